@@ -1,0 +1,1 @@
+"""The command line. Tables go to standard output, and everything else to standard error."""

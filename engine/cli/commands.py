@@ -1,0 +1,234 @@
+"""The commands that need no window. Each loads the engine only when it runs, so that --help is quick."""
+
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from engine.cli.console import progress_bar, report_account, say
+from engine.errors import RefusalError
+from engine.folders import default_lab_folder
+from engine.formatting import counted
+
+if TYPE_CHECKING:
+    from engine.workflows.reading import ImportOptions
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)
+]
+LabFolder = Annotated[
+    Path,
+    typer.Option("--lab", metavar="DIR", default_factory=default_lab_folder, show_default="the window's lab"),
+]
+Map = Annotated[
+    list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Name a column. Repeatable.")
+]
+Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
+Unit = Annotated[
+    list[str] | None, typer.Option(metavar="MARKER=UNIT", help="State a marker's unit. Repeatable.")
+]
+Sheet = Annotated[str, typer.Option(metavar="NAME", help="Read this sheet alone.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy"] | None, typer.Option(case_sensitive=False, help="Day or month first.")
+]
+Decimal = Annotated[
+    Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where 1,250 is unclear.")
+]
+TrustDates = Annotated[Literal["yes"] | None, typer.Option(help="Accept dates that Excel may have swapped.")]
+Encoding = Annotated[
+    str, typer.Option(metavar="NAME", help="Of a text file that is not Unicode or Windows-1252.")
+]
+With = Annotated[
+    list[Path] | None,
+    typer.Option("--with", metavar="FILE", help="Risk groups or outcomes by ID. Repeatable."),
+]
+
+
+def _pairs(flag: str, given: list[str] | None) -> list[tuple[str, str]]:
+    pairs = [
+        (left.strip(), " ".join(right.split()))
+        for left, _, right in (item.partition("=") for item in given or [])
+    ]
+    if not all(left and right for left, right in pairs):
+        raise RefusalError(f"{flag} takes two names joined by “=”.", "See --help.")
+    return pairs
+
+
+def _options(
+    mapped: list[str] | None,
+    ignored: list[str] | None,
+    units: list[str] | None,
+    accept_changes: bool = False,
+    **answers: str | None,
+) -> "ImportOptions":
+    from engine.workflows.reading import IGNORE, ImportOptions
+
+    roles = dict.fromkeys(ignored or [], IGNORE) | {column: role for role, column in _pairs("--map", mapped)}
+    given = {name: answer or "" for name, answer in answers.items()}
+    return ImportOptions(roles, dict(_pairs("--unit", units)), accept_changes=accept_changes, **given)  # type: ignore[arg-type]
+
+
+@app.command()
+def score(
+    file: File,
+    model: Annotated[
+        Path | None, typer.Option(metavar="M", help="A model file.", show_default="the starter")
+    ] = None,
+    protocol: Annotated[
+        str, typer.Option(metavar="P", help="A name or a file; not for carriers.")
+    ] = "ukctocs",
+    out: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", show_default="standard output")] = None,
+    mapped: Map = None,
+    ignore: Ignore = None,
+    unit: Unit = None,
+    sheet: Sheet = "",
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+    trust_dates: TrustDates = None,
+    encoding: Encoding = "",
+    details: With = None,
+) -> int:
+    """Score every visit in a file, and store nothing."""
+    from engine.outputs import check_table_path
+    from engine.workflows.reading import check_named_columns, open_upload, preview
+    from engine.workflows.scores import file_scorer, score_plan
+
+    options = _options(
+        mapped, ignore, unit, sheet=sheet, date_order=date_order, decimal=decimal, trust_dates=trust_dates
+    )
+    if out:
+        check_table_path(out)
+        if out.exists() and any(
+            source.exists() and out.samefile(source) for source in [file, *(details or [])]
+        ):
+            raise RefusalError(f"{out.name} is the file being read.", "Choose another name for --out.")
+    scorer = file_scorer(model, protocol)
+    with progress_bar() as progress:
+        seen = preview(open_upload(file, progress, details or [], encoding), options, scorer, progress)
+        check_named_columns(seen, list(options.roles))
+        status = report_account(seen.ready().account, new="read")
+        scores = score_plan(seen.ready(), scorer, progress)
+        if out:
+            scores.save(out, progress)
+    if not out:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        scores.save(sys.stdout, lambda stage, done: None)
+    say(f"{scores.tally}. {scores.about[0]}")
+    return status
+
+
+@app.command("import")
+def import_file(
+    file: File,
+    folder: LabFolder,
+    accept_changes: Annotated[
+        bool, typer.Option("--accept-changes", help="Let changed values replace the lab's.")
+    ] = False,
+    held: Annotated[
+        Path | None, typer.Option(metavar="CSV|XLSX", help="Also write the held rows here.")
+    ] = None,
+    mapped: Map = None,
+    ignore: Ignore = None,
+    unit: Unit = None,
+    sheet: Sheet = "",
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+    trust_dates: TrustDates = None,
+    encoding: Encoding = "",
+    details: With = None,
+) -> int:
+    """Add a file's results to a lab, creating the lab if need be."""
+    from engine.workflows.imports import commit_import, export_held_rows, preview_import
+    from engine.workflows.lab import Lab
+    from engine.workflows.reading import check_named_columns, open_upload
+
+    options = _options(
+        mapped,
+        ignore,
+        unit,
+        accept_changes,
+        sheet=sheet,
+        date_order=date_order,
+        decimal=decimal,
+        trust_dates=trust_dates,
+    )
+    lab = Lab(folder)
+    with progress_bar() as progress:
+        seen = preview_import(lab, open_upload(file, progress, details or [], encoding), options, progress)
+        check_named_columns(seen, list(options.roles))
+        plan = seen.ready()
+        status = report_account(plan.account, new="new")
+        if held:
+            export_held_rows(plan.account, held, progress)
+        commit_import(lab, seen, progress)
+    say("The lab is unchanged." if plan.changes_nothing else f"Stored in {folder}.")
+    return status
+
+
+@app.command()
+def undo(folder: LabFolder) -> None:
+    """Take the latest import out of a lab."""
+    from engine.workflows.imports import undo_last_import
+    from engine.workflows.lab import Lab
+
+    undone = undo_last_import(Lab.existing(folder))
+    say(f"Undid the import of {undone.file_name} ({undone.summary}).")
+
+
+@app.command()
+def report(
+    folder: LabFolder,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the PDFs.")],
+    patient: Annotated[list[str] | None, typer.Option(metavar="ID", help="One woman. Repeatable.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Every woman in the lab.")] = False,
+) -> None:
+    """Write one PDF for each woman."""
+    from engine.workflows.lab import Lab
+    from engine.workflows.patients import open_patient, save_reports
+
+    if everyone == bool(patient):
+        raise RefusalError("Give either --patient ID or --all.")
+    lab = Lab.existing(folder)
+    for patient_id in patient or []:
+        open_patient(lab, patient_id)  # an unknown ID is refused before anything is written
+    with progress_bar() as progress:
+        patient_ids = list(dict.fromkeys(patient or lab.overview().worklist.patient_id))
+        paths = save_reports(lab, patient_ids, out, progress, overwrite=True)
+    say(f"Wrote {counted(len(paths), 'report')} to {out}.")
+
+
+@app.command()
+def export(folder: LabFolder, out: Annotated[Path, typer.Option(metavar="CSV|XLSX")]) -> None:
+    """Write a lab's visits and stored risks, in the columns of `score`."""
+    from engine.outputs import check_table_path
+    from engine.workflows.lab import Lab
+
+    check_table_path(out)
+    with progress_bar() as progress:
+        scores = Lab.existing(folder).scores(progress)
+        scores.save(out, progress)
+    say(f"Wrote {out}: {scores.tally}. {' '.join(scores.about[:-1])}")
+
+
+@app.command("add-marker")
+def add_marker(
+    name: str,
+    folder: LabFolder,
+    unit: Annotated[str, typer.Option(metavar="TEXT", help="Results in any other unit are not read.")] = "",
+    alias: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Another spelling. Repeatable.")
+    ] = None,
+    log_scale: Annotated[
+        bool, typer.Option("--log-scale", help="Its values may be negative, as NPX may.")
+    ] = False,
+) -> None:
+    """Teach a lab a marker, so that its results are kept and shown."""
+    from engine.workflows.lab import Lab
+
+    Lab(folder).add_marker(name, unit, tuple(alias or ()), log_scale)
+    say(f"Added {name}.")

@@ -1,0 +1,63 @@
+"""What commands say on standard error, and their exit statuses."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from engine.errors import RefusalError
+from engine.formatting import counted
+from engine.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from engine.workflows.reading import Account
+
+FAILED, REFUSED, SOME_HELD = 1, 2, 3
+MOST_ROWS_LISTED = 50
+MOST_OF_ONE_CAUSE = 5
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import console, progress
+
+    columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn())
+    with progress.Progress(
+        *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda stage, done: bar.update(task, description=stage, completed=done)
+
+
+def report_account(account: "Account", new: str) -> int:
+    """Say what becomes of the rows, and return the exit status. A file with no usable row is refused."""
+    from engine.workflows.reading import Fate
+
+    for notice in account.notices:
+        say(notice)
+    troubled = [row for row, fate in enumerate(account.fates.tolist()) if fate >= Fate.CHANGED]
+    seen: Counter[str] = Counter()
+    shown = 0
+    for row in troubled:
+        seen[account.causes[row]] += 1
+        if shown < MOST_ROWS_LISTED and seen[account.causes[row]] <= MOST_OF_ONE_CAUSE:
+            say(
+                f"{'Held back' if account.fates[row] == Fate.HELD else 'Changed'} {account.cell(row)}: {account.causes[row]}"
+            )
+            shown += 1
+    if shown < len(troubled):
+        say(f"… and {counted(len(troubled) - shown, 'more row')}.")
+    say(f"{account.table.name}: {account.equation(new)}.")
+    if account.count(Fate.CHANGED) and not account.changes_confirmed:
+        say("The lab keeps its old values until you import the file with --accept-changes.")
+    if all(fate in (Fate.HELD, Fate.NOTE, Fate.OTHER_TEST) for fate in set(account.fates.tolist())):
+        raise RefusalError(f"No row of {account.table.name} can be used.", "Nothing was written.")
+    return SOME_HELD if len(account.held_back) else 0

@@ -1,0 +1,119 @@
+"""Tables held as one array a column, and the grouped operations that they need."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Objects = NDArray[np.object_]
+Array = NDArray[Any]
+
+
+@dataclass
+class Columns:
+    """Base of dataclasses whose fields are arrays of one length. An unknown value is NaN or empty text."""
+
+    def arrays(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)})
+
+
+def objects(values: Iterable[Any]) -> Objects:
+    return np.fromiter(values, dtype=object)
+
+
+def repeated(value: object, length: int) -> Objects:
+    column = np.empty(length, dtype=object)
+    column.fill(value)  # np.full would make a separate string for every row
+    return column
+
+
+def distinct(values: Array) -> tuple[Ints, Array]:
+    """Each value's position among the distinct values, and those values in order of appearance."""
+    codes, uniques = pd.factorize(values, use_na_sentinel=False)
+    return codes, uniques
+
+
+def map_distinct(values: Array, function: Callable[[Any], Any], dtype: type = object) -> Array:
+    """Apply a slow function once to each distinct value."""
+    codes, uniques = distinct(values)
+    return np.fromiter(map(function, uniques.tolist()), dtype=dtype, count=len(uniques))[codes]
+
+
+def is_among(values: Array, wanted: Iterable[Any]) -> Mask:
+    return map_distinct(values, set(wanted).__contains__, bool)
+
+
+def known(values: Array) -> Mask:
+    mask: Mask = values != "" if values.dtype == object else ~np.isnan(values)
+    return mask
+
+
+def group_by(*keys: Array) -> Ints:
+    """One number, from 0 up, for each distinct combination of the keys."""
+    groups = distinct(keys[0])[0]
+    for key in keys[1:]:
+        codes, uniques = distinct(key)
+        groups = distinct(groups * len(uniques) + codes)[0]
+    return groups
+
+
+def last_row(groups: Ints, among: Mask) -> Ints:
+    """For each row, the last row of its group that is `among` those chosen, or -1."""
+    last = np.full(groups.max(initial=-1) + 1, -1)
+    np.maximum.at(last, groups[among], np.flatnonzero(among))
+    return last[groups]
+
+
+def first_row(groups: Ints, among: Mask) -> Ints:
+    from_end = last_row(groups[::-1], among[::-1])[::-1]
+    return np.where(from_end < 0, -1, len(groups) - 1 - from_end)
+
+
+def any_in_group(groups: Ints, mask: Mask) -> Mask:
+    return last_row(groups, mask) >= 0
+
+
+def group_minimum(groups: Ints, values: Floats) -> Floats:
+    """For each row, the least value in its group, ignoring NaN."""
+    least = np.full(groups.max(initial=-1) + 1, np.nan)
+    np.fmin.at(least, groups, values)
+    return least[groups]
+
+
+def last_known(groups: Ints, values: Array) -> Array:
+    """For each row, the last value that any row of its group has."""
+    source = last_row(groups, known(values))
+    return values[np.where(source < 0, np.arange(len(values)), source)]
+
+
+def disagrees(groups: Ints, values: Array, among: Mask) -> Mask:
+    """Rows whose group has more than one value in the rows `among` those chosen."""
+    return any_in_group(groups, among & (values != values[last_row(groups, among)]))
+
+
+def previous_row(groups: Ints, among: Mask) -> Ints:
+    """With each group's rows together: the nearest chosen row of the group at or before each row, or -1."""
+    nearest = np.maximum.accumulate(np.where(among, np.arange(len(groups)), -1))
+    return np.where((nearest >= 0) & (groups[nearest] == groups), nearest, -1)
+
+
+def append_text(column: Objects, rows: Array, text: str | Objects) -> None:
+    """Add a sentence to some rows of a column of notes."""
+    before = column[rows]
+    column[rows] = np.where(before == "", before, before + " ") + text

@@ -1,0 +1,18 @@
+"""Where OvScreen keeps things for the user who runs it."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("OVSCREEN_HOME") or platformdirs.user_data_path("OvScreen", appauthor=False))
+
+
+def default_lab_folder() -> Path:
+    return data_folder() / "lab"
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("OvScreen", appauthor=False)

@@ -1,0 +1,65 @@
+"""What becomes of each row of a file. The counts always add up to the rows read."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from engine.columns import Ints, Objects
+from engine.formatting import counted
+from engine.importing.layout import Table
+
+
+class Fate(IntEnum):
+    """A row that holds several visits takes the highest of theirs."""
+
+    NOTE = 0
+    OTHER_TEST = 1
+    DUPLICATE = 2
+    IN_LAB = 3
+    NEW = 4
+    DISMISSED = 5
+    CHANGED = 6
+    HELD = 7
+
+
+FATE_NAMES = {
+    Fate.NEW: ("new", "new"),
+    Fate.IN_LAB: ("already in the lab", "already in the lab"),
+    Fate.CHANGED: ("changed", "changed"),
+    Fate.HELD: ("held back", "held back"),
+    Fate.DISMISSED: ("dismissed", "dismissed"),
+    Fate.DUPLICATE: ("duplicate", "duplicates"),
+    Fate.OTHER_TEST: ("of another test", "of other tests"),
+    Fate.NOTE: ("note", "notes"),
+}
+
+
+@dataclass(frozen=True)
+class Account:
+    table: Table
+    cells: Objects  # the table's, with the user's corrections
+    fates: Ints
+    causes: Objects  # why a row is held back, or how it changed
+    columns: Ints  # where in the row that is
+    changes_confirmed: bool
+    settles: int  # rows held back by earlier imports that this one puts right
+    notices: list[str]
+
+    def count(self, fate: Fate) -> int:
+        return int((self.fates == fate).sum())
+
+    @property
+    def held_back(self) -> Ints:
+        """The rows that will not be scored until someone attends to them."""
+        unconfirmed = (self.fates == Fate.CHANGED) & (not self.changes_confirmed)
+        return np.flatnonzero((self.fates == Fate.HELD) | unconfirmed)
+
+    def cell(self, row: int) -> str:
+        return self.table.address(row, self.columns[row])
+
+    def equation(self, new: str = "new") -> str:
+        """Such as "250 rows = 221 new + 19 already in the lab + 4 changed + 6 held back"."""
+        names = FATE_NAMES | {Fate.NEW: (new, new)}
+        terms = [counted(self.count(fate), *words) for fate, words in names.items() if self.count(fate)]
+        return f"{counted(len(self.fates), 'row')} = {' + '.join(terms) or 'nothing to read'}"

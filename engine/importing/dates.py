@@ -1,0 +1,168 @@
+"""Dates in any usual spelling. Day and month keep one order down a column, and it is never guessed."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.formatting import quoted, spelling_key, to_day
+from engine.importing.cells import Cell, Fault, cell_text
+from engine.importing.options import QuestionError
+from engine.importing.words import is_blank
+
+_MONTH_NAMES = (
+    "january janvier januar janner enero gennaio januari janeiro",
+    "february fevrier februar febrero febbraio februari fevereiro",
+    "march mars marz mrz marzo maart mrt marco",
+    "april avril abril aprile",
+    "may mai mayo maggio mei maio",
+    "june juin juni junio giugno junho",
+    "july juillet juli julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october octobre oktober octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december decembre dezember diciembre dicembre dezembro",
+)
+_MONTHS = {
+    name[:length]: number
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in (3, 4, len(name))
+    if name[:length] != "jui"
+}
+_TIME = re.compile(
+    r"(?:[T_:,\s]|\bat\b)+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\.?)?\s*(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)?$",
+    re.I,
+)
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", re.I)
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b|[年月日]", re.I)
+_PART = re.compile(r"[0-9]+|[^\W\d_]+")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}(?:\d\d)?)?")
+_SERIAL = re.compile(r"[0-9]{4,5}(?:[.,][0-9]+)?")
+SERIALS = (3000, 80_000)  # a smaller number is more likely a year or an age
+ORDERS = {"dmy": "Day first", "mdy": "Month first"}
+
+
+@dataclass(frozen=True)
+class Calendar:
+    latest_year: int  # a two-digit year is this one or the nearest before it
+    from_1904: bool
+
+
+@dataclass(frozen=True)
+class Written:
+    """A cell read both ways. They differ only where its day and month are both numbers."""
+
+    dmy: dt.date | None
+    mdy: dt.date | None
+
+
+def _date(year: str, month: int, day: int, calendar: Calendar) -> dt.date | None:
+    if len(year) not in (2, 4) or max(month, day) > 31:
+        return None
+    full = int(year) if len(year) == 4 else calendar.latest_year - (calendar.latest_year - int(year)) % 100
+    try:
+        return dt.date(full, month, day) if full >= 1850 else None
+    except ValueError:
+        return None
+
+
+def read_date(cell: Cell, calendar: Calendar) -> Written:
+    if isinstance(cell, dt.date):
+        return Written(cell, cell)
+    text = cell_text(cell)
+    date = None
+    if isinstance(cell, Fault) or len(text) > 60:
+        return Written(None, None)
+    if compact := _COMPACT.fullmatch(text):
+        date = _date(compact[1], int(compact[2]), int(compact[3]), calendar)
+    elif _SERIAL.fullmatch(text):
+        serial = int(float(text.replace(",", ".")))
+        if SERIALS[0] <= serial <= SERIALS[1]:
+            date = (dt.date(1904, 1, 1) if calendar.from_1904 else dt.date(1899, 12, 30)) + dt.timedelta(
+                serial
+            )
+    elif len(parts := _PART.findall(_ORDINAL.sub(" ", _WEEKDAY.sub("", _TIME.sub("", text))))) == 3:
+        numbers = [part for part in parts if part.isdecimal()]
+        if len(numbers) == 2:
+            month = _MONTHS.get(spelling_key(next(part for part in parts if not part.isdecimal())), 0)
+            day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
+            date = _date(year, month, int(day), calendar)
+        elif len(numbers) == 3 and len(parts[0]) == 4:
+            date = _date(parts[0], int(parts[1]), int(parts[2]), calendar)
+        elif len(numbers) == 3:
+            first, second = int(parts[0]), int(parts[1])
+            return Written(_date(parts[2], second, first, calendar), _date(parts[2], first, second, calendar))
+    return Written(date, date)
+
+
+@dataclass(frozen=True)
+class DateColumn:
+    label: str
+    cells: Sequence[Cell]  # the distinct ones
+    readings: Sequence[Written]
+
+    def proofs(self) -> dict[str, Cell]:
+        """For each order, a cell that can only be read that way."""
+        return {
+            "dmy" if reading.dmy else "mdy": cell
+            for cell, reading in zip(self.cells[::-1], self.readings[::-1], strict=True)
+            if (reading.dmy is None) != (reading.mdy is None)
+        }
+
+    def doubtful(self) -> list[Cell]:
+        pairs = zip(self.cells, self.readings, strict=True)
+        return [cell for cell, reading in pairs if reading.dmy and reading.mdy and reading.dmy != reading.mdy]
+
+    def days(self, order: str) -> tuple[list[float], list[str]]:
+        """Each distinct cell as a day, or the cause of its having none."""
+        days, causes = [], []
+        for cell, reading in zip(self.cells, self.readings, strict=True):
+            date = reading.mdy if order == "mdy" else reading.dmy
+            days.append(to_day(date) if date else float("nan"))
+            if date or is_blank(cell):
+                causes.append("")
+            elif isinstance(cell, Fault):
+                causes.append(cell.cause)
+            else:
+                how = f" with the {ORDERS[order].lower()}" if reading.dmy or reading.mdy else ""
+                causes.append(f"{quoted(cell_text(cell))} is not a date{how}.")
+        return days, causes
+
+
+def choose_order(column: DateColumn, others: Sequence[DateColumn]) -> str:
+    """The order that the column proves or, if it proves none, that the file's other dates do."""
+    own = column.proofs()
+    proofs = own or {order: cell for other in others for order, cell in other.proofs().items()}
+    if len(proofs) == 1:
+        return next(iter(proofs))
+    if len(own) == 2:
+        raise QuestionError(
+            f"In {quoted(column.label)}, {cell_text(own['dmy'])} has the day first and {cell_text(own['mdy'])} has "
+            "the month first. Which comes first? Rows that do not fit will be held back.",
+            "date_order",
+            ORDERS,
+        )
+    if doubtful := column.doubtful():
+        raise QuestionError(
+            f"The dates in {quoted(column.label)}, such as {cell_text(doubtful[0])}, are ambiguous. Does the day or "
+            "the month come first?",
+            "date_order",
+            ORDERS,
+        )
+    return ""
+
+
+def check_not_half_converted(column: DateColumn) -> None:
+    """Excel, opening dates in the other order, swaps day and month where it can and leaves the rest as text."""
+    real = [cell for cell in column.cells if isinstance(cell, dt.date)]
+    swappable = real and all(date.day <= 12 for date in real) and any(date.day != date.month for date in real)
+    if swappable and (proofs := column.proofs()) and not column.doubtful():
+        raise QuestionError(
+            f"In {quoted(column.label)} only the dates up to the 12th are real dates, and the rest, such as "
+            f"{cell_text(next(iter(proofs.values())))}, are text. Excel does this when it swaps day and month. "
+            "Import the original export instead, or check these dates against it.",
+            "trust_dates",
+            {"yes": "I have checked: the dates are right"},
+        )

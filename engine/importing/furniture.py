@@ -1,0 +1,71 @@
+"""Rows laid out for a reader: footnotes, totals, and an ID written once for a block of rows."""
+
+import re
+
+import numpy as np
+
+from engine.columns import Ints, Mask, Objects, distinct, known, map_distinct, previous_row
+from engine.importing.cells import Cell, cell_text
+from engine.importing.grid import Grid
+from engine.importing.result_cells import ResultCells
+
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|mean|median|average|count|sum|min|max|sd)\W*", re.I)
+_NO_BLOCKS = np.empty(0, dtype=np.int64)
+
+
+def _could_be_result(cell: Cell) -> bool:
+    return not isinstance(cell, str) or re.match(r"\W*\d|#", cell) is not None
+
+
+def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask) -> Mask:
+    """Rows of words among the data. `placed` rows have a date or an age, and with an ID are never notes."""
+    notes = np.zeros(len(grid), dtype=bool)
+    unsure = np.flatnonzero(~(placed & known(ids)) & ~found.other_test)
+    if not len(unsure):
+        return notes
+    has_result = np.zeros(len(grid), dtype=bool)
+    has_result[found.entry[map_distinct(found.cells, _could_be_result, bool)]] = True
+    real_ids = set(ids[placed & has_result])
+    for entry in unsure[~placed[unsure]].tolist():
+        texts = [cell_text(cell) for cell in grid.cells[grid.row[entry]] if cell != ""]
+        identity = ids[entry]
+        is_prose = identity not in real_ids and (" " in identity or not re.search(r"\d", identity))
+        is_summary = not texts or _SUMMARY.fullmatch(texts[0])
+        notes[entry] = is_summary or (not has_result[entry] and (len(texts) == 1 or is_prose))
+    return notes
+
+
+def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
+    """Copy down each ID that is written once for a block of rows, and return the rows that head a block.
+
+    A wrong guess would give one woman another's result, so the table as a whole must show the habit.
+    """
+    fields, cells = grid.slots[0].fields, grid.cells
+    ids = cells[:, fields["patient_id"]]
+    if len(grid.slots) > 1 or known(ids[~is_note]).all():
+        return _NO_BLOCKS
+    # An ID on a line of its own heads a block, though it looked like a note.
+    heads = known(ids) & (~is_note | map_distinct(ids, lambda cell: " " not in cell_text(cell), bool))
+    head = previous_row(distinct(grid.table.sheets)[0], heads)
+    follows = ~known(ids) & ~is_note & (head >= 0) & grid.table.has_visits
+    of_woman = [fields[role] for role in ("date_of_birth", "name", "family_name") if role in fields]
+    for column in of_woman:
+        follows &= (cells[:, column] == "") | (cells[:, column] == cells[head, column])
+
+    leaders = np.unique(head[follows])
+    written = ids[heads & ~is_note & grid.table.has_visits]
+    repeats = len(written) - len(set(written))  # in a real listing, only where a block runs over a page
+    usual = len(leaders) > 1 and 2 * len(leaders) >= len(written) and 4 * repeats <= follows.sum()
+    corroborated = not repeats and (cells[leaders][:, of_woman] != "").any(axis=1).all()
+    if not (usual or corroborated or len(written) <= len(leaders) < follows.sum()):
+        return _NO_BLOCKS
+
+    for column in (fields["patient_id"], *of_woman):
+        cells[follows, column] = cells[head[follows], column]
+    if "test" in fields:  # one date stands for the several tests of a sample
+        of_visit = [fields[role] for role in ("sample_date", "age", "sample_id") if role in fields]
+        above = previous_row(head, known(cells[:, of_visit[0]]))
+        gaps = follows & (above >= 0) & (cells[:, of_visit] == "").all(axis=1)
+        for column in of_visit:
+            cells[gaps, column] = cells[above[gaps], column]
+    return leaders

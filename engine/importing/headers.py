@@ -1,0 +1,178 @@
+"""What a header, or the name of a test, means."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from engine.catalogue import Catalogue
+from engine.formatting import spelling_key
+from engine.importing.options import IGNORE
+
+
+@dataclass(frozen=True)
+class Field:
+    title: str
+    spellings: str
+    vague_spellings: str = ""  # used only when no column has a clearer name
+
+
+FIELDS = {
+    "patient_id": Field(
+        "Patient ID",
+        "patient number, patient no, patient identifier, patient code, pat id, pt id, pid, mrn, subject id, "
+        "subject number, subject no, participant id, participant number, participant no, volunteer id, woman id, "
+        "person id, individual id, medical record number, hospital number, hospital no, hosp no, usubjid, subjid",
+        "id, patient, subject, participant, woman, study id, study number, record id, nhs number, nhs no, chi, "
+        "chi number",
+    ),
+    "name": Field("Name", "patient name, full name"),
+    "given_name": Field("Given name", "first name, forename, forenames, given names"),
+    "family_name": Field("Family name", "last name, surname"),
+    "date_of_birth": Field("Date of birth", "dob, birth date, birthday, born, birth, patient dob"),
+    "sample_date": Field(
+        "Sample date",
+        "collected, collection date, date collected, date of collection, collected on, collected at, "
+        "collection datetime, collection date time, date of sample, sampled, sampling date, date sampled, "
+        "specimen date, draw date, date drawn, date taken, blood date, sample date time, sample taken",
+        "date, date time, visit date, date of visit, test date, date of test, screen date, screening date",
+    ),
+    "age": Field(
+        "Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection"
+    ),
+    "menopause": Field("Menopause", "menopausal status, menopause status, menopausal, postmenopausal"),
+    "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation"),
+    "sample_id": Field(
+        "Sample ID",
+        "specimen id, sample number, sample no, specimen number, specimen no, accession, accession number, "
+        "accession no, lab number, lab no, barcode",
+    ),
+    "platform": Field("Platform", "analyser, analyzer, instrument, assay platform"),
+    "lot": Field("Reagent lot", "reagent lot, lot number, lot no"),
+    "site": Field("Site", "centre, center, clinic"),
+    "outcome": Field("Outcome", ""),
+    "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
+    "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),
+    "test": Field(
+        "Test name", "test name, analyte, marker, biomarker, assay", "test code, loinc, loinc code"
+    ),
+    "result": Field(
+        "Result", "result value, test result, numeric result, npx", "value, concentration, level"
+    ),
+    "unit": Field("Unit", "units, uom, result unit, result units, unit of measure"),
+    "flag": Field("Flag", "flags, abnormal flag, result flag, qualifier, operator, comparator, modifier"),
+}
+STATED, EXACT, CLEAR, VAGUE = range(4)
+
+_UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμu]?l|[pn]M|NPX)\b\s*[)\]]?", re.I)
+_BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
+_DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
+_VISIT_WORD = r"(?:visit|screen|sample|round|year|timepoint|v|t)"
+_TRAILING_NUMBER = re.compile(rf"(.+?){_VISIT_WORD}?$")
+_LEADING_NUMBER = re.compile(rf"{_VISIT_WORD}?(\d{{1,3}})(?:st|nd|rd|th)?(\D.*)")
+_SUFFIXES = re.compile(r"(ii)?(serum|plasma)?(results?|values?|levels?|conc|concentration)?$")
+_ASSAY_NOTES = {
+    "roche",
+    "abbott",
+    "siemens",
+    "beckman",
+    "fujirebio",
+    "elecsys",
+    "architect",
+    "serum",
+    "plasma",
+}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    role: str  # a field, a marker's name or IGNORE
+    rank: int = CLEAR
+    unit: str = ""
+    visit: int | None = None  # the 2 of "CA125 2"
+    about: str = ""  # the marker of "CA125 unit"
+
+    @property
+    def is_marker(self) -> bool:
+        return self.role != IGNORE and self.role not in FIELDS
+
+
+def is_unit(text: str) -> bool:
+    return _UNIT.fullmatch(text) is not None
+
+
+class Vocabulary:
+    def __init__(self, catalogue: Catalogue, roles: Mapping[str, str]) -> None:
+        self._stated = {label.casefold(): role for label, role in roles.items()}
+        self._names: dict[str, Meaning] = {}
+        for role, field in FIELDS.items():
+            for rank, spellings in ((VAGUE, field.vague_spellings), (CLEAR, field.spellings), (EXACT, role)):
+                self._names |= {spelling_key(name): Meaning(role, rank) for name in spellings.split(",")}
+        for marker in catalogue.markers:
+            for name in map(spelling_key, filter(None, [marker.name, marker.loinc, *marker.aliases])):
+                self._names[name] = Meaning(marker.name)
+                # With its slash lost to a script, a unit is just the end of the name: ca125_u_ml.
+                for unit in filter(None, [marker.unit, *marker.conversions, "pg/mL", "ng/mL"]):
+                    self._names[name + spelling_key(unit)] = Meaning(marker.name, unit=unit)
+                for suffix in ("unit", "units", "flag", "qualifier", "operator"):
+                    self._names[name + suffix] = replace(self._names[suffix], about=marker.name)
+        # A marker's own name outranks another marker's alias.
+        self._names |= {spelling_key(marker.name): Meaning(marker.name) for marker in catalogue.markers}
+        self._names.pop("", None)
+
+    def meaning(self, label: str) -> Meaning | None:
+        """None if the label is neither recognised nor mapped by the user."""
+        plain = re.sub(r" \(column [A-Z]+\)$", "", label).replace("_", " ")
+        found = _UNIT.search(plain)
+        unit = found[1].replace(" per ", "/") if found else ""
+        rest = _DATE_HINT.sub("", _UNIT.sub(" ", plain))
+        meaning = self._numbered(spelling_key(rest or plain)) or self._without_brackets(rest)
+        if meaning and unit:
+            meaning = replace(meaning, unit=unit)
+        role = self._stated.get(label.casefold())
+        if role is None:
+            return meaning
+        number = re.search(r"[\W_](\d{1,3})\s*$", rest)
+        return replace(
+            meaning or Meaning(role, unit=unit, visit=number and int(number[1])), role=role, rank=STATED
+        )
+
+    def marker(self, test: str) -> tuple[str, str]:
+        """The marker that a test's name stands for and any unit in the name, or IGNORE."""
+        meaning = self.meaning(test)
+        return (meaning.role, meaning.unit) if meaning and meaning.is_marker else (IGNORE, "")
+
+    def _without_brackets(self, label: str) -> Meaning | None:
+        """After a marker, unknown words in brackets may change its meaning, so they count as its unit."""
+        meaning = self._numbered(spelling_key(_BRACKETS.sub("", label)))
+        if meaning is None or not meaning.is_marker:
+            return meaning
+        notes = [note[1:-1].strip() for note in _BRACKETS.findall(label)]
+        unknown = [
+            note
+            for note in notes
+            if not _ASSAY_NOTES & set(note.casefold().split())
+            and spelling_key(note) not in {"", *self._names}
+        ]
+        return replace(meaning, unit=" ".join(unknown) or meaning.unit)
+
+    def _numbered(self, key: str) -> Meaning | None:
+        if meaning := self._lookup(key):
+            return meaning
+        for digits in range(1, 4):
+            if key[-digits:].isdecimal() and (stem := _TRAILING_NUMBER.fullmatch(key[:-digits])):
+                meaning = self._lookup(key[:-digits]) or self._lookup(stem[1])
+                if meaning:
+                    return replace(meaning, visit=int(key[-digits:]))
+        leading = _LEADING_NUMBER.fullmatch(key)
+        if leading and (meaning := self._lookup(leading[2])):
+            return replace(meaning, visit=int(leading[1]))
+        return None
+
+    def _lookup(self, key: str) -> Meaning | None:
+        if key in self._names:
+            return self._names[key]
+        core = _SUFFIXES.sub("", key)
+        for prefix in ("", "serum", "plasma", "blood", "s", "p"):
+            if (meaning := self._names.get(core.removeprefix(prefix))) and meaning.is_marker:
+                return meaning
+        return None

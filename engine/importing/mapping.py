@@ -1,0 +1,153 @@
+"""Which column is which, and so the table's shape: a row for each visit, each result or each woman."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from engine.formatting import listed, quoted
+from engine.importing.headers import FIELDS, Meaning, Vocabulary
+from engine.importing.layout import Table
+from engine.importing.options import IGNORE, MappingError
+
+ABSENT = -1
+BESIDE_RESULTS = ("unit", "flag")
+OF_A_VISIT = ("sample_date", "age", "sample_id", "platform", "lot", "site", "menopause")
+# Of several columns that could be one of these the first will do, because no score depends on it.
+INCIDENTAL = ("name", "given_name", "family_name", "platform", "lot", "site")
+
+
+@dataclass(frozen=True)
+class ResultColumn:
+    column: int
+    marker: str  # empty where the test column names it
+    header_unit: str
+    unit_column: int
+    flag_column: int
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The columns of one visit. Only a table with a row for each woman has more than one."""
+
+    fields: dict[str, int]
+    results: list[ResultColumn]
+
+
+def assign_roles(table: Table, vocabulary: Vocabulary) -> list[Meaning]:
+    """Each column's meaning. Where several could be one field, only those with the clearest name keep it."""
+    meanings = [vocabulary.meaning(label) or Meaning(IGNORE) for label in table.labels]
+    clearest: dict[str, int] = {}
+    for meaning in meanings:
+        clearest[meaning.role] = min(meaning.rank, clearest.get(meaning.role, meaning.rank))
+    has_markers = any(meaning.is_marker for meaning in meanings)
+    by_result = {"test", "result"} <= set(clearest) or not has_markers
+
+    def keeps(meaning: Meaning) -> bool:
+        if meaning.role in ("test", "result") and not by_result:
+            return False
+        return (
+            meaning.role in BESIDE_RESULTS
+            or meaning.visit is not None
+            or meaning.rank == clearest[meaning.role]
+        )
+
+    return [meaning if keeps(meaning) else replace(meaning, role=IGNORE) for meaning in meanings]
+
+
+def find_slots(table: Table, meanings: list[Meaning]) -> list[Slot]:
+    columns: dict[str, list[int]] = defaultdict(list)
+    for index, meaning in enumerate(meanings):
+        if meaning.role != IGNORE:
+            columns[meaning.role].append(index)
+    carries_results = [role for role in columns if role == "result" or role not in FIELDS]
+    _check_complete(table, set(columns), bool(carries_results))
+
+    when = max(columns.get("sample_date", []), columns.get("age", []), key=len)
+    by_woman = len(when) > 1 and any(len(columns[role]) > 1 for role in carries_results)
+    numbers = [meanings[index].visit for index in when]
+    numbered = None not in numbers and len(set(numbers)) == len(numbers)
+    fields: list[dict[str, int]] = [{} for _ in (when if by_woman else [0])]
+    for role, found in columns.items():
+        if role in BESIDE_RESULTS:
+            continue
+        own = [meanings[index].visit for index in found]
+        repeats = by_woman and (role in OF_A_VISIT or role in carries_results)
+        if repeats and numbered and len(set(own)) == len(own) and set(own) <= set(numbers):
+            places = {numbers.index(number): index for number, index in zip(own, found, strict=True)}
+        elif repeats and len(found) == len(when) and own == numbers:
+            places = dict(enumerate(found))
+        elif repeats and role == "age" and len(found) == 1:
+            places = {0: found[0]}  # her age at entry; the dates give the rest
+        elif (len(found) == 1 or role in INCIDENTAL) and not (repeats and role in carries_results):
+            places = dict.fromkeys(range(len(fields)), found[0])
+        else:
+            raise _ambiguous(table, role, found, by_woman)
+        for slot, index in places.items():
+            fields[slot][role] = index
+
+    result_columns = sorted(index for role in carries_results for index in columns[role])
+    beside = {
+        (role, _owner(index, meanings, result_columns)): index
+        for role in BESIDE_RESULTS
+        for index in columns.get(role, [])
+        if result_columns
+    }
+    return [
+        Slot(
+            {role: index for role, index in slot.items() if role not in carries_results},
+            [
+                ResultColumn(
+                    index,
+                    "" if role == "result" else role,
+                    meanings[index].unit,
+                    beside.get(("unit", index), ABSENT),
+                    beside.get(("flag", index), ABSENT),
+                )
+                for role, index in slot.items()
+                if role in carries_results
+            ],
+        )
+        for slot in fields
+    ]
+
+
+def _owner(index: int, meanings: list[Meaning], result_columns: list[int]) -> int:
+    """A unit or flag column belongs to the marker that it names, or else to the result on its left."""
+    own = meanings[index]
+    named = [c for c in result_columns if (meanings[c].role, meanings[c].visit) == (own.about, own.visit)]
+    if own.about and not named:
+        return ABSENT
+    candidates = named or result_columns
+    return max((column for column in candidates if column < index), default=candidates[0])
+
+
+def _check_complete(table: Table, roles: set[str], has_results: bool) -> None:
+    missing = {}
+    if "patient_id" not in roles:
+        missing["the patient ID"] = "patient_id"
+    if table.has_visits.any() or not len(table):
+        if not roles & {"sample_date", "age"}:
+            missing["the sample date or age"] = "sample_date"
+        if not has_results:
+            missing["a marker such as CA125"] = "CA125"
+        elif "result" in roles and "test" not in roles:
+            missing["the test that each result is of"] = "test"
+    if missing:
+        flags = " ".join(f"--map {role}=COLUMN" for role in missing.values())
+        raise MappingError(
+            f"No column of {table.name} is recognised as {listed(list(missing), last_joint='or')}.",
+            f"Its columns are {listed(list(map(quoted, table.labels)), most=15)}. Name them with {flags}.",
+        )
+
+
+def _ambiguous(table: Table, role: str, found: list[int], by_woman: bool) -> MappingError:
+    labels = listed([quoted(table.labels[index]) for index in found])
+    if by_woman and (role in OF_A_VISIT or role not in FIELDS):
+        return MappingError(
+            f"Each row holds several visits, and it is not clear which of them {labels} belongs to.",
+            "Number the columns to match the visits (Date 1, CA125 1, Date 2, CA125 2), or use --ignore COLUMN.",
+        )
+    title = FIELDS[role].title.lower().replace("id", "ID") if role in FIELDS else role
+    return MappingError(
+        f"The columns {labels} could each be the {title}.",
+        f'Choose one with --map {role}="{table.labels[found[0]]}".',
+    )

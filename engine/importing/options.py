@@ -1,0 +1,37 @@
+"""What the user has said about a file, and the questions that a file can raise."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from engine.errors import RefusalError
+
+IGNORE = ""
+RowKey = tuple[str, int]  # sheet and row number
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    roles: Mapping[str, str] = field(default_factory=dict)  # column or test → field, marker or IGNORE
+    units: Mapping[str, str] = field(default_factory=dict)  # marker → the unit that its results are really in
+    sheet: str = ""
+    date_order: str = ""  # "dmy" or "mdy"
+    decimal: str = ""  # "point" or "comma"
+    trust_dates: str = ""
+    accept_changes: bool = False
+    fixes: Mapping[tuple[RowKey, str], str] = field(default_factory=dict)  # row and column → corrected text
+    dismissed: frozenset[RowKey] = frozenset()
+
+
+class QuestionError(RefusalError):
+    """The file can be read in more than one way. Setting `option` to one of the `choices` settles it."""
+
+    def __init__(self, summary: str, option: str, choices: Mapping[str, str]) -> None:
+        flag = "--" + option.replace("_", "-")
+        answers = [f'{flag} "{value}"' if " " in value else f"{flag} {value}" for value in choices]
+        super().__init__(summary, f"Answer with {' or '.join(answers)}.")
+        self.option = option
+        self.choices = choices
+
+
+class MappingError(RefusalError):
+    """The columns' meanings are incomplete or in conflict. The advice is for the command line."""

@@ -1,0 +1,194 @@
+"""Settle a file against a lab: what to store, what it puts right, and the account of its rows."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engine.columns import Ints, Mask, Objects, is_among, known, repeated
+from engine.importing.account import Account, Fate
+from engine.importing.cells import cell_text
+from engine.importing.consistency import Comparison, check_identities, check_times
+from engine.importing.mapping import ABSENT
+from engine.importing.options import ImportOptions
+from engine.importing.parsing import Draft
+from engine.importing.reruns import Novelty, compare
+from engine.records import Records, id_key
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """What a lab has on the women of a file. A signature recognises a troubled row when it comes again."""
+
+    records: Records = field(default_factory=Records.empty)
+    waiting: Mapping[str, int] = field(default_factory=dict)  # signature → key of the held entry
+    dismissed: frozenset[str] = frozenset()
+    put_right: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Plan:
+    account: Account
+    options: ImportOptions
+    before: Records  # the lab's
+    settled: Mask  # its held entries that this file puts right
+    replaced: Mask  # its results that confirmed changes replace
+    added: Records
+    dismissed: Mask  # of the added entries, as are the next two
+    signatures: Objects
+    table_rows: Ints
+
+    @property
+    def changes_nothing(self) -> bool:
+        return not len(self.added.entries) and not self.settled.any()
+
+    def after(self) -> Records:
+        """The records that stand once the plan is carried out."""
+        standing = self.before.keep(~self.settled, ~self.replaced & ~self.before.results.replaced)
+        return standing.followed_by(self.added.keep(~self.dismissed))
+
+
+def _rows_among(draft: Draft, keys: set[tuple[str, int]]) -> Mask:
+    entries = draft.records.entries
+    chosen = np.isin(entries.row, [row for _, row in keys])
+    chosen[chosen] = [
+        key in keys for key in zip(entries.sheet[chosen], entries.row[chosen].tolist(), strict=True)
+    ]
+    return chosen
+
+
+def _signatures(draft: Draft, wanted: Mask) -> Objects:
+    """Of the cells as they came, so that it does not depend on corrections or on where the row stands."""
+    grid, signatures = draft.grid, repeated("", len(wanted))
+    for entry in np.flatnonzero(wanted).tolist():
+        texts = [str(grid.slot[entry]), *map(cell_text, grid.table.cells[grid.row[entry]])]
+        if draft.records.entries.patient_id[entry] not in texts and not draft.options.fixes:
+            texts.append(draft.records.entries.patient_id[entry])  # it was copied down a block
+        signatures[entry] = hashlib.blake2b(
+            "\0".join(texts).encode(errors="replace"), digest_size=16
+        ).hexdigest()
+    return signatures
+
+
+def reconcile(draft: Draft, lab: Holdings) -> Plan:
+    options, grid = draft.options, draft.grid
+    fixed = _rows_among(draft, {key for key, _ in options.fixes})
+    both = Comparison.of(draft, lab.records, _rows_among(draft, set(options.dismissed)))
+    start = both.first_incoming
+    check_identities(both)
+    check_times(both)
+    novelty = compare(both, options.accept_changes)
+
+    incoming, dismissed = both.incoming[start:], both.dismissed[start:]
+    held = both.holds.held[start:] & incoming & ~dismissed
+    signatures = _signatures(draft, held | dismissed | fixed)
+    unaltered = held & ~fixed
+    waits = unaltered & is_among(signatures, lab.waiting)
+    was_dismissed = (
+        (unaltered | dismissed) & is_among(signatures, lab.dismissed) & ~is_among(signatures, lab.waiting)
+    )
+    was_put_right = unaltered & ~waits & is_among(signatures, lab.put_right)
+    changed = known(novelty.change[start:])
+
+    conditions = {
+        Fate.NOTE: draft.is_note,
+        Fate.OTHER_TEST: draft.other_test,
+        Fate.DISMISSED: dismissed | was_dismissed,
+        Fate.IN_LAB: was_put_right | (~held & ~novelty.adds[start:] & novelty.repeats_lab[start:]),
+        Fate.CHANGED: changed,
+        Fate.HELD: held,
+        Fate.NEW: novelty.adds[start:],
+    }
+    fates = np.select(list(conditions.values()), list(conditions), Fate.DUPLICATE)
+    causes = np.where(
+        changed, novelty.change[start:], np.where(fates >= Fate.DISMISSED, both.holds.cause[start:], "")
+    )
+    columns = np.where(changed, novelty.change_column[start:], both.holds.column[start:])
+
+    entries, results = both.records.entries, both.records.results
+    aside = (held | dismissed) & ~waits & ~was_dismissed & ~was_put_right
+    entries.held_cause[start:] = np.where(held | dismissed, both.holds.cause[start:], "")
+    for entry in np.flatnonzero(aside).tolist():
+        entries.held_cell[start + entry] = grid.table.address(
+            grid.row[entry], both.holds.column[start + entry]
+        )
+    stored = aside | novelty.adds[start:]
+    earlier = np.zeros(start, dtype=bool)
+    added = both.records.keep(
+        np.concatenate([earlier, stored]), novelty.fresh | np.concatenate([earlier, aside])[results.entry]
+    )
+
+    still_waiting = {lab.waiting[signature] for signature in signatures[waits]}
+    acted_on = {lab.waiting.get(signature) for signature in signatures[dismissed | fixed]}
+    settled = _settled(both, novelty) | is_among(lab.records.entries.key, acted_on)
+    settled &= ~is_among(lab.records.entries.key, still_waiting)
+
+    worst = np.lexsort((-np.arange(len(fates)), fates, grid.row))[
+        np.flatnonzero(np.diff(grid.row, append=-1))
+    ]
+    account = Account(
+        grid.table,
+        grid.cells[:, :ABSENT],
+        fates[worst],
+        causes[worst],
+        columns[worst],
+        options.accept_changes,
+        int(settled.sum()),
+        draft.notices,
+    )
+    replaced = novelty.replaced[: len(lab.records.results)]
+    return Plan(
+        account,
+        options,
+        lab.records,
+        settled,
+        replaced,
+        added,
+        dismissed[stored],
+        signatures[stored],
+        grid.row[stored],
+    )
+
+
+def _settled(both: Comparison, novelty: Novelty) -> Mask:
+    """Held entries in the lab that are read again from the same row, or that a corrected file supplies."""
+    entries, results, start = both.records.entries, both.records.results, both.first_incoming
+    waiting = np.flatnonzero(entries.held[:start])
+    settled = np.zeros(start, dtype=bool)
+    if not len(waiting):
+        return settled
+    time = entries.time
+    sources = zip(entries.sheet[start:], entries.row[start:].tolist(), strict=True)
+    read_again = {source for source, counts in zip(sources, both.incoming[start:], strict=True) if counts}
+
+    cells: dict[int, dict[str, str]] = defaultdict(dict)
+    for index in np.flatnonzero((novelty.adds | entries.held)[results.entry]).tolist():
+        cells[results.entry[index]][results.marker[index]] = results.raw[index]
+    supplied: dict[tuple[str, float], set[str]] = defaultdict(set)
+    by_row = defaultdict(list)
+    described = set()
+    for entry in np.flatnonzero(novelty.adds).tolist():
+        supplied[id_key(entries.patient_id[entry]), time[entry]].update(cells[entry])
+        by_row[frozenset(cells[entry].items())].append(entry)
+        if not entries.is_visit[entry]:
+            described.add(id_key(entries.patient_id[entry]))
+
+    for entry in waiting.tolist():
+        her = id_key(entries.patient_id[entry])
+        same_file = entries.file_hash[entry] == both.draft.grid.table.digest
+        same_visit = (her, time[entry]) in supplied and set(cells[entry]) <= supplied[her, time[entry]]
+        # With its date or ID corrected, a row is known by its results and by where it stands.
+        same_row = bool(cells[entry]) and any(
+            (entries.row[other] == entries.row[entry] or entries.file_name[other] == entries.file_name[entry])
+            and (her == id_key(entries.patient_id[other]) if her else time[other] == time[entry])
+            for other in by_row[frozenset(cells[entry].items())]
+        )
+        settled[entry] = (
+            (same_file and (entries.sheet[entry], entries.row[entry]) in read_again)
+            or same_visit
+            or same_row
+            or (not entries.is_visit[entry] and her in described)
+        )
+    return settled

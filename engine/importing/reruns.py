@@ -1,0 +1,147 @@
+"""Results that meet at one visit: duplicates, re-runs, and changes to what the lab holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.columns import Ints, Mask, Objects, any_in_group, first_row, group_by, known, last_row, repeated
+from engine.formatting import long_date
+from engine.importing.consistency import Comparison
+from engine.importing.mapping import ABSENT
+from engine.records import Results
+
+
+@dataclass(frozen=True)
+class Novelty:
+    adds: Mask  # entries that say something not yet known
+    repeats_lab: Mask  # entries that only repeat the lab, as opposed to another row of the file
+    change: Objects  # for each entry, how it differs from the lab
+    change_column: Ints
+    fresh: Mask  # results not yet known
+    replaced: Mask  # the lab's results that confirmed changes replace
+
+
+def _agrees(results: Results, other: Ints) -> Mask:
+    """Whether each result is the `other` one, or a vaguer form of it, as ">5000" is of 7300."""
+    value, qualifier = results.value, results.qualifier
+    same = (value == value[other]) & (qualifier == qualifier[other])
+    beyond = ((qualifier == ">") & (value[other] >= value)) | ((qualifier == "<") & (value[other] <= value))
+    return np.asarray(same | (beyond & (qualifier[other] == "")) | ~known(value))
+
+
+def _most_precise(cell: Ints, results: Results, among: Mask) -> Ints:
+    best, precision = np.full(len(cell), -1), results.precision
+    for level in range(3):
+        found = first_row(cell, among & (precision == level))
+        best = np.where(found >= 0, found, best)
+    return best
+
+
+def compare(both: Comparison, accept_changes: bool) -> Novelty:
+    entries, results, entry = both.records.entries, both.records.results, both.records.results.entry
+    visit = group_by(both.woman, entries.time)
+    cell = group_by(visit[entry], results.marker)
+    statement = group_by(
+        cell, results.value, np.where(known(results.value), results.qualifier, results.reported)
+    )
+    column = np.concatenate(
+        [np.full(len(results) - len(both.draft.result_columns), ABSENT), both.draft.result_columns]
+    )
+    current = both.in_lab[entry] & ~results.replaced
+    offered = both.passing[entry]
+
+    # A value that was confirmed as replaced comes back in the same file, and in cumulative exports.
+    restated = any_in_group(cell, offered & any_in_group(statement, current))
+    old = last_row(statement, results.replaced)
+    familiar = any_in_group(statement, current) | (
+        (old >= 0) & (restated | (entries.file_hash[entry[old]] == entries.file_hash[entry]))
+    )
+    unfamiliar = offered & ~familiar
+
+    def hold_reruns(mask: Mask, other: Ints) -> None:
+        clashing = np.flatnonzero(mask)
+
+        def cause(position: int) -> str:
+            here, there = clashing[position], other[clashing[position]]
+            dated = known(entries.day[entry[[here]]])[0]
+            return (
+                f"{results.marker[here]} is {results.reported[here]} here and {results.reported[there]} in "
+                f"{both.where(entry[there])}, for the same {'sample' if dated else 'age'}. "
+                + (
+                    "Keep the result that stands."
+                    if dated
+                    else "Give exact ages or dates, or keep one result."
+                )
+            )
+
+        both.holds.add(entry[clashing], column[clashing], cause)
+
+    best = _most_precise(cell, results, unfamiliar)
+    dissents = unfamiliar & ~_agrees(results, best)
+    dissenter = first_row(cell, dissents)
+    hold_reruns(unfamiliar & (dissenter >= 0), np.where(dissents, best, dissenter))
+
+    standing = _most_precise(cell, results, current)
+    differs = (
+        unfamiliar
+        & (standing >= 0)
+        & known(results.value[standing])
+        & ~(restated & _agrees(results, standing))
+    )
+    hold_reruns(differs & ~known(entries.day[entry]), standing)
+
+    change, change_column = repeated("", len(entries)), np.full(len(entries), ABSENT)
+    for index in np.flatnonzero(differs & both.passing[entry])[::-1]:
+        was = results.reported[standing[index]]
+        text = f"{results.marker[index]} was {was} and is now {results.reported[index]}."
+        change[entry[index]], change_column[entry[index]] = (
+            f"{text} {change[entry[index]]}".strip(),
+            column[index],
+        )
+    _note_changed_details(both, change, change_column)
+    if not accept_changes:
+        both.holds.where(
+            known(change), change_column, lambda e: f"{change[e]} The change has not been confirmed."
+        )
+
+    accepted = both.passing
+    fresh = accepted[entry] & ~familiar & (first_row(statement, accepted[entry]) == np.arange(len(results)))
+    adds = accepted & known(change)
+    adds[entry[fresh]] = True
+    counts = accepted | both.in_lab
+    adds |= (
+        accepted & entries.is_visit & (first_row(visit, counts & entries.is_visit) == np.arange(len(entries)))
+    )
+    for scope, names in (
+        (both.woman, ("name", "birth_day", "risk_group", "outcome", "diagnosis_day", "diagnosis_age")),
+        (visit, ("menopause", "sample_id", "platform", "lot", "site")),
+    ):
+        for values in (getattr(entries, name) for name in names):
+            if (says := counts & known(values)).any():
+                adds |= accepted & (first_row(group_by(scope, values), says) == np.arange(len(entries)))
+    repeats_lab = any_in_group(
+        np.where(entries.is_visit, visit, visit.max(initial=0) + 1 + both.woman), both.in_lab
+    )
+    repeats_lab |= ~entries.is_visit & any_in_group(both.woman, both.in_lab)
+    replaced = current & any_in_group(cell, differs & accepted[entry])
+    return Novelty(adds, repeats_lab, change, change_column, fresh, replaced)
+
+
+def _note_changed_details(both: Comparison, change: Objects, change_column: Ints) -> None:
+    entries, passing = both.records.entries, both.passing
+    for role, values, among, written in (
+        ("risk_group", entries.risk_group, passing, str),
+        ("outcome", entries.outcome, passing & ~entries.is_visit, str),
+        ("diagnosis_date", entries.diagnosis_day, passing & ~entries.is_visit, long_date),
+    ):
+        stated = both.in_lab & known(values)
+        if not stated.any():
+            continue
+        standing = last_row(both.woman, stated)
+        said_before = any_in_group(group_by(both.woman, values, entries.file_hash), stated)
+        columns = both.columns(role)
+        for entry in np.flatnonzero(
+            among & known(values) & (standing >= 0) & (values != values[standing]) & ~said_before
+        ):
+            text = f"Her {role.replace('_', ' ')} was {written(values[standing[entry]])} and is now {written(values[entry])}."
+            change[entry], change_column[entry] = f"{change[entry]} {text}".strip(), columns[entry]

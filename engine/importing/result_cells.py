@@ -1,0 +1,204 @@
+"""The result cells of a table, as values in the catalogue's units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.catalogue import Catalogue, Marker
+from engine.columns import (
+    Ints,
+    Mask,
+    Objects,
+    distinct,
+    first_row,
+    group_by,
+    known,
+    map_distinct,
+    objects,
+    repeated,
+)
+from engine.formatting import listed, plain_number, quoted, two_figures
+from engine.importing.cells import cell_text
+from engine.importing.grid import Grid
+from engine.importing.headers import Vocabulary
+from engine.importing.mapping import ABSENT
+from engine.importing.numbers import MARKS, Reading, decimal_evidence, read_result
+from engine.importing.options import ImportOptions, QuestionError
+from engine.importing.words import is_blank, read_text
+from engine.records import Results
+
+# Fewer than this could all be one sick woman's, or all low by chance.
+RESULTS_TO_JUDGE_SCALE = 6
+WOMEN_TO_JUDGE_SCALE = 3
+
+
+@dataclass(frozen=True)
+class ResultCells:
+    """The result cells that are not blank, before they are read."""
+
+    entry: Ints
+    column: Ints
+    marker: Objects
+    cells: Objects
+    units: Objects
+    flags: Objects
+    other_test: Mask  # for each entry: it is of a test that is no marker
+
+
+@dataclass(frozen=True)
+class ReadResults:
+    results: Results
+    column: Ints
+    causes: Objects
+    converted: Mask
+    decimal: str  # the mark that settled doubtful numbers, if one did
+
+
+def gather(grid: Grid, vocabulary: Vocabulary) -> ResultCells:
+    tested, test_units = grid.read("test", lambda cell: vocabulary.marker(cell_text(cell)))
+    parts = [[np.empty(0, int)] * 2 + [np.empty(0, object)] * 4]
+    for number, slot in enumerate(grid.slots):
+        entries = np.flatnonzero((grid.slot == number) & grid.table.has_visits[grid.row])
+        for source in slot.results:
+            marker = repeated(source.marker, len(entries)) if source.marker else tested[entries]
+            cells = grid.cells[grid.row[entries], source.column]
+            wanted = ~map_distinct(cells, is_blank, bool) & known(marker)
+            chosen = entries[wanted]
+            units, flags = (
+                map_distinct(grid.cells[grid.row[chosen], column], lambda cell: read_text(cell)[0])
+                if column != ABSENT
+                else repeated("", len(chosen))
+                for column in (source.unit_column, source.flag_column)
+            )
+            stated = repeated(source.header_unit, len(chosen)) if source.marker else test_units[chosen]
+            units = np.where(known(units), units, np.where(known(stated), stated, source.header_unit))
+            parts.append(
+                [chosen, np.full(len(chosen), source.column), marker[wanted], cells[wanted], units, flags]
+            )
+    entry, column, marker, cells, units, flags = (
+        np.concatenate(pieces) for pieces in zip(*parts, strict=True)
+    )
+    other_test = known(grid.field("test")) & ~known(tested) & ~np.isin(np.arange(len(grid)), entry)
+    return ResultCells(entry, column, marker, cells, units, flags, other_test)
+
+
+def _decimal_marks(grid: Grid, found: ResultCells, stated: str) -> tuple[dict[str, str], str]:
+    """For each marker, whether 1,250 is over a thousand: by its other cells, then by the rest of the file."""
+    codes, markers = distinct(found.marker)
+    evidence = {
+        name: decimal_evidence(distinct(found.cells[codes == code])[1]) for code, name in enumerate(markers)
+    }
+    in_file = decimal_evidence(distinct(grid.field("age"))[1])[0].union(
+        *(proved for proved, _ in evidence.values())
+    )
+    marks, settled_by = {}, stated
+    for marker, (proved, doubtful) in evidence.items():
+        proved = {MARKS[stated]} if stated else proved or in_file
+        if not proved and grid.table.separator == "," and "." in doubtful:
+            proved = {"."}  # where commas part the cells, the point is the decimal mark
+        if doubtful and len(proved) != 1:
+            as_point, as_comma = (read_result(doubtful, mark).reported for mark in MARKS.values())
+            raise QuestionError(
+                f"The {marker} result {quoted(doubtful)} is ambiguous: it could be {as_point} or {as_comma}. "
+                "Which decimal mark does the file use?",
+                "decimal",
+                {"point": f"Point: it is {as_point}", "comma": f"Comma: it is {as_comma}"},
+            )
+        marks[marker] = min(proved, default=".")
+        if doubtful:
+            settled_by = "point" if marks[marker] == "." else "comma"
+    return marks, settled_by
+
+
+def _in_catalogue_unit(reading: Reading, marker: Marker, unit: str, flag: str) -> Reading:
+    """`unit` is left on the reading only if its value was converted."""
+    if np.isnan(reading.value):
+        return reading
+    if flag[:1] in ("<", ">", "≤", "≥") and not reading.qualifier:
+        limit = "<" if flag[0] in "<≤" else ">"
+        reading, flag = reading._replace(qualifier=limit, reported=limit + reading.reported), ""
+    reading = reading._replace(flag=f"{reading.flag} {flag}".strip(" ="), unit="")
+    factor = marker.factor_from(unit)
+    if factor is None:
+        return Reading(
+            reported=f"{reading.reported} {unit}",
+            cause=f"{marker.name} is in {unit}, and {marker.unit} is needed. OvScreen knows no conversion.",
+        )
+    if reading.value <= 0 and not marker.log_scale:
+        cause = f"{marker.name} is {reading.reported}, and a concentration cannot be negative."
+        # No assay reports nought. It stands in for a missing result, and must not pass for a reassuring one.
+        return Reading(reported=reading.reported, cause=cause if reading.value < 0 else "")
+    if factor != 1:
+        value = float(f"{reading.value * factor:.12g}")
+        return reading._replace(value=value, reported=reading.qualifier + plain_number(value), unit=unit)
+    return reading
+
+
+def read_results(grid: Grid, found: ResultCells, catalogue: Catalogue, options: ImportOptions) -> ReadResults:
+    marks, decimal = _decimal_marks(grid, found, options.decimal)
+    kinds = group_by(found.marker, found.cells, found.units, found.flags)
+    examples = np.unique(first_row(kinds, np.ones(len(kinds), bool)))
+    markers = {name: catalogue[name] for name in marks}
+    readings = []
+    for name, cell, unit, flag in zip(
+        *(a[examples] for a in (found.marker, found.cells, found.units, found.flags)), strict=True
+    ):
+        reading = read_result(cell, marks[name])
+        readings.append(
+            _in_catalogue_unit(reading, markers[name], options.units.get(name) or reading.unit or unit, flag)
+        )
+
+    def each(part: str) -> Objects:
+        return objects(getattr(reading, part) for reading in readings)
+
+    written = found.cells if not options.fixes else grid.table.cells[grid.row[found.entry], found.column]
+    results = Results.of(
+        len(kinds),
+        entry=found.entry,
+        marker=found.marker,
+        value=each("value").astype(float)[kinds],
+        qualifier=each("qualifier")[kinds],
+        flag=each("flag")[kinds],
+        reported=each("reported")[kinds],
+        raw=map_distinct(written, cell_text),
+        column=_letters(grid, found),
+    )
+    return ReadResults(results, found.column, each("cause")[kinds], known(each("unit"))[kinds], decimal)
+
+
+def _letters(grid: Grid, found: ResultCells) -> Objects:
+    codes, sheets = distinct(grid.table.sheets)
+    letters = np.array([grid.table.letters[sheet] for sheet in sheets], dtype=object)
+    return letters[codes[grid.row[found.entry]], found.column] if len(sheets) else repeated("", 0)
+
+
+def doubt_scales(
+    read: ReadResults, grid: Grid, woman: Ints, catalogue: Catalogue, options: ImportOptions
+) -> None:
+    """Give a cause to every result of a marker that, over a whole sheet, is far from the marker's scale."""
+    results = read.results
+    columns = group_by(results.marker, grid.table.sheets[grid.row[results.entry]], read.converted)
+    for column in range(columns.max(initial=-1) + 1):
+        chosen = np.flatnonzero((columns == column) & known(results.value))
+        exact = chosen[results.qualifier[chosen] == ""]
+        if not len(exact):
+            continue
+        marker = catalogue[results.marker[exact[0]]]
+        if marker.scale is None or marker.name in options.units:
+            continue
+        low, middle, high = np.percentile(results.value[exact], (25, 50, 75))
+        women = len(np.unique(woman[results.entry[exact]]))
+        enough = len(exact) >= RESULTS_TO_JUDGE_SCALE and women >= WOMEN_TO_JUDGE_SCALE
+        # A unit that needed converting is itself a reason for doubt: U/L is often written for kU/L.
+        floor = marker.scale.too_low / (1 if enough or read.converted[exact[0]] else 20)
+        if high < floor or (enough and low > marker.scale.too_high):
+            units = listed(
+                [marker.unit, *(unit for unit, factor in marker.conversions.items() if factor != 1)][:2],
+                last_joint="or",
+            )
+            read.causes[chosen] = (
+                f"The {marker.name} results are far too {'low' if high < floor else 'high'} for {marker.unit}: their "
+                f"median is {two_figures(middle)} where {two_figures(marker.scale.usual)} is usual. Check the unit "
+                f"({units}), and state it (--unit {marker.name}=UNIT)."
+            )
+            results.value[chosen], results.qualifier[chosen] = np.nan, ""

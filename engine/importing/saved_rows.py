@@ -1,0 +1,91 @@
+"""Held rows as a lab stores them, so that they can be corrected later without their file."""
+
+import datetime as dt
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.columns import objects
+from engine.importing.cells import Cell, Fault, cell_text
+from engine.importing.layout import Table
+from engine.importing.options import ImportOptions
+
+
+@dataclass(frozen=True)
+class SavedRow:
+    file_name: str
+    file_hash: str
+    layout: str
+    sheet: str
+    row: int
+    is_visit: bool
+    cells: str
+    patient_id: str
+    cell: str
+    cause: str
+
+
+def encode_cells(cells: Iterable[Cell]) -> str:
+    def encoded(cell: dt.date | Fault) -> dict[str, Any]:
+        return {"fault": astuple(cell)} if isinstance(cell, Fault) else {"date": cell.isoformat()}
+
+    return json.dumps(list(cells), default=encoded)
+
+
+def _decode_cells(text: str) -> list[Cell]:
+    def decoded(cell: dict[str, Any]) -> Cell:
+        return Fault(*cell["fault"]) if "fault" in cell else dt.date.fromisoformat(cell["date"])
+
+    return list(json.loads(text, object_hook=decoded))
+
+
+def describe_layout(table: Table, options: ImportOptions) -> str:
+    """How a file was read, and every correction that the user made to it."""
+    corrections = []
+    for ((sheet, row), label), text in options.fixes.items():
+        was = table.cells[(table.rows == row) & (table.sheets == sheet)][
+            :, [name == label for name in table.labels]
+        ]
+        corrections += [
+            {"sheet": sheet, "row": row, "column": label, "was": cell_text(cell), "now": text}
+            for cell in was.flat
+        ]
+    return json.dumps(
+        {
+            "labels": table.labels,
+            "letters": table.letters,
+            "separator": table.separator,
+            "from_1904": table.from_1904,
+            "roles": dict(options.roles),
+            "units": dict(options.units),
+            "date_order": options.date_order,
+            "decimal": options.decimal,
+            "corrections": corrections,
+        }
+    )
+
+
+def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
+    """The rows of one file as a table again, with the answers that were given for that file."""
+    layout = json.loads(rows[-1].layout)
+    labels = layout["labels"]
+    rows = [
+        row for row in rows if row.layout == rows[-1].layout or json.loads(row.layout)["labels"] == labels
+    ]
+    table = Table(
+        rows[0].file_name,
+        rows[0].file_hash,
+        labels,
+        np.array([_decode_cells(row.cells) for row in rows], dtype=object),
+        objects(row.sheet for row in rows),
+        np.array([row.row for row in rows]),
+        np.array([row.is_visit for row in rows]),
+        layout["letters"],
+        layout["separator"],
+        layout["from_1904"],
+    )
+    answers = {name: layout[name] for name in ("roles", "units", "date_order", "decimal")}
+    return table, ImportOptions(**answers, trust_dates="yes")

@@ -1,0 +1,48 @@
+"""Open a file, or pasted cells, as sheets."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from engine.datafiles import read_limited
+from engine.errors import RefusalError
+from engine.importing.cells import LARGEST_FILE, Source
+from engine.importing.text_files import decode, read_text
+from engine.importing.workbooks import read_workbook
+from engine.progress import Progress
+
+ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+ZIPPED_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods")
+SUFFIXES = (*ZIPPED_SUFFIXES, ".xls", ".csv", ".tsv", ".txt")
+_MARKUP = re.compile(
+    rb"\W{0,20}<\s*(!doctype|html|table|meta|head|body|style|div|\?xml)\b|MIME-Version", re.I
+)
+
+
+def open_file(path: Path, progress: Progress, encoding: str = "") -> Source:
+    """The kind of file is judged from its content: lab systems often call text or a web page ".xls"."""
+    progress(f"Reading {path.name}", 0.0)
+    if path.name.startswith("~$"):
+        raise RefusalError(
+            f"{path.name} is the lock that Excel keeps while a workbook is open.", f"Choose {path.name[2:]}."
+        )
+    content = read_limited(path, LARGEST_FILE)
+    digest = hashlib.sha256(content).hexdigest()
+    if not content.strip():
+        raise RefusalError(f"{path.name} is empty.", "Export the results again.")
+    if _MARKUP.match(content[:400].replace(b"\0", b"")):
+        raise RefusalError(
+            f"{path.name} is a web page (HTML or XML), not a workbook.",
+            "Open it in Excel, choose Save As, Excel Workbook (.xlsx), and import that.",
+        )
+    if content.startswith((ZIP, OLE)) or path.suffix.lower() in ZIPPED_SUFFIXES:
+        return read_workbook(path.name, digest, content, progress)
+    return read_text(path.name, digest, decode(path.name, content, encoding), progress)
+
+
+def from_clipboard(text: str, progress: Progress) -> Source:
+    if not text.strip():
+        raise RefusalError("There are no cells to paste.", "Copy them in Excel, with their header row.")
+    return read_text(
+        "Pasted cells", hashlib.sha256(text.encode(errors="replace")).hexdigest(), text, progress
+    )

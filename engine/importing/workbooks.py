@@ -1,0 +1,121 @@
+"""Excel and OpenDocument workbooks."""
+
+import datetime as dt
+import io
+import zipfile
+import zlib
+from xml.etree import ElementTree
+
+import numpy as np
+import python_calamine as calamine
+
+from engine.columns import Objects, map_distinct, objects
+from engine.errors import RefusalError
+from engine.importing.cells import LARGEST_UNPACKED, Cell, Fault, Sheet, Source, check_size, tidy
+from engine.importing.xlsx_extras import Package
+from engine.progress import Progress
+
+_DAMAGE = (
+    calamine.CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    EOFError,
+    KeyError,
+    OSError,
+    NotImplementedError,
+)
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+
+
+def read_workbook(name: str, digest: str, content: bytes, progress: Progress) -> Source:
+    try:
+        if not zipfile.is_zipfile(io.BytesIO(content)) and _ENCRYPTED in content:
+            raise calamine.PasswordError
+        return _read(name, digest, content, progress)
+    except calamine.PasswordError:
+        raise RefusalError(
+            f"{name} is protected by a password.",
+            "Open it in Excel, save a copy without the password, and import the copy.",
+        ) from None
+    except BaseException as error:
+        # A panic in the Rust reader has no class that can be imported.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
+        raise RefusalError(
+            f"{name} is damaged, or is not a workbook.",
+            "Export or copy it again. If Excel can open it, save it from there under a new name.",
+        ) from None
+
+
+def _unpack(name: str, content: bytes) -> dict[str, bytes]:
+    """Reading every part also checks it against its checksum and stated size."""
+    if not content.startswith(b"PK"):
+        return {}
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if any(part.flag_bits & 1 for part in archive.infolist()):
+            raise calamine.PasswordError
+        size = sum(part.file_size for part in archive.infolist())
+        if size > LARGEST_UNPACKED:
+            raise RefusalError(
+                f"{name} unpacks to {size / 1e9:.1f} GB, past the limit of {LARGEST_UNPACKED / 1e9:g} GB.",
+                "Save the results as CSV, or split the workbook.",
+            )
+        return {part.filename.replace("\\", "/"): archive.read(part) for part in archive.infolist()}
+
+
+def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
+    parts = _unpack(name, content)
+    if b"encryption-data" in parts.get("META-INF/manifest.xml", b""):
+        raise calamine.PasswordError
+    package = Package(parts) if "xl/workbook.xml" in parts else None
+    sheets = []
+    with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+        grids = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+        for done, about in enumerate(grids):
+            progress(f"Reading {name}", (done + 0.2) / len(grids))
+            if package:
+                package.check_extent(name, about.name)
+            with_merges = package.has_merged_cells(about.name) if package else "content.xml" not in parts
+            grid = book.get_sheet_by_name(about.name, load_merged_cells=with_merges)
+            progress(f"Reading {name}", (done + 0.7) / len(grids))
+            cells = _cells(name, grid, package)
+            hidden = about.visible != calamine.SheetVisibleEnum.Visible
+            sheets.append(Sheet(about.name, cells, hidden, grid.merged_cell_ranges if with_merges else []))
+    return Source(name, digest, sheets, from_1904=bool(package and package.from_1904))
+
+
+def _cells(name: str, grid: calamine.CalamineSheet, package: Package | None) -> Objects:
+    formulas = package.unsaved_formulas(grid.name) if package else {}
+    corners = [grid.end or (-1, -1), *formulas]
+    height, width = (max(corner[axis] for corner in corners) + 1 for axis in (0, 1))
+    check_size(name, height, width)
+    cells = np.full((height, width), "", dtype=object)
+    if grid.start is not None:
+        read = np.array(grid.to_python(preserve_errors=True), dtype=object)
+        top, left = grid.start
+        for index, column in enumerate(read.T):
+            # True equals 1, so mixed columns cannot be handled one distinct value at a time.
+            mixed = set(map(type, column)) & {bool, calamine.CellError}
+            cells[top : top + len(read), left + index] = (
+                objects(map(_cell, column)) if mixed else map_distinct(column, _cell)
+            )
+    for position, fault in formulas.items():
+        cells[position] = fault
+    if package:
+        package.restore_padding(grid.name, cells)
+    return cells
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, str):
+        return tidy(value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float | int):
+        return float(value)
+    if isinstance(value, dt.date):
+        return value.date() if isinstance(value, dt.datetime) else value
+    if isinstance(value, calamine.CellError):
+        return Fault(value.value, f"The cell shows the error {value.value}.")
+    return str(value)

@@ -1,0 +1,1 @@
+"""The scoring methods. `contract` says what a model does, and `registry` lists them."""

@@ -1,0 +1,1 @@
+"""Bayesian change-point models. docs/methods.md has the mathematics."""

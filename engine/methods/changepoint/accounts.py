@@ -1,0 +1,219 @@
+"""The healthy accounts of one marker in one woman, carried from visit to visit.
+
+An account fixes her noise level and which visits fell in benign episodes. Given that, her results are Gaussian,
+and a Kalman filter over (baseline, episode height) gives their likelihood. A rise that began δ years before
+visit m is a ramp from m plus δ times a step at m, so passing that step and ramp through the same filter gives
+the rise's a and b for every δ.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.columns import Array, Floats
+from engine.methods.compiled import kernel
+
+NO_EPISODE = -1
+KEPT_PER_LEVEL = 16
+# An account is dropped once it is this far, in ln likelihood, behind the best of its noise level.
+MARGIN = 5.0
+MARGIN_IN_EPISODE = 6.5
+
+
+def _floats(names: str) -> list[tuple[str, type]]:
+    return [(name, np.float64) for name in names.split()]
+
+
+ACCOUNT = np.dtype(
+    [
+        ("level", np.int64),
+        ("episode", np.int64),
+        *_floats("log_weight baseline height baseline_variance covariance height_variance"),
+        *_floats("predicted precision baseline_gain height_gain"),  # of the result not yet observed
+        *_floats("with_rise standing"),  # scratch for `prune`
+    ]
+)
+
+ONSET = np.dtype(
+    [
+        *_floats("step_baseline step_height ramp_baseline ramp_height"),
+        *_floats("a_step a_ramp b_step b_cross b_ramp"),
+        *_floats("a_step_gain a_ramp_gain"),  # change in a for each unit of surprise in the next result
+    ]
+)
+
+
+class Healthy(NamedTuple):
+    baseline_variance: float
+    noise_variances: Floats
+    noise_weights: Floats
+    episode_odds: Floats
+    episode_heights: Floats
+    episode_variances: Floats
+    episode_shared: float
+    episode_lasting: float
+    episode_years: float
+
+
+class Accounts(NamedTuple):
+    states: Array  # ACCOUNT, those of one noise level together
+    onsets: Array  # ONSET, by account and by first visit after the onset
+
+
+def allocate(healthy: Healthy, visits: int) -> Accounts:
+    capacity = len(healthy.noise_variances) * KEPT_PER_LEVEL * (len(healthy.episode_odds) + 2)
+    return Accounts(np.zeros(capacity, ACCOUNT), np.zeros((capacity, visits), ONSET))
+
+
+@kernel
+def begin(healthy: Healthy, accounts: Accounts) -> int:
+    """The accounts of a woman with no results: one for each noise level."""
+    for level in range(len(healthy.noise_weights)):
+        state = accounts.states[level]
+        state.level, state.episode = level, NO_EPISODE
+        state.log_weight = math.log(healthy.noise_weights[level])
+        state.baseline = state.height = state.covariance = state.height_variance = state.precision = 0.0
+        state.baseline_variance = healthy.baseline_variance
+    return len(healthy.noise_weights)
+
+
+@kernel
+def branch(
+    healthy: Healthy,
+    parents: Accounts,
+    count: int,
+    children: Accounts,
+    times: Floats,
+    oldest: int,
+    visit: int,
+    noise_scale: float,
+) -> int:
+    """Extend each account to a new visit in every way: no episode, a new one, or the last one going on."""
+    kinds = len(healthy.episode_odds)
+    no_episode = 1 / (1 + healthy.episode_odds.sum())
+    fading = math.exp((times[max(visit - 1, 0)] - times[visit]) / healthy.episode_years)
+    lasts = healthy.episode_lasting + (1 - healthy.episode_lasting) * fading
+    made = 0
+    for index in range(count):
+        parent = parents.states[index]
+        in_episode = parent.episode != NO_EPISODE
+        for way in range(NO_EPISODE, kinds + in_episode):
+            children.states[made] = parent
+            child = children.states[made]
+            goes_on = way == kinds
+            chance = lasts
+            if not goes_on:
+                chance = no_episode * (1 - lasts if in_episode else 1.0)
+                child.episode = way
+                child.height = child.covariance = child.height_variance = 0.0
+                if way != NO_EPISODE:
+                    chance *= healthy.episode_odds[way]
+                    child.height = healthy.episode_heights[way]
+                    child.height_variance = healthy.episode_shared * healthy.episode_variances[way]
+
+            noise = healthy.noise_variances[child.level] * noise_scale
+            if child.episode != NO_EPISODE:
+                noise += (1 - healthy.episode_shared) * healthy.episode_variances[child.episode]
+            with_baseline = child.baseline_variance + child.covariance
+            with_height = child.height_variance + child.covariance
+            precision = 1 / (with_baseline + with_height + noise)
+            child.predicted, child.precision = child.baseline + child.height, precision
+            child.baseline_gain, child.height_gain = with_baseline * precision, with_height * precision
+            child.baseline_variance -= with_baseline * child.baseline_gain
+            child.covariance -= with_baseline * child.height_gain
+            child.height_variance -= with_height * child.height_gain
+            child.log_weight += 0.5 * math.log(chance * chance * precision)
+
+            for first in range(oldest, visit + 1):
+                onset = children.onsets[made, first]
+                if first < visit:
+                    children.onsets[made, first] = parents.onsets[index, first]
+                else:
+                    onset.step_baseline = onset.ramp_baseline = onset.a_step = onset.a_ramp = 0.0
+                    onset.b_step = onset.b_cross = onset.b_ramp = 0.0
+                if first == visit or not goes_on:
+                    onset.step_height = onset.ramp_height = 0.0
+                step = 1 - onset.step_baseline - onset.step_height
+                ramp = times[visit] - times[first] - onset.ramp_baseline - onset.ramp_height
+                onset.step_baseline += child.baseline_gain * step
+                onset.step_height += child.height_gain * step
+                onset.ramp_baseline += child.baseline_gain * ramp
+                onset.ramp_height += child.height_gain * ramp
+                onset.a_step_gain, onset.a_ramp_gain = step * precision, ramp * precision
+                onset.b_step += step * onset.a_step_gain
+                onset.b_cross += ramp * onset.a_step_gain
+                onset.b_ramp += ramp * onset.a_ramp_gain
+            made += 1
+    return made
+
+
+@kernel
+def largest_z_squared(
+    a_step: float, a_ramp: float, b_step: float, b_cross: float, b_ramp: float, span: float
+) -> float:
+    """The greatest max(a, 0)²/b over onsets up to `span` years before a visit. Half of it bounds ln ratio."""
+    turning = (a_ramp * b_cross - a_step * b_ramp) / (a_step * b_cross - a_ramp * b_step)
+    largest = 0.0
+    for lead in (0.0, turning if 0 < turning < span else 0.0, span):
+        a = a_ramp + lead * a_step
+        if a > 0:
+            largest = max(largest, a * a / (b_ramp + lead * (2 * b_cross + lead * b_step)))
+    return largest
+
+
+@kernel
+def observe(accounts: Accounts, count: int, spans: Floats, oldest: int, visit: int, result: float) -> None:
+    """Take in the result that `branch` prepared for."""
+    for index in range(count):
+        state = accounts.states[index]
+        surprise = result - state.predicted
+        state.log_weight -= 0.5 * surprise * surprise * state.precision
+        state.baseline += state.baseline_gain * surprise
+        state.height += state.height_gain * surprise
+        state.precision = 0.0
+        largest = 0.0
+        for first in range(oldest, visit + 1):
+            onset = accounts.onsets[index, first]
+            onset.a_step += onset.a_step_gain * surprise
+            onset.a_ramp += onset.a_ramp_gain * surprise
+            onset.a_step_gain = onset.a_ramp_gain = 0.0
+            z_squared = largest_z_squared(
+                onset.a_step, onset.a_ramp, onset.b_step, onset.b_cross, onset.b_ramp, spans[first]
+            )
+            largest = max(largest, z_squared)
+        state.with_rise = state.log_weight + 0.5 * largest
+
+
+@kernel
+def prune(candidates: Accounts, count: int, kept: Accounts, oldest: int, visit: int) -> int:
+    """Keep the accounts that are likely as they stand, or would be with a rise added.
+
+    Noise levels do not compete with each other, because one later result can revive any of them.
+    """
+    states = candidates.states
+    made = start = 0
+    while start < count:
+        stop, best, best_with_rise = start, -np.inf, -np.inf
+        while stop < count and states[stop].level == states[start].level:
+            best = max(best, states[stop].log_weight)
+            best_with_rise = max(best_with_rise, states[stop].with_rise)
+            stop += 1
+        for index in range(start, stop):
+            state = states[index]
+            margin = MARGIN if state.episode == NO_EPISODE else MARGIN_IN_EPISODE
+            state.standing = margin + max(state.log_weight - best, state.with_rise - best_with_rise)
+        for _ in range(KEPT_PER_LEVEL):
+            leader = start
+            for index in range(start, stop):
+                if states[index].standing > states[leader].standing:
+                    leader = index
+            if states[leader].standing < 0:
+                break
+            kept.states[made] = states[leader]
+            for first in range(oldest, visit + 1):
+                kept.onsets[made, first] = candidates.onsets[leader, first]
+            states[leader].standing = -np.inf
+            made += 1
+        start = stop
+    return made

@@ -1,0 +1,116 @@
+"""One marker of a change-point model, between its parameters and the kernels."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.cohort import Cohort
+from engine.columns import Floats, Ints
+from engine.methods.changepoint.accounts import Accounts, Healthy, allocate
+from engine.methods.changepoint.evidence import History, Rise, score_women
+from engine.methods.changepoint.parameters import (
+    DefaultMarker,
+    EpisodeCourse,
+    LogNormalDuration,
+    NormalDuration,
+)
+from engine.methods.changepoint.rate_table import rate_table
+
+LOG_OFFSET = 4.0
+DURATION_CELLS = 1000
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    panel_width: float
+    negligible: float
+
+
+@dataclass(frozen=True)
+class Pass:
+    """The scores of a run over some women, and the state in which the last of them left the filter."""
+
+    log_factors: Floats
+    accounts: Accounts
+    history: History
+
+
+@dataclass(frozen=True)
+class MarkerModel:
+    name: str
+    parameters: DefaultMarker
+    course: EpisodeCourse
+    duration: NormalDuration | LogNormalDuration
+    takes_log: bool
+    quadrature: Quadrature
+
+    @cached_property
+    def healthy(self) -> Healthy:
+        noise, episodes = self.parameters.noise, self.parameters.episodes
+        weights = np.array([level.weight for level in noise])
+        return Healthy(
+            self.parameters.sigma2_theta,
+            np.array([level.variance for level in noise]),
+            weights / weights.sum(),
+            np.array([episode.odds for episode in episodes], dtype=float),
+            np.array([episode.height for episode in episodes], dtype=float),
+            np.array([episode.variance for episode in episodes], dtype=float),
+            self.course.shared,
+            self.course.lasting,
+            self.course.years,
+        )
+
+    @cached_property
+    def rise(self) -> Rise:
+        log_density = self.duration.log_density(np.linspace(0, self.duration.max, DURATION_CELLS + 1))
+        density = np.exp(log_density - log_density.max())
+        cells = (density[1:] + density[:-1]) / 2 * self.duration.max / DURATION_CELLS
+        return Rise(
+            rate_table(self.parameters.mu_gamma, math.sqrt(self.parameters.sigma2_gamma)),
+            self.duration.max,
+            density / cells.sum(),
+            np.concatenate([[0.0], np.cumsum(cells) / cells.sum()]),
+            self.duration.shortest_scale,
+            self.quadrature.panel_width,
+            self.quadrature.negligible,
+        )
+
+    def to_model_scale(self, results: Floats) -> Floats:
+        return np.log(results + LOG_OFFSET) if self.takes_log else results
+
+    def to_result_scale(self, values: Floats) -> Floats:
+        return np.exp(values) - LOG_OFFSET if self.takes_log else values
+
+    def healthy_level(self, cohort: Cohort) -> tuple[Floats, Floats]:
+        """At each visit, the mean over healthy women and the factor on her noise variance."""
+        pre, post = self.parameters.premenopausal, self.parameters.postmenopausal
+        before, after = (level.mean + level.slope * (cohort.age - level.at_age) for level in (pre, post))
+        return (
+            np.where(cohort.premenopausal, before, after),
+            np.where(cohort.premenopausal, pre.noise_scale, post.noise_scale),
+        )
+
+    def run(self, cohort: Cohort, wanted: Ints) -> Pass:
+        """Score the visits at positions `wanted`. The others get 0."""
+        mean, noise_scales = self.healthy_level(cohort)
+        residuals = self.to_model_scale(cohort.results[self.name]) - mean
+        longest = int(np.diff(cohort.starts).max())
+        kept, candidates = allocate(self.healthy, longest), allocate(self.healthy, longest)
+        history = History(*np.zeros((3, longest)))
+        log_factors = np.zeros(len(cohort))
+        log_factors[wanted] = np.nan
+        count = score_women(
+            self.healthy,
+            self.rise,
+            cohort.starts,
+            cohort.age,
+            residuals,
+            noise_scales,
+            log_factors,
+            kept,
+            candidates,
+            history,
+        )
+        return Pass(log_factors, Accounts(kept.states[:count], kept.onsets[:count]), history)

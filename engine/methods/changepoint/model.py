@@ -1,0 +1,106 @@
+"""The joint change-point models: markers scored one at a time, then coupled through which of them rise."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.cohort import Cohort
+from engine.columns import Floats, Mask
+from engine.methods.changepoint.explain import explain_marker
+from engine.methods.changepoint.marker import MarkerModel, Quadrature
+from engine.methods.changepoint.parameters import (
+    DefaultMarker,
+    DefaultParameters,
+    EpisodeCourse,
+    HealthyLevel,
+    NoiseLevel,
+    PublishedParameters,
+)
+from engine.methods.contract import Card, MarkerFit
+from engine.progress import Progress, in_parallel, silent
+
+VISITS_PER_TASK = 4000
+# The default model sums many accounts at several trial results a visit; the published one can afford more.
+QUICK = Quadrature(panel_width=4.0, negligible=5.0)
+FINE = Quadrature(panel_width=1.0, negligible=14.0)
+
+
+@dataclass(frozen=True)
+class ChangePointModel:
+    card: Card
+    description: str
+    parts: tuple[MarkerModel, ...]
+    coupling: float
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        return tuple(part.name for part in self.parts)
+
+    def score(
+        self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None
+    ) -> Floats:
+        def score_block(block: tuple[int, int]) -> Floats:
+            women = cohort.women(*block)
+            visits = np.flatnonzero(wanted[cohort.starts[block[0]] : cohort.starts[block[1]]])
+            return self._combine([part.run(women, visits).log_factors for part in self.parts])
+
+        edges = np.searchsorted(cohort.starts, np.arange(0, len(cohort), VISITS_PER_TASK))
+        blocks = list(itertools.pairwise(sorted({*edges.tolist(), len(cohort.starts) - 1})))
+        scores = in_parallel(score_block, blocks, "Scoring", progress, threads)
+        return np.where(wanted, np.concatenate([np.empty(0), *scores]), np.nan)
+
+    def _combine(self, log_factors: list[Floats]) -> Floats:
+        """Average the product of the rising markers' factors over which markers rise (Abrego's equation 2)."""
+        total, normaliser = np.full(len(log_factors[0]), -np.inf), -np.inf
+        for rises in itertools.product((False, True), repeat=len(self.parts)):
+            rising = np.flatnonzero(rises)
+            pairs = len(rising) * (len(rising) - 1) / 2
+            log_prior = sum(self.parts[k].parameters.mu_I for k in rising) + self.coupling * pairs
+            total = np.logaddexp(total, log_prior + sum(log_factors[k] for k in rising))
+            normaliser = np.logaddexp(normaliser, log_prior)
+        return total - normaliser
+
+    def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
+        return {
+            part.name: explain_marker(part, woman)
+            for part in self.parts
+            if not np.isnan(woman.results[part.name]).all()
+        }
+
+
+def load_default(content: bytes, source: str) -> ChangePointModel:
+    given = DefaultParameters.parse(content, source)
+    parts = tuple(
+        MarkerModel(name, marker, given.episode_course, given.duration, given.transform == "log", QUICK)
+        for name, marker in given.markers.items()
+    )
+    description = (
+        "A Bayesian change-point model weighs a steady rise from her own baseline against her usual "
+        "variation and passing benign episodes."
+    )
+    return ChangePointModel(given, description, parts, given.eta_I)
+
+
+def load_published(content: bytes, source: str) -> ChangePointModel:
+    """The published model is the default one with one noise level, no episodes and no effect of age."""
+    given = PublishedParameters.parse(content, source)
+    parts = []
+    for name, marker in given.markers.items():
+        level = HealthyLevel(mean=marker.mu_theta)
+        general = DefaultMarker(
+            postmenopausal=level,
+            premenopausal=level,
+            sigma2_theta=marker.sigma2_theta,
+            noise=[NoiseLevel(weight=1, variance=marker.sigma2)],
+            episodes=[],
+            mu_gamma=marker.mu_gamma,
+            sigma2_gamma=marker.sigma2_gamma,
+            mu_I=given.mu_I,
+        )
+        parts.append(MarkerModel(name, general, EpisodeCourse(), given.tau, given.transform == "log", FINE))
+    description = (
+        "The joint Bayesian change-point model of Abrego et al. (2024) weighs a steady rise from her own "
+        "baseline against chance variation. It makes no allowance for benign episodes, so it overstates risk."
+    )
+    return ChangePointModel(given, description, tuple(parts), given.eta_I)

@@ -1,0 +1,59 @@
+"""What a model offers to the rest of OvScreen. It knows nothing of storage, thresholds or Qt."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from engine.catalogue import Disease
+from engine.cohort import Cohort
+from engine.columns import Floats, Mask
+from engine.datafiles import Data
+from engine.progress import Progress, silent
+
+
+class Card(Data):
+    """What every model file says about itself. Each method extends it with its parameters."""
+
+    method: str
+    name: str = "Fixed parameters"
+    trained_on: str = "Its parameters were entered from a file that does not say where they came from."
+    simulated: bool = False
+    disease: Disease | None = None  # by default, ovarian when all its markers are
+    transform: Literal["log", "none"] = "log"
+
+
+@dataclass(frozen=True)
+class FittedRise:
+    onset: tuple[float, float, float]  # her age: the 10th, 50th and 90th percentiles
+    ages: Floats
+    values: Floats
+
+
+@dataclass(frozen=True)
+class MarkerFit:
+    """How a model sees one marker in one woman at her last visit, in the marker's own units."""
+
+    log_factor: float
+    baseline: Floats  # at each of her visits
+    low: Floats  # 95% of her healthy results fall between `low` and `high`
+    high: Floats
+    rise: FittedRise | None
+
+
+class Model(Protocol):
+    @property
+    def card(self) -> Card: ...
+
+    @property
+    def markers(self) -> tuple[str, ...]: ...
+
+    @property
+    def description(self) -> str:
+        """The method in a sentence or two, for a report."""
+
+    def score(
+        self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None
+    ) -> Floats:
+        """ln Bayes factor at each wanted visit, from that visit and the woman's earlier ones; NaN elsewhere."""
+
+    def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
+        """A fit for each marker that she has results for."""

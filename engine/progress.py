@@ -1,0 +1,36 @@
+"""How long work reports on itself, and how it spreads over the cores."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Called with a stage's name and the share of it that is done. It raises CancelledError to stop the work.
+Progress = Callable[[str, float], None]
+
+
+def silent(stage: str, done: float) -> None:
+    """Progress that nobody watches."""
+
+
+def in_parallel(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    stage: str,
+    progress: Progress,
+    threads: int | None = None,
+) -> list[Result]:
+    """Results in the items' order. A cancellation or failure drops the items that have not started."""
+    pool = ThreadPoolExecutor(threads or os.cpu_count())
+    results: list[Result] = []
+    try:
+        progress(stage, 0.0)
+        for result in pool.map(work, items) if len(items) > 1 else map(work, items):
+            results.append(result)
+            progress(stage, len(results) / len(items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results

@@ -1,0 +1,57 @@
+"""Everything known about one woman, as the lab stored it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.catalogue import Disease
+from engine.columns import Floats, Ints, known
+from engine.formatting import DAYS_A_YEAR
+from engine.methods.contract import MarkerFit, Model
+from engine.triage.assessment import Assessments
+from engine.triage.protocol import Protocol
+from engine.triage.rules import Rules
+from engine.triage.standing import Standing
+from engine.visits import Visits
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """The lowest result at her next visit that would move her up a category."""
+
+    marker: str
+    value: int
+    category: str
+
+
+@dataclass(frozen=True)
+class History:
+    """The model, rules and software are those of her latest risk."""
+
+    visits: Visits
+    assessed: Assessments
+    standing: Standing
+    model: Model
+    model_hash: str
+    disease: Disease
+    rules: Rules
+    software: str
+    fits: dict[str, MarkerFit]
+    fitted: Ints  # the visits that the fits rest on
+    next_step: NextStep | None
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.rules.protocol_for(self.visits.rows.risk_group[0])
+
+    @property
+    def is_dated(self) -> bool:
+        rows = self.visits.rows
+        return bool((known(rows.day) & known(rows.age)).any())
+
+    def moments(self, ages: Floats) -> Floats:
+        """Ages as places on her time axis: days if her visits have dates, otherwise the ages themselves."""
+        if not self.is_dated:
+            return ages
+        rows = self.visits.rows
+        return np.asarray(np.nanmax(rows.day - rows.age * DAYS_A_YEAR) + ages * DAYS_A_YEAR)

@@ -1,0 +1,158 @@
+"""One woman's page, in words and charts that need only be laid out."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.columns import known
+from engine.formatting import iso_date, long_date, one_in, to_date
+from engine.reports import wording
+from engine.reports.charts import SHAPES, Chart, timeline
+from engine.reports.history import History
+from engine.triage.standing import Standing
+
+
+@dataclass(frozen=True)
+class Badge:
+    shape: str
+    word: str
+    tone: str
+
+    @classmethod
+    def of(cls, standing: Standing) -> "Badge":
+        return cls(SHAPES[standing], standing.word, standing.name.lower())
+
+
+@dataclass(frozen=True)
+class VisitLine:
+    when: str
+    age: str
+    results: list[str]
+    risk: str
+    badge: Badge
+    notes: str
+    source: str  # its file and row
+    trace: str  # each cell as it was written
+
+
+@dataclass(frozen=True)
+class PatientPage:
+    patient_id: str
+    name: str
+    facts: list[tuple[str, str]]
+    sample: str  # the latest: its date, or her age
+    sample_key: str  # the same, for a file's name
+    badge: Badge
+    risk: str
+    risk_caption: str
+    prior: str
+    prior_caption: str
+    instruction: str  # the action, and when it is due
+    explanation: list[str]
+    charts: list[Chart]
+    markers: list[str]
+    visits: list[VisitLine]  # the latest first
+    method: list[tuple[str, str]]
+    caution: str
+
+
+def age_in_years(age: float, birth_day: float = math.nan, day: float = math.nan) -> str:
+    if math.isnan(age):
+        return ""
+    if math.isnan(birth_day + day):
+        return str(int(age))
+    born, then = to_date(birth_day), to_date(day)
+    return str(then.year - born.year - ((then.month, then.day) < (born.month, born.day)))
+
+
+def _visit_line(history: History, visit: int, markers: list[str]) -> VisitLine:
+    visits, rows, entries = history.visits, history.visits.rows, history.visits.records.entries
+    cells = {
+        marker: visits.results[marker] for marker in markers if known(visits.results[marker].reported)[visit]
+    }
+
+    def place(entry: int) -> str:
+        return ", ".join(filter(None, [entries.file_name[entry], entries.sheet[entry]]))
+
+    origins = dict.fromkeys([results.entry[visit] for results in cells.values()] or [rows.entry[visit]])
+    return VisitLine(
+        wording.when(history, visit),
+        age_in_years(rows.age[visit], rows.birth_day[visit], rows.day[visit]),
+        [wording.result_text(visits, marker, visit) or "–" for marker in markers],
+        one_in(history.assessed.risk[visit]) or "–",
+        Badge.of(Standing.of(history.assessed.category[visit])),
+        history.assessed.notes[visit],
+        "; ".join(f"{place(entry)}, row {entries.row[entry]}" for entry in origins),
+        "\n".join(
+            f"{marker}: “{results.raw[visit]}” in {place(results.entry[visit])}, cell "
+            f"{results.column[visit]}{entries.row[results.entry[visit]]}"
+            for marker, results in cells.items()
+        ),
+    )
+
+
+def patient_page(history: History) -> PatientPage:
+    visits, rows, assessed = history.visits, history.visits.rows, history.assessed
+    last = len(visits) - 1
+    latest = int(np.flatnonzero(known(rows.age)).max(initial=0))  # held rows with no time come after it
+    markers = [marker for marker, results in visits.results.items() if known(results.reported).any()]
+    lines = [_visit_line(history, visit, markers) for visit in range(len(visits))]
+    group = rows.risk_group[last]
+    facts = {
+        "Date of birth": long_date(rows.birth_day[last]),
+        "Age": lines[latest].age,
+        "Risk group": group.capitalize() if group == "population" else f"{group} carrier",
+        "Menopause": "Scored as before it" if rows.premenopausal[latest] else "",
+    }
+
+    has_risk = assessed.complete[last] and not rows.waiting[last]
+    action, due = assessed.action[last], long_date(assessed.due_day[last])
+    if history.standing == Standing.UNRESOLVED and rows.waiting[last] and assessed.complete[last]:
+        action, due = "Correct or dismiss the held row", ""
+    held = [
+        f"Held back. {cause}" for cause in rows.held[known(rows.held)] if cause not in assessed.notes[last]
+    ]
+    card = history.model.card
+    return PatientPage(
+        patient_id=rows.patient_id[last],
+        name=rows.name[last],
+        facts=[(label, value) for label, value in facts.items() if value],
+        sample=wording.when(history, latest),
+        sample_key=iso_date(rows.day[latest])
+        or (f"age-{rows.age[latest]:.4g}" if lines[latest].age else "undated"),
+        badge=Badge.of(
+            history.standing
+            if history.standing == Standing.UNRESOLVED
+            else Standing.of(assessed.category[last])
+        ),
+        risk=one_in(assessed.risk[last])
+        if has_risk or history.standing > Standing.UNRESOLVED and known(assessed.risk)[last]
+        else "",
+        risk_caption=f"Her risk of {history.disease} cancer within 12 months",
+        prior=one_in(assessed.prior[latest]),
+        prior_caption="For her age" if group == "population" else f"For her age, as a {group} carrier",
+        instruction=f"{action}. Due {due}." if due and due != lines[latest].when else f"{action}.",
+        explanation=list(
+            filter(
+                None,
+                [assessed.notes[last], *held[:3], wording.explanation(history), wording.outlook(history)],
+            )
+        ),
+        charts=timeline(history),
+        markers=[
+            f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers
+        ],
+        visits=lines[::-1],
+        method=[
+            ("Method", f"{history.model.description} The result is set against the incidence at her age."),
+            (
+                "Model",
+                f"{card.name} ({history.model_hash[:8]}), scoring {', '.join(history.model.markers)}. {card.trained_on}",
+            ),
+            ("Protocol", wording.protocol_summary(history)),
+            ("Incidence", f"{getattr(history.rules.incidence, history.disease).source}."),
+            ("Software", f"OvScreen {history.software}. {wording.NOT_A_DEVICE}"),
+        ],
+        caution=wording.model_caution(card),
+    )

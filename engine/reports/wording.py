@@ -1,0 +1,119 @@
+"""The sentences that explain a woman's risk, and those that every report carries."""
+
+import numpy as np
+
+from engine.columns import known
+from engine.formatting import listed, long_date, month_and_year
+from engine.methods.contract import Card, FittedRise
+from engine.reports.history import History
+from engine.triage.protocol import Category
+from engine.visits import Visits
+
+SIMULATED = "The model rests on simulated data and published figures, and is not clinically validated."
+NOT_A_DEVICE = (
+    "OvScreen is not a certified medical device. It is for research, service evaluation and surveillance "
+    "programmes that validate it themselves. Population screening has not been shown to save lives."
+)
+SYMPTOMS = (
+    "Whatever this result, she should tell her doctor promptly of persistent bloating, pain in the pelvis or "
+    "abdomen, feeling full quickly, passing urine more often, or losing weight without trying. A blood test cannot "
+    "rule out cancer."
+)
+
+
+def model_caution(card: Card) -> str:
+    return SIMULATED if card.simulated else ""
+
+
+def when(history: History, visit: int) -> str:
+    rows = history.visits.rows
+    if known(rows.day)[visit]:
+        return long_date(rows.day[visit])
+    return f"Age {round(rows.age[visit], 2):g}" if known(rows.age)[visit] else "Not known"
+
+
+def result_text(visits: Visits, marker: str, visit: int) -> str:
+    results = visits.results[marker]
+    return f"{results.reported[visit]} {results.flag[visit]}".strip()
+
+
+def _onset(history: History, rise: FittedRise) -> str:
+    early, _, late = (
+        month_and_year(moment) if history.is_dated else f"age {moment:.1f}"
+        for moment in history.moments(np.array(rise.onset)).tolist()
+    )
+    return f"around {early}" if early == late else f"between {early} and {late}"
+
+
+def explanation(history: History) -> str:
+    """Which marker drove her latest risk, and when its rise likely began."""
+    if not history.fits or not known(history.assessed.risk)[history.fitted[-1]]:
+        return ""
+    latest = history.fitted[-1]
+    threshold = history.protocol.intermediate.threshold(history.assessed.prior[[latest]])[0]
+    flagged = history.assessed.risk[latest] >= threshold
+    by_evidence = sorted(history.fits, key=lambda marker: -history.fits[marker].log_factor)
+    driver = by_evidence[0] if flagged and history.fits[by_evidence[0]].rise else None
+
+    sentences, steady, firsts = [], [], []
+    for marker in by_evidence if driver else history.fits:
+        fit, values = history.fits[marker], history.visits.scorable(marker)[history.fitted]
+        measured = np.flatnonzero(known(values))
+        at = measured[-1]
+        name = marker if at == len(values) - 1 else f"{marker}, when last measured,"
+        above = f"{values[at] / fit.baseline[at]:,.1f} × her baseline"
+        if history.visits.catalogue[marker].log_scale:
+            above = f"{values[at] - fit.baseline[at]:+.1f} from her baseline"
+        if marker == driver and len(measured) == 1:
+            sentences.append(
+                f"{name} drives this risk: it is high for her age, and she has no earlier result to compare."
+            )
+        elif marker == driver and fit.rise:
+            sentences.append(
+                f"{name} is {above} and drives this risk; the rise most likely began {_onset(history, fit.rise)}."
+            )
+        elif len(measured) == 1:
+            firsts.append(marker)
+        elif values[at] > fit.high[at] or (driver and fit.log_factor > 1):
+            sentences.append(f"{name} is {above}.")
+        elif at == len(values) - 1:
+            steady.append(marker)
+    if steady:
+        sentences.append(
+            f"{listed(steady)} {'shows' if len(steady) == 1 else 'show'} no clear rise from her baseline."
+        )
+    if firsts:
+        sentences.append(
+            f"With one result so far, {listed(firsts)} {'is' if len(firsts) == 1 else 'are'} judged against women of her age."
+        )
+    if flagged and not driver:
+        sentences.append(
+            "Her risk is no higher than is usual for her age, but not low enough to call Normal."
+        )
+    prefix = (
+        "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "
+    )
+    return prefix + " ".join(sentences)
+
+
+def outlook(history: History) -> str:
+    step = history.next_step
+    if step is None:
+        return ""
+    if step.value <= 1:
+        return f"At her next visit, even a low {step.marker} would make her {step.category}."
+    unit = history.visits.catalogue[step.marker].unit
+    return (
+        f"At her next visit, a {step.marker} of {step.value:,} {unit} or more would make her {step.category}."
+    )
+
+
+def protocol_summary(history: History) -> str:
+    protocol = history.protocol
+    cuts = [
+        f"{Category(level).word} from "
+        + (f"{step.times_prior:g} × her prior odds or " if step.times_prior else "")
+        + f"1 in {step.one_in:,g}"
+        for level, step in protocol.flagged.items()
+    ]
+    return f"{protocol.name}: {', '.join(cuts)}. {protocol.source}".strip().removesuffix(".") + "."

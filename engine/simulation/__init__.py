@@ -1,0 +1,1 @@
+"""Simulated women, for the demo, tests and benchmarks."""

@@ -1,0 +1,1 @@
+"""A lab on disk: one folder, with one SQLite database."""

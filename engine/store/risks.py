@@ -1,0 +1,40 @@
+"""Stored risks, each with the model, rules and software that made it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+import sqlalchemy as sa
+
+from engine.columns import Ints, Objects
+from engine.progress import Progress
+from engine.store.arrays import fetch, insert
+from engine.store.ledger import keys_of
+from engine.store.schema import entries, risks
+from engine.triage.assessment import Assessments
+
+
+@dataclass
+class StoredRisks(Assessments):
+    id: Ints
+    entry_id: Ints
+    model_id: Ints
+    rules_id: Ints
+    protocol: Objects
+    software: Objects
+
+    def positions(self, entry_keys: Ints) -> Ints:
+        """Where each entry's risk is among these, or -1."""
+        order = np.argsort(self.entry_id)
+        nearest = np.searchsorted(self.entry_id, entry_keys, sorter=order)
+        found = np.append(order, -1)[nearest]
+        return np.where(np.append(self.entry_id, -1)[found] == entry_keys, found, -1)
+
+
+def read_risks(connection: sa.Connection, patient_ids: Sequence[str] | None) -> StoredRisks:
+    query = sa.select(*(risks.c[field.name] for field in fields(StoredRisks))).join(entries)
+    return StoredRisks(**fetch(connection, query.where(risks.c.retired_by.is_(None)), keys_of(patient_ids)))
+
+
+def add_risks(connection: sa.Connection, made: Assessments, progress: Progress, **provenance: object) -> None:
+    insert(connection, risks, len(made), made.arrays() | provenance, progress)

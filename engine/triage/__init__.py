@@ -1,0 +1,1 @@
+"""From a score to a risk, a category, an action and a due date."""

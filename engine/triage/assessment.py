@@ -1,0 +1,146 @@
+"""Each visit's risk, category, action and due date. No visit's depends on a later one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.catalogue import Disease
+from engine.columns import Columns, Floats, Ints, Mask, Objects, append_text, known, previous_row, repeated
+from engine.formatting import listed
+from engine.triage.guards import LEAD_MARKER, floors
+from engine.triage.incidence import OLDEST, YOUNGEST
+from engine.triage.protocol import Category
+from engine.triage.rules import Rules
+from engine.visits import Visits
+
+SCANS = {"ovarian": "transvaginal scan", "pancreatic": "scan of the pancreas"}
+
+
+@dataclass
+class Assessments(Columns):
+    score: Floats
+    risk: Floats  # of diagnosis within 12 months
+    prior: Floats  # the same, from her age and risk group alone
+    category: Ints
+    managed_as: Ints  # the category whose action applies
+    complete: Mask  # it has a risk that rests on everything the model needs
+    action: Objects
+    due_day: Floats
+    notes: Objects
+
+
+def assess(
+    visits: Visits, score: Floats, markers: Sequence[str], disease: Disease, rules: Rules
+) -> Assessments:
+    """`score` is a natural-log Bayes factor from `markers`, or NaN."""
+    rows, count = visits.rows, len(visits)
+    notes = _result_notes(visits, score, markers)
+    nothing = np.full(count, np.nan)
+    category, action, due = np.zeros(count, dtype=np.int64), repeated("", count), nothing.copy()
+    if disease == "none":
+        return Assessments(score, nothing, nothing, category, category, known(score), action, due, notes)
+
+    prior = getattr(rules.incidence, disease).annual(rows.age, rows.risk_group)
+    out_of_range = known(rows.age) & ~known(prior)
+    append_text(notes, out_of_range, f"No risk is given outside ages {YOUNGEST} to {OLDEST}.")
+    risk = 1 / (1 + np.exp(-np.clip(score, -600, 600)) * (1 - prior) / prior)
+    lacks_lead = np.zeros(count, dtype=bool)
+    if disease == "ovarian" and LEAD_MARKER in markers:
+        lacks_lead = ~known(visits.scorable(LEAD_MARKER))
+    append_text(
+        notes, lacks_lead & known(score), f"Without {LEAD_MARKER}, this visit cannot be called Normal."
+    )
+    complete = known(risk) & ~lacks_lead
+
+    category[complete] = Category.NORMAL
+    protocols = rules.protocols(rows.risk_group)
+    for protocol, hers in protocols:
+        for level, step in protocol.flagged.items():
+            category[hers & (risk >= step.threshold(prior))] = level
+    for level, reached, reason in floors(visits, disease, markers):
+        append_text(notes, reached & (category < level), f"{reason}, so this visit is at least {level.word}.")
+        category[reached] = np.maximum(category[reached], level)
+
+    managed_as = category.copy()
+    for protocol, hers in protocols:
+        if protocol.intermediates_running:
+            persistent = hers & (
+                _intermediates_running(rows.woman, category) >= protocol.intermediates_running
+            )
+            managed_as[persistent] = Category.ELEVATED
+            append_text(
+                notes,
+                persistent,
+                f"{protocol.intermediates_running} or more Intermediates running are managed as Elevated.",
+            )
+        for level, any_step in protocol.steps.items():
+            chosen = hers & (managed_as == level)
+            action[chosen], due[chosen] = (
+                any_step.action.replace("{scan}", SCANS[disease]),
+                any_step.due(rows.day[chosen]),
+            )
+
+    made = Assessments(score, risk, prior, category, managed_as, complete, action, due, notes)
+    _carry_forward(made, rows.woman)
+    uncategorised = made.category == Category.NONE
+    needed = LEAD_MARKER if LEAD_MARKER in markers else listed(markers, last_joint="or")
+    for reason, text in (
+        (uncategorised, f"Measure {needed} now"),
+        (out_of_range, "Review her results clinically"),
+        (rows.blocked & ~known(score), "Correct or dismiss the held row"),
+    ):
+        action[uncategorised & reason] = text
+    due[uncategorised] = np.fmin(due, rows.day)[uncategorised]
+    return made
+
+
+def _intermediates_running(woman: Ints, category: Ints) -> Ints:
+    """At each Intermediate, how many there have been in a row. A visit with no category breaks no run."""
+    intermediate = category == Category.INTERMEDIATE
+    so_far = np.cumsum(intermediate)
+    breaks = (np.diff(woman, prepend=-1) != 0) | (~intermediate & (category != Category.NONE))
+    return np.where(intermediate, so_far - (so_far - intermediate)[previous_row(woman, breaks)], 0)
+
+
+def _carry_forward(made: Assessments, woman: Ints) -> None:
+    """An incomplete visit can raise her category, but never lowers it or puts off her due date."""
+    follows = np.flatnonzero(~made.complete & (np.diff(woman, prepend=-1) == 0))
+    for visit in follows.tolist():
+        before = visit - 1
+        made.due_day[visit] = np.fmin(made.due_day[visit], made.due_day[before])
+        if made.managed_as[before] > max(made.managed_as[visit], Category.NORMAL):
+            made.managed_as[visit], made.action[visit] = made.managed_as[before], made.action[before]
+        if made.category[before] > max(made.category[visit], Category.NORMAL):
+            made.category[visit] = made.category[before]
+            made.notes[visit] += f" She stays {Category(made.category[visit]).word} from her previous visit."
+
+
+def _result_notes(visits: Visits, score: Floats, markers: Sequence[str]) -> Objects:
+    rows = visits.rows
+    notes = repeated("", len(visits))
+    held = known(rows.held)
+    append_text(notes, held, "Held back. " + rows.held[held])
+    append_text(
+        notes, rows.blocked & ~held & ~known(score), "Not scored, because a row of hers is held back."
+    )
+    for marker, results in visits.results.items():
+        flagged = known(results.flag)
+        append_text(notes, flagged, f"{marker} is flagged " + results.flag[flagged] + ".")
+        if marker not in markers:
+            continue
+        usable = known(visits.scorable(marker))
+        limit, words = (
+            known(results.qualifier) & ~held,
+            known(results.reported) & ~known(results.value) & ~held,
+        )
+        for chosen, ending in (
+            (limit & usable, " is scored at its limit."),
+            (limit & ~usable, " is left out: that limit is within the healthy range."),
+        ):
+            append_text(notes, chosen, f"{marker} " + results.reported[chosen] + ending)
+        append_text(notes, words, f"{marker} has no usable result (“" + results.reported[words] + "”).")
+    append_text(
+        notes, ~rows.blocked & ~known(score), f"Not scored: no result for {listed(markers, last_joint='or')}."
+    )
+    return notes

@@ -1,0 +1,45 @@
+"""A woman's chance of diagnosis in a year, from her age and risk group alone."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from engine.columns import Floats, Objects
+from engine.datafiles import Data
+
+YOUNGEST, OLDEST = 30, 90  # ages, in whole years, at which a risk is given
+
+
+class Incidence(Data):
+    source: str
+    band_years: PositiveFloat
+    per_100000: dict[int, Annotated[float, Field(gt=0, lt=50_000)]] = Field(
+        min_length=1
+    )  # by a band's first age
+    cumulative_percent: dict[str, dict[int, Annotated[float, Field(ge=0, lt=100)]]] = {}
+
+    @model_validator(mode="after")
+    def _accumulates(self) -> Self:
+        for group, table in self.cumulative_percent.items():
+            if len(table) < 2 or min(np.diff([table[age] for age in sorted(table)])) < 0:
+                raise ValueError(f"{group} needs two or more ages, with percentages that never fall")
+        return self
+
+    def annual(self, age: Floats, group: Objects) -> Floats:
+        """Interpolated between the middles of the bands, so that no birthday makes a jump."""
+        starts, rates = np.array(sorted(self.per_100000.items())).T
+        chance = np.interp(age, starts + self.band_years / 2, rates / 1e5)
+        for name, table in self.cumulative_percent.items():
+            ages, percent = np.array(sorted(table.items()), dtype=float).T
+            hazards = np.diff(-np.log1p(-percent / 100)) / np.diff(ages)
+            # Each decade's figure rests on few cancers. These weights even them out and keep their sum.
+            smoothed = np.convolve(np.pad(hazards, 1, mode="edge"), (0.25, 0.5, 0.25), mode="valid")
+            carriers = -np.expm1(-np.interp(age, (ages[1:] + ages[:-1]) / 2, smoothed))
+            chance = np.where(group == name, np.maximum(carriers, chance), chance)
+        return np.where((age >= YOUNGEST) & (age < OLDEST + 1), chance, np.nan)
+
+
+class IncidenceTables(Data):
+    ovarian: Incidence
+    pancreatic: Incidence

@@ -1,0 +1,74 @@
+"""The risks at which each category starts, and what each one asks for."""
+
+from enum import IntEnum
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, model_validator
+
+from engine.columns import Floats, known
+from engine.datafiles import Data
+
+
+class Category(IntEnum):
+    NONE = 0
+    NORMAL = 1
+    INTERMEDIATE = 2
+    ELEVATED = 3
+    SEVERE = 4
+
+    @property
+    def word(self) -> str:
+        return self.name.title() if self else ""
+
+
+class Step(Data):
+    action: str = Field(min_length=1)
+    months: Annotated[int, Field(ge=0, le=120)] = 0
+    weeks: Annotated[int, Field(ge=0, le=520)] = 0
+
+    def due(self, day: Floats) -> Floats:
+        """Calendar months on from the sample, to the month's last day if it is shorter."""
+        date = np.nan_to_num(day).astype("datetime64[D]")
+        month = date.astype("datetime64[M]")
+        moved = (month + self.months).astype("datetime64[D]") + (date - month.astype("datetime64[D]"))
+        last = (month + self.months + 1).astype("datetime64[D]") - 1
+        return np.where(known(day), np.minimum(moved, last).astype(float) + 7 * self.weeks, np.nan)
+
+
+class FlaggedStep(Step):
+    one_in: Annotated[float, Field(gt=1)]
+    times_prior: PositiveFloat | None = None  # or this many times her prior odds, if that is lower
+
+    def threshold(self, prior: Floats) -> Floats:
+        if self.times_prior is None:
+            return np.full(len(prior), 1 / self.one_in)
+        odds = self.times_prior * prior / (1 - prior)
+        return np.minimum(odds / (1 + odds), 1 / self.one_in)
+
+
+class Protocol(Data):
+    name: str = Field(min_length=1)
+    source: str = ""
+    normal: Step
+    intermediate: FlaggedStep
+    elevated: FlaggedStep
+    severe: FlaggedStep | None = None
+    intermediates_running: Annotated[int, Field(ge=2)] | None = None  # this many are managed as Elevated
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        steps = self.flagged.values()
+        multiples = [step.times_prior for step in steps if step.times_prior]
+        if any(np.diff([step.one_in for step in steps]) >= 0) or any(np.diff(multiples) <= 0):
+            raise ValueError("each category must start at a higher risk than the one before")
+        return self
+
+    @property
+    def flagged(self) -> dict[Category, FlaggedStep]:
+        steps = {Category.INTERMEDIATE: self.intermediate, Category.ELEVATED: self.elevated}
+        return steps | ({Category.SEVERE: self.severe} if self.severe else {})
+
+    @property
+    def steps(self) -> dict[Category, Step]:
+        return {Category.NORMAL: self.normal, **self.flagged}

@@ -1,0 +1,175 @@
+"""Records gathered into visits: one for each woman and time, however many rows described it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.catalogue import Catalogue, Marker
+from engine.cohort import Cohort
+from engine.columns import (
+    Columns,
+    Floats,
+    Ints,
+    Mask,
+    Objects,
+    any_in_group,
+    distinct,
+    group_minimum,
+    known,
+    last_known,
+    last_row,
+    previous_row,
+)
+from engine.records import Entries, Records, Results
+
+USUAL_MENOPAUSE_AGE = 50
+LATEST_MENOPAUSE_AGE = 55  # beyond it, an earlier "pre" is not carried forward
+
+
+@dataclass
+class VisitRows(Columns):
+    entry: Ints  # the first entry that describes the visit
+    woman: Ints
+    patient_id: Objects
+    name: Objects
+    birth_day: Floats
+    risk_group: Objects
+    day: Floats
+    age: Floats
+    premenopausal: Mask
+    accepted: Mask  # some row for this visit is not held back
+    held: Objects  # where and why a row for this visit is held back
+    blocked: Mask  # a held row falls at or before this visit, or at an unknown time
+    waiting: Mask  # some row of hers is held back
+
+
+@dataclass(frozen=True)
+class Visits:
+    """Sorted by ID and time. Held rows with no usable time come last among a woman's."""
+
+    records: Records
+    rows: VisitRows
+    results: dict[str, Results]  # for each marker, one a visit; blank where it was not measured
+    catalogue: Catalogue
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def starts(self) -> Ints:
+        return _starts(self.rows.woman)
+
+    def scorable(self, marker: str) -> Floats:
+        """Values that a model may use. A limit inside the healthy range says too little to stand as a value."""
+        results = self.results[marker]
+        return np.where(_limit_is_vague(results, self.catalogue[marker]), np.nan, results.value)
+
+    def cohort(self, markers: Sequence[str]) -> tuple[Cohort, Ints]:
+        """The accepted visits, and their positions among all."""
+        chosen = np.flatnonzero(self.rows.accepted & known(self.rows.age))
+        results = {marker: self.scorable(marker)[chosen] for marker in markers}
+        starts = _starts(self.rows.woman[chosen])
+        return Cohort(starts, self.rows.age[chosen], self.rows.premenopausal[chosen], results), chosen
+
+
+def _starts(woman: Ints) -> Ints:
+    return np.append(np.flatnonzero(np.diff(woman, prepend=-1)), len(woman))
+
+
+def _limit_is_vague(results: Results, marker: Marker) -> Mask:
+    vague = np.zeros(len(results), dtype=bool)
+    if marker.detection_limit is not None:
+        vague |= (results.qualifier == "<") & (results.value > marker.detection_limit)
+    if marker.healthy_limit is not None:
+        vague |= (results.qualifier == ">") & (results.value < marker.healthy_limit)
+    return vague
+
+
+def women_in_id_order(patient_id: Objects) -> Ints:
+    """A number for each woman. Each row with no ID counts as a woman of its own, after the others."""
+    codes, ids = distinct(patient_id)
+    ranks = np.empty(len(ids), dtype=np.int64)
+    ranks[sorted(range(len(ids)), key=ids.tolist().__getitem__)] = np.arange(len(ids))
+    nameless = ~known(patient_id)
+    return np.where(nameless, len(ids) + np.cumsum(nameless), ranks[codes])
+
+
+def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> Visits:
+    """`always` names the markers that get a column even where no visit has them."""
+    entries = records.entries
+    woman = women_in_id_order(entries.patient_id)
+    held, time, age = entries.held, entries.time, entries.ages(woman)
+    # A time that gives no possible age is as good as unknown.
+    placed = np.where(age >= 0, time, np.nan)
+
+    order = np.lexsort((held, time, ~known(placed), woman))
+    order = order[entries.is_visit[order] | held[order]]
+    opens = (np.diff(woman[order], prepend=-1) != 0) | (np.diff(time[order], prepend=np.nan) != 0)
+    first = order[opens]
+    visit = np.full(len(entries), -1)
+    visit[order] = np.cumsum(opens) - 1
+
+    def of_woman(values: Objects | Floats) -> Objects | Floats:
+        """Accepted rows speak for her; held ones only if there are no others."""
+        source = last_row(woman, known(values) & ~held)[first]
+        return np.where(source < 0, values[first], values[source])
+
+    causes = np.full(len(first), "", dtype=object)
+    for index in order[held[order]][::-1]:
+        causes[visit[index]] = f"{entries.held_cell[index]}: {entries.held_cause[index]}"
+    blocked_from = group_minimum(woman, np.where(held, np.nan_to_num(placed, nan=-np.inf), np.nan))
+    group = of_woman(entries.risk_group)
+    rows = VisitRows(
+        entry=first,
+        woman=woman[first],
+        patient_id=entries.patient_id[first],
+        name=_latest_name(entries, woman, first),
+        birth_day=of_woman(entries.birth_day).astype(float),
+        risk_group=np.where(known(group), group, "population"),
+        day=entries.day[first],
+        age=np.where(known(placed), age, np.nan)[first],
+        premenopausal=_premenopausal(entries, woman, order, first, visit, age[first]),
+        accepted=~held[first],
+        held=causes,
+        blocked=(time >= blocked_from)[first] | held[first],
+        waiting=any_in_group(woman, held)[first],
+    )
+    present = set(distinct(records.results.marker)[1])
+    in_order = dict.fromkeys(
+        [*always, *(m.name for m in catalogue.markers if m.name in present), *sorted(present)]
+    )
+    results = {marker: _one_result_a_visit(records, marker, visit, len(first)) for marker in in_order}
+    return Visits(records, rows, results, catalogue)
+
+
+def _latest_name(entries: Entries, woman: Ints, first: Ints) -> Objects:
+    order = np.lexsort((entries.time, ~entries.held))
+    names = np.empty(len(entries), dtype=object)
+    names[order] = last_known(woman[order], entries.name[order])
+    return names[first]
+
+
+def _premenopausal(entries: Entries, woman: Ints, order: Ints, first: Ints, visit: Ints, age: Floats) -> Mask:
+    """From the visit's own rows, else her earlier visits, else a row of details, else her age."""
+    says = known(entries.menopause) & ~entries.held
+    stated = np.full(len(first), "", dtype=object)
+    for status in ("pre", "post"):
+        stated[visit[order[(says & (entries.menopause == status))[order]]]] = status
+    earlier = previous_row(woman[first], known(stated))
+    detail = last_row(woman, says & ~entries.is_visit)[first]
+    carried = np.where(earlier >= 0, stated[earlier], np.where(detail >= 0, entries.menopause[detail], ""))
+    likely = np.where(
+        known(carried), (carried == "pre") & (age < LATEST_MENOPAUSE_AGE), age < USUAL_MENOPAUSE_AGE
+    )
+    return np.where(known(stated), stated == "pre", likely)
+
+
+def _one_result_a_visit(records: Records, marker: str, visit: Ints, visits: int) -> Results:
+    """The accepted result, and of several the most precise. Among held ones the highest, for the guards."""
+    results = records.results.take((records.results.marker == marker) & ~records.results.replaced)
+    accepted = ~records.entries.held[results.entry]
+    order = np.lexsort((np.nan_to_num(results.value), results.precision * accepted, accepted))
+    rank = np.full(visits, -1)
+    np.maximum.at(rank, visit[results.entry][order], np.arange(len(order)))
+    return Results.join([results, Results.of(1)]).take(np.append(order, -1)[rank])

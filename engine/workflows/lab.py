@@ -1,0 +1,132 @@
+"""A lab folder: its settings, its model, and what it holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import sqlalchemy as sa
+
+from engine.catalogue import Marker, bundled_catalogue
+from engine.errors import RefusalError
+from engine.formatting import spelling_key
+from engine.importing.headers import Vocabulary
+from engine.importing.saved_rows import SavedRow
+from engine.progress import Progress
+from engine.reports.wording import model_caution
+from engine.store import ledger
+from engine.store.database import Database
+from engine.store.ledger import ImportRecord
+from engine.store.risks import StoredRisks, read_risks
+from engine.store.settings import Settings, change_settings, read_definition, read_settings
+from engine.store.worklist import Worklist, read_worklist
+from engine.triage.rules import Rules, load_rules, protocol_files
+from engine.visits import Visits
+from engine.workflows.scorer import Scorer
+from engine.workflows.scores import Scores
+
+__all__ = ["ImportRecord", "SavedRow", "Settings", "Worklist"]
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What the window shows of a lab as a whole."""
+
+    settings: Settings
+    worklist: Worklist
+    held_rows: list[SavedRow]
+    imports: list[ImportRecord]
+    model_name: str
+    caution: str
+    protocols: list[str]
+    markers: list[Marker]
+    scored: tuple[str, ...]
+
+
+class Lab:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.database = Database(folder)
+
+    @classmethod
+    def existing(cls, folder: Path) -> "Lab":
+        lab = cls(folder)
+        if not lab.database.exists:
+            raise RefusalError(
+                f"There is no lab at {folder}.", "Check the folder, or import a file to start one."
+            )
+        return lab
+
+    def scorer(self, connection: sa.Connection) -> Scorer:
+        """What new results are scored with."""
+        settings = read_settings(connection)
+        rules = load_rules(settings.protocol, self.folder)
+        if settings.model is None:
+            return Scorer.from_file(None, rules, settings.markers)
+        return Scorer.of(
+            read_definition(connection, settings.model), "The lab's model", rules, settings.markers
+        )
+
+    def scorer_of(self, connection: sa.Connection, model_key: int, rules_key: int) -> Scorer:
+        """What a stored risk was made with."""
+        rules = Rules.parse(read_definition(connection, rules_key), "The lab's stored protocol")
+        content = read_definition(connection, model_key)
+        return Scorer.of(content, "The lab's model", rules, read_settings(connection).markers)
+
+    def overview(self) -> Overview:
+        with self.database.reading() as connection:
+            scorer = self.scorer(connection)
+            return Overview(
+                read_settings(connection),
+                read_worklist(connection),
+                ledger.held_rows(connection),
+                ledger.history(connection),
+                scorer.model.card.name,
+                model_caution(scorer.model.card),
+                list(protocol_files(self.folder)),
+                scorer.catalogue.markers,
+                scorer.model.markers,
+            )
+
+    def change(self, **changes: object) -> None:
+        if "protocol" in changes:
+            load_rules(str(changes["protocol"]), self.folder)
+        with self.database.writing() as connection:
+            change_settings(connection, **changes)
+
+    def add_marker(
+        self, name: str, unit: str = "", aliases: tuple[str, ...] = (), log_scale: bool = False
+    ) -> None:
+        if not spelling_key(name) or len(name) > 60:
+            raise RefusalError("A marker needs a name of up to 60 characters, with a letter or digit in it.")
+        with self.database.writing() as connection:
+            own = read_settings(connection).markers
+            vocabulary = Vocabulary(bundled_catalogue().extended(own), {})
+            for spelling in (name, *aliases):
+                meaning = vocabulary.meaning(spelling)
+                if (meaning and meaning.visit is None) or spelling_key(spelling) in Scores.OWN_COLUMNS:
+                    raise RefusalError(
+                        f"“{spelling}” already has a meaning in OvScreen.", "Choose another name."
+                    )
+            marker = Marker(name=name.strip(), unit=unit.strip(), aliases=list(aliases), log_scale=log_scale)
+            change_settings(connection, markers=[*own, marker])
+
+    def scores(self, progress: Progress) -> Scores:
+        """Every visit with its stored risk. Nothing is scored again."""
+        with self.database.reading() as connection:
+            progress("Reading the lab", 0.0)
+            visits = self.scorer(connection).visits(ledger.read_records(connection, None))
+            progress("Reading the lab", 0.6)
+            stored = stored_for(visits, read_risks(connection, None))
+            used = dict(zip(stored.model_id.tolist(), stored.rules_id.tolist(), strict=True))
+            cards = [self.scorer_of(connection, *keys).model.card for keys in used.items()]
+        return Scores(visits, stored, cards)
+
+
+def stored_for(visits: Visits, stored: StoredRisks) -> StoredRisks:
+    """The stored risk of each visit, in the visits' order."""
+    positions = stored.positions(visits.records.entries.key[visits.rows.entry])
+    if np.any(positions < 0):
+        raise RefusalError(
+            "The lab's database is damaged: a visit has no stored risk.", "Restore the folder from a copy."
+        )
+    return stored.take(positions)

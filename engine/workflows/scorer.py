@@ -1,0 +1,73 @@
+"""A model with the rules and markers that it works under."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+import resources
+from engine.catalogue import Catalogue, Disease, Marker, bundled_catalogue
+from engine.columns import Floats, Mask, known
+from engine.datafiles import LARGEST_DATA_FILE, read_limited
+from engine.errors import RefusalError
+from engine.methods.contract import Model
+from engine.methods.registry import load_model
+from engine.progress import Progress
+from engine.records import Records
+from engine.triage.assessment import Assessments, assess
+from engine.triage.guards import guarded_markers
+from engine.triage.rules import Rules
+from engine.visits import Visits, assemble
+
+STARTER = resources.ROOT / "models" / "starter.json"
+_load_model = lru_cache(maxsize=8)(load_model)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: Model
+    content: bytes  # the model's file
+    disease: Disease
+    rules: Rules
+    catalogue: Catalogue
+
+    @classmethod
+    def of(cls, content: bytes, source: str, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
+        model = _load_model(content, source)
+        catalogue = bundled_catalogue().extended(own_markers)
+        for name in model.markers:
+            if (listed := catalogue.find(name)) and listed.name != name:
+                raise RefusalError(f"{source} names the marker {name}.", f"Write it as {listed.name}.")
+        scored = [catalogue[name] for name in model.markers]
+        disease = model.card.disease or ("ovarian" if all(m.disease == "ovarian" for m in scored) else "none")
+        if model.card.transform == "none":  # units and limits describe concentrations, not their logarithms
+            scored = [Marker(name=m.name, aliases=m.aliases, loinc=m.loinc, log_scale=True) for m in scored]
+        else:
+            scored = [marker.model_copy(update={"log_scale": False}) for marker in scored]
+        return cls(model, content, disease, rules, catalogue.extended(scored))
+
+    @classmethod
+    def from_file(cls, path: Path | None, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
+        path = path or STARTER
+        return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name, rules, own_markers)
+
+    @property
+    def needed(self) -> set[str]:
+        return set(guarded_markers(self.disease, self.model.markers))
+
+    def visits(self, records: Records) -> Visits:
+        return assemble(records, self.catalogue, self.model.markers)
+
+    def scores(self, visits: Visits, wanted: Mask, progress: Progress, threads: int | None = None) -> Floats:
+        """NaN where a visit is not wanted, has nothing to score, or would rest on a held row."""
+        cohort, positions = visits.cohort(self.model.markers)
+        measured = np.logical_or.reduce([known(values) for values in cohort.results.values()])
+        scorable = measured & (wanted & ~visits.rows.blocked)[positions]
+        scores = np.full(len(visits), np.nan)
+        scores[positions] = self.model.score(cohort, scorable, progress, threads)
+        return scores
+
+    def assess(self, visits: Visits, scores: Floats) -> Assessments:
+        return assess(visits, scores, self.model.markers, self.disease, self.rules)

@@ -1,0 +1,81 @@
+"""The table of scores, from a file or from a lab."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from engine import __version__
+from engine.columns import known, objects
+from engine.errors import RefusalError
+from engine.formatting import counted
+from engine.importing.reconcile import Plan
+from engine.methods.contract import Card
+from engine.outputs import Column, Days, Reported, write_csv, write_table
+from engine.progress import Progress
+from engine.reports.wording import NOT_A_DEVICE, model_caution
+from engine.triage.assessment import Assessments
+from engine.triage.protocol import Category
+from engine.triage.rules import DEFAULT_PROTOCOL, load_rules
+from engine.visits import Visits
+from engine.workflows.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Scores:
+    OWN_COLUMNS = (
+        "score",
+        "risk",
+        "category",
+        "action",
+        "nextdue",
+        "notes",
+    )  # no marker may take these names
+
+    visits: Visits
+    assessed: Assessments
+    cards: list[Card]  # of the models that made them
+
+    @property
+    def about(self) -> list[str]:
+        models = [f"Model: {card.name}. {model_caution(card) or card.trained_on}" for card in self.cards]
+        return [*models, f"OvScreen {__version__}. {NOT_A_DEVICE}"]
+
+    @property
+    def tally(self) -> str:
+        return f"{counted(len(self.visits), 'visit')}, {int(known(self.assessed.score).sum()):,} scored"
+
+    def columns(self) -> dict[str, Column]:
+        rows, assessed = self.visits.rows, self.assessed
+        return {
+            "patient_id": rows.patient_id,
+            "sample_date": Days(rows.day),
+            "age": rows.age.round(3),
+            **{marker: Reported(results.reported) for marker, results in self.visits.results.items()},
+            "score": assessed.score,
+            "risk": assessed.risk,
+            "category": objects(category.word for category in Category)[assessed.category],
+            "action": assessed.action,
+            "next_due": Days(assessed.due_day),
+            "notes": assessed.notes,
+        }
+
+    def save(self, destination: Path | TextIO, progress: Progress) -> None:
+        if isinstance(destination, Path):
+            write_table(destination, self.columns(), progress, self.about)
+        else:
+            write_csv(destination, self.columns(), progress)
+
+
+def file_scorer(model: Path | None = None, protocol: str = DEFAULT_PROTOCOL) -> Scorer:
+    return Scorer.from_file(model, load_rules(protocol))
+
+
+def score_plan(plan: Plan, scorer: Scorer, progress: Progress, threads: int | None = None) -> Scores:
+    """Score a file that has been read, storing nothing."""
+    visits = scorer.visits(plan.after())
+    if not len(visits):
+        raise RefusalError(f"{plan.account.table.name} holds no results to score.")
+    scores = scorer.scores(visits, np.ones(len(visits), dtype=bool), progress, threads)
+    return Scores(visits, scorer.assess(visits, scores), [scorer.model.card])

@@ -1,0 +1,120 @@
+"""Run OvScreen from a checkout, on a machine that has only Python.
+
+python installer/dev.py demo       open the simulated lab
+python installer/dev.py test       lint, type-check and test; further arguments go to pytest
+python installer/dev.py run ...    any ovscreen command; alone, the window
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+PINS = ROOT / "installer" / "requirements.txt"
+OLDEST_PYTHON = (3, 11)
+
+QT_LIBRARIES = [
+    "fonts-dejavu-core",
+    "libcups2",
+    "libdbus-1-3",
+    "libegl1",
+    "libfontconfig1",
+    "libgl1",
+    "libglib2.0-0",
+    "libxcb-cursor0",
+    "libxcb-icccm4",
+    "libxcb-keysyms1",
+    "libxcb-shape0",
+    "libxkbcommon-x11-0",
+    "libxkbcommon0",
+]
+
+
+def run(*command: str | Path, folder: Path | None = ROOT) -> None:
+    status = subprocess.run(command, cwd=folder, check=False).returncode
+    if status:
+        sys.exit(status)
+
+
+def missing_debian_packages() -> list[str]:
+    if not (shutil.which("dpkg-query") and shutil.which("apt-get")):
+        return []
+    listing = subprocess.run(
+        ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n"],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    # Newer releases rename some libraries (libcups2t64) and keep the old name under Provides.
+    installed = {
+        word.rstrip(",")
+        for line in listing.splitlines()
+        if line.startswith("installed ")
+        for word in line.split()
+    }
+    needed = list(QT_LIBRARIES)
+    if sys.base_prefix == "/usr":  # Debian's own Python leaves venv out
+        needed.append(f"python3.{sys.version_info.minor}-venv")
+    return [package for package in needed if package not in installed]
+
+
+def ensure_system_libraries() -> None:
+    missing = missing_debian_packages()
+    if not missing:
+        return
+    install = ["apt-get", "install", "--yes", "--no-install-recommends", *missing]
+    if sys.platform == "linux" and os.geteuid() != 0:
+        sys.exit(
+            "Some system libraries are missing. Run this line, then try again:\n\n"
+            f"  sudo apt-get update && sudo {' '.join(install)}"
+        )
+    os.environ["DEBIAN_FRONTEND"] = "noninteractive"
+    run("apt-get", "update")
+    run(*install)
+
+
+def ensure_environment() -> None:
+    """Build .venv, unless it was built here from the same pins by the same Python."""
+    recipe = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + f"{ROOT}{sys.version}".encode()
+    fingerprint = hashlib.sha256(recipe).hexdigest()
+    stamp = ENVIRONMENT / "fingerprint"
+    if stamp.exists() and stamp.read_text() == fingerprint:
+        return
+    print("Installing OvScreen's pinned packages into .venv. This happens once.", file=sys.stderr)
+    if Path(sys.prefix).resolve() != ENVIRONMENT:
+        run(sys.executable, "-m", "venv", "--clear", ENVIRONMENT)
+    install = (PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--no-deps")
+    run(*install, "--requirement", PINS)
+    run(*install, "--editable", ROOT)
+    stamp.write_text(fingerprint)
+
+
+def check(pytest_arguments: list[str]) -> None:
+    run(PROGRAMS / "ruff", "check", ".")
+    run(PROGRAMS / "ruff", "format", "--check", ".")
+    run(PROGRAMS / "mypy")
+    run(PROGRAMS / "lint-imports")
+    run(PROGRAMS / "pytest", *pytest_arguments)
+
+
+def main() -> None:
+    command, *arguments = sys.argv[1:] or [""]
+    if command not in ("demo", "test", "run"):
+        sys.exit(__doc__)
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit("OvScreen needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
+    ensure_system_libraries()
+    ensure_environment()
+    if command == "test":
+        check(arguments)
+    else:
+        run(PROGRAMS / "ovscreen", *(["demo"] if command == "demo" else []), *arguments, folder=None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The window, and the launcher that joins it to the command line."""

@@ -1,0 +1,71 @@
+"""Messages, confirmations and file choosers."""
+
+import traceback
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from engine.errors import RefusalError
+
+TABLES = "Excel workbook (*.xlsx);;CSV (*.csv)"
+
+
+def _message(parent: QWidget, icon: QMessageBox.Icon, summary: str, advice: str) -> QMessageBox:
+    # The informative text cannot be kept from being read as HTML, so the advice goes with the summary.
+    box = QMessageBox(icon, "OvScreen", f"{summary}\n\n{advice}".strip(), parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    return box
+
+
+def show_error(parent: QWidget, error: BaseException) -> None:
+    if isinstance(error, RefusalError):
+        box = _message(parent, QMessageBox.Icon.Warning, error.summary, error.advice)
+    else:
+        box = _message(
+            parent,
+            QMessageBox.Icon.Critical,
+            "OvScreen met a fault of its own, and stopped what it was doing.",
+            "What the lab had stored is safe. The details hold no patient data, and will help to mend it.",
+        )
+        # The error's message is left out, because it may quote a cell.
+        box.setDetailedText("".join([*traceback.format_tb(error.__traceback__), type(error).__name__]))
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
+def confirm(parent: QWidget, question: str, consequence: str, verb: str) -> bool:
+    box = _message(parent, QMessageBox.Icon.Question, question, consequence)
+    agree = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.exec()
+    agreed = box.clickedButton() is agree
+    box.deleteLater()
+    return agreed
+
+
+def _documents() -> Path:
+    return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
+
+
+def ask_file_to_open(parent: QWidget, title: str, suffixes: tuple[str, ...]) -> Path | None:
+    kinds = f"Tables ({' '.join('*' + suffix for suffix in suffixes)});;All files (*)"
+    name, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
+    return Path(name) if name else None
+
+
+def ask_file_to_save(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:
+    chosen, kind = QFileDialog.getSaveFileName(parent, title, str(_documents() / name), kinds)
+    if not chosen:
+        return None
+    path = Path(chosen)
+    if f"*{path.suffix.lower()})" in kinds:
+        return path
+    # The dialog asked about the name as typed, not about the one with its ending.
+    path = Path(chosen + kind[kind.index("*") + 1 : -1])
+    return path if not path.exists() or confirm(parent, f"Replace {path.name}?", "", "Replace") else None
+
+
+def ask_folder(parent: QWidget, title: str) -> Path | None:
+    name = QFileDialog.getExistingDirectory(parent, title, str(_documents()))
+    return Path(name) if name else None

@@ -1,0 +1,117 @@
+"""The `ovscreen` program: the engine's commands, and those that open a window. Qt loads only for the latter."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from engine import __version__
+from engine.cli.commands import app
+from engine.cli.console import FAILED, REFUSED, progress_bar, say
+from engine.errors import RefusalError
+from engine.folders import data_folder, default_lab_folder
+from engine.formatting import long_date, one_in
+
+DEMO_WOMEN_LISTED = 10
+
+
+def has_display() -> bool:
+    if os.environ.get("QT_QPA_PLATFORM", "").startswith(("offscreen", "minimal")):
+        return False
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+@app.callback(invoke_without_command=True)
+def window(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None, typer.Option("--lab", metavar="DIR", help="Open this lab in the window.")
+    ] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Ovarian cancer risk from serial blood results. With no command, opens the window."""
+    if version:
+        print(f"OvScreen {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        if not has_display() and "QT_QPA_PLATFORM" not in os.environ:
+            raise RefusalError("There is no display for the window.", "See ovscreen --help for the commands.")
+        from ovscreen_gui.application import run
+
+        run(folder or default_lab_folder())
+    elif folder:
+        raise RefusalError(f"Put --lab after the command: ovscreen {context.invoked_subcommand} --lab DIR.")
+
+
+@app.command()
+def demo(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write reports here, and open no window.")
+    ] = None,
+) -> None:
+    """Look around a simulated lab, kept apart from real data."""
+    if has_display() and out is None:
+        from ovscreen_gui.application import run
+
+        run(default_lab_folder(), demo=True)
+        return
+    from engine.triage.standing import Standing
+    from engine.workflows.demo import build_demo
+    from engine.workflows.patients import save_reports
+
+    out = out or data_folder() / "demo-reports"
+    with tempfile.TemporaryDirectory() as scratch, progress_bar() as progress:
+        lab = build_demo(Path(scratch), progress)
+        overview = lab.overview()
+        top = overview.worklist
+        save_reports(lab, top.patient_id[:DEMO_WOMEN_LISTED].tolist(), out, progress, overwrite=True)
+    print(f"The top of a worklist of {len(top)} simulated women. {overview.caution}\n")
+    print(f"{'ID':<12}{'Category':<14}{'Risk':<14}Due")
+    for row in range(DEMO_WOMEN_LISTED):
+        category = Standing(top.standing[row]).word
+        print(
+            f"{top.patient_id[row]:<12}{category:<14}{one_in(top.risk[row]):<14}{long_date(top.due_day[row])}"
+        )
+    print(f"\nTheir reports are in {out}")
+
+
+@app.command("self-test")
+def self_test() -> int:
+    """Run known cases through every part of this installation."""
+    from engine.workflows.self_test import SelfTest
+
+    def offscreen_window() -> str:
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        from ovscreen_gui.application import check_window
+
+        return check_window(test.lab.folder)
+
+    failures = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        test = SelfTest(Path(scratch))
+        for part, check in (test.checks | {"window": offscreen_window}).items():
+            try:
+                print(f"ok      {part}: {check()}", flush=True)
+            except Exception as error:  # the other parts are still worth hearing about
+                print(f"FAILED  {part}: {error or type(error).__name__}", flush=True)
+                failures += 1
+    return FAILED if failures else 0
+
+
+def run_command(arguments: list[str]) -> int:
+    try:
+        return int(app(arguments, prog_name="ovscreen", standalone_mode=False) or 0)
+    except RefusalError as refusal:
+        say(str(refusal))
+    except typer.TyperException as misuse:
+        say(f"{misuse.format_message()} See ovscreen --help.")
+    except MemoryError:
+        say("This computer ran out of memory. Split the file, or close other programs.")
+    return REFUSED
+
+
+def main() -> None:
+    sys.exit(run_command(sys.argv[1:]))

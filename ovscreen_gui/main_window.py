@@ -1,0 +1,155 @@
+"""The window: a sidebar, the pages, the menus and the status bar."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSize, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QListWidget, QMainWindow, QStackedWidget
+
+from engine.errors import RefusalError
+from engine.workflows.lab import Overview
+from ovscreen_gui.dialogs import show_error
+from ovscreen_gui.pages.imports import ImportPage
+from ovscreen_gui.pages.settings import SettingsPage
+from ovscreen_gui.pages.welcome import Welcome
+from ovscreen_gui.pages.worklist import WorklistPage
+from ovscreen_gui.status_bar import StatusBar
+from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
+from ovscreen_gui.workspace import Workspace
+
+PAGES = ("Worklist", "Import", "Settings")
+ANNOUNCEMENT_MILLISECONDS = 8000
+Key = QKeySequence.StandardKey
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.workspace = workspace = Workspace(folder, self)
+        self.imports = ImportPage(workspace)
+        self.worklist = WorklistPage(workspace, partial(self.go_to, "Import"))
+        self.welcome = Welcome(self.imports.choose_file, self._open_demo, self.imports.save_template)
+        self.settings = SettingsPage(workspace)
+        self.home = QStackedWidget()
+        for state in (
+            panel(row(STRETCH, label("Opening the lab…", "muted"), STRETCH)),
+            self.welcome,
+            self.worklist,
+        ):
+            self.home.addWidget(state)
+        self.pages = QStackedWidget()
+        for page in (self.home, self.imports, self.settings):
+            self.pages.addWidget(page)
+
+        self.sidebar = QListWidget(objectName="sidebar")
+        self.sidebar.setAccessibleName("Pages")
+        self.sidebar.addItems(PAGES)
+        self.sidebar.currentRowChanged.connect(self.pages.setCurrentIndex)
+        self.sidebar.setCurrentRow(0)
+        about_demo = label("Demo lab: every woman here is simulated.", "caution", wrap=True)
+        self.demo_notice = panel(
+            column(about_demo, button("Leave", workspace.leave_demo), margin=8), "banner"
+        )
+        self.demo_notice.hide()
+        side = panel(column(self.sidebar, self.demo_notice, grow=self.sidebar))
+        side.setFixedWidth(112)
+        self.setCentralWidget(panel(row(side, self.pages, spacing=14, margin=12, grow=self.pages)))
+        self.status = StatusBar(workspace)
+        self.setStatusBar(self.status)
+        self.announcement = label(kind="announcement", wrap=True)
+        self.announcement.setParent(self)
+        self.announcement.hide()
+        self._fading = QTimer(self, singleShot=True, interval=ANNOUNCEMENT_MILLISECONDS)
+        self._fading.timeout.connect(self.announcement.hide)
+        self._add_menus()
+        self.setWindowTitle("OvScreen")
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 940)))
+
+        workspace.changed.connect(self._show_lab)
+        workspace.announced.connect(self._announce)
+        workspace.jobs.failed.connect(partial(show_error, self))
+        self.imports.wants_showing.connect(partial(self.go_to, "Import"))
+        self.imports.preview.stored.connect(self._show_worst)
+
+    def go_to(self, page: str) -> None:
+        self.sidebar.setCurrentRow(PAGES.index(page))
+
+    def _add_menus(self) -> None:
+        menus: dict[str, list[tuple[str, Key | str, Callable[[], object]]]] = {
+            "&File": [
+                ("&Import a file…", Key.Open, self.imports.choose_file),
+                ("Paste &cells", "Ctrl+Shift+V", self.imports.paste),
+                ("Save a &template…", "", self.imports.save_template),
+                ("Open the &demo", "", self._open_demo),
+                ("&Print reports…", Key.Print, self.worklist.preview),
+                ("&Save reports as PDF…", Key.Save, self.worklist.save),
+                ("&Export every visit…", "Ctrl+E", self.worklist.export),
+                ("&Quit", "Ctrl+Q", self.close),
+            ],
+            "&Go": [
+                *(
+                    (f"&{page}", f"Ctrl+{number}", partial(self.go_to, page))
+                    for number, page in enumerate(PAGES, 1)
+                ),
+                ("&Find a woman", Key.Find, self._find),
+                ("&Refresh", Key.Refresh, self.workspace.refresh),
+            ],
+        }
+        for title, actions in menus.items():
+            menu = self.menuBar().addMenu(title)
+            for text, keys, act in actions:
+                action = menu.addAction(text)
+                action.setShortcut(QKeySequence(keys))
+                action.triggered.connect(lambda _checked=False, act=act: act())
+
+    def _open_demo(self) -> None:
+        self.imports.preview.close_file()
+        self._show_worst()
+        self.workspace.open_demo()
+
+    def _find(self) -> None:
+        self.go_to("Worklist")
+        self.worklist.search.setFocus()
+        self.worklist.search.selectAll()
+
+    def _show_worst(self) -> None:
+        self.worklist.show_worst_first()
+        self.go_to("Worklist")
+
+    def _show_lab(self, overview: Overview) -> None:
+        self.home.setCurrentWidget(
+            self.worklist if len(overview.worklist) or overview.held_rows else self.welcome
+        )
+        self.demo_notice.setVisible(self.workspace.in_demo)
+        self.setWindowTitle(" – ".join(filter(None, [overview.settings.name, "OvScreen"])))
+
+    def _announce(self, text: str) -> None:
+        notice = self.announcement
+        notice.setText(text)
+        notice.ensurePolished()
+        width = min(notice.fontMetrics().horizontalAdvance(text) + 44, self.width() - 80)
+        height = notice.heightForWidth(width)
+        notice.setGeometry((self.width() - width) // 2, self.status.y() - height - 14, width, height)
+        notice.show()
+        notice.raise_()
+        self._fading.start()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if len(paths) == 1:
+            self.imports.open_file(paths[0])
+        else:
+            show_error(
+                self, RefusalError("Files are imported one at a time.", "Drop the first, and then the next.")
+            )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.workspace.close()
+        super().closeEvent(event)

@@ -1,0 +1,175 @@
+"""A file before it is stored: how it is read, what is asked, and what becomes of every row."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from engine.formatting import counted, shortened
+from engine.workflows.imports import commit_import, export_held_rows, preview_import
+from engine.workflows.reading import Fate, ImportOptions, MappingError, Preview, QuestionError, Upload
+from ovscreen_gui.dialogs import TABLES, ask_file_to_save
+from ovscreen_gui.pages.import_columns import Choice, ColumnsPanel
+from ovscreen_gui.pages.import_rows import RowsPanel
+from ovscreen_gui.widgets import STRETCH, button, clear, column, label, panel, row, show_text
+from ovscreen_gui.workspace import Workspace
+
+DATE_ORDERS = {"": "Dates: as the file shows", "dmy": "Dates: day first", "mdy": "Dates: month first"}
+
+
+class ImportPreview(QWidget):
+    closed = Signal()
+    stored = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._upload: Upload | None = None
+        self._options = ImportOptions()
+        self.seen: Preview | None = None
+
+        self.title, self.equation = label(kind="title", wrap=True), label(kind="heading", wrap=True)
+        self.notices = label(kind="caption", wrap=True)
+        self._sheet_place = row()
+        self.date_order = Choice("Order of dates", DATE_ORDERS, partial(self._answer, "date_order"))
+        self.date_order.setMinimumContentsLength(18)
+        self.problem, self.answers = label(wrap=True), row()
+        self._banner = panel(column(self.problem, self.answers, margin=12), "banner")
+        self.columns, self.rows = ColumnsPanel(), RowsPanel()
+        self.columns.changed.connect(self._revise)
+        self.rows.changed.connect(self._revise)
+        self.accept_changes = QCheckBox()
+        self.accept_changes.clicked.connect(partial(self._answer, "accept_changes"))
+        self.export_button = button("Export held rows…", self._export_held)
+        self.import_button = button("Import", self._commit, "primary")
+        verdict = column(self._banner, self.equation, self.notices, self.rows, spacing=6, grow=self.rows)
+        body = row(self.columns, verdict, spacing=14, grow=verdict)
+        self.setLayout(
+            column(
+                row(self.title, self._sheet_place, self.date_order, grow=self.title),
+                body,
+                row(
+                    self.export_button,
+                    STRETCH,
+                    self.accept_changes,
+                    button("Cancel", self.close_file),
+                    self.import_button,
+                ),
+                spacing=10,
+                grow=body,
+            )
+        )
+
+    def open_upload(self, upload: Upload, shown: Callable[[], None]) -> None:
+        self._upload, self._options = upload, upload.options
+        self.columns.forget()
+        self.rows.forget()
+        self.title.setText(shortened(upload.content.name, 70))
+        clear(self._sheet_place)
+        if len(upload.sheets) > 1:
+            sheets = {name: f"Sheet: {name}{' (hidden)' if hidden else ''}" for name, hidden in upload.sheets}
+            choice = Choice(
+                "Sheet", {"": "Sheets: all with results"} | sheets, partial(self._answer, "sheet")
+            )
+            choice.setMinimumContentsLength(18)
+            self._sheet_place.addWidget(choice)
+        self._check(shown, self.close_file)
+
+    def close_file(self) -> None:
+        self._workspace.jobs.drop(self)
+        self._upload = self.seen = None
+        self.closed.emit()
+
+    def _answer(self, option: str, value: object) -> None:
+        self._revise(lambda options: replace(options, **{option: value}))
+
+    def _revise(self, revised: Callable[[ImportOptions], ImportOptions]) -> None:
+        self._options = revised(self._options)
+        self._check(lambda: None, self._show_last)
+
+    def _check(self, shown: Callable[[], None], stopped: Callable[[], None]) -> None:
+        if self._upload is None:
+            return
+
+        def done(seen: Preview) -> None:
+            self.seen = seen
+            self._show_last()
+            shown()
+
+        self.import_button.setEnabled(False)
+        work = partial(preview_import, self._workspace.lab, self._upload, self._options)
+        self._workspace.jobs.start("Checking the rows", work, done, stopped, self)
+
+    def _show_last(self) -> None:
+        self.setEnabled(True)
+        if (seen := self.seen) is None:
+            return
+        self._options = seen.options
+        self.columns.show_preview(seen)
+        self.rows.show_preview(seen)
+        self.date_order.show_value(seen.options.date_order)
+        self.date_order.setVisible("sample_date" in seen.roles)
+        self._show_problem(seen)
+
+        account = seen.plan.account if seen.plan else None
+        changed = account.count(Fate.CHANGED) if account else 0
+        notices = list(account.notices) if account else []
+        if account and account.settles:
+            notices.append(f"This settles {counted(account.settles, 'row')} held back earlier.")
+        if account and len(account.held_back):
+            notices.append("Held rows are kept in the lab, unscored, until they are corrected or dismissed.")
+        show_text(self.equation, account.equation() if account else "")
+        show_text(self.notices, " ".join(shortened(notice, 220) for notice in notices))
+        self.accept_changes.setVisible(changed > 0)
+        self.accept_changes.setChecked(seen.options.accept_changes)
+        self.accept_changes.setText(
+            f"Confirm the changes in {counted(changed, 'row')}; the old values are kept on record"
+        )
+        self.export_button.setVisible(account is not None and len(account.held_back) > 0)
+        nothing_new = seen.plan is not None and seen.plan.changes_nothing
+        self.import_button.setText("Nothing new to import" if nothing_new else "Import")
+        self.import_button.setEnabled(seen.plan is not None and not nothing_new)
+
+    def _show_problem(self, seen: Preview) -> None:
+        problem = seen.problem
+        self._banner.setVisible(problem is not None)
+        clear(self.answers)
+        if isinstance(problem, QuestionError):
+            self.problem.setText(problem.summary)
+            for value, text in problem.choices.items():
+                self.answers.addWidget(button(text, partial(self._answer, problem.option, value)))
+            self.answers.addStretch()
+        elif isinstance(problem, MappingError):
+            self.problem.setText(f"{problem.summary} Say what each column is in the list on the left.")
+        else:
+            self.problem.setText(str(problem or ""))
+
+    def _export_held(self) -> None:
+        if self.seen and (path := ask_file_to_save(self, "Export the held rows", "held-rows.xlsx", TABLES)):
+            self._workspace.perform(
+                "Exporting", partial(export_held_rows, self.seen.ready().account, path), f"Saved {path}."
+            )
+
+    def _commit(self) -> None:
+        if (seen := self.seen) is None:
+            return
+
+        def done(_: None) -> None:
+            account = seen.ready().account
+            self.setEnabled(True)
+            if self.seen is seen:
+                self.close_file()
+            self.stored.emit()
+            self._workspace.announced.emit(f"Imported {account.table.name}: {account.equation()}.")
+            self._workspace.refresh()
+
+        def stopped() -> None:
+            self._workspace.announced.emit("Nothing was stored.")
+            self._check(lambda: None, self._show_last)
+
+        self.setEnabled(False)
+        self._workspace.jobs.start(
+            "Importing", partial(commit_import, self._workspace.lab, seen), done, stopped
+        )

@@ -1,0 +1,155 @@
+"""The Import page: choose a file, return to held rows, and see or undo earlier imports."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QStackedWidget
+
+from engine.formatting import counted, long_date, shortened, to_day
+from engine.progress import Progress
+from engine.workflows.imports import reopen_held_rows, save_template, undo_last_import
+from engine.workflows.lab import ImportRecord, Overview, SavedRow
+from engine.workflows.reading import SUFFIXES, Upload, open_upload, paste_upload
+from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save, confirm
+from ovscreen_gui.pages.import_preview import ImportPreview
+from ovscreen_gui.tables import Cell, Table
+from ovscreen_gui.widgets import STRETCH, button, clear, column, label, panel, row, scrolling
+from ovscreen_gui.workspace import Workspace
+
+MOST_IMPORTS_LISTED = 200
+
+
+class ImportPage(QStackedWidget):
+    wants_showing = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._latest: ImportRecord | None = None
+        self.preview = ImportPreview(workspace)
+        self.preview.closed.connect(lambda: self.setCurrentIndex(0))
+
+        offer = column(
+            label("Add results", "heading"),
+            label(
+                "Choose a workbook or CSV file, drop one on this window, or paste cells copied from Excel with their "
+                "header row. A list of risk groups or outcomes by ID goes in the same way. Nothing is stored until "
+                "you have seen how every row is read.",
+                "muted",
+                wrap=True,
+            ),
+            row(
+                button("Choose a file…", self.choose_file, "primary"),
+                button("Paste cells", self.paste),
+                button("Save a template…", self.save_template),
+                STRETCH,
+            ),
+            spacing=10,
+            margin=16,
+        )
+        self.held = column()
+        self.history = Table("Earlier imports")
+        self.undo_button = button("Undo the latest import…", self._undo)
+        self._earlier = panel(
+            column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history)
+        )
+        self.addWidget(
+            scrolling(
+                panel(
+                    column(
+                        label("Import", "title"),
+                        panel(offer, "card"),
+                        self.held,
+                        self._earlier,
+                        STRETCH,
+                        spacing=14,
+                    )
+                )
+            )
+        )
+        self.addWidget(self.preview)
+        workspace.changed.connect(self._show_lab)
+
+    def choose_file(self) -> None:
+        if path := ask_file_to_open(self, "Import results", SUFFIXES):
+            self.open_file(path)
+
+    def open_file(self, path: Path) -> None:
+        self._open_new(partial(open_upload, path))
+
+    def paste(self) -> None:
+        self._open_new(partial(paste_upload, QGuiApplication.clipboard().text()))
+
+    def save_template(self) -> None:
+        if path := ask_file_to_save(
+            self, "Save a template", "ovscreen-template.xlsx", "Excel workbook (*.xlsx)"
+        ):
+            self._workspace.perform("Saving", partial(save_template, path), f"Saved {path}.")
+
+    def _open_new(self, read: Callable[[Progress], Upload]) -> None:
+        if self._workspace.in_demo:  # real results must never land in a lab that is thrown away
+            self._workspace.leave_demo()
+        self._open(read)
+
+    def _open(self, read: Callable[[Progress], Upload]) -> None:
+        def shown() -> None:
+            self.setCurrentWidget(self.preview)
+            self.wants_showing.emit()
+
+        self.preview.close_file()
+        self._workspace.jobs.start(
+            "Reading", read, lambda upload: self.preview.open_upload(upload, shown), channel=self
+        )
+
+    def _review(self, rows: list[SavedRow]) -> None:
+        self._open(lambda progress: reopen_held_rows(rows))
+
+    def _show_lab(self, overview: Overview) -> None:
+        clear(self.held)
+        for _, group in itertools.groupby(overview.held_rows, key=lambda saved: saved.file_hash):
+            rows = list(group)
+            text = column(
+                label(f"{counted(len(rows), 'row')} of {shortened(rows[0].file_name)} held back", "strong"),
+                label(f"{rows[0].cell}: {rows[0].cause}", wrap=True),
+                spacing=2,
+            )
+            self.held.addWidget(
+                panel(
+                    row(
+                        text, button("Correct or dismiss…", partial(self._review, rows)), margin=12, grow=text
+                    ),
+                    "banner",
+                )
+            )
+
+        def cells(record: ImportRecord) -> list[Cell]:
+            when = f"{long_date(to_day(record.imported_at))}, {record.imported_at:%H:%M}"
+            texts = (
+                when,
+                record.file_name,
+                record.imported_by,
+                ("Undone: " if record.undone else "") + record.summary,
+            )
+            return [Cell(text, "muted" if record.undone else "") for text in texts]
+
+        self.history.fill_with(
+            ["When", "File", "By", "Rows"], list(map(cells, overview.imports[:MOST_IMPORTS_LISTED]))
+        )
+        self._latest = next((record for record in overview.imports if not record.undone), None)
+        self._earlier.setVisible(bool(overview.imports))
+        self.undo_button.setEnabled(self._latest is not None)
+
+    def _undo(self) -> None:
+        lab, latest = self._workspace.lab, self._latest
+        consequence = "Its results leave the lab, and every risk goes back to what it was before."
+        if latest and confirm(
+            self, f"Undo the import of {latest.file_name}?", consequence, "Undo the import"
+        ):
+            announcement = f"Undid the import of {latest.file_name}."
+            self._workspace.perform(
+                "Undoing", lambda progress: undo_last_import(lab, latest.key), announcement, refresh=True
+            )

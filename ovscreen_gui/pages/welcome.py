@@ -1,0 +1,71 @@
+"""What an empty lab offers."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QLabel, QWidget
+
+from engine.reports.wording import NOT_A_DEVICE
+from ovscreen_gui.theme import ICON
+from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
+
+Action = Callable[[], None]
+
+
+class Welcome(QWidget):
+    def __init__(self, choose_file: Action, open_demo: Action, save_template: Action) -> None:
+        super().__init__()
+        self.import_button = button("Import a file…", choose_file, "primary")
+        self.demo_button = button("Open the demo", open_demo)
+        self.template_button = button("Save a template…", save_template)
+        offers = (
+            (
+                "Start with your results",
+                "A workbook or CSV from the lab system. You see how every row is read before it is stored.",
+                self.import_button,
+            ),
+            (
+                "Look around first",
+                "A simulated lab with women in every category, kept apart from your own data.",
+                self.demo_button,
+            ),
+            (
+                "Type results in",
+                "An empty workbook with the right columns, and a sheet that explains them.",
+                self.template_button,
+            ),
+        )
+        cards = [
+            panel(
+                column(
+                    label(title, "heading"),
+                    label(text, "muted", wrap=True),
+                    STRETCH,
+                    action,
+                    spacing=10,
+                    margin=18,
+                ),
+                "card",
+            )
+            for title, text, action in offers
+        ]
+        for card in cards:
+            card.setFixedSize(256, 184)
+        logo = QLabel()
+        logo.setPixmap(QIcon(str(ICON)).pixmap(52, 52))
+        heading = column(
+            label("Welcome to OvScreen", "title"),
+            label("Each woman’s risk of ovarian cancer over time, judged against her own baseline.", "muted"),
+            spacing=2,
+        )
+        content = column(
+            STRETCH,
+            row(logo, heading, STRETCH, spacing=14),
+            row(*cards, spacing=14),
+            label(
+                f"You can also drop a file anywhere on this window.\n\n{NOT_A_DEVICE}", "caption", wrap=True
+            ),
+            STRETCH,
+            spacing=22,
+        )
+        self.setLayout(row(STRETCH, content, STRETCH))

@@ -1,0 +1,154 @@
+"""The one table of the window. It asks for each cell as it is drawn, so its length costs nothing."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+
+from ovscreen_gui.theme import colour
+from ovscreen_gui.widgets import tooltip
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+ROOT = QModelIndex()
+ROW_HEIGHT = 28
+WIDEST_COLUMN = 340
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: str = ""
+    tint: str = ""
+    tip: str = ""
+    editable: bool = False
+
+
+class CellModel(QAbstractTableModel):
+    edited = Signal(int, int, str)
+
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.headers: Sequence[str] = ()
+        self.rows = 0
+        self.numeric: Collection[int] = ()
+        self.cell: Callable[[int, int], Cell] = lambda row, column: Cell("")
+
+    def rowCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else self.rows
+
+    def columnCount(self, parent: Index = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.headers)
+
+    def _alignment(self, column: int) -> Qt.AlignmentFlag:
+        side = Qt.AlignmentFlag.AlignRight if column in self.numeric else Qt.AlignmentFlag.AlignLeft
+        return side | Qt.AlignmentFlag.AlignVCenter
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Horizontal and section < len(self.headers):
+            if role == Role.DisplayRole:
+                return self.headers[section]
+            if role == Role.TextAlignmentRole:
+                return self._alignment(section)
+        return None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        if role == Role.TextAlignmentRole:
+            return self._alignment(index.column())
+        if role not in (Role.DisplayRole, Role.EditRole, Role.ToolTipRole, Role.ForegroundRole):
+            return None
+        cell = self.cell(index.row(), index.column())
+        if role == Role.ForegroundRole:
+            return colour(cell.tone or "text")
+        if role == Role.ToolTipRole:
+            return tooltip(cell.tip or (cell.text if len(cell.text) > 16 else ""))
+        return cell.text
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        editable = index.isValid() and self.cell(index.row(), index.column()).editable
+        return flags | Qt.ItemFlag.ItemIsEditable if editable else flags
+
+    def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
+        if str(value) != self.cell(index.row(), index.column()).text:
+            self.edited.emit(index.row(), index.column(), str(value))
+        return True
+
+
+class _Painter(QStyledItemDelegate):
+    """Keeps a cell's own colours when its row is selected, and gives its text some room."""
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        model = index.model()
+        assert isinstance(model, CellModel)
+        cell = model.cell(index.row(), index.column())
+        selected = option.state & QStyle.StateFlag.State_Selected
+        if cell.tint or selected:
+            painter.fillRect(option.rect, colour(cell.tint or "accent_tint"))
+        if cell.editable and option.state & QStyle.StateFlag.State_HasFocus:
+            painter.setPen(colour("accent"))
+            painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
+        area = option.rect.adjusted(7, 0, -7, 0)
+        painter.setPen(colour(cell.tone or "text"))
+        text = option.fontMetrics.elidedText(
+            " ".join(cell.text.split()), Qt.TextElideMode.ElideRight, area.width()
+        )
+        painter.drawText(area, index.data(Role.TextAlignmentRole), text)
+
+
+class Table(QTableView):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.cells = CellModel(self)
+        self.setModel(self.cells)
+        self.setItemDelegate(_Painter(self))
+        self.setAccessibleName(name)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setStretchLastSection(True)
+
+    def fill(
+        self,
+        headers: Sequence[str],
+        rows: int,
+        cell: Callable[[int, int], Cell],
+        numeric: Collection[int] = (),
+    ) -> None:
+        model = self.cells
+        model.beginResetModel()
+        model.headers, model.rows, model.cell, model.numeric = headers, rows, cell, numeric
+        model.endResetModel()
+        metrics = self.fontMetrics()
+        sample = {*range(min(rows, 30)), *range(0, rows, rows // 20 + 1), *range(rows)[-1:]}
+        for column, header in enumerate(headers):
+            width = max(
+                metrics.horizontalAdvance(text[:80])
+                for text in [header, *(cell(row, column).text for row in sample)]
+            )
+            self.setColumnWidth(column, min(width + 18, WIDEST_COLUMN))
+
+    def fill_with(
+        self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: Collection[int] = ()
+    ) -> None:
+        """A short table, at its full height."""
+        self.fill(headers, len(rows), lambda row, column: rows[row][column], numeric)
+        self.setFixedHeight(self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * len(rows) + 14)
+
+    def selected_rows(self) -> list[int]:
+        return sorted(
+            {
+                row
+                for span in self.selectionModel().selection()
+                for row in range(span.top(), span.bottom() + 1)
+            }
+        )

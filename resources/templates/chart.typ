@@ -1,0 +1,57 @@
+// Draws a Chart of engine/reports/charts.py, whose coordinates run from 0 to 1.
+#let tone = json("/palette.json").light.pairs().map(((name, hex)) => (name, rgb(hex))).to-dict()
+
+#let centred(x, y, body) = place(dx: x - 20mm, dy: y - 4mm, box(width: 40mm, height: 8mm, align(center + horizon, body)))
+
+#let mark(shape, colour) = {
+  let edge = 0.5pt + white
+  if shape == "▲" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 7pt), (0pt, 7pt)) }
+  else if shape == "◆" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 4pt), (4pt, 8pt), (0pt, 4pt)) }
+  else if shape == "■" { square(size: 5.5pt, fill: colour, stroke: edge) }
+  else if shape == "○" { circle(radius: 2.3pt, fill: white, stroke: 1.1pt + colour) }
+  else { circle(radius: 2.7pt, fill: colour, stroke: edge) }
+}
+
+#let chart(data, height, with-dates) = block(breakable: false, above: 2.6mm, below: 0mm, layout(size => {
+  let (gutter, margin) = (17mm, 19mm)
+  let width = size.width - gutter - margin
+  let at((x, y)) = (gutter + x * width, (1 - y) * height)
+  set text(size: 7pt, fill: tone.muted)
+
+  block(below: 1.4mm, pad(left: gutter, right: margin, {
+    text(size: 8pt, weight: 600, fill: tone.text, data.title)
+    h(1fr)
+    data.key.map(((sign, colour, meaning)) => [#text(fill: tone.at(colour), weight: 600, sign) #meaning]).join(h(3mm))
+  }))
+  box(width: 100%, height: height + if with-dates { 4mm } else { 0mm }, {
+    for area in data.areas { place(polygon(fill: tone.at(area.tone), ..area.outline.map(at))) }
+    let rule = 0.3pt + tone.muted.transparentize(75%)
+    for (y, label) in data.y_ticks {
+      place(line(start: at((0, y)), end: at((1, y)), stroke: rule))
+      place(dy: (1 - y) * height - 2mm, box(width: gutter - 1.5mm, height: 4mm, align(right + horizon, label)))
+    }
+    for (x, label) in data.x_ticks {
+      place(line(start: at((x, 0)), end: at((x, 1)), stroke: rule))
+      if with-dates { centred(gutter + x * width, height + 2.6mm, label) }
+    }
+    place(dx: gutter, rect(width: width, height: height, stroke: 0.5pt + tone.line))
+    for (y, label, colour) in data.margin_labels {
+      let words = text(fill: tone.at(colour), label)
+      place(dx: gutter + width + 1.5mm, dy: (1 - y) * height - 2mm, box(height: 4mm, align(horizon, words)))
+    }
+    for trace in data.lines.filter(trace => trace.path.len() > 1) {
+      let stroke = (
+        paint: tone.at(trace.tone),
+        thickness: if trace.heavy { 1.3pt } else { 0.7pt },
+        dash: if trace.dashed { "dashed" } else { none },
+      )
+      let (first, ..rest) = trace.path.map(at)
+      place(curve(stroke: stroke, curve.move(first), ..rest.map(curve.line)))
+    }
+    for point in data.points {
+      let (x, y) = at((point.x, point.y))
+      centred(x, y, mark(point.shape, tone.at(point.tone)))
+      centred(x, y - 2.5mm, text(fill: tone.text, point.label))
+    }
+  })
+}))
