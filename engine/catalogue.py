@@ -37,9 +37,7 @@ class Marker(Data):
         """What converts a result in `unit` to the catalogue's, or None if that is not known."""
         if not unit or not self.unit:
             return 1.0
-        factors = {
-            spelling_key(name): factor for name, factor in {self.unit: 1.0, **self.conversions}.items()
-        }
+        factors = {spelling_key(name): factor for name, factor in {self.unit: 1.0, **self.conversions}.items()}
         return factors.get(spelling_key(unit))
 
 

@@ -37,8 +37,5 @@ class Cohort:
             np.append(self.starts[:-1], len(self) + 1),
             np.append(self.age, age),
             np.append(self.premenopausal, premenopausal),
-            {
-                marker: np.append(values, results.get(marker, np.nan))
-                for marker, values in self.results.items()
-            },
+            {marker: np.append(values, results.get(marker, np.nan)) for marker, values in self.results.items()},
         )

@@ -26,6 +26,7 @@ class Columns:
         return len(getattr(self, fields(self)[0].name))
 
     def take(self, rows: Array) -> Self:
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
 
     @classmethod
@@ -45,8 +46,20 @@ def repeated(value: object, length: int) -> Objects:
 
 def distinct(values: Array) -> tuple[Ints, Array]:
     """Each value's position among the distinct values, and those values in order of appearance."""
-    codes, uniques = pd.factorize(values, use_na_sentinel=False)
-    return codes, uniques
+    if values.dtype != object:
+        codes, uniques = pd.factorize(values, use_na_sentinel=False)
+        return codes, uniques
+    # Equal cells are mostly one shared object, and addresses hash several times faster than text.
+    by_address, addresses = pd.factorize(np.frombuffer(values.tobytes(), dtype=np.intp))
+    codes, uniques = pd.factorize(values[examples(by_address, len(addresses))], use_na_sentinel=False)
+    return codes[by_address], uniques
+
+
+def examples(groups: Ints, count: int) -> Ints:
+    """A row of each of `count` groups."""
+    rows = np.empty(count, dtype=np.int64)
+    rows[groups] = np.arange(len(groups))
+    return rows
 
 
 def map_distinct(values: Array, function: Callable[[Any], Any], dtype: type = object) -> Array:
@@ -69,7 +82,7 @@ def group_by(*keys: Array) -> Ints:
     groups = distinct(keys[0])[0]
     for key in keys[1:]:
         codes, uniques = distinct(key)
-        groups = distinct(groups * len(uniques) + codes)[0]
+        groups = distinct(groups * len(uniques) + codes)[0] if len(uniques) > 1 else groups
     return groups
 
 

@@ -20,12 +20,9 @@ class Data(BaseModel):
             return cls.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"))
         except ValidationError as error:
             faults = [
-                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ")
-                for fault in error.errors()[:3]
+                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in error.errors()[:3]
             ]
-            raise RefusalError(
-                f"{source} cannot be used ({'; '.join(faults)}).", "Correct it and try again."
-            ) from None
+            raise RefusalError(f"{source} cannot be used ({'; '.join(faults)}).", "Correct it and try again.") from None
 
     @classmethod
     def load(cls, path: Path) -> Self:

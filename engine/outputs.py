@@ -70,9 +70,7 @@ def check_table_path(path: Path) -> None:
         raise RefusalError(f"{path.name} does not say what to write.", "End the name with .csv or .xlsx.")
 
 
-def write_table(
-    path: Path, columns: Mapping[str, Column], progress: Progress, about: Sequence[str] = ()
-) -> None:
+def write_table(path: Path, columns: Mapping[str, Column], progress: Progress, about: Sequence[str] = ()) -> None:
     """`about` becomes a second sheet of a workbook."""
     check_table_path(path)
     with replacing(path) as temporary:
@@ -81,7 +79,7 @@ def write_table(
             return
         texts = {name: _csv_texts(column) for name, column in columns.items()}
         # Excel reads UTF-8 only after a byte-order mark, which scripts do not expect; add it only when needed.
-        plain = all("".join(set(column)).isascii() for column in [list(texts), *texts.values()])
+        plain = all("".join(column).isascii() for column in [list(texts), *texts.values()])
         with temporary.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as stream:
             _write_rows(stream, texts, progress)
 
@@ -101,7 +99,7 @@ def _csv_texts(column: Column) -> list[str]:
     values = column.texts if isinstance(column, Reported) else column
     if values.dtype == object:
         return list(map_distinct(values, _defused))
-    return ["" if value != value else repr(value) for value in values.tolist()]
+    return list(map_distinct(values, lambda value: "" if value != value else repr(value)))
 
 
 def _write_rows(stream: TextIO, texts: dict[str, list[str]], progress: Progress) -> None:
@@ -110,24 +108,18 @@ def _write_rows(stream: TextIO, texts: dict[str, list[str]], progress: Progress)
     count = len(next(iter(texts.values())))
     for start in range(0, count, ROWS_AT_A_TIME):
         progress("Writing", start / count)
-        writer.writerows(
-            zip(*(column[start : start + ROWS_AT_A_TIME] for column in texts.values()), strict=True)
-        )
+        writer.writerows(zip(*(column[start : start + ROWS_AT_A_TIME] for column in texts.values()), strict=True))
 
 
 def _sheet_values(column: Column) -> list[Any]:
     if isinstance(column, Days):
         return list(map_distinct(column.days, lambda day: None if day != day else to_date(day)))
     if isinstance(column, Reported):
-        return list(
-            map_distinct(column.texts, lambda text: float(text) if _NUMBER.fullmatch(text) else text or None)
-        )
+        return list(map_distinct(column.texts, lambda text: float(text) if _NUMBER.fullmatch(text) else text or None))
     return [None if value != value or value == "" else value for value in column.tolist()]
 
 
-def _write_workbook(
-    path: Path, columns: Mapping[str, Column], progress: Progress, about: Sequence[str]
-) -> None:
+def _write_workbook(path: Path, columns: Mapping[str, Column], progress: Progress, about: Sequence[str]) -> None:
     # Imported here because it is slow to load, and most commands write no workbook.
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
@@ -137,9 +129,7 @@ def _write_workbook(
     values = [_sheet_values(column) for column in columns.values()]
     count = len(values[0])
     if count > MOST_SHEET_ROWS:
-        raise RefusalError(
-            f"A sheet holds {MOST_SHEET_ROWS:,} rows, and there are {count:,}.", "Write a .csv file."
-        )
+        raise RefusalError(f"A sheet holds {MOST_SHEET_ROWS:,} rows, and there are {count:,}.", "Write a .csv file.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Results")
 

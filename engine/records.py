@@ -76,14 +76,12 @@ class Entries(_Blankable):
         """Her age at each entry: from her date of birth, or counted on from her first stated age."""
         accepted = ~self.held
         birth = last_known(woman, np.where(accepted, self.birth_day, np.nan))
-        from_birth = (self.day - np.where(known(birth), birth, self.birth_day)) / DAYS_A_YEAR
+        from_birth = (self.day - np.where(known(birth), birth, group_minimum(woman, self.birth_day))) / DAYS_A_YEAR
 
         # Ages in whole years would put a repeat 12 weeks later at the same moment.
         dated = np.where(accepted & known(self.age), self.day, np.nan)
         anchor = first_row(woman, dated == group_minimum(woman, dated))
-        counted_on = np.where(
-            anchor < 0, np.nan, self.age[anchor] + (self.day - self.day[anchor]) / DAYS_A_YEAR
-        )
+        counted_on = np.where(anchor < 0, np.nan, self.age[anchor] + (self.day - self.day[anchor]) / DAYS_A_YEAR)
         stated = np.where(np.abs(counted_on - self.age) > 0.0012, np.nan, self.age)
         return np.where(known(from_birth), from_birth, np.where(known(stated), stated, counted_on))
 
@@ -117,13 +115,18 @@ class Records:
         return cls(Entries.of(0), Results.of(0))
 
     def followed_by(self, other: "Records") -> "Records":
+        if not len(self.entries):
+            return other
         results = Results.join([self.results, other.results])
         results.entry[len(self.results) :] += len(self.entries)
         return Records(Entries.join([self.entries, other.entries]), results)
 
     def keep(self, entries: Mask, results: Mask | None = None) -> "Records":
         chosen = entries[self.results.entry]
-        kept = self.results.take(chosen if results is None else chosen & results)
+        chosen = chosen if results is None else chosen & results
+        if entries.all() and chosen.all():
+            return self
+        kept = self.results.take(chosen)
         kept.entry = (np.cumsum(entries) - 1)[kept.entry]
         return Records(self.entries.take(entries), kept)
 

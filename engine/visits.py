@@ -8,6 +8,7 @@ import numpy as np
 from engine.catalogue import Catalogue, Marker
 from engine.cohort import Cohort
 from engine.columns import (
+    Array,
     Columns,
     Floats,
     Ints,
@@ -110,7 +111,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
     visit = np.full(len(entries), -1)
     visit[order] = np.cumsum(opens) - 1
 
-    def of_woman(values: Objects | Floats) -> Objects | Floats:
+    def of_woman(values: Array) -> Array:
         """Accepted rows speak for her; held ones only if there are no others."""
         source = last_row(woman, known(values) & ~held)[first]
         return np.where(source < 0, values[first], values[source])
@@ -125,7 +126,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
         woman=woman[first],
         patient_id=entries.patient_id[first],
         name=_latest_name(entries, woman, first),
-        birth_day=of_woman(entries.birth_day).astype(float),
+        birth_day=of_woman(entries.birth_day),
         risk_group=np.where(known(group), group, "population"),
         day=entries.day[first],
         age=np.where(known(placed), age, np.nan)[first],
@@ -136,9 +137,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
         waiting=any_in_group(woman, held)[first],
     )
     present = set(distinct(records.results.marker)[1])
-    in_order = dict.fromkeys(
-        [*always, *(m.name for m in catalogue.markers if m.name in present), *sorted(present)]
-    )
+    in_order = dict.fromkeys([*always, *(m.name for m in catalogue.markers if m.name in present), *sorted(present)])
     results = {marker: _one_result_a_visit(records, marker, visit, len(first)) for marker in in_order}
     return Visits(records, rows, results, catalogue)
 
@@ -159,9 +158,7 @@ def _premenopausal(entries: Entries, woman: Ints, order: Ints, first: Ints, visi
     earlier = previous_row(woman[first], known(stated))
     detail = last_row(woman, says & ~entries.is_visit)[first]
     carried = np.where(earlier >= 0, stated[earlier], np.where(detail >= 0, entries.menopause[detail], ""))
-    likely = np.where(
-        known(carried), (carried == "pre") & (age < LATEST_MENOPAUSE_AGE), age < USUAL_MENOPAUSE_AGE
-    )
+    likely = np.where(known(carried), (carried == "pre") & (age < LATEST_MENOPAUSE_AGE), age < USUAL_MENOPAUSE_AGE)
     return np.where(known(stated), stated == "pre", likely)
 
 

@@ -52,10 +52,7 @@ def missing_debian_packages() -> list[str]:
     ).stdout
     # Newer releases rename some libraries (libcups2t64) and keep the old name under Provides.
     installed = {
-        word.rstrip(",")
-        for line in listing.splitlines()
-        if line.startswith("installed ")
-        for word in line.split()
+        word.rstrip(",") for line in listing.splitlines() if line.startswith("installed ") for word in line.split()
     }
     needed = list(QT_LIBRARIES)
     if sys.base_prefix == "/usr":  # Debian's own Python leaves venv out

@@ -27,9 +27,7 @@ def has_display() -> bool:
 @app.callback(invoke_without_command=True)
 def window(
     context: typer.Context,
-    folder: Annotated[
-        Path | None, typer.Option("--lab", metavar="DIR", help="Open this lab in the window.")
-    ] = None,
+    folder: Annotated[Path | None, typer.Option("--lab", metavar="DIR", help="Open this lab in the window.")] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Ovarian cancer risk from serial blood results. With no command, opens the window."""
@@ -48,9 +46,7 @@ def window(
 
 @app.command()
 def demo(
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write reports here, and open no window.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write reports here, and open no window.")] = None,
 ) -> None:
     """Look around a simulated lab, kept apart from real data."""
     if has_display() and out is None:
@@ -72,9 +68,7 @@ def demo(
     print(f"{'ID':<12}{'Category':<14}{'Risk':<14}Due")
     for row in range(DEMO_WOMEN_LISTED):
         category = Standing(top.standing[row]).word
-        print(
-            f"{top.patient_id[row]:<12}{category:<14}{one_in(top.risk[row]):<14}{long_date(top.due_day[row])}"
-        )
+        print(f"{top.patient_id[row]:<12}{category:<14}{one_in(top.risk[row]):<14}{long_date(top.due_day[row])}")
     print(f"\nTheir reports are in {out}")
 
 

@@ -43,15 +43,14 @@ class MainWindow(QMainWindow):
         for page in (self.home, self.imports, self.settings):
             self.pages.addWidget(page)
 
-        self.sidebar = QListWidget(objectName="sidebar")
+        self.sidebar = QListWidget()
+        self.sidebar.setObjectName("sidebar")
         self.sidebar.setAccessibleName("Pages")
         self.sidebar.addItems(PAGES)
         self.sidebar.currentRowChanged.connect(self.pages.setCurrentIndex)
         self.sidebar.setCurrentRow(0)
         about_demo = label("Demo lab: every woman here is simulated.", "caution", wrap=True)
-        self.demo_notice = panel(
-            column(about_demo, button("Leave", workspace.leave_demo), margin=8), "banner"
-        )
+        self.demo_notice = panel(column(about_demo, button("Leave", workspace.leave_demo), margin=8), "banner")
         self.demo_notice.hide()
         side = panel(column(self.sidebar, self.demo_notice, grow=self.sidebar))
         side.setFixedWidth(112)
@@ -90,10 +89,7 @@ class MainWindow(QMainWindow):
                 ("&Quit", "Ctrl+Q", self.close),
             ],
             "&Go": [
-                *(
-                    (f"&{page}", f"Ctrl+{number}", partial(self.go_to, page))
-                    for number, page in enumerate(PAGES, 1)
-                ),
+                *((f"&{page}", f"Ctrl+{number}", partial(self.go_to, page)) for number, page in enumerate(PAGES, 1)),
                 ("&Find a woman", Key.Find, self._find),
                 ("&Refresh", Key.Refresh, self.workspace.refresh),
             ],
@@ -120,9 +116,7 @@ class MainWindow(QMainWindow):
         self.go_to("Worklist")
 
     def _show_lab(self, overview: Overview) -> None:
-        self.home.setCurrentWidget(
-            self.worklist if len(overview.worklist) or overview.held_rows else self.welcome
-        )
+        self.home.setCurrentWidget(self.worklist if len(overview.worklist) or overview.held_rows else self.welcome)
         self.demo_notice.setVisible(self.workspace.in_demo)
         self.setWindowTitle(" – ".join(filter(None, [overview.settings.name, "OvScreen"])))
 
@@ -132,7 +126,7 @@ class MainWindow(QMainWindow):
         notice.ensurePolished()
         width = min(notice.fontMetrics().horizontalAdvance(text) + 44, self.width() - 80)
         height = notice.heightForWidth(width)
-        notice.setGeometry((self.width() - width) // 2, self.status.y() - height - 14, width, height)
+        notice.setGeometry((self.width() - width) // 2, self.status.y() - height - 56, width, height)
         notice.show()
         notice.raise_()
         self._fading.start()
@@ -146,9 +140,7 @@ class MainWindow(QMainWindow):
         if len(paths) == 1:
             self.imports.open_file(paths[0])
         else:
-            show_error(
-                self, RefusalError("Files are imported one at a time.", "Drop the first, and then the next.")
-            )
+            show_error(self, RefusalError("Files are imported one at a time.", "Drop the first, and then the next."))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.workspace.close()

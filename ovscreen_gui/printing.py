@@ -24,9 +24,7 @@ PAPERS = {"a4": QPageSize.PageSizeId.A4, "letter": QPageSize.PageSizeId.Letter}
 def print_reports(printer: QPrinter, lab: Lab, patient_ids: Sequence[str], progress: Progress) -> None:
     painter = QPainter()
     if not painter.begin(printer):
-        raise RefusalError(
-            "The printer did not accept the reports.", "Check that it is on, or save them as PDF."
-        )
+        raise RefusalError("The printer did not accept the reports.", "Check that it is on, or save them as PDF.")
     try:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
@@ -66,9 +64,7 @@ def save_as_pdf(parent: QWidget, workspace: Workspace, patient_ids: Sequence[str
 
     def choose(page: PatientPage) -> None:
         if path := ask_file_to_save(parent, "Save the report", report_name(page), "PDF (*.pdf)"):
-            workspace.perform(
-                "Writing the report", lambda progress: save_report(lab, page, path), f"Saved {path}."
-            )
+            workspace.perform("Writing the report", lambda progress: save_report(lab, page, path), f"Saved {path}.")
 
     workspace.jobs.start("Preparing the report", lambda progress: open_patient(lab, patient_ids[0]), choose)
 

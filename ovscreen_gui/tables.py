@@ -15,7 +15,8 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 ROOT = QModelIndex()
 ROW_HEIGHT = 28
-WIDEST_COLUMN = 340
+WIDEST_COLUMN = 300
+NARROWEST_LAST_COLUMN = 96
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,7 @@ class _Painter(QStyledItemDelegate):
             painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
         area = option.rect.adjusted(7, 0, -7, 0)
         painter.setPen(colour(cell.tone or "text"))
-        text = option.fontMetrics.elidedText(
-            " ".join(cell.text.split()), Qt.TextElideMode.ElideRight, area.width()
-        )
+        text = option.fontMetrics.elidedText(" ".join(cell.text.split()), Qt.TextElideMode.ElideRight, area.width())
         painter.drawText(area, index.data(Role.TextAlignmentRole), text)
 
 
@@ -130,25 +129,19 @@ class Table(QTableView):
         model.endResetModel()
         metrics = self.fontMetrics()
         sample = {*range(min(rows, 30)), *range(0, rows, rows // 20 + 1), *range(rows)[-1:]}
-        for column, header in enumerate(headers):
+        for column, header in enumerate(headers[:-1]):  # the last takes what room is left
             width = max(
-                metrics.horizontalAdvance(text[:80])
-                for text in [header, *(cell(row, column).text for row in sample)]
+                metrics.horizontalAdvance(text[:80]) for text in [header, *(cell(row, column).text for row in sample)]
             )
             self.setColumnWidth(column, min(width + 18, WIDEST_COLUMN))
+        self.setColumnWidth(len(headers) - 1, NARROWEST_LAST_COLUMN)
 
-    def fill_with(
-        self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: Collection[int] = ()
-    ) -> None:
+    def fill_with(self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: Collection[int] = ()) -> None:
         """A short table, at its full height."""
         self.fill(headers, len(rows), lambda row, column: rows[row][column], numeric)
         self.setFixedHeight(self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * len(rows) + 14)
 
     def selected_rows(self) -> list[int]:
-        return sorted(
-            {
-                row
-                for span in self.selectionModel().selection()
-                for row in range(span.top(), span.bottom() + 1)
-            }
-        )
+        selection = self.selectionModel().selection()
+        spans = map(selection.at, range(selection.count()))
+        return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})

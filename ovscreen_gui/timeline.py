@@ -29,9 +29,7 @@ class Timeline(QFrame):
             heading = row(label(chart.title, "strong"), STRETCH, *self._key(chart), spacing=5)
             heading.setContentsMargins(LEFT_MARGIN, 0, RIGHT_MARGIN, 0)
             self._stack.addLayout(heading)
-            self._stack.addWidget(
-                self._plot(chart, number == len(charts) - 1, number == 0), 3 if number == 0 else 2
-            )
+            self._stack.addWidget(self._plot(chart, number == len(charts) - 1, number == 0), 3 if number == 0 else 2)
         self.setVisible(bool(charts))
 
     def changeEvent(self, event: QEvent) -> None:

@@ -30,9 +30,7 @@ class Workspace(QObject):
         lab = self.lab
         self.jobs.start("Opening the lab", lambda progress: lab.overview(), self.changed.emit, channel=self)
 
-    def perform(
-        self, stage: str, work: Callable[[Progress], object], announcement: str, refresh: bool = False
-    ) -> None:
+    def perform(self, stage: str, work: Callable[[Progress], object], announcement: str, refresh: bool = False) -> None:
         """A job whose only outcome to show is a line of text and, if it changes the lab, fresh pages."""
 
         def done(_: object) -> None:

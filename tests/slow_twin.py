@@ -44,9 +44,7 @@ def published_score(parameters, ages, results):
         residuals = np.log(results[name][seen] + 4) - marker["mu_theta"]
         covariance = marker["sigma2"] * np.eye(seen.sum()) + marker["sigma2_theta"]
         log_factors.append(
-            log_rise_ratio(
-                ages[seen], residuals, covariance, ages[-1], parameters["tau"], marker, (2000, 1500)
-            )
+            log_rise_ratio(ages[seen], residuals, covariance, ages[-1], parameters["tau"], marker, (2000, 1500))
         )
     return couple(log_factors, [parameters["mu_I"]] * len(log_factors), parameters["eta_I"])
 
@@ -69,9 +67,7 @@ def episode_patterns(ages, episodes, course):
                 kind, start = way, visit
             if kind is not None:
                 mean[visit] = episodes[kind]["height"]
-                covariance[start : visit + 1, start : visit + 1] = (
-                    course["shared"] * episodes[kind]["variance"]
-                )
+                covariance[start : visit + 1, start : visit + 1] = course["shared"] * episodes[kind]["variance"]
                 run = np.arange(start, visit + 1)
                 covariance[run, run] = episodes[kind]["variance"]
         if chance > 0:
@@ -91,12 +87,8 @@ def default_marker_score(parameters, name, ages, values, premenopausal=False):
         for noise in marker["noise"]:
             diagonal = noise["variance"] * level["noise_scale"] * np.eye(len(ages))
             covariance = added + diagonal + marker["sigma2_theta"]
-            log_weight = np.log(chance * noise["weight"]) + multivariate_normal.logpdf(
-                residuals, mean, covariance
-            )
-            ratio = log_rise_ratio(
-                ages, residuals - mean, covariance, now, parameters["duration"], marker, (250, 200)
-            )
+            log_weight = np.log(chance * noise["weight"]) + multivariate_normal.logpdf(residuals, mean, covariance)
+            ratio = log_rise_ratio(ages, residuals - mean, covariance, now, parameters["duration"], marker, (250, 200))
             healthy.append(log_weight)
             case.append(log_weight + ratio)
     return logsumexp(case) - logsumexp(healthy)

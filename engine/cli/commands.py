@@ -17,31 +17,19 @@ if TYPE_CHECKING:
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)
-]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)]
 LabFolder = Annotated[
     Path,
     typer.Option("--lab", metavar="DIR", default_factory=default_lab_folder, show_default="the window's lab"),
 ]
-Map = Annotated[
-    list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Name a column. Repeatable.")
-]
+Map = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Name a column. Repeatable.")]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
-Unit = Annotated[
-    list[str] | None, typer.Option(metavar="MARKER=UNIT", help="State a marker's unit. Repeatable.")
-]
+Unit = Annotated[list[str] | None, typer.Option(metavar="MARKER=UNIT", help="State a marker's unit. Repeatable.")]
 Sheet = Annotated[str, typer.Option(metavar="NAME", help="Read this sheet alone.")]
-DateOrder = Annotated[
-    Literal["dmy", "mdy"] | None, typer.Option(case_sensitive=False, help="Day or month first.")
-]
-Decimal = Annotated[
-    Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where 1,250 is unclear.")
-]
+DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(case_sensitive=False, help="Day or month first.")]
+Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where 1,250 is unclear.")]
 TrustDates = Annotated[Literal["yes"] | None, typer.Option(help="Accept dates that Excel may have swapped.")]
-Encoding = Annotated[
-    str, typer.Option(metavar="NAME", help="Of a text file that is not Unicode or Windows-1252.")
-]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of a text file that is not Unicode or Windows-1252.")]
 With = Annotated[
     list[Path] | None,
     typer.Option("--with", metavar="FILE", help="Risk groups or outcomes by ID. Repeatable."),
@@ -50,8 +38,7 @@ With = Annotated[
 
 def _pairs(flag: str, given: list[str] | None) -> list[tuple[str, str]]:
     pairs = [
-        (left.strip(), " ".join(right.split()))
-        for left, _, right in (item.partition("=") for item in given or [])
+        (left.strip(), " ".join(right.split())) for left, _, right in (item.partition("=") for item in given or [])
     ]
     if not all(left and right for left, right in pairs):
         raise RefusalError(f"{flag} takes two names joined by “=”.", "See --help.")
@@ -75,12 +62,8 @@ def _options(
 @app.command()
 def score(
     file: File,
-    model: Annotated[
-        Path | None, typer.Option(metavar="M", help="A model file.", show_default="the starter")
-    ] = None,
-    protocol: Annotated[
-        str, typer.Option(metavar="P", help="A name or a file; not for carriers.")
-    ] = "ukctocs",
+    model: Annotated[Path | None, typer.Option(metavar="M", help="A model file.", show_default="the starter")] = None,
+    protocol: Annotated[str, typer.Option(metavar="P", help="A name or a file; not for carriers.")] = "ukctocs",
     out: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", show_default="standard output")] = None,
     mapped: Map = None,
     ignore: Ignore = None,
@@ -102,14 +85,12 @@ def score(
     )
     if out:
         check_table_path(out)
-        if out.exists() and any(
-            source.exists() and out.samefile(source) for source in [file, *(details or [])]
-        ):
+        if out.exists() and any(source.exists() and out.samefile(source) for source in [file, *(details or [])]):
             raise RefusalError(f"{out.name} is the file being read.", "Choose another name for --out.")
     scorer = file_scorer(model, protocol)
     with progress_bar() as progress:
         seen = preview(open_upload(file, progress, details or [], encoding), options, scorer, progress)
-        check_named_columns(seen, list(options.roles))
+        check_named_columns(seen)
         status = report_account(seen.ready().account, new="read")
         scores = score_plan(seen.ready(), scorer, progress)
         if out:
@@ -129,9 +110,7 @@ def import_file(
     accept_changes: Annotated[
         bool, typer.Option("--accept-changes", help="Let changed values replace the lab's.")
     ] = False,
-    held: Annotated[
-        Path | None, typer.Option(metavar="CSV|XLSX", help="Also write the held rows here.")
-    ] = None,
+    held: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", help="Also write the held rows here.")] = None,
     mapped: Map = None,
     ignore: Ignore = None,
     unit: Unit = None,
@@ -160,7 +139,7 @@ def import_file(
     lab = Lab(folder)
     with progress_bar() as progress:
         seen = preview_import(lab, open_upload(file, progress, details or [], encoding), options, progress)
-        check_named_columns(seen, list(options.roles))
+        check_named_columns(seen)
         plan = seen.ready()
         status = report_account(plan.account, new="new")
         if held:
@@ -220,12 +199,8 @@ def add_marker(
     name: str,
     folder: LabFolder,
     unit: Annotated[str, typer.Option(metavar="TEXT", help="Results in any other unit are not read.")] = "",
-    alias: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Another spelling. Repeatable.")
-    ] = None,
-    log_scale: Annotated[
-        bool, typer.Option("--log-scale", help="Its values may be negative, as NPX may.")
-    ] = False,
+    alias: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Another spelling. Repeatable.")] = None,
+    log_scale: Annotated[bool, typer.Option("--log-scale", help="Its values may be negative, as NPX may.")] = False,
 ) -> None:
     """Teach a lab a marker, so that its results are kept and shown."""
     from engine.workflows.lab import Lab

@@ -14,6 +14,7 @@ MOST_ROWS = 5_000_000
 MOST_CELLS = 60_000_000
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type digits
 _EXCEL_LITERAL = re.compile(r'="(.*)"|\'([=+@\d-].*)')
 
 
@@ -49,7 +50,9 @@ class Source:
 
 def tidy(text: str) -> str:
     """Without outer spaces, invisible characters, or the wrapping that keeps Excel from converting it."""
-    text = (text if text.isprintable() else _INVISIBLE.sub("", text)).strip()
+    if not (text.isascii() and text.isprintable()):
+        text = _INVISIBLE.sub("", text).translate(_FULL_WIDTH)
+    text = text.strip()
     if text.startswith(("=", "'")) and (literal := _EXCEL_LITERAL.fullmatch(text)):
         return literal[1] or literal[2] or ""
     return text

@@ -18,6 +18,7 @@ from engine.columns import (
     group_minimum,
     known,
     last_row,
+    objects,
 )
 from engine.errors import RefusalError
 from engine.formatting import listed, long_date, quoted
@@ -78,9 +79,9 @@ class Comparison:
         entries = self.records.entries
         if entry < self.first_incoming:
             return f"row {entries.row[entry]} of {entries.file_name[entry]}"
-        return self.draft.grid.table.address(
-            self.draft.grid.row[entry - self.first_incoming], ABSENT
-        ).replace("Row", "row")
+        return self.draft.grid.table.address(self.draft.grid.row[entry - self.first_incoming], ABSENT).replace(
+            "Row", "row"
+        )
 
 
 def check_identities(both: Comparison) -> None:
@@ -91,9 +92,7 @@ def check_identities(both: Comparison) -> None:
     both.hold(
         (on_record >= 0) & known(birth) & (birth != birth[on_record]),
         "date_of_birth",
-        lambda e: (
-            f"Her date of birth is {long_date(birth[e])} here, and {long_date(birth[on_record[e]])} in the lab."
-        ),
+        lambda e: f"Her date of birth is {long_date(birth[e])} here, and {long_date(birth[on_record[e]])} in the lab.",
     )
     for role, values, what, written in (
         ("date_of_birth", birth, "dates of birth", long_date),
@@ -105,8 +104,7 @@ def check_identities(both: Comparison) -> None:
         for entry in np.flatnonzero(split & stated):
             seen[woman[entry]].add(values[entry])
         causes = {
-            her: f"This ID has different {what}: {listed(list(map(written, sorted(seen[her]))), 3)}."
-            for her in seen
+            her: f"This ID has different {what}: {listed(list(map(written, sorted(seen[her]))), 3)}." for her in seen
         }
         both.hold(split, role, lambda entry, causes=causes: causes[woman[entry]])  # type: ignore[misc]
     _check_lookalikes(both)
@@ -116,10 +114,12 @@ def _check_lookalikes(both: Comparison) -> None:
     """Excel drops leading zeros and people vary case. Either would split one woman's history in two."""
     entries = both.records.entries
     codes, ids = distinct(entries.patient_id)
+    keys = group_by(objects(map(id_key, ids)))
     families = defaultdict(list)
-    for code, patient_id in enumerate(ids.tolist()):
-        families[id_key(patient_id)].append(code)
-    alike = [family for family in families.values() if len(family) > 1]
+    for code in np.flatnonzero(np.bincount(keys)[keys] > 1).tolist():
+        families[keys[code]].append(code)
+    if not (alike := list(families.values())):
+        return
     rows = defaultdict(list)
     for entry in np.flatnonzero(np.isin(codes, list(itertools.chain(*alike))) & (both.offered | both.in_lab)):
         rows[codes[entry]].append(entry)
@@ -160,8 +160,8 @@ def check_times(both: Comparison) -> None:
         moves = with_id & both.offered
         entries.day[moves] = np.where(on_record >= 0, entries.day[on_record], earliest)[moves]
 
-    if timed.any():
-        visits = np.unique(first_row(group_by(woman, entries.time), timed)[timed])
+    if np.bincount(woman[timed]).max(initial=0) > MOST_VISITS:
+        visits = first_row(group_by(woman, entries.time), timed) == np.arange(len(woman))
         counts = np.bincount(woman[visits])
         if counts.max() > MOST_VISITS:
             crowded = entries.patient_id[np.argmax(woman == counts.argmax())]
@@ -182,7 +182,9 @@ def check_times(both: Comparison) -> None:
         "Her results in the lab have ages and no dates, so this one needs her age in place of a date.",
     )
 
-    entries.held_cause[both.first_incoming :] = np.where(both.passing, "", "?")[both.first_incoming :]
+    entries.held_cause[both.first_incoming :] = objects(["Set aside", ""])[
+        both.passing[both.first_incoming :].astype(int)
+    ]
     age = entries.ages(woman)
     visit = entries.is_visit
     both.hold(visit & ~known(age), "date_of_birth", "There is no date of birth or age for her.")

@@ -80,9 +80,7 @@ def read_date(cell: Cell, calendar: Calendar) -> Written:
     elif _SERIAL.fullmatch(text):
         serial = int(float(text.replace(",", ".")))
         if SERIALS[0] <= serial <= SERIALS[1]:
-            date = (dt.date(1904, 1, 1) if calendar.from_1904 else dt.date(1899, 12, 30)) + dt.timedelta(
-                serial
-            )
+            date = (dt.date(1904, 1, 1) if calendar.from_1904 else dt.date(1899, 12, 30)) + dt.timedelta(serial)
     elif len(parts := _PART.findall(_ORDINAL.sub(" ", _WEEKDAY.sub("", _TIME.sub("", text))))) == 3:
         numbers = [part for part in parts if part.isdecimal()]
         if len(numbers) == 2:

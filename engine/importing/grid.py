@@ -32,17 +32,17 @@ class Grid:
         return np.array([slot.fields.get(role, ABSENT) for slot in self.slots])[self.slot]
 
     def field(self, role: str) -> Objects:
-        return self.cells[self.row, self.columns(role)]
+        return self.cells[self.row, self.columns(role)] if self.has(role) else repeated("", len(self))
 
     def read(
         self, role: str, reader: Callable[[Cell], tuple[object, str]], dtype: type = object
     ) -> tuple[Array, Objects]:
         """A field's values, and causes where it has none, reading each distinct cell once."""
-        codes, cells = (
-            distinct(self.field(role)) if self.has(role) else (np.zeros(len(self), int), objects([""]))
-        )
+        if not self.has(role):
+            return np.full(len(self), reader("")[0], dtype=dtype), repeated("", len(self))
+        codes, cells = distinct(self.field(role))
         readings = [reader(cell) for cell in cells]
-        values = np.fromiter((value for value, _ in readings), dtype=dtype, count=len(readings))
+        values: Array = np.fromiter((value for value, _ in readings), dtype=dtype, count=len(readings))
         return values[codes], objects(cause for _, cause in readings)[codes]
 
 
@@ -66,9 +66,7 @@ class Holds:
     def where(self, mask: Mask, columns: Ints, cause: str | Callable[[int], str]) -> None:
         """`cause` may be a function of the entry."""
         entries = np.flatnonzero(mask)
-        self.add(
-            entries, columns[entries], cause if isinstance(cause, str) else lambda at: cause(entries[at])
-        )
+        self.add(entries, columns[entries], cause if isinstance(cause, str) else lambda at: cause(entries[at]))
 
     def found(self, causes: Objects, columns: Ints) -> None:
         self.where(known(causes), columns, causes.__getitem__)

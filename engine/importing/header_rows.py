@@ -68,14 +68,12 @@ def find_header(cells: Objects, filled_rows: Ints, vocabulary: Vocabulary) -> He
                 merit = (_recognised(labels, vocabulary) + needs_both / 2, 0)
                 if merit[0] > best_merit[0]:
                     best, best_merit = Header(pair, labels), merit
-        if not best_merit[0] and any(
-            cells[row, 1:].any() for row in rows[:position] if any(map(_is_data, cells[row]))
-        ):
+        if not best_merit[0] and any(cells[row, 1:].any() for row in rows[:position] if any(map(_is_data, cells[row]))):
             best = Header([], [""] * cells.shape[1])  # words in the midst of the data are no header
 
-    uses = Counter(label.casefold() for label in best.labels)
+    uses = Counter(best.labels)
     labels = [
-        (f"{label} (column {column_letters(index)})" if uses[label.casefold()] > 1 else label)
+        (f"{label} (column {column_letters(index)})" if uses[label] > 1 else label)
         if label
         else f"Column {column_letters(index)}"
         for index, label in enumerate(best.labels)

@@ -36,9 +36,7 @@ FIELDS = {
         "specimen date, draw date, date drawn, date taken, blood date, sample date time, sample taken",
         "date, date time, visit date, date of visit, test date, date of test, screen date, screening date",
     ),
-    "age": Field(
-        "Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection"
-    ),
+    "age": Field("Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection"),
     "menopause": Field("Menopause", "menopausal status, menopause status, menopausal, postmenopausal"),
     "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation"),
     "sample_id": Field(
@@ -52,12 +50,8 @@ FIELDS = {
     "outcome": Field("Outcome", ""),
     "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
     "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),
-    "test": Field(
-        "Test name", "test name, analyte, marker, biomarker, assay", "test code, loinc, loinc code"
-    ),
-    "result": Field(
-        "Result", "result value, test result, numeric result, npx", "value, concentration, level"
-    ),
+    "test": Field("Test name", "test name, analyte, marker, biomarker, assay", "test code, loinc, loinc code"),
+    "result": Field("Result", "result value, test result, numeric result, npx", "value, concentration, level"),
     "unit": Field("Unit", "units, uom, result unit, result units, unit of measure"),
     "flag": Field("Flag", "flags, abnormal flag, result flag, qualifier, operator, comparator, modifier"),
 }
@@ -102,7 +96,7 @@ def is_unit(text: str) -> bool:
 
 class Vocabulary:
     def __init__(self, catalogue: Catalogue, roles: Mapping[str, str]) -> None:
-        self._stated = {label.casefold(): role for label, role in roles.items()}
+        self._stated = roles
         self._names: dict[str, Meaning] = {}
         for role, field in FIELDS.items():
             for rank, spellings in ((VAGUE, field.vague_spellings), (CLEAR, field.spellings), (EXACT, role)):
@@ -128,13 +122,11 @@ class Vocabulary:
         meaning = self._numbered(spelling_key(rest or plain)) or self._without_brackets(rest)
         if meaning and unit:
             meaning = replace(meaning, unit=unit)
-        role = self._stated.get(label.casefold())
+        role = self._stated.get(label)
         if role is None:
             return meaning
         number = re.search(r"[\W_](\d{1,3})\s*$", rest)
-        return replace(
-            meaning or Meaning(role, unit=unit, visit=number and int(number[1])), role=role, rank=STATED
-        )
+        return replace(meaning or Meaning(role, unit=unit, visit=number and int(number[1])), role=role, rank=STATED)
 
     def marker(self, test: str) -> tuple[str, str]:
         """The marker that a test's name stands for and any unit in the name, or IGNORE."""
@@ -150,8 +142,7 @@ class Vocabulary:
         unknown = [
             note
             for note in notes
-            if not _ASSAY_NOTES & set(note.casefold().split())
-            and spelling_key(note) not in {"", *self._names}
+            if not _ASSAY_NOTES & set(note.casefold().split()) and spelling_key(note) not in {"", *self._names}
         ]
         return replace(meaning, unit=" ".join(unknown) or meaning.unit)
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from engine.columns import Ints, Mask, Objects, map_distinct, repeated
+from engine.columns import Ints, Mask, Objects, known, map_distinct, repeated
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
 from engine.importing.cells import Cell, Fault, Sheet, Source, cell_text, column_letters
@@ -70,16 +70,14 @@ class _Page:
 
 
 def _page(sheet: Sheet, vocabulary: Vocabulary) -> _Page:
-    filled = sheet.cells != ""
+    filled = known(sheet.cells)
     header = find_header(sheet.cells, np.flatnonzero(filled.any(axis=1)), vocabulary)
     return _Page(sheet, filled, header, [vocabulary.meaning(label) for label in header.labels])
 
 
 def _candidates(source: Source, wanted: str) -> list[Sheet]:
     if wanted and source.sheets[0:1] and source.sheets[0].name:
-        named = [
-            sheet for sheet in source.sheets if sheet.name.strip().casefold() == wanted.strip().casefold()
-        ]
+        named = [sheet for sheet in source.sheets if sheet.name.strip().casefold() == wanted.strip().casefold()]
         if not named:
             names = listed([quoted(sheet.name) for sheet in source.sheets])
             raise RefusalError(f"{source.name} has no sheet {quoted(wanted)}.", f"It has {names}.")
@@ -92,12 +90,8 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     pages = [page for s in _candidates(source, sheet) if (page := _page(s, vocabulary)).filled.any()]
     if not pages:
         hidden = [quoted(s.name) for s in source.sheets if s.hidden and s.cells.size]
-        advice = (
-            f"Choose the hidden sheet {listed(hidden, last_joint='or')} by name (--sheet)." if hidden else ""
-        )
-        raise RefusalError(
-            f"{source.name} is empty: it shows no cells.", advice or "Export the results again."
-        )
+        advice = f"Choose the hidden sheet {listed(hidden, last_joint='or')} by name (--sheet)." if hidden else ""
+        raise RefusalError(f"{source.name} is empty: it shows no cells.", advice or "Export the results again.")
 
     visits = [page for page in pages if page.has_results and "patient_id" in page.roles]
     visits = [page for page in visits if page.roles & SHAPE_ROLES] or visits
@@ -116,9 +110,7 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
             visits = [likeliest]
     read = {page.sheet.name for page in visits + of_women}
     unread = [
-        quoted(s.name) + (" (hidden)" if s.hidden else "")
-        for s in source.sheets
-        if s.name not in read and s.cells.size
+        quoted(s.name) + (" (hidden)" if s.hidden else "") for s in source.sheets if s.name not in read and s.cells.size
     ]
     notices = [f"Sheets read: {listed([quoted(name) for name in sorted(read)])}."] if len(read) > 1 else []
     notices += [f"Sheets not read: {listed(unread)}."] if unread else []
@@ -155,9 +147,7 @@ def _body(page: _Page, notices: list[str]) -> Ints:
         names = [spelling_key(cell_text(cell)) for cell in cells[row]]
         named = [column for column, name in enumerate(names) if name and page.meanings[column]]
         for column in named[:1]:
-            alike = map_distinct(
-                cells[rows, column], partial(_is_named, {names[index] for index in named}), bool
-            )
+            alike = map_distinct(cells[rows, column], partial(_is_named, {names[index] for index in named}), bool)
             for position in np.flatnonzero(alike):
                 found = [spelling_key(cell_text(cell)) for cell in cells[rows[position]]]
                 if found == names:
@@ -168,9 +158,7 @@ def _body(page: _Page, notices: list[str]) -> Ints:
                         "Put each table on a sheet of its own.",
                     )
     if repeats.any():
-        notices.append(
-            f"The header{where} is repeated on {repeats.sum():,} of the rows, which are not counted."
-        )
+        notices.append(f"The header{where} is repeated on {repeats.sum():,} of the rows, which are not counted.")
     return rows[~repeats]
 
 
@@ -183,12 +171,7 @@ def _mended(page: _Page, body: Ints) -> Objects:
     sheet, cells = page.sheet, page.sheet.cells[body]
     for (top, left), (bottom, _) in sheet.merged:
         meaning = page.meanings[left] if left < cells.shape[1] else None
-        if (
-            meaning
-            and not meaning.is_marker
-            and meaning.role != "result"
-            and top > max(page.header.rows, default=-1)
-        ):
+        if meaning and not meaning.is_marker and meaning.role != "result" and top > max(page.header.rows, default=-1):
             covered = slice(*np.searchsorted(body, (top, bottom + 1)))
             cells[covered, left] = sheet.cells[top, left] if top < len(sheet.cells) else ""
     if sheet.lengths is not None and page.header.rows:
@@ -213,13 +196,11 @@ def _stack(source: Source, visits: list[_Page], of_women: list[_Page], notices: 
         cells = _mended(page, body)
         seen: Counter[Hashable] = Counter()
         columns = {}
-        for column in np.argsort(
-            [meaning.rank if meaning else STATED for meaning in page.meanings], kind="stable"
-        ):
+        for column in np.argsort([meaning.rank if meaning else STATED for meaning in page.meanings], kind="stable"):
             label, meaning = page.header.labels[column], page.meanings[column]
-            if not page.filled[page.header.rows, column].any() and not (cells[:, column] != "").any():
+            if not page.filled[page.header.rows, column].any() and not known(cells[:, column]).any():
                 continue
-            kind: Hashable = spelling_key(label)
+            kind: Hashable = label.casefold()
             if meaning and meaning.role:
                 kind = (meaning.role, spelling_key(meaning.unit), meaning.visit, meaning.about)
             seen[kind] += 1

@@ -44,11 +44,7 @@ def assign_roles(table: Table, vocabulary: Vocabulary) -> list[Meaning]:
     def keeps(meaning: Meaning) -> bool:
         if meaning.role in ("test", "result") and not by_result:
             return False
-        return (
-            meaning.role in BESIDE_RESULTS
-            or meaning.visit is not None
-            or meaning.rank == clearest[meaning.role]
-        )
+        return meaning.role in BESIDE_RESULTS or meaning.visit is not None or meaning.rank == clearest[meaning.role]
 
     return [meaning if keeps(meaning) else replace(meaning, role=IGNORE) for meaning in meanings]
 

@@ -16,7 +16,7 @@ MARKS = {"point": ".", "comma": ","}
 
 _FLAG = r"(?:[*!↑↓†]+|[(\[]?\b(?:HH?|LL?|A|hi|lo|high|low)\b[)\]]?)"
 _RESULT = re.compile(
-    rf"(?P<before>{_FLAG})?\s*(?P<limit>[<>]=?|[≤≥＜＞]|less than|greater than|more than)?\s*"
+    rf"(?P<before>{_FLAG})?\s*(?P<limit>[<>]=?|[≤≥]|less than|greater than|more than)?\s*"
     r"(?P<number>[-+−]?(?:[0-9][0-9.,'’\s]*?|[.,])?[0-9]+(?:e[-+]?[0-9]{1,3})?)\.?\s*"
     r"(?P<unit>[^\W\d_]{1,5}\s?/\s?[^\W\d_]{1,2}|[pn]M\b|NPX)?\s*"
     r"(?P<after>(?:[*!↑↓†]+|[(\[]?(?:HH?|LL?|A|hi|lo|high|low)[)\]]?|\s)*)",
@@ -80,14 +80,12 @@ def read_result(cell: Cell, mark: str) -> Reading:
     if cause := fault_in(cell):
         return Reading(reported=text, cause=cause)
     if isinstance(cell, dt.date):
-        return Reading(
-            reported=text, cause=f"Excel has turned this result into the date {text}. Enter it again."
-        )
+        return Reading(reported=text, cause=f"Excel has turned this result into the date {text}. Enter it again.")
     match = _RESULT.fullmatch(text) if len(text) < 60 else None
     plain = _plain(match["number"].replace("−", "-"), mark) if match else ""
     if match and plain and abs(float(plain)) < LARGEST_RESULT:
         limit = (match["limit"] or " ")[0].lower()
-        qualifier = "<" if limit in "<≤＜l" else ">" if limit in ">≥＞gm" else ""
+        qualifier = "<" if limit in "<≤l" else ">" if limit in ">≥gm" else ""
         flag = " ".join(f"{match['before'] or ''} {match['after']}".split()).strip("()[]")
         reported = qualifier + plain if qualifier else plain_number(float(plain))
         return Reading(float(plain), qualifier, flag, match["unit"] or "", reported)

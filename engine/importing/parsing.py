@@ -20,9 +20,9 @@ from engine.columns import (
     objects,
     repeated,
 )
-from engine.formatting import counted, listed, long_date, quoted, to_day
+from engine.formatting import counted, listed, long_date, quoted, spelling_key, to_day
 from engine.importing import words
-from engine.importing.cells import Fault, cell_text, tidy
+from engine.importing.cells import Cell, Fault, cell_text, tidy
 from engine.importing.dates import Calendar, DateColumn, check_not_half_converted, choose_order, read_date
 from engine.importing.furniture import fill_blocks, find_notes
 from engine.importing.grid import Grid, Holds
@@ -66,13 +66,10 @@ def _as_grid(table: Table, slots: list[Slot], options: ImportOptions) -> Grid:
             blank = map_distinct(cells[:, own].ravel(), words.is_blank, bool).reshape(len(table), len(own))
             used[:, number] = ~blank.all(axis=1)
         used[:, 0] |= ~used.any(axis=1)
-    row, slot_of_entry = np.nonzero(used)
-    return Grid(table, cells, slots, row, slot_of_entry)
+    return Grid(table, cells, slots, *np.nonzero(used))
 
 
-def _read_dates(
-    grid: Grid, options: ImportOptions, today: dt.date
-) -> tuple[dict[str, tuple[Floats, Objects]], str]:
+def _read_dates(grid: Grid, options: ImportOptions, today: dt.date) -> tuple[dict[str, tuple[Floats, Objects]], str]:
     latest = {
         "sample_date": today.year + 1,
         "date_of_birth": today.year - YOUNGEST_AGE,
@@ -82,9 +79,7 @@ def _read_dates(
     for role in filter(grid.has, latest):
         codes[role], cells = distinct(grid.field(role))
         calendar = Calendar(latest[role], grid.table.from_1904)
-        columns[role] = DateColumn(
-            grid.label(role), cells.tolist(), [read_date(cell, calendar) for cell in cells]
-        )
+        columns[role] = DateColumn(grid.label(role), cells.tolist(), [read_date(cell, calendar) for cell in cells])
     read = dict.fromkeys(latest, (np.full(len(grid), np.nan), repeated("", len(grid))))
     orders = set()
     for role, column in columns.items():
@@ -123,9 +118,7 @@ def parse(
     ids, id_causes = grid.read("patient_id", words.read_id)
     age, age_causes = grid.read("age", read_age, float)
     says = known(dates["date_of_birth"][0]) | known(grid.field("risk_group")) | known(grid.field("outcome"))
-    is_note = find_notes(
-        grid, found, ids, np.where(is_visit, known(dates["sample_date"][0]) | known(age), says)
-    )
+    is_note = find_notes(grid, found, ids, np.where(is_visit, known(dates["sample_date"][0]) | known(age), says))
     if len(leaders := fill_blocks(grid, is_note)):
         timeless = ~known(grid.field("sample_date")) & ~known(grid.field("age"))
         is_visit[np.setdiff1d(leaders[timeless[leaders]], found.entry)] = False
@@ -138,6 +131,9 @@ def parse(
 
     holds = Holds(len(grid))
     spoilt = _hold_spoilt_rows(grid, holds)
+    unclear = grid.read("test", partial(_near_miss, needed, options))[1]
+    holds.found(np.where(found.other_test, unclear, ""), grid.columns("test"))
+    other_test = found.other_test & ~known(unclear) & ~spoilt
     holds.found(id_causes, grid.columns("patient_id"))
     holds.where(~known(ids), grid.columns("patient_id"), "There is no patient ID.")
     holds.found(birth_causes, grid.columns("date_of_birth"))
@@ -186,14 +182,12 @@ def parse(
         row=table.rows[grid.row],
         **details,
     )
-    if found.other_test.any():
-        tests = [quoted(cell_text(cell)) for cell in distinct(grid.field("test")[found.other_test])[1]]
+    if other_test.any():
+        tests = [quoted(cell_text(cell)) for cell in distinct(grid.field("test")[other_test])[1]]
         notices.append(f"Tests that are not markers, left out: {listed(tests)}.")
     if is_note.any():
         lines = [table.address(row, ABSENT) for row in grid.row[is_note][:9]]
-        notices.append(
-            f"Read as notes, not results: {listed(lines + [''] * (int(is_note.sum()) - len(lines)))}."
-        )
+        notices.append(f"Read as notes, not results: {listed(lines + [''] * (int(is_note.sum()) - len(lines)))}.")
     resolved = replace(options, date_order=date_order, decimal=read.decimal)
     return Draft(
         grid,
@@ -201,10 +195,21 @@ def parse(
         holds,
         found.column,
         is_note,
-        found.other_test,
+        other_test,
         resolved,
         notices,
     )
+
+
+def _near_miss(needed: set[str], options: ImportOptions, test: Cell) -> tuple[str, str]:
+    """A test such as "CA125 rerun" must not be passed over as some other test."""
+    name = cell_text(test)
+    alike = [marker for marker in sorted(needed) if spelling_key(marker) in spelling_key(name)]
+    if cause := words.fault_in(test):
+        return "", cause
+    if alike and name not in options.roles:
+        return "", f"The test {quoted(name)} may be {alike[0]}. Map it to that marker, or ignore it."
+    return "", ""
 
 
 def _hold_spoilt_rows(grid: Grid, holds: Holds) -> Mask:
@@ -228,9 +233,7 @@ def _read_details(
     is_note: Mask,
     notices: list[str],
 ) -> dict[str, Objects | Floats]:
-    details = {
-        role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id", "platform", "lot", "site")
-    }
+    details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id", "platform", "lot", "site")}
     if grid.has("given_name") or grid.has("family_name"):
         given, family = (grid.read(role, words.read_text)[0] for role in ("given_name", "family_name"))
         joined = map_distinct(given + " " + np.where(known(family), family, details["name"]), str.strip)
@@ -251,9 +254,7 @@ def _read_details(
         "Another of her rows has an unknown risk group.",
     )
 
-    details["outcome"], outcome_causes = grid.read(
-        "outcome", partial(words.read_word, words.OUTCOME_WORDS, "outcome")
-    )
+    details["outcome"], outcome_causes = grid.read("outcome", partial(words.read_word, words.OUTCOME_WORDS, "outcome"))
     details["diagnosis_age"], age_causes = grid.read("diagnosis_age", read_age, float)
     details["diagnosis_day"] = diagnosis[0]
     only_details = not is_visit.any()

@@ -53,9 +53,7 @@ class Plan:
 def _rows_among(draft: Draft, keys: set[tuple[str, int]]) -> Mask:
     entries = draft.records.entries
     chosen = np.isin(entries.row, [row for _, row in keys])
-    chosen[chosen] = [
-        key in keys for key in zip(entries.sheet[chosen], entries.row[chosen].tolist(), strict=True)
-    ]
+    chosen[chosen] = [key in keys for key in zip(entries.sheet[chosen], entries.row[chosen].tolist(), strict=True)]
     return chosen
 
 
@@ -66,9 +64,7 @@ def _signatures(draft: Draft, wanted: Mask) -> Objects:
         texts = [str(grid.slot[entry]), *map(cell_text, grid.table.cells[grid.row[entry]])]
         if draft.records.entries.patient_id[entry] not in texts and not draft.options.fixes:
             texts.append(draft.records.entries.patient_id[entry])  # it was copied down a block
-        signatures[entry] = hashlib.blake2b(
-            "\0".join(texts).encode(errors="replace"), digest_size=16
-        ).hexdigest()
+        signatures[entry] = hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=16).hexdigest()
     return signatures
 
 
@@ -86,9 +82,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     signatures = _signatures(draft, held | dismissed | fixed)
     unaltered = held & ~fixed
     waits = unaltered & is_among(signatures, lab.waiting)
-    was_dismissed = (
-        (unaltered | dismissed) & is_among(signatures, lab.dismissed) & ~is_among(signatures, lab.waiting)
-    )
+    was_dismissed = (unaltered | dismissed) & is_among(signatures, lab.dismissed) & ~is_among(signatures, lab.waiting)
     was_put_right = unaltered & ~waits & is_among(signatures, lab.put_right)
     changed = known(novelty.change[start:])
 
@@ -102,18 +96,14 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
         Fate.NEW: novelty.adds[start:],
     }
     fates = np.select(list(conditions.values()), list(conditions), Fate.DUPLICATE)
-    causes = np.where(
-        changed, novelty.change[start:], np.where(fates >= Fate.DISMISSED, both.holds.cause[start:], "")
-    )
+    causes = np.where(changed, novelty.change[start:], np.where(fates >= Fate.DISMISSED, both.holds.cause[start:], ""))
     columns = np.where(changed, novelty.change_column[start:], both.holds.column[start:])
 
     entries, results = both.records.entries, both.records.results
     aside = (held | dismissed) & ~waits & ~was_dismissed & ~was_put_right
     entries.held_cause[start:] = np.where(held | dismissed, both.holds.cause[start:], "")
     for entry in np.flatnonzero(aside).tolist():
-        entries.held_cell[start + entry] = grid.table.address(
-            grid.row[entry], both.holds.column[start + entry]
-        )
+        entries.held_cell[start + entry] = grid.table.address(grid.row[entry], both.holds.column[start + entry])
     stored = aside | novelty.adds[start:]
     earlier = np.zeros(start, dtype=bool)
     added = both.records.keep(
@@ -125,9 +115,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     settled = _settled(both, novelty) | is_among(lab.records.entries.key, acted_on)
     settled &= ~is_among(lab.records.entries.key, still_waiting)
 
-    worst = np.lexsort((-np.arange(len(fates)), fates, grid.row))[
-        np.flatnonzero(np.diff(grid.row, append=-1))
-    ]
+    worst = np.lexsort((-np.arange(len(fates)), fates, grid.row))[np.flatnonzero(np.diff(grid.row, append=-1))]
     account = Account(
         grid.table,
         grid.cells[:, :ABSENT],

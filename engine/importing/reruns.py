@@ -41,12 +41,8 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
     entries, results, entry = both.records.entries, both.records.results, both.records.results.entry
     visit = group_by(both.woman, entries.time)
     cell = group_by(visit[entry], results.marker)
-    statement = group_by(
-        cell, results.value, np.where(known(results.value), results.qualifier, results.reported)
-    )
-    column = np.concatenate(
-        [np.full(len(results) - len(both.draft.result_columns), ABSENT), both.draft.result_columns]
-    )
+    statement = group_by(cell, results.value, np.where(known(results.value), results.qualifier, results.reported))
+    column = np.concatenate([np.full(len(results) - len(both.draft.result_columns), ABSENT), both.draft.result_columns])
     current = both.in_lab[entry] & ~results.replaced
     offered = both.passing[entry]
 
@@ -67,11 +63,7 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
             return (
                 f"{results.marker[here]} is {results.reported[here]} here and {results.reported[there]} in "
                 f"{both.where(entry[there])}, for the same {'sample' if dated else 'age'}. "
-                + (
-                    "Keep the result that stands."
-                    if dated
-                    else "Give exact ages or dates, or keep one result."
-                )
+                + ("Keep the result that stands." if dated else "Give exact ages or dates, or keep one result.")
             )
 
         both.holds.add(entry[clashing], column[clashing], cause)
@@ -82,12 +74,7 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
     hold_reruns(unfamiliar & (dissenter >= 0), np.where(dissents, best, dissenter))
 
     standing = _most_precise(cell, results, current)
-    differs = (
-        unfamiliar
-        & (standing >= 0)
-        & known(results.value[standing])
-        & ~(restated & _agrees(results, standing))
-    )
+    differs = unfamiliar & (standing >= 0) & known(results.value[standing]) & ~(restated & _agrees(results, standing))
     hold_reruns(differs & ~known(entries.day[entry]), standing)
 
     change, change_column = repeated("", len(entries)), np.full(len(entries), ABSENT)
@@ -100,18 +87,14 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
         )
     _note_changed_details(both, change, change_column)
     if not accept_changes:
-        both.holds.where(
-            known(change), change_column, lambda e: f"{change[e]} The change has not been confirmed."
-        )
+        both.holds.where(known(change), change_column, lambda e: f"{change[e]} The change has not been confirmed.")
 
     accepted = both.passing
     fresh = accepted[entry] & ~familiar & (first_row(statement, accepted[entry]) == np.arange(len(results)))
     adds = accepted & known(change)
     adds[entry[fresh]] = True
     counts = accepted | both.in_lab
-    adds |= (
-        accepted & entries.is_visit & (first_row(visit, counts & entries.is_visit) == np.arange(len(entries)))
-    )
+    adds |= accepted & entries.is_visit & (first_row(visit, counts & entries.is_visit) == np.arange(len(entries)))
     for scope, names in (
         (both.woman, ("name", "birth_day", "risk_group", "outcome", "diagnosis_day", "diagnosis_age")),
         (visit, ("menopause", "sample_id", "platform", "lot", "site")),
@@ -119,9 +102,7 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
         for values in (getattr(entries, name) for name in names):
             if (says := counts & known(values)).any():
                 adds |= accepted & (first_row(group_by(scope, values), says) == np.arange(len(entries)))
-    repeats_lab = any_in_group(
-        np.where(entries.is_visit, visit, visit.max(initial=0) + 1 + both.woman), both.in_lab
-    )
+    repeats_lab = any_in_group(np.where(entries.is_visit, visit, visit.max(initial=0) + 1 + both.woman), both.in_lab)
     repeats_lab |= ~entries.is_visit & any_in_group(both.woman, both.in_lab)
     replaced = current & any_in_group(cell, differs & accepted[entry])
     return Novelty(adds, repeats_lab, change, change_column, fresh, replaced)

@@ -10,7 +10,7 @@ from engine.columns import (
     Mask,
     Objects,
     distinct,
-    first_row,
+    examples,
     group_by,
     known,
     map_distinct,
@@ -72,25 +72,17 @@ def gather(grid: Grid, vocabulary: Vocabulary) -> ResultCells:
             )
             stated = repeated(source.header_unit, len(chosen)) if source.marker else test_units[chosen]
             units = np.where(known(units), units, np.where(known(stated), stated, source.header_unit))
-            parts.append(
-                [chosen, np.full(len(chosen), source.column), marker[wanted], cells[wanted], units, flags]
-            )
-    entry, column, marker, cells, units, flags = (
-        np.concatenate(pieces) for pieces in zip(*parts, strict=True)
-    )
-    other_test = known(grid.field("test")) & ~known(tested) & ~np.isin(np.arange(len(grid)), entry)
+            parts.append([chosen, np.full(len(chosen), source.column), marker[wanted], cells[wanted], units, flags])
+    entry, column, marker, cells, units, flags = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
+    other_test = known(grid.field("test")) & ~known(tested) & (np.bincount(entry, minlength=len(grid)) == 0)
     return ResultCells(entry, column, marker, cells, units, flags, other_test)
 
 
 def _decimal_marks(grid: Grid, found: ResultCells, stated: str) -> tuple[dict[str, str], str]:
     """For each marker, whether 1,250 is over a thousand: by its other cells, then by the rest of the file."""
     codes, markers = distinct(found.marker)
-    evidence = {
-        name: decimal_evidence(distinct(found.cells[codes == code])[1]) for code, name in enumerate(markers)
-    }
-    in_file = decimal_evidence(distinct(grid.field("age"))[1])[0].union(
-        *(proved for proved, _ in evidence.values())
-    )
+    evidence = {name: decimal_evidence(distinct(found.cells[codes == code])[1]) for code, name in enumerate(markers)}
+    in_file = decimal_evidence(distinct(grid.field("age"))[1])[0].union(*(proved for proved, _ in evidence.values()))
     marks, settled_by = {}, stated
     for marker, (proved, doubtful) in evidence.items():
         proved = {MARKS[stated]} if stated else proved or in_file
@@ -137,11 +129,11 @@ def _in_catalogue_unit(reading: Reading, marker: Marker, unit: str, flag: str) -
 def read_results(grid: Grid, found: ResultCells, catalogue: Catalogue, options: ImportOptions) -> ReadResults:
     marks, decimal = _decimal_marks(grid, found, options.decimal)
     kinds = group_by(found.marker, found.cells, found.units, found.flags)
-    examples = np.unique(first_row(kinds, np.ones(len(kinds), bool)))
+    typical = examples(kinds, kinds.max(initial=-1) + 1)
     markers = {name: catalogue[name] for name in marks}
     readings = []
     for name, cell, unit, flag in zip(
-        *(a[examples] for a in (found.marker, found.cells, found.units, found.flags)), strict=True
+        *(a[typical] for a in (found.marker, found.cells, found.units, found.flags)), strict=True
     ):
         reading = read_result(cell, marks[name])
         readings.append(
@@ -172,9 +164,7 @@ def _letters(grid: Grid, found: ResultCells) -> Objects:
     return letters[codes[grid.row[found.entry]], found.column] if len(sheets) else repeated("", 0)
 
 
-def doubt_scales(
-    read: ReadResults, grid: Grid, woman: Ints, catalogue: Catalogue, options: ImportOptions
-) -> None:
+def doubt_scales(read: ReadResults, grid: Grid, woman: Ints, catalogue: Catalogue, options: ImportOptions) -> None:
     """Give a cause to every result of a marker that, over a whole sheet, is far from the marker's scale."""
     results = read.results
     columns = group_by(results.marker, grid.table.sheets[grid.row[results.entry]], read.converted)
@@ -187,7 +177,7 @@ def doubt_scales(
         if marker.scale is None or marker.name in options.units:
             continue
         low, middle, high = np.percentile(results.value[exact], (25, 50, 75))
-        women = len(np.unique(woman[results.entry[exact]]))
+        women = np.count_nonzero(np.bincount(woman[results.entry[exact]]))
         enough = len(exact) >= RESULTS_TO_JUDGE_SCALE and women >= WOMEN_TO_JUDGE_SCALE
         # A unit that needed converting is itself a reason for doubt: U/L is often written for kU/L.
         floor = marker.scale.too_low / (1 if enough or read.converted[exact[0]] else 20)

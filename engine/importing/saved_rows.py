@@ -46,12 +46,9 @@ def describe_layout(table: Table, options: ImportOptions) -> str:
     """How a file was read, and every correction that the user made to it."""
     corrections = []
     for ((sheet, row), label), text in options.fixes.items():
-        was = table.cells[(table.rows == row) & (table.sheets == sheet)][
-            :, [name == label for name in table.labels]
-        ]
+        was = table.cells[(table.rows == row) & (table.sheets == sheet)][:, [name == label for name in table.labels]]
         corrections += [
-            {"sheet": sheet, "row": row, "column": label, "was": cell_text(cell), "now": text}
-            for cell in was.flat
+            {"sheet": sheet, "row": row, "column": label, "was": cell_text(cell), "now": text} for cell in was.flat
         ]
     return json.dumps(
         {
@@ -72,9 +69,7 @@ def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
     """The rows of one file as a table again, with the answers that were given for that file."""
     layout = json.loads(rows[-1].layout)
     labels = layout["labels"]
-    rows = [
-        row for row in rows if row.layout == rows[-1].layout or json.loads(row.layout)["labels"] == labels
-    ]
+    rows = [row for row in rows if row.layout == rows[-1].layout or json.loads(row.layout)["labels"] == labels]
     table = Table(
         rows[0].file_name,
         rows[0].file_hash,

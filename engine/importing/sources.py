@@ -14,9 +14,7 @@ from engine.progress import Progress
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 ZIPPED_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods")
 SUFFIXES = (*ZIPPED_SUFFIXES, ".xls", ".csv", ".tsv", ".txt")
-_MARKUP = re.compile(
-    rb"\W{0,20}<\s*(!doctype|html|table|meta|head|body|style|div|\?xml)\b|MIME-Version", re.I
-)
+_MARKUP = re.compile(rb"\W{0,20}<\s*(!doctype|html|table|meta|head|body|style|div|\?xml)\b|MIME-Version", re.I)
 
 
 def open_file(path: Path, progress: Progress, encoding: str = "") -> Source:
@@ -43,6 +41,4 @@ def open_file(path: Path, progress: Progress, encoding: str = "") -> Source:
 def from_clipboard(text: str, progress: Progress) -> Source:
     if not text.strip():
         raise RefusalError("There are no cells to paste.", "Copy them in Excel, with their header row.")
-    return read_text(
-        "Pasted cells", hashlib.sha256(text.encode(errors="replace")).hexdigest(), text, progress
-    )
+    return read_text("Pasted cells", hashlib.sha256(text.encode(errors="replace")).hexdigest(), text, progress)

@@ -21,10 +21,7 @@ ROWS_AT_A_TIME = 100_000
 
 
 def decode(name: str, content: bytes, encoding: str) -> str:
-    chosen = (
-        encoding
-        or chardet.detect(content, max_bytes=len(content), include_encodings=USUAL_ENCODINGS)["encoding"]
-    )
+    chosen = encoding or chardet.detect(content, max_bytes=len(content), include_encodings=USUAL_ENCODINGS)["encoding"]
     if chosen is None:
         raise RefusalError(
             f"{name} is damaged, or is neither a workbook nor a text table.",
@@ -41,11 +38,9 @@ def decode(name: str, content: bytes, encoding: str) -> str:
 
 def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
     check_size(name, max(text.count("\n"), text.count("\r")), 1)
-    dialect = clevercsv.Detector().detect(text[:SAMPLE_CHARACTERS], delimiters=SEPARATORS)
-    separator = dialect and dialect.delimiter or ","
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True
-    )
+    dialect = clevercsv.Detector().detect(text[:SAMPLE_CHARACTERS].replace("\0", ""), delimiters=SEPARATORS)
+    separator = (dialect and dialect.delimiter) or ","
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
     blocks: list[Objects] = []
     lengths: list[int] = []
     width = 1
@@ -65,9 +60,7 @@ def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
         lengths.extend(map(len, rows))
         width = max(width, *map(len, rows))
         check_size(name, len(lengths), width)
-        block = np.array(
-            [row if len(row) == width else row + [""] * (width - len(row)) for row in rows], object
-        )
+        block = np.array([row if len(row) == width else row + [""] * (width - len(row)) for row in rows], object)
         # Equal cells come to share one string, which keeps a large file small.
         blocks.append(map_distinct(block.ravel(), tidy).reshape(block.shape))
         progress(f"Reading {name}", min(len(lengths) / stream_lines, 1.0))

@@ -34,11 +34,7 @@ OUTCOME_WORDS = _spellings(
 
 def is_blank(cell: Cell) -> bool:
     """Empty, or a program's way of writing empty: NA, NULL, a dash or a dot."""
-    return (
-        isinstance(cell, str)
-        and len(cell) <= 4
-        and cell.strip("-–—.?").replace("/", "").casefold() in _BLANKS
-    )
+    return isinstance(cell, str) and len(cell) <= 4 and cell.strip("-–—.?").replace("/", "").casefold() in _BLANKS
 
 
 def fault_in(cell: Cell) -> str:
@@ -54,6 +50,8 @@ def read_text(cell: Cell) -> tuple[str, str]:
 
 
 def read_id(cell: Cell) -> tuple[str, str]:
+    if isinstance(cell, str) and cell.isalnum() and len(cell) <= LONGEST_ID:
+        return cell, ""
     if cause := fault_in(cell):
         return "", cause
     text = " ".join(cell_text(cell).split())

@@ -14,14 +14,7 @@ from engine.importing.cells import MOST_CELLS, Fault, check_size, column_index
 _TAG = rb"<(?:\w+:)?"
 _END = rb"</(?:\w+:)?"
 _FORMULA_CELL = re.compile(
-    _TAG
-    + rb"c ([^>]*)>\s*"
-    + _TAG
-    + rb"f\b[^>]*?(?:/>|>([^<]*)"
-    + _END
-    + rb"f>)\s*(?:"
-    + _TAG
-    + rb"v>([^<]*))?"
+    _TAG + rb"c ([^>]*)>\s*" + _TAG + rb"f\b[^>]*?(?:/>|>([^<]*)" + _END + rb"f>)\s*(?:" + _TAG + rb"v>([^<]*))?"
 )
 _ADDRESS = re.compile(rb'\br="([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
@@ -59,11 +52,12 @@ class Package:
             check_size(name, rows, columns)
 
     def has_merged_cells(self, sheet: str) -> bool:
-        return b"mergeCell" in self._sheets[sheet]
+        xml = self._sheets[sheet]
+        return xml.find(b"mergeCell", xml.rfind(b"sheetData>")) >= 0
 
     def unsaved_formulas(self, sheet: str) -> dict[tuple[int, int], Fault]:
         xml = self._sheets[sheet]
-        if not any(tag in xml for tag in (b"</f>", b":f>", b"<f ")):
+        if (b"</f>" if xml.rfind(b"</sheetData>") >= 0 else b":f>") not in xml:
             return {}
         faults = {}
         for attributes, formula, value in _FORMULA_CELL.findall(xml):

@@ -50,9 +50,7 @@ class Model(Protocol):
     def description(self) -> str:
         """The method in a sentence or two, for a report."""
 
-    def score(
-        self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None
-    ) -> Floats:
+    def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
         """ln Bayes factor at each wanted visit, from that visit and the woman's earlier ones; NaN elsewhere."""
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:

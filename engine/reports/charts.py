@@ -92,9 +92,7 @@ def _time_ticks(history: History, ages: _Axis) -> Ticks:
         step = next(s for s in (0.5, 1, 2, 5, 10, 20, 50) if (ages.high - ages.low) / s <= MOST_TIME_TICKS)
         return ages.ticks({at: f"Age {at:g}" for at in np.arange(0, ages.high + step, step).tolist()})
     days = _Axis(*history.moments(np.array([ages.low, ages.high])))
-    months = next(
-        m for m in (3, 6, 12, 24, 60, 120, 600) if 12 * (ages.high - ages.low) / m <= MOST_TIME_TICKS
-    )
+    months = next(m for m in (3, 6, 12, 24, 60, 120, 600) if 12 * (ages.high - ages.low) / m <= MOST_TIME_TICKS)
     first, last = (12 * to_date(day).year for day in (days.low, days.high))
     starts = [dt.date(at // 12, at % 12 + 1, 1) for at in range(first, last + 12) if at % months == 0]
     return days.ticks({to_day(date): month_and_year(to_day(date)) for date in starts})
@@ -108,9 +106,7 @@ def _value_axis(values: Floats, logarithmic: bool) -> tuple[_Axis, Ticks]:
         axis = _Axis(low / room, high * room**1.5, logarithmic=True)
         decades = [10.0**power for power in range(-9, 11)]
         choices = [(1, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)]
-        options = [[step * decade for decade in decades for step in steps] for steps in choices] + [
-            decades[1::3]
-        ]
+        options = [[step * decade for decade in decades for step in steps] for steps in choices] + [decades[1::3]]
     else:
         room = 0.2 * max(high - low, 1.0)
         axis = _Axis(low - room, high + 1.5 * room)
@@ -130,9 +126,7 @@ def _risk_chart(history: History, ages: _Axis, x_ticks: Ticks) -> Chart:
 
     x = ages(across)
     starts = {Standing.NORMAL: np.zeros(len(x))}
-    starts |= {
-        Standing.of(level): axis(step.threshold(prior)) for level, step in history.protocol.flagged.items()
-    }
+    starts |= {Standing.of(level): axis(step.threshold(prior)) for level, step in history.protocol.flagged.items()}
     bands = list(zip(starts, starts.values(), [*list(starts.values())[1:], np.ones(len(x))], strict=True))
     risk = axis(np.minimum(assessed.risk, HIGHEST_RISK_DRAWN))
     points = []
@@ -154,10 +148,7 @@ def _risk_chart(history: History, ages: _Axis, x_ticks: Ticks) -> Chart:
         [("- -", "muted", "for her age" if rows.risk_group[0] == "population" else "for her age and group")],
         x_ticks,
         axis.ticks({10.0**-power: f"1 in {two_figures(10.0**power)}" for power in range(1, 7)}),
-        [
-            (float(low[-1] + high[-1]) / 2, standing.word, standing.name.lower())
-            for standing, low, high in bands
-        ],
+        [(float(low[-1] + high[-1]) / 2, standing.word, standing.name.lower()) for standing, low, high in bands],
         [_between(x, low, high, f"{standing.name.lower()}_tint") for standing, low, high in bands],
         [Line(_path(x, axis(prior)), "muted", dashed=True), Line(_path(ages(rows.age), risk), "text")],
         points,
@@ -175,9 +166,7 @@ def _marker_chart(history: History, marker: str, ages: _Axis, x_ticks: Ticks) ->
     key, areas, lines, labels = [], [], [], []
     if fit:
         x = np.concatenate([[0], ages(rows.age[history.fitted]), [1]])
-        centre, low, high = (
-            axis(np.pad(curve, 1, mode="edge")) for curve in (fit.baseline, fit.low, fit.high)
-        )
+        centre, low, high = (axis(np.pad(curve, 1, mode="edge")) for curve in (fit.baseline, fit.low, fit.high))
         areas.append(_between(x, low, high, "accent_tint"))
         lines.append(Line(_path(x, centre), "accent", dashed=True))
         labels.append((float(centre[-1]), f"Baseline {two_figures(fit.baseline[-1])}", "accent"))
@@ -193,9 +182,7 @@ def _marker_chart(history: History, marker: str, ages: _Axis, x_ticks: Ticks) ->
     points = []
     for visit, following in zip(drawn, [*drawn[1:], None], strict=True):
         text = result_text(history.visits, marker, visit)
-        has_room = following is None or (
-            len(drawn) <= MOST_VALUES_LABELLED and x[following] - x[visit] > 0.06
-        )
+        has_room = following is None or (len(drawn) <= MOST_VALUES_LABELLED and x[following] - x[visit] > 0.06)
         unused = results.qualifier[visit] or not rows.accepted[visit]
         detail = f"{when(history, visit)}: {text} {about.unit}"
         points.append(
@@ -225,10 +212,6 @@ def timeline(history: History) -> list[Chart]:
     room = max(0.05 * (last - first), (1.2 - (last - first)) / 2)
     ages = _Axis(first - room, last + room)
     x_ticks = _time_ticks(history, ages)
-    measured = [
-        name for name, results in history.visits.results.items() if known(results.value + rows.age).any()
-    ]
+    measured = [name for name, results in history.visits.results.items() if known(results.value + rows.age).any()]
     charts = [_risk_chart(history, ages, x_ticks)] if known(history.assessed.risk).any() else []
-    return charts + [
-        _marker_chart(history, marker, ages, x_ticks) for marker in measured[:MOST_MARKER_CHARTS]
-    ]
+    return charts + [_marker_chart(history, marker, ages, x_ticks) for marker in measured[:MOST_MARKER_CHARTS]]

@@ -68,9 +68,7 @@ def age_in_years(age: float, birth_day: float = math.nan, day: float = math.nan)
 
 def _visit_line(history: History, visit: int, markers: list[str]) -> VisitLine:
     visits, rows, entries = history.visits, history.visits.rows, history.visits.records.entries
-    cells = {
-        marker: visits.results[marker] for marker in markers if known(visits.results[marker].reported)[visit]
-    }
+    cells = {marker: visits.results[marker] for marker in markers if known(visits.results[marker].reported)[visit]}
 
     def place(entry: int) -> str:
         return ", ".join(filter(None, [entries.file_name[entry], entries.sheet[entry]]))
@@ -100,37 +98,31 @@ def patient_page(history: History) -> PatientPage:
     lines = [_visit_line(history, visit, markers) for visit in range(len(visits))]
     group = rows.risk_group[last]
     facts = {
-        "Date of birth": long_date(rows.birth_day[last]),
-        "Age": lines[latest].age,
+        "Date of birth": long_date(rows.birth_day[last]) if rows.accepted.any() else "",
+        "Age": lines[latest].age if rows.accepted.any() else "",
         "Risk group": group.capitalize() if group == "population" else f"{group} carrier",
         "Menopause": "Scored as before it" if rows.premenopausal[latest] else "",
     }
 
-    has_risk = assessed.complete[last] and not rows.waiting[last]
     action, due = assessed.action[last], long_date(assessed.due_day[last])
     if history.standing == Standing.UNRESOLVED and rows.waiting[last] and assessed.complete[last]:
         action, due = "Correct or dismiss the held row", ""
-    held = [
-        f"Held back. {cause}" for cause in rows.held[known(rows.held)] if cause not in assessed.notes[last]
-    ]
+    causes = {text.partition(": ")[2]: text for text in rows.held[known(rows.held)]}
+    held = [f"Held back. {text}" for cause, text in causes.items() if cause not in assessed.notes[last]]
+    shows_risk = (assessed.complete[last] and not rows.waiting[last]) or history.standing > Standing.UNRESOLVED
     card = history.model.card
     return PatientPage(
         patient_id=rows.patient_id[last],
         name=rows.name[last],
         facts=[(label, value) for label, value in facts.items() if value],
         sample=wording.when(history, latest),
-        sample_key=iso_date(rows.day[latest])
-        or (f"age-{rows.age[latest]:.4g}" if lines[latest].age else "undated"),
+        sample_key=iso_date(rows.day[latest]) or (f"age-{rows.age[latest]:.4g}" if lines[latest].age else "undated"),
         badge=Badge.of(
-            history.standing
-            if history.standing == Standing.UNRESOLVED
-            else Standing.of(assessed.category[last])
+            history.standing if history.standing == Standing.UNRESOLVED else Standing.of(assessed.category[last])
         ),
-        risk=one_in(assessed.risk[last])
-        if has_risk or history.standing > Standing.UNRESOLVED and known(assessed.risk)[last]
-        else "",
+        risk=one_in(assessed.risk[last]) if shows_risk else "",
         risk_caption=f"Her risk of {history.disease} cancer within 12 months",
-        prior=one_in(assessed.prior[latest]),
+        prior=one_in(assessed.prior[latest]) if rows.accepted.any() else "",
         prior_caption="For her age" if group == "population" else f"For her age, as a {group} carrier",
         instruction=f"{action}. Due {due}." if due and due != lines[latest].when else f"{action}.",
         explanation=list(
@@ -140,9 +132,7 @@ def patient_page(history: History) -> PatientPage:
             )
         ),
         charts=timeline(history),
-        markers=[
-            f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers
-        ],
+        markers=[f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers],
         visits=lines[::-1],
         method=[
             ("Method", f"{history.model.description} The result is set against the incidence at her age."),

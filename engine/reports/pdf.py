@@ -27,9 +27,7 @@ class Letterhead:
 @cache
 def _fonts() -> typst.Fonts:
     # The system's fonts only fill in for scripts that the bundled font lacks.
-    return typst.Fonts(
-        include_system_fonts=True, include_embedded_fonts=False, font_paths=[resources.ROOT / "fonts"]
-    )
+    return typst.Fonts(include_system_fonts=True, include_embedded_fonts=False, font_paths=[resources.ROOT / "fonts"])
 
 
 def _compiler() -> typst.Compiler:
@@ -46,9 +44,7 @@ def _inputs(page: PatientPage, lab: Letterhead, issued: dt.date) -> dict[str, st
 
 def report_pdf(page: PatientPage, lab: Letterhead, issued: dt.date) -> bytes:
     midnight = dt.datetime.combine(issued, dt.time(), dt.UTC)  # the same report gives the same bytes
-    return cast(
-        bytes, _compiler().compile(sys_inputs=_inputs(page, lab, issued), format="pdf", timestamp=midnight)
-    )
+    return cast(bytes, _compiler().compile(sys_inputs=_inputs(page, lab, issued), format="pdf", timestamp=midnight))
 
 
 def report_images(page: PatientPage, lab: Letterhead, issued: dt.date, dots_an_inch: float) -> list[bytes]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.columns import known
-from engine.formatting import listed, long_date, month_and_year
+from engine.formatting import listed, long_date, month_and_year, two_figures
 from engine.methods.contract import Card, FittedRise
 from engine.reports.history import History
 from engine.triage.protocol import Category
@@ -61,7 +61,7 @@ def explanation(history: History) -> str:
         measured = np.flatnonzero(known(values))
         at = measured[-1]
         name = marker if at == len(values) - 1 else f"{marker}, when last measured,"
-        above = f"{values[at] / fit.baseline[at]:,.1f} × her baseline"
+        above = f"{two_figures(values[at] / fit.baseline[at])} times her baseline"
         if history.visits.catalogue[marker].log_scale:
             above = f"{values[at] - fit.baseline[at]:+.1f} from her baseline"
         if marker == driver and len(measured) == 1:
@@ -79,20 +79,14 @@ def explanation(history: History) -> str:
         elif at == len(values) - 1:
             steady.append(marker)
     if steady:
-        sentences.append(
-            f"{listed(steady)} {'shows' if len(steady) == 1 else 'show'} no clear rise from her baseline."
-        )
+        sentences.append(f"{listed(steady)} {'shows' if len(steady) == 1 else 'show'} no clear rise from her baseline.")
     if firsts:
         sentences.append(
             f"With one result so far, {listed(firsts)} {'is' if len(firsts) == 1 else 'are'} judged against women of her age."
         )
     if flagged and not driver:
-        sentences.append(
-            "Her risk is no higher than is usual for her age, but not low enough to call Normal."
-        )
-    prefix = (
-        "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "
-    )
+        sentences.append("Her risk is no higher than is usual for her age, but not low enough to call Normal.")
+    prefix = "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "
     return prefix + " ".join(sentences)
 
 
@@ -103,9 +97,7 @@ def outlook(history: History) -> str:
     if step.value <= 1:
         return f"At her next visit, even a low {step.marker} would make her {step.category}."
     unit = history.visits.catalogue[step.marker].unit
-    return (
-        f"At her next visit, a {step.marker} of {step.value:,} {unit} or more would make her {step.category}."
-    )
+    return f"At her next visit, a {step.marker} of {step.value:,} {unit} or more would make her {step.category}."
 
 
 def protocol_summary(history: History) -> str:

@@ -9,9 +9,7 @@ from engine.formatting import DAYS_A_YEAR, to_day
 from engine.outputs import Column, Days
 
 
-def screening_table(
-    women: int, most_visits: int, cancer_share: float, today: dt.date, seed: int
-) -> dict[str, Column]:
+def screening_table(women: int, most_visits: int, cancer_share: float, today: dt.date, seed: int) -> dict[str, Column]:
     """The columns of an import file, with each woman's last visit in the year before `today`."""
     random = np.random.default_rng(seed)
     shape = (women, most_visits)

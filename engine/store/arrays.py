@@ -45,18 +45,12 @@ def fetch(
     within: tuple[sa.ColumnElement[Any], Sequence[Any]] | None = None,
 ) -> dict[str, Array]:
     """The query's columns by name; with `within`, only rows whose column has one of those values."""
-    queries = (
-        [query] if within is None else [query.where(within[0].in_(batch)) for batch in batches(within[1])]
-    )
+    queries = [query] if within is None else [query.where(within[0].in_(batch)) for batch in batches(within[1])]
     kinds = [column.type.python_type for column in query.selected_columns]
     pieces: list[list[Array]] = [[np.empty(0, object if kind is str else kind)] for kind in kinds]
     for each in queries:
         for rows in connection.execute(each).partitions(ROWS_AT_A_TIME):
             for piece, kind, values in zip(pieces, kinds, zip(*rows, strict=True), strict=True):
                 # Equal texts come to share one string, which keeps a large lab small in memory.
-                piece.append(
-                    map_distinct(objects(values), str) if kind is str else np.array(values, dtype=kind)
-                )
-    return {
-        name: np.concatenate(piece) for name, piece in zip(query.selected_columns.keys(), pieces, strict=True)
-    }
+                piece.append(map_distinct(objects(values), str) if kind is str else np.array(values, dtype=kind))
+    return {name: np.concatenate(piece) for name, piece in zip(query.selected_columns.keys(), pieces, strict=True)}

@@ -32,9 +32,7 @@ class Database:
         self.path = folder / FILE_NAME
         # A connection for each transaction suits worker threads. The journal stays in its default mode,
         # because WAL is unsafe on a network share.
-        self._engine = sa.create_engine(
-            "sqlite://", creator=self._connect, poolclass=sa.NullPool, hide_parameters=True
-        )
+        self._engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.NullPool, hide_parameters=True)
 
     @property
     def exists(self) -> bool:
@@ -90,9 +88,7 @@ class Database:
         from alembic.script import ScriptDirectory
 
         config = Config(attributes={"connection": connection})
-        config.set_main_option(
-            "script_location", str(Path(__file__).parent / "migrations").replace("%", "%%")
-        )
+        config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
         revision = _revision(connection)
         known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
         if revision is not None and revision not in known:
@@ -113,9 +109,7 @@ class Database:
             if name not in _TROUBLES:
                 raise
             trouble, advice = _TROUBLES[name]
-            raise RefusalError(
-                f"The lab at {self.folder} {trouble}.", f"Nothing has been changed. {advice}"
-            ) from None
+            raise RefusalError(f"The lab at {self.folder} {trouble}.", f"Nothing has been changed. {advice}") from None
         except OSError as error:
             raise RefusalError(
                 f"The lab at {self.folder} cannot be used: {error.strerror}.", "Choose another folder."
@@ -125,4 +119,4 @@ class Database:
 def _revision(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
-    return connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    return connection.scalar(sa.select(sa.column("version_num", sa.Text)).select_from(sa.table("alembic_version")))

@@ -67,7 +67,9 @@ def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Hold
         .join(imports, entries.c.added_by == imports.c.id)
         .where(imports.c.undone_at.is_(None))
     )
-    waiting, dismissed, put_right, with_held_rows = {}, set(), set(), set()
+    waiting, with_held_rows = {}, set()
+    dismissed: set[str] = set()
+    put_right: set[str] = set()
     for signature, was_dismissed, key, patient_id, waits in connection.execute(query):
         if waits:
             waiting[signature] = key
@@ -150,9 +152,7 @@ def revision(connection: sa.Connection) -> tuple[int, int]:
 
 def undo(connection: sa.Connection, key: int) -> list[str]:
     """Reverse the latest import that stands. Returns the IDs of the women that it touched."""
-    touched = sa.select(entries.c.patient_id).where(
-        sa.or_(entries.c.added_by == key, entries.c.retired_by == key)
-    )
+    touched = sa.select(entries.c.patient_id).where(sa.or_(entries.c.added_by == key, entries.c.retired_by == key))
     patient_ids = list(connection.scalars(touched.distinct()))
     for table in (entries, results, risks):
         connection.execute(table.update().where(table.c.retired_by == key).values(retired_by=None))

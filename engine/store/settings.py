@@ -34,9 +34,7 @@ def change_settings(connection: sa.Connection, **changes: object) -> None:
         connection.execute(schema.settings.insert().values(key=key, value=json.dumps(value)))
 
 
-def keep_definition(
-    connection: sa.Connection, kind: Literal["model", "rules"], name: str, content: bytes
-) -> int:
+def keep_definition(connection: sa.Connection, kind: Literal["model", "rules"], name: str, content: bytes) -> int:
     table, digest = schema.definitions, hashlib.sha256(content).hexdigest()
     query = sa.select(table.c.id).where(table.c.sha256 == digest)
     if connection.scalar(query) is None:

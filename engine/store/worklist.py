@@ -38,26 +38,16 @@ class Worklist(Columns):
 
     @cached_property
     def _searchable(self) -> list[str]:
-        return [
-            fold(f"{patient_id} {name}") for patient_id, name in zip(self.patient_id, self.name, strict=True)
-        ]
+        return [fold(f"{patient_id} {name}") for patient_id, name in zip(self.patient_id, self.name, strict=True)]
 
-    def find(
-        self, text: str, standings: Sequence[int], sort_by: str = "standing", reverse: bool = False
-    ) -> Ints:
+    def find(self, text: str, standings: Sequence[int], sort_by: str = "standing", reverse: bool = False) -> Ints:
         """Women with every word of `text` in their ID or name, in any of `standings` if some are given."""
         found = np.flatnonzero(np.isin(self.standing, standings)) if standings else np.arange(len(self))
         for word in fold(text).split():
             found = found[np.array([word in self._searchable[her] for her in found.tolist()], dtype=bool)]
         if sort_by != "standing":  # which is the order that they are already in
             keys = getattr(self, sort_by)[found]
-            keys = (
-                map_distinct(keys, _natural_order)
-                if keys.dtype == object
-                else -keys
-                if sort_by == "risk"
-                else keys
-            )
+            keys = map_distinct(keys, _natural_order) if keys.dtype == object else -keys if sort_by == "risk" else keys
             found = found[np.argsort(keys, kind="stable")]
         return found[::-1] if reverse else found
 

@@ -30,9 +30,7 @@ class Assessments(Columns):
     notes: Objects
 
 
-def assess(
-    visits: Visits, score: Floats, markers: Sequence[str], disease: Disease, rules: Rules
-) -> Assessments:
+def assess(visits: Visits, score: Floats, markers: Sequence[str], disease: Disease, rules: Rules) -> Assessments:
     """`score` is a natural-log Bayes factor from `markers`, or NaN."""
     rows, count = visits.rows, len(visits)
     notes = _result_notes(visits, score, markers)
@@ -48,9 +46,7 @@ def assess(
     lacks_lead = np.zeros(count, dtype=bool)
     if disease == "ovarian" and LEAD_MARKER in markers:
         lacks_lead = ~known(visits.scorable(LEAD_MARKER))
-    append_text(
-        notes, lacks_lead & known(score), f"Without {LEAD_MARKER}, this visit cannot be called Normal."
-    )
+    append_text(notes, lacks_lead & known(score), f"Without {LEAD_MARKER}, this visit cannot be called Normal.")
     complete = known(risk) & ~lacks_lead
 
     category[complete] = Category.NORMAL
@@ -65,9 +61,7 @@ def assess(
     managed_as = category.copy()
     for protocol, hers in protocols:
         if protocol.intermediates_running:
-            persistent = hers & (
-                _intermediates_running(rows.woman, category) >= protocol.intermediates_running
-            )
+            persistent = hers & (_intermediates_running(rows.woman, category) >= protocol.intermediates_running)
             managed_as[persistent] = Category.ELEVATED
             append_text(
                 notes,
@@ -85,12 +79,12 @@ def assess(
     _carry_forward(made, rows.woman)
     uncategorised = made.category == Category.NONE
     needed = LEAD_MARKER if LEAD_MARKER in markers else listed(markers, last_joint="or")
-    for reason, text in (
+    for applies, text in (
         (uncategorised, f"Measure {needed} now"),
         (out_of_range, "Review her results clinically"),
         (rows.blocked & ~known(score), "Correct or dismiss the held row"),
     ):
-        action[uncategorised & reason] = text
+        action[uncategorised & applies] = text
     due[uncategorised] = np.fmin(due, rows.day)[uncategorised]
     return made
 
@@ -121,9 +115,7 @@ def _result_notes(visits: Visits, score: Floats, markers: Sequence[str]) -> Obje
     notes = repeated("", len(visits))
     held = known(rows.held)
     append_text(notes, held, "Held back. " + rows.held[held])
-    append_text(
-        notes, rows.blocked & ~held & ~known(score), "Not scored, because a row of hers is held back."
-    )
+    append_text(notes, rows.blocked & ~held & ~known(score), "Not scored, because a row of hers is held back.")
     for marker, results in visits.results.items():
         flagged = known(results.flag)
         append_text(notes, flagged, f"{marker} is flagged " + results.flag[flagged] + ".")
@@ -140,7 +132,5 @@ def _result_notes(visits: Visits, score: Floats, markers: Sequence[str]) -> Obje
         ):
             append_text(notes, chosen, f"{marker} " + results.reported[chosen] + ending)
         append_text(notes, words, f"{marker} has no usable result (“" + results.reported[words] + "”).")
-    append_text(
-        notes, ~rows.blocked & ~known(score), f"Not scored: no result for {listed(markers, last_joint='or')}."
-    )
+    append_text(notes, ~rows.blocked & ~known(score), f"Not scored: no result for {listed(markers, last_joint='or')}.")
     return notes

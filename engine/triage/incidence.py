@@ -14,9 +14,7 @@ YOUNGEST, OLDEST = 30, 90  # ages, in whole years, at which a risk is given
 class Incidence(Data):
     source: str
     band_years: PositiveFloat
-    per_100000: dict[int, Annotated[float, Field(gt=0, lt=50_000)]] = Field(
-        min_length=1
-    )  # by a band's first age
+    per_100000: dict[int, Annotated[float, Field(gt=0, lt=50_000)]] = Field(min_length=1)  # by a band's first age
     cumulative_percent: dict[str, dict[int, Annotated[float, Field(ge=0, lt=100)]]] = {}
 
     @model_validator(mode="after")

@@ -29,9 +29,7 @@ class Rules(Data):
 
 def protocol_files(lab_folder: Path | None = None) -> dict[str, Path]:
     folders = [resources.ROOT, *filter(None, [lab_folder])]
-    return {
-        path.stem.casefold(): path for folder in folders for path in sorted(folder.glob("protocols/*.json"))
-    }
+    return {path.stem.casefold(): path for folder in folders for path in sorted(folder.glob("protocols/*.json"))}
 
 
 def load_rules(protocol: str = DEFAULT_PROTOCOL, lab_folder: Path | None = None) -> Rules:

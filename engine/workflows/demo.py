@@ -18,7 +18,5 @@ def build_demo(folder: Path, progress: Progress, women: int = 240) -> Lab:
     write_table(results, screening_table(women, 7, 0.03, dt.date.today(), seed=11), progress)
     lab = Lab(folder / "lab")
     lab.change(name="Demo lab", address="Every woman and result here is simulated")
-    commit_import(
-        lab, preview_import(lab, open_upload(results, progress), ImportOptions(), progress), progress
-    )
+    commit_import(lab, preview_import(lab, open_upload(results, progress), ImportOptions(), progress), progress)
     return lab

@@ -33,9 +33,7 @@ from engine.workflows.scorer import Scorer
 def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
     with lab.database.reading() as connection:
         holdings = partial(ledger.read_holdings, connection)
-        seen = preview(
-            upload, options, lab.scorer(connection), progress, holdings, read_settings(connection).mappings
-        )
+        seen = preview(upload, options, lab.scorer(connection), progress, holdings, read_settings(connection).mappings)
         return replace(seen, revision=ledger.revision(connection))
 
 
@@ -86,9 +84,7 @@ def _rescore(
         entry_id=keys[stale],
         added_by=import_key,
         model_id=model_key,
-        rules_id=keep_definition(
-            connection, "rules", rules.population.name, rules.model_dump_json().encode()
-        ),
+        rules_id=keep_definition(connection, "rules", rules.population.name, rules.model_dump_json().encode()),
         protocol=map_distinct(visits.rows.risk_group[stale], lambda group: rules.protocol_for(group).name),
         software=__version__,
     )
@@ -130,14 +126,10 @@ def undo_last_import(lab: Lab, expected: int | None = None) -> ImportRecord:
         if latest is None:
             raise RefusalError("There is no import to undo.")
         if expected not in (None, latest.key):
-            raise RefusalError(
-                "The lab has changed since this page was shown.", "Nothing was undone. Refresh it."
-            )
+            raise RefusalError("The lab has changed since this page was shown.", "Nothing was undone. Refresh it.")
         patient_ids = ledger.undo(connection, latest.key)
         visits = lab.scorer(connection).visits(ledger.read_records(connection, patient_ids))
-        write_standings(
-            connection, patient_ids, visits, stored_for(visits, read_risks(connection, patient_ids))
-        )
+        write_standings(connection, patient_ids, visits, stored_for(visits, read_risks(connection, patient_ids)))
     return latest
 
 
@@ -151,8 +143,7 @@ def export_held_rows(account: Account, path: Path, progress: Progress) -> None:
     """In the file's own columns, so that they can be corrected elsewhere and imported."""
     rows = account.held_back
     columns: dict[str, Column] = {
-        label: map_distinct(account.cells[rows, index], cell_text)
-        for index, label in enumerate(account.table.labels)
+        label: map_distinct(account.cells[rows, index], cell_text) for index, label in enumerate(account.table.labels)
     }
     columns["Held at"] = objects(account.cell(row) for row in rows)
     columns["Held because"] = account.causes[rows]

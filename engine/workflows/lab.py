@@ -51,9 +51,7 @@ class Lab:
     def existing(cls, folder: Path) -> "Lab":
         lab = cls(folder)
         if not lab.database.exists:
-            raise RefusalError(
-                f"There is no lab at {folder}.", "Check the folder, or import a file to start one."
-            )
+            raise RefusalError(f"There is no lab at {folder}.", "Check the folder, or import a file to start one.")
         return lab
 
     def scorer(self, connection: sa.Connection) -> Scorer:
@@ -62,9 +60,7 @@ class Lab:
         rules = load_rules(settings.protocol, self.folder)
         if settings.model is None:
             return Scorer.from_file(None, rules, settings.markers)
-        return Scorer.of(
-            read_definition(connection, settings.model), "The lab's model", rules, settings.markers
-        )
+        return Scorer.of(read_definition(connection, settings.model), "The lab's model", rules, settings.markers)
 
     def scorer_of(self, connection: sa.Connection, model_key: int, rules_key: int) -> Scorer:
         """What a stored risk was made with."""
@@ -93,9 +89,7 @@ class Lab:
         with self.database.writing() as connection:
             change_settings(connection, **changes)
 
-    def add_marker(
-        self, name: str, unit: str = "", aliases: tuple[str, ...] = (), log_scale: bool = False
-    ) -> None:
+    def add_marker(self, name: str, unit: str = "", aliases: tuple[str, ...] = (), log_scale: bool = False) -> None:
         if not spelling_key(name) or len(name) > 60:
             raise RefusalError("A marker needs a name of up to 60 characters, with a letter or digit in it.")
         with self.database.writing() as connection:
@@ -104,9 +98,7 @@ class Lab:
             for spelling in (name, *aliases):
                 meaning = vocabulary.meaning(spelling)
                 if (meaning and meaning.visit is None) or spelling_key(spelling) in Scores.OWN_COLUMNS:
-                    raise RefusalError(
-                        f"“{spelling}” already has a meaning in OvScreen.", "Choose another name."
-                    )
+                    raise RefusalError(f"“{spelling}” already has a meaning in OvScreen.", "Choose another name.")
             marker = Marker(name=name.strip(), unit=unit.strip(), aliases=list(aliases), log_scale=log_scale)
             change_settings(connection, markers=[*own, marker])
 

@@ -82,17 +82,13 @@ def _next_step(scorer: Scorer, visits: Visits, assessed: Assessments, cohort: Co
     target = Category(assessed.category[-1] + 1)
     step = protocol.steps[Category(assessed.managed_as[-1])]
     days = assessed.due_day[-1] - rows.day[-1]
-    age = rows.age[-1:] + (
-        days / DAYS_A_YEAR if days == days else step.months / 12 + 7 * step.weeks / DAYS_A_YEAR
-    )
+    age = rows.age[-1:] + (days / DAYS_A_YEAR if days == days else step.months / 12 + 7 * step.weeks / DAYS_A_YEAR)
     prior = scorer.rules.incidence.ovarian.annual(age, rows.risk_group[-1:])
     if not known(prior)[0] or age[0] <= rows.age[-1]:
         return None
     threshold = protocol.flagged[target].threshold(prior)
     needed = np.log(threshold / (1 - threshold) * (1 - prior) / prior)[0]
-    turns_fifty = (
-        rows.age[-1] < USUAL_MENOPAUSE_AGE <= age[0] and not known(visits.records.entries.menopause).any()
-    )
+    turns_fifty = rows.age[-1] < USUAL_MENOPAUSE_AGE <= age[0] and not known(visits.records.entries.menopause).any()
 
     def reaches(value: int) -> bool:
         future = cohort.with_visit(

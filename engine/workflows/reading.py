@@ -12,7 +12,7 @@ from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
 from engine.importing.account import FATE_NAMES, Account, Fate
 from engine.importing.cells import Source, cell_text
-from engine.importing.headers import FIELDS, Vocabulary
+from engine.importing.headers import FIELDS, Meaning, Vocabulary
 from engine.importing.layout import Table, find_table
 from engine.importing.mapping import assign_roles, find_slots
 from engine.importing.options import IGNORE, ImportOptions, MappingError, QuestionError
@@ -52,9 +52,7 @@ class Upload:
 
 
 def open_upload(path: Path, progress: Progress, details: Sequence[Path] = (), encoding: str = "") -> Upload:
-    return Upload(
-        open_file(path, progress, encoding), [open_file(other, progress, encoding) for other in details]
-    )
+    return Upload(open_file(path, progress, encoding), [open_file(other, progress, encoding) for other in details])
 
 
 def paste_upload(text: str, progress: Progress) -> Upload:
@@ -68,11 +66,21 @@ class Preview:
     options: ImportOptions
     catalogue: Catalogue
     table: Table | None = None
-    roles: list[str] = field(default_factory=list)
+    meanings: list[Meaning] = field(default_factory=list)
     tests: dict[str, str] = field(default_factory=dict)  # each test's marker, where a row is one result
+    recalled: bool = False  # the roles are those of an earlier file
     plan: Plan | None = None
     problem: RefusalError | None = None
     revision: tuple[int, int] = (0, 0)  # of the lab that it was compared with
+
+    @property
+    def roles(self) -> list[str]:
+        return [meaning.role for meaning in self.meanings]
+
+    @property
+    def names(self) -> list[str]:
+        """Everything that can be given a role."""
+        return [*(self.table.labels if self.table is not None else ()), *self.tests]
 
     def ready(self) -> Plan:
         if self.plan is None:
@@ -92,32 +100,34 @@ def _canonical(options: ImportOptions, catalogue: Catalogue) -> ImportOptions:
         if marker := catalogue.find(name):
             return marker.name
         choices = listed([*others, *(marker.name for marker in catalogue.markers)], 40, "or")
-        raise RefusalError(
-            f"There is no {'field or ' if others else ''}marker {quoted(name)}.", f"Use {choices}."
-        )
+        raise RefusalError(f"There is no {'field or ' if others else ''}marker {quoted(name)}.", f"Use {choices}.")
 
     roles = {
         label: role and (fields.get(spelling_key(role)) or marker_named(role, list(FIELDS)))
         for label, role in options.roles.items()
     }
-    return replace(
-        options, roles=roles, units={marker_named(name): unit for name, unit in options.units.items()}
-    )
+    return replace(options, roles=roles, units={marker_named(name): unit for name, unit in options.units.items()})
 
 
-def _table(upload: Upload, options: ImportOptions, catalogue: Catalogue) -> tuple[Table, Vocabulary]:
+def _read_headers(upload: Upload, options: ImportOptions, catalogue: Catalogue) -> Preview:
     vocabulary = Vocabulary(catalogue, options.roles)
-    if isinstance(upload.content, Table):
-        return upload.content, vocabulary
-    return find_table(upload.content, upload.details, vocabulary, options.sheet), vocabulary
+    content = upload.content
+    table = content if isinstance(content, Table) else find_table(content, upload.details, vocabulary, options.sheet)
+    meanings = assign_roles(table, vocabulary)
+    tested = [index for index, meaning in enumerate(meanings) if meaning.role == "test"]
+    names = map(cell_text, distinct(table.cells[:, tested].ravel())[1])
+    return Preview(options, catalogue, table, meanings, {name: vocabulary.marker(name)[0] for name in names if name})
 
 
-def check_named_columns(seen: Preview, named: Sequence[str]) -> None:
+def _as_spelt_in(seen: Preview, roles: Mapping[str, str]) -> dict[str, str]:
+    """Case and punctuation count only where they tell two columns apart, as in "D" and "d"."""
+    spellings = {spelling_key(name): name for name in seen.names}
+    return {name if name in seen.names else spellings.get(spelling_key(name), name): roles[name] for name in roles}
+
+
+def check_named_columns(seen: Preview) -> None:
     """Refuse a typed name that is neither a column nor a test, as it would otherwise do nothing."""
-    if seen.table is None:
-        return
-    names = [*seen.table.labels, *seen.tests]
-    if absent := [name for name in named if name.casefold() not in map(str.casefold, names)]:
+    if seen.table and not seen.recalled and (absent := [name for name in seen.options.roles if name not in seen.names]):
         raise MappingError(
             f"{seen.table.name} has no column {quoted(absent[0])}.",
             f"Its columns are {listed(list(map(quoted, seen.table.labels)), most=15)}.",
@@ -132,33 +142,29 @@ def preview(
     holdings: Callable[[list[str]], Holdings] = lambda patient_ids: Holdings(),
     remembered: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Preview:
-    options = _canonical(options, scorer.catalogue)
-    made = Preview(options, scorer.catalogue)
+    catalogue = scorer.catalogue
+    made = Preview(_canonical(options, catalogue), catalogue)
     try:
         progress("Finding the columns", 0.0)
-        table, vocabulary = _table(upload, options, scorer.catalogue)
-        recalled = None if options.roles else (remembered or {}).get(headers_key(table))
+        made = _read_headers(upload, made.options, catalogue)
+        recalled = None if options.roles or not made.table else (remembered or {}).get(headers_key(made.table))
+        roles = _as_spelt_in(made, recalled or made.options.roles)
+        if roles != made.options.roles:
+            made = _read_headers(upload, replace(made.options, roles=roles), catalogue)
+            made = replace(made, recalled=bool(recalled))
+        table = made.table
+        if not table:
+            raise RefusalError(f"{upload.content.name} is empty under its header.", "Export the results again.")
+        slots = find_slots(table, made.meanings)
         if recalled:
-            options = replace(options, roles=recalled)
-            table, vocabulary = _table(upload, options, scorer.catalogue)
-            table = table.with_notice(
-                "The columns are mapped as they were for the last file with these headers."
-            )
-        meanings = assign_roles(table, vocabulary)
-        roles = [meaning.role for meaning in meanings]
-        names = map(cell_text, distinct(table.cells[:, roles.index("test")])[1] if "test" in roles else ())
-        tests = {name: vocabulary.marker(name)[0] for name in names if name}
-        made = replace(made, options=options, table=table, roles=roles, tests=tests)
-        if not len(table):
-            raise RefusalError(f"{table.name} is empty under its header.", "Export the results again.")
-        slots = find_slots(table, meanings)
-        if ignored := [
-            quoted(label) for label, role in zip(table.labels, made.roles, strict=True) if role == IGNORE
-        ]:
+            table = table.with_notice("The columns are mapped as they were for the last file with these headers.")
+        if ignored := [quoted(label) for label, role in zip(table.labels, made.roles, strict=True) if role == IGNORE]:
             table = table.with_notice(f"Columns ignored: {listed(ignored, most=60)}.")
 
         progress("Checking the rows", 0.2)
-        draft = parse(table, slots, vocabulary, scorer.catalogue, scorer.needed, options, dt.date.today())
+        draft = parse(
+            table, slots, Vocabulary(catalogue, roles), catalogue, scorer.needed, made.options, dt.date.today()
+        )
         progress("Checking the rows", 0.6)
         lab = holdings(distinct(draft.records.entries.patient_id)[1].tolist())
         progress("Checking the rows", 0.7)

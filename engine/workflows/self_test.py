@@ -35,9 +35,7 @@ def expect(holds: object, otherwise: str) -> None:
 
 def _score(path: Path, model: Path | None = None) -> Scores:
     scorer = file_scorer(model)
-    return score_plan(
-        preview(open_upload(path, silent), ImportOptions(), scorer, silent).ready(), scorer, silent
-    )
+    return score_plan(preview(open_upload(path, silent), ImportOptions(), scorer, silent).ready(), scorer, silent)
 
 
 class SelfTest:
@@ -80,9 +78,7 @@ class SelfTest:
         }
         write_table(self.workbook, table, silent)
         scores = _score(self.workbook)
-        expect(
-            scores.visits.results["CA125"].value.tolist() == values, "the results read are not those written"
-        )
+        expect(scores.visits.results["CA125"].value.tolist() == values, "the results read are not those written")
         categories = scores.assessed.category[scores.visits.starts[1:] - 1].tolist()
         expect(
             categories == [category for _, category in KNOWN_HISTORIES.values()],

@@ -47,7 +47,7 @@ class ColumnsPanel(QWidget):
         self.setFixedWidth(286)
 
     def show_preview(self, seen: Preview) -> None:
-        roles = dict(zip(seen.table.labels if seen.table else [], seen.roles, strict=True))
+        roles = dict(zip(seen.table.labels if seen.table is not None else [], seen.roles, strict=True))
         tests = dict(list(seen.tests.items())[:MOST_TESTS_LISTED])
         markers = {marker.name: marker.name for marker in seen.catalogue.markers}
         # Rebuilding would take the keyboard's focus away, so it is done only for a new set of columns.
@@ -62,15 +62,11 @@ class ColumnsPanel(QWidget):
             if tests:
                 self._columns.addRow(label("Tests", "heading"))
             for name in tests:
-                self.roles[name] = self._add(
-                    self._columns, name, name, {IGNORE: "Ignore"} | markers, self._set_role
-                )
+                self.roles[name] = self._add(self._columns, name, name, {IGNORE: "Ignore"} | markers, self._set_role)
         for name, role in (roles | tests).items():
             self.roles[name].show_value(role)
 
-        measured = [
-            m for m in seen.catalogue.markers if m.unit and m.name in {*roles.values(), *tests.values()}
-        ]
+        measured = [m for m in seen.catalogue.markers if m.unit and m.name in {*roles.values(), *tests.values()}]
         if list(self.units) != [marker.name for marker in measured]:
             clear(self._units)
             if measured:
@@ -108,8 +104,6 @@ class ColumnsPanel(QWidget):
 
     def _set_unit(self, marker: str, unit: str) -> None:
         def stated(options: ImportOptions) -> ImportOptions:
-            return replace(
-                options, units={name: u for name, u in {**options.units, marker: unit}.items() if u}
-            )
+            return replace(options, units={name: u for name, u in {**options.units, marker: unit}.items() if u})
 
         self.changed.emit(stated)

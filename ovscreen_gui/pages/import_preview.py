@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
@@ -70,9 +71,7 @@ class ImportPreview(QWidget):
         clear(self._sheet_place)
         if len(upload.sheets) > 1:
             sheets = {name: f"Sheet: {name}{' (hidden)' if hidden else ''}" for name, hidden in upload.sheets}
-            choice = Choice(
-                "Sheet", {"": "Sheets: all with results"} | sheets, partial(self._answer, "sheet")
-            )
+            choice = Choice("Sheet", {"": "Sheets: all with results"} | sheets, partial(self._answer, "sheet"))
             choice.setMinimumContentsLength(18)
             self._sheet_place.addWidget(choice)
         self._check(shown, self.close_file)
@@ -82,7 +81,7 @@ class ImportPreview(QWidget):
         self._upload = self.seen = None
         self.closed.emit()
 
-    def _answer(self, option: str, value: object) -> None:
+    def _answer(self, option: str, value: Any) -> None:
         self._revise(lambda options: replace(options, **{option: value}))
 
     def _revise(self, revised: Callable[[ImportOptions], ImportOptions]) -> None:
@@ -170,6 +169,4 @@ class ImportPreview(QWidget):
             self._check(lambda: None, self._show_last)
 
         self.setEnabled(False)
-        self._workspace.jobs.start(
-            "Importing", partial(commit_import, self._workspace.lab, seen), done, stopped
-        )
+        self._workspace.jobs.start("Importing", partial(commit_import, self._workspace.lab, seen), done, stopped)

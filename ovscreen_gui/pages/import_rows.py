@@ -38,9 +38,7 @@ class RowsPanel(QWidget):
         self.cause = label(wrap=True)
         self.cause.setMinimumHeight(36)
         self.dismiss_button = button("Dismiss row", self._dismiss)
-        self.setLayout(
-            column(self.table, row(self.cause, self.dismiss_button, grow=self.cause), grow=self.table)
-        )
+        self.setLayout(column(self.table, row(self.cause, self.dismiss_button, grow=self.cause), grow=self.table))
 
     def show_preview(self, seen: Preview) -> None:
         earlier, self._seen = self._seen, seen
@@ -51,27 +49,19 @@ class RowsPanel(QWidget):
             return
         # Rows that need attention come first, and stay where they are while they are being corrected.
         in_hand = earlier is not None and _differs_only_in_rows(earlier, seen)
-        position = (
-            (self.table.currentIndex().row(), self.table.currentIndex().column()) if in_hand else (0, 0)
-        )
+        position = (self.table.currentIndex().row(), self.table.currentIndex().column()) if in_hand else (0, 0)
         if not in_hand:
-            troubled = (
-                np.where(account.fates >= Fate.CHANGED, account.fates, 0) if account else np.zeros(len(table))
-            )
+            troubled = np.where(account.fates >= Fate.CHANGED, account.fates, 0) if account else np.zeros(len(table))
             self._rows = np.argsort(-troubled, kind="stable")
         rows = self._rows
-        self._columns = columns = sorted(
-            range(len(table.labels)), key=lambda index: seen.roles[index] == IGNORE
-        )
+        self._columns = columns = sorted(range(len(table.labels)), key=lambda index: seen.roles[index] == IGNORE)
         several_sheets = len(table.letters) > 1
 
         def cell(place: int, number: int) -> Cell:
             index = rows[place]
             if number == 0:
                 return Cell(
-                    f"{table.sheets[index]} {table.rows[index]}"
-                    if several_sheets
-                    else str(table.rows[index]),
+                    f"{table.sheets[index]} {table.rows[index]}" if several_sheets else str(table.rows[index]),
                     "muted",
                 )
             if number == 1:
@@ -134,7 +124,5 @@ class RowsPanel(QWidget):
 
 
 def _differs_only_in_rows(earlier: Preview, seen: Preview) -> bool:
-    same_reading = (
-        replace(earlier.options, fixes=seen.options.fixes, dismissed=seen.options.dismissed) == seen.options
-    )
+    same_reading = replace(earlier.options, fixes=seen.options.fixes, dismissed=seen.options.dismissed) == seen.options
     return same_reading and earlier.plan is not None

@@ -54,9 +54,7 @@ class ImportPage(QStackedWidget):
         self.held = column()
         self.history = Table("Earlier imports")
         self.undo_button = button("Undo the latest import…", self._undo)
-        self._earlier = panel(
-            column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history)
-        )
+        self._earlier = panel(column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history))
         self.addWidget(
             scrolling(
                 panel(
@@ -85,9 +83,7 @@ class ImportPage(QStackedWidget):
         self._open_new(partial(paste_upload, QGuiApplication.clipboard().text()))
 
     def save_template(self) -> None:
-        if path := ask_file_to_save(
-            self, "Save a template", "ovscreen-template.xlsx", "Excel workbook (*.xlsx)"
-        ):
+        if path := ask_file_to_save(self, "Save a template", "ovscreen-template.xlsx", "Excel workbook (*.xlsx)"):
             self._workspace.perform("Saving", partial(save_template, path), f"Saved {path}.")
 
     def _open_new(self, read: Callable[[Progress], Upload]) -> None:
@@ -119,9 +115,7 @@ class ImportPage(QStackedWidget):
             )
             self.held.addWidget(
                 panel(
-                    row(
-                        text, button("Correct or dismiss…", partial(self._review, rows)), margin=12, grow=text
-                    ),
+                    row(text, button("Correct or dismiss…", partial(self._review, rows)), margin=12, grow=text),
                     "banner",
                 )
             )
@@ -136,9 +130,7 @@ class ImportPage(QStackedWidget):
             )
             return [Cell(text, "muted" if record.undone else "") for text in texts]
 
-        self.history.fill_with(
-            ["When", "File", "By", "Rows"], list(map(cells, overview.imports[:MOST_IMPORTS_LISTED]))
-        )
+        self.history.fill_with(["When", "File", "By", "Rows"], list(map(cells, overview.imports[:MOST_IMPORTS_LISTED])))
         self._latest = next((record for record in overview.imports if not record.undone), None)
         self._earlier.setVisible(bool(overview.imports))
         self.undo_button.setEnabled(self._latest is not None)
@@ -146,9 +138,7 @@ class ImportPage(QStackedWidget):
     def _undo(self) -> None:
         lab, latest = self._workspace.lab, self._latest
         consequence = "Its results leave the lab, and every risk goes back to what it was before."
-        if latest and confirm(
-            self, f"Undo the import of {latest.file_name}?", consequence, "Undo the import"
-        ):
+        if latest and confirm(self, f"Undo the import of {latest.file_name}?", consequence, "Undo the import"):
             announcement = f"Undid the import of {latest.file_name}."
             self._workspace.perform(
                 "Undoing", lambda progress: undo_last_import(lab, latest.key), announcement, refresh=True

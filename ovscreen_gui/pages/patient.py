@@ -33,9 +33,7 @@ class PatientView(QWidget):
         self.method = label(kind="caption", wrap=True)
 
         identity = column(self.title, self.facts, spacing=0)
-        body = column(
-            self.verdict, self.timeline, self.visits, self.method, STRETCH, spacing=10, grow=self.timeline
-        )
+        body = column(self.verdict, self.timeline, self.visits, self.method, STRETCH, spacing=10, grow=self.timeline)
         body.setContentsMargins(0, 0, 4, 0)
         self.setLayout(
             column(row(identity, self.save_button, self.print_button, grow=identity), scrolling(panel(body)))

@@ -74,9 +74,7 @@ class SettingsPage(QWidget):
                 for marker in overview.markers
             ],
         )
-        self.about.setText(
-            f"This lab is kept in {self._workspace.lab.folder}\nOvScreen {__version__}. {NOT_A_DEVICE}"
-        )
+        self.about.setText(f"This lab is kept in {self._workspace.lab.folder}\nOvScreen {__version__}. {NOT_A_DEVICE}")
 
     def _save(self) -> None:
         lab = self._workspace.lab
@@ -86,9 +84,7 @@ class SettingsPage(QWidget):
             "paper": self.paper.currentData(),
             "protocol": self.protocol.currentText(),
         }
-        self._workspace.perform(
-            "Saving", lambda progress: lab.change(**changes), "Settings saved.", refresh=True
-        )
+        self._workspace.perform("Saving", lambda progress: lab.change(**changes), "Settings saved.", refresh=True)
 
     def _add_marker(self) -> None:
         lab, name, unit = self._workspace.lab, self.marker_name.text().strip(), self.marker_unit.text()

@@ -62,9 +62,7 @@ class Welcome(QWidget):
             STRETCH,
             row(logo, heading, STRETCH, spacing=14),
             row(*cards, spacing=14),
-            label(
-                f"You can also drop a file anywhere on this window.\n\n{NOT_A_DEVICE}", "caption", wrap=True
-            ),
+            label(f"You can also drop a file anywhere on this window.\n\n{NOT_A_DEVICE}", "caption", wrap=True),
             STRETCH,
             spacing=22,
         )

@@ -41,16 +41,12 @@ class WorklistPage(QWidget):
             chip.setCheckable(True)
             chip.setProperty("tone", BADGES[standing].tone)
             chips.addWidget(chip, *divmod(place, 3))
-        self.filters[Standing.UNRESOLVED].setToolTip(
-            "A row of hers is held back, or her latest visit has no full risk"
-        )
+        self.filters[Standing.UNRESOLVED].setToolTip("A row of hers is held back, or her latest visit has no full risk")
         self.everyone = button("", self._show_everyone, "chip")
         chips.addWidget(self.everyone, 1, 2)
 
         self._held_text = label(wrap=True)
-        self.held = panel(
-            row(self._held_text, button("Review", review_held), margin=6, grow=self._held_text), "banner"
-        )
+        self.held = panel(row(self._held_text, button("Review", review_held), margin=6, grow=self._held_text), "banner")
         self.table = Table("Worklist")
         self.table.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
@@ -123,9 +119,7 @@ class WorklistPage(QWidget):
             self.filters[standing].setText(f"{badge.shape} {badge.word} {count:,}")
         self.everyone.setText(f"All {len(overview.worklist):,}")
         self.held.setVisible(bool(overview.held_rows))
-        self._held_text.setText(
-            f"{counted(len(overview.held_rows), 'row is', 'rows are')} held back and not scored."
-        )
+        self._held_text.setText(f"{counted(len(overview.held_rows), 'row is', 'rows are')} held back and not scored.")
         self.patient.page = None
         self._list()
 

@@ -12,7 +12,7 @@
   else { circle(radius: 2.7pt, fill: colour, stroke: edge) }
 }
 
-#let chart(data, height, with-dates) = block(breakable: false, above: 2.6mm, below: 0mm, layout(size => {
+#let chart(data, height, with-dates) = block(breakable: false, above: 3.6mm, below: 0mm, layout(size => {
   let (gutter, margin) = (17mm, 19mm)
   let width = size.width - gutter - margin
   let at((x, y)) = (gutter + x * width, (1 - y) * height)

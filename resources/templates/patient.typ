@@ -65,30 +65,37 @@
   par(data.explanation.join(" "))
 })
 
-#let few = data.charts.len() <= 2
+// The charts take the room that the table leaves, so that up to about fifteen visits fit on one page.
+#let letter = data.lab.paper == "letter"
+#let room = calc.clamp((if letter { 127 } else { 145 }) - 4.4 * data.visits.len() - 6 * data.charts.len(), 22 * data.charts.len(), 150)
 #for (index, each) in data.charts.enumerate() {
-  let height = if index == 0 { if few { 42mm } else { 32mm } } else if few { 32mm } else { 21mm }
-  chart(each, height, index == data.charts.len() - 1)
+  let share = (if index == 0 { 1.5 } else { 1 }) / (data.charts.len() + 0.5)
+  chart(each, calc.min(room * share, if index == 0 { 54 } else { 42 }) * 1mm, index == data.charts.len() - 1)
 }
 
 #let count = data.markers.len()
-#v(2mm)
+#let notes = data.visits.enumerate().map(((index, visit)) => if index == 0 { "" } else { visit.notes })
+#let noted = notes.any(note => note != "")
+#v(4mm)
 #table(
-  columns: (auto, auto, ..(auto,) * count, auto, auto, 1fr),
+  columns: if noted { (..(auto,) * (count + 4), 1fr) } else { count + 4 },
+  column-gutter: if noted { 0pt } else { 1fr },
   align: (left, right, ..(right,) * count, right, left, left),
   inset: (x: if count > 3 { 1mm } else { 2.2mm }, y: 1.15mm),
-  stroke: (_, y) => (bottom: if y == 0 { 0.6pt + tone.muted } else { 0.3pt + tone.line }),
-  table.header(..("Sample", "Age", ..data.markers, "Risk", "Category", "Notes").map(caption)),
-  ..data.visits.enumerate().map(((index, visit)) => (
+  stroke: none,
+  table.header(..("Sample", "Age", ..data.markers, "Risk", "Category", ..if noted { ("Notes",) }).map(caption), table.hline(stroke: 0.6pt + tone.muted)),
+  ..data.visits.zip(notes).map(((visit, note)) => (
     ..(visit.when, visit.age, ..visit.results, visit.risk).map(cell => text(size: 8pt, cell)),
     text(size: 8pt, badge(visit.badge)),
-    caption(if index == 0 and visit.notes != "" [See above.] else { visit.notes }),
+    ..if noted { (caption(note),) },
+    table.hline(stroke: 0.3pt + tone.line),
   )).flatten(),
 )
 
 #v(1fr, weak: false)
 #block(breakable: false, above: 3mm, {
   par[#bold[Symptoms.] #data.symptoms]
+  v(1mm)
   set text(size: 7pt, fill: tone.muted)
-  grid(columns: (auto, 1fr), column-gutter: 3mm, row-gutter: 1.4mm, ..data.method.map(((label, words)) => (bold(label), words)).flatten())
+  grid(columns: (auto, 1fr), column-gutter: 3mm, row-gutter: 1.9mm, ..data.method.map(((label, words)) => (bold(label), words)).flatten())
 })

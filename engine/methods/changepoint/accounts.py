@@ -31,7 +31,8 @@ ACCOUNT = np.dtype(
         ("episode", np.int64),
         *_floats("log_weight baseline height baseline_variance covariance height_variance"),
         *_floats("predicted precision baseline_gain height_gain"),  # of the result not yet observed
-        *_floats("with_rise standing"),  # scratch for `prune`
+        *_floats("rise_bound"),  # no rise adds more than this to log_weight, over the results observed
+        *_floats("standing"),  # scratch
     ]
 )
 
@@ -74,7 +75,7 @@ def begin(healthy: Healthy, accounts: Accounts) -> int:
         state.level, state.episode = level, NO_EPISODE
         state.log_weight = math.log(healthy.noise_weights[level])
         state.baseline = state.height = state.covariance = state.height_variance = state.precision = 0.0
-        state.baseline_variance = healthy.baseline_variance
+        state.baseline_variance, state.rise_bound = healthy.baseline_variance, 0.0
     return len(healthy.noise_weights)
 
 
@@ -149,17 +150,20 @@ def branch(
 
 
 @kernel
-def largest_z_squared(
-    a_step: float, a_ramp: float, b_step: float, b_cross: float, b_ramp: float, span: float
-) -> float:
+def largest_z_squared(a_step: float, a_ramp: float, b_step: float, b_cross: float, b_ramp: float, span: float) -> float:
     """The greatest max(a, 0)²/b over onsets up to `span` years before a visit. Half of it bounds ln ratio."""
-    turning = (a_ramp * b_cross - a_step * b_ramp) / (a_step * b_cross - a_ramp * b_step)
-    largest = 0.0
-    for lead in (0.0, turning if 0 < turning < span else 0.0, span):
-        a = a_ramp + lead * a_step
-        if a > 0:
-            largest = max(largest, a * a / (b_ramp + lead * (2 * b_cross + lead * b_step)))
-    return largest
+    a_end, b_end = a_ramp + span * a_step, b_ramp + span * (2 * b_cross + span * b_step)
+    if a_ramp <= 0 and a_end <= 0:
+        return 0.0
+    rising_at_start = a_step * b_ramp - a_ramp * b_cross
+    if b_ramp <= 0 or a_step * b_end > a_end * (b_cross + span * b_step):
+        return max(a_end, 0.0) ** 2 / b_end
+    if rising_at_start <= 0:
+        return max(a_ramp, 0.0) ** 2 / b_ramp
+    # The peak is inside, where it is the fit of the step and the ramp together.
+    return (a_step * rising_at_start + a_ramp * (a_ramp * b_step - a_step * b_cross)) / max(
+        b_step * b_ramp - b_cross**2, 1e-12
+    )
 
 
 @kernel
@@ -182,7 +186,7 @@ def observe(accounts: Accounts, count: int, spans: Floats, oldest: int, visit: i
                 onset.a_step, onset.a_ramp, onset.b_step, onset.b_cross, onset.b_ramp, spans[first]
             )
             largest = max(largest, z_squared)
-        state.with_rise = state.log_weight + 0.5 * largest
+        state.rise_bound = 0.5 * largest
 
 
 @kernel
@@ -197,12 +201,12 @@ def prune(candidates: Accounts, count: int, kept: Accounts, oldest: int, visit: 
         stop, best, best_with_rise = start, -np.inf, -np.inf
         while stop < count and states[stop].level == states[start].level:
             best = max(best, states[stop].log_weight)
-            best_with_rise = max(best_with_rise, states[stop].with_rise)
+            best_with_rise = max(best_with_rise, states[stop].log_weight + states[stop].rise_bound)
             stop += 1
         for index in range(start, stop):
             state = states[index]
             margin = MARGIN if state.episode == NO_EPISODE else MARGIN_IN_EPISODE
-            state.standing = margin + max(state.log_weight - best, state.with_rise - best_with_rise)
+            state.standing = margin + state.log_weight - min(best, best_with_rise - state.rise_bound)
         for _ in range(KEPT_PER_LEVEL):
             leader = start
             for index in range(start, stop):

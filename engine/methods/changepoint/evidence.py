@@ -23,6 +23,7 @@ GAUSS_NODES = (0.5 - math.sqrt(0.15), 0.5, 0.5 + math.sqrt(0.15))
 GAUSS_WEIGHTS = (5 / 18, 8 / 18, 5 / 18)
 # A marker need not rise in a case, so its Bayes factor matters little once it is far below one.
 LOG_SMALLEST_FACTOR = -2.0
+LOG_SLOWER_SHARE = 3.1  # -ln of twice the share of rates more than two SDs below the median
 
 
 class Rise(NamedTuple):
@@ -89,11 +90,14 @@ def _log_factor(
     # The sum is exp(top) × total. It starts with onsets after her last result, which no result can show.
     top = LOG_SMALLEST_FACTOR
     total = at_duration(rise.cumulative, rise.longest, now - history.times[last]) * math.exp(-top)
-    median_rate = math.exp(rates.log_rate)
+    median_rate, slow_rate = math.exp(rates.log_rate), math.exp(rates.log_rate - 2 * rates.spread)
     for index in range(count):
         surprise = result - states[index].predicted
         log_share = states[index].standing - log_healthy
+        ceiling = log_share + states[index].rise_bound + 0.5 * max(surprise, 0.0) ** 2 * states[index].precision
         for first in range(last, oldest - 1, -1):
+            if top - ceiling - history.log_masses[first] > rise.negligible:
+                continue
             onset = accounts.onsets[index, first]
             a_step = onset.a_step + onset.a_step_gain * surprise
             a_ramp = onset.a_ramp + onset.a_ramp_gain * surprise
@@ -101,6 +105,9 @@ def _log_factor(
             span = history.spans[first]
             z_squared = largest_z_squared(a_step, a_ramp, b_step, b_cross, b_ramp, span)
             shortfall = top - (log_share + 0.5 * z_squared + history.log_masses[first])
+            # Even a slow rise that began long ago would show by now, unless its rate is among the very lowest.
+            overshoot = max(slow_rate * math.sqrt(b_ramp) - math.sqrt(z_squared), 0.0)
+            shortfall += min(0.5 * overshoot**2, LOG_SLOWER_SHARE)
             if shortfall > rise.negligible:
                 continue
 
@@ -120,16 +127,14 @@ def _log_factor(
                 width = min(panel / math.sqrt(sharpness), span - lead)
                 for node in range(3):
                     at = lead + GAUSS_NODES[node] * width
-                    term = log_share + log_mean_ratio(
-                        rates, a_ramp + at * a_step, b_ramp + at * (2 * b_cross + at * b_step)
-                    )
                     weight = GAUSS_WEIGHTS[node] * width * at_duration(rise.density, rise.longest, since + at)
-                    if term > top + 3 and weight > 0:
-                        raised = term + math.log(weight)
-                        if raised > top:
-                            total *= math.exp(top - raised)
-                            top = raised
-                    if term > top - rise.negligible - 3 and weight > 0:
+                    ratio = log_mean_ratio(rates, a_ramp + at * a_step, b_ramp + at * (2 * b_cross + at * b_step))
+                    term = log_share + ratio
+                    if weight > 0 and term > top + 3:
+                        raised = max(term + math.log(weight), top)
+                        total *= math.exp(top - raised)
+                        top = raised
+                    if weight > 0 and term > top - rise.negligible - 3:
                         total += weight * math.exp(term - top)
                 lead += width + 1e-12
     return top + math.log(max(total, 1e-30))
@@ -155,7 +160,7 @@ def _monotone_log_factor(
     reached = 0.0
     value = _log_factor(rise, accounts, count, history, oldest, last, now, expected)
     while True:
-        step = max(0.5, 0.06 * reached) if upward else max(1.0, 0.5 * reached)
+        step = max(0.5, 0.06 * reached, 0.8 - 0.2 * reached) if upward else max(1.5, reached)
         point = expected + (reached + step) * (deviation if upward else -deviation)
         following = _log_factor(rise, accounts, count, history, oldest, last, now, point)
         following = max(following, value) if upward else min(following, value)
@@ -198,13 +203,9 @@ def score_women(
                 oldest += 1
             _place_onsets(rise, history, oldest, last, now)
             if measured:
-                made = branch(
-                    healthy, kept, count, candidates, history.times, oldest, last, noise_scales[visit]
-                )
+                made = branch(healthy, kept, count, candidates, history.times, oldest, last, noise_scales[visit])
                 if needed and is_mixture:
-                    wanted[visit] = _monotone_log_factor(
-                        rise, candidates, made, history, oldest, last, result
-                    )
+                    wanted[visit] = _monotone_log_factor(rise, candidates, made, history, oldest, last, result)
                     needed = False
                 observe(candidates, made, history.spans, oldest, last, result)
                 count = prune(candidates, made, kept, oldest, last)

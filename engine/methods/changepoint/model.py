@@ -37,9 +37,7 @@ class ChangePointModel:
     def markers(self) -> tuple[str, ...]:
         return tuple(part.name for part in self.parts)
 
-    def score(
-        self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None
-    ) -> Floats:
+    def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
         def score_block(block: tuple[int, int]) -> Floats:
             women = cohort.women(*block)
             visits = np.flatnonzero(wanted[cohort.starts[block[0]] : cohort.starts[block[1]]])
@@ -59,7 +57,7 @@ class ChangePointModel:
             log_prior = sum(self.parts[k].parameters.mu_I for k in rising) + self.coupling * pairs
             total = np.logaddexp(total, log_prior + sum(log_factors[k] for k in rising))
             normaliser = np.logaddexp(normaliser, log_prior)
-        return total - normaliser
+        return np.asarray(total - normaliser)
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
         return {
