@@ -96,7 +96,7 @@ def is_unit(text: str) -> bool:
 
 class Vocabulary:
     def __init__(self, catalogue: Catalogue, roles: Mapping[str, str]) -> None:
-        self._stated = roles
+        self._stated, self._catalogue = roles, catalogue
         self._names: dict[str, Meaning] = {}
         for role, field in FIELDS.items():
             for rank, spellings in ((VAGUE, field.vague_spellings), (CLEAR, field.spellings), (EXACT, role)):
@@ -119,7 +119,7 @@ class Vocabulary:
         found = _UNIT.search(plain)
         unit = found[1].replace(" per ", "/") if found else ""
         rest = _DATE_HINT.sub("", _UNIT.sub(" ", plain))
-        meaning = self._numbered(spelling_key(rest or plain)) or self._without_brackets(rest)
+        meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_brackets(rest)
         if meaning and unit:
             meaning = replace(meaning, unit=unit)
         role = self._stated.get(label)
@@ -127,6 +127,11 @@ class Vocabulary:
             return meaning
         number = re.search(r"[\W_](\d{1,3})\s*$", rest)
         return replace(meaning or Meaning(role, unit=unit, visit=number and int(number[1])), role=role, rank=STATED)
+
+    def identity(self, meaning: Meaning) -> tuple[object, ...]:
+        """The same for columns of different sheets that hold the same thing."""
+        unit = self._catalogue[meaning.role].factor_from(meaning.unit) or spelling_key(meaning.unit)
+        return meaning.role, unit, meaning.visit, meaning.about
 
     def marker(self, test: str) -> tuple[str, str]:
         """The marker that a test's name stands for and any unit in the name, or IGNORE."""

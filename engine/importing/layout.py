@@ -115,7 +115,7 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     notices = [f"Sheets read: {listed([quoted(name) for name in sorted(read)])}."] if len(read) > 1 else []
     notices += [f"Sheets not read: {listed(unread)}."] if unread else []
     of_women += [page for other in details for page in _detail_pages(other, vocabulary)]
-    return _stack(source, visits, of_women, notices)
+    return _stack(source, visits, of_women, vocabulary, notices)
 
 
 def _detail_pages(source: Source, vocabulary: Vocabulary) -> list[_Page]:
@@ -186,7 +186,9 @@ def _mended(page: _Page, body: Ints) -> Objects:
     return cells
 
 
-def _stack(source: Source, visits: list[_Page], of_women: list[_Page], notices: list[str]) -> Table:
+def _stack(
+    source: Source, visits: list[_Page], of_women: list[_Page], vocabulary: Vocabulary, notices: list[str]
+) -> Table:
     """Columns of different sheets line up by what they mean, whatever their order and spelling."""
     pages = visits + of_women
     labels: dict[Hashable, str] = {}
@@ -202,7 +204,7 @@ def _stack(source: Source, visits: list[_Page], of_women: list[_Page], notices: 
                 continue
             kind: Hashable = label.casefold()
             if meaning and meaning.role:
-                kind = (meaning.role, spelling_key(meaning.unit), meaning.visit, meaning.about)
+                kind = vocabulary.identity(meaning)
             seen[kind] += 1
             columns[int(column)] = (kind, seen[kind])
         for column, identity in sorted(columns.items()):

@@ -42,7 +42,7 @@ class ImportPreview(QWidget):
         self.columns.changed.connect(self._revise)
         self.rows.changed.connect(self._revise)
         self.accept_changes = QCheckBox()
-        self.accept_changes.clicked.connect(partial(self._answer, "accept_changes"))
+        self.accept_changes.clicked.connect(lambda: self._answer("accept_changes", self.accept_changes.isChecked()))
         self.export_button = button("Export held rows…", self._export_held)
         self.import_button = button("Import", self._commit, "primary")
         verdict = column(self._banner, self.equation, self.notices, self.rows, spacing=6, grow=self.rows)

@@ -1,0 +1,83 @@
+import csv
+import io
+import os
+from dataclasses import dataclass
+
+import pytest
+
+from ovscreen_gui.launcher import run_command
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("OVSCREEN_HOME", str(tmp_path / "home"))
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.out)))
+
+    def of(self, patient_id):
+        return [row for row in self.rows if row["patient_id"] == patient_id]
+
+    def column(self, name):
+        return [row[name] for row in self.rows]
+
+
+@pytest.fixture
+def ovscreen(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        status = run_command(list(map(str, arguments)))
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def text_file(tmp_path):
+    def write(text, name="results.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def score(ovscreen, text_file):
+    """Score a table given as text."""
+    return lambda text, *flags: ovscreen("score", text_file(text), *flags)
+
+
+@dataclass
+class CommandLineLab:
+    folder: object
+    run: object
+    write: object
+
+    def add(self, source, *flags, name="results.csv"):
+        path = self.write(source, name) if isinstance(source, str) else source
+        return self.run("import", path, "--lab", self.folder, *flags)
+
+    def export(self):
+        path = self.folder.parent / "export.csv"
+        outcome = self.run("export", "--lab", self.folder, "--out", path)
+        assert outcome.status == 0, outcome.err
+        return Outcome(0, path.read_text(encoding="utf-8-sig"), outcome.err)
+
+    def bytes(self):
+        return (self.folder / "lab.sqlite").read_bytes()
+
+
+@pytest.fixture
+def lab(tmp_path, ovscreen, text_file):
+    return CommandLineLab(tmp_path / "lab", ovscreen, text_file)

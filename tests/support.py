@@ -1,0 +1,53 @@
+"""Files and tables that several test modules use."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pypdf
+import pytest
+
+from engine.cohort import Cohort
+
+LAB_FILES = Path(__file__).parent / "lab-files"
+CLEAN = (LAB_FILES / "clean.csv").read_text()
+HEADER = "patient_id,date_of_birth,sample_date,CA125,HE4\n"
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+needs_public_data = pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason="../shared/data is absent")
+
+
+def history(values, header="patient_id,age,CA125", patient_id="A", start=60.0, tail=""):
+    """A table from "12 13 r30": a year between visits, and 12 weeks before one marked r."""
+    lines, age = [header], start - 1
+    for value in values.split():
+        age += 12 / 52 if value.startswith("r") else 1
+        lines.append(f"{patient_id},{age:.3f},{value.removeprefix('r')}{tail}")
+    return "\n".join(lines) + "\n"
+
+
+def one_woman(ages, premenopausal=False, **results):
+    gaps = np.full(len(ages), np.nan)
+    columns = {name: np.array(results.get(name, gaps), dtype=float) for name in {"CA125", "HE4", *results}}
+    return Cohort(np.array([0, len(ages)]), np.array(ages, dtype=float), np.full(len(ages), premenopausal), columns)
+
+
+def every_visit(cohort):
+    return np.ones(len(cohort), dtype=bool)
+
+
+def save_workbook(path, sheets, prepare=lambda book: None):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    prepare(book)
+    book.save(path)
+    return path
+
+
+def pdf_pages(path):
+    reader = pypdf.PdfReader(io.BytesIO(Path(path).read_bytes()))
+    return [" ".join(page.extract_text().split()) for page in reader.pages]

@@ -1,0 +1,309 @@
+"""The window, driven as a scientist would drive it."""
+
+import threading
+
+import pypdf
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtPrintSupport import QPrintDialog
+from PySide6.QtWidgets import QDialog, QFileDialog, QLabel, QMessageBox, QPushButton
+from support import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pdf_pages
+
+from engine.formatting import one_in
+from engine.triage.standing import Standing
+from engine.workflows import imports
+from ovscreen_gui.application import prepare
+from ovscreen_gui.main_window import MainWindow
+from ovscreen_gui.printing import ReportPreview
+
+
+class Driver:
+    def __init__(self, window, qtbot, monkeypatch):
+        self.window, self.qtbot, self.monkeypatch = window, qtbot, monkeypatch
+        self.preview, self.worklist = window.imports.preview, window.worklist
+
+    def settle(self):
+        self.qtbot.waitUntil(lambda: self.window.workspace.jobs.idle, timeout=120_000)
+
+    def click(self, text, within=None):
+        (target,) = [
+            b for b in (within or self.window).findChildren(QPushButton) if b.isVisible() and b.text().startswith(text)
+        ]
+        assert target.isEnabled()
+        self.qtbot.mouseClick(target, Qt.MouseButton.LeftButton)
+        self.settle()
+
+    def answer(self, dialog, result):
+        self.monkeypatch.setattr(QFileDialog, dialog, lambda *arguments: result)
+
+    def open(self, path):
+        self.answer("getOpenFileName", (str(path), ""))
+        self.window.go_to("Import")
+        self.click("Choose a file")
+
+    def add(self, path):
+        self.open(path)
+        self.click("Import")
+
+    def choose(self, choice, value):
+        choice.setCurrentIndex(choice.findData(value))
+        choice.activated.emit(choice.currentIndex())
+        self.settle()
+
+    def column(self, table, header):
+        model = table.cells
+        return [model.index(row, model.headers.index(header)).data() for row in range(model.rows)]
+
+    def listed(self):
+        return self.column(self.worklist.table, "ID")
+
+    def error(self):
+        (box,) = [box for box in self.window.findChildren(QMessageBox) if box.isVisible()]
+        text = box.text()
+        box.accept()
+        return text
+
+
+@pytest.fixture(scope="session")
+def application(qapp):
+    return prepare()
+
+
+@pytest.fixture
+def user(application, qtbot, lab, monkeypatch):
+    threads = threading.active_count()
+    window = MainWindow(lab.folder)
+    qtbot.addWidget(window)
+    window.resize(1366, 700)
+    window.show()
+    window.workspace.refresh()
+    driver = Driver(window, qtbot, monkeypatch)
+    driver.settle()
+    yield driver
+    window.close()
+    assert threading.active_count() == threads
+
+
+@pytest.fixture
+def printer(monkeypatch, tmp_path):
+    """Accepts the system's print dialog, choosing a file as the printer."""
+    path = tmp_path / "printed.pdf"
+
+    def accept(dialog):
+        dialog.printer().setOutputFileName(str(path))
+        return QDialog.DialogCode.Accepted
+
+    monkeypatch.setattr(QPrintDialog, "exec", accept)
+    return path
+
+
+@needs_public_data
+def test_real_results_go_from_first_launch_to_printed_reports(user, printer, tmp_path):
+    user.answer("getOpenFileName", (str(PUBLIC_DATA / "nhanes-ca125.xlsx"), ""))
+    user.click("Import a file")
+    assert user.preview.equation.text() == "641 rows = 641 new"
+    user.click("Import")
+
+    categories = [text[2:] for text in user.column(user.worklist.table, "Category")]
+    assert categories == sorted(categories, key=lambda word: -Standing[word.upper()])
+    assert categories.count("Normal") >= 0.75 * 641
+    assert categories.count("Severe") <= 1
+
+    user.click("▲ Elevated")
+    user.worklist.table.selectAll()
+    user.settle()
+    count = categories.count("Elevated")
+    user.click(f"Print {count} reports")
+    user.click("Print all", user.window.findChild(ReportPreview))
+    assert [len(page.images) for page in pypdf.PdfReader(printer).pages] == [1] * count
+
+    user.answer("getExistingDirectory", str(tmp_path / "reports"))
+    user.click(f"Save {count} PDFs")
+    assert sorted(path.name.split("_")[0] for path in (tmp_path / "reports").iterdir()) == sorted(user.listed())
+
+
+def test_the_patient_page_gives_the_numbers_of_the_command_line(user, score, printer, tmp_path):
+    user.add(LAB_FILES / "clean.xlsx")
+    assert user.listed()[:2] == ["0234567", "0004560"]
+    user.qtbot.keyClick(user.worklist.table, Qt.Key.Key_Down)
+    user.settle()
+    page, rows = user.worklist.patient, score(CLEAN).of("0004560")
+    assert (page.title.text(), page.category.text(), page.prior.text()) == ("0004560", "▲ Elevated", "1 in 1,900")
+    assert page.risk.text() == one_in(float(rows[-1]["risk"]))
+    assert page.action.text() == rows[-1]["action"] + ". Due 19 Jul 2023."
+    assert user.column(page.visits, "From") == [f"clean.xlsx, Results, row {row}" for row in (7, 6, 5)]
+    assert "simulated data" in user.window.status.caution.text()
+
+    user.answer("getSaveFileName", (str(tmp_path / "hers"), "PDF (*.pdf)"))
+    user.click("Save PDF")
+    assert page.risk.text() in pdf_pages(tmp_path / "hers.pdf")[0]
+    user.click("Print…")
+    user.click("Print…", user.window.findChild(ReportPreview))
+    assert len(pypdf.PdfReader(printer).pages) == 1
+
+
+def test_the_worklist_is_searched_filtered_and_sorted(user, text_file):
+    user.add(text_file("ID,Name,Age,CA125\n10,Zoë Ash,60,12\n9,Ann Roe,60,90\n100,Bea Ash,60,9\n"))
+    assert user.listed() == ["9", "10", "100"]
+    user.qtbot.keyClicks(user.worklist.search, "ash zoe")
+    assert user.listed() == ["10"]
+    user.click("All")
+    user.click("○ Normal")
+    assert user.listed() == ["10", "100"]
+    user.click("All")
+    user.worklist.table.horizontalHeader().setSortIndicator(1, Qt.SortOrder.DescendingOrder)
+    assert user.listed() == ["100", "10", "9"]
+    user.qtbot.keyClicks(user.worklist.search, "%")
+    user.settle()
+    assert (user.listed(), user.worklist.patient.isVisible()) == ([], False)
+
+
+def test_a_question_is_asked_and_answered(user, lab):
+    user.open(LAB_FILES / "ambiguous-dates.csv")
+    assert not user.preview.import_button.isEnabled()
+    user.click("Month first")
+    user.click("Import")
+    assert lab.export().rows[0]["sample_date"] == "2021-07-02"
+
+
+def test_columns_are_mapped_by_hand_and_remembered(user, text_file):
+    user.open(text_file("who,years,level\nA,60,12\n"))
+    assert "list on the left" in user.preview.problem.text()
+    for label, role in (("who", "patient_id"), ("years", "age"), ("level", "CA125")):
+        user.choose(user.preview.columns.roles[label], role)
+    user.click("Import")
+    user.open(text_file("who,years,level\nA,61,13\n"))
+    assert user.preview.equation.text() == "1 row = 1 new"
+
+
+def test_held_rows_are_corrected_dismissed_and_returned_to(user, lab, score, text_file):
+    bad = "A,1950-01-01,2020-01-01,1O,55\nB,1950-01-01,2020-01-01,-3,55\nC,1950-01-01,2020-01-01,high,55\n"
+    user.open(text_file(CLEAN + bad))
+    rows = user.preview.rows
+    assert user.preview.equation.text() == "15 rows = 12 new + 3 held back"
+    assert rows.cause.text() == "D14: “1O” is not a number."
+    rows.table.cells.setData(rows.table.cells.index(0, 5), "10")
+    user.settle()
+    rows.table.selectRow(1)
+    user.click("Dismiss row")
+    assert user.preview.equation.text() == "15 rows = 13 new + 1 held back + 1 dismissed"
+    user.click("Import")
+    assert user.column(user.worklist.table, "Category")[user.listed().index("C")] == "■ Unresolved"
+
+    user.click("Review")
+    user.click("Correct or dismiss")
+    rows.table.cells.setData(rows.table.cells.index(0, 5), "300")
+    user.settle()
+    user.click("Import")
+    assert not user.worklist.held.isVisible()
+    assert lab.export().out == score(CLEAN + "A,1950-01-01,2020-01-01,10,55\nC,1950-01-01,2020-01-01,300,55\n").out
+
+
+def test_a_change_is_confirmed_and_the_import_undone(user, lab, text_file, monkeypatch):
+    user.add(text_file(CLEAN))
+    before = lab.export().out
+    user.open(text_file(CLEAN.replace("11.8", "18.1")))
+    assert user.preview.rows.cause.text() == "D4: CA125 was 11.8 and is now 18.1."
+    user.preview.accept_changes.click()
+    user.settle()
+    user.click("Import")
+    assert "18.1" in lab.export().column("CA125")
+
+    monkeypatch.setattr("ovscreen_gui.pages.imports.confirm", lambda *arguments: True)
+    user.window.go_to("Import")
+    user.click("Undo")
+    assert lab.export().out == before
+
+
+def test_cells_are_pasted_and_a_file_is_dropped(user):
+    QGuiApplication.clipboard().setText(CLEAN.replace(",", "\t"))
+    user.window.go_to("Import")
+    user.click("Paste cells")
+    user.click("Import")
+    dropped = QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(str(LAB_FILES / "row-per-woman.xlsx"))])
+    user.window.dropEvent(
+        QDropEvent(
+            QPointF(), Qt.DropAction.CopyAction, dropped, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+        )
+    )
+    user.settle()
+    assert user.preview.equation.text() == "4 rows = 4 already in the lab"
+    assert not user.preview.import_button.isEnabled()
+
+
+def test_an_unreadable_file_gets_a_message(user, lab):
+    user.open(LAB_FILES / "web-page.xls")
+    assert "web page" in user.error()
+    assert not lab.folder.exists()
+
+
+@needs_public_data
+def test_every_public_file_opens_in_the_preview_or_names_its_cause(user):
+    refused = []
+    for path in sorted(path for path in PUBLIC_DATA.rglob("*.*") if path.suffix != ".md"):
+        user.window.imports.open_file(path)
+        user.settle()
+        if user.preview.seen is None:
+            refused.append((path.name, "password" in user.error()))
+        else:
+            assert user.preview.equation.text() or user.preview.problem.text()
+            user.window.grab()
+    assert refused == [("pass_protected.xlsx", True)]
+
+
+def test_markup_in_a_name_stays_text(user, text_file):
+    user.add(text_file("ID,Name,Age,CA125\n<i>7</i>,<b>x</b> of the long family name,60,12\n"))
+    assert user.worklist.patient.title.text().startswith("<i>7</i>  ·  <b>x</b>")
+    marked = [label for label in user.window.findChildren(QLabel) if "<" in label.text()]
+    assert {label.textFormat() for label in marked} == {Qt.TextFormat.PlainText}
+    assert "&lt;b&gt;" in user.worklist.table.cells.index(0, 4).data(Qt.ItemDataRole.ToolTipRole)
+
+
+def test_the_demo_is_kept_apart_from_real_data(user, lab, text_file):
+    user.click("Open the demo")
+    assert {text[2:] for text in user.column(user.worklist.table, "Category")} >= {
+        "Severe",
+        "Elevated",
+        "Intermediate",
+        "Normal",
+    }
+    assert not lab.folder.exists()
+    user.add(text_file(HEADER + "REAL,1950-01-01,2020-01-01,12,55\n"))
+    assert user.listed() == lab.export().column("patient_id") == ["REAL"]
+
+
+def test_settings_reach_the_report(user, text_file, tmp_path):
+    user.add(text_file(CLEAN))
+    user.window.go_to("Settings")
+    user.qtbot.keyClicks(user.window.settings.name, "North Lab")
+    user.click("Save")
+    user.answer("getSaveFileName", (str(tmp_path / "r.pdf"), "PDF (*.pdf)"))
+    user.window.go_to("Worklist")
+    user.click("Save PDF")
+    assert "North Lab" in pdf_pages(tmp_path / "r.pdf")[0]
+
+
+@pytest.mark.parametrize("stop", ["cancel", "close"])
+def test_an_import_runs_off_the_gui_thread_and_can_be_stopped_midway(user, lab, text_file, monkeypatch, stop):
+    user.add(text_file(CLEAN))
+    before, threads = lab.bytes(), []
+
+    def endless(connection, made, progress, **provenance):
+        threads.append(threading.current_thread())
+        for _ in range(6000):
+            progress("Storing risks", 0.5)
+            threading.Event().wait(0.01)
+
+    monkeypatch.setattr(imports, "add_risks", endless)
+    user.open(text_file(HEADER + "NEW,1950-01-01,2020-01-01,12,55\n"))
+    user.preview.import_button.click()
+    user.qtbot.waitUntil(lambda: user.window.status.stage.text() == "Storing risks", timeout=30_000)
+    if stop == "cancel":
+        user.click("Cancel", user.window.status)
+        assert user.preview.import_button.isEnabled()
+    else:
+        user.window.close()
+    assert threads != [threading.main_thread()]
+    assert lab.bytes() == before
