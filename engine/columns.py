@@ -14,6 +14,8 @@ Mask = NDArray[np.bool_]
 Objects = NDArray[np.object_]
 Array = NDArray[Any]
 
+FEW = 1024  # most columns have few distinct values, and a small hash table stays in the cache
+
 
 @dataclass
 class Columns:
@@ -47,10 +49,10 @@ def repeated(value: object, length: int) -> Objects:
 def distinct(values: Array) -> tuple[Ints, Array]:
     """Each value's position among the distinct values, and those values in order of appearance."""
     if values.dtype != object:
-        codes, uniques = pd.factorize(values, use_na_sentinel=False)
+        codes, uniques = pd.factorize(values, use_na_sentinel=False, size_hint=FEW)
         return codes, uniques
     # Equal cells are mostly one shared object, and addresses hash several times faster than text.
-    by_address, addresses = pd.factorize(np.frombuffer(values.tobytes(), dtype=np.intp))
+    by_address, addresses = pd.factorize(np.frombuffer(values.tobytes(), dtype=np.intp), size_hint=FEW)
     codes, uniques = pd.factorize(values[examples(by_address, len(addresses))], use_na_sentinel=False)
     return codes[by_address], uniques
 
@@ -78,11 +80,15 @@ def known(values: Array) -> Mask:
 
 
 def group_by(*keys: Array) -> Ints:
-    """One number, from 0 up, for each distinct combination of the keys."""
-    groups = distinct(keys[0])[0]
-    for key in keys[1:]:
-        codes, uniques = distinct(key)
-        groups = distinct(groups * len(uniques) + codes)[0] if len(uniques) > 1 else groups
+    """A small number, not negative, for each distinct combination of the keys. Whole-number keys must be such too."""
+    groups = np.zeros(len(keys[0]), dtype=np.int64)
+    for key in keys:
+        if np.bincount(groups).max(initial=0) <= 1:
+            break
+        codes = key if key.dtype == np.int64 else distinct(key)[0]
+        groups = groups * (codes.max() + 1) + codes
+        if groups.max() > 2 * len(groups):
+            groups = distinct(groups)[0]
     return groups
 
 

@@ -114,7 +114,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
     def of_woman(values: Array) -> Array:
         """Accepted rows speak for her; held ones only if there are no others."""
         source = last_row(woman, known(values) & ~held)[first]
-        return np.where(source < 0, values[first], values[source])
+        return np.asarray(values[np.where(source < 0, first, source)])
 
     causes = np.full(len(first), "", dtype=object)
     for index in order[held[order]][::-1]:

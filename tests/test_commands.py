@@ -106,7 +106,7 @@ def test_the_self_test_fails_when_the_kernels_are_wrong(monkeypatch, tmp_path):
 
 
 def test_commands_do_not_load_qt():
-    probe = "import sys; from ovscreen_gui.launcher import run_command as r; r(sys.argv[1:]); sys.exit('PySide6' in sys.modules)"
+    probe = "import sys, ovscreen_gui.launcher as l; l.run_command(sys.argv[1:]); sys.exit('PySide6' in sys.modules)"
     assert (
         subprocess.run([sys.executable, "-c", probe, "score", LAB_FILES / "clean.csv"], capture_output=True).returncode
         == 0

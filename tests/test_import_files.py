@@ -88,6 +88,13 @@ def test_sheets_of_one_shape_are_stacked_whatever_their_column_order(ovscreen, t
     assert len(ovscreen("score", path, "--sheet", "2022").rows) == 6
 
 
+def test_a_table_that_starts_away_from_a1_keeps_its_addresses(ovscreen, tmp_path):
+    rows = [[], [], [None, None, "ID", "Age", "CA125"], [None, None, "A", 60, 12], [None, None, "B", 60, -1]]
+    outcome = ovscreen("score", save_workbook(tmp_path / "offset.xlsx", {"R": rows}))
+    assert outcome.column("CA125") == ["12", "-1"]
+    assert "E5: CA125 is -1" in outcome.err
+
+
 def test_sheets_in_different_layouts_get_a_question(ovscreen, tmp_path):
     path = save_workbook(tmp_path / "two.xlsx", {"Dates": ROWS, "Ages": [["ID", "Age", "CA125"], ["A", 60, 12]]})
     outcome = ovscreen("score", path)

@@ -251,7 +251,7 @@ def test_held_rows_can_be_exported_with_their_causes(lab, tmp_path):
 
 def test_a_second_file_adds_a_risk_group_and_a_different_one_needs_confirming(stocked):
     assert stocked.add("MRN,risk_group,outcome\n0000123,BRCA1,control\n").status == 0
-    assert set(row["action"] for row in stocked.export().of("0000123")) == {"Routine screening in 4 months"}
+    assert {row["action"] for row in stocked.export().of("0000123")} == {"Routine screening in 4 months"}
     outcome = stocked.add("MRN,risk_group\n0000123,BRCA2\n")
     assert outcome.status == 3
     assert "was BRCA1 and is now BRCA2" in outcome.err

@@ -49,9 +49,8 @@ def report_account(account: "Account", new: str) -> int:
     for row in troubled:
         seen[account.causes[row]] += 1
         if shown < MOST_ROWS_LISTED and seen[account.causes[row]] <= MOST_OF_ONE_CAUSE:
-            say(
-                f"{'Held back' if account.fates[row] == Fate.HELD else 'Changed'} {account.cell(row)}: {account.causes[row]}"
-            )
+            fate = "Held back" if account.fates[row] == Fate.HELD else "Changed"
+            say(f"{fate} {account.cell(row)}: {account.causes[row]}")
             shown += 1
     if shown < len(troubled):
         say(f"… and {counted(len(troubled) - shown, 'more row')}.")

@@ -23,10 +23,13 @@ class Novelty:
 
 def _agrees(results: Results, other: Ints) -> Mask:
     """Whether each result is the `other` one, or a vaguer form of it, as ">5000" is of 7300."""
-    value, qualifier = results.value, results.qualifier
-    same = (value == value[other]) & (qualifier == qualifier[other])
-    beyond = ((qualifier == ">") & (value[other] >= value)) | ((qualifier == "<") & (value[other] <= value))
-    return np.asarray(same | (beyond & (qualifier[other] == "")) | ~known(value))
+    pairs = np.flatnonzero((other >= 0) & (other != np.arange(len(other))) & known(results.value))
+    one, two = results.take(pairs), results.take(other[pairs])
+    same = (one.value == two.value) & (one.qualifier == two.qualifier)
+    beyond = ((one.qualifier == ">") & (two.value >= one.value)) | ((one.qualifier == "<") & (two.value <= one.value))
+    agrees = np.ones(len(results), dtype=bool)
+    agrees[pairs] = same | (beyond & ~known(two.qualifier))
+    return agrees
 
 
 def _most_precise(cell: Ints, results: Results, among: Mask) -> Ints:
@@ -124,5 +127,6 @@ def _note_changed_details(both: Comparison, change: Objects, change_column: Ints
         for entry in np.flatnonzero(
             among & known(values) & (standing >= 0) & (values != values[standing]) & ~said_before
         ):
-            text = f"Her {role.replace('_', ' ')} was {written(values[standing[entry]])} and is now {written(values[entry])}."
+            was, now = written(values[standing[entry]]), written(values[entry])
+            text = f"Her {role.replace('_', ' ')} was {was} and is now {now}."
             change[entry], change_column[entry] = f"{change[entry]} {text}".strip(), columns[entry]

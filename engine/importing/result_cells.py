@@ -128,7 +128,7 @@ def _in_catalogue_unit(reading: Reading, marker: Marker, unit: str, flag: str) -
 
 def read_results(grid: Grid, found: ResultCells, catalogue: Catalogue, options: ImportOptions) -> ReadResults:
     marks, decimal = _decimal_marks(grid, found, options.decimal)
-    kinds = group_by(found.marker, found.cells, found.units, found.flags)
+    kinds = distinct(group_by(found.marker, found.cells, found.units, found.flags))[0]
     typical = examples(kinds, kinds.max(initial=-1) + 1)
     markers = {name: catalogue[name] for name in marks}
     readings = []

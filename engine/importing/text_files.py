@@ -2,13 +2,14 @@
 
 import csv
 import io
-from itertools import islice
+from functools import cache
+from itertools import chain, islice
 
 import chardet
 import clevercsv
 import numpy as np
 
-from engine.columns import Objects, map_distinct
+from engine.columns import Objects, objects
 from engine.errors import RefusalError
 from engine.importing.cells import Sheet, Source, check_size, tidy
 from engine.progress import Progress
@@ -17,7 +18,7 @@ from engine.progress import Progress
 USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 SEPARATORS = [",", ";", "\t", "|"]
 SAMPLE_CHARACTERS = 20_000
-ROWS_AT_A_TIME = 100_000
+ROWS_AT_A_TIME = 500  # few enough to be freed before the garbage collector looks at them
 
 
 def decode(name: str, content: bytes, encoding: str) -> str:
@@ -37,14 +38,15 @@ def decode(name: str, content: bytes, encoding: str) -> str:
 
 
 def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
-    check_size(name, max(text.count("\n"), text.count("\r")), 1)
+    lines = max(text.count("\n"), text.count("\r"), 1)
+    check_size(name, lines, 1)
     dialect = clevercsv.Detector().detect(text[:SAMPLE_CHARACTERS].replace("\0", ""), delimiters=SEPARATORS)
     separator = (dialect and dialect.delimiter) or ","
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
     blocks: list[Objects] = []
     lengths: list[int] = []
     width = 1
-    stream_lines = max(text.count("\n"), text.count("\r"), 1)
+    shared = cache(tidy)  # equal cells come to share one string, which keeps a large file small
     while True:
         rows: list[list[str]] = []
         try:
@@ -60,10 +62,10 @@ def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
         lengths.extend(map(len, rows))
         width = max(width, *map(len, rows))
         check_size(name, len(lengths), width)
-        block = np.array([row if len(row) == width else row + [""] * (width - len(row)) for row in rows], object)
-        # Equal cells come to share one string, which keeps a large file small.
-        blocks.append(map_distinct(block.ravel(), tidy).reshape(block.shape))
-        progress(f"Reading {name}", min(len(lengths) / stream_lines, 1.0))
-    padded = [np.pad(block, ((0, 0), (0, width - block.shape[1])), constant_values="") for block in blocks]
-    cells = np.concatenate([np.empty((0, width), object), *padded])
+        padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
+        blocks.append(objects(map(shared, chain.from_iterable(padded))).reshape(len(rows), width))
+        if len(blocks) % 50 == 0:
+            progress(f"Reading {name}", min(len(lengths) / lines, 1.0))
+    widened = [np.hstack([block, np.full((len(block), width - block.shape[1]), "", object)]) for block in blocks]
+    cells = np.concatenate([np.empty((0, width), object), *widened])
     return Source(name, digest, [Sheet("", cells, lengths=np.array(lengths))], separator)

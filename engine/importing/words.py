@@ -50,7 +50,7 @@ def read_text(cell: Cell) -> tuple[str, str]:
 
 
 def read_id(cell: Cell) -> tuple[str, str]:
-    if isinstance(cell, str) and cell.isalnum() and len(cell) <= LONGEST_ID:
+    if isinstance(cell, str) and cell.replace("-", "").isalnum() and len(cell) <= LONGEST_ID:
         return cell, ""
     if cause := fault_in(cell):
         return "", cause

@@ -4,12 +4,16 @@ import datetime as dt
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain, islice
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import python_calamine as calamine
 
-from engine.columns import Objects, map_distinct, objects
+from engine.columns import Objects, objects
 from engine.errors import RefusalError
 from engine.importing.cells import LARGEST_UNPACKED, Cell, Fault, Sheet, Source, check_size, tidy
 from engine.importing.xlsx_extras import Package
@@ -25,6 +29,7 @@ _DAMAGE = (
     OSError,
     NotImplementedError,
 )
+_PLAIN = frozenset({str, float, dt.date, dt.datetime})
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
@@ -92,14 +97,12 @@ def _cells(name: str, grid: calamine.CalamineSheet, package: Package | None) -> 
     check_size(name, height, width)
     cells = np.full((height, width), "", dtype=object)
     if grid.start is not None:
-        read = np.array(grid.to_python(preserve_errors=True), dtype=object)
         top, left = grid.start
-        for index, column in enumerate(read.T):
-            # True equals 1, so mixed columns cannot be handled one distinct value at a time.
-            mixed = set(map(type, column)) & {bool, calamine.CellError}
-            cells[top : top + len(read), left + index] = (
-                objects(map(_cell, column)) if mixed else map_distinct(column, _cell)
-            )
+        shared = cache(_cell)  # not for TRUE, which equals 1, nor for errors, which have no hash
+        rows: Iterator[Any] = grid.iter_rows(preserve_errors=True)
+        values = chain.from_iterable(islice(rows, top, None))
+        read = objects(shared(value) if type(value) in _PLAIN else _cell(value) for value in values)
+        cells[top : top + grid.height, left : left + grid.width] = read.reshape(grid.height, grid.width)
     for position, fault in formulas.items():
         cells[position] = fault
     if package:

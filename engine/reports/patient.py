@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.columns import known
-from engine.formatting import iso_date, long_date, one_in, to_date
+from engine.formatting import iso_date, listed, long_date, one_in, to_date
 from engine.reports import wording
 from engine.reports.charts import SHAPES, Chart, timeline
 from engine.reports.history import History
@@ -138,7 +138,7 @@ def patient_page(history: History) -> PatientPage:
             ("Method", f"{history.model.description} The result is set against the incidence at her age."),
             (
                 "Model",
-                f"{card.name} ({history.model_hash[:8]}), scoring {', '.join(history.model.markers)}. {card.trained_on}",
+                f"{card.name} ({history.model_hash[:8]}), scoring {listed(history.model.markers)}. {card.trained_on}",
             ),
             ("Protocol", wording.protocol_summary(history)),
             ("Incidence", f"{getattr(history.rules.incidence, history.disease).source}."),

@@ -81,9 +81,7 @@ def explanation(history: History) -> str:
     if steady:
         sentences.append(f"{listed(steady)} {'shows' if len(steady) == 1 else 'show'} no clear rise from her baseline.")
     if firsts:
-        sentences.append(
-            f"With one result so far, {listed(firsts)} {'is' if len(firsts) == 1 else 'are'} judged against women of her age."
-        )
+        sentences.append(f"With one result so far for {listed(firsts)}, the comparison is with other women of her age.")
     if flagged and not driver:
         sentences.append("Her risk is no higher than is usual for her age, but not low enough to call Normal.")
     prefix = "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "
