@@ -22,6 +22,7 @@ from engine.formatting import DAYS_A_YEAR
 
 RISK_GROUPS = ("population", "BRCA1", "BRCA2")
 UNSTORED = -1
+_SEPARATORS = str.maketrans("", "", " -./_")
 
 
 class _Blankable(Columns):
@@ -61,6 +62,7 @@ class Entries(_Blankable):
     sheet: Objects
     row: Ints
     held_cell: Objects
+    held_role: Objects  # the field of that cell
     held_cause: Objects  # an entry with a cause is held back: kept and shown, never scored
 
     @property
@@ -132,5 +134,5 @@ class Records:
 
 
 def id_key(patient_id: str) -> str:
-    """The same for IDs that differ only in case, spaces or leading zeros, as one ID does after retyping."""
-    return patient_id.replace(" ", "").lstrip("0").casefold()
+    """The same for IDs that differ only in case, punctuation or leading zeros, as one ID does after retyping."""
+    return patient_id.removesuffix(".0").translate(_SEPARATORS).lstrip("0").casefold()

@@ -130,7 +130,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
         risk_group=np.where(known(group), group, "population"),
         day=entries.day[first],
         age=np.where(known(placed), age, np.nan)[first],
-        premenopausal=_premenopausal(entries, woman, order, first, visit, age[first]),
+        premenopausal=_premenopausal(entries, woman, first, visit, age[first]),
         accepted=~held[first],
         held=causes,
         blocked=(time >= blocked_from)[first] | held[first],
@@ -149,12 +149,12 @@ def _latest_name(entries: Entries, woman: Ints, first: Ints) -> Objects:
     return names[first]
 
 
-def _premenopausal(entries: Entries, woman: Ints, order: Ints, first: Ints, visit: Ints, age: Floats) -> Mask:
+def _premenopausal(entries: Entries, woman: Ints, first: Ints, visit: Ints, age: Floats) -> Mask:
     """From the visit's own rows, else her earlier visits, else a row of details, else her age."""
     says = known(entries.menopause) & ~entries.held
     stated = np.full(len(first), "", dtype=object)
-    for status in ("pre", "post"):
-        stated[visit[order[(says & (entries.menopause == status))[order]]]] = status
+    of_visit = says & (visit >= 0)
+    stated[visit[of_visit]] = entries.menopause[last_row(visit + 1, of_visit)[of_visit]]
     earlier = previous_row(woman[first], known(stated))
     detail = last_row(woman, says & ~entries.is_visit)[first]
     carried = np.where(earlier >= 0, stated[earlier], np.where(detail >= 0, entries.menopause[detail], ""))

@@ -47,7 +47,7 @@ def test_a_named_output_is_replaced_and_a_workbook_has_real_dates_and_numbers(sc
         (["score", "{file}", "--protocol", "mine"], "no protocol “mine”"),
         (["score", "{file}", "--model", "{file}"], "cannot be used"),
         (["score", "{file}", "--map", "age"], "joined by “=”"),
-        (["score", "{file}", "--date-order", "ymd"], "dmy"),
+        (["score", "{file}", "--date-order", "ydm"], "dmy"),
         (["import", "{file}", "--lab", "{file}"], "cannot be used"),
         (["report", "--out", "reports"], "--patient ID or --all"),
         (["frobnicate"], "No such command"),

@@ -63,6 +63,10 @@ def test_words_for_no_result_keep_the_visit_without_a_score(score, words):
         "2/17/2021 9:30 PM",
         "20210217",
         "44244",
+        "17022021",
+        "17/02/2021 10.30",
+        "2021-02-17 10:30:00 EST",
+        "20210217103000+0100",
         "44244.75",
     ],
 )
@@ -98,6 +102,8 @@ def test_a_number_that_could_be_a_thousand_times_larger_gets_a_question(score):
     ("row", "said"),
     [
         (",1951-01-01,2020-01-01,12,55", "A3: There is no patient ID"),
+        ("UNKNOWN,1950-01-01,2020-01-01,12,55", "A3: “UNKNOWN” is not an ID"),
+        ("AB 12,1950-01-01,2021-02-30,H 40,", "C3: “2021-02-30” is not a date"),
         ("1.23457E+11,1950-01-01,2020-01-01,12,55", "A3: Excel has rounded the ID"),
         ("A,,2020-01-01,12,55", "B3: There is no date of birth or age"),
         ("A,1950,2020-01-01,12,55", "B3: “1950” is not a date"),
@@ -139,14 +145,16 @@ def test_ids_stay_text(score):
     assert score("ID,Age,CA125\n" + "".join(f"{i},60,12\n" for i in ids)).column("patient_id") == sorted(ids)
 
 
-@pytest.mark.parametrize(("one", "other"), [("00123", "123"), ("ab12", "AB12")])
+@pytest.mark.parametrize(
+    ("one", "other"), [("00123", "123"), ("ab12", "AB12"), ("943-476-5919", "9434765919"), ("1001", "1001.0")]
+)
 def test_one_womans_id_written_two_ways_is_held_rather_than_split(score, one, other):
     outcome = score(HEADER + f"{one},1950-01-01,2020-01-01,12,55\n{other},1950-01-01,2021-01-01,40,55\n" + GOOD)
     assert "1 read + 2 held back" in outcome.err
-    assert "only in zeros, spaces or case" in outcome.err
+    assert "only in zeros, case or punctuation" in outcome.err
 
 
-@pytest.mark.parametrize("groups", [("Lynch", ""), ("BRCA1", "BRCA2"), ("BRCA1-", "")])
+@pytest.mark.parametrize("groups", [("Lynch", ""), ("BRCA1", "BRCA2"), ("BRCA1 (-)", ""), ("?BRCA1", "")])
 def test_an_unknown_or_conflicting_group_holds_all_her_rows(score, groups):
     outcome = score("ID,Age,CA125,risk_group\nA,60,12,{1}\nA,61,12,{0}\nB,60,12,\n".format(*groups))
     assert outcome.status == 3
@@ -260,6 +268,8 @@ def test_an_id_written_once_stands_for_its_block(score, table):
     [
         "ID,Age,CA125\nA,60,12\nA,61,13\n,60,400\nB,61,15\nB,62,15\n",
         "ID,Age,CA125\nA,60,12\nB,61,13\n,60,400\nC,61,15\n",
+        "ID,DOB,Date,CA125\nA,1950-01-01,2020-01-01,12\n,,2021-01-01,400\nB,1951-01-01,2020-01-01,12\n",
+        "ID,Age,CA125\nA,60,12\n,61,13\nB,60,12\n,61,13\nPatient: C,,\n,60,400\n",
         "ID,DOB,Date,CA125\nA,1950-01-01,2020-01-01,12\n,1944-04-04,2021-01-01,400\nB,1951-01-01,2020-01-01,12\n",
     ],
 )
@@ -316,3 +326,42 @@ def test_an_id_with_too_many_visits_is_refused(score):
     outcome = score("ID,Age,CA125\n" + "".join(f"F,{40 + n / 100},12\n" for n in range(1001)))
     assert outcome.status == 2
     assert "1,001 visits" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "ID,Age,Test,Result\nA,60,Cancer Ag 125 [Units/volume] in Serum or Plasma,<2\n",
+        "ID,Age,Test,LOINC,Result\nA,60,Ovarian marker,10334-1,<2\n",
+        "ID,Age,Test,Comparator,Result,Units,Flag\nA,60,CA125,<,2,[arb'U]/mL,\n",
+        "ID,Age,Qualifier,HE4,Qualifier,CA125\nA,60,,,<,2\n",
+        'ID\tAge\tCA125\tComment\nA\t60\t<2\t"urgent" per GP\n',
+        "ID,Age 2022,CA125 2022,Age 2023,CA125 2023\nA,60,<2,,\n",
+    ],
+)
+def test_exports_of_lab_systems(score, table):
+    assert score(table).out == score("ID,Age,CA125\nA,60,<2\n").out
+
+
+def test_one_unit_column_speaks_for_the_markers_that_it_fits(score):
+    assert score("ID,Age,CA125,HE4,Units\nA,60,12000,55,U/L\n").out == score("ID,Age,CA125,HE4\nA,60,12,55\n").out
+
+
+def test_unmapped_results_are_not_taken_for_a_list_of_women(lab):
+    assert "--map CA125=COLUMN" in lab.add("MRN,DOB,Taken,Tumour marker\nA,1950-01-01,2020-01-01,12\n").err
+
+
+def test_a_header_can_state_the_order_and_a_year_that_may_be_first_gets_a_question(score):
+    assert score("ID,DOB,Date (mm/dd/yyyy),CA125\nA,21/02/1960,03/04/2024,12\n").column("sample_date") == ["2024-03-04"]
+    table = HEADER + "A,1950-01-01,23-01-15,12,55\n"
+    assert "or the year come first" in score(table).err
+    assert score(table, "--date-order", "ymd").column("sample_date") == ["2023-01-15"]
+
+
+def test_a_sample_id_used_again_a_year_later_is_held(score):
+    outcome = score("ID,DOB,Date,Sample no,CA125\nA,1950-01-01,2022-01-01,1,12\nA,1950-01-01,2023-01-01,1,12\n")
+    assert "D3: Her sample of 1 Jan 2022 has this sample ID too" in outcome.err
+
+
+def test_a_file_of_sick_women_may_be_high_in_every_marker(score):
+    assert score("ID,Age,CA125,HE4\n" + "".join(f"W{n},60,{900 + n},{1000 + 90 * n}\n" for n in range(6))).status == 0

@@ -164,11 +164,14 @@ def test_the_account_adds_up(stocked):
 
 
 def test_a_changed_value_replaces_the_old_one_only_on_confirmation(stocked, score):
-    before, changed = stocked.export().out, CLEAN.replace("11.8", "118")
+    before, changed = stocked.export(), CLEAN.replace("11.8", "118")
     offered = stocked.add(changed)
     assert offered.status == 3
     assert "D4: CA125 was 11.8 and is now 118" in offered.err
-    assert (stocked.export().out, standings(stocked)["0000123"]) == (before, Standing.UNRESOLVED)
+    assert stocked.export().column("risk") == before.column("risk")
+    assert stocked.export().column("CA125") == before.column("CA125")
+    assert "is now 118" in stocked.export().of("0000123")[-1]["notes"]
+    assert standings(stocked)["0000123"] == Standing.UNRESOLVED
 
     assert stocked.add(changed, "--accept-changes").status == 0
     assert (stocked.export().out, standings(stocked)["0000123"]) == (score(changed).out, Standing.ELEVATED)
@@ -301,3 +304,63 @@ def test_a_damaged_newer_or_missing_lab_is_named(stocked, ovscreen, tmp_path):
     (stocked.folder / "lab.sqlite").write_bytes(b"rubbish" * 999)
     assert "damaged" in stocked.add(CLEAN).err
     assert "no lab at" in ovscreen("export", "--lab", tmp_path / "typo", "--out", tmp_path / "o.csv").err
+
+
+def test_an_unconfirmed_change_to_a_high_result_ranks_her_with_the_elevated(stocked):
+    stocked.add(CLEAN.replace("11.8", "400"))
+    assert standings(stocked)["0000123"] == Standing.ELEVATED
+
+
+SHORT = "patient_id,date_of_birth,sample_date,CA125,risk_group\n"
+
+
+@pytest.mark.parametrize(
+    ("held", "later"),
+    [
+        ("0000123,1971-05-05,2024-01-05,400,", "0000123,1958-03-14,2024-01-05,13,"),
+        ("0000123,1958-03-14,2024-01-05,13,Lynch", "0000123,1958-03-14,2024-01-05,13,"),
+        (",1955-01-01,2024-01-05,18,", "0000123,1958-03-14,2024-01-05,18,"),
+        ("0000123,1958-03-14,2024-01-05,400 dil,", "0000123,1958-03-14,2024-01-05,pending,"),
+    ],
+)
+def test_a_later_row_that_does_not_mend_the_fault_leaves_the_row_held(stocked, held, later):
+    for row, other in ((held, "X"), (later, "Y")):
+        stocked.add(SHORT + f"{other},1950-01-01,2020-01-01,12,\n{row}\n")
+    assert len(Lab(stocked.folder).overview().held_rows) == 1
+
+
+def test_reopened_rows_borrow_nothing_from_each_other(lab):
+    lab.add(CLEAN + "M1,1960-01-01,2023-01-05,x1,\n" + ANOTHER + ",,2024-02-05,400,\n,,2024-03-05,500,\n")
+    put_right(lab, fixes={(("", 14), "CA125 (U/mL)"): "11"})
+    assert [row["CA125"] for row in lab.export().of("M1")] == ["11"]
+
+
+def test_a_column_held_for_its_scale_stays_held_when_few_of_its_rows_are_left(lab):
+    lab.add("ID,Age,CA125\nZ,60,\n" + "".join(f"W{n},60,2.{n}\n" for n in range(6)))
+    put_right(lab, dismissed=frozenset({("", 3), ("", 4)}))
+    assert len(Lab(lab.folder).overview().held_rows) == 4
+
+
+def test_edits_to_good_rows_stand_when_the_file_comes_again(lab, text_file):
+    opened, path = Lab(lab.folder), text_file(CLEAN)
+    edits = ImportOptions(fixes={(("", 2), "Sample date"): "2021-02-13"}, dismissed=frozenset({("", 5)}))
+    commit_import(opened, preview_import(opened, open_upload(path, silent), edits, silent), silent)
+    before = lab.bytes()
+    assert "11 already in the lab + 1 dismissed" in lab.add(path).err
+    assert lab.bytes() == before
+
+
+def test_details_that_would_change_a_stored_risk_are_not_taken_silently(lab):
+    lab.add("ID,Age,Date,CA125,menopause\nA,63,2020-01-01,30,pre\n")
+    before = lab.export().column("risk")
+    assert "does not fit" in lab.add("ID,DOB,Date,CA125\nA,1985-01-01,2021-01-01,30\n").err
+    resent = "ID,Age,Date,CA125,menopause\nA,63,2020-01-01,30,post\n"
+    assert "menopause was pre and is now post" in lab.add(resent).err
+    assert lab.export().column("risk") == before
+    lab.add(resent, "--accept-changes")
+    assert float(lab.export().rows[0]["risk"]) > float(before[0])
+
+
+def test_held_rows_are_never_written_over_their_source(lab, text_file):
+    path = text_file(CLEAN)
+    assert (lab.add(path, "--held", path).status, path.read_text()) == (2, CLEAN)

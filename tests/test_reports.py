@@ -199,3 +199,14 @@ def test_real_cancer_free_women_go_from_import_to_reports(lab, reports):
     assert categories.count("Normal") >= 0.75 * 641
     assert categories.count("Severe") <= 1
     assert sum(map(float, exported.column("risk"))) < 1.2
+
+
+def test_a_level_that_was_always_high_is_not_called_a_rise(lab):
+    page = page_of(lab, history("150 148 151"))
+    assert "began" not in " ".join(page.explanation)
+    assert not any(line.heavy for line in page.charts[1].lines)
+
+
+def test_a_due_date_before_her_latest_sample_is_called_overdue(lab):
+    page = page_of(lab, HEADER + "A,1950-01-01,2020-01-01,12,55\nA,1950-01-01,2022-01-01,,55\n")
+    assert page.instruction == "Measure CA125 now. Overdue since 1 Jan 2021."

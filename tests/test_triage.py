@@ -204,3 +204,8 @@ def test_a_protocol_can_be_a_file_and_a_senseless_one_is_refused(score, text_fil
     refused = score(history("12"), "--protocol", text_file(json.dumps(protocol), "p.json"))
     assert refused.status == 2
     assert "higher risk" in refused.err
+
+
+def test_a_leap_within_days_is_never_normal(score):
+    rows = score(history("12 13 12") + "A,62.02,95\nA,62.03,95\n").rows
+    assert "Normal" not in [row["category"] for row in rows[3:]]

@@ -26,7 +26,9 @@ Map = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", 
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
 Unit = Annotated[list[str] | None, typer.Option(metavar="MARKER=UNIT", help="State a marker's unit. Repeatable.")]
 Sheet = Annotated[str, typer.Option(metavar="NAME", help="Read this sheet alone.")]
-DateOrder = Annotated[Literal["dmy", "mdy"] | None, typer.Option(case_sensitive=False, help="Day or month first.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy", "ymd"] | None, typer.Option(case_sensitive=False, help="Day, month or year first.")
+]
 Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where 1,250 is unclear.")]
 TrustDates = Annotated[Literal["yes"] | None, typer.Option(help="Accept dates that Excel may have swapped.")]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of a text file that is not Unicode or Windows-1252.")]
@@ -59,6 +61,15 @@ def _options(
     return ImportOptions(roles, dict(_pairs("--unit", units)), accept_changes=accept_changes, **given)  # type: ignore[arg-type]
 
 
+def check_output(out: Path | None, *sources: Path) -> None:
+    from engine.outputs import check_table_path
+
+    if out:
+        check_table_path(out)
+        if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
+            raise RefusalError(f"{out.name} is the file being read.", "Choose another name for the output.")
+
+
 @app.command()
 def score(
     file: File,
@@ -76,17 +87,13 @@ def score(
     details: With = None,
 ) -> int:
     """Score every visit in a file, and store nothing."""
-    from engine.outputs import check_table_path
     from engine.workflows.reading import check_named_columns, open_upload, preview
     from engine.workflows.scores import file_scorer, score_plan
 
     options = _options(
         mapped, ignore, unit, sheet=sheet, date_order=date_order, decimal=decimal, trust_dates=trust_dates
     )
-    if out:
-        check_table_path(out)
-        if out.exists() and any(source.exists() and out.samefile(source) for source in [file, *(details or [])]):
-            raise RefusalError(f"{out.name} is the file being read.", "Choose another name for --out.")
+    check_output(out, file, *(details or []))
     scorer = file_scorer(model, protocol)
     with progress_bar() as progress:
         seen = preview(open_upload(file, progress, details or [], encoding), options, scorer, progress)
@@ -136,6 +143,7 @@ def import_file(
         decimal=decimal,
         trust_dates=trust_dates,
     )
+    check_output(held, file, *(details or []))
     lab = Lab(folder)
     with progress_bar() as progress:
         seen = preview_import(lab, open_upload(file, progress, details or [], encoding), options, progress)

@@ -55,6 +55,10 @@ def report_account(account: "Account", new: str) -> int:
     if shown < len(troubled):
         say(f"… and {counted(len(troubled) - shown, 'more row')}.")
     say(f"{account.table.name}: {account.equation(new)}.")
+    if any(" unit" in cause or "is needed" in cause for cause in seen):
+        say("State a unit with --unit MARKER=UNIT, or go on without a column with --ignore COLUMN.")
+    if account.settles:
+        say(f"This settles {counted(account.settles, 'row')} held back earlier.")
     if account.count(Fate.CHANGED) and not account.changes_confirmed:
         say("The lab keeps its old values until you import the file with --accept-changes.")
     if all(fate in (Fate.HELD, Fate.NOTE, Fate.OTHER_TEST) for fate in set(account.fates.tolist())):

@@ -29,6 +29,8 @@ from engine.importing.parsing import Draft
 from engine.records import Records, id_key
 
 MOST_VISITS = 1000
+LONG_ID = 9
+LATEST_RERUN_DAYS = 60
 AGE_TOLERANCE = 1.5  # two ages in whole years can each be up to a year short
 
 
@@ -132,17 +134,20 @@ def _check_lookalikes(both: Comparison) -> None:
         births = [set(days[known(days)]) for days in (entries.birth_day[mine], entries.birth_day[theirs])]
         if all(births) and not births[0] & births[1]:
             continue
+        plain = [ids[code].removesuffix(".0").replace(" ", "").casefold() for code in (one, other)]
+        # "1-12" and "11-2" may well be two women, at two sites.
+        if plain[0].lstrip("0") != plain[1].lstrip("0") and not all(births) and len(plain[0]) < LONG_ID:
+            continue
         side_by_side = set(time[mine]) & set(time[theirs])
-        same_zeros = len(ids[one].replace(" ", "")) == len(ids[other].replace(" ", ""))
-        likely_one = all(births) or same_zeros or not entries.is_visit[mine].any()
+        likely_one = all(births) or plain[0] == plain[1] or len(plain[0]) >= LONG_ID or not entries.is_visit[mine].any()
         if not offered[theirs].any() or (likely_one and not side_by_side):
             twin[one] = ids[other]
     both.hold(
         np.isin(codes, list(twin)),
         "patient_id",
         lambda e: (
-            f"The ID {quoted(ids[codes[e]])} differs from {quoted(twin[codes[e]])} only in zeros, spaces or "
-            "case. If she is one woman, write it one way."
+            f"The ID {quoted(ids[codes[e]])} differs from {quoted(twin[codes[e]])} only in zeros, case or "
+            "punctuation. If she is one woman, write it one way."
         ),
     )
 
@@ -157,8 +162,13 @@ def check_times(both: Comparison) -> None:
         sample = group_by(woman, entries.sample_id)
         on_record = first_row(sample, with_id & both.in_lab)
         earliest = group_minimum(sample, np.where(with_id, entries.day, np.nan))
-        moves = with_id & both.offered
-        entries.day[moves] = np.where(on_record >= 0, entries.day[on_record], earliest)[moves]
+        first = np.where(on_record >= 0, entries.day[on_record], earliest)
+        is_rerun = np.abs(entries.day - first) <= LATEST_RERUN_DAYS
+        both.hold(
+            with_id & ~is_rerun, "sample_id", lambda e: f"Her sample of {long_date(first[e])} has this sample ID too."
+        )
+        moves = with_id & both.offered & is_rerun
+        entries.day[moves] = first[moves]
 
     if np.bincount(woman[timed]).max(initial=0) > MOST_VISITS:
         visits = first_row(group_by(woman, entries.time), timed) == np.arange(len(woman))
@@ -198,6 +208,20 @@ def check_times(both: Comparison) -> None:
         "date_of_birth",
         lambda e: f"She would be {age[e]:.0f} years old at this sample.",
     )
+    had_birth = any_in_group(woman, both.in_lab & known(entries.birth_day))
+    contradicted = last_row(woman, both.in_lab & ~had_birth & (np.abs(age - entries.age) > AGE_TOLERANCE))
+    both.hold(
+        (contradicted >= 0) & known(entries.birth_day),
+        "date_of_birth",
+        lambda e: (
+            f"The lab has her as {entries.age[contradicted[e]]:g} on {long_date(entries.day[contradicted[e]])}, "
+            "which this date of birth does not fit."
+        ),
+    )
+    stated = both.offered & known(entries.menopause) & known(entries.time)
+    if stated.any():
+        clash = disagrees(group_by(woman, entries.time), entries.menopause, stated)
+        both.hold(clash, "menopause", "Two rows for this visit differ on her menopause.")
     without_birth = ~any_in_group(woman, known(entries.birth_day))
     both.hold(
         visit & without_birth & (np.abs(age - entries.age) > AGE_TOLERANCE),

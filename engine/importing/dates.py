@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from engine.formatting import quoted, spelling_key, to_day
 from engine.importing.cells import Cell, Fault, cell_text
+from engine.importing.headers import DATE_HINT
 from engine.importing.options import QuestionError
 from engine.importing.words import is_blank
 
@@ -32,16 +33,20 @@ _MONTHS = {
     if name[:length] != "jui"
 }
 _TIME = re.compile(
-    r"(?:[T_:,\s]|\bat\b)+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\.?)?\s*(?:Z|UTC|GMT|[+-]\d\d:?(?:\d\d)?)?$",
+    r"(?:(?:[T_:,\s]|\bat\b)+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?|(?<=[-./]\d{4})\s+\d\d?[.h]?\d\d(?:\.\d\d)?)"
+    r"\s*(?:[ap]\.?m\.?)?\s*(?:Z|UTC|[A-Z]{2,3}T|[+-]\d\d:?(?:\d\d)?)?$",
     re.I,
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", re.I)
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b|[年月日]", re.I)
 _PART = re.compile(r"[0-9]+|[^\W\d_]+")
-_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}(?:\d\d)?)?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}(?:\d\d)?(?:[+-]\d{4})?)?")
+_COMPACT_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)")
+_TWO_DIGIT_PARTS = re.compile(r"(\d\d)-(\d\d)-(\d\d)\b")
 _SERIAL = re.compile(r"[0-9]{4,5}(?:[.,][0-9]+)?")
 SERIALS = (3000, 80_000)  # a smaller number is more likely a year or an age
 ORDERS = {"dmy": "Day first", "mdy": "Month first"}
+EVERY_ORDER = ORDERS | {"ymd": "Year first"}
 
 
 @dataclass(frozen=True)
@@ -52,10 +57,11 @@ class Calendar:
 
 @dataclass(frozen=True)
 class Written:
-    """A cell read both ways. They differ only where its day and month are both numbers."""
+    """A cell read each way. They differ only where its day and month are both numbers."""
 
     dmy: dt.date | None
     mdy: dt.date | None
+    ymd: dt.date | None = None
 
 
 def _date(year: str, month: int, day: int, calendar: Calendar) -> dt.date | None:
@@ -70,11 +76,13 @@ def _date(year: str, month: int, day: int, calendar: Calendar) -> dt.date | None
 
 def read_date(cell: Cell, calendar: Calendar) -> Written:
     if isinstance(cell, dt.date):
-        return Written(cell, cell)
+        return Written(cell, cell, cell)
     text = cell_text(cell)
     date = None
     if isinstance(cell, Fault) or len(text) > 60:
         return Written(None, None)
+    if (compact := _COMPACT_YEAR_LAST.fullmatch(text)) and (len(text) == 7 or int(text[4:6]) > 12):
+        text = "/".join(compact.groups())
     if compact := _COMPACT.fullmatch(text):
         date = _date(compact[1], int(compact[2]), int(compact[3]), calendar)
     elif _SERIAL.fullmatch(text):
@@ -91,8 +99,11 @@ def read_date(cell: Cell, calendar: Calendar) -> Written:
             date = _date(parts[0], int(parts[1]), int(parts[2]), calendar)
         elif len(numbers) == 3:
             first, second = int(parts[0]), int(parts[1])
-            return Written(_date(parts[2], second, first, calendar), _date(parts[2], first, second, calendar))
-    return Written(date, date)
+            year_first = _date(parts[0], second, int(parts[2]), calendar) if _TWO_DIGIT_PARTS.match(text) else None
+            return Written(
+                _date(parts[2], second, first, calendar), _date(parts[2], first, second, calendar), year_first
+            )
+    return Written(date, date, date)
 
 
 @dataclass(frozen=True)
@@ -117,20 +128,25 @@ class DateColumn:
         """Each distinct cell as a day, or the cause of its having none."""
         days, causes = [], []
         for cell, reading in zip(self.cells, self.readings, strict=True):
-            date = reading.mdy if order == "mdy" else reading.dmy
+            date = getattr(reading, order or "dmy")
             days.append(to_day(date) if date else float("nan"))
             if date or is_blank(cell):
                 causes.append("")
             elif isinstance(cell, Fault):
                 causes.append(cell.cause)
             else:
-                how = f" with the {ORDERS[order].lower()}" if reading.dmy or reading.mdy else ""
+                how = f" with the {EVERY_ORDER[order].lower()}" if reading.dmy or reading.mdy else ""
                 causes.append(f"{quoted(cell_text(cell))} is not a date{how}.")
         return days, causes
 
 
 def choose_order(column: DateColumn, others: Sequence[DateColumn]) -> str:
     """The order that the column proves or, if it proves none, that the file's other dates do."""
+    if hint := DATE_HINT.search(column.label):
+        stated = "".join(part[0] for part in hint.group(1, 3, 4)).lower()
+        if stated == "ymd" or (stated in ORDERS and set(column.proofs()) <= {stated}):
+            return stated
+    _check_year_is_not_first(column, others)
     own = column.proofs()
     proofs = own or {order: cell for other in others for order, cell in other.proofs().items()}
     if len(proofs) == 1:
@@ -150,6 +166,21 @@ def choose_order(column: DateColumn, others: Sequence[DateColumn]) -> str:
             ORDERS,
         )
     return ""
+
+
+def _check_year_is_not_first(column: DateColumn, every_column: Sequence[DateColumn]) -> None:
+    """23-01-15 could be in 2015 or 2023, unless some date in the file cannot have its year first."""
+    readings = [reading for each in every_column for reading in each.readings if reading.dmy or reading.mdy]
+    unclear = [
+        cell for cell, each in zip(column.cells, column.readings, strict=True) if each.ymd not in (None, each.dmy)
+    ]
+    if unclear and all(reading.ymd for reading in readings):
+        raise QuestionError(
+            f"The dates in {quoted(column.label)}, such as {cell_text(unclear[0])}, are ambiguous. Does the day, the "
+            "month or the year come first?",
+            "date_order",
+            EVERY_ORDER,
+        )
 
 
 def check_not_half_converted(column: DateColumn) -> None:

@@ -14,14 +14,14 @@ _NO_BLOCKS = np.empty(0, dtype=np.int64)
 
 
 def _could_be_result(cell: Cell) -> bool:
-    return not isinstance(cell, str) or re.match(r"\W*\d|#", cell) is not None
+    return not isinstance(cell, str) or (len(cell) < 30 and re.search(r"\d|#", cell) is not None)
 
 
-def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask) -> Mask:
+def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born: Mask) -> Mask:
     """Rows of words among the data. `placed` rows have a date or an age, and with an ID are never notes."""
     notes = np.zeros(len(grid), dtype=bool)
     unsure = np.flatnonzero(~(placed & known(ids)) & ~found.other_test)
-    if not len(unsure):
+    if not len(unsure) or grid.table.is_extract:
         return notes
     has_result = np.zeros(len(grid), dtype=bool)
     has_result[found.entry[map_distinct(found.cells, _could_be_result, bool)]] = True
@@ -29,7 +29,9 @@ def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask) -> Ma
     for entry in unsure[~placed[unsure]].tolist():
         texts = [cell_text(cell) for cell in grid.cells[grid.row[entry]] if cell != ""]
         identity = ids[entry]
-        is_prose = identity not in real_ids and (" " in identity or not re.search(r"\d", identity))
+        is_prose = identity not in real_ids and (
+            (" " in identity and not born[entry]) or not re.search(r"\d", identity)
+        )
         is_summary = not texts or _SUMMARY.fullmatch(texts[0])
         notes[entry] = is_summary or (not has_result[entry] and (len(texts) == 1 or is_prose))
     return notes
@@ -42,12 +44,13 @@ def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
     """
     fields, cells = grid.slots[0].fields, grid.cells
     ids = cells[:, fields["patient_id"]]
-    if len(grid.slots) > 1 or known(ids[~is_note]).all():
+    if len(grid.slots) > 1 or grid.table.is_extract or known(ids[~is_note]).all():
         return _NO_BLOCKS
     # An ID on a line of its own heads a block, though it looked like a note.
     heads = known(ids) & (~is_note | map_distinct(ids, lambda cell: " " not in cell_text(cell), bool))
-    head = previous_row(distinct(grid.table.sheets)[0], heads)
-    follows = ~known(ids) & ~is_note & (head >= 0) & grid.table.has_visits
+    # Any other words in the ID's column end the block: they may name the next woman.
+    head = previous_row(distinct(grid.table.sheets)[0], known(ids))
+    follows = ~known(ids) & ~is_note & (head >= 0) & heads[head] & grid.table.has_visits
     of_woman = [fields[role] for role in ("date_of_birth", "name", "family_name") if role in fields]
     for column in of_woman:
         follows &= (cells[:, column] == "") | (cells[:, column] == cells[head, column])
@@ -56,7 +59,8 @@ def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
     written = ids[heads & ~is_note & grid.table.has_visits]
     repeats = len(written) - len(set(written))  # in a real listing, only where a block runs over a page
     usual = len(leaders) > 1 and 2 * len(leaders) >= len(written) and 4 * repeats <= follows.sum()
-    corroborated = not repeats and (cells[leaders][:, of_woman] != "").any(axis=1).all()
+    details_stand_once = not repeats and (cells[leaders][:, of_woman] != "").any(axis=1).all()
+    corroborated = details_stand_once and len(leaders) >= max(3, len(written) / 5)
     if not (usual or corroborated or len(written) <= len(leaders) < follows.sum()):
         return _NO_BLOCKS
 

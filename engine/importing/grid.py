@@ -31,6 +31,12 @@ class Grid:
     def columns(self, role: str) -> Ints:
         return np.array([slot.fields.get(role, ABSENT) for slot in self.slots])[self.slot]
 
+    def role(self, entry: int, column: int) -> str:
+        """The field that a column holds for an entry; "result" for any marker's."""
+        slot = self.slots[self.slot[entry]]
+        roles = {index: role for role, index in slot.fields.items()} | {r.column: "result" for r in slot.results}
+        return roles.get(column, "")
+
     def field(self, role: str) -> Objects:
         return self.cells[self.row, self.columns(role)] if self.has(role) else repeated("", len(self))
 

@@ -50,20 +50,24 @@ FIELDS = {
     "outcome": Field("Outcome", ""),
     "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
     "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),
-    "test": Field("Test name", "test name, analyte, marker, biomarker, assay", "test code, loinc, loinc code"),
+    "test": Field("Test name", "test name, analyte, marker, biomarker, assay"),
+    "test_code": Field("Test code", "loinc, loinc code"),
     "result": Field("Result", "result value, test result, numeric result, npx", "value, concentration, level"),
     "unit": Field("Unit", "units, uom, result unit, result units, unit of measure"),
-    "flag": Field("Flag", "flags, abnormal flag, result flag, qualifier, operator, comparator, modifier"),
+    "flag": Field("Flag", "flags, abnormal flag, result flag"),
+    "qualifier": Field("Less or greater than", "operator, comparator, modifier, result qualifier"),
 }
 STATED, EXACT, CLEAR, VAGUE = range(4)
 
 _UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμu]?l|[pn]M|NPX)\b\s*[)\]]?", re.I)
 _BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
-_DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
+DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
 _VISIT_WORD = r"(?:visit|screen|sample|round|year|timepoint|v|t)"
 _TRAILING_NUMBER = re.compile(rf"(.+?){_VISIT_WORD}?$")
-_LEADING_NUMBER = re.compile(rf"{_VISIT_WORD}?(\d{{1,3}})(?:st|nd|rd|th)?(\D.*)")
-_SUFFIXES = re.compile(r"(ii)?(serum|plasma)?(results?|values?|levels?|conc|concentration)?$")
+_LEADING_NUMBER = re.compile(rf"{_VISIT_WORD}?(\d{{1,4}})(?:st|nd|rd|th)?(\D.*)")
+_SUFFIXES = re.compile(
+    r"(ii)?((units|moles|mass)volume)?(in)?(serumorplasma|serum|plasma|serpl.cnc)?(results?|values?|levels?|conc|concentration)?$"
+)
 _ASSAY_NOTES = {
     "roche",
     "abbott",
@@ -118,7 +122,7 @@ class Vocabulary:
         plain = re.sub(r" \(column [A-Z]+\)$", "", label).replace("_", " ")
         found = _UNIT.search(plain)
         unit = found[1].replace(" per ", "/") if found else ""
-        rest = _DATE_HINT.sub("", _UNIT.sub(" ", plain))
+        rest = DATE_HINT.sub("", _UNIT.sub(" ", plain))
         meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_brackets(rest)
         if meaning and unit:
             meaning = replace(meaning, unit=unit)
@@ -154,7 +158,7 @@ class Vocabulary:
     def _numbered(self, key: str) -> Meaning | None:
         if meaning := self._lookup(key):
             return meaning
-        for digits in range(1, 4):
+        for digits in range(1, 5):
             if key[-digits:].isdecimal() and (stem := _TRAILING_NUMBER.fullmatch(key[:-digits])):
                 meaning = self._lookup(key[:-digits]) or self._lookup(stem[1])
                 if meaning:

@@ -16,7 +16,7 @@ from engine.importing.headers import STATED, Meaning, Vocabulary
 from engine.importing.options import QuestionError, RowKey
 
 DETAIL_ROLES = {"risk_group", "outcome", "diagnosis_date", "diagnosis_age", "date_of_birth", "menopause"}
-SHAPE_ROLES = {"sample_date", "age", "test"}
+SHAPE_ROLES = {"sample_date", "age", "test", "test_code"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Table:
     letters: dict[str, list[str]]  # for each sheet, where each column stands in it
     separator: str = ""
     from_1904: bool = False
+    is_extract: bool = False  # rows picked out of a file, so that none has a neighbour to go by
     notices: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -68,6 +69,14 @@ class _Page:
     def has_details(self) -> bool:
         return "patient_id" in self.roles and bool(self.roles & DETAIL_ROLES) and not self.has_results
 
+    @property
+    def is_only_details(self) -> bool:
+        """An ID and a birth date beside unknown columns are more likely results that need mapping."""
+        unknown = any(meaning is None and self.filled[:, column].any() for column, meaning in enumerate(self.meanings))
+        return not self.roles & SHAPE_ROLES and not (
+            unknown and self.roles & DETAIL_ROLES <= {"date_of_birth", "menopause"}
+        )
+
 
 def _page(sheet: Sheet, vocabulary: Vocabulary) -> _Page:
     filled = known(sheet.cells)
@@ -102,7 +111,7 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
             "sheet",
             {name: name for name in names},
         )
-    of_women = [page for page in pages if page.has_details and (visits or not page.roles & SHAPE_ROLES)]
+    of_women = [page for page in pages if page.has_details and (visits or page.is_only_details)]
     if not visits and (len(of_women) < len(pages)):
         others = [page for page in pages if not any(page is other for other in of_women)]
         likeliest = max(others, key=lambda page: (page.has_results, len(page.roles)))
@@ -114,6 +123,7 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     ]
     notices = [f"Sheets read: {listed([quoted(name) for name in sorted(read)])}."] if len(read) > 1 else []
     notices += [f"Sheets not read: {listed(unread)}."] if unread else []
+    notices += [] if visits else ["No column holds results, so this is read as a list of women."]
     of_women += [page for other in details for page in _detail_pages(other, vocabulary)]
     return _stack(source, visits, of_women, vocabulary, notices)
 
@@ -233,5 +243,5 @@ def _stack(
         letters,
         source.separator,
         source.from_1904,
-        notices,
+        notices=notices,
     )

@@ -9,10 +9,10 @@ from engine.importing.layout import Table
 from engine.importing.options import IGNORE, MappingError
 
 ABSENT = -1
-BESIDE_RESULTS = ("unit", "flag")
+BESIDE_RESULTS = ("unit", "flag", "qualifier")
 OF_A_VISIT = ("sample_date", "age", "sample_id", "platform", "lot", "site", "menopause")
 # Of several columns that could be one of these the first will do, because no score depends on it.
-INCIDENTAL = ("name", "given_name", "family_name", "platform", "lot", "site")
+INCIDENTAL = ("name", "given_name", "family_name", "platform", "lot", "site", "test_code")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class ResultColumn:
     header_unit: str
     unit_column: int
     flag_column: int
+    qualifier_column: int
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Slot:
 def assign_roles(table: Table, vocabulary: Vocabulary) -> list[Meaning]:
     """Each column's meaning. Where several could be one field, only those with the clearest name keep it."""
     meanings = [vocabulary.meaning(label) or Meaning(IGNORE) for label in table.labels]
+    if not any(meaning.role == "test" for meaning in meanings):
+        meanings = [replace(meaning, role="test") if meaning.role == "test_code" else meaning for meaning in meanings]
     clearest: dict[str, int] = {}
     for meaning in meanings:
         clearest[meaning.role] = min(meaning.rank, clearest.get(meaning.role, meaning.rank))
@@ -82,10 +85,9 @@ def find_slots(table: Table, meanings: list[Meaning]) -> list[Slot]:
 
     result_columns = sorted(index for role in carries_results for index in columns[role])
     beside = {
-        (role, _owner(index, meanings, result_columns)): index
+        (role, owner): index
         for role in BESIDE_RESULTS
-        for index in columns.get(role, [])
-        if result_columns
+        for owner, index in _owners(table, columns.get(role, []), meanings, result_columns).items()
     }
     return [
         Slot(
@@ -97,6 +99,7 @@ def find_slots(table: Table, meanings: list[Meaning]) -> list[Slot]:
                     meanings[index].unit,
                     beside.get(("unit", index), ABSENT),
                     beside.get(("flag", index), ABSENT),
+                    beside.get(("qualifier", index), ABSENT),
                 )
                 for role, index in slot.items()
                 if role in carries_results
@@ -106,14 +109,25 @@ def find_slots(table: Table, meanings: list[Meaning]) -> list[Slot]:
     ]
 
 
-def _owner(index: int, meanings: list[Meaning], result_columns: list[int]) -> int:
-    """A unit or flag column belongs to the marker that it names, or else to the result on its left."""
-    own = meanings[index]
-    named = [c for c in result_columns if (meanings[c].role, meanings[c].visit) == (own.about, own.visit)]
-    if own.about and not named:
-        return ABSENT
-    candidates = named or result_columns
-    return max((column for column in candidates if column < index), default=candidates[0])
+def _owners(table: Table, found: list[int], meanings: list[Meaning], result_columns: list[int]) -> dict[int, int]:
+    """For each result column, its column among those `found`: the one that names it, or else its neighbour."""
+    if not found or not result_columns:
+        return {}
+    if len(found) == 1 and meanings[found[0]].role == "unit" and not meanings[found[0]].about:
+        return dict.fromkeys(result_columns, found[0])
+    stand_before = found[0] < result_columns[0]
+    owners: dict[int, int] = {}
+    for index in found:
+        own = meanings[index]
+        named = [c for c in result_columns if (meanings[c].role, meanings[c].visit) == (own.about, own.visit)]
+        if own.about and not named:
+            continue
+        side = [column for column in named or result_columns if (column > index) == stand_before]
+        owner = min(side or named or result_columns, key=lambda column: abs(column - index))
+        if owner in owners:
+            raise _ambiguous(table, own.role, [owners[owner], index], by_woman=False)
+        owners[owner] = index
+    return owners
 
 
 def _check_complete(table: Table, roles: set[str], has_results: bool) -> None:

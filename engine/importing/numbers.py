@@ -14,12 +14,12 @@ LARGEST_RESULT = 1e9
 OLDEST_AGE = 120
 MARKS = {"point": ".", "comma": ","}
 
-_FLAG = r"(?:[*!↑↓†]+|[(\[]?\b(?:HH?|LL?|A|hi|lo|high|low)\b[)\]]?)"
+_FLAG = r"(?:[*!↑↓†]+|[(\[]?\b(?:HH?|LL?|A|N|hi|lo|high|low)\b[)\]]?)"
 _RESULT = re.compile(
     rf"(?P<before>{_FLAG})?\s*(?P<limit>[<>]=?|[≤≥]|less than|greater than|more than)?\s*"
     r"(?P<number>[-+−]?(?:[0-9][0-9.,'’\s]*?|[.,])?[0-9]+(?:e[-+]?[0-9]{1,3})?)\.?\s*"
     r"(?P<unit>[^\W\d_]{1,5}\s?/\s?[^\W\d_]{1,2}|[pn]M\b|NPX)?\s*"
-    r"(?P<after>(?:[*!↑↓†]+|[(\[]?(?:HH?|LL?|A|hi|lo|high|low)[)\]]?|\s)*)",
+    r"(?P<after>(?:[*!↑↓†]+|[(\[]?(?:HH?|LL?|A|N|hi|lo|high|low)[)\]]?|\s)*)",
     re.I,
 )
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")

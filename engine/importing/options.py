@@ -17,6 +17,7 @@ class ImportOptions:
     date_order: str = ""  # "dmy" or "mdy"
     decimal: str = ""  # "point" or "comma"
     trust_dates: str = ""
+    doubted: frozenset[str] = frozenset()  # markers whose whole column was found far from their scale
     accept_changes: bool = False
     fixes: Mapping[tuple[RowKey, str], str] = field(default_factory=dict)  # row and column → corrected text
     dismissed: frozenset[RowKey] = frozenset()

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from engine.catalogue import Catalogue
+from engine.catalogue import Catalogue, Marker
 from engine.columns import (
     Floats,
     Ints,
@@ -31,7 +31,8 @@ from engine.importing.layout import Table
 from engine.importing.mapping import ABSENT, Slot
 from engine.importing.numbers import read_age
 from engine.importing.options import ImportOptions, QuestionError
-from engine.importing.result_cells import doubt_scales, gather, read_results
+from engine.importing.result_cells import gather, read_results
+from engine.importing.scales import doubt_scales
 from engine.records import Entries, Records
 
 YOUNGEST_AGE = 12  # settles the century of a two-digit year of birth
@@ -110,7 +111,7 @@ def parse(
 ) -> Draft:
     """A bad cell holds its row if it is a `needed` marker's. Any other marker's is kept as words, unscored."""
     grid = _as_grid(table, slots, options)
-    found = gather(grid, vocabulary)
+    found = gather(grid, vocabulary, catalogue)
     is_visit = table.has_visits[grid.row]
     notices = list(table.notices)
 
@@ -118,7 +119,13 @@ def parse(
     ids, id_causes = grid.read("patient_id", words.read_id)
     age, age_causes = grid.read("age", read_age, float)
     says = known(dates["date_of_birth"][0]) | known(grid.field("risk_group")) | known(grid.field("outcome"))
-    is_note = find_notes(grid, found, ids, np.where(is_visit, known(dates["sample_date"][0]) | known(age), says))
+    is_note = find_notes(
+        grid,
+        found,
+        ids,
+        np.where(is_visit, known(dates["sample_date"][0]) | known(age), says),
+        known(dates["date_of_birth"][0]),
+    )
     if len(leaders := fill_blocks(grid, is_note)):
         timeless = ~known(grid.field("sample_date")) & ~known(grid.field("age"))
         is_visit[np.setdiff1d(leaders[timeless[leaders]], found.entry)] = False
@@ -131,7 +138,7 @@ def parse(
 
     holds = Holds(len(grid))
     spoilt = _hold_spoilt_rows(grid, holds)
-    unclear = grid.read("test", partial(_near_miss, needed, options))[1]
+    unclear = grid.read("test", partial(_near_miss, [catalogue[name] for name in sorted(needed)], options))[1]
     holds.found(np.where(found.other_test, unclear, ""), grid.columns("test"))
     other_test = found.other_test & ~known(unclear) & ~spoilt
     holds.found(id_causes, grid.columns("patient_id"))
@@ -153,7 +160,7 @@ def parse(
     holds.found(np.where(ageless, age_causes, ""), grid.columns("age"))
 
     read = read_results(grid, found, catalogue, options)
-    doubt_scales(read, grid, woman, catalogue, options)
+    doubted = doubt_scales(read, grid, woman, catalogue, options)
     faulty = known(read.causes)
     holding = np.flatnonzero(faulty & is_among(read.results.marker, needed))
     holds.add(found.entry[holding], found.column[holding], lambda at: read.causes[holding[at]])
@@ -188,7 +195,7 @@ def parse(
     if is_note.any():
         lines = [table.address(row, ABSENT) for row in grid.row[is_note][:9]]
         notices.append(f"Read as notes, not results: {listed(lines + [''] * (int(is_note.sum()) - len(lines)))}.")
-    resolved = replace(options, date_order=date_order, decimal=read.decimal)
+    resolved = replace(options, date_order=date_order, decimal=read.decimal, doubted=doubted)
     return Draft(
         grid,
         Records(entries, read.results),
@@ -201,10 +208,10 @@ def parse(
     )
 
 
-def _near_miss(needed: set[str], options: ImportOptions, test: Cell) -> tuple[str, str]:
+def _near_miss(needed: list[Marker], options: ImportOptions, test: Cell) -> tuple[str, str]:
     """A test such as "CA125 rerun" must not be passed over as some other test."""
     name = cell_text(test)
-    alike = [marker for marker in sorted(needed) if spelling_key(marker) in spelling_key(name)]
+    alike = [m.name for m in needed if any(spelling_key(alias) in spelling_key(name) for alias in (m.name, *m.aliases))]
     if cause := words.fault_in(test):
         return "", cause
     if alike and name not in options.roles:

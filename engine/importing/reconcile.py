@@ -1,7 +1,6 @@
 """Settle a file against a lab: what to store, what it puts right, and the account of its rows."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -14,8 +13,9 @@ from engine.importing.consistency import Comparison, check_identities, check_tim
 from engine.importing.mapping import ABSENT
 from engine.importing.options import ImportOptions
 from engine.importing.parsing import Draft
-from engine.importing.reruns import Novelty, compare
-from engine.records import Records, id_key
+from engine.importing.reruns import compare
+from engine.importing.settling import settled_by
+from engine.records import Records
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class Holdings:
     records: Records = field(default_factory=Records.empty)
     waiting: Mapping[str, int] = field(default_factory=dict)  # signature → key of the held entry
     dismissed: frozenset[str] = frozenset()
-    put_right: frozenset[str] = frozenset()
+    corrected: frozenset[str] = frozenset()
+    settled: frozenset[str] = frozenset()  # in any way
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Plan:
     settled: Mask  # its held entries that this file puts right
     replaced: Mask  # its results that confirmed changes replace
     added: Records
-    dismissed: Mask  # of the added entries, as are the next two
+    dismissed: Mask  # of the added entries, as are the next three
+    corrected: Mask
     signatures: Objects
     table_rows: Ints
 
@@ -71,19 +73,22 @@ def _signatures(draft: Draft, wanted: Mask) -> Objects:
 def reconcile(draft: Draft, lab: Holdings) -> Plan:
     options, grid = draft.options, draft.grid
     fixed = _rows_among(draft, {key for key, _ in options.fixes})
-    both = Comparison.of(draft, lab.records, _rows_among(draft, set(options.dismissed)))
+    chosen = _rows_among(draft, set(options.dismissed))
+    # What the user did to a row stands when the row comes again, unless she is now editing it.
+    signatures = _signatures(draft, np.full(len(grid), bool(lab.dismissed or lab.corrected)))
+    recurs = ~fixed & ~is_among(signatures, lab.waiting)
+    was_dismissed, was_corrected = (recurs & is_among(signatures, seen) for seen in (lab.dismissed, lab.corrected))
+    both = Comparison.of(draft, lab.records, chosen | was_dismissed | was_corrected)
     start = both.first_incoming
     check_identities(both)
     check_times(both)
     novelty = compare(both, options.accept_changes)
 
-    incoming, dismissed = both.incoming[start:], both.dismissed[start:]
-    held = both.holds.held[start:] & incoming & ~dismissed
+    dismissed = both.dismissed[start:] & chosen & ~was_dismissed
+    held = (both.holds.held & both.offered)[start:]
     signatures = _signatures(draft, held | dismissed | fixed)
-    unaltered = held & ~fixed
-    waits = unaltered & is_among(signatures, lab.waiting)
-    was_dismissed = (unaltered | dismissed) & is_among(signatures, lab.dismissed) & ~is_among(signatures, lab.waiting)
-    was_put_right = unaltered & ~waits & is_among(signatures, lab.put_right)
+    waits = held & ~fixed & is_among(signatures, lab.waiting)
+    was_put_right = was_corrected | (held & ~fixed & ~waits & is_among(signatures, lab.settled))
     changed = known(novelty.change[start:])
 
     conditions = {
@@ -100,10 +105,12 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     columns = np.where(changed, novelty.change_column[start:], both.holds.column[start:])
 
     entries, results = both.records.entries, both.records.results
-    aside = (held | dismissed) & ~waits & ~was_dismissed & ~was_put_right
+    aside = (held | dismissed) & ~waits & (dismissed | ~was_put_right)
     entries.held_cause[start:] = np.where(held | dismissed, both.holds.cause[start:], "")
     for entry in np.flatnonzero(aside).tolist():
-        entries.held_cell[start + entry] = grid.table.address(grid.row[entry], both.holds.column[start + entry])
+        column = both.holds.column[start + entry]
+        entries.held_cell[start + entry] = grid.table.address(grid.row[entry], column)
+        entries.held_role[start + entry] = grid.role(entry, column)
     stored = aside | novelty.adds[start:]
     earlier = np.zeros(start, dtype=bool)
     added = both.records.keep(
@@ -112,7 +119,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
 
     still_waiting = {lab.waiting[signature] for signature in signatures[waits]}
     acted_on = {lab.waiting.get(signature) for signature in signatures[dismissed | fixed]}
-    settled = _settled(both, novelty) | is_among(lab.records.entries.key, acted_on)
+    settled = settled_by(both, novelty) | is_among(lab.records.entries.key, acted_on)
     settled &= ~is_among(lab.records.entries.key, still_waiting)
 
     worst = np.lexsort((-np.arange(len(fates)), fates, grid.row))[np.flatnonzero(np.diff(grid.row, append=-1))]
@@ -135,48 +142,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
         replaced,
         added,
         dismissed[stored],
+        fixed[stored],
         signatures[stored],
         grid.row[stored],
     )
-
-
-def _settled(both: Comparison, novelty: Novelty) -> Mask:
-    """Held entries in the lab that are read again from the same row, or that a corrected file supplies."""
-    entries, results, start = both.records.entries, both.records.results, both.first_incoming
-    waiting = np.flatnonzero(entries.held[:start])
-    settled = np.zeros(start, dtype=bool)
-    if not len(waiting):
-        return settled
-    time = entries.time
-    sources = zip(entries.sheet[start:], entries.row[start:].tolist(), strict=True)
-    read_again = {source for source, counts in zip(sources, both.incoming[start:], strict=True) if counts}
-
-    cells: dict[int, dict[str, str]] = defaultdict(dict)
-    for index in np.flatnonzero((novelty.adds | entries.held)[results.entry]).tolist():
-        cells[results.entry[index]][results.marker[index]] = results.raw[index]
-    supplied: dict[tuple[str, float], set[str]] = defaultdict(set)
-    by_row = defaultdict(list)
-    described = set()
-    for entry in np.flatnonzero(novelty.adds).tolist():
-        supplied[id_key(entries.patient_id[entry]), time[entry]].update(cells[entry])
-        by_row[frozenset(cells[entry].items())].append(entry)
-        if not entries.is_visit[entry]:
-            described.add(id_key(entries.patient_id[entry]))
-
-    for entry in waiting.tolist():
-        her = id_key(entries.patient_id[entry])
-        same_file = entries.file_hash[entry] == both.draft.grid.table.digest
-        same_visit = (her, time[entry]) in supplied and set(cells[entry]) <= supplied[her, time[entry]]
-        # With its date or ID corrected, a row is known by its results and by where it stands.
-        same_row = bool(cells[entry]) and any(
-            (entries.row[other] == entries.row[entry] or entries.file_name[other] == entries.file_name[entry])
-            and (her == id_key(entries.patient_id[other]) if her else time[other] == time[entry])
-            for other in by_row[frozenset(cells[entry].items())]
-        )
-        settled[entry] = (
-            (same_file and (entries.sheet[entry], entries.row[entry]) in read_again)
-            or same_visit
-            or same_row
-            or (not entries.is_visit[entry] and her in described)
-        )
-    return settled

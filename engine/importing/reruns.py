@@ -88,7 +88,7 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
             f"{text} {change[entry[index]]}".strip(),
             column[index],
         )
-    _note_changed_details(both, change, change_column)
+    _note_changed_details(both, visit, change, change_column)
     if not accept_changes:
         both.holds.where(known(change), change_column, lambda e: f"{change[e]} The change has not been confirmed.")
 
@@ -111,18 +111,19 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
     return Novelty(adds, repeats_lab, change, change_column, fresh, replaced)
 
 
-def _note_changed_details(both: Comparison, change: Objects, change_column: Ints) -> None:
+def _note_changed_details(both: Comparison, visit: Ints, change: Objects, change_column: Ints) -> None:
     entries, passing = both.records.entries, both.passing
-    for role, values, among, written in (
-        ("risk_group", entries.risk_group, passing, str),
-        ("outcome", entries.outcome, passing & ~entries.is_visit, str),
-        ("diagnosis_date", entries.diagnosis_day, passing & ~entries.is_visit, long_date),
+    for role, values, scope, among, written in (
+        ("risk_group", entries.risk_group, both.woman, passing, str),
+        ("menopause", entries.menopause, visit, passing, str),
+        ("outcome", entries.outcome, both.woman, passing & ~entries.is_visit, str),
+        ("diagnosis_date", entries.diagnosis_day, both.woman, passing & ~entries.is_visit, long_date),
     ):
         stated = both.in_lab & known(values)
         if not stated.any():
             continue
-        standing = last_row(both.woman, stated)
-        said_before = any_in_group(group_by(both.woman, values, entries.file_hash), stated)
+        standing = last_row(scope, stated)
+        said_before = any_in_group(group_by(scope, values, entries.file_hash), stated)
         columns = both.columns(role)
         for entry in np.flatnonzero(
             among & known(values) & (standing >= 0) & (values != values[standing]) & ~said_before

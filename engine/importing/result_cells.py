@@ -1,6 +1,7 @@
 """The result cells of a table, as values in the catalogue's units."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from engine.columns import (
     objects,
     repeated,
 )
-from engine.formatting import listed, plain_number, quoted, two_figures
+from engine.formatting import plain_number, quoted
 from engine.importing.cells import cell_text
 from engine.importing.grid import Grid
 from engine.importing.headers import Vocabulary
@@ -26,10 +27,6 @@ from engine.importing.numbers import MARKS, Reading, decimal_evidence, read_resu
 from engine.importing.options import ImportOptions, QuestionError
 from engine.importing.words import is_blank, read_text
 from engine.records import Results
-
-# Fewer than this could all be one sick woman's, or all low by chance.
-RESULTS_TO_JUDGE_SCALE = 6
-WOMEN_TO_JUDGE_SCALE = 3
 
 
 @dataclass(frozen=True)
@@ -54,22 +51,33 @@ class ReadResults:
     decimal: str  # the mark that settled doubtful numbers, if one did
 
 
-def gather(grid: Grid, vocabulary: Vocabulary) -> ResultCells:
+def _unless_anothers(marker: Marker, sharers: list[Marker], unit: str) -> str:
+    """One unit column beside several markers speaks for those that can be in that unit."""
+    return "" if marker.factor_from(unit) is None and any(other.factor_from(unit) for other in sharers) else unit
+
+
+def gather(grid: Grid, vocabulary: Vocabulary, catalogue: Catalogue) -> ResultCells:
     tested, test_units = grid.read("test", lambda cell: vocabulary.marker(cell_text(cell)))
+    tested = np.where(known(tested), tested, grid.read("test_code", lambda cell: vocabulary.marker(cell_text(cell)))[0])
     parts = [[np.empty(0, int)] * 2 + [np.empty(0, object)] * 4]
     for number, slot in enumerate(grid.slots):
         entries = np.flatnonzero((grid.slot == number) & grid.table.has_visits[grid.row])
+        sharers = [catalogue[source.marker] for source in slot.results if source.marker]
         for source in slot.results:
             marker = repeated(source.marker, len(entries)) if source.marker else tested[entries]
             cells = grid.cells[grid.row[entries], source.column]
             wanted = ~map_distinct(cells, is_blank, bool) & known(marker)
             chosen = entries[wanted]
-            units, flags = (
+            units, flags, limits = (
                 map_distinct(grid.cells[grid.row[chosen], column], lambda cell: read_text(cell)[0])
                 if column != ABSENT
                 else repeated("", len(chosen))
-                for column in (source.unit_column, source.flag_column)
+                for column in (source.unit_column, source.flag_column, source.qualifier_column)
             )
+            if source.qualifier_column != ABSENT:
+                flags = map_distinct(limits + " " + flags, str.strip)
+            if sum(other.unit_column == source.unit_column != ABSENT for other in slot.results) > 1:
+                units = map_distinct(units, partial(_unless_anothers, catalogue[source.marker], sharers))
             stated = repeated(source.header_unit, len(chosen)) if source.marker else test_units[chosen]
             units = np.where(known(units), units, np.where(known(stated), stated, source.header_unit))
             parts.append([chosen, np.full(len(chosen), source.column), marker[wanted], cells[wanted], units, flags])
@@ -108,7 +116,7 @@ def _in_catalogue_unit(reading: Reading, marker: Marker, unit: str, flag: str) -
         return reading
     if flag[:1] in ("<", ">", "≤", "≥") and not reading.qualifier:
         limit = "<" if flag[0] in "<≤" else ">"
-        reading, flag = reading._replace(qualifier=limit, reported=limit + reading.reported), ""
+        reading, flag = reading._replace(qualifier=limit, reported=limit + reading.reported), flag[1:]
     reading = reading._replace(flag=f"{reading.flag} {flag}".strip(" ="), unit="")
     factor = marker.factor_from(unit)
     if factor is None:
@@ -162,33 +170,3 @@ def _letters(grid: Grid, found: ResultCells) -> Objects:
     codes, sheets = distinct(grid.table.sheets)
     letters = np.array([grid.table.letters[sheet] for sheet in sheets], dtype=object)
     return letters[codes[grid.row[found.entry]], found.column] if len(sheets) else repeated("", 0)
-
-
-def doubt_scales(read: ReadResults, grid: Grid, woman: Ints, catalogue: Catalogue, options: ImportOptions) -> None:
-    """Give a cause to every result of a marker that, over a whole sheet, is far from the marker's scale."""
-    results = read.results
-    columns = group_by(results.marker, grid.table.sheets[grid.row[results.entry]], read.converted)
-    for column in range(columns.max(initial=-1) + 1):
-        chosen = np.flatnonzero((columns == column) & known(results.value))
-        exact = chosen[results.qualifier[chosen] == ""]
-        if not len(exact):
-            continue
-        marker = catalogue[results.marker[exact[0]]]
-        if marker.scale is None or marker.name in options.units:
-            continue
-        low, middle, high = np.percentile(results.value[exact], (25, 50, 75))
-        women = np.count_nonzero(np.bincount(woman[results.entry[exact]]))
-        enough = len(exact) >= RESULTS_TO_JUDGE_SCALE and women >= WOMEN_TO_JUDGE_SCALE
-        # A unit that needed converting is itself a reason for doubt: U/L is often written for kU/L.
-        floor = marker.scale.too_low / (1 if enough or read.converted[exact[0]] else 20)
-        if high < floor or (enough and low > marker.scale.too_high):
-            units = listed(
-                [marker.unit, *(unit for unit, factor in marker.conversions.items() if factor != 1)][:2],
-                last_joint="or",
-            )
-            read.causes[chosen] = (
-                f"The {marker.name} results are far too {'low' if high < floor else 'high'} for {marker.unit}: their "
-                f"median is {two_figures(middle)} where {two_figures(marker.scale.usual)} is usual. Check the unit "
-                f"({units}), and state it (--unit {marker.name}=UNIT)."
-            )
-            results.value[chosen], results.qualifier[chosen] = np.nan, ""

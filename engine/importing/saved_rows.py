@@ -60,6 +60,7 @@ def describe_layout(table: Table, options: ImportOptions) -> str:
             "units": dict(options.units),
             "date_order": options.date_order,
             "decimal": options.decimal,
+            "doubted": sorted(options.doubted),
             "corrections": corrections,
         }
     )
@@ -81,6 +82,7 @@ def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
         layout["letters"],
         layout["separator"],
         layout["from_1904"],
+        is_extract=True,
     )
     answers = {name: layout[name] for name in ("roles", "units", "date_order", "decimal")}
-    return table, ImportOptions(**answers, trust_dates="yes")
+    return table, ImportOptions(**answers, trust_dates="yes", doubted=frozenset(layout["doubted"]))

@@ -37,26 +37,39 @@ def decode(name: str, content: bytes, encoding: str) -> str:
         ) from None
 
 
+def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
+    """Whether a quoted cell runs over a line that looks like a whole row."""
+    return any(line.count(separator) >= max(width - 1, 2) for cell in row for line in cell.split("\n")[1:])
+
+
+def _unclosed_quote(name: str, row: int) -> RefusalError:
+    return RefusalError(
+        f"Row {row:,} of {name} has a quotation mark that is never closed, so the rows after it run together.",
+        "Correct that row, or save the file as a workbook.",
+    )
+
+
 def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
     lines = max(text.count("\n"), text.count("\r"), 1)
     check_size(name, lines, 1)
     dialect = clevercsv.Detector().detect(text[:SAMPLE_CHARACTERS].replace("\0", ""), delimiters=SEPARATORS)
     separator = (dialect and dialect.delimiter) or ","
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     blocks: list[Objects] = []
     lengths: list[int] = []
     width = 1
     shared = cache(tidy)  # equal cells come to share one string, which keeps a large file small
     while True:
         rows: list[list[str]] = []
+        line = reader.line_num
         try:
             rows.extend(islice(reader, ROWS_AT_A_TIME))
-        except csv.Error:
-            raise RefusalError(
-                f"Row {len(lengths) + len(rows) + 1:,} of {name} has a quotation mark that is never closed, or is "
-                "followed by more text, so its cells cannot be told apart.",
-                "Correct that row, or save the file as a workbook.",
-            ) from None
+        except csv.Error:  # the cell outgrew the reader's limit
+            raise _unclosed_quote(name, len(lengths) + len(rows) + 1) from None
+        if reader.line_num - line > len(rows):
+            for number, row in enumerate(rows, len(lengths) + 1):
+                if _swallows_rows(row, separator, max(width, *map(len, rows))):
+                    raise _unclosed_quote(name, number)
         if not rows:
             break
         lengths.extend(map(len, rows))

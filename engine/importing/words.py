@@ -19,7 +19,7 @@ def _spellings(**words: str) -> dict[str, str]:
 
 
 RISK_GROUP_WORDS = _spellings(
-    population="population, general, general population, average, average risk, none, non-carrier",
+    population="population, general, general population, average, average risk, none, negative, non-carrier",
     BRCA1="BRCA1, BRCA1 carrier, BRCA1 positive, BRCA1 mutation, gBRCA1",
     BRCA2="BRCA2, BRCA2 carrier, BRCA2 positive, BRCA2 mutation, gBRCA2",
 )
@@ -50,7 +50,7 @@ def read_text(cell: Cell) -> tuple[str, str]:
 
 
 def read_id(cell: Cell) -> tuple[str, str]:
-    if isinstance(cell, str) and cell.replace("-", "").isalnum() and len(cell) <= LONGEST_ID:
+    if isinstance(cell, str) and cell[-1:].isdigit() and cell.replace("-", "").isalnum() and len(cell) <= LONGEST_ID:
         return cell, ""
     if cause := fault_in(cell):
         return "", cause
@@ -62,6 +62,8 @@ def read_id(cell: Cell) -> tuple[str, str]:
         )
     if (isinstance(cell, float) and abs(cell) >= 1e15) or _SCIENTIFIC.fullmatch(text):
         return "", f"Excel has rounded the ID to {text}. Format the column as text and enter it again."
+    if text and (not text.strip("-–—?") or text.casefold() in ("unknown", "not known")):
+        return "", f"{quoted(text)} is not an ID."
     if len(text) > LONGEST_ID:
         return "", f"The ID is longer than {LONGEST_ID} characters."
     return text, ""
@@ -74,7 +76,7 @@ def read_word(words: Mapping[str, str], what: str, cell: Cell) -> tuple[str, str
     if is_blank(cell):
         return "", ""
     key = spelling_key(text.removesuffix(".0"))
-    if key in words and not text.endswith(("-", "?")):  # "BRCA1-" is a negative test
+    if key in words and not re.search(r"\?|[-−–]\W*$", text):  # "BRCA1-" is a negative test
         return words[key], ""
     choices = listed(list(dict.fromkeys(filter(None, words.values()))), last_joint="or")
     return "", f"{quoted(text)} is not a known {what}. Use {choices}."

@@ -36,6 +36,7 @@ class MarkerFit:
     baseline: Floats  # at each of her visits
     low: Floats  # 95% of her healthy results fall between `low` and `high`
     high: Floats
+    is_own: bool  # otherwise the baseline rests mostly on other women of her age
     rise: FittedRise | None
 
 

@@ -169,8 +169,10 @@ def _marker_chart(history: History, marker: str, ages: _Axis, x_ticks: Ticks) ->
         centre, low, high = (axis(np.pad(curve, 1, mode="edge")) for curve in (fit.baseline, fit.low, fit.high))
         areas.append(_between(x, low, high, "accent_tint"))
         lines.append(Line(_path(x, centre), "accent", dashed=True))
-        labels.append((float(centre[-1]), f"Baseline {two_figures(fit.baseline[-1])}", "accent"))
-        key.append(("■", "accent_tint", "her usual range"))
+        labels.append(
+            (float(centre[-1]), f"{'Baseline' if fit.is_own else 'Expected'} {two_figures(fit.baseline[-1])}", "accent")
+        )
+        key.append(("■", "accent_tint", "her usual range" if fit.is_own else "expected range"))
     else:
         key.append(("", "muted", "shown, not scored"))
     if rise:

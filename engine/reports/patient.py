@@ -101,15 +101,14 @@ def patient_page(history: History) -> PatientPage:
         "Date of birth": long_date(rows.birth_day[last]) if rows.accepted.any() else "",
         "Age": lines[latest].age if rows.accepted.any() else "",
         "Risk group": group.capitalize() if group == "population" else f"{group} carrier",
-        "Menopause": "Scored as before it" if rows.premenopausal[latest] else "",
+        "Menopause": "Taken as premenopausal" if rows.premenopausal[latest] else "",
     }
 
-    action, due = assessed.action[last], long_date(assessed.due_day[last])
-    if history.standing == Standing.UNRESOLVED and rows.waiting[last] and assessed.complete[last]:
-        action, due = "Correct or dismiss the held row", ""
+    waits, category = rows.waiting[last], Standing.of(assessed.category[last])
     causes = {text.partition(": ")[2]: text for text in rows.held[known(rows.held)]}
     held = [f"Held back. {text}" for cause, text in causes.items() if cause not in assessed.notes[last]]
-    shows_risk = (assessed.complete[last] and not rows.waiting[last]) or history.standing > Standing.UNRESOLVED
+    shows_risk = (assessed.complete[last] and not waits) or category > Standing.UNRESOLVED
+    story = [] if waits else [wording.explanation(history), wording.outlook(history)]
     card = history.model.card
     return PatientPage(
         patient_id=rows.patient_id[last],
@@ -117,20 +116,13 @@ def patient_page(history: History) -> PatientPage:
         facts=[(label, value) for label, value in facts.items() if value],
         sample=wording.when(history, latest),
         sample_key=iso_date(rows.day[latest]) or (f"age-{rows.age[latest]:.4g}" if lines[latest].age else "undated"),
-        badge=Badge.of(
-            history.standing if history.standing == Standing.UNRESOLVED else Standing.of(assessed.category[last])
-        ),
+        badge=Badge.of(history.standing if waits or history.standing == Standing.UNRESOLVED else category),
         risk=one_in(assessed.risk[last]) if shows_risk else "",
         risk_caption=f"Her risk of {history.disease} cancer within 12 months",
         prior=one_in(assessed.prior[latest]) if rows.accepted.any() else "",
         prior_caption="For her age" if group == "population" else f"For her age, as a {group} carrier",
-        instruction=f"{action}. Due {due}." if due and due != lines[latest].when else f"{action}.",
-        explanation=list(
-            filter(
-                None,
-                [assessed.notes[last], *held[:3], wording.explanation(history), wording.outlook(history)],
-            )
-        ),
+        instruction=wording.instruction(history),
+        explanation=list(filter(None, [assessed.notes[last], *held[:3], *story])),
         charts=timeline(history),
         markers=[f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers],
         visits=lines[::-1],

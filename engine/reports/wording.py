@@ -6,6 +6,7 @@ from engine.columns import known
 from engine.formatting import listed, long_date, month_and_year, two_figures
 from engine.methods.contract import Card, FittedRise
 from engine.reports.history import History
+from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.protocol import Category
 from engine.visits import Visits
 
@@ -37,6 +38,18 @@ def result_text(visits: Visits, marker: str, visit: int) -> str:
     return f"{results.reported[visit]} {results.flag[visit]}".strip()
 
 
+def instruction(history: History) -> str:
+    """What to do, and by when."""
+    rows, assessed = history.visits.rows, history.assessed
+    action, due = f"{assessed.action[-1]}.", assessed.due_day[-1]
+    sampled = np.fmax.reduce(rows.day)
+    if due > sampled or due < sampled:
+        action += f" {'Due' if due > sampled else 'Overdue since'} {long_date(due)}."
+    if not rows.waiting[-1] or action.startswith(SETTLE_HELD_ROW):
+        return action
+    return f"{SETTLE_HELD_ROW}." if assessed.category[-1] <= Category.NORMAL else f"{action} {SETTLE_HELD_ROW}."
+
+
 def _onset(history: History, rise: FittedRise) -> str:
     early, _, late = (
         month_and_year(moment) if history.is_dated else f"age {moment:.1f}"
@@ -53,7 +66,7 @@ def explanation(history: History) -> str:
     threshold = history.protocol.intermediate.threshold(history.assessed.prior[[latest]])[0]
     flagged = history.assessed.risk[latest] >= threshold
     by_evidence = sorted(history.fits, key=lambda marker: -history.fits[marker].log_factor)
-    driver = by_evidence[0] if flagged and history.fits[by_evidence[0]].rise else None
+    driver = by_evidence[0] if flagged and history.fits[by_evidence[0]].log_factor > 0 else None
 
     sentences, steady, firsts = [], [], []
     for marker in by_evidence if driver else history.fits:
@@ -64,14 +77,12 @@ def explanation(history: History) -> str:
         above = f"{two_figures(values[at] / fit.baseline[at])} times her baseline"
         if history.visits.catalogue[marker].log_scale:
             above = f"{values[at] - fit.baseline[at]:+.1f} from her baseline"
-        if marker == driver and len(measured) == 1:
-            sentences.append(
-                f"{name} drives this risk: it is high for her age, and she has no earlier result to compare."
-            )
-        elif marker == driver and fit.rise:
-            sentences.append(
-                f"{name} is {above} and drives this risk; the rise most likely began {_onset(history, fit.rise)}."
-            )
+        drives = " and drives this risk" if marker == driver else ""
+        if not fit.is_own and values[at] > fit.high[at]:
+            sentences.append(f"{name} is high for her age{drives}; she has no earlier result at a usual level.")
+        elif marker == driver:
+            onset = f"; the rise most likely began {_onset(history, fit.rise)}" if fit.rise else ""
+            sentences.append(f"{name} is {above if fit.is_own else 'high for her age'}{drives}{onset}.")
         elif len(measured) == 1:
             firsts.append(marker)
         elif values[at] > fit.high[at] or (driver and fit.log_factor > 1):

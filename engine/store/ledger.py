@@ -57,27 +57,24 @@ def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Hold
     is_waiting = sa.and_(STANDING_ENTRY, entries.c.held_cause != "")
     query = (
         sa.select(
-            troubled_rows.c.signature,
-            troubled_rows.c.dismissed,
-            entries.c.id,
+            troubled_rows,
             entries.c.patient_id,
-            is_waiting,
+            is_waiting.label("waits"),
         )
         .join_from(troubled_rows, entries)
         .join(imports, entries.c.added_by == imports.c.id)
         .where(imports.c.undone_at.is_(None))
     )
-    waiting, with_held_rows = {}, set()
-    dismissed: set[str] = set()
-    put_right: set[str] = set()
-    for signature, was_dismissed, key, patient_id, waits in connection.execute(query):
-        if waits:
-            waiting[signature] = key
-            with_held_rows.add(patient_id)  # a correction may give the row another ID
-        else:
-            (dismissed if was_dismissed else put_right).add(signature)
-    records = read_records(connection, [*patient_ids, *with_held_rows])
-    return Holdings(records, waiting, frozenset(dismissed), frozenset(put_right))
+    rows = connection.execute(query).all()
+    waiting = [row for row in rows if row.waits]
+    # A correction may give a held row another ID, so every woman who has one is needed.
+    return Holdings(
+        read_records(connection, [*patient_ids, *(row.patient_id for row in waiting)]),
+        {row.signature: row.entry_id for row in waiting},
+        frozenset(row.signature for row in rows if row.dismissed),
+        frozenset(row.signature for row in rows if row.corrected),
+        frozenset(row.signature for row in rows if not row.waits),
+    )
 
 
 def retire(connection: sa.Connection, table: sa.Table, keys: Ints, by: int) -> None:
@@ -116,6 +113,7 @@ def write_plan(connection: sa.Connection, plan: Plan, progress: Progress) -> int
         "entry_id": new.key[troubled],
         "signature": plan.signatures[troubled],
         "dismissed": plan.dismissed[troubled],
+        "corrected": plan.corrected[troubled],
         "cells": objects(encode_cells(plan.account.cells[row]) for row in plan.table_rows[troubled]),
     }
     insert(connection, troubled_rows, int(troubled.sum()), saved)

@@ -56,7 +56,7 @@ entries = sa.Table(
     *_numbers("birth_day", "day", "age", "diagnosis_day", "diagnosis_age"),
     *_texts("sample_id", "platform", "lot", "site", "outcome", "sheet"),
     sa.Column("row", sa.Integer, nullable=False),
-    *_texts("held_cell", "held_cause"),
+    *_texts("held_cell", "held_role", "held_cause"),
     sa.Index("entries_by_woman", "id_key"),
     sa.Index("entries_by_import", "added_by"),
 )
@@ -68,6 +68,7 @@ troubled_rows = sa.Table(
     sa.Column("entry_id", sa.ForeignKey("entries.id"), primary_key=True),
     *_texts("signature", "cells"),
     sa.Column("dismissed", sa.Boolean, nullable=False),
+    sa.Column("corrected", sa.Boolean, nullable=False),
 )
 
 results = sa.Table(

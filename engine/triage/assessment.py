@@ -14,6 +14,7 @@ from engine.triage.protocol import Category
 from engine.triage.rules import Rules
 from engine.visits import Visits
 
+SETTLE_HELD_ROW = "Correct or dismiss the held row"
 SCANS = {"ovarian": "transvaginal scan", "pancreatic": "scan of the pancreas"}
 
 
@@ -82,7 +83,7 @@ def assess(visits: Visits, score: Floats, markers: Sequence[str], disease: Disea
     for applies, text in (
         (uncategorised, f"Measure {needed} now"),
         (out_of_range, "Review her results clinically"),
-        (rows.blocked & ~known(score), "Correct or dismiss the held row"),
+        (rows.blocked & ~known(score), SETTLE_HELD_ROW),
     ):
         action[uncategorised & applies] = text
     due[uncategorised] = np.fmin(due, rows.day)[uncategorised]

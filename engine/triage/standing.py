@@ -4,8 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from engine.columns import Ints
+from engine.columns import Ints, is_among
 from engine.triage.assessment import Assessments
+from engine.triage.guards import women_with_an_alarming_held_result
 from engine.triage.protocol import Category
 from engine.visits import Visits
 
@@ -33,4 +34,5 @@ def standings(visits: Visits, assessed: Assessments) -> tuple[Ints, Ints]:
     last = visits.starts[1:] - 1
     standing = np.array([Standing.of(category) for category in Category])[assessed.managed_as[last]]
     unresolved = visits.rows.waiting[last] | ~assessed.complete[last]
-    return last, np.where(unresolved, np.maximum(standing, Standing.UNRESOLVED), standing)
+    alarming = is_among(visits.rows.patient_id[last], women_with_an_alarming_held_result(visits))
+    return last, np.maximum(standing, np.select([alarming, unresolved], [Standing.ELEVATED, Standing.UNRESOLVED]))

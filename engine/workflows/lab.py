@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.catalogue import Marker, bundled_catalogue
+from engine.columns import append_text, known
 from engine.errors import RefusalError
 from engine.formatting import spelling_key
 from engine.importing.headers import Vocabulary
@@ -121,4 +122,8 @@ def stored_for(visits: Visits, stored: StoredRisks) -> StoredRisks:
         raise RefusalError(
             "The lab's database is damaged: a visit has no stored risk.", "Restore the folder from a copy."
         )
-    return stored.take(positions)
+    stored = stored.take(positions)
+    # A row held back later leaves the stored risk as it was, but whoever reads that risk must know of the row.
+    untold = [visit for visit in np.flatnonzero(known(visits.rows.held)) if "Held back" not in stored.notes[visit]]
+    append_text(stored.notes, np.array(untold, dtype=int), "Held back. " + visits.rows.held[untold])
+    return stored

@@ -17,7 +17,12 @@ from ovscreen_gui.pages.import_rows import RowsPanel
 from ovscreen_gui.widgets import STRETCH, button, clear, column, label, panel, row, show_text
 from ovscreen_gui.workspace import Workspace
 
-DATE_ORDERS = {"": "Dates: as the file shows", "dmy": "Dates: day first", "mdy": "Dates: month first"}
+DATE_ORDERS = {
+    "": "Dates: as the file shows",
+    "dmy": "Dates: day first",
+    "mdy": "Dates: month first",
+    "ymd": "Dates: year first",
+}
 
 
 class ImportPreview(QWidget):

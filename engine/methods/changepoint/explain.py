@@ -74,4 +74,8 @@ def explain_marker(marker: MarkerModel, woman: Cohort) -> MarkerFit:
     noise = float(weights @ marker.healthy.noise_variances[accounts["level"]]) * noise_scales
     reach = BAND_SDS * np.sqrt(noise + float(weights @ accounts["baseline_variance"]))
     centre, low, high = (marker.to_result_scale(mean + baseline + side * reach) for side in (0, -1, 1))
-    return MarkerFit(log_factor, centre, low, high, rise)
+    results = woman.results[marker.name]
+    measured = np.flatnonzero(~np.isnan(results))
+    is_own = len(measured) > 1 and bool(np.any(results[measured] <= high[measured]))
+    was_seen_to_rise = len(measured) > 1 and results[measured[-1]] > results[measured[:-1]].min()
+    return MarkerFit(log_factor, centre, low, high, is_own, rise if is_own and was_seen_to_rise else None)

@@ -72,6 +72,7 @@ def upgrade() -> None:
         sa.Column("sheet", sa.Text(), nullable=False),
         sa.Column("row", sa.Integer(), nullable=False),
         sa.Column("held_cell", sa.Text(), nullable=False),
+        sa.Column("held_role", sa.Text(), nullable=False),
         sa.Column("held_cause", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["added_by"], ["imports.id"]),
         sa.ForeignKeyConstraint(["retired_by"], ["imports.id"]),
@@ -131,6 +132,7 @@ def upgrade() -> None:
         sa.Column("signature", sa.Text(), nullable=False),
         sa.Column("cells", sa.Text(), nullable=False),
         sa.Column("dismissed", sa.Boolean(), nullable=False),
+        sa.Column("corrected", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["entry_id"], ["entries.id"]),
         sa.PrimaryKeyConstraint("entry_id"),
     )
