@@ -1,6 +1,5 @@
 """Reading and scoring a trial of UKCTOCS's size, each beside its peer. Takes about five minutes."""
 
-import datetime as dt
 import sys
 import tempfile
 from pathlib import Path
@@ -21,10 +20,10 @@ READ = "preview(open_upload(Path({path!r}), silent), ImportOptions(), scorer, si
 def write_cohort(path: Path, visits: int) -> None:
     from engine.outputs import Days, write_table
     from engine.progress import silent
-    from engine.simulation.screening import screening_table
+    from engine.simulation.presets import simulate
 
-    table = screening_table(visits // 6, 8, 0.003, dt.date.today(), seed=1)
-    del table["risk_group"]
+    table = simulate("screening", women=visits // 6)
+    del table["visit_type"], table["outcome"], table["diagnosis_date"]
     cut = {name: Days(c.days[:visits]) if isinstance(c, Days) else c[:visits] for name, c in table.items()}
     assert len(cut["CA125"]) == visits
     write_table(path, cut, silent)

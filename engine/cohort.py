@@ -26,6 +26,13 @@ class Cohort:
             {marker: values[visits] for marker, values in self.results.items()},
         )
 
+    def take(self, women: Ints) -> "Cohort":
+        lengths = np.diff(self.starts)[women]
+        starts = np.append(0, np.cumsum(lengths))
+        visits = np.arange(starts[-1]) + np.repeat(self.starts[women] - starts[:-1], lengths)
+        results = {marker: values[visits] for marker, values in self.results.items()}
+        return Cohort(starts, self.age[visits], self.premenopausal[visits], results)
+
     def first_visits(self, count: int) -> "Cohort":
         """Of a cohort of one woman."""
         results = {marker: values[:count] for marker, values in self.results.items()}

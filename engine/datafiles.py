@@ -1,7 +1,9 @@
 """JSON files that a lab may write or edit: models, protocols, incidence and markers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -10,19 +12,33 @@ from engine.errors import RefusalError
 LARGEST_DATA_FILE = 20_000_000
 
 
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+@contextmanager
+def explained(source: str) -> Iterator[None]:
+    """Turn a value that does not fit its schema into a refusal that names it."""
+    try:
+        yield
+    except ValidationError as error:
+        faults = [
+            f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in error.errors()[:3]
+        ]
+        raise RefusalError(f"{source} cannot be used ({'; '.join(faults)}).", "Correct it and try again.") from None
+
+
+def parse_as(shape: type[Shape], content: bytes, source: str) -> Shape:
+    with explained(source):
+        return shape.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"))
+
+
 class Data(BaseModel):
     # A misspelt key must not fall back to a default unnoticed.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
     def parse(cls, content: bytes, source: str) -> Self:
-        try:
-            return cls.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"))
-        except ValidationError as error:
-            faults = [
-                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in error.errors()[:3]
-            ]
-            raise RefusalError(f"{source} cannot be used ({'; '.join(faults)}).", "Correct it and try again.") from None
+        return parse_as(cls, content, source)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -59,7 +59,7 @@ class Visits:
 
     @property
     def starts(self) -> Ints:
-        return _starts(self.rows.woman)
+        return starts_of(self.rows.woman)
 
     def scorable(self, marker: str) -> Floats:
         """Values that a model may use. A limit inside the healthy range says too little to stand as a value."""
@@ -70,11 +70,11 @@ class Visits:
         """The accepted visits, and their positions among all."""
         chosen = np.flatnonzero(self.rows.accepted & known(self.rows.age))
         results = {marker: self.scorable(marker)[chosen] for marker in markers}
-        starts = _starts(self.rows.woman[chosen])
+        starts = starts_of(self.rows.woman[chosen])
         return Cohort(starts, self.rows.age[chosen], self.rows.premenopausal[chosen], results), chosen
 
 
-def _starts(woman: Ints) -> Ints:
+def starts_of(woman: Ints) -> Ints:
     return np.append(np.flatnonzero(np.diff(woman, prepend=-1)), len(woman))
 
 

@@ -3,6 +3,7 @@
 python installer/dev.py demo       open the simulated lab
 python installer/dev.py test       lint, type-check and test; further arguments go to pytest
 python installer/dev.py run ...    any ovscreen command; alone, the window
+python installer/dev.py starter    rebuild the bundled model from the simulator
 """
 
 import hashlib
@@ -101,7 +102,7 @@ def check(pytest_arguments: list[str]) -> None:
 
 def main() -> None:
     command, *arguments = sys.argv[1:] or [""]
-    if command not in ("demo", "test", "run"):
+    if command not in ("demo", "test", "run", "starter"):
         sys.exit(__doc__)
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("OvScreen needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
@@ -109,6 +110,8 @@ def main() -> None:
     ensure_environment()
     if command == "test":
         check(arguments)
+    elif command == "starter":
+        run(PROGRAMS / "python", ROOT / "installer" / "build_starter.py")
     else:
         run(PROGRAMS / "ovscreen", *(["demo"] if command == "demo" else []), *arguments, folder=None)
 

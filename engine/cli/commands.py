@@ -3,71 +3,31 @@
 import io
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from engine.cli import model_commands
 from engine.cli.console import progress_bar, report_account, say
+from engine.cli.options import (
+    DateOrder,
+    Decimal,
+    Encoding,
+    File,
+    Ignore,
+    LabFolder,
+    Map,
+    Sheet,
+    TrustDates,
+    Unit,
+    With,
+    check_output,
+    import_options,
+)
 from engine.errors import RefusalError
-from engine.folders import default_lab_folder
 from engine.formatting import counted
 
-if TYPE_CHECKING:
-    from engine.workflows.reading import ImportOptions
-
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)]
-LabFolder = Annotated[
-    Path,
-    typer.Option("--lab", metavar="DIR", default_factory=default_lab_folder, show_default="the window's lab"),
-]
-Map = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Name a column. Repeatable.")]
-Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
-Unit = Annotated[list[str] | None, typer.Option(metavar="MARKER=UNIT", help="State a marker's unit. Repeatable.")]
-Sheet = Annotated[str, typer.Option(metavar="NAME", help="Read this sheet alone.")]
-DateOrder = Annotated[
-    Literal["dmy", "mdy", "ymd"] | None, typer.Option(case_sensitive=False, help="Day, month or year first.")
-]
-Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where 1,250 is unclear.")]
-TrustDates = Annotated[Literal["yes"] | None, typer.Option(help="Accept dates that Excel may have swapped.")]
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of a text file that is not Unicode or Windows-1252.")]
-With = Annotated[
-    list[Path] | None,
-    typer.Option("--with", metavar="FILE", help="Risk groups or outcomes by ID. Repeatable."),
-]
-
-
-def _pairs(flag: str, given: list[str] | None) -> list[tuple[str, str]]:
-    pairs = [
-        (left.strip(), " ".join(right.split())) for left, _, right in (item.partition("=") for item in given or [])
-    ]
-    if not all(left and right for left, right in pairs):
-        raise RefusalError(f"{flag} takes two names joined by “=”.", "See --help.")
-    return pairs
-
-
-def _options(
-    mapped: list[str] | None,
-    ignored: list[str] | None,
-    units: list[str] | None,
-    accept_changes: bool = False,
-    **answers: str | None,
-) -> "ImportOptions":
-    from engine.workflows.reading import IGNORE, ImportOptions
-
-    roles = dict.fromkeys(ignored or [], IGNORE) | {column: role for role, column in _pairs("--map", mapped)}
-    given = {name: answer or "" for name, answer in answers.items()}
-    return ImportOptions(roles, dict(_pairs("--unit", units)), accept_changes=accept_changes, **given)  # type: ignore[arg-type]
-
-
-def check_output(out: Path | None, *sources: Path) -> None:
-    from engine.outputs import check_table_path
-
-    if out:
-        check_table_path(out)
-        if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
-            raise RefusalError(f"{out.name} is the file being read.", "Choose another name for the output.")
 
 
 @app.command()
@@ -90,7 +50,7 @@ def score(
     from engine.workflows.reading import check_named_columns, open_upload, preview
     from engine.workflows.scores import file_scorer, score_plan
 
-    options = _options(
+    options = import_options(
         mapped, ignore, unit, sheet=sheet, date_order=date_order, decimal=decimal, trust_dates=trust_dates
     )
     check_output(out, file, *(details or []))
@@ -133,7 +93,7 @@ def import_file(
     from engine.workflows.lab import Lab
     from engine.workflows.reading import check_named_columns, open_upload
 
-    options = _options(
+    options = import_options(
         mapped,
         ignore,
         unit,
@@ -215,3 +175,6 @@ def add_marker(
 
     Lab(folder).add_marker(name, unit, tuple(alias or ()), log_scale)
     say(f"Added {name}.")
+
+
+app.add_typer(model_commands.app)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from engine.folders import cache_folder
 
@@ -21,6 +22,21 @@ def _source_hash() -> str:
 numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _source_hash())
 
 
+# For a thread pool: `parallel` is unsafe from two threads, and `fastmath` breaks NaN tests.
+_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy"}
+
+
 def kernel(function: Function) -> Function:
-    """Compile for a thread pool. `parallel` is unsafe from two threads, and `fastmath` breaks NaN tests."""
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    """It cannot make arrays. That lets numba leave out reference counts, which would double a sampler's time."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def allocating_kernel(function: Function) -> Function:
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=True)(function))
+
+
+def record(floats: str, integers: str = "") -> np.dtype[np.void]:
+    """A layout whose fields a kernel can read by name."""
+    return np.dtype(
+        [*((name, np.int64) for name in integers.split()), *((name, np.float64) for name in floats.split())]
+    )

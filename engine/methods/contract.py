@@ -52,7 +52,10 @@ class Model(Protocol):
         """The method in a sentence or two, for a report."""
 
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
-        """ln Bayes factor at each wanted visit, from that visit and the woman's earlier ones; NaN elsewhere."""
+        """Higher is more suspicious. At each wanted visit, from that visit and the woman's earlier ones; NaN elsewhere."""
+
+    def log_factor(self, scores: Floats) -> Floats:
+        """The ln likelihood ratio of cancer that each score stands for."""
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
         """A fit for each marker that she has results for."""

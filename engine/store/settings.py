@@ -45,3 +45,11 @@ def keep_definition(connection: sa.Connection, kind: Literal["model", "rules"], 
 def read_definition(connection: sa.Connection, key: int) -> bytes:
     query = sa.select(schema.definitions.c.content).where(schema.definitions.c.id == key)
     return bytes(connection.execute(query).scalar_one())
+
+
+def read_models(connection: sa.Connection) -> list[bytes]:
+    """The latest first."""
+    table = schema.definitions
+    return list(
+        connection.scalars(sa.select(table.c.content).where(table.c.kind == "model").order_by(table.c.id.desc()))
+    )

@@ -30,9 +30,16 @@ class Assessments(Columns):
     due_day: Floats
     notes: Objects
 
+    @property
+    def log_factor(self) -> Floats:
+        risk = np.clip(self.risk, 1e-300, 1 - 1e-16)
+        return np.asarray(np.log(risk / (1 - risk) * (1 - self.prior) / self.prior))
 
-def assess(visits: Visits, score: Floats, markers: Sequence[str], disease: Disease, rules: Rules) -> Assessments:
-    """`score` is a natural-log Bayes factor from `markers`, or NaN."""
+
+def assess(
+    visits: Visits, score: Floats, log_factor: Floats, markers: Sequence[str], disease: Disease, rules: Rules
+) -> Assessments:
+    """`log_factor` is the ln likelihood ratio of cancer that each score, from `markers`, stands for."""
     rows, count = visits.rows, len(visits)
     notes = _result_notes(visits, score, markers)
     nothing = np.full(count, np.nan)
@@ -43,7 +50,7 @@ def assess(visits: Visits, score: Floats, markers: Sequence[str], disease: Disea
     prior = getattr(rules.incidence, disease).annual(rows.age, rows.risk_group)
     out_of_range = known(rows.age) & ~known(prior)
     append_text(notes, out_of_range, f"No risk is given outside ages {YOUNGEST} to {OLDEST}.")
-    risk = 1 / (1 + np.exp(-np.clip(score, -600, 600)) * (1 - prior) / prior)
+    risk = 1 / (1 + np.exp(-np.clip(log_factor, -600, 600)) * (1 - prior) / prior)
     lacks_lead = np.zeros(count, dtype=bool)
     if disease == "ovarian" and LEAD_MARKER in markers:
         lacks_lead = ~known(visits.scorable(LEAD_MARKER))

@@ -6,7 +6,7 @@ from pathlib import Path
 from engine.importing.options import ImportOptions
 from engine.outputs import write_table
 from engine.progress import Progress
-from engine.simulation.screening import screening_table
+from engine.simulation.presets import working_lab
 from engine.workflows.imports import commit_import, preview_import
 from engine.workflows.lab import Lab
 from engine.workflows.reading import open_upload
@@ -15,7 +15,7 @@ from engine.workflows.reading import open_upload
 def build_demo(folder: Path, progress: Progress, women: int = 240) -> Lab:
     """In a scratch `folder`. Cancers are far commoner here than in life, so that every category appears."""
     results = folder / "simulated-results.csv"
-    write_table(results, screening_table(women, 7, 0.03, dt.date.today(), seed=11), progress)
+    write_table(results, working_lab(women, dt.date.today(), seed=11), progress)
     lab = Lab(folder / "lab")
     lab.change(name="Demo lab", address="Every woman and result here is simulated")
     commit_import(lab, preview_import(lab, open_upload(results, progress), ImportOptions(), progress), progress)

@@ -71,7 +71,9 @@ def _rescore(
     kept = np.append(stored.score, np.nan)[positions]
     stale = (positions < 0) | _rests_on_a_change(visits, scorer.visits(before), ~known(kept))
 
-    assessed = scorer.assess(visits, np.where(stale, scorer.scores(visits, stale, progress), kept))
+    scores = scorer.scores(visits, stale, progress)
+    log_factors = np.where(stale, scorer.model.log_factor(scores), np.append(stored.log_factor, np.nan)[positions])
+    assessed = scorer.assess(visits, np.where(stale, scores, kept), log_factors)
     for name, column in assessed.arrays().items():
         column[~stale] = getattr(stored, name)[positions[~stale]]
 

@@ -94,7 +94,8 @@ def _next_step(scorer: Scorer, visits: Visits, assessed: Assessments, cohort: Co
         future = cohort.with_visit(
             float(age[0]), bool(rows.premenopausal[-1] and not turns_fifty), {LEAD_MARKER: value}
         )
-        return bool(scorer.model.score(future, np.arange(len(future)) == len(cohort))[-1] >= needed)
+        scores = scorer.model.score(future, np.arange(len(future)) == len(cohort))
+        return bool(scorer.model.log_factor(scores)[-1] >= needed)
 
     limit = FLOORS.get(target, HIGHEST_RESULT_TRIED)
     value = bisect.bisect_left(range(limit), True, lo=1, key=reaches)

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Protocol
 
 from engine.catalogue import Catalogue
 from engine.columns import distinct
@@ -20,7 +21,6 @@ from engine.importing.parsing import parse
 from engine.importing.reconcile import Holdings, Plan, reconcile
 from engine.importing.sources import SUFFIXES, from_clipboard, open_file
 from engine.progress import Progress
-from engine.workflows.scorer import Scorer
 
 __all__ = [
     "FATE_NAMES",
@@ -35,6 +35,16 @@ __all__ = [
     "Table",
     "cell_text",
 ]
+
+
+class Expectation(Protocol):
+    """The markers to look for, and those whose bad cells hold a row back."""
+
+    @property
+    def catalogue(self) -> Catalogue: ...
+
+    @property
+    def needed(self) -> set[str]: ...
 
 
 @dataclass(frozen=True)
@@ -137,12 +147,12 @@ def check_named_columns(seen: Preview) -> None:
 def preview(
     upload: Upload,
     options: ImportOptions,
-    scorer: Scorer,
+    expected: Expectation,
     progress: Progress,
     holdings: Callable[[list[str]], Holdings] = lambda patient_ids: Holdings(),
     remembered: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Preview:
-    catalogue = scorer.catalogue
+    catalogue = expected.catalogue
     made = Preview(_canonical(options, catalogue), catalogue)
     try:
         progress("Finding the columns", 0.0)
@@ -163,7 +173,7 @@ def preview(
 
         progress("Checking the rows", 0.2)
         draft = parse(
-            table, slots, Vocabulary(catalogue, roles), catalogue, scorer.needed, made.options, dt.date.today()
+            table, slots, Vocabulary(catalogue, roles), catalogue, expected.needed, made.options, dt.date.today()
         )
         progress("Checking the rows", 0.6)
         lab = holdings(distinct(draft.records.entries.patient_id)[1].tolist())

@@ -25,6 +25,20 @@ STARTER = resources.ROOT / "models" / "starter.json"
 _load_model = lru_cache(maxsize=8)(load_model)
 
 
+def disease_of(catalogue: Catalogue, markers: Sequence[str]) -> Disease:
+    return "ovarian" if all(catalogue[name].disease == "ovarian" for name in markers) else "none"
+
+
+def marker_set(catalogue: Catalogue, scored: Sequence[str], transform: str) -> Catalogue:
+    """The catalogue, with a model's markers as that model expects them."""
+    markers = [catalogue[name] for name in scored]
+    if transform == "none":  # units and limits describe concentrations, not their logarithms
+        return catalogue.extended(
+            Marker(**m.model_dump(include={"name", "aliases", "loinc", "disease"}), log_scale=True) for m in markers
+        )
+    return catalogue.extended(marker.model_copy(update={"log_scale": False}) for marker in markers)
+
+
 @dataclass(frozen=True)
 class Scorer:
     model: Model
@@ -40,13 +54,8 @@ class Scorer:
         for name in model.markers:
             if (listed := catalogue.find(name)) and listed.name != name:
                 raise RefusalError(f"{source} names the marker {name}.", f"Write it as {listed.name}.")
-        scored = [catalogue[name] for name in model.markers]
-        disease = model.card.disease or ("ovarian" if all(m.disease == "ovarian" for m in scored) else "none")
-        if model.card.transform == "none":  # units and limits describe concentrations, not their logarithms
-            scored = [Marker(name=m.name, aliases=m.aliases, loinc=m.loinc, log_scale=True) for m in scored]
-        else:
-            scored = [marker.model_copy(update={"log_scale": False}) for marker in scored]
-        return cls(model, content, disease, rules, catalogue.extended(scored))
+        disease = model.card.disease or disease_of(catalogue, model.markers)
+        return cls(model, content, disease, rules, marker_set(catalogue, model.markers, model.card.transform))
 
     @classmethod
     def from_file(cls, path: Path | None, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
@@ -69,5 +78,7 @@ class Scorer:
         scores[positions] = self.model.score(cohort, scorable, progress, threads)
         return scores
 
-    def assess(self, visits: Visits, scores: Floats) -> Assessments:
-        return assess(visits, scores, self.model.markers, self.disease, self.rules)
+    def assess(self, visits: Visits, scores: Floats, log_factors: Floats | None = None) -> Assessments:
+        """`log_factors` are needed only if some of the scores are another model's."""
+        log_factors = self.model.log_factor(scores) if log_factors is None else log_factors
+        return assess(visits, scores, log_factors, self.model.markers, self.disease, self.rules)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.columns import Array, Floats
-from engine.methods.compiled import kernel
+from engine.methods.compiled import kernel, record
 
 NO_EPISODE = -1
 KEPT_PER_LEVEL = 16
@@ -21,27 +21,16 @@ MARGIN = 5.0
 MARGIN_IN_EPISODE = 6.5
 
 
-def _floats(names: str) -> list[tuple[str, type]]:
-    return [(name, np.float64) for name in names.split()]
-
-
-ACCOUNT = np.dtype(
-    [
-        ("level", np.int64),
-        ("episode", np.int64),
-        *_floats("log_weight baseline height baseline_variance covariance height_variance"),
-        *_floats("predicted precision baseline_gain height_gain"),  # of the result not yet observed
-        *_floats("rise_bound"),  # no rise adds more than this to log_weight, over the results observed
-        *_floats("standing"),  # scratch
-    ]
+ACCOUNT = record(
+    "log_weight baseline height baseline_variance covariance height_variance "
+    "predicted precision baseline_gain height_gain "  # of the result not yet observed
+    "rise_bound "  # no rise adds more than this to log_weight, over the results observed
+    "standing",  # scratch
+    integers="level episode",
 )
-
-ONSET = np.dtype(
-    [
-        *_floats("step_baseline step_height ramp_baseline ramp_height"),
-        *_floats("a_step a_ramp b_step b_cross b_ramp"),
-        *_floats("a_step_gain a_ramp_gain"),  # change in a for each unit of surprise in the next result
-    ]
+ONSET = record(
+    "step_baseline step_height ramp_baseline ramp_height a_step a_ramp b_step b_cross b_ramp "
+    "a_step_gain a_ramp_gain"  # the change in a for each unit of surprise in the next result
 )
 
 

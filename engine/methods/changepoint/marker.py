@@ -22,6 +22,10 @@ LOG_OFFSET = 4.0
 DURATION_CELLS = 1000
 
 
+def to_model_scale(results: Floats, transform: str) -> Floats:
+    return np.log(results + LOG_OFFSET) if transform == "log" else results
+
+
 @dataclass(frozen=True)
 class Quadrature:
     panel_width: float
@@ -43,7 +47,7 @@ class MarkerModel:
     parameters: DefaultMarker
     course: EpisodeCourse
     duration: NormalDuration | LogNormalDuration
-    takes_log: bool
+    transform: str
     quadrature: Quadrature
 
     @cached_property
@@ -77,11 +81,8 @@ class MarkerModel:
             self.quadrature.negligible,
         )
 
-    def to_model_scale(self, results: Floats) -> Floats:
-        return np.log(results + LOG_OFFSET) if self.takes_log else results
-
     def to_result_scale(self, values: Floats) -> Floats:
-        return np.exp(values) - LOG_OFFSET if self.takes_log else values
+        return np.exp(values) - LOG_OFFSET if self.transform == "log" else values
 
     def healthy_level(self, cohort: Cohort) -> tuple[Floats, Floats]:
         """At each visit, the mean over healthy women and the factor on her noise variance."""
@@ -95,7 +96,7 @@ class MarkerModel:
     def run(self, cohort: Cohort, wanted: Ints) -> Pass:
         """Score the visits at positions `wanted`. The others get 0."""
         mean, noise_scales = self.healthy_level(cohort)
-        residuals = self.to_model_scale(cohort.results[self.name]) - mean
+        residuals = to_model_scale(cohort.results[self.name], self.transform) - mean
         longest = int(np.diff(cohort.starts).max())
         kept, candidates = allocate(self.healthy, longest), allocate(self.healthy, longest)
         history = History(*np.zeros((3, longest)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.cohort import Cohort
 from engine.columns import Floats, Mask
+from engine.methods.calibration import Calibration
 from engine.methods.changepoint.explain import explain_marker
 from engine.methods.changepoint.marker import MarkerModel, Quadrature
 from engine.methods.changepoint.parameters import (
@@ -15,6 +16,8 @@ from engine.methods.changepoint.parameters import (
     EpisodeCourse,
     HealthyLevel,
     NoiseLevel,
+    PooledParameters,
+    PublishedMarker,
     PublishedParameters,
 )
 from engine.methods.contract import Card, MarkerFit
@@ -59,6 +62,9 @@ class ChangePointModel:
             normaliser = np.logaddexp(normaliser, log_prior)
         return np.asarray(total - normaliser)
 
+    def log_factor(self, scores: Floats) -> Floats:
+        return scores
+
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
         return {
             part.name: explain_marker(part, woman)
@@ -67,10 +73,33 @@ class ChangePointModel:
         }
 
 
+@dataclass(frozen=True)
+class PooledModel(ChangePointModel):
+    """Its score is the largest probability, over the markers, that she has a rise (Vázquez 2018)."""
+
+    calibration: Calibration | None
+
+    def _combine(self, log_factors: list[Floats]) -> Floats:
+        # A marker that she has never had measured says nothing, so it must not set the score.
+        log_odds = [
+            np.where(f == 0, -np.inf, f + part.parameters.mu_I) for f, part in zip(log_factors, self.parts, strict=True)
+        ]
+        return np.asarray(1 / (1 + np.exp(-np.maximum(np.max(log_odds, axis=0), -700))))
+
+    def log_factor(self, scores: Floats) -> Floats:
+        return self.calibration.log_factor(strength(scores)) if self.calibration else np.full(len(scores), np.nan)
+
+
+def strength(probabilities: Floats) -> Floats:
+    """Log odds, with the extremes drawn in so that a few of them cannot set a calibration's slope."""
+    bounded = np.clip(probabilities, 1e-15, 1 - 1e-15)
+    return np.asarray(np.arcsinh(np.log(bounded / (1 - bounded)) / 4))
+
+
 def load_default(content: bytes, source: str) -> ChangePointModel:
     given = DefaultParameters.parse(content, source)
     parts = tuple(
-        MarkerModel(name, marker, given.episode_course, given.duration, given.transform == "log", QUICK)
+        MarkerModel(name, marker, given.episode_course, given.duration, given.transform, QUICK)
         for name, marker in given.markers.items()
     )
     description = (
@@ -80,25 +109,39 @@ def load_default(content: bytes, source: str) -> ChangePointModel:
     return ChangePointModel(given, description, parts, given.eta_I)
 
 
+def _as_published(
+    name: str, marker: PublishedMarker, log_odds: float, given: PublishedParameters | PooledParameters
+) -> MarkerModel:
+    """A published marker is a default one with one noise level, no episodes and no effect of age."""
+    level = HealthyLevel(mean=marker.mu_theta)
+    general = DefaultMarker(
+        postmenopausal=level,
+        premenopausal=level,
+        sigma2_theta=marker.sigma2_theta,
+        noise=[NoiseLevel(weight=1, variance=marker.sigma2)],
+        episodes=[],
+        mu_gamma=marker.mu_gamma,
+        sigma2_gamma=marker.sigma2_gamma,
+        mu_I=log_odds,
+    )
+    return MarkerModel(name, general, EpisodeCourse(), marker.tau or given.tau, given.transform, FINE)
+
+
 def load_published(content: bytes, source: str) -> ChangePointModel:
-    """The published model is the default one with one noise level, no episodes and no effect of age."""
     given = PublishedParameters.parse(content, source)
-    parts = []
-    for name, marker in given.markers.items():
-        level = HealthyLevel(mean=marker.mu_theta)
-        general = DefaultMarker(
-            postmenopausal=level,
-            premenopausal=level,
-            sigma2_theta=marker.sigma2_theta,
-            noise=[NoiseLevel(weight=1, variance=marker.sigma2)],
-            episodes=[],
-            mu_gamma=marker.mu_gamma,
-            sigma2_gamma=marker.sigma2_gamma,
-            mu_I=given.mu_I,
-        )
-        parts.append(MarkerModel(name, general, EpisodeCourse(), given.tau, given.transform == "log", FINE))
+    parts = [_as_published(name, marker, given.mu_I, given) for name, marker in given.markers.items()]
     description = (
         "The joint Bayesian change-point model of Abrego et al. (2024) weighs a steady rise from her own "
         "baseline against chance variation. It makes no allowance for benign episodes, so it overstates risk."
     )
     return ChangePointModel(given, description, tuple(parts), given.eta_I)
+
+
+def load_pooled(content: bytes, source: str) -> PooledModel:
+    given = PooledParameters.parse(content, source)
+    parts = [_as_published(name, m, float(np.log(m.pi / (1 - m.pi))), given) for name, m in given.markers.items()]
+    description = (
+        "The change-point model of Vázquez et al. (2018) takes the marker most likely to have risen from her own "
+        "baseline. Its score is calibrated on women with known outcomes."
+    )
+    return PooledModel(given, description, tuple(parts), 0.0, given.calibration)

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from engine.columns import Floats
 from engine.datafiles import Data
+from engine.methods.calibration import Calibration
 from engine.methods.contract import Card
 
-Moderate = Annotated[float, Field(ge=-50, le=50)]
-Variance = Annotated[float, Field(ge=1e-5, le=100)]
+Moderate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Variance = Annotated[float, Field(ge=1e-12, le=1e12)]
 RateVariance = Annotated[float, Field(ge=1e-3, le=9)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Years = Annotated[float, Field(ge=0.05, le=30)]
@@ -20,7 +21,7 @@ MOST_MARKERS = 8
 class NormalDuration(Data):
     """Years from the onset to the scored visit: normal, cut to [0, max]."""
 
-    mean: Annotated[float, Field(ge=0, le=30)]
+    mean: Annotated[float, Field(ge=-30, le=30)]
     sd: Years
     max: Years
 
@@ -52,8 +53,9 @@ class PublishedMarker(Data):
     mu_theta: Moderate
     sigma2_theta: Variance
     sigma2: Variance
-    mu_gamma: Annotated[float, Field(ge=-6, le=6)]
+    mu_gamma: Annotated[float, Field(ge=-15, le=15)]
     sigma2_gamma: RateVariance
+    tau: NormalDuration | None = None  # if it has its own
 
 
 class PublishedParameters(Card):
@@ -64,10 +66,21 @@ class PublishedParameters(Card):
     markers: dict[str, PublishedMarker] = Field(min_length=1, max_length=MOST_MARKERS)
 
 
+class PooledMarker(PublishedMarker):
+    pi: Annotated[float, Field(gt=0, lt=1)]  # the share of women in whom it rises
+
+
+class PooledParameters(Card):
+    method: Literal["changepoint-pooled"]
+    tau: NormalDuration
+    calibration: Calibration | None = None
+    markers: dict[str, PooledMarker] = Field(min_length=1, max_length=MOST_MARKERS)
+
+
 class HealthyLevel(Data):
     mean: Moderate
     at_age: float = 60
-    slope: Annotated[float, Field(ge=-1, le=1)] = 0
+    slope: Moderate = 0
     noise_scale: Annotated[float, Field(ge=0.01, le=100)] = 1
 
 
@@ -88,9 +101,13 @@ class DefaultMarker(Data):
     sigma2_theta: Variance
     noise: list[NoiseLevel] = Field(min_length=1, max_length=8)
     episodes: list[Episode] = Field(max_length=4)
-    mu_gamma: Annotated[float, Field(ge=-6, le=6)]
+    mu_gamma: Annotated[float, Field(ge=-15, le=15)]
     sigma2_gamma: RateVariance
     mu_I: Moderate  # noqa: N815
+
+    @property
+    def usual_noise(self) -> float:
+        return max(self.noise, key=lambda level: level.weight).variance
 
 
 class EpisodeCourse(Data):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.columns import Floats
-from engine.methods.compiled import kernel
+from engine.methods.compiled import allocating_kernel, kernel
 
 LINEAR_Z = 6.0  # the z axis is linear up to here, and logarithmic beyond
 Z_AXIS = (-18.0, 39.0)  # z from −44 to 1,470
@@ -47,7 +47,7 @@ def rate_table(log_rate: float, spread: float) -> RateTable:
     return RateTable(values, 1 / z_step, 1 / signal_step, log_rate, spread)
 
 
-@kernel
+@allocating_kernel
 def _tabulate(z: Floats, signals: Floats, nodes: Floats, log_widths: Floats, spread: float) -> Floats:
     values = np.empty((len(signals), len(z)))
     log_prior = np.empty(len(nodes))

@@ -1,0 +1,165 @@
+"""The statistician's commands."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_account, say
+from engine.cli.options import (
+    DateOrder,
+    Decimal,
+    Encoding,
+    File,
+    Ignore,
+    LabFolder,
+    Map,
+    Sheet,
+    TrustDates,
+    Unit,
+    With,
+    check_output,
+    import_options,
+    refuse_overwriting,
+)
+from engine.errors import RefusalError
+from engine.formatting import listed, one_in
+
+app = typer.Typer()
+Count = Annotated[int | None, typer.Option(metavar="N", show_default="the method's")]
+
+
+@app.command()
+def fit(
+    file: File,
+    out: Annotated[Path, typer.Option(metavar="M.ovmodel")],
+    method: Annotated[str, typer.Option(metavar="NAME")] = "changepoint",
+    markers: Annotated[str, typer.Option(metavar="A,B", show_default="the catalogue's that the file has")] = "",
+    transform: Annotated[Literal["log", "none"], typer.Option(help="none for values already on a log scale.")] = "log",
+    disease: Literal["ovarian", "pancreatic", "none"] | None = None,
+    seed: Annotated[int, typer.Option(metavar="N")] = 1,
+    chains: Annotated[int, typer.Option(metavar="N")] = 2,
+    iterations: Count = None,
+    burn_in: Count = None,
+    draws: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="Also write every draw here.")] = None,
+    priors: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Priors in place of the defaults.")] = None,
+    horizon: Annotated[
+        float | None, typer.Option(metavar="MONTHS", help="From a case's last sample to diagnosis.", show_default="12")
+    ] = None,
+    adapt: Annotated[bool, typer.Option("--adapt", help="Refit only the healthy side. Needs no outcomes.")] = False,
+    base: Annotated[
+        Path | None, typer.Option(metavar="M", help="The model to adapt.", show_default="the starter")
+    ] = None,
+    anchor: Annotated[
+        Literal["sample", "diagnosis"], typer.Option(help="Published model: a rise is timed up to this.")
+    ] = "sample",
+    longest_rise: Annotated[float, typer.Option(metavar="YEARS", help="Published model: the earliest onset.")] = 5,
+    learn_onset: Annotated[
+        bool, typer.Option("--learn-onset", help="Published model: fit the onset's spread.")
+    ] = False,
+    name: Annotated[str, typer.Option(metavar="TEXT", help="What reports call the model.")] = "",
+    mapped: Map = None,
+    ignore: Ignore = None,
+    unit: Unit = None,
+    sheet: Sheet = "",
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+    trust_dates: TrustDates = None,
+    encoding: Encoding = "",
+    details: With = None,
+) -> int:
+    """Fit a model to a cohort."""
+    from engine.workflows import fitting
+    from engine.workflows.models import ModelFile
+    from engine.workflows.reading import check_named_columns, open_upload, preview
+    from engine.workflows.scorer import STARTER
+
+    options = import_options(
+        mapped, ignore, unit, sheet=sheet, date_order=date_order, decimal=decimal, trust_dates=trust_dates
+    )
+    for path in filter(None, (out, draws)):
+        refuse_overwriting(path, file, *(details or []))
+    settings = fitting.fit_settings(
+        method=method,
+        markers=[marker.strip() for marker in markers.split(",") if marker.strip()],
+        transform=transform,
+        disease=disease,
+        seed=seed,
+        chains=chains,
+        iterations=iterations,
+        burn_in=burn_in,
+        horizon_months=horizon,
+        anchor=anchor,
+        longest_rise=longest_rise,
+        learn_onset=learn_onset,
+        priors=fitting.read_priors(priors) if priors else None,
+        adapt=adapt or base is not None,
+    )
+    adapted = base or STARTER
+    study = fitting.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
+    with progress_bar() as progress:
+        seen = preview(open_upload(file, progress, details or [], encoding), options, study, progress)
+        check_named_columns(seen)
+        status = report_account(seen.ready().account, new="read")
+        prepared = fitting.prepare_file(study, seen.ready())
+        say(f"Fitting {method} for {listed(prepared.study.settings.markers)} to {prepared.summary}.")
+        if prepared.trained_on.left_out:
+            say(f"Left out: {'; '.join(prepared.trained_on.left_out)}.")
+        fitted = fitting.fit(prepared, progress, name)
+    fitted.save(out, draws)
+    diagnostics = fitted.manifest.diagnostics
+    say(diagnostics.verdict)
+    if unlike := [check.name for check in diagnostics.checks if not check.passed]:
+        say(f"Cohorts simulated from the fit differ from this one in {listed(unlike, most=4)}.")
+    if fitted.manifest.parameters["disease"] == "none":
+        say("It gives a score and no risk, as its disease is none or it has too few outcomes to be calibrated on.")
+    say(f"Wrote {out}.")
+    return status
+
+
+@app.command()
+def simulate(
+    out: Annotated[Path, typer.Option(metavar="CSV|XLSX")],
+    preset: Annotated[
+        str, typer.Option(metavar="NAME", help="screening, case-control, panel or pancreatic.")
+    ] = "screening",
+    women: Annotated[int | None, typer.Option(min=1, metavar="N", show_default="the preset's")] = None,
+    enrich: Annotated[float, typer.Option(min=0, max=200, metavar="X", help="Multiply screening's incidence.")] = 1,
+    seed: Annotated[int, typer.Option(min=0, metavar="N")] = 1,
+) -> None:
+    """Write a simulated cohort."""
+    from engine.workflows.fitting import save_simulation
+
+    check_output(out)
+    with progress_bar() as progress:
+        save_simulation(out, preset, women, enrich, seed, progress)
+    say(f"Wrote {out}. Every woman in it is simulated.")
+
+
+@app.command()
+def activate(
+    model: Annotated[Path, typer.Argument(metavar="M")],
+    folder: LabFolder,
+    confirmed: Annotated[
+        bool, typer.Option("--yes", help="Make the switch. Without it, only its effect is shown.")
+    ] = False,
+) -> None:
+    """Show who would change category under a model, and make it a lab's active one."""
+    from engine.triage.standing import Standing
+    from engine.workflows import models
+    from engine.workflows.lab import Lab
+
+    lab, candidate = Lab(folder), models.ModelFile.load(model)
+    with progress_bar() as progress:
+        switch = models.preview_switch(lab, candidate, progress)
+    say(switch.summary)
+    moves = switch.moves
+    for row in range(min(len(moves), MOST_ROWS_LISTED)):
+        before, after = Standing(moves.standing[row]).word, Standing(moves.new_standing[row]).word
+        say(f"{moves.patient_id[row]}: {before} {one_in(moves.risk[row])} → {after} {one_in(moves.new_risk[row])}")
+    if not confirmed:
+        raise RefusalError(
+            "Nothing was changed.", "Add --yes to score new results with it. Stored risks keep their model."
+        )
+    models.activate(lab, candidate)
+    say(f"“{candidate.card.name}” scores results imported from now on.")

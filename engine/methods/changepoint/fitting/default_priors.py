@@ -1,0 +1,76 @@
+"""Priors of the default model, scaled from the data so that any marker works."""
+
+import math
+
+import resources
+from engine.datafiles import parse_as
+from engine.methods.changepoint.fitting.default_state import CASE_SIDE, SHARED_CASE_SIDE
+from engine.methods.changepoint.fitting.series import Series, Spread, spread_of
+from engine.methods.changepoint.parameters import DefaultMarker, DefaultParameters
+from engine.methods.priors import Beta, InverseGamma, Normal, Prior, Priors, PriorsFile, of_marker, overridden
+from engine.methods.training import FitSettings
+
+# Annual results cannot say how long an episode lasts, so these are firm. Repeats at 12 weeks move them.
+SHARED_PRIORS: Priors = {
+    "lasting": Beta(alpha=15, beta=135),
+    "log_episode_years": Normal(mean=math.log(0.5), variance=0.15**2),
+    "eta_I": Normal(mean=1, variance=1),
+    "mu_log_u": Normal(mean=0, variance=1),
+    "sigma2_log_u": InverseGamma.around(0.4, shape=5),
+}
+
+
+def scaled_priors(spread: Spread, within: float) -> dict[str, Prior]:
+    """In units of the marker's own variation. For CA125, `within` is about 0.1."""
+    return {
+        "mu_theta": Normal(mean=spread.centre, variance=4 * spread.total**2),
+        "slope": Normal(mean=0, variance=(spread.total / 15) ** 2),
+        "pre_shift": Normal(mean=0, variance=(spread.total / 2) ** 2),
+        "pre_slope": Normal(mean=0, variance=(spread.total / 40) ** 2),
+        "log_pre_noise": Normal(mean=0.4, variance=0.4**2),
+        "sigma2_theta": InverseGamma.around(max(spread.total**2 - within**2, spread.total**2 / 4), shape=3),
+        "sigma2": InverseGamma.around(within**2, shape=3 if spread.within else 50),
+        "log_noise_ratio": Normal(mean=1.15, variance=0.25**2),
+        "small_rate": Beta(alpha=4, beta=440),
+        # Left free, small episodes turn into a second kind of noise, which the data cannot tell from the first.
+        "small_height": Normal(mean=5 * within, variance=(within / 20) ** 2),
+        "small_variance": InverseGamma.around(8 * within**2, shape=2000),
+        "large_rate": Beta(alpha=4, beta=2200),
+        "large_height": Normal(mean=12 * within, variance=(within / 2) ** 2),
+        "large_variance": InverseGamma.around(55 * within**2, shape=20),
+        "mu_gamma": Normal(mean=math.log(5 * within), variance=1),
+        "sigma2_gamma": InverseGamma.around(0.35, shape=4),
+        "mu_I": Normal(mean=0.5, variance=1.5**2),
+    }
+
+
+def _carried_over(base: DefaultMarker) -> dict[str, Prior]:
+    """What a lab's own results seldom show, for adapting a model."""
+    pre, post = base.premenopausal, base.postmenopausal
+    shift = pre.mean + pre.slope * (50 - pre.at_age) - post.mean - post.slope * (50 - post.at_age)
+    return {
+        "slope": Normal(mean=post.slope, variance=0.005**2),
+        "pre_shift": Normal(mean=shift, variance=0.05**2),
+        "pre_slope": Normal(mean=pre.slope - post.slope, variance=0.003**2),
+        "log_pre_noise": Normal(mean=math.log(pre.noise_scale / post.noise_scale), variance=0.25**2),
+    }
+
+
+def default_priors(series: Series, settings: FitSettings, base: DefaultParameters | None) -> dict[str, Prior]:
+    known = parse_as(PriorsFile, (resources.ROOT / "premenopausal-priors.json").read_bytes(), "Priors").root
+    defaults = dict(SHARED_PRIORS)
+    is_measured = settings.transform == "log" and settings.disease == "ovarian" and not base
+    for index, marker in enumerate(settings.markers):
+        spread = spread_of(series, index)
+        usual = base.markers[marker].usual_noise ** 0.5 if base else spread.total / 3
+        own = scaled_priors(spread, spread.within or usual) | (_carried_over(base.markers[marker]) if base else {})
+        if settings.disease != "ovarian":  # the cohort may not even be of women
+            own |= dict.fromkeys(("pre_shift", "pre_slope", "log_pre_noise"), Normal(mean=0, variance=1e-12))
+        for name, prior in own.items():
+            published = known.get(of_marker(name, marker)) if is_measured else None
+            defaults[of_marker(name, marker)] = published or prior
+    if base:
+        defaults = {
+            name: p for name, p in defaults.items() if name.partition("[")[0] not in CASE_SIDE + SHARED_CASE_SIDE
+        }
+    return overridden(defaults, settings.priors)

@@ -1,0 +1,107 @@
+"""Whether a fit has converged, and whether the model resembles the cohort that it was fitted to."""
+
+import numpy as np
+
+from engine.columns import Floats
+from engine.datafiles import Data
+from engine.formatting import listed
+from engine.methods.training import Check, Fitted
+
+HIGHEST_RHAT = 1.05
+LOWEST_ESS = 100
+MOST_DRAWS_EXAMINED = 5000  # of a chain; thinning beyond it can only understate the ESS
+
+
+class Mixing(Data):
+    rhat: float | None  # none for a chain that never moved
+    ess_bulk: float
+    ess_tail: float
+
+    @property
+    def converged(self) -> bool:
+        return self.rhat is not None and self.rhat <= HIGHEST_RHAT and min(self.ess_bulk, self.ess_tail) >= LOWEST_ESS
+
+
+class Estimate(Mixing):
+    mean: float
+    sd: float
+    low: float  # the 95% interval
+    high: float
+    prior_low: float | None
+    prior_high: float | None
+
+
+class PredictiveCheck(Data):
+    name: str
+    observed: float
+    low: float  # the middle 95% of simulated cohorts
+    high: float
+
+    @property
+    def passed(self) -> bool:
+        return self.low <= self.observed <= self.high
+
+
+class Diagnostics(Data):
+    parameters: dict[str, Estimate]
+    checks: list[PredictiveCheck]
+
+    @property
+    def converged(self) -> bool:
+        return all(estimate.converged for estimate in self.parameters.values())
+
+    @property
+    def verdict(self) -> str:
+        estimates = self.parameters.values()
+        rhat = max((estimate.rhat or np.inf for estimate in estimates), default=1.0)
+        ess = min((min(estimate.ess_bulk, estimate.ess_tail) for estimate in estimates), default=0.0)
+        figures = f"largest R-hat {rhat:.3f}, smallest effective sample size {ess:,.0f}"
+        if self.converged:
+            return f"The fit has converged ({figures})."
+        unsettled = listed([name for name, estimate in self.parameters.items() if not estimate.converged], most=4)
+        return (
+            f"The fit has not converged in {unsettled} ({figures}; {HIGHEST_RHAT} and {LOWEST_ESS} are needed). "
+            "It cannot become a lab's active model. Fit again with more iterations."
+        )
+
+
+def mixing(draws: Floats) -> Mixing:
+    """Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021)."""
+    # Imported here because it is slow to load, and scoring never needs it.
+    from arviz_stats.base import array_stats
+
+    examined = draws[:, :: -(-draws.shape[1] // MOST_DRAWS_EXAMINED)]
+    if len(examined) == 1:
+        examined = examined[0, : examined.shape[1] // 2 * 2].reshape(2, -1)
+    # arviz gives a stuck chain its full length as ESS.
+    moved = bool((np.ptp(examined, axis=1) > 0).all())
+    with np.errstate(all="ignore"):
+        rhat = float(array_stats.rhat(examined)) if moved else np.nan
+        bulk, tail = (
+            float(array_stats.ess(examined, method=kind, prob=(0.05, 0.95) if kind == "tail" else None))
+            for kind in ("bulk", "tail")
+        )
+    return Mixing(
+        rhat=rhat if np.isfinite(rhat) else None,
+        ess_bulk=np.nan_to_num(bulk) * moved,
+        ess_tail=np.nan_to_num(tail) * moved,
+    )
+
+
+def _estimate(draws: Floats, prior: Floats) -> Estimate:
+    low, high = np.percentile(draws, (2.5, 97.5))
+    prior_low, prior_high = np.percentile(prior, (2.5, 97.5)) if np.isfinite(prior).all() else (None, None)
+    summary = {"mean": draws.mean(), "sd": draws.std(), "low": low, "high": high}
+    return Estimate(**summary, **mixing(draws).model_dump(), prior_low=prior_low, prior_high=prior_high)
+
+
+def _summarised(check: Check) -> PredictiveCheck:
+    low, high = np.percentile(check.simulated, (2.5, 97.5))
+    return PredictiveCheck(name=check.name, observed=check.observed, low=low, high=high)
+
+
+def diagnose(fitted: Fitted) -> Diagnostics:
+    return Diagnostics(
+        parameters={name: _estimate(draws, fitted.prior_draws[name]) for name, draws in fitted.draws.items()},
+        checks=list(map(_summarised, fitted.checks)),
+    )

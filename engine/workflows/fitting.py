@@ -1,0 +1,219 @@
+"""Fit a model to a file or to a lab's own women, and pack it as an .ovmodel."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine import __version__
+from engine.catalogue import Catalogue, Marker, bundled_catalogue
+from engine.columns import Floats, distinct, known
+from engine.datafiles import LARGEST_DATA_FILE, explained, parse_as, read_limited
+from engine.errors import RefusalError
+from engine.formatting import counted, listed, spelling_key
+from engine.importing.headers import FIELDS
+from engine.importing.reconcile import Plan
+from engine.methods.changepoint.parameters import MOST_MARKERS
+from engine.methods.diagnostics import diagnose
+from engine.methods.model_file import Manifest, TrainedOn, pack, read_parameters
+from engine.methods.priors import Prior, Priors, PriorsFile
+from engine.methods.registry import METHODS, load_model, method_named
+from engine.methods.training import FitSettings, Fitted
+from engine.outputs import replacing, write_table
+from engine.progress import Progress
+from engine.records import Records
+from engine.simulation.presets import ID_PREFIX, PRESETS, simulate
+from engine.visits import assemble
+from engine.workflows.cohorts import Selection, select
+from engine.workflows.scorer import disease_of, marker_set
+from engine.workflows.scores import Scores
+
+__all__ = ["METHODS", "PRESETS", "FitSettings", "Prior"]
+
+TRACE_POINTS = 250  # of each chain, kept in the model
+
+
+def fit_settings(**given: Any) -> FitSettings:
+    with explained("The fit's settings"):
+        settings = FitSettings(**{name: value for name, value in given.items() if value is not None})
+    method_named(settings.method)
+    if settings.adapt and settings.method != "changepoint":
+        raise RefusalError("Only a changepoint model can be adapted.")
+    return settings
+
+
+def read_priors(path: Path) -> dict[str, Prior]:
+    return parse_as(PriorsFile, read_limited(path, LARGEST_DATA_FILE), path.name).root
+
+
+@dataclass(frozen=True)
+class Study:
+    """What is to be fitted. It also tells the importer which markers to expect."""
+
+    settings: FitSettings
+    catalogue: Catalogue
+    base: bytes | None  # the parameters of a model to adapt
+
+    @classmethod
+    def of(
+        cls, settings: FitSettings, own_markers: Sequence[Marker] = (), base: tuple[bytes, str] | None = None
+    ) -> "Study":
+        catalogue = bundled_catalogue().extended(own_markers)
+        markers = list(
+            dict.fromkeys(found.name if (found := catalogue.find(name)) else name for name in settings.markers)
+        )
+        if taken := [
+            m
+            for m in markers
+            if spelling_key(m) in {"", *map(spelling_key, FIELDS), *Scores.OWN_COLUMNS} or len(m) > 60 or "[" in m
+        ]:
+            raise RefusalError(
+                f"A marker cannot be called “{taken[0]}”.", "Name it otherwise, and use --map NAME=COLUMN."
+            )
+        changes: dict[str, Any] = {"markers": markers}
+        if base:
+            model = load_model(*base)
+            if model.card.method != "changepoint" or not set(markers) <= set(model.markers):
+                raise RefusalError(
+                    f"{base[1]} is not a changepoint model of {listed(markers or ['these markers'])}, so it cannot be adapted."
+                )
+            changes |= {"transform": model.card.transform, "disease": model.card.disease}
+            markers = markers or list(model.markers)
+        settings = settings.model_copy(update=changes)
+        named = markers or [marker.name for marker in catalogue.markers]
+        return cls(settings, marker_set(catalogue, named, settings.transform), base and read_parameters(*base))
+
+    @property
+    def needed(self) -> set[str]:
+        usual = json.loads(self.base)["markers"] if self.base else [marker.name for marker in self.catalogue.markers]
+        return set(self.settings.markers or usual)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A study with its cohort chosen and every default settled."""
+
+    study: Study
+    selection: Selection
+    trained_on: TrainedOn
+    simulated: bool
+
+    @property
+    def summary(self) -> str:
+        on, settings = self.trained_on, self.study.settings
+        labels = f" ({counted(on.cases, 'case')}, {counted(on.controls, 'control')})" if settings.needs_outcomes else ""
+        women = counted(on.women, *(("woman", "women") if settings.disease == "ovarian" else ("person", "people")))
+        return f"{counted(on.visits, 'visit')} of {women}{labels} in {on.source}"
+
+    def priors(self) -> Priors:
+        return METHODS[self.study.settings.method].priors(self.selection.training, self.study.settings)
+
+
+def prepare(study: Study, records: Records, source: str) -> Prepared:
+    settings = study.settings
+    visits = assemble(records, study.catalogue, settings.markers)
+    found = [
+        marker for marker, results in visits.results.items() if marker in study.needed and known(results.value).any()
+    ]
+    markers = settings.markers or found
+    if not 0 < len(markers) <= MOST_MARKERS:
+        raise RefusalError(
+            f"A model takes from 1 to {MOST_MARKERS} markers, and there are {len(markers)}.",
+            "Name them with --markers.",
+        )
+    disease = settings.disease or disease_of(study.catalogue, markers)
+    horizon = settings.horizon_months or (None if disease == "none" else 12)
+    settings = settings.model_copy(update={"markers": markers, "disease": disease, "horizon_months": horizon})
+
+    selection = select(visits, settings)
+    selection = replace(selection, training=replace(selection.training, base=study.base))
+    used = selection.training.labelled() if settings.needs_outcomes else selection.training
+    columns = [used.cohort.starts, used.cohort.age, used.is_case, *used.cohort.results.values()]
+    trained_on = TrainedOn(
+        source=source,
+        sha256=hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest(),
+        women=len(used.is_case),
+        cases=int(used.is_case.sum()),
+        controls=int(used.is_control.sum()),
+        visits=len(used.cohort),
+        left_out=selection.left_out,
+    )
+    simulated = all(patient_id.startswith(ID_PREFIX) for patient_id in distinct(visits.rows.patient_id)[1])
+    return Prepared(replace(study, settings=settings), selection, trained_on, simulated)
+
+
+def prepare_file(study: Study, plan: Plan) -> Prepared:
+    return prepare(study, plan.after(), plan.account.table.name)
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    content: bytes
+    manifest: Manifest
+    draws: dict[str, Floats]
+
+    def save(self, path: Path, draws: Path | None = None) -> None:
+        with replacing(path) as temporary:
+            temporary.write_bytes(self.content)
+            if draws:
+                with replacing(draws) as other, other.open("wb") as stream:
+                    np.savez(stream, allow_pickle=False, **self.draws)
+
+
+def _card(prepared: Prepared, name: str) -> dict[str, Any]:
+    study, settings = prepared.study, prepared.study.settings
+    story = f"It was fitted to {prepared.summary}{', all simulated' if prepared.simulated else ''}."
+    simulated = prepared.simulated
+    if study.base:
+        base = load_model(study.base, "The base model").card
+        story = f"Its healthy side was refitted to {prepared.summary}. Its picture of cancer is that of “{base.name}”. {base.trained_on}"
+        simulated |= base.simulated
+    return {
+        "method": settings.method,
+        "name": name or f"{'Adapted' if study.base else 'Fitted'} to {prepared.trained_on.source}",
+        "trained_on": story,
+        "simulated": simulated,
+        "disease": settings.disease,
+        "transform": settings.transform,
+    }
+
+
+def _kept_arrays(fitted: Fitted) -> dict[str, Floats]:
+    """In the order of the diagnostics' parameters. Single precision is plenty for a picture."""
+    traces = np.stack([draws[:, :: -(-draws.shape[1] // TRACE_POINTS)] for draws in fitted.draws.values()])
+    priors = np.stack([np.clip(fitted.prior_draws[name], -1e30, 1e30) for name in fitted.draws])
+    return {"traces": traces.astype(np.float32), "prior_draws": priors.astype(np.float32)}
+
+
+def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
+    settings = prepared.study.settings
+    fitted = METHODS[settings.method].fit(prepared.selection.training, settings, progress)
+    progress("Checking convergence", 1.0)
+    parameters = _card(prepared, name) | fitted.parameters
+    markers = list(load_model(json.dumps(parameters).encode(), "The fitted model").markers)
+    manifest = Manifest(
+        software=__version__,
+        method=settings.method,
+        markers=markers,
+        units={marker: prepared.study.catalogue[marker].unit for marker in markers},
+        transform=settings.transform,
+        seed=settings.seed,
+        settings=settings.model_copy(
+            update={"iterations": fitted.iterations, "burn_in": fitted.burn_in, "priors": fitted.priors}
+        ),
+        trained_on=prepared.trained_on,
+        diagnostics=diagnose(fitted),
+        parameters=parameters,
+    )
+    return FittedModel(pack(manifest, _kept_arrays(fitted)), manifest, fitted.draws)
+
+
+def save_simulation(
+    path: Path, preset: str, women: int | None, enrichment: float, seed: int, progress: Progress
+) -> None:
+    about = [f"Every woman here is simulated: OvScreen {__version__}, preset {preset}, seed {seed}."]
+    write_table(path, simulate(preset, women, enrichment, seed), progress, about)
