@@ -49,7 +49,7 @@ def _documents() -> Path:
 
 
 def ask_file_to_open(parent: QWidget, title: str, suffixes: tuple[str, ...]) -> Path | None:
-    kinds = f"Tables ({' '.join('*' + suffix for suffix in suffixes)});;All files (*)"
+    kinds = f"Files ({' '.join('*' + suffix for suffix in suffixes)});;All files (*)"
     name, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
     return Path(name) if name else None
 

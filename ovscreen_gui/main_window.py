@@ -12,6 +12,7 @@ from engine.errors import RefusalError
 from engine.workflows.lab import Overview
 from ovscreen_gui.dialogs import show_error
 from ovscreen_gui.pages.imports import ImportPage
+from ovscreen_gui.pages.models import ModelsPage
 from ovscreen_gui.pages.settings import SettingsPage
 from ovscreen_gui.pages.welcome import Welcome
 from ovscreen_gui.pages.worklist import WorklistPage
@@ -19,7 +20,7 @@ from ovscreen_gui.status_bar import StatusBar
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
 from ovscreen_gui.workspace import Workspace
 
-PAGES = ("Worklist", "Import", "Settings")
+PAGES = ("Worklist", "Import", "Models", "Settings")
 ANNOUNCEMENT_MILLISECONDS = 8000
 Key = QKeySequence.StandardKey
 
@@ -31,6 +32,7 @@ class MainWindow(QMainWindow):
         self.imports = ImportPage(workspace)
         self.worklist = WorklistPage(workspace, partial(self.go_to, "Import"))
         self.welcome = Welcome(self.imports.choose_file, self._open_demo, self.imports.save_template)
+        self.models = ModelsPage(workspace)
         self.settings = SettingsPage(workspace)
         self.home = QStackedWidget()
         for state in (
@@ -40,7 +42,7 @@ class MainWindow(QMainWindow):
         ):
             self.home.addWidget(state)
         self.pages = QStackedWidget()
-        for page in (self.home, self.imports, self.settings):
+        for page in (self.home, self.imports, self.models, self.settings):
             self.pages.addWidget(page)
 
         self.sidebar = QListWidget()

@@ -8,6 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
+from engine.reports.patient import Badge
+from engine.triage.standing import Standing
 from ovscreen_gui.theme import colour
 from ovscreen_gui.widgets import tooltip
 
@@ -26,6 +28,11 @@ class Cell:
     tint: str = ""
     tip: str = ""
     editable: bool = False
+
+
+def standing_cell(standing: Standing) -> Cell:
+    badge = Badge.of(standing)
+    return Cell(f"{badge.shape} {badge.word}", badge.tone)
 
 
 class CellModel(QAbstractTableModel):

@@ -1,4 +1,4 @@
-"""Simulation-based calibration (Talts et al. 2018): where the truth ranks among a correct sampler's draws is uniform."""
+"""Simulation-based calibration (Talts et al. 2018): the truth's rank among a correct sampler's draws is uniform."""
 
 import numpy as np
 from scipy.stats import chisquare, norm
@@ -14,6 +14,7 @@ from engine.progress import in_parallel, silent
 MARKERS = ["A", "B"]
 KEPT = 19  # draws, so that there are 20 ranks
 LONGEST = 3.0
+UNIT = 0.1
 
 
 def design(random, women=24, cases=10):
@@ -35,8 +36,7 @@ def priors_for(method):
         return published.published_priors(settings) | {"mu_I": Beta(alpha=4, beta=3), "eta_I": Beta(alpha=2, beta=2)}
     # Episodes are made common, so that a small cohort tests their moves.
     own = scaled_priors(Spread(3.0, 0.3, 0.1), 0.1) | {
-        "small_height": Normal(mean=0.5, variance=0.01),
-        "small_variance": InverseGamma.around(0.08, shape=6),
+        "huge_rate": Beta(alpha=2, beta=98),
         "small_rate": Beta(alpha=4, beta=36),
         "large_rate": Beta(alpha=3, beta=57),
     }
@@ -55,7 +55,7 @@ def ranks(method, runs, spacing):
         if sampler is published:
             truth["mu_I"] = np.log(truth["mu_I"] / (1 - truth["mu_I"]))
         series = design(random)
-        series = series._replace(value=replicate(truth, series, MARKERS, LONGEST, random))
+        series = series._replace(value=replicate(truth | {"unit": UNIT}, series, MARKERS, LONGEST, random))
         settings = FitSettings(
             markers=MARKERS,
             seed=seed,
@@ -64,7 +64,8 @@ def ranks(method, runs, spacing):
             learn_onset=True,
             longest_rise=LONGEST,
         )
-        draws = sampler.sample(series, MARKERS, priors, settings, (settings.iterations, 6 * spacing), silent)
+        units = {"units": [UNIT, UNIT]} if sampler is default else {}
+        draws = sampler.sample(series, MARKERS, priors, settings, (settings.iterations, 6 * spacing), silent, **units)
         return [int((draws[name][0, ::spacing] < truth[name]).sum()) for name in priors]
 
     return dict(zip(priors, np.array(in_parallel(one, range(runs), "", silent)).T, strict=True))

@@ -74,8 +74,8 @@ def episode_patterns(ages, episodes, course):
             yield chance, mean, covariance
 
 
-def default_marker_score(parameters, name, ages, values, premenopausal=False):
-    """One marker's exact ln Bayes factor at the last age, before it is made monotone."""
+def default_marker_likelihoods(parameters, name, ages, values, premenopausal=False):
+    """One marker's exact ln likelihoods, without and with a rise. Nothing makes their ratio monotone."""
     marker = parameters["markers"][name]
     level = {"at_age": 60, "slope": 0, "noise_scale": 1}
     level |= marker["premenopausal" if premenopausal else "postmenopausal"]
@@ -91,4 +91,4 @@ def default_marker_score(parameters, name, ages, values, premenopausal=False):
             ratio = log_rise_ratio(ages, residuals - mean, covariance, now, parameters["duration"], marker, (250, 200))
             healthy.append(log_weight)
             case.append(log_weight + ratio)
-    return logsumexp(case) - logsumexp(healthy)
+    return logsumexp(healthy), logsumexp(case)

@@ -15,6 +15,8 @@ from engine.triage.standing import Standing
 from engine.workflows import imports
 from ovscreen_gui.application import prepare
 from ovscreen_gui.main_window import MainWindow
+from ovscreen_gui.pages.fit_dialog import FitDialog
+from ovscreen_gui.pages.switch_dialog import SwitchDialog
 from ovscreen_gui.printing import ReportPreview
 
 
@@ -169,7 +171,7 @@ def test_a_question_is_asked_and_answered(user, lab):
 
 def test_columns_are_mapped_by_hand_and_remembered(user, text_file):
     user.open(text_file("who,years,level\nA,60,12\n"))
-    assert "list on the left" in user.preview.problem.text()
+    assert "list on the left" in user.preview.problem.text.text()
     for label, role in (("who", "patient_id"), ("years", "age"), ("level", "CA125")):
         user.choose(user.preview.columns.roles[label], role)
     user.click("Import")
@@ -248,7 +250,7 @@ def test_every_public_file_opens_in_the_preview_or_names_its_cause(user):
         if user.preview.seen is None:
             refused.append((path.name, "password" in user.error()))
         else:
-            assert user.preview.equation.text() or user.preview.problem.text()
+            assert user.preview.equation.text() or user.preview.problem.text.text()
             user.window.grab()
     assert refused == [("pass_protected.xlsx", True)]
 
@@ -307,3 +309,44 @@ def test_an_import_runs_off_the_gui_thread_and_can_be_stopped_midway(user, lab, 
         user.window.close()
     assert threads != [threading.main_thread()]
     assert lab.bytes() == before
+
+
+def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscreen, tmp_path):
+    ovscreen("simulate", "--preset", "case-control", "--out", tmp_path / "cohort.csv")
+    user.add(LAB_FILES / "clean.xlsx")
+    before, page = lab.export().out, user.window.models
+    user.window.go_to("Models")
+    user.click("Fit a model")
+    dialog = page.findChild(FitDialog)
+    assert "too few women" in dialog.problem.text.text()
+
+    user.answer("getOpenFileName", (str(tmp_path / "cohort.csv"), ""))
+    user.click("Choose a file", dialog)
+    user.choose(dialog.method, "changepoint-published")
+    assert "224 women (44 cases, 180 controls)" in dialog.summary.text()
+    place = user.column(dialog.priors, "Parameter").index("mu_gamma[CA125]")
+    dialog.priors.cells.setData(dialog.priors.cells.index(place, 2), "-0.25")
+    user.settle()
+    user.qtbot.keyClicks(dialog.name, "Ours")
+    user.click("Fit", dialog)
+    assert user.column(page.table, "Status") == ["Active", "Ready"]
+    assert (page.title.text(), page.trace.isVisible()) == ("Ours", True)
+    assert page.selected.manifest.settings.priors["mu_gamma[CA125]"].mean == -0.25
+    assert "Starter" in user.window.status.model.text()
+
+    user.answer("getSaveFileName", (str(tmp_path / "ours.ovmodel"), "OvScreen model (*.ovmodel)"))
+    user.click("Export…")
+    assert (tmp_path / "ours.ovmodel").read_bytes() == page.selected.content
+    user.click("Make active")
+    user.click("Make it active", page.findChild(SwitchDialog))
+    assert ("Ours" in user.window.status.model.text(), lab.export().out) == (True, before)
+
+
+def test_an_imported_model_that_has_not_converged_cannot_be_made_active(user, ovscreen, tmp_path):
+    ovscreen("simulate", "--preset", "case-control", "--out", tmp_path / "cohort.csv")
+    ovscreen("fit", tmp_path / "cohort.csv", "--iterations", 30, "--out", tmp_path / "m.ovmodel")
+    user.window.go_to("Models")
+    user.answer("getOpenFileName", (str(tmp_path / "m.ovmodel"), ""))
+    user.click("Import…")
+    assert user.column(user.window.models.table, "Status") == ["Active", "Not converged"]
+    assert not user.window.models.activate_button.isEnabled()

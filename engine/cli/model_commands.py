@@ -102,9 +102,7 @@ def fit(
         check_named_columns(seen)
         status = report_account(seen.ready().account, new="read")
         prepared = fitting.prepare_file(study, seen.ready())
-        say(f"Fitting {method} for {listed(prepared.study.settings.markers)} to {prepared.summary}.")
-        if prepared.trained_on.left_out:
-            say(f"Left out: {'; '.join(prepared.trained_on.left_out)}.")
+        say("\n".join(prepared.account))
         fitted = fitting.fit(prepared, progress, name)
     fitted.save(out, draws)
     diagnostics = fitted.manifest.diagnostics

@@ -52,7 +52,7 @@ class Model(Protocol):
         """The method in a sentence or two, for a report."""
 
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
-        """Higher is more suspicious. At each wanted visit, from that visit and the woman's earlier ones; NaN elsewhere."""
+        """Higher is more suspicious. At each wanted visit, from it and her earlier ones; NaN elsewhere."""
 
     def log_factor(self, scores: Floats) -> Floats:
         """The ln likelihood ratio of cancer that each score stands for."""

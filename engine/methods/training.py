@@ -11,7 +11,6 @@ from engine.cohort import Cohort
 from engine.columns import Floats, Mask
 from engine.datafiles import Data
 from engine.errors import RefusalError
-from engine.formatting import counted
 from engine.methods.priors import Prior
 
 FEWEST_CASES = 5
@@ -61,10 +60,8 @@ class Training:
     base: bytes | None = None  # the parameters of a model to adapt
 
     def take(self, women: Mask) -> "Training":
-        return Training(
-            self.cohort.take(np.flatnonzero(women)),
-            *(a[women] for a in (self.is_case, self.is_control, self.diagnosis_age)),
-        )
+        cohort = self.cohort.take(np.flatnonzero(women))
+        return Training(cohort, self.is_case[women], self.is_control[women], self.diagnosis_age[women], self.base)
 
     def labelled(self) -> "Training":
         """The cases and controls, or a refusal if either are too few."""
@@ -72,11 +69,11 @@ class Training:
         if cases < FEWEST_CASES:
             raise RefusalError(
                 f"There are too few cases to fit: {cases} can be used, and {FEWEST_CASES} is the least.",
-                "Check the outcome column (case or control). With few cancers, adapt the starter model instead (--adapt).",
+                "Check the outcome column (case or control). With few cancers, adapt the starter model instead.",
             )
         if controls < FEWEST_CONTROLS:
             raise RefusalError(
-                f"There are too few controls to fit: {counted(controls, 'woman', 'women')}, and {FEWEST_CONTROLS} is the least.",
+                f"There are too few controls to fit: {controls} can be used, and {FEWEST_CONTROLS} is the least.",
                 "Give healthy women the outcome control.",
             )
         return self.take(self.is_case | self.is_control)

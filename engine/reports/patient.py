@@ -8,8 +8,9 @@ import numpy as np
 from engine.columns import known
 from engine.formatting import iso_date, listed, long_date, one_in, to_date
 from engine.reports import wording
-from engine.reports.charts import SHAPES, Chart, timeline
+from engine.reports.geometry import Chart
 from engine.reports.history import History
+from engine.reports.timeline import SHAPES, timeline
 from engine.triage.standing import Standing
 
 

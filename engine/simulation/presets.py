@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Floats, Ints, Mask, objects
+from engine.columns import Floats, Ints, Mask, Objects, objects
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, listed, quoted, to_day
 from engine.outputs import Column, Days
@@ -18,9 +18,9 @@ MOST_WOMEN = 1_000_000
 Table = dict[str, Column]
 
 
-def _ids(women: Ints) -> Column:
+def _ids(women: Ints) -> Objects:
     numbers, position = np.unique(women, return_inverse=True)
-    return objects(f"{ID_PREFIX}{number:05d}" for number in range(1, len(numbers) + 1))[position]
+    return np.asarray(objects(f"{ID_PREFIX}{number:05d}" for number in range(1, len(numbers) + 1))[position])
 
 
 def _outcomes(is_case: Mask) -> Column:

@@ -27,7 +27,7 @@ def _outcomes(visits: Visits) -> tuple[Array, Floats, Mask]:
     entries, rows = visits.records.entries, visits.rows
     woman, accepted = women_in_id_order(entries.patient_id), ~entries.held
 
-    def hers(values: Array, blank: object) -> Array:
+    def hers(values: Array, blank: str | float) -> Array:
         return np.asarray(last_known(woman, np.where(accepted, values, blank))[rows.entry])
 
     torn = disagrees(group_by(woman, entries.file_hash), entries.outcome, accepted & known(entries.outcome))

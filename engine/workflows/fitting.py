@@ -20,7 +20,7 @@ from engine.importing.reconcile import Plan
 from engine.methods.changepoint.parameters import MOST_MARKERS
 from engine.methods.diagnostics import diagnose
 from engine.methods.model_file import Manifest, TrainedOn, pack, read_parameters
-from engine.methods.priors import Prior, Priors, PriorsFile
+from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
 from engine.methods.registry import METHODS, load_model, method_named
 from engine.methods.training import FitSettings, Fitted
 from engine.outputs import replacing, write_table
@@ -48,6 +48,18 @@ def fit_settings(**given: Any) -> FitSettings:
 
 def read_priors(path: Path) -> dict[str, Prior]:
     return parse_as(PriorsFile, read_limited(path, LARGEST_DATA_FILE), path.name).root
+
+
+def describe_prior(prior: Prior) -> tuple[str, ...]:
+    """Its kind, and its two numbers."""
+    values = prior.model_dump()
+    kind = "Inverse gamma" if isinstance(prior, InverseGamma) else type(prior).__name__
+    return f"{kind} ({', '.join(values)})", *(f"{value:.4g}" for value in values.values())
+
+
+def changed_prior(prior: Prior, position: int, text: str) -> Prior:
+    with explained("That prior"):
+        return prior.model_validate(prior.model_dump() | {list(prior.model_dump())[position]: text.strip()})
 
 
 @dataclass(frozen=True)
@@ -78,9 +90,7 @@ class Study:
         if base:
             model = load_model(*base)
             if model.card.method != "changepoint" or not set(markers) <= set(model.markers):
-                raise RefusalError(
-                    f"{base[1]} is not a changepoint model of {listed(markers or ['these markers'])}, so it cannot be adapted."
-                )
+                raise RefusalError(f"{base[1]} cannot be adapted: it is not a changepoint model of those markers.")
             changes |= {"transform": model.card.transform, "disease": model.card.disease}
             markers = markers or list(model.markers)
         settings = settings.model_copy(update=changes)
@@ -108,6 +118,13 @@ class Prepared:
         labels = f" ({counted(on.cases, 'case')}, {counted(on.controls, 'control')})" if settings.needs_outcomes else ""
         women = counted(on.women, *(("woman", "women") if settings.disease == "ovarian" else ("person", "people")))
         return f"{counted(on.visits, 'visit')} of {women}{labels} in {on.source}"
+
+    @property
+    def account(self) -> list[str]:
+        settings, left_out = self.study.settings, self.trained_on.left_out
+        what = "the healthy side" if settings.adapt else settings.method
+        fitting = f"Fitting {what} for {listed(settings.markers)} to {self.summary}."
+        return [fitting, f"Left out: {'; '.join(left_out)}."] if left_out else [fitting]
 
     def priors(self) -> Priors:
         return METHODS[self.study.settings.method].priors(self.selection.training, self.study.settings)
@@ -170,7 +187,8 @@ def _card(prepared: Prepared, name: str) -> dict[str, Any]:
     simulated = prepared.simulated
     if study.base:
         base = load_model(study.base, "The base model").card
-        story = f"Its healthy side was refitted to {prepared.summary}. Its picture of cancer is that of “{base.name}”. {base.trained_on}"
+        story = f"Its healthy side was refitted to {prepared.summary}. The rest is that of “{base.name}”. "
+        story += base.trained_on
         simulated |= base.simulated
     return {
         "method": settings.method,

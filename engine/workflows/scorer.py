@@ -21,7 +21,7 @@ from engine.triage.guards import guarded_markers
 from engine.triage.rules import Rules
 from engine.visits import Visits, assemble
 
-STARTER = resources.ROOT / "models" / "starter.json"
+STARTER = resources.ROOT / "models" / "starter.ovmodel"
 _load_model = lru_cache(maxsize=8)(load_model)
 
 

@@ -4,33 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from engine.formatting import shortened
 from engine.workflows.reading import FIELDS, IGNORE, ImportOptions, Preview
-from ovscreen_gui.widgets import STRETCH, clear, column, label, panel, scrolling, tooltip
+from ovscreen_gui.widgets import STRETCH, Choice, clear, column, label, panel, scrolling, tooltip
 
 MOST_TESTS_LISTED = 100
-
-
-class Choice(QComboBox):
-    def __init__(self, name: str, choices: Mapping[str, str], chosen: Callable[[str], None]) -> None:
-        super().__init__()
-        self.setAccessibleName(name)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(9)
-        self.setMaxVisibleItems(18)
-        for value, text in choices.items():
-            self.addItem(text, value)
-        self.activated.connect(lambda: chosen(self.currentData()))
-
-    def show_value(self, value: str) -> None:
-        self.setCurrentIndex(max(self.findData(value), 0))
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # scrolling past a column must not change what it means
 
 
 class ColumnsPanel(QWidget):

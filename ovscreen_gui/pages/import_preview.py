@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.formatting import counted, shortened
 from engine.workflows.imports import commit_import, export_held_rows, preview_import
-from engine.workflows.reading import Fate, ImportOptions, MappingError, Preview, QuestionError, Upload
+from engine.workflows.reading import Fate, ImportOptions, Preview, Upload
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
-from ovscreen_gui.pages.import_columns import Choice, ColumnsPanel
+from ovscreen_gui.pages.import_columns import ColumnsPanel
 from ovscreen_gui.pages.import_rows import RowsPanel
-from ovscreen_gui.widgets import STRETCH, button, clear, column, label, panel, row, show_text
+from ovscreen_gui.pages.reading_problem import ProblemBanner
+from ovscreen_gui.widgets import STRETCH, Choice, button, clear, column, label, row, show_text
 from ovscreen_gui.workspace import Workspace
 
 DATE_ORDERS = {
@@ -41,8 +42,8 @@ class ImportPreview(QWidget):
         self._sheet_place = row()
         self.date_order = Choice("Order of dates", DATE_ORDERS, partial(self._answer, "date_order"))
         self.date_order.setMinimumContentsLength(18)
-        self.problem, self.answers = label(wrap=True), row()
-        self._banner = panel(column(self.problem, self.answers, margin=12), "banner")
+        self.problem = ProblemBanner()
+        self.problem.answered.connect(self._answer)
         self.columns, self.rows = ColumnsPanel(), RowsPanel()
         self.columns.changed.connect(self._revise)
         self.rows.changed.connect(self._revise)
@@ -50,7 +51,7 @@ class ImportPreview(QWidget):
         self.accept_changes.clicked.connect(lambda: self._answer("accept_changes", self.accept_changes.isChecked()))
         self.export_button = button("Export held rows…", self._export_held)
         self.import_button = button("Import", self._commit, "primary")
-        verdict = column(self._banner, self.equation, self.notices, self.rows, spacing=6, grow=self.rows)
+        verdict = column(self.problem, self.equation, self.notices, self.rows, spacing=6, grow=self.rows)
         body = row(self.columns, verdict, spacing=14, grow=verdict)
         self.setLayout(
             column(
@@ -115,7 +116,7 @@ class ImportPreview(QWidget):
         self.rows.show_preview(seen)
         self.date_order.show_value(seen.options.date_order)
         self.date_order.setVisible("sample_date" in seen.roles)
-        self._show_problem(seen)
+        self.problem.show_problem(seen.problem)
 
         account = seen.plan.account if seen.plan else None
         changed = account.count(Fate.CHANGED) if account else 0
@@ -135,20 +136,6 @@ class ImportPreview(QWidget):
         nothing_new = seen.plan is not None and seen.plan.changes_nothing
         self.import_button.setText("Nothing new to import" if nothing_new else "Import")
         self.import_button.setEnabled(seen.plan is not None and not nothing_new)
-
-    def _show_problem(self, seen: Preview) -> None:
-        problem = seen.problem
-        self._banner.setVisible(problem is not None)
-        clear(self.answers)
-        if isinstance(problem, QuestionError):
-            self.problem.setText(problem.summary)
-            for value, text in problem.choices.items():
-                self.answers.addWidget(button(text, partial(self._answer, problem.option, value)))
-            self.answers.addStretch()
-        elif isinstance(problem, MappingError):
-            self.problem.setText(f"{problem.summary} Say what each column is in the list on the left.")
-        else:
-            self.problem.setText(str(problem or ""))
 
     def _export_held(self) -> None:
         if self.seen and (path := ask_file_to_save(self, "Export the held rows", "held-rows.xlsx", TABLES)):

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from engine.formatting import shortened
 from engine.reports.patient import PatientPage, VisitLine
+from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.tables import Cell, Table
-from ovscreen_gui.timeline import Timeline
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, restyle, row, scrolling, show_text
 
 
@@ -28,7 +28,7 @@ class PatientView(QWidget):
             spacing=36,
         )
         self.verdict = panel(column(figures, self.action, self.explanation, spacing=5, margin=12))
-        self.timeline = Timeline()
+        self.timeline = ChartView()
         self.visits = Table("Her visits")
         self.method = label(kind="caption", wrap=True)
 

@@ -15,7 +15,7 @@ from engine.workflows.patients import open_patient
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.pages.patient import PatientView
 from ovscreen_gui.printing import ReportPreview, save_as_pdf
-from ovscreen_gui.tables import Cell, Table
+from ovscreen_gui.tables import Cell, Table, standing_cell
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
 from ovscreen_gui.workspace import Workspace
 
@@ -138,8 +138,7 @@ class WorklistPage(QWidget):
         def cell(place: int, number: int) -> Cell:
             her, name = shown[place], headers[number]
             if name == "Category":
-                badge = BADGES[women.standing[her]]
-                return Cell(f"{badge.shape} {badge.word}", badge.tone)
+                return standing_cell(Standing(women.standing[her]))
             if name == "Risk":
                 return Cell(one_in(women.risk[her]) or ("Held row" if women.waiting[her] else "–"))
             if name == "Due":

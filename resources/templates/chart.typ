@@ -1,4 +1,4 @@
-// Draws a Chart of engine/reports/charts.py, whose coordinates run from 0 to 1.
+// Draws a Chart of engine/reports/geometry.py, whose coordinates run from 0 to 1.
 #let tone = json("/palette.json").light.pairs().map(((name, hex)) => (name, rgb(hex))).to-dict()
 
 #let centred(x, y, body) = place(dx: x - 20mm, dy: y - 4mm, box(width: 40mm, height: 8mm, align(center + horizon, body)))

@@ -12,12 +12,15 @@ from engine.errors import RefusalError
 from engine.methods.changepoint.accounts import NO_EPISODE
 from engine.methods.changepoint.fitting import default_sampler
 from engine.methods.changepoint.fitting.chains import Advance, Draws, iterations_of, run_chains
-from engine.methods.changepoint.fitting.default_priors import default_priors
+from engine.methods.changepoint.fitting.default_priors import default_priors, episode_units
 from engine.methods.changepoint.fitting.default_state import (
     CASE_SIDE,
+    EPISODE_HEIGHTS,
+    EPISODE_SDS,
     MARKER,
     NOISE_WEIGHTS,
     PREMENOPAUSAL_AGE,
+    RATES,
     REFERENCE_AGE,
     SHARED,
     SHARED_SHARE,
@@ -26,10 +29,10 @@ from engine.methods.changepoint.fitting.default_state import (
 )
 from engine.methods.changepoint.fitting.episodes import VISIT, workings_for
 from engine.methods.changepoint.fitting.replicates import predictive_checks
-from engine.methods.changepoint.fitting.rises import RISE
+from engine.methods.changepoint.fitting.rises import RISE, Weighted
 from engine.methods.changepoint.fitting.series import Series, as_series, spread_of
 from engine.methods.changepoint.parameters import DefaultParameters
-from engine.methods.priors import InverseGamma, Prior, Priors, packed, prior_draws
+from engine.methods.priors import InverseGamma, Prior, Priors, of_marker, packed, prior_draws
 from engine.methods.training import FitSettings, Fitted, Training
 from engine.progress import Progress
 
@@ -61,11 +64,14 @@ def sample(
     settings: FitSettings,
     run_length: tuple[int, int],
     progress: Progress,
+    units: Sequence[float],
 ) -> Draws:
     for name, prior in priors.items():
         if isinstance(prior, InverseGamma) and not (prior.shape and prior.scale):
             raise RefusalError(f"The prior of {name} is improper.", "Give it a shape and a scale above 0.")
-    problem = Problem(series, _windows(series), packed(priors, MARKER, markers), packed(priors, SHARED, [None]))
+    problem = Problem(
+        series, _windows(series), np.array(units), packed(priors, MARKER, markers), packed(priors, SHARED, [None])
+    )
 
     def start(random: np.random.Generator) -> Advance:
         """From the middle of the prior, so that chains begin apart and none begins absurd."""
@@ -75,26 +81,27 @@ def sample(
             value = np.median(prior.draw(random, 5))
             (own[markers.index(marker)] if marker else shared[0])[stem] = value
         baselines = np.zeros((len(markers), series.women))
-        for index, state in enumerate(own):
+        for index, each in enumerate(own):
             rows, woman = series.of(index)
-            state["mu_theta"], state["slope"] = spread_of(series, index).centre, 0.0
+            each["mu_theta"], each["slope"] = spread_of(series, index).centre, 0.0
             np.add.at(
-                baselines[index], woman, (series.value[rows] - state["mu_theta"]) / np.diff(series.starts[index])[woman]
+                baselines[index], woman, (series.value[rows] - each["mu_theta"]) / np.diff(series.starts[index])[woman]
             )
         visits = np.zeros(len(series.value), VISIT)
         visits["kind"] = NO_EPISODE
         rises, levels = np.zeros((len(markers), series.cases), RISE), np.ones(baselines.shape, dtype=np.int64)
-        state = State(own, shared, rises, visits, levels, baselines, np.zeros(1, dtype=np.int64))
+        data = Weighted(np.zeros(len(visits)), np.zeros(len(visits)))
+        state = State(own, shared, rises, visits, levels, baselines, data, np.zeros(1, dtype=np.int64))
         return partial(default_sampler.advance, random, problem, state, workings_for(int(np.diff(series.starts).max())))
 
     return run_chains(start, (MARKER, SHARED), markers, [settings.seed], settings, list(priors), run_length, progress)
 
 
-def _healthy_side(own: Draws) -> dict[str, Any]:
+def _healthy_side(own: Draws, unit: float) -> dict[str, Any]:
     """Posterior means, with the doubt about each mean added to the variance around it."""
     mean = {name: float(values.mean()) for name, values in own.items()}
-    large = own["large_rate"] / (1 - own["large_rate"]) / (1 - own["small_rate"])
-    odds = {"small": own["small_rate"] / (1 - own["small_rate"]), "large": large}
+    rates = np.stack([own[name] for name in RATES])
+    odds = (rates / np.cumprod(1 - rates, axis=0)).mean(axis=(1, 2))  # against no episode
     return {
         "postmenopausal": {"mean": mean["mu_theta"], "at_age": REFERENCE_AGE, "slope": mean["slope"]},
         "premenopausal": {
@@ -109,27 +116,25 @@ def _healthy_side(own: Draws) -> dict[str, Any]:
             for step, weight in enumerate(NOISE_WEIGHTS, -1)
         ],
         "episodes": [
-            {
-                "odds": float(np.clip(odds[kind].mean(), 1e-9, 1)),
-                "height": mean[f"{kind}_height"],
-                "variance": mean[f"{kind}_variance"] + float(own[f"{kind}_height"].var()),
-            }
-            for kind in odds
+            {"odds": float(np.clip(each, 1e-9, 1)), "height": unit * height, "variance": (unit * sd) ** 2}
+            for each, height, sd in zip(odds, EPISODE_HEIGHTS, EPISODE_SDS, strict=True)
         ],
     }
 
 
-def collapsed(draws: Draws, markers: Sequence[str], base: DefaultParameters | None = None) -> dict[str, Any]:
+def collapsed(
+    draws: Draws, markers: Sequence[str], units: Sequence[float], base: DefaultParameters | None = None
+) -> dict[str, Any]:
     parameters: dict[str, Any] = base.model_dump(include={"eta_I", "duration", "markers"}) if base else {"markers": {}}
     parameters["episode_course"] = {
         "shared": SHARED_SHARE,
         "lasting": float(draws["lasting"].mean()),
         "years": float(np.clip(np.exp(draws["log_episode_years"].mean()), 0.05, 30)),
     }
-    for marker in markers:
+    for marker, unit in zip(markers, units, strict=True):
         own = {name.removesuffix(f"[{marker}]"): values for name, values in draws.items()}
         fitted = parameters["markers"].setdefault(marker, {})
-        fitted |= _healthy_side(own)
+        fitted |= _healthy_side(own, unit)
         if base is None:
             fitted |= {name: float(own[name].mean()) for name in CASE_SIDE}
             fitted["sigma2_gamma"] = float(np.clip(fitted["sigma2_gamma"] + own["mu_gamma"].var(), 1e-3, 9))
@@ -145,7 +150,9 @@ def collapsed(draws: Draws, markers: Sequence[str], base: DefaultParameters | No
     return parameters
 
 
-def _prepared(training: Training, settings: FitSettings) -> tuple[Series, dict[str, Prior], DefaultParameters | None]:
+def _prepared(
+    training: Training, settings: FitSettings
+) -> tuple[Series, list[float], dict[str, Prior], DefaultParameters | None]:
     if settings.anchor != "sample" or settings.learn_onset:
         raise RefusalError(
             "The anchor and a learned onset are settings of the published model.",
@@ -158,22 +165,24 @@ def _prepared(training: Training, settings: FitSettings) -> tuple[Series, dict[s
             f"There are too few women to adapt a model: {len(training.is_case)}, and {FEWEST_TO_ADAPT} is the least."
         )
     series = as_series(training, settings.markers, settings, training.is_case)
-    return series, default_priors(series, settings, base), base
+    units = episode_units(series, settings.markers, base)
+    return series, units, default_priors(series, units, settings, base), base
 
 
 def priors_of_default(training: Training, settings: FitSettings) -> dict[str, Prior]:
-    return _prepared(training, settings)[1]
+    return _prepared(training, settings)[2]
 
 
 def fit_default(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
-    series, priors, base = _prepared(training, settings)
+    series, units, priors, base = _prepared(training, settings)
     # A small cohort is cheap and its parameters wander further, so it gets a longer run.
     run_length = settings.run_length(2000 if len(series.value) > 20_000 else 8000, 1 / 8)
-    draws = sample(series, settings.markers, priors, settings, run_length, progress)
+    draws = sample(series, settings.markers, priors, settings, run_length, progress, units)
     progress("Checking the fit", 1.0)
-    checks = predictive_checks(draws, {}, series, settings.markers, np.inf, settings.seed)
+    fixed = {of_marker("unit", marker): unit for marker, unit in zip(settings.markers, units, strict=True)}
+    checks = predictive_checks(draws, fixed, series, settings.markers, np.inf, settings.seed)
     return Fitted(
-        collapsed(draws, settings.markers, base),
+        collapsed(draws, settings.markers, units, base),
         draws,
         prior_draws(priors, settings.seed),
         priors,

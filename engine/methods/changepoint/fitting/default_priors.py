@@ -1,6 +1,7 @@
 """Priors of the default model, scaled from the data so that any marker works."""
 
 import math
+from collections.abc import Sequence
 
 import resources
 from engine.datafiles import parse_as
@@ -32,12 +33,8 @@ def scaled_priors(spread: Spread, within: float) -> dict[str, Prior]:
         "sigma2": InverseGamma.around(within**2, shape=3 if spread.within else 50),
         "log_noise_ratio": Normal(mean=1.15, variance=0.25**2),
         "small_rate": Beta(alpha=4, beta=440),
-        # Left free, small episodes turn into a second kind of noise, which the data cannot tell from the first.
-        "small_height": Normal(mean=5 * within, variance=(within / 20) ** 2),
-        "small_variance": InverseGamma.around(8 * within**2, shape=2000),
         "large_rate": Beta(alpha=4, beta=2200),
-        "large_height": Normal(mean=12 * within, variance=(within / 2) ** 2),
-        "large_variance": InverseGamma.around(55 * within**2, shape=20),
+        "huge_rate": Beta(alpha=2, beta=8000),
         "mu_gamma": Normal(mean=math.log(5 * within), variance=1),
         "sigma2_gamma": InverseGamma.around(0.35, shape=4),
         "mu_I": Normal(mean=0.5, variance=1.5**2),
@@ -56,14 +53,25 @@ def _carried_over(base: DefaultMarker) -> dict[str, Prior]:
     }
 
 
-def default_priors(series: Series, settings: FitSettings, base: DefaultParameters | None) -> dict[str, Prior]:
+def episode_units(series: Series, markers: Sequence[str], base: DefaultParameters | None) -> list[float]:
+    """Each marker's usual noise. Without serial results it is the base model's, or a third of the whole spread."""
+    spreads = [spread_of(series, index) for index in range(len(markers))]
+    return [
+        spread.within or (base.markers[marker].usual_noise ** 0.5 if base else spread.total / 3)
+        for marker, spread in zip(markers, spreads, strict=True)
+    ]
+
+
+def default_priors(
+    series: Series, units: Sequence[float], settings: FitSettings, base: DefaultParameters | None
+) -> dict[str, Prior]:
     known = parse_as(PriorsFile, (resources.ROOT / "premenopausal-priors.json").read_bytes(), "Priors").root
     defaults = dict(SHARED_PRIORS)
     is_measured = settings.transform == "log" and settings.disease == "ovarian" and not base
     for index, marker in enumerate(settings.markers):
-        spread = spread_of(series, index)
-        usual = base.markers[marker].usual_noise ** 0.5 if base else spread.total / 3
-        own = scaled_priors(spread, spread.within or usual) | (_carried_over(base.markers[marker]) if base else {})
+        own = scaled_priors(spread_of(series, index), units[index]) | (
+            _carried_over(base.markers[marker]) if base else {}
+        )
         if settings.disease != "ovarian":  # the cohort may not even be of women
             own |= dict.fromkeys(("pre_shift", "pre_slope", "log_pre_noise"), Normal(mean=0, variance=1e-12))
         for name, prior in own.items():

@@ -8,6 +8,8 @@ import numpy as np
 from engine.columns import Array
 from engine.methods.changepoint.accounts import NO_EPISODE
 from engine.methods.changepoint.fitting.default_state import (
+    EPISODE_HEIGHTS,
+    EPISODE_SDS,
     NOISE_WEIGHTS,
     PREMENOPAUSAL_AGE,
     REFERENCE_AGE,
@@ -17,15 +19,17 @@ from engine.methods.changepoint.fitting.default_state import (
     Sums,
 )
 from engine.methods.changepoint.fitting.default_updates import (
-    noise_variance,
+    result_variance,
     update_course,
     update_field,
     update_line,
+    update_noise,
     update_onset_prior,
-    update_variances,
+    update_rates,
 )
 from engine.methods.changepoint.fitting.draws import Random, draw_variance
-from engine.methods.changepoint.fitting.episodes import KINDS, Workings, chance_of_lasting, draw_episodes, leap
+from engine.methods.changepoint.fitting.episodes import KINDS, Workings, chance_of_lasting, draw_episodes
+from engine.methods.changepoint.fitting.leaps import leap_baseline, leap_rate
 from engine.methods.changepoint.fitting.rises import (
     RisePrior,
     Weighted,
@@ -40,8 +44,11 @@ from engine.methods.compiled import allocating_kernel, kernel
 
 LINE_TURN = 4  # the healthy mean mixes at once, so it is drawn once in this many iterations
 QUIET_TURN = 12  # outside her window, a woman's episodes are drawn once in this many iterations
-LEAP_TURN = 5
-MOST_CASE_SWEEPS = 5
+LEVEL_TURN = 3  # and the noise level of a woman who has no window
+LEAP_TURN = 4
+STEEP = 15  # times the usual noise
+HEAD_START = 25  # iterations in which rises form, before episodes can take their place
+MOST_CASE_SWEEPS = 7
 
 
 @kernel
@@ -53,17 +60,19 @@ def _healthy_mean(own: Any, series: Series, visit: int) -> float:
 
 
 @kernel
-def _describe(own: Any, work: Workings) -> None:
+def _describe(own: Any, unit: float, work: Workings) -> None:
     """Fill in a marker's kinds of episode, and a result's precision by noise level, menopause and kind."""
-    kinds, variances = work.kinds, (own.small_variance, own.large_variance, 0.0)
-    kinds[0].chance, kinds[0].height = (1 - own.large_rate) * own.small_rate, own.small_height
-    kinds[1].chance, kinds[1].height = own.large_rate, own.large_height
-    kinds[0].shared, kinds[1].shared = SHARED_SHARE * variances[0], SHARED_SHARE * variances[1]
+    rates, left = (own.small_rate, own.large_rate, own.huge_rate), 1.0
+    for index in range(KINDS - 1, -1, -1):
+        kind = work.kinds[index]
+        kind.chance, kind.height = left * rates[index], unit * EPISODE_HEIGHTS[index]
+        kind.shared = SHARED_SHARE * (unit * EPISODE_SDS[index]) ** 2
+        left -= kind.chance
     for kind in range(KINDS + 1):
         for level in range(3):
             for premenopausal in range(2):
                 each = work.noise[level, premenopausal, kind]
-                each.precision = 1 / (noise_variance(own, level, premenopausal) + (1 - SHARED_SHARE) * variances[kind])
+                each.precision = 1 / result_variance(own, unit, level, premenopausal, kind)
                 each.root, each.log = math.sqrt(each.precision), math.log(each.precision)
 
 
@@ -104,13 +113,57 @@ def _draw_level(random: Random, work: Workings, visits: Array, baseline_variance
 
 
 @kernel
+def _update_episodes(
+    random: Random, problem: Problem, state: State, marker: int, woman: int, work: Workings, pace: float
+) -> None:
+    """Within her window or, now and then, over her whole series. Only her results and the clock decide which."""
+    series, own, turn = problem.series, state.markers[marker], state.clock[0] + woman
+    start, stop = series.starts[marker, woman], series.starts[marker, woman + 1]
+    visits, (first, end), is_case = state.visits[start:stop], problem.windows[marker, woman], woman < len(series.anchor)
+    leaps = end - first >= min(5, max(len(visits), 1)) and turn % LEAP_TURN == 0
+    is_steep = is_case and first < end and series.value[stop - 1] - series.value[start] > STEEP * problem.units[marker]
+    if leaps or is_steep or turn % QUIET_TURN == 0:
+        first, end = 0, len(visits)
+    if first >= end or visits[first].goes_on or (end < len(visits) and visits[end].goes_on):
+        return
+    if is_case and state.clock[0] < HEAD_START:
+        return
+
+    baseline, level = state.baselines[marker, woman], state.levels[marker, woman]
+    for visit in range(first, end):
+        work.steps[visit].residual -= baseline
+        work.steps[visit + 1].lasts = 0.0
+        if visit + 1 < len(visits):
+            gap = series.age[start + visit + 1] - series.age[start + visit]
+            work.steps[visit + 1].lasts = chance_of_lasting(state.shared[0].lasting, pace, gap)
+    if leaps:
+        baseline = leap_baseline(random, work, level, end, baseline, own.sigma2_theta)
+    if is_steep and state.rises[marker, woman].on:
+        leap_rate(random, work, level, series, marker, woman, state.rises[marker, woman], own)
+    draw_episodes(random, work, level, visits, first, end)
+    for visit in range(first, end):
+        work.steps[visit].residual += baseline
+
+
+@kernel
+def _weigh(series: Series, state: State, marker: int, woman: int, work: Workings, data: Weighted) -> None:
+    noise = work.noise[state.levels[marker, woman]]
+    for visit in range(series.starts[marker, woman], series.starts[marker, woman + 1]):
+        data.precision[visit] = noise[int(series.premenopausal[visit]), state.visits[visit].kind].precision
+
+
+@kernel
 def _update_women(random: Random, problem: Problem, state: State, marker: int, work: Workings, data: Weighted) -> None:
     """Each woman's episodes and noise level. Afterwards a residual is her baseline, rise and noise."""
     series, own, shared = problem.series, state.markers[marker], state.shared[0]
-    _describe(own, work)
+    _describe(own, problem.units[marker], work)
     pace = math.exp(-shared.log_episode_years)
     for woman in range(state.levels.shape[1]):
         start, stop = series.starts[marker, woman], series.starts[marker, woman + 1]
+        first, end = problem.windows[marker, woman]
+        if first >= end and woman >= len(series.anchor) and state.clock[0] and (state.clock[0] + woman) % LEVEL_TURN:
+            _weigh(series, state, marker, woman, work, data)
+            continue
         visits = state.visits[start:stop]
         for visit in range(start, stop):
             step = work.steps[visit - start]
@@ -119,27 +172,11 @@ def _update_women(random: Random, problem: Problem, state: State, marker: int, w
         for visit in range(start, stop if woman < len(series.anchor) else start):
             work.steps[visit - start].residual -= gained(series, state.rises[marker, woman], woman, visit)
 
-        first, end = problem.windows[marker, woman]
-        leaps = end - first > 4 and (state.clock[0] + woman) % LEAP_TURN == 0
-        if leaps or (state.clock[0] + woman) % QUIET_TURN == 0:
-            first, end = 0, len(visits)
-        if first < end and not visits[first].goes_on and not (end < len(visits) and visits[end].goes_on):
-            baseline = state.baselines[marker, woman]
-            for visit in range(first, end):
-                work.steps[visit].residual -= baseline
-                gap = series.age[start + visit + 1] - series.age[start + visit] if visit + 1 < len(visits) else -1.0
-                work.steps[visit + 1].lasts = chance_of_lasting(shared.lasting, pace, gap) if gap >= 0 else 0.0
-            if leaps:
-                baseline = leap(random, work, state.levels[marker, woman], end, baseline, own.sigma2_theta)
-            draw_episodes(random, work, state.levels[marker, woman], visits, first, end)
-            for visit in range(first, end):
-                work.steps[visit].residual += baseline
-
-        level = state.levels[marker, woman] = _draw_level(random, work, visits, own.sigma2_theta)
+        _update_episodes(random, problem, state, marker, woman, work, pace)
+        state.levels[marker, woman] = _draw_level(random, work, visits, own.sigma2_theta)
         for visit in range(start, stop):
-            hers = state.visits[visit]
-            data.residual[visit] -= hers.height
-            data.precision[visit] = work.noise[level, work.steps[visit - start].premenopausal, hers.kind].precision
+            data.residual[visit] -= state.visits[visit].height
+        _weigh(series, state, marker, woman, work, data)
 
 
 @kernel
@@ -197,10 +234,10 @@ def _update_baselines(
 ) -> int:
     """Also gathers the marker's sums, adding to the first `gaps` gaps. Returns how many there then are."""
     series, own = problem.series, state.markers[marker]
-    counts, squares, heights = sums.counts[marker], sums.squares[marker], sums.heights[marker]
+    counts, squares, begun = sums.counts[marker], sums.squares[marker], sums.begun[marker]
     counts.fill(0.0)
     squares.fill(0.0)
-    heights.fill(0.0)
+    begun.fill(0.0)
     between = 0.0
     for woman in range(state.levels.shape[1]):
         start, stop = series.starts[marker, woman], series.starts[marker, woman + 1]
@@ -218,8 +255,7 @@ def _update_baselines(
             counts[level, premenopausal, hers.kind] += 1
             squares[level, premenopausal, hers.kind] += (data.residual[visit] - baseline) ** 2
             if hers.kind != NO_EPISODE and not hers.goes_on:
-                for power in range(3):
-                    heights[hers.kind, power] += hers.height**power
+                begun[hers.kind] += 1
             if hers.kind != NO_EPISODE and visit + 1 < stop:
                 gap = max(series.age[visit + 1] - series.age[visit], 1e-6)
                 sums.gaps[gaps] = gap if state.visits[visit + 1].goes_on else -gap
@@ -236,9 +272,9 @@ def advance(
     """One iteration for each row of the draws."""
     series = problem.series
     markers, results = len(state.markers), len(series.value)
-    data = Weighted(np.empty(results), np.empty(results))
+    data = state.data
     cells = (markers, 3, 2, KINDS + 1)
-    sums = Sums(np.empty(cells), np.empty(cells), np.empty((markers, KINDS, 3)), np.empty(results))
+    sums = Sums(np.empty(cells), np.empty(cells), np.empty((markers, KINDS)), np.empty(results))
     for iteration in range(len(marker_draws)):
         for marker in range(markers):
             _update_women(random, problem, state, marker, work, data)
@@ -252,7 +288,8 @@ def advance(
             if state.clock[0] % LINE_TURN == 0:
                 _update_line(random, problem, state, marker, data, work)
             gaps = _update_baselines(random, problem, state, marker, data, sums, gaps)
-            update_variances(random, problem, state, sums, marker)
+            update_noise(random, problem, state, sums, marker)
+            update_rates(random, problem, state, sums, marker)
             marker_draws[iteration, marker] = state.markers[marker]
         update_course(random, problem, state, sums.gaps[:gaps])
         shared_draws[iteration] = state.shared[0]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from engine.columns import Array, Floats
-from engine.methods.changepoint.fitting.default_state import SHARED_SHARE, Problem, State, Sums
+from engine.methods.changepoint.fitting.default_state import EPISODE_SDS, SHARED_SHARE, Problem, State, Sums
 from engine.methods.changepoint.fitting.draws import (
     Random,
     accepts,
@@ -25,11 +25,13 @@ ATTEMPTS = 4  # these moves cost nothing beside a pass over the women
 
 
 @kernel
-def noise_variance(own: Any, level: int, premenopausal: int) -> float:
-    return float(own.sigma2 * math.exp((level - 1) * own.log_noise_ratio + premenopausal * own.log_pre_noise))
+def result_variance(own: Any, unit: float, level: int, premenopausal: int, kind: int) -> float:
+    """About her baseline and, in an episode, its shared height."""
+    noise = own.sigma2 * math.exp((level - 1) * own.log_noise_ratio + premenopausal * own.log_pre_noise)
+    return float(noise + ((1 - SHARED_SHARE) * (unit * EPISODE_SDS[kind]) ** 2 if kind < KINDS else 0.0))
 
 
-@allocating_kernel
+@kernel
 def update_line(random: Random, own: Any, first: Any, second: Any, gram: Floats, moments: Floats) -> None:
     """The healthy mean's four coefficients, from their normal equations."""
     means = (first.mu_theta, first.slope, first.pre_shift, first.pre_slope)
@@ -41,103 +43,99 @@ def update_line(random: Random, own: Any, first: Any, second: Any, gram: Floats,
     for term in range(4):
         for later in range(term + 1, 4):
             factor = gram[later, term] / gram[term, term]
-            gram[later] -= factor * gram[term]
+            for column in range(4):
+                gram[later, column] -= factor * gram[term, column]
             moments[later] -= factor * moments[term]
-    line = np.zeros(4)
+    line = moments
     for term in range(3, -1, -1):
-        rest = moments[term] - (gram[term] * line).sum()
-        line[term] = rest / gram[term, term] + random.standard_normal() / math.sqrt(gram[term, term])
+        for later in range(term + 1, 4):
+            line[term] -= gram[term, later] * line[later]
+        line[term] = line[term] / gram[term, term] + random.standard_normal() / math.sqrt(gram[term, term])
     own.mu_theta, own.slope, own.pre_shift, own.pre_slope = line[0], line[1], line[2], line[3]
 
 
 @kernel
-def _log_variances(own: Any, first: Any, second: Any, sums: Sums, marker: int) -> float:
-    """ln posterior of one marker's variances."""
+def _log_noise_posterior(own: Any, problem: Problem, sums: Sums, marker: int) -> float:
+    first, second = problem.priors[marker, 0], problem.priors[marker, 1]
     fit = log_inverse_gamma(own.sigma2, first.sigma2, second.sigma2)
     fit += log_normal(own.log_noise_ratio, first.log_noise_ratio, second.log_noise_ratio)
     fit += log_normal(own.log_pre_noise, first.log_pre_noise, second.log_pre_noise)
-    fit += log_inverse_gamma(own.small_variance, first.small_variance, second.small_variance)
-    fit += log_inverse_gamma(own.large_variance, first.large_variance, second.large_variance)
-    means, variances = (own.small_height, own.large_height), (own.small_variance, own.large_variance, 0.0)
-    for kind in range(KINDS + 1):
-        for level in range(3):
-            for premenopausal in range(2):
-                if sums.counts[marker, level, premenopausal, kind]:
-                    variance = noise_variance(own, level, premenopausal) + (1 - SHARED_SHARE) * variances[kind]
-                    fit -= 0.5 * sums.counts[marker, level, premenopausal, kind] * math.log(variance)
-                    fit -= 0.5 * sums.squares[marker, level, premenopausal, kind] / variance
-        if kind < KINDS:
-            count, total, squares = sums.heights[marker, kind]
-            variance = SHARED_SHARE * variances[kind]
-            fit -= 0.5 * (
-                count * math.log(variance) + (squares + means[kind] * (count * means[kind] - 2 * total)) / variance
-            )
+    for level in range(3):
+        for premenopausal in range(2):
+            for kind in range(KINDS + 1):
+                count = sums.counts[marker, level, premenopausal, kind]
+                if count:
+                    variance = result_variance(own, problem.units[marker], level, premenopausal, kind)
+                    fit -= 0.5 * (
+                        count * math.log(variance) + sums.squares[marker, level, premenopausal, kind] / variance
+                    )
     return float(fit)
 
 
-@allocating_kernel
-def update_variances(random: Random, problem: Problem, state: State, sums: Sums, marker: int) -> None:
+@kernel
+def _total(counts: Floats) -> float:
+    total = 0.0
+    for count in counts.flat:
+        total += count
+    return total
+
+
+@kernel
+def update_noise(random: Random, problem: Problem, state: State, sums: Sums, marker: int) -> None:
     own, first, second = state.markers[marker], problem.priors[marker, 0], problem.priors[marker, 1]
-    counts, heights = sums.counts[marker], sums.heights[marker]
-    small, large = heights[0, 0], heights[1, 0]
-    chances = counts[:, :, KINDS].sum() + small + large  # visits at which an episode could have begun
-    own.large_rate = min(max(random.beta(first.large_rate + large, second.large_rate + chances - large), 1e-9), 0.999)
-    own.small_rate = min(
-        max(random.beta(first.small_rate + small, second.small_rate + chances - large - small), 1e-9), 0.999
-    )
-    precision = 1 / (SHARED_SHARE * own.small_variance)
-    own.small_height = draw_mean(
-        random, first.small_height, second.small_height, heights[0, 1] * precision, small * precision
-    )
-    precision = 1 / (SHARED_SHARE * own.large_variance)
-    own.large_height = draw_mean(
-        random, first.large_height, second.large_height, heights[1, 1] * precision, large * precision
-    )
-
+    results, premenopausal = _total(sums.counts[marker]), _total(sums.counts[marker, :, 1])
     information = (
-        first.sigma2 + counts.sum() / 2,
-        1 / second.log_noise_ratio + counts.sum() / 6,
-        1 / second.log_pre_noise + counts[:, 1].sum() / 2,
-        first.small_variance + small,
-        first.large_variance + large,
+        1 + first.sigma2 + results / 2,
+        1 / second.log_noise_ratio + results / 6,
+        1 / second.log_pre_noise + premenopausal / 2,
     )
-    trial = state.markers[marker : marker + 1].copy()
-    current = _log_variances(own, first, second, sums, marker)
-    for attempt in range(5 * ATTEMPTS):
-        trial[0] = own
-        moved, step = trial[0], 2.4 * random.standard_normal() / math.sqrt(1 + information[attempt % 5])
-        moved.sigma2 *= math.exp(step * (attempt % 5 == 0))
-        moved.log_noise_ratio += step * (attempt % 5 == 1)
-        moved.log_pre_noise += step * (attempt % 5 == 2)
-        moved.small_variance *= math.exp(step * (attempt % 5 == 3))
-        moved.large_variance *= math.exp(step * (attempt % 5 == 4))
-        fit = _log_variances(moved, first, second, sums, marker)
+    current = _log_noise_posterior(own, problem, sums, marker)
+    for attempt in range(3 * ATTEMPTS):
+        before = (own.sigma2, own.log_noise_ratio, own.log_pre_noise)
+        step = 2.4 * random.standard_normal() / math.sqrt(information[attempt % 3])
+        own.sigma2 *= math.exp(step * (attempt % 3 == 0))
+        own.log_noise_ratio += step * (attempt % 3 == 1)
+        own.log_pre_noise += step * (attempt % 3 == 2)
+        fit = _log_noise_posterior(own, problem, sums, marker)
         if accepts(random, fit - current):
-            state.markers[marker], current = moved, fit
+            current = fit
+        else:
+            own.sigma2, own.log_noise_ratio, own.log_pre_noise = before
 
 
-@allocating_kernel
+@kernel
+def _draw_rate(random: Random, alpha: float, beta: float, begun: float, passed: float) -> float:
+    return min(max(random.beta(alpha + begun, beta + passed), 1e-12), 0.999)
+
+
+@kernel
+def update_rates(random: Random, problem: Problem, state: State, sums: Sums, marker: int) -> None:
+    own, first, second = state.markers[marker], problem.priors[marker, 0], problem.priors[marker, 1]
+    none, (small, large, huge) = _total(sums.counts[marker, :, :, KINDS]), sums.begun[marker]
+    own.small_rate = _draw_rate(random, first.small_rate, second.small_rate, small, none)
+    own.large_rate = _draw_rate(random, first.large_rate, second.large_rate, large, none + small)
+    own.huge_rate = _draw_rate(random, first.huge_rate, second.huge_rate, huge, none + small + large)
+
+
+@kernel
 def update_course(random: Random, problem: Problem, state: State, gaps: Floats) -> None:
     """How long episodes last, pooled over the markers."""
     first, second = problem.shared_priors[0, 0], problem.shared_priors[0, 1]
-    trial, current = state.shared.copy(), -np.inf
-    moved = trial[0]
+    shared, current = state.shared[0], -np.inf
     for attempt in range(2 * ATTEMPTS + 1):  # the first only scores where the chain stands
+        lasting, log_years = shared.lasting, shared.log_episode_years
         if attempt % 2:
-            moved.lasting = nudged_share(random, moved.lasting, 2.4 / math.sqrt(1 + first.lasting + len(gaps) / 20))
+            lasting = nudged_share(random, lasting, 2.4 / math.sqrt(1 + first.lasting + len(gaps) / 20))
         elif attempt:
-            moved.log_episode_years += (
-                2.4 * random.standard_normal() / math.sqrt(1 / second.log_episode_years + len(gaps) / 6)
-            )
-        fit = log_beta(moved.lasting, first.lasting, second.lasting)
-        fit += log_normal(moved.log_episode_years, first.log_episode_years, second.log_episode_years)
-        pace = math.exp(-moved.log_episode_years)
+            log_years += 2.4 * random.standard_normal() / math.sqrt(1 / second.log_episode_years + len(gaps) / 6)
+        fit = log_beta(lasting, first.lasting, second.lasting)
+        fit += log_normal(log_years, first.log_episode_years, second.log_episode_years)
+        pace = math.exp(-log_years)
         for gap in gaps:
-            lasts = chance_of_lasting(moved.lasting, pace, abs(gap))
+            lasts = chance_of_lasting(lasting, pace, abs(gap))
             fit += math.log(lasts if gap > 0 else 1 - lasts)
         if accepts(random, fit - current):
-            state.shared[0], current = moved, fit
-        trial[0] = state.shared[0]
+            shared.lasting, shared.log_episode_years, current = lasting, log_years, fit
 
 
 @kernel

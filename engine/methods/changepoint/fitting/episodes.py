@@ -7,10 +7,11 @@ import numpy as np
 
 from engine.columns import Array, Floats
 from engine.methods.changepoint.accounts import NO_EPISODE
-from engine.methods.changepoint.fitting.draws import Random, accepts
+from engine.methods.changepoint.fitting.default_state import RATES
+from engine.methods.changepoint.fitting.draws import Random
 from engine.methods.compiled import kernel, record
 
-KINDS = 2  # small and large
+KINDS = len(RATES)
 # One for each result. `height` is the part that the visits of its episode share.
 VISIT = record("height", integers="kind goes_on")
 # One for each kind of episode: its chance of starting, its mean height and the shared part of its variance.
@@ -49,7 +50,7 @@ def chance_of_lasting(lasting: float, pace: float, gap: float) -> float:
 
 
 @kernel
-def _sum_forward(work: Workings, level: int, start: int, stop: int) -> None:
+def sum_forward(work: Workings, level: int, start: int, stop: int) -> None:
     steps, kinds, noise = work.steps, work.kinds, work.noise[level]
     steps[start].before = 0.0
     for last in range(start, stop):
@@ -69,7 +70,9 @@ def _sum_forward(work: Workings, level: int, start: int, stop: int) -> None:
                 work.endings[last, first, index], work.factors[first, index] = fit, factor * math.sqrt(shrink)
                 top = max(top, fit) if factor > 1e-200 else top
                 factor *= steps[first].lasts
-        step.whole = step.alone = (1 - kinds[0].chance - kinds[1].chance) * plain.root * math.exp(alone - top)
+        step.whole = step.alone = (
+            (1 - kinds[0].chance - kinds[1].chance - kinds[2].chance) * plain.root * math.exp(alone - top)
+        )
         for first in range(start, last + 1):
             for index in range(KINDS):
                 weight = work.factors[first, index] * math.exp(min(work.endings[last, first, index] - top, 0.0))
@@ -79,36 +82,16 @@ def _sum_forward(work: Workings, level: int, start: int, stop: int) -> None:
 
 
 @kernel
-def leap(random: Random, work: Workings, level: int, count: int, baseline: float, baseline_variance: float) -> float:
-    """A baseline proposed with the episodes summed out, which must be drawn next. The residuals follow it.
-
-    Otherwise a woman with a long episode could stay stuck with its level as her baseline.
-    """
-    steps = work.steps
-    shift = steps[int(random.random() * count)].residual - steps[int(random.random() * count)].residual
-    _sum_forward(work, level, 0, count)
-    current = steps[count].before - 0.5 * baseline**2 / baseline_variance
-    for visit in range(count):
-        steps[visit].residual -= shift
-    _sum_forward(work, level, 0, count)
-    if accepts(random, steps[count].before - 0.5 * (baseline + shift) ** 2 / baseline_variance - current):
-        return float(baseline + shift)
-    for visit in range(count):
-        steps[visit].residual += shift
-    return baseline
-
-
-@kernel
 def draw_episodes(random: Random, work: Workings, level: int, visits: Array, start: int, stop: int) -> None:
     """Those from visit `start` up to `stop`, given that none crosses either edge."""
     steps, last = work.steps, stop - 1
-    _sum_forward(work, level, start, stop)
+    sum_forward(work, level, start, stop)
     while last >= start:
         left = random.random() * steps[last].whole - steps[last].alone
         first, index = last + 1, NO_EPISODE
-        while left > 0 and (first > start or index == 0):
-            index = 1 if index == 0 else 0
-            first -= 1 - index
+        while left > 0 and (first > start or index < KINDS - 1):
+            index = (index + 1) % KINDS
+            first -= index == 0
             left -= work.endings[last, first, index]
         if index == NO_EPISODE:
             visits[last].kind, visits[last].goes_on, visits[last].height = NO_EPISODE, 0, 0.0

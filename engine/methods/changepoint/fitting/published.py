@@ -79,8 +79,8 @@ def sample(
             state["mu_u"] = random.uniform(0.3, 0.7) * settings.longest_rise if settings.learn_onset else ONSET["mu_u"]
             state["sigma2_u"] = ONSET["sigma2_u"]
         shared["mu_I"], shared["eta_I"] = random.normal(0, 1), random.uniform(0.02, 0.3)
-        state = sampler.State(own, shared, np.zeros((len(markers), series.cases), RISE))
-        return partial(sampler.advance, random, problem, state)
+        rises = np.zeros((len(markers), series.cases), RISE)
+        return partial(sampler.advance, random, problem, sampler.State(own, shared, rises))
 
     seed = [settings.seed, settings.markers.index(markers[0])]
     wanted = [name for name in priors if name in FIELD_PRIORS or name.endswith(tuple(f"[{m}]" for m in markers))]
@@ -126,7 +126,8 @@ def fit_pooled(training: Training, settings: FitSettings, progress: Progress) ->
     """Each marker alone, with every woman free to have a rise. It is the joint sampler on one marker."""
     priors, run_length = published_priors(settings), settings.run_length(10_000, 1 / 2)
     everyone, markers = np.ones(len(training.is_case), dtype=bool), settings.markers
-    draws, checks, parameters = {}, [], {}
+    draws: Draws = {}
+    checks, parameters = [], {}
     for done, marker in enumerate(markers):
         series = as_series(training, [marker], settings, everyone)
 

@@ -8,8 +8,11 @@ from scipy.special import ndtr, ndtri
 
 from engine.columns import Floats, Mask
 from engine.methods.changepoint.fitting.default_state import (
+    EPISODE_HEIGHTS,
+    EPISODE_SDS,
     NOISE_WEIGHTS,
     PREMENOPAUSAL_AGE,
+    RATES,
     REFERENCE_AGE,
     SHARED_SHARE,
 )
@@ -33,19 +36,18 @@ def _which_rise(point: Point, markers: Sequence[str], cases: int, random: np.ran
 def _episodes(own: Point, ages: Floats, is_first: Mask, random: np.random.Generator) -> Floats:
     fading = np.exp(-np.abs(np.diff(ages, prepend=0)) / np.exp(own["log_episode_years"]))
     reaches = ~is_first & (random.random(len(ages)) < own["lasting"] + (1 - own["lasting"]) * fading)
-    large = random.random(len(ages)) < own["large_rate"]
-    begins = np.flatnonzero(large | (random.random(len(ages)) < own["small_rate"]))
+    kinds = np.max(
+        [np.where(random.random(len(ages)) < own[name], kind, -1) for kind, name in enumerate(RATES)], axis=0
+    )
     added, ended = np.zeros(len(ages)), 0
-    for first in begins:
+    for first in np.flatnonzero(kinds >= 0).tolist():
         if first >= ended:
             ended = first + 1
             while ended < len(ages) and reaches[ended]:
                 ended += 1
-            kind = "large" if large[first] else "small"
-            spread = np.sqrt(own[f"{kind}_variance"] * np.array([SHARED_SHARE, 1 - SHARED_SHARE]))
-            added[first:ended] = random.normal(
-                random.normal(own[f"{kind}_height"], spread[0]), spread[1], ended - first
-            )
+            height, sd = own["unit"] * EPISODE_HEIGHTS[kinds[first]], own["unit"] * EPISODE_SDS[kinds[first]]
+            shared = random.normal(height, sd * np.sqrt(SHARED_SHARE))
+            added[first:ended] = random.normal(shared, sd * np.sqrt(1 - SHARED_SHARE), ended - first)
     return added
 
 

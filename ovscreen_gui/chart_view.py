@@ -1,33 +1,38 @@
-"""Her charts on screen. Their geometry comes ready made, from 0 to 1, so pyqtgraph's log axes are not used."""
+"""Stacked charts on screen. Their geometry comes ready made, from 0 to 1, so pyqtgraph's log axes are not used."""
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QPolygonF
 from PySide6.QtWidgets import QFrame, QGraphicsPolygonItem, QLabel, QVBoxLayout, QWidget
 
-from engine.reports.charts import Chart
+from engine.reports.geometry import Chart
 from ovscreen_gui.theme import colour
 from ovscreen_gui.widgets import STRETCH, clear, label, row, tooltip
 
 SYMBOLS = {"○": "o", "●": "o", "■": "s", "▲": "t1", "◆": "d"}
-LEFT_MARGIN, RIGHT_MARGIN = 86, 92
 
 
-class Timeline(QFrame):
+class ChartView(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("kind", "card")
         self._charts: list[Chart] = []
+        self._margins = [0, 0]
         self._stack = QVBoxLayout(self)
         self._stack.setContentsMargins(4, 8, 4, 4)
         self._stack.setSpacing(2)
 
     def show_charts(self, charts: list[Chart]) -> None:
         self._charts = charts
+        left = [text for chart in charts for _, text in chart.y_ticks]
+        right = [text for chart in charts for _, text, _ in chart.margin_labels]
+        self._margins = [
+            max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + 16 for texts in (left, right)
+        ]
         clear(self._stack)
         for number, chart in enumerate(charts):
             heading = row(label(chart.title, "strong"), STRETCH, *self._key(chart), spacing=5)
-            heading.setContentsMargins(LEFT_MARGIN, 0, RIGHT_MARGIN, 0)
+            heading.setContentsMargins(self._margins[0], 0, self._margins[1], 0)
             self._stack.addLayout(heading)
             self._stack.addWidget(self._plot(chart, number == len(charts) - 1, number == 0), 3 if number == 0 else 2)
         self.setVisible(bool(charts))
@@ -93,8 +98,8 @@ class Timeline(QFrame):
             axis.setPen(colour("line"))
             axis.setTextPen(colour("muted"))
             axis.setStyle(tickFont=font, tickLength=0, showValues=bool(ticks), hideOverlappingLabels=False)
-        item.getAxis("left").setWidth(LEFT_MARGIN)
-        item.getAxis("right").setWidth(RIGHT_MARGIN)
+        item.getAxis("left").setWidth(self._margins[0])
+        item.getAxis("right").setWidth(self._margins[1])
         item.layout.setContentsMargins(0, 4, 0, 4)
 
     def _draw_points(self, item: pg.PlotItem, chart: Chart) -> None:

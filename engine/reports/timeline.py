@@ -1,19 +1,15 @@
-"""Her timeline as plain geometry, from 0 to 1 on both axes, so that screen and paper draw the same thing."""
+"""Her risk and markers over time."""
 
 import datetime as dt
-import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from engine.columns import Floats, known
 from engine.formatting import month_and_year, one_in, to_date, to_day, two_figures
+from engine.reports.geometry import Axis, Chart, Line, Point, Ticks, area_between, path_of, round_ticks
 from engine.reports.history import History
 from engine.reports.wording import result_text, when
 from engine.triage.standing import Standing
-
-Path = list[tuple[float, float]]
-Ticks = list[tuple[float, str]]
 
 SHAPES = {
     Standing.NORMAL: "○",
@@ -28,101 +24,40 @@ MOST_TIME_TICKS = 7
 MOST_VALUES_LABELLED = 12
 
 
-@dataclass(frozen=True)
-class Area:
-    outline: Path
-    tone: str  # a key of the palette
-
-
-@dataclass(frozen=True)
-class Line:
-    path: Path
-    tone: str
-    dashed: bool = False
-    heavy: bool = False
-
-
-@dataclass(frozen=True)
-class Point:
-    x: float
-    y: float
-    shape: str
-    tone: str
-    label: str
-    detail: str
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    key: list[tuple[str, str, str]]  # a sign, its tone and its meaning
-    x_ticks: Ticks
-    y_ticks: Ticks
-    margin_labels: list[tuple[float, str, str]]  # height, text and tone
-    areas: list[Area]
-    lines: list[Line]
-    points: list[Point]
-
-
-@dataclass(frozen=True)
-class _Axis:
-    low: float
-    high: float
-    logarithmic: bool = False
-
-    def __call__(self, values: Floats | list[float]) -> Floats:
-        scaled = np.clip(np.array([self.low, self.high, *values]), self.low, self.high)
-        scaled = np.log(scaled) if self.logarithmic else scaled
-        return np.asarray((scaled[2:] - scaled[0]) / (scaled[1] - scaled[0]))
-
-    def ticks(self, labels: dict[float, str]) -> Ticks:
-        return [(float(self([at])[0]), text) for at, text in labels.items() if self.low <= at <= self.high]
-
-
-def _path(x: Floats, y: Floats) -> Path:
-    return [(a, b) for a, b in zip(x.tolist(), y.tolist(), strict=True) if not math.isnan(a + b)]
-
-
-def _between(x: Floats, low: Floats, high: Floats, tone: str) -> Area:
-    return Area(_path(x, low) + _path(x, high)[::-1], tone)
-
-
-def _time_ticks(history: History, ages: _Axis) -> Ticks:
+def _time_ticks(history: History, ages: Axis) -> Ticks:
     if not history.is_dated:
         step = next(s for s in (0.5, 1, 2, 5, 10, 20, 50) if (ages.high - ages.low) / s <= MOST_TIME_TICKS)
         return ages.ticks({at: f"Age {at:g}" for at in np.arange(0, ages.high + step, step).tolist()})
-    days = _Axis(*history.moments(np.array([ages.low, ages.high])))
+    days = Axis(*history.moments(np.array([ages.low, ages.high])))
     months = next(m for m in (3, 6, 12, 24, 60, 120, 600) if 12 * (ages.high - ages.low) / m <= MOST_TIME_TICKS)
     first, last = (12 * to_date(day).year for day in (days.low, days.high))
     starts = [dt.date(at // 12, at % 12 + 1, 1) for at in range(first, last + 12) if at % months == 0]
     return days.ticks({to_day(date): month_and_year(to_day(date)) for date in starts})
 
 
-def _value_axis(values: Floats, logarithmic: bool) -> tuple[_Axis, Ticks]:
+def _value_axis(values: Floats, logarithmic: bool) -> tuple[Axis, Ticks]:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    if logarithmic:
-        low = max(low, float(np.nanmin(values[values > 0])))
-        room = max(high / low, 2.0) ** 0.2
-        axis = _Axis(low / room, high * room**1.5, logarithmic=True)
-        decades = [10.0**power for power in range(-9, 11)]
-        choices = [(1, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)]
-        options = [[step * decade for decade in decades for step in steps] for steps in choices] + [decades[1::3]]
-    else:
+    if not logarithmic:
         room = 0.2 * max(high - low, 1.0)
-        axis = _Axis(low - room, high + 1.5 * room)
-        steps = [size * 10.0**power for power in range(-1, 10) for size in (1, 2, 5)]
-        options = [[step * (math.ceil(axis.low / step) + count) for count in range(7)] for step in steps]
+        axis = Axis(low - room, high + 1.5 * room)
+        return axis, round_ticks(axis)
+    low = max(low, float(np.nanmin(values[values > 0])))
+    room = max(high / low, 2.0) ** 0.2
+    axis = Axis(low / room, high * room**1.5, logarithmic=True)
+    decades = [10.0**power for power in range(-9, 11)]
+    choices = [(1, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)]
+    options = [[step * decade for decade in decades for step in steps] for steps in choices] + [decades[1::3]]
     candidates = (axis.ticks({at: f"{at:,.10g}" for at in option}) for option in options)
     return axis, next((ticks for ticks in candidates if len(ticks) <= 5), [])
 
 
-def _risk_chart(history: History, ages: _Axis, x_ticks: Ticks) -> Chart:
+def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
     rows, assessed = history.visits.rows, history.assessed
     across = np.linspace(ages.low, ages.high, 25)
     incidence = getattr(history.rules.incidence, history.disease)
     prior = incidence.annual(np.clip(across, *_span(rows.age[known(assessed.risk)])), rows.risk_group[:1])
     least = min(float(np.nanmin(assessed.risk)), float(prior.min()) / 5)
-    axis = _Axis(max(least, 1e-6) / 2.5, 1.0, logarithmic=True)
+    axis = Axis(max(least, 1e-6) / 2.5, 1.0, logarithmic=True)
 
     x = ages(across)
     starts = {Standing.NORMAL: np.zeros(len(x))}
@@ -149,13 +84,13 @@ def _risk_chart(history: History, ages: _Axis, x_ticks: Ticks) -> Chart:
         x_ticks,
         axis.ticks({10.0**-power: f"1 in {two_figures(10.0**power)}" for power in range(1, 7)}),
         [(float(low[-1] + high[-1]) / 2, standing.word, standing.name.lower()) for standing, low, high in bands],
-        [_between(x, low, high, f"{standing.name.lower()}_tint") for standing, low, high in bands],
-        [Line(_path(x, axis(prior)), "muted", dashed=True), Line(_path(ages(rows.age), risk), "text")],
+        [area_between(x, low, high, f"{standing.name.lower()}_tint") for standing, low, high in bands],
+        [Line(path_of(x, axis(prior)), "muted", dashed=True), Line(path_of(ages(rows.age), risk), "text")],
         points,
     )
 
 
-def _marker_chart(history: History, marker: str, ages: _Axis, x_ticks: Ticks) -> Chart:
+def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> Chart:
     rows, results, fit = history.visits.rows, history.visits.results[marker], history.fits.get(marker)
     about = history.visits.catalogue[marker]
     values = np.where(known(rows.age), results.value, np.nan)
@@ -167,8 +102,8 @@ def _marker_chart(history: History, marker: str, ages: _Axis, x_ticks: Ticks) ->
     if fit:
         x = np.concatenate([[0], ages(rows.age[history.fitted]), [1]])
         centre, low, high = (axis(np.pad(curve, 1, mode="edge")) for curve in (fit.baseline, fit.low, fit.high))
-        areas.append(_between(x, low, high, "accent_tint"))
-        lines.append(Line(_path(x, centre), "accent", dashed=True))
+        areas.append(area_between(x, low, high, "accent_tint"))
+        lines.append(Line(path_of(x, centre), "accent", dashed=True))
         labels.append(
             (float(centre[-1]), f"{'Baseline' if fit.is_own else 'Expected'} {two_figures(fit.baseline[-1])}", "accent")
         )
@@ -176,7 +111,7 @@ def _marker_chart(history: History, marker: str, ages: _Axis, x_ticks: Ticks) ->
     else:
         key.append(("", "muted", "shown, not scored"))
     if rise:
-        lines.append(Line(_path(ages(rise.ages), axis(rise.values)), "elevated", heavy=True))
+        lines.append(Line(path_of(ages(rise.ages), axis(rise.values)), "elevated", heavy=True))
         key.append(("—", "elevated", "fitted rise"))
 
     x, y = ages(rows.age), axis(values)
@@ -212,7 +147,7 @@ def timeline(history: History) -> list[Chart]:
         return []
     first, last = _span(rows.age)
     room = max(0.05 * (last - first), (1.2 - (last - first)) / 2)
-    ages = _Axis(first - room, last + room)
+    ages = Axis(first - room, last + room)
     x_ticks = _time_ticks(history, ages)
     measured = [name for name, results in history.visits.results.items() if known(results.value + rows.age).any()]
     charts = [_risk_chart(history, ages, x_ticks)] if known(history.assessed.risk).any() else []

@@ -1,0 +1,78 @@
+"""A chart as plain geometry, from 0 to 1 on both axes, so that screen and paper draw the same thing."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.columns import Floats
+
+Path = list[tuple[float, float]]
+Ticks = list[tuple[float, str]]
+
+
+@dataclass(frozen=True)
+class Area:
+    outline: Path
+    tone: str  # a key of the palette
+
+
+@dataclass(frozen=True)
+class Line:
+    path: Path
+    tone: str
+    dashed: bool = False
+    heavy: bool = False
+
+
+@dataclass(frozen=True)
+class Point:
+    x: float
+    y: float
+    shape: str
+    tone: str
+    label: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    key: list[tuple[str, str, str]]  # a sign, its tone and its meaning
+    x_ticks: Ticks
+    y_ticks: Ticks
+    margin_labels: list[tuple[float, str, str]]  # height, text and tone
+    areas: list[Area]
+    lines: list[Line]
+    points: list[Point]
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    logarithmic: bool = False
+
+    def __call__(self, values: Floats | list[float]) -> Floats:
+        scaled = np.clip(np.array([self.low, self.high, *values]), self.low, self.high)
+        scaled = np.log(scaled) if self.logarithmic else scaled
+        return np.asarray((scaled[2:] - scaled[0]) / (scaled[1] - scaled[0]))
+
+    def ticks(self, labels: dict[float, str]) -> Ticks:
+        return [(float(self([at])[0]), text) for at, text in labels.items() if self.low <= at <= self.high]
+
+
+def path_of(x: Floats, y: Floats) -> Path:
+    return [(a, b) for a, b in zip(x.tolist(), y.tolist(), strict=True) if not math.isnan(a + b)]
+
+
+def area_between(x: Floats, low: Floats, high: Floats, tone: str) -> Area:
+    return Area(path_of(x, low) + path_of(x, high)[::-1], tone)
+
+
+def round_ticks(axis: Axis) -> Ticks:
+    """Up to five, at multiples of 1, 2 or 5."""
+    decade = 10.0 ** math.floor(math.log10((axis.high - axis.low) / 5))
+    step = next(size * decade for size in (1, 2, 5, 10) if (axis.high - axis.low) / (size * decade) <= 5)
+    places = (step * count for count in range(math.ceil(axis.low / step), math.floor(axis.high / step) + 1))
+    return axis.ticks({at: f"{at:,.10g}" for at in places})

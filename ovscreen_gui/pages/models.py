@@ -1,0 +1,183 @@
+"""The Models page: fit, inspect, import, export and switch."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from engine.formatting import listed
+from engine.progress import Progress
+from engine.reports.fit_charts import density_chart, trace_chart
+from engine.reports.wording import model_caution
+from engine.workflows.fitting import Prepared, fit
+from engine.workflows.models import Estimate, ModelFile, Switch, activate, keep_model, lab_models, preview_switch
+from ovscreen_gui.chart_view import ChartView
+from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save
+from ovscreen_gui.pages.fit_dialog import FitDialog
+from ovscreen_gui.pages.switch_dialog import SwitchDialog
+from ovscreen_gui.tables import Cell, Table
+from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row, scrolling, show_text
+from ovscreen_gui.workspace import Workspace
+
+
+class ModelsPage(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._models: list[ModelFile] = []
+        self._wanted = ""
+        self.table = Table("Models")
+        self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.table.selectionModel().selectionChanged.connect(self._show_selected)
+        actions = row(button("Fit a model…", self._set_up_fit, "primary"), button("Import…", self._import), STRETCH)
+        listing = panel(column(label("Models", "title"), actions, self.table))
+        listing.setFixedWidth(330)
+
+        self.title, self.story = label(kind="title", wrap=True), label(kind="muted", wrap=True)
+        self.caution, self.verdict = label(kind="caution", wrap=True), label(kind="strong", wrap=True)
+        self.activate_button = button("Make active…", self._preview_switch)
+        self.parameters, self.checks = Table("Parameters"), Table("Posterior predictive check")
+        self.parameters.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.parameters.setMinimumHeight(240)
+        self.parameters.selectionModel().selectionChanged.connect(self._draw)
+        self.trace, self.density = ChartView(), ChartView()
+        about_checks = (
+            "Posterior predictive check: this cohort beside cohorts simulated from the fit, on the model’s scale"
+        )
+        self._diagnostics = panel(
+            column(
+                row(self.trace, self.density), self.parameters, label(about_checks, "strong", wrap=True), self.checks
+            )
+        )
+        body = column(self.story, self.caution, self.verdict, self._diagnostics, STRETCH)
+        body.setContentsMargins(0, 0, 4, 0)
+        heading = row(self.title, button("Export…", self._export), self.activate_button, grow=self.title)
+        detail = column(heading, scrolling(panel(body)))
+        self.setLayout(row(listing, detail, spacing=14, grow=detail))
+        workspace.changed.connect(self._load)
+
+    @property
+    def selected(self) -> ModelFile | None:
+        return next((self._models[place] for place in self.table.selected_rows()), None)
+
+    def _load(self) -> None:
+        lab = self._workspace.lab
+        self._workspace.jobs.start("Opening the models", lambda progress: lab_models(lab), self._list, channel=self)
+
+    def _list(self, models: list[ModelFile]) -> None:
+        wanted, self._models = self._wanted, models
+
+        def cell(place: int, number: int) -> Cell:
+            model = models[place]
+            if number:
+                return Cell(model.card.name)
+            if place == 0:
+                return Cell("Active", "normal")
+            return Cell("Ready", "muted") if model.converged else Cell("Not converged", "severe")
+
+        self.table.fill(["Status", "Name"], len(models), cell)
+        self.table.selectRow(next((place for place, model in enumerate(models) if model.fingerprint == wanted), 0))
+
+    def _show_selected(self) -> None:
+        if (model := self.selected) is None:
+            return
+        self._wanted, card, manifest = model.fingerprint, model.card, model.manifest
+        self.title.setText(card.name)
+        left_out = (
+            f" Left out: {'; '.join(manifest.trained_on.left_out)}."
+            if manifest and manifest.trained_on.left_out
+            else ""
+        )
+        self.story.setText(
+            f"{card.method}, scoring {listed(model.markers)} ({model.fingerprint}). {card.trained_on}{left_out}"
+        )
+        show_text(self.caution, model_caution(card))
+        self.verdict.setText(manifest.diagnostics.verdict if manifest else "Fixed parameters have no diagnostics.")
+        self.activate_button.setEnabled(model is not self._models[0] and model.converged)
+        self._diagnostics.setVisible(manifest is not None)
+        if manifest is None:
+            return
+        rows = [_estimate_cells(name, estimate) for name, estimate in manifest.diagnostics.parameters.items()]
+        headers = ["Parameter", "Mean", "95% interval", "Prior’s 95%", "R-hat", "Bulk ESS", "Tail ESS"]
+        self.parameters.fill(headers, len(rows), lambda place, number: rows[place][number])
+        self.parameters.selectRow(0)
+        checks = [
+            [
+                Cell(c.name),
+                Cell(f"{c.observed:.4g}"),
+                Cell(f"{c.low:.4g} to {c.high:.4g}"),
+                Cell("Within", "normal") if c.passed else Cell("Outside", "elevated"),
+            ]
+            for c in manifest.diagnostics.checks
+        ]
+        self.checks.fill_with(["Statistic", "Observed", "Simulated, 95%", "Verdict"], checks)
+
+    def _draw(self) -> None:
+        model, chosen = self.selected, self.parameters.selected_rows()
+        if model and model.manifest and chosen:
+            name, settings = list(model.manifest.diagnostics.parameters)[chosen[0]], model.manifest.settings
+            traces, prior = model.draws(name)
+            self.trace.show_charts([trace_chart(name, traces, settings.burn_in or 0, settings.iterations or 1)])
+            self.density.show_charts([density_chart(traces, prior)])
+
+    def _keep(self, stage: str, obtain: Callable[[Progress], ModelFile]) -> None:
+        lab = self._workspace.lab
+
+        def work(progress: Progress) -> ModelFile:
+            keep_model(lab, model := obtain(progress))
+            return model
+
+        def done(model: ModelFile) -> None:
+            self._wanted = model.fingerprint
+            self._workspace.announced.emit(f"“{model.card.name}” is among the models. The active one has not changed.")
+            self._load()
+
+        self._workspace.jobs.start(stage, work, done)
+
+    def _set_up_fit(self) -> None:
+        dialog = FitDialog(self, self._workspace)
+        dialog.confirmed.connect(self._fit)
+        dialog.open()
+
+    def _fit(self, prepared: Prepared, name: str) -> None:
+        self._keep("Fitting", lambda progress: ModelFile.of(fit(prepared, progress, name).content, "The fit"))
+
+    def _import(self) -> None:
+        if path := ask_file_to_open(self, "Import a model", (".ovmodel", ".json")):
+            self._keep("Importing the model", lambda progress: ModelFile.load(path))
+
+    def _export(self) -> None:
+        if model := self.selected:
+            kinds = "OvScreen model (*.ovmodel)" if model.manifest else "Parameters (*.json)"
+            if path := ask_file_to_save(self, "Export the model", model.file_name, kinds):
+                self._workspace.perform("Saving", lambda progress: model.save(path), f"Saved {path}.")
+
+    def _preview_switch(self) -> None:
+        workspace, lab = self._workspace, self._workspace.lab
+
+        def ask(switch: Switch) -> None:
+            announcement = f"“{switch.model.card.name}” scores results imported from now on."
+            dialog = SwitchDialog(self, switch)
+            dialog.accepted.connect(
+                lambda: workspace.perform(
+                    "Saving", lambda progress: activate(lab, switch.model), announcement, refresh=True
+                )
+            )
+            dialog.open()
+
+        if model := self.selected:
+            workspace.jobs.start("Scoring", partial(preview_switch, lab, model), ask, channel=SwitchDialog)
+
+
+def _estimate_cells(name: str, estimate: Estimate) -> list[Cell]:
+    tone = "" if estimate.converged else "severe"
+    prior = "Improper" if estimate.prior_low is None else f"{estimate.prior_low:.3g} to {estimate.prior_high:.3g}"
+    return [
+        Cell(name, tone),
+        Cell(f"{estimate.mean:.4g}"),
+        Cell(f"{estimate.low:.3g} to {estimate.high:.3g}"),
+        Cell(prior, "muted"),
+        Cell(f"{estimate.rhat:.3f}" if estimate.rhat else "Stuck", tone),
+        Cell(f"{estimate.ess_bulk:,.0f}", tone),
+        Cell(f"{estimate.ess_tail:,.0f}", tone),
+    ]
