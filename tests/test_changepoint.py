@@ -75,14 +75,22 @@ def test_the_published_model_matches_its_slow_twin(seed):
     assert last_score(MODELS["published"], ages, **results) == pytest.approx(exact, abs=0.02, rel=0.002)
 
 
-def exact_default_score(ages, results, premenopausal=False):
+def exact_default_score(ages, results, premenopausal=False, lifted=False):
+    """If `lifted`, each marker has the greatest factor of any latest result from a usual one up to hers."""
     parameters = PARAMETERS["default"]
-    factors = [
-        0.0
-        if np.isnan(values).all()
-        else np.diff(slow_twin.default_marker_likelihoods(parameters, name, ages, values, premenopausal))[0]
-        for name, values in results.items()
-    ]
+
+    def factor(name, values):
+        if np.isnan(values).all():
+            return 0.0
+        usual = min(np.nanmin(values), {"CA125": 14, "HE4": 55}[name])
+        latest = np.geomspace(usual, values[-1], 30) if lifted and values[-1] > usual else values[-1:]
+        pairs = [
+            slow_twin.default_marker_likelihoods(parameters, name, ages, np.append(values[:-1], x), premenopausal)
+            for x in latest
+        ]
+        return np.diff(pairs).max()
+
+    factors = [factor(name, values) for name, values in results.items()]
     return slow_twin.couple(factors, [parameters["markers"][name]["mu_I"] for name in results], parameters["eta_I"])
 
 
@@ -93,16 +101,9 @@ def test_the_default_model_matches_every_pattern_of_episodes_summed(seed):
     premenopausal = seed % 5 == 0
     score = MODELS["default"].score(one_woman(ages, premenopausal, **results), np.ones(len(ages), bool))[-1]
     exact = exact_default_score(ages, results, premenopausal)
-    # Once a rise is plain, making the score monotone may lift it. It never lowers it.
-    assert exact - 0.1 < score < (exact + 0.1 if exact < 3 else np.inf)
-
-
-def test_a_lifted_score_is_the_greatest_of_those_for_lower_results():
-    ages, gaps = np.array([60.0, 61, 62]), np.full(3, np.nan)
-    exact = [
-        exact_default_score(ages, {"CA125": np.array([12, 13, x]), "HE4": gaps}) for x in np.geomspace(20, 250, 25)
-    ]
-    assert last_score(MODELS["default"], ages, CA125=[12, 13, 250]) == pytest.approx(max(exact), abs=0.1)
+    if score > exact + 0.1:  # it has been made monotone
+        exact = exact_default_score(ages, results, premenopausal, lifted=True)
+    assert score == pytest.approx(exact, abs=0.1)
 
 
 @both_models

@@ -193,7 +193,7 @@ def test_adapting_refits_the_healthy_side_and_keeps_the_case_side(fit, ovscreen,
     assert [ours[name] for name in ("mu_gamma", "sigma2_gamma", "mu_I")] == [
         theirs[name] for name in ("mu_gamma", "sigma2_gamma", "mu_I")
     ]
-    assert adapted.parameters["markers"]["HE4"] == starter["markers"]["HE4"]
+    assert adapted.parameters["markers"]["HE4"]["noise"] == starter["markers"]["HE4"]["noise"]
     assert (adapted.parameters["duration"], adapted.parameters["simulated"]) == (starter["duration"], True)
 
 

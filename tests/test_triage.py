@@ -179,7 +179,7 @@ def test_a_limit_within_the_healthy_range_is_left_out_with_a_note(score):
 
 def test_before_the_menopause_the_same_rise_counts_for_less(score):
     def last(start, status):
-        table = history("15 16 15 30", "patient_id,age,CA125,menopause", start=start, tail=f",{status}")
+        table = history("15 16 15 23", "patient_id,age,CA125,menopause", start=start, tail=f",{status}")
         return float(score(table).rows[-1]["score"])
 
     assert last(44, "pre") < last(44, "post") - 1

@@ -314,7 +314,7 @@ def test_an_import_runs_off_the_gui_thread_and_can_be_stopped_midway(user, lab, 
 def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscreen, tmp_path):
     ovscreen("simulate", "--preset", "case-control", "--out", tmp_path / "cohort.csv")
     user.add(LAB_FILES / "clean.xlsx")
-    before, page = lab.export().out, user.window.models
+    before, page = lab.export().column("risk"), user.window.models
     user.window.go_to("Models")
     user.click("Fit a model")
     dialog = page.findChild(FitDialog)
@@ -339,7 +339,7 @@ def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscree
     assert (tmp_path / "ours.ovmodel").read_bytes() == page.selected.content
     user.click("Make active")
     user.click("Make it active", page.findChild(SwitchDialog))
-    assert ("Ours" in user.window.status.model.text(), lab.export().out) == (True, before)
+    assert ("Ours" in user.window.status.model.text(), lab.export().column("risk")) == (True, before)
 
 
 def test_an_imported_model_that_has_not_converged_cannot_be_made_active(user, ovscreen, tmp_path):

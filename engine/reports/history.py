@@ -20,7 +20,7 @@ class NextStep:
     """The lowest result at her next visit that would move her up a category."""
 
     marker: str
-    value: int
+    value: int | None  # none if no result would
     category: str
 
 

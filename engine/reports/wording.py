@@ -103,6 +103,8 @@ def outlook(history: History) -> str:
     step = history.next_step
     if step is None:
         return ""
+    if step.value is None:
+        return f"At her next visit, {step.marker} alone is unlikely to make her {step.category}."
     if step.value <= 1:
         return f"At her next visit, even a low {step.marker} would make her {step.category}."
     unit = history.visits.catalogue[step.marker].unit

@@ -99,7 +99,7 @@ def _next_step(scorer: Scorer, visits: Visits, assessed: Assessments, cohort: Co
 
     limit = FLOORS.get(target, HIGHEST_RESULT_TRIED)
     value = bisect.bisect_left(range(limit), True, lo=1, key=reaches)
-    return NextStep(LEAD_MARKER, value, target.word) if value < HIGHEST_RESULT_TRIED else None
+    return NextStep(LEAD_MARKER, value if value < HIGHEST_RESULT_TRIED else None, target.word)
 
 
 def letterhead(lab: Lab) -> Letterhead:
