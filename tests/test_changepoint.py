@@ -91,7 +91,12 @@ def exact_default_score(ages, results, premenopausal=False, lifted=False):
         return np.diff(pairs).max()
 
     factors = [factor(name, values) for name, values in results.items()]
-    return slow_twin.couple(factors, [parameters["markers"][name]["mu_I"] for name in results], parameters["eta_I"])
+    return slow_twin.couple(
+        factors,
+        [parameters["markers"][name]["mu_I"] for name in results],
+        parameters["eta_I"],
+        parameters["second_weight"],
+    )
 
 
 @pytest.mark.parametrize("seed", range(30))

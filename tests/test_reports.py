@@ -115,7 +115,7 @@ def test_the_page_names_the_marker_that_drove_the_risk_and_when_it_began(lab):
     assert "CA125 shows no clear rise" in sentences
 
 
-@pytest.mark.parametrize("values", ["12 13 12", "8 9 8 9 12", "12 13 12 30", "60 62 58 61 60"])
+@pytest.mark.parametrize("values", ["12 13 12", "8 9 8 9 11", "12 13 12 30", "60 62 58 61 60"])
 def test_the_stated_next_result_is_the_lowest_that_moves_her_up(lab, score, values):
     page = page_of(lab, history(values))
     value, category = re.search(r"CA125 of ([\d,]+) U/mL or more would make her (\w+)", page.explanation[-1]).groups()

@@ -33,7 +33,7 @@ def density_chart(traces: Floats, prior: Floats) -> Chart:
         counts, edges = np.histogram(
             sample, BINS, (spans[tone][0], spans[tone][1]) if tone == "accent" else (axis.low, axis.high)
         )
-        smooth = np.convolve(counts, (0.25, 0.5, 0.25), mode="same")
+        smooth = np.convolve(np.pad(counts, 3, mode="edge"), (1, 6, 15, 20, 15, 6, 1), mode="valid")
         x, y = axis((edges[1:] + edges[:-1]) / 2), 0.9 * smooth / max(smooth.max(), 1)
         lines.append(Line(path_of(x, y), tone, dashed=tone == "muted"))
         areas += [area_between(x, 0 * y, y, "accent_tint")] if tone == "accent" else []

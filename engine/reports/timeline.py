@@ -119,7 +119,10 @@ def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> 
     points = []
     for visit, following in zip(drawn, [*drawn[1:], None], strict=True):
         text = result_text(history.visits, marker, visit)
-        has_room = following is None or (len(drawn) <= MOST_VALUES_LABELLED and x[following] - x[visit] > 0.06)
+        has_room = following is None or (
+            len(drawn) <= MOST_VALUES_LABELLED
+            and (x[following] - x[visit] > 0.06 or abs(y[following] - y[visit]) > 0.25)
+        )
         unused = results.qualifier[visit] or not rows.accepted[visit]
         detail = f"{when(history, visit)}: {text} {about.unit}"
         points.append(

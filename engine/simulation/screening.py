@@ -26,8 +26,8 @@ class Profile:
 
 
 PROFILES = {
-    "CA125": Profile(14.2, 0.33, 0.115, shed_by=0.88),
-    "HE4": Profile(57.6, 0.28, 0.078, slope=0.017, shed_by=0.62, shedding=0.2, missing=0.05),
+    "CA125": Profile(14.2, 0.34, 0.135, shed_by=0.88),
+    "HE4": Profile(57.6, 0.29, 0.085, slope=0.017, shed_by=0.62, shedding=0.2, missing=0.05),
     "glycodelin": Profile(6.0, 0.6, 0.25, shed_by=0.5, shedding=0.6),
     "protein Z": Profile(1600, 0.35, 0.12, shed_by=0.45, shedding=-0.15),
     "LCAT": Profile(8.0, 0.25, 0.12, shed_by=0.4, shedding=-0.12),
@@ -36,6 +36,7 @@ PROFILES = {
 LEAD = "CA125"
 REPEAT_YEARS = 12 / 52
 EPISODE_SLOTS = 3
+OLDEST_TUMOUR_AT_ENTRY = 2.2
 YEARS_BEFORE_ENTRY = 6.0  # episodes and tumours may have begun by her first visit
 
 
@@ -43,12 +44,12 @@ YEARS_BEFORE_ENTRY = 6.0  # episodes and tumours may have begun by her first vis
 class Tumours:
     """Set so that the cohort lands on the trial's figures (benchmarks/calibration.py)."""
 
-    doubling_years: float = 0.75  # the median; one in ten doubles in three months or less
-    doubling_spread: float = 0.85
-    first_shedding: float = 0.37  # added to CA125 by the first doubling, as a share of the healthy median
-    shedding_spread: float = 0.49
-    doublings_to_symptoms: float = 6.0
-    found_by_scan: float = 0.5
+    doubling_years: float = 0.72  # the median; one in twelve doubles in three months or less
+    doubling_spread: float = 0.78
+    first_shedding: float = 0.29  # added to CA125 by the first doubling, as a share of the healthy median
+    shedding_spread: float = 0.6
+    doublings_to_symptoms: float = 7.0
+    found_by_scan: float = 0.8
     decisive_sds: float = 6.0
 
 
@@ -88,8 +89,9 @@ class _Women:
         hazard = load_rules().incidence.ovarian.annual(
             np.minimum(self.entry_age + onset + 1, 90), repeated("population", count)
         )
-        # Before entry only the last year's onsets are kept, so that the first round finds no more than the others.
-        has_tumour = (random.random(count) < enrichment * hazard * window) & (onset > -1) & (onset + latency > 0)
+        # Of tumours older than this at entry, none is kept. The rounds then average the population's incidence.
+        has_tumour = random.random(count) < enrichment * hazard * window
+        has_tumour &= (onset > -OLDEST_TUMOUR_AT_ENTRY) & (onset + latency > 0)
         self.onset = np.where(has_tumour, onset, np.inf)
         self.symptoms = self.onset + latency
 

@@ -17,7 +17,7 @@ from ovscreen_gui.dialogs import ask_file_to_open, show_error
 from ovscreen_gui.pages.import_columns import ColumnsPanel
 from ovscreen_gui.pages.reading_problem import ProblemBanner
 from ovscreen_gui.tables import Cell, Table
-from ovscreen_gui.widgets import STRETCH, Choice, button, column, label, row, show_text
+from ovscreen_gui.widgets import STRETCH, Choice, button, column, label, panel, row, show_text
 from ovscreen_gui.workspace import Workspace
 
 ADAPT = "adapt"
@@ -95,7 +95,7 @@ class FitDialog(QDialog):
         )
         body = column(
             top,
-            row(left, right, spacing=24),
+            panel(row(left, right, spacing=24)),
             self.problem,
             self.summary,
             heading,
@@ -113,6 +113,7 @@ class FitDialog(QDialog):
         box = QSpinBox()
         box.setRange(least, most)
         box.setValue(value)
+        box.setFixedHeight(self.method.sizeHint().height())
         box.setSpecialValueText(when_least)
         box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         box.valueChanged.connect(self._check)

@@ -58,8 +58,10 @@ class PatientView(QWidget):
         self.action.setText(page.instruction)
         show_text(self.explanation, " ".join(page.explanation))
         self.timeline.show_charts(page.charts)
-        headers = ["Sample", "Age", *page.markers, "Risk", "Category", "From", "Notes"]
-        self.visits.fill_with(headers, list(map(_cells, page.visits)), numeric=range(1, len(headers) - 3))
+        headers = ["Sample", "Age", *page.markers, "Risk", "Category", "From"]
+        numeric = range(1, len(headers) - 2)
+        headers += ["Notes"] * any(visit.notes for visit in page.visits)
+        self.visits.fill_with(headers, list(map(_cells, page.visits)), numeric)
         self.method.setText("\n".join(f"{topic}: {text}" for topic, text in page.method))
 
 

@@ -35,31 +35,42 @@ class ChangePointModel:
     description: str
     parts: tuple[MarkerModel, ...]
     coupling: float
+    second_weight: float
 
     @property
     def markers(self) -> tuple[str, ...]:
         return tuple(part.name for part in self.parts)
 
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
+        return np.where(wanted, self.combine(self.marker_factors(cohort, wanted, progress, threads)), np.nan)
+
+    def marker_factors(self, cohort: Cohort, wanted: Mask, progress: Progress, threads: int | None = None) -> Floats:
+        """ln Bayes factors, by marker and visit."""
+
         def score_block(block: tuple[int, int]) -> Floats:
             women = cohort.women(*block)
             visits = np.flatnonzero(wanted[cohort.starts[block[0]] : cohort.starts[block[1]]])
-            return self._combine([part.run(women, visits).log_factors for part in self.parts])
+            return np.array([part.run(women, visits).log_factors for part in self.parts])
 
         edges = np.searchsorted(cohort.starts, np.arange(0, len(cohort), VISITS_PER_TASK))
         blocks = list(itertools.pairwise(sorted({*edges.tolist(), len(cohort.starts) - 1})))
-        scores = in_parallel(score_block, blocks, "Scoring", progress, threads)
-        return np.where(wanted, np.concatenate([np.empty(0), *scores]), np.nan)
+        return np.hstack(
+            [np.empty((len(self.parts), 0)), *in_parallel(score_block, blocks, "Scoring", progress, threads)]
+        )
 
-    def _combine(self, log_factors: list[Floats]) -> Floats:
-        """Average the product of the rising markers' factors over which markers rise (Abrego's equation 2)."""
-        total, normaliser = np.full(len(log_factors[0]), -np.inf), -np.inf
+    def combine(self, log_factors: Floats) -> Floats:
+        """Average the product of the rising markers' factors over which markers rise (Abrego's equation 2).
+
+        Benign conditions lift several markers at once, so all but the strongest count for less.
+        """
+        total, normaliser = np.full(log_factors.shape[1], -np.inf), -np.inf
         for rises in itertools.product((False, True), repeat=len(self.parts)):
             rising = np.flatnonzero(rises)
             pairs = len(rising) * (len(rising) - 1) / 2
             log_prior = sum(self.parts[k].parameters.mu_I for k in rising) + self.coupling * pairs
-            total = np.logaddexp(total, log_prior + sum(log_factors[k] for k in rising))
-            normaliser = np.logaddexp(normaliser, log_prior)
+            seconds = sum(np.maximum(log_factors[k], 0) for k in rising) - log_factors[rising].max(axis=0, initial=0)
+            evidence = sum(log_factors[k] for k in rising) - (1 - self.second_weight) * seconds
+            total, normaliser = np.logaddexp(total, log_prior + evidence), np.logaddexp(normaliser, log_prior)
         return np.asarray(total - normaliser)
 
     def log_factor(self, scores: Floats) -> Floats:
@@ -79,7 +90,7 @@ class PooledModel(ChangePointModel):
 
     calibration: Calibration | None
 
-    def _combine(self, log_factors: list[Floats]) -> Floats:
+    def combine(self, log_factors: Floats) -> Floats:
         # A marker that she has never had measured says nothing, so it must not set the score.
         log_odds = [
             np.where(f == 0, -np.inf, f + part.parameters.mu_I) for f, part in zip(log_factors, self.parts, strict=True)
@@ -106,7 +117,7 @@ def load_default(content: bytes, source: str) -> ChangePointModel:
         "A Bayesian change-point model weighs a steady rise from her own baseline against her usual "
         "variation and passing benign episodes."
     )
-    return ChangePointModel(given, description, parts, given.eta_I)
+    return ChangePointModel(given, description, parts, given.eta_I, given.second_weight)
 
 
 def _as_published(
@@ -134,7 +145,7 @@ def load_published(content: bytes, source: str) -> ChangePointModel:
         "The joint Bayesian change-point model of Abrego et al. (2024) weighs a steady rise from her own "
         "baseline against chance variation. It makes no allowance for benign episodes, so it overstates risk."
     )
-    return ChangePointModel(given, description, tuple(parts), given.eta_I)
+    return ChangePointModel(given, description, tuple(parts), given.eta_I, 1.0)
 
 
 def load_pooled(content: bytes, source: str) -> PooledModel:
@@ -144,4 +155,4 @@ def load_pooled(content: bytes, source: str) -> PooledModel:
         "The change-point model of Vázquez et al. (2018) takes the marker most likely to have risen from her own "
         "baseline. Its score is calibrated on women with known outcomes."
     )
-    return PooledModel(given, description, tuple(parts), 0.0, given.calibration)
+    return PooledModel(given, description, tuple(parts), 0.0, 1.0, given.calibration)

@@ -30,6 +30,7 @@ from engine.methods.changepoint.fitting.default_state import (
 from engine.methods.changepoint.fitting.episodes import VISIT, workings_for
 from engine.methods.changepoint.fitting.replicates import predictive_checks
 from engine.methods.changepoint.fitting.rises import RISE, Weighted
+from engine.methods.changepoint.fitting.second_weight import second_weight
 from engine.methods.changepoint.fitting.series import Series, as_series, spread_of
 from engine.methods.changepoint.parameters import DefaultParameters
 from engine.methods.priors import InverseGamma, Prior, Priors, of_marker, packed, prior_draws
@@ -125,7 +126,9 @@ def _healthy_side(own: Draws, unit: float) -> dict[str, Any]:
 def collapsed(
     draws: Draws, markers: Sequence[str], units: Sequence[float], base: DefaultParameters | None = None
 ) -> dict[str, Any]:
-    parameters: dict[str, Any] = base.model_dump(include={"eta_I", "duration", "markers"}) if base else {"markers": {}}
+    parameters: dict[str, Any] = (
+        base.model_dump(include={"eta_I", "second_weight", "duration", "markers"}) if base else {"markers": {}}
+    )
     parameters["episode_course"] = {
         "shared": SHARED_SHARE,
         "lasting": float(draws["lasting"].mean()),
@@ -181,12 +184,8 @@ def fit_default(training: Training, settings: FitSettings, progress: Progress) -
     progress("Checking the fit", 1.0)
     fixed = {of_marker("unit", marker): unit for marker, unit in zip(settings.markers, units, strict=True)}
     checks = predictive_checks(draws, fixed, series, settings.markers, np.inf, settings.seed)
-    return Fitted(
-        collapsed(draws, settings.markers, units, base),
-        draws,
-        prior_draws(priors, settings.seed),
-        priors,
-        iterations_of(draws, run_length),
-        run_length[1],
-        checks,
-    )
+    parameters = collapsed(draws, settings.markers, units, base)
+    if base is None and len(settings.markers) > 1:
+        parameters["second_weight"] = second_weight(parameters, training.labelled(), settings, progress)
+    iterations = iterations_of(draws, run_length)
+    return Fitted(parameters, draws, prior_draws(priors, settings.seed), priors, iterations, run_length[1], checks)
