@@ -20,7 +20,6 @@ from engine.columns import (
 )
 from engine.formatting import DAYS_A_YEAR
 
-RISK_GROUPS = ("population", "BRCA1", "BRCA2")
 UNSTORED = -1
 _SEPARATORS = str.maketrans("", "", " -./_")
 

@@ -1,5 +1,6 @@
 """The `ovscreen` program: the engine's commands, and those that open a window. Qt loads only for the latter."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -108,4 +109,5 @@ def run_command(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # the default spends a tenth of a large import looking for cycles
     sys.exit(run_command(sys.argv[1:]))

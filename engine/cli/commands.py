@@ -9,21 +9,7 @@ import typer
 
 from engine.cli import model_commands
 from engine.cli.console import progress_bar, report_account, say
-from engine.cli.options import (
-    DateOrder,
-    Decimal,
-    Encoding,
-    File,
-    Ignore,
-    LabFolder,
-    Map,
-    Sheet,
-    TrustDates,
-    Unit,
-    With,
-    check_output,
-    import_options,
-)
+from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
 from engine.formatting import counted
 
@@ -31,32 +17,24 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 
 
 @app.command()
+@reads_a_table
 def score(
+    reading: Reading,
     file: File,
     model: Annotated[Path | None, typer.Option(metavar="M", help="A model file.", show_default="the starter")] = None,
     protocol: Annotated[str, typer.Option(metavar="P", help="A name or a file; not for carriers.")] = "ukctocs",
     out: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", show_default="standard output")] = None,
-    mapped: Map = None,
-    ignore: Ignore = None,
-    unit: Unit = None,
-    sheet: Sheet = "",
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    trust_dates: TrustDates = None,
-    encoding: Encoding = "",
-    details: With = None,
 ) -> int:
     """Score every visit in a file, and store nothing."""
-    from engine.workflows.reading import check_named_columns, open_upload, preview
+    from engine.outputs import check_table_path
+    from engine.workflows.reading import check_named_columns, preview
     from engine.workflows.scores import file_scorer, score_plan
 
-    options = import_options(
-        mapped, ignore, unit, sheet=sheet, date_order=date_order, decimal=decimal, trust_dates=trust_dates
-    )
-    check_output(out, file, *(details or []))
+    if out:
+        check_table_path(out)
     scorer = file_scorer(model, protocol)
     with progress_bar() as progress:
-        seen = preview(open_upload(file, progress, details or [], encoding), options, scorer, progress)
+        seen = preview(reading.open(file, progress, out), reading.options(), scorer, progress)
         check_named_columns(seen)
         status = report_account(seen.ready().account, new="read")
         scores = score_plan(seen.ready(), scorer, progress)
@@ -71,42 +49,24 @@ def score(
 
 
 @app.command("import")
+@reads_a_table
 def import_file(
+    reading: Reading,
     file: File,
     folder: LabFolder,
     accept_changes: Annotated[
         bool, typer.Option("--accept-changes", help="Let changed values replace the lab's.")
     ] = False,
     held: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", help="Also write the held rows here.")] = None,
-    mapped: Map = None,
-    ignore: Ignore = None,
-    unit: Unit = None,
-    sheet: Sheet = "",
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    trust_dates: TrustDates = None,
-    encoding: Encoding = "",
-    details: With = None,
 ) -> int:
     """Add a file's results to a lab, creating the lab if need be."""
     from engine.workflows.imports import commit_import, export_held_rows, preview_import
     from engine.workflows.lab import Lab
-    from engine.workflows.reading import check_named_columns, open_upload
+    from engine.workflows.reading import check_named_columns
 
-    options = import_options(
-        mapped,
-        ignore,
-        unit,
-        accept_changes,
-        sheet=sheet,
-        date_order=date_order,
-        decimal=decimal,
-        trust_dates=trust_dates,
-    )
-    check_output(held, file, *(details or []))
     lab = Lab(folder)
     with progress_bar() as progress:
-        seen = preview_import(lab, open_upload(file, progress, details or [], encoding), options, progress)
+        seen = preview_import(lab, reading.open(file, progress, held), reading.options(accept_changes), progress)
         check_named_columns(seen)
         plan = seen.ready()
         status = report_account(plan.account, new="new")

@@ -6,22 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_account, say
-from engine.cli.options import (
-    DateOrder,
-    Decimal,
-    Encoding,
-    File,
-    Ignore,
-    LabFolder,
-    Map,
-    Sheet,
-    TrustDates,
-    Unit,
-    With,
-    check_output,
-    import_options,
-    refuse_overwriting,
-)
+from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
 from engine.formatting import listed, one_in
 
@@ -30,7 +15,9 @@ Count = Annotated[int | None, typer.Option(metavar="N", show_default="the method
 
 
 @app.command()
+@reads_a_table
 def fit(
+    reading: Reading,
     file: File,
     out: Annotated[Path, typer.Option(metavar="M.ovmodel")],
     method: Annotated[str, typer.Option(metavar="NAME")] = "changepoint",
@@ -58,27 +45,13 @@ def fit(
         bool, typer.Option("--learn-onset", help="Published model: fit the onset's spread.")
     ] = False,
     name: Annotated[str, typer.Option(metavar="TEXT", help="What reports call the model.")] = "",
-    mapped: Map = None,
-    ignore: Ignore = None,
-    unit: Unit = None,
-    sheet: Sheet = "",
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    trust_dates: TrustDates = None,
-    encoding: Encoding = "",
-    details: With = None,
 ) -> int:
     """Fit a model to a cohort."""
     from engine.workflows import fitting
     from engine.workflows.models import ModelFile
-    from engine.workflows.reading import check_named_columns, open_upload, preview
+    from engine.workflows.reading import check_named_columns, preview
     from engine.workflows.scorer import STARTER
 
-    options = import_options(
-        mapped, ignore, unit, sheet=sheet, date_order=date_order, decimal=decimal, trust_dates=trust_dates
-    )
-    for path in filter(None, (out, draws)):
-        refuse_overwriting(path, file, *(details or []))
     settings = fitting.fit_settings(
         method=method,
         markers=[marker.strip() for marker in markers.split(",") if marker.strip()],
@@ -98,7 +71,7 @@ def fit(
     adapted = base or STARTER
     study = fitting.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
     with progress_bar() as progress:
-        seen = preview(open_upload(file, progress, details or [], encoding), options, study, progress)
+        seen = preview(reading.open(file, progress, out, draws), reading.options(), study, progress)
         check_named_columns(seen)
         status = report_account(seen.ready().account, new="read")
         prepared = fitting.prepare_file(study, seen.ready())
@@ -128,7 +101,6 @@ def simulate(
     """Write a simulated cohort."""
     from engine.workflows.fitting import save_simulation
 
-    check_output(out)
     with progress_bar() as progress:
         save_simulation(out, preset, women, enrich, seed, progress)
     say(f"Wrote {out}. Every woman in it is simulated.")

@@ -1,15 +1,20 @@
 """Options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from engine.errors import RefusalError
 from engine.folders import default_lab_folder
+from engine.progress import Progress
 
 if TYPE_CHECKING:
-    from engine.workflows.reading import ImportOptions
+    from engine.workflows.reading import ImportOptions, Upload
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)]
 LabFolder = Annotated[
@@ -41,28 +46,54 @@ def _pairs(flag: str, given: list[str] | None) -> list[tuple[str, str]]:
     return pairs
 
 
-def import_options(
-    mapped: list[str] | None,
-    ignored: list[str] | None,
-    units: list[str] | None,
-    accept_changes: bool = False,
-    **answers: str | None,
-) -> "ImportOptions":
-    from engine.workflows.reading import IGNORE, ImportOptions
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table. A command that takes one of these gets all of its fields as options."""
 
-    roles = dict.fromkeys(ignored or [], IGNORE) | {column: role for role, column in _pairs("--map", mapped)}
-    given = {name: answer or "" for name, answer in answers.items()}
-    return ImportOptions(roles, dict(_pairs("--unit", units)), accept_changes=accept_changes, **given)  # type: ignore[arg-type]
+    mapped: Map = None
+    ignore: Ignore = None
+    unit: Unit = None
+    sheet: Sheet = ""
+    date_order: DateOrder = None
+    decimal: Decimal = None
+    trust_dates: TrustDates = None
+    encoding: Encoding = ""
+    details: With = None
+
+    def options(self, accept_changes: bool = False) -> "ImportOptions":
+        from engine.workflows.reading import IGNORE, ImportOptions
+
+        return ImportOptions(
+            roles=dict.fromkeys(self.ignore or [], IGNORE)
+            | {name: role for role, name in _pairs("--map", self.mapped)},
+            units=dict(_pairs("--unit", self.unit)),
+            sheet=self.sheet,
+            date_order=self.date_order or "",
+            decimal=self.decimal or "",
+            trust_dates=self.trust_dates or "",
+            accept_changes=accept_changes,
+        )
+
+    def open(self, file: Path, progress: Progress, *outputs: Path | None) -> "Upload":
+        """Refuses first if one of the command's `outputs` is a file that is to be read."""
+        from engine.workflows.reading import open_upload
+
+        sources = [file, *(self.details or [])]
+        for out in filter(None, outputs):
+            if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
+                raise RefusalError(f"{out.name} is the file being read.", "Choose another name for the output.")
+        return open_upload(file, progress, self.details or [], self.encoding)
 
 
-def refuse_overwriting(out: Path, *sources: Path) -> None:
-    if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
-        raise RefusalError(f"{out.name} is the file being read.", "Choose another name for the output.")
+def reads_a_table(command: Callable[..., int]) -> Callable[..., int]:
+    """Offer the fields of `Reading` as options, and pass them to the command as its first argument."""
+    shared = inspect.signature(Reading).parameters
 
+    @functools.wraps(command)
+    def run(**given: Any) -> int:
+        return command(Reading(**{name: given.pop(name) for name in shared}), **given)
 
-def check_output(out: Path | None, *sources: Path) -> None:
-    from engine.outputs import check_table_path
-
-    if out:
-        check_table_path(out)
-        refuse_overwriting(out, *sources)
+    parameters = [*list(inspect.signature(command).parameters.values())[1:], *shared.values()]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    setattr(run, "__signature__", inspect.Signature(parameters))  # noqa: B010
+    return run

@@ -23,8 +23,8 @@ def _ids(women: Ints) -> Objects:
     return np.asarray(objects(f"{ID_PREFIX}{number:05d}" for number in range(1, len(numbers) + 1))[position])
 
 
-def _outcomes(is_case: Mask) -> Column:
-    return objects(["control", "case"])[is_case.astype(int)]
+def _outcomes(is_case: Mask) -> Objects:
+    return np.asarray(objects(["control", "case"])[is_case.astype(int)])
 
 
 def _table(programme: Programme, kept: Mask, entry_day: Floats) -> Table:

@@ -35,10 +35,14 @@ def run_chains(
 ) -> Draws:
     """The wanted parameters' draws, shaped (chain, draw), with the burn-in removed.
 
-    Unless the user has set the number of iterations, chains that have not converged run on, up to four times as long.
+    Unless the user has set the number of iterations, chains that have not converged run on, up to five times as long.
     """
     (iterations, burn_in), chains = run_length, settings.chains
-    stops = [iterations] if settings.iterations else [round(iterations * times) for times in (1, 1.2, 1.6, 2.5, 4)]
+    stops = (
+        [iterations]
+        if settings.iterations
+        else [round(iterations * times) for times in (1, 1.2, 1.45, 1.8, 2.5, 3.5, 5)]
+    )
     if chains * stops[-1] * (len(markers) * layouts[0].itemsize + layouts[1].itemsize) > MOST_BYTES_KEPT:
         raise RefusalError("That many chains and iterations would not fit in memory.", "Ask for fewer.")
     advances = [start(np.random.default_rng([*seed, chain])) for chain in range(chains)]

@@ -22,7 +22,7 @@ from engine.methods.training import Check
 
 Point = Mapping[str, float]  # a value of every parameter, named as in the draws
 REPLICATES = 80
-MOST_HEALTHY_CHECKED = 2000
+MOST_HEALTHY_CHECKED = 1000
 
 
 def _which_rise(point: Point, markers: Sequence[str], cases: int, random: np.random.Generator) -> Mask:
