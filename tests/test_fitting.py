@@ -128,7 +128,15 @@ def test_samples_after_diagnosis_and_cases_beyond_the_horizon_are_left_out_and_c
         (lambda row: row | {"outcome": "control"}, [], "too few cases"),
         (lambda row: row["outcome"] == "case" and row, [], "too few controls"),
         (lambda row: row | {"HE4": "55"}, [], "HE4 is constant"),
-        (lambda row: row, ["--markers", "CA125,LCAT"], "LCAT has 0 usable results"),
+        (lambda row: row, ["--markers", "CA125,LCAT"], "LCAT has usable results for 0 of the controls"),
+        (
+            lambda row: row | {"HE4": ""} if row["outcome"] == "case" else row,
+            [],
+            "HE4 has usable results for 0 of the cases",
+        ),
+        (lambda row: row | {"CA125": str(10 + round(float(row["CA125"]), -1))}, [], "CA125 never changes in"),
+        (lambda row: row, ["--adapt", "--transform", "none"], "takes its transform and disease"),
+        (lambda row: row, ["--longest-rise", 2], "settings of the published model"),
         (lambda row: row, ["--method", "tea-leaves"], "no method “tea-leaves”"),
         (lambda row: row, ["--iterations", 100, "--burn-in", 100], "burn-in"),
         (lambda row: row, ["--chains", 0], "chains"),
@@ -202,7 +210,7 @@ def test_a_model_file_holds_only_a_manifest_and_plain_arrays():
         assert archive.namelist() == ["manifest.json", "traces.npy", "prior_draws.npy"]
         manifest = json.loads(archive.read("manifest.json"))
     assert (manifest["format_version"], manifest["units"]) == (1, {"CA125": "U/mL", "HE4": "pmol/L"})
-    assert ModelFile.load(STARTER).converged
+    assert ModelFile.load(STARTER).is_sound
 
 
 def test_a_damaged_or_newer_model_file_is_named(score, tmp_path):
@@ -244,3 +252,27 @@ def test_a_switch_is_shown_first_and_earlier_risks_keep_their_model(fit, ovscree
         "Ours",
         "Starter",
     ]
+
+
+def test_a_fit_to_reversed_outcomes_says_that_it_is_poor_and_cannot_become_active(fit, ovscreen, lab, cohort):
+    fitted = fit(
+        rewritten(cohort, lambda row: row | {"outcome": str(int(row["outcome"] == "control"))}),
+        "--markers",
+        "CA125",
+        *QUICK,
+    )
+    assert (fitted.status, "outcomes are not reversed" in fitted.err) == (0, True)
+    assert "The fit is poor" in ovscreen("activate", fitted.path, "--lab", lab.folder, "--yes").err
+
+
+def test_a_case_cut_short_by_a_held_row_is_left_out_unless_her_diagnosis_is_dated(fit, cohort):
+    last = [row for row in csv.DictReader(cohort.open()) if row["outcome"] == "case"][-1]
+    fitted = fit(
+        rewritten(cohort, lambda row: row | {"diagnosis_date": "", "CA125": "9O" if row == last else row["CA125"]}),
+        *QUICK,
+    )
+    assert (fitted.status, fitted.manifest.trained_on.cases) == (3, 43)
+
+
+def test_adapting_leaves_out_women_with_a_diagnosis_and_no_outcome(fit, cohort):
+    assert fit(rewritten(cohort, lambda row: row | {"outcome": ""}), "--adapt", *QUICK).manifest.trained_on.women == 180

@@ -52,6 +52,8 @@ def fit(
     from engine.workflows.reading import check_named_columns, preview
     from engine.workflows.scorer import STARTER
 
+    if draws and draws.resolve() == out.resolve():
+        raise RefusalError("--draws and --out name the same file.")
     settings = fitting.fit_settings(
         method=method,
         markers=[marker.strip() for marker in markers.split(",") if marker.strip()],

@@ -5,10 +5,12 @@ import numpy as np
 from engine.columns import Floats
 from engine.datafiles import Data
 from engine.formatting import listed
-from engine.methods.training import Check, Fitted
+from engine.methods.contract import Model
+from engine.methods.training import Check, Fitted, Training
 
 HIGHEST_RHAT = 1.05
 LOWEST_ESS = 100
+LOWEST_AUC = 0.6
 MOST_DRAWS_EXAMINED = 5000  # of a chain; thinning beyond it can only understate the ESS
 
 
@@ -45,13 +47,28 @@ class PredictiveCheck(Data):
 class Diagnostics(Data):
     parameters: dict[str, Estimate]
     checks: list[PredictiveCheck]
+    auc: float | None = None  # of the last visits that it was fitted to, where they have outcomes
 
     @property
     def converged(self) -> bool:
         return all(estimate.converged for estimate in self.parameters.values())
 
     @property
+    def is_sound(self) -> bool:
+        return self.converged and (self.auc is None or self.auc >= LOWEST_AUC)
+
+    @property
     def verdict(self) -> str:
+        if self.auc is not None and self.auc < LOWEST_AUC:
+            return (
+                f"The fit is poor: it barely tells its own cases from its controls (AUC {self.auc:.2f}), so it cannot "
+                f"become a lab's active model. Check that the outcomes are not reversed; 1 is a case. "
+                + self._convergence
+            )
+        return self._convergence
+
+    @property
+    def _convergence(self) -> str:
         estimates = self.parameters.values()
         rhat = max((estimate.rhat or np.inf for estimate in estimates), default=1.0)
         ess = min((min(estimate.ess_bulk, estimate.ess_tail) for estimate in estimates), default=0.0)
@@ -100,8 +117,19 @@ def _summarised(check: Check) -> PredictiveCheck:
     return PredictiveCheck(name=check.name, observed=check.observed, low=low, high=high)
 
 
-def diagnose(fitted: Fitted) -> Diagnostics:
+def _own_auc(model: Model, training: Training) -> float | None:
+    if not (training.is_case.any() and training.is_control.any()):
+        return None
+    last = np.isin(np.arange(len(training.cohort)), training.cohort.starts[1:] - 1)
+    scores = model.score(training.cohort, last)[last]
+    cases, controls = scores[training.is_case], np.sort(scores[training.is_control])
+    below = np.searchsorted(controls, cases, side="left") + np.searchsorted(controls, cases, side="right")
+    return float(below.mean() / 2 / len(controls))
+
+
+def diagnose(fitted: Fitted, model: Model, training: Training) -> Diagnostics:
     return Diagnostics(
+        auc=None if training.base else _own_auc(model, training),
         parameters={name: _estimate(draws, fitted.prior_draws[name]) for name, draws in fitted.draws.items()},
         checks=list(map(_summarised, fitted.checks)),
     )

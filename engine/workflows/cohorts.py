@@ -5,20 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.cohort import Cohort
-from engine.columns import Array, Floats, Ints, Mask, any_in_group, disagrees, group_by, known, last_known
+from engine.columns import Array, Floats, Mask, any_in_group, disagrees, group_by, known, last_known
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, counted
-from engine.methods.training import FitSettings, Training
+from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
 from engine.visits import Visits, starts_of, women_in_id_order
 
-FEWEST_RESULTS = 10
+FEWEST_TO_ADAPT = 100  # women
+LARGEST_LOG_VALUE = 10_000
+MOST_TIED_SHARE = 0.12
 SAME_DAY = 0.002  # years
 
 
 @dataclass(frozen=True)
 class Selection:
     training: Training
-    visits: Ints  # the positions of those used
     left_out: list[str]
 
 
@@ -40,14 +41,17 @@ def select(visits: Visits, settings: FitSettings) -> Selection:
     rows = visits.rows
     outcome, diagnosis, torn = _outcomes(visits)
     outcome = np.where(torn, "", outcome)
-    has_cancer = outcome == "case"
+    has_cancer = (outcome == "case") | (known(diagnosis) & (outcome != "control"))
+    is_limit = np.logical_or.reduce([known(visits.results[marker].qualifier) for marker in settings.markers])
     results = {marker: visits.scorable(marker) for marker in settings.markers}
+    unmeasured = ~np.logical_or.reduce([known(values) for values in results.values()])
     used, left_out = np.ones(len(rows), dtype=bool), []
     for unusable, why in (
         (rows.blocked | ~known(rows.age), "held back, or after a held row"),
         (has_cancer & settings.adapt, "of women known to have cancer"),
         (has_cancer & (rows.age > diagnosis + SAME_DAY), "taken after diagnosis"),
-        (~np.logical_or.reduce([known(values) for values in results.values()]), "with no usable result"),
+        (unmeasured & is_limit, "with only a limit such as <35, which biases the fit if they are many"),
+        (unmeasured, "with no usable result"),
     ):
         if count := int((used & unusable).sum()):
             left_out.append(f"{counted(count, 'sample')} {why}")
@@ -59,9 +63,11 @@ def select(visits: Visits, settings: FitSettings) -> Selection:
     too_early = has_cancer[last] & (
         12 * (diagnosis - rows.age)[last] > (settings.horizon_months or np.inf) + 12 * SAME_DAY
     )
+    cut_short = has_cancer[last] & rows.waiting[last] & ~known(diagnosis[last])
     unlabelled = ~known(outcome[last]) & ~torn[last] & (not settings.adapt)
     for women, one, many, why in (
         (too_early, "case", "cases", f"with no sample in the {settings.horizon_months or 0:g} months before diagnosis"),
+        (cut_short, "case", "cases", "with a held row and no date of diagnosis"),
         (torn[last], "woman", "women", "marked as both case and control"),
         (unlabelled, "woman", "women", "with no outcome"),
     ):
@@ -71,17 +77,43 @@ def select(visits: Visits, settings: FitSettings) -> Selection:
     cohort = Cohort(
         starts, rows.age[chosen], rows.premenopausal[chosen], {m: values[chosen] for m, values in results.items()}
     )
+    is_case = (outcome[last] == "case") & ~too_early & ~cut_short
+    training = Training(cohort, is_case, outcome[last] == "control", diagnosis[last])
+    try:
+        _check_markers(training, settings)
+    except RefusalError as refusal:
+        reasons = f" Left out: {'; '.join(left_out)}." if left_out else ""
+        raise RefusalError(refusal.summary + reasons, refusal.advice) from None
+    return Selection(training, left_out)
+
+
+def _check_markers(training: Training, settings: FitSettings) -> None:
+    """A marker with no data behind it would be scored from its priors alone."""
+    if settings.adapt and (women := len(training.is_case)) < FEWEST_TO_ADAPT:
+        raise RefusalError(f"There are too few women to adapt a model: {women}, and {FEWEST_TO_ADAPT} is the least.")
+    groups = {"women": (np.ones(len(training.is_case), dtype=bool), FEWEST_CONTROLS)}
+    if settings.needs_outcomes:
+        training = training.labelled()
+        groups = {"controls": (training.is_control, FEWEST_CONTROLS), "cases": (training.is_case, FEWEST_CASES)}
+    cohort, advice = training.cohort, "Check its column, or leave it out of the markers."
+    owner = np.repeat(np.arange(len(training.is_case)), np.diff(cohort.starts))
     for marker, values in cohort.results.items():
-        measured = values[known(values)]
-        if len(measured) < FEWEST_RESULTS:
-            reasons = f" Left out: {'; '.join(left_out)}." if left_out else ""
+        woman, values = owner[known(values)], values[known(values)]
+        results = np.bincount(woman, minlength=len(training.is_case))
+        for name, (members, fewest) in groups.items():
+            if (count := int((members & (results > 0)).sum())) < fewest:
+                raise RefusalError(f"{marker} has usable results for {count} of the {name}, too few to fit.", advice)
+            if np.ptp(values[members[woman]]) == 0:
+                raise RefusalError(
+                    f"{marker} is constant in the {name}: every result is {values[members[woman]][0]:g}.", advice
+                )
+        if settings.transform == "none" and np.abs(values).max() > LARGEST_LOG_VALUE:
             raise RefusalError(
-                f"{marker} has {counted(len(measured), 'usable result')}, too few to fit.{reasons}",
-                "Check its column, or leave it out of the markers.",
+                f"{marker} reaches {np.abs(values).max():g}, so it is not on a log scale.", "Use the log transform."
             )
-        if measured.min() == measured.max():
+        changes = np.bincount(woman[1:][(np.diff(woman) == 0) & (np.diff(values) != 0)], minlength=len(results))
+        if (tied := ((results > 2) & (changes == 0)).sum()) > max(MOST_TIED_SHARE * (results > 2).sum(), 2):
             raise RefusalError(
-                f"{marker} is constant: every result is {measured[0]:g}.", "Leave it out of the markers."
+                f"{marker} never changes in {tied:,} women with three or more results, which hides its noise.",
+                "Use results that are less coarsely rounded, and write a limit as <x.",
             )
-    training = Training(cohort, has_cancer[last] & ~too_early, outcome[last] == "control", diagnosis[last])
-    return Selection(training, chosen, left_out)

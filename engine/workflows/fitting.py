@@ -91,6 +91,11 @@ class Study:
             model = load_model(*base)
             if model.card.method != "changepoint" or not set(markers) <= set(model.markers):
                 raise RefusalError(f"{base[1]} cannot be adapted: it is not a changepoint model of those markers.")
+            if settings.transform not in ("log", model.card.transform) or settings.disease not in (
+                None,
+                model.card.disease,
+            ):
+                raise RefusalError("An adapted model takes its transform and disease from the model that it adapts.")
             changes |= {"transform": model.card.transform, "disease": model.card.disease}
             markers = markers or list(model.markers)
         settings = settings.model_copy(update=changes)
@@ -185,6 +190,8 @@ def _card(prepared: Prepared, name: str) -> dict[str, Any]:
     study, settings = prepared.study, prepared.study.settings
     story = f"It was fitted to {prepared.summary}{', all simulated' if prepared.simulated else ''}."
     simulated = prepared.simulated
+    if settings.needs_outcomes and (settings.horizon_months or 0) > 12:
+        story += f" Its cases were diagnosed up to {settings.horizon_months:g} months after their last sample."
     if study.base:
         base = load_model(study.base, "The base model").card
         story = f"Its healthy side was refitted to {prepared.summary}. The rest is that of “{base.name}”. "
@@ -212,7 +219,8 @@ def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
     fitted = METHODS[settings.method].fit(prepared.selection.training, settings, progress)
     progress("Checking convergence", 1.0)
     parameters = _card(prepared, name) | fitted.parameters
-    markers = list(load_model(json.dumps(parameters).encode(), "The fitted model").markers)
+    model = load_model(json.dumps(parameters).encode(), "The fitted model")
+    markers = list(model.markers)
     manifest = Manifest(
         software=__version__,
         method=settings.method,
@@ -224,7 +232,7 @@ def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
             update={"iterations": fitted.iterations, "burn_in": fitted.burn_in, "priors": fitted.priors}
         ),
         trained_on=prepared.trained_on,
-        diagnostics=diagnose(fitted),
+        diagnostics=diagnose(fitted, model, prepared.selection.training),
         parameters=parameters,
     )
     return FittedModel(pack(manifest, _kept_arrays(fitted)), manifest, fitted.draws)

@@ -12,7 +12,7 @@ import numpy as np
 from engine.columns import Columns, Floats, Ints, Objects, known
 from engine.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.errors import RefusalError
-from engine.formatting import counted
+from engine.formatting import counted, listed
 from engine.methods.contract import Card
 from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
@@ -50,8 +50,8 @@ class ModelFile:
         return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name)
 
     @property
-    def converged(self) -> bool:
-        return self.manifest is None or self.manifest.diagnostics.converged
+    def is_sound(self) -> bool:
+        return self.manifest is None or self.manifest.diagnostics.is_sound
 
     @cached_property
     def fingerprint(self) -> str:
@@ -134,14 +134,15 @@ class Switch:
     model: ModelFile
     women: int
     moves: Moves
+    cautions: list[str]
 
     @property
     def summary(self) -> str:
         up = int((self.moves.new_standing > self.moves.standing).sum())
         return (
             f"Of {counted(self.women, 'woman', 'women')}, {len(self.moves):,} would be in another category under "
-            f"“{self.model.card.name}”: {up:,} higher and {len(self.moves) - up:,} lower."
-        )
+            f"“{self.model.card.name}”: {up:,} higher and {len(self.moves) - up:,} lower. {' '.join(self.cautions)}"
+        ).strip()
 
 
 def _candidate(lab: Lab, model: ModelFile) -> Scorer:
@@ -149,7 +150,7 @@ def _candidate(lab: Lab, model: ModelFile) -> Scorer:
         scorer = Scorer.of(
             model.content, model.card.name, lab.scorer(connection).rules, read_settings(connection).markers
         )
-    if model.manifest and not model.manifest.diagnostics.converged:
+    if model.manifest and not model.is_sound:
         raise RefusalError(model.manifest.diagnostics.verdict)
     if scorer.disease == "none":
         raise RefusalError(f"“{model.card.name}” gives a score and no risk, so it cannot decide a lab's categories.")
@@ -168,14 +169,21 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     scorer = _candidate(lab, model)
     with lab.database.reading() as connection:
         visits = scorer.visits(ledger.read_records(connection, None))
-        stored = stored_for(visits, read_risks(connection, None))
+        stored, active = stored_for(visits, read_risks(connection, None)), lab.scorer(connection)
+    absent = [marker for marker in model.markers if len(visits) and not known(visits.results[marker].value).any()]
+    cautions = [f"The lab has no results for {listed(absent)}."] if absent else []
+    if scorer.disease != active.disease:
+        cautions.append(f"Its risks are of {scorer.disease} cancer, where the lab's are of {active.disease}.")
     assessed = scorer.assess(visits, scorer.scores(visits, np.ones(len(visits), dtype=bool), progress))
     (last, before), (_, after) = standings(visits, stored), standings(visits, assessed)
     everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])
     everyone = everyone.take(known(everyone.patient_id))
     moved = everyone.take(everyone.standing != everyone.new_standing)
     return Switch(
-        model, len(everyone), moved.take(np.argsort(-np.maximum(moved.standing, moved.new_standing), kind="stable"))
+        model,
+        len(everyone),
+        moved.take(np.argsort(-np.maximum(moved.standing, moved.new_standing), kind="stable")),
+        cautions,
     )
 
 

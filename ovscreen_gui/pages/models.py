@@ -73,7 +73,11 @@ class ModelsPage(QWidget):
                 return Cell(model.card.name)
             if place == 0:
                 return Cell("Active", "normal")
-            return Cell("Ready", "muted") if model.converged else Cell("Not converged", "severe")
+            if model.is_sound:
+                return Cell("Ready", "muted")
+            return Cell(
+                "Poor" if model.manifest and model.manifest.diagnostics.converged else "Not converged", "severe"
+            )
 
         self.table.fill(["Status", "Name"], len(models), cell)
         self.table.selectRow(next((place for place, model in enumerate(models) if model.fingerprint == wanted), 0))
@@ -93,7 +97,7 @@ class ModelsPage(QWidget):
         )
         show_text(self.caution, model_caution(card))
         self.verdict.setText(manifest.diagnostics.verdict if manifest else "Fixed parameters have no diagnostics.")
-        self.activate_button.setEnabled(model is not self._models[0] and model.converged)
+        self.activate_button.setEnabled(model is not self._models[0] and model.is_sound)
         self._diagnostics.setVisible(manifest is not None)
         if manifest is None:
             return

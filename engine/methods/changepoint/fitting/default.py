@@ -37,7 +37,6 @@ from engine.methods.priors import InverseGamma, Prior, Priors, of_marker, packed
 from engine.methods.training import FitSettings, Fitted, Training
 from engine.progress import Progress
 
-FEWEST_TO_ADAPT = 100  # women
 FAR_SDS = 2.6
 
 
@@ -75,7 +74,7 @@ def sample(
     )
 
     def start(random: np.random.Generator) -> Advance:
-        """From the middle of the prior, so that chains begin apart and none begins absurd."""
+        """Scattered, so that chains which agree have really met. Scales come from the data, as priors may be vague."""
         own, shared = np.zeros(len(markers), MARKER), np.zeros(1, SHARED)
         for name, prior in priors.items():
             stem, _, marker = name.removesuffix("]").partition("[")
@@ -83,8 +82,13 @@ def sample(
             (own[markers.index(marker)] if marker else shared[0])[stem] = value
         baselines = np.zeros((len(markers), series.women))
         for index, each in enumerate(own):
-            rows, woman = series.of(index)
-            each["mu_theta"], each["slope"] = spread_of(series, index).centre, 0.0
+            (rows, woman), spread = series.of(index), spread_of(series, index)
+            each["mu_theta"], each["slope"] = spread.centre, 0.0
+            each["sigma2"], each["sigma2_theta"] = np.square([units[index], spread.total]) * random.lognormal(0, 0.4, 2)
+            each["mu_gamma"], each["sigma2_gamma"] = (
+                random.normal(math.log(5 * units[index]), 0.5),
+                random.uniform(0.3, 1),
+            )
             np.add.at(
                 baselines[index], woman, (series.value[rows] - each["mu_theta"]) / np.diff(series.starts[index])[woman]
             )
@@ -156,17 +160,13 @@ def collapsed(
 def _prepared(
     training: Training, settings: FitSettings
 ) -> tuple[Series, list[float], dict[str, Prior], DefaultParameters | None]:
-    if settings.anchor != "sample" or settings.learn_onset:
+    if settings.anchor != "sample" or settings.learn_onset or settings.longest_rise != FitSettings().longest_rise:
         raise RefusalError(
-            "The anchor and a learned onset are settings of the published model.",
+            "The anchor, the longest rise and a learned onset are settings of the published model.",
             "The default always learns the onset, from each case's last sample.",
         )
     base = DefaultParameters.parse(training.base, "The base model") if training.base else None
     training = training if base else training.labelled()
-    if base and len(training.is_case) < FEWEST_TO_ADAPT:
-        raise RefusalError(
-            f"There are too few women to adapt a model: {len(training.is_case)}, and {FEWEST_TO_ADAPT} is the least."
-        )
     series = as_series(training, settings.markers, settings, training.is_case)
     units = episode_units(series, settings.markers, base)
     return series, units, default_priors(series, units, settings, base), base
