@@ -364,3 +364,9 @@ def test_details_that_would_change_a_stored_risk_are_not_taken_silently(lab):
 def test_held_rows_are_never_written_over_their_source(lab, text_file):
     path = text_file(CLEAN)
     assert (lab.add(path, "--held", path).status, path.read_text()) == (2, CLEAN)
+
+
+def test_the_caution_stays_while_risks_from_the_starter_are_on_show(stocked, ovscreen):
+    ovscreen("activate", resources.ROOT / "selftest" / "published-parameters.json", "--lab", stocked.folder, "--yes")
+    overview = Lab(stocked.folder).overview()
+    assert (overview.model_name, "simulated data" in overview.caution) == ("Fixed parameters", True)

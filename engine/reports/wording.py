@@ -11,6 +11,7 @@ from engine.triage.protocol import Category
 from engine.visits import Visits
 
 SIMULATED = "The model rests on simulated data and published figures, and is not clinically validated."
+EARLIER_SIMULATED = "Earlier risks come from a model that rests on simulated data, and is not clinically validated."
 NOT_A_DEVICE = (
     "OvScreen is not a certified medical device. It is for research, service evaluation and surveillance "
     "programmes that validate it themselves. Population screening has not been shown to save lives."

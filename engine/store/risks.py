@@ -38,3 +38,9 @@ def read_risks(connection: sa.Connection, patient_ids: Sequence[str] | None) -> 
 
 def add_risks(connection: sa.Connection, made: Assessments, progress: Progress, **provenance: object) -> None:
     insert(connection, risks, len(made), made.arrays() | provenance, progress)
+
+
+def definitions_in_use(connection: sa.Connection) -> list[tuple[int, int]]:
+    """The key of each model behind a risk that stands, with that of some rules that it was used under."""
+    query = sa.select(risks.c.model_id, sa.func.max(risks.c.rules_id)).where(risks.c.retired_by.is_(None))
+    return [(model, rules) for model, rules in connection.execute(query.group_by(risks.c.model_id))]

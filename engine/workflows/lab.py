@@ -13,11 +13,11 @@ from engine.formatting import spelling_key
 from engine.importing.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
 from engine.progress import Progress
-from engine.reports.wording import model_caution
+from engine.reports.wording import EARLIER_SIMULATED, model_caution
 from engine.store import ledger
 from engine.store.database import Database
 from engine.store.ledger import ImportRecord
-from engine.store.risks import StoredRisks, read_risks
+from engine.store.risks import StoredRisks, definitions_in_use, read_risks
 from engine.store.settings import Settings, change_settings, read_definition, read_settings
 from engine.store.worklist import Worklist, read_worklist
 from engine.triage.rules import Rules, load_rules, protocol_files
@@ -78,11 +78,16 @@ class Lab:
                 ledger.held_rows(connection),
                 ledger.history(connection),
                 scorer.model.card.name,
-                model_caution(scorer.model.card),
+                model_caution(scorer.model.card) or self._earlier_caution(connection),
                 list(protocol_files(self.folder)),
                 scorer.catalogue.markers,
                 scorer.model.markers,
             )
+
+    def _earlier_caution(self, connection: sa.Connection) -> str:
+        """Risks that a simulated model made stay on show after the lab has switched from it."""
+        scorers = (self.scorer_of(connection, *keys) for keys in definitions_in_use(connection))
+        return EARLIER_SIMULATED if any(scorer.model.card.simulated for scorer in scorers) else ""
 
     def change(self, **changes: object) -> None:
         if "protocol" in changes:
@@ -110,8 +115,7 @@ class Lab:
             visits = self.scorer(connection).visits(ledger.read_records(connection, None))
             progress("Reading the lab", 0.6)
             stored = stored_for(visits, read_risks(connection, None))
-            used = dict(zip(stored.model_id.tolist(), stored.rules_id.tolist(), strict=True))
-            cards = [self.scorer_of(connection, *keys).model.card for keys in used.items()]
+            cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]
         return Scores(visits, stored, cards)
 
 

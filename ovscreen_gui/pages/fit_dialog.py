@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QSpinBox, QWidget
 
 from engine.errors import RefusalError
 from engine.formatting import shortened
@@ -63,18 +63,20 @@ class FitDialog(QDialog):
             button("Choose a file…", self._choose_file),
             grow=self.source,
         )
-        top, left, right = QFormLayout(), QFormLayout(), QFormLayout()
-        top.addRow("Cohort", cohort)
-        for form, fields in (
-            (top, {"Method": self.method, "Markers": self.markers, "Name": self.name}),
-            (
-                left,
-                {"Values": self.transform, "Disease": self.disease, "Horizon, months": self.numbers["horizon_months"]},
-            ),
-            (right, {name.title(): self.numbers[name] for name in ("chains", "iterations", "seed")}),
-        ):
-            for caption, field in fields.items():
-                form.addRow(caption, field)
+        form = QGridLayout()
+        wide = {"Cohort": panel(cohort), "Method": self.method, "Markers": self.markers, "Name": self.name}
+        for line, caption in enumerate(wide):
+            form.addWidget(label(caption), line, 0)
+            form.addWidget(wide[caption], line, 1, 1, 3)
+        narrow = {"Values": self.transform, "Disease": self.disease, "Horizon, months": self.numbers["horizon_months"]}
+        narrow |= {name.title(): self.numbers[name] for name in ("chains", "iterations", "seed")}
+        for place, (caption, field) in enumerate(narrow.items()):
+            side, line = divmod(place, 3)
+            form.addWidget(label(caption), len(wide) + line, 2 * side)
+            form.addWidget(field, len(wide) + line, 2 * side + 1)
+            form.setColumnStretch(2 * side + 1, 1)
+        for caption, field in (wide | narrow).items():
+            field.setAccessibleName(caption)
 
         self.columns, self.problem = ColumnsPanel(), ProblemBanner()
         self.columns.changed.connect(self._revise)
@@ -94,8 +96,7 @@ class FitDialog(QDialog):
             button("Reset", self._reset_priors),
         )
         body = column(
-            top,
-            panel(row(left, right, spacing=24)),
+            form,
             self.problem,
             self.summary,
             heading,
