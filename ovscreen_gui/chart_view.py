@@ -9,7 +9,7 @@ from engine.reports.geometry import Chart
 from ovscreen_gui.theme import colour
 from ovscreen_gui.widgets import STRETCH, clear, label, row, tooltip
 
-SYMBOLS = {"○": "o", "●": "o", "■": "s", "▲": "t1", "◆": "d"}
+SYMBOLS = {"·": "o", "○": "o", "●": "o", "■": "s", "▲": "t1", "◆": "d"}
 
 
 class ChartView(QFrame):
@@ -112,7 +112,7 @@ class ChartView(QFrame):
                 {
                     "pos": (point.x, point.y),
                     "symbol": SYMBOLS[point.shape],
-                    "size": {"▲": 13, "◆": 15}.get(point.shape, 8 if hollow else 9),
+                    "size": {"·": 6, "▲": 13, "◆": 15}.get(point.shape, 8 if hollow else 9),
                     "brush": colour("surface" if hollow else point.tone),
                     "pen": pg.mkPen(colour(point.tone if hollow else "surface"), width=1.6 if hollow else 1),
                     "data": tooltip(point.detail),

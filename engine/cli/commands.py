@@ -22,7 +22,9 @@ def score(
     reading: Reading,
     file: File,
     model: Annotated[Path | None, typer.Option(metavar="M", help="A model file.", show_default="the starter")] = None,
-    protocol: Annotated[str, typer.Option(metavar="P", help="A name or a file; not for carriers.")] = "ukctocs",
+    protocol: Annotated[
+        str, typer.Option(metavar="P", help="A name or a file; not for carriers.", show_default="ukctocs")
+    ] = "",
     out: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", show_default="standard output")] = None,
 ) -> int:
     """Score every visit in a file, and store nothing."""

@@ -3,11 +3,26 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+import numpy as np
+
 from engine.catalogue import Disease
 from engine.cohort import Cohort
 from engine.columns import Floats, Mask
 from engine.datafiles import Data
 from engine.progress import Progress, silent
+
+
+class OwnCategories(Data):
+    """The scores at which a method's own categories start: fixed ones, or else a ROC curve to look them up on."""
+
+    fixed: dict[Literal["intermediate", "elevated", "severe"], float] = {}
+    curve: list[tuple[float, float]] = []  # cut-offs, each with its sensitivity ÷ (1 − specificity); both rise
+
+    def start(self, category: str, needed_ratio: Floats) -> Floats:
+        if not self.curve:
+            return np.full(len(needed_ratio), next((at for name, at in self.fixed.items() if name == category), np.inf))
+        cut_offs, ratios = np.array(self.curve).T
+        return np.asarray(np.append(cut_offs, np.inf)[np.searchsorted(ratios, needed_ratio)])
 
 
 class Card(Data):
@@ -19,6 +34,7 @@ class Card(Data):
     simulated: bool = False
     disease: Disease | None = None  # by default, ovarian when all its markers are
     transform: Literal["log", "none"] = "log"
+    categories: OwnCategories | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from engine.catalogue import Disease
 from engine.columns import Floats, Ints, known
 from engine.formatting import DAYS_A_YEAR
-from engine.methods.contract import MarkerFit, Model
+from engine.methods.contract import Card, MarkerFit, Model
 from engine.triage.assessment import Assessments
 from engine.triage.protocol import Protocol
 from engine.triage.rules import Rules
@@ -25,6 +25,16 @@ class NextStep:
 
 
 @dataclass(frozen=True)
+class SecondOpinion:
+    """Another model's view of each visit. It decides nothing."""
+
+    card: Card
+    model_hash: str
+    risk: Floats
+    category: Ints
+
+
+@dataclass(frozen=True)
 class History:
     """The model, rules and software are those of her latest risk."""
 
@@ -39,6 +49,7 @@ class History:
     fits: dict[str, MarkerFit]
     fitted: Ints  # the visits that the fits rest on
     next_step: NextStep | None
+    second: SecondOpinion | None
 
     @property
     def protocol(self) -> Protocol:

@@ -109,8 +109,8 @@ def patient_page(history: History) -> PatientPage:
     causes = {text.partition(": ")[2]: text for text in rows.held[known(rows.held)]}
     held = [f"Held back. {text}" for cause, text in causes.items() if cause not in assessed.notes[last]]
     shows_risk = (assessed.complete[last] and not waits) or category > Standing.UNRESOLVED
-    story = [] if waits else [wording.explanation(history), wording.outlook(history)]
-    card = history.model.card
+    story = [] if waits else [wording.explanation(history), wording.outlook(history), wording.second_opinion(history)]
+    card, second = history.model.card, history.second
     return PatientPage(
         patient_id=rows.patient_id[last],
         name=rows.name[last],
@@ -133,9 +133,14 @@ def patient_page(history: History) -> PatientPage:
                 "Model",
                 f"{card.name} ({history.model_hash[:8]}), scoring {listed(history.model.markers)}. {card.trained_on}",
             ),
+            *(
+                [("Second opinion", f"{second.card.name} ({second.model_hash[:8]}). {second.card.trained_on}")]
+                if second
+                else []
+            ),
             ("Protocol", wording.protocol_summary(history)),
             ("Incidence", f"{getattr(history.rules.incidence, history.disease).source}."),
             ("Software", f"OvScreen {history.software}. {wording.NOT_A_DEVICE}"),
         ],
-        caution=wording.model_caution(card),
+        caution=wording.page_caution(history),
     )

@@ -8,7 +8,7 @@ from engine.columns import Floats, known
 from engine.formatting import month_and_year, one_in, to_date, to_day, two_figures
 from engine.reports.geometry import Axis, Chart, Line, Point, Ticks, area_between, path_of, round_ticks
 from engine.reports.history import History
-from engine.reports.wording import result_text, when
+from engine.reports.wording import result_text, second_name, when
 from engine.triage.standing import Standing
 
 SHAPES = {
@@ -56,7 +56,8 @@ def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
     across = np.linspace(ages.low, ages.high, 25)
     incidence = getattr(history.rules.incidence, history.disease)
     prior = incidence.annual(np.clip(across, *_span(rows.age[known(assessed.risk)])), rows.risk_group[:1])
-    least = min(float(np.nanmin(assessed.risk)), float(prior.min()) / 5)
+    second = history.second
+    least = min(float(np.nanmin([assessed.risk, second.risk if second else assessed.risk])), float(prior.min()) / 5)
     axis = Axis(max(least, 1e-6) / 2.5, 1.0, logarithmic=True)
 
     x = ages(across)
@@ -64,7 +65,15 @@ def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
     starts |= {Standing.of(level): axis(step.threshold(prior)) for level, step in history.protocol.flagged.items()}
     bands = list(zip(starts, starts.values(), [*list(starts.values())[1:], np.ones(len(x))], strict=True))
     risk = axis(np.minimum(assessed.risk, HIGHEST_RISK_DRAWN))
-    points = []
+    key = [("- -", "muted", "for her age" if rows.risk_group[0] == "population" else "for her age and group")]
+    lines, points = [Line(path_of(x, axis(prior)), "muted", dashed=True)], []
+    if second:
+        name, heights = second_name(second.card), axis(np.minimum(second.risk, HIGHEST_RISK_DRAWN))
+        key.insert(0, ("—", "second", f"{name}, a second opinion"))
+        lines.append(Line(path_of(ages(rows.age), heights), "second"))
+        for visit in np.flatnonzero(known(second.risk)).tolist():
+            detail = f"{when(history, visit)}, {name}: {one_in(second.risk[visit])}"
+            points.append(Point(float(ages(rows.age)[visit]), float(heights[visit]), "·", "second", "", detail))
     for visit in np.flatnonzero(known(assessed.risk)).tolist():
         standing = Standing.of(assessed.category[visit])
         detail = f"{when(history, visit)}: {one_in(assessed.risk[visit])}, {standing.word}"
@@ -80,12 +89,12 @@ def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
         )
     return Chart(
         "Risk of diagnosis within 12 months",
-        [("- -", "muted", "for her age" if rows.risk_group[0] == "population" else "for her age and group")],
+        key,
         x_ticks,
         axis.ticks({10.0**-power: f"1 in {two_figures(10.0**power)}" for power in range(1, 7)}),
         [(float(low[-1] + high[-1]) / 2, standing.word, standing.name.lower()) for standing, low, high in bands],
         [area_between(x, low, high, f"{standing.name.lower()}_tint") for standing, low, high in bands],
-        [Line(path_of(x, axis(prior)), "muted", dashed=True), Line(path_of(ages(rows.age), risk), "text")],
+        [*lines, Line(path_of(ages(rows.age), risk), "text")],
         points,
     )
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.columns import known
-from engine.formatting import listed, long_date, month_and_year, two_figures
+from engine.formatting import listed, long_date, month_and_year, one_in, two_figures
 from engine.methods.contract import Card, FittedRise
 from engine.reports.history import History
 from engine.triage.assessment import SETTLE_HELD_ROW
@@ -12,6 +12,7 @@ from engine.visits import Visits
 
 SIMULATED = "The model rests on simulated data and published figures, and is not clinically validated."
 EARLIER_SIMULATED = "Earlier risks come from a model that rests on simulated data, and is not clinically validated."
+SECOND_SIMULATED = "The second opinion rests on simulated data, and is not clinically validated."
 NOT_A_DEVICE = (
     "OvScreen is not a certified medical device. It is for research, service evaluation and surveillance "
     "programmes that validate it themselves. Population screening has not been shown to save lives."
@@ -25,6 +26,25 @@ SYMPTOMS = (
 
 def model_caution(card: Card) -> str:
     return SIMULATED if card.simulated else ""
+
+
+def page_caution(history: History) -> str:
+    second = history.second and history.second.card.simulated
+    return model_caution(history.model.card) or (SECOND_SIMULATED if second else "")
+
+
+def second_name(card: Card) -> str:
+    return card.method.upper() if card.method in ("lstm", "rnn", "peb", "mmt") else f"{card.method} model"
+
+
+def second_opinion(history: History) -> str:
+    second = history.second
+    if second is None or not known(second.risk)[-1] or not history.assessed.complete[-1]:
+        return ""
+    opening, risk = f"As a second opinion, the {second_name(second.card)}", one_in(second.risk[-1])
+    if second.category[-1] == history.assessed.category[-1]:
+        return f"{opening} agrees: {risk}."
+    return f"{opening} disagrees: {Category(second.category[-1]).word}, {risk}. It does not change her category."
 
 
 def when(history: History, visit: int) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import Ints, Objects
+from engine.columns import Floats, Ints, Objects
 from engine.progress import Progress
 from engine.store.arrays import fetch, insert
 from engine.store.ledger import keys_of
@@ -22,6 +22,9 @@ class StoredRisks(Assessments):
     rules_id: Ints
     protocol: Objects
     software: Objects
+    second_risk: Floats  # of the model that gives a second opinion, which decides nothing
+    second_category: Ints
+    second_model_id: Ints
 
     def positions(self, entry_keys: Ints) -> Ints:
         """Where each entry's risk is among these, or -1."""
@@ -40,7 +43,7 @@ def add_risks(connection: sa.Connection, made: Assessments, progress: Progress, 
     insert(connection, risks, len(made), made.arrays() | provenance, progress)
 
 
-def definitions_in_use(connection: sa.Connection) -> list[tuple[int, int]]:
+def definitions_in_use(connection: sa.Connection, role: str = "model_id") -> list[tuple[int, int]]:
     """The key of each model behind a risk that stands, with that of some rules that it was used under."""
-    query = sa.select(risks.c.model_id, sa.func.max(risks.c.rules_id)).where(risks.c.retired_by.is_(None))
-    return [(model, rules) for model, rules in connection.execute(query.group_by(risks.c.model_id))]
+    query = sa.select(risks.c[role], sa.func.max(risks.c.rules_id)).where(risks.c.retired_by.is_(None))
+    return [(model, rules) for model, rules in connection.execute(query.group_by(risks.c[role]))]

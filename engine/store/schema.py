@@ -94,6 +94,9 @@ risks = sa.Table(
     *_texts("action", "notes", "protocol", "software"),
     sa.Column("model_id", sa.ForeignKey("definitions.id"), nullable=False),
     sa.Column("rules_id", sa.ForeignKey("definitions.id"), nullable=False),
+    *_numbers("second_risk"),
+    sa.Column("second_category", sa.Integer, nullable=False),
+    sa.Column("second_model_id", sa.ForeignKey("definitions.id"), nullable=False),
     sa.Index("risks_by_entry", "entry_id"),
 )
 

@@ -18,6 +18,7 @@ class Settings(Data):
     paper: Literal["a4", "letter"] = "a4"
     protocol: str = DEFAULT_PROTOCOL
     model: int | None = None  # fixed at the first import, so that a new release never switches it
+    second_model: int | None = None  # likewise. The active model here means that there is no second opinion
     markers: list[Marker] = []
     mappings: dict[str, dict[str, str]] = {}  # the roles last given to the columns of each set of headers
 

@@ -8,6 +8,7 @@ import numpy as np
 from engine.catalogue import Disease
 from engine.columns import Columns, Floats, Ints, Mask, Objects, append_text, known, previous_row, repeated
 from engine.formatting import listed
+from engine.methods.contract import Model
 from engine.triage.guards import LEAD_MARKER, floors
 from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.protocol import Category
@@ -37,10 +38,10 @@ class Assessments(Columns):
 
 
 def assess(
-    visits: Visits, score: Floats, log_factor: Floats, markers: Sequence[str], disease: Disease, rules: Rules
+    visits: Visits, score: Floats, log_factor: Floats, model: Model, disease: Disease, rules: Rules
 ) -> Assessments:
-    """`log_factor` is the ln likelihood ratio of cancer that each score, from `markers`, stands for."""
-    rows, count = visits.rows, len(visits)
+    """`log_factor` is the ln likelihood ratio of cancer that each score stands for."""
+    rows, count, markers = visits.rows, len(visits), model.markers
     notes = _result_notes(visits, score, markers)
     nothing = np.full(count, np.nan)
     category, action, due = np.zeros(count, dtype=np.int64), repeated("", count), nothing.copy()
@@ -55,13 +56,17 @@ def assess(
     if disease == "ovarian" and LEAD_MARKER in markers:
         lacks_lead = ~known(visits.scorable(LEAD_MARKER))
     append_text(notes, lacks_lead & known(score), f"Without {LEAD_MARKER}, this visit cannot be called Normal.")
-    complete = known(risk) & ~lacks_lead
 
-    category[complete] = Category.NORMAL
-    protocols = rules.protocols(rows.risk_group)
+    protocols, complete = rules.protocols(rows.risk_group), np.zeros(count, dtype=bool)
     for protocol, hers in protocols:
+        own = model.card.categories if protocol.by_score else None
+        complete |= hers & known(score + prior if own else risk) & ~lacks_lead
+        category[hers & complete] = Category.NORMAL
         for level, step in protocol.flagged.items():
-            category[hers & (risk >= step.threshold(prior))] = level
+            start = step.threshold(prior)
+            if own:
+                start = own.start(level.name.lower(), start / (1 - start) * (1 - prior) / prior)
+            category[hers & known(prior) & ((score if own else risk) >= start)] = level
     for level, reached, reason in floors(visits, disease, markers):
         append_text(notes, reached & (category < level), f"{reason}, so this visit is at least {level.word}.")
         category[reached] = np.maximum(category[reached], level)

@@ -50,6 +50,7 @@ class FlaggedStep(Step):
 class Protocol(Data):
     name: str = Field(min_length=1)
     source: str = ""
+    by_score: bool = False  # its cut-offs are the predictive values of a model's own categories, not risks
     normal: Step
     intermediate: FlaggedStep
     elevated: FlaggedStep

@@ -12,6 +12,7 @@ from engine.triage.protocol import Protocol
 
 DEFAULT_PROTOCOL = "ukctocs"
 CARRIERS_PROTOCOL = "carriers"
+OWN_CATEGORIES_PROTOCOL = "russell"
 
 
 class Rules(Data):

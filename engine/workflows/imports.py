@@ -47,19 +47,24 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
             raise RefusalError(
                 "The lab has changed since this file was checked.", "Nothing was stored. Import it again."
             )
-        scorer = lab.scorer(connection)
+        scorer, second = lab.scorer(connection), lab.second_scorer(connection)
         import_key = ledger.write_plan(connection, plan, progress)
-        model_key = keep_definition(connection, "model", scorer.model.card.name, scorer.content)
         mappings = read_settings(connection).mappings
         if seen.options.roles:
             mappings |= {headers_key(plan.account.table): dict(seen.options.roles)}
-        change_settings(connection, model=model_key, mappings=mappings)
-        _rescore(connection, plan, scorer, import_key, model_key, progress)
+        change_settings(
+            connection, model=_kept(connection, scorer), second_model=_kept(connection, second), mappings=mappings
+        )
+        _rescore(connection, plan, scorer, second, import_key, progress)
         progress("Storing", 1.0)  # the last moment at which it can be cancelled
 
 
+def _kept(connection: sa.Connection, scorer: Scorer) -> int:
+    return keep_definition(connection, "model", scorer.model.card.name, scorer.content)
+
+
 def _rescore(
-    connection: sa.Connection, plan: Plan, scorer: Scorer, import_key: int, model_key: int, progress: Progress
+    connection: sa.Connection, plan: Plan, scorer: Scorer, second: Scorer, import_key: int, progress: Progress
 ) -> None:
     touched = {*plan.added.entries.patient_id, *plan.before.entries.patient_id[plan.settled]}
     before, after = (_of(records, touched) for records in (plan.before, plan.after()))
@@ -77,6 +82,11 @@ def _rescore(
     for name, column in assessed.arrays().items():
         column[~stale] = getattr(stored, name)[positions[~stale]]
 
+    second_risk, second_category = np.full(len(visits), np.nan), np.zeros(len(visits), dtype=np.int64)
+    if second.content != scorer.content:
+        opinion = second.judge(second.visits(after), progress)
+        second_risk, second_category = np.where(opinion.complete, opinion.risk, np.nan), opinion.category
+
     rules = scorer.rules
     ledger.retire(connection, schema.risks, np.setdiff1d(stored.id, stored.id[positions[~stale]]), import_key)
     add_risks(
@@ -85,7 +95,10 @@ def _rescore(
         progress,
         entry_id=keys[stale],
         added_by=import_key,
-        model_id=model_key,
+        model_id=_kept(connection, scorer),
+        second_model_id=_kept(connection, second),
+        second_risk=second_risk[stale],
+        second_category=second_category[stale],
         rules_id=keep_definition(connection, "rules", rules.population.name, rules.model_dump_json().encode()),
         protocol=map_distinct(visits.rows.risk_group[stale], lambda group: rules.protocol_for(group).name),
         software=__version__,

@@ -13,16 +13,16 @@ from engine.formatting import spelling_key
 from engine.importing.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
 from engine.progress import Progress
-from engine.reports.wording import EARLIER_SIMULATED, model_caution
+from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
 from engine.store import ledger
 from engine.store.database import Database
 from engine.store.ledger import ImportRecord
 from engine.store.risks import StoredRisks, definitions_in_use, read_risks
 from engine.store.settings import Settings, change_settings, read_definition, read_settings
 from engine.store.worklist import Worklist, read_worklist
-from engine.triage.rules import Rules, load_rules, protocol_files
+from engine.triage.rules import OWN_CATEGORIES_PROTOCOL, Rules, load_rules, protocol_files
 from engine.visits import Visits
-from engine.workflows.scorer import Scorer
+from engine.workflows.scorer import SECOND_OPINION, Scorer
 from engine.workflows.scores import Scores
 
 __all__ = ["ImportRecord", "SavedRow", "Settings", "Worklist"]
@@ -63,6 +63,14 @@ class Lab:
             return Scorer.from_file(None, rules, settings.markers)
         return Scorer.of(read_definition(connection, settings.model), "The lab's model", rules, settings.markers)
 
+    def second_scorer(self, connection: sa.Connection) -> Scorer:
+        """What gives new results a second opinion. It is the active model where the lab has none that fits."""
+        settings, active = read_settings(connection), self.scorer(connection)
+        key = settings.second_model
+        content = SECOND_OPINION.read_bytes() if key is None else read_definition(connection, key)
+        second = Scorer.of(content, "The lab's second model", active.rules, settings.markers)
+        return second if second.disease == active.disease else active
+
     def scorer_of(self, connection: sa.Connection, model_key: int, rules_key: int) -> Scorer:
         """What a stored risk was made with."""
         rules = Rules.parse(read_definition(connection, rules_key), "The lab's stored protocol")
@@ -78,20 +86,24 @@ class Lab:
                 ledger.held_rows(connection),
                 ledger.history(connection),
                 scorer.model.card.name,
-                model_caution(scorer.model.card) or self._earlier_caution(connection),
-                list(protocol_files(self.folder)),
+                model_caution(scorer.model.card) or self._other_caution(connection),
+                [name for name in protocol_files(self.folder) if name != OWN_CATEGORIES_PROTOCOL],
                 scorer.catalogue.markers,
                 scorer.model.markers,
             )
 
-    def _earlier_caution(self, connection: sa.Connection) -> str:
-        """Risks that a simulated model made stay on show after the lab has switched from it."""
-        scorers = (self.scorer_of(connection, *keys) for keys in definitions_in_use(connection))
-        return EARLIER_SIMULATED if any(scorer.model.card.simulated for scorer in scorers) else ""
+    def _other_caution(self, connection: sa.Connection) -> str:
+        """A simulated model's risks stay on show after the lab has switched from it, and as second opinions."""
+        for role, caution in (("model_id", EARLIER_SIMULATED), ("second_model_id", SECOND_SIMULATED)):
+            if any(
+                self.scorer_of(connection, *keys).model.card.simulated for keys in definitions_in_use(connection, role)
+            ):
+                return caution
+        return ""
 
     def change(self, **changes: object) -> None:
-        if "protocol" in changes:
-            load_rules(str(changes["protocol"]), self.folder)
+        if "protocol" in changes and load_rules(str(changes["protocol"]), self.folder).population.by_score:
+            raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
         with self.database.writing() as connection:
             change_settings(connection, **changes)
 

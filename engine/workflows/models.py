@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sqlalchemy as sa
 
 from engine.columns import Columns, Floats, Ints, Objects, known
 from engine.datafiles import LARGEST_DATA_FILE, read_limited
@@ -79,9 +80,13 @@ def lab_models(lab: Lab) -> list[ModelFile]:
     return [ModelFile.of(content, "A stored model") for content in dict.fromkeys(contents)]
 
 
+def _kept(connection: sa.Connection, model: ModelFile) -> int:
+    return keep_definition(connection, "model", model.card.name, model.content)
+
+
 def keep_model(lab: Lab, model: ModelFile) -> None:
     with lab.database.writing() as connection:
-        keep_definition(connection, "model", model.card.name, model.content)
+        _kept(connection, model)
 
 
 @dataclass(frozen=True)
@@ -174,7 +179,7 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     cautions = [f"The lab has no results for {listed(absent)}."] if absent else []
     if scorer.disease != active.disease:
         cautions.append(f"Its risks are of {scorer.disease} cancer, where the lab's are of {active.disease}.")
-    assessed = scorer.assess(visits, scorer.scores(visits, np.ones(len(visits), dtype=bool), progress))
+    assessed = scorer.judge(visits, progress)
     (last, before), (_, after) = standings(visits, stored), standings(visits, assessed)
     everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])
     everyone = everyone.take(known(everyone.patient_id))
@@ -188,7 +193,19 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
 
 
 def activate(lab: Lab, model: ModelFile) -> None:
-    """For results imported from now on."""
+    """For results imported from now on. If it gave the second opinion, the two models change places."""
     _candidate(lab, model)
     with lab.database.writing() as connection:
-        change_settings(connection, model=keep_definition(connection, "model", model.card.name, model.content))
+        if lab.second_scorer(connection).content == model.content:
+            former = ModelFile.of(lab.scorer(connection).content, "The lab's model")
+            change_settings(connection, second_model=_kept(connection, former))
+        change_settings(connection, model=_kept(connection, model))
+
+
+def choose_second_opinion(lab: Lab, model: ModelFile) -> None:
+    """For results imported from now on. Choosing the active model turns the second opinion off."""
+    scorer = _candidate(lab, model)
+    with lab.database.writing() as connection:
+        if scorer.disease != (disease := lab.scorer(connection).disease):
+            raise RefusalError(f"Its risks are of {scorer.disease} cancer, where the lab's are of {disease}.")
+        change_settings(connection, second_model=_kept(connection, model))

@@ -2,7 +2,6 @@
 
 import bisect
 import datetime as dt
-import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, quoted
 from engine.outputs import replacing, safe_stem
 from engine.progress import Progress, in_parallel
-from engine.reports.history import History, NextStep
+from engine.reports.history import History, NextStep, SecondOpinion
 from engine.reports.patient import PatientPage, patient_page
 from engine.reports.pdf import Letterhead, report_images, report_pdf
 from engine.store import ledger
@@ -45,8 +44,11 @@ def open_patient(lab: Lab, patient_id: str) -> PatientPage:
             )
         newest = hers[np.argmax(stored.id[hers])]
         scorer = lab.scorer_of(connection, int(stored.model_id[newest]), int(stored.rules_id[newest]))
+        second = lab.scorer_of(connection, int(stored.second_model_id[newest]), int(stored.rules_id[newest]))
     visits = scorer.visits(records)
     assessed = stored_for(visits, stored)
+    second_risk = np.where(assessed.second_model_id == stored.second_model_id[newest], assessed.second_risk, np.nan)
+    opinion = SecondOpinion(second.model.card, second.fingerprint, second_risk, assessed.second_category)
 
     cohort, positions = visits.cohort(scorer.model.markers)
     scored = np.flatnonzero(known(assessed.score[positions])).max(initial=-1) + 1
@@ -56,13 +58,14 @@ def open_patient(lab: Lab, patient_id: str) -> PatientPage:
         assessed,
         Standing(standings(visits, assessed)[1][0]),
         scorer.model,
-        hashlib.sha256(scorer.content).hexdigest(),
+        scorer.fingerprint,
         scorer.disease,
         scorer.rules,
         stored.software[newest],
         scorer.model.explain(cohort) if scored else {},
         positions[:scored],
         _next_step(scorer, visits, assessed, cohort),
+        opinion if known(second_risk).any() else None,
     )
     return patient_page(history)
 

@@ -1,5 +1,6 @@
 """A model with the rules and markers that it works under."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,6 +23,7 @@ from engine.triage.rules import Rules
 from engine.visits import Visits, assemble
 
 STARTER = resources.ROOT / "models" / "starter.ovmodel"
+SECOND_OPINION = STARTER
 _load_model = lru_cache(maxsize=8)(load_model)
 
 
@@ -54,6 +56,11 @@ class Scorer:
         for name in model.markers:
             if (listed := catalogue.find(name)) and listed.name != name:
                 raise RefusalError(f"{source} names the marker {name}.", f"Write it as {listed.name}.")
+        if rules.population.by_score and not model.card.categories:
+            raise RefusalError(
+                f"The protocol {rules.population.name} needs a model with categories of its own.",
+                f"{source} has none; panel and cutoff models do.",
+            )
         disease = model.card.disease or disease_of(catalogue, model.markers)
         return cls(model, content, disease, rules, marker_set(catalogue, model.markers, model.card.transform))
 
@@ -61,6 +68,10 @@ class Scorer:
     def from_file(cls, path: Path | None, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
         path = path or STARTER
         return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name, rules, own_markers)
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
 
     @property
     def needed(self) -> set[str]:
@@ -81,4 +92,8 @@ class Scorer:
     def assess(self, visits: Visits, scores: Floats, log_factors: Floats | None = None) -> Assessments:
         """`log_factors` are needed only if some of the scores are another model's."""
         log_factors = self.model.log_factor(scores) if log_factors is None else log_factors
-        return assess(visits, scores, log_factors, self.model.markers, self.disease, self.rules)
+        return assess(visits, scores, log_factors, self.model, self.disease, self.rules)
+
+    def judge(self, visits: Visits, progress: Progress, threads: int | None = None) -> Assessments:
+        """Score and assess every visit."""
+        return self.assess(visits, self.scores(visits, np.ones(len(visits), dtype=bool), progress, threads))

@@ -1,10 +1,8 @@
 """The table of scores, from a file or from a lab."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
-
-import numpy as np
 
 from engine import __version__
 from engine.columns import known, objects
@@ -17,7 +15,7 @@ from engine.progress import Progress
 from engine.reports.wording import NOT_A_DEVICE, model_caution
 from engine.triage.assessment import Assessments
 from engine.triage.protocol import Category
-from engine.triage.rules import DEFAULT_PROTOCOL, load_rules
+from engine.triage.rules import DEFAULT_PROTOCOL, OWN_CATEGORIES_PROTOCOL, load_rules
 from engine.visits import Visits
 from engine.workflows.scorer import Scorer
 
@@ -68,8 +66,11 @@ class Scores:
             write_csv(destination, self.columns(), progress)
 
 
-def file_scorer(model: Path | None = None, protocol: str = DEFAULT_PROTOCOL) -> Scorer:
-    return Scorer.from_file(model, load_rules(protocol))
+def file_scorer(model: Path | None = None, protocol: str = "") -> Scorer:
+    """Unless a protocol is named, a model with categories of its own uses them."""
+    scorer = Scorer.from_file(model, load_rules(protocol or DEFAULT_PROTOCOL))
+    uses_own = scorer.model.card.categories and not protocol
+    return replace(scorer, rules=load_rules(OWN_CATEGORIES_PROTOCOL)) if uses_own else scorer
 
 
 def score_plan(plan: Plan, scorer: Scorer, progress: Progress, threads: int | None = None) -> Scores:
@@ -77,5 +78,4 @@ def score_plan(plan: Plan, scorer: Scorer, progress: Progress, threads: int | No
     visits = scorer.visits(plan.after())
     if not len(visits):
         raise RefusalError(f"{plan.account.table.name} holds no results to score.")
-    scores = scorer.scores(visits, np.ones(len(visits), dtype=bool), progress, threads)
-    return Scores(visits, scorer.assess(visits, scores), [scorer.model.card])
+    return Scores(visits, scorer.judge(visits, progress, threads), [scorer.model.card])

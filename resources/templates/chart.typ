@@ -8,6 +8,7 @@
   if shape == "▲" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 7pt), (0pt, 7pt)) }
   else if shape == "◆" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 4pt), (4pt, 8pt), (0pt, 4pt)) }
   else if shape == "■" { square(size: 5.5pt, fill: colour, stroke: edge) }
+  else if shape == "·" { circle(radius: 1.3pt, fill: colour) }
   else if shape == "○" { circle(radius: 2.3pt, fill: white, stroke: 1.1pt + colour) }
   else { circle(radius: 2.7pt, fill: colour, stroke: edge) }
 }
