@@ -1,6 +1,8 @@
 """What every method reads: visits as arrays, sorted by woman and then by age."""
 
+import itertools
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +18,33 @@ class Cohort:
 
     def __len__(self) -> int:
         return len(self.age)
+
+    @cached_property
+    def woman(self) -> Ints:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """Her visits so far, this one included."""
+        return np.arange(len(self)) - self.starts[self.woman] + 1
+
+    @cached_property
+    def intervals(self) -> Floats:
+        """Years since her visit before; NaN at her first."""
+        return np.where(self.lengths > 1, np.diff(self.age, prepend=np.nan), np.nan)
+
+    @property
+    def last_visits(self) -> Ints:
+        return self.starts[1:] - 1
+
+    @property
+    def is_last(self) -> Mask:
+        return np.asarray(np.diff(self.woman, append=-1) != 0)
+
+    def blocks(self, visits: int) -> list[tuple[int, int]]:
+        """Runs of women with about that many visits, to share among threads."""
+        edges = np.searchsorted(self.starts, np.arange(0, len(self), visits))
+        return list(itertools.pairwise(sorted({*edges.tolist(), len(self.starts) - 1})))
 
     def women(self, first: int, stop: int) -> "Cohort":
         visits = slice(self.starts[first], self.starts[stop])

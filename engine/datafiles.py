@@ -45,6 +45,15 @@ class Data(BaseModel):
         return cls.parse(read_limited(path, LARGEST_DATA_FILE), path.name)
 
 
+class Finding(Data):
+    """A table for people to read."""
+
+    title: str
+    headers: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
 def read_limited(path: Path, limit: int) -> bytes:
     """A file's bytes, or a refusal that says why they cannot be had."""
     try:

@@ -62,6 +62,10 @@ def one_in(risk: float) -> str:
     return f"1 in {two_figures(1 / risk)}"
 
 
+def p_value(chance: float) -> str:
+    return "" if math.isnan(chance) else "<0.001" if chance < 0.001 else f"{chance:.3f}"
+
+
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 

@@ -34,3 +34,22 @@ def in_parallel(
     finally:
         pool.shutdown(cancel_futures=True)
     return results
+
+
+def side_by_side(
+    work: Callable[[Item, Progress], Result], items: Sequence[Item], stage: str, progress: Progress
+) -> list[Result]:
+    """As `in_parallel`, for long tasks. Each reports its own share, and so can be cancelled midway."""
+    shares = [0.0] * len(items)
+
+    def run(place: int) -> Result:
+        def report(_: str, done: float) -> None:
+            shares[place] = max(shares[place], done)
+            progress(stage, sum(shares) / len(shares))
+
+        report(stage, 0.0)
+        result = work(items[place], report)
+        report(stage, 1.0)
+        return result
+
+    return in_parallel(run, range(len(items)), stage, silent)

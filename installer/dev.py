@@ -3,7 +3,7 @@
 python installer/dev.py demo       open the simulated lab
 python installer/dev.py test       lint, type-check and test; further arguments go to pytest
 python installer/dev.py run ...    any ovscreen command; alone, the window
-python installer/dev.py starter    rebuild the bundled model from the simulator
+python installer/dev.py starter    rebuild the bundled models from the simulator
 """
 
 import hashlib

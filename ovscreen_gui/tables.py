@@ -143,10 +143,12 @@ class Table(QTableView):
             self.setColumnWidth(column, min(width + 18, WIDEST_COLUMN))
         self.setColumnWidth(len(headers) - 1, NARROWEST_LAST_COLUMN)
 
-    def fill_with(self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: Collection[int] = ()) -> None:
-        """A short table, at its full height."""
+    def fill_with(
+        self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: Collection[int] = (), most: int = 1000
+    ) -> None:
+        """At its full height, or at that of `most` rows."""
         self.fill(headers, len(rows), lambda row, column: rows[row][column], numeric)
-        self.setFixedHeight(self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * len(rows) + 14)
+        self.setFixedHeight(self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * min(len(rows), most) + 14)
 
     def selected_rows(self) -> list[int]:
         selection = self.selectionModel().selection()

@@ -105,7 +105,9 @@ def clear(layout: QLayout) -> None:
 
 
 class Choice(QComboBox):
-    def __init__(self, name: str, choices: Mapping[str, str], chosen: Callable[[str], None]) -> None:
+    def __init__(
+        self, name: str, choices: Mapping[str, str], chosen: Callable[[str], None] = lambda value: None
+    ) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from engine.workflows.models import ModelFile
 from ovscreen_gui.launcher import run_command
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -81,3 +82,21 @@ class CommandLineLab:
 @pytest.fixture
 def lab(tmp_path, ovscreen, text_file):
     return CommandLineLab(tmp_path / "lab", ovscreen, text_file)
+
+
+@pytest.fixture
+def cohort(ovscreen, tmp_path):
+    path = tmp_path / "cohort.csv"
+    assert ovscreen("simulate", "--preset", "case-control", "--out", path).status == 0
+    return path
+
+
+@pytest.fixture
+def fit(ovscreen, tmp_path):
+    def run(source, *flags, out="m.ovmodel"):
+        outcome = ovscreen("fit", source, "--out", tmp_path / out, *flags)
+        outcome.path = tmp_path / out
+        outcome.manifest = ModelFile.load(outcome.path).manifest if outcome.path.exists() else None
+        return outcome
+
+    return run

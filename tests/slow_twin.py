@@ -30,12 +30,13 @@ def log_rise_ratio(ages, residuals, covariance, now, duration, marker, grid):
     return terms.max() + np.log(np.exp(terms - terms.max()).sum())
 
 
-def couple(log_factors, mu, eta, second_weight=1):
+def couple(log_factors, mu, eta, spill=0):
     states = np.array(list(itertools.product((0, 1), repeat=len(mu))))
     rising = states.sum(axis=1)
     log_prior = states @ mu + eta * rising * (rising - 1) / 2
-    seconds = [sum(sorted(factor for factor in state * log_factors if factor > 0)[:-1]) for state in states]
-    return logsumexp(log_prior + states @ log_factors - (1 - second_weight) * np.array(seconds)) - logsumexp(log_prior)
+    seconds = [sorted(factor for factor in state * log_factors if factor > 0)[:-1] for state in states]
+    discounts = [sum(f + np.log((1 - spill) * np.exp(-f) + spill) for f in each) if spill else 0 for each in seconds]
+    return logsumexp(log_prior + states @ log_factors - discounts) - logsumexp(log_prior)
 
 
 def published_score(parameters, ages, results):

@@ -1,5 +1,6 @@
 """Files and tables that several test modules use."""
 
+import csv
 import io
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pypdf
 import pytest
 
 from engine.cohort import Cohort
+from engine.methods.training import Training
 
 LAB_FILES = Path(__file__).parent / "lab-files"
 CLEAN = (LAB_FILES / "clean.csv").read_text()
@@ -51,3 +53,21 @@ def save_workbook(path, sheets, prepare=lambda book: None):
 def pdf_pages(path):
     reader = pypdf.PdfReader(io.BytesIO(Path(path).read_bytes()))
     return [" ".join(page.extract_text().split()) for page in reader.pages]
+
+
+def rewritten(path, change):
+    rows = [changed for row in csv.DictReader(path.open()) if (changed := change(row))]
+    with path.open("w", newline="") as stream:
+        writer = csv.DictWriter(stream, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def healthy_cohort(lengths, is_case, seed, kept=lambda ages, length, random: ages[:length]):
+    """Nobody's CA125 rises, whatever her label. Each woman has eight annual visits, of which some are kept."""
+    random = np.random.default_rng(seed)
+    ages = [kept(random.uniform(50, 70) + np.cumsum(random.uniform(0.8, 1.2, 8)), n, random) for n in lengths]
+    values = np.exp(np.repeat(random.normal(2.7, 0.35, len(lengths)), lengths) + random.normal(0, 0.15, sum(lengths)))
+    cohort = Cohort(np.append(0, np.cumsum(lengths)), np.concatenate(ages), values < 0, {"CA125": values})
+    return Training(cohort, is_case, ~is_case, np.where(is_case, cohort.age[cohort.last_visits] + 0.4, np.nan))

@@ -16,13 +16,13 @@ from engine.cohort import Cohort
 from engine.errors import RefusalError
 from engine.methods.changepoint import model as changepoint
 from engine.methods.changepoint.rate_table import log_mean_ratio, rate_table
-from engine.methods.model_file import read_parameters
+from engine.methods.model_file import read_stored
 from engine.methods.registry import load_model
 from engine.workflows.scorer import STARTER
 
 REFERENCE = resources.ROOT / "selftest"
 FILES = {"published": REFERENCE / "published-parameters.json", "default": STARTER}
-PARAMETERS = {name: json.loads(read_parameters(path.read_bytes(), name)) for name, path in FILES.items()}
+PARAMETERS = {name: json.loads(read_stored(path.read_bytes(), name).parameters) for name, path in FILES.items()}
 MODELS = {name: load_model(path.read_bytes(), name) for name, path in FILES.items()}
 both_models = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 
@@ -95,7 +95,7 @@ def exact_default_score(ages, results, premenopausal=False, lifted=False):
         factors,
         [parameters["markers"][name]["mu_I"] for name in results],
         parameters["eta_I"],
-        parameters["second_weight"],
+        parameters["spill"],
     )
 
 

@@ -8,11 +8,10 @@ import zipfile
 
 import numpy as np
 import pytest
-from support import CLEAN, HEADER, history
+from support import CLEAN, HEADER, history, rewritten
 
 from engine import progress
 from engine.errors import CancelledError
-from engine.methods.registry import METHODS
 from engine.workflows import fitting
 from engine.workflows.lab import Lab
 from engine.workflows.models import ModelFile
@@ -21,33 +20,6 @@ from engine.workflows.reading import ImportOptions, open_upload, preview
 from engine.workflows.scorer import STARTER
 
 QUICK = ("--iterations", 200)
-
-
-@pytest.fixture
-def cohort(ovscreen, tmp_path):
-    path = tmp_path / "cohort.csv"
-    assert ovscreen("simulate", "--preset", "case-control", "--out", path).status == 0
-    return path
-
-
-@pytest.fixture
-def fit(ovscreen, tmp_path):
-    def run(source, *flags, out="m.ovmodel"):
-        outcome = ovscreen("fit", source, "--out", tmp_path / out, *flags)
-        outcome.path = tmp_path / out
-        outcome.manifest = ModelFile.load(outcome.path).manifest if outcome.path.exists() else None
-        return outcome
-
-    return run
-
-
-def rewritten(path, change):
-    rows = [changed for row in csv.DictReader(path.open()) if (changed := change(row))]
-    with path.open("w", newline="") as stream:
-        writer = csv.DictWriter(stream, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 @pytest.mark.parametrize(
@@ -69,24 +41,6 @@ def test_each_preset_has_its_design_is_seeded_and_can_be_read(ovscreen, tmp_path
     outcomes = list({row["patient_id"]: row["outcome"] for row in rows}.values())
     assert (len(outcomes), outcomes.count("case"), markers - set(rows[0])) == (women, cases, set())
     assert ovscreen("score", tmp_path / "c.csv").status == 0
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_fits_saves_and_ranks_a_rise_above_a_steady_history(fit, score, cohort, method):
-    fitted = fit(cohort, "--method", method, "--iterations", 1000)
-    assert (fitted.status, fitted.manifest.markers) == (0, ["CA125", "HE4", "glycodelin"])
-    steady, rising = (score(history(values), "--model", fitted.path) for values in ("12 13 12 13", "12 13 25 70"))
-    assert float(rising.rows[-1]["score"]) > float(steady.rows[-1]["score"])
-    assert float(rising.rows[-1]["risk"]) > 10 * float(steady.rows[-1]["risk"])
-    assert "simulated data" in rising.err
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_the_same_seed_gives_the_same_file_on_any_number_of_threads(fit, cohort, method, monkeypatch):
-    first = fit(cohort, "--method", method, *QUICK).path.read_bytes()
-    monkeypatch.setattr(progress.os, "cpu_count", lambda: 1)
-    assert fit(cohort, "--method", method, *QUICK).path.read_bytes() == first
-    assert fit(cohort, "--method", method, *QUICK, "--seed", 2).path.read_bytes() != first
 
 
 def test_draws_have_the_names_and_shape_that_scripts_rely_on(fit, cohort, tmp_path):

@@ -348,5 +348,5 @@ def test_an_imported_model_that_has_not_converged_cannot_be_made_active(user, ov
     user.window.go_to("Models")
     user.answer("getOpenFileName", (str(tmp_path / "m.ovmodel"), ""))
     user.click("Import…")
-    assert user.column(user.window.models.table, "Status") == ["Active", "Not converged"]
+    assert user.column(user.window.models.table, "Status") == ["Active", "Second opinion", "Not converged", "Ready"]
     assert not user.window.models.activate_button.isEnabled()

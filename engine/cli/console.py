@@ -16,10 +16,21 @@ if TYPE_CHECKING:
 FAILED, REFUSED, SOME_HELD = 1, 2, 3
 MOST_ROWS_LISTED = 50
 MOST_OF_ONE_CAUSE = 5
+MOST_TABLE_ROWS = 12
 
 
 def say(text: str) -> None:
     print(text, file=sys.stderr)
+
+
+def say_table(title: str, headers: list[str], rows: list[list[str]]) -> None:
+    lines = [headers, *rows[:MOST_TABLE_ROWS]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    say(f"{title}:")
+    for line in lines:
+        say("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
+    if len(rows) > MOST_TABLE_ROWS:
+        say(f"  … and {counted(len(rows) - MOST_TABLE_ROWS, 'more row')}.")
 
 
 @contextmanager

@@ -1,49 +1,33 @@
 """The statistician's commands."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_account, say
+from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_account, say, say_table
+from engine.cli.fit_options import Fitting, names
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
 from engine.formatting import listed, one_in
 
 app = typer.Typer()
-Count = Annotated[int | None, typer.Option(metavar="N", show_default="the method's")]
 
 
 @app.command()
 @reads_a_table
 def fit(
     reading: Reading,
+    options: Fitting,
     file: File,
     out: Annotated[Path, typer.Option(metavar="M.ovmodel")],
     method: Annotated[str, typer.Option(metavar="NAME")] = "changepoint",
     markers: Annotated[str, typer.Option(metavar="A,B", show_default="the catalogue's that the file has")] = "",
-    transform: Annotated[Literal["log", "none"], typer.Option(help="none for values already on a log scale.")] = "log",
-    disease: Literal["ovarian", "pancreatic", "none"] | None = None,
-    seed: Annotated[int, typer.Option(metavar="N")] = 1,
-    chains: Annotated[int, typer.Option(metavar="N")] = 2,
-    iterations: Count = None,
-    burn_in: Count = None,
     draws: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="Also write every draw here.")] = None,
-    priors: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Priors in place of the defaults.")] = None,
-    horizon: Annotated[
-        float | None, typer.Option(metavar="MONTHS", help="From a case's last sample to diagnosis.", show_default="12")
-    ] = None,
     adapt: Annotated[bool, typer.Option("--adapt", help="Refit only the healthy side. Needs no outcomes.")] = False,
     base: Annotated[
         Path | None, typer.Option(metavar="M", help="The model to adapt.", show_default="the starter")
     ] = None,
-    anchor: Annotated[
-        Literal["sample", "diagnosis"], typer.Option(help="Published model: a rise is timed up to this.")
-    ] = "sample",
-    longest_rise: Annotated[float, typer.Option(metavar="YEARS", help="Published model: the earliest onset.")] = 5,
-    learn_onset: Annotated[
-        bool, typer.Option("--learn-onset", help="Published model: fit the onset's spread.")
-    ] = False,
     name: Annotated[str, typer.Option(metavar="TEXT", help="What reports call the model.")] = "",
 ) -> int:
     """Fit a model to a cohort."""
@@ -55,20 +39,7 @@ def fit(
     if draws and draws.resolve() == out.resolve():
         raise RefusalError("--draws and --out name the same file.")
     settings = fitting.fit_settings(
-        method=method,
-        markers=[marker.strip() for marker in markers.split(",") if marker.strip()],
-        transform=transform,
-        disease=disease,
-        seed=seed,
-        chains=chains,
-        iterations=iterations,
-        burn_in=burn_in,
-        horizon_months=horizon,
-        anchor=anchor,
-        longest_rise=longest_rise,
-        learn_onset=learn_onset,
-        priors=fitting.read_priors(priors) if priors else None,
-        adapt=adapt or base is not None,
+        method=method, markers=names(markers), adapt=adapt or base is not None, **options.settings()
     )
     adapted = base or STARTER
     study = fitting.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
@@ -84,6 +55,8 @@ def fit(
     say(diagnostics.verdict)
     if unlike := [check.name for check in diagnostics.checks if not check.passed]:
         say(f"Cohorts simulated from the fit differ from this one in {listed(unlike, most=4)}.")
+    for finding in diagnostics.findings:
+        say_table(finding.title, finding.headers, finding.rows)
     if fitted.manifest.parameters["disease"] == "none":
         say("It gives a score and no risk, as its disease is none or it has too few outcomes to be calibrated on.")
     say(f"Wrote {out}.")
@@ -115,6 +88,7 @@ def activate(
     confirmed: Annotated[
         bool, typer.Option("--yes", help="Make the switch. Without it, only its effect is shown.")
     ] = False,
+    second: Annotated[bool, typer.Option("--second", help="Use it for the second opinion instead.")] = False,
 ) -> None:
     """Show who would change category under a model, and make it a lab's active one."""
     from engine.triage.standing import Standing
@@ -122,6 +96,10 @@ def activate(
     from engine.workflows.lab import Lab
 
     lab, candidate = Lab(folder), models.ModelFile.load(model)
+    if second:
+        models.choose_second_opinion(lab, candidate)
+        say(f"“{candidate.card.name}” gives the second opinion on results imported from now on.")
+        return
     with progress_bar() as progress:
         switch = models.preview_switch(lab, candidate, progress)
     say(switch.summary)

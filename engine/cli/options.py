@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -86,14 +86,18 @@ class Reading:
 
 
 def reads_a_table(command: Callable[..., int]) -> Callable[..., int]:
-    """Offer the fields of `Reading` as options, and pass them to the command as its first argument."""
-    shared = inspect.signature(Reading).parameters
+    """Offer as options the fields of `Reading`, and of any other dataclass that the command takes."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command)
     def run(**given: Any) -> int:
-        return command(Reading(**{name: given.pop(name) for name in shared}), **given)
+        gathered = {name: groups[name](**{field: given.pop(field) for field in fields[name]}) for name in groups}
+        return command(**gathered, **given)
 
-    parameters = [*list(inspect.signature(command).parameters.values())[1:], *shared.values()]
+    parameters = [each for name, each in own.items() if name not in groups]
+    parameters += [each for name in reversed(groups) for each in fields[name].values()]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     setattr(run, "__signature__", inspect.Signature(parameters))  # noqa: B010
     return run

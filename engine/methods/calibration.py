@@ -1,33 +1,63 @@
 """Turn any score into a likelihood ratio, from women whose outcomes the score has not seen."""
 
+from typing import Annotated, Self
+
 import numpy as np
+from pydantic import Field, model_validator
 
-from engine.columns import Floats, Mask
+from engine.columns import Floats, known
 from engine.datafiles import Data
+from engine.methods.examples import Examples, effective_count
+from engine.methods.logistic import log_loss, logistic
 
-RIDGE = 0.05  # keeps the slope finite when cases and controls do not overlap
+STIFFNESS = 0.5
+MOST_KNOTS = 10
 
 
 class Calibration(Data):
-    intercept: float
-    slope: float
+    """Straight lines between knots, and level beyond them, where the cohort gave no evidence."""
+
+    scores: list[float] = Field(min_length=1)
+    log_factors: list[Annotated[float, Field(ge=-100, le=100)]]
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if len(self.scores) != len(self.log_factors) or np.diff([self.scores, self.log_factors]).min(initial=0) < 0:
+            raise ValueError("scores and log_factors must be lists of one length that never fall")
+        return self
 
     def log_factor(self, scores: Floats) -> Floats:
-        return self.intercept + self.slope * scores
+        return np.where(known(scores), np.interp(scores, self.scores, self.log_factors), np.nan)
 
 
-def calibrate(scores: Floats, is_case: Mask) -> Calibration:
-    """Logistic regression, less the log odds of being a case in this sample."""
-    design = np.column_stack([np.ones(len(scores)), scores])
-    penalty, log_odds = np.diag([0, RIDGE]), np.log(is_case.sum() / (~is_case).sum())
-    terms = np.array([log_odds, 0.0])
-    for _ in range(100):
-        chance = 1 / (1 + np.exp(-np.clip(design @ terms, -30, 30)))
-        curvature = design.T @ (design * (chance * (1 - chance))[:, None]) + penalty
-        terms += np.clip(np.linalg.solve(curvature, design.T @ (is_case - chance) - penalty @ terms), -1, 1)
-    # A higher score must never mean a lower risk.
-    return (
-        Calibration(intercept=terms[0] - log_odds, slope=terms[1])
-        if terms[1] > 0
-        else Calibration(intercept=0, slope=0)
+def calibrate(scores: Floats, examples: Examples) -> Calibration:
+    """Logistic regression on a line that never falls, less the log odds of being a case in this sample.
+
+    One imagined control at the top and one case at the bottom keep a small cohort from claiming a huge ratio.
+    """
+    from scipy.optimize import minimize  # slow to load, and scoring never needs it
+
+    is_case, weight = examples.is_case, examples.weight
+    cases, controls = (effective_count(weight[side]) / weight[side].sum() for side in (is_case, ~is_case))
+    count = int(np.clip(np.sqrt(cases) / 2, 2, MOST_KNOTS))
+    knots = np.unique(
+        [
+            *np.quantile(scores[~is_case], (0.02, 0.5, 0.85, 0.96)),
+            *np.quantile(scores[is_case], np.linspace(0.25, 0.92, count)),
+        ]
     )
+    ramps = np.clip((np.append(scores, knots[[0, -1]])[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
+    design = np.column_stack([np.ones(len(ramps)), ramps])
+    weight = np.append(weight * np.where(is_case, cases, controls), (1, 1))
+    is_case, offset = np.append(is_case, (True, False)), np.log(cases / controls)
+    bends = np.diff(np.eye(len(knots))[1:], axis=0)
+    penalty = STIFFNESS * bends.T @ bends
+
+    def objective(terms: Floats) -> tuple[float, Floats]:
+        log_odds = design @ terms + offset
+        loss = log_loss(log_odds, is_case, weight) + float(terms @ penalty @ terms) / 2
+        return loss, design.T @ (weight * (logistic(log_odds) - is_case)) + penalty @ terms
+
+    bounds = [(-20, 20), *[(0, 8)] * (len(knots) - 1)]
+    terms = minimize(objective, np.zeros(len(knots)), jac=True, bounds=bounds, tol=1e-12).x
+    return Calibration(scores=knots.tolist(), log_factors=np.cumsum(terms).tolist())

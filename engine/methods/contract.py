@@ -1,7 +1,8 @@
 """What a model offers to the rest of OvScreen. It knows nothing of storage, thresholds or Qt."""
 
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -37,6 +38,21 @@ class Card(Data):
     categories: OwnCategories | None = None
 
 
+Parameters = TypeVar("Parameters", bound=Data)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A model as its file holds it."""
+
+    parameters: bytes  # JSON
+    source: str
+    graphs: Mapping[str, bytes] = field(default_factory=dict)
+
+    def parse(self, shape: type[Parameters]) -> Parameters:
+        return shape.parse(self.parameters, self.source)
+
+
 @dataclass(frozen=True)
 class FittedRise:
     onset: tuple[float, float, float]  # her age: the 10th, 50th and 90th percentiles
@@ -48,7 +64,7 @@ class FittedRise:
 class MarkerFit:
     """How a model sees one marker in one woman at her last visit, in the marker's own units."""
 
-    log_factor: float
+    log_factor: float  # its evidence of a rise; above 0 is for one
     baseline: Floats  # at each of her visits
     low: Floats  # 95% of her healthy results fall between `low` and `high`
     high: Floats
@@ -75,3 +91,12 @@ class Model(Protocol):
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
         """A fit for each marker that she has results for."""
+
+
+def gives_risk(model: Model) -> bool:
+    """One that was fitted without cases has nothing to calibrate its score on."""
+    return not np.isnan(model.log_factor(np.zeros(1))[0])
+
+
+def gives_category(model: Model) -> bool:
+    return gives_risk(model) or model.card.categories is not None

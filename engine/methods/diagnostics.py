@@ -3,10 +3,11 @@
 import numpy as np
 
 from engine.columns import Floats
-from engine.datafiles import Data
+from engine.datafiles import Data, Finding
 from engine.formatting import listed
 from engine.methods.contract import Model
 from engine.methods.training import Check, Fitted, Training
+from engine.roc import auc
 
 HIGHEST_RHAT = 1.05
 LOWEST_ESS = 100
@@ -47,7 +48,9 @@ class PredictiveCheck(Data):
 class Diagnostics(Data):
     parameters: dict[str, Estimate]
     checks: list[PredictiveCheck]
-    auc: float | None = None  # of the last visits that it was fitted to, where they have outcomes
+    auc: float | None = None  # of the last visits, where they have outcomes; out of fold if it has no chains
+    findings: list[Finding] = []
+    losses: list[float] = []
 
     @property
     def converged(self) -> bool:
@@ -61,11 +64,15 @@ class Diagnostics(Data):
     def verdict(self) -> str:
         if self.auc is not None and self.auc < LOWEST_AUC:
             return (
-                f"The fit is poor: it barely tells its own cases from its controls (AUC {self.auc:.2f}), so it cannot "
+                f"The fit is poor: it barely tells cases from controls (AUC {self.auc:.2f}), so it cannot "
                 f"become a lab's active model. Check that the outcomes are not reversed; 1 is a case. "
-                + self._convergence
-            )
-        return self._convergence
+                + (self._convergence if self.parameters else "")
+            ).strip()
+        if self.parameters:
+            return self._convergence
+        if self.auc is None:
+            return "It was fitted to healthy women alone: there are too few cases to test it on."
+        return f"On women held out from the fit, the AUC of the last visit is {self.auc:.3f}."
 
     @property
     def _convergence(self) -> str:
@@ -117,19 +124,19 @@ def _summarised(check: Check) -> PredictiveCheck:
     return PredictiveCheck(name=check.name, observed=check.observed, low=low, high=high)
 
 
-def _own_auc(model: Model, training: Training) -> float | None:
-    if not (training.is_case.any() and training.is_control.any()):
+def _last_visit_auc(fitted: Fitted, model: Model, training: Training) -> float | None:
+    if training.base or not training.has_outcomes:
         return None
-    last = np.isin(np.arange(len(training.cohort)), training.cohort.starts[1:] - 1)
-    scores = model.score(training.cohort, last)[last]
-    cases, controls = scores[training.is_case], np.sort(scores[training.is_control])
-    below = np.searchsorted(controls, cases, side="left") + np.searchsorted(controls, cases, side="right")
-    return float(below.mean() / 2 / len(controls))
+    cohort, used = training.cohort, training.is_case | training.is_control
+    scores = model.score(cohort, cohort.is_last) if fitted.held_out is None else fitted.held_out
+    return auc(scores[cohort.last_visits[used]], training.is_case[used])
 
 
 def diagnose(fitted: Fitted, model: Model, training: Training) -> Diagnostics:
     return Diagnostics(
-        auc=None if training.base else _own_auc(model, training),
+        auc=_last_visit_auc(fitted, model, training),
+        findings=fitted.findings,
+        losses=fitted.losses,
         parameters={name: _estimate(draws, fitted.prior_draws[name]) for name, draws in fitted.draws.items()},
         checks=list(map(_summarised, fitted.checks)),
     )

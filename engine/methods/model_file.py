@@ -1,4 +1,4 @@
-"""The .ovmodel file: a zip of a JSON manifest and plain arrays, so that opening one runs no code."""
+"""The .ovmodel file: a zip of a JSON manifest, plain arrays and ONNX graphs, so that opening one runs no code."""
 
 import io
 import json
@@ -14,12 +14,13 @@ from pydantic import ConfigDict
 from engine.columns import Floats
 from engine.datafiles import LARGEST_DATA_FILE, Data
 from engine.errors import RefusalError
+from engine.methods.contract import Stored
 from engine.methods.diagnostics import Diagnostics
 from engine.methods.training import FitSettings
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-SUFFIX = ".ovmodel"
+SUFFIX, GRAPH_SUFFIX = ".ovmodel", ".onnx"
 
 
 class TrainedOn(Data):
@@ -51,9 +52,10 @@ class _NamesItsVersion(Data):
     format_version: int
 
 
-def pack(manifest: Manifest, arrays: Mapping[str, Floats]) -> bytes:
+def pack(manifest: Manifest, arrays: Mapping[str, Floats], graphs: Mapping[str, bytes]) -> bytes:
     """The same model always gives the same bytes."""
     parts = {MANIFEST: manifest.model_dump_json(indent=1).encode()}
+    parts |= {f"{name}{GRAPH_SUFFIX}": content for name, content in graphs.items()}
     for name, array in arrays.items():
         stream = io.BytesIO()
         np.save(stream, array, allow_pickle=False)
@@ -89,9 +91,13 @@ def read_manifest(content: bytes, source: str) -> Manifest | None:
     return Manifest.parse(text, source)
 
 
-def read_parameters(content: bytes, source: str) -> bytes:
-    manifest = read_manifest(content, source)
-    return json.dumps(manifest.parameters).encode() if manifest else content
+def read_stored(content: bytes, source: str) -> Stored:
+    if (manifest := read_manifest(content, source)) is None:
+        return Stored(content, source)
+    with _opened(content, source) as archive:
+        names = (name for name in archive.namelist() if name.endswith(GRAPH_SUFFIX))
+        graphs = {name.removesuffix(GRAPH_SUFFIX): archive.read(name) for name in names}
+    return Stored(json.dumps(manifest.parameters).encode(), source, graphs)
 
 
 def read_array(content: bytes, source: str, name: str) -> Floats:

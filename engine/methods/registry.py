@@ -1,6 +1,6 @@
 """Every method, by the name that model files and commands use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pydantic import ConfigDict
@@ -11,26 +11,55 @@ from engine.formatting import listed, quoted
 from engine.methods.changepoint.fitting.default import fit_default, priors_of_default
 from engine.methods.changepoint.fitting.published import fit_pooled, fit_published, priors_of_published
 from engine.methods.changepoint.model import load_default, load_pooled, load_published
-from engine.methods.contract import Model
-from engine.methods.model_file import read_parameters
+from engine.methods.changepoint.parameters import MOST_MARKERS
+from engine.methods.contract import Model, Stored
+from engine.methods.cutoff import fit_cutoff, load_cutoff
+from engine.methods.mean_trends import fit_mean_trends, load_mean_trends
+from engine.methods.model_file import read_stored
+from engine.methods.panel.fitting import fit_panel
+from engine.methods.panel.model import load_panel
+from engine.methods.peb import fit_peb, load_peb
 from engine.methods.priors import Priors
+from engine.methods.recurrent.fitting import fit_network
+from engine.methods.recurrent.model import load_network
 from engine.methods.training import FitSettings, Fitted, Training
 from engine.progress import Progress
+
+CHAINS = ("chains", "iterations", "burn_in", "priors")
+ONSET = ("anchor", "longest_rise", "learn_onset")
+NETWORK = ("units", "dropout", "epochs", "batch", "search")
 
 
 @dataclass(frozen=True)
 class Method:
     summary: str
-    load: Callable[[bytes, str], Model]  # from a file of parameters
+    load: Callable[[Stored], Model]
     fit: Callable[[Training, FitSettings, Progress], Fitted]
-    priors: Callable[[Training, FitSettings], Priors]
+    options: tuple[str, ...] = ()  # the settings that it uses, of those that not every method does
+    priors: Callable[[Training, FitSettings], Priors] = lambda training, settings: {}
+    most_markers: int = MOST_MARKERS
 
 
 METHODS = {
-    "changepoint": Method("Own noise level and benign episodes", load_default, fit_default, priors_of_default),
-    "changepoint-published": Method("Abrego 2024", load_published, fit_published, priors_of_published),
-    "changepoint-pooled": Method("Vázquez 2018, needs no outcomes", load_pooled, fit_pooled, priors_of_published),
+    "changepoint": Method("Own noise level and benign episodes", load_default, fit_default, CHAINS, priors_of_default),
+    "changepoint-published": Method("Abrego 2024", load_published, fit_published, CHAINS + ONSET, priors_of_published),
+    "changepoint-pooled": Method(
+        "Vázquez 2018, needs no outcomes", load_pooled, fit_pooled, CHAINS + ONSET, priors_of_published
+    ),
+    "lstm": Method("Recurrent network of Abrego 2024", load_network, fit_network, NETWORK),
+    "rnn": Method("Recurrent network of Vázquez 2018", load_network, fit_network, NETWORK),
+    "peb": Method("Parametric empirical Bayes, Blyuss 2018", load_peb, fit_peb),
+    "mmt": Method("Mean trends, Blyuss 2018", load_mean_trends, fit_mean_trends),
+    "panel": Method("Dysregulation scores, Russell 2019", load_panel, fit_panel, ("coefficients",)),
+    "cutoff": Method("A fixed cut-off, 35 U/mL for CA125", load_cutoff, fit_cutoff, ("cutoffs",)),
 }
+
+
+def unused_options(settings: FitSettings, methods: Sequence[str]) -> list[str]:
+    """Those that were changed from their defaults, to no effect on any of these methods."""
+    idle = {name for method in METHODS.values() for name in method.options}
+    idle -= {name for method in methods for name in METHODS[method].options}
+    return [name.replace("_", "-") for name in settings.model_dump(include=idle, exclude_defaults=True)]
 
 
 class _NamesItsMethod(Data):
@@ -48,5 +77,5 @@ def method_named(name: str) -> Method:
 
 def load_model(content: bytes, source: str) -> Model:
     """From an .ovmodel, or a JSON file of fixed parameters."""
-    parameters = read_parameters(content, source)
-    return method_named(_NamesItsMethod.parse(parameters, source).method).load(parameters, source)
+    stored = read_stored(content, source)
+    return method_named(stored.parse(_NamesItsMethod).method).load(stored)

@@ -1,6 +1,8 @@
 """What a method is given to fit, and what it gives back."""
 
-from dataclasses import dataclass, field
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,9 +10,10 @@ from pydantic import Field
 
 from engine.catalogue import Disease
 from engine.cohort import Cohort
-from engine.columns import Floats, Mask
-from engine.datafiles import Data
+from engine.columns import Floats, Ints, Mask
+from engine.datafiles import Data, Finding
 from engine.errors import RefusalError
+from engine.methods.contract import Stored
 from engine.methods.priors import Prior
 
 FEWEST_CASES = 5
@@ -34,10 +37,20 @@ class FitSettings(Data):
     learn_onset: bool = False
     priors: dict[str, Prior] = {}
     adapt: bool = False  # refit only the healthy side of another model
+    units: Annotated[int, Field(ge=1, le=128)] | None = None
+    dropout: Annotated[float, Field(ge=0, le=0.9)] | None = None
+    epochs: Annotated[int, Field(ge=1, le=2000)] | None = None
+    batch: Annotated[int, Field(ge=2, le=256)] | None = None
+    search: bool = False  # choose the settings above by cross-validation
+    cutoffs: dict[str, float] = {}
+    coefficients: Literal["refit", "published"] = "refit"
 
     @property
     def needs_outcomes(self) -> bool:
-        return not self.adapt and self.method != "changepoint-pooled"
+        """The others learn from healthy women or from everyone, and use any cases only to calibrate."""
+        return not (
+            self.adapt or self.method in ("changepoint-pooled", "peb", "cutoff") or self.coefficients == "published"
+        )
 
     def run_length(self, iterations: int, burn_in_share: float) -> tuple[int, int]:
         total = self.iterations or max(iterations, 2 * (self.burn_in or 0))
@@ -58,10 +71,26 @@ class Training:
     is_control: Mask
     diagnosis_age: Floats  # NaN where it is not known
     base: bytes | None = None  # the parameters of a model to adapt
+    examine: bool = True  # also work out what only a reader of the model needs
+
+    @property
+    def is_healthy(self) -> Mask:
+        """The controls or, in a cohort that names too few, all who are not cases."""
+        return self.is_control if self.is_control.sum() >= FEWEST_CONTROLS else ~self.is_case
+
+    @property
+    def has_outcomes(self) -> bool:
+        return bool(self.is_case.sum() >= FEWEST_CASES and self.is_control.sum() >= FEWEST_CONTROLS)
 
     def take(self, women: Mask) -> "Training":
-        cohort = self.cohort.take(np.flatnonzero(women))
-        return Training(cohort, self.is_case[women], self.is_control[women], self.diagnosis_age[women], self.base)
+        own: dict[str, Any] = {name: getattr(self, name)[women] for name in ("is_case", "is_control", "diagnosis_age")}
+        return replace(self, cohort=self.cohort.take(np.flatnonzero(women)), **own)
+
+    def folds(self, count: int, seed: Sequence[int]) -> Ints:
+        """A fold for each woman, with cases and controls dealt evenly."""
+        shuffled = np.random.default_rng(seed).permutation(len(self.is_case))
+        order = shuffled[np.lexsort((self.is_control[shuffled], self.is_case[shuffled]))]
+        return np.argsort(order) % count
 
     def labelled(self) -> "Training":
         """The cases and controls, or a refusal if either are too few."""
@@ -91,9 +120,15 @@ class Check:
 @dataclass(frozen=True)
 class Fitted:
     parameters: dict[str, Any]  # as in a file of fixed parameters
-    draws: dict[str, Floats]  # shaped (chain, draw), with the burn-in removed
-    prior_draws: dict[str, Floats]
-    priors: dict[str, Prior]
-    iterations: int
-    burn_in: int
+    settings: dict[str, Any] = field(default_factory=dict)  # the defaults that the method filled in
+    graphs: dict[str, bytes] = field(default_factory=dict)
+    draws: dict[str, Floats] = field(default_factory=dict)  # shaped (chain, draw), with the burn-in removed
+    prior_draws: dict[str, Floats] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)  # in each epoch
+    held_out: Floats | None = None  # each visit's score from a model that did not see her outcome
+
+    def stored(self, settings: FitSettings) -> Stored:
+        card = {"method": settings.method, "transform": settings.transform}
+        return Stored(json.dumps(card | self.parameters).encode(), "The fit", self.graphs)

@@ -1,4 +1,4 @@
-"""Pictures of one fitted parameter: its chains, and its prior against its posterior."""
+"""Pictures of a fit: a parameter's chains, its prior against its posterior, and a network's loss."""
 
 import numpy as np
 
@@ -39,3 +39,10 @@ def density_chart(traces: Floats, prior: Floats) -> Chart:
         areas += [area_between(x, 0 * y, y, "accent_tint")] if tone == "accent" else []
     key = [("—", "accent", "posterior"), ("- -", "muted", "prior")][: len(samples)]
     return Chart("Density", key, round_ticks(axis), [], [], areas, lines, [])
+
+
+def loss_chart(losses: list[float]) -> Chart:
+    epochs, values = Axis(1, len(losses)), _padded(min(losses), max(losses))
+    line = Line(path_of(np.linspace(0, 1, len(losses)), values(losses)), "accent", heavy=True)
+    whole = [(at, text) for at, text in round_ticks(epochs) if "." not in text]
+    return Chart("Training loss (cross-entropy), by epoch", [], whole, round_ticks(values), [], [], [line], [])

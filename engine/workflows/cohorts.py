@@ -8,13 +8,13 @@ from engine.cohort import Cohort
 from engine.columns import Array, Floats, Mask, any_in_group, disagrees, group_by, known, last_known
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, counted
+from engine.methods.examples import SAME_DAY
 from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
 from engine.visits import Visits, starts_of, women_in_id_order
 
 FEWEST_TO_ADAPT = 100  # women
 LARGEST_LOG_VALUE = 10_000
 MOST_TIED_SHARE = 0.12
-SAME_DAY = 0.002  # years
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def select(visits: Visits, settings: FitSettings) -> Selection:
         (torn[last], "woman", "women", "marked as both case and control"),
         (unlabelled, "woman", "women", "with no outcome"),
     ):
-        if women.any() and settings.needs_outcomes:
+        if women.any() and (settings.needs_outcomes or (not settings.adapt and (outcome == "case").any())):
             left_out.append(f"{counted(int(women.sum()), one, many)} {why}")
 
     cohort = Cohort(
@@ -91,14 +91,15 @@ def _check_markers(training: Training, settings: FitSettings) -> None:
     """A marker with no data behind it would be scored from its priors alone."""
     if settings.adapt and (women := len(training.is_case)) < FEWEST_TO_ADAPT:
         raise RefusalError(f"There are too few women to adapt a model: {women}, and {FEWEST_TO_ADAPT} is the least.")
-    groups = {"women": (np.ones(len(training.is_case), dtype=bool), FEWEST_CONTROLS)}
-    if settings.needs_outcomes:
+    groups = {"women": (training.is_healthy, FEWEST_CONTROLS)}
+    if settings.method == "changepoint-pooled":
+        groups = {"women": (np.ones(len(training.is_case), dtype=bool), FEWEST_CONTROLS)}
+    elif settings.needs_outcomes:
         training = training.labelled()
         groups = {"controls": (training.is_control, FEWEST_CONTROLS), "cases": (training.is_case, FEWEST_CASES)}
     cohort, advice = training.cohort, "Check its column, or leave it out of the markers."
-    owner = np.repeat(np.arange(len(training.is_case)), np.diff(cohort.starts))
     for marker, values in cohort.results.items():
-        woman, values = owner[known(values)], values[known(values)]
+        woman, values = cohort.woman[known(values)], values[known(values)]
         results = np.bincount(woman, minlength=len(training.is_case))
         for name, (members, fewest) in groups.items():
             if (count := int((members & (results > 0)).sum())) < fewest:

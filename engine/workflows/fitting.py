@@ -17,11 +17,11 @@ from engine.errors import RefusalError
 from engine.formatting import counted, listed, spelling_key
 from engine.importing.headers import FIELDS
 from engine.importing.reconcile import Plan
-from engine.methods.changepoint.parameters import MOST_MARKERS
+from engine.methods.contract import gives_category
 from engine.methods.diagnostics import diagnose
-from engine.methods.model_file import Manifest, TrainedOn, pack, read_parameters
+from engine.methods.model_file import Manifest, TrainedOn, pack, read_stored
 from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
-from engine.methods.registry import METHODS, load_model, method_named
+from engine.methods.registry import METHODS, load_model, method_named, unused_options
 from engine.methods.training import FitSettings, Fitted
 from engine.outputs import replacing, write_table
 from engine.progress import Progress
@@ -62,6 +62,10 @@ def changed_prior(prior: Prior, position: int, text: str) -> Prior:
         return prior.model_validate(prior.model_dump() | {list(prior.model_dump())[position]: text.strip()})
 
 
+def _spelt(catalogue: Catalogue, name: str) -> str:
+    return found.name if (found := catalogue.find(name)) else name
+
+
 @dataclass(frozen=True)
 class Study:
     """What is to be fitted. It also tells the importer which markers to expect."""
@@ -75,9 +79,7 @@ class Study:
         cls, settings: FitSettings, own_markers: Sequence[Marker] = (), base: tuple[bytes, str] | None = None
     ) -> "Study":
         catalogue = bundled_catalogue().extended(own_markers)
-        markers = list(
-            dict.fromkeys(found.name if (found := catalogue.find(name)) else name for name in settings.markers)
-        )
+        markers = list(dict.fromkeys(_spelt(catalogue, name) for name in settings.markers))
         if taken := [
             m
             for m in markers
@@ -100,7 +102,7 @@ class Study:
             markers = markers or list(model.markers)
         settings = settings.model_copy(update=changes)
         named = markers or [marker.name for marker in catalogue.markers]
-        return cls(settings, marker_set(catalogue, named, settings.transform), base and read_parameters(*base))
+        return cls(settings, marker_set(catalogue, named, settings.transform), base and read_stored(*base).parameters)
 
     @property
     def needed(self) -> set[str]:
@@ -120,7 +122,11 @@ class Prepared:
     @property
     def summary(self) -> str:
         on, settings = self.trained_on, self.study.settings
-        labels = f" ({counted(on.cases, 'case')}, {counted(on.controls, 'control')})" if settings.needs_outcomes else ""
+        labels = (
+            f" ({counted(on.cases, 'case')}, {counted(on.controls, 'control')})"
+            if self.selection.training.has_outcomes and not settings.adapt
+            else ""
+        )
         women = counted(on.women, *(("woman", "women") if settings.disease == "ovarian" else ("person", "people")))
         return f"{counted(on.visits, 'visit')} of {women}{labels} in {on.source}"
 
@@ -129,7 +135,12 @@ class Prepared:
         settings, left_out = self.study.settings, self.trained_on.left_out
         what = "the healthy side" if settings.adapt else settings.method
         fitting = f"Fitting {what} for {listed(settings.markers)} to {self.summary}."
-        return [fitting, f"Left out: {'; '.join(left_out)}."] if left_out else [fitting]
+        unused = unused_options(settings, [settings.method])
+        return [
+            fitting,
+            *[f"Left out: {'; '.join(left_out)}."] * bool(left_out),
+            *[f"This method does not use {listed(unused, last_joint='or')}."] * bool(unused),
+        ]
 
     def priors(self) -> Priors:
         return METHODS[self.study.settings.method].priors(self.selection.training, self.study.settings)
@@ -142,14 +153,18 @@ def prepare(study: Study, records: Records, source: str) -> Prepared:
         marker for marker, results in visits.results.items() if marker in study.needed and known(results.value).any()
     ]
     markers = settings.markers or found
-    if not 0 < len(markers) <= MOST_MARKERS:
+    if not 0 < len(markers) <= (most := METHODS[settings.method].most_markers):
         raise RefusalError(
-            f"A model takes from 1 to {MOST_MARKERS} markers, and there are {len(markers)}.",
+            f"A {settings.method} model takes from 1 to {most:,} markers, and there are {len(markers)}.",
             "Name them with --markers.",
         )
     disease = settings.disease or disease_of(study.catalogue, markers)
     horizon = settings.horizon_months or (None if disease == "none" else 12)
-    settings = settings.model_copy(update={"markers": markers, "disease": disease, "horizon_months": horizon})
+    cutoffs = {_spelt(study.catalogue, name) or markers[0]: at for name, at in settings.cutoffs.items()}
+    if strangers := sorted(set(cutoffs) - set(markers)):
+        raise RefusalError(f"There is a cut-off for {listed(strangers)}, which is not among the markers.")
+    settled = {"markers": markers, "disease": disease, "horizon_months": horizon, "cutoffs": cutoffs}
+    settings = settings.model_copy(update=settled)
 
     selection = select(visits, settings)
     selection = replace(selection, training=replace(selection.training, base=study.base))
@@ -199,7 +214,7 @@ def _card(prepared: Prepared, name: str) -> dict[str, Any]:
         simulated |= base.simulated
     return {
         "method": settings.method,
-        "name": name or f"{'Adapted' if study.base else 'Fitted'} to {prepared.trained_on.source}",
+        "name": name or f"{'Adapted' if study.base else f'{settings.method}, fitted'} to {prepared.trained_on.source}",
         "trained_on": story,
         "simulated": simulated,
         "disease": settings.disease,
@@ -209,6 +224,8 @@ def _card(prepared: Prepared, name: str) -> dict[str, Any]:
 
 def _kept_arrays(fitted: Fitted) -> dict[str, Floats]:
     """In the order of the diagnostics' parameters. Single precision is plenty for a picture."""
+    if not fitted.draws:
+        return {}
     traces = np.stack([draws[:, :: -(-draws.shape[1] // TRACE_POINTS)] for draws in fitted.draws.values()])
     priors = np.stack([np.clip(fitted.prior_draws[name], -1e30, 1e30) for name in fitted.draws])
     return {"traces": traces.astype(np.float32), "prior_draws": priors.astype(np.float32)}
@@ -217,9 +234,10 @@ def _kept_arrays(fitted: Fitted) -> dict[str, Floats]:
 def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
     settings = prepared.study.settings
     fitted = METHODS[settings.method].fit(prepared.selection.training, settings, progress)
-    progress("Checking convergence", 1.0)
+    progress("Checking the fit", 1.0)
+    model = METHODS[settings.method].load(fitted.stored(settings))
     parameters = _card(prepared, name) | fitted.parameters
-    model = load_model(json.dumps(parameters).encode(), "The fitted model")
+    parameters["disease"] = parameters["disease"] if gives_category(model) else "none"
     markers = list(model.markers)
     manifest = Manifest(
         software=__version__,
@@ -228,14 +246,12 @@ def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
         units={marker: prepared.study.catalogue[marker].unit for marker in markers},
         transform=settings.transform,
         seed=settings.seed,
-        settings=settings.model_copy(
-            update={"iterations": fitted.iterations, "burn_in": fitted.burn_in, "priors": fitted.priors}
-        ),
+        settings=settings.model_copy(update=fitted.settings),
         trained_on=prepared.trained_on,
         diagnostics=diagnose(fitted, model, prepared.selection.training),
         parameters=parameters,
     )
-    return FittedModel(pack(manifest, _kept_arrays(fitted)), manifest, fitted.draws)
+    return FittedModel(pack(manifest, _kept_arrays(fitted), fitted.graphs), manifest, fitted.draws)
 
 
 def save_simulation(

@@ -14,11 +14,10 @@ from engine.columns import Columns, Floats, Ints, Objects, known
 from engine.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.errors import RefusalError
 from engine.formatting import counted, listed
-from engine.methods.contract import Card
+from engine.methods.contract import Card, gives_risk
 from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
 from engine.methods.priors import Priors
-from engine.methods.registry import load_model
 from engine.outputs import replacing
 from engine.progress import Progress
 from engine.records import Records
@@ -29,7 +28,7 @@ from engine.triage.standing import standings
 from engine.workflows.fitting import Prepared, Study, fit_settings, prepare
 from engine.workflows.lab import Lab, stored_for
 from engine.workflows.reading import ImportOptions, Preview, Upload, preview
-from engine.workflows.scorer import STARTER, Scorer
+from engine.workflows.scorer import STARTERS, Scorer, cached_model
 
 __all__ = ["Estimate"]
 
@@ -43,7 +42,7 @@ class ModelFile:
 
     @classmethod
     def of(cls, content: bytes, source: str) -> "ModelFile":
-        model = load_model(content, source)
+        model = cached_model(content, source)
         return cls(content, model.card, model.markers, read_manifest(content, source))
 
     @classmethod
@@ -73,11 +72,17 @@ class ModelFile:
             temporary.write_bytes(self.content)
 
 
-def lab_models(lab: Lab) -> list[ModelFile]:
-    """The active one first. The bundled starter is always among them."""
+@dataclass(frozen=True)
+class Shelf:
+    models: list[ModelFile]  # the active one first; the bundled starters are always among them
+    second: bytes  # the second opinion's file
+
+
+def lab_models(lab: Lab) -> Shelf:
     with lab.database.reading() as connection:
-        contents = [lab.scorer(connection).content, *read_models(connection), STARTER.read_bytes()]
-    return [ModelFile.of(content, "A stored model") for content in dict.fromkeys(contents)]
+        second = lab.second_scorer(connection).content
+        contents = [lab.scorer(connection).content, second, *read_models(connection), *map(Path.read_bytes, STARTERS)]
+    return Shelf([ModelFile.of(content, "A stored model") for content in dict.fromkeys(contents)], second)
 
 
 def _kept(connection: sa.Connection, model: ModelFile) -> int:
@@ -157,7 +162,7 @@ def _candidate(lab: Lab, model: ModelFile) -> Scorer:
         )
     if model.manifest and not model.is_sound:
         raise RefusalError(model.manifest.diagnostics.verdict)
-    if scorer.disease == "none":
+    if scorer.disease == "none" or not gives_risk(scorer.model):
         raise RefusalError(f"“{model.card.name}” gives a score and no risk, so it cannot decide a lab's categories.")
     if model.card.transform != "log":
         raise RefusalError(f"“{model.card.name}” expects values on a log scale, and a lab holds concentrations.")
@@ -177,6 +182,8 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
         stored, active = stored_for(visits, read_risks(connection, None)), lab.scorer(connection)
     absent = [marker for marker in model.markers if len(visits) and not known(visits.results[marker].value).any()]
     cautions = [f"The lab has no results for {listed(absent)}."] if absent else []
+    if model.card.categories:
+        cautions.append("Its own categories are not used: the lab's protocol is applied to its risks.")
     if scorer.disease != active.disease:
         cautions.append(f"Its risks are of {scorer.disease} cancer, where the lab's are of {active.disease}.")
     assessed = scorer.judge(visits, progress)

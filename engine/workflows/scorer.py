@@ -13,18 +13,19 @@ from engine.catalogue import Catalogue, Disease, Marker, bundled_catalogue
 from engine.columns import Floats, Mask, known
 from engine.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.errors import RefusalError
-from engine.methods.contract import Model
+from engine.methods.contract import Model, gives_category, gives_risk
 from engine.methods.registry import load_model
 from engine.progress import Progress
 from engine.records import Records
 from engine.triage.assessment import Assessments, assess
 from engine.triage.guards import guarded_markers
-from engine.triage.rules import Rules
+from engine.triage.rules import OWN_CATEGORIES_PROTOCOL, Rules, load_rules
 from engine.visits import Visits, assemble
 
 STARTER = resources.ROOT / "models" / "starter.ovmodel"
-SECOND_OPINION = STARTER
-_load_model = lru_cache(maxsize=8)(load_model)
+SECOND_OPINION = STARTER.with_stem("starter-lstm")
+STARTERS = (STARTER, SECOND_OPINION, STARTER.with_stem("starter-lstm-ca125"))
+cached_model = lru_cache(maxsize=16)(load_model)
 
 
 def disease_of(catalogue: Catalogue, markers: Sequence[str]) -> Disease:
@@ -51,7 +52,7 @@ class Scorer:
 
     @classmethod
     def of(cls, content: bytes, source: str, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
-        model = _load_model(content, source)
+        model = cached_model(content, source)
         catalogue = bundled_catalogue().extended(own_markers)
         for name in model.markers:
             if (listed := catalogue.find(name)) and listed.name != name:
@@ -61,7 +62,10 @@ class Scorer:
                 f"The protocol {rules.population.name} needs a model with categories of its own.",
                 f"{source} has none; panel and cutoff models do.",
             )
-        disease = model.card.disease or disease_of(catalogue, model.markers)
+        if model.card.categories and not gives_risk(model):
+            own = load_rules(OWN_CATEGORIES_PROTOCOL).population
+            rules = rules.model_copy(update={"population": own, "carriers": own})
+        disease = (model.card.disease or disease_of(catalogue, model.markers)) if gives_category(model) else "none"
         return cls(model, content, disease, rules, marker_set(catalogue, model.markers, model.card.transform))
 
     @classmethod

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QWidget
 
 from engine.errors import RefusalError
 from engine.formatting import shortened
@@ -14,6 +13,7 @@ from engine.workflows.fitting import METHODS, Prior, changed_prior, describe_pri
 from engine.workflows.models import Proposal, propose_fit
 from engine.workflows.reading import SUFFIXES, ImportOptions, Upload, open_upload
 from ovscreen_gui.dialogs import ask_file_to_open, show_error
+from ovscreen_gui.pages.fit_options import FitOptions
 from ovscreen_gui.pages.import_columns import ColumnsPanel
 from ovscreen_gui.pages.reading_problem import ProblemBanner
 from ovscreen_gui.tables import Cell, Table
@@ -21,6 +21,7 @@ from ovscreen_gui.widgets import STRETCH, Choice, button, column, label, panel, 
 from ovscreen_gui.workspace import Workspace
 
 ADAPT = "adapt"
+CAPTION_WIDTH = 110
 
 
 class FitDialog(QDialog):
@@ -43,20 +44,8 @@ class FitDialog(QDialog):
         self.markers = QLineEdit(placeholderText="All that it has, or names parted by commas")
         self.markers.editingFinished.connect(self._markers_edited)
         self.name = QLineEdit(placeholderText="What reports will call it", maxLength=60)
-        self.transform = Choice("Values", {"log": "Concentrations", "none": "Already on a log scale"}, self._check)
-        diseases = {
-            "": "From the markers",
-            "ovarian": "Ovarian",
-            "pancreatic": "Pancreatic",
-            "none": "None: a score only",
-        }
-        self.disease = Choice("Disease", diseases, self._check)
-        self.numbers = {
-            "horizon_months": self._number(0, 240, 0, "Default"),
-            "chains": self._number(1, 16, 2),
-            "iterations": self._number(0, 2_000_000, 0, "Until converged"),
-            "seed": self._number(0, 2**31 - 1, 1),
-        }
+        self.options = FitOptions(CAPTION_WIDTH)
+        self.options.changed.connect(self._check)
         cohort = row(
             self.source,
             button("Use this lab", partial(self._use, None)),
@@ -67,16 +56,9 @@ class FitDialog(QDialog):
         wide = {"Cohort": panel(cohort), "Method": self.method, "Markers": self.markers, "Name": self.name}
         for line, caption in enumerate(wide):
             form.addWidget(label(caption), line, 0)
-            form.addWidget(wide[caption], line, 1, 1, 3)
-        narrow = {"Values": self.transform, "Disease": self.disease, "Horizon, months": self.numbers["horizon_months"]}
-        narrow |= {name.title(): self.numbers[name] for name in ("chains", "iterations", "seed")}
-        for place, (caption, field) in enumerate(narrow.items()):
-            side, line = divmod(place, 3)
-            form.addWidget(label(caption), len(wide) + line, 2 * side)
-            form.addWidget(field, len(wide) + line, 2 * side + 1)
-            form.setColumnStretch(2 * side + 1, 1)
-        for caption, field in (wide | narrow).items():
-            field.setAccessibleName(caption)
+            form.addWidget(wide[caption], line, 1)
+            wide[caption].setAccessibleName(caption)
+        form.setColumnMinimumWidth(0, CAPTION_WIDTH)
 
         self.columns, self.problem = ColumnsPanel(), ProblemBanner()
         self.columns.changed.connect(self._revise)
@@ -95,30 +77,22 @@ class FitDialog(QDialog):
             button("Load…", self._load_priors),
             button("Reset", self._reset_priors),
         )
+        self._about_priors = panel(heading)
+        self._room = QWidget()
         body = column(
             form,
+            self.options,
             self.problem,
             self.summary,
-            heading,
-            self.priors,
+            priors := panel(column(self._about_priors, self.priors, self._room)),
             row(STRETCH, button("Cancel", self.reject), self.fit_button),
-            grow=self.priors,
+            grow=priors,
         )
         self.setLayout(row(self.columns, body, spacing=14, margin=14, grow=body))
         self.resize(self.screen().availableSize().boundedTo(QSize(980, 700)))
         self.finished.connect(lambda: workspace.jobs.drop(FitDialog))
         self._show(self._proposal)
         self._check()
-
-    def _number(self, least: int, most: int, value: int, when_least: str = "") -> QSpinBox:
-        box = QSpinBox()
-        box.setRange(least, most)
-        box.setValue(value)
-        box.setFixedHeight(self.method.sizeHint().height())
-        box.setSpecialValueText(when_least)
-        box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
-        box.valueChanged.connect(self._check)
-        return box
 
     def _choose_file(self) -> None:
         if path := ask_file_to_open(self, "Choose a cohort", SUFFIXES):
@@ -163,15 +137,11 @@ class FitDialog(QDialog):
 
     def _check(self, _: object = None) -> None:
         method = self.method.currentData()
-        given: dict[str, Any] = {
-            name: box.value() or (0 if name == "seed" else None) for name, box in self.numbers.items()
-        }
-        given |= {
+        self.options.offer(METHODS["changepoint" if method == ADAPT else method].options)
+        given = self.options.given() | {
             "method": None if method == ADAPT else method,
             "adapt": method == ADAPT,
             "markers": [name.strip() for name in self.markers.text().split(",") if name.strip()],
-            "transform": self.transform.currentData(),
-            "disease": self.disease.currentData() or None,
             "priors": self._priors,
         }
         self.fit_button.setEnabled(False)
@@ -193,6 +163,9 @@ class FitDialog(QDialog):
                 rows[place][number], "accent" if is_set else "muted" if number == 1 else "", editable=number > 1
             )
 
+        for part in (self._about_priors, self.priors):
+            part.setVisible(bool(rows or self._priors))
+        self._room.setVisible(self.priors.isHidden())
         current = self.priors.currentIndex().row()
         self.priors.fill(["Parameter", "Distribution", "First", "Second"], len(rows), cell)
         self.priors.selectRow(current)

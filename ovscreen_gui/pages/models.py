@@ -7,12 +7,23 @@ from PySide6.QtWidgets import QWidget
 
 from engine.formatting import listed
 from engine.progress import Progress
-from engine.reports.fit_charts import density_chart, trace_chart
+from engine.reports.fit_charts import density_chart, loss_chart, trace_chart
 from engine.reports.wording import model_caution
 from engine.workflows.fitting import Prepared, fit
-from engine.workflows.models import Estimate, ModelFile, Switch, activate, keep_model, lab_models, preview_switch
+from engine.workflows.models import (
+    Estimate,
+    ModelFile,
+    Shelf,
+    Switch,
+    activate,
+    choose_second_opinion,
+    keep_model,
+    lab_models,
+    preview_switch,
+)
 from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save
+from ovscreen_gui.findings import FindingsView
 from ovscreen_gui.pages.fit_dialog import FitDialog
 from ovscreen_gui.pages.switch_dialog import SwitchDialog
 from ovscreen_gui.tables import Cell, Table
@@ -25,17 +36,19 @@ class ModelsPage(QWidget):
         super().__init__()
         self._workspace = workspace
         self._models: list[ModelFile] = []
-        self._wanted = ""
+        self._wanted, self._second = "", b""
         self.table = Table("Models")
         self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         actions = row(button("Fit a model…", self._set_up_fit, "primary"), button("Import…", self._import), STRETCH)
         listing = panel(column(label("Models", "title"), actions, self.table))
-        listing.setFixedWidth(330)
+        listing.setFixedWidth(350)
 
         self.title, self.story = label(kind="title", wrap=True), label(kind="muted", wrap=True)
         self.caution, self.verdict = label(kind="caution", wrap=True), label(kind="strong", wrap=True)
         self.activate_button = button("Make active…", self._preview_switch)
+        self.second_button = button("", self._choose_second)
+        self.losses, self.findings = ChartView(), FindingsView()
         self.parameters, self.checks = Table("Parameters"), Table("Posterior predictive check")
         self.parameters.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.parameters.setMinimumHeight(240)
@@ -49,9 +62,11 @@ class ModelsPage(QWidget):
                 row(self.trace, self.density), self.parameters, label(about_checks, "strong", wrap=True), self.checks
             )
         )
-        body = column(self.story, self.caution, self.verdict, self._diagnostics, STRETCH)
+        body = column(self.story, self.caution, self.verdict, self._diagnostics, self.losses, self.findings, STRETCH)
         body.setContentsMargins(0, 0, 4, 0)
-        heading = row(self.title, button("Export…", self._export), self.activate_button, grow=self.title)
+        heading = row(
+            self.title, button("Export…", self._export), self.second_button, self.activate_button, grow=self.title
+        )
         detail = column(heading, scrolling(panel(body)))
         self.setLayout(row(listing, detail, spacing=14, grow=detail))
         workspace.changed.connect(self._load)
@@ -64,8 +79,9 @@ class ModelsPage(QWidget):
         lab = self._workspace.lab
         self._workspace.jobs.start("Opening the models", lambda progress: lab_models(lab), self._list, channel=self)
 
-    def _list(self, models: list[ModelFile]) -> None:
-        wanted, self._models = self._wanted, models
+    def _list(self, shelf: Shelf) -> None:
+        wanted, models = self._wanted, shelf.models
+        self._models, self._second = models, shelf.second
 
         def cell(place: int, number: int) -> Cell:
             model = models[place]
@@ -73,6 +89,8 @@ class ModelsPage(QWidget):
                 return Cell(model.card.name)
             if place == 0:
                 return Cell("Active", "normal")
+            if model.content == shelf.second:
+                return Cell("Second opinion", "second")
             if model.is_sound:
                 return Cell("Ready", "muted")
             return Cell(
@@ -98,8 +116,13 @@ class ModelsPage(QWidget):
         show_text(self.caution, model_caution(card))
         self.verdict.setText(manifest.diagnostics.verdict if manifest else "Fixed parameters have no diagnostics.")
         self.activate_button.setEnabled(model is not self._models[0] and model.is_sound)
-        self._diagnostics.setVisible(manifest is not None)
-        if manifest is None:
+        self.second_button.setEnabled(self.activate_button.isEnabled())
+        self.second_button.setText("Stop second opinion" if model.content == self._second else "Use as second opinion")
+        losses = manifest.diagnostics.losses if manifest else []
+        self.losses.show_charts([loss_chart(losses)] if len(losses) > 1 else [])
+        self.findings.show_findings(manifest.diagnostics.findings if manifest else [])
+        self._diagnostics.setVisible(bool(manifest and manifest.diagnostics.parameters))
+        if not (manifest and manifest.diagnostics.parameters):
             return
         rows = [_estimate_cells(name, estimate) for name, estimate in manifest.diagnostics.parameters.items()]
         headers = ["Parameter", "Mean", "95% interval", "Prior’s 95%", "R-hat", "Bulk ESS", "Tail ESS"]
@@ -118,7 +141,7 @@ class ModelsPage(QWidget):
 
     def _draw(self) -> None:
         model, chosen = self.selected, self.parameters.selected_rows()
-        if model and model.manifest and chosen:
+        if model and model.manifest and model.manifest.diagnostics.parameters and chosen:
             name, settings = list(model.manifest.diagnostics.parameters)[chosen[0]], model.manifest.settings
             traces, prior = model.draws(name)
             self.trace.show_charts([trace_chart(name, traces, settings.burn_in or 0, settings.iterations or 1)])
@@ -155,6 +178,15 @@ class ModelsPage(QWidget):
             kinds = "OvScreen model (*.ovmodel)" if model.manifest else "Parameters (*.json)"
             if path := ask_file_to_save(self, "Export the model", model.file_name, kinds):
                 self._workspace.perform("Saving", lambda progress: model.save(path), f"Saved {path}.")
+
+    def _choose_second(self) -> None:
+        if model := self.selected:
+            lab, stops = self._workspace.lab, model.content == self._second
+            chosen, who = (self._models[0], "No model") if stops else (model, f"“{model.card.name}”")
+            announcement = f"{who} gives a second opinion on results imported from now on."
+            self._workspace.perform(
+                "Saving", lambda progress: choose_second_opinion(lab, chosen), announcement, refresh=True
+            )
 
     def _preview_switch(self) -> None:
         workspace, lab = self._workspace, self._workspace.lab

@@ -20,7 +20,7 @@ from engine.methods.changepoint.parameters import (
     PublishedMarker,
     PublishedParameters,
 )
-from engine.methods.contract import Card, MarkerFit
+from engine.methods.contract import Card, MarkerFit, Stored
 from engine.progress import Progress, in_parallel, silent
 
 VISITS_PER_TASK = 4000
@@ -35,7 +35,7 @@ class ChangePointModel:
     description: str
     parts: tuple[MarkerModel, ...]
     coupling: float
-    second_weight: float
+    spill: float
 
     @property
     def markers(self) -> tuple[str, ...]:
@@ -52,8 +52,7 @@ class ChangePointModel:
             visits = np.flatnonzero(wanted[cohort.starts[block[0]] : cohort.starts[block[1]]])
             return np.array([part.run(women, visits).log_factors for part in self.parts])
 
-        edges = np.searchsorted(cohort.starts, np.arange(0, len(cohort), VISITS_PER_TASK))
-        blocks = list(itertools.pairwise(sorted({*edges.tolist(), len(cohort.starts) - 1})))
+        blocks = cohort.blocks(VISITS_PER_TASK)
         return np.hstack(
             [np.empty((len(self.parts), 0)), *in_parallel(score_block, blocks, "Scoring", progress, threads)]
         )
@@ -61,15 +60,17 @@ class ChangePointModel:
     def combine(self, log_factors: Floats) -> Floats:
         """Average the product of the rising markers' factors over which markers rise (Abrego's equation 2).
 
-        Benign conditions lift several markers at once, so all but the strongest count for less.
+        A benign condition that lifts the strongest lifts another too with the chance `spill`, which limits what
+        that other can add to ln(1 / spill).
         """
         total, normaliser = np.full(log_factors.shape[1], -np.inf), -np.inf
+        with np.errstate(divide="ignore"):
+            discounts = np.maximum(np.logaddexp(np.log1p(-self.spill), np.log(self.spill) + log_factors), 0)
         for rises in itertools.product((False, True), repeat=len(self.parts)):
             rising = np.flatnonzero(rises)
             pairs = len(rising) * (len(rising) - 1) / 2
             log_prior = sum(self.parts[k].parameters.mu_I for k in rising) + self.coupling * pairs
-            seconds = sum(np.maximum(log_factors[k], 0) for k in rising) - log_factors[rising].max(axis=0, initial=0)
-            evidence = sum(log_factors[k] for k in rising) - (1 - self.second_weight) * seconds
+            evidence = sum(log_factors[k] - discounts[k] for k in rising) + discounts[rising].max(axis=0, initial=0)
             total, normaliser = np.logaddexp(total, log_prior + evidence), np.logaddexp(normaliser, log_prior)
         return np.asarray(total - normaliser)
 
@@ -98,17 +99,11 @@ class PooledModel(ChangePointModel):
         return np.asarray(1 / (1 + np.exp(-np.maximum(np.max(log_odds, axis=0), -700))))
 
     def log_factor(self, scores: Floats) -> Floats:
-        return self.calibration.log_factor(strength(scores)) if self.calibration else np.full(len(scores), np.nan)
+        return self.calibration.log_factor(scores) if self.calibration else np.full(len(scores), np.nan)
 
 
-def strength(probabilities: Floats) -> Floats:
-    """Log odds, with the extremes drawn in so that a few of them cannot set a calibration's slope."""
-    bounded = np.clip(probabilities, 1e-15, 1 - 1e-15)
-    return np.asarray(np.arcsinh(np.log(bounded / (1 - bounded)) / 4))
-
-
-def load_default(content: bytes, source: str) -> ChangePointModel:
-    given = DefaultParameters.parse(content, source)
+def load_default(stored: Stored) -> ChangePointModel:
+    given = stored.parse(DefaultParameters)
     parts = tuple(
         MarkerModel(name, marker, given.episode_course, given.duration, given.transform, QUICK)
         for name, marker in given.markers.items()
@@ -117,7 +112,7 @@ def load_default(content: bytes, source: str) -> ChangePointModel:
         "A Bayesian change-point model weighs a steady rise from her own baseline against her usual "
         "variation and passing benign episodes."
     )
-    return ChangePointModel(given, description, parts, given.eta_I, given.second_weight)
+    return ChangePointModel(given, description, parts, given.eta_I, given.spill)
 
 
 def _as_published(
@@ -138,21 +133,21 @@ def _as_published(
     return MarkerModel(name, general, EpisodeCourse(), marker.tau or given.tau, given.transform, FINE)
 
 
-def load_published(content: bytes, source: str) -> ChangePointModel:
-    given = PublishedParameters.parse(content, source)
+def load_published(stored: Stored) -> ChangePointModel:
+    given = stored.parse(PublishedParameters)
     parts = [_as_published(name, marker, given.mu_I, given) for name, marker in given.markers.items()]
     description = (
         "The joint Bayesian change-point model of Abrego et al. (2024) weighs a steady rise from her own "
         "baseline against chance variation. It makes no allowance for benign episodes, so it overstates risk."
     )
-    return ChangePointModel(given, description, tuple(parts), given.eta_I, 1.0)
+    return ChangePointModel(given, description, tuple(parts), given.eta_I, 0.0)
 
 
-def load_pooled(content: bytes, source: str) -> PooledModel:
-    given = PooledParameters.parse(content, source)
+def load_pooled(stored: Stored) -> PooledModel:
+    given = stored.parse(PooledParameters)
     parts = [_as_published(name, m, float(np.log(m.pi / (1 - m.pi))), given) for name, m in given.markers.items()]
     description = (
         "The change-point model of Vázquez et al. (2018) takes the marker most likely to have risen from her own "
         "baseline. Its score is calibrated on women with known outcomes."
     )
-    return PooledModel(given, description, tuple(parts), 0.0, 1.0, given.calibration)
+    return PooledModel(given, description, tuple(parts), 0.0, 0.0, given.calibration)

@@ -121,7 +121,7 @@ class EpisodeCourse(Data):
 class DefaultParameters(Card):
     method: Literal["changepoint"]
     eta_I: Moderate  # noqa: N815
-    second_weight: Share = 1  # on the evidence of each rising marker after the strongest
+    spill: Share = 0  # the chance that a benign condition which lifts one marker lifts another
     duration: LogNormalDuration
     episode_course: EpisodeCourse
     markers: dict[str, DefaultMarker] = Field(min_length=1, max_length=MOST_MARKERS)

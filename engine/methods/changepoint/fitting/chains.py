@@ -9,7 +9,7 @@ import numpy as np
 from engine.columns import Array, Floats
 from engine.errors import RefusalError
 from engine.methods.diagnostics import mixing
-from engine.methods.priors import of_marker
+from engine.methods.priors import Priors, of_marker
 from engine.methods.training import FitSettings
 from engine.progress import Progress, in_parallel, silent
 
@@ -19,8 +19,9 @@ SECONDS_A_TURN = 0.15
 MOST_BYTES_KEPT = 1_500_000_000
 
 
-def iterations_of(draws: Draws, run_length: tuple[int, int]) -> int:
-    return int(next(iter(draws.values())).shape[1]) + run_length[1]
+def settings_used(draws: Draws, run_length: tuple[int, int], priors: Priors) -> dict[str, object]:
+    kept, burn_in = next(iter(draws.values())).shape[1], run_length[1]
+    return {"iterations": kept + burn_in, "burn_in": burn_in, "priors": dict(priors)}
 
 
 def run_chains(

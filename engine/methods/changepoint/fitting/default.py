@@ -11,7 +11,7 @@ from engine.columns import Ints
 from engine.errors import RefusalError
 from engine.methods.changepoint.accounts import NO_EPISODE
 from engine.methods.changepoint.fitting import default_sampler
-from engine.methods.changepoint.fitting.chains import Advance, Draws, iterations_of, run_chains
+from engine.methods.changepoint.fitting.chains import Advance, Draws, run_chains, settings_used
 from engine.methods.changepoint.fitting.default_priors import default_priors, episode_units
 from engine.methods.changepoint.fitting.default_state import (
     CASE_SIDE,
@@ -30,8 +30,8 @@ from engine.methods.changepoint.fitting.default_state import (
 from engine.methods.changepoint.fitting.episodes import VISIT, workings_for
 from engine.methods.changepoint.fitting.replicates import predictive_checks
 from engine.methods.changepoint.fitting.rises import RISE, Weighted
-from engine.methods.changepoint.fitting.second_weight import second_weight
 from engine.methods.changepoint.fitting.series import Series, as_series, spread_of
+from engine.methods.changepoint.fitting.spill import spill
 from engine.methods.changepoint.parameters import DefaultParameters
 from engine.methods.priors import InverseGamma, Prior, Priors, of_marker, packed, prior_draws
 from engine.methods.training import FitSettings, Fitted, Training
@@ -131,7 +131,7 @@ def collapsed(
     draws: Draws, markers: Sequence[str], units: Sequence[float], base: DefaultParameters | None = None
 ) -> dict[str, Any]:
     parameters: dict[str, Any] = (
-        base.model_dump(include={"eta_I", "second_weight", "duration", "markers"}) if base else {"markers": {}}
+        base.model_dump(include={"eta_I", "spill", "duration", "markers"}) if base else {"markers": {}}
     )
     parameters["episode_course"] = {
         "shared": SHARED_SHARE,
@@ -183,9 +183,11 @@ def fit_default(training: Training, settings: FitSettings, progress: Progress) -
     draws = sample(series, settings.markers, priors, settings, run_length, progress, units)
     progress("Checking the fit", 1.0)
     fixed = {of_marker("unit", marker): unit for marker, unit in zip(settings.markers, units, strict=True)}
-    checks = predictive_checks(draws, fixed, series, settings.markers, np.inf, settings.seed)
+    checks = (
+        predictive_checks(draws, fixed, series, settings.markers, np.inf, settings.seed) if training.examine else []
+    )
     parameters = collapsed(draws, settings.markers, units, base)
     if base is None and len(settings.markers) > 1:
-        parameters["second_weight"] = second_weight(parameters, training.labelled(), settings, progress)
-    iterations = iterations_of(draws, run_length)
-    return Fitted(parameters, draws, prior_draws(priors, settings.seed), priors, iterations, run_length[1], checks)
+        parameters["spill"] = spill(parameters, training.labelled(), settings, progress)
+    used, before = settings_used(draws, run_length, priors), prior_draws(priors, settings.seed)
+    return Fitted(parameters, used, draws=draws, prior_draws=before, checks=checks)

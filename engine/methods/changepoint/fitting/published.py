@@ -1,6 +1,5 @@
 """Fit `changepoint-published` (Abrego 2024) and `changepoint-pooled` (Vázquez 2018)."""
 
-import json
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -8,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from engine.errors import RefusalError
-from engine.methods.calibration import calibrate
+from engine.methods.calibrated import with_calibration
 from engine.methods.changepoint.fitting import published_sampler as sampler
-from engine.methods.changepoint.fitting.chains import Advance, Draws, iterations_of, run_chains
+from engine.methods.changepoint.fitting.chains import Advance, Draws, run_chains, settings_used
 from engine.methods.changepoint.fitting.replicates import predictive_checks
 from engine.methods.changepoint.fitting.rises import RISE
 from engine.methods.changepoint.fitting.series import Series, as_series, spread_of
-from engine.methods.changepoint.model import load_pooled, strength
+from engine.methods.changepoint.model import load_pooled
 from engine.methods.priors import Beta, InverseGamma, Normal, Prior, Priors, of_marker, overridden, packed, prior_draws
-from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Fitted, Training
+from engine.methods.training import FitSettings, Fitted, Training
 from engine.progress import Progress
 
 ONSET = {"mu_u": 2.0, "sigma2_u": 0.75**2}
@@ -118,8 +117,12 @@ def fit_published(training: Training, settings: FitSettings, progress: Progress)
     before = prior_draws(priors, settings.seed)
     before["mu_I"] = np.log(before["mu_I"] + 1e-12) - np.log(1 - before["mu_I"] + 1e-12)
     progress("Checking the fit", 1.0)
-    checks = predictive_checks(draws, ONSET, series, markers, settings.longest_rise, settings.seed)
-    return Fitted(parameters, draws, before, priors, iterations_of(draws, run_length), run_length[1], checks)
+    checks = (
+        predictive_checks(draws, ONSET, series, markers, settings.longest_rise, settings.seed)
+        if training.examine
+        else []
+    )
+    return Fitted(parameters, settings_used(draws, run_length, priors), draws=draws, prior_draws=before, checks=checks)
 
 
 def fit_pooled(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
@@ -140,22 +143,17 @@ def fit_pooled(training: Training, settings: FitSettings, progress: Progress) ->
             series, [marker], alone, settings.model_copy(update={"iterations": run_length[0]}), run_length, part
         )
         del own["eta_I"]
-        checks += predictive_checks(own, ONSET, series, [marker], settings.longest_rise, settings.seed)
+        if training.examine:
+            checks += predictive_checks(own, ONSET, series, [marker], settings.longest_rise, settings.seed)
         share = 1 / (1 + np.exp(-own.pop("mu_I")))
         draws |= own | {of_marker("pi", marker): share}
         parameters[marker] = _collapsed(draws, marker, settings) | {"pi": float(share.mean())}
-    pooled = {"tau": _fixed_onset(settings), "markers": parameters}
-    pooled |= _calibration(pooled, training, settings)
-    return Fitted(pooled, draws, prior_draws(priors, settings.seed), priors, *run_length, checks)
-
-
-def _calibration(parameters: dict[str, Any], training: Training, settings: FitSettings) -> dict[str, Any]:
-    """The fit saw no outcomes, so its own scores serve. With too few outcomes, the model gives no risk."""
-    if training.is_case.sum() < FEWEST_CASES or training.is_control.sum() < FEWEST_CONTROLS:
-        return {"disease": "none"}
-    training = training.labelled()
-    content = json.dumps(parameters | {"method": settings.method, "transform": settings.transform}).encode()
-    cohort = training.cohort
-    last = np.isin(np.arange(len(cohort)), cohort.starts[1:] - 1)
-    scores = load_pooled(content, "The fit").score(cohort, last)[last]
-    return {"calibration": calibrate(strength(scores), training.is_case).model_dump()}
+    pooled, used = {"tau": _fixed_onset(settings), "markers": parameters}, settings_used(draws, run_length, priors)
+    fitted = Fitted(pooled, used, draws=draws, prior_draws=prior_draws(priors, settings.seed), checks=checks)
+    if not training.has_outcomes:
+        return fitted
+    # The fit saw no outcomes, so its own scores serve.
+    scores = load_pooled(fitted.stored(settings)).score(
+        training.cohort, np.ones(len(training.cohort), dtype=bool), progress
+    )
+    return with_calibration(fitted, scores, training, settings)

@@ -1,0 +1,59 @@
+"""The options that `fit` and `evaluate` share."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from engine.errors import RefusalError
+from engine.formatting import quoted
+
+Count = Annotated[int | None, typer.Option(metavar="N", show_default="the method's")]
+
+
+def names(text: str, joint: str = ",") -> list[str]:
+    return [name.strip() for name in text.split(joint) if name.strip()]
+
+
+def _cutoff(text: str) -> tuple[str, float]:
+    marker, _, number = text.rpartition("=")
+    try:
+        return marker.strip(), float(number)
+    except ValueError:
+        raise RefusalError(f"{quoted(text)} is not a cut-off.", "Write it as 30 or as CA125=30.") from None
+
+
+@dataclass(frozen=True)
+class Fitting:
+    transform: Annotated[Literal["log", "none"], typer.Option(help="none for values already on a log scale.")] = "log"
+    disease: Literal["ovarian", "pancreatic", "none"] | None = None
+    seed: Annotated[int, typer.Option(metavar="N")] = 1
+    horizon_months: Annotated[
+        float | None,
+        typer.Option("--horizon", metavar="MONTHS", help="From a case's last sample to diagnosis.", show_default="12"),
+    ] = None
+    chains: Annotated[int, typer.Option(metavar="N")] = 2
+    iterations: Count = None
+    burn_in: Count = None
+    priors: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Priors in place of the defaults.")] = None
+    anchor: Annotated[
+        Literal["sample", "diagnosis"], typer.Option(help="Published model: a rise is timed up to this.")
+    ] = "sample"
+    longest_rise: Annotated[float, typer.Option(metavar="YEARS", help="Published model: the earliest onset.")] = 5
+    learn_onset: Annotated[bool, typer.Option("--learn-onset", help="Published model: fit the onset's spread.")] = False
+    units: Count = None
+    dropout: Annotated[float | None, typer.Option(metavar="SHARE", show_default="the method's")] = None
+    epochs: Count = None
+    batch: Count = None
+    search: Annotated[bool, typer.Option("--search", help="Networks: choose the settings by cross-validation.")] = False
+    cutoffs: Annotated[
+        list[str] | None, typer.Option("--cutoff", metavar="MARKER=X", help="For the cutoff method. Repeatable.")
+    ] = None
+    coefficients: Annotated[Literal["refit", "published"], typer.Option(help="For the panel method.")] = "refit"
+
+    def settings(self) -> dict[str, Any]:
+        from engine.workflows.fitting import read_priors
+
+        read = {"priors": self.priors and read_priors(self.priors), "cutoffs": dict(map(_cutoff, self.cutoffs or []))}
+        return asdict(self) | read

@@ -1,0 +1,61 @@
+"""A marker's healthy level and spread, and the baseline that a woman's earlier results imply (Blyuss 2018)."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field
+
+from engine.cohort import Cohort
+from engine.columns import Floats, Ints, known
+from engine.datafiles import Data
+from engine.methods.training import FitSettings, Training
+
+
+def on_log_scale(results: Floats, transform: str) -> Floats:
+    return np.log(results) if transform == "log" else results
+
+
+class Baseline(Data):
+    mu: Annotated[float, Field(ge=-1e6, le=1e6)]
+    sigma2: Annotated[float, Field(ge=1e-12, le=1e12)]  # within a woman
+    tau2: Annotated[float, Field(ge=0, le=1e12)]  # between women
+
+    @classmethod
+    def of(cls, woman: Ints, values: Floats) -> Self:
+        """Without serial results all the variance counts as her own, so her history is given no weight."""
+        woman, values = woman[known(values)], values[known(values)]
+        changes = np.diff(values)[np.diff(woman) == 0]
+        total = max(float(values.var(ddof=1)), 1e-12)
+        within = max(float(changes.var(ddof=1)) / 2, total / 1e4, 1e-12) if len(changes) > 1 else total
+        return cls(mu=float(values.mean()), sigma2=within, tau2=max(total - within, 0))
+
+    @property
+    def spread(self) -> float:
+        return float(np.sqrt(self.sigma2 + self.tau2))
+
+    def expectation(self, count: Floats, total: Floats) -> tuple[Floats, Floats]:
+        """The mean and SD of a healthy woman's next result, after `count` that sum to `total`."""
+        trust = count * self.tau2 / (self.sigma2 + count * self.tau2)
+        mean = (1 - trust) * self.mu + trust * total / np.maximum(count, 1)
+        return mean, np.sqrt(self.sigma2 + self.tau2 * (1 - trust))
+
+
+def healthy_baselines(training: Training, settings: FitSettings) -> dict[str, Baseline]:
+    healthy = training.take(training.is_healthy).cohort
+    return {
+        marker: Baseline.of(healthy.woman, on_log_scale(healthy.results[marker], settings.transform))
+        for marker in settings.markers
+    }
+
+
+def earlier_sum(cohort: Cohort, values: Floats) -> Floats:
+    """Of her values before each visit. It is added up woman by woman, so that no other's can change its rounding."""
+    total, addends = np.zeros(len(cohort)), np.nan_to_num(values)
+    visits = cohort.starts[:-1]
+    while len(visits := visits[visits + 1 < cohort.starts[cohort.woman[visits] + 1]] + 1):
+        total[visits] = total[visits - 1] + addends[visits - 1]
+    return total
+
+
+def earlier_count(cohort: Cohort, values: Floats) -> Floats:
+    return earlier_sum(cohort, known(values).astype(float))

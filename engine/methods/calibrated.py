@@ -1,0 +1,115 @@
+"""For methods whose score is not itself a likelihood ratio: scoring in blocks, and calibration out of fold."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from engine.cohort import Cohort
+from engine.columns import Floats, Ints, Mask, known
+from engine.methods.baselines import Baseline, on_log_scale
+from engine.methods.calibration import Calibration, calibrate
+from engine.methods.contract import Card, MarkerFit, Model, Stored
+from engine.methods.examples import whole_histories
+from engine.methods.training import FitSettings, Fitted, Training
+from engine.progress import Progress, in_parallel, side_by_side, silent
+
+VISITS_PER_TASK = 8000
+FOLDS = 5
+BAND_SDS = 1.96
+
+
+class CalibratedCard(Card):
+    markers: dict[str, Baseline] = Field(min_length=1)
+    calibration: Calibration | None = None  # none if it was fitted without cases
+
+
+Parameters = TypeVar("Parameters", bound=CalibratedCard)
+
+
+@dataclass(frozen=True)
+class CalibratedModel(ABC, Generic[Parameters]):
+    card: Parameters
+    description: str
+
+    @abstractmethod
+    def scores_at(self, cohort: Cohort, visits: Ints) -> Floats:
+        """`cohort` has its results on the log scale."""
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        return tuple(self.card.markers)
+
+    def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
+        def score_block(block: tuple[int, int]) -> Floats:
+            visits = np.flatnonzero(wanted[cohort.starts[block[0]] : cohort.starts[block[1]]])
+            women = logged(cohort.women(*block), self.markers, self.card.transform)
+            return self.scores_at(women, visits) if len(visits) else np.empty(0)
+
+        scores = np.full(len(cohort), np.nan)
+        blocks = in_parallel(score_block, cohort.blocks(VISITS_PER_TASK), "Scoring", progress, threads)
+        scores[wanted] = np.concatenate([np.empty(0), *blocks])
+        return scores
+
+    def log_factor(self, scores: Floats) -> Floats:
+        return self.card.calibration.log_factor(scores) if self.card.calibration else np.full(len(scores), np.nan)
+
+    def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
+        """These methods fit no rise. The band is the range that her results before the latest would predict."""
+        fits = {}
+        for marker, baseline in self.card.markers.items():
+            values = on_log_scale(woman.results[marker], self.card.transform)
+            if len(values := values[known(values)]):
+                earlier = np.full(len(woman), len(values) - 1.0), np.full(len(woman), values[:-1].sum())
+                mean, sd = baseline.expectation(*earlier)
+                curves = (mean + side * BAND_SDS * sd for side in (0, -1, 1))
+                centre, low, high = (np.exp(curve) if self.card.transform == "log" else curve for curve in curves)
+                surprise = float((values[-1] - mean[-1]) / sd[-1])
+                fits[marker] = MarkerFit(surprise - 1, centre, low, high, len(values) > 1, None)
+        return fits
+
+
+def logged(cohort: Cohort, markers: tuple[str, ...] | list[str], transform: str) -> Cohort:
+    return replace(cohort, results=cohort.results | {m: on_log_scale(cohort.results[m], transform) for m in markers})
+
+
+def fit_and_calibrate(
+    learn: Callable[[Training, FitSettings, Progress], Fitted],
+    load: Callable[[Stored], Model],
+    training: Training,
+    settings: FitSettings,
+    progress: Progress,
+    sees_repeats: bool = False,
+) -> Fitted:
+    """Learn from everyone, and calibrate on each woman's scores from a model that was learned without her."""
+    if not training.has_outcomes:
+        return learn(training, settings, progress)
+    used = training.is_case | training.is_control
+    fold = np.where(used, training.folds(FOLDS, [settings.seed]), -1)
+    held_out = np.full(len(training.cohort), np.nan)
+
+    def learn_without(number: int, progress: Progress) -> Fitted:
+        fitted = learn(
+            replace(training.take(used & (fold != number)), examine=training.examine and number == FOLDS),
+            settings,
+            progress,
+        )
+        wanted = (fold == number)[training.cohort.woman]
+        held_out[wanted] = load(fitted.stored(settings)).score(training.cohort, wanted, threads=1)[wanted]
+        return fitted
+
+    whole = side_by_side(learn_without, range(FOLDS, -1, -1), "Fitting and calibrating", progress)[0]
+    return with_calibration(whole, held_out, training, settings, sees_repeats)
+
+
+def with_calibration(
+    fitted: Fitted, held_out: Floats, training: Training, settings: FitSettings, sees_repeats: bool = False
+) -> Fitted:
+    """A method that cannot tell a repeat from a routine visit is calibrated on the routine ones, as in the papers."""
+    examples = whole_histories(training, settings)
+    examples = examples.take(examples.is_routine | sees_repeats)
+    calibration = calibrate(held_out[examples.visit], examples).model_dump()
+    return replace(fitted, parameters=fitted.parameters | {"calibration": calibration}, held_out=held_out)

@@ -1,0 +1,73 @@
+"""A fixed cut-off on the latest result: the rule that the other methods are meant to beat."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from engine.cohort import Cohort
+from engine.columns import Floats, Ints
+from engine.datafiles import Finding
+from engine.errors import RefusalError
+from engine.formatting import listed, plain_number
+from engine.methods.baselines import healthy_baselines, on_log_scale
+from engine.methods.calibrated import CalibratedCard, CalibratedModel, fit_and_calibrate
+from engine.methods.contract import Stored
+from engine.methods.training import FitSettings, Fitted, Training
+from engine.progress import Progress
+
+USUAL = {"CA125": 35.0, "CA19-9": 37.0}  # U/mL
+HEALTHY_SHARE_BELOW = 0.975  # for any other marker
+
+
+class CutoffCard(CalibratedCard):
+    cutoffs: dict[str, float]
+
+    @model_validator(mode="after")
+    def _one_for_each_marker(self) -> Self:
+        if set(self.cutoffs) != set(self.markers) or (self.transform == "log" and min(self.cutoffs.values()) <= 0):
+            raise ValueError("each marker needs a cut-off above zero")
+        return self
+
+
+class CutoffModel(CalibratedModel[CutoffCard]):
+    def scores_at(self, cohort: Cohort, visits: Ints) -> Floats:
+        """ln of the result over its cut-off; with several markers, the highest."""
+        limits = on_log_scale(np.array(list(self.card.cutoffs.values())), self.card.transform)
+        each = [cohort.results[marker][visits] - limit for marker, limit in zip(self.card.cutoffs, limits, strict=True)]
+        return np.asarray(np.fmax.reduce(each))
+
+
+def load_cutoff(stored: Stored) -> CutoffModel:
+    card = stored.parse(CutoffCard)
+    limits = listed([f"{marker} {plain_number(limit)}" for marker, limit in card.cutoffs.items()])
+    return CutoffModel(card, f"Her latest result is set against a fixed cut-off ({limits}), whatever her history.")
+
+
+def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+    healthy = training.take(training.is_healthy).cohort.results
+    given = (USUAL if settings.transform == "log" else {}) | settings.cutoffs
+    cutoffs = {
+        m: given.get(m, float(f"{np.nanquantile(healthy[m], HEALTHY_SHARE_BELOW):.4g}")) for m in settings.markers
+    }
+    rows = [
+        [marker, plain_number(limit), f"{np.sum(healthy[marker] < limit) / np.sum(~np.isnan(healthy[marker])):.1%}"]
+        for marker, limit in cutoffs.items()
+    ]
+    parameters = {
+        "markers": {
+            marker: baseline.model_dump() for marker, baseline in healthy_baselines(training, settings).items()
+        },
+        "cutoffs": cutoffs,
+        "categories": {"fixed": {"elevated": 0}},
+    }
+    return Fitted(
+        parameters,
+        findings=[Finding(title="Cut-offs", headers=["Marker", "Cut-off", "Healthy results below it"], rows=rows)],
+    )
+
+
+def fit_cutoff(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+    if settings.transform == "log" and min(settings.cutoffs.values(), default=1) <= 0:
+        raise RefusalError("A cut-off must be above zero.")
+    return fit_and_calibrate(_learn, load_cutoff, training, settings, progress)

@@ -1,0 +1,128 @@
+"""The histories that a method learns from, weighted so that the study's design cannot give the label away.
+
+Controls usually have more samples than cases, and may differ in age, intervals and which markers were measured.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.cohort import Cohort
+from engine.columns import Columns, Floats, Ints, Mask, known, previous_row
+from engine.methods.logistic import logistic, regress
+from engine.methods.training import FEWEST_CASES, FitSettings, Training
+
+LONGEST_HISTORY = 12  # visits
+MOST_BALANCED_MARKERS = 8
+SAME_DAY = 0.002  # years
+
+
+@dataclass
+class Examples(Columns):
+    visit: Ints  # the history ends here
+    length: Ints
+    is_routine: Mask
+    is_case: Mask
+    weight: Floats
+
+
+def routine_interval(training: Training) -> float:
+    """Years between a healthy woman's visits."""
+    cohort = training.cohort
+    intervals = cohort.intervals[training.is_healthy[cohort.woman]]
+    return float(np.median(intervals[known(intervals)])) if known(intervals).any() else 1.0
+
+
+def _is_routine(training: Training) -> Mask:
+    """A visit in under half the usual interval is a repeat, called because of the one before."""
+    return ~(training.cohort.intervals < routine_interval(training) / 2)
+
+
+def case_visits(training: Training, horizon_months: float | None) -> Mask:
+    """Those within the horizon of diagnosis. Without both, her last routine visit and its repeats."""
+    cohort, woman = training.cohort, training.cohort.woman
+    years_to_go = training.diagnosis_age[woman] - cohort.age
+    last_routine = previous_row(woman, _is_routine(training))[cohort.last_visits]
+    near = np.arange(len(cohort)) >= last_routine[woman]
+    if horizon_months:
+        near = np.where(known(years_to_go), years_to_go <= horizon_months / 12 + SAME_DAY, near)
+    return np.asarray(training.is_case[woman] & near)
+
+
+def longest_history(training: Training) -> int:
+    """The most visits that a fair share of the cases have. Beyond it, a method would be guessing."""
+    lengths = np.diff(training.cohort.starts)[training.is_case]
+    return min(int(np.quantile(lengths, 0.85, method="lower")), LONGEST_HISTORY)
+
+
+def whole_histories(training: Training, settings: FitSettings) -> Examples:
+    """Every control's visit and every case's near diagnosis, each with all that went before it."""
+    cohort = training.cohort
+    visit = np.flatnonzero(case_visits(training, settings.horizon_months) | training.is_control[cohort.woman])
+    return _balanced(training, settings, visit, cohort.lengths[visit])
+
+
+def cut_histories(training: Training, settings: FitSettings, longest: int, most_controls: int) -> Examples:
+    """The same visits, with histories that start at each earlier routine visit, so that cases come in every length."""
+    cohort, random = training.cohort, np.random.default_rng(settings.seed)
+    is_case = case_visits(training, settings.horizon_months)
+    ends = np.flatnonzero(is_case | training.is_control[cohort.woman])
+    lengths = np.arange(1, longest + 1)
+    begins_well = _is_routine(training)[np.maximum(ends[:, None] - lengths + 1, 0)] | (lengths == longest)
+    row, column = np.nonzero((lengths <= cohort.lengths[ends, None]) & begins_well)
+    visit, length = ends[row], lengths[column]
+    # Short histories are the commonest, so they are thinned the most.
+    controls = np.bincount(length[~is_case[visit]], minlength=longest + 1)
+    kept = is_case[visit] | (random.random(len(visit)) * controls[length] < most_controls / longest)
+    return _balanced(training, settings, visit[kept], length[kept])
+
+
+def _balanced(training: Training, settings: FitSettings, visit: Ints, length: Ints) -> Examples:
+    """Overlap weights (Li, Morgan and Zaslavsky 2018) give cases and controls the same mix of designs.
+
+    Each side's routine visits sum to 1, since an annual incidence counts a cancer once. Repeats take the weight of
+    a routine visit like them, so that how much commoner they are in cases is kept.
+    """
+    cohort, is_routine = training.cohort, _is_routine(training)
+    is_case, routine = training.is_case[cohort.woman[visit]], is_routine[visit]
+    if min((routine & is_case).sum(), (routine & ~is_case).sum()) < FEWEST_CASES / 2:
+        is_routine, routine = np.ones_like(is_routine), np.ones_like(routine)
+    so_far = np.append(0, np.cumsum(is_routine))
+    rounds = np.clip(so_far[visit + 1] - so_far[visit + 1 - length], 1, LONGEST_HISTORY)
+    age = (cohort.age[visit] - cohort.age[visit].mean()) / 10
+    lateness = np.log(np.maximum(cohort.intervals[visit], SAME_DAY) / routine_interval(training))
+    design = np.column_stack(
+        [
+            *(rounds == count for count in np.unique(rounds)),
+            age,
+            age**2,
+            np.where(routine & (length > 1), lateness, 0),
+            *(known(cohort.results[marker][visit]) for marker in settings.markers[:MOST_BALANCED_MARKERS]),
+        ]
+    )
+
+    def shares(weight: Floats) -> Floats:
+        totals = np.bincount(is_case[routine], weight[routine])
+        return np.asarray(weight / totals[is_case.astype(int)])
+
+    equal = shares(np.ones(len(visit)))[routine] * (routine & is_case).sum()
+    chance = logistic(regress(design[routine], is_case[routine], equal, ridge=0.02).log_odds(design))
+    return Examples(visit, length, routine, is_case, shares(np.where(is_case, 1 - chance, chance)))
+
+
+def effective_count(weight: Floats) -> float:
+    return float(weight.sum() ** 2 / (weight @ weight))
+
+
+def as_counts(examples: Examples, cases: float, controls: float) -> Floats:
+    """The weights, scaled to stand for that many cases and controls."""
+    is_case, weight = examples.is_case, examples.weight
+    return np.asarray(weight * np.where(is_case, cases / weight[is_case].sum(), controls / weight[~is_case].sum()))
+
+
+def window(cohort: Cohort, values: Floats, visit: Ints, length: Ints, width: int) -> Floats:
+    """A row for each history, ending in the last column, with NaN before it begins."""
+    back = np.arange(width)[::-1]
+    return np.where(
+        back < np.minimum(length, cohort.lengths[visit])[:, None], values[np.maximum(visit[:, None] - back, 0)], np.nan
+    )

@@ -1,0 +1,1 @@
+"""The dysregulation panel of Russell et al. (2019)."""

@@ -1,0 +1,1 @@
+"""Recurrent networks: trained in numba, and scored by onnxruntime."""

@@ -1,0 +1,215 @@
+"""Back-propagation through time, and Adam, for one recurrent layer a branch and a shared output.
+
+Abrego 2024, equations 14 to 22; with one gate in place of four, it is the tanh RNN of Vázquez 2018.
+The batch is the last axis everywhere, so that each gate is one contiguous run for the vector unit.
+A branch's weights are one matrix, of rows by gate (in ONNX's order: input, output, forget, cell) and of columns
+for its state, its inputs and a bias. The output's weights and bias follow the last branch's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from engine.columns import Array
+from engine.methods.compiled import allocating_kernel, kernel
+
+# Single-precision constants keep single-precision arrays so, and leave double-precision ones double.
+ONE, HALF, SATURATED = np.float32(1), np.float32(0.5), np.float32(9)
+FIRST_DECAY, SECOND_DECAY, EPSILON = np.float32(0.9), np.float32(0.999), np.float32(1e-7)
+WEIGHT_DECAY = 0.25  # without it, a network learns the noise of the cases that have no rise
+
+
+def _lambert(depth: int) -> tuple[tuple[np.float32, ...], tuple[np.float32, ...]]:
+    """tanh(x)/x as a ratio of polynomials in x², from Lambert's continued fraction; the highest power first."""
+    top, bottom = Polynomial([0.0]), Polynomial([1.0])
+    for odd in range(2 * depth - 1, 0, -2):
+        top, bottom = bottom, odd * bottom + Polynomial([0.0, 1.0]) * top
+    return tuple(np.float32(top.coef[::-1] / bottom.coef[0])), tuple(np.float32(bottom.coef[::-1] / bottom.coef[0]))  # type: ignore[arg-type]
+
+
+TOP, BOTTOM = _lambert(15)
+
+
+class Work(NamedTuple):
+    """Room for one batch. All but the last three are by branch and step."""
+
+    fed: Array  # her state, then the step's inputs, then 1
+    gates: Array
+    cells: Array
+    squashed: Array  # tanh of the cell
+    gate_errors: Array
+    fed_errors: Array
+    cell_errors: Array
+
+
+def workspace(branches: int, longest: int, inputs: int, units: int, gates: int, batch: int, dtype: type) -> Work:
+    steps, fed = (branches, longest + 1), units + inputs + 1
+    shapes = [(*steps, fed, batch), (*steps, gates * units, batch), (*steps, units * batch), (*steps, units * batch)]
+    work = Work(*(np.zeros(s, dtype) for s in [*shapes, (gates * units, batch), (fed, batch), (units * batch,)]))
+    work.fed[:, :, -1] = 1
+    return work
+
+
+@kernel
+def _tanh(x: np.float32) -> np.float32:
+    """Good to 3e-7, and several times quicker than the library's because it vectorises."""
+    x = min(max(x, -SATURATED), SATURATED)
+    s = x * x
+    top = ((((((TOP[0] * s + TOP[1]) * s + TOP[2]) * s + TOP[3]) * s + TOP[4]) * s + TOP[5]) * s + TOP[6]) * s + TOP[7]
+    bottom = ((BOTTOM[0] * s + BOTTOM[1]) * s + BOTTOM[2]) * s + BOTTOM[3]
+    return x * top / ((((bottom * s + BOTTOM[4]) * s + BOTTOM[5]) * s + BOTTOM[6]) * s + BOTTOM[7])
+
+
+@kernel
+def _activate(gates: Array, size: int) -> None:
+    """tanh for the last gate, and the sigmoid for any before it."""
+    sigmoids, last = gates[: len(gates) - size], gates[len(gates) - size :]
+    for k in range(len(sigmoids)):
+        sigmoids[k] = HALF + HALF * _tanh(HALF * sigmoids[k])
+    for k in range(size):
+        last[k] = _tanh(last[k])
+
+
+@kernel
+def _remember(gates: Array, before: Array, cell: Array, squashed: Array, state: Array) -> None:
+    size = len(cell)
+    entry, exit_, forget, offer = gates[:size], gates[size:], gates[2 * size :], gates[3 * size :]
+    for k in range(size):
+        cell[k] = forget[k] * before[k] + entry[k] * offer[k]
+    for k in range(size):
+        squashed[k] = _tanh(cell[k])
+    for k in range(size):
+        state[k] = exit_[k] * squashed[k]
+
+
+@kernel
+def _blame_gates(
+    gates: Array, before: Array, squashed: Array, state_error: Array, cell_error: Array, out: Array
+) -> None:
+    """`cell_error` comes in from the next step, and goes out to the one before."""
+    size = len(cell_error)
+    entry, exit_, forget, offer = gates[:size], gates[size:], gates[2 * size :], gates[3 * size :]
+    to_entry, to_exit, to_forget, to_offer = out[:size], out[size:], out[2 * size :], out[3 * size :]
+    for k in range(size):
+        cell_error[k] += state_error[k] * exit_[k] * (ONE - squashed[k] * squashed[k])
+    for k in range(size):
+        to_exit[k] = state_error[k] * squashed[k] * exit_[k] * (ONE - exit_[k])
+    for k in range(size):
+        to_entry[k] = cell_error[k] * offer[k] * entry[k] * (ONE - entry[k])
+    for k in range(size):
+        to_offer[k] = cell_error[k] * entry[k] * (ONE - offer[k] * offer[k])
+    for k in range(size):
+        to_forget[k] = cell_error[k] * before[k] * forget[k] * (ONE - forget[k])
+    for k in range(size):
+        cell_error[k] *= forget[k]
+
+
+@allocating_kernel
+def forward(weights: Array, histories: Array, rows: Array, steps: int, kept: Array, work: Work) -> Array:
+    """The log odds of the last `steps` steps of some histories, which are by row, step, branch and input.
+
+    `kept` is the dropout's factor for each branch, unit and row.
+    """
+    branches, units, batch = kept.shape
+    height, width, size = work.gates.shape[2], work.fed.shape[2], units * batch
+    matrices = weights[: branches * height * width].reshape(branches, height, width)
+    output, first = weights[matrices.size :], histories.shape[1] - steps
+    log_odds = np.full(batch, output[-1])
+    for branch in range(branches):
+        fed, cells = work.fed[branch], work.cells[branch]
+        for step in range(steps):
+            for row in range(batch):
+                for k in range(histories.shape[3]):
+                    fed[step, units + k, row] = histories[rows[row], first + step, branch, k]
+            gates = np.dot(matrices[branch], fed[step], work.gates[branch, step]).reshape(-1)
+            _activate(gates, size)
+            state = fed[step + 1].reshape(-1)
+            if height > units:
+                _remember(gates, cells[step], cells[step + 1], work.squashed[branch, step], state)
+            else:
+                for k in range(size):
+                    state[k] = gates[k]
+        for unit in range(units):
+            for row in range(batch):
+                log_odds[row] += output[branch * units + unit] * kept[branch, unit, row] * fed[steps, unit, row]
+    return log_odds
+
+
+@allocating_kernel
+def backward(weights: Array, errors: Array, steps: int, kept: Array, work: Work, gradient: Array) -> None:
+    """From the loss's slope in each row's log odds, after `forward`."""
+    branches, units, batch = kept.shape
+    height, width, size = work.gates.shape[2], work.fed.shape[2], units * batch
+    matrices = weights[: branches * height * width].reshape(branches, height, width)
+    output, to_output = weights[matrices.size :], gradient[matrices.size :]
+    part = np.empty((height, width), weights.dtype)
+    gate_errors, state_error, flat_part = work.gate_errors.reshape(-1), work.fed_errors.reshape(-1), part.reshape(-1)
+    gradient[:] = 0
+    to_output[-1] = errors.sum()
+    for branch in range(branches):
+        fed, to_matrix = work.fed[branch], gradient[branch * part.size :]
+        for unit in range(units):
+            for row in range(batch):
+                error = errors[row] * kept[branch, unit, row]
+                to_output[branch * units + unit] += error * fed[steps, unit, row]
+                work.fed_errors[unit, row] = error * output[branch * units + unit]
+        work.cell_errors[:] = 0
+        for step in range(steps - 1, -1, -1):
+            gates = work.gates[branch, step].reshape(-1)
+            if height > units:
+                before, squashed = work.cells[branch, step], work.squashed[branch, step]
+                _blame_gates(gates, before, squashed, state_error, work.cell_errors, gate_errors)
+            else:
+                for k in range(size):
+                    gate_errors[k] = state_error[k] * (ONE - gates[k] * gates[k])
+            np.dot(work.gate_errors, fed[step].T, part)
+            for k in range(part.size):
+                to_matrix[k] += flat_part[k]
+            if step:
+                np.dot(matrices[branch].T, work.gate_errors, work.fed_errors)
+
+
+@kernel
+def _adam(weights: Array, gradient: Array, first: Array, second: Array, rate: float, count: int) -> None:
+    """With decoupled weight decay. `count` is the number of this update, from 1."""
+    step = np.float32(rate * np.sqrt(1 - float(SECOND_DECAY) ** count) / (1 - float(FIRST_DECAY) ** count))
+    shrink = np.float32(1 - rate * WEIGHT_DECAY)
+    for k in range(len(weights)):
+        # The tiny terms keep an idle weight's moments from going subnormal, which is very slow.
+        first[k] = FIRST_DECAY * first[k] + (ONE - FIRST_DECAY) * gradient[k] + np.float32(1e-30)
+        second[k] = SECOND_DECAY * second[k] + (ONE - SECOND_DECAY) * gradient[k] * gradient[k] + np.float32(1e-30)
+        weights[k] = shrink * weights[k] - step * first[k] / (np.sqrt(second[k]) + EPSILON)
+
+
+class Batches(NamedTuple):
+    """Every history in a batch has the same length."""
+
+    rows: Array
+    steps: Array
+    kept: Array
+    rates: Array
+
+
+@allocating_kernel
+def descend(
+    weights: Array,
+    moments: Array,
+    done: int,
+    histories: Array,
+    is_case: Array,
+    batches: Batches,
+    work: Work,
+    losses: Array,
+) -> None:
+    """One update for each batch, after `done` earlier ones. `losses` gets the mean cross-entropy of each."""
+    gradient = np.empty_like(weights)
+    losses[:] = 0
+    for number, rows in enumerate(batches.rows):
+        errors = forward(weights, histories, rows, batches.steps[number], batches.kept[number], work)
+        for row in range(len(rows)):
+            label, log_odds = is_case[rows[row]], float(errors[row])
+            losses[number] += np.logaddexp(0.0, -log_odds if label else log_odds) / len(rows)
+            errors[row] = (1 / (1 + np.exp(-log_odds)) - label) / len(rows)
+        backward(weights, errors, batches.steps[number], batches.kept[number], work, gradient)
+        _adam(weights, gradient, moments[0], moments[1], batches.rates[number], done + number + 1)

@@ -1,0 +1,94 @@
+"""Fit `lstm` (Abrego 2024) and `rnn` (Vázquez 2018), with or without the papers' search."""
+
+import itertools
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from engine.columns import known
+from engine.datafiles import Finding
+from engine.methods.baselines import healthy_baselines
+from engine.methods.calibrated import fit_and_calibrate, logged
+from engine.methods.examples import cut_histories, longest_history, routine_interval, whole_histories
+from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
+from engine.methods.recurrent.network import Plan, train
+from engine.methods.training import FitSettings, Fitted, Training
+from engine.progress import Progress, side_by_side
+from engine.roc import auc
+
+DEFAULT = Plan(units=10, dropout=0.2, epochs=15, batch=32)
+PAPER_BATCH = 12
+GRID = {"units": (10, 20, 30), "dropout": (0.2, 0.4, 0.6), "epochs": (20, 50, 100)}  # Vázquez's
+SEARCH_FOLDS = 10
+MOST_CONTROLS = 60_000  # histories
+EPOCH_SIZES = (400, 20_000)  # histories: twice as many as the cases give, within these
+HIDDEN_SHARE = 0.15
+
+
+def _given(settings: FitSettings) -> dict[str, float]:
+    return settings.model_dump(include=set(asdict(DEFAULT)), exclude_none=True)
+
+
+def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+    cohort, random = (
+        logged(training.cohort, settings.markers, settings.transform),
+        np.random.default_rng([settings.seed, 1]),
+    )
+    card = NetworkCard.model_validate(
+        {
+            "method": settings.method,
+            "markers": healthy_baselines(training, settings),
+            "longest": longest_history(training),
+            "routine_interval": routine_interval(training),
+            "ages": np.quantile(cohort.age, (0.01, 0.99)).tolist(),
+        }
+    )
+    examples = cut_histories(training, settings, card.longest, MOST_CONTROLS)
+    per_epoch = int(np.clip(2 * examples.is_case.sum(), *EPOCH_SIZES))
+    # Some histories lose a marker, so that the network can judge a woman who never had it measured.
+    # Cases are few, so each gets several chances to.
+    copies = np.where(examples.is_case, 1 if len(card.markers) == 1 else 4, 1)
+    examples = replace(examples, weight=examples.weight / copies).take(np.repeat(np.arange(len(examples)), copies))
+    hidden = random.random((len(examples), len(card.markers))) < HIDDEN_SHARE
+    measured = np.column_stack([known(cohort.results[marker][examples.visit]) for marker in card.markers])
+    hidden &= (measured & ~hidden).any(axis=1, keepdims=True)
+    histories = network_inputs(card, cohort, examples.visit, examples.length, card.longest, hidden)
+    plan = replace(DEFAULT, **_given(settings))  # type: ignore[arg-type]
+    network, losses = train(settings.method, histories, examples, per_epoch, plan, settings.seed, progress)
+    parameters = card.model_dump(include={"markers", "longest", "routine_interval", "ages"})
+    return Fitted(parameters, settings=asdict(plan), graphs={GRAPH: network.graph()}, losses=losses)
+
+
+def _search(training: Training, settings: FitSettings, progress: Progress) -> tuple[FitSettings, Finding]:
+    """The settings with the best mean AUC on held-out women. Any that the user has set are not varied."""
+    given = {"batch": PAPER_BATCH} | _given(settings)
+    grid = {name: [given[name]] if name in given else values for name, values in GRID.items()}
+    options = [given | dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+    folds = min(SEARCH_FOLDS, int(training.is_case.sum()))
+    fold, examples = training.folds(folds, [settings.seed, 2]), whole_histories(training, settings)
+
+    def held_out_auc(task: tuple[dict[str, float], int], progress: Progress) -> float:
+        fitted = _learn(training.take(fold != task[1]), settings.model_copy(update=task[0]), progress)
+        wanted = (fold == task[1])[training.cohort.woman]
+        scores = load_network(fitted.stored(settings)).score(training.cohort, wanted)
+        tested = examples.take(wanted[examples.visit])
+        return auc(scores[tested.visit], tested.is_case, tested.weight)
+
+    tasks = list(itertools.product(options, range(folds)))
+    aucs = np.reshape(side_by_side(held_out_auc, tasks, "Searching", progress), (-1, folds)).mean(axis=1)
+    order = np.argsort(-aucs, kind="stable")
+    rows = [[*(f"{options[at][name]:g}" for name in GRID), f"{aucs[at]:.3f}"] for at in order]
+    finding = Finding(
+        title=f"The search, by {folds}-fold cross-validation", headers=[*map(str.title, GRID), "AUC"], rows=rows
+    )
+    return settings.model_copy(update=options[order[0]]), finding
+
+
+def fit_network(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+    findings = []
+    if settings.search:
+        settings, finding = _search(training, settings, progress)
+        findings.append(finding)
+    return replace(
+        fit_and_calibrate(_learn, load_network, training, settings, progress, sees_repeats=True), findings=findings
+    )

@@ -1,0 +1,29 @@
+"""Tables of results, one under another."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from engine.datafiles import Finding
+from ovscreen_gui.tables import Cell, Table
+from ovscreen_gui.widgets import clear, column, label
+
+MOST_ROWS_UNSCROLLED = 16
+
+
+class FindingsView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._stack = column(spacing=6)
+        self.setLayout(self._stack)
+
+    def show_findings(self, findings: Sequence[Finding]) -> None:
+        clear(self._stack)
+        for finding in findings:
+            table = Table(finding.title)
+            table.fill_with(finding.headers, [list(map(Cell, row)) for row in finding.rows], most=MOST_ROWS_UNSCROLLED)
+            self._stack.addWidget(label(finding.title, "strong", wrap=True))
+            self._stack.addWidget(table)
+            if finding.note:
+                self._stack.addWidget(label(finding.note, "caption", wrap=True))
+        self.setVisible(bool(findings))
