@@ -7,6 +7,7 @@ from pathlib import Path
 from measure import Verdicts, note, ovscreen, run, timed
 
 VISITS = 347_000
+MODELS = Path(__file__).parents[1] / "resources" / "models"
 READ_SETUP = """
 from pathlib import Path
 from engine.progress import silent
@@ -41,9 +42,11 @@ def main(folder: Path) -> None:
         "pandas.read_excel, openpyxl",
         timed("import pandas", f"pandas.read_excel({str(workbook)!r}, engine='openpyxl')"),
     )
-    whole = note("ovscreen score, whole process", ovscreen("score", workbook, "--out", folder / "scores.csv"))
-    verdicts.check("score ÷ openpyxl", whole.seconds / peer.seconds, high=0.5)
-    verdicts.check("score, MiB", whole.mebibytes, high=1024)
+    for model in ("starter", "starter-lstm"):
+        command = ("score", workbook, "--model", MODELS / f"{model}.ovmodel", "--out", folder / "scores.csv")
+        whole = note(f"ovscreen score with {model}, whole process", ovscreen(*command))
+        verdicts.check("score ÷ openpyxl", whole.seconds / peer.seconds, high=0.5)
+        verdicts.check("score, MiB", whole.mebibytes, high=1024)
 
     bare = f"c.load_workbook({str(workbook)!r}).get_sheet_by_index(0, load_merged_cells=False).to_python()"
     peer = note("bare python-calamine read", timed("import python_calamine as c", bare, repeats=5))

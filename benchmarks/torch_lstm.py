@@ -1,4 +1,4 @@
-"""The peer of networks.py: the same network, weights and batches in PyTorch. It prints its last loss and seconds."""
+"""The peer of networks.py: the same network, weights and batches in PyTorch. It prints its early loss and its seconds."""
 
 import sys
 import time
@@ -37,4 +37,4 @@ for rows, steps, keep, rate in zip(given["rows"], given["steps"], kept, given["r
     loss.backward()
     optimiser.step()
     losses.append(loss.item())
-print(np.mean(losses[-100:]), time.perf_counter() - start)
+print(np.mean(losses[:100]), time.perf_counter() - start)

@@ -109,7 +109,7 @@ def patient_page(history: History) -> PatientPage:
     causes = {text.partition(": ")[2]: text for text in rows.held[known(rows.held)]}
     held = [f"Held back. {text}" for cause, text in causes.items() if cause not in assessed.notes[last]]
     shows_risk = (assessed.complete[last] and not waits) or category > Standing.UNRESOLVED
-    story = [] if waits else [wording.explanation(history), wording.outlook(history), wording.second_opinion(history)]
+    story = [] if waits else [wording.explanation(history), wording.second_opinion(history), wording.outlook(history)]
     card, second = history.model.card, history.second
     return PatientPage(
         patient_id=rows.patient_id[last],
@@ -134,7 +134,12 @@ def patient_page(history: History) -> PatientPage:
                 f"{card.name} ({history.model_hash[:8]}), scoring {listed(history.model.markers)}. {card.trained_on}",
             ),
             *(
-                [("Second opinion", f"{second.card.name} ({second.model_hash[:8]}). {second.card.trained_on}")]
+                [
+                    (
+                        "Second opinion",
+                        f"{second.card.name} ({second.model_hash[:8]}). {'It rests on simulated data.' if second.card.simulated else second.card.trained_on}",
+                    )
+                ]
                 if second
                 else []
             ),

@@ -39,6 +39,7 @@ class FitOptions(QWidget):
         self._always = [*others, *ALWAYS]
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setHorizontalSpacing(12)
         for side in (0, 2):
             self._grid.setColumnMinimumWidth(side, caption_width)
             self._grid.setColumnStretch(side + 1, 1)

@@ -67,7 +67,7 @@
 
 // The charts take the room that the table leaves, so that up to about fifteen visits fit on one page.
 #let letter = data.lab.paper == "letter"
-#let room = calc.clamp((if letter { 127 } else { 145 }) - 4.4 * data.visits.len() - 6 * data.charts.len(), 22 * data.charts.len(), 150)
+#let room = calc.clamp((if letter { 119 } else { 137 }) - 4.4 * data.visits.len() - 6 * data.charts.len(), 19 * data.charts.len(), 150)
 #for (index, each) in data.charts.enumerate() {
   let share = (if index == 0 { 1.5 } else { 1 }) / (data.charts.len() + 0.5)
   chart(each, calc.min(room * share, if index == 0 { 54 } else { 42 }) * 1mm, index == data.charts.len() - 1)

@@ -173,13 +173,14 @@ def backward(weights: Array, errors: Array, steps: int, kept: Array, work: Work,
 @kernel
 def _adam(weights: Array, gradient: Array, first: Array, second: Array, rate: float, count: int) -> None:
     """With decoupled weight decay. `count` is the number of this update, from 1."""
-    step = np.float32(rate * np.sqrt(1 - float(SECOND_DECAY) ** count) / (1 - float(FIRST_DECAY) ** count))
+    unbias = np.sqrt(1 - float(SECOND_DECAY) ** count)
+    step, floor = np.float32(rate * unbias / (1 - float(FIRST_DECAY) ** count)), np.float32(EPSILON * unbias)
     shrink = np.float32(1 - rate * WEIGHT_DECAY)
     for k in range(len(weights)):
         # The tiny terms keep an idle weight's moments from going subnormal, which is very slow.
         first[k] = FIRST_DECAY * first[k] + (ONE - FIRST_DECAY) * gradient[k] + np.float32(1e-30)
         second[k] = SECOND_DECAY * second[k] + (ONE - SECOND_DECAY) * gradient[k] * gradient[k] + np.float32(1e-30)
-        weights[k] = shrink * weights[k] - step * first[k] / (np.sqrt(second[k]) + EPSILON)
+        weights[k] = shrink * weights[k] - step * first[k] / (np.sqrt(second[k]) + floor)
 
 
 class Batches(NamedTuple):
