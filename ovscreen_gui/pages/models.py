@@ -40,7 +40,7 @@ class ModelsPage(QWidget):
         self.table = Table("Models")
         self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
-        actions = row(button("Fit a model…", self._set_up_fit, "primary"), button("Import…", self._import), STRETCH)
+        actions = row(button("Fit a model…", self.set_up_fit, "primary"), button("Import…", self._import), STRETCH)
         listing = panel(column(label("Models", "title"), actions, self.table))
         listing.setFixedWidth(350)
 
@@ -161,7 +161,7 @@ class ModelsPage(QWidget):
 
         self._workspace.jobs.start(stage, work, done)
 
-    def _set_up_fit(self) -> None:
+    def set_up_fit(self) -> None:
         dialog = FitDialog(self, self._workspace)
         dialog.confirmed.connect(self._fit)
         dialog.open()
