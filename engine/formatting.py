@@ -5,11 +5,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Literal
 
 EPOCH = dt.date(1970, 1, 1)
 DAYS_A_YEAR = 365.25
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 RAREST_SHOWN = 1_000_000
+DateFormat = Literal["long", "dmy", "mdy", "iso"]
+_NUMERIC_DATES = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "iso": "%Y-%m-%d"}
 
 
 def fold(text: str) -> str:
@@ -42,6 +45,18 @@ def month_and_year(day: float) -> str:
 
 def long_date(day: float) -> str:
     return "" if math.isnan(day) else f"{to_date(day).day} {month_and_year(day)}"
+
+
+def written_date(day: float, style: DateFormat) -> str:
+    return long_date(day) if style == "long" or math.isnan(day) else to_date(day).strftime(_NUMERIC_DATES[style])
+
+
+def written_moment(moment: dt.datetime, style: DateFormat) -> str:
+    return f"{written_date(to_day(moment), style)}, {moment:%H:%M}"
+
+
+def today() -> float:
+    return to_day(dt.date.today())
 
 
 def plain_number(value: float) -> str:

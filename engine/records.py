@@ -1,9 +1,12 @@
 """What files said, row by row. A file being scored and a lab's database both take this form."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
 from typing import Self
 
 import numpy as np
+from pydantic import Field, PositiveFloat
 
 from engine.columns import (
     Array,
@@ -18,9 +21,11 @@ from engine.columns import (
     last_known,
     repeated,
 )
+from engine.datafiles import Data
 from engine.formatting import DAYS_A_YEAR
 
 UNSTORED = -1
+BY_HAND = "Entered by hand"  # in place of a file's name
 _SEPARATORS = str.maketrans("", "", " -./_")
 
 
@@ -29,10 +34,10 @@ class _Blankable(Columns):
     def of(cls, length: int, **given: Array) -> Self:
         """A table with the columns given, and the rest unknown."""
         blanks = {Objects: "", Floats: np.nan, Ints: UNSTORED, Mask: False}
-        for field in fields(cls):
-            if field.name not in given:
-                blank = blanks[field.type]  # type: ignore[index]
-                given[field.name] = repeated(blank, length) if blank == "" else np.full(length, blank)
+        for column in fields(cls):
+            if column.name not in given:
+                blank = blanks[column.type]  # type: ignore[index]
+                given[column.name] = repeated(blank, length) if blank == "" else np.full(length, blank)
         return cls(**given)
 
 
@@ -98,7 +103,8 @@ class Results(_Blankable):
     reported: Objects  # the value or the words, tidied
     raw: Objects  # the cell as written
     column: Objects
-    replaced: Mask  # by a confirmed change
+    replaced: Mask  # by a confirmed change or an amendment
+    amended: Mask  # by an amendment, so no file brings it back
 
     @property
     def precision(self) -> Ints:
@@ -106,10 +112,56 @@ class Results(_Blankable):
         return np.where(known(self.value), np.where(known(self.qualifier), 1, 2), 0)
 
 
+class Conversion(Data):
+    """A result on `platform` stands for intercept + slope × result on `onto`."""
+
+    marker: str
+    platform: str = Field(min_length=1)
+    onto: str = Field(min_length=1)
+    slope: PositiveFloat
+    intercept: float = 0.0
+    basis: str = ""  # where the figures came from
+
+
+class EventKind(StrEnum):
+    SCAN_NORMAL = "scan-normal"
+    SCAN_UNSATISFACTORY = "scan-unsatisfactory"
+    SCAN_ABNORMAL = "scan-abnormal"
+    REVIEW = "review"
+    PREGNANCY = "pregnancy"
+    PAUSE = "pause"
+    SURGERY = "surgery"
+    WITHDRAWAL = "withdrawal"
+    DEATH = "death"
+    RESUME = "resume"
+    DIAGNOSIS = "diagnosis"  # never stored: it follows from her outcome
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened to a woman between blood tests."""
+
+    key: int  # of the audit record, so also the order in which the lab learnt of it
+    kind: EventKind
+    day: float
+    time: float  # among her visits: its day or, if they have no dates, her age at the latest of them
+    until: float  # when she is next due, after a pause or a review
+    note: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a lab knows beyond its files."""
+
+    conversions: Sequence[Conversion] = ()
+    events: Mapping[str, Sequence[Event]] = field(default_factory=dict)  # by ID, in order of time
+
+
 @dataclass(frozen=True)
 class Records:
     entries: Entries
     results: Results
+    context: Context = field(default_factory=Context)
 
     @classmethod
     def empty(cls) -> "Records":
@@ -117,10 +169,10 @@ class Records:
 
     def followed_by(self, other: "Records") -> "Records":
         if not len(self.entries):
-            return other
+            return Records(other.entries, other.results, self.context)
         results = Results.join([self.results, other.results])
         results.entry[len(self.results) :] += len(self.entries)
-        return Records(Entries.join([self.entries, other.entries]), results)
+        return Records(Entries.join([self.entries, other.entries]), results, self.context)
 
     def keep(self, entries: Mask, results: Mask | None = None) -> "Records":
         chosen = entries[self.results.entry]
@@ -129,7 +181,7 @@ class Records:
             return self
         kept = self.results.take(chosen)
         kept.entry = (np.cumsum(entries) - 1)[kept.entry]
-        return Records(self.entries.take(entries), kept)
+        return Records(self.entries.take(entries), kept, self.context)
 
 
 def id_key(patient_id: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.assays import Assays, assays_of
 from engine.catalogue import Catalogue, Marker
 from engine.cohort import Cohort
 from engine.columns import (
@@ -43,6 +44,7 @@ class VisitRows(Columns):
     held: Objects  # where and why a row for this visit is held back
     blocked: Mask  # a held row falls at or before this visit, or at an unknown time
     waiting: Mask  # some row of hers is held back
+    time: Floats  # its day or, without one, her age
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Visits:
     records: Records
     rows: VisitRows
     results: dict[str, Results]  # for each marker, one a visit; blank where it was not measured
+    assays: dict[str, Assays]  # likewise
     catalogue: Catalogue
 
     def __len__(self) -> int:
@@ -62,9 +65,8 @@ class Visits:
         return starts_of(self.rows.woman)
 
     def scorable(self, marker: str) -> Floats:
-        """Values that a model may use. A limit inside the healthy range says too little to stand as a value."""
-        results = self.results[marker]
-        return np.where(_limit_is_vague(results, self.catalogue[marker]), np.nan, results.value)
+        """Values that a model may use, converted where the lab has a conversion for their platform."""
+        return np.where(self.assays[marker].usable, self.assays[marker].value, np.nan)
 
     def cohort(self, markers: Sequence[str]) -> tuple[Cohort, Ints]:
         """The accepted visits, and their positions among all."""
@@ -79,6 +81,7 @@ def starts_of(woman: Ints) -> Ints:
 
 
 def _limit_is_vague(results: Results, marker: Marker) -> Mask:
+    """A limit inside the healthy range says too little to stand as a value."""
     vague = np.zeros(len(results), dtype=bool)
     if marker.detection_limit is not None:
         vague |= (results.qualifier == "<") & (results.value > marker.detection_limit)
@@ -135,11 +138,16 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
         held=causes,
         blocked=(time >= blocked_from)[first] | held[first],
         waiting=any_in_group(woman, held)[first],
+        time=time[first],
     )
     present = set(distinct(records.results.marker)[1])
     in_order = dict.fromkeys([*always, *(m.name for m in catalogue.markers if m.name in present), *sorted(present)])
     results = {marker: _one_result_a_visit(records, marker, visit, len(first)) for marker in in_order}
-    return Visits(records, rows, results, catalogue)
+    assays = {
+        marker: assays_of(records, visit, rows.woman, catalogue[marker], own, ~_limit_is_vague(own, catalogue[marker]))
+        for marker, own in results.items()
+    }
+    return Visits(records, rows, results, assays, catalogue)
 
 
 def _latest_name(entries: Entries, woman: Ints, first: Ints) -> Objects:

@@ -1,12 +1,17 @@
 """Start Qt and show the window."""
 
 import gc
+import hashlib
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QDeadlineTimer, QEventLoop, QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QDeadlineTimer, QEventLoop, QLockFile, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QMessageBox
 
+from engine.errors import RefusalError
+from engine.folders import data_folder
 from engine.workflows.self_test import expect
 from ovscreen_gui import theme
 from ovscreen_gui.dialogs import show_error
@@ -34,8 +39,27 @@ def prepare() -> QApplication:
     return application
 
 
+def claim(folder: Path) -> QLockFile:
+    """Two windows on one lab would each show what the other has changed as it was. The lock dies with its process."""
+    name = hashlib.sha256(os.fsencode(os.path.normcase(folder.resolve()))).hexdigest()[:16]
+    with suppress(OSError):  # without the lock, the lab is still safe
+        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = QLockFile(str(data_folder() / f"window-{name}.lock"))
+    lock.setStaleLockTime(0)
+    if not lock.tryLock(0) and lock.error() == QLockFile.LockError.LockFailedError:
+        raise RefusalError(
+            f"The lab at {folder} is already open in another OvScreen window.", "Use that window, or close it first."
+        )
+    return lock
+
+
 def run(folder: Path, demo: bool = False) -> None:
     application = prepare()
+    try:
+        lock = None if demo else claim(folder)
+    except RefusalError as refusal:
+        QMessageBox(QMessageBox.Icon.Warning, "OvScreen", str(refusal), textFormat=Qt.TextFormat.PlainText).exec()
+        raise
     window = MainWindow(folder)
     sys.excepthook = lambda kind, error, trace: show_error(window, error)
     window.show()
@@ -44,6 +68,8 @@ def run(folder: Path, demo: bool = False) -> None:
     else:
         window.workspace.refresh()
     application.exec()
+    if lock:
+        lock.unlock()
 
 
 def check_window(folder: Path) -> str:

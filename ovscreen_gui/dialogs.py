@@ -48,9 +48,9 @@ def _documents() -> Path:
     return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
 
 
-def ask_file_to_open(parent: QWidget, title: str, suffixes: tuple[str, ...]) -> Path | None:
+def ask_file_to_open(parent: QWidget, title: str, suffixes: tuple[str, ...], start: Path | None = None) -> Path | None:
     kinds = f"Files ({' '.join('*' + suffix for suffix in suffixes)});;All files (*)"
-    name, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(start or ""), kinds)
     return Path(name) if name else None
 
 

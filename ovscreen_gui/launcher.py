@@ -12,6 +12,7 @@ import typer
 from engine import __version__
 from engine.cli.commands import app
 from engine.cli.console import FAILED, REFUSED, progress_bar, say
+from engine.cli.options import LabFolder
 from engine.errors import RefusalError
 from engine.folders import data_folder, default_lab_folder
 from engine.formatting import long_date, one_in
@@ -57,14 +58,14 @@ def demo(
         return
     from engine.triage.standing import Standing
     from engine.workflows.demo import build_demo
-    from engine.workflows.patients import save_reports
+    from engine.workflows.documents import patient_reports
 
     out = out or data_folder() / "demo-reports"
     with tempfile.TemporaryDirectory() as scratch, progress_bar() as progress:
         lab = build_demo(Path(scratch), progress)
         overview = lab.overview()
         top = overview.worklist
-        save_reports(lab, top.patient_id[:DEMO_WOMEN_LISTED].tolist(), out, progress, overwrite=True)
+        patient_reports(lab, top.patient_id[:DEMO_WOMEN_LISTED].tolist()).save_in(out, progress, overwrite=True)
     print(f"The top of a worklist of {len(top)} simulated women. {overview.caution}\n")
     print(f"{'ID':<12}{'Category':<14}{'Risk':<14}Due")
     for row in range(DEMO_WOMEN_LISTED):
@@ -74,9 +75,14 @@ def demo(
 
 
 @app.command("self-test")
-def self_test() -> int:
+def self_test(
+    folder: LabFolder,
+    record: Annotated[Path | None, typer.Option(metavar="PDF", help="Also write a validation record to sign.")] = None,
+) -> int:
     """Run known cases through every part of this installation."""
-    from engine.workflows.self_test import SelfTest
+    from engine.workflows.documents import printed_sheet
+    from engine.workflows.lab import Lab
+    from engine.workflows.self_test import SelfTest, run_checks, validation_record
 
     def offscreen_window() -> str:
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -84,16 +90,17 @@ def self_test() -> int:
 
         return check_window(test.lab.folder)
 
-    failures = 0
+    findings = []
     with tempfile.TemporaryDirectory() as scratch:
         test = SelfTest(Path(scratch))
-        for part, check in (test.checks | {"window": offscreen_window}).items():
-            try:
-                print(f"ok      {part}: {check()}", flush=True)
-            except Exception as error:  # the other parts are still worth hearing about
-                print(f"FAILED  {part}: {error or type(error).__name__}", flush=True)
-                failures += 1
-    return FAILED if failures else 0
+        for finding in run_checks(test.checks | {"window": offscreen_window}):
+            print(f"{'ok' if finding.passed else 'FAILED':<8}{finding.part}: {finding.words}", flush=True)
+            findings.append(finding)
+    if record:
+        lab = Lab(folder)
+        printed_sheet(lab, "Validation record", lambda: validation_record(findings, lab)).save_as(record)
+        say(f"Wrote {record}.")
+    return 0 if all(finding.passed for finding in findings) else FAILED
 
 
 def run_command(arguments: list[str]) -> int:
@@ -105,6 +112,8 @@ def run_command(arguments: list[str]) -> int:
         say(f"{misuse.format_message()} See ovscreen --help.")
     except MemoryError:
         say("This computer ran out of memory. Split the file, or close other programs.")
+    except typer.Abort:
+        say("Stopped.")
     return REFUSED
 
 

@@ -13,6 +13,8 @@ from engine.workflows.lab import Overview
 from ovscreen_gui.dialogs import show_error
 from ovscreen_gui.pages.imports import ImportPage
 from ovscreen_gui.pages.models import ModelsPage
+from ovscreen_gui.pages.quality import QualityPage
+from ovscreen_gui.pages.recall import RecallPage
 from ovscreen_gui.pages.settings import SettingsPage
 from ovscreen_gui.pages.welcome import Welcome
 from ovscreen_gui.pages.worklist import WorklistPage
@@ -20,7 +22,7 @@ from ovscreen_gui.status_bar import StatusBar
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
 from ovscreen_gui.workspace import Workspace
 
-PAGES = ("Worklist", "Import", "Models", "Settings")
+PAGES = ("Worklist", "Import", "Recall", "Models", "Quality", "Settings")
 ANNOUNCEMENT_MILLISECONDS = 8000
 Key = QKeySequence.StandardKey
 
@@ -30,19 +32,31 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.workspace = workspace = Workspace(folder, self)
         self.imports = ImportPage(workspace)
-        self.worklist = WorklistPage(workspace, partial(self.go_to, "Import"))
+        self.worklist = WorklistPage(workspace, self.go_to)
+        self.recall = RecallPage(workspace, self._show_woman)
+        self.quality = QualityPage(workspace, self._adapt_model)
         self.welcome = Welcome(self.imports.choose_file, self._open_demo, self.imports.save_template)
         self.models = ModelsPage(workspace)
         self.settings = SettingsPage(workspace)
+        again = row(
+            STRETCH,
+            button("Try again", workspace.refresh),
+            button("Restore a backup…", self.settings.safe_keeping.restore),
+            STRETCH,
+        )
+        self.unopened = panel(
+            column(STRETCH, row(STRETCH, label("The lab was not opened.", "heading"), STRETCH), again, STRETCH)
+        )
         self.home = QStackedWidget()
         for state in (
             panel(row(STRETCH, label("Opening the lab…", "muted"), STRETCH)),
             self.welcome,
             self.worklist,
+            self.unopened,
         ):
             self.home.addWidget(state)
         self.pages = QStackedWidget()
-        for page in (self.home, self.imports, self.models, self.settings):
+        for page in (self.home, self.imports, self.recall, self.models, self.quality, self.settings):
             self.pages.addWidget(page)
 
         self.sidebar = QListWidget()
@@ -51,6 +65,7 @@ class MainWindow(QMainWindow):
         self.sidebar.addItems(PAGES)
         self.sidebar.currentRowChanged.connect(self.pages.setCurrentIndex)
         self.sidebar.setCurrentRow(0)
+        self._offer_pages(False)
         about_demo = label("Demo lab: every woman here is simulated.", "caution", wrap=True)
         self.demo_notice = panel(column(about_demo, button("Leave", workspace.leave_demo), margin=8), "banner")
         self.demo_notice.hide()
@@ -70,6 +85,7 @@ class MainWindow(QMainWindow):
         self.resize(self.screen().availableSize().boundedTo(QSize(1500, 940)))
 
         workspace.changed.connect(self._show_lab)
+        workspace.unopened.connect(self._show_unopened)
         workspace.announced.connect(self._announce)
         workspace.jobs.failed.connect(partial(show_error, self))
         self.imports.wants_showing.connect(partial(self.go_to, "Import"))
@@ -88,6 +104,8 @@ class MainWindow(QMainWindow):
                 ("&Print reports…", Key.Print, self.worklist.preview),
                 ("&Save reports as PDF…", Key.Save, self.worklist.save),
                 ("&Export every visit…", "Ctrl+E", self.worklist.export),
+                ("&Back up the lab…", "", self.settings.safe_keeping.back_up),
+                ("&Restore a backup…", "", self.settings.safe_keeping.restore),
                 ("&Quit", "Ctrl+Q", self.close),
             ],
             "&Go": [
@@ -117,7 +135,27 @@ class MainWindow(QMainWindow):
         self.worklist.show_worst_first()
         self.go_to("Worklist")
 
+    def _show_woman(self, patient_id: str) -> None:
+        self.worklist.show_woman(patient_id)
+        self.go_to("Worklist")
+
+    def _adapt_model(self) -> None:
+        self.go_to("Models")
+        self.models.set_up_fit()
+
+    def _offer_pages(self, is_open: bool) -> None:
+        """The other pages show or change a lab, so they wait until one is open."""
+        for place in range(1, self.pages.count()):
+            if page := self.pages.widget(place):
+                page.setEnabled(is_open)
+
+    def _show_unopened(self) -> None:
+        self._offer_pages(False)
+        self.home.setCurrentWidget(self.unopened)
+        self.go_to("Worklist")
+
     def _show_lab(self, overview: Overview) -> None:
+        self._offer_pages(True)
         self.home.setCurrentWidget(self.worklist if len(overview.worklist) or overview.held_rows else self.welcome)
         self.demo_notice.setVisible(self.workspace.in_demo)
         self.setWindowTitle(" – ".join(filter(None, [overview.settings.name, "OvScreen"])))

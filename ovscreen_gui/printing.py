@@ -1,18 +1,16 @@
 """Preview reports, print them through the system's dialog, or save them as PDF."""
 
-from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QImage, QPageLayout, QPageSize, QPainter, QPixmap
+from PySide6.QtGui import QImage, QPageLayout, QPageSize, QPainter, QPixmap, QTransform
 from PySide6.QtPrintSupport import QAbstractPrintDialog, QPrintDialog, QPrinter
 from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
 from engine.errors import CancelledError, RefusalError
 from engine.formatting import counted
 from engine.progress import Progress
-from engine.reports.patient import PatientPage
-from engine.workflows.lab import Lab
-from engine.workflows.patients import open_patient, report_name, report_pages, save_report, save_reports
+from engine.workflows.documents import Batch, Document
 from ovscreen_gui.dialogs import ask_file_to_save, ask_folder
 from ovscreen_gui.widgets import STRETCH, button, clear, column, label, panel, row, scrolling
 from ovscreen_gui.workspace import Workspace
@@ -21,7 +19,7 @@ PRINT_DOTS, PREVIEW_DOTS = 300, 100
 PAPERS = {"a4": QPageSize.PageSizeId.A4, "letter": QPageSize.PageSizeId.Letter}
 
 
-def print_reports(printer: QPrinter, lab: Lab, patient_ids: Sequence[str], progress: Progress) -> None:
+def print_documents(printer: QPrinter, batch: Batch, progress: Progress) -> None:
     painter = QPainter()
     if not painter.begin(printer):
         raise RefusalError("The printer did not accept the reports.", "Check that it is on, or save them as PDF.")
@@ -31,15 +29,17 @@ def print_reports(printer: QPrinter, lab: Lab, patient_ids: Sequence[str], progr
         paper = printer.paperRect(QPrinter.Unit.DevicePixel)
         two_sided = printer.duplex() != QPrinter.DuplexMode.DuplexNone
         sides = 0
-        for done, patient_id in enumerate(patient_ids):
-            progress("Printing", done / len(patient_ids))
+        for done, make in enumerate(batch.makers):
+            progress("Printing", done / len(batch))
             if two_sided and sides % 2:  # one sheet must never carry two women
                 printer.newPage()
                 sides += 1
-            for content in report_pages(lab, patient_id, PRINT_DOTS):
+            for content in make().pictures(PRINT_DOTS):
                 if sides:
                     printer.newPage()
                 image = QImage.fromData(content).convertToFormat(QImage.Format.Format_RGB32)
+                if image.width() > image.height():  # a list, across the page
+                    image = image.transformed(QTransform().rotate(-90))
                 size = image.size().toSizeF().scaled(paper.size(), Qt.AspectRatioMode.KeepAspectRatio)
                 painter.drawImage(QRectF(paper.topLeft(), size), image)
                 sides += 1
@@ -50,36 +50,31 @@ def print_reports(printer: QPrinter, lab: Lab, patient_ids: Sequence[str], progr
         painter.end()
 
 
-def save_as_pdf(parent: QWidget, workspace: Workspace, patient_ids: Sequence[str]) -> None:
-    lab = workspace.lab
-    if len(patient_ids) > 1:
-        if folder := ask_folder(parent, f"Folder for {len(patient_ids):,} reports"):
-            announcement = f"Saved {counted(len(patient_ids), 'report')} in {folder}."
-            workspace.perform(
-                "Writing reports",
-                lambda progress: save_reports(lab, patient_ids, folder, progress),
-                announcement,
-            )
+def save_as_pdf(parent: QWidget, workspace: Workspace, batch: Batch) -> None:
+    if len(batch) > 1:
+        if folder := ask_folder(parent, f"Folder for {len(batch):,} reports"):
+            announcement = f"Saved {counted(len(batch), 'report')} in {folder}."
+            workspace.perform("Writing reports", partial(batch.save_in, folder), announcement)
         return
 
-    def choose(page: PatientPage) -> None:
-        if path := ask_file_to_save(parent, "Save the report", report_name(page), "PDF (*.pdf)"):
-            workspace.perform("Writing the report", lambda progress: save_report(lab, page, path), f"Saved {path}.")
+    def choose(document: Document) -> None:
+        if path := ask_file_to_save(parent, "Save as PDF", document.name, "PDF (*.pdf)"):
+            workspace.perform("Writing the PDF", lambda progress: batch.save_as(path), f"Saved {path}.")
 
-    workspace.jobs.start("Preparing the report", lambda progress: open_patient(lab, patient_ids[0]), choose)
+    workspace.jobs.start("Preparing the PDF", lambda progress: batch.makers[0](), choose)
 
 
 class ReportPreview(QDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, patient_ids: Sequence[str], paper: str) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, batch: Batch) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Report preview")
+        self.setWindowTitle("Preview")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._workspace, self._patient_ids, self._paper = workspace, patient_ids, paper
+        self._workspace, self._batch = workspace, batch
         self._shown = 0
         self.position = label(kind="muted")
         self.previous = button("‹ Previous", lambda: self._show(self._shown - 1))
         self.next = button("Next ›", lambda: self._show(self._shown + 1))
-        many = f" all {len(patient_ids):,}" if len(patient_ids) > 1 else ""
+        many = f" all {len(batch):,}" if len(batch) > 1 else ""
         self.print_button = button(f"Print{many}…", self._print, "primary")
         self.save_button = button(f"Save{many} as PDF…", self._save)
         self.pages = column(spacing=12, margin=6)
@@ -105,16 +100,12 @@ class ReportPreview(QDialog):
     def _show(self, position: int) -> None:
         self._shown = position
         self.previous.setEnabled(position > 0)
-        self.next.setEnabled(position < len(self._patient_ids) - 1)
-        self.position.setText("Drawing the report…")
-        lab, patient_id, dots = (
-            self._workspace.lab,
-            self._patient_ids[position],
-            PREVIEW_DOTS * self.devicePixelRatioF(),
-        )
+        self.next.setEnabled(position < len(self._batch) - 1)
+        self.position.setText("Drawing the pages…")
+        make, dots = self._batch.makers[position], PREVIEW_DOTS * self.devicePixelRatioF()
         self._workspace.jobs.start(
-            "Drawing the report",
-            lambda progress: report_pages(lab, patient_id, dots),
+            "Drawing the pages",
+            lambda progress: make().pictures(dots),
             self._drawn,
             self.reject,
             ReportPreview,
@@ -128,27 +119,29 @@ class ReportPreview(QDialog):
             sheet = QLabel()
             sheet.setPixmap(picture)
             self.pages.addWidget(sheet)
-        self.position.setText(
-            f"Report {self._shown + 1:,} of {len(self._patient_ids):,} · {counted(len(pages), 'page')}"
-        )
+        place = f"Report {self._shown + 1:,} of {len(self._batch):,} · " * (len(self._batch) > 1)
+        self.position.setText(place + counted(len(pages), "page"))
+        self.resize(max(self.width(), round(picture.deviceIndependentSize().width()) + 70), self.height())
 
     def _print(self) -> None:
         printer = QPrinter(QPrinter.PrinterMode.HighResolution)
         printer.setDocName("Screening reports")  # a print queue is no place for a patient's ID
-        printer.setPageSize(QPageSize(PAPERS[self._paper]))
+        printer.setPageSize(QPageSize(PAPERS[self._workspace.overview.settings.paper]))
         printer.setPageOrientation(QPageLayout.Orientation.Portrait)
         printer.setFullPage(True)
         dialog = QPrintDialog(printer, self)
         dialog.setOption(QAbstractPrintDialog.PrintDialogOption.PrintPageRange, False)
         if dialog.exec() == QDialog.DialogCode.Accepted:
-            lab, patient_ids = self._workspace.lab, self._patient_ids
-            announcement = f"Sent {counted(len(patient_ids), 'report')} to the printer."
-            self._workspace.perform(
-                "Printing", lambda progress: print_reports(printer, lab, patient_ids, progress), announcement
-            )
+            batch = self._batch
+
+            def work(progress: Progress) -> None:
+                with batch.lab.exporting(f"{batch.what} to the printer", batch.patient_ids):
+                    print_documents(printer, batch, progress)
+
+            self._workspace.perform("Printing", work, f"Sent to the printer: {batch.what}.")
             self.accept()
 
     def _save(self) -> None:
         self.accept()
         if parent := self.parentWidget():
-            save_as_pdf(parent, self._workspace, self._patient_ids)
+            save_as_pdf(parent, self._workspace, self._batch)

@@ -2,25 +2,35 @@
 
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from engine.errors import RefusalError
 from engine.progress import Progress
 from engine.workflows.demo import build_demo
 from engine.workflows.lab import Lab, Overview
+from engine.workflows.quality import Alert, recent_alerts
+from engine.workflows.safe_keeping import back_up_daily
 from ovscreen_gui.jobs import Jobs
 
 
 class Workspace(QObject):
     changed = Signal(Overview)
+    unopened = Signal()
+    alerted = Signal()
     announced = Signal(str)
+    overview: Overview  # once the lab has been opened
 
     def __init__(self, folder: Path, parent: QObject) -> None:
         super().__init__(parent)
         self.jobs = Jobs(self)
         self.lab = self._own_lab = Lab(folder)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self.alerts: list[Alert] = []
+        self._checked: tuple[object, ...] = ()  # the state of the lab that those are for
+        self._is_backing_up = False
 
     @property
     def in_demo(self) -> bool:
@@ -28,7 +38,36 @@ class Workspace(QObject):
 
     def refresh(self) -> None:
         lab = self.lab
-        self.jobs.start("Opening the lab", lambda progress: lab.overview(), self.changed.emit, channel=self)
+        self.jobs.start("Opening the lab", lambda progress: lab.overview(), self._opened, self.unopened.emit, self)
+
+    def _opened(self, overview: Overview) -> None:
+        self.overview = overview
+        self.changed.emit(overview)
+        settings = overview.settings
+        state = (self.lab, overview.revision, settings.model, settings.protocol, settings.protocols, settings.incidence)
+        if state != self._checked:
+            self.jobs.start(
+                "Checking quality", partial(recent_alerts, self.lab), partial(self._alert, state), channel=Alert
+            )
+        if not self.in_demo and not self._is_backing_up:
+            self._is_backing_up = True
+            self.jobs.start("Backing up", self._back_up, self._backed_up, self._backed_up)
+
+    def _alert(self, state: tuple[object, ...], alerts: list[Alert]) -> None:
+        self._checked, self.alerts = state, alerts
+        self.alerted.emit()
+
+    def _back_up(self, progress: Progress) -> str:
+        try:
+            back_up_daily(self._own_lab, progress)
+        except RefusalError as refusal:
+            return f"Today's automatic backup was not made. {refusal.summary}"
+        return ""
+
+    def _backed_up(self, trouble: str = "") -> None:
+        self._is_backing_up = False
+        if trouble:
+            self.announced.emit(trouble)
 
     def perform(self, stage: str, work: Callable[[Progress], object], announcement: str, refresh: bool = False) -> None:
         """A job whose only outcome to show is a line of text and, if it changes the lab, fresh pages."""

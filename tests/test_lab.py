@@ -23,6 +23,7 @@ from engine.triage.standing import Standing
 from engine.workflows import scorer
 from engine.workflows.imports import commit_import, preview_import, reopen_held_rows
 from engine.workflows.lab import Lab
+from engine.workflows.lab_rules import save_protocol
 from engine.workflows.reading import ImportOptions, open_upload
 
 NEXT_VISIT = "0000123,1958-03-14,2024-03-05,{},57\n"
@@ -77,7 +78,7 @@ def test_importing_a_file_twice_changes_nothing(lab, name):
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
 def test_the_lab_is_readable_by_its_owner_alone(stocked):
-    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [stocked.folder, *stocked.folder.iterdir()]} == {0}
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [stocked.folder, *stocked.folder.rglob("*")]} == {0}
 
 
 def test_the_migrations_make_todays_schema(stocked):
@@ -110,8 +111,7 @@ def test_a_new_starter_does_not_switch_a_labs_model(stocked, score, monkeypatch)
 def test_a_labs_own_protocol_applies_to_new_results_only(stocked):
     protocol = json.loads((resources.ROOT / "protocols" / "ukctocs.json").read_text())
     protocol["normal"] |= {"action": "See you in two years", "months": 24}
-    (stocked.folder / "protocols").mkdir()
-    (stocked.folder / "protocols" / "ukctocs.json").write_text(json.dumps(protocol))
+    save_protocol(Lab(stocked.folder), protocol)
     before = stocked.export().of("0000123")
     stocked.add(HEADER + NEXT_VISIT.format(12))
     *earlier, latest = stocked.export().of("0000123")

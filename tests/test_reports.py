@@ -11,15 +11,16 @@ from support import CLEAN, HEADER, PUBLIC_DATA, history, needs_public_data, pdf_
 
 from engine.formatting import one_in
 from engine.outputs import safe_stem
+from engine.workflows.documents import patient_reports
 from engine.workflows.lab import Lab
-from engine.workflows.patients import open_patient, save_reports
+from engine.workflows.patients import open_patient
 
 AWKWARD = ["=1+1", "<b>x</b>", "../x", '#panic("x") $a$ *b*', "@SUM(1)", "O'Neil; DROP TABLE--", "C:\\con"]
 
 
 def page_of(lab, table, patient_id="A"):
     lab.add(table)
-    return open_patient(Lab(lab.folder), patient_id)
+    return open_patient(Lab(lab.folder), patient_id).page
 
 
 @pytest.fixture
@@ -186,7 +187,10 @@ def test_different_ids_never_share_a_file_name():
 
 def test_the_window_never_overwrites_a_report(lab, tmp_path):
     lab.add(CLEAN)
-    names = [save_reports(Lab(lab.folder), ["0000123"], tmp_path, lambda stage, done: None)[0].name for _ in range(2)]
+    names = [
+        patient_reports(Lab(lab.folder), ["0000123"]).save_in(tmp_path, lambda stage, done: None)[0].name
+        for _ in range(2)
+    ]
     assert names == ["0000123_2023-03-01.pdf", "0000123_2023-03-01 (2).pdf"]
 
 

@@ -12,7 +12,7 @@ from support import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pd
 
 from engine.formatting import one_in
 from engine.triage.standing import Standing
-from engine.workflows import imports
+from engine.workflows import rescoring
 from ovscreen_gui.application import prepare
 from ovscreen_gui.main_window import MainWindow
 from ovscreen_gui.pages.fit_dialog import FitDialog
@@ -260,7 +260,7 @@ def test_markup_in_a_name_stays_text(user, text_file):
     assert user.worklist.patient.title.text().startswith("<i>7</i>  ·  <b>x</b>")
     marked = [label for label in user.window.findChildren(QLabel) if "<" in label.text()]
     assert {label.textFormat() for label in marked} == {Qt.TextFormat.PlainText}
-    assert "&lt;b&gt;" in user.worklist.table.cells.index(0, 4).data(Qt.ItemDataRole.ToolTipRole)
+    assert "&lt;b&gt;" in user.worklist.table.cells.index(0, 5).data(Qt.ItemDataRole.ToolTipRole)
 
 
 def test_the_demo_is_kept_apart_from_real_data(user, lab, text_file):
@@ -279,7 +279,7 @@ def test_the_demo_is_kept_apart_from_real_data(user, lab, text_file):
 def test_settings_reach_the_report(user, text_file, tmp_path):
     user.add(text_file(CLEAN))
     user.window.go_to("Settings")
-    user.qtbot.keyClicks(user.window.settings.name, "North Lab")
+    user.qtbot.keyClicks(user.window.settings.lab.name, "North Lab")
     user.click("Save")
     user.answer("getSaveFileName", (str(tmp_path / "r.pdf"), "PDF (*.pdf)"))
     user.window.go_to("Worklist")
@@ -298,7 +298,7 @@ def test_an_import_runs_off_the_gui_thread_and_can_be_stopped_midway(user, lab, 
             progress("Storing risks", 0.5)
             threading.Event().wait(0.01)
 
-    monkeypatch.setattr(imports, "add_risks", endless)
+    monkeypatch.setattr(rescoring, "add_risks", endless)
     user.open(text_file(HEADER + "NEW,1950-01-01,2020-01-01,12,55\n"))
     user.preview.import_button.click()
     user.qtbot.waitUntil(lambda: user.window.status.stage.text() == "Storing risks", timeout=30_000)

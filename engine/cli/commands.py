@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from engine.cli import model_commands
+from engine.cli import model_commands, service_commands
 from engine.cli.console import progress_bar, report_account, say
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
@@ -64,6 +64,7 @@ def import_file(
     """Add a file's results to a lab, creating the lab if need be."""
     from engine.workflows.imports import commit_import, export_held_rows, preview_import
     from engine.workflows.lab import Lab
+    from engine.workflows.quality import recent_shifts
     from engine.workflows.reading import check_named_columns
 
     lab = Lab(folder)
@@ -73,9 +74,13 @@ def import_file(
         plan = seen.ready()
         status = report_account(plan.account, new="new")
         if held:
-            export_held_rows(plan.account, held, progress)
+            export_held_rows(lab, plan.account, held, progress)
         commit_import(lab, seen, progress)
     say("The lab is unchanged." if plan.changes_nothing else f"Stored in {folder}.")
+    if not plan.changes_nothing:
+        service_commands.keep_safe(lab)
+        for alert in recent_shifts(lab):
+            say(f"Quality alert: {alert.text}")
     return status
 
 
@@ -96,9 +101,10 @@ def report(
     patient: Annotated[list[str] | None, typer.Option(metavar="ID", help="One woman. Repeatable.")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every woman in the lab.")] = False,
 ) -> None:
-    """Write one PDF for each woman."""
+    """Write one PDF for each woman: her issued report, or else a draft."""
+    from engine.workflows.documents import patient_reports
     from engine.workflows.lab import Lab
-    from engine.workflows.patients import open_patient, save_reports
+    from engine.workflows.patients import open_patient
 
     if everyone == bool(patient):
         raise RefusalError("Give either --patient ID or --all.")
@@ -107,20 +113,24 @@ def report(
         open_patient(lab, patient_id)  # an unknown ID is refused before anything is written
     with progress_bar() as progress:
         patient_ids = list(dict.fromkeys(patient or lab.overview().worklist.patient_id))
-        paths = save_reports(lab, patient_ids, out, progress, overwrite=True)
+        paths = patient_reports(lab, patient_ids).save_in(out, progress, overwrite=True)
     say(f"Wrote {counted(len(paths), 'report')} to {out}.")
 
 
 @app.command()
-def export(folder: LabFolder, out: Annotated[Path, typer.Option(metavar="CSV|XLSX")]) -> None:
+def export(
+    folder: LabFolder,
+    out: Annotated[Path, typer.Option(metavar="CSV|XLSX")],
+    pseudonymised: Annotated[
+        bool, typer.Option("--pseudonymised", help="With codes and ages in place of IDs, names and dates.")
+    ] = False,
+) -> None:
     """Write a lab's visits and stored risks, in the columns of `score`."""
-    from engine.outputs import check_table_path
+    from engine.workflows.exports import export_visits
     from engine.workflows.lab import Lab
 
-    check_table_path(out)
     with progress_bar() as progress:
-        scores = Lab.existing(folder).scores(progress)
-        scores.save(out, progress)
+        scores = export_visits(Lab.existing(folder), out, progress, pseudonymised)
     say(f"Wrote {out}: {scores.tally}. {' '.join(scores.about[:-1])}")
 
 
@@ -139,4 +149,5 @@ def add_marker(
     say(f"Added {name}.")
 
 
+app.add_typer(service_commands.app)
 app.add_typer(model_commands.app)

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from engine.columns import Ints, Mask, Objects, is_among, known, repeated
+from engine.columns import Ints, Mask, Objects, is_among, known, map_distinct, repeated
+from engine.formatting import counted
 from engine.importing.account import Account, Fate
 from engine.importing.cells import cell_text
 from engine.importing.consistency import Comparison, check_identities, check_times
@@ -15,7 +16,7 @@ from engine.importing.options import ImportOptions
 from engine.importing.parsing import Draft
 from engine.importing.reruns import compare
 from engine.importing.settling import settled_by
-from engine.records import Records
+from engine.records import BY_HAND, Records
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Holdings:
     dismissed: frozenset[str] = frozenset()
     corrected: frozenset[str] = frozenset()
     settled: frozenset[str] = frozenset()  # in any way
+    merged: Mapping[str, str] = field(default_factory=dict)  # a former ID → hers now
+    redated: Mapping[tuple[str, str, float], float] = field(default_factory=dict)  # ID, column, wrong day → right one
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,43 @@ def _signatures(draft: Draft, wanted: Mask) -> Objects:
     return signatures
 
 
+def _as_amended(draft: Draft, lab: Holdings) -> tuple[Draft, int]:
+    """With the IDs and dates that the lab has put right, since its other systems may go on sending the old ones."""
+    given, stored = draft.records.entries, lab.records.entries
+    by_hand = (stored.file_name == BY_HAND) & known(stored.outcome)
+    cases = {
+        her
+        for her, outcome in dict(zip(stored.patient_id[by_hand], stored.outcome[by_hand], strict=True)).items()
+        if outcome == "case"
+    }
+    if not (lab.merged or lab.redated or cases):
+        return draft, 0
+    ids = map_distinct(given.patient_id, lambda patient_id: lab.merged.get(patient_id, patient_id))
+    entries, differs = (
+        replace(given, patient_id=ids, birth_day=given.birth_day.copy(), day=given.day.copy()),
+        ids != given.patient_id,
+    )
+    for entry in np.flatnonzero(is_among(ids, (patient_id for patient_id, _, _ in lab.redated))).tolist():
+        for name in ("birth_day", "day"):
+            days = getattr(entries, name)
+            if (right := lab.redated.get((ids[entry], name, days[entry]))) is not None:
+                days[entry], differs[entry] = right, True
+    # A results file that still calls her a control must not undo a diagnosis that was entered by hand.
+    entries.outcome = np.where(is_among(ids, cases) & given.is_visit & (given.outcome == "control"), "", given.outcome)
+    return replace(draft, records=replace(draft.records, entries=entries)), int(differs.sum())
+
+
+def _amendment_notices(rows: int, results: int) -> list[str]:
+    notices = (
+        (rows, f"The ID or a date in {counted(rows, 'row')} is read as the lab has amended it."),
+        (
+            results,
+            f"The lab has corrected, voided or moved {counted(results, 'result')} of this file, and that stands.",
+        ),
+    )
+    return [text for count, text in notices if count]
+
+
 def reconcile(draft: Draft, lab: Holdings) -> Plan:
     options, grid = draft.options, draft.grid
     fixed = _rows_among(draft, {key for key, _ in options.fixes})
@@ -78,7 +118,8 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     signatures = _signatures(draft, np.full(len(grid), bool(lab.dismissed or lab.corrected)))
     recurs = ~fixed & ~is_among(signatures, lab.waiting)
     was_dismissed, was_corrected = (recurs & is_among(signatures, seen) for seen in (lab.dismissed, lab.corrected))
-    both = Comparison.of(draft, lab.records, chosen | was_dismissed | was_corrected)
+    amended, respelt = _as_amended(draft, lab)
+    both = Comparison.of(amended, lab.records, chosen | was_dismissed | was_corrected)
     start = both.first_incoming
     check_identities(both)
     check_times(both)
@@ -131,7 +172,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
         columns[worst],
         options.accept_changes,
         int(settled.sum()),
-        draft.notices,
+        [*draft.notices, *_amendment_notices(respelt, novelty.superseded)],
     )
     replaced = novelty.replaced[: len(lab.records.results)]
     return Plan(

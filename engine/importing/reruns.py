@@ -19,6 +19,7 @@ class Novelty:
     change_column: Ints
     fresh: Mask  # results not yet known
     replaced: Mask  # the lab's results that confirmed changes replace
+    superseded: int  # how many of the file's results the lab has amended
 
 
 def _agrees(results: Results, other: Ints) -> Mask:
@@ -55,6 +56,8 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
     familiar = any_in_group(statement, current) | (
         (old >= 0) & (restated | (entries.file_hash[entry[old]] == entries.file_hash[entry]))
     )
+    superseded = offered & any_in_group(statement, results.amended) & ~any_in_group(statement, current)
+    familiar |= superseded
     unfamiliar = offered & ~familiar
 
     def hold_reruns(mask: Mask, other: Ints) -> None:
@@ -108,7 +111,7 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
     repeats_lab = any_in_group(np.where(entries.is_visit, visit, visit.max(initial=0) + 1 + both.woman), both.in_lab)
     repeats_lab |= ~entries.is_visit & any_in_group(both.woman, both.in_lab)
     replaced = current & any_in_group(cell, differs & accepted[entry])
-    return Novelty(adds, repeats_lab, change, change_column, fresh, replaced)
+    return Novelty(adds, repeats_lab, change, change_column, fresh, replaced, int(superseded.sum()))
 
 
 def _note_changed_details(both: Comparison, visit: Ints, change: Objects, change_column: Ints) -> None:

@@ -1,13 +1,16 @@
 """Everything known about one woman, as the lab stored it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.catalogue import Disease
+from engine.cohort import Cohort
 from engine.columns import Floats, Ints, known
-from engine.formatting import DAYS_A_YEAR
+from engine.formatting import DAYS_A_YEAR, DateFormat, written_date
 from engine.methods.contract import Card, MarkerFit, Model
+from engine.records import Event
 from engine.triage.assessment import Assessments
 from engine.triage.protocol import Protocol
 from engine.triage.rules import Rules
@@ -48,8 +51,19 @@ class History:
     software: str
     fits: dict[str, MarkerFit]
     fitted: Ints  # the visits that the fits rest on
+    as_scored: Cohort  # their results, as the model read them
     next_step: NextStep | None
     second: SecondOpinion | None
+    pathway: str  # what takes the place of her latest visit's action, if anything does
+    due_day: float
+    date_format: DateFormat
+
+    def date(self, day: float) -> str:
+        return written_date(day, self.date_format)
+
+    @property
+    def events(self) -> Sequence[Event]:
+        return self.visits.records.context.events.get(self.visits.rows.patient_id[0], ())
 
     @property
     def protocol(self) -> Protocol:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.columns import known
-from engine.formatting import iso_date, listed, long_date, one_in, to_date
+from engine.formatting import iso_date, listed, one_in, to_date
 from engine.reports import wording
 from engine.reports.geometry import Chart
 from engine.reports.history import History
 from engine.reports.timeline import SHAPES, timeline
+from engine.triage.pathway import EVENT_WORDS, REPORTED_EVENTS
 from engine.triage.standing import Standing
 
 
@@ -35,6 +36,9 @@ class VisitLine:
     notes: str
     source: str  # its file and row
     trace: str  # each cell as it was written
+    assay: str  # its platforms and lots
+    time: float | None  # what names it among her visits; none if it is held back
+    reported: dict[str, str]  # by marker
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,7 @@ class PatientPage:
     instruction: str  # the action, and when it is due
     explanation: list[str]
     charts: list[Chart]
+    events: list[str]  # her scans and reviews
     markers: list[str]
     visits: list[VisitLine]  # the latest first
     method: list[tuple[str, str]]
@@ -74,6 +79,10 @@ def _visit_line(history: History, visit: int, markers: list[str]) -> VisitLine:
     def place(entry: int) -> str:
         return ", ".join(filter(None, [entries.file_name[entry], entries.sheet[entry]]))
 
+    def assay(marker: str) -> str:
+        platform, lot = visits.assays[marker].platform[visit], visits.assays[marker].lot[visit]
+        return ", ".join(filter(None, [platform, lot and f"lot {lot}"]))
+
     origins = dict.fromkeys([results.entry[visit] for results in cells.values()] or [rows.entry[visit]])
     return VisitLine(
         wording.when(history, visit),
@@ -88,6 +97,9 @@ def _visit_line(history: History, visit: int, markers: list[str]) -> VisitLine:
             f"{results.column[visit]}{entries.row[results.entry[visit]]}"
             for marker, results in cells.items()
         ),
+        "; ".join(filter(None, dict.fromkeys(assay(marker) for marker in cells))),
+        float(rows.time[visit]) if rows.accepted[visit] else None,
+        {marker: results.reported[visit] for marker, results in cells.items()},
     )
 
 
@@ -99,7 +111,7 @@ def patient_page(history: History) -> PatientPage:
     lines = [_visit_line(history, visit, markers) for visit in range(len(visits))]
     group = rows.risk_group[last]
     facts = {
-        "Date of birth": long_date(rows.birth_day[last]) if rows.accepted.any() else "",
+        "Date of birth": history.date(rows.birth_day[last]) if rows.accepted.any() else "",
         "Age": lines[latest].age if rows.accepted.any() else "",
         "Risk group": group.capitalize() if group == "population" else f"{group} carrier",
         "Menopause": "Taken as premenopausal" if rows.premenopausal[latest] else "",
@@ -123,8 +135,13 @@ def patient_page(history: History) -> PatientPage:
         prior=one_in(assessed.prior[latest]) if rows.accepted.any() else "",
         prior_caption="For her age" if group == "population" else f"For her age, as a {group} carrier",
         instruction=wording.instruction(history),
-        explanation=list(filter(None, [assessed.notes[last], *held[:3], *story])),
+        explanation=list(filter(None, [assessed.notes[last], *held[:3], *story, wording.superseded_action(history)])),
         charts=timeline(history),
+        events=[
+            f"{history.date(event.day)}: {EVENT_WORDS[event.kind]}." + f" {event.note}" * bool(event.note)
+            for event in history.events
+            if event.kind in REPORTED_EVENTS
+        ],
         markers=[f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers],
         visits=lines[::-1],
         method=[

@@ -2,7 +2,9 @@
 
 import datetime as dt
 import json
+import re
 import threading
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any, Literal
@@ -10,7 +12,6 @@ from typing import Any, Literal
 import typst
 
 import resources
-from engine.formatting import long_date, to_day
 from engine.reports.patient import PatientPage
 from engine.reports.wording import SYMPTOMS
 
@@ -22,6 +23,38 @@ class Letterhead:
     name: str
     address: str
     paper: str
+    logo: list[int] | None = None  # the bytes of a PNG or JPEG
+
+
+@dataclass(frozen=True)
+class Issue:
+    """A report with no number is a draft."""
+
+    day: dt.date
+    date: str
+    replaces: list[str]  # which reports, and why
+    number: str = ""
+    signed: str = ""  # by whom, and when
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    headers: list[str]  # none for a list of facts
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Any printed list or record. The last column of each section takes the room that is left."""
+
+    title: str
+    about: str
+    sections: list[Section]
+    caution: str = ""
+    landscape: bool = False
+    signatures: Sequence[str] = ()  # lines to sign on
 
 
 @cache
@@ -50,14 +83,17 @@ def pictures(template: str, data: object, kind: Literal["png", "svg"], dots_an_i
     return _compile(template, data, format=kind, ppi=dots_an_inch)
 
 
-def _report(page: PatientPage, lab: Letterhead, issued: dt.date) -> dict[str, Any]:
-    return asdict(page) | {"lab": lab, "issued": long_date(to_day(issued)), "symptoms": SYMPTOMS}
+def report_pdf(page: PatientPage, lab: Letterhead, issue: Issue) -> bytes:
+    return typeset(
+        "patient", asdict(page) | {"lab": lab, "issue": asdict(issue) | {"day": None}, "symptoms": SYMPTOMS}, issue.day
+    )
 
 
-def report_pdf(page: PatientPage, lab: Letterhead, issued: dt.date) -> bytes:
-    return typeset("patient", _report(page, lab, issued), issued)
+def sheet_pdf(sheet: Sheet, lab: Letterhead) -> bytes:
+    return typeset("sheet", asdict(sheet) | {"lab": lab}, dt.date.today())
 
 
-def report_images(page: PatientPage, lab: Letterhead, issued: dt.date, dots_an_inch: float) -> list[bytes]:
-    """A PNG of each page, for the preview and the printer."""
-    return pictures("patient", _report(page, lab, issued), "png", dots_an_inch)
+def pdf_pictures(pdf: bytes, dots_an_inch: float) -> list[bytes]:
+    """A PNG of each page, for the preview and the printer. So paper shows what the file does, whoever made it."""
+    pages = len(re.findall(rb"/Type\s*/Page\b", pdf))
+    return pictures("reprint", {"pdf": list(pdf), "pages": pages}, "png", dots_an_inch)

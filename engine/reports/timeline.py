@@ -1,11 +1,12 @@
 """Her risk and markers over time."""
 
 import datetime as dt
+import itertools
 
 import numpy as np
 
 from engine.columns import Floats, known
-from engine.formatting import month_and_year, one_in, to_date, to_day, two_figures
+from engine.formatting import month_and_year, one_in, spelling_key, to_date, to_day, two_figures
 from engine.reports.geometry import Axis, Chart, Line, Point, Ticks, area_between, path_of, round_ticks
 from engine.reports.history import History
 from engine.reports.wording import result_text, second_name, when
@@ -22,6 +23,7 @@ HIGHEST_RISK_DRAWN = 0.5
 MOST_MARKER_CHARTS = 4
 MOST_TIME_TICKS = 7
 MOST_VALUES_LABELLED = 12
+LOT_MARK_HEIGHT = 0.1
 
 
 def _time_ticks(history: History, ages: Axis) -> Ticks:
@@ -101,8 +103,8 @@ def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
 
 def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> Chart:
     rows, results, fit = history.visits.rows, history.visits.results[marker], history.fits.get(marker)
-    about = history.visits.catalogue[marker]
-    values = np.where(known(rows.age), results.value, np.nan)
+    about, assays = history.visits.catalogue[marker], history.visits.assays[marker]
+    values = np.where(known(rows.age), assays.value, np.nan)
     rise = fit.rise if fit and history.assessed.category[history.fitted[-1]] > 1 else None
     extent = np.concatenate([values, *([fit.low, fit.high] if fit else []), *([rise.values] if rise else [])])
     axis, y_ticks = _value_axis(extent, not about.log_scale)
@@ -126,6 +128,15 @@ def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> 
     x, y = ages(rows.age), axis(values)
     drawn = np.flatnonzero(known(values)).tolist()
     points = []
+    for names, tone, meaning in ((assays.lot, "muted", "new lot"), (assays.platform, "unresolved", "new platform")):
+        is_platform, named = names is assays.platform, [visit for visit in drawn if names[visit]]
+        changes = [
+            (x[a] + x[b]) / 2 for a, b in itertools.pairwise(named) if spelling_key(names[a]) != spelling_key(names[b])
+        ]
+        lines += [
+            Line([(at, 0), (at, 1 if is_platform else LOT_MARK_HEIGHT)], tone, is_platform, True) for at in changes
+        ]
+        key += [("¦" if is_platform else "|", tone, meaning)] * bool(changes)
     for visit, following in zip(drawn, [*drawn[1:], None], strict=True):
         text = result_text(history.visits, marker, visit)
         has_room = following is None or (
@@ -133,7 +144,10 @@ def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> 
             and (x[following] - x[visit] > 0.06 or abs(y[following] - y[visit]) > 0.25)
         )
         unused = results.qualifier[visit] or not rows.accepted[visit]
-        detail = f"{when(history, visit)}: {text} {about.unit}"
+        detail = ", ".join(
+            filter(None, [f"{when(history, visit)}: {text} {about.unit}", assays.platform[visit], assays.lot[visit]])
+        )
+        text = f"≈{two_figures(values[visit])}" if assays.converted[visit] else text
         points.append(
             Point(
                 float(x[visit]),
@@ -144,6 +158,7 @@ def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> 
                 detail,
             )
         )
+    key += [("≈", "text", "converted")] * bool(assays.converted.any())
     title = f"{marker} ({about.unit})" if about.unit else marker
     return Chart(title, key, x_ticks, y_ticks, labels, areas, lines, points)
 

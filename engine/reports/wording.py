@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.columns import known
-from engine.formatting import listed, long_date, month_and_year, one_in, two_figures
+from engine.formatting import listed, month_and_year, one_in, two_figures
 from engine.methods.contract import Card, FittedRise
 from engine.reports.history import History
 from engine.triage.assessment import SETTLE_HELD_ROW
@@ -50,7 +50,7 @@ def second_opinion(history: History) -> str:
 def when(history: History, visit: int) -> str:
     rows = history.visits.rows
     if known(rows.day)[visit]:
-        return long_date(rows.day[visit])
+        return history.date(rows.day[visit])
     return f"Age {round(rows.age[visit], 2):g}" if known(rows.age)[visit] else "Not known"
 
 
@@ -62,13 +62,20 @@ def result_text(visits: Visits, marker: str, visit: int) -> str:
 def instruction(history: History) -> str:
     """What to do, and by when."""
     rows, assessed = history.visits.rows, history.assessed
+    if history.pathway:
+        due_by = f"Due {history.date(history.due_day)}." if history.due_day == history.due_day else ""
+        return " ".join(filter(None, [history.pathway, due_by, f"{SETTLE_HELD_ROW}." * bool(rows.waiting[-1])]))
     action, due = f"{assessed.action[-1]}.", assessed.due_day[-1]
     sampled = np.fmax.reduce(rows.day)
     if due > sampled or due < sampled:
-        action += f" {'Due' if due > sampled else 'Overdue since'} {long_date(due)}."
+        action += f" {'Due' if due > sampled else 'Overdue since'} {history.date(due)}."
     if not rows.waiting[-1] or action.startswith(SETTLE_HELD_ROW):
         return action
     return f"{SETTLE_HELD_ROW}." if assessed.category[-1] <= Category.NORMAL else f"{action} {SETTLE_HELD_ROW}."
+
+
+def superseded_action(history: History) -> str:
+    return f"Her latest result alone asks: {history.assessed.action[-1]}." if history.pathway else ""
 
 
 def _onset(history: History, rise: FittedRise) -> str:
@@ -91,7 +98,7 @@ def explanation(history: History) -> str:
 
     sentences, steady, firsts = [], [], []
     for marker in by_evidence if driver else history.fits:
-        fit, values = history.fits[marker], history.visits.scorable(marker)[history.fitted]
+        fit, values = history.fits[marker], history.as_scored.results[marker]
         measured = np.flatnonzero(known(values))
         at = measured[-1]
         name = marker if at == len(values) - 1 else f"{marker}, when last measured,"

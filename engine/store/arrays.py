@@ -1,6 +1,6 @@
 """Move whole columns into and out of tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,17 @@ KEYS_AT_A_TIME = 5_000  # well under SQLite's limit on parameters
 
 def batches(keys: Sequence[Any]) -> Iterator[Sequence[Any]]:
     return (keys[start : start + KEYS_AT_A_TIME] for start in range(0, len(keys), KEYS_AT_A_TIME))
+
+
+def rows_among(
+    connection: sa.Connection,
+    query: sa.Select[*tuple[Any, ...]],
+    column: sa.ColumnElement[Any],
+    keys: Iterable[Any] | None,
+) -> list[sa.Row[Any]]:
+    """The query's rows whose `column` has one of the `keys`; with None, all of them."""
+    queries = [query] if keys is None else [query.where(column.in_(batch)) for batch in batches(sorted(set(keys)))]
+    return [row for each in queries for row in connection.execute(each)]
 
 
 def next_keys(connection: sa.Connection, table: sa.Table, count: int) -> Ints:

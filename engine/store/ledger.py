@@ -1,7 +1,6 @@
 """Entries, results and the imports that brought them."""
 
 import datetime as dt
-import getpass
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -13,9 +12,12 @@ from engine.columns import Ints, known, map_distinct, objects
 from engine.importing.reconcile import Holdings, Plan
 from engine.importing.saved_rows import SavedRow, describe_layout, encode_cells
 from engine.progress import Progress
-from engine.records import Entries, Records, Results, id_key
+from engine.records import BY_HAND, Context, Entries, Records, Results, id_key
+from engine.store import amendments, audit, schema
 from engine.store.arrays import batches, fetch, insert, next_keys
+from engine.store.events import read_events
 from engine.store.schema import entries, imports, results, risks, troubled_rows
+from engine.store.settings import read_settings
 
 STANDING_ENTRY = entries.c.retired_by.is_(None)
 
@@ -41,8 +43,11 @@ def read_records(connection: sa.Connection, patient_ids: Sequence[str] | None) -
     def own(table: sa.Table, kind: type[Entries | Results]) -> list[sa.ColumnElement[Any]]:
         return [table.c.id.label("key"), *(table.c[f.name] for f in fields(kind) if f.name in table.c)]
 
-    sourced = entries.join(imports, entries.c.added_by == imports.c.id)
-    query = sa.select(*own(entries, Entries), imports.c.file_name, imports.c.file_hash).select_from(sourced)
+    query = sa.select(
+        *own(entries, Entries),
+        sa.func.coalesce(imports.c.file_name, BY_HAND).label("file_name"),
+        sa.func.coalesce(imports.c.file_hash, sa.cast(entries.c.added_by, sa.Text)).label("file_hash"),
+    ).select_from(entries.outerjoin(imports, entries.c.source == imports.c.id))
     found = Entries(**fetch(connection, query.where(STANDING_ENTRY), keys_of(patient_ids)))
     found = found.take(np.argsort(found.key))
 
@@ -50,7 +55,8 @@ def read_records(connection: sa.Connection, patient_ids: Sequence[str] | None) -
     query = sa.select(*own(results, Results), results.c.entry_id.label("entry"), replaced).join(entries)
     cells = Results(**fetch(connection, query.where(STANDING_ENTRY), keys_of(patient_ids)))
     cells.entry = np.searchsorted(found.key, cells.entry)
-    return Records(found, cells.take(np.argsort(cells.key)))
+    events = read_events(connection, None if patient_ids is None else set(found.patient_id))
+    return Records(found, cells.take(np.argsort(cells.key)), Context(read_settings(connection).conversions, events))
 
 
 def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Holdings:
@@ -63,10 +69,12 @@ def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Hold
         )
         .join_from(troubled_rows, entries)
         .join(imports, entries.c.added_by == imports.c.id)
-        .where(imports.c.undone_at.is_(None))
+        .where(imports.c.undone_by.is_(None))
     )
     rows = connection.execute(query).all()
     waiting = [row for row in rows if row.waits]
+    merged = amendments.merged_ids(connection)
+    patient_ids = [merged.get(patient_id, patient_id) for patient_id in patient_ids]
     # A correction may give a held row another ID, so every woman who has one is needed.
     return Holdings(
         read_records(connection, [*patient_ids, *(row.patient_id for row in waiting)]),
@@ -74,6 +82,8 @@ def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Hold
         frozenset(row.signature for row in rows if row.dismissed),
         frozenset(row.signature for row in rows if row.corrected),
         frozenset(row.signature for row in rows if not row.waits),
+        merged,
+        amendments.corrected_days(connection, merged),
     )
 
 
@@ -82,28 +92,23 @@ def retire(connection: sa.Connection, table: sa.Table, keys: Ints, by: int) -> N
         connection.execute(table.update().where(table.c.id.in_(batch)).values(retired_by=by))
 
 
-def _now() -> str:
-    return dt.datetime.now().astimezone().isoformat(timespec="seconds")
-
-
 def write_plan(connection: sa.Connection, plan: Plan, progress: Progress) -> int:
     """Store what the plan adds, giving its entries and results their keys. Returns the import's key."""
     table = plan.account.table
-    key = int(next_keys(connection, imports, 1)[0])
+    summary = f"Imported {table.name}: {plan.account.equation()}"
+    key = audit.record(connection, audit.Kind.IMPORT, summary)
     connection.execute(
         imports.insert().values(
             id=key,
             file_name=table.name,
             file_hash=table.digest,
-            imported_at=_now(),
-            imported_by=getpass.getuser(),
             summary=plan.account.equation(),
             layout=describe_layout(table, plan.options),
         )
     )
     new, cells = plan.added.entries, plan.added.results
     new.key, cells.key = next_keys(connection, entries, len(new)), next_keys(connection, results, len(cells))
-    own = {"id": new.key, "added_by": key, "id_key": map_distinct(new.patient_id, id_key)}
+    own = {"id": new.key, "added_by": key, "source": key, "id_key": map_distinct(new.patient_id, id_key)}
     insert(connection, entries, len(new), new.arrays() | own, progress)
     own = {"id": cells.key, "added_by": key, "entry_id": new.key[cells.entry]}
     insert(connection, results, len(cells), cells.arrays() | own, progress)
@@ -129,34 +134,65 @@ def write_plan(connection: sa.Connection, plan: Plan, progress: Progress) -> int
 
 def history(connection: sa.Connection) -> list[ImportRecord]:
     """The latest first."""
+    trail = schema.audit
+    query = sa.select(imports, trail.c.at, trail.c.account, trail.c.person).join(trail, trail.c.id == imports.c.id)
     return [
         ImportRecord(
             row.id,
             row.file_name,
-            dt.datetime.fromisoformat(row.imported_at),
-            row.imported_by,
+            dt.datetime.fromisoformat(row.at),
+            row.person or row.account,
             row.summary,
-            bool(row.undone_at),
+            bool(row.undone_by),
         )
-        for row in connection.execute(sa.select(imports).order_by(imports.c.id.desc()))
+        for row in connection.execute(query.order_by(imports.c.id.desc()))
     ]
 
 
-def revision(connection: sa.Connection) -> tuple[int, int]:
-    """Changes whenever the records do."""
-    made, undone = connection.execute(sa.select(sa.func.count(), sa.func.count(imports.c.undone_at))).one()
-    return made, undone
-
-
-def undo(connection: sa.Connection, key: int) -> list[str]:
-    """Reverse the latest import that stands. Returns the IDs of the women that it touched."""
+def women_of_import(connection: sa.Connection, key: int) -> list[str]:
     touched = sa.select(entries.c.patient_id).where(sa.or_(entries.c.added_by == key, entries.c.retired_by == key))
-    patient_ids = list(connection.scalars(touched.distinct()))
-    for table in (entries, results, risks):
+    return list(connection.scalars(touched.distinct()))
+
+
+def has_rescored_since(connection: sa.Connection, key: int) -> bool:
+    """Whether anything but an import has made risks after this one."""
+    trail = schema.audit
+    later = sa.select(trail.c.id).where(trail.c.id > key, trail.c.kind != audit.Kind.IMPORT)
+    return connection.scalar(sa.select(risks.c.id).where(risks.c.added_by.in_(later)).limit(1)) is not None
+
+
+def women_entered_since(connection: sa.Connection, key: int) -> set[str]:
+    """Those with an amendment, an outcome, an event or an issued report from after this import."""
+    tables = (schema.amendments, schema.events, schema.reports)
+    noted, happened, issued = (sa.select(table.c.patient_id) for table in tables)
+    queries = (
+        noted.where(schema.amendments.c.added_by > key),
+        happened.where(schema.events.c.added_by > key, schema.events.c.retired_by.is_(None)),
+        issued.where(schema.reports.c.id > key),
+    )
+    return set(connection.scalars(sa.union(*queries)))
+
+
+def undo(connection: sa.Connection, key: int, by: int, with_risks: bool) -> None:
+    """Reverse the latest import that stands."""
+    for table in (entries, results, *((risks, schema.report_changes) if with_risks else ())):
         connection.execute(table.update().where(table.c.retired_by == key).values(retired_by=None))
         connection.execute(table.update().where(table.c.added_by == key).values(retired_by=key))
-    connection.execute(imports.update().where(imports.c.id == key).values(undone_at=_now()))
-    return patient_ids
+    connection.execute(imports.update().where(imports.c.id == key).values(undone_by=by))
+
+
+def latest_women(connection: sa.Connection, rows: int) -> list[str]:
+    """The IDs in the lab's latest rows, by date of sample."""
+    query = sa.select(entries.c.patient_id).where(STANDING_ENTRY, entries.c.is_visit, entries.c.held_cause == "")
+    return sorted(set(connection.scalars(query.order_by(entries.c.day.desc(), entries.c.id.desc()).limit(rows))))
+
+
+def women_by_platform(connection: sa.Connection) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    query = sa.select(entries.c.platform, entries.c.patient_id).where(STANDING_ENTRY, entries.c.platform != "")
+    for platform, patient_id in connection.execute(query.distinct()):
+        found.setdefault(platform, set()).add(patient_id)
+    return found
 
 
 def held_rows(connection: sa.Connection) -> list[SavedRow]:

@@ -18,6 +18,8 @@ from engine.triage.assessment import Assessments
 class StoredRisks(Assessments):
     id: Ints
     entry_id: Ints
+    added_by: Ints
+    raised_by: Ints  # the change with which the visit reached its category
     model_id: Ints
     rules_id: Ints
     protocol: Objects

@@ -1,7 +1,7 @@
 """The tables as they are today. A change here needs a migration, and a test holds the two together.
 
-Nothing that an import stores is edited or deleted. A row names the import that added it and, once it no longer
-stands, the import that retired it; undoing an import is the reverse of both.
+No clinical record is edited or deleted. A row names the audit record of the change that added it and, once it no
+longer stands, that of the change that retired it; undoing an import is the reverse of both.
 """
 
 import sqlalchemy as sa
@@ -21,14 +21,26 @@ def _numbers(*names: str) -> list[sa.Column[float]]:
 def _lifetime() -> list[sa.Column[int]]:
     return [
         sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("added_by", sa.ForeignKey("imports.id"), nullable=False),
-        sa.Column("retired_by", sa.ForeignKey("imports.id")),
+        sa.Column("added_by", sa.ForeignKey("audit.id"), nullable=False),
+        sa.Column("retired_by", sa.ForeignKey("audit.id")),
     ]
 
 
 settings = sa.Table("settings", metadata, sa.Column("key", sa.Text, primary_key=True), *_texts("value"))
 
-# Every model, and every set of protocols with incidence, that a risk has been made with.
+# The name under which each of the operating system's accounts signs.
+people = sa.Table("people", metadata, sa.Column("account", sa.Text, primary_key=True), *_texts("name"))
+
+# Triggers refuse any change to a row, and each seal covers the one before.
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *_texts("at", "account", "person", "kind", "patient_id", "summary", "reason", "seal"),
+    sa.Index("audit_by_kind", "kind"),
+)
+
+# Every model, logo, and set of protocols with incidence, that the lab has used.
 definitions = sa.Table(
     "definitions",
     metadata,
@@ -41,9 +53,9 @@ definitions = sa.Table(
 imports = sa.Table(
     "imports",
     metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    *_texts("file_name", "file_hash", "imported_at", "imported_by", "summary", "layout"),
-    sa.Column("undone_at", sa.Text),
+    sa.Column("id", sa.ForeignKey("audit.id"), primary_key=True),
+    *_texts("file_name", "file_hash", "summary", "layout"),
+    sa.Column("undone_by", sa.ForeignKey("audit.id")),
 )
 
 # Days are counted from 1 January 1970.
@@ -51,6 +63,7 @@ entries = sa.Table(
     "entries",
     metadata,
     *_lifetime(),
+    sa.Column("source", sa.ForeignKey("imports.id")),  # none if it was entered by hand
     *_texts("patient_id", "id_key", "name", "risk_group", "menopause"),
     sa.Column("is_visit", sa.Boolean, nullable=False),
     *_numbers("birth_day", "day", "age", "diagnosis_day", "diagnosis_age"),
@@ -59,6 +72,7 @@ entries = sa.Table(
     *_texts("held_cell", "held_role", "held_cause"),
     sa.Index("entries_by_woman", "id_key"),
     sa.Index("entries_by_import", "added_by"),
+    sa.Index("entries_by_day", "day"),
 )
 
 # The cells of each entry that was held back, dismissed or corrected.
@@ -78,6 +92,7 @@ results = sa.Table(
     sa.Column("entry_id", sa.ForeignKey("entries.id"), nullable=False),
     *_texts("marker", "qualifier", "flag", "reported", "raw", "column"),
     *_numbers("value"),
+    sa.Column("amended", sa.Boolean, nullable=False),  # what retired it was an amendment
     sa.Index("results_by_entry", "entry_id"),
 )
 
@@ -91,6 +106,7 @@ risks = sa.Table(
     sa.Column("category", sa.Integer, nullable=False),
     sa.Column("managed_as", sa.Integer, nullable=False),
     sa.Column("complete", sa.Boolean, nullable=False),
+    sa.Column("raised_by", sa.ForeignKey("audit.id"), nullable=False),  # with which the visit reached its category
     *_texts("action", "notes", "protocol", "software"),
     sa.Column("model_id", sa.ForeignKey("definitions.id"), nullable=False),
     sa.Column("rules_id", sa.ForeignKey("definitions.id"), nullable=False),
@@ -98,6 +114,56 @@ risks = sa.Table(
     sa.Column("second_category", sa.Integer, nullable=False),
     sa.Column("second_model_id", sa.ForeignKey("definitions.id"), nullable=False),
     sa.Index("risks_by_entry", "entry_id"),
+)
+
+# Scans, reviews, pauses and stops. One audit record adds one.
+events = sa.Table(
+    "events",
+    metadata,
+    *_lifetime(),
+    *_texts("patient_id", "kind", "note"),
+    *_numbers("day", "time", "until"),
+    sa.Index("events_by_woman", "patient_id"),
+)
+
+# What each amendment changed, for each woman that it touched. `field` is a marker or a column of `entries`.
+amendments = sa.Table(
+    "amendments",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("added_by", sa.ForeignKey("audit.id"), nullable=False),
+    *_texts("patient_id", "field", "was", "now"),
+    *_texts("told"),  # as her report puts it, naming no other woman
+    sa.Index("amendments_by_woman", "patient_id"),
+    sa.Index("amendments_by_field", "field"),
+)
+
+# Issued reports, each under the audit record of its signature. Triggers refuse all but setting `replaced_by`, once.
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("id", sa.ForeignKey("audit.id"), primary_key=True),
+    sa.Column("number", sa.Text, nullable=False, unique=True),
+    *_texts("patient_id", "basis", "sample", "verdict", "file_name", "sha256"),
+    *_numbers("time"),  # of the latest visit in it
+    *_texts("sources"),  # JSON: the keys of its results, risks and events
+    sa.Column("replaced_by", sa.ForeignKey("reports.id")),
+    sa.Index("reports_by_woman", "patient_id"),
+)
+report_files = sa.Table(
+    "report_files",
+    metadata,
+    sa.Column("report_id", sa.ForeignKey("reports.id"), primary_key=True),
+    sa.Column("pdf", sa.LargeBinary, nullable=False),
+)
+
+# Each change that has made an issued report wrong.
+report_changes = sa.Table(
+    "report_changes",
+    metadata,
+    *_lifetime(),
+    sa.Column("report_id", sa.ForeignKey("reports.id"), nullable=False),
+    sa.Index("report_changes_by_report", "report_id"),
 )
 
 # Each woman's latest standing. It is derived from the tables above, so that the worklist opens at once.
@@ -108,5 +174,9 @@ women = sa.Table(
     *_texts("name"),
     sa.Column("standing", sa.Integer, nullable=False),
     sa.Column("waiting", sa.Boolean, nullable=False),
-    *_numbers("age", "day", "risk", "due_day"),
+    *_numbers("birth_day", "age", "day", "risk", "due_day", "paused_until"),
+    sa.Column("need", sa.Integer, nullable=False),
+    sa.Column("urgency", sa.Integer, nullable=False),
+    sa.Column("sign_off", sa.Integer, nullable=False),
+    *_texts("action", "pathway", "basis"),
 )

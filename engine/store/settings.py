@@ -2,25 +2,45 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from typing import Literal
 
 import sqlalchemy as sa
 
 from engine.catalogue import Marker
 from engine.datafiles import Data
-from engine.store import schema
-from engine.triage.rules import DEFAULT_PROTOCOL
+from engine.formatting import DateFormat
+from engine.records import Conversion
+from engine.store import audit, schema
+from engine.triage.incidence import IncidenceTables
+from engine.triage.protocol import Protocol
+from engine.triage.rules import DEFAULT_PROTOCOL, bundled_incidence, known_protocols
 
 
 class Settings(Data):
     name: str = ""
     address: str = ""
     paper: Literal["a4", "letter"] = "a4"
+    logo: int | None = None
+    date_format: DateFormat = "long"
     protocol: str = DEFAULT_PROTOCOL
+    protocols: dict[str, Protocol] = {}  # the lab's own, and its edits of OvScreen's
+    incidence: IncidenceTables | None = None
+    conversions: list[Conversion] = []
     model: int | None = None  # fixed at the first import, so that a new release never switches it
     second_model: int | None = None  # likewise. The active model here means that there is no second opinion
     markers: list[Marker] = []
     mappings: dict[str, dict[str, str]] = {}  # the roles last given to the columns of each set of headers
+    pseudonym_key: str = ""
+
+
+# What the audit trail calls a change to each. Conversions are recorded with the risks that they change.
+_AUDITED = {
+    "model": audit.Kind.MODEL,
+    "second_model": audit.Kind.MODEL,
+    **dict.fromkeys(("protocol", "protocols", "incidence"), audit.Kind.PROTOCOL),
+    **dict.fromkeys(("name", "address", "paper", "logo", "date_format", "markers"), audit.Kind.SETTING),
+}
 
 
 def read_settings(connection: sa.Connection) -> Settings:
@@ -28,18 +48,52 @@ def read_settings(connection: sa.Connection) -> Settings:
     return Settings.model_validate({key: json.loads(value) for key, value in rows})
 
 
+def _differences(path: str, was: object, now: object) -> Iterator[str]:
+    if isinstance(was, dict) and isinstance(now, dict):
+        for key in {**was, **now}:
+            yield from _differences(f"{path} › {key}", was.get(key), now.get(key))
+    elif was != now:
+        before, after = (
+            "none" if value in (None, "") else json.dumps(value, ensure_ascii=False) for value in (was, now)
+        )
+        yield f"{path}: {before} → {after}"
+
+
+def _described(connection: sa.Connection, key: str, value: object) -> object:
+    """What a stored value stands for."""
+    if key == "incidence":
+        return value or bundled_incidence().model_dump(mode="json")
+    if key == "protocols" and isinstance(value, dict):
+        return {name: each.model_dump(mode="json") for name, each in known_protocols().items()} | value
+    if key not in ("model", "second_model", "logo") or value is None:
+        return value
+    table = schema.definitions
+    name, digest = connection.execute(sa.select(table.c.name, table.c.sha256).where(table.c.id == value)).one()
+    return f"{name} ({digest[:8]})"
+
+
 def change_settings(connection: sa.Connection, **changes: object) -> None:
-    changed = Settings.model_validate(read_settings(connection).model_dump() | changes)
+    before = read_settings(connection)
+    changed = Settings.model_validate(before.model_dump() | changes)
+    earlier = before.model_dump(mode="json")
     for key, value in changed.model_dump(mode="json", include=set(changes)).items():
         connection.execute(schema.settings.delete().where(schema.settings.c.key == key))
         connection.execute(schema.settings.insert().values(key=key, value=json.dumps(value)))
+        if key in _AUDITED and value != earlier[key]:
+            was, now = (_described(connection, key, each) for each in (earlier[key], value))
+            if summary := "; ".join(_differences(key.replace("_", " ").capitalize(), was, now)):
+                audit.record(connection, _AUDITED[key], summary)
 
 
-def keep_definition(connection: sa.Connection, kind: Literal["model", "rules"], name: str, content: bytes) -> int:
+def keep_definition(
+    connection: sa.Connection, kind: Literal["model", "rules", "logo"], name: str, content: bytes
+) -> int:
     table, digest = schema.definitions, hashlib.sha256(content).hexdigest()
     query = sa.select(table.c.id).where(table.c.sha256 == digest)
     if connection.scalar(query) is None:
         connection.execute(table.insert().values(sha256=digest, kind=kind, name=name, content=content))
+        if kind == "model":
+            audit.record(connection, audit.Kind.MODEL, f"Added the model {name} ({digest[:8]})")
     return int(connection.execute(query).scalar_one())
 
 

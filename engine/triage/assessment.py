@@ -11,6 +11,7 @@ from engine.formatting import listed
 from engine.methods.contract import Model
 from engine.triage.guards import LEAD_MARKER, floors
 from engine.triage.incidence import OLDEST, YOUNGEST
+from engine.triage.platforms import note_platforms
 from engine.triage.protocol import Category
 from engine.triage.rules import Rules
 from engine.visits import Visits
@@ -70,6 +71,7 @@ def assess(
     for level, reached, reason in floors(visits, disease, markers):
         append_text(notes, reached & (category < level), f"{reason}, so this visit is at least {level.word}.")
         category[reached] = np.maximum(category[reached], level)
+    _keep_flags_across_a_change(visits, markers, category, notes)
 
     managed_as = category.copy()
     for protocol, hers in protocols:
@@ -102,6 +104,22 @@ def assess(
     return made
 
 
+def _keep_flags_across_a_change(visits: Visits, markers: Sequence[str], category: Ints, notes: Objects) -> None:
+    """The first result on another platform cannot show that an earlier rise has gone."""
+    changes = np.flatnonzero(np.logical_or.reduce([visits.assays[marker].restarts for marker in markers]))
+    if not len(changes):
+        return
+    before = previous_row(visits.rows.woman, category != Category.NONE)
+    for visit in changes.tolist():
+        if (
+            category[visit] == Category.NORMAL
+            and before[visit - 1] >= 0
+            and category[before[visit - 1]] > Category.NORMAL
+        ):
+            category[visit] = Category.INTERMEDIATE
+            append_text(notes, np.array([visit]), "She was flagged before it, so this visit is at least Intermediate.")
+
+
 def _intermediates_running(woman: Ints, category: Ints) -> Ints:
     """At each Intermediate, how many there have been in a row. A visit with no category breaks no run."""
     intermediate = category == Category.INTERMEDIATE
@@ -132,6 +150,7 @@ def _result_notes(visits: Visits, score: Floats, markers: Sequence[str]) -> Obje
     for marker, results in visits.results.items():
         flagged = known(results.flag)
         append_text(notes, flagged, f"{marker} is flagged " + results.flag[flagged] + ".")
+        note_platforms(visits, marker, notes)
         if marker not in markers:
             continue
         usable = known(visits.scorable(marker))

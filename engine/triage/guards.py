@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from engine.catalogue import Disease
-from engine.columns import Mask, Objects
+from engine.columns import Mask, Objects, is_among
+from engine.records import EventKind
+from engine.triage.platforms import rises_across_a_change
 from engine.triage.protocol import Category
 from engine.visits import Visits
 
@@ -13,6 +15,7 @@ LEAD_MARKER = "CA125"
 FLOORS = {Category.INTERMEDIATE: 100, Category.ELEVATED: 200}  # U/mL
 LEAP_LEVEL, LEAP_YEARS = 35, 0.25
 OVARIAN_ASSAYS = (LEAD_MARKER, "HE4")
+CLEARANCES = (EventKind.SCAN_NORMAL, EventKind.REVIEW)
 
 
 def guarded_markers(disease: Disease, scored: Sequence[str]) -> list[str]:
@@ -29,15 +32,45 @@ def floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Iterator[
             f"{marker} is above the measuring range",
         )
     if disease == "ovarian" and LEAD_MARKER in present:
-        results = visits.results[LEAD_MARKER]
         for category, level in sorted(FLOORS.items(), reverse=True):
-            reached = (results.value >= level) & (results.qualifier != "<")
+            reached = _lead_reaches(visits, level)
+            if category == Category.INTERMEDIATE:
+                reached &= ~high_level_is_explained(visits)
             yield category, reached, f"{LEAD_MARKER} is {level} U/mL or more"
         yield (
             Category.INTERMEDIATE,
             _has_leapt(visits),
             f"{LEAD_MARKER} has doubled within three months, to {LEAP_LEVEL} U/mL or more",
         )
+    for marker in scored:
+        yield Category.INTERMEDIATE, rises_across_a_change(visits, marker), f"{marker} may have truly risen"
+
+
+def _lead_reaches(visits: Visits, level: float) -> Mask:
+    """As reported or as converted, so that no conversion takes a guard away."""
+    results = visits.results[LEAD_MARKER]
+    return np.asarray((np.fmax(results.value, visits.assays[LEAD_MARKER].value) >= level) & (results.qualifier != "<"))
+
+
+def is_high(visits: Visits) -> Mask:
+    if LEAD_MARKER not in visits.results:
+        return np.zeros(len(visits), dtype=bool)
+    return _lead_reaches(visits, FLOORS[Category.INTERMEDIATE])
+
+
+def high_level_is_explained(visits: Visits) -> Mask:
+    """Visits that follow a normal scan or a review, which itself followed a CA125 of 100 or more."""
+    rows, events = visits.rows, visits.records.context.events
+    explained = np.zeros(len(visits), dtype=bool)
+    if not events:
+        return explained
+    high = is_high(visits) & rows.accepted & is_among(rows.patient_id, events)
+    starts = visits.starts
+    for visit in np.flatnonzero(high).tolist():
+        times = [e.time for e in events[rows.patient_id[visit]] if e.kind in CLEARANCES and e.time >= rows.time[visit]]
+        later = slice(visit, starts[np.searchsorted(starts, visit, side="right")])
+        explained[later] |= rows.time[later] > min(times, default=np.inf)
+    return explained
 
 
 def _has_leapt(visits: Visits) -> Mask:

@@ -1,5 +1,6 @@
 """The protocols and incidence in force, from OvScreen's files or a lab's own."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import resources
@@ -28,22 +29,29 @@ class Rules(Data):
         return [(self.population, general), (self.carriers, ~general)]
 
 
-def protocol_files(lab_folder: Path | None = None) -> dict[str, Path]:
-    folders = [resources.ROOT, *filter(None, [lab_folder])]
-    return {path.stem.casefold(): path for folder in folders for path in sorted(folder.glob("protocols/*.json"))}
+def known_protocols(own: Mapping[str, Protocol] | None = None) -> dict[str, Protocol]:
+    """A lab's `own` takes the place of OvScreen's of that name."""
+    bundled = {path.stem: Protocol.load(path) for path in sorted(resources.ROOT.glob("protocols/*.json"))}
+    return bundled | dict(own or {})
 
 
-def load_rules(protocol: str = DEFAULT_PROTOCOL, lab_folder: Path | None = None) -> Rules:
-    """`protocol` is a name or a file. A file in the lab's folder takes the place of OvScreen's of that name."""
-    files = protocol_files(lab_folder)
-    chosen = files.get(protocol.casefold(), Path(protocol))
-    if not chosen.is_file():
+def bundled_incidence() -> IncidenceTables:
+    return IncidenceTables.load(resources.ROOT / "incidence.json")
+
+
+def load_rules(
+    protocol: str = DEFAULT_PROTOCOL,
+    own: Mapping[str, Protocol] | None = None,
+    incidence: IncidenceTables | None = None,
+) -> Rules:
+    """`protocol` is a name or a file."""
+    protocols = known_protocols(own)
+    if protocol.casefold() not in protocols and not Path(protocol).is_file():
         raise RefusalError(
-            f"There is no protocol {quoted(protocol)}.", f"Use {listed([*files, 'a JSON file'], 20, 'or')}."
+            f"There is no protocol {quoted(protocol)}.", f"Use {listed([*protocols, 'a JSON file'], 20, 'or')}."
         )
-    own = lab_folder and lab_folder / "incidence.json"
     return Rules(
-        population=Protocol.load(chosen),
-        carriers=Protocol.load(files[CARRIERS_PROTOCOL]),
-        incidence=IncidenceTables.load(own if own and own.exists() else resources.ROOT / "incidence.json"),
+        population=protocols.get(protocol.casefold()) or Protocol.load(Path(protocol)),
+        carriers=protocols[CARRIERS_PROTOCOL],
+        incidence=incidence or bundled_incidence(),
     )

@@ -1,5 +1,7 @@
 """A lab folder: its settings, its model, and what it holds."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,24 +10,29 @@ import sqlalchemy as sa
 
 from engine.catalogue import Marker, bundled_catalogue
 from engine.columns import append_text, known
-from engine.errors import RefusalError
-from engine.formatting import spelling_key
+from engine.errors import CancelledError, RefusalError
+from engine.formatting import quoted, spelling_key
 from engine.importing.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
 from engine.progress import Progress
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
-from engine.store import ledger
+from engine.store import audit, ledger
+from engine.store.backups import RESTORE_ADVICE
 from engine.store.database import Database
 from engine.store.ledger import ImportRecord
 from engine.store.risks import StoredRisks, definitions_in_use, read_risks
 from engine.store.settings import Settings, change_settings, read_definition, read_settings
-from engine.store.worklist import Worklist, read_worklist
-from engine.triage.rules import OWN_CATEGORIES_PROTOCOL, Rules, load_rules, protocol_files
+from engine.store.worklist import SignOff, Worklist, read_worklist
+from engine.triage.incidence import IncidenceTables
+from engine.triage.protocol import Protocol
+from engine.triage.rules import CARRIERS_PROTOCOL, Rules, known_protocols, load_rules
 from engine.visits import Visits
 from engine.workflows.scorer import SECOND_OPINION, Scorer
 from engine.workflows.scores import Scores
 
-__all__ = ["ImportRecord", "SavedRow", "Settings", "Worklist"]
+__all__ = ["ImportRecord", "SavedRow", "Settings", "SignOff", "Worklist"]
+
+MOST_IDS_RECORDED = 1000
 
 
 @dataclass(frozen=True)
@@ -38,9 +45,14 @@ class Overview:
     imports: list[ImportRecord]
     model_name: str
     caution: str
-    protocols: list[str]
+    protocols: dict[str, Protocol]
+    incidence: IncidenceTables
     markers: list[Marker]
     scored: tuple[str, ...]
+    account: str
+    display_name: str
+    logo: bytes
+    revision: int  # of its records
 
 
 class Lab:
@@ -58,7 +70,7 @@ class Lab:
     def scorer(self, connection: sa.Connection) -> Scorer:
         """What new results are scored with."""
         settings = read_settings(connection)
-        rules = load_rules(settings.protocol, self.folder)
+        rules = load_rules(settings.protocol, settings.protocols, settings.incidence)
         if settings.model is None:
             return Scorer.from_file(None, rules, settings.markers)
         return Scorer.of(read_definition(connection, settings.model), "The lab's model", rules, settings.markers)
@@ -79,17 +91,22 @@ class Lab:
 
     def overview(self) -> Overview:
         with self.database.reading() as connection:
-            scorer = self.scorer(connection)
+            scorer, settings = self.scorer(connection), read_settings(connection)
             return Overview(
-                read_settings(connection),
+                settings,
                 read_worklist(connection),
                 ledger.held_rows(connection),
                 ledger.history(connection),
                 scorer.model.card.name,
                 model_caution(scorer.model.card) or self._other_caution(connection),
-                [name for name in protocol_files(self.folder) if name != OWN_CATEGORIES_PROTOCOL],
+                {name: each for name, each in known_protocols(settings.protocols).items() if not each.by_score},
+                scorer.rules.incidence,
                 scorer.catalogue.markers,
                 scorer.model.markers,
+                audit.account(),
+                audit.display_name(connection),
+                b"" if settings.logo is None else read_definition(connection, settings.logo),
+                audit.revision(connection),
             )
 
     def _other_caution(self, connection: sa.Connection) -> str:
@@ -101,11 +118,39 @@ class Lab:
                 return caution
         return ""
 
-    def change(self, **changes: object) -> None:
-        if "protocol" in changes and load_rules(str(changes["protocol"]), self.folder).population.by_score:
-            raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
+    def settings(self) -> Settings:
+        with self.database.reading() as connection:
+            return read_settings(connection)
+
+    def change(self, display_name: str | None = None, **changes: object) -> None:
         with self.database.writing() as connection:
+            if display_name is not None:
+                audit.set_display_name(connection, display_name)
             change_settings(connection, **changes)
+            settings = read_settings(connection)
+            protocols = known_protocols(settings.protocols)
+            if settings.protocol not in protocols:
+                raise RefusalError(f"The lab has no protocol {quoted(settings.protocol)}.", "Add it in Settings.")
+            if any(protocols[name].by_score for name in (settings.protocol, CARRIERS_PROTOCOL, *settings.protocols)):
+                raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
+
+    @contextmanager
+    def exporting(self, what: str, patient_ids: Sequence[str] = ()) -> Iterator[None]:
+        """Recorded beforehand, so that nothing leaves the lab unrecorded."""
+        whose = ", ".join(patient_ids) if len(patient_ids) <= MOST_IDS_RECORDED else ""
+
+        def record(summary: str) -> None:
+            if self.database.exists:
+                with self.database.writing() as connection:
+                    audit.record(connection, audit.Kind.EXPORT, summary, patient_id=whose)
+
+        record(what)
+        try:
+            yield
+        except (RefusalError, CancelledError):
+            with suppress(RefusalError):
+                record(f"Not finished: {what}")
+            raise
 
     def add_marker(self, name: str, unit: str = "", aliases: tuple[str, ...] = (), log_scale: bool = False) -> None:
         if not spelling_key(name) or len(name) > 60:
@@ -135,9 +180,7 @@ def stored_for(visits: Visits, stored: StoredRisks) -> StoredRisks:
     """The stored risk of each visit, in the visits' order."""
     positions = stored.positions(visits.records.entries.key[visits.rows.entry])
     if np.any(positions < 0):
-        raise RefusalError(
-            "The lab's database is damaged: a visit has no stored risk.", "Restore the folder from a copy."
-        )
+        raise RefusalError("The lab's database is damaged: a visit has no stored risk.", RESTORE_ADVICE)
     stored = stored.take(positions)
     # A row held back later leaves the stored risk as it was, but whoever reads that risk must know of the row.
     untold = [visit for visit in np.flatnonzero(known(visits.rows.held)) if "Held back" not in stored.notes[visit]]

@@ -2,23 +2,40 @@
 
 import csv
 import datetime as dt
-from collections.abc import Callable
+import platform
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import numba
 import numpy as np
+import typst
 
 import resources
+from engine import __version__
 from engine.columns import objects
-from engine.formatting import to_day
+from engine.formatting import to_day, written_moment
 from engine.importing.options import ImportOptions
 from engine.outputs import Column, Days, write_table
 from engine.progress import silent
+from engine.reports.pdf import Section, Sheet
+from engine.reports.wording import NOT_A_DEVICE, model_caution
+from engine.store.audit import account
+from engine.store.settings import read_settings
 from engine.triage.protocol import Category
+from engine.triage.standing import Standing
+from engine.workflows.amending import amend
+from engine.workflows.amendments import correct_result
+from engine.workflows.documents import patient_document, patient_reports
 from engine.workflows.imports import commit_import, preview_import
 from engine.workflows.lab import Lab
-from engine.workflows.patients import report_pages, save_reports
+from engine.workflows.patients import open_patient
 from engine.workflows.reading import open_upload, preview
+from engine.workflows.safe_keeping import SUFFIX, back_up, check_lab, restore
 from engine.workflows.scores import Scores, file_scorer, score_plan
+from engine.workflows.signing import authorise
 
 REFERENCE = resources.ROOT / "selftest"
 KNOWN_HISTORIES = {
@@ -53,6 +70,8 @@ class SelfTest:
             "workbook": self.read_workbook,
             "database": self.database,
             "PDF": self.pdf,
+            "sign-off": self.sign_off,
+            "backup": self.backup,
         }
 
     def kernels(self) -> str:
@@ -99,7 +118,68 @@ class SelfTest:
         return "risks are stored exactly, and a second import changes nothing"
 
     def pdf(self) -> str:
-        paths = save_reports(self.lab, list(KNOWN_HISTORIES), self.folder / "reports", silent)
+        paths = patient_reports(self.lab, list(KNOWN_HISTORIES)).save_in(self.folder / "reports", silent)
         expect(all(path.read_bytes().startswith(b"%PDF") for path in paths), "a report is not a PDF")
-        expect(len(report_pages(self.lab, "002", 50)) == 1, "a short report is not one page")
+        expect(len(patient_document(self.lab, "002").pictures(50)) == 1, "a short report is not one page")
         return f"{len(paths)} reports are written, and one is drawn for the printer"
+
+    def sign_off(self) -> str:
+        patient = open_patient(self.lab, "002")
+        authorise(self.lab, {"002": patient.basis}, "Self-test", "", silent)
+        issued = patient_document(self.lab, "002")
+        self.lab.change(name="Another letterhead")
+        expect(patient_document(self.lab, "002") == issued, "an issued report changed")
+        latest = patient.page.visits[0].time or 0.0
+        impact = amend(self.lab, partial(correct_result, "002", latest, "CA125", "12"), "A known case", silent)
+        expect(len(impact.reports) == 1, "a correction did not list the report that it changes")
+        expect(open_patient(self.lab, "002").page.badge.word == Standing.NORMAL.word, "a correction was not scored")
+        return "an issued report stays the same, and a correction is scored and lists it"
+
+    def backup(self) -> str:
+        path, copy, passphrase = self.folder / f"known{SUFFIX}", Lab(self.folder / "restored"), "a known passphrase"
+        back_up(self.lab, path, passphrase, silent)
+        restore(copy, path, passphrase, silent)
+        check_lab(copy, silent)
+        ours, restored = (lab.scores(silent).assessed.risk for lab in (self.lab, copy))
+        expect(np.array_equal(ours, restored), "the restored risks are not those backed up")
+        return "an encrypted backup restores the same risks, with its audit trail whole"
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    passed: bool
+    words: str
+
+
+def run_checks(checks: Mapping[str, Callable[[], str]]) -> Iterator[Finding]:
+    for part, check in checks.items():
+        try:
+            yield Finding(part, True, check())
+        except Exception as error:  # the other parts are still worth hearing about
+            yield Finding(part, False, str(error) or type(error).__name__)
+
+
+def validation_record(findings: Sequence[Finding], lab: Lab) -> Sheet:
+    """For the lab's quality file. It names the `lab`'s model and protocol, though the checks use their own."""
+    with lab.database.reading() as connection:
+        scorer, style = lab.scorer(connection), read_settings(connection).date_format
+    failed = sum(not finding.passed for finding in findings)
+    facts = [
+        ["Run", f"{written_moment(dt.datetime.now(), style)}, by the account {account()} on {platform.node()}"],
+        ["Software", f"OvScreen {__version__}"],
+        ["System", f"{platform.platform()}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"],
+        ["Libraries", ", ".join(f"{module.__name__} {module.__version__}" for module in (np, numba, typst))],
+        ["The lab's model", f"{scorer.model.card.name}, SHA-256 {scorer.fingerprint}. {scorer.model.card.trained_on}"],
+        ["The lab's protocol", f"{scorer.rules.population.name}. {scorer.rules.population.source}"],
+    ]
+    rows = [[finding.part, "Passed" if finding.passed else "FAILED", finding.words] for finding in findings]
+    verdict = f"{failed} of {len(findings)} checks FAILED." if failed else f"All {len(findings)} checks passed."
+    return Sheet(
+        "Validation record",
+        f"{verdict} They show that this installation computes, stores and prints known cases as it should. They do not "
+        f"show that its risks are right for this lab's women. {NOT_A_DEVICE}",
+        [Section("Installation", [], facts), Section("Checks", ["Part", "Result", "What was found"], rows)],
+        model_caution(scorer.model.card),
+        signatures=("Run by", "Approved by"),
+    )

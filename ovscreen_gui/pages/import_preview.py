@@ -140,7 +140,9 @@ class ImportPreview(QWidget):
     def _export_held(self) -> None:
         if self.seen and (path := ask_file_to_save(self, "Export the held rows", "held-rows.xlsx", TABLES)):
             self._workspace.perform(
-                "Exporting", partial(export_held_rows, self.seen.ready().account, path), f"Saved {path}."
+                "Exporting",
+                partial(export_held_rows, self._workspace.lab, self.seen.ready().account, path),
+                f"Saved {path}.",
             )
 
     def _commit(self) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QStackedWidget
 
-from engine.formatting import counted, long_date, shortened, to_day
+from engine.formatting import counted, shortened, written_moment
 from engine.progress import Progress
 from engine.workflows.imports import reopen_held_rows, save_template, undo_last_import
 from engine.workflows.lab import ImportRecord, Overview, SavedRow
@@ -121,7 +121,7 @@ class ImportPage(QStackedWidget):
             )
 
         def cells(record: ImportRecord) -> list[Cell]:
-            when = f"{long_date(to_day(record.imported_at))}, {record.imported_at:%H:%M}"
+            when = written_moment(record.imported_at, overview.settings.date_format)
             texts = (
                 when,
                 record.file_name,
@@ -141,5 +141,5 @@ class ImportPage(QStackedWidget):
         if latest and confirm(self, f"Undo the import of {latest.file_name}?", consequence, "Undo the import"):
             announcement = f"Undid the import of {latest.file_name}."
             self._workspace.perform(
-                "Undoing", lambda progress: undo_last_import(lab, latest.key), announcement, refresh=True
+                "Undoing", lambda progress: undo_last_import(lab, latest.key, progress), announcement, refresh=True
             )

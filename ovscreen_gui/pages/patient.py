@@ -4,19 +4,29 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from engine.formatting import shortened
-from engine.reports.patient import PatientPage, VisitLine
+from engine.formatting import listed, shortened, written_moment
+from engine.reports.patient import VisitLine
+from engine.workflows.lab import SignOff
+from engine.workflows.patients import Patient
 from ovscreen_gui.chart_view import ChartView
+from ovscreen_gui.pages.amend_dialog import AmendDialog
+from ovscreen_gui.pages.patient_record import PatientRecord
+from ovscreen_gui.pages.record_dialog import RecordDialog
+from ovscreen_gui.pages.sign_dialogs import AuthoriseDialog
 from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, restyle, row, scrolling, show_text
+from ovscreen_gui.workspace import Workspace
 
 
 class PatientView(QWidget):
-    def __init__(self, preview: Callable[[], None], save: Callable[[], None]) -> None:
+    def __init__(self, workspace: Workspace, preview: Callable[[], None], save: Callable[[], None]) -> None:
         super().__init__()
-        self.page: PatientPage | None = None
+        self._workspace = workspace
+        self.shown: Patient | None = None
         self.title, self.facts = label(kind="title", wrap=True), label(kind="muted", wrap=True)
-        self.print_button, self.save_button = button("", preview, "primary"), button("", save)
+        self.print_button, self.save_button = button("", preview), button("", save)
+        self.authorise_button = button("Authorise…", self._authorise, "primary")
+        self.report_state, self.record = label(wrap=True), PatientRecord(workspace)
         self.category, self.risk, self.prior = (label(kind="figure") for _ in range(3))
         self.sample, self.risk_caption, self.prior_caption = (label(kind="caption") for _ in range(3))
         self.action, self.explanation = label(kind="heading", wrap=True), label(wrap=True)
@@ -33,20 +43,42 @@ class PatientView(QWidget):
         self.method = label(kind="caption", wrap=True)
 
         identity = column(self.title, self.facts, spacing=0)
-        body = column(self.verdict, self.timeline, self.visits, self.method, STRETCH, spacing=10, grow=self.timeline)
-        body.setContentsMargins(0, 0, 4, 0)
-        self.setLayout(
-            column(row(identity, self.save_button, self.print_button, grow=identity), scrolling(panel(body)))
+        body = column(
+            self.verdict, self.timeline, self.visits, self.record, self.method, STRETCH, spacing=10, grow=self.timeline
         )
+        body.setContentsMargins(0, 0, 4, 0)
+        heading = row(identity, button("Record…", self._record), button("Amend…", self._amend), grow=identity)
+        report = row(
+            self.report_state, self.save_button, self.print_button, self.authorise_button, grow=self.report_state
+        )
+        self.setLayout(column(heading, scrolling(panel(body)), report))
+
+    def _authorise(self) -> None:
+        if self.shown:
+            AuthoriseDialog(self.window(), self._workspace, self.shown).open()
+
+    def _record(self) -> None:
+        if self.shown:
+            RecordDialog(self.window(), self._workspace, [self.shown.page.patient_id], self.shown.page.name).open()
+
+    def _amend(self) -> None:
+        if self.shown:
+            visit = self.shown.page.visits[next(iter(self.visits.selected_rows()), 0)]
+            AmendDialog(self.window(), self._workspace, self.shown, visit.time).open()
 
     def set_selected(self, count: int) -> None:
         self.print_button.setText(f"Print {count:,} reports…" if count > 1 else "Print…")
         self.save_button.setText(f"Save {count:,} PDFs…" if count > 1 else "Save PDF…")
 
-    def show_page(self, page: PatientPage) -> None:
-        self.page = page
+    def show_patient(self, patient: Patient) -> None:
+        self.shown, page = patient, patient.page
+        self.record.show_patient(patient)
+        self.report_state.setText(_report_state(patient))
+        restyle(self.report_state, "tone", "severe" if patient.sign_off == SignOff.AMENDED else "")
+        self.authorise_button.setVisible(patient.sign_off != SignOff.ISSUED)
+        facts = [*page.facts, *[("Outcome", patient.outcome)] * bool(patient.outcome)]
         self.title.setText("  ·  ".join(filter(None, [page.patient_id, shortened(page.name, 80)])))
-        self.facts.setText("  ·  ".join(f"{name}: {value}" for name, value in page.facts))
+        self.facts.setText("  ·  ".join(f"{name}: {value}" for name, value in facts))
         self.sample.setText(f"Latest sample: {page.sample}")
         self.category.setText(f"{page.badge.shape} {page.badge.word}")
         restyle(self.category, "tone", page.badge.tone)
@@ -60,12 +92,25 @@ class PatientView(QWidget):
         self.timeline.show_charts(page.charts)
         headers = ["Sample", "Age", *page.markers, "Risk", "Category", "From"]
         numeric = range(1, len(headers) - 2)
-        headers += ["Notes"] * any(visit.notes for visit in page.visits)
-        self.visits.fill_with(headers, list(map(_cells, page.visits)), numeric)
+        has_assays = any(visit.assay for visit in page.visits)
+        headers += ["Platform and lot"] * has_assays + ["Notes"] * any(visit.notes for visit in page.visits)
+        self.visits.fill_with(headers, [_cells(visit, has_assays) for visit in page.visits], numeric)
         self.method.setText("\n".join(f"{topic}: {text}" for topic, text in page.method))
 
 
-def _cells(visit: VisitLine) -> list[Cell]:
+def _report_state(patient: Patient) -> str:
+    if report := patient.current_report:
+        signature = report.signature
+        return (
+            f"Report {report.number}, authorised by {signature.person} on "
+            f"{written_moment(signature.at, patient.date_format)}"
+        )
+    if wrong := patient.wrong_reports:
+        return f"Amended draft: report {listed([report.number for report in wrong], 2)} is now wrong"
+    return "Draft report: not yet authorised"
+
+
+def _cells(visit: VisitLine, has_assays: bool) -> list[Cell]:
     return [
         Cell(visit.when),
         Cell(visit.age),
@@ -73,5 +118,6 @@ def _cells(visit: VisitLine) -> list[Cell]:
         Cell(visit.risk),
         Cell(f"{visit.badge.shape} {visit.badge.word}", visit.badge.tone),
         Cell(visit.source, "muted", tip=visit.trace),
+        *[Cell(visit.assay, "muted")] * has_assays,
         Cell(visit.notes, "muted"),
     ]

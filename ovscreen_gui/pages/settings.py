@@ -1,66 +1,146 @@
-"""The lab's letterhead, protocol and markers."""
+"""The Settings page: the lab's letterhead, rules and markers, its safe keeping and its audit trail."""
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QWidget
+from pathlib import Path
+from typing import get_args
+
+from PySide6.QtCore import QBuffer, QSize, Qt
+from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLabel, QLineEdit, QTabWidget, QWidget
 
 from engine import __version__
+from engine.errors import RefusalError
+from engine.formatting import DateFormat, written_date
 from engine.reports.wording import NOT_A_DEVICE
+from engine.triage.rules import CARRIERS_PROTOCOL
+from engine.workflows.documents import set_logo
 from engine.workflows.lab import Overview
+from ovscreen_gui.dialogs import ask_file_to_open
+from ovscreen_gui.pages.audit import AuditViewer
+from ovscreen_gui.pages.rule_editors import IncidenceEditor, ProtocolEditor
+from ovscreen_gui.pages.safe_keeping import SafeKeeping
 from ovscreen_gui.tables import Cell, Table
-from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row, scrolling
+from ovscreen_gui.widgets import STRETCH, Choice, button, column, label, panel, row, scrolling
 from ovscreen_gui.workspace import Workspace
 
+LOGO_PIXELS = QSize(430, 130)  # 300 to the inch, as a report prints it
+EXAMPLE_DAY = 19_807.0  # a 25th, which cannot be taken for a month
 
-class SettingsPage(QWidget):
+
+def _small_png(path: Path) -> bytes:
+    image = QImage(str(path))
+    if image.isNull():
+        raise RefusalError(f"{path.name} is not a picture that OvScreen can read.", "Choose a PNG or JPEG file.")
+    buffer = QBuffer()
+    image.scaled(LOGO_PIXELS, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation).save(
+        buffer, "PNG"
+    )  # type: ignore[call-overload]
+    return bytes(buffer.data().data())
+
+
+class LabSettings(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.name = QLineEdit(placeholderText="As it should head each report", maxLength=120)
         self.address = QLineEdit(placeholderText="Address, telephone or e-mail", maxLength=240)
-        self.paper, self.protocol = QComboBox(), QComboBox()
-        self.paper.addItem("A4", "a4")
-        self.paper.addItem("Letter", "letter")
-        for choice in (self.paper, self.protocol):
+        self.signer = QLineEdit(
+            placeholderText="As it should be printed on the reports that you authorise", maxLength=80
+        )
+        self.paper = Choice("Paper", {"a4": "A4", "letter": "Letter"})
+        self.dates = Choice("Dates", {style: written_date(EXAMPLE_DAY, style) for style in get_args(DateFormat)})
+        self.protocol = Choice("Protocol", {})
+        for choice in (self.paper, self.dates, self.protocol):
             choice.setFixedWidth(160)
-        self.save_button = button("Save", self._save, "primary")
+        self.logo, self.remove_logo = QLabel(), button("Remove", lambda: self._set_logo(None))
+        self.about = label(kind="caption", wrap=True)
         form = QFormLayout()
         form.addRow("Lab name", self.name)
         form.addRow("Contact", self.address)
+        form.addRow("Logo", row(self.logo, button("Choose…", self._choose_logo), self.remove_logo, STRETCH))
         form.addRow("Paper", self.paper)
+        form.addRow("Dates", self.dates)
         about_protocol = label("For results imported from now on. Carriers always have their own.", "caption")
         form.addRow("Protocol", row(self.protocol, about_protocol, STRETCH))
-        self.protocol.setAccessibleName("Protocol")
-
-        self.markers = Table("Markers")
-        self.marker_name = QLineEdit(placeholderText="Name, as in your files", maxLength=60)
-        self.marker_unit = QLineEdit(placeholderText="Unit", maxLength=20)
-        self.marker_is_log = QCheckBox("On a log scale, such as NPX")
-        self.add_button = button("Add marker", self._add_marker)
-        self.about = label(kind="caption", wrap=True)
-        lab = column(label("Lab", "heading"), form, row(STRETCH, self.save_button), margin=16)
-        adding = row(self.marker_name, self.marker_unit, self.marker_is_log, self.add_button)
-        markers = column(label("Markers", "heading"), self.markers, adding, margin=16)
-        content = panel(
-            column(
-                label("Settings", "title"),
-                panel(lab, "card"),
-                panel(markers, "card"),
-                self.about,
-                STRETCH,
-                spacing=12,
-            )
+        form.addRow("Your name", self.signer)
+        self.setLayout(
+            column(form, row(STRETCH, button("Save", self._save, "primary")), STRETCH, self.about, margin=16)
         )
-        content.setMaximumWidth(900)
-        self.setLayout(column(scrolling(content)))
+        self._shown: tuple[object, ...] = ()
         workspace.changed.connect(self._show_lab)
 
     def _show_lab(self, overview: Overview) -> None:
-        settings = overview.settings
+        settings, logo = overview.settings, QPixmap.fromImage(QImage.fromData(overview.logo))
+        logo.setDevicePixelRatio(3)
+        self.logo.setPixmap(logo)
+        for part in (self.logo, self.remove_logo):
+            part.setVisible(bool(overview.logo))
+        self.about.setText(f"This lab is kept in {self._workspace.lab.folder}\nOvScreen {__version__}. {NOT_A_DEVICE}")
+        protocols = [name for name in overview.protocols if name != CARRIERS_PROTOCOL]
+        stored = (
+            settings.name,
+            settings.address,
+            overview.display_name,
+            settings.paper,
+            settings.date_format,
+            settings.protocol,
+            protocols,
+        )
+        if stored == self._shown:  # so that choosing a logo does not wipe what is being typed
+            return
+        self._shown = stored
         self.name.setText(settings.name)
         self.address.setText(settings.address)
-        self.paper.setCurrentIndex(self.paper.findData(settings.paper))
+        self.signer.setText(overview.display_name)
         self.protocol.clear()
-        self.protocol.addItems(overview.protocols)
-        self.protocol.setCurrentText(settings.protocol)
+        for name in protocols:
+            self.protocol.addItem(name, name)
+        for choice, value in (
+            (self.paper, settings.paper),
+            (self.dates, settings.date_format),
+            (self.protocol, settings.protocol),
+        ):
+            choice.show_value(value)
+
+    def _save(self) -> None:
+        lab, signer = self._workspace.lab, self.signer.text().strip()
+        changes = {
+            "name": self.name.text().strip(),
+            "address": self.address.text().strip(),
+            "paper": self.paper.currentData(),
+            "date_format": self.dates.currentData(),
+            "protocol": self.protocol.currentData(),
+        }
+        self._workspace.perform(
+            "Saving", lambda progress: lab.change(signer, **changes), "Settings saved.", refresh=True
+        )
+
+    def _choose_logo(self) -> None:
+        if path := ask_file_to_open(self, "Choose a logo", (".png", ".jpg", ".jpeg")):
+            self._set_logo(path)
+
+    def _set_logo(self, path: Path | None) -> None:
+        lab = self._workspace.lab
+        self._workspace.perform(
+            "Saving",
+            lambda progress: set_logo(lab, path.name, _small_png(path)) if path else set_logo(lab, "", None),
+            "Logo saved." if path else "Logo removed.",
+            refresh=True,
+        )
+
+
+class MarkerSettings(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.markers = Table("Markers")
+        self.name = QLineEdit(placeholderText="Name, as in your files", maxLength=60)
+        self.unit = QLineEdit(placeholderText="Unit", maxLength=20)
+        self.is_log = QCheckBox("On a log scale, such as NPX")
+        adding = row(self.name, self.unit, self.is_log, button("Add marker", self._add))
+        self.setLayout(column(self.markers, adding, STRETCH, margin=16))
+        workspace.changed.connect(self._show_lab)
+
+    def _show_lab(self, overview: Overview) -> None:
         self.markers.fill_with(
             ["Marker", "Unit", "LOINC", "Use", "Also known as"],
             [
@@ -74,24 +154,36 @@ class SettingsPage(QWidget):
                 for marker in overview.markers
             ],
         )
-        self.about.setText(f"This lab is kept in {self._workspace.lab.folder}\nOvScreen {__version__}. {NOT_A_DEVICE}")
 
-    def _save(self) -> None:
-        lab = self._workspace.lab
-        changes = {
-            "name": self.name.text().strip(),
-            "address": self.address.text().strip(),
-            "paper": self.paper.currentData(),
-            "protocol": self.protocol.currentText(),
-        }
-        self._workspace.perform("Saving", lambda progress: lab.change(**changes), "Settings saved.", refresh=True)
-
-    def _add_marker(self) -> None:
-        lab, name, unit = self._workspace.lab, self.marker_name.text().strip(), self.marker_unit.text()
-        is_log = self.marker_is_log.isChecked()
-        self._workspace.perform(
-            "Saving",
-            lambda progress: lab.add_marker(name, unit, log_scale=is_log),
-            f"Added {name}.",
-            refresh=True,
+    def _add(self) -> None:
+        lab, name, unit, is_log = (
+            self._workspace.lab,
+            self.name.text().strip(),
+            self.unit.text(),
+            self.is_log.isChecked(),
         )
+        self._workspace.perform(
+            "Saving", lambda progress: lab.add_marker(name, unit, log_scale=is_log), f"Added {name}.", refresh=True
+        )
+
+
+class SettingsPage(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.lab, self.markers = LabSettings(workspace), MarkerSettings(workspace)
+        self.protocols, self.incidence = ProtocolEditor(workspace), IncidenceEditor(workspace)
+        self.safe_keeping, self.audit = SafeKeeping(workspace), AuditViewer(workspace)
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.tabBar().setDrawBase(False)
+        for title, tab in (
+            ("Lab", self.lab),
+            ("Protocols", self.protocols),
+            ("Incidence", self.incidence),
+            ("Markers", self.markers),
+            ("Safe keeping", self.safe_keeping),
+            ("Audit trail", self.audit),
+        ):
+            card = panel(column(tab), "card")
+            card.setMaximumWidth(2000 if tab is self.audit else 960)
+            self.tabs.addTab(scrolling(card), title)
+        self.setLayout(column(label("Settings", "title"), self.tabs))

@@ -1,30 +1,60 @@
 """Every woman, the worst first, beside the page of the one selected."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QLineEdit, QPushButton, QSplitter, QStackedWidget, QWidget
 
 from engine.columns import Ints
-from engine.formatting import counted, long_date, one_in, shortened
-from engine.reports.patient import Badge, PatientPage
+from engine.formatting import DateFormat, counted, one_in, shortened, today, written_date
+from engine.reports.patient import Badge
+from engine.triage.pathway import Need
 from engine.triage.standing import Standing
-from engine.workflows.lab import Overview
-from engine.workflows.patients import open_patient
+from engine.workflows.documents import patient_reports
+from engine.workflows.exports import export_visits
+from engine.workflows.lab import Overview, SignOff, Worklist
+from engine.workflows.patients import Patient, open_patient
+from engine.workflows.signing import routine_drafts
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.pages.patient import PatientView
+from ovscreen_gui.pages.sign_dialogs import NormalsDialog
 from ovscreen_gui.printing import ReportPreview, save_as_pdf
 from ovscreen_gui.tables import Cell, Table, standing_cell
-from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
+from ovscreen_gui.widgets import STRETCH, button, column, label, panel, restyle, row
 from ovscreen_gui.workspace import Workspace
 
-SORT_KEYS = {"Category": "standing", "ID": "patient_id", "Risk": "risk", "Due": "due_day", "Name": "name"}
+SORT_KEYS = {
+    "Category": "standing",
+    "ID": "patient_id",
+    "Risk": "risk",
+    "Due": "due_day",
+    "Report": "sign_off",
+    "Name": "name",
+}
 BADGES = {standing: Badge.of(standing) for standing in sorted(Standing, reverse=True)}
 
 
+def _banner(text: QLabel, action: QPushButton) -> QWidget:
+    banner = panel(row(text, action, margin=6, grow=text), "banner")
+    banner.hide()
+    return banner
+
+
+def _due(women: Worklist, her: int, style: DateFormat) -> Cell:
+    """Or what takes the place of the test that her category would ask for."""
+    need, due = Need(women.need[her]), women.due_day[her]
+    tip = women.pathway[her]
+    if need == Need.STOPPED or (tip and need == Need.ASSESSMENT):
+        return Cell(need.word, "severe" if need else "muted", tip=tip)
+    if need == Need.SCAN and women.standing[her] < Standing.ELEVATED:
+        return Cell("Scan awaited", "elevated", tip=tip)
+    return Cell(written_date(due, style), "severe" if need > Need.ROUTINE and due < today() else "muted", tip=tip)
+
+
 class WorklistPage(QWidget):
-    def __init__(self, workspace: Workspace, review_held: Callable[[], None]) -> None:
+    def __init__(self, workspace: Workspace, go_to: Callable[[str], None]) -> None:
         super().__init__()
         self._workspace = workspace
         self._overview: Overview | None = None
@@ -44,9 +74,17 @@ class WorklistPage(QWidget):
         self.filters[Standing.UNRESOLVED].setToolTip("A row of hers is held back, or her latest visit has no full risk")
         self.everyone = button("", self._show_everyone, "chip")
         chips.addWidget(self.everyone, 1, 2)
+        self.report_filters = {
+            state: button("", self._list, "chip") for state in (SignOff.DRAFT, SignOff.AMENDED, SignOff.ISSUED)
+        }
+        for place, chip in enumerate(self.report_filters.values()):
+            chip.setCheckable(True)
+            chips.addWidget(chip, 2, place)
 
         self._held_text = label(wrap=True)
-        self.held = panel(row(self._held_text, button("Review", review_held), margin=6, grow=self._held_text), "banner")
+        self.held = _banner(self._held_text, button("Review", partial(go_to, "Import")))
+        self._alert_text = label(wrap=True)
+        self.alert = _banner(self._alert_text, button("See why", partial(go_to, "Quality")))
         self.table = Table("Worklist")
         self.table.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
@@ -61,13 +99,19 @@ class WorklistPage(QWidget):
                 self.search,
                 chips,
                 self.held,
+                self.alert,
                 self.table,
-                row(self.count, STRETCH, button("Export…", self.export)),
+                row(
+                    self.count,
+                    STRETCH,
+                    button("Export…", self.export),
+                    button("Authorise Normals…", self._authorise_normals),
+                ),
             )
         )
         listing.setMinimumWidth(340)
 
-        self.patient = PatientView(self.preview, self.save)
+        self.patient = PatientView(workspace, self.preview, self.save)
         self._message = label(kind="muted")
         self._detail = QStackedWidget()
         self._detail.addWidget(panel(row(STRETCH, self._message, STRETCH)))
@@ -76,9 +120,10 @@ class WorklistPage(QWidget):
         splitter.addWidget(listing)
         splitter.addWidget(self._detail)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([430, 760])
+        splitter.setSizes([480, 730])
         self.setLayout(column(splitter))
         workspace.changed.connect(self._show_lab)
+        workspace.alerted.connect(self._show_alerts)
 
     def selected_ids(self) -> list[str]:
         if self._overview is None:
@@ -86,19 +131,39 @@ class WorklistPage(QWidget):
         return list(self._overview.worklist.patient_id[self._shown[self.table.selected_rows()]])
 
     def preview(self) -> None:
-        if self._overview and (patient_ids := self.selected_ids()):
-            ReportPreview(self, self._workspace, patient_ids, self._overview.settings.paper).open()
+        if patient_ids := self.selected_ids():
+            ReportPreview(self, self._workspace, patient_reports(self._workspace.lab, patient_ids)).open()
 
     def save(self) -> None:
         if patient_ids := self.selected_ids():
-            save_as_pdf(self, self._workspace, patient_ids)
+            save_as_pdf(self, self._workspace, patient_reports(self._workspace.lab, patient_ids))
 
     def export(self) -> None:
         lab = self._workspace.lab
         if path := ask_file_to_save(self, "Export every visit", "ovscreen-results.xlsx", TABLES):
-            self._workspace.perform(
-                "Exporting", lambda progress: lab.scores(progress).save(path, progress), f"Saved {path}."
-            )
+            self._workspace.perform("Exporting", partial(export_visits, lab, path), f"Saved {path}.")
+
+    def _authorise_normals(self) -> None:
+        def offer(women: Worklist) -> None:
+            if len(women):
+                NormalsDialog(self, self._workspace, women).open()
+            else:
+                self._workspace.announced.emit(
+                    "No routine Normal is waiting. Any other draft is authorised on her page."
+                )
+
+        lab = self._workspace.lab
+        self._workspace.jobs.start("Finding the Normals", lambda progress: routine_drafts(lab), offer)
+
+    def _show_alerts(self) -> None:
+        alerts = self._workspace.alerts
+        self._alert_text.setText(f"{counted(len(alerts), 'quality alert')}: recent risks may be wrong.")
+        self.alert.setVisible(bool(alerts))
+
+    def show_woman(self, patient_id: str) -> None:
+        self._show_everyone()
+        self._wanted = patient_id
+        self._list()
 
     def show_worst_first(self) -> None:
         self._wanted = ""
@@ -107,7 +172,7 @@ class WorklistPage(QWidget):
         self._wanted = ""
 
     def _show_everyone(self) -> None:
-        for chip in self.filters.values():
+        for chip in (*self.filters.values(), *self.report_filters.values()):
             chip.setChecked(False)
         self.search.clear()
         self._list()
@@ -117,10 +182,14 @@ class WorklistPage(QWidget):
         for standing, badge in BADGES.items():
             count = int((overview.worklist.standing == standing).sum())
             self.filters[standing].setText(f"{badge.shape} {badge.word} {count:,}")
+        for state, chip in self.report_filters.items():
+            count = int((overview.worklist.sign_off == state).sum())
+            chip.setText(f"{state.word} {count:,}")
+            restyle(chip, "tone", "severe" if count and state == SignOff.AMENDED else "")
         self.everyone.setText(f"All {len(overview.worklist):,}")
         self.held.setVisible(bool(overview.held_rows))
         self._held_text.setText(f"{counted(len(overview.held_rows), 'row is', 'rows are')} held back and not scored.")
-        self.patient.page = None
+        self.patient.shown = None
         self._list()
 
     def _list(self) -> None:
@@ -134,6 +203,9 @@ class WorklistPage(QWidget):
             SORT_KEYS[headers[header.sortIndicatorSection() % len(headers)]],
             reverse=header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
         )
+        if states := [state for state, chip in self.report_filters.items() if chip.isChecked()]:
+            shown = shown[np.isin(women.sign_off[shown], states)]
+        style = self._overview.settings.date_format
 
         def cell(place: int, number: int) -> Cell:
             her, name = shown[place], headers[number]
@@ -142,7 +214,9 @@ class WorklistPage(QWidget):
             if name == "Risk":
                 return Cell(one_in(women.risk[her]) or ("Held row" if women.waiting[her] else "–"))
             if name == "Due":
-                return Cell(long_date(women.due_day[her]), "muted")
+                return _due(women, her, style)
+            if name == "Report":
+                return Cell(SignOff(women.sign_off[her]).word, ("severe", "", "muted")[women.sign_off[her]])
             return Cell(women.patient_id[her] if name == "ID" else women.name[her])
 
         wanted, self._shown = self._wanted, shown
@@ -168,7 +242,7 @@ class WorklistPage(QWidget):
             return
         current = self._overview.worklist.patient_id[self._shown[self.table.currentIndex().row()]]
         self._wanted = patient_id = current if current in patient_ids else patient_ids[0]
-        if self.patient.page and self.patient.page.patient_id == patient_id:
+        if self.patient.shown and self.patient.shown.page.patient_id == patient_id:
             jobs.drop(self)
             self._show_patient()
             return
@@ -185,9 +259,9 @@ class WorklistPage(QWidget):
             self,
         )
 
-    def _show_patient(self, page: PatientPage | None = None) -> None:
-        if page:
-            self.patient.show_page(page)
+    def _show_patient(self, patient: Patient | None = None) -> None:
+        if patient:
+            self.patient.show_patient(patient)
         self.patient.setEnabled(True)
         self._detail.setCurrentWidget(self.patient)
 

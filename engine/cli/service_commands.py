@@ -1,0 +1,192 @@
+"""The commands of a running service: sign-off, recall, quality, the audit trail and safe keeping."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from engine.cli.console import progress_bar, say
+from engine.cli.options import LabFolder
+from engine.errors import RefusalError
+from engine.formatting import counted, today
+
+if TYPE_CHECKING:
+    from engine.reports.pdf import Sheet
+    from engine.workflows.lab import Lab
+
+PASSPHRASE_VARIABLE = "OVSCREEN_PASSPHRASE"
+app = typer.Typer()
+
+
+def keep_safe(lab: "Lab") -> None:
+    """The daily backup, after a command that changed the lab. Its failure does not undo that change."""
+    from engine.workflows.safe_keeping import back_up_daily
+
+    try:
+        with progress_bar() as progress:
+            back_up_daily(lab, progress)
+    except RefusalError as refusal:
+        say(f"Today's automatic backup was not made. {refusal.summary}")
+
+
+def _print_sheet(sheet: "Sheet") -> None:
+    print(sheet.title)
+    for section in sheet.sections:
+        print(
+            "\n".join(
+                [section.heading and f"\n{section.heading}", *("\t".join(row) for row in section.rows or [["None."]])]
+            )
+        )
+
+
+@app.command()
+def authorise(
+    folder: LabFolder,
+    patient: Annotated[str, typer.Option(metavar="ID", help="This woman's report.")] = "",
+    normals: Annotated[bool, typer.Option("--normals", help="Every routine Normal that is still a draft.")] = False,
+    name: Annotated[str, typer.Option(metavar="TEXT", help="Yours. It is remembered for your account.")] = "",
+    comment: Annotated[str, typer.Option(metavar="TEXT", help="Printed on the report.")] = "",
+) -> None:
+    """Sign reports, which freezes them."""
+    from engine.workflows import signing
+    from engine.workflows.lab import Lab
+    from engine.workflows.patients import open_patient
+
+    if normals == bool(patient):
+        raise RefusalError("Give either --patient ID or --normals.")
+    lab = Lab.existing(folder)
+    seen = signing.routine_drafts(lab).bases if normals else {patient: open_patient(lab, patient).basis}
+    with progress_bar() as progress:
+        signing.authorise(lab, seen, name or lab.overview().display_name, comment, progress)
+    say(f"Authorised {counted(len(seen), 'report')}.")
+    keep_safe(lab)
+
+
+@app.command()
+def trace(
+    number: Annotated[str, typer.Argument(help="At the foot of each page of the report.")],
+    folder: LabFolder,
+    out: Annotated[Path | None, typer.Option(metavar="PDF", help="Also write the report, as it was issued.")] = None,
+) -> None:
+    """Say who signed a report, with which model, and where each of its results came from."""
+    from engine.workflows import signing
+    from engine.workflows.documents import reprint
+    from engine.workflows.lab import Lab
+
+    lab = Lab.existing(folder)
+    report = signing.find_report(lab, number)
+    if out:
+        reprint(lab, report).save_as(out)
+    _print_sheet(signing.trace(lab, report))
+
+
+@app.command()
+def recall(
+    which: Annotated[Literal["overdue", "due", "scan", "flagged", "stopped"], typer.Argument(help="The list.")],
+    folder: LabFolder,
+    out: Annotated[Path, typer.Option(metavar="CSV|XLSX|PDF")],
+    within: Annotated[int, typer.Option(metavar="DAYS", min=0, help="How far ahead “due” looks.")] = 28,
+) -> None:
+    """Write a recall list."""
+    from engine.workflows.lab import Lab
+    from engine.workflows.recall import RecallList
+
+    lab = Lab.existing(folder)
+    women = RecallList.of(lab.overview(), which, today(), within)
+    with progress_bar() as progress:
+        if out.suffix.lower() == ".pdf":
+            women.printed(lab).save_as(out)
+        else:
+            women.save(lab, out, progress)
+    say(f"{women.title}: {counted(len(women.women), 'woman', 'women')}, written to {out}. {women.caution}".strip())
+
+
+@app.command()
+def quality(folder: LabFolder) -> None:
+    """Check the lab's results for shifts, and against its model."""
+    from engine.workflows.lab import Lab
+    from engine.workflows.quality import review_quality, shown
+
+    with progress_bar() as progress:
+        review = review_quality(Lab.existing(folder), progress)
+    print("\n".join(f"ALERT  {alert.text}" for alert in review.alerts) or "No alert.")
+    print(review.agreement.basis)
+    for each in review.agreement.comparisons:
+        print(f"{each.what}: {shown(each, each.observed)}, expected {shown(each, each.expected)}")
+
+
+@app.command()
+def audit(
+    folder: LabFolder,
+    out: Annotated[Path, typer.Option(metavar="CSV|XLSX")],
+    search: Annotated[str, typer.Option(metavar="TEXT", help="Only records with these words, such as an ID.")] = "",
+) -> None:
+    """Write the audit trail."""
+    from engine.workflows.audit_trail import export_trail
+    from engine.workflows.lab import Lab
+
+    with progress_bar() as progress:
+        count = export_trail(Lab.existing(folder), search, "", out, progress)
+    say(f"Wrote {counted(count, 'record')} to {out}.")
+
+
+def _passphrase(confirm: bool) -> str:
+    """Never an argument, which other users of the computer could see."""
+    if given := os.environ.get(PASSPHRASE_VARIABLE):
+        return given
+    if not sys.stdin.isatty():
+        raise RefusalError("A passphrase is needed, and there is no terminal to ask at.", f"Set {PASSPHRASE_VARIABLE}.")
+    return str(typer.prompt("Passphrase", hide_input=True, confirmation_prompt=confirm, err=True))
+
+
+@app.command()
+def backup(
+    folder: LabFolder,
+    out: Annotated[Path, typer.Option(metavar="FILE.ovbackup")],
+    passphrase: Annotated[
+        bool, typer.Option("--passphrase", help=f"Encrypt it, with one asked for or set in {PASSPHRASE_VARIABLE}.")
+    ] = False,
+) -> None:
+    """Write the whole lab to one file."""
+    from engine.workflows.lab import Lab
+    from engine.workflows.safe_keeping import back_up
+
+    lab = Lab.existing(folder)
+    secret = _passphrase(confirm=True) if passphrase or os.environ.get(PASSPHRASE_VARIABLE) else ""
+    with progress_bar() as progress:
+        back_up(lab, out, secret, progress)
+    say(f"Wrote {out}, {'with its passphrase' if secret else 'which is not encrypted'}.")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE.ovbackup", readable=False)],
+    folder: LabFolder,
+    replace: Annotated[bool, typer.Option("--replace", help="Needed if there is a lab there already.")] = False,
+) -> None:
+    """Put a backup in a lab's place. What the lab held is kept in its backups folder."""
+    from engine.workflows import safe_keeping
+    from engine.workflows.lab import Lab
+
+    lab = Lab(folder)
+    if lab.database.exists and not replace:
+        raise RefusalError(
+            f"There is a lab at {folder}.", "Add --replace to put it back to the backup, or name another folder."
+        )
+    secret = _passphrase(confirm=False) if safe_keeping.needs_passphrase(file) else ""
+    with progress_bar() as progress:
+        kept = safe_keeping.restore(lab, file, secret, progress)
+    say(f"Restored the lab at {folder}." + (f" What it held is in {kept}." if kept else ""))
+
+
+@app.command()
+def check(folder: LabFolder) -> None:
+    """Check that a lab's database, audit trail and issued reports are whole."""
+    from engine.workflows.lab import Lab
+    from engine.workflows.safe_keeping import check_lab
+
+    with progress_bar() as progress:
+        verdict = check_lab(Lab.existing(folder), progress)
+    say(verdict)

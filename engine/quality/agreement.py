@@ -1,0 +1,89 @@
+"""The lab's routine screens beside those of healthy women drawn from a model, with the same ages and visits."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.columns import Floats, Ints, Mask, known
+from engine.methods.changepoint.marker import MarkerModel
+from engine.methods.changepoint.model import ChangePointModel
+from engine.quality.shifts import series_of, spread
+from engine.visits import Visits
+
+FEWEST_SCREENS = 100
+LEAST_Z = 4.0
+LEVEL_TOLERANCE, SPREAD_TOLERANCE, RATE_TOLERANCE = 1.15, 1.35, 1.5
+MEDIAN_ERROR, SPREAD_ERROR = 1.25, 1.17  # their standard errors in a normal sample, times √n
+
+
+@dataclass(frozen=True)
+class Comparison:
+    what: str
+    observed: float
+    expected: float
+    is_share: bool
+    disagrees: bool
+
+
+def _healthy_values(part: MarkerModel, visits: Visits, random: np.random.Generator) -> Floats:
+    cohort, positions = visits.cohort([part.name])
+    healthy, woman = part.healthy, visits.rows.woman[positions]
+    women, count = int(woman.max(initial=0)) + 1, len(cohort)
+    level, noise_scale = part.healthy_level(cohort)
+    noise = random.choice(healthy.noise_variances, women, p=healthy.noise_weights)[woman] * noise_scale
+    level = (
+        level + random.normal(0, np.sqrt(part.parameters.sigma2_theta), women)[woman] + random.normal(0, np.sqrt(noise))
+    )
+    for episode in part.parameters.episodes:
+        level += (random.random(count) < episode.odds) * random.normal(episode.height, np.sqrt(episode.variance), count)
+    values = np.full(len(visits), np.nan)
+    values[positions] = np.maximum(part.to_result_scale(level), 1.0)
+    return np.where(known(visits.scorable(part.name)), values, np.nan)
+
+
+def healthy_twins(visits: Visits, model: ChangePointModel, seed: int) -> Visits:
+    """The same visits, with the model's markers drawn afresh wherever they were measured."""
+    random, results, assays = np.random.default_rng(seed), dict(visits.results), dict(visits.assays)
+    for part in (part for part in model.parts if part.name in results):
+        values = _healthy_values(part, visits, random)
+        results[part.name] = replace(results[part.name], value=values, qualifier=np.full(len(values), "", dtype=object))
+        assays[part.name] = replace(assays[part.name], value=values)
+    return replace(visits, results=results, assays=assays)
+
+
+def _steps(woman: Ints, level: Floats) -> Floats:
+    return np.asarray(np.diff(level)[np.diff(woman) == 0])
+
+
+def compare_marker(visits: Visits, twins: list[Visits], marker: str, recent: Mask) -> list[Comparison]:
+    """Its median, and how much it varies within a woman."""
+    own, drawn = series_of(visits, marker), [series_of(twin, marker) for twin in twins]
+    now = own.level[recent[own.visit]]
+    if len(now) < FEWEST_SCREENS:
+        return []
+    expected = np.concatenate([series.level[recent[series.visit]] for series in drawn])
+    gap, error = abs(np.median(now) - np.median(expected)), MEDIAN_ERROR * spread(now) / np.sqrt(len(now))
+    median, usual_median = (float(np.exp(np.median(levels))) for levels in (now, expected))
+    found = [
+        Comparison(
+            f"Median {marker}", median, usual_median, False, bool(gap > max(np.log(LEVEL_TOLERANCE), LEAST_Z * error))
+        )
+    ]
+    steps = _steps(own.woman, own.level)
+    if len(steps) >= FEWEST_SCREENS:
+        usual = np.concatenate([_steps(series.woman, series.level) for series in drawn])
+        seen, wanted = (spread(each) / np.sqrt(2) for each in (steps, usual))
+        differs = abs(np.log(seen / wanted)) > max(
+            np.log(SPREAD_TOLERANCE), LEAST_Z * SPREAD_ERROR / np.sqrt(len(steps))
+        )
+        found.append(Comparison(f"Variation of {marker} within a woman", seen, wanted, True, bool(differs)))
+    return found
+
+
+def compare_rate(what: str, seen: Mask, drawn: Mask) -> Comparison:
+    """Only too many is a fault: too few shows in the medians and the variation."""
+    observed, expected = float(seen.mean()), float(drawn.mean())
+    error = np.sqrt(max(expected, 3 / len(drawn)) * (1 / len(seen) + 1 / len(drawn)))
+    return Comparison(
+        what, observed, expected, True, observed > max(RATE_TOLERANCE * expected, expected + LEAST_Z * error)
+    )

@@ -1,0 +1,175 @@
+"""Backup files: the database, gzipped, and with a passphrase also encrypted (scrypt, then AES-256-GCM)."""
+
+import datetime as dt
+import hashlib
+import os
+import secrets
+import sqlite3
+import tempfile
+import time
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from engine.errors import RefusalError
+from engine.outputs import replacing
+from engine.progress import Progress, silent
+
+SUFFIX = ".ovbackup"
+FOLDER = "backups"
+ENCRYPTED = b"OvScreen encrypted backup 1\n"  # then the salt, the nonce, the cipher text and its tag
+SALT, NONCE, TAG = 16, 12, 16
+GZIP = 31  # zlib's name for that wrapping, which carries a checksum
+CHUNK = 2**20
+PAGES_AT_A_TIME = 4096
+ABANDONED_SECONDS = 3600
+WAIT_SECONDS = 30  # for another copy of OvScreen to let go of the lab
+RESTORE_ADVICE = (
+    "Restore a backup, from the File menu or with ovscreen restore. The automatic ones are in its backups folder."
+)
+
+
+def automatic_path(lab_folder: Path, occasion: str) -> Path:
+    folder = lab_folder / FOLDER
+    folder.mkdir(mode=0o700, exist_ok=True)
+    # The random part keeps two from one second apart.
+    return folder / f"{dt.datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}-{occasion}{SUFFIX}"
+
+
+@contextmanager
+def scratch_database(lab_folder: Path) -> Iterator[Path]:
+    """Inside the lab's private folder, so that no unencrypted copy ever touches the disk that a backup is on."""
+    for left in (*lab_folder.glob(".ovscreen-*"), *lab_folder.glob(f"{FOLDER}/.ovscreen-*")):
+        if time.time() - left.stat().st_mtime > ABANDONED_SECONDS:  # by a process that was killed
+            left.unlink(missing_ok=True)
+    handle, name = tempfile.mkstemp(dir=lab_folder, prefix=".ovscreen-", suffix=".sqlite")
+    os.close(handle)
+    try:
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def copy_database(source: Path, target: Path, progress: Progress = silent, stage: str = "") -> None:
+    """One consistent state, in one transaction on the target, while others go on using either."""
+    deadline = time.monotonic() + WAIT_SECONDS
+
+    def step(status: int, left: int, pages: int) -> None:
+        nonlocal deadline
+        if status != sqlite3.SQLITE_BUSY:
+            deadline = time.monotonic() + WAIT_SECONDS
+        elif time.monotonic() > deadline:  # Python would try for ever
+            raise RefusalError(
+                "The lab is in use by another copy of OvScreen.", "Wait for that to finish, and try again."
+            )
+        if status != sqlite3.SQLITE_DONE:
+            progress(stage, 1 - left / max(pages, 1))
+
+    with closing(sqlite3.connect(source, timeout=1)) as origin, closing(sqlite3.connect(target, timeout=1)) as copy:
+        origin.backup(copy, pages=PAGES_AT_A_TIME, progress=step)
+
+
+def is_sound(database: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(database)) as connection:
+            return connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            return False
+        raise
+
+
+def _cipher(passphrase: str, header: bytes) -> Cipher[modes.GCM]:
+    salt, nonce = header[-SALT - NONCE : -NONCE], header[-NONCE:]
+    secret = unicodedata.normalize("NFC", passphrase).encode()  # keyboards differ in how they compose accents
+    key = hashlib.scrypt(secret, salt=salt, n=2**17, r=8, p=1, maxmem=2**28, dklen=32)
+    return Cipher(algorithms.AES(key), modes.GCM(nonce))
+
+
+def _chunks(stream: BinaryIO, length: int, stage: str, progress: Progress) -> Iterator[bytes]:
+    for start in range(0, length, CHUNK):
+        progress(stage, start / length)
+        yield stream.read(min(CHUNK, length - start))
+
+
+def _compressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    compressor = zlib.compressobj(1, wbits=GZIP)
+    yield from map(compressor.compress, chunks)
+    yield compressor.flush()
+
+
+def _encrypted(chunks: Iterable[bytes], passphrase: str) -> Iterator[bytes]:
+    header = ENCRYPTED + os.urandom(SALT + NONCE)
+    encryptor = _cipher(passphrase, header).encryptor()
+    yield header
+    yield from map(encryptor.update, chunks)
+    yield encryptor.finalize() + encryptor.tag
+
+
+def write_backup(database: Path, path: Path, passphrase: str = "", progress: Progress = silent) -> None:
+    """A damaged database is refused, so that it never takes the place of a good backup."""
+    with scratch_database(database.parent) as copy:
+        copy_database(database, copy, progress, "Copying the lab")
+        if not is_sound(copy):
+            raise RefusalError(
+                f"The lab at {database.parent} has a damaged database, and was not backed up.", RESTORE_ADVICE
+            )
+        with copy.open("rb") as source, replacing(path) as temporary, temporary.open("wb") as target:
+            chunks = _compressed(_chunks(source, copy.stat().st_size, "Writing the backup", progress))
+            target.writelines(_encrypted(chunks, passphrase) if passphrase else chunks)
+            target.flush()
+            os.fsync(target.fileno())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise RefusalError(f"{path} cannot be read: {error.strerror}.", "Check the name and the folder.") from None
+    with stream:
+        yield stream
+
+
+def needs_passphrase(path: Path) -> bool:
+    with _opened(path) as stream:
+        return stream.read(len(ENCRYPTED)) == ENCRYPTED
+
+
+def _decrypted(stream: BinaryIO, length: int, passphrase: str, progress: Progress) -> Iterator[bytes]:
+    header = stream.read(len(ENCRYPTED) + SALT + NONCE)
+    decryptor = _cipher(passphrase, header).decryptor()
+    yield from map(decryptor.update, _chunks(stream, length - len(header) - TAG, "Reading the backup", progress))
+    yield decryptor.finalize_with_tag(stream.read(TAG))
+
+
+def read_backup(path: Path, database: Path, passphrase: str, progress: Progress) -> None:
+    """Unpack it to `database`, or refuse it if any byte is wrong."""
+    locked, expander = needs_passphrase(path), zlib.decompressobj(GZIP)
+    if locked and not passphrase:
+        raise RefusalError(f"{path.name} has a passphrase.", "Give it, and try again.")
+    try:
+        with _opened(path) as source, database.open("wb") as target:
+            size = path.stat().st_size
+            chunks = (
+                _decrypted(source, size, passphrase, progress)
+                if locked
+                else _chunks(source, size, "Reading the backup", progress)
+            )
+            target.writelines(map(expander.decompress, chunks))
+        is_whole = expander.eof and is_sound(database)
+    except (zlib.error, InvalidTag, ValueError):
+        is_whole = False
+    if not is_whole:
+        cause = (
+            "The passphrase is wrong, or the backup is damaged"
+            if locked
+            else "It is damaged, or is not an OvScreen backup"
+        )
+        raise RefusalError(f"{path.name} cannot be restored. {cause}.", "Nothing has been changed.")

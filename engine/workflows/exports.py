@@ -1,0 +1,88 @@
+"""The lab's visits as a table: in full, or with no identifiers."""
+
+import hmac
+import secrets
+from pathlib import Path
+
+import numpy as np
+
+from engine.columns import Array, group_by, known, last_known, map_distinct, objects
+from engine.formatting import DAYS_A_YEAR, plain_number
+from engine.outputs import Column, Reported, check_table_path, write_table
+from engine.progress import Progress
+from engine.simulation.presets import ID_PREFIX
+from engine.store.settings import change_settings, read_settings
+from engine.triage.protocol import Category
+from engine.visits import women_in_id_order
+from engine.workflows.lab import Lab
+from engine.workflows.scores import Scores
+
+PSEUDONYMISED = (
+    "Pseudonymised: no IDs, names, dates, sites or free text. The lab can still link each code to its woman, "
+    "so this remains personal data."
+)
+
+
+def _pseudonym_key(lab: Lab) -> bytes:
+    """Kept in the lab, so that a woman has one code in every export and nobody else can work it out."""
+    with lab.database.writing() as connection:
+        if not read_settings(connection).pseudonym_key:
+            change_settings(connection, pseudonym_key=secrets.token_hex(32))
+        return bytes.fromhex(read_settings(connection).pseudonym_key)
+
+
+def _pseudonymised(scores: Scores, key: bytes) -> dict[str, Column]:
+    visits, rows, assessed, entries = scores.visits, scores.visits.rows, scores.assessed, scores.visits.records.entries
+    woman = women_in_id_order(entries.patient_id)
+
+    def hers(values: Array, blank: str | float) -> Array:
+        return np.asarray(last_known(woman, np.where(entries.held, blank, values))[rows.entry])
+
+    def code(patient_id: str) -> str:
+        # A model fitted to simulated women must still know that it was.
+        prefix = ID_PREFIX if patient_id.startswith(ID_PREFIX) else "P-"
+        return f"{prefix}{hmac.digest(key, patient_id.encode(), 'sha256').hex()[:16].upper()}"
+
+    outcome = hers(entries.outcome, "")
+    diagnosis = rows.age + (hers(entries.diagnosis_day, np.nan) - rows.day) / DAYS_A_YEAR
+    diagnosis = np.where(known(diagnosis), diagnosis, hers(entries.diagnosis_age, np.nan))
+    # The words in a result's cell could be anything, so only its number goes.
+    results = {
+        marker: np.where(
+            known(assays.value), visits.results[marker].qualifier + map_distinct(assays.value, plain_number), ""
+        )
+        for marker, assays in visits.assays.items()
+    }
+    scales = group_by(*(assays.scale for assays in visits.assays.values()))
+    restarts = any(assays.restarts.any() for assays in visits.assays.values())
+    details = {
+        "menopause": objects(["post", "pre"])[rows.premenopausal.astype(int)],
+        "risk_group": rows.risk_group,
+        "platform": map_distinct(scales, lambda scale: f"Scale {scale}" if restarts else ""),
+        "outcome": outcome,
+        "diagnosis_age": np.where(outcome == "control", np.nan, diagnosis).round(3),
+        "score": assessed.score,
+        "risk": assessed.risk,
+        "category": objects(category.word for category in Category)[assessed.category],
+    }
+    codes = map_distinct(rows.patient_id, code)
+    # Sorted by code, since the order of the IDs would give them away.
+    chosen = np.flatnonzero(rows.accepted)
+    order = chosen[np.argsort(codes[chosen].astype(str), kind="stable")]
+    return {
+        "patient_id": codes[order],
+        "age": rows.age.round(3)[order],
+        **{marker: Reported(values[order]) for marker, values in results.items()},
+        **{name: values[order] for name, values in details.items()},
+    }
+
+
+def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool = False) -> Scores:
+    check_table_path(path)
+    scores = lab.scores(progress)
+    with lab.exporting(f"Every visit{', pseudonymised,' * pseudonymised} to {path}: {scores.tally}"):
+        if pseudonymised:
+            write_table(path, _pseudonymised(scores, _pseudonym_key(lab)), progress, [PSEUDONYMISED, *scores.about])
+        else:
+            scores.save(path, progress)
+    return scores

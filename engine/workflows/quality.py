@@ -1,0 +1,197 @@
+"""Whether the lab's results are steady, and whether they fit its active model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.catalogue import Marker
+from engine.columns import Ints, Mask, known
+from engine.formatting import counted, month_and_year, quoted
+from engine.methods.changepoint.model import ChangePointModel
+from engine.progress import Progress
+from engine.quality.agreement import FEWEST_SCREENS, Comparison, compare_marker, compare_rate, healthy_twins
+from engine.quality.shifts import GROUPINGS, Shift, find_shifts, is_routine, series_of
+from engine.quality.summaries import Summary, summarise
+from engine.reports.geometry import Chart
+from engine.reports.quality_charts import monthly_charts
+from engine.store import ledger
+from engine.store.risks import read_risks
+from engine.triage.protocol import Category
+from engine.visits import Visits
+from engine.workflows.lab import Lab, stored_for
+from engine.workflows.scorer import Scorer
+
+__all__ = ["GROUPINGS", "Comparison"]
+
+RECENT_ROWS = 2000  # the alerts read only these rows' women, so they cost the same in a lab of any size
+RECENT_SCREENS = 1000
+RECENT_DAYS = 120
+TWINS = 3
+FLAGGED, REFERRED = "Routine screens flagged", "Routine screens Elevated or Severe"
+_ADVICE = {
+    "lot": "Check the lot's controls before you authorise its reports.",
+    "platform": "If the step is real, enter a conversion.",
+    "site": "Check how its samples are taken and handled.",
+    "month": "Check that month's calibration and controls before you authorise its reports.",
+}
+
+
+@dataclass(frozen=True)
+class Alert:
+    about: tuple[str, ...]  # the marker, grouping and group of a shift; empty for a misfit
+    text: str
+
+
+@dataclass(frozen=True)
+class Agreement:
+    comparisons: list[Comparison]
+    basis: str
+
+    @property
+    def alerts(self) -> list[Alert]:
+        faults = [
+            f"{each.what}: {shown(each, each.observed)} against {shown(each, each.expected)}."
+            for each in self.comparisons
+            if each.disagrees
+        ]
+        opening = "The lab's recent results do not fit the active model, so its risks may be wrong."
+        return (
+            [Alert((), f"{opening} {' '.join(faults)} If the assay is sound, adapt the model to this lab.")]
+            if faults
+            else []
+        )
+
+
+@dataclass(frozen=True)
+class MarkerQuality:
+    marker: Marker
+    summaries: dict[str, Summary]  # by grouping
+    shifts: dict[tuple[str, str], float]
+    charts: list[Chart]
+
+
+@dataclass(frozen=True)
+class Quality:
+    alerts: list[Alert]
+    agreement: Agreement
+    markers: dict[str, MarkerQuality]
+    platforms: list[str]  # the oldest first
+
+
+def shown(comparison: Comparison, value: float) -> str:
+    return f"{value:.1%}" if comparison.is_share else f"{value:.3g}"
+
+
+def as_change(size: float, marker: Marker) -> str:
+    return "" if math.isnan(size) else f"{size:+.2f}" if marker.log_scale else f"{math.expm1(size):+.0%}"
+
+
+def _shift_alerts(visits: Visits, marker: str, shifts: list[Shift]) -> list[Alert]:
+    """Those that are still in use."""
+    latest = np.fmax.reduce(visits.rows.day, where=visits.rows.accepted, initial=0)
+
+    def words(shift: Shift) -> str:
+        where = (
+            f"in {month_and_year(shift.last_day)}"
+            if shift.grouping == "month"
+            else f"from {shift.grouping} {quoted(shift.group)}"
+        )
+        size = as_change(shift.size, visits.catalogue[marker])[1:]
+        return (
+            f"{marker} {where} reads {size} {'higher' if shift.size > 0 else 'lower'} than the lab's other results, "
+            f"over {counted(shift.results, 'routine screen')}. {_ADVICE[shift.grouping]}"
+        )
+
+    return [Alert((marker, s.grouping, s.group), words(s)) for s in shifts if s.last_day >= latest - RECENT_DAYS]
+
+
+def shift_alerts(visits: Visits, markers: Sequence[str]) -> list[Alert]:
+    return [alert for m in markers for alert in _shift_alerts(visits, m, find_shifts(series_of(visits, m)))]
+
+
+def _categories(scorer: Scorer, visits: Visits, wanted: Mask, progress: Progress) -> Ints:
+    assessed = scorer.assess(visits, scorer.scores(visits, wanted, progress))
+    return assessed.category[wanted & assessed.complete]
+
+
+def agreement(scorer: Scorer, visits: Visits, progress: Progress) -> Agreement:
+    """Scored afresh, so that it speaks of the active model and not of whichever made the stored risks."""
+    routine = np.flatnonzero(is_routine(visits) & ~visits.rows.blocked)
+    order = np.lexsort(
+        (visits.records.entries.key[visits.rows.entry[routine]], np.nan_to_num(visits.rows.day[routine]))
+    )
+    recent = np.isin(np.arange(len(visits)), routine[order][-RECENT_SCREENS:])
+    seen = _categories(scorer, visits, recent, progress)
+    if len(seen) < FEWEST_SCREENS:
+        return Agreement(
+            [],
+            f"It takes {FEWEST_SCREENS} routine screens to compare the lab with its model, and there are {len(seen)}.",
+        )
+    model, whose = scorer.model, f"“{scorer.model.card.name}”"
+    if not isinstance(model, ChangePointModel):  # no other kind says what healthy results look like
+        model, whose = (
+            Scorer.from_file(None, scorer.rules).model,
+            "the starter, which rests on simulated data, and scored by the active model",
+        )
+    assert isinstance(model, ChangePointModel)
+    twins = [healthy_twins(visits, model, seed) for seed in range(TWINS)]
+    drawn = np.concatenate([_categories(scorer, twin, recent, progress) for twin in twins])
+    comparisons = [
+        compare_rate(what, seen >= least, drawn >= least)
+        for what, least in ((FLAGGED, Category.INTERMEDIATE), (REFERRED, Category.ELEVATED))
+    ]
+    for marker in (marker for marker in scorer.model.markers if marker in model.markers):
+        comparisons += compare_marker(visits, twins, marker, recent)
+    basis = f"The latest {len(seen):,} routine screens, beside healthy women of the same ages drawn from {whose}."
+    return Agreement(comparisons, basis)
+
+
+def _recent(lab: Lab) -> tuple[Scorer, Visits]:
+    with lab.database.reading() as connection:
+        scorer = lab.scorer(connection)
+        return scorer, scorer.visits(ledger.read_records(connection, ledger.latest_women(connection, RECENT_ROWS)))
+
+
+def recent_shifts(lab: Lab) -> list[Alert]:
+    scorer, visits = _recent(lab)
+    return shift_alerts(visits, scorer.model.markers)
+
+
+def recent_alerts(lab: Lab, progress: Progress) -> list[Alert]:
+    scorer, visits = _recent(lab)
+    return [*shift_alerts(visits, scorer.model.markers), *agreement(scorer, visits, progress).alerts]
+
+
+def review_quality(lab: Lab, progress: Progress) -> Quality:
+    """This reads the whole lab."""
+    scorer, recent = _recent(lab)
+    fit = agreement(scorer, recent, progress)
+    progress("Reading the lab", 0.1)
+    with lab.database.reading() as connection:
+        visits = scorer.visits(ledger.read_records(connection, None))
+        progress("Reading the lab", 0.5)
+        category = stored_for(visits, read_risks(connection, None)).category
+    alerts = {alert.about: alert for alert in shift_alerts(recent, scorer.model.markers)}
+    expected, markers = {each.what: each.expected for each in fit.comparisons}, {}
+    for name in visits.results:
+        progress("Comparing lots", 0.8)
+        if not len(series := series_of(visits, name)):
+            continue
+        marker, shifts = visits.catalogue[name], find_shifts(series)
+        alerts |= {alert.about: alert for alert in _shift_alerts(visits, name, shifts)}
+        summaries = {
+            grouping: summarise(series, grouping, category >= Category.INTERMEDIATE, category >= Category.ELEVATED)
+            for grouping in GROUPINGS
+        }
+        lines = {
+            key: expected[what]
+            for key, what in (("median", f"Median {name}"), ("flagged", FLAGGED))
+            if what in expected
+        }
+        charts = monthly_charts(summaries["month"], name, marker.unit, marker.log_scale, lines)
+        markers[name] = MarkerQuality(marker, summaries, {(s.grouping, s.group): s.size for s in shifts}, charts)
+    entries = visits.records.entries
+    platforms = entries.platform[np.argsort(entries.day, kind="stable")]
+    return Quality([*alerts.values(), *fit.alerts], fit, markers, list(dict.fromkeys(platforms[known(platforms)])))

@@ -1,0 +1,173 @@
+"""Authorise reports, and trace an issued one back to what it rests on."""
+
+import secrets
+from collections.abc import Mapping
+
+import sqlalchemy as sa
+
+from engine.columns import is_among
+from engine.errors import RefusalError
+from engine.formatting import listed, quoted, to_day, written_date, written_moment
+from engine.progress import Progress, in_parallel, silent
+from engine.reports.pdf import Issue, Letterhead, Section, Sheet, report_pdf
+from engine.store import amendments, audit, reports
+from engine.store.settings import read_settings
+from engine.store.worklist import SignOff, Worklist, mark_issued, read_worklist
+from engine.triage.pathway import Need
+from engine.triage.standing import Standing
+from engine.workflows.documents import letterhead, replacement_notice, report_name
+from engine.workflows.lab import Lab
+from engine.workflows.patients import IssuedReport, Patient, open_patient
+
+REPORTS_AT_A_TIME = 25  # to a transaction, so that others are not kept waiting
+
+
+def _routine_drafts(connection: sa.Connection) -> Worklist:
+    women = read_worklist(connection)
+    women = women.take(
+        (women.standing == Standing.NORMAL) & (women.need <= Need.ROUTINE) & (women.sign_off != SignOff.ISSUED)
+    )
+    # A Normal that takes back a flag needs someone to look at it.
+    wrong = reports.reports_of(connection, women.patient_id[women.sign_off == SignOff.AMENDED])
+    unflagged = {
+        r.signature.patient_id for r in wrong if r.needs_amending and not r.verdict.startswith(Standing.NORMAL.word)
+    }
+    merged = amendments.merged_ids(connection)
+    return women.take(~is_among(women.patient_id, (merged.get(her, her) for her in unflagged)))
+
+
+def routine_drafts(lab: Lab) -> Worklist:
+    """The Normals that may be authorised together."""
+    with lab.database.reading() as connection:
+        return _routine_drafts(connection)
+
+
+def _check_unchanged(connection: sa.Connection, seen: Mapping[str, str]) -> None:
+    women = read_worklist(connection, list(seen))
+    now = women.take(women.sign_off != SignOff.ISSUED).bases
+    if changed := [quoted(patient_id) for patient_id, basis in seen.items() if now.get(patient_id) != basis]:
+        raise RefusalError(
+            f"The report of {listed(changed, 3)} has changed, or been issued, since it was shown.",
+            "It was not authorised. Look at it again.",
+        )
+
+
+def _issue(connection: sa.Connection, lab: Lab, heading: Letterhead, patient_ids: list[str], comment: str) -> None:
+    patients = in_parallel(lambda patient_id: open_patient(lab, patient_id), patient_ids, "", silent)
+    signed: list[tuple[Patient, int, str, Issue]] = []
+    for patient in patients:
+        page, style = patient.page, patient.date_format
+        verdict = ", ".join(filter(None, [page.badge.word, page.risk]))
+        # The random part keeps numbers apart even if the lab is put back to an earlier backup.
+        number = f"R{reports.count(connection) + len(signed) + 1}-{secrets.token_hex(2).upper()}"
+        replaced = [report.number for report in patient.wrong_reports]
+        summary = f"Authorised report {number} ({page.sample}: {verdict})" + f", replacing {listed(replaced)}" * bool(
+            replaced
+        )
+        key = audit.record(connection, audit.Kind.REPORT, summary, comment, page.patient_id)
+        signature = audit.read_record(connection, key)
+        words = f"{signature.who} on {written_moment(signature.at, style)}"
+        date = written_date(to_day(signature.at), style)
+        signed.append(
+            (
+                patient,
+                key,
+                verdict,
+                Issue(signature.at.date(), date, replacement_notice(patient), number, words, comment),
+            )
+        )
+    pdfs = in_parallel(lambda each: report_pdf(each[0].page, heading, each[3]), signed, "", silent)
+    for (patient, key, verdict, issue), pdf in zip(signed, pdfs, strict=True):
+        page = patient.page
+        reports.add_report(
+            connection,
+            key,
+            pdf,
+            patient.sources,
+            [report.key for report in patient.wrong_reports],
+            number=issue.number,
+            patient_id=page.patient_id,
+            basis=patient.basis,
+            sample=page.sample,
+            verdict=verdict,
+            time=max((visit.time for visit in page.visits if visit.time is not None), default=None),
+            file_name=report_name(patient, issue.number),
+        )
+        mark_issued(connection, page.patient_id)
+
+
+def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progress: Progress) -> None:
+    """`seen` gives each woman's basis as the signer saw it. If this is stopped, those already issued stay so."""
+    if not (name := " ".join(name.split())):
+        raise RefusalError("A report needs the name of whoever authorises it.", "Enter yours.")
+    with lab.database.writing() as connection:
+        _check_unchanged(connection, seen)
+        if len(seen) > 1 and (others := sorted(seen.keys() - set(_routine_drafts(connection).patient_id))):
+            raise RefusalError(
+                "Only routine Normals are authorised together, which leaves out "
+                f"{listed(list(map(quoted, others)), 3)}.",
+                "Authorise each of the others from her own page.",
+            )
+        audit.set_display_name(connection, name)
+    heading, patient_ids = letterhead(lab), list(seen)
+    for start in range(0, len(seen), REPORTS_AT_A_TIME):
+        progress("Authorising", start / len(seen))
+        batch = patient_ids[start : start + REPORTS_AT_A_TIME]
+        with lab.database.writing() as connection:
+            _check_unchanged(connection, {patient_id: seen[patient_id] for patient_id in batch})
+            _issue(connection, lab, heading, batch, comment.strip())
+
+
+def find_report(lab: Lab, number: str) -> IssuedReport:
+    with lab.database.reading() as connection:
+        return reports.find_report(connection, number)
+
+
+def trace(lab: Lab, report: IssuedReport) -> Sheet:
+    """Its signer, its models and rules, and the cell behind each of its results."""
+    with lab.database.reading() as connection:
+        style = read_settings(connection).date_format
+        report = reports.find_report(connection, report.number)
+        models, seconds, rules = (
+            reports.source_definitions(connection, report, role) for role in ("model_id", "second_model_id", "rules_id")
+        )
+        results = reports.source_results(connection, report)
+        records = {key: audit.read_record(connection, key) for key in {row.added_by for row in results}}
+        events = reports.source_events(connection, report)
+        replacement = audit.read_record(connection, report.replaced_by) if report.replaced_by else None
+
+    def lines(these: list[audit.AuditRecord]) -> list[list[str]]:
+        return [[written_moment(each.at, style), each.who, f"{each.summary}. {each.reason}".strip()] for each in these]
+
+    signature, used = report.signature, {model.sha256 for model in models}
+    facts = [
+        ["Patient ID", signature.patient_id],
+        ["Latest sample", f"{report.sample}: {report.verdict}"],
+        ["Authorised", f"{signature.who}, {written_moment(signature.at, style)}. {signature.reason}".strip()],
+        ["Its SHA-256", report.sha256],
+        *(["Model", f"{each.name}, SHA-256 {each.sha256}, in OvScreen {each.software}"] for each in models),
+        *(["Second opinion", f"{each.name}, SHA-256 {each.sha256}"] for each in seconds if each.sha256 not in used),
+        *(["Protocol", f"{each.protocol}, with its incidence, SHA-256 {each.sha256}"] for each in rules),
+    ]
+    cells = [
+        [
+            f"Age {row.age:g}" if row.day is None else written_date(row.day, style),
+            f"{row.marker} {row.reported}",
+            quoted(row.raw),
+            ", ".join(
+                filter(None, [f"{row.file_name} ({row.file_hash[:8]})", row.sheet, f"cell {row.column}{row.row}"])
+            )
+            + f"; amended in record {row.added_by}" * (row.added_by != row.source),
+        ]
+        for row in results
+    ]
+    headers = ["When", "Who", "What"]
+    sections = [
+        Section("", [], [list(fact) for fact in dict.fromkeys(map(tuple, facts))]),
+        Section("Results", ["Sample", "Result", "As written", "From"], cells),
+        Section(
+            "How they reached the lab", headers, lines(sorted([*records.values(), *events], key=lambda each: each.key))
+        ),
+        Section("What has changed it since", headers, lines([*report.changes, *filter(None, [replacement])])),
+    ]
+    return Sheet(f"Trace of report {report.number}", "What the report rested on when it was authorised.", sections)

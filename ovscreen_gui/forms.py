@@ -1,0 +1,130 @@
+"""A dialog that asks for a few things, and keeps what was typed if they are refused."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QDate, QLocale, Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDateEdit, QDialog, QFormLayout, QWidget
+
+from engine.errors import RefusalError
+from engine.formatting import DateFormat, today
+from engine.progress import Progress
+from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
+from ovscreen_gui.workspace import Workspace
+
+Result = TypeVar("Result")
+DATE_PATTERNS = {"long": "d MMM yyyy", "dmy": "dd/MM/yyyy", "mdy": "MM/dd/yyyy", "iso": "yyyy-MM-dd"}
+EPOCH = QDate(1970, 1, 1)
+FORM_WIDTH = 600
+
+
+class DayField(QDateEdit):
+    def __init__(self, style: DateFormat, day: float | None = None) -> None:
+        super().__init__()
+        self.setCalendarPopup(True)
+        self.setLocale(QLocale(QLocale.Language.English, QLocale.Country.UnitedKingdom))
+        self.setDisplayFormat(DATE_PATTERNS[style])
+        self.setFixedWidth(150)
+        self.day = today() if day is None or day != day else day
+
+    @property
+    def day(self) -> float:
+        return float(EPOCH.daysTo(self.date()))
+
+    @day.setter
+    def day(self, day: float) -> None:
+        self.setDate(EPOCH.addDays(int(day)))
+
+
+class FormDialog(QDialog):
+    """A subclass adds its fields, and does its work in `submit`, through `attempt`."""
+
+    def __init__(self, parent: QWidget, workspace: Workspace, title: str, about: str, verb: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(verb.removesuffix("…"))
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.workspace, self._is_working = workspace, False
+        self.about = label(about, "muted", wrap=True)
+        self.form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.message = label(wrap=True)
+        self._banner = panel(column(self.message, margin=10), "banner")
+        self._banner.hide()
+        self.submit_button = button(verb, self.submit, "primary")
+        self.submit_button.setDefault(True)
+        self._content = panel(
+            column(label(title, "heading", wrap=True), self.about, self.form, self._banner, spacing=10)
+        )
+        self._content.setFixedWidth(FORM_WIDTH)
+        layout = column(
+            self._content, row(STRETCH, button("Cancel", self.reject), self.submit_button), spacing=14, margin=16
+        )
+        self.setLayout(layout)
+
+    def add(self, caption: str, field: QWidget) -> None:
+        field.setAccessibleName(caption)
+        self.form.addRow(caption, field)
+
+    def show_only(self, shown: dict[QWidget, bool]) -> None:
+        for field, is_shown in shown.items():
+            self.form.setRowVisible(field, is_shown)
+        self._fit()
+
+    def say(self, text: str) -> None:
+        self.message.setText(text)
+        self._banner.setVisible(bool(text))
+        self._fit()
+
+    def _fit(self) -> None:
+        if layout := self._content.layout():
+            layout.invalidate()
+        self._content.setFixedHeight(self._content.heightForWidth(FORM_WIDTH))
+        self.adjustSize()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._fit()
+        super().showEvent(event)
+
+    def submit(self) -> None:
+        raise NotImplementedError
+
+    def attempt(self, stage: str, work: Callable[[Progress], Result], done: Callable[[Result], object]) -> None:
+        def guarded(progress: Progress) -> Result | RefusalError:
+            try:
+                return work(progress)
+            except RefusalError as refusal:
+                return refusal
+
+        def finished(outcome: Result | RefusalError) -> None:
+            self._set_working(False)
+            if isinstance(outcome, RefusalError):
+                self.refused(outcome)
+            else:
+                done(outcome)
+
+        def stopped() -> None:
+            self.finish("Stopped. Whatever was already done has been kept.")
+
+        self._set_working(True)
+        self.say(f"{stage}…")
+        self.workspace.jobs.start(stage, guarded, finished, stopped)
+
+    def refused(self, refusal: RefusalError) -> None:
+        self.say(str(refusal))
+        self.workspace.refresh()  # it may have been refused because the lab has changed
+
+    def _set_working(self, is_working: bool) -> None:
+        self._is_working = is_working
+        self._content.setEnabled(not is_working)
+        self.submit_button.setEnabled(not is_working)
+
+    def finish(self, announcement: str) -> None:
+        self.accept()
+        self.workspace.announced.emit(announcement)
+        self.workspace.refresh()
+
+    def reject(self) -> None:
+        if self._is_working:  # it closes once the work has stopped, or has turned out to be done
+            self.workspace.jobs.cancel()
+        else:
+            super().reject()

@@ -1,0 +1,160 @@
+"""Back up, restore and check the lab; export it without identifiers; print a validation record."""
+
+import datetime as dt
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from engine.errors import RefusalError
+from engine.progress import Progress
+from engine.workflows import safe_keeping
+from engine.workflows.documents import printed_sheet
+from engine.workflows.exports import export_visits
+from engine.workflows.safe_keeping import DAILY_BACKUPS_KEPT, SUFFIX
+from engine.workflows.self_test import Finding, SelfTest, run_checks, validation_record
+from ovscreen_gui.dialogs import TABLES, ask_file_to_open, ask_file_to_save
+from ovscreen_gui.forms import FormDialog
+from ovscreen_gui.printing import ReportPreview
+from ovscreen_gui.widgets import STRETCH, button, column, label, row
+from ovscreen_gui.workspace import Workspace
+
+
+def _secret(placeholder: str = "") -> QLineEdit:
+    return QLineEdit(echoMode=QLineEdit.EchoMode.Password, placeholderText=placeholder)
+
+
+class BackupDialog(FormDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        about = (
+            "One file holds everything: results, reports, models, settings and the audit trail. Keep it on another "
+            "disk. Without a passphrase, anyone who has the file can read it; with one, it is lost if the "
+            "passphrase is."
+        )
+        super().__init__(parent, workspace, "Back up the lab", about, "Back up…")
+        self.passphrase, self.again = _secret("Optional"), _secret()
+        self.add("Passphrase", self.passphrase)
+        self.add("Again", self.again)
+
+    def submit(self) -> None:
+        if self.passphrase.text() != self.again.text():
+            self.say("The two passphrases differ.")
+        elif path := ask_file_to_save(
+            self, "Back up the lab", f"ovscreen-{dt.date.today()}{SUFFIX}", f"OvScreen backup (*{SUFFIX})"
+        ):
+            work = partial(safe_keeping.back_up, self.workspace.lab, path, self.passphrase.text())
+            self.attempt("Backing up", work, lambda _: self.finish(f"Saved {path}."))
+
+
+class RestoreDialog(FormDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, path: Path, is_locked: bool) -> None:
+        about = (
+            "The lab goes back to how it was when this backup was made, so later imports and issued reports leave "
+            "it. What it holds now is first kept in its backups folder."
+        )
+        super().__init__(parent, workspace, f"Restore the lab from {path.name}?", about, "Restore")
+        self._path, self.passphrase = path, _secret()
+        self.add("Passphrase", self.passphrase)
+        self.show_only({self.passphrase: is_locked})
+        self.submit_button.setDefault(is_locked)
+
+    def submit(self) -> None:
+        work = partial(safe_keeping.restore, self.workspace.lab, self._path, self.passphrase.text())
+        self.attempt(
+            "Restoring",
+            work,
+            lambda kept: self.finish("Restored the lab." + (f" What it held is in {kept}." if kept else "")),
+        )
+
+    def refused(self, refusal: RefusalError) -> None:
+        self.say(str(refusal))  # with no refresh, which a damaged lab would answer with its error again
+
+
+class SafeKeeping(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.where = label(kind="muted", wrap=True)
+        topics = (
+            (
+                "Backups",
+                self.where,
+                [
+                    button("Back up…", self.back_up, "primary"),
+                    button("Restore…", self.restore),
+                    button("Check the lab", self._check),
+                ],
+            ),
+            (
+                "Sharing for research",
+                label(
+                    "Every visit and outcome, with codes and ages in place of IDs, names and dates. It can "
+                    "be fitted and evaluated.",
+                    "muted",
+                    wrap=True,
+                ),
+                [button("Export pseudonymised…", self._export)],
+            ),
+            (
+                "Validation",
+                label(
+                    "Runs known cases through this installation, and gives a record to sign and file.",
+                    "muted",
+                    wrap=True,
+                ),
+                [button("Run the self-test…", self._self_test)],
+            ),
+        )
+        parts = [column(label(title, "heading"), about, row(*actions, STRETCH)) for title, about, actions in topics]
+        self.setLayout(column(*parts, STRETCH, spacing=22, margin=16))
+        workspace.changed.connect(self._show_lab)
+
+    def _show_lab(self) -> None:
+        self.where.setText(
+            "The lab is backed up each day that it changes, and before an upgrade; the latest "
+            f"{DAILY_BACKUPS_KEPT} daily backups are kept in {safe_keeping.backups_folder(self._workspace.lab)}. "
+            "Those would be lost with this disk, so back up to another one as well."
+        )
+
+    def back_up(self) -> None:
+        BackupDialog(self.window(), self._workspace).open()
+
+    def restore(self) -> None:
+        workspace = self._workspace
+        if workspace.in_demo:  # a real lab must never land in one that is thrown away
+            workspace.leave_demo()
+        if path := ask_file_to_open(self, "Restore a backup", (SUFFIX,), safe_keeping.backups_folder(workspace.lab)):
+            workspace.jobs.start(
+                "Reading",
+                lambda progress: safe_keeping.needs_passphrase(path),
+                lambda is_locked: RestoreDialog(self.window(), workspace, path, is_locked).open(),
+            )
+
+    def _check(self) -> None:
+        workspace = self._workspace
+        workspace.jobs.start(
+            "Checking the lab", partial(safe_keeping.check_lab, workspace.lab), workspace.announced.emit
+        )
+
+    def _export(self) -> None:
+        if path := ask_file_to_save(self, "Export without identifiers", "ovscreen-pseudonymised.xlsx", TABLES):
+            work = partial(export_visits, self._workspace.lab, path, pseudonymised=True)
+            self._workspace.perform("Exporting", work, f"Saved {path}.")
+
+    def _self_test(self) -> None:
+        lab = self._workspace.lab
+
+        def run(progress: Progress) -> list[Finding]:
+            with tempfile.TemporaryDirectory() as scratch:
+                checks, findings = SelfTest(Path(scratch)).checks, []
+                for finding in run_checks(checks):
+                    findings.append(finding)
+                    progress("Running the self-test", len(findings) / len(checks))
+            return findings
+
+        def show(findings: list[Finding]) -> None:
+            record = printed_sheet(lab, "Validation record", partial(validation_record, findings, lab))
+            ReportPreview(self, self._workspace, record).open()
+
+        self._workspace.jobs.start("Running the self-test", run, show)

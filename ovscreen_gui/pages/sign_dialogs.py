@@ -1,0 +1,73 @@
+"""Authorise one woman's report, or the routine Normals together."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from engine.formatting import counted, one_in, written_date
+from engine.workflows.documents import patient_reports, replacement_notice
+from engine.workflows.lab import SignOff, Worklist
+from engine.workflows.patients import Patient
+from engine.workflows.signing import authorise
+from ovscreen_gui.forms import FormDialog
+from ovscreen_gui.printing import ReportPreview
+from ovscreen_gui.tables import Cell, Table
+from ovscreen_gui.widgets import label
+from ovscreen_gui.workspace import Workspace
+
+FROZEN = "An issued report can never be changed, only replaced by an amended one."
+
+
+class _SignDialog(FormDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, title: str, about: str, seen: Mapping[str, str]) -> None:
+        super().__init__(parent, workspace, title, f"{about} {FROZEN}", "Authorise")
+        self._seen = seen
+        overview = workspace.overview
+        self.name = QLineEdit(overview.display_name, placeholderText="As it should be printed", maxLength=80)
+        self.comment = QLineEdit(placeholderText="Optional; printed on the report", maxLength=400)
+        for caution in (*(alert.text for alert in workspace.alerts[:2]), overview.caution):
+            if caution:
+                self.form.addRow(label(caution, "caution", wrap=True))
+        self.add("Account", label(overview.account))
+        self.add("Your name", self.name)
+        self.add("Comment", self.comment)
+        (self.comment if overview.display_name else self.name).setFocus()
+
+    def submit(self) -> None:
+        work = partial(authorise, self.workspace.lab, self._seen, self.name.text(), self.comment.text())
+        self.attempt("Authorising", work, lambda _: self.signed())
+
+    def signed(self) -> None:
+        self.finish(f"Authorised {counted(len(self._seen), 'report')}.")
+
+
+class AuthoriseDialog(_SignDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, patient: Patient) -> None:
+        page = patient.page
+        verdict = ", ".join(filter(None, [page.badge.word, page.risk]))
+        title = f"Authorise the report of {page.patient_id}: {verdict}"
+        about = " ".join([f"Latest sample: {page.sample}. {page.instruction}", *replacement_notice(patient)[:1]])
+        super().__init__(parent, workspace, title, about, {page.patient_id: patient.basis})
+
+
+class NormalsDialog(_SignDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, women: Worklist) -> None:
+        title = f"Authorise {counted(len(women), 'Normal report')}"
+        about = "These are the drafts with nothing outstanding, the highest risk first."
+        super().__init__(parent, workspace, title, about, women.bases)
+        style = workspace.overview.settings.date_format
+
+        def cell(her: int, number: int) -> Cell:
+            sample, report = written_date(women.day[her], style), SignOff(women.sign_off[her]).word
+            return Cell((women.patient_id[her], sample, one_in(women.risk[her]), report, women.name[her])[number])
+
+        self.table = Table("Reports to authorise")
+        self.table.fill(["ID", "Sample", "Risk", "Report", "Name"], len(women), cell)
+        self.table.setFixedHeight(230)
+        self.form.insertRow(0, self.table)
+
+    def signed(self) -> None:
+        super().signed()
+        if parent := self.parentWidget():
+            ReportPreview(parent, self.workspace, patient_reports(self.workspace.lab, list(self._seen))).open()
