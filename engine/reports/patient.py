@@ -150,16 +150,7 @@ def patient_page(history: History) -> PatientPage:
                 "Model",
                 f"{card.name} ({history.model_hash[:8]}), scoring {listed(history.model.markers)}. {card.trained_on}",
             ),
-            *(
-                [
-                    (
-                        "Second opinion",
-                        f"{second.card.name} ({second.model_hash[:8]}). {'It rests on simulated data.' if second.card.simulated else second.card.trained_on}",
-                    )
-                ]
-                if second
-                else []
-            ),
+            *([("Second opinion", wording.second_model(second))] if second else []),
             ("Protocol", wording.protocol_summary(history)),
             ("Incidence", f"{getattr(history.rules.incidence, history.disease).source}."),
             ("Software", f"OvScreen {history.software}. {wording.NOT_A_DEVICE}"),

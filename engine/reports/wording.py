@@ -5,7 +5,7 @@ import numpy as np
 from engine.columns import known
 from engine.formatting import listed, month_and_year, one_in, two_figures
 from engine.methods.contract import Card, FittedRise
-from engine.reports.history import History
+from engine.reports.history import History, SecondOpinion
 from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.protocol import Category
 from engine.visits import Visits
@@ -35,6 +35,11 @@ def page_caution(history: History) -> str:
 
 def second_name(card: Card) -> str:
     return card.method.upper() if card.method in ("lstm", "rnn", "peb", "mmt") else f"{card.method} model"
+
+
+def second_model(second: SecondOpinion) -> str:
+    basis = "It rests on simulated data." if second.card.simulated else second.card.trained_on
+    return f"{second.card.name} ({second.model_hash[:8]}). {basis}"
 
 
 def second_opinion(history: History) -> str:

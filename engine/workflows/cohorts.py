@@ -10,6 +10,7 @@ from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, counted
 from engine.methods.examples import SAME_DAY
 from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
+from engine.triage.platforms import off_her_last_scale
 from engine.visits import Visits, starts_of, women_in_id_order
 
 FEWEST_TO_ADAPT = 100  # women
@@ -50,6 +51,7 @@ def select(visits: Visits, settings: FitSettings) -> Selection:
         (rows.blocked | ~known(rows.age), "held back, or after a held row"),
         (has_cancer & settings.adapt, "of women known to have cancer"),
         (has_cancer & (rows.age > diagnosis + SAME_DAY), "taken after diagnosis"),
+        (off_her_last_scale(visits, settings.markers), "from before an unconverted change of platform"),
         (unmeasured & is_limit, "with only a limit such as <35, which biases the fit if they are many"),
         (unmeasured, "with no usable result"),
     ):

@@ -19,6 +19,7 @@ from engine.progress import Progress
 from engine.records import Records
 from engine.triage.assessment import Assessments, assess
 from engine.triage.guards import guarded_markers
+from engine.triage.platforms import score_across_platforms
 from engine.triage.rules import OWN_CATEGORIES_PROTOCOL, Rules, load_rules
 from engine.visits import Visits, assemble
 
@@ -90,7 +91,7 @@ class Scorer:
         measured = np.logical_or.reduce([known(values) for values in cohort.results.values()])
         scorable = measured & (wanted & ~visits.rows.blocked)[positions]
         scores = np.full(len(visits), np.nan)
-        scores[positions] = self.model.score(cohort, scorable, progress, threads)
+        scores[positions] = score_across_platforms(self.model, visits, cohort, positions, scorable, progress, threads)
         return scores
 
     def assess(self, visits: Visits, scores: Floats, log_factors: Floats | None = None) -> Assessments:
