@@ -84,6 +84,5 @@ def compare_rate(what: str, seen: Mask, drawn: Mask) -> Comparison:
     """Only too many is a fault: too few shows in the medians and the variation."""
     observed, expected = float(seen.mean()), float(drawn.mean())
     error = np.sqrt(max(expected, 3 / len(drawn)) * (1 / len(seen) + 1 / len(drawn)))
-    return Comparison(
-        what, observed, expected, True, observed > max(RATE_TOLERANCE * expected, expected + LEAST_Z * error)
-    )
+    limit = max(RATE_TOLERANCE * expected, expected + LEAST_Z * float(error))
+    return Comparison(what, observed, expected, True, observed > limit)

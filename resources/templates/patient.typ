@@ -105,7 +105,7 @@
 #context {
   let count = data.charts.len()
   let taken = (opening, visits, closing).map(part => measure(part, width: page.width - 32mm).height).sum()
-  let room = calc.clamp(page.height - 34mm - taken - 11mm - 7.2mm * count, 19mm * count, 150mm)
+  let room = calc.min(calc.max(page.height - 34mm - taken - 11mm - 7.2mm * count, 19mm * count), 150mm)
   for (index, each) in data.charts.enumerate() {
     let share = (if index == 0 { 1.5 } else { 1 }) / (count + 0.5)
     chart(each, calc.min(room * share, if index == 0 { 54mm } else { 42mm }), index == count - 1)
