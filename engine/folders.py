@@ -15,4 +15,8 @@ def default_lab_folder() -> Path:
 
 
 def cache_folder() -> Path:
-    return platformdirs.user_cache_path("OvScreen", appauthor=False)
+    return Path(os.environ.get("OVSCREEN_CACHE") or platformdirs.user_cache_path("OvScreen", appauthor=False))
+
+
+def fault_log() -> Path:
+    return data_folder() / "faults.log"

@@ -1,12 +1,18 @@
 """The one way that a function becomes a numba kernel."""
 
 import hashlib
-from collections.abc import Callable
+import re
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import caching, event
 
 from engine.folders import cache_folder
 
@@ -14,26 +20,69 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _source_hash() -> str:
-    """Of every module that defines a kernel or a layout, and so imports this one."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(text for text in sources if b"engine.methods.compiled" in text)).hexdigest()[:16]
+    """Of every module that imports this one, and of the methods' modules that they take layouts or constants from."""
+    methods = Path(__file__).parent
+    sources = {path: path.read_bytes() for path in sorted(methods.rglob("*.py"))}
+    users = {path for path, text in sources.items() if b"engine.methods.compiled" in text}
+    names = re.findall(rb"^from engine\.methods\.([\w.]+)", b"".join(sources[path] for path in users), re.MULTILINE)
+    used = users | {methods / f"{name.decode().replace('.', '/')}.py" for name in names}
+    if not users:
+        raise ImportError("The kernels' source is missing, so a cached kernel could not be told from an old one.")
+    versions = f"{numba.__version__} {np.__version__}".encode()
+    return hashlib.sha256(versions + b"".join(text for path, text in sources.items() if path in used)).hexdigest()[:16]
 
 
-# numba notices a change to a kernel's own file only, not to the kernels that it calls.
-numba.config.CACHE_DIR = str(cache_folder() / "kernels" / _source_hash())
+_CACHE = cache_folder() / "kernels" / _source_hash()
 
+
+class SourceLocator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """Keeps kernels by the hash alone, wherever OvScreen is installed and whichever of its programs runs.
+
+    numba's own locators miss a change to a kernel that another calls, and in a frozen build they go by the program.
+    """
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "SourceLocator":
+        locator = cls(function, file)
+        locator._cache_path = str(_CACHE / function.__module__.removeprefix("engine.methods."))
+        return locator
+
+    def get_source_stamp(self) -> str:
+        return _CACHE.name
+
+
+def _can_cache() -> bool:
+    try:
+        _CACHE.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=_CACHE).close()
+    except OSError:
+        return False
+    return True
+
+
+numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SourceLocator.__name__}"
 
 # For a thread pool: `parallel` is unsafe from two threads, and `fastmath` breaks NaN tests.
-_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "cache": _can_cache(), "error_model": "numpy"}
+_kernels_in: Counter[str] = Counter()
+
+
+def _package(function: Callable[..., Any]) -> str:
+    return str(function.__module__).rpartition(".")[0]
+
+
+def _compiled(function: Function, allocates: bool) -> Function:
+    _kernels_in[_package(function)] += 1
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=allocates)(function))
 
 
 def kernel(function: Function) -> Function:
     """It cannot make arrays. That lets numba leave out reference counts, which would double a sampler's time."""
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+    return _compiled(function, allocates=False)
 
 
 def allocating_kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=True)(function))
+    return _compiled(function, allocates=True)
 
 
 def record(floats: str, integers: str = "") -> np.dtype[np.void]:
@@ -41,3 +90,22 @@ def record(floats: str, integers: str = "") -> np.dtype[np.void]:
     return np.dtype(
         [*((name, np.int64) for name in integers.split()), *((name, np.float64) for name in floats.split())]
     )
+
+
+@contextmanager
+def watching_compilation(package: str, report: Callable[[float], None]) -> Iterator[None]:
+    """As this thread starts on each of a package's kernels, `report` gets the share of them that are compiled."""
+    thread = threading.get_ident()
+    finished: set[object] = set()
+
+    class Watcher(event.Listener):  # type: ignore[misc]
+        def on_start(self, started: Any) -> None:
+            if threading.get_ident() == thread and _package(started.data["dispatcher"].py_func) == package:
+                report(len(finished) / _kernels_in[package])
+
+        def on_end(self, ended: Any) -> None:
+            if _package(function := ended.data["dispatcher"].py_func) == package:
+                finished.add(function)
+
+    with event.install_listener("numba:compile", Watcher()):
+        yield
