@@ -1,21 +1,26 @@
-"""Start Qt and show the window."""
+"""Start Qt and show the window. Nothing slow to load is imported until it shows."""
 
 import gc
 import hashlib
+import importlib
 import os
 import sys
+import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QDeadlineTimer, QEventLoop, QLockFile, Qt, QTimer
-from PySide6.QtWidgets import QApplication, QMessageBox
+from PySide6.QtCore import QDeadlineTimer, QEventLoop, QLockFile, QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from engine.errors import RefusalError
 from engine.folders import data_folder
-from engine.workflows.self_test import expect
-from ovscreen_gui import theme
+from engine.progress import Progress
+from ovscreen_gui import faults, theme
 from ovscreen_gui.dialogs import show_error
-from ovscreen_gui.main_window import MainWindow
+from ovscreen_gui.jobs import Jobs
+from ovscreen_gui.opening import Opening
+from ovscreen_gui.system_menus import add_system_menus
 
 PATIENCE_MILLISECONDS = 120_000
 
@@ -30,6 +35,7 @@ def prepare() -> QApplication:
     application = QApplication.instance() or QApplication(sys.argv[:1])
     assert isinstance(application, QApplication)
     application.setApplicationName("OvScreen")
+    application.setDesktopFileName("ovscreen")
     theme.install(application)
     # Python collects cycles on whichever thread is running, and a Qt object destroyed off its own can crash.
     gc.disable()
@@ -53,6 +59,58 @@ def claim(folder: Path) -> QLockFile:
     return lock
 
 
+def _load_engine(progress: Progress) -> None:
+    for workflow in ("demo", "documents", "fitting", "quality", "safe_keeping", "warm_up"):
+        importlib.import_module(f"engine.workflows.{workflow}")
+
+
+class Start(QObject):
+    """Shows a first view at once, loads the engine behind it, and then puts the main window in its place."""
+
+    faulted = Signal(object)  # from any thread
+
+    def __init__(self, parent: QObject, folder: Path, demo: bool) -> None:
+        super().__init__(parent)
+        self._folder, self._demo = folder, demo
+        self._message: QMessageBox | None = None
+        self.faulted.connect(self._show_fault, Qt.ConnectionType.QueuedConnection)
+        self.jobs = Jobs(self)
+        self.jobs.failed.connect(self.faulted)
+        opening = Opening()
+        self.window: QWidget = opening
+        # Loading would hold up the first painting.
+        opening.painted.connect(lambda: self.jobs.start("Starting", _load_engine, lambda _: self._open_main_window()))
+        opening.show()
+
+    def _open_main_window(self) -> None:
+        from engine.workflows.warm_up import warm_up
+        from ovscreen_gui.main_window import MainWindow
+
+        window = MainWindow(self._folder)
+        add_system_menus(window, partial(window.go_to, "Settings"), is_mac=sys.platform == "darwin")
+        opening, self.window = self.window, window
+        window.restoreGeometry(opening.saveGeometry())
+        window.show()
+        opening.close()
+        window.workspace.jobs.start("Starting", warm_up, lambda _: None)
+        if self._demo:
+            window.workspace.open_demo()
+        else:
+            window.workspace.refresh()
+
+    def _show_fault(self, error: BaseException) -> None:
+        if self._message:  # a fault in painting would otherwise open messages without end
+            faults.record(error)
+            return
+        self._message = show_error(self.window, error)
+        self._message.finished.connect(self._message_closed)
+
+    def _message_closed(self) -> None:
+        self._message = None
+        if isinstance(self.window, Opening):  # OvScreen cannot start
+            self.window.close()
+
+
 def run(folder: Path, demo: bool = False) -> None:
     application = prepare()
     try:
@@ -60,20 +118,21 @@ def run(folder: Path, demo: bool = False) -> None:
     except RefusalError as refusal:
         QMessageBox(QMessageBox.Icon.Warning, "OvScreen", str(refusal), textFormat=Qt.TextFormat.PlainText).exec()
         raise
-    window = MainWindow(folder)
-    sys.excepthook = lambda kind, error, trace: show_error(window, error)
-    window.show()
-    if demo:
-        window.workspace.open_demo()
-    else:
-        window.workspace.refresh()
+    faults.record_crashes()
+    start = Start(application, folder, demo)
+    sys.excepthook = lambda kind, error, trace: start.faulted.emit(error)
+    threading.excepthook = lambda fault: start.faulted.emit(fault.exc_value)
     application.exec()
+    start.jobs.shut_down()
     if lock:
         lock.unlock()
 
 
 def check_window(folder: Path) -> str:
     """For the self-test: open a lab, and see that the worst woman's page is drawn."""
+    from engine.workflows.self_test import expect
+    from ovscreen_gui.main_window import MainWindow
+
     application = prepare()
     window = MainWindow(folder)
     try:

@@ -1,12 +1,12 @@
 """Messages, confirmations and file choosers."""
 
-import traceback
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from engine.errors import RefusalError
+from ovscreen_gui import faults
 
 TABLES = "Excel workbook (*.xlsx);;CSV (*.csv)"
 
@@ -18,7 +18,7 @@ def _message(parent: QWidget, icon: QMessageBox.Icon, summary: str, advice: str)
     return box
 
 
-def show_error(parent: QWidget, error: BaseException) -> None:
+def show_error(parent: QWidget, error: BaseException) -> QMessageBox:
     if isinstance(error, RefusalError):
         box = _message(parent, QMessageBox.Icon.Warning, error.summary, error.advice)
     else:
@@ -26,12 +26,12 @@ def show_error(parent: QWidget, error: BaseException) -> None:
             parent,
             QMessageBox.Icon.Critical,
             "OvScreen met a fault of its own, and stopped what it was doing.",
-            "What the lab had stored is safe. The details hold no patient data, and will help to mend it.",
+            f"What the lab had stored is safe. {faults.record(error)}",
         )
-        # The error's message is left out, because it may quote a cell.
-        box.setDetailedText("".join([*traceback.format_tb(error.__traceback__), type(error).__name__]))
+        box.setDetailedText(faults.describe(error))
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.open()
+    return box
 
 
 def confirm(parent: QWidget, question: str, consequence: str, verb: str) -> bool:

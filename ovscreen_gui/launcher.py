@@ -16,6 +16,7 @@ from engine.cli.options import LabFolder
 from engine.errors import RefusalError
 from engine.folders import data_folder, default_lab_folder
 from engine.formatting import long_date, one_in
+from ovscreen_gui import faults
 
 DEMO_WOMEN_LISTED = 10
 
@@ -119,4 +120,14 @@ def run_command(arguments: list[str]) -> int:
 
 def main() -> None:
     gc.set_threshold(50_000)  # the default spends a tenth of a large import looking for cycles
-    sys.exit(run_command(sys.argv[1:]))
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # as in the windowed program on Windows
+            setattr(sys, name, Path(os.devnull).open("r+", encoding="utf-8"))  # noqa: SIM115
+    try:
+        sys.exit(run_command(sys.argv[1:]))
+    except Exception as error:
+        say(f"OvScreen met a fault of its own ({type(error).__name__}), and stopped. {faults.record(error)}")
+        if os.environ.get("OVSCREEN_DEBUG"):
+            raise
+        say("To see its message, which may quote your data, set OVSCREEN_DEBUG=1 and try again.")
+        sys.exit(FAILED)

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QListWidget, QMainWindow, QStackedWidget
 
 from engine.errors import RefusalError
 from engine.workflows.lab import Overview
 from ovscreen_gui.dialogs import show_error
+from ovscreen_gui.opening import first_size
 from ovscreen_gui.pages.imports import ImportPage
 from ovscreen_gui.pages.models import ModelsPage
 from ovscreen_gui.pages.quality import QualityPage
@@ -82,7 +83,7 @@ class MainWindow(QMainWindow):
         self._add_menus()
         self.setWindowTitle("OvScreen")
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 940)))
+        self.resize(first_size(self))
 
         workspace.changed.connect(self._show_lab)
         workspace.unopened.connect(self._show_unopened)

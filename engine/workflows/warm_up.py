@@ -1,0 +1,24 @@
+"""Have the kernels that score and chart a woman ready before they are needed."""
+
+from functools import partial
+
+import numpy as np
+
+from engine.cohort import Cohort
+from engine.methods import changepoint
+from engine.methods.compiled import watching_compilation
+from engine.progress import Progress
+from engine.workflows.scores import file_scorer
+
+STAGE = "Preparing the calculations, on this first launch only"
+
+
+def warm_up(progress: Progress) -> None:
+    """It reports progress only if there is something to compile."""
+    rising = np.array([12.0, 13, 12, 25, 90])
+    with watching_compilation(changepoint.__name__, partial(progress, STAGE)):
+        model = file_scorer().model
+        ages = np.array([60.0, 61, 62, 63, 64])
+        woman = Cohort(np.array([0, len(ages)]), ages, np.zeros(len(ages), bool), dict.fromkeys(model.markers, rising))
+        model.score(woman, np.ones(len(ages), bool))
+        model.explain(woman)
