@@ -49,7 +49,7 @@ def test_nothing_slow_is_imported_before_the_window_shows():
     script = "import sys, ovscreen_gui.launcher, ovscreen_gui.application; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "PySide6.QtWidgets" in loaded
-    assert not loaded & {"numba", "numpy", "pandas", "pydantic", "pyqtgraph", "scipy", "sqlalchemy"}
+    assert not loaded & {"numba", "numpy", "pandas", "pydantic", "pyqtgraph", "scipy", "sqlalchemy", "typer"}
 
 
 def test_the_first_view_gives_its_place_to_the_open_lab(start, qtbot):
