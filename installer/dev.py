@@ -4,6 +4,7 @@ python installer/dev.py demo       open the simulated lab
 python installer/dev.py test       lint, type-check and test; further arguments go to pytest
 python installer/dev.py run ...    any ovscreen command; alone, the window
 python installer/dev.py starter    rebuild the bundled models from the simulator
+python installer/dev.py libraries  only install the Debian packages that Qt needs, as root
 """
 
 import hashlib
@@ -42,7 +43,7 @@ def run(*command: str | Path, folder: Path | None = ROOT) -> None:
         sys.exit(status)
 
 
-def missing_debian_packages() -> list[str]:
+def missing_debian_packages(wanted: list[str]) -> list[str]:
     if not (shutil.which("dpkg-query") and shutil.which("apt-get")):
         return []
     listing = subprocess.run(
@@ -55,20 +56,20 @@ def missing_debian_packages() -> list[str]:
     installed = {
         word.rstrip(",") for line in listing.splitlines() if line.startswith("installed ") for word in line.split()
     }
-    needed = list(QT_LIBRARIES)
+    needed = list(wanted)
     if sys.base_prefix == "/usr":  # Debian's own Python leaves venv out
         needed.append(f"python3.{sys.version_info.minor}-venv")
     return [package for package in needed if package not in installed]
 
 
-def ensure_system_libraries() -> None:
-    missing = missing_debian_packages()
+def ensure_debian_packages(wanted: list[str]) -> None:
+    missing = missing_debian_packages(wanted)
     if not missing:
         return
     install = ["apt-get", "install", "--yes", "--no-install-recommends", *missing]
     if sys.platform == "linux" and os.geteuid() != 0:
         sys.exit(
-            "Some system libraries are missing. Run this line, then try again:\n\n"
+            "Some system packages are missing. Run this line, then try again:\n\n"
             f"  sudo apt-get update && sudo {' '.join(install)}"
         )
     os.environ["DEBIAN_FRONTEND"] = "noninteractive"
@@ -102,11 +103,13 @@ def check(pytest_arguments: list[str]) -> None:
 
 def main() -> None:
     command, *arguments = sys.argv[1:] or [""]
-    if command not in ("demo", "test", "run", "starter"):
+    if command not in ("demo", "test", "run", "starter", "libraries"):
         sys.exit(__doc__)
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("OvScreen needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
-    ensure_system_libraries()
+    ensure_debian_packages(QT_LIBRARIES)
+    if command == "libraries":
+        return
     ensure_environment()
     if command == "test":
         check(arguments)

@@ -1,0 +1,90 @@
+"""How soon the window appears, against an empty PySide6 window. Linux, with Xvfb; it watches the screen's own pixels.
+
+python benchmarks/starting.py [--program COMMAND] [--python COMMAND]
+"""
+
+import argparse
+import mmap
+import os
+import shlex
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from measure import MAIN, Verdicts
+
+sys.path.append(str(MAIN.parent / "installer"))
+from screen import HEIGHT, WIDTH, virtual_screen
+
+EMPTY_WINDOW = (
+    "from PySide6.QtWidgets import QApplication, QWidget; application = QApplication([]); window = QWidget(); "
+    f"window.resize({WIDTH}, {HEIGHT}); window.show(); application.exec()"
+)
+REPEATS = 9
+PATIENCE_SECONDS = 120
+
+
+class Pixels:
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as stream:
+            self._map = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        header = struct.unpack(">25I", self._map[:100])  # the XWD format's
+        self._start, self._line = header[0] + 12 * header[19], header[12]
+
+    def at(self, x: int, y: int) -> bytes:
+        place = self._start + y * self._line + 4 * x
+        return self._map[place : place + 3]
+
+    def has_window(self) -> bool:
+        return any(self.at(WIDTH // 2, HEIGHT // 4))
+
+    def has_sidebar(self) -> bool:
+        return len({self.at(60, y) for y in range(70, 200)}) > 4
+
+
+def wait(holds: Callable[[], bool]) -> float:
+    deadline = time.perf_counter() + PATIENCE_SECONDS
+    while not holds():
+        if time.perf_counter() > deadline:
+            sys.exit("The window did not appear, or did not go.")
+        time.sleep(0.002)
+    return time.perf_counter()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", type=shlex.split, default=[sys.executable, str(MAIN)], help="such as a frozen one")
+    parser.add_argument("--python", type=shlex.split, default=[sys.executable], help="for the empty window")
+    options, verdicts = parser.parse_args(), Verdicts()
+    with tempfile.TemporaryDirectory() as scratch, virtual_screen("-fbdir", scratch) as display:
+        pixels = Pixels(Path(scratch, "Xvfb_screen0"))
+
+        def launch(command: list[str], *sights: Callable[[], bool]) -> list[float]:
+            variables = os.environ | display | {"OVSCREEN_HOME": tempfile.mkdtemp(dir=scratch)}
+            wait(lambda: not pixels.has_window())
+            start = time.perf_counter()
+            with subprocess.Popen(command, env=variables) as program:
+                try:
+                    return [wait(sight) - start for sight in sights]
+                finally:
+                    program.kill()
+
+        rounds = [
+            launch([*options.python, "-c", EMPTY_WINDOW], pixels.has_window)
+            + launch(options.program, pixels.has_window, pixels.has_sidebar)
+            for _ in range(REPEATS)
+        ]
+    empty, first_view, pages = map(statistics.median, zip(*rounds, strict=True))
+    print(f"        medians: empty window {empty:.2f} s, first view {first_view:.2f} s, pages {pages:.2f} s")
+    print(f"        pages ÷ empty window: {pages / empty:.3g}")
+    verdicts.check("first view ÷ empty window", first_view / empty, high=3)
+    verdicts.finish()
+
+
+if __name__ == "__main__":
+    main()
