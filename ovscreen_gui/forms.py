@@ -16,7 +16,7 @@ from ovscreen_gui.workspace import Workspace
 Result = TypeVar("Result")
 DATE_PATTERNS = {"long": "d MMM yyyy", "dmy": "dd/MM/yyyy", "mdy": "MM/dd/yyyy", "iso": "yyyy-MM-dd"}
 EPOCH = QDate(1970, 1, 1)
-FORM_WIDTH = 600
+FORM_WIDTH = 680
 
 
 class DayField(QDateEdit):
@@ -55,7 +55,6 @@ class FormDialog(QDialog):
         self._content = panel(
             column(label(title, "heading", wrap=True), self.about, self.form, self._banner, spacing=10)
         )
-        self._content.setFixedWidth(FORM_WIDTH)
         layout = column(
             self._content, row(STRETCH, button("Cancel", self.reject), self.submit_button), spacing=14, margin=16
         )
@@ -76,14 +75,26 @@ class FormDialog(QDialog):
         self._fit()
 
     def _fit(self) -> None:
-        if layout := self._content.layout():
-            layout.invalidate()
-        self._content.setFixedHeight(self._content.heightForWidth(FORM_WIDTH))
-        self.adjustSize()
+        """Qt's own adjustSize stops at two thirds of the screen, and squeezes the fields."""
+        for part in (self._banner, self._content, self):
+            part.ensurePolished()
+            part.updateGeometry()
+            if layout := part.layout():
+                layout.invalidate()
+        self.setFixedSize(FORM_WIDTH, self.heightForWidth(FORM_WIDTH))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._fit()
+        self._focus_first()
         super().showEvent(event)
+
+    def _focus_first(self) -> None:
+        """Or the focus would start on Cancel."""
+        fields = [self.form.itemAt(place, QFormLayout.ItemRole.FieldRole) for place in range(self.form.rowCount())]
+        for field in (item.widget() for item in fields if item):
+            if field and field.isVisibleTo(self) and field.focusPolicy() & Qt.FocusPolicy.TabFocus:
+                field.setFocus()
+                return
 
     def submit(self) -> None:
         raise NotImplementedError
@@ -111,6 +122,7 @@ class FormDialog(QDialog):
 
     def refused(self, refusal: RefusalError) -> None:
         self.say(str(refusal))
+        self._focus_first()
         self.workspace.refresh()  # it may have been refused because the lab has changed
 
     def _set_working(self, is_working: bool) -> None:

@@ -64,7 +64,7 @@ def import_file(
     """Add a file's results to a lab, creating the lab if need be."""
     from engine.workflows.imports import commit_import, export_held_rows, preview_import
     from engine.workflows.lab import Lab
-    from engine.workflows.quality import recent_shifts
+    from engine.workflows.quality import Recent
     from engine.workflows.reading import check_named_columns
 
     lab = Lab(folder)
@@ -79,7 +79,7 @@ def import_file(
     say("The lab is unchanged." if plan.changes_nothing else f"Stored in {folder}.")
     if not plan.changes_nothing:
         service_commands.keep_safe(lab)
-        for alert in recent_shifts(lab):
+        for alert in Recent.read(lab).shift_alerts():
             say(f"Quality alert: {alert.text}")
     return status
 

@@ -12,7 +12,7 @@ from engine.visits import Visits
 
 FEWEST_SCREENS = 100
 LEAST_Z = 4.0
-LEVEL_TOLERANCE, SPREAD_TOLERANCE, RATE_TOLERANCE = 1.15, 1.35, 1.5
+LEVEL_TOLERANCE, SPREAD_TOLERANCE = 1.15, 1.35
 MEDIAN_ERROR, SPREAD_ERROR = 1.25, 1.17  # their standard errors in a normal sample, times √n
 
 
@@ -80,9 +80,9 @@ def compare_marker(visits: Visits, twins: list[Visits], marker: str, recent: Mas
     return found
 
 
-def compare_rate(what: str, seen: Mask, drawn: Mask) -> Comparison:
+def compare_rate(what: str, seen: Mask, drawn: Mask, tolerance: float) -> Comparison:
     """Only too many is a fault: too few shows in the medians and the variation."""
     observed, expected = float(seen.mean()), float(drawn.mean())
     error = np.sqrt(max(expected, 3 / len(drawn)) * (1 / len(seen) + 1 / len(drawn)))
-    limit = max(RATE_TOLERANCE * expected, expected + LEAST_Z * float(error))
+    limit = max(tolerance * expected, expected + LEAST_Z * float(error))
     return Comparison(what, observed, expected, True, observed > limit)

@@ -14,8 +14,9 @@ from engine.visits import Visits
 
 GROUPINGS = ("month", "lot", "site", "platform")
 SHORTEST_ROUTINE_GAP = 0.3  # years; a sooner test was called by a flag, and is high by selection
-LEAST_SHIFT = np.log(1.1)
-LEAST_Z = 4.0  # high, because every group is looked at again after every import
+# The least shift, on the log scale, and the least z. Both are high, because every group is looked at again after
+# every import; and higher for months and sites, which are many and are seldom the cause.
+LIMITS = {"month": (0.125, 4.5), "site": (0.125, 4.5), "lot": (0.11, 3.7), "platform": (0.11, 3.7)}
 FEWEST_RESULTS = 20
 MOST_SHIFTS = 12
 CLIP_SDS = 3.0
@@ -127,16 +128,18 @@ def find_shifts(series: Series) -> list[Shift]:
     for _ in range(MOST_SHIFTS):
         surprise, weight = _surprises(series.woman, level)
         candidates = []
-        for preference, (name, (group, labels)) in enumerate(groupings.items()):
+        for name, (group, labels) in groupings.items():
             size, z = _compare(group, day, surprise, weight)
-            z = np.where(known(labels) & (np.abs(size) > LEAST_SHIFT), z, 0)
+            least_size, least_z = LIMITS[name]
+            z = np.where(known(labels) & (np.abs(size) > least_size), z, 0)
             best = int(np.argmax(z))
-            if z[best] > LEAST_Z:
-                # Where a lot and its month are much the same results, the lot is the likelier cause.
-                candidates.append((z[best] * (1 + 0.1 * preference), name, labels[best], size[best], group == best))
+            if z[best] > least_z:
+                candidates.append((z[best] / least_z, name, labels[best], size[best], group == best))
         if not candidates:
             break
-        _, name, label, shift, members = max(candidates, key=lambda candidate: candidate[0])
+        _, name, label, shift, members = max(
+            candidates[::-1], key=lambda candidate: candidate[0]
+        )  # a platform before its lot
         level = level - shift * members
         earlier = found[name, label].size if (name, label) in found else 0.0
         found[name, label] = Shift(name, label, earlier + float(shift), int(members.sum()), float(day[members].max()))

@@ -67,20 +67,22 @@ def result_text(visits: Visits, marker: str, visit: int) -> str:
 def instruction(history: History) -> str:
     """What to do, and by when."""
     rows, assessed = history.visits.rows, history.assessed
-    if history.pathway:
-        due_by = f"Due {history.date(history.due_day)}." if history.due_day == history.due_day else ""
-        return " ".join(filter(None, [history.pathway, due_by, f"{SETTLE_HELD_ROW}." * bool(rows.waiting[-1])]))
-    action, due = f"{assessed.action[-1]}.", assessed.due_day[-1]
+    action, due = (
+        history.pathway or f"{assessed.action[-1]}.",
+        history.due_day if history.pathway else assessed.due_day[-1],
+    )
     sampled = np.fmax.reduce(rows.day)
     if due > sampled or due < sampled:
         action += f" {'Due' if due > sampled else 'Overdue since'} {history.date(due)}."
     if not rows.waiting[-1] or action.startswith(SETTLE_HELD_ROW):
         return action
-    return f"{SETTLE_HELD_ROW}." if assessed.category[-1] <= Category.NORMAL else f"{action} {SETTLE_HELD_ROW}."
+    is_flagged = assessed.category[-1] > Category.NORMAL or history.pathway
+    return f"{SETTLE_HELD_ROW}." if not is_flagged else f"{action} {SETTLE_HELD_ROW}."
 
 
 def superseded_action(history: History) -> str:
-    return f"Her latest result alone asks: {history.assessed.action[-1]}." if history.pathway else ""
+    action = history.assessed.action[-1]
+    return f"Her latest result alone asks: {action}." if history.pathway and action not in history.pathway else ""
 
 
 def _onset(history: History, rise: FittedRise) -> str:
@@ -112,7 +114,8 @@ def explanation(history: History) -> str:
             above = f"{values[at] - fit.baseline[at]:+.1f} from her baseline"
         drives = " and drives this risk" if marker == driver else ""
         if not fit.is_own and values[at] > fit.high[at]:
-            sentences.append(f"{name} is high for her age{drives}; she has no earlier result at a usual level.")
+            where = " on this platform" * bool(history.visits.assays[marker].restarts.any())
+            sentences.append(f"{name} is high for her age{drives}; she has no earlier result at a usual level{where}.")
         elif marker == driver:
             onset = f"; the rise most likely began {_onset(history, fit.rise)}" if fit.rise else ""
             sentences.append(f"{name} is {above if fit.is_own else 'high for her age'}{drives}{onset}.")

@@ -125,8 +125,6 @@ class Database:
             ) from None
 
     def _refusal(self, name: str) -> RefusalError:
-        if name == "SQLITE_CANTOPEN" and not os.access(self.folder, os.W_OK):
-            name = "SQLITE_READONLY"  # it is the journal that cannot be made
         trouble, advice = _TROUBLES[name]
         return RefusalError(f"The lab at {self.folder} {trouble}.", f"Nothing has been changed. {advice}")
 

@@ -181,10 +181,11 @@ def undo(connection: sa.Connection, key: int, by: int, with_risks: bool) -> None
     connection.execute(imports.update().where(imports.c.id == key).values(undone_by=by))
 
 
-def latest_women(connection: sa.Connection, rows: int) -> list[str]:
-    """The IDs in the lab's latest rows, by date of sample."""
-    query = sa.select(entries.c.patient_id).where(STANDING_ENTRY, entries.c.is_visit, entries.c.held_cause == "")
-    return sorted(set(connection.scalars(query.order_by(entries.c.day.desc(), entries.c.id.desc()).limit(rows))))
+def latest_women(connection: sa.Connection, visits: int) -> list[str]:
+    """The IDs of the lab's latest visits, by date of sample."""
+    query = sa.select(*entries.c["patient_id", "day", "age"]).distinct()
+    query = query.where(STANDING_ENTRY, entries.c.is_visit, entries.c.held_cause == "")
+    return sorted(set(connection.scalars(query.order_by(entries.c.day.desc(), entries.c.id.desc()).limit(visits))))
 
 
 def women_by_platform(connection: sa.Connection) -> dict[str, set[str]]:

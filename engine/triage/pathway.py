@@ -188,10 +188,12 @@ class _Walk:
 
     def outcome(self) -> tuple[_Call, float]:
         call, last = self.request or self.blood, self.hers[-1]
-        is_her_latests = self.needs[last] == call.need and not self.assessed.due_day[last] > call.due
-        if self.request and not call.words and not is_her_latests:
+        if self.request and not call.words:
             what = "scan" if call.need == Need.SCAN else "clinical assessment"
-            call = replace(call, words=f"An earlier result called for a {what}, and none is recorded.")
+            if self.needs[last] != call.need:
+                call = replace(call, words=f"Arrange the {what} that an earlier result called for: none is recorded.")
+            elif self.assessed.due_day[last] > call.due:
+                call = replace(call, words=f"{self.assessed.action[last]}. An earlier result called for it too.")
         has_news = self.has_news and call.need > Need.ROUTINE
         if self.rows.waiting[last] and (call.need < Need.RESULT or (self.stop and not has_news)):
             return _Call(Need.RESULT, math.nan), math.nan

@@ -18,7 +18,7 @@ from engine.workflows.lab import Lab
 from engine.workflows.patients import IssuedReport, unknown_id
 from engine.workflows.rescoring import only, rescore
 
-MOST_LINES_SHOWN = 8
+MOST_LINES_SHOWN = 4
 
 
 @dataclass(frozen=True)

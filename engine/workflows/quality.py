@@ -1,19 +1,19 @@
 """Whether the lab's results are steady, and whether they fit its active model."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.catalogue import Marker
-from engine.columns import Ints, Mask, known
+from engine.columns import Ints, Mask, is_among, known
 from engine.formatting import counted, month_and_year, quoted
 from engine.methods.changepoint.model import ChangePointModel
 from engine.progress import Progress
 from engine.quality.agreement import FEWEST_SCREENS, Comparison, compare_marker, compare_rate, healthy_twins
 from engine.quality.shifts import GROUPINGS, Shift, find_shifts, is_routine, series_of
 from engine.quality.summaries import Summary, summarise
+from engine.records import Records
 from engine.reports.geometry import Chart
 from engine.reports.quality_charts import monthly_charts
 from engine.store import ledger
@@ -21,15 +21,18 @@ from engine.store.risks import read_risks
 from engine.triage.protocol import Category
 from engine.visits import Visits
 from engine.workflows.lab import Lab, stored_for
+from engine.workflows.rescoring import only
 from engine.workflows.scorer import Scorer
 
 __all__ = ["GROUPINGS", "Comparison"]
 
-RECENT_ROWS = 2000  # the alerts read only these rows' women, so they cost the same in a lab of any size
+RECENT_VISITS = 2000  # the alerts read only these visits' women, so they cost the same in a lab of any size
 RECENT_SCREENS = 1000
 RECENT_DAYS = 120
 TWINS = 3
 FLAGGED, REFERRED = "Routine screens flagged", "Routine screens Elevated or Severe"
+# Each rate's least category, and how many times the expected it may be. Real women include some with cancer.
+RATES = {FLAGGED: (Category.INTERMEDIATE, 2.0), REFERRED: (Category.ELEVATED, 3.0)}
 _ADVICE = {
     "lot": "Check the lot's controls before you authorise its reports.",
     "platform": "If the step is real, enter a conversion.",
@@ -42,6 +45,43 @@ _ADVICE = {
 class Alert:
     about: tuple[str, ...]  # the marker, grouping and group of a shift; empty for a misfit
     text: str
+
+
+@dataclass(frozen=True)
+class Recent:
+    """The women with a routine screen among the lab's latest visits, and all their earlier results."""
+
+    scorer: Scorer
+    visits: Visits
+    screens: Ints  # those screens, the oldest first
+
+    @classmethod
+    def of(cls, scorer: Scorer, records: Records) -> "Recent":
+        everyone = scorer.visits(records)
+        rows = everyone.rows
+        order = np.lexsort((records.entries.key[rows.entry], np.nan_to_num(rows.day, nan=-np.inf)))
+        latest = order[rows.accepted[order]][-RECENT_VISITS:]
+        screens = latest[is_routine(everyone)[latest]]
+        # A woman who is here only for a repeat would bring in the high result that called for it, and no low one.
+        patient_ids = set(rows.patient_id[screens])
+        positions = np.cumsum(is_among(rows.patient_id, patient_ids)) - 1
+        return cls(scorer, scorer.visits(only(records, patient_ids)), positions[screens])
+
+    @classmethod
+    def read(cls, lab: Lab) -> "Recent":
+        with lab.database.reading() as connection:
+            records = ledger.read_records(connection, ledger.latest_women(connection, RECENT_VISITS))
+            return cls.of(lab.scorer(connection), records)
+
+    def shift_alerts(self) -> list[Alert]:
+        visits, since = self.visits, np.fmin.reduce(self.visits.rows.day[self.screens], initial=np.inf)
+        return [
+            alert
+            for marker in self.scorer.model.markers
+            for alert in _shift_alerts(
+                visits, marker, find_shifts(series_of(visits, marker)), since if since < np.inf else 0
+            )
+        ]
 
 
 @dataclass(frozen=True)
@@ -88,8 +128,8 @@ def as_change(size: float, marker: Marker) -> str:
     return "" if math.isnan(size) else f"{size:+.2f}" if marker.log_scale else f"{math.expm1(size):+.0%}"
 
 
-def _shift_alerts(visits: Visits, marker: str, shifts: list[Shift]) -> list[Alert]:
-    """Those that are still in use."""
+def _shift_alerts(visits: Visits, marker: str, shifts: list[Shift], since: float = 0) -> list[Alert]:
+    """For those that are still in use. Before `since`, `visits` are not a fair sample of the lab."""
     latest = np.fmax.reduce(visits.rows.day, where=visits.rows.accepted, initial=0)
 
     def words(shift: Shift) -> str:
@@ -104,11 +144,9 @@ def _shift_alerts(visits: Visits, marker: str, shifts: list[Shift]) -> list[Aler
             f"over {counted(shift.results, 'routine screen')}. {_ADVICE[shift.grouping]}"
         )
 
-    return [Alert((marker, s.grouping, s.group), words(s)) for s in shifts if s.last_day >= latest - RECENT_DAYS]
-
-
-def shift_alerts(visits: Visits, markers: Sequence[str]) -> list[Alert]:
-    return [alert for m in markers for alert in _shift_alerts(visits, m, find_shifts(series_of(visits, m)))]
+    return [
+        Alert((marker, s.grouping, s.group), words(s)) for s in shifts if s.last_day >= max(latest - RECENT_DAYS, since)
+    ]
 
 
 def _categories(scorer: Scorer, visits: Visits, wanted: Mask, progress: Progress) -> Ints:
@@ -116,13 +154,10 @@ def _categories(scorer: Scorer, visits: Visits, wanted: Mask, progress: Progress
     return assessed.category[wanted & assessed.complete]
 
 
-def agreement(scorer: Scorer, visits: Visits, progress: Progress) -> Agreement:
+def agreement(latest: Recent, progress: Progress) -> Agreement:
     """Scored afresh, so that it speaks of the active model and not of whichever made the stored risks."""
-    routine = np.flatnonzero(is_routine(visits) & ~visits.rows.blocked)
-    order = np.lexsort(
-        (visits.records.entries.key[visits.rows.entry[routine]], np.nan_to_num(visits.rows.day[routine]))
-    )
-    recent = np.isin(np.arange(len(visits)), routine[order][-RECENT_SCREENS:])
+    scorer, visits = latest.scorer, latest.visits
+    recent = np.isin(np.arange(len(visits)), latest.screens[-RECENT_SCREENS:])
     seen = _categories(scorer, visits, recent, progress)
     if len(seen) < FEWEST_SCREENS:
         return Agreement(
@@ -139,8 +174,7 @@ def agreement(scorer: Scorer, visits: Visits, progress: Progress) -> Agreement:
     twins = [healthy_twins(visits, model, seed) for seed in range(TWINS)]
     drawn = np.concatenate([_categories(scorer, twin, recent, progress) for twin in twins])
     comparisons = [
-        compare_rate(what, seen >= least, drawn >= least)
-        for what, least in ((FLAGGED, Category.INTERMEDIATE), (REFERRED, Category.ELEVATED))
+        compare_rate(what, seen >= least, drawn >= least, tolerance) for what, (least, tolerance) in RATES.items()
     ]
     for marker in (marker for marker in scorer.model.markers if marker in model.markers):
         comparisons += compare_marker(visits, twins, marker, recent)
@@ -148,32 +182,21 @@ def agreement(scorer: Scorer, visits: Visits, progress: Progress) -> Agreement:
     return Agreement(comparisons, basis)
 
 
-def _recent(lab: Lab) -> tuple[Scorer, Visits]:
-    with lab.database.reading() as connection:
-        scorer = lab.scorer(connection)
-        return scorer, scorer.visits(ledger.read_records(connection, ledger.latest_women(connection, RECENT_ROWS)))
-
-
-def recent_shifts(lab: Lab) -> list[Alert]:
-    scorer, visits = _recent(lab)
-    return shift_alerts(visits, scorer.model.markers)
-
-
 def recent_alerts(lab: Lab, progress: Progress) -> list[Alert]:
-    scorer, visits = _recent(lab)
-    return [*shift_alerts(visits, scorer.model.markers), *agreement(scorer, visits, progress).alerts]
+    recent = Recent.read(lab)
+    return [*recent.shift_alerts(), *agreement(recent, progress).alerts]
 
 
 def review_quality(lab: Lab, progress: Progress) -> Quality:
     """This reads the whole lab."""
-    scorer, recent = _recent(lab)
-    fit = agreement(scorer, recent, progress)
+    recent = Recent.read(lab)
+    scorer, fit = recent.scorer, agreement(recent, progress)
     progress("Reading the lab", 0.1)
     with lab.database.reading() as connection:
         visits = scorer.visits(ledger.read_records(connection, None))
         progress("Reading the lab", 0.5)
         category = stored_for(visits, read_risks(connection, None)).category
-    alerts = {alert.about: alert for alert in shift_alerts(recent, scorer.model.markers)}
+    alerts = {alert.about: alert for alert in recent.shift_alerts()}
     expected, markers = {each.what: each.expected for each in fit.comparisons}, {}
     for name in visits.results:
         progress("Comparing lots", 0.8)

@@ -17,7 +17,7 @@ from ovscreen_gui.workspace import Workspace
 
 ABOUT_GROUPS = (
     "Routine screens only, since a repeat is called because it was high. Change is the median for women with an "
-    "earlier result, against their own mean. Shift marks a group that is more than 10% out, beyond chance."
+    "earlier result, against their own mean. Shift marks a group that is about 12% or more out, beyond chance."
 )
 NO_CONVERSION = (
     "Where a woman’s results change platform and there is no conversion, her baseline restarts, and a rise across "

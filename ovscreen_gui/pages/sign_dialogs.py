@@ -32,7 +32,6 @@ class _SignDialog(FormDialog):
         self.add("Account", label(overview.account))
         self.add("Your name", self.name)
         self.add("Comment", self.comment)
-        (self.comment if overview.display_name else self.name).setFocus()
 
     def submit(self) -> None:
         work = partial(authorise, self.workspace.lab, self._seen, self.name.text(), self.comment.text())
@@ -64,7 +63,7 @@ class NormalsDialog(_SignDialog):
 
         self.table = Table("Reports to authorise")
         self.table.fill(["ID", "Sample", "Risk", "Report", "Name"], len(women), cell)
-        self.table.setFixedHeight(230)
+        self.table.setFixedHeight(200)
         self.form.insertRow(0, self.table)
 
     def signed(self) -> None:

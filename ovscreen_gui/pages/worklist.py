@@ -116,11 +116,10 @@ class WorklistPage(QWidget):
         self._detail = QStackedWidget()
         self._detail.addWidget(panel(row(STRETCH, self._message, STRETCH)))
         self._detail.addWidget(self.patient)
-        splitter = QSplitter(childrenCollapsible=False, handleWidth=14)
+        self._splitter = splitter = QSplitter(childrenCollapsible=False, handleWidth=14)
         splitter.addWidget(listing)
         splitter.addWidget(self._detail)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([480, 730])
         self.setLayout(column(splitter))
         workspace.changed.connect(self._show_lab)
         workspace.alerted.connect(self._show_alerts)
@@ -178,6 +177,8 @@ class WorklistPage(QWidget):
         self._list()
 
     def _show_lab(self, overview: Overview) -> None:
+        if self._overview is None or self._overview.worklist.has_names != overview.worklist.has_names:
+            self._splitter.setSizes([590 if overview.worklist.has_names else 480, 600])
         self._overview = overview
         for standing, badge in BADGES.items():
             count = int((overview.worklist.standing == standing).sum())

@@ -31,7 +31,7 @@
   table(
     columns: (..(auto,) * (count - 1), 1fr),
     inset: (x: 2mm, y: 1.5mm),
-    stroke: (bottom: 0.3pt + tone.line),
+    stroke: (x: none, y: 0.3pt + tone.line),
     ..if section.headers.len() > 0 { (table.header(..section.headers.map(caption)),) },
     ..section.rows.map(row => (..row.slice(0, -1).map(narrow), row.last())).flatten(),
   )
