@@ -4,11 +4,13 @@ import os
 from dataclasses import dataclass
 
 import pytest
+from service_support import Service
 
 from engine.workflows.models import ModelFile
 from ovscreen_gui.launcher import run_command
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+pytest_plugins = ["window_driver"]
 
 
 @pytest.fixture(autouse=True)
@@ -100,3 +102,8 @@ def fit(ovscreen, tmp_path):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def service(lab):
+    return Service(lab)

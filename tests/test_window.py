@@ -6,98 +6,15 @@ import pypdf
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
-from PySide6.QtPrintSupport import QPrintDialog
-from PySide6.QtWidgets import QDialog, QFileDialog, QLabel, QMessageBox, QPushButton
+from PySide6.QtWidgets import QLabel
 from support import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pdf_pages
 
 from engine.formatting import one_in
 from engine.triage.standing import Standing
 from engine.workflows import rescoring
-from ovscreen_gui.application import prepare
-from ovscreen_gui.main_window import MainWindow
 from ovscreen_gui.pages.fit_dialog import FitDialog
 from ovscreen_gui.pages.switch_dialog import SwitchDialog
 from ovscreen_gui.printing import ReportPreview
-
-
-class Driver:
-    def __init__(self, window, qtbot, monkeypatch):
-        self.window, self.qtbot, self.monkeypatch = window, qtbot, monkeypatch
-        self.preview, self.worklist = window.imports.preview, window.worklist
-
-    def settle(self):
-        self.qtbot.waitUntil(lambda: self.window.workspace.jobs.idle, timeout=120_000)
-
-    def click(self, text, within=None):
-        (target,) = [
-            b for b in (within or self.window).findChildren(QPushButton) if b.isVisible() and b.text().startswith(text)
-        ]
-        assert target.isEnabled()
-        self.qtbot.mouseClick(target, Qt.MouseButton.LeftButton)
-        self.settle()
-
-    def answer(self, dialog, result):
-        self.monkeypatch.setattr(QFileDialog, dialog, lambda *arguments: result)
-
-    def open(self, path):
-        self.answer("getOpenFileName", (str(path), ""))
-        self.window.go_to("Import")
-        self.click("Choose a file")
-
-    def add(self, path):
-        self.open(path)
-        self.click("Import")
-
-    def choose(self, choice, value):
-        choice.setCurrentIndex(choice.findData(value))
-        choice.activated.emit(choice.currentIndex())
-        self.settle()
-
-    def column(self, table, header):
-        model = table.cells
-        return [model.index(row, model.headers.index(header)).data() for row in range(model.rows)]
-
-    def listed(self):
-        return self.column(self.worklist.table, "ID")
-
-    def error(self):
-        (box,) = [box for box in self.window.findChildren(QMessageBox) if box.isVisible()]
-        text = box.text()
-        box.accept()
-        return text
-
-
-@pytest.fixture(scope="session")
-def application(qapp):
-    return prepare()
-
-
-@pytest.fixture
-def user(application, qtbot, lab, monkeypatch):
-    threads = threading.active_count()
-    window = MainWindow(lab.folder)
-    qtbot.addWidget(window)
-    window.resize(1366, 700)
-    window.show()
-    window.workspace.refresh()
-    driver = Driver(window, qtbot, monkeypatch)
-    driver.settle()
-    yield driver
-    window.close()
-    assert threading.active_count() == threads
-
-
-@pytest.fixture
-def printer(monkeypatch, tmp_path):
-    """Accepts the system's print dialog, choosing a file as the printer."""
-    path = tmp_path / "printed.pdf"
-
-    def accept(dialog):
-        dialog.printer().setOutputFileName(str(path))
-        return QDialog.DialogCode.Accepted
-
-    monkeypatch.setattr(QPrintDialog, "exec", accept)
-    return path
 
 
 @needs_public_data

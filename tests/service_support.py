@@ -1,0 +1,72 @@
+"""A lab driven through its workflows, with dates written as text."""
+
+import datetime as dt
+import io
+import math
+from functools import partial
+
+import pypdf
+
+from engine.formatting import iso_date, to_day
+from engine.progress import silent
+from engine.records import EventKind
+from engine.triage.pathway import Need
+from engine.workflows.amending import amend
+from engine.workflows.documents import patient_document
+from engine.workflows.follow_up import record_event
+from engine.workflows.lab import Lab
+from engine.workflows.patients import open_patient
+from engine.workflows.signing import authorise
+
+COLUMNS = "patient_id,date_of_birth,sample_date,CA125"
+
+
+def day(text):
+    return to_day(dt.date.fromisoformat(text))
+
+
+def yearly(patient_id, values, start=2020, tail=""):
+    """Rows for 1 March of each year."""
+    return "".join(
+        f"{patient_id},1955-01-01,{start + n}-03-01,{value}{tail}\n" for n, value in enumerate(values.split())
+    )
+
+
+def table(*rows, more=""):
+    return f"{COLUMNS}{more}\n{''.join(rows)}"
+
+
+def text_of(pdf):
+    return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pdf)).pages).split())
+
+
+class Service:
+    def __init__(self, command_line):
+        self.lab, self.export, self.bytes = Lab(command_line.folder), command_line.export, command_line.bytes
+        self.add = command_line.add
+
+    def sample(self, patient_id, date, value):
+        assert self.add(table(f"{patient_id},1955-01-01,{date},{value}\n")).status == 0
+
+    def patient(self, patient_id):
+        return open_patient(self.lab, patient_id)
+
+    def sign(self, patient_id, comment=""):
+        authorise(self.lab, {patient_id: self.patient(patient_id).basis}, "A. Signer", comment, silent)
+        return self.patient(patient_id).current_report
+
+    def report(self, patient_id):
+        return patient_document(self.lab, patient_id).pdf
+
+    def amend(self, amendment, *arguments, reason="A slip"):
+        return amend(self.lab, partial(amendment, *arguments), reason, silent)
+
+    def record(self, patient_id, kind, date, until=None, note="Seen in clinic"):
+        record_event(
+            self.lab, [patient_id], EventKind(kind), day(date), silent, day(until) if until else math.nan, note
+        )
+
+    def needs(self, patient_id):
+        women = self.lab.overview().worklist
+        her = women.patient_id.tolist().index(patient_id)
+        return Need(women.need[her]), iso_date(women.due_day[her])
