@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from engine.cli import model_commands, service_commands
+from engine.cli import amend_commands, model_commands, service_commands
 from engine.cli.console import progress_bar, report_account, say
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
@@ -150,4 +150,5 @@ def add_marker(
 
 
 app.add_typer(service_commands.app)
+app.add_typer(amend_commands.app)
 app.add_typer(model_commands.app)

@@ -1,0 +1,181 @@
+"""The commands that change a woman's records after import: amendments, the pathway, and conversions."""
+
+import datetime as dt
+import math
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
+
+import typer
+
+from engine.cli.console import progress_bar, say
+from engine.cli.options import LabFolder
+from engine.cli.service_commands import keep_safe
+from engine.errors import RefusalError
+from engine.formatting import quoted, to_day, today
+
+if TYPE_CHECKING:
+    from engine.workflows.amending import Amendment
+
+Patient = Annotated[str, typer.Argument(metavar="ID")]
+Other = Annotated[str, typer.Argument(metavar="OTHER_ID")]
+Sample = Annotated[str, typer.Argument(metavar="SAMPLE", help="Its date as YYYY-MM-DD or, without dates, her age.")]
+Date = Annotated[str, typer.Argument(metavar="YYYY-MM-DD")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Without one, it only shows what would change.")]
+Happening = Literal[
+    "scan-normal",
+    "scan-unsatisfactory",
+    "scan-abnormal",
+    "review",
+    "pregnancy",
+    "pause",
+    "surgery",
+    "withdrawal",
+    "death",
+    "resume",
+    "case",
+    "control",
+]
+
+app = typer.Typer()
+amend = typer.Typer(help="Correct a woman's records. The old values are kept, and changed reports are listed.")
+app.add_typer(amend, name="amend")
+
+
+def _day(text: str) -> float:
+    try:
+        return to_day(dt.date.fromisoformat(text))
+    except ValueError:
+        raise RefusalError(f"{quoted(text)} is not a date.", "Write it as YYYY-MM-DD.") from None
+
+
+def _time(text: str) -> float:
+    return round(float(text), 3) if text.replace(".", "", 1).isdecimal() and float(text) < 200 else _day(text)
+
+
+def _make(folder: Path, amendment: "Amendment", reason: str) -> None:
+    from engine.workflows import amending
+    from engine.workflows.lab import Lab
+
+    lab = Lab.existing(folder)
+    with progress_bar() as progress:
+        if reason.strip():
+            impact = amending.amend(lab, amendment, reason, progress)
+        else:
+            impact = amending.try_amendment(lab, amendment, progress)
+    say("\n".join(impact.lines))
+    if not reason.strip():
+        raise RefusalError("That is what would be recorded; nothing was stored.", "Add --reason TEXT to store it.")
+    keep_safe(lab)
+
+
+@amend.command()
+def correct(patient: Patient, sample: Sample, marker: str, value: str, folder: LabFolder, reason: Reason = "") -> None:
+    """Give a result its right value."""
+    from engine.workflows.amendments import correct_result
+
+    _make(folder, partial(correct_result, patient, _time(sample), marker, value), reason)
+
+
+@amend.command()
+def void(
+    patient: Patient,
+    sample: Sample,
+    folder: LabFolder,
+    marker: Annotated[list[str] | None, typer.Option(metavar="NAME", show_default="the whole sample")] = None,
+    reason: Reason = "",
+) -> None:
+    """Take results out of use."""
+    from engine.workflows.amendments import void_results
+
+    _make(folder, partial(void_results, patient, _time(sample), marker or []), reason)
+
+
+@amend.command()
+def move(patient: Patient, sample: Sample, other: Other, folder: LabFolder, reason: Reason = "") -> None:
+    """Move a sample to another woman."""
+    from engine.workflows.amendments import move_sample
+
+    _make(folder, partial(move_sample, patient, _time(sample), other), reason)
+
+
+@amend.command()
+def swap(patient: Patient, sample: Sample, other: Other, hers: Sample, folder: LabFolder, reason: Reason = "") -> None:
+    """Exchange the results of two women's samples."""
+    from engine.workflows.amendments import swap_samples
+
+    _make(folder, partial(swap_samples, patient, _time(sample), other, _time(hers)), reason)
+
+
+@amend.command()
+def date(patient: Patient, sample: Sample, right: Date, folder: LabFolder, reason: Reason = "") -> None:
+    """Give a sample its right date."""
+    from engine.workflows.amendments import correct_sample_date
+
+    _make(folder, partial(correct_sample_date, patient, _time(sample), _day(right)), reason)
+
+
+@amend.command()
+def birth(patient: Patient, right: Date, folder: LabFolder, reason: Reason = "") -> None:
+    """Give her the right date of birth."""
+    from engine.workflows.amendments import correct_birth_date
+
+    _make(folder, partial(correct_birth_date, patient, _day(right)), reason)
+
+
+@amend.command()
+def merge(patient: Patient, other: Other, folder: LabFolder, reason: Reason = "") -> None:
+    """Merge an ID into the other, which is kept. This cannot be undone."""
+    from engine.workflows.amendments import merge_ids
+
+    _make(folder, partial(merge_ids, patient, other), reason)
+
+
+@app.command()
+def convert(
+    marker: str,
+    new: Annotated[str, typer.Argument(metavar="NEW_PLATFORM")],
+    old: Annotated[str, typer.Argument(metavar="OLD_PLATFORM")],
+    folder: LabFolder,
+    slope: Annotated[float | None, typer.Option(metavar="B", help="Old = A + B × new.")] = None,
+    intercept: Annotated[float, typer.Option(metavar="A")] = 0.0,
+    pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Or fit them, by Passing-Bablok.")] = None,
+    reason: Reason = "",
+) -> None:
+    """Score a platform's results on another's scale."""
+    from engine.progress import silent
+    from engine.workflows.conversions import entered, fitted, set_conversion
+    from engine.workflows.reading import open_upload
+
+    if pairs and slope is None and not intercept:
+        conversion = fitted(marker, new, old, open_upload(pairs, silent))
+    elif slope is not None and not pairs:
+        conversion = entered(marker, new, old, slope, intercept)
+    else:
+        raise RefusalError("Give either --slope, with any --intercept, or --pairs.")
+    _make(folder, partial(set_conversion, conversion), reason)
+
+
+@app.command()
+def record(
+    patient: Patient,
+    what: Annotated[Happening, typer.Argument(metavar="WHAT", help=", ".join(get_args(Happening)))],
+    folder: LabFolder,
+    on: Annotated[str, typer.Option(metavar="YYYY-MM-DD", show_default="today")] = "",
+    until: Annotated[str, typer.Option(metavar="YYYY-MM-DD", help="When she is next due.")] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="The reason, for a review, pause or withdrawal.")] = "",
+) -> None:
+    """Record a scan, a review, a pause, a stop or an outcome."""
+    from engine.progress import silent
+    from engine.records import EventKind
+    from engine.workflows.follow_up import record_event, record_outcome
+    from engine.workflows.lab import Lab
+    from engine.workflows.patients import open_patient
+
+    lab, day = Lab.existing(folder), _day(on) if on else today()
+    if what in ("case", "control"):
+        record_outcome(lab, patient, day if what == "case" else None, note)
+    else:
+        record_event(lab, [patient], EventKind(what), day, silent, _day(until) if until else math.nan, note)
+    say(f"Recorded. {open_patient(lab, patient).page.instruction}")
+    keep_safe(lab)
