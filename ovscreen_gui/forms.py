@@ -1,5 +1,6 @@
 """A dialog that asks for a few things, and keeps what was typed if they are refused."""
 
+import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -7,7 +8,7 @@ from PySide6.QtCore import QDate, QLocale, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDateEdit, QDialog, QFormLayout, QWidget
 
-from engine.errors import RefusalError
+from engine.errors import CancelledError, RefusalError
 from engine.formatting import DateFormat, today
 from engine.progress import Progress
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
@@ -45,6 +46,7 @@ class FormDialog(QDialog):
         self.setWindowTitle(verb.removesuffix("…"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.workspace, self._is_working = workspace, False
+        self._cancelled = threading.Event()  # not the status bar's Cancel, which would stop every other job too
         self.about = label(about, "muted", wrap=True)
         self.form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.message = label(wrap=True)
@@ -85,10 +87,10 @@ class FormDialog(QDialog):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._fit()
-        self._focus_first()
+        self.focus_first()
         super().showEvent(event)
 
-    def _focus_first(self) -> None:
+    def focus_first(self) -> None:
         """Or the focus would start on Cancel."""
         fields = [self.form.itemAt(place, QFormLayout.ItemRole.FieldRole) for place in range(self.form.rowCount())]
         for field in (item.widget() for item in fields if item):
@@ -101,8 +103,13 @@ class FormDialog(QDialog):
 
     def attempt(self, stage: str, work: Callable[[Progress], Result], done: Callable[[Result], object]) -> None:
         def guarded(progress: Progress) -> Result | RefusalError:
+            def watched(stage: str, done: float) -> None:
+                if self._cancelled.is_set():
+                    raise CancelledError
+                progress(stage, done)
+
             try:
-                return work(progress)
+                return work(watched)
             except RefusalError as refusal:
                 return refusal
 
@@ -116,13 +123,14 @@ class FormDialog(QDialog):
         def stopped() -> None:
             self.finish("Stopped. Whatever was already done has been kept.")
 
+        self._cancelled.clear()
         self._set_working(True)
         self.say(f"{stage}…")
         self.workspace.jobs.start(stage, guarded, finished, stopped)
 
     def refused(self, refusal: RefusalError) -> None:
         self.say(str(refusal))
-        self._focus_first()
+        self.focus_first()
         self.workspace.refresh()  # it may have been refused because the lab has changed
 
     def _set_working(self, is_working: bool) -> None:
@@ -137,6 +145,6 @@ class FormDialog(QDialog):
 
     def reject(self) -> None:
         if self._is_working:  # it closes once the work has stopped, or has turned out to be done
-            self.workspace.jobs.cancel()
+            self._cancelled.set()
         else:
             super().reject()

@@ -46,6 +46,7 @@ class Workspace(QObject):
         settings = overview.settings
         state = (self.lab, overview.revision, settings.model, settings.protocol, settings.protocols, settings.incidence)
         if state != self._checked:
+            self._checked = ()
             self.jobs.start(
                 "Checking quality", partial(recent_alerts, self.lab), partial(self._alert, state), channel=Alert
             )

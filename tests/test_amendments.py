@@ -129,6 +129,7 @@ def test_a_merge_brings_her_reports_and_events_and_later_rows_follow(wrong):
         ((amendments.correct_result, "A", LAST, "CA125", "-3"), "above zero"),
         ((amendments.correct_result, "A", LAST, "CA125", "9000 U/L"), "in U/mL"),
         ((amendments.correct_result, "A", LAST, "HE4", "50"), "no HE4"),
+        ((amendments.correct_result, "A", LAST, "", "50"), "It has CA125"),
         ((amendments.void_results, "A", LAST + 1, []), "no such sample"),
         ((amendments.move_sample, "A", LAST, "B"), "already has CA125"),
         ((amendments.move_sample, "A", LAST, "a"), "no results for the ID"),
@@ -170,3 +171,13 @@ def test_outcomes_and_amendments_reach_a_fit_of_the_lab(service):
     training = select(service.lab.scores(silent).visits, fit_settings(method="changepoint", markers=["CA125"])).training
     assert (training.is_case.sum(), training.is_control.sum(), training.cohort.results["CA125"].max()) == (10, 30, 555)
     assert service.needs("W0")[0] == Need.STOPPED
+
+
+def test_a_row_held_for_the_labs_wrong_birth_date_goes_in_once_that_is_amended(wrong, ovscreen, score):
+    later = table("A,1956-01-01,2023-03-01,95\n", "B,1955-01-01,2023-03-01,12\n")
+    assert "If the lab's is wrong, amend it" in wrong.add(later).err
+    arguments, before = ("amend", "birth", "A", "1956-01-01", "--lab", wrong.lab.folder), wrong.bytes()
+    tried = ovscreen(*arguments)
+    assert (tried.status, "from 1 Jan 1955 to 1 Jan 1956" in tried.err, wrong.bytes()) == (2, True, before)
+    assert (ovscreen(*arguments, "--reason", "Her passport").status, wrong.add(later).status) == (0, 0)
+    assert wrong.export().out == score(WRONG.replace("A,1955", "A,1956") + later.partition("\n")[2]).out

@@ -53,6 +53,7 @@ def lists(service, today):
         ("04-01 scan-abnormal, 04-02 pause 2024-02-01", Need.ASSESSMENT, "2023-04-01"),
         # A flag that the person recording could not have seen, or that came afterwards.
         ("04-10 review, 04-05 30", Need.SCAN, "2023-05-17"),
+        ("04-10 review, 04-05 scan-abnormal", Need.ASSESSMENT, "2023-04-05"),
         ("04-10 withdrawal, 04-05 30", Need.SCAN, "2023-04-12"),
         ("04-01 pregnancy 2024-02-01, 04-05 30", Need.SCAN, "2023-04-12"),
         ("04-01 withdrawal, 04-05 30, 04-20 review", Need.STOPPED, ""),

@@ -59,7 +59,7 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     user.click("Authorise", user.dialog())
     user.click("Print all 4", user.dialog())
     assert len(pypdf.PdfReader(printer).pages) == 4
-    assert set(user.column(user.worklist.table, "Report")) == {"Issued"}
+    assert set(user.column(user.worklist.table, "✓")) == {"✓"}
 
     # Tuesday: Ann's tube was Bea's.
     user.show_woman("ANN")
@@ -73,7 +73,7 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     assert "needs a reason" in dialog.message.text()
     dialog.reason.setText("Labels exchanged at reception")
     user.click("Amend", dialog)
-    user.click("To amend 2")
+    user.click("! To amend 2")
     assert user.listed() == ["BEA", "ANN"]
     for _ in range(2):
         user.click("Authorise…")

@@ -94,7 +94,10 @@ def check_identities(both: Comparison) -> None:
     both.hold(
         (on_record >= 0) & known(birth) & (birth != birth[on_record]),
         "date_of_birth",
-        lambda e: f"Her date of birth is {long_date(birth[e])} here, and {long_date(birth[on_record[e]])} in the lab.",
+        lambda e: (
+            f"Her date of birth is {long_date(birth[e])} here, and {long_date(birth[on_record[e]])} in the lab. "
+            "If the lab's is wrong, amend it."
+        ),
     )
     for role, values, what, written in (
         ("date_of_birth", birth, "dates of birth", long_date),

@@ -72,8 +72,8 @@ def instruction(history: History) -> str:
         history.due_day if history.pathway else assessed.due_day[-1],
     )
     sampled = np.fmax.reduce(rows.day)
-    if due > sampled or due < sampled:
-        action += f" {'Due' if due > sampled else 'Overdue since'} {history.date(due)}."
+    if due == due and due != sampled:
+        action += f" {'Overdue since' if due < sampled else 'Due'} {history.date(due)}."
     if not rows.waiting[-1] or action.startswith(SETTLE_HELD_ROW):
         return action
     is_flagged = assessed.category[-1] > Category.NORMAL or history.pathway

@@ -5,6 +5,7 @@ import getpass
 import hashlib
 import json
 import os
+import re
 import sys
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,6 +16,8 @@ import sqlalchemy as sa
 from engine.store.schema import audit, people
 
 SEALED = ("id", "at", "account", "person", "kind", "patient_id", "summary", "reason")
+
+_UNSTORABLE = re.compile("[\x00-\x1f\ud800-\udfff]")  # by SQLite or in a workbook, as a path or pasted text may be
 
 
 class Kind(StrEnum):
@@ -88,7 +91,8 @@ def record(connection: sa.Connection, kind: Kind, summary: str, reason: str = ""
     last = connection.execute(sa.select(audit.c.id, audit.c.seal).order_by(audit.c.id.desc()).limit(1)).first()
     key, previous = (last.id + 1, last.seal) if last else (1, "")
     now = dt.datetime.now().astimezone().isoformat(timespec="seconds")
-    values = [key, now, account(), display_name(connection), kind.value, patient_id, summary, reason]
+    texts = (account(), display_name(connection), kind.value, patient_id, summary, reason)
+    values = [key, now, *(_UNSTORABLE.sub(" ", text) for text in texts)]
     connection.execute(audit.insert().values(**dict(zip(SEALED, values, strict=True)), seal=_seal(previous, values)))
     return int(key)
 

@@ -10,7 +10,7 @@ import time
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -46,8 +46,9 @@ def automatic_path(lab_folder: Path, occasion: str) -> Path:
 def scratch_database(lab_folder: Path) -> Iterator[Path]:
     """Inside the lab's private folder, so that no unencrypted copy ever touches the disk that a backup is on."""
     for left in (*lab_folder.glob(".ovscreen-*"), *lab_folder.glob(f"{FOLDER}/.ovscreen-*")):
-        if time.time() - left.stat().st_mtime > ABANDONED_SECONDS:  # by a process that was killed
-            left.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            if time.time() - left.stat().st_mtime > ABANDONED_SECONDS:  # by a process that was killed
+                left.unlink()
     handle, name = tempfile.mkstemp(dir=lab_folder, prefix=".ovscreen-", suffix=".sqlite")
     os.close(handle)
     try:

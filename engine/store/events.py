@@ -13,7 +13,7 @@ STANDING = events.c.retired_by.is_(None)
 
 
 def read_events(connection: sa.Connection, patient_ids: Iterable[str] | None) -> dict[str, list[Event]]:
-    query = sa.select(events).where(STANDING).order_by(events.c.time, events.c.added_by)
+    query = sa.select(events).where(STANDING).order_by(*events.c["time", "day", "added_by"])
     found: dict[str, list[Event]] = {}
     for row in rows_among(connection, query, events.c.patient_id, patient_ids):
         until = math.nan if row.until is None else row.until

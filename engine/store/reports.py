@@ -151,7 +151,7 @@ def source_results(connection: sa.Connection, report: IssuedReport) -> list[sa.R
 
 def source_definitions(connection: sa.Connection, report: IssuedReport, role: str) -> list[sa.Row[Any]]:
     """The models or rules behind its risks, each with the software that applied it."""
-    query = sa.select(definitions.c.name, definitions.c.sha256, risks.c.protocol, risks.c.software).distinct()
+    query = sa.select(*definitions.c["id", "name", "sha256"], risks.c.protocol, risks.c.software).distinct()
     query = query.join_from(risks, definitions, risks.c[role] == definitions.c.id)
     return rows_among(connection, query, risks.c.id, _sources(connection, report, "risks"))
 

@@ -49,7 +49,7 @@ class Need(IntEnum):
 
     @property
     def word(self) -> str:
-        return ("Stopped", "Routine test", "Repeat test", "Usable result", "Test and scan", "Assessment")[self]
+        return ("Stopped", "Routine test", "Repeat test", "New result", "Test and scan", "Assessment")[self]
 
 
 @dataclass
@@ -95,6 +95,7 @@ class _Walk:
         self.asked_at: int | None = None  # the visit behind it, until a scan follows
         self.is_second_round = False
         self.paired = self.latest = -1  # the last visit that a scan has been judged with, and the last so far
+        self.abnormal: list[Event] = []
         self.stop: Event | None = None
         self.pause: Event | None = None
         self.has_news = False  # she has been flagged since that stop or pause
@@ -153,10 +154,13 @@ class _Walk:
             least = Need.REPEAT if visit == self.latest else Need.SCAN
             if self.raised_by[visit] > event.key and self.needs[visit] >= least:
                 self.attend(visit)
+        for scan in [scan for scan in self.abnormal if scan.key > event.key]:
+            self.scan(scan)
 
     def scan(self, event: Event) -> None:
         asked = self.request.need if self.request else None
         if event.kind == EventKind.SCAN_ABNORMAL:
+            self.abnormal.append(event)
             self.ask(Need.ASSESSMENT, event.day, f"{_told(event)}: clinical assessment now.")
             return
         if asked == Need.ASSESSMENT or (asked is None and event.kind == EventKind.SCAN_NORMAL):
@@ -203,7 +207,7 @@ class _Walk:
         if self.stop:
             return _Call(Need.STOPPED, math.nan, f"{_told(self.stop)}: recall is stopped."), math.nan
         if self.pause and not has_news and call.need < Need.ASSESSMENT and not call.due >= self.pause.until:
-            words = f"{_told(self.pause)}: recall is put off. {call.words or call.need.word + ' afterwards.'}"
+            words = f"{_told(self.pause)}: recall is put off. Next: {call.need.word.lower()}."
             return _Call(call.need, self.pause.until, words), self.pause.until
         return call, math.nan
 

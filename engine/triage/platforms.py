@@ -57,9 +57,7 @@ def _readings(visits: Visits, cohort: Cohort, positions: Ints, ends: Ints) -> tu
 
 
 def _last_scores(model: Model, cohort: Cohort, progress: Progress = silent, threads: int | None = None) -> Floats:
-    is_last = np.zeros(len(cohort), dtype=bool)
-    is_last[cohort.starts[1:] - 1] = True
-    return model.score(cohort, is_last, progress, threads)[is_last]
+    return model.score(cohort, cohort.is_last, progress, threads)[cohort.last_visits]
 
 
 def score_across_platforms(

@@ -54,10 +54,13 @@ def _replace(editor: Editor, woman: Visits, visit: int, marker: str, told: str, 
 
 def correct_result(patient_id: str, time: float, marker: str, text: str, editor: Editor) -> None:
     woman = editor.woman(patient_id)
-    visit, about = editor.sample(woman, time), woman.catalogue[marker]
+    visit = editor.sample(woman, time)
     if (was := _results_at(woman, visit).get(marker)) is None:
-        raise RefusalError(f"That sample has no {marker} to correct.", "Import the result instead.")
-    reading = read_result(text.strip(), ".")
+        raise RefusalError(
+            f"That sample has no {marker} to correct.",
+            f"It has {listed(list(_results_at(woman, visit))) or 'no results'}.",
+        )
+    reading, about = read_result(text.strip(), "."), woman.catalogue[marker]
     if math.isnan(reading.value) or ("," in text and decimal_evidence([text.strip()])[1]):
         raise RefusalError(f"{quoted(text)} is not a clear number.", "Write it as 12.5, <2 or >5000.")
     if about.factor_from(reading.unit) != 1 or (reading.value <= 0 and not about.log_scale):

@@ -118,6 +118,7 @@ class Quality:
     agreement: Agreement
     markers: dict[str, MarkerQuality]
     platforms: list[str]  # the oldest first
+    restarted: int  # women whose baseline has restarted for want of a conversion
 
 
 def shown(comparison: Comparison, value: float) -> str:
@@ -215,6 +216,13 @@ def review_quality(lab: Lab, progress: Progress) -> Quality:
         }
         charts = monthly_charts(summaries["month"], name, marker.unit, marker.log_scale, lines)
         markers[name] = MarkerQuality(marker, summaries, {(s.grouping, s.group): s.size for s in shifts}, charts)
+    restarts = np.logical_or.reduce([visits.assays[name].restarts for name in scorer.model.markers])
     entries = visits.records.entries
     platforms = entries.platform[np.argsort(entries.day, kind="stable")]
-    return Quality([*alerts.values(), *fit.alerts], fit, markers, list(dict.fromkeys(platforms[known(platforms)])))
+    return Quality(
+        [*alerts.values(), *fit.alerts],
+        fit,
+        markers,
+        list(dict.fromkeys(platforms[known(platforms)])),
+        len(set(visits.rows.woman[restarts])),
+    )

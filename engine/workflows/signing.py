@@ -10,6 +10,7 @@ from engine.errors import RefusalError
 from engine.formatting import listed, quoted, to_day, written_date, written_moment
 from engine.progress import Progress, in_parallel, silent
 from engine.reports.pdf import Issue, Letterhead, Section, Sheet, report_pdf
+from engine.reports.wording import SECOND_SIMULATED, model_caution
 from engine.store import amendments, audit, reports
 from engine.store.settings import read_settings
 from engine.store.worklist import SignOff, Worklist, mark_issued, read_worklist
@@ -25,7 +26,7 @@ REPORTS_AT_A_TIME = 25  # to a transaction, so that others are not kept waiting
 def _routine_drafts(connection: sa.Connection) -> Worklist:
     women = read_worklist(connection)
     women = women.take(
-        (women.standing == Standing.NORMAL) & (women.need <= Need.ROUTINE) & (women.sign_off != SignOff.ISSUED)
+        (women.standing == Standing.NORMAL) & (women.need == Need.ROUTINE) & (women.sign_off != SignOff.ISSUED)
     )
     # A Normal that takes back a flag needs someone to look at it.
     wrong = reports.reports_of(connection, women.patient_id[women.sign_off == SignOff.AMENDED])
@@ -131,6 +132,7 @@ def trace(lab: Lab, report: IssuedReport) -> Sheet:
         models, seconds, rules = (
             reports.source_definitions(connection, report, role) for role in ("model_id", "second_model_id", "rules_id")
         )
+        cards = [lab.scorer_of(connection, model.id, rules[0].id).model.card for model in (*models, *seconds)]
         results = reports.source_results(connection, report)
         records = {key: audit.read_record(connection, key) for key in {row.added_by for row in results}}
         events = reports.source_events(connection, report)
@@ -161,6 +163,7 @@ def trace(lab: Lab, report: IssuedReport) -> Sheet:
         ]
         for row in results
     ]
+    caution = max(map(model_caution, cards[: len(models)])) or SECOND_SIMULATED * any(card.simulated for card in cards)
     headers = ["When", "Who", "What"]
     sections = [
         Section("", [], [list(fact) for fact in dict.fromkeys(map(tuple, facts))]),
@@ -170,4 +173,6 @@ def trace(lab: Lab, report: IssuedReport) -> Sheet:
         ),
         Section("What has changed it since", headers, lines([*report.changes, *filter(None, [replacement])])),
     ]
-    return Sheet(f"Trace of report {report.number}", "What the report rested on when it was authorised.", sections)
+    return Sheet(
+        f"Trace of report {report.number}", "What the report rested on when it was authorised.", sections, caution
+    )

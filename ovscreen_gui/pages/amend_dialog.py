@@ -22,7 +22,7 @@ KINDS = {
     "swap": "Swap a sample with another woman’s",
     "date": "Correct the date of a sample",
     "birth": "Correct her date of birth",
-    "merge": "Merge this ID into another",
+    "merge": "Merge this ID into another, for good",
     "retract": "Retract a scan, review, pause or stop",
 }
 

@@ -35,9 +35,7 @@ class ConversionDialog(CheckedDialog):
             number.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
             number.setFixedWidth(150)
             number.valueChanged.connect(self.edited)
-        about_pairs = label(
-            "A row for each sample, and a column headed with each platform’s name.", "caption", wrap=True
-        )
+        about_pairs = label("A row a sample, under the two platforms’ names.", "caption")
         pairs = panel(row(button("Fit to paired samples…", self._fit_pairs), about_pairs, grow=about_pairs))
         fields = {"Marker": self.marker, "New platform": self.platform, "Old platform": self.onto, "": pairs}
         for caption, field in (

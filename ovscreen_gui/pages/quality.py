@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.formatting import written_date
+from engine.formatting import counted, written_date
 from engine.workflows.conversions import describe
 from engine.workflows.quality import GROUPINGS, Quality, as_change, review_quality, shown
 from ovscreen_gui.chart_view import ChartView
@@ -39,6 +39,7 @@ class QualityPage(QWidget):
         self.basis, self.fit = label(kind="caption", wrap=True), Table("The lab beside its model")
         self.conversions = Table("Conversions")
         self.conversions.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.restarted = label()
         self.remove_button = button("Remove…", self._remove_conversion)
         fit = column(
             row(label("Beside the model", "heading"), STRETCH, button("Adapt the model…", adapt)),
@@ -64,7 +65,8 @@ class QualityPage(QWidget):
         self.fit.setFixedWidth(450)
         self.basis.setFixedWidth(450)
         conversions = panel(
-            column(adding, label(NO_CONVERSION, "caption", wrap=True), self.conversions, margin=12), "card"
+            column(adding, label(NO_CONVERSION, "caption", wrap=True), self.restarted, self.conversions, margin=12),
+            "card",
         )
         body = column(self.alerts, self.verdict, self._results, conversions, STRETCH, spacing=10)
         body.setContentsMargins(0, 0, 4, 0)
@@ -114,6 +116,10 @@ class QualityPage(QWidget):
         show_text(
             self.verdict,
             "" if quality.alerts else calm if quality.markers else "Import some results, and they are checked here.",
+        )
+        show_text(
+            self.restarted,
+            f"A baseline has restarted for {counted(quality.restarted, 'woman', 'women')}." * bool(quality.restarted),
         )
         self.basis.setText(quality.agreement.basis)
         rows = [

@@ -33,6 +33,9 @@ class _SignDialog(FormDialog):
         self.add("Your name", self.name)
         self.add("Comment", self.comment)
 
+    def focus_first(self) -> None:
+        (self.comment if self.name.text() else self.name).setFocus()
+
     def submit(self) -> None:
         work = partial(authorise, self.workspace.lab, self._seen, self.name.text(), self.comment.text())
         self.attempt("Authorising", work, lambda _: self.signed())

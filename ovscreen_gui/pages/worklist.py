@@ -25,12 +25,14 @@ from ovscreen_gui.tables import Cell, Table, standing_cell
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, restyle, row
 from ovscreen_gui.workspace import Workspace
 
+SIGNED = "✓"
+SIGN_OFF_MARKS = {SignOff.DRAFT: ("", ""), SignOff.AMENDED: ("!", "severe"), SignOff.ISSUED: (SIGNED, "muted")}
 SORT_KEYS = {
     "Category": "standing",
     "ID": "patient_id",
     "Risk": "risk",
     "Due": "due_day",
-    "Report": "sign_off",
+    SIGNED: "sign_off",
     "Name": "name",
 }
 BADGES = {standing: Badge.of(standing) for standing in sorted(Standing, reverse=True)}
@@ -74,9 +76,7 @@ class WorklistPage(QWidget):
         self.filters[Standing.UNRESOLVED].setToolTip("A row of hers is held back, or her latest visit has no full risk")
         self.everyone = button("", self._show_everyone, "chip")
         chips.addWidget(self.everyone, 1, 2)
-        self.report_filters = {
-            state: button("", self._list, "chip") for state in (SignOff.DRAFT, SignOff.AMENDED, SignOff.ISSUED)
-        }
+        self.report_filters = {state: button("", self._list, "chip") for state in SIGN_OFF_MARKS}
         for place, chip in enumerate(self.report_filters.values()):
             chip.setCheckable(True)
             chips.addWidget(chip, 2, place)
@@ -178,14 +178,14 @@ class WorklistPage(QWidget):
 
     def _show_lab(self, overview: Overview) -> None:
         if self._overview is None or self._overview.worklist.has_names != overview.worklist.has_names:
-            self._splitter.setSizes([590 if overview.worklist.has_names else 480, 600])
+            self._splitter.setSizes([532 if overview.worklist.has_names else 460, 600])
         self._overview = overview
         for standing, badge in BADGES.items():
             count = int((overview.worklist.standing == standing).sum())
             self.filters[standing].setText(f"{badge.shape} {badge.word} {count:,}")
         for state, chip in self.report_filters.items():
             count = int((overview.worklist.sign_off == state).sum())
-            chip.setText(f"{state.word} {count:,}")
+            chip.setText(f"{SIGN_OFF_MARKS[state][0]} {state.word} {count:,}".strip())
             restyle(chip, "tone", "severe" if count and state == SignOff.AMENDED else "")
         self.everyone.setText(f"All {len(overview.worklist):,}")
         self.held.setVisible(bool(overview.held_rows))
@@ -216,8 +216,9 @@ class WorklistPage(QWidget):
                 return Cell(one_in(women.risk[her]) or ("Held row" if women.waiting[her] else "–"))
             if name == "Due":
                 return _due(women, her, style)
-            if name == "Report":
-                return Cell(SignOff(women.sign_off[her]).word, ("severe", "", "muted")[women.sign_off[her]])
+            if name == SIGNED:
+                state = SignOff(women.sign_off[her])
+                return Cell(*SIGN_OFF_MARKS[state], tip=state.word)
             return Cell(women.patient_id[her] if name == "ID" else women.name[her])
 
         wanted, self._shown = self._wanted, shown
