@@ -177,7 +177,8 @@ class ModelsPage(QWidget):
         if model := self.selected:
             kinds = "OvScreen model (*.ovmodel)" if model.manifest else "Parameters (*.json)"
             if path := ask_file_to_save(self, "Export the model", model.file_name, kinds):
-                self._workspace.perform("Saving", lambda progress: model.save(path), f"Saved {path}.")
+                audited = self._workspace.lab.exporting(f"The model {model.card.name} ({model.fingerprint}) to {path}")
+                self._workspace.perform("Saving", audited(lambda progress: model.save(path)), f"Saved {path}.")
 
     def _choose_second(self) -> None:
         if model := self.selected:
