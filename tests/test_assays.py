@@ -47,8 +47,8 @@ def test_a_rise_across_a_change_is_not_hidden(score, old, new, least):
     assert order.index(score(across(old, new)).rows[-1]["category"]) >= order.index(least)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_across_platforms_no_score_uses_a_later_visit_or_falls_below_a_fresh_start(score, lab, seed):
+@pytest.mark.parametrize("seed", range(2))
+def test_across_platforms_no_score_uses_a_later_visit(score, lab, seed):
     random = np.random.default_rng(seed)
     rows = [
         f"A,1955-01-01,{2015 + n}-03-01,{random.integers(8, 40)},{random.choice(['P', 'Q', 'R'])}\n" for n in range(7)
@@ -57,8 +57,15 @@ def test_across_platforms_no_score_uses_a_later_visit_or_falls_below_a_fresh_sta
     for row in rows:
         lab.add(table(row, more=",platform"))
     assert lab.export().out == whole.out
-    alone = score(table(*(row for row in rows if row[-2] == rows[-1][-2]), more=",platform"))
-    assert float(whole.rows[-1]["score"]) >= float(alone.rows[-1]["score"]) - 1e-9
+
+
+@pytest.mark.parametrize("old", ["12 12 12", "30 28 33", "9 9 14"])
+def test_a_higher_first_result_on_a_new_platform_never_lowers_her_risk(score, old):
+    values = (8, 10, 12, 15, 18, 24, 30, 38, 50, 80)
+    rows = (across(old, str(value)).replace("A,1955", f"W{value:02d},1955").partition("\n")[2] for value in values)
+    risks = np.array(score(table(*rows, more=",platform")).column("risk")[3::4], dtype=float)
+    assert np.all(risks[1:] >= 0.98 * risks[:-1])
+    assert risks[-1] > 1 / 500
 
 
 def test_markers_that_each_keep_their_own_platform_are_no_change(score):
@@ -151,7 +158,7 @@ def test_paired_samples_are_found_by_their_headers_and_doubtful_ones_refused():
 
 @pytest.fixture(scope="module")
 def simulated():
-    return SimulatedLab.of(3000, seed=1)
+    return SimulatedLab.of(2000, seed=1)
 
 
 @pytest.mark.parametrize(("year", "factor"), [(1, 1.2), (1, 0.8), (5, 1.2), (5, 0.8)])

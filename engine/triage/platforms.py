@@ -1,7 +1,7 @@
 """Scoring across a change of platform that has no conversion.
 
-Her baseline restarts. So that this hides no rise, she is also scored with her earlier results kept and up to a
-quarter of the step put down to the platform, and the higher score stands.
+A step of up to 25% is put down to the platform, and her baseline restarts. So that this hides no rise, she is also
+scored with her earlier results kept, and the higher score stands.
 """
 
 from collections.abc import Sequence
@@ -33,6 +33,21 @@ def off_her_last_scale(visits: Visits, markers: Sequence[str]) -> Mask:
     return np.asarray(np.logical_or.reduce([each.usable & (each.scale != each.scale[last]) for each in assays]))
 
 
+def _means(group: Ints, values: Floats) -> Floats:
+    """For each row, that of its group."""
+    return np.asarray(
+        (np.bincount(group, np.nan_to_num(values)) / np.maximum(np.bincount(group, known(values)), 1))[group]
+    )
+
+
+def _stepped(values: Floats, level: Floats, target: Floats, is_log: bool) -> Floats:
+    """Moved from one level towards another, by no more than a platform's step."""
+    if is_log:
+        return np.asarray(values + np.clip(target - level, -LARGEST_LOG_STEP, LARGEST_LOG_STEP))
+    ratio = np.divide(target, level, out=np.ones(len(level)), where=level > 0)
+    return np.asarray(values * np.clip(ratio, 1 / LARGEST_STEP, LARGEST_STEP))
+
+
 def _readings(visits: Visits, cohort: Cohort, positions: Ints, ends: Ints) -> tuple[Cohort, Cohort]:
     """Her history up to each of `ends`, as a woman of its own: restarted, and with an allowance for the step."""
     firsts = cohort.starts[np.searchsorted(cohort.starts, ends, side="right") - 1]
@@ -44,14 +59,18 @@ def _readings(visits: Visits, cohort: Cohort, positions: Ints, ends: Ints) -> tu
     for marker, results in cohort.results.items():
         values, scale = results[rows], visits.assays[marker].scale[positions[rows]]
         now = (starts[1:] - 1)[history]
-        group = group_by(history, scale)
-        mean = (np.bincount(group, np.nan_to_num(values)) / np.maximum(np.bincount(group, known(values)), 1))[group]
-        restarted[marker] = np.where(scale == scale[now], values, np.nan)
-        if visits.catalogue[marker].log_scale:
-            allowed[marker] = values + np.clip(mean[now] - mean, -LARGEST_LOG_STEP, LARGEST_LOG_STEP)
-        else:
-            ratio = np.divide(mean[now], mean, out=np.ones(len(mean)), where=mean > 0)
-            allowed[marker] = values * np.clip(ratio, 1 / LARGEST_STEP, LARGEST_STEP)
+        is_log, is_now = visits.catalogue[marker].log_scale, scale == scale[now]
+        own, either = (
+            _means(group_by(history, scale), values),
+            _means(group_by(history, is_now.astype(np.int64)), values),
+        )
+        other = last_row(history, ~is_now & known(values))
+        kept = _stepped(values, own, own[now], is_log)
+        # The model knows the old platform's levels, so a new one that reads high is also brought down to them.
+        lowered = _stepped(
+            kept, either[now], np.where(other < 0, either[now], np.minimum(either[other], either[now])), is_log
+        )
+        restarted[marker], allowed[marker] = np.where(is_now, lowered, np.nan), lowered
     age, premenopausal = cohort.age[rows], cohort.premenopausal[rows]
     return Cohort(starts, age, premenopausal, restarted), Cohort(starts, age, premenopausal, allowed)
 
@@ -85,7 +104,9 @@ def as_scored(model: Model, visits: Visits, woman: Cohort, positions: Ints) -> C
 def rises_across_a_change(visits: Visits, marker: str) -> Mask:
     """By more than a platform's step and her usual variation are likely to explain."""
     assays = visits.assays[marker]
-    before = assays.value[assays.earlier]
+    last, second = assays.earlier, assays.earlier[assays.earlier]
+    # One low result is too easily exceeded.
+    before = np.maximum(assays.value[last], assays.value[np.where(second < 0, last, second)])
     if visits.catalogue[marker].log_scale:
         return np.asarray(assays.restarts & (assays.value >= before + 2 * LARGEST_LOG_STEP))
     return np.asarray(assays.restarts & (assays.value >= before * SUSPECT_RISE))
