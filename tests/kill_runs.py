@@ -28,7 +28,7 @@ from engine.workflows.reading import ImportOptions, open_upload, preview
 from engine.workflows.scores import file_scorer, score_plan
 
 CLINICAL = ("entries", "results", "risks", "women")
-SIGNED = 12
+SIGNED = 9
 TRIAL_REVISION = """
 import sqlalchemy as sa
 from alembic import op

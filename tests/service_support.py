@@ -14,8 +14,10 @@ from engine.triage.pathway import Need
 from engine.workflows.amending import amend
 from engine.workflows.documents import patient_document
 from engine.workflows.follow_up import record_event
+from engine.workflows.imports import commit_import, preview_import
 from engine.workflows.lab import Lab
 from engine.workflows.patients import open_patient
+from engine.workflows.reading import ImportOptions, paste_upload
 from engine.workflows.signing import authorise
 
 COLUMNS = "patient_id,date_of_birth,sample_date,CA125"
@@ -46,7 +48,11 @@ class Service:
         self.add = command_line.add
 
     def sample(self, patient_id, date, value):
-        assert self.add(table(f"{patient_id},1955-01-01,{date},{value}\n")).status == 0
+        self.paste(table(f"{patient_id},1955-01-01,{date},{value}\n"))
+
+    def paste(self, text):
+        """Quicker than `add`, which runs the whole command."""
+        commit_import(self.lab, preview_import(self.lab, paste_upload(text, silent), ImportOptions(), silent), silent)
 
     def patient(self, patient_id):
         return open_patient(self.lab, patient_id)

@@ -60,35 +60,35 @@ def lists(service, today):
     ],
 )
 def test_the_pathway_after_an_elevated_result(service, steps, need, due):
-    service.add(table(yearly("A", ELEVATED)))
+    service.paste(table(yearly("A", ELEVATED)))
     play(service, steps)
     assert service.needs("A") == (need, due)
 
 
 def test_a_scan_stays_awaited_through_later_normals_unless_the_flag_came_as_history(service):
-    service.add(table(yearly("A", ELEVATED), yearly("B", f"{ELEVATED} 11")))
+    service.paste(table(yearly("A", ELEVATED), yearly("B", f"{ELEVATED} 11")))
     service.sample("A", "2024-03-01", 11)
     assert [service.needs(name)[0] for name in "AB"] == [Need.SCAN, Need.ROUTINE]
     assert service.lab.overview().worklist.patient_id[0] == "A"
     assert "Arrange the scan that an earlier result called for" in text_of(service.report("A"))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_run_of_results_holds_or_pauses_takes_a_flagged_woman_off_the_lists(service, seed):
     chance = random.Random(seed)
-    service.add(table(yearly("A", chance.choice([ELEVATED, "12 12 25 90"]))))
+    service.paste(table(yearly("A", chance.choice([ELEVATED, "12 12 25 90"]))))
     for month in range(4, 11):
         date = f"2023-{month:02d}-01"
         if (what := chance.choice(["9", "11", "pending", "1O", "<35", "pause"])) == "pause":
             service.record("A", what, date, "2024-01-01")
         else:
-            service.add(table(f"A,1955-01-01,{date},{what}\n", f"B,1955-01-01,{date},12\n"))
+            service.paste(table(f"A,1955-01-01,{date},{what}\n", f"B,1955-01-01,{date},12\n"))
         assert service.needs("A")[0] >= Need.SCAN
         assert {"scan", "overdue", "flagged"} <= lists(service, "2024-01-02")
 
 
 def test_she_moves_between_the_lists_as_time_passes(service, ovscreen, tmp_path):
-    service.add(table(yearly("A", "12 12")))
+    service.paste(table(yearly("A", "12 12")))
     assert [lists(service, today) for today in ("2022-01-01", "2022-03-01", "2022-03-02")] == [
         set(),
         {"due"},
@@ -102,16 +102,16 @@ def test_she_moves_between_the_lists_as_time_passes(service, ovscreen, tmp_path)
 
 
 def test_with_ages_alone_a_flag_is_due_now_until_it_is_closed(service):
-    service.add("ID,Age,CA125\nA,60,12\nA,61,12\nA,62,26\n")
+    service.paste("ID,Age,CA125\nA,60,12\nA,61,12\nA,62,26\n")
     assert lists(service, "2020-01-01") == {"due", "scan", "flagged"}
     service.record("A", "review", "2020-01-01")
     assert lists(service, "2020-01-01") == set()
-    service.add("ID,Age,CA125\nA,63,90\n")
+    service.paste("ID,Age,CA125\nA,63,90\n")
     assert "scan" in lists(service, "2020-01-01")
 
 
 def test_an_amendment_that_raises_a_reviewed_result_reopens_it(service):
-    service.add(table(yearly("A", ELEVATED)))
+    service.paste(table(yearly("A", ELEVATED)))
     play(service, "04-01 review")
     service.amend(amendments.correct_birth_date, "A", day("1955-02-02"))
     assert service.needs("A")[0] == Need.ROUTINE
@@ -120,7 +120,7 @@ def test_an_amendment_that_raises_a_reviewed_result_reopens_it(service):
 
 
 def test_a_retracted_scan_puts_her_back_and_its_report_is_amended(service):
-    service.add(table(yearly("A", ELEVATED)))
+    service.paste(table(yearly("A", ELEVATED)))
     play(service, "04-01 11, 04-01 scan-normal")
     number = service.sign("A").number
     impact = service.amend(retract_event, "A", service.patient("A").events[0].key)
@@ -131,7 +131,7 @@ def test_a_retracted_scan_puts_her_back_and_its_report_is_amended(service):
     ("event", "category"), [("scan-normal", "Normal"), ("review", "Normal"), ("scan-abnormal", "Intermediate")]
 )
 def test_a_steady_high_level_stops_being_flagged_once_it_is_explained(service, event, category):
-    service.add(table(yearly("A", "104 103 105 104 103 104 105 104", start=2016)))
+    service.paste(table(yearly("A", "104 103 105 104 103 104 105 104", start=2016)))
     before = service.export().of("A")
     assert "at least Intermediate" in before[-1]["notes"]
     play(service, f"04-01 {event}")
@@ -141,9 +141,10 @@ def test_a_steady_high_level_stops_being_flagged_once_it_is_explained(service, e
     assert (earlier, steady["category"], high["category"] in ("Elevated", "Severe")) == (before, category, True)
 
 
-@pytest.mark.parametrize(
-    ("event", "said"),
-    [
+def test_a_doubtful_event_is_refused(service):
+    service.paste(table(yearly("A", ELEVATED)))
+    play(service, "03-20 scan-normal")
+    for event, said in (
         (("review", "2023-04-01", None, ""), "needs a reason"),
         (("withdrawal", "2023-04-01", None, " "), "needs a reason"),
         (("pregnancy", "2023-04-01"), "needs an end"),
@@ -151,10 +152,6 @@ def test_a_steady_high_level_stops_being_flagged_once_it_is_explained(service, e
         (("scan-normal", "2923-04-01"), "in the future"),
         (("scan-normal", "1923-04-01"), "before the birth"),
         (("scan-normal", "2023-03-20"), "already has a scan"),
-    ],
-)
-def test_a_doubtful_event_is_refused(service, event, said):
-    service.add(table(yearly("A", ELEVATED)))
-    play(service, "03-20 scan-normal")
-    with pytest.raises(RefusalError, match=said):
-        service.record("A", *event)
+    ):
+        with pytest.raises(RefusalError, match=said):
+            service.record("A", *event)

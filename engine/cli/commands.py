@@ -90,8 +90,10 @@ def undo(folder: LabFolder) -> None:
     from engine.workflows.imports import undo_last_import
     from engine.workflows.lab import Lab
 
-    undone = undo_last_import(Lab.existing(folder))
+    lab = Lab.existing(folder)
+    undone = undo_last_import(lab)
     say(f"Undid the import of {undone.file_name} ({undone.summary}).")
+    service_commands.keep_safe(lab)
 
 
 @app.command()
