@@ -16,6 +16,7 @@ from ovscreen_gui.widgets import STRETCH, button, clear, column, label, panel, r
 from ovscreen_gui.workspace import Workspace
 
 PRINT_DOTS, PREVIEW_DOTS = 300, 100
+MOST_PAGES_SHOWN = 6
 PAPERS = {"a4": QPageSize.PageSizeId.A4, "letter": QPageSize.PageSizeId.Letter}
 
 
@@ -103,15 +104,21 @@ class ReportPreview(QDialog):
         self.next.setEnabled(position < len(self._batch) - 1)
         self.position.setText("Drawing the pages…")
         make, dots = self._batch.makers[position], PREVIEW_DOTS * self.devicePixelRatioF()
+
+        def draw(progress: Progress) -> tuple[list[bytes], int]:
+            document = make()
+            return document.pictures(dots, MOST_PAGES_SHOWN), document.pages
+
         self._workspace.jobs.start(
             "Drawing the pages",
-            lambda progress: make().pictures(dots),
+            draw,
             self._drawn,
             self.reject,
             ReportPreview,
         )
 
-    def _drawn(self, pages: list[bytes]) -> None:
+    def _drawn(self, drawn: tuple[list[bytes], int]) -> None:
+        pages, total = drawn
         clear(self.pages)
         for content in pages:
             picture = QPixmap.fromImage(QImage.fromData(content))
@@ -120,7 +127,7 @@ class ReportPreview(QDialog):
             sheet.setPixmap(picture)
             self.pages.addWidget(sheet)
         place = f"Report {self._shown + 1:,} of {len(self._batch):,} · " * (len(self._batch) > 1)
-        self.position.setText(place + counted(len(pages), "page"))
+        self.position.setText(place + f"The first {len(pages)} of " * (len(pages) < total) + counted(total, "page"))
         self.resize(max(self.width(), round(picture.deviceIndependentSize().width()) + 70), self.height())
 
     def _print(self) -> None:

@@ -11,7 +11,7 @@ from support import CLEAN, HEADER, PUBLIC_DATA, history, needs_public_data, pdf_
 
 from engine.formatting import one_in
 from engine.outputs import safe_stem
-from engine.workflows.documents import patient_reports
+from engine.workflows.documents import patient_document, patient_reports
 from engine.workflows.lab import Lab
 from engine.workflows.patients import open_patient
 
@@ -88,7 +88,7 @@ def test_every_page_of_a_long_report_stands_alone(lab, reports):
     days = [dt.date(2001, 1, 1) + dt.timedelta(120 * visit) for visit in range(60)]
     lab.add(HEADER + "".join(f"LONG-1,1950-01-01,{day},12,55\n" for day in days))
     pages = pdf_pages(reports()[0])
-    assert len(pages) > 1
+    assert len(patient_document(Lab(lab.folder), "LONG-1").pictures(20)) == len(pages) > 1
     for number, text in enumerate(pages, 1):
         for words in (
             "LONG-1",

@@ -93,7 +93,11 @@ def sheet_pdf(sheet: Sheet, lab: Letterhead) -> bytes:
     return typeset("sheet", asdict(sheet) | {"lab": lab}, dt.date.today())
 
 
-def pdf_pictures(pdf: bytes, dots_an_inch: float) -> list[bytes]:
-    """A PNG of each page, for the preview and the printer. So paper shows what the file does, whoever made it."""
-    pages = len(re.findall(rb"/Type\s*/Page\b", pdf))
+def count_pages(pdf: bytes) -> int:
+    """Typst writes the page tree first, ahead of any text of a user's."""
+    return int(re.findall(rb"/Type\s*/Pages\s*/Count\s+(\d+)", pdf)[0])
+
+
+def pdf_pictures(pdf: bytes, pages: int, dots_an_inch: float) -> list[bytes]:
+    """A PNG of each of its first `pages`, for the preview and the printer, so that both show what the file does."""
     return pictures("reprint", {"pdf": list(pdf), "pages": pages}, "png", dots_an_inch)

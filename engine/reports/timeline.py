@@ -71,7 +71,7 @@ def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
     lines, points = [Line(path_of(x, axis(prior)), "muted", dashed=True)], []
     if second:
         name, heights = second_name(second.card), axis(np.minimum(second.risk, HIGHEST_RISK_DRAWN))
-        key.insert(0, ("—", "second", f"{name}, a second opinion"))
+        key.insert(0, ("—", "second", "second opinion"))
         lines.append(Line(path_of(ages(rows.age), heights), "second"))
         for visit in np.flatnonzero(known(second.risk)).tolist():
             detail = f"{when(history, visit)}, {name}: {one_in(second.risk[visit])}"
@@ -128,7 +128,7 @@ def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> 
     x, y = ages(rows.age), axis(values)
     drawn = np.flatnonzero(known(values)).tolist()
     points = []
-    for names, tone, meaning in ((assays.lot, "muted", "new lot"), (assays.platform, "unresolved", "new platform")):
+    for names, tone, meaning in ((assays.lot, "muted", "lot"), (assays.platform, "unresolved", "platform")):
         is_platform, named = names is assays.platform, [visit for visit in drawn if names[visit]]
         changes = [
             (x[a] + x[b]) / 2 for a, b in itertools.pairwise(named) if spelling_key(names[a]) != spelling_key(names[b])

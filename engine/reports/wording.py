@@ -112,9 +112,11 @@ def explanation(history: History) -> str:
         above = f"{two_figures(values[at] / fit.baseline[at])} times her baseline"
         if history.visits.catalogue[marker].log_scale:
             above = f"{values[at] - fit.baseline[at]:+.1f} from her baseline"
+        on_a_new_platform = bool(history.visits.assays[marker].restarts.any())
+        above += " (allowing for the platform)" * on_a_new_platform
         drives = " and drives this risk" if marker == driver else ""
         if not fit.is_own and values[at] > fit.high[at]:
-            where = " on this platform" * bool(history.visits.assays[marker].restarts.any())
+            where = " on this platform" * on_a_new_platform
             sentences.append(f"{name} is high for her age{drives}; she has no earlier result at a usual level{where}.")
         elif marker == driver:
             onset = f"; the rise most likely began {_onset(history, fit.rise)}" if fit.rise else ""

@@ -13,7 +13,7 @@ from engine.errors import RefusalError
 from engine.formatting import counted, listed, to_day, written_date
 from engine.outputs import replacing, safe_stem
 from engine.progress import Progress, in_parallel
-from engine.reports.pdf import Issue, Letterhead, Sheet, pdf_pictures, report_pdf, sheet_pdf
+from engine.reports.pdf import Issue, Letterhead, Sheet, count_pages, pdf_pictures, report_pdf, sheet_pdf
 from engine.store import audit, reports
 from engine.store.settings import change_settings, keep_definition, read_definition, read_settings
 from engine.workflows.lab import Lab
@@ -28,8 +28,12 @@ class Document:
     name: str  # of its file
     pdf: bytes
 
-    def pictures(self, dots_an_inch: float) -> list[bytes]:
-        return pdf_pictures(self.pdf, dots_an_inch)
+    @property
+    def pages(self) -> int:
+        return count_pages(self.pdf)
+
+    def pictures(self, dots_an_inch: float, most: int | None = None) -> list[bytes]:
+        return pdf_pictures(self.pdf, min(self.pages, most or self.pages), dots_an_inch)
 
     def save(self, path: Path) -> Path:
         with replacing(path) as temporary:

@@ -39,6 +39,7 @@ class PatientView(QWidget):
         )
         self.verdict = panel(column(figures, self.action, self.explanation, spacing=5, margin=12))
         self.timeline = ChartView()
+        self.timeline.setMinimumWidth(520)  # or a long key would push the whole page off the screen
         self.visits = Table("Her visits")
         self.method = label(kind="caption", wrap=True)
 

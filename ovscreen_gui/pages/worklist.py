@@ -178,7 +178,7 @@ class WorklistPage(QWidget):
 
     def _show_lab(self, overview: Overview) -> None:
         if self._overview is None or self._overview.worklist.has_names != overview.worklist.has_names:
-            self._splitter.setSizes([532 if overview.worklist.has_names else 460, 600])
+            self._splitter.setSizes([546 if overview.worklist.has_names else 460, 600])
         self._overview = overview
         for standing, badge in BADGES.items():
             count = int((overview.worklist.standing == standing).sum())
