@@ -1,4 +1,4 @@
-"""The peer of networks.py: the same network, weights and batches in PyTorch. It prints its early loss and its seconds."""
+"""The same network, weights and batches as networks.py, in PyTorch. It prints its early loss and its seconds."""
 
 import sys
 import time

@@ -62,6 +62,12 @@ class Cohort:
         results = {marker: values[visits] for marker, values in self.results.items()}
         return Cohort(starts, self.age[visits], self.premenopausal[visits], results)
 
+    def only(self, visits: Mask) -> "Cohort":
+        """A woman with none of them drops out."""
+        starts = np.append(np.flatnonzero(np.diff(self.woman[visits], prepend=-1)), visits.sum())
+        results = {marker: values[visits] for marker, values in self.results.items()}
+        return Cohort(starts, self.age[visits], self.premenopausal[visits], results)
+
     def first_visits(self, count: int) -> "Cohort":
         """Of a cohort of one woman."""
         results = {marker: values[:count] for marker, values in self.results.items()}

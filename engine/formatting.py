@@ -91,6 +91,10 @@ def listed(items: Sequence[str], most: int = 8, last_joint: str = "and") -> str:
     return f" {last_joint} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def names(text: str, joint: str = ",") -> list[str]:
+    return [name.strip() for name in text.split(joint) if name.strip()]
+
+
 def shortened(text: str, longest: int = 60) -> str:
     text = " ".join(text.split())
     return text if len(text) <= longest else text[: longest - 1] + "…"

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import itertools
 import os
 import re
 import tempfile
@@ -57,6 +58,17 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from None
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def unused_path(path: Path) -> Path:
+    """With a number added, if something already has that name."""
+    numbered = (path.with_stem(f"{path.stem} ({number})") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], numbered) if not each.exists())
+
+
 def safe_stem(text: str) -> str:
     """Part of a file name that cannot leave its folder, and differs for different texts on any file system."""
     if re.fullmatch(r"[A-Z0-9][A-Z0-9-]{0,59}", text):
@@ -75,7 +87,7 @@ def write_table(path: Path, columns: Mapping[str, Column], progress: Progress, a
     check_table_path(path)
     with replacing(path) as temporary:
         if path.suffix.lower() == ".xlsx":
-            _write_workbook(temporary, columns, progress, about)
+            write_workbook(temporary, {"Results": columns}, progress, about)
             return
         texts = {name: _csv_texts(column) for name, column in columns.items()}
         # Excel reads UTF-8 only after a byte-order mark, which scripts do not expect; add it only when needed.
@@ -119,27 +131,24 @@ def _sheet_values(column: Column) -> list[Any]:
     return [None if value != value or value == "" else value for value in column.tolist()]
 
 
-def _write_workbook(path: Path, columns: Mapping[str, Column], progress: Progress, about: Sequence[str]) -> None:
-    # Imported here because it is slow to load, and most commands write no workbook.
-    from openpyxl import Workbook
+def _as_text(sheet: Any, text: str, bold: bool = False) -> Any:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font
+
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"  # openpyxl would take "=1+1" for a formula and "#N/A" for an error
+    if bold:
+        cell.font = Font(bold=True)
+    return cell
+
+
+def _fill_sheet(sheet: Any, columns: Mapping[str, Column], progress: Progress) -> None:
     from openpyxl.utils import get_column_letter
 
     values = [_sheet_values(column) for column in columns.values()]
     count = len(values[0])
     if count > MOST_SHEET_ROWS:
         raise RefusalError(f"A sheet holds {MOST_SHEET_ROWS:,} rows, and there are {count:,}.", "Write a .csv file.")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("Results")
-
-    def as_text(text: str, bold: bool = False) -> Any:
-        cell = WriteOnlyCell(sheet, text)
-        cell.data_type = "s"  # openpyxl would take "=1+1" for a formula and "#N/A" for an error
-        if bold:
-            cell.font = Font(bold=True)
-        return cell
-
     sheet.freeze_panes = "A2"
     for number, (name, column) in enumerate(zip(columns, values, strict=True), 1):
         shown = [plain_number(value) if isinstance(value, float) else str(value) for value in column[:200]]
@@ -147,15 +156,26 @@ def _write_workbook(path: Path, columns: Mapping[str, Column], progress: Progres
         dimensions.width = min(max(map(len, [name, *shown])) + 3, 60)
         if name == "patient_id":
             dimensions.number_format = "@"  # so that IDs typed later keep their zeros
+    sheet.append([_as_text(sheet, name, bold=True) for name in columns])
+    for index, row in enumerate(zip(*values, strict=True)):
+        if index % 2000 == 0:
+            progress("Writing", index / count)
+        sheet.append([_as_text(sheet, v) if isinstance(v, str) and v[0] in "=#" else v for v in row])
+
+
+def write_workbook(
+    path: Path, sheets: Mapping[str, Mapping[str, Column]], progress: Progress, about: Sequence[str]
+) -> None:
+    # openpyxl is imported only here and above because it is slow to load, and most commands write no workbook.
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
     try:
-        sheet.append([as_text(name, bold=True) for name in columns])
-        for index, row in enumerate(zip(*values, strict=True)):
-            if index % 2000 == 0:
-                progress("Writing", index / count)
-            sheet.append([as_text(v) if isinstance(v, str) and v[0] in "=#" else v for v in row])
+        for name, columns in sheets.items():
+            _fill_sheet(book.create_sheet(name), columns, progress)
         if about:
             notes = book.create_sheet("About")
             for line in about:
-                notes.append([as_text(line)])
+                notes.append([_as_text(notes, line)])
     finally:
         book.save(path)  # also on a cancellation, as only saving removes openpyxl's own temporary files

@@ -1,6 +1,7 @@
 """How long work reports on itself, and how it spreads over the cores."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -53,3 +54,16 @@ def side_by_side(
         return result
 
     return in_parallel(run, range(len(items)), stage, silent)
+
+
+def with_time_left(progress: Progress) -> Progress:
+    """For one stage whose share grows evenly."""
+    began = time.monotonic()
+
+    def report(stage: str, done: float) -> None:
+        taken = time.monotonic() - began
+        left = taken * (1 - done) / done if done > 0.02 and taken > 3 else 0
+        words = f"{round(left / 60)} min" if left > 90 else f"{5 * round(left / 5 + 0.5)} s"
+        progress(f"{stage}: about {words} left" if left else stage, done)
+
+    return report

@@ -49,7 +49,11 @@ def _package_notice(package: metadata.Distribution) -> Notice:
             *_texts([HERE / "licences" / "LGPL-3.0.txt"]),
             *_texts([HERE / "licences" / "GPL-3.0.txt"]),
         ]
-    files = (file for file in package.files or [] if any(map(LICENCE_FILE.match, file.parts)) and file.suffix not in (".py", ".pyc"))
+    files = (
+        file
+        for file in package.files or []
+        if any(map(LICENCE_FILE.match, file.parts)) and file.suffix not in (".py", ".pyc")
+    )
     return title, _texts(Path(str(file.locate())) for file in files)
 
 

@@ -1,5 +1,7 @@
 """Stacked charts on screen. Their geometry comes ready made, from 0 to 1, so pyqtgraph's log axes are not used."""
 
+import html
+
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QPolygonF
@@ -9,12 +11,13 @@ from engine.reports.geometry import Chart
 from ovscreen_gui.theme import colour
 from ovscreen_gui.widgets import STRETCH, clear, label, row, tooltip
 
-SYMBOLS = {"·": "o", "○": "o", "●": "o", "■": "s", "▲": "t1", "◆": "d"}
+SYMBOLS = {"": "o", "·": "o", "○": "o", "●": "o", "■": "s", "▲": "t1", "◆": "d"}
 
 
 class ChartView(QFrame):
-    def __init__(self) -> None:
+    def __init__(self, least_height: int = 0) -> None:
         super().__init__()
+        self._least_height = least_height
         self.setProperty("kind", "card")
         self._charts: list[Chart] = []
         self._margins = [0, 0]
@@ -31,10 +34,13 @@ class ChartView(QFrame):
         ]
         clear(self._stack)
         for number, chart in enumerate(charts):
-            heading = row(label(chart.title, "strong"), STRETCH, *self._key(chart), spacing=5)
+            key = [] if chart.x_title else self._key(chart)
+            heading = row(label(chart.title, "strong"), STRETCH, *key, spacing=5)
             heading.setContentsMargins(self._margins[0], 0, self._margins[1], 0)
             self._stack.addLayout(heading)
             self._stack.addWidget(self._plot(chart, number == len(charts) - 1, number == 0), 3 if number == 0 else 2)
+            if chart.x_title:
+                self._stack.addWidget(self._footing(chart))
         self.setVisible(bool(charts))
 
     def changeEvent(self, event: QEvent) -> None:
@@ -49,13 +55,26 @@ class ChartView(QFrame):
             labels[-2].setStyleSheet(f"color: {colour(tone).name()}")
         return labels
 
+    def _footing(self, chart: Chart) -> QLabel:
+        """The title of the axis, and a key that can wrap."""
+        entries = (
+            f"<b style='color: {colour(tone).name()}'>{sign}</b>&nbsp;{html.escape(meaning).replace(' ', '&nbsp;')}"
+            for sign, tone, meaning in chart.key
+        )
+        footing = label(
+            f"<center>{html.escape(chart.x_title)}</center>{' &nbsp; '.join(entries)}", "caption", wrap=True
+        )
+        footing.setTextFormat(Qt.TextFormat.RichText)
+        footing.setContentsMargins(self._margins[0], 0, self._margins[1], 4)
+        return footing
+
     def _plot(self, chart: Chart, is_last: bool, is_first: bool) -> QWidget:
         plot = pg.PlotWidget(self, background=colour("surface"), enableMenu=False)
         plot.setAntialiasing(True)
         plot.setAccessibleName(chart.title)
         plot.setAccessibleDescription("; ".join(point.detail for point in chart.points))
         plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        plot.setMinimumHeight((128 if is_first else 84) + 20 * is_last)
+        plot.setMinimumHeight(self._least_height or (128 if is_first else 84) + 20 * is_last)
         plot.setMaximumHeight(340)
         plot.sizeHint = plot.minimumSize  # pyqtgraph asks for 600 by 480
         plot.wheelEvent = lambda event: event.ignore()  # the page scrolls instead
@@ -68,6 +87,7 @@ class ChartView(QFrame):
         for area in chart.areas:
             shape = QGraphicsPolygonItem(QPolygonF([QPointF(x, y) for x, y in area.outline]))
             shape.setBrush(colour(area.tone))
+            shape.setOpacity(area.opacity)
             shape.setPen(Qt.PenStyle.NoPen)
             item.addItem(shape)
         rule = colour("muted")
@@ -112,14 +132,16 @@ class ChartView(QFrame):
                 {
                     "pos": (point.x, point.y),
                     "symbol": SYMBOLS[point.shape],
-                    "size": {"·": 6, "▲": 13, "◆": 15}.get(point.shape, 8 if hollow else 9),
-                    "brush": colour("surface" if hollow else point.tone),
-                    "pen": pg.mkPen(colour(point.tone if hollow else "surface"), width=1.6 if hollow else 1),
+                    "size": {"": 14, "·": 6, "▲": 13, "◆": 15}.get(point.shape, 8 if hollow else 9),
+                    "brush": colour("surface" if hollow else point.tone) if point.shape else pg.mkBrush(None),
+                    "pen": pg.mkPen(colour(point.tone if hollow else "surface"), width=1.6 if hollow else 1)
+                    if point.shape
+                    else pg.mkPen(None),
                     "data": tooltip(point.detail),
                 }
             )
             if point.label:
-                text = pg.TextItem(point.label, colour("text"), anchor=(0.5, 1))
+                text = pg.TextItem(point.label, colour("text"), anchor=(0.5, 1 if point.shape else 0.5))
                 text.setFont(font)
                 text.setPos(point.x, point.y)
                 item.addItem(text)
@@ -130,6 +152,7 @@ class ChartView(QFrame):
                 useCache=False,
                 antialias=True,
                 hoverable=True,
+                hoverPen=pg.mkPen(colour("text")),
                 tip=lambda x, y, data: data,
             )
         )

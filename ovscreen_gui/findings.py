@@ -21,7 +21,11 @@ class FindingsView(QWidget):
         clear(self._stack)
         for finding in findings:
             table = Table(finding.title)
-            table.fill_with(finding.headers, [list(map(Cell, row)) for row in finding.rows], most=MOST_ROWS_UNSCROLLED)
+            table.fill_with(
+                finding.headers,
+                [[Cell(text, "" if any(row[1:]) else "accent") for text in row] for row in finding.rows],
+                most=MOST_ROWS_UNSCROLLED,
+            )
             self._stack.addWidget(label(finding.title, "strong", wrap=True))
             self._stack.addWidget(table)
             if finding.note:

@@ -12,6 +12,7 @@ from engine.errors import RefusalError
 from engine.workflows.lab import Overview
 from ovscreen_gui.dialogs import show_error
 from ovscreen_gui.opening import first_size
+from ovscreen_gui.pages.evaluation import EvaluationPage
 from ovscreen_gui.pages.imports import ImportPage
 from ovscreen_gui.pages.models import ModelsPage
 from ovscreen_gui.pages.quality import QualityPage
@@ -23,7 +24,7 @@ from ovscreen_gui.status_bar import StatusBar
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
 from ovscreen_gui.workspace import Workspace
 
-PAGES = ("Worklist", "Import", "Recall", "Models", "Quality", "Settings")
+PAGES = ("Worklist", "Import", "Recall", "Models", "Evaluation", "Quality", "Settings")
 ANNOUNCEMENT_MILLISECONDS = 8000
 Key = QKeySequence.StandardKey
 
@@ -38,6 +39,7 @@ class MainWindow(QMainWindow):
         self.quality = QualityPage(workspace, self._adapt_model)
         self.welcome = Welcome(self.imports.choose_file, self._open_demo, self.imports.save_template)
         self.models = ModelsPage(workspace)
+        self.evaluation = EvaluationPage(workspace)
         self.settings = SettingsPage(workspace)
         again = row(
             STRETCH,
@@ -57,7 +59,7 @@ class MainWindow(QMainWindow):
         ):
             self.home.addWidget(state)
         self.pages = QStackedWidget()
-        for page in (self.home, self.imports, self.recall, self.models, self.quality, self.settings):
+        for page in (self.home, self.imports, self.recall, self.models, self.evaluation, self.quality, self.settings):
             self.pages.addWidget(page)
 
         self.sidebar = QListWidget()

@@ -1,14 +1,16 @@
 """Small builders that every page uses. Text put through them is never read as markup."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
     QComboBox,
     QFrame,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -123,3 +125,24 @@ class Choice(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling past it must not change it
+
+
+class Ticks(QWidget):
+    """Check boxes in columns."""
+
+    def __init__(self, columns: int, changed: Callable[[], object]) -> None:
+        super().__init__()
+        self.boxes: list[QCheckBox] = []
+        self._columns, self._changed, self._grid = columns, changed, QGridLayout(self)
+        self._grid.setContentsMargins(0, 4, 0, 4)
+
+    def offer(self, choices: Sequence[tuple[str, bool]]) -> None:
+        clear(self._grid)
+        self.boxes = [QCheckBox(text.replace("&", "&&")) for text, _ in choices]
+        for place, box in enumerate(self.boxes):
+            self._grid.addWidget(box, *divmod(place, self._columns))
+            box.setChecked(choices[place][1])
+            box.toggled.connect(lambda: self._changed())
+
+    def ticked(self) -> list[int]:
+        return [place for place, box in enumerate(self.boxes) if box.isChecked()]

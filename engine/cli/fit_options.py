@@ -12,10 +12,6 @@ from engine.formatting import quoted
 Count = Annotated[int | None, typer.Option(metavar="N", show_default="the method's")]
 
 
-def names(text: str, joint: str = ",") -> list[str]:
-    return [name.strip() for name in text.split(joint) if name.strip()]
-
-
 def _cutoff(text: str) -> tuple[str, float]:
     marker, _, number = text.rpartition("=")
     try:

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_account, say, say_table
-from engine.cli.fit_options import Fitting, names
+from engine.cli.fit_options import Fitting
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
-from engine.formatting import listed, one_in
+from engine.formatting import listed, names, one_in
 
 app = typer.Typer()
 
@@ -60,6 +60,69 @@ def fit(
     if fitted.manifest.parameters["disease"] == "none":
         say("It gives a score and no risk, as its disease is none or it has too few outcomes to be calibrated on.")
     say(f"Wrote {out}.")
+    return status
+
+
+@app.command()
+@reads_a_table
+def evaluate(
+    reading: Reading,
+    options: Fitting,
+    file: File,
+    out: Annotated[Path, typer.Option(metavar="DIR")],
+    methods: Annotated[str, typer.Option(metavar="A,B", show_default="changepoint,lstm,peb,mmt,cutoff")] = "",
+    panels: Annotated[str, typer.Option(metavar="A,A+B", show_default="the first marker, and all")] = "",
+    folds: Annotated[int, typer.Option(metavar="N")] = 5,
+    repeats: Annotated[int, typer.Option(metavar="N")] = 2,
+    split: Annotated[float | None, typer.Option(metavar="PERCENT", help="Validate once, on this share.")] = None,
+    model: Annotated[list[Path] | None, typer.Option(metavar="M", help="Test this model as it is. Repeatable.")] = None,
+    baseline: Annotated[str, typer.Option(metavar="METHOD[:PANEL]", help="Compare every other with this.")] = "",
+    subgroups: Annotated[str, typer.Option(metavar="A,B", show_default="stage,histology,site")] = "",
+    protocol: Annotated[str, typer.Option(metavar="P")] = "ukctocs",
+    referral: Annotated[float, typer.Option(metavar="PERCENT", help="Find cut-offs that call back this share.")] = 10,
+    scans: Annotated[float | None, typer.Option(metavar="PERCENT", show_default="a tenth of those referred")] = None,
+    incidence: Annotated[float | None, typer.Option(metavar="X", help="Per 100,000, for predictive values.")] = None,
+    whole_population: Annotated[bool, typer.Option("--whole-population", help="Do not weight cases back.")] = False,
+    hindsight: Annotated[bool, typer.Option("--hindsight", help="Panel: take the baseline as its paper does.")] = False,
+) -> int:
+    """Compare methods and panels on a cohort with outcomes, and write a report."""
+    from engine.reports.evaluation.document import findings
+    from engine.workflows import evaluation
+    from engine.workflows.evaluation_files import save_evaluation
+    from engine.workflows.models import ModelFile
+    from engine.workflows.reading import check_named_columns, preview
+
+    if model and (methods or panels or split):
+        raise RefusalError("--model tests a model as it is, so it cannot go with --methods, --panels or --split.")
+    if out.exists() and not out.is_dir():
+        raise RefusalError(f"{out} is a file.", "Name a folder for the evaluation.")
+    given = {
+        "methods": names(methods.lower()) or None,
+        "panels": [names(panel, "+") for panel in names(panels)],
+        "design": None if split is None else "split",
+        "folds": folds,
+        "repeats": repeats,
+        "validation_percent": split,
+        "baseline": baseline,
+        "subgroups": names(subgroups),
+        "protocol": protocol,
+        "referral_percent": referral,
+        "scan_percent": scans,
+        "incidence": incidence,
+        "whole_population": whole_population,
+        "hindsight": hindsight,
+    }
+    design = evaluation.Design.of(given, options.settings(), [ModelFile.load(path) for path in model or []])
+    with progress_bar() as progress:
+        upload = reading.open(file, progress, *(out / name for name in ("scores.csv", "metrics.csv", "results.xlsx")))
+        seen = preview(upload, reading.options(), design.study, progress)
+        check_named_columns(seen)
+        status = report_account(seen.ready().account, new="read")
+        planned = evaluation.plan_evaluation(design, seen.ready(), seen.ready().account.table.name)
+        say("\n".join(planned.account))
+        done = evaluation.evaluate(planned, progress)
+        save_evaluation(done, out, progress)
+    say("\n".join(filter(None, [*findings(done)[1:], done.caution, f"Wrote {out}."])))
     return status
 
 

@@ -33,7 +33,7 @@ def routine_interval(training: Training) -> float:
     return float(np.median(intervals[known(intervals)])) if known(intervals).any() else 1.0
 
 
-def _is_routine(training: Training) -> Mask:
+def is_routine(training: Training) -> Mask:
     """A visit in under half the usual interval is a repeat, called because of the one before."""
     return ~(training.cohort.intervals < routine_interval(training) / 2)
 
@@ -42,7 +42,7 @@ def case_visits(training: Training, horizon_months: float | None) -> Mask:
     """Those within the horizon of diagnosis. Without both, her last routine visit and its repeats."""
     cohort, woman = training.cohort, training.cohort.woman
     years_to_go = training.diagnosis_age[woman] - cohort.age
-    last_routine = previous_row(woman, _is_routine(training))[cohort.last_visits]
+    last_routine = previous_row(woman, is_routine(training))[cohort.last_visits]
     near = np.arange(len(cohort)) >= last_routine[woman]
     if horizon_months:
         near = np.where(known(years_to_go), years_to_go <= horizon_months / 12 + SAME_DAY, near)
@@ -68,7 +68,7 @@ def cut_histories(training: Training, settings: FitSettings, longest: int, most_
     is_case = case_visits(training, settings.horizon_months)
     ends = np.flatnonzero(is_case | training.is_control[cohort.woman])
     lengths = np.arange(1, longest + 1)
-    begins_well = _is_routine(training)[np.maximum(ends[:, None] - lengths + 1, 0)] | (lengths == longest)
+    begins_well = is_routine(training)[np.maximum(ends[:, None] - lengths + 1, 0)] | (lengths == longest)
     row, column = np.nonzero((lengths <= cohort.lengths[ends, None]) & begins_well)
     visit, length = ends[row], lengths[column]
     # Short histories are the commonest, so they are thinned the most.
@@ -83,11 +83,11 @@ def _balanced(training: Training, settings: FitSettings, visit: Ints, length: In
     Each side's routine visits sum to 1, since an annual incidence counts a cancer once. Repeats take the weight of
     a routine visit like them, so that how much commoner they are in cases is kept.
     """
-    cohort, is_routine = training.cohort, _is_routine(training)
-    is_case, routine = training.is_case[cohort.woman[visit]], is_routine[visit]
+    cohort, counted = training.cohort, is_routine(training)
+    is_case, routine = training.is_case[cohort.woman[visit]], counted[visit]
     if min((routine & is_case).sum(), (routine & ~is_case).sum()) < FEWEST_CASES / 2:
-        is_routine, routine = np.ones_like(is_routine), np.ones_like(routine)
-    so_far = np.append(0, np.cumsum(is_routine))
+        counted, routine = np.ones_like(counted), np.ones_like(routine)
+    so_far = np.append(0, np.cumsum(counted))
     rounds = np.clip(so_far[visit + 1] - so_far[visit + 1 - length], 1, LONGEST_HISTORY)
     age = (cohort.age[visit] - cohort.age[visit].mean()) / 10
     lateness = np.log(np.maximum(cohort.intervals[visit], SAME_DAY) / routine_interval(training))

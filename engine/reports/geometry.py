@@ -15,6 +15,7 @@ Ticks = list[tuple[float, str]]
 class Area:
     outline: Path
     tone: str  # a key of the palette
+    opacity: float = 1
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Line:
 class Point:
     x: float
     y: float
-    shape: str
+    shape: str  # with none, it is only a label and a place to hover
     tone: str
     label: str
     detail: str
@@ -45,6 +46,7 @@ class Chart:
     areas: list[Area]
     lines: list[Line]
     points: list[Point]
+    x_title: str = ""  # a chart with one stands alone, and has its key beneath it
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,19 @@ def round_ticks(axis: Axis) -> Ticks:
     step = next(size * decade for size in (1, 2, 5, 10) if (axis.high - axis.low) / (size * decade) <= 5)
     places = (step * count for count in range(math.ceil(axis.low / step), math.floor(axis.high / step) + 1))
     return axis.ticks({at: f"{at:,.10g}" for at in places})
+
+
+def value_axis(values: Floats, logarithmic: bool, margin: float = 0.2) -> tuple[Axis, Ticks]:
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    if not logarithmic:
+        room = margin * max(high - low, 1.0)
+        axis = Axis(low - room, high + 1.5 * room)
+        return axis, round_ticks(axis)
+    low = max(low, float(np.nanmin(values[values > 0])))
+    room = max(high / low, 2.0) ** margin
+    axis = Axis(low / room, high * room**1.5, logarithmic=True)
+    decades = [10.0**power for power in range(-9, 11)]
+    choices = [(1, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)]
+    options = [[step * decade for decade in decades for step in steps] for steps in choices] + [decades[1::3]]
+    candidates = (axis.ticks({at: f"{at:,.10g}" for at in option}) for option in options)
+    return axis, next((ticks for ticks in candidates if len(ticks) <= 5), [])

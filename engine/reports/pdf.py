@@ -63,12 +63,16 @@ def _fonts() -> typst.Fonts:
     return typst.Fonts(include_system_fonts=True, include_embedded_fonts=False, font_paths=[resources.ROOT / "fonts"])
 
 
+def _plain(part: Any) -> dict[str, Any]:
+    return dict(vars(part))
+
+
 def _compile(template: str, data: object, **options: Any) -> list[bytes]:
     compilers = vars(_local)
     if template not in compilers:
         path = resources.ROOT / "templates" / f"{template}.typ"
         compilers[template] = typst.Compiler(path, root=resources.ROOT, font_paths=_fonts())
-    inputs = {"report": json.dumps(data, allow_nan=False, default=asdict)}
+    inputs = {"report": json.dumps(data, allow_nan=False, default=_plain)}
     made = compilers[template].compile(sys_inputs=inputs, **options)
     return made if isinstance(made, list) else [made]
 

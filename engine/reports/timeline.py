@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.columns import Floats, known
 from engine.formatting import month_and_year, one_in, spelling_key, to_date, to_day, two_figures
-from engine.reports.geometry import Axis, Chart, Line, Point, Ticks, area_between, path_of, round_ticks
+from engine.reports.geometry import Axis, Chart, Line, Point, Ticks, area_between, path_of, value_axis
 from engine.reports.history import History
 from engine.reports.wording import result_text, second_name, when
 from engine.triage.standing import Standing
@@ -35,22 +35,6 @@ def _time_ticks(history: History, ages: Axis) -> Ticks:
     first, last = (12 * to_date(day).year for day in (days.low, days.high))
     starts = [dt.date(at // 12, at % 12 + 1, 1) for at in range(first, last + 12) if at % months == 0]
     return days.ticks({to_day(date): month_and_year(to_day(date)) for date in starts})
-
-
-def _value_axis(values: Floats, logarithmic: bool) -> tuple[Axis, Ticks]:
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    if not logarithmic:
-        room = 0.2 * max(high - low, 1.0)
-        axis = Axis(low - room, high + 1.5 * room)
-        return axis, round_ticks(axis)
-    low = max(low, float(np.nanmin(values[values > 0])))
-    room = max(high / low, 2.0) ** 0.2
-    axis = Axis(low / room, high * room**1.5, logarithmic=True)
-    decades = [10.0**power for power in range(-9, 11)]
-    choices = [(1, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)]
-    options = [[step * decade for decade in decades for step in steps] for steps in choices] + [decades[1::3]]
-    candidates = (axis.ticks({at: f"{at:,.10g}" for at in option}) for option in options)
-    return axis, next((ticks for ticks in candidates if len(ticks) <= 5), [])
 
 
 def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
@@ -107,7 +91,7 @@ def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> 
     values = np.where(known(rows.age), assays.value, np.nan)
     rise = fit.rise if fit and history.assessed.category[history.fitted[-1]] > 1 else None
     extent = np.concatenate([values, *([fit.low, fit.high] if fit else []), *([rise.values] if rise else [])])
-    axis, y_ticks = _value_axis(extent, not about.log_scale)
+    axis, y_ticks = value_axis(extent, not about.log_scale)
 
     key, areas, lines, labels = [], [], [], []
     if fit:

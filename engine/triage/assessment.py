@@ -12,7 +12,7 @@ from engine.methods.contract import Model
 from engine.triage.guards import LEAD_MARKER, floors
 from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.platforms import note_platforms
-from engine.triage.protocol import Category
+from engine.triage.protocol import Category, risk_from
 from engine.triage.rules import Rules
 from engine.visits import Visits
 
@@ -52,22 +52,18 @@ def assess(
     prior = getattr(rules.incidence, disease).annual(rows.age, rows.risk_group)
     out_of_range = known(rows.age) & ~known(prior)
     append_text(notes, out_of_range, f"No risk is given outside ages {YOUNGEST} to {OLDEST}.")
-    risk = 1 / (1 + np.exp(-np.clip(log_factor, -600, 600)) * (1 - prior) / prior)
+    risk = risk_from(log_factor, prior)
     lacks_lead = np.zeros(count, dtype=bool)
     if disease == "ovarian" and LEAD_MARKER in markers:
         lacks_lead = ~known(visits.scorable(LEAD_MARKER))
     append_text(notes, lacks_lead & known(score), f"Without {LEAD_MARKER}, this visit cannot be called Normal.")
 
-    protocols, complete = rules.protocols(rows.risk_group), np.zeros(count, dtype=bool)
+    protocols = rules.protocols(rows.risk_group)
     for protocol, hers in protocols:
         own = model.card.categories if protocol.by_score else None
-        complete |= hers & known(score + prior if own else risk) & ~lacks_lead
-        category[hers & complete] = Category.NORMAL
-        for level, step in protocol.flagged.items():
-            start = step.threshold(prior)
-            if own:
-                start = own.start(level.name.lower(), start / (1 - start) * (1 - prior) / prior)
-            category[hers & known(prior) & ((score if own else risk) >= start)] = level
+        category[hers] = protocol.categories(score if own else risk, prior, own)[hers]
+    complete = (category > Category.NONE) & ~lacks_lead
+    category[lacks_lead & (category == Category.NORMAL)] = Category.NONE
     for level, reached, reason in floors(visits, disease, markers):
         append_text(notes, reached & (category < level), f"{reason}, so this visit is at least {level.word}.")
         category[reached] = np.maximum(category[reached], level)

@@ -6,8 +6,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from engine.columns import Floats, known
+from engine.columns import Floats, Ints, known
 from engine.datafiles import Data
+from engine.methods.contract import OwnCategories
 
 
 class Category(IntEnum):
@@ -20,6 +21,10 @@ class Category(IntEnum):
     @property
     def word(self) -> str:
         return self.name.title() if self else ""
+
+
+def risk_from(log_factor: Floats, prior: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.clip(log_factor, -600, 600)) * (1 - prior) / prior)
 
 
 class Step(Data):
@@ -73,3 +78,13 @@ class Protocol(Data):
     @property
     def steps(self) -> dict[Category, Step]:
         return {Category.NORMAL: self.normal, **self.flagged}
+
+    def categories(self, values: Floats, prior: Floats, own: OwnCategories | None = None) -> Ints:
+        """From risks or, with a model's `own` categories, from its scores. None where there is nothing to go on."""
+        category = known(values + prior) * np.int64(Category.NORMAL)
+        for level, step in self.flagged.items():
+            start = step.threshold(prior)
+            if own:
+                start = own.start(level.name.lower(), start / (1 - start) * (1 - prior) / prior)
+            category[known(prior) & (values >= start)] = level
+        return category

@@ -24,6 +24,11 @@ class Rules(Data):
     def protocol_for(self, risk_group: str) -> Protocol:
         return self.population if risk_group == "population" else self.carriers
 
+    def by_score(self) -> "Rules":
+        """For a model that is to use categories of its own, whatever her risk group."""
+        own = known_protocols()[OWN_CATEGORIES_PROTOCOL]
+        return self.model_copy(update={"population": own, "carriers": own})
+
     def protocols(self, risk_groups: Objects) -> list[tuple[Protocol, Mask]]:
         general = risk_groups == "population"
         return [(self.population, general), (self.carriers, ~general)]

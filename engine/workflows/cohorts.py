@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.cohort import Cohort
-from engine.columns import Array, Floats, Mask, any_in_group, disagrees, group_by, known, last_known
+from engine.columns import Array, Floats, Ints, Mask, any_in_group, disagrees, group_by, known, last_known
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, counted
 from engine.methods.examples import SAME_DAY
@@ -22,6 +22,9 @@ MOST_TIED_SHARE = 0.12
 class Selection:
     training: Training
     left_out: list[str]
+    last_visits: Ints  # each woman's, among all the visits
+    testable: Mask  # the cases and controls, and the cases that are left out only for being sampled too early
+    untrained: list[str]  # what `left_out` says of those
 
 
 def _outcomes(visits: Visits) -> tuple[Array, Floats, Mask]:
@@ -67,8 +70,10 @@ def select(visits: Visits, settings: FitSettings) -> Selection:
     )
     cut_short = has_cancer[last] & rows.waiting[last] & ~known(diagnosis[last])
     unlabelled = ~known(outcome[last]) & ~torn[last] & (not settings.adapt)
+    early = f"with no sample in the {settings.horizon_months or 0:g} months before diagnosis"
+    too_early &= outcome[last] == "case"
     for women, one, many, why in (
-        (too_early, "case", "cases", f"with no sample in the {settings.horizon_months or 0:g} months before diagnosis"),
+        (too_early, "case", "cases", early),
         (cut_short, "case", "cases", "with a held row and no date of diagnosis"),
         (torn[last], "woman", "women", "marked as both case and control"),
         (unlabelled, "woman", "women", "with no outcome"),
@@ -86,7 +91,8 @@ def select(visits: Visits, settings: FitSettings) -> Selection:
     except RefusalError as refusal:
         reasons = f" Left out: {'; '.join(left_out)}." if left_out else ""
         raise RefusalError(refusal.summary + reasons, refusal.advice) from None
-    return Selection(training, left_out)
+    testable = training.is_case | training.is_control | too_early
+    return Selection(training, left_out, last, testable, [words for words in left_out if words.endswith(early)])
 
 
 def _check_markers(training: Training, settings: FitSettings) -> None:

@@ -1,8 +1,7 @@
 """PDFs that leave the lab: a woman's report, draft or issued, and any printed list."""
 
 import datetime as dt
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import typst
 
 from engine.errors import RefusalError
 from engine.formatting import counted, listed, to_day, written_date
-from engine.outputs import replacing, safe_stem
+from engine.outputs import replacing, safe_stem, unused_path
 from engine.progress import Progress, in_parallel
 from engine.reports.pdf import Issue, Letterhead, Sheet, count_pages, pdf_pictures, report_pdf, sheet_pdf
 from engine.store import audit, reports
@@ -65,10 +64,7 @@ class Batch:
         def save(make: Callable[[], Document]) -> Path:
             document = make()
             path = folder / document.name
-            names: Iterator[Path] = itertools.chain(
-                [path], (path.with_stem(f"{path.stem} ({n})") for n in itertools.count(2))
-            )
-            return document.save(next(name for name in names if overwrite or not name.exists()))
+            return document.save(path if overwrite else unused_path(path))
 
         with self.lab.exporting(f"{self.what} to {folder}", self.patient_ids):
             return in_parallel(save, self.makers, "Writing reports", progress)

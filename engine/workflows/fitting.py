@@ -27,7 +27,7 @@ from engine.outputs import replacing, write_table
 from engine.progress import Progress
 from engine.records import Records
 from engine.simulation.presets import ID_PREFIX, PRESETS, simulate
-from engine.visits import assemble
+from engine.visits import Visits, assemble
 from engine.workflows.cohorts import Selection, select
 from engine.workflows.scorer import disease_of, marker_set
 from engine.workflows.scores import Scores
@@ -62,7 +62,7 @@ def changed_prior(prior: Prior, position: int, text: str) -> Prior:
         return prior.model_validate(prior.model_dump() | {list(prior.model_dump())[position]: text.strip()})
 
 
-def _spelt(catalogue: Catalogue, name: str) -> str:
+def spelt(catalogue: Catalogue, name: str) -> str:
     return found.name if (found := catalogue.find(name)) else name
 
 
@@ -79,7 +79,7 @@ class Study:
         cls, settings: FitSettings, own_markers: Sequence[Marker] = (), base: tuple[bytes, str] | None = None
     ) -> "Study":
         catalogue = bundled_catalogue().extended(own_markers)
-        markers = list(dict.fromkeys(_spelt(catalogue, name) for name in settings.markers))
+        markers = list(dict.fromkeys(spelt(catalogue, name) for name in settings.markers))
         if taken := [
             m
             for m in markers
@@ -115,6 +115,7 @@ class Prepared:
     """A study with its cohort chosen and every default settled."""
 
     study: Study
+    visits: Visits
     selection: Selection
     trained_on: TrainedOn
     simulated: bool
@@ -146,21 +147,21 @@ class Prepared:
         return METHODS[self.study.settings.method].priors(self.selection.training, self.study.settings)
 
 
-def prepare(study: Study, records: Records, source: str) -> Prepared:
+def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int = 0) -> Prepared:
     settings = study.settings
-    visits = assemble(records, study.catalogue, settings.markers)
+    visits = assemble(cohort.after() if isinstance(cohort, Plan) else cohort, study.catalogue, settings.markers)
     found = [
         marker for marker, results in visits.results.items() if marker in study.needed and known(results.value).any()
     ]
     markers = settings.markers or found
-    if not 0 < len(markers) <= (most := METHODS[settings.method].most_markers):
+    if not 0 < len(markers) <= (most := most_markers or METHODS[settings.method].most_markers):
         raise RefusalError(
-            f"A {settings.method} model takes from 1 to {most:,} markers, and there are {len(markers)}.",
+            f"This takes from 1 to {most:,} markers, and there are {len(markers)}.",
             "Name them with --markers.",
         )
     disease = settings.disease or disease_of(study.catalogue, markers)
     horizon = settings.horizon_months or (None if disease == "none" else 12)
-    cutoffs = {_spelt(study.catalogue, name) or markers[0]: at for name, at in settings.cutoffs.items()}
+    cutoffs = {spelt(study.catalogue, name) or markers[0]: at for name, at in settings.cutoffs.items()}
     if strangers := sorted(set(cutoffs) - set(markers)):
         raise RefusalError(f"There is a cut-off for {listed(strangers)}, which is not among the markers.")
     settled = {"markers": markers, "disease": disease, "horizon_months": horizon, "cutoffs": cutoffs}
@@ -180,11 +181,11 @@ def prepare(study: Study, records: Records, source: str) -> Prepared:
         left_out=selection.left_out,
     )
     simulated = all(patient_id.startswith(ID_PREFIX) for patient_id in distinct(visits.rows.patient_id)[1])
-    return Prepared(replace(study, settings=settings), selection, trained_on, simulated)
+    return Prepared(replace(study, settings=settings), visits, selection, trained_on, simulated)
 
 
 def prepare_file(study: Study, plan: Plan) -> Prepared:
-    return prepare(study, plan.after(), plan.account.table.name)
+    return prepare(study, plan, plan.account.table.name)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,9 @@
 """A lab's models: keep, inspect and switch them. Nothing here changes a stored risk."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -17,17 +15,13 @@ from engine.formatting import counted, listed
 from engine.methods.contract import Card, gives_risk
 from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
-from engine.methods.priors import Priors
 from engine.outputs import replacing
 from engine.progress import Progress
-from engine.records import Records
 from engine.store import ledger
 from engine.store.risks import read_risks
 from engine.store.settings import change_settings, keep_definition, read_models, read_settings
 from engine.triage.standing import standings
-from engine.workflows.fitting import Prepared, Study, fit_settings, prepare
 from engine.workflows.lab import Lab, stored_for
-from engine.workflows.reading import ImportOptions, Preview, Upload, preview
 from engine.workflows.scorer import STARTERS, Scorer, cached_model
 
 __all__ = ["Estimate"]
@@ -92,40 +86,6 @@ def _kept(connection: sa.Connection, model: ModelFile) -> int:
 def keep_model(lab: Lab, model: ModelFile) -> None:
     with lab.database.writing() as connection:
         _kept(connection, model)
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """A fit as far as it can be set up. It is prepared, or else it has the problem that stands in the way."""
-
-    preview: Preview | None = None  # of a file
-    prepared: Prepared | None = None
-    priors: Priors = field(default_factory=dict)
-    problem: RefusalError | None = None
-
-
-def propose_fit(
-    lab: Lab, upload: Upload | None, options: ImportOptions, given: Mapping[str, Any], progress: Progress
-) -> Proposal:
-    """To a file or, without one, to the lab's own women. It is the lab's active model that is adapted."""
-    seen = None
-    try:
-        settings = fit_settings(**given)
-        with lab.database.reading() as connection:
-            active, own = lab.scorer(connection), read_settings(connection)
-            records = Records.empty() if upload else ledger.read_records(connection, None)
-        study = Study.of(
-            settings, own.markers, (active.content, f"“{active.model.card.name}”") if settings.adapt else None
-        )
-        if upload:
-            seen = preview(upload, options, study, progress, remembered=own.mappings)
-            records = seen.ready().after()
-        if not len(records.entries):
-            raise RefusalError("There are no results to fit to.", "Import some, or choose a file.")
-        prepared = prepare(study, records, upload.content.name if upload else own.name or "this lab")
-        return Proposal(seen, prepared, prepared.priors())
-    except RefusalError as problem:
-        return Proposal(seen, problem=problem)
 
 
 @dataclass

@@ -20,7 +20,7 @@ from engine.records import Records
 from engine.triage.assessment import Assessments, assess
 from engine.triage.guards import guarded_markers
 from engine.triage.platforms import score_across_platforms
-from engine.triage.rules import OWN_CATEGORIES_PROTOCOL, Rules, load_rules
+from engine.triage.rules import Rules
 from engine.visits import Visits, assemble
 
 STARTER = resources.ROOT / "models" / "starter.ovmodel"
@@ -64,8 +64,7 @@ class Scorer:
                 f"{source} has none; panel and cutoff models do.",
             )
         if model.card.categories and not gives_risk(model):
-            own = load_rules(OWN_CATEGORIES_PROTOCOL).population
-            rules = rules.model_copy(update={"population": own, "carriers": own})
+            rules = rules.by_score()
         disease = (model.card.disease or disease_of(catalogue, model.markers)) if gives_category(model) else "none"
         return cls(model, content, disease, rules, marker_set(catalogue, model.markers, model.card.transform))
 

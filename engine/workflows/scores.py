@@ -15,7 +15,7 @@ from engine.progress import Progress
 from engine.reports.wording import NOT_A_DEVICE, model_caution
 from engine.triage.assessment import Assessments
 from engine.triage.protocol import Category
-from engine.triage.rules import DEFAULT_PROTOCOL, OWN_CATEGORIES_PROTOCOL, load_rules
+from engine.triage.rules import DEFAULT_PROTOCOL, load_rules
 from engine.visits import Visits
 from engine.workflows.scorer import Scorer
 
@@ -70,7 +70,7 @@ def file_scorer(model: Path | None = None, protocol: str = "") -> Scorer:
     """Unless a protocol is named, a model with categories of its own uses them."""
     scorer = Scorer.from_file(model, load_rules(protocol or DEFAULT_PROTOCOL))
     uses_own = scorer.model.card.categories and not protocol
-    return replace(scorer, rules=load_rules(OWN_CATEGORIES_PROTOCOL)) if uses_own else scorer
+    return replace(scorer, rules=scorer.rules.by_score()) if uses_own else scorer
 
 
 def score_plan(plan: Plan, scorer: Scorer, progress: Progress, threads: int | None = None) -> Scores:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QWidget
 
 from ovscreen_gui.widgets import Choice, label
 
-FIELD_HEIGHT = 30
+FIELD_HEIGHT, CAPTION_WIDTH = 30, 110
 ALWAYS = ("transform", "disease", "horizon_months", "seed")
 DISEASES = {"": "From the markers", "ovarian": "Ovarian", "pancreatic": "Pancreatic", "none": "None: a score only"}
 
@@ -31,17 +31,16 @@ class Number(QDoubleSpinBox):
 class FitOptions(QWidget):
     changed = Signal()
 
-    def __init__(self, caption_width: int, **others: tuple[str, Number | Choice]) -> None:
+    def __init__(self, **others: tuple[str, Number | Choice]) -> None:
         """`others` are fields of the owner's, which come first."""
         super().__init__()
         self.fields: dict[str, Number | Choice] = {}
         self._captions: dict[str, QWidget] = {}
-        self._always = [*others, *ALWAYS]
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setHorizontalSpacing(12)
         for side in (0, 2):
-            self._grid.setColumnMinimumWidth(side, caption_width)
+            self._grid.setColumnMinimumWidth(side, CAPTION_WIDTH)
             self._grid.setColumnStretch(side + 1, 1)
         searches = {"no": "As set here", "yes": "Search the papers’ grid (slow)"}
         for name, (caption, field) in {
@@ -68,7 +67,7 @@ class FitOptions(QWidget):
         self.offer(())
 
     def offer(self, options: Collection[str]) -> None:
-        self._offered = [name for name in self.fields if name in (*self._always, *options)]
+        self._offered = [name for name in self.fields if name in (*ALWAYS, *options)]
         for name, field in self.fields.items():
             for side, part in enumerate((self._captions[name], field)):
                 self._grid.removeWidget(part)

@@ -5,7 +5,8 @@
 
 #let mark(shape, colour) = {
   let edge = 0.5pt + white
-  if shape == "▲" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 7pt), (0pt, 7pt)) }
+  if shape == "" { none }
+  else if shape == "▲" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 7pt), (0pt, 7pt)) }
   else if shape == "◆" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 4pt), (4pt, 8pt), (0pt, 4pt)) }
   else if shape == "■" { square(size: 5.5pt, fill: colour, stroke: edge) }
   else if shape == "·" { circle(radius: 1.3pt, fill: colour) }
@@ -14,7 +15,10 @@
 }
 
 #let chart(data, height, with-dates) = block(breakable: false, above: 3.6mm, below: 0mm, layout(size => {
-  let (gutter, margin) = (17mm, 19mm)
+  let alone = data.x_title != ""
+  let gutter = if alone { calc.max(0mm, ..data.y_ticks.map(tick => measure(text(size: 7pt, tick.at(1))).width)) + 2mm } else { 17mm }
+  let margin = if alone and data.margin_labels.len() == 0 { 4mm } else { 19mm }
+  let key = data.key.map(((sign, colour, meaning)) => box[#text(fill: tone.at(colour), weight: 600, sign) #meaning]).join([ #h(2mm)])
   let width = size.width - gutter - margin
   let at((x, y)) = (gutter + x * width, (1 - y) * height)
   set text(size: 7pt, fill: tone.muted)
@@ -22,10 +26,10 @@
   block(below: 1.4mm, pad(left: gutter, right: margin, {
     text(size: 8pt, weight: 600, fill: tone.text, data.title)
     h(1fr)
-    data.key.map(((sign, colour, meaning)) => [#text(fill: tone.at(colour), weight: 600, sign) #meaning]).join(h(3mm))
+    if not alone { key }
   }))
   box(width: 100%, height: height + if with-dates { 4mm } else { 0mm }, {
-    for area in data.areas { place(polygon(fill: tone.at(area.tone), ..area.outline.map(at))) }
+    for area in data.areas { place(polygon(fill: tone.at(area.tone).transparentize((1 - area.opacity) * 100%), ..area.outline.map(at))) }
     let rule = 0.3pt + tone.muted.transparentize(75%)
     for (y, label) in data.y_ticks {
       place(line(start: at((0, y)), end: at((1, y)), stroke: rule))
@@ -52,7 +56,14 @@
     for point in data.points {
       let (x, y) = at((point.x, point.y))
       centred(x, y, mark(point.shape, tone.at(point.tone)))
-      centred(x, y - 2.5mm, text(fill: tone.text, point.label))
+      centred(x, y - if point.shape == "" { 0mm } else { 2.5mm }, text(fill: tone.text, point.label))
     }
   })
+  if alone { block(above: 1.5mm, width: 100%, pad(left: gutter, right: margin, { align(center, data.x_title); key })) }
 }))
+
+#let charts-in-a-row(figure) = block(below: 2.5mm, grid(
+  columns: (1fr,) * figure.charts.len(),
+  column-gutter: 4mm,
+  ..figure.charts.map(each => chart(each, figure.height * 1mm, true)),
+))

@@ -1,0 +1,1 @@
+"""How well methods do on women that they were not fitted to."""

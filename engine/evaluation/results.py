@@ -1,0 +1,72 @@
+"""Every figure of an evaluation, from its out-of-fold scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.columns import known
+from engine.evaluation.accuracy import Metrics, accuracy, by_fold
+from engine.evaluation.comparisons import compare
+from engine.evaluation.curves import Curve
+from engine.evaluation.estimates import Estimate, mean
+from engine.evaluation.lead_time import lead_times
+from engine.evaluation.programme import Programme, programme
+from engine.evaluation.sample import Sample
+from engine.evaluation.settings import Arm, EvaluationSettings
+from engine.evaluation.validation import Outcome
+from engine.progress import Progress, in_parallel
+
+NOTHING = Estimate(np.nan)
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    baseline: Arm | None
+    metrics: Metrics
+    curves: dict[str, Curve]
+    programme: Programme | None
+
+    @property
+    def arm(self) -> Arm:
+        return self.outcome.arm
+
+    def __getitem__(self, key: tuple[str, str]) -> Estimate:
+        return self.metrics.get(key, NOTHING)
+
+
+def incidence_of(sample: Sample, settings: EvaluationSettings) -> float:
+    """A year's, for women like the controls. NaN if there is no disease to look up and none is given."""
+    priors = sample.prior[known(sample.prior) & ~sample.of_case]
+    return settings.incidence / 1e5 if settings.incidence else float(priors.mean()) if len(priors) else np.nan
+
+
+def _baseline(arm: Arm, arms: Sequence[Arm], chosen: Arm | None) -> Arm | None:
+    """Unless one is chosen: the same method on its first panel, and for that, the first arm of all."""
+    candidates = [chosen] if chosen in arms else [next(each for each in arms if each.method == arm.method), arms[0]]
+    return next((each for each in candidates if each != arm), None)
+
+
+def analyse(
+    sample: Sample,
+    outcomes: list[Outcome],
+    settings: EvaluationSettings,
+    chosen: Arm | None,
+    seed: int,
+    progress: Progress,
+) -> list[Result]:
+    by_arm = {outcome.arm: outcome for outcome in outcomes}
+
+    def result(outcome: Outcome) -> Result:
+        metrics, curves = accuracy(sample, outcome, incidence_of(sample, settings), seed)
+        if len(outcome.trials) > 1:
+            for name, figures in by_fold(sample, outcome).items():
+                metrics["by-fold", name] = mean(figures[known(figures)], np.flatnonzero(known(figures)), 0, 1)
+        if baseline := _baseline(outcome.arm, list(by_arm), chosen):
+            metrics |= compare(sample, outcome, by_arm[baseline])
+        screening = programme(sample, outcome, settings)
+        metrics |= lead_times(sample, outcome) | (screening.metrics if screening else {})
+        return Result(outcome, baseline, metrics, curves, screening)
+
+    return in_parallel(result, outcomes, "Analysing", progress)

@@ -1,0 +1,262 @@
+"""Evaluate methods on a cohort with outcomes: a file, or a lab's own women."""
+
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from engine import __version__
+from engine.catalogue import Marker
+from engine.columns import Objects, known, map_distinct, objects
+from engine.datafiles import explained
+from engine.errors import RefusalError
+from engine.evaluation.results import analyse
+from engine.evaluation.sample import Sample
+from engine.evaluation.settings import Arm, EvaluationSettings
+from engine.evaluation.validation import Outcome, assign_folds, try_locked, validate
+from engine.formatting import counted, listed, quoted, spelling_key
+from engine.importing.cells import cell_text
+from engine.importing.reconcile import Plan
+from engine.importing.words import is_blank
+from engine.methods.registry import method_named, unused_options
+from engine.methods.training import FitSettings
+from engine.progress import Progress, with_time_left
+from engine.records import Records
+from engine.reports.evaluation.content import Evaluation, panel_name
+from engine.reports.wording import SIMULATED
+from engine.triage.rules import Rules, load_rules
+from engine.workflows.fitting import Prepared, Study, fit_settings, prepare, spelt
+from engine.workflows.models import ModelFile
+from engine.workflows.scorer import cached_model
+
+__all__ = ["Arm", "Evaluation", "EvaluationSettings"]
+
+USUAL_SUBGROUPS = ("stage", "figostage", "histology", "histotype", "morphology", "site")
+SIMULATED_COHORT = "Every person here is simulated. These figures check the software, not the medicine."
+MOST_MARKERS = 2000
+MOST_ARMS = 60
+
+
+@dataclass(frozen=True)
+class Design:
+    """What is to be evaluated, before any cohort is read. Its study tells the importer which markers to expect."""
+
+    settings: EvaluationSettings
+    fit: FitSettings
+    study: Study
+    locked: Sequence[ModelFile]
+
+    @classmethod
+    def of(
+        cls,
+        given: dict[str, Any],
+        fit: dict[str, Any],
+        locked: Sequence[ModelFile] = (),
+        own_markers: Sequence[Marker] = (),
+    ) -> "Design":
+        if given.get("methods") == []:
+            raise RefusalError("There is no method to evaluate.", "Choose at least one.")
+        with explained("The evaluation's settings"):
+            settings = EvaluationSettings(**{name: value for name, value in given.items() if value is not None})
+        if settings.design == "locked" and not locked:
+            raise RefusalError("There is no model to evaluate.", "Choose one.")
+        if (settings.scan_percent or 0) >= settings.referral_percent:
+            raise RefusalError("The share sent to a scan must be less than the share referred, which includes it.")
+        if locked:
+            if len({(model.card.transform, model.card.disease) for model in locked}) > 1:
+                raise RefusalError("Locked models are evaluated together only if they share a transform and a disease.")
+            fit = fit | {"transform": locked[0].card.transform, "disease": fit.get("disease") or locked[0].card.disease}
+            settings = settings.model_copy(update={"design": "locked", "panels": [list(m.markers) for m in locked]})
+        for method in settings.methods:
+            method_named(method)
+        markers = [marker for panel in settings.panels for marker in panel]
+        study = Study.of(fit_settings(**fit | {"markers": markers, "coefficients": "refit"}), own_markers)
+        return cls(settings, fit_settings(**fit), study, locked)
+
+
+@dataclass(frozen=True)
+class Planned:
+    design: Design
+    prepared: Prepared
+    sample: Sample
+    arms: list[Arm]
+    baseline: Arm | None
+    file_hash: str
+
+    @property
+    def flow(self) -> list[tuple[str, str]]:
+        selection, rows, cases = self.prepared.selection, self.prepared.visits.rows, self.sample.has_cancer
+        sides = counted(int(cases.sum()), "case"), counted(int((~cases).sum()), "control")
+        steps = [
+            ("Read", f"{counted(len(rows), 'sample')} of {counted(len(np.unique(rows.woman)), 'person', 'people')}"),
+            *(("Left out", words) for words in selection.left_out if words not in selection.untrained),
+            (
+                "Analysed",
+                f"{counted(len(self.sample.cohort), 'sample')} of {' and '.join(sides)}",
+            ),
+        ]
+        return steps + [
+            ("Of those, tested but never trained on", words) for words in selection.untrained if not self.design.locked
+        ]
+
+    @property
+    def account(self) -> list[str]:
+        unused = [] if self.design.locked else unused_options(self.design.fit, self.design.settings.methods)
+        return [
+            *(f"{step}: {words}." for step, words in self.flow),
+            *[f"No method here uses {listed(unused, last_joint='or')}."] * bool(unused),
+        ]
+
+
+def _subgroups(prepared: Prepared, plan: Plan | None, names: Sequence[str], patient_ids: Objects) -> dict[str, Objects]:
+    """Each woman's last entry in each column. Spellings that differ only in case are one group."""
+    entries = prepared.visits.records.entries
+    columns = {"site": (entries.patient_id, entries.site)} if known(entries.site).any() else {}
+    wanted = [spelling_key(name) for name in names] or USUAL_SUBGROUPS
+    if plan:
+        for place, label in enumerate(plan.account.table.labels):
+            if spelling_key(label) in set(wanted) - set(columns):
+                texts = map_distinct(
+                    plan.account.cells[plan.table_rows, place], lambda c: "" if is_blank(c) else cell_text(c)
+                )
+                columns[label] = (plan.added.entries.patient_id, texts)
+    columns = {label: column for label, column in columns.items() if spelling_key(label) in wanted}
+    if absent := [name for name in names if spelling_key(name) not in map(spelling_key, columns)]:
+        raise RefusalError(f"There is no column {quoted(absent[0])} to make subgroups from.")
+    groups = {}
+    for label, (owners, texts) in columns.items():
+        hers = dict(zip(owners[known(texts)], texts[known(texts)], strict=True))
+        spelling = {text.casefold(): text for text in sorted(set(hers.values()), reverse=True)}
+        groups[label] = objects(spelling.get(hers.get(her, "").casefold(), "") for her in patient_ids)
+    return groups
+
+
+def _arms(design: Design, markers: list[str]) -> list[Arm]:
+    if design.locked:
+        arms: list[Arm] = []
+        for model in design.locked:
+            arm = Arm(model.card.method, model.markers)
+            arms.append(Arm(f"{arm.method} {model.fingerprint}", arm.markers) if arm in arms else arm)
+        return arms
+    panels = design.settings.panels or [markers[:1], markers]
+    named = (tuple(dict.fromkeys(spelt(design.study.catalogue, name) for name in panel)) for panel in panels)
+    arms = [Arm(method, panel) for panel in dict.fromkeys(named) for method in dict.fromkeys(design.settings.methods)]
+    if len(arms) > MOST_ARMS:
+        raise RefusalError(f"That is {len(arms)} pairs of a method and a panel, and {MOST_ARMS} is the most.")
+    return sorted(arms, key=lambda arm: design.settings.methods.index(arm.method))
+
+
+def _baseline(design: Design, arms: list[Arm]) -> Arm | None:
+    method, _, panel = (part.strip() for part in design.settings.baseline.partition(":"))
+    markers = {spelt(design.study.catalogue, name.strip()) for name in panel.split("+") if name.strip()}
+    found = next((arm for arm in arms if arm.method == method and markers in (set(), set(arm.markers))), None)
+    if method and not found:
+        choices = listed([f"{arm.method}:{panel_name(arm)}" for arm in arms], last_joint="or")
+        raise RefusalError(
+            f"The baseline {quoted(design.settings.baseline)} is not being evaluated.", f"Use {choices}."
+        )
+    return found
+
+
+def plan_evaluation(design: Design, cohort: Plan | Records, source: str, rules: Rules | None = None) -> Planned:
+    """Everything that can be refused is refused here, before any fit begins."""
+    plan = cohort if isinstance(cohort, Plan) else None
+    prepared = prepare(design.study, cohort, source, MOST_MARKERS)
+    selection, settled = prepared.selection, prepared.study.settings
+    last = prepared.visits.rows.take(selection.last_visits[selection.testable])
+    sample = Sample(
+        selection.training.take(selection.testable),
+        last.patient_id,
+        last.risk_group,
+        _subgroups(prepared, plan, design.settings.subgroups, last.patient_id),
+        settled.horizon_months,
+        settled.disease or "none",
+        rules or load_rules(design.settings.protocol),
+    )
+    assign_folds(sample, design.settings, 0)
+    fit = design.fit.model_copy(update=settled.model_dump(include={"disease", "horizon_months", "cutoffs"}))
+    arms = _arms(design, settled.markers)
+    return Planned(
+        replace(design, fit=fit),
+        prepared,
+        sample,
+        arms,
+        _baseline(design, arms),
+        plan.account.table.digest if plan else "",
+    )
+
+
+def _left_out(planned: Planned, outcomes: list[Outcome], failed: dict[Arm, RefusalError]) -> list[str]:
+    sample, notes = planned.sample, []
+    for arm, refusal in failed.items():
+        notes.append(f"{arm.method} on {panel_name(arm)} is left out. {refusal.summary}")
+    for outcome in outcomes:
+        if count := sum(not trial.converged for trial in outcome.trials):
+            fits = f"{count} of the {len(outcome.trials)} fits of {outcome.arm.method} on {panel_name(outcome.arm)}"
+            notes.append(f"{fits} did not converge, and are included. More iterations may change its figures.")
+    if undated := int((sample.has_cancer & ~known(sample.training.diagnosis_age)).sum()):
+        notes.append(
+            f"{counted(undated, 'case has', 'cases have')} no date of diagnosis. The last sample is taken to be "
+            "shortly before it, and lead time and the analyses by time to diagnosis leave them out."
+        )
+    if sample.disease == "none":
+        notes.append("There is no incidence for this disease, so calibration and the screening programme are left out.")
+    for model in planned.design.locked:
+        if model.manifest and model.manifest.trained_on.source == planned.prepared.trained_on.source:
+            notes.append(
+                f"“{model.card.name}” was fitted to a file of this name. If it is this one, these figures flatter it."
+            )
+    return notes
+
+
+def _provenance(planned: Planned) -> list[tuple[str, str]]:
+    design = planned.design
+    changed = design.fit.model_dump(exclude_defaults=True) | design.settings.model_dump(
+        exclude_defaults=True, exclude={"methods", "panels"}
+    )
+    libraries = [f"{name} {import_module(name).__version__}" for name in ("numpy", "scipy", "numba")]
+    return [
+        *(("Model", f"{model.card.name} ({model.fingerprint}). {model.card.trained_on}") for model in design.locked),
+        ("Data", planned.prepared.trained_on.source),
+        (
+            "SHA-256 of the file" if planned.file_hash else "SHA-256 of the values",
+            planned.file_hash or planned.prepared.trained_on.sha256,
+        ),
+        ("Seed", str(design.fit.seed)),
+        (
+            "Other settings",
+            "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in changed.items()) or "The defaults",
+        ),
+        ("Software", f"OvScreen {__version__}, Python {platform.python_version()}, {', '.join(libraries)}"),
+    ]
+
+
+def evaluate(planned: Planned, progress: Progress) -> Evaluation:
+    design, sample, prepared = planned.design, planned.sample, planned.prepared
+    failed: dict[Arm, RefusalError] = {}
+    if design.locked:
+        models = (cached_model(model.content, model.card.name) for model in design.locked)
+        outcomes = [
+            try_locked(sample, arm, model, design.settings, progress)
+            for arm, model in zip(planned.arms, models, strict=True)
+        ]
+    else:
+        outcomes, failed = validate(sample, planned.arms, design.settings, design.fit, with_time_left(progress))
+    if not outcomes:
+        raise next(iter(failed.values()))
+    is_simulated = any(model.card.simulated for model in design.locked)
+    return Evaluation(
+        source=prepared.trained_on.source,
+        sample=sample,
+        settings=design.settings,
+        results=analyse(sample, outcomes, design.settings, planned.baseline, design.fit.seed, progress),
+        units={marker: design.study.catalogue[marker].unit for marker in sample.cohort.results},
+        is_logarithmic=design.fit.transform == "log",
+        flow=planned.flow,
+        left_out=_left_out(planned, outcomes, failed),
+        provenance=_provenance(planned),
+        caution=SIMULATED_COHORT if prepared.simulated else SIMULATED if is_simulated else "",
+    )

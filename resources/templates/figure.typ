@@ -1,0 +1,14 @@
+// Figures of engine/reports/evaluation/content.py, one to a page, for saving as pictures.
+#import "chart.typ": charts-in-a-row, tone
+#import "common.typ": caption, house-style
+
+#let data = json(bytes(sys.inputs.report))
+#show: house-style
+#set page(width: 186mm, height: auto, margin: 4mm, fill: white)
+
+#for each in data.figures {
+  charts-in-a-row(each)
+  caption(each.caption)
+  if data.caution != "" { par(text(size: 7pt, fill: tone.caution, weight: 600, data.caution)) }
+  pagebreak(weak: true)
+}
