@@ -1,4 +1,4 @@
-"""How soon the quality alert names a shifted reagent lot, and how often a stable lab raises one. Takes ten minutes."""
+"""How soon the quality alert names a shifted reagent lot, and how often a stable lab raises one. Takes 20 minutes."""
 
 import sys
 from pathlib import Path
@@ -16,11 +16,11 @@ YEARS = (0, 2, 4, 6)  # in the first, nobody has an earlier result
 def main(labs: int) -> None:
     verdicts, needed, alarms = Verdicts(), {year: [] for year in YEARS}, []
     for seed in range(labs):
-        lab = SimulatedLab.of(SIZES[seed % len(SIZES)], 1000 + seed)
+        lab = SimulatedLab.of(SIZES[seed % len(SIZES)], 2000 + seed)
         for year in YEARS:
             start = (lab.first_row_of(year) + lab.first_row_of(year + 1)) // 2
             needed[year] += [results_until_alert(lab, start, factor) or np.inf for factor in (1.2, 0.8)]
-            alarms.append(alerts_in_a_year(lab, year, fit_checks=4))
+            alarms.append(alerts_in_a_year(lab, year, fit_checks=6))
             for text in {alert.about: alert.text for alert in alarms[-1]}.values():
                 print(f"        false alarm, lab {seed}, year {year + 1}: {text}")
     for year, counts in needed.items():

@@ -83,6 +83,6 @@ def compare_marker(visits: Visits, twins: list[Visits], marker: str, recent: Mas
 def compare_rate(what: str, seen: Mask, drawn: Mask, tolerance: float) -> Comparison:
     """Only too many is a fault: too few shows in the medians and the variation."""
     observed, expected = float(seen.mean()), float(drawn.mean())
-    error = np.sqrt(max(expected, 3 / len(drawn)) * (1 / len(seen) + 1 / len(drawn)))
+    error = np.sqrt(observed / len(seen) + expected / len(drawn))
     limit = max(tolerance * expected, expected + LEAST_Z * float(error))
     return Comparison(what, observed, expected, True, observed > limit)

@@ -103,18 +103,23 @@ def _surprises(woman: Ints, level: Floats) -> tuple[Floats, Floats]:
 
 
 def _compare(group: Ints, day: Floats, surprise: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """Each group's shift from all other results up to its last day, and that in standard errors."""
+    """Each group's shift from the other results, and that in standard errors.
+
+    It must hold against those up to the group's last day, so that an old group is not blamed for a new one's fault,
+    and against them all, so that an odd first lot does not put the blame on every later one.
+    """
     order, ends = np.argsort(day), np.full(group.max() + 1, -np.inf)
     np.maximum.at(ends, group, day)
     stop = np.searchsorted(day[order], ends, side="right") - 1
-    columns = (np.ones(len(day)), weight, weight * surprise)
-    own = np.array([np.bincount(group, column) for column in columns])
-    rest = np.array([np.cumsum(column[order])[stop] for column in columns]) - own
-    enough = (own[0] >= FEWEST_RESULTS) & (rest[0] >= FEWEST_RESULTS)
-    rest[1, ~enough] = 1
-    size = np.where(enough, own[2] / own[1] - rest[2] / rest[1], 0)
+    columns = np.array([np.ones(len(day)), weight, weight * surprise])
+    own, running = np.array([np.bincount(group, column) for column in columns]), np.cumsum(columns[:, order], axis=1)
+    earlier, others = running[:, stop] - own, running[:, -1:] - own
+    enough = (own[0] >= FEWEST_RESULTS) & (earlier[0] >= FEWEST_RESULTS)
+    earlier[1, ~enough] = others[1, ~enough] = 1
+    sizes = [own[2] / own[1] - rest[2] / rest[1] for rest in (earlier, others)]
+    size = np.where(enough, np.median([*sizes, np.zeros(len(ends))], axis=0), 0)  # the lesser, if they agree in sign
     heavy_tails = max(float(np.std(surprise * np.sqrt(weight))), 1)
-    return size, np.abs(size) / (heavy_tails * np.sqrt(1 / own[1] + 1 / rest[1]))
+    return size, np.abs(size) / (heavy_tails * np.sqrt(1 / own[1] + 1 / earlier[1]))
 
 
 def find_shifts(series: Series) -> list[Shift]:
