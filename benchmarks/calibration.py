@@ -1,4 +1,4 @@
-"""Whether risks come true: on simulated programmes, on real data, and for the samplers. Takes about five minutes.
+"""Whether risks come true: on simulated programmes, on real data, and for the samplers. Takes about ten minutes.
 
 The simulated figures check the software, not the medicine.
 """
@@ -7,18 +7,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from measure import Verdicts, ovscreen
-from trial_figures import auc, figures, sensitivity
+from measure import PUBLIC_DATA, Verdicts, ovscreen
+from trial_figures import auc, figures
 
+from engine.methods.registry import METHODS
 from engine.simulation.screening import run_programme
+from engine.workflows.scorer import SECOND_OPINION, STARTER
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import calibration_runs
-
-PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
-FOLDS = 5
 
 
 def scored(path, *flags):
@@ -29,57 +27,74 @@ def scored(path, *flags):
 
 def fresh_cohort(verdicts, folder):
     ovscreen("simulate", "--women", 6000, "--enrich", 15, "--seed", 2, "--out", folder / "train.csv")
-    ovscreen("fit", folder / "train.csv", "--markers", "CA125", "--out", folder / "m.ovmodel")
     ovscreen("simulate", "--women", 200_000, "--seed", 3, "--out", folder / "fresh.csv")
-    truth = pd.read_csv(folder / "fresh.csv", low_memory=False)
-    for name, flags in (("fitted, CA125", ["--model", folder / "m.ovmodel"]), ("starter, CA125 and HE4", [])):
-        screens = scored(folder / "fresh.csv", *flags).merge(truth, on=["patient_id", "sample_date"])
-        occurs = (pd.to_datetime(screens.diagnosis_date) - pd.to_datetime(screens.sample_date)).dt.days <= 365
-        annual, flagged = screens.visit_type == "annual", screens.risk >= 1 / 3500
-        print(f"        {name}: {len(screens):,} screens, {occurs[annual].sum()} cancers after an annual one")
-        for kind, chosen in (("annual screens", annual), ("12-week repeats", ~annual)):
-            verdicts.check(
-                f"predicted ÷ occurring, {kind}", screens.risk[chosen].sum() / occurs[chosen].sum(), 0.8, 1.25
-            )
-        verdicts.check(
-            "healthy screens over 1 in 5, per 100,000",
-            1e5 * (screens.risk[screens.outcome == "control"] > 0.2).mean(),
-            high=30,
+    truth, areas = pd.read_csv(folder / "fresh.csv", low_memory=False), {}
+    for method in ("changepoint", "lstm"):
+        ovscreen(
+            "fit", folder / "train.csv", "--method", method, "--markers", "CA125", "--out", folder / f"{method}.ovmodel"
         )
+    for method, kind, model in (
+        ("changepoint", "fitted, CA125", folder / "changepoint.ovmodel"),
+        ("changepoint", "starter, CA125 and HE4", STARTER),
+        ("lstm", "fitted, CA125", folder / "lstm.ovmodel"),
+        ("lstm", "starter, CA125 and HE4", SECOND_OPINION),
+    ):
+        screens = scored(folder / "fresh.csv", "--model", model).merge(truth, on=["patient_id", "sample_date"])
+        occurs = (pd.to_datetime(screens.diagnosis_date) - pd.to_datetime(screens.sample_date)).dt.days <= 365
+        annual, flagged, healthy = (
+            screens.visit_type == "annual",
+            screens.risk >= 1 / 3500,
+            screens.outcome == "control",
+        )
+        area = areas[method, kind] = auc(screens.score[annual & occurs], screens.score[annual & healthy])
+        print(f"        {method}, {kind}: {len(screens):,} screens, {occurs[annual].sum()} cancers, AUC {area:.4f}")
+        for visits, chosen in (("annual screens", annual), ("12-week repeats", ~annual)):
+            ratio = screens.risk[chosen].sum() / occurs[chosen].sum()
+            verdicts.check(
+                f"predicted ÷ occurring, {visits}", ratio, *((0.67, 1.5) if method == "lstm" else (0.8, 1.25))
+            )
+        if method == "lstm":
+            verdicts.check("AUC less the change-point model's", area - areas["changepoint", kind], low=-0.015)
+        verdicts.check("healthy screens over 1 in 5, per 100,000", 1e5 * (screens.risk[healthy] > 0.2).mean(), high=30)
         verdicts.check("cases found at 1 in 3,500", flagged[annual & occurs].mean(), low=0.84)
         verdicts.check("annual screens recalled", flagged[annual].mean(), high=0.124)
 
 
-def with_interval(statistic, cases, controls):
-    random = np.random.default_rng(0)
-    again = [statistic(random.choice(cases, len(cases)), random.choice(controls, len(controls))) for _ in range(2000)]
-    return "{:.3f} ({:.3f} to {:.3f})".format(statistic(cases, controls), *np.percentile(again, (2.5, 97.5)))
+def evaluated(path, *flags):
+    ovscreen("evaluate", path, "--out", out := path.parent / "evaluation", *flags)
+    return pd.read_csv(out / "metrics.csv").set_index(["analysis", "metric", "method"]).sort_index()
+
+
+def blyuss(verdicts, folder):
+    """The simulator's figures for the serial rules, by the command that makes the paper's comparison."""
+    ovscreen("simulate", "--enrich", 20, "--seed", 4, "--out", folder / "trial.csv")
+    metrics = evaluated(
+        folder / "trial.csv", "--methods", "cutoff,peb,mmt", "--panels", "CA125", "--split", 50
+    ).estimate
+    for what, analysis, metric, method, low, high in (
+        ("PEB sensitivity at 90%", "by-screen", "curve-sensitivity-at-90", "peb", 0.806, 0.934),
+        ("mean trends sensitivity at 90%", "by-screen", "curve-sensitivity-at-90", "mmt", 0.784, 0.919),
+        ("mean trends AUC", "by-screen", "auc", "mmt", 0.891, 0.951),
+        ("mean trends AUC 1-2 years before", "1-to-2-years", "auc", "mmt", 0.583, 0.643),
+    ):
+        verdicts.check(f"simulator, {what}", metrics[analysis, metric, method], low, high)
 
 
 def serial_psa(verdicts, folder):
     men = pd.read_csv(PUBLIC_DATA / "caret-psa.csv").rename(columns={"marker1": "PSA", "status": "outcome"})
-    men = men[["id", "age", "PSA", "outcome"]].astype({"id": str}).drop_duplicates(["id", "age"]).sort_values("age")
-    outcome = men.groupby("id").outcome.first()
-    fold = outcome.sample(frac=1, random_state=0).groupby(outcome).cumcount() % FOLDS
-    last = {"cut-off": men.groupby("id").PSA.last()}
-    for method in ("changepoint-published", "changepoint"):
-        parts = []
-        for held_out in range(FOLDS):
-            tested = men.id.map(fold) == held_out
-            men[~tested].to_csv(folder / "train.csv", index=False)
-            men[tested].to_csv(folder / "test.csv", index=False)
-            ovscreen("fit", folder / "train.csv", "--method", method, "--markers", "PSA", "--out", folder / "m.ovmodel")
-            parts.append(
-                scored(folder / "test.csv", "--model", folder / "m.ovmodel").groupby("patient_id").score.last()
-            )
-        last[method] = pd.concat(parts)
-    found = {}
-    for name, scores in last.items():
-        groups = [scores[outcome.index[outcome == label]].to_numpy() for label in (1, 0)]
-        found[name] = sensitivity(*groups, 0.9)
-        at_90 = with_interval(lambda cases, controls: sensitivity(cases, controls, 0.9), *groups)
-        print(f"        PSA, {name}: sensitivity at 90% {at_90}, AUC {with_interval(auc, *groups)}")
-    verdicts.check("PSA, default less cut-off sensitivity", found["changepoint"] - found["cut-off"], low=0.001)
+    men["diagnosis_age"] = (men.age - men.t).groupby(men.id).transform("first").round(3).where(men.outcome == 1)
+    men.drop_duplicates(["id", "age"]).to_csv(folder / "psa.csv", index=False)
+    metrics = evaluated(folder / "psa.csv", "--methods", ",".join(METHODS), "--panels", "PSA").loc["last-visit"]
+    for method in METHODS:
+        found, area = (
+            "{estimate:.3f} ({lower:.3f} to {upper:.3f})".format(**metrics.loc[metric, method])
+            for metric in ("curve-sensitivity-at-90", "auc")
+        )
+        print(f"        PSA, {method}: sensitivity at 90% {found}, AUC {area}")
+    found = metrics.estimate["curve-sensitivity-at-90"]
+    verdicts.check(
+        "PSA, default's sensitivity less the plain cut-off's 0.563", found["changepoint"] - 40 / 71, low=0.001
+    )
 
 
 def cancer_free_women(verdicts, folder):
@@ -94,6 +109,7 @@ def main(folder):
     verdicts = Verdicts()
     for name, (value, low, high) in figures(run_programme(50_000, 8, ("CA125",), 20, seed=4)).items():
         verdicts.check(f"simulator, {name}", value, low, high)
+    blyuss(verdicts, folder)
     fresh_cohort(verdicts, folder)
     if PUBLIC_DATA.is_dir():
         cancer_free_women(verdicts, folder)

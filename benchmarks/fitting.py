@@ -1,4 +1,4 @@
-"""The samplers beside JAGS (Debian: jags r-cran-rjags), for agreement and speed. Takes about ten minutes."""
+"""The samplers beside JAGS (Debian: jags r-cran-rjags), for agreement and speed. Takes about five minutes."""
 
 import os
 import tempfile
@@ -16,11 +16,12 @@ from engine.progress import silent
 from engine.workflows import fitting
 from engine.workflows.reading import ImportOptions, open_upload, preview
 
+ABREGO_PANELS = "CA125,CA125+HE4+glycodelin,CA125+HE4,CA125+glycodelin,HE4,glycodelin"
 HERE = Path(__file__).parent
 
 
-def prepared_from(path, **settings):
-    study = fitting.Study.of(fitting.fit_settings(method="changepoint-published", **settings))
+def prepared_from(path, method="changepoint-published", **settings):
+    study = fitting.Study.of(fitting.fit_settings(method=method, **settings))
     return fitting.prepare_file(study, preview(open_upload(path, silent), ImportOptions(), study, silent).ready())
 
 
@@ -82,6 +83,10 @@ def main(folder):
     )
     verdicts.check("it has converged", "has converged" in default.output, low=1)
 
+    published = ("evaluate", cohort, "--methods", "changepoint-published", "--panels", ABREGO_PANELS, "--out", folder)
+    ovscreen("fit", cohort, "--method", "changepoint-published", "--iterations", 20, "--out", folder / "m.ovmodel")
+    table = note("the sixty fits of Abrego's table, with their report", ovscreen(*published, "--iterations", 40_000))
+
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # one core each from here on
     prepared = prepared_from(cohort)
     short, _ = jags(prepared, folder, 10_000, 1250)
@@ -93,6 +98,8 @@ def main(folder):
     (peer_seconds, peer), (seconds, ours) = jags(prepared, folder, 40_000, 5000), timed_fit(prepared)
     for who, taken, draws in (("JAGS", peer_seconds, peer), ("OvScreen", seconds, ours)):
         print(f"        {who}, 2 × 40,000: {taken:.1f} s, smallest ESS {least_ess(draws):,.0f}")
+    verdicts.check("the sixty fits ÷ one of JAGS's", table.seconds / peer_seconds, high=1)
+    verdicts.check("the sixty fits, MiB", table.mebibytes, high=2048)
     gaps = {name: abs(ours[name].mean() - peer[name].mean()) / peer[name].std() for name in peer}
     verdicts.check(f"largest gap between means, in SDs ({max(gaps, key=gaps.get)})", max(gaps.values()), high=0.2)
     verdicts.check(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MAIN = Path(__file__).parents[1] / "main.py"
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 MIB = 2**20
 
 

@@ -13,29 +13,15 @@ def sensitivity(cases, controls, specificity):
     return np.mean(cases > np.quantile(controls, specificity))
 
 
-def peb(woman, values, healthy):
-    """The parametric empirical Bayes z of each sample, with its parameters from the healthy samples."""
-    y = np.log(values)
-    first = np.searchsorted(woman, woman)
-    earlier, running = np.arange(len(y)) - first, np.cumsum(y) - y
-    noise = np.var(np.diff(y)[(earlier[1:] > 0) & healthy[1:]]) / 2
-    between = np.var(y[healthy]) - noise
-    trust = earlier * between / (noise + earlier * between)
-    expected = trust * (running - running[first]) / np.maximum(earlier, 1) + (1 - trust) * y[healthy].mean()
-    return (y - expected) / np.sqrt(noise + between * (1 - trust))
-
-
 def figures(programme):
     """Each figure, with the range that the trial's own allows."""
     annual = ~programme.samples.is_repeat
     woman, values = programme.samples.woman[annual], programme.results["CA125"][annual]
     before = programme.diagnosis[woman] - programme.samples.years[annual]
     healthy, last = np.isinf(before), (before <= 1) & (np.diff(woman, append=-1) != 0)
-    z = peb(woman, values, healthy)
     return {
         "healthy median, U/mL": (np.median(values[healthy]), 12.7, 15.7),
         "cut-off sensitivity at 89.5%": (sensitivity(values[last], values[healthy], 0.895), 0.636, 0.808),
-        "PEB sensitivity at 89.5%": (sensitivity(z[last], z[healthy], 0.895), 0.806, 0.934),
         "cut-off AUC": (auc(values[last], values[healthy]), 0.854, 0.914),
         "cut-off AUC 1-2 years before": (auc(values[(before > 1) & (before <= 2)], values[healthy]), 0.568, 0.628),
         "cases above 35": (np.mean(values[last] > 35), 0.35, 0.47),

@@ -32,6 +32,7 @@ class Marker(Data):
     detection_limit: float | None = None  # "<x" is scored as x if x is no more than this
     healthy_limit: float | None = None  # ">x" is scored as x if x is no less than this
     log_scale: bool = False  # such as Olink's NPX, which may be negative
+    takes_words: bool = False  # yes and no, and "<LOD" for a value below detection
 
     def factor_from(self, unit: str) -> float | None:
         """What converts a result in `unit` to the catalogue's, or None if that is not known."""

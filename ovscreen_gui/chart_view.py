@@ -91,7 +91,7 @@ class ChartView(QFrame):
             shape.setPen(Qt.PenStyle.NoPen)
             item.addItem(shape)
         rule = colour("muted")
-        rule.setAlpha(40)
+        rule.setAlpha(40 * chart.is_ruled)
         for ticks, angle in ((chart.x_ticks, 90), (chart.y_ticks, 0)):
             for position, _ in ticks:
                 item.addItem(pg.InfiniteLine(position, angle, pg.mkPen(rule)))

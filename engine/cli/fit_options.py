@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from engine.errors import RefusalError
-from engine.formatting import quoted
+from engine.formatting import names, quoted
 
 Count = Annotated[int | None, typer.Option(metavar="N", show_default="the method's")]
 
@@ -42,14 +42,24 @@ class Fitting:
     dropout: Annotated[float | None, typer.Option(metavar="SHARE", show_default="the method's")] = None
     epochs: Count = None
     batch: Count = None
-    search: Annotated[bool, typer.Option("--search", help="Networks: choose the settings by cross-validation.")] = False
+    search: Annotated[bool, typer.Option("--search", help="Run the papers' full cross-validated search.")] = False
     cutoffs: Annotated[
         list[str] | None, typer.Option("--cutoff", metavar="MARKER=X", help="For the cutoff method. Repeatable.")
     ] = None
     coefficients: Annotated[Literal["refit", "published"], typer.Option(help="For the panel method.")] = "refit"
+    stack: Annotated[Literal["bma", "mean", "geometric", "maximum"], typer.Option(help="For the ensemble.")] = "bma"
+    time_groups: Annotated[Literal["joined", "two-layers", "three-layers"], typer.Option(help="For the ensemble.")] = (
+        "joined"
+    )
+    features: Annotated[
+        int | None, typer.Option(metavar="N", help="For each of its learners.", show_default="chosen")
+    ] = None
+    serial: Annotated[str, typer.Option(metavar="A,B", help="Of peb, mmt, lstm and rnn: scores to join its stack.")] = (
+        ""
+    )
 
     def settings(self) -> dict[str, Any]:
         from engine.workflows.fitting import read_priors
 
         read = {"priors": self.priors and read_priors(self.priors), "cutoffs": dict(map(_cutoff, self.cutoffs or []))}
-        return asdict(self) | read
+        return asdict(self) | read | {"serial": names(self.serial)}

@@ -44,7 +44,9 @@ def fit(
     adapted = base or STARTER
     study = fitting.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
     with progress_bar() as progress:
-        seen = preview(reading.open(file, progress, out, draws), reading.options(), study, progress)
+        upload = reading.open(file, progress, out, draws)
+        study = study.naming_all(upload, reading.options())
+        seen = preview(upload, reading.options(), study, progress)
         check_named_columns(seen)
         status = report_account(seen.ready().account, new="read")
         prepared = fitting.prepare_file(study, seen.ready())
@@ -115,6 +117,7 @@ def evaluate(
     design = evaluation.Design.of(given, options.settings(), [ModelFile.load(path) for path in model or []])
     with progress_bar() as progress:
         upload = reading.open(file, progress, *(out / name for name in ("scores.csv", "metrics.csv", "results.xlsx")))
+        design = design.naming_all(upload, reading.options())
         seen = preview(upload, reading.options(), design.study, progress)
         check_named_columns(seen)
         status = report_account(seen.ready().account, new="read")

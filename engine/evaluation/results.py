@@ -9,12 +9,14 @@ from engine.columns import known
 from engine.evaluation.accuracy import Metrics, accuracy, by_fold
 from engine.evaluation.comparisons import compare
 from engine.evaluation.curves import Curve
+from engine.evaluation.ensembles import Dissection, dissect
 from engine.evaluation.estimates import Estimate, mean
 from engine.evaluation.lead_time import lead_times
 from engine.evaluation.programme import Programme, programme
 from engine.evaluation.sample import Sample
 from engine.evaluation.settings import Arm, EvaluationSettings
 from engine.evaluation.validation import Outcome
+from engine.methods.training import FitSettings
 from engine.progress import Progress, in_parallel
 
 NOTHING = Estimate(np.nan)
@@ -27,6 +29,7 @@ class Result:
     metrics: Metrics
     curves: dict[str, Curve]
     programme: Programme | None
+    dissection: Dissection | None
 
     @property
     def arm(self) -> Arm:
@@ -53,13 +56,16 @@ def analyse(
     outcomes: list[Outcome],
     settings: EvaluationSettings,
     chosen: Arm | None,
-    seed: int,
+    fit: FitSettings,
     progress: Progress,
 ) -> list[Result]:
     by_arm = {outcome.arm: outcome for outcome in outcomes}
 
+    refit = None if settings.design == "locked" else fit
+    dissections = {outcome.arm: dissect(sample, outcome, refit, progress) for outcome in outcomes}
+
     def result(outcome: Outcome) -> Result:
-        metrics, curves = accuracy(sample, outcome, incidence_of(sample, settings), seed)
+        metrics, curves = accuracy(sample, outcome, incidence_of(sample, settings), fit.seed)
         if len(outcome.trials) > 1:
             for name, figures in by_fold(sample, outcome).items():
                 metrics["by-fold", name] = mean(figures[known(figures)], np.flatnonzero(known(figures)), 0, 1)
@@ -67,6 +73,8 @@ def analyse(
             metrics |= compare(sample, outcome, by_arm[baseline])
         screening = programme(sample, outcome, settings)
         metrics |= lead_times(sample, outcome) | (screening.metrics if screening else {})
-        return Result(outcome, baseline, metrics, curves, screening)
+        if dissection := dissections[outcome.arm]:
+            metrics |= {(f"learner={name}", "auc"): view.area for name, view in dissection.views.items()}
+        return Result(outcome, baseline, metrics, curves, screening, dissection)
 
     return in_parallel(result, outcomes, "Analysing", progress)

@@ -14,10 +14,11 @@ Percent = Annotated[float, Field(gt=0, lt=100)]
 class Arm(NamedTuple):
     method: str
     markers: tuple[str, ...]
+    with_age: bool = False
 
     @property
     def panel(self) -> str:
-        return "+".join(self.markers)
+        return "+".join(("age",) * self.with_age + self.markers)
 
 
 class EvaluationSettings(Data):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from engine.cohort import Cohort
 from engine.columns import Floats, Ints, Mask, known
 from engine.errors import RefusalError
 from engine.evaluation.sample import Sample
@@ -78,8 +79,16 @@ def assign_folds(sample: Sample, settings: EvaluationSettings, seed: int) -> Int
     return folds
 
 
-def _measured(sample: Sample, arm: Arm) -> Mask:
-    return np.asarray(np.logical_or.reduce([known(sample.cohort.results[marker]) for marker in arm.markers]))
+def _readable(sample: Sample, arm: Arm, transform: str) -> tuple[Cohort, Mask]:
+    """The cohort as the arm can take it, and its visits with a result. Only a wide method takes any value at all."""
+    results = {marker: sample.cohort.results[marker] for marker in arm.markers}
+    if not METHODS[arm.method.split()[0]].is_wide:
+        results = {
+            m: np.where(values > (0 if transform == "log" else -np.inf), values, np.nan)
+            for m, values in results.items()
+        }
+    measured = np.logical_or.reduce(list(map(known, results.values())))
+    return replace(sample.cohort, results=sample.cohort.results | results), measured
 
 
 def _thresholds(sample: Sample, scores: Floats) -> dict[str, Floats]:
@@ -90,22 +99,22 @@ def _thresholds(sample: Sample, scores: Floats) -> dict[str, Floats]:
     return {unit: np.quantile(scores[chosen], shares, method="inverted_cdf") for unit, chosen in visits.items()}
 
 
-def _training_part(sample: Sample, used: Mask) -> Training:
+def _training_part(sample: Sample, cohort: Cohort, used: Mask, horizon_months: float | None) -> Training:
     """Those visits. A case whose last one among them is beyond the horizon is no longer a case to learn from."""
     last = sample.last_of(used)
     hers, training = sample.cohort.woman[last], sample.training
-    too_early = 12 * sample.years_to_diagnosis[last] > (sample.horizon_months or np.inf) + 0.1
-    labels = training.is_case[hers] & ~too_early, training.is_control[hers], training.diagnosis_age[hers]
-    return Training(sample.cohort.only(used), *labels, examine=False)
+    too_early = 12 * sample.years_to_diagnosis[last] > (horizon_months or np.inf) + 0.1
+    labels = sample.has_cancer[hers] & ~too_early, training.is_control[hers], training.diagnosis_age[hers]
+    return Training(cohort.only(used), *labels, examine=False)
 
 
-def _trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: Mask, progress: Progress) -> Trial:
-    cohort, measured, method = sample.cohort, _measured(sample, arm), METHODS[arm.method]
+def run_trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: Mask, progress: Progress) -> Trial:
+    (cohort, measured), method = _readable(sample, arm, fit.transform), METHODS[arm.method]
     used, wanted = measured & ~tested[cohort.woman], measured & tested[cohort.woman]
-    settings = fit.model_copy(update={"method": arm.method, "markers": list(arm.markers)})
+    settings = fit.model_copy(update={"method": arm.method, "markers": list(arm.markers), "with_age": arm.with_age})
     if len(arm.markers) > method.most_markers:
         raise RefusalError(f"It takes at most {method.most_markers} markers.")
-    training = _training_part(sample, used)
+    training = _training_part(sample, cohort, used, fit.horizon_months)
     training.labelled()  # refuses a panel that too few have results for
     fitted = method.fit(training, settings, progress)
     model = method.load(fitted.stored(settings))
@@ -148,7 +157,7 @@ def validate(
     def run(task: tuple[Arm, int, int], progress: Progress) -> Trial | RefusalError:
         arm, repeat, number = task
         try:
-            return _trial(sample, arm, fit, repeat, folds[repeat] == number, progress)
+            return run_trial(sample, arm, fit, repeat, folds[repeat] == number, progress)
         except RefusalError as refusal:
             return refusal
 
@@ -160,8 +169,8 @@ def validate(
 
 def try_locked(sample: Sample, arm: Arm, model: Model, settings: EvaluationSettings, progress: Progress) -> Outcome:
     """A model file holds no thresholds, so these come from the new cohort's controls."""
-    folds, wanted = assign_folds(sample, settings, 0), _measured(sample, arm)
-    scores = model.score(sample.cohort, wanted, progress)
+    folds, (cohort, wanted) = assign_folds(sample, settings, 0), _readable(sample, arm, model.card.transform)
+    scores = model.score(cohort, wanted, progress)
     return _gather(
         sample, arm, [Trial(0, model, np.flatnonzero(wanted), scores[wanted], _thresholds(sample, scores), True)], folds
     )

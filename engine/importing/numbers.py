@@ -39,6 +39,17 @@ _NO_RESULT = re.compile(
 )
 
 
+_FEATURE_WORDS = {
+    word: value
+    for words, value in (
+        ("yes y true male m", 1.0),
+        ("no n false female f", 0.0),
+        ("lod lloq loq bdl blq low belowlod belowdetection notdetected undetectable", -math.inf),
+    )
+    for word in words.split()
+}
+
+
 class Reading(NamedTuple):
     value: float = math.nan
     qualifier: str = ""
@@ -92,6 +103,13 @@ def read_result(cell: Cell, mark: str) -> Reading:
     if _NO_RESULT.search(spelling_key(text)) and not any(map(str.isdigit, text)):
         return Reading(reported=text)
     return Reading(reported=text, cause=f"{quoted(text)} is not a number.")
+
+
+def read_feature(cell: Cell, mark: str) -> Reading:
+    """As a result, or one of the words that wide panels and their covariates use."""
+    text = cell_text(cell)
+    value = _FEATURE_WORDS.get(spelling_key(text)) if not text.startswith(">") else None
+    return read_result(cell, mark) if value is None else Reading(value, reported=text)
 
 
 def read_age(cell: Cell) -> tuple[float, str]:

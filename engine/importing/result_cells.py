@@ -23,7 +23,7 @@ from engine.importing.cells import cell_text
 from engine.importing.grid import Grid
 from engine.importing.headers import Vocabulary
 from engine.importing.mapping import ABSENT
-from engine.importing.numbers import MARKS, Reading, decimal_evidence, read_result
+from engine.importing.numbers import MARKS, Reading, decimal_evidence, read_feature, read_result
 from engine.importing.options import ImportOptions, QuestionError
 from engine.importing.words import is_blank, read_text
 from engine.records import Results
@@ -112,7 +112,7 @@ def _decimal_marks(grid: Grid, found: ResultCells, stated: str) -> tuple[dict[st
 
 def _in_catalogue_unit(reading: Reading, marker: Marker, unit: str, flag: str) -> Reading:
     """`unit` is left on the reading only if its value was converted."""
-    if np.isnan(reading.value):
+    if not np.isfinite(reading.value):
         return reading
     if flag[:1] in ("<", ">", "≤", "≥") and not reading.qualifier:
         limit = "<" if flag[0] in "<≤" else ">"
@@ -143,7 +143,7 @@ def read_results(grid: Grid, found: ResultCells, catalogue: Catalogue, options: 
     for name, cell, unit, flag in zip(
         *(a[typical] for a in (found.marker, found.cells, found.units, found.flags)), strict=True
     ):
-        reading = read_result(cell, marks[name])
+        reading = (read_feature if markers[name].takes_words else read_result)(cell, marks[name])
         readings.append(
             _in_catalogue_unit(reading, markers[name], options.units.get(name) or reading.unit or unit, flag)
         )

@@ -24,6 +24,8 @@ class Baseline(Data):
     def of(cls, woman: Ints, values: Floats) -> Self:
         """Without serial results all the variance counts as her own, so her history is given no weight."""
         woman, values = woman[known(values)], values[known(values)]
+        if len(values) < 2:
+            return cls(mu=0, sigma2=1, tau2=0)
         changes = np.diff(values)[np.diff(woman) == 0]
         total = max(float(values.var(ddof=1)), 1e-12)
         within = max(float(changes.var(ddof=1)) / 2, total / 1e4, 1e-12) if len(changes) > 1 else total

@@ -37,16 +37,25 @@ class CalibratedModel(ABC, Generic[Parameters]):
 
     @abstractmethod
     def scores_at(self, cohort: Cohort, visits: Ints) -> Floats:
-        """`cohort` has its results on the log scale."""
+        """`cohort` has its results on the model's own scale."""
 
     @property
     def markers(self) -> tuple[str, ...]:
         return tuple(self.card.markers)
 
+    def is_logged(self, marker: str) -> bool:
+        return self.card.transform == "log"
+
+    def scaled(self, marker: str, results: Floats) -> Floats:
+        return on_log_scale(results, self.card.transform)
+
+    def on_own_scale(self, cohort: Cohort) -> Cohort:
+        return replace(cohort, results=cohort.results | {m: self.scaled(m, cohort.results[m]) for m in self.markers})
+
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
         def score_block(block: tuple[int, int]) -> Floats:
             visits = np.flatnonzero(wanted[cohort.starts[block[0]] : cohort.starts[block[1]]])
-            women = logged(cohort.women(*block), self.markers, self.card.transform)
+            women = self.on_own_scale(cohort.women(*block))
             return self.scores_at(women, visits) if len(visits) else np.empty(0)
 
         scores = np.full(len(cohort), np.nan)
@@ -61,18 +70,18 @@ class CalibratedModel(ABC, Generic[Parameters]):
         """These methods fit no rise. The band is the range that her results before the latest would predict."""
         fits = {}
         for marker, baseline in self.card.markers.items():
-            values = on_log_scale(woman.results[marker], self.card.transform)
+            values = self.scaled(marker, woman.results[marker])
             if len(values := values[known(values)]):
                 earlier = np.full(len(woman), len(values) - 1.0), np.full(len(woman), values[:-1].sum())
                 mean, sd = baseline.expectation(*earlier)
                 curves = (mean + side * BAND_SDS * sd for side in (0, -1, 1))
-                centre, low, high = (np.exp(curve) if self.card.transform == "log" else curve for curve in curves)
+                centre, low, high = (np.exp(curve) if self.is_logged(marker) else curve for curve in curves)
                 surprise = float((values[-1] - mean[-1]) / sd[-1])
                 fits[marker] = MarkerFit(surprise - 1, centre, low, high, len(values) > 1, None)
         return fits
 
 
-def logged(cohort: Cohort, markers: tuple[str, ...] | list[str], transform: str) -> Cohort:
+def logged(cohort: Cohort, markers: list[str], transform: str) -> Cohort:
     return replace(cohort, results=cohort.results | {m: on_log_scale(cohort.results[m], transform) for m in markers})
 
 

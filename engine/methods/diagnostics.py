@@ -72,7 +72,7 @@ class Diagnostics(Data):
             return self._convergence
         if self.auc is None:
             return "It was fitted to healthy women alone: there are too few cases to test it on."
-        return f"On women held out from the fit, the AUC of the last visit is {self.auc:.3f}."
+        return f"On people held out from the fit, the AUC of the last visit is {self.auc:.3f}."
 
     @property
     def _convergence(self) -> str:

@@ -14,6 +14,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 OPSETS = {"": 17, "ai.onnx.ml": 3}
 IR_VERSION = 8
+FLOAT, DOUBLE = 1, 11  # as ONNX numbers its types
 INPUT, OUTPUT = "input", "output"
 
 

@@ -14,6 +14,7 @@ from engine.methods.changepoint.model import load_default, load_pooled, load_pub
 from engine.methods.changepoint.parameters import MOST_MARKERS
 from engine.methods.contract import Model, Stored
 from engine.methods.cutoff import fit_cutoff, load_cutoff
+from engine.methods.ensemble.model import load_ensemble
 from engine.methods.mean_trends import fit_mean_trends, load_mean_trends
 from engine.methods.model_file import read_stored
 from engine.methods.panel.fitting import fit_panel
@@ -28,6 +29,8 @@ from engine.progress import Progress
 CHAINS = ("chains", "iterations", "burn_in", "priors")
 ONSET = ("anchor", "longest_rise", "learn_onset")
 NETWORK = ("units", "dropout", "epochs", "batch", "search")
+STACKING = ("stack", "time_groups", "features", "serial", "search", "with_age")
+MOST_FEATURES = 2000
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,17 @@ class Method:
     fit: Callable[[Training, FitSettings, Progress], Fitted]
     options: tuple[str, ...] = ()  # the settings that it uses, of those that not every method does
     priors: Callable[[Training, FitSettings], Priors] = lambda training, settings: {}
-    most_markers: int = MOST_MARKERS
+    is_wide: bool = False  # it takes many markers, and covariates as they are written
+
+    @property
+    def most_markers(self) -> int:
+        return MOST_FEATURES if self.is_wide else MOST_MARKERS
+
+
+def _fit_ensemble(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+    from engine.methods.ensemble.fitting import fit_ensemble  # scikit-learn is slow to load, and only this needs it
+
+    return fit_ensemble(training, settings, progress)
 
 
 METHODS = {
@@ -52,6 +65,9 @@ METHODS = {
     "mmt": Method("Mean trends, Blyuss 2018", load_mean_trends, fit_mean_trends),
     "panel": Method("Dysregulation scores, Russell 2019", load_panel, fit_panel, ("coefficients",)),
     "cutoff": Method("A fixed cut-off, 35 U/mL for CA125", load_cutoff, fit_cutoff, ("cutoffs",)),
+    "ensemble": Method(
+        "Stacked classifiers for wide panels, Nené", load_ensemble, _fit_ensemble, STACKING, is_wide=True
+    ),
 }
 
 

@@ -18,6 +18,7 @@ from engine.methods.priors import Prior
 
 FEWEST_CASES = 5
 FEWEST_CONTROLS = 10
+Serial = Literal["peb", "mmt", "lstm", "rnn"]
 
 
 class FitSettings(Data):
@@ -41,9 +42,14 @@ class FitSettings(Data):
     dropout: Annotated[float, Field(ge=0, le=0.9)] | None = None
     epochs: Annotated[int, Field(ge=1, le=2000)] | None = None
     batch: Annotated[int, Field(ge=2, le=256)] | None = None
-    search: bool = False  # choose the settings above by cross-validation
+    search: bool = False  # the papers' full cross-validated search
     cutoffs: dict[str, float] = {}
     coefficients: Literal["refit", "published"] = "refit"
+    stack: Literal["bma", "mean", "geometric", "maximum"] = "bma"
+    time_groups: Literal["joined", "two-layers", "three-layers"] = "joined"
+    features: Annotated[int, Field(ge=1)] | None = None  # for each learner; by default chosen by cross-validation
+    serial: list[Serial] = []  # methods whose scores join the stack
+    with_age: bool = False  # age was named among the markers
 
     @property
     def needs_outcomes(self) -> bool:

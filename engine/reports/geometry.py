@@ -47,6 +47,7 @@ class Chart:
     lines: list[Line]
     points: list[Point]
     x_title: str = ""  # a chart with one stands alone, and has its key beneath it
+    is_ruled: bool = True
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """From visits to a training cohort: who is a case, and which samples may be used."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from engine.cohort import Cohort
 from engine.columns import Array, Floats, Ints, Mask, any_in_group, disagrees, group_by, known, last_known
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, counted
+from engine.methods.ensemble.features import unusable_columns
 from engine.methods.examples import SAME_DAY
 from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
 from engine.triage.platforms import off_her_last_scale
@@ -41,7 +42,7 @@ def _outcomes(visits: Visits) -> tuple[Array, Floats, Mask]:
     return hers(entries.outcome, ""), diagnosis, any_in_group(woman, torn)[rows.entry]
 
 
-def select(visits: Visits, settings: FitSettings) -> Selection:
+def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
     rows = visits.rows
     outcome, diagnosis, torn = _outcomes(visits)
     outcome = np.where(torn, "", outcome)
@@ -87,12 +88,26 @@ def select(visits: Visits, settings: FitSettings) -> Selection:
     is_case = (outcome[last] == "case") & ~too_early & ~cut_short
     training = Training(cohort, is_case, outcome[last] == "control", diagnosis[last])
     try:
-        _check_markers(training, settings)
+        if is_wide:
+            faults = _faulty_features(visits, training.labelled())
+            left_out += [f"{name}, which {fault}" for name, fault in faults.items()]
+            kept = {name: values for name, values in cohort.results.items() if name not in faults}
+            if not kept:
+                raise RefusalError("No marker is left to fit.", "Check the columns.")
+            training = replace(training, cohort=replace(cohort, results=kept))
+        else:
+            _check_markers(training, settings)
     except RefusalError as refusal:
         reasons = f" Left out: {'; '.join(left_out)}." if left_out else ""
         raise RefusalError(refusal.summary + reasons, refusal.advice) from None
     testable = training.is_case | training.is_control | too_early
     return Selection(training, left_out, last, testable, [words for words in left_out if words.endswith(early)])
+
+
+def _faulty_features(visits: Visits, training: Training) -> dict[str, str]:
+    cohort = training.cohort
+    tumour_markers = {name for name in cohort.results if visits.catalogue[name].disease != "none"}
+    return unusable_columns(cohort.results, training.is_case[cohort.woman], tumour_markers)
 
 
 def _check_markers(training: Training, settings: FitSettings) -> None:

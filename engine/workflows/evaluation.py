@@ -1,5 +1,6 @@
 """Evaluate methods on a cohort with outcomes: a file, or a lab's own women."""
 
+import itertools
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,22 +22,22 @@ from engine.formatting import counted, listed, quoted, spelling_key
 from engine.importing.cells import cell_text
 from engine.importing.reconcile import Plan
 from engine.importing.words import is_blank
-from engine.methods.registry import method_named, unused_options
+from engine.methods.registry import METHODS, MOST_FEATURES, method_named, unused_options
 from engine.methods.training import FitSettings
 from engine.progress import Progress, with_time_left
 from engine.records import Records
 from engine.reports.evaluation.content import Evaluation, panel_name
 from engine.reports.wording import SIMULATED
 from engine.triage.rules import Rules, load_rules
-from engine.workflows.fitting import Prepared, Study, fit_settings, prepare, spelt
+from engine.workflows.fitting import ALL, Prepared, Study, fit_settings, is_age, prepare, spelt
 from engine.workflows.models import ModelFile
+from engine.workflows.reading import ImportOptions, Upload
 from engine.workflows.scorer import cached_model
 
 __all__ = ["Arm", "Evaluation", "EvaluationSettings"]
 
 USUAL_SUBGROUPS = ("stage", "figostage", "histology", "histotype", "morphology", "site")
 SIMULATED_COHORT = "Every person here is simulated. These figures check the software, not the medicine."
-MOST_MARKERS = 2000
 MOST_ARMS = 60
 
 
@@ -70,11 +71,27 @@ class Design:
                 raise RefusalError("Locked models are evaluated together only if they share a transform and a disease.")
             fit = fit | {"transform": locked[0].card.transform, "disease": fit.get("disease") or locked[0].card.disease}
             settings = settings.model_copy(update={"design": "locked", "panels": [list(m.markers) for m in locked]})
-        for method in settings.methods:
-            method_named(method)
+        methods = [model.card.method for model in locked] or settings.methods
+        wide = [name for name in methods if method_named(name).is_wide]
         markers = [marker for panel in settings.panels for marker in panel]
-        study = Study.of(fit_settings(**fit | {"markers": markers, "coefficients": "refit"}), own_markers)
+        study = Study.of(
+            fit_settings(**fit | {"method": next(iter(wide), None), "markers": markers, "coefficients": "refit"}),
+            own_markers,
+        )
         return cls(settings, fit_settings(**fit), study, locked)
+
+    def naming_all(self, upload: Upload, options: ImportOptions) -> "Design":
+        """With the panel "all", if there is one, spelt out."""
+        is_all = [[name.casefold() for name in panel] == [ALL] for panel in self.settings.panels]
+        if not any(is_all):
+            return self
+        study = replace(self.study, settings=self.study.settings.model_copy(update={"markers": [ALL]}))
+        study = study.naming_all(upload, options)
+        panels = [
+            study.settings.markers if every else panel
+            for panel, every in zip(self.settings.panels, is_all, strict=True)
+        ]
+        return replace(self, settings=self.settings.model_copy(update={"panels": panels}), study=study)
 
 
 @dataclass(frozen=True)
@@ -142,11 +159,14 @@ def _arms(design: Design, markers: list[str]) -> list[Arm]:
             arms.append(Arm(f"{arm.method} {model.fingerprint}", arm.markers) if arm in arms else arm)
         return arms
     panels = design.settings.panels or [markers[:1], markers]
-    named = (tuple(dict.fromkeys(spelt(design.study.catalogue, name) for name in panel)) for panel in panels)
-    arms = [Arm(method, panel) for panel in dict.fromkeys(named) for method in dict.fromkeys(design.settings.methods)]
+    arms = []
+    for method, panel in itertools.product(design.settings.methods, panels):
+        named = tuple(dict.fromkeys(name for each in panel if (name := spelt(design.study.catalogue, each)) in markers))
+        arms += [Arm(method, named, METHODS[method].is_wide and any(map(is_age, panel)))] * bool(named)
+    arms = list(dict.fromkeys(arms))
     if len(arms) > MOST_ARMS:
         raise RefusalError(f"That is {len(arms)} pairs of a method and a panel, and {MOST_ARMS} is the most.")
-    return sorted(arms, key=lambda arm: design.settings.methods.index(arm.method))
+    return arms
 
 
 def _baseline(design: Design, arms: list[Arm]) -> Arm | None:
@@ -164,7 +184,7 @@ def _baseline(design: Design, arms: list[Arm]) -> Arm | None:
 def plan_evaluation(design: Design, cohort: Plan | Records, source: str, rules: Rules | None = None) -> Planned:
     """Everything that can be refused is refused here, before any fit begins."""
     plan = cohort if isinstance(cohort, Plan) else None
-    prepared = prepare(design.study, cohort, source, MOST_MARKERS)
+    prepared = prepare(design.study, cohort, source, MOST_FEATURES)
     selection, settled = prepared.selection, prepared.study.settings
     last = prepared.visits.rows.take(selection.last_visits[selection.testable])
     sample = Sample(
@@ -177,6 +197,8 @@ def plan_evaluation(design: Design, cohort: Plan | Records, source: str, rules: 
         rules or load_rules(design.settings.protocol),
     )
     assign_folds(sample, design.settings, 0)
+    if lost := [marker for model in design.locked for marker in model.markers if marker not in settled.markers]:
+        raise RefusalError(f"The model needs {listed(lost)}. Left out: {'; '.join(selection.left_out)}.")
     fit = design.fit.model_copy(update=settled.model_dump(include={"disease", "horizon_months", "cutoffs"}))
     arms = _arms(design, settled.markers)
     return Planned(
@@ -252,7 +274,7 @@ def evaluate(planned: Planned, progress: Progress) -> Evaluation:
         source=prepared.trained_on.source,
         sample=sample,
         settings=design.settings,
-        results=analyse(sample, outcomes, design.settings, planned.baseline, design.fit.seed, progress),
+        results=analyse(sample, outcomes, design.settings, planned.baseline, design.fit, progress),
         units={marker: design.study.catalogue[marker].unit for marker in sample.cohort.results},
         is_logarithmic=design.fit.transform == "log",
         flow=planned.flow,

@@ -19,21 +19,24 @@ from engine.importing.headers import FIELDS
 from engine.importing.reconcile import Plan
 from engine.methods.contract import gives_category
 from engine.methods.diagnostics import diagnose
+from engine.methods.ensemble.model import AGE
 from engine.methods.model_file import Manifest, TrainedOn, pack, read_stored
 from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
 from engine.methods.registry import METHODS, load_model, method_named, unused_options
 from engine.methods.training import FitSettings, Fitted
 from engine.outputs import replacing, write_table
-from engine.progress import Progress
+from engine.progress import Progress, silent
 from engine.records import Records
 from engine.simulation.presets import ID_PREFIX, PRESETS, simulate
 from engine.visits import Visits, assemble
 from engine.workflows.cohorts import Selection, select
+from engine.workflows.reading import ImportOptions, Upload, possible_markers, preview
 from engine.workflows.scorer import disease_of, marker_set
 from engine.workflows.scores import Scores
 
 __all__ = ["METHODS", "PRESETS", "FitSettings", "Prior"]
 
+ALL = "all"
 TRACE_POINTS = 250  # of each chain, kept in the model
 
 
@@ -62,6 +65,10 @@ def changed_prior(prior: Prior, position: int, text: str) -> Prior:
         return prior.model_validate(prior.model_dump() | {list(prior.model_dump())[position]: text.strip()})
 
 
+def is_age(name: str) -> bool:
+    return spelling_key(name) == AGE
+
+
 def spelt(catalogue: Catalogue, name: str) -> str:
     return found.name if (found := catalogue.find(name)) else name
 
@@ -80,6 +87,9 @@ class Study:
     ) -> "Study":
         catalogue = bundled_catalogue().extended(own_markers)
         markers = list(dict.fromkeys(spelt(catalogue, name) for name in settings.markers))
+        is_wide = METHODS[settings.method].is_wide
+        if is_wide and any(map(is_age, markers)):
+            markers, settings = [m for m in markers if not is_age(m)], settings.model_copy(update={"with_age": True})
         if taken := [
             m
             for m in markers
@@ -102,7 +112,17 @@ class Study:
             markers = markers or list(model.markers)
         settings = settings.model_copy(update=changes)
         named = markers or [marker.name for marker in catalogue.markers]
-        return cls(settings, marker_set(catalogue, named, settings.transform), base and read_stored(*base).parameters)
+        return cls(
+            settings, marker_set(catalogue, named, settings.transform, is_wide), base and read_stored(*base).parameters
+        )
+
+    def naming_all(self, upload: Upload, options: ImportOptions) -> "Study":
+        """If its one marker is "all", the study of every column or test in the file that could be a marker."""
+        if [name.casefold() for name in self.settings.markers] != [ALL]:
+            return self
+        seen = preview(upload, options, self, silent)
+        own = [marker for marker in self.catalogue.markers if marker.name != self.settings.markers[0]]
+        return Study.of(self.settings.model_copy(update={"markers": possible_markers(seen)}), own)
 
     @property
     def needed(self) -> set[str]:
@@ -160,14 +180,16 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
             "Name them with --markers.",
         )
     disease = settings.disease or disease_of(study.catalogue, markers)
-    horizon = settings.horizon_months or (None if disease == "none" else 12)
+    is_wide = METHODS[settings.method].is_wide
+    horizon = settings.horizon_months or (12 if disease == "ovarian" or (disease != "none" and not is_wide) else None)
     cutoffs = {spelt(study.catalogue, name) or markers[0]: at for name, at in settings.cutoffs.items()}
     if strangers := sorted(set(cutoffs) - set(markers)):
         raise RefusalError(f"There is a cut-off for {listed(strangers)}, which is not among the markers.")
     settled = {"markers": markers, "disease": disease, "horizon_months": horizon, "cutoffs": cutoffs}
     settings = settings.model_copy(update=settled)
 
-    selection = select(visits, settings)
+    selection = select(visits, settings, is_wide)
+    settings = settings.model_copy(update={"markers": list(selection.training.cohort.results)})
     selection = replace(selection, training=replace(selection.training, base=study.base))
     used = selection.training.labelled() if settings.needs_outcomes else selection.training
     columns = [used.cohort.starts, used.cohort.age, used.is_case, *used.cohort.results.values()]

@@ -61,6 +61,7 @@ def propose_fit(
         active = cohort.lab.scorer(connection)
     base = (active.content, f"“{active.model.card.name}”") if settings.adapt else None
     study = Study.of(settings, cohort.lab.settings().markers, base)
+    study = study.naming_all(cohort.upload, cohort.options) if cohort.upload else study
 
     def finish(read: Plan | Records, source: str) -> tuple[tuple[Prepared, Priors], list[str]]:
         prepared = prepare(study, read, source)
@@ -74,6 +75,7 @@ def propose_evaluation(
 ) -> Proposal[Planned]:
     """Under the lab's own protocol and incidence."""
     design = Design.of(given, fit, locked, cohort.lab.settings().markers)
+    design = design.naming_all(cohort.upload, cohort.options) if cohort.upload else design
     with cohort.lab.database.reading() as connection:
         rules = cohort.lab.scorer(connection).rules
 

@@ -16,10 +16,12 @@ from engine.importing.cells import Source, cell_text
 from engine.importing.headers import FIELDS, Meaning, Vocabulary
 from engine.importing.layout import Table, find_table
 from engine.importing.mapping import assign_roles, find_slots
+from engine.importing.numbers import read_feature
 from engine.importing.options import IGNORE, ImportOptions, MappingError, QuestionError
 from engine.importing.parsing import parse
 from engine.importing.reconcile import Holdings, Plan, reconcile
 from engine.importing.sources import SUFFIXES, from_clipboard, open_file
+from engine.importing.words import is_blank
 from engine.progress import Progress
 
 __all__ = [
@@ -35,6 +37,9 @@ __all__ = [
     "Table",
     "cell_text",
 ]
+
+
+MOST_CELLS_SAMPLED = 500
 
 
 class Expectation(Protocol):
@@ -142,6 +147,25 @@ def check_named_columns(seen: Preview) -> None:
             f"{seen.table.name} has no column {quoted(absent[0])}.",
             f"Its columns are {listed(list(map(quoted, seen.table.labels)), most=15)}.",
         )
+
+
+def possible_markers(seen: Preview) -> list[str]:
+    """Its markers, and the other tests and columns that hold mostly numbers or yes and no, unless they are ignored."""
+    if seen.table is None:
+        raise seen.problem or RefusalError("The file has not been read.")
+    if seen.tests:
+        return [marker or name for name, marker in seen.tests.items() if seen.options.roles.get(name) != IGNORE]
+    names = []
+    for label, meaning, cells in zip(seen.table.labels, seen.meanings, seen.table.cells.T, strict=True):
+        values = [read_feature(cell, ".").value for cell in cells[:MOST_CELLS_SAMPLED] if not is_blank(cell)]
+        is_free = (
+            meaning.role == IGNORE
+            and label not in seen.options.roles
+            and not Vocabulary(seen.catalogue, {}).meaning(label)
+        )
+        if meaning.is_marker or (is_free and 2 * sum(value == value for value in values) > len(values)):
+            names.append(meaning.role if meaning.is_marker else label)
+    return names
 
 
 def preview(

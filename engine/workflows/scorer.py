@@ -14,7 +14,7 @@ from engine.columns import Floats, Mask, known
 from engine.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.errors import RefusalError
 from engine.methods.contract import Model, gives_category, gives_risk
-from engine.methods.registry import load_model
+from engine.methods.registry import METHODS, load_model
 from engine.progress import Progress
 from engine.records import Records
 from engine.triage.assessment import Assessments, assess
@@ -33,14 +33,15 @@ def disease_of(catalogue: Catalogue, markers: Sequence[str]) -> Disease:
     return "ovarian" if all(catalogue[name].disease == "ovarian" for name in markers) else "none"
 
 
-def marker_set(catalogue: Catalogue, scored: Sequence[str], transform: str) -> Catalogue:
+def marker_set(catalogue: Catalogue, scored: Sequence[str], transform: str, is_wide: bool) -> Catalogue:
     """The catalogue, with a model's markers as that model expects them."""
     markers = [catalogue[name] for name in scored]
     if transform == "none":  # units and limits describe concentrations, not their logarithms
-        return catalogue.extended(
-            Marker(**m.model_dump(include={"name", "aliases", "loinc", "disease"}), log_scale=True) for m in markers
-        )
-    return catalogue.extended(marker.model_copy(update={"log_scale": False}) for marker in markers)
+        markers = [Marker(**m.model_dump(include={"name", "aliases", "loinc", "disease"})) for m in markers]
+    return catalogue.extended(
+        m.model_copy(update={"log_scale": transform == "none" or (is_wide and not m.unit), "takes_words": is_wide})
+        for m in markers
+    )
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,13 @@ class Scorer:
         if model.card.categories and not gives_risk(model):
             rules = rules.by_score()
         disease = (model.card.disease or disease_of(catalogue, model.markers)) if gives_category(model) else "none"
-        return cls(model, content, disease, rules, marker_set(catalogue, model.markers, model.card.transform))
+        return cls(
+            model,
+            content,
+            disease,
+            rules,
+            marker_set(catalogue, model.markers, model.card.transform, METHODS[model.card.method].is_wide),
+        )
 
     @classmethod
     def from_file(cls, path: Path | None, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":

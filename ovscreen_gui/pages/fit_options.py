@@ -6,10 +6,13 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QWidget
 
+from engine.formatting import names
 from ovscreen_gui.widgets import Choice, label
 
 FIELD_HEIGHT, CAPTION_WIDTH = 30, 110
 ALWAYS = ("transform", "disease", "horizon_months", "seed")
+STACKS = {"bma": "Bayesian model averaging", "mean": "Mean", "geometric": "Geometric mean", "maximum": "Maximum"}
+TIME_GROUPS = {"joined": "Joined", "two-layers": "Single, in two layers", "three-layers": "Single, in three layers"}
 DISEASES = {"": "From the markers", "ovarian": "Ovarian", "pancreatic": "Pancreatic", "none": "None: a score only"}
 
 
@@ -42,7 +45,7 @@ class FitOptions(QWidget):
         for side in (0, 2):
             self._grid.setColumnMinimumWidth(side, CAPTION_WIDTH)
             self._grid.setColumnStretch(side + 1, 1)
-        searches = {"no": "As set here", "yes": "Search the papers’ grid (slow)"}
+        searches = {"no": "As set here", "yes": "The papers’ full search (slow)"}
         for name, (caption, field) in {
             **others,
             "transform": ("Values", Choice("", {"log": "Concentrations", "none": "Already on a log scale"})),
@@ -57,6 +60,13 @@ class FitOptions(QWidget):
             "search": ("Settings", Choice("", searches)),
             "coefficients": ("Coefficients", Choice("", {"refit": "Refit to this cohort", "published": "Russell’s"})),
             "cutoffs": ("First cut-off", Number(0, 1e6, 0, "Default", decimals=1)),
+            "stack": ("Stack", Choice("", STACKS)),
+            "time_groups": ("Time groups", Choice("", TIME_GROUPS)),
+            "features": ("Features", Number(0, 2000, 0, "By cross-validation")),
+            "serial": (
+                "Serial scores",
+                Choice("", {"": "None", "peb": "peb", "lstm": "lstm", "peb,mmt,lstm": "peb, mmt and lstm"}),
+            ),
         }.items():
             self.fields[name], self._captions[name] = field, label(caption)
             field.setAccessibleName(caption)
@@ -80,4 +90,5 @@ class FitOptions(QWidget):
         """None where the default is wanted."""
         fields = ((name, self.fields[name]) for name in self._offered)
         given = {name: (f.currentData() or None) if isinstance(f, Choice) else f.chosen() for name, f in fields}
-        return given | {"cutoffs": {"": given["cutoffs"]} if given.get("cutoffs") else None}
+        cutoffs = {"": given["cutoffs"]} if given.get("cutoffs") else None
+        return given | {"cutoffs": cutoffs, "serial": names(str(given.get("serial") or ""))}

@@ -30,7 +30,7 @@
   }))
   box(width: 100%, height: height + if with-dates { 4mm } else { 0mm }, {
     for area in data.areas { place(polygon(fill: tone.at(area.tone).transparentize((1 - area.opacity) * 100%), ..area.outline.map(at))) }
-    let rule = 0.3pt + tone.muted.transparentize(75%)
+    let rule = 0.3pt + tone.muted.transparentize(if data.is_ruled { 75% } else { 100% })
     for (y, label) in data.y_ticks {
       place(line(start: at((0, y)), end: at((1, y)), stroke: rule))
       place(dy: (1 - y) * height - 2mm, box(width: gutter - 1.5mm, height: 4mm, align(right + horizon, label)))

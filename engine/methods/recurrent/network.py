@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.columns import Array, Floats
 from engine.methods.examples import Examples
-from engine.methods.graphs import INPUT, GraphBuilder
+from engine.methods.graphs import DOUBLE, INPUT, GraphBuilder
 from engine.methods.recurrent.backprop import Batches, descend, workspace
 from engine.progress import Progress
 
@@ -68,7 +68,7 @@ class Network:
             states.append(graph.add(self.kind.upper(), *layer, result=1, hidden_size=units))
         # Summed in double precision, a row's result does not depend on its place in the batch.
         state, output = (
-            graph.add("Cast", graph.add("Concat", *states, axis=2), to=11),
+            graph.add("Cast", graph.add("Concat", *states, axis=2), to=DOUBLE),
             self.weights[-joined - 1 :].astype(float),
         )
         total = graph.add("ReduceSum", graph.add("Mul", state, output[:-1]), np.array([2]))

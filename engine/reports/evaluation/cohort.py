@@ -19,7 +19,7 @@ WINDOW_NAMES = {"over-2-years": "Over 2 years", "1-to-2-years": "1 to 2 years", 
 
 
 def _spread(values: Floats, low: float, high: float) -> str:
-    values = values[known(values)]
+    values = values[np.isfinite(values)]
     if not len(values):
         return "–"
     middle, least, most = (f"{float(f'{each:.3g}'):,.10g}" for each in np.percentile(values, (50, low, high)))
@@ -98,7 +98,7 @@ def smoothed(x: Floats, y: Floats, at: Floats) -> Floats:
 
 
 def _trajectories(evaluation: Evaluation, values: Floats, title: str, axis: Axis, ticks: Ticks) -> Chart:
-    sample, transform = evaluation.sample, "log" if evaluation.is_logarithmic else "none"
+    sample, transform = evaluation.sample, "log" if axis.logarithmic else "none"
     years, usable = -sample.years_to_end, known(values) & (sample.years_to_end <= MOST_YEARS_SHOWN)
     across, lines = Axis(min(float(years[usable].min(initial=0)), -1) - 0.15, 0.15), []
     for side, tone in ((~sample.of_case, "muted"), (sample.of_case, "elevated")):
@@ -106,7 +106,7 @@ def _trajectories(evaluation: Evaluation, values: Floats, title: str, axis: Axis
         if len(x) and np.ptp(x) > 0:
             curve = smoothed(x, y, at := np.linspace(np.quantile(x, 0.02), np.quantile(x, 0.99), 30))
             lines.append(
-                Line(path_of(across(at), axis(np.exp(curve) if evaluation.is_logarithmic else curve)), tone, heavy=True)
+                Line(path_of(across(at), axis(np.exp(curve) if axis.logarithmic else curve)), tone, heavy=True)
             )
     cases = np.flatnonzero(usable & sample.of_case & (values >= axis.low) & (values <= axis.high))
     cases = cases[:: len(cases) // MOST_POINTS + 1]
@@ -127,12 +127,14 @@ def cohort_part(evaluation: Evaluation) -> Part:
     figures = []
     for number, (marker, title) in enumerate(titles.items(), 1):
         values = sample.cohort.results[marker]
+        values = np.where(np.isfinite(values), values, np.nan)  # those below detection have no place on the axis
+        is_logarithmic = evaluation.is_logarithmic and bool(np.nanmin(values) > 0)
         ends = [
             np.nanpercentile(values[side], (1, 98))
             for side in (sample.of_case, ~sample.of_case)
             if known(values[side]).any()
         ]
-        axis, ticks = value_axis(np.concatenate(ends), evaluation.is_logarithmic, 0.04)
+        axis, ticks = value_axis(np.concatenate(ends), is_logarithmic, 0.04)
         charts = [_boxes(sample, values, title, axis, ticks)]
         if np.ptp(sample.years_to_end) > 0:
             charts.append(_trajectories(evaluation, values, title, axis, ticks))

@@ -8,6 +8,7 @@ from engine.formatting import counted, listed
 from engine.reports.evaluation.accuracy import abrego_part, accuracy_part, comparisons_part, groups_part, lead_time_part
 from engine.reports.evaluation.cohort import cohort_part
 from engine.reports.evaluation.content import Evaluation, Part, cell, figure
+from engine.reports.evaluation.ensembles import ensemble_parts
 from engine.reports.evaluation.programme import calibration_part, programme_part
 from engine.reports.wording import NOT_A_DEVICE
 
@@ -117,6 +118,7 @@ def parts(evaluation: Evaluation, shown: Collection[Arm] | None = None) -> list[
         Part("Findings", findings(evaluation), tables=evaluation.table("In brief, by last visit", summary)),
         cohort_part(evaluation),
         accuracy_part(evaluation, drawn),
+        *ensemble_parts(evaluation),
         groups_part(evaluation),
         comparisons_part(evaluation),
         lead_time_part(evaluation),

@@ -1,0 +1,95 @@
+"""The ensemble beside scikit-learn's StackingClassifier, and on real urine markers. Takes about five minutes."""
+
+import os
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from fitting import prepared_from
+from measure import PUBLIC_DATA, Verdicts, note, ovscreen
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import StackingClassifier
+
+from engine.methods.ensemble import fitting, learners
+from engine.methods.ensemble.ranking import rank
+from engine.progress import silent
+
+
+class Learner(ClassifierMixin, BaseEstimator):
+    def __init__(self, name, columns):
+        self.name, self.columns = name, columns
+
+    def fit(self, x, y):
+        rows, self.classes_ = fitting.oversampled(np.arange(len(y)), y == 1, 1), np.array([0, 1])
+        self.learned_ = learners.learn(self.name, x[np.ix_(rows, self.columns)], y[rows] == 1, 1)
+        return self
+
+    def decision_function(self, x):
+        return self.learned_.log_odds(x[:, self.columns])
+
+
+def what_a_fit_tries(prepared):
+    """Its samples and folds, and each learner with each number of features."""
+    tried, samples, make_samples = set(), [], fitting._samples
+    fitting.learn = lambda name, x, *rest: tried.add((name, x.shape[1])) or learners.learn(name, x, *rest)
+    fitting._samples = lambda *given: samples.append(make_samples(*given)) or samples[0]
+    fitting.fit_ensemble(prepared.selection.training, prepared.study.settings, silent)
+    return samples[0], sorted(tried)
+
+
+def speed(verdicts, folder):
+    ovscreen("simulate", "--preset", "pancreatic", "--out", cohort := folder / "panel.csv")
+    markers = [name for name in pd.read_csv(cohort) if name.startswith(("P", "CA19"))]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    ours = ovscreen("fit", cohort, "--method", "ensemble", "--markers", "all", "--out", folder / "m.ovmodel")
+    note("467 samples of 101 markers and age, whole process", ours)
+    verdicts.check(
+        "cores in use", (resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before) / ours.seconds, low=1.2
+    )
+    verdicts.check("MiB", ours.mebibytes, high=2048)
+
+    samples, tried = what_a_fit_tries(prepared_from(cohort, method="ensemble", markers=markers))
+    order, cores = rank(samples.features, samples.is_case), os.sched_getaffinity(0)
+    members = [(f"{name} {count}", Learner(name, order[:count])) for name, count in tried]
+    folds = [(np.flatnonzero(~tested), np.flatnonzero(tested)) for tested in samples.tested]
+    os.sched_setaffinity(0, {min(cores)})
+    start = time.perf_counter()
+    StackingClassifier(members, cv=folds).fit(samples.features, samples.is_case * 1)
+    peer = time.perf_counter() - start
+    os.sched_setaffinity(0, cores)
+    print(f"        StackingClassifier, {len(members)} members on one core, ranking and reading aside: {peer:.1f} s")
+    verdicts.check("time ÷ StackingClassifier's", ours.seconds / peer, high=1)
+
+
+def urine_panel(verdicts, folder):
+    people = pd.read_csv(PUBLIC_DATA / "debernardi-pancreatic.csv").rename(columns={"sample_id": "patient_id"})
+    people["outcome"] = np.where(people.diagnosis == 3, "case", "control")
+    for name, chosen in (("all others", people), ("the healthy", people[people.diagnosis != 2])):
+        chosen.to_csv(folder / "urine.csv", index=False)
+        ovscreen(
+            "evaluate",
+            folder / "urine.csv",
+            "--methods",
+            "ensemble",
+            "--panels",
+            "age+creatinine+LYVE1+REG1B+TFF1",
+            "--out",
+            folder,
+        )
+        metrics = pd.read_csv(folder / "metrics.csv").query("metric == 'auc'").set_index("analysis")
+        each = metrics.estimate[[f"learner={learner}" for learner in learners.LEARNERS]]
+        stack = metrics.loc["last-visit"]
+        print(
+            f"        against {name}: stack {stack.estimate:.3f} ({stack.lower:.3f} to {stack.upper:.3f}), {each.idxmax()} {each.max():.3f}"
+        )
+        verdicts.check("stack's AUC less its best learner's", stack.estimate - each.max(), low=-0.01)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        speed(all_verdicts := Verdicts(), Path(scratch))
+        urine_panel(all_verdicts, Path(scratch))
+        all_verdicts.finish()

@@ -1,0 +1,1 @@
+"""The stacked ensemble of Nené et al., for wide panels."""

@@ -1,0 +1,38 @@
+"""Rank features by Firth's logistic regression, one at a time, as the paper does with R's logistf."""
+
+from typing import Any
+
+import numpy as np
+from firthmodels import FirthLogisticRegression
+
+from engine.columns import Floats, Ints, Mask
+from engine.datafiles import Finding
+from engine.formatting import p_value
+
+MOST_LISTED = 100
+
+
+def firth(features: Floats, is_case: Mask) -> Any:
+    return FirthLogisticRegression(backend="numpy", max_iter=100).fit(features, is_case)
+
+
+def _p_value(fit: Any) -> float:
+    """Of the penalised likelihood ratio or, where that cannot be had, Wald's."""
+    return float(np.nan_to_num(fit.lrt(0).lrt_pvalues_[0], nan=fit.pvalues_[0]))
+
+
+def rank(features: Floats, is_case: Mask) -> Ints:
+    """By p-value. A column that is constant here comes last."""
+    p_values = [_p_value(firth(column[:, None], is_case)) if np.ptp(column) else 2 for column in features.T]
+    return np.argsort(p_values, kind="stable")
+
+
+def ranking_table(names: list[str], features: Floats, is_case: Mask, order: Ints) -> Finding:
+    rows = []
+    for column in (column for column in order[:MOST_LISTED] if np.ptp(features[:, column])):
+        fit, levels = firth(features[:, [column]], is_case), np.unique(features[:, column])
+        step, unit = (np.ptp(levels), "yes against no") if len(levels) == 2 else (1, "one SD")
+        ratio, low, high = np.exp(step * np.array([fit.coef_[0], *fit.conf_int(method="pl", features=0)[0]]))
+        rows.append([names[column], unit, f"{ratio:.3g} ({low:.3g} to {high:.3g})", p_value(_p_value(fit))])
+    headers = ["Feature", "For", "Odds ratio (95% profile interval)", "p"]
+    return Finding(title="Features, by Firth’s logistic regression", headers=headers, rows=rows)
