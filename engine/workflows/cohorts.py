@@ -28,7 +28,7 @@ class Selection:
     untrained: list[str]  # what `left_out` says of those
 
 
-def _outcomes(visits: Visits) -> tuple[Array, Floats, Mask]:
+def outcomes_of(visits: Visits) -> tuple[Array, Floats, Mask]:
     """At each visit: her latest recorded outcome, her age at diagnosis, and whether one file gives her two outcomes."""
     entries, rows = visits.records.entries, visits.rows
     woman, accepted = women_in_id_order(entries.patient_id), ~entries.held
@@ -44,7 +44,7 @@ def _outcomes(visits: Visits) -> tuple[Array, Floats, Mask]:
 
 def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
     rows = visits.rows
-    outcome, diagnosis, torn = _outcomes(visits)
+    outcome, diagnosis, torn = outcomes_of(visits)
     outcome = np.where(torn, "", outcome)
     has_cancer = (outcome == "case") | (known(diagnosis) & (outcome != "control"))
     is_limit = np.logical_or.reduce([known(visits.results[marker].qualifier) for marker in settings.markers])

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.columns import Array, group_by, known, last_known, map_distinct, objects
-from engine.formatting import DAYS_A_YEAR, plain_number
+from engine.columns import group_by, known, map_distinct, objects
+from engine.formatting import plain_number
 from engine.outputs import Column, Reported, check_table_path, write_table
 from engine.progress import Progress
 from engine.simulation.presets import ID_PREFIX
 from engine.store.settings import change_settings, read_settings
 from engine.triage.protocol import Category
-from engine.visits import women_in_id_order
+from engine.workflows.cohorts import outcomes_of
 from engine.workflows.lab import Lab
 from engine.workflows.scores import Scores
 
@@ -32,20 +32,15 @@ def _pseudonym_key(lab: Lab) -> bytes:
 
 
 def _pseudonymised(scores: Scores, key: bytes) -> dict[str, Column]:
-    visits, rows, assessed, entries = scores.visits, scores.visits.rows, scores.assessed, scores.visits.records.entries
-    woman = women_in_id_order(entries.patient_id)
-
-    def hers(values: Array, blank: str | float) -> Array:
-        return np.asarray(last_known(woman, np.where(entries.held, blank, values))[rows.entry])
+    visits, rows, assessed = scores.visits, scores.visits.rows, scores.assessed
 
     def code(patient_id: str) -> str:
         # A model fitted to simulated women must still know that it was.
         prefix = ID_PREFIX if patient_id.startswith(ID_PREFIX) else "P-"
         return f"{prefix}{hmac.digest(key, patient_id.encode(), 'sha256').hex()[:16].upper()}"
 
-    outcome = hers(entries.outcome, "")
-    diagnosis = rows.age + (hers(entries.diagnosis_day, np.nan) - rows.day) / DAYS_A_YEAR
-    diagnosis = np.where(known(diagnosis), diagnosis, hers(entries.diagnosis_age, np.nan))
+    outcome, diagnosis, is_disputed = outcomes_of(visits)
+    outcome = np.where(is_disputed, "", outcome)
     # The words in a result's cell could be anything, so only its number goes.
     results = {
         marker: np.where(
