@@ -24,6 +24,11 @@ def p_cell(analysis: str, metric: str) -> Callable[[Result], str]:
     return lambda result: p_value(result[analysis, metric].value)
 
 
+def _units(evaluation: Evaluation) -> dict[str, str]:
+    """With one sample each, a screen and a last visit are the same thing."""
+    return UNIT_NAMES if evaluation.is_serial else dict(list(UNIT_NAMES.items())[:1])
+
+
 def _roc_chart(evaluation: Evaluation, results: Sequence[Result], unit: str) -> Chart:
     key, areas, points, lines = [], [], [], [Line([(0, 0), (1, 1)], "muted", dashed=True)]
     for result, tone in zip((result for result in results if unit in result.curves), cycle(SERIES)):
@@ -54,7 +59,7 @@ def _roc_figures(evaluation: Evaluation, shown: Sequence[Result]) -> list[Figure
     )
     groups = [list(shown)] if len(shown) <= MOST_CURVES else min(by_method, by_panel, key=len)
     charts = [
-        [_roc_chart(evaluation, group, unit) for unit in UNIT_NAMES if any(unit in r.curves for r in group)]
+        [_roc_chart(evaluation, group, unit) for unit in _units(evaluation) if any(unit in r.curves for r in group)]
         for group in groups
     ]
     caption = "ROC curves with their AUCs, and 95% bands from resampling."
@@ -98,8 +103,8 @@ def accuracy_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
         "By last visit, each person counts once. By screen, every routine visit of a control counts, against each "
         "case's last routine visit within the horizon; the intervals allow for one person's samples being alike."
     )
-    tables = [table for unit in UNIT_NAMES for table in _unit_tables(evaluation, unit)]
-    return Part("Accuracy", [text], _roc_figures(evaluation, shown), tables)
+    tables = [table for unit in _units(evaluation) for table in _unit_tables(evaluation, unit)]
+    return Part("Accuracy", [text] * evaluation.is_serial, _roc_figures(evaluation, shown), tables)
 
 
 def _groups_table(evaluation: Evaluation, title: str, groups: dict[str, str], note: str) -> list[Finding]:
@@ -141,7 +146,7 @@ def _baseline_cell(evaluation: Evaluation) -> Callable[[Result], str]:
 def comparisons_part(evaluation: Evaluation) -> Part:
     against, tables = {"Against": _baseline_cell(evaluation)}, []
     repeats = len(evaluation.results[0].outcome.score)
-    for unit, name in UNIT_NAMES.items():
+    for unit, name in _units(evaluation).items():
         found = {"Both": "both", "This only": "this-only", "Baseline only": "baseline-only", "Neither": "neither"}
         areas = {"Gain in AUC": cell(unit, "auc-difference"), "DeLong p": p_cell(unit, "delong-p")}
         tables += evaluation.table(f"AUC by {name}", against | areas)
@@ -173,7 +178,7 @@ def lead_time_part(evaluation: Evaluation) -> Part:
             "An alarm that stays on",
             "From the first of an unbroken run of alarms up to her last sample.",
         ),
-        ("first-alarm", "Any alarm", "From the first alarm, even a chance one years before. It flatters every method."),
+        ("first-alarm", "Any alarm", "From the first alarm at a second or later visit, even a chance one years before."),
     ):
         columns = {header: cell(analysis, f"{what}-lead-time", ".2f") for what, header in LEAD_TIMES.items()}
         tables += evaluation.table(

@@ -40,6 +40,10 @@ class Evaluation:
         return max(able, key=lambda result: finite(result["last-visit", "auc"].value), default=None)
 
     @property
+    def is_serial(self) -> bool:
+        return len(self.sample.cohort) > len(self.sample.patient_id)
+
+    @property
     def people(self) -> tuple[str, str]:
         return ("woman", "women") if self.sample.disease == "ovarian" else ("person", "people")
 
@@ -93,7 +97,7 @@ def figure(estimate: Estimate, style: str = ".3f", interval: bool = True) -> str
     """Such as "0.91 (0.88 to 0.94)". A percentage's sign is written once."""
     if math.isnan(estimate.value):
         return ""
-    value, lower, upper = (format(each, style).replace("-", "−") for each in estimate)
+    value, lower, upper = (format(each, f"z{style}").replace("-", "−") for each in estimate)
     return (
         f"{value} ({lower.rstrip('%')} to {upper.rstrip('%')})"
         if interval and not math.isnan(estimate.lower)

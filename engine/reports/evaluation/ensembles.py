@@ -40,7 +40,7 @@ def _heat_map(
     shades = 0.7 * np.clip((np.nan_to_num(values) - least) / max(np.nanmax(values, initial=least) - least, 1e-9), 0, 1)
     areas, points = [], []
     for row, column in np.ndindex(values.shape):
-        x, y, text = column * width, 1 - (row + 1) * height, figure(Estimate(values[row, column]), f"z{style}")
+        x, y, text = column * width, 1 - (row + 1) * height, figure(Estimate(values[row, column]), style)
         areas.append(
             Area(
                 [(x, y), (x + width, y), (x + width, y + height), (x, y + height)],

@@ -169,7 +169,9 @@ def programme_part(evaluation: Evaluation) -> Part:
     figures = [
         Figure("river", f"{name}: how categories change from year to year (after Russell et al. 2019).", rivers, 58)
     ]
-    if known(sample.years_to_diagnosis).any():
+    if not evaluation.is_serial:
+        figures = []
+    elif known(sample.years_to_diagnosis).any():
         caption = f"{name}: unbroken runs up to diagnosis in each category or above, for up to {MOST_CASE_BARS} cases."
         figures.append(Figure("cases", caption, [_case_bars(sample, category)], 70))
     workload = {
