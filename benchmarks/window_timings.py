@@ -1,0 +1,89 @@
+"""For large_lab.py: use the window on a lab, and print how long each thing took, as JSON."""
+
+import json
+import statistics
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+
+BEGAN = time.perf_counter()
+
+
+class User:
+    def __init__(self, folder):
+        from PySide6.QtCore import QTimer
+
+        from ovscreen_gui.application import prepare
+        from ovscreen_gui.main_window import MainWindow
+
+        self.application, self.window = prepare(), MainWindow(folder)
+        self.jobs, self.beats = self.window.workspace.jobs, []
+        self.heart = QTimer(interval=5)
+        self.heart.timeout.connect(lambda: self.beats.append(time.perf_counter()))
+        self.heart.start()
+        self.window.show()
+
+    def wait(self, holds):
+        from PySide6.QtCore import QEventLoop
+
+        while not holds():
+            self.application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        self.application.processEvents()
+
+    def timed(self, act, seconds=0):
+        """Until every job has ended: the time taken, and the GUI thread's longest stall."""
+        self.beats[:] = [start := time.perf_counter()]
+        act()
+        self.wait(lambda: self.jobs.idle and time.perf_counter() >= start + seconds)
+        beats = [*self.beats, time.perf_counter()]
+        return beats[-1] - start, max(later - earlier for earlier, later in pairwise(beats))
+
+
+def browse(folder):
+    user = User(folder)
+    worklist = user.window.worklist
+    user.window.workspace.refresh()
+    user.wait(lambda: worklist.patient.category.text())
+    opening = time.perf_counter() - BEGAN
+    user.wait(lambda: user.jobs.idle)
+    women = [user.timed(lambda row=row: worklist.table.selectRow(row))[0] for row in range(100, 130)]
+    searches = [user.timed(lambda number=number: worklist.search.setText(f"{number:05d}"))[0] for number in range(1, 400, 20)]
+    user.window.close()
+    return {"opening the app": opening, "searching": statistics.mean(searches), "opening a woman": statistics.mean(women)}
+
+
+def stalls(folder, trial, week, cohort):
+    from engine.progress import silent
+    from engine.workflows.reading import open_upload
+    from ovscreen_gui.pages.cohort_dialog import CohortDialog
+
+    user = User(folder)
+    window = user.window
+    user.timed(window.workspace.refresh)
+
+    def importing(path):
+        reading = user.timed(lambda: window.imports.open_file(path))[1]
+        return max(reading, user.timed(window.imports.preview.import_button.click)[1])
+
+    def running(page, set_up, choose):
+        window.go_to(page)
+        user.timed(set_up)
+        dialog = next(each for each in window.findChildren(CohortDialog) if each.isVisible())
+        choose(dialog)
+        user.timed(lambda: dialog.use(open_upload(cohort, silent)))
+        return user.timed(dialog.go_button.click)[1]
+
+    longest = {
+        "idle": user.timed(lambda: None, 3)[1],
+        "importing the trial": importing(trial),
+        "importing a week": importing(week),
+        "a fit": running("Models", window.models.set_up_fit, lambda dialog: dialog.method.show_value("changepoint")),
+        "an evaluation": running("Evaluation", window.evaluation.start_button.click, lambda dialog: dialog.methods.boxes[0].click()),
+    }
+    window.close()
+    return longest
+
+
+if __name__ == "__main__":
+    print(json.dumps({"browse": browse, "stalls": stalls}[sys.argv[1]](*map(Path, sys.argv[2:]))))
