@@ -79,14 +79,19 @@ def main(folder):
     verdicts.check(f"a week's import, {large:.2f} s ÷ {empty:.2f} s in an empty lab", large / empty, high=2)
     small, large = (in_window("browse", folder / name) for name in ("lab-500", "large"))
     for what in small:
-        verdicts.check(f"{what}, {large[what]:.3f} s ÷ {small[what]:.3f} s with 500 women", large[what] / small[what], high=2)
+        verdicts.check(
+            f"{what}, {large[what]:.3f} s ÷ {small[what]:.3f} s with 500 women", large[what] / small[what], high=2
+        )
     longest = in_window("stalls", folder / "new", *(folder / f"{name}.csv" for name in ("trial", "week", "cohort")))
     idle = longest.pop("idle")
     for what, seconds in longest.items():
         verdicts.check(f"longest stall in {what}, less idle's, ms", 1000 * (seconds - idle), high=100)
 
     before = os.times()
-    batch = note(f"{REPORTS} reports, whole process", ovscreen("report", "--lab", folder / f"lab-{REPORTS}", "--all", "--out", folder / "pdf"))
+    batch = note(
+        f"{REPORTS} reports, whole process",
+        ovscreen("report", "--lab", folder / f"lab-{REPORTS}", "--all", "--out", folder / "pdf"),
+    )
     verdicts.check("cores in use", (os.times().children_user - before.children_user) / batch.seconds, low=1.2)
     figure = float(run(sys.argv[1], "-c", FIGURE).output.split()[-1])
     verdicts.check(f"a report ÷ matplotlib's figure, {figure:.3f} s", batch.seconds / REPORTS / figure, high=2)

@@ -48,9 +48,15 @@ def browse(folder):
     opening = time.perf_counter() - BEGAN
     user.wait(lambda: user.jobs.idle)
     women = [user.timed(lambda row=row: worklist.table.selectRow(row))[0] for row in range(100, 130)]
-    searches = [user.timed(lambda number=number: worklist.search.setText(f"{number:05d}"))[0] for number in range(1, 400, 20)]
+    searches = [
+        user.timed(lambda number=number: worklist.search.setText(f"{number:05d}"))[0] for number in range(1, 400, 20)
+    ]
     user.window.close()
-    return {"opening the app": opening, "searching": statistics.mean(searches), "opening a woman": statistics.mean(women)}
+    return {
+        "opening the app": opening,
+        "searching": statistics.mean(searches),
+        "opening a woman": statistics.mean(women),
+    }
 
 
 def stalls(folder, trial, week, cohort):
@@ -79,7 +85,9 @@ def stalls(folder, trial, week, cohort):
         "importing the trial": importing(trial),
         "importing a week": importing(week),
         "a fit": running("Models", window.models.set_up_fit, lambda dialog: dialog.method.show_value("changepoint")),
-        "an evaluation": running("Evaluation", window.evaluation.start_button.click, lambda dialog: dialog.methods.boxes[0].click()),
+        "an evaluation": running(
+            "Evaluation", window.evaluation.start_button.click, lambda dialog: dialog.methods.boxes[0].click()
+        ),
     }
     window.close()
     return longest

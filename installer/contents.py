@@ -51,7 +51,8 @@ def modules() -> list[str]:
 
 
 def data_files() -> list[tuple[str, str]]:
-    return [(str(ROOT / path), str(path.parent)) for path in _own_files("resources") if path.suffix != ".py"]
+    own = [(str(ROOT / path), str(path.parent)) for path in _own_files("resources") if path.suffix != ".py"]
+    return [*own, (str(ROOT / "docs" / "*.md"), "resources/docs")]
 
 
 def is_from_a_package(source: str) -> bool:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
 
 from engine import __version__
 from engine.folders import fault_log
+from ovscreen_gui.manual import Manual
 
 Key = QKeySequence.StandardKey
 Role = QAction.MenuRole
@@ -75,6 +76,7 @@ def add_system_menus(window: QMainWindow, show_settings: Callable[[], object], i
     if is_mac:
         _add_mac_menus(window, show_settings)
     menu = window.menuBar().addMenu("&Help")
+    _add(menu, "&Manual", Key.HelpContents, lambda: Manual(window).show())
     _add(menu, "Show the &fault log", "", lambda: _open(fault_log()))
     if bundle := getattr(sys, "_MEIPASS", None):
         _add(menu, "&Licences", "", partial(_open, Path(bundle, LICENCES)))

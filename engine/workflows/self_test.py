@@ -34,6 +34,7 @@ from engine.workflows.lab import Lab
 from engine.workflows.patients import open_patient
 from engine.workflows.reading import open_upload, preview
 from engine.workflows.safe_keeping import SUFFIX, back_up, check_lab, restore
+from engine.workflows.scorer import SECOND_OPINION
 from engine.workflows.scores import Scores, file_scorer, score_plan
 from engine.workflows.signing import authorise
 
@@ -68,6 +69,7 @@ class SelfTest:
         return {
             "kernels": self.kernels,
             "workbook": self.read_workbook,
+            "ONNX": self.network,
             "database": self.database,
             "PDF": self.pdf,
             "sign-off": self.sign_off,
@@ -104,6 +106,12 @@ class SelfTest:
             "a history has the wrong category",
         )
         return f"{len(KNOWN_HISTORIES)} known histories are read back and get their categories"
+
+    def network(self) -> str:
+        scores = _score(self.workbook, SECOND_OPINION)
+        steady, *rising = scores.assessed.category[scores.visits.starts[1:] - 1].tolist()
+        expect(steady == Category.NORMAL and min(rising) >= Category.ELEVATED, "a history has the wrong category")
+        return "the starter LSTM tells the steady history from the rising ones"
 
     def database(self) -> str:
         upload = open_upload(self.workbook, silent)

@@ -178,7 +178,11 @@ def lead_time_part(evaluation: Evaluation) -> Part:
             "An alarm that stays on",
             "From the first of an unbroken run of alarms up to her last sample.",
         ),
-        ("first-alarm", "Any alarm", "From the first alarm at a second or later visit, even a chance one years before."),
+        (
+            "first-alarm",
+            "Any alarm",
+            "From the first alarm at a second or later visit, even a chance one years before.",
+        ),
     ):
         columns = {header: cell(analysis, f"{what}-lead-time", ".2f") for what, header in LEAD_TIMES.items()}
         tables += evaluation.table(

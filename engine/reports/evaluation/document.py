@@ -102,7 +102,18 @@ def _methods_part(evaluation: Evaluation) -> Part:
         ["Panels", "; ".join(listed(panel, most=120) for panel in panels)],
         *map(list, evaluation.provenance),
     ]
-    return Part("Methods", text, tables=[Finding(title="To repeat this analysis", headers=["", ""], rows=rows, note="A method is described as it was first fitted.")])
+    return Part(
+        "Methods",
+        text,
+        tables=[
+            Finding(
+                title="To repeat this analysis",
+                headers=["", ""],
+                rows=rows,
+                note="A method is described as it was first fitted.",
+            )
+        ],
+    )
 
 
 def parts(evaluation: Evaluation, shown: Collection[Arm] | None = None) -> list[Part]:

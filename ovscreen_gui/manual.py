@@ -1,0 +1,68 @@
+"""The manual, read from the docs that ship with the program, so that it needs no network."""
+
+from PySide6.QtCore import QSize, Qt, QUrl
+from PySide6.QtGui import QTextCursor, QTextFrameFormat, QTextTable
+from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QWidget
+
+import resources
+from ovscreen_gui.theme import colour
+from ovscreen_gui.widgets import column, row
+
+PAGES = {
+    "guide": "User guide",
+    "importing": "Importing",
+    "service": "Running a service",
+    "quality": "Assays and quality",
+    "lab-folder": "The lab folder",
+    "fitting": "Fitting",
+    "evaluation": "Evaluation",
+    "methods": "Change-point models",
+    "other-methods": "Other methods",
+    "ensemble": "The ensemble",
+    "validation": "Validation",
+    "commands": "Commands",
+    "formats": "File formats",
+}
+
+
+class Manual(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("OvScreen manual")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.contents, self.text = QListWidget(), QTextBrowser()
+        self.contents.setObjectName("sidebar")
+        self.contents.setAccessibleName("Pages of the manual")
+        self.contents.setFixedWidth(180)
+        self.contents.addItems(list(PAGES.values()))
+        self.contents.currentRowChanged.connect(self._show)
+        self.text.setOpenLinks(False)
+        self.text.anchorClicked.connect(self._follow)
+        self.search = QLineEdit(placeholderText="Find on this page", clearButtonEnabled=True)
+        self.search.returnPressed.connect(self._find)
+        reading = column(self.search, self.text, grow=self.text)
+        self.setLayout(row(self.contents, reading, spacing=14, margin=14, grow=reading))
+        self.resize(self.screen().availableSize().boundedTo(QSize(1060, 720)))
+        self.contents.setCurrentRow(0)
+
+    def _show(self, place: int) -> None:
+        document = self.text.document()
+        document.setDocumentMargin(14)
+        self.text.setMarkdown((resources.MANUAL / f"{list(PAGES)[place]}.md").read_text(encoding="utf-8"))
+        for table in (frame for frame in document.rootFrame().childFrames() if isinstance(frame, QTextTable)):
+            style = table.format()
+            style.setCellPadding(6)
+            style.setBorderBrush(colour("line"))
+            style.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
+            style.setBottomMargin(10)
+            table.setFormat(style)
+
+    def _follow(self, link: QUrl) -> None:
+        """A link to anything but a page of the manual does nothing."""
+        if (page := link.path().removesuffix(".md")) in PAGES:
+            self.contents.setCurrentRow(list(PAGES).index(page))
+
+    def _find(self) -> None:
+        if not self.text.find(self.search.text()):
+            self.text.moveCursor(QTextCursor.MoveOperation.Start)
+            self.text.find(self.search.text())
