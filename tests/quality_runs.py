@@ -60,14 +60,16 @@ class SimulatedLab:
         return quality.Recent.of(scorer, self.records.keep(hers & (np.arange(len(entries)) < rows)))
 
 
-def alerts_in_a_year(lab, year, fit_checks):
-    """The shifts are sought after every week's import, and the fit to the model `fit_checks` times."""
+def alerts_in_a_year(lab, year, fit_checks, imports=52):
+    """The shifts are sought after every import, and the fit to the model `fit_checks` times."""
     scorer, found = file_scorer(), []
-    ends = np.searchsorted(lab.records.entries.day, FIRST_ENTRY + 365 * year + 7 * np.arange(1, 53))
-    for week, rows in enumerate(ends.tolist(), 1):
+    ends = np.searchsorted(
+        lab.records.entries.day, FIRST_ENTRY + 365 * year + 364 // imports * np.arange(1, imports + 1)
+    )
+    for number, rows in enumerate(ends.tolist(), 1):
         recent = lab.recent(rows, scorer)
         found += recent.shift_alerts()
-        if week % (52 // fit_checks) == 0:
+        if number % (imports // fit_checks) == 0:
             found += quality.agreement(recent, silent).alerts
     return found
 

@@ -165,7 +165,9 @@ def test_outcomes_and_amendments_reach_a_fit_of_the_lab(service):
         record_outcome(service.lab, f"W{n}", day("2021-07-01"))
     service.add(table("W0,1955-01-01,2021-04-01,55,control\n", more=",outcome"))
     service.amend(amendments.correct_result, "W0", day("2021-04-01"), "CA125", "555")
-    training = select(service.lab.scores(silent).visits, fit_settings(method="changepoint", markers=["CA125"])).training
+    training = select(
+        service.lab.scores(silent).visits, fit_settings(method="changepoint", markers=["CA125"]), is_wide=False
+    ).training
     assert (training.is_case.sum(), training.is_control.sum(), training.cohort.results["CA125"].max()) == (10, 30, 555)
     assert service.needs("W0")[0] == Need.STOPPED
 

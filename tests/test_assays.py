@@ -167,7 +167,7 @@ def test_a_lot_that_is_a_fifth_out_is_named_within_200_results(simulated, year, 
 
 
 def test_a_stable_year_raises_no_alert(simulated):
-    assert alerts_in_a_year(simulated, 4, fit_checks=1) == []
+    assert alerts_in_a_year(simulated, 4, fit_checks=1, imports=13) == []
 
 
 def test_last_years_bad_lot_does_not_put_the_blame_on_this_years(simulated):

@@ -25,7 +25,8 @@ ANOTHER = table(*(yearly(f"W{n}", "12 13") for n in range(60)))
 
 
 @pytest.fixture
-def stocked(service):
+def stocked(service, monkeypatch):
+    monkeypatch.setattr(backups, "SCRYPT_COST", 2**10)  # the released backup in test_formats holds the real one
     service.add(CLEAN)
     service.sign("0004560")
     return service

@@ -91,7 +91,7 @@ def test_only_routine_normals_are_signed_together(service, ovscreen):
 
 @pytest.mark.parametrize("later", ["report", "amendment", "event"])
 def test_an_import_that_has_been_built_on_is_not_undone(service, ovscreen, later):
-    service.add(table(yearly("A", "12 13")))
+    service.paste(table(yearly("A", "12 13")))
     {
         "report": lambda: service.sign("A"),
         "amendment": lambda: service.amend(amendments.void_results, "A", day("2021-03-01"), []),

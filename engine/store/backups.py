@@ -25,6 +25,7 @@ SUFFIX = ".ovbackup"
 FOLDER = "backups"
 ENCRYPTED = b"OvScreen encrypted backup 1\n"  # then the salt, the nonce, the cipher text and its tag
 SALT, NONCE, TAG = 16, 12, 16
+SCRYPT_COST = 2**17
 GZIP = 31  # zlib's name for that wrapping, which carries a checksum
 CHUNK = 2**20
 PAGES_AT_A_TIME = 4096
@@ -89,7 +90,7 @@ def is_sound(database: Path) -> bool:
 def _cipher(passphrase: str, header: bytes) -> Cipher[modes.GCM]:
     salt, nonce = header[-SALT - NONCE : -NONCE], header[-NONCE:]
     secret = unicodedata.normalize("NFC", passphrase).encode()  # keyboards differ in how they compose accents
-    key = hashlib.scrypt(secret, salt=salt, n=2**17, r=8, p=1, maxmem=2**28, dklen=32)
+    key = hashlib.scrypt(secret, salt=salt, n=SCRYPT_COST, r=8, p=1, maxmem=2**28, dklen=32)
     return Cipher(algorithms.AES(key), modes.GCM(nonce))
 
 
