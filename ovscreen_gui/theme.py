@@ -45,6 +45,8 @@ def apply_colours(application: QApplication, scheme: Qt.ColorScheme) -> None:
         for tone in STANDING_TONES
     ]
     application.setStyleSheet(sheet.safe_substitute(_current, icons=ICON.parent.as_posix()) + "".join(tones))
+    # A new style brings back the fonts that Windows and macOS keep for lists, tables and menus.
+    application.setFont(application.font())
 
 
 def install(application: QApplication) -> None:

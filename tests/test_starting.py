@@ -6,11 +6,12 @@ import sys
 import threading
 
 import pytest
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QFont
+from PySide6.QtWidgets import QLineEdit, QListView, QMainWindow, QMessageBox
 
 from engine.folders import fault_log
-from ovscreen_gui import application, faults, launcher
+from ovscreen_gui import application, faults, launcher, theme
 from ovscreen_gui.main_window import MainWindow
 from ovscreen_gui.opening import Opening
 from ovscreen_gui.system_menus import add_system_menus
@@ -141,3 +142,10 @@ def test_a_mac_gets_its_usual_menus_and_edit_acts_on_what_has_the_focus(qtbot):
     for text in ("Select All", "Cut", "Paste", "Paste", "Settings…"):
         actions[text].trigger()
     assert field.text() == "0000123" * 2 and opened == ["Settings"]
+
+
+def test_lists_use_the_bundled_font_where_the_system_has_one_of_its_own_for_them(qapp):
+    theme.install(qapp)
+    qapp.setFont(QFont("The system's"), "QAbstractItemView")
+    theme.apply_colours(qapp, Qt.ColorScheme.Light)
+    assert QListView().font().family() == "Inter"
