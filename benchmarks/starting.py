@@ -25,6 +25,22 @@ EMPTY_WINDOW = (
     "from PySide6.QtWidgets import QApplication, QWidget; application = QApplication([]); window = QWidget(); "
     f"window.resize({WIDTH}, {HEIGHT}); window.show(); application.exec()"
 )
+# Prints how long the kernels took, and the longest that the window then left an event waiting.
+FIRST_LAUNCH = """
+import pathlib, sys, time
+from PySide6.QtCore import QTimer
+from ovscreen_gui import application
+qt, ticks = application.prepare(), []
+start = application.Start(qt, pathlib.Path(sys.argv[1]), demo=False)
+def tick():
+    if hasattr(start.window, "workspace"):
+        ticks.append(time.perf_counter())
+        if start.window.workspace.jobs.idle:
+            qt.quit()
+QTimer(qt, interval=10, timeout=tick).start()
+qt.exec()
+print(ticks[-1] - ticks[0], max(later - earlier for earlier, later in zip(ticks, ticks[1:])))
+"""
 REPEATS = 9
 PATIENCE_SECONDS = 120
 
@@ -79,6 +95,12 @@ def main() -> None:
             + launch(options.program, pixels.has_window, pixels.has_sidebar)
             for _ in range(REPEATS)
         ]
+        cold = os.environ | display | {"OVSCREEN_HOME": scratch, "OVSCREEN_CACHE": scratch}
+        printed = subprocess.check_output(
+            [sys.executable, "-c", FIRST_LAUNCH, f"{scratch}/lab"], env=cold, cwd=MAIN.parent
+        )
+    compiling, stall = map(float, printed.split())
+    print(f"        the checkout's first launch: {compiling:.1f} s compiling, with a longest stall of {stall:.2f} s")
     empty, first_view, pages = map(statistics.median, zip(*rounds, strict=True))
     print(f"        medians: empty window {empty:.2f} s, first view {first_view:.2f} s, pages {pages:.2f} s")
     print(f"        pages ÷ empty window: {pages / empty:.3g}")

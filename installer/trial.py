@@ -115,6 +115,8 @@ class Trial:
         self.system.run(self.windowed, "self-test", "--record", record, folder=self.scratch)
         expect(record.read_bytes().startswith(b"%PDF"), "the windowed program wrote no record")
         expect(compiled and snapshot(self.cache) == compiled, "a second launch compiled kernels")
+        key = HOST.run(native_python(), "-c", "from engine.methods.compiled import source_hash; print(source_hash())")
+        expect((self.cache / "kernels" / key.strip()).exists(), "the cache is not keyed on the kernels' source")
 
     def keep_a_lab(self, workbook: Path) -> None:
         announce(f"Importing {workbook.name}, and writing reports")

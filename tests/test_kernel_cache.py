@@ -24,7 +24,7 @@ class Copy:
     def __init__(self, folder):
         self.folder, self.cache = folder / "program", folder / "cache"
         (self.folder / "engine" / "methods").mkdir(parents=True)
-        for name in ("__init__.py", "folders.py", "methods/__init__.py", "methods/compiled.py"):
+        for name in ("__init__.py", "errors.py", "folders.py", "methods/__init__.py", "methods/compiled.py"):
             shutil.copy(Path(engine.__file__).parent / name, self.folder / "engine" / name)
         for name, text in MODULES.items():
             self.write(name, text)

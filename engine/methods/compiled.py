@@ -14,12 +14,13 @@ import numba
 import numpy as np
 from numba.core import caching, event
 
+from engine.errors import CancelledError
 from engine.folders import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _source_hash() -> str:
+def source_hash() -> str:
     """Of every module that imports this one, and of the methods' modules that they take layouts or constants from."""
     methods = Path(__file__).parent
     sources = {path: path.read_bytes() for path in sorted(methods.rglob("*.py"))}
@@ -32,7 +33,7 @@ def _source_hash() -> str:
     return hashlib.sha256(versions + b"".join(text for path, text in sources.items() if path in used)).hexdigest()[:16]
 
 
-_CACHE = cache_folder() / "kernels" / _source_hash()
+_CACHE = cache_folder() / "kernels" / source_hash()
 
 
 class SourceLocator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
@@ -94,14 +95,19 @@ def record(floats: str, integers: str = "") -> np.dtype[np.void]:
 
 @contextmanager
 def watching_compilation(package: str, report: Callable[[float], None]) -> Iterator[None]:
-    """As this thread starts on each of a package's kernels, `report` gets the share of them that are compiled."""
+    """As any thread starts on each of a package's kernels, `report` gets the share of them that are compiled."""
     thread = threading.get_ident()
     finished: set[object] = set()
 
     class Watcher(event.Listener):  # type: ignore[misc]
         def on_start(self, started: Any) -> None:
-            if threading.get_ident() == thread and _package(started.data["dispatcher"].py_func) == package:
+            if _package(started.data["dispatcher"].py_func) != package:
+                return
+            try:
                 report(len(finished) / _kernels_in[package])
+            except CancelledError:
+                if threading.get_ident() == thread:  # another's work is not this one's to cancel
+                    raise
 
         def on_end(self, ended: Any) -> None:
             if _package(function := ended.data["dispatcher"].py_func) == package:
