@@ -145,12 +145,19 @@ class Trial:
             self.ovscreen("fit", cohort, "--method", method, "--out", model, *SHORT_CHAINS * ("chains" in options))
             self.score_alike(method, cohort, "--model", model)
 
+    def evaluate(self) -> None:
+        announce("Evaluating two methods")
+        out, quick = self.scratch / "evaluation", ("--panels", "CA125", "--folds", "2", "--repeats", "1")
+        self.ovscreen("evaluate", self.scratch / "cohort.csv", "--methods", "peb,cutoff", *quick, "--out", out)
+        expect(_rows(out / "metrics.csv") and (out / "report.pdf").read_bytes()[:4] == b"%PDF", "it wrote no report")
+
     def run(self, workbook: Path) -> None:
         installed = sorted(self.console.parent.rglob("*"))
         self.first_launch()
         self.self_test()
         self.keep_a_lab(workbook)
         self.fit_every_method()
+        self.evaluate()
         expect(sorted(self.console.parent.rglob("*")) == installed, "OvScreen wrote into its own folder")
 
 
