@@ -82,9 +82,7 @@ def urine_panel(verdicts, folder):
         metrics = pd.read_csv(folder / "metrics.csv").query("metric == 'auc'").set_index("analysis")
         each = metrics.estimate[[f"learner={learner}" for learner in learners.LEARNERS]]
         stack = metrics.loc["last-visit"]
-        print(
-            f"        against {name}: stack {stack.estimate:.3f} ({stack.lower:.3f} to {stack.upper:.3f}), {each.idxmax()} {each.max():.3f}"
-        )
+        print(f"        against {name}: stack {stack.estimate:.3f}, {each.idxmax()} {each.max():.3f}")
         verdicts.check("stack's AUC less its best learner's", stack.estimate - each.max(), low=-0.01)
 
 

@@ -49,6 +49,16 @@ class Manual(QDialog):
         document = self.text.document()
         document.setDocumentMargin(14)
         self.text.setMarkdown((resources.MANUAL / f"{list(PAGES)[place]}.md").read_text(encoding="utf-8"))
+        block = document.begin()
+        while block.isValid():
+            cursor, spacing = QTextCursor(block), block.blockFormat()
+            if not cursor.currentTable():
+                is_code = spacing.nonBreakableLines()
+                spacing.setTopMargin(18 if spacing.headingLevel() else 0 if is_code else 8)
+                spacing.setBottomMargin(2 if is_code else 8)
+                spacing.setNonBreakableLines(False)
+                cursor.setBlockFormat(spacing)
+            block = block.next()
         for table in (frame for frame in document.rootFrame().childFrames() if isinstance(frame, QTextTable)):
             style = table.format()
             style.setCellPadding(6)

@@ -25,6 +25,7 @@ _ROLES = {
     QPalette.ColorRole.Highlight: "accent",
     QPalette.ColorRole.HighlightedText: "on_accent",
     QPalette.ColorRole.Accent: "accent",
+    QPalette.ColorRole.Link: "accent",
 }
 
 
