@@ -122,7 +122,7 @@ def test_columns_that_are_constant_empty_or_give_the_label_away_are_named_and_le
         assert words in before_fitting
     assert (fitted.status, len(fitted.manifest.markers)) == (0, 102)
     ranking = {row[0]: row[1] for row in fitted.manifest.diagnostics.findings[1].rows[:12]}
-    assert (ranking["diabetes"], ranking["P077"], ranking["CA19-9"]) == ("yes against no", "one SD", "one SD")
+    assert (ranking["diabetes"], ranking["P077"], ranking["CA19-9"]) == ("1 (yes, male) against 0", "one SD", "one SD")
     assert {name.rpartition(".")[2] for name in zipfile.ZipFile(fitted.path).namelist()} == {"json", "onnx"}
     scored = ovscreen("score", panel, "--model", fitted.path)
     assert (scored.status, all(0 < float(risk) < 1 for risk in scored.column("risk"))) == (0, True)
@@ -183,3 +183,41 @@ def test_the_report_looks_inside_and_says_whether_serial_scores_help(ovscreen, t
 def test_designs_that_the_data_cannot_support_are_refused(fit, panel, cohort):
     assert "more than one sample" in fit(panel, *ENSEMBLE, "--serial", "peb").err
     assert "two or more different years" in fit(cohort, *ENSEMBLE, "--time-groups", "two-layers").err
+
+
+def test_gaps_and_an_unnamed_age_teach_nothing(fit, ovscreen, tmp_path):
+    random, is_case = np.random.default_rng(5), np.arange(400) % 2 == 0
+    table = pd.DataFrame({"patient_id": range(1, 401), "age": 55 + 15 * is_case, "outcome": is_case * 1})
+    table = table.assign(A=random.normal(size=400).round(3), B=random.normal(size=400).round(3))
+    table.loc[~is_case & (random.random(400) < 0.5), "B"] = np.nan
+    table.to_csv(tmp_path / "gaps.csv", index=False)
+    fitted = fit(tmp_path / "gaps.csv", *ENSEMBLE, "--markers", "A,B")
+    assert fitted.manifest.diagnostics.auc < 0.6
+    assert set(ovscreen("score", tmp_path / "gaps.csv", "--model", fitted.path).column("notes")) == {
+        "",
+        "The usual value stands in for B.",
+    }
+
+
+def test_a_method_that_takes_logarithms_is_not_quietly_run_on_the_positive_values(
+    ovscreen, panel, tmp_path, two_learners
+):
+    table = pd.read_csv(panel)
+    table[["patient_id", "age", "outcome"]].assign(P=(table.P077 - table.P077.median()).round(3)).to_csv(
+        panel, index=False
+    )
+    done = ovscreen(
+        "evaluate",
+        panel,
+        "--methods",
+        "peb,ensemble",
+        "--panels",
+        "P",
+        "--folds",
+        2,
+        "--repeats",
+        1,
+        "--out",
+        tmp_path / "out",
+    )
+    assert "peb on P is left out. P has values of zero or less" in done.err

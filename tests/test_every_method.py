@@ -128,3 +128,16 @@ def test_fewer_samples_do_not_give_a_case_away(method, kept):
     settings, fresh = fitting.fit_settings(method=method, markers=["CA125"], iterations=200), cohort(800, 2)
     model = METHODS[method].load(METHODS[method].fit(cohort(200, 1), settings, silent).stored(settings))
     assert auc(model.score(fresh.cohort, fresh.cohort.is_last)[fresh.cohort.is_last], fresh.is_case) < 0.6
+
+
+@pytest.mark.parametrize("method", ["lstm", "rnn", "mmt"])
+def test_a_prompt_last_sample_does_not_give_a_case_away(method):
+    def cohort(seed):
+        made = healthy_cohort(np.full(400, 4), np.arange(400) % 4 == 0, seed)
+        last = made.cohort.last_visits[made.is_case]
+        made.cohort.age[last] = made.cohort.age[last - 1] + 0.3
+        return made
+
+    settings, fresh = fitting.fit_settings(method=method, markers=["CA125"]), cohort(2)
+    model = METHODS[method].load(METHODS[method].fit(cohort(1), settings, silent).stored(settings))
+    assert auc(model.score(fresh.cohort, fresh.cohort.is_last)[fresh.cohort.is_last], fresh.is_case) < 0.6

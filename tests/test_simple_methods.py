@@ -193,3 +193,17 @@ def test_cases_and_controls_are_balanced_on_length_and_age():
         assert cases.weight @ training.cohort.age[cases.visit] == pytest.approx(
             controls.weight @ training.cohort.age[controls.visit], abs=0.05
         )
+
+
+def test_a_longer_horizon_does_not_inflate_the_risk_for_a_year(fit, score, cohort):
+    usual, longer = (
+        score(history("12 13 12 13 13"), "--model", fit(cohort, "--method", "peb", "--horizon", months).path).rows[-1]
+        for months in (12, 60)
+    )
+    assert usual["risk"] == longer["risk"]
+
+
+def test_a_panel_too_weak_for_its_own_categories_is_judged_by_its_risks(fit, score, cohort):
+    fitted = fit(cohort, "--method", "panel", "--markers", "CA125")
+    assert "rest on its risks" in fitted.err
+    assert score(history("12 13 12 13 60"), "--model", fitted.path).rows[-1]["category"] == "Elevated"

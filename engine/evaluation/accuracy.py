@@ -34,7 +34,10 @@ def _analyses(sample: Sample, outcome: Outcome) -> Iterator[tuple[str, Ints]]:
 
 
 def accuracy(sample: Sample, outcome: Outcome, prevalence: float, seed: int) -> tuple[Metrics, dict[str, Curve]]:
-    """An analysis with too few cases or controls has only their numbers."""
+    """An analysis with too few cases or controls has only their numbers.
+
+    A specificity needs enough controls for one to pass it, and predictive values need a false alarm.
+    """
     metrics: Metrics = {}
     curves = {}
     for name, visits in _analyses(sample, outcome):
@@ -44,14 +47,16 @@ def accuracy(sample: Sample, outcome: Outcome, prevalence: float, seed: int) -> 
             own["auc"] = averaged(auc_interval(repeat, is_case, woman) for repeat in scores)
             if name in UNITS:
                 curves[name] = roc_curve(scores, is_case, woman, seed)
-            for level in SPECIFICITIES:
+            for level in (
+                level for level in SPECIFICITIES if own["controls"].value * (100 - level) >= 100 or level == 90
+            ):
                 alarms = outcome.alarms[name if name in UNITS else "last-visit", level][:, visits]
                 found = averaged(proportion(repeat[is_case], woman[is_case]) for repeat in alarms)
                 cleared = averaged(proportion(~repeat[~is_case], woman[~is_case]) for repeat in alarms)
                 own |= {f"sensitivity-at-{level}": found, f"specificity-at-{level}": cleared}
                 if name in UNITS:
                     own[f"curve-sensitivity-at-{level}"] = curves[name].at(level)
-                if name in UNITS and prevalence == prevalence:
+                if name in UNITS and prevalence == prevalence and cleared.value < 1:
                     own[f"ppv-at-{level}"], own[f"npv-at-{level}"] = predictive_values(found, cleared, prevalence)
         metrics |= {(name, metric): estimate for metric, estimate in own.items()}
     return metrics, curves

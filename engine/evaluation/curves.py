@@ -51,4 +51,6 @@ def roc_curve(scores: Floats, is_case: Mask, woman: Ints, seed: int) -> Curve:
             resampled.append(found[reached] / found[-1])
     curve = np.mean([sensitivities(repeat[is_case], repeat[~is_case], FALSE_ALARMS) for repeat in scores], axis=0)
     lower, upper = np.quantile(resampled, (0.025, 0.975), axis=0)
-    return Curve(curve, np.minimum(lower, curve), np.maximum(upper, curve))
+    # Where all the cases or none are found, every resample agrees. The exact limits for that keep the band open.
+    surest = 0.025 ** (1 / (cases.max() + 1))
+    return Curve(curve, np.minimum(np.minimum(lower, curve), surest), np.maximum(np.maximum(upper, curve), 1 - surest))

@@ -52,4 +52,4 @@ def predictive_values(sensitivity: Estimate, specificity: Estimate, prevalence: 
     found, cleared = prevalence * np.array(sensitivity), (1 - prevalence) * np.array(specificity)
     with np.errstate(invalid="ignore"):
         positive, negative = found / (found + 1 - prevalence - cleared), cleared / (cleared + prevalence - found)
-    return Estimate(*positive.tolist()), Estimate(*negative.tolist())
+    return Estimate(*np.minimum(positive, 1).tolist()), Estimate(*np.minimum(negative, 1).tolist())

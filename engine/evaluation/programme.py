@@ -45,6 +45,7 @@ def _categories(sample: Sample, outcome: Outcome, risk: Floats) -> Ints:
     category = np.zeros(risk.shape, dtype=np.int64)
     for trial in outcome.trials:
         visits, own = trial.visits, trial.model.card.categories
+        own = own if own and own.can_flag else None
         rules = sample.rules.by_score() if own else sample.rules
         for protocol, hers in rules.protocols(sample.risk_group[sample.cohort.woman[visits]]):
             values = trial.scores if own else risk[trial.repeat, visits]

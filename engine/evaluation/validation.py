@@ -83,10 +83,9 @@ def _readable(sample: Sample, arm: Arm, transform: str) -> tuple[Cohort, Mask]:
     """The cohort as the arm can take it, and its visits with a result. Only a wide method takes any value at all."""
     results = {marker: sample.cohort.results[marker] for marker in arm.markers}
     if not METHODS[arm.method.split()[0]].is_wide:
-        results = {
-            m: np.where(values > (0 if transform == "log" else -np.inf), values, np.nan)
-            for m, values in results.items()
-        }
+        results = {marker: np.where(np.isfinite(values), values, np.nan) for marker, values in results.items()}
+        if transform == "log" and (signed := [marker for marker, values in results.items() if (values <= 0).any()]):
+            raise RefusalError(f"{signed[0]} has values of zero or less.", "If they are logarithms, use no transform.")
     measured = np.logical_or.reduce(list(map(known, results.values())))
     return replace(sample.cohort, results=sample.cohort.results | results), measured
 

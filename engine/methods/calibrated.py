@@ -13,8 +13,8 @@ from engine.columns import Floats, Ints, Mask, known
 from engine.methods.baselines import Baseline, on_log_scale
 from engine.methods.calibration import Calibration, calibrate
 from engine.methods.contract import Card, MarkerFit, Model, Stored
-from engine.methods.examples import whole_histories
-from engine.methods.training import FitSettings, Fitted, Training
+from engine.methods.examples import case_visits, whole_histories
+from engine.methods.training import FEWEST_CASES, FitSettings, Fitted, Training
 from engine.progress import Progress, in_parallel, side_by_side, silent
 
 VISITS_PER_TASK = 8000
@@ -118,6 +118,10 @@ def with_calibration(
     fitted: Fitted, held_out: Floats, training: Training, settings: FitSettings, sees_repeats: bool = False
 ) -> Fitted:
     """A method that cannot tell a repeat from a routine visit is calibrated on the routine ones, as in the papers."""
+    if settings.disease != "none":  # a risk is of diagnosis within a year, however far ahead it was taught to look
+        settings = settings.model_copy(update={"horizon_months": 12})
+    if len(set(training.cohort.woman[case_visits(training, settings.horizon_months)])) < FEWEST_CASES:
+        return replace(fitted, held_out=held_out)
     examples = whole_histories(training, settings)
     examples = examples.take(examples.is_routine | sees_repeats)
     calibration = calibrate(held_out[examples.visit], examples).model_dump()

@@ -10,10 +10,11 @@ import numpy as np
 from engine.cohort import Cohort
 from engine.columns import Columns, Floats, Ints, Mask, known, previous_row
 from engine.methods.logistic import logistic, regress
-from engine.methods.training import FEWEST_CASES, FitSettings, Training
+from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
 
 LONGEST_HISTORY = 12  # visits
 MOST_BALANCED_MARKERS = 8
+HIGH_SHARE = 0.7  # of results before a repeat, above the healthy median
 SAME_DAY = 0.002  # years
 
 
@@ -33,9 +34,27 @@ def routine_interval(training: Training) -> float:
     return float(np.median(intervals[known(intervals)])) if known(intervals).any() else 1.0
 
 
+def has_repeats(training: Training) -> bool:
+    """Whether prompt visits follow high results, in cases and controls alike.
+
+    Otherwise they are an accident of the study, such as a sample taken at diagnosis, and would give the label away.
+    """
+    cohort, healthy = training.cohort, training.is_healthy[training.cohort.woman]
+    prompt = np.flatnonzero(cohort.intervals < routine_interval(training) / 2)
+    sides = [prompt[healthy[prompt]], prompt[~healthy[prompt]]]
+
+    def follow_high(values: Floats) -> bool:
+        usual = np.median(values[healthy & known(values)]) if known(values[healthy]).any() else np.inf
+        return all(np.mean(values[side - 1] > usual) >= HIGH_SHARE for side in sides if len(side))
+
+    return len(sides[0]) >= FEWEST_CONTROLS and any(
+        map(follow_high, list(cohort.results.values())[:MOST_BALANCED_MARKERS])
+    )
+
+
 def is_routine(training: Training) -> Mask:
-    """A visit in under half the usual interval is a repeat, called because of the one before."""
-    return ~(training.cohort.intervals < routine_interval(training) / 2)
+    """A repeat comes in under half the usual interval, called because of the visit before."""
+    return ~(training.cohort.intervals < has_repeats(training) * routine_interval(training) / 2)
 
 
 def case_visits(training: Training, horizon_months: float | None) -> Mask:

@@ -14,10 +14,10 @@ from engine.catalogue import Marker
 from engine.columns import Objects, known, map_distinct, objects
 from engine.datafiles import explained
 from engine.errors import RefusalError
-from engine.evaluation.results import analyse
+from engine.evaluation.results import Result, analyse
 from engine.evaluation.sample import Sample
 from engine.evaluation.settings import Arm, EvaluationSettings
-from engine.evaluation.validation import Outcome, assign_folds, try_locked, validate
+from engine.evaluation.validation import assign_folds, try_locked, validate
 from engine.formatting import counted, listed, quoted, spelling_key
 from engine.importing.cells import cell_text
 from engine.importing.reconcile import Plan
@@ -29,7 +29,7 @@ from engine.records import Records
 from engine.reports.evaluation.content import Evaluation, panel_name
 from engine.reports.wording import SIMULATED
 from engine.triage.rules import Rules, load_rules
-from engine.workflows.fitting import ALL, Prepared, Study, fit_settings, is_age, prepare, spelt
+from engine.workflows.fitting import AGE, ALL, Prepared, Study, fit_settings, is_age, prepare, spelt
 from engine.workflows.models import ModelFile
 from engine.workflows.reading import ImportOptions, Upload
 from engine.workflows.scorer import cached_model
@@ -87,10 +87,8 @@ class Design:
             return self
         study = replace(self.study, settings=self.study.settings.model_copy(update={"markers": [ALL]}))
         study = study.naming_all(upload, options)
-        panels = [
-            study.settings.markers if every else panel
-            for panel, every in zip(self.settings.panels, is_all, strict=True)
-        ]
+        found = [AGE] * study.settings.with_age + study.settings.markers
+        panels = [found if every else panel for panel, every in zip(self.settings.panels, is_all, strict=True)]
         return replace(self, settings=self.settings.model_copy(update={"panels": panels}), study=study)
 
 
@@ -107,9 +105,11 @@ class Planned:
     def flow(self) -> list[tuple[str, str]]:
         selection, rows, cases = self.prepared.selection, self.prepared.visits.rows, self.sample.has_cancer
         sides = counted(int(cases.sum()), "case"), counted(int((~cases).sum()), "control")
+        gone = len(np.unique(rows.woman)) - len(selection.last_visits)
         steps = [
             ("Read", f"{counted(len(rows), 'sample')} of {counted(len(np.unique(rows.woman)), 'person', 'people')}"),
             *(("Left out", words) for words in selection.left_out if words not in selection.untrained),
+            *[("Left out", f"{counted(gone, 'person', 'people')} with no sample left")] * bool(gone),
             (
                 "Analysed",
                 f"{counted(len(self.sample.cohort), 'sample')} of {' and '.join(sides)}",
@@ -124,6 +124,7 @@ class Planned:
         unused = [] if self.design.locked else unused_options(self.design.fit, self.design.settings.methods)
         return [
             *(f"{step}: {words}." for step, words in self.flow),
+            *[f"Subgroups are taken from {listed(list(self.sample.subgroups))}."] * bool(self.sample.subgroups),
             *[f"No method here uses {listed(unused, last_joint='or')}."] * bool(unused),
         ]
 
@@ -211,14 +212,22 @@ def plan_evaluation(design: Design, cohort: Plan | Records, source: str, rules: 
     )
 
 
-def _left_out(planned: Planned, outcomes: list[Outcome], failed: dict[Arm, RefusalError]) -> list[str]:
-    sample, notes = planned.sample, []
+def _left_out(planned: Planned, results: list[Result], failed: dict[Arm, RefusalError]) -> list[str]:
+    sample, outcomes, notes = planned.sample, [result.outcome for result in results], []
     for arm, refusal in failed.items():
-        notes.append(f"{arm.method} on {panel_name(arm)} is left out. {refusal.summary}")
+        notes.append(f"{arm.method} on {panel_name(arm)} is left out. {refusal}")
     for outcome in outcomes:
         if count := sum(not trial.converged for trial in outcome.trials):
             fits = f"{count} of the {len(outcome.trials)} fits of {outcome.arm.method} on {panel_name(outcome.arm)}"
             notes.append(f"{fits} did not converge, and are included. More iterations may change its figures.")
+    asked = (spelt(planned.design.study.catalogue, name) for panel in planned.design.settings.panels for name in panel)
+    if dropped := [name for name in dict.fromkeys(asked) if name not in sample.cohort.results and not is_age(name)]:
+        notes.append(f"Every panel is without {listed(dropped)}. The cohort's first table says why.")
+    if len({outcome.scored[sample.cohort.last_visits].tobytes() for outcome in outcomes}) > 1:
+        notes.append(
+            "Some people lack a panel's markers, so the panels were not tested on the same samples. Only the paired "
+            "comparisons set like against like."
+        )
     if undated := int((sample.has_cancer & ~known(sample.training.diagnosis_age)).sum()):
         notes.append(
             f"{counted(undated, 'case has', 'cases have')} no date of diagnosis. The last sample is taken to be "
@@ -226,6 +235,11 @@ def _left_out(planned: Planned, outcomes: list[Outcome], failed: dict[Arm, Refus
         )
     if sample.disease == "none":
         notes.append("There is no incidence for this disease, so calibration and the screening programme are left out.")
+    elif riskless := [f"{r.arm.method} on {panel_name(r.arm)}" for r in results if not r.programme]:
+        notes.append(
+            f"Calibration and the screening programme leave out {listed(riskless, 4)}: they need risks, and those "
+            "need at least five cases with a routine screen in the year before diagnosis."
+        )
     for model in planned.design.locked:
         if model.manifest and model.manifest.trained_on.source == planned.prepared.trained_on.source:
             notes.append(
@@ -270,15 +284,16 @@ def evaluate(planned: Planned, progress: Progress) -> Evaluation:
     if not outcomes:
         raise next(iter(failed.values()))
     is_simulated = any(model.card.simulated for model in design.locked)
+    results = analyse(sample, outcomes, design.settings, planned.baseline, design.fit, progress)
     return Evaluation(
         source=prepared.trained_on.source,
         sample=sample,
         settings=design.settings,
-        results=analyse(sample, outcomes, design.settings, planned.baseline, design.fit, progress),
+        results=results,
         units={marker: design.study.catalogue[marker].unit for marker in sample.cohort.results},
         is_logarithmic=design.fit.transform == "log",
         flow=planned.flow,
-        left_out=_left_out(planned, outcomes, failed),
+        left_out=_left_out(planned, results, failed),
         provenance=_provenance(planned),
         caution=SIMULATED_COHORT if prepared.simulated else SIMULATED if is_simulated else "",
     )

@@ -34,7 +34,7 @@ from engine.workflows.reading import ImportOptions, Upload, possible_markers, pr
 from engine.workflows.scorer import disease_of, marker_set
 from engine.workflows.scores import Scores
 
-__all__ = ["METHODS", "PRESETS", "FitSettings", "Prior"]
+__all__ = ["AGE", "METHODS", "PRESETS", "FitSettings", "Prior"]
 
 ALL = "all"
 TRACE_POINTS = 250  # of each chain, kept in the model
@@ -122,7 +122,8 @@ class Study:
             return self
         seen = preview(upload, options, self, silent)
         own = [marker for marker in self.catalogue.markers if marker.name != self.settings.markers[0]]
-        return Study.of(self.settings.model_copy(update={"markers": possible_markers(seen)}), own)
+        markers = [*possible_markers(seen), *[AGE] * METHODS[self.settings.method].is_wide]
+        return Study.of(self.settings.model_copy(update={"markers": markers}), own)
 
     @property
     def needed(self) -> set[str]:
@@ -155,7 +156,7 @@ class Prepared:
     def account(self) -> list[str]:
         settings, left_out = self.study.settings, self.trained_on.left_out
         what = "the healthy side" if settings.adapt else settings.method
-        fitting = f"Fitting {what} for {listed(settings.markers)} to {self.summary}."
+        fitting = f"Fitting {what} for {listed([AGE] * settings.with_age + settings.markers)} to {self.summary}."
         unused = unused_options(settings, [settings.method])
         return [
             fitting,

@@ -10,9 +10,10 @@ import numpy as np
 
 import resources
 from engine.catalogue import Catalogue, Disease, Marker, bundled_catalogue
-from engine.columns import Floats, Mask, known
+from engine.columns import Floats, Mask, append_text, known, objects
 from engine.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.errors import RefusalError
+from engine.formatting import listed
 from engine.methods.contract import Model, gives_category, gives_risk
 from engine.methods.registry import METHODS, load_model
 from engine.progress import Progress
@@ -57,8 +58,8 @@ class Scorer:
         model = cached_model(content, source)
         catalogue = bundled_catalogue().extended(own_markers)
         for name in model.markers:
-            if (listed := catalogue.find(name)) and listed.name != name:
-                raise RefusalError(f"{source} names the marker {name}.", f"Write it as {listed.name}.")
+            if (found := catalogue.find(name)) and found.name != name:
+                raise RefusalError(f"{source} names the marker {name}.", f"Write it as {found.name}.")
         if rules.population.by_score and not model.card.categories:
             raise RefusalError(
                 f"The protocol {rules.population.name} needs a model with categories of its own.",
@@ -103,7 +104,13 @@ class Scorer:
     def assess(self, visits: Visits, scores: Floats, log_factors: Floats | None = None) -> Assessments:
         """`log_factors` are needed only if some of the scores are another model's."""
         log_factors = self.model.log_factor(scores) if log_factors is None else log_factors
-        return assess(visits, scores, log_factors, self.model, self.disease, self.rules)
+        assessed = assess(visits, scores, log_factors, self.model, self.disease, self.rules)
+        if METHODS[self.model.card.method].is_wide:
+            gaps = ~np.column_stack([known(visits.scorable(marker)) for marker in self.model.markers])
+            noted, markers = np.flatnonzero(gaps.any(axis=1) & known(scores)), np.array(self.model.markers)
+            notes = (f"The usual value stands in for {listed(markers[gaps[visit]].tolist(), 4)}." for visit in noted)
+            append_text(assessed.notes, noted, objects(notes))
+        return assessed
 
     def judge(self, visits: Visits, progress: Progress, threads: int | None = None) -> Assessments:
         """Score and assess every visit."""

@@ -19,7 +19,6 @@ from engine.methods.ensemble.model import AGE, BASELINE, SERIAL, WITHOUT_SERIAL,
 from engine.methods.ensemble.ranking import rank, ranking_table
 from engine.methods.ensemble.stacking import STACK_NAMES, Stacking
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
-from engine.methods.examples import case_visits
 from engine.methods.logistic import regress
 from engine.methods.training import FEWEST_CASES, FitSettings, Fitted, Training
 from engine.progress import Progress, in_parallel, side_by_side, with_time_left
@@ -39,6 +38,7 @@ class Samples:
     names: list[str]
     visit: Ints
     features: Floats
+    taught: Floats  # the same, with each gap filled from another sample, so that no learner can tell a gap
     is_case: Mask
     tested: list[Mask]  # in each fold of each repeat. One person's samples are always together
     repeats: int
@@ -68,8 +68,18 @@ def _samples(
     count, place = min(count, int(used.is_case.sum())), np.unique(woman, return_inverse=True)[1]
     folds = (used.folds(count, [settings.seed, repeat])[place] for repeat in range(repeats))
     matrix = np.column_stack([feature.standardised(scaled[name][visit]) for name, feature in features.items()])
+    taught = matrix.copy()
+    for column, name in zip(taught.T, features, strict=True):
+        if (measured := known(scaled[name][visit])).any():
+            column[~measured] = random.choice(column[measured], int((~measured).sum()))
     return Samples(
-        list(features), visit, matrix, cases[visit], [fold == n for fold in folds for n in range(count)], repeats
+        list(features),
+        visit,
+        matrix,
+        taught,
+        cases[visit],
+        [fold == n for fold in folds for n in range(count)],
+        repeats,
     )
 
 
@@ -112,7 +122,7 @@ def _train(
 
     def fitted_to(rows: Mask, columns: Ints) -> Learned:
         chosen = oversampled(np.flatnonzero(rows), samples.is_case, settings.seed)
-        return learn(name, samples.features[np.ix_(chosen, columns)], samples.is_case[chosen], settings.seed)
+        return learn(name, samples.taught[np.ix_(chosen, columns)], samples.is_case[chosen], settings.seed)
 
     best, best_area, best_step = np.empty(0), -1.0, 0
     for step, count in enumerate(counts):
@@ -136,12 +146,14 @@ def _baseline(samples: Samples, order: Ints) -> Trained:
     def held_out(columns: tuple[int, ...]) -> Floats:
         x, log_odds = samples.features[:, columns], np.zeros(len(samples.visit))
         for tested in samples.tested[: len(samples.tested) // samples.repeats]:
-            log_odds[tested] = regress(x[~tested], samples.is_case[~tested], ridge=0.1).log_odds(x[tested])
+            log_odds[tested] = regress(
+                samples.taught[~tested][:, columns], samples.is_case[~tested], ridge=0.1
+            ).log_odds(x[tested])
         return log_odds
 
     options = (each for size in (1, 2, 3) for each in itertools.combinations(order[:BASELINE_POOL].tolist(), size))
     best = max(options, key=lambda columns: auc(held_out(columns), samples.is_case))
-    terms = regress(samples.features[:, best], samples.is_case, ridge=0.1).terms
+    terms = regress(samples.taught[:, best], samples.is_case, ridge=0.1).terms
     member = Member(learner=BASELINE, group="all", features=[samples.names[column] for column in best])
     return Trained(member, linear(terms[1:], terms[0]), held_out(best))
 
@@ -202,7 +214,7 @@ def _train_all(
     groups, everyone = _groups(training, settings, samples), np.ones(len(samples.visit), dtype=bool)
 
     def ranked(rows: Mask) -> Ints:
-        return rank(samples.features[rows], samples.is_case[rows])
+        return rank(samples.taught[rows], samples.is_case[rows])
 
     orders = {
         name: in_parallel(
@@ -226,9 +238,8 @@ def _train_all(
 
 def fit_ensemble(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
     cohort = training.cohort
-    # In serial data the controls are followed for longer, so age would stand in for the length of follow-up.
-    uses_age = settings.with_age or np.median(np.diff(cohort.starts)[training.is_control]) == 1
-    results = {marker: cohort.results[marker] for marker in settings.markers} | ({AGE: cohort.age} if uses_age else {})
+    results = {marker: cohort.results[marker] for marker in settings.markers}
+    results |= {AGE: cohort.age} if settings.with_age else {}
     features = {
         name: Feature.of(values, settings.transform == "log" and name != AGE) for name, values in results.items()
     }
@@ -273,7 +284,7 @@ def fit_ensemble(training: Training, settings: FitSettings, progress: Progress) 
         f"{method}-{name}": graph for method, (fitted, _) in serial.items() for name, graph in fitted.graphs.items()
     }
     findings = (
-        [_summary(samples, trained, others), ranking_table(samples.names, samples.features, samples.is_case, order)]
+        [_summary(samples, trained, others), ranking_table(samples.names, samples.taught, samples.is_case, order)]
         if training.examine
         else []
     )
@@ -282,8 +293,4 @@ def fit_ensemble(training: Training, settings: FitSettings, progress: Progress) 
     unseen = ~np.isin(np.arange(len(cohort)), samples.visit)
     scores = load_ensemble(fitted.stored(settings)).score(cohort, unseen, progress)
     scores[samples.visit] = by_stack[settings.stack]
-    # A risk is of diagnosis within a year, however far ahead the learners were taught to look.
-    within_a_year = settings.model_copy(update={"horizon_months": 12 if settings.disease != "none" else None})
-    if len(set(cohort.woman[case_visits(training, within_a_year.horizon_months)])) < FEWEST_CASES:
-        return replace(fitted, held_out=scores)
-    return with_calibration(fitted, scores, training, within_a_year)
+    return with_calibration(fitted, scores, training, settings)

@@ -31,7 +31,7 @@ def ranking_table(names: list[str], features: Floats, is_case: Mask, order: Ints
     rows = []
     for column in (column for column in order[:MOST_LISTED] if np.ptp(features[:, column])):
         fit, levels = firth(features[:, [column]], is_case), np.unique(features[:, column])
-        step, unit = (np.ptp(levels), "yes against no") if len(levels) == 2 else (1, "one SD")
+        step, unit = (np.ptp(levels), "1 (yes, male) against 0") if len(levels) == 2 else (1, "one SD")
         ratio, low, high = np.exp(step * np.array([fit.coef_[0], *fit.conf_int(method="pl", features=0)[0]]))
         rows.append([names[column], unit, f"{ratio:.3g} ({low:.3g} to {high:.3g})", p_value(_p_value(fit))])
     headers = ["Feature", "For", "Odds ratio (95% profile interval)", "p"]

@@ -12,6 +12,7 @@ from engine.errors import RefusalError
 from engine.formatting import listed, p_value
 from engine.methods.baselines import healthy_baselines
 from engine.methods.calibrated import fit_and_calibrate, logged
+from engine.methods.contract import OwnCategories
 from engine.methods.examples import as_counts, effective_count, whole_histories
 from engine.methods.logistic import Regression, logistic, regress
 from engine.methods.panel.model import (
@@ -141,4 +142,8 @@ def fit_panel(training: Training, settings: FitSettings, progress: Progress) -> 
     examples = whole_histories(training, settings)
     scores = load_panel(fitted.stored(settings)).score(training.cohort, np.ones(len(training.cohort), dtype=bool))
     curve = _curve(*(scores[examples.visit[side]] for side in (examples.is_case, ~examples.is_case)))
-    return replace(fitted, parameters=fitted.parameters | {"categories": {"curve": curve}})
+    advice = "No cut-off reaches the paper’s predictive values in this cohort, so categories will rest on its risks."
+    weak = [] if OwnCategories(curve=curve).can_flag else [Finding(title="Categories", headers=[""], rows=[[advice]])]
+    return replace(
+        fitted, parameters=fitted.parameters | {"categories": {"curve": curve}}, findings=fitted.findings + weak
+    )

@@ -9,7 +9,7 @@ from engine.columns import known
 from engine.datafiles import Finding
 from engine.methods.baselines import healthy_baselines
 from engine.methods.calibrated import fit_and_calibrate, logged
-from engine.methods.examples import cut_histories, longest_history, routine_interval, whole_histories
+from engine.methods.examples import cut_histories, has_repeats, longest_history, routine_interval, whole_histories
 from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
 from engine.methods.recurrent.network import Plan, train
 from engine.methods.training import FitSettings, Fitted, Training
@@ -39,7 +39,7 @@ def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fit
             "method": settings.method,
             "markers": healthy_baselines(training, settings),
             "longest": longest_history(training),
-            "routine_interval": routine_interval(training),
+            "routine_interval": routine_interval(training) if has_repeats(training) else None,
             "ages": np.quantile(cohort.age, (0.01, 0.99)).tolist(),
         }
     )

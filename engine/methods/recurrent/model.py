@@ -23,7 +23,7 @@ AGE_SCALE = 50  # years. Age should move the score little, since the incidence b
 class NetworkCard(CalibratedCard):
     method: Literal["lstm", "rnn"]
     longest: Annotated[int, Field(ge=1, le=LONGEST_HISTORY)]  # earlier visits are not shown to it
-    routine_interval: PositiveFloat
+    routine_interval: PositiveFloat | None  # none if it was shown no repeats
     ages: tuple[float, float]  # the range that it was trained on
 
     @property
@@ -40,8 +40,9 @@ def network_inputs(
     age = (np.clip(cohort.age[visit], youngest, oldest) - (youngest + oldest) / 2) / AGE_SCALE
     inputs[:, :, -1 if card.method == "lstm" else 0 :, AGE] = age[:, None, None]
     # Of the intervals, only a prompt repeat shows. Long ones would give away a case whose other samples were not kept.
-    promptness = np.clip(2 * np.diff(ages, prepend=np.nan) / card.routine_interval, 0.2, 1)
-    inputs[..., INTERVAL] = 2 * np.nan_to_num(np.log(promptness))[..., None]
+    if card.routine_interval:
+        promptness = np.clip(2 * np.diff(ages, prepend=np.nan) / card.routine_interval, 0.2, 1)
+        inputs[..., INTERVAL] = 2 * np.nan_to_num(np.log(promptness))[..., None]
     for branch, (marker, baseline) in enumerate(card.markers.items()):
         values = window(cohort, cohort.results[marker], visit, length, width)
         if hidden is not None:

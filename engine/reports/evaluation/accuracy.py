@@ -67,7 +67,9 @@ def _roc_figures(evaluation: Evaluation, shown: Sequence[Result]) -> list[Figure
 
 
 def _unit_tables(evaluation: Evaluation, unit: str) -> list[Finding]:
-    counts = evaluation.results[0][unit, "cases"].value, evaluation.results[0][unit, "controls"].value
+    def counts(result: Result) -> str:
+        return f"{result[unit, 'cases'].value:,.0f}, {result[unit, 'controls'].value:,.0f}"
+
     title, learned = (
         f"By {UNIT_NAMES[unit]}",
         "this cohort" if evaluation.settings.design == "locked" else "the training part",
@@ -77,8 +79,8 @@ def _unit_tables(evaluation: Evaluation, unit: str) -> list[Finding]:
     }
     tables = evaluation.table(
         f"{title}: AUC, and sensitivity at each specificity on the curve",
-        {"AUC": cell(unit, "auc"), **on_curve},
-        f"The first row rests on {counts[0]:,.0f} samples of cases and {counts[1]:,.0f} of controls.",
+        {"Cases, controls": counts, "AUC": cell(unit, "auc"), **on_curve},
+        "A specificity of 98% needs 50 samples of controls, and 99% needs 100.",
     )
 
     def at_threshold(result: Result, level: int) -> list[str]:
@@ -87,7 +89,9 @@ def _unit_tables(evaluation: Evaluation, unit: str) -> list[Finding]:
         return [f"{level}%", *rates, *(value or "–" for value in values if incidence)]
 
     incidence = one_in(incidence_of(evaluation.sample, evaluation.settings))
-    if rows := evaluation.rows(lambda r: [at_threshold(r, level) for level in SPECIFICITIES if unit in r.curves]):
+    if rows := evaluation.rows(
+        lambda r: [at_threshold(r, level) for level in SPECIFICITIES if (unit, f"sensitivity-at-{level}") in r.metrics]
+    ):
         headers = ["Method", "Set for", "Sensitivity", "Specificity reached", "PPV", "NPV"][: len(rows[0])]
         note = f"Predictive values are at an incidence of {incidence} a year." if incidence else ""
         tables.append(
@@ -136,7 +140,7 @@ def _baseline_cell(evaluation: Evaluation) -> Callable[[Result], str]:
             panel_name(baseline)
             if baseline.method == result.arm.method
             else baseline.method
-            if baseline.markers == result.arm.markers
+            if baseline.panel == result.arm.panel
             else evaluation.name(baseline)
         )
 

@@ -49,12 +49,12 @@ class Evaluation:
 
     def name(self, arm: Arm) -> str:
         """As short as still tells the arms apart."""
-        has_panels = len({result.arm.markers for result in self.results}) > 1
+        has_panels = len({result.arm.panel for result in self.results}) > 1
         return f"{arm.method} on {panel_name(arm)}" if has_panels else arm.method
 
     def rows(self, of: Callable[[Result], list[list[str]]]) -> list[list[str]]:
         """Each arm's rows, with its name before the first. With several panels, a method's name is a row of its own."""
-        has_panels, rows, method = len({result.arm.markers for result in self.results}) > 1, [], ""
+        has_panels, rows, method = len({result.arm.panel for result in self.results}) > 1, [], ""
         for result in self.results:
             for place, row in enumerate(row for row in of(result) if any(row)):
                 if has_panels and method != result.arm.method:
@@ -90,7 +90,11 @@ def finite(value: float) -> float:
 
 
 def panel_name(arm: Arm) -> str:
-    return shortened(arm.panel, 44) if len(arm.markers) <= MOST_MARKERS_NAMED else f"{len(arm.markers)} markers"
+    return (
+        shortened(arm.panel, 44)
+        if len(arm.markers) <= MOST_MARKERS_NAMED
+        else f"{len(arm.markers)} markers" + " and age" * arm.with_age
+    )
 
 
 def figure(estimate: Estimate, style: str = ".3f", interval: bool = True) -> str:

@@ -55,8 +55,8 @@ def findings(evaluation: Evaluation) -> list[str]:
         f"{':' if several else ' is'} {figure(area)}. With its threshold set for 90% specificity it finds "
         f"{figure(best['last-visit', 'sensitivity-at-90'], '.0%')} of cases and clears "
         f"{figure(best['last-visit', 'specificity-at-90'], '.0%', False)} of controls."
-        + " That is no better than chance."
-        * (area.lower <= 0.5),
+        + " That is no better than chance." * (area.lower <= 0.5 <= area.upper)
+        + " That is worse than chance: the marker may fall in cases, or the outcomes be reversed." * (area.upper < 0.5),
         _comparisons(evaluation),
     ]
     if earlier := figure(best["1-to-2-years", "auc"]):

@@ -58,10 +58,11 @@ def _heat_map(
 def _prevalence_charts(result: Result) -> list[Chart]:
     prevalence, across = np.geomspace(1e-4, 0.3, 40), Axis(1e-4, 0.3, logarithmic=True)
     curves = []
-    for level in SPECIFICITIES:
+    levels = [level for level in SPECIFICITIES if ("last-visit", f"curve-sensitivity-at-{level}") in result.metrics]
+    for level in levels:
         found, cleared = result["last-visit", f"curve-sensitivity-at-{level}"], Estimate(level / 100)
         curves.append([[value.value for value in predictive_values(found, cleared, each)] for each in prevalence])
-    key = [("—", tone, f"{level}% specificity") for tone, level in zip(SERIES, SPECIFICITIES, strict=False)]
+    key = [("—", tone, f"{level}% specificity") for tone, level in zip(SERIES, levels, strict=False)]
     charts = []
     for side, title in enumerate(("Positive predictive value, %", "Negative predictive value, %")):
         values = 100 * np.nan_to_num(curves)[:, :, side]
