@@ -13,7 +13,7 @@ from measure import PUBLIC_DATA, Verdicts, note, ovscreen
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 
-from engine.methods.ensemble import fitting, learners
+from engine.methods.ensemble import fitting, learners, members
 from engine.methods.ensemble.ranking import rank
 from engine.progress import silent
 
@@ -23,7 +23,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         self.name, self.columns = name, columns
 
     def fit(self, x, y):
-        rows, self.classes_ = fitting.oversampled(np.arange(len(y)), y == 1, 1), np.array([0, 1])
+        rows, self.classes_ = members.oversampled(np.arange(len(y)), y == 1, 1), np.array([0, 1])
         self.learned_ = learners.learn(self.name, x[np.ix_(rows, self.columns)], y[rows] == 1, 1)
         return self
 
@@ -33,9 +33,9 @@ class Learner(ClassifierMixin, BaseEstimator):
 
 def what_a_fit_tries(prepared):
     """Its samples and folds, and each learner with each number of features."""
-    tried, samples, make_samples = set(), [], fitting._samples
-    fitting.learn = lambda name, x, *rest: tried.add((name, x.shape[1])) or learners.learn(name, x, *rest)
-    fitting._samples = lambda *given: samples.append(make_samples(*given)) or samples[0]
+    tried, samples, make_samples = set(), [], fitting.draw_samples
+    members.learn = lambda name, x, *rest: tried.add((name, x.shape[1])) or learners.learn(name, x, *rest)
+    fitting.draw_samples = lambda *given: samples.append(make_samples(*given)) or samples[0]
     fitting.fit_ensemble(prepared.selection.training, prepared.study.settings, silent)
     return samples[0], sorted(tried)
 
@@ -51,16 +51,16 @@ def speed(verdicts, folder):
     )
     verdicts.check("MiB", ours.mebibytes, high=2048)
 
-    samples, tried = what_a_fit_tries(prepared_from(cohort, method="ensemble", markers=markers))
+    samples, tried = what_a_fit_tries(prepared_from(cohort, method="ensemble", markers=["age", *markers]))
     order, cores = rank(samples.features, samples.is_case), os.sched_getaffinity(0)
-    members = [(f"{name} {count}", Learner(name, order[:count])) for name, count in tried]
+    stacked = [(f"{name} {count}", Learner(name, order[:count])) for name, count in tried]
     folds = [(np.flatnonzero(~tested), np.flatnonzero(tested)) for tested in samples.tested]
     os.sched_setaffinity(0, {min(cores)})
     start = time.perf_counter()
-    StackingClassifier(members, cv=folds).fit(samples.features, samples.is_case * 1)
+    StackingClassifier(stacked, cv=folds).fit(samples.features, samples.is_case * 1)
     peer = time.perf_counter() - start
     os.sched_setaffinity(0, cores)
-    print(f"        StackingClassifier, {len(members)} members on one core, ranking and reading aside: {peer:.1f} s")
+    print(f"        StackingClassifier, {len(stacked)} members on one core, ranking and reading aside: {peer:.1f} s")
     verdicts.check("time ÷ StackingClassifier's", ours.seconds / peer, high=1)
 
 

@@ -98,7 +98,7 @@ def check(pytest_arguments: list[str]) -> None:
     run(PROGRAMS / "ruff", "format", "--check", ".")
     run(PROGRAMS / "mypy")
     run(PROGRAMS / "lint-imports")
-    run(PROGRAMS / "pytest", *pytest_arguments)
+    run(PROGRAMS / "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *pytest_arguments)
 
 
 def main() -> None:

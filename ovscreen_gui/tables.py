@@ -136,12 +136,12 @@ class Table(QTableView):
         model.endResetModel()
         metrics = self.fontMetrics()
         sample = {*range(min(rows, 30)), *range(0, rows, rows // 20 + 1), *range(rows)[-1:]}
-        for column, header in enumerate(headers[:-1]):  # the last takes what room is left
+        for column, header in enumerate(headers):
             width = max(
                 metrics.horizontalAdvance(text[:80]) for text in [header, *(cell(row, column).text for row in sample)]
             )
-            self.setColumnWidth(column, min(width + 18, WIDEST_COLUMN))
-        self.setColumnWidth(len(headers) - 1, NARROWEST_LAST_COLUMN)
+            is_last = column == len(headers) - 1  # it stretches to take what room is left
+            self.setColumnWidth(column, min(width + 18, NARROWEST_LAST_COLUMN if is_last else WIDEST_COLUMN))
 
     def fill_with(
         self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: Collection[int] = (), most: int = 1000

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from support import PUBLIC_DATA, needs_public_data, pdf_pages
 
-from engine.methods.ensemble import fitting
+from engine.methods.ensemble import fitting, members
 from engine.methods.ensemble.learners import LEARNERS, bayes, learn
 from engine.methods.ensemble.model import OPERATORS
 from engine.methods.ensemble.ranking import firth
@@ -22,7 +22,7 @@ ENSEMBLE = ("--method", "ensemble")
 @pytest.fixture
 def two_learners(monkeypatch):
     """The quickest, for tests of everything around them."""
-    monkeypatch.setattr(fitting, "LEARNERS", ["elastic net", "naive Bayes"])
+    monkeypatch.setattr(members, "LEARNERS", ["elastic net", "naive Bayes"])
 
 
 @pytest.fixture
@@ -88,11 +88,13 @@ def test_a_person_never_straddles_a_split_and_only_training_parts_are_oversample
         seen.append(y.mean())
         return bayes(x, y, seed)
 
-    made, samples = fitting._samples, []
+    made, samples = fitting.draw_samples, []
     monkeypatch.setattr(
-        fitting, "_samples", lambda training, *rest: samples.append((training, made(training, *rest))) or samples[0][1]
+        fitting,
+        "draw_samples",
+        lambda training, *rest: samples.append((training, made(training, *rest))) or samples[0][1],
     )
-    monkeypatch.setattr(fitting, "learn", spy)
+    monkeypatch.setattr(members, "learn", spy)
     assert fit(cohort, *ENSEMBLE, "--horizon", 60).status == 0
     ((training, own),) = samples
     woman = training.cohort.woman[own.visit]

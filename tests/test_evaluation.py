@@ -10,7 +10,7 @@ from support import PUBLIC_DATA, history, needs_public_data, pdf_pages, rewritte
 from engine import progress
 from engine.methods.registry import METHODS
 from engine.progress import silent
-from engine.workflows import evaluation
+from engine.workflows import evaluation, evaluation_plan
 from engine.workflows.reading import ImportOptions, open_upload, preview
 from engine.workflows.scorer import STARTER
 
@@ -37,9 +37,9 @@ def evaluate(ovscreen, tmp_path):
 
 def results(path, fit=None, **given):
     """Without the files, which take most of the time."""
-    design = evaluation.Design.of({"panels": [["CA125"]], "folds": 3, "repeats": 1} | given, fit or {})
+    design = evaluation_plan.Design.of({"panels": [["CA125"]], "folds": 3, "repeats": 1} | given, fit or {})
     plan = preview(open_upload(path, silent), ImportOptions(), design.study, silent).ready()
-    return evaluation.evaluate(evaluation.plan_evaluation(design, plan, path.name), silent).results
+    return evaluation.evaluate(evaluation_plan.plan_evaluation(design, plan, path.name), silent).results
 
 
 def test_the_folder_holds_what_scripts_rely_on(evaluate, score, cohort):

@@ -89,7 +89,7 @@ def evaluate(
 ) -> int:
     """Compare methods and panels on a cohort with outcomes, and write a report."""
     from engine.reports.evaluation.document import findings
-    from engine.workflows import evaluation
+    from engine.workflows import evaluation, evaluation_plan
     from engine.workflows.evaluation_files import save_evaluation
     from engine.workflows.models import ModelFile
     from engine.workflows.reading import check_named_columns, preview
@@ -114,14 +114,14 @@ def evaluate(
         "whole_population": whole_population,
         "hindsight": hindsight,
     }
-    design = evaluation.Design.of(given, options.settings(), [ModelFile.load(path) for path in model or []])
+    design = evaluation_plan.Design.of(given, options.settings(), [ModelFile.load(path) for path in model or []])
     with progress_bar() as progress:
         upload = reading.open(file, progress, *(out / name for name in ("scores.csv", "metrics.csv", "results.xlsx")))
         design = design.naming_all(upload, reading.options())
         seen = preview(upload, reading.options(), design.study, progress)
         check_named_columns(seen)
         status = report_account(seen.ready().account, new="read")
-        planned = evaluation.plan_evaluation(design, seen.ready(), seen.ready().account.table.name)
+        planned = evaluation_plan.plan_evaluation(design, seen.ready(), seen.ready().account.table.name)
         say("\n".join(planned.account))
         done = evaluation.evaluate(planned, progress)
         save_evaluation(done, out, progress)

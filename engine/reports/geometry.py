@@ -85,11 +85,11 @@ def value_axis(values: Floats, logarithmic: bool, margin: float = 0.2) -> tuple[
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     if not logarithmic:
         room = margin * max(high - low, 1.0)
-        axis = Axis(low - room, high + 1.5 * room)
+        axis = Axis(low - room, high + 2 * room)
         return axis, round_ticks(axis)
     low = max(low, float(np.nanmin(values[values > 0])))
     room = max(high / low, 2.0) ** margin
-    axis = Axis(low / room, high * room**1.5, logarithmic=True)
+    axis = Axis(low / room, high * room**2, logarithmic=True)
     decades = [10.0**power for power in range(-9, 11)]
     choices = [(1, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)]
     options = [[step * decade for decade in decades for step in steps] for steps in choices] + [decades[1::3]]

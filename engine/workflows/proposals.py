@@ -10,7 +10,7 @@ from engine.methods.priors import Priors
 from engine.progress import Progress
 from engine.records import Records
 from engine.store import ledger
-from engine.workflows.evaluation import Design, Planned, plan_evaluation
+from engine.workflows.evaluation_plan import Design, Planned, plan_evaluation
 from engine.workflows.fitting import Prepared, Study, fit_settings, prepare
 from engine.workflows.lab import Lab
 from engine.workflows.models import ModelFile

@@ -63,7 +63,8 @@ def rescore(
     if stale.any():
         second_risk, second_category = np.full(len(visits), np.nan), np.zeros(len(visits), dtype=np.int64)
         if second.content != scorer.content:
-            opinion = second.judge(second.visits(after), progress)
+            own = visits if set(second.model.markers) <= set(visits.results) else second.visits(after)
+            opinion = second.assess(own, second.scores(own, stale, progress))
             second_risk, second_category = np.where(opinion.complete, opinion.risk, np.nan), opinion.category
         rules = scorer.rules
         add_risks(

@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 from engine.progress import Progress
 from engine.reports.evaluation.content import Part
 from engine.reports.evaluation.document import parts
-from engine.workflows.evaluation import Evaluation, Planned, evaluate
+from engine.workflows.evaluation import Evaluation, evaluate
 from engine.workflows.evaluation_files import derived_protocol, export_evaluation
+from engine.workflows.evaluation_plan import Planned
 from engine.workflows.lab_rules import save_protocol
 from engine.workflows.models import Shelf, lab_models
 from ovscreen_gui.chart_view import ChartView

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.formatting import names, shortened
 from engine.progress import Progress
-from engine.workflows.evaluation import EvaluationSettings
+from engine.workflows.evaluation_plan import EvaluationSettings
 from engine.workflows.fitting import METHODS
 from engine.workflows.models import ModelFile
 from engine.workflows.proposals import CohortChoice, Proposal, propose_evaluation
