@@ -52,6 +52,9 @@ class Catalogue(Data):
                 return marker
         return None
 
+    def spelt(self, name: str) -> str:
+        return found.name if (found := self.find(name)) else name
+
     def __getitem__(self, name: str) -> Marker:
         return next((marker for marker in self.markers if marker.name == name), Marker(name=name))
 

@@ -28,7 +28,8 @@ def read_details(
     is_note: Mask,
     notices: list[str],
 ) -> dict[str, Objects | Floats]:
-    details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id", "platform", "lot", "site")}
+    details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id")}
+    details |= {role: grid.read(role, words.read_label)[0] for role in ("platform", "lot", "site")}
     if grid.has("given_name") or grid.has("family_name"):
         given, family = (grid.read(role, words.read_text)[0] for role in ("given_name", "family_name"))
         joined = map_distinct(given + " " + np.where(known(family), family, details["name"]), str.strip)

@@ -4,8 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Ints, Mask, Objects, any_in_group, first_row, group_by, known, last_row, repeated
-from engine.formatting import long_date
+from engine.columns import (
+    Ints,
+    Mask,
+    Objects,
+    any_in_group,
+    first_row,
+    group_by,
+    group_minimum,
+    known,
+    last_row,
+    map_distinct,
+    repeated,
+)
+from engine.formatting import long_date, spelling_key
 from engine.importing.consistency import Comparison
 from engine.importing.mapping import ABSENT
 from engine.records import Results
@@ -41,6 +53,26 @@ def _most_precise(cell: Ints, results: Results, among: Mask) -> Ints:
     return best
 
 
+def _on_another_platform(both: Comparison, statement: Ints, twin: Ints) -> Mask:
+    """Results that repeat their `twin` in the lab, but name a platform that the lab has never had for it."""
+    entry = both.records.results.entry
+    if not (both.in_lab & known(both.records.entries.platform)).any():
+        return np.zeros(len(entry), dtype=bool)
+    platform = map_distinct(both.records.entries.platform, spelling_key)[entry]
+    is_told = (twin >= 0) & known(platform) & known(platform[twin]) & known(both.records.results.value)
+    return is_told & ~any_in_group(group_by(statement, platform), both.in_lab[entry])
+
+
+def _renamings(both: Comparison) -> Mask:
+    """The latest row that gives a woman a new name, since her latest row is the one that names her."""
+    entries, woman = both.records.entries, both.woman
+    if not (was_named := both.in_lab & known(entries.name)).any():
+        return was_named
+    renames = both.passing & known(entries.name) & any_in_group(woman, was_named)
+    renames &= ~any_in_group(group_by(woman, entries.name), both.in_lab)
+    return np.asarray(renames & (-entries.time == group_minimum(woman, np.where(renames, -entries.time, np.nan))))
+
+
 def compare(both: Comparison, accept_changes: bool) -> Novelty:
     entries, results, entry = both.records.entries, both.records.results, both.records.results.entry
     visit = group_by(both.woman, entries.time)
@@ -58,6 +90,9 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
     )
     superseded = offered & any_in_group(statement, results.amended) & ~any_in_group(statement, current)
     familiar |= superseded
+    twin = last_row(statement, current)
+    moved = offered & _on_another_platform(both, statement, twin)
+    familiar &= ~moved
     unfamiliar = offered & ~familiar
 
     def hold_reruns(mask: Mask, other: Ints) -> None:
@@ -81,12 +116,15 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
 
     standing = _most_precise(cell, results, current)
     differs = unfamiliar & (standing >= 0) & known(results.value[standing]) & ~(restated & _agrees(results, standing))
+    differs |= moved
     hold_reruns(differs & ~known(entries.day[entry]), standing)
 
     change, change_column = repeated("", len(entries)), np.full(len(entries), ABSENT)
     for index in np.flatnonzero(differs & both.passing[entry])[::-1]:
-        was = results.reported[standing[index]]
-        text = f"{results.marker[index]} was {was} and is now {results.reported[index]}."
+        was, now = results.reported[standing[index]], results.reported[index]
+        if moved[index]:
+            was, now = (f"on {entries.platform[entry[each]]}" for each in (twin[index], index))
+        text = f"{results.marker[index]} was {was} and is now {now}."
         change[entry[index]], change_column[entry[index]] = (
             f"{text} {change[entry[index]]}".strip(),
             column[index],
@@ -97,7 +135,7 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
 
     accepted = both.passing
     fresh = accepted[entry] & ~familiar & (first_row(statement, accepted[entry]) == np.arange(len(results)))
-    adds = accepted & known(change)
+    adds = accepted & (known(change) | _renamings(both))
     adds[entry[fresh]] = True
     counts = accepted | both.in_lab
     adds |= accepted & entries.is_visit & (first_row(visit, counts & entries.is_visit) == np.arange(len(entries)))

@@ -49,6 +49,12 @@ def read_text(cell: Cell) -> tuple[str, str]:
     return "" if fault_in(cell) or is_blank(cell) else " ".join(cell_text(cell).split()), ""
 
 
+def read_label(cell: Cell) -> tuple[str, str]:
+    """A platform called "unknown" would restart her baseline."""
+    text, cause = read_text(cell)
+    return "" if spelling_key(text) in _UNKNOWN else text, cause
+
+
 def read_id(cell: Cell) -> tuple[str, str]:
     if isinstance(cell, str) and cell[-1:].isdigit() and cell.replace("-", "").isalnum() and len(cell) <= LONGEST_ID:
         return cell, ""

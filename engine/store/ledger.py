@@ -155,10 +155,14 @@ def women_of_import(connection: sa.Connection, key: int) -> list[str]:
 
 
 def has_rescored_since(connection: sa.Connection, key: int) -> bool:
-    """Whether anything but an import has made risks after this one."""
+    """Whether anything but an import has made risks after this one, or would have made its own differ."""
     trail = schema.audit
     later = sa.select(trail.c.id).where(trail.c.id > key, trail.c.kind != audit.Kind.IMPORT)
-    return connection.scalar(sa.select(risks.c.id).where(risks.c.added_by.in_(later)).limit(1)) is not None
+    queries = (
+        later.where(trail.c.kind == audit.Kind.CONVERSION),
+        sa.select(risks.c.id).where(risks.c.added_by.in_(later)),
+    )
+    return any(connection.scalar(query.limit(1)) is not None for query in queries)
 
 
 def women_entered_since(connection: sa.Connection, key: int) -> set[str]:

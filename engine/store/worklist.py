@@ -91,13 +91,15 @@ def read_worklist(connection: sa.Connection, patient_ids: Sequence[str] | None =
 
 
 def _bases(visits: Visits, added_by: Ints, last: Ints) -> Objects:
-    """The latest change to her risks, her latest scan or review, and whether a row of hers is held."""
+    """The latest change to her risks, her latest scan or review, her name, and whether a row of hers is held."""
     rows, events = visits.rows, visits.records.context.events
     scored = np.maximum.reduceat(added_by, visits.starts[:-1]) if len(last) else last
     told = {her: ",".join(str(e.key) for e in own if e.kind in REPORTED_EVENTS) for her, own in events.items()}
     return objects(
-        f"{change}/{told.get(her, '')}/{waits:d}"
-        for change, her, waits in zip(scored.tolist(), rows.patient_id[last], rows.waiting[last].tolist(), strict=True)
+        f"{change}/{told.get(her, '')}/{waits:d}/{name}"
+        for change, her, waits, name in zip(
+            scored.tolist(), rows.patient_id[last], rows.waiting[last].tolist(), rows.name[last], strict=True
+        )
     )
 
 

@@ -92,7 +92,7 @@ class _Walk:
         self.assessed, self.needs, self.raised_by, self.hers, self.protocol = assessed, needs, raised_by, hers, protocol
         self.blood = _Call(Need.RESULT, math.nan)
         self.request: _Call | None = None  # a scan or an assessment, which no blood result alone answers
-        self.asked_at: int | None = None  # the visit behind it, until a scan follows
+        self.asked_at: int | None = None  # the visit behind it, while it could turn out to be history
         self.is_second_round = False
         self.paired = self.latest = -1  # the last visit that a scan has been judged with, and the last so far
         self.abnormal: list[Event] = []
@@ -119,25 +119,29 @@ class _Walk:
         if visit == self.latest:
             self.blood = _Call(min(need, Need.REPEAT) if self.assessed.complete[visit] else Need.RESULT, due)
         self.has_news |= need > Need.ROUTINE
-        if need >= Need.SCAN and (self.request is None or need > self.request.need):
-            self.request, self.asked_at, self.is_second_round = _Call(need, due), visit, False
-        elif self.request and need == self.request.need and self.asked_at is not None:
-            self.asked_at = visit
+        if need >= Need.SCAN and (self.request is None or need >= self.request.need):
+            # A request that has been on the lists since an earlier import never lapses.
+            is_new = self.request is None or (self.asked_at is not None and self.came_together(self.asked_at, visit))
+            if self.request is None or need > self.request.need:
+                self.request, self.is_second_round = _Call(need, due), False
+            self.asked_at = visit if is_new else None
+
+    def came_together(self, flagged: int, visit: int) -> bool:
+        files = self.files[self.rows.entry[[flagged, visit]]]
+        return bool(files[0] == files[1] and self.raised_by[flagged] == self.raised_by[visit])
 
     def is_history(self, flagged: int, visit: int) -> bool:
         """A flag that came in one file with a result from months later was dealt with before the lab had either."""
-        rows = self.rows
-        same_file = self.files[rows.entry[flagged]] == self.files[rows.entry[visit]]
-        return bool(
-            same_file and self.assessed.complete[visit] and rows.age[visit] - rows.age[flagged] >= HISTORY_YEARS
-        )
+        is_clear = self.assessed.complete[visit] and self.needs[visit] != Need.REPEAT
+        is_later = self.rows.age[visit] - self.rows.age[flagged] >= HISTORY_YEARS
+        return bool(is_clear and is_later and self.came_together(flagged, visit))
 
     def happen(self, event: Event) -> None:
         if event.kind in SCANS:
             self.scan(event)
             return
         if event.kind == EventKind.RESUME:
-            self.stop = self.pause = None
+            self.stop, self.pause = self.stop if self.stop and self.stop.kind == EventKind.DEATH else None, None
             return
         if event.kind == EventKind.REVIEW:
             self.request = self.asked_at = None

@@ -12,6 +12,7 @@ from engine.progress import Progress
 from engine.records import Records
 from engine.store import audit, ledger, reports
 from engine.store.worklist import Worklist, read_worklist
+from engine.triage.pathway import Need
 from engine.triage.standing import Standing
 from engine.visits import Visits
 from engine.workflows.lab import Lab
@@ -57,6 +58,7 @@ class Editor:
     change: int = 0
     patient_ids: list[str] = field(default_factory=list)
     before: Records = field(default_factory=Records.empty)
+    check: Callable[[], None] = lambda: None  # may refuse, once everyone has been rescored
 
     def woman(self, patient_id: str) -> Visits:
         if not len(read_worklist(self.connection, [patient_id])):
@@ -88,15 +90,18 @@ class Editor:
     def follow_through(self, progress: Progress) -> None:
         after = ledger.read_records(self.connection, self.patient_ids)
         rescore(self.connection, self.lab, self.change, self.before, after, self.patient_ids, progress)
+        self.check()
 
 
 Amendment = Callable[[Editor], None]
 
 
-def _verdicts(women: Worklist) -> dict[str, tuple[str, str]]:
+def _verdicts(women: Worklist) -> dict[str, tuple[str, str, str]]:
     return {
-        her: (Standing(standing).word, one_in(risk))
-        for her, standing, risk in zip(women.patient_id, women.standing, women.risk.tolist(), strict=True)
+        her: (Standing(standing).word, one_in(risk), f"{Need(need).word.lower()} awaited" * (need >= Need.SCAN))
+        for her, standing, risk, need in zip(
+            women.patient_id, women.standing, women.risk.tolist(), women.need.tolist(), strict=True
+        )
     }
 
 
@@ -112,7 +117,7 @@ def _carry_out(connection: sa.Connection, lab: Lab, amendment: Amendment, reason
         f"{' '.join(filter(None, [her, names[her]]))}: {', '.join(filter(None, was[her]))} → "
         f"{', '.join(filter(None, now[her]))}"
         for her in now
-        if len(now) <= 2 or was[her][0] != now[her][0]
+        if len(now) <= 2 or was[her][::2] != now[her][::2]
     ]
     changed = [r for r in reports.reports_of(connection, women) if editor.change in [c.key for c in r.changes]]
     return Impact(editor.summary, moves, changed, revision)

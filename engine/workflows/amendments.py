@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,10 @@ from engine.formatting import DAYS_A_YEAR, listed, long_date, quoted, today
 from engine.importing.consistency import AGE_TOLERANCE
 from engine.importing.numbers import OLDEST_AGE, decimal_evidence, read_result
 from engine.store import amendments, events
+from engine.store.risks import read_risks
+from engine.store.worklist import read_worklist
+from engine.triage.pathway import Need
+from engine.triage.protocol import Category
 from engine.visits import Visits
 from engine.workflows.amending import Editor
 
@@ -54,7 +59,7 @@ def _replace(editor: Editor, woman: Visits, visit: int, marker: str, told: str, 
 
 def correct_result(patient_id: str, time: float, marker: str, text: str, editor: Editor) -> None:
     woman = editor.woman(patient_id)
-    visit = editor.sample(woman, time)
+    visit, marker = editor.sample(woman, time), woman.catalogue.spelt(marker)
     if (was := _results_at(woman, visit).get(marker)) is None:
         raise RefusalError(
             f"That sample has no {marker} to correct.",
@@ -76,10 +81,10 @@ def correct_result(patient_id: str, time: float, marker: str, text: str, editor:
 def void_results(patient_id: str, time: float, markers: Sequence[str], editor: Editor) -> None:
     """All of the sample's, if no `markers` are named. The visit stays, so that she is called for another test."""
     woman = editor.woman(patient_id)
-    visit = editor.sample(woman, time)
+    visit, markers = editor.sample(woman, time), list(map(woman.catalogue.spelt, markers))
     chosen = {marker: text for marker, text in _movable(woman, visit).items() if marker in markers or not markers}
-    if not chosen:
-        raise RefusalError("That sample has no such result to void.")
+    if not chosen or (absent := [marker for marker in markers if marker not in chosen]):
+        raise RefusalError(f"That sample has no {listed(absent) if chosen else 'such result'} to void.")
     told = f"{_as_text(chosen)} of {editor.when(woman, visit)} {'was' if len(chosen) == 1 else 'were'} voided"
     editor.begin(told, [patient_id])
     for marker in chosen:
@@ -227,10 +232,25 @@ def _check_one_woman(dropped: Visits, kept: Visits) -> None:
             raise RefusalError(f"The two IDs have different {listed(clash)} for {when}.", "Void the wrong one first.")
 
 
+def _keep_her_listed(editor: Editor, kept_id: str, flagged_id: str, was: Need) -> None:
+    """What was recorded under one ID was not recorded with the other's flag in view."""
+    now = Need(read_worklist(editor.connection, [kept_id]).need[0])
+    worst = read_risks(editor.connection, [kept_id]).managed_as.max(initial=0)
+    if (was >= Need.SCAN > now and worst >= Category.ELEVATED) or (was > Need.ROUTINE and now == Need.STOPPED):
+        raise RefusalError(
+            f"{quoted(flagged_id)} is waiting for {was.word.lower()}, and the merge would take her off the lists.",
+            "Record her scan, review or stop under that ID first, or retract what the other ID has.",
+        )
+
+
 def merge_ids(dropped_id: str, kept_id: str, editor: Editor) -> None:
     """Later files may go on using either ID."""
     dropped, kept = _two_women(editor, dropped_id, kept_id)
     _check_one_woman(dropped, kept)
+    pair = read_worklist(editor.connection, [dropped_id, kept_id])
+    editor.check = partial(
+        _keep_her_listed, editor, kept_id, pair.patient_id[pair.need.argmax()], Need(pair.need.max())
+    )
     told = f"The ID {dropped_id} was merged into {kept_id}, as they are one woman"
     connection, change = editor.connection, editor.begin(told, [dropped_id, kept_id])
     entries, own = dropped.records.entries, kept.records.entries

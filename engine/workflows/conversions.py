@@ -7,7 +7,7 @@ import numpy as np
 from engine.assays import resolve
 from engine.datafiles import explained
 from engine.errors import RefusalError
-from engine.formatting import counted, quoted, spelling_key
+from engine.formatting import counted, listed, quoted, spelling_key
 from engine.importing.cells import Cell, Source, cell_text
 from engine.importing.numbers import decimal_evidence, read_result
 from engine.quality.passing_bablok import passing_bablok
@@ -102,9 +102,20 @@ def _change(editor: Editor, marker: str, platform: str, new: Conversion | None, 
 
 def set_conversion(conversion: Conversion, editor: Editor) -> None:
     """An amendment. It takes the place of any other for that marker and platform."""
-    if conversion.marker not in (marker.name for marker in editor.lab.scorer(editor.connection).catalogue.markers):
+    if not (marker := editor.lab.scorer(editor.connection).catalogue.find(conversion.marker)):
         raise RefusalError(f"The lab has no marker {quoted(conversion.marker)}.")
+    conversion = conversion.model_copy(update={"marker": marker.name})
+    others = {spelling_key(name): name for name in ledger.women_by_platform(editor.connection)}
+    is_in_use = bool(others.pop(spelling_key(conversion.platform), None))
+    chained = {spelling_key(each.platform) for each in read_settings(editor.connection).conversions}
+    # Onto a misspelt name, her results would be converted and her baseline would still restart.
+    if others and spelling_key(conversion.onto) not in {*others, *chained}:
+        raise RefusalError(
+            f"The lab has no results on {quoted(conversion.onto)}.",
+            f"Its other platforms are {listed(sorted(others.values()))}.",
+        )
     summary = f"Set the conversion {describe(conversion)}. {conversion.basis}"
+    summary += f". The lab has no results on {conversion.platform} yet" * (not is_in_use)
     _change(editor, conversion.marker, conversion.platform, conversion, summary)
 
 

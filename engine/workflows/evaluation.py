@@ -14,7 +14,7 @@ from engine.progress import Progress, with_time_left
 from engine.reports.evaluation.content import Evaluation, panel_name
 from engine.reports.wording import SIMULATED
 from engine.workflows.evaluation_plan import Planned
-from engine.workflows.fitting import is_age, spelt
+from engine.workflows.fitting import is_age
 from engine.workflows.scorer import cached_model
 
 __all__ = ["Evaluation"]
@@ -30,7 +30,7 @@ def _left_out(planned: Planned, results: list[Result], failed: dict[Arm, Refusal
         if count := sum(not trial.converged for trial in outcome.trials):
             fits = f"{count} of the {len(outcome.trials)} fits of {outcome.arm.method} on {panel_name(outcome.arm)}"
             notes.append(f"{fits} did not converge, and are included. More iterations may change its figures.")
-    asked = (spelt(planned.design.study.catalogue, name) for panel in planned.design.settings.panels for name in panel)
+    asked = (planned.design.study.catalogue.spelt(name) for panel in planned.design.settings.panels for name in panel)
     if dropped := [name for name in dict.fromkeys(asked) if name not in sample.cohort.results and not is_age(name)]:
         notes.append(f"Every panel is without {listed(dropped)}. The cohort's first table says why.")
     if len({outcome.scored[sample.cohort.last_visits].tobytes() for outcome in outcomes}) > 1:

@@ -23,7 +23,7 @@ from engine.methods.training import FitSettings
 from engine.records import Records
 from engine.reports.evaluation.content import panel_name
 from engine.triage.rules import Rules, load_rules
-from engine.workflows.fitting import AGE, ALL, Prepared, Study, fit_settings, is_age, prepare, spelt
+from engine.workflows.fitting import AGE, ALL, Prepared, Study, fit_settings, is_age, prepare
 from engine.workflows.models import ModelFile
 from engine.workflows.reading import ImportOptions, Upload
 
@@ -73,7 +73,7 @@ class Design:
         return cls(settings, fit_settings(**fit), study, locked)
 
     def naming_all(self, upload: Upload, options: ImportOptions) -> "Design":
-        """With the panel "all", if there is one, spelt out."""
+        """With the panel "all", if there is one out."""
         is_all = [[name.casefold() for name in panel] == [ALL] for panel in self.settings.panels]
         if not any(is_all):
             return self
@@ -154,7 +154,7 @@ def _arms(design: Design, markers: list[str]) -> list[Arm]:
     panels = design.settings.panels or [markers[:1], markers]
     arms = []
     for method, panel in itertools.product(design.settings.methods, panels):
-        named = tuple(dict.fromkeys(name for each in panel if (name := spelt(design.study.catalogue, each)) in markers))
+        named = tuple(dict.fromkeys(name for each in panel if (name := design.study.catalogue.spelt(each)) in markers))
         arms += [Arm(method, named, METHODS[method].is_wide and any(map(is_age, panel)))] * bool(named)
     arms = list(dict.fromkeys(arms))
     if len(arms) > MOST_ARMS:
@@ -164,7 +164,7 @@ def _arms(design: Design, markers: list[str]) -> list[Arm]:
 
 def _baseline(design: Design, arms: list[Arm]) -> Arm | None:
     method, _, panel = (part.strip() for part in design.settings.baseline.partition(":"))
-    markers = {spelt(design.study.catalogue, name.strip()) for name in panel.split("+") if name.strip()}
+    markers = {design.study.catalogue.spelt(name.strip()) for name in panel.split("+") if name.strip()}
     found = next((arm for arm in arms if arm.method == method and markers in (set(), set(arm.markers))), None)
     if method and not found:
         choices = listed([f"{arm.method}:{panel_name(arm)}" for arm in arms], last_joint="or")

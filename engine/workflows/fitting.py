@@ -69,10 +69,6 @@ def is_age(name: str) -> bool:
     return spelling_key(name) == AGE
 
 
-def spelt(catalogue: Catalogue, name: str) -> str:
-    return found.name if (found := catalogue.find(name)) else name
-
-
 @dataclass(frozen=True)
 class Study:
     """What is to be fitted. It also tells the importer which markers to expect."""
@@ -86,7 +82,7 @@ class Study:
         cls, settings: FitSettings, own_markers: Sequence[Marker] = (), base: tuple[bytes, str] | None = None
     ) -> "Study":
         catalogue = bundled_catalogue().extended(own_markers)
-        markers = list(dict.fromkeys(spelt(catalogue, name) for name in settings.markers))
+        markers = list(dict.fromkeys(catalogue.spelt(name) for name in settings.markers))
         is_wide = METHODS[settings.method].is_wide
         if is_wide and any(map(is_age, markers)):
             markers, settings = [m for m in markers if not is_age(m)], settings.model_copy(update={"with_age": True})
@@ -183,7 +179,7 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
     disease = settings.disease or disease_of(study.catalogue, markers)
     is_wide = METHODS[settings.method].is_wide
     horizon = settings.horizon_months or (12 if disease == "ovarian" or (disease != "none" and not is_wide) else None)
-    cutoffs = {spelt(study.catalogue, name) or markers[0]: at for name, at in settings.cutoffs.items()}
+    cutoffs = {study.catalogue.spelt(name) or markers[0]: at for name, at in settings.cutoffs.items()}
     if strangers := sorted(set(cutoffs) - set(markers)):
         raise RefusalError(f"There is a cut-off for {listed(strangers)}, which is not among the markers.")
     settled = {"markers": markers, "disease": disease, "horizon_months": horizon, "cutoffs": cutoffs}

@@ -11,7 +11,7 @@ from engine.formatting import DAYS_A_YEAR, long_date, quoted, today
 from engine.progress import Progress, silent
 from engine.records import Event, EventKind
 from engine.store import amendments, audit, events, reports
-from engine.triage.pathway import EVENT_WORDS, PAUSES, REPORTED_EVENTS, SCANS
+from engine.triage.pathway import EVENT_WORDS, PAUSES, SCANS
 from engine.visits import Visits
 from engine.workflows.amending import Editor
 from engine.workflows.lab import Lab
@@ -87,9 +87,8 @@ def retract_event(patient_id: str, key: int, editor: Editor) -> None:
     connection, change = editor.connection, editor.begin(told, [patient_id])
     events.retire_event(connection, patient_id, event, change)
     amendments.note(connection, change, patient_id, "event", event.kind.value, "", f"{told}.")
-    if event.kind in REPORTED_EVENTS:
-        issued = reports.reports_of(connection, [patient_id])
-        reports.mark_changed(connection, [report for report in issued if report.key > key], change)
+    issued = reports.reports_of(connection, [patient_id])
+    reports.mark_changed(connection, [report for report in issued if report.key > key], change)
 
 
 def record_outcome(lab: Lab, patient_id: str, diagnosed: float | None, note: str = "") -> None:

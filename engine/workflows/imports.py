@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from engine.columns import map_distinct, objects
 from engine.errors import RefusalError
 from engine.formatting import counted, listed
@@ -17,6 +19,8 @@ from engine.progress import Progress, silent
 from engine.store import audit, ledger
 from engine.store.ledger import ImportRecord
 from engine.store.settings import change_settings, read_settings
+from engine.store.worklist import read_worklist
+from engine.triage.pathway import Need
 from engine.workflows.lab import Lab
 from engine.workflows.reading import Preview, Upload, headers_key, preview
 from engine.workflows.rescoring import kept_model, rescore
@@ -55,6 +59,11 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
         progress("Storing", 1.0)  # the last moment at which it can be cancelled
 
 
+def _flagged(connection: sa.Connection, patient_ids: Sequence[str]) -> set[str]:
+    women = read_worklist(connection, patient_ids)
+    return set(women.patient_id[women.need > Need.ROUTINE])
+
+
 def undo_last_import(lab: Lab, expected: int | None = None, progress: Progress = silent) -> ImportRecord:
     """Only the latest can go, because later imports skip the rows that earlier ones hold."""
     with lab.database.writing() as connection:
@@ -76,7 +85,12 @@ def undo_last_import(lab: Lab, expected: int | None = None, progress: Progress =
         before = None if restores_risks else ledger.read_records(connection, patient_ids)
         ledger.undo(connection, latest.key, change, restores_risks)
         after = ledger.read_records(connection, patient_ids)
+        flagged = _flagged(connection, patient_ids)
         rescore(connection, lab, change, before or after, after, patient_ids, progress)
+        if cleared := sorted(flagged - _flagged(connection, patient_ids)):
+            told = f"the undoing took {counted(len(cleared), 'flagged woman', 'flagged women')} off the lists"
+            audit.record(connection, audit.Kind.UNDO, f"{told.capitalize()}: {', '.join(cleared)}")
+            return replace(latest, summary=f"{latest.summary}; {told}: {listed(cleared, 5)}")
     return latest
 
 

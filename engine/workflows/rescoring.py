@@ -6,9 +6,20 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine import __version__
-from engine.columns import Array, Ints, Mask, group_minimum, is_among, known, map_distinct, previous_row
+from engine.columns import (
+    Array,
+    Ints,
+    Mask,
+    first_row,
+    group_by,
+    group_minimum,
+    is_among,
+    known,
+    map_distinct,
+    previous_row,
+)
 from engine.progress import Progress
-from engine.records import Records
+from engine.records import Entries, Records
 from engine.store import amendments, ledger, reports, schema
 from engine.store.risks import StoredRisks, add_risks, read_risks
 from engine.store.settings import keep_definition
@@ -54,8 +65,13 @@ def rescore(
     assessed = scorer.assess(visits, np.where(stale, scores, kept(stored.score, np.nan)), log_factors)
     for name, column in assessed.arrays().items():
         column[~stale] = getattr(stored, name)[positions[~stale]]
-    is_worse = (assessed.managed_as > kept(stored.managed_as, -1)) | (assessed.complete < kept(stored.complete, False))
-    raised_by = np.where(is_worse, change, kept(stored.raised_by, change))
+    former = stored.positions(_former_keys(before, after, visits))
+    was_managed_as, was_complete, was_raised_by = (
+        np.append(column, blank)[former]
+        for column, blank in ((stored.managed_as, -1), (stored.complete, False), (stored.raised_by, change))
+    )
+    is_worse = (assessed.managed_as > was_managed_as) | (assessed.complete < was_complete)
+    raised_by = np.where(is_worse, change, was_raised_by)
 
     retired = stored.take(~np.isin(stored.id, stored.id[positions[~stale]]))
     ledger.retire(connection, schema.risks, retired.id, change)
@@ -86,6 +102,27 @@ def rescore(
     write_standings(connection, sorted(touched), visits, assessed, added_by, raised_by, scorer.rules)
 
 
+def _former_keys(before: Records, after: Records, visits: Visits) -> Ints:
+    """The key that each visit's entry had before. A corrected date or a merge gives it a new one, and is no news."""
+
+    def rows_of(entries: Entries) -> list[tuple[str, str, int]]:
+        return list(zip(entries.file_hash, entries.sheet, entries.row.tolist(), strict=True))
+
+    own = after.entries.take(visits.rows.entry)
+    gone = before.entries.take(~np.isin(before.entries.key, after.entries.key))
+    if not len(gone):
+        return own.key
+    # A row that holds several visits is reissued whole, and in order.
+    reissued: dict[tuple[str, str, int], list[int]] = {}
+    for row, key in zip(rows_of(gone), gone.key.tolist(), strict=True):
+        reissued.setdefault(row, []).append(key)
+    keys, new = own.key.copy(), np.flatnonzero(~np.isin(own.key, before.entries.key))
+    for visit, row in zip(new, rows_of(own.take(new)), strict=True):
+        if reissued.get(row):
+            keys[visit] = reissued[row].pop(0)
+    return keys
+
+
 def _mark_changed_reports(connection: sa.Connection, change: int, earlier: Visits, retired: StoredRisks) -> None:
     """A report is wrong once the risk of any visit in it has been retired."""
     rows = earlier.rows
@@ -110,6 +147,12 @@ def _preceding(visits: Visits, keys: Ints) -> Ints:
     return np.where(before < 0, -1, keys[before])
 
 
+def _scale_since(visits: Visits, marker: str, keys: Ints) -> Ints:
+    """For each visit, the key of her first whose result can be compared with it."""
+    assays = visits.assays[marker]
+    return keys[first_row(group_by(visits.rows.woman, assays.scale), assays.usable)]
+
+
 def _rests_on_a_change(visits: Visits, earlier: Visits, unscored: Mask) -> Mask:
     """Visits at or after one whose results, age or details have changed. The risks before it stay as they were.
 
@@ -131,6 +174,11 @@ def _rests_on_a_change(visits: Visits, earlier: Visits, unscored: Mask) -> Mask:
         if marker in earlier.results:
             now, then = visits.assays[marker], earlier.assays[marker].take(match)
             differs |= is_accepted & now.usable & ((now.value != then.value) | (now.restarts != then.restarts))
+            differs |= (
+                is_accepted
+                & now.usable
+                & (_scale_since(visits, marker, keys) != _scale_since(earlier, marker, old_keys)[match])
+            )
     differs |= (high_level_is_explained(visits) != high_level_is_explained(earlier)[match]) & is_high(visits)
     differs |= _preceding(visits, keys) != _preceding(earlier, old_keys)[match]
     differs &= rows.accepted

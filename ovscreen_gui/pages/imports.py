@@ -139,7 +139,10 @@ class ImportPage(QStackedWidget):
         lab, latest = self._workspace.lab, self._latest
         consequence = "Its results leave the lab, and every risk goes back to what it was before."
         if latest and confirm(self, f"Undo the import of {latest.file_name}?", consequence, "Undo the import"):
-            announcement = f"Undid the import of {latest.file_name}."
-            self._workspace.perform(
-                "Undoing", lambda progress: undo_last_import(lab, latest.key, progress), announcement, refresh=True
+            self._workspace.jobs.start(
+                "Undoing", lambda progress: undo_last_import(lab, latest.key, progress), self._undone
             )
+
+    def _undone(self, record: ImportRecord) -> None:
+        self._workspace.announced.emit(f"Undid the import of {record.file_name} ({record.summary}).")
+        self._workspace.refresh()
