@@ -20,6 +20,7 @@ PAGES = {
     "other-methods": "Other methods",
     "ensemble": "The ensemble",
     "validation": "Validation",
+    "installing": "Installing",
     "commands": "Commands",
     "formats": "File formats",
 }

@@ -93,7 +93,7 @@ def test_with_no_display_the_demo_lists_the_worst_and_writes_their_reports_apart
 def test_the_self_test_passes_from_another_folder(tmp_path):
     finished = subprocess.run([sys.executable, MAIN, "self-test"], cwd=tmp_path, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    assert [line.split()[0] for line in finished.stdout.splitlines()] == ["ok"] * 7
+    assert [line.split()[0] for line in finished.stdout.splitlines()] == ["ok"] * 8
 
 
 def test_the_self_test_fails_when_the_kernels_are_wrong(monkeypatch, tmp_path):

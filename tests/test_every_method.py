@@ -7,6 +7,7 @@ from support import every_visit, healthy_cohort, history
 from engine import progress
 from engine.cohort import Cohort
 from engine.errors import CancelledError
+from engine.methods.ensemble import members
 from engine.methods.registry import METHODS, load_model
 from engine.progress import silent
 from engine.roc import auc
@@ -14,6 +15,14 @@ from engine.workflows import fitting
 from engine.workflows.reading import ImportOptions, open_upload, preview
 
 MARKERS = ["CA125", "HE4"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_learners():
+    """The ensemble keeps one of each kind of graph. test_ensemble.py tries all ten."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(members, "LEARNERS", ["gradient boosting", "RBF SVM", "neural network", "elastic net"])
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -109,7 +109,7 @@ def test_the_starters_tell_a_rise_from_a_high_baseline(score, starter):
 def test_the_page_and_report_give_the_second_opinion_and_say_when_it_differs(lab, score, ovscreen, tmp_path):
     lab.add(history("12 13 12 13 12"))
     lab.add(history("12 13 12 25 90", patient_id="B"), name="b.csv")
-    agreed, disputed = (open_patient(Lab(lab.folder), patient_id) for patient_id in "AB")
+    agreed, disputed = (open_patient(Lab(lab.folder), patient_id).page for patient_id in "AB")
     assert "the LSTM agrees" in " ".join(agreed.explanation)
     assert (disputed.badge.word, "the LSTM disagrees: Elevated" in " ".join(disputed.explanation)) == ("Severe", True)
     assert [len(line.path) for line in agreed.charts[0].lines if line.tone == "second"] == [5]
@@ -123,12 +123,12 @@ def test_the_lab_chooses_which_model_decides(lab, score, ovscreen):
     assert ovscreen("activate", SECOND_OPINION, "--lab", lab.folder, "--yes").status == 0
     lab.add(rise := history("12 13 12 25 90", patient_id="B"), name="b.csv")
     assert lab.export().of("B")[-1]["risk"] == score(rise, "--model", SECOND_OPINION).rows[-1]["risk"]
-    page = open_patient(Lab(lab.folder), "B")
+    page = open_patient(Lab(lab.folder), "B").page
     assert "the changepoint model disagrees: Severe" in " ".join(page.explanation)
     assert "CA125 is 6.1 times her baseline" in " ".join(page.explanation)  # 90 ÷ 14.7, her geometric mean
 
     ovscreen("activate", SECOND_OPINION, "--lab", lab.folder, "--second")
     lab.add(history("12 13", patient_id="C"), name="c.csv")
-    assert "second opinion" not in " ".join(open_patient(Lab(lab.folder), "C").explanation)
-    assert "LSTM agrees" in " ".join(open_patient(Lab(lab.folder), "A").explanation)
+    assert "second opinion" not in " ".join(open_patient(Lab(lab.folder), "C").page.explanation)
+    assert "LSTM agrees" in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
     assert ovscreen("activate", STARTER, "--lab", lab.folder, "--second").status == 0

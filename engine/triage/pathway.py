@@ -127,14 +127,16 @@ class _Walk:
             self.asked_at = visit if is_new else None
 
     def came_together(self, flagged: int, visit: int) -> bool:
+        """In one file, with neither raised since by a later result or an amendment."""
+        hers = np.array(self.hers)
         files = self.files[self.rows.entry[[flagged, visit]]]
-        return bool(files[0] == files[1] and self.raised_by[flagged] == self.raised_by[visit])
+        arrival = self.raised_by[hers[self.files[self.rows.entry[hers]] == files[0]]].min()
+        return bool(files[0] == files[1] and self.raised_by[flagged] == self.raised_by[visit] == arrival)
 
     def is_history(self, flagged: int, visit: int) -> bool:
         """A flag that came in one file with a result from months later was dealt with before the lab had either."""
-        is_clear = self.assessed.complete[visit] and self.needs[visit] != Need.REPEAT
         is_later = self.rows.age[visit] - self.rows.age[flagged] >= HISTORY_YEARS
-        return bool(is_clear and is_later and self.came_together(flagged, visit))
+        return bool(self.assessed.complete[visit] and is_later and self.came_together(flagged, visit))
 
     def happen(self, event: Event) -> None:
         if event.kind in SCANS:
