@@ -37,6 +37,8 @@ def prepare() -> QApplication:
     application.setApplicationName("OvScreen")
     application.setDesktopFileName("ovscreen")
     theme.install(application)
+    # Painting calls into Python hundreds of times, and each call waits this long for a busy worker to give way.
+    sys.setswitchinterval(0.0002)
     # Python collects cycles on whichever thread is running, and a Qt object destroyed off its own can crash.
     gc.disable()
     collector = QTimer(application, interval=500)

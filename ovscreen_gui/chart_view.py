@@ -4,77 +4,38 @@ import html
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt
-from PySide6.QtGui import QPolygonF
-from PySide6.QtWidgets import QFrame, QGraphicsPolygonItem, QLabel, QVBoxLayout, QWidget
+from PySide6.QtGui import QPainterPath, QPen, QPolygonF
+from PySide6.QtWidgets import QFrame, QGraphicsPathItem, QGraphicsPolygonItem, QWidget
 
-from engine.reports.geometry import Chart
+from engine.reports.geometry import Chart, Path
 from ovscreen_gui.theme import colour
-from ovscreen_gui.widgets import STRETCH, clear, label, row, tooltip
+from ovscreen_gui.widgets import STRETCH, column, label, row, show_text, tooltip
 
 SYMBOLS = {"": "o", "·": "o", "○": "o", "●": "o", "■": "s", "▲": "t1", "◆": "d"}
 
 
-class ChartView(QFrame):
-    def __init__(self, least_height: int = 0) -> None:
-        super().__init__()
-        self._least_height = least_height
-        self.setProperty("kind", "card")
-        self._charts: list[Chart] = []
-        self._margins = [0, 0]
-        self._stack = QVBoxLayout(self)
-        self._stack.setContentsMargins(4, 8, 4, 4)
-        self._stack.setSpacing(2)
+def _key(chart: Chart) -> str:
+    return " &nbsp; ".join(
+        f"<b style='color: {colour(tone).name()}'>{sign}</b>&nbsp;{html.escape(meaning).replace(' ', '&nbsp;')}"
+        for sign, tone, meaning in chart.key
+    )
 
-    def show_charts(self, charts: list[Chart]) -> None:
-        self._charts = charts
-        left = [text for chart in charts for _, text in chart.y_ticks]
-        right = [text for chart in charts for _, text, _ in chart.margin_labels]
-        self._margins = [
-            max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + 16 for texts in (left, right)
-        ]
-        clear(self._stack)
-        for number, chart in enumerate(charts):
-            key = [] if chart.x_title else self._key(chart)
-            heading = row(label(chart.title, "strong"), STRETCH, *key, spacing=5)
-            heading.setContentsMargins(self._margins[0], 0, self._margins[1], 0)
-            self._stack.addLayout(heading)
-            self._stack.addWidget(self._plot(chart, number == len(charts) - 1, number == 0), 3 if number == 0 else 2)
-            if chart.x_title:
-                self._stack.addWidget(self._footing(chart))
-        self.setVisible(bool(charts))
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.StyleChange and self._charts:
-            self.show_charts(self._charts)
-        super().changeEvent(event)
+class _Panel(QWidget):
+    """One chart, with its title and key. A plot is slow to make, so it is kept and redrawn."""
 
-    def _key(self, chart: Chart) -> list[QLabel]:
-        labels = []
-        for sign, tone, meaning in chart.key:
-            labels += [label(f"  {sign}", "strong"), label(meaning, "caption")]
-            labels[-2].setStyleSheet(f"color: {colour(tone).name()}")
-        return labels
-
-    def _footing(self, chart: Chart) -> QLabel:
-        """The title of the axis, and a key that can wrap."""
-        entries = (
-            f"<b style='color: {colour(tone).name()}'>{sign}</b>&nbsp;{html.escape(meaning).replace(' ', '&nbsp;')}"
-            for sign, tone, meaning in chart.key
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.title, self.key, self.footing = (
+            label(kind="strong"),
+            label(kind="caption"),
+            label(kind="caption", wrap=True),
         )
-        footing = label(
-            f"<center>{html.escape(chart.x_title)}</center>{' &nbsp; '.join(entries)}", "caption", wrap=True
-        )
-        footing.setTextFormat(Qt.TextFormat.RichText)
-        footing.setContentsMargins(self._margins[0], 0, self._margins[1], 4)
-        return footing
-
-    def _plot(self, chart: Chart, is_last: bool, is_first: bool) -> QWidget:
-        plot = pg.PlotWidget(self, background=colour("surface"), enableMenu=False)
+        for each in (self.key, self.footing):
+            each.setTextFormat(Qt.TextFormat.RichText)
+        self.plot = plot = pg.PlotWidget(self, enableMenu=False)
         plot.setAntialiasing(True)
-        plot.setAccessibleName(chart.title)
-        plot.setAccessibleDescription("; ".join(point.detail for point in chart.points))
         plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        plot.setMinimumHeight(self._least_height or (128 if is_first else 84) + 20 * is_last)
         plot.setMaximumHeight(340)
         plot.sizeHint = plot.minimumSize  # pyqtgraph asks for 600 by 480
         plot.wheelEvent = lambda event: event.ignore()  # the page scrolls instead
@@ -82,27 +43,50 @@ class ChartView(QFrame):
         item.setMouseEnabled(False, False)
         item.hideButtons()
         item.setRange(xRange=(0, 1), yRange=(0, 1), padding=0)
-        self._draw_axes(item, chart, is_last)
+        item.layout.setContentsMargins(0, 4, 0, 4)
+        for side in ("right", "top"):
+            item.showAxis(side)
+        self._heading = row(self.title, STRETCH, self.key)
+        self.setLayout(column(self._heading, plot, self.footing, spacing=2, grow=plot))
 
+    def draw(self, chart: Chart, margins: list[int], is_last: bool) -> None:
+        self.title.setText(chart.title)
+        self.key.setText("" if chart.x_title else _key(chart))
+        show_text(self.footing, chart.x_title and f"<center>{html.escape(chart.x_title)}</center>{_key(chart)}")
+        self._heading.setContentsMargins(margins[0], 0, margins[1], 0)
+        self.footing.setContentsMargins(margins[0], 0, margins[1], 4)
+        self.plot.setBackground(colour("surface"))
+        self.plot.setAccessibleName(chart.title)
+        self.plot.setAccessibleDescription("; ".join(point.detail for point in chart.points))
+        item = self.plot.getPlotItem()
+        item.clear()
+        self._draw_axes(item, chart, margins, is_last)
         for area in chart.areas:
             shape = QGraphicsPolygonItem(QPolygonF([QPointF(x, y) for x, y in area.outline]))
             shape.setBrush(colour(area.tone))
             shape.setOpacity(area.opacity)
             shape.setPen(Qt.PenStyle.NoPen)
-            item.addItem(shape)
+            item.addItem(shape, ignoreBounds=True)
         rule = colour("muted")
         rule.setAlpha(40 * chart.is_ruled)
-        for ticks, angle in ((chart.x_ticks, 90), (chart.y_ticks, 0)):
-            for position, _ in ticks:
-                item.addItem(pg.InfiniteLine(position, angle, pg.mkPen(rule)))
-        for line in (line for line in chart.lines if len(line.path) > 1):
+        rules = [[(x, 0.0), (x, 1.0)] for x, _ in chart.x_ticks] + [[(0.0, y), (1.0, y)] for y, _ in chart.y_ticks]
+        self._draw_paths(item, rules, pg.mkPen(rule))
+        for line in chart.lines:
             style = Qt.PenStyle.DashLine if line.dashed else Qt.PenStyle.SolidLine
-            pen = pg.mkPen(colour(line.tone), width=2.5 if line.heavy else 1.2, style=style)
-            item.addItem(pg.PlotCurveItem(*map(list, zip(*line.path, strict=True)), pen=pen, antialias=True))
+            self._draw_paths(
+                item, [line.path], pg.mkPen(colour(line.tone), width=2.5 if line.heavy else 1.2, style=style)
+            )
         self._draw_points(item, chart)
-        return plot  # type: ignore[no-any-return]
 
-    def _draw_axes(self, item: pg.PlotItem, chart: Chart, is_last: bool) -> None:
+    def _draw_paths(self, item: pg.PlotItem, paths: list[Path], pen: QPen) -> None:
+        drawn = QPainterPath()
+        for path in paths:
+            drawn.addPolygon(QPolygonF([QPointF(x, y) for x, y in path]))
+        shape = QGraphicsPathItem(drawn)
+        shape.setPen(pen)
+        item.addItem(shape, ignoreBounds=True)
+
+    def _draw_axes(self, item: pg.PlotItem, chart: Chart, margins: list[int], is_last: bool) -> None:
         font = self.font()
         font.setPixelSize(11)
         margin = [(height, text) for height, text, _ in chart.margin_labels]
@@ -112,15 +96,13 @@ class ChartView(QFrame):
             ("bottom", chart.x_ticks if is_last else []),
             ("top", []),
         ):
-            item.showAxis(side)
             axis = item.getAxis(side)
             axis.setTicks([ticks])
             axis.setPen(colour("line"))
             axis.setTextPen(colour("muted"))
             axis.setStyle(tickFont=font, tickLength=0, showValues=bool(ticks), hideOverlappingLabels=False)
-        item.getAxis("left").setWidth(self._margins[0])
-        item.getAxis("right").setWidth(self._margins[1])
-        item.layout.setContentsMargins(0, 4, 0, 4)
+        item.getAxis("left").setWidth(margins[0])
+        item.getAxis("right").setWidth(margins[1])
 
     def _draw_points(self, item: pg.PlotItem, chart: Chart) -> None:
         font = self.font()
@@ -156,3 +138,36 @@ class ChartView(QFrame):
                 tip=lambda x, y, data: data,
             )
         )
+
+
+class ChartView(QFrame):
+    def __init__(self, least_height: int = 0) -> None:
+        super().__init__()
+        self._least_height = least_height
+        self.setProperty("kind", "card")
+        self._charts: list[Chart] = []
+        self._panels: list[_Panel] = []
+        self._stack = column(spacing=2)
+        self._stack.setContentsMargins(4, 8, 4, 4)
+        self.setLayout(self._stack)
+
+    def show_charts(self, charts: list[Chart]) -> None:
+        self._charts = charts
+        left = [text for chart in charts for _, text in chart.y_ticks]
+        right = [text for chart in charts for _, text, _ in chart.margin_labels]
+        margins = [max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + 16 for texts in (left, right)]
+        while len(self._panels) < len(charts):
+            self._panels.append(_Panel(self))
+            self._stack.addWidget(self._panels[-1], 2 if len(self._panels) > 1 else 3)
+        for number, (chart, panel) in enumerate(zip(charts, self._panels, strict=False)):
+            is_last = number == len(charts) - 1
+            panel.plot.setMinimumHeight(self._least_height or (84 if number else 128) + 20 * is_last)
+            panel.draw(chart, margins, is_last)
+        for number, panel in enumerate(self._panels):
+            panel.setVisible(number < len(charts))
+        self.setVisible(bool(charts))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange and self._charts:
+            self.show_charts(self._charts)
+        super().changeEvent(event)

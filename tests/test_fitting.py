@@ -202,7 +202,9 @@ def test_a_switch_is_shown_first_and_earlier_risks_keep_their_model(fit, ovscree
         *before.of("0000123"),
         score(CLEAN + later, "--model", path).of("0000123")[-1],
     ]
-    assert [dict(open_patient(Lab(lab.folder), her).page.method)["Model"].split()[0] for her in ("0000123", "0004560")] == [
+    assert [
+        dict(open_patient(Lab(lab.folder), her).page.method)["Model"].split()[0] for her in ("0000123", "0004560")
+    ] == [
         "Ours",
         "Starter",
     ]

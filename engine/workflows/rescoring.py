@@ -80,7 +80,9 @@ def rescore(
         second_risk, second_category = np.full(len(visits), np.nan), np.zeros(len(visits), dtype=np.int64)
         if second.content != scorer.content:
             own = visits if set(second.model.markers) <= set(visits.results) else second.visits(after)
-            opinion = second.assess(own, second.scores(own, stale, progress))
+            theirs = second.scores(own, stale, progress)
+            factors = np.where(stale, second.model.log_factor(theirs), log_factors)
+            opinion = second.assess(own, np.where(stale, theirs, assessed.score), factors)
             second_risk, second_category = np.where(opinion.complete, opinion.risk, np.nan), opinion.category
         rules = scorer.rules
         add_risks(
