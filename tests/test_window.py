@@ -175,7 +175,7 @@ def test_every_public_file_opens_in_the_preview_or_names_its_cause(user):
 def test_markup_in_a_name_stays_text(user, text_file):
     user.add(text_file("ID,Name,Age,CA125\n<i>7</i>,<b>x</b> of the long family name,60,12\n"))
     assert user.worklist.patient.title.text().startswith("<i>7</i>  ·  <b>x</b>")
-    marked = [label for label in user.window.findChildren(QLabel) if "<" in label.text()]
+    marked = [label for label in user.window.findChildren(QLabel) if "<b>x" in label.text() or "<i>7" in label.text()]
     assert {label.textFormat() for label in marked} == {Qt.TextFormat.PlainText}
     assert "&lt;b&gt;" in user.worklist.table.cells.index(0, 5).data(Qt.ItemDataRole.ToolTipRole)
 

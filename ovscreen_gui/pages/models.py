@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
-
 from engine.formatting import listed
 from engine.progress import Progress
 from engine.reports.fit_charts import density_chart, loss_chart, trace_chart
@@ -25,16 +23,16 @@ from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save
 from ovscreen_gui.findings import FindingsView
 from ovscreen_gui.pages.fit_dialog import FitDialog
+from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.switch_dialog import SwitchDialog
 from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row, scrolling, show_text
 from ovscreen_gui.workspace import Workspace
 
 
-class ModelsPage(QWidget):
+class ModelsPage(LabPage):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self._models: list[ModelFile] = []
         self._wanted, self._second = "", b""
         self.table = Table("Models")
@@ -69,7 +67,6 @@ class ModelsPage(QWidget):
         )
         detail = column(heading, scrolling(panel(body)))
         self.setLayout(row(listing, detail, spacing=14, grow=detail))
-        workspace.changed.connect(self._load)
 
     @property
     def selected(self) -> ModelFile | None:

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
-
 from engine.formatting import counted, written_date
 from engine.workflows.conversions import describe
 from engine.workflows.quality import GROUPINGS, Quality, as_change, review_quality, shown
 from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.pages.conversion_dialog import ConversionDialog, RemoveConversionDialog
+from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import STRETCH, Choice, button, clear, column, label, panel, row, scrolling, show_text
 from ovscreen_gui.workspace import Workspace
@@ -25,12 +23,11 @@ NO_CONVERSION = (
 )
 
 
-class QualityPage(QWidget):
+class QualityPage(LabPage):
     def __init__(self, workspace: Workspace, adapt: Callable[[], None]) -> None:
-        super().__init__()
-        self._workspace, self._adapt = workspace, adapt
+        super().__init__(workspace)
+        self._adapt = adapt
         self.quality: Quality | None = None
-        self._is_stale = False
         self.alerts, self.verdict = column(), label(kind="muted", wrap=True)
         self.marker = Choice("Marker", {}, self._show_marker)
         self.grouping = Choice("Grouped by", {name: f"By {name}" for name in GROUPINGS}, self._show_marker)
@@ -71,7 +68,6 @@ class QualityPage(QWidget):
         body = column(self.alerts, self.verdict, self._results, conversions, STRETCH, spacing=10)
         body.setContentsMargins(0, 0, 4, 0)
         self.setLayout(column(row(label("Quality", "title"), STRETCH, self.marker), scrolling(panel(body))))
-        workspace.changed.connect(self._lab_changed)
 
     def _lab_changed(self) -> None:
         conversions = self._workspace.overview.settings.conversions
@@ -81,21 +77,13 @@ class QualityPage(QWidget):
         self.conversions.selectRow(0)
         for part in (self.conversions, self.remove_button):
             part.setVisible(bool(conversions))
-        self._is_stale = True
-        if self.isVisible():
-            self._load()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if self._is_stale:  # it reads the whole lab, so only for someone who is looking
-            self._load()
-        super().showEvent(event)
+        super()._lab_changed()
 
     def _load(self) -> None:
         def stopped() -> None:
             self._is_stale = True
             show_text(self.verdict, "The check was stopped. Open this page again to run it.")
 
-        self._is_stale = False
         clear(self.alerts)
         self._results.hide()
         show_text(self.verdict, "Checking the lab’s results…")

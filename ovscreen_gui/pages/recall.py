@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QButtonGroup, QSpinBox, QWidget
+from PySide6.QtWidgets import QButtonGroup, QSpinBox
 
 from engine.formatting import counted, today
 from engine.triage.standing import Standing
 from engine.workflows.recall import HEADERS, TITLES, USUAL_NOTICE_DAYS, RecallList, members
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
+from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.record_dialog import RecordDialog
 from ovscreen_gui.printing import ReportPreview
 from ovscreen_gui.tables import Cell, Table, standing_cell
@@ -27,12 +28,12 @@ ABOUT = {
 }
 
 
-class RecallPage(QWidget):
+class RecallPage(LabPage):
     def __init__(self, workspace: Workspace, open_woman: Callable[[str], None]) -> None:
-        super().__init__()
-        self._workspace, self._open_woman = workspace, open_woman
+        super().__init__(workspace)
+        self._open_woman = open_woman
         self.shown: RecallList | None = None
-        self.lists = {name: button(title, self._list, "chip") for name, title in TITLES.items()}
+        self.lists = {name: button(title, self._load, "chip") for name, title in TITLES.items()}
         group = QButtonGroup(self)
         for chip in self.lists.values():
             chip.setCheckable(True)
@@ -41,7 +42,7 @@ class RecallPage(QWidget):
         self.within = QSpinBox(prefix="Within ", suffix=" days", maximum=366, value=USUAL_NOTICE_DAYS)
         self.within.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.within.setAccessibleName("Days ahead")
-        self.within.valueChanged.connect(self._list)
+        self.within.valueChanged.connect(self._load)
         self.about, self.count = label(kind="muted", wrap=True), label(kind="caption")
         self.table = Table("Recall list")
         self.table.setSelectionMode(Table.SelectionMode.ExtendedSelection)
@@ -59,14 +60,13 @@ class RecallPage(QWidget):
                 grow=self.table,
             )
         )
-        workspace.changed.connect(self._list)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self.shown and self.shown.today != today():  # the window was left open overnight
-            self._list()
+            self._is_stale = True
         super().showEvent(event)
 
-    def _list(self, *_: object) -> None:
+    def _load(self, *_: object) -> None:
         overview, now = self._workspace.overview, today()
         for name, chosen in members(overview.worklist, now, self.within.value()).items():
             self.lists[name].setText(f"{TITLES[name]}  {int(chosen.sum()):,}")
