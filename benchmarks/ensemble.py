@@ -4,6 +4,7 @@ import os
 import resource
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -30,11 +31,21 @@ class Learner(ClassifierMixin, BaseEstimator):
     def decision_function(self, x):
         return self.learned_.log_odds(x[:, self.columns])
 
+    def predict(self, x):
+        return self.decision_function(x) > 0
+
 
 def what_a_fit_tries(prepared):
     """Its samples and folds, and each learner with each number of features."""
     tried, samples, make_samples = set(), [], fitting.draw_samples
-    members.learn = lambda name, x, *rest: tried.add((name, x.shape[1])) or learners.learn(name, x, *rest)
+    submit = ProcessPoolExecutor.submit
+
+    def watched(pool, work, *given):
+        if given:
+            tried.add((given[0], given[1].shape[1]))
+        return submit(pool, work, *given)
+
+    ProcessPoolExecutor.submit = watched
     fitting.draw_samples = lambda *given: samples.append(make_samples(*given)) or samples[0]
     fitting.fit_ensemble(prepared.selection.training, prepared.study.settings, silent)
     return samples[0], sorted(tried)

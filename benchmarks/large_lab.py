@@ -17,13 +17,14 @@ from scale import VISITS
 HERE = Path(__file__).parent
 WEEK = REPORTS = 250
 IMPORT = """
-import sys, time
+import gc, sys, time
 from pathlib import Path
 from engine.progress import silent
 from engine.workflows.imports import commit_import, preview_import
 from engine.workflows.lab import Lab
 from engine.workflows.reading import ImportOptions, open_upload
 for folder in sys.argv[2:]:  # the first only loads the libraries
+    gc.collect()  # or a collection of what the libraries left falls in one run and not the other
     lab, start = Lab(Path(folder)), time.perf_counter()
     commit_import(lab, preview_import(lab, open_upload(Path(sys.argv[1]), silent), ImportOptions(), silent), silent)
 print(time.perf_counter() - start)

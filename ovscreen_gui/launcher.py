@@ -1,6 +1,7 @@
 """The `ovscreen` program: it opens the window or runs a command, and turns what goes wrong into an exit status."""
 
 import gc
+import multiprocessing
 import os
 import sys
 from pathlib import Path
@@ -32,6 +33,7 @@ def main() -> None:
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # as in the windowed program on Windows
             setattr(sys, name, Path(os.devnull).open("r+", encoding="utf-8"))  # noqa: SIM115
+    multiprocessing.freeze_support()  # a frozen build starts its workers as copies of itself
     try:
         sys.exit(run_command(sys.argv[1:]))
     except Exception as error:

@@ -2,13 +2,14 @@
 
 import itertools
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import PUBLIC_DATA, needs_public_data, pdf_pages
 
-from engine.methods.ensemble import fitting, members
+from engine.methods.ensemble import fitting, learners, members
 from engine.methods.ensemble.learners import LEARNERS, bayes, learn
 from engine.methods.ensemble.model import OPERATORS
 from engine.methods.ensemble.ranking import firth
@@ -23,6 +24,7 @@ ENSEMBLE = ("--method", "ensemble")
 def two_learners(monkeypatch):
     """The quickest, for tests of everything around them."""
     monkeypatch.setattr(members, "LEARNERS", ["elastic net", "naive Bayes"])
+    monkeypatch.setattr(members.WORKERS, "running", ThreadPoolExecutor)
 
 
 @pytest.fixture
@@ -94,7 +96,8 @@ def test_a_person_never_straddles_a_split_and_only_training_parts_are_oversample
         "draw_samples",
         lambda training, *rest: samples.append((training, made(training, *rest))) or samples[0][1],
     )
-    monkeypatch.setattr(members, "learn", spy)
+    monkeypatch.setattr(members.WORKERS, "running", ThreadPoolExecutor)
+    monkeypatch.setattr(learners, "learn", spy)
     assert fit(cohort, *ENSEMBLE, "--horizon", 60).status == 0
     ((training, own),) = samples
     woman = training.cohort.woman[own.visit]

@@ -107,9 +107,11 @@ def read_result(cell: Cell, mark: str) -> Reading:
 
 def read_feature(cell: Cell, mark: str) -> Reading:
     """As a result, or one of the words that wide panels and their covariates use."""
-    text = cell_text(cell)
-    value = _FEATURE_WORDS.get(spelling_key(text)) if not text.startswith(">") else None
-    return read_result(cell, mark) if value is None else Reading(value, reported=text)
+    read = read_result(cell, mark)
+    if read.value == read.value or (text := cell_text(cell)).startswith(">"):
+        return read
+    value = _FEATURE_WORDS.get(spelling_key(text))
+    return read if value is None else Reading(value, reported=text)
 
 
 def read_age(cell: Cell) -> tuple[float, str]:

@@ -4,6 +4,7 @@ import datetime as dt
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Protocol
 
@@ -39,7 +40,7 @@ __all__ = [
 ]
 
 
-MOST_CELLS_SAMPLED = 500
+MOST_CELLS_SAMPLED = 100
 
 
 class Expectation(Protocol):
@@ -157,7 +158,7 @@ def possible_markers(seen: Preview) -> list[str]:
         return [marker or name for name, marker in seen.tests.items() if seen.options.roles.get(name) != IGNORE]
     names = []
     for label, meaning, cells in zip(seen.table.labels, seen.meanings, seen.table.cells.T, strict=True):
-        values = [read_feature(cell, ".").value for cell in cells[:MOST_CELLS_SAMPLED] if not is_blank(cell)]
+        values = [read_feature(cell, ".").value for cell in islice(filterfalse(is_blank, cells), MOST_CELLS_SAMPLED)]
         is_free = (
             meaning.role == IGNORE
             and label not in seen.options.roles

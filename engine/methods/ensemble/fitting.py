@@ -117,7 +117,7 @@ def fit_ensemble(training: Training, settings: FitSettings, progress: Progress) 
     if serial:
         plain, (others[WITHOUT_SERIAL],) = stacked(len(trained) - 1, [settings.stack])
         parameters["without_serial"] = plain.model_dump()
-    graphs = {f"member-{place}": each.learned.graph(len(each.member.features)) for place, each in enumerate(trained)}
+    graphs = {f"member-{place}": each.graph for place, each in enumerate(trained)}
     graphs |= {
         f"{method}-{name}": graph for method, (fitted, _) in serial.items() for name, graph in fitted.graphs.items()
     }

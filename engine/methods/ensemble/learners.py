@@ -206,3 +206,12 @@ def learn(name: str, x: Floats, y: Mask, seed: int) -> Learned:
     if np.allclose(x[y].mean(axis=0), x[~y].mean(axis=0)):
         return linear(np.zeros(x.shape[1]), 0)
     return LEARNERS[name](x, y, seed % 2**32)
+
+
+def predicted(name: str, x: Floats, y: Mask, seed: int, new: Floats) -> Floats:
+    """This and `exported` give only what can come back from another process."""
+    return learn(name, x, y, seed).log_odds(new)
+
+
+def exported(name: str, x: Floats, y: Mask, seed: int) -> bytes:
+    return learn(name, x, y, seed).graph(x.shape[1])

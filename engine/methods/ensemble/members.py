@@ -1,6 +1,7 @@
 """Fit each learner, with the number of features that cross-validation chooses for it."""
 
 import itertools
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from engine.columns import Floats, Ints, Mask, known
 from engine.errors import RefusalError
 from engine.methods.ensemble.features import Feature
-from engine.methods.ensemble.learners import LEARNERS, Learned, learn, linear
+from engine.methods.ensemble.learners import LEARNERS, exported, linear, predicted
 from engine.methods.ensemble.model import BASELINE, Member
 from engine.methods.ensemble.ranking import rank
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
 from engine.methods.logistic import regress
 from engine.methods.training import FEWEST_CASES, FitSettings, Training
+from engine.processes import Workers
 from engine.progress import Progress, in_parallel, side_by_side, with_time_left
 from engine.roc import auc
 
@@ -23,6 +25,7 @@ LEAST_GAIN = 0.002  # in AUC
 QUICK, THOROUGH = (1, 5), (5, 10)  # repeats and folds; the second is the paper's
 MOST_SAMPLES = 600  # of cases, and of controls. Two of the learners grow with the cube of it
 BASELINE_POOL = 10
+WORKERS = Workers(predicted.__module__)
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Samples:
 @dataclass(frozen=True)
 class Trained:
     member: Member
-    learned: Learned
+    graph: bytes
     held_out: Floats
 
 
@@ -103,7 +106,13 @@ def oversampled(rows: Ints, is_case: Mask, seed: int) -> Ints:
 
 
 def _train(
-    samples: Samples, settings: FitSettings, name: str, group: tuple[str, Mask], orders: list[Ints], progress: Progress
+    workers: Executor,
+    samples: Samples,
+    settings: FitSettings,
+    name: str,
+    group: tuple[str, Mask],
+    orders: list[Ints],
+    progress: Progress,
 ) -> Trained:
     """`orders` ranks the features in each fold's training part, and last in the whole group."""
     total = len(samples.names)
@@ -112,24 +121,25 @@ def _train(
     )
     expected_steps = len(counts) if settings.search else min(len(counts), PATIENCE + 2)
 
-    def fitted_to(rows: Mask, columns: Ints) -> Learned:
+    def lesson(rows: Mask, columns: Ints) -> tuple[str, Floats, Mask, int]:
         chosen = oversampled(np.flatnonzero(rows), samples.is_case, settings.seed)
-        return learn(name, samples.taught[np.ix_(chosen, columns)], samples.is_case[chosen], settings.seed)
+        return name, samples.taught[np.ix_(chosen, columns)], samples.is_case[chosen], settings.seed
 
     best, best_area, best_step = np.empty(0), -1.0, 0
     for step, count in enumerate(counts):
         held_out = np.zeros(len(samples.visit))
         for done, (tested, order) in enumerate(zip(samples.tested, orders, strict=False)):
             progress("", min((step + done / len(samples.tested)) / expected_steps, 0.95))
-            learned = fitted_to(group[1] & ~tested, order[:count])
-            held_out[tested] += learned.log_odds(samples.features[np.ix_(tested, order[:count])]) / samples.repeats
+            unseen = samples.features[np.ix_(tested, order[:count])]
+            log_odds = workers.submit(predicted, *lesson(group[1] & ~tested, order[:count]), unseen).result()
+            held_out[tested] += log_odds / samples.repeats
         if (area := auc(held_out[group[1]], samples.is_case[group[1]])) > best_area + LEAST_GAIN:
             best, best_area, best_step = held_out, area, step
         if step - best_step >= PATIENCE and not settings.search:
             break
     columns = orders[-1][: counts[best_step]]
     member = Member(learner=name, group=group[0], features=[samples.names[column] for column in columns])
-    return Trained(member, fitted_to(group[1], columns), best)
+    return Trained(member, workers.submit(exported, *lesson(group[1], columns)).result(), best)
 
 
 def _baseline(samples: Samples, order: Ints) -> Trained:
@@ -147,7 +157,7 @@ def _baseline(samples: Samples, order: Ints) -> Trained:
     best = max(options, key=lambda columns: auc(held_out(columns), samples.is_case))
     terms = regress(samples.taught[:, best], samples.is_case, ridge=0.1).terms
     member = Member(learner=BASELINE, group="all", features=[samples.names[column] for column in best])
-    return Trained(member, linear(terms[1:], terms[0]), held_out(best))
+    return Trained(member, linear(terms[1:], terms[0]).graph(len(best)), held_out(best))
 
 
 def train_members(
@@ -159,21 +169,19 @@ def train_members(
     def ranked(rows: Mask) -> Ints:
         return rank(samples.taught[rows], samples.is_case[rows])
 
-    orders = {
-        name: in_parallel(
-            ranked, [*(rows & ~tested for tested in samples.tested), rows], "Ranking the features", progress, 1
-        )
-        for name, rows in groups.items()
-    }
-    overall = orders["all"][-1] if "all" in orders else ranked(everyone)
-
     def train(task: tuple[str, str], progress: Progress) -> Trained:
         name, group = task
-        return (
-            _train(samples, settings, name, (group, groups[group]), orders[group], progress)
-            if group
-            else _baseline(samples, overall)
-        )
+        if name == BASELINE:
+            return _baseline(samples, overall)
+        return _train(workers, samples, settings, name, (group, groups[group]), orders[group], progress)
 
-    tasks = [*itertools.product(LEARNERS, groups), (BASELINE, "")]
-    return side_by_side(train, tasks, "Training the learners", with_time_left(progress)), overall
+    with WORKERS.running() as workers:  # they load scikit-learn while the features are ranked
+        orders = {
+            name: in_parallel(
+                ranked, [*(rows & ~tested for tested in samples.tested), rows], "Ranking the features", progress, 1
+            )
+            for name, rows in groups.items()
+        }
+        overall = orders["all"][-1] if "all" in orders else ranked(everyone)
+        tasks = [*itertools.product(LEARNERS, groups), (BASELINE, "")]
+        return side_by_side(train, tasks, "Training the learners", with_time_left(progress)), overall
