@@ -1,4 +1,4 @@
-"""Whether risks come true: on simulated programmes, on real data, and for the samplers. Takes about ten minutes.
+"""Whether risks come true: on simulated programmes, on real data, and for the samplers. Takes about 15 minutes.
 
 The simulated figures check the software, not the medicine.
 """
@@ -29,15 +29,14 @@ def fresh_cohort(verdicts, folder):
     ovscreen("simulate", "--women", 6000, "--enrich", 15, "--seed", 2, "--out", folder / "train.csv")
     ovscreen("simulate", "--women", 200_000, "--seed", 3, "--out", folder / "fresh.csv")
     truth, areas = pd.read_csv(folder / "fresh.csv", low_memory=False), {}
-    for method in ("changepoint", "lstm"):
-        ovscreen(
-            "fit", folder / "train.csv", "--method", method, "--markers", "CA125", "--out", folder / f"{method}.ovmodel"
-        )
+    others = ("rnn", "changepoint-pooled", "peb", "mmt", "panel", "cutoff")
+    fitted = {method: folder / f"{method}.ovmodel" for method in ("changepoint", "lstm", *others)}
+    for method, model in fitted.items():
+        ovscreen("fit", folder / "train.csv", "--method", method, "--markers", "CA125", "--out", model)
     for method, kind, model in (
-        ("changepoint", "fitted, CA125", folder / "changepoint.ovmodel"),
         ("changepoint", "starter, CA125 and HE4", STARTER),
-        ("lstm", "fitted, CA125", folder / "lstm.ovmodel"),
         ("lstm", "starter, CA125 and HE4", SECOND_OPINION),
+        *((method, "fitted, CA125", model) for method, model in fitted.items()),
     ):
         screens = scored(folder / "fresh.csv", "--model", model).merge(truth, on=["patient_id", "sample_date"])
         occurs = (pd.to_datetime(screens.diagnosis_date) - pd.to_datetime(screens.sample_date)).dt.days <= 365
@@ -51,8 +50,11 @@ def fresh_cohort(verdicts, folder):
         for visits, chosen in (("annual screens", annual), ("12-week repeats", ~annual)):
             ratio = screens.risk[chosen].sum() / occurs[chosen].sum()
             verdicts.check(
-                f"predicted ÷ occurring, {visits}", ratio, *((0.67, 1.5) if method == "lstm" else (0.8, 1.25))
+                f"predicted ÷ occurring, {visits}", ratio, *((0.8, 1.25) if method == "changepoint" else (0.67, 1.5))
             )
+        if method in others:
+            print(f"        finds {flagged[annual & occurs].mean():.1%}, and recalls {flagged[annual].mean():.1%}")
+            continue
         if method == "lstm":
             verdicts.check("AUC less the change-point model's", area - areas["changepoint", kind], low=-0.015)
         verdicts.check("healthy screens over 1 in 5, per 100,000", 1e5 * (screens.risk[healthy] > 0.2).mean(), high=30)

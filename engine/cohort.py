@@ -8,6 +8,8 @@ import numpy as np
 
 from engine.columns import Floats, Ints, Mask
 
+SHORTEST_ROUTINE_GAP = 0.3  # years; a sooner test was called by a flag, and is high by selection
+
 
 @dataclass(frozen=True)
 class Cohort:

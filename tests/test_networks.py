@@ -132,3 +132,10 @@ def test_the_lab_chooses_which_model_decides(lab, score, ovscreen):
     assert "second opinion" not in " ".join(open_patient(Lab(lab.folder), "C").page.explanation)
     assert "LSTM agrees" in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
     assert ovscreen("activate", STARTER, "--lab", lab.folder, "--second").status == 0
+
+
+def test_a_network_that_saw_no_premenopausal_women_gives_them_no_second_opinion(lab, score):
+    lab.add(younger := history("22 31 24", "patient_id,age,CA125,menopause", start=41, tail=",pre"))
+    assert "second opinion" not in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
+    assert "no premenopausal women" in score(younger, "--model", SECOND_OPINION).rows[-1]["notes"]
+    assert not score(younger).rows[-1]["notes"]

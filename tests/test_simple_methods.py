@@ -171,13 +171,13 @@ def test_calibration_finds_the_true_ratio_whatever_the_share_of_cases_or_the_sca
     is_case = np.arange(60_000) < 3000
     scores = np.random.default_rng(3).normal(2 * is_case, 1)
     at = np.array([-1, 0, 1, 2, 3])
-    assert calibrate(scale(scores), examples_of(is_case)).log_factor(scale(at)) == pytest.approx(2 * at - 2, abs=0.35)
+    assert calibrate(scale(scores), examples_of(is_case)).at(scale(at)) == pytest.approx(2 * at - 2, abs=0.35)
 
 
 def test_a_small_cohort_cannot_claim_a_huge_ratio():
     is_case = np.arange(120) < 20
     calibration = calibrate(np.random.default_rng(4).normal(20 * is_case, 1), examples_of(is_case))
-    assert 10 < np.exp(calibration.log_factor(np.array([1000.0]))[0]) < 250  # of the order of the 100 controls
+    assert 10 < np.exp(calibration.at(np.array([1000.0]))[0]) < 250  # of the order of the 100 controls
 
 
 def test_cases_and_controls_are_balanced_on_length_and_age():
@@ -207,3 +207,11 @@ def test_a_panel_too_weak_for_its_own_categories_is_judged_by_its_risks(fit, sco
     fitted = fit(cohort, "--method", "panel", "--markers", "CA125")
     assert "rest on its risks" in fitted.err
     assert score(history("12 13 12 13 60"), "--model", fitted.path).rows[-1]["category"] == "Elevated"
+
+
+def test_a_repeat_has_a_calibration_of_its_own(fit, score, ovscreen, tmp_path):
+    ovscreen("simulate", "--women", 2000, "--enrich", 30, "--out", trial := tmp_path / "trial.csv")
+    model = fit(trial, "--method", "peb", "--markers", "CA125").path
+    routine, repeat = (score(history(f"12 13 25 {last}"), "--model", model).rows[-1] for last in ("32", "r32"))
+    assert routine["score"] == repeat["score"]
+    assert float(repeat["risk"]) > 1.5 * float(routine["risk"])

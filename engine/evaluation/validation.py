@@ -135,7 +135,10 @@ def _gather(sample: Sample, arm: Arm, trials: list[Trial], folds: Ints) -> Outco
     alarms = {(unit, level): np.zeros(shape, dtype=bool) for unit in UNITS for level in SPECIFICITIES}
     for trial in trials:
         at = (trial.repeat, trial.visits)
-        score[at], log_factor[at] = trial.scores, trial.model.log_factor(trial.scores)
+        score[at], log_factor[at] = (
+            trial.scores,
+            trial.model.log_factor(trial.scores, sample.cohort.intervals[trial.visits]),
+        )
         for (unit, level), alarm in alarms.items():
             alarm[at] = trial.scores > trial.thresholds[unit][SPECIFICITIES.index(level)]
     return Outcome(arm, trials, folds[:, sample.cohort.woman], score, log_factor, alarms)

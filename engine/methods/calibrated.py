@@ -8,17 +8,18 @@ from typing import Generic, TypeVar
 import numpy as np
 from pydantic import Field
 
-from engine.cohort import Cohort
+from engine.cohort import SHORTEST_ROUTINE_GAP, Cohort
 from engine.columns import Floats, Ints, Mask, known
 from engine.methods.baselines import Baseline, on_log_scale
 from engine.methods.calibration import Calibration, calibrate
 from engine.methods.contract import Card, MarkerFit, Model, Stored
-from engine.methods.examples import case_visits, whole_histories
+from engine.methods.examples import case_visits, routine_interval, whole_histories
 from engine.methods.training import FEWEST_CASES, FitSettings, Fitted, Training
 from engine.progress import Progress, in_parallel, side_by_side, silent
 
 VISITS_PER_TASK = 8000
 FOLDS = 5
+FEWEST_REPEATS = 10  # of cases, and of controls
 BAND_SDS = 1.96
 
 
@@ -63,8 +64,9 @@ class CalibratedModel(ABC, Generic[Parameters]):
         scores[wanted] = np.concatenate([np.empty(0), *blocks])
         return scores
 
-    def log_factor(self, scores: Floats) -> Floats:
-        return self.card.calibration.log_factor(scores) if self.card.calibration else np.full(len(scores), np.nan)
+    def log_factor(self, scores: Floats, intervals: Floats | float = np.nan) -> Floats:
+        calibration = self.card.calibration
+        return calibration.log_factor(scores, intervals) if calibration else np.full(len(scores), np.nan)
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
         """These methods fit no rise. The band is the range that her results before the latest would predict."""
@@ -117,12 +119,17 @@ def fit_and_calibrate(
 def with_calibration(
     fitted: Fitted, held_out: Floats, training: Training, settings: FitSettings, sees_repeats: bool = False
 ) -> Fitted:
-    """A method that cannot tell a repeat from a routine visit is calibrated on the routine ones, as in the papers."""
+    """A method that cannot tell a repeat from a routine visit is calibrated on each kind apart."""
     if settings.disease != "none":  # a risk is of diagnosis within a year, however far ahead it was taught to look
         settings = settings.model_copy(update={"horizon_months": 12})
     if len(set(training.cohort.woman[case_visits(training, settings.horizon_months)])) < FEWEST_CASES:
         return replace(fitted, held_out=held_out)
     examples = whole_histories(training, settings)
-    examples = examples.take(examples.is_routine | sees_repeats)
-    calibration = calibrate(held_out[examples.visit], examples).model_dump()
-    return replace(fitted, parameters=fitted.parameters | {"calibration": calibration}, held_out=held_out)
+    is_usual = examples.is_routine | sees_repeats
+    usual, repeats = examples.take(is_usual), examples.take(~is_usual)
+    calibration = calibrate(held_out[usual.visit], usual).model_dump()
+    if min(repeats.is_case.sum(), (~repeats.is_case).sum()) >= FEWEST_REPEATS:
+        within = min(routine_interval(training) / 2, SHORTEST_ROUTINE_GAP)
+        calibration["repeats"] = calibrate(held_out[repeats.visit], repeats).model_dump() | {"within_years": within}
+    learned = {"calibration": calibration, "postmenopausal_only": not training.cohort.premenopausal.any()}
+    return replace(fitted, parameters=fitted.parameters | learned, held_out=held_out)

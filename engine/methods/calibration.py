@@ -3,7 +3,7 @@
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from engine.columns import Floats, known
 from engine.datafiles import Data
@@ -14,7 +14,7 @@ STIFFNESS = 0.5
 MOST_KNOTS = 10
 
 
-class Calibration(Data):
+class Line(Data):
     """Straight lines between knots, and level beyond them, where the cohort gave no evidence."""
 
     scores: list[float] = Field(min_length=1)
@@ -26,11 +26,26 @@ class Calibration(Data):
             raise ValueError("scores and log_factors must be lists of one length that never fall")
         return self
 
-    def log_factor(self, scores: Floats) -> Floats:
+    def at(self, scores: Floats) -> Floats:
         return np.where(known(scores), np.interp(scores, self.scores, self.log_factors), np.nan)
 
 
-def calibrate(scores: Floats, examples: Examples) -> Calibration:
+class RepeatLine(Line):
+    within_years: PositiveFloat  # of her visit before
+
+
+class Calibration(Line):
+    """A repeat was called by a high result, so the same score means more there than at a routine visit."""
+
+    repeats: RepeatLine | None = None
+
+    def log_factor(self, scores: Floats, intervals: Floats | float) -> Floats:
+        if self.repeats is None:
+            return self.at(scores)
+        return np.where(intervals < self.repeats.within_years, self.repeats.at(scores), self.at(scores))
+
+
+def calibrate(scores: Floats, examples: Examples) -> Line:
     """Logistic regression on a line that never falls, less the log odds of being a case in this sample.
 
     One imagined control at the top and one case at the bottom keep a small cohort from claiming a huge ratio.
@@ -60,4 +75,4 @@ def calibrate(scores: Floats, examples: Examples) -> Calibration:
 
     bounds = [(-20, 20), *[(0, 8)] * (len(knots) - 1)]
     terms = minimize(objective, np.zeros(len(knots)), jac=True, bounds=bounds, tol=1e-12).x
-    return Calibration(scores=knots.tolist(), log_factors=np.cumsum(terms).tolist())
+    return Line(scores=knots.tolist(), log_factors=np.cumsum(terms).tolist())

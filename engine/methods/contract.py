@@ -40,6 +40,7 @@ class Card(Data):
     name: str = "Fixed parameters"
     trained_on: str = "Its parameters were entered from a file that does not say where they came from."
     simulated: bool = False
+    postmenopausal_only: bool = False  # it has learned nothing of the higher, less steady results before the menopause
     disease: Disease | None = None  # by default, ovarian when all its markers are
     transform: Literal["log", "none"] = "log"
     categories: OwnCategories | None = None
@@ -93,8 +94,8 @@ class Model(Protocol):
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
         """Higher is more suspicious. At each wanted visit, from it and her earlier ones; NaN elsewhere."""
 
-    def log_factor(self, scores: Floats) -> Floats:
-        """The ln likelihood ratio of cancer that each score stands for."""
+    def log_factor(self, scores: Floats, intervals: Floats | float = np.nan) -> Floats:
+        """The ln likelihood ratio of cancer that each score stands for, that many years after her visit before."""
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
         """A fit for each marker that she has results for."""

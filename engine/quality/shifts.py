@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.cohort import SHORTEST_ROUTINE_GAP
 from engine.columns import Columns, Floats, Ints, Mask, Objects, distinct, known, map_distinct, previous_row
 from engine.formatting import iso_date, spelling_key
 from engine.visits import Visits
 
 GROUPINGS = ("month", "lot", "site", "platform")
-SHORTEST_ROUTINE_GAP = 0.3  # years; a sooner test was called by a flag, and is high by selection
 # The least shift, on the log scale, and the least z. Both are high, because every group is looked at again after
 # every import; and higher for months and sites, which are many and are seldom the cause.
 LIMITS = {"month": (0.125, 4.5), "site": (0.125, 4.5), "lot": (0.11, 3.7), "platform": (0.11, 3.7)}

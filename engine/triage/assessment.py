@@ -53,6 +53,8 @@ def assess(
     out_of_range = known(rows.age) & ~known(prior)
     append_text(notes, out_of_range, f"No risk is given outside ages {YOUNGEST} to {OLDEST}.")
     risk = risk_from(log_factor, prior)
+    unlearned = rows.premenopausal & known(risk) & (disease == "ovarian" and model.card.postmenopausal_only)
+    append_text(notes, unlearned, "The model was fitted to no premenopausal women, and may overstate her risk.")
     lacks_lead = np.zeros(count, dtype=bool)
     if disease == "ovarian" and LEAD_MARKER in markers:
         lacks_lead = ~known(visits.scorable(LEAD_MARKER))

@@ -160,7 +160,7 @@ def _next_step(scorer: Scorer, visits: Visits, assessed: Assessments, cohort: Co
             float(age[0]), bool(rows.premenopausal[-1] and not turns_fifty), {LEAD_MARKER: value}
         )
         scores = scorer.model.score(future, np.arange(len(future)) == len(cohort))
-        return bool(scorer.model.log_factor(scores)[-1] >= needed)
+        return bool(scorer.model.log_factor(scores, future.intervals)[-1] >= needed)
 
     is_explained = target == Category.INTERMEDIATE and high_level_is_explained(visits)[-1]
     limit = FLOORS.get(Category.ELEVATED if is_explained else target, HIGHEST_RESULT_TRIED)

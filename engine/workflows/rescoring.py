@@ -61,7 +61,7 @@ def rescore(
 
     stale = (positions < 0) | _rests_on_a_change(visits, earlier, ~known(kept(stored.score, np.nan)))
     scores = scorer.scores(visits, stale, progress)
-    log_factors = np.where(stale, scorer.model.log_factor(scores), kept(stored.log_factor, np.nan))
+    log_factors = np.where(stale, scorer.log_factors(visits, scores), kept(stored.log_factor, np.nan))
     assessed = scorer.assess(visits, np.where(stale, scores, kept(stored.score, np.nan)), log_factors)
     for name, column in assessed.arrays().items():
         column[~stale] = getattr(stored, name)[positions[~stale]]
@@ -81,9 +81,10 @@ def rescore(
         if second.content != scorer.content:
             own = visits if set(second.model.markers) <= set(visits.results) else second.visits(after)
             theirs = second.scores(own, stale, progress)
-            factors = np.where(stale, second.model.log_factor(theirs), log_factors)
+            factors = np.where(stale, second.log_factors(own, theirs), log_factors)
             opinion = second.assess(own, np.where(stale, theirs, assessed.score), factors)
-            second_risk, second_category = np.where(opinion.complete, opinion.risk, np.nan), opinion.category
+            is_given = opinion.complete & ~(own.rows.premenopausal & second.model.card.postmenopausal_only)
+            second_risk, second_category = np.where(is_given, opinion.risk, np.nan), opinion.category
         rules = scorer.rules
         add_risks(
             connection,

@@ -101,9 +101,14 @@ class Scorer:
         scores[positions] = score_across_platforms(self.model, visits, cohort, positions, scorable, progress, threads)
         return scores
 
+    def log_factors(self, visits: Visits, scores: Floats) -> Floats:
+        (cohort, positions), intervals = visits.cohort(()), np.full(len(visits), np.nan)
+        intervals[positions] = cohort.intervals
+        return self.model.log_factor(scores, intervals)
+
     def assess(self, visits: Visits, scores: Floats, log_factors: Floats | None = None) -> Assessments:
         """`log_factors` are needed only if some of the scores are another model's."""
-        log_factors = self.model.log_factor(scores) if log_factors is None else log_factors
+        log_factors = self.log_factors(visits, scores) if log_factors is None else log_factors
         assessed = assess(visits, scores, log_factors, self.model, self.disease, self.rules)
         if METHODS[self.model.card.method].is_wide:
             gaps = ~np.column_stack([known(visits.scorable(marker)) for marker in self.model.markers])

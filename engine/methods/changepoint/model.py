@@ -74,7 +74,7 @@ class ChangePointModel:
             total, normaliser = np.logaddexp(total, log_prior + evidence), np.logaddexp(normaliser, log_prior)
         return np.asarray(total - normaliser)
 
-    def log_factor(self, scores: Floats) -> Floats:
+    def log_factor(self, scores: Floats, intervals: Floats | float = np.nan) -> Floats:
         return scores
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
@@ -98,8 +98,8 @@ class PooledModel(ChangePointModel):
         ]
         return np.asarray(1 / (1 + np.exp(-np.maximum(np.max(log_odds, axis=0), -700))))
 
-    def log_factor(self, scores: Floats) -> Floats:
-        return self.calibration.log_factor(scores) if self.calibration else np.full(len(scores), np.nan)
+    def log_factor(self, scores: Floats, intervals: Floats | float = np.nan) -> Floats:
+        return self.calibration.log_factor(scores, intervals) if self.calibration else np.full(len(scores), np.nan)
 
 
 def load_default(stored: Stored) -> ChangePointModel:
