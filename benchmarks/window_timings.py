@@ -14,15 +14,15 @@ class User:
     def __init__(self, folder):
         from PySide6.QtCore import QTimer
 
-        from ovscreen_gui.application import prepare
-        from ovscreen_gui.main_window import MainWindow
+        from ovscreen_gui.application import Start, prepare
 
-        self.application, self.window = prepare(), MainWindow(folder)
-        self.jobs, self.beats = self.window.workspace.jobs, []
+        self.application, self.beats = prepare(), []
         self.heart = QTimer(interval=5)
         self.heart.timeout.connect(lambda: self.beats.append(time.perf_counter()))
         self.heart.start()
-        self.window.show()
+        start = Start(self.application, folder, demo=False)
+        self.wait(lambda: hasattr(start.window, "workspace"))
+        self.window, self.jobs = start.window, start.window.workspace.jobs
 
     def wait(self, holds):
         from PySide6.QtCore import QEventLoop
@@ -43,7 +43,6 @@ class User:
 def browse(folder):
     user = User(folder)
     worklist = user.window.worklist
-    user.window.workspace.refresh()
     user.wait(lambda: worklist.patient.category.text())
     opening = time.perf_counter() - BEGAN
     user.wait(lambda: user.jobs.idle)
@@ -66,7 +65,7 @@ def stalls(folder, trial, week, cohort):
 
     user = User(folder)
     window = user.window
-    user.timed(window.workspace.refresh)
+    user.wait(lambda: user.jobs.idle)
 
     def importing(path):
         reading = user.timed(lambda: window.imports.open_file(path))[1]

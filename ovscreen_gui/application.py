@@ -23,12 +23,14 @@ from ovscreen_gui.opening import Opening
 from ovscreen_gui.system_menus import add_system_menus
 
 PATIENCE_MILLISECONDS = 120_000
+YOUNG_COLLECTIONS = 100
 
 
 def _collect_garbage() -> None:
-    counts, thresholds = gc.get_count(), gc.get_threshold()
-    if counts[0] > thresholds[0]:
-        gc.collect(2 if counts[2] > thresholds[2] else 1 if counts[1] > thresholds[1] else 0)
+    """Nothing else runs meanwhile, so it looks at the newest objects often and at the rest seldom."""
+    new, _, collections = gc.get_count()
+    if new > gc.get_threshold()[0]:
+        gc.collect(2 if collections > YOUNG_COLLECTIONS else 1)
 
 
 def prepare() -> QApplication:
@@ -62,8 +64,9 @@ def claim(folder: Path) -> QLockFile:
 
 
 def _load_engine(progress: Progress) -> None:
-    for workflow in ("demo", "documents", "fitting", "quality", "safe_keeping", "warm_up"):
+    for workflow in ("demo", "documents", "fitting", "quality", "safe_keeping"):
         importlib.import_module(f"engine.workflows.{workflow}")
+    importlib.import_module("engine.workflows.warm_up").load_second_opinion()
 
 
 class Start(QObject):
@@ -94,6 +97,7 @@ class Start(QObject):
         window.restoreGeometry(opening.saveGeometry())
         window.show()
         opening.close()
+        gc.freeze()  # what has been loaded so far is here for good
         window.workspace.jobs.start("Starting", warm_up, lambda _: None)
         if self._demo:
             window.workspace.open_demo()

@@ -129,12 +129,13 @@ def _intermediates_running(woman: Ints, category: Ints) -> Ints:
 def _carry_forward(made: Assessments, woman: Ints) -> None:
     """An incomplete visit can raise her category, but never lowers it or puts off her due date."""
     follows = np.flatnonzero(~made.complete & (np.diff(woman, prepend=-1) == 0))
+    normal = int(Category.NORMAL)  # numpy is slow to compare with an enum
     for visit in follows.tolist():
         before = visit - 1
         made.due_day[visit] = np.fmin(made.due_day[visit], made.due_day[before])
-        if made.managed_as[before] > max(made.managed_as[visit], Category.NORMAL):
+        if made.managed_as[before] > max(made.managed_as[visit], normal):
             made.managed_as[visit], made.action[visit] = made.managed_as[before], made.action[before]
-        if made.category[before] > max(made.category[visit], Category.NORMAL):
+        if made.category[before] > max(made.category[visit], normal):
             made.category[visit] = made.category[before]
             made.notes[visit] += f" She stays {Category(made.category[visit]).word} from her previous visit."
 

@@ -8,9 +8,15 @@ from engine.cohort import Cohort
 from engine.methods import changepoint
 from engine.methods.compiled import watching_compilation
 from engine.progress import Progress
+from engine.workflows.scorer import SECOND_OPINION
 from engine.workflows.scores import file_scorer
 
 STAGE = "Preparing the calculations, on this first launch only"
+
+
+def load_second_opinion() -> None:
+    """Loading onnxruntime holds the GIL, which would stall the window in the first import."""
+    file_scorer(SECOND_OPINION)
 
 
 def warm_up(progress: Progress) -> None:
