@@ -1,14 +1,31 @@
-"""Messages, confirmations and file choosers."""
+"""What every dialog shares; messages, confirmations and file choosers."""
 
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths, Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QSize, QStandardPaths, Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from engine.errors import RefusalError
 from ovscreen_gui import faults
+from ovscreen_gui.tab_order import move_focus
 
 TABLES = "Excel workbook (*.xlsx);;CSV (*.csv)"
+FRAME = QSize(20, 60)  # room for a title bar and borders
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget | None, title: str) -> None:
+        super().__init__(
+            parent.window() if parent else None
+        )  # a page may be disabled while it is open, and would take it along
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+    def resize_within_screen(self, width: int, height: int) -> None:
+        self.resize((self.screen().availableSize() - FRAME).boundedTo(QSize(width, height)))
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        return move_focus(self, forwards)
 
 
 def _message(parent: QWidget, icon: QMessageBox.Icon, summary: str, advice: str) -> QMessageBox:

@@ -8,8 +8,6 @@ from engine.datafiles import Finding
 from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import clear, column, label
 
-MOST_ROWS_UNSCROLLED = 16
-
 
 class FindingsView(QWidget):
     def __init__(self) -> None:
@@ -24,7 +22,6 @@ class FindingsView(QWidget):
             table.fill_with(
                 finding.headers,
                 [[Cell(text, "" if any(row[1:]) else "accent") for text in row] for row in finding.rows],
-                most=MOST_ROWS_UNSCROLLED,
             )
             self._stack.addWidget(label(finding.title, "strong", wrap=True))
             self._stack.addWidget(table)

@@ -6,11 +6,12 @@ from typing import TypeVar
 
 from PySide6.QtCore import QDate, QLocale, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDateEdit, QDialog, QFormLayout, QWidget
+from PySide6.QtWidgets import QDateEdit, QFormLayout, QWidget
 
 from engine.errors import CancelledError, RefusalError
 from engine.formatting import DateFormat, today
 from engine.progress import Progress
+from ovscreen_gui.dialogs import Dialog
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
 from ovscreen_gui.workspace import Workspace
 
@@ -38,13 +39,13 @@ class DayField(QDateEdit):
         self.setDate(EPOCH.addDays(int(day)))
 
 
-class FormDialog(QDialog):
+class FormDialog(Dialog):
     """A subclass adds its fields, and does its work in `submit`, through `attempt`."""
 
+    IF_STOPPED = "Stopped. Nothing was changed."
+
     def __init__(self, parent: QWidget, workspace: Workspace, title: str, about: str, verb: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(verb.removesuffix("…"))
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, verb.removesuffix("…"))
         self.workspace, self._is_working = workspace, False
         self._cancelled = threading.Event()  # not the status bar's Cancel, which would stop every other job too
         self.about = label(about, "muted", wrap=True)
@@ -121,7 +122,7 @@ class FormDialog(QDialog):
                 done(outcome)
 
         def stopped() -> None:
-            self.finish("Stopped. Whatever was already done has been kept.")
+            self.finish(self.IF_STOPPED)
 
         self._cancelled.clear()
         self._set_working(True)
@@ -146,5 +147,6 @@ class FormDialog(QDialog):
     def reject(self) -> None:
         if self._is_working:  # it closes once the work has stopped, or has turned out to be done
             self._cancelled.set()
+            self.say("Stopping…")
         else:
             super().reject()

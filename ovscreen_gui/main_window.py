@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QListWidget, QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from engine.errors import RefusalError
 from engine.workflows.lab import Overview
@@ -19,12 +19,14 @@ from ovscreen_gui.pages.quality import QualityPage
 from ovscreen_gui.pages.recall import RecallPage
 from ovscreen_gui.pages.settings import SettingsPage
 from ovscreen_gui.pages.welcome import Welcome
-from ovscreen_gui.pages.worklist import WorklistPage
+from ovscreen_gui.pages.worklist import SIGNED, SORT_KEYS, WorklistPage
 from ovscreen_gui.status_bar import StatusBar
-from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
+from ovscreen_gui.tab_order import move_focus
+from ovscreen_gui.widgets import STRETCH, add_action, button, column, label, panel, row, sidebar
 from ovscreen_gui.workspace import Workspace
 
 PAGES = ("Worklist", "Import", "Recall", "Models", "Evaluation", "Quality", "Settings")
+SIDEBAR_WIDTH = 112
 ANNOUNCEMENT_MILLISECONDS = 8000
 Key = QKeySequence.StandardKey
 
@@ -62,18 +64,15 @@ class MainWindow(QMainWindow):
         for page in (self.home, self.imports, self.recall, self.models, self.evaluation, self.quality, self.settings):
             self.pages.addWidget(page)
 
-        self.sidebar = QListWidget()
-        self.sidebar.setObjectName("sidebar")
-        self.sidebar.setAccessibleName("Pages")
+        self.sidebar = sidebar("Pages", SIDEBAR_WIDTH, self.pages.setCurrentIndex)
         self.sidebar.addItems(PAGES)
-        self.sidebar.currentRowChanged.connect(self.pages.setCurrentIndex)
         self.sidebar.setCurrentRow(0)
         self._offer_pages(False)
         about_demo = label("Demo lab: every woman here is simulated.", "caution", wrap=True)
         self.demo_notice = panel(column(about_demo, button("Leave", workspace.leave_demo), margin=8), "banner")
         self.demo_notice.hide()
         side = panel(column(self.sidebar, self.demo_notice, grow=self.sidebar))
-        side.setFixedWidth(112)
+        side.setFixedWidth(SIDEBAR_WIDTH)
         self.setCentralWidget(panel(row(side, self.pages, spacing=14, margin=12, grow=self.pages)))
         self.status = StatusBar(workspace)
         self.setStatusBar(self.status)
@@ -95,34 +94,42 @@ class MainWindow(QMainWindow):
         self.imports.preview.stored.connect(self._show_worst)
 
     def go_to(self, page: str) -> None:
+        self.sidebar.setFocus()  # or it would land on the page's first button
         self.sidebar.setCurrentRow(PAGES.index(page))
 
     def _add_menus(self) -> None:
-        menus: dict[str, list[tuple[str, Key | str, Callable[[], object]]]] = {
-            "&File": [
-                ("&Import a file…", Key.Open, self.imports.choose_file),
-                ("Paste &cells", "Ctrl+Shift+V", self.imports.paste),
-                ("Save a &template…", "", self.imports.save_template),
-                ("Open the &demo", "", self._open_demo),
-                ("&Print reports…", Key.Print, self.worklist.preview),
-                ("&Save reports as PDF…", Key.Save, self.worklist.save),
-                ("&Export every visit…", "Ctrl+E", self.worklist.export),
-                ("&Back up the lab…", "", self.settings.safe_keeping.back_up),
-                ("&Restore a backup…", "", self.settings.safe_keeping.restore),
-                ("&Quit", "Ctrl+Q", self.close),
-            ],
-            "&Go": [
-                *((f"&{page}", f"Ctrl+{number}", partial(self.go_to, page)) for number, page in enumerate(PAGES, 1)),
-                ("&Find a woman", Key.Find, self._find),
-                ("&Refresh", Key.Refresh, self.workspace.refresh),
-            ],
-        }
-        for title, actions in menus.items():
-            menu = self.menuBar().addMenu(title)
-            for text, keys, act in actions:
-                action = menu.addAction(text)
-                action.setShortcut(QKeySequence(keys))
-                action.triggered.connect(lambda _checked=False, act=act: act())
+        files, go = self.menuBar().addMenu("&File"), self.menuBar().addMenu("&Go")
+        add_action(files, "&Import a file…", Key.Open, self.imports.choose_file)
+        add_action(files, "Paste &cells", "Ctrl+Shift+V", self.imports.paste)
+        add_action(files, "Save a &template…", "", self.imports.save_template)
+        add_action(files, "Open the &demo", "", self._open_demo)
+        files.addSeparator()
+        worklist, recall = self.worklist, self.recall
+        self._add_page_action(files, "&Print…", Key.Print, Worklist=worklist.preview, Recall=recall.preview)
+        self._add_page_action(
+            files, "&Save the report…", Key.Save, Worklist=worklist.save, Evaluation=self.evaluation.save
+        )
+        self._add_page_action(files, "&Export…", "Ctrl+E", Worklist=worklist.export, Recall=recall.export)
+        files.addSeparator()
+        add_action(files, "&Back up the lab…", "", self.settings.safe_keeping.back_up)
+        add_action(files, "&Restore a backup…", "", self.settings.safe_keeping.restore)
+        files.addSeparator()
+        add_action(files, "&Quit", "Ctrl+Q", self.close)
+
+        for number, page in enumerate(PAGES, 1):
+            add_action(go, f"&{page}", f"Ctrl+{number}", partial(self.go_to, page))
+        go.addSeparator()
+        add_action(go, "&Find a woman", Key.Find, self._find)
+        sorting = go.addMenu("S&ort the worklist by")
+        for place, header in enumerate(SORT_KEYS):
+            add_action(sorting, "Report" if header == SIGNED else header, "", partial(self._sort, place))
+        add_action(go, "Refres&h", Key.Refresh, self.workspace.refresh)
+        add_action(go, "&Cancel the work in hand", "Ctrl+.", self.workspace.jobs.cancel)
+
+    def _add_page_action(self, menu: QMenu, text: str, keys: Key | str, **acts: Callable[[], object]) -> None:
+        """It acts on the page in view, and is off on a page that has no use for it."""
+        action = add_action(menu, text, keys, lambda: acts[PAGES[self.pages.currentIndex()]]())
+        self.pages.currentChanged.connect(lambda place: action.setEnabled(PAGES[place] in acts))
 
     def _open_demo(self) -> None:
         self.imports.preview.close_file()
@@ -136,11 +143,20 @@ class MainWindow(QMainWindow):
 
     def _show_worst(self) -> None:
         self.worklist.show_worst_first()
-        self.go_to("Worklist")
+        self._show_worklist()
 
     def _show_woman(self, patient_id: str) -> None:
         self.worklist.show_woman(patient_id)
+        self._show_worklist()
+
+    def _sort(self, place: int) -> None:
+        self.worklist.sort_by(place)
+        self._show_worklist()
+
+    def _show_worklist(self) -> None:
         self.go_to("Worklist")
+        if self.worklist.isVisible():
+            self.worklist.table.setFocus()
 
     def _adapt_model(self) -> None:
         self.go_to("Models")
@@ -185,6 +201,10 @@ class MainWindow(QMainWindow):
         else:
             show_error(self, RefusalError("Files are imported one at a time.", "Drop the first, and then the next."))
 
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        return move_focus(self, forwards)
+
     def closeEvent(self, event: QCloseEvent) -> None:
+        self.hide()  # a job may take a moment to stop
         self.workspace.close()
         super().closeEvent(event)

@@ -1,12 +1,13 @@
 """The manual, read from the docs that ship with the program, so that it needs no network."""
 
-from PySide6.QtCore import QSize, Qt, QUrl
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QTextCursor, QTextFrameFormat, QTextTable
-from PySide6.QtWidgets import QDialog, QLineEdit, QListWidget, QTextBrowser, QWidget
+from PySide6.QtWidgets import QLineEdit, QTextBrowser, QWidget
 
 import resources
+from ovscreen_gui.dialogs import Dialog
 from ovscreen_gui.theme import colour
-from ovscreen_gui.widgets import column, row
+from ovscreen_gui.widgets import column, row, sidebar
 
 PAGES = {
     "guide": "User guide",
@@ -26,24 +27,18 @@ PAGES = {
 }
 
 
-class Manual(QDialog):
+class Manual(Dialog):
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("OvScreen manual")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.contents, self.text = QListWidget(), QTextBrowser()
-        self.contents.setObjectName("sidebar")
-        self.contents.setAccessibleName("Pages of the manual")
-        self.contents.setFixedWidth(180)
+        super().__init__(parent, "OvScreen manual")
+        self.contents, self.text = sidebar("Pages of the manual", 180, self._show), QTextBrowser()
         self.contents.addItems(list(PAGES.values()))
-        self.contents.currentRowChanged.connect(self._show)
         self.text.setOpenLinks(False)
         self.text.anchorClicked.connect(self._follow)
         self.search = QLineEdit(placeholderText="Find on this page", clearButtonEnabled=True)
         self.search.returnPressed.connect(self._find)
         reading = column(self.search, self.text, grow=self.text)
         self.setLayout(row(self.contents, reading, spacing=14, margin=14, grow=reading))
-        self.resize(self.screen().availableSize().boundedTo(QSize(1060, 720)))
+        self.resize_within_screen(1060, 720)
         self.contents.setCurrentRow(0)
 
     def _show(self, place: int) -> None:

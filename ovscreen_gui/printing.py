@@ -11,8 +11,8 @@ from engine.errors import CancelledError, RefusalError
 from engine.formatting import counted
 from engine.progress import Progress
 from engine.workflows.documents import Batch, Document
-from ovscreen_gui.dialogs import ask_file_to_save, ask_folder
-from ovscreen_gui.widgets import STRETCH, button, clear, column, label, panel, row, scrolling
+from ovscreen_gui.dialogs import Dialog, ask_file_to_save, ask_folder
+from ovscreen_gui.widgets import STRETCH, Scrolling, button, clear, column, label, row
 from ovscreen_gui.workspace import Workspace
 
 PRINT_DOTS, PREVIEW_DOTS = 300, 100
@@ -54,8 +54,12 @@ def print_documents(printer: QPrinter, batch: Batch, progress: Progress) -> None
 def save_as_pdf(parent: QWidget, workspace: Workspace, batch: Batch) -> None:
     if len(batch) > 1:
         if folder := ask_folder(parent, f"Folder for {len(batch):,} reports"):
-            announcement = f"Saved {counted(len(batch), 'report')} in {folder}."
-            workspace.perform("Writing reports", partial(batch.save_in, folder), announcement)
+            workspace.jobs.start(
+                "Writing reports",
+                partial(batch.save_in, folder),
+                lambda paths: workspace.announced.emit(f"Saved {counted(len(paths), 'report')} in {folder}."),
+                lambda: workspace.announced.emit(f"Stopped. Any reports already written are in {folder}."),
+            )
         return
 
     def choose(document: Document) -> None:
@@ -65,11 +69,9 @@ def save_as_pdf(parent: QWidget, workspace: Workspace, batch: Batch) -> None:
     workspace.jobs.start("Preparing the PDF", lambda progress: batch.makers[0](), choose)
 
 
-class ReportPreview(QDialog):
+class ReportPreview(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, batch: Batch) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Preview")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, "Preview")
         self._workspace, self._batch = workspace, batch
         self._shown = 0
         self.position = label(kind="muted")
@@ -79,8 +81,7 @@ class ReportPreview(QDialog):
         self.print_button = button(f"Print{many}…", self._print, "primary")
         self.save_button = button(f"Save{many} as PDF…", self._save)
         self.pages = column(spacing=12, margin=6)
-        pages = scrolling(panel(row(STRETCH, self.pages, STRETCH)))
-        pages.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        pages = Scrolling(row(STRETCH, self.pages, STRETCH))
         controls = row(
             self.previous,
             self.next,
@@ -94,7 +95,8 @@ class ReportPreview(QDialog):
         for step in (self.previous, self.next):
             step.setVisible(bool(many))
         self.print_button.setDefault(True)
-        self.resize(920, min(1000, self.screen().availableGeometry().height() - 60))
+        self.resize_within_screen(920, 1000)
+        pages.setFocus()
         self.finished.connect(lambda: workspace.jobs.drop(ReportPreview))
         self._show(0)
 
@@ -109,13 +111,7 @@ class ReportPreview(QDialog):
             document = make()
             return document.pictures(dots, MOST_PAGES_SHOWN), document.pages
 
-        self._workspace.jobs.start(
-            "Drawing the pages",
-            draw,
-            self._drawn,
-            self.reject,
-            ReportPreview,
-        )
+        self._workspace.jobs.start("Drawing the pages", draw, self._drawn, self.reject, ReportPreview)
 
     def _drawn(self, drawn: tuple[list[bytes], int]) -> None:
         pages, total = drawn
@@ -128,7 +124,8 @@ class ReportPreview(QDialog):
             self.pages.addWidget(sheet)
         place = f"Report {self._shown + 1:,} of {len(self._batch):,} · " * (len(self._batch) > 1)
         self.position.setText(place + f"The first {len(pages)} of " * (len(pages) < total) + counted(total, "page"))
-        self.resize(max(self.width(), round(picture.deviceIndependentSize().width()) + 70), self.height())
+        if (wider := round(picture.deviceIndependentSize().width()) + 70 - self.width()) > 0:  # a list, across the page
+            self.setGeometry(self.geometry().adjusted(-wider // 2, 0, wider // 2, 0))
 
     def _print(self) -> None:
         printer = QPrinter(QPrinter.PrinterMode.HighResolution)

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QMessageBox
 from engine import __version__
 from engine.folders import fault_log
 from ovscreen_gui.manual import Manual
+from ovscreen_gui.widgets import add_action
 
 Key = QKeySequence.StandardKey
 Role = QAction.MenuRole
@@ -24,13 +25,6 @@ EDITS = {
     "Select All": Key.SelectAll,
 }
 LICENCES = "OvScreen-licences.txt"
-
-
-def _add(menu: QMenu, text: str, keys: Key | str, act: Callable[[], object], role: Role = Role.NoRole) -> None:
-    action = menu.addAction(text)
-    action.setShortcut(QKeySequence(keys))
-    action.setMenuRole(role)
-    action.triggered.connect(lambda: act())
 
 
 def _press(keys: Key) -> None:
@@ -63,12 +57,12 @@ def _add_mac_menus(window: QMainWindow, show_settings: Callable[[], object]) -> 
     edit = QMenu("Edit", bar)
     bar.insertMenu(bar.actions()[1], edit)
     for text, keys in EDITS.items():  # by their words, Qt also lends these to the system's file dialogs
-        _add(edit, text, keys, partial(_press, keys), Role.TextHeuristicRole)
-    _add(edit, "Settings…", "Ctrl+,", show_settings, Role.PreferencesRole)
+        add_action(edit, text, keys, partial(_press, keys))
+    add_action(edit, "Settings…", "Ctrl+,", show_settings).setMenuRole(Role.PreferencesRole)
     windows = bar.addMenu("Window")
-    _add(windows, "Minimise", "Ctrl+M", window.showMinimized)
-    _add(windows, "Zoom", "", lambda: window.showNormal() if window.isMaximized() else window.showMaximized())
-    _add(windows, "Close", "Ctrl+W", window.close)
+    add_action(windows, "Minimise", "Ctrl+M", window.showMinimized)
+    add_action(windows, "Zoom", "", lambda: window.showNormal() if window.isMaximized() else window.showMaximized())
+    add_action(windows, "Close", "Ctrl+W", window.close)
 
 
 def add_system_menus(window: QMainWindow, show_settings: Callable[[], object], is_mac: bool) -> None:
@@ -76,8 +70,8 @@ def add_system_menus(window: QMainWindow, show_settings: Callable[[], object], i
     if is_mac:
         _add_mac_menus(window, show_settings)
     menu = window.menuBar().addMenu("&Help")
-    _add(menu, "&Manual", Key.HelpContents, lambda: Manual(window).show())
-    _add(menu, "Show the &fault log", "", lambda: _open(fault_log()))
+    add_action(menu, "&Manual", Key.HelpContents, lambda: Manual(window).show())
+    add_action(menu, "Show the &fault log", "", lambda: _open(fault_log()))
     if bundle := getattr(sys, "_MEIPASS", None):
-        _add(menu, "&Licences", "", partial(_open, Path(bundle, LICENCES)))
-    _add(menu, "&About OvScreen", "", partial(_about, window), Role.AboutRole)
+        add_action(menu, "&Licences", "", partial(_open, Path(bundle, LICENCES)))
+    add_action(menu, "&About OvScreen", "", partial(_about, window)).setMenuRole(Role.AboutRole)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from engine.reports.patient import Badge
 from engine.triage.standing import Standing
 from ovscreen_gui.theme import colour
-from ovscreen_gui.widgets import tooltip
+from ovscreen_gui.widgets import ENTER, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -19,6 +19,7 @@ ROOT = QModelIndex()
 ROW_HEIGHT = 28
 WIDEST_COLUMN = 300
 NARROWEST_LAST_COLUMN = 96
+MOST_ROWS_UNSCROLLED = 1000
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,12 @@ class Cell:
     editable: bool = False
 
 
-def standing_cell(standing: Standing) -> Cell:
-    badge = Badge.of(standing)
+def badge_cell(badge: Badge) -> Cell:
     return Cell(f"{badge.shape} {badge.word}", badge.tone)
+
+
+def standing_cell(standing: int) -> Cell:
+    return badge_cell(Badge.of(Standing(standing)))
 
 
 class CellModel(QAbstractTableModel):
@@ -143,12 +147,26 @@ class Table(QTableView):
             is_last = column == len(headers) - 1  # it stretches to take what room is left
             self.setColumnWidth(column, min(width + 18, NARROWEST_LAST_COLUMN if is_last else WIDEST_COLUMN))
 
-    def fill_with(
-        self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: Collection[int] = (), most: int = 1000
-    ) -> None:
-        """At its full height, or at that of `most` rows."""
+    def fill_with(self, headers: Sequence[str], rows: Sequence[Sequence[Cell]], numeric: Collection[int] = ()) -> None:
+        """At its full height, for a page that scrolls."""
         self.fill(headers, len(rows), lambda row, column: rows[row][column], numeric)
-        self.setFixedHeight(self.horizontalHeader().sizeHint().height() + ROW_HEIGHT * min(len(rows), most) + 14)
+        self.horizontalHeader().setVisible(any(headers))
+        heading = self.horizontalHeader().sizeHint().height() * any(headers)
+        self.setFixedHeight(heading + ROW_HEIGHT * min(len(rows), MOST_ROWS_UNSCROLLED) + 14)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter edits a cell or opens a row, and never goes on to press a dialog's button."""
+        is_enter, index = event.key() in ENTER, self.currentIndex()
+        if is_enter and self.hasFocus() and index.flags() & Qt.ItemFlag.ItemIsEditable:
+            self.edit(index)
+        else:
+            super().keyPressEvent(event)
+        if is_enter:
+            event.accept()
+
+    def chosen_row(self) -> int:
+        """The first that is selected, or else the top one."""
+        return next(iter(self.selected_rows()), 0)
 
     def selected_rows(self) -> list[int]:
         selection = self.selectionModel().selection()

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -14,13 +14,18 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QListWidget,
+    QMenu,
     QPushButton,
     QScrollArea,
     QVBoxLayout,
     QWidget,
 )
 
+from engine.formatting import shortened
+
 STRETCH = None
+ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 Part = QWidget | QLayout | None
 
 
@@ -43,16 +48,46 @@ def show_text(target: QLabel, text: str) -> None:
     target.setVisible(bool(text))
 
 
+def id_and_name(patient_id: str, name: str) -> str:
+    return "  ·  ".join(filter(None, [patient_id, shortened(name, 80)]))
+
+
 def tooltip(text: str) -> str:
     """Qt reads a tooltip as HTML whenever it looks like it."""
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
+class _Button(QPushButton):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Qt would hand Enter to a dialog's default button, even from Cancel."""
+        if event.key() not in ENTER:
+            super().keyPressEvent(event)
+        elif not event.isAutoRepeat():
+            self.click()
+
+
 def button(text: str, action: Callable[[], object], kind: str = "") -> QPushButton:
-    made = QPushButton(text.replace("&", "&&"))
+    made = _Button(text.replace("&", "&&"))
     made.setProperty("kind", kind)
     made.setAutoDefault(False)
     made.clicked.connect(lambda: action())
+    return made
+
+
+def add_action(menu: QMenu, text: str, keys: QKeySequence.StandardKey | str, act: Callable[[], object]) -> QAction:
+    action = menu.addAction(text)
+    action.setShortcut(QKeySequence(keys))
+    action.triggered.connect(lambda: act())
+    return action
+
+
+def sidebar(name: str, width: int, chosen: Callable[[int], object]) -> QListWidget:
+    made = QListWidget()
+    made.setWordWrap(True)
+    made.setObjectName("sidebar")
+    made.setAccessibleName(name)
+    made.setFixedWidth(width)
+    made.currentRowChanged.connect(chosen)
     return made
 
 
@@ -89,12 +124,21 @@ def panel(layout: QLayout, kind: str = "") -> QFrame:
     return made
 
 
-def scrolling(content: QWidget) -> QScrollArea:
-    area = QScrollArea()
-    area.setWidgetResizable(True)
-    area.setWidget(content)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    return area
+class Scrolling(QScrollArea):
+    """Tab stops on it only while there is something to scroll."""
+
+    def __init__(self, content: QLayout) -> None:
+        super().__init__(widgetResizable=True)
+        content.setContentsMargins(0, 0, 4, 0)  # clear of the scroll bar
+        self.setWidget(panel(content))
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.verticalScrollBar().rangeChanged.connect(self._range_changed)
+
+    def _range_changed(self, least: int, most: int) -> None:
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus if most > least else Qt.FocusPolicy.NoFocus)
+
+    def to_top(self) -> None:
+        self.verticalScrollBar().setValue(0)
 
 
 def clear(layout: QLayout) -> None:
@@ -116,9 +160,13 @@ class Choice(QComboBox):
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(9)
         self.setMaxVisibleItems(18)
+        self.offer(choices)
+        self.activated.connect(lambda: chosen(self.currentData()))
+
+    def offer(self, choices: Mapping[str, str]) -> None:
+        self.clear()
         for value, text in choices.items():
             self.addItem(text, value)
-        self.activated.connect(lambda: chosen(self.currentData()))
 
     def show_value(self, value: str) -> None:
         self.setCurrentIndex(max(self.findData(value), 0))
@@ -135,6 +183,7 @@ class Ticks(QWidget):
         self.boxes: list[QCheckBox] = []
         self._columns, self._changed, self._grid = columns, changed, QGridLayout(self)
         self._grid.setContentsMargins(0, 4, 0, 4)
+        self._grid.setHorizontalSpacing(14)
 
     def offer(self, choices: Sequence[tuple[str, bool]]) -> None:
         clear(self._grid)

@@ -12,8 +12,6 @@ from support import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pd
 from engine.formatting import one_in
 from engine.triage.standing import Standing
 from engine.workflows import rescoring
-from ovscreen_gui.pages.fit_dialog import FitDialog
-from ovscreen_gui.pages.switch_dialog import SwitchDialog
 from ovscreen_gui.printing import ReportPreview
 
 
@@ -234,7 +232,7 @@ def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscree
     before, page = lab.export().column("risk"), user.window.models
     user.window.go_to("Models")
     user.click("Fit a model")
-    dialog = page.findChild(FitDialog)
+    dialog = user.dialog()
     assert "too few women" in dialog.problem.text.text()
 
     user.answer("getOpenFileName", (str(tmp_path / "cohort.csv"), ""))
@@ -255,7 +253,7 @@ def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscree
     user.click("Export…")
     assert (tmp_path / "ours.ovmodel").read_bytes() == page.selected.content
     user.click("Make active")
-    user.click("Make it active", page.findChild(SwitchDialog))
+    user.click("Make it active", user.dialog())
     assert ("Ours" in user.window.status.model.text(), lab.export().column("risk")) == (True, before)
 
 

@@ -12,7 +12,7 @@ from engine.workflows.amending import Amendment, Impact, amend, try_amendment
 from engine.workflows.follow_up import retract_event
 from engine.workflows.patients import Patient
 from ovscreen_gui.forms import DayField, FormDialog
-from ovscreen_gui.widgets import Choice
+from ovscreen_gui.widgets import Choice, id_and_name
 from ovscreen_gui.workspace import Workspace
 
 KINDS = {
@@ -75,7 +75,8 @@ class AmendDialog(CheckedDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, patient: Patient, time: float | None) -> None:
         page, style = patient.page, patient.date_format
         about = "The old value is kept on record, and her risks are worked out again from the first visit that changes."
-        super().__init__(parent, workspace, f"Amend the records of {page.patient_id}  {page.name}", about, "Amend")
+        whose = id_and_name(page.patient_id, page.name)
+        super().__init__(parent, workspace, f"Amend the records of {whose}", about, "Amend")
         self._patient = patient
         self._visits = {repr(visit.time): visit for visit in page.visits if visit.time is not None}
         samples = {
@@ -114,16 +115,10 @@ class AmendDialog(CheckedDialog):
         self._arrange()
 
     def _arrange(self, *_: object) -> None:
-        kind, visit, is_dated = (
-            self.kind.currentData(),
-            self._visits.get(self.sample.currentData()),
-            self._patient.is_dated,
-        )
-        self.marker.clear()
-        if kind == "void":
-            self.marker.addItem("The whole sample", "")
-        for marker in visit.reported if visit else ():
-            self.marker.addItem(marker, marker)
+        kind, is_dated = self.kind.currentData(), self._patient.is_dated
+        visit = self._visits.get(self.sample.currentData())
+        whole = {"": "The whole sample"} if kind == "void" else {}
+        self.marker.offer(whole | {marker: marker for marker in (visit.reported if visit else ())})
         if visit and visit.time is not None and is_dated:
             self.day.day = self.other_day.day = visit.time
         self.edited()

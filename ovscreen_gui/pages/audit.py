@@ -3,11 +3,12 @@
 from functools import partial
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit
 
 from engine.formatting import counted, shortened, written_moment
 from engine.workflows.audit_trail import KINDS, AuditRecord, export_trail, search_trail
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
+from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import Choice, button, column, label, row
 from ovscreen_gui.workspace import Workspace
@@ -15,10 +16,9 @@ from ovscreen_gui.workspace import Workspace
 MOST_SHOWN = 2000
 
 
-class AuditViewer(QWidget):
+class AuditViewer(LabPage):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self._records: list[AuditRecord] = []
         self.search = QLineEdit(
             placeholderText="Search by ID, report number, person, file or words", clearButtonEnabled=True
@@ -32,16 +32,14 @@ class AuditViewer(QWidget):
         self.detail, self.count = label(wrap=True), label(kind="caption")
         controls = row(self.search, self.kind, button("Export…", self._export), grow=self.search)
         self.setLayout(column(controls, self.table, self.detail, self.count, margin=16, grow=self.table))
-        workspace.changed.connect(self._load)
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._is_stale = True  # printing and exporting add records, and change nothing else
         super().showEvent(event)
-        self._load()
 
     def _load(self, *_: object) -> None:
-        if self.isVisible():
-            work = partial(search_trail, self._workspace.lab, self.search.text(), self.kind.currentData(), MOST_SHOWN)
-            self._workspace.jobs.start("Reading the audit trail", lambda progress: work(), self._list, channel=self)
+        work = partial(search_trail, self._workspace.lab, self.search.text(), self.kind.currentData(), MOST_SHOWN)
+        self._workspace.jobs.start("Reading the audit trail", lambda progress: work(), self._list, channel=self)
 
     def _list(self, records: list[AuditRecord]) -> None:
         self._records, style = records, self._workspace.overview.settings.date_format

@@ -5,29 +5,26 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QDialog, QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from engine.errors import RefusalError
 from engine.formatting import shortened
 from engine.progress import Progress
 from engine.workflows.proposals import CohortChoice, Proposal
 from engine.workflows.reading import SUFFIXES, ImportOptions, Upload, open_upload
-from ovscreen_gui.dialogs import ask_file_to_open
+from ovscreen_gui.dialogs import Dialog, ask_file_to_open
 from ovscreen_gui.pages.fit_options import CAPTION_WIDTH
 from ovscreen_gui.pages.import_columns import ColumnsPanel
 from ovscreen_gui.pages.reading_problem import ProblemBanner
-from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row, scrolling, show_text
+from ovscreen_gui.widgets import STRETCH, Scrolling, button, column, label, panel, row, show_text
 from ovscreen_gui.workspace import Workspace
 
 
-class CohortDialog(QDialog):
+class CohortDialog(Dialog):
     """A subclass makes its fields, calls `lay_out`, and says in `proposer` what to try."""
 
     def __init__(self, parent: QWidget, workspace: Workspace, title: str, verb: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, title)
         self.workspace = workspace
         self.proposal: Proposal[Any] = Proposal()
         self._cohort = CohortChoice(workspace.lab, None, ImportOptions())
@@ -36,6 +33,7 @@ class CohortDialog(QDialog):
         self.columns.changed.connect(self._revise)
         self.problem.answered.connect(lambda name, value: self._revise(lambda old: replace(old, **{name: value})))
         self.go_button = button(verb, self.accept, "primary")
+        self.go_button.setDefault(True)
         self.finished.connect(lambda: workspace.jobs.drop(CohortDialog))
 
     def proposer(self, cohort: CohortChoice) -> Callable[[Progress], Proposal[Any]]:
@@ -54,10 +52,10 @@ class CohortDialog(QDialog):
             self.form.addWidget(self._rows[field], line, 0)
             self.form.addWidget(field, line, 1)
             field.setAccessibleName(caption)
-        content = scrolling(panel(column(self.form, options, self.problem, self.summary, rest, grow=rest)))
+        content = Scrolling(column(self.form, options, self.problem, self.summary, rest, grow=rest))
         body = column(content, row(STRETCH, button("Cancel", self.reject), self.go_button), grow=content)
         self.setLayout(row(self.columns, body, spacing=14, margin=14, grow=body))
-        self.resize(self.screen().availableSize().boundedTo(QSize(1040, 700)))
+        self.resize_within_screen(1060, 700)
         next(iter(fields.values())).setFocus()
         self.show_proposal(self.proposal)
         self.check()
@@ -66,14 +64,13 @@ class CohortDialog(QDialog):
         field.setVisible(is_shown)
         self._rows[field].setVisible(is_shown)
 
-    def marker_field(self, hint: str) -> QLineEdit:
-        """The markers that it names decide which columns are read."""
+    def text_field(self, hint: str, changed: Callable[[], object]) -> QLineEdit:
         field = QLineEdit(placeholderText=hint)
 
         def edited() -> None:
             if field.isModified():
                 field.setModified(False)
-                self.start_again()
+                changed()
 
         field.editingFinished.connect(edited)
         return field
@@ -88,6 +85,7 @@ class CohortDialog(QDialog):
         self.start_again()
 
     def start_again(self) -> None:
+        """With another cohort, or other markers, which decide the columns that are read."""
         self.columns.forget()
         self.check()
 

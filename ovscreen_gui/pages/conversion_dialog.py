@@ -32,7 +32,6 @@ class ConversionDialog(CheckedDialog):
         self.slope = QDoubleSpinBox(decimals=4, minimum=0, maximum=100, value=1)
         self.intercept = QDoubleSpinBox(decimals=4, minimum=-10_000, maximum=10_000, value=0)
         for number in (self.slope, self.intercept):
-            number.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
             number.setFixedWidth(150)
             number.valueChanged.connect(self.edited)
         about_pairs = label("A row a sample, under the two platforms’ names.", "caption")

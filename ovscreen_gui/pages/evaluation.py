@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine.progress import Progress
 from engine.reports.evaluation.content import Part
@@ -17,7 +17,7 @@ from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.dialogs import ask_folder, confirm
 from ovscreen_gui.findings import FindingsView
 from ovscreen_gui.pages.evaluation_dialog import EvaluationDialog
-from ovscreen_gui.widgets import STRETCH, Ticks, button, clear, column, label, panel, row, scrolling, show_text
+from ovscreen_gui.widgets import STRETCH, Scrolling, Ticks, button, clear, column, label, panel, row, show_text, sidebar
 from ovscreen_gui.workspace import Workspace
 
 PIXELS_A_MILLIMETRE = 4.4
@@ -35,20 +35,14 @@ class EvaluationPage(QWidget):
         self.evaluation: Evaluation | None = None
         self._parts: list[Part] = []
         self.start_button = button("Evaluate…", self._set_up, "primary")
-        self.save_button = button("Save the report…", self._save)
+        self.save_button = button("Save the report…", self.save)
         self.protocol_button = button("Add its cut-offs as a protocol", self._add_protocol)
         self.title, self.caution = label("Evaluation", "title", wrap=True), label(kind="caution", wrap=True)
-        self.contents = QListWidget()
-        self.contents.setObjectName("sidebar")
-        self.contents.setAccessibleName("Parts of the evaluation")
-        self.contents.setFixedWidth(200)
-        self.contents.setWordWrap(True)
-        self.contents.currentRowChanged.connect(self._show_part)
+        self.contents = sidebar("Parts of the evaluation", 200, self._show_part)
         self.drawn = Ticks(3, self._redraw)
         self._body = column(spacing=10)
         content = column(self.drawn, self._body, STRETCH)
-        content.setContentsMargins(0, 0, 4, 0)
-        self._reading = scrolling(panel(content))
+        self._reading = Scrolling(content)
         self.waiting = label(INVITATION, "muted", wrap=True)
         self._states = QStackedWidget()
         self._states.addWidget(panel(column(self.waiting, STRETCH)))
@@ -123,9 +117,9 @@ class EvaluationPage(QWidget):
                 view.show_charts([chart])
         self._body.addWidget(tables := FindingsView())
         tables.show_findings(part.tables)
-        self._reading.verticalScrollBar().setValue(0)
+        self._reading.to_top()
 
-    def _save(self) -> None:
+    def save(self) -> None:
         def saved(folder: Path) -> None:
             self._workspace.announced.emit(f"Saved the report, its workbook and its figures in {folder}.")
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from engine.formatting import names, shortened
 from engine.progress import Progress
@@ -15,7 +15,7 @@ from engine.workflows.models import ModelFile
 from engine.workflows.proposals import CohortChoice, Proposal, propose_evaluation
 from ovscreen_gui.pages.cohort_dialog import CohortDialog
 from ovscreen_gui.pages.fit_options import FitOptions, Number
-from ovscreen_gui.widgets import Choice, Ticks
+from ovscreen_gui.widgets import Choice, Ticks, tooltip
 from ovscreen_gui.workspace import Workspace
 
 DESIGNS = {
@@ -35,12 +35,14 @@ class EvaluationDialog(CohortDialog):
         self.design = Choice("Design", DESIGNS, self.check)
         self.methods, self.models = Ticks(4, self.check), Ticks(2, self.check)
         self.methods.offer([(name, name in usual.methods) for name in METHODS])
+        for box, method in zip(self.methods.boxes, METHODS.values(), strict=True):
+            box.setToolTip(tooltip(method.summary))
         self.models.offer([(shortened(model.card.name, 36), not place) for place, model in enumerate(models)])
-        self.panels = self.marker_field("The first marker and all of them, or such as: CA125, CA125+HE4")
-        self.baseline = QLineEdit(placeholderText="Each method’s first panel, or such as: cutoff:CA125")
-        self.subgroups = QLineEdit(placeholderText="Stage, histology and site, or other columns parted by commas")
-        for field in (self.baseline, self.subgroups):
-            field.editingFinished.connect(partial(self._edited, field))
+        self.panels = self.text_field(
+            "The first marker and all of them, or such as: CA125, CA125+HE4", self.start_again
+        )
+        self.baseline = self.text_field("Each method’s first panel, or such as: cutoff:CA125", self.check)
+        self.subgroups = self.text_field("Stage, histology and site, or other columns parted by commas", self.check)
         self.options = FitOptions(
             folds=("Folds", Number(2, 100, usual.folds)),
             repeats=("Repeats", Number(1, 50, usual.repeats)),
@@ -53,11 +55,6 @@ class EvaluationDialog(CohortDialog):
         self.accepted.connect(lambda: self.confirmed.emit(self.proposal.ready))
         fields = {"Design": self.design, "Methods": self.methods, "Models": self.models, "Panels": self.panels}
         self.lay_out(fields | {"Baseline": self.baseline, "Subgroups": self.subgroups}, self.options, QWidget())
-
-    def _edited(self, field: QLineEdit) -> None:
-        if field.isModified():
-            field.setModified(False)
-            self.check()
 
     def proposer(self, cohort: CohortChoice) -> Callable[[Progress], Proposal[Any]]:
         design = self.design.currentData()

@@ -32,7 +32,9 @@ class FitDialog(CohortDialog):
         methods = {ADAPT: "Adapt the active model: healthy side only, needs no outcomes"}
         methods |= {name: f"{name}: {method.summary}" for name, method in METHODS.items()}
         self.method = Choice("Method", methods, lambda value: self._set_priors({}))
-        self.markers = self.marker_field("The known markers that it has; or names parted by commas; or all")
+        self.markers = self.text_field(
+            "Every known marker in the cohort, or such as: CA125, HE4; or: all", self.start_again
+        )
         self.name = QLineEdit(placeholderText="What reports will call it", maxLength=60)
         self.options = FitOptions()
         self.options.changed.connect(self.check)

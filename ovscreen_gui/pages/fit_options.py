@@ -25,7 +25,6 @@ class Number(QDoubleSpinBox):
         self.setRange(least, most)
         self.setValue(value)
         self.setSpecialValueText(when_least)
-        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
 
     def chosen(self) -> float | None:
         return None if self.specialValueText() and self.value() == self.minimum() else self.value()
@@ -54,10 +53,10 @@ class FitOptions(QWidget):
             "seed": ("Seed", Number(0, 2**31 - 1, 1)),
             "chains": ("Chains", Number(1, 16, 2)),
             "iterations": ("Iterations", Number(0, 2_000_000, 0, "Until converged")),
-            "units": ("Units", Number(0, 128, 0, "Default")),
+            "units": ("Hidden units", Number(0, 128, 0, "Default")),
             "dropout": ("Dropout", Number(-0.01, 0.9, -0.01, "Default", decimals=2)),
             "epochs": ("Epochs", Number(0, 2000, 0, "Default")),
-            "search": ("Settings", Choice("", searches)),
+            "search": ("Network tuning", Choice("", searches)),
             "coefficients": ("Coefficients", Choice("", {"refit": "Refit to this cohort", "published": "Russell’s"})),
             "cutoffs": ("First cut-off", Number(0, 1e6, 0, "Default", decimals=1)),
             "stack": ("Stack", Choice("", STACKS)),

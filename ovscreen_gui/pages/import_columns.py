@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 
 from engine.formatting import shortened
 from engine.workflows.reading import FIELDS, IGNORE, ImportOptions, Preview
-from ovscreen_gui.widgets import STRETCH, Choice, clear, column, label, panel, scrolling, tooltip
+from ovscreen_gui.widgets import STRETCH, Choice, Scrolling, clear, column, label, tooltip
 
 MOST_TESTS_LISTED = 100
 
@@ -22,8 +22,7 @@ class ColumnsPanel(QWidget):
         self.units: dict[str, Choice] = {}
         self._columns, self._units = QFormLayout(), QFormLayout()
         content = column(label("Columns", "heading"), self._columns, self._units, STRETCH)
-        content.setContentsMargins(0, 0, 6, 0)
-        self.setLayout(column(scrolling(panel(content))))
+        self.setLayout(column(Scrolling(content)))
         self.setFixedWidth(286)
 
     def show_preview(self, seen: Preview) -> None:

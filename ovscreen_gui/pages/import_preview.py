@@ -82,6 +82,10 @@ class ImportPreview(QWidget):
             self._sheet_place.addWidget(choice)
         self._check(shown, self.close_file)
 
+    def focus_first(self) -> None:
+        """On the answer to a question, or else on the first row that needs attention."""
+        (self.problem.answers[0] if self.problem.answers else self.rows.table).setFocus()
+
     def close_file(self) -> None:
         self._workspace.jobs.drop(self)
         self._upload = self.seen = None
@@ -116,7 +120,10 @@ class ImportPreview(QWidget):
         self.rows.show_preview(seen)
         self.date_order.show_value(seen.options.date_order)
         self.date_order.setVisible("sample_date" in seen.roles)
+        was_answering = any(answer.hasFocus() for answer in self.problem.answers)
         self.problem.show_problem(seen.problem)
+        if was_answering:
+            self.focus_first()
 
         account = seen.plan.account if seen.plan else None
         changed = account.count(Fate.CHANGED) if account else 0

@@ -84,6 +84,8 @@ class RowsPanel(QWidget):
             return Cell(written, "muted" if seen.roles[source] == IGNORE else "", editable=True)
 
         self.table.fill([*LEADING, *(table.labels[index] for index in columns), "Why"], len(table), cell)
+        if not in_hand and len(table):
+            position = 0, next((len(LEADING) + n for n in range(len(columns)) if cell(0, len(LEADING) + n).tint), 0)
         self.table.setCurrentIndex(self.table.cells.index(max(position[0], 0), max(position[1], 0)))
         self._describe()
 
@@ -108,7 +110,7 @@ class RowsPanel(QWidget):
         self.cause.setText(
             f"{account.cell(chosen[0])}: {cause}"
             if cause
-            else "Double-click a cell to correct it. The file itself is not changed."
+            else "Double-click a cell, or press Enter, to correct it. The file itself is not changed."
         )
 
     def _correct(self, place: int, number: int, text: str) -> None:

@@ -17,7 +17,7 @@ from engine.workflows.reading import SUFFIXES, Upload, open_upload, paste_upload
 from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save, confirm
 from ovscreen_gui.pages.import_preview import ImportPreview
 from ovscreen_gui.tables import Cell, Table
-from ovscreen_gui.widgets import STRETCH, button, clear, column, label, panel, row, scrolling
+from ovscreen_gui.widgets import STRETCH, Scrolling, button, clear, column, label, panel, row
 from ovscreen_gui.workspace import Workspace
 
 MOST_IMPORTS_LISTED = 200
@@ -55,20 +55,8 @@ class ImportPage(QStackedWidget):
         self.history = Table("Earlier imports")
         self.undo_button = button("Undo the latest import…", self._undo)
         self._earlier = panel(column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history))
-        self.addWidget(
-            scrolling(
-                panel(
-                    column(
-                        label("Import", "title"),
-                        panel(offer, "card"),
-                        self.held,
-                        self._earlier,
-                        STRETCH,
-                        spacing=14,
-                    )
-                )
-            )
-        )
+        body = column(label("Import", "title"), panel(offer, "card"), self.held, self._earlier, STRETCH, spacing=14)
+        self.addWidget(Scrolling(body))
         self.addWidget(self.preview)
         workspace.changed.connect(self._show_lab)
 
@@ -95,6 +83,7 @@ class ImportPage(QStackedWidget):
         def shown() -> None:
             self.setCurrentWidget(self.preview)
             self.wants_showing.emit()
+            self.preview.focus_first()
 
         self.preview.close_file()
         self._workspace.jobs.start(

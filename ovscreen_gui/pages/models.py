@@ -26,7 +26,7 @@ from ovscreen_gui.pages.fit_dialog import FitDialog
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.switch_dialog import SwitchDialog
 from ovscreen_gui.tables import Cell, Table
-from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row, scrolling, show_text
+from ovscreen_gui.widgets import STRETCH, Scrolling, button, column, label, panel, row, show_text
 from ovscreen_gui.workspace import Workspace
 
 
@@ -61,11 +61,11 @@ class ModelsPage(LabPage):
             )
         )
         body = column(self.story, self.caution, self.verdict, self._diagnostics, self.losses, self.findings, STRETCH)
-        body.setContentsMargins(0, 0, 4, 0)
         heading = row(
             self.title, button("Export…", self._export), self.second_button, self.activate_button, grow=self.title
         )
-        detail = column(heading, scrolling(panel(body)))
+        self._reading = Scrolling(body)
+        detail = column(heading, self._reading)
         self.setLayout(row(listing, detail, spacing=14, grow=detail))
 
     @property
@@ -102,13 +102,14 @@ class ModelsPage(LabPage):
             return
         self._wanted, card, manifest = model.fingerprint, model.card, model.manifest
         self.title.setText(card.name)
+        self._reading.to_top()
         left_out = (
             f" Left out: {'; '.join(manifest.trained_on.left_out)}."
             if manifest and manifest.trained_on.left_out
             else ""
         )
         self.story.setText(
-            f"{card.method}, scoring {listed(model.markers)} ({model.fingerprint}). {card.trained_on}{left_out}"
+            f"Method: {card.method}, scoring {listed(model.markers)} ({model.fingerprint}). {card.trained_on}{left_out}"
         )
         show_text(self.caution, model_caution(card))
         self.verdict.setText(manifest.diagnostics.verdict if manifest else "Fixed parameters have no diagnostics.")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from engine.formatting import listed, shortened, written_moment
+from engine.formatting import listed, written_moment
 from engine.reports.patient import VisitLine
 from engine.workflows.lab import SignOff
 from engine.workflows.patients import Patient
@@ -13,8 +13,8 @@ from ovscreen_gui.pages.amend_dialog import AmendDialog
 from ovscreen_gui.pages.patient_record import PatientRecord
 from ovscreen_gui.pages.record_dialog import RecordDialog
 from ovscreen_gui.pages.sign_dialogs import AuthoriseDialog
-from ovscreen_gui.tables import Cell, Table
-from ovscreen_gui.widgets import STRETCH, button, column, label, panel, restyle, row, scrolling, show_text
+from ovscreen_gui.tables import Cell, Table, badge_cell
+from ovscreen_gui.widgets import STRETCH, Scrolling, button, column, id_and_name, label, panel, restyle, row, show_text
 from ovscreen_gui.workspace import Workspace
 
 
@@ -23,6 +23,7 @@ class PatientView(QWidget):
         super().__init__()
         self._workspace = workspace
         self.shown: Patient | None = None
+        self._scrolled_for = ""
         self.title, self.facts = label(kind="title", wrap=True), label(kind="muted", wrap=True)
         self.print_button, self.save_button = button("", preview), button("", save)
         self.authorise_button = button("Authorise…", self._authorise, "primary")
@@ -47,25 +48,25 @@ class PatientView(QWidget):
         body = column(
             self.verdict, self.timeline, self.visits, self.record, self.method, STRETCH, spacing=10, grow=self.timeline
         )
-        body.setContentsMargins(0, 0, 4, 0)
         heading = row(identity, button("Record…", self._record), button("Amend…", self._amend), grow=identity)
         report = row(
             self.report_state, self.save_button, self.print_button, self.authorise_button, grow=self.report_state
         )
-        self.setLayout(column(heading, scrolling(panel(body)), report))
+        self.reading = Scrolling(body)
+        self.setLayout(column(heading, self.reading, report))
 
     def _authorise(self) -> None:
         if self.shown:
-            AuthoriseDialog(self.window(), self._workspace, self.shown).open()
+            AuthoriseDialog(self, self._workspace, self.shown).open()
 
     def _record(self) -> None:
         if self.shown:
-            RecordDialog(self.window(), self._workspace, [self.shown.page.patient_id], self.shown.page.name).open()
+            RecordDialog(self, self._workspace, [self.shown.page.patient_id], self.shown.page.name).open()
 
     def _amend(self) -> None:
         if self.shown:
-            visit = self.shown.page.visits[next(iter(self.visits.selected_rows()), 0)]
-            AmendDialog(self.window(), self._workspace, self.shown, visit.time).open()
+            visit = self.shown.page.visits[self.visits.chosen_row()]
+            AmendDialog(self, self._workspace, self.shown, visit.time).open()
 
     def set_selected(self, count: int) -> None:
         self.print_button.setText(f"Print {count:,} reports…" if count > 1 else "Print…")
@@ -73,12 +74,15 @@ class PatientView(QWidget):
 
     def show_patient(self, patient: Patient) -> None:
         self.shown, page = patient, patient.page
+        if page.patient_id != self._scrolled_for:  # or her category could open out of sight
+            self._scrolled_for = page.patient_id
+            self.reading.to_top()
         self.record.show_patient(patient)
         self.report_state.setText(_report_state(patient))
         restyle(self.report_state, "tone", "severe" if patient.sign_off == SignOff.AMENDED else "")
         self.authorise_button.setVisible(patient.sign_off != SignOff.ISSUED)
         facts = [*page.facts, *[("Outcome", patient.outcome)] * bool(patient.outcome)]
-        self.title.setText("  ·  ".join(filter(None, [page.patient_id, shortened(page.name, 80)])))
+        self.title.setText(id_and_name(page.patient_id, page.name))
         self.facts.setText("  ·  ".join(f"{name}: {value}" for name, value in facts))
         self.sample.setText(f"Latest sample: {page.sample}")
         self.category.setText(f"{page.badge.shape} {page.badge.word}")
@@ -117,7 +121,7 @@ def _cells(visit: VisitLine, has_assays: bool) -> list[Cell]:
         Cell(visit.age),
         *(Cell(result, tip=visit.trace) for result in visit.results),
         Cell(visit.risk),
-        Cell(f"{visit.badge.shape} {visit.badge.word}", visit.badge.tone),
+        badge_cell(visit.badge),
         Cell(visit.source, "muted", tip=visit.trace),
         *[Cell(visit.assay, "muted")] * has_assays,
         Cell(visit.notes, "muted"),

@@ -28,7 +28,7 @@ class PatientRecord(QWidget):
         self._reports: list[IssuedReport] = []
         self.reports, self.history = Table("Her issued reports"), Table("Her scans, reviews and amendments")
         self.reports.setSelectionMode(Table.SelectionMode.SingleSelection)
-        self.reports.doubleClicked.connect(lambda: self._open(traced=False))
+        self.reports.activated.connect(lambda: self._open(traced=False))
         actions = (
             button("Trace…", partial(self._open, traced=True)),
             button("Reprint…", partial(self._open, traced=False)),
@@ -71,7 +71,7 @@ class PatientRecord(QWidget):
         self.setVisible(bool(rows or lines))
 
     def _open(self, traced: bool) -> None:
-        lab, report = self._workspace.lab, self._reports[next(iter(self.reports.selected_rows()), 0)]
+        lab, report = self._workspace.lab, self._reports[self.reports.chosen_row()]
         batch = (
             printed_sheet(lab, f"Trace of {report.number}", partial(trace, lab, report))
             if traced

@@ -10,7 +10,7 @@ from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.pages.conversion_dialog import ConversionDialog, RemoveConversionDialog
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.tables import Cell, Table
-from ovscreen_gui.widgets import STRETCH, Choice, button, clear, column, label, panel, row, scrolling, show_text
+from ovscreen_gui.widgets import STRETCH, Choice, Scrolling, button, clear, column, label, panel, row, show_text
 from ovscreen_gui.workspace import Workspace
 
 ABOUT_GROUPS = (
@@ -66,8 +66,7 @@ class QualityPage(LabPage):
             "card",
         )
         body = column(self.alerts, self.verdict, self._results, conversions, STRETCH, spacing=10)
-        body.setContentsMargins(0, 0, 4, 0)
-        self.setLayout(column(row(label("Quality", "title"), STRETCH, self.marker), scrolling(panel(body))))
+        self.setLayout(column(row(label("Quality", "title"), STRETCH, self.marker), Scrolling(body)))
 
     def _lab_changed(self) -> None:
         conversions = self._workspace.overview.settings.conversions
@@ -121,9 +120,7 @@ class QualityPage(LabPage):
         self.fit.fill_with(["", "This lab", "Expected"], rows, (1, 2))
         self.fit.setVisible(bool(rows))
         wanted = self.marker.currentData()
-        self.marker.clear()
-        for name in quality.markers:
-            self.marker.addItem(name, name)
+        self.marker.offer({name: name for name in quality.markers})
         self.marker.show_value(wanted)
         for part in (self.marker, self._results):
             part.setVisible(bool(quality.markers))
@@ -176,5 +173,5 @@ class QualityPage(LabPage):
         ConversionDialog(self, self._workspace, list(dict.fromkeys(markers)), platforms).open()
 
     def _remove_conversion(self) -> None:
-        conversion = self._workspace.overview.settings.conversions[next(iter(self.conversions.selected_rows()), 0)]
+        conversion = self._workspace.overview.settings.conversions[self.conversions.chosen_row()]
         RemoveConversionDialog(self, self._workspace, conversion).open()

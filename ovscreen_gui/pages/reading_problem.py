@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QPushButton
 
 from engine.errors import RefusalError
 from engine.workflows.reading import MappingError, QuestionError
@@ -16,17 +16,20 @@ class ProblemBanner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("kind", "banner")
-        self.text, self._answers = label(wrap=True), row()
-        self.setLayout(column(self.text, self._answers, margin=12))
+        self.text, self._row = label(wrap=True), row()
+        self.answers: list[QPushButton] = []
+        self.setLayout(column(self.text, self._row, margin=12))
 
     def show_problem(self, problem: RefusalError | None) -> None:
         self.setVisible(problem is not None)
-        clear(self._answers)
+        clear(self._row)
+        self.answers = []
         if isinstance(problem, QuestionError):
             self.text.setText(problem.summary)
             for value, text in problem.choices.items():
-                self._answers.addWidget(button(text, partial(self.answered.emit, problem.option, value)))
-            self._answers.addStretch()
+                self.answers.append(button(text, partial(self.answered.emit, problem.option, value)))
+                self._row.addWidget(self.answers[-1])
+            self._row.addStretch()
         elif isinstance(problem, MappingError):
             self.text.setText(f"{problem.summary} Say what each column is in the list on the left.")
         else:

@@ -7,7 +7,6 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QSpinBox
 
 from engine.formatting import counted, today
-from engine.triage.standing import Standing
 from engine.workflows.recall import HEADERS, TITLES, USUAL_NOTICE_DAYS, RecallList, members
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.pages.lab_page import LabPage
@@ -40,16 +39,14 @@ class RecallPage(LabPage):
             group.addButton(chip)
         self.lists["overdue"].setChecked(True)
         self.within = QSpinBox(prefix="Within ", suffix=" days", maximum=366, value=USUAL_NOTICE_DAYS)
-        self.within.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.within.setAccessibleName("Days ahead")
         self.within.valueChanged.connect(self._load)
         self.about, self.count = label(kind="muted", wrap=True), label(kind="caption")
         self.table = Table("Recall list")
-        self.table.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
         self.table.activated.connect(self._open)
         self._for_selection = [button("Open her page", self._open), button("Record…", self._record)]
-        self._for_list = [button("Export…", self._export), button("Print…", self._print, "primary")]
+        self._for_list = [button("Export…", self.export), button("Print…", self.preview, "primary")]
         self.setLayout(
             column(
                 row(label("Recall", "title"), STRETCH, *self._for_list),
@@ -75,7 +72,7 @@ class RecallPage(LabPage):
 
         def cell(her: int, number: int) -> Cell:
             if HEADERS[number] == "Category":
-                return standing_cell(Standing(shown.women.standing[her]))
+                return standing_cell(shown.women.standing[her])
             return Cell(shown.line(her)[number], "severe" if HEADERS[number] == "Days late" else "")
 
         self.table.fill(HEADERS, len(shown.women), cell, [HEADERS.index("Days late")])
@@ -105,10 +102,10 @@ class RecallPage(LabPage):
             women = self.shown.women
             RecordDialog(self, self._workspace, women.patient_id[rows].tolist(), women.name[rows[0]]).open()
 
-    def _print(self) -> None:
+    def preview(self) -> None:
         if self.shown:
             ReportPreview(self, self._workspace, self.shown.printed(self._workspace.lab)).open()
 
-    def _export(self) -> None:
+    def export(self) -> None:
         if self.shown and (path := ask_file_to_save(self, "Export the list", "recall.xlsx", TABLES)):
             self._workspace.perform("Exporting", partial(self.shown.save, self._workspace.lab, path), f"Saved {path}.")

@@ -11,7 +11,7 @@ from engine.records import EventKind
 from engine.triage.pathway import EVENT_WORDS, PAUSES, SCANS
 from engine.workflows.follow_up import NEED_A_REASON, record_event, record_outcome
 from ovscreen_gui.forms import DayField, FormDialog
-from ovscreen_gui.widgets import Choice
+from ovscreen_gui.widgets import Choice, id_and_name
 from ovscreen_gui.workspace import Workspace
 
 CONTROL = "control"
@@ -41,7 +41,7 @@ FOR_ONE_WOMAN = (*SCANS, EventKind.PREGNANCY, EventKind.SURGERY, EventKind.DEATH
 class RecordDialog(FormDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, patient_ids: Sequence[str], name: str = "") -> None:
         is_one = len(patient_ids) == 1
-        whose = f"{patient_ids[0]}  {name}" if is_one else counted(len(patient_ids), "woman", "women")
+        whose = id_and_name(patient_ids[0], name) if is_one else counted(len(patient_ids), "woman", "women")
         super().__init__(parent, workspace, f"Record for {whose}", "", "Record")
         self._patient_ids = patient_ids
         style = workspace.overview.settings.date_format

@@ -1,6 +1,5 @@
 """Editors for the lab's protocols and incidence."""
 
-from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QLineEdit, QWidget
@@ -10,7 +9,7 @@ from engine.triage.incidence import Incidence, IncidenceTables
 from engine.triage.protocol import Protocol
 from engine.triage.rules import CARRIERS_PROTOCOL
 from engine.workflows.lab_rules import discard_protocol, save_incidence, save_protocol
-from ovscreen_gui.dialogs import ask_file_to_open
+from ovscreen_gui.dialogs import ask_file_to_open, confirm
 from ovscreen_gui.widgets import STRETCH, Choice, button, clear, column, label, row
 from ovscreen_gui.workspace import Workspace
 
@@ -79,7 +78,7 @@ class ProtocolEditor(QWidget):
             "caption",
             wrap=True,
         )
-        self.discard_button = button("Discard the lab’s version", self._discard)
+        self.discard_button = button("Discard the lab’s version…", self._discard)
         actions = row(
             button("Load a file…", self._load), self.discard_button, STRETCH, button("Save", self._save, "primary")
         )
@@ -89,12 +88,13 @@ class ProtocolEditor(QWidget):
 
     def _show_lab(self) -> None:
         overview = self._workspace.overview
-        self.choice.clear()
-        for name in overview.protocols:
-            notes = ["in use"] * (name in (overview.settings.protocol, CARRIERS_PROTOCOL)) + ["the lab’s"] * (
-                name in overview.settings.protocols
-            )
-            self.choice.addItem(f"{name} ({', '.join(notes)})" if notes else name, name)
+
+        def described(name: str) -> str:
+            notes = ["in use"] * (name in (overview.settings.protocol, CARRIERS_PROTOCOL))
+            notes += ["the lab’s"] * (name in overview.settings.protocols)
+            return f"{name} ({', '.join(notes)})" if notes else name
+
+        self.choice.offer({name: described(name) for name in overview.protocols})
         self._show_chosen(self._wanted if self._wanted in overview.protocols else overview.settings.protocol)
 
     def _show_chosen(self, name: str) -> None:
@@ -122,7 +122,8 @@ class ProtocolEditor(QWidget):
 
     def _discard(self) -> None:
         lab, name = self._workspace.lab, self.choice.currentData()
-        self._workspace.perform("Saving", lambda progress: discard_protocol(lab, name), "Discarded.", refresh=True)
+        if confirm(self, f"Discard the lab’s version of {name}?", FROM_NOW_ON, "Discard"):
+            self._workspace.perform("Saving", lambda progress: discard_protocol(lab, name), "Discarded.", refresh=True)
 
 
 class IncidenceEditor(QWidget):
@@ -140,7 +141,7 @@ class IncidenceEditor(QWidget):
         self._tables = column(spacing=6)
         actions = row(
             button("Load a file…", self._load),
-            button("Back to OvScreen’s figures", partial(self._store, None)),
+            button("Back to OvScreen’s figures…", self._discard),
             STRETCH,
             button("Save", self._save, "primary"),
         )
@@ -194,6 +195,10 @@ class IncidenceEditor(QWidget):
                 "cumulative_percent": carriers,
             }
         )
+
+    def _discard(self) -> None:
+        if confirm(self, "Discard the lab’s figures for this disease?", FROM_NOW_ON, "Discard"):
+            self._store(None)
 
     def _store(self, fields: dict[str, Any] | None) -> None:
         lab, disease = self._workspace.lab, self.disease.currentData()

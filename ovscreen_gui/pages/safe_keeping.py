@@ -118,7 +118,7 @@ class SafeKeeping(QWidget):
         )
 
     def back_up(self) -> None:
-        BackupDialog(self.window(), self._workspace).open()
+        BackupDialog(self, self._workspace).open()
 
     def restore(self) -> None:
         workspace = self._workspace
@@ -128,7 +128,7 @@ class SafeKeeping(QWidget):
             workspace.jobs.start(
                 "Reading",
                 lambda progress: safe_keeping.needs_passphrase(path),
-                lambda is_locked: RestoreDialog(self.window(), workspace, path, is_locked).open(),
+                lambda is_locked: RestoreDialog(self, workspace, path, is_locked).open(),
             )
 
     def _check(self) -> None:

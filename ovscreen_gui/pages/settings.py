@@ -19,7 +19,7 @@ from ovscreen_gui.pages.audit import AuditViewer
 from ovscreen_gui.pages.rule_editors import IncidenceEditor, ProtocolEditor
 from ovscreen_gui.pages.safe_keeping import SafeKeeping
 from ovscreen_gui.tables import Cell, Table
-from ovscreen_gui.widgets import STRETCH, Choice, button, column, label, panel, row, scrolling
+from ovscreen_gui.widgets import STRETCH, Choice, Scrolling, button, column, label, panel, row
 from ovscreen_gui.workspace import Workspace
 
 LOGO_PIXELS = QSize(430, 130)  # 300 to the inch, as a report prints it
@@ -65,6 +65,8 @@ class LabSettings(QWidget):
         self.setLayout(
             column(form, row(STRETCH, button("Save", self._save, "primary")), STRETCH, self.about, margin=16)
         )
+        for field in (self.name, self.address, self.signer):
+            field.returnPressed.connect(self._save)
         self._shown: tuple[object, ...] = ()
         workspace.changed.connect(self._show_lab)
 
@@ -91,9 +93,7 @@ class LabSettings(QWidget):
         self.name.setText(settings.name)
         self.address.setText(settings.address)
         self.signer.setText(overview.display_name)
-        self.protocol.clear()
-        for name in protocols:
-            self.protocol.addItem(name, name)
+        self.protocol.offer({name: name for name in protocols})
         for choice, value in (
             (self.paper, settings.paper),
             (self.dates, settings.date_format),
@@ -136,6 +136,8 @@ class MarkerSettings(QWidget):
         self.name = QLineEdit(placeholderText="Name, as in your files", maxLength=60)
         self.unit = QLineEdit(placeholderText="Unit", maxLength=20)
         self.is_log = QCheckBox("On a log scale, such as NPX")
+        for field in (self.name, self.unit):
+            field.returnPressed.connect(self._add)
         adding = row(self.name, self.unit, self.is_log, button("Add marker", self._add))
         self.setLayout(column(self.markers, adding, STRETCH, margin=16))
         workspace.changed.connect(self._show_lab)
@@ -156,12 +158,8 @@ class MarkerSettings(QWidget):
         )
 
     def _add(self) -> None:
-        lab, name, unit, is_log = (
-            self._workspace.lab,
-            self.name.text().strip(),
-            self.unit.text(),
-            self.is_log.isChecked(),
-        )
+        lab, name = self._workspace.lab, self.name.text().strip()
+        unit, is_log = self.unit.text(), self.is_log.isChecked()
         self._workspace.perform(
             "Saving", lambda progress: lab.add_marker(name, unit, log_scale=is_log), f"Added {name}.", refresh=True
         )
@@ -183,7 +181,7 @@ class SettingsPage(QWidget):
             ("Safe keeping", self.safe_keeping),
             ("Audit trail", self.audit),
         ):
-            card = panel(column(tab), "card")
-            card.setMaximumWidth(2000 if tab is self.audit else 960)
-            self.tabs.addTab(scrolling(card), title)
+            page = Scrolling(column(panel(column(tab), "card")))
+            page.setMaximumWidth(2000 if tab is self.audit else 960)
+            self.tabs.addTab(page, title)
         self.setLayout(column(label("Settings", "title"), self.tabs))

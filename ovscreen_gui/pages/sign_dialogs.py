@@ -54,6 +54,8 @@ class AuthoriseDialog(_SignDialog):
 
 
 class NormalsDialog(_SignDialog):
+    IF_STOPPED = "Stopped. The reports already authorised stay so, and the rest are still drafts."
+
     def __init__(self, parent: QWidget, workspace: Workspace, women: Worklist) -> None:
         title = f"Authorise {counted(len(women), 'Normal report')}"
         about = "These are the drafts with nothing outstanding, the highest risk first."

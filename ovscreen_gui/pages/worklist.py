@@ -39,7 +39,7 @@ BADGES = {standing: Badge.of(standing) for standing in sorted(Standing, reverse=
 
 
 def _banner(text: QLabel, action: QPushButton) -> QWidget:
-    banner = panel(row(text, action, margin=6, grow=text), "banner")
+    banner = panel(row(text, action, margin=8, grow=text), "banner")
     banner.hide()
     return banner
 
@@ -86,7 +86,6 @@ class WorklistPage(QWidget):
         self._alert_text = label(wrap=True)
         self.alert = _banner(self._alert_text, button("See why", partial(go_to, "Quality")))
         self.table = Table("Worklist")
-        self.table.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
         self.search.returnPressed.connect(self.table.setFocus)
         header = self.table.horizontalHeader()
@@ -164,6 +163,13 @@ class WorklistPage(QWidget):
         self._wanted = patient_id
         self._list()
 
+    def sort_by(self, place: int) -> None:
+        """As a click on that column's header would."""
+        header = self.table.horizontalHeader()
+        if place < header.count():
+            turns = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (place, Qt.SortOrder.AscendingOrder)
+            header.setSortIndicator(place, Qt.SortOrder.DescendingOrder if turns else Qt.SortOrder.AscendingOrder)
+
     def show_worst_first(self) -> None:
         self._wanted = ""
         self.table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
@@ -211,7 +217,7 @@ class WorklistPage(QWidget):
         def cell(place: int, number: int) -> Cell:
             her, name = shown[place], headers[number]
             if name == "Category":
-                return standing_cell(Standing(women.standing[her]))
+                return standing_cell(women.standing[her])
             if name == "Risk":
                 return Cell(one_in(women.risk[her]) or ("Held row" if women.waiting[her] else "–"))
             if name == "Due":

@@ -216,7 +216,7 @@ def abrego_part(evaluation: Evaluation) -> Part:
     text = (
         "Abrego et al. (2024) average over the folds, and test by flipping the signs of the folds' differences, "
         "one-sided. The folds share their training data, so these intervals and p-values overstate the evidence. "
-        "They are here to compare with the paper; rely on those above."
+        "They are here to compare with the paper; rely on the paired comparisons."
     )
     tables = [
         *evaluation.table("Their Table 1: performance by last visit", columns),

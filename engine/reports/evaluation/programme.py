@@ -71,13 +71,13 @@ def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
         ),
         Finding(title=f"{evaluation.name(best.arm)}, by band of risk", headers=headers, rows=rows),
     ]
-    ranked = sorted(
-        (result for result in shown if result.programme), key=lambda r: finite(r["last-visit", "auc"].value)
-    )
-    able = (
-        ranked if len(ranked) <= MOST_CALIBRATIONS else list({result.arm.method: result for result in ranked}.values())
-    )
+    able = [result for result in shown if result.programme]
     caption = "Routine screens in bands of risk, with 95% intervals. On the dashed line, risks come true."
+    if len(able) > MOST_CALIBRATIONS:
+        ranked = sorted(able, key=lambda result: finite(result["last-visit", "auc"].value))
+        best_panels = {result.arm.method: result.arm for result in ranked}.values()
+        able = [result for result in able if result.arm in best_panels]
+        caption += " Each method is drawn with its best panel."
     return Part(
         "Calibration",
         [text],
