@@ -105,9 +105,9 @@ class FormDialog(Dialog):
     def attempt(self, stage: str, work: Callable[[Progress], Result], done: Callable[[Result], object]) -> None:
         def guarded(progress: Progress) -> Result | RefusalError:
             def watched(stage: str, done: float) -> None:
+                progress(stage, done)
                 if self._cancelled.is_set():
                     raise CancelledError
-                progress(stage, done)
 
             try:
                 return work(watched)

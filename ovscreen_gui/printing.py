@@ -72,7 +72,7 @@ def save_as_pdf(parent: QWidget, workspace: Workspace, batch: Batch) -> None:
 class ReportPreview(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, batch: Batch) -> None:
         super().__init__(parent, "Preview")
-        self._workspace, self._batch = workspace, batch
+        self._workspace, self.batch = workspace, batch
         self._shown = 0
         self.position = label(kind="muted")
         self.previous = button("‹ Previous", lambda: self._show(self._shown - 1))
@@ -103,9 +103,9 @@ class ReportPreview(Dialog):
     def _show(self, position: int) -> None:
         self._shown = position
         self.previous.setEnabled(position > 0)
-        self.next.setEnabled(position < len(self._batch) - 1)
+        self.next.setEnabled(position < len(self.batch) - 1)
         self.position.setText("Drawing the pages…")
-        make, dots = self._batch.makers[position], PREVIEW_DOTS * self.devicePixelRatioF()
+        make, dots = self.batch.makers[position], PREVIEW_DOTS * self.devicePixelRatioF()
 
         def draw(progress: Progress) -> tuple[list[bytes], int]:
             document = make()
@@ -122,7 +122,7 @@ class ReportPreview(Dialog):
             sheet = QLabel()
             sheet.setPixmap(picture)
             self.pages.addWidget(sheet)
-        place = f"Report {self._shown + 1:,} of {len(self._batch):,} · " * (len(self._batch) > 1)
+        place = f"Report {self._shown + 1:,} of {len(self.batch):,} · " * (len(self.batch) > 1)
         self.position.setText(place + f"The first {len(pages)} of " * (len(pages) < total) + counted(total, "page"))
         if (wider := round(picture.deviceIndependentSize().width()) + 70 - self.width()) > 0:  # a list, across the page
             self.setGeometry(self.geometry().adjusted(-wider // 2, 0, wider // 2, 0))
@@ -136,7 +136,7 @@ class ReportPreview(Dialog):
         dialog = QPrintDialog(printer, self)
         dialog.setOption(QAbstractPrintDialog.PrintDialogOption.PrintPageRange, False)
         if dialog.exec() == QDialog.DialogCode.Accepted:
-            batch = self._batch
+            batch = self.batch
 
             def work(progress: Progress) -> None:
                 with batch.lab.exporting(f"{batch.what} to the printer", batch.patient_ids):
@@ -148,4 +148,4 @@ class ReportPreview(Dialog):
     def _save(self) -> None:
         self.accept()
         if parent := self.parentWidget():
-            save_as_pdf(parent, self._workspace, self._batch)
+            save_as_pdf(parent, self._workspace, self.batch)

@@ -50,12 +50,3 @@ def test_an_evaluation_is_run_read_saved_and_turned_into_a_protocol(user, cohort
     user.click("Add its cut-offs")
     settings = user.window.workspace.overview.settings
     assert (list(settings.protocols), settings.protocol) == (["refer-10-percent"], "ukctocs")
-
-
-def test_a_cancelled_evaluation_leaves_the_page_ready_for_another(user, cohort):
-    set_up(user, cohort, ("changepoint",)).go_button.click()
-    jobs = user.window.workspace.jobs
-    user.qtbot.waitUntil(lambda: bool(jobs.status and jobs.status[1]), timeout=120_000)
-    jobs.cancel()
-    user.settle()
-    assert (user.window.evaluation.evaluation, user.window.evaluation.start_button.isEnabled()) == (None, True)

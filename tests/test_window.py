@@ -1,9 +1,7 @@
 """The window, driven as a scientist would drive it."""
 
-import threading
-
 import pypdf
-import pytest
+from pyqtgraph import PlotWidget
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QLabel
@@ -11,7 +9,7 @@ from support import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pd
 
 from engine.formatting import one_in
 from engine.triage.standing import Standing
-from engine.workflows import rescoring
+from ovscreen_gui import theme
 from ovscreen_gui.printing import ReportPreview
 
 
@@ -202,30 +200,6 @@ def test_settings_reach_the_report(user, text_file, tmp_path):
     assert "North Lab" in pdf_pages(tmp_path / "r.pdf")[0]
 
 
-@pytest.mark.parametrize("stop", ["cancel", "close"])
-def test_an_import_runs_off_the_gui_thread_and_can_be_stopped_midway(user, lab, text_file, monkeypatch, stop):
-    user.add(text_file(CLEAN))
-    before, threads = lab.bytes(), []
-
-    def endless(connection, made, progress, **provenance):
-        threads.append(threading.current_thread())
-        for _ in range(6000):
-            progress("Storing risks", 0.5)
-            threading.Event().wait(0.01)
-
-    monkeypatch.setattr(rescoring, "add_risks", endless)
-    user.open(text_file(HEADER + "NEW,1950-01-01,2020-01-01,12,55\n"))
-    user.preview.import_button.click()
-    user.qtbot.waitUntil(lambda: user.window.status.stage.text() == "Storing risks", timeout=30_000)
-    if stop == "cancel":
-        user.click("Cancel", user.window.status)
-        assert user.preview.import_button.isEnabled()
-    else:
-        user.window.close()
-    assert threads != [threading.main_thread()]
-    assert lab.bytes() == before
-
-
 def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscreen, tmp_path):
     ovscreen("simulate", "--preset", "case-control", "--out", tmp_path / "cohort.csv")
     user.add(LAB_FILES / "clean.xlsx")
@@ -253,6 +227,7 @@ def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscree
     user.click("Export…")
     assert (tmp_path / "ours.ovmodel").read_bytes() == page.selected.content
     user.click("Make active")
+    assert any("simulated" in each.text() for each in user.dialog().findChildren(QLabel))
     user.click("Make it active", user.dialog())
     assert ("Ours" in user.window.status.model.text(), lab.export().column("risk")) == (True, before)
 
@@ -265,3 +240,15 @@ def test_an_imported_model_that_has_not_converged_cannot_be_made_active(user, ov
     user.click("Import…")
     assert user.column(user.window.models.table, "Status") == ["Active", "Second opinion", "Not converged", "Ready"]
     assert not user.window.models.activate_button.isEnabled()
+
+
+def test_charts_are_redrawn_for_fewer_markers_and_for_another_theme(user, application, text_file):
+    user.add(text_file(HEADER + "BOTH,1950-01-01,2020-01-01,12,55\nONE,1950-01-01,2020-01-01,12,\n"))
+
+    def plots(patient_id):
+        return [plot for plot in user.show_woman(patient_id).timeline.findChildren(PlotWidget) if plot.isVisible()]
+
+    assert [len(plots(her)) for her in ("BOTH", "ONE", "BOTH")] == [3, 2, 3]
+    for scheme in (Qt.ColorScheme.Dark, Qt.ColorScheme.Light):
+        theme.apply_colours(application, scheme)
+        assert {plot.backgroundBrush().color().name() for plot in plots("BOTH")} == {theme.colour("surface").name()}

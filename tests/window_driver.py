@@ -19,12 +19,15 @@ class Driver:
     def settle(self):
         self.qtbot.waitUntil(lambda: self.window.workspace.jobs.idle, timeout=120_000)
 
-    def click(self, text, within=None):
+    def button(self, text, within=None):
         (target,) = [
             b for b in (within or self.window).findChildren(QPushButton) if b.isVisible() and b.text().startswith(text)
         ]
         assert target.isEnabled()
-        self.qtbot.mouseClick(target, Qt.MouseButton.LeftButton)
+        return target
+
+    def click(self, text, within=None):
+        self.qtbot.mouseClick(self.button(text, within), Qt.MouseButton.LeftButton)
         self.settle()
 
     def answer(self, dialog, result):

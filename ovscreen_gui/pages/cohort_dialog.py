@@ -103,6 +103,8 @@ class CohortDialog(Dialog):
                 return Proposal(problem=problem)
 
         self.go_button.setEnabled(False)
+        if self.summary.isHidden() and self.problem.isHidden():
+            show_text(self.summary, "Reading the cohort…")
         self.workspace.jobs.start("Choosing the cohort", work, self.show_proposal, channel=CohortDialog)
 
     def show_proposal(self, proposal: Proposal[Any]) -> None:
