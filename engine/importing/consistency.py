@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.columns import (
+    Floats,
     Ints,
     Mask,
     any_in_group,
@@ -26,7 +27,7 @@ from engine.importing.grid import Holds
 from engine.importing.mapping import ABSENT
 from engine.importing.numbers import OLDEST_AGE
 from engine.importing.parsing import Draft
-from engine.records import Records, id_key
+from engine.records import Entries, Records, id_key
 
 MOST_VISITS = 1000
 LONG_ID = 9
@@ -126,24 +127,14 @@ def _check_lookalikes(both: Comparison) -> None:
     if not (alike := list(families.values())):
         return
     rows = defaultdict(list)
-    for entry in np.flatnonzero(np.isin(codes, list(itertools.chain(*alike))) & (both.offered | both.in_lab)):
+    for entry in np.flatnonzero(np.isin(codes, list(itertools.chain(*alike))) & (both.offered | both.in_lab)).tolist():
         rows[codes[entry]].append(entry)
 
-    time, twin, in_lab, offered = entries.time, {}, both.in_lab, both.offered
+    twin, time, in_lab, offered = {}, entries.time, both.in_lab, both.offered
     for one, other in (pair for family in alike for pair in itertools.permutations(family[:8], 2)):
         mine, theirs = rows[one], rows[other]
-        if not (mine and theirs and ids[one] and ids[other]) or in_lab[mine].any():
-            continue
-        births = [set(days[known(days)]) for days in (entries.birth_day[mine], entries.birth_day[theirs])]
-        if all(births) and not births[0] & births[1]:
-            continue
-        plain = [ids[code].removesuffix(".0").replace(" ", "").casefold() for code in (one, other)]
-        # "1-12" and "11-2" may well be two women, at two sites.
-        if plain[0].lstrip("0") != plain[1].lstrip("0") and not all(births) and len(plain[0]) < LONG_ID:
-            continue
-        side_by_side = set(time[mine]) & set(time[theirs])
-        likely_one = all(births) or plain[0] == plain[1] or len(plain[0]) >= LONG_ID or not entries.is_visit[mine].any()
-        if not offered[theirs].any() or (likely_one and not side_by_side):
+        is_new = mine and theirs and ids[one] and ids[other] and not in_lab[mine].any()
+        if is_new and _may_be_one_woman(entries, time, mine, theirs, bool(offered[theirs].any())):
             twin[one] = ids[other]
     both.hold(
         np.isin(codes, list(twin)),
@@ -153,6 +144,20 @@ def _check_lookalikes(both: Comparison) -> None:
             "punctuation. If she is one woman, write it one way."
         ),
     )
+
+
+def _may_be_one_woman(entries: Entries, time: Floats, mine: list[int], theirs: list[int], in_one_file: bool) -> bool:
+    """Given the entries of two IDs that look alike."""
+    births = [set(days[known(days)]) for days in (entries.birth_day[mine], entries.birth_day[theirs])]
+    if all(births) and not births[0] & births[1]:
+        return False
+    one, other = (entries.patient_id[own[0]].removesuffix(".0").replace(" ", "").casefold() for own in (mine, theirs))
+    is_distinctive = all(births) or len(one) >= LONG_ID
+    if one.lstrip("0") != other.lstrip("0") and not is_distinctive:
+        return False  # "1-12" and "11-2" may well be two women, at two sites
+    side_by_side = set(time[mine]) & set(time[theirs])
+    is_likely = is_distinctive or one == other or not entries.is_visit[mine].any()
+    return not in_one_file or (is_likely and not side_by_side)
 
 
 def check_times(both: Comparison) -> None:

@@ -50,7 +50,7 @@ class Table:
         return f"{sheet}!{place}" if len(self.letters) > 1 and sheet else place
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Page:
     sheet: Sheet
     filled: Mask
@@ -102,30 +102,41 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
         advice = f"Choose the hidden sheet {listed(hidden, last_joint='or')} by name (--sheet)." if hidden else ""
         raise RefusalError(f"{source.name} is empty: it shows no cells.", advice or "Export the results again.")
 
-    visits = [page for page in pages if page.has_results and "patient_id" in page.roles]
-    visits = [page for page in visits if page.roles & SHAPE_ROLES] or visits
-    if len({frozenset(page.roles & SHAPE_ROLES) for page in visits}) > 1:
-        names = [page.sheet.name for page in visits]
+    visits, of_women = _sorted_by_kind(pages)
+    notices = _sheet_notices(source, {page.sheet.name for page in visits + of_women})
+    notices += [] if visits else ["No column holds results, so this is read as a list of women."]
+    of_women += [page for other in details for page in _detail_pages(other, vocabulary)]
+    return _stack(source, visits, of_women, vocabulary, notices)
+
+
+def _pages_of_results(pages: list[_Page]) -> list[_Page]:
+    found = [page for page in pages if page.has_results and "patient_id" in page.roles]
+    found = [page for page in found if page.roles & SHAPE_ROLES] or found
+    if len({frozenset(page.roles & SHAPE_ROLES) for page in found}) > 1:
+        names = [page.sheet.name for page in found]
         raise QuestionError(
             f"The sheets {listed(list(map(quoted, names)))} hold results in different layouts. Which is to be read?",
             "sheet",
             {name: name for name in names},
         )
+    return found
+
+
+def _sorted_by_kind(pages: list[_Page]) -> tuple[list[_Page], list[_Page]]:
+    """Those of visits, and those that only give details of women. With no clear results, the likeliest is offered."""
+    visits = _pages_of_results(pages)
     of_women = [page for page in pages if page.has_details and (visits or page.is_only_details)]
-    if not visits and (len(of_women) < len(pages)):
-        others = [page for page in pages if not any(page is other for other in of_women)]
+    if not visits and (others := [page for page in pages if page not in of_women]):
         likeliest = max(others, key=lambda page: (page.has_results, len(page.roles)))
         if likeliest.roles or not of_women:
             visits = [likeliest]
-    read = {page.sheet.name for page in visits + of_women}
-    unread = [
-        quoted(s.name) + (" (hidden)" if s.hidden else "") for s in source.sheets if s.name not in read and s.cells.size
-    ]
+    return visits, of_women
+
+
+def _sheet_notices(source: Source, read: set[str]) -> list[str]:
+    unread = [quoted(s.name) + " (hidden)" * s.hidden for s in source.sheets if s.name not in read and s.cells.size]
     notices = [f"Sheets read: {listed([quoted(name) for name in sorted(read)])}."] if len(read) > 1 else []
-    notices += [f"Sheets not read: {listed(unread)}."] if unread else []
-    notices += [] if visits else ["No column holds results, so this is read as a list of women."]
-    of_women += [page for other in details for page in _detail_pages(other, vocabulary)]
-    return _stack(source, visits, of_women, vocabulary, notices)
+    return [*notices, f"Sheets not read: {listed(unread)}."] if unread else notices
 
 
 def _detail_pages(source: Source, vocabulary: Vocabulary) -> list[_Page]:
@@ -196,6 +207,19 @@ def _mended(page: _Page, body: Ints) -> Objects:
     return cells
 
 
+def _identities(page: _Page, cells: Objects, vocabulary: Vocabulary) -> dict[int, Hashable]:
+    """For each column that is not empty, what it means and how many with a clearer name mean the same."""
+    seen: Counter[Hashable] = Counter()
+    columns: dict[int, Hashable] = {}
+    for column in np.argsort([meaning.rank if meaning else STATED for meaning in page.meanings], kind="stable"):
+        label, meaning = page.header.labels[column], page.meanings[column]
+        if page.filled[page.header.rows, column].any() or known(cells[:, column]).any():
+            kind = vocabulary.identity(meaning) if meaning and meaning.role else label.casefold()
+            seen[kind] += 1
+            columns[int(column)] = (kind, seen[kind])
+    return columns
+
+
 def _stack(
     source: Source, visits: list[_Page], of_women: list[_Page], vocabulary: Vocabulary, notices: list[str]
 ) -> Table:
@@ -206,17 +230,7 @@ def _stack(
     for page in pages:
         body = _body(page, notices)
         cells = _mended(page, body)
-        seen: Counter[Hashable] = Counter()
-        columns = {}
-        for column in np.argsort([meaning.rank if meaning else STATED for meaning in page.meanings], kind="stable"):
-            label, meaning = page.header.labels[column], page.meanings[column]
-            if not page.filled[page.header.rows, column].any() and not known(cells[:, column]).any():
-                continue
-            kind: Hashable = label.casefold()
-            if meaning and meaning.role:
-                kind = vocabulary.identity(meaning)
-            seen[kind] += 1
-            columns[int(column)] = (kind, seen[kind])
+        columns = _identities(page, cells, vocabulary)
         for column, identity in sorted(columns.items()):
             label = page.header.labels[column]
             taken = label in labels.values()

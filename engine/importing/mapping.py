@@ -60,53 +60,53 @@ def find_slots(table: Table, meanings: list[Meaning]) -> list[Slot]:
     carries_results = [role for role in columns if role == "result" or role not in FIELDS]
     _check_complete(table, set(columns), bool(carries_results))
 
+    result_columns = sorted(index for role in carries_results for index in columns[role])
+    units, flags, qualifiers = (
+        _owners(table, columns.pop(role, []), meanings, result_columns) for role in BESIDE_RESULTS
+    )
+
+    def result_column(role: str, index: int) -> ResultColumn:
+        beside = (owners.get(index, ABSENT) for owners in (units, flags, qualifiers))
+        return ResultColumn(index, "" if role == "result" else role, meanings[index].unit, *beside)
+
+    return [
+        Slot(
+            {role: index for role, index in visit.items() if role not in carries_results},
+            [result_column(role, index) for role, index in visit.items() if role in carries_results],
+        )
+        for visit in _visits(table, meanings, columns, carries_results)
+    ]
+
+
+def _visits(
+    table: Table, meanings: list[Meaning], columns: dict[str, list[int]], carries_results: list[str]
+) -> list[dict[str, int]]:
+    """For each visit in a row, the column of each role."""
     when = max(columns.get("sample_date", []), columns.get("age", []), key=len)
     by_woman = len(when) > 1 and any(len(columns[role]) > 1 for role in carries_results)
     numbers = [meanings[index].visit for index in when]
-    numbered = None not in numbers and len(set(numbers)) == len(numbers)
-    fields: list[dict[str, int]] = [{} for _ in (when if by_woman else [0])]
+    visits: list[dict[str, int]] = [{} for _ in (when if by_woman else [0])]
     for role, found in columns.items():
-        if role in BESIDE_RESULTS:
-            continue
-        own = [meanings[index].visit for index in found]
         repeats = by_woman and (role in OF_A_VISIT or role in carries_results)
-        if repeats and numbered and len(set(own)) == len(own) and set(own) <= set(numbers):
-            places = {numbers.index(number): index for number, index in zip(own, found, strict=True)}
-        elif repeats and len(found) == len(when) and own == numbers:
-            places = dict(enumerate(found))
-        elif repeats and role == "age" and len(found) == 1:
-            places = {0: found[0]}  # her age at entry; the dates give the rest
-        elif (len(found) == 1 or role in INCIDENTAL) and not (repeats and role in carries_results):
-            places = dict.fromkeys(range(len(fields)), found[0])
-        else:
-            raise _ambiguous(table, role, found, by_woman)
-        for slot, index in places.items():
-            fields[slot][role] = index
+        places = _by_number(role, found, [meanings[index].visit for index in found], numbers) if repeats else {}
+        if not places:
+            if (len(found) > 1 and role not in INCIDENTAL) or (repeats and role in carries_results):
+                raise _ambiguous(table, role, found, by_woman)
+            places = dict.fromkeys(range(len(visits)), found[0])
+        for place, index in places.items():
+            visits[place][role] = index
+    return visits
 
-    result_columns = sorted(index for role in carries_results for index in columns[role])
-    beside = {
-        (role, owner): index
-        for role in BESIDE_RESULTS
-        for owner, index in _owners(table, columns.get(role, []), meanings, result_columns).items()
-    }
-    return [
-        Slot(
-            {role: index for role, index in slot.items() if role not in carries_results},
-            [
-                ResultColumn(
-                    index,
-                    "" if role == "result" else role,
-                    meanings[index].unit,
-                    beside.get(("unit", index), ABSENT),
-                    beside.get(("flag", index), ABSENT),
-                    beside.get(("qualifier", index), ABSENT),
-                )
-                for role, index in slot.items()
-                if role in carries_results
-            ],
-        )
-        for slot in fields
-    ]
+
+def _by_number(role: str, found: list[int], own: list[int | None], numbers: list[int | None]) -> dict[int, int]:
+    """A role's column for each visit, by the numbers in the headers. Empty if they do not tell."""
+    is_numbered = None not in numbers and len(set(numbers)) == len(numbers)
+    if is_numbered and len(set(own)) == len(own) and set(own) <= set(numbers):
+        return {numbers.index(number): index for number, index in zip(own, found, strict=True)}
+    if own == numbers:
+        return dict(enumerate(found))
+    is_age_at_entry = role == "age" and len(found) == 1  # the dates give the rest
+    return {0: found[0]} if is_age_at_entry else {}
 
 
 def _owners(table: Table, found: list[int], meanings: list[Meaning], result_columns: list[int]) -> dict[int, int]:

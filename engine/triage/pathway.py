@@ -18,7 +18,6 @@ from engine.visits import Visits, women_in_id_order
 SCAN_PAIRING_DAYS = 14  # blood taken this soon after a scan belongs to the same repeat
 HISTORY_YEARS = 0.5
 SEEN_EVERYTHING = 2**62
-STOPS = (EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH, EventKind.DIAGNOSIS)
 PAUSES = (EventKind.PREGNANCY, EventKind.PAUSE)
 SCANS = (EventKind.SCAN_NORMAL, EventKind.SCAN_UNSATISFACTORY, EventKind.SCAN_ABNORMAL)
 REPORTED_EVENTS = (*SCANS, EventKind.REVIEW)  # each calls for a new report

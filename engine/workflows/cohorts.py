@@ -42,14 +42,13 @@ def outcomes_of(visits: Visits) -> tuple[Array, Floats, Mask]:
     return hers(entries.outcome, ""), diagnosis, any_in_group(woman, torn)[rows.entry]
 
 
-def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
+def _usable_samples(
+    visits: Visits, settings: FitSettings, has_cancer: Mask, diagnosis: Floats
+) -> tuple[Mask, list[str]]:
+    """With a count of the rest for each cause."""
     rows = visits.rows
-    outcome, diagnosis, torn = outcomes_of(visits)
-    outcome = np.where(torn, "", outcome)
-    has_cancer = (outcome == "case") | (known(diagnosis) & (outcome != "control"))
     is_limit = np.logical_or.reduce([known(visits.results[marker].qualifier) for marker in settings.markers])
-    results = {marker: visits.scorable(marker) for marker in settings.markers}
-    unmeasured = ~np.logical_or.reduce([known(values) for values in results.values()])
+    unmeasured = ~np.logical_or.reduce([known(visits.scorable(marker)) for marker in settings.markers])
     used, left_out = np.ones(len(rows), dtype=bool), []
     for unusable, why in (
         (rows.blocked | ~known(rows.age), "held back, or after a held row"),
@@ -62,7 +61,15 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
         if count := int((used & unusable).sum()):
             left_out.append(f"{counted(count, 'sample')} {why}")
         used &= ~unusable
+    return used, left_out
 
+
+def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
+    rows = visits.rows
+    outcome, diagnosis, torn = outcomes_of(visits)
+    outcome = np.where(torn, "", outcome)
+    has_cancer = (outcome == "case") | (known(diagnosis) & (outcome != "control"))
+    used, left_out = _usable_samples(visits, settings, has_cancer, diagnosis)
     chosen = np.flatnonzero(used)
     starts = starts_of(rows.woman[chosen])
     last = chosen[starts[1:] - 1]
@@ -83,18 +90,14 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
             left_out.append(f"{counted(int(women.sum()), one, many)} {why}")
 
     cohort = Cohort(
-        starts, rows.age[chosen], rows.premenopausal[chosen], {m: values[chosen] for m, values in results.items()}
+        starts, rows.age[chosen], rows.premenopausal[chosen], {m: visits.scorable(m)[chosen] for m in settings.markers}
     )
     is_case = (outcome[last] == "case") & ~too_early & ~cut_short
     training = Training(cohort, is_case, outcome[last] == "control", diagnosis[last])
     try:
         if is_wide:
-            faults = _faulty_features(visits, training.labelled())
-            left_out += [f"{name}, which {fault}" for name, fault in faults.items()]
-            kept = {name: values for name, values in cohort.results.items() if name not in faults}
-            if not kept:
-                raise RefusalError("No marker is left to fit.", "Check the columns.")
-            training = replace(training, cohort=replace(cohort, results=kept))
+            training, dropped = _without_faulty_features(visits, training)
+            left_out += dropped
         else:
             _check_markers(training, settings)
     except RefusalError as refusal:
@@ -104,10 +107,15 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
     return Selection(training, left_out, last, testable, [words for words in left_out if words.endswith(early)])
 
 
-def _faulty_features(visits: Visits, training: Training) -> dict[str, str]:
-    cohort = training.cohort
+def _without_faulty_features(visits: Visits, training: Training) -> tuple[Training, list[str]]:
+    labelled, cohort = training.labelled(), training.cohort
     tumour_markers = {name for name in cohort.results if visits.catalogue[name].disease != "none"}
-    return unusable_columns(cohort.results, training.is_case[cohort.woman], tumour_markers)
+    faults = unusable_columns(labelled.cohort.results, labelled.is_case[labelled.cohort.woman], tumour_markers)
+    dropped = [f"{name}, which {fault}" for name, fault in faults.items()]
+    kept = {name: values for name, values in cohort.results.items() if name not in faults}
+    if not kept:
+        raise RefusalError(f"No marker is left to fit, without {'; '.join(dropped)}.", "Check the columns.")
+    return replace(training, cohort=replace(cohort, results=kept)), dropped
 
 
 def _check_markers(training: Training, settings: FitSettings) -> None:
