@@ -55,7 +55,7 @@ def write_files(folder):
     table = pd.read_csv(folder / "all.csv")
     week = table.groupby("patient_id").tail(1).iloc[:: table.patient_id.nunique() // WEEK].head(WEEK)
     week.to_csv(folder / "week.csv", index=False)
-    table.drop(week.index).to_csv(folder / "trial.csv", index=False)
+    table.drop(week.index).to_excel(folder / "trial.xlsx", index=False)
     for women in (500, REPORTS):
         table[table.patient_id.isin(table.patient_id.unique()[:women])].to_csv(folder / f"{women}.csv", index=False)
         ovscreen("import", folder / f"{women}.csv", "--lab", folder / f"lab-{women}")
@@ -66,7 +66,7 @@ def main(folder):
     verdicts = Verdicts()
     os.environ |= {"QT_QPA_PLATFORM": "offscreen", "OVSCREEN_HOME": str(folder / "home")}
     write_files(folder)
-    note("importing the trial", ovscreen("import", folder / "trial.csv", "--lab", folder / "large"))
+    note("importing the trial", ovscreen("import", folder / "trial.xlsx", "--lab", folder / "large"))
 
     def import_week(into):
         for scratch in ("warm", "target"):
@@ -83,7 +83,7 @@ def main(folder):
         verdicts.check(
             f"{what}, {large[what]:.3f} s ÷ {small[what]:.3f} s with 500 women", large[what] / small[what], high=2
         )
-    longest = in_window("stalls", folder / "new", *(folder / f"{name}.csv" for name in ("trial", "week", "cohort")))
+    longest = in_window("stalls", folder / "new", *(folder / name for name in ("trial.xlsx", "week.csv", "cohort.csv")))
     idle = longest.pop("idle")
     for what, seconds in longest.items():
         verdicts.check(f"longest stall in {what}, less idle's, ms", 1000 * (seconds - idle), high=100)

@@ -131,6 +131,19 @@ def test_passing_bablok_matches_its_slow_twin_and_is_symmetric(seed):
     assert passing_bablok(y, x).slope == pytest.approx(1 / line.slope, rel=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("seed", "from_mcr"),  # R's mcr 1.3.3: method.reg = "PaBa", method.ci = "analytical", slope.measure = "tangent"
+    [
+        (0, [0.818182, 0.773585, 0.844444, -0.636364, -1.355556, 0.264151]),
+        (2, [0.822479, 0.777778, 0.875, -0.899160, -2.25, 0.555556]),
+    ],
+)
+def test_passing_bablok_matches_mcr(seed, from_mcr):
+    line = passing_bablok(*paired(seed, 25 + 7 * seed))
+    figures = [line.slope, *line.slope_interval, line.intercept, *line.intercept_interval]
+    assert figures == pytest.approx(from_mcr, abs=1e-6)
+
+
 def test_passing_babloks_interval_covers_the_true_slope():
     lines = [passing_bablok(*paired(seed)) for seed in range(1, 400, 2)]
     assert 0.9 <= np.mean([line.slope_interval[0] <= 0.8 <= line.slope_interval[1] for line in lines]) < 1

@@ -293,6 +293,8 @@ def test_other_tests_are_listed_and_a_near_miss_is_held(score):
         "MRN,DOB,Collected,CA-125 (kU/L),HE-4 [pmol/L]",
         "SUBJECT ID,BIRTH_DATE,Collection date (yyyy-mm-dd),ca125_u_ml,he4_pmol_l",
         "Hospital No.,D.O.B.,Date,Serum CA 125 II (Roche),HE4 result",
+        "Patienten-ID,Geburtsdatum,Entnahmedatum,CA 125 [kU/l],HE4 [pmol/l]",
+        "N° patient,Date de naissance,Date de prélèvement,CA 125 (UI/mL),HE4",
     ],
 )
 def test_common_spellings_of_the_headers(score, header):

@@ -6,57 +6,9 @@ from dataclasses import dataclass, replace
 
 from engine.catalogue import Catalogue
 from engine.formatting import spelling_key
+from engine.importing.fields import FIELDS, OTHER_SPELLINGS
 from engine.importing.options import IGNORE
 
-
-@dataclass(frozen=True)
-class Field:
-    title: str
-    spellings: str
-    vague_spellings: str = ""  # used only when no column has a clearer name
-
-
-FIELDS = {
-    "patient_id": Field(
-        "Patient ID",
-        "patient number, patient no, patient identifier, patient code, pat id, pt id, pid, mrn, subject id, "
-        "subject number, subject no, participant id, participant number, participant no, volunteer id, woman id, "
-        "person id, individual id, medical record number, hospital number, hospital no, hosp no, usubjid, subjid",
-        "id, patient, subject, participant, woman, study id, study number, record id, nhs number, nhs no, chi, "
-        "chi number",
-    ),
-    "name": Field("Name", "patient name, full name"),
-    "given_name": Field("Given name", "first name, forename, forenames, given names"),
-    "family_name": Field("Family name", "last name, surname"),
-    "date_of_birth": Field("Date of birth", "dob, birth date, birthday, born, birth, patient dob"),
-    "sample_date": Field(
-        "Sample date",
-        "collected, collection date, date collected, date of collection, collected on, collected at, "
-        "collection datetime, collection date time, date of sample, sampled, sampling date, date sampled, "
-        "specimen date, draw date, date drawn, date taken, blood date, sample date time, sample taken",
-        "date, date time, visit date, date of visit, test date, date of test, screen date, screening date",
-    ),
-    "age": Field("Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection"),
-    "menopause": Field("Menopause", "menopausal status, menopause status, menopausal, postmenopausal"),
-    "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation"),
-    "sample_id": Field(
-        "Sample ID",
-        "specimen id, sample number, sample no, specimen number, specimen no, accession, accession number, "
-        "accession no, lab number, lab no, barcode",
-    ),
-    "platform": Field("Platform", "analyser, analyzer, instrument, assay platform"),
-    "lot": Field("Reagent lot", "reagent lot, lot number, lot no"),
-    "site": Field("Site", "centre, center, clinic"),
-    "outcome": Field("Outcome", ""),
-    "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
-    "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),
-    "test": Field("Test name", "test name, analyte, marker, biomarker, assay"),
-    "test_code": Field("Test code", "loinc, loinc code"),
-    "result": Field("Result", "result value, test result, numeric result, npx", "value, concentration, level"),
-    "unit": Field("Unit", "units, uom, result unit, result units, unit of measure"),
-    "flag": Field("Flag", "flags, abnormal flag, result flag"),
-    "qualifier": Field("Less or greater than", "operator, comparator, modifier, result qualifier"),
-}
 STATED, EXACT, CLEAR, VAGUE = range(4)
 
 _UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμu]?l|[pn]M|NPX)\b\s*[)\]]?", re.I)
@@ -103,7 +55,8 @@ class Vocabulary:
         self._stated, self._catalogue = roles, catalogue
         self._names: dict[str, Meaning] = {}
         for role, field in FIELDS.items():
-            for rank, spellings in ((VAGUE, field.vague_spellings), (CLEAR, field.spellings), (EXACT, role)):
+            clear = f"{field.spellings}, {OTHER_SPELLINGS.get(role, '')}"
+            for rank, spellings in ((VAGUE, field.vague_spellings), (CLEAR, clear), (EXACT, role)):
                 self._names |= {spelling_key(name): Meaning(role, rank) for name in spellings.split(",")}
         for marker in catalogue.markers:
             for name in map(spelling_key, filter(None, [marker.name, marker.loinc, *marker.aliases])):

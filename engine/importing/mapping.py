@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from engine.formatting import listed, quoted
-from engine.importing.headers import FIELDS, Meaning, Vocabulary
+from engine.importing.fields import FIELDS
+from engine.importing.headers import Meaning, Vocabulary
 from engine.importing.layout import Table
 from engine.importing.options import IGNORE, MappingError
 

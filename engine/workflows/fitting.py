@@ -15,7 +15,7 @@ from engine.columns import Floats, distinct, known
 from engine.datafiles import LARGEST_DATA_FILE, explained, parse_as, read_limited
 from engine.errors import RefusalError
 from engine.formatting import counted, listed, spelling_key
-from engine.importing.headers import FIELDS
+from engine.importing.fields import FIELDS
 from engine.importing.reconcile import Plan
 from engine.methods.contract import gives_category
 from engine.methods.diagnostics import diagnose

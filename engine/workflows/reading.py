@@ -14,7 +14,8 @@ from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
 from engine.importing.account import FATE_NAMES, Account, Fate
 from engine.importing.cells import Source, cell_text
-from engine.importing.headers import FIELDS, Meaning, Vocabulary
+from engine.importing.fields import FIELDS
+from engine.importing.headers import Meaning, Vocabulary
 from engine.importing.layout import Table, find_table
 from engine.importing.mapping import assign_roles, find_slots
 from engine.importing.numbers import read_feature

@@ -1,0 +1,69 @@
+"""The fields that a column can hold, and the names that labs give them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Field:
+    title: str
+    spellings: str
+    vague_spellings: str = ""  # used only when no column has a clearer name
+
+
+FIELDS = {
+    "patient_id": Field(
+        "Patient ID",
+        "patient number, patient no, patient identifier, patient code, pat id, pt id, pid, mrn, subject id, "
+        "subject number, subject no, participant id, participant number, participant no, volunteer id, woman id, "
+        "person id, individual id, medical record number, hospital number, hospital no, hosp no",
+        "id, patient, subject, participant, woman, study id, study number, record id, nhs number, nhs no, chi, "
+        "chi number",
+    ),
+    "name": Field("Name", "patient name, full name"),
+    "given_name": Field("Given name", "first name, forename, forenames, given names"),
+    "family_name": Field("Family name", "last name, surname"),
+    "date_of_birth": Field("Date of birth", "dob, birth date, birthday, born, birth, patient dob"),
+    "sample_date": Field(
+        "Sample date",
+        "collected, collection date, date collected, date of collection, collected on, collected at, "
+        "collection datetime, collection date time, date of sample, sampled, sampling date, date sampled, "
+        "specimen date, draw date, date drawn, date taken, blood date, sample date time, sample taken",
+        "date, date time, visit date, date of visit, test date, date of test, screen date, screening date",
+    ),
+    "age": Field("Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection"),
+    "menopause": Field("Menopause", "menopausal status, menopause status, menopausal, postmenopausal"),
+    "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation"),
+    "sample_id": Field(
+        "Sample ID",
+        "specimen id, sample number, sample no, specimen number, specimen no, accession, accession number, "
+        "accession no, lab number, lab no, barcode",
+    ),
+    "platform": Field("Platform", "analyser, analyzer, instrument, assay platform"),
+    "lot": Field("Reagent lot", "reagent lot, lot number, lot no"),
+    "site": Field("Site", "centre, center, clinic"),
+    "outcome": Field("Outcome", ""),
+    "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
+    "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),
+    "test": Field("Test name", "test name, analyte, marker, biomarker, assay"),
+    "test_code": Field("Test code", "loinc, loinc code"),
+    "result": Field("Result", "result value, test result, numeric result, npx", "value, concentration, level"),
+    "unit": Field("Unit", "units, uom, result unit, result units, unit of measure"),
+    "flag": Field("Flag", "flags, abnormal flag, result flag"),
+    "qualifier": Field("Less or greater than", "operator, comparator, modifier, result qualifier"),
+}
+
+# In CDISC's trial tables, and in German, French, Spanish, Italian and Dutch.
+OTHER_SPELLINGS = {
+    "patient_id": "usubjid, subjid, patienten id, patientennummer, patienten nr, n patient, numéro patient, "
+    "id patient, id paciente, nhc, id paziente, codice paziente, patiëntnummer",
+    "date_of_birth": "brthdtc, geburtsdatum, geb datum, date de naissance, fecha de nacimiento, data di nascita, "
+    "geboortedatum",
+    "sample_date": "lbdtc, entnahmedatum, abnahmedatum, probendatum, date de prélèvement, fecha de extracción, "
+    "fecha de muestra, data prelievo, data del prelievo, afnamedatum",
+    "age": "alter, edad, età, leeftijd",
+    "menopause": "menopausia, menopausa, menopauze",
+    "risk_group": "risikogruppe, groupe de risque, grupo de riesgo, gruppo di rischio, risicogroep",
+    "test": "lbtestcd, analyt, analyse, prueba, esame, bepaling",
+    "result": "lborres, ergebnis, messwert, résultat, resultado, risultato, uitslag",
+    "unit": "lborresu, einheit, unité, unidad, unità, eenheid",
+}
