@@ -4,7 +4,7 @@ import html
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt
-from PySide6.QtGui import QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainterPath, QPen, QPolygonF
 from PySide6.QtWidgets import QFrame, QGraphicsPathItem, QGraphicsPolygonItem, QWidget
 
 from engine.reports.geometry import Chart, Path
@@ -26,11 +26,10 @@ class _Panel(QWidget):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self.title, self.key, self.footing = (
-            label(kind="strong"),
-            label(kind="caption"),
-            label(kind="caption", wrap=True),
-        )
+        self.title, self.key = label(kind="strong"), label(kind="caption")
+        self.footing = label(kind="caption", wrap=True)
+        self._small_font = self.font()
+        self._small_font.setPixelSize(11)
         for each in (self.key, self.footing):
             each.setTextFormat(Qt.TextFormat.RichText)
         self.plot = plot = pg.PlotWidget(self, enableMenu=False)
@@ -70,13 +69,17 @@ class _Panel(QWidget):
         rule = colour("muted")
         rule.setAlpha(40 * chart.is_ruled)
         rules = [[(x, 0.0), (x, 1.0)] for x, _ in chart.x_ticks] + [[(0.0, y), (1.0, y)] for y, _ in chart.y_ticks]
-        self._draw_paths(item, rules, pg.mkPen(rule))
+        self._draw_paths(item, rules, self._pen(rule))
         for line in chart.lines:
-            style = Qt.PenStyle.DashLine if line.dashed else Qt.PenStyle.SolidLine
-            self._draw_paths(
-                item, [line.path], pg.mkPen(colour(line.tone), width=2.5 if line.heavy else 1.2, style=style)
-            )
+            pen = self._pen(colour(line.tone), 2.5 if line.heavy else 1.2)
+            pen.setStyle(Qt.PenStyle.DashLine if line.dashed else Qt.PenStyle.SolidLine)
+            self._draw_paths(item, [line.path], pen)
         self._draw_points(item, chart)
+
+    def _pen(self, ink: QColor, width: float = 1) -> QPen:
+        """pyqtgraph counts a width in the screen's own pixels, which are half the size at high DPI."""
+        pen: QPen = pg.mkPen(ink, width=width * self.devicePixelRatioF())
+        return pen
 
     def _draw_paths(self, item: pg.PlotItem, paths: list[Path], pen: QPen) -> None:
         drawn = QPainterPath()
@@ -87,8 +90,6 @@ class _Panel(QWidget):
         item.addItem(shape, ignoreBounds=True)
 
     def _draw_axes(self, item: pg.PlotItem, chart: Chart, margins: list[int], is_last: bool) -> None:
-        font = self.font()
-        font.setPixelSize(11)
         margin = [(height, text) for height, text, _ in chart.margin_labels]
         for side, ticks in (
             ("left", chart.y_ticks),
@@ -98,15 +99,13 @@ class _Panel(QWidget):
         ):
             axis = item.getAxis(side)
             axis.setTicks([ticks])
-            axis.setPen(colour("line"))
+            axis.setPen(self._pen(colour("line")))
             axis.setTextPen(colour("muted"))
-            axis.setStyle(tickFont=font, tickLength=0, showValues=bool(ticks), hideOverlappingLabels=False)
+            axis.setStyle(tickFont=self._small_font, tickLength=0, showValues=bool(ticks), hideOverlappingLabels=False)
         item.getAxis("left").setWidth(margins[0])
         item.getAxis("right").setWidth(margins[1])
 
     def _draw_points(self, item: pg.PlotItem, chart: Chart) -> None:
-        font = self.font()
-        font.setPixelSize(11)
         spots = []
         for point in chart.points:
             hollow = point.shape == "○"
@@ -116,7 +115,7 @@ class _Panel(QWidget):
                     "symbol": SYMBOLS[point.shape],
                     "size": {"": 14, "·": 6, "▲": 13, "◆": 15}.get(point.shape, 8 if hollow else 9),
                     "brush": colour("surface" if hollow else point.tone) if point.shape else pg.mkBrush(None),
-                    "pen": pg.mkPen(colour(point.tone if hollow else "surface"), width=1.6 if hollow else 1)
+                    "pen": self._pen(colour(point.tone if hollow else "surface"), 1.6 if hollow else 1)
                     if point.shape
                     else pg.mkPen(None),
                     "data": tooltip(point.detail),
@@ -124,7 +123,7 @@ class _Panel(QWidget):
             )
             if point.label:
                 text = pg.TextItem(point.label, colour("text"), anchor=(0.5, 1 if point.shape else 0.5))
-                text.setFont(font)
+                text.setFont(self._small_font)
                 text.setPos(point.x, point.y)
                 item.addItem(text)
         item.addItem(
@@ -134,7 +133,7 @@ class _Panel(QWidget):
                 useCache=False,
                 antialias=True,
                 hoverable=True,
-                hoverPen=pg.mkPen(colour("text")),
+                hoverPen=self._pen(colour("text")),
                 tip=lambda x, y, data: data,
             )
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QDate, QLocale, Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QShowEvent, QTextCharFormat
 from PySide6.QtWidgets import QDateEdit, QFormLayout, QWidget
 
 from engine.errors import CancelledError, RefusalError
@@ -28,6 +28,8 @@ class DayField(QDateEdit):
         self.setLocale(QLocale(QLocale.Language.English, QLocale.Country.UnitedKingdom))
         self.setDisplayFormat(DATE_PATTERNS[style])
         self.setFixedWidth(150)
+        for weekend in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):  # Qt's red would read as a warning
+            self.calendarWidget().setWeekdayTextFormat(weekend, QTextCharFormat())
         self.day = today() if day is None or day != day else day
 
     @property
@@ -58,10 +60,9 @@ class FormDialog(Dialog):
         self._content = panel(
             column(label(title, "heading", wrap=True), self.about, self.form, self._banner, spacing=10)
         )
-        layout = column(
-            self._content, row(STRETCH, button("Cancel", self.reject), self.submit_button), spacing=14, margin=16
-        )
-        self.setLayout(layout)
+        self._cancel_button = button("Cancel", self.reject)
+        buttons = row(STRETCH, self._cancel_button, self.submit_button)
+        self.setLayout(column(self._content, buttons, spacing=14, margin=16))
 
     def add(self, caption: str, field: QWidget) -> None:
         field.setAccessibleName(caption)
@@ -92,12 +93,13 @@ class FormDialog(Dialog):
         super().showEvent(event)
 
     def focus_first(self) -> None:
-        """Or the focus would start on Cancel."""
+        """On the first field. A question with none starts on Cancel, so that a stray Enter does no harm."""
         fields = [self.form.itemAt(place, QFormLayout.ItemRole.FieldRole) for place in range(self.form.rowCount())]
         for field in (item.widget() for item in fields if item):
             if field and field.isVisibleTo(self) and field.focusPolicy() & Qt.FocusPolicy.TabFocus:
                 field.setFocus()
                 return
+        self._cancel_button.setFocus()
 
     def submit(self) -> None:
         raise NotImplementedError

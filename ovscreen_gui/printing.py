@@ -96,6 +96,7 @@ class ReportPreview(Dialog):
             step.setVisible(bool(many))
         self.print_button.setDefault(True)
         self.resize_within_screen(920, 1000)
+        pages.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # before there is a page to scroll
         pages.setFocus()
         self.finished.connect(lambda: workspace.jobs.drop(ReportPreview))
         self._show(0)

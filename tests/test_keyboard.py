@@ -65,6 +65,16 @@ def test_enter_on_cancel_or_in_a_list_authorises_nothing(user, press, text_file)
     assert user.column(user.worklist.table, "✓") == [""]
 
 
+def test_a_stray_enter_does_not_restore_a_backup(user, press, lab):
+    user.add(LAB_FILES / "clean.csv")
+    before = lab.bytes()
+    user.answer("getOpenFileName", (str(next(lab.folder.glob("backups/*"))), ""))
+    action(user, "Restore a backup…").trigger()
+    user.settle()
+    press(Key.Key_Return, window=user.dialog())
+    assert lab.bytes() == before
+
+
 def test_her_page_is_scrolled_and_the_next_woman_starts_at_the_top(user, press):
     user.add(LAB_FILES / "clean.csv")
     reading = user.worklist.patient.reading

@@ -43,7 +43,7 @@ class FitDialog(CohortDialog):
         self.priors.cells.edited.connect(self._edit_prior)
         heading = row(
             label("Priors", "heading"),
-            label("Double-click a number to change it.", "caption"),
+            label("Double-click a number, or press Enter, to change it.", "caption"),
             STRETCH,
             button("Load…", self._load_priors),
             button("Reset", partial(self._set_priors, {})),

@@ -57,7 +57,6 @@ class RestoreDialog(FormDialog):
         self._path, self.passphrase = path, _secret()
         self.add("Passphrase", self.passphrase)
         self.show_only({self.passphrase: is_locked})
-        self.submit_button.setDefault(is_locked)
 
     def submit(self) -> None:
         work = partial(safe_keeping.restore, self.workspace.lab, self._path, self.passphrase.text())
