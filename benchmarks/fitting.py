@@ -13,7 +13,7 @@ from measure import Verdicts, note, ovscreen, run
 
 from engine.methods.changepoint.fitting.series import as_series
 from engine.progress import silent
-from engine.workflows import fitting
+from engine.workflows import fitting, studies
 from engine.workflows.reading import ImportOptions, open_upload, preview
 
 ABREGO_PANELS = "CA125,CA125+HE4+glycodelin,CA125+HE4,CA125+glycodelin,HE4,glycodelin"
@@ -21,8 +21,8 @@ HERE = Path(__file__).parent
 
 
 def prepared_from(path, method="changepoint-published", **settings):
-    study = fitting.Study.of(fitting.fit_settings(method=method, **settings))
-    return fitting.prepare_file(study, preview(open_upload(path, silent), ImportOptions(), study, silent).ready())
+    study = studies.Study.of(studies.fit_settings(method=method, **settings))
+    return studies.prepare_file(study, preview(open_upload(path, silent), ImportOptions(), study, silent).ready())
 
 
 def jags(prepared, folder, iterations, burn_in):

@@ -56,6 +56,11 @@ def side_by_side(
     return in_parallel(run, range(len(items)), stage, silent)
 
 
+def portion(progress: Progress, start: float, stop: float) -> Progress:
+    """For a step that takes that part of a longer task."""
+    return lambda stage, done: progress(stage, start + done * (stop - start))
+
+
 def with_time_left(progress: Progress) -> Progress:
     """For one stage whose share grows evenly."""
     began = time.monotonic()

@@ -140,7 +140,8 @@ class _Panel(QWidget):
 
 
 class ChartView(QFrame):
-    def __init__(self, least_height: int = 0) -> None:
+    def __init__(self, least_height: int = 0, expected: int = 0) -> None:
+        """Plots for the `expected` number of charts are made at once, which spares a later stall."""
         super().__init__()
         self._least_height = least_height
         self.setProperty("kind", "card")
@@ -149,15 +150,19 @@ class ChartView(QFrame):
         self._stack = column(spacing=2)
         self._stack.setContentsMargins(4, 8, 4, 4)
         self.setLayout(self._stack)
+        self._make_panels(expected)
+
+    def _make_panels(self, count: int) -> None:
+        while len(self._panels) < count:
+            self._panels.append(_Panel(self))
+            self._stack.addWidget(self._panels[-1], 2 if len(self._panels) > 1 else 3)
 
     def show_charts(self, charts: list[Chart]) -> None:
         self._charts = charts
         left = [text for chart in charts for _, text in chart.y_ticks]
         right = [text for chart in charts for _, text, _ in chart.margin_labels]
         margins = [max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + 16 for texts in (left, right)]
-        while len(self._panels) < len(charts):
-            self._panels.append(_Panel(self))
-            self._stack.addWidget(self._panels[-1], 2 if len(self._panels) > 1 else 3)
+        self._make_panels(len(charts))
         for number, (chart, panel) in enumerate(zip(charts, self._panels, strict=False)):
             is_last = number == len(charts) - 1
             panel.plot.setMinimumHeight(self._least_height or (84 if number else 128) + 20 * is_last)

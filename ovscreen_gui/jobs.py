@@ -42,7 +42,8 @@ class Jobs(QObject):
     @property
     def status(self) -> tuple[str, float] | None:
         """The stage of the oldest job that is still wanted, and the share of it that is done."""
-        return next(((job.stage, job.share) for job in self._running if not job.superseded), None)
+        job = next((job for job in self._running if not job.superseded), None)
+        return ("Stopping…" if job.cancelled.is_set() else job.stage, job.share) if job else None
 
     @property
     def idle(self) -> bool:
@@ -76,6 +77,7 @@ class Jobs(QObject):
     def cancel(self) -> None:
         for job in self._running:
             job.cancelled.set()
+        self.changed.emit()
 
     def shut_down(self) -> None:
         """Wait for every job to reach a point at which it can stop."""

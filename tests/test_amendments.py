@@ -12,9 +12,9 @@ from engine.triage.pathway import Need
 from engine.workflows import amendments
 from engine.workflows.amending import amend, try_amendment
 from engine.workflows.cohorts import select
-from engine.workflows.fitting import fit_settings
 from engine.workflows.follow_up import record_outcome
 from engine.workflows.lab import SignOff
+from engine.workflows.studies import fit_settings
 
 WRONG = table(yearly("A", "12 13 90"), yearly("B", "30 31 12"), yearly("C", "20", start=2019))
 LAST = day("2022-03-01")

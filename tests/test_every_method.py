@@ -11,7 +11,7 @@ from engine.methods.ensemble import members
 from engine.methods.registry import METHODS, load_model
 from engine.progress import silent
 from engine.roc import auc
-from engine.workflows import fitting
+from engine.workflows import fitting, simulation, studies
 from engine.workflows.reading import ImportOptions, open_upload, preview
 
 MARKERS = ["CA125", "HE4"]
@@ -28,14 +28,14 @@ def quick_learners():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("methods")
-    fitting.save_simulation(folder / "cohort.csv", "case-control", None, 1, 1, silent)
+    simulation.save_simulation(folder / "cohort.csv", "case-control", None, 1, 1, silent)
     return folder
 
 
 def prepared(folder, method, **settings):
-    study = fitting.Study.of(fitting.fit_settings(method=method, markers=MARKERS, iterations=400, **settings))
+    study = studies.Study.of(studies.fit_settings(method=method, markers=MARKERS, iterations=400, **settings))
     plan = preview(open_upload(folder / "cohort.csv", silent), ImportOptions(), study, silent).ready()
-    return fitting.prepare_file(study, plan)
+    return studies.prepare_file(study, plan)
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -134,7 +134,7 @@ def test_fewer_samples_do_not_give_a_case_away(method, kept):
         is_case = np.arange(women) % 4 == 0
         return healthy_cohort(np.where(is_case, 2 + np.arange(women) // 4 % 2, 8), is_case, seed, kept)
 
-    settings, fresh = fitting.fit_settings(method=method, markers=["CA125"], iterations=200), cohort(800, 2)
+    settings, fresh = studies.fit_settings(method=method, markers=["CA125"], iterations=200), cohort(800, 2)
     model = METHODS[method].load(METHODS[method].fit(cohort(200, 1), settings, silent).stored(settings))
     assert auc(model.score(fresh.cohort, fresh.cohort.is_last)[fresh.cohort.is_last], fresh.is_case) < 0.6
 
@@ -147,6 +147,6 @@ def test_a_prompt_last_sample_does_not_give_a_case_away(method):
         made.cohort.age[last] = made.cohort.age[last - 1] + 0.3
         return made
 
-    settings, fresh = fitting.fit_settings(method=method, markers=["CA125"]), cohort(2)
+    settings, fresh = studies.fit_settings(method=method, markers=["CA125"]), cohort(2)
     model = METHODS[method].load(METHODS[method].fit(cohort(1), settings, silent).stored(settings))
     assert auc(model.score(fresh.cohort, fresh.cohort.is_last)[fresh.cohort.is_last], fresh.is_case) < 0.6

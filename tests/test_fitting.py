@@ -12,7 +12,7 @@ from support import CLEAN, HEADER, history, rewritten
 
 from engine import progress
 from engine.errors import CancelledError
-from engine.workflows import fitting
+from engine.workflows import fitting, studies
 from engine.workflows.lab import Lab
 from engine.workflows.models import ModelFile
 from engine.workflows.patients import open_patient
@@ -81,6 +81,7 @@ def test_samples_after_diagnosis_and_cases_beyond_the_horizon_are_left_out_and_c
     [
         (lambda row: row | {"outcome": "control"}, [], "too few cases"),
         (lambda row: row["outcome"] == "case" and row, [], "too few controls"),
+        (lambda row: row | {"CA125": "", "HE4": ""}, ["--adapt"], "there are 0"),
         (lambda row: row | {"HE4": "55"}, [], "HE4 is constant"),
         (lambda row: row, ["--markers", "CA125,LCAT"], "LCAT has usable results for 0 of the controls"),
         (
@@ -121,8 +122,8 @@ def test_the_pooled_model_needs_no_outcomes_and_without_them_gives_no_risk(fit, 
 
 
 def test_a_fit_can_be_cancelled(cohort):
-    study = fitting.Study.of(fitting.fit_settings(iterations=2_000_000, method="changepoint-published"))
-    prepared = fitting.prepare_file(
+    study = studies.Study.of(studies.fit_settings(iterations=2_000_000, method="changepoint-published"))
+    prepared = studies.prepare_file(
         study, preview(open_upload(cohort, progress.silent), ImportOptions(), study, progress.silent).ready()
     )
     shares = []

@@ -1,5 +1,6 @@
 """Every long job is cancelled midway, started again, and then cut short by closing the window."""
 
+import re
 import threading
 from functools import partial
 
@@ -9,9 +10,9 @@ from service_support import table, yearly
 
 from engine.errors import CancelledError
 from engine.progress import silent
-from engine.workflows.fitting import METHODS
 from engine.workflows.models import lab_models
 from engine.workflows.safe_keeping import back_up, check_lab
+from engine.workflows.studies import METHODS
 from ovscreen_gui.forms import FormDialog
 
 
@@ -36,7 +37,7 @@ class Brake:
 
         def held(stage, share):
             nonlocal was_held
-            if self.stage and self.stage in stage:
+            if self.stage and re.search(self.stage, stage):
                 self.stage, was_held = None, True
                 self.reached.set()
                 while not self.released.wait(0.005):
@@ -154,7 +155,7 @@ JOBS = {
     },
     "previewing a switch": (previewing_a_switch, "Scoring"),
     "evaluating": (evaluating, "Fitting and testing"),
-    "saving an evaluation": (saving_an_evaluation, "Drawing the figures"),
+    "saving an evaluation": (saving_an_evaluation, "^Writing$"),
 }
 
 

@@ -59,7 +59,7 @@ class Fitting:
     )
 
     def settings(self) -> dict[str, Any]:
-        from engine.workflows.fitting import read_priors
+        from engine.workflows.studies import read_priors
 
         read = {"priors": self.priors and read_priors(self.priors), "cutoffs": dict(map(_cutoff, self.cutoffs or []))}
         return asdict(self) | read | {"serial": names(self.serial)}

@@ -31,25 +31,25 @@ def fit(
     name: Annotated[str, typer.Option(metavar="TEXT", help="What reports call the model.")] = "",
 ) -> int:
     """Fit a model to a cohort."""
-    from engine.workflows import fitting
+    from engine.workflows import fitting, studies
     from engine.workflows.models import ModelFile
     from engine.workflows.reading import check_named_columns, preview
     from engine.workflows.scorer import STARTER
 
     if draws and draws.resolve() == out.resolve():
         raise RefusalError("--draws and --out name the same file.")
-    settings = fitting.fit_settings(
+    settings = studies.fit_settings(
         method=method, markers=names(markers), adapt=adapt or base is not None, **options.settings()
     )
     adapted = base or STARTER
-    study = fitting.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
+    study = studies.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
     with progress_bar() as progress:
         upload = reading.open(file, progress, out, draws)
         study = study.naming_all(upload, reading.options())
         seen = preview(upload, reading.options(), study, progress)
         check_named_columns(seen)
         status = report_account(seen.ready().account, new="read")
-        prepared = fitting.prepare_file(study, seen.ready())
+        prepared = studies.prepare_file(study, seen.ready())
         say("\n".join(prepared.account))
         fitted = fitting.fit(prepared, progress, name)
     fitted.save(out, draws)
@@ -140,7 +140,7 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 1,
 ) -> None:
     """Write a simulated cohort."""
-    from engine.workflows.fitting import save_simulation
+    from engine.workflows.simulation import save_simulation
 
     with progress_bar() as progress:
         save_simulation(out, preset, women, enrich, seed, progress)

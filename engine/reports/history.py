@@ -70,6 +70,23 @@ class History:
         return self.rules.protocol_for(self.visits.rows.risk_group[0])
 
     @property
+    def driver(self) -> str | None:
+        """The marker with the most evidence of a rise, if her latest risk is enough to flag her."""
+        strongest = max(self.fits, key=lambda marker: self.fits[marker].log_factor)
+        return strongest if self.is_flagged_by_risk and self.fits[strongest].log_factor > 0 else None
+
+    @property
+    def is_flagged_by_risk(self) -> bool:
+        latest = self.fitted[-1:]
+        return bool(
+            self.assessed.risk[latest][0] >= self.protocol.intermediate.threshold(self.assessed.prior[latest])[0]
+        )
+
+    def is_rising(self, marker: str) -> bool:
+        """Whether it adds to a flag, so that the words and the chart tell of the same rises."""
+        return self.driver is not None and (marker == self.driver or self.fits[marker].log_factor > 1)
+
+    @property
     def is_dated(self) -> bool:
         rows = self.visits.rows
         return bool((known(rows.day) & known(rows.age)).any())

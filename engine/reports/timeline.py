@@ -89,7 +89,7 @@ def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> 
     rows, results, fit = history.visits.rows, history.visits.results[marker], history.fits.get(marker)
     about, assays = history.visits.catalogue[marker], history.visits.assays[marker]
     values = np.where(known(rows.age), assays.value, np.nan)
-    rise = fit.rise if fit and history.assessed.category[history.fitted[-1]] > 1 else None
+    rise = fit.rise if fit and history.is_rising(marker) else None
     extent = np.concatenate([values, *([fit.low, fit.high] if fit else []), *([rise.values] if rise else [])])
     axis, y_ticks = value_axis(extent, not about.log_scale)
 

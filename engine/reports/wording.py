@@ -97,11 +97,8 @@ def explanation(history: History) -> str:
     """Which marker drove her latest risk, and when its rise likely began."""
     if not history.fits or not known(history.assessed.risk)[history.fitted[-1]]:
         return ""
-    latest = history.fitted[-1]
-    threshold = history.protocol.intermediate.threshold(history.assessed.prior[[latest]])[0]
-    flagged = history.assessed.risk[latest] >= threshold
+    latest, driver = history.fitted[-1], history.driver
     by_evidence = sorted(history.fits, key=lambda marker: -history.fits[marker].log_factor)
-    driver = by_evidence[0] if flagged and history.fits[by_evidence[0]].log_factor > 0 else None
 
     sentences, steady, firsts = [], [], []
     for marker in by_evidence if driver else history.fits:
@@ -123,7 +120,7 @@ def explanation(history: History) -> str:
             sentences.append(f"{name} is {above if fit.is_own else 'high for her age'}{drives}{onset}.")
         elif len(measured) == 1:
             firsts.append(marker)
-        elif values[at] > fit.high[at] or (driver and fit.log_factor > 1):
+        elif values[at] > fit.high[at] or history.is_rising(marker):
             sentences.append(f"{name} is {above}.")
         elif at == len(values) - 1:
             steady.append(marker)
@@ -131,7 +128,7 @@ def explanation(history: History) -> str:
         sentences.append(f"{listed(steady)} {'shows' if len(steady) == 1 else 'show'} no clear rise from her baseline.")
     if firsts:
         sentences.append(f"With one result so far for {listed(firsts)}, the comparison is with other women of her age.")
-    if flagged and not driver:
+    if history.is_flagged_by_risk and not driver:
         sentences.append("Her risk is no higher than is usual for her age, but not low enough to call Normal.")
     prefix = "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "
     return prefix + " ".join(sentences)

@@ -54,6 +54,7 @@ def fetch(
     connection: sa.Connection,
     query: sa.Select[Any],
     within: tuple[sa.ColumnElement[Any], Sequence[Any]] | None = None,
+    progress: Progress = silent,
 ) -> dict[str, Array]:
     """The query's columns by name; with `within`, only rows whose column has one of those values."""
     queries = [query] if within is None else [query.where(within[0].in_(batch)) for batch in batches(within[1])]
@@ -61,6 +62,7 @@ def fetch(
     pieces: list[list[Array]] = [[np.empty(0, object if kind is str else kind)] for kind in kinds]
     for each in queries:
         for rows in connection.execute(each).partitions(ROWS_AT_A_TIME):
+            progress("Reading the lab", 0.0)
             for piece, kind, values in zip(pieces, kinds, zip(*rows, strict=True), strict=True):
                 # Equal texts come to share one string, which keeps a large lab small in memory.
                 piece.append(map_distinct(objects(values), str) if kind is str else np.array(values, dtype=kind))

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from engine.columns import Ints, known, map_distinct, objects
 from engine.importing.reconcile import Holdings, Plan
 from engine.importing.saved_rows import SavedRow, describe_layout, encode_cells
-from engine.progress import Progress
+from engine.progress import Progress, silent
 from engine.records import BY_HAND, Context, Entries, Records, Results, id_key
 from engine.store import amendments, audit, schema
 from engine.store.arrays import batches, fetch, insert, next_keys
@@ -37,7 +37,7 @@ def keys_of(patient_ids: Sequence[str] | None) -> tuple[sa.ColumnElement[Any], l
     return None if patient_ids is None else (entries.c.id_key, sorted(set(map(id_key, patient_ids))))
 
 
-def read_records(connection: sa.Connection, patient_ids: Sequence[str] | None) -> Records:
+def read_records(connection: sa.Connection, patient_ids: Sequence[str] | None, progress: Progress = silent) -> Records:
     """The entries that stand, in the order that they came, with their results, replaced ones included."""
 
     def own(table: sa.Table, kind: type[Entries | Results]) -> list[sa.ColumnElement[Any]]:
@@ -48,12 +48,12 @@ def read_records(connection: sa.Connection, patient_ids: Sequence[str] | None) -
         sa.func.coalesce(imports.c.file_name, BY_HAND).label("file_name"),
         sa.func.coalesce(imports.c.file_hash, sa.cast(entries.c.added_by, sa.Text)).label("file_hash"),
     ).select_from(entries.outerjoin(imports, entries.c.source == imports.c.id))
-    found = Entries(**fetch(connection, query.where(STANDING_ENTRY), keys_of(patient_ids)))
+    found = Entries(**fetch(connection, query.where(STANDING_ENTRY), keys_of(patient_ids), progress))
     found = found.take(np.argsort(found.key))
 
     replaced = results.c.retired_by.is_not(None).label("replaced")
     query = sa.select(*own(results, Results), results.c.entry_id.label("entry"), replaced).join(entries)
-    cells = Results(**fetch(connection, query.where(STANDING_ENTRY), keys_of(patient_ids)))
+    cells = Results(**fetch(connection, query.where(STANDING_ENTRY), keys_of(patient_ids), progress))
     cells.entry = np.searchsorted(found.key, cells.entry)
     events = read_events(connection, None if patient_ids is None else set(found.patient_id))
     return Records(found, cells.take(np.argsort(cells.key)), Context(read_settings(connection).conversions, events))

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.columns import Floats, Ints, Objects
-from engine.progress import Progress
+from engine.progress import Progress, silent
 from engine.store.arrays import fetch, insert
 from engine.store.ledger import keys_of
 from engine.store.schema import entries, risks
@@ -36,9 +36,11 @@ class StoredRisks(Assessments):
         return np.where(np.append(self.entry_id, -1)[found] == entry_keys, found, -1)
 
 
-def read_risks(connection: sa.Connection, patient_ids: Sequence[str] | None) -> StoredRisks:
+def read_risks(
+    connection: sa.Connection, patient_ids: Sequence[str] | None, progress: Progress = silent
+) -> StoredRisks:
     query = sa.select(*(risks.c[field.name] for field in fields(StoredRisks))).join(entries)
-    return StoredRisks(**fetch(connection, query.where(risks.c.retired_by.is_(None)), keys_of(patient_ids)))
+    return StoredRisks(**fetch(connection, query.where(risks.c.retired_by.is_(None)), keys_of(patient_ids), progress))
 
 
 def add_risks(connection: sa.Connection, made: Assessments, progress: Progress, **provenance: object) -> None:

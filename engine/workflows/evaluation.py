@@ -14,8 +14,8 @@ from engine.progress import Progress, with_time_left
 from engine.reports.evaluation.content import Evaluation, panel_name
 from engine.reports.wording import SIMULATED
 from engine.workflows.evaluation_plan import Planned
-from engine.workflows.fitting import is_age
 from engine.workflows.scorer import cached_model
+from engine.workflows.studies import is_age
 
 __all__ = ["Evaluation"]
 

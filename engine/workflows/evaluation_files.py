@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -133,5 +134,9 @@ def export_evaluation(lab: Lab, evaluation: Evaluation, parent: Path, progress: 
     """Into a new folder, so that no earlier one is written over."""
     folder = unused_path(parent / f"evaluation-{dt.date.today()}")
     with lab.exporting(f"An evaluation of {evaluation.source} to {folder}"):
-        save_evaluation(evaluation, folder, progress, letterhead(lab))
+        try:
+            save_evaluation(evaluation, folder, progress, letterhead(lab))
+        except Exception:  # part of a folder would pass for the whole
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
     return folder

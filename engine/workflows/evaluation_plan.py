@@ -23,9 +23,9 @@ from engine.methods.training import FitSettings
 from engine.records import Records
 from engine.reports.evaluation.content import panel_name
 from engine.triage.rules import Rules, load_rules
-from engine.workflows.fitting import AGE, ALL, Prepared, Study, fit_settings, is_age, prepare
 from engine.workflows.models import ModelFile
 from engine.workflows.reading import ImportOptions, Upload
+from engine.workflows.studies import AGE, ALL, Prepared, Study, fit_settings, is_age, prepare
 
 __all__ = ["EvaluationSettings"]
 

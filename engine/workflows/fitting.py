@@ -1,210 +1,23 @@
-"""Fit a model to a file or to a lab's own women, and pack it as an .ovmodel."""
+"""Fit a prepared study, and pack the model as an .ovmodel."""
 
-import hashlib
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from engine import __version__
-from engine.catalogue import Catalogue, Marker, bundled_catalogue
-from engine.columns import Floats, distinct, known
-from engine.datafiles import LARGEST_DATA_FILE, explained, parse_as, read_limited
-from engine.errors import RefusalError
-from engine.formatting import counted, listed, spelling_key
-from engine.importing.fields import FIELDS
-from engine.importing.reconcile import Plan
+from engine.columns import Floats
 from engine.methods.contract import gives_category
 from engine.methods.diagnostics import diagnose
-from engine.methods.ensemble.model import AGE
-from engine.methods.model_file import Manifest, TrainedOn, pack, read_stored
-from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
-from engine.methods.registry import METHODS, load_model, method_named, unused_options
-from engine.methods.training import FitSettings, Fitted
-from engine.outputs import replacing, write_table
-from engine.progress import Progress, silent
-from engine.records import Records
-from engine.simulation.presets import ID_PREFIX, PRESETS, simulate
-from engine.visits import Visits, assemble
-from engine.workflows.cohorts import Selection, select
-from engine.workflows.reading import ImportOptions, Upload, possible_markers, preview
-from engine.workflows.scorer import disease_of, marker_set
-from engine.workflows.scores import Scores
+from engine.methods.model_file import Manifest, pack
+from engine.methods.registry import METHODS, load_model
+from engine.methods.training import Fitted
+from engine.outputs import replacing
+from engine.progress import Progress
+from engine.workflows.studies import Prepared
 
-__all__ = ["AGE", "METHODS", "PRESETS", "FitSettings", "Prior"]
-
-ALL = "all"
 TRACE_POINTS = 250  # of each chain, kept in the model
-
-
-def fit_settings(**given: Any) -> FitSettings:
-    with explained("The fit's settings"):
-        settings = FitSettings(**{name: value for name, value in given.items() if value is not None})
-    method_named(settings.method)
-    if settings.adapt and settings.method != "changepoint":
-        raise RefusalError("Only a changepoint model can be adapted.")
-    return settings
-
-
-def read_priors(path: Path) -> dict[str, Prior]:
-    return parse_as(PriorsFile, read_limited(path, LARGEST_DATA_FILE), path.name).root
-
-
-def describe_prior(prior: Prior) -> tuple[str, ...]:
-    """Its kind, and its two numbers."""
-    values = prior.model_dump()
-    kind = "Inverse gamma" if isinstance(prior, InverseGamma) else type(prior).__name__
-    return f"{kind} ({', '.join(values)})", *(f"{value:.4g}" for value in values.values())
-
-
-def changed_prior(prior: Prior, position: int, text: str) -> Prior:
-    with explained("That prior"):
-        return prior.model_validate(prior.model_dump() | {list(prior.model_dump())[position]: text.strip()})
-
-
-def is_age(name: str) -> bool:
-    return spelling_key(name) == AGE
-
-
-@dataclass(frozen=True)
-class Study:
-    """What is to be fitted. It also tells the importer which markers to expect."""
-
-    settings: FitSettings
-    catalogue: Catalogue
-    base: bytes | None  # the parameters of a model to adapt
-
-    @classmethod
-    def of(
-        cls, settings: FitSettings, own_markers: Sequence[Marker] = (), base: tuple[bytes, str] | None = None
-    ) -> "Study":
-        catalogue = bundled_catalogue().extended(own_markers)
-        markers = list(dict.fromkeys(catalogue.spelt(name) for name in settings.markers))
-        is_wide = METHODS[settings.method].is_wide
-        if is_wide and any(map(is_age, markers)):
-            markers, settings = [m for m in markers if not is_age(m)], settings.model_copy(update={"with_age": True})
-        if taken := [
-            m
-            for m in markers
-            if spelling_key(m) in {"", *map(spelling_key, FIELDS), *Scores.OWN_COLUMNS} or len(m) > 60 or "[" in m
-        ]:
-            raise RefusalError(
-                f"A marker cannot be called “{taken[0]}”.", "Name it otherwise, and use --map NAME=COLUMN."
-            )
-        changes: dict[str, Any] = {"markers": markers}
-        if base:
-            model = load_model(*base)
-            if model.card.method != "changepoint" or not set(markers) <= set(model.markers):
-                raise RefusalError(f"{base[1]} cannot be adapted: it is not a changepoint model of those markers.")
-            if settings.transform not in ("log", model.card.transform) or settings.disease not in (
-                None,
-                model.card.disease,
-            ):
-                raise RefusalError("An adapted model takes its transform and disease from the model that it adapts.")
-            changes |= {"transform": model.card.transform, "disease": model.card.disease}
-            markers = markers or list(model.markers)
-        settings = settings.model_copy(update=changes)
-        named = markers or [marker.name for marker in catalogue.markers]
-        return cls(
-            settings, marker_set(catalogue, named, settings.transform, is_wide), base and read_stored(*base).parameters
-        )
-
-    def naming_all(self, upload: Upload, options: ImportOptions) -> "Study":
-        """If its one marker is "all", the study of every column or test in the file that could be a marker."""
-        if [name.casefold() for name in self.settings.markers] != [ALL]:
-            return self
-        seen = preview(upload, options, self, silent)
-        own = [marker for marker in self.catalogue.markers if marker.name != self.settings.markers[0]]
-        markers = [*possible_markers(seen), *[AGE] * METHODS[self.settings.method].is_wide]
-        return Study.of(self.settings.model_copy(update={"markers": markers}), own)
-
-    @property
-    def needed(self) -> set[str]:
-        usual = json.loads(self.base)["markers"] if self.base else [marker.name for marker in self.catalogue.markers]
-        return set(self.settings.markers or usual)
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A study with its cohort chosen and every default settled."""
-
-    study: Study
-    visits: Visits
-    selection: Selection
-    trained_on: TrainedOn
-    simulated: bool
-
-    @property
-    def summary(self) -> str:
-        on, settings = self.trained_on, self.study.settings
-        labels = (
-            f" ({counted(on.cases, 'case')}, {counted(on.controls, 'control')})"
-            if self.selection.training.has_outcomes and not settings.adapt
-            else ""
-        )
-        women = counted(on.women, *(("woman", "women") if settings.disease == "ovarian" else ("person", "people")))
-        return f"{counted(on.visits, 'visit')} of {women}{labels} in {on.source}"
-
-    @property
-    def account(self) -> list[str]:
-        settings, left_out = self.study.settings, self.trained_on.left_out
-        what = "the healthy side" if settings.adapt else settings.method
-        fitting = f"Fitting {what} for {listed([AGE] * settings.with_age + settings.markers)} to {self.summary}."
-        unused = unused_options(settings, [settings.method])
-        return [
-            fitting,
-            *[f"Left out: {'; '.join(left_out)}."] * bool(left_out),
-            *[f"This method does not use {listed(unused, last_joint='or')}."] * bool(unused),
-        ]
-
-    def priors(self) -> Priors:
-        return METHODS[self.study.settings.method].priors(self.selection.training, self.study.settings)
-
-
-def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int = 0) -> Prepared:
-    settings = study.settings
-    visits = assemble(cohort.after() if isinstance(cohort, Plan) else cohort, study.catalogue, settings.markers)
-    found = [
-        marker for marker, results in visits.results.items() if marker in study.needed and known(results.value).any()
-    ]
-    markers = settings.markers or found
-    if not 0 < len(markers) <= (most := most_markers or METHODS[settings.method].most_markers):
-        raise RefusalError(
-            f"This takes from 1 to {most:,} markers, and there are {len(markers)}.",
-            "Name them with --markers.",
-        )
-    disease = settings.disease or disease_of(study.catalogue, markers)
-    is_wide = METHODS[settings.method].is_wide
-    horizon = settings.horizon_months or (12 if disease == "ovarian" or (disease != "none" and not is_wide) else None)
-    cutoffs = {study.catalogue.spelt(name) or markers[0]: at for name, at in settings.cutoffs.items()}
-    if strangers := sorted(set(cutoffs) - set(markers)):
-        raise RefusalError(f"There is a cut-off for {listed(strangers)}, which is not among the markers.")
-    settled = {"markers": markers, "disease": disease, "horizon_months": horizon, "cutoffs": cutoffs}
-    settings = settings.model_copy(update=settled)
-
-    selection = select(visits, settings, is_wide)
-    settings = settings.model_copy(update={"markers": list(selection.training.cohort.results)})
-    selection = replace(selection, training=replace(selection.training, base=study.base))
-    used = selection.training.labelled() if settings.needs_outcomes else selection.training
-    columns = [used.cohort.starts, used.cohort.age, used.is_case, *used.cohort.results.values()]
-    trained_on = TrainedOn(
-        source=source,
-        sha256=hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest(),
-        women=len(used.is_case),
-        cases=int(used.is_case.sum()),
-        controls=int(used.is_control.sum()),
-        visits=len(used.cohort),
-        left_out=selection.left_out,
-    )
-    simulated = all(patient_id.startswith(ID_PREFIX) for patient_id in distinct(visits.rows.patient_id)[1])
-    return Prepared(replace(study, settings=settings), visits, selection, trained_on, simulated)
-
-
-def prepare_file(study: Study, plan: Plan) -> Prepared:
-    return prepare(study, plan, plan.account.table.name)
 
 
 @dataclass(frozen=True)
@@ -272,10 +85,3 @@ def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
         parameters=parameters,
     )
     return FittedModel(pack(manifest, _kept_arrays(fitted), fitted.graphs), manifest, fitted.draws)
-
-
-def save_simulation(
-    path: Path, preset: str, women: int | None, enrichment: float, seed: int, progress: Progress
-) -> None:
-    about = [f"Every woman here is simulated: OvScreen {__version__}, preset {preset}, seed {seed}."]
-    write_table(path, simulate(preset, women, enrichment, seed), progress, about)

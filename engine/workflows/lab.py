@@ -168,10 +168,8 @@ class Lab:
     def scores(self, progress: Progress) -> Scores:
         """Every visit with its stored risk. Nothing is scored again."""
         with self.database.reading() as connection:
-            progress("Reading the lab", 0.0)
-            visits = self.scorer(connection).visits(ledger.read_records(connection, None))
-            progress("Reading the lab", 0.6)
-            stored = stored_for(visits, read_risks(connection, None))
+            visits = self.scorer(connection).visits(ledger.read_records(connection, None, progress))
+            stored = stored_for(visits, read_risks(connection, None, progress))
             cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]
         return Scores(visits, stored, cards)
 

@@ -138,8 +138,8 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     """Score everyone with the model, storing nothing. A model that may not be active is refused."""
     scorer = _candidate(lab, model)
     with lab.database.reading() as connection:
-        visits = scorer.visits(ledger.read_records(connection, None))
-        stored, active = stored_for(visits, read_risks(connection, None)), lab.scorer(connection)
+        visits = scorer.visits(ledger.read_records(connection, None, progress))
+        stored, active = stored_for(visits, read_risks(connection, None, progress)), lab.scorer(connection)
     absent = [marker for marker in model.markers if len(visits) and not known(visits.results[marker].value).any()]
     cautions = [f"The lab has no results for {listed(absent)}."] if absent else []
     if model.card.categories:

@@ -11,10 +11,10 @@ from engine.progress import Progress
 from engine.records import Records
 from engine.store import ledger
 from engine.workflows.evaluation_plan import Design, Planned, plan_evaluation
-from engine.workflows.fitting import Prepared, Study, fit_settings, prepare
 from engine.workflows.lab import Lab
 from engine.workflows.models import ModelFile
 from engine.workflows.reading import ImportOptions, Preview, Upload, preview
+from engine.workflows.studies import Prepared, Study, fit_settings, prepare
 
 Ready = TypeVar("Ready")
 
@@ -44,7 +44,7 @@ class CohortChoice:
                 seen = preview(self.upload, self.options, study, progress, remembered=own.mappings)
                 return Proposal(seen, *finish(seen.ready(), self.upload.content.name))
             with self.lab.database.reading() as connection:
-                records = ledger.read_records(connection, None)
+                records = ledger.read_records(connection, None, progress)
             if not len(records.entries):
                 raise RefusalError("This lab has no results.", "Import some, or choose a file.")
             return Proposal(None, *finish(records, own.name or "this lab"))

@@ -126,7 +126,7 @@ def shown(comparison: Comparison, value: float) -> str:
 
 
 def as_change(size: float, marker: Marker) -> str:
-    return "" if math.isnan(size) else f"{size:+.2f}" if marker.log_scale else f"{math.expm1(size):+.0%}"
+    return "" if math.isnan(size) else f"{size:+z.2f}" if marker.log_scale else f"{math.expm1(size):+z.0%}"
 
 
 def _shift_alerts(visits: Visits, marker: str, shifts: list[Shift], since: float = 0) -> list[Alert]:
@@ -192,11 +192,9 @@ def review_quality(lab: Lab, progress: Progress) -> Quality:
     """This reads the whole lab."""
     recent = Recent.read(lab)
     scorer, fit = recent.scorer, agreement(recent, progress)
-    progress("Reading the lab", 0.1)
     with lab.database.reading() as connection:
-        visits = scorer.visits(ledger.read_records(connection, None))
-        progress("Reading the lab", 0.5)
-        category = stored_for(visits, read_risks(connection, None)).category
+        visits = scorer.visits(ledger.read_records(connection, None, progress))
+        category = stored_for(visits, read_risks(connection, None, progress)).category
     alerts = {alert.about: alert for alert in recent.shift_alerts()}
     expected, markers = {each.what: each.expected for each in fit.comparisons}, {}
     for name in visits.results:

@@ -1,6 +1,7 @@
 """Who is due, overdue or awaiting a scan."""
 
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +88,11 @@ class RecallList:
     def printed(self, lab: Lab) -> Batch:
         def sheet() -> Sheet:
             about = f"{counted(len(self.women), 'woman', 'women')}, on {written_date(self.today, self.date_format)}."
-            section = Section("", list(HEADERS), list(map(self.line, range(len(self.women)))))
+            shown = [header != "Name" or self.women.has_names for header in HEADERS]
+            headers, *lines = (
+                list(compress(line, shown)) for line in (HEADERS, *map(self.line, range(len(self.women))))
+            )
+            section = Section("", headers, lines)
             return Sheet(f"Recall: {self.title}", about, [section], self.caution, landscape=True)
 
         return printed_sheet(lab, f"Recall {self.title.lower()}", sheet)

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QWidget
 from engine.formatting import names, shortened
 from engine.progress import Progress
 from engine.workflows.evaluation_plan import EvaluationSettings
-from engine.workflows.fitting import METHODS
 from engine.workflows.models import ModelFile
 from engine.workflows.proposals import CohortChoice, Proposal, propose_evaluation
+from engine.workflows.studies import METHODS
 from ovscreen_gui.pages.cohort_dialog import CohortDialog
 from ovscreen_gui.pages.fit_options import FitOptions, Number
 from ovscreen_gui.widgets import Choice, Ticks, tooltip

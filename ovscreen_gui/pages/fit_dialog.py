@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from engine.errors import RefusalError
 from engine.formatting import names
 from engine.progress import Progress
-from engine.workflows.fitting import METHODS, Prior, changed_prior, describe_prior, read_priors
 from engine.workflows.proposals import CohortChoice, Proposal, propose_fit
+from engine.workflows.studies import METHODS, Prior, changed_prior, describe_prior, read_priors
 from ovscreen_gui.dialogs import ask_file_to_open, show_error
 from ovscreen_gui.pages.cohort_dialog import CohortDialog
 from ovscreen_gui.pages.fit_options import FitOptions

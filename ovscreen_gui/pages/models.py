@@ -7,7 +7,7 @@ from engine.formatting import listed
 from engine.progress import Progress
 from engine.reports.fit_charts import density_chart, loss_chart, trace_chart
 from engine.reports.wording import model_caution
-from engine.workflows.fitting import Prepared, fit
+from engine.workflows.fitting import fit
 from engine.workflows.models import (
     Estimate,
     ModelFile,
@@ -19,6 +19,7 @@ from engine.workflows.models import (
     lab_models,
     preview_switch,
 )
+from engine.workflows.studies import Prepared
 from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save
 from ovscreen_gui.findings import FindingsView

@@ -39,7 +39,7 @@ class PatientView(QWidget):
             spacing=36,
         )
         self.verdict = panel(column(figures, self.action, self.explanation, spacing=5, margin=12))
-        self.timeline = ChartView()
+        self.timeline = ChartView(expected=3)
         self.timeline.setMinimumWidth(520)  # or a long key would push the whole page off the screen
         self.visits = Table("Her visits")
         self.method = label(kind="caption", wrap=True)

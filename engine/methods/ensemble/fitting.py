@@ -19,7 +19,7 @@ from engine.methods.ensemble.ranking import ranking_table
 from engine.methods.ensemble.stacking import STACK_NAMES, Stacking
 from engine.methods.ensemble.time_groups import TIME_GROUPS
 from engine.methods.training import FEWEST_CASES, FitSettings, Fitted, Training
-from engine.progress import Progress
+from engine.progress import Progress, portion
 from engine.roc import auc
 
 MOST_SERIAL_MARKERS = 3
@@ -83,11 +83,13 @@ def fit_ensemble(training: Training, settings: FitSettings, progress: Progress) 
     }
     scaled = {name: features[name].scaled(values) for name, values in results.items()}
     samples = draw_samples(training, settings, scaled, features)
-    trained, order = train_members(training, settings, samples, progress)
+    trained, order = train_members(training, settings, samples, portion(progress, 0, 0.8))
 
     strongest = [samples.names[column] for column in order if samples.names[column] != AGE]
-    serial = _serial(replace(training, cohort=replace(cohort, results=scaled)), settings, strongest, progress)
-    progress("Stacking", 0.0)
+    serial = _serial(
+        replace(training, cohort=replace(cohort, results=scaled)), settings, strongest, portion(progress, 0.8, 0.9)
+    )
+    progress("Stacking", 0.9)
     inputs = np.column_stack(
         [*(each.held_out for each in trained[:-1]), *(factors[samples.visit] for _, factors in serial.values())]
     )
@@ -98,7 +100,7 @@ def fit_ensemble(training: Training, settings: FitSettings, progress: Progress) 
         """The stack is itself tested out of fold."""
         held_out = np.zeros((len(stacks), len(samples.visit)))
         for tested in samples.tested[: len(samples.tested) // samples.repeats]:
-            progress("Stacking", 0.5)
+            progress("Stacking", 0.9)
             part = Stacking.fit(inputs[~tested, :columns], samples.is_case[~tested], layers)
             held_out[:, tested] = [part.log_odds(inputs[tested, :columns], stack) for stack in stacks]
         return Stacking.fit(inputs[:, :columns], samples.is_case, layers), list(held_out)
@@ -129,6 +131,6 @@ def fit_ensemble(training: Training, settings: FitSettings, progress: Progress) 
     fitted = Fitted(parameters, graphs=graphs, findings=findings)
 
     unseen = ~np.isin(np.arange(len(cohort)), samples.visit)
-    scores = load_ensemble(fitted.stored(settings)).score(cohort, unseen, progress)
+    scores = load_ensemble(fitted.stored(settings)).score(cohort, unseen, portion(progress, 0.95, 1))
     scores[samples.visit] = by_stack[settings.stack]
     return with_calibration(fitted, scores, training, settings)

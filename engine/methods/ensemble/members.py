@@ -16,7 +16,7 @@ from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
 from engine.methods.logistic import regress
 from engine.methods.training import FEWEST_CASES, FitSettings, Training
 from engine.processes import Workers
-from engine.progress import Progress, in_parallel, side_by_side, with_time_left
+from engine.progress import Progress, in_parallel, portion, side_by_side, with_time_left
 from engine.roc import auc
 
 FEATURE_STEP = 10
@@ -178,10 +178,14 @@ def train_members(
     with WORKERS.running() as workers:  # they load scikit-learn while the features are ranked
         orders = {
             name: in_parallel(
-                ranked, [*(rows & ~tested for tested in samples.tested), rows], "Ranking the features", progress, 1
+                ranked,
+                [*(rows & ~tested for tested in samples.tested), rows],
+                "Ranking the features",
+                portion(progress, 0, 0.1),
+                1,
             )
             for name, rows in groups.items()
         }
         overall = orders["all"][-1] if "all" in orders else ranked(everyone)
         tasks = [*itertools.product(LEARNERS, groups), (BASELINE, "")]
-        return side_by_side(train, tasks, "Training the learners", with_time_left(progress)), overall
+        return side_by_side(train, tasks, "Training the learners", with_time_left(portion(progress, 0.1, 1))), overall
