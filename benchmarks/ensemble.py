@@ -41,7 +41,7 @@ def what_a_fit_tries(prepared):
     submit = ProcessPoolExecutor.submit
 
     def watched(pool, work, *given):
-        if given:
+        if work is learners.predicted:
             tried.add((given[0], given[1].shape[1]))
         return submit(pool, work, *given)
 
@@ -62,7 +62,9 @@ def speed(verdicts, folder):
     )
     verdicts.check("MiB", ours.mebibytes, high=2048)
 
-    samples, tried = what_a_fit_tries(prepared_from(cohort, method="ensemble", markers=["age", *markers]))
+    prepared, start = prepared_from(cohort, method="ensemble", markers=["age", *markers]), time.perf_counter()
+    samples, tried = what_a_fit_tries(prepared)
+    fit_alone = time.perf_counter() - start
     order, cores = rank(samples.features, samples.is_case), os.sched_getaffinity(0)
     stacked = [(f"{name} {count}", Learner(name, order[:count])) for name, count in tried]
     folds = [(np.flatnonzero(~tested), np.flatnonzero(tested)) for tested in samples.tested]
@@ -71,8 +73,9 @@ def speed(verdicts, folder):
     StackingClassifier(stacked, cv=folds).fit(samples.features, samples.is_case * 1)
     peer = time.perf_counter() - start
     os.sched_setaffinity(0, cores)
-    print(f"        StackingClassifier, {len(stacked)} members on one core, ranking and reading aside: {peer:.1f} s")
-    verdicts.check("time ÷ StackingClassifier's", ours.seconds / peer, high=1)
+    print(f"        StackingClassifier, {len(stacked)} members on one core, given the ranking: {peer:.1f} s")
+    print(f"        the whole process, which also loads and reads, ÷ that: {ours.seconds / peer:.2f}")
+    verdicts.check(f"the fit, {fit_alone:.1f} s with its ranking and workers' start, ÷ that", fit_alone / peer, high=1)
 
 
 def urine_panel(verdicts, folder):

@@ -1,18 +1,14 @@
-"""A lab of UKCTOCS's size beside a small one: python benchmarks/large_lab.py PYTHON
-
-PYTHON is an interpreter that has matplotlib, the peer for reports. It takes about five minutes.
-"""
+"""For scale.py: a lab of a trial's size beside a small one."""
 
 import json
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import pandas as pd
-from measure import Verdicts, note, ovscreen, run
-from scale import VISITS
+from large_file import VISITS
+from measure import note, ovscreen, run
 
 HERE = Path(__file__).parent
 WEEK = REPORTS = 250
@@ -51,7 +47,7 @@ def in_window(*arguments):
 
 def write_files(folder):
     """The week is the latest visit of some of the trial's women."""
-    run(sys.executable, HERE / "scale.py", folder / "all.csv", VISITS + WEEK)
+    run(sys.executable, HERE / "large_file.py", folder / "all.csv", VISITS + WEEK)
     table = pd.read_csv(folder / "all.csv")
     week = table.groupby("patient_id").tail(1).iloc[:: table.patient_id.nunique() // WEEK].head(WEEK)
     week.to_csv(folder / "week.csv", index=False)
@@ -62,8 +58,7 @@ def write_files(folder):
     ovscreen("simulate", "--women", 2000, "--enrich", 15, "--out", folder / "cohort.csv")
 
 
-def main(folder):
-    verdicts = Verdicts()
+def measure(verdicts, folder, python_with_matplotlib):
     os.environ |= {"QT_QPA_PLATFORM": "offscreen", "OVSCREEN_HOME": str(folder / "home")}
     write_files(folder)
     note("importing the trial", ovscreen("import", folder / "trial.xlsx", "--lab", folder / "large"))
@@ -94,11 +89,5 @@ def main(folder):
         ovscreen("report", "--lab", folder / f"lab-{REPORTS}", "--all", "--out", folder / "pdf"),
     )
     verdicts.check("cores in use", (os.times().children_user - before.children_user) / batch.seconds, low=1.2)
-    figure = float(run(sys.argv[1], "-c", FIGURE).output.split()[-1])
+    figure = float(run(python_with_matplotlib, "-c", FIGURE).output.split()[-1])
     verdicts.check(f"a report ÷ matplotlib's figure, {figure:.3f} s", batch.seconds / REPORTS / figure, high=2)
-    verdicts.finish()
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))

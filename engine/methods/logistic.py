@@ -40,22 +40,27 @@ def regress(features: Floats, is_case: Mask, weight: Floats | None = None, ridge
     weight = np.ones(len(is_case)) if weight is None else weight
     penalty = np.diag([1e-9, *[ridge] * features.shape[1]])
 
-    def objective(terms: Floats) -> float:
-        return log_loss(design @ terms, is_case, weight) + float(terms @ penalty @ terms) / 2
+    side = np.where(is_case, -1.0, 1.0)
+
+    def judged(terms: Floats) -> tuple[float, Floats]:
+        """The penalised loss, and each example's own."""
+        against = side * (design @ terms)
+        losses = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))  # np.logaddexp is several times slower
+        return float(weight @ losses + terms @ penalty @ terms / 2), losses
 
     terms = np.zeros(design.shape[1])
     terms[0] = logit(np.asarray(weight @ is_case / weight.sum()))
-    loss = objective(terms)
+    loss, losses = judged(terms)
     for _ in range(100):
-        chance = logistic(design @ terms)
-        information = design.T @ (design * (weight * chance * (1 - chance))[:, None]) + penalty
-        step = np.linalg.solve(information, design.T @ (weight * (is_case - chance)) - penalty @ terms)
-        while (lower := objective(terms + step)) > loss + 1e-9:
+        wrong = -np.expm1(-losses)  # the chance that it gives the other outcome
+        information = (design.T * (weight * wrong * (1 - wrong))) @ design + penalty
+        step = np.linalg.solve(information, -(weight * side * wrong) @ design - penalty @ terms)
+        while (trial := judged(terms + step))[0] > loss + 1e-9:
             step /= 2
-        terms, gain, loss = terms + step, loss - lower, lower
+        terms, gain, (loss, losses) = terms + step, loss - trial[0], trial
         if gain < 1e-9:
             break
-    return Regression(terms, 2 * log_loss(design @ terms, is_case, weight), information)
+    return Regression(terms, 2 * float(weight @ losses), information)
 
 
 def stepwise(features: Floats, is_case: Mask, weight: Floats | None = None, most: int = 30) -> list[int]:

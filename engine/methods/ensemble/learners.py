@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn import decomposition, ensemble, gaussian_process, linear_model, naive_bayes, neural_network, svm, tree
+from sklearn import (
+    config_context,
+    decomposition,
+    ensemble,
+    gaussian_process,
+    linear_model,
+    naive_bayes,
+    neural_network,
+    svm,
+    tree,
+)
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -205,7 +215,8 @@ def learn(name: str, x: Floats, y: Mask, seed: int) -> Learned:
     """Where no feature tells anything, boosting and a kernel have nothing to fit, and every sample gets even odds."""
     if np.allclose(x[y].mean(axis=0), x[~y].mean(axis=0)):
         return linear(np.zeros(x.shape[1]), 0)
-    return LEARNERS[name](x, y, seed % 2**32)
+    with config_context(assume_finite=True, skip_parameter_validation=True):  # or it checks them for every tree
+        return LEARNERS[name](x, y, seed % 2**32)
 
 
 def predicted(name: str, x: Floats, y: Mask, seed: int, new: Floats) -> Floats:

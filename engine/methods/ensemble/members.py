@@ -187,5 +187,8 @@ def train_members(
             for name, rows in groups.items()
         }
         overall = orders["all"][-1] if "all" in orders else ranked(everyone)
-        tasks = [*itertools.product(LEARNERS, groups), (BASELINE, "")]
-        return side_by_side(train, tasks, "Training the learners", with_time_left(portion(progress, 0.1, 1))), overall
+        tasks = [(BASELINE, ""), *itertools.product(LEARNERS, groups)]
+        baseline, *trained = side_by_side(
+            train, tasks, "Training the learners", with_time_left(portion(progress, 0.1, 1))
+        )
+    return [*trained, baseline], overall
