@@ -5,7 +5,7 @@ import threading
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtPrintSupport import QPrintDialog
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QPushButton
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, QPushButton
 
 from ovscreen_gui.application import prepare
 from ovscreen_gui.main_window import MainWindow
@@ -17,7 +17,15 @@ class Driver:
         self.preview, self.worklist = window.imports.preview, window.worklist
 
     def settle(self):
-        self.qtbot.waitUntil(lambda: self.window.workspace.jobs.idle, timeout=120_000)
+        """Wait for every job, and one pass of events more: Qt shows a job's new widgets only then."""
+        jobs = self.window.workspace.jobs
+
+        def settled():
+            was_idle = jobs.idle
+            QApplication.processEvents()
+            return was_idle and jobs.idle
+
+        self.qtbot.waitUntil(settled, timeout=120_000)
 
     def button(self, text, within=None):
         (target,) = [
