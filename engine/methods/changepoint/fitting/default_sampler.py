@@ -29,7 +29,7 @@ from engine.methods.changepoint.fitting.default_updates import (
 )
 from engine.methods.changepoint.fitting.draws import Random, draw_variance
 from engine.methods.changepoint.fitting.episodes import KINDS, Workings, chance_of_lasting, draw_episodes
-from engine.methods.changepoint.fitting.leaps import leap_baseline, leap_rate
+from engine.methods.changepoint.fitting.leaps import leap_baseline, leap_rise
 from engine.methods.changepoint.fitting.rises import (
     RisePrior,
     Weighted,
@@ -57,6 +57,11 @@ def _healthy_mean(own: Any, series: Series, visit: int) -> float:
     if series.premenopausal[visit]:
         mean += own.pre_shift + own.pre_slope * (series.age[visit] - PREMENOPAUSAL_AGE)
     return float(mean)
+
+
+@kernel
+def _rise_prior(own: Any, shared: Any) -> RisePrior:
+    return RisePrior(own.mu_gamma, own.sigma2_gamma, shared.mu_log_u, shared.sigma2_log_u, np.inf)
 
 
 @kernel
@@ -120,7 +125,7 @@ def _update_episodes(
     series, own, turn = problem.series, state.markers[marker], state.clock[0] + woman
     start, stop = series.starts[marker, woman], series.starts[marker, woman + 1]
     visits, (first, end), is_case = state.visits[start:stop], problem.windows[marker, woman], woman < len(series.anchor)
-    leaps = end - first >= min(5, max(len(visits), 1)) and turn % LEAP_TURN == 0
+    leaps = first < end and turn % (LEAP_TURN if end - first >= min(5, len(visits)) else QUIET_TURN) == 0
     is_steep = is_case and first < end and series.value[stop - 1] - series.value[start] > STEEP * problem.units[marker]
     if leaps or is_steep or turn % QUIET_TURN == 0:
         first, end = 0, len(visits)
@@ -137,9 +142,10 @@ def _update_episodes(
             gap = series.age[start + visit + 1] - series.age[start + visit]
             work.steps[visit + 1].lasts = chance_of_lasting(state.shared[0].lasting, pace, gap)
     if leaps:
-        baseline = leap_baseline(random, work, level, end, baseline, own.sigma2_theta)
-    if is_steep and state.rises[marker, woman].on:
-        leap_rate(random, work, level, series, marker, woman, state.rises[marker, woman], own)
+        baseline, level = leap_baseline(random, work, level, end, baseline, own.sigma2_theta)
+    if is_case and (is_steep or leaps) and state.rises[marker, woman].on:
+        prior = _rise_prior(own, state.shared[0])
+        leap_rise(random, work, level, series, marker, woman, state.rises[marker, woman], prior, problem.units[marker])
     draw_episodes(random, work, level, visits, first, end)
     for visit in range(first, end):
         work.steps[visit].residual += baseline
@@ -187,7 +193,7 @@ def _update_cases(random: Random, problem: Problem, state: State, data: Weighted
     for sweep in range(min(2 + state.levels.shape[1] // (2 * cases), MOST_CASE_SWEEPS)):
         for marker in range(markers):
             own = state.markers[marker]
-            prior = RisePrior(own.mu_gamma, own.sigma2_gamma, shared.mu_log_u, shared.sigma2_log_u, np.inf)
+            prior = _rise_prior(own, shared)
             for case in range(cases):
                 if sweep == 0:
                     refresh(series, data, marker, case, rises[marker, case], own.sigma2_theta)
