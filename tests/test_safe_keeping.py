@@ -19,7 +19,7 @@ from engine.errors import RefusalError
 from engine.progress import silent
 from engine.store import backups, database, schema
 from engine.workflows.lab import Lab
-from engine.workflows.safe_keeping import automatic_backups, back_up_daily
+from engine.workflows.safe_keeping import automatic_backups, back_up_daily, restore
 
 ANOTHER = table(*(yearly(f"W{n}", "12 13") for n in range(60)))
 
@@ -51,6 +51,31 @@ def test_a_restore_brings_back_everything_and_keeps_what_it_replaces(stocked, ba
     (kept,) = automatic_backups(stocked.lab, "before-restore")
     ovscreen("restore", kept, "--lab", folder, "--replace")
     assert (stocked.export().out, ovscreen("check", "--lab", folder).status) == (later, 0)
+
+
+def test_a_restore_outlasts_a_jump_of_the_clock(stocked, backup, monkeypatch):
+    earlier, path = stocked.export().out, backup()
+    stocked.add(ANOTHER)
+    (abandoned := stocked.lab.folder / ".ovscreen-left.sqlite").touch()
+    monkeypatch.setattr(backups, "ABANDONED_SECONDS", -60)
+    restore(stocked.lab, path, "", silent)
+    assert stocked.export().out == earlier and not abandoned.exists()
+
+
+def test_a_restore_whose_working_copy_is_taken_away_changes_nothing(stocked, backup):
+    path, folder = backup(), stocked.lab.folder
+    stocked.add(ANOTHER)
+    later, unpacked = stocked.export().out, []
+
+    def take_away(stage, share):
+        if stage == "Reading the backup":
+            unpacked[:] = folder.glob(".ovscreen-*")
+        elif stage == "Writing the backup":
+            unpacked[0].unlink(missing_ok=True)
+
+    with pytest.raises(RefusalError):
+        restore(stocked.lab, path, "", take_away)
+    assert stocked.export().out == later
 
 
 def test_a_passphrase_hides_the_lab_and_only_the_right_one_restores_it(backup, ovscreen, tmp_path, monkeypatch):

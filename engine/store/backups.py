@@ -29,11 +29,12 @@ SCRYPT_COST = 2**17
 GZIP = 31  # zlib's name for that wrapping, which carries a checksum
 CHUNK = 2**20
 PAGES_AT_A_TIME = 4096
-ABANDONED_SECONDS = 3600
+ABANDONED_SECONDS = 3600  # by a process that was killed
 WAIT_SECONDS = 30  # for another copy of OvScreen to let go of the lab
 RESTORE_ADVICE = (
     "Restore a backup, from the File menu or with ovscreen restore. The automatic ones are in its backups folder."
 )
+_scratch_in_use: set[str] = set()
 
 
 def automatic_path(lab_folder: Path, occasion: str) -> Path:
@@ -48,14 +49,22 @@ def scratch_database(lab_folder: Path) -> Iterator[Path]:
     """Inside the lab's private folder, so that no unencrypted copy ever touches the disk that a backup is on."""
     for left in (*lab_folder.glob(".ovscreen-*"), *lab_folder.glob(f"{FOLDER}/.ovscreen-*")):
         with suppress(FileNotFoundError):
-            if time.time() - left.stat().st_mtime > ABANDONED_SECONDS:  # by a process that was killed
+            # After a sleep, or on a share with another clock, a file that is in use looks abandoned too.
+            if not _scratch_in_use and time.time() - left.stat().st_mtime > ABANDONED_SECONDS:
                 left.unlink()
     handle, name = tempfile.mkstemp(dir=lab_folder, prefix=".ovscreen-", suffix=".sqlite")
+    _scratch_in_use.add(name)
     os.close(handle)
     try:
         yield Path(name)
     finally:
+        _scratch_in_use.remove(name)
         Path(name).unlink(missing_ok=True)
+
+
+def _connect(database: Path, seconds: float = 1) -> closing[sqlite3.Connection]:
+    database.stat()  # SQLite would make an empty one, which would then pass for the lab
+    return closing(sqlite3.connect(database, timeout=seconds))
 
 
 def copy_database(source: Path, target: Path, progress: Progress = silent, stage: str = "") -> None:
@@ -73,13 +82,13 @@ def copy_database(source: Path, target: Path, progress: Progress = silent, stage
         if status != sqlite3.SQLITE_DONE:
             progress(stage, 1 - left / max(pages, 1))
 
-    with closing(sqlite3.connect(source, timeout=1)) as origin, closing(sqlite3.connect(target, timeout=1)) as copy:
+    with _connect(source) as origin, _connect(target) as copy:
         origin.backup(copy, pages=PAGES_AT_A_TIME, progress=step)
 
 
 def is_sound(database: Path) -> bool:
     try:
-        with closing(sqlite3.connect(database)) as connection:
+        with _connect(database, WAIT_SECONDS) as connection:
             return connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):

@@ -64,13 +64,13 @@ def restore(lab: Lab, path: Path, passphrase: str, progress: Progress) -> Path |
     needs_passphrase(path)  # a file that cannot be read is refused before a folder is made
     with database.explained():
         database.create_privately()
+        is_damaged = database.exists and not backups.is_sound(database.path)
         with backups.scratch_database(lab.folder) as unpacked:
             backups.read_backup(path, unpacked, passphrase, progress)
             with sa.create_engine(
                 "sqlite://", creator=lambda: sqlite3.connect(unpacked), poolclass=sa.NullPool
             ).connect() as connection:
                 check_revision(revision_of(connection), f"The lab in {path.name}")
-            is_damaged = database.exists and not backups.is_sound(database.path)
             if database.exists:
                 kept = backups.automatic_path(lab.folder, "before-restore")
                 kept = kept.with_suffix(".damaged") if is_damaged else kept
