@@ -113,6 +113,8 @@ def test_priors_come_from_a_file_and_a_wrong_one_is_named(fit, cohort, text_file
     assert markers["HE4"]["mu_gamma"] == pytest.approx(-3, abs=0.01) != markers["CA125"]["mu_gamma"]
     assert "no parameter “mu_gama”" in with_priors({"mu_gama": {"mean": 0, "variance": 1}}).err
     assert "shape and scale" in with_priors({"sigma2": {"mean": 0, "variance": 1}}).err
+    assert "(sigma2.InverseGamma.scale: Field required)" in with_priors({"sigma2": {"shape": 2}}).err
+    assert "(sigma2: A prior has a mean and variance" in with_priors({"sigma2": [2, 1]}).err
 
 
 def test_the_pooled_model_needs_no_outcomes_and_without_them_gives_no_risk(fit, score, cohort):

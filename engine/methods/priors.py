@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, RootModel
+from pydantic import Discriminator, Field, NonNegativeFloat, PositiveFloat, RootModel, Tag
 
 from engine.columns import Array, Floats
 from engine.datafiles import Data
@@ -50,7 +50,23 @@ Prior = Normal | InverseGamma | Beta
 Priors = Mapping[str, Prior]
 
 
-class PriorsFile(RootModel[dict[str, Prior]]):
+def _kind_of(written: object) -> str | None:
+    """By its keys, so that a fault is told of the kind that was meant and not of all three."""
+    keys = set(written) if isinstance(written, dict) else set()
+    return next((kind.__name__ for kind in (Normal, InverseGamma, Beta) if keys & set(kind.model_fields)), None)
+
+
+WrittenPrior = Annotated[
+    Annotated[Normal, Tag("Normal")] | Annotated[InverseGamma, Tag("InverseGamma")] | Annotated[Beta, Tag("Beta")],
+    Discriminator(
+        _kind_of,
+        custom_error_type="prior",
+        custom_error_message="A prior has a mean and variance, a shape and scale, or an alpha and beta",
+    ),
+]
+
+
+class PriorsFile(RootModel[dict[str, WrittenPrior]]):
     """`sigma2` sets that prior for every marker, and `sigma2[HE4]` for one."""
 
 
