@@ -88,7 +88,7 @@ def stalls(folder, trial, week, cohort):
             "Evaluation", window.evaluation.start_button.click, lambda dialog: dialog.methods.boxes[0].click()
         ),
     }
-    window.close()
+    window.workspace.close()  # closing the window would ask about the unsaved evaluation
     return longest
 
 

@@ -18,6 +18,7 @@ WORKERS = 6
 @dataclass(eq=False)
 class _Job:
     channel: object
+    name: str
     stage: str
     done: Callable[[Any], object]
     stopped: Callable[[], object]
@@ -49,6 +50,10 @@ class Jobs(QObject):
     def idle(self) -> bool:
         return not self._running
 
+    def has(self, name: str) -> bool:
+        """Whether a job that began at this stage is running, and still wanted."""
+        return any(job.name == name and not job.cancelled.is_set() for job in self._running)
+
     def start(
         self,
         stage: str,
@@ -63,7 +68,7 @@ class Jobs(QObject):
         """
         if channel is not None:
             self.drop(channel)
-        job = _Job(channel, stage, done, stopped)
+        job = _Job(channel, stage, stage, done, stopped)
         self._running.append(job)
         self._pool.submit(self._run, job, work)
         self.changed.emit()

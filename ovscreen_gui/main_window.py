@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from engine.errors import RefusalError
 from engine.workflows.lab import Overview
-from ovscreen_gui.dialogs import show_error
+from ovscreen_gui.dialogs import confirm, show_error
 from ovscreen_gui.opening import first_size
 from ovscreen_gui.pages.evaluation import EvaluationPage
 from ovscreen_gui.pages.imports import ImportPage
@@ -205,6 +205,10 @@ class MainWindow(QMainWindow):
         return move_focus(self, forwards)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        unsaved = f"{self.models.unsaved} {self.evaluation.unsaved}".strip()
+        if unsaved and self.isVisible() and not confirm(self, "Quit, and lose this work?", unsaved, "Quit"):
+            event.ignore()
+            return
         self.hide()  # a job may take a moment to stop
         self.workspace.close()
         super().closeEvent(event)

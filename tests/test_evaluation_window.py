@@ -42,6 +42,8 @@ def test_an_evaluation_is_run_read_saved_and_turned_into_a_protocol(user, cohort
     user.settle()
     user.qtbot.waitUntil(lambda: "peb" in keys() and "cutoff" not in keys())
 
+    user.quits_anyway = False
+    assert not user.window.close() and user.window.isVisible()
     user.answer("getExistingDirectory", str(tmp_path / "saved"))
     user.click("Save the report")
     ovscreen("evaluate", cohort, "--methods", "peb,cutoff", "--out", tmp_path / "typed")
@@ -50,3 +52,4 @@ def test_an_evaluation_is_run_read_saved_and_turned_into_a_protocol(user, cohort
     user.click("Add its cut-offs")
     settings = user.window.workspace.overview.settings
     assert (list(settings.protocols), settings.protocol) == (["refer-10-percent"], "ukctocs")
+    assert user.window.close() and user.warnings == ["The evaluation’s report has not been saved."]

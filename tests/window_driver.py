@@ -15,6 +15,12 @@ class Driver:
     def __init__(self, window, qtbot, monkeypatch):
         self.window, self.qtbot, self.monkeypatch = window, qtbot, monkeypatch
         self.preview, self.worklist = window.imports.preview, window.worklist
+        self.warnings, self.quits_anyway = [], True
+        monkeypatch.setattr("ovscreen_gui.main_window.confirm", self._asked_before_quitting)
+
+    def _asked_before_quitting(self, parent, question, consequence, verb):
+        self.warnings.append(consequence)
+        return self.quits_anyway
 
     def settle(self):
         """Wait for every job, and one pass of events more: Qt shows a job's new widgets only then."""

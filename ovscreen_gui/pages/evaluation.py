@@ -20,6 +20,7 @@ from ovscreen_gui.pages.evaluation_dialog import EvaluationDialog
 from ovscreen_gui.widgets import STRETCH, Scrolling, Ticks, button, clear, column, label, panel, row, show_text, sidebar
 from ovscreen_gui.workspace import Workspace
 
+EVALUATING = "Evaluating"
 PIXELS_A_MILLIMETRE = 4.4
 DRAWS_ARMS = ("Accuracy", "Calibration")
 INVITATION = (
@@ -33,6 +34,7 @@ class EvaluationPage(QWidget):
         super().__init__()
         self._workspace = workspace
         self.evaluation: Evaluation | None = None
+        self._saved: Evaluation | None = None
         self._parts: list[Part] = []
         self.start_button = button("Evaluate…", self._set_up, "primary")
         self.save_button = button("Save the report…", self.save)
@@ -50,6 +52,13 @@ class EvaluationPage(QWidget):
         heading = row(self.title, self.protocol_button, self.save_button, self.start_button, grow=self.title)
         self.setLayout(column(heading, self.caution, self._states, grow=self._states))
         self._set_running(False)
+
+    @property
+    def unsaved(self) -> str:
+        """What closing the window would lose."""
+        if self._workspace.jobs.has(EVALUATING):
+            return "An evaluation is still running."
+        return "The evaluation’s report has not been saved." * (self.evaluation is not self._saved)
 
     def _set_running(self, is_running: bool) -> None:
         shown = None if is_running else self.evaluation
@@ -81,7 +90,7 @@ class EvaluationPage(QWidget):
             return (done := evaluate(planned, progress)), parts(done)
 
         self._set_running(True)
-        self._workspace.jobs.start("Evaluating", work, self._show, partial(self._set_running, False))
+        self._workspace.jobs.start(EVALUATING, work, self._show, partial(self._set_running, False))
 
     def _show(self, made: tuple[Evaluation, list[Part]]) -> None:
         self.evaluation, self._parts = evaluation, _ = made
@@ -120,12 +129,15 @@ class EvaluationPage(QWidget):
         self._reading.to_top()
 
     def save(self) -> None:
+        evaluation = self.evaluation
+
         def saved(folder: Path) -> None:
+            self._saved = evaluation
             self._workspace.announced.emit(f"Saved the report, its workbook and its figures in {folder}.")
 
-        if self.evaluation and (parent := ask_folder(self, "Choose where to save the evaluation")):
+        if evaluation and (parent := ask_folder(self, "Choose where to save the evaluation")):
             self._workspace.jobs.start(
-                "Saving", partial(export_evaluation, self._workspace.lab, self.evaluation, parent), saved
+                "Saving", partial(export_evaluation, self._workspace.lab, evaluation, parent), saved
             )
 
     def _add_protocol(self) -> None:

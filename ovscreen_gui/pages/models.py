@@ -30,6 +30,8 @@ from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import STRETCH, Scrolling, button, column, label, panel, row, show_text
 from ovscreen_gui.workspace import Workspace
 
+FITTING = "Fitting"
+
 
 class ModelsPage(LabPage):
     def __init__(self, workspace: Workspace) -> None:
@@ -72,6 +74,11 @@ class ModelsPage(LabPage):
     @property
     def selected(self) -> ModelFile | None:
         return next((self._models[place] for place in self.table.selected_rows()), None)
+
+    @property
+    def unsaved(self) -> str:
+        """What closing the window would lose."""
+        return "A fit is still running." * self._workspace.jobs.has(FITTING)
 
     def _load(self) -> None:
         lab = self._workspace.lab
@@ -166,7 +173,7 @@ class ModelsPage(LabPage):
         dialog.open()
 
     def _fit(self, prepared: Prepared, name: str) -> None:
-        self._keep("Fitting", lambda progress: ModelFile.of(fit(prepared, progress, name).content, "The fit"))
+        self._keep(FITTING, lambda progress: ModelFile.of(fit(prepared, progress, name).content, "The fit"))
 
     def _import(self) -> None:
         if path := ask_file_to_open(self, "Import a model", (".ovmodel", ".json")):
