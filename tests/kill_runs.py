@@ -127,7 +127,7 @@ class Trials:
         )
 
     def signing(self, committed):
-        seen = dict(list(signing.routine_drafts(self.lab).bases.items())[:SIGNED])
+        seen = dict(list(signing.routine_drafts(self.lab).as_shown.items())[:SIGNED])
         signing.authorise(self.lab, seen, "A signer", "", lambda stage, done: done and committed())
         committed()
 

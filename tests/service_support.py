@@ -58,7 +58,7 @@ class Service:
         return open_patient(self.lab, patient_id)
 
     def sign(self, patient_id, comment=""):
-        authorise(self.lab, {patient_id: self.patient(patient_id).basis}, "A. Signer", comment, silent)
+        authorise(self.lab, self.patient(patient_id).as_shown, "A. Signer", comment, silent)
         return self.patient(patient_id).current_report
 
     def report(self, patient_id):

@@ -12,11 +12,14 @@ from support import CLEAN, pdf_pages
 
 import resources
 from engine.errors import RefusalError
+from engine.formatting import today
 from engine.progress import silent
+from engine.records import EventKind
 from engine.store.audit import account
 from engine.workflows import amendments
 from engine.workflows.audit_trail import search_trail
 from engine.workflows.documents import set_logo
+from engine.workflows.follow_up import record_event
 from engine.workflows.lab import SignOff
 from engine.workflows.lab_rules import save_incidence, save_protocol
 from engine.workflows.signing import authorise, routine_drafts
@@ -65,10 +68,14 @@ def test_an_import_that_changes_a_reported_risk_calls_for_an_amended_report(serv
     assert service.report("A") == issued
 
 
-def test_what_has_changed_since_it_was_shown_is_not_signed(service):
+@pytest.mark.parametrize("change", ["a result", "a stop"])
+def test_what_has_changed_since_it_was_shown_is_not_signed(service, change):
     service.add(table(yearly("A", "12 13")))
-    seen = {"A": service.patient("A").basis}
-    service.sample("A", "2022-03-01", 90)
+    seen = service.patient("A").as_shown
+    if change == "a result":
+        service.sample("A", "2022-03-01", 90)
+    else:
+        record_event(service.lab, ["A"], EventKind.DEATH, today(), silent)
     with pytest.raises(RefusalError, match="since it was shown"):
         authorise(service.lab, seen, "A. Signer", "", silent)
     assert service.patient("A").reports == []
@@ -84,7 +91,7 @@ def test_only_routine_normals_are_signed_together(service, ovscreen):
     assert [service.patient(name).page.badge.word for name in "SW"] == ["Normal"] * 2
     assert set(routine_drafts(service.lab).patient_id) == {"A", "B"}
     with pytest.raises(RefusalError, match="leaves out “E”"):
-        authorise(service.lab, {name: service.patient(name).basis for name in "AE"}, "A. Signer", "", silent)
+        authorise(service.lab, service.patient("A").as_shown | service.patient("E").as_shown, "A. Signer", "", silent)
     assert "Authorised 2 reports" in ovscreen("authorise", "--normals", "--lab", service.lab.folder).err
     assert "been issued" in ovscreen("authorise", "--patient", "A", "--lab", service.lab.folder).err
 

@@ -171,7 +171,7 @@ def test_a_stopped_job_leaves_nothing_half_done(user, lab, cohort, tmp_path, mon
 
     def state():
         overview = workspace.lab.overview()
-        return overview.settings, overview.worklist.bases, len(lab_models(workspace.lab).models)
+        return overview.settings, overview.worklist.as_shown, len(lab_models(workspace.lab).models)
 
     def cancel():
         forms = [form for form in user.window.findChildren(FormDialog) if form.isVisible()]
@@ -189,3 +189,4 @@ def test_a_stopped_job_leaves_nothing_half_done(user, lab, cohort, tmp_path, mon
         assert (brake.cancelled, faults, state()) == (times, [], before)
         assert "whole" in check_lab(workspace.lab, silent) and not list(tmp_path.rglob(".ovscreen-*"))
         assert all(path.suffix == ".pdf" and pypdf.PdfReader(path).pages for path in folder.iterdir())
+    assert len(user.warnings) == job.startswith(("fitting", "evaluating", "saving an evaluation"))

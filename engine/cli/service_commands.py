@@ -57,7 +57,7 @@ def authorise(
     if normals == bool(patient):
         raise RefusalError("Give either --patient ID or --normals.")
     lab = Lab.existing(folder)
-    seen = signing.routine_drafts(lab).bases if normals else {patient: open_patient(lab, patient).basis}
+    seen = (signing.routine_drafts(lab) if normals else open_patient(lab, patient)).as_shown
     with progress_bar() as progress:
         signing.authorise(lab, seen, name or lab.overview().display_name, comment, progress)
     say(f"Authorised {counted(len(seen), 'report')}.")

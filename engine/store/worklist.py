@@ -52,8 +52,9 @@ class Worklist(Columns):
     basis: Objects  # changes whenever her report would
 
     @property
-    def bases(self) -> dict[str, str]:
-        return dict(zip(self.patient_id, self.basis, strict=True))
+    def as_shown(self) -> dict[str, str]:
+        """What a signer would see of each. A pause or a stop changes a draft, but leaves an issued report alone."""
+        return dict(zip(self.patient_id, self.basis + self.pathway, strict=True))
 
     @cached_property
     def has_names(self) -> bool:

@@ -41,6 +41,7 @@ class Patient:
     need: Need
     sign_off: SignOff
     basis: str  # what a signature on this page would stand for
+    as_shown: dict[str, str]  # for `authorise`
     reports: list[IssuedReport]  # the oldest first, as are the next two
     amendments: list[AuditRecord]
     events: Sequence[Event]
@@ -116,6 +117,7 @@ def open_patient(lab: Lab, patient_id: str) -> Patient:
         Need(standing.need[0]),
         SignOff(standing.sign_off[0]),
         standing.basis[0],
+        standing.as_shown,
         issued,
         amended,
         history.events,

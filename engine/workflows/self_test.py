@@ -133,7 +133,7 @@ class SelfTest:
 
     def sign_off(self) -> str:
         patient = open_patient(self.lab, "002")
-        authorise(self.lab, {"002": patient.basis}, "Self-test", "", silent)
+        authorise(self.lab, patient.as_shown, "Self-test", "", silent)
         issued = patient_document(self.lab, "002")
         self.lab.change(name="Another letterhead")
         expect(patient_document(self.lab, "002") == issued, "an issued report changed")

@@ -45,7 +45,7 @@ def routine_drafts(lab: Lab) -> Worklist:
 
 def _check_unchanged(connection: sa.Connection, seen: Mapping[str, str]) -> None:
     women = read_worklist(connection, list(seen))
-    now = women.take(women.sign_off != SignOff.ISSUED).bases
+    now = women.take(women.sign_off != SignOff.ISSUED).as_shown
     if changed := [quoted(patient_id) for patient_id, basis in seen.items() if now.get(patient_id) != basis]:
         raise RefusalError(
             f"The report of {listed(changed, 3)} has changed, or been issued, since it was shown.",
@@ -98,7 +98,7 @@ def _issue(connection: sa.Connection, lab: Lab, heading: Letterhead, patient_ids
 
 
 def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progress: Progress) -> None:
-    """`seen` gives each woman's basis as the signer saw it. If this is stopped, those already issued stay so."""
+    """`seen` gives each woman as the signer saw her. If this is stopped, those already issued stay so."""
     if not (name := " ".join(name.split())):
         raise RefusalError("A report needs the name of whoever authorises it.", "Enter yours.")
     with lab.database.writing() as connection:

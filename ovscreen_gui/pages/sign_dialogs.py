@@ -50,7 +50,7 @@ class AuthoriseDialog(_SignDialog):
         verdict = ", ".join(filter(None, [page.badge.word, page.risk]))
         title = f"Authorise the report of {page.patient_id}: {verdict}"
         about = " ".join([f"Latest sample: {page.sample}. {page.instruction}", *replacement_notice(patient)[:1]])
-        super().__init__(parent, workspace, title, about, {page.patient_id: patient.basis})
+        super().__init__(parent, workspace, title, about, patient.as_shown)
 
 
 class NormalsDialog(_SignDialog):
@@ -59,7 +59,7 @@ class NormalsDialog(_SignDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, women: Worklist) -> None:
         title = f"Authorise {counted(len(women), 'Normal report')}"
         about = "These are the drafts with nothing outstanding, the highest risk first."
-        super().__init__(parent, workspace, title, about, women.bases)
+        super().__init__(parent, workspace, title, about, women.as_shown)
         style = workspace.overview.settings.date_format
 
         def cell(her: int, number: int) -> Cell:
