@@ -1,11 +1,17 @@
 """Late files, merges, conversions and undoing, none of which may hide a flag or leave a stale risk."""
 
+import contextlib
+import datetime as dt
+import random
+
 import pytest
 from service_support import day, table, text_of, yearly
 
 from engine.errors import RefusalError
+from engine.records import EventKind
 from engine.store.worklist import SignOff
 from engine.triage.pathway import Need
+from engine.triage.standing import Standing
 from engine.workflows import amendments, conversions
 from engine.workflows.follow_up import retract_event
 from engine.workflows.imports import undo_last_import
@@ -26,6 +32,40 @@ def test_a_flag_on_the_lists_does_not_become_history_in_a_catch_up_file(service)
     service.paste(table(yearly("A", ELEVATED)))
     service.paste(table("A,1955-01-01,2023-04-10,26\n", "A,1955-01-01,2024-03-01,11\n"))
     assert service.needs("A") == (Need.SCAN, "2023-04-12")
+
+
+def test_a_recent_flag_does_not_lapse_with_an_older_and_worse_one(service):
+    visits = {"2024-03-01": 40, "2024-09-01": 90, "2025-02-15": 60, "2025-04-01": 12}
+    service.paste(table(yearly("A", "14 14 14 14"), *(f"A,1955-01-01,{on},{value}\n" for on, value in visits.items())))
+    assert [visit.badge.word for visit in service.patient("A").page.visits[:3]] == ["Normal", "Elevated", "Severe"]
+    assert service.needs("A")[0] == Need.ASSESSMENT
+
+
+def test_a_flag_that_came_after_a_stop_is_only_put_off_by_a_pause(service):
+    service.paste(table(yearly("A", "12 12 12")))
+    service.record("A", "withdrawal", "2022-06-01")
+    service.sample("A", "2023-03-01", 24)
+    service.record("A", "pause", "2023-03-05", until="2023-09-01")
+    assert service.needs("A") == (Need.SCAN, "2023-09-01")
+
+
+def test_whatever_was_recorded_before_it_a_new_flag_lists_her(service):
+    draw, names = random.Random(1), [f"W{number}" for number in range(80)]
+    kinds = [kind.value for kind in EventKind if kind != EventKind.DIAGNOSIS] + ["scan-normal", "review"] * 3
+
+    def soon():
+        return str(dt.date(2023, 4, 1) + dt.timedelta(draw.randrange(20)))
+
+    service.paste(table(*(yearly(name, f"12 12 12 {draw.choice([12, 16, 24, 24, 300])}") for name in names)))
+    for name in names:
+        for kind in draw.choices(kinds, k=3):
+            with contextlib.suppress(RefusalError):  # such as two scans on one day
+                service.record(name, kind, soon(), until="2024-01-01" if kind in ("pause", "pregnancy") else None)
+    service.paste(table(*(f"{name},1955-01-01,{soon()},30\n" for name in names)))
+    women = service.lab.overview().worklist
+    flagged = women.take(women.standing >= Standing.ELEVATED)
+    assert len(flagged) > 40
+    assert list(flagged.patient_id[(flagged.need < Need.SCAN) | (flagged.paused_until > 0)]) == []
 
 
 def test_a_late_or_corrected_result_is_not_history(service):

@@ -91,13 +91,13 @@ class _Walk:
         self.assessed, self.needs, self.raised_by, self.hers, self.protocol = assessed, needs, raised_by, hers, protocol
         self.blood = _Call(Need.RESULT, math.nan)
         self.request: _Call | None = None  # a scan or an assessment, which no blood result alone answers
-        self.asked_at: int | None = None  # the visit behind it, while it could turn out to be history
+        self.asked_at: int | None = None  # the last visit behind it, while that could turn out to be history
         self.is_second_round = False
         self.paired = self.latest = -1  # the last visit that a scan has been judged with, and the last so far
         self.abnormal: list[Event] = []
         self.stop: Event | None = None
         self.pause: Event | None = None
-        self.has_news = False  # she has been flagged since that stop or pause
+        self.news_since_stop = self.news_since_pause = False  # she has been flagged since
 
     def follow(self, events: Sequence[Event]) -> tuple[_Call, float]:
         waiting = list(events)
@@ -117,8 +117,9 @@ class _Walk:
             self.request = self.asked_at = None
         if visit == self.latest:
             self.blood = _Call(min(need, Need.REPEAT) if self.assessed.complete[visit] else Need.RESULT, due)
-        self.has_news |= need > Need.ROUTINE
-        if need >= Need.SCAN and (self.request is None or need >= self.request.need):
+        if need > Need.ROUTINE:
+            self.news_since_stop = self.news_since_pause = True
+        if need >= Need.SCAN:
             # A request that has been on the lists since an earlier import never lapses.
             is_new = self.request is None or (self.asked_at is not None and self.came_together(self.asked_at, visit))
             if self.request is None or need > self.request.need:
@@ -153,7 +154,9 @@ class _Walk:
             self.pause = event
         elif self.stop is None or self.stop.kind != EventKind.DEATH:
             self.stop = event
-        self.has_news = False
+        self.news_since_pause = False
+        self.news_since_stop &= event.kind in PAUSES
+        self.paired = min(self.paired, self.latest)  # later blood no longer rests on a scan that this has overtaken
         # Whoever recorded it cannot have weighed a flag that reached the lab afterwards.
         for visit in range(self.hers.start, self.latest + 1):
             least = Need.REPEAT if visit == self.latest else Need.SCAN
@@ -193,7 +196,8 @@ class _Walk:
             self.is_second_round = True
 
     def ask(self, need: Need, due: float, words: str) -> None:
-        self.request, self.asked_at, self.has_news = _Call(need, due, words), None, True
+        self.request, self.asked_at = _Call(need, due, words), None
+        self.news_since_stop = self.news_since_pause = True
 
     def outcome(self) -> tuple[_Call, float]:
         call, last = self.request or self.blood, self.hers[-1]
@@ -203,17 +207,19 @@ class _Walk:
                 call = replace(call, words=f"Arrange the {what} that an earlier result called for: none is recorded.")
             elif self.assessed.due_day[last] > call.due:
                 call = replace(call, words=f"{self.assessed.action[last]}. An earlier result called for it too.")
-        has_news = self.has_news and call.need > Need.ROUTINE
-        if self.rows.waiting[last] and (call.need < Need.RESULT or (self.stop and not has_news)):
+        is_flagged = call.need > Need.ROUTINE
+        stop = None if self.news_since_stop and is_flagged else self.stop
+        pause = None if self.news_since_pause and is_flagged else self.pause
+        if self.rows.waiting[last] and (call.need < Need.RESULT or stop):
             return _Call(Need.RESULT, math.nan), math.nan
-        if self.stop and has_news:
+        if stop:
+            return _Call(Need.STOPPED, math.nan, f"{_told(stop)}: recall is stopped."), math.nan
+        if pause and call.need < Need.ASSESSMENT and not call.due >= pause.until:
+            words = f"{_told(pause)}: recall is put off. Next: {call.need.word.lower()}."
+            return _Call(call.need, pause.until, words), pause.until
+        if self.stop:
             words = f"{call.words or self.assessed.action[last] + '.'} This came after recall was stopped"
             return replace(call, words=f"{words} ({_told(self.stop)})."), math.nan
-        if self.stop:
-            return _Call(Need.STOPPED, math.nan, f"{_told(self.stop)}: recall is stopped."), math.nan
-        if self.pause and not has_news and call.need < Need.ASSESSMENT and not call.due >= self.pause.until:
-            words = f"{_told(self.pause)}: recall is put off. Next: {call.need.word.lower()}."
-            return _Call(call.need, self.pause.until, words), self.pause.until
         return call, math.nan
 
 
