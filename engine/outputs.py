@@ -3,9 +3,7 @@
 import csv
 import hashlib
 import itertools
-import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import Any, TextIO
 
 from engine.columns import Array, map_distinct
 from engine.errors import RefusalError
+from engine.folders import new_private_file
 from engine.formatting import iso_date, plain_number, to_date
 from engine.progress import Progress
 
@@ -44,13 +43,12 @@ def replacing(path: Path) -> Iterator[Path]:
     """A temporary file that takes `path`'s place only once it has been written in full."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=".ovscreen-", suffix=".part")
-        os.close(handle)
+        temporary = new_private_file(path.parent, ".part")
         try:
-            yield Path(name)
-            Path(name).replace(path)
+            yield temporary
+            temporary.replace(path)
         finally:
-            Path(name).unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise RefusalError(
             f"{path} could not be written: {error.strerror}.",

@@ -132,7 +132,7 @@ class MainWindow(QMainWindow):
         self.pages.currentChanged.connect(lambda place: action.setEnabled(PAGES[place] in acts))
 
     def _open_demo(self) -> None:
-        self.imports.preview.close_file()
+        self.imports.close_file()
         self._show_worst()
         self.workspace.open_demo()
 

@@ -15,6 +15,8 @@ from engine.workflows.quality import Alert, recent_alerts
 from engine.workflows.safe_keeping import back_up_daily
 from ovscreen_gui.jobs import Jobs
 
+MAKING_DEMO = "Making the demo"
+
 
 class Workspace(QObject):
     changed = Signal(Overview)
@@ -37,8 +39,15 @@ class Workspace(QObject):
         return self.lab is not self._own_lab
 
     def refresh(self) -> None:
+        self.refresh_then(lambda: None)
+
+    def refresh_then(self, act: Callable[[], object]) -> None:
+        def opened(overview: Overview) -> None:
+            self._opened(overview)
+            act()
+
         lab = self.lab
-        self.jobs.start("Opening the lab", lambda progress: lab.overview(), self._opened, self.unopened.emit, self)
+        self.jobs.start("Opening the lab", lambda progress: lab.overview(), opened, self.unopened.emit, self)
 
     def _opened(self, overview: Overview) -> None:
         self.overview = overview
@@ -83,12 +92,12 @@ class Workspace(QObject):
     def open_demo(self) -> None:
         self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="ovscreen-demo-")
         folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
-        self.jobs.start(
-            "Making the demo", lambda progress: build_demo(folder, progress), self._switch, self.refresh, self
-        )
+        self.jobs.start(MAKING_DEMO, lambda progress: build_demo(folder, progress), self._switch, self.refresh, self)
 
     def leave_demo(self) -> None:
-        self._switch(self._own_lab)
+        """Or give it up, if it is still being made. Real results must never land in a lab that is thrown away."""
+        if self.in_demo or self.jobs.has(MAKING_DEMO):
+            self._switch(self._own_lab)
 
     def _switch(self, lab: Lab) -> None:
         self.lab = lab

@@ -116,6 +116,22 @@ def test_a_backup_is_made_once_a_day_and_a_weeks_are_kept(stocked):
     assert [path.name for path in automatic_backups(stocked.lab)][1:] == [*names[2:], made.name]
 
 
+def test_a_backup_dated_ahead_does_not_stop_the_daily_ones(stocked):
+    (first,) = automatic_backups(stocked.lab)
+    os.utime(first.rename(first.with_name("2099" + first.name[4:])), (4e9, 4e9))
+    assert back_up_daily(stocked.lab, silent) == automatic_backups(stocked.lab)[0]
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_lost_database_does_not_pass_for_a_new_lab(stocked, backup, ovscreen, lose):
+    expected, path = stocked.export().out, backup()
+    lose(stocked.lab.database.path)
+    for outcome in (stocked.add(ANOTHER), ovscreen("check", "--lab", stocked.lab.folder)):
+        assert "missing or empty" in outcome.err
+    assert ovscreen("restore", path, "--lab", stocked.lab.folder).status == 0
+    assert stocked.export().out == expected
+
+
 @pytest.mark.parametrize("offset", [0, 4096 * 3])
 def test_a_damaged_database_is_named_never_backed_up_and_can_be_restored_over(stocked, backup, ovscreen, offset):
     folder, expected, path = stocked.lab.folder, stocked.export().out, backup()

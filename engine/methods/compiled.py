@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import tempfile
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,7 +14,7 @@ import numpy as np
 from numba.core import caching, event
 
 from engine.errors import CancelledError
-from engine.folders import cache_folder
+from engine.folders import cache_folder, new_private_file
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,7 +54,7 @@ class SourceLocator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
 def _can_cache() -> bool:
     try:
         _CACHE.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=_CACHE).close()
+        new_private_file(_CACHE, "").unlink()
     except OSError:
         return False
     return True

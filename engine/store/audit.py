@@ -110,9 +110,10 @@ def search(connection: sa.Connection, text: str = "", kind: str = "", most: int 
     return list(map(AuditRecord.of, connection.execute(query.where(audit.c.kind == kind) if kind else query)))
 
 
-def revision(connection: sa.Connection) -> int:
-    """Changes whenever the records do."""
-    return connection.scalar(sa.select(sa.func.max(audit.c.id)).where(audit.c.kind.in_(CHANGES_RECORDS))) or 0
+def revision(connection: sa.Connection) -> str:
+    """Changes whenever the records do. It is a seal, since a restore uses a record's number again."""
+    changes = sa.select(audit.c.seal).where(audit.c.kind.in_(CHANGES_RECORDS))
+    return connection.scalar(changes.order_by(audit.c.id.desc()).limit(1)) or ""
 
 
 def first_broken_seal(connection: sa.Connection) -> int | None:

@@ -5,7 +5,6 @@ import hashlib
 import os
 import secrets
 import sqlite3
-import tempfile
 import time
 import unicodedata
 import zlib
@@ -18,6 +17,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from engine.errors import RefusalError
+from engine.folders import new_private_file
 from engine.outputs import replacing
 from engine.progress import Progress, silent
 
@@ -34,7 +34,7 @@ WAIT_SECONDS = 30  # for another copy of OvScreen to let go of the lab
 RESTORE_ADVICE = (
     "Restore a backup, from the File menu or with ovscreen restore. The automatic ones are in its backups folder."
 )
-_scratch_in_use: set[str] = set()
+_scratch_in_use: set[Path] = set()
 
 
 def automatic_path(lab_folder: Path, occasion: str) -> Path:
@@ -52,14 +52,12 @@ def scratch_database(lab_folder: Path) -> Iterator[Path]:
             # After a sleep, or on a share with another clock, a file that is in use looks abandoned too.
             if not _scratch_in_use and time.time() - left.stat().st_mtime > ABANDONED_SECONDS:
                 left.unlink()
-    handle, name = tempfile.mkstemp(dir=lab_folder, prefix=".ovscreen-", suffix=".sqlite")
-    _scratch_in_use.add(name)
-    os.close(handle)
+    _scratch_in_use.add(path := new_private_file(lab_folder, ".sqlite"))
     try:
-        yield Path(name)
+        yield path
     finally:
-        _scratch_in_use.remove(name)
-        Path(name).unlink(missing_ok=True)
+        _scratch_in_use.remove(path)
+        path.unlink(missing_ok=True)
 
 
 def _connect(database: Path, seconds: float = 1) -> closing[sqlite3.Connection]:

@@ -63,6 +63,7 @@ class Database:
                     connection.exec_driver_sql("BEGIN")
                     yield connection
                     return
+        self.refuse_if_lost()
         with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
             schema.metadata.create_all(connection)
             yield connection
@@ -70,6 +71,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction: all of it is stored, or none."""
+        self.refuse_if_lost()
         with self.explained():
             self.create_privately()
             with self._engine.connect() as connection:
@@ -79,6 +81,14 @@ class Database:
                     _upgrade(connection)
                 yield connection
                 connection.commit()
+
+    def refuse_if_lost(self) -> None:
+        """It must not pass for a new lab: women would be scored without their history, and the backups replaced."""
+        if not self.exists and any((self.folder / backups.FOLDER).glob(f"*{backups.SUFFIX}")):
+            raise RefusalError(
+                f"The lab at {self.folder} has backups, but its database is missing or empty.",
+                f"{RESTORE_ADVICE} To start afresh, move that folder away.",
+            )
 
     def _bring_up_to_date(self, connection: sa.Connection) -> bool:
         """Back an older lab up, and migrate it in one transaction. False if the database is still empty."""

@@ -27,7 +27,7 @@ class Impact:
     summary: str
     moves: list[str]  # each woman's standing before and after
     reports: list[IssuedReport]  # that it makes wrong
-    revision: int  # of the lab that it was tried on
+    revision: str  # of the lab that it was tried on
 
     @property
     def lines(self) -> list[str]:

@@ -10,7 +10,7 @@ import typst
 
 from engine.errors import RefusalError
 from engine.formatting import counted, listed, to_day, written_date
-from engine.outputs import replacing, safe_stem, unused_path
+from engine.outputs import safe_stem, unused_path, write_bytes
 from engine.progress import Progress, in_parallel
 from engine.reports.pdf import Issue, Letterhead, Sheet, count_pages, pdf_pictures, report_pdf, sheet_pdf
 from engine.store import audit, reports
@@ -35,8 +35,7 @@ class Document:
         return pdf_pictures(self.pdf, min(self.pages, most or self.pages), dots_an_inch)
 
     def save(self, path: Path) -> Path:
-        with replacing(path) as temporary:
-            temporary.write_bytes(self.pdf)
+        write_bytes(path, self.pdf)
         return path
 
 

@@ -52,7 +52,7 @@ class Overview:
     account: str
     display_name: str
     logo: bytes
-    revision: int  # of its records
+    revision: str  # of its records
 
 
 class Lab:
@@ -63,6 +63,7 @@ class Lab:
     @classmethod
     def existing(cls, folder: Path) -> "Lab":
         lab = cls(folder)
+        lab.database.refuse_if_lost()
         if not lab.database.exists:
             raise RefusalError(f"There is no lab at {folder}.", "Check the folder, or import a file to start one.")
         return lab

@@ -15,7 +15,7 @@ from engine.formatting import counted, listed
 from engine.methods.contract import Card, gives_risk
 from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
-from engine.outputs import replacing
+from engine.outputs import write_bytes
 from engine.progress import Progress
 from engine.store import ledger
 from engine.store.risks import read_risks
@@ -62,8 +62,7 @@ class ModelFile:
         return traces, prior
 
     def save(self, path: Path) -> None:
-        with replacing(path) as temporary:
-            temporary.write_bytes(self.content)
+        write_bytes(path, self.content)
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class Preview:
     recalled: bool = False  # the roles are those of an earlier file
     plan: Plan | None = None
     problem: RefusalError | None = None
-    revision: int = 0  # of the lab that it was compared with
+    revision: str = ""  # of the lab that it was compared with
 
     @property
     def roles(self) -> list[str]:

@@ -47,14 +47,16 @@ def back_up_daily(lab: Lab, progress: Progress) -> Path | None:
     with lab.database.explained():
         if not lab.database.exists:
             return None
-        for last in automatic_backups(lab, "daily")[-1:]:
-            if last.name.startswith(str(dt.date.today())) or last.stat().st_mtime > lab.database.path.stat().st_mtime:
+        today = str(dt.date.today())
+        # One that a wrong clock dated ahead neither stands for today's nor pushes others out.
+        earlier = [each for each in automatic_backups(lab, "daily") if each.name[: len(today)] <= today]
+        for last in earlier[-1:]:
+            if last.name.startswith(today) or last.stat().st_mtime > lab.database.path.stat().st_mtime:
                 return None
         path = backups.automatic_path(lab.folder, "daily")
         backups.write_backup(lab.database.path, path, progress=progress)
-        for old in automatic_backups(lab, "daily")[:-DAILY_BACKUPS_KEPT]:
-            if old != path:  # it sorts first if the clock has been put back
-                old.unlink(missing_ok=True)
+        for old in [*earlier, path][:-DAILY_BACKUPS_KEPT]:
+            old.unlink(missing_ok=True)
     return path
 
 

@@ -74,9 +74,12 @@ class ImportPage(QStackedWidget):
         if path := ask_file_to_save(self, "Save a template", "ovscreen-template.xlsx", "Excel workbook (*.xlsx)"):
             self._workspace.perform("Saving", partial(save_template, path), f"Saved {path}.")
 
+    def close_file(self) -> None:
+        self._workspace.jobs.drop(self)
+        self.preview.close_file()
+
     def _open_new(self, read: Callable[[Progress], Upload]) -> None:
-        if self._workspace.in_demo:  # real results must never land in a lab that is thrown away
-            self._workspace.leave_demo()
+        self._workspace.leave_demo()
         self._open(read)
 
     def _open(self, read: Callable[[Progress], Upload]) -> None:

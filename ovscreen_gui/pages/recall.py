@@ -103,9 +103,15 @@ class RecallPage(LabPage):
             RecordDialog(self, self._workspace, women.patient_id[rows].tolist(), women.name[rows[0]]).open()
 
     def preview(self) -> None:
+        self._workspace.refresh_then(self._preview)  # a command may have imported since the list was drawn
+
+    def export(self) -> None:
+        self._workspace.refresh_then(self._export)
+
+    def _preview(self) -> None:
         if self.shown:
             ReportPreview(self, self._workspace, self.shown.printed(self._workspace.lab)).open()
 
-    def export(self) -> None:
+    def _export(self) -> None:
         if self.shown and (path := ask_file_to_save(self, "Export the list", "recall.xlsx", TABLES)):
             self._workspace.perform("Exporting", partial(self.shown.save, self._workspace.lab, path), f"Saved {path}.")

@@ -117,12 +117,12 @@ class SafeKeeping(QWidget):
         )
 
     def back_up(self) -> None:
+        self._workspace.leave_demo()  # or a file of simulated women would pass for the lab's backup
         BackupDialog(self, self._workspace).open()
 
     def restore(self) -> None:
         workspace = self._workspace
-        if workspace.in_demo:  # a real lab must never land in one that is thrown away
-            workspace.leave_demo()
+        workspace.leave_demo()
         if path := ask_file_to_open(self, "Restore a backup", (SUFFIX,), safe_keeping.backups_folder(workspace.lab)):
             workspace.jobs.start(
                 "Reading",
