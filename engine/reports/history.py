@@ -82,6 +82,13 @@ class History:
             self.assessed.risk[latest][0] >= self.protocol.intermediate.threshold(self.assessed.prior[latest])[0]
         )
 
+    @property
+    def is_raised_by_a_guard(self) -> bool:
+        """Her last scored visit has a higher category than its risk would give."""
+        assessed, latest = self.assessed, self.fitted[-1:]
+        by_risk = self.protocol.categories(assessed.risk[latest], assessed.prior[latest])
+        return not self.protocol.by_score and bool((assessed.category[latest] > by_risk).any())
+
     def is_rising(self, marker: str) -> bool:
         """Whether it adds to a flag, so that the words and the chart tell of the same rises."""
         return self.driver is not None and (marker == self.driver or self.fits[marker].log_factor > 1)

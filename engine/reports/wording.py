@@ -22,6 +22,7 @@ SYMPTOMS = (
     "abdomen, feeling full quickly, passing urine more often, or losing weight without trying. A blood test cannot "
     "rule out cancer."
 )
+FAR_APART = 10
 
 
 def model_caution(card: Card) -> str:
@@ -48,7 +49,10 @@ def second_opinion(history: History) -> str:
         return ""
     opening, risk = f"As a second opinion, the {second_name(second.card)}", one_in(second.risk[-1])
     if second.category[-1] == history.assessed.category[-1]:
-        return f"{opening} agrees: {risk}."
+        ratio = second.risk[-1] / history.assessed.risk[-1]
+        if history.is_raised_by_a_guard and ratio > FAR_APART:
+            return f"{opening} gives a far higher risk: {risk}."
+        return f"{opening} agrees on the category, at {risk}."
     return f"{opening} disagrees: {Category(second.category[-1]).word}, {risk}. It does not change her category."
 
 
@@ -130,6 +134,8 @@ def explanation(history: History) -> str:
         sentences.append(f"With one result so far for {listed(firsts)}, the comparison is with other women of her age.")
     if history.is_flagged_by_risk and not driver:
         sentences.append("Her risk is no higher than is usual for her age, but not low enough to call Normal.")
+    if history.is_raised_by_a_guard:
+        sentences.append("The risk shown may be too low for such a result, so go by the category.")
     prefix = "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "
     return prefix + " ".join(sentences)
 
