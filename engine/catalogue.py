@@ -32,6 +32,7 @@ class Marker(Data):
     detection_limit: float | None = None  # "<x" is scored as x if x is no more than this
     healthy_limit: float | None = None  # ">x" is scored as x if x is no less than this
     log_scale: bool = False  # such as Olink's NPX, which may be negative
+    highest_log: float | None = None  # that a model of such values was fitted to
     takes_words: bool = False  # yes and no, and "<LOD" for a value below detection
 
     def factor_from(self, unit: str) -> float | None:

@@ -26,6 +26,7 @@ def read_details(
     is_visit: Mask,
     diagnosis: tuple[Floats, Objects],
     is_note: Mask,
+    reads_outcomes: bool,
     notices: list[str],
 ) -> dict[str, Objects | Floats]:
     details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id")}
@@ -61,10 +62,13 @@ def read_details(
     ):
         if only_details:
             holds.found(causes, grid.columns(role))
+        elif reads_outcomes and role != "outcome":  # or her samples from after the diagnosis would be fitted
+            is_told = known(grid.read(role, words.read_label)[0]) & (details["outcome"] != "control")
+            holds.found(np.where(is_told, causes, ""), grid.columns(role))
         elif len(unread := np.flatnonzero(known(causes) & ~is_note)):
             cell = grid.table.address(grid.row[unread[0]], grid.columns(role)[unread[0]])
             notices.append(
-                f"{quoted(grid.label(role))} is left out on {counted(len(unread), 'row')}; no score depends on it. "
+                f"{quoted(grid.label(role))} is left out on {counted(len(unread), 'row')}; only fits use it. "
                 f"{cell}: {causes[unread[0]]}"
             )
     return details

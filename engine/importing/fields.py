@@ -41,6 +41,10 @@ FIELDS = {
     "platform": Field("Platform", "analyser, analyzer, instrument, assay platform"),
     "lot": Field("Reagent lot", "reagent lot, lot number, lot no"),
     "site": Field("Site", "centre, center, clinic"),
+    "result_status": Field(
+        "Result status", "test status, observation status, order status, report status, sample status, specimen status"
+    ),
+    "specimen_type": Field("Specimen type", "sample type, specimen source, sample matrix, matrix, material, lbspec"),
     "outcome": Field("Outcome", ""),
     "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
     "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),

@@ -1,5 +1,6 @@
 """From sheets to one table: headers found, page furniture set aside, and sheets of one shape stacked."""
 
+import datetime as dt
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,8 @@ from engine.columns import Ints, Mask, Objects, known, map_distinct, repeated
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
 from engine.importing.cells import Cell, Fault, Sheet, Source, cell_text, column_letters
-from engine.importing.header_rows import Header, find_header
+from engine.importing.dates import Calendar, read_date
+from engine.importing.header_rows import ROWS_SEARCHED, Header, find_header
 from engine.importing.headers import STATED, Meaning, Vocabulary
 from engine.importing.options import QuestionError, RowKey
 
@@ -33,6 +35,7 @@ class Table:
     from_1904: bool = False
     is_extract: bool = False  # rows picked out of a file, so that none has a neighbour to go by
     notices: list[str] = field(default_factory=list)
+    synonyms: list[str] = field(default_factory=list)  # later sheets' own names for the columns
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -66,6 +69,26 @@ class _Page:
         return "result" in self.roles or any(meaning and meaning.is_marker for meaning in self.meanings)
 
     @property
+    def width(self) -> int:
+        return int(self.filled.any(axis=0).sum())
+
+    def resembles(self, read: "_Page") -> bool:
+        """Whether it may carry on a sheet of results, with a column named otherwise or with no header."""
+        if not self.header.rows:
+            return self.width == read.width
+        if not self.has_results:
+            fields = {meaning.role for meaning in read.meanings if meaning and not meaning.is_marker}
+            return self.width == read.width and self.roles == fields
+        is_timed = bool(self.roles & SHAPE_ROLES) or any(
+            meaning is None and any(map(_is_date, self.sheet.cells[:ROWS_SEARCHED, column]))
+            for column, meaning in enumerate(self.meanings)
+        )
+        is_of_women = bool(self.roles & {"patient_id", "date_of_birth", "age"})
+        return (is_timed and is_of_women) or (
+            self.width == read.width and len(read.roles - self.roles) == 1 and None in self.meanings
+        )
+
+    @property
     def has_details(self) -> bool:
         return "patient_id" in self.roles and bool(self.roles & DETAIL_ROLES) and not self.has_results
 
@@ -76,6 +99,11 @@ class _Page:
         return not self.roles & SHAPE_ROLES and not (
             unknown and self.roles & DETAIL_ROLES <= {"date_of_birth", "menopause"}
         )
+
+
+def _is_date(cell: Cell) -> bool:
+    written = read_date(cell, Calendar(dt.date.today().year, from_1904=False))
+    return not isinstance(cell, int | float) and bool(written.dmy or written.mdy)
 
 
 def _page(sheet: Sheet, vocabulary: Vocabulary) -> _Page:
@@ -118,6 +146,13 @@ def _pages_of_results(pages: list[_Page]) -> list[_Page]:
             f"The sheets {listed(list(map(quoted, names)))} hold results in different layouts. Which is to be read?",
             "sheet",
             {name: name for name in names},
+        )
+    if found and (alike := [page.sheet.name for page in pages if page not in found and page.resembles(found[0])]):
+        raise QuestionError(
+            f"There seem to be more results in {listed(list(map(quoted, alike)))}, without the headers of "
+            f"{quoted(found[0].sheet.name)}. Give every sheet the same headers, or read one at a time. Which?",
+            "sheet",
+            {name: name for name in (*(page.sheet.name for page in found), *alike)},
         )
     return found
 
@@ -258,4 +293,5 @@ def _stack(
         source.separator,
         source.from_1904,
         notices=notices,
+        synonyms=[label for page in pages for label in page.header.labels if label not in labels.values()],
     )

@@ -11,9 +11,29 @@ from engine.importing.options import IGNORE, MappingError
 
 ABSENT = -1
 BESIDE_RESULTS = ("unit", "flag", "qualifier")
-OF_A_VISIT = ("sample_date", "age", "sample_id", "platform", "lot", "site", "menopause")
+OF_A_VISIT = (
+    "sample_date",
+    "age",
+    "sample_id",
+    "platform",
+    "lot",
+    "site",
+    "menopause",
+    "result_status",
+    "specimen_type",
+)
 # Of several columns that could be one of these the first will do, because no score depends on it.
-INCIDENTAL = ("name", "given_name", "family_name", "platform", "lot", "site", "test_code")
+INCIDENTAL = (
+    "name",
+    "given_name",
+    "family_name",
+    "platform",
+    "lot",
+    "site",
+    "test_code",
+    "result_status",
+    "specimen_type",
+)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from engine.importing.layout import Table
 from engine.importing.mapping import ABSENT, Slot
 from engine.importing.options import ImportOptions
 from engine.importing.result_cells import ReadResults, gather, read_results
-from engine.importing.scales import doubt_scales
+from engine.importing.scales import doubt_logarithms, doubt_scales
 from engine.importing.times import hold_bad_times, read_times
 from engine.records import Entries, Records
 
@@ -71,6 +71,7 @@ def parse(
     vocabulary: Vocabulary,
     catalogue: Catalogue,
     needed: set[str],
+    reads_outcomes: bool,
     options: ImportOptions,
     today: dt.date,
 ) -> Draft:
@@ -80,15 +81,24 @@ def parse(
     is_visit = table.has_visits[grid.row]
     notices = list(table.notices)
 
-    times, (ids, id_causes) = read_times(grid, options, today), grid.read("patient_id", words.read_id)
+    times, (ids, id_causes) = read_times(grid, options, today, reads_outcomes), grid.read("patient_id", words.read_id)
     born, timed = known(times.birth[0]), known(times.day[0]) | known(times.age[0])
     has_details = born | known(grid.field("risk_group")) | known(grid.field("outcome"))
     is_note = find_notes(grid, found, ids, np.where(is_visit, timed, has_details), born)
-    if len(leaders := fill_blocks(grid, is_note)):
-        timeless = ~known(grid.field("sample_date")) & ~known(grid.field("age"))
-        is_visit[np.setdiff1d(leaders[timeless[leaders]], found.entry)] = False
+    leaders = fill_blocks(grid, is_note)
+    # A row with no time and no result may head a block or, as REDCap exports it, give her details.
+    heads = np.union1d(leaders, np.flatnonzero(has_details & ~timed & known(ids) & ~is_note & ~found.other_test))
+    if len(heads) and timed.any():
+        timeless = map_distinct(grid.field("sample_date")[heads], words.is_blank, bool) & ~known(
+            grid.field("age")[heads]
+        )
+        is_visit[np.setdiff1d(heads[timeless], found.entry)] = False
+    if len(leaders):
         notices.append("Each ID is written once, and is taken for the rows beneath it.")
-        times, (ids, id_causes) = read_times(grid, options, today), grid.read("patient_id", words.read_id)
+        times, (ids, id_causes) = (
+            read_times(grid, options, today, reads_outcomes),
+            grid.read("patient_id", words.read_id),
+        )
     woman = distinct(ids)[0]
 
     holds = Holds(len(grid))
@@ -102,13 +112,15 @@ def parse(
 
     read = read_results(grid, found, catalogue, options)
     doubted = doubt_scales(read, grid, woman, catalogue, options)
+    doubt_logarithms(read, catalogue)
     notices += _hold_bad_results(grid, read, holds, needed)
+    _hold_unfit_results(grid, read, holds, catalogue)
     read.results.value[spoilt[found.entry]] = np.nan
     if grid.has("test"):
         untested = ~known(grid.field("test")) & is_visit & ~np.isin(np.arange(len(grid)), found.entry)
         holds.where(untested, grid.columns("test"), "The test is not named.")
 
-    details = read_details(grid, holds, woman, is_visit, times.diagnosis, is_note, notices)
+    details = read_details(grid, holds, woman, is_visit, times.diagnosis, is_note, reads_outcomes, notices)
     entries = Entries.of(
         len(grid),
         patient_id=ids,
@@ -152,6 +164,16 @@ def _hold_bad_results(grid: Grid, read: ReadResults, holds: Holds, needed: set[s
         f"as written. {grid.table.address(grid.row[entry[first]], read.column[first])}: {read.causes[first]}"
         for first in unscored[:1]
     ]
+
+
+def _hold_unfit_results(grid: Grid, read: ReadResults, holds: Holds, catalogue: Catalogue) -> None:
+    """Numbers that the lab has withdrawn, and ovarian markers measured in something other than blood."""
+    results, ovarian = read.results, [marker.name for marker in catalogue.markers if marker.disease == "ovarian"]
+    for role, reader in (("result_status", words.read_status), ("specimen_type", words.read_specimen)):
+        if grid.has(role):
+            judged = known(results.value) & (is_among(results.marker, ovarian) | (role == "result_status"))
+            causes = grid.read(role, reader)[1]
+            holds.found(np.where(np.isin(np.arange(len(grid)), results.entry[judged]), causes, ""), grid.columns(role))
 
 
 def _near_miss(needed: list[Marker], options: ImportOptions, test: Cell) -> tuple[str, str]:

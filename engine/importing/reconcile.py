@@ -12,6 +12,7 @@ from engine.importing.account import Account, Fate
 from engine.importing.cells import cell_text
 from engine.importing.consistency import Comparison, check_identities, check_times
 from engine.importing.mapping import ABSENT
+from engine.importing.mix_ups import check_mix_ups
 from engine.importing.options import ImportOptions
 from engine.importing.parsing import Draft
 from engine.importing.reruns import compare
@@ -123,6 +124,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     start = both.first_incoming
     check_identities(both)
     check_times(both)
+    check_mix_ups(both)
     novelty = compare(both, options.accept_changes)
 
     dismissed = both.dismissed[start:] & chosen & ~was_dismissed

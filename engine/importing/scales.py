@@ -14,6 +14,8 @@ from engine.importing.result_cells import ReadResults
 # Fewer than this could all be one sick woman's, or all low by chance.
 RESULTS_TO_JUDGE = 6
 WOMEN_TO_JUDGE = 3
+HIGHEST_LIKELY_LOG = 10
+BEYOND_CHANCE = 20  # times below a scale
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,32 @@ def doubt_scales(
     for column in columns:
         marker, scale, (low, middle, high) = column.marker, column.scale, column.quartiles
         # A unit that needed converting is itself a reason for doubt: U/L is often written for kU/L.
-        too_low = high < scale.too_low / (1 if column.is_enough or column.was_converted else 20)
+        too_low = high < scale.too_low / (1 if column.is_enough or column.was_converted else BEYOND_CHANCE)
         too_high = column.is_enough and low > scale.too_high and not are_sick
-        if marker.name not in options.units and (too_low or too_high):
+        if marker.name in options.units:
+            continue
+        if too_low or too_high:
             read.causes[column.results] = (
                 f"The {marker.name} results are far too {'low' if too_low else 'high'} for {marker.unit}: their median "
                 f"is {two_figures(middle)} where {two_figures(scale.usual)} is usual. Check their unit, and state it."
             )
             results.value[column.results], results.qualifier[column.results] = np.nan, ""
             doubted.add(marker.name)
+        elif marker.disease == "ovarian":  # where the unit changes partway down; CA19-9 can truly be near nought
+            lowest = column.results[results.value[column.results] < scale.too_low / BEYOND_CHANCE]
+            read.causes[lowest] = f"This {marker.name} is far too low for {marker.unit}. Check its unit, and state it."
+            results.value[lowest], results.qualifier[lowest] = np.nan, ""
     return frozenset(doubted)
+
+
+def doubt_logarithms(read: ReadResults, catalogue: Catalogue) -> None:
+    """Give a cause to concentrations that are offered to a model of their logarithms."""
+    results = read.results
+    for name, highest in ((m.name, m.highest_log) for m in catalogue.markers if m.highest_log is not None):
+        chosen = (results.marker == name) & known(results.value)
+        if chosen.any() and (middle := float(np.median(results.value[chosen]))) > max(highest, HIGHEST_LIKELY_LOG):
+            read.causes[chosen] = (
+                f"The model takes {name} on a log scale, and was fitted to none above {two_figures(highest)}. "
+                f"These results have a median of {two_figures(middle)}."
+            )
+            results.value[chosen], results.qualifier[chosen] = np.nan, ""

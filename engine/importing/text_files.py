@@ -49,6 +49,15 @@ def _unclosed_quote(name: str, row: int) -> RefusalError:
     )
 
 
+def _has_row_names(cells: Objects, lengths: list[int]) -> bool:
+    """As R's write.table gives them: numbers down the first column, for which the header has no cell."""
+    width = cells.shape[1]
+    if len(lengths) < 3 or lengths[0] != width - 1 or not set(lengths[1:]) <= {0, width}:
+        return False
+    body = cells[1:][np.array(lengths[1:]) > 0]
+    return all(map(str.isdecimal, body[:, 0])) and len(set(body[:, 0])) == len(body) and any(body[:, -1])
+
+
 def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
     lines = max(text.count("\n"), text.count("\r"), 1)
     check_size(name, lines, 1)
@@ -81,4 +90,6 @@ def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
             progress(f"Reading {name}", min(len(lengths) / lines, 1.0))
     widened = [np.hstack([block, np.full((len(block), width - block.shape[1]), "", object)]) for block in blocks]
     cells = np.concatenate([np.empty((0, width), object), *widened])
+    if separator != "," and _has_row_names(cells, lengths):  # a decimal comma would also add a cell to every row
+        cells[0], lengths[0] = ["", *cells[0, :-1]], width
     return Source(name, digest, [Sheet("", cells, lengths=np.array(lengths))], separator)

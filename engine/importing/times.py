@@ -36,7 +36,9 @@ class Times:
     date_order: str  # the one that settled doubtful dates, if any did
 
 
-def _read_dates(grid: Grid, options: ImportOptions, today: dt.date) -> tuple[dict[str, tuple[Floats, Objects]], str]:
+def _read_dates(
+    grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool
+) -> tuple[dict[str, tuple[Floats, Objects]], str]:
     latest = {
         "sample_date": today.year + 1,
         "date_of_birth": today.year - YOUNGEST_AGE,
@@ -55,7 +57,7 @@ def _read_dates(grid: Grid, options: ImportOptions, today: dt.date) -> tuple[dic
             if not options.trust_dates:
                 check_not_half_converted(column)
         except QuestionError:
-            if role != "diagnosis_date" or not grid.table.has_visits.all():
+            if role != "diagnosis_date" or reads_outcomes or not grid.table.has_visits.all():
                 raise
             read[role] = (read[role][0], repeated("The order of day and month is not clear.", len(grid)))
             continue  # scoring never waits for an outcome
@@ -66,8 +68,8 @@ def _read_dates(grid: Grid, options: ImportOptions, today: dt.date) -> tuple[dic
     return read, orders.pop() if len(orders) == 1 else options.date_order
 
 
-def read_times(grid: Grid, options: ImportOptions, today: dt.date) -> Times:
-    dates, order = _read_dates(grid, options, today)
+def read_times(grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool) -> Times:
+    dates, order = _read_dates(grid, options, today, reads_outcomes)
     age = grid.read("age", read_age, float)
     return Times(dates["date_of_birth"], dates["sample_date"], age, dates["diagnosis_date"], order)
 

@@ -12,6 +12,8 @@ _BLANKS = {"", "na", "nan", "null", "nat"}
 _UNKNOWN = {"unknown", "notknown", "nk", "unk"}
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d+", re.I)
 _ERROR_TEXT = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)", re.I)
+_WITHDRAWN = re.compile(r"in.error|erroneous|cancel|reject|delet|void|invalid|wrong|mislabel|retract|^[DWX]$", re.I)
+_NOT_BLOOD = re.compile(r"fluid|ascit|periton|pleura|cyst|urin|csf|lavage|washing|saliva|tissue", re.I)
 
 
 def _spellings(**words: str) -> dict[str, str]:
@@ -55,6 +57,17 @@ def read_label(cell: Cell) -> tuple[str, str]:
     return "" if spelling_key(text) in _UNKNOWN else text, cause
 
 
+def read_status(cell: Cell) -> tuple[str, str]:
+    """D, W and X are HL7's codes for deleted, wrong and cancelled."""
+    text = cell_text(cell)
+    return "", f"The result's status is {quoted(text)}, so it may not stand." * bool(_WITHDRAWN.search(text))
+
+
+def read_specimen(cell: Cell) -> tuple[str, str]:
+    text = cell_text(cell)
+    return "", f"The specimen is {quoted(text)}, and only blood is scored." * bool(_NOT_BLOOD.search(text))
+
+
 def read_id(cell: Cell) -> tuple[str, str]:
     if isinstance(cell, str) and cell[-1:].isdigit() and cell.replace("-", "").isalnum() and len(cell) <= LONGEST_ID:
         return cell, ""
@@ -79,7 +92,7 @@ def read_word(words: Mapping[str, str], what: str, cell: Cell) -> tuple[str, str
     if cause := fault_in(cell):
         return "", cause
     text = cell_text(cell)
-    if is_blank(cell):
+    if is_blank(cell) and ("?" not in text or "unknown" in words):
         return "", ""
     key = spelling_key(text.removesuffix(".0"))
     if key in words and not re.search(r"\?|[-−–]\W*$", text):  # "BRCA1-" is a negative test

@@ -43,6 +43,7 @@ class Card(Data):
     postmenopausal_only: bool = False  # it has learned nothing of the higher, less steady results before the menopause
     disease: Disease | None = None  # by default, ovarian when all its markers are
     transform: Literal["log", "none"] = "log"
+    highest: dict[str, float] = {}  # with no transform, each marker's highest value in the fit
     categories: OwnCategories | None = None
 
 

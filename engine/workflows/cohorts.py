@@ -17,6 +17,10 @@ from engine.visits import Visits, starts_of, women_in_id_order
 FEWEST_TO_ADAPT = 100  # women
 LARGEST_LOG_VALUE = 10_000
 MOST_TIED_SHARE = 0.12
+UNPLACED = (
+    "that may be from after diagnosis, since the age at diagnosis is in whole years (this weakens every method: "
+    "give exact ages or dates)"
+)
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,14 @@ def _usable_samples(
     rows = visits.rows
     is_limit = np.logical_or.reduce([known(visits.results[marker].qualifier) for marker in settings.markers])
     unmeasured = ~np.logical_or.reduce([known(visits.scorable(marker)) for marker in settings.markers])
+    is_after = has_cancer & (rows.age > diagnosis + SAME_DAY)
+    in_whole_years = not (diagnosis[known(diagnosis)] % 1).any()
     used, left_out = np.ones(len(rows), dtype=bool), []
     for unusable, why in (
         (rows.blocked | ~known(rows.age), "held back, or after a held row"),
         (has_cancer & settings.adapt, "of women known to have cancer"),
-        (has_cancer & (rows.age > diagnosis + SAME_DAY), "taken after diagnosis"),
+        (is_after & in_whole_years & (rows.age < diagnosis + 1), UNPLACED),
+        (is_after, "taken after diagnosis"),
         (off_her_last_scale(visits, settings.markers), "from before an unconverted change of platform"),
         (unmeasured & is_limit, "with only a limit such as <35, which biases the fit if they are many"),
         (unmeasured, "with no usable result"),

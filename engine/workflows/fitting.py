@@ -52,6 +52,11 @@ def _card(prepared: Prepared, name: str) -> dict[str, Any]:
         "simulated": simulated,
         "disease": settings.disease,
         "transform": settings.transform,
+        "highest": {
+            marker: float(np.nanmax(values))
+            for marker, values in prepared.selection.training.cohort.results.items()
+            if settings.transform == "none" and not METHODS[settings.method].is_wide
+        },
     }
 
 

@@ -53,6 +53,9 @@ class Expectation(Protocol):
     @property
     def needed(self) -> set[str]: ...
 
+    @property
+    def reads_outcomes(self) -> bool: ...
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -97,7 +100,7 @@ class Preview:
     @property
     def names(self) -> list[str]:
         """Everything that can be given a role."""
-        return [*(self.table.labels if self.table is not None else ()), *self.tests]
+        return [*(self.table.labels + self.table.synonyms if self.table is not None else ()), *self.tests]
 
     def ready(self) -> Plan:
         if self.plan is None:
@@ -199,7 +202,14 @@ def preview(
 
         progress("Checking the rows", 0.2)
         draft = parse(
-            table, slots, Vocabulary(catalogue, roles), catalogue, expected.needed, made.options, dt.date.today()
+            table,
+            slots,
+            Vocabulary(catalogue, roles),
+            catalogue,
+            expected.needed,
+            expected.reads_outcomes,
+            made.options,
+            dt.date.today(),
         )
         progress("Checking the rows", 0.6)
         lab = holdings(distinct(draft.records.entries.patient_id)[1].tolist())

@@ -1,7 +1,7 @@
 """A model with the rules and markers that it works under."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -34,11 +34,16 @@ def disease_of(catalogue: Catalogue, markers: Sequence[str]) -> Disease:
     return "ovarian" if all(catalogue[name].disease == "ovarian" for name in markers) else "none"
 
 
-def marker_set(catalogue: Catalogue, scored: Sequence[str], transform: str, is_wide: bool) -> Catalogue:
+def marker_set(
+    catalogue: Catalogue, scored: Sequence[str], transform: str, is_wide: bool, highest: Mapping[str, float]
+) -> Catalogue:
     """The catalogue, with a model's markers as that model expects them."""
     markers = [catalogue[name] for name in scored]
     if transform == "none":  # units and limits describe concentrations, not their logarithms
-        markers = [Marker(**m.model_dump(include={"name", "aliases", "loinc", "disease"})) for m in markers]
+        markers = [
+            Marker(**m.model_dump(include={"name", "aliases", "loinc", "disease"}), highest_log=highest.get(m.name))
+            for m in markers
+        ]
     return catalogue.extended(
         m.model_copy(update={"log_scale": transform == "none" or (is_wide and not m.unit), "takes_words": is_wide})
         for m in markers
@@ -73,7 +78,9 @@ class Scorer:
             content,
             disease,
             rules,
-            marker_set(catalogue, model.markers, model.card.transform, METHODS[model.card.method].is_wide),
+            marker_set(
+                catalogue, model.markers, model.card.transform, METHODS[model.card.method].is_wide, model.card.highest
+            ),
         )
 
     @classmethod
@@ -84,6 +91,10 @@ class Scorer:
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
+
+    @property
+    def reads_outcomes(self) -> bool:
+        return False
 
     @property
     def needed(self) -> set[str]:

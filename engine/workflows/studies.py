@@ -102,7 +102,9 @@ class Study:
         settings = settings.model_copy(update=changes)
         named = markers or [marker.name for marker in catalogue.markers]
         return cls(
-            settings, marker_set(catalogue, named, settings.transform, is_wide), base and read_stored(*base).parameters
+            settings,
+            marker_set(catalogue, named, settings.transform, is_wide, {}),
+            base and read_stored(*base).parameters,
         )
 
     def naming_all(self, upload: Upload, options: ImportOptions) -> "Study":
@@ -113,6 +115,10 @@ class Study:
         own = [marker for marker in self.catalogue.markers if marker.name != self.settings.markers[0]]
         markers = [*possible_markers(seen), *[AGE] * METHODS[self.settings.method].is_wide]
         return Study.of(self.settings.model_copy(update={"markers": markers}), own)
+
+    @property
+    def reads_outcomes(self) -> bool:
+        return True
 
     @property
     def needed(self) -> set[str]:
