@@ -23,6 +23,11 @@ def test_a_sheet_that_carries_on_under_other_headers_is_not_passed_over(ovscreen
     assert (outcome.status, "more results in “2022”" in outcome.err) == (2, True)
 
 
+def test_naming_the_sheet_of_results_keeps_the_risk_groups(ovscreen, score, tmp_path):
+    path = save_workbook(tmp_path / "r.xlsx", {"A": ROWS, "Women": [["ID", "risk_group"], ["0000123", "BRCA1"]]})
+    assert ovscreen("score", path, "--sheet", "A").out == ovscreen("score", path).out != score(CLEAN).out
+
+
 def test_a_later_sheets_column_can_be_mapped(ovscreen, score, tmp_path):
     assert ovscreen("score", two_years(tmp_path, renamed(2)), "--map", "sample_date=Theirs c").out == score(CLEAN).out
 
@@ -33,6 +38,8 @@ def test_a_later_sheets_column_can_be_mapped(ovscreen, score, tmp_path):
         [["Date", "Control", "Lot", "CA125", "Target"], [dt.date(2022, 1, 5), "Low", "A1", 21.0, 20]],
         [["patient_id", "CA125", "Comment"], ["0000123", 11.8, "Latest"]],
         [["Exported on", dt.date(2023, 5, 1)], ["Rows", 12]],
+        [["Exported", dt.date(2023, 5, 1), "Rows", 12, "by A"]],
+        [[*ROWS[0][:3], "Finding", "Where"], [*ROWS[1][:3], "Normal", "Clinic"]],
     ],
 )
 def test_other_sheets_raise_no_question(ovscreen, score, tmp_path, other):
@@ -46,8 +53,14 @@ def test_other_sheets_raise_no_question(ovscreen, score, tmp_path, other):
 def test_a_withdrawn_result_or_one_not_of_blood_is_held(score, column, good, bad):
     text = f"ID,Age,Test,Result,{column}\nA,60,CA125,12,{good}\nB,60,CA125,900,{bad}\nC,60,CA125,not done,{bad}\n"
     outcome = score(text)
-    assert ("1 held back" in outcome.err, bad in outcome.err, outcome.of("B")[0]["risk"]) == (True, True, "")
+    assert ("1 held back" in outcome.err, bad in outcome.err, outcome.of("B")[0]["category"]) == (True, True, "")
     assert score(text, "--ignore", column).status == 0
+
+
+def test_every_status_counts_but_only_a_scored_marker_holds_a_row(score):
+    rows = "A,60,CA125,12,Done,Rejected\nB,60,CA125,12,Done,Final\nB,60,CA19-9,7,Cancelled,\n"
+    outcome = score("ID,Age,Test,Result,Order status,Sample status\n" + rows)
+    assert outcome.column("category") == ["", "Normal"]
 
 
 def test_a_row_of_details_before_her_visits_is_no_visit(score):
@@ -59,8 +72,12 @@ def test_a_row_of_details_before_her_visits_is_no_visit(score):
 
 
 def test_the_row_names_of_an_r_table_are_passed_over(score):
-    lines = ["\t".join(ROWS[0]), *("\t".join([f'"{number}"', *row]) for number, row in enumerate(ROWS[1:], 1))]
+    lines = [
+        "\t".join(f'"{name}"' for name in ROWS[0]),
+        *("\t".join([f'"{number}"', *row]) for number, row in enumerate(ROWS[1:], 1)),
+    ]
     assert score("\n".join(lines)).out == score(CLEAN).out
+    assert "more cells than the header" in score("ID\tAge\tCA125\n101\t60\t12\t55\n102\t58\t120\t60\n").err
 
 
 def test_a_unit_that_changes_partway_down_is_caught(score):
@@ -105,6 +122,8 @@ def test_a_fit_holds_the_cases_whose_diagnosis_it_cannot_read(cohort, fit, ovscr
     table = pd.read_csv(cohort, dtype=str)
     hers = table.patient_id == table.patient_id[table.outcome == "case"].iloc[0]
     table.loc[hers, "diagnosis_date"] = "2022-10"
+    table.loc[table.outcome == "control", "diagnosis_date"] = "none"
+    table.loc[table.patient_id.duplicated(), "outcome"] = ""
     table.to_csv(cohort, index=False)
     outcome = fit(cohort, "--method", "peb")
     assert (outcome.status, f"{hers.sum()} held back" in outcome.err, "2022-10" in outcome.err) == (3, True, True)
@@ -124,6 +143,7 @@ def test_a_model_of_logarithms_does_not_score_concentrations(cohort, fit, ovscre
     table.assign(CA125=table.CA125.apply("log2")).to_csv(cohort, index=False)
     model = fit(cohort, "--method", "peb", "--markers", "CA125", "--transform", "none").path
     assert ovscreen("score", cohort, "--model", model).status == 0
+    assert score("ID,Age,CA125\nA,60,14.6\n", "--model", model).status == 0
     outcome = score(CLEAN, "--model", model)
     assert (outcome.status != 0, "on a log scale" in outcome.err) == (True, True)
 

@@ -63,7 +63,9 @@ def read_details(
         if only_details:
             holds.found(causes, grid.columns(role))
         elif reads_outcomes and role != "outcome":  # or her samples from after the diagnosis would be fitted
-            is_told = known(grid.read(role, words.read_label)[0]) & (details["outcome"] != "control")
+            is_told = known(grid.read(role, words.read_label)[0]) & ~any_in_group(
+                woman, details["outcome"] == "control"
+            )
             holds.found(np.where(is_told, causes, ""), grid.columns(role))
         elif len(unread := np.flatnonzero(known(causes) & ~is_note)):
             cell = grid.table.address(grid.row[unread[0]], grid.columns(role)[unread[0]])

@@ -1,6 +1,5 @@
 """From sheets to one table: headers found, page furniture set aside, and sheets of one shape stacked."""
 
-import datetime as dt
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
@@ -11,14 +10,10 @@ import numpy as np
 from engine.columns import Ints, Mask, Objects, known, map_distinct, repeated
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
-from engine.importing.cells import Cell, Fault, Sheet, Source, cell_text, column_letters
-from engine.importing.dates import Calendar, read_date
-from engine.importing.header_rows import ROWS_SEARCHED, Header, find_header
-from engine.importing.headers import STATED, Meaning, Vocabulary
-from engine.importing.options import QuestionError, RowKey
-
-DETAIL_ROLES = {"risk_group", "outcome", "diagnosis_date", "diagnosis_age", "date_of_birth", "menopause"}
-SHAPE_ROLES = {"sample_date", "age", "test", "test_code"}
+from engine.importing.cells import Cell, Fault, Source, cell_text, column_letters
+from engine.importing.headers import STATED, Vocabulary
+from engine.importing.options import RowKey
+from engine.importing.pages import Page, choose_pages, detail_pages
 
 
 @dataclass(frozen=True)
@@ -53,119 +48,13 @@ class Table:
         return f"{sheet}!{place}" if len(self.letters) > 1 and sheet else place
 
 
-@dataclass(frozen=True, eq=False)
-class _Page:
-    sheet: Sheet
-    filled: Mask
-    header: Header
-    meanings: list[Meaning | None]
-
-    @property
-    def roles(self) -> set[str]:
-        return {meaning.role for meaning in self.meanings if meaning}
-
-    @property
-    def has_results(self) -> bool:
-        return "result" in self.roles or any(meaning and meaning.is_marker for meaning in self.meanings)
-
-    @property
-    def width(self) -> int:
-        return int(self.filled.any(axis=0).sum())
-
-    def resembles(self, read: "_Page") -> bool:
-        """Whether it may carry on a sheet of results, with a column named otherwise or with no header."""
-        if not self.header.rows:
-            return self.width == read.width
-        if not self.has_results:
-            fields = {meaning.role for meaning in read.meanings if meaning and not meaning.is_marker}
-            return self.width == read.width and self.roles == fields
-        is_timed = bool(self.roles & SHAPE_ROLES) or any(
-            meaning is None and any(map(_is_date, self.sheet.cells[:ROWS_SEARCHED, column]))
-            for column, meaning in enumerate(self.meanings)
-        )
-        is_of_women = bool(self.roles & {"patient_id", "date_of_birth", "age"})
-        return (is_timed and is_of_women) or (
-            self.width == read.width and len(read.roles - self.roles) == 1 and None in self.meanings
-        )
-
-    @property
-    def has_details(self) -> bool:
-        return "patient_id" in self.roles and bool(self.roles & DETAIL_ROLES) and not self.has_results
-
-    @property
-    def is_only_details(self) -> bool:
-        """An ID and a birth date beside unknown columns are more likely results that need mapping."""
-        unknown = any(meaning is None and self.filled[:, column].any() for column, meaning in enumerate(self.meanings))
-        return not self.roles & SHAPE_ROLES and not (
-            unknown and self.roles & DETAIL_ROLES <= {"date_of_birth", "menopause"}
-        )
-
-
-def _is_date(cell: Cell) -> bool:
-    written = read_date(cell, Calendar(dt.date.today().year, from_1904=False))
-    return not isinstance(cell, int | float) and bool(written.dmy or written.mdy)
-
-
-def _page(sheet: Sheet, vocabulary: Vocabulary) -> _Page:
-    filled = known(sheet.cells)
-    header = find_header(sheet.cells, np.flatnonzero(filled.any(axis=1)), vocabulary)
-    return _Page(sheet, filled, header, [vocabulary.meaning(label) for label in header.labels])
-
-
-def _candidates(source: Source, wanted: str) -> list[Sheet]:
-    if wanted and source.sheets[0:1] and source.sheets[0].name:
-        named = [sheet for sheet in source.sheets if sheet.name.strip().casefold() == wanted.strip().casefold()]
-        if not named:
-            names = listed([quoted(sheet.name) for sheet in source.sheets])
-            raise RefusalError(f"{source.name} has no sheet {quoted(wanted)}.", f"It has {names}.")
-        return named
-    return [sheet for sheet in source.sheets if not sheet.hidden]
-
-
 def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sheet: str = "") -> Table:
     """`details` are further files that give risk groups or outcomes by ID."""
-    pages = [page for s in _candidates(source, sheet) if (page := _page(s, vocabulary)).filled.any()]
-    if not pages:
-        hidden = [quoted(s.name) for s in source.sheets if s.hidden and s.cells.size]
-        advice = f"Choose the hidden sheet {listed(hidden, last_joint='or')} by name (--sheet)." if hidden else ""
-        raise RefusalError(f"{source.name} is empty: it shows no cells.", advice or "Export the results again.")
-
-    visits, of_women = _sorted_by_kind(pages)
+    visits, of_women = choose_pages(source, vocabulary, sheet)
     notices = _sheet_notices(source, {page.sheet.name for page in visits + of_women})
     notices += [] if visits else ["No column holds results, so this is read as a list of women."]
-    of_women += [page for other in details for page in _detail_pages(other, vocabulary)]
+    of_women += [page for other in details for page in detail_pages(other, vocabulary)]
     return _stack(source, visits, of_women, vocabulary, notices)
-
-
-def _pages_of_results(pages: list[_Page]) -> list[_Page]:
-    found = [page for page in pages if page.has_results and "patient_id" in page.roles]
-    found = [page for page in found if page.roles & SHAPE_ROLES] or found
-    if len({frozenset(page.roles & SHAPE_ROLES) for page in found}) > 1:
-        names = [page.sheet.name for page in found]
-        raise QuestionError(
-            f"The sheets {listed(list(map(quoted, names)))} hold results in different layouts. Which is to be read?",
-            "sheet",
-            {name: name for name in names},
-        )
-    if found and (alike := [page.sheet.name for page in pages if page not in found and page.resembles(found[0])]):
-        raise QuestionError(
-            f"There seem to be more results in {listed(list(map(quoted, alike)))}, without the headers of "
-            f"{quoted(found[0].sheet.name)}. Give every sheet the same headers, or read one at a time. Which?",
-            "sheet",
-            {name: name for name in (*(page.sheet.name for page in found), *alike)},
-        )
-    return found
-
-
-def _sorted_by_kind(pages: list[_Page]) -> tuple[list[_Page], list[_Page]]:
-    """Those of visits, and those that only give details of women. With no clear results, the likeliest is offered."""
-    visits = _pages_of_results(pages)
-    of_women = [page for page in pages if page.has_details and (visits or page.is_only_details)]
-    if not visits and (others := [page for page in pages if page not in of_women]):
-        likeliest = max(others, key=lambda page: (page.has_results, len(page.roles)))
-        if likeliest.roles or not of_women:
-            visits = [likeliest]
-    return visits, of_women
 
 
 def _sheet_notices(source: Source, read: set[str]) -> list[str]:
@@ -174,21 +63,7 @@ def _sheet_notices(source: Source, read: set[str]) -> list[str]:
     return [*notices, f"Sheets not read: {listed(unread)}."] if unread else notices
 
 
-def _detail_pages(source: Source, vocabulary: Vocabulary) -> list[_Page]:
-    sheets = [
-        Sheet(f"{source.name} {sheet.name}".strip(), sheet.cells, False, sheet.merged, sheet.lengths)
-        for sheet in _candidates(source, "")
-    ]
-    pages = [page for sheet in sheets if (page := _page(sheet, vocabulary)).has_details]
-    if not pages:
-        raise RefusalError(
-            f"{source.name} is not a list of women.",
-            "It needs a patient_id column beside risk_group, outcome or date_of_birth, and no results.",
-        )
-    return pages
-
-
-def _body(page: _Page, notices: list[str]) -> Ints:
+def _body(page: Page, notices: list[str]) -> Ints:
     """The rows under the header, less blank ones and the header's repeats."""
     cells, header = page.sheet.cells, page.header
     rows = np.flatnonzero(page.filled.any(axis=1))
@@ -222,7 +97,7 @@ def _is_named(names: set[str], cell: Cell) -> bool:
     return isinstance(cell, str) and not cell[:1].isdigit() and spelling_key(cell) in names
 
 
-def _mended(page: _Page, body: Ints) -> Objects:
+def _mended(page: Page, body: Ints) -> Objects:
     """The body's cells, with merged cells copied down and overlong lines marked."""
     sheet, cells = page.sheet, page.sheet.cells[body]
     for (top, left), (bottom, _) in sheet.merged:
@@ -242,7 +117,7 @@ def _mended(page: _Page, body: Ints) -> Objects:
     return cells
 
 
-def _identities(page: _Page, cells: Objects, vocabulary: Vocabulary) -> dict[int, Hashable]:
+def _identities(page: Page, cells: Objects, vocabulary: Vocabulary) -> dict[int, Hashable]:
     """For each column that is not empty, what it means and how many with a clearer name mean the same."""
     seen: Counter[Hashable] = Counter()
     columns: dict[int, Hashable] = {}
@@ -256,7 +131,7 @@ def _identities(page: _Page, cells: Objects, vocabulary: Vocabulary) -> dict[int
 
 
 def _stack(
-    source: Source, visits: list[_Page], of_women: list[_Page], vocabulary: Vocabulary, notices: list[str]
+    source: Source, visits: list[Page], of_women: list[Page], vocabulary: Vocabulary, notices: list[str]
 ) -> Table:
     """Columns of different sheets line up by what they mean, whatever their order and spelling."""
     pages = visits + of_women

@@ -37,7 +37,7 @@ def _hold_shared_samples(both: Comparison) -> None:
         return
     sample = group_by(entries.sample_id)
     is_shared = disagrees(sample, entries.patient_id, told)
-    if 2 * _count(sample, told & is_shared) >= _count(sample, told):  # they only number each woman's samples
+    if 2 * _count(sample, told & is_shared) >= max(_count(sample, told), 3):  # they only number each woman's samples
         return
     entry = results.entry
     copy = group_by(sample[entry], entries.day[entry], results.marker, results.value)

@@ -30,6 +30,7 @@ from engine.importing.options import ImportOptions
 from engine.importing.result_cells import ReadResults, gather, read_results
 from engine.importing.scales import doubt_logarithms, doubt_scales
 from engine.importing.times import hold_bad_times, read_times
+from engine.importing.unfit import set_aside_unfit
 from engine.records import Entries, Records
 
 
@@ -111,10 +112,10 @@ def parse(
     day, age = hold_bad_times(grid, times, holds, woman, is_visit, today)
 
     read = read_results(grid, found, catalogue, options)
+    set_aside_unfit(read, grid, vocabulary, catalogue)
     doubted = doubt_scales(read, grid, woman, catalogue, options)
     doubt_logarithms(read, catalogue)
     notices += _hold_bad_results(grid, read, holds, needed)
-    _hold_unfit_results(grid, read, holds, catalogue)
     read.results.value[spoilt[found.entry]] = np.nan
     if grid.has("test"):
         untested = ~known(grid.field("test")) & is_visit & ~np.isin(np.arange(len(grid)), found.entry)
@@ -160,20 +161,10 @@ def _hold_bad_results(grid: Grid, read: ReadResults, holds: Holds, needed: set[s
     holds.add(entry[holding], read.column[holding], lambda at: read.causes[holding[at]])
     unscored = np.setdiff1d(np.flatnonzero(faulty), holding)
     return [
-        f"{counted(len(unscored), 'result')} of markers that the model does not use could not be read, and are kept "
-        f"as written. {grid.table.address(grid.row[entry[first]], read.column[first])}: {read.causes[first]}"
+        f"{counted(len(unscored), 'result')} of markers that the model does not use could not be taken, and will "
+        f"stand as written. {grid.table.address(grid.row[entry[first]], read.column[first])}: {read.causes[first]}"
         for first in unscored[:1]
     ]
-
-
-def _hold_unfit_results(grid: Grid, read: ReadResults, holds: Holds, catalogue: Catalogue) -> None:
-    """Numbers that the lab has withdrawn, and ovarian markers measured in something other than blood."""
-    results, ovarian = read.results, [marker.name for marker in catalogue.markers if marker.disease == "ovarian"]
-    for role, reader in (("result_status", words.read_status), ("specimen_type", words.read_specimen)):
-        if grid.has(role):
-            judged = known(results.value) & (is_among(results.marker, ovarian) | (role == "result_status"))
-            causes = grid.read(role, reader)[1]
-            holds.found(np.where(np.isin(np.arange(len(grid)), results.entry[judged]), causes, ""), grid.columns(role))
 
 
 def _near_miss(needed: list[Marker], options: ImportOptions, test: Cell) -> tuple[str, str]:

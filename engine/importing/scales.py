@@ -14,7 +14,7 @@ from engine.importing.result_cells import ReadResults
 # Fewer than this could all be one sick woman's, or all low by chance.
 RESULTS_TO_JUDGE = 6
 WOMEN_TO_JUDGE = 3
-HIGHEST_LIKELY_LOG = 10
+HIGHEST_LIKELY_LOG, HIGHEST_POSSIBLE_LOG = 10, 20  # log2 of a thousand, and of a million
 BEYOND_CHANCE = 20  # times below a scale
 
 
@@ -73,7 +73,8 @@ def doubt_logarithms(read: ReadResults, catalogue: Catalogue) -> None:
     results = read.results
     for name, highest in ((m.name, m.highest_log) for m in catalogue.markers if m.highest_log is not None):
         chosen = (results.marker == name) & known(results.value)
-        if chosen.any() and (middle := float(np.median(results.value[chosen]))) > max(highest, HIGHEST_LIKELY_LOG):
+        bound = max(highest, HIGHEST_LIKELY_LOG if chosen.sum() >= RESULTS_TO_JUDGE else HIGHEST_POSSIBLE_LOG)
+        if chosen.any() and (middle := float(np.median(results.value[chosen]))) > bound:
             read.causes[chosen] = (
                 f"The model takes {name} on a log scale, and was fitted to none above {two_figures(highest)}. "
                 f"These results have a median of {two_figures(middle)}."

@@ -90,6 +90,7 @@ def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
             progress(f"Reading {name}", min(len(lengths) / lines, 1.0))
     widened = [np.hstack([block, np.full((len(block), width - block.shape[1]), "", object)]) for block in blocks]
     cells = np.concatenate([np.empty((0, width), object), *widened])
-    if separator != "," and _has_row_names(cells, lengths):  # a decimal comma would also add a cell to every row
+    # R quotes its header. A decimal comma, or a last column with no name, would also add a cell to every row.
+    if separator != "," and text.startswith('"') and _has_row_names(cells, lengths):
         cells[0], lengths[0] = ["", *cells[0, :-1]], width
     return Source(name, digest, [Sheet("", cells, lengths=np.array(lengths))], separator)

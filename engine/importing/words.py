@@ -12,8 +12,6 @@ _BLANKS = {"", "na", "nan", "null", "nat"}
 _UNKNOWN = {"unknown", "notknown", "nk", "unk"}
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d+", re.I)
 _ERROR_TEXT = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)", re.I)
-_WITHDRAWN = re.compile(r"in.error|erroneous|cancel|reject|delet|void|invalid|wrong|mislabel|retract|^[DWX]$", re.I)
-_NOT_BLOOD = re.compile(r"fluid|ascit|periton|pleura|cyst|urin|csf|lavage|washing|saliva|tissue", re.I)
 
 
 def _spellings(**words: str) -> dict[str, str]:
@@ -55,17 +53,6 @@ def read_label(cell: Cell) -> tuple[str, str]:
     """A platform called "unknown" would restart her baseline."""
     text, cause = read_text(cell)
     return "" if spelling_key(text) in _UNKNOWN else text, cause
-
-
-def read_status(cell: Cell) -> tuple[str, str]:
-    """D, W and X are HL7's codes for deleted, wrong and cancelled."""
-    text = cell_text(cell)
-    return "", f"The result's status is {quoted(text)}, so it may not stand." * bool(_WITHDRAWN.search(text))
-
-
-def read_specimen(cell: Cell) -> tuple[str, str]:
-    text = cell_text(cell)
-    return "", f"The specimen is {quoted(text)}, and only blood is scored." * bool(_NOT_BLOOD.search(text))
 
 
 def read_id(cell: Cell) -> tuple[str, str]:
