@@ -15,9 +15,8 @@ FRAME = QSize(20, 60)  # room for a title bar and borders
 
 class Dialog(QDialog):
     def __init__(self, parent: QWidget | None, title: str) -> None:
-        super().__init__(
-            parent.window() if parent else None
-        )  # a page may be disabled while it is open, and would take it along
+        # A page may be disabled while it is open, and would take it along.
+        super().__init__(parent.window() if parent else None)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
 

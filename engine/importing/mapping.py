@@ -22,7 +22,7 @@ OF_A_VISIT = (
     "result_status",
     "specimen_type",
 )
-# Of several columns that could be one of these the first will do, because no score depends on it.
+# Of several columns for one of these the first will do: no score depends on it, or unfit.py reads them all.
 INCIDENTAL = (
     "name",
     "given_name",

@@ -21,6 +21,8 @@ def _refuse_row_numbers(both: Comparison) -> None:
     if spelling_key(label) not in VAGUE_IDS or label in both.draft.options.roles:
         return
     told = both.offered & known(entries.name) & known(entries.birth_day) & known(entries.day)
+    if not told.any():
+        return
     people = group_by(entries.name, entries.birth_day)
     visits = _count(group_by(people, entries.day), told)
     if _count(both.woman, told) == told.sum() and 2 < 2 * _count(people, told) <= visits:
@@ -44,7 +46,7 @@ def _hold_shared_samples(both: Comparison) -> None:
     measured = told[entry] & known(results.value) & ~results.replaced
     copied = disagrees(copy, entries.patient_id[entry], measured) & measured
     both.hold(
-        np.isin(np.arange(len(entries)), entry[copied]) & ~both.in_lab,
+        np.isin(np.arange(len(entries)), entry[copied]),
         "sample_id",
         "Another woman has this sample ID, with the same date and result.",
     )

@@ -50,6 +50,10 @@ class ReadResults:
     converted: Mask
     decimal: str  # the mark that settled doubtful numbers, if one did
 
+    def set_aside(self, chosen: Ints | Mask, cause: str | Objects) -> None:
+        """They stay as written, and reach no score or guard."""
+        self.causes[chosen], self.results.value[chosen], self.results.qualifier[chosen] = cause, np.nan, ""
+
 
 def _unless_anothers(marker: Marker, sharers: list[Marker], unit: str) -> str:
     """One unit column beside several markers speaks for those that can be in that unit."""

@@ -55,16 +55,16 @@ def doubt_scales(
         if marker.name in options.units:
             continue
         if too_low or too_high:
-            read.causes[column.results] = (
+            read.set_aside(
+                column.results,
                 f"The {marker.name} results are far too {'low' if too_low else 'high'} for {marker.unit}: their median "
-                f"is {two_figures(middle)} where {two_figures(scale.usual)} is usual. Check their unit, and state it."
+                f"is {two_figures(middle)} where {two_figures(scale.usual)} is usual. Check their unit, and state it.",
             )
-            results.value[column.results], results.qualifier[column.results] = np.nan, ""
             doubted.add(marker.name)
         elif marker.disease == "ovarian":  # where the unit changes partway down; CA19-9 can truly be near nought
             lowest = column.results[results.value[column.results] < scale.too_low / BEYOND_CHANCE]
-            read.causes[lowest] = f"This {marker.name} is far too low for {marker.unit}. Check its unit, and state it."
-            results.value[lowest], results.qualifier[lowest] = np.nan, ""
+            cause = f"This {marker.name} is far too low for {marker.unit}. Check its unit, and state it."
+            read.set_aside(lowest, cause)
     return frozenset(doubted)
 
 
@@ -75,8 +75,8 @@ def doubt_logarithms(read: ReadResults, catalogue: Catalogue) -> None:
         chosen = (results.marker == name) & known(results.value)
         bound = max(highest, HIGHEST_LIKELY_LOG if chosen.sum() >= RESULTS_TO_JUDGE else HIGHEST_POSSIBLE_LOG)
         if chosen.any() and (middle := float(np.median(results.value[chosen]))) > bound:
-            read.causes[chosen] = (
+            read.set_aside(
+                chosen,
                 f"The model takes {name} on a log scale, and was fitted to none above {two_figures(highest)}. "
-                f"These results have a median of {two_figures(middle)}."
+                f"These results have a median of {two_figures(middle)}.",
             )
-            results.value[chosen], results.qualifier[chosen] = np.nan, ""

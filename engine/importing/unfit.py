@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from engine.catalogue import Catalogue
 from engine.columns import is_among, known, map_distinct
 from engine.formatting import quoted
@@ -40,4 +38,4 @@ def set_aside_unfit(read: ReadResults, grid: Grid, vocabulary: Vocabulary, catal
         unfit = known(causes) & known(results.value) & (is_status | is_among(results.marker, ovarian))
         if (is_hers := grid.columns(meaning.role) == column).any():  # in a row of several visits, it is one visit's
             unfit &= is_hers[results.entry]
-        read.causes[unfit], results.value[unfit], results.qualifier[unfit] = causes[unfit], np.nan, ""
+        read.set_aside(unfit, causes[unfit])

@@ -10,7 +10,7 @@ from typing import Any
 from engine.methods.changepoint.fitting.default_state import NOISE_WEIGHTS
 from engine.methods.changepoint.fitting.draws import Random, accepts, log_normal
 from engine.methods.changepoint.fitting.episodes import Workings, sum_forward
-from engine.methods.changepoint.fitting.rises import RisePrior, gained
+from engine.methods.changepoint.fitting.rises import RisePrior, gained, log_onset_prior, log_rate_change
 from engine.methods.changepoint.fitting.series import Series
 from engine.methods.compiled import kernel
 
@@ -44,12 +44,6 @@ def leap_baseline(
     for visit in range(count):
         steps[visit].residual += shift
     return baseline, level
-
-
-@kernel
-def _log_prior(prior: RisePrior, log_rate: float, log_years: float) -> float:
-    of_rate = log_normal(log_rate, prior.log_rate, prior.rate_variance)
-    return of_rate + log_normal(log_years, prior.onset_centre, prior.onset_variance)
 
 
 @kernel
@@ -109,7 +103,8 @@ def leap_rise(
         return
 
     rate, log_years = math.exp(log_rate), math.log(years)
-    change += _log_prior(prior, log_rate, log_years) - _log_prior(prior, rise.log_rate, rise.log_years)
+    change += log_rate_change(prior, rise.log_rate, log_rate)
+    change += log_onset_prior(prior, log_years, years) - log_onset_prior(prior, rise.log_years, rise.years)
     change -= _log_likelihood(work, level, stop - start)
     old = rise.log_rate, rise.rate, rise.log_years, rise.years
     _replace_rise(work, series, marker, case, rise, (log_rate, rate, log_years, years))

@@ -66,7 +66,7 @@ def _log_ratio(rate: float, a: float, b: float) -> float:
 
 
 @kernel
-def _log_onset_prior(prior: RisePrior, log_years: float, years: float) -> float:
+def log_onset_prior(prior: RisePrior, log_years: float, years: float) -> float:
     """The density of ln years."""
     if math.isinf(prior.longest):
         return -0.5 * (log_years - prior.onset_centre) ** 2 / prior.onset_variance
@@ -104,20 +104,20 @@ def update_rise(
     factor = math.sqrt((rise.b + 1) / (b + 1))
     log_rate, rate = rise.log_rate + math.log(factor), rise.rate * factor
     change = _log_ratio(rate, a, b) - _log_ratio(rise.rate, rise.a, rise.b)
-    change += _log_onset_prior(prior, log_years, years) - _log_onset_prior(prior, rise.log_years, rise.years)
-    if accepts(random, change + _log_rate_change(prior, rise.log_rate, log_rate)):
+    change += log_onset_prior(prior, log_years, years) - log_onset_prior(prior, rise.log_years, rise.years)
+    if accepts(random, change + log_rate_change(prior, rise.log_rate, log_rate)):
         rise.log_rate, rise.rate, rise.log_years, rise.years, rise.a, rise.b = log_rate, rate, log_years, years, a, b
 
     sharpness = 1 / prior.rate_variance + max(rise.a, 0.0) ** 2 / (rise.b + 1e-9)
     log_rate = rise.log_rate + 2.2 * random.standard_normal() / math.sqrt(sharpness)
     rate = math.exp(log_rate)
     change = _log_ratio(rate, rise.a, rise.b) - _log_ratio(rise.rate, rise.a, rise.b)
-    if accepts(random, change + _log_rate_change(prior, rise.log_rate, log_rate)):
+    if accepts(random, change + log_rate_change(prior, rise.log_rate, log_rate)):
         rise.log_rate, rise.rate = log_rate, rate
 
 
 @kernel
-def _log_rate_change(prior: RisePrior, old: float, new: float) -> float:
+def log_rate_change(prior: RisePrior, old: float, new: float) -> float:
     return 0.5 * (old - new) * (old + new - 2 * prior.log_rate) / prior.rate_variance
 
 
