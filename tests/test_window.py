@@ -5,7 +5,7 @@ from pyqtgraph import PlotWidget
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QLabel
-from support import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pdf_pages
+from support import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pdf_pages, save_workbook
 
 from engine.formatting import one_in
 from engine.triage.standing import Standing
@@ -187,6 +187,15 @@ def test_the_demo_is_kept_apart_from_real_data(user, lab, text_file):
     assert not lab.folder.exists()
     user.add(text_file(HEADER + "REAL,1950-01-01,2020-01-01,12,55\n"))
     assert user.listed() == lab.export().column("patient_id") == ["REAL"]
+
+
+def test_a_question_with_many_answers_fits_the_window(user, tmp_path):
+    rows, width = [line.split(",") for line in CLEAN.splitlines()], user.window.width()
+    sheets = {f"Results of month {month}": rows[:4] for month in range(1, 12)} | {"No header": rows[4:]}
+    user.open(save_workbook(tmp_path / "months.xlsx", sheets))
+    assert user.window.minimumSizeHint().width() <= width
+    user.choose(user.preview.problem.answers[0], "Results of month 2")
+    assert user.preview.equation.text() == "3 rows = 3 new"
 
 
 def test_settings_reach_the_report(user, text_file, tmp_path):

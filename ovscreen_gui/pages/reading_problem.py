@@ -1,13 +1,15 @@
-"""Why a file cannot be read yet, with a button for each answer if it is a question."""
+"""Why a file cannot be read yet, with its answers if it is a question."""
 
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QPushButton
+from PySide6.QtWidgets import QFrame, QWidget
 
 from engine.errors import RefusalError
 from engine.workflows.reading import MappingError, QuestionError
-from ovscreen_gui.widgets import button, clear, column, label, row
+from ovscreen_gui.widgets import Choice, button, clear, column, label, row
+
+MOST_BUTTONS = 4  # more, as for a sheet a month, would widen the window past the screen
 
 
 class ProblemBanner(QFrame):
@@ -17,7 +19,7 @@ class ProblemBanner(QFrame):
         super().__init__()
         self.setProperty("kind", "banner")
         self.text, self._row = label(wrap=True), row()
-        self.answers: list[QPushButton] = []
+        self.answers: list[QWidget] = []
         self.setLayout(column(self.text, self._row, margin=12))
 
     def show_problem(self, problem: RefusalError | None) -> None:
@@ -26,9 +28,13 @@ class ProblemBanner(QFrame):
         self.answers = []
         if isinstance(problem, QuestionError):
             self.text.setText(problem.summary)
-            for value, text in problem.choices.items():
-                self.answers.append(button(text, partial(self.answered.emit, problem.option, value)))
-                self._row.addWidget(self.answers[-1])
+            answer = partial(self.answered.emit, problem.option)
+            if len(problem.choices) > MOST_BUTTONS:
+                self.answers = [Choice("Answer", {"": "Choose…", **problem.choices}, answer)]
+            else:
+                self.answers = [button(text, partial(answer, value)) for value, text in problem.choices.items()]
+            for each in self.answers:
+                self._row.addWidget(each)
             self._row.addStretch()
         elif isinstance(problem, MappingError):
             self.text.setText(f"{problem.summary} Say what each column is in the list on the left.")
