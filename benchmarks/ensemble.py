@@ -74,7 +74,7 @@ def speed(verdicts, folder):
     peer = time.perf_counter() - start
     os.sched_setaffinity(0, cores)
     print(f"        StackingClassifier, {len(stacked)} members on one core, given the ranking: {peer:.1f} s")
-    print(f"        the whole process, which also loads and reads, ÷ that: {ours.seconds / peer:.2f}")
+    verdicts.check("the whole process, which also loads and reads, ÷ that", ours.seconds / peer, high=1)
     verdicts.check(f"the fit, {fit_alone:.1f} s with its ranking and workers' start, ÷ that", fit_alone / peer, high=1)
 
 
