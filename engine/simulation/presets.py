@@ -10,7 +10,7 @@ from engine.columns import Floats, Ints, Mask, Objects, objects
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, listed, quoted, to_day
 from engine.outputs import Column, Days
-from engine.simulation.screening import Programme, run_programme
+from engine.simulation.screening import CARRIERS, Programme, run_programme
 
 ID_PREFIX = "SIM-"  # a model fitted to such women knows that it rests on simulation
 FIRST_ENTRY = to_day(dt.date(2002, 1, 1))
@@ -53,6 +53,16 @@ def _entry_days(programme: Programme, seed: int) -> Floats:
 def screening(women: int, enrichment: float, seed: int) -> Table:
     programme = run_programme(women, 8, ("CA125", "HE4"), enrichment, seed)
     return _table(programme, np.ones(len(programme.samples), dtype=bool), _entry_days(programme, seed))
+
+
+def carriers(women: int, enrichment: float, seed: int) -> Table:
+    programme = run_programme(women, 15, ("CA125", "HE4"), enrichment, seed, CARRIERS)
+    samples = programme.samples
+    return _table(programme, np.ones(len(samples), dtype=bool), _entry_days(programme, seed)) | {
+        "visit_type": objects(["routine", "repeat"])[samples.is_repeat.astype(int)],
+        "risk_group": programme.risk_group[samples.woman],
+        "menopause": objects(["post", "pre"])[samples.premenopausal.astype(int)],
+    }
 
 
 def _nested_study(
@@ -109,10 +119,12 @@ def pancreatic(women: int, enrichment: float, seed: int) -> Table:
 class Preset:
     make: Callable[[int, float, int], Table]
     women: int
+    is_programme: bool = False  # everyone screened is in it, so its share of cases follows the incidence
 
 
 PRESETS = {
-    "screening": Preset(screening, 50_000),
+    "screening": Preset(screening, 50_000, is_programme=True),
+    "carriers": Preset(carriers, 4000, is_programme=True),
     "case-control": Preset(_nested_study(("CA125", "HE4", "glycodelin"), {2: 10, 3: 10, 5: 24}, (180, 5)), 224),
     "panel": Preset(_nested_study(("CA125", "protein Z", "LCAT", "CRP"), {6: 49}, (31, 6)), 80),
     "pancreatic": Preset(pancreatic, 467),
@@ -122,12 +134,15 @@ PRESETS = {
 def simulate(preset: str, women: int | None = None, enrichment: float = 1, seed: int = 1) -> Table:
     if preset not in PRESETS:
         raise RefusalError(f"There is no preset {quoted(preset)}.", f"Use {listed(list(PRESETS), last_joint='or')}.")
-    if enrichment != 1 and preset != "screening":
-        raise RefusalError(f"The preset {preset} has a fixed share of cases.", "Only screening can be enriched.")
-    women, most = women or PRESETS[preset].women, MOST_WOMEN if preset == "screening" else MOST_WOMEN // 20
+    chosen = PRESETS[preset]
+    if enrichment != 1 and not chosen.is_programme:
+        raise RefusalError(
+            f"The preset {preset} has a fixed share of cases.", "Only screening and carriers can be enriched."
+        )
+    women, most = women or chosen.women, MOST_WOMEN if chosen.is_programme else MOST_WOMEN // 20
     if women > most:
         raise RefusalError(f"The preset {preset} is limited to {most:,} women.")
-    return PRESETS[preset].make(women, enrichment, seed)
+    return chosen.make(women, enrichment, seed)
 
 
 def working_lab(women: int, today: dt.date, seed: int) -> Table:

@@ -1,56 +1,40 @@
-"""A screening programme in the manner of UKCTOCS. It is deliberately not the model that scores it.
+"""A screening programme, in which a simple rule calls the repeats and scans that lead to most diagnoses."""
 
-Noise is heavy-tailed and each woman's own, benign episodes run in continuous time and spill between markers,
-tumours grow on the raw scale, and a simple rule calls the 12-week repeats and scans that lead to diagnosis.
-"""
-
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Columns, Floats, Ints, Mask, repeated
-from engine.triage.rules import load_rules
+from engine.columns import Columns, Floats, Ints, Mask, Objects, objects
+from engine.simulation.women import LEAD, PROFILES, Women
+
+WEEK = 1 / 52
 
 
 @dataclass(frozen=True)
-class Profile:
-    """One marker. Spreads are SDs of the natural logarithm."""
+class Schedule:
+    """Who is screened, and how often."""
 
-    median: float  # at 60
-    between: float
-    within: float  # for the median woman, with the assay's noise
-    slope: float = 0.0  # a year
-    shed_by: float = 0.0  # the share of tumours that change it
-    shedding: float = 1.0  # relative to CA125; negative if it falls
-    missing: float = 0.0
+    ages: tuple[float, float]  # at entry
+    groups: Mapping[str, float]  # each risk group's share
+    interval: float  # years between routine visits
+    repeat_weeks: float
+    postmenopausal_only: bool
 
 
-PROFILES = {
-    "CA125": Profile(14.2, 0.34, 0.135, shed_by=0.88),
-    "HE4": Profile(57.6, 0.29, 0.085, slope=0.017, shed_by=0.62, shedding=0.2, missing=0.05),
-    "glycodelin": Profile(6.0, 0.6, 0.25, shed_by=0.5, shedding=0.6),
-    "protein Z": Profile(1600, 0.35, 0.12, shed_by=0.45, shedding=-0.15),
-    "LCAT": Profile(8.0, 0.25, 0.12, shed_by=0.4, shedding=-0.12),
-    "CRP": Profile(1.8, 0.9, 0.45, shed_by=0.4, shedding=0.7),
-}
-LEAD = "CA125"
-REPEAT_YEARS = 12 / 52
-EPISODE_SLOTS = 3
-OLDEST_TUMOUR_AT_ENTRY = 2.2
-YEARS_BEFORE_ENTRY = 6.0  # episodes and tumours may have begun by her first visit
+ANNUAL = Schedule((50, 74), {"population": 1}, interval=1, repeat_weeks=12, postmenopausal_only=True)  # as UKCTOCS
+CARRIERS = Schedule((35, 70), {"BRCA1": 0.5, "BRCA2": 0.5}, interval=1 / 3, repeat_weeks=6, postmenopausal_only=False)
 
-
-@dataclass(frozen=True)
-class Tumours:
-    """Set so that the cohort lands on the trial's figures (benchmarks/calibration.py)."""
-
-    doubling_years: float = 0.72  # the median; one in twelve doubles in three months or less
-    doubling_spread: float = 0.78
-    first_shedding: float = 0.29  # added to CA125 by the first doubling, as a share of the healthy median
-    shedding_spread: float = 0.6
-    doublings_to_symptoms: float = 7.0
-    found_by_scan: float = 0.8
-    decisive_sds: float = 6.0
+LEAVE_A_YEAR, MISSED_SHARE = 0.04, 0.05
+LATENESS, MOST_LATENESS = 0.08, 0.2  # the SD and the limit, as shares of the interval or of the wait for a repeat
+# In SDs above her expected CA125: a repeat, a prompt one with a scan, and surgery whatever the scan shows.
+REPEAT_SDS, PROMPT_SDS, DECISIVE_SDS = 1.6, 3.0, 6.0
+PROMPT_WEEKS = 6
+MOST_REPEATS = 2
+FOUND_BY_SCAN = 0.8
+DOUBLINGS_TO_BE_SEEN = -1.0  # a scan or a surgeon cannot find a tumour smaller than this
+YEARS_TO_SURGERY = (0.08, 0.3)
+YEARS_FOLLOWED = 2.0  # after her last sample
 
 
 @dataclass
@@ -58,123 +42,87 @@ class Samples(Columns):
     woman: Ints
     years: Floats  # since her first visit
     is_repeat: Mask
+    premenopausal: Mask
 
 
 @dataclass(frozen=True)
 class Programme:
     entry_age: Floats
+    risk_group: Objects
     diagnosis: Floats  # years since her first visit; infinite if none falls in the follow-up
     samples: Samples
     results: dict[str, Floats]
 
 
-class _Women:
-    """What is hidden in each woman, and the results that it gives at any time."""
+class _Clinic:
+    """Takes the samples, and remembers each woman's routine CA125."""
 
-    def __init__(
-        self,
-        count: int,
-        span: float,
-        markers: tuple[str, ...],
-        enrichment: float,
-        tumours: Tumours,
-        random: np.random.Generator,
-    ) -> None:
-        self.random, self.entry_age = random, random.uniform(50, 74, count)
-        self.doubling = tumours.doubling_years * random.lognormal(0, tumours.doubling_spread, count)
-        latency = np.minimum(self.doubling * tumours.doublings_to_symptoms * random.lognormal(0, 0.3, count), 5.0)
-        window = span + YEARS_BEFORE_ENTRY
-        onset = random.uniform(-YEARS_BEFORE_ENTRY, span, count)
-        # The incidence is that at diagnosis, which screening brings to about a year after the onset.
-        hazard = load_rules().incidence.ovarian.annual(
-            np.minimum(self.entry_age + onset + 1, 90), repeated("population", count)
-        )
-        # Of tumours older than this at entry, none is kept. The rounds then average the population's incidence.
-        has_tumour = random.random(count) < enrichment * hazard * window
-        has_tumour &= (onset > -OLDEST_TUMOUR_AT_ENTRY) & (onset + latency > 0)
-        self.onset = np.where(has_tumour, onset, np.inf)
-        self.symptoms = self.onset + latency
+    def __init__(self, women: Women, markers: tuple[str, ...]) -> None:
+        self.women, self.markers, self.random = women, markers, women.random
+        self.diagnosis = women.symptoms.copy()
+        self.last_seen = np.full(len(women.onset), -np.inf)
+        self.total, self.count = np.zeros((2, len(women.onset)))  # of her earlier routine ln CA125
+        self.taken: list[tuple[Samples, dict[str, Floats]]] = []
 
-        self.baseline, self.noise, self.shedding, self.episodes = {}, {}, {}, {}
-        aggressive = random.lognormal(0, tumours.shedding_spread, count)
-        for name in markers:
-            profile = PROFILES[name]
-            self.baseline[name] = profile.median * np.exp(profile.between * self._heavy(12, count))
-            self.noise[name] = profile.within * random.lognormal(0, 0.3, count)
-            sheds = random.random(count) < profile.shed_by
-            own = random.lognormal(0, 0.3, count)
-            self.shedding[name] = sheds * tumours.first_shedding * profile.shedding * aggressive * own
-            self.episodes[name] = self._episodes(count, window, span, profile.within / PROFILES[LEAD].within)
-        self.spills = {name: 0.4 * (random.random(count) < 0.3) * (name != LEAD) for name in markers}
+    def lateness(self, count: int) -> Floats:
+        return np.clip(self.random.normal(0, LATENESS, count), -MOST_LATENESS, MOST_LATENESS)
 
-    def _heavy(self, freedom: int, count: int) -> Floats:
-        return np.asarray(self.random.standard_t(freedom, count) * np.sqrt((freedom - 2) / freedom))
+    def sample(self, who: Ints, years: Floats, is_repeat: bool) -> tuple[Ints, Floats, Floats]:
+        """Take blood from those not yet diagnosed. Returns who they are, their ln CA125, and its SDs above expected."""
+        attends = (years < self.diagnosis[who]) & (years > self.last_seen[who] + 2 * WEEK)
+        who, years, lead = who[attends], years[attends], PROFILES[LEAD]
+        results = {name: self.women.results(name, who, years) for name in self.markers}
+        before = self.women.is_premenopausal(who, years)
+        self.taken.append((Samples(who, years, np.full(len(who), is_repeat), before), results))
+        self.last_seen[who] = years
 
-    def _episodes(self, count: int, window: float, span: float, size: float) -> tuple[Floats, Floats, Floats]:
-        """About one screen in a hundred falls in one. Most pass in months; one in twenty lasts years."""
-        random, shape = self.random, (count, EPISODE_SLOTS)
-        start = random.uniform(-YEARS_BEFORE_ENTRY, span, shape)
-        length = random.exponential(np.where(random.random(shape) < 0.05, 4.0, 0.5))
-        happens = random.random(shape) < 0.021 * window / EPISODE_SLOTS
-        return start, start + length, happens * size * random.lognormal(np.log(0.62), 0.65, shape)
+        count, within = self.count[who], lead.within * np.where(before, lead.premenopausal_noise, 1)
+        trust = count / (count + (within / lead.between) ** 2)
+        usual = np.log(lead.median * np.where(before, lead.premenopausal_level, 1))
+        expected = trust * self.total[who] / np.maximum(count, 1) + (1 - trust) * usual
+        level = np.log(results[LEAD])
+        return who, level, (level - expected) / np.hypot(within, lead.between * np.sqrt(1 - trust))
 
-    def _benign(self, name: str, who: Ints, years: Floats) -> Floats:
-        start, end, height = (part[who] for part in self.episodes[name])
-        lifted = (height * ((start <= years[:, None]) & (years[:, None] < end))).sum(axis=1)
-        return np.asarray(lifted * self.random.uniform(0.7, 1.3, len(who)))
-
-    def results(self, name: str, who: Ints, years: Floats) -> Floats:
-        profile = PROFILES[name]
-        healthy = self.baseline[name][who] * np.exp(profile.slope * (self.entry_age[who] + years - 60))
-        burden = self.shedding[name][who] * (np.exp2(np.maximum(years - self.onset[who], 0) / self.doubling[who]) - 1)
-        level = healthy + profile.median * burden if profile.shedding > 0 else healthy / np.sqrt(1 - burden)
-        benign = self._benign(name, who, years) + self.spills[name][who] * self._benign(LEAD, who, years)
-        measured = level * np.exp(benign + self.noise[name][who] * self._heavy(8, len(who)))
-        return np.where(self.random.random(len(who)) < profile.missing, np.nan, np.maximum(measured, 0.1).round(1))
+    def follow_up(self, who: Ints, surprise: Floats, repeat_weeks: float) -> None:
+        """Repeat a result while it stays high. A last repeat that is still high gets a scan, which can miss."""
+        for number in range(1, MOST_REPEATS + 1):
+            who, is_prompt = who[surprise > REPEAT_SDS], surprise[surprise > REPEAT_SDS] > PROMPT_SDS
+            weeks = np.where(is_prompt, PROMPT_WEEKS, repeat_weeks) * (1 + self.lateness(len(who)))
+            prompted = who[is_prompt]
+            who, _, surprise = self.sample(who, self.last_seen[who] + weeks * WEEK, is_repeat=True)
+            scanned = np.isin(who, prompted) | (surprise > (REPEAT_SDS if number == MOST_REPEATS else PROMPT_SDS))
+            found = (scanned & (self.random.random(len(who)) < FOUND_BY_SCAN)) | (surprise > DECISIVE_SDS)
+            found &= self.women.doublings(who, self.last_seen[who]) > DOUBLINGS_TO_BE_SEEN
+            surgery = self.last_seen[who[found]] + self.random.uniform(*YEARS_TO_SURGERY, found.sum())
+            self.diagnosis[who[found]] = np.minimum(self.diagnosis[who[found]], surgery)
+            self.last_seen[who[found]] = np.inf  # she is screened no more
+            goes_on = ~found & (~scanned | (surprise > PROMPT_SDS))
+            who, surprise = who[goes_on], surprise[goes_on]
 
 
 def run_programme(
-    women: int, rounds: int, markers: tuple[str, ...], enrichment: float, seed: int, tumours: Tumours | None = None
+    women: int, rounds: int, markers: tuple[str, ...], enrichment: float, seed: int, schedule: Schedule = ANNUAL
 ) -> Programme:
     """`enrichment` multiplies the incidence. `markers` must start with CA125, which calls the repeats."""
-    random, tumours, lead = np.random.default_rng(seed), tumours or Tumours(), PROFILES[LEAD]
-    hidden = _Women(women, rounds + 1.0, markers, enrichment, tumours, random)
-    diagnosis, last_seen = hidden.symptoms.copy(), np.zeros(women)
-    leaves = np.minimum(random.geometric(0.04, women), rounds)
-    total, count = np.zeros(women), np.zeros(women)  # of her earlier annual ln CA125
-    taken: list[tuple[Samples, dict[str, Floats]]] = []
-
-    def sample(who: Ints, years: Floats, is_repeat: bool) -> tuple[Ints, Floats, Floats]:
-        """Take blood from those not yet diagnosed, and say how many SDs above her expected CA125 each is."""
-        attends = years < diagnosis[who]
-        who, years = who[attends], years[attends]
-        results = {name: hidden.results(name, who, years) for name in markers}
-        taken.append((Samples(who, years, np.full(len(who), is_repeat)), results))
-        last_seen[who] = years
-        trust = count[who] / (count[who] + (lead.within / lead.between) ** 2)
-        expected = trust * total[who] / np.maximum(count[who], 1) + (1 - trust) * np.log(lead.median)
-        return who, years, (np.log(results[LEAD]) - expected) / np.hypot(lead.within, lead.between * np.sqrt(1 - trust))
+    random = np.random.default_rng(seed)
+    entry_age = random.uniform(*schedule.ages, women)
+    groups = objects(schedule.groups)[random.choice(len(schedule.groups), women, p=list(schedule.groups.values()))]
+    hidden = Women(entry_age, groups, rounds * schedule.interval + YEARS_FOLLOWED, markers, enrichment, random)
+    if schedule.postmenopausal_only:
+        hidden.menopause = np.minimum(hidden.menopause, 0)
+    clinic, leaves = _Clinic(hidden, markers), random.geometric(LEAVE_A_YEAR * schedule.interval, women)
 
     for number in range(rounds):
-        invited = np.flatnonzero((number < leaves) & ((random.random(women) > 0.05) | (number == 0)))
-        late = np.clip(random.normal(0, 0.08, len(invited)), -0.25, 0.25) * (number > 0)
-        who, years, surprise = sample(invited, number + late, is_repeat=False)
-        annual = np.log(taken[-1][1][LEAD])
-        again = surprise > 1.6
-        called, when, still = sample(
-            who[again], years[again] + REPEAT_YEARS + random.normal(0, 0.02, again.sum()), is_repeat=True
-        )
-        # A scan can miss a small tumour. A marker far above her baseline leads to surgery whatever it shows.
-        operated = (still > tumours.decisive_sds) | ((still > 2) & (random.random(len(called)) < tumours.found_by_scan))
-        found = operated & (when > hidden.onset[called])
-        surgery = when[found] + random.uniform(0.08, 0.3, found.sum())
-        diagnosis[called[found]] = np.minimum(diagnosis[called[found]], surgery)
-        total[who] += annual
-        count[who] += 1
+        invited = np.flatnonzero((number < leaves) & ((random.random(women) > MISSED_SHARE) | (number == 0)))
+        years = (number + clinic.lateness(len(invited)) * (number > 0)) * schedule.interval
+        who, level, surprise = clinic.sample(invited, years, is_repeat=False)
+        clinic.follow_up(who, surprise, schedule.repeat_weeks)
+        clinic.total[who] += level
+        clinic.count[who] += 1
 
-    samples = Samples.join([part for part, _ in taken])
+    samples = Samples.join([part for part, _ in clinic.taken])
     order = np.lexsort((samples.years, samples.woman))
-    results = {name: np.concatenate([part[name] for _, part in taken])[order] for name in markers}
-    return Programme(
-        hidden.entry_age, np.where(diagnosis < last_seen + 2, diagnosis, np.inf), samples.take(order), results
-    )
+    results = {name: np.concatenate([part[name] for _, part in clinic.taken])[order] for name in markers}
+    samples = samples.take(order)
+    is_followed = clinic.diagnosis < samples.years[np.diff(samples.woman, append=-1) != 0] + YEARS_FOLLOWED
+    return Programme(entry_age, groups, np.where(is_followed, clinic.diagnosis, np.inf), samples, results)
