@@ -47,7 +47,7 @@ def fresh_cohort(verdicts, folder):
         )
         area = areas[method, kind] = auc(screens.score[annual & occurs], screens.score[annual & healthy])
         print(f"        {method}, {kind}: {len(screens):,} screens, {occurs[annual].sum()} cancers, AUC {area:.4f}")
-        for visits, chosen in (("annual screens", annual), ("12-week repeats", ~annual)):
+        for visits, chosen in (("annual screens", annual), ("repeats", ~annual)):
             ratio = screens.risk[chosen].sum() / occurs[chosen].sum()
             verdicts.check(
                 f"predicted ÷ occurring, {visits}", ratio, *((0.8, 1.25) if method == "changepoint" else (0.67, 1.5))

@@ -4,27 +4,44 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 from engine.workflows.scorer import STARTERS
 from ovscreen_gui.launcher import run_command
 
-COHORT = ["--preset", "screening", "--women", "20000", "--enrich", "15", "--seed", "1"]
+NETWORK = ["--method", "lstm", "--epochs", "60", "--dropout", "0.1"]  # so large a cohort bears more training
 
 
-def main() -> int:
+def run(*arguments: object) -> None:
+    if status := run_command(list(map(str, arguments))):
+        sys.exit(status)
+
+
+def write_cohort(path: Path, carriers_enrichment: int) -> None:
+    """The carriers bring the premenopausal women."""
+    parts = []
+    for seed, (preset, women, enrichment) in enumerate(
+        (("screening", 40_000, 15), ("carriers", 2000, carriers_enrichment)), 1
+    ):
+        run("simulate", "--preset", preset, "--women", women, "--enrich", enrichment, "--seed", seed, "--out", path)
+        part = pd.read_csv(path, dtype=str)
+        parts.append(part.assign(patient_id=part.patient_id + f"-{preset}"))
+    pd.concat(parts).to_csv(path, index=False)
+
+
+def main() -> None:
     change_point, both, alone = STARTERS
-    fits = {
-        change_point: ["--name", "Starter"],
-        both: ["--name", "Starter LSTM", "--method", "lstm"],
-        alone: ["--name", "Starter LSTM, CA125 alone", "--method", "lstm", "--markers", "CA125"],
-    }
     with tempfile.TemporaryDirectory() as scratch:
-        cohort = str(Path(scratch) / "simulated-screening.csv")
-        status = run_command(["simulate", *COHORT, "--out", cohort])
-        for path, options in fits.items():
-            status = status or run_command(["fit", cohort, *options, "--seed", "1", "--out", str(path)])
+        cohort = Path(scratch) / "simulated-screening.csv"
+        for path, carriers_enrichment, options in (
+            (both, 2, ["--name", "Starter LSTM", *NETWORK]),
+            (alone, 2, ["--name", "Starter LSTM, CA125 alone", *NETWORK, "--markers", "CA125"]),
+            (change_point, 0, ["--name", "Starter"]),
+        ):
+            write_cohort(cohort, carriers_enrichment)
+            run("fit", cohort, *options, "--seed", 1, "--out", path)
             path.chmod(0o644)  # outputs are private by default, and these ship with the program
-    return status
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

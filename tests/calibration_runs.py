@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import chisquare, norm
 
+from engine.cohort import ABOVE, BELOW, LIMIT
 from engine.methods.changepoint.fitting import default, published
 from engine.methods.changepoint.fitting.default_priors import SHARED_PRIORS, scaled_priors
 from engine.methods.changepoint.fitting.replicates import replicate
@@ -15,6 +16,7 @@ MARKERS = ["A", "B"]
 KEPT = 19  # draws, so that there are 20 ranks
 LONGEST = 3.0
 UNIT = 0.1
+LOWEST, HIGHEST = 2.3, 4.5
 
 
 def design(random, women=24, cases=10):
@@ -25,17 +27,29 @@ def design(random, women=24, cases=10):
     series[women] = series[women][:0]
     edges = np.cumsum([0, *map(len, series)])
     age = np.concatenate(series)
-    anchor = np.array([own[-1] for own in ages[:cases]]) + random.uniform(0, 0.3, cases)
-    return Series(np.array([edges[: women + 1], edges[women:]]), age, age * 0, age < 50, anchor)
+    anchor = np.array([own[-1] for own in ages[:cases]]) + random.uniform(-0.3, 0.3, cases)
+    return Series(
+        np.array([edges[: women + 1], edges[women:]]), age, age * 0, np.zeros(len(age), LIMIT), age < 50, anchor
+    )
+
+
+def censored(series, values):
+    """A lab that reports the lowest tenth or so, and the highest few, as limits. The limits owe nothing to the data."""
+    limits = np.zeros(len(values), LIMIT)
+    limits["side"] = np.select([values < LOWEST, values > HIGHEST], [BELOW, ABOVE])
+    limits["value"] = values = values.clip(LOWEST, HIGHEST)
+    return series._replace(value=values, limits=limits)
 
 
 def priors_for(method):
     if method == "changepoint-published":
         own = {"mu_gamma": Normal(mean=-1, variance=0.2), "sigma2": InverseGamma(shape=4, scale=0.15)}
+        own["mu_theta"] = Normal(mean=2.9, variance=0.1)
         settings = FitSettings(method=method, markers=MARKERS, learn_onset=True, longest_rise=LONGEST, priors=own)
         return published.published_priors(settings) | {"mu_I": Beta(alpha=4, beta=3), "eta_I": Beta(alpha=2, beta=2)}
     # Episodes are made common, so that a small cohort tests their moves.
     own = scaled_priors(Spread(3.0, 0.3, 0.1), 0.1) | {
+        "mu_theta": Normal(mean=2.9, variance=0.1),
         "huge_rate": Beta(alpha=2, beta=98),
         "small_rate": Beta(alpha=4, beta=36),
         "large_rate": Beta(alpha=3, beta=57),
@@ -55,7 +69,7 @@ def ranks(method, runs, spacing):
         if sampler is published:
             truth["mu_I"] = np.log(truth["mu_I"] / (1 - truth["mu_I"]))
         series = design(random)
-        series = series._replace(value=replicate(truth | {"unit": UNIT}, series, MARKERS, LONGEST, random))
+        series = censored(series, replicate(truth | {"unit": UNIT}, series, MARKERS, LONGEST, random))
         settings = FitSettings(
             markers=MARKERS,
             seed=seed,

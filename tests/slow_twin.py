@@ -10,8 +10,11 @@ from scipy.special import logsumexp
 from scipy.stats import lognorm, multivariate_normal, norm, truncnorm
 
 
-def log_rise_ratio(ages, residuals, covariance, now, duration, marker, grid):
-    """ln likelihood ratio of a rise, averaged over the years since its onset and its rate."""
+def log_rise_ratio(ages, residuals, covariance, now, duration, marker, grid, since=-np.inf):
+    """ln likelihood ratio of a rise, averaged over the years since its onset and its rate.
+
+    Only onsets after the age `since` are counted.
+    """
     edges = np.linspace(0, duration["max"], grid[0] + 1)
     if "log_mean" in duration:
         cumulative = lognorm.cdf(edges, duration["log_sd"], scale=np.exp(duration["log_mean"]))
@@ -20,13 +23,16 @@ def log_rise_ratio(ages, residuals, covariance, now, duration, marker, grid):
         cumulative = truncnorm.cdf(edges, -mean / sd, (duration["max"] - mean) / sd, mean, sd)
     log_masses = np.log(np.diff(cumulative) / cumulative[-1] + 1e-300)
     standard = np.linspace(-8, 8, grid[1])
-    rates = np.exp(marker["mu_gamma"] + np.sqrt(marker["sigma2_gamma"]) * standard)
+    years = (edges[1:] + edges[:-1]) / 2
+    medians = np.exp(marker["mu_gamma"]) * years ** marker.get("rate_by_years", 0)
+    rates = np.outer(medians, np.exp(np.sqrt(marker["sigma2_gamma"]) * standard))
     log_rate_masses = norm.logpdf(standard) - logsumexp(norm.logpdf(standard))
+    log_masses += np.log(np.clip((now - since - edges[:-1]) / edges[1], 1e-300, 1))
 
-    x = np.maximum(ages - (now - (edges[1:] + edges[:-1]) / 2)[:, None], 0)
+    x = np.maximum(ages - (now - years)[:, None], 0)
     weighted = x @ np.linalg.inv(covariance)
     a, b = weighted @ residuals, (weighted * x).sum(axis=1)
-    terms = np.outer(a, rates) - np.outer(b, rates**2) / 2 + log_masses[:, None] + log_rate_masses
+    terms = a[:, None] * rates - b[:, None] * rates**2 / 2 + log_masses[:, None] + log_rate_masses
     return terms.max() + np.log(np.exp(terms - terms.max()).sum())
 
 
@@ -51,46 +57,74 @@ def published_score(parameters, ages, results):
     return couple(log_factors, [parameters["mu_I"]] * len(log_factors), parameters["eta_I"])
 
 
-def episode_patterns(ages, episodes, course):
-    """Each way to cover the visits with episodes: its probability, and the mean and covariance that it adds."""
-    odds = {None: 1, **{kind: episode["odds"] for kind, episode in enumerate(episodes)}}
-    for ways in itertools.product([*odds, "goes on"], repeat=len(ages)):
-        chance, mean, covariance = 1.0, np.zeros(len(ages)), np.zeros((len(ages), len(ages)))
-        kind = start = None
-        for visit, way in enumerate(ways):
-            lasts = 0.0
-            if kind is not None:
-                fading = np.exp(-(ages[visit] - ages[visit - 1]) / course["years"])
-                lasts = course["lasting"] + (1 - course["lasting"]) * fading
-            if way == "goes on":
-                chance *= lasts
-            else:
-                chance *= (1 - lasts) * odds[way] / sum(odds.values())
-                kind, start = way, visit
-            if kind is not None:
-                mean[visit] = episodes[kind]["height"]
-                covariance[start : visit + 1, start : visit + 1] = course["shared"] * episodes[kind]["variance"]
-                run = np.arange(start, visit + 1)
-                covariance[run, run] = episodes[kind]["variance"]
-        if chance > 0:
-            yield chance, mean, covariance
+def decayed(curve, gap):
+    return curve["far"] + (curve["near"] - curve["far"]) * np.exp(-gap / curve["years"])
+
+
+def ways_on(parameters, episodes, noise, kind, gap):
+    """From the table in docs/methods.md: each way's chance, the kind it leads to, and its carry, mean and variance."""
+    course, memory = parameters["episode_course"], decayed(parameters["memory"], gap) if gap < np.inf else 0
+    odds = [decayed(course["arrival"], gap) * episode["odds"] for episode in episodes]
+    holds = 0 if kind is None else decayed({"near": 1, "far": course["lasting"], "years": course["years"]}, gap)
+    free = (1 - holds) / (1 + sum(odds))
+    for new, episode in enumerate(episodes):
+        yield free * odds[new], new, 0, episode["height"], episode["variance"] + noise
+    if kind is None:
+        yield free, None, memory, 0, noise * (1 - memory**2)
+        return
+    fades, wobble = decayed(course["fading"], gap), (1 - course["shared"]) * episodes[kind]["variance"]
+    yield holds, kind, 1, 0, 2 * noise * (1 - memory) + 2 * wobble * (1 - holds) ** 2
+    yield free * fades, kind, 0.55, 0, noise + (0.2 * episodes[kind]["height"]) ** 2
+    yield free * (1 - fades), None, 0, 0, noise
+
+
+def episode_patterns(parameters, episodes, noise, ages, kind=None, so_far=()):
+    """Each way through the visits: its probability, and the mean and covariance of her departures."""
+    visit = len(so_far)
+    if visit == len(ages):
+        chances, carries, shifts, variances = np.array(so_far).T
+        spread = np.linalg.inv(np.eye(visit) - np.diag(carries[1:], -1))
+        yield chances.prod(), spread @ shifts, spread @ np.diag(variances) @ spread.T
+        return
+    gap = ages[visit] - ages[visit - 1] if visit else np.inf
+    for chance, following, *step in ways_on(parameters, episodes, noise, kind, gap):
+        yield from episode_patterns(parameters, episodes, noise, ages, following, (*so_far, (chance, *step)))
+
+
+def round_start(ages):
+    first = len(ages) - 1
+    while first and ages[first] - ages[first - 1] < 0.3 and ages[-1] - ages[first - 1] <= 0.55:
+        first -= 1
+    return ages[first]
 
 
 def default_marker_likelihoods(parameters, name, ages, values, premenopausal=False):
-    """One marker's exact ln likelihoods, without and with a rise. Nothing makes their ratio monotone."""
+    """One marker's exact ln likelihoods, without and with a rise. Nothing makes their ratio climb."""
     marker = parameters["markers"][name]
     level = {"at_age": 60, "slope": 0, "noise_scale": 1}
     level |= marker["premenopausal" if premenopausal else "postmenopausal"]
-    now, seen = ages[-1], ~np.isnan(values)
+    now, opened, seen = ages[-1], round_start(ages), ~np.isnan(values)
     ages = ages[seen]
     residuals = np.log(values[seen] + 4) - level["mean"] - level["slope"] * (ages - level["at_age"])
     healthy, case = [], []
-    for chance, mean, added in episode_patterns(ages, marker["episodes"], parameters["episode_course"]):
-        for noise in marker["noise"]:
-            diagonal = noise["variance"] * level["noise_scale"] * np.eye(len(ages))
-            covariance = added + diagonal + marker["sigma2_theta"]
-            log_weight = np.log(chance * noise["weight"]) + multivariate_normal.logpdf(residuals, mean, covariance)
-            ratio = log_rise_ratio(ages, residuals - mean, covariance, now, parameters["duration"], marker, (250, 200))
-            healthy.append(log_weight)
-            case.append(log_weight + ratio)
+    for noise in marker["noise"]:
+        variance = noise["variance"] * level["noise_scale"]
+        for chance, mean, added in episode_patterns(parameters, marker["episodes"], variance, ages):
+            covariance = added + marker["sigma2_theta"]
+            healthy.append(np.log(chance * noise["weight"]) + multivariate_normal.logpdf(residuals, mean, covariance))
+            ratios = [
+                log_rise_ratio(
+                    ages, residuals - mean, covariance, end, parameters["duration"], marker, (200, 120), since
+                )
+                for end, since in [(opened, -np.inf), *[(now, opened)] * int(now > opened)]
+            ]
+            case.append(healthy[-1] + logsumexp(ratios))
     return logsumexp(healthy), logsumexp(case)
+
+
+def corrected(parameters, ages, ca125, log_factor):
+    kind = "first" if len(ages) == 1 else "repeat" if ages[-1] - ages[-2] < 0.3 else "routine"
+    if kind == "repeat":
+        fall = np.log((ca125[-2] + 4) / (ca125[-1] + 4)) / parameters["markers"]["CA125"]["noise"][1]["variance"] ** 0.5
+    fallen = parameters["corrections"]["fallen"] * np.clip((fall - 0.5) / 2, 0, 1) if kind == "repeat" else 0
+    return log_factor + fallen + np.interp(log_factor, parameters["corrections"]["at"], parameters["corrections"][kind])

@@ -20,11 +20,11 @@ needs_public_data = pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason="../shar
 
 
 def history(values, header="patient_id,age,CA125", patient_id="A", start=60.0, tail=""):
-    """A table from "12 13 r30": a year between visits, and 12 weeks before one marked r."""
+    """A table from "12 13 r30": a year between visits, but 12 weeks before an r, 6 before an s and 1 before a w."""
     lines, age = [header], start - 1
     for value in values.split():
-        age += 12 / 52 if value.startswith("r") else 1
-        lines.append(f"{patient_id},{age:.3f},{value.removeprefix('r')}{tail}")
+        age += {"r": 12, "s": 6, "w": 1}.get(value[0], 52) / 52
+        lines.append(f"{patient_id},{age:.3f},{value.lstrip('rsw')}{tail}")
     return "\n".join(lines) + "\n"
 
 
@@ -70,4 +70,5 @@ def healthy_cohort(lengths, is_case, seed, kept=lambda ages, length, random: age
     ages = [kept(random.uniform(50, 70) + np.cumsum(random.uniform(0.8, 1.2, 8)), n, random) for n in lengths]
     values = np.exp(np.repeat(random.normal(2.7, 0.35, len(lengths)), lengths) + random.normal(0, 0.15, sum(lengths)))
     cohort = Cohort(np.append(0, np.cumsum(lengths)), np.concatenate(ages), values < 0, {"CA125": values})
-    return Training(cohort, is_case, ~is_case, np.where(is_case, cohort.age[cohort.last_visits] + 0.4, np.nan))
+    diagnosis_age = np.where(is_case, cohort.age[cohort.last_visits] + 0.4, np.nan)
+    return Training(cohort, is_case, ~is_case, diagnosis_age, np.zeros(len(is_case), dtype=int))

@@ -49,12 +49,12 @@ def last_score(model, ages, **results):
 
 @pytest.mark.parametrize("spread", [0.18, 0.54, 1.2])
 def test_the_rate_table_matches_a_fine_grid(spread):
-    table, standard = rate_table(-0.5, spread), np.linspace(-12, 12, 400_001)
+    table, standard = rate_table(spread), np.linspace(-12, 12, 400_001)
     rates = np.exp(-0.5 + spread * standard)
     log_prior = norm.logpdf(standard) - logsumexp(norm.logpdf(standard))
     for b, rate in itertools.product((0.5, 30, 2000), (-0.2, 0, 0.3, 1, 3)):
         exact = logsumexp(log_prior + rates * rate * b - rates**2 * b / 2)
-        assert log_mean_ratio(table, rate * b, b) == pytest.approx(exact, abs=0.02, rel=0.002)
+        assert log_mean_ratio(table, rate * b, b, -0.5) == pytest.approx(exact, abs=0.02, rel=0.002)
 
 
 def test_the_published_model_matches_the_reference_scores(ovscreen):
@@ -76,7 +76,7 @@ def test_the_published_model_matches_its_slow_twin(seed):
 
 
 def exact_default_score(ages, results, premenopausal=False, lifted=False):
-    """If `lifted`, each marker has the greatest factor of any latest result from a usual one up to hers."""
+    """If `lifted`, each marker has the greatest factor of any latest result up to hers, with the least climb."""
     parameters = PARAMETERS["default"]
 
     def factor(name, values):
@@ -88,15 +88,13 @@ def exact_default_score(ages, results, premenopausal=False, lifted=False):
             slow_twin.default_marker_likelihoods(parameters, name, ages, np.append(values[:-1], x), premenopausal)
             for x in latest
         ]
-        return np.diff(pairs).max()
+        raised = np.log(latest + 4).clip(np.log(usual + 4) + 0.4)
+        return (np.diff(pairs)[:, 0] + parameters["markers"][name]["least_climb"] * (raised[-1] - raised)).max()
 
     factors = [factor(name, values) for name, values in results.items()]
-    return slow_twin.couple(
-        factors,
-        [parameters["markers"][name]["mu_I"] for name in results],
-        parameters["eta_I"],
-        parameters["spill"],
-    )
+    log_odds = [parameters["markers"][name]["mu_I"] for name in results]
+    coupled = slow_twin.couple(factors, log_odds, parameters["eta_I"], parameters["spill"])
+    return slow_twin.corrected(parameters, ages, results["CA125"], coupled)
 
 
 @pytest.mark.parametrize("seed", range(30))

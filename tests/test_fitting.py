@@ -28,6 +28,7 @@ QUICK = ("--iterations", 200)
         ("case-control", [], 224, 44, {"CA125", "HE4", "glycodelin"}),
         ("panel", [], 80, 49, {"CA125", "protein Z", "LCAT", "CRP"}),
         ("pancreatic", [], 467, 218, {"CA19-9", "P001", "P100"}),
+        ("carriers", ["--women", 100, "--enrich", 0], 100, 0, {"CA125", "HE4", "risk_group", "menopause"}),
         ("screening", ["--women", 300, "--enrich", 0], 300, 0, {"CA125", "HE4"}),
     ],
 )
@@ -166,7 +167,7 @@ def test_a_model_file_holds_only_a_manifest_and_plain_arrays():
     with zipfile.ZipFile(STARTER) as archive:
         assert archive.namelist() == ["manifest.json", "traces.npy", "prior_draws.npy"]
         manifest = json.loads(archive.read("manifest.json"))
-    assert (manifest["format_version"], manifest["units"]) == (1, {"CA125": "U/mL", "HE4": "pmol/L"})
+    assert (manifest["format_version"], manifest["units"]) == (2, {"CA125": "U/mL", "HE4": "pmol/L"})
     assert ModelFile.load(STARTER).is_sound
 
 
@@ -176,7 +177,7 @@ def test_a_damaged_or_newer_model_file_is_named(score, tmp_path):
         path.write_bytes(damaged)
         assert "is damaged" in score(CLEAN, "--model", path).err
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", '{"format_version": 2, "novelty": true}')
+        archive.writestr("manifest.json", '{"format_version": 3, "novelty": true}')
     assert "newer version" in score(CLEAN, "--model", path).err
 
 

@@ -11,8 +11,8 @@ from scipy.stats import multivariate_normal
 from support import PUBLIC_DATA, needs_public_data, one_woman
 
 from engine.methods.changepoint.fitting import published
-from engine.methods.changepoint.fitting.default import collapsed
 from engine.methods.changepoint.fitting.default_state import EPISODE_HEIGHTS
+from engine.methods.changepoint.fitting.default_summary import collapsed
 from engine.methods.diagnostics import mixing
 from engine.methods.registry import load_model
 from engine.workflows.models import ModelFile

@@ -215,3 +215,18 @@ def test_a_repeat_has_a_calibration_of_its_own(fit, score, ovscreen, tmp_path):
     routine, repeat = (score(history(f"12 13 25 {last}"), "--model", model).rows[-1] for last in ("32", "r32"))
     assert routine["score"] == repeat["score"]
     assert float(repeat["risk"]) > 1.5 * float(routine["risk"])
+
+
+@pytest.mark.parametrize("method", ["peb", "mmt", "cutoff", "lstm", "changepoint"])
+def test_a_cohort_without_repeats_does_not_make_a_method_understate_one(fit, score, ovscreen, tmp_path, method):
+    ovscreen("simulate", "--women", 1500, "--enrich", 40, "--out", trial := tmp_path / "trial.csv")
+    ovscreen("simulate", "--women", 1500, "--enrich", 40, "--seed", 2, "--out", fresh := tmp_path / "fresh.csv")
+    is_repeat = np.array([row["visit_type"] == "repeat" for row in csv.DictReader(fresh.open())])
+
+    def predicted_at_repeats():
+        model = fit(trial, "--method", method, "--markers", "CA125", "--iterations", 300).path
+        return np.array(ovscreen("score", fresh, "--model", model).column("risk"), dtype=float)[is_repeat]
+
+    taught = predicted_at_repeats()
+    rewritten(trial, lambda row: row["visit_type"] != "repeat" and row)
+    assert np.log(predicted_at_repeats() / taught).mean() > np.log(2 / 3)

@@ -104,12 +104,12 @@ def _training_part(sample: Sample, cohort: Cohort, used: Mask, horizon_months: f
     hers, training = sample.cohort.woman[last], sample.training
     too_early = 12 * sample.years_to_diagnosis[last] > (horizon_months or np.inf) + 0.1
     labels = sample.has_cancer[hers] & ~too_early, training.is_control[hers], training.diagnosis_age[hers]
-    return Training(cohort.only(used), *labels, examine=False)
+    return Training(cohort.only(used), *labels, training.risk_group[hers], examine=False)
 
 
 def run_trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: Mask, progress: Progress) -> Trial:
     (cohort, measured), method = _readable(sample, arm, fit.transform), METHODS[arm.method]
-    used, wanted = measured & ~tested[cohort.woman], measured & tested[cohort.woman]
+    used, wanted = (measured | cohort.has_limit(arm.markers)) & ~tested[cohort.woman], measured & tested[cohort.woman]
     settings = fit.model_copy(update={"method": arm.method, "markers": list(arm.markers), "with_age": arm.with_age})
     if len(arm.markers) > method.most_markers:
         raise RefusalError(f"It takes at most {method.most_markers} markers.")
@@ -121,9 +121,9 @@ def run_trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: M
     if fitted.held_out is None:
         controls = np.flatnonzero(sample.training.is_control & ~tested)
         some = np.isin(cohort.woman, controls[:: -(-len(controls) // MOST_THRESHOLD_CONTROLS)])
-        own = model.score(cohort, used & some, threads=1)
+        own = model.score(cohort, used & measured & some, threads=1)
     else:
-        own[used] = fitted.held_out
+        own[used] = np.where(measured[used], fitted.held_out, np.nan)
     scores = model.score(cohort, wanted, threads=1)[wanted]
     converged = all(mixing(draws).converged for draws in fitted.draws.values())
     return Trial(repeat, model, np.flatnonzero(wanted), scores, _thresholds(sample, own), converged)

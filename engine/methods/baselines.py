@@ -10,6 +10,8 @@ from engine.columns import Floats, Ints, known
 from engine.datafiles import Data
 from engine.methods.training import FitSettings, Training
 
+FEWEST_BY_MENOPAUSE = 200  # results
+
 
 def on_log_scale(results: Floats, transform: str) -> Floats:
     return np.log(results) if transform == "log" else results
@@ -42,12 +44,25 @@ class Baseline(Data):
         return mean, np.sqrt(self.sigma2 + self.tau2 * (1 - trust))
 
 
-def healthy_baselines(training: Training, settings: FitSettings) -> dict[str, Baseline]:
-    healthy = training.take(training.is_healthy).cohort
+def _baselines(healthy: Cohort, settings: FitSettings) -> dict[str, Baseline]:
     return {
         marker: Baseline.of(healthy.woman, on_log_scale(healthy.results[marker], settings.transform))
         for marker in settings.markers
     }
+
+
+def healthy_baselines(training: Training, settings: FitSettings) -> dict[str, Baseline]:
+    return _baselines(training.take(training.is_healthy).cohort, settings)
+
+
+def baselines_by_menopause(training: Training, settings: FitSettings) -> dict[str, dict[str, Baseline]]:
+    """Under "markers", and under "premenopausal" too if there are enough results on both sides of it."""
+    healthy = training.take(training.is_healthy).cohort
+    after, before = healthy.only(~healthy.premenopausal), healthy.only(healthy.premenopausal)
+    fewest = min(known(side.results[marker]).sum() for side in (after, before) for marker in settings.markers)
+    if settings.disease != "ovarian" or fewest < FEWEST_BY_MENOPAUSE:
+        return {"markers": _baselines(healthy, settings)}
+    return {"markers": _baselines(after, settings), "premenopausal": _baselines(before, settings)}
 
 
 def earlier_sum(cohort: Cohort, values: Floats) -> Floats:

@@ -11,15 +11,14 @@ from pydantic import Field
 from engine.cohort import SHORTEST_ROUTINE_GAP, Cohort
 from engine.columns import Floats, Ints, Mask, known
 from engine.methods.baselines import Baseline, on_log_scale
-from engine.methods.calibration import Calibration, calibrate
+from engine.methods.calibration import NO_SHIFTS, PREVALENCE, USUAL_REPEAT_SHIFTS, Calibration, calibrate, shrunk_shifts
 from engine.methods.contract import Card, MarkerFit, Model, Stored
-from engine.methods.examples import case_visits, routine_interval, whole_histories
-from engine.methods.training import FEWEST_CASES, FitSettings, Fitted, Training
+from engine.methods.examples import PROMPT, examples_for_a_risk, routine_interval
+from engine.methods.training import FitSettings, Fitted, Training
 from engine.progress import Progress, in_parallel, side_by_side, silent
 
 VISITS_PER_TASK = 8000
 FOLDS = 5
-FEWEST_REPEATS = 10  # of cases, and of controls
 BAND_SDS = 1.96
 
 
@@ -64,7 +63,7 @@ class CalibratedModel(ABC, Generic[Parameters]):
         scores[wanted] = np.concatenate([np.empty(0), *blocks])
         return scores
 
-    def log_factor(self, scores: Floats, intervals: Floats | float = np.nan) -> Floats:
+    def log_factor(self, scores: Floats, intervals: Floats | float = np.inf) -> Floats:
         calibration = self.card.calibration
         return calibration.log_factor(scores, intervals) if calibration else np.full(len(scores), np.nan)
 
@@ -119,17 +118,21 @@ def fit_and_calibrate(
 def with_calibration(
     fitted: Fitted, held_out: Floats, training: Training, settings: FitSettings, sees_repeats: bool = False
 ) -> Fitted:
-    """A method that cannot tell a repeat from a routine visit is calibrated on each kind apart."""
-    if settings.disease != "none":  # a risk is of diagnosis within a year, however far ahead it was taught to look
-        settings = settings.model_copy(update={"horizon_months": 12})
-    if len(set(training.cohort.woman[case_visits(training, settings.horizon_months)])) < FEWEST_CASES:
+    """Calibrate on routine visits, and shift that for repeats and first visits as far as the cohort has evidence."""
+    examples = examples_for_a_risk(training, settings)
+    if examples is None:
         return replace(fitted, held_out=held_out)
-    examples = whole_histories(training, settings)
-    is_usual = examples.is_routine | sees_repeats
-    usual, repeats = examples.take(is_usual), examples.take(~is_usual)
-    calibration = calibrate(held_out[usual.visit], usual).model_dump()
-    if min(repeats.is_case.sum(), (~repeats.is_case).sum()) >= FEWEST_REPEATS:
-        within = min(routine_interval(training) / 2, SHORTEST_ROUTINE_GAP)
-        calibration["repeats"] = calibrate(held_out[repeats.visit], repeats).model_dump() | {"within_years": within}
+    scores = held_out[examples.visit]
+    routine = calibrate(scores[examples.is_routine], examples.take(examples.is_routine))
+    log_factors, is_first = routine.at(scores), examples.length == 1
+    shifts = shrunk_shifts(
+        log_factors, examples, ~examples.is_routine, NO_SHIFTS if sees_repeats else USUAL_REPEAT_SHIFTS
+    )
+    within = min(PROMPT * routine_interval(training), SHORTEST_ROUTINE_GAP)
+    calibration = routine.model_dump() | {"repeats": routine.shifted(shifts).model_dump() | {"within_years": within}}
+    if not is_first.all():
+        calibration["first_visits"] = routine.shifted(
+            shrunk_shifts(log_factors, examples, is_first) + PREVALENCE
+        ).model_dump()
     learned = {"calibration": calibration, "postmenopausal_only": not training.cohort.premenopausal.any()}
     return replace(fitted, parameters=fitted.parameters | learned, held_out=held_out)

@@ -17,6 +17,8 @@ from engine.errors import CancelledError
 from engine.folders import cache_folder, new_private_file
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+TINY = 1e-300  # stands for zero where a logarithm is taken
+SMALL = 1e-12  # stands for zero in a divisor or a variance
 
 
 def source_hash() -> str:
@@ -71,14 +73,19 @@ def _package(function: Callable[..., Any]) -> str:
     return str(function.__module__).rpartition(".")[0]
 
 
-def _compiled(function: Function, allocates: bool) -> Function:
+def _compiled(function: Function, allocates: bool, inline: bool = False) -> Function:
     _kernels_in[_package(function)] += 1
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=allocates)(function))
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=allocates, forceinline=inline)(function))
 
 
 def kernel(function: Function) -> Function:
     """It cannot make arrays. That lets numba leave out reference counts, which would double a sampler's time."""
     return _compiled(function, allocates=False)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A `kernel` for an inner loop, where passing tuples of arrays to it would cost more than its work."""
+    return _compiled(function, allocates=False, inline=True)
 
 
 def allocating_kernel(function: Function) -> Function:

@@ -95,8 +95,11 @@ class Model(Protocol):
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
         """Higher is more suspicious. At each wanted visit, from it and her earlier ones; NaN elsewhere."""
 
-    def log_factor(self, scores: Floats, intervals: Floats | float = np.nan) -> Floats:
-        """The ln likelihood ratio of cancer that each score stands for, that many years after her visit before."""
+    def log_factor(self, scores: Floats, intervals: Floats | float = np.inf) -> Floats:
+        """The ln likelihood ratio of cancer that each score stands for, that many years after her visit before.
+
+        An interval is NaN at her first visit. Without any, the visits count as routine.
+        """
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
         """A fit for each marker that she has results for."""

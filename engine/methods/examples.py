@@ -1,6 +1,6 @@
 """The histories that a method learns from, weighted so that the study's design cannot give the label away.
 
-Controls usually have more samples than cases, and may differ in age, intervals and which markers were measured.
+Controls usually have more samples than cases, and may differ in age, risk group, intervals and the markers measured.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, 
 LONGEST_HISTORY = 12  # visits
 MOST_BALANCED_MARKERS = 8
 HIGH_SHARE = 0.7  # of results before a repeat, above the healthy median
+FEWEST_WITH_REPEATS = 30  # women
+PROMPT = 0.5  # of the routine interval
 SAME_DAY = 0.002  # years
 
 
@@ -27,11 +29,24 @@ class Examples(Columns):
     weight: Floats
 
 
+def _median_interval(training: Training, women: Mask, otherwise: float) -> float:
+    intervals = training.cohort.intervals[women[training.cohort.woman]]
+    return float(np.median(intervals[known(intervals)])) if known(intervals).any() else otherwise
+
+
 def routine_interval(training: Training) -> float:
     """Years between a healthy woman's visits."""
-    cohort = training.cohort
-    intervals = cohort.intervals[training.is_healthy[cohort.woman]]
-    return float(np.median(intervals[known(intervals)])) if known(intervals).any() else 1.0
+    return _median_interval(training, training.is_healthy, 1.0)
+
+
+def lateness(training: Training) -> Floats:
+    """Each visit's interval, as a share of the routine one in her risk group."""
+    groups, group = np.unique(training.risk_group, return_inverse=True)
+    overall = routine_interval(training)
+    usual = [
+        _median_interval(training, training.is_healthy & (training.risk_group == each), overall) for each in groups
+    ]
+    return np.asarray(np.maximum(training.cohort.intervals, SAME_DAY) / np.array(usual)[group[training.cohort.woman]])
 
 
 def has_repeats(training: Training) -> bool:
@@ -40,7 +55,7 @@ def has_repeats(training: Training) -> bool:
     Otherwise they are an accident of the study, such as a sample taken at diagnosis, and would give the label away.
     """
     cohort, healthy = training.cohort, training.is_healthy[training.cohort.woman]
-    prompt = np.flatnonzero(cohort.intervals < routine_interval(training) / 2)
+    prompt = np.flatnonzero(lateness(training) < PROMPT)
     sides = [prompt[healthy[prompt]], prompt[~healthy[prompt]]]
 
     def follow_high(values: Floats) -> bool:
@@ -54,7 +69,13 @@ def has_repeats(training: Training) -> bool:
 
 def is_routine(training: Training) -> Mask:
     """A repeat comes in under half the usual interval, called because of the visit before."""
-    return ~(training.cohort.intervals < has_repeats(training) * routine_interval(training) / 2)
+    return ~((lateness(training) < PROMPT) & has_repeats(training))
+
+
+def can_learn_repeats(training: Training) -> bool:
+    """Whether there are enough of them, in cases and in controls, for a network to learn what one means."""
+    repeated = np.unique(training.cohort.woman[~is_routine(training)])
+    return bool(min(training.is_case[repeated].sum(), training.is_control[repeated].sum()) >= FEWEST_WITH_REPEATS)
 
 
 def case_visits(training: Training, horizon_months: float | None) -> Mask:
@@ -78,11 +99,25 @@ def whole_histories(training: Training, settings: FitSettings) -> Examples:
     """Every control's visit and every case's near diagnosis, each with all that went before it."""
     cohort = training.cohort
     visit = np.flatnonzero(case_visits(training, settings.horizon_months) | training.is_control[cohort.woman])
-    return _balanced(training, settings, visit, cohort.lengths[visit])
+    return _balanced(training, settings, visit, cohort.lengths[visit], np.ones(len(visit)))
 
 
-def cut_histories(training: Training, settings: FitSettings, longest: int, most_controls: int) -> Examples:
-    """The same visits, with histories that start at each earlier routine visit, so that cases come in every length."""
+def examples_for_a_risk(training: Training, settings: FitSettings) -> Examples | None:
+    """The whole histories to calibrate on, or None if too few cases are near enough to diagnosis."""
+    if settings.disease != "none":  # a risk is of diagnosis within a year, however far ahead it was taught to look
+        settings = settings.model_copy(update={"horizon_months": 12})
+    if len(set(training.cohort.woman[case_visits(training, settings.horizon_months)])) < FEWEST_CASES:
+        return None
+    return whole_histories(training, settings)
+
+
+def cut_histories(
+    training: Training, settings: FitSettings, longest: int, most_controls: int, interest: Floats | None = None
+) -> Examples:
+    """The same visits, with histories that start at each earlier routine visit, so that cases come in every length.
+
+    The controls are thinned to about `most_controls`. A visit's `interest` multiplies its chance of being kept.
+    """
     cohort, random = training.cohort, np.random.default_rng(settings.seed)
     is_case = case_visits(training, settings.horizon_months)
     ends = np.flatnonzero(is_case | training.is_control[cohort.woman])
@@ -92,11 +127,13 @@ def cut_histories(training: Training, settings: FitSettings, longest: int, most_
     visit, length = ends[row], lengths[column]
     # Short histories are the commonest, so they are thinned the most.
     controls = np.bincount(length[~is_case[visit]], minlength=longest + 1)
-    kept = is_case[visit] | (random.random(len(visit)) * controls[length] < most_controls / longest)
-    return _balanced(training, settings, visit[kept], length[kept])
+    usual = np.minimum(most_controls / longest / np.maximum(controls[length], 1), 1)
+    chance = np.minimum(usual * (1 if interest is None else interest[visit]), 1)
+    kept = is_case[visit] | (random.random(len(visit)) < chance)
+    return _balanced(training, settings, visit[kept], length[kept], np.where(is_case[visit], 1, usual / chance)[kept])
 
 
-def _balanced(training: Training, settings: FitSettings, visit: Ints, length: Ints) -> Examples:
+def _balanced(training: Training, settings: FitSettings, visit: Ints, length: Ints, stands_for: Floats) -> Examples:
     """Overlap weights (Li, Morgan and Zaslavsky 2018) give cases and controls the same mix of designs.
 
     Each side's routine visits sum to 1, since an annual incidence counts a cancer once. Repeats take the weight of
@@ -109,13 +146,14 @@ def _balanced(training: Training, settings: FitSettings, visit: Ints, length: In
     so_far = np.append(0, np.cumsum(counted))
     rounds = np.clip(so_far[visit + 1] - so_far[visit + 1 - length], 1, LONGEST_HISTORY)
     age = (cohort.age[visit] - cohort.age[visit].mean()) / 10
-    lateness = np.log(np.maximum(cohort.intervals[visit], SAME_DAY) / routine_interval(training))
+    group = training.risk_group[cohort.woman[visit]]
     design = np.column_stack(
         [
             *(rounds == count for count in np.unique(rounds)),
             age,
             age**2,
-            np.where(routine & (length > 1), lateness, 0),
+            np.where(routine & (length > 1), np.log(lateness(training)[visit]), 0),
+            *(group == each for each in np.unique(group)[1:]),
             *(known(cohort.results[marker][visit]) for marker in settings.markers[:MOST_BALANCED_MARKERS]),
         ]
     )
@@ -124,9 +162,9 @@ def _balanced(training: Training, settings: FitSettings, visit: Ints, length: In
         totals = np.bincount(is_case[routine], weight[routine])
         return np.asarray(weight / totals[is_case.astype(int)])
 
-    equal = shares(np.ones(len(visit)))[routine] * (routine & is_case).sum()
+    equal = shares(stands_for)[routine] * (routine & is_case).sum()
     chance = logistic(regress(design[routine], is_case[routine], equal, ridge=0.02).log_odds(design))
-    return Examples(visit, length, routine, is_case, shares(np.where(is_case, 1 - chance, chance)))
+    return Examples(visit, length, routine, is_case, shares(stands_for * np.where(is_case, 1 - chance, chance)))
 
 
 def effective_count(weight: Floats) -> float:

@@ -18,7 +18,7 @@ from engine.methods.contract import Stored
 from engine.methods.diagnostics import Diagnostics
 from engine.methods.training import FitSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 SUFFIX, GRAPH_SUFFIX = ".ovmodel", ".onnx"
 

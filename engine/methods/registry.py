@@ -8,6 +8,7 @@ from pydantic import ConfigDict
 from engine.datafiles import Data
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted
+from engine.methods.censoring import with_limits_filled
 from engine.methods.changepoint.fitting.default import fit_default, priors_of_default
 from engine.methods.changepoint.fitting.published import fit_pooled, fit_published, priors_of_published
 from engine.methods.changepoint.model import load_default, load_pooled, load_published
@@ -37,14 +38,20 @@ MOST_FEATURES = 2000
 class Method:
     summary: str
     load: Callable[[Stored], Model]
-    fit: Callable[[Training, FitSettings, Progress], Fitted]
+    learn: Callable[[Training, FitSettings, Progress], Fitted]
     options: tuple[str, ...] = ()  # the settings that it uses, of those that not every method does
-    priors: Callable[[Training, FitSettings], Priors] = lambda training, settings: {}
+    priors_for: Callable[[Training, FitSettings], Priors] = lambda training, settings: {}
     is_wide: bool = False  # it takes many markers, and covariates as they are written
 
     @property
     def most_markers(self) -> int:
         return MOST_FEATURES if self.is_wide else MOST_MARKERS
+
+    def fit(self, training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+        return self.learn(with_limits_filled(training, settings), settings, progress)
+
+    def priors(self, training: Training, settings: FitSettings) -> Priors:
+        return self.priors_for(with_limits_filled(training, settings), settings)
 
 
 def _fit_ensemble(training: Training, settings: FitSettings, progress: Progress) -> Fitted:

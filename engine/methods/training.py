@@ -18,6 +18,7 @@ from engine.methods.priors import Prior
 
 FEWEST_CASES = 5
 FEWEST_CONTROLS = 10
+OF_EACH_WOMAN = ("is_case", "is_control", "diagnosis_age", "risk_group")
 Serial = Literal["peb", "mmt", "lstm", "rnn"]
 
 
@@ -76,6 +77,7 @@ class Training:
     is_case: Mask
     is_control: Mask
     diagnosis_age: Floats  # NaN where it is not known
+    risk_group: Ints  # a number for each. Groups differ in incidence, and in how often they are screened
     base: bytes | None = None  # the parameters of a model to adapt
     examine: bool = True  # also work out what only a reader of the model needs
 
@@ -89,7 +91,7 @@ class Training:
         return bool(self.is_case.sum() >= FEWEST_CASES and self.is_control.sum() >= FEWEST_CONTROLS)
 
     def take(self, women: Mask) -> "Training":
-        own: dict[str, Any] = {name: getattr(self, name)[women] for name in ("is_case", "is_control", "diagnosis_age")}
+        own: dict[str, Any] = {name: getattr(self, name)[women] for name in OF_EACH_WOMAN}
         return replace(self, cohort=self.cohort.take(np.flatnonzero(women)), **own)
 
     def folds(self, count: int, seed: Sequence[int]) -> Ints:

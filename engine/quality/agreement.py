@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.columns import Floats, Ints, Mask, known
+from engine.methods.changepoint.fitting.replicates import draw_departures
 from engine.methods.changepoint.marker import MarkerModel
 from engine.methods.changepoint.model import ChangePointModel
 from engine.quality.shifts import series_of, spread
@@ -28,14 +29,11 @@ class Comparison:
 def _healthy_values(part: MarkerModel, visits: Visits, random: np.random.Generator) -> Floats:
     cohort, positions = visits.cohort([part.name])
     healthy, woman = part.healthy, visits.rows.woman[positions]
-    women, count = int(woman.max(initial=0)) + 1, len(cohort)
+    women = int(woman.max(initial=0)) + 1
     level, noise_scale = part.healthy_level(cohort)
     noise = random.choice(healthy.noise_variances, women, p=healthy.noise_weights)[woman] * noise_scale
-    level = (
-        level + random.normal(0, np.sqrt(part.parameters.sigma2_theta), women)[woman] + random.normal(0, np.sqrt(noise))
-    )
-    for episode in part.parameters.episodes:
-        level += (random.random(count) < episode.odds) * random.normal(episode.height, np.sqrt(episode.variance), count)
+    level = level + random.normal(0, np.sqrt(healthy.baseline_variance), women)[woman]
+    level += draw_departures(random, healthy.course, np.nan_to_num(cohort.intervals, nan=np.inf), noise)
     values = np.full(len(visits), np.nan)
     values[positions] = np.maximum(part.to_result_scale(level), 1.0)
     return np.where(known(visits.scorable(part.name)), values, np.nan)

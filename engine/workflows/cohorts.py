@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.cohort import Cohort
-from engine.columns import Array, Floats, Ints, Mask, any_in_group, disagrees, group_by, known, last_known
+from engine.cohort import ABOVE, BELOW, LIMIT, Cohort
+from engine.columns import Array, Floats, Ints, Mask, any_in_group, disagrees, distinct, group_by, known, last_known
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, counted
 from engine.methods.ensemble.features import unusable_columns
@@ -46,12 +46,25 @@ def outcomes_of(visits: Visits) -> tuple[Array, Floats, Mask]:
     return hers(entries.outcome, ""), diagnosis, any_in_group(woman, torn)[rows.entry]
 
 
+def _limits(visits: Visits, marker: str) -> Array:
+    """A LIMIT for each visit, converted as a result would be."""
+    limits, qualifier, value = (
+        np.zeros(len(visits), LIMIT),
+        visits.results[marker].qualifier,
+        visits.assays[marker].value,
+    )
+    is_usable = known(value) & ((value > 0) | visits.catalogue[marker].log_scale)
+    limits["side"] = np.select([qualifier == "<", qualifier == ">"], [BELOW, ABOVE]) * is_usable
+    limits["value"] = np.where(limits["side"], value, 0)
+    return limits
+
+
 def _usable_samples(
     visits: Visits, settings: FitSettings, has_cancer: Mask, diagnosis: Floats
 ) -> tuple[Mask, list[str]]:
     """With a count of the rest for each cause."""
     rows = visits.rows
-    is_limit = np.logical_or.reduce([known(visits.results[marker].qualifier) for marker in settings.markers])
+    is_limit = np.logical_or.reduce([_limits(visits, marker)["side"] != 0 for marker in settings.markers])
     unmeasured = ~np.logical_or.reduce([known(visits.scorable(marker)) for marker in settings.markers])
     is_after = has_cancer & (rows.age > diagnosis + SAME_DAY)
     in_whole_years = not (diagnosis[known(diagnosis)] % 1).any()
@@ -62,8 +75,7 @@ def _usable_samples(
         (is_after & in_whole_years & (rows.age < diagnosis + 1), UNPLACED),
         (is_after, "taken after diagnosis"),
         (off_her_last_scale(visits, settings.markers), "from before an unconverted change of platform"),
-        (unmeasured & is_limit, "with only a limit such as <35, which biases the fit if they are many"),
-        (unmeasured, "with no usable result"),
+        (unmeasured & ~is_limit, "with no usable result"),
     ):
         if count := int((used & unusable).sum()):
             left_out.append(f"{counted(count, 'sample')} {why}")
@@ -96,11 +108,13 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
         if women.any() and (settings.needs_outcomes or (not settings.adapt and (outcome == "case").any())):
             left_out.append(f"{counted(int(women.sum()), one, many)} {why}")
 
-    cohort = Cohort(
-        starts, rows.age[chosen], rows.premenopausal[chosen], {m: visits.scorable(m)[chosen] for m in settings.markers}
-    )
+    results = {marker: visits.scorable(marker)[chosen] for marker in settings.markers}
+    limits = {marker: own for marker in results if (own := _limits(visits, marker)[chosen])["side"].any()}
+    cohort = Cohort(starts, rows.age[chosen], rows.premenopausal[chosen], results, limits)
     is_case = (outcome[last] == "case") & ~too_early & ~cut_short
-    training = Training(cohort, is_case, outcome[last] == "control", diagnosis[last])
+    training = Training(
+        cohort, is_case, outcome[last] == "control", diagnosis[last], distinct(rows.risk_group[last])[0]
+    )
     try:
         if is_wide:
             training, dropped = _without_faulty_features(visits, training)
@@ -137,7 +151,8 @@ def _check_markers(training: Training, settings: FitSettings) -> None:
         groups = {"controls": (training.is_control, FEWEST_CONTROLS), "cases": (training.is_case, FEWEST_CASES)}
     cohort, advice = training.cohort, "Check its column, or leave it out of the markers."
     for marker, values in cohort.results.items():
-        woman, values = cohort.woman[known(values)], values[known(values)]
+        is_exact = known(values) & ~cohort.has_limit([marker])
+        woman, values = cohort.woman[is_exact], values[is_exact]
         results = np.bincount(woman, minlength=len(training.is_case))
         for name, (members, fewest) in groups.items():
             if (count := int((members & (results > 0)).sum())) < fewest:

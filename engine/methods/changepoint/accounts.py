@@ -1,7 +1,7 @@
 """The healthy accounts of one marker in one woman, carried from visit to visit.
 
-An account fixes her noise level and which visits fell in benign episodes. Given that, her results are Gaussian,
-and a Kalman filter over (baseline, episode height) gives their likelihood. A rise that began δ years before
+An account fixes her noise level and the way to each visit (`course.py`). Given that, her results are Gaussian,
+and a Kalman filter over (baseline, departure from it) gives their likelihood. A rise that began δ years before
 visit m is a ramp from m plus δ times a step at m, so passing that step and ramp through the same filter gives
 the rise's a and b for every δ.
 """
@@ -12,9 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.columns import Array, Floats
-from engine.methods.compiled import kernel, record
+from engine.methods.changepoint.course import (
+    NO_EPISODE,
+    WAYS_BESIDE_STARTS,
+    Course,
+    count_ways,
+    nth_way,
+    step_of,
+    timing_of,
+)
+from engine.methods.compiled import SMALL, inline_kernel, kernel, record
 
-NO_EPISODE = -1
 KEPT_PER_LEVEL = 16
 # An account is dropped once it is this far, in ln likelihood, behind the best of its noise level.
 MARGIN = 5.0
@@ -22,14 +30,14 @@ MARGIN_IN_EPISODE = 6.5
 
 
 ACCOUNT = record(
-    "log_weight baseline height baseline_variance covariance height_variance "
-    "predicted precision baseline_gain height_gain "  # of the result not yet observed
+    "log_weight baseline departure baseline_variance covariance departure_variance "
+    "predicted precision baseline_gain departure_gain "  # of the result not yet observed
     "rise_bound "  # no rise adds more than this to log_weight, over the results observed
-    "standing",  # scratch
+    "merit",  # scratch
     integers="level episode",
 )
 ONSET = record(
-    "step_baseline step_height ramp_baseline ramp_height a_step a_ramp b_step b_cross b_ramp "
+    "step_baseline step_departure ramp_baseline ramp_departure a_step a_ramp b_step b_cross b_ramp "
     "a_step_gain a_ramp_gain"  # the change in a for each unit of surprise in the next result
 )
 
@@ -38,12 +46,7 @@ class Healthy(NamedTuple):
     baseline_variance: float
     noise_variances: Floats
     noise_weights: Floats
-    episode_odds: Floats
-    episode_heights: Floats
-    episode_variances: Floats
-    episode_shared: float
-    episode_lasting: float
-    episode_years: float
+    course: Course
 
 
 class Accounts(NamedTuple):
@@ -52,7 +55,7 @@ class Accounts(NamedTuple):
 
 
 def allocate(healthy: Healthy, visits: int) -> Accounts:
-    capacity = len(healthy.noise_variances) * KEPT_PER_LEVEL * (len(healthy.episode_odds) + 2)
+    capacity = len(healthy.noise_variances) * KEPT_PER_LEVEL * (len(healthy.course.odds) + WAYS_BESIDE_STARTS)
     return Accounts(np.zeros(capacity, ACCOUNT), np.zeros((capacity, visits), ONSET))
 
 
@@ -63,7 +66,7 @@ def begin(healthy: Healthy, accounts: Accounts) -> int:
         state = accounts.states[level]
         state.level, state.episode = level, NO_EPISODE
         state.log_weight = math.log(healthy.noise_weights[level])
-        state.baseline = state.height = state.covariance = state.height_variance = state.precision = 0.0
+        state.baseline = state.departure = state.covariance = state.departure_variance = state.precision = 0.0
         state.baseline_variance, state.rise_bound = healthy.baseline_variance, 0.0
     return len(healthy.noise_weights)
 
@@ -79,57 +82,53 @@ def branch(
     visit: int,
     noise_scale: float,
 ) -> int:
-    """Extend each account to a new visit in every way: no episode, a new one, or the last one going on."""
-    kinds = len(healthy.episode_odds)
-    no_episode = 1 / (1 + healthy.episode_odds.sum())
-    fading = math.exp((times[max(visit - 1, 0)] - times[visit]) / healthy.episode_years)
-    lasts = healthy.episode_lasting + (1 - healthy.episode_lasting) * fading
+    """Extend each of `count` parents to `visit` in every way, and return the number of children.
+
+    Onsets are carried for her visits from `oldest` on. `noise_scale` multiplies her noise's variance.
+    """
+    course, kinds = healthy.course, len(healthy.course.odds)
+    timing = timing_of(course, times[visit] - times[visit - 1] if visit else np.inf)
     made = 0
     for index in range(count):
         parent = parents.states[index]
-        in_episode = parent.episode != NO_EPISODE
-        for way in range(NO_EPISODE, kinds + in_episode):
+        noise = healthy.noise_variances[parent.level] * noise_scale
+        for number in range(count_ways(kinds, parent.episode)):
+            way, kind = nth_way(kinds, parent.episode, number)
+            chance, carry, shift, variance, scatter = step_of(course, timing, noise, way, kind)
+            if chance == 0:
+                continue
             children.states[made] = parent
             child = children.states[made]
-            goes_on = way == kinds
-            chance = lasts
-            if not goes_on:
-                chance = no_episode * (1 - lasts if in_episode else 1.0)
-                child.episode = way
-                child.height = child.covariance = child.height_variance = 0.0
-                if way != NO_EPISODE:
-                    chance *= healthy.episode_odds[way]
-                    child.height = healthy.episode_heights[way]
-                    child.height_variance = healthy.episode_shared * healthy.episode_variances[way]
+            child.episode = kind
+            child.departure = carry * child.departure + shift
+            child.covariance *= carry
+            child.departure_variance = carry * carry * child.departure_variance + variance
 
-            noise = healthy.noise_variances[child.level] * noise_scale
-            if child.episode != NO_EPISODE:
-                noise += (1 - healthy.episode_shared) * healthy.episode_variances[child.episode]
             with_baseline = child.baseline_variance + child.covariance
-            with_height = child.height_variance + child.covariance
-            precision = 1 / (with_baseline + with_height + noise)
-            child.predicted, child.precision = child.baseline + child.height, precision
-            child.baseline_gain, child.height_gain = with_baseline * precision, with_height * precision
+            with_departure = child.departure_variance + child.covariance
+            precision = 1 / (with_baseline + with_departure + scatter)
+            child.predicted, child.precision = child.baseline + child.departure, precision
+            child.baseline_gain, child.departure_gain = with_baseline * precision, with_departure * precision
             child.baseline_variance -= with_baseline * child.baseline_gain
-            child.covariance -= with_baseline * child.height_gain
-            child.height_variance -= with_height * child.height_gain
+            child.covariance -= with_baseline * child.departure_gain
+            child.departure_variance -= with_departure * child.departure_gain
             child.log_weight += 0.5 * math.log(chance * chance * precision)
 
             for first in range(oldest, visit + 1):
                 onset = children.onsets[made, first]
                 if first < visit:
                     children.onsets[made, first] = parents.onsets[index, first]
+                    onset.step_departure *= carry
+                    onset.ramp_departure *= carry
                 else:
-                    onset.step_baseline = onset.ramp_baseline = onset.a_step = onset.a_ramp = 0.0
-                    onset.b_step = onset.b_cross = onset.b_ramp = 0.0
-                if first == visit or not goes_on:
-                    onset.step_height = onset.ramp_height = 0.0
-                step = 1 - onset.step_baseline - onset.step_height
-                ramp = times[visit] - times[first] - onset.ramp_baseline - onset.ramp_height
+                    onset.step_baseline = onset.ramp_baseline = onset.step_departure = onset.ramp_departure = 0.0
+                    onset.a_step = onset.a_ramp = onset.b_step = onset.b_cross = onset.b_ramp = 0.0
+                step = 1 - onset.step_baseline - onset.step_departure
+                ramp = times[visit] - times[first] - onset.ramp_baseline - onset.ramp_departure
                 onset.step_baseline += child.baseline_gain * step
-                onset.step_height += child.height_gain * step
+                onset.step_departure += child.departure_gain * step
                 onset.ramp_baseline += child.baseline_gain * ramp
-                onset.ramp_height += child.height_gain * ramp
+                onset.ramp_departure += child.departure_gain * ramp
                 onset.a_step_gain, onset.a_ramp_gain = step * precision, ramp * precision
                 onset.b_step += step * onset.a_step_gain
                 onset.b_cross += ramp * onset.a_step_gain
@@ -138,7 +137,7 @@ def branch(
     return made
 
 
-@kernel
+@inline_kernel
 def largest_z_squared(a_step: float, a_ramp: float, b_step: float, b_cross: float, b_ramp: float, span: float) -> float:
     """The greatest max(a, 0)²/b over onsets up to `span` years before a visit. Half of it bounds ln ratio."""
     a_end, b_end = a_ramp + span * a_step, b_ramp + span * (2 * b_cross + span * b_step)
@@ -151,7 +150,7 @@ def largest_z_squared(a_step: float, a_ramp: float, b_step: float, b_cross: floa
         return max(a_ramp, 0.0) ** 2 / b_ramp
     # The peak is inside, where it is the fit of the step and the ramp together.
     return (a_step * rising_at_start + a_ramp * (a_ramp * b_step - a_step * b_cross)) / max(
-        b_step * b_ramp - b_cross**2, 1e-12
+        b_step * b_ramp - b_cross**2, SMALL
     )
 
 
@@ -163,7 +162,7 @@ def observe(accounts: Accounts, count: int, spans: Floats, oldest: int, visit: i
         surprise = result - state.predicted
         state.log_weight -= 0.5 * surprise * surprise * state.precision
         state.baseline += state.baseline_gain * surprise
-        state.height += state.height_gain * surprise
+        state.departure += state.departure_gain * surprise
         state.precision = 0.0
         largest = 0.0
         for first in range(oldest, visit + 1):
@@ -195,18 +194,18 @@ def prune(candidates: Accounts, count: int, kept: Accounts, oldest: int, visit: 
         for index in range(start, stop):
             state = states[index]
             margin = MARGIN if state.episode == NO_EPISODE else MARGIN_IN_EPISODE
-            state.standing = margin + state.log_weight - min(best, best_with_rise - state.rise_bound)
+            state.merit = margin + state.log_weight - min(best, best_with_rise - state.rise_bound)
         for _ in range(KEPT_PER_LEVEL):
             leader = start
             for index in range(start, stop):
-                if states[index].standing > states[leader].standing:
+                if states[index].merit > states[leader].merit:
                     leader = index
-            if states[leader].standing < 0:
+            if states[leader].merit < 0:
                 break
             kept.states[made] = states[leader]
             for first in range(oldest, visit + 1):
                 kept.onsets[made, first] = candidates.onsets[leader, first]
-            states[leader].standing = -np.inf
+            states[leader].merit = -np.inf
             made += 1
         start = stop
     return made

@@ -1,4 +1,4 @@
-"""One marker's Bayes factor for a rise, at each visit (Abrego 2024, equations 1, 10 and 13, without sampling)."""
+"""One marker's Bayes factor for a rise, at each visit (Abrego 2024, equation 13, without sampling)."""
 
 import math
 from typing import NamedTuple
@@ -6,150 +6,75 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.columns import Floats, Ints
-from engine.methods.changepoint.accounts import (
-    NO_EPISODE,
-    Accounts,
-    Healthy,
-    begin,
-    branch,
-    largest_z_squared,
-    observe,
-    prune,
-)
-from engine.methods.changepoint.rate_table import RateTable, log_mean_ratio
+from engine.methods.changepoint.accounts import Accounts, Healthy, begin, branch, largest_z_squared, observe, prune
+from engine.methods.changepoint.course import NO_EPISODE
+from engine.methods.changepoint.onsets import HEADROOM, History, LogSum, Rise, add_span, at_duration, place_onsets
 from engine.methods.compiled import kernel
 
-GAUSS_NODES = (0.5 - math.sqrt(0.15), 0.5, 0.5 + math.sqrt(0.15))
-GAUSS_WEIGHTS = (5 / 18, 8 / 18, 5 / 18)
 # A marker need not rise in a case, so its Bayes factor matters little once it is far below one.
 LOG_SMALLEST_FACTOR = -2.0
-LOG_SLOWER_SHARE = 3.1  # -ln of twice the share of rates more than two SDs below the median
+LEAST_TOTAL = 1e-30
+# The walk from her expected result to her actual one, in SDs. Upward it is finest where the cut-offs fall.
+FIRST_STEP, STEP_SHRINKAGE, FINEST_STEP, STEP_GROWTH = 0.8, 0.2, 0.5, 0.06
+STEP_DOWN = 1.5
+RAISED_SDS = 3.0  # from here on, the factor climbs by at least the marker's `least_climb`
 
 
-class Rise(NamedTuple):
-    rates: RateTable
-    longest: float  # years since the onset
-    density: Floats  # of the years since the onset, on an even grid from 0 to `longest`
-    cumulative: Floats
-    shortest_scale: float  # years over which that density can change much
-    panel_width: float  # of a quadrature panel, in standard deviations of the integrand
-    negligible: float  # a term this far below the total, in ln, is skipped
+class Results(NamedTuple):
+    """One marker at every visit of some women. Woman i has visits starts[i] to starts[i + 1]."""
 
-
-class History(NamedTuple):
-    """Working arrays over the visits at which the marker was measured."""
-
-    times: Floats
-    spans: Floats  # years before each visit in which an onset would first show at that visit
-    log_masses: Floats  # prior probability of an onset in that span
-
-
-@kernel
-def at_duration(grid: Floats, longest: float, years: float) -> float:
-    position = min(years / longest * (len(grid) - 1), len(grid) - 1.000001)
-    cell = int(position)
-    return float(grid[cell] + (position - cell) * (grid[cell + 1] - grid[cell]))
-
-
-@kernel
-def _place_onsets(rise: Rise, history: History, oldest: int, last: int, now: float) -> None:
-    for first in range(oldest, last + 1):
-        since = now - history.times[first]
-        gap = history.times[first] - history.times[first - 1] if first else np.inf
-        history.spans[first] = min(gap, rise.longest - since)
-        mass = at_duration(rise.cumulative, rise.longest, since + history.spans[first]) - at_duration(
-            rise.cumulative, rise.longest, since
-        )
-        history.log_masses[first] = math.log(max(mass, 1e-300))
+    starts: Ints
+    ages: Floats
+    round_starts: Floats  # the age that the years since an onset are counted to
+    residuals: Floats  # results less the healthy mean; NaN where it was not measured
+    noise_scales: Floats
 
 
 @kernel
 def _log_factor(
-    rise: Rise,
-    accounts: Accounts,
-    count: int,
-    history: History,
-    oldest: int,
-    last: int,
-    now: float,
-    result: float,
+    rise: Rise, accounts: Accounts, count: int, history: History, oldest: int, last: int, result: float
 ) -> float:
-    """ln Bayes factor, were `result` observed at the visit that the accounts are waiting for."""
-    states, rates = accounts.states, rise.rates
+    """ln Bayes factor, were `result` observed at the visit that the first `count` accounts are waiting for."""
+    states = accounts.states
     best = -np.inf
     for index in range(count):
         state = states[index]
-        state.standing = state.log_weight - 0.5 * (result - state.predicted) ** 2 * state.precision
-        best = max(best, state.standing)
+        state.merit = state.log_weight - 0.5 * (result - state.predicted) ** 2 * state.precision
+        best = max(best, state.merit)
     healthy = 0.0
     for index in range(count):
-        if states[index].standing > best - rise.negligible - 3:
-            healthy += math.exp(states[index].standing - best)
+        if states[index].merit > best - rise.negligible - HEADROOM:
+            healthy += math.exp(states[index].merit - best)
     log_healthy = best + math.log(healthy)
 
-    # The sum is exp(top) × total. It starts with onsets after her last result, which no result can show.
-    top = LOG_SMALLEST_FACTOR
-    total = at_duration(rise.cumulative, rise.longest, now - history.times[last]) * math.exp(-top)
-    median_rate, slow_rate = math.exp(rates.log_rate), math.exp(rates.log_rate - 2 * rates.spread)
+    # The sum starts with onsets after her last result, which no result can show.
+    unseen = at_duration(rise.cumulative, rise.longest, history.elapsed[last])
+    factor = LogSum(LOG_SMALLEST_FACTOR, unseen * math.exp(-LOG_SMALLEST_FACTOR))
     for index in range(count):
         surprise = result - states[index].predicted
-        log_share = states[index].standing - log_healthy
+        log_share = states[index].merit - log_healthy
         ceiling = log_share + states[index].rise_bound + 0.5 * max(surprise, 0.0) ** 2 * states[index].precision
         for first in range(last, oldest - 1, -1):
-            if top - ceiling - history.log_masses[first] > rise.negligible:
+            if factor.scale - ceiling - history.log_masses[first] > rise.negligible:
                 continue
             onset = accounts.onsets[index, first]
-            a_step = onset.a_step + onset.a_step_gain * surprise
-            a_ramp = onset.a_ramp + onset.a_ramp_gain * surprise
-            b_step, b_cross, b_ramp = onset.b_step, onset.b_cross, onset.b_ramp
-            span = history.spans[first]
-            z_squared = largest_z_squared(a_step, a_ramp, b_step, b_cross, b_ramp, span)
-            shortfall = top - (log_share + 0.5 * z_squared + history.log_masses[first])
-            # Even a slow rise that began long ago would show by now, unless its rate is among the very lowest.
-            overshoot = max(slow_rate * math.sqrt(b_ramp) - math.sqrt(z_squared), 0.0)
-            shortfall += min(0.5 * overshoot**2, LOG_SLOWER_SHARE)
-            if shortfall > rise.negligible:
-                continue
-
-            # Gauss-Legendre panels, each as wide as the fit, the rate's prior and the onset's prior allow.
-            since = now - history.times[first]
-            panel = rise.panel_width * (1 + 0.5 * max(shortfall, 0.0))
-            turning = (z_squared + 1) * (b_step * b_ramp - b_cross * b_cross)
-            faintest = 0.1 * (z_squared + 4) / median_rate**2
-            lead = 0.0
-            while lead < span:
-                b = b_ramp + lead * (2 * b_cross + lead * b_step) + faintest
-                sharpness = (
-                    turning / (b * b)
-                    + b_step / (b * rates.spread**2)
-                    + 1 / (rise.shortest_scale + 0.4 * (since + lead)) ** 2
-                )
-                width = min(panel / math.sqrt(sharpness), span - lead)
-                for node in range(3):
-                    at = lead + GAUSS_NODES[node] * width
-                    weight = GAUSS_WEIGHTS[node] * width * at_duration(rise.density, rise.longest, since + at)
-                    ratio = log_mean_ratio(rates, a_ramp + at * a_step, b_ramp + at * (2 * b_cross + at * b_step))
-                    term = log_share + ratio
-                    if weight > 0 and term > top + 3:
-                        raised = max(term + math.log(weight), top)
-                        total *= math.exp(top - raised)
-                        top = raised
-                    if weight > 0 and term > top - rise.negligible - 3:
-                        total += weight * math.exp(term - top)
-                lead += width + 1e-12
-    return top + math.log(max(total, 1e-30))
+            a_step, a_ramp = onset.a_step + onset.a_step_gain * surprise, onset.a_ramp + onset.a_ramp_gain * surprise
+            z_squared = largest_z_squared(
+                a_step, a_ramp, onset.b_step, onset.b_cross, onset.b_ramp, history.spans[first]
+            )
+            factor = add_span(rise, history, first, onset, surprise, z_squared, log_share, factor)
+    return factor.scale + math.log(max(factor.total, LEAST_TOTAL))
 
 
 @kernel
-def _monotone_log_factor(
+def _climbing_log_factor(
     rise: Rise, accounts: Accounts, count: int, history: History, oldest: int, last: int, result: float
 ) -> float:
-    """ln Bayes factor made non-decreasing in the latest result.
+    """ln Bayes factor, made to climb with the latest result.
 
     In a mixture, a higher result can fit an episode better than a rise. So walk from her expected result to
     the actual one over points that her past alone fixes, never turning back, and interpolate the last step.
     """
-    now = history.times[last]
     expected, deviation, best = 0.0, 1.0, -np.inf
     for index in range(count):
         state = accounts.states[index]
@@ -158,12 +83,15 @@ def _monotone_log_factor(
     upward = result >= expected
     distance = abs(result - expected) / deviation
     reached = 0.0
-    value = _log_factor(rise, accounts, count, history, oldest, last, now, expected)
+    value = _log_factor(rise, accounts, count, history, oldest, last, expected)
     while True:
-        step = max(0.5, 0.06 * reached, 0.8 - 0.2 * reached) if upward else max(1.5, reached)
+        step = max(STEP_DOWN, reached)
+        if upward:
+            step = max(FINEST_STEP, STEP_GROWTH * reached, FIRST_STEP - STEP_SHRINKAGE * reached)
         point = expected + (reached + step) * (deviation if upward else -deviation)
-        following = _log_factor(rise, accounts, count, history, oldest, last, now, point)
-        following = max(following, value) if upward else min(following, value)
+        following = _log_factor(rise, accounts, count, history, oldest, last, point)
+        climb = rise.least_climb * step * deviation if reached >= RAISED_SDS else 0.0
+        following = max(following, value + climb) if upward else min(following, value)
         if not reached + step < distance:
             return float(value + (following - value) * (distance - reached) / step)
         reached, value = reached + step, following
@@ -173,10 +101,7 @@ def _monotone_log_factor(
 def score_women(
     healthy: Healthy,
     rise: Rise,
-    starts: Ints,
-    ages: Floats,
-    residuals: Floats,
-    noise_scales: Floats,
+    results: Results,
     wanted: Floats,
     kept: Accounts,
     candidates: Accounts,
@@ -184,16 +109,15 @@ def score_women(
 ) -> int:
     """Replace each NaN in `wanted` with the visit's ln Bayes factor.
 
-    `residuals` are results less the healthy mean. The last woman's accounts stay in `kept`, and their number
-    is returned.
+    The last three are working space. The last woman's accounts stay in `kept`, and their number is returned.
     """
-    is_mixture = len(healthy.noise_variances) > 1 or len(healthy.episode_odds) > 0
+    is_mixture = len(healthy.noise_variances) > 1 or len(healthy.course.odds) > 0
     count = 0
-    for woman in range(len(starts) - 1):
+    for woman in range(len(results.starts) - 1):
         count = begin(healthy, kept)
         oldest, last = 0, -1
-        for visit in range(starts[woman], starts[woman + 1]):
-            now, result = ages[visit], residuals[visit]
+        for visit in range(results.starts[woman], results.starts[woman + 1]):
+            now, result = results.ages[visit], results.residuals[visit]
             measured = not math.isnan(result)
             needed = math.isnan(wanted[visit])
             if measured:
@@ -201,16 +125,15 @@ def score_women(
                 history.times[last] = now
             while oldest <= last and now - history.times[oldest] >= rise.longest:
                 oldest += 1
-            _place_onsets(rise, history, oldest, last, now)
+            place_onsets(rise, history, oldest, last, now, results.round_starts[visit])
             if measured:
-                made = branch(healthy, kept, count, candidates, history.times, oldest, last, noise_scales[visit])
+                noise_scale = results.noise_scales[visit]
+                made = branch(healthy, kept, count, candidates, history.times, oldest, last, noise_scale)
                 if needed and is_mixture:
-                    wanted[visit] = _monotone_log_factor(rise, candidates, made, history, oldest, last, result)
+                    wanted[visit] = _climbing_log_factor(rise, candidates, made, history, oldest, last, result)
                     needed = False
                 observe(candidates, made, history.spans, oldest, last, result)
                 count = prune(candidates, made, kept, oldest, last)
             if needed:
-                wanted[visit] = (
-                    _log_factor(rise, kept, count, history, oldest, last, now, 0.0) if oldest <= last else 0.0
-                )
+                wanted[visit] = _log_factor(rise, kept, count, history, oldest, last, 0.0) if oldest <= last else 0.0
     return count

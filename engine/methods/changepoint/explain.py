@@ -7,20 +7,20 @@ import numpy as np
 from engine.cohort import Cohort
 from engine.columns import Floats
 from engine.methods.changepoint.accounts import Accounts
-from engine.methods.changepoint.evidence import History, Rise, at_duration
 from engine.methods.changepoint.marker import MarkerModel
+from engine.methods.changepoint.onsets import History, Rise, at_duration
 from engine.methods.changepoint.rate_table import log_mean_ratio
-from engine.methods.compiled import kernel
+from engine.methods.compiled import SMALL, TINY, kernel
 from engine.methods.contract import FittedRise, MarkerFit
 
 ONSET_POINTS = 500
 BAND_SDS = 1.96
+NUDGE_SDS = 0.25  # of a, for the slope of ln ratio
+CURVE_POINTS = 40
 
 
 @kernel
-def _given_onset(
-    rise: Rise, accounts: Accounts, history: History, now: float, onsets: Floats, firsts: Floats, out: Floats
-) -> None:
+def _given_onset(rise: Rise, accounts: Accounts, history: History, onsets: Floats, firsts: Floats, out: Floats) -> None:
     """For each account and onset: ln posterior weight, the mean rate and the mean baseline."""
     for index in range(len(accounts.states)):
         state = accounts.states[index]
@@ -28,12 +28,14 @@ def _given_onset(
             onset = accounts.onsets[index, firsts[point]]
             lead = history.times[firsts[point]] - onsets[point]
             a = onset.a_ramp + lead * onset.a_step
-            b = max(onset.b_ramp + lead * (2 * onset.b_cross + lead * onset.b_step), 1e-12)
-            nudge = 0.25 * math.sqrt(b)  # the mean of γ is the slope of ln ratio in a
-            above, below = log_mean_ratio(rise.rates, a + nudge, b), log_mean_ratio(rise.rates, a - nudge, b)
-            rate = max((above - below) / (2 * nudge), 0.0)
-            prior = max(at_duration(rise.density, rise.longest, now - onsets[point]), 1e-300)
-            out[0, index, point] = state.log_weight + math.log(prior) + log_mean_ratio(rise.rates, a, b)
+            b = max(onset.b_ramp + lead * (2 * onset.b_cross + lead * onset.b_step), SMALL)
+            years = history.elapsed[firsts[point]] + lead
+            log_rate = at_duration(rise.log_rates, rise.longest, years)
+            nudge = NUDGE_SDS * math.sqrt(b)  # the mean of γ is the slope of ln ratio in a
+            above = log_mean_ratio(rise.rates, a + nudge, b, log_rate)
+            rate = max((above - log_mean_ratio(rise.rates, a - nudge, b, log_rate)) / (2 * nudge), 0.0)
+            prior = max(at_duration(rise.density, rise.longest, years), TINY)
+            out[0, index, point] = state.log_weight + math.log(prior) + log_mean_ratio(rise.rates, a, b, log_rate)
             out[1, index, point] = rate
             out[2, index, point] = state.baseline - rate * (onset.ramp_baseline + lead * onset.step_baseline)
 
@@ -57,7 +59,7 @@ def explain_marker(marker: MarkerModel, woman: Cohort) -> MarkerFit:
         onsets = np.linspace(now - marker.rise.longest, times[-1], ONSET_POINTS + 2)[1:-1]
         table = np.empty((3, len(accounts), ONSET_POINTS))
         firsts = np.searchsorted(times, onsets, side="right").astype(np.int64)
-        _given_onset(marker.rise, state.accounts, state.history, now, onsets, firsts, table)  # type: ignore[arg-type]
+        _given_onset(marker.rise, state.accounts, state.history, onsets, firsts, table)  # type: ignore[arg-type]
         posterior, rates, baselines = _normalised(table[0]), table[1], table[2]
 
         # A rise would drag a healthy baseline up with it, so lean on the fit with a rise as evidence grows.
@@ -66,7 +68,7 @@ def explain_marker(marker: MarkerModel, woman: Cohort) -> MarkerFit:
         weights += belief * (posterior.sum(axis=1) - weights)
 
         early, likely, late = onsets[np.searchsorted(np.cumsum(posterior.sum(axis=0)), (0.1, 0.5, 0.9))]
-        ages = np.linspace(early, times[-1], 40)
+        ages = np.linspace(early, times[-1], CURVE_POINTS)
         gained = np.maximum(ages[:, None] - onsets, 0) @ (posterior * rates).sum(axis=0)
         values = marker.to_result_scale(np.interp(ages, woman.age, mean) + baseline + gained)
         rise = FittedRise((float(early), float(likely), float(late)), ages, values)

@@ -6,11 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.cohort import Cohort
+from engine.cohort import SHORTEST_ROUTINE_GAP, Cohort
 from engine.columns import Floats, Ints
 from engine.methods.changepoint.accounts import Accounts, Healthy, allocate
-from engine.methods.changepoint.evidence import History, Rise, score_women
+from engine.methods.changepoint.course import Course, Curve
+from engine.methods.changepoint.evidence import Results, score_women
+from engine.methods.changepoint.onsets import History, Rise
 from engine.methods.changepoint.parameters import (
+    Decay,
     DefaultMarker,
     EpisodeCourse,
     LogNormalDuration,
@@ -24,6 +27,10 @@ DURATION_CELLS = 1000
 
 def to_model_scale(results: Floats, transform: str) -> Floats:
     return np.log(results + LOG_OFFSET) if transform == "log" else results
+
+
+def _curve(decay: Decay) -> Curve:
+    return Curve(decay.near, decay.far, decay.years)
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,7 @@ class Pass:
 class MarkerModel:
     name: str
     parameters: DefaultMarker
+    memory: Decay
     course: EpisodeCourse
     duration: NormalDuration | LogNormalDuration
     transform: str
@@ -52,33 +60,41 @@ class MarkerModel:
 
     @cached_property
     def healthy(self) -> Healthy:
-        noise, episodes = self.parameters.noise, self.parameters.episodes
+        noise, episodes, course = self.parameters.noise, self.parameters.episodes, self.course
         weights = np.array([level.weight for level in noise])
         return Healthy(
             self.parameters.sigma2_theta,
             np.array([level.variance for level in noise]),
             weights / weights.sum(),
-            np.array([episode.odds for episode in episodes], dtype=float),
-            np.array([episode.height for episode in episodes], dtype=float),
-            np.array([episode.variance for episode in episodes], dtype=float),
-            self.course.shared,
-            self.course.lasting,
-            self.course.years,
+            Course(
+                memory=_curve(self.memory),
+                arrival=_curve(course.arrival),
+                holding=Curve(1.0, course.lasting, course.years),
+                fading=_curve(course.fading),
+                odds=np.array([episode.odds for episode in episodes], dtype=float),
+                heights=np.array([episode.height for episode in episodes], dtype=float),
+                variances=np.array([episode.variance for episode in episodes], dtype=float),
+                shared=course.shared,
+                steady=course.steady,
+            ),
         )
 
     @cached_property
     def rise(self) -> Rise:
-        log_density = self.duration.log_density(np.linspace(0, self.duration.max, DURATION_CELLS + 1))
+        own, years = self.parameters, np.linspace(0, self.duration.max, DURATION_CELLS + 1)
+        log_density = self.duration.log_density(years)
         density = np.exp(log_density - log_density.max())
-        cells = (density[1:] + density[:-1]) / 2 * self.duration.max / DURATION_CELLS
+        cells = (density[1:] + density[:-1]) / 2 * years[1]
         return Rise(
-            rate_table(self.parameters.mu_gamma, math.sqrt(self.parameters.sigma2_gamma)),
-            self.duration.max,
-            density / cells.sum(),
-            np.concatenate([[0.0], np.cumsum(cells) / cells.sum()]),
-            self.duration.shortest_scale,
-            self.quadrature.panel_width,
-            self.quadrature.negligible,
+            rates=rate_table(math.sqrt(own.sigma2_gamma)),
+            longest=self.duration.max,
+            density=density / cells.sum(),
+            cumulative=np.concatenate([[0.0], np.cumsum(cells) / cells.sum()]),
+            log_rates=own.mu_gamma + own.rate_by_years * np.log(np.maximum(years, years[1] / 2)),
+            shortest_scale=self.duration.shortest_scale,
+            least_climb=own.least_climb,
+            panel_width=self.quadrature.panel_width,
+            negligible=self.quadrature.negligible,
         )
 
     def to_result_scale(self, values: Floats) -> Floats:
@@ -97,21 +113,12 @@ class MarkerModel:
         """Score the visits at positions `wanted`. The others get 0."""
         mean, noise_scales = self.healthy_level(cohort)
         residuals = to_model_scale(cohort.results[self.name], self.transform) - mean
+        is_repeat = (cohort.intervals < SHORTEST_ROUTINE_GAP) & (self.duration.counted_to == "round")
+        results = Results(cohort.starts, cohort.age, cohort.round_starts(is_repeat), residuals, noise_scales)
         longest = int(np.diff(cohort.starts).max())
         kept, candidates = allocate(self.healthy, longest), allocate(self.healthy, longest)
-        history = History(*np.zeros((3, longest)))
+        history = History(*np.zeros((len(History._fields), longest)))
         log_factors = np.zeros(len(cohort))
         log_factors[wanted] = np.nan
-        count = score_women(
-            self.healthy,
-            self.rise,
-            cohort.starts,
-            cohort.age,
-            residuals,
-            noise_scales,
-            log_factors,
-            kept,
-            candidates,
-            history,
-        )
+        count = score_women(self.healthy, self.rise, results, log_factors, kept, candidates, history)
         return Pass(log_factors, Accounts(kept.states[:count], kept.onsets[:count]), history)

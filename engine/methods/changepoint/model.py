@@ -8,9 +8,11 @@ import numpy as np
 from engine.cohort import Cohort
 from engine.columns import Floats, Mask
 from engine.methods.calibration import Calibration
+from engine.methods.changepoint.corrections import Corrections, kinds_of_visit
 from engine.methods.changepoint.explain import explain_marker
-from engine.methods.changepoint.marker import MarkerModel, Quadrature
+from engine.methods.changepoint.marker import MarkerModel, Quadrature, to_model_scale
 from engine.methods.changepoint.parameters import (
+    Decay,
     DefaultMarker,
     DefaultParameters,
     EpisodeCourse,
@@ -24,6 +26,7 @@ from engine.methods.contract import Card, MarkerFit, Stored
 from engine.progress import Progress, in_parallel, silent
 
 VISITS_PER_TASK = 4000
+FALL_SDS = (0.5, 2.5)  # of the usual noise: where a fall begins to count, and where it is clear
 # The default model sums many accounts at several trial results a visit; the published one can afford more.
 QUICK = Quadrature(panel_width=4.0, negligible=5.0)
 FINE = Quadrature(panel_width=1.0, negligible=14.0)
@@ -36,13 +39,24 @@ class ChangePointModel:
     parts: tuple[MarkerModel, ...]
     coupling: float
     spill: float
+    corrections: Corrections | None
 
     @property
     def markers(self) -> tuple[str, ...]:
         return tuple(part.name for part in self.parts)
 
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
-        return np.where(wanted, self.combine(self.marker_factors(cohort, wanted, progress, threads)), np.nan)
+        scores = self.combine(self.marker_factors(cohort, wanted, progress, threads))
+        if self.corrections:
+            scores = self.corrections.applied(scores, cohort, self.falls(cohort))
+        return np.where(wanted, scores, np.nan)
+
+    def falls(self, cohort: Cohort) -> Floats:
+        """From 0 to 1: how clearly each visit is a repeat at which the first marker has fallen."""
+        lead = self.parts[0]
+        change = np.diff(to_model_scale(cohort.results[lead.name], lead.transform), prepend=np.nan)
+        sds = -np.nan_to_num(change) / np.sqrt(lead.parameters.usual_noise)
+        return np.asarray(np.interp(sds, FALL_SDS, (0, 1)) * kinds_of_visit(cohort)["repeat"])
 
     def marker_factors(self, cohort: Cohort, wanted: Mask, progress: Progress, threads: int | None = None) -> Floats:
         """ln Bayes factors, by marker and visit."""
@@ -74,7 +88,7 @@ class ChangePointModel:
             total, normaliser = np.logaddexp(total, log_prior + evidence), np.logaddexp(normaliser, log_prior)
         return np.asarray(total - normaliser)
 
-    def log_factor(self, scores: Floats, intervals: Floats | float = np.nan) -> Floats:
+    def log_factor(self, scores: Floats, intervals: Floats | float = np.inf) -> Floats:
         return scores
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
@@ -98,27 +112,27 @@ class PooledModel(ChangePointModel):
         ]
         return np.asarray(1 / (1 + np.exp(-np.maximum(np.max(log_odds, axis=0), -700))))
 
-    def log_factor(self, scores: Floats, intervals: Floats | float = np.nan) -> Floats:
+    def log_factor(self, scores: Floats, intervals: Floats | float = np.inf) -> Floats:
         return self.calibration.log_factor(scores, intervals) if self.calibration else np.full(len(scores), np.nan)
 
 
 def load_default(stored: Stored) -> ChangePointModel:
     given = stored.parse(DefaultParameters)
     parts = tuple(
-        MarkerModel(name, marker, given.episode_course, given.duration, given.transform, QUICK)
+        MarkerModel(name, marker, given.memory, given.episode_course, given.duration, given.transform, QUICK)
         for name, marker in given.markers.items()
     )
     description = (
-        "A Bayesian change-point model weighs a steady rise from her own baseline against her usual "
+        "A Bayesian change-point model weighs a rise from her own baseline, slow or steep, against her usual "
         "variation and passing benign episodes."
     )
-    return ChangePointModel(given, description, parts, given.eta_I, given.spill)
+    return ChangePointModel(given, description, parts, given.eta_I, given.spill, given.corrections)
 
 
 def _as_published(
     name: str, marker: PublishedMarker, log_odds: float, given: PublishedParameters | PooledParameters
 ) -> MarkerModel:
-    """A published marker is a default one with one noise level, no episodes and no effect of age."""
+    """A published marker is a default one with one noise level, no memory, no episodes and no effect of age."""
     level = HealthyLevel(mean=marker.mu_theta)
     general = DefaultMarker(
         postmenopausal=level,
@@ -130,7 +144,9 @@ def _as_published(
         sigma2_gamma=marker.sigma2_gamma,
         mu_I=log_odds,
     )
-    return MarkerModel(name, general, EpisodeCourse(), marker.tau or given.tau, given.transform, FINE)
+    return MarkerModel(
+        name, general, Decay(near=0, far=0), EpisodeCourse(), marker.tau or given.tau, given.transform, FINE
+    )
 
 
 def load_published(stored: Stored) -> ChangePointModel:
@@ -140,7 +156,7 @@ def load_published(stored: Stored) -> ChangePointModel:
         "The joint Bayesian change-point model of Abrego et al. (2024) weighs a steady rise from her own "
         "baseline against chance variation. It makes no allowance for benign episodes, so it overstates risk."
     )
-    return ChangePointModel(given, description, tuple(parts), given.eta_I, 0.0)
+    return ChangePointModel(given, description, tuple(parts), given.eta_I, spill=0.0, corrections=None)
 
 
 def load_pooled(stored: Stored) -> PooledModel:
@@ -150,4 +166,6 @@ def load_pooled(stored: Stored) -> PooledModel:
         "The change-point model of Vázquez et al. (2018) takes the marker most likely to have risen from her own "
         "baseline. Its score is calibrated on women with known outcomes."
     )
-    return PooledModel(given, description, tuple(parts), 0.0, 0.0, given.calibration)
+    return PooledModel(
+        given, description, tuple(parts), coupling=0.0, spill=0.0, corrections=None, calibration=given.calibration
+    )

@@ -3,11 +3,12 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from engine.columns import Floats
 from engine.datafiles import Data
 from engine.methods.calibration import Calibration
+from engine.methods.changepoint.corrections import Corrections
 from engine.methods.contract import Card
 
 Moderate = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -16,6 +17,7 @@ RateVariance = Annotated[float, Field(ge=1e-3, le=9)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Years = Annotated[float, Field(ge=0.05, le=30)]
 MOST_MARKERS = 8
+HIGHEST_MEMORY = 0.99
 
 
 class NormalDuration(Data):
@@ -24,6 +26,10 @@ class NormalDuration(Data):
     mean: Annotated[float, Field(ge=-30, le=30)]
     sd: Years
     max: Years
+
+    @property
+    def counted_to(self) -> Literal["visit"]:
+        return "visit"
 
     def log_density(self, years: Floats) -> Floats:
         return -0.5 * ((years - self.mean) / self.sd) ** 2
@@ -34,11 +40,12 @@ class NormalDuration(Data):
 
 
 class LogNormalDuration(Data):
-    """Years from the onset to the scored visit: log-normal, cut at `max`."""
+    """Years from the onset to the scored visit, or to the visit that opened its round: log-normal, cut at `max`."""
 
     log_mean: Annotated[float, Field(ge=-3, le=3)]
     log_sd: Annotated[float, Field(ge=0.2, le=2)]
     max: Years
+    counted_to: Literal["visit", "round"] = "visit"
 
     def log_density(self, years: Floats) -> Floats:
         log_years = np.log(np.maximum(years, 1e-9))
@@ -103,25 +110,54 @@ class DefaultMarker(Data):
     episodes: list[Episode] = Field(max_length=4)
     mu_gamma: Annotated[float, Field(ge=-15, le=15)]
     sigma2_gamma: RateVariance
+    rate_by_years: Annotated[float, Field(ge=-3, le=3)] = 0  # the slope of ln rate on ln years since the onset
     mu_I: Moderate  # noqa: N815
+    least_climb: Annotated[float, Field(ge=0, le=1e6)] = 0  # of ln Bayes factor, for each unit of a raised result
 
     @property
     def usual_noise(self) -> float:
         return max(self.noise, key=lambda level: level.weight).variance
 
 
+class Decay(Data):
+    """After a gap of Δ years it is far + (near − far) exp(−Δ / years)."""
+
+    near: Share
+    far: Share
+    years: Annotated[float, Field(ge=0.001, le=30)] = 1
+
+
 class EpisodeCourse(Data):
-    """An episode reaches a visit Δ years on with probability lasting + (1 − lasting) exp(−Δ / years)."""
+    """An episode holds until a visit Δ years on with probability lasting + (1 − lasting) exp(−Δ / years)."""
 
     shared: Share = 0.8  # of the height's variance, between the episode's visits
     lasting: Annotated[float, Field(ge=0, lt=1)] = 0.1
     years: Years = 0.5
+    steady: bool = True  # its visits scatter about one height. Otherwise each is a step from the one before
+    fading: Decay = Decay(near=0, far=0)  # the chance that one which has not held is fading, and not yet over
+    arrival: Decay = Decay(near=1, far=1)  # the factor on the odds of a new one
 
 
 class DefaultParameters(Card):
+    """Each default leaves out something that model format 1 did not have."""
+
     method: Literal["changepoint"]
     eta_I: Moderate  # noqa: N815
     spill: Share = 0  # the chance that a benign condition which lifts one marker lifts another
     duration: LogNormalDuration
+    memory: Decay = Decay(near=0, far=0)  # the correlation of her noise with that of her visit before
     episode_course: EpisodeCourse
+    corrections: Corrections | None = None
     markers: dict[str, DefaultMarker] = Field(min_length=1, max_length=MOST_MARKERS)
+
+    @field_validator("memory")
+    @classmethod
+    def _leaves_some_noise(cls, memory: Decay) -> Decay:
+        if max(memory.near, memory.far) > HIGHEST_MEMORY:
+            raise ValueError(f"a correlation cannot be above {HIGHEST_MEMORY}")
+        return memory
+
+    @property
+    def is_format_1(self) -> bool:
+        """Whether its rises are those of that format, which a model adapted from one keeps."""
+        return self.duration.counted_to == "visit"

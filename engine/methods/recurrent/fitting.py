@@ -2,14 +2,16 @@
 
 import itertools
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
-from engine.columns import known
+from engine.cohort import Cohort
+from engine.columns import Floats, known
 from engine.datafiles import Finding
-from engine.methods.baselines import healthy_baselines
+from engine.methods.baselines import baselines_by_menopause
 from engine.methods.calibrated import fit_and_calibrate, logged
-from engine.methods.examples import cut_histories, has_repeats, longest_history, routine_interval, whole_histories
+from engine.methods.examples import can_learn_repeats, cut_histories, longest_history, routine_interval, whole_histories
 from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
 from engine.methods.recurrent.network import Plan, train
 from engine.methods.training import FitSettings, Fitted, Training
@@ -23,13 +25,20 @@ SEARCH_FOLDS = 10
 MOST_CONTROLS = 60_000  # histories
 EPOCH_SIZES = (400, 20_000)  # histories: twice as many as the cases give, within these
 HIDDEN_SHARE = 0.15
+PILOT_SLOPE = 0.6
+LEAST_GAP = 4 / 52  # years. Cohorts hold too few repeats sooner than this to teach that they add little
 
 
 def _given(settings: FitSettings) -> dict[str, float]:
     return settings.model_dump(include=set(asdict(DEFAULT)), exclude_none=True)
 
 
-def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def _interest(card: NetworkCard, cohort: Cohort) -> Floats:
+    """The factor by which each visit will count for more if it is a control's, judged from it and the one before."""
+    return np.exp(card.pilot(network_inputs(card, cohort, card.histories(cohort, np.arange(len(cohort)))[:, -2:])))
+
+
+def _learn(sees_repeats: bool, training: Training, settings: FitSettings, progress: Progress) -> Fitted:
     cohort, random = (
         logged(training.cohort, settings.markers, settings.transform),
         np.random.default_rng([settings.seed, 1]),
@@ -37,13 +46,15 @@ def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fit
     card = NetworkCard.model_validate(
         {
             "method": settings.method,
-            "markers": healthy_baselines(training, settings),
+            **baselines_by_menopause(training, settings),
             "longest": longest_history(training),
-            "routine_interval": routine_interval(training) if has_repeats(training) else None,
+            "routine_interval": routine_interval(training) if sees_repeats else None,
+            "pilot_slope": PILOT_SLOPE,
+            "least_gap": LEAST_GAP,
             "ages": np.quantile(cohort.age, (0.01, 0.99)).tolist(),
         }
     )
-    examples = cut_histories(training, settings, card.longest, MOST_CONTROLS)
+    examples = cut_histories(training, settings, card.longest, MOST_CONTROLS, _interest(card, cohort))
     per_epoch = int(np.clip(2 * examples.is_case.sum(), *EPOCH_SIZES))
     # Some histories lose a marker, so that the network can judge a woman who never had it measured.
     # Cases are few, so each gets several chances to.
@@ -52,10 +63,17 @@ def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fit
     hidden = random.random((len(examples), len(card.markers))) < HIDDEN_SHARE
     measured = np.column_stack([known(cohort.results[marker][examples.visit]) for marker in card.markers])
     hidden &= (measured & ~hidden).any(axis=1, keepdims=True)
-    histories = network_inputs(card, cohort, examples.visit, examples.length, card.longest, hidden)
+    shown = card.histories(cohort, examples.visit)
+    shown[np.arange(card.longest)[::-1] >= examples.length[:, None]] = -1
+    examples.length = (shown >= 0).sum(axis=1)
+    histories = network_inputs(card, cohort, shown, hidden)
+    # Controls count for more where the pilot is high, so the network learns what the pilot leaves, even far out.
+    examples.weight *= np.where(examples.is_case, 1, np.exp(card.pilot(histories)))
     plan = replace(DEFAULT, **_given(settings))  # type: ignore[arg-type]
     network, losses = train(settings.method, histories, examples, per_epoch, plan, settings.seed, progress)
-    parameters = card.model_dump(include={"markers", "longest", "routine_interval", "ages"})
+    parameters = card.model_dump(
+        include={"markers", "premenopausal", "longest", "routine_interval", "ages", "pilot_slope", "least_gap"}
+    )
     return Fitted(parameters, settings=asdict(plan), graphs={GRAPH: network.graph()}, losses=losses)
 
 
@@ -65,10 +83,11 @@ def _search(training: Training, settings: FitSettings, progress: Progress) -> tu
     grid = {name: [given[name]] if name in given else values for name, values in GRID.items()}
     options = [given | dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     folds = min(SEARCH_FOLDS, int(training.is_case.sum()))
+    sees_repeats = can_learn_repeats(training)
     fold, examples = training.folds(folds, [settings.seed, 2]), whole_histories(training, settings)
 
     def held_out_auc(task: tuple[dict[str, float], int], progress: Progress) -> float:
-        fitted = _learn(training.take(fold != task[1]), settings.model_copy(update=task[0]), progress)
+        fitted = _learn(sees_repeats, training.take(fold != task[1]), settings.model_copy(update=task[0]), progress)
         wanted = (fold == task[1])[training.cohort.woman]
         scores = load_network(fitted.stored(settings)).score(training.cohort, wanted)
         tested = examples.take(wanted[examples.visit])
@@ -89,6 +108,6 @@ def fit_network(training: Training, settings: FitSettings, progress: Progress) -
     if settings.search:
         settings, finding = _search(training, settings, progress)
         findings.append(finding)
-    return replace(
-        fit_and_calibrate(_learn, load_network, training, settings, progress, sees_repeats=True), findings=findings
-    )
+    sees_repeats = can_learn_repeats(training)
+    fitted = fit_and_calibrate(partial(_learn, sees_repeats), load_network, training, settings, progress, sees_repeats)
+    return replace(fitted, findings=findings)

@@ -3,58 +3,68 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from engine.columns import Ints
+from engine.columns import Array, Floats, Ints, Mask
 from engine.errors import RefusalError
-from engine.methods.changepoint.accounts import NO_EPISODE
-from engine.methods.changepoint.fitting import default_sampler
+from engine.methods.changepoint.fitting import default_sampler, healthy_side
 from engine.methods.changepoint.fitting.chains import Advance, Draws, run_chains, settings_used
 from engine.methods.changepoint.fitting.default_priors import default_priors, episode_units
 from engine.methods.changepoint.fitting.default_state import (
-    CASE_SIDE,
-    EPISODE_HEIGHTS,
-    EPISODE_SDS,
+    COURSE,
     MARKER,
-    NOISE_WEIGHTS,
-    PREMENOPAUSAL_AGE,
-    RATES,
-    REFERENCE_AGE,
+    NOISE_AND_RATES,
     SHARED,
-    SHARED_SHARE,
+    USUAL_LEVEL,
     Problem,
     State,
+    Walk,
 )
-from engine.methods.changepoint.fitting.episodes import VISIT, workings_for
+from engine.methods.changepoint.fitting.default_summary import collapsed
+from engine.methods.changepoint.fitting.episodes import workings_for
+from engine.methods.changepoint.fitting.from_scores import learned_from_scores
 from engine.methods.changepoint.fitting.replicates import predictive_checks
-from engine.methods.changepoint.fitting.rises import RISE, Weighted
+from engine.methods.changepoint.fitting.rises import RISE, Whitened
 from engine.methods.changepoint.fitting.series import Series, as_series, spread_of
-from engine.methods.changepoint.fitting.spill import spill
 from engine.methods.changepoint.parameters import DefaultParameters
-from engine.methods.priors import InverseGamma, Prior, Priors, of_marker, packed, prior_draws
+from engine.methods.examples import SAME_DAY
+from engine.methods.priors import Beta, InverseGamma, Normal, Prior, Priors, of_marker, packed, prior_draws
 from engine.methods.training import FitSettings, Fitted, Training
 from engine.progress import Progress
 
-FAR_SDS = 2.6
+FAR_SDS = 2.3  # above her own mean
+HIGH_SDS = 2.5  # above her peers'
+GAP_ROUNDING = 0.2  # in ln years
+FIRST_STEP = 0.1
+FAMILIES = {Normal: healthy_side.NORMAL, InverseGamma: healthy_side.INVERSE_GAMMA, Beta: healthy_side.BETA}
 
 
-def _windows(series: Series) -> Ints:
-    """The visits around any result far above her own mean or her peers'. Only the speed depends on them."""
-    windows = np.zeros((len(series.starts), series.women, 2), dtype=np.int64)
+def _stands_out(series: Series) -> Mask:
+    """By marker and woman: whether she has a result far above her own mean or her peers'. Only speed depends on it."""
+    found = np.zeros((len(series.starts), series.women), dtype=bool)
     for marker, starts in enumerate(series.starts):
-        (rows, woman), spread, counts = series.of(marker), spread_of(series, marker), np.diff(starts)
-        values, visit = series.value[rows], np.arange(starts[0], starts[-1]) - starts[woman]
-        means = np.bincount(woman, values, series.women) / np.maximum(counts, 1)
-        far = values > np.minimum(
-            means[woman] + FAR_SDS * (spread.within or spread.total), spread.centre + 3 * spread.total
-        )
-        first, stop = counts.copy(), np.zeros_like(counts)
-        np.minimum.at(first, woman[far], visit[far] - 1)
-        np.maximum.at(stop, woman[far], visit[far] + 3)
-        windows[marker] = np.column_stack([np.maximum(first, 0), np.minimum(stop, counts)])
-    return windows
+        (rows, woman), spread = series.of(marker), spread_of(series, marker)
+        values = series.value[rows]
+        means = np.bincount(woman, values, series.women) / np.maximum(np.diff(starts), 1)
+        far = means[woman] + FAR_SDS * (spread.within or spread.total)
+        found[marker, woman[values > np.minimum(far, spread.centre + HIGH_SDS * spread.total)]] = True
+    return found
+
+
+def rounded_gaps(series: Series) -> tuple[Floats, Ints]:
+    """The years between results, rounded to a few values so that the sampler can tabulate, and each result's."""
+    gaps = np.maximum(np.diff(series.age, prepend=0), SAME_DAY)
+    gaps = np.exp(GAP_ROUNDING * np.round(np.log(gaps) / GAP_ROUNDING))
+    gaps[series.starts[series.starts < len(gaps)]] = np.inf
+    return np.unique(gaps, return_inverse=True)
+
+
+def _walk(values: Array, packed_priors: Array, priors: Sequence[Prior]) -> Walk:
+    """Over the leading fields of some records, which have those `priors`."""
+    numbers, prior_numbers = (each.view(float).reshape(*each.shape, -1) for each in (values, packed_priors))
+    families = np.array([FAMILIES[type(prior)] for prior in priors])
+    return Walk(numbers, prior_numbers, families, np.full((len(values), len(priors)), FIRST_STEP))
 
 
 def sample(
@@ -69,9 +79,8 @@ def sample(
     for name, prior in priors.items():
         if isinstance(prior, InverseGamma) and not (prior.shape and prior.scale):
             raise RefusalError(f"The prior of {name} is improper.", "Give it a shape and a scale above 0.")
-    problem = Problem(
-        series, _windows(series), np.array(units), packed(priors, MARKER, markers), packed(priors, SHARED, [None])
-    )
+    own_priors, shared_priors = packed(priors, MARKER, markers), packed(priors, SHARED, [None])
+    problem = Problem(series, *rounded_gaps(series), _stands_out(series), np.array(units), own_priors, shared_priors)
 
     def start(random: np.random.Generator) -> Advance:
         """Scattered, so that chains which agree have really met. Scales come from the data, as priors may be vague."""
@@ -92,69 +101,29 @@ def sample(
             np.add.at(
                 baselines[index], woman, (series.value[rows] - each["mu_theta"]) / np.diff(series.starts[index])[woman]
             )
-        visits = np.zeros(len(series.value), VISIT)
-        visits["kind"] = NO_EPISODE
-        rises, levels = np.zeros((len(markers), series.cases), RISE), np.ones(baselines.shape, dtype=np.int64)
-        data = Weighted(np.zeros(len(visits)), np.zeros(len(visits)))
-        state = State(own, shared, rises, visits, levels, baselines, data, np.zeros(1, dtype=np.int64))
-        return partial(default_sampler.advance, random, problem, state, workings_for(int(np.diff(series.starts).max())))
+        state = State(
+            markers=own,
+            shared=shared,
+            rises=np.zeros((len(markers), series.cases), RISE),
+            levels=np.full(baselines.shape, USUAL_LEVEL),
+            baselines=baselines,
+            paths=np.zeros(len(series.value), dtype=np.int64),
+            data=Whitened(*np.zeros((len(Whitened._fields), len(series.value)))),
+            clock=np.zeros(1, dtype=np.int64),
+        )
+        own_walks = _walk(own, own_priors, [priors[of_marker(name, markers[0])] for name in NOISE_AND_RATES])
+        values, firsts_and_seconds, families, steps = _walk(shared, shared_priors, [priors[name] for name in COURSE])
+        return partial(
+            default_sampler.advance,
+            random,
+            problem._replace(series=series._replace(value=series.value.copy())),
+            state,
+            own_walks,
+            Walk(values[0], firsts_and_seconds[0], families, steps[0]),
+            workings_for(int(np.diff(series.starts).max()), len(problem.gaps)),
+        )
 
     return run_chains(start, (MARKER, SHARED), markers, [settings.seed], settings, list(priors), run_length, progress)
-
-
-def _healthy_side(own: Draws, unit: float) -> dict[str, Any]:
-    """Posterior means, with the doubt about each mean added to the variance around it."""
-    mean = {name: float(values.mean()) for name, values in own.items()}
-    rates = np.stack([own[name] for name in RATES])
-    odds = (rates / np.cumprod(1 - rates, axis=0)).mean(axis=(1, 2))  # against no episode
-    return {
-        "postmenopausal": {"mean": mean["mu_theta"], "at_age": REFERENCE_AGE, "slope": mean["slope"]},
-        "premenopausal": {
-            "mean": mean["mu_theta"] + mean["slope"] * (PREMENOPAUSAL_AGE - REFERENCE_AGE) + mean["pre_shift"],
-            "at_age": PREMENOPAUSAL_AGE,
-            "slope": mean["slope"] + mean["pre_slope"],
-            "noise_scale": math.exp(mean["log_pre_noise"]),
-        },
-        "sigma2_theta": mean["sigma2_theta"] + float(own["mu_theta"].var()),
-        "noise": [
-            {"weight": weight, "variance": float(np.mean(own["sigma2"] * np.exp(step * own["log_noise_ratio"])))}
-            for step, weight in enumerate(NOISE_WEIGHTS, -1)
-        ],
-        "episodes": [
-            {"odds": float(np.clip(each, 1e-9, 1)), "height": unit * height, "variance": (unit * sd) ** 2}
-            for each, height, sd in zip(odds, EPISODE_HEIGHTS, EPISODE_SDS, strict=True)
-        ],
-    }
-
-
-def collapsed(
-    draws: Draws, markers: Sequence[str], units: Sequence[float], base: DefaultParameters | None = None
-) -> dict[str, Any]:
-    parameters: dict[str, Any] = (
-        base.model_dump(include={"eta_I", "spill", "duration", "markers"}) if base else {"markers": {}}
-    )
-    parameters["episode_course"] = {
-        "shared": SHARED_SHARE,
-        "lasting": float(draws["lasting"].mean()),
-        "years": float(np.clip(np.exp(draws["log_episode_years"].mean()), 0.05, 30)),
-    }
-    for marker, unit in zip(markers, units, strict=True):
-        own = {name.removesuffix(f"[{marker}]"): values for name, values in draws.items()}
-        fitted = parameters["markers"].setdefault(marker, {})
-        fitted |= _healthy_side(own, unit)
-        if base is None:
-            fitted |= {name: float(own[name].mean()) for name in CASE_SIDE}
-            fitted["sigma2_gamma"] = float(np.clip(fitted["sigma2_gamma"] + own["mu_gamma"].var(), 1e-3, 9))
-    if base is None:
-        centre = float(np.clip(draws["mu_log_u"].mean(), -3, 3))
-        spread = float(np.clip(np.sqrt(draws["sigma2_log_u"].mean() + draws["mu_log_u"].var()), 0.2, 2))
-        parameters["eta_I"] = float(draws["eta_I"].mean())
-        parameters["duration"] = {
-            "log_mean": centre,
-            "log_sd": spread,
-            "max": float(np.clip(np.exp(centre + 3 * spread), 5, 30)),
-        }
-    return parameters
 
 
 def _prepared(
@@ -163,11 +132,11 @@ def _prepared(
     if settings.anchor != "sample" or settings.learn_onset or settings.longest_rise != FitSettings().longest_rise:
         raise RefusalError(
             "The anchor, the longest rise and a learned onset are settings of the published model.",
-            "The default always learns the onset, from each case's last sample.",
+            "The default always learns the onset, from each case's last routine sample.",
         )
     base = DefaultParameters.parse(training.base, "The base model") if training.base else None
     training = training if base else training.labelled()
-    series = as_series(training, settings.markers, settings, training.is_case)
+    series = as_series(training, settings.markers, settings, training.is_case, by_round=True)
     units = episode_units(series, settings.markers, base)
     return series, units, default_priors(series, units, settings, base), base
 
@@ -179,7 +148,7 @@ def priors_of_default(training: Training, settings: FitSettings) -> dict[str, Pr
 def fit_default(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
     series, units, priors, base = _prepared(training, settings)
     # A small cohort is cheap and its parameters wander further, so it gets a longer run.
-    run_length = settings.run_length(1600 if len(series.value) > 20_000 else 8000, 1 / 8)
+    run_length = settings.run_length(2400 if len(series.value) > 20_000 else 5000, 1 / 8)
     draws = sample(series, settings.markers, priors, settings, run_length, progress, units)
     progress("Checking the fit", 1.0)
     fixed = {of_marker("unit", marker): unit for marker, unit in zip(settings.markers, units, strict=True)}
@@ -187,7 +156,7 @@ def fit_default(training: Training, settings: FitSettings, progress: Progress) -
         predictive_checks(draws, fixed, series, settings.markers, np.inf, settings.seed) if training.examine else []
     )
     parameters = collapsed(draws, settings.markers, units, base)
-    if base is None and len(settings.markers) > 1:
-        parameters["spill"] = spill(parameters, training.labelled(), settings, progress)
+    if base is None:
+        parameters |= learned_from_scores(parameters, training.labelled(), settings, progress)
     used, before = settings_used(draws, run_length, priors), prior_draws(priors, settings.seed)
     return Fitted(parameters, used, draws=draws, prior_draws=before, checks=checks)

@@ -11,13 +11,17 @@ from engine.methods.changepoint.parameters import DefaultMarker, DefaultParamete
 from engine.methods.priors import Beta, InverseGamma, Normal, Prior, Priors, PriorsFile, of_marker, overridden
 from engine.methods.training import FitSettings
 
-# Annual results cannot say how long an episode lasts, so these are firm. Repeats at 12 weeks move them.
+# Annual results cannot say how long an episode or her noise lasts, so these are firm. Repeats at 12 weeks move them.
 SHARED_PRIORS: Priors = {
     "lasting": Beta(alpha=15, beta=135),
-    "log_episode_years": Normal(mean=math.log(0.5), variance=0.15**2),
+    "log_episode_years": Normal(mean=math.log(0.35), variance=0.2**2),
+    "log_fading_years": Normal(mean=math.log(0.3), variance=0.4**2),
+    "episode_shared": Beta(alpha=18, beta=2),
+    "memory": Beta(alpha=2, beta=10),
+    "log_memory_years": Normal(mean=math.log(0.15), variance=0.3**2),
     "eta_I": Normal(mean=1, variance=1),
     "mu_log_u": Normal(mean=0, variance=1),
-    "sigma2_log_u": InverseGamma.around(0.4, shape=5),
+    "sigma2_log_u": InverseGamma.around(0.6, shape=5),
 }
 
 
@@ -34,9 +38,10 @@ def scaled_priors(spread: Spread, within: float) -> dict[str, Prior]:
         "log_noise_ratio": Normal(mean=1.15, variance=0.25**2),
         "small_rate": Beta(alpha=4, beta=440),
         "large_rate": Beta(alpha=4, beta=2200),
-        "huge_rate": Beta(alpha=2, beta=8000),
+        "huge_rate": Beta(alpha=3, beta=7000),
         "mu_gamma": Normal(mean=math.log(5 * within), variance=1),
-        "sigma2_gamma": InverseGamma.around(0.35, shape=4),
+        "sigma2_gamma": InverseGamma.around(0.6, shape=5),
+        "rate_by_years": Normal(mean=-0.5, variance=0.25**2),
         "mu_I": Normal(mean=0.5, variance=1.5**2),
     }
 
@@ -65,18 +70,17 @@ def episode_units(series: Series, markers: Sequence[str], base: DefaultParameter
 def default_priors(
     series: Series, units: Sequence[float], settings: FitSettings, base: DefaultParameters | None
 ) -> dict[str, Prior]:
-    known = parse_as(PriorsFile, (resources.ROOT / "premenopausal-priors.json").read_bytes(), "Priors").root
     defaults = dict(SHARED_PRIORS)
-    is_measured = settings.transform == "log" and settings.disease == "ovarian" and not base
     for index, marker in enumerate(settings.markers):
         own = scaled_priors(spread_of(series, index), units[index]) | (
             _carried_over(base.markers[marker]) if base else {}
         )
         if settings.disease != "ovarian":  # the cohort may not even be of women
             own |= dict.fromkeys(("pre_shift", "pre_slope", "log_pre_noise"), Normal(mean=0, variance=1e-12))
-        for name, prior in own.items():
-            published = known.get(of_marker(name, marker)) if is_measured else None
-            defaults[of_marker(name, marker)] = published or prior
+        defaults |= {of_marker(name, marker): prior for name, prior in own.items()}
+    if settings.transform == "log" and settings.disease == "ovarian" and not base:
+        known = parse_as(PriorsFile, (resources.ROOT / "ovarian-priors.json").read_bytes(), "Priors").root
+        defaults = {name: known.get(name, prior) for name, prior in defaults.items()}
     if base:
         defaults = {
             name: p for name, p in defaults.items() if name.partition("[")[0] not in CASE_SIDE + SHARED_CASE_SIDE

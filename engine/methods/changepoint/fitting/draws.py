@@ -1,12 +1,15 @@
 """Conjugate draws and Metropolis tests that both samplers use. A prior is its two numbers."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from engine.methods.compiled import kernel
+from engine.methods.compiled import SMALL, kernel
 
 Random = np.random.Generator
+BEST_STEP = 2.4  # of a random walk in one dimension, in posterior SDs (Gelman, Roberts and Gilks 1996)
+WIDEST_LOG_ODDS = 30.0
 
 
 @kernel
@@ -23,7 +26,20 @@ def draw_mean(random: Random, mean: float, variance: float, weighted_sum: float,
 
 @kernel
 def draw_variance(random: Random, shape: float, scale: float, squares: float, count: float) -> float:
-    return max((scale + 0.5 * squares) / max(random.standard_gamma(shape + 0.5 * count), 1e-12), 1e-12)
+    return max((scale + 0.5 * squares) / max(random.standard_gamma(shape + 0.5 * count), SMALL), SMALL)
+
+
+@kernel
+def draw_censored(random: Random, mean: float, variance: float, limit: Any) -> float:
+    """From a normal distribution, on the far side of a LIMIT. In the tail it is by Robert's (1995) method."""
+    sd = limit.side * math.sqrt(variance)
+    least = (limit.value - mean) / sd
+    pace = (least + math.sqrt(least * least + 4)) / 2
+    while math.isfinite(least):
+        z = random.standard_normal() if least < 0 else least + random.standard_exponential() / pace
+        if z > least if least < 0 else accepts(random, -0.5 * (z - pace) ** 2):
+            return float(mean + sd * z)
+    return np.nan
 
 
 @kernel
@@ -46,7 +62,7 @@ def log_beta(value: float, alpha: float, beta: float) -> float:
 
 @kernel
 def logistic(value: float) -> float:
-    return 1 / (1 + math.exp(-min(max(value, -30.0), 30.0)))
+    return 1 / (1 + math.exp(-min(max(value, -WIDEST_LOG_ODDS), WIDEST_LOG_ODDS)))
 
 
 @kernel

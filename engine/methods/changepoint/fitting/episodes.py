@@ -1,108 +1,143 @@
-"""Draw one series' benign episodes exactly, by summing over their first and last visits and sampling back."""
+"""One series' benign episodes, summed out or drawn exactly.
+
+Given her baseline and any rise, her departures are known and form a hidden Markov chain whose state is the kind of
+episode that she is in. So this is the forward algorithm, with sampling backward.
+"""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.columns import Array, Floats
-from engine.methods.changepoint.accounts import NO_EPISODE
-from engine.methods.changepoint.fitting.default_state import RATES
+from engine.columns import Floats, Ints
+from engine.methods.changepoint import course as ways
+from engine.methods.changepoint.course import NO_EPISODE, step_of, timing_of
+from engine.methods.changepoint.fitting.default_state import KINDS, LEVELS, Problem, course_of, noise_variance
 from engine.methods.changepoint.fitting.draws import Random
-from engine.methods.compiled import kernel, record
+from engine.methods.compiled import TINY, inline_kernel, kernel
 
-KINDS = len(RATES)
-# One for each result. `height` is the part that the visits of its episode share.
-VISIT = record("height", integers="kind goes_on")
-# One for each kind of episode: its chance of starting, its mean height and the shared part of its variance.
-KIND = record("chance height shared")
-# A result's precision, with its root and logarithm.
-NOISE = record("precision root log")
-# One for each visit of the series in hand. The caller fills in the residual, the chance that an episode lasts
-# from the visit before, and the menopause. `before` is the ln likelihood of the earlier results with any episode
-# over; `alone` and `whole` weigh the visit being in no episode, and every way of it being the last of one or none.
-STEP = record("residual lasts before alone whole", integers="premenopausal")
+# A path is a way together with the kind of episode that it leads to. Path 0 is staying well.
+_INTO_HEALTH = (ways.STAYS_WELL, ways.ENDS)
+_INTO_AN_EPISODE = (ways.STARTS, ways.STARTS_AGAIN, ways.HOLDS, ways.FADES)
+PATH_WAYS = np.array([*_INTO_HEALTH, *np.tile(_INTO_AN_EPISODE, KINDS)])
+PATH_KINDS = np.array([NO_EPISODE, NO_EPISODE, *np.repeat(range(KINDS), len(_INTO_AN_EPISODE))])
+PATHS = len(PATH_WAYS)
+ANY_EPISODE = KINDS  # as the state that a path leaves. NO_EPISODE, being -1, indexes the slot after it
+PATH_SOURCES = np.select(
+    [np.isin(PATH_WAYS, (ways.STAYS_WELL, ways.STARTS)), np.isin(PATH_WAYS, (ways.HOLDS, ways.FADES))],
+    [NO_EPISODE, PATH_KINDS],
+    ANY_EPISODE,
+)
+STATES = KINDS + 2
+LANES = 16  # room for the paths, rounded up to what processors work on at once
+FURTHEST_SDS, SQUARINGS = 32.0, 10
+LEAST_SHARE = 1e-30  # of a state, so that a later result can revive it
+
+# A path's Gaussian step. The weight is its chance times the root of its precision.
+STEP_FIELDS = 5
+CARRY, SHIFT, PRECISION, LOG_PRECISION, WEIGHT = range(STEP_FIELDS)
 
 
 class Workings(NamedTuple):
-    steps: Array
-    endings: Floats  # the weight of each possible episode, by last visit, first visit and kind
-    factors: Floats  # the part of those weights outside the exponential
-    kinds: Array
-    noise: Array  # by noise level, menopause and kind of episode (none last)
-    normal: Floats  # equations of the healthy mean
+    steps: Floats  # by gap, noise level, menopause, field and path, for the marker in hand
+    departures: Floats  # of the series in hand, which the caller fills in
+    weights: Floats  # of each path, by visit
+    shares: Floats  # of each state, at the visit in hand
+    course_space: Floats
 
 
-def workings_for(visits: int) -> Workings:
+def workings_for(visits: int, gaps: int) -> Workings:
     return Workings(
-        np.zeros(visits + 1, STEP),
-        np.zeros((visits, visits, KINDS)),
-        np.zeros((visits, KINDS)),
-        np.zeros(KINDS, KIND),
-        np.zeros((3, 2, KINDS + 1), NOISE),
-        np.zeros((6, 4)),
+        np.zeros((gaps, LEVELS, 2, STEP_FIELDS, LANES)),
+        np.zeros(visits),
+        np.zeros((visits, LANES)),
+        np.zeros(STATES),
+        np.zeros((3, KINDS)),
     )
 
 
 @kernel
-def chance_of_lasting(lasting: float, pace: float, gap: float) -> float:
-    return lasting + (1 - lasting) * math.exp(-gap * pace)
+def tabulate_steps(own: Any, shared: Any, unit: float, gaps: Floats, work: Workings) -> None:
+    course = course_of(own, shared, unit, work.course_space)
+    for gap in range(len(gaps)):
+        timing = timing_of(course, gaps[gap])
+        for level in range(LEVELS):
+            for premenopausal in range(2):
+                noise = noise_variance(own, level, premenopausal)
+                for path in range(PATHS):
+                    step = step_of(course, timing, noise, PATH_WAYS[path], PATH_KINDS[path])
+                    each = work.steps[gap, level, premenopausal, :, path]
+                    each[CARRY], each[SHIFT], each[PRECISION] = step.carry, step.shift, 1 / step.variance
+                    each[LOG_PRECISION], each[WEIGHT] = -math.log(step.variance), step.chance / math.sqrt(step.variance)
+
+
+@inline_kernel
+def step_taken(
+    problem: Problem, work: Workings, level: int, visit: int, path: int
+) -> tuple[float, float, float, float]:
+    """Its carry, shift, precision and ln precision."""
+    steps = work.steps[problem.gap_of[visit], level, int(problem.series.premenopausal[visit])]
+    return steps[CARRY, path], steps[SHIFT, path], steps[PRECISION, path], steps[LOG_PRECISION, path]
+
+
+@inline_kernel
+def _density(squared_sds: float) -> float:
+    """exp(−squared_sds / 2), to six figures as far as 7 SDs.
+
+    The library's exp would take most of a fit's time. This is a short series, squared repeatedly, which the processor
+    can do for several paths at once.
+    """
+    x = min(squared_sds, FURTHEST_SDS**2) * (-0.5 / 2**SQUARINGS)
+    value = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24))))
+    for _ in range(SQUARINGS):
+        value *= value
+    return float(value)
 
 
 @kernel
-def sum_forward(work: Workings, level: int, start: int, stop: int) -> None:
-    steps, kinds, noise = work.steps, work.kinds, work.noise[level]
-    steps[start].before = 0.0
-    for last in range(start, stop):
-        step, plain = steps[last], noise[steps[last].premenopausal, NO_EPISODE]
-        alone = top = step.before - 0.5 * step.residual**2 * plain.precision
-        for index in range(KINDS):
-            kind = kinds[index]
-            precision = total = squares = 0.0
-            factor = kind.chance * (1 - steps[last + 1].lasts)
-            for first in range(last, start - 1, -1):
-                each, off = noise[steps[first].premenopausal, index], steps[first].residual - kind.height
-                precision += each.precision
-                total += each.precision * off
-                squares += each.precision * off * off
-                shrink, factor = 1 / (1 + kind.shared * precision), factor * each.root
-                fit = steps[first].before + 0.5 * (kind.shared * shrink * total * total - squares)
-                work.endings[last, first, index], work.factors[first, index] = fit, factor * math.sqrt(shrink)
-                top = max(top, fit) if factor > 1e-200 else top
-                factor *= steps[first].lasts
-        step.whole = step.alone = (
-            (1 - kinds[0].chance - kinds[1].chance - kinds[2].chance) * plain.root * math.exp(alone - top)
-        )
-        for first in range(start, last + 1):
-            for index in range(KINDS):
-                weight = work.factors[first, index] * math.exp(min(work.endings[last, first, index] - top, 0.0))
-                work.endings[last, first, index] = weight
-                step.whole += weight
-        steps[last + 1].before = top + math.log(step.whole)
+def log_likelihood(problem: Problem, work: Workings, level: int, start: int, count: int) -> float:
+    """Of the `count` departures in hand, which belong to the results from `start` on, over all their episodes."""
+    shares, total, last = work.shares, 0.0, 0.0
+    for state in range(STATES):
+        shares[state] = 0.0
+    shares[NO_EPISODE] = 1.0
+    for visit in range(count):
+        steps = work.steps[problem.gap_of[start + visit], level, int(problem.series.premenopausal[start + visit])]
+        weights, departure = work.weights[visit], work.departures[visit]
+        for path in range(len(weights)):
+            off = departure - steps[CARRY, path] * last - steps[SHIFT, path]
+            weights[path] = steps[WEIGHT, path] * _density(off * off * steps[PRECISION, path])
+        well, ill = shares[NO_EPISODE], shares[ANY_EPISODE]
+        weights[0], weights[1] = weights[0] * well, weights[1] * ill
+        whole = shares[NO_EPISODE] = weights[0] + weights[1]
+        for kind in range(KINDS):
+            own, first, into = shares[kind], len(_INTO_HEALTH) + kind * len(_INTO_AN_EPISODE), 0.0
+            for way, source in enumerate((well, ill, own, own)):
+                weights[first + way] *= source
+                into += weights[first + way]
+            shares[kind], whole = into, whole + into
+        scale, shares[ANY_EPISODE] = 1 / (whole + TINY), 0.0
+        shares[NO_EPISODE] = max(shares[NO_EPISODE] * scale, LEAST_SHARE)
+        for kind in range(KINDS):
+            shares[kind] = max(shares[kind] * scale, LEAST_SHARE)
+            shares[ANY_EPISODE] += shares[kind]
+        total, last = total + math.log(whole + TINY), departure
+    return total
 
 
 @kernel
-def draw_episodes(random: Random, work: Workings, level: int, visits: Array, start: int, stop: int) -> None:
-    """Those from visit `start` up to `stop`, given that none crosses either edge."""
-    steps, last = work.steps, stop - 1
-    sum_forward(work, level, start, stop)
-    while last >= start:
-        left = random.random() * steps[last].whole - steps[last].alone
-        first, index = last + 1, NO_EPISODE
-        while left > 0 and (first > start or index < KINDS - 1):
-            index = (index + 1) % KINDS
-            first -= index == 0
-            left -= work.endings[last, first, index]
-        if index == NO_EPISODE:
-            visits[last].kind, visits[last].goes_on, visits[last].height = NO_EPISODE, 0, 0.0
-            last -= 1
-            continue
-        kind = work.kinds[index]
-        precision, total = 1 / kind.shared, kind.height / kind.shared
-        for visit in range(first, last + 1):
-            weight = work.noise[level, steps[visit].premenopausal, index].precision
-            precision, total = precision + weight, total + weight * steps[visit].residual
-        height = total / precision + random.standard_normal() / math.sqrt(precision)
-        for visit in range(first, last + 1):
-            visits[visit].kind, visits[visit].goes_on, visits[visit].height = index, visit > first, height
-        last = first - 1
+def draw_paths(random: Random, work: Workings, paths: Ints) -> None:
+    """For the series that `log_likelihood` was last run on."""
+    state = NO_EPISODE
+    for visit in range(len(paths) - 1, -1, -1):
+        weights, is_free, whole = work.weights[visit], visit == len(paths) - 1, 0.0
+        for path in range(PATHS):
+            kind = PATH_KINDS[path]
+            if not (is_free or kind == state or (state == ANY_EPISODE and kind != NO_EPISODE)):
+                weights[path] = 0.0
+            whole += weights[path]
+        path, left = 0, random.random() * whole - weights[0]
+        while left >= 0 and path < PATHS - 1:
+            path += 1
+            left -= weights[path]
+        paths[visit], state = path, PATH_SOURCES[path]

@@ -1,124 +1,120 @@
 """Long moves with the episodes summed out, which must be drawn afresh afterwards.
 
 Without them a long episode can stand in for a high baseline or a long rise, or a huge one for a steep rise, for
-thousands of iterations. Each keeps the series' residuals in step with what it changes.
+thousands of iterations. Each is given the ln likelihood of the departures in hand, keeps those in step with what it
+changes, and returns the new one.
 """
 
 import math
 from typing import Any
 
-from engine.methods.changepoint.fitting.default_state import NOISE_WEIGHTS
+from engine.methods.changepoint.fitting.default_state import LEVELS, NOISE_WEIGHTS, Problem
 from engine.methods.changepoint.fitting.draws import Random, accepts, log_normal
-from engine.methods.changepoint.fitting.episodes import Workings, sum_forward
-from engine.methods.changepoint.fitting.rises import RisePrior, gained, log_onset_prior, log_rate_change
+from engine.methods.changepoint.fitting.episodes import Workings, log_likelihood
+from engine.methods.changepoint.fitting.rises import RisePrior, draw_log_rate, gained, log_rise_prior
 from engine.methods.changepoint.fitting.series import Series
 from engine.methods.compiled import kernel
 
-JUMP = 5  # times the usual noise
-
-
-@kernel
-def _log_likelihood(work: Workings, level: int, count: int) -> float:
-    sum_forward(work, level, 0, count)
-    return float(work.steps[count].before)
+BETWEEN_RESULTS = 0.4  # the share of a baseline's leaps that span the gap between two results
+KEEPS_LEVEL = 0.4
+# A rise's moves, each taken with the chance between its bound and the one before. The rest are drawn from the prior.
+NEW_RATE, NEW_ONSET, PIVOT = 0.15, 0.3, 0.6
+LOG_RATE_STEP, LOG_YEARS_STEP = 0.6, 0.8
+PIVOTS = 3  # her latest visits, about any of which a rise may turn
 
 
 @kernel
 def leap_baseline(
-    random: Random, work: Workings, level: int, count: int, baseline: float, variance: float
-) -> tuple[float, int]:
+    random: Random,
+    problem: Problem,
+    work: Workings,
+    start: int,
+    count: int,
+    level: int,
+    baseline: float,
+    variance: float,
+    fit: float,
+) -> tuple[float, int, float]:
     """By the gap between two of her results, or between one and the population's mean, in either direction.
 
     Her noise level moves with it, as a step in her results passes either for noise or for a lasting episode.
+    Returns her baseline, her level and the fit.
     """
-    steps = work.steps
-    one, other = steps[int(random.random() * count)].residual, steps[int(random.random() * count)].residual
-    shift = (one - (other if random.random() < 0.4 else -baseline)) * (1 if random.random() < 0.5 else -1)
-    new_level = level if random.random() < 0.4 else int(3 * random.random())
-    change = math.log(NOISE_WEIGHTS[new_level] / NOISE_WEIGHTS[level]) - _log_likelihood(work, level, count)
+    departures = work.departures
+    one, other = departures[int(random.random() * count)], departures[int(random.random() * count)]
+    shift = one - (other if random.random() < BETWEEN_RESULTS else -baseline)
+    shift = math.copysign(shift, random.standard_normal())
+    new_level = level if random.random() < KEEPS_LEVEL else int(LEVELS * random.random())
+    change = math.log(NOISE_WEIGHTS[new_level] / NOISE_WEIGHTS[level])
     change += log_normal(baseline + shift, 0.0, variance) - log_normal(baseline, 0.0, variance)
     for visit in range(count):
-        steps[visit].residual -= shift
-    if accepts(random, change + _log_likelihood(work, new_level, count)):
-        return float(baseline + shift), new_level
+        departures[visit] -= shift
+    new_fit = log_likelihood(problem, work, new_level, start, count)
+    if accepts(random, change + new_fit - fit):
+        return float(baseline + shift), new_level, new_fit
     for visit in range(count):
-        steps[visit].residual += shift
-    return baseline, level
-
-
-@kernel
-def _log_rate_proposal(log_rate: float, prior: RisePrior, log_slope: float, sd: float) -> float:
-    by_prior = math.exp(log_normal(log_rate, prior.log_rate, prior.rate_variance)) / math.sqrt(prior.rate_variance)
-    return math.log(by_prior + math.exp(log_normal(log_rate, log_slope, sd * sd)) / sd + 1e-300)
-
-
-@kernel
-def _pivoted(
-    random: Random, series: Series, last: int, case: int, rise: Any, prior: RisePrior, unit: float
-) -> tuple[float, float, float]:
-    """A rise as high as this one at her last result but one, at a rate from the prior or from her last two results.
-
-    Returns its ln rate, its years, and the ln of the proposal's ratio and Jacobian.
-    """
-    jump, before = series.value[last] - series.value[last - 1], series.anchor[case] - series.age[last - 1]
-    log_slope, sd = math.log(jump / (series.age[last] - series.age[last - 1])), 1.5 * unit / jump
-    if random.random() < 0.5:
-        log_rate = log_slope + sd * random.standard_normal()
-    else:
-        log_rate = prior.log_rate + math.sqrt(prior.rate_variance) * random.standard_normal()
-    years = before + (rise.years - before) * math.exp(rise.log_rate - log_rate)
-    there = _log_rate_proposal(log_rate, prior, log_slope, sd)
-    back = _log_rate_proposal(rise.log_rate, prior, log_slope, sd)
-    return log_rate, years, back - there + rise.log_rate - log_rate + math.log(rise.years / years)
+        departures[visit] += shift
+    return baseline, level, fit
 
 
 @kernel
 def leap_rise(
     random: Random,
+    problem: Problem,
     work: Workings,
+    start: int,
+    count: int,
     level: int,
-    series: Series,
-    marker: int,
     case: int,
     rise: Any,
     prior: RisePrior,
-    unit: float,
-) -> None:
-    """A new rate, a new onset or, where her last result jumps, both."""
-    start, stop = series.starts[marker, case], series.starts[marker, case + 1]
-    last, log_rate, years, change = stop - 1, rise.log_rate, rise.years, 0.0
-    can_pivot = (
-        last > start
-        and series.value[last] - series.value[last - 1] > JUMP * unit
-        and series.age[last] > series.age[last - 1] > series.anchor[case] - rise.years
-    )
-    move = random.random()
-    if move < 0.3:
-        log_rate += 0.6 * random.standard_normal()
-    elif move < 0.6:
-        years *= math.exp(1.2 * random.standard_normal())
-    elif can_pivot:
-        log_rate, years, change = _pivoted(random, series, last, case, rise, prior, unit)
-    else:
-        return
+    log_odds: float,
+    fit: float,
+) -> float:
+    """A new rate, a new onset, a turn about one visit, or a rise or none drawn from the prior.
 
-    rate, log_years = math.exp(log_rate), math.log(years)
-    change += log_rate_change(prior, rise.log_rate, log_rate)
-    change += log_onset_prior(prior, log_years, years) - log_onset_prior(prior, rise.log_years, rise.years)
-    change -= _log_likelihood(work, level, stop - start)
-    old = rise.log_rate, rise.rate, rise.log_years, rise.years
-    _replace_rise(work, series, marker, case, rise, (log_rate, rate, log_years, years))
-    if not accepts(random, change + _log_likelihood(work, level, stop - start)):
-        _replace_rise(work, series, marker, case, rise, old)
+    `log_odds` are those of this marker's rising, given which of her others do.
+    """
+    series, move = problem.series, random.random()
+    on, log_rate, log_years, change = rise.on, rise.log_rate, rise.log_years, 0.0
+    if move >= PIVOT:
+        on = int(random.logistic() < log_odds)
+        log_years = prior.onset_centre + math.sqrt(prior.onset_variance) * random.standard_normal()
+        log_rate = draw_log_rate(random, prior, log_years)
+    elif not on:
+        return fit
+    elif move < NEW_RATE:
+        log_rate += LOG_RATE_STEP * random.standard_normal()
+    elif move < NEW_ONSET:
+        log_years += LOG_YEARS_STEP * random.standard_normal()
+    else:
+        before = series.anchor[case] - series.age[start + count - 1 - int(random.random() * min(PIVOTS, count))]
+        step = LOG_RATE_STEP * random.standard_normal()
+        years = before + (rise.years - before) * math.exp(-step)
+        if rise.years <= before or years <= 0:
+            return fit
+        log_rate, log_years = log_rate + step, math.log(years)
+        change = rise.log_years - log_years - step  # the Jacobian
+    if move < PIVOT:
+        change += log_rise_prior(prior, log_rate, log_years, math.exp(log_years))
+        change -= log_rise_prior(prior, rise.log_rate, rise.log_years, rise.years)
+
+    old = rise.on, rise.log_rate, rise.log_years
+    _replace_rise(series, work, start, count, case, rise, (on, log_rate, log_years))
+    new_fit = log_likelihood(problem, work, level, start, count)
+    if accepts(random, change + new_fit - fit):
+        return new_fit
+    _replace_rise(series, work, start, count, case, rise, old)
+    return fit
 
 
 @kernel
 def _replace_rise(
-    work: Workings, series: Series, marker: int, case: int, rise: Any, new: tuple[float, float, float, float]
+    series: Series, work: Workings, start: int, count: int, case: int, rise: Any, new: tuple[int, float, float]
 ) -> None:
-    start, stop = series.starts[marker, case], series.starts[marker, case + 1]
-    for visit in range(start, stop):
-        work.steps[visit - start].residual += gained(series, rise, case, visit)
-    rise.log_rate, rise.rate, rise.log_years, rise.years = new
-    for visit in range(start, stop):
-        work.steps[visit - start].residual -= gained(series, rise, case, visit)
+    for visit in range(count):
+        work.departures[visit] += gained(series, rise, case, start + visit)
+    rise.on, rise.log_rate, rise.log_years = new
+    rise.rate, rise.years = math.exp(rise.log_rate), math.exp(rise.log_years)
+    for visit in range(count):
+        work.departures[visit] -= gained(series, rise, case, start + visit)

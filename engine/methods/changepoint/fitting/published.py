@@ -54,13 +54,15 @@ def sample(
     for name, prior in priors.items():
         if isinstance(prior, InverseGamma) and not (prior.shape and prior.scale) and not name.startswith("sigma2["):
             raise RefusalError(f"The prior of {name} is improper.", "Only sigma2 can have a shape or scale of 0.")
+    followed = series.first_women(series.followed)
     problem = sampler.Problem(
-        series.first_women(series.cases),
-        sampler.healthy_groups(series),
+        followed,
+        sampler.healthy_groups(series, followed.women),
         packed(priors, sampler.MARKER, markers),
         packed(priors, sampler.SHARED, [None]),
         settings.longest_rise,
         settings.learn_onset,
+        bool(series.limits["side"].any()),
     )
     spreads = [spread_of(series, index) for index in range(len(markers))]
 
@@ -79,7 +81,8 @@ def sample(
             state["sigma2_u"] = ONSET["sigma2_u"]
         shared["mu_I"], shared["eta_I"] = random.normal(0, 1), random.uniform(0.02, 0.3)
         rises = np.zeros((len(markers), series.cases), RISE)
-        return partial(sampler.advance, random, problem, sampler.State(own, shared, rises))
+        own_problem = problem._replace(followed=followed._replace(value=followed.value.copy()))
+        return partial(sampler.advance, random, own_problem, sampler.State(own, shared, rises))
 
     seed = [settings.seed, settings.markers.index(markers[0])]
     wanted = [name for name in priors if name in FIELD_PRIORS or name.endswith(tuple(f"[{m}]" for m in markers))]

@@ -7,8 +7,10 @@ import numpy as np
 
 from engine.columns import Array, Floats
 from engine.methods.changepoint.fitting.draws import (
+    BEST_STEP,
     Random,
     accepts,
+    draw_censored,
     draw_mean,
     draw_variance,
     log_beta,
@@ -18,32 +20,35 @@ from engine.methods.changepoint.fitting.draws import (
     nudged_share,
 )
 from engine.methods.changepoint.fitting.rises import (
+    INFORMATION_OF_A_RISE,
     RisePrior,
-    Weighted,
+    Whitened,
     gained,
     log_field,
     others_rising,
     refresh,
     tally,
-    update_rate_prior,
     update_rise,
 )
 from engine.methods.changepoint.fitting.series import Series
-from engine.methods.compiled import allocating_kernel, kernel, record
+from engine.methods.compiled import TINY, allocating_kernel, inline_kernel, kernel, record
 
 MARKER = record("mu_theta sigma2_theta sigma2 mu_gamma sigma2_gamma mu_u sigma2_u")
 SHARED = record("mu_I eta_I")
 # Of the women with one number of visits: their means' sum and squares, and the squares about those means.
 GROUP = record("women total squares scatter")
+ONSET_ATTEMPTS, FIELD_ATTEMPTS = 6, 4  # Metropolis steps in an iteration, shared between two parameters
+MEAN_INFORMATION, VARIANCE_INFORMATION = 0.5, 0.2  # roughly, in one onset. The cuts make them less than a normal's
 
 
 class Problem(NamedTuple):
-    cases: Series
+    followed: Series  # the cases, then any healthy women with a censored result. It is the chain's own
     healthy: Array  # GROUP, by marker and number of visits
     priors: Array  # MARKER, shaped (marker, 2)
     shared_priors: Array
     longest: float
     learn_onset: bool
+    is_censored: bool  # some result is
 
 
 class State(NamedTuple):
@@ -52,7 +57,8 @@ class State(NamedTuple):
     rises: Array
 
 
-def healthy_groups(series: Series) -> Array:
+def healthy_groups(series: Series, first: int) -> Array:
+    """Of the women from `first` on."""
     groups = np.zeros((len(series.starts), np.diff(series.starts).max() + 1), GROUP)
     for marker, table in enumerate(groups):
         rows, woman = series.of(marker)
@@ -60,19 +66,44 @@ def healthy_groups(series: Series) -> Array:
         means = np.bincount(woman, series.value[rows], series.women) / np.maximum(visits, 1)
         scatter = np.bincount(woman, (series.value[rows] - means[woman]) ** 2, series.women)
         for name, values in (("women", visits > 0), ("total", means), ("squares", means**2), ("scatter", scatter)):
-            table[name] = np.bincount(visits[series.cases :], values[series.cases :], len(table))
+            table[name] = np.bincount(visits[first:], values[first:], len(table))
     return groups
 
 
+@inline_kernel
+def _added(series: Series, rises: Array, woman: int, visit: int) -> float:
+    return gained(series, rises[woman], woman, visit) if woman < len(rises) else 0.0
+
+
 @kernel
-def _add_cases(cases: Series, marker: int, rises: Array, groups: Array) -> None:
+def _redraw_censored(random: Random, series: Series, marker: int, rises: Array, own: Any) -> None:
+    """Each such woman's baseline is drawn for the purpose, and then forgotten."""
+    for woman in range(series.starts.shape[1] - 1):
+        start, stop = series.starts[marker, woman], series.starts[marker, woman + 1]
+        baseline = np.nan
+        for visit in range(start, stop):
+            if not series.limits[visit].side:
+                continue
+            if math.isnan(baseline):
+                total = 0.0
+                for each in range(start, stop):
+                    total += series.value[each] - _added(series, rises, woman, each)
+                baseline = draw_mean(
+                    random, own.mu_theta, own.sigma2_theta, total / own.sigma2, (stop - start) / own.sigma2
+                )
+            mean = baseline + _added(series, rises, woman, visit)
+            series.value[visit] = draw_censored(random, mean, own.sigma2, series.limits[visit])
+
+
+@kernel
+def _add_followed(series: Series, marker: int, rises: Array, groups: Array) -> None:
     """With her rise taken off, a case is one more healthy woman."""
-    for case in range(len(rises)):
-        start, stop = cases.starts[marker, case], cases.starts[marker, case + 1]
+    for woman in range(series.starts.shape[1] - 1):
+        start, stop = series.starts[marker, woman], series.starts[marker, woman + 1]
         if stop > start:
             total = squares = 0.0
             for visit in range(start, stop):
-                value = cases.value[visit] - gained(cases, rises[case], case, visit)
+                value = series.value[visit] - _added(series, rises, woman, visit)
                 total, squares = total + value, squares + value * value
             group, mean = groups[stop - start], total / (stop - start)
             group.women += 1
@@ -107,10 +138,23 @@ def _update_healthy(random: Random, groups: Array, state: Any, first: Any, secon
 
 
 @kernel
+def _update_rate_prior(random: Random, rises: Array, state: Any, first: Any, second: Any) -> None:
+    """Gibbs draws of one marker's mu_gamma and sigma2_gamma."""
+    count = total = squares = 0.0
+    for case in range(len(rises)):
+        if rises[case].on:
+            count, total, squares = count + 1, total + rises[case].log_rate, squares + rises[case].log_rate ** 2
+    mean = draw_mean(random, first.mu_gamma, second.mu_gamma, total / state.sigma2_gamma, count / state.sigma2_gamma)
+    squares += mean * (count * mean - 2 * total)
+    state.mu_gamma = mean
+    state.sigma2_gamma = draw_variance(random, first.sigma2_gamma, second.sigma2_gamma, squares, count)
+
+
+@kernel
 def _log_mass(mean: float, variance: float, longest: float) -> float:
     """ln of the share of a normal distribution between 0 and `longest`."""
     width = math.sqrt(2 * variance)
-    return math.log(max(0.5 * (math.erf((longest - mean) / width) + math.erf(mean / width)), 1e-300))
+    return math.log(max(0.5 * (math.erf((longest - mean) / width) + math.erf(mean / width)), TINY))
 
 
 @kernel
@@ -120,11 +164,15 @@ def _update_onset_prior(random: Random, rises: Array, state: Any, first: Any, se
         if rises[case].on:
             count, total, squares = count + 1, total + rises[case].years, squares + rises[case].years ** 2
     mean, variance, current = state.mu_u, state.sigma2_u, -np.inf
-    for attempt in range(7):  # the first only scores where the chain stands
+    for attempt in range(1 + ONSET_ATTEMPTS):  # the first only scores where the chain stands
         if attempt % 2:
-            mean += 2.4 * random.standard_normal() / math.sqrt(1 / second.mu_u + 0.5 * count / variance)
+            mean += (
+                BEST_STEP * random.standard_normal() / math.sqrt(1 / second.mu_u + MEAN_INFORMATION * count / variance)
+            )
         elif attempt:
-            variance *= math.exp(2.4 * random.standard_normal() / math.sqrt(1 + first.sigma2_u + 0.2 * count))
+            variance *= math.exp(
+                BEST_STEP * random.standard_normal() / math.sqrt(1 + first.sigma2_u + VARIANCE_INFORMATION * count)
+            )
         fit = -0.5 * (squares + mean * (count * mean - 2 * total)) / variance
         fit -= count * (0.5 * math.log(variance) + _log_mass(mean, variance, longest))
         fit += log_normal(mean, first.mu_u, second.mu_u) + log_inverse_gamma(variance, first.sigma2_u, second.sigma2_u)
@@ -139,11 +187,15 @@ def _update_field(random: Random, rises: Array, shared: Any, first: Any, second:
     counts, ways, log_odds = scratch[0], scratch[1], scratch[2, :markers]
     tally(rises, counts)
     mu, eta, current = shared.mu_I, shared.eta_I, -np.inf
-    for attempt in range(5):
+    for attempt in range(1 + FIELD_ATTEMPTS):
         if attempt % 2:
-            mu += 2.4 * random.standard_normal() / math.sqrt(0.15 * (cases * markers + first.mu_I + second.mu_I))
+            mu += (
+                BEST_STEP
+                * random.standard_normal()
+                / math.sqrt(INFORMATION_OF_A_RISE * (cases * markers + first.mu_I + second.mu_I))
+            )
         elif attempt:
-            eta = nudged_share(random, eta, 2.4 / math.sqrt(1 + first.eta_I))
+            eta = nudged_share(random, eta, BEST_STEP / math.sqrt(1 + first.eta_I))
         log_odds[:] = mu
         fit = log_field(counts, cases, log_odds, eta, ways)
         fit += log_beta(logistic(mu), first.mu_I, second.mu_I) + log_beta(eta, first.eta_I, second.eta_I)
@@ -155,28 +207,30 @@ def _update_field(random: Random, rises: Array, shared: Any, first: Any, second:
 @allocating_kernel
 def advance(random: Random, problem: Problem, state: State, marker_draws: Array, shared_draws: Array) -> None:
     """One iteration for each row of the draws."""
-    cases, rises, shared = problem.cases, state.rises, state.shared[0]
-    data = Weighted(np.empty(len(cases.value)), np.empty(len(cases.value)))
+    series, rises, shared = problem.followed, state.rises, state.shared[0]
+    data = Whitened(np.empty(len(series.value)), np.empty(len(series.value)), np.zeros(len(series.value)))
     groups, scratch = problem.healthy[0].copy(), np.empty((3, len(rises) + 1))
     for iteration in range(len(marker_draws)):
         for marker in range(len(rises)):
             own, first, second = state.markers[marker], problem.priors[marker, 0], problem.priors[marker, 1]
             precision = 1 / own.sigma2
-            for visit in range(cases.starts[marker, 0], cases.starts[marker, -1]):
-                data.residual[visit], data.precision[visit] = cases.value[visit] - own.mu_theta, precision
-            prior = RisePrior(own.mu_gamma, own.sigma2_gamma, own.mu_u, own.sigma2_u, problem.longest)
+            for visit in range(series.starts[marker, 0], series.starts[marker, rises.shape[1]]):
+                data.residual[visit], data.precision[visit] = series.value[visit] - own.mu_theta, precision
+            prior = RisePrior(own.mu_gamma, own.sigma2_gamma, 0.0, own.mu_u, own.sigma2_u, problem.longest)
             alone = shared.mu_I - _log_mass(own.mu_u, own.sigma2_u, problem.longest)
             for case in range(rises.shape[1]):
                 rise = rises[marker, case]
-                refresh(cases, data, marker, case, rise, own.sigma2_theta)
+                refresh(series, data, marker, case, rise, own.sigma2_theta)
                 log_odds = alone + shared.eta_I * others_rising(rises, marker, case)
-                update_rise(random, cases, data, marker, case, rise, prior, log_odds)
-            update_rate_prior(random, rises[marker], own, first, second)
+                update_rise(random, series, data, marker, case, rise, prior, log_odds)
+            _update_rate_prior(random, rises[marker], own, first, second)
             if problem.learn_onset:
                 _update_onset_prior(random, rises[marker], own, first, second, problem.longest)
+            if problem.is_censored:
+                _redraw_censored(random, series, marker, rises[marker], own)
             for visits in range(len(groups)):
                 groups[visits] = problem.healthy[marker, visits]
-            _add_cases(cases, marker, rises[marker], groups)
+            _add_followed(series, marker, rises[marker], groups)
             _update_healthy(random, groups, own, first, second)
             marker_draws[iteration, marker] = own
         _update_field(random, rises, shared, problem.shared_priors[0, 0], problem.shared_priors[0, 1], scratch)

@@ -1,22 +1,29 @@
 """Results simulated from a model's parameters, and the posterior predictive check that uses them."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from engine.columns import Floats, Mask
+from engine.methods.changepoint.course import NO_EPISODE, Course, count_ways, nth_way, step_of, timing_of
 from engine.methods.changepoint.fitting.default_state import (
-    EPISODE_HEIGHTS,
-    EPISODE_SDS,
+    KINDS,
+    LEVELS,
+    MARKER,
     NOISE_WEIGHTS,
     PREMENOPAUSAL_AGE,
-    RATES,
     REFERENCE_AGE,
-    SHARED_SHARE,
+    SHARED,
+    USUAL_LEVEL,
+    course_of,
 )
+from engine.methods.changepoint.fitting.draws import Random
 from engine.methods.changepoint.fitting.series import Series
+from engine.methods.compiled import allocating_kernel
 from engine.methods.priors import of_marker
 from engine.methods.training import Check
 
@@ -33,22 +40,32 @@ def _which_rise(point: Point, markers: Sequence[str], cases: int, random: np.ran
     return np.asarray(states[random.choice(len(states), cases, p=weights / weights.sum())])
 
 
-def _episodes(own: Point, ages: Floats, is_first: Mask, random: np.random.Generator) -> Floats:
-    fading = np.exp(-np.abs(np.diff(ages, prepend=0)) / np.exp(own["log_episode_years"]))
-    reaches = ~is_first & (random.random(len(ages)) < own["lasting"] + (1 - own["lasting"]) * fading)
-    kinds = np.max(
-        [np.where(random.random(len(ages)) < own[name], kind, -1) for kind, name in enumerate(RATES)], axis=0
+@allocating_kernel
+def draw_departures(random: Random, course: Course, gaps: Floats, noise: Floats) -> Floats:
+    """Healthy women's, from their baselines. `noise` is each visit's variance, and an infinite gap starts a woman."""
+    departures, kinds = np.empty(len(gaps)), len(course.odds)
+    episode, departure = NO_EPISODE, 0.0
+    for visit, gap in enumerate(gaps):
+        episode = NO_EPISODE if math.isinf(gap) else episode
+        timing, left = timing_of(course, gap), random.random()
+        for number in range(count_ways(kinds, episode)):
+            way, kind = nth_way(kinds, episode, number)
+            step = step_of(course, timing, noise[visit], way, kind)
+            left -= step.chance
+            if left < 0:
+                break
+        episode, departure = kind, random.normal(step.carry * departure + step.shift, math.sqrt(step.variance))
+        departures[visit] = random.normal(departure, math.sqrt(step.scatter))
+    return departures
+
+
+def _course(point: Point) -> Course:
+    own, shared = (
+        np.rec.array([tuple(point.get(name, 0.0) for name in layout.names or ())], layout)[0]
+        for layout in (MARKER, SHARED)
     )
-    added, ended = np.zeros(len(ages)), 0
-    for first in np.flatnonzero(kinds >= 0).tolist():
-        if first >= ended:
-            ended = first + 1
-            while ended < len(ages) and reaches[ended]:
-                ended += 1
-            height, sd = own["unit"] * EPISODE_HEIGHTS[kinds[first]], own["unit"] * EPISODE_SDS[kinds[first]]
-            shared = random.normal(height, sd * np.sqrt(SHARED_SHARE))
-            added[first:ended] = random.normal(shared, sd * np.sqrt(1 - SHARED_SHARE), ended - first)
-    return added
+    # Compiled, it could not hand its arrays back to Python.
+    return cast(Course, cast(Any, course_of).py_func(own, shared, point["unit"], np.empty((3, KINDS))))
 
 
 def replicate(
@@ -65,19 +82,22 @@ def replicate(
         if "slope" in own:
             level += own["slope"] * (ages - REFERENCE_AGE)
             level += before * (own["pre_shift"] + own["pre_slope"] * (ages - PREMENOPAUSAL_AGE))
-            level += _episodes(own, ages, np.diff(woman, prepend=-1) != 0, random)
-            hers = random.choice((-1, 0, 1), series.women, p=NOISE_WEIGHTS)[woman]
+            hers = random.choice(LEVELS, series.women, p=NOISE_WEIGHTS)[woman] - USUAL_LEVEL
             noise *= np.exp(hers * own["log_noise_ratio"] + before * own["log_pre_noise"])
+            gaps = np.where(np.diff(woman, prepend=-1) != 0, np.inf, np.diff(ages, prepend=0))
+            level += draw_departures(random, _course(own), gaps, noise)
             years = random.lognormal(own.get("mu_log_u", 0), np.sqrt(own.get("sigma2_log_u", 1)), series.cases)
         else:
+            level += random.normal(0, np.sqrt(noise))
             mean, sd = own["mu_u"], np.sqrt(own["sigma2_u"])
             years = mean + sd * ndtri(random.uniform(ndtr(-mean / sd), ndtr((longest - mean) / sd), series.cases))
         rates = random.lognormal(own.get("mu_gamma", 0), np.sqrt(own.get("sigma2_gamma", 1)), series.cases)
+        rates *= years ** own.get("rate_by_years", 0)
         case = woman[woman < series.cases]
         level[: len(case)] += (rates * rises[:, index])[case] * np.maximum(
             ages[: len(case)] - (series.anchor - years)[case], 0
         )
-        values[rows] = random.normal(level, np.sqrt(noise))
+        values[rows] = level
     return values
 
 
@@ -107,7 +127,8 @@ def predictive_checks(
     """On the model's scale. With no healthy women, as in the pooled model, everyone counts as one."""
     random = np.random.default_rng(seed)
     healthy_from = series.cases if series.cases < series.women else 0
-    series = series.first_women(healthy_from + MOST_HEALTHY_CHECKED)
+    # Those with a censored result come first and are not typical, so some cannot stand for all.
+    series = series.first_women(series.women if series.limits["side"].any() else healthy_from + MOST_HEALTHY_CHECKED)
     simulated = []
     for at in random.integers(next(iter(draws.values())).size, size=REPLICATES):
         point = {**fixed, **{name: float(values.flat[at]) for name, values in draws.items()}}

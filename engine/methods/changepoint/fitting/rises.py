@@ -6,32 +6,40 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.columns import Array, Floats
-from engine.methods.changepoint.fitting.draws import Random, accepts, draw_mean, draw_variance
+from engine.methods.changepoint.fitting.draws import BEST_STEP, Random, accepts
 from engine.methods.changepoint.fitting.series import Series
-from engine.methods.compiled import kernel, record
+from engine.methods.compiled import SMALL, inline_kernel, kernel, record
 
 # One for each marker and case. `shrink` and `pull` stand for her baseline: see `_fit_of_onset`.
 RISE = record("log_rate rate log_years years a b shrink pull", integers="on")
+# The onset's step, in ln years: mostly long, and sometimes short enough for an onset that two results pin down.
+LONG_STEP, SHORT_STEP, LONG_SHARE = 0.5, 0.08, 0.6
+INFORMATION_OF_A_RISE = 0.15  # about its log odds, roughly, from whether it happened
 
 
-class Weighted(NamedTuple):
-    """For each result of a case: what is left once all but her baseline and rise is taken off, and its precision."""
+class Whitened(NamedTuple):
+    """Each result less its healthy mean, then less `carry` times the one before, which makes their noise independent.
+
+    Any episode's shift is taken off too, so what is left is her baseline and rise, whitened alike, and noise.
+    """
 
     residual: Floats
     precision: Floats
+    carry: Floats  # 0 at her first result
 
 
 class RisePrior(NamedTuple):
-    log_rate: float
+    log_rate: float  # the mean, for an onset one year ago
     rate_variance: float
+    rate_by_years: float  # the slope of that mean on ln years
     onset_centre: float  # of the years since the onset; of their logarithm if `longest` is infinite
     onset_variance: float
     longest: float
 
 
-@kernel
+@inline_kernel
 def _fit_of_onset(
-    series: Series, data: Weighted, marker: int, case: int, rise: Any, years: float
+    series: Series, data: Whitened, marker: int, case: int, rise: Any, years: float
 ) -> tuple[float, float]:
     """The a and b of the likelihood ratio exp(γa − γ²b/2)."""
     onset = series.anchor[case] - years
@@ -40,20 +48,24 @@ def _fit_of_onset(
         since = series.age[visit] - onset
         if since <= 0:
             break
+        carry = data.carry[visit]
+        if carry:
+            since -= carry * max(series.age[visit - 1] - onset, 0.0)
         weighted = since * data.precision[visit]
-        with_baseline += weighted
+        with_baseline += weighted * (1 - carry)
         with_itself += weighted * since
         with_results += weighted * data.residual[visit]
     return with_results - with_baseline * rise.pull, max(with_itself - rise.shrink * with_baseline**2, 0.0)
 
 
 @kernel
-def refresh(series: Series, data: Weighted, marker: int, case: int, rise: Any, baseline_variance: float) -> None:
+def refresh(series: Series, data: Whitened, marker: int, case: int, rise: Any, baseline_variance: float) -> None:
     """Bring a rise's a and b up to date after its residuals or precisions have changed."""
     precision = total = 0.0
     for visit in range(series.starts[marker, case], series.starts[marker, case + 1]):
-        precision += data.precision[visit]
-        total += data.precision[visit] * data.residual[visit]
+        lever = (1 - data.carry[visit]) * data.precision[visit]
+        precision += lever * (1 - data.carry[visit])
+        total += lever * data.residual[visit]
     rise.shrink = 1 / (precision + 1 / baseline_variance)
     rise.pull = rise.shrink * total
     if rise.on:
@@ -66,18 +78,24 @@ def _log_ratio(rate: float, a: float, b: float) -> float:
 
 
 @kernel
-def log_onset_prior(prior: RisePrior, log_years: float, years: float) -> float:
-    """The density of ln years."""
+def log_rise_prior(prior: RisePrior, log_rate: float, log_years: float, years: float) -> float:
+    """The density of ln rate and ln years."""
+    of_rate = -0.5 * (log_rate - prior.log_rate - prior.rate_by_years * log_years) ** 2 / prior.rate_variance
     if math.isinf(prior.longest):
-        return -0.5 * (log_years - prior.onset_centre) ** 2 / prior.onset_variance
+        return of_rate - 0.5 * (log_years - prior.onset_centre) ** 2 / prior.onset_variance
     if years > prior.longest:
         return -np.inf
-    return log_years - 0.5 * (years - prior.onset_centre) ** 2 / prior.onset_variance
+    return of_rate + log_years - 0.5 * (years - prior.onset_centre) ** 2 / prior.onset_variance
 
 
 @kernel
+def draw_log_rate(random: Random, prior: RisePrior, log_years: float) -> float:
+    return prior.log_rate + prior.rate_by_years * log_years + math.sqrt(prior.rate_variance) * random.standard_normal()
+
+
+@inline_kernel
 def update_rise(
-    random: Random, series: Series, data: Weighted, marker: int, case: int, rise: Any, prior: RisePrior, log_odds: float
+    random: Random, series: Series, data: Whitened, marker: int, case: int, rise: Any, prior: RisePrior, log_odds: float
 ) -> None:
     """`log_odds` are those of this marker's rising, given which of her others do."""
     if rise.on:
@@ -87,7 +105,7 @@ def update_rise(
         drawn = prior.onset_centre + math.sqrt(prior.onset_variance) * random.standard_normal()
         years = math.exp(drawn) if math.isinf(prior.longest) else drawn
         if 0 < years <= prior.longest:
-            log_rate = prior.log_rate + math.sqrt(prior.rate_variance) * random.standard_normal()
+            log_rate = draw_log_rate(random, prior, math.log(years) if prior.rate_by_years else 0.0)
             rate = math.exp(log_rate)
             a, b = _fit_of_onset(series, data, marker, case, rise, years)
             if accepts(random, log_odds + _log_ratio(rate, a, b)):
@@ -98,43 +116,27 @@ def update_rise(
 
     # The data fix the size of the rise, γ√b, so move the onset and let the rate follow.
     step = random.standard_normal()
-    log_years = rise.log_years + step * (0.5 if random.random() < 0.6 else 0.08)
+    log_years = rise.log_years + step * (LONG_STEP if random.random() < LONG_SHARE else SHORT_STEP)
     years = math.exp(log_years)
     a, b = _fit_of_onset(series, data, marker, case, rise, years)
     factor = math.sqrt((rise.b + 1) / (b + 1))
     log_rate, rate = rise.log_rate + math.log(factor), rise.rate * factor
     change = _log_ratio(rate, a, b) - _log_ratio(rise.rate, rise.a, rise.b)
-    change += log_onset_prior(prior, log_years, years) - log_onset_prior(prior, rise.log_years, rise.years)
-    if accepts(random, change + log_rate_change(prior, rise.log_rate, log_rate)):
+    current = log_rise_prior(prior, rise.log_rate, rise.log_years, rise.years)
+    proposed = log_rise_prior(prior, log_rate, log_years, years)
+    if accepts(random, change + proposed - current):
         rise.log_rate, rise.rate, rise.log_years, rise.years, rise.a, rise.b = log_rate, rate, log_years, years, a, b
+        current = proposed
 
-    sharpness = 1 / prior.rate_variance + max(rise.a, 0.0) ** 2 / (rise.b + 1e-9)
-    log_rate = rise.log_rate + 2.2 * random.standard_normal() / math.sqrt(sharpness)
+    sharpness = 1 / prior.rate_variance + max(rise.a, 0.0) ** 2 / (rise.b + SMALL)
+    log_rate = rise.log_rate + BEST_STEP * random.standard_normal() / math.sqrt(sharpness)
     rate = math.exp(log_rate)
     change = _log_ratio(rate, rise.a, rise.b) - _log_ratio(rise.rate, rise.a, rise.b)
-    if accepts(random, change + log_rate_change(prior, rise.log_rate, log_rate)):
+    if accepts(random, change + log_rise_prior(prior, log_rate, rise.log_years, rise.years) - current):
         rise.log_rate, rise.rate = log_rate, rate
 
 
-@kernel
-def log_rate_change(prior: RisePrior, old: float, new: float) -> float:
-    return 0.5 * (old - new) * (old + new - 2 * prior.log_rate) / prior.rate_variance
-
-
-@kernel
-def update_rate_prior(random: Random, rises: Array, state: Any, first: Any, second: Any) -> None:
-    """Gibbs draws of one marker's mu_gamma and sigma2_gamma."""
-    count = total = squares = 0.0
-    for case in range(len(rises)):
-        if rises[case].on:
-            count, total, squares = count + 1, total + rises[case].log_rate, squares + rises[case].log_rate ** 2
-    mean = draw_mean(random, first.mu_gamma, second.mu_gamma, total / state.sigma2_gamma, count / state.sigma2_gamma)
-    squares += mean * (count * mean - 2 * total)
-    state.mu_gamma = mean
-    state.sigma2_gamma = draw_variance(random, first.sigma2_gamma, second.sigma2_gamma, squares, count)
-
-
-@kernel
+@inline_kernel
 def gained(series: Series, rise: Any, case: int, visit: int) -> float:
     """What a rise has added by a visit."""
     return float(rise.rate * max(series.age[visit] - series.anchor[case] + rise.years, 0.0)) if rise.on else 0.0

@@ -5,17 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.columns import Floats, Ints, Mask
+from engine.cohort import LIMIT
+from engine.columns import Array, Floats, Ints, Mask
 from engine.methods.changepoint.marker import to_model_scale
+from engine.methods.examples import is_routine
 from engine.methods.training import FitSettings, Training
 
 
 class Series(NamedTuple):
-    """Woman i's series of marker k runs from starts[k, i] to starts[k, i + 1]. The cases come first."""
+    """Woman i's series of marker k runs from starts[k, i] to starts[k, i + 1].
+
+    The cases come first, and then the other women who have a censored result.
+    """
 
     starts: Ints
     age: Floats
-    value: Floats  # on the model's scale
+    value: Floats  # on the model's scale. Where it is censored, some value beyond the limit
+    limits: Array  # LIMIT, on that scale too
     premenopausal: Mask
     anchor: Floats  # for each case, the age that the years since a rise's onset are counted up to
 
@@ -27,6 +33,12 @@ class Series(NamedTuple):
     def women(self) -> int:
         return int(self.starts.shape[1]) - 1
 
+    @property
+    def followed(self) -> int:
+        """How many women there are up to the last case or the last with a censored result."""
+        censored = [woman[self.limits["side"][rows] != 0] for rows, woman in map(self.of, range(len(self.starts)))]
+        return max(self.cases, int(np.concatenate(censored).max(initial=-1)) + 1)
+
     def of(self, marker: int) -> tuple[slice, Ints]:
         """Where a marker's results are, and whose each is."""
         starts = self.starts[marker]
@@ -35,21 +47,34 @@ class Series(NamedTuple):
     def first_women(self, count: int) -> "Series":
         kept = np.concatenate([np.arange(row[0], row[min(count, self.women)]) for row in self.starts])
         starts = np.searchsorted(kept, self.starts[:, : count + 1])
-        return Series(starts, self.age[kept], self.value[kept], self.premenopausal[kept], self.anchor[:count])
+        age, value, limits, before = (each[kept] for each in (self.age, self.value, self.limits, self.premenopausal))
+        return Series(starts, age, value, limits, before, self.anchor[:count])
 
 
-def as_series(training: Training, markers: Sequence[str], settings: FitSettings, may_rise: Mask) -> Series:
-    order = np.argsort(~may_rise, kind="stable")
-    cohort = training.cohort.take(order)
+def as_series(
+    training: Training, markers: Sequence[str], settings: FitSettings, may_rise: Mask, by_round: bool = False
+) -> Series:
+    """With `by_round`, a case's anchor is the routine visit that led to her last repeats."""
+    whole = training.cohort
+    is_censored = np.logical_or.reduceat(whole.has_limit(markers), whole.starts[:-1])
+    order = np.lexsort((~is_censored & ~may_rise, ~may_rise))
+    cohort = whole.take(order)
     values = np.stack([to_model_scale(cohort.results[name], settings.transform) for name in markers])
+    limits = np.stack([cohort.limits.get(name, np.zeros(len(cohort), LIMIT)) for name in markers])
+    limits["value"] = to_model_scale(limits["value"], settings.transform)
     measured = np.flatnonzero(~np.isnan(values))
     starts = np.searchsorted(measured, cohort.starts + len(cohort) * np.arange(len(markers))[:, None])
-    anchor = cohort.age[cohort.starts[1:] - 1]
+    anchor = (whole.round_starts(~is_routine(training)) if by_round else whole.age)[whole.last_visits[order]]
     if settings.anchor == "diagnosis":
         anchor = np.fmax(anchor, training.diagnosis_age[order])
     visits = measured % len(cohort)
     return Series(
-        starts, cohort.age[visits], values.ravel()[measured], cohort.premenopausal[visits], anchor[: may_rise.sum()]
+        starts,
+        cohort.age[visits],
+        values.ravel()[measured],
+        limits.ravel()[measured],
+        cohort.premenopausal[visits],
+        anchor[: may_rise.sum()],
     )
 
 
