@@ -61,6 +61,7 @@ class Entries(_Blankable):
     outcome: Objects  # "case" or "control"
     diagnosis_day: Floats
     diagnosis_age: Floats
+    source: Ints  # the audit record with which it reached the lab
     file_name: Objects
     file_hash: Objects
     sheet: Objects
@@ -72,6 +73,11 @@ class Entries(_Blankable):
     @property
     def held(self) -> Mask:
         return known(self.held_cause)
+
+    @property
+    def arrival(self) -> Floats:
+        """To set against the audit records of events. One that is not yet stored comes after them all."""
+        return np.where(self.source == UNSTORED, np.inf, self.source)
 
     @property
     def time(self) -> Floats:
@@ -155,6 +161,7 @@ class Context:
 
     conversions: Sequence[Conversion] = ()
     events: Mapping[str, Sequence[Event]] = field(default_factory=dict)  # by ID, in order of time
+    critical_rules_since: int = 0  # the audit record before which risks were stored without them
 
 
 @dataclass(frozen=True)

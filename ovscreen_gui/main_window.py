@@ -22,6 +22,7 @@ from ovscreen_gui.pages.welcome import Welcome
 from ovscreen_gui.pages.worklist import SIGNED, SORT_KEYS, WorklistPage
 from ovscreen_gui.status_bar import StatusBar
 from ovscreen_gui.tab_order import move_focus
+from ovscreen_gui.upgrade_banner import UpgradeBanner
 from ovscreen_gui.widgets import STRETCH, add_action, button, column, label, panel, row, sidebar
 from ovscreen_gui.workspace import Workspace
 
@@ -73,7 +74,9 @@ class MainWindow(QMainWindow):
         self.demo_notice.hide()
         side = panel(column(self.sidebar, self.demo_notice, grow=self.sidebar))
         side.setFixedWidth(SIDEBAR_WIDTH)
-        self.setCentralWidget(panel(row(side, self.pages, spacing=14, margin=12, grow=self.pages)))
+        self.upgrade = UpgradeBanner(workspace)
+        content = column(self.upgrade, self.pages, grow=self.pages)
+        self.setCentralWidget(panel(row(side, content, spacing=14, margin=12, grow=content)))
         self.status = StatusBar(workspace)
         self.setStatusBar(self.status)
         self.announcement = label(kind="announcement", wrap=True)

@@ -13,6 +13,7 @@ PAGES = {
     "guide": "User guide",
     "importing": "Importing",
     "service": "Running a service",
+    "triage": "Risk and triage",
     "quality": "Assays and quality",
     "lab-folder": "The lab folder",
     "fitting": "Fitting",

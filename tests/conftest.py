@@ -1,11 +1,13 @@
 import csv
 import io
+import json
 import os
 from dataclasses import dataclass
 
 import pytest
 from service_support import Service
 
+import resources
 from engine.workflows.models import ModelFile
 from ovscreen_gui.launcher import run_command
 
@@ -59,6 +61,26 @@ def text_file(tmp_path):
 def score(ovscreen, text_file):
     """Score a table given as text."""
     return lambda text, *flags: ovscreen("score", text_file(text), *flags)
+
+
+@pytest.fixture
+def blind_model(text_file):
+    """Sees nothing in any result, so that only a rule can raise a category."""
+    parameters = json.loads((resources.ROOT / "selftest" / "published-parameters.json").read_text())
+    for marker in parameters["markers"].values():
+        marker.update(sigma2=100, sigma2_theta=100)
+    return text_file(json.dumps(parameters), "blind.json")
+
+
+@pytest.fixture
+def protocol_file(text_file):
+    """A bundled protocol with some of its keys replaced."""
+
+    def write(base="ukctocs", **changes):
+        fields = json.loads((resources.ROOT / "protocols" / f"{base}.json").read_text()) | changes
+        return text_file(json.dumps({key: value for key, value in fields.items() if value is not None}), "own.json")
+
+    return write
 
 
 @dataclass

@@ -97,7 +97,7 @@ def test_a_conversion_gives_the_risks_of_one_platform_and_can_be_removed(service
 def test_a_conversion_takes_no_guard_away(service):
     service.add(across("150 150 150", "210"))
     service.amend(set_conversion, entered("CA125", "New", "Old", 0.5, 0))
-    assert service.export().rows[-1]["category"] == "Elevated"
+    assert service.export().rows[-1]["category"] == "Severe"
 
 
 def slow_passing_bablok(x, y):

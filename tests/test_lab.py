@@ -306,9 +306,9 @@ def test_a_damaged_newer_or_missing_lab_is_named(stocked, ovscreen, tmp_path):
     assert "no lab at" in ovscreen("export", "--lab", tmp_path / "typo", "--out", tmp_path / "o.csv").err
 
 
-def test_an_unconfirmed_change_to_a_high_result_ranks_her_with_the_elevated(stocked):
+def test_an_unconfirmed_change_to_a_high_result_ranks_her_with_the_severe(stocked):
     stocked.add(CLEAN.replace("11.8", "400"))
-    assert standings(stocked)["0000123"] == Standing.ELEVATED
+    assert standings(stocked)["0000123"] == Standing.SEVERE
 
 
 SHORT = "patient_id,date_of_birth,sample_date,CA125,risk_group\n"

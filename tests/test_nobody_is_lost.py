@@ -72,7 +72,10 @@ def test_a_late_or_corrected_result_is_not_history(service):
     service.paste(table(yearly("A", "12 12 pending 12"), yearly("B", "12 12 14 12")))
     service.sample("A", "2022-03-01", 1400)
     impact = service.amend(amendments.correct_result, "B", day("2022-03-01"), "ca125", "1400")
-    assert ([service.needs(name)[0] for name in "AB"], "scan awaited" in impact.moves[0]) == ([Need.SCAN] * 2, True)
+    assert ([service.needs(name)[0] for name in "AB"], "assessment awaited" in impact.moves[0]) == (
+        [Need.ASSESSMENT] * 2,
+        True,
+    )
 
 
 @pytest.mark.parametrize("kind", ["withdrawal", "review"])

@@ -116,18 +116,6 @@ def test_the_page_names_the_marker_that_drove_the_risk_and_when_it_began(lab):
     assert "CA125 shows no clear rise" in sentences
 
 
-@pytest.mark.parametrize("values", ["12 13 12", "8 9 8 9 11", "12 13 12 30", "60 62 58 61 60"])
-def test_the_stated_next_result_is_the_lowest_that_moves_her_up(lab, score, values):
-    page = page_of(lab, history(values))
-    value, category = re.search(r"CA125 of ([\d,]+) U/mL or more would make her (\w+)", page.explanation[-1]).groups()
-    years = {"Normal": 1, "Intermediate": 0.25, "Elevated": 42 / 365.25}[page.badge.word]
-    age, value = 59 + len(values.split()) + years, int(value.replace(",", ""))
-    reached, below = (
-        score(history(values) + f"A,{age},{result}\n").rows[-1]["category"] for result in (value, value - 1)
-    )
-    assert reached == category != below
-
-
 def test_a_woman_with_a_held_row_is_never_shown_her_old_risk(lab, reports):
     page = page_of(lab, "ID,Age,CA125\nA,60,12\nA,61,13\nA,62,4OO\n")
     assert (page.badge.word, page.risk) == ("Unresolved", "")

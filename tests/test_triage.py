@@ -56,11 +56,12 @@ def test_smoothing_keeps_the_carriers_risk_to_eighty(group, published):
 
 
 @pytest.mark.parametrize(("protocol", "cuts"), [("ukctocs", (3500, 500, 5)), ("nross", (2000, 500))])
-def test_categories_start_at_the_protocols_cut_offs(score, protocol, cuts):
+def test_categories_start_at_the_protocols_cut_offs(score, protocol_file, protocol, cuts):
     table = "patient_id,age,CA125\n" + "".join(
         f"{n},60,12\n{n},61,12\n{n},62,{12 * 1.05**n:.1f}\n{n},63,{12 * 1.09**n:.1f}\n" for n in range(24)
     )
-    rows = score(table, "--protocol", protocol).rows
+    by_risk_alone = protocol_file(protocol, critical={"repeat_rise_percent": 1000})
+    rows = score(table, "--protocol", by_risk_alone).rows
     names = ["Normal", "Intermediate", "Elevated", "Severe"]
     assert [row["category"] for row in rows] == [
         names[sum(float(row["risk"]) >= 1 / cut for cut in cuts)] for row in rows
@@ -92,22 +93,14 @@ def test_with_ages_the_action_gives_the_interval(score):
     assert "12 months" in row["action"]
 
 
-@pytest.fixture
-def blind_model(text_file):
-    """Sees nothing in any result, so that only the guards can raise a category."""
-    parameters = json.loads((resources.ROOT / "selftest" / "published-parameters.json").read_text())
-    for marker in parameters["markers"].values():
-        marker.update(sigma2=100, sigma2_theta=100)
-    return text_file(json.dumps(parameters), "blind.json")
-
-
 @pytest.mark.parametrize(
     ("results", "category"),
     [
         ("99,50", "Normal"),
         ("100,50", "Intermediate"),
-        ("200,50", "Elevated"),
-        (">5000,50", "Elevated"),
+        ("199.9,399", "Intermediate"),
+        ("200,50", "Severe"),
+        (">5000,50", "Severe"),
         ("12,>1500", "Elevated"),
         (">35,50", "Elevated"),
     ],
@@ -126,13 +119,13 @@ def test_a_third_intermediate_running_is_managed_as_elevated(score, blind_model)
 @pytest.mark.parametrize("age", [18, 29.9, 91, 104])
 def test_outside_the_age_range_there_is_no_risk_but_the_guards_hold(score, age):
     low, high = score(f"patient_id,age,CA125\nA,{age},12\nB,{age},250\n").rows
-    assert (low["risk"], low["category"], high["risk"], high["category"]) == ("", "", "", "Elevated")
+    assert (low["risk"], low["category"], high["risk"], high["category"]) == ("", "", "", "Severe")
     assert "ages 30 to 90" in low["notes"]
 
 
 def test_a_held_row_with_a_high_result_is_still_flagged(score):
     outcome = score(HEADER + "A,1960-01-01,2020-01-01,12,50\nA,1960-01-01,31/02/2021,900,50\n")
-    assert [(row["score"], row["category"]) for row in outcome.rows] == [("", ""), ("", "Elevated")]
+    assert [(row["score"], row["category"]) for row in outcome.rows] == [("", ""), ("", "Severe")]
 
 
 def test_a_missing_he4_never_blocks_ca125(score):

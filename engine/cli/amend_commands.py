@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, get_args
 import typer
 
 from engine.cli.console import progress_bar, say
+from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder
 from engine.cli.service_commands import keep_safe
 from engine.errors import RefusalError
@@ -55,9 +56,8 @@ def _time(text: str) -> float:
 
 def _make(folder: Path, amendment: "Amendment", reason: str) -> None:
     from engine.workflows import amending
-    from engine.workflows.lab import Lab
 
-    lab = Lab.existing(folder)
+    lab = open_lab(folder)
     with progress_bar() as progress:
         if reason.strip():
             impact = amending.amend(lab, amendment, reason, progress)
@@ -169,10 +169,9 @@ def record(
     from engine.progress import silent
     from engine.records import EventKind
     from engine.workflows.follow_up import record_event, record_outcome
-    from engine.workflows.lab import Lab
     from engine.workflows.patients import open_patient
 
-    lab, day = Lab.existing(folder), _day(on) if on else today()
+    lab, day = open_lab(folder), _day(on) if on else today()
     if what in ("case", "control"):
         record_outcome(lab, patient, day if what == "case" else None, note)
     else:

@@ -9,6 +9,7 @@ import typer
 
 from engine.cli import amend_commands, model_commands, service_commands
 from engine.cli.console import progress_bar, report_account, say
+from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
 from engine.formatting import counted
@@ -63,11 +64,10 @@ def import_file(
 ) -> int:
     """Add a file's results to a lab, creating the lab if need be."""
     from engine.workflows.imports import commit_import, export_held_rows, preview_import
-    from engine.workflows.lab import Lab
     from engine.workflows.quality import Recent
     from engine.workflows.reading import check_named_columns
 
-    lab = Lab(folder)
+    lab = open_lab(folder, may_be_new=True)
     with progress_bar() as progress:
         seen = preview_import(lab, reading.open(file, progress, held), reading.options(accept_changes), progress)
         check_named_columns(seen)
@@ -88,9 +88,8 @@ def import_file(
 def undo(folder: LabFolder) -> None:
     """Take the latest import out of a lab."""
     from engine.workflows.imports import undo_last_import
-    from engine.workflows.lab import Lab
 
-    lab = Lab.existing(folder)
+    lab = open_lab(folder)
     undone = undo_last_import(lab)
     say(f"Undid the import of {undone.file_name} ({undone.summary}).")
     service_commands.keep_safe(lab)
@@ -105,12 +104,11 @@ def report(
 ) -> None:
     """Write one PDF for each woman: her issued report, or else a draft."""
     from engine.workflows.documents import patient_reports
-    from engine.workflows.lab import Lab
     from engine.workflows.patients import open_patient
 
     if everyone == bool(patient):
         raise RefusalError("Give either --patient ID or --all.")
-    lab = Lab.existing(folder)
+    lab = open_lab(folder)
     for patient_id in patient or []:
         open_patient(lab, patient_id)  # an unknown ID is refused before anything is written
     with progress_bar() as progress:
@@ -129,10 +127,9 @@ def export(
 ) -> None:
     """Write a lab's visits and stored risks, in the columns of `score`."""
     from engine.workflows.exports import export_visits
-    from engine.workflows.lab import Lab
 
     with progress_bar() as progress:
-        scores = export_visits(Lab.existing(folder), out, progress, pseudonymised)
+        scores = export_visits(open_lab(folder), out, progress, pseudonymised)
     say(f"Wrote {out}: {scores.tally}. {' '.join(scores.about[:-1])}")
 
 
@@ -145,9 +142,8 @@ def add_marker(
     log_scale: Annotated[bool, typer.Option("--log-scale", help="Its values may be negative, as NPX may.")] = False,
 ) -> None:
     """Teach a lab a marker, so that its results are kept and shown."""
-    from engine.workflows.lab import Lab
 
-    Lab(folder).add_marker(name, unit, tuple(alias or ()), log_scale)
+    open_lab(folder, may_be_new=True).add_marker(name, unit, tuple(alias or ()), log_scale)
     say(f"Added {name}.")
 
 

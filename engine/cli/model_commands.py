@@ -1,15 +1,20 @@
 """The statistician's commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_account, say, say_table
 from engine.cli.fit_options import Fitting
+from engine.cli.labs import tell_of_upgrade
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
 from engine.formatting import listed, names, one_in
+
+if TYPE_CHECKING:
+    from engine.workflows.lab import Lab
+    from engine.workflows.models import ModelFile
 
 app = typer.Typer()
 
@@ -147,6 +152,19 @@ def simulate(
     say(f"Wrote {out}. Every woman in it is simulated.")
 
 
+def _show_switch(lab: "Lab", model: "ModelFile") -> None:
+    from engine.triage.standing import Standing
+    from engine.workflows.models import preview_switch
+
+    with progress_bar() as progress:
+        switch = preview_switch(lab, model, progress)
+    say(switch.summary)
+    moves = switch.moves
+    for row in range(min(len(moves), MOST_ROWS_LISTED)):
+        before, after = Standing(moves.standing[row]).word, Standing(moves.new_standing[row]).word
+        say(f"{moves.patient_id[row]}: {before} {one_in(moves.risk[row])} → {after} {one_in(moves.new_risk[row])}")
+
+
 @app.command()
 def activate(
     model: Annotated[Path, typer.Argument(metavar="M")],
@@ -157,25 +175,44 @@ def activate(
     second: Annotated[bool, typer.Option("--second", help="Use it for the second opinion instead.")] = False,
 ) -> None:
     """Show who would change category under a model, and make it a lab's active one."""
-    from engine.triage.standing import Standing
     from engine.workflows import models
     from engine.workflows.lab import Lab
 
     lab, candidate = Lab(folder), models.ModelFile.load(model)
+    if second or not confirmed:  # a switch is itself the answer
+        tell_of_upgrade(lab)
     if second:
         models.choose_second_opinion(lab, candidate)
         say(f"“{candidate.card.name}” gives the second opinion on results imported from now on.")
         return
-    with progress_bar() as progress:
-        switch = models.preview_switch(lab, candidate, progress)
-    say(switch.summary)
-    moves = switch.moves
-    for row in range(min(len(moves), MOST_ROWS_LISTED)):
-        before, after = Standing(moves.standing[row]).word, Standing(moves.new_standing[row]).word
-        say(f"{moves.patient_id[row]}: {before} {one_in(moves.risk[row])} → {after} {one_in(moves.new_risk[row])}")
+    _show_switch(lab, candidate)
     if not confirmed:
         raise RefusalError(
             "Nothing was changed.", "Add --yes to score new results with it. Stored risks keep their model."
         )
     models.activate(lab, candidate)
     say(f"“{candidate.card.name}” scores results imported from now on.")
+
+
+@app.command()
+def upgrade(
+    folder: LabFolder,
+    use: Annotated[
+        Literal["starter", "previous"] | None,
+        typer.Option(help="Score new results with the new starter, or with the model from before the upgrade."),
+    ] = None,
+) -> None:
+    """Say what an upgrade did to a lab, and choose between the new starter and the model that it had."""
+    from engine.workflows import upgrade_choice
+    from engine.workflows.lab import Lab
+
+    lab = Lab.existing(folder)
+    if use:
+        (upgrade_choice.use_new_starter if use == "starter" else upgrade_choice.use_former_model)(lab)
+        say(f"The {'new starter' if use == 'starter' else 'previous model'} scores results imported from now on.")
+        return
+    upgraded = lab.settings().upgrade
+    say(upgrade_choice.notice(upgraded) or "The lab is up to date.")
+    if upgraded and upgraded.model != "kept":
+        _show_switch(lab, upgrade_choice.other_model(lab))
+        say("Nothing was switched. Decide with --use starter or --use previous.")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.cli.console import progress_bar, say
+from engine.cli.labs import open_lab, tell_of_upgrade
 from engine.cli.options import LabFolder
 from engine.errors import RefusalError
 from engine.formatting import counted, today
@@ -51,12 +52,11 @@ def authorise(
 ) -> None:
     """Sign reports, which freezes them."""
     from engine.workflows import signing
-    from engine.workflows.lab import Lab
     from engine.workflows.patients import open_patient
 
     if normals == bool(patient):
         raise RefusalError("Give either --patient ID or --normals.")
-    lab = Lab.existing(folder)
+    lab = open_lab(folder)
     seen = (signing.routine_drafts(lab) if normals else open_patient(lab, patient)).as_shown
     with progress_bar() as progress:
         signing.authorise(lab, seen, name or lab.overview().display_name, comment, progress)
@@ -73,9 +73,8 @@ def trace(
     """Say who signed a report, with which model, and where each of its results came from."""
     from engine.workflows import signing
     from engine.workflows.documents import reprint
-    from engine.workflows.lab import Lab
 
-    lab = Lab.existing(folder)
+    lab = open_lab(folder)
     report = signing.find_report(lab, number)
     if out:
         reprint(lab, report).save_as(out)
@@ -90,10 +89,9 @@ def recall(
     within: Annotated[int, typer.Option(metavar="DAYS", min=0, help="How far ahead “due” looks.")] = 28,
 ) -> None:
     """Write a recall list."""
-    from engine.workflows.lab import Lab
     from engine.workflows.recall import RecallList
 
-    lab = Lab.existing(folder)
+    lab = open_lab(folder)
     women = RecallList.of(lab.overview(), which, today(), within)
     with progress_bar() as progress:
         if out.suffix.lower() == ".pdf":
@@ -106,11 +104,10 @@ def recall(
 @app.command()
 def quality(folder: LabFolder) -> None:
     """Check the lab's results for shifts, and against its model."""
-    from engine.workflows.lab import Lab
     from engine.workflows.quality import review_quality, shown
 
     with progress_bar() as progress:
-        review = review_quality(Lab.existing(folder), progress)
+        review = review_quality(open_lab(folder), progress)
     print("\n".join(f"ALERT  {alert.text}" for alert in review.alerts) or "No alert.")
     print(review.agreement.basis)
     for each in review.agreement.comparisons:
@@ -125,10 +122,9 @@ def audit(
 ) -> None:
     """Write the audit trail."""
     from engine.workflows.audit_trail import export_trail
-    from engine.workflows.lab import Lab
 
     with progress_bar() as progress:
-        count = export_trail(Lab.existing(folder), search, "", out, progress)
+        count = export_trail(open_lab(folder), search, "", out, progress)
     say(f"Wrote {counted(count, 'record')} to {out}.")
 
 
@@ -150,10 +146,9 @@ def backup(
     ] = False,
 ) -> None:
     """Write the whole lab to one file."""
-    from engine.workflows.lab import Lab
     from engine.workflows.safe_keeping import back_up
 
-    lab = Lab.existing(folder)
+    lab = open_lab(folder)
     secret = _passphrase(confirm=True) if passphrase or os.environ.get(PASSPHRASE_VARIABLE) else ""
     with progress_bar() as progress:
         back_up(lab, out, secret, progress)
@@ -179,14 +174,14 @@ def restore(
     with progress_bar() as progress:
         kept = safe_keeping.restore(lab, file, secret, progress)
     say(f"Restored the lab at {folder}." + (f" What it held is in {kept}." if kept else ""))
+    tell_of_upgrade(lab)
 
 
 @app.command()
 def check(folder: LabFolder) -> None:
     """Check that a lab's database, audit trail and issued reports are whole."""
-    from engine.workflows.lab import Lab
     from engine.workflows.safe_keeping import check_lab
 
     with progress_bar() as progress:
-        verdict = check_lab(Lab.existing(folder), progress)
+        verdict = check_lab(open_lab(folder), progress)
     say(verdict)

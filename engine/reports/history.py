@@ -12,18 +12,18 @@ from engine.formatting import DAYS_A_YEAR, DateFormat, written_date
 from engine.methods.contract import Card, MarkerFit, Model
 from engine.records import Event
 from engine.triage.assessment import Assessments
-from engine.triage.protocol import Protocol
+from engine.triage.protocol import Category, Protocol
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing
 from engine.visits import Visits
 
 
 @dataclass(frozen=True)
-class NextStep:
-    """The lowest result at her next visit that would move her up a category."""
+class NextLimit:
+    """The lowest result at her next visit that would by itself move her up a category. It is above her latest."""
 
     marker: str
-    value: int | None  # none if no result would
+    value: int
     category: str
 
 
@@ -52,7 +52,7 @@ class History:
     fits: dict[str, MarkerFit]
     fitted: Ints  # the visits that the fits rest on
     as_scored: Cohort  # their results, as the model read them
-    next_step: NextStep | None
+    next_limit: NextLimit | None
     second: SecondOpinion | None
     pathway: str  # what takes the place of her latest visit's action, if anything does
     due_day: float
@@ -75,19 +75,26 @@ class History:
         strongest = max(self.fits, key=lambda marker: self.fits[marker].log_factor)
         return strongest if self.is_flagged_by_risk and self.fits[strongest].log_factor > 0 else None
 
-    @property
-    def is_flagged_by_risk(self) -> bool:
-        latest = self.fitted[-1:]
-        return bool(
-            self.assessed.risk[latest][0] >= self.protocol.intermediate.threshold(self.assessed.prior[latest])[0]
-        )
+    def category_by_risk(self, risk: float, visit: int) -> Category:
+        """What a risk alone would make her at that visit."""
+        starts = self.thresholds(self.visits.rows.age[[visit]])
+        return max((level for level, start in starts.items() if risk >= start[0]), default=Category.NORMAL)
+
+    def thresholds(self, ages: Floats) -> dict[Category, Floats]:
+        return self.rules.thresholds(self.disease, ages, self.visits.rows.risk_group[0])
 
     @property
-    def is_raised_by_a_guard(self) -> bool:
-        """Her last scored visit has a higher category than its risk would give."""
-        assessed, latest = self.assessed, self.fitted[-1:]
-        by_risk = self.protocol.categories(assessed.risk[latest], assessed.prior[latest])
-        return not self.protocol.by_score and bool((assessed.category[latest] > by_risk).any())
+    def is_flagged_by_risk(self) -> bool:
+        latest = self.fitted[-1]
+        return self.category_by_risk(self.assessed.risk[latest], latest) > Category.NORMAL
+
+    @property
+    def is_set_by_a_rule(self) -> bool:
+        """Her latest visit has a full risk, and a higher category than that would give."""
+        assessed = self.assessed
+        if self.protocol.by_score or not assessed.complete[-1]:
+            return False
+        return bool(assessed.category[-1] > self.category_by_risk(assessed.risk[-1], -1))
 
     def is_rising(self, marker: str) -> bool:
         """Whether it adds to a flag, so that the words and the chart tell of the same rises."""

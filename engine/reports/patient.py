@@ -10,6 +10,7 @@ from engine.formatting import iso_date, listed, one_in, to_date
 from engine.reports import wording
 from engine.reports.geometry import Chart
 from engine.reports.history import History
+from engine.reports.repeats import change_at_repeat
 from engine.reports.timeline import SHAPES, timeline
 from engine.triage.pathway import EVENT_WORDS, REPORTED_EVENTS
 from engine.triage.standing import Standing
@@ -55,6 +56,7 @@ class PatientPage:
     prior_caption: str
     instruction: str  # the action, and when it is due
     explanation: list[str]
+    outlook: str  # for the screen alone: on paper, far from the lab, a limit would pass for a safe level
     charts: list[Chart]
     events: list[str]  # her scans and reviews
     markers: list[str]
@@ -121,7 +123,8 @@ def patient_page(history: History) -> PatientPage:
     causes = {text.partition(": ")[2]: text for text in rows.held[known(rows.held)]}
     held = [f"Held back. {text}" for cause, text in causes.items() if cause not in assessed.notes[last]]
     shows_risk = (assessed.complete[last] and not waits) or category > Standing.UNRESOLVED
-    story = [] if waits else [wording.explanation(history), wording.second_opinion(history), wording.outlook(history)]
+    by_rule = wording.SET_BY_A_RULE if history.is_set_by_a_rule else ""
+    story = [] if waits else [change_at_repeat(history), wording.explanation(history), wording.second_opinion(history)]
     card, second = history.model.card, history.second
     return PatientPage(
         patient_id=rows.patient_id[last],
@@ -135,7 +138,10 @@ def patient_page(history: History) -> PatientPage:
         prior=one_in(assessed.prior[latest]) if rows.accepted.any() else "",
         prior_caption="For her age" if group == "population" else f"For her age, as a {group} carrier",
         instruction=wording.instruction(history),
-        explanation=list(filter(None, [assessed.notes[last], *held[:3], *story, wording.superseded_action(history)])),
+        explanation=list(
+            filter(None, [assessed.notes[last], by_rule, *held[:3], *story, wording.superseded_action(history)])
+        ),
+        outlook=wording.outlook(history),
         charts=timeline(history),
         events=[
             f"{history.date(event.day)}: {EVENT_WORDS[event.kind]}." + f" {event.note}" * bool(event.note)

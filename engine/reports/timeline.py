@@ -41,14 +41,15 @@ def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
     rows, assessed = history.visits.rows, history.assessed
     across = np.linspace(ages.low, ages.high, 25)
     incidence = getattr(history.rules.incidence, history.disease)
-    prior = incidence.annual(np.clip(across, *_span(rows.age[known(assessed.risk)])), rows.risk_group[:1])
+    scored_ages = np.clip(across, *_span(rows.age[known(assessed.risk)]))
+    prior = incidence.annual(scored_ages, rows.risk_group[:1])
     second = history.second
     least = min(float(np.nanmin([assessed.risk, second.risk if second else assessed.risk])), float(prior.min()) / 5)
     axis = Axis(max(least, 1e-6) / 2.5, 1.0, logarithmic=True)
 
     x = ages(across)
     starts = {Standing.NORMAL: np.zeros(len(x))}
-    starts |= {Standing.of(level): axis(step.threshold(prior)) for level, step in history.protocol.flagged.items()}
+    starts |= {Standing.of(level): axis(start) for level, start in history.thresholds(scored_ages).items()}
     bands = list(zip(starts, starts.values(), [*list(starts.values())[1:], np.ones(len(x))], strict=True))
     risk = axis(np.minimum(assessed.risk, HIGHEST_RISK_DRAWN))
     key = [("- -", "muted", "for her age" if rows.risk_group[0] == "population" else "for her age and group")]

@@ -7,7 +7,7 @@ from engine.formatting import listed, month_and_year, one_in, two_figures
 from engine.methods.contract import Card, FittedRise
 from engine.reports.history import History, SecondOpinion
 from engine.triage.assessment import SETTLE_HELD_ROW
-from engine.triage.protocol import Category
+from engine.triage.protocol import Category, CriticalRules
 from engine.visits import Visits
 
 SIMULATED = "The model rests on simulated data and published figures, and is not clinically validated."
@@ -22,7 +22,7 @@ SYMPTOMS = (
     "abdomen, feeling full quickly, passing urine more often, or losing weight without trying. A blood test cannot "
     "rule out cancer."
 )
-FAR_APART = 10
+SET_BY_A_RULE = "A rule, not the risk shown, sets her category."
 
 
 def model_caution(card: Card) -> str:
@@ -48,10 +48,11 @@ def second_opinion(history: History) -> str:
     if second is None or not known(second.risk)[-1] or not history.assessed.complete[-1]:
         return ""
     opening, risk = f"As a second opinion, the {second_name(second.card)}", one_in(second.risk[-1])
+    # Rules apply to both models alike, so an agreement that they make is not the models' own.
+    is_its_own = second.category[-1] == history.category_by_risk(second.risk[-1], -1)
+    if history.is_set_by_a_rule or not is_its_own:
+        return f"{opening} puts her risk at {risk}."
     if second.category[-1] == history.assessed.category[-1]:
-        ratio = second.risk[-1] / history.assessed.risk[-1]
-        if history.is_raised_by_a_guard and ratio > FAR_APART:
-            return f"{opening} gives a far higher risk: {risk}."
         return f"{opening} agrees on the category, at {risk}."
     return f"{opening} disagrees: {Category(second.category[-1]).word}, {risk}. It does not change her category."
 
@@ -113,6 +114,8 @@ def explanation(history: History) -> str:
         above = f"{two_figures(values[at] / fit.baseline[at])} times her baseline"
         if history.visits.catalogue[marker].log_scale:
             above = f"{values[at] - fit.baseline[at]:+.1f} from her baseline"
+        if history.visits.results[marker].qualifier[history.fitted[at]] == ">":
+            above = f"at least {above}"
         on_a_new_platform = bool(history.visits.assays[marker].restarts.any())
         above += " (allowing for the platform)" * on_a_new_platform
         drives = " and drives this risk" if marker == driver else ""
@@ -134,22 +137,27 @@ def explanation(history: History) -> str:
         sentences.append(f"With one result so far for {listed(firsts)}, the comparison is with other women of her age.")
     if history.is_flagged_by_risk and not driver:
         sentences.append("Her risk is no higher than is usual for her age, but not low enough to call Normal.")
-    if history.is_raised_by_a_guard:
-        sentences.append("The risk shown may be too low for such a result, so go by the category.")
     prefix = "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "
     return prefix + " ".join(sentences)
 
 
 def outlook(history: History) -> str:
-    step = history.next_step
-    if step is None:
+    if (limit := history.next_limit) is None:
         return ""
-    if step.value is None:
-        return f"At her next visit, {step.marker} alone is unlikely to make her {step.category}."
-    if step.value <= 1:
-        return f"At her next visit, even a low {step.marker} would make her {step.category}."
-    unit = history.visits.catalogue[step.marker].unit
-    return f"At her next visit, a {step.marker} of {step.value:,} {unit} or more would make her {step.category}."
+    unit = history.visits.catalogue[limit.marker].unit
+    return (
+        f"At her next visit, a {limit.marker} of {limit.value:,} {unit} or more would make her {limit.category} or "
+        "higher. That is no safe limit: a lower result may need action too, and symptoms always do."
+    )
+
+
+def _critical_summary(rules: CriticalRules) -> str:
+    whose = "OvScreen's" if rules == CriticalRules() else "The lab's"
+    return (
+        f"{whose} critical rules: Severe from CA125 {rules.ca125:,g} U/mL, or if Elevated again with it up "
+        f"{rules.repeat_rise_percent:g}%; Elevated from HE4 {rules.he4:,g} pmol/L or {rules.he4_times_median:g} × her "
+        f"median; after an assessment, a level counts again {rules.rise_after_assessment_percent:g}% higher."
+    )
 
 
 def protocol_summary(history: History) -> str:
@@ -160,4 +168,7 @@ def protocol_summary(history: History) -> str:
         + f"1 in {step.one_in:,g}"
         for level, step in protocol.flagged.items()
     ]
-    return f"{protocol.name}: {', '.join(cuts)}. {protocol.source}".strip().removesuffix(".") + "."
+    if history.visits.rows.risk_group[0] != "population":
+        cuts.append(f"and never milder than {history.rules.population.name} for her age")
+    summary = f"{protocol.name}: {', '.join(cuts)}. {protocol.source}".strip().removesuffix(".") + "."
+    return f"{summary} {_critical_summary(protocol.critical)}" if history.disease == "ovarian" else summary

@@ -50,7 +50,7 @@ def reissue_entry(connection: sa.Connection, key: int, by: int, **changes: objec
 
 def add_details(connection: sa.Connection, by: int, patient_id: str, **details: object) -> None:
     """An entry made by hand. Her latest entry is the one that speaks for her."""
-    own = {"added_by": by, "patient_id": patient_id, "id_key": id_key(patient_id)}
+    own = {"added_by": by, "source": None, "patient_id": patient_id, "id_key": id_key(patient_id)}
     insert(connection, entries, 1, Entries.of(1).arrays() | own | details)
 
 

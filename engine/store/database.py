@@ -3,8 +3,8 @@
 import errno
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,12 +34,19 @@ _SYSTEM_TROUBLES = {errno.ENOSPC: "SQLITE_FULL", errno.EACCES: "SQLITE_READONLY"
 class Database:
     """Nothing is created until the first write, so a refused import leaves no lab behind."""
 
-    def __init__(self, folder: Path, name: str = FILE_NAME) -> None:
-        self.folder = folder
+    def __init__(
+        self, folder: Path, follow_migration: Callable[[sa.Connection, str], None], name: str = FILE_NAME
+    ) -> None:
+        """`follow_migration` is given the former revision, and finishes an upgrade in the same transaction."""
+        self.folder, self._follow_migration = folder, follow_migration
         self.path = folder / name
         # A connection for each transaction suits worker threads. The journal stays in its default mode,
         # because WAL is unsafe on a network share.
         self._engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.NullPool, hide_parameters=True)
+
+    def beside(self, name: str) -> "Database":
+        """Another file in the same folder, such as an unpacked backup."""
+        return Database(self.folder, self._follow_migration, name)
 
     @property
     def exists(self) -> bool:
@@ -59,13 +66,34 @@ class Database:
         """One consistent view of the lab."""
         if self.exists:
             with self.explained(), self._engine.connect() as connection:
-                if self._bring_up_to_date(connection):
+                try:
+                    has_tables = self._bring_up_to_date(connection)
+                except (sa.exc.DBAPIError, OSError) as error:
+                    if _trouble(error) != "SQLITE_READONLY":
+                        raise
+                    connection.rollback()
+                    with self._upgraded_in_memory() as copy:
+                        yield copy
+                    return
+                if has_tables:
                     connection.exec_driver_sql("BEGIN")
                     yield connection
                     return
         self.refuse_if_lost()
         with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
             schema.metadata.create_all(connection)
+            yield connection
+
+    @contextmanager
+    def _upgraded_in_memory(self) -> Iterator[sa.Connection]:
+        """An older lab that may not be written can still be read, and under today's rules."""
+        memory = sqlite3.connect(":memory:", isolation_level=None)
+        with closing(self._connect()) as source:
+            source.backup(memory)
+        with sa.create_engine("sqlite://", creator=lambda: memory, poolclass=sa.NullPool).connect() as connection:
+            if (revision := revision_of(connection)) and revision != schema.REVISION:
+                _upgrade(connection)
+                self._follow_migration(connection, revision)
             yield connection
 
     @contextmanager
@@ -100,12 +128,13 @@ class Database:
         check_revision(revision, f"The lab at {self.folder}")
         connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # SQLite alters a table by dropping it
         connection.exec_driver_sql("BEGIN IMMEDIATE")
-        if revision_of(connection) == revision:  # or another copy of OvScreen has just done it
+        if revision and revision_of(connection) == revision:  # or another copy of OvScreen has just done it
             backup = backups.automatic_path(self.folder, f"before-upgrade-from-{revision}")
             backups.write_backup(self.path, backup)
             _upgrade(connection)
             summary = f"Upgraded the lab from format {revision} to {schema.REVISION}, after the backup {backup.name}"
             audit.record(connection, audit.Kind.SAFE_KEEPING, summary)
+            self._follow_migration(connection, revision)
         connection.commit()
         connection.exec_driver_sql("PRAGMA foreign_keys = ON")
         return True
@@ -122,14 +151,11 @@ class Database:
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.DBAPIError, sqlite3.Error) as error:
-            name = "_".join(getattr(getattr(error, "orig", error), "sqlite_errorname", "").split("_")[:2])
-            if name not in _TROUBLES:
+        except (sa.exc.DBAPIError, sqlite3.Error, OSError) as error:
+            if (name := _trouble(error)) in _TROUBLES:
+                raise self._refusal(name) from None
+            if not isinstance(error, OSError):
                 raise
-            raise self._refusal(name) from None
-        except OSError as error:
-            if error.errno in _SYSTEM_TROUBLES:
-                raise self._refusal(_SYSTEM_TROUBLES[error.errno]) from None
             raise RefusalError(
                 f"The lab at {self.folder} cannot be used: {error.strerror}.", "Choose another folder."
             ) from None
@@ -137,6 +163,13 @@ class Database:
     def _refusal(self, name: str) -> RefusalError:
         trouble, advice = _TROUBLES[name]
         return RefusalError(f"The lab at {self.folder} {trouble}.", f"Nothing has been changed. {advice}")
+
+
+def _trouble(error: Exception) -> str:
+    """SQLite's name for it, or nothing."""
+    if isinstance(error, OSError):
+        return _SYSTEM_TROUBLES.get(error.errno or 0, "")
+    return "_".join(getattr(getattr(error, "orig", error), "sqlite_errorname", "").split("_")[:2])
 
 
 def revision_of(connection: sa.Connection) -> str | None:

@@ -41,10 +41,12 @@ def read_records(connection: sa.Connection, patient_ids: Sequence[str] | None, p
     """The entries that stand, in the order that they came, with their results, replaced ones included."""
 
     def own(table: sa.Table, kind: type[Entries | Results]) -> list[sa.ColumnElement[Any]]:
-        return [table.c.id.label("key"), *(table.c[f.name] for f in fields(kind) if f.name in table.c)]
+        names = [field.name for field in fields(kind) if field.name in table.c and field.name != "source"]
+        return [table.c.id.label("key"), *(table.c[name] for name in names)]
 
     query = sa.select(
         *own(entries, Entries),
+        sa.func.coalesce(entries.c.source, entries.c.added_by).label("source"),
         sa.func.coalesce(imports.c.file_name, BY_HAND).label("file_name"),
         sa.func.coalesce(imports.c.file_hash, sa.cast(entries.c.added_by, sa.Text)).label("file_hash"),
     ).select_from(entries.outerjoin(imports, entries.c.source == imports.c.id))
@@ -56,7 +58,9 @@ def read_records(connection: sa.Connection, patient_ids: Sequence[str] | None, p
     cells = Results(**fetch(connection, query.where(STANDING_ENTRY), keys_of(patient_ids), progress))
     cells.entry = np.searchsorted(found.key, cells.entry)
     events = read_events(connection, None if patient_ids is None else set(found.patient_id))
-    return Records(found, cells.take(np.argsort(cells.key)), Context(read_settings(connection).conversions, events))
+    settings = read_settings(connection)
+    context = Context(settings.conversions, events, settings.upgrade.key if settings.upgrade else 0)
+    return Records(found, cells.take(np.argsort(cells.key)), context)
 
 
 def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Holdings:
@@ -108,7 +112,8 @@ def write_plan(connection: sa.Connection, plan: Plan, progress: Progress) -> int
     )
     new, cells = plan.added.entries, plan.added.results
     new.key, cells.key = next_keys(connection, entries, len(new)), next_keys(connection, results, len(cells))
-    own = {"id": new.key, "added_by": key, "source": key, "id_key": map_distinct(new.patient_id, id_key)}
+    new.source = np.full(len(new), key)
+    own = {"id": new.key, "added_by": key, "id_key": map_distinct(new.patient_id, id_key)}
     insert(connection, entries, len(new), new.arrays() | own, progress)
     own = {"id": cells.key, "added_by": key, "entry_id": new.key[cells.entry]}
     insert(connection, results, len(cells), cells.arrays() | own, progress)

@@ -6,12 +6,15 @@ from dataclasses import dataclass, fields
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import Floats, Ints, Objects
+from engine.columns import Floats, Ints, Objects, append_text, known
+from engine.errors import RefusalError
 from engine.progress import Progress, silent
 from engine.store.arrays import fetch, insert
+from engine.store.backups import RESTORE_ADVICE
 from engine.store.ledger import keys_of
 from engine.store.schema import entries, risks
 from engine.triage.assessment import Assessments
+from engine.visits import Visits
 
 
 @dataclass
@@ -51,3 +54,15 @@ def definitions_in_use(connection: sa.Connection, role: str = "model_id") -> lis
     """The key of each model behind a risk that stands, with that of some rules that it was used under."""
     query = sa.select(risks.c[role], sa.func.max(risks.c.rules_id)).where(risks.c.retired_by.is_(None))
     return [(model, rules) for model, rules in connection.execute(query.group_by(risks.c[role]))]
+
+
+def stored_for(visits: Visits, stored: StoredRisks) -> StoredRisks:
+    """The stored risk of each visit, in the visits' order."""
+    positions = stored.positions(visits.records.entries.key[visits.rows.entry])
+    if np.any(positions < 0):
+        raise RefusalError("The lab's database is damaged: a visit has no stored risk.", RESTORE_ADVICE)
+    stored = stored.take(positions)
+    # A row held back later leaves the stored risk as it was, but whoever reads that risk must know of the row.
+    untold = [visit for visit in np.flatnonzero(known(visits.rows.held)) if "Held back" not in stored.notes[visit]]
+    append_text(stored.notes, np.array(untold, dtype=int), "Held back. " + visits.rows.held[untold])
+    return stored

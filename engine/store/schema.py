@@ -6,7 +6,7 @@ longer stands, that of the change that retired it; undoing an import is the reve
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = sa.MetaData()
 
 

@@ -17,6 +17,17 @@ from engine.triage.protocol import Protocol
 from engine.triage.rules import DEFAULT_PROTOCOL, bundled_incidence, known_protocols
 
 
+class Upgrade(Data):
+    """What became of a lab that was made before there were critical rules."""
+
+    key: int  # of its audit record
+    listed: int = 0  # women with an unanswered critical result
+    model: Literal["kept", "moved", "offered"] = "kept"
+    former_model: int | None = None
+    former_second: int | None = None  # if the lab never chose it, so that it follows the model
+    settled: bool = False  # someone has answered the notice
+
+
 class Settings(Data):
     name: str = ""
     address: str = ""
@@ -27,11 +38,12 @@ class Settings(Data):
     protocols: dict[str, Protocol] = {}  # the lab's own, and its edits of OvScreen's
     incidence: IncidenceTables | None = None
     conversions: list[Conversion] = []
-    model: int | None = None  # fixed at the first import, so that a new release never switches it
+    model: int | None = None  # fixed at the first import, so that a new release's starter does not replace it
     second_model: int | None = None  # likewise. The active model here means that there is no second opinion
     markers: list[Marker] = []
     mappings: dict[str, dict[str, str]] = {}  # the roles last given to the columns of each set of headers
     pseudonym_key: str = ""
+    upgrade: Upgrade | None = None
 
 
 # What the audit trail calls a change to each. Conversions are recorded with the risks that they change.
@@ -83,6 +95,22 @@ def change_settings(connection: sa.Connection, **changes: object) -> None:
             was, now = (_described(connection, key, each) for each in (earlier[key], value))
             if summary := "; ".join(_differences(key.replace("_", " ").capitalize(), was, now)):
                 audit.record(connection, _AUDITED[key], summary)
+
+
+def set_active_model(connection: sa.Connection, key: int) -> None:
+    """A second opinion that is turned off stays off."""
+    settings = read_settings(connection)
+    is_off = settings.model is not None and settings.second_model == settings.model
+    change_settings(connection, model=key, second_model=key if is_off else settings.second_model)
+
+
+def settle_upgrade(connection: sa.Connection) -> None:
+    """Once someone has chosen a model, the lab is neither told of its upgrade nor offered the starter again."""
+    settings = read_settings(connection)
+    if settings.upgrade and not settings.upgrade.settled:
+        change_settings(connection, upgrade=settings.upgrade.model_copy(update={"settled": True}))
+        model = _described(connection, "model", settings.model) or "the starter"
+        audit.record(connection, audit.Kind.MODEL, f"Answered the notice of the upgrade; the active model is {model}")
 
 
 def keep_definition(

@@ -9,12 +9,14 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
+from engine.catalogue import Disease
 from engine.columns import Columns, Floats, Ints, Mask, Objects, known, map_distinct, objects
 from engine.formatting import fold
 from engine.store import reports
 from engine.store.arrays import batches, fetch, insert
 from engine.store.schema import women
 from engine.triage.assessment import Assessments
+from engine.triage.earlier_risks import with_critical_rules
 from engine.triage.pathway import REPORTED_EVENTS, Need, recalls
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing, standings
@@ -111,13 +113,17 @@ def write_standings(
     assessed: Assessments,
     added_by: Ints,
     raised_by: Ints,
+    disease: Disease,
     rules: Rules,
 ) -> None:
     """Replace these women's rows, and those of any others in `visits`, from their visits and events.
 
     `added_by` and `raised_by` are those of each visit's stored risk.
     """
-    last, standing = standings(visits, assessed)
+    assessed, is_raised = with_critical_rules(visits, assessed, added_by, raised_by, disease, rules)
+    # The report that she was issued before does not tell of it, so she needs a new one.
+    added_by = np.where(is_raised, np.maximum(added_by, visits.records.context.critical_rules_since), added_by)
+    last, standing = standings(visits, assessed, rules)
     recall, basis = recalls(visits, assessed, raised_by, rules), _bases(visits, added_by, last)
     rows, latest = visits.rows.take(last), assessed.take(last)
     for batch in batches(sorted({*patient_ids, *rows.patient_id})):

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.catalogue import Disease
-from engine.columns import Columns, Floats, Ints, Mask, Objects, append_text, known, previous_row, repeated
+from engine.columns import Columns, Floats, Ints, Mask, Objects, append_text, known, objects, repeated
 from engine.formatting import listed
 from engine.methods.contract import Model
-from engine.triage.guards import LEAD_MARKER, floors
+from engine.triage.grading import grade
+from engine.triage.guards import LEAD_MARKER
 from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.platforms import note_platforms
-from engine.triage.protocol import Category, risk_from
+from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
 from engine.triage.rules import Rules
 from engine.visits import Visits
 
@@ -34,8 +35,7 @@ class Assessments(Columns):
 
     @property
     def log_factor(self) -> Floats:
-        risk = np.clip(self.risk, 1e-300, 1 - 1e-16)
-        return np.asarray(np.log(risk / (1 - risk) * (1 - self.prior) / self.prior))
+        return log_factor_from(self.risk, self.prior)
 
 
 def assess(
@@ -44,12 +44,14 @@ def assess(
     """`log_factor` is the ln likelihood ratio of cancer that each score stands for."""
     rows, count, markers = visits.rows, len(visits), model.markers
     notes = _result_notes(visits, score, markers)
-    nothing = np.full(count, np.nan)
-    category, action, due = np.zeros(count, dtype=np.int64), repeated("", count), nothing.copy()
     if disease == "none":
-        return Assessments(score, nothing, nothing, category, category, known(score), action, due, notes)
+        nothing, none = np.full(count, np.nan), np.zeros(count, dtype=np.int64)
+        return Assessments(
+            score, nothing, nothing, none, none, known(score), repeated("", count), nothing.copy(), notes
+        )
 
-    prior = getattr(rules.incidence, disease).annual(rows.age, rows.risk_group)
+    incidence = getattr(rules.incidence, disease)
+    prior = incidence.annual(rows.age, rows.risk_group)
     out_of_range = known(rows.age) & ~known(prior)
     append_text(notes, out_of_range, f"No risk is given outside ages {YOUNGEST} to {OLDEST}.")
     risk = risk_from(log_factor, prior)
@@ -60,75 +62,68 @@ def assess(
         lacks_lead = ~known(visits.scorable(LEAD_MARKER))
     append_text(notes, lacks_lead & known(score), f"Without {LEAD_MARKER}, this visit cannot be called Normal.")
 
-    protocols = rules.protocols(rows.risk_group)
-    for protocol, hers in protocols:
-        own = model.card.categories if protocol.by_score else None
-        category[hers] = protocol.categories(score if own else risk, prior, own)[hers]
-    complete = (category > Category.NONE) & ~lacks_lead
-    category[lacks_lead & (category == Category.NORMAL)] = Category.NONE
-    for level, reached, reason in floors(visits, disease, markers):
-        append_text(notes, reached & (category < level), f"{reason}, so this visit is at least {level.word}.")
-        category[reached] = np.maximum(category[reached], level)
-    _keep_flags_across_a_change(visits, markers, category, notes)
-
-    managed_as = category.copy()
-    for protocol, hers in protocols:
-        if protocol.intermediates_running:
-            persistent = hers & (_intermediates_running(rows.woman, category) >= protocol.intermediates_running)
-            managed_as[persistent] = Category.ELEVATED
-            append_text(
-                notes,
-                persistent,
-                f"{protocol.intermediates_running} or more Intermediates running are managed as Elevated.",
-            )
-        for level, any_step in protocol.steps.items():
-            chosen = hers & (managed_as == level)
-            action[chosen], due[chosen] = (
-                any_step.action.replace("{scan}", SCANS[disease]),
-                any_step.due(rows.day[chosen]),
-            )
-
-    made = Assessments(score, risk, prior, category, managed_as, complete, action, due, notes)
-    _carry_forward(made, rows.woman)
-    uncategorised = made.category == Category.NONE
     needed = LEAD_MARKER if LEAD_MARKER in markers else listed(markers, last_joint="or")
-    for applies, text in (
-        (uncategorised, f"Measure {needed} now"),
-        (out_of_range, "Review her results clinically"),
-        (rows.blocked & ~known(score), SETTLE_HELD_ROW),
-    ):
-        action[uncategorised & applies] = text
-    due[uncategorised] = np.fmin(due, rows.day)[uncategorised]
-    return made
 
+    def by_risk(protocol: Protocol, prior: Floats) -> Ints:
+        own = model.card.categories if protocol.by_score else None
+        category = protocol.categories(score if own else risk_from(log_factor, prior), prior, own)
+        return np.where(lacks_lead & (category == Category.NORMAL), Category.NONE, category)
 
-def _keep_flags_across_a_change(visits: Visits, markers: Sequence[str], category: Ints, notes: Objects) -> None:
-    """The first result on another platform cannot show that an earlier rise has gone."""
-    changes = np.flatnonzero(np.logical_or.reduce([visits.assays[marker].restarts for marker in markers]))
-    if not len(changes):
-        return
-    before = previous_row(visits.rows.woman, category != Category.NONE)
-    for visit in changes.tolist():
-        if (
-            category[visit] == Category.NORMAL
-            and before[visit - 1] >= 0
-            and category[before[visit - 1]] > Category.NORMAL
+    def as_if_under(protocol: Protocol, category: Ints) -> Assessments:
+        complete = (category > Category.NONE) & ~lacks_lead
+        grades = grade(visits, category, complete, protocol, disease, markers)
+        append_text(grades.notes, known(notes), notes[known(notes)])  # what set her category is read first
+        action, due = actions(rows.day, grades.managed_as, disease, protocol)
+        made = Assessments(score, risk, prior, grades.category, grades.managed_as, complete, action, due, grades.notes)
+        carry_forward(made, rows.woman)
+        uncategorised = made.category == Category.NONE
+        for applies, text in (
+            (uncategorised, f"Measure {needed} now"),
+            (out_of_range, "Review her results clinically"),
+            (rows.blocked & ~known(score), SETTLE_HELD_ROW),
         ):
-            category[visit] = Category.INTERMEDIATE
-            append_text(notes, np.array([visit]), "She was flagged before it, so this visit is at least Intermediate.")
+            action[uncategorised & applies] = text
+        due[uncategorised] = np.fmin(due, rows.day)[uncategorised]
+        return made
+
+    is_carrier = rows.risk_group != "population"
+    if not is_carrier.any():
+        return as_if_under(rules.population, by_risk(rules.population, prior))
+    # What another woman of her age would get with the same results is the least that a carrier gets.
+    usual = by_risk(rules.population, incidence.annual(rows.age, repeated("population", count)))
+    own = by_risk(rules.protocol_for_carriers, prior)
+    others = as_if_under(rules.population, usual)
+    hers = as_if_under(rules.protocol_for_carriers, np.maximum(own, usual))
+    _level_up(hers, others, (usual > own) & (usual == hers.category))
+    return Assessments(
+        **{name: np.where(is_carrier, column, getattr(others, name)) for name, column in hers.arrays().items()}
+    )
 
 
-def _intermediates_running(woman: Ints, category: Ints) -> Ints:
-    """At each Intermediate, how many there have been in a row. A visit with no category breaks no run."""
-    intermediate = category == Category.INTERMEDIATE
-    so_far = np.cumsum(intermediate)
-    breaks = (np.diff(woman, prepend=-1) != 0) | (~intermediate & (category != Category.NONE))
-    return np.where(intermediate, so_far - (so_far - intermediate)[previous_row(woman, breaks)], 0)
+def _level_up(hers: Assessments, others: Assessments, is_by_their_cut_offs: Mask) -> None:
+    """A carrier's higher category can break a run of Intermediates, or hide that a result is needed now."""
+    milder = hers.managed_as < others.managed_as
+    hers.managed_as[milder], hers.action[milder] = others.managed_as[milder], others.action[milder]
+    hers.due_day = np.fmin(hers.due_day, others.due_day)
+    is_wanting = (others.category == Category.NONE) & np.isin(hers.category, (Category.INTERMEDIATE, Category.ELEVATED))
+    hers.action[is_wanting] = others.action[is_wanting] + ". " + hers.action[is_wanting]
+    told = (milder | is_by_their_cut_offs) & (hers.managed_as > Category.NORMAL)
+    words = objects(level.word for level in Category)[hers.managed_as[told]]
+    append_text(hers.notes, told, "Another woman of her age with these results would be managed as " + words + ".")
 
 
-def _carry_forward(made: Assessments, woman: Ints) -> None:
+def actions(day: Floats, managed_as: Ints, disease: Disease, protocol: Protocol) -> tuple[Objects, Floats]:
+    """What the protocol asks at each visit, and by when."""
+    action, due = repeated("", len(day)), np.full(len(day), np.nan)
+    for level, step in protocol.steps.items():
+        chosen = managed_as == level
+        action[chosen], due[chosen] = step.action.replace("{scan}", SCANS[disease]), step.due(day[chosen])
+    return action, due
+
+
+def carry_forward(made: Assessments, woman: Ints, among: Mask | bool = True) -> None:
     """An incomplete visit can raise her category, but never lowers it or puts off her due date."""
-    follows = np.flatnonzero(~made.complete & (np.diff(woman, prepend=-1) == 0))
+    follows = np.flatnonzero(among & ~made.complete & (np.diff(woman, prepend=-1) == 0))
     normal = int(Category.NORMAL)  # numpy is slow to compare with an enum
     for visit in follows.tolist():
         before = visit - 1

@@ -1,20 +1,21 @@
-"""Results that set a floor under the category, whatever a model says and even for a visit with no score."""
+"""OvScreen's fixed floors under the category, for results that are doubtful or high but short of critical."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from engine.catalogue import Disease
-from engine.columns import Mask, Objects, is_among
+from engine.columns import Mask, is_among
 from engine.records import EventKind
+from engine.triage.critical import CA125, HE4, concentrations
 from engine.triage.platforms import rises_across_a_change
 from engine.triage.protocol import Category
 from engine.visits import Visits
 
-LEAD_MARKER = "CA125"
-FLOORS = {Category.INTERMEDIATE: 100, Category.ELEVATED: 200}  # U/mL
+LEAD_MARKER = CA125
+HIGH_LEVEL = 100  # U/mL
 LEAP_LEVEL, LEAP_YEARS = 25, 0.25
-OVARIAN_ASSAYS = (LEAD_MARKER, "HE4")
+OVARIAN_ASSAYS = (CA125, HE4)
 CLEARANCES = (EventKind.SCAN_NORMAL, EventKind.REVIEW)
 
 
@@ -32,30 +33,26 @@ def floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Iterator[
             f"{marker} is above the measuring range",
         )
     if disease == "ovarian" and LEAD_MARKER in present:
-        for category, level in sorted(FLOORS.items(), reverse=True):
-            reached = _lead_reaches(visits, level)
-            if category == Category.INTERMEDIATE:
-                reached &= ~high_level_is_explained(visits)
-            yield category, reached, f"{LEAD_MARKER} is {level} U/mL or more"
+        yield (
+            Category.INTERMEDIATE,
+            is_high(visits) & ~high_level_is_explained(visits),
+            f"{LEAD_MARKER} is {HIGH_LEVEL} U/mL or more",
+        )
         yield (
             Category.INTERMEDIATE,
             _has_leapt(visits),
             f"{LEAD_MARKER} has doubled within three months, to {LEAP_LEVEL} U/mL or more",
         )
     for marker in scored:
-        yield Category.INTERMEDIATE, rises_across_a_change(visits, marker), f"{marker} may have truly risen"
-
-
-def _lead_reaches(visits: Visits, level: float) -> Mask:
-    """As reported or as converted, so that no conversion takes a guard away."""
-    results = visits.results[LEAD_MARKER]
-    return np.asarray((np.fmax(results.value, visits.assays[LEAD_MARKER].value) >= level) & (results.qualifier != "<"))
+        yield (
+            Category.INTERMEDIATE,
+            rises_across_a_change(visits, marker),
+            f"{marker} may have truly risen across the change of platform",
+        )
 
 
 def is_high(visits: Visits) -> Mask:
-    if LEAD_MARKER not in visits.results:
-        return np.zeros(len(visits), dtype=bool)
-    return _lead_reaches(visits, FLOORS[Category.INTERMEDIATE])
+    return concentrations(visits, LEAD_MARKER) >= HIGH_LEVEL
 
 
 def high_level_is_explained(visits: Visits) -> Mask:
@@ -74,7 +71,7 @@ def high_level_is_explained(visits: Visits) -> Mask:
 
 
 def _has_leapt(visits: Visits) -> Mask:
-    """No tumour grows that fast, so a model calls it benign. But one of the two samples may not be hers."""
+    """A model may call so quick a rise benign, but it may be a fast tumour, or one sample may not be hers."""
     rows, values = visits.rows, visits.scorable(LEAD_MARKER)
     leapt = np.zeros(len(visits), dtype=bool)
     later = np.flatnonzero(values >= LEAP_LEVEL)
@@ -86,11 +83,3 @@ def _has_leapt(visits: Visits) -> Mask:
         leapt[later] |= values[later] >= 2 * values[earlier]
         earlier = earlier - 1
     return leapt
-
-
-def women_with_an_alarming_held_result(visits: Visits) -> Objects:
-    """Their IDs. A change that waits for confirmation is in no visit's results, yet must not go unseen."""
-    entries, results = visits.records.entries, visits.records.results
-    held = results.take(entries.held[results.entry] & (results.marker == LEAD_MARKER))
-    alarming = (held.qualifier == ">") | ((held.value >= FLOORS[Category.ELEVATED]) & (held.qualifier != "<"))
-    return np.asarray(entries.patient_id[held.entry[alarming]])

@@ -20,6 +20,7 @@ HISTORY_YEARS = 0.5
 SEEN_EVERYTHING = 2**62
 PAUSES = (EventKind.PREGNANCY, EventKind.PAUSE)
 SCANS = (EventKind.SCAN_NORMAL, EventKind.SCAN_UNSATISFACTORY, EventKind.SCAN_ABNORMAL)
+STOPS = (EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH)
 REPORTED_EVENTS = (*SCANS, EventKind.REVIEW)  # each calls for a new report
 EVENT_WORDS = {
     EventKind.SCAN_NORMAL: "Scan normal",
@@ -171,7 +172,12 @@ class _Walk:
             self.abnormal.append(event)
             self.ask(Need.ASSESSMENT, event.day, f"{_told(event)}: clinical assessment now.")
             return
-        if asked == Need.ASSESSMENT or (asked is None and event.kind == EventKind.SCAN_NORMAL):
+        if self.request and asked == Need.ASSESSMENT:
+            if event.kind == EventKind.SCAN_NORMAL and not self.request.words:
+                words = f"Clinical assessment now: the normal scan of {long_date(event.day)} does not take its place."
+                self.request = replace(self.request, words=words)
+            return
+        if asked is None and event.kind == EventKind.SCAN_NORMAL:
             return
         rows, visit = self.rows, self.latest
         for later in range(max(self.latest + 1, self.hers.start), self.hers.stop):
@@ -223,7 +229,7 @@ class _Walk:
         return call, math.nan
 
 
-def _diagnoses(visits: Visits) -> Floats:
+def diagnoses(visits: Visits) -> Floats:
     """At each visit, the day on which she was diagnosed, if her outcome is a case."""
     entries = visits.records.entries
     if not known(entries.diagnosis_day).any():
@@ -237,7 +243,7 @@ def _diagnoses(visits: Visits) -> Floats:
 def recalls(visits: Visits, assessed: Assessments, raised_by: Ints, rules: Rules) -> Recalls:
     """`raised_by` is the audit record with which each visit reached its category."""
     rows, starts, events = visits.rows, visits.starts, visits.records.context.events
-    last, needs, diagnosed = starts[1:] - 1, _own_needs(assessed), _diagnoses(visits)
+    last, needs, diagnosed = starts[1:] - 1, _own_needs(assessed), diagnoses(visits)
     made = Recalls(needs[last], assessed.due_day[last], np.full(len(last), np.nan), repeated("", len(last)))
     eventful = any_in_group(rows.woman, needs >= Need.SCAN) | rows.waiting | known(diagnosed)
     for her in np.flatnonzero(eventful[last] | is_among(rows.patient_id[last], events)).tolist():

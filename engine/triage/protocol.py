@@ -27,10 +27,20 @@ def risk_from(log_factor: Floats, prior: Floats) -> Floats:
     return 1 / (1 + np.exp(-np.clip(log_factor, -600, 600)) * (1 - prior) / prior)
 
 
+def log_factor_from(risk: Floats, prior: Floats) -> Floats:
+    risk = np.clip(risk, 1e-300, 1 - 1e-16)
+    return np.asarray(np.log(risk / (1 - risk) * (1 - prior) / prior))
+
+
 class Step(Data):
     action: str = Field(min_length=1)
     months: Annotated[int, Field(ge=0, le=120)] = 0
     weeks: Annotated[int, Field(ge=0, le=520)] = 0
+
+    @property
+    def days(self) -> float:
+        """Roughly, to tell which of two steps is the sooner."""
+        return self.months * 30.5 + self.weeks * 7
 
     def due(self, day: Floats) -> Floats:
         """Calendar months on from the sample, to the month's last day if it is shorter."""
@@ -52,6 +62,19 @@ class FlaggedStep(Step):
         return np.minimum(odds / (1 + odds), 1 / self.one_in)
 
 
+ASSESS_NOW = Step(action="Clinical assessment now")
+
+
+class CriticalRules(Data):
+    """Results that set her category whatever her risk. A lower figure is always the stricter."""
+
+    ca125: PositiveFloat = 200  # U/mL: Severe
+    repeat_rise_percent: PositiveFloat = 50  # of CA125, from one Elevated to the next: Severe
+    he4: PositiveFloat = 400  # pmol/L: at least Elevated
+    he4_times_median: Annotated[float, Field(gt=1)] = 3  # of her earlier results: the same
+    rise_after_assessment_percent: PositiveFloat = 50  # at which a level calls her again
+
+
 class Protocol(Data):
     name: str = Field(min_length=1)
     source: str = ""
@@ -61,6 +84,7 @@ class Protocol(Data):
     elevated: FlaggedStep
     severe: FlaggedStep | None = None
     intermediates_running: Annotated[int, Field(ge=2)] | None = None  # this many are managed as Elevated
+    critical: CriticalRules = CriticalRules()
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
@@ -77,7 +101,18 @@ class Protocol(Data):
 
     @property
     def steps(self) -> dict[Category, Step]:
-        return {Category.NORMAL: self.normal, **self.flagged}
+        """A critical result is Severe even where no risk is."""
+        return {Category.NORMAL: self.normal, **self.flagged, Category.SEVERE: self.severe or ASSESS_NOW}
+
+    def no_milder_than(self, other: "Protocol") -> "Protocol":
+        """With the other's step wherever that is the sooner, and its critical rules wherever they are the stricter."""
+        sooner = {
+            level.name.lower(): step.model_copy(update=other.steps[level].model_dump(include=set(Step.model_fields)))
+            for level, step in {Category.NORMAL: self.normal, **self.flagged}.items()
+            if other.steps[level].days < step.days
+        }
+        stricter = {name: min(figure, getattr(other.critical, name)) for name, figure in self.critical}
+        return self.model_copy(update=sooner | {"critical": CriticalRules(**stricter)})
 
     def categories(self, values: Floats, prior: Floats, own: OwnCategories | None = None) -> Ints:
         """From risks or, with a model's `own` categories, from its scores. None where there is nothing to go on."""

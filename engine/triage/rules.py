@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
 import resources
-from engine.columns import Mask, Objects
+from engine.catalogue import Disease
+from engine.columns import Floats, Mask, Objects, repeated
 from engine.datafiles import Data
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted
 from engine.triage.incidence import IncidenceTables
-from engine.triage.protocol import Protocol
+from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
 
 DEFAULT_PROTOCOL = "ukctocs"
 CARRIERS_PROTOCOL = "carriers"
@@ -21,8 +24,23 @@ class Rules(Data):
     carriers: Protocol
     incidence: IncidenceTables
 
+    @property
+    def protocol_for_carriers(self) -> Protocol:
+        return self.carriers.no_milder_than(self.population)
+
     def protocol_for(self, risk_group: str) -> Protocol:
-        return self.population if risk_group == "population" else self.carriers
+        return self.population if risk_group == "population" else self.protocol_for_carriers
+
+    def thresholds(self, disease: Disease, age: Floats, risk_group: str) -> dict[Category, Floats]:
+        """The risk at which each category starts for her: no later, in her results, than for another woman."""
+        incidence = getattr(self.incidence, disease)
+        prior, usual = (incidence.annual(age, repeated(group, len(age))) for group in (risk_group, "population"))
+        starts = {level: step.threshold(prior) for level, step in self.protocol_for(risk_group).flagged.items()}
+        if risk_group != "population" and not self.population.by_score:
+            for level, step in self.population.flagged.items():
+                alike = risk_from(log_factor_from(step.threshold(usual), usual), prior)
+                starts[level] = np.minimum(starts.get(level, alike), alike)
+        return starts
 
     def by_score(self) -> "Rules":
         """For a model that is to use categories of its own, whatever her risk group."""
@@ -31,7 +49,7 @@ class Rules(Data):
 
     def protocols(self, risk_groups: Objects) -> list[tuple[Protocol, Mask]]:
         general = risk_groups == "population"
-        return [(self.population, general), (self.carriers, ~general)]
+        return [(self.population, general), (self.protocol_for_carriers, ~general)]
 
 
 def known_protocols(own: Mapping[str, Protocol] | None = None) -> dict[str, Protocol]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from engine.columns import Ints, is_among
 from engine.triage.assessment import Assessments
-from engine.triage.guards import women_with_an_alarming_held_result
+from engine.triage.critical import CA125, HE4
 from engine.triage.protocol import Category
+from engine.triage.rules import Rules
 from engine.visits import Visits
 
 
@@ -29,10 +30,27 @@ class Standing(IntEnum):
         return cls[Category(category).name] if category else cls.UNRESOLVED
 
 
-def standings(visits: Visits, assessed: Assessments) -> tuple[Ints, Ints]:
+def _by_held_results(visits: Visits, last: Ints, rules: Rules) -> Ints:
+    """A change that waits for confirmation is in no visit's results, yet an alarming one must not go unseen."""
+    entries, results, women = visits.records.entries, visits.records.results, visits.rows.take(last)
+    held = results.take(entries.held[results.entry] & (results.qualifier != "<"))
+    standing = np.zeros(len(last), dtype=np.int64)
+    for protocol, hers in rules.protocols(women.risk_group) if len(held) else ():
+        is_ca125, is_he4 = held.marker == CA125, held.marker == HE4
+        for level, alarming in (
+            (
+                Standing.ELEVATED,
+                (is_ca125 & (held.qualifier == ">")) | (is_he4 & (held.value >= protocol.critical.he4)),
+            ),
+            (Standing.SEVERE, is_ca125 & (held.value >= protocol.critical.ca125)),
+        ):
+            standing[hers & is_among(women.patient_id, entries.patient_id[held.entry[alarming]])] = level
+    return standing
+
+
+def standings(visits: Visits, assessed: Assessments, rules: Rules) -> tuple[Ints, Ints]:
     """Each woman's last visit, and her standing."""
     last = visits.starts[1:] - 1
     standing = np.array([Standing.of(category) for category in Category])[assessed.managed_as[last]]
-    unresolved = visits.rows.waiting[last] | ~assessed.complete[last]
-    alarming = is_among(visits.rows.patient_id[last], women_with_an_alarming_held_result(visits))
-    return last, np.maximum(standing, np.select([alarming, unresolved], [Standing.ELEVATED, Standing.UNRESOLVED]))
+    unresolved = np.where(visits.rows.waiting[last] | ~assessed.complete[last], Standing.UNRESOLVED, 0)
+    return last, np.maximum.reduce([standing, unresolved, _by_held_results(visits, last, rules)])

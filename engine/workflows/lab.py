@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import sqlalchemy as sa
 
 from engine.catalogue import Marker, bundled_catalogue
-from engine.columns import append_text, known
 from engine.errors import CancelledError, RefusalError
 from engine.formatting import quoted, spelling_key
 from engine.importing.headers import Vocabulary
@@ -17,18 +16,17 @@ from engine.importing.saved_rows import SavedRow
 from engine.progress import Progress
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
 from engine.store import audit, ledger
-from engine.store.backups import RESTORE_ADVICE
 from engine.store.database import Database
 from engine.store.ledger import ImportRecord
-from engine.store.risks import StoredRisks, definitions_in_use, read_risks
+from engine.store.risks import definitions_in_use, read_risks, stored_for
 from engine.store.settings import Settings, change_settings, read_definition, read_settings
 from engine.store.worklist import SignOff, Worklist, read_worklist
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
 from engine.triage.rules import CARRIERS_PROTOCOL, Rules, known_protocols, load_rules
-from engine.visits import Visits
 from engine.workflows.scorer import SECOND_OPINION, Scorer
 from engine.workflows.scores import Scores
+from engine.workflows.upgrading import follow_migration
 
 __all__ = ["ImportRecord", "SavedRow", "Settings", "SignOff", "Worklist"]
 
@@ -58,7 +56,7 @@ class Overview:
 class Lab:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.database = Database(folder)
+        self.database = Database(folder, partial(follow_migration, scorer_of=self.scorer))
 
     @classmethod
     def existing(cls, folder: Path) -> "Lab":
@@ -173,15 +171,3 @@ class Lab:
             stored = stored_for(visits, read_risks(connection, None, progress))
             cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]
         return Scores(visits, stored, cards)
-
-
-def stored_for(visits: Visits, stored: StoredRisks) -> StoredRisks:
-    """The stored risk of each visit, in the visits' order."""
-    positions = stored.positions(visits.records.entries.key[visits.rows.entry])
-    if np.any(positions < 0):
-        raise RefusalError("The lab's database is damaged: a visit has no stored risk.", RESTORE_ADVICE)
-    stored = stored.take(positions)
-    # A row held back later leaves the stored risk as it was, but whoever reads that risk must know of the row.
-    untold = [visit for visit in np.flatnonzero(known(visits.rows.held)) if "Held back" not in stored.notes[visit]]
-    append_text(stored.notes, np.array(untold, dtype=int), "Held back. " + visits.rows.held[untold])
-    return stored

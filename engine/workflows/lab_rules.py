@@ -24,7 +24,7 @@ def _credited(edited: Sourced, bundled: list[Sourced]) -> Sourced:
 def save_protocol(lab: Lab, fields: Mapping[str, Any]) -> None:
     with explained("The protocol"):
         protocol = _credited(Protocol.model_validate(fields), list(known_protocols().values()))
-    intervals = [step.months * 30.5 + step.weeks * 7 for step in protocol.steps.values()]
+    intervals = [step.days for step in protocol.steps.values()]
     if not intervals[0] or intervals != sorted(intervals, reverse=True):
         raise RefusalError("Normal needs an interval, and no category may wait longer than the one below it.")
     lab.change(protocols=lab.settings().protocols | {protocol.name.casefold(): protocol})

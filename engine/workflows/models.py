@@ -18,10 +18,18 @@ from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifes
 from engine.outputs import write_bytes
 from engine.progress import Progress
 from engine.store import ledger
-from engine.store.risks import read_risks
-from engine.store.settings import change_settings, keep_definition, read_models, read_settings
+from engine.store.risks import read_risks, stored_for
+from engine.store.settings import (
+    change_settings,
+    keep_definition,
+    read_models,
+    read_settings,
+    set_active_model,
+    settle_upgrade,
+)
+from engine.triage.earlier_risks import with_critical_rules
 from engine.triage.standing import standings
-from engine.workflows.lab import Lab, stored_for
+from engine.workflows.lab import Lab
 from engine.workflows.scorer import STARTERS, Scorer, cached_model
 
 __all__ = ["Estimate"]
@@ -146,7 +154,8 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     if scorer.disease != active.disease:
         cautions.append(f"Its risks are of {scorer.disease} cancer, where the lab's are of {active.disease}.")
     assessed = scorer.judge(visits, progress)
-    (last, before), (_, after) = standings(visits, stored), standings(visits, assessed)
+    stored, _ = with_critical_rules(visits, stored, stored.added_by, stored.raised_by, active.disease, active.rules)
+    (last, before), (_, after) = (standings(visits, each, active.rules) for each in (stored, assessed))
     everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])
     everyone = everyone.take(known(everyone.patient_id))
     moved = everyone.take(everyone.standing != everyone.new_standing)
@@ -162,10 +171,11 @@ def activate(lab: Lab, model: ModelFile) -> None:
     """For results imported from now on. If it gave the second opinion, the two models change places."""
     _candidate(lab, model)
     with lab.database.writing() as connection:
-        if lab.second_scorer(connection).content == model.content:
-            former = ModelFile.of(lab.scorer(connection).content, "The lab's model")
-            change_settings(connection, second_model=_kept(connection, former))
-        change_settings(connection, model=_kept(connection, model))
+        former, was_second = lab.scorer(connection).content, lab.second_scorer(connection).content == model.content
+        set_active_model(connection, _kept(connection, model))
+        if was_second:
+            change_settings(connection, second_model=_kept(connection, ModelFile.of(former, "The lab's model")))
+        settle_upgrade(connection)
 
 
 def choose_second_opinion(lab: Lab, model: ModelFile) -> None:

@@ -17,10 +17,10 @@ from engine.records import Records
 from engine.reports.geometry import Chart
 from engine.reports.quality_charts import monthly_charts
 from engine.store import ledger
-from engine.store.risks import read_risks
+from engine.store.risks import read_risks, stored_for
 from engine.triage.protocol import Category
 from engine.visits import Visits
-from engine.workflows.lab import Lab, stored_for
+from engine.workflows.lab import Lab
 from engine.workflows.rescoring import only
 from engine.workflows.scorer import Scorer
 

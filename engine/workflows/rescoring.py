@@ -24,7 +24,10 @@ from engine.store import amendments, ledger, reports, schema
 from engine.store.risks import StoredRisks, add_risks, read_risks
 from engine.store.settings import keep_definition
 from engine.store.worklist import write_standings
+from engine.triage.critical import was_assessed
+from engine.triage.earlier_risks import regraded
 from engine.triage.guards import high_level_is_explained, is_high
+from engine.triage.rules import Rules
 from engine.visits import Visits
 from engine.workflows.lab import Lab
 from engine.workflows.scorer import Scorer
@@ -59,7 +62,7 @@ def rescore(
     def kept(column: Array, blank: float) -> Array:
         return np.asarray(np.append(column, blank)[positions])
 
-    stale = (positions < 0) | _rests_on_a_change(visits, earlier, ~known(kept(stored.score, np.nan)))
+    stale = (positions < 0) | _rests_on_a_change(visits, earlier, ~known(kept(stored.score, np.nan)), scorer.rules)
     scores = scorer.scores(visits, stale, progress)
     log_factors = np.where(stale, scorer.log_factors(visits, scores), kept(stored.log_factor, np.nan))
     assessed = scorer.assess(visits, np.where(stale, scores, kept(stored.score, np.nan)), log_factors)
@@ -68,7 +71,11 @@ def rescore(
     former = stored.positions(_former_keys(before, after, visits))
     was_managed_as, was_complete, was_raised_by = (
         np.append(column, blank)[former]
-        for column, blank in ((stored.managed_as, -1), (stored.complete, False), (stored.raised_by, change))
+        for column, blank in (
+            (_managed_as_today(earlier, stored, scorer), -1),
+            (stored.complete, False),
+            (stored.raised_by, change),
+        )
     )
     is_worse = (assessed.managed_as > was_managed_as) | (assessed.complete < was_complete)
     raised_by = np.where(is_worse, change, was_raised_by)
@@ -102,7 +109,18 @@ def rescore(
             software=__version__,
         )
     added_by = np.where(stale, change, kept(stored.added_by, change))
-    write_standings(connection, sorted(touched), visits, assessed, added_by, raised_by, scorer.rules)
+    write_standings(connection, sorted(touched), visits, assessed, added_by, raised_by, scorer.disease, scorer.rules)
+
+
+def _managed_as_today(earlier: Visits, stored: StoredRisks, scorer: Scorer) -> Ints:
+    """For each stored risk. A result that was critical before there were such rules is no news when rescored."""
+    positions = stored.positions(earlier.records.entries.key[earlier.rows.entry])
+    managed_as = stored.managed_as.copy()
+    if (positions >= 0).all():
+        own = stored.take(positions)
+        least = regraded(earlier, own, own.added_by, scorer.disease).managed_as
+        managed_as[positions] = np.maximum(own.managed_as, least)
+    return managed_as
 
 
 def _former_keys(before: Records, after: Records, visits: Visits) -> Ints:
@@ -156,7 +174,7 @@ def _scale_since(visits: Visits, marker: str, keys: Ints) -> Ints:
     return keys[first_row(group_by(visits.rows.woman, assays.scale), assays.usable)]
 
 
-def _rests_on_a_change(visits: Visits, earlier: Visits, unscored: Mask) -> Mask:
+def _rests_on_a_change(visits: Visits, earlier: Visits, unscored: Mask, rules: Rules) -> Mask:
     """Visits at or after one whose results, age or details have changed. The risks before it stay as they were.
 
     A row that is newly held back changes nothing: it must not take away a risk that has been reported.
@@ -183,6 +201,8 @@ def _rests_on_a_change(visits: Visits, earlier: Visits, unscored: Mask) -> Mask:
                 & (_scale_since(visits, marker, keys) != _scale_since(earlier, marker, old_keys)[match])
             )
     differs |= (high_level_is_explained(visits) != high_level_is_explained(earlier)[match]) & is_high(visits)
+    for protocol, hers in rules.protocols(rows.risk_group):
+        differs |= hers & (was_assessed(visits, protocol.critical) != was_assessed(earlier, protocol.critical)[match])
     differs |= _preceding(visits, keys) != _preceding(earlier, old_keys)[match]
     differs &= rows.accepted
     differs |= unscored & old.blocked[match] & ~rows.blocked

@@ -13,7 +13,7 @@ from engine.outputs import replacing
 from engine.progress import Progress
 from engine.store import audit, backups, reports
 from engine.store.backups import RESTORE_ADVICE, SUFFIX, needs_passphrase
-from engine.store.database import Database, check_revision, revision_of
+from engine.store.database import check_revision, revision_of
 from engine.workflows.lab import Lab
 
 __all__ = ["SUFFIX", "needs_passphrase"]
@@ -77,7 +77,7 @@ def restore(lab: Lab, path: Path, passphrase: str, progress: Progress) -> Path |
                 kept = backups.automatic_path(lab.folder, "before-restore")
                 kept = kept.with_suffix(".damaged") if is_damaged else kept
             summary = f"Restored the lab from {path}" + (f"; what it held is kept in {kept.name}" if kept else "")
-            with Database(lab.folder, unpacked.name).writing() as connection:
+            with database.beside(unpacked.name).writing() as connection:
                 audit.record(connection, audit.Kind.RESTORE, summary)
             if kept and is_damaged:  # SQLite cannot write into it
                 with replacing(kept) as temporary:

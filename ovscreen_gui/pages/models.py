@@ -91,7 +91,8 @@ class ModelsPage(LabPage):
         def cell(place: int, number: int) -> Cell:
             model = models[place]
             if number:
-                return Cell(model.card.name)
+                has_namesake = sum(other.card.name == model.card.name for other in models) > 1
+                return Cell(f"{model.card.name} ({model.fingerprint})" if has_namesake else model.card.name)
             if place == 0:
                 return Cell("Active", "normal")
             if model.content == shelf.second:

@@ -93,7 +93,7 @@ class PatientView(QWidget):
         show_text(self.prior_caption, page.prior and page.prior_caption)
         show_text(self.prior, page.prior)
         self.action.setText(page.instruction)
-        show_text(self.explanation, " ".join(page.explanation))
+        show_text(self.explanation, " ".join([*page.explanation, page.outlook]).strip())
         self.timeline.show_charts(page.charts)
         headers = ["Sample", "Age", *page.markers, "Risk", "Category", "From"]
         numeric = range(1, len(headers) - 2)

@@ -20,7 +20,8 @@ STOPS_RECALL = "Her recall stops. A flagged result that arrives later puts her b
 PAUSES_RECALL = "Her tests and scans are put off until the date given. A clinical assessment is not."
 EFFECTS: dict[str, str] = {
     "": "Choose what has happened.",
-    EventKind.SCAN_NORMAL: "She returns to routine, unless her risk is still Elevated: then both tests are repeated.",
+    EventKind.SCAN_NORMAL: "She returns to routine, unless her risk is still Elevated: then both tests are repeated. "
+    "It does not answer a call for clinical assessment.",
     EventKind.SCAN_UNSATISFACTORY: "Both tests are repeated once; after that she needs clinical assessment.",
     EventKind.SCAN_ABNORMAL: "She is listed for clinical assessment until a review, surgery or diagnosis is recorded.",
     EventKind.REVIEW: "A clinician has assessed her, or decided that nothing more is needed. This closes her flag.",

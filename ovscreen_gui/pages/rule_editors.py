@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFormLayout, QGridLayout, QLineEdit, QWidget
 
 from engine.formatting import plain_number
 from engine.triage.incidence import Incidence, IncidenceTables
-from engine.triage.protocol import Protocol
+from engine.triage.protocol import CriticalRules, Protocol
 from engine.triage.rules import CARRIERS_PROTOCOL
 from engine.workflows.lab_rules import discard_protocol, save_incidence, save_protocol
 from ovscreen_gui.dialogs import ask_file_to_open, confirm
@@ -21,6 +21,13 @@ STEP_FIELDS = {
     "months": "Months",
     "weeks": "Weeks",
     "action": "Action",
+}
+CRITICAL_FIELDS = {
+    "ca125": "U/mL of CA125 or more is Severe.",
+    "repeat_rise_percent": "% more CA125 at a repeat, when she was Elevated and is again, is Severe.",
+    "he4": "pmol/L of HE4 or more is at least Elevated.",
+    "he4_times_median": "times the median of her earlier HE4 is at least Elevated.",
+    "rise_after_assessment_percent": "% above the result she was assessed at, or her lowest since, calls her again.",
 }
 
 
@@ -72,9 +79,16 @@ class ProtocolEditor(QWidget):
         running = row(
             self.own["intermediates_running"], label("Intermediates running are managed as Elevated."), STRETCH
         )
+        self.critical = {key: _field(f"Critical results: {words}", width=60) for key, words in CRITICAL_FIELDS.items()}
+        critical = column(label("Critical results, whatever her risk", "strong"), spacing=4)
+        for key, field in self.critical.items():
+            field.setPlaceholderText(plain_number(getattr(CriticalRules(), key)))  # which an empty field stands for
+            critical.addLayout(row(field, label(CRITICAL_FIELDS[key]), STRETCH))
         about = label(
-            "Months and weeks say when she is next due. Leave Severe empty to have none. {scan} stands for the scan. "
-            f"Choose the population’s protocol under Lab; carriers always have “{CARRIERS_PROTOCOL}”. {FROM_NOW_ON}",
+            "Months and weeks say when she is next due. Leave Severe empty to keep it for critical results. "
+            "{scan} stands for the scan. "
+            f"Choose the population’s protocol under Lab; carriers have “{CARRIERS_PROTOCOL}”, and never less than "
+            f"another woman would. {FROM_NOW_ON}",
             "caption",
             wrap=True,
         )
@@ -82,7 +96,7 @@ class ProtocolEditor(QWidget):
         actions = row(
             button("Load a file…", self._load), self.discard_button, STRETCH, button("Save", self._save, "primary")
         )
-        self.setLayout(column(form, grid, running, about, actions, STRETCH, spacing=12, margin=16))
+        self.setLayout(column(form, grid, running, critical, about, actions, STRETCH, spacing=12, margin=16))
         self._wanted = ""
         workspace.changed.connect(self._show_lab)
 
@@ -106,6 +120,8 @@ class ProtocolEditor(QWidget):
     def _show(self, protocol: Protocol) -> None:
         for key, field in self.own.items():
             _fill(field, getattr(protocol, key))
+        for key, field in self.critical.items():
+            _fill(field, getattr(protocol.critical, key))
         for level, fields in self.steps.items():
             for key, field in fields.items():
                 _fill(field, getattr(getattr(protocol, level), key, None) or None)
@@ -116,7 +132,8 @@ class ProtocolEditor(QWidget):
 
     def _save(self) -> None:
         lab = self._workspace.lab
-        fields = _entered(self.own) | {level: _entered(step) or None for level, step in self.steps.items()}
+        steps = {level: _entered(step) or None for level, step in self.steps.items()}
+        fields = {**_entered(self.own), **steps, "critical": _entered(self.critical)}
         self._wanted = self.own["name"].text().strip().casefold()
         self._workspace.perform("Saving", lambda progress: save_protocol(lab, fields), "Protocol saved.", refresh=True)
 

@@ -1,0 +1,142 @@
+"""Critical results: a protocol's rules that hold under any model, and for a visit with no score."""
+
+from collections.abc import Iterator
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.columns import Floats, Ints, Mask, group_minimum, is_among, known, previous_row
+from engine.records import EventKind
+from engine.triage.protocol import Category, CriticalRules
+from engine.visits import Visits
+
+CA125, HE4 = "CA125", "HE4"
+KIDNEYS = "Kidney disease also raises HE4."
+ROUNDING = 1e-9  # 30.3 is half above 20.2, though not in binary
+
+
+class Floor(NamedTuple):
+    """The least category that a rule allows at some visits."""
+
+    category: Category  # none for a note alone
+    visits: Mask
+    note: str
+
+
+def concentrations(visits: Visits, marker: str) -> Floats:
+    """As reported or as converted, whichever is higher, so that no conversion takes a rule away.
+
+    NaN where it was not measured, or is known only to be below a limit.
+    """
+    if marker not in visits.results or visits.catalogue[marker].log_scale:
+        return np.full(len(visits), np.nan)
+    results = visits.results[marker]
+    return np.where(results.qualifier == "<", np.nan, np.fmax(results.value, visits.assays[marker].value))
+
+
+def _reaches(value: Floats | float, level: Floats | float) -> Mask:
+    return np.asarray(value >= level * (1 - ROUNDING))
+
+
+def _latest_before(woman: Ints, among: Mask) -> Ints:
+    """For each visit, her nearest earlier one that is `among` those chosen, or -1."""
+    return np.where(np.diff(woman, prepend=-1) == 0, np.roll(previous_row(woman, among), 1), -1)
+
+
+def _times_her_median(visits: Visits, marker: str, times: float) -> Mask:
+    """Visits with a result that many times the median of her earlier ones."""
+    reached = np.zeros(len(visits), dtype=bool)
+    if marker not in visits.results:
+        return reached
+    rows, values = visits.rows, visits.assays[marker].value
+    accepted = np.where(rows.accepted, visits.scorable(marker), np.nan)
+    # No median is below her lowest result, which leaves few to work out.
+    possible = known(concentrations(visits, marker)) & _reaches(values, times * group_minimum(rows.woman, accepted))
+    chosen = np.flatnonzero(possible)
+    for visit, first in zip(chosen.tolist(), np.searchsorted(rows.woman, rows.woman[chosen]).tolist(), strict=True):
+        earlier = accepted[first:visit]
+        if known(earlier).any():
+            reached[visit] = _reaches(values[visit], times * median(earlier[known(earlier)].tolist()))
+    return reached
+
+
+def _already_assessed(visits: Visits, marker: str, at_level: Mask, rules: CriticalRules) -> Mask:
+    """Of the visits `at_level`, those not far enough above the result that she was reviewed at, or her lowest since."""
+    rows, events = visits.rows, visits.records.context.events
+    assessed = np.zeros(len(visits), dtype=bool)
+    if not events or not at_level.any():
+        return assessed
+    results, values = visits.results[marker], visits.assays[marker].value
+    accepted = np.where(rows.accepted, visits.scorable(marker), np.nan)
+    arrival, is_off_scale = visits.records.entries.arrival[results.entry], results.qualifier == ">"
+    for visit in np.flatnonzero(at_level & is_among(rows.patient_id, events)).tolist():
+        earlier = np.arange(np.searchsorted(rows.woman, rows.woman[visit]), visit)
+        high = earlier[at_level[earlier] & known(accepted[earlier])]
+        reviews = (e for e in events[rows.patient_id[visit]] if e.kind == EventKind.REVIEW)
+        # A review says nothing of a result that reached the lab after it was recorded.
+        seen = [
+            int(result)
+            for review in reviews
+            if review.time < rows.time[visit]
+            for result in high[(rows.time[high] <= review.time) & (arrival[high] < review.key)]
+        ]
+        if not seen:
+            continue
+        since = slice(max(seen), visit)
+        # Once past the measuring range, she may have risen by any amount.
+        has_left_the_scale = is_off_scale[visit] and (known(accepted[since]) & ~is_off_scale[since]).any()
+        has_risen = _reaches(
+            values[visit], (1 + rules.rise_after_assessment_percent / 100) * np.nanmin(accepted[since])
+        )
+        assessed[visit] = not (has_risen or has_left_the_scale)
+    return assessed
+
+
+def critical_levels(visits: Visits, rules: CriticalRules) -> Iterator[Floor]:
+    """The rules that go by her results alone."""
+    high_ca125 = _reaches(concentrations(visits, CA125), rules.ca125)
+    high_he4 = _reaches(concentrations(visits, HE4), rules.he4)
+    risen_he4 = _times_her_median(visits, HE4, rules.he4_times_median) & ~high_he4
+    known_ca125 = _already_assessed(visits, CA125, high_ca125, rules)
+    known_he4 = _already_assessed(visits, HE4, high_he4 | risen_he4, rules)
+    is_severe = high_ca125 & ~known_ca125
+    note = f"Critical result: CA125 is {rules.ca125:,g} U/mL or more, so this visit is Severe."
+    yield Floor(Category.SEVERE, is_severe, note)
+    for reached, level in (
+        (high_he4 & ~known_he4, f"{rules.he4:,g} pmol/L or more"),
+        (risen_he4 & ~known_he4, f"at least {rules.he4_times_median:g} times the median of her earlier results"),
+    ):
+        note = f"Critical result: HE4 is {level}, so this visit is at least Elevated. {KIDNEYS}"
+        yield Floor(Category.ELEVATED, reached & ~is_severe, note)
+        yield Floor(Category.ELEVATED, reached & is_severe, f"HE4 is critical too: it is {level}. {KIDNEYS}")
+    for marker, assessed in ((CA125, known_ca125), (HE4, known_he4)):
+        note = f"{marker} is high, but she has been assessed at such a level, so the rule does not call her again."
+        yield Floor(Category.NONE, assessed, note)
+
+
+def was_assessed(visits: Visits, rules: CriticalRules) -> Ints:
+    """At each visit, how many of those rules a review has lifted."""
+    if not visits.records.context.events:
+        return np.zeros(len(visits), dtype=np.int64)
+    return np.asarray(
+        sum(floor.visits.astype(np.int64) for floor in critical_levels(visits, rules) if not floor.category)
+    )
+
+
+def rising_repeats(visits: Visits, category: Ints, complete: Mask, rules: CriticalRules) -> Floor:
+    """Her next CA125 after an Elevated is its repeat, however late. One with no full risk stays Elevated."""
+    rising = np.zeros(len(visits), dtype=bool)
+    if CA125 in visits.results:
+        woman, values = visits.rows.woman, visits.assays[CA125].value
+        before = _latest_before(woman, visits.rows.accepted & visits.assays[CA125].usable)
+        is_elevated = category >= Category.ELEVATED
+        was_elevated = _latest_before(woman, is_elevated) >= np.maximum(_latest_before(woman, complete), 0)
+        rising = was_elevated & (is_elevated | ~complete) & (before >= 0) & known(concentrations(visits, CA125))
+        rising &= _reaches(values, (1 + rules.repeat_rise_percent / 100) * values[before])
+    return Floor(
+        Category.SEVERE,
+        rising & (category < Category.SEVERE),
+        f"Critical result: she is Elevated again with CA125 up by {rules.repeat_rise_percent:g}% or more, "
+        "so this visit is Severe.",
+    )

@@ -1,0 +1,87 @@
+"""From the category that a risk gives to the one that stands, after the guards and the protocol's rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.catalogue import Disease
+from engine.columns import Columns, Ints, Mask, Objects, append_text, previous_row, repeated
+from engine.triage.critical import Floor, critical_levels, rising_repeats
+from engine.triage.guards import floors
+from engine.triage.protocol import Category, CriticalRules, Protocol
+from engine.visits import Visits
+
+
+@dataclass
+class Grades(Columns):
+    category: Ints
+    managed_as: Ints  # the category whose action applies
+    notes: Objects  # which rules applied
+
+
+def grade(
+    visits: Visits, by_risk: Ints, complete: Mask, protocol: Protocol, disease: Disease, markers: Sequence[str]
+) -> Grades:
+    """Every visit, as if under this protocol. `markers` are the model's."""
+    category, notes = by_risk.copy(), repeated("", len(visits))
+    for result in critical_levels(visits, protocol.critical) if disease == "ovarian" else ():
+        _apply(result, category, notes)
+    for level, reached, reason in floors(visits, disease, markers):
+        _apply(
+            Floor(level, reached & (category < level), f"{reason}, so this visit is at least {level.word}."),
+            category,
+            notes,
+        )
+    _keep_flags_across_a_change(visits, markers, category, notes)
+    if disease == "ovarian":
+        _apply(rising_repeats(visits, category, complete, protocol.critical), category, notes)
+
+    managed_as = category.copy()
+    if running := protocol.intermediates_running:
+        persistent = _intermediates_running(visits.rows.woman, category) >= running
+        managed_as[persistent] = Category.ELEVATED
+        append_text(notes, persistent, f"{running} or more Intermediates running are managed as Elevated.")
+    return Grades(category, managed_as, notes)
+
+
+def regrade(visits: Visits, category: Ints, complete: Mask, rules: CriticalRules) -> Grades:
+    """Categories that were given without critical rules, with them."""
+    category, notes = category.copy(), repeated("", len(visits))
+    for result in critical_levels(visits, rules):
+        _apply(result, category, notes)
+    _apply(rising_repeats(visits, category, complete, rules), category, notes)
+    return Grades(category, category.copy(), notes)
+
+
+def _apply(floor: Floor, category: Ints, notes: Objects) -> None:
+    append_text(notes, floor.visits, floor.note)
+    category[floor.visits] = np.maximum(category[floor.visits], floor.category)
+
+
+def _keep_flags_across_a_change(visits: Visits, markers: Sequence[str], category: Ints, notes: Objects) -> None:
+    """The first result on another platform cannot show that an earlier rise has gone."""
+    changes = np.flatnonzero(np.logical_or.reduce([visits.assays[marker].restarts for marker in markers]))
+    if not len(changes):
+        return
+    before = previous_row(visits.rows.woman, category != Category.NONE)
+    for visit in changes.tolist():
+        if (
+            category[visit] == Category.NORMAL
+            and before[visit - 1] >= 0
+            and category[before[visit - 1]] > Category.NORMAL
+        ):
+            category[visit] = Category.INTERMEDIATE
+            append_text(
+                notes,
+                np.array([visit]),
+                "She was flagged before the change of platform, so this visit is at least Intermediate.",
+            )
+
+
+def _intermediates_running(woman: Ints, category: Ints) -> Ints:
+    """At each Intermediate, how many there have been in a row. A visit with no category breaks no run."""
+    intermediate = category == Category.INTERMEDIATE
+    so_far = np.cumsum(intermediate)
+    breaks = (np.diff(woman, prepend=-1) != 0) | (~intermediate & (category != Category.NONE))
+    return np.where(intermediate, so_far - (so_far - intermediate)[previous_row(woman, breaks)], 0)
