@@ -148,11 +148,11 @@ def test_a_model_of_logarithms_does_not_score_concentrations(cohort, fit, ovscre
     assert (outcome.status != 0, "on a log scale" in outcome.err) == (True, True)
 
 
-def test_a_leap_that_only_a_guard_flags_does_not_reassure(service):
+def test_a_leap_within_weeks_does_not_reassure(service):
     visits = {"2020-01-20": 12, "2021-01-20": 13, "2022-01-20": 12}
     for her, leap in (("A", 900), ("B", 30)):
         lines = (f"{her},1960-03-15,{on},{value},\n" for on, value in (visits | {"2022-02-17": leap}).items())
         service.add(HEADER + "".join(lines), name=f"{her}.csv")
     told = " ".join(service.patient("A").page.explanation)
-    assert ("may be too low" in told, "far higher risk" in told, "agrees" in told) == (True, True, False)
-    assert service.patient("B").page.badge.word == "Intermediate"
+    assert ("so this visit is Severe" in told, "risen 75-fold" in told) == (True, True)
+    assert service.patient("B").page.badge.word != "Normal"

@@ -6,7 +6,7 @@ import pytest
 from service_support import text_of
 from support import history
 
-from engine.workflows.models import ModelFile, activate
+from engine.workflows.models import ModelFile, activate, choose_second_opinion
 
 LIMIT = re.compile(r"CA125 of ([\d,]+) U/mL or more would make her (\w+) or higher\. That is no safe limit")
 ORDER = ["Normal", "Intermediate", "Elevated", "Severe"]
@@ -73,3 +73,12 @@ def test_where_a_rule_sets_her_category_the_page_and_report_say_so(service, blin
         assert "CA125 is 200 U/mL or more, so this visit is Severe. A rule, not the risk shown, sets her" in text
         assert "too low" not in text and "agrees" not in text
     assert "A rule" not in " ".join(service.patient("B").page.explanation)
+
+
+def test_a_second_opinion_is_said_to_agree_or_disagree_only_by_its_own_risk(service, blind_model):
+    choose_second_opinion(service.lab, ModelFile.load(blind_model))
+    service.paste(history("12 13 12 13 40", start=42, header="patient_id,age,CA125,menopause", tail=",post"))
+    service.paste(history("12 13 12 13 900", start=42, patient_id="B"))
+    by_risk, by_rule = (" ".join(service.patient(name).page.explanation) for name in "AB")
+    assert "disagrees: Normal" in by_risk
+    assert "puts her risk at" in by_rule and "agrees" not in by_rule
