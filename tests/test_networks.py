@@ -134,8 +134,20 @@ def test_the_lab_chooses_which_model_decides(lab, score, ovscreen):
     assert ovscreen("activate", STARTER, "--lab", lab.folder, "--second").status == 0
 
 
-def test_a_network_that_saw_no_premenopausal_women_gives_them_no_second_opinion(lab, score):
-    lab.add(younger := history("22 31 24", "patient_id,age,CA125,menopause", start=41, tail=",pre"))
+def younger(values, menopause="pre"):
+    return history(values, "patient_id,age,CA125,menopause", start=41, tail=f",{menopause}")
+
+
+def test_the_starter_network_allows_for_the_menopause_and_gives_its_opinion_before_it(lab, score):
+    before, after = (score(younger("15 16 15 25", each), "--model", SECOND_OPINION).rows[-1] for each in ("pre", "post"))
+    assert (float(before["risk"]) < float(after["risk"]) / 2, before["notes"]) == (True, "")
+    lab.add(younger("22 31 24"))
+    assert "second opinion" in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
+
+
+def test_a_network_that_saw_no_premenopausal_women_gives_them_no_second_opinion(lab, score, ovscreen, fit, cohort):
+    network = fit(cohort, "--method", "lstm", "--markers", "CA125").path
+    assert ovscreen("activate", network, "--lab", lab.folder, "--second").status == 0
+    lab.add(younger("22 31 24"))
     assert "second opinion" not in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
-    assert "no premenopausal women" in score(younger, "--model", SECOND_OPINION).rows[-1]["notes"]
-    assert not score(younger).rows[-1]["notes"]
+    assert "no premenopausal women" in score(younger("22 31 24"), "--model", network).rows[-1]["notes"]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from engine.columns import is_among, known
 from engine.formatting import counted
-from engine.methods.model_file import read_manifest
+from engine.methods.changepoint.parameters import DefaultParameters
 from engine.store import audit, ledger
 from engine.store.risks import read_risks, stored_for
 from engine.store.settings import (
@@ -27,8 +27,8 @@ WITHOUT_CRITICAL_RULES = "0001"
 
 
 def is_format_1_changepoint(content: bytes) -> bool:
-    manifest = read_manifest(content, "The lab's model")
-    return manifest is not None and manifest.method == "changepoint" and manifest.format_version == 1
+    card = cached_model(content, "The lab's model").card
+    return isinstance(card, DefaultParameters) and card.is_format_1
 
 
 def kept_starters(connection: sa.Connection) -> tuple[int, int]:
