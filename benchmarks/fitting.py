@@ -28,7 +28,7 @@ def prepared_from(path, method="changepoint-published", **settings):
 def jags(prepared, folder, iterations, burn_in):
     """Its seconds, and its draws under OvScreen's names."""
     training, settings = prepared.selection.training.labelled(), prepared.study.settings
-    series, parts = as_series(training, settings.markers, settings, training.is_case), []
+    series, parts = as_series(training, settings.markers, settings.transform, training.is_case, settings.anchor), []
     for marker in range(len(settings.markers)):
         rows, woman = series.of(marker)
         is_case = woman < series.cases

@@ -8,8 +8,8 @@ from engine.methods.changepoint.fitting import default, published
 from engine.methods.changepoint.fitting.default_priors import SHARED_PRIORS, scaled_priors
 from engine.methods.changepoint.fitting.replicates import replicate
 from engine.methods.changepoint.fitting.series import Series, Spread
+from engine.methods.changepoint.fitting.settings import DefaultSettings, PublishedSettings
 from engine.methods.priors import Beta, InverseGamma, Normal, of_marker
-from engine.methods.training import FitSettings
 from engine.progress import in_parallel, silent
 
 MARKERS = ["A", "B"]
@@ -45,7 +45,7 @@ def priors_for(method):
     if method == "changepoint-published":
         own = {"mu_gamma": Normal(mean=-1, variance=0.2), "sigma2": InverseGamma(shape=4, scale=0.15)}
         own["mu_theta"] = Normal(mean=2.9, variance=0.1)
-        settings = FitSettings(method=method, markers=MARKERS, learn_onset=True, longest_rise=LONGEST, priors=own)
+        settings = PublishedSettings(markers=MARKERS, learn_onset=True, longest_rise=LONGEST, priors=own)
         return published.published_priors(settings) | {"mu_I": Beta(alpha=4, beta=3), "eta_I": Beta(alpha=2, beta=2)}
     # Episodes are made common, so that a small cohort tests their moves.
     own = scaled_priors(Spread(3.0, 0.3, 0.1), 0.1) | {
@@ -70,7 +70,7 @@ def ranks(method, runs, spacing):
             truth["mu_I"] = np.log(truth["mu_I"] / (1 - truth["mu_I"]))
         series = design(random)
         series = censored(series, replicate(truth | {"unit": UNIT}, series, MARKERS, LONGEST, random))
-        settings = FitSettings(
+        settings = (DefaultSettings if sampler is default else PublishedSettings)(
             markers=MARKERS,
             seed=seed,
             chains=1,

@@ -139,7 +139,9 @@ def younger(values, menopause="pre"):
 
 
 def test_the_starter_network_allows_for_the_menopause_and_gives_its_opinion_before_it(lab, score):
-    before, after = (score(younger("15 16 15 25", each), "--model", SECOND_OPINION).rows[-1] for each in ("pre", "post"))
+    before, after = (
+        score(younger("15 16 15 25", each), "--model", SECOND_OPINION).rows[-1] for each in ("pre", "post")
+    )
     assert (float(before["risk"]) < float(after["risk"]) / 2, before["notes"]) == (True, "")
     lab.add(younger("22 31 24"))
     assert "second opinion" in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)

@@ -229,7 +229,7 @@ def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscree
     user.click("Fit", dialog)
     assert user.column(page.table, "Status") == ["Active", "Second opinion", "Ready", "Ready"]
     assert (page.title.text(), page.trace.isVisible()) == ("Ours", True)
-    assert page.selected.manifest.settings.priors["mu_gamma[CA125]"].mean == -0.25
+    assert page.selected.manifest.settings.priors["mu_gamma[CA125]"]["mean"] == -0.25
     assert "Starter" in user.window.status.model.text()
 
     user.answer("getSaveFileName", (str(tmp_path / "ours.ovmodel"), "OvScreen model (*.ovmodel)"))

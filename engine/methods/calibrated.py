@@ -28,6 +28,7 @@ class CalibratedCard(Card):
 
 
 Parameters = TypeVar("Parameters", bound=CalibratedCard)
+Settings = TypeVar("Settings", bound=FitSettings)
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,10 @@ def logged(cohort: Cohort, markers: list[str], transform: str) -> Cohort:
 
 
 def fit_and_calibrate(
-    learn: Callable[[Training, FitSettings, Progress], Fitted],
+    learn: Callable[[Training, Settings, Progress], Fitted],
     load: Callable[[Stored], Model],
     training: Training,
-    settings: FitSettings,
+    settings: Settings,
     progress: Progress,
     sees_repeats: bool = False,
 ) -> Fitted:

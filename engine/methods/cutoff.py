@@ -1,10 +1,12 @@
 """A fixed cut-off on the latest result: the rule that the other methods are meant to beat."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from pydantic import model_validator
 
+from engine.catalogue import Catalogue
 from engine.cohort import Cohort
 from engine.columns import Floats, Ints
 from engine.datafiles import Finding
@@ -18,6 +20,20 @@ from engine.progress import Progress
 
 USUAL = {"CA125": 35.0, "CA19-9": 37.0}  # U/mL
 HEALTHY_SHARE_BELOW = 0.975  # for any other marker
+
+
+class CutoffSettings(FitSettings):
+    cutoffs: dict[str, float] = {}  # by marker. One with no name is the first marker's
+
+    @property
+    def needs_outcomes(self) -> bool:
+        return False
+
+    def for_markers(self, markers: Sequence[str], catalogue: Catalogue) -> dict[str, Any]:
+        cutoffs = {catalogue.spelt(name) or markers[0]: at for name, at in self.cutoffs.items()}
+        if strangers := sorted(set(cutoffs) - set(markers)):
+            raise RefusalError(f"There is a cut-off for {listed(strangers)}, which is not among the markers.")
+        return {"cutoffs": cutoffs} if cutoffs else {}
 
 
 class CutoffCard(CalibratedCard):
@@ -44,7 +60,7 @@ def load_cutoff(stored: Stored) -> CutoffModel:
     return CutoffModel(card, f"Her latest result is set against a fixed cut-off ({limits}), whatever her history.")
 
 
-def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def _learn(training: Training, settings: CutoffSettings, progress: Progress) -> Fitted:
     healthy = training.take(training.is_healthy).cohort.results
     given = (USUAL if settings.transform == "log" else {}) | settings.cutoffs
     cutoffs = {
@@ -67,7 +83,7 @@ def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fit
     )
 
 
-def fit_cutoff(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def fit_cutoff(training: Training, settings: CutoffSettings, progress: Progress) -> Fitted:
     if settings.transform == "log" and min(settings.cutoffs.values(), default=1) <= 0:
         raise RefusalError("A cut-off must be above zero.")
     return fit_and_calibrate(_learn, load_cutoff, training, settings, progress)

@@ -41,7 +41,7 @@ class Manifest(Data):
     units: dict[str, str]
     transform: Literal["log", "none"]
     seed: int
-    settings: FitSettings  # with every default filled in
+    settings: FitSettings  # with the method's own as extras, and every default filled in
     trained_on: TrainedOn
     diagnostics: Diagnostics
     parameters: dict[str, Any]  # as in a file of fixed parameters

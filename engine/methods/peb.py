@@ -12,6 +12,12 @@ from engine.methods.training import FitSettings, Fitted, Training
 from engine.progress import Progress
 
 
+class PebSettings(FitSettings):
+    @property
+    def needs_outcomes(self) -> bool:
+        return False
+
+
 class PebModel(CalibratedModel[CalibratedCard]):
     def scores_at(self, cohort: Cohort, visits: Ints) -> Floats:
         """With several markers, the highest z."""

@@ -1,88 +1,153 @@
 """Every method, by the name that model files and commands use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from pydantic import ConfigDict
 
-from engine.datafiles import Data
+from engine.catalogue import Catalogue
+from engine.datafiles import Data, explained
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted
 from engine.methods.censoring import with_limits_filled
 from engine.methods.changepoint.fitting.default import fit_default, priors_of_default
 from engine.methods.changepoint.fitting.published import fit_pooled, fit_published, priors_of_published
+from engine.methods.changepoint.fitting.settings import DefaultSettings, PooledSettings, PublishedSettings
 from engine.methods.changepoint.model import load_default, load_pooled, load_published
 from engine.methods.changepoint.parameters import MOST_MARKERS
 from engine.methods.contract import Model, Stored
-from engine.methods.cutoff import fit_cutoff, load_cutoff
+from engine.methods.cutoff import CutoffSettings, fit_cutoff, load_cutoff
 from engine.methods.ensemble.model import load_ensemble
+from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.mean_trends import fit_mean_trends, load_mean_trends
 from engine.methods.model_file import read_stored
-from engine.methods.panel.fitting import fit_panel
+from engine.methods.panel.fitting import PanelSettings, fit_panel
 from engine.methods.panel.model import load_panel
-from engine.methods.peb import fit_peb, load_peb
+from engine.methods.peb import PebSettings, fit_peb, load_peb
 from engine.methods.priors import Priors
-from engine.methods.recurrent.fitting import fit_network
+from engine.methods.recurrent.fitting import NetworkSettings, fit_network
 from engine.methods.recurrent.model import load_network
-from engine.methods.training import FitSettings, Fitted, Training
+from engine.methods.training import DEFAULT_METHOD, FitSettings, Fitted, Training
 from engine.progress import Progress
 
-CHAINS = ("chains", "iterations", "burn_in", "priors")
-ONSET = ("anchor", "longest_rise", "learn_onset")
-NETWORK = ("units", "dropout", "epochs", "batch", "search")
-STACKING = ("stack", "time_groups", "features", "serial", "search", "with_age")
 MOST_FEATURES = 2000
+Settings = TypeVar("Settings", bound=FitSettings)
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(Generic[Settings]):
+    """All that the rest of OvScreen needs to know of a method, so that nothing tests its name."""
+
+    title: str  # what a sentence calls it, after "the"
     summary: str
+    settings: type[Settings]
     load: Callable[[Stored], Model]
-    learn: Callable[[Training, FitSettings, Progress], Fitted]
-    options: tuple[str, ...] = ()  # the settings that it uses, of those that not every method does
-    priors_for: Callable[[Training, FitSettings], Priors] = lambda training, settings: {}
+    learn: Callable[[Training, Settings, Progress], Fitted]
+    default_priors: Callable[[Training, Settings], Priors] = lambda training, settings: {}
     is_wide: bool = False  # it takes many markers, and covariates as they are written
+    has_hindsight: bool = False  # its paper's baseline needs the date of diagnosis, which an evaluation can allow
 
     @property
     def most_markers(self) -> int:
         return MOST_FEATURES if self.is_wide else MOST_MARKERS
 
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.settings.options()
+
     def fit(self, training: Training, settings: FitSettings, progress: Progress) -> Fitted:
-        return self.learn(with_limits_filled(training, settings), settings, progress)
+        return self.learn(with_limits_filled(training, settings), self.settings.of(settings), progress)
 
     def priors(self, training: Training, settings: FitSettings) -> Priors:
-        return self.priors_for(with_limits_filled(training, settings), settings)
+        return self.default_priors(with_limits_filled(training, settings), self.settings.of(settings))
 
 
-def _fit_ensemble(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def _fit_ensemble(training: Training, settings: EnsembleSettings, progress: Progress) -> Fitted:
     from engine.methods.ensemble.fitting import fit_ensemble  # scikit-learn is slow to load, and only this needs it
 
     return fit_ensemble(training, settings, progress)
 
 
-METHODS = {
-    "changepoint": Method("Own noise level and benign episodes", load_default, fit_default, CHAINS, priors_of_default),
-    "changepoint-published": Method("Abrego 2024", load_published, fit_published, CHAINS + ONSET, priors_of_published),
-    "changepoint-pooled": Method(
-        "Vázquez 2018, needs no outcomes", load_pooled, fit_pooled, CHAINS + ONSET, priors_of_published
+METHODS: dict[str, Method[Any]] = {
+    "changepoint": Method(
+        "changepoint model",
+        "Own noise level and benign episodes",
+        DefaultSettings,
+        load_default,
+        fit_default,
+        priors_of_default,
     ),
-    "lstm": Method("Recurrent network of Abrego 2024", load_network, fit_network, NETWORK),
-    "rnn": Method("Recurrent network of Vázquez 2018", load_network, fit_network, NETWORK),
-    "peb": Method("Parametric empirical Bayes, Blyuss 2018", load_peb, fit_peb),
-    "mmt": Method("Mean trends, Blyuss 2018", load_mean_trends, fit_mean_trends),
-    "panel": Method("Dysregulation scores, Russell 2019", load_panel, fit_panel, ("coefficients",)),
-    "cutoff": Method("A fixed cut-off, 35 U/mL for CA125", load_cutoff, fit_cutoff, ("cutoffs",)),
+    "changepoint-published": Method(
+        "changepoint-published model",
+        "Abrego 2024",
+        PublishedSettings,
+        load_published,
+        fit_published,
+        priors_of_published,
+    ),
+    "changepoint-pooled": Method(
+        "changepoint-pooled model",
+        "Vázquez 2018, needs no outcomes",
+        PooledSettings,
+        load_pooled,
+        fit_pooled,
+        priors_of_published,
+    ),
+    "lstm": Method("LSTM", "Recurrent network of Abrego 2024", NetworkSettings, load_network, fit_network),
+    "rnn": Method("RNN", "Recurrent network of Vázquez 2018", NetworkSettings, load_network, fit_network),
+    "peb": Method("PEB", "Parametric empirical Bayes, Blyuss 2018", PebSettings, load_peb, fit_peb),
+    "mmt": Method("MMT", "Mean trends, Blyuss 2018", FitSettings, load_mean_trends, fit_mean_trends),
+    "panel": Method(
+        "panel model", "Dysregulation scores, Russell 2019", PanelSettings, load_panel, fit_panel, has_hindsight=True
+    ),
+    "cutoff": Method("cutoff model", "A fixed cut-off, 35 U/mL for CA125", CutoffSettings, load_cutoff, fit_cutoff),
     "ensemble": Method(
-        "Stacked classifiers for wide panels, Nené", load_ensemble, _fit_ensemble, STACKING, is_wide=True
+        "ensemble model",
+        "Stacked classifiers for wide panels, Nené",
+        EnsembleSettings,
+        load_ensemble,
+        _fit_ensemble,
+        is_wide=True,
     ),
 }
 
 
+def _changed(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that differ from their defaults, each checked by the methods that own it."""
+    changed: dict[str, Any] = {}
+    for method in METHODS.values():
+        own = method.settings.model_validate(given)
+        changed |= {
+            name: getattr(own, name) for name in own.model_dump(exclude_defaults=True) if name in type(own).model_fields
+        }
+    return changed
+
+
+def fit_settings(**given: Any) -> FitSettings:
+    """Check a fit's settings, and return them as its method's. None asks for the default."""
+    given = {name: value for name, value in given.items() if value is not None}
+    method = method_named(given.get("method", DEFAULT_METHOD))
+    if unknown := set(given) - {name for each in METHODS.values() for name in each.settings.model_fields}:
+        raise RefusalError(f"No method has the setting {quoted(min(unknown))}.")
+    with explained("The fit's settings"):
+        settings: FitSettings = method.settings.model_validate(_changed(given))
+    if settings.adapt and not settings.can_adapt:
+        raise RefusalError(f"Only a {DEFAULT_METHOD} model can be adapted.")
+    return settings
+
+
+def with_markers_spelt(settings: FitSettings, markers: Sequence[str], catalogue: Catalogue) -> FitSettings:
+    """The settings, with any marker that a method's own ones name spelt as in the cohort."""
+    for method in METHODS.values():
+        settings = settings.model_copy(update=method.settings.of(settings).for_markers(markers, catalogue))
+    return settings
+
+
 def unused_options(settings: FitSettings, methods: Sequence[str]) -> list[str]:
     """Those that were changed from their defaults, to no effect on any of these methods."""
-    idle = {name for method in METHODS.values() for name in method.options}
-    idle -= {name for method in methods for name in METHODS[method].options}
-    return [name.replace("_", "-") for name in settings.model_dump(include=idle, exclude_defaults=True)]
+    used = {*FitSettings.model_fields, *(name for method in methods for name in METHODS[method].options)}
+    return [name.replace("_", "-") for name in _changed(dict(settings)) if name not in used]
 
 
 class _NamesItsMethod(Data):
@@ -90,7 +155,7 @@ class _NamesItsMethod(Data):
     method: str
 
 
-def method_named(name: str) -> Method:
+def method_named(name: str) -> Method[Any]:
     if name not in METHODS:
         raise RefusalError(
             f"This version of OvScreen has no method {quoted(name)}.", f"It has {listed(list(METHODS))}."

@@ -3,70 +3,58 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from engine.catalogue import Disease
+from engine.catalogue import Catalogue, Disease
 from engine.cohort import Cohort
 from engine.columns import Floats, Ints, Mask
 from engine.datafiles import Data, Finding
 from engine.errors import RefusalError
 from engine.methods.contract import Stored
-from engine.methods.priors import Prior
 
 FEWEST_CASES = 5
 FEWEST_CONTROLS = 10
 OF_EACH_WOMAN = ("is_case", "is_control", "diagnosis_age", "risk_group")
-Serial = Literal["peb", "mmt", "lstm", "rnn"]
+DEFAULT_METHOD = "changepoint"
 
 
 class FitSettings(Data):
-    """What is left out takes the method's own default."""
+    """What every fit is told. A method's own settings are a subclass, and other methods' ride along as extras."""
 
-    method: str = "changepoint"
+    model_config = ConfigDict(extra="allow")
+    can_adapt: ClassVar[bool] = False
+    learns_from_everyone: ClassVar[bool] = False  # otherwise from the healthy, and from the cases apart
+
+    method: str = DEFAULT_METHOD
     markers: list[str] = []
     transform: Literal["log", "none"] = "log"
     disease: Disease | None = None
     seed: Annotated[int, Field(ge=0)] = 1
-    chains: Annotated[int, Field(ge=1, le=32)] = 2
-    iterations: Annotated[int, Field(ge=20, le=2_000_000)] | None = None  # of a chain, burn-in included
-    burn_in: Annotated[int, Field(ge=0)] | None = None
     horizon_months: Annotated[float, Field(gt=0)] | None = None  # by default 12, or none if the disease is none
-    anchor: Literal["sample", "diagnosis"] = "sample"  # what the years since a rise's onset are counted up to
-    longest_rise: Annotated[float, Field(ge=0.05, le=30)] = 5.0
-    learn_onset: bool = False
-    priors: dict[str, Prior] = {}
     adapt: bool = False  # refit only the healthy side of another model
-    units: Annotated[int, Field(ge=1, le=128)] | None = None
-    dropout: Annotated[float, Field(ge=0, le=0.9)] | None = None
-    epochs: Annotated[int, Field(ge=1, le=2000)] | None = None
-    batch: Annotated[int, Field(ge=2, le=256)] | None = None
-    search: bool = False  # the papers' full cross-validated search
-    cutoffs: dict[str, float] = {}
-    coefficients: Literal["refit", "published"] = "refit"
-    stack: Literal["bma", "mean", "geometric", "maximum"] = "bma"
-    time_groups: Literal["joined", "two-layers", "three-layers"] = "joined"
-    features: Annotated[int, Field(ge=1)] | None = None  # for each learner; by default chosen by cross-validation
-    serial: list[Serial] = []  # methods whose scores join the stack
     with_age: bool = False  # age was named among the markers
+
+    @classmethod
+    def of(cls, settings: "FitSettings") -> Self:
+        """The same settings, checked and completed as this method's."""
+        return cls.model_validate(dict(settings))
+
+    @classmethod
+    def options(cls) -> tuple[str, ...]:
+        """The names of this method's own settings."""
+        return tuple(name for name in cls.model_fields if name not in FitSettings.model_fields)
 
     @property
     def needs_outcomes(self) -> bool:
-        """The others learn from healthy women or from everyone, and use any cases only to calibrate."""
-        return not (
-            self.adapt or self.method in ("changepoint-pooled", "peb", "cutoff") or self.coefficients == "published"
-        )
+        """A method that does not learns from healthy women or from everyone, and uses any cases only to calibrate."""
+        return not self.adapt
 
-    def run_length(self, iterations: int, burn_in_share: float) -> tuple[int, int]:
-        total = self.iterations or max(iterations, 2 * (self.burn_in or 0))
-        burn_in = round(total * burn_in_share) if self.burn_in is None else self.burn_in
-        if total - burn_in < 10:
-            raise RefusalError(
-                f"A burn-in of {burn_in:,} leaves too few of {total:,} iterations.", "Iterations include the burn-in."
-            )
-        return total, burn_in
+    def for_markers(self, markers: Sequence[str], catalogue: Catalogue) -> dict[str, Any]:
+        """Any of its own settings that name markers, with the names spelt as in the cohort."""
+        return {}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import numpy as np
 from engine.columns import known
 from engine.formatting import listed, month_and_year, one_in, two_figures
 from engine.methods.contract import Card, FittedRise
+from engine.methods.registry import METHODS
 from engine.reports.history import History, SecondOpinion
 from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.protocol import Category, CriticalRules
@@ -35,7 +36,7 @@ def page_caution(history: History) -> str:
 
 
 def second_name(card: Card) -> str:
-    return card.method.upper() if card.method in ("lstm", "rnn", "peb", "mmt") else f"{card.method} model"
+    return METHODS[card.method].title
 
 
 def second_model(second: SecondOpinion) -> str:

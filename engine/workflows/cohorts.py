@@ -144,7 +144,7 @@ def _check_markers(training: Training, settings: FitSettings) -> None:
     if settings.adapt and (women := len(training.is_case)) < FEWEST_TO_ADAPT:
         raise RefusalError(f"There are too few women to adapt a model: {women}, and {FEWEST_TO_ADAPT} is the least.")
     groups = {"women": (training.is_healthy, FEWEST_CONTROLS)}
-    if settings.method == "changepoint-pooled":
+    if settings.learns_from_everyone:
         groups = {"women": (np.ones(len(training.is_case), dtype=bool), FEWEST_CONTROLS)}
     elif settings.needs_outcomes:
         training = training.labelled()

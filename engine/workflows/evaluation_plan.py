@@ -18,7 +18,7 @@ from engine.formatting import counted, listed, quoted, spelling_key
 from engine.importing.cells import cell_text
 from engine.importing.reconcile import Plan
 from engine.importing.words import is_blank
-from engine.methods.registry import METHODS, MOST_FEATURES, method_named, unused_options
+from engine.methods.registry import METHODS, MOST_FEATURES, method_named, unused_options, with_markers_spelt
 from engine.methods.training import FitSettings
 from engine.records import Records
 from engine.reports.evaluation.content import panel_name
@@ -67,7 +67,7 @@ class Design:
         wide = [name for name in methods if method_named(name).is_wide]
         markers = [marker for panel in settings.panels for marker in panel]
         study = Study.of(
-            fit_settings(**fit | {"method": next(iter(wide), None), "markers": markers, "coefficients": "refit"}),
+            fit_settings(**fit | {"method": next(iter(wide), None), "markers": markers}),
             own_markers,
         )
         return cls(settings, fit_settings(**fit), study, locked)
@@ -192,7 +192,8 @@ def plan_evaluation(design: Design, cohort: Plan | Records, source: str, rules: 
     assign_folds(sample, design.settings, 0)
     if lost := [marker for model in design.locked for marker in model.markers if marker not in settled.markers]:
         raise RefusalError(f"The model needs {listed(lost)}. Left out: {'; '.join(selection.left_out)}.")
-    fit = design.fit.model_copy(update=settled.model_dump(include={"disease", "horizon_months", "cutoffs"}))
+    fit = design.fit.model_copy(update=settled.model_dump(include={"disease", "horizon_months"}))
+    fit = with_markers_spelt(fit, settled.markers, design.study.catalogue)
     arms = _arms(design, settled.markers)
     return Planned(
         replace(design, fit=fit),

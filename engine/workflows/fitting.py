@@ -12,7 +12,7 @@ from engine.methods.contract import gives_category
 from engine.methods.diagnostics import diagnose
 from engine.methods.model_file import Manifest, pack
 from engine.methods.registry import METHODS, load_model
-from engine.methods.training import Fitted
+from engine.methods.training import FitSettings, Fitted
 from engine.outputs import replacing
 from engine.progress import Progress
 from engine.workflows.studies import Prepared
@@ -84,7 +84,7 @@ def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
         units={marker: prepared.study.catalogue[marker].unit for marker in markers},
         transform=settings.transform,
         seed=settings.seed,
-        settings=settings.model_copy(update=fitted.settings),
+        settings=FitSettings.of(settings.model_copy(update=fitted.settings)),
         trained_on=prepared.trained_on,
         diagnostics=diagnose(fitted, model, prepared.selection.training),
         parameters=parameters,

@@ -12,6 +12,7 @@ from engine.columns import Columns, Floats, Ints, Objects, known
 from engine.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.errors import RefusalError
 from engine.formatting import counted, listed
+from engine.methods.changepoint.fitting.settings import ChainSettings
 from engine.methods.contract import Card, gives_risk
 from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
@@ -62,6 +63,12 @@ class ModelFile:
     @property
     def file_name(self) -> str:
         return f"model-{self.fingerprint}{SUFFIX if self.manifest else '.json'}"
+
+    @property
+    def run_length(self) -> tuple[int, int]:
+        """The burn-in and the iterations of its chains."""
+        settings = ChainSettings.of(self.manifest.settings) if self.manifest else ChainSettings()
+        return settings.burn_in or 0, settings.iterations or 1
 
     def draws(self, parameter: str) -> tuple[Floats, Floats]:
         """A parameter's thinned chains, and draws from its prior."""

@@ -17,8 +17,8 @@ from engine.importing.reconcile import Plan
 from engine.methods.ensemble.model import AGE
 from engine.methods.model_file import TrainedOn, read_stored
 from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
-from engine.methods.registry import METHODS, load_model, method_named, unused_options
-from engine.methods.training import FitSettings
+from engine.methods.registry import METHODS, fit_settings, load_model, unused_options, with_markers_spelt
+from engine.methods.training import DEFAULT_METHOD, FitSettings
 from engine.progress import silent
 from engine.records import Records
 from engine.simulation.presets import ID_PREFIX
@@ -28,18 +28,9 @@ from engine.workflows.reading import ImportOptions, Upload, possible_markers, pr
 from engine.workflows.scorer import disease_of, marker_set
 from engine.workflows.scores import Scores
 
-__all__ = ["AGE", "METHODS", "FitSettings", "Prior"]
+__all__ = ["AGE", "DEFAULT_METHOD", "METHODS", "FitSettings", "Prior", "fit_settings"]
 
 ALL = "all"
-
-
-def fit_settings(**given: Any) -> FitSettings:
-    with explained("The fit's settings"):
-        settings = FitSettings(**{name: value for name, value in given.items() if value is not None})
-    method_named(settings.method)
-    if settings.adapt and settings.method != "changepoint":
-        raise RefusalError("Only a changepoint model can be adapted.")
-    return settings
 
 
 def read_priors(path: Path) -> dict[str, Prior]:
@@ -90,7 +81,7 @@ class Study:
         changes: dict[str, Any] = {"markers": markers}
         if base:
             model = load_model(*base)
-            if model.card.method != "changepoint" or not set(markers) <= set(model.markers):
+            if not METHODS[model.card.method].settings.can_adapt or not set(markers) <= set(model.markers):
                 raise RefusalError(f"{base[1]} cannot be adapted: it is not a changepoint model of those markers.")
             if settings.transform not in ("log", model.card.transform) or settings.disease not in (
                 None,
@@ -179,11 +170,8 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
     disease = settings.disease or disease_of(study.catalogue, markers)
     is_wide = METHODS[settings.method].is_wide
     horizon = settings.horizon_months or (12 if disease == "ovarian" or (disease != "none" and not is_wide) else None)
-    cutoffs = {study.catalogue.spelt(name) or markers[0]: at for name, at in settings.cutoffs.items()}
-    if strangers := sorted(set(cutoffs) - set(markers)):
-        raise RefusalError(f"There is a cut-off for {listed(strangers)}, which is not among the markers.")
-    settled = {"markers": markers, "disease": disease, "horizon_months": horizon, "cutoffs": cutoffs}
-    settings = settings.model_copy(update=settled)
+    settled = {"markers": markers, "disease": disease, "horizon_months": horizon}
+    settings = with_markers_spelt(settings.model_copy(update=settled), markers, study.catalogue)
 
     selection = select(visits, settings, is_wide)
     settings = settings.model_copy(update={"markers": list(selection.training.cohort.results)})

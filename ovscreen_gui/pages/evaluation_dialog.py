@@ -62,7 +62,9 @@ class EvaluationDialog(CohortDialog):
         for field, is_shown in ((self.models, is_locked), (self.methods, not is_locked), (self.panels, not is_locked)):
             self.show_row(field, is_shown)
         methods = [] if is_locked else [list(METHODS)[place] for place in self.methods.ticked()]
-        own = [*OF_A_DESIGN[design], "referral_percent", "whole_population", *["hindsight"] * ("panel" in methods)]
+        own = [*OF_A_DESIGN[design], "referral_percent", "whole_population"]
+        if any(METHODS[method].has_hindsight for method in methods):
+            own.append("hindsight")
         self.options.offer([*own, *(option for method in methods for option in METHODS[method].options)])
         fit = self.options.given()
         given = {name: fit.pop(name) for name in own} | {

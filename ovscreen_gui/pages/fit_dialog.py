@@ -11,7 +11,7 @@ from engine.errors import RefusalError
 from engine.formatting import names
 from engine.progress import Progress
 from engine.workflows.proposals import CohortChoice, Proposal, propose_fit
-from engine.workflows.studies import METHODS, Prior, changed_prior, describe_prior, read_priors
+from engine.workflows.studies import DEFAULT_METHOD, METHODS, Prior, changed_prior, describe_prior, read_priors
 from ovscreen_gui.dialogs import ask_file_to_open, show_error
 from ovscreen_gui.pages.cohort_dialog import CohortDialog
 from ovscreen_gui.pages.fit_options import FitOptions
@@ -55,7 +55,7 @@ class FitDialog(CohortDialog):
 
     def proposer(self, cohort: CohortChoice) -> Callable[[Progress], Proposal[Any]]:
         method = self.method.currentData()
-        self.options.offer(METHODS["changepoint" if method == ADAPT else method].options)
+        self.options.offer(METHODS[DEFAULT_METHOD if method == ADAPT else method].options)
         given = {"method": None if method == ADAPT else method, "adapt": method == ADAPT, "priors": self._changed}
         return partial(propose_fit, cohort, self.options.given() | given | {"markers": names(self.markers.text())})
 

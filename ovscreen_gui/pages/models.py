@@ -149,9 +149,9 @@ class ModelsPage(LabPage):
     def _draw(self) -> None:
         model, chosen = self.selected, self.parameters.selected_rows()
         if model and model.manifest and model.manifest.diagnostics.parameters and chosen:
-            name, settings = list(model.manifest.diagnostics.parameters)[chosen[0]], model.manifest.settings
+            name = list(model.manifest.diagnostics.parameters)[chosen[0]]
             traces, prior = model.draws(name)
-            self.trace.show_charts([trace_chart(name, traces, settings.burn_in or 0, settings.iterations or 1)])
+            self.trace.show_charts([trace_chart(name, traces, *model.run_length)])
             self.density.show_charts([density_chart(traces, prior)])
 
     def _keep(self, stage: str, obtain: Callable[[Progress], ModelFile]) -> None:

@@ -16,9 +16,10 @@ from engine.methods.ensemble.features import Feature
 from engine.methods.ensemble.members import Samples, Trained, draw_samples, train_members
 from engine.methods.ensemble.model import AGE, BASELINE, SERIAL, WITHOUT_SERIAL, Member, load_ensemble
 from engine.methods.ensemble.ranking import ranking_table
+from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.ensemble.stacking import STACK_NAMES, Stacking
 from engine.methods.ensemble.time_groups import TIME_GROUPS
-from engine.methods.training import FEWEST_CASES, FitSettings, Fitted, Training
+from engine.methods.training import FEWEST_CASES, Fitted, Training
 from engine.progress import Progress, portion
 from engine.roc import auc
 
@@ -26,7 +27,7 @@ MOST_SERIAL_MARKERS = 3
 
 
 def _serial(
-    training: Training, settings: FitSettings, ranked: list[str], progress: Progress
+    training: Training, settings: EnsembleSettings, ranked: list[str], progress: Progress
 ) -> dict[str, tuple[Fitted, Floats]]:
     """Each longitudinal method on the strongest markers, with its out-of-fold ln likelihood ratios."""
     fits = {}
@@ -74,7 +75,7 @@ def _summary(samples: Samples, trained: list[Trained], others: dict[str, Floats]
     )
 
 
-def fit_ensemble(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def fit_ensemble(training: Training, settings: EnsembleSettings, progress: Progress) -> Fitted:
     cohort = training.cohort
     results = {marker: cohort.results[marker] for marker in settings.markers}
     results |= {AGE: cohort.age} if settings.with_age else {}

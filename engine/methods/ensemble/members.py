@@ -12,9 +12,10 @@ from engine.methods.ensemble.features import Feature
 from engine.methods.ensemble.learners import LEARNERS, exported, linear, predicted
 from engine.methods.ensemble.model import BASELINE, Member
 from engine.methods.ensemble.ranking import rank
+from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
 from engine.methods.logistic import regress
-from engine.methods.training import FEWEST_CASES, FitSettings, Training
+from engine.methods.training import FEWEST_CASES, Training
 from engine.processes import Workers
 from engine.progress import Progress, in_parallel, portion, side_by_side, with_time_left
 from engine.roc import auc
@@ -47,7 +48,7 @@ class Trained:
 
 
 def draw_samples(
-    training: Training, settings: FitSettings, scaled: dict[str, Floats], features: dict[str, Feature]
+    training: Training, settings: EnsembleSettings, scaled: dict[str, Floats], features: dict[str, Feature]
 ) -> Samples:
     cohort, random = training.cohort, np.random.default_rng(settings.seed)
     too_early = 12 * (training.diagnosis_age[cohort.woman] - cohort.age) > (settings.horizon_months or np.inf) + 0.1
@@ -78,7 +79,7 @@ def draw_samples(
     )
 
 
-def _groups(training: Training, settings: FitSettings, samples: Samples) -> dict[str, Mask]:
+def _groups(training: Training, settings: EnsembleSettings, samples: Samples) -> dict[str, Mask]:
     """The samples that each set of learners is fitted to: all the controls, and some or all of the cases."""
     if settings.time_groups == "joined":
         return {"all": np.ones(len(samples.visit), dtype=bool)}
@@ -108,7 +109,7 @@ def oversampled(rows: Ints, is_case: Mask, seed: int) -> Ints:
 def _train(
     workers: Executor,
     samples: Samples,
-    settings: FitSettings,
+    settings: EnsembleSettings,
     name: str,
     group: tuple[str, Mask],
     orders: list[Ints],
@@ -161,7 +162,7 @@ def _baseline(samples: Samples, order: Ints) -> Trained:
 
 
 def train_members(
-    training: Training, settings: FitSettings, samples: Samples, progress: Progress
+    training: Training, settings: EnsembleSettings, samples: Samples, progress: Progress
 ) -> tuple[list[Trained], Ints]:
     """Every learner in every time group and then the baseline, with the features' ranking over all samples."""
     groups, everyone = _groups(training, settings, samples), np.ones(len(samples.visit), dtype=bool)

@@ -14,24 +14,31 @@ from engine.datafiles import Data
 from engine.methods.calibrated import CalibratedCard, CalibratedModel
 from engine.methods.contract import Model, Stored
 from engine.methods.ensemble.features import Feature
+from engine.methods.ensemble.settings import Serial
 from engine.methods.ensemble.stacking import STACK_NAMES, Stack, Stacking
 from engine.methods.graphs import Graph
 from engine.methods.mean_trends import fit_mean_trends, load_mean_trends
 from engine.methods.peb import fit_peb, load_peb
-from engine.methods.recurrent.fitting import fit_network
+from engine.methods.recurrent.fitting import NetworkSettings, fit_network
 from engine.methods.recurrent.model import load_network
-from engine.methods.training import FitSettings, Fitted, Serial, Training
+from engine.methods.training import FitSettings, Fitted, Training
 from engine.progress import Progress
 
 AGE = "age"
 BASELINE = "best logistic model of up to three"
 WITHOUT_SERIAL = "stack without serial scores"
 OPERATORS = {"TreeEnsembleRegressor", "Cast", "MatMul", "Add", "Sub", "Mul", "Div", "Exp", "Log", "Tanh", "Clip"}
+
+
+def _fit_network(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+    return fit_network(training, NetworkSettings.of(settings), progress)
+
+
 SERIAL: dict[str, tuple[Callable[[Training, FitSettings, Progress], Fitted], Callable[[Stored], Model]]] = {
     "peb": (fit_peb, load_peb),
     "mmt": (fit_mean_trends, load_mean_trends),
-    "lstm": (fit_network, load_network),
-    "rnn": (fit_network, load_network),
+    "lstm": (_fit_network, load_network),
+    "rnn": (_fit_network, load_network),
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -32,6 +32,14 @@ CRP_SPECIFICITIES = (0.7, 0.8, 0.9, 0.95, 0.99, 0.995, 0.999)
 STABILITY_FOLDS = 10
 MOST_LEFT_OUT = 300  # of the cases, and of the controls
 RIDGE = 0.01
+
+
+class PanelSettings(FitSettings):
+    coefficients: Literal["refit", "published"] = "refit"
+
+    @property
+    def needs_outcomes(self) -> bool:
+        return self.coefficients == "refit"
 
 
 def _steps(marker: str, healthy: Floats) -> list[float]:
@@ -72,7 +80,7 @@ def _stability(
 
 
 def _refit(
-    training: Training, settings: FitSettings, graded: Floats, progress: Progress
+    training: Training, settings: PanelSettings, graded: Floats, progress: Progress
 ) -> tuple[Floats, list[Finding]]:
     examples = whole_histories(training, settings)
     is_case, features = examples.is_case, graded[examples.visit]
@@ -92,7 +100,7 @@ def _refit(
     return fit.terms, [Finding(title="Coefficients", headers=headers, rows=rows)]
 
 
-def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def _learn(training: Training, settings: PanelSettings, progress: Progress) -> Fitted:
     markers, baselines = settings.markers, healthy_baselines(training, settings)
     cohort = logged(training.cohort, markers, settings.transform)
     is_healthy, gradings = training.is_healthy[cohort.woman], {}
@@ -130,7 +138,7 @@ def _curve(cases: Floats, controls: Floats) -> list[tuple[float, float]]:
     return list(zip(cut_offs[betters].tolist(), ratios[betters].tolist(), strict=True))
 
 
-def fit_panel(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def fit_panel(training: Training, settings: PanelSettings, progress: Progress) -> Fitted:
     if settings.coefficients == "published" and set(settings.markers) != set(PUBLISHED):
         raise RefusalError(
             f"The published coefficients are for {listed(list(PUBLISHED))}, not {listed(settings.markers)}.",

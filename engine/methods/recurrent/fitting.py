@@ -3,8 +3,10 @@
 import itertools
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from engine.cohort import Cohort
 from engine.columns import Floats, known
@@ -29,7 +31,17 @@ PILOT_SLOPE = 0.6
 LEAST_GAP = 4 / 52  # years. Cohorts hold too few repeats sooner than this to teach that they add little
 
 
-def _given(settings: FitSettings) -> dict[str, float]:
+class NetworkSettings(FitSettings):
+    """What is left out is the default, or is searched for."""
+
+    units: Annotated[int, Field(ge=1, le=128)] | None = None
+    dropout: Annotated[float, Field(ge=0, le=0.9)] | None = None
+    epochs: Annotated[int, Field(ge=1, le=2000)] | None = None
+    batch: Annotated[int, Field(ge=2, le=256)] | None = None
+    search: bool = False  # the papers' full cross-validated search
+
+
+def _given(settings: NetworkSettings) -> dict[str, float]:
     return settings.model_dump(include=set(asdict(DEFAULT)), exclude_none=True)
 
 
@@ -38,7 +50,7 @@ def _interest(card: NetworkCard, cohort: Cohort) -> Floats:
     return np.exp(card.pilot(network_inputs(card, cohort, card.histories(cohort, np.arange(len(cohort)))[:, -2:])))
 
 
-def _learn(sees_repeats: bool, training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def _learn(sees_repeats: bool, training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
     cohort, random = (
         logged(training.cohort, settings.markers, settings.transform),
         np.random.default_rng([settings.seed, 1]),
@@ -77,7 +89,7 @@ def _learn(sees_repeats: bool, training: Training, settings: FitSettings, progre
     return Fitted(parameters, settings=asdict(plan), graphs={GRAPH: network.graph()}, losses=losses)
 
 
-def _search(training: Training, settings: FitSettings, progress: Progress) -> tuple[FitSettings, Finding]:
+def _search(training: Training, settings: NetworkSettings, progress: Progress) -> tuple[NetworkSettings, Finding]:
     """The settings with the best mean AUC on held-out women. Any that the user has set are not varied."""
     given = {"batch": PAPER_BATCH} | _given(settings)
     grid = {name: [given[name]] if name in given else values for name, values in GRID.items()}
@@ -103,7 +115,7 @@ def _search(training: Training, settings: FitSettings, progress: Progress) -> tu
     return settings.model_copy(update=options[order[0]]), finding
 
 
-def fit_network(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def fit_network(training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
     findings = []
     if settings.search:
         settings, finding = _search(training, settings, progress)

@@ -8,9 +8,9 @@ import numpy as np
 
 from engine.columns import Array, Floats
 from engine.errors import RefusalError
+from engine.methods.changepoint.fitting.settings import ChainSettings
 from engine.methods.diagnostics import mixing
 from engine.methods.priors import Priors, of_marker
-from engine.methods.training import FitSettings
 from engine.progress import Progress, in_parallel, silent
 
 Advance = Callable[[Array, Array], None]  # fills the draws of each marker, and the shared ones
@@ -29,7 +29,7 @@ def run_chains(
     layouts: tuple[np.dtype[np.void], np.dtype[np.void]],
     markers: Sequence[str],
     seed: Sequence[int],
-    settings: FitSettings,
+    settings: ChainSettings,
     wanted: Sequence[str],
     run_length: tuple[int, int],
     progress: Progress,

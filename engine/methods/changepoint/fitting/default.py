@@ -27,10 +27,11 @@ from engine.methods.changepoint.fitting.from_scores import learned_from_scores
 from engine.methods.changepoint.fitting.replicates import predictive_checks
 from engine.methods.changepoint.fitting.rises import RISE, Whitened
 from engine.methods.changepoint.fitting.series import Series, as_series, spread_of
+from engine.methods.changepoint.fitting.settings import DefaultSettings, PublishedSettings
 from engine.methods.changepoint.parameters import DefaultParameters
 from engine.methods.examples import SAME_DAY
 from engine.methods.priors import Beta, InverseGamma, Normal, Prior, Priors, of_marker, packed, prior_draws
-from engine.methods.training import FitSettings, Fitted, Training
+from engine.methods.training import Fitted, Training
 from engine.progress import Progress
 
 FAR_SDS = 2.3  # above her own mean
@@ -71,7 +72,7 @@ def sample(
     series: Series,
     markers: Sequence[str],
     priors: Priors,
-    settings: FitSettings,
+    settings: DefaultSettings,
     run_length: tuple[int, int],
     progress: Progress,
     units: Sequence[float],
@@ -127,25 +128,27 @@ def sample(
 
 
 def _prepared(
-    training: Training, settings: FitSettings
+    training: Training, settings: DefaultSettings
 ) -> tuple[Series, list[float], dict[str, Prior], DefaultParameters | None]:
-    if settings.anchor != "sample" or settings.learn_onset or settings.longest_rise != FitSettings().longest_rise:
+    if (set(PublishedSettings.options()) - set(settings.options())) & set(
+        PublishedSettings.of(settings).model_dump(exclude_defaults=True)
+    ):
         raise RefusalError(
             "The anchor, the longest rise and a learned onset are settings of the published model.",
             "The default always learns the onset, from each case's last routine sample.",
         )
     base = DefaultParameters.parse(training.base, "The base model") if training.base else None
     training = training if base else training.labelled()
-    series = as_series(training, settings.markers, settings, training.is_case, by_round=True)
+    series = as_series(training, settings.markers, settings.transform, training.is_case, "round")
     units = episode_units(series, settings.markers, base)
     return series, units, default_priors(series, units, settings, base), base
 
 
-def priors_of_default(training: Training, settings: FitSettings) -> dict[str, Prior]:
+def priors_of_default(training: Training, settings: DefaultSettings) -> dict[str, Prior]:
     return _prepared(training, settings)[2]
 
 
-def fit_default(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def fit_default(training: Training, settings: DefaultSettings, progress: Progress) -> Fitted:
     series, units, priors, base = _prepared(training, settings)
     # A small cohort is cheap and its parameters wander further, so it gets a longer run.
     run_length = settings.run_length(2400 if len(series.value) > 20_000 else 5000, 1 / 8)

@@ -7,9 +7,9 @@ import resources
 from engine.datafiles import parse_as
 from engine.methods.changepoint.fitting.default_state import CASE_SIDE, SHARED_CASE_SIDE
 from engine.methods.changepoint.fitting.series import Series, Spread, spread_of
+from engine.methods.changepoint.fitting.settings import DefaultSettings
 from engine.methods.changepoint.parameters import DefaultMarker, DefaultParameters
 from engine.methods.priors import Beta, InverseGamma, Normal, Prior, Priors, PriorsFile, of_marker, overridden
-from engine.methods.training import FitSettings
 
 # Annual results cannot say how long an episode or her noise lasts, so these are firm. Repeats at 12 weeks move them.
 SHARED_PRIORS: Priors = {
@@ -68,7 +68,7 @@ def episode_units(series: Series, markers: Sequence[str], base: DefaultParameter
 
 
 def default_priors(
-    series: Series, units: Sequence[float], settings: FitSettings, base: DefaultParameters | None
+    series: Series, units: Sequence[float], settings: DefaultSettings, base: DefaultParameters | None
 ) -> dict[str, Prior]:
     defaults = dict(SHARED_PRIORS)
     for index, marker in enumerate(settings.markers):

@@ -13,9 +13,10 @@ from engine.methods.changepoint.fitting.chains import Advance, Draws, run_chains
 from engine.methods.changepoint.fitting.replicates import predictive_checks
 from engine.methods.changepoint.fitting.rises import RISE
 from engine.methods.changepoint.fitting.series import Series, as_series, spread_of
+from engine.methods.changepoint.fitting.settings import PublishedSettings
 from engine.methods.changepoint.model import load_pooled
 from engine.methods.priors import Beta, InverseGamma, Normal, Prior, Priors, of_marker, overridden, packed, prior_draws
-from engine.methods.training import FitSettings, Fitted, Training
+from engine.methods.training import Fitted, Training
 from engine.progress import Progress
 
 ONSET = {"mu_u": 2.0, "sigma2_u": 0.75**2}
@@ -31,15 +32,15 @@ FIELD_PRIORS: Priors = {"mu_I": Beta(alpha=42.5, beta=7.5), "eta_I": Beta(alpha=
 POOLED_PRIORS: Priors = {"pi": Beta(alpha=1, beta=1)}
 
 
-def published_priors(settings: FitSettings) -> dict[str, Prior]:
+def published_priors(settings: PublishedSettings) -> dict[str, Prior]:
     own = {**MARKER_PRIORS, **(ONSET_PRIORS if settings.learn_onset else {})}
-    is_pooled = settings.method == "changepoint-pooled"
+    is_pooled = settings.learns_from_everyone
     own |= POOLED_PRIORS if is_pooled else {}
     defaults = {of_marker(name, marker): prior for marker in settings.markers for name, prior in own.items()}
     return overridden(defaults if is_pooled else {**FIELD_PRIORS, **defaults}, settings.priors)
 
 
-def priors_of_published(training: Training, settings: FitSettings) -> dict[str, Prior]:
+def priors_of_published(training: Training, settings: PublishedSettings) -> dict[str, Prior]:
     return published_priors(settings)  # they owe nothing to the data
 
 
@@ -47,7 +48,7 @@ def sample(
     series: Series,
     markers: Sequence[str],
     priors: Priors,
-    settings: FitSettings,
+    settings: PublishedSettings,
     run_length: tuple[int, int],
     progress: Progress,
 ) -> Draws:
@@ -89,7 +90,7 @@ def sample(
     return run_chains(start, (sampler.MARKER, sampler.SHARED), markers, seed, settings, wanted, run_length, progress)
 
 
-def _collapsed(draws: Draws, marker: str, settings: FitSettings) -> dict[str, Any]:
+def _collapsed(draws: Draws, marker: str, settings: PublishedSettings) -> dict[str, Any]:
     """Posterior means, with the doubt about each mean added to the variance around it."""
     own = {name.removesuffix(f"[{marker}]"): values for name, values in draws.items()}
     parameters: dict[str, Any] = {name: float(own[name].mean()) for name in MARKER_PRIORS}
@@ -105,13 +106,16 @@ def _collapsed(draws: Draws, marker: str, settings: FitSettings) -> dict[str, An
     return parameters
 
 
-def _fixed_onset(settings: FitSettings) -> dict[str, float]:
+def _fixed_onset(settings: PublishedSettings) -> dict[str, float]:
     return {"mean": ONSET["mu_u"], "sd": ONSET["sigma2_u"] ** 0.5, "max": settings.longest_rise}
 
 
-def fit_published(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def fit_published(training: Training, settings: PublishedSettings, progress: Progress) -> Fitted:
     training, markers, run_length = training.labelled(), settings.markers, settings.run_length(40_000, 1 / 8)
-    series, priors = as_series(training, markers, settings, training.is_case), published_priors(settings)
+    series, priors = (
+        as_series(training, markers, settings.transform, training.is_case, settings.anchor),
+        published_priors(settings),
+    )
     draws = sample(series, markers, priors, settings, run_length, progress)
     parameters = {name: float(draws[name].mean()) for name in FIELD_PRIORS} | {
         "tau": _fixed_onset(settings),
@@ -128,14 +132,14 @@ def fit_published(training: Training, settings: FitSettings, progress: Progress)
     return Fitted(parameters, settings_used(draws, run_length, priors), draws=draws, prior_draws=before, checks=checks)
 
 
-def fit_pooled(training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def fit_pooled(training: Training, settings: PublishedSettings, progress: Progress) -> Fitted:
     """Each marker alone, with every woman free to have a rise. It is the joint sampler on one marker."""
     priors, run_length = published_priors(settings), settings.run_length(10_000, 1 / 2)
     everyone, markers = np.ones(len(training.is_case), dtype=bool), settings.markers
     draws: Draws = {}
     checks, parameters = [], {}
     for done, marker in enumerate(markers):
-        series = as_series(training, [marker], settings, everyone)
+        series = as_series(training, [marker], settings.transform, everyone, settings.anchor)
 
         def part(stage: str, share: float, done: int = done) -> None:
             progress(f"{markers[done]}. {stage}", (done + share) / len(markers))

@@ -1,7 +1,7 @@
 """A cohort as the samplers read it: one series of results for each marker and woman, with the gaps closed."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from engine.cohort import LIMIT
 from engine.columns import Array, Floats, Ints, Mask
 from engine.methods.changepoint.marker import to_model_scale
 from engine.methods.examples import is_routine
-from engine.methods.training import FitSettings, Training
+from engine.methods.training import Training
 
 
 class Series(NamedTuple):
@@ -52,20 +52,26 @@ class Series(NamedTuple):
 
 
 def as_series(
-    training: Training, markers: Sequence[str], settings: FitSettings, may_rise: Mask, by_round: bool = False
+    training: Training,
+    markers: Sequence[str],
+    transform: str,
+    may_rise: Mask,
+    counted_to: Literal["round", "sample", "diagnosis"],
 ) -> Series:
-    """With `by_round`, a case's anchor is the routine visit that led to her last repeats."""
+    """A case's anchor is the routine visit that opened her last round, her last sample, or her diagnosis."""
     whole = training.cohort
     is_censored = np.logical_or.reduceat(whole.has_limit(markers), whole.starts[:-1])
     order = np.lexsort((~is_censored & ~may_rise, ~may_rise))
     cohort = whole.take(order)
-    values = np.stack([to_model_scale(cohort.results[name], settings.transform) for name in markers])
+    values = np.stack([to_model_scale(cohort.results[name], transform) for name in markers])
     limits = np.stack([cohort.limits.get(name, np.zeros(len(cohort), LIMIT)) for name in markers])
-    limits["value"] = to_model_scale(limits["value"], settings.transform)
+    limits["value"] = to_model_scale(limits["value"], transform)
     measured = np.flatnonzero(~np.isnan(values))
     starts = np.searchsorted(measured, cohort.starts + len(cohort) * np.arange(len(markers))[:, None])
-    anchor = (whole.round_starts(~is_routine(training)) if by_round else whole.age)[whole.last_visits[order]]
-    if settings.anchor == "diagnosis":
+    anchor = (whole.round_starts(~is_routine(training)) if counted_to == "round" else whole.age)[
+        whole.last_visits[order]
+    ]
+    if counted_to == "diagnosis":
         anchor = np.fmax(anchor, training.diagnosis_age[order])
     visits = measured % len(cohort)
     return Series(
