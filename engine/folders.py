@@ -6,6 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
+LAB_DATABASE, LAB_BACKUPS = "lab.sqlite", "backups"  # in a lab's folder
+
 
 def data_folder() -> Path:
     return Path(os.environ.get("OVSCREEN_HOME") or platformdirs.user_data_path("OvScreen", appauthor=False))
@@ -13,6 +15,13 @@ def data_folder() -> Path:
 
 def default_lab_folder() -> Path:
     return data_folder() / "lab"
+
+
+def is_a_labs_own(path: Path) -> bool:
+    """Whether it is any lab's database, one of that database's journals, or a file among its backups."""
+    path = path.resolve()
+    is_in_a_lab = path.parent.name.casefold() == LAB_BACKUPS and (path.parents[1] / LAB_DATABASE).exists()
+    return path.name.casefold().partition("-")[0] == LAB_DATABASE or (is_in_a_lab and path.exists())
 
 
 def cache_folder() -> Path:

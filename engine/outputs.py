@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from engine.columns import Array, map_distinct
 from engine.errors import RefusalError
-from engine.folders import new_private_file
+from engine.folders import is_a_labs_own, new_private_file
 from engine.formatting import iso_date, plain_number, to_date
 from engine.progress import Progress
 
@@ -38,10 +38,16 @@ class Reported:
 Column = Array | Days | Reported
 
 
+def check_replaceable(path: Path) -> None:
+    if is_a_labs_own(path):
+        raise RefusalError(f"{path} is one of a lab's own files.", "Choose another name, or another folder.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary file that takes `path`'s place only once it has been written in full."""
     try:
+        check_replaceable(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         temporary = new_private_file(path.parent, ".part")
         try:

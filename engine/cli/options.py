@@ -75,11 +75,13 @@ class Reading:
         )
 
     def open(self, file: Path, progress: Progress, *outputs: Path | None) -> "Upload":
-        """Refuses first if one of the command's `outputs` is a file that is to be read."""
+        """Refuses first if one of the command's `outputs` is a file that is to be read, or a lab's own."""
+        from engine.outputs import check_replaceable
         from engine.workflows.reading import open_upload
 
         sources = [file, *(self.details or [])]
         for out in filter(None, outputs):
+            check_replaceable(out)
             if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
                 raise RefusalError(f"{out.name} is the file being read.", "Choose another name for the output.")
         return open_upload(file, progress, self.details or [], self.encoding)
