@@ -122,9 +122,12 @@ def default_marker_likelihoods(parameters, name, ages, values, premenopausal=Fal
     return logsumexp(healthy), logsumexp(case)
 
 
-def corrected(parameters, ages, ca125, log_factor):
+def corrected(parameters, ages, results, log_factor):
+    corrections = parameters["lead_corrections" if np.isnan(results["HE4"]).all() else "corrections"]
     kind = "first" if len(ages) == 1 else "repeat" if ages[-1] - ages[-2] < 0.3 else "routine"
+    shift = np.interp(log_factor, corrections["at"], corrections[kind])
     if kind == "repeat":
-        fall = np.log((ca125[-2] + 4) / (ca125[-1] + 4)) / parameters["markers"]["CA125"]["noise"][1]["variance"] ** 0.5
-    fallen = parameters["corrections"]["fallen"] * np.clip((fall - 0.5) / 2, 0, 1) if kind == "repeat" else 0
-    return log_factor + fallen + np.interp(log_factor, parameters["corrections"]["at"], parameters["corrections"][kind])
+        before, now = np.log(results["CA125"][-2:] + 4)
+        fall = (before - now) / parameters["markers"]["CA125"]["noise"][1]["variance"] ** 0.5
+        shift += corrections["fallen"] * np.clip((fall - 0.5) / 2, 0, 1)
+    return log_factor + shift

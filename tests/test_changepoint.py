@@ -94,7 +94,7 @@ def exact_default_score(ages, results, premenopausal=False, lifted=False):
     factors = [factor(name, values) for name, values in results.items()]
     log_odds = [parameters["markers"][name]["mu_I"] for name in results]
     coupled = slow_twin.couple(factors, log_odds, parameters["eta_I"], parameters["spill"])
-    return slow_twin.corrected(parameters, ages, results["CA125"], coupled)
+    return slow_twin.corrected(parameters, ages, results, coupled)
 
 
 @pytest.mark.parametrize("seed", range(30))

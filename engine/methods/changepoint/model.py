@@ -40,15 +40,22 @@ class ChangePointModel:
     coupling: float
     spill: float
     corrections: Corrections | None
+    lead_corrections: Corrections | None
 
     @property
     def markers(self) -> tuple[str, ...]:
         return tuple(part.name for part in self.parts)
 
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
-        scores = self.combine(self.marker_factors(cohort, wanted, progress, threads))
+        factors = self.marker_factors(cohort, wanted, progress, threads)
+        scores = self.combine(factors)
         if self.corrections:
-            scores = self.corrections.applied(scores, cohort, self.falls(cohort))
+            falls, has_others = self.falls(cohort), factors[1:].any(axis=0)  # one never measured has exactly 0
+            own, lead = (
+                each.applied(scores, cohort, falls)
+                for each in (self.corrections, self.lead_corrections or self.corrections)
+            )
+            scores = np.where(has_others, own, lead)
         return np.where(wanted, scores, np.nan)
 
     def falls(self, cohort: Cohort) -> Floats:
@@ -126,7 +133,9 @@ def load_default(stored: Stored) -> ChangePointModel:
         "A Bayesian change-point model weighs a rise from her own baseline, slow or steep, against her usual "
         "variation and passing benign episodes."
     )
-    return ChangePointModel(given, description, parts, given.eta_I, given.spill, given.corrections)
+    return ChangePointModel(
+        given, description, parts, given.eta_I, given.spill, given.corrections, given.lead_corrections
+    )
 
 
 def _as_published(
@@ -156,7 +165,9 @@ def load_published(stored: Stored) -> ChangePointModel:
         "The joint Bayesian change-point model of Abrego et al. (2024) weighs a steady rise from her own "
         "baseline against chance variation. It makes no allowance for benign episodes, so it overstates risk."
     )
-    return ChangePointModel(given, description, tuple(parts), given.eta_I, spill=0.0, corrections=None)
+    return ChangePointModel(
+        given, description, tuple(parts), given.eta_I, spill=0.0, corrections=None, lead_corrections=None
+    )
 
 
 def load_pooled(stored: Stored) -> PooledModel:
@@ -167,5 +178,12 @@ def load_pooled(stored: Stored) -> PooledModel:
         "baseline. Its score is calibrated on women with known outcomes."
     )
     return PooledModel(
-        given, description, tuple(parts), coupling=0.0, spill=0.0, corrections=None, calibration=given.calibration
+        given,
+        description,
+        tuple(parts),
+        coupling=0.0,
+        spill=0.0,
+        corrections=None,
+        lead_corrections=None,
+        calibration=given.calibration,
     )

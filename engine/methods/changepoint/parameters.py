@@ -148,6 +148,7 @@ class DefaultParameters(Card):
     memory: Decay = Decay(near=0, far=0)  # the correlation of her noise with that of her visit before
     episode_course: EpisodeCourse
     corrections: Corrections | None = None
+    lead_corrections: Corrections | None = None  # in their place, for a woman who has only the first marker
     markers: dict[str, DefaultMarker] = Field(min_length=1, max_length=MOST_MARKERS)
 
     @field_validator("memory")

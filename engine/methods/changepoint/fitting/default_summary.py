@@ -54,7 +54,9 @@ def collapsed(
     draws: Draws, markers: Sequence[str], units: Sequence[float], base: DefaultParameters | None = None
 ) -> dict[str, Any]:
     parameters: dict[str, Any] = (
-        base.model_dump(include={"eta_I", "spill", "duration", "corrections", "markers"}) if base else {"markers": {}}
+        base.model_dump(include={"eta_I", "spill", "duration", "corrections", "lead_corrections", "markers"})
+        if base
+        else {"markers": {}}
     )
 
     def years(name: str) -> float:

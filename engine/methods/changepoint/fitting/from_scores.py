@@ -79,4 +79,7 @@ def learned_from_scores(
         model = replace(model, spill=learned["spill"])
     if examples is not None and is_corrected:
         learned["corrections"] = _corrections(model, model.combine(factors), cohort, examples)
+        if len(settings.markers) > 1:  # many labs measure only the first, and the spill does not bear on them
+            factors[1:] = 0
+            learned["lead_corrections"] = _corrections(model, model.combine(factors), cohort, examples)
     return learned
