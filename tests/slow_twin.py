@@ -61,7 +61,7 @@ def decayed(curve, gap):
     return curve["far"] + (curve["near"] - curve["far"]) * np.exp(-gap / curve["years"])
 
 
-def ways_on(parameters, episodes, noise, kind, gap):
+def ways_on(parameters, episodes, noise, kind, gap, is_settled):
     """From the table in docs/methods.md: each way's chance, the kind it leads to, and its carry, mean and variance."""
     course, memory = parameters["episode_course"], decayed(parameters["memory"], gap) if gap < np.inf else 0
     odds = [decayed(course["arrival"], gap) * episode["odds"] for episode in episodes]
@@ -73,12 +73,12 @@ def ways_on(parameters, episodes, noise, kind, gap):
         yield free, None, memory, 0, noise * (1 - memory**2)
         return
     fades, wobble = decayed(course["fading"], gap), (1 - course["shared"]) * episodes[kind]["variance"]
-    yield holds, kind, 1, 0, 2 * noise * (1 - memory) + 2 * wobble * (1 - holds) ** 2
+    yield holds, kind, 1, 0, 2 * noise * (1 - memory) + 2 * wobble * (1 - holds) ** 2 * fades * (not is_settled)
     yield free * fades, kind, 0.55, 0, noise + (0.2 * episodes[kind]["height"]) ** 2
     yield free * (1 - fades), None, 0, 0, noise
 
 
-def episode_patterns(parameters, episodes, noise, ages, kind=None, so_far=()):
+def episode_patterns(parameters, episodes, noise, ages, settles=True, kind=None, so_far=()):
     """Each way through the visits: its probability, and the mean and covariance of her departures."""
     visit = len(so_far)
     if visit == len(ages):
@@ -87,8 +87,10 @@ def episode_patterns(parameters, episodes, noise, ages, kind=None, so_far=()):
         yield chances.prod(), spread @ shifts, spread @ np.diag(variances) @ spread.T
         return
     gap = ages[visit] - ages[visit - 1] if visit else np.inf
-    for chance, following, *step in ways_on(parameters, episodes, noise, kind, gap):
-        yield from episode_patterns(parameters, episodes, noise, ages, following, (*so_far, (chance, *step)))
+    began = max((at for at, (_, carry, *_) in enumerate(so_far) if carry != 1), default=0)
+    is_settled = settles and visit and ages[visit - 1] - ages[began] >= 0.75
+    for chance, following, *step in ways_on(parameters, episodes, noise, kind, gap, is_settled):
+        yield from episode_patterns(parameters, episodes, noise, ages, settles, following, (*so_far, (chance, *step)))
 
 
 def round_start(ages):

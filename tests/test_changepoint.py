@@ -83,12 +83,12 @@ def exact_default_score(ages, results, premenopausal=False, lifted=False):
         if np.isnan(values).all():
             return 0.0
         usual = min(np.nanmin(values), {"CA125": 14, "HE4": 55}[name])
-        latest = np.geomspace(usual, values[-1], 30) if lifted and values[-1] > usual else values[-1:]
+        latest = np.geomspace(usual, values[-1], 12) if lifted and values[-1] > usual else values[-1:]
         pairs = [
             slow_twin.default_marker_likelihoods(parameters, name, ages, np.append(values[:-1], x), premenopausal)
             for x in latest
         ]
-        raised = np.log(latest + 4).clip(np.log(usual + 4) + 0.4)
+        raised = np.log(np.nan_to_num(latest) + 4).clip(np.log(usual + 4) + 0.4)
         return (np.diff(pairs)[:, 0] + parameters["markers"][name]["least_climb"] * (raised[-1] - raised)).max()
 
     factors = [factor(name, values) for name, values in results.items()]

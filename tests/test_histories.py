@@ -16,6 +16,8 @@ SICKEST = ["12 13 900", "1000", "12 14 13 45 s190", "60 s600", "12 13 900 s2500"
     ("values", "allowed", "one_in"),
     [
         *((values, {"Normal"}, np.inf) for values in ("12 13 12 13 12", "60 62 58 61 60", "12 13 60 13 12")),
+        *((values, {"Normal"}, np.inf) for values in ("80 83 79 82 80", "95 90 97 92 94 95", "12 13 70 72 69 71 70")),
+        ("80 83 79 82 80 160", URGENT, np.inf),
         ("12 13 12 30 r13", {"Normal"}, np.inf),
         ("8 9 8 9 18", FLAGGED, np.inf),
         ("12 13 12 13 60", {"Elevated"}, 100),
@@ -27,7 +29,7 @@ SICKEST = ["12 13 900", "1000", "12 14 13 45 s190", "60 s600", "12 13 900 s2500"
         *((values, {"Severe"}, 5) for values in SICKEST[:4]),
         ("12 13 12 13 45 s400", {"Severe"}, 5),
         ("12 13 900 s2500", {"Severe"}, 2),
-        ("12 13 400 420 410", {"Severe"}, np.inf),
+        ("12 13 400 420 410", {"Severe"}, 500),
     ],
 )
 def test_a_history_gets_its_category_and_risk(score, values, allowed, one_in):

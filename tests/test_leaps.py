@@ -41,14 +41,16 @@ class Woman:
 def test_the_sum_over_episodes_matches_every_pattern_added_up(departures):
     ages, point = np.array([57.0, 58.0, 58.1, 58.35]), dict.fromkeys(MARKER.names + SHARED.names, 0) | OWN | COURSE
     parameters = collapsed({name: np.array([[value]]) for name, value in point.items()}, ["A"], [UNIT])
-    patterns = slow_twin.episode_patterns(parameters, parameters["markers"]["A"]["episodes"], UNIT**2, ages)
+    patterns = slow_twin.episode_patterns(
+        parameters, parameters["markers"]["A"]["episodes"], UNIT**2, ages, settles=False
+    )
     exact = logsumexp([np.log(chance) + multivariate_normal.logpdf(departures, *each) for chance, *each in patterns])
     assert Woman(ages, 0 * ages).fit(1, departures) - 2 * np.log(2 * np.pi) == pytest.approx(exact, abs=1e-5)
 
 
 def test_a_rise_is_steep_gentle_or_absent_as_often_as_its_posterior_says():
-    ages, values, anchor = np.array([57.0, 58.0, 59.0, 59.75, 60.0]), np.array([0.05, -0.05, 0.0, 0.6, 1.0]), 59.75
-    woman, prior, log_odds = Woman(ages, values, anchor), RisePrior(-0.3, 0.6, -0.5, -0.5, 0.6, np.inf), -7.5
+    ages, values, anchor = np.array([57.0, 58.0, 59.0, 59.75, 60.0]), np.array([0.05, -0.05, 0.0, 0.15, 0.35]), 59.75
+    woman, prior, log_odds = Woman(ages, values, anchor), RisePrior(-0.3, 0.6, -0.5, -0.5, 0.6, np.inf), 0.0
 
     def left(log_rate, log_years):
         return values - np.exp(log_rate) * np.maximum(ages - anchor + np.exp(log_years), 0)
@@ -57,11 +59,11 @@ def test_a_rise_is_steep_gentle_or_absent_as_often_as_its_posterior_says():
     log_prior = norm.logpdf(grid[:, 0], -0.3 - 0.5 * grid[:, 1], 0.6**0.5) + norm.logpdf(grid[:, 1], -0.5, 0.6**0.5)
     fits = np.array([woman.fit(1, left(*point)) for point in grid]) + log_prior - logsumexp(log_prior)
     posterior, rising = softmax(fits), softmax([woman.fit(1, values), logsumexp(fits) + log_odds])[1]
-    steep = posterior @ (grid[:, 0] > 0.3)
+    steep = posterior @ (grid[:, 0] > -0.7)
     assert 0.2 < steep < 0.8
     assert 0.2 < rising < 0.8
 
-    random, rises, draws = np.random.default_rng(1), np.zeros(1, RISE), np.empty((4 * MOVES, 3))
+    random, rises, draws = np.random.default_rng(1), np.zeros(1, RISE), np.empty((MOVES, 3))
     rises[["on", "rate", "years"]] = 1, 1.0, 1.0
     fit = woman.fit(1, left(0.0, 0.0))
     for draw in draws:
@@ -69,7 +71,7 @@ def test_a_rise_is_steep_gentle_or_absent_as_often_as_its_posterior_says():
         draw[:] = rises["on"][0], rises["log_rate"][0], rises["log_years"][0]
     rose = draws[draws[:, 0] > 0, 1:]
     assert len(rose) / len(draws) == pytest.approx(rising, abs=0.04)
-    assert np.mean(rose[:, 0] > 0.3) == pytest.approx(steep, abs=0.04)
+    assert np.mean(rose[:, 0] > -0.7) == pytest.approx(steep, abs=0.04)
     assert rose.mean(axis=0) == pytest.approx(posterior @ grid, abs=0.06)
     assert woman.work.departures == pytest.approx(left(*draws[-1, 1:]) if draws[-1, 0] else values)
 

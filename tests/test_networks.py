@@ -58,7 +58,8 @@ def test_onnxruntime_matches_the_trainer_at_every_length(kind):
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
-def test_the_loss_falls_and_the_settings_are_recorded(fit, cohort):
+def test_the_loss_falls_and_the_settings_are_recorded(fit, cohort, monkeypatch):
+    monkeypatch.setattr(fitting, "PILOT_SLOPE", 0)  # which would leave the network little to learn
     fitted = fit(cohort, "--method", "lstm", "--units", 6, "--epochs", 12, "--chains", 3)
     losses, settings = fitted.manifest.diagnostics.losses, fitted.manifest.settings
     assert (len(losses), losses[-1] < 0.8 * losses[0], settings.units, settings.dropout) == (12, True, 6, 0.2)
@@ -108,7 +109,7 @@ def test_the_starters_tell_a_rise_from_a_high_baseline(score, starter):
 
 def test_the_page_and_report_give_the_second_opinion_and_say_when_it_differs(lab, score, ovscreen, tmp_path):
     lab.add(history("12 13 12 13 12"))
-    lab.add(history("12 13 12 25 90", patient_id="B"), name="b.csv")
+    lab.add(history("12 13 12 70 s103", patient_id="B"), name="b.csv")
     agreed, disputed = (open_patient(Lab(lab.folder), patient_id).page for patient_id in "AB")
     assert "the LSTM agrees" in " ".join(agreed.explanation)
     assert (disputed.badge.word, "the LSTM disagrees: Elevated" in " ".join(disputed.explanation)) == ("Severe", True)
@@ -121,11 +122,11 @@ def test_the_page_and_report_give_the_second_opinion_and_say_when_it_differs(lab
 def test_the_lab_chooses_which_model_decides(lab, score, ovscreen):
     lab.add(history("12 13 12"))
     assert ovscreen("activate", SECOND_OPINION, "--lab", lab.folder, "--yes").status == 0
-    lab.add(rise := history("12 13 12 25 90", patient_id="B"), name="b.csv")
+    lab.add(rise := history("12 13 12 70 s103", patient_id="B"), name="b.csv")
     assert lab.export().of("B")[-1]["risk"] == score(rise, "--model", SECOND_OPINION).rows[-1]["risk"]
     page = open_patient(Lab(lab.folder), "B").page
     assert "the changepoint model disagrees: Severe" in " ".join(page.explanation)
-    assert "CA125 is 6.1 times her baseline" in " ".join(page.explanation)  # 90 ÷ 14.7, her geometric mean
+    assert "CA125 is 5.5 times her baseline" in " ".join(page.explanation)  # 103 ÷ 18.7, her geometric mean
 
     ovscreen("activate", SECOND_OPINION, "--lab", lab.folder, "--second")
     lab.add(history("12 13", patient_id="C"), name="c.csv")

@@ -58,7 +58,7 @@ def test_smoothing_keeps_the_carriers_risk_to_eighty(group, published):
 @pytest.mark.parametrize(("protocol", "cuts"), [("ukctocs", (3500, 500, 5)), ("nross", (2000, 500))])
 def test_categories_start_at_the_protocols_cut_offs(score, protocol_file, protocol, cuts):
     table = "patient_id,age,CA125\n" + "".join(
-        f"{n},60,12\n{n},61,12\n{n},62,{12 * 1.05**n:.1f}\n{n},63,{12 * 1.09**n:.1f}\n" for n in range(24)
+        f"{n},60,12\n{n},61,12\n{n},62,{12 * 1.05**n:.1f}\n{n},63,{12 * 1.11**n:.1f}\n" for n in range(24)
     )
     by_risk_alone = protocol_file(protocol, critical={"repeat_rise_percent": 1000})
     rows = score(table, "--protocol", by_risk_alone).rows
@@ -79,7 +79,7 @@ def test_a_group_on_one_row_is_the_womans_and_picks_her_protocol(score):
 
 
 def test_due_dates_are_calendar_months_or_weeks_on(score):
-    table = HEADER + "A,1960-01-01,2020-02-29,12,\nB,1960-01-01,2020-01-31,70,\nC,1960-01-01,2019-11-30,22,\n"
+    table = HEADER + "A,1960-01-01,2020-02-29,12,\nB,1960-01-01,2020-01-31,70,\nC,1960-01-01,2019-11-30,26,\n"
     assert [(row["category"], row["next_due"]) for row in score(table).rows] == [
         ("Normal", "2021-02-28"),
         ("Elevated", "2020-03-13"),

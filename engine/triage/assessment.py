@@ -67,7 +67,9 @@ def assess(
     def by_risk(protocol: Protocol, prior: Floats) -> Ints:
         own = model.card.categories if protocol.by_score else None
         category = protocol.categories(score if own else risk_from(log_factor, prior), prior, own)
-        return np.where(lacks_lead & (category == Category.NORMAL), Category.NONE, category)
+        # With no sign of a rise in the rest, her age alone would flag her, when what she needs is the missing result.
+        is_quiet = (category == Category.NORMAL) | (log_factor <= 0)
+        return np.where(lacks_lead & is_quiet, Category.NONE, category)
 
     def as_if_under(protocol: Protocol, category: Ints) -> Assessments:
         complete = (category > Category.NONE) & ~lacks_lead

@@ -21,7 +21,7 @@ SITES = ("North clinic", "South clinic")
 def build_demo(folder: Path, progress: Progress, women: int = 240) -> Lab:
     """In a scratch `folder`. Cancers are far commoner here than in life, so that every category appears."""
     results = folder / "simulated-results.csv"
-    table = working_lab(women, dt.date.today(), seed=2)
+    table = working_lab(women, dt.date.today(), seed=6)
     patient_ids, sampled = table["patient_id"], table["sample_date"]
     assert isinstance(patient_ids, np.ndarray) and isinstance(sampled, Days)
     table["lot"] = map_distinct(sampled.days // LOT_DAYS, lambda number: f"L{number:.0f}")

@@ -10,7 +10,7 @@
   set par(leading: 0.55em, spacing: 0.75em)
   // A long ID or name has no spaces to wrap at.
   show regex("[^\s]{32,}"): run => run.text.clusters().chunks(8).map(part => box(part.join())).join()
-  show regex("\\d [a-zA-Z]{1,4}/m?L"): box // a result stays with its unit
+  show regex("[<>]?\\d[\\d.,]{0,11} [a-zA-Z]{1,4}/m?L"): box // a result stays with its unit
   body
 }
 

@@ -13,9 +13,11 @@ import numpy as np
 
 from engine.columns import Array, Floats
 from engine.methods.changepoint.course import (
+    HOLDS,
     NO_EPISODE,
     WAYS_BESIDE_STARTS,
     Course,
+    Timing,
     count_ways,
     nth_way,
     step_of,
@@ -23,6 +25,7 @@ from engine.methods.changepoint.course import (
 )
 from engine.methods.compiled import SMALL, inline_kernel, kernel, record
 
+SETTLED_YEARS = 0.75  # an episode that has held this long is taken for her level, or she would be flagged for life
 KEPT_PER_LEVEL = 16
 # An account is dropped once it is this far, in ln likelihood, behind the best of its noise level.
 MARGIN = 5.0
@@ -33,8 +36,9 @@ ACCOUNT = record(
     "log_weight baseline departure baseline_variance covariance departure_variance "
     "predicted precision baseline_gain departure_gain "  # of the result not yet observed
     "rise_bound "  # no rise adds more than this to log_weight, over the results observed
+    "held_years "  # for which her episode had held by her visit before; -1 if it does not hold at this one
     "merit",  # scratch
-    integers="level episode",
+    integers="level episode is_expected",
 )
 ONSET = record(
     "step_baseline step_departure ramp_baseline ramp_departure a_step a_ramp b_step b_cross b_ramp "
@@ -68,7 +72,13 @@ def begin(healthy: Healthy, accounts: Accounts) -> int:
         state.log_weight = math.log(healthy.noise_weights[level])
         state.baseline = state.departure = state.covariance = state.departure_variance = state.precision = 0.0
         state.baseline_variance, state.rise_bound = healthy.baseline_variance, 0.0
+        state.held_years = -1.0
     return len(healthy.noise_weights)
+
+
+@kernel
+def _highest_usual(course: Course) -> float:
+    return float(course.heights[-1] + math.sqrt(course.variances[-1]))
 
 
 @kernel
@@ -88,18 +98,26 @@ def branch(
     """
     course, kinds = healthy.course, len(healthy.course.odds)
     timing = timing_of(course, times[visit] - times[visit - 1] if visit else np.inf)
-    made = 0
+    settled = Timing(timing.memory, timing.arrival, timing.holding, 0.0, timing.none_starts)  # so it has no wobble
+    made, gap_before = 0, times[visit - 1] - times[visit - 2] if visit > 1 else 0.0
     for index in range(count):
         parent = parents.states[index]
         noise = healthy.noise_variances[parent.level] * noise_scale
+        held_years = 0.0 if parent.held_years < 0 else parent.held_years + gap_before
         for number in range(count_ways(kinds, parent.episode)):
             way, kind = nth_way(kinds, parent.episode, number)
-            chance, carry, shift, variance, scatter = step_of(course, timing, noise, way, kind)
+            is_settled = way == HOLDS and held_years >= SETTLED_YEARS and not course.steady
+            chance, carry, shift, variance, scatter = step_of(
+                course, settled if is_settled else timing, noise, way, kind
+            )
             if chance == 0:
                 continue
             children.states[made] = parent
             child = children.states[made]
             child.episode = kind
+            child.held_years = held_years if way == HOLDS else -1.0
+            # A level beyond even the largest episodes is never to be expected, however long it has lasted.
+            child.is_expected = kind == NO_EPISODE or (is_settled and parent.departure < _highest_usual(course))
             child.departure = carry * child.departure + shift
             child.covariance *= carry
             child.departure_variance = carry * carry * child.departure_variance + variance

@@ -106,7 +106,8 @@ def step_of(course: Course, timing: Timing, noise: float, way: int, kind: int) -
     scatter, walks = (noise + wobble, 0.0) if course.steady else (0.0, 1.0)
     if way == HOLDS:
         # Over days an episode's result moves no more than any other, or flat repeats would count against it.
-        variance = 2 * (noise * (1 - timing.memory) + wobble * (1 - timing.holding) ** 2)
+        # It moves most over weeks. One that holds for a year is of the chronic kind, and steadier.
+        variance = 2 * (noise * (1 - timing.memory) + wobble * (1 - timing.holding) ** 2 * timing.fading)
         return Step(timing.holding, 1.0, 0.0, walks * variance, scatter)
     chance = (timing.none_starts if way == STARTS else passing) * timing.arrival * course.odds[kind]
     variance = course.shared * course.variances[kind] + walks * (noise + wobble)

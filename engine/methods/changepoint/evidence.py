@@ -17,6 +17,7 @@ LEAST_TOTAL = 1e-30
 # The walk from her expected result to her actual one, in SDs. Upward it is finest where the cut-offs fall.
 FIRST_STEP, STEP_SHRINKAGE, FINEST_STEP, STEP_GROWTH = 0.8, 0.2, 0.5, 0.06
 STEP_DOWN = 1.5
+SETTLED_PREFERENCE = 3.0  # in ln: more than makes up for the odds against an episode's holding a year
 RAISED_SDS = 3.0  # from here on, the factor climbs by at least the marker's `least_climb`
 
 
@@ -78,14 +79,15 @@ def _climbing_log_factor(
     expected, deviation, best = 0.0, 1.0, -np.inf
     for index in range(count):
         state = accounts.states[index]
-        if state.episode == NO_EPISODE and state.log_weight > best:
-            expected, deviation, best = state.predicted, 1 / math.sqrt(state.precision), state.log_weight
+        weight = state.log_weight + (0.0 if state.episode == NO_EPISODE else SETTLED_PREFERENCE)
+        if state.is_expected and weight > best:
+            expected, deviation, best = state.predicted, 1 / math.sqrt(state.precision), weight
     upward = result >= expected
     distance = abs(result - expected) / deviation
     reached = 0.0
     value = _log_factor(rise, accounts, count, history, oldest, last, expected)
     while True:
-        step = max(STEP_DOWN, reached)
+        step = rise.stride_down * max(STEP_DOWN, reached)
         if upward:
             step = max(FINEST_STEP, STEP_GROWTH * reached, FIRST_STEP - STEP_SHRINKAGE * reached)
         point = expected + (reached + step) * (deviation if upward else -deviation)

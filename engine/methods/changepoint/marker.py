@@ -37,6 +37,7 @@ def _curve(decay: Decay) -> Curve:
 class Quadrature:
     panel_width: float
     negligible: float
+    stride_down: float = 0.6
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class MarkerModel:
             log_rates=own.mu_gamma + own.rate_by_years * np.log(np.maximum(years, years[1] / 2)),
             shortest_scale=self.duration.shortest_scale,
             least_climb=own.least_climb,
+            stride_down=self.quadrature.stride_down,
             panel_width=self.quadrature.panel_width,
             negligible=self.quadrature.negligible,
         )

@@ -29,6 +29,7 @@ VISITS_PER_TASK = 4000
 FALL_SDS = (0.5, 2.5)  # of the usual noise: where a fall begins to count, and where it is clear
 # The default model sums many accounts at several trial results a visit; the published one can afford more.
 QUICK = Quadrature(panel_width=4.0, negligible=5.0)
+FORMAT_1 = Quadrature(panel_width=4.0, negligible=5.0, stride_down=1.0)  # so that its scores stay as they were
 FINE = Quadrature(panel_width=1.0, negligible=14.0)
 
 
@@ -125,8 +126,9 @@ class PooledModel(ChangePointModel):
 
 def load_default(stored: Stored) -> ChangePointModel:
     given = stored.parse(DefaultParameters)
+    quadrature = FORMAT_1 if given.is_format_1 else QUICK
     parts = tuple(
-        MarkerModel(name, marker, given.memory, given.episode_course, given.duration, given.transform, QUICK)
+        MarkerModel(name, marker, given.memory, given.episode_course, given.duration, given.transform, quadrature)
         for name, marker in given.markers.items()
     )
     description = (

@@ -31,6 +31,7 @@ class Rise(NamedTuple):
     log_rates: Floats  # the mean of ln γ
     shortest_scale: float  # years over which the density can change much
     least_climb: float
+    stride_down: float  # a factor on the steps of the walk from her expected result to a lower one
     panel_width: float  # in standard deviations of the integrand
     negligible: float  # a term this far below the total, in ln, is skipped
 
