@@ -50,7 +50,7 @@ def test_the_sum_over_episodes_matches_every_pattern_added_up(departures):
 
 def test_a_rise_is_steep_gentle_or_absent_as_often_as_its_posterior_says():
     ages, values, anchor = np.array([57.0, 58.0, 59.0, 59.75, 60.0]), np.array([0.05, -0.05, 0.0, 0.15, 0.35]), 59.75
-    woman, prior, log_odds = Woman(ages, values, anchor), RisePrior(-0.3, 0.6, -0.5, -0.5, 0.6, np.inf), 0.0
+    woman, prior, log_odds = Woman(ages, values, anchor), RisePrior(-0.3, 0.6, -0.5, -0.5, 0.6, np.inf), -3.0
 
     def left(log_rate, log_years):
         return values - np.exp(log_rate) * np.maximum(ages - anchor + np.exp(log_years), 0)
