@@ -126,9 +126,12 @@ def default_marker_likelihoods(parameters, name, ages, values, premenopausal=Fal
 
 def corrected(parameters, ages, results, log_factor):
     corrections = parameters["lead_corrections" if np.isnan(results["HE4"]).all() else "corrections"]
-    kind = "first" if len(ages) == 1 else "repeat" if ages[-1] - ages[-2] < 0.3 else "routine"
+    opened = max(age for age, gap in zip(ages, np.diff(ages, prepend=-np.inf), strict=True) if gap >= 0.3)
+    kind = "first" if len(ages) == 1 else "routine"
+    if 0 < ages[-1] - opened <= 0.55:
+        kind = "later_repeat" if ages[-2] - opened >= 4 / 52 else "repeat"
     shift = np.interp(log_factor, corrections["at"], corrections[kind])
-    if kind == "repeat":
+    if "repeat" in kind:
         before, now = np.log(results["CA125"][-2:] + 4)
         fall = (before - now) / parameters["markers"]["CA125"]["noise"][1]["variance"] ** 0.5
         shift += corrections["fallen"] * np.clip((fall - 0.5) / 2, 0, 1)

@@ -67,11 +67,12 @@ class TumourKind:
 # High-grade serous cancers double in volume every two months (Narayanan et al. 2025). 93% shed CA125, for
 # a median of 15.2 months before symptoms (Bedia et al. 2025).
 FAST = TumourKind(share=2 / 3, doubling_months=2.0, doubling_spread=0.45, sheds=0.93, doublings_to_symptoms=7.6)
-SLOW = TumourKind(share=1 / 3, doubling_months=8.0, doubling_spread=0.4, sheds=0.85, doublings_to_symptoms=3.6)
+SLOW = TumourKind(share=1 / 3, doubling_months=7.0, doubling_spread=0.4, sheds=0.85, doublings_to_symptoms=3.0)
 DETECTABLE = 0.25  # of the healthy median
 SYMPTOMS_SPREAD = 0.22
 SHEDDING_SPREAD = 0.4  # of a marker, beside CA125
 SHED_WITHOUT_LEAD = 0.5  # how much less often a tumour that sheds no CA125 changes another marker
+PRONE_LEVEL = 1.04  # of CA125 in women who go on to a tumour. In the trial it was a little high years before
 MOST_DOUBLINGS = 14.0
 
 
@@ -146,6 +147,7 @@ class Women:
             self.wander[name], self.episode_wander[name] = _Wander(count, random), _Wander(count, random)
             self.episodes[name] = self._episodes(profile.within / PROFILES[LEAD].within)
             if name == LEAD:
+                self.level[name] *= np.where(has_tumour, PRONE_LEVEL, 1)
                 self.shedding[name], self.spill[name] = 1.0 * sheds_lead, np.zeros(count)
                 continue
             sheds = random.random(count) < profile.shed_by * np.where(sheds_lead, 1, SHED_WITHOUT_LEAD)

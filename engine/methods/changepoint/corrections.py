@@ -10,16 +10,21 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from engine.cohort import SHORTEST_ROUTINE_GAP, Cohort
-from engine.columns import Floats, Mask
+from engine.cohort import LONGEST_ROUND, SHORTEST_ROUTINE_GAP, Cohort
+from engine.columns import Floats, Mask, previous_row
 from engine.datafiles import Data
 
+SOONEST_SCAN = 4 / 52  # years into a round. A woman who is tested again after such a repeat may have had a clear scan
 Shifts = list[Annotated[float, Field(ge=-10, le=10)]]
 
 
 def kinds_of_visit(cohort: Cohort) -> dict[str, Mask]:
-    first, repeat = cohort.lengths == 1, cohort.intervals < SHORTEST_ROUTINE_GAP
-    return {"first": first, "routine": ~first & ~repeat, "repeat": repeat}
+    """A run of prompt visits that outlasts a round is frequent surveillance, and so routine."""
+    first, is_prompt = cohort.lengths == 1, cohort.intervals < SHORTEST_ROUTINE_GAP
+    into_round = cohort.age - cohort.age[previous_row(cohort.woman, ~is_prompt)]
+    repeat = is_prompt & (into_round <= LONGEST_ROUND)
+    later = repeat & (into_round - cohort.intervals >= SOONEST_SCAN)
+    return {"first": first, "routine": ~first & ~repeat, "repeat": repeat & ~later, "later_repeat": later}
 
 
 class Corrections(Data):
@@ -29,11 +34,12 @@ class Corrections(Data):
     first: Shifts
     routine: Shifts
     repeat: Shifts
+    later_repeat: Shifts
     fallen: Annotated[float, Field(ge=-10, le=0)] = 0  # is added besides at a repeat that has clearly fallen
 
     @model_validator(mode="after")
     def _keep_the_order(self) -> Self:
-        for shifts in (self.first, self.routine, self.repeat):
+        for shifts in (self.first, self.routine, self.repeat, self.later_repeat):
             if len(shifts) != len(self.at) or np.diff([self.at, np.add(self.at, shifts)]).min(initial=1) <= 0:
                 raise ValueError("each list must be as long as at, and leave the corrected factors rising")
         return self

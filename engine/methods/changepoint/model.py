@@ -64,7 +64,8 @@ class ChangePointModel:
         lead = self.parts[0]
         change = np.diff(to_model_scale(cohort.results[lead.name], lead.transform), prepend=np.nan)
         sds = -np.nan_to_num(change) / np.sqrt(lead.parameters.usual_noise)
-        return np.asarray(np.interp(sds, FALL_SDS, (0, 1)) * kinds_of_visit(cohort)["repeat"])
+        kinds = kinds_of_visit(cohort)
+        return np.asarray(np.interp(sds, FALL_SDS, (0, 1)) * (kinds["repeat"] | kinds["later_repeat"]))
 
     def marker_factors(self, cohort: Cohort, wanted: Mask, progress: Progress, threads: int | None = None) -> Floats:
         """ln Bayes factors, by marker and visit."""

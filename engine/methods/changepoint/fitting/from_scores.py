@@ -43,16 +43,21 @@ def _spill(model: ChangePointModel, factors: Floats, is_case: Mask) -> float:
 
 def _corrections(model: ChangePointModel, scores: Floats, cohort: Cohort, examples: Examples) -> dict[str, Any]:
     scores, falls = scores[examples.visit], model.falls(cohort)[examples.visit]
-    first, routine, repeat = (chosen[examples.visit] for chosen in kinds_of_visit(cohort).values())
-    repeat &= ~examples.is_routine  # in frequent surveillance some routine visits come as soon
+    first, routine, repeat, later = (chosen[examples.visit] for chosen in kinds_of_visit(cohort).values())
+    is_called = ~examples.is_routine  # in frequent surveillance some routine visits come as soon as a repeat
     shifts = {
         "at": SHIFTED_AT,
         "first": shrunk_shifts(scores, examples, first) + PREVALENCE,
-        "routine": shrunk_shifts(scores, examples, routine & examples.is_routine, USUAL_ROUTINE_SHIFTS),
-        "repeat": shrunk_shifts(scores, examples, repeat & (falls == 0)),
+        "routine": shrunk_shifts(scores, examples, routine & ~is_called, USUAL_ROUTINE_SHIFTS),
+        "repeat": shrunk_shifts(scores, examples, repeat & is_called & (falls == 0)),
     }
-    (weight, log_odds_of_a_case), fell = in_counts(examples), repeat & (falls > 0) & (repeat & examples.is_case).any()
-    log_odds = (log_odds_of_a_case + scores + np.interp(scores, SHIFTED_AT, shifts["repeat"]))[fell]
+    shifts["later_repeat"] = shrunk_shifts(scores, examples, later & is_called & (falls == 0), shifts["repeat"])
+    (weight, log_odds_of_a_case), fell = (
+        in_counts(examples),
+        (falls > 0) & is_called & (is_called & examples.is_case).any(),
+    )
+    shift = np.where(later, *(np.interp(scores, SHIFTED_AT, shifts[kind]) for kind in ("later_repeat", "repeat")))
+    log_odds = (log_odds_of_a_case + scores + shift)[fell]
 
     def loss(fallen: float) -> float:
         misfit = log_loss(log_odds + fallen * falls[fell], examples.is_case[fell], weight[fell])

@@ -163,4 +163,4 @@ def fit_pooled(training: Training, settings: PublishedSettings, progress: Progre
     scores = load_pooled(fitted.stored(settings)).score(
         training.cohort, np.ones(len(training.cohort), dtype=bool), progress
     )
-    return with_calibration(fitted, scores, training, settings)
+    return with_calibration(fitted, scores, training, settings, sees_repeats=True)
