@@ -11,7 +11,7 @@ READ_SETUP = """
 from pathlib import Path
 from engine.progress import silent
 from engine.workflows.reading import ImportOptions, open_upload, preview
-from engine.workflows.scores import file_scorer
+from engine.workflows.score_table import file_scorer
 scorer = file_scorer()
 """
 READ = "preview(open_upload(Path({path!r}), silent), ImportOptions(), scorer, silent).ready()"

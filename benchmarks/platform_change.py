@@ -11,7 +11,7 @@ from engine.progress import silent
 from engine.quality.shifts import is_routine
 from engine.records import Context, Conversion
 from engine.triage.protocol import Category
-from engine.workflows.scores import file_scorer
+from engine.workflows.score_table import file_scorer
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from quality_runs import SimulatedLab

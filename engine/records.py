@@ -1,6 +1,6 @@
 """What files said, row by row. A file being scored and a lab's database both take this form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Self
@@ -17,6 +17,7 @@ from engine.columns import (
     Objects,
     first_row,
     group_minimum,
+    is_among,
     known,
     last_known,
     repeated,
@@ -46,7 +47,9 @@ class Entries(_Blankable):
     """One row of a file, or one visit of a row that holds several."""
 
     key: Ints  # in the database
+    origin: Ints  # the key under which it was first stored, which a corrected copy keeps
     patient_id: Objects
+    filed_under: Objects  # in a lab, the ID that it came with; after a merge, that is not the one that she goes by
     name: Objects
     birth_day: Floats
     risk_group: Objects
@@ -153,6 +156,7 @@ class Event:
     time: float  # among her visits: its day or, if they have no dates, her age at the latest of them
     until: float  # when she is next due, after a pause or a review
     note: str
+    filed_under: str  # the ID that she went by then
 
 
 @dataclass(frozen=True)
@@ -161,7 +165,6 @@ class Context:
 
     conversions: Sequence[Conversion] = ()
     events: Mapping[str, Sequence[Event]] = field(default_factory=dict)  # by ID, in order of time
-    critical_rules_since: int = 0  # the audit record before which risks were stored without them
 
 
 @dataclass(frozen=True)
@@ -180,6 +183,9 @@ class Records:
         results = Results.join([self.results, other.results])
         results.entry[len(self.results) :] += len(self.entries)
         return Records(Entries.join([self.entries, other.entries]), results, self.context)
+
+    def of_women(self, patient_ids: Iterable[str]) -> "Records":
+        return self.keep(is_among(self.entries.patient_id, patient_ids))
 
     def keep(self, entries: Mask, results: Mask | None = None) -> "Records":
         chosen = entries[self.results.entry]

@@ -9,7 +9,6 @@ from engine.assays import Assays, assays_of
 from engine.catalogue import Catalogue, Marker
 from engine.cohort import Cohort
 from engine.columns import (
-    Array,
     Columns,
     Floats,
     Ints,
@@ -19,14 +18,9 @@ from engine.columns import (
     distinct,
     group_minimum,
     known,
-    last_known,
-    last_row,
-    previous_row,
 )
-from engine.records import Entries, Records, Results
-
-USUAL_MENOPAUSE_AGE = 50
-LATEST_MENOPAUSE_AGE = 55  # beyond it, an earlier "pre" is not carried forward
+from engine.facts import Facts, resolve_facts
+from engine.records import Records, Results
 
 
 @dataclass
@@ -53,6 +47,8 @@ class Visits:
 
     records: Records
     rows: VisitRows
+    facts: Facts
+    of_entry: Ints  # each entry's visit, or -1 if it only gives details of the woman
     results: dict[str, Results]  # for each marker, one a visit; blank where it was not measured
     assays: dict[str, Assays]  # likewise
     catalogue: Catalogue
@@ -100,7 +96,7 @@ def women_in_id_order(patient_id: Objects) -> Ints:
 
 
 def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> Visits:
-    """`always` names the markers that get a column even where no visit has them."""
+    """Gather records into visits. `always` names the markers that get a column even where no visit has them."""
     entries = records.entries
     woman = women_in_id_order(entries.patient_id)
     held, time, age = entries.held, entries.time, entries.ages(woman)
@@ -114,26 +110,21 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
     visit = np.full(len(entries), -1)
     visit[order] = np.cumsum(opens) - 1
 
-    def of_woman(values: Array) -> Array:
-        """Accepted rows speak for her; held ones only if there are no others."""
-        source = last_row(woman, known(values) & ~held)[first]
-        return np.asarray(values[np.where(source < 0, first, source)])
-
     causes = np.full(len(first), "", dtype=object)
     for index in order[held[order]][::-1]:
         causes[visit[index]] = f"{entries.held_cell[index]}: {entries.held_cause[index]}"
     blocked_from = group_minimum(woman, np.where(held, np.nan_to_num(placed, nan=-np.inf), np.nan))
-    group = of_woman(entries.risk_group)
+    facts = resolve_facts(entries, woman, visit, first, age[first])
     rows = VisitRows(
         entry=first,
         woman=woman[first],
         patient_id=entries.patient_id[first],
-        name=_latest_name(entries, woman, first),
-        birth_day=of_woman(entries.birth_day),
-        risk_group=np.where(known(group), group, "population"),
+        name=facts.name,
+        birth_day=facts.birth_day,
+        risk_group=facts.risk_group,
         day=entries.day[first],
         age=np.where(known(placed), age, np.nan)[first],
-        premenopausal=_premenopausal(entries, woman, first, visit, age[first]),
+        premenopausal=facts.premenopausal,
         accepted=~held[first],
         held=causes,
         blocked=(time >= blocked_from)[first] | held[first],
@@ -147,27 +138,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
         marker: assays_of(records, visit, rows.woman, catalogue[marker], own, ~_limit_is_vague(own, catalogue[marker]))
         for marker, own in results.items()
     }
-    return Visits(records, rows, results, assays, catalogue)
-
-
-def _latest_name(entries: Entries, woman: Ints, first: Ints) -> Objects:
-    order = np.lexsort((entries.time, ~entries.held))
-    names = np.empty(len(entries), dtype=object)
-    names[order] = last_known(woman[order], entries.name[order])
-    return names[first]
-
-
-def _premenopausal(entries: Entries, woman: Ints, first: Ints, visit: Ints, age: Floats) -> Mask:
-    """From the visit's own rows, else her earlier visits, else a row of details, else her age."""
-    says = known(entries.menopause) & ~entries.held
-    stated = np.full(len(first), "", dtype=object)
-    of_visit = says & (visit >= 0)
-    stated[visit[of_visit]] = entries.menopause[last_row(visit + 1, of_visit)[of_visit]]
-    earlier = previous_row(woman[first], known(stated))
-    detail = last_row(woman, says & ~entries.is_visit)[first]
-    carried = np.where(earlier >= 0, stated[earlier], np.where(detail >= 0, entries.menopause[detail], ""))
-    likely = np.where(known(carried), (carried == "pre") & (age < LATEST_MENOPAUSE_AGE), age < USUAL_MENOPAUSE_AGE)
-    return np.where(known(stated), stated == "pre", likely)
+    return Visits(records, rows, facts, visit, results, assays, catalogue)
 
 
 def _one_result_a_visit(records: Records, marker: str, visit: Ints, visits: int) -> Results:

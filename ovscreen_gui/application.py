@@ -64,7 +64,7 @@ def claim(folder: Path) -> QLockFile:
 
 
 def _load_engine(progress: Progress) -> None:
-    for workflow in ("demo", "documents", "fitting", "quality", "safe_keeping"):
+    for workflow in ("demo", "documents", "fitting", "quality", "backing_up"):
         importlib.import_module(f"engine.workflows.{workflow}")
     importlib.import_module("engine.workflows.warm_up").load_second_opinion()
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from engine.errors import RefusalError
 from engine.workflows.lab import Overview
+from ovscreen_gui.clock_banner import ClockBanner
 from ovscreen_gui.dialogs import confirm, show_error
 from ovscreen_gui.opening import first_size
 from ovscreen_gui.pages.evaluation import EvaluationPage
@@ -47,7 +48,7 @@ class MainWindow(QMainWindow):
         again = row(
             STRETCH,
             button("Try again", workspace.refresh),
-            button("Restore a backup…", self.settings.safe_keeping.restore),
+            button("Restore a backup…", self.settings.backups.restore),
             STRETCH,
         )
         self.unopened = panel(
@@ -75,7 +76,8 @@ class MainWindow(QMainWindow):
         side = panel(column(self.sidebar, self.demo_notice, grow=self.sidebar))
         side.setFixedWidth(SIDEBAR_WIDTH)
         self.upgrade = UpgradeBanner(workspace)
-        content = column(self.upgrade, self.pages, grow=self.pages)
+        self.clock = ClockBanner(workspace)
+        content = column(self.clock, self.upgrade, self.pages, grow=self.pages)
         self.setCentralWidget(panel(row(side, content, spacing=14, margin=12, grow=content)))
         self.status = StatusBar(workspace)
         self.setStatusBar(self.status)
@@ -114,8 +116,8 @@ class MainWindow(QMainWindow):
         )
         self._add_page_action(files, "&Export…", "Ctrl+E", Worklist=worklist.export, Recall=recall.export)
         files.addSeparator()
-        add_action(files, "&Back up the lab…", "", self.settings.safe_keeping.back_up)
-        add_action(files, "&Restore a backup…", "", self.settings.safe_keeping.restore)
+        add_action(files, "&Back up the lab…", "", self.settings.backups.back_up)
+        add_action(files, "&Restore a backup…", "", self.settings.backups.restore)
         files.addSeparator()
         add_action(files, "&Quit", "Ctrl+Q", self.close)
 

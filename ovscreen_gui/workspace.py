@@ -9,10 +9,10 @@ from PySide6.QtCore import QObject, Signal
 
 from engine.errors import RefusalError
 from engine.progress import Progress
+from engine.workflows.backing_up import back_up_daily
 from engine.workflows.demo import build_demo
 from engine.workflows.lab import Lab, Overview
 from engine.workflows.quality import Alert, recent_alerts
-from engine.workflows.safe_keeping import back_up_daily
 from ovscreen_gui.jobs import Jobs
 
 MAKING_DEMO = "Making the demo"

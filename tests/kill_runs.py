@@ -21,13 +21,13 @@ from engine.outputs import write_table
 from engine.progress import silent
 from engine.simulation.presets import simulate
 from engine.store import backups, database, schema
-from engine.workflows import safe_keeping, signing
+from engine.workflows import backing_up, checking, restoring, signing
 from engine.workflows.imports import commit_import, preview_import
 from engine.workflows.lab import Lab
 from engine.workflows.reading import ImportOptions, open_upload, preview
-from engine.workflows.scores import file_scorer, score_plan
+from engine.workflows.score_table import file_scorer, score_plan
 
-CLINICAL = ("entries", "results", "risks", "women")
+CLINICAL = ("entries", "results", "risks", "worklist", "calls", "call_steps")
 SIGNED = 9
 TRIAL_REVISION = """
 import sqlalchemy as sa
@@ -38,7 +38,7 @@ revision, down_revision = "trial", "{parent}"
 def upgrade():
     with op.batch_alter_table("entries", recreate="always") as entries:
         entries.add_column(sa.Column("trial", sa.Text))
-    op.execute("UPDATE entries SET trial = patient_id")
+    op.execute("UPDATE entries SET trial = filed_under")
 """
 
 
@@ -88,7 +88,7 @@ class Trials:
 
     def __init__(self, folder, women):
         self.folder, self.lab = folder, Lab(folder / "lab")
-        self.path, self.backup = self.lab.database.path, folder / "lab.ovbackup"
+        self.path, self.backup = self.lab.database.backend.path, folder / "lab.ovbackup"
         self.files = [folder / f"{number}.csv" for number in range(3)]
         for number, path in enumerate(self.files):
             table = simulate("screening", women, seed=number)
@@ -103,7 +103,7 @@ class Trials:
         for number, path in enumerate(self.files):
             in_a_child(lambda committed, path=path: add(self.lab, path))
             self.states.append(contents(self.path))
-            backups.write_backup(self.path, folder / f"state-{number}.ovbackup")
+            backups.write_backup(self.lab.database.backend, self.lab.folder, folder / f"state-{number}.ovbackup")
             shutil.copytree(self.lab.folder, folder / f"state-{number}")
 
     def reset(self):
@@ -132,29 +132,29 @@ class Trials:
         committed()
 
     def check_signing(self, commits):
-        counted = ("reports", "report_files", "audit WHERE kind = 'report'", "women WHERE sign_off = 2")
+        counted = ("reports", "report_files", "audit WHERE kind = 'report'", "worklist WHERE sign_off = 2")
         counts = {query(self.path, f"SELECT count(*) FROM {rows}")[0][0] for rows in counted}
         assert counts in ({3 * commits}, {3 * commits + 3})
         assert contents(self.path)[:3] == self.states[0][:3]
 
     def backing_up(self, committed):
-        safe_keeping.back_up(self.lab, self.backup, "", silent)
+        backing_up.back_up(self.lab, self.backup, "", silent)
         committed()
-        safe_keeping.back_up_daily(self.lab, silent)
+        backing_up.back_up_daily(self.lab, silent)
 
     def check_backing_up(self, commits):
         assert contents(self.path) == self.states[0]
         assert self.backed_up(self.backup) in [self.states[0], *[self.states[2]] * (not commits)]
-        assert all(self.backed_up(path) == self.states[0] for path in safe_keeping.automatic_backups(self.lab))
+        assert all(self.backed_up(path) == self.states[0] for path in backing_up.automatic_backups(self.lab))
 
     def restoring(self, committed):
-        safe_keeping.restore(self.lab, self.backup, "", silent)
+        restoring.restore(self.lab, self.backup, "", silent)
         committed()
 
     def check_restoring(self, commits):
         if contents(self.path) != self.states[0] or commits:
             assert contents(self.path) == self.states[2]
-            assert [self.backed_up(path) for path in safe_keeping.automatic_backups(self.lab)] == [self.states[0]]
+            assert [self.backed_up(path) for path in backing_up.automatic_backups(self.lab)] == [self.states[0]]
 
     def migrating(self, committed):
         database.MIGRATIONS, schema.REVISION = self.migrations, "trial"
@@ -166,8 +166,8 @@ class Trials:
         is_new = query(self.path, "SELECT * FROM alembic_version") == [("trial",)]
         assert is_new == ("trial" in [row[1] for row in query(self.path, "PRAGMA table_info(entries)")]) >= commits
         if is_new:
-            assert query(self.path, "SELECT count(*) FROM entries WHERE trial IS NOT patient_id") == [(0,)]
-            assert [self.backed_up(path) for path in safe_keeping.automatic_backups(self.lab)] == [self.states[0]]
+            assert query(self.path, "SELECT count(*) FROM entries WHERE trial IS NOT filed_under") == [(0,)]
+            assert [self.backed_up(path) for path in backing_up.automatic_backups(self.lab)] == [self.states[0]]
             with contextlib.closing(sqlite3.connect(self.path)) as connection, connection:
                 connection.execute("UPDATE alembic_version SET version_num = ?", [schema.REVISION])
 
@@ -188,7 +188,7 @@ def run(kills_of_each, women, seed):
                 seen["before its end"] += done < commits
                 seen["within a transaction"] += trials.path.with_name("lab.sqlite-journal").exists()
                 check(done)
-                safe_keeping.check_lab(trials.lab, silent)
+                checking.check_lab(trials.lab, silent)
             print(
                 f"{name}: nothing lost or half done after {', '.join(f'{n} {what}' for what, n in seen.items())}",
                 flush=True,

@@ -9,7 +9,7 @@ from engine.progress import silent
 from engine.records import Entries, Records, Results
 from engine.simulation.presets import FIRST_ENTRY, simulate
 from engine.workflows import quality
-from engine.workflows.scores import file_scorer
+from engine.workflows.score_table import file_scorer
 
 LOT_DAYS = 60
 LOT_SD = 0.02  # even a stable lab's lots differ a little

@@ -10,9 +10,9 @@ import pypdf
 from engine.formatting import iso_date, to_day
 from engine.progress import silent
 from engine.records import EventKind
-from engine.triage.pathway import Need
-from engine.workflows.amending import amend
+from engine.triage.calls import Need
 from engine.workflows.documents import patient_document
+from engine.workflows.editor import amend
 from engine.workflows.follow_up import record_event
 from engine.workflows.imports import commit_import, preview_import
 from engine.workflows.lab import Lab
@@ -64,8 +64,8 @@ class Service:
     def report(self, patient_id):
         return patient_document(self.lab, patient_id).pdf
 
-    def amend(self, amendment, *arguments, reason="A slip"):
-        return amend(self.lab, partial(amendment, *arguments), reason, silent)
+    def amend(self, amendment, *arguments, reason="A slip", close_calls=False):
+        return amend(self.lab, partial(amendment, *arguments), reason, silent, close_calls=close_calls)
 
     def record(self, patient_id, kind, date, until=None, note="Seen in clinic"):
         record_event(

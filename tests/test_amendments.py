@@ -8,10 +8,10 @@ from service_support import day, table, text_of, yearly
 
 from engine.errors import RefusalError
 from engine.progress import silent
-from engine.triage.pathway import Need
-from engine.workflows import amendments
-from engine.workflows.amending import amend, try_amendment
+from engine.triage.calls import Need
+from engine.workflows import corrections, merging
 from engine.workflows.cohorts import select
+from engine.workflows.editor import amend, try_amendment
 from engine.workflows.follow_up import record_outcome
 from engine.workflows.lab import SignOff
 from engine.workflows.studies import fit_settings
@@ -19,17 +19,17 @@ from engine.workflows.studies import fit_settings
 WRONG = table(yearly("A", "12 13 90"), yearly("B", "30 31 12"), yearly("C", "20", start=2019))
 LAST = day("2022-03-01")
 CASES = {
-    "correct": ((amendments.correct_result, "A", LAST, "CA125", "9.0"), WRONG.replace(",90", ",9")),
+    "correct": ((corrections.correct_result, "A", LAST, "CA125", "9.0"), WRONG.replace(",90", ",9")),
     "swap": (
-        (amendments.swap_samples, "A", LAST, "B", LAST),
+        (corrections.swap_samples, "A", LAST, "B", LAST),
         table(yearly("A", "12 13 12"), yearly("B", "30 31 90"), yearly("C", "20", start=2019)),
     ),
     "date": (
-        (amendments.correct_sample_date, "A", day("2020-03-01"), day("2023-01-01")),
+        (corrections.correct_sample_date, "A", day("2020-03-01"), day("2023-01-01")),
         WRONG.replace("2020-03-01,12", "2023-01-01,12"),
     ),
-    "birth": ((amendments.correct_birth_date, "A", day("1975-01-01")), WRONG.replace("A,1955", "A,1975")),
-    "merge": ((amendments.merge_ids, "C", "A"), WRONG.replace("C,", "A,")),
+    "birth": ((corrections.correct_birth_date, "A", day("1975-01-01")), WRONG.replace("A,1955", "A,1975")),
+    "merge": ((merging.merge_ids, "C", "A"), WRONG.replace("C,", "A,")),
 }
 
 
@@ -73,15 +73,15 @@ def test_any_run_of_corrections_and_swaps_ends_where_a_right_file_would(service,
         at, other_at = (day(f"{year}-03-01") for _, year in (one, other))
         if one[0] == other[0]:
             values[one] += 1
-            service.amend(amendments.correct_result, one[0], at, "CA125", str(values[one]))
+            service.amend(corrections.correct_result, one[0], at, "CA125", str(values[one]))
         else:
             values[one], values[other] = values[other], values[one]
-            service.amend(amendments.swap_samples, one[0], at, other[0], other_at)
+            service.amend(corrections.swap_samples, one[0], at, other[0], other_at)
     assert service.export().out == score(file()).out
 
 
 def test_a_moved_sample_flags_its_owner_and_calls_the_other_back(wrong, score):
-    impact = wrong.amend(amendments.move_sample, "A", LAST, "C")
+    impact = wrong.amend(corrections.move_sample, "A", LAST, "C", close_calls=True)
     assert wrong.export().of("C") == score(WRONG + "C,1955-01-01,2022-03-01,90\n").of("C")
     assert (wrong.export().of("A")[-1]["CA125"], wrong.needs("A")) == ("moved", (Need.RESULT, "2022-03-01"))
     assert impact.reports == []
@@ -89,7 +89,7 @@ def test_a_moved_sample_flags_its_owner_and_calls_the_other_back(wrong, score):
 
 
 def test_a_voided_result_is_kept_and_a_rerun_takes_its_place(wrong, score):
-    wrong.amend(amendments.void_results, "A", LAST, [], reason="Clotted")
+    wrong.amend(corrections.void_results, "A", LAST, [], reason="Clotted")
     assert (wrong.patient("A").page.badge.word, wrong.patient("A").page.risk) == ("Unresolved", "")
     assert "CA125 90 of 1 Mar 2022 was voided" in wrong.patient("A").amendments[0].summary
     wrong.add(WRONG)
@@ -104,7 +104,7 @@ def test_only_reports_that_show_the_changed_visit_are_listed(service):
         service.sample("A", f"{year}-03-01", 12)
         numbers.append(service.sign("A").number)
     for value in ("13", "14"):
-        impact = service.amend(amendments.correct_result, "A", day("2021-03-01"), "CA125", value, reason=f"To {value}")
+        impact = service.amend(corrections.correct_result, "A", day("2021-03-01"), "CA125", value, reason=f"To {value}")
         assert [report.number for report in impact.reports] == numbers[1:]
     assert all(reason in text_of(service.report("A")) for reason in ("To 13", "To 14"))
 
@@ -112,7 +112,7 @@ def test_only_reports_that_show_the_changed_visit_are_listed(service):
 def test_a_merge_brings_her_reports_and_events_and_later_rows_follow(wrong):
     number = wrong.sign("C").number
     wrong.record("C", "withdrawal", "2023-01-01")
-    wrong.amend(amendments.merge_ids, "C", "B")
+    wrong.amend(merging.merge_ids, "C", "B")
     assert [report.number for report in wrong.patient("B").wrong_reports] == [number]
     assert len(wrong.patient("B").events) == 1
     wrong.sample("C", "2023-03-01", 95)
@@ -125,21 +125,21 @@ def test_a_doubtful_amendment_is_refused_and_stores_nothing(wrong):
     wrong.paste(table("D,1956-01-01,2010-03-01,12\n"))
     before = wrong.bytes()
     for amendment, said in (
-        ((amendments.correct_result, "A", LAST, "CA125", "9O"), "not a clear number"),
-        ((amendments.correct_result, "A", LAST, "CA125", "1,250"), "not a clear number"),
-        ((amendments.correct_result, "A", LAST, "CA125", "-3"), "above zero"),
-        ((amendments.correct_result, "A", LAST, "CA125", "9000 U/L"), "in U/mL"),
-        ((amendments.correct_result, "A", LAST, "HE4", "50"), "no HE4"),
-        ((amendments.correct_result, "A", LAST, "", "50"), "It has CA125"),
-        ((amendments.void_results, "A", LAST + 1, []), "no such sample"),
-        ((amendments.move_sample, "A", LAST, "B"), "already has CA125"),
-        ((amendments.move_sample, "A", LAST, "a"), "no results for the ID"),
-        ((amendments.merge_ids, "A", "A"), "her own ID"),
-        ((amendments.merge_ids, "A", "B"), "different CA125"),
-        ((amendments.merge_ids, "A", "D"), "different dates of birth"),
-        ((amendments.correct_sample_date, "A", LAST, day("2921-01-01")), "cannot have given"),
-        ((amendments.correct_sample_date, "A", LAST, day("2021-03-01")), "already has a sample"),
-        ((amendments.correct_birth_date, "A", day("2021-01-01")), "fits her samples"),
+        ((corrections.correct_result, "A", LAST, "CA125", "9O"), "not a clear number"),
+        ((corrections.correct_result, "A", LAST, "CA125", "1,250"), "not a clear number"),
+        ((corrections.correct_result, "A", LAST, "CA125", "-3"), "above zero"),
+        ((corrections.correct_result, "A", LAST, "CA125", "9000 U/L"), "in U/mL"),
+        ((corrections.correct_result, "A", LAST, "HE4", "50"), "no HE4"),
+        ((corrections.correct_result, "A", LAST, "", "50"), "It has CA125"),
+        ((corrections.void_results, "A", LAST + 1, []), "no such sample"),
+        ((corrections.move_sample, "A", LAST, "B"), "already has CA125"),
+        ((corrections.move_sample, "A", LAST, "a"), "no results for the ID"),
+        ((merging.merge_ids, "A", "A"), "her own ID"),
+        ((merging.merge_ids, "A", "B"), "different CA125"),
+        ((merging.merge_ids, "A", "D"), "different dates of birth"),
+        ((corrections.correct_sample_date, "A", LAST, day("2921-01-01")), "cannot have given"),
+        ((corrections.correct_sample_date, "A", LAST, day("2021-03-01")), "already has a sample"),
+        ((corrections.correct_birth_date, "A", day("2021-01-01")), "fits her samples"),
     ):
         with pytest.raises(RefusalError, match=said):
             wrong.amend(*amendment)
@@ -147,11 +147,11 @@ def test_a_doubtful_amendment_is_refused_and_stores_nothing(wrong):
 
 
 def test_a_trial_stores_nothing_and_an_amendment_needs_a_reason_and_an_unchanged_lab(wrong):
-    amendment, before = partial(amendments.void_results, "A", LAST, []), wrong.bytes()
+    amendment, before = partial(corrections.void_results, "A", LAST, []), wrong.bytes()
     tried = try_amendment(wrong.lab, amendment, silent)
     with pytest.raises(RefusalError, match="needs a reason"):
         amend(wrong.lab, amendment, " ", silent, tried)
-    assert (tried.moves[0].endswith("→ Unresolved"), wrong.bytes()) == (True, before)
+    assert ("→ Unresolved" in tried.moves[0], wrong.bytes()) == (True, before)
     wrong.sample("A", "2023-03-01", 12)
     with pytest.raises(RefusalError, match="has changed"):
         amend(wrong.lab, amendment, "Clotted", silent, tried)
@@ -164,7 +164,7 @@ def test_outcomes_and_amendments_reach_a_fit_of_the_lab(service):
     for n in range(10):
         record_outcome(service.lab, f"W{n}", day("2021-07-01"))
     service.add(table("W0,1955-01-01,2021-04-01,55,control\n", more=",outcome"))
-    service.amend(amendments.correct_result, "W0", day("2021-04-01"), "CA125", "555")
+    service.amend(corrections.correct_result, "W0", day("2021-04-01"), "CA125", "555")
     training = select(
         service.lab.scores(silent).visits, fit_settings(method="changepoint", markers=["CA125"]), is_wide=False
     ).training

@@ -16,7 +16,7 @@ from engine.quality.passing_bablok import passing_bablok
 from engine.workflows.conversions import entered, fitted, remove_conversion, set_conversion
 from engine.workflows.quality import Recent, agreement, review_quality
 from engine.workflows.reading import paste_upload
-from engine.workflows.scores import file_scorer
+from engine.workflows.score_table import file_scorer
 
 
 def across(old, new, platforms=("Old", "New")):

@@ -10,9 +10,9 @@ from support import history
 
 import resources
 from engine.errors import RefusalError
-from engine.triage.pathway import Need
+from engine.triage.calls import Need
 from engine.triage.protocol import Category
-from engine.workflows import amendments
+from engine.workflows import corrections
 from engine.workflows.follow_up import retract_event
 from engine.workflows.lab_rules import save_protocol
 from engine.workflows.models import ModelFile, activate
@@ -188,7 +188,7 @@ def test_an_assessment_lifts_the_rule_and_never_the_models_category(service):
 
 def test_the_rule_returns_when_the_review_is_retracted_and_not_when_a_date_is_corrected(blind_lab):
     play(blind_lab, "03-01 400, 03-05 review, 05-01 410")
-    blind_lab.amend(amendments.correct_birth_date, "A", day("1955-02-02"))
+    blind_lab.amend(corrections.correct_birth_date, "A", day("1955-02-02"))
     assert blind_lab.needs("A")[0] == Need.ROUTINE
     blind_lab.amend(retract_event, "A", blind_lab.patient("A").events[0].key)
     assert (blind_lab.export().rows[-1]["category"], blind_lab.needs("A")[0]) == ("Severe", Need.ASSESSMENT)

@@ -10,7 +10,7 @@ import pytest
 from kill_runs import query
 from service_support import Service, day, text_of
 
-from engine.workflows import amendments
+from engine.workflows import corrections
 from engine.workflows.documents import issued_document
 from engine.workflows.signing import find_report
 
@@ -44,7 +44,7 @@ def test_a_released_lab_opens_with_its_risks_and_reports_and_can_be_worked_in(
         assert service.needs(patient_id) == (need, due)
         assert patient_id in text_of(service.report(patient_id))
     service.sample("A", "2024-03-01", 12)
-    assert len(service.amend(amendments.correct_result, "A", day("2020-03-01"), "CA125", "11").reports) == 1
+    assert len(service.amend(corrections.correct_result, "A", day("2020-03-01"), "CA125", "11").reports) == 1
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)

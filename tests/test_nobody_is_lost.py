@@ -10,11 +10,11 @@ from service_support import day, table, text_of, yearly
 from engine.errors import RefusalError
 from engine.records import EventKind
 from engine.store.worklist import SignOff
-from engine.triage.pathway import Need
+from engine.triage.calls import Need
 from engine.triage.standing import Standing
-from engine.workflows import amendments, conversions
+from engine.workflows import conversions, corrections, merging
 from engine.workflows.follow_up import retract_event
-from engine.workflows.imports import undo_last_import
+from engine.workflows.imports import undo_import
 
 ELEVATED = "12 12 12 24"  # on 1 March 2023
 
@@ -71,7 +71,7 @@ def test_whatever_was_recorded_before_it_a_new_flag_lists_her(service):
 def test_a_late_or_corrected_result_is_not_history(service):
     service.paste(table(yearly("A", "12 12 pending 12"), yearly("B", "12 12 14 12")))
     service.sample("A", "2022-03-01", 1400)
-    impact = service.amend(amendments.correct_result, "B", day("2022-03-01"), "ca125", "1400")
+    impact = service.amend(corrections.correct_result, "B", day("2022-03-01"), "ca125", "1400")
     assert ([service.needs(name)[0] for name in "AB"], "assessment awaited" in impact.moves[0]) == (
         [Need.ASSESSMENT] * 2,
         True,
@@ -82,16 +82,24 @@ def test_a_late_or_corrected_result_is_not_history(service):
 def test_a_merge_cannot_let_the_other_ids_record_cancel_her_flag(service, kind):
     service.paste(table(yearly("K", ELEVATED), yearly("D", "12", start=2019)))
     service.record("D", kind, "2023-06-01")
+    service.amend(merging.merge_ids, "D", "K")
+    service.amend(corrections.correct_birth_date, "K", day("1955-01-02"))
+    assert service.needs("K")[0] >= Need.SCAN
+
+
+def test_a_merge_into_an_id_whose_recall_has_stopped_cannot_drop_a_repeat(service):
+    service.paste(table(yearly("K", "12 12 12 pending"), yearly("D", "12", start=2019)))
+    service.record("D", "withdrawal", "2023-06-01")
     with pytest.raises(RefusalError, match="off the lists"):
-        service.amend(amendments.merge_ids, "D", "K")
-    assert service.needs("K")[0] == Need.SCAN
+        service.amend(merging.merge_ids, "K", "D")
+    assert service.needs("K")[0] == Need.RESULT
 
 
 def test_a_woman_who_has_died_is_not_recalled_by_a_correction_or_a_resumption(service):
     service.paste(table(yearly("A", ELEVATED)))
     service.record("A", "resume", "2023-06-10")
     service.record("A", "death", "2023-06-01")
-    service.amend(amendments.correct_sample_date, "A", day("2023-03-01"), day("2023-03-02"))
+    service.amend(corrections.correct_sample_date, "A", day("2023-03-01"), day("2023-03-02"))
     assert service.needs("A")[0] == Need.STOPPED
 
 
@@ -131,7 +139,7 @@ def test_an_undo_applies_a_later_conversion_and_names_the_flags_that_it_removes(
     service.add(on_platforms("12,Roche", "13,Roche", "19,Abbott"))
     service.add(on_platforms("12,Roche", "13,Roche", "14,Roche"), "--accept-changes", name="again.csv")
     convert(service, "Abbott", "Roche", 1.2)
-    undo_last_import(service.lab)
+    undo_import(service.lab)
     expected = score(on_platforms("12,Roche", "13,Roche", "22.8,Roche")).rows[-1]["risk"]
     assert float(service.export().rows[-1]["risk"]) == pytest.approx(float(expected))
-    assert "1 flagged woman off the lists: A" in undo_last_import(service.lab).summary
+    assert "1 flagged woman off the lists: A" in undo_import(service.lab).summary

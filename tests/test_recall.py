@@ -7,8 +7,8 @@ import pytest
 from service_support import day, table, text_of, yearly
 
 from engine.errors import RefusalError
-from engine.triage.pathway import Need
-from engine.workflows import amendments
+from engine.triage.calls import Need
+from engine.workflows import corrections
 from engine.workflows.follow_up import retract_event
 from engine.workflows.recall import members
 
@@ -113,9 +113,9 @@ def test_with_ages_alone_a_flag_is_due_now_until_it_is_closed(service):
 def test_an_amendment_that_raises_a_reviewed_result_reopens_it(service):
     service.paste(table(yearly("A", ELEVATED)))
     play(service, "04-01 review")
-    service.amend(amendments.correct_birth_date, "A", day("1955-02-02"))
+    service.amend(corrections.correct_birth_date, "A", day("1955-02-02"))
     assert service.needs("A")[0] == Need.ROUTINE
-    service.amend(amendments.correct_result, "A", day("2022-03-01"), "CA125", "240")
+    service.amend(corrections.correct_result, "A", day("2022-03-01"), "CA125", "240")
     assert service.needs("A")[0] >= Need.SCAN
 
 

@@ -17,9 +17,10 @@ from support import CLEAN
 
 from engine.errors import RefusalError
 from engine.progress import silent
-from engine.store import backups, database, schema
+from engine.store import backups, database, schema, sqlite
+from engine.workflows.backing_up import automatic_backups, back_up_daily
 from engine.workflows.lab import Lab
-from engine.workflows.safe_keeping import automatic_backups, back_up_daily, restore
+from engine.workflows.restoring import restore
 
 ANOTHER = table(*(yearly(f"W{n}", "12 13") for n in range(60)))
 
@@ -125,7 +126,7 @@ def test_a_backup_dated_ahead_does_not_stop_the_daily_ones(stocked):
 @pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
 def test_a_lost_database_does_not_pass_for_a_new_lab(stocked, backup, ovscreen, lose):
     expected, path = stocked.export().out, backup()
-    lose(stocked.lab.database.path)
+    lose(stocked.lab.database.backend.path)
     for outcome in (stocked.add(ANOTHER), ovscreen("check", "--lab", stocked.lab.folder)):
         assert "missing or empty" in outcome.err
     assert ovscreen("restore", path, "--lab", stocked.lab.folder).status == 0
@@ -136,7 +137,7 @@ def test_a_lost_database_does_not_pass_for_a_new_lab(stocked, backup, ovscreen, 
 def test_a_damaged_database_is_named_never_backed_up_and_can_be_restored_over(stocked, backup, ovscreen, offset):
     folder, expected, path = stocked.lab.folder, stocked.export().out, backup()
     good = path.read_bytes()
-    with stocked.lab.database.path.open("r+b") as stream:
+    with stocked.lab.database.backend.path.open("r+b") as stream:
         stream.seek(offset)
         stream.write(b"\xff" * 4096 * 40)
     damaged = stocked.bytes()
@@ -168,7 +169,7 @@ def test_an_upgrade_is_backed_up_first_and_an_older_version_then_refuses_it(stoc
 
 
 def test_a_full_disk_is_named_and_loses_nothing(stocked, backup, ovscreen, monkeypatch):
-    path, connect = backup(), database.Database._connect
+    path, connect = backup(), sqlite.SqliteFile.open
     good, before = path.read_bytes(), stocked.bytes()
 
     def full(*arguments):
@@ -180,7 +181,7 @@ def test_a_full_disk_is_named_and_loses_nothing(stocked, backup, ovscreen, monke
         return connection
 
     with pytest.MonkeyPatch.context() as disk:
-        disk.setattr(database.Database, "_connect", with_no_room)
+        disk.setattr(sqlite.SqliteFile, "open", with_no_room)
         for outcome in (stocked.add(ANOTHER), ovscreen("authorise", "--normals", "--lab", stocked.lab.folder)):
             assert (outcome.status, "disk that is full" in outcome.err, stocked.bytes()) == (2, True, before)
     monkeypatch.setattr(os, "fsync", full)
@@ -206,7 +207,7 @@ def without_privileges():
 def test_a_read_only_lab_is_named_and_can_still_be_read(stocked, file_mode):
 
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(shutil.copy(stocked.lab.database.path, folder))
+        copy = Path(shutil.copy(stocked.lab.database.backend.path, folder))
         copy.chmod(file_mode)
         copy.parent.chmod(0o555)
         with without_privileges():
@@ -218,8 +219,8 @@ def test_a_read_only_lab_is_named_and_can_still_be_read(stocked, file_mode):
 
 def test_a_lab_that_another_copy_is_writing_is_named(stocked, backup, ovscreen, monkeypatch):
     path, before = backup(), stocked.bytes()
-    monkeypatch.setattr(backups, "WAIT_SECONDS", 0.05)
-    with contextlib.closing(sqlite3.connect(stocked.lab.database.path)) as other:
+    monkeypatch.setattr(sqlite, "WAIT_SECONDS", 0.05)
+    with contextlib.closing(sqlite3.connect(stocked.lab.database.backend.path)) as other:
         other.execute("BEGIN IMMEDIATE")
         for outcome in (stocked.add(ANOTHER), ovscreen("restore", path, "--lab", stocked.lab.folder, "--replace")):
             assert (outcome.status, "in use by another copy" in outcome.err) == (2, True)

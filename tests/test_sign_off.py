@@ -15,8 +15,8 @@ from engine.errors import RefusalError
 from engine.formatting import today
 from engine.progress import silent
 from engine.records import EventKind
-from engine.store.audit import account
-from engine.workflows import amendments
+from engine.store.permissions import system_account
+from engine.workflows import corrections
 from engine.workflows.audit_trail import search_trail
 from engine.workflows.documents import set_logo
 from engine.workflows.follow_up import record_event
@@ -28,7 +28,7 @@ OTHER_MODEL = resources.ROOT / "selftest" / "published-parameters.json"
 
 
 def tamper(service, script):
-    with contextlib.closing(sqlite3.connect(service.lab.database.path)) as connection:
+    with contextlib.closing(sqlite3.connect(service.lab.database.backend.path)) as connection:
         connection.executescript(script)
 
 
@@ -38,7 +38,9 @@ def test_a_report_is_a_draft_until_signed_and_then_never_changes(service, ovscre
     number = service.sign("0004560", "Phoned to the #clinic").number
     issued = service.report("0004560")
     assert "DRAFT" not in text_of(issued)
-    assert re.search(rf"by A\. Signer \({account()}\) on .*\d\d:\d\d\. Comment: Phoned to the #clinic", text_of(issued))
+    assert re.search(
+        rf"by A\. Signer \({system_account()}\) on .*\d\d:\d\d\. Comment: Phoned to the #clinic", text_of(issued)
+    )
 
     service.lab.change(name="Renamed", paper="letter", date_format="iso", protocol="nross", display_name="Another")
     ovscreen("activate", OTHER_MODEL, "--lab", service.lab.folder, "--yes")
@@ -87,7 +89,7 @@ def test_only_routine_normals_are_signed_together(service, ovscreen):
     for date in ("2022-04-01", "2022-05-01"):
         service.sample("S", date, 11)
     service.sign("W")
-    service.amend(amendments.correct_result, "W", day("2021-03-01"), "CA125", "12")
+    service.amend(corrections.correct_result, "W", day("2021-03-01"), "CA125", "12")
     assert [service.patient(name).page.badge.word for name in "SW"] == ["Normal"] * 2
     assert set(routine_drafts(service.lab).patient_id) == {"A", "B"}
     with pytest.raises(RefusalError, match="leaves out “E”"):
@@ -101,7 +103,7 @@ def test_an_import_that_has_been_built_on_is_not_undone(service, ovscreen, later
     service.paste(table(yearly("A", "12 13")))
     {
         "report": lambda: service.sign("A"),
-        "amendment": lambda: service.amend(amendments.void_results, "A", day("2021-03-01"), []),
+        "amendment": lambda: service.amend(corrections.void_results, "A", day("2021-03-01"), []),
         "event": lambda: service.record("A", "withdrawal", "2021-06-01"),
     }[later]()
     before = service.bytes()
@@ -111,7 +113,7 @@ def test_an_import_that_has_been_built_on_is_not_undone(service, ovscreen, later
 def test_a_report_traces_to_its_cells_model_and_signer_after_they_have_changed(service, ovscreen):
     service.add(table(yearly("A", "12 13.0")), name="march.csv")
     number = service.sign("A").number
-    service.amend(amendments.correct_result, "A", day("2021-03-01"), "CA125", "31", reason="Digits exchanged")
+    service.amend(corrections.correct_result, "A", day("2021-03-01"), "CA125", "31", reason="Digits exchanged")
     traced = ovscreen("trace", number.lower(), "--lab", service.lab.folder).out
     with service.lab.database.reading() as connection:
         assert service.lab.scorer(connection).fingerprint in traced
@@ -136,7 +138,7 @@ def test_data_models_protocols_reports_and_exports_are_all_audited(service, ovsc
     assert kinds == ["protocol", "model", "model", "setting", "report", "export", "export"]
     assert "ukctocs › elevated › one_in: 500.0 → 400.0" in records[start]["summary"]
     assert ("week.csv" in records[0]["summary"], records[-1]["patient_id"]) == (True, "0004560")
-    assert {record["account"] for record in records} == {account()}
+    assert {record["account"] for record in records} == {system_account()}
     assert [record.kind for record in search_trail(lab, "0004560")] == ["export"]
     assert search_trail(lab, "%") == []
 

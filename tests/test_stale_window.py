@@ -4,8 +4,9 @@ import pytest
 from service_support import table, yearly
 
 from engine.progress import silent
+from engine.workflows.backing_up import back_up
 from engine.workflows.lab import Lab
-from engine.workflows.safe_keeping import back_up, restore
+from engine.workflows.restoring import restore
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_a_backup_is_never_of_the_demo(user, own_lab, tmp_path):
     user.window.workspace.open_demo()
     user.settle()
     user.answer("getSaveFileName", (str(tmp_path / "b.ovbackup"), "OvScreen backup (*.ovbackup)"))
-    user.window.settings.safe_keeping.back_up()
+    user.window.settings.backups.back_up()
     user.settle()
     user.click("Back up", user.dialog())
     restore(other := Lab(tmp_path / "other"), tmp_path / "b.ovbackup", "", silent)

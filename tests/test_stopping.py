@@ -10,8 +10,9 @@ from service_support import table, yearly
 
 from engine.errors import CancelledError
 from engine.progress import silent
+from engine.workflows.backing_up import back_up
+from engine.workflows.checking import check_lab
 from engine.workflows.models import lab_models
-from engine.workflows.safe_keeping import back_up, check_lab
 from engine.workflows.studies import METHODS
 from ovscreen_gui.forms import FormDialog
 

@@ -1,30 +1,31 @@
 """Labs that release 0.1.0 made: critical results are listed, nothing stored changes, and the lab is told."""
 
 import gzip
+import hashlib
+import json
 import os
 import shutil
+import sqlite3
 import tempfile
-from contextlib import contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-import sqlalchemy as sa
 from kill_runs import query
 from service_support import day, table, text_of
 from test_safe_keeping import without_privileges
 
 from engine.errors import RefusalError
-from engine.store.settings import change_settings, keep_definition, read_settings
 from engine.store.worklist import SignOff
-from engine.triage.pathway import Need
+from engine.triage.calls import Need
 from engine.triage.standing import Standing
-from engine.workflows import amendments, upgrading
+from engine.workflows import corrections, upgrading_calls
+from engine.workflows.backing_up import automatic_backups
 from engine.workflows.follow_up import retract_event
-from engine.workflows.imports import undo_last_import
+from engine.workflows.imports import undo_import
 from engine.workflows.lab import Lab
 from engine.workflows.lab_rules import save_protocol
 from engine.workflows.models import lab_models
-from engine.workflows.safe_keeping import automatic_backups
 from engine.workflows.scorer import SECOND_OPINION, STARTER
 from engine.workflows.signing import routine_drafts
 
@@ -38,7 +39,7 @@ STORED = ("entries", "results", "risks", "events", "reports", "report_files", "r
 def critical_lab(service):
     """tests/upgrades/make.py says who is in it. It has not been opened yet."""
     service.lab.folder.mkdir()
-    service.lab.database.path.write_bytes(gzip.decompress(BACKUP.read_bytes()))
+    service.lab.database.backend.path.write_bytes(gzip.decompress(BACKUP.read_bytes()))
     return service
 
 
@@ -49,16 +50,29 @@ def sample_lab(service):
     return service
 
 
-@contextmanager
-def before_its_upgrade(lab):
-    with sa.create_engine(f"sqlite:///{lab.database.path}", poolclass=sa.NullPool).begin() as connection:
-        yield connection
-
-
 def choose(lab, setting, path):
-    """As 0.1.0 recorded a choice."""
-    with before_its_upgrade(lab) as connection:
-        change_settings(connection, **{setting: keep_definition(connection, "model", "Ours", path.read_bytes())})
+    """As 0.1.0 recorded a choice, before the lab is first opened."""
+    content = path if isinstance(path, bytes) else path.read_bytes()
+    digest = hashlib.sha256(content).hexdigest()
+    with closing(sqlite3.connect(lab.database.backend.path)) as old, old:
+        old.execute("INSERT OR IGNORE INTO definitions VALUES (NULL, ?, 'model', 'Ours', ?)", [digest, content])
+        old.execute(
+            "UPDATE settings SET value = (SELECT id FROM definitions WHERE sha256 = ?) WHERE key = ?", [digest, setting]
+        )
+        last, at, previous = old.execute("SELECT id, at, seal FROM audit ORDER BY id DESC").fetchone()
+        values = [last + 1, at, "someone", "", "model", "", f"{setting.replace('_', ' ').capitalize()}: → Ours", ""]
+        seal = hashlib.sha256(json.dumps([previous, *values]).encode()).hexdigest()
+        columns = "id, at, account, person, kind, patient_id, summary, reason, seal"
+        old.execute(f"INSERT INTO audit ({columns}) VALUES ({', '.join('?' * 9)})", [*values, seal])
+
+
+def as_first_stored(lab):
+    """A reader of the columns that 0.1.0 gave its clinical rows, but for those that named the woman."""
+    path, columns = lab.database.backend.path, {}
+    for name in STORED:
+        own = [row[1] for row in query(path, f"PRAGMA table_info({name})") if row[1] not in ("patient_id", "id_key")]
+        columns[name] = ", ".join(f'"{column}"' for column in own)
+    return lambda: [query(path, f"SELECT {listed} FROM {name}") for name, listed in columns.items()]
 
 
 def models(lab):
@@ -67,7 +81,9 @@ def models(lab):
 
 
 def stored_models(lab):
-    return tuple(content for (content,) in query(lab.database.path, "SELECT content FROM definitions WHERE id <= 2"))
+    return tuple(
+        content for (content,) in query(lab.database.backend.path, "SELECT content FROM definitions WHERE id <= 2")
+    )
 
 
 def needing(service, need):
@@ -77,7 +93,8 @@ def needing(service, need):
 
 def test_unanswered_critical_results_are_listed_at_once_and_nothing_stored_changes(critical_lab, ovscreen, tmp_path):
     lab = critical_lab.lab
-    before = [query(lab.database.path, f"SELECT * FROM {name}") for name in STORED]
+    stored = as_first_stored(lab)
+    before = stored()
     outcome = ovscreen("recall", "scan", "--lab", lab.folder, "--out", tmp_path / "list.csv")
     assert "have listed 6 women" in outcome.err
     assert all(f"\n{name}," in (tmp_path / "list.csv").read_text() for name in {*TO_ASSESS, "he4"})
@@ -86,7 +103,7 @@ def test_unanswered_critical_results_are_listed_at_once_and_nothing_stored_chang
     assert set(routine_drafts(lab).patient_id) == {"steady", "history"}
     women = lab.overview().worklist
     assert set(women.patient_id[women.standing == Standing.SEVERE]) == {*TO_ASSESS, "changed"}
-    assert [query(lab.database.path, f"SELECT * FROM {name}") for name in STORED] == before
+    assert stored() == before
     assert critical_lab.export().of("open")[-1]["category"] == "Elevated"
     assert (len(automatic_backups(lab, "before-upgrade-*")), ovscreen("check", "--lab", lab.folder).status) == (1, 0)
 
@@ -110,7 +127,7 @@ def test_she_keeps_her_place_until_someone_answers(critical_lab):
     save_protocol(lab, lab.overview().protocols["ukctocs"].model_dump() | {"critical": {"ca125": 5000, "he4": 5000}})
     critical_lab.paste(table(*(f"{name},1955-01-01,2024-03-01,12\n" for name in [*names, "he4"])))
     assert (needing(critical_lab, Need.ASSESSMENT), critical_lab.needs("he4")[0]) == (TO_ASSESS, Need.SCAN)
-    undo_last_import(lab)
+    undo_import(lab)
     for name in names:
         critical_lab.record(name, "scan-normal", "2023-05-01")
     assert needing(critical_lab, Need.ASSESSMENT) == TO_ASSESS
@@ -121,7 +138,7 @@ def test_she_keeps_her_place_until_someone_answers(critical_lab):
 
 def test_rescoring_neither_drops_her_nor_reopens_what_was_dealt_with(critical_lab):
     for name in ("open", "scanned", "reviewed", "withdrawn", "history"):
-        critical_lab.amend(amendments.correct_birth_date, name, day("1955-01-02"))
+        critical_lab.amend(corrections.correct_birth_date, name, day("1955-01-02"))
     assert needing(critical_lab, Need.ASSESSMENT) == TO_ASSESS
 
 
@@ -142,7 +159,7 @@ def test_an_upgrade_that_fails_changes_nothing(critical_lab, monkeypatch):
 
     before = critical_lab.bytes()
     with monkeypatch.context() as broken, pytest.raises(RefusalError, match="Stopped"):
-        broken.setattr(upgrading, "write_standings", fail)
+        broken.setattr(upgrading_calls, "write_worklist", fail)
         critical_lab.lab.overview()
     assert critical_lab.bytes() == before
     assert needing(critical_lab, Need.ASSESSMENT) == TO_ASSESS
@@ -188,8 +205,7 @@ def test_a_second_opinion_that_was_chosen_or_turned_off_stays_so(sample_lab, is_
     lab, own = sample_lab.lab, RELEASED / "lstm.ovmodel"
     choose(lab, "second_model", own)
     if is_off:
-        with before_its_upgrade(lab) as connection:
-            change_settings(connection, second_model=read_settings(connection).model)
+        choose(lab, "second_model", stored_models(lab)[0])
     assert models(lab) == (STARTER.read_bytes(), (STARTER if is_off else own).read_bytes())
 
 
@@ -209,8 +225,7 @@ def test_a_lab_on_its_own_changepoint_model_is_offered_the_starter_until_someone
 def test_going_back_to_the_old_starter_under_the_old_release_was_a_choice(sample_lab):
     lab = sample_lab.lab
     choose(lab, "model", RELEASED / "lstm.ovmodel")
-    with before_its_upgrade(lab) as connection:
-        change_settings(connection, model=1)
+    choose(lab, "model", stored_models(lab)[0])
     assert ("on offer" in sample_lab.export().err, models(lab)) == (True, stored_models(lab))
 
 

@@ -13,16 +13,17 @@ from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder
 from engine.cli.service_commands import keep_safe
 from engine.errors import RefusalError
-from engine.formatting import quoted, to_day, today
+from engine.formatting import counted, quoted, to_day, today
 
 if TYPE_CHECKING:
-    from engine.workflows.amending import Amendment
+    from engine.workflows.editor import Amendment
 
 Patient = Annotated[str, typer.Argument(metavar="ID")]
 Other = Annotated[str, typer.Argument(metavar="OTHER_ID")]
 Sample = Annotated[str, typer.Argument(metavar="SAMPLE", help="Its date as YYYY-MM-DD or, without dates, her age.")]
 Date = Annotated[str, typer.Argument(metavar="YYYY-MM-DD")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Without one, it only shows what would change.")]
+CloseCalls = Annotated[bool, typer.Option("--close-calls", help="Also close any call whose cause this takes away.")]
 Happening = Literal[
     "scan-normal",
     "scan-unsatisfactory",
@@ -54,27 +55,41 @@ def _time(text: str) -> float:
     return round(float(text), 3) if text.replace(".", "", 1).isdecimal() and float(text) < 200 else _day(text)
 
 
-def _make(folder: Path, amendment: "Amendment", reason: str) -> None:
-    from engine.workflows import amending
+def _make(folder: Path, amendment: "Amendment", reason: str, close_calls: bool) -> None:
+    from engine.workflows import editor
 
     lab = open_lab(folder)
     with progress_bar() as progress:
         if reason.strip():
-            impact = amending.amend(lab, amendment, reason, progress)
+            impact = editor.amend(lab, amendment, reason, progress, close_calls=close_calls)
         else:
-            impact = amending.try_amendment(lab, amendment, progress)
+            impact = editor.try_amendment(lab, amendment, progress, close_calls)
     say("\n".join(impact.lines))
+    if impact.without_cause and not close_calls:
+        say(
+            "Close it with ovscreen close-call."
+            if reason.strip()
+            else "Add --close-calls to close it in the same step."
+        )
     if not reason.strip():
         raise RefusalError("That is what would be recorded; nothing was stored.", "Add --reason TEXT to store it.")
     keep_safe(lab)
 
 
 @amend.command()
-def correct(patient: Patient, sample: Sample, marker: str, value: str, folder: LabFolder, reason: Reason = "") -> None:
+def correct(
+    patient: Patient,
+    sample: Sample,
+    marker: str,
+    value: str,
+    folder: LabFolder,
+    reason: Reason = "",
+    close_calls: CloseCalls = False,
+) -> None:
     """Give a result its right value."""
-    from engine.workflows.amendments import correct_result
+    from engine.workflows.corrections import correct_result
 
-    _make(folder, partial(correct_result, patient, _time(sample), marker, value), reason)
+    _make(folder, partial(correct_result, patient, _time(sample), marker, value), reason, close_calls)
 
 
 @amend.command()
@@ -84,51 +99,98 @@ def void(
     folder: LabFolder,
     marker: Annotated[list[str] | None, typer.Option(metavar="NAME", show_default="the whole sample")] = None,
     reason: Reason = "",
+    close_calls: CloseCalls = False,
 ) -> None:
     """Take results out of use."""
-    from engine.workflows.amendments import void_results
+    from engine.workflows.corrections import void_results
 
-    _make(folder, partial(void_results, patient, _time(sample), marker or []), reason)
+    _make(folder, partial(void_results, patient, _time(sample), marker or []), reason, close_calls)
 
 
 @amend.command()
-def move(patient: Patient, sample: Sample, other: Other, folder: LabFolder, reason: Reason = "") -> None:
+def move(
+    patient: Patient,
+    sample: Sample,
+    other: Other,
+    folder: LabFolder,
+    reason: Reason = "",
+    close_calls: CloseCalls = False,
+) -> None:
     """Move a sample to another woman."""
-    from engine.workflows.amendments import move_sample
+    from engine.workflows.corrections import move_sample
 
-    _make(folder, partial(move_sample, patient, _time(sample), other), reason)
+    _make(folder, partial(move_sample, patient, _time(sample), other), reason, close_calls)
 
 
 @amend.command()
-def swap(patient: Patient, sample: Sample, other: Other, hers: Sample, folder: LabFolder, reason: Reason = "") -> None:
+def swap(
+    patient: Patient,
+    sample: Sample,
+    other: Other,
+    hers: Sample,
+    folder: LabFolder,
+    reason: Reason = "",
+    close_calls: CloseCalls = False,
+) -> None:
     """Exchange the results of two women's samples."""
-    from engine.workflows.amendments import swap_samples
+    from engine.workflows.corrections import swap_samples
 
-    _make(folder, partial(swap_samples, patient, _time(sample), other, _time(hers)), reason)
+    _make(folder, partial(swap_samples, patient, _time(sample), other, _time(hers)), reason, close_calls)
 
 
 @amend.command()
-def date(patient: Patient, sample: Sample, right: Date, folder: LabFolder, reason: Reason = "") -> None:
+def date(
+    patient: Patient,
+    sample: Sample,
+    right: Date,
+    folder: LabFolder,
+    reason: Reason = "",
+    close_calls: CloseCalls = False,
+) -> None:
     """Give a sample its right date."""
-    from engine.workflows.amendments import correct_sample_date
+    from engine.workflows.corrections import correct_sample_date
 
-    _make(folder, partial(correct_sample_date, patient, _time(sample), _day(right)), reason)
+    _make(folder, partial(correct_sample_date, patient, _time(sample), _day(right)), reason, close_calls)
 
 
 @amend.command()
-def birth(patient: Patient, right: Date, folder: LabFolder, reason: Reason = "") -> None:
+def birth(
+    patient: Patient, right: Date, folder: LabFolder, reason: Reason = "", close_calls: CloseCalls = False
+) -> None:
     """Give her the right date of birth."""
-    from engine.workflows.amendments import correct_birth_date
+    from engine.workflows.corrections import correct_birth_date
 
-    _make(folder, partial(correct_birth_date, patient, _day(right)), reason)
+    _make(folder, partial(correct_birth_date, patient, _day(right)), reason, close_calls)
 
 
 @amend.command()
-def merge(patient: Patient, other: Other, folder: LabFolder, reason: Reason = "") -> None:
-    """Merge an ID into the other, which is kept. This cannot be undone."""
-    from engine.workflows.amendments import merge_ids
+def merge(
+    patient: Patient, other: Other, folder: LabFolder, reason: Reason = "", close_calls: CloseCalls = False
+) -> None:
+    """Merge an ID into the other, which is kept."""
+    from engine.workflows.merging import merge_ids
 
-    _make(folder, partial(merge_ids, patient, other), reason)
+    _make(folder, partial(merge_ids, patient, other), reason, close_calls)
+
+
+@amend.command()
+def unmerge(patient: Patient, folder: LabFolder, reason: Reason = "", close_calls: CloseCalls = False) -> None:
+    """Undo the merge of this ID into another."""
+    from engine.workflows.merging import undo_merge
+
+    _make(folder, partial(undo_merge, patient), reason, close_calls)
+
+
+@app.command("close-call")
+def close_call(patient: Patient, folder: LabFolder, reason: Annotated[str, typer.Option(metavar="TEXT")]) -> None:
+    """Close her call for a scan or an assessment, once its cause has gone."""
+    from engine.workflows.follow_up import close_calls
+    from engine.workflows.patients import open_patient
+
+    lab = open_lab(folder)
+    closed = close_calls(lab, patient, reason)
+    say(f"Closed {counted(closed, 'call')}. {open_patient(lab, patient).page.instruction}")
+    keep_safe(lab)
 
 
 @app.command()
@@ -141,6 +203,7 @@ def convert(
     intercept: Annotated[float, typer.Option(metavar="A")] = 0.0,
     pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Or fit them, by Passing-Bablok.")] = None,
     reason: Reason = "",
+    close_calls: CloseCalls = False,
 ) -> None:
     """Score a platform's results on another's scale."""
     from engine.progress import silent
@@ -153,7 +216,7 @@ def convert(
         conversion = entered(marker, new, old, slope, intercept)
     else:
         raise RefusalError("Give either --slope, with any --intercept, or --pairs.")
-    _make(folder, partial(set_conversion, conversion), reason)
+    _make(folder, partial(set_conversion, conversion), reason, close_calls)
 
 
 @app.command()

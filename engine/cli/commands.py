@@ -31,7 +31,7 @@ def score(
     """Score every visit in a file, and store nothing."""
     from engine.outputs import check_table_path
     from engine.workflows.reading import check_named_columns, preview
-    from engine.workflows.scores import file_scorer, score_plan
+    from engine.workflows.score_table import file_scorer, score_plan
 
     if out:
         check_table_path(out)
@@ -85,12 +85,18 @@ def import_file(
 
 
 @app.command()
-def undo(folder: LabFolder) -> None:
-    """Take the latest import out of a lab."""
-    from engine.workflows.imports import undo_last_import
+def undo(
+    folder: LabFolder,
+    number: Annotated[
+        int | None,
+        typer.Option("--import", metavar="N", help="Its number in the audit trail.", show_default="the latest"),
+    ] = None,
+) -> None:
+    """Take an import out of a lab, if nothing later rests on it."""
+    from engine.workflows.imports import undo_import
 
     lab = open_lab(folder)
-    undone = undo_last_import(lab)
+    undone = undo_import(lab, number)
     say(f"Undid the import of {undone.file_name} ({undone.summary}).")
     service_commands.keep_safe(lab)
 

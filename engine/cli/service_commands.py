@@ -12,6 +12,7 @@ from engine.cli.labs import open_lab, tell_of_upgrade
 from engine.cli.options import LabFolder
 from engine.errors import RefusalError
 from engine.formatting import counted, today
+from engine.progress import silent
 
 if TYPE_CHECKING:
     from engine.reports.pdf import Sheet
@@ -23,7 +24,7 @@ app = typer.Typer()
 
 def keep_safe(lab: "Lab") -> None:
     """The daily backup, after a command that changed the lab. Its failure does not undo that change."""
-    from engine.workflows.safe_keeping import back_up_daily
+    from engine.workflows.backing_up import back_up_daily
 
     try:
         with progress_bar() as progress:
@@ -146,7 +147,7 @@ def backup(
     ] = False,
 ) -> None:
     """Write the whole lab to one file."""
-    from engine.workflows.safe_keeping import back_up
+    from engine.workflows.backing_up import back_up
 
     lab = open_lab(folder)
     secret = _passphrase(confirm=True) if passphrase or os.environ.get(PASSPHRASE_VARIABLE) else ""
@@ -162,26 +163,45 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Needed if there is a lab there already.")] = False,
 ) -> None:
     """Put a backup in a lab's place. What the lab held is kept in its backups folder."""
-    from engine.workflows import safe_keeping
+    from engine.workflows import restoring
     from engine.workflows.lab import Lab
+
+    def tell(losses: restoring.Losses) -> None:
+        say("\n".join(losses.lines))
+
+    def secret() -> str:
+        return _passphrase(confirm=False) if restoring.needs_passphrase(file) else ""
 
     lab = Lab(folder)
     if lab.database.exists and not replace:
+        try:
+            tell(restoring.preview_restore(lab, file, secret(), silent))
+        except RefusalError as refusal:
+            say(str(refusal))
         raise RefusalError(
             f"There is a lab at {folder}.", "Add --replace to put it back to the backup, or name another folder."
         )
-    secret = _passphrase(confirm=False) if safe_keeping.needs_passphrase(file) else ""
+    passphrase = secret()
     with progress_bar() as progress:
-        kept = safe_keeping.restore(lab, file, secret, progress)
+        kept = restoring.restore(lab, file, passphrase, progress, tell)
     say(f"Restored the lab at {folder}." + (f" What it held is in {kept}." if kept else ""))
     tell_of_upgrade(lab)
 
 
 @app.command()
 def check(folder: LabFolder) -> None:
-    """Check that a lab's database, audit trail and issued reports are whole."""
-    from engine.workflows.safe_keeping import check_lab
+    """Check that a lab's records, risks, lists, audit trail and issued reports are whole."""
+    from engine.workflows.checking import check_lab
 
     with progress_bar() as progress:
         verdict = check_lab(open_lab(folder), progress)
     say(verdict)
+
+
+@app.command("accept-clock")
+def accept_clock(folder: LabFolder, reason: Annotated[str, typer.Option(metavar="TEXT")]) -> None:
+    """Record that this computer's clock is right, after one that was ahead has dated records in the future."""
+    from engine.workflows import clock
+
+    clock.accept_clock(open_lab(folder), reason)
+    say("Recorded. The lab can be changed again.")

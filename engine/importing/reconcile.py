@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from engine.columns import Ints, Mask, Objects, is_among, known, map_distinct, repeated
+from engine.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, repeated
 from engine.formatting import counted
 from engine.importing.account import Account, Fate
 from engine.importing.cells import cell_text
@@ -17,7 +17,7 @@ from engine.importing.options import ImportOptions
 from engine.importing.parsing import Draft
 from engine.importing.reruns import compare
 from engine.importing.settling import settled_by
-from engine.records import BY_HAND, Records
+from engine.records import Records
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Plan:
     corrected: Mask
     signatures: Objects
     table_rows: Ints
+    patient_ids: list[str]  # of every woman in the file, even one whose rows the lab had already
 
     @property
     def changes_nothing(self) -> bool:
@@ -52,8 +53,8 @@ class Plan:
 
     def after(self) -> Records:
         """The records that stand once the plan is carried out."""
-        standing = self.before.keep(~self.settled, ~self.replaced & ~self.before.results.replaced)
-        return standing.followed_by(self.added.keep(~self.dismissed))
+        kept = self.before.keep(~self.settled, ~self.replaced & ~self.before.results.replaced)
+        return kept.followed_by(self.added.keep(~self.dismissed))
 
 
 def _rows_among(draft: Draft, keys: set[tuple[str, int]]) -> Mask:
@@ -76,27 +77,18 @@ def _signatures(draft: Draft, wanted: Mask) -> Objects:
 
 def _as_amended(draft: Draft, lab: Holdings) -> tuple[Draft, int]:
     """With the IDs and dates that the lab has put right, since its other systems may go on sending the old ones."""
-    given, stored = draft.records.entries, lab.records.entries
-    by_hand = (stored.file_name == BY_HAND) & known(stored.outcome)
-    cases = {
-        her
-        for her, outcome in dict(zip(stored.patient_id[by_hand], stored.outcome[by_hand], strict=True)).items()
-        if outcome == "case"
-    }
-    if not (lab.merged or lab.redated or cases):
+    given = draft.records.entries
+    if not (lab.merged or lab.redated):
         return draft, 0
     ids = map_distinct(given.patient_id, lambda patient_id: lab.merged.get(patient_id, patient_id))
-    entries, differs = (
-        replace(given, patient_id=ids, birth_day=given.birth_day.copy(), day=given.day.copy()),
-        ids != given.patient_id,
-    )
+    entries = replace(given, patient_id=ids, filed_under=given.patient_id)
+    entries.birth_day, entries.day = given.birth_day.copy(), given.day.copy()
+    differs = ids != given.patient_id
     for entry in np.flatnonzero(is_among(ids, (patient_id for patient_id, _, _ in lab.redated))).tolist():
         for name in ("birth_day", "day"):
             days = getattr(entries, name)
             if (right := lab.redated.get((ids[entry], name, days[entry]))) is not None:
                 days[entry], differs[entry] = right, True
-    # A results file that still calls her a control must not undo a diagnosis that was entered by hand.
-    entries.outcome = np.where(is_among(ids, cases) & given.is_visit & (given.outcome == "control"), "", given.outcome)
     return replace(draft, records=replace(draft.records, entries=entries)), int(differs.sum())
 
 
@@ -188,4 +180,5 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
         fixed[stored],
         signatures[stored],
         grid.row[stored],
+        distinct(entries.patient_id[both.incoming])[1].tolist(),
     )

@@ -17,6 +17,7 @@ from engine.columns import (
     map_distinct,
     repeated,
 )
+from engine.facts import outcomes_that_count
 from engine.formatting import long_date, spelling_key
 from engine.importing.consistency import Comparison
 from engine.importing.mapping import ABSENT
@@ -114,14 +115,16 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
     dissenter = first_row(cell, dissents)
     hold_reruns(unfamiliar & (dissenter >= 0), np.where(dissents, best, dissenter))
 
-    standing = _most_precise(cell, results, current)
-    differs = unfamiliar & (standing >= 0) & known(results.value[standing]) & ~(restated & _agrees(results, standing))
+    on_record = _most_precise(cell, results, current)
+    differs = (
+        unfamiliar & (on_record >= 0) & known(results.value[on_record]) & ~(restated & _agrees(results, on_record))
+    )
     differs |= moved
-    hold_reruns(differs & ~known(entries.day[entry]), standing)
+    hold_reruns(differs & ~known(entries.day[entry]), on_record)
 
     change, change_column = repeated("", len(entries)), np.full(len(entries), ABSENT)
     for index in np.flatnonzero(differs & both.passing[entry])[::-1]:
-        was, now = results.reported[standing[index]], results.reported[index]
+        was, now = results.reported[on_record[index]], results.reported[index]
         if moved[index]:
             was, now = (f"on {entries.platform[entry[each]]}" for each in (twin[index], index))
         text = f"{results.marker[index]} was {was} and is now {now}."
@@ -154,21 +157,22 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
 
 def _note_changed_details(both: Comparison, visit: Ints, change: Objects, change_column: Ints) -> None:
     entries, passing = both.records.entries, both.passing
+    outcomes = np.where(both.in_lab, outcomes_that_count(entries, both.woman, both.in_lab), entries.outcome)
     for role, values, scope, among, written in (
         ("risk_group", entries.risk_group, both.woman, passing, str),
         ("menopause", entries.menopause, visit, passing, str),
-        ("outcome", entries.outcome, both.woman, passing & ~entries.is_visit, str),
+        ("outcome", outcomes, both.woman, passing & ~entries.is_visit, str),
         ("diagnosis_date", entries.diagnosis_day, both.woman, passing & ~entries.is_visit, long_date),
     ):
         stated = both.in_lab & known(values)
         if not stated.any():
             continue
-        standing = last_row(scope, stated)
+        on_record = last_row(scope, stated)
         said_before = any_in_group(group_by(scope, values, entries.file_hash), stated)
         columns = both.columns(role)
         for entry in np.flatnonzero(
-            among & known(values) & (standing >= 0) & (values != values[standing]) & ~said_before
+            among & known(values) & (on_record >= 0) & (values != values[on_record]) & ~said_before
         ):
-            was, now = written(values[standing[entry]]), written(values[entry])
+            was, now = written(values[on_record[entry]]), written(values[entry])
             text = f"Her {role.replace('_', ' ')} was {was} and is now {now}."
             change[entry], change_column[entry] = f"{change[entry]} {text}".strip(), columns[entry]

@@ -12,7 +12,7 @@ from engine.reports.geometry import Chart
 from engine.reports.history import History
 from engine.reports.repeats import change_at_repeat
 from engine.reports.timeline import SHAPES, timeline
-from engine.triage.pathway import EVENT_WORDS, REPORTED_EVENTS
+from engine.triage.events import EVENT_WORDS, REPORTED_EVENTS
 from engine.triage.standing import Standing
 
 
@@ -25,6 +25,10 @@ class Badge:
     @classmethod
     def of(cls, standing: Standing) -> "Badge":
         return cls(SHAPES[standing], standing.word, standing.name.lower())
+
+    @property
+    def standing(self) -> Standing:
+        return Standing[self.tone.upper()]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Move whole columns into and out of tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,28 +8,34 @@ import sqlalchemy as sa
 
 from engine.columns import Array, Ints, map_distinct, objects, repeated
 from engine.progress import Progress, silent
+from engine.store.backend import backend_of
 
 ROWS_AT_A_TIME = 20_000
-KEYS_AT_A_TIME = 5_000  # well under SQLite's limit on parameters
+KEYS_AT_A_TIME = 5_000  # well under any database's limit on parameters
+Conditions = Sequence[sa.ColumnElement[bool]]  # a query is run once with each
 
 
-def batches(keys: Sequence[Any]) -> Iterator[Sequence[Any]]:
-    return (keys[start : start + KEYS_AT_A_TIME] for start in range(0, len(keys), KEYS_AT_A_TIME))
+def among(column: sa.ColumnElement[Any], keys: Iterable[Any]) -> list[sa.ColumnElement[bool]]:
+    """Give the conditions that between them select rows whose `column` has one of the `keys`."""
+    ordered = sorted(set(keys))
+    return [column.in_(ordered[start : start + KEYS_AT_A_TIME]) for start in range(0, len(ordered), KEYS_AT_A_TIME)]
 
 
-def rows_among(
-    connection: sa.Connection,
-    query: sa.Select[*tuple[Any, ...]],
-    column: sa.ColumnElement[Any],
-    keys: Iterable[Any] | None,
-) -> list[sa.Row[Any]]:
-    """The query's rows whose `column` has one of the `keys`; with None, all of them."""
-    queries = [query] if keys is None else [query.where(column.in_(batch)) for batch in batches(sorted(set(keys)))]
-    return [row for each in queries for row in connection.execute(each)]
+def rows_where(
+    connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], conditions: Conditions
+) -> list[sa.Row[*tuple[Any, ...]]]:
+    return [row for condition in conditions for row in connection.execute(query.where(condition))]
 
 
-def next_keys(connection: sa.Connection, table: sa.Table, count: int) -> Ints:
-    return np.arange(count) + 1 + (connection.scalar(sa.select(sa.func.max(table.c.id))) or 0)
+def positions_in(keys: Ints, wanted: Ints) -> Ints:
+    """Find where each wanted key first is among `keys`, or -1."""
+    order = np.argsort(keys, kind="stable")
+    found = np.append(order, -1)[np.searchsorted(keys, wanted, sorter=order)]
+    return np.where(np.append(keys, -1)[found] == wanted, found, -1)
+
+
+def new_keys(connection: sa.Connection, table: sa.Table, count: int) -> Ints:
+    return backend_of(connection).new_keys(connection, table, count) if count else np.zeros(0, dtype=np.int64)
 
 
 def insert(
@@ -39,29 +45,31 @@ def insert(
     columns: Mapping[str, Any],
     progress: Progress = silent,
 ) -> None:
-    """Each column is an array, or one value for every row. Those that the table lacks are passed over."""
+    """Insert `count` rows. Each column is an array, or one value for all; any that the table lacks is passed over."""
     names = [column.name for column in table.columns if column.name in columns]
     arrays = [c if isinstance(c := columns[name], np.ndarray) else repeated(c, count) for name in names]
-    # Tuples straight to the driver are several times faster than dictionaries. SQLite stores NaN as NULL.
-    statement = str(table.insert().compile(connection, column_keys=names))
     for start in range(0, count, ROWS_AT_A_TIME):
         progress(f"Storing {table.name}", start / count)
         chunk = (array[start : start + ROWS_AT_A_TIME].tolist() for array in arrays)
-        connection.exec_driver_sql(statement, list(zip(*chunk, strict=True)))
+        backend_of(connection).insert_rows(connection, table, names, list(zip(*chunk, strict=True)))
+
+
+def retire(connection: sa.Connection, table: sa.Table, keys: Ints, by: int) -> None:
+    for condition in among(table.c.id, keys.tolist()):
+        connection.execute(table.update().where(condition).values(retired_by=by))
 
 
 def fetch(
     connection: sa.Connection,
     query: sa.Select[Any],
-    within: tuple[sa.ColumnElement[Any], Sequence[Any]] | None = None,
+    conditions: Conditions,
     progress: Progress = silent,
 ) -> dict[str, Array]:
-    """The query's columns by name; with `within`, only rows whose column has one of those values."""
-    queries = [query] if within is None else [query.where(within[0].in_(batch)) for batch in batches(within[1])]
+    """Read the query's columns, by name."""
     kinds = [column.type.python_type for column in query.selected_columns]
     pieces: list[list[Array]] = [[np.empty(0, object if kind is str else kind)] for kind in kinds]
-    for each in queries:
-        for rows in connection.execute(each).partitions(ROWS_AT_A_TIME):
+    for condition in conditions:
+        for rows in connection.execute(query.where(condition)).partitions(ROWS_AT_A_TIME):
             progress("Reading the lab", 0.0)
             for piece, kind, values in zip(pieces, kinds, zip(*rows, strict=True), strict=True):
                 # Equal texts come to share one string, which keeps a large lab small in memory.

@@ -1,21 +1,26 @@
 """The audit trail: who did what to the lab, when and why. It is only ever added to."""
 
 import datetime as dt
-import getpass
 import hashlib
 import json
-import os
 import re
-import sys
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
-from engine.store.schema import audit, people
+from engine.errors import RefusalError
+from engine.formatting import written_moment
+from engine.store.permissions import Actor, Permission
+from engine.store.schema import audit, audit_women, people
 
 SEALED = ("id", "at", "account", "person", "kind", "patient_id", "summary", "reason")
+CLOCK_TOLERANCE = dt.timedelta(minutes=10)  # between computers that share a lab
+CLOCK_ADVICE = (
+    "Nothing can be changed or printed until the clock is put right. If it is right, and was ahead before, say so in "
+    "the window's banner, or with ovscreen accept-clock."
+)
 
 _UNSTORABLE = re.compile("[\x00-\x1f\ud800-\udfff]")  # by SQLite or in a workbook, as a path or pasted text may be
 
@@ -34,6 +39,7 @@ class Kind(StrEnum):
     SETTING = "setting"
     SAFE_KEEPING = "safe keeping"
     RESTORE = "restore"
+    CLOCK = "clock"
 
 
 CHANGES_RECORDS = (Kind.IMPORT, Kind.UNDO, Kind.AMENDMENT, Kind.PATHWAY, Kind.OUTCOME, Kind.CONVERSION, Kind.RESTORE)
@@ -59,41 +65,51 @@ class AuditRecord:
         return f"{self.person} ({self.account})" if self.person else self.account
 
 
-def account() -> str:
-    """The operating system's own answer comes first, because anyone can set the variables that getpass reads."""
-    try:
-        if sys.platform == "win32":
-            return os.getlogin()
-        import pwd
-
-        return pwd.getpwuid(os.getuid()).pw_name
-    except (KeyError, OSError):
-        return getpass.getuser()
+def display_name(connection: sa.Connection, account: str) -> str:
+    return connection.scalar(sa.select(people.c.name).where(people.c.account == account)) or ""
 
 
-def display_name(connection: sa.Connection) -> str:
-    return connection.scalar(sa.select(people.c.name).where(people.c.account == account())) or ""
+def now() -> dt.datetime:
+    return dt.datetime.now().astimezone()
 
 
-def set_display_name(connection: sa.Connection, name: str) -> None:
-    if name != (was := display_name(connection)):
-        connection.execute(people.delete().where(people.c.account == account()))
-        connection.execute(people.insert().values(account=account(), name=name))
-        record(connection, Kind.SETTING, f"Display name: {was or 'none'} → {name or 'none'}")
+def clock_warning(connection: sa.Connection) -> str:
+    """Say what is wrong if this computer's clock is behind the latest change, or nothing."""
+    # An upgrade or a restore is let through whatever the clock says, so its time proves nothing.
+    timed = sa.select(audit.c.at).where(audit.c.permission.not_in((Permission.UPGRADE.value, Permission.RESTORE.value)))
+    latest = connection.scalar(timed.order_by(audit.c.id.desc()).limit(1))
+    if latest is None or now() >= dt.datetime.fromisoformat(latest) - CLOCK_TOLERANCE:
+        return ""
+    here, there = (written_moment(moment, "long") for moment in (now(), dt.datetime.fromisoformat(latest).astimezone()))
+    return f"This computer's clock says {here}, but the lab was last changed on {there}."
 
 
-def _seal(previous: str, values: list[object]) -> str:
-    return hashlib.sha256(json.dumps([previous, *values]).encode()).hexdigest()
+def refuse_if_clock_is_behind(connection: sa.Connection) -> None:
+    if warning := clock_warning(connection):
+        raise RefusalError(warning, CLOCK_ADVICE)
 
 
-def record(connection: sa.Connection, kind: Kind, summary: str, reason: str = "", patient_id: str = "") -> int:
-    """Returns the record's key, by which the rows that the change adds or retires name it."""
+def _seal(previous: str, values: list[object], permission: str) -> str:
+    sealed = [previous, *values, permission] if permission else [previous, *values]  # format 0001 had none
+    return hashlib.sha256(json.dumps(sealed).encode()).hexdigest()
+
+
+def append(
+    connection: sa.Connection,
+    actor: Actor,
+    permission: Permission,
+    kind: Kind,
+    summary: str,
+    reason: str,
+    patient_id: str,
+) -> int:
+    """Add a record for a `Change`, and return its key."""
     last = connection.execute(sa.select(audit.c.id, audit.c.seal).order_by(audit.c.id.desc()).limit(1)).first()
     key, previous = (last.id + 1, last.seal) if last else (1, "")
-    now = dt.datetime.now().astimezone().isoformat(timespec="seconds")
-    texts = (account(), display_name(connection), kind.value, patient_id, summary, reason)
-    values = [key, now, *(_UNSTORABLE.sub(" ", text) for text in texts)]
-    connection.execute(audit.insert().values(**dict(zip(SEALED, values, strict=True)), seal=_seal(previous, values)))
+    texts = (actor.account, display_name(connection, actor.account), kind.value, patient_id, summary, reason)
+    values = [key, now().isoformat(timespec="seconds"), *(_UNSTORABLE.sub(" ", text) for text in texts)]
+    own = {"permission": permission.value, "seal": _seal(previous, values, permission.value)}
+    connection.execute(audit.insert().values(**dict(zip(SEALED, values, strict=True)), **own))
     return int(key)
 
 
@@ -102,7 +118,7 @@ def read_record(connection: sa.Connection, key: int) -> AuditRecord:
 
 
 def search(connection: sa.Connection, text: str = "", kind: str = "", most: int | None = None) -> list[AuditRecord]:
-    """The latest first: records of that kind with every word of `text` in them."""
+    """Find records of that kind with every word of `text` in them, the latest first."""
     query = sa.select(audit).order_by(audit.c.id.desc()).limit(most)
     searched = [audit.c[name] for name in ("at", "account", "person", "patient_id", "summary", "reason")]
     for word in text.split():
@@ -110,17 +126,33 @@ def search(connection: sa.Connection, text: str = "", kind: str = "", most: int 
     return list(map(AuditRecord.of, connection.execute(query.where(audit.c.kind == kind) if kind else query)))
 
 
+def women_of(connection: sa.Connection, key: int) -> list[int]:
+    """List the women whom a record is linked to."""
+    return list(connection.scalars(sa.select(audit_women.c.woman_id).where(audit_women.c.added_by == key)))
+
+
+def since_parting(connection: sa.Connection, other: sa.Connection) -> tuple[int, list[AuditRecord]]:
+    """Find the last record that two copies of a lab share, in any format, and list this one's records after it."""
+    theirs = set(other.scalars(sa.select(audit.c.seal)))
+    later: list[AuditRecord] = []
+    for row in connection.execute(sa.select(*audit.c[*SEALED, "seal"]).order_by(audit.c.id.desc())).all():
+        if row.seal in theirs:
+            return row.id, later[::-1]
+        later.append(AuditRecord.of(row))
+    return 0, later[::-1]
+
+
 def revision(connection: sa.Connection) -> str:
-    """Changes whenever the records do. It is a seal, since a restore uses a record's number again."""
+    """Give a text that changes whenever the records do. It is a seal, since a restore uses a record's number again."""
     changes = sa.select(audit.c.seal).where(audit.c.kind.in_(CHANGES_RECORDS))
     return connection.scalar(changes.order_by(audit.c.id.desc()).limit(1)) or ""
 
 
 def first_broken_seal(connection: sa.Connection) -> int | None:
-    """The first record that was altered outside OvScreen, or that follows a missing one."""
+    """Find the first record that was altered outside OvScreen, or that follows a missing one."""
     previous = ""
     for row in connection.execute(sa.select(audit).order_by(audit.c.id)):
-        if row.seal != _seal(previous, [getattr(row, name) for name in SEALED]):
+        if row.seal != _seal(previous, [getattr(row, name) for name in SEALED], row.permission):
             return int(row.id)
         previous = row.seal
     return None

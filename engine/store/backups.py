@@ -4,12 +4,11 @@ import datetime as dt
 import hashlib
 import os
 import secrets
-import sqlite3
 import time
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +19,9 @@ from engine.errors import RefusalError
 from engine.folders import new_private_file
 from engine.outputs import replacing
 from engine.progress import Progress, silent
+from engine.store.backend import Snapshots
+from engine.store.damage import damaged
+from engine.store.sqlite import is_sound_snapshot
 
 SUFFIX = ".ovbackup"
 FOLDER = "backups"
@@ -28,12 +30,7 @@ SALT, NONCE, TAG = 16, 12, 16
 SCRYPT_COST = 2**17
 GZIP = 31  # zlib's name for that wrapping, which carries a checksum
 CHUNK = 2**20
-PAGES_AT_A_TIME = 4096
 ABANDONED_SECONDS = 3600  # by a process that was killed
-WAIT_SECONDS = 30  # for another copy of OvScreen to let go of the lab
-RESTORE_ADVICE = (
-    "Restore a backup, from the File menu or with ovscreen restore. The automatic ones are in its backups folder."
-)
 _scratch_in_use: set[Path] = set()
 
 
@@ -46,7 +43,7 @@ def automatic_path(lab_folder: Path, occasion: str) -> Path:
 
 @contextmanager
 def scratch_database(lab_folder: Path) -> Iterator[Path]:
-    """Inside the lab's private folder, so that no unencrypted copy ever touches the disk that a backup is on."""
+    """Give a file in the lab's private folder, so that no unencrypted copy touches the disk that a backup is on."""
     for left in (*lab_folder.glob(".ovscreen-*"), *lab_folder.glob(f"{FOLDER}/.ovscreen-*")):
         with suppress(FileNotFoundError):
             # After a sleep, or on a share with another clock, a file that is in use looks abandoned too.
@@ -58,40 +55,6 @@ def scratch_database(lab_folder: Path) -> Iterator[Path]:
     finally:
         _scratch_in_use.remove(path)
         path.unlink(missing_ok=True)
-
-
-def _connect(database: Path, seconds: float = 1) -> closing[sqlite3.Connection]:
-    database.stat()  # SQLite would make an empty one, which would then pass for the lab
-    return closing(sqlite3.connect(database, timeout=seconds))
-
-
-def copy_database(source: Path, target: Path, progress: Progress = silent, stage: str = "") -> None:
-    """One consistent state, in one transaction on the target, while others go on using either."""
-    deadline = time.monotonic() + WAIT_SECONDS
-
-    def step(status: int, left: int, pages: int) -> None:
-        nonlocal deadline
-        if status != sqlite3.SQLITE_BUSY:
-            deadline = time.monotonic() + WAIT_SECONDS
-        elif time.monotonic() > deadline:  # Python would try for ever
-            raise RefusalError(
-                "The lab is in use by another copy of OvScreen.", "Wait for that to finish, and try again."
-            )
-        if status != sqlite3.SQLITE_DONE:
-            progress(stage, 1 - left / max(pages, 1))
-
-    with _connect(source) as origin, _connect(target) as copy:
-        origin.backup(copy, pages=PAGES_AT_A_TIME, progress=step)
-
-
-def is_sound(database: Path) -> bool:
-    try:
-        with _connect(database, WAIT_SECONDS) as connection:
-            return connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            return False
-        raise
 
 
 def _cipher(passphrase: str, header: bytes) -> Cipher[modes.GCM]:
@@ -107,8 +70,8 @@ def _chunks(stream: BinaryIO, length: int, stage: str, progress: Progress) -> It
         yield stream.read(min(CHUNK, length - start))
 
 
-def _compressed(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    compressor = zlib.compressobj(1, wbits=GZIP)
+def _gzipped(chunks: Iterable[bytes], compress: bool) -> Iterator[bytes]:
+    compressor = zlib.compressobj(zlib.Z_BEST_SPEED if compress else zlib.Z_NO_COMPRESSION, wbits=GZIP)
     yield from map(compressor.compress, chunks)
     yield compressor.flush()
 
@@ -121,16 +84,21 @@ def _encrypted(chunks: Iterable[bytes], passphrase: str) -> Iterator[bytes]:
     yield encryptor.finalize() + encryptor.tag
 
 
-def write_backup(database: Path, path: Path, passphrase: str = "", progress: Progress = silent) -> None:
-    """A damaged database is refused, so that it never takes the place of a good backup."""
-    with scratch_database(database.parent) as copy:
-        copy_database(database, copy, progress, "Copying the lab")
-        if not is_sound(copy):
-            raise RefusalError(
-                f"The lab at {database.parent} has a damaged database, and was not backed up.", RESTORE_ADVICE
-            )
+def write_backup(
+    lab: Snapshots,
+    lab_folder: Path,
+    path: Path,
+    passphrase: str = "",
+    progress: Progress = silent,
+    compress: bool = True,
+) -> None:
+    """Write the lab to a backup file. A damaged one is refused, so that it never takes the place of a good backup."""
+    with scratch_database(lab_folder) as copy:
+        lab.snapshot(copy, progress)
+        if not is_sound_snapshot(copy):
+            raise damaged(f"The lab at {lab_folder} has a damaged database, and was not backed up.")
         with copy.open("rb") as source, replacing(path) as temporary, temporary.open("wb") as target:
-            chunks = _compressed(_chunks(source, copy.stat().st_size, "Writing the backup", progress))
+            chunks = _gzipped(_chunks(source, copy.stat().st_size, "Writing the backup", progress), compress)
             target.writelines(_encrypted(chunks, passphrase) if passphrase else chunks)
             target.flush()
             os.fsync(target.fileno())
@@ -146,7 +114,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
         yield stream
 
 
-def needs_passphrase(path: Path) -> bool:
+def is_encrypted(path: Path) -> bool:
     with _opened(path) as stream:
         return stream.read(len(ENCRYPTED)) == ENCRYPTED
 
@@ -160,7 +128,7 @@ def _decrypted(stream: BinaryIO, length: int, passphrase: str, progress: Progres
 
 def read_backup(path: Path, database: Path, passphrase: str, progress: Progress) -> None:
     """Unpack it to `database`, or refuse it if any byte is wrong."""
-    locked, expander = needs_passphrase(path), zlib.decompressobj(GZIP)
+    locked, expander = is_encrypted(path), zlib.decompressobj(GZIP)
     if locked and not passphrase:
         raise RefusalError(f"{path.name} has a passphrase.", "Give it, and try again.")
     try:
@@ -172,7 +140,7 @@ def read_backup(path: Path, database: Path, passphrase: str, progress: Progress)
                 else _chunks(source, size, "Reading the backup", progress)
             )
             target.writelines(map(expander.decompress, chunks))
-        is_whole = expander.eof and is_sound(database)
+        is_whole = expander.eof and is_sound_snapshot(database)
     except (zlib.error, InvalidTag, ValueError):
         is_whole = False
     if not is_whole:

@@ -1,33 +1,36 @@
 """Scans, reviews, pauses and stops."""
 
 import math
-from collections.abc import Iterable
 
 import sqlalchemy as sa
 
 from engine.records import Event, EventKind
-from engine.store.arrays import rows_among
+from engine.store.arrays import rows_where
+from engine.store.changes import Change
+from engine.store.register import Women
 from engine.store.schema import events
 
-STANDING = events.c.retired_by.is_(None)
+IS_CURRENT = events.c.retired_by.is_(None)
 
 
-def read_events(connection: sa.Connection, patient_ids: Iterable[str] | None) -> dict[str, list[Event]]:
-    query = sa.select(events).where(STANDING).order_by(*events.c["time", "day", "added_by"])
+def read_events(connection: sa.Connection, women: Women) -> dict[str, list[Event]]:
+    """Read these women's events in order of time, by the ID that each goes by."""
+    rows = rows_where(connection, sa.select(events).where(IS_CURRENT), women.conditions(events.c.woman_id))
     found: dict[str, list[Event]] = {}
-    for row in rows_among(connection, query, events.c.patient_id, patient_ids):
+    for row in sorted(rows, key=lambda row: (row.time, row.day, row.added_by)):
         until = math.nan if row.until is None else row.until
-        found.setdefault(row.patient_id, []).append(
-            Event(row.added_by, EventKind(row.kind), row.day, row.time, until, row.note)
-        )
+        event = Event(row.added_by, EventKind(row.kind), row.day, row.time, until, row.note, women.own_id[row.woman_id])
+        found.setdefault(women.current_id[row.woman_id], []).append(event)
     return found
 
 
-def add_event(connection: sa.Connection, patient_id: str, event: Event) -> None:
-    own = {name: getattr(event, name) for name in ("day", "time", "until", "note")}
-    connection.execute(events.insert().values(added_by=event.key, patient_id=patient_id, kind=event.kind.value, **own))
+def add_event(change: Change, woman: int, event: Event) -> None:
+    own = {name: getattr(event, name) for name in ("day", "time", "note")}
+    own["until"] = None if math.isnan(event.until) else event.until
+    change.connection.execute(events.insert().values(added_by=event.key, woman_id=woman, kind=event.kind.value, **own))
 
 
-def retire_event(connection: sa.Connection, patient_id: str, event: Event, by: int) -> None:
-    hers = events.update().where(STANDING, events.c.patient_id == patient_id, events.c.added_by == event.key)
-    connection.execute(hers.values(retired_by=by))
+def retire_event(change: Change, event: Event) -> None:
+    change.connection.execute(
+        events.update().where(IS_CURRENT, events.c.added_by == event.key).values(retired_by=change.key)
+    )

@@ -1,20 +1,22 @@
-"""Stored risks, each with the model, rules and software that made it."""
+"""Stored risks, each with the model, rules and software that made it, and a fingerprint of what it rests on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import Floats, Ints, Objects, append_text, known
-from engine.errors import RefusalError
+from engine.columns import Floats, Ints, Mask, Objects, append_text, known
 from engine.progress import Progress, silent
-from engine.store.arrays import fetch, insert
-from engine.store.backups import RESTORE_ADVICE
-from engine.store.ledger import keys_of
-from engine.store.schema import entries, risks
+from engine.store.arrays import ROWS_AT_A_TIME, fetch, insert, new_keys, positions_in
+from engine.store.changes import Change
+from engine.store.damage import damaged
+from engine.store.register import Women
+from engine.store.schema import entries, regrades, risks
 from engine.triage.assessment import Assessments
 from engine.visits import Visits
+
+IS_CURRENT = risks.c.retired_by.is_(None)
+REGRADED = ("category", "managed_as", "action", "due_day", "notes")
 
 
 @dataclass
@@ -23,6 +25,8 @@ class StoredRisks(Assessments):
     entry_id: Ints
     added_by: Ints
     raised_by: Ints  # the change with which the visit reached its category
+    fingerprint: Ints
+    tells_of_held_row: Mask  # its notes do
     model_id: Ints
     rules_id: Ints
     protocol: Objects
@@ -31,38 +35,66 @@ class StoredRisks(Assessments):
     second_category: Ints
     second_model_id: Ints
 
-    def positions(self, entry_keys: Ints) -> Ints:
-        """Where each entry's risk is among these, or -1."""
-        order = np.argsort(self.entry_id)
-        nearest = np.searchsorted(self.entry_id, entry_keys, sorter=order)
-        found = np.append(order, -1)[nearest]
-        return np.where(np.append(self.entry_id, -1)[found] == entry_keys, found, -1)
+
+def read_risks(connection: sa.Connection, women: Women, progress: Progress = silent) -> StoredRisks:
+    """Read the risks that have not been retired, the oldest first."""
+    query = sa.select(*(risks.c[field.name] for field in fields(StoredRisks))).join(entries).where(IS_CURRENT)
+    stored = StoredRisks(**fetch(connection, query, women.conditions(entries.c.woman_id), progress))
+    return stored.take(np.argsort(stored.id))
 
 
-def read_risks(
-    connection: sa.Connection, patient_ids: Sequence[str] | None, progress: Progress = silent
-) -> StoredRisks:
-    query = sa.select(*(risks.c[field.name] for field in fields(StoredRisks))).join(entries)
-    return StoredRisks(**fetch(connection, query.where(risks.c.retired_by.is_(None)), keys_of(patient_ids), progress))
-
-
-def add_risks(connection: sa.Connection, made: Assessments, progress: Progress, **provenance: object) -> None:
-    insert(connection, risks, len(made), made.arrays() | provenance, progress)
+def add_risks(change: Change, made: StoredRisks, progress: Progress) -> None:
+    """Store them, giving them their keys."""
+    made.id = new_keys(change.connection, risks, len(made))
+    insert(change.connection, risks, len(made), made.arrays(), progress)
 
 
 def definitions_in_use(connection: sa.Connection, role: str = "model_id") -> list[tuple[int, int]]:
-    """The key of each model behind a risk that stands, with that of some rules that it was used under."""
-    query = sa.select(risks.c[role], sa.func.max(risks.c.rules_id)).where(risks.c.retired_by.is_(None))
+    """List the key of each model behind a current risk, with that of some rules that it was used under."""
+    query = sa.select(risks.c[role], sa.func.max(risks.c.rules_id)).where(IS_CURRENT)
     return [(model, rules) for model, rules in connection.execute(query.group_by(risks.c[role]))]
 
 
 def stored_for(visits: Visits, stored: StoredRisks) -> StoredRisks:
-    """The stored risk of each visit, in the visits' order."""
-    positions = stored.positions(visits.records.entries.key[visits.rows.entry])
+    """Give the stored risk of each visit, in the visits' order."""
+    positions = positions_in(stored.entry_id, visits.records.entries.key[visits.rows.entry])
     if np.any(positions < 0):
-        raise RefusalError("The lab's database is damaged: a visit has no stored risk.", RESTORE_ADVICE)
+        raise damaged("The lab's database is damaged: a visit has no stored risk.")
     stored = stored.take(positions)
     # A row held back later leaves the stored risk as it was, but whoever reads that risk must know of the row.
-    untold = [visit for visit in np.flatnonzero(known(visits.rows.held)) if "Held back" not in stored.notes[visit]]
-    append_text(stored.notes, np.array(untold, dtype=int), "Held back. " + visits.rows.held[untold])
+    untold = known(visits.rows.held) & ~stored.tells_of_held_row
+    append_text(stored.notes, untold, "Held back. " + visits.rows.held[untold])
     return stored
+
+
+def complete_first_format(change: Change, stored: StoredRisks) -> None:
+    """Fill in the columns that lab format 0001 lacked, before the rows are sealed."""
+    update = risks.update().where(risks.c.id == sa.bindparam("key"))
+    for start in range(0, len(stored), ROWS_AT_A_TIME):
+        columns = (
+            column[start : start + ROWS_AT_A_TIME].tolist()
+            for column in (stored.id, stored.flagged_as, stored.fingerprint)
+        )
+        rows = [
+            {"key": key, "flagged_as": level, "fingerprint": mark} for key, level, mark in zip(*columns, strict=True)
+        ]
+        change.connection.execute(update, rows)
+
+
+def add_regrades(change: Change, regraded: StoredRisks) -> None:
+    own = {"risk_id": regraded.id, "added_by": change.key}
+    insert(change.connection, regrades, len(regraded), own | {name: getattr(regraded, name) for name in REGRADED})
+
+
+def with_regrades(connection: sa.Connection, women: Women, stored: StoredRisks) -> StoredRisks:
+    """Give the risks as her page and the lists show them: with any category that the lab's upgrade raised."""
+    query = sa.select(regrades).join_from(regrades, risks).join(entries)
+    found = fetch(connection, query, women.conditions(entries.c.woman_id))
+    positions = positions_in(found["risk_id"], stored.id)
+    if (positions < 0).all():
+        return stored
+    # Its `added_by` is then the upgrade, since a report from before that does not tell of it.
+    laid_over = {
+        name: np.where(positions < 0, getattr(stored, name), found[name][positions]) for name in (*REGRADED, "added_by")
+    }
+    return replace(stored, **laid_over)

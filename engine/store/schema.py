@@ -1,7 +1,8 @@
 """The tables as they are today. A change here needs a migration, and a test holds the two together.
 
 No clinical record is edited or deleted. A row names the audit record of the change that added it and, once it no
-longer stands, that of the change that retired it; undoing an import is the reverse of both.
+longer stands, that of the change that retired it; undoing an import or a merge is the reverse of both. A table that
+holds such rows belongs in `seals.SEALED`.
 """
 
 import sqlalchemy as sa
@@ -18,15 +19,23 @@ def _numbers(*names: str) -> list[sa.Column[float]]:
     return [sa.Column(name, sa.Float) for name in names]
 
 
+def _added_by() -> sa.Column[int]:
+    return sa.Column("added_by", sa.ForeignKey("audit.id"), nullable=False)
+
+
+def _added() -> list[sa.Column[int]]:
+    return [sa.Column("id", sa.Integer, primary_key=True), _added_by()]
+
+
 def _lifetime() -> list[sa.Column[int]]:
-    return [
-        sa.Column("id", sa.Integer, primary_key=True),
-        sa.Column("added_by", sa.ForeignKey("audit.id"), nullable=False),
-        sa.Column("retired_by", sa.ForeignKey("audit.id")),
-    ]
+    return [*_added(), sa.Column("retired_by", sa.ForeignKey("audit.id"))]
 
 
-settings = sa.Table("settings", metadata, sa.Column("key", sa.Text, primary_key=True), *_texts("value"))
+def _woman(name: str = "woman_id") -> sa.Column[int]:
+    return sa.Column(name, sa.ForeignKey("women.id"), nullable=False)
+
+
+settings = sa.Table("settings", metadata, *_lifetime(), *_texts("key", "value"))
 
 # The name under which each of the operating system's accounts signs.
 people = sa.Table("people", metadata, sa.Column("account", sa.Text, primary_key=True), *_texts("name"))
@@ -37,8 +46,28 @@ audit = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     *_texts("at", "account", "person", "kind", "patient_id", "summary", "reason", "seal"),
+    *_texts("permission"),  # none in records from lab format 0001
     sa.Index("audit_by_kind", "kind"),
 )
+audit_women = sa.Table("audit_women", metadata, *_added(), _woman())
+
+# For each audit record, a hash of the rows that it added and one of those that it retired.
+seals = sa.Table(
+    "seals", metadata, sa.Column("id", sa.ForeignKey("audit.id"), primary_key=True), *_texts("added", "retired")
+)
+
+women = sa.Table("women", metadata, *_added())
+identifiers = sa.Table(
+    "identifiers",
+    metadata,
+    *_lifetime(),
+    _woman(),
+    *_texts("kind", "value", "match_key"),
+    sa.Column("is_main", sa.Boolean, nullable=False),  # she goes by it
+    sa.Index("identifiers_once", "kind", "value", unique=True, sqlite_where=sa.text("retired_by IS NULL")),
+    sa.Index("identifiers_by_match", "match_key"),
+)
+merges = sa.Table("merges", metadata, *_lifetime(), _woman("dropped_id"), _woman("kept_id"))
 
 # Every model, logo, and set of protocols with incidence, that the lab has used.
 definitions = sa.Table(
@@ -58,20 +87,20 @@ imports = sa.Table(
     sa.Column("undone_by", sa.ForeignKey("audit.id")),
 )
 
-# Days are counted from 1 January 1970.
+# A row of a file, or a form: a sample, facts about the woman, or both. Days are counted from 1 January 1970.
 entries = sa.Table(
     "entries",
     metadata,
     *_lifetime(),
     sa.Column("source", sa.ForeignKey("imports.id")),  # none if it was entered by hand
-    *_texts("patient_id", "id_key", "name", "risk_group", "menopause"),
+    sa.Column("origin_id", sa.ForeignKey("entries.id")),  # the entry of which it is a corrected copy
+    sa.Column("woman_id", sa.ForeignKey("women.id")),  # none for a held row with no ID
+    *_texts("filed_under", "name", "risk_group", "menopause"),
     sa.Column("is_visit", sa.Boolean, nullable=False),
     *_numbers("birth_day", "day", "age", "diagnosis_day", "diagnosis_age"),
     *_texts("sample_id", "platform", "lot", "site", "outcome", "sheet"),
     sa.Column("row", sa.Integer, nullable=False),
     *_texts("held_cell", "held_role", "held_cause"),
-    sa.Index("entries_by_woman", "id_key"),
-    sa.Index("entries_by_import", "added_by"),
     sa.Index("entries_by_day", "day"),
 )
 
@@ -80,6 +109,7 @@ troubled_rows = sa.Table(
     "troubled_rows",
     metadata,
     sa.Column("entry_id", sa.ForeignKey("entries.id"), primary_key=True),
+    _added_by(),
     *_texts("signature", "cells"),
     sa.Column("dismissed", sa.Boolean, nullable=False),
     sa.Column("corrected", sa.Boolean, nullable=False),
@@ -113,7 +143,44 @@ risks = sa.Table(
     *_numbers("second_risk"),
     sa.Column("second_category", sa.Integer, nullable=False),
     sa.Column("second_model_id", sa.ForeignKey("definitions.id"), nullable=False),
+    sa.Column("flagged_as", sa.Integer, nullable=False),
+    sa.Column("fingerprint", sa.BigInteger, nullable=False),
+    sa.Column("tells_of_held_row", sa.Boolean, nullable=False),
     sa.Index("risks_by_entry", "entry_id"),
+)
+
+# What a risk from lab format 0001 is listed as, where a critical rule raises it. The risk itself is left as it was.
+regrades = sa.Table(
+    "regrades",
+    metadata,
+    sa.Column("risk_id", sa.ForeignKey("risks.id"), primary_key=True),
+    _added_by(),
+    sa.Column("category", sa.Integer, nullable=False),
+    sa.Column("managed_as", sa.Integer, nullable=False),
+    *_numbers("due_day"),
+    *_texts("action", "notes"),
+)
+
+# The codes are those of `triage/calls.py`.
+calls = sa.Table(
+    "calls",
+    metadata,
+    *_added(),
+    _woman(),
+    *_texts("call_for", "cause"),
+    sa.Column("raised_by", sa.ForeignKey("audit.id"), nullable=False),
+    sa.Column("sample_id", sa.ForeignKey("entries.id")),
+    sa.Column("scan_id", sa.ForeignKey("audit.id")),
+)
+call_steps = sa.Table(
+    "call_steps",
+    metadata,
+    *_added(),
+    sa.Column("call_id", sa.ForeignKey("calls.id"), nullable=False),
+    *_texts("state", "answer"),
+    sa.Column("answered_by", sa.ForeignKey("audit.id")),
+    *_numbers("time", "due_day"),
+    sa.Index("call_steps_by_call", "call_id"),
 )
 
 # Scans, reviews, pauses and stops. One audit record adds one.
@@ -121,20 +188,19 @@ events = sa.Table(
     "events",
     metadata,
     *_lifetime(),
-    *_texts("patient_id", "kind", "note"),
+    _woman(),
+    *_texts("kind", "note"),
     *_numbers("day", "time", "until"),
-    sa.Index("events_by_woman", "patient_id"),
 )
 
 # What each amendment changed, for each woman that it touched. `field` is a marker or a column of `entries`.
 amendments = sa.Table(
     "amendments",
     metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("added_by", sa.ForeignKey("audit.id"), nullable=False),
-    *_texts("patient_id", "field", "was", "now"),
+    *_added(),
+    _woman(),
+    *_texts("field", "was", "now"),
     *_texts("told"),  # as her report puts it, naming no other woman
-    sa.Index("amendments_by_woman", "patient_id"),
     sa.Index("amendments_by_field", "field"),
 )
 
@@ -143,12 +209,13 @@ reports = sa.Table(
     "reports",
     metadata,
     sa.Column("id", sa.ForeignKey("audit.id"), primary_key=True),
+    _woman(),
     sa.Column("number", sa.Text, nullable=False, unique=True),
     *_texts("patient_id", "basis", "sample", "verdict", "file_name", "sha256"),
+    sa.Column("standing", sa.Integer, nullable=False),
     *_numbers("time"),  # of the latest visit in it
     *_texts("sources"),  # JSON: the keys of its results, risks and events
     sa.Column("replaced_by", sa.ForeignKey("reports.id")),
-    sa.Index("reports_by_woman", "patient_id"),
 )
 report_files = sa.Table(
     "report_files",
@@ -167,8 +234,8 @@ report_changes = sa.Table(
 )
 
 # Each woman's latest standing. It is derived from the tables above, so that the worklist opens at once.
-women = sa.Table(
-    "women",
+worklist = sa.Table(
+    "worklist",
     metadata,
     sa.Column("patient_id", sa.Text, primary_key=True),
     *_texts("name"),
@@ -179,4 +246,18 @@ women = sa.Table(
     sa.Column("urgency", sa.Integer, nullable=False),
     sa.Column("sign_off", sa.Integer, nullable=False),
     *_texts("action", "pathway", "basis"),
+    sa.Column("cause_gone", sa.Boolean, nullable=False),
+    sa.Column("rules_id", sa.Integer, nullable=False),  # that it was derived under
 )
+
+
+def _index_by_change_and_woman(table: sa.Table) -> None:
+    for column, name in (("added_by", "change"), ("woman_id", "woman")):
+        if column in table.c:
+            sa.Index(f"{table.name}_by_{name}", table.c[column])
+    for column in {"retired_by", "replaced_by"}.intersection(table.c.keys()):
+        sa.Index(f"{table.name}_by_retirement", table.c[column], sqlite_where=table.c[column].is_not(None))
+
+
+for _table in metadata.tables.values():
+    _index_by_change_and_woman(_table)

@@ -12,9 +12,10 @@ from engine.datafiles import Data
 from engine.formatting import DateFormat
 from engine.records import Conversion
 from engine.store import audit, schema
+from engine.store.changes import Change
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
-from engine.triage.rules import DEFAULT_PROTOCOL, bundled_incidence, known_protocols
+from engine.triage.rules import DEFAULT_PROTOCOL, Rules, bundled_incidence, known_protocols
 
 
 class Upgrade(Data):
@@ -56,7 +57,8 @@ _AUDITED = {
 
 
 def read_settings(connection: sa.Connection) -> Settings:
-    rows = connection.execute(sa.select(schema.settings))
+    table = schema.settings
+    rows = connection.execute(sa.select(table.c.key, table.c.value).where(table.c.retired_by.is_(None)))
     return Settings.model_validate({key: json.loads(value) for key, value in rows})
 
 
@@ -84,45 +86,62 @@ def _described(connection: sa.Connection, key: str, value: object) -> object:
     return f"{name} ({digest[:8]})"
 
 
-def change_settings(connection: sa.Connection, **changes: object) -> None:
+def change_settings(change: Change, **changes: object) -> None:
+    """Store the settings that differ, with their old and new values in the audit trail."""
+    connection, table = change.connection, schema.settings
     before = read_settings(connection)
     changed = Settings.model_validate(before.model_dump() | changes)
     earlier = before.model_dump(mode="json")
     for key, value in changed.model_dump(mode="json", include=set(changes)).items():
-        connection.execute(schema.settings.delete().where(schema.settings.c.key == key))
-        connection.execute(schema.settings.insert().values(key=key, value=json.dumps(value)))
-        if key in _AUDITED and value != earlier[key]:
-            was, now = (_described(connection, key, each) for each in (earlier[key], value))
-            if summary := "; ".join(_differences(key.replace("_", " ").capitalize(), was, now)):
-                audit.record(connection, _AUDITED[key], summary)
+        if value == earlier[key]:
+            continue
+        name, by = key.replace("_", " ").capitalize(), change.key
+        was, now = (_described(connection, key, each) for each in (earlier[key], value))
+        if key in _AUDITED and (summary := "; ".join(_differences(name, was, now))):
+            by = change.note(_AUDITED[key], summary)
+        by = by or change.note(audit.Kind.SETTING, f"{name}: saved")
+        connection.execute(table.update().where(table.c.key == key, table.c.retired_by.is_(None)).values(retired_by=by))
+        connection.execute(table.insert().values(added_by=by, key=key, value=json.dumps(value)))
 
 
-def set_active_model(connection: sa.Connection, key: int) -> None:
-    """A second opinion that is turned off stays off."""
-    settings = read_settings(connection)
+def set_active_model(change: Change, key: int) -> None:
+    """Make a model the active one. A second opinion that is turned off stays off."""
+    settings = read_settings(change.connection)
     is_off = settings.model is not None and settings.second_model == settings.model
-    change_settings(connection, model=key, second_model=key if is_off else settings.second_model)
+    change_settings(change, model=key, second_model=key if is_off else settings.second_model)
 
 
-def settle_upgrade(connection: sa.Connection) -> None:
-    """Once someone has chosen a model, the lab is neither told of its upgrade nor offered the starter again."""
-    settings = read_settings(connection)
+def settle_upgrade(change: Change) -> None:
+    """Note that someone has chosen a model, so the lab is neither told of its upgrade nor offered the starter again."""
+    settings = read_settings(change.connection)
     if settings.upgrade and not settings.upgrade.settled:
-        change_settings(connection, upgrade=settings.upgrade.model_copy(update={"settled": True}))
-        model = _described(connection, "model", settings.model) or "the starter"
-        audit.record(connection, audit.Kind.MODEL, f"Answered the notice of the upgrade; the active model is {model}")
+        model = _described(change.connection, "model", settings.model) or "the starter"
+        change.record(audit.Kind.MODEL, f"Answered the notice of the upgrade; the active model is {model}")
+        change_settings(change, upgrade=settings.upgrade.model_copy(update={"settled": True}))
 
 
-def keep_definition(
-    connection: sa.Connection, kind: Literal["model", "rules", "logo"], name: str, content: bytes
-) -> int:
-    table, digest = schema.definitions, hashlib.sha256(content).hexdigest()
+def keep_definition(change: Change, kind: Literal["model", "rules", "logo"], name: str, content: bytes) -> int:
+    """Give the key of the lab's copy of this content, making one if it has none."""
+    connection, table, digest = change.connection, schema.definitions, hashlib.sha256(content).hexdigest()
     query = sa.select(table.c.id).where(table.c.sha256 == digest)
     if connection.scalar(query) is None:
         connection.execute(table.insert().values(sha256=digest, kind=kind, name=name, content=content))
         if kind == "model":
-            audit.record(connection, audit.Kind.MODEL, f"Added the model {name} ({digest[:8]})")
+            change.note(audit.Kind.MODEL, f"Added the model {name} ({digest[:8]})")
     return int(connection.execute(query).scalar_one())
+
+
+def keep_rules(change: Change, rules: Rules) -> int:
+    return keep_definition(change, "rules", rules.population.name, rules.model_dump_json().encode())
+
+
+def read_rules(connection: sa.Connection, key: int) -> Rules:
+    return Rules.parse(read_definition(connection, key), "The lab's stored protocol")
+
+
+def has_damaged_definition(connection: sa.Connection) -> bool:
+    rows = connection.execute(sa.select(*schema.definitions.c["sha256", "content"]))
+    return any(hashlib.sha256(content).hexdigest() != digest for digest, content in rows)
 
 
 def read_definition(connection: sa.Connection, key: int) -> bytes:
@@ -131,7 +150,7 @@ def read_definition(connection: sa.Connection, key: int) -> bytes:
 
 
 def read_models(connection: sa.Connection) -> list[bytes]:
-    """The latest first."""
+    """Read the file of every model that the lab has kept, the latest first."""
     table = schema.definitions
     return list(
         connection.scalars(sa.select(table.c.content).where(table.c.kind == "model").order_by(table.c.id.desc()))

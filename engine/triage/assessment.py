@@ -28,6 +28,7 @@ class Assessments(Columns):
     prior: Floats  # the same, from her age and risk group alone
     category: Ints
     managed_as: Ints  # the category whose action applies
+    flagged_as: Ints  # the same, by the visit's own results: without what it carries forward from the one before
     complete: Mask  # it has a risk that rests on everything the model needs
     action: Objects
     due_day: Floats
@@ -47,7 +48,7 @@ def assess(
     if disease == "none":
         nothing, none = np.full(count, np.nan), np.zeros(count, dtype=np.int64)
         return Assessments(
-            score, nothing, nothing, none, none, known(score), repeated("", count), nothing.copy(), notes
+            score, nothing, nothing, none, none, none, known(score), repeated("", count), nothing.copy(), notes
         )
 
     incidence = getattr(rules.incidence, disease)
@@ -74,7 +75,8 @@ def assess(
         grades = grade(visits, category, complete, protocol, disease, markers)
         append_text(grades.notes, known(notes), notes[known(notes)])  # what set her category is read first
         action, due = actions(rows.day, grades.managed_as, disease, protocol)
-        made = Assessments(score, risk, prior, grades.category, grades.managed_as, complete, action, due, grades.notes)
+        levels = (grades.category, grades.managed_as, grades.managed_as.copy())
+        made = Assessments(score, risk, prior, *levels, complete, action, due, grades.notes)
         carry_forward(made, rows.woman)
         uncategorised = made.category == Category.NONE
         for applies, text in (
@@ -104,6 +106,7 @@ def _level_up(hers: Assessments, others: Assessments, is_by_their_cut_offs: Mask
     """A carrier's higher category can break a run of Intermediates, or hide that a result is needed now."""
     milder = hers.managed_as < others.managed_as
     hers.managed_as[milder], hers.action[milder] = others.managed_as[milder], others.action[milder]
+    hers.flagged_as = np.maximum(hers.flagged_as, others.flagged_as)
     hers.due_day = np.fmin(hers.due_day, others.due_day)
     is_wanting = (others.category == Category.NONE) & np.isin(hers.category, (Category.INTERMEDIATE, Category.ELEVATED))
     hers.action[is_wanting] = others.action[is_wanting] + ". " + hers.action[is_wanting]

@@ -50,6 +50,9 @@ class Step(Data):
         last = (month + self.months + 1).astype("datetime64[D]") - 1
         return np.where(known(day), np.minimum(moved, last).astype(float) + 7 * self.weeks, np.nan)
 
+    def due_after(self, day: float) -> float:
+        return float(self.due(np.array([day]))[0])
+
 
 class FlaggedStep(Step):
     one_in: Annotated[float, Field(gt=1)]

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.cohort import Cohort
-from engine.columns import Array, Floats, Ints, Mask, any_in_group, disagrees, group_by, known, last_known
+from engine.columns import Array, Floats, Ints, Mask, known
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, counted
 from engine.methods.ensemble.features import unusable_columns
 from engine.methods.examples import SAME_DAY
 from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
 from engine.triage.platforms import off_her_last_scale
-from engine.visits import Visits, starts_of, women_in_id_order
+from engine.visits import Visits, starts_of
 
 FEWEST_TO_ADAPT = 100  # women
 LARGEST_LOG_VALUE = 10_000
@@ -33,17 +33,10 @@ class Selection:
 
 
 def outcomes_of(visits: Visits) -> tuple[Array, Floats, Mask]:
-    """At each visit: her latest recorded outcome, her age at diagnosis, and whether one file gives her two outcomes."""
-    entries, rows = visits.records.entries, visits.rows
-    woman, accepted = women_in_id_order(entries.patient_id), ~entries.held
-
-    def hers(values: Array, blank: str | float) -> Array:
-        return np.asarray(last_known(woman, np.where(accepted, values, blank))[rows.entry])
-
-    torn = disagrees(group_by(woman, entries.file_hash), entries.outcome, accepted & known(entries.outcome))
-    from_date = rows.age + (hers(entries.diagnosis_day, np.nan) - rows.day) / DAYS_A_YEAR
-    diagnosis = np.where(known(from_date), from_date, hers(entries.diagnosis_age, np.nan))
-    return hers(entries.outcome, ""), diagnosis, any_in_group(woman, torn)[rows.entry]
+    """At each visit: her outcome, her age at diagnosis, and whether one file gives her two outcomes."""
+    facts, rows = visits.facts, visits.rows
+    from_date = rows.age + (facts.diagnosis_day - rows.day) / DAYS_A_YEAR
+    return facts.outcome, np.where(known(from_date), from_date, facts.diagnosis_age), facts.outcome_is_disputed
 
 
 def _usable_samples(

@@ -14,7 +14,7 @@ from engine.quality.passing_bablok import passing_bablok
 from engine.records import Conversion
 from engine.store import audit, ledger
 from engine.store.settings import change_settings, read_settings
-from engine.workflows.amending import Editor
+from engine.workflows.editor import Editor
 from engine.workflows.reading import Upload
 
 LARGEST_FACTOR = 5  # beyond it, a slope is a slip or a change of unit
@@ -97,11 +97,11 @@ def _change(editor: Editor, marker: str, platform: str, new: Conversion | None, 
         if resolve(before, marker, name) != resolve(after, marker, name)
     ]
     editor.begin(summary, sorted(set().union(*affected)), audit.Kind.CONVERSION)
-    change_settings(editor.connection, conversions=after)
+    change_settings(editor.change, conversions=after)
 
 
 def set_conversion(conversion: Conversion, editor: Editor) -> None:
-    """An amendment. It takes the place of any other for that marker and platform."""
+    """Set a conversion, in the place of any other for that marker and platform. It is an amendment."""
     if not (marker := editor.lab.scorer(editor.connection).catalogue.find(conversion.marker)):
         raise RefusalError(f"The lab has no marker {quoted(conversion.marker)}.")
     conversion = conversion.model_copy(update={"marker": marker.name})

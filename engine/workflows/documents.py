@@ -14,6 +14,7 @@ from engine.outputs import safe_stem, unused_path, write_bytes
 from engine.progress import Progress, in_parallel
 from engine.reports.pdf import Issue, Letterhead, Sheet, count_pages, pdf_pictures, report_pdf, sheet_pdf
 from engine.store import audit, reports
+from engine.store.permissions import Permission
 from engine.store.settings import change_settings, keep_definition, read_definition, read_settings
 from engine.workflows.lab import Lab
 from engine.workflows.patients import AuditRecord, IssuedReport, Patient, open_patient
@@ -84,12 +85,12 @@ def set_logo(lab: Lab, name: str, image: bytes | None) -> None:
             sheet_pdf(Sheet("Trial", "", []), Letterhead("", "", "a4", list(image)))
         except typst.TypstError:
             raise RefusalError(f"{name} is damaged.", "Choose another picture.") from None
-    with lab.database.writing() as connection:
-        change_settings(connection, logo=None if image is None else keep_definition(connection, "logo", name, image))
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        change_settings(change, logo=None if image is None else keep_definition(change, "logo", name, image))
 
 
 def report_name(patient: Patient, number: str = "") -> str:
-    """An issued report's has its number, so that no draft or amended report is ever written over it."""
+    """Name her report's file. An issued one's has its number, so that no other is ever written over it."""
     return "_".join(filter(None, [safe_stem(patient.page.patient_id), patient.page.sample_key, number])) + ".pdf"
 
 
@@ -106,7 +107,7 @@ def _why(patient: Patient, change: AuditRecord) -> str:
 
 
 def replacement_notice(patient: Patient) -> list[str]:
-    """What her next report replaces, and then why."""
+    """Say what her next report replaces, and then why."""
     if not (wrong := patient.wrong_reports):
         return []
     named = [
@@ -124,7 +125,7 @@ def issued_document(lab: Lab, report: IssuedReport) -> Document:
 
 
 def patient_document(lab: Lab, patient_id: str) -> Document:
-    """Her issued report, byte for byte, while it is the current one; otherwise a draft."""
+    """Give her issued report, byte for byte, while it is the current one; otherwise a draft."""
     patient, now = open_patient(lab, patient_id), dt.date.today()
     if report := patient.current_report:
         return issued_document(lab, report)

@@ -11,11 +11,12 @@ from engine.formatting import plain_number
 from engine.outputs import Column, Reported, check_table_path, write_table
 from engine.progress import Progress
 from engine.simulation.presets import ID_PREFIX
+from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
 from engine.triage.protocol import Category
 from engine.workflows.cohorts import outcomes_of
 from engine.workflows.lab import Lab
-from engine.workflows.scores import Scores
+from engine.workflows.score_table import Scores
 
 PSEUDONYMISED = (
     "Pseudonymised: no IDs, names, dates, sites or free text. The lab can still link each code to its woman, "
@@ -25,10 +26,10 @@ PSEUDONYMISED = (
 
 def _pseudonym_key(lab: Lab) -> bytes:
     """Kept in the lab, so that a woman has one code in every export and nobody else can work it out."""
-    with lab.database.writing() as connection:
-        if not read_settings(connection).pseudonym_key:
-            change_settings(connection, pseudonym_key=secrets.token_hex(32))
-        return bytes.fromhex(read_settings(connection).pseudonym_key)
+    with lab.database.changing(Permission.EXPORT) as change:
+        if not read_settings(change.connection).pseudonym_key:
+            change_settings(change, pseudonym_key=secrets.token_hex(32))
+        return bytes.fromhex(read_settings(change.connection).pseudonym_key)
 
 
 def _pseudonymised(scores: Scores, key: bytes) -> dict[str, Column]:

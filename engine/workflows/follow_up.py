@@ -7,14 +7,20 @@ import numpy as np
 
 from engine.columns import known
 from engine.errors import RefusalError
-from engine.formatting import DAYS_A_YEAR, long_date, quoted, today
+from engine.facts import CASE, CONTROL
+from engine.formatting import DAYS_A_YEAR, listed, long_date, quoted, today
 from engine.progress import Progress, silent
 from engine.records import Event, EventKind
+from engine.reports.call_wording import called_for
 from engine.store import amendments, audit, events, reports
-from engine.triage.pathway import EVENT_WORDS, PAUSES, SCANS
+from engine.store.calls import read_calls
+from engine.store.permissions import Permission
+from engine.triage.calls import CallState
+from engine.triage.events import EVENT_WORDS, PAUSES, SCANS
 from engine.visits import Visits
-from engine.workflows.amending import Editor
+from engine.workflows.editor import Editor
 from engine.workflows.lab import Lab
+from engine.workflows.patients import find_woman
 
 NEED_A_REASON = (EventKind.REVIEW, EventKind.PAUSE, EventKind.WITHDRAWAL)
 LONGEST_DEFERRAL_YEARS = 2
@@ -50,15 +56,17 @@ def record_event(
     until: float = math.nan,
     note: str = "",
 ) -> None:
+    """Record a scan, a review, a pause, a stop or a resumption for each of these women."""
     note = " ".join(note.split())
     _check_event(kind, day, until, note)
     if len(patient_ids) > 1 and kind in SCANS:
         raise RefusalError("A scan is recorded for one woman at a time.")
     summary = f"{EVENT_WORDS[kind]}, {long_date(day)}" + ("" if math.isnan(until) else f"; next due {long_date(until)}")
-    with lab.database.writing() as connection:
+    permission = Permission.RECALL if kind in (*PAUSES, EventKind.RESUME) else Permission.ANSWER_CALLS
+    with lab.database.changing(permission, note) as change:
         for done, patient_id in enumerate(patient_ids):
             progress("Recording", done / len(patient_ids))
-            editor = Editor(connection, lab, note)
+            editor = Editor(change, lab)
             woman = editor.woman(patient_id)
             _check_day(woman, day)
             earlier = woman.records.context.events.get(patient_id, ())
@@ -72,39 +80,56 @@ def record_event(
                 raise RefusalError(
                     f"She already has a scan of {long_date(day)}.", "If it is wrong, retract it on her page."
                 )
-            change = editor.begin(summary, [patient_id], audit.Kind.PATHWAY)
-            events.add_event(connection, patient_id, Event(change, kind, day, time, until, note))
+            key = editor.begin(summary, [patient_id], audit.Kind.PATHWAY)
+            events.add_event(change, editor.key_of(patient_id), Event(key, kind, day, time, until, note, patient_id))
             editor.follow_through(silent)
 
 
 def retract_event(patient_id: str, key: int, editor: Editor) -> None:
-    """An amendment, for an event that was entered in error."""
+    """Retract an event that was entered in error. It is an amendment, and opens any call that the event answered."""
     hers = editor.woman(patient_id).records.context.events.get(patient_id, ())
     event = next((event for event in hers if event.key == key), None)
     if event is None:
         raise RefusalError("She has no such record.", "It may have been retracted already.")
     told = f"The record “{EVENT_WORDS[event.kind]}, {long_date(event.day)}” was retracted"
-    connection, change = editor.connection, editor.begin(told, [patient_id])
-    events.retire_event(connection, patient_id, event, change)
-    amendments.note(connection, change, patient_id, "event", event.kind.value, "", f"{told}.")
-    issued = reports.reports_of(connection, [patient_id])
-    reports.mark_changed(connection, [report for report in issued if report.key > key], change)
+    editor.begin(told, [patient_id])
+    events.retire_event(editor.change, event)
+    editor.note(patient_id, "event", event.kind.value, "", f"{told}.")
+    issued = reports.reports_of(editor.connection, editor.women())
+    reports.mark_wrong(editor.change, [report for report in issued if report.key > key])
+
+
+def close_calls(lab: Lab, patient_id: str, reason: str) -> int:
+    """Close her open calls whose cause has gone, and return how many there were. Any other needs an answer."""
+    if not (reason := " ".join(reason.split())):
+        raise RefusalError("Closing a call needs a reason.", "Enter one.")
+    with lab.database.changing(Permission.ANSWER_CALLS, reason) as change:
+        hers = read_calls(change.connection, find_woman(change.connection, patient_id)).get(patient_id, [])
+        if not (closing := [call for call in hers if call.state == CallState.CAUSE_GONE]):
+            raise RefusalError(
+                f"{quoted(patient_id)} has no open call whose cause has gone.",
+                "Any other is answered by recording a scan, a review, a stop or a diagnosis.",
+            )
+        editor, what = Editor(change, lab), listed(list(dict.fromkeys(map(called_for, closing))))
+        editor.begin(f"Closed her call for {what}, as its cause had gone", [patient_id], audit.Kind.PATHWAY)
+        editor.close(closing)
+        editor.follow_through(silent)
+    return len(closing)
 
 
 def record_outcome(lab: Lab, patient_id: str, diagnosed: float | None, note: str = "") -> None:
-    """A case with the day of her diagnosis or, with None, a control."""
-    outcome = "control" if diagnosed is None else "case"
+    """Record her as a case, with the day of her diagnosis; or, with None, as a control."""
+    outcome = CONTROL if diagnosed is None else CASE
     told = "Outcome: control" if diagnosed is None else f"Outcome: case, diagnosed {long_date(diagnosed)}"
-    with lab.database.writing() as connection:
-        editor = Editor(connection, lab, " ".join(note.split()))
+    with lab.database.changing(Permission.RECORD_OUTCOMES, " ".join(note.split())) as change:
+        editor = Editor(change, lab)
         woman = editor.woman(patient_id)
         if diagnosed is not None:
             _check_day(woman, diagnosed)
-        entries = woman.records.entries
-        was = ["", *entries.outcome[known(entries.outcome) & ~entries.held]][-1]
-        if was == "case" and not editor.reason:
+        was = woman.facts.outcome[0]
+        if was == CASE and not change.reason:
             raise RefusalError("She is recorded as a case, so a change needs a reason.", "Enter one.")
-        change = editor.begin(told + f" (was {was})" * bool(was), [patient_id], audit.Kind.OUTCOME)
-        amendments.add_details(connection, change, patient_id, outcome=outcome, diagnosis_day=diagnosed)
-        amendments.note(connection, change, patient_id, "outcome", was, outcome, f"{told}.")
+        editor.begin(f"{told} (was {was})" if was else told, [patient_id], audit.Kind.OUTCOME)
+        amendments.state_facts(change, editor.key_of(patient_id), patient_id, outcome=outcome, diagnosis_day=diagnosed)
+        editor.note(patient_id, "outcome", was, outcome, f"{told}.")
         editor.follow_through(silent)

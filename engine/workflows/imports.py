@@ -1,4 +1,4 @@
-"""Add a file to a lab, take the last one out again, and return to rows that were held back."""
+"""Add a file to a lab, take one out again, and return to rows that were held back."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,14 +16,20 @@ from engine.importing.options import ImportOptions
 from engine.importing.saved_rows import SavedRow, reopen
 from engine.outputs import Column, write_table
 from engine.progress import Progress, silent
-from engine.store import audit, ledger
+from engine.store import audit, ledger, undoing
+from engine.store.calls import withdraw_import
 from engine.store.ledger import ImportRecord
+from engine.store.permissions import Permission
+from engine.store.register import Women
 from engine.store.settings import change_settings, read_settings
 from engine.store.worklist import read_worklist
-from engine.triage.pathway import Need
+from engine.triage.calls import Need
+from engine.workflows.follow_through import follow_through
 from engine.workflows.lab import Lab
 from engine.workflows.reading import Preview, Upload, headers_key, preview
-from engine.workflows.rescoring import kept_model, rescore
+from engine.workflows.rescoring import kept_model
+
+MOST_WOMEN_NAMED = 50
 
 
 def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
@@ -38,70 +44,90 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
     plan = seen.ready()
     if plan.changes_nothing:
         return
-    with lab.database.writing() as connection:
+    with lab.database.changing(Permission.IMPORT) as change:
+        connection = change.connection
         if audit.revision(connection) != seen.revision:
             raise RefusalError(
                 "The lab has changed since this file was checked.", "Nothing was stored. Import it again."
             )
         scorer, second = lab.scorer(connection), lab.second_scorer(connection)
-        import_key = ledger.write_plan(connection, plan, progress)
+        women = ledger.write_plan(change, plan, progress)
         mappings = read_settings(connection).mappings
         if seen.options.roles:
             mappings |= {headers_key(plan.account.table): dict(seen.options.roles)}
         change_settings(
-            connection,
-            model=kept_model(connection, scorer),
-            second_model=kept_model(connection, second),
-            mappings=mappings,
+            change, model=kept_model(change, scorer), second_model=kept_model(change, second), mappings=mappings
         )
-        touched = {*plan.added.entries.patient_id, *plan.before.entries.patient_id[plan.settled]}
-        rescore(connection, lab, import_key, plan.before, plan.after(), touched, progress)
+        theirs = [*women.key_of, ""] if women.with_unidentified_rows else women.key_of
+        follow_through(change, lab, women, progress, plan.after().of_women(theirs))
         progress("Storing", 1.0)  # the last moment at which it can be cancelled
 
 
-def _flagged(connection: sa.Connection, patient_ids: Sequence[str]) -> set[str]:
-    women = read_worklist(connection, patient_ids)
-    return set(women.patient_id[women.need > Need.ROUTINE])
+def _flagged(connection: sa.Connection, women: Women) -> set[str]:
+    rows = read_worklist(connection, women.key_of)
+    return set(rows.patient_id[rows.need > Need.ROUTINE])
 
 
-def undo_last_import(lab: Lab, expected: int | None = None, progress: Progress = silent) -> ImportRecord:
-    """Only the latest can go, because later imports skip the rows that earlier ones hold."""
-    with lab.database.writing() as connection:
-        latest = next((record for record in ledger.history(connection) if not record.undone), None)
-        if latest is None:
-            raise RefusalError("There is no import to undo.")
-        if expected not in (None, latest.key):
-            raise RefusalError("The lab has changed since this page was shown.", "Nothing was undone. Refresh it.")
-        patient_ids = ledger.women_of_import(connection, latest.key)
-        if built_on := sorted(ledger.women_entered_since(connection, latest.key).intersection(patient_ids)):
-            raise RefusalError(
-                f"The import of {latest.file_name} cannot be undone: since then, a report has been issued or "
-                f"something has been recorded for {listed(built_on, 5)}.",
-                "Amend the results that are wrong, on each woman's page.",
-            )
-        change = audit.record(connection, audit.Kind.UNDO, f"Undid the import of {latest.file_name}: {latest.summary}")
-        # The risks from before it can simply come back, unless others have since been made from them.
-        restores_risks = not ledger.has_rescored_since(connection, latest.key)
-        before = None if restores_risks else ledger.read_records(connection, patient_ids)
-        ledger.undo(connection, latest.key, change, restores_risks)
-        after = ledger.read_records(connection, patient_ids)
-        flagged = _flagged(connection, patient_ids)
-        rescore(connection, lab, change, before or after, after, patient_ids, progress)
-        if cleared := sorted(flagged - _flagged(connection, patient_ids)):
-            told = f"the undoing took {counted(len(cleared), 'flagged woman', 'flagged women')} off the lists"
-            audit.record(connection, audit.Kind.UNDO, f"{told.capitalize()}: {', '.join(cleared)}")
-            return replace(latest, summary=f"{latest.summary}; {told}: {listed(cleared, 5)}")
-    return latest
+def _chosen_import(connection: sa.Connection, key: int | None) -> ImportRecord:
+    kept = [record for record in ledger.history(connection) if not record.undone]
+    if not kept:
+        raise RefusalError("There is no import to undo.")
+    if chosen := next((record for record in kept if key in (None, record.key)), None):
+        return chosen
+    raise RefusalError(
+        f"The lab has no import {key}, or it has been undone.",
+        f"Its imports are {listed([f'{record.key} ({record.file_name})' for record in kept])}.",
+    )
+
+
+def _refuse_if_built_on(connection: sa.Connection, record: ImportRecord, women: Women) -> None:
+    refusal = f"The import of {record.file_name} cannot be undone"
+    if built_on := undoing.women_built_on(connection, women, record.key):
+        raise RefusalError(
+            f"{refusal}: since then, a report has been issued or something has been imported or recorded for "
+            f"{listed(built_on, 5)}.",
+            "Undo any later import first, or amend the results that are wrong, on each woman's page.",
+        )
+    if later := undoing.import_in_the_way(connection, record.key):
+        raise RefusalError(f"{refusal}: the later import of {later} may rest on it.", "Undo that first.")
+
+
+def undo_import(lab: Lab, key: int | None = None, progress: Progress = silent) -> ImportRecord:
+    """Take an import out, or without a `key` the latest, with the calls that it raised. Its summary names the women."""
+    with lab.database.changing(Permission.IMPORT) as change:
+        connection = change.connection
+        record = _chosen_import(connection, key)
+        women = undoing.women_of_import(connection, record.key)
+        _refuse_if_built_on(connection, record, women)
+        flagged = _flagged(connection, women)
+        change.record(audit.Kind.UNDO, f"Undid the import of {record.file_name}: {record.summary}", women.keys)
+        undoing.reverse(change, record.key)
+        withdrawn = withdraw_import(change, women, record.key)
+        follow_through(change, lab, women, progress)
+
+        called = sorted({women.former_ids.get(call.filed_under, call.filed_under) for call in withdrawn})
+        cleared = sorted(flagged - _flagged(connection, women))
+        summary = record.summary
+        for patient_ids, what in (
+            (called, f"withdrew the open calls of {counted(len(called), 'woman', 'women')}"),
+            (cleared, f"took {counted(len(cleared), 'flagged woman', 'flagged women')} off the lists"),
+        ):
+            if patient_ids:
+                change.note(
+                    audit.Kind.UNDO, f"The undoing {what}: {', '.join(patient_ids)}", women.keys_of(patient_ids)
+                )
+                summary += f"; the undoing {what}: {listed(patient_ids, MOST_WOMEN_NAMED)}"
+    return replace(record, summary=summary)
 
 
 def reopen_held_rows(rows: Sequence[SavedRow]) -> Upload:
-    """One file's held rows, ready to be corrected or dismissed like those of a new file."""
+    """Open one file's held rows, ready to be corrected or dismissed like those of a new file."""
     table, options = reopen(rows)
     return Upload(table, options=options)
 
 
 def export_held_rows(lab: Lab, account: Account, path: Path, progress: Progress) -> None:
-    """In the file's own columns, so that they can be corrected elsewhere and imported."""
+    """Write the held rows in the file's own columns, so that they can be corrected elsewhere and imported."""
     rows = account.held_back
     columns: dict[str, Column] = {
         label: map_distinct(account.cells[rows, index], cell_text) for index, label in enumerate(account.table.labels)

@@ -15,18 +15,20 @@ from engine.importing.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
 from engine.progress import Progress
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
-from engine.store import audit, ledger
+from engine.store import audit, ledger, register
 from engine.store.database import Database
 from engine.store.ledger import ImportRecord
+from engine.store.permissions import Actor, Permission
 from engine.store.risks import definitions_in_use, read_risks, stored_for
-from engine.store.settings import Settings, change_settings, read_definition, read_settings
+from engine.store.settings import Settings, change_settings, read_definition, read_rules, read_settings
+from engine.store.sqlite import FILE_NAME, SqliteFile
 from engine.store.worklist import SignOff, Worklist, read_worklist
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
-from engine.triage.rules import CARRIERS_PROTOCOL, Rules, known_protocols, load_rules
+from engine.triage.rules import CARRIERS_PROTOCOL, known_protocols, load_rules
+from engine.workflows.score_table import Scores
 from engine.workflows.scorer import SECOND_OPINION, Scorer
-from engine.workflows.scores import Scores
-from engine.workflows.upgrading import follow_migration
+from engine.workflows.upgrading import finish_upgrade
 
 __all__ = ["ImportRecord", "SavedRow", "Settings", "SignOff", "Worklist"]
 
@@ -51,12 +53,14 @@ class Overview:
     display_name: str
     logo: bytes
     revision: str  # of its records
+    clock_warning: str  # if this computer's clock is behind the audit trail
 
 
 class Lab:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.database = Database(folder, partial(follow_migration, scorer_of=self.scorer))
+    def __init__(self, folder: Path, actor: Actor | None = None) -> None:
+        self.folder, self.actor = folder, actor or Actor()
+        finish = partial(finish_upgrade, scorer_of=self.scorer)
+        self.database = Database(SqliteFile(folder / FILE_NAME), folder, self.actor, finish)
 
     @classmethod
     def existing(cls, folder: Path) -> "Lab":
@@ -67,7 +71,7 @@ class Lab:
         return lab
 
     def scorer(self, connection: sa.Connection) -> Scorer:
-        """What new results are scored with."""
+        """Load what new results are scored with."""
         settings = read_settings(connection)
         rules = load_rules(settings.protocol, settings.protocols, settings.incidence)
         if settings.model is None:
@@ -75,7 +79,7 @@ class Lab:
         return Scorer.of(read_definition(connection, settings.model), "The lab's model", rules, settings.markers)
 
     def second_scorer(self, connection: sa.Connection) -> Scorer:
-        """What gives new results a second opinion. It is the active model where the lab has none that fits."""
+        """Load what gives new results a second opinion. It is the active model where the lab has none that fits."""
         settings, active = read_settings(connection), self.scorer(connection)
         key = settings.second_model
         content = SECOND_OPINION.read_bytes() if key is None else read_definition(connection, key)
@@ -83,8 +87,8 @@ class Lab:
         return second if second.disease == active.disease else active
 
     def scorer_of(self, connection: sa.Connection, model_key: int, rules_key: int) -> Scorer:
-        """What a stored risk was made with."""
-        rules = Rules.parse(read_definition(connection, rules_key), "The lab's stored protocol")
+        """Load what a stored risk was made with."""
+        rules = read_rules(connection, rules_key)
         content = read_definition(connection, model_key)
         return Scorer.of(content, "The lab's model", rules, read_settings(connection).markers)
 
@@ -102,10 +106,11 @@ class Lab:
                 scorer.rules.incidence,
                 scorer.catalogue.markers,
                 scorer.model.markers,
-                audit.account(),
-                audit.display_name(connection),
+                self.actor.account,
+                audit.display_name(connection, self.actor.account),
                 b"" if settings.logo is None else read_definition(connection, settings.logo),
                 audit.revision(connection),
+                audit.clock_warning(connection),
             )
 
     def _other_caution(self, connection: sa.Connection) -> str:
@@ -122,11 +127,12 @@ class Lab:
             return read_settings(connection)
 
     def change(self, display_name: str | None = None, **changes: object) -> None:
-        with self.database.writing() as connection:
+        """Change the lab's settings, or the name under which the user signs."""
+        with self.database.changing(Permission.CONFIGURE if changes else Permission.OWN_NAME) as change:
             if display_name is not None:
-                audit.set_display_name(connection, display_name)
-            change_settings(connection, **changes)
-            settings = read_settings(connection)
+                change.set_display_name(display_name)
+            change_settings(change, **changes)
+            settings = read_settings(change.connection)
             protocols = known_protocols(settings.protocols)
             if settings.protocol not in protocols:
                 raise RefusalError(f"The lab has no protocol {quoted(settings.protocol)}.", "Add it in Settings.")
@@ -135,13 +141,13 @@ class Lab:
 
     @contextmanager
     def exporting(self, what: str, patient_ids: Sequence[str] = ()) -> Iterator[None]:
-        """Recorded beforehand, so that nothing leaves the lab unrecorded."""
+        """Audit something that is about to leave the lab, and its failure if it then does not."""
         whose = ", ".join(patient_ids) if len(patient_ids) <= MOST_IDS_RECORDED else ""
 
         def record(summary: str) -> None:
             if self.database.exists:
-                with self.database.writing() as connection:
-                    audit.record(connection, audit.Kind.EXPORT, summary, patient_id=whose)
+                with self.database.changing(Permission.EXPORT) as change:
+                    change.record(audit.Kind.EXPORT, summary, register.find(change.connection, patient_ids).keys, whose)
 
         record(what)
         try:
@@ -154,20 +160,21 @@ class Lab:
     def add_marker(self, name: str, unit: str = "", aliases: tuple[str, ...] = (), log_scale: bool = False) -> None:
         if not spelling_key(name) or len(name) > 60:
             raise RefusalError("A marker needs a name of up to 60 characters, with a letter or digit in it.")
-        with self.database.writing() as connection:
-            own = read_settings(connection).markers
+        with self.database.changing(Permission.CONFIGURE) as change:
+            own = read_settings(change.connection).markers
             vocabulary = Vocabulary(bundled_catalogue().extended(own), {})
             for spelling in (name, *aliases):
                 meaning = vocabulary.meaning(spelling)
                 if (meaning and meaning.visit is None) or spelling_key(spelling) in Scores.OWN_COLUMNS:
                     raise RefusalError(f"“{spelling}” already has a meaning in OvScreen.", "Choose another name.")
             marker = Marker(name=name.strip(), unit=unit.strip(), aliases=list(aliases), log_scale=log_scale)
-            change_settings(connection, markers=[*own, marker])
+            change_settings(change, markers=[*own, marker])
 
     def scores(self, progress: Progress) -> Scores:
-        """Every visit with its stored risk. Nothing is scored again."""
+        """Read every visit with its stored risk. Nothing is scored again."""
         with self.database.reading() as connection:
-            visits = self.scorer(connection).visits(ledger.read_records(connection, None, progress))
-            stored = stored_for(visits, read_risks(connection, None, progress))
+            women = register.everyone(connection)
+            visits = self.scorer(connection).visits(ledger.read_records(connection, women, progress))
+            stored = stored_for(visits, read_risks(connection, women, progress))
             cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]
         return Scores(visits, stored, cards)

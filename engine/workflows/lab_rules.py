@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from engine.datafiles import explained
 from engine.errors import RefusalError
+from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
 from engine.triage.incidence import Incidence
 from engine.triage.protocol import Protocol
@@ -31,7 +32,7 @@ def save_protocol(lab: Lab, fields: Mapping[str, Any]) -> None:
 
 
 def discard_protocol(lab: Lab, name: str) -> None:
-    """OvScreen's own of that name, if it has one, comes back."""
+    """Discard one of the lab's protocols. OvScreen's own of that name, if it has one, comes back."""
     settings = lab.settings()
     if name == settings.protocol and name not in known_protocols():
         raise RefusalError("The lab is using this protocol.", "Choose another first.")
@@ -39,13 +40,13 @@ def discard_protocol(lab: Lab, name: str) -> None:
 
 
 def save_incidence(lab: Lab, disease: str, fields: Mapping[str, Any] | None) -> None:
-    """With no `fields`, OvScreen's own figures come back."""
+    """Save the lab's own incidence of a disease. With no `fields`, OvScreen's own figures come back."""
     bundled = getattr(bundled_incidence(), disease)
     with explained("The incidence"):
         incidence = bundled if fields is None else _credited(Incidence.model_validate(fields), [bundled])
     # Without her group's figures, a carrier would silently be given the population's.
     if missing := bundled.cumulative_percent.keys() - incidence.cumulative_percent.keys():
         raise RefusalError(f"The incidence has no figures for {min(missing)} carriers.")
-    with lab.database.writing() as connection:
-        tables = read_settings(connection).incidence or bundled_incidence()
-        change_settings(connection, incidence=tables.model_copy(update={disease: incidence}))
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        tables = read_settings(change.connection).incidence or bundled_incidence()
+        change_settings(change, incidence=tables.model_copy(update={disease: incidence}))

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import sqlalchemy as sa
 
 from engine.columns import Columns, Floats, Ints, Objects, known
 from engine.datafiles import LARGEST_DATA_FILE, read_limited
@@ -17,8 +16,10 @@ from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
 from engine.outputs import write_bytes
 from engine.progress import Progress
-from engine.store import ledger
-from engine.store.risks import read_risks, stored_for
+from engine.store import ledger, register
+from engine.store.changes import Change
+from engine.store.permissions import Permission
+from engine.store.risks import read_risks, stored_for, with_regrades
 from engine.store.settings import (
     change_settings,
     keep_definition,
@@ -27,7 +28,6 @@ from engine.store.settings import (
     set_active_model,
     settle_upgrade,
 )
-from engine.triage.earlier_risks import with_critical_rules
 from engine.triage.standing import standings
 from engine.workflows.lab import Lab
 from engine.workflows.scorer import STARTERS, Scorer, cached_model
@@ -86,13 +86,13 @@ def lab_models(lab: Lab) -> Shelf:
     return Shelf([ModelFile.of(content, "A stored model") for content in dict.fromkeys(contents)], second)
 
 
-def _kept(connection: sa.Connection, model: ModelFile) -> int:
-    return keep_definition(connection, "model", model.card.name, model.content)
+def _kept(change: Change, model: ModelFile) -> int:
+    return keep_definition(change, "model", model.card.name, model.content)
 
 
 def keep_model(lab: Lab, model: ModelFile) -> None:
-    with lab.database.writing() as connection:
-        _kept(connection, model)
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        _kept(change, model)
 
 
 @dataclass
@@ -145,8 +145,9 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     """Score everyone with the model, storing nothing. A model that may not be active is refused."""
     scorer = _candidate(lab, model)
     with lab.database.reading() as connection:
-        visits = scorer.visits(ledger.read_records(connection, None, progress))
-        stored, active = stored_for(visits, read_risks(connection, None, progress)), lab.scorer(connection)
+        women, active = register.everyone(connection), lab.scorer(connection)
+        visits = scorer.visits(ledger.read_records(connection, women, progress))
+        stored = with_regrades(connection, women, stored_for(visits, read_risks(connection, women, progress)))
     absent = [marker for marker in model.markers if len(visits) and not known(visits.results[marker].value).any()]
     cautions = [f"The lab has no results for {listed(absent)}."] if absent else []
     if model.card.categories:
@@ -154,7 +155,6 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     if scorer.disease != active.disease:
         cautions.append(f"Its risks are of {scorer.disease} cancer, where the lab's are of {active.disease}.")
     assessed = scorer.judge(visits, progress)
-    stored, _ = with_critical_rules(visits, stored, stored.added_by, stored.raised_by, active.disease, active.rules)
     (last, before), (_, after) = (standings(visits, each, active.rules) for each in (stored, assessed))
     everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])
     everyone = everyone.take(known(everyone.patient_id))
@@ -168,20 +168,21 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
 
 
 def activate(lab: Lab, model: ModelFile) -> None:
-    """For results imported from now on. If it gave the second opinion, the two models change places."""
+    """Score later results with this model. If it gave the second opinion, the two models change places."""
     _candidate(lab, model)
-    with lab.database.writing() as connection:
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        connection = change.connection
         former, was_second = lab.scorer(connection).content, lab.second_scorer(connection).content == model.content
-        set_active_model(connection, _kept(connection, model))
+        set_active_model(change, _kept(change, model))
         if was_second:
-            change_settings(connection, second_model=_kept(connection, ModelFile.of(former, "The lab's model")))
-        settle_upgrade(connection)
+            change_settings(change, second_model=_kept(change, ModelFile.of(former, "The lab's model")))
+        settle_upgrade(change)
 
 
 def choose_second_opinion(lab: Lab, model: ModelFile) -> None:
-    """For results imported from now on. Choosing the active model turns the second opinion off."""
+    """Take later results' second opinion from this model. Choosing the active one turns the second opinion off."""
     scorer = _candidate(lab, model)
-    with lab.database.writing() as connection:
-        if scorer.disease != (disease := lab.scorer(connection).disease):
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        if scorer.disease != (disease := lab.scorer(change.connection).disease):
             raise RefusalError(f"Its risks are of {scorer.disease} cancer, where the lab's are of {disease}.")
-        change_settings(connection, second_model=_kept(connection, model))
+        change_settings(change, second_model=_kept(change, model))

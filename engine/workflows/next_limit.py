@@ -7,13 +7,14 @@ import numpy as np
 
 from engine.cohort import Cohort
 from engine.columns import known
+from engine.facts import USUAL_MENOPAUSE_AGE
 from engine.formatting import DAYS_A_YEAR
 from engine.reports.history import NextLimit
 from engine.triage.assessment import Assessments
 from engine.triage.critical import concentrations
 from engine.triage.guards import HIGH_LEVEL, LEAD_MARKER, high_level_is_explained
 from engine.triage.protocol import Category, log_factor_from
-from engine.visits import USUAL_MENOPAUSE_AGE, Visits
+from engine.visits import Visits
 from engine.workflows.scorer import Scorer
 
 

@@ -10,18 +10,20 @@ from engine.columns import known
 from engine.errors import RefusalError
 from engine.formatting import DateFormat, quoted
 from engine.records import Event
+from engine.reports.call_wording import CallLine, call_line
 from engine.reports.history import History, SecondOpinion
 from engine.reports.patient import PatientPage, patient_page
-from engine.store import amendments, ledger, reports
+from engine.store import amendments, audit, ledger, register, reports
 from engine.store.audit import AuditRecord
+from engine.store.calls import read_calls
+from engine.store.register import Women
 from engine.store.reports import IssuedReport
-from engine.store.risks import read_risks, stored_for
+from engine.store.risks import read_risks, stored_for, with_regrades
 from engine.store.settings import read_settings
-from engine.store.worklist import SignOff, read_worklist
-from engine.triage.earlier_risks import with_critical_rules
-from engine.triage.pathway import REPORTED_EVENTS, Need
+from engine.store.worklist import SignOff, is_listed, read_worklist
+from engine.triage.calls import Call, CallState, Need
+from engine.triage.events import REPORTED_EVENTS
 from engine.triage.platforms import as_scored
-from engine.triage.rules import load_rules
 from engine.triage.standing import Standing
 from engine.workflows.lab import Lab
 from engine.workflows.next_limit import next_limit
@@ -36,9 +38,11 @@ class Patient:
     sign_off: SignOff
     basis: str  # what a signature on this page would stand for
     as_shown: dict[str, str]  # for `authorise`
-    reports: list[IssuedReport]  # the oldest first, as are the next two
+    reports: list[IssuedReport]  # the oldest first, as are the next three
     amendments: list[AuditRecord]
     events: Sequence[Event]
+    calls: list[CallLine]
+    merged_ids: list[str]  # that can be parted from hers again
     outcome: str
     sources: dict[str, list[int]]  # the keys of the results, risks and events on her page
     is_dated: bool
@@ -51,47 +55,54 @@ class Patient:
         return hers[-1] if self.sign_off == SignOff.ISSUED else None
 
     @property
+    def has_call_to_close(self) -> bool:
+        return any(line.call.state == CallState.CAUSE_GONE for line in self.calls)
+
+    @property
     def wrong_reports(self) -> list[IssuedReport]:
         return [report for report in self.reports if report.needs_amending]
 
 
-def unknown_id(connection: sa.Connection, patient_id: str) -> RefusalError:
-    if kept := amendments.merged_ids(connection).get(patient_id):
-        return RefusalError(f"The ID {quoted(patient_id)} has been merged into {quoted(kept)}.", "Use that one.")
-    return RefusalError(f"The lab has no results for the ID {quoted(patient_id)}.", "Check it, with any leading zeros.")
+def find_woman(connection: sa.Connection, patient_id: str) -> Women:
+    """Find the woman who goes by this ID, or refuse it."""
+    women = register.find(connection, [patient_id])
+    if kept := women.former_ids.get(patient_id):
+        raise RefusalError(f"The ID {quoted(patient_id)} has been merged into {quoted(kept)}.", "Use that one.")
+    if not is_listed(connection, patient_id):
+        raise RefusalError(
+            f"The lab has no results for the ID {quoted(patient_id)}.", "Check it, with any leading zeros."
+        )
+    return women
+
+
+def _answered_by(connection: sa.Connection, calls: Sequence[Call]) -> dict[int | None, str]:
+    records = (audit.read_record(connection, key) for key in {call.answered_by for call in calls} if key)
+    return {record.key: ". ".join(filter(None, [record.who, record.reason])) for record in records}
 
 
 def open_patient(lab: Lab, patient_id: str) -> Patient:
+    """Read all that her page shows."""
     with lab.database.reading() as connection:
-        standing = read_worklist(connection, [patient_id])
-        if not len(standing):
-            raise unknown_id(connection, patient_id)
-        records = ledger.read_records(connection, [patient_id])
-        records = records.keep((records.entries.patient_id == patient_id) & known(records.entries.patient_id))
-        stored = read_risks(connection, [patient_id])
-        hers = np.flatnonzero(np.isin(stored.entry_id, records.entries.key))
-        issued, amended = (
-            reports.reports_of(connection, [patient_id]),
-            amendments.amendments_of(connection, [patient_id]),
-        )
-        settings = read_settings(connection)
-        date_format, rules = settings.date_format, load_rules(settings.protocol, settings.protocols, settings.incidence)
-        newest = hers[np.argmax(stored.id[hers])]
+        her, listed = find_woman(connection, patient_id), read_worklist(connection, [patient_id])
+        stored, date_format = read_risks(connection, her), read_settings(connection).date_format
+        issued, amended = reports.reports_of(connection, her), amendments.amendments_of(connection, her)
+        calls = read_calls(connection, her).get(patient_id, [])
+        who = _answered_by(connection, calls)
+        newest = -1
         scorer = lab.scorer_of(connection, int(stored.model_id[newest]), int(stored.rules_id[newest]))
         second = lab.scorer_of(connection, int(stored.second_model_id[newest]), int(stored.rules_id[newest]))
-    visits = scorer.visits(records)
-    own = stored_for(visits, stored)
-    assessed, _ = with_critical_rules(visits, own, own.added_by, own.raised_by, scorer.disease, rules)
+        visits = scorer.visits(ledger.read_records(connection, her))
+        assessed = with_regrades(connection, her, stored_for(visits, stored))
     second_risk = np.where(assessed.second_model_id == stored.second_model_id[newest], assessed.second_risk, np.nan)
     opinion = SecondOpinion(second.model.card, second.fingerprint, second_risk, assessed.second_category)
 
     cohort, positions = visits.cohort(scorer.model.markers)
     scored = np.flatnonzero(known(assessed.score[positions])).max(initial=-1) + 1
-    cohort, pathway = as_scored(scorer.model, visits, cohort.first_visits(scored), positions), standing.pathway[0]
+    cohort, pathway = as_scored(scorer.model, visits, cohort.first_visits(scored), positions), listed.pathway[0]
     history = History(
         visits,
         assessed,
-        Standing(standing.standing[0]),
+        Standing(listed.standing[0]),
         scorer.model,
         scorer.fingerprint,
         scorer.disease,
@@ -103,21 +114,22 @@ def open_patient(lab: Lab, patient_id: str) -> Patient:
         None if pathway else next_limit(scorer, visits, assessed, cohort),
         opinion if known(second_risk).any() else None,
         pathway,
-        float(standing.due_day[0]),
+        float(listed.due_day[0]),
         date_format,
     )
     shown = np.concatenate([results.key for results in visits.results.values()])
-    outcomes = records.entries.outcome[known(records.entries.outcome) & ~records.entries.held]
     return Patient(
         patient_page(history),
-        Need(standing.need[0]),
-        SignOff(standing.sign_off[0]),
-        standing.basis[0],
-        standing.as_shown,
+        Need(listed.need[0]),
+        SignOff(listed.sign_off[0]),
+        listed.basis[0],
+        listed.as_shown,
         issued,
         amended,
         history.events,
-        outcomes[-1] if len(outcomes) else "",
+        [call_line(call, who, history.is_dated, date_format) for call in calls],
+        [her.own_id[merge.dropped] for merge in her.merges],
+        visits.facts.outcome[0],
         {
             "results": shown[shown >= 0].tolist(),
             "risks": assessed.id.tolist(),

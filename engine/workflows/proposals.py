@@ -44,7 +44,7 @@ class CohortChoice:
                 seen = preview(self.upload, self.options, study, progress, remembered=own.mappings)
                 return Proposal(seen, *finish(seen.ready(), self.upload.content.name))
             with self.lab.database.reading() as connection:
-                records = ledger.read_records(connection, None, progress)
+                records = ledger.read_all_records(connection, progress)
             if not len(records.entries):
                 raise RefusalError("This lab has no results.", "Import some, or choose a file.")
             return Proposal(None, *finish(records, own.name or "this lab"))

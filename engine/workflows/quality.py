@@ -16,12 +16,11 @@ from engine.quality.summaries import Summary, summarise
 from engine.records import Records
 from engine.reports.geometry import Chart
 from engine.reports.quality_charts import monthly_charts
-from engine.store import ledger
+from engine.store import ledger, register
 from engine.store.risks import read_risks, stored_for
 from engine.triage.protocol import Category
 from engine.visits import Visits
 from engine.workflows.lab import Lab
-from engine.workflows.rescoring import only
 from engine.workflows.scorer import Scorer
 
 __all__ = ["GROUPINGS", "Comparison"]
@@ -65,12 +64,12 @@ class Recent:
         # A woman who is here only for a repeat would bring in the high result that called for it, and no low one.
         patient_ids = set(rows.patient_id[screens])
         positions = np.cumsum(is_among(rows.patient_id, patient_ids)) - 1
-        return cls(scorer, scorer.visits(only(records, patient_ids)), positions[screens])
+        return cls(scorer, scorer.visits(records.of_women(patient_ids)), positions[screens])
 
     @classmethod
     def read(cls, lab: Lab) -> "Recent":
         with lab.database.reading() as connection:
-            records = ledger.read_records(connection, ledger.latest_women(connection, RECENT_VISITS))
+            records = ledger.read_records(connection, ledger.women_of_latest_visits(connection, RECENT_VISITS))
             return cls.of(lab.scorer(connection), records)
 
     def shift_alerts(self) -> list[Alert]:
@@ -193,8 +192,9 @@ def review_quality(lab: Lab, progress: Progress) -> Quality:
     recent = Recent.read(lab)
     scorer, fit = recent.scorer, agreement(recent, progress)
     with lab.database.reading() as connection:
-        visits = scorer.visits(ledger.read_records(connection, None, progress))
-        category = stored_for(visits, read_risks(connection, None, progress)).category
+        women = register.everyone(connection)
+        visits = scorer.visits(ledger.read_records(connection, women, progress))
+        category = stored_for(visits, read_risks(connection, women, progress)).category
     alerts = {alert.about: alert for alert in recent.shift_alerts()}
     expected, markers = {each.what: each.expected for each in fit.comparisons}, {}
     for name in visits.results:

@@ -12,7 +12,7 @@ from engine.outputs import Column, Days, check_table_path, write_table
 from engine.progress import Progress
 from engine.reports.pdf import Section, Sheet
 from engine.triage.assessment import SETTLE_HELD_ROW
-from engine.triage.pathway import Need
+from engine.triage.calls import Need
 from engine.triage.standing import Standing
 from engine.workflows.documents import Batch, printed_sheet
 from engine.workflows.lab import Lab, Overview, Worklist
@@ -29,7 +29,7 @@ HEADERS = ("ID", "Name", "Born", "Category", "Needs", "Last sample", "Due", "Day
 
 
 def members(women: Worklist, today: float, within: int) -> dict[str, Mask]:
-    """A flagged woman with no due date is due now."""
+    """Say who is on each list. A flagged woman with no due date is due now."""
     is_called, is_flagged, is_paused = women.need > Need.STOPPED, women.need > Need.ROUTINE, women.paused_until > today
     is_soon = (women.due_day >= today) & (women.due_day <= today + within)
     return {
@@ -66,12 +66,14 @@ class RecallList:
         return str(women.pathway[her] or women.action[her])
 
     def line(self, her: int) -> list[str]:
-        """Under the `HEADERS`."""
+        """Give her line of the list, under the `HEADERS`."""
         women, late = self.women, self.today - self.women.due_day[her]
         born, sampled, due = (
             written_date(days[her], self.date_format) for days in (women.birth_day, women.day, women.due_day)
         )
         need = "Paused" if women.paused_until[her] > self.today else Need(women.need[her]).word
+        if women.cause_gone[her]:
+            need += " (cause gone)"
         standing, days_late = Standing(women.standing[her]).word, f"{late:,.0f}" if late > 0 else ""
         return [
             women.patient_id[her],

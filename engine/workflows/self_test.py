@@ -22,20 +22,23 @@ from engine.outputs import Column, Days, write_table
 from engine.progress import silent
 from engine.reports.pdf import Section, Sheet
 from engine.reports.wording import NOT_A_DEVICE, model_caution
-from engine.store.audit import account
+from engine.store.backups import SUFFIX
+from engine.store.permissions import system_account
 from engine.store.settings import read_settings
 from engine.triage.protocol import Category
 from engine.triage.standing import Standing
-from engine.workflows.amending import amend
-from engine.workflows.amendments import correct_result
+from engine.workflows.backing_up import back_up
+from engine.workflows.checking import check_lab
+from engine.workflows.corrections import correct_result
 from engine.workflows.documents import patient_document, patient_reports
+from engine.workflows.editor import amend
 from engine.workflows.imports import commit_import, preview_import
 from engine.workflows.lab import Lab
 from engine.workflows.patients import open_patient
 from engine.workflows.reading import open_upload, preview
-from engine.workflows.safe_keeping import SUFFIX, back_up, check_lab, restore
+from engine.workflows.restoring import restore
+from engine.workflows.score_table import Scores, file_scorer, score_plan
 from engine.workflows.scorer import SECOND_OPINION
-from engine.workflows.scores import Scores, file_scorer, score_plan
 from engine.workflows.signing import authorise
 
 REFERENCE = resources.ROOT / "selftest"
@@ -174,7 +177,7 @@ def validation_record(findings: Sequence[Finding], lab: Lab) -> Sheet:
         scorer, style = lab.scorer(connection), read_settings(connection).date_format
     failed = sum(not finding.passed for finding in findings)
     facts = [
-        ["Run", f"{written_moment(dt.datetime.now(), style)}, by the account {account()} on {platform.node()}"],
+        ["Run", f"{written_moment(dt.datetime.now(), style)}, by the account {system_account()} on {platform.node()}"],
         ["Software", f"OvScreen {__version__}"],
         ["System", f"{platform.platform()}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"],
         ["Libraries", ", ".join(f"{module.__name__} {module.__version__}" for module in (np, numba, typst))],

@@ -11,10 +11,12 @@ from engine.formatting import listed, quoted, to_day, written_date, written_mome
 from engine.progress import Progress, in_parallel, silent
 from engine.reports.pdf import Issue, Letterhead, Section, Sheet, report_pdf
 from engine.reports.wording import SECOND_SIMULATED, model_caution
-from engine.store import amendments, audit, reports
+from engine.store import audit, register, reports
+from engine.store.changes import Change
+from engine.store.permissions import Permission
 from engine.store.settings import read_settings
 from engine.store.worklist import SignOff, Worklist, mark_issued, read_worklist
-from engine.triage.pathway import Need
+from engine.triage.calls import Need
 from engine.triage.standing import Standing
 from engine.workflows.documents import letterhead, replacement_notice, report_name
 from engine.workflows.lab import Lab
@@ -29,16 +31,12 @@ def _routine_drafts(connection: sa.Connection) -> Worklist:
         (women.standing == Standing.NORMAL) & (women.need == Need.ROUTINE) & (women.sign_off != SignOff.ISSUED)
     )
     # A Normal that takes back a flag needs someone to look at it.
-    wrong = reports.reports_of(connection, women.patient_id[women.sign_off == SignOff.AMENDED])
-    unflagged = {
-        r.signature.patient_id for r in wrong if r.needs_amending and not r.verdict.startswith(Standing.NORMAL.word)
-    }
-    merged = amendments.merged_ids(connection)
-    return women.take(~is_among(women.patient_id, (merged.get(her, her) for her in unflagged)))
+    flags = [report.woman_id for report in reports.reports_to_amend(connection) if report.standing != Standing.NORMAL]
+    return women.take(~is_among(women.patient_id, register.with_keys(connection, flags).key_of))
 
 
 def routine_drafts(lab: Lab) -> Worklist:
-    """The Normals that may be authorised together."""
+    """List the Normals that may be authorised together. An open call makes her need more than routine."""
     with lab.database.reading() as connection:
         return _routine_drafts(connection)
 
@@ -53,19 +51,32 @@ def _check_unchanged(connection: sa.Connection, seen: Mapping[str, str]) -> None
         )
 
 
-def _issue(connection: sa.Connection, lab: Lab, heading: Letterhead, patient_ids: list[str], comment: str) -> None:
+def _check_dated_after_its_sample(patient: Patient) -> None:
+    """A lab whose clock was wrong from the start has no audit record to show it."""
+    times = [visit.time for visit in patient.page.visits if visit.time is not None]
+    if patient.is_dated and max(times, default=0) > to_day(audit.now()):
+        raise RefusalError(
+            f"By this computer's clock, the latest sample of {quoted(patient.page.patient_id)} is in the future.",
+            "Put the clock right, or correct the sample's date.",
+        )
+
+
+def _issue(change: Change, lab: Lab, heading: Letterhead, patient_ids: list[str]) -> None:
+    connection, comment = change.connection, change.reason
+    women = register.find(connection, patient_ids)
     patients = in_parallel(lambda patient_id: open_patient(lab, patient_id), patient_ids, "", silent)
     signed: list[tuple[Patient, int, str, Issue]] = []
     for patient in patients:
+        _check_dated_after_its_sample(patient)
         page, style = patient.page, patient.date_format
         verdict = ", ".join(filter(None, [page.badge.word, page.risk]))
         # The random part keeps numbers apart even if the lab is put back to an earlier backup.
         number = f"R{reports.count(connection) + len(signed) + 1}-{secrets.token_hex(2).upper()}"
         replaced = [report.number for report in patient.wrong_reports]
-        summary = f"Authorised report {number} ({page.sample}: {verdict})" + f", replacing {listed(replaced)}" * bool(
-            replaced
-        )
-        key = audit.record(connection, audit.Kind.REPORT, summary, comment, page.patient_id)
+        summary = f"Authorised report {number} ({page.sample}: {verdict})"
+        if replaced:
+            summary += f", replacing {listed(replaced)}"
+        key = change.record(audit.Kind.REPORT, summary, women.keys_of([page.patient_id]), page.patient_id)
         signature = audit.read_record(connection, key)
         words = f"{signature.who} on {written_moment(signature.at, style)}"
         date = written_date(to_day(signature.at), style)
@@ -81,27 +92,30 @@ def _issue(connection: sa.Connection, lab: Lab, heading: Letterhead, patient_ids
     for (patient, key, verdict, issue), pdf in zip(signed, pdfs, strict=True):
         page = patient.page
         reports.add_report(
-            connection,
+            change,
             key,
             pdf,
             patient.sources,
             [report.key for report in patient.wrong_reports],
             number=issue.number,
             patient_id=page.patient_id,
+            woman_id=women.key_of[page.patient_id],
+            standing=int(page.badge.standing),
             basis=patient.basis,
             sample=page.sample,
             verdict=verdict,
             time=max((visit.time for visit in page.visits if visit.time is not None), default=None),
             file_name=report_name(patient, issue.number),
         )
-        mark_issued(connection, page.patient_id)
+        mark_issued(change, page.patient_id)
 
 
 def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progress: Progress) -> None:
-    """`seen` gives each woman as the signer saw her. If this is stopped, those already issued stay so."""
+    """Sign and freeze reports. `seen` is each woman as the signer saw her. If stopped, those issued stay so."""
     if not (name := " ".join(name.split())):
         raise RefusalError("A report needs the name of whoever authorises it.", "Enter yours.")
-    with lab.database.writing() as connection:
+    with lab.database.changing(Permission.AUTHORISE) as change:
+        connection = change.connection
         _check_unchanged(connection, seen)
         if len(seen) > 1 and (others := sorted(seen.keys() - set(_routine_drafts(connection).patient_id))):
             raise RefusalError(
@@ -109,14 +123,14 @@ def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progre
                 f"{listed(list(map(quoted, others)), 3)}.",
                 "Authorise each of the others from her own page.",
             )
-        audit.set_display_name(connection, name)
+        change.set_display_name(name)
     heading, patient_ids = letterhead(lab), list(seen)
     for start in range(0, len(seen), REPORTS_AT_A_TIME):
         progress("Authorising", start / len(seen))
         batch = patient_ids[start : start + REPORTS_AT_A_TIME]
-        with lab.database.writing() as connection:
-            _check_unchanged(connection, {patient_id: seen[patient_id] for patient_id in batch})
-            _issue(connection, lab, heading, batch, comment.strip())
+        with lab.database.changing(Permission.AUTHORISE, comment.strip()) as change:
+            _check_unchanged(change.connection, {patient_id: seen[patient_id] for patient_id in batch})
+            _issue(change, lab, heading, batch)
 
 
 def find_report(lab: Lab, number: str) -> IssuedReport:
@@ -125,7 +139,7 @@ def find_report(lab: Lab, number: str) -> IssuedReport:
 
 
 def trace(lab: Lab, report: IssuedReport) -> Sheet:
-    """Its signer, its models and rules, and the cell behind each of its results."""
+    """Set out a report's signer, its models and rules, and the cell behind each of its results."""
     with lab.database.reading() as connection:
         style = read_settings(connection).date_format
         report = reports.find_report(connection, report.number)

@@ -25,8 +25,8 @@ from engine.simulation.presets import ID_PREFIX
 from engine.visits import Visits, assemble
 from engine.workflows.cohorts import Selection, select
 from engine.workflows.reading import ImportOptions, Upload, possible_markers, preview
+from engine.workflows.score_table import Scores
 from engine.workflows.scorer import disease_of, marker_set
-from engine.workflows.scores import Scores
 
 __all__ = ["AGE", "METHODS", "FitSettings", "Prior"]
 

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from engine.errors import RefusalError
 from engine.formatting import counted
 from engine.store import ledger
+from engine.store.permissions import Permission
 from engine.store.settings import (
     Upgrade,
     change_settings,
@@ -28,7 +29,7 @@ ABOUT_THE_MODEL = {
 
 
 def notice(upgrade: Upgrade | None) -> str:
-    """Empty if there is nothing to tell, or someone has answered."""
+    """Word the notice of an upgrade. It is empty if there is nothing to tell, or someone has answered."""
     if upgrade is None or upgrade.settled or not (upgrade.listed or upgrade.model in ABOUT_THE_MODEL):
         return ""
     women = counted(upgrade.listed, "woman", "women")
@@ -42,7 +43,7 @@ def notice(upgrade: Upgrade | None) -> str:
 
 
 def untold_upgrade(lab: Lab) -> Upgrade | None:
-    """For commands. News is repeated up to the first import that it bears on, and an offer until it is answered."""
+    """Give the upgrade if a command should tell of it: news up to the next import, an offer until it is answered."""
     with lab.database.reading() as connection:
         upgrade = read_settings(connection).upgrade
         if upgrade is None or not notice(upgrade):
@@ -63,7 +64,7 @@ def _with_a_choice(connection: sa.Connection) -> tuple[Upgrade, int]:
 
 
 def other_model(lab: Lab) -> ModelFile:
-    """The one to preview: the new starter or, if that is active, the model from before the upgrade."""
+    """Give the model to preview: the new starter or, if that is active, the model from before the upgrade."""
     starter = STARTER.read_bytes()
     with lab.database.reading() as connection:
         _, former = _with_a_choice(connection)
@@ -72,24 +73,24 @@ def other_model(lab: Lab) -> ModelFile:
 
 
 def use_new_starter(lab: Lab) -> None:
-    with lab.database.writing() as connection:
-        use_starters(connection, _with_a_choice(connection)[0])
-        settle_upgrade(connection)
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        use_starters(change, _with_a_choice(change.connection)[0])
+        settle_upgrade(change)
 
 
 def use_former_model(lab: Lab) -> None:
-    """With its second opinion, if the upgrade moved that too."""
-    with lab.database.writing() as connection:
-        upgrade, former = _with_a_choice(connection)
-        settings = read_settings(connection)
-        set_active_model(connection, former)
+    """Go back to the model from before the upgrade, with its second opinion if the upgrade moved that too."""
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        upgrade, former = _with_a_choice(change.connection)
+        settings = read_settings(change.connection)
+        set_active_model(change, former)
         has_moved = upgrade.former_second not in (None, settings.second_model)
-        if has_moved and settings.second_model == kept_starters(connection)[1]:
-            change_settings(connection, second_model=upgrade.former_second)
-        settle_upgrade(connection)
+        if has_moved and settings.second_model == kept_starters(change)[1]:
+            change_settings(change, second_model=upgrade.former_second)
+        settle_upgrade(change)
 
 
 def keep_active_model(lab: Lab) -> None:
-    """Whichever that is, the lab is not told or asked again."""
-    with lab.database.writing() as connection:
-        settle_upgrade(connection)
+    """Keep whichever model is active. The lab is not told or asked again."""
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        settle_upgrade(change)

@@ -1,15 +1,14 @@
-"""Bring a lab of format 0001 under the critical rules and, if it never chose a model, onto the new starters."""
+"""Finish the upgrade of a lab of format 0001 and, if it never chose a model, move it onto the new starters."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from engine.columns import is_among, known
 from engine.formatting import counted
 from engine.methods.model_file import read_manifest
 from engine.store import audit, ledger
-from engine.store.risks import read_risks, stored_for
+from engine.store.changes import Change
 from engine.store.settings import (
     Upgrade,
     change_settings,
@@ -18,12 +17,10 @@ from engine.store.settings import (
     read_settings,
     set_active_model,
 )
-from engine.store.worklist import read_worklist, write_standings
-from engine.triage.earlier_risks import with_critical_rules
-from engine.triage.pathway import Need
 from engine.workflows.scorer import SECOND_OPINION, STARTER, Scorer, cached_model
+from engine.workflows.upgrading_calls import make_calls
 
-WITHOUT_CRITICAL_RULES = "0001"
+FIRST_FORMAT = "0001"
 
 
 def is_format_1_changepoint(content: bytes) -> bool:
@@ -31,12 +28,12 @@ def is_format_1_changepoint(content: bytes) -> bool:
     return manifest is not None and manifest.method == "changepoint" and manifest.format_version == 1
 
 
-def kept_starters(connection: sa.Connection) -> tuple[int, int]:
-    """The keys of the bundled model and second opinion."""
+def kept_starters(change: Change) -> tuple[int, int]:
+    """Keep the bundled model and second opinion in the lab, and give their keys."""
 
     def kept(path: Path) -> int:
         content = path.read_bytes()
-        return keep_definition(connection, "model", cached_model(content, path.name).card.name, content)
+        return keep_definition(change, "model", cached_model(content, path.name).card.name, content)
 
     return kept(STARTER), kept(SECOND_OPINION)
 
@@ -48,54 +45,34 @@ def _was_never_chosen(connection: sa.Connection, setting: str) -> bool:
     return len(changes) == 1 and bool(imports) and changes[0] > imports[-1].key
 
 
-def _list_critical_results(connection: sa.Connection, scorer: Scorer, upgrade: int) -> int:
-    """Returns how many women's latest results are critical and unanswered."""
-    records = ledger.read_records(connection, None)
-    visits, risks = scorer.visits(records), read_risks(connection, None)
-    stored = stored_for(visits, risks)
-    _, raised = with_critical_rules(visits, stored, stored.added_by, stored.raised_by, scorer.disease, scorer.rules)
-    critical = set(visits.rows.patient_id[raised & known(visits.rows.patient_id)])
-    # A held change can be critical too, and is in no visit.
-    patient_ids = sorted(critical | set(visits.rows.patient_id[visits.rows.waiting]))
-    if not patient_ids:
-        return 0
-    visits = scorer.visits(records.keep(is_among(records.entries.patient_id, patient_ids)))
-    stored = stored_for(visits, risks)
-    write_standings(
-        connection, patient_ids, visits, stored, stored.added_by, stored.raised_by, scorer.disease, scorer.rules
-    )
-    women = read_worklist(connection, sorted(critical))
-    listed = sorted(women.patient_id[women.need >= Need.SCAN])
-    if listed:
-        summary = f"Listed {counted(len(listed), 'woman', 'women')} with an unanswered critical result"
-        audit.record(connection, audit.Kind.PATHWAY, summary, patient_id=", ".join(listed))
-    return len(listed)
-
-
-def follow_migration(connection: sa.Connection, revision: str, scorer_of: Callable[[sa.Connection], Scorer]) -> None:
-    """In the transaction that migrated the lab from `revision`. `scorer_of` gives its active model."""
-    if revision != WITHOUT_CRITICAL_RULES:
+def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connection], Scorer]) -> None:
+    """Do what the migration from `revision` could not, in its transaction. `scorer_of` gives the active model."""
+    if revision != FIRST_FORMAT:
         return
-    settings = read_settings(connection)
-    key = audit.record(connection, audit.Kind.PROTOCOL, "Critical-result rules now apply, under every protocol")
-    change_settings(connection, upgrade=Upgrade(key=key))
-    upgrade = Upgrade(key=key, listed=_list_critical_results(connection, scorer_of(connection), key))
+    connection, settings = change.connection, read_settings(change.connection)
+    change.seal_from = 1  # that format had no seals
+    key = change.record(audit.Kind.PROTOCOL, "Critical-result rules now apply, under every protocol")
+    critical = make_calls(change, scorer_of(connection))
+    if critical:
+        summary = f"Listed {counted(len(critical), 'woman', 'women')} with an unanswered critical result"
+        change.note(audit.Kind.PATHWAY, summary, critical.values(), ", ".join(sorted(critical)))
+    upgrade = Upgrade(key=key, listed=len(critical))
     if settings.model is not None and (content := read_definition(connection, settings.model)) != STARTER.read_bytes():
         second_is_default = settings.second_model != settings.model and _was_never_chosen(connection, "Second model: ")
         former = {"former_model": settings.model, "former_second": settings.second_model if second_is_default else None}
         if _was_never_chosen(connection, "Model: "):
             upgrade = upgrade.model_copy(update=former | {"model": "moved"})
             summary = "The lab had never chosen a model, so the upgrade moves it to the new starter for later results"
-            audit.record(connection, audit.Kind.MODEL, summary)
-            use_starters(connection, upgrade)
+            change.note(audit.Kind.MODEL, summary)
+            use_starters(change, upgrade)
         elif is_format_1_changepoint(content):
             upgrade = upgrade.model_copy(update=former | {"model": "offered"})
-    change_settings(connection, upgrade=upgrade)
+    change_settings(change, upgrade=upgrade)
 
 
-def use_starters(connection: sa.Connection, upgrade: Upgrade) -> None:
-    """A second opinion that the lab chose stays."""
-    model, second = kept_starters(connection)
-    set_active_model(connection, model)
-    if upgrade.former_second is not None and read_settings(connection).second_model == upgrade.former_second:
-        change_settings(connection, second_model=second)
+def use_starters(change: Change, upgrade: Upgrade) -> None:
+    """Move the lab to the bundled models. A second opinion that it chose stays."""
+    model, second = kept_starters(change)
+    set_active_model(change, model)
+    if upgrade.former_second is not None and read_settings(change.connection).second_model == upgrade.former_second:
+        change_settings(change, second_model=second)

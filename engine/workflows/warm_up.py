@@ -8,8 +8,8 @@ from engine.cohort import Cohort
 from engine.methods import changepoint
 from engine.methods.compiled import watching_compilation
 from engine.progress import Progress
+from engine.workflows.score_table import file_scorer
 from engine.workflows.scorer import SECOND_OPINION
-from engine.workflows.scores import file_scorer
 
 STAGE = "Preparing the calculations, on this first launch only"
 

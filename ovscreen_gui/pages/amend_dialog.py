@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QWidget
 
 from engine.errors import RefusalError
 from engine.formatting import written_date
-from engine.triage.pathway import EVENT_WORDS
-from engine.workflows import amendments
-from engine.workflows.amending import Amendment, Impact, amend, try_amendment
+from engine.triage.events import EVENT_WORDS
+from engine.workflows import corrections, merging
+from engine.workflows.editor import Amendment, Impact, amend, try_amendment
 from engine.workflows.follow_up import retract_event
 from engine.workflows.patients import Patient
 from ovscreen_gui.forms import DayField, FormDialog
@@ -22,7 +22,8 @@ KINDS = {
     "swap": "Swap a sample with another woman’s",
     "date": "Correct the date of a sample",
     "birth": "Correct her date of birth",
-    "merge": "Merge this ID into another, for good",
+    "merge": "Merge this ID into another",
+    "unmerge": "Undo a merge",
     "retract": "Retract a scan, review, pause or stop",
 }
 
@@ -35,6 +36,8 @@ class CheckedDialog(FormDialog):
         self._verb = verb
         self._tried: tuple[Amendment, Impact] | None = None
         self.reason = QLineEdit(placeholderText="Printed on any amended report, so name no other woman", maxLength=300)
+        self.close_calls = QCheckBox("Close that call too, for the same reason")
+        self.below_message.addWidget(self.close_calls)
         self.edited()
 
     def amendment(self) -> Amendment:
@@ -42,6 +45,8 @@ class CheckedDialog(FormDialog):
 
     def edited(self, *_: object) -> None:
         self._tried = None
+        self.close_calls.setChecked(False)
+        self.close_calls.hide()
         self.submit_button.setText("Check")
         self.say("")
 
@@ -49,7 +54,9 @@ class CheckedDialog(FormDialog):
         lab = self.workspace.lab
         if self._tried:
             amendment, impact = self._tried
-            work = partial(amend, lab, amendment, self.reason.text(), tried=impact)
+            work = partial(
+                amend, lab, amendment, self.reason.text(), tried=impact, close_calls=self.close_calls.isChecked()
+            )
             self.attempt("Amending", work, lambda made: self.finish(f"{made.lines[0]} {made.lines[-1]}"))
             return
         try:
@@ -62,6 +69,7 @@ class CheckedDialog(FormDialog):
     def _checked(self, amendment: Amendment, impact: Impact) -> None:
         self._tried = amendment, impact
         self.submit_button.setText(self._verb)
+        self.close_calls.setVisible(bool(impact.without_cause))
         self.say("\n".join(["Nothing is stored yet. This is what would be recorded:", *impact.lines]))
         self.reason.setFocus()
 
@@ -84,11 +92,16 @@ class AmendDialog(CheckedDialog):
             for key, visit in self._visits.items()
         }
         events = {str(e.key): f"{EVENT_WORDS[e.kind]}, {written_date(e.day, style)}" for e in reversed(patient.events)}
-        possible = dict.fromkeys(("correct", "void", "swap"), bool(samples)) | {"merge": True, "retract": bool(events)}
+        possible = dict.fromkeys(("correct", "void", "swap"), bool(samples)) | {
+            "merge": True,
+            "retract": bool(events),
+            "unmerge": bool(patient.merged_ids),
+        }
         kinds = {kind: text for kind, text in KINDS.items() if possible.get(kind, patient.is_dated and bool(samples))}
         self.kind, self.sample = Choice("", kinds, self._arrange), Choice("", samples, self._arrange)
         self.sample.show_value(repr(time))
         self.marker, self.record = Choice("", {}, self.edited), Choice("", events, self.edited)
+        self.merged = Choice("", {each: each for each in patient.merged_ids}, self.edited)
         self.value = QLineEdit(placeholderText="Such as 12.5, <2 or >5000", maxLength=30)
         self.other = QLineEdit(placeholderText="In full, with any leading zeros", maxLength=200)
         self.day, self.other_day, self.birth = DayField(style), DayField(style), DayField(style, patient.birth_day)
@@ -104,6 +117,7 @@ class AmendDialog(CheckedDialog):
             "Right date": self.day,
             "Date of birth": self.birth,
             "Record": self.record,
+            "ID to part from hers": self.merged,
             "Reason": self.reason,
         }
         for caption, field in fields.items():
@@ -133,6 +147,7 @@ class AmendDialog(CheckedDialog):
                 self.day: kind == "date",
                 self.birth: kind == "birth",
                 self.record: kind == "retract",
+                self.merged: kind == "unmerge",
             }
         )
 
@@ -141,13 +156,14 @@ class AmendDialog(CheckedDialog):
         time = float(self.sample.currentData() or "nan")
         other_time = self.other_day.day if self._patient.is_dated else self.other_age.value()
         choices: dict[str, Amendment] = {
-            "correct": partial(amendments.correct_result, her, time, marker, self.value.text()),
-            "void": partial(amendments.void_results, her, time, [marker] if marker else []),
-            "move": partial(amendments.move_sample, her, time, other),
-            "swap": partial(amendments.swap_samples, her, time, other, other_time),
-            "date": partial(amendments.correct_sample_date, her, time, self.day.day),
-            "birth": partial(amendments.correct_birth_date, her, self.birth.day),
-            "merge": partial(amendments.merge_ids, her, other),
+            "correct": partial(corrections.correct_result, her, time, marker, self.value.text()),
+            "void": partial(corrections.void_results, her, time, [marker] if marker else []),
+            "move": partial(corrections.move_sample, her, time, other),
+            "swap": partial(corrections.swap_samples, her, time, other, other_time),
+            "date": partial(corrections.correct_sample_date, her, time, self.day.day),
+            "birth": partial(corrections.correct_birth_date, her, self.birth.day),
+            "merge": partial(merging.merge_ids, her, other),
+            "unmerge": partial(merging.undo_merge, self.merged.currentData() or ""),
             "retract": partial(retract_event, her, int(self.record.currentData() or 0)),
         }
         return choices[self.kind.currentData()]

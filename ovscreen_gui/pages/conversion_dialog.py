@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
 
 from engine.records import Conversion
-from engine.workflows.amending import Amendment
 from engine.workflows.conversions import describe, entered, fitted, remove_conversion, set_conversion
+from engine.workflows.editor import Amendment
 from engine.workflows.reading import SUFFIXES, open_upload
 from ovscreen_gui.dialogs import ask_file_to_open
 from ovscreen_gui.pages.amend_dialog import CheckedDialog

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from engine.formatting import counted, shortened, written_moment
 from engine.progress import Progress
-from engine.workflows.imports import reopen_held_rows, save_template, undo_last_import
+from engine.workflows.imports import reopen_held_rows, save_template, undo_import
 from engine.workflows.lab import ImportRecord, Overview, SavedRow
 from engine.workflows.reading import SUFFIXES, Upload, open_upload, paste_upload
 from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save, confirm
@@ -29,7 +29,7 @@ class ImportPage(QStackedWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._latest: ImportRecord | None = None
+        self._imports: list[ImportRecord] = []
         self.preview = ImportPreview(workspace)
         self.preview.closed.connect(lambda: self.setCurrentIndex(0))
 
@@ -53,6 +53,8 @@ class ImportPage(QStackedWidget):
         )
         self.held = column()
         self.history = Table("Earlier imports")
+        self.history.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.history.selectionModel().selectionChanged.connect(self._offer_undo)
         self.undo_button = button("Undo the latest import…", self._undo)
         self._earlier = panel(column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history))
         body = column(label("Import", "title"), panel(offer, "card"), self.held, self._earlier, STRETCH, spacing=14)
@@ -123,17 +125,29 @@ class ImportPage(QStackedWidget):
             return [Cell(text, "muted" if record.undone else "") for text in texts]
 
         self.history.fill_with(["When", "File", "By", "Rows"], list(map(cells, overview.imports[:MOST_IMPORTS_LISTED])))
-        self._latest = next((record for record in overview.imports if not record.undone), None)
+        self._imports = overview.imports[:MOST_IMPORTS_LISTED]
         self._earlier.setVisible(bool(overview.imports))
-        self.undo_button.setEnabled(self._latest is not None)
+        self._offer_undo()
+
+    def _import_to_undo(self) -> ImportRecord | None:
+        """The one that is selected or, with none, the latest."""
+        chosen = [self._imports[row] for row in self.history.selected_rows() if row < len(self._imports)]
+        return next((record for record in chosen or self._imports if not record.undone), None)
+
+    def _offer_undo(self) -> None:
+        self.undo_button.setText(
+            "Undo the selected import…" if self.history.selected_rows() else "Undo the latest import…"
+        )
+        self.undo_button.setEnabled(self._import_to_undo() is not None)
 
     def _undo(self) -> None:
-        lab, latest = self._workspace.lab, self._latest
-        consequence = "Its results leave the lab, and every risk goes back to what it was before."
-        if latest and confirm(self, f"Undo the import of {latest.file_name}?", consequence, "Undo the import"):
-            self._workspace.jobs.start(
-                "Undoing", lambda progress: undo_last_import(lab, latest.key, progress), self._undone
-            )
+        lab, record = self._workspace.lab, self._import_to_undo()
+        consequence = (
+            "Its results leave the lab, every risk goes back to what it was before, and the calls that it raised are "
+            "withdrawn."
+        )
+        if record and confirm(self, f"Undo the import of {record.file_name}?", consequence, "Undo the import"):
+            self._workspace.jobs.start("Undoing", lambda progress: undo_import(lab, record.key, progress), self._undone)
 
     def _undone(self, record: ImportRecord) -> None:
         self._workspace.announced.emit(f"Undid the import of {record.file_name} ({record.summary}).")

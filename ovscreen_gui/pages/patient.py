@@ -10,6 +10,7 @@ from engine.workflows.lab import SignOff
 from engine.workflows.patients import Patient
 from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.pages.amend_dialog import AmendDialog
+from ovscreen_gui.pages.patient_calls import PatientCalls
 from ovscreen_gui.pages.patient_record import PatientRecord
 from ovscreen_gui.pages.record_dialog import RecordDialog
 from ovscreen_gui.pages.sign_dialogs import AuthoriseDialog
@@ -41,12 +42,20 @@ class PatientView(QWidget):
         self.verdict = panel(column(figures, self.action, self.explanation, spacing=5, margin=12))
         self.timeline = ChartView(expected=3)
         self.timeline.setMinimumWidth(520)  # or a long key would push the whole page off the screen
-        self.visits = Table("Her visits")
+        self.calls, self.visits = PatientCalls(workspace), Table("Her visits")
         self.method = label(kind="caption", wrap=True)
 
         identity = column(self.title, self.facts, spacing=0)
         body = column(
-            self.verdict, self.timeline, self.visits, self.record, self.method, STRETCH, spacing=10, grow=self.timeline
+            self.verdict,
+            self.calls,
+            self.timeline,
+            self.visits,
+            self.record,
+            self.method,
+            STRETCH,
+            spacing=10,
+            grow=self.timeline,
         )
         heading = row(identity, button("Record…", self._record), button("Amend…", self._amend), grow=identity)
         report = row(
@@ -78,6 +87,7 @@ class PatientView(QWidget):
             self._scrolled_for = page.patient_id
             self.reading.to_top()
         self.record.show_patient(patient)
+        self.calls.show_patient(patient)
         self.report_state.setText(_report_state(patient))
         restyle(self.report_state, "tone", "severe" if patient.sign_off == SignOff.AMENDED else "")
         self.authorise_button.setVisible(patient.sign_off != SignOff.ISSUED)

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from engine.formatting import to_day, written_date
-from engine.triage.pathway import EVENT_WORDS
+from engine.triage.events import EVENT_WORDS
 from engine.workflows.documents import printed_sheet, reprint
 from engine.workflows.patients import IssuedReport, Patient
 from engine.workflows.signing import trace

@@ -10,6 +10,7 @@ from engine.formatting import counted, today
 from engine.workflows.recall import HEADERS, TITLES, USUAL_NOTICE_DAYS, RecallList, members
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.pages.lab_page import LabPage
+from ovscreen_gui.pages.patient_calls import CloseCallDialog
 from ovscreen_gui.pages.record_dialog import RecordDialog
 from ovscreen_gui.printing import ReportPreview
 from ovscreen_gui.tables import Cell, Table, standing_cell
@@ -20,7 +21,8 @@ ABOUT = {
     "overdue": "Past their due date, the most urgent first.",
     "due": "Coming due, with any flagged woman who has no due date.",
     "scan": (
-        "Each stays here until her scan, a review or a reason to stop is recorded. A blood result alone is not enough."
+        "Each stays here until her scan, a review or a reason to stop is recorded. A blood result alone is not enough, "
+        "and if a correction takes away the cause of her call, someone must close it."
     ),
     "flagged": "Everyone who needs more than routine screening, whenever it is due.",
     "stopped": "Not being called. A pause ends by itself; to end a stop, record that recall has resumed.",
@@ -46,6 +48,7 @@ class RecallPage(LabPage):
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
         self.table.activated.connect(self._open)
         self._for_selection = [button("Open her page", self._open), button("Record…", self._record)]
+        self._close_button = button("Close the call…", self._close_call)
         self._for_list = [button("Export…", self.export), button("Print…", self.preview, "primary")]
         self.setLayout(
             column(
@@ -53,7 +56,7 @@ class RecallPage(LabPage):
                 row(*self.lists.values(), self.within, STRETCH, spacing=4),
                 self.about,
                 self.table,
-                row(self.count, STRETCH, *self._for_selection),
+                row(self.count, STRETCH, self._close_button, *self._for_selection),
                 grow=self.table,
             )
         )
@@ -92,6 +95,13 @@ class RecallPage(LabPage):
     def _selection_changed(self) -> None:
         for action in self._for_selection:
             action.setEnabled(bool(self.table.selected_rows()))
+        rows = self.table.selected_rows()
+        self._close_button.setVisible(bool(self.shown and len(rows) == 1 and self.shown.women.cause_gone[rows[0]]))
+
+    def _close_call(self) -> None:
+        if self.shown and (rows := self.table.selected_rows()):
+            women = self.shown.women
+            CloseCallDialog(self, self._workspace, women.patient_id[rows[0]], women.name[rows[0]]).open()
 
     def _open(self) -> None:
         if self.shown and (rows := self.table.selected_rows()):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from engine.formatting import counted, today
 from engine.progress import Progress
 from engine.records import EventKind
-from engine.triage.pathway import EVENT_WORDS, PAUSES, SCANS
+from engine.triage.events import EVENT_WORDS, PAUSES, SCANS
 from engine.workflows.follow_up import NEED_A_REASON, record_event, record_outcome
 from ovscreen_gui.forms import DayField, FormDialog
 from ovscreen_gui.widgets import Choice, id_and_name

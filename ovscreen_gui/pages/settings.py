@@ -16,8 +16,8 @@ from engine.workflows.documents import set_logo
 from engine.workflows.lab import Overview
 from ovscreen_gui.dialogs import ask_file_to_open
 from ovscreen_gui.pages.audit import AuditViewer
+from ovscreen_gui.pages.backups_and_checks import BackupsAndChecks
 from ovscreen_gui.pages.rule_editors import IncidenceEditor, ProtocolEditor
-from ovscreen_gui.pages.safe_keeping import SafeKeeping
 from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import STRETCH, Choice, Scrolling, button, column, label, panel, row
 from ovscreen_gui.workspace import Workspace
@@ -170,7 +170,7 @@ class SettingsPage(QWidget):
         super().__init__()
         self.lab, self.markers = LabSettings(workspace), MarkerSettings(workspace)
         self.protocols, self.incidence = ProtocolEditor(workspace), IncidenceEditor(workspace)
-        self.safe_keeping, self.audit = SafeKeeping(workspace), AuditViewer(workspace)
+        self.backups, self.audit = BackupsAndChecks(workspace), AuditViewer(workspace)
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.tabBar().setDrawBase(False)
         for title, tab in (
@@ -178,7 +178,7 @@ class SettingsPage(QWidget):
             ("Protocols", self.protocols),
             ("Incidence", self.incidence),
             ("Markers", self.markers),
-            ("Safe keeping", self.safe_keeping),
+            ("Safe keeping", self.backups),
             ("Audit trail", self.audit),
         ):
             page = Scrolling(column(panel(column(tab), "card")))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QLineEdit, QPushButton, QSpli
 from engine.columns import Ints
 from engine.formatting import DateFormat, counted, one_in, shortened, today, written_date
 from engine.reports.patient import Badge
-from engine.triage.pathway import Need
+from engine.triage.calls import Need
 from engine.triage.standing import Standing
 from engine.workflows.documents import patient_reports
 from engine.workflows.exports import export_visits

@@ -18,11 +18,11 @@ from kill_runs import query
 from service_support import Service, day, table, yearly
 
 from engine.progress import silent
-from engine.workflows import amendments
+from engine.workflows import corrections, merging
+from engine.workflows.backing_up import back_up
 from engine.workflows.conversions import entered, set_conversion
 from engine.workflows.follow_up import record_outcome
 from engine.workflows.lab_rules import save_protocol
-from engine.workflows.safe_keeping import back_up
 from ovscreen_gui.launcher import run_command
 
 PASSPHRASE = "the first released format"
@@ -48,8 +48,8 @@ def make(out, scratch):
     ovscreen("import", scratch / "held.csv", "--lab", folder, status=3)
     for name in "AB":
         service.sign(name)
-    service.amend(amendments.swap_samples, "A", day("2022-03-01"), "B", day("2022-03-01"))
-    service.amend(amendments.merge_ids, "F", "D")
+    service.amend(corrections.swap_samples, "A", day("2022-03-01"), "B", day("2022-03-01"))
+    service.amend(merging.merge_ids, "F", "D")
     service.amend(set_conversion, entered("CA125", "New", "Old", 0.8, 0))
     service.sign("A", "An example comment")
     service.record("C", "scan-unsatisfactory", "2022-04-01")

@@ -1,23 +1,17 @@
-"""The amendments that can be made to a woman's records. Each is given its `Editor` last, by `amend`."""
+"""Corrections to results, samples and dates. Each is an amendment, and is given its `Editor` last, by `amend`."""
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from engine.columns import Ints, known
 from engine.errors import RefusalError
 from engine.formatting import DAYS_A_YEAR, listed, long_date, quoted, today
-from engine.importing.consistency import AGE_TOLERANCE
 from engine.importing.numbers import OLDEST_AGE, decimal_evidence, read_result
-from engine.store import amendments, events
-from engine.store.risks import read_risks
-from engine.store.worklist import read_worklist
-from engine.triage.pathway import Need
-from engine.triage.protocol import Category
+from engine.store import amendments
 from engine.visits import Visits
-from engine.workflows.amending import Editor
+from engine.workflows.editor import Editor
 
 VOIDED, MOVED = "voided", "moved"
 _NO_VALUE = {"value": None, "qualifier": "", "flag": ""}
@@ -28,7 +22,7 @@ _PERSONAL: dict[str, object] = {
 }
 
 
-def _standing(woman: Visits, time: float, marker: str) -> Ints:
+def _current_results(woman: Visits, time: float, marker: str) -> Ints:
     """The keys of every accepted result for that marker and sample; a re-run may have left more than one."""
     entries, results = woman.records.entries, woman.records.results
     hers = (entries.time == time) & ~entries.held
@@ -41,20 +35,21 @@ def _results_at(woman: Visits, visit: int) -> dict[str, str]:
     return {
         marker: results.reported[visit]
         for marker, results in woman.results.items()
-        if len(_standing(woman, time, marker))
+        if len(_current_results(woman, time, marker))
     }
 
 
-def _movable(woman: Visits, visit: int) -> dict[str, str]:
+def results_in_use(woman: Visits, visit: int) -> dict[str, str]:
+    """Give a sample's results as reported, by marker, without any that were voided or moved."""
     return {marker: text for marker, text in _results_at(woman, visit).items() if text not in (VOIDED, MOVED)}
 
 
 def _replace(editor: Editor, woman: Visits, visit: int, marker: str, told: str, **new: object) -> None:
     results, her = woman.results[marker], woman.rows.patient_id[0]
-    for key in _standing(woman, woman.rows.time[visit], marker).tolist():
-        amendments.retire_result(editor.connection, key, editor.change)
-    amendments.copy_result(editor.connection, int(results.key[visit]), editor.change, **new)
-    amendments.note(editor.connection, editor.change, her, marker, results.reported[visit], new["reported"], told)
+    for key in _current_results(woman, woman.rows.time[visit], marker).tolist():
+        amendments.retire_result(editor.change, key)
+    amendments.copy_result(editor.change, int(results.key[visit]), **new)
+    editor.note(her, marker, results.reported[visit], new["reported"], told)
 
 
 def correct_result(patient_id: str, time: float, marker: str, text: str, editor: Editor) -> None:
@@ -79,10 +74,10 @@ def correct_result(patient_id: str, time: float, marker: str, text: str, editor:
 
 
 def void_results(patient_id: str, time: float, markers: Sequence[str], editor: Editor) -> None:
-    """All of the sample's, if no `markers` are named. The visit stays, so that she is called for another test."""
+    """Void a sample's results: all, if no `markers` are named. The visit stays, so she is asked for another test."""
     woman = editor.woman(patient_id)
     visit, markers = editor.sample(woman, time), list(map(woman.catalogue.spelt, markers))
-    chosen = {marker: text for marker, text in _movable(woman, visit).items() if marker in markers or not markers}
+    chosen = {marker: text for marker, text in results_in_use(woman, visit).items() if marker in markers or not markers}
     if not chosen or (absent := [marker for marker in markers if marker not in chosen]):
         raise RefusalError(f"That sample has no {listed(absent) if chosen else 'such result'} to void.")
     told = f"{_as_text(chosen)} of {editor.when(woman, visit)} {'was' if len(chosen) == 1 else 'were'} voided"
@@ -111,35 +106,37 @@ def _take_away(editor: Editor, woman: Visits, visit: int, markers: Sequence[str]
 
 def _give(editor: Editor, giver: Visits, visit: int, taker: Visits, time: float, told: str) -> None:
     """Each result keeps its file, row, platform and lot."""
-    connection, her, copies = editor.connection, taker.rows.patient_id[0], {}
+    her, copies = taker.rows.patient_id[0], {}
     when = {"day": time} if known(taker.rows.day).any() else {"day": None, "age": time}
-    for marker, text in _movable(giver, visit).items():
+    for marker, text in results_in_use(giver, visit).items():
         results, assays = giver.results[marker], giver.assays[marker]
         source = int(giver.records.entries.key[results.entry[visit]])
         if source not in copies:
             own = _PERSONAL | when | {"platform": assays.platform[visit], "lot": assays.lot[visit]}
-            copies[source] = amendments.copy_entry(connection, source, editor.change, patient_id=her, **own)
-        amendments.copy_result(connection, int(results.key[visit]), editor.change, entry_id=copies[source])
-        amendments.note(connection, editor.change, her, marker, "", text, told)
+            copies[source] = amendments.copy_entry(
+                editor.change, source, woman_id=editor.key_of(her), filed_under=her, **own
+            )
+        amendments.copy_result(editor.change, int(results.key[visit]), entry_id=copies[source])
+        editor.note(her, marker, "", text, told)
 
 
-def _two_women(editor: Editor, patient_id: str, other_id: str) -> tuple[Visits, Visits]:
+def two_women(editor: Editor, patient_id: str, other_id: str) -> tuple[Visits, Visits]:
     if patient_id == other_id:
         raise RefusalError("That is her own ID.", "Enter the other one.")
     return editor.woman(patient_id), editor.woman(other_id)
 
 
 def move_sample(patient_id: str, time: float, other_id: str, editor: Editor) -> None:
-    woman, other = _two_women(editor, patient_id, other_id)
+    woman, other = two_women(editor, patient_id, other_id)
     visit = editor.sample(woman, time)
-    moving, when = _movable(woman, visit), editor.when(woman, visit)
+    moving, when = results_in_use(woman, visit), editor.when(woman, visit)
     if not moving:
         raise RefusalError("That sample has no results to move.")
     if math.isnan(woman.rows.day[visit]):
         raise RefusalError("That sample has no date.", "Void it, and import it under her ID with her own age.")
     _check_sample_day(other, time)
     for hers in np.flatnonzero((other.rows.time == time) & other.rows.accepted).tolist():
-        if clash := [m for m in moving if m in _movable(other, hers) and known(other.results[m].value)[hers]]:
+        if clash := [m for m in moving if m in results_in_use(other, hers) and known(other.results[m].value)[hers]]:
             raise RefusalError(
                 f"{quoted(other_id)} already has {listed(clash)} for {when}.",
                 "Swap the two samples, or void hers first.",
@@ -157,20 +154,20 @@ def move_sample(patient_id: str, time: float, other_id: str, editor: Editor) -> 
 
 
 def swap_samples(patient_id: str, time: float, other_id: str, other_time: float, editor: Editor) -> None:
-    """Each woman keeps the date of her own sample."""
+    """Exchange the results of two samples. Each woman keeps the date of her own."""
     pair = [
         (woman, editor.sample(woman, at))
-        for woman, at in zip(_two_women(editor, patient_id, other_id), (time, other_time), strict=True)
+        for woman, at in zip(two_women(editor, patient_id, other_id), (time, other_time), strict=True)
     ]
-    if not all(_movable(*sample) for sample in pair):
+    if not all(results_in_use(*sample) for sample in pair):
         raise RefusalError("One of the samples has no results.", "Move the other instead.")
     named = [
-        f"{woman.rows.patient_id[0]} of {editor.when(woman, visit)} ({_as_text(_movable(woman, visit))})"
+        f"{woman.rows.patient_id[0]} of {editor.when(woman, visit)} ({_as_text(results_in_use(woman, visit))})"
         for woman, visit in pair
     ]
     editor.begin(f"Swapped the samples of {named[0]} and {named[1]}", [patient_id, other_id])
     for (woman, visit), theirs in (pair, pair[::-1]):
-        was, now = _movable(woman, visit), _movable(*theirs)
+        was, now = results_in_use(woman, visit), results_in_use(*theirs)
         told = (
             f"Her sample of {editor.when(woman, visit)} had been swapped with another woman's: it is "
             f"{_as_text(now)}, not {_as_text(was)}."
@@ -186,10 +183,13 @@ def correct_sample_date(patient_id: str, time: float, day: float, editor: Editor
     if day in woman.rows.time:
         raise RefusalError(f"She already has a sample of {long_date(day)}.", "If the two are one, void one of them.")
     told = f"The date of her sample was corrected from {long_date(time)} to {long_date(day)}"
-    change, entries = editor.begin(told, [patient_id]), woman.records.entries
-    for key in entries.key[(entries.day == time) & ~entries.held].tolist():
-        amendments.reissue_entry(editor.connection, key, change, day=day)
-    amendments.note(editor.connection, change, patient_id, "day", time, day, f"{told}.")
+    editor.begin(told, [patient_id])
+    entries = woman.records.entries
+    entries = entries.take((entries.day == time) & ~entries.held)
+    for key, origin in zip(entries.key.tolist(), entries.origin.tolist(), strict=True):
+        amendments.reissue_entry(editor.change, key, origin, day=day)
+    for her in set(entries.filed_under):  # so that it still stands if a merge is undone
+        editor.note(her, "day", time, day, f"{told}.")
 
 
 def correct_birth_date(patient_id: str, day: float, editor: Editor) -> None:
@@ -201,66 +201,6 @@ def correct_birth_date(patient_id: str, day: float, editor: Editor) -> None:
         fault = "her date of birth already" if day == was else "not a date of birth that fits her samples"
         raise RefusalError(f"{long_date(day)} is {fault}.")
     told = f"Her date of birth was corrected from {long_date(was) or 'none'} to {long_date(day)}"
-    change = editor.begin(told, [patient_id])
-    amendments.add_details(editor.connection, change, patient_id, birth_day=day)
-    amendments.note(editor.connection, change, patient_id, "birth_day", was, day, f"{told}.")
-
-
-def _check_one_woman(dropped: Visits, kept: Visits) -> None:
-    pair = (dropped, kept)
-    if any(woman.rows.waiting.any() for woman in pair):
-        raise RefusalError("A row is held back under one of these IDs.", "Correct or dismiss it first.")
-    if len({bool(known(woman.rows.day).any()) for woman in pair}) > 1:
-        raise RefusalError("One ID has dated results and the other only ages, so they cannot be put in order.")
-    births = [float(np.fmax.reduce(w.rows.day - w.rows.age * DAYS_A_YEAR)) for w in pair]
-    both_stated = all(known(woman.rows.birth_day).all() for woman in pair)
-    if abs(births[0] - births[1]) > (0.5 if both_stated else AGE_TOLERANCE * DAYS_A_YEAR):
-        what = f"dates of birth: {listed([long_date(round(day)) for day in births])}" if both_stated else "ages"
-        raise RefusalError(
-            f"The two IDs have different {what}.",
-            "If they are one woman, correct the wrong date of birth first.",
-        )
-    groups = {woman.rows.risk_group[0] for woman in pair if known(woman.records.entries.risk_group).any()}
-    if len(groups) > 1:
-        raise RefusalError(
-            f"The two IDs have different risk groups: {listed(sorted(groups))}.", "Import the right one first."
-        )
-    for time, one, other in zip(*np.intersect1d(dropped.rows.time, kept.rows.time, return_indices=True), strict=True):
-        ours, theirs = _movable(dropped, one), _movable(kept, other)
-        if clash := [marker for marker in ours if theirs.get(marker, ours[marker]) != ours[marker]]:
-            when = long_date(time) if known(kept.rows.day).any() else f"age {time:g}"
-            raise RefusalError(f"The two IDs have different {listed(clash)} for {when}.", "Void the wrong one first.")
-
-
-def _keep_her_listed(editor: Editor, kept_id: str, flagged_id: str, was: Need) -> None:
-    """What was recorded under one ID was not recorded with the other's flag in view."""
-    now = Need(read_worklist(editor.connection, [kept_id]).need[0])
-    worst = read_risks(editor.connection, [kept_id]).managed_as.max(initial=0)
-    if (was >= Need.SCAN > now and worst >= Category.ELEVATED) or (was > Need.ROUTINE and now == Need.STOPPED):
-        raise RefusalError(
-            f"{quoted(flagged_id)} is waiting for {was.word.lower()}, and the merge would take her off the lists.",
-            "Record her scan, review or stop under that ID first, or retract what the other ID has.",
-        )
-
-
-def merge_ids(dropped_id: str, kept_id: str, editor: Editor) -> None:
-    """Later files may go on using either ID."""
-    dropped, kept = _two_women(editor, dropped_id, kept_id)
-    _check_one_woman(dropped, kept)
-    pair = read_worklist(editor.connection, [dropped_id, kept_id])
-    editor.check = partial(
-        _keep_her_listed, editor, kept_id, pair.patient_id[pair.need.argmax()], Need(pair.need.max())
-    )
-    told = f"The ID {dropped_id} was merged into {kept_id}, as they are one woman"
-    connection, change = editor.connection, editor.begin(told, [dropped_id, kept_id])
-    entries, own = dropped.records.entries, kept.records.entries
-    # Her latest entry speaks for her, and these become the latest: a cancer must not turn back into a control.
-    outcomes = own.outcome[known(own.outcome)]
-    unsaid = {"outcome": ""} if len(outcomes) and outcomes[-1] == "case" else {}
-    for key in entries.key.tolist():
-        amendments.reissue_entry(connection, key, change, patient_id=kept_id, **unsaid)
-    for event in dropped.records.context.events.get(dropped_id, ()):
-        events.retire_event(connection, dropped_id, event, change)
-        events.add_event(connection, kept_id, event)
-    amendments.note(connection, change, dropped_id, "patient_id", dropped_id, kept_id, f"{told}.")
-    amendments.note(connection, change, kept_id, "merged", dropped_id, kept_id, f"{told}.")
+    editor.begin(told, [patient_id])
+    amendments.state_facts(editor.change, editor.key_of(patient_id), patient_id, birth_day=day)
+    editor.note(patient_id, "birth_day", was, day, f"{told}.")

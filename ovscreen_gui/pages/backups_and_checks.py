@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.errors import RefusalError
 from engine.progress import Progress
-from engine.workflows import safe_keeping
+from engine.workflows.backing_up import DAILY_BACKUPS_KEPT, SUFFIX, back_up, backups_folder
+from engine.workflows.checking import check_lab
 from engine.workflows.documents import printed_sheet
 from engine.workflows.exports import export_visits
-from engine.workflows.safe_keeping import DAILY_BACKUPS_KEPT, SUFFIX
+from engine.workflows.restoring import Losses, needs_passphrase, preview_restore, restore, unless_changed
 from engine.workflows.self_test import Finding, SelfTest, run_checks, validation_record
 from ovscreen_gui.dialogs import TABLES, ask_file_to_open, ask_file_to_save
 from ovscreen_gui.forms import FormDialog
@@ -43,34 +44,53 @@ class BackupDialog(FormDialog):
         elif path := ask_file_to_save(
             self, "Back up the lab", f"ovscreen-{dt.date.today()}{SUFFIX}", f"OvScreen backup (*{SUFFIX})"
         ):
-            work = partial(safe_keeping.back_up, self.workspace.lab, path, self.passphrase.text())
+            work = partial(back_up, self.workspace.lab, path, self.passphrase.text())
             self.attempt("Backing up", work, lambda _: self.finish(f"Saved {path}."))
 
 
 class RestoreDialog(FormDialog):
+    """Its button first says what the restore would take away, and then restores."""
+
     def __init__(self, parent: QWidget, workspace: Workspace, path: Path, is_locked: bool) -> None:
         about = (
-            "The lab goes back to how it was when this backup was made, so later imports and issued reports leave "
-            "it. What it holds now is first kept in its backups folder."
+            "The lab goes back to how it was when this backup was made. What it holds now is first kept in its "
+            "backups folder."
         )
         super().__init__(parent, workspace, f"Restore the lab from {path.name}?", about, "Restore")
         self._path, self.passphrase = path, _secret()
+        self._losses: Losses | None = None
         self.add("Passphrase", self.passphrase)
         self.show_only({self.passphrase: is_locked})
+        self.submit_button.setText("Check")
+        if not is_locked:
+            self.submit()
 
     def submit(self) -> None:
-        work = partial(safe_keeping.restore, self.workspace.lab, self._path, self.passphrase.text())
+        lab, passphrase = self.workspace.lab, self.passphrase.text()
+        if self._losses is None:
+            self.attempt("Checking", partial(preview_restore, lab, self._path, passphrase), self._checked)
+            return
+        work = partial(restore, lab, self._path, passphrase, tell=unless_changed(self._losses))
         self.attempt(
             "Restoring",
             work,
             lambda kept: self.finish("Restored the lab." + (f" What it held is in {kept}." if kept else "")),
         )
 
+    def _checked(self, losses: Losses) -> None:
+        self._losses = losses
+        self.submit_button.setText("Restore")
+        self.show_only({self.passphrase: False})
+        self.say("\n".join(losses.lines))
+        self.focus_first()
+
     def refused(self, refusal: RefusalError) -> None:
+        self._losses = None
+        self.submit_button.setText("Check")
         self.say(str(refusal))  # with no refresh, which a damaged lab would answer with its error again
 
 
-class SafeKeeping(QWidget):
+class BackupsAndChecks(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -112,7 +132,7 @@ class SafeKeeping(QWidget):
     def _show_lab(self) -> None:
         self.where.setText(
             "The lab is backed up each day that it changes, and before an upgrade; the latest "
-            f"{DAILY_BACKUPS_KEPT} daily backups are kept in {safe_keeping.backups_folder(self._workspace.lab)}. "
+            f"{DAILY_BACKUPS_KEPT} daily backups are kept in {backups_folder(self._workspace.lab)}. "
             "Those would be lost with this disk, so back up to another one as well."
         )
 
@@ -123,18 +143,16 @@ class SafeKeeping(QWidget):
     def restore(self) -> None:
         workspace = self._workspace
         workspace.leave_demo()
-        if path := ask_file_to_open(self, "Restore a backup", (SUFFIX,), safe_keeping.backups_folder(workspace.lab)):
+        if path := ask_file_to_open(self, "Restore a backup", (SUFFIX,), backups_folder(workspace.lab)):
             workspace.jobs.start(
                 "Reading",
-                lambda progress: safe_keeping.needs_passphrase(path),
+                lambda progress: needs_passphrase(path),
                 lambda is_locked: RestoreDialog(self, workspace, path, is_locked).open(),
             )
 
     def _check(self) -> None:
         workspace = self._workspace
-        workspace.jobs.start(
-            "Checking the lab", partial(safe_keeping.check_lab, workspace.lab), workspace.announced.emit
-        )
+        workspace.jobs.start("Checking the lab", partial(check_lab, workspace.lab), workspace.announced.emit)
 
     def _export(self) -> None:
         if path := ask_file_to_save(self, "Export without identifiers", "ovscreen-pseudonymised.xlsx", TABLES):

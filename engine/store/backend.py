@@ -1,0 +1,84 @@
+"""What a kind of database must do for the store. Nothing outside a back end knows which kind it is."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+import sqlalchemy as sa
+
+from engine.columns import Ints
+from engine.progress import Progress
+
+
+class Snapshots(Protocol):
+    def snapshot(self, path: Path, progress: Progress) -> None:
+        """Write one consistent state of the lab to `path`, as the SQLite file that a backup holds."""
+
+
+class Hold(Snapshots, Protocol):
+    """A lab that nobody else can read or change until it is let go."""
+
+    @property
+    def is_damaged(self) -> bool: ...
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        """Read the lab as it is, whatever its format."""
+
+    def set_aside(self, path: Path) -> None:
+        """Keep a damaged lab at `path`, byte for byte."""
+
+    def replace_with(self, snapshot: Path, progress: Progress) -> None:
+        """Put a snapshot in the lab's place: all of it, or none."""
+
+
+class Backend(Snapshots, Protocol):
+    @property
+    def exists(self) -> bool: ...
+
+    @property
+    def changed_at(self) -> float:
+        """When the lab was last written, in seconds since 1970."""
+
+    def create(self) -> None:
+        """Make an empty, private database, unless there is one."""
+
+    def connect(self) -> AbstractContextManager[sa.Connection]:
+        """Give a connection on which `backend_of` finds this back end."""
+
+    def scratch_copy(self) -> AbstractContextManager[sa.Connection]:
+        """Give a connection to a copy of the lab that is thrown away. It is empty if the lab does not exist."""
+
+    def begin_reading(self, connection: sa.Connection) -> None:
+        """Start a transaction that sees one state of the lab."""
+
+    def begin_writing(self, connection: sa.Connection) -> None:
+        """Start a transaction, once no other is writing."""
+
+    def altering_tables(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        """Let a migration rebuild tables. This goes round its transaction."""
+
+    def hold(self) -> AbstractContextManager[Hold]: ...
+
+    def explained(self) -> AbstractContextManager[None]:
+        """Turn a failure of the database or its disk into a refusal."""
+
+    def is_read_only(self, error: Exception) -> bool: ...
+
+    def is_sound(self, connection: sa.Connection) -> bool:
+        """Check the database's own structure."""
+
+    def has_missing_rows(self, connection: sa.Connection) -> bool:
+        """Say whether any row names another that is not there."""
+
+    def new_keys(self, connection: sa.Connection, table: sa.Table, count: int) -> Ints:
+        """Give rising keys for rows that are inserted next."""
+
+    def insert_rows(
+        self, connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
+    ) -> None:
+        """Insert many rows quickly, storing NaN as NULL. `names` are in the table's order."""
+
+
+def backend_of(connection: sa.Connection) -> Backend:
+    return cast(Backend, connection.info["backend"])

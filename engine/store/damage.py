@@ -1,0 +1,11 @@
+"""What a user is told when a lab is not as OvScreen left it."""
+
+from engine.errors import RefusalError
+
+RESTORE_ADVICE = (
+    "Restore a backup, from the File menu or with ovscreen restore. The automatic ones are in its backups folder."
+)
+
+
+def damaged(what_is_wrong: str) -> RefusalError:
+    return RefusalError(what_is_wrong, RESTORE_ADVICE)

@@ -1,0 +1,212 @@
+"""The back end of a lab that is one SQLite file in a private folder."""
+
+import errno
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from engine.columns import Ints
+from engine.errors import RefusalError
+from engine.outputs import replacing
+from engine.progress import Progress
+from engine.store.damage import RESTORE_ADVICE
+
+FILE_NAME = "lab.sqlite"
+PAGES_AT_A_TIME = 4096
+WAIT_SECONDS = 30  # for another copy of OvScreen to let go of the lab
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_TROUBLES = {
+    "SQLITE_BUSY": ("is in use by another copy of OvScreen", "Wait for that to finish, and try again."),
+    "SQLITE_FULL": ("is on a disk that is full", "Free some space, and try again."),
+    "SQLITE_READONLY": ("is read-only", "Ask for permission to write there."),
+    "SQLITE_CANTOPEN": ("cannot be opened", "Check that you may read and write there."),
+    "SQLITE_IOERR": ("cannot be read or written", "Check the disk, and try again."),
+    **dict.fromkeys(_DAMAGE, ("has a damaged database", RESTORE_ADVICE)),
+}
+_SYSTEM_TROUBLES = {errno.ENOSPC: "SQLITE_FULL", errno.EACCES: "SQLITE_READONLY", errno.EROFS: "SQLITE_READONLY"}
+
+
+class SqliteFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # A connection for each transaction suits worker threads. The journal stays in its default mode,
+        # because WAL is unsafe on a network share.
+        self._engine = sa.create_engine("sqlite://", creator=self.open, poolclass=sa.NullPool, hide_parameters=True)
+
+    @property
+    def exists(self) -> bool:
+        with self.explained():
+            return self.path.exists() and self.path.stat().st_size > 0
+
+    @property
+    def changed_at(self) -> float:
+        return self.path.stat().st_mtime
+
+    def create(self) -> None:
+        if self.path.exists():
+            return
+        folder = self.path.parent
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not any(folder.iterdir()):  # a folder with other things in it is not ours to close
+            folder.chmod(0o700)
+        os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+
+    def open(self) -> sqlite3.Connection:
+        connection = _existing(self.path)
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA temp_store = MEMORY")  # nothing spills outside the private folder
+        connection.execute("PRAGMA cache_size = -200000")
+        return connection
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        with self._engine.connect() as connection:
+            connection.info["backend"] = self
+            yield connection
+
+    @contextmanager
+    def through(self, opened: sqlite3.Connection) -> Iterator[sa.Connection]:
+        """Use a connection that is open already, and leave it open."""
+        engine = sa.create_engine("sqlite://", creator=lambda: opened, poolclass=sa.StaticPool, hide_parameters=True)
+        with engine.connect() as connection:
+            connection.info["backend"] = self
+            yield connection
+
+    @contextmanager
+    def scratch_copy(self) -> Iterator[sa.Connection]:
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as memory:
+            if self.exists:
+                with closing(self.open()) as source:
+                    source.backup(memory)
+            with self.through(memory) as connection:
+                yield connection
+
+    def begin_reading(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_writing(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def altering_tables(self, connection: sa.Connection) -> Iterator[None]:
+        connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # SQLite alters a table by dropping it
+        yield
+        connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+
+    def snapshot(self, path: Path, progress: Progress) -> None:
+        with closing(_existing(self.path)) as source, closing(_existing(path)) as target:
+            _copy(source, target, progress, "Copying the lab")
+
+    @contextmanager
+    def hold(self) -> Iterator["_HeldFile"]:
+        with closing(_existing(self.path)) as connection:
+            yield _HeldFile(self, connection)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, sqlite3.Error, OSError) as error:
+            lab = f"The lab at {self.path.parent}"
+            if (name := _trouble(error)) in _TROUBLES:
+                trouble, advice = _TROUBLES[name]
+                raise RefusalError(f"{lab} {trouble}.", f"Nothing has been changed. {advice}") from None
+            if not isinstance(error, OSError):
+                raise
+            raise RefusalError(f"{lab} cannot be used: {error.strerror}.", "Choose another folder.") from None
+
+    def is_read_only(self, error: Exception) -> bool:
+        return _trouble(error) == "SQLITE_READONLY"
+
+    def is_sound(self, connection: sa.Connection) -> bool:
+        return bool(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok")
+
+    def has_missing_rows(self, connection: sa.Connection) -> bool:
+        return connection.exec_driver_sql("PRAGMA foreign_key_check").first() is not None
+
+    def new_keys(self, connection: sa.Connection, table: sa.Table, count: int) -> Ints:
+        return np.arange(count) + 1 + (connection.scalar(sa.select(sa.func.max(table.c.id))) or 0)
+
+    def insert_rows(
+        self, connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
+    ) -> None:
+        # Tuples straight to the driver are several times faster than dictionaries.
+        connection.exec_driver_sql(str(table.insert().compile(connection, column_keys=list(names))), list(rows))
+
+
+class _HeldFile:
+    """In exclusive mode, SQLite keeps the lock of a transaction until its connection is closed."""
+
+    def __init__(self, file: SqliteFile, connection: sqlite3.Connection) -> None:
+        self._file, self._connection = file, connection
+        self.is_damaged = not _is_sound(connection, "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        return self._file.through(self._connection)
+
+    def snapshot(self, path: Path, progress: Progress) -> None:
+        with closing(_existing(path)) as target:
+            _copy(self._connection, target, progress, "Copying the lab")
+
+    def set_aside(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            shutil.copyfile(self._file.path, temporary)
+
+    def replace_with(self, snapshot: Path, progress: Progress) -> None:
+        if self.is_damaged:  # SQLite cannot write into it
+            self._connection.close()
+            snapshot.replace(self._file.path)
+            return
+        with closing(_existing(snapshot)) as source:
+            _copy(source, self._connection, progress, "Restoring")
+
+
+def is_sound_snapshot(path: Path) -> bool:
+    with closing(_existing(path)) as connection:
+        return _is_sound(connection)
+
+
+def _existing(path: Path) -> sqlite3.Connection:
+    path.stat()  # SQLite would make an empty one, which would then pass for the lab
+    connection = sqlite3.connect(path, timeout=WAIT_SECONDS, isolation_level=None)
+    connection.execute("PRAGMA fullfsync = ON")  # without it, macOS may lose a commit in a power cut
+    return connection
+
+
+def _is_sound(connection: sqlite3.Connection, first: str = "") -> bool:
+    try:
+        connection.executescript(first)
+        return connection.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
+    except UnicodeDecodeError:  # its complaint quotes the damage
+        return False
+    except sqlite3.DatabaseError as error:
+        if _trouble(error) in _DAMAGE:
+            return False
+        raise
+
+
+def _copy(source: sqlite3.Connection, target: sqlite3.Connection, progress: Progress, stage: str) -> None:
+    """One consistent state, in one transaction on the target."""
+
+    def step(status: int, left: int, pages: int) -> None:
+        if status == sqlite3.SQLITE_BUSY:  # SQLite has waited already, and Python would try for ever
+            trouble, advice = _TROUBLES["SQLITE_BUSY"]
+            raise RefusalError(f"The lab {trouble}.", advice)
+        if status != sqlite3.SQLITE_DONE:
+            progress(stage, 1 - left / max(pages, 1))
+
+    source.backup(target, pages=PAGES_AT_A_TIME, progress=step)
+
+
+def _trouble(error: Exception) -> str:
+    """SQLite's name for it, or nothing."""
+    if isinstance(error, OSError):
+        return _SYSTEM_TROUBLES.get(error.errno or 0, "")
+    return "_".join(getattr(getattr(error, "orig", error), "sqlite_errorname", "").split("_")[:2])
