@@ -26,6 +26,7 @@ from engine.datafiles import Data
 from engine.formatting import DAYS_A_YEAR
 
 UNSTORED = -1
+POPULATION = "population"  # the risk group of a woman who has no other
 BY_HAND = "Entered by hand"  # in place of a file's name
 _SEPARATORS = str.maketrans("", "", " -./_")
 
@@ -119,6 +120,14 @@ class Results(_Blankable):
     def precision(self) -> Ints:
         """A number says more than a limit, and a limit more than words."""
         return np.where(known(self.value), np.where(known(self.qualifier), 1, 2), 0)
+
+
+@dataclass
+class Particulars(_Blankable):
+    """What else each of some entries said. No score rests on it."""
+
+    national_id: Objects
+    remarks: Objects  # for whoever signs, one to a line
 
 
 class Conversion(Data):

@@ -35,6 +35,7 @@ ONNX_RUNTIME_FOR_C = re.compile(r"onnxruntime\.dll|libonnxruntime\.so[\d.]*")  #
 VISUAL_C_RUNTIME = re.compile(r"(concrt|msvcp|vcomp|vcruntime)140(_\w+)?\.dll", re.IGNORECASE)
 DATA_LEFT_OUT = re.compile(
     r"PySide6/(Qt/)?translations/|sklearn/datasets/(data|descr|images)/|.*/tests?/|.*\.(pyi|pxd|pyx|lib)$"
+    r"|babel/locale-data/.*_"  # only languages name the months, not their regions
 )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from engine.columns import Ints, Objects
 from engine.formatting import counted
 from engine.importing.layout import Table
+from engine.importing.questions import Question
 
 
 class Fate(IntEnum):
@@ -45,6 +46,7 @@ class Account:
     changes_confirmed: bool
     settles: int  # rows held back by earlier imports that this one puts right
     notices: list[str]
+    questions: list[tuple[Question, int]]  # that are unanswered, each with how many rows it is about
 
     def count(self, fate: Fate) -> int:
         return int((self.fates == fate).sum())

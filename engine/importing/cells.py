@@ -12,6 +12,7 @@ LARGEST_FILE = 500_000_000
 LARGEST_UNPACKED = 1_000_000_000
 MOST_ROWS = 5_000_000
 MOST_CELLS = 60_000_000
+HIDDEN, STRUCK_OUT = "hidden", "struck out"
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type digits
@@ -37,6 +38,8 @@ class Sheet:
     hidden: bool = False
     merged: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)
     lengths: Objects | None = None  # cells on each line of a text file
+    hidden_rows: list[int] = field(default_factory=list)
+    struck_out: list[tuple[int, int]] = field(default_factory=list)  # the row and column of each such cell
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Source:
     sheets: list[Sheet]
     separator: str = ""
     from_1904: bool = False
+    encoding: str = ""  # of a text file
 
 
 def tidy(text: str) -> str:

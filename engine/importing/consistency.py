@@ -27,7 +27,7 @@ from engine.importing.grid import Holds
 from engine.importing.mapping import ABSENT
 from engine.importing.numbers import OLDEST_AGE
 from engine.importing.parsing import Draft
-from engine.records import Entries, Records, id_key
+from engine.records import Entries, Particulars, Records, id_key
 
 MOST_VISITS = 1000
 LONG_ID = 9
@@ -46,9 +46,10 @@ class Comparison:
     dismissed: Mask
     woman: Ints
     holds: Holds
+    particulars: Particulars
 
     @classmethod
-    def of(cls, draft: Draft, stored: Records, dismissed: Mask) -> "Comparison":
+    def of(cls, draft: Draft, stored: Records, particulars: Particulars, dismissed: Mask) -> "Comparison":
         records = stored.followed_by(draft.records)
         before = len(stored.entries)
         holds = Holds(len(records.entries))
@@ -57,7 +58,10 @@ class Comparison:
         incoming = np.concatenate([earlier, ~draft.is_note & ~draft.other_test])
         in_lab = ~records.entries.held & (np.arange(len(incoming)) < before)
         dismissed = np.concatenate([earlier, dismissed]) & incoming
-        return cls(draft, records, incoming, in_lab, dismissed, group_by(records.entries.patient_id), holds)
+        particulars = Particulars.join([particulars, draft.particulars]) if before else draft.particulars
+        return cls(
+            draft, records, incoming, in_lab, dismissed, group_by(records.entries.patient_id), holds, particulars
+        )
 
     @property
     def first_incoming(self) -> int:

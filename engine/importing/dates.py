@@ -2,48 +2,32 @@
 
 import datetime as dt
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from engine.formatting import quoted, spelling_key, to_day
 from engine.importing.cells import Cell, Fault, cell_text
 from engine.importing.headers import DATE_HINT
+from engine.importing.months import ENGLISH_MONTHS, months_named
 from engine.importing.options import QuestionError
 from engine.importing.words import is_blank
 
-_MONTH_NAMES = (
-    "january janvier januar janner enero gennaio januari janeiro",
-    "february fevrier februar febrero febbraio februari fevereiro",
-    "march mars marz mrz marzo maart mrt marco",
-    "april avril abril aprile",
-    "may mai mayo maggio mei maio",
-    "june juin juni junio giugno junho",
-    "july juillet juli julio luglio julho",
-    "august aout agosto augustus",
-    "september septembre septiembre settembre setembro",
-    "october octobre oktober octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december decembre dezember diciembre dicembre dezembro",
-)
-_MONTHS = {
-    name[:length]: number
-    for number, names in enumerate(_MONTH_NAMES, 1)
-    for name in names.split()
-    for length in (3, 4, len(name))
-    if name[:length] != "jui"
-}
 _TIME = re.compile(
     r"(?:(?:[T_:,\s]|\bat\b)+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?|(?<=[-./]\d{4})\s+\d\d?[.h]?\d\d(?:\.\d\d)?)"
     r"\s*(?:[ap]\.?m\.?)?\s*(?:Z|UTC|[A-Z]{2,3}T|[+-]\d\d:?(?:\d\d)?)?$",
     re.I,
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", re.I)
-_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b|[年月日]", re.I)
+_ORDINAL = re.compile(
+    r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b|[年月日년월일]|(?<=\d{4})\s*(?:\u0433|r|\u0440)\.?$", re.I
+)
+_LETTERS = re.compile(r"[^\W\d_]{2}")
 _PART = re.compile(r"[0-9]+|[^\W\d_]+")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}(?:\d\d)?(?:[+-]\d{4})?)?")
 _COMPACT_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)")
 _TWO_DIGIT_PARTS = re.compile(r"(\d\d)-(\d\d)-(\d\d)\b")
 _SERIAL = re.compile(r"[0-9]{4,5}(?:[.,][0-9]+)?")
+_COUNT_OF_DAYS = re.compile(r"-?[0-9]{1,5}(?:[.,][0-9]+)?")
 SERIALS = (3000, 80_000)  # a smaller number is more likely a year or an age
 ORDERS = {"dmy": "Day first", "mdy": "Month first"}
 EVERY_ORDER = ORDERS | {"ymd": "Year first"}
@@ -53,6 +37,8 @@ EVERY_ORDER = ORDERS | {"ymd": "Year first"}
 class Calendar:
     latest_year: int  # a two-digit year is this one or the nearest before it
     from_1904: bool
+    months: Mapping[str, int] = field(default_factory=lambda: ENGLISH_MONTHS)
+    origin: dt.date | None = None  # from which a bare number counts days, if not as Excel does
 
 
 @dataclass(frozen=True)
@@ -74,6 +60,29 @@ def _date(year: str, month: int, day: int, calendar: Calendar) -> dt.date | None
         return None
 
 
+def _parts(text: str) -> list[str]:
+    return _PART.findall(_ORDINAL.sub(" ", _WEEKDAY.sub("", _TIME.sub("", text))))
+
+
+def months_of(cells: Iterable[Cell]) -> Mapping[str, int]:
+    """Find what the months' names in these cells mean."""
+    written = (_parts(cell) for cell in cells if isinstance(cell, str) and len(cell) <= 60 and _LETTERS.search(cell))
+    words = ([part for part in parts if not part.isdecimal()] for parts in written if len(parts) == 3)
+    return months_named({spelling_key(each[0]) for each in words if len(each) == 1})
+
+
+def is_count_of_days(cell: Cell) -> bool:
+    return isinstance(cell, float | str) and _COUNT_OF_DAYS.fullmatch(cell_text(cell)) is not None
+
+
+def looks_like_a_date(cell: Cell) -> bool:
+    """A bare number does not."""
+    if is_count_of_days(cell) or isinstance(cell, float):
+        return False
+    written = read_date(cell, Calendar(dt.date.today().year, False, months_of([cell])))
+    return bool(written.dmy or written.mdy)
+
+
 def read_date(cell: Cell, calendar: Calendar) -> Written:
     if isinstance(cell, dt.date):
         return Written(cell, cell, cell)
@@ -85,14 +94,16 @@ def read_date(cell: Cell, calendar: Calendar) -> Written:
         text = "/".join(compact.groups())
     if compact := _COMPACT.fullmatch(text):
         date = _date(compact[1], int(compact[2]), int(compact[3]), calendar)
+    elif calendar.origin and _COUNT_OF_DAYS.fullmatch(text):
+        date = calendar.origin + dt.timedelta(float(text.replace(",", ".")) // 1)
     elif _SERIAL.fullmatch(text):
         serial = int(float(text.replace(",", ".")))
         if SERIALS[0] <= serial <= SERIALS[1]:
             date = (dt.date(1904, 1, 1) if calendar.from_1904 else dt.date(1899, 12, 30)) + dt.timedelta(serial)
-    elif len(parts := _PART.findall(_ORDINAL.sub(" ", _WEEKDAY.sub("", _TIME.sub("", text))))) == 3:
+    elif len(parts := _parts(text)) == 3:
         numbers = [part for part in parts if part.isdecimal()]
         if len(numbers) == 2:
-            month = _MONTHS.get(spelling_key(next(part for part in parts if not part.isdecimal())), 0)
+            month = calendar.months.get(spelling_key(next(part for part in parts if not part.isdecimal())), 0)
             day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
             date = _date(year, month, int(day), calendar)
         elif len(numbers) == 3 and len(parts[0]) == 4:

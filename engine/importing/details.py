@@ -1,5 +1,6 @@
 """What a row says of the woman and the sample, besides who, when and the results."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,13 +11,72 @@ from engine.columns import (
     Mask,
     Objects,
     any_in_group,
+    distinct,
     known,
     map_distinct,
 )
-from engine.formatting import counted, quoted
+from engine.formatting import counted, listed, quoted, spelling_key
 from engine.importing import words
+from engine.importing.cells import Cell, cell_text
+from engine.importing.codings import header_coding
 from engine.importing.grid import Grid, Holds
 from engine.importing.numbers import read_age
+from engine.importing.questions import Question, Questions, question_key
+from engine.records import POPULATION
+
+AS_THE_HEADER_SAYS, POPULATION_FIGURES = "header", "population-figures"
+Reader = Callable[[Cell], tuple[str, str]]
+
+
+def _read_coded(grid: Grid, role: str, reader: Reader, questions: Questions) -> tuple[Objects, Objects]:
+    """Read a field whose header may explain its codes otherwise than OvScreen would read them."""
+    label = grid.label(role) if grid.has(role) else ""
+    coding = header_coding(label)
+    if all(reader(code) == reader(word) for code, word in coding.items()):
+        return grid.read(role, reader)
+    coded = np.flatnonzero(map_distinct(grid.field(role), lambda cell: cell_text(cell) in coding, bool))
+    meant = listed([f"{code} is {word}" for code, word in coding.items()])
+    question = Question(
+        question_key("coding", label),
+        f"The header {quoted(label)} gives a coding. Is it so that {meant}? If not, correct the header.",
+        {AS_THE_HEADER_SAYS: "Read the codes as the header says"},
+        [AS_THE_HEADER_SAYS],
+        holds_rows=role != "outcome",
+    )
+    is_confirmed = bool(questions.ask(question, coded))
+
+    def decoded(cell: Cell) -> tuple[str, str]:
+        if (word := coding.get(cell_text(cell))) and not is_confirmed:
+            return "", f"The header says that {cell_text(cell)} is {word}, and that has not been confirmed."
+        return reader(word or cell)
+
+    return grid.read(role, decoded)
+
+
+def _read_risk_groups(grid: Grid, defined: Sequence[str], questions: Questions) -> tuple[Objects, Objects]:
+    """A group that has no incidence of its own is asked about once."""
+    spellings = words.RISK_GROUP_WORDS | {spelling_key(group): group for group in defined}
+
+    def read(cell: Cell) -> tuple[str, str]:
+        group, cause = words.read_word(spellings, "risk group", cell)
+        return (" ".join(cell_text(cell).split()), "") if cause and not words.fault_in(cell) else (group, cause)
+
+    groups, causes = _read_coded(grid, "risk_group", read, questions)
+    for group in sorted(set(distinct(groups)[1]) - {"", *spellings.values()}) if grid.has("risk_group") else ():
+        hers, cause = np.flatnonzero(groups == group), f"{quoted(group)} is not a known risk group."
+        choices = {POPULATION_FIGURES: "Keep it, on the population's figures"} | {
+            name: f"It means {name}" for name in (POPULATION, *defined)
+        }
+        question = Question(
+            question_key("group", group),
+            f"{cause} Define it by adding its incidence in Settings, or use the population's figures, which her "
+            "report will then state.",
+            choices,
+            choices,
+        )
+        if (choice := questions.ask(question, hers)) != POPULATION_FIGURES:
+            groups[hers], causes[hers] = choice, "" if choice else cause
+    return groups, causes
 
 
 def read_details(
@@ -27,6 +87,8 @@ def read_details(
     diagnosis: tuple[Floats, Objects],
     is_note: Mask,
     reads_outcomes: bool,
+    risk_groups: Sequence[str],
+    questions: Questions,
     notices: list[str],
 ) -> dict[str, Objects | Floats]:
     details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id")}
@@ -36,13 +98,9 @@ def read_details(
         joined = map_distinct(given + " " + np.where(known(family), family, details["name"]), str.strip)
         details["name"] = np.where(known(details["name"]) & known(family), details["name"], joined)
 
-    details["menopause"], causes = grid.read(
-        "menopause", partial(words.read_word, words.MENOPAUSE_WORDS, "menopausal status")
-    )
+    details["menopause"], causes = _read_coded(grid, "menopause", words.read_menopause, questions)
     holds.found(causes, grid.columns("menopause"))
-    details["risk_group"], causes = grid.read(
-        "risk_group", partial(words.read_word, words.RISK_GROUP_WORDS, "risk group")
-    )
+    details["risk_group"], causes = _read_risk_groups(grid, risk_groups, questions)
     holds.found(causes, grid.columns("risk_group"))
     # The group is the woman's, so every one of her risks would rest on it.
     holds.where(
@@ -51,10 +109,11 @@ def read_details(
         "Another of her rows has an unknown risk group.",
     )
 
-    details["outcome"], outcome_causes = grid.read("outcome", partial(words.read_word, words.OUTCOME_WORDS, "outcome"))
+    only_details = not is_visit.any()
+    read_outcome = partial(words.read_word, words.OUTCOME_WORDS, "outcome")
+    details["outcome"], outcome_causes = _read_coded(grid, "outcome", read_outcome, questions)
     details["diagnosis_age"], age_causes = grid.read("diagnosis_age", read_age, float)
     details["diagnosis_day"] = diagnosis[0]
-    only_details = not is_visit.any()
     for role, causes in (
         ("outcome", outcome_causes),
         ("diagnosis_date", diagnosis[1]),

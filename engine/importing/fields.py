@@ -16,8 +16,13 @@ FIELDS = {
         "patient number, patient no, patient identifier, patient code, pat id, pt id, pid, mrn, subject id, "
         "subject number, subject no, participant id, participant number, participant no, volunteer id, woman id, "
         "person id, individual id, medical record number, hospital number, hospital no, hosp no",
-        "id, patient, subject, participant, woman, study id, study number, record id, nhs number, nhs no, chi, "
-        "chi number",
+        "id, patient, subject, participant, woman, study id, study number, record id",
+    ),
+    "national_id": Field(
+        "National number",
+        "national number, national identifier, national id number, national health number, nhs, nhs number, nhs no, "
+        "nhs num, chi, chi number, chi no, hcn, health card number, nhi, nhi number, ihi, ppsn, ssn, "
+        "social security number, personal identity number",
     ),
     "name": Field("Name", "patient name, full name"),
     "given_name": Field("Given name", "first name, forename, forenames, given names"),
@@ -45,6 +50,10 @@ FIELDS = {
         "Result status", "test status, observation status, order status, report status, sample status, specimen status"
     ),
     "specimen_type": Field("Specimen type", "sample type, specimen source, sample matrix, matrix, material, lbspec"),
+    "void_flag": Field("Void flag", ""),
+    "valid_flag": Field("Valid flag", ""),
+    "comment": Field("Comment", ""),
+    "recorded_sex": Field("Sex", ""),
     "outcome": Field("Outcome", ""),
     "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
     "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),
@@ -60,6 +69,12 @@ FIELDS = {
 OTHER_SPELLINGS = {
     "patient_id": "usubjid, subjid, patienten id, patientennummer, patienten nr, n patient, numéro patient, "
     "id patient, id paciente, nhc, id paziente, codice paziente, patiëntnummer",
+    "national_id": "versichertennummer, kvnr, svnr, ahv nummer, nir, ins nir, numéro de sécurité sociale, dni, cip, "
+    "codice fiscale, bsn, burgerservicenummer, pesel, personnummer, cpr, cpr nummer, fødselsnummer, henkilötunnus, "
+    "rodné číslo, снилс",
+    "name": "patientenname, nom du patient, nombre completo, nominativo, naam, imię i nazwisko, фио",
+    "given_name": "vorname, prénom, nombre, nome, voornaam, imię, имя",
+    "family_name": "nachname, familienname, nom, apellidos, cognome, achternaam, nazwisko, фамилия",
     "date_of_birth": "brthdtc, geburtsdatum, geb datum, date de naissance, fecha de nacimiento, data di nascita, "
     "geboortedatum",
     "sample_date": "lbdtc, entnahmedatum, abnahmedatum, probendatum, date de prélèvement, fecha de extracción, "

@@ -4,12 +4,15 @@ import re
 
 import numpy as np
 
-from engine.columns import Ints, Mask, Objects, distinct, known, map_distinct, previous_row
+from engine.columns import Ints, Mask, Objects, any_in_group, distinct, group_by, known, map_distinct, previous_row
+from engine.formatting import spelling_key
 from engine.importing.cells import Cell, cell_text
 from engine.importing.grid import Grid
 from engine.importing.result_cells import ResultCells
+from engine.importing.words import is_blank
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|mean|median|average|count|sum|min|max|sd)\W*", re.I)
+_REDCAP_FORMS = ("redcapeventname", "redcaprepeatinstrument", "eventname", "repeatinstrument")
 _NO_BLOCKS = np.empty(0, dtype=np.int64)
 
 
@@ -38,20 +41,24 @@ def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born:
 
 
 def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
-    """Copy down each ID that is written once for a block of rows, and return the rows that head a block.
+    """Copy down each ID that is written once for a block of rows, and return the entries that head a block.
 
     A wrong guess would give one woman another's result, so the table as a whole must show the habit.
     """
     fields, cells = grid.slots[0].fields, grid.cells
     ids = cells[:, fields["patient_id"]]
-    if len(grid.slots) > 1 or grid.table.is_extract or known(ids[~is_note]).all():
+    is_by_woman = len(grid.slots) > 1 and "test" not in fields
+    is_note = np.bincount(grid.row[~is_note], minlength=len(ids)) == 0  # of each row, however many visits it holds
+    if is_by_woman or grid.table.is_extract or known(ids[~is_note]).all():
         return _NO_BLOCKS
     # An ID on a line of its own heads a block, though it looked like a note.
     heads = known(ids) & (~is_note | map_distinct(ids, lambda cell: " " not in cell_text(cell), bool))
     # Any other words in the ID's column end the block: they may name the next woman.
     head = previous_row(distinct(grid.table.sheets)[0], known(ids))
     follows = ~known(ids) & ~is_note & (head >= 0) & heads[head] & grid.table.has_visits
-    of_woman = [fields[role] for role in ("date_of_birth", "name", "family_name") if role in fields]
+    of_woman = [
+        fields[role] for role in ("date_of_birth", "name", "family_name", "given_name", "national_id") if role in fields
+    ]
     for column in of_woman:
         follows &= (cells[:, column] == "") | (cells[:, column] == cells[head, column])
 
@@ -66,10 +73,24 @@ def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
 
     for column in (fields["patient_id"], *of_woman):
         cells[follows, column] = cells[head[follows], column]
-    if "test" in fields:  # one date stands for the several tests of a sample
+    if "test" in fields and len(grid.slots) == 1:  # one date stands for the several tests of a sample
         of_visit = [fields[role] for role in ("sample_date", "age", "sample_id") if role in fields]
         above = previous_row(head, known(cells[:, of_visit[0]]))
         gaps = follows & (above >= 0) & (cells[:, of_visit] == "").all(axis=1)
         for column in of_visit:
             cells[gaps, column] = cells[above[gaps], column]
-    return leaders
+    return np.flatnonzero(np.isin(grid.row, leaders))
+
+
+def find_other_forms(grid: Grid, found: ResultCells, ids: Objects, timed: Mask) -> Mask:
+    """Find the rows that REDCap and its like export for forms and events at which no blood is taken."""
+    has_result = np.bincount(found.entry, minlength=len(grid)) > 0
+    idle = ~has_result & ~found.other_test & known(ids) & grid.table.has_visits[grid.row]
+    if not idle.any():
+        return idle
+    is_timeless = map_distinct(grid.field("sample_date"), is_blank, bool) & ~known(grid.field("age"))
+    forms = [index for index, label in enumerate(grid.table.labels) if spelling_key(label) in _REDCAP_FORMS]
+    if not forms:
+        return np.asarray(idle & is_timeless & any_in_group(distinct(ids)[0], timed))
+    form = group_by(*(grid.cells[grid.row, index] for index in forms))
+    return np.asarray(idle & (is_timeless | ~any_in_group(form, has_result)))

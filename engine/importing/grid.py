@@ -40,12 +40,18 @@ class Grid:
     def field(self, role: str) -> Objects:
         return self.cells[self.row, self.columns(role)] if self.has(role) else repeated("", len(self))
 
+    def is_filled(self, role: str) -> Mask:
+        return known(self.field(role)) if self.has(role) else np.zeros(len(self), dtype=bool)
+
     def read(
         self, role: str, reader: Callable[[Cell], tuple[object, str]], dtype: type = object
     ) -> tuple[Array, Objects]:
         """A field's values, and causes where it has none, reading each distinct cell once."""
         if not self.has(role):
-            return np.full(len(self), reader("")[0], dtype=dtype), repeated("", len(self))
+            blank = reader("")[0]
+            return repeated(blank, len(self)) if dtype is object else np.full(len(self), blank, dtype), repeated(
+                "", len(self)
+            )
         codes, cells = distinct(self.field(role))
         readings = [reader(cell) for cell in cells]
         values: Array = np.fromiter((value for value, _ in readings), dtype=dtype, count=len(readings))

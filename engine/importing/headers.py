@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from engine.catalogue import Catalogue
 from engine.formatting import spelling_key
+from engine.importing.codings import without_coding
 from engine.importing.fields import FIELDS, OTHER_SPELLINGS
+from engine.importing.known_words import word_set, words_of
 from engine.importing.options import IGNORE
 
 STATED, EXACT, CLEAR, VAGUE = range(4)
 
-_UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμu]?l|[pn]M|NPX)\b\s*[)\]]?", re.I)
+_UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμuм]?[lл]|[pn]M|NPX)\b\s*[)\]]?", re.I)
 _BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
 DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
 _VISIT_WORD = r"(?:visit|screen|sample|round|year|timepoint|v|t)"
@@ -20,17 +22,17 @@ _LEADING_NUMBER = re.compile(rf"{_VISIT_WORD}?(\d{{1,4}})(?:st|nd|rd|th)?(\D.*)"
 _SUFFIXES = re.compile(
     r"(ii)?((units|moles|mass)volume)?(in)?(serumorplasma|serum|plasma|serpl.cnc)?(results?|values?|levels?|conc|concentration)?$"
 )
-_ASSAY_NOTES = {
-    "roche",
-    "abbott",
-    "siemens",
-    "beckman",
-    "fujirebio",
-    "elecsys",
-    "architect",
-    "serum",
-    "plasma",
-}
+# Cyrillic and Greek capitals that look like Latin ones, once in lower case; then letters that look like digits.
+_LOOK_ALIKES = str.maketrans(
+    "\u0430\u0432\u0441\u0435\u043d\u043a\u043c\u0440\u0442\u0445\u03b1\u03b2\u03b5\u03b7\u03ba\u03c1\u03c4"
+    "\u043e\u03bf\u0456\u03b9oil",
+    "abcehkmptxabehkpt0011011",
+)
+
+
+def _shape(text: str) -> str:
+    """The same for names that look alike."""
+    return spelling_key(text).translate(_LOOK_ALIKES)
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,17 @@ class Vocabulary:
         # A marker's own name outranks another marker's alias.
         self._names |= {spelling_key(marker.name): Meaning(marker.name) for marker in catalogue.markers}
         self._names.pop("", None)
+        self._shapes = {
+            _shape(name): marker.name for marker in catalogue.markers for name in (*marker.aliases, marker.name)
+        }
 
     def meaning(self, label: str) -> Meaning | None:
         """None if the label is neither recognised nor mapped by the user."""
         plain = re.sub(r" \(column [A-Z]+\)$", "", label).replace("_", " ")
         found = _UNIT.search(plain)
         unit = found[1].replace(" per ", "/") if found else ""
-        rest = DATE_HINT.sub("", _UNIT.sub(" ", plain))
-        meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_brackets(rest)
+        rest = DATE_HINT.sub("", _UNIT.sub(" ", without_coding(plain)))
+        meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_notes(rest)
         if meaning and unit:
             meaning = replace(meaning, unit=unit)
         role = self._stated.get(label)
@@ -95,18 +100,32 @@ class Vocabulary:
         meaning = self.meaning(test)
         return (meaning.role, meaning.unit) if meaning and meaning.is_marker else (IGNORE, "")
 
-    def _without_brackets(self, label: str) -> Meaning | None:
-        """After a marker, unknown words in brackets may change its meaning, so they count as its unit."""
-        meaning = self._numbered(spelling_key(_BRACKETS.sub("", label)))
-        if meaning is None or not meaning.is_marker:
+    def markers_in(self, text: str) -> list[str]:
+        """List the markers whose names are part of the text."""
+        shape = _shape(text)
+        return list(dict.fromkeys(marker for name, marker in self._shapes.items() if name and name in shape))
+
+    def without_markers(self, text: str) -> str:
+        """Give the spelling key of what is left of the text without any marker's name."""
+        key = spelling_key(text)
+        for marker in self.markers_in(text):
+            key = key.replace(spelling_key(marker), "")
+        return key
+
+    def _without_notes(self, label: str) -> Meaning | None:
+        """A field's name may have any note. A marker's may have only a method or blood: "ascites" is another test."""
+        bare = _BRACKETS.sub(" ", label)
+        if (meaning := self._numbered(spelling_key(bare))) and not meaning.is_marker:
             return meaning
-        notes = [note[1:-1].strip() for note in _BRACKETS.findall(label)]
-        unknown = [
-            note
-            for note in notes
-            if not _ASSAY_NOTES & set(note.casefold().split()) and spelling_key(note) not in {"", *self._names}
-        ]
-        return replace(meaning, unit=" ".join(unknown) or meaning.unit)
+        harmless = word_set("methods", "blood")
+        meaning = meaning or self._numbered("".join(word for word in words_of(bare) if word not in harmless))
+        if meaning is None or not meaning.is_marker:
+            return None
+        for note in _BRACKETS.findall(label):
+            is_its_name = (named := self._lookup(spelling_key(note))) and named.role == meaning.role
+            if not (is_its_name or set(words_of(note)) <= harmless | word_set("method_fillers")):
+                return None
+        return meaning
 
     def _numbered(self, key: str) -> Meaning | None:
         if meaning := self._lookup(key):
@@ -128,4 +147,5 @@ class Vocabulary:
         for prefix in ("", "serum", "plasma", "blood", "s", "p"):
             if (meaning := self._names.get(core.removeprefix(prefix))) and meaning.is_marker:
                 return meaning
-        return None
+        marker = self._shapes.get(core.translate(_LOOK_ALIKES)) if core else None
+        return Meaning(marker) if marker else None

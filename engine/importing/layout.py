@@ -10,10 +10,12 @@ import numpy as np
 from engine.columns import Ints, Mask, Objects, known, map_distinct, repeated
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
-from engine.importing.cells import Cell, Fault, Source, cell_text, column_letters
+from engine.importing.cells import HIDDEN, STRUCK_OUT, Cell, Fault, Source, cell_text, column_letters
 from engine.importing.headers import STATED, Vocabulary
 from engine.importing.options import RowKey
 from engine.importing.pages import Page, choose_pages, detail_pages
+
+VITAL_FIELDS = ("patient_id", "sample_date", "age", "sample_id", "test", "result", "risk_group", "outcome")
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,11 @@ class Table:
     is_extract: bool = False  # rows picked out of a file, so that none has a neighbour to go by
     notices: list[str] = field(default_factory=list)
     synonyms: list[str] = field(default_factory=list)  # later sheets' own names for the columns
+    concealed: dict[RowKey, str] = field(default_factory=dict)  # the rows that are hidden or struck out, and which
+    unread_sheets: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.rows)
-
-    def with_notice(self, notice: str) -> "Table":
-        return replace(self, notices=[*self.notices, notice])
 
     def key(self, index: int) -> RowKey:
         return self.sheets[index], int(self.rows[index])
@@ -54,7 +55,9 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     notices = _sheet_notices(source, {page.sheet.name for page in visits + of_women})
     notices += [] if visits else ["No column holds results, so this is read as a list of women."]
     of_women += [page for other in details for page in detail_pages(other, vocabulary)]
-    return _stack(source, visits, of_women, vocabulary, notices)
+    read = {page.sheet.name for page in visits + of_women}
+    unread = [sheet.name for sheet in source.sheets if sheet.name not in read and sheet.cells.size]
+    return replace(_stack(source, visits, of_women, vocabulary, notices), unread_sheets=unread)
 
 
 def _sheet_notices(source: Source, read: set[str]) -> list[str]:
@@ -117,6 +120,19 @@ def _mended(page: Page, body: Ints) -> Objects:
     return cells
 
 
+def _concealed(page: Page, body: Ints) -> dict[RowKey, str]:
+    """A name or a comment that is struck out takes nothing from the result."""
+    sheet = page.sheet
+    vital = {
+        column
+        for column, meaning in enumerate(page.meanings)
+        if meaning and (meaning.is_marker or meaning.role in VITAL_FIELDS)
+    }
+    struck = [row for row, column in sheet.struck_out if column in vital and page.filled[row : row + 1, column].any()]
+    ways = dict.fromkeys(sheet.hidden_rows, HIDDEN) | dict.fromkeys(struck, STRUCK_OUT)
+    return {(sheet.name, row + 1): ways[row] for row in (np.intersect1d(body, list(ways)).tolist() if ways else ())}
+
+
 def _identities(page: Page, cells: Objects, vocabulary: Vocabulary) -> dict[int, Hashable]:
     """For each column that is not empty, what it means and how many with a clearer name mean the same."""
     seen: Counter[Hashable] = Counter()
@@ -168,5 +184,6 @@ def _stack(
         source.separator,
         source.from_1904,
         notices=notices,
+        concealed={key: way for page, body, _, _ in blocks for key, way in _concealed(page, body).items()},
         synonyms=[label for page in pages for label in page.header.labels if label not in labels.values()],
     )

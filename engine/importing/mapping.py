@@ -1,15 +1,22 @@
 """Which column is which, and so the table's shape: a row for each visit, each result or each woman."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
+from engine.errors import RefusalError
 from engine.formatting import listed, quoted
 from engine.importing.fields import FIELDS
 from engine.importing.headers import Meaning, Vocabulary
+from engine.importing.known_words import mentions
 from engine.importing.layout import Table
+from engine.importing.numbers import read_result
 from engine.importing.options import IGNORE, MappingError
+from engine.importing.words import is_blank
 
 ABSENT = -1
+ROWS_LOOKED_AT = 200
 BESIDE_RESULTS = ("unit", "flag", "qualifier")
 OF_A_VISIT = (
     "sample_date",
@@ -22,7 +29,7 @@ OF_A_VISIT = (
     "result_status",
     "specimen_type",
 )
-# Of several columns for one of these the first will do: no score depends on it, or unfit.py reads them all.
+# Of several columns for one of these the first will do: no score depends on it, or each is looked through anyway.
 INCIDENTAL = (
     "name",
     "given_name",
@@ -31,6 +38,11 @@ INCIDENTAL = (
     "lot",
     "site",
     "test_code",
+    "national_id",
+    "void_flag",
+    "valid_flag",
+    "comment",
+    "recorded_sex",
     "result_status",
     "specimen_type",
 )
@@ -57,8 +69,9 @@ class Slot:
 def assign_roles(table: Table, vocabulary: Vocabulary) -> list[Meaning]:
     """Each column's meaning. Where several could be one field, only those with the clearest name keep it."""
     meanings = [vocabulary.meaning(label) or Meaning(IGNORE) for label in table.labels]
-    if not any(meaning.role == "test" for meaning in meanings):
-        meanings = [replace(meaning, role="test") if meaning.role == "test_code" else meaning for meaning in meanings]
+    for needed, stand_in in (("test", "test_code"), ("patient_id", "national_id")):
+        if not any(meaning.role == needed for meaning in meanings):
+            meanings = [replace(meaning, role=needed) if meaning.role == stand_in else meaning for meaning in meanings]
     clearest: dict[str, int] = {}
     for meaning in meanings:
         clearest[meaning.role] = min(meaning.rank, clearest.get(meaning.role, meaning.rank))
@@ -73,13 +86,13 @@ def assign_roles(table: Table, vocabulary: Vocabulary) -> list[Meaning]:
     return [meaning if keeps(meaning) else replace(meaning, role=IGNORE) for meaning in meanings]
 
 
-def find_slots(table: Table, meanings: list[Meaning]) -> list[Slot]:
+def find_slots(table: Table, meanings: list[Meaning], vocabulary: Vocabulary) -> list[Slot]:
     columns: dict[str, list[int]] = defaultdict(list)
     for index, meaning in enumerate(meanings):
         if meaning.role != IGNORE:
             columns[meaning.role].append(index)
     carries_results = [role for role in columns if role == "result" or role not in FIELDS]
-    _check_complete(table, set(columns), bool(carries_results))
+    _check_complete(table, set(columns), bool(carries_results), vocabulary)
 
     result_columns = sorted(index for role in carries_results for index in columns[role])
     units, flags, qualifiers = (
@@ -151,23 +164,75 @@ def _owners(table: Table, found: list[int], meanings: list[Meaning], result_colu
     return owners
 
 
-def _check_complete(table: Table, roles: set[str], has_results: bool) -> None:
+def _column_of_tests(table: Table, vocabulary: Vocabulary) -> str:
+    """The label of a column whose cells name markers."""
+    for label, cells in zip(table.labels, table.cells[:ROWS_LOOKED_AT].T, strict=True):
+        if any(isinstance(cell, str) and vocabulary.marker(cell)[0] for cell in set(cells)):
+            return label
+    return ""
+
+
+def _check_complete(table: Table, roles: set[str], has_results: bool, vocabulary: Vocabulary) -> None:
     missing = {}
     if "patient_id" not in roles:
-        missing["the patient ID"] = "patient_id"
+        missing["the patient ID"] = "patient_id=COLUMN"
     if table.has_visits.any() or not len(table):
         if not roles & {"sample_date", "age"}:
-            missing["the sample date or age"] = "sample_date"
-        if not has_results:
-            missing["a marker such as CA125"] = "CA125"
-        elif "result" in roles and "test" not in roles:
-            missing["the test that each result is of"] = "test"
+            missing["the sample date or age"] = "sample_date=COLUMN"
+        lacks_tests = "test" not in roles and ("result" in roles or not has_results)
+        tests = _column_of_tests(table, vocabulary) if lacks_tests else ""
+        if tests or (lacks_tests and has_results):
+            missing["the test that each result is of"] = f'test="{tests}"' if tests else "test=COLUMN"
+        if not has_results and (tests or "test" in roles):
+            missing["the result"] = "result=COLUMN"
+        elif not has_results:
+            missing["a marker such as CA125"] = "CA125=COLUMN"
     if missing:
-        flags = " ".join(f"--map {role}=COLUMN" for role in missing.values())
+        sheets, others = (list(map(quoted, filter(None, names))) for names in (table.letters, table.unread_sheets))
+        where = f"the sheet {listed(sheets)} of {table.name}" if sheets and others else table.name
+        flags = " ".join(f"--map {pair}" for pair in missing.values())
+        advice = f"Its columns are {listed(list(map(quoted, table.labels)), most=15)}. Name them with {flags}."
         raise MappingError(
-            f"No column of {table.name} is recognised as {listed(list(missing), last_joint='or')}.",
-            f"Its columns are {listed(list(map(quoted, table.labels)), most=15)}. Name them with {flags}.",
+            f"No column of {where} is recognised as {listed(list(missing), last_joint='or')}.",
+            f"{advice} Or choose {listed(others, last_joint='or')} with --sheet." if others else advice,
         )
+
+
+def refuse_tables_side_by_side(table: Table, unaided: Vocabulary, roles: Mapping[str, str]) -> None:
+    """No mapping could read both, and one that chose an ID would give the second table's results to the first's women.
+
+    `unaided` knows the headers alone, without the user's `roles`.
+    """
+    named = [meaning.role if (meaning := unaided.meaning(label)) else IGNORE for label in table.labels]
+    for first, second in pairwise(index for index, role in enumerate(named) if role == "patient_id"):
+        shift = second - first
+        results = [
+            index
+            for index, role in enumerate(named[:-shift])
+            if role and (role == "result" or role not in FIELDS) and role == named[index + shift]
+        ]
+        if (table.cells[:, first] != table.cells[:, second]).any() and any(
+            IGNORE not in (roles.get(table.labels[index]), roles.get(table.labels[index + shift])) for index in results
+        ):
+            raise RefusalError(
+                f"{table.name} has two tables side by side, with IDs in {quoted(table.labels[first])} and "
+                f"{quoted(table.labels[second])}.",
+                "Move the second beneath the first, or to a sheet of its own.",
+            )
+
+
+def refuse_near_misses(table: Table, meanings: list[Meaning], vocabulary: Vocabulary, unread: set[str]) -> None:
+    """A column of numbers under "HE4 (repeat)" must not be passed over, where the file has no other of that marker."""
+    for label, meaning, cells in zip(table.labels, meanings, table.cells[:ROWS_LOOKED_AT].T, strict=True):
+        is_free = meaning.role == IGNORE and vocabulary.meaning(label) is None
+        alike = [marker for marker in vocabulary.markers_in(label) if marker in unread] if is_free else []
+        if alike and not mentions(label, "other_specimens", "clerical_headers"):
+            values = [read_result(cell, ".").value for cell in cells if not is_blank(cell)]
+            if 2 * sum(value == value for value in values) > len(values):
+                raise MappingError(
+                    f"The column {quoted(label)} may be {alike[0]}.",
+                    f'Say so with --map {alike[0]}="{label}", or use --ignore "{label}".',
+                )
 
 
 def _ambiguous(table: Table, role: str, found: list[int], by_woman: bool) -> MappingError:

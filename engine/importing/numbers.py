@@ -13,13 +13,22 @@ from engine.importing.words import fault_in, is_blank
 LARGEST_RESULT = 1e9
 OLDEST_AGE = 120
 MARKS = {"point": ".", "comma": ","}
+SIGNS = {
+    word: sign
+    for sign, words in (
+        ("<", "<, <=, =<, ≤, &lt;, lt, le, less than, below, kleiner, inf, menor"),
+        (">", ">, >=, =>, ≥, &gt;, gt, ge, greater than, more than, above, grösser, sup, mayor"),
+        ("", "=, ==, eq, equal, equals"),
+    )
+    for word in words.split(", ")
+}
 
 _FLAG = r"(?:[*!↑↓†]+|[(\[]?\b(?:HH?|LL?|A|N|hi|lo|high|low)\b[)\]]?)"
 _RESULT = re.compile(
     rf"(?P<before>{_FLAG})?\s*(?P<limit>[<>]=?|[≤≥]|less than|greater than|more than)?\s*"
     r"(?P<number>[-+−]?(?:[0-9][0-9.,'’\s]*?|[.,])?[0-9]+(?:e[-+]?[0-9]{1,3})?)\.?\s*"
     r"(?P<unit>[^\W\d_]{1,5}\s?/\s?[^\W\d_]{1,2}|[pn]M\b|NPX)?\s*"
-    r"(?P<after>(?:[*!↑↓†]+|[(\[]?(?:HH?|LL?|A|N|hi|lo|high|low)[)\]]?|\s)*)",
+    r"(?P<after>(?:[*!↑↓†]+|[(\[]?(?:HH?|LL?|A|N|hi|lo|high|low)[)\]]?|[(\[](?:c|corrected)[)\]]|\s)*)",
     re.I,
 )
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -97,7 +106,7 @@ def read_result(cell: Cell, mark: str) -> Reading:
     if match and plain and abs(float(plain)) < LARGEST_RESULT:
         limit = (match["limit"] or " ")[0].lower()
         qualifier = "<" if limit in "<≤l" else ">" if limit in ">≥gm" else ""
-        flag = " ".join(f"{match['before'] or ''} {match['after']}".split()).strip("()[]")
+        flag = " ".join(re.sub(r"[][()]", " ", f"{match['before'] or ''} {match['after']}").split())
         reported = qualifier + plain if qualifier else plain_number(float(plain))
         return Reading(float(plain), qualifier, flag, match["unit"] or "", reported)
     if _NO_RESULT.search(spelling_key(text)) and not any(map(str.isdigit, text)):

@@ -1,6 +1,6 @@
 """What the user has said about a file, and the questions that a file can raise."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from engine.errors import RefusalError
@@ -18,9 +18,22 @@ class ImportOptions:
     decimal: str = ""  # "point" or "comma"
     trust_dates: str = ""
     doubted: frozenset[str] = frozenset()  # markers whose whole column was found far from their scale
+    codes: frozenset[float] = frozenset()  # numbers that were found to stand for a missing result
+    recognised: Mapping[str, str] = field(default_factory=dict)  # column → the kind that its values showed it to be
+    answers: Mapping[str, str] = field(default_factory=dict)  # a question's key → the choice
     accept_changes: bool = False
     fixes: Mapping[tuple[RowKey, str], str] = field(default_factory=dict)  # row and column → corrected text
     dismissed: frozenset[RowKey] = frozenset()
+
+
+@dataclass(frozen=True)
+class Customs:
+    """What a lab has settled about its files."""
+
+    mappings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # the roles for each set of headers
+    answers: Mapping[str, str] = field(default_factory=dict)
+    phrases: Sequence[str] = ()  # its own, for comments that hold a result
+    risk_groups: Sequence[str] = ("BRCA1", "BRCA2")  # those that have an incidence of their own
 
 
 class QuestionError(RefusalError):

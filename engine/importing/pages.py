@@ -1,8 +1,7 @@
 """Which sheets hold visits, and which only give details of women."""
 
-import datetime as dt
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from engine.columns import Mask, known
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted
 from engine.importing.cells import Cell, Sheet, Source
-from engine.importing.dates import Calendar, read_date
+from engine.importing.cumulative_reports import with_dates_in_columns
+from engine.importing.dates import looks_like_a_date
 from engine.importing.header_rows import ROWS_SEARCHED, Header, find_header
 from engine.importing.headers import Meaning, Vocabulary
 from engine.importing.numbers import read_result
@@ -20,16 +20,11 @@ DETAIL_ROLES = {"risk_group", "outcome", "diagnosis_date", "diagnosis_age", "dat
 SHAPE_ROLES = {"sample_date", "age", "test", "test_code"}
 
 
-def _is_date(cell: Cell) -> bool:
-    written = read_date(cell, Calendar(dt.date.today().year, from_1904=False))
-    return not isinstance(cell, int | float) and bool(written.dmy or written.mdy)
-
-
 def _is_number(cell: Cell) -> bool:
     return bool(np.isfinite(read_result(cell, ".").value))
 
 
-_TESTS = {"sample_date": _is_date, "date_of_birth": _is_date, "age": _is_number}
+_TESTS = {"sample_date": looks_like_a_date, "date_of_birth": looks_like_a_date, "age": _is_number}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +36,9 @@ class Page:
 
     @property
     def roles(self) -> set[str]:
-        return {meaning.role for meaning in self.meanings if meaning}
+        """A national number can serve as the ID."""
+        roles = {meaning.role for meaning in self.meanings if meaning}
+        return roles | {"patient_id"} if "national_id" in roles else roles
 
     @property
     def has_results(self) -> bool:
@@ -68,7 +65,7 @@ class Page:
         if not self.has_results:
             fields = {meaning.role for meaning in read.meanings if meaning and not meaning.is_marker}
             return is_as_wide and self.roles == fields and any(self.mostly(column, _is_number) for column in unknown)
-        is_timed = bool(self.roles & SHAPE_ROLES) or any(self.mostly(column, _is_date) for column in unknown)
+        is_timed = bool(self.roles & SHAPE_ROLES) or any(self.mostly(column, looks_like_a_date) for column in unknown)
         is_of_women = bool(self.roles & {"patient_id", "date_of_birth", "age"})
         return (is_timed and is_of_women) or (is_as_wide and len(read.roles - self.roles) == 1 and bool(unknown))
 
@@ -86,6 +83,7 @@ class Page:
 
 
 def _page(sheet: Sheet, vocabulary: Vocabulary) -> Page:
+    sheet = with_dates_in_columns(sheet, vocabulary)
     filled = known(sheet.cells)
     header = find_header(sheet.cells, np.flatnonzero(filled.any(axis=1)), vocabulary)
     return Page(sheet, filled, header, [vocabulary.meaning(label) for label in header.labels])
@@ -142,16 +140,13 @@ def choose_pages(source: Source, vocabulary: Vocabulary, sheet: str) -> tuple[li
 
     visits, of_women = _sorted_by_kind(pages)
     if sheet and visits:  # naming the sheet of results must not cost the carriers their risk group
-        others = (_page(other, vocabulary) for other in _candidates(source, "") if other is not visits[0].sheet)
+        others = (_page(other, vocabulary) for other in _candidates(source, "") if other.name != visits[0].sheet.name)
         of_women += [page for page in others if page.has_details and not page.resembles(visits[0])]
     return visits, of_women
 
 
 def detail_pages(source: Source, vocabulary: Vocabulary) -> list[Page]:
-    sheets = [
-        Sheet(f"{source.name} {sheet.name}".strip(), sheet.cells, False, sheet.merged, sheet.lengths)
-        for sheet in _candidates(source, "")
-    ]
+    sheets = [replace(sheet, name=f"{source.name} {sheet.name}".strip()) for sheet in _candidates(source, "")]
     pages = [page for sheet in sheets if (page := _page(sheet, vocabulary)).has_details]
     if not pages:
         raise RefusalError(

@@ -27,6 +27,7 @@ from engine.records import Results
 @dataclass(frozen=True)
 class Novelty:
     adds: Mask  # entries that say something not yet known
+    annotates: Mask  # entries that bring a name, a national number or a remark, which makes no new visit
     repeats_lab: Mask  # entries that only repeat the lab, as opposed to another row of the file
     change: Objects  # for each entry, how it differs from the lab
     change_column: Ints
@@ -138,21 +139,30 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
 
     accepted = both.passing
     fresh = accepted[entry] & ~familiar & (first_row(statement, accepted[entry]) == np.arange(len(results)))
-    adds = accepted & (known(change) | _renamings(both))
+    adds = accepted & known(change)
     adds[entry[fresh]] = True
     counts = accepted | both.in_lab
     adds |= accepted & entries.is_visit & (first_row(visit, counts & entries.is_visit) == np.arange(len(entries)))
     for scope, names in (
-        (both.woman, ("name", "birth_day", "risk_group", "outcome", "diagnosis_day", "diagnosis_age")),
+        (both.woman, ("birth_day", "risk_group", "outcome", "diagnosis_day", "diagnosis_age")),
         (visit, ("menopause", "sample_id", "platform", "lot", "site")),
     ):
         for values in (getattr(entries, name) for name in names):
             if (says := counts & known(values)).any():
                 adds |= accepted & (first_row(group_by(scope, values), says) == np.arange(len(entries)))
+    annotates = accepted & _renamings(both)
+    for scope, values in (
+        (both.woman, entries.name),
+        (both.woman, both.particulars.national_id),
+        (visit, both.particulars.remarks),
+    ):
+        if (says := counts & known(values)).any():
+            annotates |= accepted & (first_row(group_by(scope, values), says) == np.arange(len(entries)))
+    adds |= annotates & ~entries.is_visit
     repeats_lab = any_in_group(np.where(entries.is_visit, visit, visit.max(initial=0) + 1 + both.woman), both.in_lab)
     repeats_lab |= ~entries.is_visit & any_in_group(both.woman, both.in_lab)
     replaced = current & any_in_group(cell, differs & accepted[entry])
-    return Novelty(adds, repeats_lab, change, change_column, fresh, replaced, int(superseded.sum()))
+    return Novelty(adds, annotates, repeats_lab, change, change_column, fresh, replaced, int(superseded.sum()))
 
 
 def _note_changed_details(both: Comparison, visit: Ints, change: Objects, change_column: Ints) -> None:

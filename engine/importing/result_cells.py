@@ -19,11 +19,12 @@ from engine.columns import (
     repeated,
 )
 from engine.formatting import plain_number, quoted
-from engine.importing.cells import cell_text
+from engine.importing.cells import Cell, cell_text
 from engine.importing.grid import Grid
 from engine.importing.headers import Vocabulary
+from engine.importing.known_words import mentions
 from engine.importing.mapping import ABSENT
-from engine.importing.numbers import MARKS, Reading, decimal_evidence, read_feature, read_result
+from engine.importing.numbers import MARKS, SIGNS, Reading, decimal_evidence, read_feature, read_result
 from engine.importing.options import ImportOptions, QuestionError
 from engine.importing.words import is_blank, read_text
 from engine.records import Results
@@ -40,6 +41,7 @@ class ResultCells:
     units: Objects
     flags: Objects
     other_test: Mask  # for each entry: it is of a test that is no marker
+    tested: Objects  # for each entry: its marker, where a row is one result
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,16 @@ def _unless_anothers(marker: Marker, sharers: list[Marker], unit: str) -> str:
     return "" if marker.factor_from(unit) is None and any(other.factor_from(unit) for other in sharers) else unit
 
 
+def _says_more(vocabulary: Vocabulary, test: Cell) -> bool:
+    return bool(vocabulary.markers_in(cell_text(test))) or mentions(cell_text(test), "other_specimens")
+
+
 def gather(grid: Grid, vocabulary: Vocabulary, catalogue: Catalogue) -> ResultCells:
     tested, test_units = grid.read("test", lambda cell: vocabulary.marker(cell_text(cell)))
-    tested = np.where(known(tested), tested, grid.read("test_code", lambda cell: vocabulary.marker(cell_text(cell)))[0])
+    if grid.has("test_code"):  # it cannot overrule a name that says more, such as "CA125 (ascites)"
+        coded = grid.read("test_code", lambda cell: vocabulary.marker(cell_text(cell)))[0]
+        says_more = map_distinct(grid.field("test"), partial(_says_more, vocabulary), bool)
+        tested = np.where(known(tested) | says_more, tested, coded)
     parts = [[np.empty(0, int)] * 2 + [np.empty(0, object)] * 4]
     for number, slot in enumerate(grid.slots):
         entries = np.flatnonzero((grid.slot == number) & grid.table.has_visits[grid.row])
@@ -72,22 +81,22 @@ def gather(grid: Grid, vocabulary: Vocabulary, catalogue: Catalogue) -> ResultCe
             cells = grid.cells[grid.row[entries], source.column]
             wanted = ~map_distinct(cells, is_blank, bool) & known(marker)
             chosen = entries[wanted]
-            units, flags, limits = (
+            units, flags = (
                 map_distinct(grid.cells[grid.row[chosen], column], lambda cell: read_text(cell)[0])
                 if column != ABSENT
                 else repeated("", len(chosen))
-                for column in (source.unit_column, source.flag_column, source.qualifier_column)
+                for column in (source.unit_column, source.flag_column)
             )
-            if source.qualifier_column != ABSENT:
-                flags = map_distinct(limits + " " + flags, str.strip)
-            if sum(other.unit_column == source.unit_column != ABSENT for other in slot.results) > 1:
+            if source.marker and sum(other.unit_column == source.unit_column != ABSENT for other in slot.results) > 1:
                 units = map_distinct(units, partial(_unless_anothers, catalogue[source.marker], sharers))
             stated = repeated(source.header_unit, len(chosen)) if source.marker else test_units[chosen]
             units = np.where(known(units), units, np.where(known(stated), stated, source.header_unit))
             parts.append([chosen, np.full(len(chosen), source.column), marker[wanted], cells[wanted], units, flags])
     entry, column, marker, cells, units, flags = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
-    other_test = known(grid.field("test")) & ~known(tested) & (np.bincount(entry, minlength=len(grid)) == 0)
-    return ResultCells(entry, column, marker, cells, units, flags, other_test)
+    other_test = np.zeros(len(grid), dtype=bool)
+    if grid.has("test"):
+        other_test = known(grid.field("test")) & ~known(tested) & (np.bincount(entry, minlength=len(grid)) == 0)
+    return ResultCells(entry, column, marker, cells, units, flags, other_test, tested)
 
 
 def _decimal_marks(grid: Grid, found: ResultCells, stated: str) -> tuple[dict[str, str], str]:
@@ -118,6 +127,7 @@ def _in_catalogue_unit(reading: Reading, marker: Marker, unit: str, flag: str) -
     """`unit` is left on the reading only if its value was converted."""
     if not np.isfinite(reading.value):
         return reading
+    flag = SIGNS.get(flag.casefold(), flag)
     if flag[:1] in ("<", ">", "≤", "≥") and not reading.qualifier:
         limit = "<" if flag[0] in "<≤" else ">"
         reading, flag = reading._replace(qualifier=limit, reported=limit + reading.reported), flag[1:]

@@ -16,6 +16,7 @@ from engine.importing.options import ImportOptions
 
 @dataclass(frozen=True)
 class SavedRow:
+    key: int  # of its entry
     file_name: str
     file_hash: str
     layout: str
@@ -61,6 +62,10 @@ def describe_layout(table: Table, options: ImportOptions) -> str:
             "date_order": options.date_order,
             "decimal": options.decimal,
             "doubted": sorted(options.doubted),
+            "codes": sorted(options.codes),
+            "recognised": dict(options.recognised),
+            "answers": dict(options.answers),
+            "concealed": [[*key, way] for key, way in table.concealed.items()],
             "corrections": corrections,
         }
     )
@@ -83,6 +88,9 @@ def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
         layout["separator"],
         layout["from_1904"],
         is_extract=True,
+        concealed={(sheet, row): way for sheet, row, way in layout.get("concealed", [])},
     )
     answers = {name: layout[name] for name in ("roles", "units", "date_order", "decimal")}
-    return table, ImportOptions(**answers, trust_dates="yes", doubted=frozenset(layout["doubted"]))
+    answers |= {name: layout.get(name, {}) for name in ("recognised", "answers")}  # 0.1.0 stored neither, nor codes
+    doubted, codes = frozenset(layout["doubted"]), frozenset(layout.get("codes", []))
+    return table, ImportOptions(**answers, trust_dates="yes", doubted=doubted, codes=codes)

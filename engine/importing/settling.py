@@ -31,7 +31,7 @@ def settled_by(both: Comparison, novelty: Novelty) -> Mask:
     incoming = np.flatnonzero(both.incoming)
     read_again = set(zip(entries.sheet[incoming], entries.row[incoming].tolist(), strict=True))
 
-    nearby = novelty.adds & (is_among(woman, woman[waiting]) | np.isin(time, time[waiting]))
+    nearby = (novelty.adds | novelty.annotates) & (is_among(woman, woman[waiting]) | np.isin(time, time[waiting]))
     new_rows: dict[object, list[int]] = defaultdict(list)
     for entry in np.flatnonzero(nearby).tolist():
         new_rows[woman[entry]].append(entry)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from engine.datafiles import read_limited
@@ -17,7 +18,7 @@ SUFFIXES = (*ZIPPED_SUFFIXES, ".xls", ".csv", ".tsv", ".txt")
 _MARKUP = re.compile(rb"\W{0,20}<\s*(!doctype|html|table|meta|head|body|style|div|\?xml)\b|MIME-Version", re.I)
 
 
-def open_file(path: Path, progress: Progress, encoding: str = "") -> Source:
+def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str = "") -> Source:
     """The kind of file is judged from its content: lab systems often call text or a web page ".xls"."""
     progress(f"Reading {path.name}", 0.0)
     if path.name.startswith("~$"):
@@ -35,7 +36,8 @@ def open_file(path: Path, progress: Progress, encoding: str = "") -> Source:
         )
     if content.startswith((ZIP, OLE)) or path.suffix.lower() in ZIPPED_SUFFIXES:
         return read_workbook(path.name, digest, content, progress)
-    return read_text(path.name, digest, decode(path.name, content, encoding), progress)
+    text, encoding = decode(path.name, content, encoding, code_page)
+    return replace(read_text(path.name, digest, text, progress), encoding=encoding)
 
 
 def from_clipboard(text: str, progress: Progress) -> Source:

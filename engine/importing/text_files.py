@@ -1,5 +1,6 @@
 """CSV and other separated text."""
 
+import codecs
 import csv
 import io
 from functools import cache
@@ -14,22 +15,37 @@ from engine.errors import RefusalError
 from engine.importing.cells import Sheet, Source, check_size, tidy
 from engine.progress import Progress
 
-# A table of numbers gives a detector little to go on: offered every encoding, it reads "Hélène" as Chinese.
-USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+CODE_PAGES = {
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1252": "Western European",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp1258": "Vietnamese",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gb18030": "Chinese",
+}
 SEPARATORS = [",", ";", "\t", "|"]
 SAMPLE_CHARACTERS = 20_000
 ROWS_AT_A_TIME = 500  # few enough to be freed before the garbage collector looks at them
 
 
-def decode(name: str, content: bytes, encoding: str) -> str:
-    chosen = encoding or chardet.detect(content, max_bytes=len(content), include_encodings=USUAL_ENCODINGS)["encoding"]
+def decode(name: str, content: bytes, encoding: str, code_page: str) -> tuple[str, str]:
+    """Give the text and its encoding. `code_page` is the only one that the lab's files use besides Unicode."""
+    offered = [*UNICODE, *([code_page] if code_page else CODE_PAGES)]
+    chosen = encoding or chardet.detect(content, max_bytes=len(content), include_encodings=offered)["encoding"]
     if chosen is None:
         raise RefusalError(
             f"{name} is damaged, or is neither a workbook nor a text table.",
             "Export the results again as .xlsx or .csv.",
         )
     try:
-        return content.decode(chosen)
+        return content.decode(chosen), codecs.lookup(chosen).name
     except (UnicodeError, LookupError):
         raise RefusalError(
             f"{name} cannot be read as {chosen} text.",

@@ -8,10 +8,13 @@ from engine.formatting import listed, quoted, spelling_key
 from engine.importing.cells import Cell, Fault, cell_text
 
 LONGEST_ID = 100
-_BLANKS = {"", "na", "nan", "null", "nat"}
+FEWEST_NATIONAL_DIGITS = 4
+_BLANKS = {"", "na", "nan", "null", "nat", "\\n", "#null!", "unk"}
 _UNKNOWN = {"unknown", "notknown", "nk", "unk"}
+_NO_IDS = ("unknown", "not known", "unk", "\\n", "#null!")
+_OF_THE_MENOPAUSE = re.compile(r"(?<=[a-z])\W*\b(?:(?:on|with|no|not on)\s+)?(?:HRT|MHT|natural|surgical)\W*$", re.I)
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d+", re.I)
-_ERROR_TEXT = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#+)", re.I)
+_ERROR_TEXT = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|#+)", re.I)
 
 
 def _spellings(**words: str) -> dict[str, str]:
@@ -33,8 +36,8 @@ OUTCOME_WORDS = _spellings(
 
 
 def is_blank(cell: Cell) -> bool:
-    """Empty, or a program's way of writing empty: NA, NULL, a dash or a dot."""
-    return isinstance(cell, str) and len(cell) <= 4 and cell.strip("-–—.?").replace("/", "").casefold() in _BLANKS
+    """Empty, or a program's way of writing empty: NA, NULL, \\N, UNK, a dash or a dot."""
+    return isinstance(cell, str) and len(cell) <= 6 and cell.strip("-–—.?").replace("/", "").casefold() in _BLANKS
 
 
 def fault_in(cell: Cell) -> str:
@@ -68,11 +71,24 @@ def read_id(cell: Cell) -> tuple[str, str]:
         )
     if (isinstance(cell, float) and abs(cell) >= 1e15) or _SCIENTIFIC.fullmatch(text):
         return "", f"Excel has rounded the ID to {text}. Format the column as text and enter it again."
-    if text and (not text.strip("-–—?") or text.casefold() in ("unknown", "not known")):
+    if text and (not text.strip("-–—?") or text.casefold() in _NO_IDS):
         return "", f"{quoted(text)} is not an ID."
     if len(text) > LONGEST_ID:
         return "", f"The ID is longer than {LONGEST_ID} characters."
     return text, ""
+
+
+def read_national_id(cell: Cell) -> tuple[str, str]:
+    """Give it without spaces. One that Excel has rounded, or that stands in for none, would match other women's."""
+    number = re.sub(r"[\W_]", "", read_id(cell)[0]).upper()
+    digits = re.sub(r"\D", "", number)
+    return number if len(digits) >= FEWEST_NATIONAL_DIGITS and len(set(digits)) > 1 else "", ""
+
+
+def read_menopause(cell: Cell) -> tuple[str, str]:
+    """What follows the status, as in "Post (HRT)", does not change it."""
+    status = _OF_THE_MENOPAUSE.sub("", cell) if isinstance(cell, str) and "?" not in cell else cell
+    return read_word(MENOPAUSE_WORDS, "menopausal status", status)
 
 
 def read_word(words: Mapping[str, str], what: str, cell: Cell) -> tuple[str, str]:

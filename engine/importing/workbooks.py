@@ -86,7 +86,11 @@ def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
             progress(f"Reading {name}", (done + 0.7) / len(grids))
             cells = _cells(name, grid, package)
             hidden = about.visible != calamine.SheetVisibleEnum.Visible
-            sheets.append(Sheet(about.name, cells, hidden, grid.merged_cell_ranges if with_merges else []))
+            sheet = Sheet(about.name, cells, hidden, grid.merged_cell_ranges if with_merges else [])
+            if package:
+                sheet.hidden_rows.extend(package.hidden_rows(about.name))
+                sheet.struck_out.extend(package.struck_out_cells(about.name))
+            sheets.append(sheet)
     return Source(name, digest, sheets, from_1904=bool(package and package.from_1904))
 
 
@@ -120,5 +124,7 @@ def _cell(value: object) -> Cell:
     if isinstance(value, dt.date):
         return value.date() if isinstance(value, dt.datetime) else value
     if isinstance(value, calamine.CellError):
+        if value.value == "#NULL!":  # how SPSS exports a missing value
+            return ""
         return Fault(value.value, f"The cell shows the error {value.value}.")
     return str(value)

@@ -1,6 +1,6 @@
-"""What python-calamine cannot see in an .xlsx: formulas with no saved value, and digits that a format adds.
+"""What python-calamine cannot see in an .xlsx: unsaved formulas, padded digits, hidden rows and struck-out cells.
 
-openpyxl sees both, but takes twenty times as long over a sheet, so this searches the sheet's XML.
+openpyxl sees them, but takes twenty times as long over a sheet, so this searches the sheet's XML.
 """
 
 import posixpath
@@ -20,6 +20,8 @@ _ADDRESS = re.compile(rb'\br="([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d')
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([ -])|(0)')
+_HIDDEN = re.compile(rb'hidden="(?:1|true)"')
+_ROW_NUMBER = re.compile(_TAG + rb'row [^>]*?\br="(\d+)"')
 LAST_ROW = 1_048_576
 
 
@@ -39,7 +41,8 @@ class Package:
         self.from_1904 = _is_set(book, "workbookPr", "date1904")
         # Programs that cannot calculate save 0 for every formula, and ask Excel to work them out on opening.
         self._uncalculated = _is_set(book, "calcPr", "fullCalcOnLoad")
-        self._padding = dict(_padding_styles(parts.get("xl/styles.xml")))
+        styles = ElementTree.fromstring(parts.get("xl/styles.xml", b"<styleSheet/>"))
+        self._padding, self._struck_out = dict(_padding_styles(styles)), _struck_out_styles(styles)
 
     def check_extent(self, name: str, sheet: str) -> None:
         """calamine allocates the whole rectangle, so one stray cell could exhaust the memory."""
@@ -70,6 +73,20 @@ class Package:
                 )
         return faults
 
+    def hidden_rows(self, sheet: str) -> list[int]:
+        """By hand or by a filter."""
+        xml = self._sheets[sheet]
+        if xml.find(b"h", xml.find(b"sheetData") + len(b"sheetData"), xml.rfind(b"sheetData")) < 0:
+            return []  # one byte is much the quickest to look for
+        tags = (xml[xml.rfind(b"<", 0, at.start()) : xml.find(b">", at.end())] for at in _HIDDEN.finditer(xml))
+        return [int(row[1]) - 1 for tag in tags if (row := _ROW_NUMBER.match(tag))]
+
+    def struck_out_cells(self, sheet: str) -> list[tuple[int, int]]:
+        if not self._struck_out:
+            return []
+        tags = re.compile(rb' r="([A-Z]+)(\d+)"[^>]* s="(?:%s)"' % b"|".join(b"%d" % s for s in self._struck_out))
+        return [(int(row) - 1, column_index(letters.decode())) for letters, row in tags.findall(self._sheets[sheet])]
+
     def restore_padding(self, sheet: str, cells: Objects) -> None:
         """A number shown as 0000123 becomes that text, as it may be an ID."""
         for style, pattern in self._padding.items():
@@ -88,11 +105,17 @@ def _is_set(book: ElementTree.Element, tag: str, attribute: str) -> bool:
     return any(element.get(attribute) in ("1", "true") for element in book.iterfind(f"{{*}}{tag}"))
 
 
-def _padding_styles(xml: bytes | None) -> Iterator[tuple[int, list[str | None]]]:
+def _struck_out_styles(styles: ElementTree.Element) -> list[int]:
+    fonts = {
+        str(number)
+        for number, font in enumerate(styles.iterfind("{*}fonts/{*}font"))
+        if any(strike.get("val", "1") in ("1", "true") for strike in font.iterfind("{*}strike"))
+    }
+    return [index for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if style.get("fontId") in fonts]
+
+
+def _padding_styles(styles: ElementTree.Element) -> Iterator[tuple[int, list[str | None]]]:
     """Styles whose format is fixed digits and literal text, each as its parts with None for a digit."""
-    if xml is None:
-        return
-    styles = ElementTree.fromstring(xml)
     codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/{*}numFmt")}
     for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
         code = codes.get(style.get("numFmtId"), "").split(";")[0]

@@ -204,6 +204,7 @@ def held_rows(connection: sa.Connection) -> list[SavedRow]:
     )
     rows = {
         (row.file_hash, row.sheet, row.row): SavedRow(
+            row.id,
             row.file_name,
             row.file_hash,
             row.layout,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from engine.errors import RefusalError
+from engine.importing.options import Customs
 from engine.importing.reconcile import Plan
 from engine.methods.priors import Priors
 from engine.progress import Progress
@@ -41,7 +42,7 @@ class CohortChoice:
         seen, own = None, self.lab.settings()
         try:
             if self.upload:
-                seen = preview(self.upload, self.options, study, progress, remembered=own.mappings)
+                seen = preview(self.upload, self.options, study, progress, customs=Customs(own.mappings))
                 return Proposal(seen, *finish(seen.ready(), self.upload.content.name))
             with self.lab.database.reading() as connection:
                 records = ledger.read_all_records(connection, progress)

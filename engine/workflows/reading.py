@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse, islice
 from pathlib import Path
-from typing import Protocol
 
 from engine.catalogue import Catalogue
 from engine.columns import distinct
@@ -14,19 +13,23 @@ from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
 from engine.importing.account import FATE_NAMES, Account, Fate
 from engine.importing.cells import Source, cell_text
+from engine.importing.column_kinds import recognise_columns
 from engine.importing.fields import FIELDS
 from engine.importing.headers import Meaning, Vocabulary
 from engine.importing.layout import Table, find_table
-from engine.importing.mapping import assign_roles, find_slots
+from engine.importing.mapping import assign_roles
 from engine.importing.numbers import read_feature
-from engine.importing.options import IGNORE, ImportOptions, MappingError, QuestionError
-from engine.importing.parsing import parse
+from engine.importing.options import IGNORE, Customs, ImportOptions, MappingError, QuestionError
+from engine.importing.parsing import Draft, Expectation, parse
+from engine.importing.questions import Question
 from engine.importing.reconcile import Holdings, Plan, reconcile
 from engine.importing.sources import SUFFIXES, from_clipboard, open_file
+from engine.importing.text_files import CODE_PAGES
 from engine.importing.words import is_blank
 from engine.progress import Progress
 
 __all__ = [
+    "CODE_PAGES",
     "FATE_NAMES",
     "FIELDS",
     "IGNORE",
@@ -35,6 +38,7 @@ __all__ = [
     "Fate",
     "ImportOptions",
     "MappingError",
+    "Question",
     "QuestionError",
     "Table",
     "cell_text",
@@ -44,19 +48,6 @@ __all__ = [
 MOST_CELLS_SAMPLED = 100
 
 
-class Expectation(Protocol):
-    """The markers to look for, and those whose bad cells hold a row back."""
-
-    @property
-    def catalogue(self) -> Catalogue: ...
-
-    @property
-    def needed(self) -> set[str]: ...
-
-    @property
-    def reads_outcomes(self) -> bool: ...
-
-
 @dataclass(frozen=True)
 class Upload:
     """Cells that have been read once, and can be tried with different options."""
@@ -64,6 +55,12 @@ class Upload:
     content: Source | Table
     details: list[Source] = field(default_factory=list)
     options: ImportOptions = field(default_factory=ImportOptions)  # to start from
+    path: Path | None = None
+    named_encoding: str = ""  # as the user gave it
+
+    @property
+    def encoding(self) -> str:
+        return self.content.encoding if isinstance(self.content, Source) else ""
 
     @property
     def sheets(self) -> list[tuple[str, bool]]:
@@ -71,8 +68,12 @@ class Upload:
         return [(s.name, s.hidden) for s in self.content.sheets] if isinstance(self.content, Source) else []
 
 
-def open_upload(path: Path, progress: Progress, details: Sequence[Path] = (), encoding: str = "") -> Upload:
-    return Upload(open_file(path, progress, encoding), [open_file(other, progress, encoding) for other in details])
+def open_upload(
+    path: Path, progress: Progress, details: Sequence[Path] = (), encoding: str = "", code_page: str = ""
+) -> Upload:
+    """Read a file's cells. `code_page` is that of a lab's text files, unless they are Unicode."""
+    content, *lists = (open_file(each, progress, encoding, code_page) for each in (path, *details))
+    return Upload(content, lists, path=path, named_encoding=encoding)
 
 
 def paste_upload(text: str, progress: Progress) -> Upload:
@@ -89,13 +90,15 @@ class Preview:
     meanings: list[Meaning] = field(default_factory=list)
     tests: dict[str, str] = field(default_factory=dict)  # each test's marker, where a row is one result
     recalled: bool = False  # the roles are those of an earlier file
+    recognised: dict[str, str] = field(default_factory=dict)  # the columns that are known by their values
     plan: Plan | None = None
     problem: RefusalError | None = None
     revision: str = ""  # of the lab that it was compared with
 
     @property
     def roles(self) -> list[str]:
-        return [meaning.role for meaning in self.meanings]
+        labels = self.table.labels if self.table is not None else []
+        return [self.recognised.get(label, meaning.role) for label, meaning in zip(labels, self.meanings, strict=True)]
 
     @property
     def names(self) -> list[str]:
@@ -173,20 +176,36 @@ def possible_markers(seen: Preview) -> list[str]:
     return names
 
 
+def _with_notices(upload: Upload, seen: Preview, table: Table) -> Table:
+    notices = []
+    for source in (upload.content, *upload.details):
+        if isinstance(source, Source) and source.encoding:
+            script = CODE_PAGES.get(source.encoding)
+            notices.append(f"{source.name} is read as {source.encoding}{f' ({script})' if script else ''} text.")
+    if seen.recalled:
+        notices.append("The columns are mapped as they were for the last file with these headers.")
+    if checked := [f"{quoted(label)} ({FIELDS[kind].title.lower()})" for label, kind in seen.recognised.items()]:
+        notices.append(f"Columns checked: {listed(checked, most=60)}.")
+    if ignored := [quoted(label) for label, role in zip(table.labels, seen.roles, strict=True) if role == IGNORE]:
+        notices.append(f"Columns ignored: {listed(ignored, most=60)}. A lab keeps their cells with each sample.")
+    return replace(table, notices=[*table.notices, *notices])
+
+
 def preview(
     upload: Upload,
     options: ImportOptions,
     expected: Expectation,
     progress: Progress,
-    holdings: Callable[[list[str]], Holdings] = lambda patient_ids: Holdings(),
-    remembered: Mapping[str, Mapping[str, str]] | None = None,
+    holdings: Callable[[Draft], Holdings] = lambda draft: Holdings(),
+    customs: Customs | None = None,
 ) -> Preview:
+    customs = customs or Customs()
     catalogue = expected.catalogue
     made = Preview(_canonical(options, catalogue), catalogue)
     try:
         progress("Finding the columns", 0.0)
         made = _read_headers(upload, made.options, catalogue)
-        recalled = None if options.roles or not made.table else (remembered or {}).get(headers_key(made.table))
+        recalled = None if options.roles or not made.table else customs.mappings.get(headers_key(made.table))
         roles = _as_spelt_in(made, recalled or made.options.roles)
         if roles != made.options.roles:
             made = _read_headers(upload, replace(made.options, roles=roles), catalogue)
@@ -194,25 +213,14 @@ def preview(
         table = made.table
         if not table:
             raise RefusalError(f"{upload.content.name} is empty under its header.", "Export the results again.")
-        slots = find_slots(table, made.meanings)
-        if recalled:
-            table = table.with_notice("The columns are mapped as they were for the last file with these headers.")
-        if ignored := [quoted(label) for label, role in zip(table.labels, made.roles, strict=True) if role == IGNORE]:
-            table = table.with_notice(f"Columns ignored: {listed(ignored, most=60)}.")
+        recognised = recognise_columns(table, made.meanings, Vocabulary(catalogue, roles), made.options)
+        made = replace(made, recognised=recognised)
 
         progress("Checking the rows", 0.2)
-        draft = parse(
-            table,
-            slots,
-            Vocabulary(catalogue, roles),
-            catalogue,
-            expected.needed,
-            expected.reads_outcomes,
-            made.options,
-            dt.date.today(),
-        )
+        table, options = _with_notices(upload, made, table), replace(made.options, recognised=recognised)
+        draft = parse(table, made.meanings, expected, options, customs, dt.date.today())
         progress("Checking the rows", 0.6)
-        lab = holdings(distinct(draft.records.entries.patient_id)[1].tolist())
+        lab = holdings(draft)
         progress("Checking the rows", 0.7)
         return replace(made, plan=reconcile(draft, lab))
     except RefusalError as problem:
