@@ -9,11 +9,11 @@ from service_support import day, table, text_of, yearly
 from engine.errors import RefusalError
 from engine.progress import silent
 from engine.triage.calls import Need
+from engine.triage.worklist import SignOff
 from engine.workflows import corrections, merging
 from engine.workflows.cohorts import select
 from engine.workflows.editor import amend, try_amendment
 from engine.workflows.follow_up import record_outcome
-from engine.workflows.lab import SignOff
 from engine.workflows.studies import fit_settings
 
 WRONG = table(yearly("A", "12 13 90"), yearly("B", "30 31 12"), yearly("C", "20", start=2019))

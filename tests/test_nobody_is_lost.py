@@ -9,9 +9,9 @@ from service_support import day, table, text_of, yearly
 
 from engine.errors import RefusalError
 from engine.records import EventKind
-from engine.store.worklist import SignOff
 from engine.triage.calls import Need
 from engine.triage.standing import Standing
+from engine.triage.worklist import SignOff
 from engine.workflows import conversions, corrections, merging
 from engine.workflows.follow_up import retract_event
 from engine.workflows.imports import undo_import

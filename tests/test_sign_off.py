@@ -16,11 +16,11 @@ from engine.formatting import today
 from engine.progress import silent
 from engine.records import EventKind
 from engine.store.permissions import system_account
+from engine.triage.worklist import SignOff
 from engine.workflows import corrections
 from engine.workflows.audit_trail import search_trail
 from engine.workflows.documents import set_logo
 from engine.workflows.follow_up import record_event
-from engine.workflows.lab import SignOff
 from engine.workflows.lab_rules import save_incidence, save_protocol
 from engine.workflows.signing import authorise, routine_drafts
 

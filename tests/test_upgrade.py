@@ -16,9 +16,9 @@ from service_support import day, table, text_of
 from test_safe_keeping import without_privileges
 
 from engine.errors import RefusalError
-from engine.store.worklist import SignOff
 from engine.triage.calls import Need
 from engine.triage.standing import Standing
+from engine.triage.worklist import SignOff
 from engine.workflows import corrections, upgrading_calls
 from engine.workflows.backing_up import automatic_backups
 from engine.workflows.follow_up import retract_event

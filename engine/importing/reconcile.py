@@ -8,7 +8,6 @@ import numpy as np
 
 from engine.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, repeated
 from engine.formatting import counted
-from engine.importing.account import Account, Fate
 from engine.importing.cells import cell_text
 from engine.importing.consistency import Comparison, check_identities, check_times
 from engine.importing.mapping import ABSENT
@@ -17,6 +16,7 @@ from engine.importing.options import ImportOptions
 from engine.importing.parsing import Draft
 from engine.importing.reruns import compare
 from engine.importing.settling import settled_by
+from engine.importing.tally import Account, Fate
 from engine.records import Records
 
 

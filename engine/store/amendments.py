@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from engine.audit_records import AuditRecord
 from engine.records import Entries
 from engine.store.arrays import insert, new_keys, rows_where
-from engine.store.audit import AuditRecord
 from engine.store.changes import Change
 from engine.store.register import Women
 from engine.store.schema import amendments, audit, entries, results

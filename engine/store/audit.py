@@ -4,12 +4,11 @@ import datetime as dt
 import hashlib
 import json
 import re
-from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 import sqlalchemy as sa
 
+from engine.audit_records import AuditRecord
 from engine.errors import RefusalError
 from engine.formatting import written_moment
 from engine.store.permissions import Actor, Permission
@@ -43,26 +42,6 @@ class Kind(StrEnum):
 
 
 CHANGES_RECORDS = (Kind.IMPORT, Kind.UNDO, Kind.AMENDMENT, Kind.PATHWAY, Kind.OUTCOME, Kind.CONVERSION, Kind.RESTORE)
-
-
-@dataclass(frozen=True)
-class AuditRecord:
-    key: int
-    at: dt.datetime
-    account: str
-    person: str
-    kind: str
-    patient_id: str
-    summary: str
-    reason: str
-
-    @classmethod
-    def of(cls, row: sa.Row[Any]) -> "AuditRecord":
-        return cls(row.id, dt.datetime.fromisoformat(row.at), *(getattr(row, name) for name in SEALED[2:]))
-
-    @property
-    def who(self) -> str:
-        return f"{self.person} ({self.account})" if self.person else self.account
 
 
 def display_name(connection: sa.Connection, account: str) -> str:

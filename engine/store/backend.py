@@ -33,6 +33,8 @@ class Hold(Snapshots, Protocol):
 
 
 class Backend(Snapshots, Protocol):
+    error: type[Exception]  # the base of its driver's
+
     @property
     def exists(self) -> bool: ...
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from engine.audit_records import ImportRecord
 from engine.columns import Columns, Floats, Ints, Mask, known, objects
 from engine.importing.reconcile import Holdings, Plan
 from engine.importing.saved_rows import SavedRow, describe_layout, encode_cells
@@ -24,16 +25,6 @@ from engine.store.settings import read_settings
 IS_CURRENT = entries.c.retired_by.is_(None)
 ORIGIN = sa.func.coalesce(entries.c.origin_id, entries.c.id)
 WOMAN = sa.func.coalesce(entries.c.woman_id, NOBODY)
-
-
-@dataclass(frozen=True)
-class ImportRecord:
-    key: int
-    file_name: str
-    imported_at: dt.datetime
-    imported_by: str
-    summary: str
-    undone: bool
 
 
 @dataclass

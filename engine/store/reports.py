@@ -3,14 +3,14 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
+from engine.audit_records import AuditRecord
 from engine.errors import RefusalError
+from engine.issued_reports import IssuedReport
 from engine.store.arrays import among, rows_where
-from engine.store.audit import AuditRecord
 from engine.store.changes import Change
 from engine.store.damage import damaged
 from engine.store.register import Women
@@ -30,29 +30,6 @@ from engine.triage.standing import Standing
 _SIGNED = sa.select(audit, *(c for c in reports.c if c.name not in ("id", "patient_id", "sources"))).join_from(
     reports, audit, reports.c.id == audit.c.id
 )
-
-
-@dataclass(frozen=True)
-class IssuedReport:
-    number: str
-    woman: int
-    signature: AuditRecord  # its key is the report's, and its reason the signer's comment
-    sample: str
-    verdict: str
-    standing: Standing
-    time: float | None
-    file_name: str
-    sha256: str
-    replaced_by: int | None
-    changes: list[AuditRecord]  # that have made it wrong
-
-    @property
-    def key(self) -> int:
-        return self.signature.key
-
-    @property
-    def needs_amending(self) -> bool:
-        return bool(self.changes) and self.replaced_by is None
 
 
 def _issued(connection: sa.Connection, rows: list[sa.Row[Any]]) -> list[IssuedReport]:

@@ -67,12 +67,13 @@ def _digests(
     """For each change that has any of these rows, a hash of them all."""
     hashes: dict[int, hashlib._Hash] = defaultdict(hashlib.sha256)
     for done, (name, query) in enumerate(sorted(queries.items())):
-        latest = None
-        for rows in connection.execute(query, {"since": since}).partitions(ROWS_AT_A_TIME):
-            progress("Checking the seals", done / len(queries))
-            for change, its_rows in groupby(map(tuple, rows), itemgetter(0)):
-                heading, latest = (name if change != latest else ""), change
-                hashes[change].update(f"{heading},{_encode(list(its_rows))[1:-1]}".encode())
+        with connection.execute(query, {"since": since}) as result:
+            latest = None
+            while rows := result.cursor.fetchmany(ROWS_AT_A_TIME):  # the driver's own tuples are much the quicker
+                progress("Checking the seals", done / len(queries))
+                for change, its_rows in groupby(rows, itemgetter(0)):
+                    heading, latest = (name if change != latest else ""), change
+                    hashes[change].update(f"{heading},{_encode(list(its_rows))[1:-1]}".encode())
     return {change: digest.hexdigest() for change, digest in hashes.items()}
 
 

@@ -34,6 +34,8 @@ _SYSTEM_TROUBLES = {errno.ENOSPC: "SQLITE_FULL", errno.EACCES: "SQLITE_READONLY"
 
 
 class SqliteFile:
+    error: type[Exception] = sqlite3.Error
+
     def __init__(self, path: Path) -> None:
         self.path = path
         # A connection for each transaction suits worker threads. The journal stays in its default mode,

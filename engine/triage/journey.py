@@ -32,6 +32,7 @@ class Sample(NamedTuple):
     is_complete: bool  # it has a full risk
     category: int
     need: int  # by its own results: a flag that it only carries forward calls for nothing new
+    need_of_action: int  # with any such flag
     due_day: float
     action: str
     raised_by: int  # the change with which it reached its category
@@ -135,7 +136,8 @@ def journeys(
         origins[visit] += (origin,)
     columns = (
         *(column[chosen] for column in (rows.time, rows.day, rows.age, rows.accepted, assessed.complete)),
-        *(column[chosen] for column in (assessed.category, needs, assessed.due_day, assessed.action, raised_by)),
+        *(column[chosen] for column in (assessed.category, needs, _NEED_OF_CATEGORY[assessed.managed_as])),
+        *(column[chosen] for column in (assessed.due_day, assessed.action, raised_by)),
         entries.file_hash[rows.entry[chosen]],
     )
     filed_under = entries.filed_under[rows.entry[chosen]]

@@ -78,6 +78,8 @@ def _why(journey: Journey, call: Call) -> str:
     what, latest = AWAITED[call.need], journey.samples[-1]
     if call.state == CallState.CAUSE_GONE:
         return f"The {what} is still awaited, though what called for it has changed: arrange it, or close the call."
+    if call.cause == Cause.CARRIED_OVER:
+        return f"Arrange the {what} that she was listed for before the lab was upgraded."
     if scan := journey.event(call.scan):
         why = event_and_date(scan)
         if call.cause == Cause.STILL_ELEVATED:
@@ -90,7 +92,7 @@ def _why(journey: Journey, call: Call) -> str:
     normal_scans = [e for e in journey.events if e.kind == EventKind.SCAN_NORMAL and e.time >= call.time]
     if call.need == Need.ASSESSMENT and normal_scans:
         return f"Clinical assessment now: the normal scan of {long_date(normal_scans[0].day)} does not take its place."
-    if latest.need != call.need:
+    if latest.need_of_action != call.need:
         return f"Arrange the {what} that an earlier result called for: none is recorded."
     return f"{latest.action}. An earlier result called for it too." if latest.due_day > call.due_day else ""
 
@@ -111,6 +113,6 @@ def _next_blood_test(journey: Journey, calls: Sequence[Call]) -> NextStep:
         return NextStep(Need(latest.need), latest.due_day)
     if latest.is_complete:
         return NextStep(Need.REPEAT, latest.due_day, "Her call has been answered. Repeat the blood test.")
-    if scored and scored[-1].need >= Need.SCAN:
+    if latest.need_of_action >= Need.SCAN:
         return NextStep(Need.RESULT, latest.day, "Her latest visit has no full risk: repeat the blood test.")
     return NextStep(Need.RESULT, latest.due_day)

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
+from engine.audit_records import AuditRecord
 from engine.columns import objects
 from engine.formatting import counted
 from engine.outputs import check_table_path, write_table
 from engine.progress import Progress
 from engine.store import audit
-from engine.store.audit import AuditRecord
 from engine.workflows.lab import Lab
-
-__all__ = ["AuditRecord"]
 
 KINDS = [kind.value for kind in audit.Kind]
 

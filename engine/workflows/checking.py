@@ -11,8 +11,9 @@ from engine.store.calls import read_calls
 from engine.store.damage import damaged
 from engine.store.risks import read_risks, with_regrades
 from engine.store.settings import has_damaged_definition, read_rules
-from engine.store.worklist import Worklist, read_worklist
+from engine.store.worklist import read_worklist
 from engine.triage.journey import journeys
+from engine.triage.worklist import Worklist
 from engine.workflows.lab import Lab
 from engine.workflows.listing import worklist_rows
 from engine.workflows.rescoring import fresh_risks
@@ -75,6 +76,7 @@ def check_lab(lab: Lab, progress: Progress) -> str:
             _check_stored_rows(lab, connection, progress)
             _check_risks_and_lists(lab, connection, progress)
             issued = counted(reports.count(connection), "issued report")
-    except (sa.exc.SQLAlchemyError, ValueError, TypeError):  # damage can give a column or a value any form
+    except (sa.exc.SQLAlchemyError, lab.database.backend.error, ValueError, TypeError):
+        # Damage can give a column any name, and a value any form.
         raise damaged(f"The lab at {lab.folder} has a damaged database.") from None
     return f"The database, the audit trail, the records, the risks, the lists and {issued} are whole."

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import typst
 
+from engine.audit_records import AuditRecord
 from engine.errors import RefusalError
 from engine.formatting import counted, listed, to_day, written_date
+from engine.issued_reports import IssuedReport
 from engine.outputs import safe_stem, unused_path, write_bytes
 from engine.progress import Progress, in_parallel
 from engine.reports.pdf import Issue, Letterhead, Sheet, count_pages, pdf_pictures, report_pdf, sheet_pdf
@@ -17,7 +19,7 @@ from engine.store import audit, reports
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, keep_definition, read_definition, read_settings
 from engine.workflows.lab import Lab
-from engine.workflows.patients import AuditRecord, IssuedReport, Patient, open_patient
+from engine.workflows.patients import Patient, open_patient
 
 LARGEST_LOGO = 250_000  # bytes; every issued report carries it
 MOST_ROWS_PRINTED = 3000

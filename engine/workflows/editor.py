@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from engine.errors import RefusalError
 from engine.formatting import counted, listed, long_date, one_in, quoted
+from engine.issued_reports import IssuedReport
 from engine.progress import Progress
 from engine.reports.call_wording import called_for
 from engine.store import amendments, audit, ledger, register, reports
@@ -16,10 +17,10 @@ from engine.store.calls import read_calls, write_calls
 from engine.store.changes import Change
 from engine.store.permissions import Permission
 from engine.store.register import Women
-from engine.store.reports import IssuedReport
-from engine.store.worklist import Worklist, read_worklist
+from engine.store.worklist import read_worklist
 from engine.triage.calls import Call, CallState, Need
 from engine.triage.standing import Standing
+from engine.triage.worklist import Worklist
 from engine.visits import Visits
 from engine.workflows.follow_through import follow_through
 from engine.workflows.lab import Lab
@@ -66,7 +67,7 @@ class Editor:
     change: Change
     lab: Lab
     summary: str = ""
-    keys: Sequence[int] = ()  # of the women that it changes
+    women_before: Women = field(init=False)
     listed_before: Worklist = field(init=False)
     calls_before: dict[str, list[Call]] = field(init=False)
     check: Callable[[], None] = lambda: None  # may refuse, once everyone has been rescored
@@ -84,7 +85,7 @@ class Editor:
 
     def women(self) -> Women:
         """Find the women that it changes, as they are now merged."""
-        return register.with_keys(self.connection, self.keys)
+        return register.with_keys(self.connection, self.women_before.keys, self.women_before.with_unidentified_rows)
 
     def sample(self, woman: Visits, time: float) -> int:
         found = np.flatnonzero((woman.rows.time == time) & woman.rows.accepted)
@@ -102,11 +103,11 @@ class Editor:
     def begin(self, summary: str, patient_ids: list[str], kind: audit.Kind = audit.Kind.AMENDMENT) -> int:
         """Make the audit record, and return its key."""
         women = register.find(self.connection, patient_ids)
-        self.summary, self.keys = summary, list(women.keys)
+        self.summary, self.women_before = summary, women
         self.listed_before = read_worklist(self.connection, women.key_of)
         self.calls_before = read_calls(self.connection, women)
         return self.change.record(
-            kind, summary, self.keys, "" if kind == audit.Kind.CONVERSION else ", ".join(patient_ids)
+            kind, summary, women.keys, "" if kind == audit.Kind.CONVERSION else ", ".join(patient_ids)
         )
 
     def note(self, patient_id: str, field: str, was: object, now: object, told: str) -> None:

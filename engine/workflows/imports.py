@@ -7,18 +7,18 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from engine.audit_records import ImportRecord
 from engine.columns import map_distinct, objects
 from engine.errors import RefusalError
 from engine.formatting import counted, listed
-from engine.importing.account import Account
 from engine.importing.cells import cell_text
 from engine.importing.options import ImportOptions
 from engine.importing.saved_rows import SavedRow, reopen
+from engine.importing.tally import Account
 from engine.outputs import Column, write_table
 from engine.progress import Progress, silent
 from engine.store import audit, ledger, undoing
 from engine.store.calls import withdraw_import
-from engine.store.ledger import ImportRecord
 from engine.store.permissions import Permission
 from engine.store.register import Women
 from engine.store.settings import change_settings, read_settings
@@ -34,6 +34,7 @@ MOST_WOMEN_NAMED = 50
 
 def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
     with lab.database.reading() as connection:
+        audit.refuse_if_clock_is_behind(connection)  # or every new sample would be held back as in the future
         holdings = partial(ledger.read_holdings, connection)
         seen = preview(upload, options, lab.scorer(connection), progress, holdings, read_settings(connection).mappings)
         return replace(seen, revision=audit.revision(connection))

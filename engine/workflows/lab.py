@@ -8,29 +8,31 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from engine.audit_records import ImportRecord
 from engine.catalogue import Marker, bundled_catalogue
 from engine.errors import CancelledError, RefusalError
 from engine.formatting import quoted, spelling_key
 from engine.importing.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
+from engine.lab_settings import Settings
 from engine.progress import Progress
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
 from engine.store import audit, ledger, register
 from engine.store.database import Database
-from engine.store.ledger import ImportRecord
 from engine.store.permissions import Actor, Permission
 from engine.store.risks import definitions_in_use, read_risks, stored_for
-from engine.store.settings import Settings, change_settings, read_definition, read_rules, read_settings
+from engine.store.settings import change_settings, read_definition, read_rules, read_settings
 from engine.store.sqlite import FILE_NAME, SqliteFile
-from engine.store.worklist import SignOff, Worklist, read_worklist
+from engine.store.worklist import read_worklist
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
 from engine.triage.rules import CARRIERS_PROTOCOL, known_protocols, load_rules
+from engine.triage.worklist import Worklist
 from engine.workflows.score_table import Scores
 from engine.workflows.scorer import SECOND_OPINION, Scorer
 from engine.workflows.upgrading import finish_upgrade
 
-__all__ = ["ImportRecord", "SavedRow", "Settings", "SignOff", "Worklist"]
+__all__ = ["SavedRow"]
 
 MOST_IDS_RECORDED = 1000
 

@@ -10,13 +10,13 @@ from engine.columns import Array, Ints, Objects, is_among, known, objects, repea
 from engine.store import reports
 from engine.store.register import Women
 from engine.store.risks import StoredRisks
-from engine.store.worklist import SignOff, Worklist
 from engine.triage.calls import Call, CallState, Need
 from engine.triage.events import REPORTED_EVENTS
 from engine.triage.journey import Journey, own_needs
 from engine.triage.next_step import next_step
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing, standings
+from engine.triage.worklist import SignOff, Worklist
 from engine.visits import Visits
 
 # What she needs sets her place: a flag that has been dealt with sinks, and a scan still awaited does not.

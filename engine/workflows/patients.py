@@ -6,29 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
+from engine.audit_records import AuditRecord
 from engine.columns import known
 from engine.errors import RefusalError
 from engine.formatting import DateFormat, quoted
+from engine.issued_reports import IssuedReport
 from engine.records import Event
 from engine.reports.call_wording import CallLine, call_line
 from engine.reports.history import History, SecondOpinion
 from engine.reports.patient import PatientPage, patient_page
 from engine.store import amendments, audit, ledger, register, reports
-from engine.store.audit import AuditRecord
 from engine.store.calls import read_calls
 from engine.store.register import Women
-from engine.store.reports import IssuedReport
 from engine.store.risks import read_risks, stored_for, with_regrades
 from engine.store.settings import read_settings
-from engine.store.worklist import SignOff, is_listed, read_worklist
+from engine.store.worklist import is_listed, read_worklist
 from engine.triage.calls import Call, CallState, Need
 from engine.triage.events import REPORTED_EVENTS
 from engine.triage.platforms import as_scored
 from engine.triage.standing import Standing
+from engine.triage.worklist import SignOff
 from engine.workflows.lab import Lab
 from engine.workflows.next_limit import next_limit
-
-__all__ = ["AuditRecord", "IssuedReport"]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from engine.catalogue import Catalogue
 from engine.columns import distinct
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
-from engine.importing.account import FATE_NAMES, Account, Fate
 from engine.importing.cells import Source, cell_text
 from engine.importing.fields import FIELDS
 from engine.importing.headers import Meaning, Vocabulary
@@ -23,6 +22,7 @@ from engine.importing.options import IGNORE, ImportOptions, MappingError, Questi
 from engine.importing.parsing import parse
 from engine.importing.reconcile import Holdings, Plan, reconcile
 from engine.importing.sources import SUFFIXES, from_clipboard, open_file
+from engine.importing.tally import FATE_NAMES, Account, Fate
 from engine.importing.words import is_blank
 from engine.progress import Progress
 

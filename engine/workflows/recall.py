@@ -14,8 +14,9 @@ from engine.reports.pdf import Section, Sheet
 from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.calls import Need
 from engine.triage.standing import Standing
+from engine.triage.worklist import Worklist
 from engine.workflows.documents import Batch, printed_sheet
-from engine.workflows.lab import Lab, Overview, Worklist
+from engine.workflows.lab import Lab, Overview
 
 USUAL_NOTICE_DAYS = 28
 TITLES = {

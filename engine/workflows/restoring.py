@@ -7,11 +7,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from engine.audit_records import AuditRecord
 from engine.errors import RefusalError
 from engine.formatting import counted, listed, written_moment
 from engine.progress import Progress
 from engine.store import audit, backups, register, schema
-from engine.store.audit import AuditRecord
 from engine.store.backend import Backend, Hold
 from engine.store.calls import women_called_since
 from engine.store.database import check_revision, revision_of

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
+from engine.audit_records import AuditRecord
 from engine.columns import is_among
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted, to_day, written_date, written_moment
+from engine.issued_reports import IssuedReport
 from engine.progress import Progress, in_parallel, silent
 from engine.reports.pdf import Issue, Letterhead, Section, Sheet, report_pdf
 from engine.reports.wording import SECOND_SIMULATED, model_caution
@@ -15,12 +17,13 @@ from engine.store import audit, register, reports
 from engine.store.changes import Change
 from engine.store.permissions import Permission
 from engine.store.settings import read_settings
-from engine.store.worklist import SignOff, Worklist, mark_issued, read_worklist
+from engine.store.worklist import mark_issued, read_worklist
 from engine.triage.calls import Need
 from engine.triage.standing import Standing
+from engine.triage.worklist import SignOff, Worklist
 from engine.workflows.documents import letterhead, replacement_notice, report_name
 from engine.workflows.lab import Lab
-from engine.workflows.patients import IssuedReport, Patient, open_patient
+from engine.workflows.patients import Patient, open_patient
 
 REPORTS_AT_A_TIME = 25  # to a transaction, so that others are not kept waiting
 
@@ -152,7 +155,7 @@ def trace(lab: Lab, report: IssuedReport) -> Sheet:
         events = reports.source_events(connection, report)
         replacement = audit.read_record(connection, report.replaced_by) if report.replaced_by else None
 
-    def lines(these: list[audit.AuditRecord]) -> list[list[str]]:
+    def lines(these: list[AuditRecord]) -> list[list[str]]:
         return [[written_moment(each.at, style), each.who, f"{each.summary}. {each.reason}".strip()] for each in these]
 
     signature, used = report.signature, {model.sha256 for model in models}

@@ -4,22 +4,14 @@ import sqlalchemy as sa
 
 from engine.errors import RefusalError
 from engine.formatting import counted
+from engine.lab_settings import Upgrade
 from engine.store import ledger
 from engine.store.permissions import Permission
-from engine.store.settings import (
-    Upgrade,
-    change_settings,
-    read_definition,
-    read_settings,
-    set_active_model,
-    settle_upgrade,
-)
+from engine.store.settings import change_settings, read_definition, read_settings, set_active_model, settle_upgrade
 from engine.workflows.lab import Lab
 from engine.workflows.models import ModelFile
 from engine.workflows.scorer import STARTER
 from engine.workflows.upgrading import kept_starters, use_starters
-
-__all__ = ["Upgrade"]
 
 ABOUT_THE_MODEL = {
     "moved": "This lab had never chosen a model, so new results are now scored with the new starter.",

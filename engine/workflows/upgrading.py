@@ -6,17 +6,11 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.formatting import counted
+from engine.lab_settings import Upgrade
 from engine.methods.model_file import read_manifest
 from engine.store import audit, ledger
 from engine.store.changes import Change
-from engine.store.settings import (
-    Upgrade,
-    change_settings,
-    keep_definition,
-    read_definition,
-    read_settings,
-    set_active_model,
-)
+from engine.store.settings import change_settings, keep_definition, read_definition, read_settings, set_active_model
 from engine.workflows.scorer import SECOND_OPINION, STARTER, Scorer, cached_model
 from engine.workflows.upgrading_calls import make_calls
 

@@ -5,8 +5,9 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit
 
+from engine.audit_records import AuditRecord
 from engine.formatting import counted, shortened, written_moment
-from engine.workflows.audit_trail import KINDS, AuditRecord, export_trail, search_trail
+from engine.workflows.audit_trail import KINDS, export_trail, search_trail
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.tables import Cell, Table

@@ -9,10 +9,11 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QStackedWidget
 
+from engine.audit_records import ImportRecord
 from engine.formatting import counted, shortened, written_moment
 from engine.progress import Progress
 from engine.workflows.imports import reopen_held_rows, save_template, undo_import
-from engine.workflows.lab import ImportRecord, Overview, SavedRow
+from engine.workflows.lab import Overview, SavedRow
 from engine.workflows.reading import SUFFIXES, Upload, open_upload, paste_upload
 from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save, confirm
 from ovscreen_gui.pages.import_preview import ImportPreview

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine.formatting import listed, written_moment
 from engine.reports.patient import VisitLine
-from engine.workflows.lab import SignOff
+from engine.triage.worklist import SignOff
 from engine.workflows.patients import Patient
 from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.pages.amend_dialog import AmendDialog

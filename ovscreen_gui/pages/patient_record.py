@@ -5,9 +5,10 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from engine.formatting import to_day, written_date
+from engine.issued_reports import IssuedReport
 from engine.triage.events import EVENT_WORDS
 from engine.workflows.documents import printed_sheet, reprint
-from engine.workflows.patients import IssuedReport, Patient
+from engine.workflows.patients import Patient
 from engine.workflows.signing import trace
 from ovscreen_gui.printing import ReportPreview
 from ovscreen_gui.tables import Cell, Table

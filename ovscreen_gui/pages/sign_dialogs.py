@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.formatting import counted, one_in, written_date
+from engine.triage.worklist import SignOff, Worklist
 from engine.workflows.documents import patient_reports, replacement_notice
-from engine.workflows.lab import SignOff, Worklist
 from engine.workflows.patients import Patient
 from engine.workflows.signing import authorise
 from ovscreen_gui.forms import FormDialog

@@ -12,9 +12,10 @@ from engine.formatting import DateFormat, counted, one_in, shortened, today, wri
 from engine.reports.patient import Badge
 from engine.triage.calls import Need
 from engine.triage.standing import Standing
+from engine.triage.worklist import SignOff, Worklist
 from engine.workflows.documents import patient_reports
 from engine.workflows.exports import export_visits
-from engine.workflows.lab import Overview, SignOff, Worklist
+from engine.workflows.lab import Overview
 from engine.workflows.patients import Patient, open_patient
 from engine.workflows.signing import routine_drafts
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
