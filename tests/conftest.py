@@ -2,13 +2,16 @@ import csv
 import io
 import json
 import os
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from service_support import Service
 
 import resources
-from engine.workflows.models import ModelFile
+from engine.workflows.models import ModelFile, activate
 from ovscreen_gui.launcher import run_command
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -129,3 +132,13 @@ def fit(ovscreen, tmp_path):
 @pytest.fixture
 def service(lab):
     return Service(lab)
+
+
+@pytest.fixture
+def on_first_starter(service):
+    """A lab on the starter of 0.1.0, whose risks will never change."""
+    released = Path(__file__).parent / "formats" / "1" / "lab" / "lab.sqlite"
+    with closing(sqlite3.connect(f"{released.as_uri()}?immutable=1", uri=True)) as connection:
+        (content,) = connection.execute("SELECT content FROM definitions WHERE id = 1").fetchone()
+    activate(service.lab, ModelFile.of(content, "The first starter"))
+    return service

@@ -4,6 +4,7 @@ Run it as a script: each trial is a fork of one process that has loaded everythi
 """
 
 import contextlib
+import gzip
 import importlib
 import os
 import random
@@ -21,6 +22,7 @@ from engine.outputs import write_table
 from engine.progress import silent
 from engine.simulation.presets import simulate
 from engine.store import backups, database, schema
+from engine.triage.calls import Need
 from engine.workflows import backing_up, checking, restoring, signing
 from engine.workflows.imports import commit_import, preview_import
 from engine.workflows.lab import Lab
@@ -28,6 +30,7 @@ from engine.workflows.reading import ImportOptions, open_upload, preview
 from engine.workflows.score_table import file_scorer, score_plan
 
 CLINICAL = ("entries", "results", "risks", "worklist", "calls", "call_steps")
+FIRST_FORMAT = Path(__file__).parent / "upgrades" / "critical-0.1.0.ovbackup"
 SIGNED = 9
 TRIAL_REVISION = """
 import sqlalchemy as sa
@@ -57,6 +60,11 @@ def query(path, statement):
 def contents(path):
     columns = {name: ", ".join(f'"{column.name}"' for column in schema.metadata.tables[name].c) for name in CLINICAL}
     return [query(path, f"SELECT {listed} FROM {name} ORDER BY 1") for name, listed in columns.items()]
+
+
+def dump(path):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        return list(connection.iterdump())
 
 
 def add(lab, path):
@@ -110,6 +118,10 @@ class Trials:
         shutil.rmtree(self.lab.folder)
         shutil.copytree(self.folder / "state-0", self.lab.folder)
         shutil.copyfile(self.folder / "state-2.ovbackup", self.backup)
+        shutil.rmtree(released := self.folder / "released", ignore_errors=True)
+        released.mkdir()
+        (released / "lab.sqlite").write_bytes(gzip.decompress(FIRST_FORMAT.read_bytes()))
+        self.released = dump(released / "lab.sqlite")
 
     def backed_up(self, path):
         backups.read_backup(path, self.folder / "unpacked", "", silent)
@@ -171,12 +183,27 @@ class Trials:
             with contextlib.closing(sqlite3.connect(self.path)) as connection, connection:
                 connection.execute("UPDATE alembic_version SET version_num = ?", [schema.REVISION])
 
+    def upgrading(self, committed):
+        Lab(self.folder / "released").settings()
+        committed()
+
+    def check_upgrading(self, commits):
+        path = self.folder / "released" / "lab.sqlite"
+        if query(path, "SELECT * FROM alembic_version") == [("0001",)]:
+            assert not commits and dump(path) == self.released
+        released = Lab(path.parent)
+        checking.check_lab(released, silent)
+        assert (released.overview().worklist.need >= Need.SCAN).sum() == 7
+        for backup in backing_up.automatic_backups(released):
+            backups.read_backup(backup, self.folder / "unpacked", "", silent)
+            assert dump(self.folder / "unpacked") == self.released
+
 
 def run(kills_of_each, women, seed):
     chance = random.Random(seed)
     with tempfile.TemporaryDirectory() as scratch:
         trials = Trials(Path(scratch), women)
-        for name in ("importing", "signing", "backing_up", "migrating", "restoring"):
+        for name in ("importing", "signing", "backing_up", "migrating", "upgrading", "restoring"):
             work, check, seen = getattr(trials, name), getattr(trials, f"check_{name}"), Counter()
             trials.reset()
             commits, seconds = in_a_child(work)
@@ -186,7 +213,7 @@ def run(kills_of_each, women, seed):
                 done, _ = in_a_child(work, chance.uniform(0, seconds))
                 seen["kills"] += 1
                 seen["before its end"] += done < commits
-                seen["within a transaction"] += trials.path.with_name("lab.sqlite-journal").exists()
+                seen["within a transaction"] += any(trials.folder.glob("*/lab.sqlite-journal"))
                 check(done)
                 checking.check_lab(trials.lab, silent)
             print(

@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import math
+from dataclasses import replace
 from functools import partial
 
 import pypdf
@@ -14,7 +15,7 @@ from engine.triage.calls import Need
 from engine.workflows.documents import patient_document
 from engine.workflows.editor import amend
 from engine.workflows.follow_up import record_event
-from engine.workflows.imports import commit_import, preview_import
+from engine.workflows.imports import commit_import, preview_import, reopen_held_rows
 from engine.workflows.lab import Lab
 from engine.workflows.patients import open_patient
 from engine.workflows.reading import ImportOptions, paste_upload
@@ -53,6 +54,12 @@ class Service:
     def paste(self, text):
         """Quicker than `add`, which runs the whole command."""
         commit_import(self.lab, preview_import(self.lab, paste_upload(text, silent), ImportOptions(), silent), silent)
+
+    def dismiss_held_rows(self):
+        rows = self.lab.overview().held_rows
+        upload = reopen_held_rows(rows)
+        options = replace(upload.options, dismissed=frozenset((row.sheet, row.row) for row in rows))
+        commit_import(self.lab, preview_import(self.lab, upload, options, silent), silent)
 
     def patient(self, patient_id):
         return open_patient(self.lab, patient_id)

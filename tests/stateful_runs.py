@@ -36,6 +36,7 @@ from engine.formatting import iso_date
 from engine.progress import silent
 from engine.records import EventKind
 from engine.triage.calls import Need
+from engine.triage.events import SCANS
 from engine.triage.protocol import Category
 from engine.workflows import corrections, merging
 from engine.workflows.backing_up import back_up
@@ -54,9 +55,10 @@ from engine.workflows.scorer import STARTER
 from engine.workflows.signing import authorise, routine_drafts
 
 STEPS = 50
-WOMEN = "ABCD"
+WOMEN = "ABCDE"
 # Yearly visits, then some that fall within a repeat's interval and within a fortnight of each other.
 DATES = [str(dt.date(2020, 3, 1) + dt.timedelta(days)) for days in (0, 365, 730, 1095, 1130, 1137, 1172, 1460)]
+VALUES = ["12", "11", "14", "13", "12", "19", "26", "50", "50", "120", "400", "pending", "1O"]
 MODELS = (STARTER, resources.ROOT / "selftest" / "published-parameters.json")
 ANSWERING = ("scan-normal", "surgery", "withdrawal", "death")  # can come to answer a call when other things change
 CALLS = (
@@ -66,7 +68,7 @@ CALLS = (
 )
 
 picks = st.integers(0, 11)
-values = st.sampled_from(["12", "11", "14", "13", "19", "26", "50", "50", "120", "400", "pending", "1O"])
+values = st.sampled_from(VALUES)
 rows = st.tuples(st.sampled_from(WOMEN), st.sampled_from(DATES), values)
 kinds = st.sampled_from([kind for kind in EventKind if kind != EventKind.DIAGNOSIS] + [EventKind.SCAN_NORMAL] * 3)
 done, seen = Counter(), Counter()
@@ -155,6 +157,27 @@ class WorkingLab(RuleBasedStateMachine):
             self.add(
                 table(*(f"{her},1955-01-01,{date},{value}\n" for her, date, value in chosen)), accept_changes=accept
             )
+
+    @rule(draw=st.randoms(use_true_random=True))
+    def import_a_week(self, draw):
+        """One result each for most of the women, of any date."""
+        chosen = [(her, draw.choice(DATES), draw.choice(VALUES)) for her in draw.sample(WOMEN, 3)]
+        self.import_results(chosen, draw.random() < 0.7)
+
+    @rule(draw=st.randoms(use_true_random=True))
+    def import_a_history_in_parts(self, draw):
+        her = draw.choice(WOMEN)
+        for part in np.array_split(draw.sample(DATES, 5), 2):
+            self.import_results([(her, date, draw.choice(VALUES[:-1])) for date in part], True)
+            self.holds()
+
+    @precondition(lambda self: max(self.needs.values(), default=0) >= Need.SCAN)
+    @rule(draw=st.randoms(use_true_random=True))
+    def answer_a_call(self, draw):
+        her = draw.choice(sorted(her for her, need in self.needs.items() if need >= Need.SCAN))
+        kind = draw.choice([*SCANS, EventKind.SCAN_NORMAL, EventKind.REVIEW, EventKind.WITHDRAWAL])
+        with self.operation("event", answers=her):
+            record_event(self.lab, [her], kind, self.sample(her, -1) + draw.choice([-3, 0, 5]), silent, note="Seen")
 
     @rule(pick=picks, sample=picks, he4=st.sampled_from([40, 45, 450]), is_alone=st.booleans())
     def import_a_late_he4(self, pick, sample, he4, is_alone):
@@ -383,7 +406,10 @@ def run(labs, seed_number):
 
 if __name__ == "__main__":
     wanted, seed_number = int(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1
-    while done.total() < wanted:
+    while done.total() - done["refused"] < wanted:
         run(20, seed_number)
-        print(f"After seed {seed_number}: {done.total():,} operations, {dict(done)}; {dict(seen)}", flush=True)
+        print(
+            f"After seed {seed_number}: {done.total() - done['refused']:,} operations done, {dict(done)}; {dict(seen)}",
+            flush=True,
+        )
         seed_number += 1

@@ -130,7 +130,7 @@ def test_a_retracted_scan_puts_her_back_and_its_report_is_amended(service):
 @pytest.mark.parametrize(
     ("event", "category"), [("scan-normal", "Normal"), ("review", "Normal"), ("scan-abnormal", "Intermediate")]
 )
-def test_a_steady_high_level_stops_being_flagged_once_it_is_explained(service, event, category):
+def test_a_steady_high_level_stops_being_flagged_once_it_is_explained(service, on_first_starter, event, category):
     service.paste(table(yearly("A", "104 103 105 104 103 104 105 104", start=2016)))
     before = service.export().of("A")
     assert "at least Intermediate" in before[-1]["notes"]

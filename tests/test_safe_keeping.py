@@ -230,4 +230,4 @@ def test_a_lab_that_another_copy_is_writing_is_named(stocked, backup, ovscreen, 
 @pytest.mark.skipif(sys.platform != "linux", reason="It forks")
 def test_killing_the_process_loses_nothing_and_leaves_nothing_half_done():
     finished = subprocess.run([sys.executable, kill_runs.__file__, "1", "20", "1"], capture_output=True, text=True)
-    assert (finished.returncode, finished.stdout.count("after 1 kills")) == (0, 5), finished.stderr
+    assert (finished.returncode, finished.stdout.count("after 1 kills")) == (0, 6), finished.stderr

@@ -19,7 +19,7 @@ from engine.errors import RefusalError
 from engine.triage.calls import Need
 from engine.triage.standing import Standing
 from engine.triage.worklist import SignOff
-from engine.workflows import corrections, upgrading_calls
+from engine.workflows import corrections, merging, upgrading_calls
 from engine.workflows.backing_up import automatic_backups
 from engine.workflows.follow_up import retract_event
 from engine.workflows.imports import undo_import
@@ -253,3 +253,30 @@ def test_the_window_offers_the_starter_until_someone_decides(sample_lab, request
         user.click("Make it active", user.dialog())
     assert not user.window.upgrade.isVisible()
     assert models(sample_lab.lab)[0] == (STARTER if accepts else own).read_bytes()
+
+
+def test_the_audit_trail_and_the_lists_are_as_before_and_calls_are_made_from_what_was_open(sample_lab):
+    path = sample_lab.lab.database.backend.path
+    trail = "SELECT id, at, account, person, kind, patient_id, summary, reason, seal FROM audit"
+    listed = "SELECT patient_id, need, due_day, sign_off, pathway FROM {} ORDER BY patient_id"
+    records, rows = query(path, trail), query(path, listed.format("women"))
+    called = {her for her, *_ in rows if any(line.call.is_open for line in sample_lab.patient(her).calls)}
+    assert called == {her for her, need, *_ in rows if need >= Need.SCAN} != set()
+    assert (query(path, trail)[: len(records)], query(path, listed.format("worklist"))) == (records, rows)
+
+
+def test_an_id_that_the_old_release_merged_still_leads_to_her_and_cannot_be_parted(sample_lab):
+    sample_lab.sample("F", "2023-03-01", 21)
+    assert sample_lab.export().of("D")[-1]["CA125"] == "21"
+    with pytest.raises(RefusalError, match="earlier version"):
+        sample_lab.amend(merging.undo_merge, "F")
+
+
+def test_imports_from_the_old_release_are_undone_only_in_turn(critical_lab, ovscreen):
+    lab = critical_lab.lab
+    imports = lab.overview().imports
+    with pytest.raises(RefusalError, match="may rest on it"):
+        undo_import(lab, imports[2].key)
+    for _ in range(4):
+        undo_import(lab)
+    assert (critical_lab.needs("fallen")[0], ovscreen("check", "--lab", lab.folder).status) == (Need.ASSESSMENT, 0)

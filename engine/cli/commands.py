@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from engine.cli import amend_commands, model_commands, service_commands
-from engine.cli.console import progress_bar, report_account, say
+from engine.cli.console import progress_bar, report_tally, say
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
@@ -39,7 +39,7 @@ def score(
     with progress_bar() as progress:
         seen = preview(reading.open(file, progress, out), reading.options(), scorer, progress)
         check_named_columns(seen)
-        status = report_account(seen.ready().account, new="read")
+        status = report_tally(seen.ready().tally, new="read")
         scores = score_plan(seen.ready(), scorer, progress)
         if out:
             scores.save(out, progress)
@@ -72,9 +72,9 @@ def import_file(
         seen = preview_import(lab, reading.open(file, progress, held), reading.options(accept_changes), progress)
         check_named_columns(seen)
         plan = seen.ready()
-        status = report_account(plan.account, new="new")
+        status = report_tally(plan.tally, new="new")
         if held:
-            export_held_rows(lab, plan.account, held, progress)
+            export_held_rows(lab, plan.tally, held, progress)
         commit_import(lab, seen, progress)
     say("The lab is unchanged." if plan.changes_nothing else f"Stored in {folder}.")
     if not plan.changes_nothing:

@@ -11,7 +11,7 @@ from engine.formatting import counted
 from engine.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from engine.workflows.reading import Account
+    from engine.workflows.reading import RowTally
 
 FAILED, REFUSED, SOME_HELD = 1, 2, 3
 MOST_ROWS_LISTED = 50
@@ -48,30 +48,30 @@ def progress_bar() -> Iterator[Progress]:
         yield lambda stage, done: bar.update(task, description=stage, completed=done)
 
 
-def report_account(account: "Account", new: str) -> int:
+def report_tally(tally: "RowTally", new: str) -> int:
     """Say what becomes of the rows, and return the exit status. A file with no usable row is refused."""
     from engine.workflows.reading import Fate
 
-    for notice in account.notices:
+    for notice in tally.notices:
         say(notice)
-    troubled = [row for row, fate in enumerate(account.fates.tolist()) if fate >= Fate.CHANGED]
+    troubled = [row for row, fate in enumerate(tally.fates.tolist()) if fate >= Fate.CHANGED]
     seen: Counter[str] = Counter()
     shown = 0
     for row in troubled:
-        seen[account.causes[row]] += 1
-        if shown < MOST_ROWS_LISTED and seen[account.causes[row]] <= MOST_OF_ONE_CAUSE:
-            fate = "Held back" if account.fates[row] == Fate.HELD else "Changed"
-            say(f"{fate} {account.cell(row)}: {account.causes[row]}")
+        seen[tally.causes[row]] += 1
+        if shown < MOST_ROWS_LISTED and seen[tally.causes[row]] <= MOST_OF_ONE_CAUSE:
+            fate = "Held back" if tally.fates[row] == Fate.HELD else "Changed"
+            say(f"{fate} {tally.cell(row)}: {tally.causes[row]}")
             shown += 1
     if shown < len(troubled):
         say(f"… and {counted(len(troubled) - shown, 'more row')}.")
-    say(f"{account.table.name}: {account.equation(new)}.")
+    say(f"{tally.table.name}: {tally.equation(new)}.")
     if any(" unit" in cause or "is needed" in cause for cause in seen):
         say("State a unit with --unit MARKER=UNIT, or go on without a column with --ignore COLUMN.")
-    if account.settles:
-        say(f"This settles {counted(account.settles, 'row')} held back earlier.")
-    if account.count(Fate.CHANGED) and not account.changes_confirmed:
+    if tally.settles:
+        say(f"This settles {counted(tally.settles, 'row')} held back earlier.")
+    if tally.count(Fate.CHANGED) and not tally.changes_confirmed:
         say("The lab keeps its old values until you import the file with --accept-changes.")
-    if all(fate in (Fate.HELD, Fate.NOTE, Fate.OTHER_TEST) for fate in set(account.fates.tolist())):
-        raise RefusalError(f"No row of {account.table.name} can be used.", "Nothing was written.")
-    return SOME_HELD if len(account.held_back) else 0
+    if all(fate in (Fate.HELD, Fate.NOTE, Fate.OTHER_TEST) for fate in set(tally.fates.tolist())):
+        raise RefusalError(f"No row of {tally.table.name} can be used.", "Nothing was written.")
+    return SOME_HELD if len(tally.held_back) else 0

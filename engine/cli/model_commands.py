@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_account, say, say_table
+from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say, say_table
 from engine.cli.fit_options import Fitting
 from engine.cli.labs import tell_of_upgrade
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
@@ -53,7 +53,7 @@ def fit(
         study = study.naming_all(upload, reading.options())
         seen = preview(upload, reading.options(), study, progress)
         check_named_columns(seen)
-        status = report_account(seen.ready().account, new="read")
+        status = report_tally(seen.ready().tally, new="read")
         prepared = studies.prepare_file(study, seen.ready())
         say("\n".join(prepared.account))
         fitted = fitting.fit(prepared, progress, name)
@@ -125,8 +125,8 @@ def evaluate(
         design = design.naming_all(upload, reading.options())
         seen = preview(upload, reading.options(), design.study, progress)
         check_named_columns(seen)
-        status = report_account(seen.ready().account, new="read")
-        planned = evaluation_plan.plan_evaluation(design, seen.ready(), seen.ready().account.table.name)
+        status = report_tally(seen.ready().tally, new="read")
+        planned = evaluation_plan.plan_evaluation(design, seen.ready(), seen.ready().tally.table.name)
         say("\n".join(planned.account))
         done = evaluation.evaluate(planned, progress)
         save_evaluation(done, out, progress)

@@ -1,4 +1,4 @@
-"""Settle a file against a lab: what to store, what it puts right, and the account of its rows."""
+"""Settle a file against a lab: what to store, what it puts right, and the tally of its rows."""
 
 import hashlib
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from engine.importing.options import ImportOptions
 from engine.importing.parsing import Draft
 from engine.importing.reruns import compare
 from engine.importing.settling import settled_by
-from engine.importing.tally import Account, Fate
+from engine.importing.tally import Fate, RowTally
 from engine.records import Records
 
 
@@ -35,7 +35,7 @@ class Holdings:
 
 @dataclass(frozen=True)
 class Plan:
-    account: Account
+    tally: RowTally
     options: ImportOptions
     before: Records  # the lab's
     settled: Mask  # its held entries that this file puts right
@@ -158,7 +158,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     settled &= ~is_among(lab.records.entries.key, still_waiting)
 
     worst = np.lexsort((-np.arange(len(fates)), fates, grid.row))[np.flatnonzero(np.diff(grid.row, append=-1))]
-    account = Account(
+    tally = RowTally(
         grid.table,
         grid.cells[:, :ABSENT],
         fates[worst],
@@ -170,7 +170,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     )
     replaced = novelty.replaced[: len(lab.records.results)]
     return Plan(
-        account,
+        tally,
         options,
         lab.records,
         settled,

@@ -36,7 +36,7 @@ FATE_NAMES = {
 
 
 @dataclass(frozen=True)
-class Account:
+class RowTally:
     table: Table
     cells: Objects  # the table's, with the user's corrections
     fates: Ints

@@ -104,14 +104,14 @@ def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Hold
 
 def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
     """Store what the plan adds, giving its entries and results their keys. Returns the women whose rows it changed."""
-    connection, table = change.connection, plan.account.table
-    key = change.record(audit.Kind.IMPORT, f"Imported {table.name}: {plan.account.equation()}")
+    connection, table = change.connection, plan.tally.table
+    key = change.record(audit.Kind.IMPORT, f"Imported {table.name}: {plan.tally.equation()}")
     connection.execute(
         imports.insert().values(
             id=key,
             file_name=table.name,
             file_hash=table.digest,
-            summary=plan.account.equation(),
+            summary=plan.tally.equation(),
             layout=describe_layout(table, plan.options),
         )
     )
@@ -136,7 +136,7 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
         "signature": plan.signatures[troubled],
         "dismissed": plan.dismissed[troubled],
         "corrected": plan.corrected[troubled],
-        "cells": objects(encode_cells(plan.account.cells[row]) for row in plan.table_rows[troubled]),
+        "cells": objects(encode_cells(plan.tally.cells[row]) for row in plan.table_rows[troubled]),
     }
     insert(connection, troubled_rows, int(troubled.sum()), saved)
     retire(connection, entries, np.concatenate([plan.before.entries.key[plan.settled], new.key[plan.dismissed]]), key)

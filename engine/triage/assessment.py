@@ -78,6 +78,12 @@ def assess(
         levels = (grades.category, grades.managed_as, grades.managed_as.copy())
         made = Assessments(score, risk, prior, *levels, complete, action, due, grades.notes)
         carry_forward(made, rows.woman)
+        # Without CA125, a risk still rests on her earlier ones. If it takes her no higher, only a rule makes it news.
+        follows = np.diff(rows.woman, prepend=-1) == 0
+        repeats = ~complete & (category > Category.NONE) & follows & (made.managed_as <= np.roll(made.managed_as, 1))
+        if repeats.any():
+            by_rules = grade(visits, np.where(repeats, Category.NONE, category), complete, protocol, disease, markers)
+            made.flagged_as[repeats] = by_rules.managed_as[repeats]
         uncategorised = made.category == Category.NONE
         for applies, text in (
             (uncategorised, f"Measure {needed} now"),

@@ -127,10 +127,10 @@ def _subgroups(prepared: Prepared, plan: Plan | None, names: Sequence[str], pati
     columns = {"site": (entries.patient_id, entries.site)} if known(entries.site).any() else {}
     wanted = [spelling_key(name) for name in names] or USUAL_SUBGROUPS
     if plan:
-        for place, label in enumerate(plan.account.table.labels):
+        for place, label in enumerate(plan.tally.table.labels):
             if spelling_key(label) in set(wanted) - set(columns):
                 texts = map_distinct(
-                    plan.account.cells[plan.table_rows, place], lambda c: "" if is_blank(c) else cell_text(c)
+                    plan.tally.cells[plan.table_rows, place], lambda c: "" if is_blank(c) else cell_text(c)
                 )
                 columns[label] = (plan.added.entries.patient_id, texts)
     columns = {label: column for label, column in columns.items() if spelling_key(label) in wanted}
@@ -201,5 +201,5 @@ def plan_evaluation(design: Design, cohort: Plan | Records, source: str, rules: 
         sample,
         arms,
         _baseline(design, arms),
-        plan.account.table.digest if plan else "",
+        plan.tally.table.digest if plan else "",
     )

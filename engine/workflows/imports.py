@@ -14,7 +14,7 @@ from engine.formatting import counted, listed
 from engine.importing.cells import cell_text
 from engine.importing.options import ImportOptions
 from engine.importing.saved_rows import SavedRow, reopen
-from engine.importing.tally import Account
+from engine.importing.tally import RowTally
 from engine.outputs import Column, write_table
 from engine.progress import Progress, silent
 from engine.store import audit, ledger, undoing
@@ -55,7 +55,7 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
         women = ledger.write_plan(change, plan, progress)
         mappings = read_settings(connection).mappings
         if seen.options.roles:
-            mappings |= {headers_key(plan.account.table): dict(seen.options.roles)}
+            mappings |= {headers_key(plan.tally.table): dict(seen.options.roles)}
         change_settings(
             change, model=kept_model(change, scorer), second_model=kept_model(change, second), mappings=mappings
         )
@@ -127,15 +127,15 @@ def reopen_held_rows(rows: Sequence[SavedRow]) -> Upload:
     return Upload(table, options=options)
 
 
-def export_held_rows(lab: Lab, account: Account, path: Path, progress: Progress) -> None:
+def export_held_rows(lab: Lab, tally: RowTally, path: Path, progress: Progress) -> None:
     """Write the held rows in the file's own columns, so that they can be corrected elsewhere and imported."""
-    rows = account.held_back
+    rows = tally.held_back
     columns: dict[str, Column] = {
-        label: map_distinct(account.cells[rows, index], cell_text) for index, label in enumerate(account.table.labels)
+        label: map_distinct(tally.cells[rows, index], cell_text) for index, label in enumerate(tally.table.labels)
     }
-    columns["Held at"] = objects(account.cell(row) for row in rows)
-    columns["Held because"] = account.causes[rows]
-    with lab.exporting(f"{counted(len(rows), 'held row')} of {account.table.name} to {path}"):
+    columns["Held at"] = objects(tally.cell(row) for row in rows)
+    columns["Held because"] = tally.causes[rows]
+    with lab.exporting(f"{counted(len(rows), 'held row')} of {tally.table.name} to {path}"):
         write_table(path, columns, progress)
 
 

@@ -22,7 +22,7 @@ from engine.importing.options import IGNORE, ImportOptions, MappingError, Questi
 from engine.importing.parsing import parse
 from engine.importing.reconcile import Holdings, Plan, reconcile
 from engine.importing.sources import SUFFIXES, from_clipboard, open_file
-from engine.importing.tally import FATE_NAMES, Account, Fate
+from engine.importing.tally import FATE_NAMES, Fate, RowTally
 from engine.importing.words import is_blank
 from engine.progress import Progress
 
@@ -31,11 +31,11 @@ __all__ = [
     "FIELDS",
     "IGNORE",
     "SUFFIXES",
-    "Account",
     "Fate",
     "ImportOptions",
     "MappingError",
     "QuestionError",
+    "RowTally",
     "Table",
     "cell_text",
 ]

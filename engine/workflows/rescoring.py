@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from engine import __version__
 from engine.columns import Array, Floats, Ints, Mask, known, map_distinct, repeated
+from engine.issued_reports import IssuedReport
 from engine.progress import Progress
 from engine.records import UNSTORED
 from engine.store import reports, schema
@@ -110,7 +111,7 @@ def _mark_wrong_reports(change: Change, women: Women, retired: Samples) -> None:
     gone = gone.take(np.argsort(-gone.time))
     wrong_from = dict(zip(women.current_ids(gone.woman), gone.time.tolist(), strict=True))
 
-    def is_wrong(report: reports.IssuedReport) -> bool:
+    def is_wrong(report: IssuedReport) -> bool:
         return report.time is not None and report.time >= wrong_from.get(women.current_id[report.woman], np.inf)
 
     reports.mark_wrong(change, filter(is_wrong, reports.reports_of(change.connection, women)))

@@ -192,4 +192,4 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
 
 
 def prepare_file(study: Study, plan: Plan) -> Prepared:
-    return prepare(study, plan, plan.account.table.name)
+    return prepare(study, plan, plan.tally.table.name)

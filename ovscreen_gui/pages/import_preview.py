@@ -125,21 +125,21 @@ class ImportPreview(QWidget):
         if was_answering:
             self.focus_first()
 
-        account = seen.plan.account if seen.plan else None
-        changed = account.count(Fate.CHANGED) if account else 0
-        notices = list(account.notices) if account else []
-        if account and account.settles:
-            notices.append(f"This settles {counted(account.settles, 'row')} held back earlier.")
-        if account and len(account.held_back):
+        tally = seen.plan.tally if seen.plan else None
+        changed = tally.count(Fate.CHANGED) if tally else 0
+        notices = list(tally.notices) if tally else []
+        if tally and tally.settles:
+            notices.append(f"This settles {counted(tally.settles, 'row')} held back earlier.")
+        if tally and len(tally.held_back):
             notices.append("Held rows are kept in the lab, unscored, until they are corrected or dismissed.")
-        show_text(self.equation, account.equation() if account else "")
+        show_text(self.equation, tally.equation() if tally else "")
         show_text(self.notices, " ".join(shortened(notice, 220) for notice in notices))
         self.accept_changes.setVisible(changed > 0)
         self.accept_changes.setChecked(seen.options.accept_changes)
         self.accept_changes.setText(
             f"Confirm the changes in {counted(changed, 'row')}; the old values are kept on record"
         )
-        self.export_button.setVisible(account is not None and len(account.held_back) > 0)
+        self.export_button.setVisible(tally is not None and len(tally.held_back) > 0)
         nothing_new = seen.plan is not None and seen.plan.changes_nothing
         self.import_button.setText("Nothing new to import" if nothing_new else "Import")
         self.import_button.setEnabled(seen.plan is not None and not nothing_new)
@@ -148,7 +148,7 @@ class ImportPreview(QWidget):
         if self.seen and (path := ask_file_to_save(self, "Export the held rows", "held-rows.xlsx", TABLES)):
             self._workspace.perform(
                 "Exporting",
-                partial(export_held_rows, self._workspace.lab, self.seen.ready().account, path),
+                partial(export_held_rows, self._workspace.lab, self.seen.ready().tally, path),
                 f"Saved {path}.",
             )
 
@@ -157,12 +157,12 @@ class ImportPreview(QWidget):
             return
 
         def done(_: None) -> None:
-            account = seen.ready().account
+            tally = seen.ready().tally
             self.setEnabled(True)
             if self.seen is seen:
                 self.close_file()
             self.stored.emit()
-            self._workspace.announced.emit(f"Imported {account.table.name}: {account.equation()}.")
+            self._workspace.announced.emit(f"Imported {tally.table.name}: {tally.equation()}.")
             self._workspace.refresh()
 
         def stopped() -> None:

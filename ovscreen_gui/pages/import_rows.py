@@ -42,7 +42,7 @@ class RowsPanel(QWidget):
 
     def show_preview(self, seen: Preview) -> None:
         earlier, self._seen = self._seen, seen
-        table, account = seen.table, seen.plan.account if seen.plan else None
+        table, tally = seen.table, seen.plan.tally if seen.plan else None
         if table is None:
             self.table.fill([], 0, lambda place, number: Cell(""))
             self._describe()
@@ -51,7 +51,7 @@ class RowsPanel(QWidget):
         in_hand = earlier is not None and _differs_only_in_rows(earlier, seen)
         position = (self.table.currentIndex().row(), self.table.currentIndex().column()) if in_hand else (0, 0)
         if not in_hand:
-            troubled = np.where(account.fates >= Fate.CHANGED, account.fates, 0) if account else np.zeros(len(table))
+            troubled = np.where(tally.fates >= Fate.CHANGED, tally.fates, 0) if tally else np.zeros(len(table))
             self._rows = np.argsort(-troubled, kind="stable")
         rows = self._rows
         self._columns = columns = sorted(range(len(table.labels)), key=lambda index: seen.roles[index] == IGNORE)
@@ -65,18 +65,18 @@ class RowsPanel(QWidget):
                     "muted",
                 )
             if number == 1:
-                return FATES[account.fates[index]] if account else Cell("")
+                return FATES[tally.fates[index]] if tally else Cell("")
             if number - len(LEADING) == len(columns):
-                return Cell(account.causes[index] if account else "", "muted")
+                return Cell(tally.causes[index] if tally else "", "muted")
             source = columns[number - len(LEADING)]
             written = cell_text(table.cells[index, source])
             corrected = seen.options.fixes.get((table.key(index), table.labels[source]))
-            if account and account.columns[index] == source and account.fates[index] >= Fate.CHANGED:
-                tint = f"{FATES[account.fates[index]].tone}_tint"
+            if tally and tally.columns[index] == source and tally.fates[index] >= Fate.CHANGED:
+                tint = f"{FATES[tally.fates[index]].tone}_tint"
                 return Cell(
                     written if corrected is None else corrected,
                     tint=tint,
-                    tip=account.causes[index],
+                    tip=tally.causes[index],
                     editable=True,
                 )
             if corrected is not None:
@@ -97,18 +97,18 @@ class RowsPanel(QWidget):
 
     def _describe(self) -> None:
         seen, chosen = self._seen, self._selected()
-        account = seen.plan.account if seen and seen.plan else None
-        self.dismiss_button.setEnabled(bool(chosen and account))
-        if not (seen and account and chosen):
+        tally = seen.plan.tally if seen and seen.plan else None
+        self.dismiss_button.setEnabled(bool(chosen and tally))
+        if not (seen and tally and chosen):
             self.cause.setText("")
             return
-        restores = all(account.table.key(index) in seen.options.dismissed for index in chosen)
+        restores = all(tally.table.key(index) in seen.options.dismissed for index in chosen)
         self.dismiss_button.setText(
             f"{'Restore' if restores else 'Dismiss'} {'row' if len(chosen) == 1 else f'{len(chosen):,} rows'}"
         )
-        cause = account.causes[chosen[0]]
+        cause = tally.causes[chosen[0]]
         self.cause.setText(
-            f"{account.cell(chosen[0])}: {cause}"
+            f"{tally.cell(chosen[0])}: {cause}"
             if cause
             else "Double-click a cell, or press Enter, to correct it. The file itself is not changed."
         )
