@@ -1,6 +1,6 @@
 """Upgrade a trial's lab that release 0.1.0 made: python benchmarks/upgrade.py CHECKOUT_OF_0.1.0
 
-Every woman has an issued report, which makes the lab about 2 GB. It takes about 10 minutes.
+Every woman has an issued report, which makes the lab over 2 GB. It takes about 4 minutes.
 """
 
 import filecmp
@@ -10,10 +10,10 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from large_file import VISITS
 from measure import Verdicts, note, ovscreen, run
 
 HERE = Path(__file__).parent
+VISITS = 368_000  # of 50,000 women
 # One report is signed, and its PDF stands in for everyone else's: typesetting them all would take an hour.
 ISSUE_REPORTS = """
 import sys

@@ -72,6 +72,7 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     user.click("Amend", dialog)
     assert "needs a reason" in dialog.message.text()
     dialog.reason.setText("Labels exchanged at reception")
+    dialog.close_calls.click()
     user.click("Amend", dialog)
     user.click("! To amend 2")
     assert user.listed() == ["BEA", "ANN"]

@@ -8,6 +8,7 @@ import time
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -70,8 +71,8 @@ def _chunks(stream: BinaryIO, length: int, stage: str, progress: Progress) -> It
         yield stream.read(min(CHUNK, length - start))
 
 
-def _gzipped(chunks: Iterable[bytes], compress: bool) -> Iterator[bytes]:
-    compressor = zlib.compressobj(zlib.Z_BEST_SPEED if compress else zlib.Z_NO_COMPRESSION, wbits=GZIP)
+def _gzipped(chunks: Iterable[bytes], level: int) -> Iterator[bytes]:
+    compressor = zlib.compressobj(level, wbits=GZIP)
     yield from map(compressor.compress, chunks)
     yield compressor.flush()
 
@@ -84,24 +85,42 @@ def _encrypted(chunks: Iterable[bytes], passphrase: str) -> Iterator[bytes]:
     yield encryptor.finalize() + encryptor.tag
 
 
-def write_backup(
-    lab: Snapshots,
-    lab_folder: Path,
-    path: Path,
-    passphrase: str = "",
-    progress: Progress = silent,
-    compress: bool = True,
-) -> None:
-    """Write the lab to a backup file. A damaged one is refused, so that it never takes the place of a good backup."""
+@contextmanager
+def _sound_snapshot(lab: Snapshots, lab_folder: Path, progress: Progress) -> Iterator[Path]:
+    """A damaged lab is refused, so that it never takes the place of a good backup."""
     with scratch_database(lab_folder) as copy:
         lab.snapshot(copy, progress)
         if not is_sound_snapshot(copy):
             raise damaged(f"The lab at {lab_folder} has a damaged database, and was not backed up.")
-        with copy.open("rb") as source, replacing(path) as temporary, temporary.open("wb") as target:
-            chunks = _gzipped(_chunks(source, copy.stat().st_size, "Writing the backup", progress), compress)
-            target.writelines(_encrypted(chunks, passphrase) if passphrase else chunks)
-            target.flush()
-            os.fsync(target.fileno())
+        yield copy
+
+
+def _pack(snapshot: Path, path: Path, passphrase: str, level: int, progress: Progress) -> None:
+    with snapshot.open("rb") as source, replacing(path) as temporary, temporary.open("wb") as target:
+        chunks = _gzipped(_chunks(source, snapshot.stat().st_size, "Writing the backup", progress), level)
+        target.writelines(_encrypted(chunks, passphrase) if passphrase else chunks)
+        target.flush()
+        os.fsync(target.fileno())
+
+
+def write_backup(
+    lab: Snapshots, lab_folder: Path, path: Path, passphrase: str = "", progress: Progress = silent
+) -> None:
+    """Write the lab to a backup file, unless it is damaged."""
+    with _sound_snapshot(lab, lab_folder, progress) as snapshot:
+        _pack(snapshot, path, passphrase, zlib.Z_BEST_SPEED, progress)
+
+
+@contextmanager
+def backing_up_meanwhile(lab: Snapshots, lab_folder: Path, path: Path) -> Iterator[None]:
+    """Back the lab up as it is now, while the block runs. The backup is on the disk when the block is left.
+
+    It is not compressed: someone is waiting, and the reports that make a lab large cannot be made smaller.
+    """
+    with _sound_snapshot(lab, lab_folder, silent) as snapshot, ThreadPoolExecutor(1) as pool:
+        written = pool.submit(_pack, snapshot, path, "", zlib.Z_NO_COMPRESSION, silent)
+        yield
+        written.result()
 
 
 @contextmanager

@@ -111,9 +111,8 @@ class Database:
             self.backend.begin_writing(connection)
             if revision and revision_of(connection) == revision:  # or another copy of OvScreen has just done it
                 backup = backups.automatic_path(self.folder, f"before-upgrade-from-{revision}")
-                # Someone is waiting, and the reports that make a lab large cannot be made smaller.
-                backups.write_backup(self.backend, self.folder, backup, compress=False)
-                self._upgrade(connection, revision, f"after the backup {backup.name}")
+                with backups.backing_up_meanwhile(self.backend, self.folder, backup):
+                    self._upgrade(connection, revision, f"after the backup {backup.name}")
             connection.commit()
         return True
 

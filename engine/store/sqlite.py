@@ -103,8 +103,8 @@ class SqliteFile:
         connection.exec_driver_sql("PRAGMA foreign_keys = ON")
 
     def snapshot(self, path: Path, progress: Progress) -> None:
-        with closing(_existing(self.path)) as source, closing(_existing(path)) as target:
-            _copy(source, target, progress, "Copying the lab")
+        with closing(_existing(self.path)) as source:
+            _snapshot(source, path, progress)
 
     @contextmanager
     def hold(self) -> Iterator["_HeldFile"]:
@@ -154,8 +154,7 @@ class _HeldFile:
         return self._file.through(self._connection)
 
     def snapshot(self, path: Path, progress: Progress) -> None:
-        with closing(_existing(path)) as target:
-            _copy(self._connection, target, progress, "Copying the lab")
+        _snapshot(self._connection, path, progress)
 
     def set_aside(self, path: Path) -> None:
         with replacing(path) as temporary:
@@ -192,6 +191,12 @@ def _is_sound(connection: sqlite3.Connection, first: str = "") -> bool:
         if _trouble(error) in _DAMAGE:
             return False
         raise
+
+
+def _snapshot(source: sqlite3.Connection, path: Path, progress: Progress) -> None:
+    with closing(_existing(path)) as target:
+        target.execute("PRAGMA synchronous = OFF")  # it is scratch, and need not outlast a power cut
+        _copy(source, target, progress, "Copying the lab")
 
 
 def _copy(source: sqlite3.Connection, target: sqlite3.Connection, progress: Progress, stage: str) -> None:

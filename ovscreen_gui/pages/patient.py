@@ -5,7 +5,9 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from engine.formatting import listed, written_moment
-from engine.reports.patient import VisitLine
+from engine.reports.patient import Badge, VisitLine
+from engine.triage.calls import Need
+from engine.triage.standing import Standing
 from engine.triage.worklist import SignOff
 from engine.workflows.patients import Patient
 from ovscreen_gui.chart_view import ChartView
@@ -97,7 +99,7 @@ class PatientView(QWidget):
         self.sample.setText(f"Latest sample: {page.sample}")
         self.category.setText(f"{page.badge.shape} {page.badge.word}")
         restyle(self.category, "tone", page.badge.tone)
-        restyle(self.verdict, "tint", page.badge.tone)
+        restyle(self.verdict, "tint", _tint(patient))
         self.risk_caption.setText(page.risk_caption)
         self.risk.setText(page.risk or "Not given")
         show_text(self.prior_caption, page.prior and page.prior_caption)
@@ -111,6 +113,12 @@ class PatientView(QWidget):
         headers += ["Platform and lot"] * has_assays + ["Notes"] * any(visit.notes for visit in page.visits)
         self.visits.fill_with(headers, [_cells(visit, has_assays) for visit in page.visits], numeric)
         self.method.setText("\n".join(f"{topic}: {text}" for topic, text in page.method))
+
+
+def _tint(patient: Patient) -> str:
+    """An open call never sits in a calmer box than the result that would raise it."""
+    least = {Need.SCAN: Standing.ELEVATED, Need.ASSESSMENT: Standing.SEVERE}.get(patient.need, Standing.NORMAL)
+    return Badge.of(max(patient.page.badge.standing, least)).tone
 
 
 def _report_state(patient: Patient) -> str:
