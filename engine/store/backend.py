@@ -58,7 +58,7 @@ class Backend(Snapshots, Protocol):
         """Start a transaction, once no other is writing."""
 
     def altering_tables(self, connection: sa.Connection) -> AbstractContextManager[None]:
-        """Let a migration rebuild tables. This goes round its transaction."""
+        """Let a migration rebuild tables while a snapshot reads the old ones. This goes round its transaction."""
 
     def hold(self) -> AbstractContextManager[Hold]: ...
 

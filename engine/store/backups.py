@@ -85,42 +85,38 @@ def _encrypted(chunks: Iterable[bytes], passphrase: str) -> Iterator[bytes]:
     yield encryptor.finalize() + encryptor.tag
 
 
-@contextmanager
-def _sound_snapshot(lab: Snapshots, lab_folder: Path, progress: Progress) -> Iterator[Path]:
-    """A damaged lab is refused, so that it never takes the place of a good backup."""
+def write_backup(
+    lab: Snapshots,
+    lab_folder: Path,
+    path: Path,
+    passphrase: str = "",
+    progress: Progress = silent,
+    compression: int = zlib.Z_BEST_SPEED,
+) -> None:
+    """Write the lab to a backup file. A damaged one is refused, so that it never takes the place of a good backup."""
     with scratch_database(lab_folder) as copy:
         lab.snapshot(copy, progress)
         if not is_sound_snapshot(copy):
             raise damaged(f"The lab at {lab_folder} has a damaged database, and was not backed up.")
-        yield copy
-
-
-def _pack(snapshot: Path, path: Path, passphrase: str, level: int, progress: Progress) -> None:
-    with snapshot.open("rb") as source, replacing(path) as temporary, temporary.open("wb") as target:
-        chunks = _gzipped(_chunks(source, snapshot.stat().st_size, "Writing the backup", progress), level)
-        target.writelines(_encrypted(chunks, passphrase) if passphrase else chunks)
-        target.flush()
-        os.fsync(target.fileno())
-
-
-def write_backup(
-    lab: Snapshots, lab_folder: Path, path: Path, passphrase: str = "", progress: Progress = silent
-) -> None:
-    """Write the lab to a backup file, unless it is damaged."""
-    with _sound_snapshot(lab, lab_folder, progress) as snapshot:
-        _pack(snapshot, path, passphrase, zlib.Z_BEST_SPEED, progress)
+        with copy.open("rb") as source, replacing(path) as temporary, temporary.open("wb") as target:
+            chunks = _gzipped(_chunks(source, copy.stat().st_size, "Writing the backup", progress), compression)
+            target.writelines(_encrypted(chunks, passphrase) if passphrase else chunks)
+            target.flush()
+            os.fsync(target.fileno())
 
 
 @contextmanager
 def backing_up_meanwhile(lab: Snapshots, lab_folder: Path, path: Path) -> Iterator[None]:
-    """Back the lab up as it is now, while the block runs. The backup is on the disk when the block is left.
+    """Back up what the lab has committed, while the block runs. The backup is on the disk when the block is left.
 
     It is not compressed: someone is waiting, and the reports that make a lab large cannot be made smaller.
     """
-    with _sound_snapshot(lab, lab_folder, silent) as snapshot, ThreadPoolExecutor(1) as pool:
-        written = pool.submit(_pack, snapshot, path, "", zlib.Z_NO_COMPRESSION, silent)
-        yield
-        written.result()
+    with ThreadPoolExecutor(1) as pool:
+        written = pool.submit(write_backup, lab, lab_folder, path, compression=zlib.Z_NO_COMPRESSION)
+        try:
+            yield
+        finally:
+            written.result()  # if the lab is damaged, this says so better than the block would
 
 
 @contextmanager

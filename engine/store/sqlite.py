@@ -99,7 +99,9 @@ class SqliteFile:
     @contextmanager
     def altering_tables(self, connection: sa.Connection) -> Iterator[None]:
         connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # SQLite alters a table by dropping it
+        connection.exec_driver_sql("PRAGMA cache_spill = OFF")  # to spill, it would lock out the backup
         yield
+        connection.exec_driver_sql("PRAGMA cache_spill = ON")
         connection.exec_driver_sql("PRAGMA foreign_keys = ON")
 
     def snapshot(self, path: Path, progress: Progress) -> None:
