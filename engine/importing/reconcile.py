@@ -1,4 +1,4 @@
-"""Settle a file against a lab: what to store, what it puts right, and the account of its rows."""
+"""Settle a file against a lab: what to store, what it puts right, and the tally of its rows."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,6 @@ import numpy as np
 
 from engine.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, repeated
 from engine.formatting import counted
-from engine.importing.account import Account, Fate
 from engine.importing.cells import cell_text
 from engine.importing.consistency import Comparison, check_identities, check_times
 from engine.importing.mapping import ABSENT
@@ -22,6 +21,7 @@ from engine.importing.reruns import compare
 from engine.importing.settling import settled_by
 from engine.importing.withdrawals import Voiding, offer_voiding
 from engine.records import Particulars, Records
+from engine.importing.tally import Fate, RowTally
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Holdings:
 
 @dataclass(frozen=True)
 class Plan:
-    account: Account
+    tally: RowTally
     options: ImportOptions
     before: Records  # the lab's
     settled: Mask  # its held entries that this file puts right
@@ -201,7 +201,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
 
     worst = np.lexsort((-np.arange(len(fates)), fates, grid.row))[np.flatnonzero(np.diff(grid.row, append=-1))]
     remarked = int(known(draft.particulars.remarks[stored & ~aside]).sum())
-    account = Account(
+    tally = RowTally(
         grid.table,
         grid.cells[:, :ABSENT],
         fates[worst],
@@ -215,7 +215,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     replaced = novelty.replaced[: len(lab.records.results)]
     lasting = draft.questions.lasting
     return Plan(
-        account=account,
+        tally=tally,
         options=replace(options, answers={key: each for key, each in options.answers.items() if key not in lasting}),
         before=before,
         settled=settled,

@@ -8,6 +8,7 @@ import time
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -70,8 +71,8 @@ def _chunks(stream: BinaryIO, length: int, stage: str, progress: Progress) -> It
         yield stream.read(min(CHUNK, length - start))
 
 
-def _gzipped(chunks: Iterable[bytes], compress: bool) -> Iterator[bytes]:
-    compressor = zlib.compressobj(zlib.Z_BEST_SPEED if compress else zlib.Z_NO_COMPRESSION, wbits=GZIP)
+def _gzipped(chunks: Iterable[bytes], level: int) -> Iterator[bytes]:
+    compressor = zlib.compressobj(level, wbits=GZIP)
     yield from map(compressor.compress, chunks)
     yield compressor.flush()
 
@@ -90,7 +91,7 @@ def write_backup(
     path: Path,
     passphrase: str = "",
     progress: Progress = silent,
-    compress: bool = True,
+    compression: int = zlib.Z_BEST_SPEED,
 ) -> None:
     """Write the lab to a backup file. A damaged one is refused, so that it never takes the place of a good backup."""
     with scratch_database(lab_folder) as copy:
@@ -98,10 +99,24 @@ def write_backup(
         if not is_sound_snapshot(copy):
             raise damaged(f"The lab at {lab_folder} has a damaged database, and was not backed up.")
         with copy.open("rb") as source, replacing(path) as temporary, temporary.open("wb") as target:
-            chunks = _gzipped(_chunks(source, copy.stat().st_size, "Writing the backup", progress), compress)
+            chunks = _gzipped(_chunks(source, copy.stat().st_size, "Writing the backup", progress), compression)
             target.writelines(_encrypted(chunks, passphrase) if passphrase else chunks)
             target.flush()
             os.fsync(target.fileno())
+
+
+@contextmanager
+def backing_up_meanwhile(lab: Snapshots, lab_folder: Path, path: Path) -> Iterator[None]:
+    """Back up what the lab has committed, while the block runs. The backup is on the disk when the block is left.
+
+    It is not compressed: someone is waiting, and the reports that make a lab large cannot be made smaller.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        written = pool.submit(write_backup, lab, lab_folder, path, compression=zlib.Z_NO_COMPRESSION)
+        try:
+            yield
+        finally:
+            written.result()  # if the lab is damaged, this says so better than the block would
 
 
 @contextmanager

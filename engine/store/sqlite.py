@@ -34,6 +34,8 @@ _SYSTEM_TROUBLES = {errno.ENOSPC: "SQLITE_FULL", errno.EACCES: "SQLITE_READONLY"
 
 
 class SqliteFile:
+    error: type[Exception] = sqlite3.Error
+
     def __init__(self, path: Path) -> None:
         self.path = path
         # A connection for each transaction suits worker threads. The journal stays in its default mode,
@@ -97,12 +99,14 @@ class SqliteFile:
     @contextmanager
     def altering_tables(self, connection: sa.Connection) -> Iterator[None]:
         connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # SQLite alters a table by dropping it
+        connection.exec_driver_sql("PRAGMA cache_spill = OFF")  # to spill, it would lock out the backup
         yield
+        connection.exec_driver_sql("PRAGMA cache_spill = ON")
         connection.exec_driver_sql("PRAGMA foreign_keys = ON")
 
     def snapshot(self, path: Path, progress: Progress) -> None:
-        with closing(_existing(self.path)) as source, closing(_existing(path)) as target:
-            _copy(source, target, progress, "Copying the lab")
+        with closing(_existing(self.path)) as source:
+            _snapshot(source, path, progress)
 
     @contextmanager
     def hold(self) -> Iterator["_HeldFile"]:
@@ -152,8 +156,7 @@ class _HeldFile:
         return self._file.through(self._connection)
 
     def snapshot(self, path: Path, progress: Progress) -> None:
-        with closing(_existing(path)) as target:
-            _copy(self._connection, target, progress, "Copying the lab")
+        _snapshot(self._connection, path, progress)
 
     def set_aside(self, path: Path) -> None:
         with replacing(path) as temporary:
@@ -190,6 +193,12 @@ def _is_sound(connection: sqlite3.Connection, first: str = "") -> bool:
         if _trouble(error) in _DAMAGE:
             return False
         raise
+
+
+def _snapshot(source: sqlite3.Connection, path: Path, progress: Progress) -> None:
+    with closing(_existing(path)) as target:
+        target.execute("PRAGMA synchronous = OFF")  # it is scratch, and need not outlast a power cut
+        _copy(source, target, progress, "Copying the lab")
 
 
 def _copy(source: sqlite3.Connection, target: sqlite3.Connection, progress: Progress, stage: str) -> None:

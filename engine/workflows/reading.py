@@ -11,7 +11,6 @@ from engine.catalogue import Catalogue
 from engine.columns import distinct
 from engine.errors import RefusalError
 from engine.formatting import listed, quoted, spelling_key
-from engine.importing.account import FATE_NAMES, Account, Fate
 from engine.importing.cells import Source, cell_text
 from engine.importing.column_kinds import recognise_columns
 from engine.importing.fields import FIELDS
@@ -25,6 +24,7 @@ from engine.importing.questions import Question
 from engine.importing.reconcile import Holdings, Plan, reconcile
 from engine.importing.sources import SUFFIXES, from_clipboard, open_file
 from engine.importing.text_files import CODE_PAGES
+from engine.importing.tally import FATE_NAMES, Fate, RowTally
 from engine.importing.words import is_blank
 from engine.progress import Progress
 
@@ -34,12 +34,12 @@ __all__ = [
     "FIELDS",
     "IGNORE",
     "SUFFIXES",
-    "Account",
     "Fate",
     "ImportOptions",
     "MappingError",
     "Question",
     "QuestionError",
+    "RowTally",
     "Table",
     "cell_text",
 ]

@@ -6,17 +6,11 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.formatting import counted
-from engine.methods.model_file import read_manifest
+from engine.lab_settings import Upgrade
+from engine.methods.changepoint.parameters import DefaultParameters
 from engine.store import audit, ledger
 from engine.store.changes import Change
-from engine.store.settings import (
-    Upgrade,
-    change_settings,
-    keep_definition,
-    read_definition,
-    read_settings,
-    set_active_model,
-)
+from engine.store.settings import change_settings, keep_definition, read_definition, read_settings, set_active_model
 from engine.workflows.scorer import SECOND_OPINION, STARTER, Scorer, cached_model
 from engine.workflows.upgrading_calls import make_calls
 
@@ -24,8 +18,8 @@ FIRST_FORMAT = "0001"
 
 
 def is_format_1_changepoint(content: bytes) -> bool:
-    manifest = read_manifest(content, "The lab's model")
-    return manifest is not None and manifest.method == "changepoint" and manifest.format_version == 1
+    card = cached_model(content, "The lab's model").card
+    return isinstance(card, DefaultParameters) and card.is_format_1
 
 
 def kept_starters(change: Change) -> tuple[int, int]:
