@@ -36,5 +36,6 @@ class Settings(Data):
     second_model: int | None = None  # likewise. The active model here means that there is no second opinion
     markers: list[Marker] = []
     mappings: dict[str, dict[str, str]] = {}  # the roles last given to the columns of each set of headers
+    comment_phrases: list[str] = []  # its own, any of which in a comment holds the result
     pseudonym_key: str = ""
     upgrade: Upgrade | None = None

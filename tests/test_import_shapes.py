@@ -62,6 +62,33 @@ def lay_out(chance, visits):
     return [header[at] for at in order], [[row[at] for at in order] for row in rows]
 
 
+HARMLESS = [
+    (["Status", "Result status", "Befundstatus", "Field 7"], ["Final", "Authorised", "Corrected", "freigegeben"]),
+    (["Specimen", "Sample type", "Matériel", "Field 8"], ["Serum", "Plasma (EDTA)", "Venous blood", "Sérum"]),
+    (["voided", "Is deleted", "Storniert"], ["false", "N", "0", None]),
+    (["Comments", "Bemerkung", "Field 9"], ["Not haemolysed", "Copy to GP", None, None, None, None]),
+    (["Ward", "Location", "Yksikko"], ["Gynae OP", "Ward 4", "GP"]),
+    (["Priority"], ["Routine"] * 9 + ["Urgent"]),
+    (["Clinical details"], ["Ascites", "Bloating", "Screening", None]),
+    (["Marital status", "Smoking status"], ["Single", "Never", "Former"]),
+    (["Sex", "Gender"], ["F", "Female"]),
+    (["Haemolysis index", "Rack"], ["3", "12", "0"]),
+    (["Reference range"], ["<35", "0-35"]),
+]
+HARMFUL = [
+    (["Status", "Estado", "Field 1"], "Final", ["Cancelled", "Entered in error", "zurueckgezogen", "Preliminary", "X"]),
+    (["Specimen", "Material", "Field 2"], "Serum", ["Ascites", "Peritoneal fluid", "Zystenpunktat", "Other"]),
+    (["Void", "isDeleted", "Annulé"], "N", ["Y", "true", "1", "perhaps"]),
+    (["Valid", "Reportable"], "yes", ["no", "0"]),
+    (["Lab comment", "Uwagi", "Field 3"], None, ["Wrong patient", "grossly haemolysed", "Probe verwechselt"]),
+]
+
+
+def with_harmless_columns(chance, header, rows):
+    extra = [(chance.choice(names), values) for names, values in chance.sample(HARMLESS, chance.randint(0, 6))]
+    return [*header, *(name for name, _ in extra)], [[*row, *(chance.choice(v) for _, v in extra)] for row in rows]
+
+
 def write(chance, folder, header, rows):
     as_text = chance.random() < 0.7
     date_format, comma, grouped = chance.choice(DATE_FORMATS), chance.random() < 0.4, chance.random() < 0.5
@@ -81,12 +108,12 @@ def write(chance, folder, header, rows):
     table = [["Tumour marker extract"], []] * (chance.random() < 0.5) + [header, *rows]
     table += [[], ["End of report"]] * (chance.random() < 0.5)
     if not as_text or chance.random() < 0.3:
-        return save_workbook(folder / "cohort.xlsx", {"Results": table})
-    path = folder / "cohort.csv"
-    with path.open("w", newline="", encoding=chance.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])) as stream:
+        return [save_workbook(folder / "cohort.xlsx", {"Results": table})]
+    path, encoding = folder / "cohort.csv", chance.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+    with path.open("w", newline="", encoding=encoding) as stream:
         quoting = chance.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
         csv.writer(stream, delimiter=chance.choice(",;\t"), quoting=quoting).writerows(table)
-    return path
+    return [path, "--encoding", encoding] if encoding == "cp1252" else [path]
 
 
 def as_reported(value):
@@ -97,12 +124,27 @@ def as_reported(value):
 def test_a_random_cohort_in_a_random_shape_is_read_back_exactly(ovscreen, tmp_path, seed):
     chance = random.Random(seed)
     visits = random_cohort(chance)
-    outcome = ovscreen("score", write(chance, tmp_path, *lay_out(chance, visits)))
-    assert outcome.status == 0, outcome.err
+    outcome = ovscreen("score", *write(chance, tmp_path, *with_harmless_columns(chance, *lay_out(chance, visits))))
+    assert (outcome.status, "Question" in outcome.err) == (0, False), outcome.err
     assert [(r["patient_id"], r["sample_date"], float(r["age"]), r["CA125"], r["HE4"]) for r in outcome.rows] == sorted(
         (patient_id, date.isoformat(), round((date - birth).days / 365.25, 3), as_reported(ca125), as_reported(he4))
         for patient_id, birth, date, ca125, he4 in visits
     )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_result_with_one_harmful_cell_beside_it_is_never_scored(ovscreen, tmp_path, seed):
+    chance = random.Random(seed)
+    visits = random_cohort(chance)
+    place, harmed = chance.randrange(len(visits)), 410.5
+    visits[place] = (*visits[place][:3], harmed, visits[place][4])
+    header, rows = with_harmless_columns(chance, *lay_out(chance, visits))
+    names, good, bad = chance.choice(HARMFUL)
+    rows = [[*row, chance.choice(bad) if harmed in row else good] for row in rows]
+    outcome = ovscreen("score", *write(chance, tmp_path, [*header, chance.choice(names)], rows))
+    assert (outcome.status, "Question" in outcome.err) == (3, True), outcome.err
+    assert [row["risk"] for row in outcome.rows if row["CA125"] == str(harmed)] == [""]
+    assert all(row["risk"] for row in outcome.rows if row["patient_id"] != visits[place][0])
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from engine.cli import amend_commands, model_commands, service_commands
+from engine.cli import amend_commands, held_commands, model_commands, service_commands
 from engine.cli.console import progress_bar, report_tally, say
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
@@ -69,7 +69,9 @@ def import_file(
 
     lab = open_lab(folder, may_be_new=True)
     with progress_bar() as progress:
-        seen = preview_import(lab, reading.open(file, progress, held), reading.options(accept_changes), progress)
+        seen = preview_import(
+            lab, reading.open(file, progress, held, lab=lab), reading.options(accept_changes), progress
+        )
         check_named_columns(seen)
         plan = seen.ready()
         status = report_tally(plan.tally, new="new")
@@ -155,4 +157,5 @@ def add_marker(
 
 app.add_typer(service_commands.app)
 app.add_typer(amend_commands.app)
+app.add_typer(held_commands.app)
 app.add_typer(model_commands.app)

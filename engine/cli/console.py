@@ -1,8 +1,9 @@
 """What commands say on standard error, and their exit statuses."""
 
+import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -11,12 +12,13 @@ from engine.formatting import counted
 from engine.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from engine.workflows.reading import RowTally
+    from engine.workflows.reading import Question, RowTally
 
 FAILED, REFUSED, SOME_HELD = 1, 2, 3
 MOST_ROWS_LISTED = 50
 MOST_OF_ONE_CAUSE = 5
 MOST_TABLE_ROWS = 12
+MOST_QUESTIONS = 20
 
 
 def say(text: str) -> None:
@@ -48,8 +50,20 @@ def progress_bar() -> Iterator[Progress]:
         yield lambda stage, done: bar.update(task, description=stage, completed=done)
 
 
-def report_tally(tally: "RowTally", new: str) -> int:
-    """Say what becomes of the rows, and return the exit status. A file with no usable row is refused."""
+def report_questions(questions: Sequence[tuple["Question", int]], how: str) -> None:
+    for question, rows in questions[:MOST_QUESTIONS]:
+        say(f"Question, about {counted(rows, 'row')}: {question.text}")
+        if question.side_by_side:
+            titles, *lines = map(list, question.side_by_side)
+            say_table("Side by side", titles, lines)
+        for code, words in question.choices.items():
+            say(f"  {how} {question.key}={shlex.quote(code)}  ({words})")
+    if len(questions) > MOST_QUESTIONS:
+        say(f"… and {counted(len(questions) - MOST_QUESTIONS, 'more question')}.")
+
+
+def report_rows(tally: "RowTally", new: str, how_to_answer: str = "--answer") -> None:
+    """Say what becomes of the rows, and what is asked about them."""
     from engine.workflows.reading import Fate
 
     for notice in tally.notices:
@@ -72,6 +86,14 @@ def report_tally(tally: "RowTally", new: str) -> int:
         say(f"This settles {counted(tally.settles, 'row')} held back earlier.")
     if tally.count(Fate.CHANGED) and not tally.changes_confirmed:
         say("The lab keeps its old values until you import the file with --accept-changes.")
+    report_questions(tally.questions, how_to_answer)
+
+
+def report_tally(tally: "RowTally", new: str) -> int:
+    """Say what becomes of the rows, and return the exit status. A file with no usable row is refused."""
+    from engine.workflows.reading import Fate
+
+    report_rows(tally, new)
     if all(fate in (Fate.HELD, Fate.NOTE, Fate.OTHER_TEST) for fate in set(tally.fates.tolist())):
         raise RefusalError(f"No row of {tally.table.name} can be used.", "Nothing was written.")
     return SOME_HELD if len(tally.held_back) else 0

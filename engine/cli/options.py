@@ -14,6 +14,7 @@ from engine.folders import default_lab_folder
 from engine.progress import Progress
 
 if TYPE_CHECKING:
+    from engine.workflows.lab import Lab
     from engine.workflows.reading import ImportOptions, Upload
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)]
@@ -30,7 +31,10 @@ DateOrder = Annotated[
 ]
 Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where 1,250 is unclear.")]
 TrustDates = Annotated[Literal["yes"] | None, typer.Option(help="Accept dates that Excel may have swapped.")]
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of a text file that is not Unicode or Windows-1252.")]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of a text file, where it is read wrongly.")]
+Answer = Annotated[
+    list[str] | None, typer.Option(metavar="QUESTION=CHOICE", help="Answer a question about some rows. Repeatable.")
+]
 With = Annotated[
     list[Path] | None,
     typer.Option("--with", metavar="FILE", help="Risk groups or outcomes by ID. Repeatable."),
@@ -46,6 +50,10 @@ def _pairs(flag: str, given: list[str] | None) -> list[tuple[str, str]]:
     return pairs
 
 
+def answers_from(given: list[str] | None) -> dict[str, str]:
+    return {key.casefold(): choice for key, choice in _pairs("An answer", given)}
+
+
 @dataclass(frozen=True)
 class Reading:
     """How to read a table. A command that takes one of these gets all of its fields as options."""
@@ -59,6 +67,7 @@ class Reading:
     trust_dates: TrustDates = None
     encoding: Encoding = ""
     details: With = None
+    answer: Answer = None
 
     def options(self, accept_changes: bool = False) -> "ImportOptions":
         from engine.workflows.reading import IGNORE, ImportOptions
@@ -71,10 +80,11 @@ class Reading:
             date_order=self.date_order or "",
             decimal=self.decimal or "",
             trust_dates=self.trust_dates or "",
+            answers=answers_from(self.answer),
             accept_changes=accept_changes,
         )
 
-    def open(self, file: Path, progress: Progress, *outputs: Path | None) -> "Upload":
+    def open(self, file: Path, progress: Progress, *outputs: Path | None, lab: "Lab | None" = None) -> "Upload":
         """Refuses first if one of the command's `outputs` is a file that is to be read, or a lab's own."""
         from engine.outputs import check_replaceable
         from engine.workflows.reading import open_upload
@@ -84,6 +94,10 @@ class Reading:
             check_replaceable(out)
             if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
                 raise RefusalError(f"{out.name} is the file being read.", "Choose another name for the output.")
+        if lab:
+            from engine.workflows.imports import open_for_lab
+
+            return open_for_lab(lab, file, progress, self.details or [], self.encoding)
         return open_upload(file, progress, self.details or [], self.encoding)
 
 

@@ -58,7 +58,15 @@ def authorise(
     if normals == bool(patient):
         raise RefusalError("Give either --patient ID or --normals.")
     lab = open_lab(folder)
-    seen = (signing.routine_drafts(lab) if normals else open_patient(lab, patient)).as_shown
+    if normals:
+        seen = signing.routine_drafts(lab).as_shown
+        for her, cautions in signing.normals_to_look_at(lab).items():
+            say(f"Left out, to be signed with --patient {her}: {' '.join(cautions)}")
+    else:
+        shown = open_patient(lab, patient)
+        seen = shown.as_shown
+        for caution in shown.cautions:
+            say(caution)
     with progress_bar() as progress:
         signing.authorise(lab, seen, name or lab.overview().display_name, comment, progress)
     say(f"Authorised {counted(len(seen), 'report')}.")

@@ -84,7 +84,7 @@ def with_dates_in_columns(sheet: Sheet, vocabulary: Vocabulary) -> Sheet:
 
     added: dict[str, Objects] = {}
     if not roles & {"patient_id", "national_id"}:
-        has_results = known(body[:, dated]).any(axis=1)
+        has_results = np.count_nonzero(known(body[:, dated]), axis=1)
         for row, role, value in _stated(sheet.cells, vocabulary):
             if row > top or role in added:
                 raise _second_table(sheet, row)

@@ -19,9 +19,9 @@ from engine.importing.parsing import Draft
 from engine.importing.questions import Question
 from engine.importing.reruns import compare
 from engine.importing.settling import settled_by
+from engine.importing.tally import Fate, RowTally
 from engine.importing.withdrawals import Voiding, offer_voiding
 from engine.records import Particulars, Records
-from engine.importing.tally import Fate, RowTally
 
 
 @dataclass(frozen=True)

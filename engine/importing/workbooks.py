@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -31,11 +32,13 @@ _DAMAGE = (
 )
 _PLAIN = frozenset({str, float, dt.date, dt.datetime})
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+# In an .xls, the FilePass record follows the one that begins the workbook, or a WriteProtect after that.
+_FILE_PASS = re.compile(rb"\x09\x08(?:\x10\x00\x00\x06.{14}|\x08\x00\x00\x05.{6})(?:\x86\x00\x00\x00)?\x2f\x00", re.S)
 
 
 def read_workbook(name: str, digest: str, content: bytes, progress: Progress) -> Source:
     try:
-        if not zipfile.is_zipfile(io.BytesIO(content)) and _ENCRYPTED in content:
+        if not zipfile.is_zipfile(io.BytesIO(content)) and (_ENCRYPTED in content or _FILE_PASS.search(content)):
             raise calamine.PasswordError
         return _read(name, digest, content, progress)
     except calamine.PasswordError:

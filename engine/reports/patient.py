@@ -116,10 +116,12 @@ def patient_page(history: History) -> PatientPage:
     markers = [marker for marker, results in visits.results.items() if known(results.reported).any()]
     lines = [_visit_line(history, visit, markers) for visit in range(len(visits))]
     group = rows.risk_group[last]
+    is_undefined = group not in ("population", *history.rules.incidence.ovarian.cumulative_percent)
+    described = f"{group}; her risk uses the general population's figures" if is_undefined else f"{group} carrier"
     facts = {
         "Date of birth": history.date(rows.birth_day[last]) if rows.accepted.any() else "",
         "Age": lines[latest].age if rows.accepted.any() else "",
-        "Risk group": group.capitalize() if group == "population" else f"{group} carrier",
+        "Risk group": group.capitalize() if group == "population" else described,
         "Menopause": "Taken as premenopausal" if rows.premenopausal[latest] else "",
     }
 
@@ -140,7 +142,7 @@ def patient_page(history: History) -> PatientPage:
         risk=one_in(assessed.risk[last]) if shows_risk else "",
         risk_caption=f"Her risk of {history.disease} cancer within 12 months",
         prior=one_in(assessed.prior[latest]) if rows.accepted.any() else "",
-        prior_caption="For her age" if group == "population" else f"For her age, as a {group} carrier",
+        prior_caption="For her age" if group == "population" or is_undefined else f"For her age, as a {group} carrier",
         instruction=wording.instruction(history),
         explanation=list(
             filter(None, [assessed.notes[last], by_rule, *held[:3], *story, wording.superseded_action(history)])

@@ -116,7 +116,7 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
         )
     )
     new, cells = plan.added.entries, plan.added.results
-    women = register.enrol(change, {*new.patient_id, *plan.before.entries.patient_id[plan.settled]})
+    women = register.enrol(change, {*new.patient_id, *plan.before.entries.patient_id[plan.settled], *plan.joined})
     # It rests on the rows that it only repeats, too: they must not be undone from under it.
     repeated = register.find(connection, set(plan.patient_ids) - women.key_of.keys())
     change.link(key, [*women.keys, *repeated.keys])

@@ -7,7 +7,7 @@ holds such rows belongs in `seals.SEALED`.
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 metadata = sa.MetaData()
 
 
@@ -114,6 +114,19 @@ troubled_rows = sa.Table(
     sa.Column("dismissed", sa.Boolean, nullable=False),
     sa.Column("corrected", sa.Boolean, nullable=False),
 )
+
+# The rest of an entry's row, under the key that it was first stored with. `cells` is JSON, by header.
+particulars = sa.Table(
+    "particulars",
+    metadata,
+    sa.Column("entry_id", sa.ForeignKey("entries.id"), primary_key=True),
+    _added_by(),
+    *_texts("national_id", "remarks", "cells"),
+    sa.Index("particulars_by_national_id", "national_id"),
+)
+
+# The choices that the lab remembers, by the key of the import's question.
+answers = sa.Table("answers", metadata, *_lifetime(), *_texts("question", "choice"))
 
 results = sa.Table(
     "results",

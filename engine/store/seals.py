@@ -34,8 +34,8 @@ class _Sealed:
 _LASTING = (schema.settings, schema.identifiers, schema.merges, schema.entries, schema.risks, schema.events)
 _FOR_GOOD = (schema.women, schema.audit_women, schema.troubled_rows, schema.regrades, schema.amendments)
 SEALED = (
-    *(_Sealed(table, on_retiring=("retired_by",)) for table in (*_LASTING, schema.report_changes)),
-    *(_Sealed(table) for table in (*_FOR_GOOD, schema.calls, schema.call_steps)),
+    *(_Sealed(table, on_retiring=("retired_by",)) for table in (*_LASTING, schema.report_changes, schema.answers)),
+    *(_Sealed(table) for table in (*_FOR_GOOD, schema.calls, schema.call_steps, schema.particulars)),
     _Sealed(schema.results, on_retiring=("retired_by", "amended")),
     _Sealed(schema.imports, "id", ("undone_by",)),
     _Sealed(schema.reports, "id", ("replaced_by",)),

@@ -17,7 +17,9 @@ _AUDITED = {
     "model": audit.Kind.MODEL,
     "second_model": audit.Kind.MODEL,
     **dict.fromkeys(("protocol", "protocols", "incidence"), audit.Kind.PROTOCOL),
-    **dict.fromkeys(("name", "address", "paper", "logo", "date_format", "markers"), audit.Kind.SETTING),
+    **dict.fromkeys(
+        ("name", "address", "paper", "logo", "date_format", "markers", "comment_phrases"), audit.Kind.SETTING
+    ),
 }
 
 

@@ -16,7 +16,7 @@ BUILD_ON_AN_IMPORT = (
     audit.Kind.OUTCOME,
     audit.Kind.REPORT,
 )
-_REVERSIBLE = (schema.merges, entries, schema.results, schema.risks, schema.report_changes)
+_REVERSIBLE = (schema.merges, entries, schema.results, schema.risks, schema.report_changes, schema.answers)
 
 
 def women_of_import(connection: sa.Connection, key: int) -> Women:

@@ -2,19 +2,22 @@
 
 import hmac
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from engine.columns import group_by, known, map_distinct, objects
+from engine.columns import group_by, is_among, known, map_distinct, objects
 from engine.formatting import plain_number
 from engine.outputs import Column, Reported, check_table_path, write_table
 from engine.progress import Progress
+from engine.records import POPULATION
 from engine.simulation.presets import ID_PREFIX
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
 from engine.triage.protocol import Category
 from engine.workflows.cohorts import outcomes_of
+from engine.workflows.customs import customs_of
 from engine.workflows.lab import Lab
 from engine.workflows.score_table import Scores
 
@@ -32,7 +35,7 @@ def _pseudonym_key(lab: Lab) -> bytes:
         return bytes.fromhex(read_settings(change.connection).pseudonym_key)
 
 
-def _pseudonymised(scores: Scores, key: bytes) -> dict[str, Column]:
+def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> dict[str, Column]:
     visits, rows, assessed = scores.visits, scores.visits.rows, scores.assessed
 
     def code(patient_id: str) -> str:
@@ -53,7 +56,8 @@ def _pseudonymised(scores: Scores, key: bytes) -> dict[str, Column]:
     restarts = any(assays.restarts.any() for assays in visits.assays.values())
     details = {
         "menopause": objects(["post", "pre"])[rows.premenopausal.astype(int)],
-        "risk_group": rows.risk_group,
+        # A group that the lab has not defined is as a file wrote it, which could be anything.
+        "risk_group": np.where(is_among(rows.risk_group, risk_groups), rows.risk_group, POPULATION),
         "platform": map_distinct(scales, lambda scale: f"Scale {scale}" if restarts else ""),
         "outcome": outcome,
         "diagnosis_age": np.where(outcome == "control", np.nan, diagnosis).round(3),
@@ -78,7 +82,12 @@ def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool 
     scores = lab.scores(progress)
     with lab.exporting(f"Every visit{', pseudonymised,' * pseudonymised} to {path}: {scores.tally}"):
         if pseudonymised:
-            write_table(path, _pseudonymised(scores, _pseudonym_key(lab)), progress, [PSEUDONYMISED, *scores.about])
+            write_table(
+                path,
+                _pseudonymised(scores, _pseudonym_key(lab), customs_of(lab).risk_groups),
+                progress,
+                [PSEUDONYMISED, *scores.about],
+            )
         else:
             scores.save(path, progress)
     return scores

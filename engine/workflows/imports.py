@@ -13,31 +13,79 @@ from engine.errors import RefusalError
 from engine.formatting import counted, listed
 from engine.importing.cells import cell_text
 from engine.importing.options import ImportOptions
+from engine.importing.parsing import Draft
+from engine.importing.reconcile import Holdings, Plan
 from engine.importing.saved_rows import SavedRow, reopen
 from engine.importing.tally import RowTally
+from engine.importing.text_files import CODE_PAGES
 from engine.outputs import Column, write_table
 from engine.progress import Progress, silent
-from engine.store import audit, ledger, undoing
+from engine.store import answers, audit, ledger, particulars, register, undoing
 from engine.store.calls import withdraw_import
+from engine.store.changes import Change
 from engine.store.permissions import Permission
 from engine.store.register import Women
 from engine.store.settings import change_settings, read_settings
 from engine.store.worklist import read_worklist
 from engine.triage.calls import Need
+from engine.workflows.corrections import void_results
+from engine.workflows.customs import ENCODING, customs_of, read_customs
+from engine.workflows.editor import Editor
 from engine.workflows.follow_through import follow_through
 from engine.workflows.lab import Lab
-from engine.workflows.reading import Preview, Upload, headers_key, preview
+from engine.workflows.reading import Preview, Upload, headers_key, open_upload, preview
 from engine.workflows.rescoring import kept_model
 
 MOST_WOMEN_NAMED = 50
 
 
+def open_for_lab(lab: Lab, path: Path, progress: Progress, details: Sequence[Path] = (), encoding: str = "") -> Upload:
+    """Read a file's cells, with the code page that the lab remembers."""
+    return open_upload(path, progress, details, encoding, customs_of(lab).answers.get(ENCODING, ""))
+
+
+def _holdings(connection: sa.Connection, risk_groups: Sequence[str], draft: Draft) -> Holdings:
+    """Read what the lab has on every woman whom the file's rows could be of."""
+    rows = draft.records.entries
+    others = particulars.possible_matches(connection, rows, draft.particulars.national_id)
+    found = ledger.read_holdings(connection, [*{*rows.patient_id, *others}])
+    return replace(
+        found,
+        particulars=particulars.read_particulars(connection, found.records.entries.origin),
+        risk_groups=risk_groups if particulars.has_carriers(connection) else (),
+    )
+
+
 def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
     with lab.database.reading() as connection:
         audit.refuse_if_clock_is_behind(connection)  # or every new sample would be held back as in the future
-        holdings = partial(ledger.read_holdings, connection)
-        seen = preview(upload, options, lab.scorer(connection), progress, holdings, read_settings(connection).mappings)
+        customs = read_customs(connection)
+        holdings = partial(_holdings, connection, customs.risk_groups)
+        seen = preview(upload, options, lab.scorer(connection), progress, holdings, customs)
+        code_page = upload.encoding if upload.named_encoding and upload.encoding in CODE_PAGES else ""
+        if seen.plan and code_page not in ("", customs.answers.get(ENCODING)):
+            seen = replace(seen, plan=replace(seen.plan, learnt={**seen.plan.learnt, ENCODING: code_page}))
         return replace(seen, revision=audit.revision(connection))
+
+
+def _merge_new_ids(change: Change, plan: Plan) -> None:
+    """Each has an audit record of its own, so that it can be undone like any merge."""
+    for new_id, kept_id in plan.joined.items():
+        change.actor.require(Permission.AMEND)
+        told = f"The ID {new_id} was merged into {kept_id}, as they are one woman"
+        key = change.record(audit.Kind.AMENDMENT, told, patient_id=f"{new_id}, {kept_id}")
+        women = register.enrol(change, [new_id, kept_id])
+        change.link(key, women.keys)
+        register.merge(change, women.key_of[new_id], women.key_of[kept_id])
+
+
+def _void_withdrawn_results(change: Change, lab: Lab, plan: Plan, progress: Progress) -> None:
+    for voiding in plan.voidings:
+        change.actor.require(Permission.AMEND)
+        change.reason = f"Withdrawn in {plan.tally.table.name}: {voiding.reason}"
+        editor = Editor(change, lab)
+        void_results(voiding.patient_id, voiding.time, voiding.markers, editor)
+        editor.follow_through(progress)
 
 
 def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
@@ -52,7 +100,13 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
                 "The lab has changed since this file was checked.", "Nothing was stored. Import it again."
             )
         scorer, second = lab.scorer(connection), lab.second_scorer(connection)
+        _merge_new_ids(change, plan)
         women = ledger.write_plan(change, plan, progress)
+        particulars.write_particulars(change, plan)
+        answers.remember(change, plan.learnt)
+        if given := {**plan.options.answers, **plan.learnt}:
+            told = ", ".join(f"{key}={choice}" for key, choice in given.items())
+            change.note(audit.Kind.SETTING, f"Answers for {plan.tally.table.name}: {told}")
         mappings = read_settings(connection).mappings
         if seen.options.roles:
             mappings |= {headers_key(plan.tally.table): dict(seen.options.roles)}
@@ -61,6 +115,7 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
         )
         theirs = [*women.key_of, ""] if women.with_unidentified_rows else women.key_of
         follow_through(change, lab, women, progress, plan.after().of_women(theirs))
+        _void_withdrawn_results(change, lab, plan, progress)
         progress("Storing", 1.0)  # the last moment at which it can be cancelled
 
 

@@ -17,7 +17,7 @@ from engine.importing.saved_rows import SavedRow
 from engine.lab_settings import Settings
 from engine.progress import Progress
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
-from engine.store import audit, ledger, register
+from engine.store import answers, audit, ledger, register
 from engine.store.database import Database
 from engine.store.permissions import Actor, Permission
 from engine.store.risks import definitions_in_use, read_risks, stored_for
@@ -56,6 +56,7 @@ class Overview:
     logo: bytes
     revision: str  # of its records
     clock_warning: str  # if this computer's clock is behind the audit trail
+    answers: dict[str, str]  # to the import's questions
 
 
 class Lab:
@@ -113,6 +114,7 @@ class Lab:
                 b"" if settings.logo is None else read_definition(connection, settings.logo),
                 audit.revision(connection),
                 audit.clock_warning(connection),
+                answers.read_answers(connection),
             )
 
     def _other_caution(self, connection: sa.Connection) -> str:

@@ -15,7 +15,8 @@ from engine.records import Event
 from engine.reports.call_wording import CallLine, call_line
 from engine.reports.history import History, SecondOpinion
 from engine.reports.patient import PatientPage, patient_page
-from engine.store import amendments, audit, ledger, register, reports
+from engine.reports.wording import when
+from engine.store import amendments, audit, ledger, particulars, register, reports
 from engine.store.calls import read_calls
 from engine.store.register import Women
 from engine.store.risks import read_risks, stored_for, with_regrades
@@ -26,6 +27,7 @@ from engine.triage.events import REPORTED_EVENTS
 from engine.triage.platforms import as_scored
 from engine.triage.standing import Standing
 from engine.triage.worklist import SignOff
+from engine.workflows.cautions import cautions_for_signer
 from engine.workflows.lab import Lab
 from engine.workflows.next_limit import next_limit
 
@@ -47,6 +49,9 @@ class Patient:
     is_dated: bool
     birth_day: float
     date_format: DateFormat
+    national_id: str
+    cautions: list[str]  # for whoever signs
+    kept_cells: list[tuple[str, str, str]]  # each sample's other cells, the latest first: when, header and text
 
     @property
     def current_report(self) -> IssuedReport | None:
@@ -79,6 +84,17 @@ def _answered_by(connection: sa.Connection, calls: Sequence[Call]) -> dict[int |
     return {record.key: ". ".join(filter(None, [record.who, record.reason])) for record in records}
 
 
+def _kept_cells(history: History, cells: dict[int, dict[str, str]]) -> list[tuple[str, str, str]]:
+    visits = history.visits
+    rows = sorted(zip(visits.of_entry.tolist(), visits.records.entries.origin.tolist(), strict=True), reverse=True)
+    lines = (
+        (when(history, visit) if visit >= 0 else "Her details", header, text)
+        for visit, origin in rows
+        for header, text in cells.get(origin, {}).items()
+    )
+    return list(dict.fromkeys(lines))
+
+
 def open_patient(lab: Lab, patient_id: str) -> Patient:
     """Read all that her page shows."""
     with lab.database.reading() as connection:
@@ -92,6 +108,10 @@ def open_patient(lab: Lab, patient_id: str) -> Patient:
         second = lab.scorer_of(connection, int(stored.second_model_id[newest]), int(stored.rules_id[newest]))
         visits = scorer.visits(ledger.read_records(connection, her))
         assessed = with_regrades(connection, her, stored_for(visits, stored))
+        entries = visits.records.entries
+        numbers = particulars.read_particulars(connection, entries.origin[~entries.held]).national_id
+        cells = particulars.read_kept_cells(connection, entries.origin)
+        cautions = cautions_for_signer(connection, her, visits).get(patient_id, [])
     second_risk = np.where(assessed.second_model_id == stored.second_model_id[newest], assessed.second_risk, np.nan)
     opinion = SecondOpinion(second.model.card, second.fingerprint, second_risk, assessed.second_category)
 
@@ -137,4 +157,7 @@ def open_patient(lab: Lab, patient_id: str) -> Patient:
         history.is_dated,
         float(visits.rows.birth_day[0]),
         date_format,
+        next(filter(None, numbers[::-1]), ""),
+        cautions,
+        _kept_cells(history, cells),
     )

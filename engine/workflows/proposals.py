@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from engine.errors import RefusalError
-from engine.importing.options import Customs
 from engine.importing.reconcile import Plan
 from engine.methods.priors import Priors
 from engine.progress import Progress
 from engine.records import Records
 from engine.store import ledger
+from engine.workflows.customs import customs_of
 from engine.workflows.evaluation_plan import Design, Planned, plan_evaluation
 from engine.workflows.lab import Lab
 from engine.workflows.models import ModelFile
@@ -42,7 +42,7 @@ class CohortChoice:
         seen, own = None, self.lab.settings()
         try:
             if self.upload:
-                seen = preview(self.upload, self.options, study, progress, customs=Customs(own.mappings))
+                seen = preview(self.upload, self.options, study, progress, customs=customs_of(self.lab))
                 return Proposal(seen, *finish(seen.ready(), self.upload.content.name))
             with self.lab.database.reading() as connection:
                 records = ledger.read_all_records(connection, progress)

@@ -23,8 +23,8 @@ from engine.importing.parsing import Draft, Expectation, parse
 from engine.importing.questions import Question
 from engine.importing.reconcile import Holdings, Plan, reconcile
 from engine.importing.sources import SUFFIXES, from_clipboard, open_file
-from engine.importing.text_files import CODE_PAGES
 from engine.importing.tally import FATE_NAMES, Fate, RowTally
+from engine.importing.text_files import CODE_PAGES
 from engine.importing.words import is_blank
 from engine.progress import Progress
 

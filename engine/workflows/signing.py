@@ -15,12 +15,14 @@ from engine.reports.pdf import Issue, Letterhead, Section, Sheet, report_pdf
 from engine.reports.wording import SECOND_SIMULATED, model_caution
 from engine.store import audit, register, reports
 from engine.store.changes import Change
+from engine.store.ledger import read_records
 from engine.store.permissions import Permission
 from engine.store.settings import read_settings
 from engine.store.worklist import mark_issued, read_worklist
 from engine.triage.calls import Need
 from engine.triage.standing import Standing
 from engine.triage.worklist import SignOff, Worklist
+from engine.workflows.cautions import cautions_for_signer
 from engine.workflows.documents import letterhead, replacement_notice, report_name
 from engine.workflows.lab import Lab
 from engine.workflows.patients import Patient, open_patient
@@ -28,7 +30,7 @@ from engine.workflows.patients import Patient, open_patient
 REPORTS_AT_A_TIME = 25  # to a transaction, so that others are not kept waiting
 
 
-def _routine_drafts(connection: sa.Connection) -> Worklist:
+def _normal_drafts(connection: sa.Connection) -> Worklist:
     women = read_worklist(connection)
     women = women.take(
         (women.standing == Standing.NORMAL) & (women.need == Need.ROUTINE) & (women.sign_off != SignOff.ISSUED)
@@ -38,10 +40,26 @@ def _routine_drafts(connection: sa.Connection) -> Worklist:
     return women.take(~is_among(women.patient_id, register.with_keys(connection, flags).key_of))
 
 
+def _cautions(connection: sa.Connection, lab: Lab, drafts: Worklist) -> dict[str, list[str]]:
+    women = register.find(connection, drafts.patient_id)
+    return cautions_for_signer(connection, women, lab.scorer(connection).visits(read_records(connection, women)))
+
+
+def _routine_drafts(connection: sa.Connection, lab: Lab) -> Worklist:
+    drafts = _normal_drafts(connection)
+    return drafts.take(~is_among(drafts.patient_id, _cautions(connection, lab, drafts)))
+
+
+def normals_to_look_at(lab: Lab) -> dict[str, list[str]]:
+    """List the Normals that are signed only one at a time, with what the signer must see of each."""
+    with lab.database.reading() as connection:
+        return _cautions(connection, lab, _normal_drafts(connection))
+
+
 def routine_drafts(lab: Lab) -> Worklist:
     """List the Normals that may be authorised together. An open call makes her need more than routine."""
     with lab.database.reading() as connection:
-        return _routine_drafts(connection)
+        return _routine_drafts(connection, lab)
 
 
 def _check_unchanged(connection: sa.Connection, seen: Mapping[str, str]) -> None:
@@ -120,7 +138,7 @@ def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progre
     with lab.database.changing(Permission.AUTHORISE) as change:
         connection = change.connection
         _check_unchanged(connection, seen)
-        if len(seen) > 1 and (others := sorted(seen.keys() - set(_routine_drafts(connection).patient_id))):
+        if len(seen) > 1 and (others := sorted(seen.keys() - set(_routine_drafts(connection, lab).patient_id))):
             raise RefusalError(
                 "Only routine Normals are authorised together, which leaves out "
                 f"{listed(list(map(quoted, others)), 3)}.",

@@ -10,9 +10,10 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.formatting import counted, shortened
 from engine.workflows.imports import commit_import, export_held_rows, preview_import
-from engine.workflows.reading import Fate, ImportOptions, Preview, Upload
+from engine.workflows.reading import CODE_PAGES, Fate, ImportOptions, Preview, Upload
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.pages.import_columns import ColumnsPanel
+from ovscreen_gui.pages.import_questions import QuestionsPanel
 from ovscreen_gui.pages.import_rows import RowsPanel
 from ovscreen_gui.pages.reading_problem import ProblemBanner
 from ovscreen_gui.widgets import STRETCH, Choice, button, clear, column, label, row, show_text
@@ -29,6 +30,7 @@ DATE_ORDERS = {
 class ImportPreview(QWidget):
     closed = Signal()
     stored = Signal()
+    wants_encoding = Signal(object, str)  # the file is to be opened again, in this one
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -42,6 +44,10 @@ class ImportPreview(QWidget):
         self._sheet_place = row()
         self.date_order = Choice("Order of dates", DATE_ORDERS, partial(self._answer, "date_order"))
         self.date_order.setMinimumContentsLength(18)
+        self.encoding = Choice("Encoding", {}, self._change_encoding)
+        self.encoding.setMinimumContentsLength(22)
+        self.questions = QuestionsPanel()
+        self.questions.changed.connect(self._revise)
         self.problem = ProblemBanner()
         self.problem.answered.connect(self._answer)
         self.columns, self.rows = ColumnsPanel(), RowsPanel()
@@ -51,11 +57,13 @@ class ImportPreview(QWidget):
         self.accept_changes.clicked.connect(lambda: self._answer("accept_changes", self.accept_changes.isChecked()))
         self.export_button = button("Export held rows…", self._export_held)
         self.import_button = button("Import", self._commit, "primary")
-        verdict = column(self.problem, self.equation, self.notices, self.rows, spacing=6, grow=self.rows)
+        verdict = column(
+            self.problem, self.questions, self.equation, self.notices, self.rows, spacing=6, grow=self.rows
+        )
         body = row(self.columns, verdict, spacing=14, grow=verdict)
         self.setLayout(
             column(
-                row(self.title, self._sheet_place, self.date_order, grow=self.title),
+                row(self.title, self._sheet_place, self.encoding, self.date_order, grow=self.title),
                 body,
                 row(
                     self.export_button,
@@ -74,6 +82,9 @@ class ImportPreview(QWidget):
         self.columns.forget()
         self.rows.forget()
         self.title.setText(shortened(upload.content.name, 70))
+        encodings = {upload.encoding: upload.encoding, "utf-8": "Unicode"} | CODE_PAGES
+        self.encoding.offer({code: f"Text: {script} ({code})" for code, script in encodings.items()})
+        self.encoding.setVisible(bool(upload.encoding))
         clear(self._sheet_place)
         if len(upload.sheets) > 1:
             sheets = {name: f"Sheet: {name}{' (hidden)' if hidden else ''}" for name, hidden in upload.sheets}
@@ -84,7 +95,11 @@ class ImportPreview(QWidget):
 
     def focus_first(self) -> None:
         """On the answer to a question, or else on the first row that needs attention."""
-        (self.problem.answers[0] if self.problem.answers else self.rows.table).setFocus()
+        next(iter([*self.problem.answers, *self.questions.answers]), self.rows.table).setFocus()
+
+    def _change_encoding(self, encoding: str) -> None:
+        if self._upload and self._upload.path:
+            self.wants_encoding.emit(self._upload.path, encoding)
 
     def close_file(self) -> None:
         self._workspace.jobs.drop(self)
@@ -120,7 +135,8 @@ class ImportPreview(QWidget):
         self.rows.show_preview(seen)
         self.date_order.show_value(seen.options.date_order)
         self.date_order.setVisible("sample_date" in seen.roles)
-        was_answering = any(answer.hasFocus() for answer in self.problem.answers)
+        was_answering = any(answer.hasFocus() for answer in (*self.problem.answers, *self.questions.answers))
+        self.questions.show_questions(seen.plan.tally.questions if seen.plan else [])
         self.problem.show_problem(seen.problem)
         if was_answering:
             self.focus_first()

@@ -126,5 +126,6 @@ class RowsPanel(QWidget):
 
 
 def _differs_only_in_rows(earlier: Preview, seen: Preview) -> bool:
-    same_reading = replace(earlier.options, fixes=seen.options.fixes, dismissed=seen.options.dismissed) == seen.options
+    of_rows = {name: getattr(seen.options, name) for name in ("fixes", "dismissed", "answers")}
+    same_reading = replace(earlier.options, **of_rows) == seen.options
     return same_reading and earlier.plan is not None

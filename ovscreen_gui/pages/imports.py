@@ -12,10 +12,11 @@ from PySide6.QtWidgets import QStackedWidget
 from engine.audit_records import ImportRecord
 from engine.formatting import counted, shortened, written_moment
 from engine.progress import Progress
-from engine.workflows.imports import reopen_held_rows, save_template, undo_import
+from engine.workflows.imports import open_for_lab, reopen_held_rows, save_template, undo_import
 from engine.workflows.lab import Overview, SavedRow
-from engine.workflows.reading import SUFFIXES, Upload, open_upload, paste_upload
+from engine.workflows.reading import SUFFIXES, Upload, paste_upload
 from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save, confirm
+from ovscreen_gui.pages.import_customs import CustomsPanel
 from ovscreen_gui.pages.import_preview import ImportPreview
 from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import STRETCH, Scrolling, button, clear, column, label, panel, row
@@ -33,6 +34,9 @@ class ImportPage(QStackedWidget):
         self._imports: list[ImportRecord] = []
         self.preview = ImportPreview(workspace)
         self.preview.closed.connect(lambda: self.setCurrentIndex(0))
+
+        self.preview.wants_encoding.connect(self.open_file)
+        self.customs = CustomsPanel(workspace)
 
         offer = column(
             label("Add results", "heading"),
@@ -58,7 +62,9 @@ class ImportPage(QStackedWidget):
         self.history.selectionModel().selectionChanged.connect(self._offer_undo)
         self.undo_button = button("Undo the latest import…", self._undo)
         self._earlier = panel(column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history))
-        body = column(label("Import", "title"), panel(offer, "card"), self.held, self._earlier, STRETCH, spacing=14)
+        body = column(
+            label("Import", "title"), panel(offer, "card"), self.held, self._earlier, self.customs, STRETCH, spacing=14
+        )
         self.addWidget(Scrolling(body))
         self.addWidget(self.preview)
         workspace.changed.connect(self._show_lab)
@@ -67,8 +73,8 @@ class ImportPage(QStackedWidget):
         if path := ask_file_to_open(self, "Import results", SUFFIXES):
             self.open_file(path)
 
-    def open_file(self, path: Path) -> None:
-        self._open_new(partial(open_upload, path))
+    def open_file(self, path: Path, encoding: str = "") -> None:
+        self._open_new(lambda progress: open_for_lab(self._workspace.lab, path, progress, encoding=encoding))
 
     def paste(self) -> None:
         self._open_new(partial(paste_upload, QGuiApplication.clipboard().text()))

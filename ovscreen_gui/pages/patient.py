@@ -42,6 +42,7 @@ class PatientView(QWidget):
             spacing=36,
         )
         self.verdict = panel(column(figures, self.action, self.explanation, spacing=5, margin=12))
+        self.cautions = label(kind="caution", wrap=True)
         self.timeline = ChartView(expected=3)
         self.timeline.setMinimumWidth(520)  # or a long key would push the whole page off the screen
         self.calls, self.visits = PatientCalls(workspace), Table("Her visits")
@@ -50,6 +51,7 @@ class PatientView(QWidget):
         identity = column(self.title, self.facts, spacing=0)
         body = column(
             self.verdict,
+            self.cautions,
             self.calls,
             self.timeline,
             self.visits,
@@ -94,6 +96,8 @@ class PatientView(QWidget):
         restyle(self.report_state, "tone", "severe" if patient.sign_off == SignOff.AMENDED else "")
         self.authorise_button.setVisible(patient.sign_off != SignOff.ISSUED)
         facts = [*page.facts, *[("Outcome", patient.outcome)] * bool(patient.outcome)]
+        facts += [("National number", patient.national_id)] if patient.national_id else []
+        show_text(self.cautions, "\n".join(patient.cautions))
         self.title.setText(id_and_name(page.patient_id, page.name))
         self.facts.setText("  ·  ".join(f"{name}: {value}" for name, value in facts))
         self.sample.setText(f"Latest sample: {page.sample}")

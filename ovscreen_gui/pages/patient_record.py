@@ -36,7 +36,9 @@ class PatientRecord(QWidget):
         )
         self._issued = panel(column(row(label("Issued reports", "strong"), STRETCH, *actions), self.reports))
         self._recorded = panel(column(label("Scans, reviews and amendments", "strong"), self.history))
-        self.setLayout(column(self._issued, self._recorded, spacing=10))
+        self.kept_cells = Table("The other cells of her rows")
+        self._kept = panel(column(label("Also in the files", "strong"), self.kept_cells))
+        self.setLayout(column(self._issued, self._recorded, self._kept, spacing=10))
 
     def show_patient(self, patient: Patient) -> None:
         date = partial(written_date, style=patient.date_format)
@@ -69,7 +71,10 @@ class PatientRecord(QWidget):
         self.history.fill_with(["When", "What"], [[Cell(date(day)), Cell(f"{what} {why}")] for day, what, why in lines])
         self._issued.setVisible(bool(rows))
         self._recorded.setVisible(bool(lines))
-        self.setVisible(bool(rows or lines))
+        kept = [[Cell(when), Cell(header, "muted"), Cell(text, tip=text)] for when, header, text in patient.kept_cells]
+        self.kept_cells.fill_with(["Sample", "Column", "As written"], kept)
+        self._kept.setVisible(bool(kept))
+        self.setVisible(bool(rows or lines or kept))
 
     def _open(self, traced: bool) -> None:
         lab, report = self._workspace.lab, self._reports[self.reports.chosen_row()]

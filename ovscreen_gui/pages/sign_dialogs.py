@@ -1,11 +1,11 @@
 """Authorise one woman's report, or the routine Normals together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from engine.formatting import counted, one_in, written_date
+from engine.formatting import counted, listed, one_in, shortened, written_date
 from engine.triage.worklist import SignOff, Worklist
 from engine.workflows.documents import patient_reports, replacement_notice
 from engine.workflows.patients import Patient
@@ -17,6 +17,11 @@ from ovscreen_gui.widgets import label
 from ovscreen_gui.workspace import Workspace
 
 FROZEN = "An issued report can never be changed, only replaced by an amended one."
+MOST_CAUTIONS = 4
+
+
+def left_out_notice(patient_ids: Sequence[str]) -> str:
+    return f"A comment or a check is to be seen first for {listed(patient_ids, 12)}: sign each from her page."
 
 
 class _SignDialog(FormDialog):
@@ -51,14 +56,20 @@ class AuthoriseDialog(_SignDialog):
         title = f"Authorise the report of {page.patient_id}: {verdict}"
         about = " ".join([f"Latest sample: {page.sample}. {page.instruction}", *replacement_notice(patient)[:1]])
         super().__init__(parent, workspace, title, about, patient.as_shown)
+        for caution in reversed(patient.cautions[-MOST_CAUTIONS:]):
+            self.form.insertRow(0, label(shortened(caution, 400), "caution", wrap=True))
+        if len(patient.cautions) > MOST_CAUTIONS:
+            self.form.insertRow(0, label("There is more to see on her page.", "caution"))
 
 
 class NormalsDialog(_SignDialog):
     IF_STOPPED = "Stopped. The reports already authorised stay so, and the rest are still drafts."
 
-    def __init__(self, parent: QWidget, workspace: Workspace, women: Worklist) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, women: Worklist, left_out: Sequence[str] = ()) -> None:
         title = f"Authorise {counted(len(women), 'Normal report')}"
         about = "These are the drafts with nothing outstanding, the highest risk first."
+        if left_out:
+            about += f" {left_out_notice(left_out)}"
         super().__init__(parent, workspace, title, about, women.as_shown)
         style = workspace.overview.settings.date_format
 

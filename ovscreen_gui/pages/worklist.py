@@ -17,10 +17,10 @@ from engine.workflows.documents import patient_reports
 from engine.workflows.exports import export_visits
 from engine.workflows.lab import Overview
 from engine.workflows.patients import Patient, open_patient
-from engine.workflows.signing import routine_drafts
+from engine.workflows.signing import normals_to_look_at, routine_drafts
 from ovscreen_gui.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.pages.patient import PatientView
-from ovscreen_gui.pages.sign_dialogs import NormalsDialog
+from ovscreen_gui.pages.sign_dialogs import NormalsDialog, left_out_notice
 from ovscreen_gui.printing import ReportPreview, save_as_pdf
 from ovscreen_gui.tables import Cell, Table, standing_cell
 from ovscreen_gui.widgets import STRETCH, button, column, label, panel, restyle, row
@@ -143,16 +143,21 @@ class WorklistPage(QWidget):
             self._workspace.perform("Exporting", partial(export_visits, lab, path), f"Saved {path}.")
 
     def _authorise_normals(self) -> None:
-        def offer(women: Worklist) -> None:
+        def offer(found: tuple[Worklist, list[str]]) -> None:
+            women, left_out = found
             if len(women):
-                NormalsDialog(self, self._workspace, women).open()
+                NormalsDialog(self, self._workspace, women, left_out).open()
+            elif left_out:
+                self._workspace.announced.emit(left_out_notice(left_out))
             else:
                 self._workspace.announced.emit(
                     "No routine Normal is waiting. Any other draft is authorised on her page."
                 )
 
         lab = self._workspace.lab
-        self._workspace.jobs.start("Finding the Normals", lambda progress: routine_drafts(lab), offer)
+        self._workspace.jobs.start(
+            "Finding the Normals", lambda progress: (routine_drafts(lab), list(normals_to_look_at(lab))), offer
+        )
 
     def _show_alerts(self) -> None:
         alerts = self._workspace.alerts

@@ -1,0 +1,94 @@
+"""The rest of each entry's row: her national number, remarks for whoever signs, and every other cell as written."""
+
+import json
+from collections import defaultdict
+
+import numpy as np
+import sqlalchemy as sa
+
+from engine.columns import Ints, Objects, known, objects, repeated
+from engine.importing.cells import cell_text
+from engine.importing.names import name_key
+from engine.importing.reconcile import Plan
+from engine.records import POPULATION, Entries, Particulars
+from engine.store import register
+from engine.store.arrays import among, fetch, insert, positions_in, rows_where
+from engine.store.changes import Change
+from engine.store.ledger import IS_CURRENT, ORIGIN
+from engine.store.register import Women
+from engine.store.schema import entries, identifiers, particulars, reports, worklist
+
+_IS_ACCEPTED = sa.and_(IS_CURRENT, entries.c.held_cause == "")
+_WITH_ENTRIES = entries.join(particulars, particulars.c.entry_id == ORIGIN)
+
+
+def _kept_cells(plan: Plan) -> Objects:
+    if not plan.kept_columns:
+        return repeated("", len(plan.table_rows))
+    labels = [plan.tally.table.labels[column] for column in plan.kept_columns]
+    rows = (
+        {label: cell_text(cell) for label, cell in zip(labels, row, strict=True) if cell != ""}
+        for row in plan.tally.cells[:, plan.kept_columns][plan.table_rows]
+    )
+    return objects(json.dumps(row) if row else "" for row in rows)
+
+
+def write_particulars(change: Change, plan: Plan) -> None:
+    """Store those of the plan's entries, which must have their keys."""
+    columns = plan.particulars.arrays() | {"cells": _kept_cells(plan)}
+    chosen = np.logical_or.reduce([known(column) for column in columns.values()])
+    own = {name: column[chosen] for name, column in (columns | {"entry_id": plan.added.entries.key}).items()}
+    insert(change.connection, particulars, int(chosen.sum()), own | {"added_by": change.key})
+
+
+def read_particulars(connection: sa.Connection, origins: Ints) -> Particulars:
+    """Read those of these entries, in this order."""
+    query = sa.select(*particulars.c["entry_id", "national_id", "remarks"])
+    found = fetch(connection, query, among(particulars.c.entry_id, origins.tolist()))
+    positions = positions_in(found.pop("entry_id"), origins)
+    return Particulars.join([Particulars(**found), Particulars.of(1)]).take(positions)
+
+
+def read_kept_cells(connection: sa.Connection, origins: Ints) -> dict[int, dict[str, str]]:
+    query = sa.select(*particulars.c["entry_id", "cells"]).where(particulars.c.cells != "")
+    rows = rows_where(connection, query, among(particulars.c.entry_id, origins.tolist()))
+    return {row.entry_id: json.loads(row.cells) for row in rows}
+
+
+def possible_matches(connection: sa.Connection, rows: Entries, national_ids: Objects) -> set[str]:
+    """Find the IDs of women whom these rows could be of, though the rows have other IDs."""
+    query = sa.select(entries.c.filed_under).join_from(particulars, entries)
+    numbers = among(particulars.c.national_id, set(national_ids) - {""})
+    found = {row.filed_under for row in rows_where(connection, query, numbers)}
+
+    told = known(rows.name) & known(rows.birth_day)
+    people = {(name_key(name), born) for name, born in set(zip(rows.name[told], rows.birth_day[told], strict=True))}
+    births = among(worklist.c.birth_day, (float(born) for _, born in people))
+    namesakes = rows_where(connection, sa.select(*worklist.c["patient_id", "name", "birth_day"]), births)
+    found |= {her for her, name, born in namesakes if (name_key(name), born) in people}
+
+    # The second of two women who came under one ID goes by that ID, with her name or site in brackets.
+    ids, parted = set(rows.patient_id), sa.select(identifiers.c.value).where(identifiers.c.value.like("% (%)"))
+    return found | {her for her in connection.scalars(parted) if her.partition(" (")[0] in ids}
+
+
+def has_carriers(connection: sa.Connection) -> bool:
+    query = sa.select(entries.c.id).where(_IS_ACCEPTED, entries.c.risk_group.not_in(["", POPULATION]))
+    return connection.scalar(query.limit(1)) is not None
+
+
+def unseen_remarks(connection: sa.Connection, women: Women) -> dict[str, list[str]]:
+    """List, by ID, the remarks that have reached the lab since her last report was signed."""
+    query = sa.select(entries.c.woman_id, *particulars.c["added_by", "remarks"]).select_from(_WITH_ENTRIES)
+    query = query.where(_IS_ACCEPTED, particulars.c.remarks != "").order_by(entries.c.id)
+    rows = rows_where(connection, query, women.conditions(entries.c.woman_id))
+    remarked = register.with_keys(connection, {row.woman_id for row in rows})
+    signed = sa.select(*reports.c["woman_id", "id"])
+    last_signed: dict[str, int] = defaultdict(int)
+    for key, report in rows_where(connection, signed, remarked.conditions(reports.c.woman_id)):
+        last_signed[women.current_id[key]] = max(last_signed[women.current_id[key]], report)
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for key, added_by, remarks in rows:
+        if added_by > last_signed[women.current_id[key]]:
+            found[women.current_id[key]] |= dict.fromkeys(remarks.splitlines())
+    return {her: list(remarks) for her, remarks in found.items()}

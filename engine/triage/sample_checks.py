@@ -1,0 +1,37 @@
+"""A fall or a leap so large that the sample may be another woman's. It changes no risk, category or call."""
+
+import numpy as np
+
+from engine.columns import group_minimum, known
+from engine.formatting import plain_number
+from engine.triage.guards import OVARIAN_ASSAYS
+from engine.visits import Visits
+
+STEEPEST_CHANGE = 10  # times, from one result to the next
+QUICK_LEAP_YEARS = 0.5  # given longer, a tumour explains any rise
+BELOW_HER_BASELINE, BELOW_HER_ONLY_RESULT = 3, 5  # times; a benign rise falls back, but not past where it began
+LEAST_TOLD_FROM_NOISE = 20
+
+
+def doubted_samples(visits: Visits) -> dict[str, list[str]]:
+    """Say, by ID, why a woman's latest sample should be checked to be hers."""
+    rows, doubts = visits.rows, dict[str, list[str]]()
+    for marker in (marker for marker in OVARIAN_ASSAYS if marker in visits.assays):
+        assays, values = visits.assays[marker], np.where(rows.accepted, visits.scorable(marker), np.nan)
+        latest = visits.starts[1:] - 1
+        latest = latest[known(values[latest]) & (assays.earlier[latest] >= 0) & ~assays.restarts[latest]]
+        before = assays.earlier[latest]
+        now, was = values[latest], values[before]
+        values[latest] = np.nan
+        lowest = group_minimum(rows.woman, values)[latest]
+        factor = np.where(assays.earlier[before] >= 0, BELOW_HER_BASELINE, BELOW_HER_ONLY_RESULT)
+        fell = (was >= LEAST_TOLD_FROM_NOISE) & ((now * STEEPEST_CHANGE <= was) | (now * factor <= lowest))
+        leapt = (now >= LEAST_TOLD_FROM_NOISE) & (now >= STEEPEST_CHANGE * was)
+        leapt &= rows.age[latest] - rows.age[before] <= QUICK_LEAP_YEARS
+        for at in np.flatnonzero(fell | leapt).tolist():
+            change = f"from {plain_number(round(was[at], 1))} to {plain_number(round(now[at], 1))}"
+            told = f"fallen {change}." if fell[at] else f"leapt {change}. Act on the result meanwhile."
+            doubts.setdefault(rows.patient_id[latest[at]], []).append(
+                f"Check that the sample is hers: {marker} has {told}"
+            )
+    return doubts
