@@ -4,6 +4,8 @@ Every woman has an issued report, which makes the lab over 2 GB. It takes about 
 """
 
 import filecmp
+import gzip
+import hashlib
 import sqlite3
 import sys
 import tempfile
@@ -59,10 +61,17 @@ def measure(verdicts, folder, released):
     needs, trail = dict(ask(lab, "SELECT patient_id, need FROM women")), ask(lab, "SELECT id, seal FROM audit")
     issued = ask(lab, "SELECT number, sha256 FROM reports ORDER BY id")
     print(f"        {len(needs):,} women, {len(issued):,} reports, {(lab / 'lab.sqlite').stat().st_size / 1e9:.1f} GB")
+    with (lab / "lab.sqlite").open("rb") as file:
+        digest = hashlib.file_digest(file, "md5").digest()
 
     upgraded = note("upgrading it", ovscreen("recall", "scan", "--lab", lab, "--out", folder / "scan.csv"))
     verdicts.check("the upgrade ÷ the import", upgraded.seconds / imported.seconds, high=2)
     verdicts.check("its memory, MiB", upgraded.mebibytes, high=1536)
+    (backup,) = lab.glob("backups/*-before-upgrade-*")
+    with gzip.open(backup) as unpacked:
+        verdicts.check(
+            "backups that are not the old lab's bytes", hashlib.file_digest(unpacked, "md5").digest() != digest, high=0
+        )
     exports(ovscreen, "after")
     same = [filecmp.cmp(folder / f"before{n}.csv", folder / f"after{n}.csv", shallow=False) for n in range(2)]
     same.append(ask(lab, "SELECT id, seal FROM audit")[: len(trail)] == trail)

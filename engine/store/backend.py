@@ -1,6 +1,6 @@
 """What a kind of database must do for the store. Nothing outside a back end knows which kind it is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -32,6 +32,15 @@ class Hold(Snapshots, Protocol):
         """Put a snapshot in the lab's place: all of it, or none."""
 
 
+class Unmigrated(Protocol):
+    """A lab as it was before a migration that is under way. Another thread may read it until that commits."""
+
+    def is_sound(self) -> bool: ...
+
+    def chunks(self) -> Iterator[bytes]:
+        """Yield the bytes of a snapshot."""
+
+
 class Backend(Snapshots, Protocol):
     error: type[Exception]  # the base of its driver's
 
@@ -57,8 +66,8 @@ class Backend(Snapshots, Protocol):
     def begin_writing(self, connection: sa.Connection) -> None:
         """Start a transaction, once no other is writing."""
 
-    def altering_tables(self, connection: sa.Connection) -> AbstractContextManager[None]:
-        """Let a migration rebuild tables while a snapshot reads the old ones. This goes round its transaction."""
+    def migrating(self, connection: sa.Connection) -> AbstractContextManager[Unmigrated]:
+        """Start a transaction that may rebuild tables. It is rolled back unless the block commits it."""
 
     def hold(self) -> AbstractContextManager[Hold]: ...
 

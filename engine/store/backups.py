@@ -20,7 +20,7 @@ from engine.errors import RefusalError
 from engine.folders import new_private_file
 from engine.outputs import replacing
 from engine.progress import Progress, silent
-from engine.store.backend import Snapshots
+from engine.store.backend import Snapshots, Unmigrated
 from engine.store.damage import damaged
 from engine.store.sqlite import is_sound_snapshot
 
@@ -85,34 +85,44 @@ def _encrypted(chunks: Iterable[bytes], passphrase: str) -> Iterator[bytes]:
     yield encryptor.finalize() + encryptor.tag
 
 
+def _refuse_unless_sound(is_sound: bool, lab_folder: Path) -> None:
+    """A damaged lab must never take the place of a good backup."""
+    if not is_sound:
+        raise damaged(f"The lab at {lab_folder} has a damaged database, and was not backed up.")
+
+
+def _write(path: Path, chunks: Iterable[bytes]) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as target:
+        target.writelines(chunks)
+        target.flush()
+        os.fsync(target.fileno())
+
+
 def write_backup(
-    lab: Snapshots,
-    lab_folder: Path,
-    path: Path,
-    passphrase: str = "",
-    progress: Progress = silent,
-    compression: int = zlib.Z_BEST_SPEED,
+    lab: Snapshots, lab_folder: Path, path: Path, passphrase: str = "", progress: Progress = silent
 ) -> None:
-    """Write the lab to a backup file. A damaged one is refused, so that it never takes the place of a good backup."""
+    """Write the lab to a backup file, unless it is damaged."""
     with scratch_database(lab_folder) as copy:
         lab.snapshot(copy, progress)
-        if not is_sound_snapshot(copy):
-            raise damaged(f"The lab at {lab_folder} has a damaged database, and was not backed up.")
-        with copy.open("rb") as source, replacing(path) as temporary, temporary.open("wb") as target:
-            chunks = _gzipped(_chunks(source, copy.stat().st_size, "Writing the backup", progress), compression)
-            target.writelines(_encrypted(chunks, passphrase) if passphrase else chunks)
-            target.flush()
-            os.fsync(target.fileno())
+        _refuse_unless_sound(is_sound_snapshot(copy), lab_folder)
+        with copy.open("rb") as source:
+            chunks = _gzipped(_chunks(source, copy.stat().st_size, "Writing the backup", progress), zlib.Z_BEST_SPEED)
+            _write(path, _encrypted(chunks, passphrase) if passphrase else chunks)
 
 
 @contextmanager
-def backing_up_meanwhile(lab: Snapshots, lab_folder: Path, path: Path) -> Iterator[None]:
-    """Back up what the lab has committed, while the block runs. The backup is on the disk when the block is left.
+def backing_up_meanwhile(lab: Unmigrated, lab_folder: Path, path: Path) -> Iterator[None]:
+    """Back a lab up while the block migrates it. The backup is on the disk when the block is left.
 
     It is not compressed: someone is waiting, and the reports that make a lab large cannot be made smaller.
     """
+
+    def back_up() -> None:
+        _refuse_unless_sound(lab.is_sound(), lab_folder)
+        _write(path, _gzipped(lab.chunks(), zlib.Z_NO_COMPRESSION))
+
     with ThreadPoolExecutor(1) as pool:
-        written = pool.submit(write_backup, lab, lab_folder, path, compression=zlib.Z_NO_COMPRESSION)
+        written = pool.submit(back_up)
         try:
             yield
         finally:

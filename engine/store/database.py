@@ -107,11 +107,10 @@ class Database:
             return False
         check_revision(revision, f"The lab at {self.folder}")
         self.actor.require(Permission.UPGRADE)
-        with self.backend.altering_tables(connection):
-            self.backend.begin_writing(connection)
+        with self.backend.migrating(connection) as unmigrated:
             if revision and revision_of(connection) == revision:  # or another copy of OvScreen has just done it
                 backup = backups.automatic_path(self.folder, f"before-upgrade-from-{revision}")
-                with backups.backing_up_meanwhile(self.backend, self.folder, backup):
+                with backups.backing_up_meanwhile(unmigrated, self.folder, backup):
                     self._upgrade(connection, revision, f"after the backup {backup.name}")
             connection.commit()
         return True

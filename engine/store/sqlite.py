@@ -5,9 +5,9 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import sqlalchemy as sa
@@ -20,6 +20,8 @@ from engine.store.damage import RESTORE_ADVICE
 
 FILE_NAME = "lab.sqlite"
 PAGES_AT_A_TIME = 4096
+CHUNK = 2**22
+LOCK_BYTES = range(2**30, 2**30 + 512)  # where SQLite takes its locks
 WAIT_SECONDS = 30  # for another copy of OvScreen to let go of the lab
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _TROUBLES = {
@@ -97,10 +99,19 @@ class SqliteFile:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     @contextmanager
-    def altering_tables(self, connection: sa.Connection) -> Iterator[None]:
+    def migrating(self, connection: sa.Connection) -> Iterator["_UnmigratedFile"]:
         connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # SQLite alters a table by dropping it
-        connection.exec_driver_sql("PRAGMA cache_spill = OFF")  # to spill, it would lock out the backup
-        yield
+        connection.exec_driver_sql("PRAGMA cache_spill = OFF")  # so that the file is not touched before the commit
+        self.begin_writing(connection)
+        stream = self.path.open("rb", buffering=0)
+        try:
+            yield _UnmigratedFile(self.path, stream)
+        finally:
+            connection.rollback()
+            # Closing a file drops every lock that the process has on it, so no other thread may hold one just then.
+            with stream, suppress(sa.exc.DBAPIError):
+                connection.exec_driver_sql("BEGIN EXCLUSIVE")
+            connection.rollback()
         connection.exec_driver_sql("PRAGMA cache_spill = ON")
         connection.exec_driver_sql("PRAGMA foreign_keys = ON")
 
@@ -143,6 +154,28 @@ class SqliteFile:
     ) -> None:
         # Tuples straight to the driver are several times faster than dictionaries.
         connection.exec_driver_sql(str(table.insert().compile(connection, column_keys=list(names))), list(rows))
+
+
+class _UnmigratedFile:
+    """Read where it lies: a scratch copy of a large lab would take as long as its migration."""
+
+    def __init__(self, path: Path, stream: BinaryIO) -> None:
+        self._path, self._stream = path, stream
+
+    def is_sound(self) -> bool:
+        return is_sound_snapshot(self._path)
+
+    def chunks(self) -> Iterator[bytes]:
+        position = 0
+        while True:
+            if position == LOCK_BYTES.start:  # they hold no data, and Windows refuses to read them
+                position = self._stream.seek(LOCK_BYTES.stop)
+                yield bytes(len(LOCK_BYTES))
+            most = CHUNK if position > LOCK_BYTES.start else min(CHUNK, LOCK_BYTES.start - position)
+            if not (chunk := self._stream.read(most)):
+                return
+            position += len(chunk)
+            yield chunk
 
 
 class _HeldFile:
