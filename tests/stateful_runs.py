@@ -50,7 +50,7 @@ from engine.workflows.models import ModelFile, activate
 from engine.workflows.patients import open_patient
 from engine.workflows.reading import ImportOptions, paste_upload, preview
 from engine.workflows.restoring import restore
-from engine.workflows.score_table import score_plan
+from engine.workflows.score_table import file_scorer, score_plan
 from engine.workflows.scorer import STARTER
 from engine.workflows.signing import authorise, routine_drafts
 
@@ -72,6 +72,7 @@ values = st.sampled_from(VALUES)
 rows = st.tuples(st.sampled_from(WOMEN), st.sampled_from(DATES), values)
 kinds = st.sampled_from([kind for kind in EventKind if kind != EventKind.DIAGNOSIS] + [EventKind.SCAN_NORMAL] * 3)
 done, seen = Counter(), Counter()
+any_scorer = cache(file_scorer)
 
 
 def one_of(items, pick):
@@ -92,7 +93,8 @@ class WorkingLab(RuleBasedStateMachine):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
         self.lab = Lab(shutil.copytree(empty_lab().name, self.folder / "lab"))
-        self.calls, self.reports, self.backed_up, self.needs, self.is_changed = set(), {}, None, {}, False
+        self.calls, self.reports, self.needs = set(), {}, {}
+        self.backed_up, self.compared, self.is_changed = None, None, False
 
     def teardown(self):
         try:
@@ -376,11 +378,15 @@ class WorkingLab(RuleBasedStateMachine):
             lines.append(
                 f"{visits.rows.patient_id[visit]},{born},{taken},{','.join(cells)},{visits.rows.risk_group[visit]}\n"
             )
-        upload, stored = paste_upload(table(*lines, more=",HE4,risk_group"), silent), stored.take(accepted)
+        text, stored = table(*lines, more=",HE4,risk_group"), stored.take(accepted)
+        if self.compared == (compared := (text, stored.id.tolist(), stored.risk.tobytes())):
+            return
+        self.compared = compared
+        plan = preview(paste_upload(text, silent), ImportOptions(), any_scorer(), silent).ready()
         for model, rules in set(zip(stored.model_id.tolist(), stored.rules_id.tolist(), strict=True)):
             with self.lab.database.reading() as connection:
                 scorer = self.lab.scorer_of(connection, model, rules)
-            expected = score_plan(preview(upload, ImportOptions(), scorer, silent).ready(), scorer, silent).assessed
+            expected = score_plan(plan, scorer, silent).assessed
             # A visit after a held row has no risk until that is settled.
             theirs = (stored.model_id == model) & (stored.rules_id == rules)
             theirs &= np.isfinite(stored.risk) | ~visits.rows.blocked[accepted]
