@@ -239,6 +239,7 @@ def test_the_window_changes_the_encoding_and_forgets_it(user, service, text_file
     user.click("Import")
     customs = user.window.imports.customs
     assert (service.patient("A").page.name, user.column(customs.table, "Answer")) == ("Hélène", ["cp1252"])
+    user.window.go_to("Import")
     customs.table.selectRow(0)
     user.click("Forget")
     assert service.lab.overview().answers == {}

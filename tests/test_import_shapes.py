@@ -78,6 +78,7 @@ HARMLESS = [
 HARMFUL = [
     (["Status", "Estado", "Field 1"], "Final", ["Cancelled", "Entered in error", "zurueckgezogen", "Preliminary", "X"]),
     (["Specimen", "Material", "Field 2"], "Serum", ["Ascites", "Peritoneal fluid", "Zystenpunktat", "Other"]),
+    (["OBX-11", "Report status"], "F", ["X", "W", "P"]),
     (["Void", "isDeleted", "Annulé"], "N", ["Y", "true", "1", "perhaps"]),
     (["Valid", "Reportable"], "yes", ["no", "0"]),
     (["Lab comment", "Uwagi", "Field 3"], None, ["Wrong patient", "grossly haemolysed", "Probe verwechselt"]),

@@ -22,6 +22,7 @@ STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "voi
 COMMENT, SEX, SIGN = "comment", "recorded_sex", "qualifier"
 KINDS = (STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG, COMMENT, SEX)
 COMMONEST_JUDGED = 200
+_HL7_STATUSES = set("FCPXDWRI")  # F, for final, would alone be a sex
 _HAS_WORD = re.compile(r"[^\W\d_]{2}")
 
 
@@ -98,7 +99,8 @@ def _by_values(values: _Values) -> str:
         return SIGN
     if not any(re.search(r"[^\d\s.,:/+-]", text) or is_blood(text) for text in values.counts):
         return ""
-    if values.mostly(_is_status):
+    is_hl7 = len(values.counts) > 1 and values.counts.keys() <= _HL7_STATUSES and values.mostly("F".__eq__)
+    if is_hl7 or values.mostly(_is_status):
         return STATUS
     if values.mostly(_is_specimen):
         return SPECIMEN
@@ -124,6 +126,7 @@ def recognise_columns(
         else:
             bare = re.sub(r"\(.*?\)|\[.*?\]", "", without_coding(label))
             kind = _by_header(bare, re.sub(r"\d+$", "", vocabulary.without_markers(bare)), values)
+            kind = kind or (SPECIMEN if values.mostly(is_blood) else "")
             kind = kind or ("" if mentions(label, "clerical_headers") else _by_values(values))
         # Held rows alone may not show what their whole file did.
         if kind := options.recognised.get(label, kind):

@@ -97,7 +97,9 @@ def _body(page: Page, notices: list[str]) -> Ints:
 
 
 def _is_named(names: set[str], cell: Cell) -> bool:
-    return isinstance(cell, str) and not cell[:1].isdigit() and spelling_key(cell) in names
+    if not isinstance(cell, str) or cell[:1].isdigit() or cell[-5:].isdigit():  # most IDs, without the slow part
+        return False
+    return spelling_key(cell) in names
 
 
 def _mended(page: Page, body: Ints) -> Objects:

@@ -7,7 +7,8 @@ from engine.formatting import quoted
 from engine.importing.cells import cell_text
 from engine.importing.column_kinds import COMMENT
 from engine.importing.grid import Grid
-from engine.importing.known_words import is_one_of, mentions
+from engine.importing.known_words import is_one_of, mentions, word_set, words_of
+from engine.importing.numbers import SIGNS
 from engine.importing.questions import Question, Questions, question_key
 from engine.importing.side_columns import SideColumn
 from engine.importing.words import is_blank
@@ -20,6 +21,10 @@ USUAL_SHARE = 0.8
 
 def _is_comment(text: str) -> bool:
     return (text == "?" or not is_blank(text)) and not is_one_of(text, "no_comment")
+
+
+def _is_unusual_flag(text: str) -> bool:
+    return _is_comment(text) and text.casefold() not in SIGNS and not set(words_of(text)) <= word_set("usual_flags")
 
 
 def _exceptions(grid: Grid, column: SideColumn) -> dict[str, Ints]:
@@ -51,6 +56,8 @@ def read_remarks(grid: Grid, beside: list[SideColumn], is_sample: Mask, question
     for column in beside:
         if column.kind == COMMENT:
             found = column.entries_by_text(grid, _is_comment)
+        elif column.kind == "flag":
+            found = column.entries_by_text(grid, _is_unusual_flag)
         elif not column.kind and not mentions(column.label, "clerical_headers"):
             found = _exceptions(grid, column)
         else:

@@ -39,7 +39,11 @@ class SideColumn:
 def _entries_spoken_of(grid: Grid, index: int, meanings: list[Meaning], vocabulary: Vocabulary) -> Mask:
     is_own = [index in slot.fields.values() for slot in grid.slots]
     if len(grid.slots) > 1 and not 0 < sum(is_own) < len(is_own):
-        numbers = re.findall(r"\d+", vocabulary.without_markers(without_coding(grid.table.labels[index])))
+        # A number names a visit only where every visit has such a column. A lone "Field 3" speaks of them all.
+        labels = [without_coding(label) for label in grid.table.labels]
+        stems = [re.sub(r"\d", "", label) for label in labels]
+        is_series = stems.count(stems[index]) == len(grid.slots)
+        numbers = re.findall(r"\d+", vocabulary.without_markers(labels[index])) if is_series else []
         is_own = [any(str(meanings[r.column].visit) in numbers for r in slot.results) for slot in grid.slots]
     return np.array(is_own)[grid.slot] if any(is_own) else np.ones(len(grid), dtype=bool)
 

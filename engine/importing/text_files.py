@@ -15,7 +15,7 @@ from engine.errors import RefusalError
 from engine.importing.cells import Sheet, Source, check_size, tidy
 from engine.progress import Progress
 
-UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 CODE_PAGES = {
     "cp1250": "Central European",
     "cp1251": "Cyrillic",

@@ -70,7 +70,9 @@ def offer_voiding(draft: Draft, lab: Records, offered: Mask) -> tuple[list[Voidi
         for result in stored:
             samples[sample[0], in_lab.time[lab.results.entry[result]]].append((each, result))
         if restated and not stored:
-            hold(draft.records.results.entry[restated].tolist(), f"Another row withdraws this result: {each.reason}")
+            # Both rows wait, so that each is still there to be set against the other when they are reopened.
+            both = [each.entry, *draft.records.results.entry[restated].tolist()]
+            hold(both, f"One row gives this result and another withdraws it: {each.reason}")
 
     voidings = []
     for (patient_id, time), found in samples.items():

@@ -45,7 +45,7 @@ class ImportPreview(QWidget):
         self.date_order = Choice("Order of dates", DATE_ORDERS, partial(self._answer, "date_order"))
         self.date_order.setMinimumContentsLength(18)
         self.encoding = Choice("Encoding", {}, self._change_encoding)
-        self.encoding.setMinimumContentsLength(22)
+        self.encoding.setMinimumContentsLength(18)
         self.questions = QuestionsPanel()
         self.questions.changed.connect(self._revise)
         self.problem = ProblemBanner()
@@ -82,8 +82,8 @@ class ImportPreview(QWidget):
         self.columns.forget()
         self.rows.forget()
         self.title.setText(shortened(upload.content.name, 70))
-        encodings = {upload.encoding: upload.encoding, "utf-8": "Unicode"} | CODE_PAGES
-        self.encoding.offer({code: f"Text: {script} ({code})" for code, script in encodings.items()})
+        encodings = {upload.encoding: upload.encoding.upper(), "utf-8": "UTF-8"} | CODE_PAGES
+        self.encoding.offer({code: f"Text: {script}" for code, script in encodings.items()})
         self.encoding.setVisible(bool(upload.encoding))
         clear(self._sheet_place)
         if len(upload.sheets) > 1:
