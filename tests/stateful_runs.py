@@ -32,7 +32,7 @@ from service_support import day, table
 
 import resources
 from engine.errors import RefusalError
-from engine.formatting import iso_date
+from engine.formatting import DAYS_A_YEAR, iso_date
 from engine.progress import silent
 from engine.records import EventKind
 from engine.triage.calls import Need
@@ -374,7 +374,8 @@ class WorkingLab(RuleBasedStateMachine):
                 "pending" if math.isnan(cell) or held else f"{cell:g}"
                 for cell, held in zip(cells, is_held, strict=True)
             ]
-            born, taken = iso_date(visits.rows.birth_day[visit]), iso_date(visits.rows.day[visit])
+            when = visits.rows.day[visit]  # her age may rest on a date of birth in a held row
+            born, taken = iso_date(np.round(when - visits.rows.age[visit] * DAYS_A_YEAR)), iso_date(when)
             lines.append(
                 f"{visits.rows.patient_id[visit]},{born},{taken},{','.join(cells)},{visits.rows.risk_group[visit]}\n"
             )
