@@ -9,6 +9,9 @@ import re
 import pytest
 from service_support import table, text_of, yearly
 
+from engine.triage.rules import bundled_incidence
+from engine.workflows.lab_rules import save_incidence
+
 WHO = ",Name,NHS number"
 BEA = yearly("B", "9 10", tail=",Bea Birch,999 000 0026")
 
@@ -42,6 +45,12 @@ def test_the_same_woman_under_a_new_number_keeps_her_history(lab, service, score
     assert (service.patient("B").merged_ids, service.patient("B").national_id) == (["N"], "9990000026")
     assert run("amend", "unmerge", "N", "--reason", "Her twin").status == 0
     assert len(lab.export().of("N")) == 2
+
+
+def test_a_national_number_that_has_lost_its_zero_is_still_hers(lab):
+    lab.add(table(yearly("A", "12", tail=",0101551234"), more=",CHI"))
+    assert lab.add(table(yearly("A", "12", 2021, ",101551234"), more=",CHI")).status == 0
+    assert "has the details of “A”" in lab.add(table(yearly("N", "12", 2022, ",101551234"), more=",CHI")).err
 
 
 def test_namesakes_with_their_own_national_numbers_raise_no_question(lab):
@@ -119,6 +128,17 @@ def test_an_undefined_group_may_use_the_populations_figures_and_her_report_says_
     assert "Lynch; her risk uses the general population" in text_of(service.report("A"))
     run("export", "--pseudonymised", "--out", tmp_path / "p.csv")
     assert "Lynch" not in (tmp_path / "p.csv").read_text()
+
+
+def test_a_group_with_an_incidence_of_its_own_is_not_asked_about(lab, service):
+    fields = bundled_incidence().ovarian.model_dump()
+    fields["cumulative_percent"]["RAD51C"] = fields["cumulative_percent"]["BRCA2"]
+    save_incidence(service.lab, "ovarian", fields)
+    assert (
+        lab.add(table(yearly("A", "12", tail=",rad51c"), yearly("B", "12", tail=",BRCA2"), more=",risk_group")).status
+        == 0
+    )
+    assert len(set(lab.export().column("risk"))) == 1
 
 
 def test_where_a_lab_has_carriers_a_new_woman_with_no_group_is_asked_about(lab, run):

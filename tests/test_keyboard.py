@@ -33,12 +33,13 @@ def test_tab_follows_the_page_and_comes_round_again(user, press):
         focus = user.window.focusWidget()
         names.append(focus.accessibleName() or focus.text())
         press(Key.Key_Tab)
-    assert names[:7] == [
+    assert names[:8] == [
         "Day first",
         "Month first",
         "Rows of the file",
         "Cancel",
         "Pages",
+        "Encoding",
         "Order of dates",
         "Patient ID",
     ]

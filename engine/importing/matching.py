@@ -33,11 +33,16 @@ class _Details:
     national_ids: set[str] = field(default_factory=set)
 
     @property
+    def number(self) -> str:
+        """Her national number, without the leading zeros that Excel drops."""
+        return self.national_id.lstrip("0")
+
+    @property
     def links(self) -> list[tuple[str, float]]:
         """What would be the same under another ID. A single name is too common to go by."""
         key = name_key(self.name)
         by_name = [(key, self.birth_day)] if " " in key and not math.isnan(self.birth_day) else []
-        return [(self.national_id, 0.0), *by_name] if self.national_id else by_name
+        return [(self.number, 0.0), *by_name] if self.national_id else by_name
 
     def __str__(self) -> str:
         born = long_date(self.birth_day)
@@ -90,7 +95,7 @@ class _Matcher:
         her.national_id = row.national_id or her.national_id
         her.birth_day = her.birth_day if math.isnan(row.birth_day) else row.birth_day
         her.names |= {name_key(row.name)} - {""}
-        her.national_ids |= {row.national_id} - {""}
+        her.national_ids |= {row.number} - {""}
         for link in {*her.links, *row.links}:
             if not self._owns(her, link):
                 self.owners.setdefault(link, []).append(her)
@@ -101,7 +106,7 @@ class _Matcher:
 
     def _other_with(self, row: _Details, her: _Details | None) -> _Details | None:
         """Another woman whom the row describes. Two national numbers tell namesakes apart."""
-        numbers = {row.national_id, *(her.national_ids if her and not row.national_id else ())} - {""}
+        numbers = {row.number, *(her.national_ids if her and not row.national_id else ())} - {""}
         for link in (link for link in row.links if not self._owns(her, link)):
             for other in self.owners.get(link, ()):
                 if not (numbers and other.national_ids) or numbers & other.national_ids:
@@ -163,7 +168,7 @@ class _Matcher:
         """Whether its name, and its national number, are none that she has had."""
         return (
             bool(her.names) and name_key(row.name) not in her.names | {""},
-            bool(her.national_ids) and row.national_id not in her.national_ids | {""},
+            bool(her.national_ids) and row.number not in her.national_ids | {""},
         )
 
     def _keep_her_details(self, her: _Details, row: _Details) -> _Details:
@@ -185,7 +190,7 @@ class _Matcher:
         cause = f"The ID {quoted(her.patient_id)} belongs to {her}, and this row is of {row}."
         own_id = other.patient_id if other else f"{her.patient_id} ({row.name or row.national_id})"
         question = Question(
-            question_key("woman", her.patient_id, digest(name_key(row.name), row.national_id)),
+            question_key("woman", her.patient_id, digest(name_key(row.name), row.number)),
             f"{cause} Is she the same woman?",
             self._choices(her, row, differ=True) | {TWO: f"Two women: file it under {own_id}"},
             [SAME, TWO],

@@ -58,7 +58,8 @@ def read_kept_cells(connection: sa.Connection, origins: Ints) -> dict[int, dict[
 def possible_matches(connection: sa.Connection, rows: Entries, national_ids: Objects) -> set[str]:
     """Find the IDs of women whom these rows could be of, though the rows have other IDs."""
     query = sa.select(entries.c.filed_under).join_from(particulars, entries)
-    numbers = among(particulars.c.national_id, set(national_ids) - {""})
+    bare = {number.lstrip("0") for number in national_ids if number}  # Excel drops leading zeros
+    numbers = among(particulars.c.national_id, (zeros + number for number in bare for zeros in ("", "0", "00", "000")))
     found = {row.filed_under for row in rows_where(connection, query, numbers)}
 
     told = known(rows.name) & known(rows.birth_day)
