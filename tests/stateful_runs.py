@@ -59,6 +59,7 @@ WOMEN = "ABCDE"
 # Yearly visits, then some that fall within a repeat's interval and within a fortnight of each other.
 DATES = [str(dt.date(2020, 3, 1) + dt.timedelta(days)) for days in (0, 365, 730, 1095, 1130, 1137, 1172, 1460)]
 VALUES = ["12", "11", "14", "13", "12", "19", "26", "50", "50", "120", "400", "pending", "1O"]
+CORRECTIONS = ["correct", "correct", "void", "move", "swap", "date", "birth"]
 MODELS = (STARTER, resources.ROOT / "selftest" / "published-parameters.json")
 ANSWERING = ("scan-normal", "surgery", "withdrawal", "death")  # can come to answer a call when other things change
 CALLS = (
@@ -213,7 +214,7 @@ class WorkingLab(RuleBasedStateMachine):
                     assert ids[woman] in summary.partition("withdrew the open calls")[2]
 
     @rule(
-        kind=st.sampled_from(["correct", "correct", "void", "move", "swap", "date", "birth"]),
+        kind=st.sampled_from(CORRECTIONS),
         one=picks,
         other=picks,
         sample=picks,
@@ -233,6 +234,12 @@ class WorkingLab(RuleBasedStateMachine):
                 "birth": partial(corrections.correct_birth_date, her, day(one_of(["1955-01-01", "1975-01-01"], other))),
             }[kind]
             amend(self.lab, amendment, "A slip", silent, close_calls=close)
+
+    @rule(draw=st.randoms(use_true_random=True))
+    def correct_several(self, draw):
+        for kind in draw.sample(CORRECTIONS, 3):
+            self.correct(kind, *draw.sample(range(12), 3), draw.choice(VALUES), draw.random() < 0.3)
+            self.holds()
 
     @rule(one=picks, other=picks)
     def merge(self, one, other):
