@@ -29,7 +29,7 @@ def action(user, text):
 def test_tab_follows_the_page_and_comes_round_again(user, press):
     user.open(LAB_FILES / "ambiguous-dates.csv")
     names = []
-    for _ in range(14):
+    for _ in range(15):
         focus = user.window.focusWidget()
         names.append(focus.accessibleName() or focus.text())
         press(Key.Key_Tab)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from engine.columns import Ints
 from engine.workflows.reading import IGNORE, Fate, Preview, cell_text
@@ -33,6 +33,8 @@ class RowsPanel(QWidget):
         self._rows: Ints = np.empty(0, dtype=np.int64)
         self._columns: list[int] = []
         self.table = Table("Rows of the file")
+        self.table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)  # a question comes first
+        self.table.setMinimumHeight(90)
         self.table.cells.edited.connect(self._correct)
         self.table.selectionModel().selectionChanged.connect(self._describe)
         self.cause = label(wrap=True)
