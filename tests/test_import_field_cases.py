@@ -159,11 +159,17 @@ def test_months_in_other_languages(score, dates, read):
     "table",
     [
         "ID,DOB,Test,Units,2020-03-01,2021-03-01\nA,1955-01-01,CA125,U/mL,12,14\nA,1955-01-01,HE4,pmol/L,55,\n",
+        "ID,DOB,Test,2020-03-01,2021-03-01\nA,1955-01-01,CA125,12,14\n,,HE4,55,\n,,Sodium,140,141\n",
         "Patient ID: A\nDOB:,1955-01-01\n\n,1 Mar 2020,1 Mar 2021\nCA125,12,14\nHE4,55,\n",
     ],
 )
 def test_a_cumulative_report(score, table):
     assert score(table).out == score(HEADER + "A,1955-01-01,2020-03-01,12,55\nA,1955-01-01,2021-03-01,14,\n").out
+
+
+def test_a_row_with_no_id_and_two_dates_is_not_a_cumulative_header(score):
+    outcome = score("ID,DOB,Date,CA125\nA,19550101,20200301,12\n,19560101,20200301,13\nB,19570101,20200301,14\n")
+    assert "2 read + 1 held back" in outcome.err
 
 
 def test_a_second_womans_cumulative_report_is_not_taken_for_the_firsts(score):

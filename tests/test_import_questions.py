@@ -47,6 +47,15 @@ def test_the_same_woman_under_a_new_number_keeps_her_history(lab, service, score
     assert len(lab.export().of("N")) == 2
 
 
+def test_an_import_that_merged_a_new_id_or_only_gave_an_answer_can_be_undone(lab, run):
+    lab.add(table(BEA, more=WHO))
+    before = lab.export().out
+    lab.add(table(yearly("N", "40", 2022, ",Bea Birch,"), more=WHO), "--answer", "woman:n:b=same")
+    assert (len(lab.export().of("B")), run("undo").status, lab.export().out) == (3, 0, before)
+    lab.add(table(BEA, more=WHO), "--encoding", "cp1251")
+    assert (run("answers").out, run("undo").status, run("answers").out) == ("encoding=cp1251\n", 0, "")
+
+
 def test_a_national_number_that_has_lost_its_zero_is_still_hers(lab):
     lab.add(table(yearly("A", "12", tail=",0101551234"), more=",CHI"))
     assert lab.add(table(yearly("A", "12", 2021, ",101551234"), more=",CHI")).status == 0
@@ -251,6 +260,17 @@ def test_the_window_asks_whose_a_row_is_and_shows_what_was_kept(user, lab, text_
         "Comment: Sent late",
         ["Sent late"],
     )
+
+
+def test_a_fit_in_the_window_asks_about_its_files_rows(user, text_file):
+    user.window.go_to("Models")
+    user.click("Fit")
+    user.answer("getOpenFileName", (str(text_file("ID,Age,CA125,Status\nA,60,12,Final\nB,60,13,Z9\n")), ""))
+    user.click("Choose a file", user.dialog())
+    assert "“Z9”" in user.dialog().questions.text.text()
+    user.click("Harmless", user.dialog())
+    assert user.dialog().questions.isHidden()
+    user.dialog().reject()
 
 
 def test_the_window_changes_the_encoding_and_forgets_it(user, service, text_file):

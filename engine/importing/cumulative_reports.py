@@ -31,7 +31,7 @@ def _date_columns(cells: Objects, row: int, vocabulary: Vocabulary) -> list[int]
         return []
     dated = [column for column, cell in enumerate(cells[row]) if cell != "" and looks_like_a_date(cell)]
     filled = [cell for cell in below[:, dated].ravel() if cell != ""]
-    numbers = sum(np.isfinite(read_result(cell, ".").value) for cell in filled)
+    numbers = sum(np.isfinite(read_result(cell, ".").value) and not looks_like_a_date(cell) for cell in filled)
     return dated if len(dated) > 1 and 2 * numbers > len(filled) else []
 
 

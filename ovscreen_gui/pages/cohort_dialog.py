@@ -15,6 +15,7 @@ from engine.workflows.reading import SUFFIXES, ImportOptions, Upload, open_uploa
 from ovscreen_gui.dialogs import Dialog, ask_file_to_open
 from ovscreen_gui.pages.fit_options import CAPTION_WIDTH
 from ovscreen_gui.pages.import_columns import ColumnsPanel
+from ovscreen_gui.pages.import_questions import QuestionsPanel
 from ovscreen_gui.pages.reading_problem import ProblemBanner
 from ovscreen_gui.widgets import STRETCH, Scrolling, button, column, label, panel, row, show_text
 from ovscreen_gui.workspace import Workspace
@@ -31,6 +32,8 @@ class CohortDialog(Dialog):
         self.source, self.summary = label("This lab", "strong", wrap=True), label(wrap=True)
         self.columns, self.problem = ColumnsPanel(), ProblemBanner()
         self.columns.changed.connect(self._revise)
+        self.questions = QuestionsPanel()
+        self.questions.changed.connect(self._revise)
         self.problem.answered.connect(lambda name, value: self._revise(lambda old: replace(old, **{name: value})))
         self.go_button = button(verb, self.accept, "primary")
         self.go_button.setDefault(True)
@@ -52,7 +55,7 @@ class CohortDialog(Dialog):
             self.form.addWidget(self._rows[field], line, 0)
             self.form.addWidget(field, line, 1)
             field.setAccessibleName(caption)
-        content = Scrolling(column(self.form, options, self.problem, self.summary, rest, grow=rest))
+        content = Scrolling(column(self.form, options, self.problem, self.questions, self.summary, rest, grow=rest))
         body = column(content, row(STRETCH, button("Cancel", self.reject), self.go_button), grow=content)
         self.setLayout(row(self.columns, body, spacing=14, margin=14, grow=body))
         self.resize_within_screen(1060, 700)
@@ -113,5 +116,7 @@ class CohortDialog(Dialog):
         if proposal.preview:
             self.columns.show_preview(proposal.preview)
         self.problem.show_problem(proposal.problem)
+        plan = proposal.preview.plan if proposal.preview else None
+        self.questions.show_questions(plan.tally.questions if plan else [])
         show_text(self.summary, " ".join(proposal.account))
         self.go_button.setEnabled(proposal.ready is not None)
