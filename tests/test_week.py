@@ -130,7 +130,9 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     for passphrase in ("four plain words", "four plain words here"):
         assert len(user.listed()) == 9
         user.dialog().passphrase.setText(passphrase)
-        user.click("Restore", user.dialog())
+        user.click("Check", user.dialog())
+    assert "1 import" in user.dialog().message.text()
+    user.click("Restore", user.dialog())
     user.show_woman("ANN")
     assert (lab.export().out, user.saved_report(tmp_path / "restored.pdf")) == (before, amended)
 
@@ -197,6 +199,8 @@ def test_a_damaged_lab_offers_its_automatic_backup(user, lab, text_file):
     assert "damaged database" in user.error()
     user.answer("getOpenFileName", (str(next(lab.folder.glob("backups/*"))), ""))
     user.click("Restore a backup")
+    user.click("Check", user.dialog())
+    assert "1 import" in user.dialog().message.text()
     user.click("Restore", user.dialog())
     assert (len(user.listed()), user.worklist.isVisible()) == (4, True)
 
