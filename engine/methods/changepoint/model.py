@@ -28,7 +28,8 @@ from engine.progress import Progress, in_parallel, silent
 VISITS_PER_TASK = 4000
 FALL_SDS = (0.5, 2.5)  # of the usual noise: where a fall begins to count, and where it is clear
 # The default model sums many accounts at several trial results a visit; the published one can afford more.
-QUICK = Quadrature(panel_width=4.0, negligible=5.0)
+QUICK = Quadrature(panel_width=5.0, negligible=4.25)
+FORMAT_1 = Quadrature(panel_width=4.0, negligible=5.0, stride_down=1.0)  # so that its scores stay as they were
 FINE = Quadrature(panel_width=1.0, negligible=14.0)
 
 
@@ -40,15 +41,22 @@ class ChangePointModel:
     coupling: float
     spill: float
     corrections: Corrections | None
+    lead_corrections: Corrections | None
 
     @property
     def markers(self) -> tuple[str, ...]:
         return tuple(part.name for part in self.parts)
 
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
-        scores = self.combine(self.marker_factors(cohort, wanted, progress, threads))
+        factors = self.marker_factors(cohort, wanted, progress, threads)
+        scores = self.combine(factors)
         if self.corrections:
-            scores = self.corrections.applied(scores, cohort, self.falls(cohort))
+            falls, has_others = self.falls(cohort), factors[1:].any(axis=0)  # one never measured has exactly 0
+            own, lead = (
+                each.applied(scores, cohort, falls)
+                for each in (self.corrections, self.lead_corrections or self.corrections)
+            )
+            scores = np.where(has_others, own, lead)
         return np.where(wanted, scores, np.nan)
 
     def falls(self, cohort: Cohort) -> Floats:
@@ -118,15 +126,18 @@ class PooledModel(ChangePointModel):
 
 def load_default(stored: Stored) -> ChangePointModel:
     given = stored.parse(DefaultParameters)
+    quadrature = FORMAT_1 if given.is_format_1 else QUICK
     parts = tuple(
-        MarkerModel(name, marker, given.memory, given.episode_course, given.duration, given.transform, QUICK)
+        MarkerModel(name, marker, given.memory, given.episode_course, given.duration, given.transform, quadrature)
         for name, marker in given.markers.items()
     )
     description = (
         "A Bayesian change-point model weighs a rise from her own baseline, slow or steep, against her usual "
         "variation and passing benign episodes."
     )
-    return ChangePointModel(given, description, parts, given.eta_I, given.spill, given.corrections)
+    return ChangePointModel(
+        given, description, parts, given.eta_I, given.spill, given.corrections, given.lead_corrections
+    )
 
 
 def _as_published(
@@ -156,7 +167,9 @@ def load_published(stored: Stored) -> ChangePointModel:
         "The joint Bayesian change-point model of Abrego et al. (2024) weighs a steady rise from her own "
         "baseline against chance variation. It makes no allowance for benign episodes, so it overstates risk."
     )
-    return ChangePointModel(given, description, tuple(parts), given.eta_I, spill=0.0, corrections=None)
+    return ChangePointModel(
+        given, description, tuple(parts), given.eta_I, spill=0.0, corrections=None, lead_corrections=None
+    )
 
 
 def load_pooled(stored: Stored) -> PooledModel:
@@ -167,5 +180,12 @@ def load_pooled(stored: Stored) -> PooledModel:
         "baseline. Its score is calibrated on women with known outcomes."
     )
     return PooledModel(
-        given, description, tuple(parts), coupling=0.0, spill=0.0, corrections=None, calibration=given.calibration
+        given,
+        description,
+        tuple(parts),
+        coupling=0.0,
+        spill=0.0,
+        corrections=None,
+        lead_corrections=None,
+        calibration=given.calibration,
     )
