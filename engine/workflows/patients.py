@@ -87,7 +87,7 @@ def open_patient(lab: Lab, patient_id: str) -> Patient:
         issued, amended = reports.reports_of(connection, her), amendments.amendments_of(connection, her)
         calls = read_calls(connection, her).get(patient_id, [])
         who = _answered_by(connection, calls)
-        newest = -1
+        newest = int(np.argmax(stored.id))
         scorer = lab.scorer_of(connection, int(stored.model_id[newest]), int(stored.rules_id[newest]))
         second = lab.scorer_of(connection, int(stored.second_model_id[newest]), int(stored.rules_id[newest]))
         visits = scorer.visits(ledger.read_records(connection, her))
