@@ -21,7 +21,7 @@ FIELDS = {
     "national_id": Field(
         "National number",
         "national number, national identifier, national id number, national health number, nhs, nhs number, nhs no, "
-        "nhs num, chi, chi number, chi no, hcn, health card number, nhi, nhi number, ihi, ppsn, ssn, "
+        "nhs num, chi, chi number, chi no, health card number, nhi, nhi number, ihi, ppsn, ssn, "
         "social security number, personal identity number",
     ),
     "name": Field("Name", "patient name, full name"),
@@ -69,7 +69,7 @@ FIELDS = {
 OTHER_SPELLINGS = {
     "patient_id": "usubjid, subjid, patienten id, patientennummer, patienten nr, n patient, numéro patient, "
     "id patient, id paciente, nhc, id paziente, codice paziente, patiëntnummer",
-    "national_id": "versichertennummer, kvnr, svnr, ahv nummer, nir, ins nir, numéro de sécurité sociale, dni, cip, "
+    "national_id": "versichertennummer, kvnr, svnr, ahv nummer, nir, ins nir, numéro de sécurité sociale, dni, "
     "codice fiscale, bsn, burgerservicenummer, pesel, personnummer, cpr, cpr nummer, fødselsnummer, henkilötunnus, "
     "rodné číslo, снилс",
     "name": "patientenname, nom du patient, nombre completo, nominativo, naam, imię i nazwisko, фио",

@@ -80,7 +80,9 @@ def read_id(cell: Cell) -> tuple[str, str]:
 
 def read_national_id(cell: Cell) -> tuple[str, str]:
     """Give it without spaces. One that Excel has rounded, or that stands in for none, would match other women's."""
-    number = re.sub(r"[\W_]", "", read_id(cell)[0]).upper()
+    text = read_id(cell)[0].removesuffix(".0")
+    is_measurement = re.fullmatch(r"-?\d+[.,]\d+", text)  # CPR is C-peptide too
+    number = "" if is_measurement else re.sub(r"[\W_]", "", text).upper()
     digits = re.sub(r"\D", "", number)
     return number if len(digits) >= FEWEST_NATIONAL_DIGITS and len(set(digits)) > 1 else "", ""
 
