@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import math
+from dataclasses import replace
 from functools import partial
 
 import pypdf
@@ -10,11 +11,11 @@ import pypdf
 from engine.formatting import iso_date, to_day
 from engine.progress import silent
 from engine.records import EventKind
-from engine.triage.pathway import Need
-from engine.workflows.amending import amend
+from engine.triage.calls import Need
 from engine.workflows.documents import patient_document
+from engine.workflows.editor import amend
 from engine.workflows.follow_up import record_event
-from engine.workflows.imports import commit_import, preview_import
+from engine.workflows.imports import commit_import, preview_import, reopen_held_rows
 from engine.workflows.lab import Lab
 from engine.workflows.patients import open_patient
 from engine.workflows.reading import ImportOptions, paste_upload
@@ -54,6 +55,12 @@ class Service:
         """Quicker than `add`, which runs the whole command."""
         commit_import(self.lab, preview_import(self.lab, paste_upload(text, silent), ImportOptions(), silent), silent)
 
+    def dismiss_held_rows(self):
+        rows = self.lab.overview().held_rows
+        upload = reopen_held_rows(rows)
+        options = replace(upload.options, dismissed=frozenset((row.sheet, row.row) for row in rows))
+        commit_import(self.lab, preview_import(self.lab, upload, options, silent), silent)
+
     def patient(self, patient_id):
         return open_patient(self.lab, patient_id)
 
@@ -64,8 +71,8 @@ class Service:
     def report(self, patient_id):
         return patient_document(self.lab, patient_id).pdf
 
-    def amend(self, amendment, *arguments, reason="A slip"):
-        return amend(self.lab, partial(amendment, *arguments), reason, silent)
+    def amend(self, amendment, *arguments, reason="A slip", close_calls=False):
+        return amend(self.lab, partial(amendment, *arguments), reason, silent, close_calls=close_calls)
 
     def record(self, patient_id, kind, date, until=None, note="Seen in clinic"):
         record_event(

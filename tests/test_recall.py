@@ -7,8 +7,8 @@ import pytest
 from service_support import day, table, text_of, yearly
 
 from engine.errors import RefusalError
-from engine.triage.pathway import Need
-from engine.workflows import amendments
+from engine.triage.calls import Need
+from engine.workflows import corrections
 from engine.workflows.follow_up import retract_event
 from engine.workflows.recall import members
 
@@ -113,9 +113,9 @@ def test_with_ages_alone_a_flag_is_due_now_until_it_is_closed(service):
 def test_an_amendment_that_raises_a_reviewed_result_reopens_it(service):
     service.paste(table(yearly("A", ELEVATED)))
     play(service, "04-01 review")
-    service.amend(amendments.correct_birth_date, "A", day("1955-02-02"))
+    service.amend(corrections.correct_birth_date, "A", day("1955-02-02"))
     assert service.needs("A")[0] == Need.ROUTINE
-    service.amend(amendments.correct_result, "A", day("2022-03-01"), "CA125", "240")
+    service.amend(corrections.correct_result, "A", day("2022-03-01"), "CA125", "240")
     assert service.needs("A")[0] >= Need.SCAN
 
 
@@ -130,7 +130,7 @@ def test_a_retracted_scan_puts_her_back_and_its_report_is_amended(service):
 @pytest.mark.parametrize(
     ("event", "category"), [("scan-normal", "Normal"), ("review", "Normal"), ("scan-abnormal", "Intermediate")]
 )
-def test_a_steady_high_level_stops_being_flagged_once_it_is_explained(service, event, category):
+def test_a_steady_high_level_stops_being_flagged_once_it_is_explained(service, on_first_starter, event, category):
     service.paste(table(yearly("A", "104 103 105 104 103 104 105 104", start=2016)))
     before = service.export().of("A")
     assert "at least Intermediate" in before[-1]["notes"]

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from engine.cli import amend_commands, model_commands, service_commands
-from engine.cli.console import progress_bar, report_account, say
+from engine.cli import amend_commands, held_commands, model_commands, service_commands
+from engine.cli.console import progress_bar, report_tally, say
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.errors import RefusalError
@@ -31,7 +31,7 @@ def score(
     """Score every visit in a file, and store nothing."""
     from engine.outputs import check_table_path
     from engine.workflows.reading import check_named_columns, preview
-    from engine.workflows.scores import file_scorer, score_plan
+    from engine.workflows.score_table import file_scorer, score_plan
 
     if out:
         check_table_path(out)
@@ -39,7 +39,7 @@ def score(
     with progress_bar() as progress:
         seen = preview(reading.open(file, progress, out), reading.options(), scorer, progress)
         check_named_columns(seen)
-        status = report_account(seen.ready().account, new="read")
+        status = report_tally(seen.ready().tally, new="read")
         scores = score_plan(seen.ready(), scorer, progress)
         if out:
             scores.save(out, progress)
@@ -69,12 +69,14 @@ def import_file(
 
     lab = open_lab(folder, may_be_new=True)
     with progress_bar() as progress:
-        seen = preview_import(lab, reading.open(file, progress, held), reading.options(accept_changes), progress)
+        seen = preview_import(
+            lab, reading.open(file, progress, held, lab=lab), reading.options(accept_changes), progress
+        )
         check_named_columns(seen)
         plan = seen.ready()
-        status = report_account(plan.account, new="new")
+        status = report_tally(plan.tally, new="new")
         if held:
-            export_held_rows(lab, plan.account, held, progress)
+            export_held_rows(lab, plan.tally, held, progress)
         commit_import(lab, seen, progress)
     say("The lab is unchanged." if plan.changes_nothing else f"Stored in {folder}.")
     if not plan.changes_nothing:
@@ -85,12 +87,18 @@ def import_file(
 
 
 @app.command()
-def undo(folder: LabFolder) -> None:
-    """Take the latest import out of a lab."""
-    from engine.workflows.imports import undo_last_import
+def undo(
+    folder: LabFolder,
+    number: Annotated[
+        int | None,
+        typer.Option("--import", metavar="N", help="Its number in the audit trail.", show_default="the latest"),
+    ] = None,
+) -> None:
+    """Take an import out of a lab, if nothing later rests on it."""
+    from engine.workflows.imports import undo_import
 
     lab = open_lab(folder)
-    undone = undo_last_import(lab)
+    undone = undo_import(lab, number)
     say(f"Undid the import of {undone.file_name} ({undone.summary}).")
     service_commands.keep_safe(lab)
 
@@ -149,4 +157,5 @@ def add_marker(
 
 app.add_typer(service_commands.app)
 app.add_typer(amend_commands.app)
+app.add_typer(held_commands.app)
 app.add_typer(model_commands.app)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -31,11 +32,13 @@ _DAMAGE = (
 )
 _PLAIN = frozenset({str, float, dt.date, dt.datetime})
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+# In an .xls, the FilePass record follows the one that begins the workbook, or a WriteProtect after that.
+_FILE_PASS = re.compile(rb"\x09\x08(?:\x10\x00\x00\x06.{14}|\x08\x00\x00\x05.{6})(?:\x86\x00\x00\x00)?\x2f\x00", re.S)
 
 
 def read_workbook(name: str, digest: str, content: bytes, progress: Progress) -> Source:
     try:
-        if not zipfile.is_zipfile(io.BytesIO(content)) and _ENCRYPTED in content:
+        if not zipfile.is_zipfile(io.BytesIO(content)) and (_ENCRYPTED in content or _FILE_PASS.search(content)):
             raise calamine.PasswordError
         return _read(name, digest, content, progress)
     except calamine.PasswordError:
@@ -86,7 +89,11 @@ def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
             progress(f"Reading {name}", (done + 0.7) / len(grids))
             cells = _cells(name, grid, package)
             hidden = about.visible != calamine.SheetVisibleEnum.Visible
-            sheets.append(Sheet(about.name, cells, hidden, grid.merged_cell_ranges if with_merges else []))
+            sheet = Sheet(about.name, cells, hidden, grid.merged_cell_ranges if with_merges else [])
+            if package:
+                sheet.hidden_rows.extend(package.hidden_rows(about.name))
+                sheet.struck_out.extend(package.struck_out_cells(about.name))
+            sheets.append(sheet)
     return Source(name, digest, sheets, from_1904=bool(package and package.from_1904))
 
 
@@ -120,5 +127,7 @@ def _cell(value: object) -> Cell:
     if isinstance(value, dt.date):
         return value.date() if isinstance(value, dt.datetime) else value
     if isinstance(value, calamine.CellError):
+        if value.value == "#NULL!":  # how SPSS exports a missing value
+            return ""
         return Fault(value.value, f"The cell shows the error {value.value}.")
     return str(value)

@@ -10,6 +10,7 @@ from engine.methods.priors import Priors
 from engine.progress import Progress
 from engine.records import Records
 from engine.store import ledger
+from engine.workflows.customs import customs_of
 from engine.workflows.evaluation_plan import Design, Planned, plan_evaluation
 from engine.workflows.lab import Lab
 from engine.workflows.models import ModelFile
@@ -41,10 +42,10 @@ class CohortChoice:
         seen, own = None, self.lab.settings()
         try:
             if self.upload:
-                seen = preview(self.upload, self.options, study, progress, remembered=own.mappings)
+                seen = preview(self.upload, self.options, study, progress, customs=customs_of(self.lab))
                 return Proposal(seen, *finish(seen.ready(), self.upload.content.name))
             with self.lab.database.reading() as connection:
-                records = ledger.read_records(connection, None, progress)
+                records = ledger.read_all_records(connection, progress)
             if not len(records.entries):
                 raise RefusalError("This lab has no results.", "Import some, or choose a file.")
             return Proposal(None, *finish(records, own.name or "this lab"))

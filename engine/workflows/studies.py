@@ -25,8 +25,8 @@ from engine.simulation.presets import ID_PREFIX
 from engine.visits import Visits, assemble
 from engine.workflows.cohorts import Selection, select
 from engine.workflows.reading import ImportOptions, Upload, possible_markers, preview
+from engine.workflows.score_table import Scores
 from engine.workflows.scorer import disease_of, marker_set
-from engine.workflows.scores import Scores
 
 __all__ = ["AGE", "DEFAULT_METHOD", "METHODS", "FitSettings", "Prior", "fit_settings"]
 
@@ -192,4 +192,4 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
 
 
 def prepare_file(study: Study, plan: Plan) -> Prepared:
-    return prepare(study, plan, plan.account.table.name)
+    return prepare(study, plan, plan.tally.table.name)

@@ -9,12 +9,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QStackedWidget
 
+from engine.audit_records import ImportRecord
 from engine.formatting import counted, shortened, written_moment
 from engine.progress import Progress
-from engine.workflows.imports import reopen_held_rows, save_template, undo_last_import
-from engine.workflows.lab import ImportRecord, Overview, SavedRow
-from engine.workflows.reading import SUFFIXES, Upload, open_upload, paste_upload
+from engine.workflows.imports import open_for_lab, reopen_held_rows, save_template, undo_import
+from engine.workflows.lab import Overview, SavedRow
+from engine.workflows.reading import SUFFIXES, Upload, paste_upload
 from ovscreen_gui.dialogs import ask_file_to_open, ask_file_to_save, confirm
+from ovscreen_gui.pages.import_customs import CustomsPanel
 from ovscreen_gui.pages.import_preview import ImportPreview
 from ovscreen_gui.tables import Cell, Table
 from ovscreen_gui.widgets import STRETCH, Scrolling, button, clear, column, label, panel, row
@@ -29,9 +31,12 @@ class ImportPage(QStackedWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._latest: ImportRecord | None = None
+        self._imports: list[ImportRecord] = []
         self.preview = ImportPreview(workspace)
         self.preview.closed.connect(lambda: self.setCurrentIndex(0))
+
+        self.preview.wants_encoding.connect(self.open_file)
+        self.customs = CustomsPanel(workspace)
 
         offer = column(
             label("Add results", "heading"),
@@ -53,9 +58,13 @@ class ImportPage(QStackedWidget):
         )
         self.held = column()
         self.history = Table("Earlier imports")
+        self.history.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.history.selectionModel().selectionChanged.connect(self._offer_undo)
         self.undo_button = button("Undo the latest import…", self._undo)
         self._earlier = panel(column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history))
-        body = column(label("Import", "title"), panel(offer, "card"), self.held, self._earlier, STRETCH, spacing=14)
+        body = column(
+            label("Import", "title"), panel(offer, "card"), self.held, self._earlier, self.customs, STRETCH, spacing=14
+        )
         self.addWidget(Scrolling(body))
         self.addWidget(self.preview)
         workspace.changed.connect(self._show_lab)
@@ -64,8 +73,8 @@ class ImportPage(QStackedWidget):
         if path := ask_file_to_open(self, "Import results", SUFFIXES):
             self.open_file(path)
 
-    def open_file(self, path: Path) -> None:
-        self._open_new(partial(open_upload, path))
+    def open_file(self, path: Path, encoding: str = "") -> None:
+        self._open_new(lambda progress: open_for_lab(self._workspace.lab, path, progress, encoding=encoding))
 
     def paste(self) -> None:
         self._open_new(partial(paste_upload, QGuiApplication.clipboard().text()))
@@ -123,17 +132,29 @@ class ImportPage(QStackedWidget):
             return [Cell(text, "muted" if record.undone else "") for text in texts]
 
         self.history.fill_with(["When", "File", "By", "Rows"], list(map(cells, overview.imports[:MOST_IMPORTS_LISTED])))
-        self._latest = next((record for record in overview.imports if not record.undone), None)
+        self._imports = overview.imports[:MOST_IMPORTS_LISTED]
         self._earlier.setVisible(bool(overview.imports))
-        self.undo_button.setEnabled(self._latest is not None)
+        self._offer_undo()
+
+    def _import_to_undo(self) -> ImportRecord | None:
+        """The one that is selected or, with none, the latest."""
+        chosen = [self._imports[row] for row in self.history.selected_rows() if row < len(self._imports)]
+        return next((record for record in chosen or self._imports if not record.undone), None)
+
+    def _offer_undo(self) -> None:
+        self.undo_button.setText(
+            "Undo the selected import…" if self.history.selected_rows() else "Undo the latest import…"
+        )
+        self.undo_button.setEnabled(self._import_to_undo() is not None)
 
     def _undo(self) -> None:
-        lab, latest = self._workspace.lab, self._latest
-        consequence = "Its results leave the lab, and every risk goes back to what it was before."
-        if latest and confirm(self, f"Undo the import of {latest.file_name}?", consequence, "Undo the import"):
-            self._workspace.jobs.start(
-                "Undoing", lambda progress: undo_last_import(lab, latest.key, progress), self._undone
-            )
+        lab, record = self._workspace.lab, self._import_to_undo()
+        consequence = (
+            "Its results leave the lab, every risk goes back to what it was before, and the calls that it raised are "
+            "withdrawn."
+        )
+        if record and confirm(self, f"Undo the import of {record.file_name}?", consequence, "Undo the import"):
+            self._workspace.jobs.start("Undoing", lambda progress: undo_import(lab, record.key, progress), self._undone)
 
     def _undone(self, record: ImportRecord) -> None:
         self._workspace.announced.emit(f"Undid the import of {record.file_name} ({record.summary}).")

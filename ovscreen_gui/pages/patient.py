@@ -5,11 +5,14 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from engine.formatting import listed, written_moment
-from engine.reports.patient import VisitLine
-from engine.workflows.lab import SignOff
+from engine.reports.patient import Badge, VisitLine
+from engine.triage.calls import Need
+from engine.triage.standing import Standing
+from engine.triage.worklist import SignOff
 from engine.workflows.patients import Patient
 from ovscreen_gui.chart_view import ChartView
 from ovscreen_gui.pages.amend_dialog import AmendDialog
+from ovscreen_gui.pages.patient_calls import PatientCalls
 from ovscreen_gui.pages.patient_record import PatientRecord
 from ovscreen_gui.pages.record_dialog import RecordDialog
 from ovscreen_gui.pages.sign_dialogs import AuthoriseDialog
@@ -39,14 +42,24 @@ class PatientView(QWidget):
             spacing=36,
         )
         self.verdict = panel(column(figures, self.action, self.explanation, spacing=5, margin=12))
+        self.cautions = label(kind="caution", wrap=True)
         self.timeline = ChartView(expected=3)
         self.timeline.setMinimumWidth(520)  # or a long key would push the whole page off the screen
-        self.visits = Table("Her visits")
+        self.calls, self.visits = PatientCalls(workspace), Table("Her visits")
         self.method = label(kind="caption", wrap=True)
 
         identity = column(self.title, self.facts, spacing=0)
         body = column(
-            self.verdict, self.timeline, self.visits, self.record, self.method, STRETCH, spacing=10, grow=self.timeline
+            self.verdict,
+            self.cautions,
+            self.calls,
+            self.timeline,
+            self.visits,
+            self.record,
+            self.method,
+            STRETCH,
+            spacing=10,
+            grow=self.timeline,
         )
         heading = row(identity, button("Record…", self._record), button("Amend…", self._amend), grow=identity)
         report = row(
@@ -78,16 +91,19 @@ class PatientView(QWidget):
             self._scrolled_for = page.patient_id
             self.reading.to_top()
         self.record.show_patient(patient)
+        self.calls.show_patient(patient)
         self.report_state.setText(_report_state(patient))
         restyle(self.report_state, "tone", "severe" if patient.sign_off == SignOff.AMENDED else "")
         self.authorise_button.setVisible(patient.sign_off != SignOff.ISSUED)
         facts = [*page.facts, *[("Outcome", patient.outcome)] * bool(patient.outcome)]
+        facts += [("National number", patient.national_id)] if patient.national_id else []
+        show_text(self.cautions, "\n".join(patient.cautions))
         self.title.setText(id_and_name(page.patient_id, page.name))
         self.facts.setText("  ·  ".join(f"{name}: {value}" for name, value in facts))
         self.sample.setText(f"Latest sample: {page.sample}")
         self.category.setText(f"{page.badge.shape} {page.badge.word}")
         restyle(self.category, "tone", page.badge.tone)
-        restyle(self.verdict, "tint", page.badge.tone)
+        restyle(self.verdict, "tint", _tint(patient))
         self.risk_caption.setText(page.risk_caption)
         self.risk.setText(page.risk or "Not given")
         show_text(self.prior_caption, page.prior and page.prior_caption)
@@ -101,6 +117,12 @@ class PatientView(QWidget):
         headers += ["Platform and lot"] * has_assays + ["Notes"] * any(visit.notes for visit in page.visits)
         self.visits.fill_with(headers, [_cells(visit, has_assays) for visit in page.visits], numeric)
         self.method.setText("\n".join(f"{topic}: {text}" for topic, text in page.method))
+
+
+def _tint(patient: Patient) -> str:
+    """An open call never sits in a calmer box than the result that would raise it."""
+    least = {Need.SCAN: Standing.ELEVATED, Need.ASSESSMENT: Standing.SEVERE}.get(patient.need, Standing.NORMAL)
+    return Badge.of(max(patient.page.badge.standing, least)).tone
 
 
 def _report_state(patient: Patient) -> str:
