@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from measure import PUBLIC_DATA, Verdicts, run
 
-from engine.evaluation.delong import auc_difference, auc_interval, two_sided
 from engine.methods.ensemble.ranking import firth
+from engine.research.evaluation.analyses.delong import auc_difference, auc_interval, two_sided
 
 PROC = """
 suppressMessages(library(pROC))

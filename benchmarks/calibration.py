@@ -12,11 +12,11 @@ from measure import PUBLIC_DATA, Verdicts, ovscreen
 from trial_figures import auc, figures
 
 from engine.methods.registry import METHODS
+from engine.service.scoring.scorer import SECOND_OPINION, STARTER
 from engine.simulation.screening import run_programme
-from engine.workflows.scorer import SECOND_OPINION, STARTER
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import calibration_runs
+from support import calibration_runs
 
 
 def scored(path, *flags):

@@ -14,9 +14,9 @@ from measure import PUBLIC_DATA, Verdicts, note, ovscreen
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 
+from engine.core.progress import silent
 from engine.methods.ensemble import fitting, learners, members
 from engine.methods.ensemble.ranking import rank
-from engine.progress import silent
 
 
 class Learner(ClassifierMixin, BaseEstimator):

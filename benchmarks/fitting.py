@@ -11,10 +11,10 @@ import pandas as pd
 from arviz_stats.base import array_stats
 from measure import Verdicts, note, ovscreen, run
 
-from engine.methods.changepoint.fitting.series import as_series
-from engine.progress import silent
-from engine.workflows import fitting, studies
-from engine.workflows.reading import ImportOptions, open_upload, preview
+from engine.core.progress import silent
+from engine.methods.changepoint.sampling.series import as_series
+from engine.research import fitting, studies
+from engine.service.imports.reading import ImportOptions, open_upload, preview
 
 ABREGO_PANELS = "CA125,CA125+HE4+glycodelin,CA125+HE4,CA125+glycodelin,HE4,glycodelin"
 HERE = Path(__file__).parent

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from kill_runs import run
+from support.kill_runs import run
 
 if __name__ == "__main__":
     run(kills_of_each=25, women=1500, seed=1)

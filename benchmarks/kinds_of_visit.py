@@ -10,14 +10,14 @@ import pandas as pd
 import second_generator
 from measure import Verdicts
 
-from engine.cohort import Cohort
+from engine.core.progress import silent
+from engine.domain.cohort import Cohort
 from engine.methods.registry import METHODS, load_model
 from engine.methods.training import FitSettings, Training
-from engine.progress import silent
+from engine.service.scoring.scorer import SECOND_OPINION, STARTER
 from engine.simulation.screening import CARRIERS, run_programme
 from engine.triage.protocol import risk_from
 from engine.triage.rules import bundled_incidence
-from engine.workflows.scorer import SECOND_OPINION, STARTER
 
 HIGH, THINNING, FEWER_ENRICHED = 60, 16, 4
 

@@ -9,17 +9,17 @@ VISITS = 347_000
 MODELS = Path(__file__).parents[1] / "resources" / "models"
 READ_SETUP = """
 from pathlib import Path
-from engine.progress import silent
-from engine.workflows.reading import ImportOptions, open_upload, preview
-from engine.workflows.score_table import file_scorer
+from engine.core.progress import silent
+from engine.service.imports.reading import ImportOptions, open_upload, preview
+from engine.service.scoring.score_table import file_scorer
 scorer = file_scorer()
 """
 READ = "preview(open_upload(Path({path!r}), silent), ImportOptions(), scorer, silent).ready()"
 
 
 def write_cohort(path: Path, visits: int) -> None:
-    from engine.outputs import Days, write_table
-    from engine.progress import silent
+    from engine.core.outputs import Days, write_table
+    from engine.core.progress import silent
     from engine.simulation.presets import simulate
 
     table = simulate("screening", women=visits // 6)

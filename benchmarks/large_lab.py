@@ -15,10 +15,10 @@ WEEK = REPORTS = 250
 IMPORT = """
 import gc, sys, time
 from pathlib import Path
-from engine.progress import silent
-from engine.workflows.imports import commit_import, preview_import
-from engine.workflows.lab import Lab
-from engine.workflows.reading import ImportOptions, open_upload
+from engine.core.progress import silent
+from engine.service.imports.storing import commit_import, preview_import
+from engine.service.lab import Lab
+from engine.service.imports.reading import ImportOptions, open_upload
 for folder in sys.argv[2:]:  # the first only loads the libraries
     gc.collect()  # or a collection of what the libraries left falls in one run and not the other
     lab, start = Lab(Path(folder)), time.perf_counter()

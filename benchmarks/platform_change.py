@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.columns import repeated
-from engine.progress import silent
+from engine.core.columns import repeated
+from engine.core.progress import silent
+from engine.domain.records import Context, Conversion
 from engine.quality.shifts import is_routine
-from engine.records import Context, Conversion
+from engine.service.scoring.score_table import file_scorer
 from engine.triage.protocol import Category
-from engine.workflows.score_table import file_scorer
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from quality_runs import SimulatedLab
+from support.quality_runs import SimulatedLab
 
 STEP = 1.25
 

@@ -7,7 +7,7 @@ import numpy as np
 from measure import Verdicts
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from quality_runs import SimulatedLab, alerts_in_a_year, results_until_alert
+from support.quality_runs import SimulatedLab, alerts_in_a_year, results_until_alert
 
 SIZES = (2000, 6000, 15_000)  # women; about 35, 110 and 270 results a week once all have joined
 YEARS = (0, 2, 4, 6)  # in the first, nobody has an earlier result

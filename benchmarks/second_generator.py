@@ -6,7 +6,7 @@ nothing at one moment, its time to symptoms owes nothing to its pace, and fixed 
 
 import numpy as np
 
-from engine.columns import repeated
+from engine.core.columns import repeated
 from engine.simulation.screening import Programme, Samples
 from engine.triage.rules import bundled_incidence
 

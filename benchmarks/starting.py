@@ -29,7 +29,7 @@ EMPTY_WINDOW = (
 FIRST_LAUNCH = """
 import pathlib, sys, time
 from PySide6.QtCore import QTimer
-from ovscreen_gui import application
+from ovscreen_gui.shell import application
 qt, ticks = application.prepare(), []
 start = application.Start(qt, pathlib.Path(sys.argv[1]), demo=False)
 def tick():

@@ -14,7 +14,7 @@ class User:
     def __init__(self, folder):
         from PySide6.QtCore import QTimer
 
-        from ovscreen_gui.application import Start, prepare
+        from ovscreen_gui.shell.application import Start, prepare
 
         self.application, self.beats = prepare(), []
         self.heart = QTimer(interval=5)
@@ -59,9 +59,9 @@ def browse(folder):
 
 
 def stalls(folder, trial, week, cohort):
-    from engine.progress import silent
-    from engine.workflows.reading import open_upload
-    from ovscreen_gui.pages.cohort_dialog import CohortDialog
+    from engine.core.progress import silent
+    from engine.service.imports.reading import open_upload
+    from ovscreen_gui.pages.models.cohort_dialog import CohortDialog
 
     user = User(folder)
     window = user.window

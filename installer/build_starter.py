@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from engine.workflows.scorer import STARTERS
+from engine.service.scoring.scorer import STARTERS
 from ovscreen_gui.launcher import run_command
 
 NETWORK = ["--method", "lstm", "--epochs", "60", "--dropout", "0.1"]  # so large a cohort bears more training

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from engine.errors import CancelledError
-from engine.progress import Progress
+from engine.core.errors import CancelledError
+from engine.core.progress import Progress
 
 Result = TypeVar("Result")
 WORKERS = 6

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 from engine.cli.console import FAILED, REFUSED, say
-from engine.errors import RefusalError
-from engine.folders import default_lab_folder
-from ovscreen_gui import faults
-from ovscreen_gui.display import open_window
+from engine.core.errors import RefusalError
+from engine.core.folders import default_lab_folder
+from ovscreen_gui.shell import faults
+from ovscreen_gui.shell.display import open_window
 
 
 def run_command(arguments: list[str]) -> int:
@@ -18,7 +18,7 @@ def run_command(arguments: list[str]) -> int:
         if not arguments:  # loading the commands would make the window a third later
             open_window(default_lab_folder())
             return 0
-        from ovscreen_gui.commands import invoke
+        from ovscreen_gui.shell.commands import invoke
 
         return invoke(arguments)
     except RefusalError as refusal:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from engine.errors import RefusalError
-from engine.progress import Progress
-from engine.workflows.backing_up import back_up_daily
-from engine.workflows.demo import build_demo
-from engine.workflows.lab import Lab, Overview
-from engine.workflows.quality import Alert, recent_alerts
+from engine.core.errors import RefusalError
+from engine.core.progress import Progress
+from engine.service.demo import build_demo
+from engine.service.lab import Lab, Overview
+from engine.service.quality import Alert, recent_alerts
+from engine.service.upkeep.backing_up import back_up_daily
 from ovscreen_gui.jobs import Jobs
 
 MAKING_DEMO = "Making the demo"

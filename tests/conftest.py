@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from service_support import Service
+from support.service import Service
 
 import resources
-from engine.workflows.models import ModelFile, activate
+from engine.service.scoring.models import ModelFile, activate
 from ovscreen_gui.launcher import run_command
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
-pytest_plugins = ["window_driver"]
+pytest_plugins = ["support.window_driver"]
 
 
 @pytest.fixture(autouse=True)

@@ -12,11 +12,11 @@ from engine.cli.console import progress_bar, say
 from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder
 from engine.cli.service_commands import keep_safe
-from engine.errors import RefusalError
-from engine.formatting import counted, quoted, to_day, today
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted, quoted, to_day, today
 
 if TYPE_CHECKING:
-    from engine.workflows.editor import Amendment
+    from engine.service.amendments.editor import Amendment
 
 Patient = Annotated[str, typer.Argument(metavar="ID")]
 Other = Annotated[str, typer.Argument(metavar="OTHER_ID")]
@@ -56,7 +56,7 @@ def _time(text: str) -> float:
 
 
 def _make(folder: Path, amendment: "Amendment", reason: str, close_calls: bool) -> None:
-    from engine.workflows import editor
+    from engine.service.amendments import editor
 
     lab = open_lab(folder)
     with progress_bar() as progress:
@@ -87,7 +87,7 @@ def correct(
     close_calls: CloseCalls = False,
 ) -> None:
     """Give a result its right value."""
-    from engine.workflows.corrections import correct_result
+    from engine.service.amendments.corrections import correct_result
 
     _make(folder, partial(correct_result, patient, _time(sample), marker, value), reason, close_calls)
 
@@ -102,7 +102,7 @@ def void(
     close_calls: CloseCalls = False,
 ) -> None:
     """Take results out of use."""
-    from engine.workflows.corrections import void_results
+    from engine.service.amendments.corrections import void_results
 
     _make(folder, partial(void_results, patient, _time(sample), marker or []), reason, close_calls)
 
@@ -117,7 +117,7 @@ def move(
     close_calls: CloseCalls = False,
 ) -> None:
     """Move a sample to another woman."""
-    from engine.workflows.corrections import move_sample
+    from engine.service.amendments.corrections import move_sample
 
     _make(folder, partial(move_sample, patient, _time(sample), other), reason, close_calls)
 
@@ -133,7 +133,7 @@ def swap(
     close_calls: CloseCalls = False,
 ) -> None:
     """Exchange the results of two women's samples."""
-    from engine.workflows.corrections import swap_samples
+    from engine.service.amendments.corrections import swap_samples
 
     _make(folder, partial(swap_samples, patient, _time(sample), other, _time(hers)), reason, close_calls)
 
@@ -148,7 +148,7 @@ def date(
     close_calls: CloseCalls = False,
 ) -> None:
     """Give a sample its right date."""
-    from engine.workflows.corrections import correct_sample_date
+    from engine.service.amendments.corrections import correct_sample_date
 
     _make(folder, partial(correct_sample_date, patient, _time(sample), _day(right)), reason, close_calls)
 
@@ -158,7 +158,7 @@ def birth(
     patient: Patient, right: Date, folder: LabFolder, reason: Reason = "", close_calls: CloseCalls = False
 ) -> None:
     """Give her the right date of birth."""
-    from engine.workflows.corrections import correct_birth_date
+    from engine.service.amendments.corrections import correct_birth_date
 
     _make(folder, partial(correct_birth_date, patient, _day(right)), reason, close_calls)
 
@@ -168,7 +168,7 @@ def merge(
     patient: Patient, other: Other, folder: LabFolder, reason: Reason = "", close_calls: CloseCalls = False
 ) -> None:
     """Merge an ID into the other, which is kept."""
-    from engine.workflows.merging import merge_ids
+    from engine.service.amendments.merging import merge_ids
 
     _make(folder, partial(merge_ids, patient, other), reason, close_calls)
 
@@ -176,7 +176,7 @@ def merge(
 @amend.command()
 def unmerge(patient: Patient, folder: LabFolder, reason: Reason = "", close_calls: CloseCalls = False) -> None:
     """Undo the merge of this ID into another."""
-    from engine.workflows.merging import undo_merge
+    from engine.service.amendments.merging import undo_merge
 
     _make(folder, partial(undo_merge, patient), reason, close_calls)
 
@@ -184,8 +184,8 @@ def unmerge(patient: Patient, folder: LabFolder, reason: Reason = "", close_call
 @app.command("close-call")
 def close_call(patient: Patient, folder: LabFolder, reason: Annotated[str, typer.Option(metavar="TEXT")]) -> None:
     """Close her call for a scan or an assessment, once its cause has gone."""
-    from engine.workflows.follow_up import close_calls
-    from engine.workflows.patients import open_patient
+    from engine.service.follow_up.recording import close_calls
+    from engine.service.reporting.patients import open_patient
 
     lab = open_lab(folder)
     closed = close_calls(lab, patient, reason)
@@ -206,9 +206,9 @@ def convert(
     close_calls: CloseCalls = False,
 ) -> None:
     """Score a platform's results on another's scale."""
-    from engine.progress import silent
-    from engine.workflows.conversions import entered, fitted, set_conversion
-    from engine.workflows.reading import open_upload
+    from engine.core.progress import silent
+    from engine.service.amendments.conversions import entered, fitted, set_conversion
+    from engine.service.imports.reading import open_upload
 
     if pairs and slope is None and not intercept:
         conversion = fitted(marker, new, old, open_upload(pairs, silent))
@@ -229,10 +229,10 @@ def record(
     note: Annotated[str, typer.Option(metavar="TEXT", help="The reason, for a review, pause or withdrawal.")] = "",
 ) -> None:
     """Record a scan, a review, a pause, a stop or an outcome."""
-    from engine.progress import silent
-    from engine.records import EventKind
-    from engine.workflows.follow_up import record_event, record_outcome
-    from engine.workflows.patients import open_patient
+    from engine.core.progress import silent
+    from engine.domain.records import EventKind
+    from engine.service.follow_up.recording import record_event, record_outcome
+    from engine.service.reporting.patients import open_patient
 
     lab, day = open_lab(folder), _day(on) if on else today()
     if what in ("case", "control"):

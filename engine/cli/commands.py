@@ -11,8 +11,8 @@ from engine.cli import amend_commands, held_commands, model_commands, service_co
 from engine.cli.console import progress_bar, report_tally, say
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
-from engine.errors import RefusalError
-from engine.formatting import counted
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -29,9 +29,9 @@ def score(
     out: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", show_default="standard output")] = None,
 ) -> int:
     """Score every visit in a file, and store nothing."""
-    from engine.outputs import check_table_path
-    from engine.workflows.reading import check_named_columns, preview
-    from engine.workflows.score_table import file_scorer, score_plan
+    from engine.core.outputs import check_table_path
+    from engine.service.imports.reading import check_named_columns, preview
+    from engine.service.scoring.score_table import file_scorer, score_plan
 
     if out:
         check_table_path(out)
@@ -63,9 +63,9 @@ def import_file(
     held: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", help="Also write the held rows here.")] = None,
 ) -> int:
     """Add a file's results to a lab, creating the lab if need be."""
-    from engine.workflows.imports import commit_import, export_held_rows, preview_import
-    from engine.workflows.quality import Recent
-    from engine.workflows.reading import check_named_columns
+    from engine.service.imports.reading import check_named_columns
+    from engine.service.imports.storing import commit_import, export_held_rows, preview_import
+    from engine.service.quality import Recent
 
     lab = open_lab(folder, may_be_new=True)
     with progress_bar() as progress:
@@ -95,7 +95,7 @@ def undo(
     ] = None,
 ) -> None:
     """Take an import out of a lab, if nothing later rests on it."""
-    from engine.workflows.imports import undo_import
+    from engine.service.imports.storing import undo_import
 
     lab = open_lab(folder)
     undone = undo_import(lab, number)
@@ -111,8 +111,8 @@ def report(
     everyone: Annotated[bool, typer.Option("--all", help="Every woman in the lab.")] = False,
 ) -> None:
     """Write one PDF for each woman: her issued report, or else a draft."""
-    from engine.workflows.documents import patient_reports
-    from engine.workflows.patients import open_patient
+    from engine.service.reporting.documents import patient_reports
+    from engine.service.reporting.patients import open_patient
 
     if everyone == bool(patient):
         raise RefusalError("Give either --patient ID or --all.")
@@ -134,7 +134,7 @@ def export(
     ] = False,
 ) -> None:
     """Write a lab's visits and stored risks, in the columns of `score`."""
-    from engine.workflows.exports import export_visits
+    from engine.service.reporting.exports import export_visits
 
     with progress_bar() as progress:
         scores = export_visits(open_lab(folder), out, progress, pseudonymised)

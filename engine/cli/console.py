@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from engine.errors import RefusalError
-from engine.formatting import counted
-from engine.progress import Progress, silent
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted
+from engine.core.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from engine.workflows.reading import Question, RowTally
+    from engine.service.imports.reading import Question, RowTally
 
 FAILED, REFUSED, SOME_HELD = 1, 2, 3
 MOST_ROWS_LISTED = 50
@@ -64,7 +64,7 @@ def report_questions(questions: Sequence[tuple["Question", int]], how: str) -> N
 
 def report_rows(tally: "RowTally", new: str, how_to_answer: str = "--answer") -> None:
     """Say what becomes of the rows, and what is asked about them."""
-    from engine.workflows.reading import Fate
+    from engine.service.imports.reading import Fate
 
     for notice in tally.notices:
         say(notice)
@@ -91,7 +91,7 @@ def report_rows(tally: "RowTally", new: str, how_to_answer: str = "--answer") ->
 
 def report_tally(tally: "RowTally", new: str) -> int:
     """Say what becomes of the rows, and return the exit status. A file with no usable row is refused."""
-    from engine.workflows.reading import Fate
+    from engine.service.imports.reading import Fate
 
     report_rows(tally, new)
     if all(fate in (Fate.HELD, Fate.NOTE, Fate.OTHER_TEST) for fate in set(tally.fates.tolist())):

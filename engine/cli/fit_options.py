@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from engine.errors import RefusalError
-from engine.formatting import names, quoted
+from engine.core.errors import RefusalError
+from engine.core.formatting import names, quoted
 
 Count = Annotated[int | None, typer.Option(metavar="N", show_default="the method's")]
 
@@ -59,7 +59,7 @@ class Fitting:
     )
 
     def settings(self) -> dict[str, Any]:
-        from engine.workflows.studies import read_priors
+        from engine.research.studies import read_priors
 
         read = {"priors": self.priors and read_priors(self.priors), "cutoffs": dict(map(_cutoff, self.cutoffs or []))}
         return asdict(self) | read | {"serial": names(self.serial)}

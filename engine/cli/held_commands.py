@@ -10,13 +10,13 @@ from engine.cli.console import SOME_HELD, report_questions, report_rows, say
 from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder, answers_from
 from engine.cli.service_commands import keep_safe
-from engine.errors import RefusalError
-from engine.formatting import counted, quoted
-from engine.progress import silent
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted, quoted
+from engine.core.progress import silent
 
 if TYPE_CHECKING:
-    from engine.workflows.lab import Lab
-    from engine.workflows.reading import Preview
+    from engine.service.imports.reading import Preview
+    from engine.service.lab import Lab
 
 AcceptChanges = Annotated[bool, typer.Option("--accept-changes", help="Let changed values replace the lab's.")]
 app = typer.Typer()
@@ -25,8 +25,8 @@ app.add_typer(held, name="held")
 
 
 def _store(lab: "Lab", previews: Iterable["Preview"]) -> int:
-    from engine.workflows.held_rows import held_rows
-    from engine.workflows.imports import commit_import
+    from engine.service.imports.held_rows import held_rows
+    from engine.service.imports.storing import commit_import
 
     for seen in previews:
         report_rows(seen.ready().tally, new="new", how_to_answer="ovscreen held answer")
@@ -40,8 +40,8 @@ def _store(lab: "Lab", previews: Iterable["Preview"]) -> int:
 @held.command("list")
 def list_rows(folder: LabFolder) -> None:
     """Write the held rows as CSV, each with the number that the other commands take, and say what is asked."""
-    from engine.outputs import write_csv
-    from engine.workflows.held_rows import held_rows, held_table, review_held_rows
+    from engine.core.outputs import write_csv
+    from engine.service.imports.held_rows import held_rows, held_table, review_held_rows
 
     lab = open_lab(folder)
     write_csv(sys.stdout, held_table(held_rows(lab)), silent)
@@ -57,7 +57,7 @@ def correct(
     accept_changes: AcceptChanges = False,
 ) -> int:
     """Give cells of a held row their right values."""
-    from engine.workflows.held_rows import review_held_rows
+    from engine.service.imports.held_rows import review_held_rows
 
     if wrong := [cell for cell in cells if "=" not in cell]:
         raise RefusalError(f"{quoted(wrong[0])} is not a correction.", "Write it as COLUMN=VALUE.")
@@ -68,7 +68,7 @@ def correct(
 @held.command()
 def dismiss(numbers: list[int], folder: LabFolder) -> int:
     """Leave held rows out for good. They stay on record."""
-    from engine.workflows.held_rows import review_held_rows
+    from engine.service.imports.held_rows import review_held_rows
 
     lab = open_lab(folder)
     return _store(lab, review_held_rows(lab, numbers))
@@ -77,7 +77,7 @@ def dismiss(numbers: list[int], folder: LabFolder) -> int:
 @held.command()
 def answer(given: Annotated[list[str], typer.Argument(metavar="QUESTION=CHOICE...")], folder: LabFolder) -> int:
     """Answer the questions for which rows are held."""
-    from engine.workflows.held_rows import review_held_rows
+    from engine.service.imports.held_rows import review_held_rows
 
     lab = open_lab(folder)
     return _store(lab, review_held_rows(lab, answers=answers_from(given)))
@@ -89,7 +89,7 @@ def answers(
     forget: Annotated[list[str] | None, typer.Option(metavar="QUESTION", help="Ask it again. Repeatable.")] = None,
 ) -> None:
     """List the answers that the lab remembers."""
-    from engine.workflows.customs import customs_of, forget_answers
+    from engine.service.imports.customs import customs_of, forget_answers
 
     lab = open_lab(folder)
     if forget:
@@ -105,7 +105,7 @@ def phrases(
     remove: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Repeatable.")] = None,
 ) -> None:
     """List or change the lab's own phrases, any of which in a comment holds its result."""
-    from engine.workflows.customs import change_phrases, customs_of
+    from engine.service.imports.customs import change_phrases, customs_of
 
     lab = open_lab(folder, may_be_new=bool(add))
     if add or remove:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from engine.cli.console import say
 
 if TYPE_CHECKING:
-    from engine.workflows.lab import Lab
+    from engine.service.lab import Lab
 
 HOW_TO_ANSWER = {
     "kept": "See them with: ovscreen recall scan.",
@@ -16,14 +16,14 @@ HOW_TO_ANSWER = {
 
 
 def tell_of_upgrade(lab: "Lab") -> None:
-    from engine.workflows.upgrade_choice import notice, untold_upgrade
+    from engine.service.upkeep.upgrade_choice import notice, untold_upgrade
 
     if lab.database.exists and (upgrade := untold_upgrade(lab)):
         say(f"{notice(upgrade)} {HOW_TO_ANSWER[upgrade.model]}")
 
 
 def open_lab(folder: Path, may_be_new: bool = False) -> "Lab":
-    from engine.workflows.lab import Lab
+    from engine.service.lab import Lab
 
     lab = Lab(folder) if may_be_new else Lab.existing(folder)
     tell_of_upgrade(lab)

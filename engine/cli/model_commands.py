@@ -9,12 +9,12 @@ from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say
 from engine.cli.fit_options import Fitting
 from engine.cli.labs import tell_of_upgrade
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
-from engine.errors import RefusalError
-from engine.formatting import listed, names, one_in
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, names, one_in
 
 if TYPE_CHECKING:
-    from engine.workflows.lab import Lab
-    from engine.workflows.models import ModelFile
+    from engine.service.lab import Lab
+    from engine.service.scoring.models import ModelFile
 
 app = typer.Typer()
 
@@ -36,10 +36,10 @@ def fit(
     name: Annotated[str, typer.Option(metavar="TEXT", help="What reports call the model.")] = "",
 ) -> int:
     """Fit a model to a cohort."""
-    from engine.workflows import fitting, studies
-    from engine.workflows.models import ModelFile
-    from engine.workflows.reading import check_named_columns, preview
-    from engine.workflows.scorer import STARTER
+    from engine.research import fitting, studies
+    from engine.service.imports.reading import check_named_columns, preview
+    from engine.service.scoring.models import ModelFile
+    from engine.service.scoring.scorer import STARTER
 
     if draws and draws.resolve() == out.resolve():
         raise RefusalError("--draws and --out name the same file.")
@@ -93,11 +93,11 @@ def evaluate(
     hindsight: Annotated[bool, typer.Option("--hindsight", help="Panel: take the baseline as its paper does.")] = False,
 ) -> int:
     """Compare methods and panels on a cohort with outcomes, and write a report."""
-    from engine.reports.evaluation.document import findings
-    from engine.workflows import evaluation, evaluation_plan
-    from engine.workflows.evaluation_files import save_evaluation
-    from engine.workflows.models import ModelFile
-    from engine.workflows.reading import check_named_columns, preview
+    from engine.research.evaluation import planning, running
+    from engine.research.evaluation.report.document import findings
+    from engine.research.evaluation.saving import save_evaluation
+    from engine.service.imports.reading import check_named_columns, preview
+    from engine.service.scoring.models import ModelFile
 
     if model and (methods or panels or split):
         raise RefusalError("--model tests a model as it is, so it cannot go with --methods, --panels or --split.")
@@ -119,16 +119,16 @@ def evaluate(
         "whole_population": whole_population,
         "hindsight": hindsight,
     }
-    design = evaluation_plan.Design.of(given, options.settings(), [ModelFile.load(path) for path in model or []])
+    design = planning.Design.of(given, options.settings(), [ModelFile.load(path) for path in model or []])
     with progress_bar() as progress:
         upload = reading.open(file, progress, *(out / name for name in ("scores.csv", "metrics.csv", "results.xlsx")))
         design = design.naming_all(upload, reading.options())
         seen = preview(upload, reading.options(), design.study, progress)
         check_named_columns(seen)
         status = report_tally(seen.ready().tally, new="read")
-        planned = evaluation_plan.plan_evaluation(design, seen.ready(), seen.ready().tally.table.name)
+        planned = planning.plan_evaluation(design, seen.ready(), seen.ready().tally.table.name)
         say("\n".join(planned.account))
-        done = evaluation.evaluate(planned, progress)
+        done = running.evaluate(planned, progress)
         save_evaluation(done, out, progress)
     say("\n".join(filter(None, [*findings(done)[1:], done.caution, f"Wrote {out}."])))
     return status
@@ -145,7 +145,7 @@ def simulate(
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 1,
 ) -> None:
     """Write a simulated cohort."""
-    from engine.workflows.simulation import save_simulation
+    from engine.research.simulated_cohorts import save_simulation
 
     with progress_bar() as progress:
         save_simulation(out, preset, women, enrich, seed, progress)
@@ -153,8 +153,8 @@ def simulate(
 
 
 def _show_switch(lab: "Lab", model: "ModelFile") -> None:
+    from engine.service.scoring.models import preview_switch
     from engine.triage.standing import Standing
-    from engine.workflows.models import preview_switch
 
     with progress_bar() as progress:
         switch = preview_switch(lab, model, progress)
@@ -175,8 +175,8 @@ def activate(
     second: Annotated[bool, typer.Option("--second", help="Use it for the second opinion instead.")] = False,
 ) -> None:
     """Show who would change category under a model, and make it a lab's active one."""
-    from engine.workflows import models
-    from engine.workflows.lab import Lab
+    from engine.service.lab import Lab
+    from engine.service.scoring import models
 
     lab, candidate = Lab(folder), models.ModelFile.load(model)
     if second or not confirmed:  # a switch is itself the answer
@@ -203,8 +203,8 @@ def upgrade(
     ] = None,
 ) -> None:
     """Say what an upgrade did to a lab, and choose between the new starter and the model that it had."""
-    from engine.workflows import upgrade_choice
-    from engine.workflows.lab import Lab
+    from engine.service.lab import Lab
+    from engine.service.upkeep import upgrade_choice
 
     lab = Lab.existing(folder)
     if use:

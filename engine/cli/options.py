@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from engine.errors import RefusalError
-from engine.folders import default_lab_folder
-from engine.progress import Progress
+from engine.core.errors import RefusalError
+from engine.core.folders import default_lab_folder
+from engine.core.progress import Progress
 
 if TYPE_CHECKING:
-    from engine.workflows.lab import Lab
-    from engine.workflows.reading import ImportOptions, Upload
+    from engine.service.imports.reading import ImportOptions, Upload
+    from engine.service.lab import Lab
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)]
 LabFolder = Annotated[
@@ -70,7 +70,7 @@ class Reading:
     answer: Answer = None
 
     def options(self, accept_changes: bool = False) -> "ImportOptions":
-        from engine.workflows.reading import IGNORE, ImportOptions
+        from engine.service.imports.reading import IGNORE, ImportOptions
 
         return ImportOptions(
             roles=dict.fromkeys(self.ignore or [], IGNORE)
@@ -86,8 +86,8 @@ class Reading:
 
     def open(self, file: Path, progress: Progress, *outputs: Path | None, lab: "Lab | None" = None) -> "Upload":
         """Refuses first if one of the command's `outputs` is a file that is to be read, or a lab's own."""
-        from engine.outputs import check_replaceable
-        from engine.workflows.reading import open_upload
+        from engine.core.outputs import check_replaceable
+        from engine.service.imports.reading import open_upload
 
         sources = [file, *(self.details or [])]
         for out in filter(None, outputs):
@@ -95,7 +95,7 @@ class Reading:
             if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
                 raise RefusalError(f"{out.name} is the file being read.", "Choose another name for the output.")
         if lab:
-            from engine.workflows.imports import open_for_lab
+            from engine.service.imports.storing import open_for_lab
 
             return open_for_lab(lab, file, progress, self.details or [], self.encoding)
         return open_upload(file, progress, self.details or [], self.encoding)

@@ -10,13 +10,13 @@ import typer
 from engine.cli.console import progress_bar, say
 from engine.cli.labs import open_lab, tell_of_upgrade
 from engine.cli.options import LabFolder
-from engine.errors import RefusalError
-from engine.formatting import counted, today
-from engine.progress import silent
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted, today
+from engine.core.progress import silent
 
 if TYPE_CHECKING:
     from engine.reports.pdf import Sheet
-    from engine.workflows.lab import Lab
+    from engine.service.lab import Lab
 
 PASSPHRASE_VARIABLE = "OVSCREEN_PASSPHRASE"
 app = typer.Typer()
@@ -24,7 +24,7 @@ app = typer.Typer()
 
 def keep_safe(lab: "Lab") -> None:
     """The daily backup, after a command that changed the lab. Its failure does not undo that change."""
-    from engine.workflows.backing_up import back_up_daily
+    from engine.service.upkeep.backing_up import back_up_daily
 
     try:
         with progress_bar() as progress:
@@ -52,8 +52,8 @@ def authorise(
     comment: Annotated[str, typer.Option(metavar="TEXT", help="Printed on the report.")] = "",
 ) -> None:
     """Sign reports, which freezes them."""
-    from engine.workflows import signing
-    from engine.workflows.patients import open_patient
+    from engine.service.reporting import signing
+    from engine.service.reporting.patients import open_patient
 
     if normals == bool(patient):
         raise RefusalError("Give either --patient ID or --normals.")
@@ -80,8 +80,8 @@ def trace(
     out: Annotated[Path | None, typer.Option(metavar="PDF", help="Also write the report, as it was issued.")] = None,
 ) -> None:
     """Say who signed a report, with which model, and where each of its results came from."""
-    from engine.workflows import signing
-    from engine.workflows.documents import reprint
+    from engine.service.reporting import signing
+    from engine.service.reporting.documents import reprint
 
     lab = open_lab(folder)
     report = signing.find_report(lab, number)
@@ -98,7 +98,7 @@ def recall(
     within: Annotated[int, typer.Option(metavar="DAYS", min=0, help="How far ahead “due” looks.")] = 28,
 ) -> None:
     """Write a recall list."""
-    from engine.workflows.recall import RecallList
+    from engine.service.follow_up.recall import RecallList
 
     lab = open_lab(folder)
     women = RecallList.of(lab.overview(), which, today(), within)
@@ -113,7 +113,7 @@ def recall(
 @app.command()
 def quality(folder: LabFolder) -> None:
     """Check the lab's results for shifts, and against its model."""
-    from engine.workflows.quality import review_quality, shown
+    from engine.service.quality import review_quality, shown
 
     with progress_bar() as progress:
         review = review_quality(open_lab(folder), progress)
@@ -130,7 +130,7 @@ def audit(
     search: Annotated[str, typer.Option(metavar="TEXT", help="Only records with these words, such as an ID.")] = "",
 ) -> None:
     """Write the audit trail."""
-    from engine.workflows.audit_trail import export_trail
+    from engine.service.upkeep.audit_trail import export_trail
 
     with progress_bar() as progress:
         count = export_trail(open_lab(folder), search, "", out, progress)
@@ -155,7 +155,7 @@ def backup(
     ] = False,
 ) -> None:
     """Write the whole lab to one file."""
-    from engine.workflows.backing_up import back_up
+    from engine.service.upkeep.backing_up import back_up
 
     lab = open_lab(folder)
     secret = _passphrase(confirm=True) if passphrase or os.environ.get(PASSPHRASE_VARIABLE) else ""
@@ -171,8 +171,8 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Needed if there is a lab there already.")] = False,
 ) -> None:
     """Put a backup in a lab's place. What the lab held is kept in its backups folder."""
-    from engine.workflows import restoring
-    from engine.workflows.lab import Lab
+    from engine.service.lab import Lab
+    from engine.service.upkeep import restoring
 
     def tell(losses: restoring.Losses) -> None:
         say("\n".join(losses.lines))
@@ -199,7 +199,7 @@ def restore(
 @app.command()
 def check(folder: LabFolder) -> None:
     """Check that a lab's records, risks, lists, audit trail and issued reports are whole."""
-    from engine.workflows.checking import check_lab
+    from engine.service.upkeep.checking import check_lab
 
     with progress_bar() as progress:
         verdict = check_lab(open_lab(folder), progress)
@@ -209,7 +209,7 @@ def check(folder: LabFolder) -> None:
 @app.command("accept-clock")
 def accept_clock(folder: LabFolder, reason: Annotated[str, typer.Option(metavar="TEXT")]) -> None:
     """Record that this computer's clock is right, after one that was ahead has dated records in the future."""
-    from engine.workflows import clock
+    from engine.service.upkeep import clock
 
     clock.accept_clock(open_lab(folder), reason)
     say("Recorded. The lab can be changed again.")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from engine.errors import RefusalError
+from engine.core.errors import RefusalError
 
 IGNORE = ""
 RowKey = tuple[str, int]  # sheet and row number

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Ints
-from engine.errors import RefusalError
-from engine.formatting import listed, quoted
+from engine.core.columns import Ints
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, quoted
 
 LONGEST_KEY_PART = 40
 

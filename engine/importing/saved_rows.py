@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from engine.columns import objects
-from engine.importing.cells import Cell, Fault, cell_text
-from engine.importing.layout import Table
+from engine.core.columns import objects
+from engine.importing.layout.table import Table
 from engine.importing.options import ImportOptions
+from engine.importing.readers.cells import Cell, Fault, cell_text
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from engine.columns import Ints, Objects
-from engine.formatting import counted
-from engine.importing.layout import Table
+from engine.core.columns import Ints, Objects
+from engine.core.formatting import counted
+from engine.importing.layout.table import Table
 from engine.importing.questions import Question
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints, known
-from engine.datafiles import Data
+from engine.core.columns import Floats, Ints, known
+from engine.core.datafiles import Data
+from engine.domain.cohort import Cohort
 from engine.methods.training import FitSettings, Training
 
 FEWEST_BY_MENOPAUSE = 200  # results

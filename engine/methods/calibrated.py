@@ -8,14 +8,14 @@ from typing import Generic, TypeVar
 import numpy as np
 from pydantic import Field
 
-from engine.cohort import SHORTEST_ROUTINE_GAP, Cohort
-from engine.columns import Floats, Ints, Mask, known
+from engine.core.columns import Floats, Ints, Mask, known
+from engine.core.progress import Progress, in_parallel, side_by_side, silent
+from engine.domain.cohort import SHORTEST_ROUTINE_GAP, Cohort
 from engine.methods.baselines import Baseline, on_log_scale
 from engine.methods.calibration import NO_SHIFTS, PREVALENCE, USUAL_REPEAT_SHIFTS, Calibration, calibrate, shrunk_shifts
 from engine.methods.contract import Card, MarkerFit, Model, Stored
 from engine.methods.examples import PROMPT, examples_for_a_risk, routine_interval
 from engine.methods.training import FitSettings, Fitted, Training
-from engine.progress import Progress, in_parallel, side_by_side, silent
 
 VISITS_PER_TASK = 8000
 FOLDS = 5

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from engine.columns import Floats, Mask, known
-from engine.datafiles import Data
+from engine.core.columns import Floats, Mask, known
+from engine.core.datafiles import Data
 from engine.methods.examples import Examples, effective_count
 from engine.methods.logistic import log_loss, logistic
 

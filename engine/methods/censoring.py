@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.columns import Array, Floats, Ints, Mask
+from engine.core.columns import Array, Floats, Ints, Mask
 from engine.methods.training import FitSettings, Training
 
 SWEEPS = 150

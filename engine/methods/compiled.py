@@ -13,8 +13,8 @@ import numba
 import numpy as np
 from numba.core import caching, event
 
-from engine.errors import CancelledError
-from engine.folders import cache_folder, new_private_file
+from engine.core.errors import CancelledError
+from engine.core.folders import cache_folder, new_private_file
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 TINY = 1e-300  # stands for zero where a logarithm is taken

@@ -6,11 +6,11 @@ from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
-from engine.catalogue import Disease
-from engine.cohort import Cohort
-from engine.columns import Floats, Mask
-from engine.datafiles import Data
-from engine.progress import Progress, silent
+from engine.core.columns import Floats, Mask
+from engine.core.datafiles import Data
+from engine.core.progress import Progress, silent
+from engine.domain.catalogue import Disease
+from engine.domain.cohort import Cohort
 
 LEAST_USEFUL_RATIO = 100  # a predictive value of 2.5% at an incidence of 25 in 100,000
 

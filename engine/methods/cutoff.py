@@ -6,17 +6,17 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from engine.catalogue import Catalogue
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints
-from engine.datafiles import Finding
-from engine.errors import RefusalError
-from engine.formatting import listed, plain_number
+from engine.core.columns import Floats, Ints
+from engine.core.datafiles import Finding
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, plain_number
+from engine.core.progress import Progress
+from engine.domain.catalogue import Catalogue
+from engine.domain.cohort import Cohort
 from engine.methods.baselines import healthy_baselines, on_log_scale
 from engine.methods.calibrated import CalibratedCard, CalibratedModel, fit_and_calibrate
 from engine.methods.contract import Stored
 from engine.methods.training import FitSettings, Fitted, Training
-from engine.progress import Progress
 
 USUAL = {"CA125": 35.0, "CA19-9": 37.0}  # U/mL
 HEALTHY_SHARE_BELOW = 0.975  # for any other marker

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from engine.columns import Floats
-from engine.datafiles import Data, Finding
-from engine.formatting import listed
+from engine.core.columns import Floats
+from engine.core.datafiles import Data, Finding
+from engine.core.formatting import listed
 from engine.methods.contract import Model
+from engine.methods.roc import auc
 from engine.methods.training import Check, Fitted, Training
-from engine.roc import auc
 
 HIGHEST_RHAT = 1.05
 LOWEST_ESS = 100

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.cohort import Cohort
-from engine.columns import Columns, Floats, Ints, Mask, known, previous_row
+from engine.core.columns import Columns, Floats, Ints, Mask, known, previous_row
+from engine.domain.cohort import Cohort
 from engine.methods.logistic import logistic, regress
 from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
 

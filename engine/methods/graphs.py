@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.columns import Array
-from engine.errors import RefusalError
+from engine.core.columns import Array
+from engine.core.errors import RefusalError
 
 # onnxruntime reports its use over the network unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Floats, Mask
+from engine.core.columns import Floats, Mask
 
 
 def logistic(log_odds: Floats) -> Floats:

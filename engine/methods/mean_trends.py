@@ -5,16 +5,16 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints, Mask, known
-from engine.datafiles import Data, Finding
+from engine.core.columns import Floats, Ints, Mask, known
+from engine.core.datafiles import Data, Finding
+from engine.core.progress import Progress
+from engine.domain.cohort import Cohort
 from engine.methods.baselines import healthy_baselines
 from engine.methods.calibrated import CalibratedCard, CalibratedModel, fit_and_calibrate, logged
 from engine.methods.contract import Stored
 from engine.methods.examples import LONGEST_HISTORY, as_counts, cut_histories, longest_history, routine_interval, window
 from engine.methods.logistic import regress, stepwise
 from engine.methods.training import FitSettings, Fitted, Training
-from engine.progress import Progress
 
 Index = Literal["mean derivative", "area", "variation", "centre", "last"]
 INDICES: tuple[Index, ...] = ("mean derivative", "area", "variation", "centre", "last")

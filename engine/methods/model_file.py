@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import ConfigDict
 
-from engine.columns import Floats
-from engine.datafiles import LARGEST_DATA_FILE, Data
-from engine.errors import RefusalError
+from engine.core.columns import Floats
+from engine.core.datafiles import LARGEST_DATA_FILE, Data
+from engine.core.errors import RefusalError
 from engine.methods.contract import Stored
 from engine.methods.diagnostics import Diagnostics
 from engine.methods.training import FitSettings

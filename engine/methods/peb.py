@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints
-from engine.datafiles import Finding
+from engine.core.columns import Floats, Ints
+from engine.core.datafiles import Finding
+from engine.core.progress import Progress
+from engine.domain.cohort import Cohort
 from engine.methods.baselines import earlier_count, earlier_sum, healthy_baselines
 from engine.methods.calibrated import CalibratedCard, CalibratedModel, fit_and_calibrate
 from engine.methods.contract import Stored
 from engine.methods.training import FitSettings, Fitted, Training
-from engine.progress import Progress
 
 
 class PebSettings(FitSettings):

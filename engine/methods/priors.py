@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Discriminator, Field, NonNegativeFloat, PositiveFloat, RootModel, Tag
 
-from engine.columns import Array, Floats
-from engine.datafiles import Data
-from engine.errors import RefusalError
-from engine.formatting import listed, quoted
+from engine.core.columns import Array, Floats
+from engine.core.datafiles import Data
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, quoted
 
 PRIOR_DRAWS = 1000
 

@@ -6,16 +6,17 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ConfigDict
 
-from engine.catalogue import Catalogue
-from engine.datafiles import Data, explained
-from engine.errors import RefusalError
-from engine.formatting import listed, quoted
+from engine.core.datafiles import Data, explained
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, quoted
+from engine.core.progress import Progress
+from engine.domain.catalogue import Catalogue
 from engine.methods.censoring import with_limits_filled
-from engine.methods.changepoint.fitting.default import fit_default, priors_of_default
-from engine.methods.changepoint.fitting.published import fit_pooled, fit_published, priors_of_published
-from engine.methods.changepoint.fitting.settings import DefaultSettings, PooledSettings, PublishedSettings
 from engine.methods.changepoint.model import load_default, load_pooled, load_published
 from engine.methods.changepoint.parameters import MOST_MARKERS
+from engine.methods.changepoint.sampling.default import fit_default, priors_of_default
+from engine.methods.changepoint.sampling.published import fit_pooled, fit_published, priors_of_published
+from engine.methods.changepoint.sampling.settings import DefaultSettings, PooledSettings, PublishedSettings
 from engine.methods.contract import Model, Stored
 from engine.methods.cutoff import CutoffSettings, fit_cutoff, load_cutoff
 from engine.methods.ensemble.model import load_ensemble
@@ -29,7 +30,6 @@ from engine.methods.priors import Priors
 from engine.methods.recurrent.fitting import NetworkSettings, fit_network
 from engine.methods.recurrent.model import load_network
 from engine.methods.training import DEFAULT_METHOD, FitSettings, Fitted, Training
-from engine.progress import Progress
 
 MOST_FEATURES = 2000
 Settings = TypeVar("Settings", bound=FitSettings)

@@ -8,11 +8,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from engine.catalogue import Catalogue, Disease
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints, Mask
-from engine.datafiles import Data, Finding
-from engine.errors import RefusalError
+from engine.core.columns import Floats, Ints, Mask
+from engine.core.datafiles import Data, Finding
+from engine.core.errors import RefusalError
+from engine.domain.catalogue import Catalogue, Disease
+from engine.domain.cohort import Cohort
 from engine.methods.contract import Stored
 
 FEWEST_CASES = 5

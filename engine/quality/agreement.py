@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.columns import Floats, Ints, Mask, known
-from engine.methods.changepoint.fitting.replicates import draw_departures
-from engine.methods.changepoint.marker import MarkerModel
+from engine.core.columns import Floats, Ints, Mask, known
+from engine.domain.visits import Visits
 from engine.methods.changepoint.model import ChangePointModel
+from engine.methods.changepoint.sampling.replicates import draw_departures
+from engine.methods.changepoint.scoring.marker import MarkerModel
 from engine.quality.shifts import series_of, spread
-from engine.visits import Visits
 
 FEWEST_SCREENS = 100
 LEAST_Z = 4.0

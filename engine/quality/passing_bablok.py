@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Floats
-from engine.errors import RefusalError
+from engine.core.columns import Floats
+from engine.core.errors import RefusalError
 
 FEWEST_PAIRS, MOST_PAIRS = 20, 3000
 Z_95 = 1.959964

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.cohort import SHORTEST_ROUTINE_GAP
-from engine.columns import Columns, Floats, Ints, Mask, Objects, distinct, known, map_distinct, previous_row
-from engine.formatting import iso_date, spelling_key
-from engine.visits import Visits
+from engine.core.columns import Columns, Floats, Ints, Mask, Objects, distinct, known, map_distinct, previous_row
+from engine.core.formatting import iso_date, spelling_key
+from engine.domain.cohort import SHORTEST_ROUTINE_GAP
+from engine.domain.visits import Visits
 
 GROUPINGS = ("month", "lot", "site", "platform")
 # The least shift, on the log scale, and the least z. Both are high, because every group is looked at again after

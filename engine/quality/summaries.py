@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.columns import Columns, Floats, Ints, Mask, Objects, known
+from engine.core.columns import Columns, Floats, Ints, Mask, Objects, known
 from engine.quality.shifts import Series, earlier_means
 
 

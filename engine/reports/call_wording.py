@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from engine.formatting import DateFormat, written_date
-from engine.triage.calls import Call, CallFor, CallState, Cause, Finding
+from engine.core.formatting import DateFormat, written_date
+from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding
 
 _CALLED_FOR = {CallFor.SCAN: "a scan", CallFor.SECOND_SCAN: "a second scan", CallFor.ASSESSMENT: "clinical assessment"}
 _CAUSES = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.columns import Floats
+from engine.core.columns import Floats
 from engine.reports.geometry import Axis, Chart, Line, area_between, path_of, round_ticks
 
 CHAIN_TONES = ("accent", "elevated", "unresolved", "normal")

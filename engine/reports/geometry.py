@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Floats
+from engine.core.columns import Floats
 
 Path = list[tuple[float, float]]
 Ticks = list[tuple[float, str]]

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.catalogue import Disease
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints, known
-from engine.formatting import DAYS_A_YEAR, DateFormat, written_date
+from engine.core.columns import Floats, Ints, known
+from engine.core.formatting import DAYS_A_YEAR, DateFormat, written_date
+from engine.domain.catalogue import Disease
+from engine.domain.cohort import Cohort
+from engine.domain.records import Event
+from engine.domain.visits import Visits
 from engine.methods.contract import Card, MarkerFit, Model
-from engine.records import Event
 from engine.triage.assessment import Assessments
 from engine.triage.protocol import Category, Protocol
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing
-from engine.visits import Visits
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import known
-from engine.formatting import iso_date, listed, one_in, to_date
+from engine.core.columns import known
+from engine.core.formatting import iso_date, listed, one_in, to_date
+from engine.pathway.events import EVENT_WORDS, REPORTED_EVENTS
 from engine.reports import wording
 from engine.reports.geometry import Chart
 from engine.reports.history import History
 from engine.reports.repeats import change_at_repeat
 from engine.reports.timeline import SHAPES, timeline
-from engine.triage.events import EVENT_WORDS, REPORTED_EVENTS
 from engine.triage.standing import Standing
 
 

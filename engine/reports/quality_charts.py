@@ -4,8 +4,8 @@ import datetime as dt
 
 import numpy as np
 
-from engine.columns import Floats, known
-from engine.formatting import month_and_year, to_day
+from engine.core.columns import Floats, known
+from engine.core.formatting import month_and_year, to_day
 from engine.quality.summaries import Summary
 from engine.reports.geometry import Axis, Chart, Line, Point, path_of, round_ticks
 

@@ -1,7 +1,7 @@
 """Whether a repeat has risen or fallen, and by how much."""
 
-from engine.cohort import SHORTEST_ROUTINE_GAP
-from engine.formatting import DAYS_A_YEAR, counted, two_figures
+from engine.core.formatting import DAYS_A_YEAR, counted, two_figures
+from engine.domain.cohort import SHORTEST_ROUTINE_GAP
 from engine.reports.history import History
 from engine.triage.guards import guarded_markers
 from engine.triage.protocol import Category

@@ -5,8 +5,8 @@ import itertools
 
 import numpy as np
 
-from engine.columns import Floats, known
-from engine.formatting import month_and_year, one_in, spelling_key, to_date, to_day, two_figures
+from engine.core.columns import Floats, known
+from engine.core.formatting import month_and_year, one_in, spelling_key, to_date, to_day, two_figures
 from engine.reports.geometry import Axis, Chart, Line, Point, Ticks, area_between, path_of, value_axis
 from engine.reports.history import History
 from engine.reports.wording import result_text, second_name, when

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from engine.columns import known
-from engine.formatting import listed, month_and_year, one_in, two_figures
+from engine.core.columns import known
+from engine.core.formatting import listed, month_and_year, one_in, two_figures
+from engine.domain.visits import Visits
 from engine.methods.contract import Card, FittedRise
 from engine.methods.registry import METHODS
 from engine.reports.history import History, SecondOpinion
 from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.protocol import Category, CriticalRules
-from engine.visits import Visits
 
 SIMULATED = "The model rests on simulated data and published figures, and is not clinically validated."
 EARLIER_SIMULATED = "Earlier risks come from a model that rests on simulated data, and is not clinically validated."

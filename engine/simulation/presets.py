@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Floats, Ints, Mask, Objects, objects
-from engine.errors import RefusalError
-from engine.formatting import DAYS_A_YEAR, listed, quoted, to_day
-from engine.outputs import Column, Days
+from engine.core.columns import Floats, Ints, Mask, Objects, objects
+from engine.core.errors import RefusalError
+from engine.core.formatting import DAYS_A_YEAR, listed, quoted, to_day
+from engine.core.outputs import Column, Days
 from engine.simulation.screening import CARRIERS, Programme, run_programme
 
 ID_PREFIX = "SIM-"  # a model fitted to such women knows that it rests on simulation

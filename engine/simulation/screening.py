@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Columns, Floats, Ints, Mask, Objects, objects
+from engine.core.columns import Columns, Floats, Ints, Mask, Objects, objects
 from engine.simulation.women import LEAD, PROFILES, Women
 
 WEEK = 1 / 52

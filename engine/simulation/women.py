@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Floats, Ints, Mask, Objects
+from engine.core.columns import Floats, Ints, Mask, Objects
 from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.rules import bundled_incidence
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from engine.audit_records import AuditRecord
-from engine.records import Entries
+from engine.domain.audit_records import AuditRecord
+from engine.domain.records import Entries
 from engine.store.arrays import insert, new_keys, rows_where
 from engine.store.changes import Change
 from engine.store.register import Women

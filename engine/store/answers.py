@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 
-from engine.columns import objects
+from engine.core.columns import objects
 from engine.store.arrays import among, insert
 from engine.store.changes import Change
 from engine.store.schema import answers

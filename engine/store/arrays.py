@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import Array, Ints, map_distinct, objects, repeated
-from engine.progress import Progress, silent
+from engine.core.columns import Array, Ints, map_distinct, objects, repeated
+from engine.core.progress import Progress, silent
 from engine.store.backend import backend_of
 
 ROWS_AT_A_TIME = 20_000

@@ -8,9 +8,9 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from engine.audit_records import AuditRecord
-from engine.errors import RefusalError
-from engine.formatting import written_moment
+from engine.core.errors import RefusalError
+from engine.core.formatting import written_moment
+from engine.domain.audit_records import AuditRecord
 from engine.store.permissions import Actor, Permission
 from engine.store.schema import audit, audit_women, people
 

@@ -7,8 +7,8 @@ from typing import Any, Protocol, cast
 
 import sqlalchemy as sa
 
-from engine.columns import Ints
-from engine.progress import Progress
+from engine.core.columns import Ints
+from engine.core.progress import Progress
 
 
 class Snapshots(Protocol):

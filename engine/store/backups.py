@@ -16,10 +16,10 @@ from typing import BinaryIO
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
-from engine.errors import RefusalError
-from engine.folders import new_private_file
-from engine.outputs import replacing
-from engine.progress import Progress, silent
+from engine.core.errors import RefusalError
+from engine.core.folders import new_private_file
+from engine.core.outputs import replacing
+from engine.core.progress import Progress, silent
 from engine.store.backend import Snapshots, Unmigrated
 from engine.store.damage import damaged
 from engine.store.sqlite import is_sound_snapshot

@@ -7,13 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from engine.columns import objects
-from engine.records import UNSTORED
+from engine.core.columns import objects
+from engine.domain.records import UNSTORED
+from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding
 from engine.store.arrays import insert, new_keys, rows_where
 from engine.store.changes import Change
 from engine.store.register import Women
 from engine.store.schema import call_steps, calls, entries
-from engine.triage.calls import Call, CallFor, CallState, Cause, Finding
 
 _STEPS = (
     sa.select(calls, *call_steps.c["time", "due_day", "state", "answer", "answered_by"])

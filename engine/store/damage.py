@@ -1,6 +1,6 @@
 """What a user is told when a lab is not as OvScreen left it."""
 
-from engine.errors import RefusalError
+from engine.core.errors import RefusalError
 
 RESTORE_ADVICE = (
     "Restore a backup, from the File menu or with ovscreen restore. The automatic ones are in its backups folder."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from engine.errors import RefusalError
+from engine.core.errors import RefusalError
 from engine.store import audit, backups, schema
 from engine.store.backend import Backend
 from engine.store.changes import Change

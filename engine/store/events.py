@@ -4,7 +4,7 @@ import math
 
 import sqlalchemy as sa
 
-from engine.records import Event, EventKind
+from engine.domain.records import Event, EventKind
 from engine.store.arrays import rows_where
 from engine.store.changes import Change
 from engine.store.register import Women

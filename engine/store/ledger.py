@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from engine.audit_records import ImportRecord
-from engine.columns import Columns, Floats, Ints, Mask, known, objects
-from engine.importing.reconcile import Holdings, Plan
+from engine.core.columns import Columns, Floats, Ints, Mask, known, objects
+from engine.core.progress import Progress, silent
+from engine.domain.audit_records import ImportRecord
+from engine.domain.records import BY_HAND, Context, Entries, Records, Results
+from engine.importing.plan import Holdings, Plan
 from engine.importing.saved_rows import SavedRow, describe_layout, encode_cells
-from engine.progress import Progress, silent
-from engine.records import BY_HAND, Context, Entries, Records, Results
 from engine.store import amendments, audit, register, schema
 from engine.store.arrays import among, fetch, insert, new_keys, positions_in, retire
 from engine.store.changes import Change

@@ -6,11 +6,11 @@ from collections import defaultdict
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import Ints, Objects, known, objects, repeated
-from engine.importing.cells import cell_text
-from engine.importing.names import name_key
-from engine.importing.reconcile import Plan
-from engine.records import POPULATION, Entries, Particulars
+from engine.core.columns import Ints, Objects, known, objects, repeated
+from engine.domain.records import POPULATION, Entries, Particulars
+from engine.importing.plan import Plan
+from engine.importing.readers.cells import cell_text
+from engine.importing.spellings.names import name_key
 from engine.store import register
 from engine.store.arrays import among, fetch, insert, positions_in, rows_where
 from engine.store.changes import Change

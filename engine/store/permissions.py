@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from engine.errors import RefusalError
+from engine.core.errors import RefusalError
 
 
 class Permission(StrEnum):

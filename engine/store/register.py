@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import Array, Objects, map_distinct, objects
-from engine.records import id_key
+from engine.core.columns import Array, Objects, map_distinct, objects
+from engine.domain.records import id_key
 from engine.store.arrays import among, insert, new_keys, rows_where
 from engine.store.changes import Change
 from engine.store.schema import identifiers, merges, women

@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from engine.audit_records import AuditRecord
-from engine.errors import RefusalError
-from engine.issued_reports import IssuedReport
+from engine.core.errors import RefusalError
+from engine.domain.audit_records import AuditRecord
+from engine.reports.issued import IssuedReport
 from engine.store.arrays import among, rows_where
 from engine.store.changes import Change
 from engine.store.damage import damaged

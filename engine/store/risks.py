@@ -5,15 +5,15 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import Floats, Ints, Mask, Objects, append_text, known
-from engine.progress import Progress, silent
+from engine.core.columns import Floats, Ints, Mask, Objects, append_text, known
+from engine.core.progress import Progress, silent
+from engine.domain.visits import Visits
 from engine.store.arrays import ROWS_AT_A_TIME, fetch, insert, new_keys, positions_in
 from engine.store.changes import Change
 from engine.store.damage import damaged
 from engine.store.register import Women
 from engine.store.schema import entries, regrades, risks
 from engine.triage.assessment import Assessments
-from engine.visits import Visits
 
 IS_CURRENT = risks.c.retired_by.is_(None)
 REGRADED = ("category", "managed_as", "action", "due_day", "notes")

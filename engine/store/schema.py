@@ -174,7 +174,7 @@ regrades = sa.Table(
     *_texts("action", "notes"),
 )
 
-# The codes are those of `triage/calls.py`.
+# The codes are those of `pathway/calls.py`.
 calls = sa.Table(
     "calls",
     metadata,

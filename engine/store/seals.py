@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import objects
-from engine.progress import Progress, silent
+from engine.core.columns import objects
+from engine.core.progress import Progress, silent
 from engine.store import schema
 from engine.store.arrays import insert
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from engine.lab_settings import Settings
 from engine.store import audit, schema
 from engine.store.changes import Change
+from engine.store.lab_settings import Settings
 from engine.triage.rules import Rules, bundled_incidence, known_protocols
 
 # What the audit trail calls a change to each. Conversions are recorded with the risks that they change.

@@ -12,10 +12,10 @@ from typing import Any, BinaryIO
 import numpy as np
 import sqlalchemy as sa
 
-from engine.columns import Ints
-from engine.errors import RefusalError
-from engine.outputs import replacing
-from engine.progress import Progress
+from engine.core.columns import Ints
+from engine.core.errors import RefusalError
+from engine.core.outputs import replacing
+from engine.core.progress import Progress
 from engine.store.damage import RESTORE_ADVICE
 
 FILE_NAME = "lab.sqlite"

@@ -5,10 +5,10 @@ from dataclasses import fields
 
 import sqlalchemy as sa
 
+from engine.pathway.worklist import SignOff, Worklist
 from engine.store.arrays import among, fetch, insert
 from engine.store.changes import Change
 from engine.store.schema import worklist
-from engine.triage.worklist import SignOff, Worklist
 
 
 def read_worklist(connection: sa.Connection, patient_ids: Iterable[str] | None = None) -> Worklist:

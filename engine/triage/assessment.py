@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.catalogue import Disease
-from engine.columns import Columns, Floats, Ints, Mask, Objects, append_text, known, objects, repeated
-from engine.formatting import listed
+from engine.core.columns import Columns, Floats, Ints, Mask, Objects, append_text, known, objects, repeated
+from engine.core.formatting import listed
+from engine.domain.catalogue import Disease
+from engine.domain.visits import Visits
 from engine.methods.contract import Model
 from engine.triage.grading import grade
 from engine.triage.guards import LEAD_MARKER
@@ -15,7 +16,6 @@ from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.platforms import note_platforms
 from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
 from engine.triage.rules import Rules
-from engine.visits import Visits
 
 SETTLE_HELD_ROW = "Correct or dismiss the held row"
 SCANS = {"ovarian": "transvaginal scan", "pancreatic": "scan of the pancreas"}

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.columns import Floats, Ints, Mask, group_minimum, is_among, known, previous_row
-from engine.records import EventKind
+from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, previous_row
+from engine.domain.records import EventKind
+from engine.domain.visits import Visits
 from engine.triage.protocol import Category, CriticalRules
-from engine.visits import Visits
 
 CA125, HE4 = "CA125", "HE4"
 KIDNEYS = "Kidney disease also raises HE4."

@@ -9,11 +9,11 @@ import hashlib
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.columns import Array, Ints, Mask, first_row, group_by, known, map_distinct
+from engine.core.columns import Array, Ints, Mask, first_row, group_by, known, map_distinct
+from engine.domain.visits import Visits
 from engine.triage.critical import was_assessed
 from engine.triage.guards import high_level_is_explained, is_high
 from engine.triage.rules import Rules
-from engine.visits import Visits
 
 Hashes = NDArray[np.uint64]
 

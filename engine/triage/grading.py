@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.catalogue import Disease
-from engine.columns import Columns, Ints, Mask, Objects, append_text, previous_row, repeated
+from engine.core.columns import Columns, Ints, Mask, Objects, append_text, previous_row, repeated
+from engine.domain.catalogue import Disease
+from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
 from engine.triage.guards import floors
 from engine.triage.protocol import Category, CriticalRules, Protocol
-from engine.visits import Visits
 
 
 @dataclass

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from engine.catalogue import Disease
-from engine.columns import Mask, is_among
-from engine.records import EventKind
+from engine.core.columns import Mask, is_among
+from engine.domain.catalogue import Disease
+from engine.domain.records import EventKind
+from engine.domain.visits import Visits
 from engine.triage.critical import CA125, HE4, concentrations
 from engine.triage.platforms import rises_across_a_change
 from engine.triage.protocol import Category
-from engine.visits import Visits
 
 LEAD_MARKER = CA125
 HIGH_LEVEL = 100  # U/mL

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from engine.columns import Floats, Objects
-from engine.datafiles import Data
+from engine.core.columns import Floats, Objects
+from engine.core.datafiles import Data
 
 YOUNGEST, OLDEST = 30, 90  # ages, in whole years, at which a risk is given
 

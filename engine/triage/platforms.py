@@ -8,12 +8,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints, Mask, Objects, append_text, group_by, known, last_row, objects, previous_row
-from engine.formatting import two_figures
+from engine.core.columns import (
+    Floats,
+    Ints,
+    Mask,
+    Objects,
+    append_text,
+    group_by,
+    known,
+    last_row,
+    objects,
+    previous_row,
+)
+from engine.core.formatting import two_figures
+from engine.core.progress import Progress, silent
+from engine.domain.cohort import Cohort
+from engine.domain.visits import Visits
 from engine.methods.contract import Model
-from engine.progress import Progress, silent
-from engine.visits import Visits
 
 LARGEST_STEP = 1.25
 LARGEST_LOG_STEP = 0.3

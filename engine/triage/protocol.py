@@ -6,8 +6,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from engine.columns import Floats, Ints, known
-from engine.datafiles import Data
+from engine.core.columns import Floats, Ints, known
+from engine.core.datafiles import Data
 from engine.methods.contract import OwnCategories
 
 

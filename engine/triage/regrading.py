@@ -5,14 +5,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from engine.catalogue import Disease
-from engine.columns import Ints, Mask, any_in_group, known, last_row
+from engine.core.columns import Ints, Mask, any_in_group, known, last_row
+from engine.domain.catalogue import Disease
+from engine.domain.visits import Visits
 from engine.triage.assessment import Assessments, actions, carry_forward
 from engine.triage.critical import CA125
 from engine.triage.grading import regrade
 from engine.triage.protocol import Category, CriticalRules
 from engine.triage.rules import Rules
-from engine.visits import Visits
 
 Assessed = TypeVar("Assessed", bound=Assessments)
 

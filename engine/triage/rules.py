@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 import resources
-from engine.catalogue import Disease
-from engine.columns import Floats, Mask, Objects, repeated
-from engine.datafiles import Data
-from engine.errors import RefusalError
-from engine.formatting import listed, quoted
+from engine.core.columns import Floats, Mask, Objects, repeated
+from engine.core.datafiles import Data
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, quoted
+from engine.domain.catalogue import Disease
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
 

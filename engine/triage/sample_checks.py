@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from engine.columns import group_minimum, known
-from engine.formatting import plain_number
+from engine.core.columns import group_minimum, known
+from engine.core.formatting import plain_number
+from engine.domain.visits import Visits
 from engine.triage.guards import OVARIAN_ASSAYS
-from engine.visits import Visits
 
 STEEPEST_CHANGE = 10  # times, from one result to the next
 QUICK_LEAP_YEARS = 0.5  # given longer, a tumour explains any rise

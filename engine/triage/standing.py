@@ -4,12 +4,12 @@ from enum import IntEnum
 
 import numpy as np
 
-from engine.columns import Ints, is_among
+from engine.core.columns import Ints, is_among
+from engine.domain.visits import Visits
 from engine.triage.assessment import Assessments
 from engine.triage.critical import CA125, HE4
 from engine.triage.protocol import Category
 from engine.triage.rules import Rules
-from engine.visits import Visits
 
 
 class Standing(IntEnum):

@@ -1,1 +1,1 @@
-"""One module for each page of the window, and for each large part of one."""
+"""A folder for each page of the window, with its dialogs."""

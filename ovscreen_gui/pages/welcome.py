@@ -6,8 +6,8 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QWidget
 
 from engine.reports.wording import NOT_A_DEVICE
-from ovscreen_gui.theme import ICON
-from ovscreen_gui.widgets import STRETCH, button, column, label, panel, row
+from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
+from ovscreen_gui.widgets.theme import ICON
 
 Action = Callable[[], None]
 

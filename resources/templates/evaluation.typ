@@ -1,4 +1,4 @@
-// Lays out the Parts of engine/reports/evaluation/content.py.
+// Lays out the Parts of engine/research/evaluation/report/content.py.
 #import "chart.typ": charts-in-a-row, tone
 #import "common.typ": bold, caption, house-style, letterhead, paper-of
 

@@ -1,4 +1,4 @@
-// Figures of engine/reports/evaluation/content.py, one to a page, for saving as pictures.
+// Figures of engine/research/evaluation/report/content.py, one to a page, for saving as pictures.
 #import "chart.typ": charts-in-a-row, tone
 #import "common.typ": caption, house-style
 

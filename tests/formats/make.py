@@ -14,15 +14,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from kill_runs import query
-from service_support import Service, day, table, yearly
+from support.kill_runs import query
+from support.service import Service, day, table, yearly
 
-from engine.progress import silent
-from engine.workflows import corrections, merging
-from engine.workflows.backing_up import back_up
-from engine.workflows.conversions import entered, set_conversion
-from engine.workflows.follow_up import record_outcome
-from engine.workflows.lab_rules import save_protocol
+from engine.core.progress import silent
+from engine.service.amendments import corrections, merging
+from engine.service.amendments.conversions import entered, set_conversion
+from engine.service.follow_up.recording import record_outcome
+from engine.service.scoring.lab_rules import save_protocol
+from engine.service.upkeep.backing_up import back_up
 from ovscreen_gui.launcher import run_command
 
 PASSPHRASE = "the first released format"

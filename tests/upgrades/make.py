@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+from engine.progress import silent
+from engine.workflows.follow_up import record_outcome
 from engine.workflows.safe_keeping import back_up
 from service_support import Service, day, table, yearly
 
 from engine import __version__
-from engine.progress import silent
-from engine.workflows.follow_up import record_outcome
 
 HIGH = "12 13 12 900"  # on 1 March 2023
 HISTORIES = {

@@ -10,9 +10,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from engine.cohort import LONGEST_ROUND, SHORTEST_ROUTINE_GAP, Cohort
-from engine.columns import Floats, Mask, previous_row
-from engine.datafiles import Data
+from engine.core.columns import Floats, Mask, previous_row
+from engine.core.datafiles import Data
+from engine.domain.cohort import LONGEST_ROUND, SHORTEST_ROUTINE_GAP, Cohort
 
 SOONEST_SCAN = 4 / 52  # years into a round. A woman who is tested again after such a repeat may have had a clear scan
 Shifts = list[Annotated[float, Field(ge=-10, le=10)]]

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.cohort import Cohort
-from engine.columns import Floats, Mask
+from engine.core.columns import Floats, Mask
+from engine.core.progress import Progress, in_parallel, silent
+from engine.domain.cohort import Cohort
 from engine.methods.calibration import Calibration
 from engine.methods.changepoint.corrections import Corrections, kinds_of_visit
-from engine.methods.changepoint.explain import explain_marker
-from engine.methods.changepoint.marker import MarkerModel, Quadrature, to_model_scale
 from engine.methods.changepoint.parameters import (
     Decay,
     DefaultMarker,
@@ -22,8 +21,9 @@ from engine.methods.changepoint.parameters import (
     PublishedMarker,
     PublishedParameters,
 )
+from engine.methods.changepoint.scoring.explain import explain_marker
+from engine.methods.changepoint.scoring.marker import MarkerModel, Quadrature, to_model_scale
 from engine.methods.contract import Card, MarkerFit, Stored
-from engine.progress import Progress, in_parallel, silent
 
 VISITS_PER_TASK = 4000
 FALL_SDS = (0.5, 2.5)  # of the usual noise: where a fall begins to count, and where it is clear

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from engine.columns import Floats
-from engine.datafiles import Data
+from engine.core.columns import Floats
+from engine.core.datafiles import Data
 from engine.methods.calibration import Calibration
 from engine.methods.changepoint.corrections import Corrections
 from engine.methods.contract import Card

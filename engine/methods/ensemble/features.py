@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from engine.columns import Floats, Mask, known
-from engine.datafiles import Data
-from engine.roc import auc
+from engine.core.columns import Floats, Mask, known
+from engine.core.datafiles import Data
+from engine.methods.roc import auc
 
 FURTHEST_SDS = 6
 LEAST_SHARE_MEASURED, FEWEST_MEASURED = 0.2, 5

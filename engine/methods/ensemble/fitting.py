@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from engine.columns import Floats
-from engine.datafiles import Finding
-from engine.errors import RefusalError
-from engine.formatting import listed
+from engine.core.columns import Floats
+from engine.core.datafiles import Finding
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed
+from engine.core.progress import Progress, portion
 from engine.methods.baselines import Baseline
 from engine.methods.calibrated import with_calibration
 from engine.methods.ensemble.features import Feature
@@ -19,9 +20,8 @@ from engine.methods.ensemble.ranking import ranking_table
 from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.ensemble.stacking import STACK_NAMES, Stacking
 from engine.methods.ensemble.time_groups import TIME_GROUPS
+from engine.methods.roc import auc
 from engine.methods.training import FEWEST_CASES, Fitted, Training
-from engine.progress import Progress, portion
-from engine.roc import auc
 
 MOST_SERIAL_MARKERS = 3
 

@@ -20,7 +20,7 @@ from sklearn import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
-from engine.columns import Floats, Ints, Mask
+from engine.core.columns import Floats, Ints, Mask
 from engine.methods.graphs import DOUBLE, FLOAT, INPUT, GraphBuilder
 from engine.methods.logistic import logit, regress, stepwise
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Floats, Ints, Mask, known
-from engine.errors import RefusalError
+from engine.core.columns import Floats, Ints, Mask, known
+from engine.core.errors import RefusalError
+from engine.core.processes import Workers
+from engine.core.progress import Progress, in_parallel, portion, side_by_side, with_time_left
 from engine.methods.ensemble.features import Feature
 from engine.methods.ensemble.learners import LEARNERS, exported, linear, predicted
 from engine.methods.ensemble.model import BASELINE, Member
@@ -15,10 +17,8 @@ from engine.methods.ensemble.ranking import rank
 from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
 from engine.methods.logistic import regress
+from engine.methods.roc import auc
 from engine.methods.training import FEWEST_CASES, Training
-from engine.processes import Workers
-from engine.progress import Progress, in_parallel, portion, side_by_side, with_time_left
-from engine.roc import auc
 
 FEATURE_STEP = 10
 PATIENCE = 2  # steps with no gain, after which more features are not tried

@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints
-from engine.datafiles import Data
+from engine.core.columns import Floats, Ints
+from engine.core.datafiles import Data
+from engine.core.progress import Progress
+from engine.domain.cohort import Cohort
 from engine.methods.calibrated import CalibratedCard, CalibratedModel
 from engine.methods.contract import Model, Stored
 from engine.methods.ensemble.features import Feature
@@ -22,7 +23,6 @@ from engine.methods.peb import fit_peb, load_peb
 from engine.methods.recurrent.fitting import NetworkSettings, fit_network
 from engine.methods.recurrent.model import load_network
 from engine.methods.training import FitSettings, Fitted, Training
-from engine.progress import Progress
 
 AGE = "age"
 BASELINE = "best logistic model of up to three"

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from firthmodels import FirthLogisticRegression
 
-from engine.columns import Floats, Ints, Mask
-from engine.datafiles import Finding
-from engine.formatting import p_value
+from engine.core.columns import Floats, Ints, Mask
+from engine.core.datafiles import Finding
+from engine.core.formatting import p_value
 
 MOST_LISTED = 100
 

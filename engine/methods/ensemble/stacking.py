@@ -5,8 +5,8 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from engine.columns import Floats, Mask
-from engine.datafiles import Data
+from engine.core.columns import Floats, Mask
+from engine.core.datafiles import Data
 from engine.methods.logistic import logistic, logit, regress
 
 Stack = Literal["bma", "mean", "geometric", "maximum"]

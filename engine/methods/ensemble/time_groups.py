@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.columns import Floats, Ints, known
+from engine.core.columns import Floats, Ints, known
 
 TIME_GROUPS = ("0 to 1 years", "1 to 2 years", "2 to 3 years", "3 to 4 years", "over 4 years")
 

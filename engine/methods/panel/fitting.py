@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from engine.columns import Floats, Ints, Mask, known
-from engine.datafiles import Finding
-from engine.errors import RefusalError
-from engine.formatting import listed, p_value
+from engine.core.columns import Floats, Ints, Mask, known
+from engine.core.datafiles import Finding
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, p_value
+from engine.core.progress import Progress
 from engine.methods.baselines import healthy_baselines
 from engine.methods.calibrated import fit_and_calibrate, logged
 from engine.methods.contract import OwnCategories
@@ -25,7 +26,6 @@ from engine.methods.panel.model import (
     load_panel,
 )
 from engine.methods.training import FitSettings, Fitted, Training
-from engine.progress import Progress
 
 SPECIFICITIES = (0.8, 0.9, 0.95, 0.975, 0.98, 0.99)
 CRP_SPECIFICITIES = (0.7, 0.8, 0.9, 0.95, 0.99, 0.995, 0.999)

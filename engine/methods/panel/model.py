@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from engine.cohort import Cohort
-from engine.columns import Floats, Ints, known
-from engine.datafiles import Data
+from engine.core.columns import Floats, Ints, known
+from engine.core.datafiles import Data
+from engine.domain.cohort import Cohort
 from engine.methods.baselines import Baseline, earlier_count, earlier_sum
 from engine.methods.calibrated import CalibratedCard, CalibratedModel
 from engine.methods.contract import Stored

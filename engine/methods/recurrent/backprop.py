@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import Polynomial
 
-from engine.columns import Array
+from engine.core.columns import Array
 from engine.methods.compiled import allocating_kernel, kernel
 
 # Single-precision constants keep single-precision arrays so, and leave double-precision ones double.

@@ -8,17 +8,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from engine.cohort import Cohort
-from engine.columns import Floats, known
-from engine.datafiles import Finding
+from engine.core.columns import Floats, known
+from engine.core.datafiles import Finding
+from engine.core.progress import Progress, side_by_side
+from engine.domain.cohort import Cohort
 from engine.methods.baselines import baselines_by_menopause
 from engine.methods.calibrated import fit_and_calibrate, logged
 from engine.methods.examples import can_learn_repeats, cut_histories, longest_history, routine_interval, whole_histories
 from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
 from engine.methods.recurrent.network import Plan, train
+from engine.methods.roc import auc
 from engine.methods.training import FitSettings, Fitted, Training
-from engine.progress import Progress, side_by_side
-from engine.roc import auc
 
 DEFAULT = Plan(units=10, dropout=0.2, epochs=15, batch=32)
 PAPER_BATCH = 12

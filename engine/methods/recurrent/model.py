@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from engine.cohort import Cohort
-from engine.columns import Array, Floats, Ints, Mask, known
+from engine.core.columns import Array, Floats, Ints, Mask, known
+from engine.domain.cohort import Cohort
 from engine.methods.baselines import Baseline
 from engine.methods.calibrated import CalibratedCard, CalibratedModel
 from engine.methods.contract import Stored

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.columns import Array, Floats
+from engine.core.columns import Array, Floats
+from engine.core.progress import Progress
 from engine.methods.examples import Examples
 from engine.methods.graphs import DOUBLE, INPUT, GraphBuilder
 from engine.methods.recurrent.backprop import Batches, descend, workspace
-from engine.progress import Progress
 
 GATES = {"lstm": 4, "rnn": 1}
 OPERATORS = {"LSTM", "RNN", "Gather", "Concat", "Mul", "ReduceSum", "Add", "Cast"}

@@ -1,7 +1,7 @@
 """Women get keys and identifiers; calls, fingerprints and seals are stored.
 
-What needs models or triage is in `workflows/upgrading.py`, which runs next in the same transaction. Rows that are new
-here name the upgrade's audit record, which is the next to be made.
+What needs models or triage is in `service/upkeep/upgrading.py`, which runs next in the same transaction.
+Rows that are new here name the upgrade's audit record, which is made next.
 """
 
 from typing import Any

@@ -1,0 +1,185 @@
+"""Files written for the user: whole or not at all, private to her, with her text kept as text."""
+
+import csv
+import hashlib
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from engine.core.columns import Array, map_distinct
+from engine.core.errors import RefusalError
+from engine.core.folders import is_a_labs_own, new_private_file
+from engine.core.formatting import iso_date, plain_number, to_date
+from engine.core.progress import Progress
+
+ROWS_AT_A_TIME = 20_000
+MOST_SHEET_ROWS = 1_048_575
+TABLE_SUFFIXES = (".csv", ".xlsx")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
+
+
+class Days:
+    """Marks a column of days as dates."""
+
+    def __init__(self, days: Array) -> None:
+        self.days = days
+
+
+class Reported:
+    """Marks a column of text in which plain numbers are to be numbers."""
+
+    def __init__(self, texts: Array) -> None:
+        self.texts = texts
+
+
+Column = Array | Days | Reported
+
+
+def check_replaceable(path: Path) -> None:
+    if is_a_labs_own(path):
+        raise RefusalError(f"{path} is one of a lab's own files.", "Choose another name, or another folder.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary file that takes `path`'s place only once it has been written in full."""
+    try:
+        check_replaceable(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = new_private_file(path.parent, ".part")
+        try:
+            yield temporary
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise RefusalError(
+            f"{path} could not be written: {error.strerror}.",
+            "Close it if it is open in another program, or choose another place.",
+        ) from None
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def unused_path(path: Path) -> Path:
+    """With a number added, if something already has that name."""
+    numbered = (path.with_stem(f"{path.stem} ({number})") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], numbered) if not each.exists())
+
+
+def safe_stem(text: str) -> str:
+    """Part of a file name that cannot leave its folder, and differs for different texts on any file system."""
+    if re.fullmatch(r"[A-Z0-9][A-Z0-9-]{0,59}", text):
+        return text
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:40]
+    return f"{readable or 'id'}_{hashlib.sha256(text.encode()).hexdigest()[:10]}"
+
+
+def check_table_path(path: Path) -> None:
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        raise RefusalError(f"{path.name} does not say what to write.", "End the name with .csv or .xlsx.")
+
+
+def write_table(path: Path, columns: Mapping[str, Column], progress: Progress, about: Sequence[str] = ()) -> None:
+    """`about` becomes a second sheet of a workbook."""
+    check_table_path(path)
+    with replacing(path) as temporary:
+        if path.suffix.lower() == ".xlsx":
+            write_workbook(temporary, {"Results": columns}, progress, about)
+            return
+        texts = {name: _csv_texts(column) for name, column in columns.items()}
+        # Excel reads UTF-8 only after a byte-order mark, which scripts do not expect; add it only when needed.
+        plain = all("".join(column).isascii() for column in [list(texts), *texts.values()])
+        with temporary.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as stream:
+            _write_rows(stream, texts, progress)
+
+
+def write_csv(stream: TextIO, columns: Mapping[str, Column], progress: Progress) -> None:
+    _write_rows(stream, {name: _csv_texts(column) for name, column in columns.items()}, progress)
+
+
+def _defused(text: str) -> str:
+    """A spreadsheet would run a CSV cell that starts like a formula."""
+    return "'" + text if text.startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text) else text
+
+
+def _csv_texts(column: Column) -> list[str]:
+    if isinstance(column, Days):
+        return list(map_distinct(column.days, iso_date))
+    values = column.texts if isinstance(column, Reported) else column
+    if values.dtype == object:
+        return list(map_distinct(values, _defused))
+    return list(map_distinct(values, lambda value: "" if value != value else repr(value)))
+
+
+def _write_rows(stream: TextIO, texts: dict[str, list[str]], progress: Progress) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(_defused, texts))
+    count = len(next(iter(texts.values())))
+    for start in range(0, count, ROWS_AT_A_TIME):
+        progress("Writing", start / count)
+        writer.writerows(zip(*(column[start : start + ROWS_AT_A_TIME] for column in texts.values()), strict=True))
+
+
+def _sheet_values(column: Column) -> list[Any]:
+    if isinstance(column, Days):
+        return list(map_distinct(column.days, lambda day: None if day != day else to_date(day)))
+    if isinstance(column, Reported):
+        return list(map_distinct(column.texts, lambda text: float(text) if _NUMBER.fullmatch(text) else text or None))
+    return [None if value != value or value == "" else value for value in column.tolist()]
+
+
+def _as_text(sheet: Any, text: str, bold: bool = False) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Font
+
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"  # openpyxl would take "=1+1" for a formula and "#N/A" for an error
+    if bold:
+        cell.font = Font(bold=True)
+    return cell
+
+
+def _fill_sheet(sheet: Any, columns: Mapping[str, Column], progress: Progress) -> None:
+    from openpyxl.utils import get_column_letter
+
+    values = [_sheet_values(column) for column in columns.values()]
+    count = len(values[0])
+    if count > MOST_SHEET_ROWS:
+        raise RefusalError(f"A sheet holds {MOST_SHEET_ROWS:,} rows, and there are {count:,}.", "Write a .csv file.")
+    sheet.freeze_panes = "A2"
+    for number, (name, column) in enumerate(zip(columns, values, strict=True), 1):
+        shown = [plain_number(value) if isinstance(value, float) else str(value) for value in column[:200]]
+        dimensions = sheet.column_dimensions[get_column_letter(number)]
+        dimensions.width = min(max(map(len, [name, *shown])) + 3, 60)
+        if name == "patient_id":
+            dimensions.number_format = "@"  # so that IDs typed later keep their zeros
+    sheet.append([_as_text(sheet, name, bold=True) for name in columns])
+    for index, row in enumerate(zip(*values, strict=True)):
+        if index % 2000 == 0:
+            progress("Writing", index / count)
+        sheet.append([_as_text(sheet, v) if isinstance(v, str) and v[0] in "=#" else v for v in row])
+
+
+def write_workbook(
+    path: Path, sheets: Mapping[str, Mapping[str, Column]], progress: Progress, about: Sequence[str]
+) -> None:
+    # openpyxl is imported only here and above because it is slow to load, and most commands write no workbook.
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    try:
+        for name, columns in sheets.items():
+            _fill_sheet(book.create_sheet(name), columns, progress)
+        if about:
+            notes = book.create_sheet("About")
+            for line in about:
+                notes.append([_as_text(notes, line)])
+    finally:
+        book.save(path)  # also on a cancellation, as only saving removes openpyxl's own temporary files

@@ -1,0 +1,70 @@
+"""The markers that OvScreen knows: their names, units and usual scale."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+import resources
+from engine.core.datafiles import Data
+from engine.core.formatting import spelling_key
+
+Disease = Literal["ovarian", "pancreatic", "none"]
+
+
+class Scale(Data):
+    """A column is in the wrong unit if three quarters of it lie below `too_low` or above `too_high`."""
+
+    usual: PositiveFloat
+    too_low: PositiveFloat
+    too_high: PositiveFloat
+
+
+class Marker(Data):
+    name: str = Field(min_length=1, max_length=60)
+    aliases: list[str] = []
+    loinc: str = ""
+    disease: Disease = "none"
+    unit: str = ""  # if empty, results are taken as written
+    conversions: dict[str, PositiveFloat] = {}  # multiply by this to get `unit`
+    scale: Scale | None = None
+    detection_limit: float | None = None  # "<x" is scored as x if x is no more than this
+    healthy_limit: float | None = None  # ">x" is scored as x if x is no less than this
+    log_scale: bool = False  # such as Olink's NPX, which may be negative
+    highest_log: float | None = None  # that a model of such values was fitted to
+    takes_words: bool = False  # yes and no, and "<LOD" for a value below detection
+
+    def factor_from(self, unit: str) -> float | None:
+        """What converts a result in `unit` to the catalogue's, or None if that is not known."""
+        if not unit or not self.unit:
+            return 1.0
+        factors = {spelling_key(name): factor for name, factor in {self.unit: 1.0, **self.conversions}.items()}
+        return factors.get(spelling_key(unit))
+
+
+class Catalogue(Data):
+    markers: list[Marker]
+
+    def find(self, name: str) -> Marker | None:
+        key = spelling_key(name)
+        for marker in self.markers:
+            if key and key in map(spelling_key, [marker.name, marker.loinc, *marker.aliases]):
+                return marker
+        return None
+
+    def spelt(self, name: str) -> str:
+        return found.name if (found := self.find(name)) else name
+
+    def __getitem__(self, name: str) -> Marker:
+        return next((marker for marker in self.markers if marker.name == name), Marker(name=name))
+
+    def extended(self, markers: Iterable[Marker]) -> "Catalogue":
+        """With these markers added, each in place of any that has its name."""
+        merged = {marker.name: marker for marker in [*self.markers, *markers]}
+        return Catalogue(markers=list(merged.values()))
+
+
+@cache
+def bundled_catalogue() -> Catalogue:
+    return Catalogue.load(resources.ROOT / "markers.json")

@@ -1,0 +1,120 @@
+"""Which of the things that have been said of a woman stand. No other module decides that.
+
+A fact is stated by an entry: a row of a file, or a form. The entry gives it its date and its source.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.columns import (
+    Array,
+    Columns,
+    Floats,
+    Ints,
+    Mask,
+    Objects,
+    any_in_group,
+    disagrees,
+    group_by,
+    known,
+    last_known,
+    last_row,
+    previous_row,
+)
+from engine.domain.records import UNSTORED, Entries
+
+CASE, CONTROL = "case", "control"
+USUAL_MENOPAUSE_AGE = 50
+LATEST_MENOPAUSE_AGE = 55  # beyond it, an earlier "pre" is not carried forward
+
+
+@dataclass
+class Facts(Columns):
+    """What stands for the woman, at each of her visits."""
+
+    name: Objects
+    birth_day: Floats
+    risk_group: Objects
+    premenopausal: Mask  # the only one that differs between her visits
+    outcome: Objects
+    outcome_is_disputed: Mask  # one file calls her both a case and a control
+    diagnosis_day: Floats
+    diagnosis_age: Floats  # as it was stated
+    diagnosis_source: Ints  # the change that told the lab of that day
+
+
+def resolve_facts(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: Floats) -> Facts:
+    """Decide the facts that stand at each visit: as a rule, her latest accepted statement of each.
+
+    `woman` and `visit` are each entry's; `first` and `age` are each visit's first entry, and her age at it.
+    """
+    accepted = ~entries.held
+
+    def latest_statement(values: Array) -> Ints:
+        return last_row(woman, known(values) & accepted)[first]
+
+    def latest(values: Array, blank: object) -> Array:
+        source = latest_statement(values)
+        return np.where(source < 0, blank, values[source])  # type: ignore[call-overload,no-any-return]
+
+    def latest_or_held(values: Array) -> Array:
+        source = latest_statement(values)
+        return np.asarray(values[np.where(source < 0, first, source)])
+
+    group, told = latest_or_held(entries.risk_group), latest_statement(entries.diagnosis_day)
+    outcomes = outcomes_that_count(entries, woman, accepted)
+    return Facts(
+        name=_name_at_her_latest_sample(entries, woman)[first],
+        birth_day=latest_or_held(entries.birth_day),
+        risk_group=np.where(known(group), group, "population"),
+        premenopausal=_premenopausal(entries, woman, visit, first, age),
+        outcome=latest(outcomes, ""),
+        outcome_is_disputed=_is_disputed(entries, woman)[first],
+        diagnosis_day=latest(entries.diagnosis_day, np.nan),
+        diagnosis_age=latest(entries.diagnosis_age, np.nan),
+        diagnosis_source=np.where(told < 0, UNSTORED, entries.source[told]),
+    )
+
+
+def outcomes_that_count(entries: Entries, woman: Ints, among: Mask) -> Objects:
+    """Give the outcome of each entry `among` those chosen, or nothing where it is overruled.
+
+    A results file goes on calling a woman a control long after her diagnosis. So once a list or a form has called her
+    a case, or a row has dated her diagnosis, only a list or a form can take that back.
+    """
+    outcome = np.where(among, entries.outcome, "")
+    is_case = outcome == CASE
+    if not is_case.any():
+        return outcome
+    is_deliberate = known(outcome) & ~entries.is_visit
+    is_diagnosis = is_case & (known(entries.diagnosis_day) | known(entries.diagnosis_age))
+    ruling = last_row(woman, is_deliberate | is_diagnosis)
+    return np.where((ruling >= 0) & is_case[ruling] & entries.is_visit & ~is_case, "", outcome)
+
+
+def _is_disputed(entries: Entries, woman: Ints) -> Mask:
+    stated = ~entries.held & known(entries.outcome)
+    if not stated.any():
+        return stated
+    return any_in_group(woman, disagrees(group_by(woman, entries.file_hash), entries.outcome, stated))
+
+
+def _name_at_her_latest_sample(entries: Entries, woman: Ints) -> Objects:
+    order = np.lexsort((entries.time, ~entries.held))
+    names = np.empty(len(entries), dtype=object)
+    names[order] = last_known(woman[order], entries.name[order])
+    return names
+
+
+def _premenopausal(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: Floats) -> Mask:
+    """From the visit's own rows, else her earlier visits, else a row of details, else her age."""
+    says = known(entries.menopause) & ~entries.held
+    stated = np.full(len(first), "", dtype=object)
+    of_visit = says & (visit >= 0)
+    stated[visit[of_visit]] = entries.menopause[last_row(visit + 1, of_visit)[of_visit]]
+    earlier = previous_row(woman[first], known(stated))
+    detail = last_row(woman, says & ~entries.is_visit)[first]
+    carried = np.where(earlier >= 0, stated[earlier], np.where(detail >= 0, entries.menopause[detail], ""))
+    likely = np.where(known(carried), (carried == "pre") & (age < LATEST_MENOPAUSE_AGE), age < USUAL_MENOPAUSE_AGE)
+    return np.where(known(stated), stated == "pre", likely)

@@ -1,0 +1,160 @@
+"""Records gathered into visits: one for each woman and time, however many rows described it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.columns import (
+    Array,
+    Columns,
+    Floats,
+    Ints,
+    Mask,
+    Objects,
+    any_in_group,
+    distinct,
+    group_minimum,
+    known,
+)
+from engine.core.formatting import DAYS_A_YEAR
+from engine.domain.assays import Assays, assays_of
+from engine.domain.catalogue import Catalogue, Marker
+from engine.domain.cohort import Cohort
+from engine.domain.facts import Facts, resolve_facts
+from engine.domain.records import Records, Results
+
+
+@dataclass
+class VisitRows(Columns):
+    entry: Ints  # the first entry that describes the visit
+    woman: Ints
+    patient_id: Objects
+    name: Objects
+    birth_day: Floats
+    risk_group: Objects
+    day: Floats
+    age: Floats
+    premenopausal: Mask
+    accepted: Mask  # some row for this visit is not held back
+    held: Objects  # where and why a row for this visit is held back
+    blocked: Mask  # a held row falls at or before this visit, or at an unknown time
+    waiting: Mask  # some row of hers is held back
+    time: Floats  # its day or, without one, her age
+
+
+@dataclass(frozen=True)
+class Visits:
+    """Sorted by ID and time. Held rows with no usable time come last among a woman's."""
+
+    records: Records
+    rows: VisitRows
+    facts: Facts
+    of_entry: Ints  # each entry's visit, or -1 if it only gives details of the woman
+    results: dict[str, Results]  # for each marker, one a visit; blank where it was not measured
+    assays: dict[str, Assays]  # likewise
+    catalogue: Catalogue
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def starts(self) -> Ints:
+        return starts_of(self.rows.woman)
+
+    def scorable(self, marker: str) -> Floats:
+        """Values that a model may use, converted where the lab has a conversion for their platform."""
+        return np.where(self.assays[marker].usable, self.assays[marker].value, np.nan)
+
+    def cohort(self, markers: Sequence[str]) -> tuple[Cohort, Ints]:
+        """The accepted visits, and their positions among all."""
+        chosen = np.flatnonzero(self.rows.accepted & known(self.rows.age))
+        results = {marker: self.scorable(marker)[chosen] for marker in markers}
+        starts = starts_of(self.rows.woman[chosen])
+        return Cohort(starts, self.rows.age[chosen], self.rows.premenopausal[chosen], results), chosen
+
+
+def outcomes_of(visits: Visits) -> tuple[Array, Floats, Mask]:
+    """At each visit: her outcome, her age at diagnosis, and whether one file gives her two outcomes."""
+    facts, rows = visits.facts, visits.rows
+    from_date = rows.age + (facts.diagnosis_day - rows.day) / DAYS_A_YEAR
+    return facts.outcome, np.where(known(from_date), from_date, facts.diagnosis_age), facts.outcome_is_disputed
+
+
+def starts_of(woman: Ints) -> Ints:
+    return np.append(np.flatnonzero(np.diff(woman, prepend=-1)), len(woman))
+
+
+def _limit_is_vague(results: Results, marker: Marker) -> Mask:
+    """A limit inside the healthy range says too little to stand as a value."""
+    vague = np.zeros(len(results), dtype=bool)
+    if marker.detection_limit is not None:
+        vague |= (results.qualifier == "<") & (results.value > marker.detection_limit)
+    if marker.healthy_limit is not None:
+        vague |= (results.qualifier == ">") & (results.value < marker.healthy_limit)
+    return vague
+
+
+def women_in_id_order(patient_id: Objects) -> Ints:
+    """A number for each woman. Each row with no ID counts as a woman of its own, after the others."""
+    codes, ids = distinct(patient_id)
+    ranks = np.empty(len(ids), dtype=np.int64)
+    ranks[sorted(range(len(ids)), key=ids.tolist().__getitem__)] = np.arange(len(ids))
+    nameless = ~known(patient_id)
+    return np.where(nameless, len(ids) + np.cumsum(nameless), ranks[codes])
+
+
+def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> Visits:
+    """Gather records into visits. `always` names the markers that get a column even where no visit has them."""
+    entries = records.entries
+    woman = women_in_id_order(entries.patient_id)
+    held, time, age = entries.held, entries.time, entries.ages(woman)
+    # A time that gives no possible age is as good as unknown.
+    placed = np.where(age >= 0, time, np.nan)
+
+    order = np.lexsort((held, time, ~known(placed), woman))
+    order = order[entries.is_visit[order] | held[order]]
+    opens = (np.diff(woman[order], prepend=-1) != 0) | (np.diff(time[order], prepend=np.nan) != 0)
+    first = order[opens]
+    visit = np.full(len(entries), -1)
+    visit[order] = np.cumsum(opens) - 1
+
+    causes = np.full(len(first), "", dtype=object)
+    for index in order[held[order]][::-1]:
+        causes[visit[index]] = f"{entries.held_cell[index]}: {entries.held_cause[index]}"
+    blocked_from = group_minimum(woman, np.where(held, np.nan_to_num(placed, nan=-np.inf), np.nan))
+    facts = resolve_facts(entries, woman, visit, first, age[first])
+    rows = VisitRows(
+        entry=first,
+        woman=woman[first],
+        patient_id=entries.patient_id[first],
+        name=facts.name,
+        birth_day=facts.birth_day,
+        risk_group=facts.risk_group,
+        day=entries.day[first],
+        age=np.where(known(placed), age, np.nan)[first],
+        premenopausal=facts.premenopausal,
+        accepted=~held[first],
+        held=causes,
+        blocked=(time >= blocked_from)[first] | held[first],
+        waiting=any_in_group(woman, held)[first],
+        time=time[first],
+    )
+    present = set(distinct(records.results.marker)[1])
+    in_order = dict.fromkeys([*always, *(m.name for m in catalogue.markers if m.name in present), *sorted(present)])
+    results = {marker: _one_result_a_visit(records, marker, visit, len(first)) for marker in in_order}
+    assays = {
+        marker: assays_of(records, visit, rows.woman, catalogue[marker], own, ~_limit_is_vague(own, catalogue[marker]))
+        for marker, own in results.items()
+    }
+    return Visits(records, rows, facts, visit, results, assays, catalogue)
+
+
+def _one_result_a_visit(records: Records, marker: str, visit: Ints, visits: int) -> Results:
+    """The accepted result, and of several the most precise. Among held ones the highest, for the guards."""
+    results = records.results.take((records.results.marker == marker) & ~records.results.replaced)
+    accepted = ~records.entries.held[results.entry]
+    order = np.lexsort((np.nan_to_num(results.value), results.precision * accepted, accepted))
+    rank = np.full(visits, -1)
+    np.maximum.at(rank, visit[results.entry][order], np.arange(len(order)))
+    return Results.join([results, Results.of(1)]).take(np.append(order, -1)[rank])

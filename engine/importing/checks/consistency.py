@@ -1,0 +1,242 @@
+"""Checks that need all of a woman's rows, from the file and from the lab: who she is, and when each visit was."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.columns import (
+    Floats,
+    Ints,
+    Mask,
+    any_in_group,
+    disagrees,
+    distinct,
+    first_row,
+    group_by,
+    group_minimum,
+    known,
+    last_row,
+    objects,
+)
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, long_date, quoted
+from engine.domain.records import Entries, Particulars, Records, id_key
+from engine.importing.layout.grid import Holds
+from engine.importing.layout.mapping import ABSENT
+from engine.importing.spellings.numbers import OLDEST_AGE
+from engine.importing.values.parsing import Draft
+
+MOST_VISITS = 1000
+LONG_ID = 9
+LATEST_RERUN_DAYS = 60
+AGE_TOLERANCE = 1.5  # two ages in whole years can each be up to a year short
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The lab's records for some women, followed by a file's."""
+
+    draft: Draft
+    records: Records
+    incoming: Mask
+    in_lab: Mask  # accepted by an earlier import
+    dismissed: Mask
+    woman: Ints
+    holds: Holds
+    particulars: Particulars
+
+    @classmethod
+    def of(cls, draft: Draft, stored: Records, particulars: Particulars, dismissed: Mask) -> "Comparison":
+        records = stored.followed_by(draft.records)
+        before = len(stored.entries)
+        holds = Holds(len(records.entries))
+        holds.cause[before:], holds.column[before:] = draft.holds.cause, draft.holds.column
+        earlier = np.zeros(before, dtype=bool)
+        incoming = np.concatenate([earlier, ~draft.is_note & ~draft.other_test])
+        in_lab = ~records.entries.held & (np.arange(len(incoming)) < before)
+        dismissed = np.concatenate([earlier, dismissed]) & incoming
+        particulars = Particulars.join([particulars, draft.particulars]) if before else draft.particulars
+        return cls(
+            draft, records, incoming, in_lab, dismissed, group_by(records.entries.patient_id), holds, particulars
+        )
+
+    @property
+    def first_incoming(self) -> int:
+        return len(self.incoming) - len(self.draft.grid)
+
+    @property
+    def offered(self) -> Mask:
+        return self.incoming & ~self.dismissed
+
+    @property
+    def passing(self) -> Mask:
+        return self.offered & ~self.holds.held
+
+    def columns(self, role: str) -> Ints:
+        return np.concatenate([np.full(self.first_incoming, ABSENT), self.draft.grid.columns(role)])
+
+    def hold(self, mask: Mask, role: str, cause: str | Callable[[int], str]) -> None:
+        if mask.any():
+            self.holds.where(mask & self.offered, self.columns(role), cause)
+
+    def where(self, entry: int) -> str:
+        entries = self.records.entries
+        if entry < self.first_incoming:
+            return f"row {entries.row[entry]} of {entries.file_name[entry]}"
+        return self.draft.grid.table.address(self.draft.grid.row[entry - self.first_incoming], ABSENT).replace(
+            "Row", "row"
+        )
+
+
+def check_identities(both: Comparison) -> None:
+    entries, woman = both.records.entries, both.woman
+    named = known(entries.patient_id)
+    birth = entries.birth_day
+    on_record = last_row(woman, both.in_lab & known(birth))
+    both.hold(
+        (on_record >= 0) & known(birth) & (birth != birth[on_record]),
+        "date_of_birth",
+        lambda e: (
+            f"Her date of birth is {long_date(birth[e])} here, and {long_date(birth[on_record[e]])} in the lab. "
+            "If the lab's is wrong, amend it."
+        ),
+    )
+    for role, values, what, written in (
+        ("date_of_birth", birth, "dates of birth", long_date),
+        ("risk_group", entries.risk_group, "risk groups", str),
+    ):
+        stated = both.offered & named & known(values) & ((on_record < 0) | (role == "risk_group"))
+        split = disagrees(woman, values, stated)
+        seen = defaultdict(set)
+        for entry in np.flatnonzero(split & stated):
+            seen[woman[entry]].add(values[entry])
+        causes = {
+            her: f"This ID has different {what}: {listed(list(map(written, sorted(seen[her]))), 3)}." for her in seen
+        }
+        both.hold(split, role, lambda entry, causes=causes: causes[woman[entry]])  # type: ignore[misc]
+    _check_lookalikes(both)
+
+
+def _check_lookalikes(both: Comparison) -> None:
+    """Excel drops leading zeros and people vary case. Either would split one woman's history in two."""
+    entries = both.records.entries
+    codes, ids = distinct(entries.patient_id)
+    keys = group_by(objects(map(id_key, ids)))
+    families = defaultdict(list)
+    for code in np.flatnonzero(np.bincount(keys)[keys] > 1).tolist():
+        families[keys[code]].append(code)
+    if not (alike := list(families.values())):
+        return
+    rows = defaultdict(list)
+    for entry in np.flatnonzero(np.isin(codes, list(itertools.chain(*alike))) & (both.offered | both.in_lab)).tolist():
+        rows[codes[entry]].append(entry)
+
+    twin, time, in_lab, offered = {}, entries.time, both.in_lab, both.offered
+    for one, other in (pair for family in alike for pair in itertools.permutations(family[:8], 2)):
+        mine, theirs = rows[one], rows[other]
+        is_new = mine and theirs and ids[one] and ids[other] and not in_lab[mine].any()
+        if is_new and _may_be_one_woman(entries, time, mine, theirs, bool(offered[theirs].any())):
+            twin[one] = ids[other]
+    both.hold(
+        np.isin(codes, list(twin)),
+        "patient_id",
+        lambda e: (
+            f"The ID {quoted(ids[codes[e]])} differs from {quoted(twin[codes[e]])} only in zeros, case or "
+            "punctuation. If she is one woman, write it one way."
+        ),
+    )
+
+
+def _may_be_one_woman(entries: Entries, time: Floats, mine: list[int], theirs: list[int], in_one_file: bool) -> bool:
+    """Given the entries of two IDs that look alike."""
+    births = [set(days[known(days)]) for days in (entries.birth_day[mine], entries.birth_day[theirs])]
+    if all(births) and not births[0] & births[1]:
+        return False
+    one, other = (entries.patient_id[own[0]].removesuffix(".0").replace(" ", "").casefold() for own in (mine, theirs))
+    is_distinctive = all(births) or len(one) >= LONG_ID
+    if one.lstrip("0") != other.lstrip("0") and not is_distinctive:
+        return False  # "1-12" and "11-2" may well be two women, at two sites
+    side_by_side = set(time[mine]) & set(time[theirs])
+    is_likely = is_distinctive or one == other or not entries.is_visit[mine].any()
+    return not in_one_file or (is_likely and not side_by_side)
+
+
+def check_times(both: Comparison) -> None:
+    entries, woman = both.records.entries, both.woman
+    timed = (both.offered | both.in_lab) & known(entries.time) & known(entries.patient_id)
+
+    # A sample run again on a later day is still one visit: the lab's, or else the earliest.
+    with_id = timed & known(entries.sample_id) & known(entries.day)
+    if with_id.any():
+        sample = group_by(woman, entries.sample_id)
+        on_record = first_row(sample, with_id & both.in_lab)
+        earliest = group_minimum(sample, np.where(with_id, entries.day, np.nan))
+        first = np.where(on_record >= 0, entries.day[on_record], earliest)
+        is_rerun = np.abs(entries.day - first) <= LATEST_RERUN_DAYS
+        both.hold(
+            with_id & ~is_rerun, "sample_id", lambda e: f"Her sample of {long_date(first[e])} has this sample ID too."
+        )
+        moves = with_id & both.offered & is_rerun
+        entries.day[moves] = first[moves]
+
+    if np.bincount(woman[timed]).max(initial=0) > MOST_VISITS:
+        visits = first_row(group_by(woman, entries.time), timed) == np.arange(len(woman))
+        counts = np.bincount(woman[visits])
+        if counts.max() > MOST_VISITS:
+            crowded = entries.patient_id[np.argmax(woman == counts.argmax())]
+            raise RefusalError(
+                f"The ID {quoted(crowded)} has {counts.max():,} visits, past the limit of {MOST_VISITS:,}.",
+                "Check that the right column is taken as the patient ID.",
+            )
+
+    dated, undated = timed & known(entries.day), timed & ~known(entries.day)
+    both.hold(
+        undated & any_in_group(woman, dated & both.in_lab),
+        "age",
+        "Her results in the lab have dates, so this one needs a date too.",
+    )
+    both.hold(
+        dated & any_in_group(woman, undated & both.in_lab),
+        "sample_date",
+        "Her results in the lab have ages and no dates, so this one needs her age in place of a date.",
+    )
+
+    entries.held_cause[both.first_incoming :] = objects(["Set aside", ""])[
+        both.passing[both.first_incoming :].astype(int)
+    ]
+    age = entries.ages(woman)
+    visit = entries.is_visit
+    both.hold(visit & ~known(age), "date_of_birth", "There is no date of birth or age for her.")
+    both.hold(
+        visit & (age < 0),
+        "sample_date",
+        lambda e: f"The sample date, {long_date(entries.day[e])}, is before her birth.",
+    )
+    both.hold(
+        visit & (age > OLDEST_AGE),
+        "date_of_birth",
+        lambda e: f"She would be {age[e]:.0f} years old at this sample.",
+    )
+    had_birth = any_in_group(woman, both.in_lab & known(entries.birth_day))
+    contradicted = last_row(woman, both.in_lab & ~had_birth & (np.abs(age - entries.age) > AGE_TOLERANCE))
+    both.hold(
+        (contradicted >= 0) & known(entries.birth_day),
+        "date_of_birth",
+        lambda e: (
+            f"The lab has her as {entries.age[contradicted[e]]:g} on {long_date(entries.day[contradicted[e]])}, "
+            "which this date of birth does not fit."
+        ),
+    )
+    stated = both.offered & known(entries.menopause) & known(entries.time)
+    if stated.any():
+        clash = disagrees(group_by(woman, entries.time), entries.menopause, stated)
+        both.hold(clash, "menopause", "Two rows for this visit differ on her menopause.")
+    without_birth = ~any_in_group(woman, known(entries.birth_day))
+    both.hold(
+        visit & without_birth & (np.abs(age - entries.age) > AGE_TOLERANCE),
+        "age",
+        lambda e: f"Her age is given as {entries.age[e]:g}, and her first visit would make it {age[e]:.0f}.",
+    )

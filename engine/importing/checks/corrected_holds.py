@@ -1,0 +1,67 @@
+"""Which of a lab's held rows a new file puts right. In doubt a row stays held, so that nothing is lost."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from engine.core.columns import Mask, is_among, known, map_distinct
+from engine.domain.records import id_key
+from engine.importing.checks.consistency import Comparison
+from engine.importing.checks.reruns import Novelty
+
+TIME_ROLES = ("sample_date", "age")
+DETAILS = {
+    "risk_group": "risk_group",
+    "menopause": "menopause",
+    "outcome": "outcome",
+    "date_of_birth": "birth_day",
+    "diagnosis_date": "diagnosis_day",
+    "diagnosis_age": "diagnosis_age",
+}
+
+
+def settled_by(both: Comparison, novelty: Novelty) -> Mask:
+    """Those read again from the same row of the same file, and those that a new row repeats with the fault mended."""
+    entries, results, start = both.records.entries, both.records.results, both.first_incoming
+    waiting = np.flatnonzero(entries.held[:start])
+    settled = np.zeros(start, dtype=bool)
+    if not len(waiting):
+        return settled
+    time, woman = entries.time, map_distinct(entries.patient_id, id_key)
+    incoming = np.flatnonzero(both.incoming)
+    read_again = set(zip(entries.sheet[incoming], entries.row[incoming].tolist(), strict=True))
+
+    nearby = (novelty.adds | novelty.annotates) & (is_among(woman, woman[waiting]) | np.isin(time, time[waiting]))
+    new_rows: dict[object, list[int]] = defaultdict(list)
+    for entry in np.flatnonzero(nearby).tolist():
+        new_rows[woman[entry]].append(entry)
+        new_rows[time[entry]].append(entry)
+    values: dict[int, dict[str, float]] = defaultdict(dict)
+    for index in np.flatnonzero((nearby | entries.held)[results.entry]).tolist():
+        values[results.entry[index]][results.marker[index]] = results.value[index]
+
+    def mends(new: int, old: int) -> bool:
+        role = entries.held_role[old]
+        if role in DETAILS and not known(getattr(entries, DETAILS[role])[[new]])[0]:
+            return False
+        if not entries.is_visit[old]:
+            return bool(woman[old]) and (role in DETAILS or not entries.is_visit[new])
+        was, now = values[old], values[new]
+        if role == "result":
+            return time[new] == time[old] and all(not np.isnan(now.get(marker, np.nan)) for marker in was)
+        if any(now.get(marker) != value for marker, value in was.items() if not np.isnan(value)):
+            return False
+        if not woman[old] and known(entries.birth_day[[old]])[0]:
+            return bool(was) and entries.birth_day[new] == entries.birth_day[old]
+        # With no ID or no time to go by, equal results could be chance.
+        if not woman[old] or role in TIME_ROLES:
+            in_place = entries.row[new] == entries.row[old]
+            return bool(was) and (in_place or (bool(woman[old]) and entries.file_name[new] == entries.file_name[old]))
+        return bool(time[new] == time[old])
+
+    for old in waiting.tolist():
+        same_file = entries.file_hash[old] == both.draft.grid.table.digest
+        settled[old] = (same_file and (entries.sheet[old], entries.row[old]) in read_again) or any(
+            mends(new, old) for new in new_rows[woman[old] or time[old]]
+        )
+    return settled

@@ -1,0 +1,1 @@
+"""From sheets to one table whose columns have known roles."""

@@ -1,0 +1,84 @@
+"""A table seen as entries: one for each row, or for each visit of a row that holds several."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.columns import Array, Ints, Mask, Objects, distinct, known, objects, repeated
+from engine.importing.layout.mapping import ABSENT, Slot
+from engine.importing.layout.table import Table
+from engine.importing.readers.cells import Cell
+
+
+@dataclass(frozen=True)
+class Grid:
+    table: Table
+    cells: Objects  # the table's with the user's corrections, and a blank last column for ABSENT to point at
+    slots: list[Slot]
+    row: Ints  # of each entry, in the table
+    slot: Ints
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def has(self, role: str) -> bool:
+        return any(role in slot.fields for slot in self.slots)
+
+    def label(self, role: str) -> str:
+        return next(self.table.labels[slot.fields[role]] for slot in self.slots if role in slot.fields)
+
+    def columns(self, role: str) -> Ints:
+        return np.array([slot.fields.get(role, ABSENT) for slot in self.slots])[self.slot]
+
+    def role(self, entry: int, column: int) -> str:
+        """The field that a column holds for an entry; "result" for any marker's."""
+        slot = self.slots[self.slot[entry]]
+        roles = {index: role for role, index in slot.fields.items()} | {r.column: "result" for r in slot.results}
+        return roles.get(column, "")
+
+    def field(self, role: str) -> Objects:
+        return self.cells[self.row, self.columns(role)] if self.has(role) else repeated("", len(self))
+
+    def is_filled(self, role: str) -> Mask:
+        return known(self.field(role)) if self.has(role) else np.zeros(len(self), dtype=bool)
+
+    def read(
+        self, role: str, reader: Callable[[Cell], tuple[object, str]], dtype: type = object
+    ) -> tuple[Array, Objects]:
+        """A field's values, and causes where it has none, reading each distinct cell once."""
+        if not self.has(role):
+            blank = reader("")[0]
+            return repeated(blank, len(self)) if dtype is object else np.full(len(self), blank, dtype), repeated(
+                "", len(self)
+            )
+        codes, cells = distinct(self.field(role))
+        readings = [reader(cell) for cell in cells]
+        values: Array = np.fromiter((value for value, _ in readings), dtype=dtype, count=len(readings))
+        return values[codes], objects(cause for _, cause in readings)[codes]
+
+
+class Holds:
+    """Why entries are held back. Each keeps the first cause found, and the column that it was found in."""
+
+    def __init__(self, entries: int) -> None:
+        self.cause = repeated("", entries)
+        self.column = np.full(entries, ABSENT)
+
+    @property
+    def held(self) -> Mask:
+        return known(self.cause)
+
+    def add(self, entries: Ints, columns: Ints, cause: str | Callable[[int], str]) -> None:
+        """`cause` may be a function of the position in `entries`."""
+        for position in np.flatnonzero(self.cause[entries] == "")[::-1].tolist():
+            self.cause[entries[position]] = cause if isinstance(cause, str) else cause(position)
+            self.column[entries[position]] = columns[position]
+
+    def where(self, mask: Mask, columns: Ints, cause: str | Callable[[int], str]) -> None:
+        """`cause` may be a function of the entry."""
+        entries = np.flatnonzero(mask)
+        self.add(entries, columns[entries], cause if isinstance(cause, str) else lambda at: cause(entries[at]))
+
+    def found(self, causes: Objects, columns: Ints) -> None:
+        self.where(known(causes), columns, causes.__getitem__)

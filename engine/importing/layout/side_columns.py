@@ -1,0 +1,66 @@
+"""The columns that stand beside the results, and which visits and markers each speaks of."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.columns import Ints, Mask, distinct
+from engine.importing.layout.column_kinds import KINDS
+from engine.importing.layout.grid import Grid
+from engine.importing.options import IGNORE, ImportOptions
+from engine.importing.readers.cells import cell_text
+from engine.importing.spellings.codings import header_coding, without_coding
+from engine.importing.spellings.headers import Meaning, Vocabulary
+
+
+@dataclass(frozen=True)
+class SideColumn:
+    index: int
+    label: str
+    kind: str  # a field; empty if it is of no known kind
+    markers: list[str]  # those that its header names; with none, it speaks of them all
+    entries: Mask  # in a row of several visits, it may be one visit's
+
+    def entries_by_text(self, grid: Grid, wanted: Callable[[str], object]) -> dict[str, Ints]:
+        """Find the entries of each text that is `wanted`, with any code spelt out as the header explains it."""
+        codes, cells = distinct(grid.cells[:, self.index])
+        coding = header_coding(self.label)
+        texts = [coding.get(text, text) for text in map(cell_text, cells)]
+        chosen = np.array([bool(text and wanted(text)) for text in texts])
+        found = defaultdict(list)
+        for entry in np.flatnonzero(chosen[codes[grid.row]] & self.entries).tolist():
+            found[texts[codes[grid.row[entry]]]].append(entry)
+        return {text: np.array(entries) for text, entries in found.items()}
+
+
+def _entries_spoken_of(grid: Grid, index: int, meanings: list[Meaning], vocabulary: Vocabulary) -> Mask:
+    is_own = [index in slot.fields.values() for slot in grid.slots]
+    if len(grid.slots) > 1 and not 0 < sum(is_own) < len(is_own):
+        # A number names a visit only where every visit has such a column. A lone "Field 3" speaks of them all.
+        labels = [without_coding(label) for label in grid.table.labels]
+        stems = [re.sub(r"\d", "", label) for label in labels]
+        is_series = stems.count(stems[index]) == len(grid.slots)
+        numbers = re.findall(r"\d+", vocabulary.without_markers(labels[index])) if is_series else []
+        is_own = [any(str(meanings[r.column].visit) in numbers for r in slot.results) for slot in grid.slots]
+    return np.array(is_own)[grid.slot] if any(is_own) else np.ones(len(grid), dtype=bool)
+
+
+def side_columns(
+    grid: Grid, meanings: list[Meaning], recognised: Mapping[str, str], vocabulary: Vocabulary, options: ImportOptions
+) -> list[SideColumn]:
+    """List those that are to be looked through: all but the fields that are read, and any that the user ignores."""
+    measured = {meaning.role for meaning in meanings if meaning.is_marker}
+    return [
+        SideColumn(
+            index,
+            label,
+            recognised.get(label, meaning.role),
+            [marker for marker in vocabulary.markers_in(label) if marker in measured],
+            _entries_spoken_of(grid, index, meanings, vocabulary),
+        )
+        for index, (label, meaning) in enumerate(zip(grid.table.labels, meanings, strict=True))
+        if options.roles.get(label) != IGNORE and (label in recognised or meaning.role in (IGNORE, "flag", *KINDS))
+    ]

@@ -1,0 +1,191 @@
+"""From sheets to one table: headers found, page furniture set aside, and sheets of one shape stacked."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from engine.core.columns import Ints, Mask, Objects, known, map_distinct, repeated
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, quoted, spelling_key
+from engine.importing.layout.sheets import Page, choose_pages, detail_pages
+from engine.importing.options import RowKey
+from engine.importing.readers.cells import HIDDEN, STRUCK_OUT, Cell, Fault, Source, cell_text, column_letters
+from engine.importing.spellings.headers import STATED, Vocabulary
+
+VITAL_FIELDS = ("patient_id", "sample_date", "age", "sample_id", "test", "result", "risk_group", "outcome")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    digest: str
+    labels: list[str]
+    cells: Objects  # the rows under the header that are not blank
+    sheets: Objects
+    rows: Ints  # numbered as Excel shows them
+    has_visits: Mask  # false in a sheet that only gives details of women
+    letters: dict[str, list[str]]  # for each sheet, where each column stands in it
+    separator: str = ""
+    from_1904: bool = False
+    is_extract: bool = False  # rows picked out of a file, so that none has a neighbour to go by
+    notices: list[str] = field(default_factory=list)
+    synonyms: list[str] = field(default_factory=list)  # later sheets' own names for the columns
+    concealed: dict[RowKey, str] = field(default_factory=dict)  # the rows that are hidden or struck out, and which
+    unread_sheets: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def key(self, index: int) -> RowKey:
+        return self.sheets[index], int(self.rows[index])
+
+    def address(self, index: int, column: int) -> str:
+        sheet = self.sheets[index]
+        letter = self.letters[sheet][column] if column >= 0 else ""
+        place = f"{letter}{self.rows[index]}" if letter else f"Row {self.rows[index]}"
+        return f"{sheet}!{place}" if len(self.letters) > 1 and sheet else place
+
+
+def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sheet: str = "") -> Table:
+    """`details` are further files that give risk groups or outcomes by ID."""
+    visits, of_women = choose_pages(source, vocabulary, sheet)
+    notices = _sheet_notices(source, {page.sheet.name for page in visits + of_women})
+    notices += [] if visits else ["No column holds results, so this is read as a list of women."]
+    of_women += [page for other in details for page in detail_pages(other, vocabulary)]
+    read = {page.sheet.name for page in visits + of_women}
+    unread = [sheet.name for sheet in source.sheets if sheet.name not in read and sheet.cells.size]
+    return replace(_stack(source, visits, of_women, vocabulary, notices), unread_sheets=unread)
+
+
+def _sheet_notices(source: Source, read: set[str]) -> list[str]:
+    unread = [quoted(s.name) + " (hidden)" * s.hidden for s in source.sheets if s.name not in read and s.cells.size]
+    notices = [f"Sheets read: {listed([quoted(name) for name in sorted(read)])}."] if len(read) > 1 else []
+    return [*notices, f"Sheets not read: {listed(unread)}."] if unread else notices
+
+
+def _body(page: Page, notices: list[str]) -> Ints:
+    """The rows under the header, less blank ones and the header's repeats."""
+    cells, header = page.sheet.cells, page.header
+    rows = np.flatnonzero(page.filled.any(axis=1))
+    if not header.rows:
+        return rows
+    where = f" of {quoted(page.sheet.name)}" if page.sheet.name else ""
+    if rows[0] < header.rows[0]:
+        notices.append(f"The header{where} is on row {header.rows[0] + 1}; the rows above it are not read.")
+    rows = rows[rows > header.rows[-1]]
+    repeats = np.zeros(len(rows), dtype=bool)
+    for row in header.rows:
+        names = [spelling_key(cell_text(cell)) for cell in cells[row]]
+        named = [column for column, name in enumerate(names) if name and page.meanings[column]]
+        for column in named[:1]:
+            alike = map_distinct(cells[rows, column], partial(_is_named, {names[index] for index in named}), bool)
+            for position in np.flatnonzero(alike):
+                found = [spelling_key(cell_text(cell)) for cell in cells[rows[position]]]
+                if found == names:
+                    repeats[position] = True
+                elif len(set(found) & set(names) - {""}) > 1:
+                    raise RefusalError(
+                        f"Row {rows[position] + 1}{where} starts a second table with different columns.",
+                        "Put each table on a sheet of its own.",
+                    )
+    if repeats.any():
+        notices.append(f"The header{where} is repeated on {repeats.sum():,} of the rows, which are not counted.")
+    return rows[~repeats]
+
+
+def _is_named(names: set[str], cell: Cell) -> bool:
+    if not isinstance(cell, str) or cell[:1].isdigit() or cell[-5:].isdigit():  # most IDs, without the slow part
+        return False
+    return spelling_key(cell) in names
+
+
+def _mended(page: Page, body: Ints) -> Objects:
+    """The body's cells, with merged cells copied down and overlong lines marked."""
+    sheet, cells = page.sheet, page.sheet.cells[body]
+    for (top, left), (bottom, _) in sheet.merged:
+        meaning = page.meanings[left] if left < cells.shape[1] else None
+        if meaning and not meaning.is_marker and meaning.role != "result" and top > max(page.header.rows, default=-1):
+            covered = slice(*np.searchsorted(body, (top, bottom + 1)))
+            cells[covered, left] = sheet.cells[top, left] if top < len(sheet.cells) else ""
+    if sheet.lengths is not None and page.header.rows:
+        width = int(sheet.lengths[page.header.rows].max())
+        for position in np.flatnonzero(page.filled[body, width:].any(axis=1)):
+            cells[position, width - 1] = Fault(
+                " | ".join(filter(None, cells[position, width - 1 :])),
+                "This row has more cells than the header, so they may have shifted. Look for a stray separator.",
+                spoils_row=True,
+            )
+            cells[position, width:] = ""
+    return cells
+
+
+def _concealed(page: Page, body: Ints) -> dict[RowKey, str]:
+    """A name or a comment that is struck out takes nothing from the result."""
+    sheet = page.sheet
+    vital = {
+        column
+        for column, meaning in enumerate(page.meanings)
+        if meaning and (meaning.is_marker or meaning.role in VITAL_FIELDS)
+    }
+    struck = [row for row, column in sheet.struck_out if column in vital and page.filled[row : row + 1, column].any()]
+    ways = dict.fromkeys(sheet.hidden_rows, HIDDEN) | dict.fromkeys(struck, STRUCK_OUT)
+    return {(sheet.name, row + 1): ways[row] for row in (np.intersect1d(body, list(ways)).tolist() if ways else ())}
+
+
+def _identities(page: Page, cells: Objects, vocabulary: Vocabulary) -> dict[int, Hashable]:
+    """For each column that is not empty, what it means and how many with a clearer name mean the same."""
+    seen: Counter[Hashable] = Counter()
+    columns: dict[int, Hashable] = {}
+    for column in np.argsort([meaning.rank if meaning else STATED for meaning in page.meanings], kind="stable"):
+        label, meaning = page.header.labels[column], page.meanings[column]
+        if page.filled[page.header.rows, column].any() or known(cells[:, column]).any():
+            kind = vocabulary.identity(meaning) if meaning and meaning.role else label.casefold()
+            seen[kind] += 1
+            columns[int(column)] = (kind, seen[kind])
+    return columns
+
+
+def _stack(
+    source: Source, visits: list[Page], of_women: list[Page], vocabulary: Vocabulary, notices: list[str]
+) -> Table:
+    """Columns of different sheets line up by what they mean, whatever their order and spelling."""
+    pages = visits + of_women
+    labels: dict[Hashable, str] = {}
+    blocks = []
+    for page in pages:
+        body = _body(page, notices)
+        cells = _mended(page, body)
+        columns = _identities(page, cells, vocabulary)
+        for column, identity in sorted(columns.items()):
+            label = page.header.labels[column]
+            taken = label in labels.values()
+            labels.setdefault(identity, f"{label} (column {column_letters(column)})" if taken else label)
+        blocks.append((page, body, cells, columns))
+
+    position = {identity: index for index, identity in enumerate(labels)}
+    stacked = np.full((sum(len(body) for _, body, _, _ in blocks), len(labels)), "", dtype=object)
+    letters, top = {}, 0
+    for page, body, cells, columns in blocks:
+        letters[page.sheet.name] = [""] * len(labels)
+        for column, identity in columns.items():
+            stacked[top : top + len(body), position[identity]] = cells[:, column]
+            letters[page.sheet.name][position[identity]] = column_letters(column)
+        top += len(body)
+    return Table(
+        source.name,
+        source.digest,
+        list(labels.values()),
+        stacked,
+        np.concatenate([repeated(page.sheet.name, len(body)) for page, body, _, _ in blocks]),
+        np.concatenate([body + 1 for _, body, _, _ in blocks]),
+        np.concatenate([np.full(len(block[1]), number < len(visits)) for number, block in enumerate(blocks)]),
+        letters,
+        source.separator,
+        source.from_1904,
+        notices=notices,
+        concealed={key: way for page, body, _, _ in blocks for key, way in _concealed(page, body).items()},
+        synonyms=[label for page in pages for label in page.header.labels if label not in labels.values()],
+    )

@@ -1,0 +1,87 @@
+"""A sheet of cells, whatever kind of file it came from."""
+
+import datetime as dt
+import re
+from dataclasses import dataclass, field
+
+from engine.core.columns import Objects
+from engine.core.errors import RefusalError
+from engine.core.formatting import plain_number
+
+LARGEST_FILE = 500_000_000
+LARGEST_UNPACKED = 1_000_000_000
+MOST_ROWS = 5_000_000
+MOST_CELLS = 60_000_000
+HIDDEN, STRUCK_OUT = "hidden", "struck out"
+
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type digits
+_EXCEL_LITERAL = re.compile(r'="(.*)"|\'([=+@\d-].*)')
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A cell that holds no value and must not pass for an empty one."""
+
+    text: str
+    cause: str
+    spoils_row: bool = False
+
+
+Cell = str | float | dt.date | Fault
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    cells: Objects  # rows by columns from A1, with "" for an empty cell
+    hidden: bool = False
+    merged: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)
+    lengths: Objects | None = None  # cells on each line of a text file
+    hidden_rows: list[int] = field(default_factory=list)
+    struck_out: list[tuple[int, int]] = field(default_factory=list)  # the row and column of each such cell
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    digest: str
+    sheets: list[Sheet]
+    separator: str = ""
+    from_1904: bool = False
+    encoding: str = ""  # of a text file
+
+
+def tidy(text: str) -> str:
+    """Without outer spaces, invisible characters, or the wrapping that keeps Excel from converting it."""
+    if not (text.isascii() and text.isprintable()):
+        text = _INVISIBLE.sub("", text).translate(_FULL_WIDTH)
+    text = text.strip()
+    if text.startswith(("=", "'")) and (literal := _EXCEL_LITERAL.fullmatch(text)):
+        return literal[1] or literal[2] or ""
+    return text
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, Fault):
+        return cell.text
+    return cell.isoformat() if isinstance(cell, dt.date) else plain_number(cell)
+
+
+def column_letters(index: int) -> str:
+    return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def column_index(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1])) - 1
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    if rows > MOST_ROWS or rows * columns > MOST_CELLS:
+        raise RefusalError(
+            f"{name} reaches row {rows:,} and column {column_letters(columns - 1)}, past the limit of "
+            f"{MOST_ROWS:,} rows or {MOST_CELLS:,} cells.",
+            "Delete any stray cell far from the table, or split the file.",
+        )

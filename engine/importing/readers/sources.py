@@ -1,0 +1,46 @@
+"""Open a file, or pasted cells, as sheets."""
+
+import hashlib
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from engine.core.datafiles import read_limited
+from engine.core.errors import RefusalError
+from engine.core.progress import Progress
+from engine.importing.readers.cells import LARGEST_FILE, Source
+from engine.importing.readers.text_files import decode, read_text
+from engine.importing.readers.workbooks import read_workbook
+
+ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+ZIPPED_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods")
+SUFFIXES = (*ZIPPED_SUFFIXES, ".xls", ".csv", ".tsv", ".txt")
+_MARKUP = re.compile(rb"\W{0,20}<\s*(!doctype|html|table|meta|head|body|style|div|\?xml)\b|MIME-Version", re.I)
+
+
+def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str = "") -> Source:
+    """The kind of file is judged from its content: lab systems often call text or a web page ".xls"."""
+    progress(f"Reading {path.name}", 0.0)
+    if path.name.startswith("~$"):
+        raise RefusalError(
+            f"{path.name} is the lock that Excel keeps while a workbook is open.", f"Choose {path.name[2:]}."
+        )
+    content = read_limited(path, LARGEST_FILE)
+    digest = hashlib.sha256(content).hexdigest()
+    if not content.strip():
+        raise RefusalError(f"{path.name} is empty.", "Export the results again.")
+    if _MARKUP.match(content[:400].replace(b"\0", b"")):
+        raise RefusalError(
+            f"{path.name} is a web page (HTML or XML), not a workbook.",
+            "Open it in Excel, choose Save As, Excel Workbook (.xlsx), and import that.",
+        )
+    if content.startswith((ZIP, OLE)) or path.suffix.lower() in ZIPPED_SUFFIXES:
+        return read_workbook(path.name, digest, content, progress)
+    text, encoding = decode(path.name, content, encoding, code_page)
+    return replace(read_text(path.name, digest, text, progress), encoding=encoding)
+
+
+def from_clipboard(text: str, progress: Progress) -> Source:
+    if not text.strip():
+        raise RefusalError("There are no cells to paste.", "Copy them in Excel, with their header row.")
+    return read_text("Pasted cells", hashlib.sha256(text.encode(errors="replace")).hexdigest(), text, progress)

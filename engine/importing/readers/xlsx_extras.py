@@ -1,0 +1,124 @@
+"""What python-calamine cannot see in an .xlsx: unsaved formulas, padded digits, hidden rows and struck-out cells.
+
+openpyxl sees them, but takes twenty times as long over a sheet, so this searches the sheet's XML.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from engine.core.columns import Objects
+from engine.importing.readers.cells import MOST_CELLS, Fault, check_size, column_index
+
+_TAG = rb"<(?:\w+:)?"
+_END = rb"</(?:\w+:)?"
+_FORMULA_CELL = re.compile(
+    _TAG + rb"c ([^>]*)>\s*" + _TAG + rb"f\b[^>]*?(?:/>|>([^<]*)" + _END + rb"f>)\s*(?:" + _TAG + rb"v>([^<]*))?"
+)
+_ADDRESS = re.compile(rb'\br="([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb' r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d')
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([ -])|(0)')
+_HIDDEN = re.compile(rb'hidden="(?:1|true)"')
+_ROW_NUMBER = re.compile(_TAG + rb'row [^>]*?\br="(\d+)"')
+LAST_ROW = 1_048_576
+
+
+class Package:
+    """The parts of an .xlsx or .xlsm, by path."""
+
+    def __init__(self, parts: dict[str, bytes]) -> None:
+        book = ElementTree.fromstring(parts["xl/workbook.xml"])
+        links = ElementTree.fromstring(parts["xl/_rels/workbook.xml.rels"])
+        targets = {link.get("Id"): posixpath.join("/xl", link.get("Target", "")) for link in links}
+        self._sheets = {
+            sheet.get("name"): parts.get(posixpath.normpath(targets.get(link, "")).lstrip("/"), b"")
+            for sheet in book.iterfind(".//{*}sheet")
+            for attribute, link in sheet.items()
+            if attribute.endswith("}id")
+        }
+        self.from_1904 = _is_set(book, "workbookPr", "date1904")
+        # Programs that cannot calculate save 0 for every formula, and ask Excel to work them out on opening.
+        self._uncalculated = _is_set(book, "calcPr", "fullCalcOnLoad")
+        styles = ElementTree.fromstring(parts.get("xl/styles.xml", b"<styleSheet/>"))
+        self._padding, self._struck_out = dict(_padding_styles(styles)), _struck_out_styles(styles)
+
+    def check_extent(self, name: str, sheet: str) -> None:
+        """calamine allocates the whole rectangle, so one stray cell could exhaust the memory."""
+        xml = self._sheets[sheet]
+        widest = max((column_index(letters.decode()) for letters in set(_FAR_COLUMN.findall(xml))), default=0)
+        if (widest + 1) * LAST_ROW > MOST_CELLS:
+            rows = columns = 1
+            for cell in _FILLED_CELL.finditer(xml):
+                rows, columns = max(rows, int(cell[2])), max(columns, column_index(cell[1].decode()) + 1)
+            check_size(name, rows, columns)
+
+    def has_merged_cells(self, sheet: str) -> bool:
+        xml = self._sheets[sheet]
+        return xml.find(b"mergeCell", xml.rfind(b"sheetData>")) >= 0
+
+    def unsaved_formulas(self, sheet: str) -> dict[tuple[int, int], Fault]:
+        xml = self._sheets[sheet]
+        if (b"</f>" if xml.rfind(b"</sheetData>") >= 0 else b":f>") not in xml:
+            return {}
+        faults = {}
+        for attributes, formula, value in _FORMULA_CELL.findall(xml):
+            gives_text = b't="str"' in attributes  # and empty text is a value
+            unsaved = (not value and not gives_text) or (value == b"0" and self._uncalculated)
+            if unsaved and (address := _ADDRESS.search(attributes)):
+                faults[int(address[2]) - 1, column_index(address[1].decode())] = Fault(
+                    "=" + formula.decode(errors="replace"),
+                    "This is a formula with no saved value. Open the workbook in Excel and save it again.",
+                )
+        return faults
+
+    def hidden_rows(self, sheet: str) -> list[int]:
+        """By hand or by a filter."""
+        xml = self._sheets[sheet]
+        if xml.find(b"h", xml.find(b"sheetData") + len(b"sheetData"), xml.rfind(b"sheetData")) < 0:
+            return []  # one byte is much the quickest to look for
+        tags = (xml[xml.rfind(b"<", 0, at.start()) : xml.find(b">", at.end())] for at in _HIDDEN.finditer(xml))
+        return [int(row[1]) - 1 for tag in tags if (row := _ROW_NUMBER.match(tag))]
+
+    def struck_out_cells(self, sheet: str) -> list[tuple[int, int]]:
+        if not self._struck_out:
+            return []
+        tags = re.compile(rb' r="([A-Z]+)(\d+)"[^>]* s="(?:%s)"' % b"|".join(b"%d" % s for s in self._struck_out))
+        return [(int(row) - 1, column_index(letters.decode())) for letters, row in tags.findall(self._sheets[sheet])]
+
+    def restore_padding(self, sheet: str, cells: Objects) -> None:
+        """A number shown as 0000123 becomes that text, as it may be an ID."""
+        for style, pattern in self._padding.items():
+            tags = re.compile(rb' r="([A-Z]+)(\d+)"[^>]* s="%d"' % style)
+            digits = pattern.count(None)
+            for letters, number in tags.findall(self._sheets[sheet]):
+                row, column = int(number) - 1, column_index(letters.decode())
+                value = cells[row, column] if row < cells.shape[0] and column < cells.shape[1] else ""
+                if isinstance(value, float) and value.is_integer() and 0 <= value < 1e15:
+                    text = f"{value:0{digits}.0f}"
+                    places = iter([text[: len(text) - digits + 1], *text[len(text) - digits + 1 :]])
+                    cells[row, column] = "".join(next(places) if part is None else part for part in pattern)
+
+
+def _is_set(book: ElementTree.Element, tag: str, attribute: str) -> bool:
+    return any(element.get(attribute) in ("1", "true") for element in book.iterfind(f"{{*}}{tag}"))
+
+
+def _struck_out_styles(styles: ElementTree.Element) -> list[int]:
+    fonts = {
+        str(number)
+        for number, font in enumerate(styles.iterfind("{*}fonts/{*}font"))
+        if any(strike.get("val", "1") in ("1", "true") for strike in font.iterfind("{*}strike"))
+    }
+    return [index for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if style.get("fontId") in fonts]
+
+
+def _padding_styles(styles: ElementTree.Element) -> Iterator[tuple[int, list[str | None]]]:
+    """Styles whose format is fixed digits and literal text, each as its parts with None for a digit."""
+    codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/{*}numFmt")}
+    for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+        code = codes.get(style.get("numFmtId"), "").split(";")[0]
+        pattern = [None if zero else "".join(literal) for *literal, zero in _FORMAT_PART.findall(code)]
+        if pattern.count(None) > 1 and not _FORMAT_PART.sub("", code):
+            yield index, pattern

@@ -1,0 +1,1 @@
+"""How labs write numbers, dates, names, headers and words."""

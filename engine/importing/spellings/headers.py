@@ -1,0 +1,151 @@
+"""What a header, or the name of a test, means."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from engine.core.formatting import spelling_key
+from engine.domain.catalogue import Catalogue
+from engine.importing.options import IGNORE
+from engine.importing.spellings.codings import without_coding
+from engine.importing.spellings.fields import FIELDS, OTHER_SPELLINGS
+from engine.importing.spellings.known_words import word_set, words_of
+
+STATED, EXACT, CLEAR, VAGUE = range(4)
+
+_UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμuм]?[lл]|[pn]M|NPX)\b\s*[)\]]?", re.I)
+_BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
+DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
+_VISIT_WORD = r"(?:visit|screen|sample|round|year|timepoint|v|t)"
+_TRAILING_NUMBER = re.compile(rf"(.+?){_VISIT_WORD}?$")
+_LEADING_NUMBER = re.compile(rf"{_VISIT_WORD}?(\d{{1,4}})(?:st|nd|rd|th)?(\D.*)")
+_SUFFIXES = re.compile(
+    r"(ii)?((units|moles|mass)volume)?(in)?(serumorplasma|serum|plasma|serpl.cnc)?(results?|values?|levels?|conc|concentration)?$"
+)
+# Cyrillic and Greek capitals that look like Latin ones, once in lower case; then letters that look like digits.
+_LOOK_ALIKES = str.maketrans(
+    "\u0430\u0432\u0441\u0435\u043d\u043a\u043c\u0440\u0442\u0445\u03b1\u03b2\u03b5\u03b7\u03ba\u03c1\u03c4"
+    "\u043e\u03bf\u0456\u03b9oil",
+    "abcehkmptxabehkpt0011011",
+)
+
+
+def _shape(text: str) -> str:
+    """The same for names that look alike."""
+    return spelling_key(text).translate(_LOOK_ALIKES)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    role: str  # a field, a marker's name or IGNORE
+    rank: int = CLEAR
+    unit: str = ""
+    visit: int | None = None  # the 2 of "CA125 2"
+    about: str = ""  # the marker of "CA125 unit"
+
+    @property
+    def is_marker(self) -> bool:
+        return self.role != IGNORE and self.role not in FIELDS
+
+
+def is_unit(text: str) -> bool:
+    return _UNIT.fullmatch(text) is not None
+
+
+class Vocabulary:
+    def __init__(self, catalogue: Catalogue, roles: Mapping[str, str]) -> None:
+        self._stated, self._catalogue = roles, catalogue
+        self._names: dict[str, Meaning] = {}
+        for role, field in FIELDS.items():
+            clear = f"{field.spellings}, {OTHER_SPELLINGS.get(role, '')}"
+            for rank, spellings in ((VAGUE, field.vague_spellings), (CLEAR, clear), (EXACT, role)):
+                self._names |= {spelling_key(name): Meaning(role, rank) for name in spellings.split(",")}
+        for marker in catalogue.markers:
+            for name in map(spelling_key, filter(None, [marker.name, marker.loinc, *marker.aliases])):
+                self._names[name] = Meaning(marker.name)
+                # With its slash lost to a script, a unit is just the end of the name: ca125_u_ml.
+                for unit in filter(None, [marker.unit, *marker.conversions, "pg/mL", "ng/mL"]):
+                    self._names[name + spelling_key(unit)] = Meaning(marker.name, unit=unit)
+                for suffix in ("unit", "units", "flag", "qualifier", "operator"):
+                    self._names[name + suffix] = replace(self._names[suffix], about=marker.name)
+        # A marker's own name outranks another marker's alias.
+        self._names |= {spelling_key(marker.name): Meaning(marker.name) for marker in catalogue.markers}
+        self._names.pop("", None)
+        self._shapes = {
+            _shape(name): marker.name for marker in catalogue.markers for name in (*marker.aliases, marker.name)
+        }
+
+    def meaning(self, label: str) -> Meaning | None:
+        """None if the label is neither recognised nor mapped by the user."""
+        plain = re.sub(r" \(column [A-Z]+\)$", "", label).replace("_", " ")
+        found = _UNIT.search(plain)
+        unit = found[1].replace(" per ", "/") if found else ""
+        rest = DATE_HINT.sub("", _UNIT.sub(" ", without_coding(plain)))
+        meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_notes(rest)
+        if meaning and unit:
+            meaning = replace(meaning, unit=unit)
+        role = self._stated.get(label)
+        if role is None:
+            return meaning
+        number = re.search(r"[\W_](\d{1,3})\s*$", rest)
+        return replace(meaning or Meaning(role, unit=unit, visit=number and int(number[1])), role=role, rank=STATED)
+
+    def identity(self, meaning: Meaning) -> tuple[object, ...]:
+        """The same for columns of different sheets that hold the same thing."""
+        unit = self._catalogue[meaning.role].factor_from(meaning.unit) or spelling_key(meaning.unit)
+        return meaning.role, unit, meaning.visit, meaning.about
+
+    def marker(self, test: str) -> tuple[str, str]:
+        """The marker that a test's name stands for and any unit in the name, or IGNORE."""
+        meaning = self.meaning(test)
+        return (meaning.role, meaning.unit) if meaning and meaning.is_marker else (IGNORE, "")
+
+    def markers_in(self, text: str) -> list[str]:
+        """List the markers whose names are part of the text."""
+        shape = _shape(text)
+        return list(dict.fromkeys(marker for name, marker in self._shapes.items() if name and name in shape))
+
+    def without_markers(self, text: str) -> str:
+        """Give the spelling key of what is left of the text without any marker's name."""
+        key = spelling_key(text)
+        for marker in self.markers_in(text):
+            key = key.replace(spelling_key(marker), "")
+        return key
+
+    def _without_notes(self, label: str) -> Meaning | None:
+        """A field's name may have any note. A marker's may have only a method or blood: "ascites" is another test."""
+        bare = _BRACKETS.sub(" ", label)
+        if (meaning := self._numbered(spelling_key(bare))) and not meaning.is_marker:
+            return meaning
+        harmless = word_set("methods", "blood")
+        meaning = meaning or self._numbered("".join(word for word in words_of(bare) if word not in harmless))
+        if meaning is None or not meaning.is_marker:
+            return None
+        for note in _BRACKETS.findall(label):
+            is_its_name = (named := self._lookup(spelling_key(note))) and named.role == meaning.role
+            if not (is_its_name or set(words_of(note)) <= harmless | word_set("method_fillers")):
+                return None
+        return meaning
+
+    def _numbered(self, key: str) -> Meaning | None:
+        if meaning := self._lookup(key):
+            return meaning
+        for digits in range(1, 5):
+            if key[-digits:].isdecimal() and (stem := _TRAILING_NUMBER.fullmatch(key[:-digits])):
+                meaning = self._lookup(key[:-digits]) or self._lookup(stem[1])
+                if meaning:
+                    return replace(meaning, visit=int(key[-digits:]))
+        leading = _LEADING_NUMBER.fullmatch(key)
+        if leading and (meaning := self._lookup(leading[2])):
+            return replace(meaning, visit=int(leading[1]))
+        return None
+
+    def _lookup(self, key: str) -> Meaning | None:
+        if key in self._names:
+            return self._names[key]
+        core = _SUFFIXES.sub("", key)
+        for prefix in ("", "serum", "plasma", "blood", "s", "p"):
+            if (meaning := self._names.get(core.removeprefix(prefix))) and meaning.is_marker:
+                return meaning
+        marker = self._shapes.get(core.translate(_LOOK_ALIKES)) if core else None
+        return Meaning(marker) if marker else None

@@ -1,0 +1,135 @@
+"""Results and ages as people write them: decimal commas, thousands, limits, flags, units and words."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from engine.core.formatting import plain_number, quoted, spelling_key
+from engine.importing.readers.cells import Cell, cell_text
+from engine.importing.spellings.words import fault_in, is_blank
+
+LARGEST_RESULT = 1e9
+OLDEST_AGE = 120
+MARKS = {"point": ".", "comma": ","}
+SIGNS = {
+    word: sign
+    for sign, words in (
+        ("<", "<, <=, =<, ≤, &lt;, lt, le, less than, below, kleiner, inf, menor"),
+        (">", ">, >=, =>, ≥, &gt;, gt, ge, greater than, more than, above, grösser, sup, mayor"),
+        ("", "=, ==, eq, equal, equals"),
+    )
+    for word in words.split(", ")
+}
+
+_FLAG = r"(?:[*!↑↓†]+|[(\[]?\b(?:HH?|LL?|A|N|hi|lo|high|low)\b[)\]]?)"
+_RESULT = re.compile(
+    rf"(?P<before>{_FLAG})?\s*(?P<limit>[<>]=?|[≤≥]|less than|greater than|more than)?\s*"
+    r"(?P<number>[-+−]?(?:[0-9][0-9.,'’\s]*?|[.,])?[0-9]+(?:e[-+]?[0-9]{1,3})?)\.?\s*"
+    r"(?P<unit>[^\W\d_]{1,5}\s?/\s?[^\W\d_]{1,2}|[pn]M\b|NPX)?\s*"
+    r"(?P<after>(?:[*!↑↓†]+|[(\[]?(?:HH?|LL?|A|N|hi|lo|high|low)[)\]]?|[(\[](?:c|corrected)[)\]]|\s)*)",
+    re.I,
+)
+_EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_WITH_MARK = {
+    mark: re.compile(
+        rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}'’\s][0-9]{{3}})+)(?:[{mark}][0-9]+)?(?:e[-+]?[0-9]+)?",
+        re.I,
+    )
+    for mark, other in ((".", ","), (",", "."))
+}
+_YEARS = re.compile(r"\s*(?:y|yr|yrs|years?|yo|years old)\.?$", re.I)
+_NO_RESULT = re.compile(
+    r"ha?emoly|lipa?emi|icteri|clott|insuff|unsuit|unlabel|leak|spil|broken|reject|cancel|pending|tofollow|await|"
+    r"missing|unavailable|failed|invalid|declined|refused|didnotattend|seecomment|seenote|"
+    r"no(?:result|sample|specimen|data)|not(?:done|tested|measured|available|received|requested|performed|run)|"
+    r"^(?:qns|nd|nt|np|nr|tnp|ins|dna|none|unknown)$"
+)
+
+
+_FEATURE_WORDS = {
+    word: value
+    for words, value in (
+        ("yes y true male m", 1.0),
+        ("no n false female f", 0.0),
+        ("lod lloq loq bdl blq low belowlod belowdetection notdetected undetectable", -math.inf),
+    )
+    for word in words.split()
+}
+
+
+class Reading(NamedTuple):
+    value: float = math.nan
+    qualifier: str = ""
+    flag: str = ""
+    unit: str = ""
+    reported: str = ""
+    cause: str = ""
+
+
+def _digits(cell: Cell) -> str:
+    match = _RESULT.fullmatch(_YEARS.sub("", cell)) if isinstance(cell, str) and len(cell) < 60 else None
+    return match["number"].replace("−", "-") if match else ""
+
+
+def decimal_evidence(cells: Iterable[Cell]) -> tuple[set[str], str]:
+    """The decimal marks that some cells prove, and a cell such as 1,250 that could be read either way."""
+    proved, doubtful = set(), ""
+    for cell in cells:
+        digits = _digits(cell)
+        if _EITHER_WAY.fullmatch(digits):
+            doubtful = doubtful or cell_text(cell)
+        elif len(fits := [mark for mark, form in _WITH_MARK.items() if form.fullmatch(digits)]) == 1:
+            proved.add(fits[0])
+    return proved, doubtful
+
+
+def _plain(digits: str, mark: str) -> str:
+    """The digits with a decimal point and no grouping; empty if they make no number. `mark` breaks a tie."""
+    for candidate in (mark, *MARKS.values()):
+        if _WITH_MARK[candidate].fullmatch(digits):
+            return re.sub(rf"[^-+0-9eE{candidate}]", "", digits).replace(",", ".")
+    return ""
+
+
+def read_result(cell: Cell, mark: str) -> Reading:
+    if isinstance(cell, float) and abs(cell) < LARGEST_RESULT:
+        return Reading(cell, reported=plain_number(cell))
+    text = cell_text(cell)
+    if cause := fault_in(cell):
+        return Reading(reported=text, cause=cause)
+    if isinstance(cell, dt.date):
+        return Reading(reported=text, cause=f"Excel has turned this result into the date {text}. Enter it again.")
+    match = _RESULT.fullmatch(text) if len(text) < 60 else None
+    plain = _plain(match["number"].replace("−", "-"), mark) if match else ""
+    if match and plain and abs(float(plain)) < LARGEST_RESULT:
+        limit = (match["limit"] or " ")[0].lower()
+        qualifier = "<" if limit in "<≤l" else ">" if limit in ">≥gm" else ""
+        flag = " ".join(re.sub(r"[][()]", " ", f"{match['before'] or ''} {match['after']}").split())
+        reported = qualifier + plain if qualifier else plain_number(float(plain))
+        return Reading(float(plain), qualifier, flag, match["unit"] or "", reported)
+    if _NO_RESULT.search(spelling_key(text)) and not any(map(str.isdigit, text)):
+        return Reading(reported=text)
+    return Reading(reported=text, cause=f"{quoted(text)} is not a number.")
+
+
+def read_feature(cell: Cell, mark: str) -> Reading:
+    """As a result, or one of the words that wide panels and their covariates use."""
+    read = read_result(cell, mark)
+    if read.value == read.value or (text := cell_text(cell)).startswith(">"):
+        return read
+    value = _FEATURE_WORDS.get(spelling_key(text))
+    return read if value is None else Reading(value, reported=text)
+
+
+def read_age(cell: Cell) -> tuple[float, str]:
+    """No age reaches a thousand, so either mark is a decimal one."""
+    if is_blank(cell):
+        return math.nan, ""
+    if cause := fault_in(cell):
+        return math.nan, cause
+    text = _YEARS.sub("", cell_text(cell)).replace(",", ".")
+    if re.fullmatch(r"[0-9]+\.?[0-9]*", text) and float(text) <= OLDEST_AGE:
+        return cell if isinstance(cell, float) else float(text), ""
+    return math.nan, f"{quoted(cell_text(cell))} is not an age in years."

@@ -1,0 +1,126 @@
+"""What a row says of the woman and the sample, besides who, when and the results."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, distinct, known, map_distinct
+from engine.core.formatting import counted, listed, quoted, spelling_key
+from engine.domain.records import POPULATION
+from engine.importing.layout.grid import Grid, Holds
+from engine.importing.questions import Question, Questions, question_key
+from engine.importing.readers.cells import Cell, cell_text
+from engine.importing.spellings import words
+from engine.importing.spellings.codings import header_coding
+from engine.importing.spellings.numbers import read_age
+
+AS_THE_HEADER_SAYS, POPULATION_FIGURES = "header", "population-figures"
+Reader = Callable[[Cell], tuple[str, str]]
+
+
+def _read_coded(grid: Grid, role: str, reader: Reader, questions: Questions) -> tuple[Objects, Objects]:
+    """Read a field whose header may explain its codes otherwise than OvScreen would read them."""
+    label = grid.label(role) if grid.has(role) else ""
+    coding = header_coding(label)
+    if all(reader(code) == reader(word) for code, word in coding.items()):
+        return grid.read(role, reader)
+    coded = np.flatnonzero(map_distinct(grid.field(role), lambda cell: cell_text(cell) in coding, bool))
+    meant = listed([f"{code} is {word}" for code, word in coding.items()])
+    question = Question(
+        question_key("coding", label),
+        f"The header {quoted(label)} gives a coding. Is it so that {meant}? If not, correct the header.",
+        {AS_THE_HEADER_SAYS: "Read the codes as the header says"},
+        [AS_THE_HEADER_SAYS],
+        holds_rows=role != "outcome",
+    )
+    is_confirmed = bool(questions.ask(question, coded))
+
+    def decoded(cell: Cell) -> tuple[str, str]:
+        if (word := coding.get(cell_text(cell))) and not is_confirmed:
+            return "", f"The header says that {cell_text(cell)} is {word}, and that has not been confirmed."
+        return reader(word or cell)
+
+    return grid.read(role, decoded)
+
+
+def _read_risk_groups(grid: Grid, defined: Sequence[str], questions: Questions) -> tuple[Objects, Objects]:
+    """A group that has no incidence of its own is asked about once."""
+    spellings = words.RISK_GROUP_WORDS | {spelling_key(group): group for group in defined}
+
+    def read(cell: Cell) -> tuple[str, str]:
+        group, cause = words.read_word(spellings, "risk group", cell)
+        return (" ".join(cell_text(cell).split()), "") if cause and not words.fault_in(cell) else (group, cause)
+
+    groups, causes = _read_coded(grid, "risk_group", read, questions)
+    for group in sorted(set(distinct(groups)[1]) - {"", *spellings.values()}) if grid.has("risk_group") else ():
+        hers, cause = np.flatnonzero(groups == group), f"{quoted(group)} is not a known risk group."
+        choices = {POPULATION_FIGURES: "Keep it, on the population's figures"} | {
+            name: f"It means {name}" for name in (POPULATION, *defined)
+        }
+        question = Question(
+            question_key("group", group),
+            f"{cause} Define it by adding its incidence in Settings, or use the population's figures, which her "
+            "report will then state.",
+            choices,
+            choices,
+        )
+        if (choice := questions.ask(question, hers)) != POPULATION_FIGURES:
+            groups[hers], causes[hers] = choice, "" if choice else cause
+    return groups, causes
+
+
+def read_details(
+    grid: Grid,
+    holds: Holds,
+    woman: Ints,
+    is_visit: Mask,
+    diagnosis: tuple[Floats, Objects],
+    is_note: Mask,
+    reads_outcomes: bool,
+    risk_groups: Sequence[str],
+    questions: Questions,
+    notices: list[str],
+) -> dict[str, Objects | Floats]:
+    details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id")}
+    details |= {role: grid.read(role, words.read_label)[0] for role in ("platform", "lot", "site")}
+    if grid.has("given_name") or grid.has("family_name"):
+        given, family = (grid.read(role, words.read_text)[0] for role in ("given_name", "family_name"))
+        joined = map_distinct(given + " " + np.where(known(family), family, details["name"]), str.strip)
+        details["name"] = np.where(known(details["name"]) & known(family), details["name"], joined)
+
+    details["menopause"], causes = _read_coded(grid, "menopause", words.read_menopause, questions)
+    holds.found(causes, grid.columns("menopause"))
+    details["risk_group"], causes = _read_risk_groups(grid, risk_groups, questions)
+    holds.found(causes, grid.columns("risk_group"))
+    # The group is the woman's, so every one of her risks would rest on it.
+    holds.where(
+        any_in_group(woman, known(causes) & ~is_note),
+        grid.columns("risk_group"),
+        "Another of her rows has an unknown risk group.",
+    )
+
+    only_details = not is_visit.any()
+    read_outcome = partial(words.read_word, words.OUTCOME_WORDS, "outcome")
+    details["outcome"], outcome_causes = _read_coded(grid, "outcome", read_outcome, questions)
+    details["diagnosis_age"], age_causes = grid.read("diagnosis_age", read_age, float)
+    details["diagnosis_day"] = diagnosis[0]
+    for role, causes in (
+        ("outcome", outcome_causes),
+        ("diagnosis_date", diagnosis[1]),
+        ("diagnosis_age", age_causes),
+    ):
+        if only_details:
+            holds.found(causes, grid.columns(role))
+        elif reads_outcomes and role != "outcome":  # or her samples from after the diagnosis would be fitted
+            is_told = known(grid.read(role, words.read_label)[0]) & ~any_in_group(
+                woman, details["outcome"] == "control"
+            )
+            holds.found(np.where(is_told, causes, ""), grid.columns(role))
+        elif len(unread := np.flatnonzero(known(causes) & ~is_note)):
+            cell = grid.table.address(grid.row[unread[0]], grid.columns(role)[unread[0]])
+            notices.append(
+                f"{quoted(grid.label(role))} is left out on {counted(len(unread), 'row')}; only fits use it. "
+                f"{cell}: {causes[unread[0]]}"
+            )
+    return details

@@ -1,0 +1,96 @@
+"""Rows laid out for a reader: footnotes, totals, and an ID written once for a block of rows."""
+
+import re
+
+import numpy as np
+
+from engine.core.columns import Ints, Mask, Objects, any_in_group, distinct, group_by, known, map_distinct, previous_row
+from engine.core.formatting import spelling_key
+from engine.importing.layout.grid import Grid
+from engine.importing.readers.cells import Cell, cell_text
+from engine.importing.spellings.words import is_blank
+from engine.importing.values.result_cells import ResultCells
+
+_SUMMARY = re.compile(r"(grand |sub)?(totals?|mean|median|average|count|sum|min|max|sd)\W*", re.I)
+_REDCAP_FORMS = ("redcapeventname", "redcaprepeatinstrument", "eventname", "repeatinstrument")
+_NO_BLOCKS = np.empty(0, dtype=np.int64)
+
+
+def _could_be_result(cell: Cell) -> bool:
+    return not isinstance(cell, str) or (len(cell) < 30 and re.search(r"\d|#", cell) is not None)
+
+
+def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born: Mask) -> Mask:
+    """Rows of words among the data. `placed` rows have a date or an age, and with an ID are never notes."""
+    notes = np.zeros(len(grid), dtype=bool)
+    unsure = np.flatnonzero(~(placed & known(ids)) & ~found.other_test)
+    if not len(unsure) or grid.table.is_extract:
+        return notes
+    has_result = np.zeros(len(grid), dtype=bool)
+    has_result[found.entry[map_distinct(found.cells, _could_be_result, bool)]] = True
+    real_ids = set(ids[placed & has_result])
+    for entry in unsure[~placed[unsure]].tolist():
+        texts = [cell_text(cell) for cell in grid.cells[grid.row[entry]] if cell != ""]
+        identity = ids[entry]
+        is_prose = identity not in real_ids and (
+            (" " in identity and not born[entry]) or not re.search(r"\d", identity)
+        )
+        is_summary = not texts or _SUMMARY.fullmatch(texts[0])
+        notes[entry] = is_summary or (not has_result[entry] and (len(texts) == 1 or is_prose))
+    return notes
+
+
+def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
+    """Copy down each ID that is written once for a block of rows, and return the entries that head a block.
+
+    A wrong guess would give one woman another's result, so the table as a whole must show the habit.
+    """
+    fields, cells = grid.slots[0].fields, grid.cells
+    ids = cells[:, fields["patient_id"]]
+    is_by_woman = len(grid.slots) > 1 and "test" not in fields
+    is_note = np.bincount(grid.row[~is_note], minlength=len(ids)) == 0  # of each row, however many visits it holds
+    if is_by_woman or grid.table.is_extract or known(ids[~is_note]).all():
+        return _NO_BLOCKS
+    # An ID on a line of its own heads a block, though it looked like a note.
+    heads = known(ids) & (~is_note | map_distinct(ids, lambda cell: " " not in cell_text(cell), bool))
+    # Any other words in the ID's column end the block: they may name the next woman.
+    head = previous_row(distinct(grid.table.sheets)[0], known(ids))
+    follows = ~known(ids) & ~is_note & (head >= 0) & heads[head] & grid.table.has_visits
+    of_woman = [
+        fields[role] for role in ("date_of_birth", "name", "family_name", "given_name", "national_id") if role in fields
+    ]
+    for column in of_woman:
+        follows &= (cells[:, column] == "") | (cells[:, column] == cells[head, column])
+
+    leaders = np.unique(head[follows])
+    written = ids[heads & ~is_note & grid.table.has_visits]
+    repeats = len(written) - len(set(written))  # in a real listing, only where a block runs over a page
+    usual = len(leaders) > 1 and 2 * len(leaders) >= len(written) and 4 * repeats <= follows.sum()
+    details_stand_once = not repeats and (cells[leaders][:, of_woman] != "").any(axis=1).all()
+    corroborated = details_stand_once and len(leaders) >= max(3, len(written) / 5)
+    if not (usual or corroborated or len(written) <= len(leaders) < follows.sum()):
+        return _NO_BLOCKS
+
+    for column in (fields["patient_id"], *of_woman):
+        cells[follows, column] = cells[head[follows], column]
+    if "test" in fields and len(grid.slots) == 1:  # one date stands for the several tests of a sample
+        of_visit = [fields[role] for role in ("sample_date", "age", "sample_id") if role in fields]
+        above = previous_row(head, known(cells[:, of_visit[0]]))
+        gaps = follows & (above >= 0) & (cells[:, of_visit] == "").all(axis=1)
+        for column in of_visit:
+            cells[gaps, column] = cells[above[gaps], column]
+    return np.flatnonzero(np.isin(grid.row, leaders))
+
+
+def find_other_forms(grid: Grid, found: ResultCells, ids: Objects, timed: Mask) -> Mask:
+    """Find the rows that REDCap and its like export for forms and events at which no blood is taken."""
+    has_result = np.bincount(found.entry, minlength=len(grid)) > 0
+    idle = ~has_result & ~found.other_test & known(ids) & grid.table.has_visits[grid.row]
+    if not idle.any():
+        return idle
+    is_timeless = map_distinct(grid.field("sample_date"), is_blank, bool) & ~known(grid.field("age"))
+    forms = [index for index, label in enumerate(grid.table.labels) if spelling_key(label) in _REDCAP_FORMS]
+    if not forms:
+        return np.asarray(idle & is_timeless & any_in_group(distinct(ids)[0], timed))
+    form = group_by(*(grid.cells[grid.row, index] for index in forms))
+    return np.asarray(idle & (is_timeless | ~any_in_group(form, has_result)))

@@ -1,0 +1,129 @@
+"""When each entry was: its dates or her age, and the causes for which they cannot be trusted."""
+
+import datetime as dt
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, distinct, known, objects, repeated
+from engine.core.formatting import long_date, quoted, to_day
+from engine.importing.layout.grid import Grid, Holds
+from engine.importing.options import ImportOptions, QuestionError
+from engine.importing.questions import Question, Questions, question_key
+from engine.importing.readers.cells import Cell, cell_text
+from engine.importing.spellings.dates import (
+    Calendar,
+    DateColumn,
+    check_not_half_converted,
+    choose_order,
+    is_count_of_days,
+    months_of,
+    read_date,
+)
+from engine.importing.spellings.numbers import read_age
+from engine.importing.values.placeholders import EARLIEST_SAMPLE, hold_early_samples
+
+ORIGINS = {"1960": "SAS and Stata", "1970": "R and Unix"}
+YOUNGEST_AGE = 12  # settles the century of a two-digit year of birth
+
+
+@dataclass(frozen=True)
+class Times:
+    """Each field's values, with a cause wherever a cell could not be read."""
+
+    birth: tuple[Floats, Objects]
+    day: tuple[Floats, Objects]
+    age: tuple[Floats, Objects]
+    diagnosis: tuple[Floats, Objects]
+    date_order: str  # the one that settled doubtful dates, if any did
+
+
+def _ask_for_origin(grid: Grid, cells: list[Cell], questions: Questions) -> str | None:
+    """Ask what the sample dates count from, if they are bare numbers that Excel would put too early. None if not."""
+    excel, counts = Calendar(EARLIEST_SAMPLE.year, grid.table.from_1904), list(filter(is_count_of_days, cells))
+    early = [cell for cell in counts if (date := read_date(cell, excel).dmy) and date < EARLIEST_SAMPLE]
+    if 2 * len(early) <= len(cells):
+        return None
+
+    def example(calendar: Calendar) -> str:
+        return long_date(to_day(read_date(early[0], calendar).dmy or EARLIEST_SAMPLE))
+
+    choices = {
+        year: f"From {year}, as {systems} do: {example(replace(excel, origin=dt.date(int(year), 1, 1)))}"
+        for year, systems in ORIGINS.items()
+    }
+    label = grid.label("sample_date")
+    question = Question(
+        question_key("origin", label),
+        f"{quoted(label)} holds counts of days, such as {cell_text(early[0])}. From when are they counted?",
+        choices | {"excel": f"As Excel does: {example(excel)}"},
+        ORIGINS,
+    )
+    return questions.ask(question, np.arange(len(grid)))
+
+
+def _read_dates(
+    grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool, questions: Questions
+) -> tuple[dict[str, tuple[Floats, Objects]], str]:
+    latest = {
+        "sample_date": today.year + 1,
+        "date_of_birth": today.year - YOUNGEST_AGE,
+        "diagnosis_date": today.year,
+    }
+    codes, cells = {}, {}
+    for role in filter(grid.has, latest):
+        codes[role], found = distinct(grid.field(role))
+        cells[role] = found.tolist()
+    read = dict.fromkeys(latest, (np.full(len(grid), np.nan), repeated("", len(grid))))
+    counted_from = _ask_for_origin(grid, cells["sample_date"], questions) if "sample_date" in cells else None
+    if counted_from == "":
+        cause = "The dates are counts of days, from an origin that is not known."
+        return read | {"sample_date": (read["sample_date"][0], repeated(cause, len(grid)))}, options.date_order
+    origin = dt.date(int(counted_from), 1, 1) if counted_from in ORIGINS else None
+    months, columns = months_of(cell for each in cells.values() for cell in each), {}
+    for role, own in cells.items():
+        calendar = Calendar(latest[role], grid.table.from_1904, months, origin)
+        columns[role] = DateColumn(grid.label(role), own, [read_date(cell, calendar) for cell in own])
+    orders = set()
+    for role, column in columns.items():
+        try:
+            order = options.date_order or choose_order(column, list(columns.values()))
+            if not options.trust_dates:
+                check_not_half_converted(column)
+        except QuestionError:
+            if role != "diagnosis_date" or reads_outcomes or not grid.table.has_visits.all():
+                raise
+            read[role] = (read[role][0], repeated("The order of day and month is not clear.", len(grid)))
+            continue  # scoring never waits for an outcome
+        days, causes = column.days(order)
+        read[role] = (np.array(days)[codes[role]], objects(causes)[codes[role]])
+        orders.add(order if column.doubtful() else "")
+    orders.discard("")
+    return read, orders.pop() if len(orders) == 1 else options.date_order
+
+
+def read_times(grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool, questions: Questions) -> Times:
+    dates, order = _read_dates(grid, options, today, reads_outcomes, questions)
+    age = grid.read("age", read_age, float)
+    return Times(dates["date_of_birth"], dates["sample_date"], age, dates["diagnosis_date"], order)
+
+
+def hold_bad_times(
+    grid: Grid, times: Times, holds: Holds, woman: Ints, is_visit: Mask, today: dt.date, questions: Questions
+) -> tuple[Floats, Floats]:
+    """Returns each visit's day and stated age, where they can stand."""
+    (birth, birth_causes), (day, day_causes), (age, age_causes) = times.birth, times.day, times.age
+    date_column, is_future = grid.columns("sample_date"), day > to_day(today)
+    holds.found(birth_causes, grid.columns("date_of_birth"))
+    holds.found(np.where(is_visit, day_causes, ""), date_column)
+    has_dates = known(day).any() or not grid.has("age")
+    if has_dates:
+        holds.where(is_visit & ~known(day), date_column, "There is no sample date.")
+        holds.where(is_future, date_column, lambda e: f"The sample date, {long_date(day[e])}, is in the future.")
+        hold_early_samples(grid, holds, day, is_visit & ~(day < birth), questions)
+    else:
+        holds.where(is_visit & ~known(age) & ~known(age_causes), grid.columns("age"), "There is no age.")
+    is_dated = is_visit & known(day) & ~is_future
+    needs_age = is_visit & ~(is_dated & any_in_group(woman, known(birth)))
+    holds.found(np.where(needs_age, age_causes, ""), grid.columns("age"))
+    return np.where(is_dated, day, np.nan), np.where(is_dated if has_dates else is_visit, age, np.nan)

@@ -1,0 +1,1 @@
+"""One marker's Bayes factor, by filtering and quadrature."""

@@ -1,0 +1,126 @@
+"""One marker of a change-point model, between its parameters and the kernels."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.core.columns import Floats, Ints
+from engine.domain.cohort import SHORTEST_ROUTINE_GAP, Cohort
+from engine.methods.changepoint.parameters import (
+    Decay,
+    DefaultMarker,
+    EpisodeCourse,
+    LogNormalDuration,
+    NormalDuration,
+)
+from engine.methods.changepoint.scoring.accounts import Accounts, Healthy, allocate
+from engine.methods.changepoint.scoring.course import Course, Curve
+from engine.methods.changepoint.scoring.evidence import Results, score_women
+from engine.methods.changepoint.scoring.onsets import History, Rise
+from engine.methods.changepoint.scoring.rate_table import rate_table
+
+LOG_OFFSET = 4.0
+DURATION_CELLS = 1000
+
+
+def to_model_scale(results: Floats, transform: str) -> Floats:
+    return np.log(results + LOG_OFFSET) if transform == "log" else results
+
+
+def _curve(decay: Decay) -> Curve:
+    return Curve(decay.near, decay.far, decay.years)
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    panel_width: float
+    negligible: float
+    stride_down: float = 0.6
+
+
+@dataclass(frozen=True)
+class Pass:
+    """The scores of a run over some women, and the state in which the last of them left the filter."""
+
+    log_factors: Floats
+    accounts: Accounts
+    history: History
+
+
+@dataclass(frozen=True)
+class MarkerModel:
+    name: str
+    parameters: DefaultMarker
+    memory: Decay
+    course: EpisodeCourse
+    duration: NormalDuration | LogNormalDuration
+    transform: str
+    quadrature: Quadrature
+
+    @cached_property
+    def healthy(self) -> Healthy:
+        noise, episodes, course = self.parameters.noise, self.parameters.episodes, self.course
+        weights = np.array([level.weight for level in noise])
+        return Healthy(
+            self.parameters.sigma2_theta,
+            np.array([level.variance for level in noise]),
+            weights / weights.sum(),
+            Course(
+                memory=_curve(self.memory),
+                arrival=_curve(course.arrival),
+                holding=Curve(1.0, course.lasting, course.years),
+                fading=_curve(course.fading),
+                odds=np.array([episode.odds for episode in episodes], dtype=float),
+                heights=np.array([episode.height for episode in episodes], dtype=float),
+                variances=np.array([episode.variance for episode in episodes], dtype=float),
+                shared=course.shared,
+                steady=course.steady,
+            ),
+        )
+
+    @cached_property
+    def rise(self) -> Rise:
+        own, years = self.parameters, np.linspace(0, self.duration.max, DURATION_CELLS + 1)
+        log_density = self.duration.log_density(years)
+        density = np.exp(log_density - log_density.max())
+        cells = (density[1:] + density[:-1]) / 2 * years[1]
+        return Rise(
+            rates=rate_table(math.sqrt(own.sigma2_gamma)),
+            longest=self.duration.max,
+            density=density / cells.sum(),
+            cumulative=np.concatenate([[0.0], np.cumsum(cells) / cells.sum()]),
+            log_rates=own.mu_gamma + own.rate_by_years * np.log(np.maximum(years, years[1] / 2)),
+            shortest_scale=self.duration.shortest_scale,
+            least_climb=own.least_climb,
+            stride_down=self.quadrature.stride_down,
+            panel_width=self.quadrature.panel_width,
+            negligible=self.quadrature.negligible,
+        )
+
+    def to_result_scale(self, values: Floats) -> Floats:
+        return np.exp(values) - LOG_OFFSET if self.transform == "log" else values
+
+    def healthy_level(self, cohort: Cohort) -> tuple[Floats, Floats]:
+        """At each visit, the mean over healthy women and the factor on her noise variance."""
+        pre, post = self.parameters.premenopausal, self.parameters.postmenopausal
+        before, after = (level.mean + level.slope * (cohort.age - level.at_age) for level in (pre, post))
+        return (
+            np.where(cohort.premenopausal, before, after),
+            np.where(cohort.premenopausal, pre.noise_scale, post.noise_scale),
+        )
+
+    def run(self, cohort: Cohort, wanted: Ints) -> Pass:
+        """Score the visits at positions `wanted`. The others get 0."""
+        mean, noise_scales = self.healthy_level(cohort)
+        residuals = to_model_scale(cohort.results[self.name], self.transform) - mean
+        is_repeat = (cohort.intervals < SHORTEST_ROUTINE_GAP) & (self.duration.counted_to == "round")
+        results = Results(cohort.starts, cohort.age, cohort.round_starts(is_repeat), residuals, noise_scales)
+        longest = int(np.diff(cohort.starts).max())
+        kept, candidates = allocate(self.healthy, longest), allocate(self.healthy, longest)
+        history = History(*np.zeros((len(History._fields), longest)))
+        log_factors = np.zeros(len(cohort))
+        log_factors[wanted] = np.nan
+        count = score_women(self.healthy, self.rise, results, log_factors, kept, candidates, history)
+        return Pass(log_factors, Accounts(kept.states[:count], kept.onsets[:count]), history)

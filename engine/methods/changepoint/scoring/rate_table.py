@@ -1,0 +1,95 @@
+"""The likelihood ratio of a rise with a known onset, averaged over its log-normal rate γ.
+
+The ratio is exp(γa − γ²b/2). With z = a/√b, the average is exp(max(z, 0)²/2) times a smooth function of z and
+of ln(√b × the median rate). That function is tabulated once for a marker.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.core.columns import Floats
+from engine.methods.compiled import TINY, allocating_kernel, inline_kernel
+
+LINEAR_Z = 6.0  # the z axis is linear up to here, and logarithmic beyond
+Z_AXIS = (-18.0, 39.0)  # z from −44 to 1,470
+SIGNAL_AXIS = (-8.0, 9.0)
+NODE_SPACING = 0.6  # in SDs of the sharper factor
+REACH_SDS = 8.0  # a normal density is taken as zero beyond this
+BEND = 4.0  # the width over which the nodes' spacing turns from logarithmic to even
+NEGLIGIBLE = 16.0  # a term this far below the largest, in ln, is skipped
+SIGNAL_STEPS = (0.02, 0.1)  # the finest and the coarsest
+SIGNAL_STEP_SDS = 0.2  # of the prior
+Z_STEP = 1.5  # times the signal's
+INSIDE = 1.001  # keeps a position in the table's last cell
+
+
+class RateTable(NamedTuple):
+    values: Floats
+    per_z: float
+    per_signal: float
+    spread: float
+
+
+@lru_cache(maxsize=32)
+def rate_table(spread: float) -> RateTable:
+    """For ln γ with that SD. A narrow prior bends the function more, so it gets a finer table."""
+    signal_step = float(np.clip(SIGNAL_STEP_SDS * spread, *SIGNAL_STEPS))
+    z_step = Z_STEP * signal_step
+    axis = np.arange(Z_AXIS[0], Z_AXIS[1] + z_step, z_step)
+    stretched = np.sign(axis) * LINEAR_Z * np.exp(np.abs(axis) / LINEAR_Z - 1)
+    z = np.where(np.abs(axis) <= LINEAR_Z, axis, stretched)
+    signals = np.arange(SIGNAL_AXIS[0], SIGNAL_AXIS[1] + signal_step, signal_step)
+
+    # Integrate over m = γ√b. Softplus spacing is even in ln m where the prior is the sharper factor, and even
+    # in m where the likelihood is, so one set of nodes resolves every peak.
+    lowest = SIGNAL_AXIS[0] - REACH_SDS * spread - BEND
+    steps = spread * np.arange(lowest / spread, z[-1] + REACH_SDS + BEND / spread, NODE_SPACING)
+    softplus = np.logaddexp(0, steps)
+    log_widths = -np.logaddexp(0, -steps) - np.log(softplus) + math.log(NODE_SPACING / math.sqrt(2 * math.pi))
+    values = _tabulate(z, signals, softplus / spread, log_widths, spread)
+    return RateTable(values, 1 / z_step, 1 / signal_step, spread)
+
+
+@allocating_kernel
+def _tabulate(z: Floats, signals: Floats, nodes: Floats, log_widths: Floats, spread: float) -> Floats:
+    values = np.empty((len(signals), len(z)))
+    log_prior = np.empty(len(nodes))
+    terms = np.empty(len(nodes))
+    for row in range(len(signals)):
+        for i in range(len(nodes)):
+            log_prior[i] = log_widths[i] - 0.5 * ((math.log(nodes[i]) - signals[row]) / spread) ** 2
+        used = 0
+        for column in range(len(z)):
+            peak = max(z[column], 0.0)
+            while used < len(nodes) and nodes[used] < peak + REACH_SDS + BEND / spread:
+                used += 1
+            top = -np.inf
+            for i in range(used):
+                terms[i] = log_prior[i] + nodes[i] * (z[column] - 0.5 * nodes[i])
+                top = max(top, terms[i])
+            total = 0.0
+            for i in range(used):
+                if terms[i] > top - NEGLIGIBLE:
+                    total += math.exp(terms[i] - top)
+            values[row, column] = top + math.log(total) - 0.5 * peak * peak
+    return values
+
+
+@inline_kernel
+def log_mean_ratio(table: RateTable, a: float, b: float, log_rate: float) -> float:
+    """ln of exp(γa − γ²b/2) averaged over γ, whose median is exp(`log_rate`)."""
+    b = max(b, TINY)
+    z = a / math.sqrt(b)
+    axis = z if abs(z) <= LINEAR_Z else math.copysign(LINEAR_Z * (1 + math.log(abs(z) / LINEAR_Z)), z)
+    values = table.values
+    across = min(max((axis - Z_AXIS[0]) * table.per_z, 0.0), values.shape[1] - INSIDE)
+    signal = 0.5 * math.log(b) + log_rate
+    down = min(max((signal - SIGNAL_AXIS[0]) * table.per_signal, 0.0), values.shape[0] - INSIDE)
+    row, column = int(down), int(across)
+    down, across = down - row, across - column
+    upper = values[row, column] + across * (values[row, column + 1] - values[row, column])
+    lower = values[row + 1, column] + across * (values[row + 1, column + 1] - values[row + 1, column])
+    return float(upper + down * (lower - upper) + 0.5 * max(z, 0.0) ** 2)

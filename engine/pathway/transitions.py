@@ -1,0 +1,186 @@
+"""The pathway: what opens a call, what answers it, and what follows.
+
+A flagged result opens a call: for a scan if it is managed as Elevated, and for assessment if it is Severe. From there
+only `PATHWAY` moves it on, and each row of that starts from something that a person has recorded.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engine.domain.records import Event
+from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding, Need
+from engine.pathway.events import SCANS
+from engine.pathway.journey import Journey, Sample
+
+HISTORY_YEARS = 0.5
+NO_CALL = None
+
+# fmt: off
+PATHWAY: dict[tuple[CallFor | None, Finding], CallFor | None] = {
+    # She awaits          This is recorded         She then awaits
+    (CallFor.SCAN,        Finding.CLEAR):          NO_CALL,
+    (CallFor.SCAN,        Finding.STILL_ELEVATED): CallFor.SECOND_SCAN,
+    (CallFor.SCAN,        Finding.UNSATISFACTORY): CallFor.SECOND_SCAN,
+    (CallFor.SCAN,        Finding.ABNORMAL):       CallFor.ASSESSMENT,
+    (CallFor.SCAN,        Finding.REVIEW):         NO_CALL,
+    (CallFor.SCAN,        Finding.STOP):           NO_CALL,
+
+    (CallFor.SECOND_SCAN, Finding.CLEAR):          NO_CALL,
+    (CallFor.SECOND_SCAN, Finding.STILL_ELEVATED): CallFor.ASSESSMENT,
+    (CallFor.SECOND_SCAN, Finding.UNSATISFACTORY): CallFor.ASSESSMENT,
+    (CallFor.SECOND_SCAN, Finding.ABNORMAL):       CallFor.ASSESSMENT,
+    (CallFor.SECOND_SCAN, Finding.REVIEW):         NO_CALL,
+    (CallFor.SECOND_SCAN, Finding.STOP):           NO_CALL,
+
+    (CallFor.ASSESSMENT,  Finding.REVIEW):         NO_CALL,  # no scan answers it
+    (CallFor.ASSESSMENT,  Finding.STOP):           NO_CALL,
+
+    (NO_CALL,             Finding.UNSATISFACTORY): CallFor.SECOND_SCAN,
+    (NO_CALL,             Finding.ABNORMAL):       CallFor.ASSESSMENT,
+}
+# fmt: on
+
+
+def advance(
+    journey: Journey, calls: Sequence[Call], change: int, raised: Collection[int], first_graded: Collection[int]
+) -> list[Call]:
+    """Bring her calls up to date after a change. They keep their order, and new ones follow them.
+
+    `raised` are the visits whose own category the change raised, and `first_graded` those that had no full risk before.
+    """
+    calls = [_reconsidered(journey, call) for call in calls]
+    for sample in _new_flags(journey, calls, raised, first_graded):
+        calls.append(call_for_result(sample, change))
+    for event in journey.events:
+        calls = _after_event(journey, calls, event, is_new=event.key == change)
+    return calls
+
+
+def call_for_result(sample: Sample, raised_by: int) -> Call:
+    origin = sample.origins[0] if sample.origins else None
+    call_for = CallFor.meeting(Need(sample.need))
+    return Call(sample.filed_under, call_for, Cause.RESULT, raised_by, origin, None, sample.time, sample.due_day)
+
+
+def _cause_stands(journey: Journey, call: Call) -> bool:
+    if call.cause == Cause.CARRIED_OVER:
+        return True
+    if call.cause == Cause.RESULT:
+        sample = journey.sample(call.sample)
+        return sample is not None and sample.need >= call.need
+    scan = journey.event(call.scan)
+    return scan is not None and journey.finding(scan) == Finding(call.cause)
+
+
+def _answer_stands(journey: Journey, call: Call) -> bool:
+    """It does not if it has been retracted, if a stop has ended, or if the blood behind a clear scan has risen."""
+    event = journey.event(call.answered_by)
+    if event is None:
+        return False
+    if call.answer == Finding.STOP:
+        return journey.finding(event) == Finding.STOP and call.time <= event.time
+    return call.answer != Finding.CLEAR or journey.finding(event) == Finding.CLEAR
+
+
+def _reconsidered(journey: Journey, call: Call) -> Call:
+    """Nothing here closes a call. It can only open again, or be marked as having lost or regained its cause."""
+    has_cause = _cause_stands(journey, call)
+    stays_shut = {
+        CallState.WITHDRAWN: True,
+        CallState.CLOSED: not has_cause,
+        CallState.ANSWERED: call.state == CallState.ANSWERED and _answer_stands(journey, call),
+    }
+    if stays_shut.get(call.state):
+        return call
+    call = replace(call, state=CallState.OPEN if has_cause else CallState.CAUSE_GONE, answer=None, answered_by=None)
+    if call.cause == Cause.RESULT and (sample := journey.sample(call.sample)):
+        due = call.due_day + (sample.time - call.time)  # it moves with a corrected date
+        if sample.need == call.need:
+            due = float(np.fmin(due, sample.due_day))
+        call = replace(call, time=sample.time, due_day=due)
+    return call
+
+
+def _new_flags(
+    journey: Journey, calls: Sequence[Call], raised: Collection[int], first_graded: Collection[int]
+) -> list[Sample]:
+    """The samples that open a call. Her latest full risk always does, if it is flagged and has never had one."""
+    history = _history(journey, calls, first_graded)
+    latest = next((sample for sample in reversed(journey.samples) if sample.is_complete), None)
+
+    def opens_a_call(sample: Sample) -> bool:
+        own = [c for c in calls if c.cause == Cause.RESULT and c.sample in sample.origins and c.need >= sample.need]
+        if sample.visit in raised and sample.visit not in history:
+            return not any(call.is_open for call in own)
+        return sample is latest and all(call.state == CallState.WITHDRAWN for call in own)
+
+    return [s for s in journey.samples if s.is_accepted and s.need >= Need.SCAN and opens_a_call(s)]
+
+
+def _history(journey: Journey, calls: Sequence[Call], first_graded: Collection[int]) -> set[int]:
+    """Flags that came in one file with a result from months later were dealt with before the lab had either."""
+    called_since = min((call.time for call in calls if call.is_open), default=np.inf)
+    history: set[int] = set()
+    flags: list[Sample] = []
+    for sample in journey.samples:
+        if sample.visit not in first_graded:
+            continue
+        if flags and sample.is_complete and sample.age - flags[-1].age >= HISTORY_YEARS:
+            history |= {flag.visit for flag in flags if flag.file_hash == sample.file_hash}
+            flags = []
+        if sample.need >= Need.SCAN and sample.time < called_since:
+            flags.append(sample)
+    return history
+
+
+def _answered_by(journey: Journey, calls: Sequence[Call], event: Event, finding: Finding) -> list[int]:
+    """The positions of the open calls that the event answers."""
+    judged = journey.judged_with(event) if event.kind in SCANS else None
+    in_view = [
+        place
+        for place, call in enumerate(calls)
+        if call.is_open and (call.call_for, finding) in PATHWAY and journey.had_in_view(event, call)
+    ]
+    answered = [place for place in in_view if calls[place].time <= event.time]
+    if answered and judged:
+        answered = [place for place in in_view if calls[place].time <= max(event.time, judged.time)]
+    if judged and finding == Finding.CLEAR:
+        # The scan was recorded before its blood arrived, and so was judged with the result that had called for it.
+        answered += [
+            place
+            for place, call in enumerate(calls)
+            if call.is_open and call.scan == event.key and _is_taken_after(judged, journey.sample(call.sample))
+        ]
+    return answered
+
+
+def _is_taken_after(sample: Sample, other: Sample | None) -> bool:
+    return other is not None and sample.time > other.time
+
+
+def _after_event(journey: Journey, calls: Sequence[Call], event: Event, is_new: bool) -> list[Call]:
+    """Apply the table. An event that answers nothing is looked up under NO_CALL once, when it is recorded."""
+    calls = list(calls)
+    if (finding := journey.finding(event)) is None:
+        return calls
+    awaited: list[CallFor | None] = []
+    for place in _answered_by(journey, calls, event, finding):
+        awaited.append(calls[place].call_for)
+        calls[place] = replace(calls[place], state=CallState.ANSWERED, answer=finding, answered_by=event.key)
+    if is_new and not awaited:
+        awaited.append(NO_CALL)
+    following = [then for each in awaited if (then := PATHWAY.get((each, finding)))]
+    if following:
+        call_for = max(following, key=lambda each: each.need)
+        if not any(call.is_open and call.scan == event.key and call.need >= call_for.need for call in calls):
+            calls.append(_call_after_scan(journey, event, finding, call_for))
+    return calls
+
+
+def _call_after_scan(journey: Journey, scan: Event, finding: Finding, call_for: CallFor) -> Call:
+    judged = journey.judged_with(scan)
+    origin = judged.origins[0] if judged and judged.origins else None
+    due = scan.day if call_for == CallFor.ASSESSMENT else journey.protocol.elevated.due_after(scan.day)
+    return Call(scan.filed_under, call_for, Cause(finding), scan.key, origin, scan.key, scan.time, due)

@@ -1,0 +1,1 @@
+"""The statistician's work: choose a cohort, fit a model and evaluate methods."""

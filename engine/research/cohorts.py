@@ -1,0 +1,159 @@
+"""From visits to a training cohort: who is a case, and which samples may be used."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.core.columns import Array, Floats, Ints, Mask, distinct, known
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted
+from engine.domain.cohort import ABOVE, BELOW, LIMIT, Cohort
+from engine.domain.visits import Visits, outcomes_of, starts_of
+from engine.methods.ensemble.features import unusable_columns
+from engine.methods.examples import SAME_DAY
+from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
+from engine.triage.platforms import off_her_last_scale
+
+FEWEST_TO_ADAPT = 100  # women
+LARGEST_LOG_VALUE = 10_000
+MOST_TIED_SHARE = 0.12
+UNPLACED = (
+    "that may be from after diagnosis, since the age at diagnosis is in whole years (this weakens every method: "
+    "give exact ages or dates)"
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    training: Training
+    left_out: list[str]
+    last_visits: Ints  # each woman's, among all the visits
+    testable: Mask  # the cases and controls, and the cases that are left out only for being sampled too early
+    untrained: list[str]  # what `left_out` says of those
+
+
+def _limits(visits: Visits, marker: str) -> Array:
+    """A LIMIT for each visit, converted as a result would be."""
+    limits, qualifier, value = (
+        np.zeros(len(visits), LIMIT),
+        visits.results[marker].qualifier,
+        visits.assays[marker].value,
+    )
+    is_usable = known(value) & ((value > 0) | visits.catalogue[marker].log_scale)
+    limits["side"] = np.select([qualifier == "<", qualifier == ">"], [BELOW, ABOVE]) * is_usable
+    limits["value"] = np.where(limits["side"], value, 0)
+    return limits
+
+
+def _usable_samples(
+    visits: Visits, settings: FitSettings, has_cancer: Mask, diagnosis: Floats
+) -> tuple[Mask, list[str]]:
+    """With a count of the rest for each cause."""
+    rows = visits.rows
+    is_limit = np.logical_or.reduce([_limits(visits, marker)["side"] != 0 for marker in settings.markers])
+    unmeasured = ~np.logical_or.reduce([known(visits.scorable(marker)) for marker in settings.markers])
+    is_after = has_cancer & (rows.age > diagnosis + SAME_DAY)
+    in_whole_years = not (diagnosis[known(diagnosis)] % 1).any()
+    used, left_out = np.ones(len(rows), dtype=bool), []
+    for unusable, why in (
+        (rows.blocked | ~known(rows.age), "held back, or after a held row"),
+        (has_cancer & settings.adapt, "of women known to have cancer"),
+        (is_after & in_whole_years & (rows.age < diagnosis + 1), UNPLACED),
+        (is_after, "taken after diagnosis"),
+        (off_her_last_scale(visits, settings.markers), "from before an unconverted change of platform"),
+        (unmeasured & ~is_limit, "with no usable result"),
+    ):
+        if count := int((used & unusable).sum()):
+            left_out.append(f"{counted(count, 'sample')} {why}")
+        used &= ~unusable
+    return used, left_out
+
+
+def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
+    rows = visits.rows
+    outcome, diagnosis, torn = outcomes_of(visits)
+    outcome = np.where(torn, "", outcome)
+    has_cancer = (outcome == "case") | (known(diagnosis) & (outcome != "control"))
+    used, left_out = _usable_samples(visits, settings, has_cancer, diagnosis)
+    chosen = np.flatnonzero(used)
+    starts = starts_of(rows.woman[chosen])
+    last = chosen[starts[1:] - 1]
+    too_early = has_cancer[last] & (
+        12 * (diagnosis - rows.age)[last] > (settings.horizon_months or np.inf) + 12 * SAME_DAY
+    )
+    cut_short = has_cancer[last] & rows.waiting[last] & ~known(diagnosis[last])
+    unlabelled = ~known(outcome[last]) & ~torn[last] & (not settings.adapt)
+    early = f"with no sample in the {settings.horizon_months or 0:g} months before diagnosis"
+    too_early &= outcome[last] == "case"
+    for women, one, many, why in (
+        (too_early, "case", "cases", early),
+        (cut_short, "case", "cases", "with a held row and no date of diagnosis"),
+        (torn[last], "woman", "women", "marked as both case and control"),
+        (unlabelled, "woman", "women", "with no outcome"),
+    ):
+        if women.any() and (settings.needs_outcomes or (not settings.adapt and (outcome == "case").any())):
+            left_out.append(f"{counted(int(women.sum()), one, many)} {why}")
+
+    results = {marker: visits.scorable(marker)[chosen] for marker in settings.markers}
+    limits = {marker: own for marker in results if (own := _limits(visits, marker)[chosen])["side"].any()}
+    cohort = Cohort(starts, rows.age[chosen], rows.premenopausal[chosen], results, limits)
+    is_case = (outcome[last] == "case") & ~too_early & ~cut_short
+    training = Training(
+        cohort, is_case, outcome[last] == "control", diagnosis[last], distinct(rows.risk_group[last])[0]
+    )
+    try:
+        if is_wide:
+            training, dropped = _without_faulty_features(visits, training)
+            left_out += dropped
+        else:
+            _check_markers(training, settings)
+    except RefusalError as refusal:
+        reasons = f" Left out: {'; '.join(left_out)}." if left_out else ""
+        raise RefusalError(refusal.summary + reasons, refusal.advice) from None
+    testable = training.is_case | training.is_control | too_early
+    return Selection(training, left_out, last, testable, [words for words in left_out if words.endswith(early)])
+
+
+def _without_faulty_features(visits: Visits, training: Training) -> tuple[Training, list[str]]:
+    labelled, cohort = training.labelled(), training.cohort
+    tumour_markers = {name for name in cohort.results if visits.catalogue[name].disease != "none"}
+    faults = unusable_columns(labelled.cohort.results, labelled.is_case[labelled.cohort.woman], tumour_markers)
+    dropped = [f"{name}, which {fault}" for name, fault in faults.items()]
+    kept = {name: values for name, values in cohort.results.items() if name not in faults}
+    if not kept:
+        raise RefusalError(f"No marker is left to fit, without {'; '.join(dropped)}.", "Check the columns.")
+    return replace(training, cohort=replace(cohort, results=kept)), dropped
+
+
+def _check_markers(training: Training, settings: FitSettings) -> None:
+    """A marker with no data behind it would be scored from its priors alone."""
+    if settings.adapt and (women := len(training.is_case)) < FEWEST_TO_ADAPT:
+        raise RefusalError(f"There are too few women to adapt a model: {women}, and {FEWEST_TO_ADAPT} is the least.")
+    groups = {"women": (training.is_healthy, FEWEST_CONTROLS)}
+    if settings.learns_from_everyone:
+        groups = {"women": (np.ones(len(training.is_case), dtype=bool), FEWEST_CONTROLS)}
+    elif settings.needs_outcomes:
+        training = training.labelled()
+        groups = {"controls": (training.is_control, FEWEST_CONTROLS), "cases": (training.is_case, FEWEST_CASES)}
+    cohort, advice = training.cohort, "Check its column, or leave it out of the markers."
+    for marker, values in cohort.results.items():
+        is_exact = known(values) & ~cohort.has_limit([marker])
+        woman, values = cohort.woman[is_exact], values[is_exact]
+        results = np.bincount(woman, minlength=len(training.is_case))
+        for name, (members, fewest) in groups.items():
+            if (count := int((members & (results > 0)).sum())) < fewest:
+                raise RefusalError(f"{marker} has usable results for {count} of the {name}, too few to fit.", advice)
+            if np.ptp(values[members[woman]]) == 0:
+                raise RefusalError(
+                    f"{marker} is constant in the {name}: every result is {values[members[woman]][0]:g}.", advice
+                )
+        if settings.transform == "none" and np.abs(values).max() > LARGEST_LOG_VALUE:
+            raise RefusalError(
+                f"{marker} reaches {np.abs(values).max():g}, so it is not on a log scale.", "Use the log transform."
+            )
+        changes = np.bincount(woman[1:][(np.diff(woman) == 0) & (np.diff(values) != 0)], minlength=len(results))
+        if (tied := ((results > 2) & (changes == 0)).sum()) > max(MOST_TIED_SHARE * (results > 2).sum(), 2):
+            raise RefusalError(
+                f"{marker} never changes in {tied:,} women with three or more results, which hides its noise.",
+                "Use results that are less coarsely rounded, and write a limit as <x.",
+            )

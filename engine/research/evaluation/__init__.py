@@ -1,0 +1,1 @@
+"""Compare methods on a cohort: plan it, run it, analyse it, and save the report."""

@@ -1,0 +1,113 @@
+"""What an evaluation's report is made from, and what it is made of."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from engine.core.datafiles import Finding
+from engine.core.formatting import shortened
+from engine.reports.geometry import Chart
+from engine.research.evaluation.analyses.estimates import Estimate
+from engine.research.evaluation.analyses.results import Result
+from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.settings import Arm, EvaluationSettings
+
+MOST_MARKERS_NAMED = 4
+SERIES = [f"series{number}" for number in range(1, 9)]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    source: str
+    sample: Sample
+    settings: EvaluationSettings
+    results: list[Result]
+    units: dict[str, str]
+    is_logarithmic: bool  # the results are concentrations, to be drawn on a log axis
+    flow: list[tuple[str, str]]  # from the rows read to the women analysed
+    left_out: list[str]  # arms and analyses, with the reason
+    provenance: list[tuple[str, str]]
+    caution: str
+
+    @property
+    def leader(self) -> Result:
+        return max(self.results, key=lambda result: finite(result["last-visit", "auc"].value))
+
+    @property
+    def screener(self) -> Result | None:
+        """The best of those that give categories."""
+        able = [result for result in self.results if result.programme]
+        return max(able, key=lambda result: finite(result["last-visit", "auc"].value), default=None)
+
+    @property
+    def is_serial(self) -> bool:
+        return len(self.sample.cohort) > len(self.sample.patient_id)
+
+    @property
+    def people(self) -> tuple[str, str]:
+        return ("woman", "women") if self.sample.disease == "ovarian" else ("person", "people")
+
+    def name(self, arm: Arm) -> str:
+        """As short as still tells the arms apart."""
+        has_panels = len({result.arm.panel for result in self.results}) > 1
+        return f"{arm.method} on {panel_name(arm)}" if has_panels else arm.method
+
+    def rows(self, of: Callable[[Result], list[list[str]]]) -> list[list[str]]:
+        """Each arm's rows, with its name before the first. With several panels, a method's name is a row of its own."""
+        has_panels, rows, method = len({result.arm.panel for result in self.results}) > 1, [], ""
+        for result in self.results:
+            for place, row in enumerate(row for row in of(result) if any(row)):
+                if has_panels and method != result.arm.method:
+                    rows.append([method := result.arm.method, *[""] * len(row)])
+                rows.append(["" if place else panel_name(result.arm) if has_panels else result.arm.method, *row])
+        return rows
+
+    def table(self, title: str, columns: dict[str, Callable[[Result], str]], note: str = "") -> list[Finding]:
+        """A row for each arm. Empty rows and columns are dropped, and so is an empty table."""
+        columns = {header: of for header, of in columns.items() if any(map(of, self.results))}
+        rows = self.rows(lambda result: [[of(result) for of in columns.values()]])
+        return [Finding(title=title, headers=["Method", *columns], rows=rows, note=note)] if rows else []
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # for its files
+    caption: str
+    charts: list[Chart]  # side by side
+    height: float = 52  # mm
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    text: list[str] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    tables: list[Finding] = field(default_factory=list)
+
+
+def finite(value: float) -> float:
+    return -math.inf if math.isnan(value) else value
+
+
+def panel_name(arm: Arm) -> str:
+    return (
+        shortened(arm.panel, 44)
+        if len(arm.markers) <= MOST_MARKERS_NAMED
+        else f"{len(arm.markers)} markers" + " and age" * arm.with_age
+    )
+
+
+def figure(estimate: Estimate, style: str = ".3f", interval: bool = True) -> str:
+    """Such as "0.91 (0.88 to 0.94)". A percentage's sign is written once."""
+    if math.isnan(estimate.value):
+        return ""
+    value, lower, upper = (format(each, f"z{style}").replace("-", "−") for each in estimate)
+    return (
+        f"{value} ({lower.rstrip('%')} to {upper.rstrip('%')})"
+        if interval and not math.isnan(estimate.lower)
+        else value
+    )
+
+
+def cell(analysis: str, metric: str, style: str = ".3f", interval: bool = True) -> Callable[[Result], str]:
+    return lambda result: figure(result[analysis, metric], style, interval)

@@ -1,0 +1,212 @@
+"""The parts on a screened population: calibration, workload, Russell's pictures, and cut-offs."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise, product
+
+import numpy as np
+
+from engine.core.columns import Ints, Mask, known
+from engine.core.datafiles import Finding
+from engine.core.formatting import one_in, shortened
+from engine.reports.geometry import Area, Axis, Chart, Line, Point, area_between, round_ticks
+from engine.research.evaluation.analyses.programme import Band
+from engine.research.evaluation.analyses.results import Result
+from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.report.content import SERIES, Evaluation, Figure, Part, cell, finite
+from engine.triage.protocol import Category
+
+LEVELS = [level for level in Category if level]
+TONES = {level: f"{level.name.lower()}_fill" for level in LEVELS}
+KEY = [("■", TONES[level], level.word) for level in LEVELS]
+RIVER_YEARS = (4, 3, 2, 1, 0)
+MOST_CALIBRATIONS = 3  # beyond it, each method is drawn with its best panel
+MOST_CASE_BARS = 60
+MOST_BAR_YEARS = 8
+
+
+def _band_name(band: Band) -> str:
+    return f"Under {one_in(band.high)}" if not band.low else f"From {one_in(band.low)}"
+
+
+def _calibration_chart(evaluation: Evaluation, results: Sequence[Result]) -> Chart:
+    axis = Axis(1e-5, 1, logarithmic=True)
+    key, points, lines = [], [], [Line([(0, 0), (1, 1)], "muted", dashed=True)]
+    for result, tone in zip(results[: len(SERIES)], SERIES, strict=False):
+        name, path = evaluation.name(result.arm), []
+        key.append(("●", tone, name))
+        for band in (band for band in (result.programme.bands if result.programme else ()) if band.cases):
+            x, y, low, high = axis([band.predicted, *band.observed]).tolist()
+            detail = f"{name}: predicted {one_in(band.predicted)}, observed {one_in(band.observed.value)}"
+            points.append(Point(x, y, "●", tone, "", detail))
+            lines += [Line([(x, low), (x, high)], tone)] if band.controls else []
+            path.append((x, y))
+        lines.append(Line(path, tone))
+    ticks = axis.ticks({10.0**-power: f"1 in {10**power:,}" for power in range(1, 6)})
+    return Chart("Observed risk", key, ticks, ticks, [], [], lines, points, "Predicted risk")
+
+
+def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
+    if not (best := evaluation.screener) or not best.programme:
+        return Part("")
+    text = (
+        "Cases are counted as they come, since this is a whole population."
+        if evaluation.settings.whole_population
+        else "Cases are weighted back to the incidence expected in the controls, as a case-control study has too many."
+    )
+    rows = [
+        [
+            _band_name(band),
+            f"{band.controls:,.0f}",
+            f"{band.cases:,.1f}",
+            one_in(band.predicted),
+            one_in(band.observed.value) if band.cases else "None",
+            f"{one_in(band.observed.lower)} to {one_in(band.observed.upper)}" if band.cases and band.controls else "",
+        ]
+        for band in best.programme.bands
+    ]
+    headers = ["Risk", "Other screens", "Screens before a cancer", "Predicted", "Observed", "95% interval"]
+    tables = [
+        *evaluation.table(
+            "Cancers predicted ÷ cancers that occur", {"Ratio": cell("calibration", "predicted-over-observed", ".2f")}
+        ),
+        Finding(title=f"{evaluation.name(best.arm)}, by band of risk", headers=headers, rows=rows),
+    ]
+    able = [result for result in shown if result.programme]
+    caption = "Routine screens in bands of risk, with 95% intervals. On the dashed line, risks come true."
+    if len(able) > MOST_CALIBRATIONS:
+        ranked = sorted(able, key=lambda result: finite(result["last-visit", "auc"].value))
+        best_panels = {result.arm.method: result.arm for result in ranked}.values()
+        able = [result for result in able if result.arm in best_panels]
+        caption += " Each method is drawn with its best panel."
+    return Part(
+        "Calibration",
+        [text],
+        [Figure("calibration", caption, [_calibration_chart(evaluation, able)], 62)] if able else [],
+        tables,
+    )
+
+
+def _river(sample: Sample, category: Ints, side: Mask, title: str) -> Chart:
+    """Each column is the category of her latest sample that long before the end, and a stream joins two columns."""
+    columns = []
+    for years in RIVER_YEARS:
+        latest, hers = (
+            sample.last_of(side & (category > 0) & (sample.years_to_end >= years - 0.01)),
+            np.zeros_like(sample.patient_id, int),
+        )
+        hers[sample.cohort.woman[latest]] = category[latest]
+        columns.append(hers)
+    scale, gap, half = 0.86 / max(int(np.count_nonzero(columns[-1])), 1), 0.04, 0.018
+    places, ease = np.linspace(0.04, 0.88, len(columns)), (1 - np.cos(np.linspace(0, np.pi, 16))) / 2
+    counts = [np.bincount(hers, minlength=len(Category))[1:] for hers in columns]
+    bases = [0.01 + np.cumsum(scale * count + gap) - scale * count - gap for count in counts]
+    areas, points = [], []
+    for number, (before, after) in enumerate(pairwise(columns)):
+        leaving, arriving = bases[number].copy(), bases[number + 1].copy()
+        for was, now in product(LEVELS, repeat=2):
+            if width := scale * np.sum((before == was) & (after == now)):
+                low = leaving[was - 1] + ease * (arriving[now - 1] - leaving[was - 1])
+                x = np.linspace(places[number] + half, places[number + 1] - half, len(ease))
+                areas.append(Area(area_between(x, low, low + width, "").outline, TONES[now], 0.4))
+                leaving[was - 1] += width
+                arriving[now - 1] += width
+    for x, count, base in zip(places.tolist(), counts, bases, strict=True):
+        for level in (level for level in LEVELS if count[level - 1]):
+            low, high = base[level - 1], base[level - 1] + max(scale * count[level - 1], 0.004)
+            areas.append(Area([(x - half, low), (x + half, low), (x + half, high), (x - half, high)], TONES[level]))
+            points.append(
+                Point(
+                    x + 3.2 * half,
+                    (low + high) / 2,
+                    "",
+                    "text",
+                    f"{count[level - 1]:,}",
+                    f"{level.word}: {count[level - 1]:,}",
+                )
+            )
+    ticks = [(x, f"{years} y" if years else "Last") for x, years in zip(places.tolist(), RIVER_YEARS, strict=True)]
+    return Chart(title, KEY, ticks, [], [], areas, [], points, "Before diagnosis, or before the last sample")
+
+
+def _case_bars(sample: Sample, category: Ints) -> Chart:
+    """Each bar reaches back over her unbroken run of samples at that category or above."""
+    column, groups = next(iter(sample.subgroups.items()), ("", np.full(len(sample.patient_id), "")))
+    cases = []
+    for last in sample.last_of(sample.of_case & (category > 0)).tolist():
+        hers = np.arange(last - sample.cohort.lengths[last] + 1, last + 1)
+        hers = hers[category[hers] > 0][::-1]
+        lowest = np.minimum.accumulate(category[hers])
+        reaches = [sample.years_to_end[hers[lowest >= level]].max(initial=-1) for level in LEVELS]
+        cases.append((str(groups[sample.cohort.woman[last]]), reaches[:0:-1], reaches))
+    cases = sorted(cases, key=lambda case: (case[0], -max(case[1])))[:: -(-len(cases) // MOST_CASE_BARS)]
+    across = Axis(-min(max(max(reaches[0] for *_, reaches in cases), 1), MOST_BAR_YEARS) - 0.15, 0)
+    areas, step = [], 1 / len(cases)
+    labels: dict[str, float] = {}
+    for number, (group, _, reaches) in enumerate(cases):
+        top = 1 - number * step
+        labels.setdefault(shortened(group, 14), top - step / 2)
+        for level, years in zip(LEVELS, reaches, strict=True):
+            if years >= 0:
+                x, low, high = float(across([-max(years, 0.04)])[0]), top - 0.88 * step, top - 0.12 * step
+                areas.append(Area([(x, low), (1, low), (1, high), (x, high)], TONES[level]))
+    ticks = [(at, text.lstrip("-")) for at, text in round_ticks(across)]
+    names = [(y, name, "muted") for name, y in labels.items() if name]
+    return Chart(
+        f"Each case{f', by {column}' if names else ''}", KEY, ticks, [], names, areas, [], [], "Years before diagnosis"
+    )
+
+
+def programme_part(evaluation: Evaluation) -> Part:
+    if not (best := evaluation.screener) or not best.programme:
+        return Part("")
+    sample, settings, category, name = (
+        evaluation.sample,
+        evaluation.settings,
+        best.programme.category,
+        evaluation.name(best.arm),
+    )
+    rivers = [_river(sample, category, sample.of_case, "Cases"), _river(sample, category, ~sample.of_case, "Controls")]
+    figures = [
+        Figure("river", f"{name}: how categories change from year to year (after Russell et al. 2019).", rivers, 58)
+    ]
+    if not evaluation.is_serial:
+        figures = []
+    elif known(sample.years_to_diagnosis).any():
+        caption = f"{name}: unbroken runs up to diagnosis in each category or above, for up to {MOST_CASE_BARS} cases."
+        figures.append(Figure("cases", caption, [_case_bars(sample, category)], 70))
+    workload = {
+        "Cases flagged": cell("programme", "sensitivity", ".1%"),
+        "Repeats a cancer found": cell("programme", "repeats-a-cancer", ",.0f"),
+        "Scans a cancer found": cell("programme", "scans-a-cancer", ",.1f"),
+        "False alarms each in 5 years": cell("programme", "false-alarms-in-5-years", ".2f"),
+    }
+
+    def cut_off(level: str) -> dict[str, Callable[[Result], str]]:
+        return {
+            "From a risk of 1 in": cell("cut-offs", f"{level}-one-in", ",.10g"),
+            "Screens that reach it": cell("cut-offs", f"{level}-share", ".1%"),
+            "Cases that reach it": cell("cut-offs", f"{level}-sensitivity", ".1%"),
+        }
+
+    tables = [
+        *evaluation.table(
+            "Share of routine screens in each category",
+            {level.word: cell("programme", f"share-{level.name.lower()}", ".2%") for level in LEVELS},
+        ),
+        *evaluation.table(
+            "Workload", workload, "An Intermediate screen counts as a repeat, and an Elevated or Severe one as a scan."
+        ),
+        *evaluation.table(
+            f"The Intermediate cut-off that refers {settings.referral_percent:g}% of screens", cut_off("intermediate")
+        ),
+        *evaluation.table(
+            f"The Elevated cut-off that sends {settings.scanned:g}% to a scan",
+            cut_off("elevated"),
+            f"They are set on this cohort, so try them on another. Those of {name} are saved as a protocol.",
+        ),
+    ]
+    text = (
+        f"Routine screens under the {sample.rules.population.name} protocol, or under a method's own categories if it "
+        "has them. The guards are left out, so that each method is judged alone."
+    )
+    return Part("The screening programme", [text], figures, tables)

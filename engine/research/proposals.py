@@ -1,0 +1,87 @@
+"""Set up a fit or an evaluation from the window, on a file or on the lab's own women, as far as it can go."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from engine.core.errors import RefusalError
+from engine.core.progress import Progress
+from engine.domain.records import Records
+from engine.importing.plan import Plan
+from engine.methods.priors import Priors
+from engine.research.evaluation.planning import Design, Planned, plan_evaluation
+from engine.research.studies import Prepared, Study, fit_settings, prepare
+from engine.service.imports.customs import customs_of
+from engine.service.imports.reading import ImportOptions, Preview, Upload, preview
+from engine.service.lab import Lab
+from engine.service.scoring.models import ModelFile
+from engine.store import ledger
+
+Ready = TypeVar("Ready")
+
+
+@dataclass(frozen=True)
+class Proposal(Generic[Ready]):
+    """It is ready, or else it has the problem that stands in the way."""
+
+    preview: Preview | None = None  # of a file
+    ready: Ready | None = None
+    account: Sequence[str] = ()
+    problem: RefusalError | None = None
+
+
+@dataclass(frozen=True)
+class CohortChoice:
+    lab: Lab
+    upload: Upload | None  # none for the lab's own women
+    options: ImportOptions
+
+    def propose(
+        self, study: Study, finish: Callable[[Plan | Records, str], tuple[Ready, list[str]]], progress: Progress
+    ) -> Proposal[Ready]:
+        seen, own = None, self.lab.settings()
+        try:
+            if self.upload:
+                seen = preview(self.upload, self.options, study, progress, customs=customs_of(self.lab))
+                return Proposal(seen, *finish(seen.ready(), self.upload.content.name))
+            with self.lab.database.reading() as connection:
+                records = ledger.read_all_records(connection, progress)
+            if not len(records.entries):
+                raise RefusalError("This lab has no results.", "Import some, or choose a file.")
+            return Proposal(None, *finish(records, own.name or "this lab"))
+        except RefusalError as problem:
+            return Proposal(seen, problem=problem)
+
+
+def propose_fit(
+    cohort: CohortChoice, given: Mapping[str, Any], progress: Progress
+) -> Proposal[tuple[Prepared, Priors]]:
+    """It is the lab's active model that is adapted."""
+    settings = fit_settings(**given)
+    with cohort.lab.database.reading() as connection:
+        active = cohort.lab.scorer(connection)
+    base = (active.content, f"“{active.model.card.name}”") if settings.adapt else None
+    study = Study.of(settings, cohort.lab.settings().markers, base)
+    study = study.naming_all(cohort.upload, cohort.options) if cohort.upload else study
+
+    def finish(read: Plan | Records, source: str) -> tuple[tuple[Prepared, Priors], list[str]]:
+        prepared = prepare(study, read, source)
+        return (prepared, prepared.priors()), prepared.account
+
+    return cohort.propose(study, finish, progress)
+
+
+def propose_evaluation(
+    cohort: CohortChoice, given: dict[str, Any], fit: dict[str, Any], locked: Sequence[ModelFile], progress: Progress
+) -> Proposal[Planned]:
+    """Under the lab's own protocol and incidence."""
+    design = Design.of(given, fit, locked, cohort.lab.settings().markers)
+    design = design.naming_all(cohort.upload, cohort.options) if cohort.upload else design
+    with cohort.lab.database.reading() as connection:
+        rules = cohort.lab.scorer(connection).rules
+
+    def finish(read: Plan | Records, source: str) -> tuple[Planned, list[str]]:
+        planned = plan_evaluation(design, read, source, rules)
+        return planned, planned.account
+
+    return cohort.propose(design.study, finish, progress)

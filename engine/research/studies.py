@@ -1,0 +1,195 @@
+"""What is to be fitted, and to whom: settings, priors, markers and the chosen cohort."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from engine.core.columns import distinct, known
+from engine.core.datafiles import LARGEST_DATA_FILE, explained, parse_as, read_limited
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted, listed, spelling_key
+from engine.core.progress import silent
+from engine.domain.catalogue import Catalogue, Marker, bundled_catalogue
+from engine.domain.records import Records
+from engine.domain.visits import Visits, assemble
+from engine.importing.plan import Plan
+from engine.importing.spellings.fields import FIELDS
+from engine.methods.ensemble.model import AGE
+from engine.methods.model_file import TrainedOn, read_stored
+from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
+from engine.methods.registry import METHODS, fit_settings, load_model, unused_options, with_markers_spelt
+from engine.methods.training import DEFAULT_METHOD, FitSettings
+from engine.research.cohorts import Selection, select
+from engine.service.imports.reading import ImportOptions, Upload, possible_markers, preview
+from engine.service.scoring.score_table import Scores
+from engine.service.scoring.scorer import disease_of, marker_set
+from engine.simulation.presets import ID_PREFIX
+
+__all__ = ["AGE", "DEFAULT_METHOD", "METHODS", "FitSettings", "Prior", "fit_settings"]
+
+ALL = "all"
+
+
+def read_priors(path: Path) -> dict[str, Prior]:
+    return parse_as(PriorsFile, read_limited(path, LARGEST_DATA_FILE), path.name).root
+
+
+def describe_prior(prior: Prior) -> tuple[str, ...]:
+    """Its kind, and its two numbers."""
+    values = prior.model_dump()
+    kind = "Inverse gamma" if isinstance(prior, InverseGamma) else type(prior).__name__
+    return f"{kind} ({', '.join(values)})", *(f"{value:.4g}" for value in values.values())
+
+
+def changed_prior(prior: Prior, position: int, text: str) -> Prior:
+    with explained("That prior"):
+        return prior.model_validate(prior.model_dump() | {list(prior.model_dump())[position]: text.strip()})
+
+
+def is_age(name: str) -> bool:
+    return spelling_key(name) == AGE
+
+
+@dataclass(frozen=True)
+class Study:
+    """What is to be fitted. It also tells the importer which markers to expect."""
+
+    settings: FitSettings
+    catalogue: Catalogue
+    base: bytes | None  # the parameters of a model to adapt
+
+    @classmethod
+    def of(
+        cls, settings: FitSettings, own_markers: Sequence[Marker] = (), base: tuple[bytes, str] | None = None
+    ) -> "Study":
+        catalogue = bundled_catalogue().extended(own_markers)
+        markers = list(dict.fromkeys(catalogue.spelt(name) for name in settings.markers))
+        is_wide = METHODS[settings.method].is_wide
+        if is_wide and any(map(is_age, markers)):
+            markers, settings = [m for m in markers if not is_age(m)], settings.model_copy(update={"with_age": True})
+        if taken := [
+            m
+            for m in markers
+            if spelling_key(m) in {"", *map(spelling_key, FIELDS), *Scores.OWN_COLUMNS} or len(m) > 60 or "[" in m
+        ]:
+            raise RefusalError(
+                f"A marker cannot be called “{taken[0]}”.", "Name it otherwise, and use --map NAME=COLUMN."
+            )
+        changes: dict[str, Any] = {"markers": markers}
+        if base:
+            model = load_model(*base)
+            if not METHODS[model.card.method].settings.can_adapt or not set(markers) <= set(model.markers):
+                raise RefusalError(f"{base[1]} cannot be adapted: it is not a changepoint model of those markers.")
+            if settings.transform not in ("log", model.card.transform) or settings.disease not in (
+                None,
+                model.card.disease,
+            ):
+                raise RefusalError("An adapted model takes its transform and disease from the model that it adapts.")
+            changes |= {"transform": model.card.transform, "disease": model.card.disease}
+            markers = markers or list(model.markers)
+        settings = settings.model_copy(update=changes)
+        named = markers or [marker.name for marker in catalogue.markers]
+        return cls(
+            settings,
+            marker_set(catalogue, named, settings.transform, is_wide, {}),
+            base and read_stored(*base).parameters,
+        )
+
+    def naming_all(self, upload: Upload, options: ImportOptions) -> "Study":
+        """If its one marker is "all", the study of every column or test in the file that could be a marker."""
+        if [name.casefold() for name in self.settings.markers] != [ALL]:
+            return self
+        seen = preview(upload, options, self, silent)
+        own = [marker for marker in self.catalogue.markers if marker.name != self.settings.markers[0]]
+        markers = [*possible_markers(seen), *[AGE] * METHODS[self.settings.method].is_wide]
+        return Study.of(self.settings.model_copy(update={"markers": markers}), own)
+
+    @property
+    def reads_outcomes(self) -> bool:
+        return True
+
+    @property
+    def needed(self) -> set[str]:
+        usual = json.loads(self.base)["markers"] if self.base else [marker.name for marker in self.catalogue.markers]
+        return set(self.settings.markers or usual)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A study with its cohort chosen and every default settled."""
+
+    study: Study
+    visits: Visits
+    selection: Selection
+    trained_on: TrainedOn
+    simulated: bool
+
+    @property
+    def summary(self) -> str:
+        on, settings = self.trained_on, self.study.settings
+        labels = (
+            f" ({counted(on.cases, 'case')}, {counted(on.controls, 'control')})"
+            if self.selection.training.has_outcomes and not settings.adapt
+            else ""
+        )
+        women = counted(on.women, *(("woman", "women") if settings.disease == "ovarian" else ("person", "people")))
+        return f"{counted(on.visits, 'visit')} of {women}{labels} in {on.source}"
+
+    @property
+    def account(self) -> list[str]:
+        settings, left_out = self.study.settings, self.trained_on.left_out
+        what = "the healthy side" if settings.adapt else settings.method
+        fitting = f"Fitting {what} for {listed([AGE] * settings.with_age + settings.markers)} to {self.summary}."
+        unused = unused_options(settings, [settings.method])
+        return [
+            fitting,
+            *[f"Left out: {'; '.join(left_out)}."] * bool(left_out),
+            *[f"This method does not use {listed(unused, last_joint='or')}."] * bool(unused),
+        ]
+
+    def priors(self) -> Priors:
+        return METHODS[self.study.settings.method].priors(self.selection.training, self.study.settings)
+
+
+def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int = 0) -> Prepared:
+    settings = study.settings
+    visits = assemble(cohort.after() if isinstance(cohort, Plan) else cohort, study.catalogue, settings.markers)
+    found = [
+        marker for marker, results in visits.results.items() if marker in study.needed and known(results.value).any()
+    ]
+    markers = settings.markers or found
+    most = most_markers or METHODS[settings.method].most_markers
+    if not 0 < len(markers) <= most:
+        raise RefusalError(
+            f"This takes from 1 to {most:,} markers, and there are {len(markers)}.",
+            "Name the markers (--markers).",
+        )
+    disease = settings.disease or disease_of(study.catalogue, markers)
+    is_wide = METHODS[settings.method].is_wide
+    horizon = settings.horizon_months or (12 if disease == "ovarian" or (disease != "none" and not is_wide) else None)
+    settled = {"markers": markers, "disease": disease, "horizon_months": horizon}
+    settings = with_markers_spelt(settings.model_copy(update=settled), markers, study.catalogue)
+
+    selection = select(visits, settings, is_wide)
+    settings = settings.model_copy(update={"markers": list(selection.training.cohort.results)})
+    selection = replace(selection, training=replace(selection.training, base=study.base))
+    used = selection.training.labelled() if settings.needs_outcomes else selection.training
+    columns = [used.cohort.starts, used.cohort.age, used.is_case, *used.cohort.results.values()]
+    trained_on = TrainedOn(
+        source=source,
+        sha256=hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest(),
+        women=len(used.is_case),
+        cases=int(used.is_case.sum()),
+        controls=int(used.is_control.sum()),
+        visits=len(used.cohort),
+        left_out=selection.left_out,
+    )
+    simulated = all(patient_id.startswith(ID_PREFIX) for patient_id in distinct(visits.rows.patient_id)[1])
+    return Prepared(replace(study, settings=settings), visits, selection, trained_on, simulated)
+
+
+def prepare_file(study: Study, plan: Plan) -> Prepared:
+    return prepare(study, plan, plan.tally.table.name)

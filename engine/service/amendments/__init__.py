@@ -1,0 +1,1 @@
+"""Change what is on record, with a reason and a preview."""

@@ -1,0 +1,1 @@
+"""What happens between blood tests, and who is due."""

@@ -1,0 +1,49 @@
+"""What a lab has settled about its files: its remembered answers, and its own phrases for comments."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, quoted
+from engine.importing.options import Customs
+from engine.importing.spellings.known_words import words_of
+from engine.service.lab import Lab
+from engine.store import answers, audit
+from engine.store.permissions import Permission
+from engine.store.settings import change_settings, read_settings
+from engine.triage.rules import bundled_incidence
+
+ENCODING = "encoding"  # the answer that names the code page of its text files
+
+
+def read_customs(connection: sa.Connection) -> Customs:
+    settings = read_settings(connection)
+    groups = list((settings.incidence or bundled_incidence()).ovarian.cumulative_percent)
+    return Customs(settings.mappings, answers.read_answers(connection), settings.comment_phrases, groups)
+
+
+def customs_of(lab: Lab) -> Customs:
+    with lab.database.reading() as connection:
+        return read_customs(connection)
+
+
+def forget_answers(lab: Lab, keys: Sequence[str]) -> None:
+    """Have these questions asked again. What was imported under the answers stays."""
+    with lab.database.changing(Permission.IMPORT) as change:
+        if absent := sorted(set(keys) - answers.read_answers(change.connection).keys()):
+            raise RefusalError(f"The lab remembers no answer to {quoted(absent[0])}.")
+        change.record(audit.Kind.SETTING, f"Forgot the answer to {listed(keys, len(keys))}")
+        answers.forget(change, keys)
+
+
+def change_phrases(lab: Lab, added: Sequence[str] = (), removed: Sequence[str] = ()) -> None:
+    """Change the lab's own phrases, any of which in a comment holds its result."""
+    if not all(map(words_of, added)):
+        raise RefusalError("A phrase needs a letter or a digit.")
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        own = read_settings(change.connection).comment_phrases
+        if absent := [phrase for phrase in removed if phrase not in own]:
+            raise RefusalError(f"{quoted(absent[0])} is not one of the lab's own phrases.")
+        phrases = dict.fromkeys([*own, *(" ".join(phrase.split()) for phrase in added)])
+        change_settings(change, comment_phrases=[phrase for phrase in phrases if phrase not in removed])

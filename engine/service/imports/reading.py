@@ -1,0 +1,227 @@
+"""Read a file as far as it can be read, for a preview or for scoring."""
+
+import datetime as dt
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import filterfalse, islice
+from pathlib import Path
+
+from engine.core.columns import distinct
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, quoted, spelling_key
+from engine.core.progress import Progress
+from engine.domain.catalogue import Catalogue
+from engine.importing.layout.column_kinds import recognise_columns
+from engine.importing.layout.mapping import assign_roles
+from engine.importing.layout.table import Table, find_table
+from engine.importing.options import IGNORE, Customs, ImportOptions, MappingError, QuestionError
+from engine.importing.plan import Holdings, Plan, reconcile
+from engine.importing.questions import Question
+from engine.importing.readers.cells import Source, cell_text
+from engine.importing.readers.sources import SUFFIXES, from_clipboard, open_file
+from engine.importing.readers.text_files import CODE_PAGES
+from engine.importing.spellings.fields import FIELDS
+from engine.importing.spellings.headers import Meaning, Vocabulary
+from engine.importing.spellings.numbers import read_feature
+from engine.importing.spellings.words import is_blank
+from engine.importing.tally import FATE_NAMES, Fate, RowTally
+from engine.importing.values.parsing import Draft, Expectation, parse
+
+__all__ = [
+    "CODE_PAGES",
+    "FATE_NAMES",
+    "FIELDS",
+    "IGNORE",
+    "SUFFIXES",
+    "Fate",
+    "ImportOptions",
+    "MappingError",
+    "Question",
+    "QuestionError",
+    "RowTally",
+    "Table",
+    "cell_text",
+]
+
+
+MOST_CELLS_SAMPLED = 100
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Cells that have been read once, and can be tried with different options."""
+
+    content: Source | Table
+    details: list[Source] = field(default_factory=list)
+    options: ImportOptions = field(default_factory=ImportOptions)  # to start from
+    path: Path | None = None
+    named_encoding: str = ""  # as the user gave it
+
+    @property
+    def encoding(self) -> str:
+        return self.content.encoding if isinstance(self.content, Source) else ""
+
+    @property
+    def sheets(self) -> list[tuple[str, bool]]:
+        """Each sheet's name, and whether it is hidden."""
+        return [(s.name, s.hidden) for s in self.content.sheets] if isinstance(self.content, Source) else []
+
+
+def open_upload(
+    path: Path, progress: Progress, details: Sequence[Path] = (), encoding: str = "", code_page: str = ""
+) -> Upload:
+    """Read a file's cells. `code_page` is that of a lab's text files, unless they are Unicode."""
+    content, *lists = (open_file(each, progress, encoding, code_page) for each in (path, *details))
+    return Upload(content, lists, path=path, named_encoding=encoding)
+
+
+def paste_upload(text: str, progress: Progress) -> Upload:
+    return Upload(from_clipboard(text, progress))
+
+
+@dataclass(frozen=True)
+class Preview:
+    """It has a plan, or else the problem that stands in the way of one."""
+
+    options: ImportOptions
+    catalogue: Catalogue
+    table: Table | None = None
+    meanings: list[Meaning] = field(default_factory=list)
+    tests: dict[str, str] = field(default_factory=dict)  # each test's marker, where a row is one result
+    recalled: bool = False  # the roles are those of an earlier file
+    recognised: dict[str, str] = field(default_factory=dict)  # the columns that are known by their values
+    plan: Plan | None = None
+    problem: RefusalError | None = None
+    revision: str = ""  # of the lab that it was compared with
+
+    @property
+    def roles(self) -> list[str]:
+        labels = self.table.labels if self.table is not None else []
+        return [self.recognised.get(label, meaning.role) for label, meaning in zip(labels, self.meanings, strict=True)]
+
+    @property
+    def names(self) -> list[str]:
+        """Everything that can be given a role."""
+        return [*(self.table.labels + self.table.synonyms if self.table is not None else ()), *self.tests]
+
+    def ready(self) -> Plan:
+        if self.plan is None:
+            raise self.problem or RefusalError("The file has not been read.")
+        return self.plan
+
+
+def headers_key(table: Table) -> str:
+    return hashlib.sha256("\0".join(sorted(map(spelling_key, table.labels))).encode()).hexdigest()[:16]
+
+
+def _canonical(options: ImportOptions, catalogue: Catalogue) -> ImportOptions:
+    """With fields and markers named as OvScreen names them, however they were typed."""
+    fields = {spelling_key(name): name for name in FIELDS}
+
+    def marker_named(name: str, others: Sequence[str] = ()) -> str:
+        if marker := catalogue.find(name):
+            return marker.name
+        choices = listed([*others, *(marker.name for marker in catalogue.markers)], 40, "or")
+        raise RefusalError(f"There is no {'field or ' if others else ''}marker {quoted(name)}.", f"Use {choices}.")
+
+    roles = {
+        label: role and (fields.get(spelling_key(role)) or marker_named(role, list(FIELDS)))
+        for label, role in options.roles.items()
+    }
+    return replace(options, roles=roles, units={marker_named(name): unit for name, unit in options.units.items()})
+
+
+def _read_headers(upload: Upload, options: ImportOptions, catalogue: Catalogue) -> Preview:
+    vocabulary = Vocabulary(catalogue, options.roles)
+    content = upload.content
+    table = content if isinstance(content, Table) else find_table(content, upload.details, vocabulary, options.sheet)
+    meanings = assign_roles(table, vocabulary)
+    tested = [index for index, meaning in enumerate(meanings) if meaning.role == "test"]
+    names = map(cell_text, distinct(table.cells[:, tested].ravel())[1])
+    return Preview(options, catalogue, table, meanings, {name: vocabulary.marker(name)[0] for name in names if name})
+
+
+def _as_spelt_in(seen: Preview, roles: Mapping[str, str]) -> dict[str, str]:
+    """Case and punctuation count only where they tell two columns apart, as in "D" and "d"."""
+    spellings = {spelling_key(name): name for name in seen.names}
+    return {name if name in seen.names else spellings.get(spelling_key(name), name): roles[name] for name in roles}
+
+
+def check_named_columns(seen: Preview) -> None:
+    """Refuse a typed name that is neither a column nor a test, as it would otherwise do nothing."""
+    if seen.table and not seen.recalled and (absent := [name for name in seen.options.roles if name not in seen.names]):
+        raise MappingError(
+            f"{seen.table.name} has no column {quoted(absent[0])}.",
+            f"Its columns are {listed(list(map(quoted, seen.table.labels)), most=15)}.",
+        )
+
+
+def possible_markers(seen: Preview) -> list[str]:
+    """Its markers, and the other tests and columns that hold mostly numbers or yes and no, unless they are ignored."""
+    if seen.table is None:
+        raise seen.problem or RefusalError("The file has not been read.")
+    if seen.tests:
+        return [marker or name for name, marker in seen.tests.items() if seen.options.roles.get(name) != IGNORE]
+    names = []
+    for label, meaning, cells in zip(seen.table.labels, seen.meanings, seen.table.cells.T, strict=True):
+        values = [read_feature(cell, ".").value for cell in islice(filterfalse(is_blank, cells), MOST_CELLS_SAMPLED)]
+        is_free = (
+            meaning.role == IGNORE
+            and label not in seen.options.roles
+            and not Vocabulary(seen.catalogue, {}).meaning(label)
+        )
+        if meaning.is_marker or (is_free and 2 * sum(value == value for value in values) > len(values)):
+            names.append(meaning.role if meaning.is_marker else label)
+    return names
+
+
+def _with_notices(upload: Upload, seen: Preview, table: Table) -> Table:
+    notices = []
+    for source in (upload.content, *upload.details):
+        if isinstance(source, Source) and source.encoding:
+            script = CODE_PAGES.get(source.encoding)
+            notices.append(f"{source.name} is read as {source.encoding}{f' ({script})' if script else ''} text.")
+    if seen.recalled:
+        notices.append("The columns are mapped as they were for the last file with these headers.")
+    if checked := [f"{quoted(label)} ({FIELDS[kind].title.lower()})" for label, kind in seen.recognised.items()]:
+        notices.append(f"Columns checked: {listed(checked, most=60)}.")
+    if ignored := [quoted(label) for label, role in zip(table.labels, seen.roles, strict=True) if role == IGNORE]:
+        notices.append(f"Columns ignored: {listed(ignored, most=60)}. A lab keeps their cells with each sample.")
+    return replace(table, notices=[*table.notices, *notices])
+
+
+def preview(
+    upload: Upload,
+    options: ImportOptions,
+    expected: Expectation,
+    progress: Progress,
+    holdings: Callable[[Draft], Holdings] = lambda draft: Holdings(),
+    customs: Customs | None = None,
+) -> Preview:
+    customs = customs or Customs()
+    catalogue = expected.catalogue
+    made = Preview(_canonical(options, catalogue), catalogue)
+    try:
+        progress("Finding the columns", 0.0)
+        made = _read_headers(upload, made.options, catalogue)
+        recalled = None if options.roles or not made.table else customs.mappings.get(headers_key(made.table))
+        roles = _as_spelt_in(made, recalled or made.options.roles)
+        if roles != made.options.roles:
+            made = _read_headers(upload, replace(made.options, roles=roles), catalogue)
+            made = replace(made, recalled=bool(recalled))
+        table = made.table
+        if not table:
+            raise RefusalError(f"{upload.content.name} is empty under its header.", "Export the results again.")
+        recognised = recognise_columns(table, made.meanings, Vocabulary(catalogue, roles), made.options)
+        made = replace(made, recognised=recognised)
+
+        progress("Checking the rows", 0.2)
+        table, options = _with_notices(upload, made, table), replace(made.options, recognised=recognised)
+        draft = parse(table, made.meanings, expected, options, customs, dt.date.today())
+        progress("Checking the rows", 0.6)
+        lab = holdings(draft)
+        progress("Checking the rows", 0.7)
+        return replace(made, plan=reconcile(draft, lab))
+    except RefusalError as problem:
+        return replace(made, problem=problem)

@@ -1,0 +1,214 @@
+"""Add a file to a lab, take one out again, and return to rows that were held back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from engine.core.columns import map_distinct, objects
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted, listed
+from engine.core.outputs import Column, write_table
+from engine.core.progress import Progress, silent
+from engine.domain.audit_records import ImportRecord
+from engine.importing.options import ImportOptions
+from engine.importing.plan import Holdings, Plan
+from engine.importing.readers.cells import cell_text
+from engine.importing.readers.text_files import CODE_PAGES
+from engine.importing.saved_rows import SavedRow, reopen
+from engine.importing.tally import RowTally
+from engine.importing.values.parsing import Draft
+from engine.pathway.calls import Need
+from engine.service.amendments.corrections import void_results
+from engine.service.amendments.editor import Editor
+from engine.service.follow_through import follow_through
+from engine.service.imports.customs import ENCODING, customs_of, read_customs
+from engine.service.imports.reading import Preview, Upload, headers_key, open_upload, preview
+from engine.service.lab import Lab
+from engine.service.scoring.rescoring import kept_model
+from engine.store import answers, audit, ledger, particulars, register, undoing
+from engine.store.calls import withdraw_import
+from engine.store.changes import Change
+from engine.store.permissions import Permission
+from engine.store.register import Women
+from engine.store.settings import change_settings, read_settings
+from engine.store.worklist import read_worklist
+
+MOST_WOMEN_NAMED = 50
+
+
+def open_for_lab(lab: Lab, path: Path, progress: Progress, details: Sequence[Path] = (), encoding: str = "") -> Upload:
+    """Read a file's cells, with the code page that the lab remembers."""
+    return open_upload(path, progress, details, encoding, customs_of(lab).answers.get(ENCODING, ""))
+
+
+def _holdings(connection: sa.Connection, risk_groups: Sequence[str], draft: Draft) -> Holdings:
+    """Read what the lab has on every woman whom the file's rows could be of."""
+    rows = draft.records.entries
+    others = particulars.possible_matches(connection, rows, draft.particulars.national_id)
+    found = ledger.read_holdings(connection, [*{*rows.patient_id, *others}])
+    return replace(
+        found,
+        particulars=particulars.read_particulars(connection, found.records.entries.origin),
+        risk_groups=risk_groups if particulars.has_carriers(connection) else (),
+    )
+
+
+def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
+    with lab.database.reading() as connection:
+        audit.refuse_if_clock_is_behind(connection)  # or every new sample would be held back as in the future
+        customs = read_customs(connection)
+        holdings = partial(_holdings, connection, customs.risk_groups)
+        seen = preview(upload, options, lab.scorer(connection), progress, holdings, customs)
+        code_page = upload.encoding if upload.named_encoding and upload.encoding in CODE_PAGES else ""
+        if seen.plan and code_page not in ("", customs.answers.get(ENCODING)):
+            seen = replace(seen, plan=replace(seen.plan, learnt={**seen.plan.learnt, ENCODING: code_page}))
+        return replace(seen, revision=audit.revision(connection))
+
+
+def _merge_new_ids(change: Change, plan: Plan) -> None:
+    """Each has an audit record of its own, so that it can be undone like any merge."""
+    for new_id, kept_id in plan.joined.items():
+        change.actor.require(Permission.AMEND)
+        told = f"The ID {new_id} was merged into {kept_id}, as they are one woman"
+        key = change.record(audit.Kind.AMENDMENT, told, patient_id=f"{new_id}, {kept_id}")
+        women = register.enrol(change, [new_id, kept_id])
+        change.link(key, women.keys)
+        register.merge(change, women.key_of[new_id], women.key_of[kept_id])
+
+
+def _void_withdrawn_results(change: Change, lab: Lab, plan: Plan, progress: Progress) -> None:
+    for voiding in plan.voidings:
+        change.actor.require(Permission.AMEND)
+        change.reason = f"Withdrawn in {plan.tally.table.name}: {voiding.reason}"
+        editor = Editor(change, lab)
+        void_results(voiding.patient_id, voiding.time, voiding.markers, editor)
+        editor.follow_through(progress)
+
+
+def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
+    """Store what the preview showed, with its risks, in one transaction."""
+    plan = seen.ready()
+    if plan.changes_nothing:
+        return
+    with lab.database.changing(Permission.IMPORT) as change:
+        connection = change.connection
+        if audit.revision(connection) != seen.revision:
+            raise RefusalError(
+                "The lab has changed since this file was checked.", "Nothing was stored. Import it again."
+            )
+        scorer, second = lab.scorer(connection), lab.second_scorer(connection)
+        _merge_new_ids(change, plan)
+        women = ledger.write_plan(change, plan, progress)
+        particulars.write_particulars(change, plan)
+        answers.remember(change, plan.learnt)
+        if given := {**plan.options.answers, **plan.learnt}:
+            told = ", ".join(f"{key}={choice}" for key, choice in given.items())
+            change.note(audit.Kind.SETTING, f"Answers for {plan.tally.table.name}: {told}")
+        mappings = read_settings(connection).mappings
+        if seen.options.roles:
+            mappings |= {headers_key(plan.tally.table): dict(seen.options.roles)}
+        change_settings(
+            change, model=kept_model(change, scorer), second_model=kept_model(change, second), mappings=mappings
+        )
+        theirs = [*women.key_of, ""] if women.with_unidentified_rows else women.key_of
+        follow_through(change, lab, women, progress, plan.after().of_women(theirs))
+        _void_withdrawn_results(change, lab, plan, progress)
+        progress("Storing", 1.0)  # the last moment at which it can be cancelled
+
+
+def _flagged(connection: sa.Connection, women: Women) -> set[str]:
+    rows = read_worklist(connection, women.key_of)
+    return set(rows.patient_id[rows.need > Need.ROUTINE])
+
+
+def _chosen_import(connection: sa.Connection, key: int | None) -> ImportRecord:
+    kept = [record for record in ledger.history(connection) if not record.undone]
+    if not kept:
+        raise RefusalError("There is no import to undo.")
+    if chosen := next((record for record in kept if key in (None, record.key)), None):
+        return chosen
+    raise RefusalError(
+        f"The lab has no import {key}, or it has been undone.",
+        f"Its imports are {listed([f'{record.key} ({record.file_name})' for record in kept])}.",
+    )
+
+
+def _refuse_if_built_on(connection: sa.Connection, record: ImportRecord, women: Women) -> None:
+    refusal = f"The import of {record.file_name} cannot be undone"
+    if built_on := undoing.women_built_on(connection, women, record.key):
+        raise RefusalError(
+            f"{refusal}: since then, a report has been issued or something has been imported or recorded for "
+            f"{listed(built_on, 5)}.",
+            "Undo any later import first, or amend the results that are wrong, on each woman's page.",
+        )
+    if later := undoing.import_in_the_way(connection, record.key):
+        raise RefusalError(f"{refusal}: the later import of {later} may rest on it.", "Undo that first.")
+
+
+def undo_import(lab: Lab, key: int | None = None, progress: Progress = silent) -> ImportRecord:
+    """Take an import out, or without a `key` the latest, with the calls that it raised. Its summary names the women."""
+    with lab.database.changing(Permission.IMPORT) as change:
+        connection = change.connection
+        record = _chosen_import(connection, key)
+        women = undoing.women_of_import(connection, record.key)
+        _refuse_if_built_on(connection, record, women)
+        flagged = _flagged(connection, women)
+        change.record(audit.Kind.UNDO, f"Undid the import of {record.file_name}: {record.summary}", women.keys)
+        undoing.reverse(change, record.key)
+        withdrawn = withdraw_import(change, women, record.key)
+        follow_through(change, lab, women, progress)
+
+        called = sorted({women.former_ids.get(call.filed_under, call.filed_under) for call in withdrawn})
+        cleared = sorted(flagged - _flagged(connection, women))
+        summary = record.summary
+        for patient_ids, what in (
+            (called, f"withdrew the open calls of {counted(len(called), 'woman', 'women')}"),
+            (cleared, f"took {counted(len(cleared), 'flagged woman', 'flagged women')} off the lists"),
+        ):
+            if patient_ids:
+                change.note(
+                    audit.Kind.UNDO, f"The undoing {what}: {', '.join(patient_ids)}", women.keys_of(patient_ids)
+                )
+                summary += f"; the undoing {what}: {listed(patient_ids, MOST_WOMEN_NAMED)}"
+    return replace(record, summary=summary)
+
+
+def reopen_held_rows(rows: Sequence[SavedRow]) -> Upload:
+    """Open one file's held rows, ready to be corrected or dismissed like those of a new file."""
+    table, options = reopen(rows)
+    return Upload(table, options=options)
+
+
+def export_held_rows(lab: Lab, tally: RowTally, path: Path, progress: Progress) -> None:
+    """Write the held rows in the file's own columns, so that they can be corrected elsewhere and imported."""
+    rows = tally.held_back
+    columns: dict[str, Column] = {
+        label: map_distinct(tally.cells[rows, index], cell_text) for index, label in enumerate(tally.table.labels)
+    }
+    columns["Held at"] = objects(tally.cell(row) for row in rows)
+    columns["Held because"] = tally.causes[rows]
+    with lab.exporting(f"{counted(len(rows), 'held row')} of {tally.table.name} to {path}"):
+        write_table(path, columns, progress)
+
+
+def save_template(path: Path, progress: Progress) -> None:
+    headers = (
+        "patient_id",
+        "name",
+        "date_of_birth",
+        "sample_date",
+        "CA125 (U/mL)",
+        "HE4 (pmol/L)",
+        "menopause",
+        "risk_group",
+    )
+    about = (
+        "Enter one row for each visit on the Results sheet.",
+        "patient_id, date_of_birth, sample_date and CA125 are needed. A column named age can replace the two dates.",
+        "Write a result beyond the measuring range as <2 or >5000. Leave a missing result empty.",
+        "menopause is pre or post. risk_group is population, BRCA1 or BRCA2. Both may be left empty.",
+    )
+    write_table(path, dict.fromkeys(headers, objects([])), progress, about)

@@ -1,0 +1,184 @@
+"""A lab folder: its settings, its model, and what it holds."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from engine.core.errors import CancelledError, RefusalError
+from engine.core.formatting import quoted, spelling_key
+from engine.core.progress import Progress
+from engine.domain.audit_records import ImportRecord
+from engine.domain.catalogue import Marker, bundled_catalogue
+from engine.importing.saved_rows import SavedRow
+from engine.importing.spellings.headers import Vocabulary
+from engine.pathway.worklist import Worklist
+from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
+from engine.service.scoring.score_table import Scores
+from engine.service.scoring.scorer import SECOND_OPINION, Scorer
+from engine.service.upkeep.upgrading import finish_upgrade
+from engine.store import answers, audit, ledger, register
+from engine.store.database import Database
+from engine.store.lab_settings import Settings
+from engine.store.permissions import Actor, Permission
+from engine.store.risks import definitions_in_use, read_risks, stored_for
+from engine.store.settings import change_settings, read_definition, read_rules, read_settings
+from engine.store.sqlite import FILE_NAME, SqliteFile
+from engine.store.worklist import read_worklist
+from engine.triage.incidence import IncidenceTables
+from engine.triage.protocol import Protocol
+from engine.triage.rules import CARRIERS_PROTOCOL, known_protocols, load_rules
+
+__all__ = ["SavedRow"]
+
+MOST_IDS_RECORDED = 1000
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What the window shows of a lab as a whole."""
+
+    settings: Settings
+    worklist: Worklist
+    held_rows: list[SavedRow]
+    imports: list[ImportRecord]
+    model_name: str
+    caution: str
+    protocols: dict[str, Protocol]
+    incidence: IncidenceTables
+    markers: list[Marker]
+    scored: tuple[str, ...]
+    account: str
+    display_name: str
+    logo: bytes
+    revision: str  # of its records
+    clock_warning: str  # if this computer's clock is behind the audit trail
+    answers: dict[str, str]  # to the import's questions
+
+
+class Lab:
+    def __init__(self, folder: Path, actor: Actor | None = None) -> None:
+        self.folder, self.actor = folder, actor or Actor()
+        finish = partial(finish_upgrade, scorer_of=self.scorer)
+        self.database = Database(SqliteFile(folder / FILE_NAME), folder, self.actor, finish)
+
+    @classmethod
+    def existing(cls, folder: Path) -> "Lab":
+        lab = cls(folder)
+        lab.database.refuse_if_lost()
+        if not lab.database.exists:
+            raise RefusalError(f"There is no lab at {folder}.", "Check the folder, or import a file to start one.")
+        return lab
+
+    def scorer(self, connection: sa.Connection) -> Scorer:
+        """Load what new results are scored with."""
+        settings = read_settings(connection)
+        rules = load_rules(settings.protocol, settings.protocols, settings.incidence)
+        if settings.model is None:
+            return Scorer.from_file(None, rules, settings.markers)
+        return Scorer.of(read_definition(connection, settings.model), "The lab's model", rules, settings.markers)
+
+    def second_scorer(self, connection: sa.Connection) -> Scorer:
+        """Load what gives new results a second opinion. It is the active model where the lab has none that fits."""
+        settings, active = read_settings(connection), self.scorer(connection)
+        key = settings.second_model
+        content = SECOND_OPINION.read_bytes() if key is None else read_definition(connection, key)
+        second = Scorer.of(content, "The lab's second model", active.rules, settings.markers)
+        return second if second.disease == active.disease else active
+
+    def scorer_of(self, connection: sa.Connection, model_key: int, rules_key: int) -> Scorer:
+        """Load what a stored risk was made with."""
+        rules = read_rules(connection, rules_key)
+        content = read_definition(connection, model_key)
+        return Scorer.of(content, "The lab's model", rules, read_settings(connection).markers)
+
+    def overview(self) -> Overview:
+        with self.database.reading() as connection:
+            scorer, settings = self.scorer(connection), read_settings(connection)
+            return Overview(
+                settings,
+                read_worklist(connection),
+                ledger.held_rows(connection),
+                ledger.history(connection),
+                scorer.model.card.name,
+                model_caution(scorer.model.card) or self._other_caution(connection),
+                {name: each for name, each in known_protocols(settings.protocols).items() if not each.by_score},
+                scorer.rules.incidence,
+                scorer.catalogue.markers,
+                scorer.model.markers,
+                self.actor.account,
+                audit.display_name(connection, self.actor.account),
+                b"" if settings.logo is None else read_definition(connection, settings.logo),
+                audit.revision(connection),
+                audit.clock_warning(connection),
+                answers.read_answers(connection),
+            )
+
+    def _other_caution(self, connection: sa.Connection) -> str:
+        """A simulated model's risks stay on show after the lab has switched from it, and as second opinions."""
+        for role, caution in (("model_id", EARLIER_SIMULATED), ("second_model_id", SECOND_SIMULATED)):
+            if any(
+                self.scorer_of(connection, *keys).model.card.simulated for keys in definitions_in_use(connection, role)
+            ):
+                return caution
+        return ""
+
+    def settings(self) -> Settings:
+        with self.database.reading() as connection:
+            return read_settings(connection)
+
+    def change(self, display_name: str | None = None, **changes: object) -> None:
+        """Change the lab's settings, or the name under which the user signs."""
+        with self.database.changing(Permission.CONFIGURE if changes else Permission.OWN_NAME) as change:
+            if display_name is not None:
+                change.set_display_name(display_name)
+            change_settings(change, **changes)
+            settings = read_settings(change.connection)
+            protocols = known_protocols(settings.protocols)
+            if settings.protocol not in protocols:
+                raise RefusalError(f"The lab has no protocol {quoted(settings.protocol)}.", "Add it in Settings.")
+            if any(protocols[name].by_score for name in (settings.protocol, CARRIERS_PROTOCOL, *settings.protocols)):
+                raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
+
+    @contextmanager
+    def exporting(self, what: str, patient_ids: Sequence[str] = ()) -> Iterator[None]:
+        """Audit something that is about to leave the lab, and its failure if it then does not."""
+        whose = ", ".join(patient_ids) if len(patient_ids) <= MOST_IDS_RECORDED else ""
+
+        def record(summary: str) -> None:
+            if self.database.exists:
+                with self.database.changing(Permission.EXPORT) as change:
+                    change.record(audit.Kind.EXPORT, summary, register.find(change.connection, patient_ids).keys, whose)
+
+        record(what)
+        try:
+            yield
+        except (RefusalError, CancelledError):
+            with suppress(RefusalError):
+                record(f"Not finished: {what}")
+            raise
+
+    def add_marker(self, name: str, unit: str = "", aliases: tuple[str, ...] = (), log_scale: bool = False) -> None:
+        if not spelling_key(name) or len(name) > 60:
+            raise RefusalError("A marker needs a name of up to 60 characters, with a letter or digit in it.")
+        with self.database.changing(Permission.CONFIGURE) as change:
+            own = read_settings(change.connection).markers
+            vocabulary = Vocabulary(bundled_catalogue().extended(own), {})
+            for spelling in (name, *aliases):
+                meaning = vocabulary.meaning(spelling)
+                if (meaning and meaning.visit is None) or spelling_key(spelling) in Scores.OWN_COLUMNS:
+                    raise RefusalError(f"“{spelling}” already has a meaning in OvScreen.", "Choose another name.")
+            marker = Marker(name=name.strip(), unit=unit.strip(), aliases=list(aliases), log_scale=log_scale)
+            change_settings(change, markers=[*own, marker])
+
+    def scores(self, progress: Progress) -> Scores:
+        """Read every visit with its stored risk. Nothing is scored again."""
+        with self.database.reading() as connection:
+            women = register.everyone(connection)
+            visits = self.scorer(connection).visits(ledger.read_records(connection, women, progress))
+            stored = stored_for(visits, read_risks(connection, women, progress))
+            cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]
+        return Scores(visits, stored, cards)

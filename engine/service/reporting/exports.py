@@ -1,0 +1,93 @@
+"""The lab's visits as a table: in full, or with no identifiers."""
+
+import hmac
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from engine.core.columns import group_by, is_among, known, map_distinct, objects
+from engine.core.formatting import plain_number
+from engine.core.outputs import Column, Reported, check_table_path, write_table
+from engine.core.progress import Progress
+from engine.domain.records import POPULATION
+from engine.domain.visits import outcomes_of
+from engine.service.imports.customs import customs_of
+from engine.service.lab import Lab
+from engine.service.scoring.score_table import Scores
+from engine.simulation.presets import ID_PREFIX
+from engine.store.permissions import Permission
+from engine.store.settings import change_settings, read_settings
+from engine.triage.protocol import Category
+
+PSEUDONYMISED = (
+    "Pseudonymised: no IDs, names, dates, sites or free text. The lab can still link each code to its woman, "
+    "so this remains personal data."
+)
+
+
+def _pseudonym_key(lab: Lab) -> bytes:
+    """Kept in the lab, so that a woman has one code in every export and nobody else can work it out."""
+    with lab.database.changing(Permission.EXPORT) as change:
+        if not read_settings(change.connection).pseudonym_key:
+            change_settings(change, pseudonym_key=secrets.token_hex(32))
+        return bytes.fromhex(read_settings(change.connection).pseudonym_key)
+
+
+def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> dict[str, Column]:
+    visits, rows, assessed = scores.visits, scores.visits.rows, scores.assessed
+
+    def code(patient_id: str) -> str:
+        # A model fitted to simulated women must still know that it was.
+        prefix = ID_PREFIX if patient_id.startswith(ID_PREFIX) else "P-"
+        return f"{prefix}{hmac.digest(key, patient_id.encode(), 'sha256').hex()[:16].upper()}"
+
+    outcome, diagnosis, is_disputed = outcomes_of(visits)
+    outcome = np.where(is_disputed, "", outcome)
+    # The words in a result's cell could be anything, so only its number goes.
+    results = {
+        marker: np.where(
+            known(assays.value), visits.results[marker].qualifier + map_distinct(assays.value, plain_number), ""
+        )
+        for marker, assays in visits.assays.items()
+    }
+    scales = group_by(*(assays.scale for assays in visits.assays.values()))
+    restarts = any(assays.restarts.any() for assays in visits.assays.values())
+    details = {
+        "menopause": objects(["post", "pre"])[rows.premenopausal.astype(int)],
+        # A group that the lab has not defined is as a file wrote it, which could be anything.
+        "risk_group": np.where(is_among(rows.risk_group, risk_groups), rows.risk_group, POPULATION),
+        "platform": map_distinct(scales, lambda scale: f"Scale {scale}" if restarts else ""),
+        "outcome": outcome,
+        "diagnosis_age": np.where(outcome == "control", np.nan, diagnosis).round(3),
+        "score": assessed.score,
+        "risk": assessed.risk,
+        "category": objects(category.word for category in Category)[assessed.category],
+    }
+    codes = map_distinct(rows.patient_id, code)
+    # Sorted by code, since the order of the IDs would give them away.
+    chosen = np.flatnonzero(rows.accepted)
+    order = chosen[np.argsort(codes[chosen].astype(str), kind="stable")]
+    return {
+        "patient_id": codes[order],
+        "age": rows.age.round(3)[order],
+        **{marker: Reported(values[order]) for marker, values in results.items()},
+        **{name: values[order] for name, values in details.items()},
+    }
+
+
+def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool = False) -> Scores:
+    check_table_path(path)
+    scores = lab.scores(progress)
+    with lab.exporting(f"Every visit{', pseudonymised,' * pseudonymised} to {path}: {scores.tally}"):
+        if pseudonymised:
+            write_table(
+                path,
+                _pseudonymised(scores, _pseudonym_key(lab), customs_of(lab).risk_groups),
+                progress,
+                [PSEUDONYMISED, *scores.about],
+            )
+        else:
+            scores.save(path, progress)
+    return scores

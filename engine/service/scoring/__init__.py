@@ -1,0 +1,1 @@
+"""A lab's models and rules, and scoring with them."""

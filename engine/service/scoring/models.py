@@ -1,0 +1,195 @@
+"""A lab's models: keep, inspect and switch them. Nothing here changes a stored risk."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from engine.core.columns import Columns, Floats, Ints, Objects, known
+from engine.core.datafiles import LARGEST_DATA_FILE, read_limited
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted, listed
+from engine.core.outputs import write_bytes
+from engine.core.progress import Progress
+from engine.methods.changepoint.sampling.settings import ChainSettings
+from engine.methods.contract import Card, gives_risk
+from engine.methods.diagnostics import Estimate
+from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
+from engine.service.lab import Lab
+from engine.service.scoring.scorer import STARTERS, Scorer, cached_model
+from engine.store import ledger, register
+from engine.store.changes import Change
+from engine.store.permissions import Permission
+from engine.store.risks import read_risks, stored_for, with_regrades
+from engine.store.settings import (
+    change_settings,
+    keep_definition,
+    read_models,
+    read_settings,
+    set_active_model,
+    settle_upgrade,
+)
+from engine.triage.standing import standings
+
+__all__ = ["Estimate"]
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    content: bytes
+    card: Card
+    markers: tuple[str, ...]
+    manifest: Manifest | None  # none for fixed parameters
+
+    @classmethod
+    def of(cls, content: bytes, source: str) -> "ModelFile":
+        model = cached_model(content, source)
+        return cls(content, model.card, model.markers, read_manifest(content, source))
+
+    @classmethod
+    def load(cls, path: Path) -> "ModelFile":
+        return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name)
+
+    @property
+    def is_sound(self) -> bool:
+        return self.manifest is None or self.manifest.diagnostics.is_sound
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()[:8]
+
+    @property
+    def file_name(self) -> str:
+        return f"model-{self.fingerprint}{SUFFIX if self.manifest else '.json'}"
+
+    @property
+    def run_length(self) -> tuple[int, int]:
+        """The burn-in and the iterations of its chains."""
+        settings = ChainSettings.of(self.manifest.settings) if self.manifest else ChainSettings()
+        return settings.burn_in or 0, settings.iterations or 1
+
+    def draws(self, parameter: str) -> tuple[Floats, Floats]:
+        """A parameter's thinned chains, and draws from its prior."""
+        position = list(self.manifest.diagnostics.parameters if self.manifest else ()).index(parameter)
+        traces, prior = (read_array(self.content, self.card.name, name)[position] for name in ("traces", "prior_draws"))
+        return traces, prior
+
+    def save(self, path: Path) -> None:
+        write_bytes(path, self.content)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    models: list[ModelFile]  # the active one first; the bundled starters are always among them
+    second: bytes  # the second opinion's file
+
+
+def lab_models(lab: Lab) -> Shelf:
+    with lab.database.reading() as connection:
+        second = lab.second_scorer(connection).content
+        contents = [lab.scorer(connection).content, second, *read_models(connection), *map(Path.read_bytes, STARTERS)]
+    return Shelf([ModelFile.of(content, "A stored model") for content in dict.fromkeys(contents)], second)
+
+
+def _kept(change: Change, model: ModelFile) -> int:
+    return keep_definition(change, "model", model.card.name, model.content)
+
+
+def keep_model(lab: Lab, model: ModelFile) -> None:
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        _kept(change, model)
+
+
+@dataclass
+class Moves(Columns):
+    """The women whose standing would differ, the most urgent first."""
+
+    patient_id: Objects
+    standing: Ints
+    risk: Floats
+    new_standing: Ints
+    new_risk: Floats
+
+
+@dataclass(frozen=True)
+class Switch:
+    model: ModelFile
+    women: int
+    moves: Moves
+    cautions: list[str]
+
+    @property
+    def summary(self) -> str:
+        up = int((self.moves.new_standing > self.moves.standing).sum())
+        return (
+            f"Of {counted(self.women, 'woman', 'women')}, {len(self.moves):,} would be in another category under "
+            f"“{self.model.card.name}”: {up:,} higher and {len(self.moves) - up:,} lower. {' '.join(self.cautions)}"
+        ).strip()
+
+
+def _candidate(lab: Lab, model: ModelFile) -> Scorer:
+    with lab.database.reading() as connection:
+        scorer = Scorer.of(
+            model.content, model.card.name, lab.scorer(connection).rules, read_settings(connection).markers
+        )
+    if model.manifest and not model.is_sound:
+        raise RefusalError(model.manifest.diagnostics.verdict)
+    if scorer.disease == "none" or not gives_risk(scorer.model):
+        raise RefusalError(f"“{model.card.name}” gives a score and no risk, so it cannot decide a lab's categories.")
+    if model.card.transform != "log":
+        raise RefusalError(f"“{model.card.name}” expects values on a log scale, and a lab holds concentrations.")
+    for marker, unit in model.manifest.units.items() if model.manifest else ():
+        if unit and scorer.catalogue[marker].factor_from(unit) != 1:
+            raise RefusalError(
+                f"The model has {marker} in {unit}, and this lab has it in {scorer.catalogue[marker].unit}."
+            )
+    return scorer
+
+
+def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
+    """Score everyone with the model, storing nothing. A model that may not be active is refused."""
+    scorer = _candidate(lab, model)
+    with lab.database.reading() as connection:
+        women, active = register.everyone(connection), lab.scorer(connection)
+        visits = scorer.visits(ledger.read_records(connection, women, progress))
+        stored = with_regrades(connection, women, stored_for(visits, read_risks(connection, women, progress)))
+    absent = [marker for marker in model.markers if len(visits) and not known(visits.results[marker].value).any()]
+    cautions = [f"The lab has no results for {listed(absent)}."] if absent else []
+    if model.card.categories:
+        cautions.append("Its own categories are not used: the lab's protocol is applied to its risks.")
+    if scorer.disease != active.disease:
+        cautions.append(f"Its risks are of {scorer.disease} cancer, where the lab's are of {active.disease}.")
+    assessed = scorer.judge(visits, progress)
+    (last, before), (_, after) = (standings(visits, each, active.rules) for each in (stored, assessed))
+    everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])
+    everyone = everyone.take(known(everyone.patient_id))
+    moved = everyone.take(everyone.standing != everyone.new_standing)
+    return Switch(
+        model,
+        len(everyone),
+        moved.take(np.argsort(-np.maximum(moved.standing, moved.new_standing), kind="stable")),
+        cautions,
+    )
+
+
+def activate(lab: Lab, model: ModelFile) -> None:
+    """Score later results with this model. If it gave the second opinion, the two models change places."""
+    _candidate(lab, model)
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        connection = change.connection
+        former, was_second = lab.scorer(connection).content, lab.second_scorer(connection).content == model.content
+        set_active_model(change, _kept(change, model))
+        if was_second:
+            change_settings(change, second_model=_kept(change, ModelFile.of(former, "The lab's model")))
+        settle_upgrade(change)
+
+
+def choose_second_opinion(lab: Lab, model: ModelFile) -> None:
+    """Take later results' second opinion from this model. Choosing the active one turns the second opinion off."""
+    scorer = _candidate(lab, model)
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        if scorer.disease != (disease := lab.scorer(change.connection).disease):
+            raise RefusalError(f"Its risks are of {scorer.disease} cancer, where the lab's are of {disease}.")
+        change_settings(change, second_model=_kept(change, model))

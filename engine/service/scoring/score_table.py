@@ -1,0 +1,81 @@
+"""The table of scores, from a file or from a lab."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TextIO
+
+from engine import __version__
+from engine.core.columns import known, objects
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted
+from engine.core.outputs import Column, Days, Reported, write_csv, write_table
+from engine.core.progress import Progress
+from engine.domain.visits import Visits
+from engine.importing.plan import Plan
+from engine.methods.contract import Card
+from engine.reports.wording import NOT_A_DEVICE, model_caution
+from engine.service.scoring.scorer import Scorer
+from engine.triage.assessment import Assessments
+from engine.triage.protocol import Category
+from engine.triage.rules import DEFAULT_PROTOCOL, load_rules
+
+
+@dataclass(frozen=True)
+class Scores:
+    OWN_COLUMNS = (
+        "score",
+        "risk",
+        "category",
+        "action",
+        "nextdue",
+        "notes",
+    )  # no marker may take these names
+
+    visits: Visits
+    assessed: Assessments
+    cards: list[Card]  # of the models that made them
+
+    @property
+    def about(self) -> list[str]:
+        models = [f"Model: {card.name}. {model_caution(card) or card.trained_on}" for card in self.cards]
+        return [*models, f"OvScreen {__version__}. {NOT_A_DEVICE}"]
+
+    @property
+    def tally(self) -> str:
+        return f"{counted(len(self.visits), 'visit')}, {int(known(self.assessed.score).sum()):,} scored"
+
+    def columns(self) -> dict[str, Column]:
+        rows, assessed = self.visits.rows, self.assessed
+        return {
+            "patient_id": rows.patient_id,
+            "sample_date": Days(rows.day),
+            "age": rows.age.round(3),
+            **{marker: Reported(results.reported) for marker, results in self.visits.results.items()},
+            "score": assessed.score,
+            "risk": assessed.risk,
+            "category": objects(category.word for category in Category)[assessed.category],
+            "action": assessed.action,
+            "next_due": Days(assessed.due_day),
+            "notes": assessed.notes,
+        }
+
+    def save(self, destination: Path | TextIO, progress: Progress) -> None:
+        if isinstance(destination, Path):
+            write_table(destination, self.columns(), progress, self.about)
+        else:
+            write_csv(destination, self.columns(), progress)
+
+
+def file_scorer(model: Path | None = None, protocol: str = "") -> Scorer:
+    """Unless a protocol is named, a model with categories of its own uses them."""
+    scorer = Scorer.from_file(model, load_rules(protocol or DEFAULT_PROTOCOL))
+    uses_own = (own := scorer.model.card.categories) and own.can_flag and not protocol
+    return replace(scorer, rules=scorer.rules.by_score()) if uses_own else scorer
+
+
+def score_plan(plan: Plan, scorer: Scorer, progress: Progress, threads: int | None = None) -> Scores:
+    """Score a file that has been read, storing nothing."""
+    visits = scorer.visits(plan.after())
+    if not len(visits):
+        raise RefusalError(f"{plan.tally.table.name} holds no results to score.")
+    return Scores(visits, scorer.judge(visits, progress, threads), [scorer.model.card])

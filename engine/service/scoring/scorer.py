@@ -1,0 +1,133 @@
+"""A model with the rules and markers that it works under."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+import resources
+from engine.core.columns import Floats, Mask, append_text, known, objects
+from engine.core.datafiles import LARGEST_DATA_FILE, read_limited
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed
+from engine.core.progress import Progress
+from engine.domain.catalogue import Catalogue, Disease, Marker, bundled_catalogue
+from engine.domain.records import Records
+from engine.domain.visits import Visits, assemble
+from engine.methods.contract import Model, gives_category, gives_risk
+from engine.methods.registry import METHODS, load_model
+from engine.triage.assessment import Assessments, assess
+from engine.triage.guards import guarded_markers
+from engine.triage.platforms import score_across_platforms
+from engine.triage.rules import Rules
+
+STARTER = resources.ROOT / "models" / "starter.ovmodel"
+SECOND_OPINION = STARTER.with_stem("starter-lstm")
+STARTERS = (STARTER, SECOND_OPINION, STARTER.with_stem("starter-lstm-ca125"))
+cached_model = lru_cache(maxsize=16)(load_model)
+
+
+def disease_of(catalogue: Catalogue, markers: Sequence[str]) -> Disease:
+    return "ovarian" if all(catalogue[name].disease == "ovarian" for name in markers) else "none"
+
+
+def marker_set(
+    catalogue: Catalogue, scored: Sequence[str], transform: str, is_wide: bool, highest: Mapping[str, float]
+) -> Catalogue:
+    """The catalogue, with a model's markers as that model expects them."""
+    markers = [catalogue[name] for name in scored]
+    if transform == "none":  # units and limits describe concentrations, not their logarithms
+        markers = [
+            Marker(**m.model_dump(include={"name", "aliases", "loinc", "disease"}), highest_log=highest.get(m.name))
+            for m in markers
+        ]
+    return catalogue.extended(
+        m.model_copy(update={"log_scale": transform == "none" or (is_wide and not m.unit), "takes_words": is_wide})
+        for m in markers
+    )
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: Model
+    content: bytes  # the model's file
+    disease: Disease
+    rules: Rules
+    catalogue: Catalogue
+
+    @classmethod
+    def of(cls, content: bytes, source: str, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
+        model = cached_model(content, source)
+        catalogue = bundled_catalogue().extended(own_markers)
+        for name in model.markers:
+            if (found := catalogue.find(name)) and found.name != name:
+                raise RefusalError(f"{source} names the marker {name}.", f"Write it as {found.name}.")
+        if rules.population.by_score and not model.card.categories:
+            raise RefusalError(
+                f"The protocol {rules.population.name} needs a model with categories of its own.",
+                f"{source} has none; panel and cutoff models do.",
+            )
+        if model.card.categories and not gives_risk(model):
+            rules = rules.by_score()
+        disease = (model.card.disease or disease_of(catalogue, model.markers)) if gives_category(model) else "none"
+        return cls(
+            model,
+            content,
+            disease,
+            rules,
+            marker_set(
+                catalogue, model.markers, model.card.transform, METHODS[model.card.method].is_wide, model.card.highest
+            ),
+        )
+
+    @classmethod
+    def from_file(cls, path: Path | None, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
+        path = path or STARTER
+        return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name, rules, own_markers)
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+    @property
+    def reads_outcomes(self) -> bool:
+        return False
+
+    @property
+    def needed(self) -> set[str]:
+        return set(guarded_markers(self.disease, self.model.markers))
+
+    def visits(self, records: Records) -> Visits:
+        return assemble(records, self.catalogue, self.model.markers)
+
+    def scores(self, visits: Visits, wanted: Mask, progress: Progress, threads: int | None = None) -> Floats:
+        """NaN where a visit is not wanted, has nothing to score, or would rest on a held row."""
+        cohort, positions = visits.cohort(self.model.markers)
+        measured = np.logical_or.reduce([known(values) for values in cohort.results.values()])
+        scorable = measured & (wanted & ~visits.rows.blocked)[positions]
+        scores = np.full(len(visits), np.nan)
+        scores[positions] = score_across_platforms(self.model, visits, cohort, positions, scorable, progress, threads)
+        return scores
+
+    def log_factors(self, visits: Visits, scores: Floats) -> Floats:
+        (cohort, positions), intervals = visits.cohort(()), np.full(len(visits), np.nan)
+        intervals[positions] = cohort.intervals
+        return self.model.log_factor(scores, intervals)
+
+    def assess(self, visits: Visits, scores: Floats, log_factors: Floats | None = None) -> Assessments:
+        """`log_factors` are needed only if some of the scores are another model's."""
+        log_factors = self.log_factors(visits, scores) if log_factors is None else log_factors
+        assessed = assess(visits, scores, log_factors, self.model, self.disease, self.rules)
+        if METHODS[self.model.card.method].is_wide:
+            gaps = ~np.column_stack([known(visits.scorable(marker)) for marker in self.model.markers])
+            noted, markers = np.flatnonzero(gaps.any(axis=1) & known(scores)), np.array(self.model.markers)
+            notes = (f"The usual value stands in for {listed(markers[gaps[visit]].tolist(), 4)}." for visit in noted)
+            append_text(assessed.notes, noted, objects(notes))
+        return assessed
+
+    def judge(self, visits: Visits, progress: Progress, threads: int | None = None) -> Assessments:
+        """Score and assess every visit."""
+        return self.assess(visits, self.scores(visits, np.ones(len(visits), dtype=bool), progress, threads))

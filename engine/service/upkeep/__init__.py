@@ -1,0 +1,1 @@
+"""Backups, restores, checks, the audit trail and upgrades."""

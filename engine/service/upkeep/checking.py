@@ -1,0 +1,82 @@
+"""Check that a lab is as OvScreen left it: its database, its seals, its reports, its risks and its lists."""
+
+import numpy as np
+import sqlalchemy as sa
+
+from engine.core.columns import Array, is_among
+from engine.core.formatting import counted, listed
+from engine.core.progress import Progress
+from engine.pathway.journey import journeys
+from engine.pathway.worklist import Worklist
+from engine.service.lab import Lab
+from engine.service.listing import worklist_rows
+from engine.service.scoring.rescoring import fresh_risks
+from engine.store import audit, ledger, register, reports, seals
+from engine.store.calls import read_calls
+from engine.store.damage import damaged
+from engine.store.risks import read_risks, with_regrades
+from engine.store.settings import has_damaged_definition, read_rules
+from engine.store.worklist import read_worklist
+
+
+def _check_stored_rows(lab: Lab, connection: sa.Connection, progress: Progress) -> None:
+    backend = lab.database.backend
+    progress("Checking the database", 0.0)
+    if not backend.is_sound(connection):
+        raise damaged(f"The lab at {lab.folder} has a damaged database.")
+    progress("Checking the audit trail", 0.0)
+    if broken := audit.first_broken_seal(connection):
+        raise damaged(f"The audit trail has been altered outside OvScreen, at record {broken:,}.")
+    if backend.has_missing_rows(connection):
+        raise damaged("A record in the lab names another that is missing.")
+    if broken := next(seals.broken_seals(connection, progress), None):
+        raise damaged(f"What the lab stored with audit record {broken:,} has been altered outside OvScreen.")
+    if has_damaged_definition(connection):
+        raise damaged("The lab's copy of a model, a protocol or its logo is damaged.")
+    progress("Checking the issued reports", 0.0)
+    if numbers := list(reports.damaged_reports(connection)):
+        raise damaged(f"The lab's copy of report {listed(numbers)} is damaged.")
+
+
+def _as_tuples(rows: Worklist) -> set[tuple[object, ...]]:
+    def comparable(column: Array) -> list[object]:
+        return list((np.nan_to_num(column, nan=np.inf) if column.dtype == float else column).tolist())
+
+    return set(zip(*map(comparable, rows.arrays().values()), strict=True))
+
+
+def _check_risks_and_lists(lab: Lab, connection: sa.Connection, progress: Progress) -> None:
+    women = register.everyone(connection)
+    visits = lab.scorer(connection).visits(ledger.read_records(connection, women, progress))
+    stored = read_risks(connection, women, progress)
+    fresh = fresh_risks(connection, visits, stored)
+    if stale := sorted(set(visits.rows.patient_id[fresh < 0])):
+        raise damaged(f"A stored risk does not rest on the results that the lab holds, for {listed(stale)}.")
+
+    progress("Rebuilding the lists", 0.0)
+    risks, calls = with_regrades(connection, women, stored.take(fresh)), read_calls(connection, women)
+    shown, expected = read_worklist(connection), set[tuple[object, ...]]()
+    # Each row is rebuilt under the protocols that it was made under.
+    for key in set(shown.rules_id.tolist()):
+        rules = read_rules(connection, key)
+        theirs = journeys(visits, risks, risks.raised_by, rules, calls, women.merged_by)
+        rows = worklist_rows(connection, women, visits, risks, theirs, calls, (key, rules))
+        expected |= _as_tuples(rows.take(is_among(rows.patient_id, shown.patient_id[shown.rules_id == key])))
+    wrong = {str(row[0]) for row in expected ^ _as_tuples(shown)}
+    called = {her for her, hers in calls.items() if any(call.is_open for call in hers)}
+    wrong |= {*visits.rows.patient_id, *called} - {*shown.patient_id, ""}
+    if wrong:
+        raise damaged(f"The lists do not agree with the lab's records, for {listed(sorted(wrong))}.")
+
+
+def check_lab(lab: Lab, progress: Progress) -> str:
+    """Say that the lab is whole, or refuse it with what is wrong."""
+    try:
+        with lab.database.reading() as connection:
+            _check_stored_rows(lab, connection, progress)
+            _check_risks_and_lists(lab, connection, progress)
+            issued = counted(reports.count(connection), "issued report")
+    except (sa.exc.SQLAlchemyError, lab.database.backend.error, ValueError, TypeError):
+        # Damage can give a column any name, and a value any form.
+        raise damaged(f"The lab at {lab.folder} has a damaged database.") from None
+    return f"The database, the audit trail, the records, the risks, the lists and {issued} are whole."

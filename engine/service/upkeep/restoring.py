@@ -1,0 +1,137 @@
+"""Put a backup in a lab's place, after saying what that takes away."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted, listed, written_moment
+from engine.core.progress import Progress
+from engine.domain.audit_records import AuditRecord
+from engine.service.lab import Lab
+from engine.store import audit, backups, register, schema
+from engine.store.backend import Backend, Hold
+from engine.store.calls import women_called_since
+from engine.store.database import check_revision, revision_of
+from engine.store.permissions import Permission
+from engine.store.sqlite import SqliteFile
+
+MOST_NAMED = 20
+_KINDS_TOLD = {
+    audit.Kind.REPORT: ("issued report", "issued reports"),
+    audit.Kind.PATHWAY: ("scan, review, pause or stop", "scans, reviews, pauses or stops"),
+    audit.Kind.OUTCOME: ("outcome", "outcomes"),
+    audit.Kind.AMENDMENT: ("amendment", "amendments"),
+    audit.Kind.IMPORT: ("import", "imports"),
+}
+
+
+@dataclass(frozen=True)
+class Losses:
+    """What the lab has that the backup has not."""
+
+    records: list[AuditRecord]  # without exports, which change nothing
+    called: list[str]  # the woman of each call that has been opened since
+    is_unreadable: bool = False
+
+    @property
+    def lines(self) -> list[str]:
+        if self.is_unreadable:
+            return ["The lab is damaged, so OvScreen cannot tell what restoring takes away."]
+        if not self.records:
+            return ["The lab holds nothing that is not in the backup."]
+        lines = [f"Restoring takes away what has been done since {written_moment(self.records[0].at, 'long')}:"]
+        if self.called:
+            names = listed(sorted(set(self.called)), MOST_NAMED)
+            lines.append(f"{counted(len(self.called), 'call')} for a scan or an assessment: {names}.")
+        for kind, (one, many) in _KINDS_TOLD.items():
+            if these := [record for record in self.records if record.kind == kind]:
+                whose = sorted({record.patient_id for record in these} - {""})
+                lines.append(counted(len(these), one, many) + (f": {listed(whose, MOST_NAMED)}." if whose else "."))
+        if others := sum(record.kind not in _KINDS_TOLD for record in self.records):
+            lines.append(f"{counted(others, 'other change')}.")
+        return lines
+
+
+def needs_passphrase(path: Path) -> bool:
+    """Say whether a backup is encrypted, or refuse it if it cannot be read."""
+    return backups.is_encrypted(path)
+
+
+def _losses(connection: sa.Connection, backup: Backend) -> Losses:
+    if (revision := revision_of(connection)) is None:
+        return Losses([], [])
+    with backup.connect() as other:
+        shared, later = audit.since_parting(connection, other)
+    called = women_called_since(connection, shared) if revision == schema.REVISION else []
+    ids = register.with_keys(connection, called).current_id if called else {}
+    return Losses([record for record in later if record.kind != audit.Kind.EXPORT], [ids[key] for key in called])
+
+
+@contextmanager
+def _held_beside(
+    lab: Lab, path: Path, passphrase: str, progress: Progress
+) -> Iterator[tuple[Hold, SqliteFile, Losses]]:
+    """Hold the lab, with the backup checked and unpacked beside it."""
+    backend = lab.database.backend
+    lab.actor.require(Permission.RESTORE)
+    needs_passphrase(path)  # a file that cannot be read is refused before a folder is made
+    with backend.explained():
+        backend.create()
+        with backend.hold() as held, backups.scratch_database(lab.folder) as scratch:
+            backups.read_backup(path, scratch, passphrase, progress)
+            unpacked = SqliteFile(scratch)
+            with unpacked.connect() as connection:
+                check_revision(revision_of(connection), f"The lab in {path.name}")
+            losses = Losses([], [], is_unreadable=True)
+            if not held.is_damaged:
+                with held.reading() as connection:
+                    losses = _losses(connection, unpacked)
+                    if revision_of(connection) == schema.REVISION:
+                        audit.refuse_if_clock_is_behind(connection)
+            yield held, unpacked, losses
+
+
+def preview_restore(lab: Lab, path: Path, passphrase: str, progress: Progress) -> Losses:
+    """Say what restoring this backup would take away, and change nothing."""
+    with _held_beside(lab, path, passphrase, progress) as (_, _, losses):
+        return losses
+
+
+def unless_changed(seen: Losses) -> Callable[[Losses], None]:
+    """Give a `tell` for `restore` that refuses to take away more than was previewed."""
+
+    def tell(losses: Losses) -> None:
+        if losses != seen:
+            raise RefusalError(
+                "The lab has changed since this backup was checked.", "Nothing was restored. Check it again."
+            )
+
+    return tell
+
+
+def restore(
+    lab: Lab, path: Path, passphrase: str, progress: Progress, tell: Callable[[Losses], None] = lambda losses: None
+) -> Path | None:
+    """Put the backup in the lab's place. Returns where what the lab held has been kept, if it held anything.
+
+    Nobody else can use the lab meanwhile. `tell` is first given what will be taken away, and may refuse.
+    """
+    with _held_beside(lab, path, passphrase, progress) as (held, unpacked, losses):
+        kept, summary = None, f"Restored the lab from {path}"
+        if lab.database.exists:
+            tell(losses)
+            kept = backups.automatic_path(lab.folder, "before-restore")
+            kept = kept.with_suffix(".damaged") if held.is_damaged else kept
+            summary += f"; what it held is kept in {kept.name}. {' '.join(losses.lines)}"
+        with lab.database.through(unpacked).changing(Permission.RESTORE, trust_clock=True) as change:
+            change.record(audit.Kind.RESTORE, summary)
+        if kept and held.is_damaged:
+            held.set_aside(kept)
+        elif kept:
+            backups.write_backup(held, lab.folder, kept, progress=progress)
+        held.replace_with(unpacked.path, progress)
+    return kept

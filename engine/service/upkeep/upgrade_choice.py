@@ -1,0 +1,88 @@
+"""What a lab is told after its upgrade, and its answer: the new starter, or the model that it had."""
+
+import sqlalchemy as sa
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted
+from engine.service.lab import Lab
+from engine.service.scoring.models import ModelFile
+from engine.service.scoring.scorer import STARTER
+from engine.service.upkeep.upgrading import kept_starters, use_starters
+from engine.store import ledger
+from engine.store.lab_settings import Upgrade
+from engine.store.permissions import Permission
+from engine.store.settings import change_settings, read_definition, read_settings, set_active_model, settle_upgrade
+
+ABOUT_THE_MODEL = {
+    "moved": "This lab had never chosen a model, so new results are now scored with the new starter.",
+    "offered": "This lab's model is of an older form, which can understate the risk of a high or steeply rising CA125. "
+    "A new starter is on offer; nothing has been switched.",
+}
+
+
+def notice(upgrade: Upgrade | None) -> str:
+    """Word the notice of an upgrade. It is empty if there is nothing to tell, or someone has answered."""
+    if upgrade is None or upgrade.settled or not (upgrade.listed or upgrade.model in ABOUT_THE_MODEL):
+        return ""
+    women = counted(upgrade.listed, "woman", "women")
+    listed = f", and have listed {women} with an unanswered critical result" if upgrade.listed else ""
+    sentences = [
+        f"OvScreen has been upgraded. Critical-result rules now apply{listed}.",
+        ABOUT_THE_MODEL.get(upgrade.model),
+        "Stored risks and issued reports are unchanged.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def untold_upgrade(lab: Lab) -> Upgrade | None:
+    """Give the upgrade if a command should tell of it: news up to the next import, an offer until it is answered."""
+    with lab.database.reading() as connection:
+        upgrade = read_settings(connection).upgrade
+        if upgrade is None or not notice(upgrade):
+            return None
+        has_imported = any(each.key > upgrade.key for each in ledger.history(connection))
+    return upgrade if upgrade.model == "offered" or not has_imported else None
+
+
+def _with_a_choice(connection: sa.Connection) -> tuple[Upgrade, int]:
+    """The upgrade, and the model from before it."""
+    upgrade = read_settings(connection).upgrade
+    if upgrade is None or upgrade.former_model is None:
+        raise RefusalError(
+            "No upgrade has moved this lab to another model, or offered it one.",
+            "Switch models on the Models page, or with ovscreen activate.",
+        )
+    return upgrade, upgrade.former_model
+
+
+def other_model(lab: Lab) -> ModelFile:
+    """Give the model to preview: the new starter or, if that is active, the model from before the upgrade."""
+    starter = STARTER.read_bytes()
+    with lab.database.reading() as connection:
+        _, former = _with_a_choice(connection)
+        content = read_definition(connection, former) if lab.scorer(connection).content == starter else starter
+    return ModelFile.of(content, "The lab's model")
+
+
+def use_new_starter(lab: Lab) -> None:
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        use_starters(change, _with_a_choice(change.connection)[0])
+        settle_upgrade(change)
+
+
+def use_former_model(lab: Lab) -> None:
+    """Go back to the model from before the upgrade, with its second opinion if the upgrade moved that too."""
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        upgrade, former = _with_a_choice(change.connection)
+        settings = read_settings(change.connection)
+        set_active_model(change, former)
+        has_moved = upgrade.former_second not in (None, settings.second_model)
+        if has_moved and settings.second_model == kept_starters(change)[1]:
+            change_settings(change, second_model=upgrade.former_second)
+        settle_upgrade(change)
+
+
+def keep_active_model(lab: Lab) -> None:
+    """Keep whichever model is active. The lab is not told or asked again."""
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        settle_upgrade(change)

@@ -1,0 +1,41 @@
+"""A lab's settings."""
+
+from typing import Literal
+
+from engine.core.datafiles import Data
+from engine.core.formatting import DateFormat
+from engine.domain.catalogue import Marker
+from engine.domain.records import Conversion
+from engine.triage.incidence import IncidenceTables
+from engine.triage.protocol import Protocol
+from engine.triage.rules import DEFAULT_PROTOCOL
+
+
+class Upgrade(Data):
+    """What became of a lab that was made before there were critical rules."""
+
+    key: int  # of its audit record
+    listed: int = 0  # women with an unanswered critical result
+    model: Literal["kept", "moved", "offered"] = "kept"
+    former_model: int | None = None
+    former_second: int | None = None  # if the lab never chose it, so that it follows the model
+    settled: bool = False  # someone has answered the notice
+
+
+class Settings(Data):
+    name: str = ""
+    address: str = ""
+    paper: Literal["a4", "letter"] = "a4"
+    logo: int | None = None
+    date_format: DateFormat = "long"
+    protocol: str = DEFAULT_PROTOCOL
+    protocols: dict[str, Protocol] = {}  # the lab's own, and its edits of OvScreen's
+    incidence: IncidenceTables | None = None
+    conversions: list[Conversion] = []
+    model: int | None = None  # fixed at the first import, so that a new release's starter does not replace it
+    second_model: int | None = None  # likewise. The active model here means that there is no second opinion
+    markers: list[Marker] = []
+    mappings: dict[str, dict[str, str]] = {}  # the roles last given to the columns of each set of headers
+    comment_phrases: list[str] = []  # its own, any of which in a comment holds the result
+    pseudonym_key: str = ""
+    upgrade: Upgrade | None = None

@@ -1,0 +1,56 @@
+"""What the lab remembers about its files: its answers, and its own phrases for comments."""
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from engine.core.progress import Progress
+from engine.service.imports.customs import change_phrases, forget_answers
+from engine.service.lab import Overview
+from ovscreen_gui.widgets.builders import STRETCH, button, column, label, row
+from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.workspace import Workspace
+
+
+class CustomsPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._answers: list[str] = []
+        self._phrases: list[str] = []
+        self.table = Table("What the lab remembers")
+        self.forget_button = button("Forget the selected", self._forget)
+        self.table.selectionModel().selectionChanged.connect(self._offer_to_forget)
+        self.phrase = QLineEdit(placeholderText="A phrase that holds a result when a comment has it", maxLength=100)
+        self.phrase.setAccessibleName("Phrase")
+        self.phrase.returnPressed.connect(self._add_phrase)
+        heading = row(label("Answers and phrases", "heading"), STRETCH, self.forget_button)
+        self.setLayout(column(heading, self.table, row(self.phrase, button("Add phrase", self._add_phrase))))
+        workspace.changed.connect(self._show_lab)
+
+    def _show_lab(self, overview: Overview) -> None:
+        self._answers, self._phrases = list(overview.answers), overview.settings.comment_phrases
+        lines = [*overview.answers.items(), *((f"A comment with “{phrase}”", "hold") for phrase in self._phrases)]
+        self.table.fill_with(["About", "Answer"], [[Cell(about, tip=about), Cell(choice)] for about, choice in lines])
+        self.table.setVisible(bool(lines))
+        self.forget_button.setVisible(bool(lines))
+        self._offer_to_forget()
+
+    def _offer_to_forget(self) -> None:
+        self.forget_button.setEnabled(bool(self.table.selected_rows()))
+
+    def _add_phrase(self) -> None:
+        lab, phrase = self._workspace.lab, self.phrase.text()
+        self.phrase.clear()
+        self._workspace.perform("Saving", lambda progress: change_phrases(lab, [phrase]), "Phrase added.", refresh=True)
+
+    def _forget(self) -> None:
+        lab, chosen = self._workspace.lab, self.table.selected_rows()
+        keys = [key for place, key in enumerate(self._answers) if place in chosen]
+        phrases = [phrase for place, phrase in enumerate(self._phrases, len(self._answers)) if place in chosen]
+
+        def forget(progress: Progress) -> None:
+            if keys:
+                forget_answers(lab, keys)
+            if phrases:
+                change_phrases(lab, removed=phrases)
+
+        self._workspace.perform("Saving", forget, "Forgotten. What was imported stays as it is.", refresh=True)

@@ -1,0 +1,224 @@
+"""Editors for the lab's protocols and incidence."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QFormLayout, QGridLayout, QLineEdit, QWidget
+
+from engine.core.formatting import plain_number
+from engine.service.scoring.lab_rules import discard_protocol, save_incidence, save_protocol
+from engine.triage.incidence import Incidence, IncidenceTables
+from engine.triage.protocol import CriticalRules, Protocol
+from engine.triage.rules import CARRIERS_PROTOCOL
+from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, row
+from ovscreen_gui.widgets.dialogs import ask_file_to_open, confirm
+from ovscreen_gui.workspace import Workspace
+
+FROM_NOW_ON = "A change applies to results scored from then on. Stored risks and issued reports stay as they are."
+LEVELS = ("normal", "intermediate", "elevated", "severe")
+STEP_FIELDS = {
+    "one_in": "From 1 in",
+    "times_prior": "Or × prior odds",
+    "months": "Months",
+    "weeks": "Weeks",
+    "action": "Action",
+}
+CRITICAL_FIELDS = {
+    "ca125": "U/mL of CA125 or more is Severe.",
+    "repeat_rise_percent": "% more CA125 at a repeat, when she was Elevated and is again, is Severe.",
+    "he4": "pmol/L of HE4 or more is at least Elevated.",
+    "he4_times_median": "times the median of her earlier HE4 is at least Elevated.",
+    "rise_after_assessment_percent": "% above the result she was assessed at, or her lowest since, calls her again.",
+}
+
+
+def _field(name: str, value: float | str | None = None, width: int = 0) -> QLineEdit:
+    field = QLineEdit(maxLength=300)
+    field.setAccessibleName(name)
+    _fill(field, value)
+    if width:
+        field.setFixedWidth(width)
+    return field
+
+
+def _fill(field: QLineEdit, value: float | str | None) -> None:
+    field.setText(value if isinstance(value, str) else "" if value is None else plain_number(value))
+    field.setCursorPosition(0)
+
+
+def _entered(fields: dict[Any, QLineEdit]) -> dict[Any, str]:
+    return {key: field.text().strip() for key, field in fields.items() if field.text().strip()}
+
+
+class ProtocolEditor(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.choice = Choice("Protocol to edit", {}, self._show_chosen)
+        self.choice.setFixedWidth(260)
+        self.own = {
+            "name": _field("Name", width=260),
+            "source": _field("Source"),
+            "intermediates_running": _field("Intermediates running", width=60),
+        }
+        form = QFormLayout()
+        form.addRow("Protocol", self.choice)
+        form.addRow("Name", row(self.own["name"], label("Saving under a new name makes a copy.", "caption"), STRETCH))
+        form.addRow("Source", self.own["source"])
+        grid = QGridLayout()
+        self.steps: dict[str, dict[str, QLineEdit]] = {level: {} for level in LEVELS}
+        for place, (key, caption) in enumerate(STEP_FIELDS.items(), 1):
+            grid.addWidget(label(caption, "caption"), 0, place)
+            for line, level in enumerate(LEVELS, 1):
+                if level != "normal" or key not in ("one_in", "times_prior"):
+                    self.steps[level][key] = _field(
+                        f"{level}: {caption}", width=0 if key == "action" else 56 if place > 2 else 92
+                    )
+                    grid.addWidget(self.steps[level][key], line, place)
+        for line, level in enumerate(LEVELS, 1):
+            grid.addWidget(label(level.title(), "strong"), line, 0)
+        running = row(
+            self.own["intermediates_running"], label("Intermediates running are managed as Elevated."), STRETCH
+        )
+        self.critical = {key: _field(f"Critical results: {words}", width=60) for key, words in CRITICAL_FIELDS.items()}
+        critical = column(label("Critical results, whatever her risk", "strong"), spacing=4)
+        for key, field in self.critical.items():
+            field.setPlaceholderText(plain_number(getattr(CriticalRules(), key)))  # which an empty field stands for
+            critical.addLayout(row(field, label(CRITICAL_FIELDS[key]), STRETCH))
+        about = label(
+            "Months and weeks say when she is next due. Leave Severe empty to keep it for critical results. "
+            "{scan} stands for the scan. "
+            f"Choose the population’s protocol under Lab; carriers have “{CARRIERS_PROTOCOL}”, and never less than "
+            f"another woman would. {FROM_NOW_ON}",
+            "caption",
+            wrap=True,
+        )
+        self.discard_button = button("Discard the lab’s version…", self._discard)
+        actions = row(
+            button("Load a file…", self._load), self.discard_button, STRETCH, button("Save", self._save, "primary")
+        )
+        self.setLayout(column(form, grid, running, critical, about, actions, STRETCH, spacing=12, margin=16))
+        self._wanted = ""
+        workspace.changed.connect(self._show_lab)
+
+    def _show_lab(self) -> None:
+        overview = self._workspace.overview
+
+        def described(name: str) -> str:
+            notes = ["in use"] * (name in (overview.settings.protocol, CARRIERS_PROTOCOL))
+            notes += ["the lab’s"] * (name in overview.settings.protocols)
+            return f"{name} ({', '.join(notes)})" if notes else name
+
+        self.choice.offer({name: described(name) for name in overview.protocols})
+        self._show_chosen(self._wanted if self._wanted in overview.protocols else overview.settings.protocol)
+
+    def _show_chosen(self, name: str) -> None:
+        self._wanted, overview = name, self._workspace.overview
+        self.choice.show_value(name)
+        self.discard_button.setEnabled(name in overview.settings.protocols)
+        self._show(overview.protocols[name])
+
+    def _show(self, protocol: Protocol) -> None:
+        for key, field in self.own.items():
+            _fill(field, getattr(protocol, key))
+        for key, field in self.critical.items():
+            _fill(field, getattr(protocol.critical, key))
+        for level, fields in self.steps.items():
+            for key, field in fields.items():
+                _fill(field, getattr(getattr(protocol, level), key, None) or None)
+
+    def _load(self) -> None:
+        if path := ask_file_to_open(self, "Load a protocol", (".json",)):
+            self._workspace.jobs.start("Reading", lambda progress: Protocol.load(path), self._show)
+
+    def _save(self) -> None:
+        lab = self._workspace.lab
+        steps = {level: _entered(step) or None for level, step in self.steps.items()}
+        fields = {**_entered(self.own), **steps, "critical": _entered(self.critical)}
+        self._wanted = self.own["name"].text().strip().casefold()
+        self._workspace.perform("Saving", lambda progress: save_protocol(lab, fields), "Protocol saved.", refresh=True)
+
+    def _discard(self) -> None:
+        lab, name = self._workspace.lab, self.choice.currentData()
+        if confirm(self, f"Discard the lab’s version of {name}?", FROM_NOW_ON, "Discard"):
+            self._workspace.perform("Saving", lambda progress: discard_protocol(lab, name), "Discarded.", refresh=True)
+
+
+class IncidenceEditor(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.disease = Choice("Disease", {"ovarian": "Ovarian", "pancreatic": "Pancreatic"}, self._show_lab)
+        self.disease.setFixedWidth(260)
+        self.source, self._band_years = _field("Source"), 0.0
+        self.rates: dict[int, QLineEdit] = {}
+        self.carriers: dict[str, dict[int, QLineEdit]] = {}
+        form = QFormLayout()
+        form.addRow("Disease", self.disease)
+        form.addRow("Source", self.source)
+        self._tables = column(spacing=6)
+        actions = row(
+            button("Load a file…", self._load),
+            button("Back to OvScreen’s figures…", self._discard),
+            STRETCH,
+            button("Save", self._save, "primary"),
+        )
+        about = label(f"Every risk is her incidence times the model’s evidence. {FROM_NOW_ON}", "caption", wrap=True)
+        self.setLayout(column(form, self._tables, about, actions, STRETCH, spacing=12, margin=16))
+        workspace.changed.connect(self._show_lab)
+
+    def _show_lab(self, *_: object) -> None:
+        self._show(getattr(self._workspace.overview.incidence, self.disease.currentData()))
+
+    def _add_table(self, title: str, figures: dict[int, float]) -> dict[int, QLineEdit]:
+        fields = {age: _field(f"{title}, {age}", figure, 58) for age, figure in sorted(figures.items())}
+        self._tables.addWidget(label(title, "strong"))
+        self._tables.addLayout(
+            row(
+                *(column(label(str(age), "caption"), field, spacing=2) for age, field in fields.items()),
+                STRETCH,
+                spacing=4,
+            )
+        )
+        return fields
+
+    def _show(self, incidence: Incidence) -> None:
+        clear(self._tables)
+        _fill(self.source, incidence.source)
+        self._band_years = incidence.band_years
+        title = f"Per 100,000 women a year, in {incidence.band_years:g}-year bands from each age"
+        self.rates = self._add_table(title, incidence.per_100000)
+        self.carriers = {
+            group: self._add_table(f"{group} carriers: the percentage diagnosed by each age", figures)
+            for group, figures in incidence.cumulative_percent.items()
+        }
+
+    def _load(self) -> None:
+        disease = self.disease.currentData()
+        if path := ask_file_to_open(self, "Load incidence tables", (".json",)):
+            self._workspace.jobs.start(
+                "Reading", lambda progress: getattr(IncidenceTables.load(path), disease), self._show
+            )
+
+    def _save(self) -> None:
+        def texts(fields: dict[int, QLineEdit]) -> dict[int, str]:
+            return {age: field.text() for age, field in fields.items()}
+
+        carriers = {group: texts(fields) for group, fields in self.carriers.items()}
+        self._store(
+            {
+                "source": self.source.text(),
+                "band_years": self._band_years,
+                "per_100000": texts(self.rates),
+                "cumulative_percent": carriers,
+            }
+        )
+
+    def _discard(self) -> None:
+        if confirm(self, "Discard the lab’s figures for this disease?", FROM_NOW_ON, "Discard"):
+            self._store(None)
+
+    def _store(self, fields: dict[str, Any] | None) -> None:
+        lab, disease = self._workspace.lab, self.disease.currentData()
+        self._workspace.perform(
+            "Saving", lambda progress: save_incidence(lab, disease, fields), "Incidence saved.", refresh=True
+        )

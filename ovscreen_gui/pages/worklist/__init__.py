@@ -1,0 +1,1 @@
+"""The worklist, and the page of the woman selected."""

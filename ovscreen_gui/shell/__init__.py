@@ -1,0 +1,1 @@
+"""What is around the pages: starting, the main window, menus and banners."""

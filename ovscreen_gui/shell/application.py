@@ -1,0 +1,161 @@
+"""Start Qt and show the window. Nothing slow to load is imported until it shows."""
+
+import gc
+import hashlib
+import importlib
+import os
+import sys
+import threading
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QDeadlineTimer, QEventLoop, QLockFile, QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
+
+from engine.core.errors import RefusalError
+from engine.core.folders import data_folder
+from engine.core.progress import Progress
+from ovscreen_gui.jobs import Jobs
+from ovscreen_gui.shell import faults
+from ovscreen_gui.shell.opening import Opening
+from ovscreen_gui.shell.system_menus import add_system_menus
+from ovscreen_gui.widgets import theme
+from ovscreen_gui.widgets.dialogs import show_error
+
+PATIENCE_MILLISECONDS = 120_000
+YOUNG_COLLECTIONS = 100
+
+
+def _collect_garbage() -> None:
+    """Nothing else runs meanwhile, so it looks at the newest objects often and at the rest seldom."""
+    new, _, collections = gc.get_count()
+    if new > gc.get_threshold()[0]:
+        gc.collect(2 if collections > YOUNG_COLLECTIONS else 1)
+
+
+def prepare() -> QApplication:
+    application = QApplication.instance() or QApplication(sys.argv[:1])
+    assert isinstance(application, QApplication)
+    application.setApplicationName("OvScreen")
+    application.setDesktopFileName("ovscreen")
+    theme.install(application)
+    # Painting calls into Python hundreds of times, and each call waits this long for a busy worker to give way.
+    sys.setswitchinterval(0.0002)
+    # Python collects cycles on whichever thread is running, and a Qt object destroyed off its own can crash.
+    gc.disable()
+    collector = QTimer(application, interval=500)
+    collector.timeout.connect(_collect_garbage)
+    collector.start()
+    return application
+
+
+def claim(folder: Path) -> QLockFile:
+    """Two windows on one lab would each show what the other has changed as it was. The lock dies with its process."""
+    name = hashlib.sha256(os.fsencode(os.path.normcase(folder.resolve()))).hexdigest()[:16]
+    with suppress(OSError):  # without the lock, the lab is still safe
+        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = QLockFile(str(data_folder() / f"window-{name}.lock"))
+    lock.setStaleLockTime(0)
+    if not lock.tryLock(0) and lock.error() == QLockFile.LockError.LockFailedError:
+        raise RefusalError(
+            f"The lab at {folder} is already open in another OvScreen window.", "Use that window, or close it first."
+        )
+    return lock
+
+
+def _load_engine(progress: Progress) -> None:
+    for workflow in (
+        "service.demo",
+        "service.reporting.documents",
+        "service.quality",
+        "service.upkeep.backing_up",
+        "research.fitting",
+    ):
+        importlib.import_module(f"engine.{workflow}")
+    importlib.import_module("engine.service.scoring.warm_up").load_second_opinion()
+
+
+class Start(QObject):
+    """Shows a first view at once, loads the engine behind it, and then puts the main window in its place."""
+
+    faulted = Signal(object)  # from any thread
+
+    def __init__(self, parent: QObject, folder: Path, demo: bool) -> None:
+        super().__init__(parent)
+        self._folder, self._demo = folder, demo
+        self._message: QMessageBox | None = None
+        self.faulted.connect(self._show_fault, Qt.ConnectionType.QueuedConnection)
+        self.jobs = Jobs(self)
+        self.jobs.failed.connect(self.faulted)
+        opening = Opening()
+        self.window: QWidget = opening
+        # Loading would hold up the first painting.
+        opening.painted.connect(lambda: self.jobs.start("Starting", _load_engine, lambda _: self._open_main_window()))
+        opening.show()
+
+    def _open_main_window(self) -> None:
+        from engine.service.scoring.warm_up import warm_up
+        from ovscreen_gui.shell.main_window import MainWindow
+
+        window = MainWindow(self._folder)
+        add_system_menus(window, partial(window.go_to, "Settings"), is_mac=sys.platform == "darwin")
+        opening, self.window = self.window, window
+        window.restoreGeometry(opening.saveGeometry())
+        window.show()
+        opening.close()
+        gc.freeze()  # what has been loaded so far is here for good
+        window.workspace.jobs.start("Starting", warm_up, lambda _: None)
+        if self._demo:
+            window.workspace.open_demo()
+        else:
+            window.workspace.refresh()
+
+    def _show_fault(self, error: BaseException) -> None:
+        if self._message:  # a fault in painting would otherwise open messages without end
+            faults.record(error)
+            return
+        self._message = show_error(self.window, error)
+        self._message.finished.connect(self._message_closed)
+
+    def _message_closed(self) -> None:
+        self._message = None
+        if isinstance(self.window, Opening):  # OvScreen cannot start
+            self.window.close()
+
+
+def run(folder: Path, demo: bool = False) -> None:
+    application = prepare()
+    try:
+        lock = None if demo else claim(folder)
+    except RefusalError as refusal:
+        QMessageBox(QMessageBox.Icon.Warning, "OvScreen", str(refusal), textFormat=Qt.TextFormat.PlainText).exec()
+        raise
+    faults.record_crashes()
+    start = Start(application, folder, demo)
+    sys.excepthook = lambda kind, error, trace: start.faulted.emit(error)
+    threading.excepthook = lambda fault: start.faulted.emit(fault.exc_value)
+    application.exec()
+    start.jobs.shut_down()
+    if lock:
+        lock.unlock()
+
+
+def check_window(folder: Path) -> str:
+    """For the self-test: open a lab, and see that the worst woman's page is drawn."""
+    from engine.service.self_test import expect
+    from ovscreen_gui.shell.main_window import MainWindow
+
+    application = prepare()
+    window = MainWindow(folder)
+    try:
+        window.show()
+        window.workspace.refresh()
+        deadline = QDeadlineTimer(PATIENCE_MILLISECONDS)
+        while not (window.workspace.jobs.idle or deadline.hasExpired()):
+            application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        shown = window.worklist.patient.category.text()
+        expect("Severe" in shown and not window.grab().isNull(), "the worst woman's page did not open")
+    finally:
+        window.close()
+    return "an offscreen window opens the lab and draws the worst woman's page"

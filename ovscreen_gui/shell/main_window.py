@@ -1,0 +1,219 @@
+"""The window: a sidebar, the pages, the menus and the status bar."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+
+from engine.core.errors import RefusalError
+from engine.service.lab import Overview
+from ovscreen_gui.pages.evaluation.page import EvaluationPage
+from ovscreen_gui.pages.imports.page import ImportPage
+from ovscreen_gui.pages.models.page import ModelsPage
+from ovscreen_gui.pages.quality.page import QualityPage
+from ovscreen_gui.pages.recall.page import RecallPage
+from ovscreen_gui.pages.settings.page import SettingsPage
+from ovscreen_gui.pages.welcome import Welcome
+from ovscreen_gui.pages.worklist.page import SIGNED, SORT_KEYS, WorklistPage
+from ovscreen_gui.shell.clock_banner import ClockBanner
+from ovscreen_gui.shell.opening import first_size
+from ovscreen_gui.shell.status_bar import StatusBar
+from ovscreen_gui.shell.upgrade_banner import UpgradeBanner
+from ovscreen_gui.widgets.builders import STRETCH, add_action, button, column, label, panel, row, sidebar
+from ovscreen_gui.widgets.dialogs import confirm, show_error
+from ovscreen_gui.widgets.tab_order import move_focus
+from ovscreen_gui.workspace import Workspace
+
+PAGES = ("Worklist", "Import", "Recall", "Models", "Evaluation", "Quality", "Settings")
+SIDEBAR_WIDTH = 112
+ANNOUNCEMENT_MILLISECONDS = 8000
+Key = QKeySequence.StandardKey
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.workspace = workspace = Workspace(folder, self)
+        self.imports = ImportPage(workspace)
+        self.worklist = WorklistPage(workspace, self.go_to)
+        self.recall = RecallPage(workspace, self._show_woman)
+        self.quality = QualityPage(workspace, self._adapt_model)
+        self.welcome = Welcome(self.imports.choose_file, self._open_demo, self.imports.save_template)
+        self.models = ModelsPage(workspace)
+        self.evaluation = EvaluationPage(workspace)
+        self.settings = SettingsPage(workspace)
+        again = row(
+            STRETCH,
+            button("Try again", workspace.refresh),
+            button("Restore a backup…", self.settings.backups.restore),
+            STRETCH,
+        )
+        self.unopened = panel(
+            column(STRETCH, row(STRETCH, label("The lab was not opened.", "heading"), STRETCH), again, STRETCH)
+        )
+        self.home = QStackedWidget()
+        for state in (
+            panel(row(STRETCH, label("Opening the lab…", "muted"), STRETCH)),
+            self.welcome,
+            self.worklist,
+            self.unopened,
+        ):
+            self.home.addWidget(state)
+        self.pages = QStackedWidget()
+        for page in (self.home, self.imports, self.recall, self.models, self.evaluation, self.quality, self.settings):
+            self.pages.addWidget(page)
+
+        self.sidebar = sidebar("Pages", SIDEBAR_WIDTH, self.pages.setCurrentIndex)
+        self.sidebar.addItems(PAGES)
+        self.sidebar.setCurrentRow(0)
+        self._offer_pages(False)
+        about_demo = label("Demo lab: every woman here is simulated.", "caution", wrap=True)
+        self.demo_notice = panel(column(about_demo, button("Leave", workspace.leave_demo), margin=8), "banner")
+        self.demo_notice.hide()
+        side = panel(column(self.sidebar, self.demo_notice, grow=self.sidebar))
+        side.setFixedWidth(SIDEBAR_WIDTH)
+        self.upgrade = UpgradeBanner(workspace)
+        self.clock = ClockBanner(workspace)
+        content = column(self.clock, self.upgrade, self.pages, grow=self.pages)
+        self.setCentralWidget(panel(row(side, content, spacing=14, margin=12, grow=content)))
+        self.status = StatusBar(workspace)
+        self.setStatusBar(self.status)
+        self.announcement = label(kind="announcement", wrap=True)
+        self.announcement.setParent(self)
+        self.announcement.hide()
+        self._fading = QTimer(self, singleShot=True, interval=ANNOUNCEMENT_MILLISECONDS)
+        self._fading.timeout.connect(self.announcement.hide)
+        self._add_menus()
+        self.setWindowTitle("OvScreen")
+        self.setAcceptDrops(True)
+        self.resize(first_size(self))
+
+        workspace.changed.connect(self._show_lab)
+        workspace.unopened.connect(self._show_unopened)
+        workspace.announced.connect(self._announce)
+        workspace.jobs.failed.connect(partial(show_error, self))
+        self.imports.wants_showing.connect(partial(self.go_to, "Import"))
+        self.imports.preview.stored.connect(self._show_worst)
+
+    def go_to(self, page: str) -> None:
+        self.sidebar.setFocus()  # or it would land on the page's first button
+        self.sidebar.setCurrentRow(PAGES.index(page))
+
+    def _add_menus(self) -> None:
+        files, go = self.menuBar().addMenu("&File"), self.menuBar().addMenu("&Go")
+        add_action(files, "&Import a file…", Key.Open, self.imports.choose_file)
+        add_action(files, "Paste &cells", "Ctrl+Shift+V", self.imports.paste)
+        add_action(files, "Save a &template…", "", self.imports.save_template)
+        add_action(files, "Open the &demo", "", self._open_demo)
+        files.addSeparator()
+        worklist, recall = self.worklist, self.recall
+        self._add_page_action(files, "&Print…", Key.Print, Worklist=worklist.preview, Recall=recall.preview)
+        self._add_page_action(
+            files, "&Save the report…", Key.Save, Worklist=worklist.save, Evaluation=self.evaluation.save
+        )
+        self._add_page_action(files, "&Export…", "Ctrl+E", Worklist=worklist.export, Recall=recall.export)
+        files.addSeparator()
+        add_action(files, "&Back up the lab…", "", self.settings.backups.back_up)
+        add_action(files, "&Restore a backup…", "", self.settings.backups.restore)
+        files.addSeparator()
+        add_action(files, "&Quit", "Ctrl+Q", self.close)
+
+        for number, page in enumerate(PAGES, 1):
+            add_action(go, f"&{page}", f"Ctrl+{number}", partial(self.go_to, page))
+        go.addSeparator()
+        add_action(go, "&Find a woman", Key.Find, self._find)
+        sorting = go.addMenu("S&ort the worklist by")
+        for place, header in enumerate(SORT_KEYS):
+            add_action(sorting, "Report" if header == SIGNED else header, "", partial(self._sort, place))
+        add_action(go, "Refres&h", Key.Refresh, self.workspace.refresh)
+        add_action(go, "&Cancel the work in hand", "Ctrl+.", self.workspace.jobs.cancel)
+
+    def _add_page_action(self, menu: QMenu, text: str, keys: Key | str, **acts: Callable[[], object]) -> None:
+        """It acts on the page in view, and is off on a page that has no use for it."""
+        action = add_action(menu, text, keys, lambda: acts[PAGES[self.pages.currentIndex()]]())
+        self.pages.currentChanged.connect(lambda place: action.setEnabled(PAGES[place] in acts))
+
+    def _open_demo(self) -> None:
+        self.imports.close_file()
+        self._show_worst()
+        self.workspace.open_demo()
+
+    def _find(self) -> None:
+        self.go_to("Worklist")
+        self.worklist.search.setFocus()
+        self.worklist.search.selectAll()
+
+    def _show_worst(self) -> None:
+        self.worklist.show_worst_first()
+        self._show_worklist()
+
+    def _show_woman(self, patient_id: str) -> None:
+        self.worklist.show_woman(patient_id)
+        self._show_worklist()
+
+    def _sort(self, place: int) -> None:
+        self.worklist.sort_by(place)
+        self._show_worklist()
+
+    def _show_worklist(self) -> None:
+        self.go_to("Worklist")
+        if self.worklist.isVisible():
+            self.worklist.table.setFocus()
+
+    def _adapt_model(self) -> None:
+        self.go_to("Models")
+        self.models.set_up_fit()
+
+    def _offer_pages(self, is_open: bool) -> None:
+        """The other pages show or change a lab, so they wait until one is open."""
+        for place in range(1, self.pages.count()):
+            if page := self.pages.widget(place):
+                page.setEnabled(is_open)
+
+    def _show_unopened(self) -> None:
+        self._offer_pages(False)
+        self.home.setCurrentWidget(self.unopened)
+        self.go_to("Worklist")
+
+    def _show_lab(self, overview: Overview) -> None:
+        self._offer_pages(True)
+        self.home.setCurrentWidget(self.worklist if len(overview.worklist) or overview.held_rows else self.welcome)
+        self.demo_notice.setVisible(self.workspace.in_demo)
+        self.setWindowTitle(" – ".join(filter(None, [overview.settings.name, "OvScreen"])))
+
+    def _announce(self, text: str) -> None:
+        notice = self.announcement
+        notice.setText(text)
+        notice.ensurePolished()
+        width = min(notice.fontMetrics().horizontalAdvance(text) + 44, self.width() - 80)
+        height = notice.heightForWidth(width)
+        notice.setGeometry((self.width() - width) // 2, self.status.y() - height - 56, width, height)
+        notice.show()
+        notice.raise_()
+        self._fading.start()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if len(paths) == 1:
+            self.imports.open_file(paths[0])
+        else:
+            show_error(self, RefusalError("Files are imported one at a time.", "Drop the first, and then the next."))
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        return move_focus(self, forwards)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        unsaved = f"{self.models.unsaved} {self.evaluation.unsaved}".strip()
+        if unsaved and self.isVisible() and not confirm(self, "Quit, and lose this work?", unsaved, "Quit"):
+            event.ignore()
+            return
+        self.hide()  # a job may take a moment to stop
+        self.workspace.close()
+        super().closeEvent(event)

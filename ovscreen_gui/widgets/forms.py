@@ -1,0 +1,155 @@
+"""A dialog that asks for a few things, and keeps what was typed if they are refused."""
+
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QDate, QLocale, Qt
+from PySide6.QtGui import QShowEvent, QTextCharFormat
+from PySide6.QtWidgets import QDateEdit, QFormLayout, QWidget
+
+from engine.core.errors import CancelledError, RefusalError
+from engine.core.formatting import DateFormat, today
+from engine.core.progress import Progress
+from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
+from ovscreen_gui.widgets.dialogs import Dialog
+from ovscreen_gui.workspace import Workspace
+
+Result = TypeVar("Result")
+DATE_PATTERNS = {"long": "d MMM yyyy", "dmy": "dd/MM/yyyy", "mdy": "MM/dd/yyyy", "iso": "yyyy-MM-dd"}
+EPOCH = QDate(1970, 1, 1)
+FORM_WIDTH = 680
+
+
+class DayField(QDateEdit):
+    def __init__(self, style: DateFormat, day: float | None = None) -> None:
+        super().__init__()
+        self.setCalendarPopup(True)
+        self.setLocale(QLocale(QLocale.Language.English, QLocale.Country.UnitedKingdom))
+        self.setDisplayFormat(DATE_PATTERNS[style])
+        self.setFixedWidth(150)
+        for weekend in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):  # Qt's red would read as a warning
+            self.calendarWidget().setWeekdayTextFormat(weekend, QTextCharFormat())
+        self.day = today() if day is None or day != day else day
+
+    @property
+    def day(self) -> float:
+        return float(EPOCH.daysTo(self.date()))
+
+    @day.setter
+    def day(self, day: float) -> None:
+        self.setDate(EPOCH.addDays(int(day)))
+
+
+class FormDialog(Dialog):
+    """A subclass adds its fields, and does its work in `submit`, through `attempt`."""
+
+    IF_STOPPED = "Stopped. Nothing was changed."
+
+    def __init__(self, parent: QWidget, workspace: Workspace, title: str, about: str, verb: str) -> None:
+        super().__init__(parent, verb.removesuffix("…"))
+        self.workspace, self._is_working = workspace, False
+        self._cancelled = threading.Event()  # not the status bar's Cancel, which would stop every other job too
+        self.about = label(about, "muted", wrap=True)
+        self.form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.message = label(wrap=True)
+        self.below_message = column(self.message, margin=10)
+        self._banner = panel(self.below_message, "banner")
+        self._banner.hide()
+        self.submit_button = button(verb, self.submit, "primary")
+        self.submit_button.setDefault(True)
+        self._content = panel(
+            column(label(title, "heading", wrap=True), self.about, self.form, self._banner, spacing=10)
+        )
+        self._cancel_button = button("Cancel", self.reject)
+        buttons = row(STRETCH, self._cancel_button, self.submit_button)
+        self.setLayout(column(self._content, buttons, spacing=14, margin=16))
+
+    def add(self, caption: str, field: QWidget) -> None:
+        field.setAccessibleName(caption)
+        self.form.addRow(caption, field)
+
+    def show_only(self, shown: dict[QWidget, bool]) -> None:
+        for field, is_shown in shown.items():
+            self.form.setRowVisible(field, is_shown)
+        self._fit()
+
+    def say(self, text: str) -> None:
+        self.message.setText(text)
+        self._banner.setVisible(bool(text))
+        self._fit()
+
+    def _fit(self) -> None:
+        """Qt's own adjustSize stops at two thirds of the screen, and squeezes the fields."""
+        for part in (self._banner, self._content, self):
+            part.ensurePolished()
+            part.updateGeometry()
+            if layout := part.layout():
+                layout.invalidate()
+        self.setFixedSize(FORM_WIDTH, self.heightForWidth(FORM_WIDTH))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._fit()
+        self.focus_first()
+        super().showEvent(event)
+
+    def focus_first(self) -> None:
+        """On the first field. A question with none starts on Cancel, so that a stray Enter does no harm."""
+        fields = [self.form.itemAt(place, QFormLayout.ItemRole.FieldRole) for place in range(self.form.rowCount())]
+        for field in (item.widget() for item in fields if item):
+            if field and field.isVisibleTo(self) and field.focusPolicy() & Qt.FocusPolicy.TabFocus:
+                field.setFocus()
+                return
+        self._cancel_button.setFocus()
+
+    def submit(self) -> None:
+        raise NotImplementedError
+
+    def attempt(self, stage: str, work: Callable[[Progress], Result], done: Callable[[Result], object]) -> None:
+        def guarded(progress: Progress) -> Result | RefusalError:
+            def watched(stage: str, done: float) -> None:
+                progress(stage, done)
+                if self._cancelled.is_set():
+                    raise CancelledError
+
+            try:
+                return work(watched)
+            except RefusalError as refusal:
+                return refusal
+
+        def finished(outcome: Result | RefusalError) -> None:
+            self._set_working(False)
+            if isinstance(outcome, RefusalError):
+                self.refused(outcome)
+            else:
+                done(outcome)
+
+        def stopped() -> None:
+            self.finish(self.IF_STOPPED)
+
+        self._cancelled.clear()
+        self._set_working(True)
+        self.say(f"{stage}…")
+        self.workspace.jobs.start(stage, guarded, finished, stopped)
+
+    def refused(self, refusal: RefusalError) -> None:
+        self.say(str(refusal))
+        self.focus_first()
+        self.workspace.refresh()  # it may have been refused because the lab has changed
+
+    def _set_working(self, is_working: bool) -> None:
+        self._is_working = is_working
+        self._content.setEnabled(not is_working)
+        self.submit_button.setEnabled(not is_working)
+
+    def finish(self, announcement: str) -> None:
+        self.accept()
+        self.workspace.announced.emit(announcement)
+        self.workspace.refresh()
+
+    def reject(self) -> None:
+        if self._is_working:  # it closes once the work has stopped, or has turned out to be done
+            self._cancelled.set()
+            self.say("Stopping…")
+        else:
+            super().reject()

@@ -1,0 +1,152 @@
+"""Preview reports, print them through the system's dialog, or save them as PDF."""
+
+from functools import partial
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPageLayout, QPageSize, QPainter, QPixmap, QTransform
+from PySide6.QtPrintSupport import QAbstractPrintDialog, QPrintDialog, QPrinter
+from PySide6.QtWidgets import QDialog, QLabel, QWidget
+
+from engine.core.errors import CancelledError, RefusalError
+from engine.core.formatting import counted
+from engine.core.progress import Progress
+from engine.service.reporting.documents import Batch, Document
+from ovscreen_gui.widgets.builders import STRETCH, Scrolling, button, clear, column, label, row
+from ovscreen_gui.widgets.dialogs import Dialog, ask_file_to_save, ask_folder
+from ovscreen_gui.workspace import Workspace
+
+PRINT_DOTS, PREVIEW_DOTS = 300, 100
+MOST_PAGES_SHOWN = 6
+PAPERS = {"a4": QPageSize.PageSizeId.A4, "letter": QPageSize.PageSizeId.Letter}
+
+
+def print_documents(printer: QPrinter, batch: Batch, progress: Progress) -> None:
+    painter = QPainter()
+    if not painter.begin(printer):
+        raise RefusalError("The printer did not accept the reports.", "Check that it is on, or save them as PDF.")
+    try:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+        paper = printer.paperRect(QPrinter.Unit.DevicePixel)
+        two_sided = printer.duplex() != QPrinter.DuplexMode.DuplexNone
+        sides = 0
+        for done, make in enumerate(batch.makers):
+            progress("Printing", done / len(batch))
+            if two_sided and sides % 2:  # one sheet must never carry two women
+                printer.newPage()
+                sides += 1
+            for content in make().pictures(PRINT_DOTS):
+                if sides:
+                    printer.newPage()
+                image = QImage.fromData(content).convertToFormat(QImage.Format.Format_RGB32)
+                if image.width() > image.height():  # a list, across the page
+                    image = image.transformed(QTransform().rotate(-90))
+                size = image.size().toSizeF().scaled(paper.size(), Qt.AspectRatioMode.KeepAspectRatio)
+                painter.drawImage(QRectF(paper.topLeft(), size), image)
+                sides += 1
+    except CancelledError:
+        printer.abort()
+        raise
+    finally:
+        painter.end()
+
+
+def save_as_pdf(parent: QWidget, workspace: Workspace, batch: Batch) -> None:
+    if len(batch) > 1:
+        if folder := ask_folder(parent, f"Folder for {len(batch):,} reports"):
+            workspace.jobs.start(
+                "Writing reports",
+                partial(batch.save_in, folder),
+                lambda paths: workspace.announced.emit(f"Saved {counted(len(paths), 'report')} in {folder}."),
+                lambda: workspace.announced.emit(f"Stopped. Any reports already written are in {folder}."),
+            )
+        return
+
+    def choose(document: Document) -> None:
+        if path := ask_file_to_save(parent, "Save as PDF", document.name, "PDF (*.pdf)"):
+            workspace.perform("Writing the PDF", lambda progress: batch.save_as(path), f"Saved {path}.")
+
+    workspace.jobs.start("Preparing the PDF", lambda progress: batch.makers[0](), choose)
+
+
+class ReportPreview(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, batch: Batch) -> None:
+        super().__init__(parent, "Preview")
+        self._workspace, self.batch = workspace, batch
+        self._shown = 0
+        self.position = label(kind="muted")
+        self.previous = button("‹ Previous", lambda: self._show(self._shown - 1))
+        self.next = button("Next ›", lambda: self._show(self._shown + 1))
+        many = f" all {len(batch):,}" if len(batch) > 1 else ""
+        self.print_button = button(f"Print{many}…", self._print, "primary")
+        self.save_button = button(f"Save{many} as PDF…", self._save)
+        self.pages = column(spacing=12, margin=6)
+        pages = Scrolling(row(STRETCH, self.pages, STRETCH))
+        controls = row(
+            self.previous,
+            self.next,
+            self.position,
+            STRETCH,
+            button("Close", self.reject),
+            self.save_button,
+            self.print_button,
+        )
+        self.setLayout(column(pages, controls, margin=12))
+        for step in (self.previous, self.next):
+            step.setVisible(bool(many))
+        self.print_button.setDefault(True)
+        self.resize_within_screen(920, 1000)
+        pages.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # before there is a page to scroll
+        pages.setFocus()
+        self.finished.connect(lambda: workspace.jobs.drop(ReportPreview))
+        self._show(0)
+
+    def _show(self, position: int) -> None:
+        self._shown = position
+        self.previous.setEnabled(position > 0)
+        self.next.setEnabled(position < len(self.batch) - 1)
+        self.position.setText("Drawing the pages…")
+        make, dots = self.batch.makers[position], PREVIEW_DOTS * self.devicePixelRatioF()
+
+        def draw(progress: Progress) -> tuple[list[bytes], int]:
+            document = make()
+            return document.pictures(dots, MOST_PAGES_SHOWN), document.pages
+
+        self._workspace.jobs.start("Drawing the pages", draw, self._drawn, self.reject, ReportPreview)
+
+    def _drawn(self, drawn: tuple[list[bytes], int]) -> None:
+        pages, total = drawn
+        clear(self.pages)
+        for content in pages:
+            picture = QPixmap.fromImage(QImage.fromData(content))
+            picture.setDevicePixelRatio(self.devicePixelRatioF())
+            sheet = QLabel()
+            sheet.setPixmap(picture)
+            self.pages.addWidget(sheet)
+        place = f"Report {self._shown + 1:,} of {len(self.batch):,} · " * (len(self.batch) > 1)
+        self.position.setText(place + f"The first {len(pages)} of " * (len(pages) < total) + counted(total, "page"))
+        if (wider := round(picture.deviceIndependentSize().width()) + 70 - self.width()) > 0:  # a list, across the page
+            self.setGeometry(self.geometry().adjusted(-wider // 2, 0, wider // 2, 0))
+
+    def _print(self) -> None:
+        printer = QPrinter(QPrinter.PrinterMode.HighResolution)
+        printer.setDocName("Screening reports")  # a print queue is no place for a patient's ID
+        printer.setPageSize(QPageSize(PAPERS[self._workspace.overview.settings.paper]))
+        printer.setPageOrientation(QPageLayout.Orientation.Portrait)
+        printer.setFullPage(True)
+        dialog = QPrintDialog(printer, self)
+        dialog.setOption(QAbstractPrintDialog.PrintDialogOption.PrintPageRange, False)
+        if dialog.exec() == QDialog.DialogCode.Accepted:
+            batch = self.batch
+
+            def work(progress: Progress) -> None:
+                with batch.lab.exporting(f"{batch.what} to the printer", batch.patient_ids):
+                    print_documents(printer, batch, progress)
+
+            self._workspace.perform("Printing", work, f"Sent to the printer: {batch.what}.")
+            self.accept()
+
+    def _save(self) -> None:
+        self.accept()
+        if parent := self.parentWidget():
+            save_as_pdf(parent, self._workspace, self.batch)

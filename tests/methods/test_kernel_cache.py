@@ -1,0 +1,73 @@
+"""The kernels' cache, seen from fresh processes that each run a scratch copy of the engine."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import engine
+
+MODULES = {
+    "constants": "FACTOR = 2\n",
+    "inner": "from engine.methods.compiled import kernel\nfrom engine.methods.constants import FACTOR\n"
+    "@kernel\ndef inner(x):\n    return FACTOR * x\n",
+    "outer": "from engine.methods.compiled import kernel\nfrom engine.methods.inner import inner\n"
+    "@kernel\ndef outer(x):\n    return inner(x) + 1\n",
+}
+LAUNCH = "from engine.methods.outer import outer; print(outer(10), len(outer.stats.cache_misses))"
+
+
+class Copy:
+    def __init__(self, folder):
+        self.folder, self.cache = folder / "program", folder / "cache"
+        for package in ("core", "methods"):
+            (self.folder / "engine" / package).mkdir(parents=True)
+        for name in (
+            "__init__.py",
+            "core/__init__.py",
+            "core/errors.py",
+            "core/folders.py",
+            "methods/__init__.py",
+            "methods/compiled.py",
+        ):
+            shutil.copy(Path(engine.__file__).parent / name, self.folder / "engine" / name)
+        for name, text in MODULES.items():
+            self.write(name, text)
+
+    def write(self, name, text):
+        (self.folder / "engine" / "methods" / f"{name}.py").write_text(text)
+
+    def launch(self, before=""):
+        """The answer, and whether it had to be compiled."""
+        variables = os.environ | {"OVSCREEN_CACHE": str(self.cache), "PYTHONPATH": str(self.folder)}
+        printed = subprocess.check_output([sys.executable, "-Bc", before + LAUNCH], cwd=self.folder, env=variables)
+        answer, misses = map(int, printed.split())
+        return answer, bool(misses)
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return Copy(tmp_path)
+
+
+def test_a_change_to_a_called_kernel_or_its_constant_is_never_answered_from_the_cache(copy):
+    assert copy.launch() == (21, True)
+    copy.write("inner", MODULES["inner"].replace("FACTOR * x", "FACTOR + x"))
+    assert copy.launch() == (13, True)
+    copy.write("constants", "FACTOR = 3\n")
+    assert copy.launch() == (14, True)
+
+
+def test_a_second_launch_compiles_nothing_even_from_another_folder_and_program(copy):
+    assert copy.launch() == (21, True)
+    copy.folder = copy.folder.rename(copy.folder.with_name("moved"))
+    assert copy.launch("import sys; sys.frozen, sys.executable = True, 'another program'; ") == (21, False)
+
+
+def test_kernels_work_where_no_cache_can_be_written_and_are_kept_nowhere_else(copy):
+    copy.cache.write_text("a file in the folder's place")
+    assert copy.launch() == (21, True)
+    assert not list(copy.folder.rglob("*.nbi"))

@@ -1,0 +1,85 @@
+"""A lab driven through its workflows, with dates written as text."""
+
+import datetime as dt
+import io
+import math
+from dataclasses import replace
+from functools import partial
+
+import pypdf
+
+from engine.core.formatting import iso_date, to_day
+from engine.core.progress import silent
+from engine.domain.records import EventKind
+from engine.pathway.calls import Need
+from engine.service.amendments.editor import amend
+from engine.service.follow_up.recording import record_event
+from engine.service.imports.reading import ImportOptions, paste_upload
+from engine.service.imports.storing import commit_import, preview_import, reopen_held_rows
+from engine.service.lab import Lab
+from engine.service.reporting.documents import patient_document
+from engine.service.reporting.patients import open_patient
+from engine.service.reporting.signing import authorise
+
+COLUMNS = "patient_id,date_of_birth,sample_date,CA125"
+
+
+def day(text):
+    return to_day(dt.date.fromisoformat(text))
+
+
+def yearly(patient_id, values, start=2020, tail=""):
+    """Rows for 1 March of each year."""
+    return "".join(
+        f"{patient_id},1955-01-01,{start + n}-03-01,{value}{tail}\n" for n, value in enumerate(values.split())
+    )
+
+
+def table(*rows, more=""):
+    return f"{COLUMNS}{more}\n{''.join(rows)}"
+
+
+def text_of(pdf):
+    return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pdf)).pages).split())
+
+
+class Service:
+    def __init__(self, command_line):
+        self.lab, self.export, self.bytes = Lab(command_line.folder), command_line.export, command_line.bytes
+        self.add = command_line.add
+
+    def sample(self, patient_id, date, value):
+        self.paste(table(f"{patient_id},1955-01-01,{date},{value}\n"))
+
+    def paste(self, text):
+        """Quicker than `add`, which runs the whole command."""
+        commit_import(self.lab, preview_import(self.lab, paste_upload(text, silent), ImportOptions(), silent), silent)
+
+    def dismiss_held_rows(self):
+        rows = self.lab.overview().held_rows
+        upload = reopen_held_rows(rows)
+        options = replace(upload.options, dismissed=frozenset((row.sheet, row.row) for row in rows))
+        commit_import(self.lab, preview_import(self.lab, upload, options, silent), silent)
+
+    def patient(self, patient_id):
+        return open_patient(self.lab, patient_id)
+
+    def sign(self, patient_id, comment=""):
+        authorise(self.lab, self.patient(patient_id).as_shown, "A. Signer", comment, silent)
+        return self.patient(patient_id).current_report
+
+    def report(self, patient_id):
+        return patient_document(self.lab, patient_id).pdf
+
+    def amend(self, amendment, *arguments, reason="A slip", close_calls=False):
+        return amend(self.lab, partial(amendment, *arguments), reason, silent, close_calls=close_calls)
+
+    def record(self, patient_id, kind, date, until=None, note="Seen in clinic"):
+        record_event(
+            self.lab, [patient_id], EventKind(kind), day(date), silent, day(until) if until else math.nan, note
+        )
+
+    def needs(self, patient_id):
+        women = self.lab.overview().worklist
+        her = women.patient_id.tolist().index(patient_id)
+        return Need(women.need[her]), iso_date(women.due_day[her])

@@ -1,0 +1,98 @@
+"""Calls, undoing, the restore's warning and the clock, in the window."""
+
+import datetime as dt
+
+import pytest
+from support.service import day, table, yearly
+
+from engine.core.progress import silent
+from engine.pathway.calls import Need
+from engine.service.amendments import corrections, merging
+from engine.service.upkeep.backing_up import back_up
+from engine.store import audit
+
+
+@pytest.fixture
+def flagged(on_first_starter):
+    on_first_starter.paste(table(yearly("A", "12 12 12 24"), yearly("B", "12", start=2019)))
+    return on_first_starter
+
+
+def test_amend_offers_to_close_the_call_whose_cause_it_takes_away(flagged, user):
+    assert user.column(user.show_woman("A").calls.table, "State") == ["Open"]
+    user.click("Amend…")
+    dialog = user.dialog()
+    dialog.value.setText("12")
+    dialog.reason.setText("Typed wrongly")
+    assert not dialog.close_calls.isVisible()
+    user.click("Check", dialog)
+    assert dialog.close_calls.isVisible() and not dialog.close_calls.isChecked()
+    dialog.close_calls.click()
+    user.click("Amend", dialog)
+    (state,) = user.column(user.show_woman("A").calls.table, "State")
+    assert (state.startswith("Closed"), "Typed wrongly" in state, flagged.needs("A")[0]) == (True, True, Need.ROUTINE)
+
+
+@pytest.mark.parametrize("page", ["Worklist", "Recall"])
+def test_a_call_whose_cause_has_gone_is_marked_and_can_be_closed(flagged, user, page):
+    flagged.amend(corrections.correct_result, "A", day("2023-03-01"), "CA125", "12")
+    user.window.workspace.refresh()
+    user.settle()
+    assert user.column(user.show_woman("A").calls.table, "State") == ["Open: its cause has gone"]
+    if page == "Recall":
+        user.window.go_to(page)
+        user.click("Scan or assessment awaited")
+        assert user.column(user.window.recall.table, "Needs") == ["Test and scan (cause gone)"]
+        user.window.recall.table.selectRow(0)
+        user.settle()
+    user.click("Close the call")
+    user.dialog().reason.setText("The result was another woman's")
+    user.click("Close it", user.dialog())
+    assert flagged.needs("A")[0] == Need.ROUTINE
+
+
+def test_a_merge_is_undone_from_her_page(flagged, request):
+    flagged.amend(merging.merge_ids, "B", "A")
+    user = request.getfixturevalue("user")
+    user.show_woman("A")
+    user.click("Amend…")
+    dialog = user.dialog()
+    user.choose(dialog.kind, "unmerge")
+    dialog.reason.setText("Sisters")
+    user.click("Check", dialog)
+    user.click("Amend", dialog)
+    assert user.listed() == ["A", "B"]
+
+
+def test_an_earlier_import_is_undone_by_selecting_it(flagged, request, monkeypatch):
+    flagged.paste(table(yearly("C", "12")))
+    user = request.getfixturevalue("user")
+    monkeypatch.setattr("ovscreen_gui.pages.imports.page.confirm", lambda *arguments: True)
+    user.window.go_to("Import")
+    user.window.imports.history.selectRow(1)
+    user.click("Undo the selected import")
+    assert user.listed() == ["C"]
+
+
+def test_a_restore_shows_what_it_takes_away_before_it_does(flagged, user, tmp_path):
+    back_up(flagged.lab, backup := tmp_path / "lab.ovbackup", "", silent)
+    flagged.record("B", "scan-abnormal", "2023-04-01")
+    user.answer("getOpenFileName", (str(backup), ""))
+    user.window.settings.backups.restore()
+    user.settle()
+    assert "1 call for a scan or an assessment: B." in user.dialog().message.text()
+    assert flagged.needs("B")[0] == Need.ASSESSMENT
+    user.click("Restore", user.dialog())
+    assert flagged.needs("B")[0] == Need.ROUTINE
+
+
+def test_a_clock_behind_the_trail_has_a_banner_until_it_is_accepted(flagged, request):
+    with pytest.MonkeyPatch.context() as wrong:
+        wrong.setattr(audit, "now", lambda: dt.datetime(2099, 1, 1).astimezone())
+        flagged.lab.change(name="North Lab")
+    user = request.getfixturevalue("user")
+    assert "2099" in user.window.clock.text.text()
+    user.click("This clock is right")
+    user.dialog().reason.setText("The ward's PC was ahead")
+    user.click("Accept", user.dialog())
+    assert not user.window.clock.isVisible()

@@ -1,0 +1,55 @@
+"""What the window shows can be overtaken: by a restore, by the demo, or by a command."""
+
+import pytest
+from support.service import table, yearly
+
+from engine.core.progress import silent
+from engine.service.lab import Lab
+from engine.service.upkeep.backing_up import back_up
+from engine.service.upkeep.restoring import restore
+
+
+@pytest.fixture
+def own_lab(user, service):
+    service.paste(table(yearly("A", "12 12 400")))
+    user.window.workspace.refresh()
+    user.settle()
+    return service.lab
+
+
+def test_a_preview_from_before_a_restore_loses_no_row(user, own_lab, text_file, tmp_path):
+    back_up(own_lab, tmp_path / "b.ovbackup", "", silent)
+    user.add(text_file(table(yearly("B", "400")), "one.csv"))
+    user.open(text_file(table(yearly("B", "400"), yearly("C", "10")), "two.csv"))
+    restore(own_lab, tmp_path / "b.ovbackup", "", silent)
+    user.click("Import")
+    assert "Import it again" in user.error()
+    user.click("Import")
+    assert sorted(user.listed()) == ["A", "B", "C"]
+
+
+def test_a_file_opened_while_the_demo_is_made_goes_to_the_lab(user, own_lab, text_file):
+    user.window.workspace.open_demo()
+    user.window.imports.open_file(text_file(table(yearly("B", "400"))))
+    user.settle()
+    user.click("Import")
+    assert sorted(own_lab.overview().worklist.patient_id) == ["A", "B"]
+
+
+def test_a_backup_is_never_of_the_demo(user, own_lab, tmp_path):
+    user.window.workspace.open_demo()
+    user.settle()
+    user.answer("getSaveFileName", (str(tmp_path / "b.ovbackup"), "OvScreen backup (*.ovbackup)"))
+    user.window.settings.backups.back_up()
+    user.settle()
+    user.click("Back up", user.dialog())
+    restore(other := Lab(tmp_path / "other"), tmp_path / "b.ovbackup", "", silent)
+    assert list(other.overview().worklist.patient_id) == ["A"]
+
+
+def test_a_recall_list_leaves_with_what_a_command_has_since_imported(user, own_lab, service, tmp_path):
+    user.window.go_to("Recall")
+    service.paste(table(yearly("LATER", "12 12 400")))
+    user.answer("getSaveFileName", (str(tmp_path / "overdue.csv"), "CSV (*.csv)"))
+    user.click("Export…")
+    assert "LATER" in (tmp_path / "overdue.csv").read_text()
