@@ -70,6 +70,7 @@ def _usable_samples(
 
 
 def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
+    """Choose the women and samples that a fit may use, and count those left out for each cause."""
     rows = visits.rows
     outcome, diagnosis, torn = outcomes_of(visits)
     outcome = np.where(torn, "", outcome)

@@ -70,6 +70,7 @@ def _kept_arrays(fitted: Fitted) -> dict[str, Floats]:
 
 
 def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
+    """Fit the prepared study, check the fit, and pack it as a model file."""
     settings = prepared.study.settings
     fitted = METHODS[settings.method].fit(prepared.selection.training, settings, progress)
     progress("Checking the fit", 1.0)

@@ -56,7 +56,7 @@ class CohortChoice:
 def propose_fit(
     cohort: CohortChoice, given: Mapping[str, Any], progress: Progress
 ) -> Proposal[tuple[Prepared, Priors]]:
-    """It is the lab's active model that is adapted."""
+    """Set up a fit for the window, as far as it can go. It is the lab's active model that is adapted."""
     settings = fit_settings(**given)
     with cohort.lab.database.reading() as connection:
         active = cohort.lab.scorer(connection)
@@ -74,7 +74,7 @@ def propose_fit(
 def propose_evaluation(
     cohort: CohortChoice, given: dict[str, Any], fit: dict[str, Any], locked: Sequence[ModelFile], progress: Progress
 ) -> Proposal[Planned]:
-    """Under the lab's own protocol and incidence."""
+    """Set up an evaluation for the window, under the lab's own protocol and incidence."""
     design = Design.of(given, fit, locked, cohort.lab.settings().markers)
     design = design.naming_all(cohort.upload, cohort.options) if cohort.upload else design
     with cohort.lab.database.reading() as connection:

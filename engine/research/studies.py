@@ -38,13 +38,14 @@ def read_priors(path: Path) -> dict[str, Prior]:
 
 
 def describe_prior(prior: Prior) -> tuple[str, ...]:
-    """Its kind, and its two numbers."""
+    """Give a prior's kind and its two numbers, as text."""
     values = prior.model_dump()
     kind = "Inverse gamma" if isinstance(prior, InverseGamma) else type(prior).__name__
     return f"{kind} ({', '.join(values)})", *(f"{value:.4g}" for value in values.values())
 
 
 def changed_prior(prior: Prior, position: int, text: str) -> Prior:
+    """Give the prior with one of its numbers replaced by what a user typed."""
     with explained("That prior"):
         return prior.model_validate(prior.model_dump() | {list(prior.model_dump())[position]: text.strip()})
 
@@ -155,6 +156,7 @@ class Prepared:
 
 
 def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int = 0) -> Prepared:
+    """Choose a study's cohort from these records, and settle every default."""
     settings = study.settings
     visits = assemble(cohort.after() if isinstance(cohort, Plan) else cohort, study.catalogue, settings.markers)
     found = [

@@ -19,7 +19,7 @@ SITES = ("North clinic", "South clinic")
 
 
 def build_demo(folder: Path, progress: Progress, women: int = 240) -> Lab:
-    """In a scratch `folder`. Cancers are far commoner here than in life, so that every category appears."""
+    """Make a simulated lab in a scratch `folder`. Cancers are far commoner than in life, so every category appears."""
     results = folder / "simulated-results.csv"
     table = working_lab(women, dt.date.today(), seed=6)
     patient_ids, sampled = table["patient_id"], table["sample_date"]

@@ -9,6 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.core.errors import CancelledError, RefusalError
+from engine.core.folders import LAB_DATABASE
 from engine.core.formatting import quoted, spelling_key
 from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord
@@ -26,7 +27,7 @@ from engine.store.lab_settings import Settings
 from engine.store.permissions import Actor, Permission
 from engine.store.risks import definitions_in_use, read_risks, stored_for
 from engine.store.settings import change_settings, read_definition, read_rules, read_settings
-from engine.store.sqlite import FILE_NAME, SqliteFile
+from engine.store.sqlite import SqliteFile
 from engine.store.worklist import read_worklist
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
@@ -63,7 +64,7 @@ class Lab:
     def __init__(self, folder: Path, actor: Actor | None = None) -> None:
         self.folder, self.actor = folder, actor or Actor()
         finish = partial(finish_upgrade, scorer_of=self.scorer)
-        self.database = Database(SqliteFile(folder / FILE_NAME), folder, self.actor, finish)
+        self.database = Database(SqliteFile(folder / LAB_DATABASE), folder, self.actor, finish)
 
     @classmethod
     def existing(cls, folder: Path) -> "Lab":

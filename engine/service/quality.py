@@ -155,7 +155,7 @@ def _categories(scorer: Scorer, visits: Visits, wanted: Mask, progress: Progress
 
 
 def agreement(latest: Recent, progress: Progress) -> Agreement:
-    """Scored afresh, so that it speaks of the active model and not of whichever made the stored risks."""
+    """Compare the lab's results with what its active model expects. They are scored afresh for that."""
     scorer, visits = latest.scorer, latest.visits
     recent = np.isin(np.arange(len(visits)), latest.screens[-RECENT_SCREENS:])
     seen = _categories(scorer, visits, recent, progress)
@@ -183,12 +183,13 @@ def agreement(latest: Recent, progress: Progress) -> Agreement:
 
 
 def recent_alerts(lab: Lab, progress: Progress) -> list[Alert]:
+    """List the quality alerts that the lab's latest results raise."""
     recent = Recent.read(lab)
     return [*recent.shift_alerts(), *agreement(recent, progress).alerts]
 
 
 def review_quality(lab: Lab, progress: Progress) -> Quality:
-    """This reads the whole lab."""
+    """Work out all that the Quality page shows. This reads the whole lab."""
     recent = Recent.read(lab)
     scorer, fit = recent.scorer, agreement(recent, progress)
     with lab.database.reading() as connection:

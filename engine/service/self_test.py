@@ -164,6 +164,7 @@ class Finding:
 
 
 def run_checks(checks: Mapping[str, Callable[[], str]]) -> Iterator[Finding]:
+    """Run every check of the installation, and give each one's outcome."""
     for part, check in checks.items():
         try:
             yield Finding(part, True, check())
@@ -172,7 +173,7 @@ def run_checks(checks: Mapping[str, Callable[[], str]]) -> Iterator[Finding]:
 
 
 def validation_record(findings: Sequence[Finding], lab: Lab) -> Sheet:
-    """For the lab's quality file. It names the `lab`'s model and protocol, though the checks use their own."""
+    """Typeset the checks for the lab's quality file. It names the `lab`'s model, though the checks use their own."""
     with lab.database.reading() as connection:
         scorer, style = lab.scorer(connection), read_settings(connection).date_format
     failed = sum(not finding.passed for finding in findings)

@@ -17,7 +17,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from engine.core.errors import RefusalError
-from engine.core.folders import new_private_file
+from engine.core.folders import LAB_BACKUPS, new_private_file
 from engine.core.outputs import replacing
 from engine.core.progress import Progress, silent
 from engine.store.backend import Snapshots, Unmigrated
@@ -25,7 +25,6 @@ from engine.store.damage import damaged
 from engine.store.sqlite import is_sound_snapshot
 
 SUFFIX = ".ovbackup"
-FOLDER = "backups"
 ENCRYPTED = b"OvScreen encrypted backup 1\n"  # then the salt, the nonce, the cipher text and its tag
 SALT, NONCE, TAG = 16, 12, 16
 SCRYPT_COST = 2**17
@@ -36,7 +35,7 @@ _scratch_in_use: set[Path] = set()
 
 
 def automatic_path(lab_folder: Path, occasion: str) -> Path:
-    folder = lab_folder / FOLDER
+    folder = lab_folder / LAB_BACKUPS
     folder.mkdir(mode=0o700, exist_ok=True)
     # The random part keeps two from one second apart.
     return folder / f"{dt.datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}-{occasion}{SUFFIX}"
@@ -45,7 +44,7 @@ def automatic_path(lab_folder: Path, occasion: str) -> Path:
 @contextmanager
 def scratch_database(lab_folder: Path) -> Iterator[Path]:
     """Give a file in the lab's private folder, so that no unencrypted copy touches the disk that a backup is on."""
-    for left in (*lab_folder.glob(".ovscreen-*"), *lab_folder.glob(f"{FOLDER}/.ovscreen-*")):
+    for left in (*lab_folder.glob(".ovscreen-*"), *lab_folder.glob(f"{LAB_BACKUPS}/.ovscreen-*")):
         with suppress(FileNotFoundError):
             # After a sleep, or on a share with another clock, a file that is in use looks abandoned too.
             if not _scratch_in_use and time.time() - left.stat().st_mtime > ABANDONED_SECONDS:

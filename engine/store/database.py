@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
+from engine.core.folders import LAB_BACKUPS
 from engine.store import audit, backups, schema
 from engine.store.backend import Backend
 from engine.store.changes import Change
@@ -92,7 +93,7 @@ class Database:
 
     def refuse_if_lost(self) -> None:
         """Refuse to take a lost database for a new lab: women would be scored without their history."""
-        if not self.exists and any((self.folder / backups.FOLDER).glob(f"*{backups.SUFFIX}")):
+        if not self.exists and any((self.folder / LAB_BACKUPS).glob(f"*{backups.SUFFIX}")):
             raise RefusalError(
                 f"The lab at {self.folder} has backups, but its database is missing or empty.",
                 f"{RESTORE_ADVICE} To start afresh, move that folder away.",

@@ -18,7 +18,6 @@ from engine.core.outputs import replacing
 from engine.core.progress import Progress
 from engine.store.damage import RESTORE_ADVICE
 
-FILE_NAME = "lab.sqlite"
 PAGES_AT_A_TIME = 4096
 CHUNK = 2**22
 LOCK_BYTES = range(2**30, 2**30 + 512)  # where SQLite takes its locks

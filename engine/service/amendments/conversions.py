@@ -21,6 +21,7 @@ LARGEST_FACTOR = 5  # beyond it, a slope is a slip or a change of unit
 
 
 def describe(conversion: Conversion) -> str:
+    """Put a conversion into words."""
     offset = f" {'−' if conversion.intercept < 0 else '+'} {abs(conversion.intercept):.4g}" * bool(conversion.intercept)
     return f"{conversion.marker} on {conversion.onto} = {conversion.slope:.4g} × {conversion.platform}{offset}"
 
@@ -28,6 +29,7 @@ def describe(conversion: Conversion) -> str:
 def entered(
     marker: str, platform: str, onto: str, slope: float, intercept: float, basis: str = "Entered"
 ) -> Conversion:
+    """Make a conversion from the figures that a user typed."""
     if not 1 / LARGEST_FACTOR <= slope <= LARGEST_FACTOR:
         raise RefusalError(f"A slope of {slope:g} is not that of two assays for one marker.", "It is usually near 1.")
     if not spelling_key(platform) or not spelling_key(onto) or spelling_key(platform) == spelling_key(onto):
@@ -54,6 +56,7 @@ def _paired_cells(source: Source, platforms: tuple[str, str]) -> list[list[Cell]
 
 
 def fitted(marker: str, platform: str, onto: str, pairs: Upload) -> Conversion:
+    """Fit a conversion to samples that were run on both platforms."""
     source = pairs.content
     assert isinstance(source, Source)
     entered(marker, platform, onto, 1, 0)

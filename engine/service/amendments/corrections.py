@@ -53,6 +53,7 @@ def _replace(editor: Editor, woman: Visits, visit: int, marker: str, told: str, 
 
 
 def correct_result(patient_id: str, time: float, marker: str, text: str, editor: Editor) -> None:
+    """Replace one result of a sample, keeping the old one on record."""
     woman = editor.woman(patient_id)
     visit, marker = editor.sample(woman, time), woman.catalogue.spelt(marker)
     if (was := _results_at(woman, visit).get(marker)) is None:
@@ -127,6 +128,7 @@ def two_women(editor: Editor, patient_id: str, other_id: str) -> tuple[Visits, V
 
 
 def move_sample(patient_id: str, time: float, other_id: str, editor: Editor) -> None:
+    """File a sample under the woman whose it really is."""
     woman, other = two_women(editor, patient_id, other_id)
     visit = editor.sample(woman, time)
     moving, when = results_in_use(woman, visit), editor.when(woman, visit)

@@ -77,6 +77,7 @@ def open_upload(
 
 
 def paste_upload(text: str, progress: Progress) -> Upload:
+    """Take cells pasted from a spreadsheet as if they were a file."""
     return Upload(from_clipboard(text, progress))
 
 
@@ -158,7 +159,7 @@ def check_named_columns(seen: Preview) -> None:
 
 
 def possible_markers(seen: Preview) -> list[str]:
-    """Its markers, and the other tests and columns that hold mostly numbers or yes and no, unless they are ignored."""
+    """List the file's markers, and its other tests and columns that hold mostly numbers or yes and no."""
     if seen.table is None:
         raise seen.problem or RefusalError("The file has not been read.")
     if seen.tests:
@@ -199,6 +200,7 @@ def preview(
     holdings: Callable[[Draft], Holdings] = lambda draft: Holdings(),
     customs: Customs | None = None,
 ) -> Preview:
+    """Read a file as far as it can be read, and say what would become of each row. Nothing is stored."""
     customs = customs or Customs()
     catalogue = expected.catalogue
     made = Preview(_canonical(options, catalogue), catalogue)

@@ -57,6 +57,7 @@ def _holdings(connection: sa.Connection, risk_groups: Sequence[str], draft: Draf
 
 
 def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
+    """Preview a file against what the lab holds."""
     with lab.database.reading() as connection:
         audit.refuse_if_clock_is_behind(connection)  # or every new sample would be held back as in the future
         customs = read_customs(connection)

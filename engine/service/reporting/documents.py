@@ -73,6 +73,7 @@ class Batch:
 
 
 def letterhead(lab: Lab) -> Letterhead:
+    """Gather what heads each printed page of the lab."""
     with lab.database.reading() as connection:
         settings = read_settings(connection)
         logo = None if settings.logo is None else list(read_definition(connection, settings.logo))
@@ -122,6 +123,7 @@ def replacement_notice(patient: Patient) -> list[str]:
 
 
 def issued_document(lab: Lab, report: IssuedReport) -> Document:
+    """Give an issued report's frozen PDF."""
     with lab.database.reading() as connection:
         return Document(report.file_name, reports.read_pdf(connection, report))
 
@@ -136,6 +138,7 @@ def patient_document(lab: Lab, patient_id: str) -> Document:
 
 
 def patient_reports(lab: Lab, patient_ids: Sequence[str]) -> Batch:
+    """Give each of these women's reports, issued or draft."""
     makers = [partial(patient_document, lab, patient_id) for patient_id in patient_ids]
     return Batch(lab, counted(len(makers), "report"), makers, patient_ids)
 

@@ -78,6 +78,7 @@ def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> di
 
 
 def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool = False) -> Scores:
+    """Write the lab's visits and stored risks as a table, and audit that."""
     check_table_path(path)
     scores = lab.scores(progress)
     with lab.exporting(f"Every visit{', pseudonymised,' * pseudonymised} to {path}: {scores.tally}"):

@@ -155,6 +155,7 @@ def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progre
 
 
 def find_report(lab: Lab, number: str) -> IssuedReport:
+    """Find an issued report by its number, or refuse the number."""
     with lab.database.reading() as connection:
         return reports.find_report(connection, number)
 

@@ -87,6 +87,7 @@ class Shelf:
 
 
 def lab_models(lab: Lab) -> Shelf:
+    """List the lab's models and the bundled ones."""
     with lab.database.reading() as connection:
         second = lab.second_scorer(connection).content
         contents = [lab.scorer(connection).content, second, *read_models(connection), *map(Path.read_bytes, STARTERS)]
@@ -98,6 +99,7 @@ def _kept(change: Change, model: ModelFile) -> int:
 
 
 def keep_model(lab: Lab, model: ModelFile) -> None:
+    """Store a model in the lab, without switching to it."""
     with lab.database.changing(Permission.CONFIGURE) as change:
         _kept(change, model)
 

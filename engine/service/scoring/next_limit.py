@@ -19,7 +19,7 @@ from engine.triage.protocol import Category, log_factor_from
 
 
 def next_limit(scorer: Scorer, visits: Visits, assessed: Assessments, cohort: Cohort) -> NextLimit | None:
-    """The lowest whole CA125, measured alone when she is due. None unless that is above her latest."""
+    """Find the lowest whole CA125, measured alone when she is due, that moves her up. It must be above her latest."""
     rows = visits.rows
     protocol = scorer.rules.protocol_for(rows.risk_group[-1])
     applies = LEAD_MARKER in scorer.model.markers and scorer.disease == "ovarian" and assessed.complete[-1]

@@ -67,7 +67,7 @@ class Scores:
 
 
 def file_scorer(model: Path | None = None, protocol: str = "") -> Scorer:
-    """Unless a protocol is named, a model with categories of its own uses them."""
+    """Make a scorer from a model file. Unless a protocol is named, a model with categories of its own uses them."""
     scorer = Scorer.from_file(model, load_rules(protocol or DEFAULT_PROTOCOL))
     uses_own = (own := scorer.model.card.categories) and own.can_flag and not protocol
     return replace(scorer, rules=scorer.rules.by_score()) if uses_own else scorer

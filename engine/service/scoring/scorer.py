@@ -31,13 +31,14 @@ cached_model = lru_cache(maxsize=16)(load_model)
 
 
 def disease_of(catalogue: Catalogue, markers: Sequence[str]) -> Disease:
+    """Say which disease a model of these markers is of, when it does not say itself."""
     return "ovarian" if all(catalogue[name].disease == "ovarian" for name in markers) else "none"
 
 
 def marker_set(
     catalogue: Catalogue, scored: Sequence[str], transform: str, is_wide: bool, highest: Mapping[str, float]
 ) -> Catalogue:
-    """The catalogue, with a model's markers as that model expects them."""
+    """Give the catalogue with a model's markers as that model expects them."""
     markers = [catalogue[name] for name in scored]
     if transform == "none":  # units and limits describe concentrations, not their logarithms
         markers = [

@@ -15,12 +15,12 @@ STAGE = "Preparing the calculations, on this first launch only"
 
 
 def load_second_opinion() -> None:
-    """Loading onnxruntime holds the GIL, which would stall the window in the first import."""
+    """Load onnxruntime early. That holds the GIL, which would stall the window in the first import."""
     file_scorer(SECOND_OPINION)
 
 
 def warm_up(progress: Progress) -> None:
-    """It reports progress only if there is something to compile."""
+    """Score and explain one woman, so that the kernels are ready. Progress is reported only if they must compile."""
     rising = np.array([12.0, 13, 12, 25, 90])
     with watching_compilation(scoring.__name__, partial(progress, STAGE)):
         model = file_scorer().model

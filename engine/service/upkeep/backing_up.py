@@ -4,6 +4,7 @@ import datetime as dt
 from pathlib import Path
 
 from engine.core.errors import RefusalError
+from engine.core.folders import LAB_BACKUPS
 from engine.core.progress import Progress
 from engine.service.lab import Lab
 from engine.store import backups
@@ -14,7 +15,7 @@ SHORTEST_PASSPHRASE = 8
 
 
 def backups_folder(lab: Lab) -> Path:
-    return lab.folder / backups.FOLDER
+    return lab.folder / LAB_BACKUPS
 
 
 def automatic_backups(lab: Lab, occasion: str = "*") -> list[Path]:
@@ -23,6 +24,7 @@ def automatic_backups(lab: Lab, occasion: str = "*") -> list[Path]:
 
 
 def back_up(lab: Lab, path: Path, passphrase: str, progress: Progress) -> None:
+    """Write a backup of the lab, encrypted if there is a passphrase."""
     if not lab.database.exists:
         raise RefusalError("The lab is empty, so there is nothing to back up.")
     if path.suffix.lower() != SUFFIX:  # which also keeps it off the lab's own database
