@@ -89,7 +89,7 @@ def answers(
     forget: Annotated[list[str] | None, typer.Option(metavar="QUESTION", help="Ask it again. Repeatable.")] = None,
 ) -> None:
     """List the answers that the lab remembers."""
-    from engine.service.imports.customs import customs_of, forget_answers
+    from engine.service.imports.remembered_answers import customs_of, forget_answers
 
     lab = open_lab(folder)
     if forget:
@@ -105,7 +105,7 @@ def phrases(
     remove: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Repeatable.")] = None,
 ) -> None:
     """List or change the lab's own phrases, any of which in a comment holds its result."""
-    from engine.service.imports.customs import change_phrases, customs_of
+    from engine.service.imports.remembered_answers import change_phrases, customs_of
 
     lab = open_lab(folder, may_be_new=bool(add))
     if add or remove:

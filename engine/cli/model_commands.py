@@ -55,7 +55,7 @@ def fit(
         check_named_columns(seen)
         status = report_tally(seen.ready().tally, new="read")
         prepared = studies.prepare_file(study, seen.ready())
-        say("\n".join(prepared.account))
+        say("\n".join(prepared.introduction))
         fitted = fitting.fit(prepared, progress, name)
     fitted.save(out, draws)
     diagnostics = fitted.manifest.diagnostics
@@ -127,7 +127,7 @@ def evaluate(
         check_named_columns(seen)
         status = report_tally(seen.ready().tally, new="read")
         planned = planning.plan_evaluation(design, seen.ready(), seen.ready().tally.table.name)
-        say("\n".join(planned.account))
+        say("\n".join(planned.introduction))
         done = running.evaluate(planned, progress)
         save_evaluation(done, out, progress)
     say("\n".join(filter(None, [*findings(done)[1:], done.caution, f"Wrote {out}."])))

@@ -11,11 +11,11 @@ from engine.importing.plan import Plan
 from engine.methods.priors import Priors
 from engine.research.evaluation.planning import Design, Planned, plan_evaluation
 from engine.research.studies import Prepared, Study, fit_settings, prepare
-from engine.service.imports.customs import customs_of
 from engine.service.imports.reading import ImportOptions, Preview, Upload, preview
+from engine.service.imports.remembered_answers import customs_of
 from engine.service.lab import Lab
 from engine.service.scoring.models import ModelFile
-from engine.store import ledger
+from engine.store import entries_and_results
 
 Ready = TypeVar("Ready")
 
@@ -26,7 +26,7 @@ class Proposal(Generic[Ready]):
 
     preview: Preview | None = None  # of a file
     ready: Ready | None = None
-    account: Sequence[str] = ()
+    introduction: Sequence[str] = ()
     problem: RefusalError | None = None
 
 
@@ -45,7 +45,7 @@ class CohortChoice:
                 seen = preview(self.upload, self.options, study, progress, customs=customs_of(self.lab))
                 return Proposal(seen, *finish(seen.ready(), self.upload.content.name))
             with self.lab.database.reading() as connection:
-                records = ledger.read_all_records(connection, progress)
+                records = entries_and_results.read_all_records(connection, progress)
             if not len(records.entries):
                 raise RefusalError("This lab has no results.", "Import some, or choose a file.")
             return Proposal(None, *finish(records, own.name or "this lab"))
@@ -66,7 +66,7 @@ def propose_fit(
 
     def finish(read: Plan | Records, source: str) -> tuple[tuple[Prepared, Priors], list[str]]:
         prepared = prepare(study, read, source)
-        return (prepared, prepared.priors()), prepared.account
+        return (prepared, prepared.priors()), prepared.introduction
 
     return cohort.propose(study, finish, progress)
 
@@ -82,6 +82,6 @@ def propose_evaluation(
 
     def finish(read: Plan | Records, source: str) -> tuple[Planned, list[str]]:
         planned = plan_evaluation(design, read, source, rules)
-        return planned, planned.account
+        return planned, planned.introduction
 
     return cohort.propose(design.study, finish, progress)

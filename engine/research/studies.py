@@ -15,8 +15,8 @@ from engine.core.progress import silent
 from engine.domain.catalogue import Catalogue, Marker, bundled_catalogue
 from engine.domain.records import Records
 from engine.domain.visits import Visits, assemble
+from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.plan import Plan
-from engine.importing.spellings.fields import FIELDS
 from engine.methods.ensemble.model import AGE
 from engine.methods.model_file import TrainedOn, read_stored
 from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
@@ -140,7 +140,7 @@ class Prepared:
         return f"{counted(on.visits, 'visit')} of {women}{labels} in {on.source}"
 
     @property
-    def account(self) -> list[str]:
+    def introduction(self) -> list[str]:
         settings, left_out = self.study.settings, self.trained_on.left_out
         what = "the healthy side" if settings.adapt else settings.method
         fitting = f"Fitting {what} for {listed([AGE] * settings.with_age + settings.markers)} to {self.summary}."

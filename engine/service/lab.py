@@ -14,14 +14,14 @@ from engine.core.formatting import quoted, spelling_key
 from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord
 from engine.domain.catalogue import Marker, bundled_catalogue
+from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
-from engine.importing.spellings.headers import Vocabulary
 from engine.pathway.worklist import Worklist
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
 from engine.service.scoring.score_table import Scores
 from engine.service.scoring.scorer import SECOND_OPINION, Scorer
 from engine.service.upkeep.upgrading import finish_upgrade
-from engine.store import answers, audit, ledger, register
+from engine.store import answers, audit, entries_and_results, register
 from engine.store.database import Database
 from engine.store.lab_settings import Settings
 from engine.store.permissions import Actor, Permission
@@ -102,8 +102,8 @@ class Lab:
             return Overview(
                 settings,
                 read_worklist(connection),
-                ledger.held_rows(connection),
-                ledger.history(connection),
+                entries_and_results.held_rows(connection),
+                entries_and_results.history(connection),
                 scorer.model.card.name,
                 model_caution(scorer.model.card) or self._other_caution(connection),
                 {name: each for name, each in known_protocols(settings.protocols).items() if not each.by_score},
@@ -179,7 +179,7 @@ class Lab:
         """Read every visit with its stored risk. Nothing is scored again."""
         with self.database.reading() as connection:
             women = register.everyone(connection)
-            visits = self.scorer(connection).visits(ledger.read_records(connection, women, progress))
+            visits = self.scorer(connection).visits(entries_and_results.read_records(connection, women, progress))
             stored = stored_for(visits, read_risks(connection, women, progress))
             cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]
         return Scores(visits, stored, cards)

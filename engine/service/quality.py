@@ -19,7 +19,7 @@ from engine.reports.geometry import Chart
 from engine.reports.quality_charts import monthly_charts
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import Scorer
-from engine.store import ledger, register
+from engine.store import entries_and_results, register
 from engine.store.risks import read_risks, stored_for
 from engine.triage.protocol import Category
 
@@ -69,7 +69,9 @@ class Recent:
     @classmethod
     def read(cls, lab: Lab) -> "Recent":
         with lab.database.reading() as connection:
-            records = ledger.read_records(connection, ledger.women_of_latest_visits(connection, RECENT_VISITS))
+            records = entries_and_results.read_records(
+                connection, entries_and_results.women_of_latest_visits(connection, RECENT_VISITS)
+            )
             return cls.of(lab.scorer(connection), records)
 
     def shift_alerts(self) -> list[Alert]:
@@ -194,7 +196,7 @@ def review_quality(lab: Lab, progress: Progress) -> Quality:
     scorer, fit = recent.scorer, agreement(recent, progress)
     with lab.database.reading() as connection:
         women = register.everyone(connection)
-        visits = scorer.visits(ledger.read_records(connection, women, progress))
+        visits = scorer.visits(entries_and_results.read_records(connection, women, progress))
         category = stored_for(visits, read_risks(connection, women, progress)).category
     alerts = {alert.about: alert for alert in recent.shift_alerts()}
     expected, markers = {each.what: each.expected for each in fit.comparisons}, {}

@@ -24,9 +24,9 @@ from engine.core.columns import (
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, long_date, quoted
 from engine.domain.records import Entries, Particulars, Records, id_key
+from engine.importing.cell_parsers.numbers import OLDEST_AGE
 from engine.importing.layout.grid import Holds
 from engine.importing.layout.mapping import ABSENT
-from engine.importing.spellings.numbers import OLDEST_AGE
 from engine.importing.values.parsing import Draft
 
 MOST_VISITS = 1000

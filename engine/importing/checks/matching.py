@@ -9,8 +9,8 @@ import numpy as np
 from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, first_row, group_by, known, map_distinct
 from engine.core.formatting import counted, long_date, quoted
 from engine.domain.records import Entries
+from engine.importing.cell_parsers.names import is_small_change, name_key
 from engine.importing.questions import Question, digest, question_key
-from engine.importing.spellings.names import is_small_change, name_key
 from engine.importing.values.parsing import Draft
 
 SAME, UPDATE, TWO = "same", "update", "two"

@@ -10,8 +10,8 @@ from engine.core.columns import Mask, is_among, known
 from engine.core.formatting import iso_date, listed, long_date, quoted
 from engine.domain.records import Records
 from engine.importing.questions import Question, question_key
-from engine.importing.values.objections import Withdrawal
 from engine.importing.values.parsing import Draft
+from engine.importing.values.statuses_and_comments import Withdrawal
 
 VOID, KEEP = "void", "keep"
 

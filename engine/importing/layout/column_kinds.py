@@ -9,14 +9,14 @@ import numpy as np
 
 from engine.core.columns import Objects, distinct
 from engine.core.formatting import spelling_key
+from engine.importing.cell_parsers.codings import header_coding, without_coding
+from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.cell_parsers.known_words import is_one_of, mentions, plain_words, says_only, word_set
+from engine.importing.cell_parsers.numbers import SIGNS
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.cells import cell_text
-from engine.importing.spellings.codings import header_coding, without_coding
-from engine.importing.spellings.headers import Meaning, Vocabulary
-from engine.importing.spellings.known_words import is_one_of, mentions, plain_words, says_only, word_set
-from engine.importing.spellings.numbers import SIGNS
-from engine.importing.spellings.words import is_blank
 
 STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"
 COMMENT, SEX, SIGN = "comment", "recorded_sex", "qualifier"

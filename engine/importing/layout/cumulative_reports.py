@@ -8,11 +8,11 @@ import numpy as np
 from engine.core.columns import Objects, known, objects
 from engine.core.errors import RefusalError
 from engine.core.formatting import quoted
+from engine.importing.cell_parsers.dates import looks_like_a_date
+from engine.importing.cell_parsers.headers import Vocabulary
+from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.layout.header_rows import ROWS_SEARCHED
 from engine.importing.readers.cells import Cell, Sheet, cell_text
-from engine.importing.spellings.dates import looks_like_a_date
-from engine.importing.spellings.headers import Vocabulary
-from engine.importing.spellings.numbers import read_result
 
 LEADING_COLUMNS = 12  # the ID or the test's name is among them
 OF_THE_WOMAN = ("patient_id", "national_id", "name", "date_of_birth", "risk_group", "menopause")

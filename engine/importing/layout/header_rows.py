@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from engine.core.columns import Ints, Objects
+from engine.importing.cell_parsers.headers import Vocabulary, is_unit
 from engine.importing.readers.cells import Cell, cell_text, column_letters
-from engine.importing.spellings.headers import Vocabulary, is_unit
 
 ROWS_SEARCHED = 60
 LONGEST_HEADER = 200

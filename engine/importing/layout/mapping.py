@@ -7,13 +7,13 @@ from itertools import pairwise
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
+from engine.importing.cell_parsers.fields import FIELDS
+from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.cell_parsers.known_words import mentions
+from engine.importing.cell_parsers.numbers import read_result
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, MappingError
-from engine.importing.spellings.fields import FIELDS
-from engine.importing.spellings.headers import Meaning, Vocabulary
-from engine.importing.spellings.known_words import mentions
-from engine.importing.spellings.numbers import read_result
-from engine.importing.spellings.words import is_blank
 
 ABSENT = -1
 ROWS_LOOKED_AT = 200

@@ -8,13 +8,13 @@ import numpy as np
 from engine.core.columns import Mask, known
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
+from engine.importing.cell_parsers.dates import looks_like_a_date
+from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.layout.cumulative_reports import with_dates_in_columns
 from engine.importing.layout.header_rows import ROWS_SEARCHED, Header, find_header
 from engine.importing.options import QuestionError
 from engine.importing.readers.cells import Cell, Sheet, Source
-from engine.importing.spellings.dates import looks_like_a_date
-from engine.importing.spellings.headers import Meaning, Vocabulary
-from engine.importing.spellings.numbers import read_result
 
 DETAIL_ROLES = {"risk_group", "outcome", "diagnosis_date", "diagnosis_age", "date_of_birth", "menopause"}
 SHAPE_ROLES = {"sample_date", "age", "test", "test_code"}

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Ints, Mask, distinct
+from engine.importing.cell_parsers.codings import header_coding, without_coding
+from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
 from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.cells import cell_text
-from engine.importing.spellings.codings import header_coding, without_coding
-from engine.importing.spellings.headers import Meaning, Vocabulary
 
 
 @dataclass(frozen=True)

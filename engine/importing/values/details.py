@@ -8,12 +8,12 @@ import numpy as np
 from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, distinct, known, map_distinct
 from engine.core.formatting import counted, listed, quoted, spelling_key
 from engine.domain.records import POPULATION
+from engine.importing.cell_parsers import words
+from engine.importing.cell_parsers.codings import header_coding
+from engine.importing.cell_parsers.numbers import read_age
 from engine.importing.layout.grid import Grid, Holds
 from engine.importing.questions import Question, Questions, question_key
 from engine.importing.readers.cells import Cell, cell_text
-from engine.importing.spellings import words
-from engine.importing.spellings.codings import header_coding
-from engine.importing.spellings.numbers import read_age
 
 AS_THE_HEADER_SAYS, POPULATION_FIGURES = "header", "population-figures"
 Reader = Callable[[Cell], tuple[str, str]]

@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, any_in_group, distinct, group_by, known, map_distinct, previous_row
 from engine.core.formatting import spelling_key
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.grid import Grid
 from engine.importing.readers.cells import Cell, cell_text
-from engine.importing.spellings.words import is_blank
 from engine.importing.values.result_cells import ResultCells
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|mean|median|average|count|sum|min|max|sd)\W*", re.I)

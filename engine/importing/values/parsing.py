@@ -12,6 +12,9 @@ from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, 
 from engine.core.formatting import counted, listed, quoted
 from engine.domain.catalogue import Catalogue
 from engine.domain.records import Entries, Particulars, Records
+from engine.importing.cell_parsers import words
+from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid, Holds
 from engine.importing.layout.mapping import ABSENT, Slot, find_slots, refuse_near_misses, refuse_tables_side_by_side
@@ -20,18 +23,15 @@ from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, Customs, ImportOptions
 from engine.importing.questions import Questions
 from engine.importing.readers.cells import Cell, Fault, cell_text, tidy
-from engine.importing.spellings import words
-from engine.importing.spellings.headers import Meaning, Vocabulary
-from engine.importing.spellings.known_words import mentions
 from engine.importing.values.details import read_details
 from engine.importing.values.footnotes_and_totals import fill_blocks, find_notes, find_other_forms
-from engine.importing.values.objections import Withdrawal, weigh_objections
 from engine.importing.values.placeholders import doubt_codes
 from engine.importing.values.remarks import read_remarks
 from engine.importing.values.result_cells import ReadResults, ResultCells, gather, read_results
 from engine.importing.values.scales import doubt_logarithms, doubt_scales
 from engine.importing.values.sexes import ask_about_males
 from engine.importing.values.signs import read_signs
+from engine.importing.values.statuses_and_comments import Withdrawal, weigh_objections
 from engine.importing.values.times import Times, hold_bad_times, read_times
 
 

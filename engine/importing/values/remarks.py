@@ -4,14 +4,14 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, repeated
 from engine.core.formatting import quoted
+from engine.importing.cell_parsers.known_words import is_one_of, mentions, word_set, words_of
+from engine.importing.cell_parsers.numbers import SIGNS
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.column_kinds import COMMENT
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.side_columns import SideColumn
 from engine.importing.questions import Question, Questions, question_key
 from engine.importing.readers.cells import cell_text
-from engine.importing.spellings.known_words import is_one_of, mentions, word_set, words_of
-from engine.importing.spellings.numbers import SIGNS
-from engine.importing.spellings.words import is_blank
 
 ROUTINE, SHOW = "routine", "show"
 ROWS_OF_A_STANDING_TEXT = 20

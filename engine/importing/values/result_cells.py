@@ -20,14 +20,14 @@ from engine.core.columns import (
 from engine.core.formatting import plain_number, quoted
 from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.records import Results
+from engine.importing.cell_parsers.headers import Vocabulary
+from engine.importing.cell_parsers.known_words import mentions
+from engine.importing.cell_parsers.numbers import MARKS, SIGNS, Reading, decimal_evidence, read_feature, read_result
+from engine.importing.cell_parsers.words import is_blank, read_text
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.mapping import ABSENT
 from engine.importing.options import ImportOptions, QuestionError
 from engine.importing.readers.cells import Cell, cell_text
-from engine.importing.spellings.headers import Vocabulary
-from engine.importing.spellings.known_words import mentions
-from engine.importing.spellings.numbers import MARKS, SIGNS, Reading, decimal_evidence, read_feature, read_result
-from engine.importing.spellings.words import is_blank, read_text
 
 
 @dataclass(frozen=True)

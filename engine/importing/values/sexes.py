@@ -6,12 +6,12 @@ import numpy as np
 
 from engine.core.columns import Mask, Objects
 from engine.core.formatting import quoted
+from engine.importing.cell_parsers.known_words import is_one_of
 from engine.importing.layout.column_kinds import SEX
 from engine.importing.layout.grid import Grid, Holds
 from engine.importing.layout.side_columns import SideColumn
 from engine.importing.questions import Question, Questions, question_key
-from engine.importing.spellings.known_words import is_one_of
-from engine.importing.values.objections import SCORE, SKIP
+from engine.importing.values.statuses_and_comments import SCORE, SKIP
 
 ALL_MALES = "males"
 _CHOICES = {SCORE: "Rightly screened: score the results", SKIP: "Not screened: leave the results out"}

@@ -4,13 +4,13 @@ import numpy as np
 
 from engine.core.columns import Ints, known
 from engine.core.formatting import quoted
+from engine.importing.cell_parsers.numbers import SIGNS
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.column_kinds import SIGN
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.mapping import ABSENT
 from engine.importing.layout.side_columns import SideColumn
 from engine.importing.questions import Question, Questions, question_key
-from engine.importing.spellings.numbers import SIGNS
-from engine.importing.spellings.words import is_blank
 from engine.importing.values.result_cells import ReadResults
 
 _MEANINGS = {"below": "<", "above": ">", "exact": ""}

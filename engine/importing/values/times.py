@@ -7,11 +7,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, distinct, known, objects, repeated
 from engine.core.formatting import long_date, quoted, to_day
-from engine.importing.layout.grid import Grid, Holds
-from engine.importing.options import ImportOptions, QuestionError
-from engine.importing.questions import Question, Questions, question_key
-from engine.importing.readers.cells import Cell, cell_text
-from engine.importing.spellings.dates import (
+from engine.importing.cell_parsers.dates import (
     Calendar,
     DateColumn,
     check_not_half_converted,
@@ -20,7 +16,11 @@ from engine.importing.spellings.dates import (
     months_of,
     read_date,
 )
-from engine.importing.spellings.numbers import read_age
+from engine.importing.cell_parsers.numbers import read_age
+from engine.importing.layout.grid import Grid, Holds
+from engine.importing.options import ImportOptions, QuestionError
+from engine.importing.questions import Question, Questions, question_key
+from engine.importing.readers.cells import Cell, cell_text
 from engine.importing.values.placeholders import EARLIEST_SAMPLE, hold_early_samples
 
 ORIGINS = {"1960": "SAS and Stata", "1970": "R and Unix"}

@@ -13,9 +13,9 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted, spelling_key
 from engine.domain.catalogue import Marker
 from engine.domain.records import Records
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.plan import Plan
 from engine.importing.readers.cells import cell_text
-from engine.importing.spellings.words import is_blank
 from engine.methods.registry import METHODS, MOST_FEATURES, method_named, unused_options, with_markers_spelt
 from engine.methods.training import FitSettings
 from engine.research.evaluation.analyses.sample import Sample
@@ -112,7 +112,7 @@ class Planned:
         ]
 
     @property
-    def account(self) -> list[str]:
+    def introduction(self) -> list[str]:
         unused = [] if self.design.locked else unused_options(self.design.fit, self.design.settings.methods)
         return [
             *(f"{step}: {words}." for step, words in self.flow),

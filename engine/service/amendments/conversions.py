@@ -9,12 +9,12 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted, spelling_key
 from engine.domain.assays import resolve
 from engine.domain.records import Conversion
+from engine.importing.cell_parsers.numbers import decimal_evidence, read_result
 from engine.importing.readers.cells import Cell, Source, cell_text
-from engine.importing.spellings.numbers import decimal_evidence, read_result
 from engine.quality.passing_bablok import passing_bablok
 from engine.service.amendments.editor import Editor
 from engine.service.imports.reading import Upload
-from engine.store import audit, ledger
+from engine.store import audit, entries_and_results
 from engine.store.settings import change_settings, read_settings
 
 LARGEST_FACTOR = 5  # beyond it, a slope is a slip or a change of unit
@@ -96,7 +96,7 @@ def _change(editor: Editor, marker: str, platform: str, new: Conversion | None, 
         raise RefusalError("That would change no conversion.")
     affected = [
         patient_ids
-        for name, patient_ids in ledger.women_by_platform(editor.connection).items()
+        for name, patient_ids in entries_and_results.women_by_platform(editor.connection).items()
         if resolve(before, marker, name) != resolve(after, marker, name)
     ]
     editor.begin(summary, sorted(set().union(*affected)), audit.Kind.CONVERSION)
@@ -108,7 +108,7 @@ def set_conversion(conversion: Conversion, editor: Editor) -> None:
     if not (marker := editor.lab.scorer(editor.connection).catalogue.find(conversion.marker)):
         raise RefusalError(f"The lab has no marker {quoted(conversion.marker)}.")
     conversion = conversion.model_copy(update={"marker": marker.name})
-    others = {spelling_key(name): name for name in ledger.women_by_platform(editor.connection)}
+    others = {spelling_key(name): name for name in entries_and_results.women_by_platform(editor.connection)}
     is_in_use = bool(others.pop(spelling_key(conversion.platform), None))
     chained = {spelling_key(each.platform) for each in read_settings(editor.connection).conversions}
     # Onto a misspelt name, her results would be converted and her baseline would still restart.

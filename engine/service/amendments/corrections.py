@@ -9,7 +9,7 @@ from engine.core.columns import Ints, known
 from engine.core.errors import RefusalError
 from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted, today
 from engine.domain.visits import Visits
-from engine.importing.spellings.numbers import OLDEST_AGE, decimal_evidence, read_result
+from engine.importing.cell_parsers.numbers import OLDEST_AGE, decimal_evidence, read_result
 from engine.service.amendments.editor import Editor
 from engine.store import amendments
 

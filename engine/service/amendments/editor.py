@@ -15,10 +15,10 @@ from engine.pathway.calls import Call, CallState, Need
 from engine.pathway.worklist import Worklist
 from engine.reports.call_wording import called_for
 from engine.reports.issued import IssuedReport
-from engine.service.follow_through import follow_through
+from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
 from engine.service.reporting.patients import find_woman
-from engine.store import amendments, audit, ledger, register, reports
+from engine.store import amendments, audit, entries_and_results, register, reports
 from engine.store.calls import read_calls, write_calls
 from engine.store.changes import Change
 from engine.store.permissions import Permission
@@ -77,7 +77,7 @@ class Editor:
         return self.change.connection
 
     def woman(self, patient_id: str) -> Visits:
-        records = ledger.read_records(self.connection, find_woman(self.connection, patient_id))
+        records = entries_and_results.read_records(self.connection, find_woman(self.connection, patient_id))
         return self.lab.scorer(self.connection).visits(records)
 
     def key_of(self, patient_id: str) -> int:

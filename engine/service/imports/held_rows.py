@@ -13,12 +13,12 @@ from engine.importing.saved_rows import SavedRow
 from engine.service.imports.reading import Preview, Table
 from engine.service.imports.storing import preview_import, reopen_held_rows
 from engine.service.lab import Lab
-from engine.store import ledger
+from engine.store import entries_and_results
 
 
 def held_rows(lab: Lab) -> list[SavedRow]:
     with lab.database.reading() as connection:
-        return ledger.held_rows(connection)
+        return entries_and_results.held_rows(connection)
 
 
 def held_table(rows: Sequence[SavedRow]) -> dict[str, Column]:

@@ -12,6 +12,10 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, spelling_key
 from engine.core.progress import Progress
 from engine.domain.catalogue import Catalogue
+from engine.importing.cell_parsers.fields import FIELDS
+from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.cell_parsers.numbers import read_feature
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.column_kinds import recognise_columns
 from engine.importing.layout.mapping import assign_roles
 from engine.importing.layout.table import Table, find_table
@@ -21,10 +25,6 @@ from engine.importing.questions import Question
 from engine.importing.readers.cells import Source, cell_text
 from engine.importing.readers.sources import SUFFIXES, from_clipboard, open_file
 from engine.importing.readers.text_files import CODE_PAGES
-from engine.importing.spellings.fields import FIELDS
-from engine.importing.spellings.headers import Meaning, Vocabulary
-from engine.importing.spellings.numbers import read_feature
-from engine.importing.spellings.words import is_blank
 from engine.importing.tally import FATE_NAMES, Fate, RowTally
 from engine.importing.values.parsing import Draft, Expectation, parse
 

@@ -21,14 +21,14 @@ from engine.importing.saved_rows import SavedRow, reopen
 from engine.importing.tally import RowTally
 from engine.importing.values.parsing import Draft
 from engine.pathway.calls import Need
+from engine.service.after_a_change import follow_through
 from engine.service.amendments.corrections import void_results
 from engine.service.amendments.editor import Editor
-from engine.service.follow_through import follow_through
-from engine.service.imports.customs import ENCODING, customs_of, read_customs
 from engine.service.imports.reading import Preview, Upload, headers_key, open_upload, preview
+from engine.service.imports.remembered_answers import ENCODING, customs_of, read_customs
 from engine.service.lab import Lab
 from engine.service.scoring.rescoring import kept_model
-from engine.store import answers, audit, ledger, particulars, register, undoing
+from engine.store import answers, audit, entries_and_results, other_cells, register, undoing
 from engine.store.calls import withdraw_import
 from engine.store.changes import Change
 from engine.store.permissions import Permission
@@ -47,12 +47,12 @@ def open_for_lab(lab: Lab, path: Path, progress: Progress, details: Sequence[Pat
 def _holdings(connection: sa.Connection, risk_groups: Sequence[str], draft: Draft) -> Holdings:
     """Read what the lab has on every woman whom the file's rows could be of."""
     rows = draft.records.entries
-    others = particulars.possible_matches(connection, rows, draft.particulars.national_id)
-    found = ledger.read_holdings(connection, [*{*rows.patient_id, *others}])
+    others = other_cells.possible_matches(connection, rows, draft.particulars.national_id)
+    found = entries_and_results.read_holdings(connection, [*{*rows.patient_id, *others}])
     return replace(
         found,
-        particulars=particulars.read_particulars(connection, found.records.entries.origin),
-        risk_groups=risk_groups if particulars.has_carriers(connection) else (),
+        particulars=other_cells.read_particulars(connection, found.records.entries.origin),
+        risk_groups=risk_groups if other_cells.has_carriers(connection) else (),
     )
 
 
@@ -102,8 +102,8 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
             )
         scorer, second = lab.scorer(connection), lab.second_scorer(connection)
         _merge_new_ids(change, plan)
-        women = ledger.write_plan(change, plan, progress)
-        particulars.write_particulars(change, plan)
+        women = entries_and_results.write_plan(change, plan, progress)
+        other_cells.write_particulars(change, plan)
         answers.remember(change, plan.learnt)
         if given := {**plan.options.answers, **plan.learnt}:
             told = ", ".join(f"{key}={choice}" for key, choice in given.items())
@@ -126,7 +126,7 @@ def _flagged(connection: sa.Connection, women: Women) -> set[str]:
 
 
 def _chosen_import(connection: sa.Connection, key: int | None) -> ImportRecord:
-    kept = [record for record in ledger.history(connection) if not record.undone]
+    kept = [record for record in entries_and_results.history(connection) if not record.undone]
     if not kept:
         raise RefusalError("There is no import to undo.")
     if chosen := next((record for record in kept if key in (None, record.key)), None):

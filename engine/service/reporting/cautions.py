@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from engine.domain.visits import Visits
-from engine.store.particulars import unseen_remarks
+from engine.store.other_cells import unseen_remarks
 from engine.store.register import Women
 from engine.triage.sample_checks import doubted_samples
 

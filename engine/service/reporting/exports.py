@@ -13,7 +13,7 @@ from engine.core.outputs import Column, Reported, check_table_path, write_table
 from engine.core.progress import Progress
 from engine.domain.records import POPULATION
 from engine.domain.visits import outcomes_of
-from engine.service.imports.customs import customs_of
+from engine.service.imports.remembered_answers import customs_of
 from engine.service.lab import Lab
 from engine.service.scoring.score_table import Scores
 from engine.simulation.presets import ID_PREFIX

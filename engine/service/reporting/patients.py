@@ -22,7 +22,7 @@ from engine.reports.wording import when
 from engine.service.lab import Lab
 from engine.service.reporting.cautions import cautions_for_signer
 from engine.service.scoring.next_limit import next_limit
-from engine.store import amendments, audit, ledger, particulars, register, reports
+from engine.store import amendments, audit, entries_and_results, other_cells, register, reports
 from engine.store.calls import read_calls
 from engine.store.register import Women
 from engine.store.risks import read_risks, stored_for, with_regrades
@@ -106,11 +106,11 @@ def open_patient(lab: Lab, patient_id: str) -> Patient:
         newest = int(np.argmax(stored.id))
         scorer = lab.scorer_of(connection, int(stored.model_id[newest]), int(stored.rules_id[newest]))
         second = lab.scorer_of(connection, int(stored.second_model_id[newest]), int(stored.rules_id[newest]))
-        visits = scorer.visits(ledger.read_records(connection, her))
+        visits = scorer.visits(entries_and_results.read_records(connection, her))
         assessed = with_regrades(connection, her, stored_for(visits, stored))
         entries = visits.records.entries
-        numbers = particulars.read_particulars(connection, entries.origin[~entries.held]).national_id
-        cells = particulars.read_kept_cells(connection, entries.origin)
+        numbers = other_cells.read_particulars(connection, entries.origin[~entries.held]).national_id
+        cells = other_cells.read_kept_cells(connection, entries.origin)
         cautions = cautions_for_signer(connection, her, visits).get(patient_id, [])
     second_risk = np.where(assessed.second_model_id == stored.second_model_id[newest], assessed.second_risk, np.nan)
     opinion = SecondOpinion(second.model.card, second.fingerprint, second_risk, assessed.second_category)

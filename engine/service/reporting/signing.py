@@ -21,7 +21,7 @@ from engine.service.reporting.documents import letterhead, replacement_notice, r
 from engine.service.reporting.patients import Patient, open_patient
 from engine.store import audit, register, reports
 from engine.store.changes import Change
-from engine.store.ledger import read_records
+from engine.store.entries_and_results import read_records
 from engine.store.permissions import Permission
 from engine.store.settings import read_settings
 from engine.store.worklist import mark_issued, read_worklist

@@ -19,7 +19,7 @@ from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import STARTERS, Scorer, cached_model
-from engine.store import ledger, register
+from engine.store import entries_and_results, register
 from engine.store.changes import Change
 from engine.store.permissions import Permission
 from engine.store.risks import read_risks, stored_for, with_regrades
@@ -155,7 +155,7 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     scorer = _candidate(lab, model)
     with lab.database.reading() as connection:
         women, active = register.everyone(connection), lab.scorer(connection)
-        visits = scorer.visits(ledger.read_records(connection, women, progress))
+        visits = scorer.visits(entries_and_results.read_records(connection, women, progress))
         stored = with_regrades(connection, women, stored_for(visits, read_risks(connection, women, progress)))
     absent = [marker for marker in model.markers if len(visits) and not known(visits.results[marker].value).any()]
     cautions = [f"The lab has no results for {listed(absent)}."] if absent else []

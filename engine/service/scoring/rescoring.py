@@ -15,7 +15,7 @@ from engine.service.scoring.scorer import Scorer
 from engine.store import reports, schema
 from engine.store.arrays import positions_in, retire
 from engine.store.changes import Change
-from engine.store.ledger import Samples, read_samples
+from engine.store.entries_and_results import Samples, read_samples
 from engine.store.register import Women
 from engine.store.risks import StoredRisks, add_risks, read_risks
 from engine.store.settings import keep_definition, keep_rules, read_rules

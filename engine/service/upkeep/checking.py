@@ -9,9 +9,9 @@ from engine.core.progress import Progress
 from engine.pathway.journey import journeys
 from engine.pathway.worklist import Worklist
 from engine.service.lab import Lab
-from engine.service.listing import worklist_rows
 from engine.service.scoring.rescoring import fresh_risks
-from engine.store import audit, ledger, register, reports, seals
+from engine.service.worklist_rows import worklist_rows
+from engine.store import audit, entries_and_results, register, reports, seals
 from engine.store.calls import read_calls
 from engine.store.damage import damaged
 from engine.store.risks import read_risks, with_regrades
@@ -47,7 +47,7 @@ def _as_tuples(rows: Worklist) -> set[tuple[object, ...]]:
 
 def _check_risks_and_lists(lab: Lab, connection: sa.Connection, progress: Progress) -> None:
     women = register.everyone(connection)
-    visits = lab.scorer(connection).visits(ledger.read_records(connection, women, progress))
+    visits = lab.scorer(connection).visits(entries_and_results.read_records(connection, women, progress))
     stored = read_risks(connection, women, progress)
     fresh = fresh_risks(connection, visits, stored)
     if stale := sorted(set(visits.rows.patient_id[fresh < 0])):

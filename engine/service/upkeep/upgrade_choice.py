@@ -8,7 +8,7 @@ from engine.service.lab import Lab
 from engine.service.scoring.models import ModelFile
 from engine.service.scoring.scorer import STARTER
 from engine.service.upkeep.upgrading import kept_starters, use_starters
-from engine.store import ledger
+from engine.store import entries_and_results
 from engine.store.lab_settings import Upgrade
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_definition, read_settings, set_active_model, settle_upgrade
@@ -40,7 +40,7 @@ def untold_upgrade(lab: Lab) -> Upgrade | None:
         upgrade = read_settings(connection).upgrade
         if upgrade is None or not notice(upgrade):
             return None
-        has_imported = any(each.key > upgrade.key for each in ledger.history(connection))
+        has_imported = any(each.key > upgrade.key for each in entries_and_results.history(connection))
     return upgrade if upgrade.model == "offered" or not has_imported else None
 
 

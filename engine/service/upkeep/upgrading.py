@@ -9,7 +9,7 @@ from engine.core.formatting import counted
 from engine.methods.changepoint.parameters import DefaultParameters
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model
 from engine.service.upkeep.upgrading_calls import make_calls
-from engine.store import audit, ledger
+from engine.store import audit, entries_and_results
 from engine.store.changes import Change
 from engine.store.lab_settings import Upgrade
 from engine.store.settings import change_settings, keep_definition, read_definition, read_settings, set_active_model
@@ -35,7 +35,7 @@ def kept_starters(change: Change) -> tuple[int, int]:
 def _was_never_chosen(connection: sa.Connection, setting: str) -> bool:
     """The first import fixed it, and nobody changed it before or since. Format 0001 kept that only in these words."""
     changes = [each.key for each in audit.search(connection, kind=audit.Kind.MODEL) if each.summary.startswith(setting)]
-    imports = ledger.history(connection)
+    imports = entries_and_results.history(connection)
     return len(changes) == 1 and bool(imports) and changes[0] > imports[-1].key
 
 

@@ -13,9 +13,9 @@ from engine.pathway.calls import Call, CallFor, Cause, Need
 from engine.pathway.journey import Journey, journeys
 from engine.pathway.next_step import next_step
 from engine.pathway.transitions import advance
-from engine.service.listing import worklist_rows
 from engine.service.scoring.scorer import Scorer
-from engine.store import ledger, register
+from engine.service.worklist_rows import worklist_rows
+from engine.store import entries_and_results, register
 from engine.store.calls import write_calls
 from engine.store.changes import Change
 from engine.store.risks import StoredRisks, add_regrades, complete_first_format, read_risks, stored_for, with_regrades
@@ -68,7 +68,7 @@ def make_calls(change: Change, scorer: Scorer) -> dict[str, int]:
     Returns the ID and key of each woman with an unanswered critical result.
     """
     connection, women, rules = change.connection, register.everyone(change.connection), scorer.rules
-    visits = scorer.visits(ledger.read_records(connection, women))
+    visits = scorer.visits(entries_and_results.read_records(connection, women))
     stored, listed = stored_for(visits, read_risks(connection, women)), read_worklist(connection)
     stored.flagged_as = _own_levels(visits, stored)
     stored.fingerprint = as_blocked(fingerprints(visits, rules), visits.rows.blocked & ~known(stored.score))

@@ -15,8 +15,8 @@ from engine.domain.audit_records import ImportRecord
 from engine.service.imports.reading import SUFFIXES, Upload, paste_upload
 from engine.service.imports.storing import open_for_lab, reopen_held_rows, save_template, undo_import
 from engine.service.lab import Overview, SavedRow
-from ovscreen_gui.pages.imports.customs import CustomsPanel
 from ovscreen_gui.pages.imports.preview import ImportPreview
+from ovscreen_gui.pages.imports.remembered_answers import CustomsPanel
 from ovscreen_gui.widgets.builders import STRETCH, Scrolling, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, ask_file_to_save, confirm
 from ovscreen_gui.widgets.tables import Cell, Table

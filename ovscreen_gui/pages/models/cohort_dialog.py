@@ -118,5 +118,5 @@ class CohortDialog(Dialog):
         self.problem.show_problem(proposal.problem)
         plan = proposal.preview.plan if proposal.preview else None
         self.questions.show_questions(plan.tally.questions if plan else [])
-        show_text(self.summary, " ".join(proposal.account))
+        show_text(self.summary, " ".join(proposal.introduction))
         self.go_button.setEnabled(proposal.ready is not None)

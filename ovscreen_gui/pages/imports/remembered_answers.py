@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.core.progress import Progress
-from engine.service.imports.customs import change_phrases, forget_answers
+from engine.service.imports.remembered_answers import change_phrases, forget_answers
 from engine.service.lab import Overview
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, row
 from ovscreen_gui.widgets.tables import Cell, Table

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 
 from engine.core.columns import Ints, Objects, known, objects, repeated
 from engine.domain.records import POPULATION, Entries, Particulars
+from engine.importing.cell_parsers.names import name_key
 from engine.importing.plan import Plan
 from engine.importing.readers.cells import cell_text
-from engine.importing.spellings.names import name_key
 from engine.store import register
 from engine.store.arrays import among, fetch, insert, positions_in, rows_where
 from engine.store.changes import Change
-from engine.store.ledger import IS_CURRENT, ORIGIN
+from engine.store.entries_and_results import IS_CURRENT, ORIGIN
 from engine.store.register import Women
 from engine.store.schema import entries, identifiers, particulars, reports, worklist
 

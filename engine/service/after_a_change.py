@@ -9,9 +9,9 @@ from engine.domain.records import Records
 from engine.pathway.journey import journeys
 from engine.pathway.transitions import advance
 from engine.service.lab import Lab
-from engine.service.listing import worklist_rows
 from engine.service.scoring.rescoring import rescore
-from engine.store import ledger
+from engine.service.worklist_rows import worklist_rows
+from engine.store import entries_and_results
 from engine.store.calls import changed, read_calls, write_calls
 from engine.store.changes import Change
 from engine.store.register import Women
@@ -24,7 +24,7 @@ def follow_through(change: Change, lab: Lab, women: Women, progress: Progress, r
     """Bring all that follows from these women's records into line with them. `records` saves reading those again."""
     connection = change.connection
     scorer = lab.scorer(connection)
-    visits = scorer.visits(records or ledger.read_records(connection, women))
+    visits = scorer.visits(records or entries_and_results.read_records(connection, women))
     rescored = rescore(change, (scorer, lab.second_scorer(connection)), women, visits, progress)
     risks, calls = with_regrades(connection, women, rescored.risks), read_calls(connection, women)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from engine.core.formatting import plain_number, quoted, spelling_key
+from engine.importing.cell_parsers.words import fault_in, is_blank
 from engine.importing.readers.cells import Cell, cell_text
-from engine.importing.spellings.words import fault_in, is_blank
 
 LARGEST_RESULT = 1e9
 OLDEST_AGE = 120

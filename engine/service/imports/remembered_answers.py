@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
+from engine.importing.cell_parsers.known_words import words_of
 from engine.importing.options import Customs
-from engine.importing.spellings.known_words import words_of
 from engine.service.lab import Lab
 from engine.store import answers, audit
 from engine.store.permissions import Permission

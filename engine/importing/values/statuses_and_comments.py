@@ -14,6 +14,8 @@ import numpy as np
 from engine.core.columns import Ints, Mask, any_in_group, is_among, known
 from engine.core.formatting import counted, quoted, shortened, spelling_key
 from engine.domain.catalogue import Catalogue
+from engine.importing.cell_parsers.known_words import asserts, is_one_of, listed_phrases, mentions, phrase_pattern
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.column_kinds import (
     SEX,
     SIGN,
@@ -29,8 +31,6 @@ from engine.importing.layout.grid import Grid, Holds
 from engine.importing.layout.side_columns import SideColumn
 from engine.importing.questions import Question, Questions, question_key
 from engine.importing.readers.cells import STRUCK_OUT
-from engine.importing.spellings.known_words import asserts, is_one_of, listed_phrases, mentions, phrase_pattern
-from engine.importing.spellings.words import is_blank
 from engine.importing.values.result_cells import ReadResults, ResultCells
 
 SCORE, SKIP, HOLD = "score", "skip", "hold"

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from engine.core.formatting import quoted, spelling_key, to_day
+from engine.importing.cell_parsers.headers import DATE_HINT
+from engine.importing.cell_parsers.months import ENGLISH_MONTHS, months_named
+from engine.importing.cell_parsers.words import is_blank
 from engine.importing.options import QuestionError
 from engine.importing.readers.cells import Cell, Fault, cell_text
-from engine.importing.spellings.headers import DATE_HINT
-from engine.importing.spellings.months import ENGLISH_MONTHS, months_named
-from engine.importing.spellings.words import is_blank
 
 _TIME = re.compile(
     r"(?:(?:[T_:,\s]|\bat\b)+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?|(?<=[-./]\d{4})\s+\d\d?[.h]?\d\d(?:\.\d\d)?)"

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from engine.core.formatting import spelling_key
 from engine.domain.catalogue import Catalogue
+from engine.importing.cell_parsers.codings import without_coding
+from engine.importing.cell_parsers.fields import FIELDS, OTHER_SPELLINGS
+from engine.importing.cell_parsers.known_words import word_set, words_of
 from engine.importing.options import IGNORE
-from engine.importing.spellings.codings import without_coding
-from engine.importing.spellings.fields import FIELDS, OTHER_SPELLINGS
-from engine.importing.spellings.known_words import word_set, words_of
 
 STATED, EXACT, CLEAR, VAGUE = range(4)
 

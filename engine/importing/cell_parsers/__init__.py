@@ -1,0 +1,1 @@
+"""Read one cell: a number, a date, a name, a header or a word."""

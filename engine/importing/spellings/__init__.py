@@ -1,1 +1,0 @@
-"""How labs write numbers, dates, names, headers and words."""
