@@ -36,7 +36,7 @@ def main() -> None:
         for path, carriers_enrichment, options in (
             (both, 2, ["--name", "Starter LSTM", *NETWORK]),
             (alone, 2, ["--name", "Starter LSTM, CA125 alone", *NETWORK, "--markers", "CA125"]),
-            (change_point, 0, ["--name", "Starter"]),
+            (change_point, 0, ["--name", "Starter", "--iterations", "2400"]),
         ):
             write_cohort(cohort, carriers_enrichment)
             run("fit", cohort, *options, "--seed", 1, "--out", path)

@@ -35,7 +35,9 @@ def main() -> None:
             setattr(sys, name, Path(os.devnull).open("r+", encoding="utf-8"))  # noqa: SIM115
     multiprocessing.freeze_support()  # a frozen build starts its workers as copies of itself
     try:
-        sys.exit(run_command(sys.argv[1:]))
+        status = run_command(sys.argv[1:])
+        gc.freeze()  # a last search for cycles would only delay the exit
+        sys.exit(status)
     except Exception as error:
         say(f"OvScreen met a fault of its own ({type(error).__name__}), and stopped. {faults.record(error)}")
         if os.environ.get("OVSCREEN_DEBUG"):

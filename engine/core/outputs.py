@@ -1,6 +1,5 @@
 """Files written for the user: whole or not at all, private to her, with her text kept as text."""
 
-import csv
 import hashlib
 import itertools
 import re
@@ -18,6 +17,7 @@ from engine.core.progress import Progress
 ROWS_AT_A_TIME = 20_000
 MOST_SHEET_ROWS = 1_048_575
 TABLE_SUFFIXES = (".csv", ".xlsx")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
 
 
@@ -109,22 +109,28 @@ def _defused(text: str) -> str:
     return "'" + text if text.startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text) else text
 
 
+def _csv_cell(text: str) -> str:
+    """Quoted here, once for each distinct text, because csv.writer's doing so for every cell takes most of the time."""
+    text = _defused(text)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
 def _csv_texts(column: Column) -> list[str]:
     if isinstance(column, Days):
         return list(map_distinct(column.days, iso_date))
     values = column.texts if isinstance(column, Reported) else column
     if values.dtype == object:
-        return list(map_distinct(values, _defused))
+        return list(map_distinct(values, _csv_cell))
     return list(map_distinct(values, lambda value: "" if value != value else repr(value)))
 
 
 def _write_rows(stream: TextIO, texts: dict[str, list[str]], progress: Progress) -> None:
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_defused, texts))
+    stream.write(",".join(map(_csv_cell, texts)) + "\n")
     count = len(next(iter(texts.values())))
     for start in range(0, count, ROWS_AT_A_TIME):
         progress("Writing", start / count)
-        writer.writerows(zip(*(column[start : start + ROWS_AT_A_TIME] for column in texts.values()), strict=True))
+        rows = zip(*(column[start : start + ROWS_AT_A_TIME] for column in texts.values()), strict=True)
+        stream.write("\n".join(map(",".join, rows)) + "\n")
 
 
 def _sheet_values(column: Column) -> list[Any]:

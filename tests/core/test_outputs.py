@@ -1,7 +1,14 @@
-"""No output can take the place of a lab's own file."""
+"""Files written for the user: their text is kept, and none takes the place of a lab's own."""
 
+import csv
+import io
+
+import numpy as np
 import pytest
 from support.files import CLEAN
+
+from engine.core.outputs import write_csv
+from engine.core.progress import silent
 
 
 def files_of(folder):
@@ -42,3 +49,10 @@ def test_a_new_file_can_still_go_in_a_labs_folder(lab, ovscreen):
     lab.add(CLEAN)
     for out in (lab.folder / "friday.ovbackup", lab.folder / "backups" / "friday.ovbackup"):
         assert (ovscreen("backup", "--lab", lab.folder, "--out", out).status, out.exists()) == (0, True)
+
+
+def test_any_text_comes_back_from_a_csv_as_it_was():
+    texts, stream = ["plain", "a,b", 'say "no"', "two\nlines", "a\rb", "", " é "], io.StringIO(newline="")
+    write_csv(stream, {'the "text", so': np.array(texts, dtype=object), "n": np.arange(7.0)}, silent)
+    stream.seek(0)
+    assert list(csv.reader(stream)) == [['the "text", so', "n"], *([text, f"{n}.0"] for n, text in enumerate(texts))]

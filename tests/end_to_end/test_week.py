@@ -199,7 +199,7 @@ def test_a_damaged_lab_offers_its_automatic_backup(user, lab, text_file):
     assert "damaged database" in user.error()
     user.answer("getOpenFileName", (str(next(lab.folder.glob("backups/*"))), ""))
     user.click("Restore a backup")
-    assert "1 import" in user.dialog().message.text()
+    assert "cannot tell what restoring takes away" in user.dialog().message.text()
     user.click("Restore", user.dialog())
     assert (len(user.listed()), user.worklist.isVisible()) == (4, True)
 

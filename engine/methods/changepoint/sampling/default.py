@@ -151,7 +151,7 @@ def priors_of_default(training: Training, settings: DefaultSettings) -> dict[str
 def fit_default(training: Training, settings: DefaultSettings, progress: Progress) -> Fitted:
     series, units, priors, base = _prepared(training, settings)
     # A small cohort is cheap and its parameters wander further, so it gets a longer run.
-    run_length = settings.run_length(2400 if len(series.value) > 20_000 else 5000, 1 / 8)
+    run_length = settings.run_length(1800 if len(series.value) > 20_000 else 5000, 1 / 8)
     draws = sample(series, settings.markers, priors, settings, run_length, progress, units)
     progress("Checking the fit", 1.0)
     fixed = {of_marker("unit", marker): unit for marker, unit in zip(settings.markers, units, strict=True)}

@@ -130,14 +130,19 @@ def draw_paths(random: Random, work: Workings, paths: Ints) -> None:
     """For the series that `log_likelihood` was last run on."""
     state = NO_EPISODE
     for visit in range(len(paths) - 1, -1, -1):
-        weights, is_free, whole = work.weights[visit], visit == len(paths) - 1, 0.0
-        for path in range(PATHS):
-            kind = PATH_KINDS[path]
-            if not (is_free or kind == state or (state == ANY_EPISODE and kind != NO_EPISODE)):
-                weights[path] = 0.0
+        first, stop = 0, len(_INTO_HEALTH)  # the paths that lead to the state
+        if visit == len(paths) - 1:
+            stop = PATHS
+        elif state == ANY_EPISODE:
+            first, stop = stop, PATHS
+        elif state != NO_EPISODE:
+            first = stop + state * len(_INTO_AN_EPISODE)
+            stop = first + len(_INTO_AN_EPISODE)
+        weights, whole = work.weights[visit], 0.0
+        for path in range(first, stop):
             whole += weights[path]
-        path, left = 0, random.random() * whole - weights[0]
-        while left >= 0 and path < PATHS - 1:
+        path, left = first, random.random() * whole - weights[first]
+        while left >= 0 and path < stop - 1:
             path += 1
             left -= weights[path]
         paths[visit], state = path, PATH_SOURCES[path]

@@ -150,6 +150,8 @@ def score_women(
                 if needed and is_mixture:
                     wanted[visit] = _climbing_log_factor(rise, candidates, made, history, oldest, last, result)
                     needed = False
+                    if visit + 1 == results.starts[woman + 1] < results.starts[-1]:
+                        break  # nothing will read her accounts again
                 observe(candidates, made, history.spans, oldest, last, result)
                 count = prune(candidates, made, kept, oldest, last)
             if needed:
