@@ -2,8 +2,10 @@
 
 import io
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +15,9 @@ from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted
+
+if TYPE_CHECKING:
+    from engine.service.scoring.scorer import Scorer
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -31,13 +36,29 @@ def score(
     """Score every visit in a file, and store nothing."""
     from engine.core.outputs import check_table_path
     from engine.service.imports.reading import check_named_columns, preview
-    from engine.service.scoring.score_table import file_scorer, score_plan
+
+    def load_scorer() -> "Scorer":
+        from engine.service.scoring.score_table import file_scorer
+        from engine.service.scoring.warm_up import load_kernels
+
+        scorer = file_scorer(model, protocol)
+        if not is_read.is_set():  # otherwise a refusal would wait for them
+            load_kernels(scorer.model)
+        return scorer
 
     if out:
         check_table_path(out)
-    scorer = file_scorer(model, protocol)
-    with progress_bar() as progress:
-        seen = preview(reading.open(file, progress, out), reading.options(), scorer, progress)
+    is_read = threading.Event()
+    with progress_bar() as progress, ThreadPoolExecutor(1) as spare_core:  # reading a workbook uses only one
+        loading = spare_core.submit(load_scorer)
+        try:
+            upload = reading.open(file, progress, out)
+        finally:
+            is_read.set()
+        scorer = loading.result()
+        from engine.service.scoring.score_table import score_plan
+
+        seen = preview(upload, reading.options(), scorer, progress)
         check_named_columns(seen)
         status = report_tally(seen.ready().tally, new="read")
         scores = score_plan(seen.ready(), scorer, progress)

@@ -1,5 +1,6 @@
 """Have the kernels that score and chart a woman ready before they are needed."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ from engine.core.progress import Progress
 from engine.domain.cohort import Cohort
 from engine.methods.changepoint import scoring
 from engine.methods.compiled import watching_compilation
+from engine.methods.contract import Model
 from engine.service.scoring.score_table import file_scorer
 from engine.service.scoring.scorer import SECOND_OPINION
 
@@ -19,12 +21,19 @@ def load_second_opinion() -> None:
     file_scorer(SECOND_OPINION)
 
 
+def _rising_woman(markers: Sequence[str]) -> Cohort:
+    ages, rising = np.array([60.0, 61, 62, 63, 64]), np.array([12.0, 13, 12, 25, 90])
+    return Cohort(np.array([0, len(ages)]), ages, np.zeros(len(ages), bool), dict.fromkeys(markers, rising))
+
+
+def load_kernels(model: Model) -> None:
+    """Score one woman, so that the next does not wait."""
+    woman = _rising_woman(model.markers)
+    model.score(woman, woman.is_last)
+
+
 def warm_up(progress: Progress) -> None:
     """Score and explain one woman, so that the kernels are ready. Progress is reported only if they must compile."""
-    rising = np.array([12.0, 13, 12, 25, 90])
     with watching_compilation(scoring.__name__, partial(progress, STAGE)):
-        model = file_scorer().model
-        ages = np.array([60.0, 61, 62, 63, 64])
-        woman = Cohort(np.array([0, len(ages)]), ages, np.zeros(len(ages), bool), dict.fromkeys(model.markers, rising))
-        model.score(woman, np.ones(len(ages), bool))
-        model.explain(woman)
+        load_kernels(model := file_scorer().model)
+        model.explain(_rising_woman(model.markers))
