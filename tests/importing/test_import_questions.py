@@ -11,6 +11,7 @@ from support.service import table, text_of, yearly
 
 from engine.service.scoring.lab_rules import save_incidence
 from engine.triage.rules import bundled_incidence
+from ovscreen_gui.pages.imports.questions import QuestionsPanel
 
 WHO = ",Name,NHS number"
 BEA = yearly("B", "9 10", tail=",Bea Birch,999 000 0026")
@@ -283,3 +284,11 @@ def test_the_window_changes_the_encoding_and_forgets_it(user, service, text_file
     customs.table.selectRow(0)
     user.click("Forget")
     assert service.lab.overview().answers == {}
+
+
+def test_a_stray_key_answers_no_question(user, text_file):
+    user.open(text_file("patient_id,age,CA125,Status\nA,60,12,Final\nB,60,12,Cancelled\n"))
+    (panel,) = [each for each in user.window.findChildren(QuestionsPanel) if each.isVisible()]
+    user.qtbot.keyClick(user.window.focusWidget(), " ")
+    user.settle()
+    assert (panel.isVisible(), "Cancelled" in panel.text.text()) == (True, True)

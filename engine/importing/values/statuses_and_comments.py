@@ -35,7 +35,7 @@ from engine.importing.values.result_cells import ReadResults, ResultCells
 
 SCORE, SKIP, HOLD = "score", "skip", "hold"
 CONCEALED_ROWS = "hidden-rows"
-_CHOICES = {SCORE: "Harmless: score them", SKIP: "Leave such results out", HOLD: "Hold each for someone to look at"}
+_CHOICES = {SKIP: "Leave such results out", HOLD: "Hold each for someone to look at", SCORE: "Harmless: score them"}
 _HL7_WITHDRAWN = ("D", "W", "X")  # deleted, wrong and cancelled
 _LOINC = re.compile(r"\d{3,6}-\d")
 

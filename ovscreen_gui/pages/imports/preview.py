@@ -95,7 +95,9 @@ class ImportPreview(QWidget):
 
     def focus_first(self) -> None:
         """On the answer to a question, or else on the first row that needs attention."""
-        next(iter([*self.problem.answers, *self.questions.answers]), self.rows.table).setFocus()
+        # On the question and not its first answer, or a stray key would settle it, and the lab would remember that.
+        asked = self.questions if self.questions.answers else self.rows.table
+        next(iter(self.problem.answers), asked).setFocus()
 
     def _change_encoding(self, encoding: str) -> None:
         if self._upload and self._upload.path:
