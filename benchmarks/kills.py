@@ -1,4 +1,4 @@
-"""Kill OvScreen 25 times in each of import, sign-off, backup, migration and restore. Takes about five minutes."""
+"""Kill OvScreen 25 times each in import, sign-off, backup, migration, an upgrade from 0.1.0 and restore."""
 
 import sys
 from pathlib import Path
