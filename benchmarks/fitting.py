@@ -13,6 +13,7 @@ from measure import Verdicts, note, ovscreen, run
 
 from engine.core.progress import silent
 from engine.methods.changepoint.sampling.series import as_series
+from engine.methods.training import OF_EACH_WOMAN
 from engine.research import fitting, studies
 from engine.service.imports.reading import ImportOptions, open_upload, preview
 
@@ -65,11 +66,8 @@ def least_ess(draws):
 def with_more_controls(prepared, count):
     training = prepared.selection.training
     women = np.concatenate([np.flatnonzero(training.is_case), np.resize(np.flatnonzero(training.is_control), count)])
-    larger = replace(
-        training,
-        cohort=training.cohort.take(women),
-        **{name: getattr(training, name)[women] for name in ("is_case", "is_control", "diagnosis_age")},
-    )
+    own = {name: getattr(training, name)[women] for name in OF_EACH_WOMAN}
+    larger = replace(training, cohort=training.cohort.take(women), **own)
     return replace(prepared, selection=replace(prepared.selection, training=larger))
 
 
