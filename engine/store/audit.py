@@ -12,7 +12,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import written_moment
 from engine.domain.audit_records import AuditRecord
 from engine.store.permissions import Actor, Permission
-from engine.store.schema import audit, audit_women, people
+from engine.store.schema import audit, people
 
 SEALED = ("id", "at", "account", "person", "kind", "patient_id", "summary", "reason")
 CLOCK_TOLERANCE = dt.timedelta(minutes=10)  # between computers that share a lab
@@ -103,11 +103,6 @@ def search(connection: sa.Connection, text: str = "", kind: str = "", most: int 
     for word in text.split():
         query = query.where(sa.or_(*(column.icontains(word, autoescape=True) for column in searched)))
     return list(map(AuditRecord.of, connection.execute(query.where(audit.c.kind == kind) if kind else query)))
-
-
-def women_of(connection: sa.Connection, key: int) -> list[int]:
-    """List the women whom a record is linked to."""
-    return list(connection.scalars(sa.select(audit_women.c.woman_id).where(audit_women.c.added_by == key)))
 
 
 def since_parting(connection: sa.Connection, other: sa.Connection) -> tuple[int, list[AuditRecord]]:
