@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
 from engine.service.demo import build_demo
-from engine.service.lab import Lab, Overview
+from engine.service.lab import Lab, Overview, Permission
 from engine.service.quality import Alert, recent_alerts
 from engine.service.upkeep.backing_up import back_up_daily
 from ovscreen_gui.jobs import Jobs
@@ -20,6 +21,7 @@ MAKING_DEMO = "Making the demo"
 
 class Workspace(QObject):
     changed = Signal(Overview)
+    women_changed = Signal(list)  # their IDs, after someone else's change. `overview` already shows it
     unopened = Signal()
     alerted = Signal()
     announced = Signal(str)
@@ -37,6 +39,14 @@ class Workspace(QObject):
     @property
     def in_demo(self) -> bool:
         return self.lab is not self._own_lab
+
+    def may(self, permission: Permission) -> bool:
+        """Whether to offer an act. Ask again at each `changed`: the lab, or the user's role in it, may be another."""
+        return permission in self.lab.actor.permissions
+
+    def confirm_identity(self, parent: QWidget, then: Callable[[], object]) -> None:
+        """Call `then` once the user has shown who she is. In a local lab, her system account has done so."""
+        then()
 
     def refresh(self) -> None:
         self.refresh_then(lambda: None)

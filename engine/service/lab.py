@@ -33,7 +33,7 @@ from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
 from engine.triage.rules import CARRIERS_PROTOCOL, known_protocols, load_rules
 
-__all__ = ["SavedRow"]
+__all__ = ["Permission", "SavedRow"]
 
 MOST_IDS_RECORDED = 1000
 
