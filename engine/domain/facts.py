@@ -17,6 +17,7 @@ from engine.core.columns import (
     any_in_group,
     disagrees,
     group_by,
+    group_minimum,
     known,
     last_known,
     last_row,
@@ -36,12 +37,16 @@ class Facts(Columns):
     name: Objects
     birth_day: Floats
     risk_group: Objects
-    premenopausal: Mask  # the only one that differs between her visits
+    premenopausal: Mask  # this and the next are the only ones that differ between her visits
+    visit_type: Objects  # as it was stated
     outcome: Objects
     outcome_is_disputed: Mask  # one file calls her both a case and a control
     diagnosis_day: Floats
     diagnosis_age: Floats  # as it was stated
     diagnosis_source: Ints  # the change that told the lab of that day
+    histology: Objects
+    followed_to_day: Floats  # the furthest that has been stated, so an old file cannot cut her follow-up short
+    followed_to_age: Floats
 
 
 def resolve_facts(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: Floats) -> Facts:
@@ -62,6 +67,10 @@ def resolve_facts(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: 
         source = latest_statement(values)
         return np.asarray(values[np.where(source < 0, first, source)])
 
+    def furthest(values: Floats) -> Floats:
+        return -group_minimum(woman, np.where(accepted, -values, np.nan))[first]
+
+    typed = last_row(visit + 1, known(entries.visit_type) & accepted)[first]
     group, told = latest_or_held(entries.risk_group), latest_statement(entries.diagnosis_day)
     outcomes = outcomes_that_count(entries, woman, accepted)
     return Facts(
@@ -69,11 +78,15 @@ def resolve_facts(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: 
         birth_day=latest_or_held(entries.birth_day),
         risk_group=np.where(known(group), group, "population"),
         premenopausal=_premenopausal(entries, woman, visit, first, age),
+        visit_type=np.where(typed < 0, "", entries.visit_type[typed]),
         outcome=latest(outcomes, ""),
         outcome_is_disputed=_is_disputed(entries, woman)[first],
         diagnosis_day=latest(entries.diagnosis_day, np.nan),
         diagnosis_age=latest(entries.diagnosis_age, np.nan),
         diagnosis_source=np.where(told < 0, UNSTORED, entries.source[told]),
+        histology=latest(entries.histology, ""),
+        followed_to_day=furthest(entries.followed_to_day),
+        followed_to_age=furthest(entries.followed_to_age),
     )
 
 

@@ -27,6 +27,7 @@ from engine.core.formatting import DAYS_A_YEAR
 
 UNSTORED = -1
 POPULATION = "population"  # the risk group of a woman who has no other
+ROUTINE, REPEAT = "routine", "repeat"
 BY_HAND = "Entered by hand"  # in place of a file's name
 _SEPARATORS = str.maketrans("", "", " -./_")
 
@@ -65,6 +66,10 @@ class Entries(_Blankable):
     outcome: Objects  # "case" or "control"
     diagnosis_day: Floats
     diagnosis_age: Floats
+    histology: Objects
+    followed_to_day: Floats  # she is known to have been free of cancer until then
+    followed_to_age: Floats
+    visit_type: Objects  # ROUTINE or REPEAT
     source: Ints  # the audit record with which it reached the lab
     file_name: Objects
     file_hash: Objects

@@ -81,6 +81,14 @@ def outcomes_of(visits: Visits) -> tuple[Array, Floats, Mask]:
     return facts.outcome, np.where(known(from_date), from_date, facts.diagnosis_age), facts.outcome_is_disputed
 
 
+def followed_to(visits: Visits) -> Floats:
+    """At each visit, the age until which she is known to have been free of cancer; NaN if nothing says."""
+    facts, rows = visits.facts, visits.rows
+    from_birth = (facts.followed_to_day - rows.birth_day) / DAYS_A_YEAR
+    from_date = np.where(known(rows.day), rows.age + (facts.followed_to_day - rows.day) / DAYS_A_YEAR, from_birth)
+    return np.asarray(np.fmax(from_date, facts.followed_to_age))
+
+
 def starts_of(woman: Ints) -> Ints:
     return np.append(np.flatnonzero(np.diff(woman, prepend=-1)), len(woman))
 

@@ -7,7 +7,7 @@ holds such rows belongs in `seals.SEALED`.
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 metadata = sa.MetaData()
 
 
@@ -101,6 +101,8 @@ entries = sa.Table(
     *_texts("sample_id", "platform", "lot", "site", "outcome", "sheet"),
     sa.Column("row", sa.Integer, nullable=False),
     *_texts("held_cell", "held_role", "held_cause"),
+    *(sa.Column(name, sa.Text, nullable=False, server_default="") for name in ("visit_type", "histology")),
+    *_numbers("followed_to_day", "followed_to_age"),
     sa.Index("entries_by_day", "day"),
 )
 

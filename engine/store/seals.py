@@ -1,6 +1,7 @@
 """Seals over the rows that each change added and retired, by which an edit or a damaged disk shows.
 
-A migration that adds a column to a sealed table, or rewrites one, must check the seals and then remake them.
+A migration that rewrites a sealed table must check the seals and then remake them. One that only adds columns at its
+end lists their blanks in `_LATER_BLANKS` instead.
 """
 
 import hashlib
@@ -41,6 +42,9 @@ SEALED = (
     _Sealed(schema.reports, "id", ("replaced_by",)),
 )
 
+# A row that ends in these is sealed without them, as it was before the columns came.
+_LATER_BLANKS = {schema.entries.name: ("", "", None, None)}
+
 
 def _added_rows(sealed: _Sealed) -> tuple[str, list[str]]:
     return sealed.added_by, [column.name for column in sealed.table.c if column.name not in sealed.on_retiring]
@@ -71,6 +75,8 @@ def _digests(
             latest = None
             while rows := result.cursor.fetchmany(ROWS_AT_A_TIME):  # the driver's own tuples are much the quicker
                 progress("Checking the seals", done / len(queries))
+                if blanks := _LATER_BLANKS.get(name):
+                    rows = [row[: -len(blanks)] if row[-len(blanks) :] == blanks else row for row in rows]
                 for change, its_rows in groupby(rows, itemgetter(0)):
                     heading, latest = (name if change != latest else ""), change
                     hashes[change].update(f"{heading},{_encode(list(its_rows))[1:-1]}".encode())

@@ -57,6 +57,19 @@ FIELDS = {
     "outcome": Field("Outcome", ""),
     "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
     "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),
+    "histology": Field("Histology", "histotype, histological type, histologic type, histological subtype, morphology"),
+    "followed_to": Field(
+        "Followed to",
+        "followed until, followed up to, followed to date, follow up to, follow up end, follow up end date, "
+        "end of follow up, last follow up, last follow up date, date of last follow up, last contact, "
+        "last contact date, date of last contact, censor date, censoring date, date censored, cancer free until",
+    ),
+    "followed_to_age": Field(
+        "Followed to age",
+        "age at last follow up, age at end of follow up, age at last contact, last follow up age, censor age, "
+        "censoring age, age at censoring, exit age, age at exit",
+    ),
+    "visit_type": Field("Visit type", "type of visit, screen type, screening type, type of screen, visit kind"),
     "test": Field("Test name", "test name, analyte, marker, biomarker, assay"),
     "test_code": Field("Test code", "loinc, loinc code"),
     "result": Field("Result", "result value, test result, numeric result, npx", "value, concentration, level"),
@@ -64,6 +77,9 @@ FIELDS = {
     "flag": Field("Flag", "flags, abnormal flag, result flag"),
     "qualifier": Field("Less or greater than", "operator, comparator, modifier, result qualifier"),
 }
+
+# Labs use these headers for other things too, so their cells are also looked through and kept as they are written.
+LOOSELY_NAMED = ("visit_type", "histology")
 
 # In CDISC's trial tables, and in German, French, Spanish, Italian and Dutch.
 OTHER_SPELLINGS = {

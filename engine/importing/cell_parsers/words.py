@@ -33,6 +33,11 @@ MENOPAUSE_WORDS = _spellings(
 OUTCOME_WORDS = _spellings(
     case="case, cancer, yes, true, 1", control="control, healthy, no cancer, no, false, 0"
 ) | dict.fromkeys(_UNKNOWN, "")
+VISIT_TYPE_WORDS = _spellings(
+    routine="routine, annual, yearly, baseline, first, initial, prevalence, incidence, scheduled, screen, screening, "
+    "routine screen, annual screen, routine test, annual test",
+    repeat="repeat, recall, retest, triggered, early repeat, early recall, repeat screen, repeat test, repeat sample",
+) | dict.fromkeys(_UNKNOWN, "")
 
 
 def is_blank(cell: Cell) -> bool:

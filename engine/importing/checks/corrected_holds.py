@@ -17,6 +17,8 @@ DETAILS = {
     "date_of_birth": "birth_day",
     "diagnosis_date": "diagnosis_day",
     "diagnosis_age": "diagnosis_age",
+    "followed_to": "followed_to_day",
+    "followed_to_age": "followed_to_age",
 }
 
 

@@ -27,7 +27,7 @@ from engine.importing.layout.mapping import ABSENT
 @dataclass(frozen=True)
 class Novelty:
     adds: Mask  # entries that say something not yet known
-    annotates: Mask  # entries that bring a name, a national number or a remark, which makes no new visit
+    annotates: Mask  # entries that bring a name, a remark or her follow-up, which makes no new visit
     repeats_lab: Mask  # entries that only repeat the lab, as opposed to another row of the file
     change: Objects  # for each entry, how it differs from the lab
     change_column: Ints
@@ -155,6 +155,10 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
         (both.woman, entries.name),
         (both.woman, both.particulars.national_id),
         (visit, both.particulars.remarks),
+        (visit, entries.visit_type),
+        (both.woman, entries.histology),
+        (both.woman, entries.followed_to_day),
+        (both.woman, entries.followed_to_age),
     ):
         if (says := counts & known(values)).any():
             annotates |= accepted & (first_row(group_by(scope, values), says) == np.arange(len(entries)))

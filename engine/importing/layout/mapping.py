@@ -26,6 +26,7 @@ OF_A_VISIT = (
     "lot",
     "site",
     "menopause",
+    "visit_type",
     "result_status",
     "specimen_type",
 )
@@ -37,6 +38,10 @@ INCIDENTAL = (
     "platform",
     "lot",
     "site",
+    "visit_type",
+    "histology",
+    "followed_to",
+    "followed_to_age",
     "test_code",
     "national_id",
     "void_flag",

@@ -16,7 +16,8 @@ from engine.importing.layout.header_rows import ROWS_SEARCHED, Header, find_head
 from engine.importing.options import QuestionError
 from engine.importing.readers.cells import Cell, Sheet, Source
 
-DETAIL_ROLES = {"risk_group", "outcome", "diagnosis_date", "diagnosis_age", "date_of_birth", "menopause"}
+OUTCOME_ROLES = {"outcome", "diagnosis_date", "diagnosis_age", "histology", "followed_to", "followed_to_age"}
+DETAIL_ROLES = {"risk_group", "date_of_birth", "menopause", *OUTCOME_ROLES}
 SHAPE_ROLES = {"sample_date", "age", "test", "test_code"}
 
 
@@ -78,7 +79,7 @@ class Page:
         """An ID and a birth date beside unknown columns are more likely results that need mapping."""
         unknown = any(meaning is None and self.filled[:, column].any() for column, meaning in enumerate(self.meanings))
         return not self.roles & SHAPE_ROLES and not (
-            unknown and self.roles & DETAIL_ROLES <= {"date_of_birth", "menopause"}
+            unknown and self.roles & DETAIL_ROLES <= {"date_of_birth", "menopause", "histology"}
         )
 
 

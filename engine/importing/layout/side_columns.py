@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, distinct
 from engine.importing.cell_parsers.codings import header_coding, without_coding
+from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
@@ -57,10 +58,11 @@ def side_columns(
         SideColumn(
             index,
             label,
-            recognised.get(label, meaning.role),
+            recognised.get(label, IGNORE if meaning.role in LOOSELY_NAMED else meaning.role),
             [marker for marker in vocabulary.markers_in(label) if marker in measured],
             _entries_spoken_of(grid, index, meanings, vocabulary),
         )
         for index, (label, meaning) in enumerate(zip(grid.table.labels, meanings, strict=True))
-        if options.roles.get(label) != IGNORE and (label in recognised or meaning.role in (IGNORE, "flag", *KINDS))
+        if options.roles.get(label) != IGNORE
+        and (label in recognised or meaning.role in (IGNORE, "flag", *KINDS, *LOOSELY_NAMED))
     ]

@@ -14,6 +14,7 @@ from engine.importing.cell_parsers.numbers import read_age
 from engine.importing.layout.grid import Grid, Holds
 from engine.importing.questions import Question, Questions, question_key
 from engine.importing.readers.cells import Cell, cell_text
+from engine.importing.values.times import Times
 
 AS_THE_HEADER_SAYS, POPULATION_FIGURES = "header", "population-figures"
 Reader = Callable[[Cell], tuple[str, str]]
@@ -75,7 +76,7 @@ def read_details(
     holds: Holds,
     woman: Ints,
     is_visit: Mask,
-    diagnosis: tuple[Floats, Objects],
+    times: Times,
     is_note: Mask,
     reads_outcomes: bool,
     risk_groups: Sequence[str],
@@ -83,7 +84,7 @@ def read_details(
     notices: list[str],
 ) -> dict[str, Objects | Floats]:
     details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id")}
-    details |= {role: grid.read(role, words.read_label)[0] for role in ("platform", "lot", "site")}
+    details |= {role: grid.read(role, words.read_label)[0] for role in ("platform", "lot", "site", "histology")}
     if grid.has("given_name") or grid.has("family_name"):
         given, family = (grid.read(role, words.read_text)[0] for role in ("given_name", "family_name"))
         joined = map_distinct(given + " " + np.where(known(family), family, details["name"]), str.strip)
@@ -104,15 +105,23 @@ def read_details(
     read_outcome = partial(words.read_word, words.OUTCOME_WORDS, "outcome")
     details["outcome"], outcome_causes = _read_coded(grid, "outcome", read_outcome, questions)
     details["diagnosis_age"], age_causes = grid.read("diagnosis_age", read_age, float)
-    details["diagnosis_day"] = diagnosis[0]
+    details["followed_to_age"], followed_causes = grid.read("followed_to_age", read_age, float)
+    details["diagnosis_day"], details["followed_to_day"] = times.diagnosis[0], times.followed_to[0]
+    details["visit_type"], type_causes = grid.read(
+        "visit_type", partial(words.read_word, words.VISIT_TYPE_WORDS, "type of visit")
+    )
     for role, causes in (
         ("outcome", outcome_causes),
-        ("diagnosis_date", diagnosis[1]),
+        ("diagnosis_date", times.diagnosis[1]),
         ("diagnosis_age", age_causes),
+        ("followed_to", times.followed_to[1]),
+        ("followed_to_age", followed_causes),
+        # With no word that is known, it is the hospital's own column: inpatient or outpatient.
+        *[("visit_type", type_causes)] * bool(not only_details and known(details["visit_type"]).any()),
     ):
         if only_details:
             holds.found(causes, grid.columns(role))
-        elif reads_outcomes and role != "outcome":  # or her samples from after the diagnosis would be fitted
+        elif reads_outcomes and role.startswith("diagnosis"):  # or her samples from after the diagnosis would be fitted
             is_told = known(grid.read(role, words.read_label)[0]) & ~any_in_group(
                 woman, details["outcome"] == "control"
             )

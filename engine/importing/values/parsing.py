@@ -13,11 +13,13 @@ from engine.core.formatting import counted, listed, quoted
 from engine.domain.catalogue import Catalogue
 from engine.domain.records import Entries, Particulars, Records
 from engine.importing.cell_parsers import words
+from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid, Holds
 from engine.importing.layout.mapping import ABSENT, Slot, find_slots, refuse_near_misses, refuse_tables_side_by_side
+from engine.importing.layout.sheets import OUTCOME_ROLES
 from engine.importing.layout.side_columns import side_columns
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, Customs, ImportOptions
@@ -33,6 +35,8 @@ from engine.importing.values.sexes import ask_about_males
 from engine.importing.values.signs import read_signs
 from engine.importing.values.statuses_and_comments import Withdrawal, weigh_objections
 from engine.importing.values.times import Times, hold_bad_times, read_times
+
+KEPT_AS_WRITTEN = (IGNORE, "test_code", *KINDS, *LOOSELY_NAMED)
 
 
 class Expectation(Protocol):
@@ -101,7 +105,9 @@ def _sort_rows(grid: Grid, found: ResultCells, read_every_time: Callable[[], Tim
     is_visit = grid.table.has_visits[grid.row]
     times, (ids, id_causes) = read_every_time(), grid.read("patient_id", words.read_id)
     born, timed = known(times.birth[0]), known(times.day[0]) | known(times.age[0])
-    has_details = born | grid.is_filled("risk_group") | grid.is_filled("outcome")
+    has_details = born.copy()
+    for role in filter(grid.has, ("risk_group", "outcome", "histology", "followed_to", "followed_to_age")):
+        has_details |= grid.is_filled(role)
     is_note = find_notes(grid, found, ids, np.where(is_visit, timed, has_details), born)
     leaders = fill_blocks(grid, is_note)
     # A row with no time and no result may head a block or, as REDCap exports it, give her details.
@@ -115,7 +121,7 @@ def _sort_rows(grid: Grid, found: ResultCells, read_every_time: Callable[[], Tim
         times, (ids, id_causes) = read_every_time(), grid.read("patient_id", words.read_id)
     elif (other_forms := find_other_forms(grid, found, ids, timed)).any():
         is_visit &= ~other_forms
-        for role in ("menopause", "name", "family_name", "national_id", "diagnosis_date", "diagnosis_age"):
+        for role in ("menopause", "name", "family_name", "national_id", *OUTCOME_ROLES):
             has_details |= grid.is_filled(role)
         is_note |= other_forms & ~has_details
     return _Rows(ids, id_causes, times, is_visit, is_note, len(leaders) > 0)
@@ -170,7 +176,7 @@ def parse(
         skipped |= ask_about_males(grid, holds, beside, ids, is_sample, questions)
 
     details = read_details(
-        grid, holds, woman, is_visit, times.diagnosis, is_note, reads_outcomes, customs.risk_groups, questions, notices
+        grid, holds, woman, is_visit, times, is_note, reads_outcomes, customs.risk_groups, questions, notices
     )
     particulars = Particulars(
         grid.read("national_id", words.read_national_id)[0], read_remarks(grid, beside, is_sample, questions)
@@ -201,7 +207,7 @@ def parse(
         holds=holds,
         questions=questions,
         result_columns=found.column,
-        kept_columns=[index for index, meaning in enumerate(meanings) if meaning.role in (IGNORE, "test_code", *KINDS)],
+        kept_columns=[index for index, meaning in enumerate(meanings) if meaning.role in KEPT_AS_WRITTEN],
         is_note=is_note,
         other_test=other_test,
         skipped=skipped & ~is_note,

@@ -35,6 +35,7 @@ class Times:
     day: tuple[Floats, Objects]
     age: tuple[Floats, Objects]
     diagnosis: tuple[Floats, Objects]
+    followed_to: tuple[Floats, Objects]
     date_order: str  # the one that settled doubtful dates, if any did
 
 
@@ -69,6 +70,7 @@ def _read_dates(
         "sample_date": today.year + 1,
         "date_of_birth": today.year - YOUNGEST_AGE,
         "diagnosis_date": today.year,
+        "followed_to": today.year,
     }
     codes, cells = {}, {}
     for role in filter(grid.has, latest):
@@ -91,7 +93,7 @@ def _read_dates(
             if not options.trust_dates:
                 check_not_half_converted(column)
         except QuestionError:
-            if role != "diagnosis_date" or reads_outcomes or not grid.table.has_visits.all():
+            if role not in ("diagnosis_date", "followed_to") or reads_outcomes or not grid.table.has_visits.all():
                 raise
             read[role] = (read[role][0], repeated("The order of day and month is not clear.", len(grid)))
             continue  # scoring never waits for an outcome
@@ -105,7 +107,10 @@ def _read_dates(
 def read_times(grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool, questions: Questions) -> Times:
     dates, order = _read_dates(grid, options, today, reads_outcomes, questions)
     age = grid.read("age", read_age, float)
-    return Times(dates["date_of_birth"], dates["sample_date"], age, dates["diagnosis_date"], order)
+    followed, causes = dates["followed_to"]
+    if (is_future := followed > to_day(today)).any():
+        followed, causes = np.where(is_future, np.nan, followed), np.where(is_future, "It is in the future.", causes)
+    return Times(dates["date_of_birth"], dates["sample_date"], age, dates["diagnosis_date"], (followed, causes), order)
 
 
 def hold_bad_times(

@@ -17,8 +17,8 @@ VOIDED, MOVED = "voided", "moved"
 _NO_VALUE = {"value": None, "qualifier": "", "flag": ""}
 # What a row says of the woman, which must not travel with her sample.
 _PERSONAL: dict[str, object] = {
-    **dict.fromkeys(("name", "risk_group", "menopause", "outcome", "sample_id", "site"), ""),
-    **dict.fromkeys(("birth_day", "age", "diagnosis_day", "diagnosis_age")),
+    **dict.fromkeys(("name", "risk_group", "menopause", "outcome", "histology", "sample_id", "site", "visit_type"), ""),
+    **dict.fromkeys(("birth_day", "age", "diagnosis_day", "diagnosis_age", "followed_to_day", "followed_to_age")),
 }
 
 

@@ -12,7 +12,7 @@ from engine.core.formatting import plain_number
 from engine.core.outputs import Column, Reported, check_table_path, write_table
 from engine.core.progress import Progress
 from engine.domain.records import POPULATION
-from engine.domain.visits import outcomes_of
+from engine.domain.visits import followed_to, outcomes_of
 from engine.service.imports.remembered_answers import customs_of
 from engine.service.lab import Lab
 from engine.service.scoring.score_table import Scores
@@ -65,6 +65,8 @@ def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> di
         "risk": assessed.risk,
         "category": objects(category.word for category in Category)[assessed.category],
     }
+    optional = {"followed_to_age": followed_to(visits).round(3), "visit_type": visits.facts.visit_type}
+    details |= {name: values for name, values in optional.items() if known(values).any()}
     codes = map_distinct(rows.patient_id, code)
     # Sorted by code, since the order of the IDs would give them away.
     chosen = np.flatnonzero(rows.accepted)
