@@ -8,12 +8,11 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from engine.core.errors import RefusalError
 from engine.core.progress import Progress
 from engine.service.demo import build_demo
 from engine.service.lab import Lab, Overview, Permission
 from engine.service.quality import Alert, recent_alerts
-from engine.service.upkeep.backing_up import back_up_daily
+from ovscreen_gui.backup_keeper import BackupKeeper
 from ovscreen_gui.jobs import Jobs
 
 MAKING_DEMO = "Making the demo"
@@ -30,15 +29,15 @@ class Workspace(QObject):
     def __init__(self, folder: Path, parent: QObject) -> None:
         super().__init__(parent)
         self.jobs = Jobs(self)
-        self.lab = self._own_lab = Lab(folder)
+        self.lab = self.own_lab = Lab(folder)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.alerts: list[Alert] = []
         self._checked: tuple[object, ...] = ()  # the state of the lab that those are for
-        self._is_backing_up = False
+        self.backups = BackupKeeper(self.jobs)
 
     @property
     def in_demo(self) -> bool:
-        return self.lab is not self._own_lab
+        return self.lab is not self.own_lab
 
     def may(self, permission: Permission) -> bool:
         """Whether to offer an act. Ask again at each `changed`: the lab, or the user's role in it, may be another."""
@@ -69,25 +68,12 @@ class Workspace(QObject):
             self.jobs.start(
                 "Checking quality", partial(recent_alerts, self.lab), partial(self._alert, state), channel=Alert
             )
-        if not self.in_demo and not self._is_backing_up:
-            self._is_backing_up = True
-            self.jobs.start("Backing up", self._back_up, self._backed_up, self._backed_up)
+        if not self.in_demo:
+            self.backups.watch(self.lab)
 
     def _alert(self, state: tuple[object, ...], alerts: list[Alert]) -> None:
         self._checked, self.alerts = state, alerts
         self.alerted.emit()
-
-    def _back_up(self, progress: Progress) -> str:
-        try:
-            back_up_daily(self._own_lab, progress)
-        except RefusalError as refusal:
-            return f"Today's automatic backup was not made. {refusal.summary}"
-        return ""
-
-    def _backed_up(self, trouble: str = "") -> None:
-        self._is_backing_up = False
-        if trouble:
-            self.announced.emit(trouble)
 
     def perform(self, stage: str, work: Callable[[Progress], object], announcement: str, refresh: bool = False) -> None:
         """A job whose only outcome to show is a line of text and, if it changes the lab, fresh pages."""
@@ -107,7 +93,12 @@ class Workspace(QObject):
     def leave_demo(self) -> None:
         """Or give it up, if it is still being made. Real results must never land in a lab that is thrown away."""
         if self.in_demo or self.jobs.has(MAKING_DEMO):
-            self._switch(self._own_lab)
+            self._switch(self.own_lab)
+
+    def in_own_lab(self, act: Callable[[], object]) -> None:
+        """Act once the user's own lab has been read afresh: simulated women must never pass for it."""
+        self.lab = self.own_lab
+        self.refresh_then(act)
 
     def _switch(self, lab: Lab) -> None:
         self.lab = lab
@@ -115,5 +106,6 @@ class Workspace(QObject):
 
     def close(self) -> None:
         self.jobs.shut_down()
+        self.backups.finish()
         if self._scratch:
             self._scratch.cleanup()

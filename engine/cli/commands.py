@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli import amend_commands, held_commands, model_commands, service_commands
+from engine.cli import amend_commands, backup_commands, held_commands, model_commands, service_commands
 from engine.cli.console import progress_bar, report_tally, say
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
@@ -171,12 +171,14 @@ def add_marker(
     log_scale: Annotated[bool, typer.Option("--log-scale", help="Its values may be negative, as NPX may.")] = False,
 ) -> None:
     """Teach a lab a marker, so that its results are kept and shown."""
-
-    open_lab(folder, may_be_new=True).add_marker(name, unit, tuple(alias or ()), log_scale)
+    lab = open_lab(folder, may_be_new=True)
+    lab.add_marker(name, unit, tuple(alias or ()), log_scale)
     say(f"Added {name}.")
+    service_commands.keep_safe(lab)
 
 
 app.add_typer(service_commands.app)
+app.add_typer(backup_commands.app)
 app.add_typer(amend_commands.app)
 app.add_typer(held_commands.app)
 app.add_typer(model_commands.app)

@@ -94,6 +94,7 @@ def answers(
     lab = open_lab(folder)
     if forget:
         forget_answers(lab, forget)
+        keep_safe(lab)
     for key, choice in customs_of(lab).answers.items():
         print(f"{key}={choice}")
 
@@ -110,5 +111,6 @@ def phrases(
     lab = open_lab(folder, may_be_new=bool(add))
     if add or remove:
         change_phrases(lab, add or [], remove or [])
+        keep_safe(lab)
     for phrase in customs_of(lab).phrases:
         print(phrase)

@@ -9,6 +9,7 @@ from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say
 from engine.cli.fit_options import Fitting
 from engine.cli.labs import tell_of_upgrade
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
+from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, names, one_in
 
@@ -184,6 +185,7 @@ def activate(
     if second:
         models.choose_second_opinion(lab, candidate)
         say(f"“{candidate.card.name}” gives the second opinion on results imported from now on.")
+        keep_safe(lab)
         return
     _show_switch(lab, candidate)
     if not confirmed:
@@ -192,6 +194,7 @@ def activate(
         )
     models.activate(lab, candidate)
     say(f"“{candidate.card.name}” scores results imported from now on.")
+    keep_safe(lab)
 
 
 @app.command()
@@ -210,6 +213,7 @@ def upgrade(
     if use:
         (upgrade_choice.use_new_starter if use == "starter" else upgrade_choice.use_former_model)(lab)
         say(f"The {'new starter' if use == 'starter' else 'previous model'} scores results imported from now on.")
+        keep_safe(lab)
         return
     upgraded = lab.settings().upgrade
     say(upgrade_choice.notice(upgraded) or "The lab is up to date.")

@@ -23,14 +23,13 @@ app = typer.Typer()
 
 
 def keep_safe(lab: "Lab") -> None:
-    """The daily backup, after a command that changed the lab. Its failure does not undo that change."""
-    from engine.service.upkeep.backing_up import back_up_daily
+    """The automatic backups, after a command that changed the lab. Their failure does not undo that change."""
+    from engine.service.upkeep.backing_up import back_up_automatically
 
-    try:
-        with progress_bar() as progress:
-            back_up_daily(lab, progress)
-    except RefusalError as refusal:
-        say(f"Today's automatic backup was not made. {refusal.summary}")
+    with progress_bar() as progress:
+        trouble = back_up_automatically(lab, progress)
+    if trouble:
+        say(trouble)
 
 
 def _print_sheet(sheet: "Sheet") -> None:
@@ -137,7 +136,7 @@ def audit(
     say(f"Wrote {counted(count, 'record')} to {out}.")
 
 
-def _passphrase(confirm: bool) -> str:
+def ask_passphrase(confirm: bool) -> str:
     """Never an argument, which other users of the computer could see."""
     if given := os.environ.get(PASSPHRASE_VARIABLE):
         return given
@@ -151,17 +150,31 @@ def backup(
     folder: LabFolder,
     out: Annotated[Path, typer.Option(metavar="FILE.ovbackup")],
     passphrase: Annotated[
-        bool, typer.Option("--passphrase", help=f"Encrypt it, with one asked for or set in {PASSPHRASE_VARIABLE}.")
+        bool,
+        typer.Option("--passphrase", help=f"Not with the lab's, but one asked for or set in {PASSPHRASE_VARIABLE}."),
     ] = False,
+    no_passphrase: Annotated[bool, typer.Option("--no-passphrase", help="Let anyone who has it read it.")] = False,
 ) -> None:
-    """Write the whole lab to one file."""
-    from engine.service.upkeep.backing_up import back_up
+    """Write the whole lab to one file, encrypted unless told otherwise."""
+    from engine.service.upkeep.backing_up import back_up, check_backup_path, record_missed_backup
 
+    if passphrase and no_passphrase:
+        raise RefusalError("Give either --passphrase or --no-passphrase.")
+    check_backup_path(out)
     lab = open_lab(folder)
-    secret = _passphrase(confirm=True) if passphrase or os.environ.get(PASSPHRASE_VARIABLE) else ""
+    is_given = bool(os.environ.get(PASSPHRASE_VARIABLE))
+    key = None if passphrase or no_passphrase or is_given else lab.settings().backup_key
+    if not (key or no_passphrase or is_given or sys.stdin.isatty()):
+        record_missed_backup(lab)
+        raise RefusalError(
+            "No backup was made: a passphrase is needed, and there is no terminal to ask at.",
+            f"Give the lab one with ovscreen set-passphrase, set {PASSPHRASE_VARIABLE}, or use --no-passphrase.",
+        )
+    lock = "" if no_passphrase else key or ask_passphrase(confirm=True)
     with progress_bar() as progress:
-        back_up(lab, out, secret, progress)
-    say(f"Wrote {out}, {'with its passphrase' if secret else 'which is not encrypted'}.")
+        back_up(lab, out, lock, progress)
+    how = "with the lab's passphrase" if key else "with its passphrase" if lock else "which is not encrypted"
+    say(f"Wrote {out}, {how}.")
 
 
 @app.command()
@@ -178,7 +191,7 @@ def restore(
         say("\n".join(losses.lines))
 
     def secret() -> str:
-        return _passphrase(confirm=False) if restoring.needs_passphrase(file) else ""
+        return ask_passphrase(confirm=False) if restoring.needs_passphrase(file) else ""
 
     lab = Lab(folder)
     if lab.database.exists and not replace:

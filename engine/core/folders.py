@@ -2,11 +2,17 @@
 
 import os
 import secrets
+import shutil
+import stat
+import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
 LAB_DATABASE, LAB_BACKUPS = "lab.sqlite", "backups"  # in a lab's folder
+TEMPORARY_FILES_KEPT_SECONDS = 7 * 86_400  # a demo may stay open for days
 
 
 def data_folder() -> Path:
@@ -30,6 +36,31 @@ def cache_folder() -> Path:
 
 def fault_log() -> Path:
     return data_folder() / "faults.log"
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make it, and any that are missing above it, for this user alone: the names of files may be women's IDs."""
+    for each in (*reversed(folder.parents), folder):
+        if not each.is_dir():
+            each.mkdir(mode=0o700, exist_ok=True)
+
+
+def close_if_empty(folder: Path) -> None:
+    """Make a folder private before it is filled. One that has files, or is like /tmp, is not ours to close."""
+    with suppress(OSError):  # it may be missing, another's, or on a disk that has no modes
+        if not any(folder.iterdir()) and not folder.stat().st_mode & stat.S_ISVTX:
+            folder.chmod(0o700)
+
+
+def use_private_temporary_folder() -> None:
+    """Keep this process out of the system's: printing spools the pages there, and a kill would leave them."""
+    folder = data_folder() / "temporary"
+    with suppress(OSError):  # a window must open even where the user can write nothing
+        make_private_folder(folder)
+        os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
+        for left in folder.iterdir():
+            if time.time() - left.stat().st_mtime > TEMPORARY_FILES_KEPT_SECONDS:
+                (shutil.rmtree if left.is_dir() else os.remove)(left)
 
 
 def new_private_file(folder: Path, suffix: str) -> Path:

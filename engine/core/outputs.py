@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from engine.core.columns import Array, map_distinct
 from engine.core.errors import RefusalError
-from engine.core.folders import is_a_labs_own, new_private_file
+from engine.core.folders import is_a_labs_own, make_private_folder, new_private_file
 from engine.core.formatting import iso_date, plain_number, to_date
 from engine.core.progress import Progress
 
@@ -48,7 +48,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """A temporary file that takes `path`'s place only once it has been written in full."""
     try:
         check_replaceable(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_private_folder(path.parent)
         temporary = new_private_file(path.parent, ".part")
         try:
             yield temporary
@@ -176,16 +176,13 @@ def _fill_sheet(sheet: Any, columns: Mapping[str, Column], progress: Progress) -
 def write_workbook(
     path: Path, sheets: Mapping[str, Mapping[str, Column]], progress: Progress, about: Sequence[str]
 ) -> None:
-    # openpyxl is imported only here and above because it is slow to load, and most commands write no workbook.
-    from openpyxl import Workbook
+    # It is imported only here and above because openpyxl is slow to load, and most commands write no workbook.
+    from engine.core.workbooks import workbook_in_memory
 
-    book = Workbook(write_only=True)
-    try:
+    with workbook_in_memory(path) as new_sheet:
         for name, columns in sheets.items():
-            _fill_sheet(book.create_sheet(name), columns, progress)
+            _fill_sheet(new_sheet(name), columns, progress)
         if about:
-            notes = book.create_sheet("About")
+            notes = new_sheet("About")
             for line in about:
                 notes.append([_as_text(notes, line)])
-    finally:
-        book.save(path)  # also on a cancellation, as only saving removes openpyxl's own temporary files

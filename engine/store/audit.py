@@ -37,11 +37,14 @@ class Kind(StrEnum):
     PROTOCOL = "protocol"
     SETTING = "setting"
     SAFE_KEEPING = "safe keeping"
+    BACKUP = "backup"  # one that has left the lab, whole
+    MISSED_BACKUP = "missed backup"
     RESTORE = "restore"
     CLOCK = "clock"
 
 
 CHANGES_RECORDS = (Kind.IMPORT, Kind.UNDO, Kind.AMENDMENT, Kind.PATHWAY, Kind.OUTCOME, Kind.CONVERSION, Kind.RESTORE)
+CHANGES_NOTHING = (Kind.EXPORT, Kind.BACKUP, Kind.MISSED_BACKUP)
 
 
 def display_name(connection: sa.Connection, account: str) -> str:
@@ -120,6 +123,21 @@ def revision(connection: sa.Connection) -> str:
     """Give a text that changes whenever the records do. It is a seal, since a restore uses a record's number again."""
     changes = sa.select(audit.c.seal).where(audit.c.kind.in_(CHANGES_RECORDS))
     return connection.scalar(changes.order_by(audit.c.id.desc()).limit(1)) or ""
+
+
+def latest(connection: sa.Connection, kind: Kind) -> AuditRecord | None:
+    return next(iter(search(connection, kind=kind, most=1)), None)
+
+
+def earliest(connection: sa.Connection) -> AuditRecord | None:
+    row = connection.execute(sa.select(audit).order_by(audit.c.id).limit(1)).first()
+    return AuditRecord.of(row) if row else None
+
+
+def latest_work(connection: sa.Connection) -> str:
+    """Give the seal of the last record that did more than take something out of the lab."""
+    work = sa.select(audit.c.seal).where(audit.c.kind.not_in([kind.value for kind in CHANGES_NOTHING]))
+    return connection.scalar(work.order_by(audit.c.id.desc()).limit(1)) or ""
 
 
 def first_broken_seal(connection: sa.Connection) -> int | None:

@@ -14,6 +14,7 @@ from engine.store.backend import Backend
 from engine.store.changes import Change
 from engine.store.damage import RESTORE_ADVICE
 from engine.store.permissions import Actor, Permission
+from engine.store.settings import keep_pseudonym_key
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -81,13 +82,15 @@ class Database:
             with self.backend.connect() as connection:
                 self._bring_up_to_date(connection)
                 self.backend.begin_writing(connection)
-                if revision_of(connection) is None:
+                if is_new := revision_of(connection) is None:
                     _migrate(connection)
                 if not trust_clock:
                     audit.refuse_if_clock_is_behind(connection)
                 change = Change(connection, self.actor, permission, reason)
                 yield change
                 if keep:
+                    if is_new:
+                        keep_pseudonym_key(change)
                     change.seal()
                     connection.commit()
 
@@ -121,6 +124,7 @@ class Database:
         change = Change(connection, self.actor, Permission.UPGRADE)
         change.record(audit.Kind.SAFE_KEEPING, f"Upgraded the lab from format {revision} to {schema.REVISION}, {how}")
         self._finish_upgrade(change, revision)
+        keep_pseudonym_key(change)
         change.seal()
 
 

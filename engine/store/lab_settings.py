@@ -22,6 +22,13 @@ class Upgrade(Data):
     settled: bool = False  # someone has answered the notice
 
 
+class BackupKey(Data):
+    """What encrypts a backup and cannot open one: an X25519 public key, and the salt of its passphrase. In hex."""
+
+    salt: str
+    public_key: str
+
+
 class Settings(Data):
     name: str = ""
     address: str = ""
@@ -38,4 +45,5 @@ class Settings(Data):
     mappings: dict[str, dict[str, str]] = {}  # the roles last given to the columns of each set of headers
     comment_phrases: list[str] = []  # its own, any of which in a comment holds the result
     pseudonym_key: str = ""
+    backup_key: BackupKey | None = None
     upgrade: Upgrade | None = None

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 from collections.abc import Iterator
 from typing import Literal
 
@@ -69,6 +70,13 @@ def change_settings(change: Change, **changes: object) -> None:
         by = by or change.note(audit.Kind.SETTING, f"{name}: saved")
         connection.execute(table.update().where(table.c.key == key, table.c.retired_by.is_(None)).values(retired_by=by))
         connection.execute(table.insert().values(added_by=by, key=key, value=json.dumps(value)))
+
+
+def keep_pseudonym_key(change: Change) -> bytes:
+    """Give the key for pseudonyms, making it if there is none. A lab gets it at once, so that every backup has it."""
+    if not (key := read_settings(change.connection).pseudonym_key):
+        change_settings(change, pseudonym_key=(key := secrets.token_hex(32)))
+    return bytes.fromhex(key)
 
 
 def set_active_model(change: Change, key: int) -> None:

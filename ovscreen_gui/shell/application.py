@@ -14,7 +14,7 @@ from PySide6.QtCore import QDeadlineTimer, QEventLoop, QLockFile, QObject, Qt, Q
 from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from engine.core.errors import RefusalError
-from engine.core.folders import data_folder
+from engine.core.folders import data_folder, use_private_temporary_folder
 from engine.core.progress import Progress
 from ovscreen_gui.jobs import Jobs
 from ovscreen_gui.shell import faults
@@ -125,6 +125,7 @@ class Start(QObject):
 
 
 def run(folder: Path, demo: bool = False) -> None:
+    use_private_temporary_folder()
     application = prepare()
     try:
         lock = None if demo else claim(folder)

@@ -18,6 +18,7 @@ from ovscreen_gui.pages.recall.page import RecallPage
 from ovscreen_gui.pages.settings.page import SettingsPage
 from ovscreen_gui.pages.welcome import Welcome
 from ovscreen_gui.pages.worklist.page import SIGNED, SORT_KEYS, WorklistPage
+from ovscreen_gui.shell.backup_banner import BackupBanner
 from ovscreen_gui.shell.clock_banner import ClockBanner
 from ovscreen_gui.shell.opening import first_size
 from ovscreen_gui.shell.status_bar import StatusBar
@@ -77,7 +78,8 @@ class MainWindow(QMainWindow):
         side.setFixedWidth(SIDEBAR_WIDTH)
         self.upgrade = UpgradeBanner(workspace)
         self.clock = ClockBanner(workspace)
-        content = column(self.clock, self.upgrade, self.pages, grow=self.pages)
+        self.backup_warning = BackupBanner(workspace, self.settings.backups)
+        content = column(self.clock, self.upgrade, self.backup_warning, self.pages, grow=self.pages)
         self.setCentralWidget(panel(row(side, content, spacing=14, margin=12, grow=content)))
         self.status = StatusBar(workspace)
         self.setStatusBar(self.status)

@@ -16,6 +16,7 @@ PAGES = {
     "triage": "Risk and triage",
     "quality": "Assays and quality",
     "lab-folder": "The lab folder",
+    "backups": "Backups",
     "fitting": "Fitting",
     "evaluation": "Evaluation",
     "methods": "Change-point models",

@@ -1,10 +1,10 @@
-"""The active model, and the job in hand with its Cancel."""
+"""The active model, the last backup's age, and the job in hand with its Cancel."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
 from engine.service.lab import Overview
-from ovscreen_gui.widgets.builders import button, label, panel, row
+from ovscreen_gui.widgets.builders import button, label, panel, restyle, row
 from ovscreen_gui.workspace import Workspace
 
 QUIET_MILLISECONDS = 150  # a quicker job would only make the bar flicker
@@ -13,15 +13,16 @@ QUIET_MILLISECONDS = 150  # a quicker job would only make the bar flicker
 class StatusBar(QStatusBar):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._jobs = workspace.jobs
+        self._workspace, self._jobs = workspace, workspace.jobs
         self.model, self.caution = label(kind="caption"), label(kind="caution")
+        self.backup = label(kind="caption")
         self.stage = label(kind="caption")
         self.stage.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(140)
         self.cancel = button("Cancel", self._jobs.cancel)
-        content = row(self.model, self.caution, self.stage, self.bar, self.cancel, grow=self.stage)
+        content = row(self.model, self.caution, self.stage, self.bar, self.cancel, self.backup, grow=self.stage)
         content.setContentsMargins(10, 0, 10, 0)
         self.addWidget(panel(content), 1)
         self.setFixedHeight(30)
@@ -29,11 +30,18 @@ class StatusBar(QStatusBar):
         self._delay.timeout.connect(self._show_job)
         self._jobs.changed.connect(self._job_changed)
         workspace.changed.connect(self._show_model)
+        workspace.backups.checked.connect(self._show_backup)
         self._show_job()
 
     def _show_model(self, overview: Overview) -> None:
         self.model.setText(f"Model: {overview.model_name}.")
         self.caution.setText(overview.caution)
+        self._show_backup()
+
+    def _show_backup(self) -> None:
+        status = None if self._workspace.in_demo else self._workspace.backups.status
+        self.backup.setText(f"Last backup: {status.age}" if status else "")
+        restyle(self.backup, "kind", "caution" if self._workspace.backups.warning else "caption")
 
     def _job_changed(self) -> None:
         if self.bar.isVisible():

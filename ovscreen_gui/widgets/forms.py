@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QDate, QLocale, Qt
 from PySide6.QtGui import QShowEvent, QTextCharFormat
-from PySide6.QtWidgets import QDateEdit, QFormLayout, QWidget
+from PySide6.QtWidgets import QDateEdit, QFormLayout, QLineEdit, QWidget
 
 from engine.core.errors import CancelledError, RefusalError
 from engine.core.formatting import DateFormat, today
@@ -19,6 +19,10 @@ Result = TypeVar("Result")
 DATE_PATTERNS = {"long": "d MMM yyyy", "dmy": "dd/MM/yyyy", "mdy": "MM/dd/yyyy", "iso": "yyyy-MM-dd"}
 EPOCH = QDate(1970, 1, 1)
 FORM_WIDTH = 680
+
+
+def secret_field(placeholder: str = "") -> QLineEdit:
+    return QLineEdit(echoMode=QLineEdit.EchoMode.Password, placeholderText=placeholder)
 
 
 class DayField(QDateEdit):

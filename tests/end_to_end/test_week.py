@@ -123,6 +123,7 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
         field.setText("four plain words here")
     user.answer("getSaveFileName", (str(backup), "OvScreen backup (*.ovbackup)"))
     user.click("Back up…", user.dialog())
+    user.click("Close", user.dialog())  # the recovery sheet
     user.add(text_file(CLEAN))
     user.show_settings("Safe keeping")
     user.answer("getOpenFileName", (str(backup), ""))

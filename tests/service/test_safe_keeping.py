@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -20,14 +21,16 @@ from engine.core.progress import silent
 from engine.service.lab import Lab
 from engine.service.upkeep.backing_up import automatic_backups, back_up_daily
 from engine.service.upkeep.restoring import restore
-from engine.store import backups, database, schema, sqlite
+from engine.store import backup_encryption, backups, database, schema, sqlite
 
 ANOTHER = table(*(yearly(f"W{n}", "12 13") for n in range(60)))
 
 
 @pytest.fixture
 def stocked(service, monkeypatch):
-    monkeypatch.setattr(backups, "SCRYPT_COST", 2**10)  # the released backup in test_formats holds the real one
+    monkeypatch.setattr(
+        backup_encryption, "SCRYPT_COST", 2**10
+    )  # the released backup in test_formats holds the real one
     service.add(CLEAN)
     service.sign("0004560")
     return service
@@ -35,8 +38,8 @@ def stocked(service, monkeypatch):
 
 @pytest.fixture
 def backup(stocked, ovscreen, tmp_path):
-    def make(*flags):
-        assert ovscreen("backup", "--lab", stocked.lab.folder, "--out", tmp_path / "lab.ovbackup", *flags).status == 0
+    def make(flag="--no-passphrase"):
+        assert ovscreen("backup", "--lab", stocked.lab.folder, "--out", tmp_path / "lab.ovbackup", flag).status == 0
         return tmp_path / "lab.ovbackup"
 
     return make
@@ -82,7 +85,7 @@ def test_a_restore_whose_working_copy_is_taken_away_changes_nothing(stocked, bac
 def test_a_passphrase_hides_the_lab_and_only_the_right_one_restores_it(backup, ovscreen, tmp_path, monkeypatch):
     monkeypatch.setenv("OVSCREEN_PASSPHRASE", "caf\u00e9 au lait")
     path, folder = backup("--passphrase"), tmp_path / "copy"
-    assert path.read_bytes().startswith(backups.ENCRYPTED)
+    assert path.read_bytes().startswith(backup_encryption.UNDER_PASSPHRASE)
     assert b"\x1f\x8b\x08" not in path.read_bytes()[:100]
     for passphrase, said in (
         ("", "passphrase is needed"),
@@ -97,7 +100,7 @@ def test_a_passphrase_hides_the_lab_and_only_the_right_one_restores_it(backup, o
 @pytest.mark.parametrize("passphrase", ["", "several plain words"])
 def test_a_backup_that_is_cut_or_changed_is_refused(stocked, backup, ovscreen, monkeypatch, passphrase):
     monkeypatch.setenv("OVSCREEN_PASSPHRASE", passphrase)
-    path = backup()
+    path = backup("--passphrase") if passphrase else backup()
     good, before = path.read_bytes(), stocked.bytes()
     for spoilt in (b"", good[:40], good[:-1], good[:9000] + bytes([good[9000] ^ 1]) + good[9001:]):
         path.write_bytes(spoilt)
@@ -105,10 +108,15 @@ def test_a_backup_that_is_cut_or_changed_is_refused(stocked, backup, ovscreen, m
         assert (outcome.status, "damaged" in outcome.err, stocked.bytes()) == (2, True, before)
 
 
-def test_a_backup_is_made_once_a_day_and_a_weeks_are_kept(stocked):
-    (first,) = automatic_backups(stocked.lab)
+def test_the_daily_backup_holds_the_days_work_and_a_weeks_are_kept(stocked, ovscreen, tmp_path):
     stocked.add(ANOTHER)
-    assert automatic_backups(stocked.lab) == [first]
+    assert ovscreen("authorise", "--normals", "--name", "A. Signer", "--lab", stocked.lab.folder).status == 0
+    (first,) = automatic_backups(stocked.lab)
+    ovscreen("restore", first, "--lab", tmp_path / "copy")
+    ours, restored = (ovscreen("check", "--lab", folder).err for folder in (stocked.lab.folder, tmp_path / "copy"))
+    assert re.search(r"6\d issued reports", ours)[0] in restored
+    stocked.export()
+    assert back_up_daily(stocked.lab, silent) is None
     names = [f"2020-01-0{n}-090000-0000-daily.ovbackup" for n in range(1, 9)]
     for name in (*names, "2019-01-01-090000-0000-before-restore.ovbackup"):
         os.utime(shutil.copy(first, first.with_name(name)), (0, 0))
@@ -143,7 +151,7 @@ def test_a_damaged_database_is_named_never_backed_up_and_can_be_restored_over(st
     damaged = stocked.bytes()
     for outcome in (
         stocked.add(ANOTHER),
-        ovscreen("backup", "--lab", folder, "--out", path),
+        ovscreen("backup", "--lab", folder, "--out", path, "--no-passphrase"),
         ovscreen("check", "--lab", folder),
     ):
         assert (outcome.status, "damaged database" in outcome.err, "Restore a backup" in outcome.err) == (2, True, True)
@@ -185,7 +193,7 @@ def test_a_full_disk_is_named_and_loses_nothing(stocked, backup, ovscreen, monke
         for outcome in (stocked.add(ANOTHER), ovscreen("authorise", "--normals", "--lab", stocked.lab.folder)):
             assert (outcome.status, "disk that is full" in outcome.err, stocked.bytes()) == (2, True, before)
     monkeypatch.setattr(os, "fsync", full)
-    assert "No space left" in ovscreen("backup", "--lab", stocked.lab.folder, "--out", path).err
+    assert "No space left" in ovscreen("backup", "--lab", stocked.lab.folder, "--out", path, "--no-passphrase").err
     assert (path.read_bytes(), list(path.parent.rglob(".ovscreen-*"))) == (good, [])
 
 

@@ -209,7 +209,7 @@ def test_a_weeks_commands_open_no_socket_and_write_no_log(service, ovscreen, tmp
         ["authorise", "--normals", "--name", "A. Signer"],
         ["recall", "overdue", "--out", tmp_path / "recall.pdf"],
         ["quality"],
-        ["backup", "--out", tmp_path / "lab.ovbackup"],
+        ["backup", "--out", tmp_path / "lab.ovbackup", "--no-passphrase"],
     ):
         assert ovscreen(*command, "--lab", folder).status == 0
     assert (opened, "0004560" in caplog.text) == ([], False)

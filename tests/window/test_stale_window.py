@@ -42,6 +42,7 @@ def test_a_backup_is_never_of_the_demo(user, own_lab, tmp_path):
     user.answer("getSaveFileName", (str(tmp_path / "b.ovbackup"), "OvScreen backup (*.ovbackup)"))
     user.window.settings.backups.back_up()
     user.settle()
+    user.dialog().unencrypted.setChecked(True)
     user.click("Back up", user.dialog())
     restore(other := Lab(tmp_path / "other"), tmp_path / "b.ovbackup", "", silent)
     assert list(other.overview().worklist.patient_id) == ["A"]

@@ -90,6 +90,7 @@ def backing_up(user, folder):
     user.answer("getSaveFileName", (str(folder / "lab.ovbackup"), "OvScreen backup (*.ovbackup)"))
     user.show_settings("Safe keeping")
     user.click("Back up…")
+    user.dialog().unencrypted.setChecked(True)
     return user.button("Back up…", user.dialog()).click
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import typst
 
 from engine.core.errors import RefusalError
+from engine.core.folders import close_if_empty
 from engine.core.formatting import counted, listed, to_day, written_date
 from engine.core.outputs import safe_stem, unused_path, write_bytes
 from engine.core.progress import Progress, in_parallel
@@ -69,6 +70,7 @@ class Batch:
             return document.save(path if overwrite else unused_path(path))
 
         with self.lab.exporting(f"{self.what} to {folder}", self.patient_ids):
+            close_if_empty(folder)
             return in_parallel(save, self.makers, "Writing reports", progress)
 
 

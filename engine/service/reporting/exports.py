@@ -1,7 +1,6 @@
 """The lab's visits as a table: in full, or with no identifiers."""
 
 import hmac
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from engine.service.lab import Lab
 from engine.service.scoring.score_table import Scores
 from engine.simulation.presets import ID_PREFIX
 from engine.store.permissions import Permission
-from engine.store.settings import change_settings, read_settings
+from engine.store.settings import keep_pseudonym_key
 from engine.triage.protocol import Category
 
 PSEUDONYMISED = (
@@ -30,9 +29,7 @@ PSEUDONYMISED = (
 def _pseudonym_key(lab: Lab) -> bytes:
     """Kept in the lab, so that a woman has one code in every export and nobody else can work it out."""
     with lab.database.changing(Permission.EXPORT) as change:
-        if not read_settings(change.connection).pseudonym_key:
-            change_settings(change, pseudonym_key=secrets.token_hex(32))
-        return bytes.fromhex(read_settings(change.connection).pseudonym_key)
+        return keep_pseudonym_key(change)
 
 
 def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> dict[str, Column]:

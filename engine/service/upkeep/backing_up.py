@@ -1,17 +1,27 @@
-"""Back a lab up: on request, and once a day."""
+"""Back a lab up: on request, each day in its own folder, and on a schedule to another disk."""
 
 import datetime as dt
+import hashlib
+import os
+import platform
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from engine.core.errors import RefusalError
-from engine.core.folders import LAB_BACKUPS
+from engine.core.folders import LAB_BACKUPS, make_private_folder
+from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
 from engine.service.lab import Lab
-from engine.store import backups
+from engine.service.upkeep.backup_passphrase import check_passphrase
+from engine.store import audit, backups
+from engine.store.lab_settings import BackupKey
+from engine.store.permissions import Permission
 
 SUFFIX = backups.SUFFIX
-DAILY_BACKUPS_KEPT = 7
-SHORTEST_PASSPHRASE = 8
+DAILY_BACKUPS_KEPT, SCHEDULED_BACKUPS_KEPT = 7, 14
+# Beside the database and not in it: a path is one computer's, and a restored copy must not take the schedule over.
+SCHEDULE = "scheduled-backups.txt"
 
 
 def backups_folder(lab: Lab) -> Path:
@@ -19,38 +29,147 @@ def backups_folder(lab: Lab) -> Path:
 
 
 def automatic_backups(lab: Lab, occasion: str = "*") -> list[Path]:
-    """List the backups that the lab made by itself, the oldest first."""
+    """List the backups that the lab made by itself in its own folder, the oldest first."""
     return sorted(backups_folder(lab).glob(f"*-{occasion}{SUFFIX}"))
 
 
-def back_up(lab: Lab, path: Path, passphrase: str, progress: Progress) -> None:
-    """Write a backup of the lab, encrypted if there is a passphrase."""
-    if not lab.database.exists:
-        raise RefusalError("The lab is empty, so there is nothing to back up.")
+def _record(lab: Lab, kind: audit.Kind, summary: str) -> None:
+    with lab.database.changing(Permission.EXPORT) as change:
+        change.record(kind, summary)
+
+
+def check_backup_path(path: Path) -> None:
     if path.suffix.lower() != SUFFIX:  # which also keeps it off the lab's own database
         raise RefusalError(f"{path.name} is not the name of a backup.", f"End it with {SUFFIX}.")
-    if 0 < len(passphrase) < SHORTEST_PASSPHRASE:
-        raise RefusalError(f"A passphrase needs at least {SHORTEST_PASSPHRASE} characters.", "Several words are best.")
-    with (
-        lab.exporting(f"A backup, with {'a' if passphrase else 'no'} passphrase, to {path}"),
-        lab.database.backend.explained(),
-    ):
-        backups.write_backup(lab.database.backend, lab.folder, path, passphrase, progress)
+
+
+def back_up(lab: Lab, path: Path, lock: str | BackupKey, progress: Progress) -> None:
+    """Write a backup, encrypted to the lab's key or under a passphrase of its own. An empty one leaves it open."""
+    if not lab.database.exists:
+        raise RefusalError("The lab is empty, so there is nothing to back up.")
+    check_backup_path(path)
+    if isinstance(lock, str) and lock:
+        check_passphrase(lock)
+    whose = "the lab's" if isinstance(lock, BackupKey) else "a" if lock else "no"
+    with lab.exporting(f"A backup, with {whose} passphrase, to {path}"), lab.database.backend.explained():
+        backups.write_backup(lab.database.backend, lab.folder, path, lock, progress)
+    _record(lab, audit.Kind.BACKUP, f"Finished the backup {path}")
+
+
+def record_missed_backup(lab: Lab) -> None:
+    """Nobody reads what a scheduled task prints, so its refusal is left where the window will find it."""
+    with suppress(RefusalError):
+        _record(lab, audit.Kind.MISSED_BACKUP, "An unattended backup was refused, as the lab has no passphrase")
+
+
+def scheduled_folder(lab: Lab) -> Path | None:
+    """Say where this computer sends the lab's scheduled backups, if anywhere."""
+    try:
+        return Path(os.fsdecode((lab.folder / SCHEDULE).read_bytes()))
+    except FileNotFoundError:
+        return None
+
+
+def _labs_key(lab: Lab) -> BackupKey:
+    if key := lab.settings().backup_key:
+        return key
+    raise RefusalError("Scheduled backups are encrypted, and the lab has no passphrase yet.", "Set one first.")
+
+
+def schedule_backups(lab: Lab, folder: Path | None, progress: Progress) -> Path | None:
+    """Send this computer's scheduled backups to a folder, starting now, or stop them. Returns the first one."""
+    lab.actor.require(Permission.CONFIGURE)
+    first = None
+    if folder:
+        folder, key = folder.resolve(), _labs_key(lab)
+        if folder.is_relative_to(lab.folder.resolve()):
+            raise RefusalError(f"{folder} is inside the lab's own folder.", "Choose one on another disk.")
+        with suppress(OSError):  # writing there says what is wrong
+            make_private_folder(folder)
+        first = _back_up_elsewhere(lab, folder, key, progress)
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        was, now = scheduled_folder(lab) or "none", folder or "none"
+        change.record(audit.Kind.SETTING, f"Scheduled backups from {platform.node()}: {was} → {now}")
+        if folder:
+            write_bytes(lab.folder / SCHEDULE, os.fsencode(folder))
+        else:
+            (lab.folder / SCHEDULE).unlink(missing_ok=True)
+    return first
+
+
+class _Series:
+    """One backup a day in a folder. Each is named for the last change that it holds, and today's is replaced."""
+
+    def __init__(self, lab: Lab, folder: Path, occasion: str, days_kept: int) -> None:
+        self._folder, self._days_kept, self._today = folder, days_kept, str(dt.date.today())
+        with lab.database.reading() as connection:
+            self.latest_work = audit.latest_work(connection)[:8]
+        self._ending = f"-{self.latest_work}-{occasion}{SUFFIX}"
+        # One that a wrong clock dated ahead neither stands for today's nor pushes others out.
+        made = sorted(folder.glob(f"*-{occasion}{SUFFIX}"))
+        self._made = [each for each in made if each.name[: len(self._today)] <= self._today]
+
+    def up_to_date(self, from_today: bool = False) -> Path | None:
+        """Find the backup that holds all of the lab's work."""
+        start = self._today if from_today else ""
+        found = (each for each in self._made if each.name.endswith(self._ending) and each.name.startswith(start))
+        return next(found, None)
+
+    def renew(self, write: Callable[[Path], None]) -> Path:
+        path = self._folder / f"{dt.datetime.now():%Y-%m-%d-%H%M%S}{self._ending}"
+        write(path)
+        kept = [each for each in self._made if not each.name.startswith(self._today)][1 - self._days_kept :]
+        for old in set(self._made) - {*kept, path}:
+            with suppress(OSError):  # it may be open in another program, and goes next time
+                old.unlink()
+        return path
 
 
 def back_up_daily(lab: Lab, progress: Progress) -> Path | None:
-    """Make the daily backup, unless there is one from today, or the lab has not changed since the last."""
+    """Make today's backup, or make it again, unless the last one holds all that has been done."""
+    if not lab.database.exists:
+        return None
+    if (series := _Series(lab, backups_folder(lab), "daily", DAILY_BACKUPS_KEPT)).up_to_date():
+        return None
     with lab.database.backend.explained():
-        if not lab.database.exists:
-            return None
-        today = str(dt.date.today())
-        # One that a wrong clock dated ahead neither stands for today's nor pushes others out.
-        earlier = [each for each in automatic_backups(lab, "daily") if each.name[: len(today)] <= today]
-        for last in earlier[-1:]:
-            if last.name.startswith(today) or last.stat().st_mtime > lab.database.backend.changed_at:
-                return None
-        path = backups.automatic_path(lab.folder, "daily")
-        backups.write_backup(lab.database.backend, lab.folder, path, progress=progress)
-        for old in [*earlier, path][:-DAILY_BACKUPS_KEPT]:
-            old.unlink(missing_ok=True)
-    return path
+        return series.renew(lambda path: backups.write_backup(lab.database.backend, lab.folder, path, "", progress))
+
+
+def _back_up_elsewhere(lab: Lab, folder: Path, key: BackupKey, progress: Progress, daily: Path | None = None) -> Path:
+    """`daily` is a backup that has only just been made, which saves copying the lab again."""
+    lab.actor.require(Permission.EXPORT)
+    # Labs and computers that use one folder must not clear away each other's backups.
+    source = hashlib.sha256(os.fsencode(f"{platform.node()} {lab.folder.resolve()}")).hexdigest()[:8]
+
+    def write(path: Path) -> None:
+        if daily and series.latest_work in daily.name:
+            backups.encrypt_backup(daily, path, key, progress)
+        else:
+            backups.write_backup(lab.database.backend, lab.folder, path, key, progress)
+        _record(lab, audit.Kind.BACKUP, f"Finished the scheduled backup {path}")
+
+    try:
+        # Making it afresh would put it on this computer's disk, where the other one is usually mounted.
+        if not folder.is_dir():
+            raise RefusalError(f"The folder {folder} is not there.", "Connect its disk, or choose another folder.")
+        backups.clear_abandoned(folder)
+        series = _Series(lab, folder, f"ovscreen-{source}", SCHEDULED_BACKUPS_KEPT)
+    except OSError as error:
+        raise RefusalError(f"The folder {folder} cannot be used: {error.strerror}.", "Choose another.") from None
+    with lab.database.backend.explained():
+        return series.up_to_date(from_today=True) or series.renew(write)
+
+
+def back_up_automatically(lab: Lab, progress: Progress) -> str:
+    """Bring the daily and the scheduled backup up to date. Returns what went wrong, if anything did."""
+    troubles, daily = [], None
+    try:
+        daily = back_up_daily(lab, progress)
+    except RefusalError as refusal:
+        troubles.append(f"Today's automatic backup was not made. {refusal.summary}")
+    try:
+        if lab.database.exists and (folder := scheduled_folder(lab)):
+            _back_up_elsewhere(lab, folder, _labs_key(lab), progress, daily)
+    except RefusalError as refusal:
+        troubles.append(f"The scheduled backup was not made. {refusal}")
+    return " ".join(troubles)

@@ -17,6 +17,7 @@ from engine.store.backend import Backend, Hold
 from engine.store.calls import women_called_since
 from engine.store.database import check_revision, revision_of
 from engine.store.permissions import Permission
+from engine.store.settings import change_settings, read_settings
 from engine.store.sqlite import SqliteFile
 
 MOST_NAMED = 20
@@ -68,7 +69,19 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
         shared, later = audit.since_parting(connection, other)
     called = women_called_since(connection, shared) if revision == schema.REVISION else []
     ids = register.with_keys(connection, called).current_id if called else {}
-    return Losses([record for record in later if record.kind != audit.Kind.EXPORT], [ids[key] for key in called])
+    return Losses(
+        [record for record in later if record.kind not in audit.CHANGES_NOTHING], [ids[key] for key in called]
+    )
+
+
+def _lasting_keys(held: Hold, backup: Backend) -> dict[str, object]:
+    """A lab that goes back to its own past keeps its codes for research, and does not return to an old passphrase."""
+    if held.is_damaged:
+        return {}
+    with held.reading() as connection, backup.connect() as other:
+        if revision_of(connection) != schema.REVISION or not audit.since_parting(connection, other)[0]:
+            return {}
+        return read_settings(connection).model_dump(include={"pseudonym_key", "backup_key"}, exclude_defaults=True)
 
 
 @contextmanager
@@ -127,8 +140,10 @@ def restore(
             kept = backups.automatic_path(lab.folder, "before-restore")
             kept = kept.with_suffix(".damaged") if held.is_damaged else kept
             summary += f"; what it held is kept in {kept.name}. {' '.join(losses.lines)}"
+        keys = _lasting_keys(held, unpacked)
         with lab.database.through(unpacked).changing(Permission.RESTORE, trust_clock=True) as change:
             change.record(audit.Kind.RESTORE, summary)
+            change_settings(change, **keys)
         if kept and held.is_damaged:
             held.set_aside(kept)
         elif kept:

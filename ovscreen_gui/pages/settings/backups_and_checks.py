@@ -1,93 +1,23 @@
 """Back up, restore and check the lab; export it without identifiers; print a validation record."""
 
-import datetime as dt
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
-from engine.core.errors import RefusalError
 from engine.core.progress import Progress
 from engine.service.reporting.documents import printed_sheet
 from engine.service.reporting.exports import export_visits
 from engine.service.self_test import Finding, SelfTest, run_checks, validation_record
-from engine.service.upkeep.backing_up import DAILY_BACKUPS_KEPT, SUFFIX, back_up, backups_folder
+from engine.service.upkeep import backing_up
 from engine.service.upkeep.checking import check_lab
-from engine.service.upkeep.restoring import Losses, needs_passphrase, preview_restore, restore, unless_changed
+from engine.service.upkeep.restoring import needs_passphrase
+from ovscreen_gui.pages.settings.backup_dialogs import BackupDialog, PassphraseDialog, RestoreDialog
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, row
-from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_open, ask_file_to_save
-from ovscreen_gui.widgets.forms import FormDialog
+from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_open, ask_file_to_save, ask_folder
 from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.workspace import Workspace
-
-
-def _secret(placeholder: str = "") -> QLineEdit:
-    return QLineEdit(echoMode=QLineEdit.EchoMode.Password, placeholderText=placeholder)
-
-
-class BackupDialog(FormDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        about = (
-            "One file holds everything: results, reports, models, settings and the audit trail. Keep it on another "
-            "disk. Without a passphrase, anyone who has the file can read it; with one, it is lost if the "
-            "passphrase is."
-        )
-        super().__init__(parent, workspace, "Back up the lab", about, "Back up…")
-        self.passphrase, self.again = _secret("Optional"), _secret()
-        self.add("Passphrase", self.passphrase)
-        self.add("Again", self.again)
-
-    def submit(self) -> None:
-        if self.passphrase.text() != self.again.text():
-            self.say("The two passphrases differ.")
-        elif path := ask_file_to_save(
-            self, "Back up the lab", f"ovscreen-{dt.date.today()}{SUFFIX}", f"OvScreen backup (*{SUFFIX})"
-        ):
-            work = partial(back_up, self.workspace.lab, path, self.passphrase.text())
-            self.attempt("Backing up", work, lambda _: self.finish(f"Saved {path}."))
-
-
-class RestoreDialog(FormDialog):
-    """Its button first says what the restore would take away, and then restores."""
-
-    def __init__(self, parent: QWidget, workspace: Workspace, path: Path, is_locked: bool) -> None:
-        about = (
-            "The lab goes back to how it was when this backup was made. What it holds now is first kept in its "
-            "backups folder."
-        )
-        super().__init__(parent, workspace, f"Restore the lab from {path.name}?", about, "Restore")
-        self._path, self.passphrase = path, _secret()
-        self._losses: Losses | None = None
-        self.add("Passphrase", self.passphrase)
-        self.show_only({self.passphrase: is_locked})
-        self.submit_button.setText("Check")
-        if not is_locked:
-            self.submit()
-
-    def submit(self) -> None:
-        lab, passphrase = self.workspace.lab, self.passphrase.text()
-        if self._losses is None:
-            self.attempt("Checking", partial(preview_restore, lab, self._path, passphrase), self._checked)
-            return
-        work = partial(restore, lab, self._path, passphrase, tell=unless_changed(self._losses))
-        self.attempt(
-            "Restoring",
-            work,
-            lambda kept: self.finish("Restored the lab." + (f" What it held is in {kept}." if kept else "")),
-        )
-
-    def _checked(self, losses: Losses) -> None:
-        self._losses = losses
-        self.submit_button.setText("Restore")
-        self.show_only({self.passphrase: False})
-        self.say("\n".join(losses.lines))
-        self.focus_first()
-
-    def refused(self, refusal: RefusalError) -> None:
-        self._losses = None
-        self.submit_button.setText("Check")
-        self.say(str(refusal))  # with no refresh, which a damaged lab would answer with its error again
 
 
 class BackupsAndChecks(QWidget):
@@ -95,6 +25,11 @@ class BackupsAndChecks(QWidget):
         super().__init__()
         self._workspace = workspace
         self.where = label(kind="muted", wrap=True)
+        self.schedule = label(kind="muted", wrap=True)
+        self._passphrase = button("Set a passphrase…", self.set_passphrase)
+        self._choose = button("Choose a folder…", self._choose_folder)
+        self._stop = button("Stop", lambda: self._schedule(None))
+        self._stop.hide()
         topics = (
             (
                 "Backups",
@@ -105,6 +40,7 @@ class BackupsAndChecks(QWidget):
                     button("Check the lab", self._check),
                 ],
             ),
+            ("Scheduled backups to another disk", self.schedule, [self._passphrase, self._choose, self._stop]),
             (
                 "Sharing for research",
                 label(
@@ -127,23 +63,50 @@ class BackupsAndChecks(QWidget):
         )
         parts = [column(label(title, "heading"), about, row(*actions, STRETCH)) for title, about, actions in topics]
         self.setLayout(column(*parts, STRETCH, spacing=22, margin=16))
-        workspace.changed.connect(self._show_lab)
+        workspace.backups.checked.connect(self._show_backups)
 
-    def _show_lab(self) -> None:
+    def _show_backups(self) -> None:
+        if not (status := self._workspace.backups.status):
+            return
+        daily = backing_up.backups_folder(self._workspace.own_lab)
         self.where.setText(
-            "The lab is backed up each day that it changes, and before an upgrade; the latest "
-            f"{DAILY_BACKUPS_KEPT} daily backups are kept in {backups_folder(self._workspace.lab)}. "
-            "Those would be lost with this disk, so back up to another one as well."
+            f"Last backup to another disk: {status.age}. The work of each of the last {backing_up.DAILY_BACKUPS_KEPT} "
+            f"days is also kept in {daily}, but would be lost with this disk."
         )
+        if status.folder:
+            days = backing_up.SCHEDULED_BACKUPS_KEPT
+            about = f"This computer keeps an encrypted backup of each day's work in {status.folder}: the last {days}."
+        elif status.has_passphrase:
+            about = "Choose a folder, and this computer keeps an encrypted backup of each day's work there."
+        else:
+            about = "They are encrypted, so first set the lab's passphrase, and print its recovery sheet."
+        self.schedule.setText(about)
+        self._passphrase.setText("Passphrase and recovery sheet…" if status.has_passphrase else "Set a passphrase…")
+        self._choose.setEnabled(status.has_passphrase)
+        self._stop.setVisible(status.folder is not None)
 
     def back_up(self) -> None:
-        self._workspace.leave_demo()  # or a file of simulated women would pass for the lab's backup
-        BackupDialog(self, self._workspace).open()
+        self._workspace.in_own_lab(lambda: BackupDialog(self, self._workspace).open())
+
+    def set_passphrase(self) -> None:
+        self._workspace.in_own_lab(lambda: PassphraseDialog(self, self._workspace).open())
+
+    def _choose_folder(self) -> None:
+        if folder := ask_folder(self, "A folder on another disk"):
+            self._schedule(folder)
+
+    def _schedule(self, folder: Path | None) -> None:
+        self._workspace.leave_demo()
+        work = partial(backing_up.schedule_backups, self._workspace.lab, folder)
+        told = f"Backups now go to {folder}." if folder else "This computer makes no more scheduled backups."
+        self._workspace.perform("Backing up", work, told, refresh=True)
 
     def restore(self) -> None:
         workspace = self._workspace
         workspace.leave_demo()
-        if path := ask_file_to_open(self, "Restore a backup", (SUFFIX,), backups_folder(workspace.lab)):
+        if path := ask_file_to_open(
+            self, "Restore a backup", (backing_up.SUFFIX,), backing_up.backups_folder(workspace.lab)
+        ):
             workspace.jobs.start(
                 "Reading",
                 lambda progress: needs_passphrase(path),

@@ -1,0 +1,84 @@
+"""Keeps the automatic backups abreast of the work done in the window, and knows how old the last one is."""
+
+from contextlib import suppress
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from engine.core.errors import RefusalError
+from engine.core.progress import Progress, silent
+from engine.service.lab import Lab
+from engine.service.upkeep.backing_up import back_up_automatically
+from engine.service.upkeep.backup_status import BackupStatus, backup_status
+from ovscreen_gui.jobs import Jobs
+
+REST_MILLISECONDS = 10 * 60_000  # between backups, as a large lab takes a while to copy
+
+
+class BackupKeeper(QObject):
+    """Backs up when a lab is opened or first has something in it, every so often, and when it is left."""
+
+    checked = Signal()
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(jobs)
+        self.status: BackupStatus | None = None
+        self.trouble = ""  # with the latest automatic backup
+        self._jobs, self._is_backing_up = jobs, False
+        self._lab: Lab | None = None
+        self._rest = QTimer(self, singleShot=True, interval=REST_MILLISECONDS)
+        self._rest.timeout.connect(self.back_up)
+
+    @property
+    def warning(self) -> str:
+        return f"{self.trouble} {self.status.warning if self.status else ''}".strip()
+
+    def watch(self, lab: Lab) -> None:
+        """To be called whenever the lab has been read afresh."""
+        if lab is not self._lab:
+            self._lab, self.status, self.trouble = lab, None, ""
+            self._rest.stop()
+        if self._rest.isActive() and not self.trouble:
+            self._read_status()
+        else:
+            self.back_up()
+
+    def back_up(self) -> None:
+        if not (lab := self._lab) or self._is_backing_up:
+            return
+
+        def work(progress: Progress) -> tuple[str, bool]:
+            try:
+                return back_up_automatically(lab, progress), lab.database.exists
+            except RefusalError as refusal:
+                return refusal.summary, True
+
+        def done(outcome: tuple[str, bool]) -> None:
+            self._is_backing_up, (self.trouble, exists) = False, outcome
+            if exists:
+                self._rest.start()
+            self._read_status()
+
+        self._is_backing_up = True
+        self._jobs.start("Backing up", work, done, lambda: done((self.trouble, True)))
+
+    def _read_status(self) -> None:
+        def read(progress: Progress) -> BackupStatus | None:
+            try:
+                return backup_status(lab) if lab else None
+            except RefusalError:  # opening the lab says why
+                return None
+
+        def show(status: BackupStatus | None) -> None:
+            self.status = status
+            self.checked.emit()
+
+        lab = self._lab
+        self._jobs.start("Opening the lab", read, show, channel=self)
+
+    def finish(self) -> None:
+        """Back up what has been done since the last time. The window is hidden by now, and its jobs have ended."""
+        self._rest.stop()
+        lab, self._lab = self._lab, None
+        if lab:
+            with suppress(RefusalError):  # the next window tries again, and says what is wrong
+                back_up_automatically(lab, silent)
