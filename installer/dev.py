@@ -3,8 +3,9 @@
 python installer/dev.py demo       open the simulated lab
 python installer/dev.py test       lint, type-check and test; further arguments go to pytest
 python installer/dev.py run ...    any ovscreen command; alone, the window
+python installer/dev.py server     start a throwaway PostgreSQL with the demo lab, and an account for each role
 python installer/dev.py starter    rebuild the bundled models from the simulator
-python installer/dev.py libraries  only install the Debian packages that Qt needs, as root
+python installer/dev.py libraries  only install the Debian packages that Qt and the tests need, as root
 """
 
 import hashlib
@@ -12,7 +13,10 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+
+from throwaway_server import find_programs
 
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
@@ -62,16 +66,18 @@ def missing_debian_packages(wanted: list[str]) -> list[str]:
     return [package for package in needed if package not in installed]
 
 
-def ensure_debian_packages(wanted: list[str]) -> None:
+def ensure_debian_packages(wanted: list[str], without_them: str = "") -> None:
+    """Only root can install them. Anyone else is stopped, unless `without_them` says what happens instead."""
     missing = missing_debian_packages(wanted)
     if not missing:
         return
     install = ["apt-get", "install", "--yes", "--no-install-recommends", *missing]
     if sys.platform == "linux" and os.geteuid() != 0:
-        sys.exit(
-            "Some system packages are missing. Run this line, then try again:\n\n"
-            f"  sudo apt-get update && sudo {' '.join(install)}"
-        )
+        line = f"  sudo apt-get update && sudo {' '.join(install)}"
+        if not without_them:
+            sys.exit(f"Some system packages are missing. Run this line, then try again:\n\n{line}")
+        print(f"{without_them} To install what is missing:\n\n{line}\n", file=sys.stderr)
+        return
     os.environ["DEBIAN_FRONTEND"] = "noninteractive"
     run("apt-get", "update")
     run(*install)
@@ -103,16 +109,25 @@ def check(pytest_arguments: list[str]) -> None:
 
 def main() -> None:
     command, *arguments = sys.argv[1:] or [""]
-    if command not in ("demo", "test", "run", "starter", "libraries"):
+    if command not in ("demo", "test", "run", "server", "starter", "libraries"):
         sys.exit(__doc__)
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("OvScreen needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
     ensure_debian_packages(QT_LIBRARIES)
+    if command in ("test", "server", "libraries") and not find_programs():
+        skipping = "The tests of a shared lab will be skipped: they need PostgreSQL."
+        ensure_debian_packages(["postgresql"], skipping if command == "test" else "")
     if command == "libraries":
         return
     ensure_environment()
     if command == "test":
         check(arguments)
+    elif command == "server":
+        with suppress(KeyboardInterrupt):
+            serve = (PROGRAMS / "python", ROOT / "installer" / "demo_server.py")
+            if os.name != "nt":  # so that whatever stops this process reaches the one that must stop the server
+                os.execv(serve[0], serve)
+            run(*serve)
     elif command == "starter":
         run(PROGRAMS / "python", ROOT / "installer" / "build_starter.py")
     else:

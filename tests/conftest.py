@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support.service import Service
+from support.service import Service, contents
 
 import resources
+from engine.cli.labs import lab_at
 from engine.service.scoring.models import ModelFile, activate
 from ovscreen_gui.launcher import run_command
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
-pytest_plugins = ["support.window_driver"]
+pytest_plugins = ["support.window_driver", "support.shared_labs"]
 
 
 @pytest.fixture(autouse=True)
@@ -88,27 +89,41 @@ def protocol_file(text_file):
 
 @dataclass
 class CommandLineLab:
-    folder: object
+    folder: object  # or the address of a shared lab
     run: object
     write: object
+    scratch: Path
+    team: object  # if it is shared
 
     def add(self, source, *flags, name="results.csv"):
         path = self.write(source, name) if isinstance(source, str) else source
         return self.run("import", path, "--lab", self.folder, *flags)
 
     def export(self):
-        path = self.folder.parent / "export.csv"
+        path = self.scratch / "export.csv"
         outcome = self.run("export", "--lab", self.folder, "--out", path)
         assert outcome.status == 0, outcome.err
         return Outcome(0, path.read_text(encoding="utf-8-sig"), outcome.err)
 
     def bytes(self):
+        """They change whenever the lab does."""
+        if self.team:
+            with closing(lab_at(self.folder)) as lab:
+                return repr(contents(lab)).encode()
         return (self.folder / "lab.sqlite").read_bytes()
 
 
+def pytest_generate_tests(metafunc):
+    """A test that is marked `on_both_databases` is run with its `lab` in a folder, and again on a server."""
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "on_both_databases" in marks and "in_a_folder_only" not in marks and "lab" in metafunc.fixturenames:
+        metafunc.parametrize("lab", ["sqlite", "postgresql"], indirect=True)
+
+
 @pytest.fixture
-def lab(tmp_path, ovscreen, text_file):
-    return CommandLineLab(tmp_path / "lab", ovscreen, text_file)
+def lab(request, tmp_path, ovscreen, text_file):
+    team = request.getfixturevalue("team") if getattr(request, "param", "") == "postgresql" else None
+    return CommandLineLab(team.url("manager") if team else tmp_path / "lab", ovscreen, text_file, tmp_path, team)
 
 
 @pytest.fixture

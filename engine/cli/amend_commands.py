@@ -55,7 +55,7 @@ def _time(text: str) -> float:
     return round(float(text), 3) if text.replace(".", "", 1).isdecimal() and float(text) < 200 else _day(text)
 
 
-def _make(folder: Path, amendment: "Amendment", reason: str, close_calls: bool) -> None:
+def _make(folder: str, amendment: "Amendment", reason: str, close_calls: bool) -> None:
     from engine.service.amendments import editor
 
     lab = open_lab(folder)

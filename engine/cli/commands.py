@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli import amend_commands, backup_commands, held_commands, model_commands, service_commands
+from engine.cli import (
+    amend_commands,
+    backup_commands,
+    held_commands,
+    model_commands,
+    service_commands,
+    sharing_commands,
+)
 from engine.cli.console import progress_bar, report_tally, say
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
@@ -99,7 +106,7 @@ def import_file(
         if held:
             export_held_rows(lab, plan.tally, held, progress)
         commit_import(lab, seen, progress)
-    say("The lab is unchanged." if plan.changes_nothing else f"Stored in {folder}.")
+    say("The lab is unchanged." if plan.changes_nothing else f"Stored in {lab.place}.")
     if not plan.changes_nothing:
         service_commands.keep_safe(lab)
         for alert in Recent.read(lab).shift_alerts():
@@ -182,3 +189,4 @@ app.add_typer(backup_commands.app)
 app.add_typer(amend_commands.app)
 app.add_typer(held_commands.app)
 app.add_typer(model_commands.app)
+app.add_typer(sharing_commands.app)

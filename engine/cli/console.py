@@ -1,5 +1,6 @@
 """What commands say on standard error, and their exit statuses."""
 
+import re
 import shlex
 import sys
 from collections import Counter
@@ -19,10 +20,12 @@ MOST_ROWS_LISTED = 50
 MOST_OF_ONE_CAUSE = 5
 MOST_TABLE_ROWS = 12
 MOST_QUESTIONS = 20
+_PASSWORD_IN_URL = re.compile(r"(postgres(?:ql)?:[/\\]+[^\s:@/]*):\S*(?=@)|(?<=[?&]password=)[^\s&]+", re.IGNORECASE)
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr)
+    """A misplaced argument is quoted back, and may be an address with a password in it."""
+    print(_PASSWORD_IN_URL.sub(r"\1", text), file=sys.stderr)
 
 
 def say_table(title: str, headers: list[str], rows: list[list[str]]) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say, say_table
 from engine.cli.fit_options import Fitting
-from engine.cli.labs import tell_of_upgrade
+from engine.cli.labs import lab_at, tell_of_upgrade
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
@@ -176,10 +176,9 @@ def activate(
     second: Annotated[bool, typer.Option("--second", help="Use it for the second opinion instead.")] = False,
 ) -> None:
     """Show who would change category under a model, and make it a lab's active one."""
-    from engine.service.lab import Lab
     from engine.service.scoring import models
 
-    lab, candidate = Lab(folder), models.ModelFile.load(model)
+    lab, candidate = lab_at(folder), models.ModelFile.load(model)
     if second or not confirmed:  # a switch is itself the answer
         tell_of_upgrade(lab)
     if second:
@@ -206,10 +205,10 @@ def upgrade(
     ] = None,
 ) -> None:
     """Say what an upgrade did to a lab, and choose between the new starter and the model that it had."""
-    from engine.service.lab import Lab
     from engine.service.upkeep import upgrade_choice
 
-    lab = Lab.existing(folder)
+    lab = lab_at(folder)
+    lab.refuse_if_absent()
     if use:
         (upgrade_choice.use_new_starter if use == "starter" else upgrade_choice.use_former_model)(lab)
         say(f"The {'new starter' if use == 'starter' else 'previous model'} scores results imported from now on.")

@@ -19,8 +19,14 @@ if TYPE_CHECKING:
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)]
 LabFolder = Annotated[
-    Path,
-    typer.Option("--lab", metavar="DIR", default_factory=default_lab_folder, show_default="the window's lab"),
+    str,  # a path would spoil a URL
+    typer.Option(
+        "--lab",
+        metavar="DIR|URL",
+        help="A folder, or postgresql://USER@HOST:PORT/DATABASE.",
+        default_factory=lambda: str(default_lab_folder()),
+        show_default="the window's lab",
+    ),
 ]
 Map = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Name a column. Repeatable.")]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.cli.console import progress_bar, say
-from engine.cli.labs import open_lab, tell_of_upgrade
+from engine.cli.labs import lab_at, open_lab, tell_of_upgrade
 from engine.cli.options import LabFolder
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, today
@@ -184,7 +184,6 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Needed if there is a lab there already.")] = False,
 ) -> None:
     """Put a backup in a lab's place. What the lab held is kept in its backups folder."""
-    from engine.service.lab import Lab
     from engine.service.upkeep import restoring
 
     def tell(losses: restoring.Losses) -> None:
@@ -193,19 +192,19 @@ def restore(
     def secret() -> str:
         return ask_passphrase(confirm=False) if restoring.needs_passphrase(file) else ""
 
-    lab = Lab(folder)
+    lab = lab_at(folder)
     if lab.database.exists and not replace:
         try:
             tell(restoring.preview_restore(lab, file, secret(), silent))
         except RefusalError as refusal:
             say(str(refusal))
         raise RefusalError(
-            f"There is a lab at {folder}.", "Add --replace to put it back to the backup, or name another folder."
+            f"There is a lab at {lab.place}.", "Add --replace to put it back to the backup, or name another folder."
         )
     passphrase = secret()
     with progress_bar() as progress:
         kept = restoring.restore(lab, file, passphrase, progress, tell)
-    say(f"Restored the lab at {folder}." + (f" What it held is in {kept}." if kept else ""))
+    say(f"Restored the lab at {lab.place}." + (f" What it held is in {kept}." if kept else ""))
     tell_of_upgrade(lab)
 
 

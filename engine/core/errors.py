@@ -10,5 +10,29 @@ class RefusalError(Exception):
         self.advice = advice
 
 
+class ConnectionLostError(RefusalError):
+    """A shared lab's server cannot be reached. The lab connects again by itself, so the work can simply be retried."""
+
+
+class InDoubtError(ConnectionLostError):
+    """The server went away while it was storing a change, which it has then stored whole or not at all."""
+
+
+class SignInError(RefusalError):
+    """A shared lab's server did not let the account in. `needs_password` if none was given, and one may do."""
+
+    def __init__(self, summary: str, advice: str = "", needs_password: bool = False) -> None:
+        super().__init__(summary, advice)
+        self.needs_password = needs_password
+
+
+class LabMovedError(RefusalError):
+    """The folder's lab has been shared, and is now at `address`."""
+
+    def __init__(self, folder: object, address: str) -> None:
+        super().__init__(f"The lab at {folder} has moved to {address}.", "Open it there, with your own account.")
+        self.address = address
+
+
 class CancelledError(Exception):
     """Raised by a progress callback to stop the work that called it."""

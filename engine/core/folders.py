@@ -23,6 +23,11 @@ def default_lab_folder() -> Path:
     return data_folder() / "lab"
 
 
+def is_server_address(place: object) -> bool:
+    """Whether it names a shared lab, and not a folder."""
+    return str(place).lstrip().lower().startswith(("postgresql:", "postgres:"))
+
+
 def is_a_labs_own(path: Path) -> bool:
     """Whether it is any lab's database, one of that database's journals, or a file among its backups."""
     path = path.resolve()

@@ -1,4 +1,4 @@
-"""A lab folder: its settings, its model, and what it holds."""
+"""A lab, in a folder or on a server: its settings, its model, and what it holds."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.core.errors import CancelledError, RefusalError
-from engine.core.folders import LAB_DATABASE
+from engine.core.folders import LAB_DATABASE, is_server_address
 from engine.core.formatting import quoted, spelling_key
 from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord
@@ -22,9 +22,11 @@ from engine.service.scoring.score_table import Scores
 from engine.service.scoring.scorer import SECOND_OPINION, Scorer
 from engine.service.upkeep.upgrading import finish_upgrade
 from engine.store import answers, audit, entries_and_results, register
+from engine.store.backend import Backend
 from engine.store.database import Database
 from engine.store.lab_settings import Settings
-from engine.store.permissions import Actor, Permission
+from engine.store.permissions import Actor, Permission, Role
+from engine.store.positions import Position, latest_position
 from engine.store.risks import definitions_in_use, read_risks, stored_for
 from engine.store.settings import change_settings, read_definition, read_rules, read_settings
 from engine.store.sqlite import SqliteFile
@@ -33,7 +35,7 @@ from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
 from engine.triage.rules import CARRIERS_PROTOCOL, known_protocols, load_rules
 
-__all__ = ["Permission", "SavedRow"]
+__all__ = ["Permission", "Role", "SavedRow"]
 
 MOST_IDS_RECORDED = 1000
 
@@ -58,21 +60,48 @@ class Overview:
     revision: str  # of its records
     clock_warning: str  # if this computer's clock is behind the audit trail
     answers: dict[str, str]  # to the import's questions
+    position: Position  # the last audit record that it shows the outcome of
 
 
 class Lab:
-    def __init__(self, folder: Path, actor: Actor | None = None) -> None:
-        self.folder, self.actor = folder, actor or Actor()
-        finish = partial(finish_upgrade, scorer_of=self.scorer)
-        self.database = Database(SqliteFile(folder / LAB_DATABASE), folder, self.actor, finish)
+    """One in a folder. `sharing.signing_in.sign_in` gives one on a server, with which all else works alike."""
+
+    is_shared = False
+
+    def __init__(self, folder: Path | str, actor: Actor | None = None, backend: Backend | None = None) -> None:
+        if is_server_address(folder):  # which must not become the name of a folder
+            raise RefusalError("A folder is needed here, and that is the address of a shared lab.")
+        self.folder = Path(folder)
+        backend, finish = (
+            backend or SqliteFile(self.folder / LAB_DATABASE),
+            partial(finish_upgrade, scorer_of=self.scorer),
+        )
+        self.database = Database(backend, self.folder, actor or Actor(), finish)
 
     @classmethod
     def existing(cls, folder: Path) -> "Lab":
         lab = cls(folder)
-        lab.database.refuse_if_lost()
-        if not lab.database.exists:
-            raise RefusalError(f"There is no lab at {folder}.", "Check the folder, or import a file to start one.")
+        lab.refuse_if_absent()
         return lab
+
+    def refuse_if_absent(self) -> None:
+        self.database.refuse_if_lost()
+        if not self.database.exists:
+            advice = "Check the address" if self.is_shared else "Check the folder"
+            raise RefusalError(f"There is no lab at {self.place}.", f"{advice}, or import a file to start one.")
+
+    @property
+    def place(self) -> str:
+        """Its folder, or its address on a server. It never holds a password."""
+        return self.database.backend.place
+
+    @property
+    def actor(self) -> Actor:
+        """Who is at work: her `account`, her `permissions` and, in a shared lab, her `role`."""
+        return self.database.actor
+
+    def refresh_actor(self) -> None:
+        """Take up any change to her role. Only a shared lab has roles."""
 
     def scorer(self, connection: sa.Connection) -> Scorer:
         """Load what new results are scored with."""
@@ -98,25 +127,29 @@ class Lab:
 
     def overview(self) -> Overview:
         with self.database.reading() as connection:
-            scorer, settings = self.scorer(connection), read_settings(connection)
-            return Overview(
-                settings,
-                read_worklist(connection),
-                entries_and_results.held_rows(connection),
-                entries_and_results.history(connection),
-                scorer.model.card.name,
-                model_caution(scorer.model.card) or self._other_caution(connection),
-                {name: each for name, each in known_protocols(settings.protocols).items() if not each.by_score},
-                scorer.rules.incidence,
-                scorer.catalogue.markers,
-                scorer.model.markers,
-                self.actor.account,
-                audit.display_name(connection, self.actor.account),
-                b"" if settings.logo is None else read_definition(connection, settings.logo),
-                audit.revision(connection),
-                audit.clock_warning(connection),
-                answers.read_answers(connection),
-            )
+            return self.overview_with(connection, read_worklist(connection))
+
+    def overview_with(self, connection: sa.Connection, worklist: Worklist) -> Overview:
+        scorer, settings = self.scorer(connection), read_settings(connection)
+        return Overview(
+            settings,
+            worklist,
+            entries_and_results.held_rows(connection),
+            entries_and_results.history(connection),
+            scorer.model.card.name,
+            model_caution(scorer.model.card) or self._other_caution(connection),
+            {name: each for name, each in known_protocols(settings.protocols).items() if not each.by_score},
+            scorer.rules.incidence,
+            scorer.catalogue.markers,
+            scorer.model.markers,
+            self.actor.account,
+            audit.display_name(connection, self.actor.account),
+            b"" if settings.logo is None else read_definition(connection, settings.logo),
+            audit.revision(connection),
+            audit.clock_warning(connection),
+            answers.read_answers(connection),
+            latest_position(connection),
+        )
 
     def _other_caution(self, connection: sa.Connection) -> str:
         """A simulated model's risks stay on show after the lab has switched from it, and as second opinions."""

@@ -41,6 +41,7 @@ class Kind(StrEnum):
     MISSED_BACKUP = "missed backup"
     RESTORE = "restore"
     CLOCK = "clock"
+    PEOPLE = "people"
 
 
 CHANGES_RECORDS = (Kind.IMPORT, Kind.UNDO, Kind.AMENDMENT, Kind.PATHWAY, Kind.OUTCOME, Kind.CONVERSION, Kind.RESTORE)
@@ -71,6 +72,10 @@ def refuse_if_clock_is_behind(connection: sa.Connection) -> None:
         raise RefusalError(warning, CLOCK_ADVICE)
 
 
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub(" ", text)
+
+
 def _seal(previous: str, values: list[object], permission: str) -> str:
     sealed = [previous, *values, permission] if permission else [previous, *values]  # format 0001 had none
     return hashlib.sha256(json.dumps(sealed).encode()).hexdigest()
@@ -85,11 +90,11 @@ def append(
     reason: str,
     patient_id: str,
 ) -> int:
-    """Add a record for a `Change`, and return its key."""
+    """Add a record for a `Change`, and return its key. A server puts its own account, time and seal on it."""
     last = connection.execute(sa.select(audit.c.id, audit.c.seal).order_by(audit.c.id.desc()).limit(1)).first()
     key, previous = (last.id + 1, last.seal) if last else (1, "")
     texts = (actor.account, display_name(connection, actor.account), kind.value, patient_id, summary, reason)
-    values = [key, now().isoformat(timespec="seconds"), *(_UNSTORABLE.sub(" ", text) for text in texts)]
+    values = [key, now().isoformat(timespec="seconds"), *map(storable, texts)]
     own = {"permission": permission.value, "seal": _seal(previous, values, permission.value)}
     connection.execute(audit.insert().values(**dict(zip(SEALED, values, strict=True)), **own))
     return int(key)

@@ -1,14 +1,16 @@
 """What a kind of database must do for the store. Nothing outside a back end knows which kind it is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 import sqlalchemy as sa
 
 from engine.core.columns import Ints
 from engine.core.progress import Progress
+from engine.store.audit import Kind
+from engine.store.permissions import Actor, Permission
 
 
 class Snapshots(Protocol):
@@ -16,8 +18,17 @@ class Snapshots(Protocol):
         """Write one consistent state of the lab to `path`, as the SQLite file that a backup holds."""
 
 
+class Replacement(NamedTuple):
+    """The audit record of putting a snapshot in a lab's place."""
+
+    actor: Actor
+    permission: Permission
+    kind: Kind
+    summary: str
+
+
 class Hold(Snapshots, Protocol):
-    """A lab that nobody else can read or change until it is let go."""
+    """A lab that nobody else can change until it is let go."""
 
     @property
     def is_damaged(self) -> bool: ...
@@ -28,8 +39,13 @@ class Hold(Snapshots, Protocol):
     def set_aside(self, path: Path) -> None:
         """Keep a damaged lab at `path`, byte for byte."""
 
-    def replace_with(self, snapshot: Path, progress: Progress) -> None:
-        """Put a snapshot in the lab's place: all of it, or none."""
+    def replacing(
+        self, snapshot: Path, record: Replacement, progress: Progress
+    ) -> AbstractContextManager[tuple[sa.Connection, int]]:
+        """Put a snapshot in today's format in the lab's place, with what the block writes: all of it, or none.
+
+        The block is given the key of the record, and must seal it.
+        """
 
 
 class Unmigrated(Protocol):
@@ -45,14 +61,17 @@ class Backend(Snapshots, Protocol):
     error: type[Exception]  # the base of its driver's
 
     @property
-    def exists(self) -> bool: ...
+    def place(self) -> str:
+        """Its folder or its address, for a message."""
 
     @property
-    def changed_at(self) -> float:
-        """When the lab was last written, in seconds since 1970."""
+    def exists(self) -> bool: ...
 
     def create(self) -> None:
         """Make an empty, private database, unless there is one."""
+
+    def make_tables(self, connection: sa.Connection, migrate: Callable[[sa.Connection], None]) -> None:
+        """Give an empty database today's tables. `migrate` makes them in SQLite."""
 
     def connect(self) -> AbstractContextManager[sa.Connection]:
         """Give a connection on which `backend_of` finds this back end."""
@@ -66,8 +85,7 @@ class Backend(Snapshots, Protocol):
     def begin_writing(self, connection: sa.Connection) -> None:
         """Start a transaction, once no other is writing."""
 
-    def migrating(self, connection: sa.Connection) -> AbstractContextManager[Unmigrated]:
-        """Start a transaction that may rebuild tables. It is rolled back unless the block commits it."""
+    def commit(self, connection: sa.Connection) -> None: ...
 
     def hold(self) -> AbstractContextManager[Hold]: ...
 

@@ -9,12 +9,14 @@ import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
 from engine.core.folders import LAB_BACKUPS
+from engine.core.progress import Progress, silent
 from engine.store import audit, backups, schema
-from engine.store.backend import Backend
+from engine.store.backend import Backend, Hold, Replacement
 from engine.store.changes import Change
 from engine.store.damage import RESTORE_ADVICE
 from engine.store.permissions import Actor, Permission
 from engine.store.settings import keep_pseudonym_key
+from engine.store.sqlite import SqliteFile
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -30,6 +32,7 @@ class Database:
     ) -> None:
         """`folder` takes the backups. `finish_upgrade` is given the former revision, in the migration's transaction."""
         self.backend, self.folder, self.actor, self._finish_upgrade = backend, folder, actor, finish_upgrade
+        self.precondition: Callable[[sa.Connection], None] = lambda connection: None  # of each change, in its turn
 
     def through(self, backend: Backend) -> "Database":
         """Treat another database, such as an unpacked backup, as this lab."""
@@ -82,21 +85,45 @@ class Database:
             with self.backend.connect() as connection:
                 self._bring_up_to_date(connection)
                 self.backend.begin_writing(connection)
-                if is_new := revision_of(connection) is None:
-                    _migrate(connection)
+                if (revision := revision_of(connection)) is None:
+                    self.backend.make_tables(connection, migrate)
+                elif revision != schema.REVISION:  # it was upgraded while this waited its turn
+                    check_revision(revision, f"The lab at {self.backend.place}")
                 if not trust_clock:
                     audit.refuse_if_clock_is_behind(connection)
+                self.precondition(connection)
                 change = Change(connection, self.actor, permission, reason)
                 yield change
                 if keep:
-                    if is_new:
+                    if revision is None:
                         keep_pseudonym_key(change)
                     change.seal()
-                    connection.commit()
+                    self.backend.commit(connection)
+
+    @contextmanager
+    def replacing(
+        self,
+        held: Hold,
+        incoming: SqliteFile,
+        permission: Permission,
+        kind: audit.Kind,
+        summary: str,
+        progress: Progress,
+    ) -> Iterator[Change]:
+        """Put a snapshot, upgraded if need be, in the held lab's place. The block may add to that change."""
+        self.actor.require(permission)
+        with incoming.explained(), incoming.connect() as connection:
+            self.through(incoming)._bring_up_to_date(connection)
+        record = Replacement(self.actor, permission, kind, summary)
+        with held.replacing(incoming.path, record, progress) as (connection, key):
+            change = Change(connection, self.actor, permission, key=key, seal_from=key)
+            yield change
+            change.seal()
 
     def refuse_if_lost(self) -> None:
         """Refuse to take a lost database for a new lab: women would be scored without their history."""
-        if not self.exists and any((self.folder / LAB_BACKUPS).glob(f"*{backups.SUFFIX}")):
+        is_local = isinstance(self.backend, SqliteFile)
+        if is_local and not self.exists and any((self.folder / LAB_BACKUPS).glob(f"*{backups.SUFFIX}")):
             raise RefusalError(
                 f"The lab at {self.folder} has backups, but its database is missing or empty.",
                 f"{RESTORE_ADVICE} To start afresh, move that folder away.",
@@ -109,8 +136,15 @@ class Database:
             return True
         if revision is None and not sa.inspect(connection).get_table_names():
             return False
-        check_revision(revision, f"The lab at {self.folder}")
-        self.actor.require(Permission.UPGRADE)
+        check_revision(revision, f"The lab at {self.backend.place}")
+        if Permission.UPGRADE not in self.actor.permissions:
+            raise RefusalError(
+                f"The lab at {self.backend.place} was last used by an older version of OvScreen.",
+                "Only a manager can upgrade it, by opening it with this version. Nothing has been changed.",
+            )
+        if not isinstance(self.backend, SqliteFile):
+            self._upgrade_by_way_of_a_snapshot()
+            return True
         with self.backend.migrating(connection) as unmigrated:
             if revision and revision_of(connection) == revision:  # or another copy of OvScreen has just done it
                 backup = backups.automatic_path(self.folder, f"before-upgrade-from-{revision}")
@@ -119,8 +153,22 @@ class Database:
             connection.commit()
         return True
 
+    def _upgrade_by_way_of_a_snapshot(self) -> None:
+        """Migrations are written once, for SQLite. A server is given their outcome, as it is given a backup."""
+        self.backend.create()
+        with self.backend.hold() as held, backups.scratch_database(self.folder) as scratch:
+            with held.reading() as connection:
+                if revision_of(connection) == schema.REVISION:  # another manager has just done it
+                    return
+            held.snapshot(scratch, silent)
+            summary = f"Put the lab of format {schema.REVISION} in place on its server"
+            with self.replacing(
+                held, SqliteFile(scratch), Permission.UPGRADE, audit.Kind.SAFE_KEEPING, summary, silent
+            ):
+                pass
+
     def _upgrade(self, connection: sa.Connection, revision: str, how: str) -> None:
-        _migrate(connection)
+        migrate(connection)
         change = Change(connection, self.actor, Permission.UPGRADE)
         change.record(audit.Kind.SAFE_KEEPING, f"Upgraded the lab from format {revision} to {schema.REVISION}, {how}")
         self._finish_upgrade(change, revision)
@@ -142,10 +190,11 @@ def _config(connection: sa.Connection | None = None) -> "Config":
     return config
 
 
-def _migrate(connection: sa.Connection) -> None:
+def migrate(connection: sa.Connection, revision: str | None = None) -> None:
+    """Take a SQLite database to this revision, or to today's."""
     from alembic import command
 
-    command.upgrade(_config(connection), schema.REVISION)
+    command.upgrade(_config(connection), revision or schema.REVISION)
 
 
 def check_revision(revision: str | None, what: str) -> None:

@@ -167,7 +167,8 @@ def women_of_latest_visits(connection: sa.Connection, visits: int) -> Women:
         IS_CURRENT, entries.c.is_visit, entries.c.held_cause == ""
     )
     seen: set[tuple[Any, ...]] = set()
-    with connection.execute(query.order_by(entries.c.day.desc().nulls_last(), entries.c.id.desc())) as rows:
+    query = query.order_by(entries.c.day.desc().nulls_last(), entries.c.id.desc())
+    with connection.execute(query.execution_options(yield_per=visits)) as rows:
         for row in rows:
             seen.add(tuple(row))
             if len(seen) == visits:

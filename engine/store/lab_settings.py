@@ -46,4 +46,5 @@ class Settings(Data):
     comment_phrases: list[str] = []  # its own, any of which in a comment holds the result
     pseudonym_key: str = ""
     backup_key: BackupKey | None = None
+    second_person: bool = False  # must authorise an amended or Severe report
     upgrade: Upgrade | None = None

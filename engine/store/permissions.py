@@ -21,6 +21,29 @@ class Permission(StrEnum):
     CONFIGURE = "configure"  # settings, protocols, models and the clock
     RESTORE = "restore"
     UPGRADE = "upgrade"
+    PEOPLE = "people"  # share the lab, and say who may use it
+
+
+class Role(StrEnum):
+    """In a shared lab. Each can do all that those before it can."""
+
+    VIEWER = "viewer"
+    CLERK = "clerk"
+    CLINICIAN = "clinician"
+    SCIENTIST = "scientist"
+    MANAGER = "manager"
+
+    def includes(self, other: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(other)
+
+
+LEAST_ROLE = {
+    **dict.fromkeys((Permission.EXPORT, Permission.OWN_NAME), Role.VIEWER),
+    Permission.RECALL: Role.CLERK,
+    **dict.fromkeys((Permission.ANSWER_CALLS, Permission.RECORD_OUTCOMES), Role.CLINICIAN),
+    **dict.fromkeys((Permission.IMPORT, Permission.AMEND, Permission.AUTHORISE), Role.SCIENTIST),
+    **dict.fromkeys((Permission.CONFIGURE, Permission.RESTORE, Permission.UPGRADE, Permission.PEOPLE), Role.MANAGER),
+}
 
 
 def system_account() -> str:
@@ -41,9 +64,15 @@ class Actor:
 
     account: str = field(default_factory=system_account)
     permissions: frozenset[Permission] = frozenset(Permission)
+    role: Role | None = None  # only in a shared lab
+
+    @classmethod
+    def in_role(cls, account: str, role: Role) -> "Actor":
+        return cls(account, frozenset(each for each, least in LEAST_ROLE.items() if role.includes(least)), role)
 
     def require(self, permission: Permission) -> None:
         if permission not in self.permissions:
+            why = f"That needs a {LEAST_ROLE[permission]}, and it is a {self.role}'s. " if self.role else ""
             raise RefusalError(
-                f"The account {self.account} lacks the permission “{permission}”.", "Nothing has been changed."
+                f"The account {self.account} lacks the permission “{permission}”.", f"{why}Nothing has been changed."
             )

@@ -111,7 +111,8 @@ def read_pdf(connection: sa.Connection, report: IssuedReport) -> bytes:
 
 def damaged_reports(connection: sa.Connection) -> Iterator[str]:
     query = sa.select(reports.c.number, reports.c.sha256, report_files.c.pdf).outerjoin_from(reports, report_files)
-    return (row.number for row in connection.execute(query) if hashlib.sha256(row.pdf or b"").hexdigest() != row.sha256)
+    rows = connection.execute(query.execution_options(yield_per=500))  # or a server would send every PDF at once
+    return (row.number for row in rows if hashlib.sha256(row.pdf or b"").hexdigest() != row.sha256)
 
 
 def _sources(connection: sa.Connection, report: IssuedReport, kind: str) -> list[int]:

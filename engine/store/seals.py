@@ -95,6 +95,14 @@ def seal_changes(connection: sa.Connection, since: int) -> None:
     insert(connection, schema.seals, len(keys), columns)
 
 
+def without_rows(connection: sa.Connection, after: int) -> set[int]:
+    """Find the later audit records that have no rows. A shared lab keeps those whose rows a restore took away."""
+    table = schema.seals
+    return set(
+        connection.scalars(sa.select(table.c.id).where(table.c.id > after, table.c.added + table.c.retired == ""))
+    )
+
+
 def broken_seals(connection: sa.Connection, progress: Progress) -> Iterator[int]:
     """Yield each audit record whose rows are not as it left them."""
     added, retired = (_digests(connection, queries, 0, progress) for queries in (_ADDED, _RETIRED))

@@ -15,6 +15,7 @@ from engine.triage.rules import Rules, bundled_incidence, known_protocols
 
 # What the audit trail calls a change to each. Conversions are recorded with the risks that they change.
 _AUDITED = {
+    "second_person": audit.Kind.SETTING,
     "model": audit.Kind.MODEL,
     "second_model": audit.Kind.MODEL,
     **dict.fromkeys(("protocol", "protocols", "incidence"), audit.Kind.PROTOCOL),

@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,9 +13,11 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import Ints
-from engine.core.errors import RefusalError
+from engine.core.errors import LabMovedError, RefusalError
 from engine.core.outputs import replacing
 from engine.core.progress import Progress
+from engine.store import audit
+from engine.store.backend import Replacement
 from engine.store.damage import RESTORE_ADVICE
 
 PAGES_AT_A_TIME = 4096
@@ -44,15 +46,26 @@ class SqliteFile:
         self._engine = sa.create_engine("sqlite://", creator=self.open, poolclass=sa.NullPool, hide_parameters=True)
 
     @property
-    def exists(self) -> bool:
-        with self.explained():
-            return self.path.exists() and self.path.stat().st_size > 0
+    def place(self) -> str:
+        return str(self.path.parent)
 
     @property
-    def changed_at(self) -> float:
-        return self.path.stat().st_mtime
+    def forwarding_note(self) -> Path:
+        """It gives the address of a lab that has been shared. While it is there, nothing opens this copy."""
+        return self.path.with_suffix(".moved")
+
+    def _refuse_if_moved(self) -> None:
+        if self.forwarding_note.exists():
+            raise LabMovedError(self.place, self.forwarding_note.read_text(encoding="utf-8", errors="replace").strip())
+
+    @property
+    def exists(self) -> bool:
+        with self.explained():
+            self._refuse_if_moved()
+            return self.path.exists() and self.path.stat().st_size > 0
 
     def create(self) -> None:
+        self._refuse_if_moved()
         if self.path.exists():
             return
         folder = self.path.parent
@@ -60,6 +73,9 @@ class SqliteFile:
         if not any(folder.iterdir()):  # a folder with other things in it is not ours to close
             folder.chmod(0o700)
         os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+
+    def make_tables(self, connection: sa.Connection, migrate: Callable[[sa.Connection], None]) -> None:
+        migrate(connection)
 
     def open(self) -> sqlite3.Connection:
         connection = _existing(self.path)
@@ -96,9 +112,14 @@ class SqliteFile:
 
     def begin_writing(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+        self._refuse_if_moved()  # while it waited its turn
+
+    def commit(self, connection: sa.Connection) -> None:
+        connection.commit()
 
     @contextmanager
     def migrating(self, connection: sa.Connection) -> Iterator["_UnmigratedFile"]:
+        """Start a transaction that may rebuild tables. It is rolled back unless the block commits it."""
         connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # SQLite alters a table by dropping it
         connection.exec_driver_sql("PRAGMA cache_spill = OFF")  # so that the file is not touched before the commit
         self.begin_writing(connection)
@@ -121,7 +142,9 @@ class SqliteFile:
     @contextmanager
     def hold(self) -> Iterator["_HeldFile"]:
         with closing(_existing(self.path)) as connection:
-            yield _HeldFile(self, connection)
+            held = _HeldFile(self, connection)
+            self._refuse_if_moved()
+            yield held
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -194,7 +217,13 @@ class _HeldFile:
         with replacing(path) as temporary:
             shutil.copyfile(self._file.path, temporary)
 
-    def replace_with(self, snapshot: Path, progress: Progress) -> None:
+    @contextmanager
+    def replacing(self, snapshot: Path, record: Replacement, progress: Progress) -> Iterator[tuple[sa.Connection, int]]:
+        incoming = SqliteFile(snapshot)
+        with incoming.connect() as connection:
+            incoming.begin_writing(connection)
+            yield connection, audit.append(connection, *record, reason="", patient_id="")
+            connection.commit()
         if self.is_damaged:  # SQLite cannot write into it
             self._connection.close()
             snapshot.replace(self._file.path)

@@ -1,10 +1,12 @@
 """The stored worklist, which each change keeps up to date so that it opens at once."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 
+import numpy as np
 import sqlalchemy as sa
 
+from engine.core.columns import is_among
 from engine.pathway.worklist import SignOff, Worklist
 from engine.store.arrays import among, fetch, insert
 from engine.store.changes import Change
@@ -19,6 +21,17 @@ def read_worklist(connection: sa.Connection, patient_ids: Iterable[str] | None =
     return Worklist(
         **fetch(connection, query, [sa.true()] if patient_ids is None else among(columns.patient_id, patient_ids))
     )
+
+
+def with_fresh_rows(connection: sa.Connection, earlier: Worklist, patient_ids: Collection[str]) -> Worklist:
+    """Give what `read_worklist` would, where only the rows under these IDs can have changed."""
+    if not patient_ids:
+        return earlier
+    rows = Worklist.join(
+        [earlier.take(~is_among(earlier.patient_id, patient_ids)), read_worklist(connection, patient_ids)]
+    )
+    risk = np.nan_to_num(rows.risk, nan=np.inf)
+    return rows.take(np.lexsort((rows.patient_id.astype(str), -risk, -rows.standing, -rows.urgency)))
 
 
 def is_listed(connection: sa.Connection, patient_id: str) -> bool:

@@ -16,6 +16,7 @@ from engine.service.amendments import corrections, merging
 from engine.service.amendments.editor import amend, try_amendment
 from engine.service.follow_up.recording import record_outcome
 
+pytestmark = pytest.mark.on_both_databases
 WRONG = table(yearly("A", "12 13 90"), yearly("B", "30 31 12"), yearly("C", "20", start=2019))
 LAST = day("2022-03-01")
 CASES = {
@@ -175,7 +176,7 @@ def test_outcomes_and_amendments_reach_a_fit_of_the_lab(service):
 def test_a_row_held_for_the_labs_wrong_birth_date_goes_in_once_that_is_amended(wrong, ovscreen, score):
     later = table("A,1956-01-01,2023-03-01,95\n", "B,1955-01-01,2023-03-01,12\n")
     assert "If the lab's is wrong, amend it" in wrong.add(later).err
-    arguments, before = ("amend", "birth", "A", "1956-01-01", "--lab", wrong.lab.folder), wrong.bytes()
+    arguments, before = ("amend", "birth", "A", "1956-01-01", "--lab", wrong.lab.place), wrong.bytes()
     tried = ovscreen(*arguments)
     assert (tried.status, "from 1 Jan 1955 to 1 Jan 1956" in tried.err, wrong.bytes()) == (2, True, before)
     assert (ovscreen(*arguments, "--reason", "Her passport").status, wrong.add(later).status) == (0, 0)

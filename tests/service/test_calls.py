@@ -17,6 +17,7 @@ from engine.service.upkeep.audit_trail import search_trail
 from engine.service.upkeep.checking import check_lab
 from engine.triage.standing import Standing
 
+pytestmark = pytest.mark.on_both_databases
 ELEVATED, FLAGGED_ON = "12 12 12 24", day("2023-03-01")
 
 
@@ -68,7 +69,7 @@ def merge(service):
 
 @pytest.mark.parametrize("story", [older_results, late_he4, accepted_change, correction, merge])
 def test_a_call_outlasts_its_cause_until_someone_closes_it(service, ovscreen, story):
-    steps, folder = story(service), service.lab.folder
+    steps, folder = story(service), service.lab.place
     next(steps)
     assert len(awaiting(service)) == 1
     next(steps, None)
@@ -115,7 +116,7 @@ def test_a_call_that_has_its_cause_cannot_be_closed_and_none_can_without_a_reaso
 
 def test_an_amendment_offers_to_close_the_call_and_it_opens_again_with_its_cause(service, ovscreen):
     service.paste(table(yearly("A", ELEVATED)))
-    command = ("amend", "correct", "A", "2023-03-01", "CA125", "12", "--lab", service.lab.folder)
+    command = ("amend", "correct", "A", "2023-03-01", "CA125", "12", "--lab", service.lab.place)
     assert "Add --close-calls" in ovscreen(*command).err
     assert "closes that call" in ovscreen(*command, "--close-calls", "--reason", "A slip").err
     assert (service.needs("A")[0], states(service)) == (Need.ROUTINE, [CallState.CLOSED])
@@ -171,7 +172,7 @@ def test_her_only_row_cannot_go_while_she_has_an_open_call(service):
 def test_a_merge_says_that_she_was_elevated_and_can_be_undone(service, ovscreen):
     service.paste(table(yearly("E", "50", start=2023), yearly("N", "28 28 28 28", start=2019)))
     service.record("N", "review", "2022-04-01")
-    issued, exported, folder = service.sign("E"), service.export().out, service.lab.folder
+    issued, exported, folder = service.sign("E"), service.export().out, service.lab.place
     assert "\nE: Elevated, " in ovscreen("amend", "merge", "E", "N", "--lab", folder).err
     service.amend(merging.merge_ids, "E", "N", close_calls=True)
     while_merged = service.sign("N")
@@ -199,7 +200,7 @@ def test_an_earlier_import_is_undone_with_its_calls_unless_something_rests_on_it
     _, second, first = (record.key for record in service.lab.overview().imports)
     with pytest.raises(RefusalError, match="imported or recorded for B"):
         undo_import(service.lab, second)
-    undone = ovscreen("undo", "--import", first, "--lab", service.lab.folder)
+    undone = ovscreen("undo", "--import", first, "--lab", service.lab.place)
     assert "withdrew the open calls of 1 woman: A" in undone.err
     assert (awaiting(service), set(service.export().column("patient_id"))) == ({"B"}, {"B", "C"})
     assert search_trail(service.lab, "withdrew")[0].summary.endswith(": A")

@@ -8,8 +8,9 @@ import threading
 
 import pytest
 from support.kill_runs import query
-from support.service import day, table, yearly
+from support.service import ask, day, table, yearly
 
+from engine.cli.labs import lab_at
 from engine.core.errors import RefusalError
 from engine.core.progress import silent
 from engine.service.amendments import conversions, corrections, merging
@@ -22,7 +23,9 @@ from engine.service.upkeep.checking import check_lab
 from engine.service.upkeep.restoring import preview_restore, restore, unless_changed
 from engine.store import audit, schema, seals, sqlite
 from engine.store.permissions import Actor, Permission
+from engine.store.postgresql import server
 
+pytestmark = pytest.mark.on_both_databases
 UNSEALED = {"audit", "seals", "people", "definitions", "report_files", "worklist"}  # each has a check of its own
 
 
@@ -41,6 +44,12 @@ def busy(service):
 
 def tamper(service, statements):
     """As another program would, which first takes the triggers off."""
+    if service.lab.is_shared:
+        statements = "SET session_replication_role = replica; " + statements.replace("x'00'", "'0'")
+        service.team.server.as_superuser(
+            "ALTER TABLE definitions DROP CONSTRAINT definitions_check", statements, database=service.team.database
+        )
+        return
     with contextlib.closing(sqlite3.connect(service.lab.database.backend.path)) as connection:
         triggers = connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
         dropped = "".join(f"DROP TRIGGER {name};" for name, _ in triggers)
@@ -71,7 +80,7 @@ def test_every_table_of_records_is_sealed():
 )
 def test_check_finds_an_edit_made_with_another_program(busy, ovscreen, statements, said):
     tamper(busy, statements)
-    outcome = ovscreen("check", "--lab", busy.lab.folder)
+    outcome = ovscreen("check", "--lab", busy.lab.place)
     assert (outcome.status, said in outcome.err) == (2, True)
 
 
@@ -82,6 +91,7 @@ def test_a_later_change_does_not_hide_an_edit(busy):
         check_lab(busy.lab, silent)
 
 
+@pytest.mark.in_a_folder_only
 def test_no_flipped_bit_passes_check_and_changes_a_record(busy):
     path, good = busy.lab.database.backend.path, busy.bytes()
     columns = {name: "*" for name in schema.metadata.tables if name != "people"} | {"definitions": "id, content"}
@@ -111,23 +121,22 @@ def test_a_new_protocol_or_a_held_row_makes_no_risk_stale_and_a_conversion_makes
     save_protocol(service.lab, service.lab.overview().protocols["ukctocs"].model_dump() | {"critical": {"ca125": 20}})
     service.paste(table("A,1955-01-01,2020-06-01,1O\n", yearly("C", "12")))
     retired = (
-        "SELECT filed_under, day FROM risks JOIN entries ON entry_id = entries.id WHERE risks.retired_by AND woman_id"
+        "SELECT filed_under, day FROM risks JOIN entries ON entry_id = entries.id WHERE risks.retired_by + woman_id > 0"
     )
     service.record("A", "scan-normal", "2021-01-01")
-    assert query(service.lab.database.backend.path, retired) == []
+    assert ask(service.lab, retired) == []
     service.amend(conversions.set_conversion, conversions.entered("CA125", "New", "Old", 0.5, 0))
-    assert query(service.lab.database.backend.path, retired) == [("A", day("2022-03-01"))]
+    assert ask(service.lab, retired) == [("A", day("2022-03-01"))]
     assert "whole" in check_lab(service.lab, silent)
 
 
+@pytest.mark.in_a_folder_only
 def test_each_change_is_recorded_with_its_permission_and_women(busy):
     linked = (
         "SELECT audit.kind, permission, group_concat(value, '') FROM audit JOIN audit_women ON audit_women.added_by = "
         "audit.id JOIN identifiers USING (woman_id) GROUP BY audit.id"
     )
-    assert [
-        (kind, needed, "".join(sorted(who))) for kind, needed, who in query(busy.lab.database.backend.path, linked)
-    ] == [
+    assert [(kind, needed, "".join(sorted(who))) for kind, needed, who in ask(busy.lab, linked)] == [
         ("import", "import", "ABC"),
         ("import", "import", "BD"),
         ("report", "authorise", "D"),
@@ -137,6 +146,7 @@ def test_each_change_is_recorded_with_its_permission_and_women(busy):
     ]
 
 
+@pytest.mark.in_a_folder_only
 def test_an_actor_can_do_only_what_she_is_permitted(busy, tmp_path):
     back_up(busy.lab, backup := tmp_path / "lab.ovbackup", "", silent)
     busy.lab, before = Lab(busy.lab.folder, Actor("clerk", frozenset({Permission.RECALL}))), busy.bytes()
@@ -155,7 +165,7 @@ def test_an_actor_can_do_only_what_she_is_permitted(busy, tmp_path):
             forbidden()
     assert busy.bytes() == before
     busy.record("D", "pause", "2022-04-01", until="2022-10-01")
-    assert query(busy.lab.database.backend.path, "SELECT account FROM audit ORDER BY id DESC")[0] == ("clerk",)
+    assert ask(busy.lab, "SELECT account FROM audit ORDER BY id DESC")[0] == ("clerk",)
 
 
 def set_clock(monkeypatch, **fields):
@@ -164,7 +174,7 @@ def set_clock(monkeypatch, **fields):
 
 
 def test_a_clock_behind_the_audit_trail_stops_changes_and_lists(busy, ovscreen, monkeypatch, tmp_path):
-    before, folder = busy.bytes(), busy.lab.folder
+    before, folder = busy.bytes(), busy.lab.place
     set_clock(monkeypatch, year=2001)
     for outcome in (
         ovscreen("authorise", "--patient", "A", "--lab", folder),
@@ -177,16 +187,18 @@ def test_a_clock_behind_the_audit_trail_stops_changes_and_lists(busy, ovscreen, 
     assert "2001" in busy.lab.overview().clock_warning
 
 
+@pytest.mark.in_a_folder_only
 def test_a_lab_recovers_from_a_clock_that_was_once_ahead(busy, ovscreen):
     with pytest.MonkeyPatch.context() as wrong:
         set_clock(wrong, year=2099)
         busy.sign("A")
     assert "accept-clock" in busy.add(table(yearly("E", "12"))).err
-    assert ovscreen("accept-clock", "--reason", "The ward's PC", "--lab", busy.lab.folder).status == 0
+    assert ovscreen("accept-clock", "--reason", "The ward's PC", "--lab", busy.lab.place).status == 0
     assert busy.add(table(yearly("E", "12"))).status == 0
     assert "whole" in check_lab(busy.lab, silent)
 
 
+@pytest.mark.in_a_folder_only
 def test_no_report_is_dated_before_its_sample_even_if_the_clock_was_always_wrong(service, monkeypatch):
     set_clock(monkeypatch, year=2001)
     service.paste(table(yearly("A", "12")))
@@ -198,7 +210,9 @@ def test_no_report_is_dated_before_its_sample_even_if_the_clock_was_always_wrong
 @pytest.mark.parametrize("waits", [False, True])
 def test_a_scan_recorded_during_a_restore_is_refused_or_kept(busy, tmp_path, monkeypatch, stage, waits):
     back_up(busy.lab, backup := tmp_path / "lab.ovbackup", "", silent)
-    monkeypatch.setattr(sqlite, "WAIT_SECONDS", 30 if waits else 0.01)
+    for backend in (sqlite, server):
+        monkeypatch.setattr(backend, "WAIT_SECONDS", 30 if waits else 0.01)
+    busy.lab = lab_at(busy.lab.place)
     confirmed = []
 
     def record():
@@ -227,9 +241,9 @@ def test_a_restore_first_says_what_it_takes_away(busy, ovscreen, tmp_path):
     before = busy.bytes()
     with pytest.raises(RefusalError, match="has changed since"):
         restore(busy.lab, backup, "", silent, unless_changed(seen))
-    refused = ovscreen("restore", backup, "--lab", busy.lab.folder)
+    refused = ovscreen("restore", backup, "--lab", busy.lab.place)
     assert (refused.status, busy.bytes()) == (2, before)
-    for outcome in (refused, ovscreen("restore", backup, "--replace", "--lab", busy.lab.folder)):
+    for outcome in (refused, ovscreen("restore", backup, "--replace", "--lab", busy.lab.place)):
         for line in (
             "1 call for a scan or an assessment: B.",
             "1 issued report: A.",

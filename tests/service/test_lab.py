@@ -13,19 +13,21 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from support.files import CLEAN, HEADER, LAB_FILES
+from support.service import ask
 
 import resources
 from engine import __version__
+from engine.cli.labs import lab_at
 from engine.core.errors import CancelledError, RefusalError
 from engine.core.progress import silent
 from engine.service.imports.reading import ImportOptions, open_upload
 from engine.service.imports.storing import commit_import, preview_import, reopen_held_rows
-from engine.service.lab import Lab
 from engine.service.scoring import scorer
 from engine.service.scoring.lab_rules import save_protocol
 from engine.store import schema
 from engine.triage.standing import Standing
 
+pytestmark = pytest.mark.on_both_databases
 NEXT_VISIT = "0000123,1958-03-14,2024-03-05,{},57\n"
 ANOTHER = "0999999,1950-01-01,2024-03-05,11,60\n"
 
@@ -36,12 +38,12 @@ def query(lab, statement):
 
 
 def standings(lab):
-    worklist = Lab(lab.folder).overview().worklist
+    worklist = lab_at(lab.folder).overview().worklist
     return dict(zip(worklist.patient_id, map(Standing, worklist.standing), strict=True))
 
 
 def put_right(lab, **changes):
-    opened = Lab(lab.folder)
+    opened = lab_at(lab.folder)
     upload = reopen_held_rows(opened.overview().held_rows)
     commit_import(opened, preview_import(opened, upload, replace(upload.options, **changes), silent), silent)
 
@@ -76,11 +78,13 @@ def test_importing_a_file_twice_changes_nothing(lab, name):
     assert " new" not in again.err
 
 
+@pytest.mark.in_a_folder_only
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
 def test_the_lab_is_readable_by_its_owner_alone(stocked):
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [stocked.folder, *stocked.folder.rglob("*")]} == {0}
 
 
+@pytest.mark.in_a_folder_only
 def test_the_migrations_make_todays_schema(stocked):
     with sa.create_engine(f"sqlite:///{stocked.folder / 'lab.sqlite'}", poolclass=sa.NullPool).connect() as connection:
         context = MigrationContext.configure(connection)
@@ -89,16 +93,16 @@ def test_the_migrations_make_todays_schema(stocked):
 
 def test_results_keep_their_raw_text_file_and_row(lab):
     lab.add(LAB_FILES / "semicolon-decimal-comma.csv")
-    assert query(
-        lab,
-        "SELECT raw, value, file_name, column, row, name FROM results JOIN entries ON entry_id = entries.id "
+    assert ask(
+        lab_at(lab.folder),
+        'SELECT raw, value, file_name, "column", "row", name FROM results JOIN entries ON entry_id = entries.id '
         "JOIN imports ON results.added_by = imports.id WHERE raw = '13,4'",
     ) == [("13,4", 13.4, "semicolon-decimal-comma.csv", "D", 3, "Müller")]
 
 
 def test_each_risk_records_its_model_protocol_and_software(stocked):
     joined = "SELECT DISTINCT content, protocol, software FROM risks JOIN definitions ON model_id = definitions.id"
-    assert query(stocked, joined) == [(scorer.STARTER.read_bytes(), "ukctocs", __version__)]
+    assert ask(lab_at(stocked.folder), joined) == [(scorer.STARTER.read_bytes(), "ukctocs", __version__)]
 
 
 def test_a_new_starter_does_not_switch_a_labs_model(stocked, score, monkeypatch):
@@ -111,16 +115,16 @@ def test_a_new_starter_does_not_switch_a_labs_model(stocked, score, monkeypatch)
 def test_a_labs_own_protocol_applies_to_new_results_only(stocked):
     protocol = json.loads((resources.ROOT / "protocols" / "ukctocs.json").read_text())
     protocol["normal"] |= {"action": "See you in two years", "months": 24}
-    save_protocol(Lab(stocked.folder), protocol)
+    save_protocol(lab_at(stocked.folder), protocol)
     before = stocked.export().of("0000123")
     stocked.add(HEADER + NEXT_VISIT.format(12))
     *earlier, latest = stocked.export().of("0000123")
     assert (earlier, latest["action"], latest["next_due"]) == (before, "See you in two years", "2026-03-05")
-    assert query(stocked, "SELECT count(*) FROM risks") == [(13,)]
+    assert ask(lab_at(stocked.folder), "SELECT count(*) FROM risks") == [(13,)]
 
 
 def test_an_import_cancelled_at_any_point_stores_nothing(stocked, text_file):
-    opened, before = Lab(stocked.folder), stocked.bytes()
+    opened, before = lab_at(stocked.folder), stocked.bytes()
     upload = open_upload(text_file(HEADER + NEXT_VISIT.format(40) + ANOTHER), silent)
     calls = 0
     for allowed in range(100):
@@ -140,7 +144,7 @@ def test_an_import_cancelled_at_any_point_stores_nothing(stocked, text_file):
 
 
 def test_a_preview_of_a_lab_that_has_since_changed_is_not_stored(stocked, text_file):
-    opened = Lab(stocked.folder)
+    opened = lab_at(stocked.folder)
     seen = preview_import(opened, open_upload(text_file(HEADER + ANOTHER), silent), ImportOptions(), silent)
     stocked.add(HEADER + ANOTHER)
     with pytest.raises(RefusalError, match="has changed"):
@@ -175,7 +179,7 @@ def test_a_changed_value_replaces_the_old_one_only_on_confirmation(stocked, scor
 
     assert stocked.add(changed, "--accept-changes").status == 0
     assert (stocked.export().out, standings(stocked)["0000123"]) == (score(changed).out, Standing.ELEVATED)
-    assert query(stocked, "SELECT raw FROM results WHERE retired_by IS NOT NULL") == [("11.8",)]
+    assert ask(lab_at(stocked.folder), "SELECT raw FROM results WHERE retired_by IS NOT NULL") == [("11.8",)]
     after = stocked.bytes()
     assert (stocked.add(CLEAN, name="first.csv").status, stocked.bytes()) == (0, after)
 
@@ -207,7 +211,7 @@ def test_a_corrected_file_settles_the_held_row_and_frees_her_later_scores(stocke
     assert stocked.add(HEADER + ANOTHER + BAD_ROWS[fault]).status == 3
     stocked.add(HEADER + LATER, name="later.csv")
     assert stocked.add(HEADER + ANOTHER + NEXT_VISIT.format(40)).status == 0
-    assert Lab(stocked.folder).overview().held_rows == []
+    assert lab_at(stocked.folder).overview().held_rows == []
     assert stocked.export().out == score(CLEAN + ANOTHER + NEXT_VISIT.format(40) + LATER).out
     assert set(standings(stocked)) == {"0000123", "0004560", "0078901", "0234567", "0999999"}
 
@@ -217,7 +221,7 @@ def test_a_held_row_can_be_corrected_without_its_file_and_stays_corrected(stocke
     stocked.add(table)
     put_right(stocked, fixes={(("", 3), "CA125"): "40"})
     assert stocked.export().out == score(CLEAN + ANOTHER + NEXT_VISIT.format(40)).out
-    assert query(stocked, "SELECT raw FROM results WHERE value = 40") == [("4O",)]
+    assert ask(lab_at(stocked.folder), "SELECT raw FROM results WHERE value = 40") == [("4O",)]
     after = stocked.bytes()
     assert (stocked.add(table).status, stocked.bytes()) == (0, after)
 
@@ -298,6 +302,7 @@ def test_imports_are_undone_in_turn_and_can_be_made_again(stocked, ovscreen):
     assert stocked.export().out == states[0][0]
 
 
+@pytest.mark.in_a_folder_only
 def test_a_damaged_newer_or_missing_lab_is_named(stocked, ovscreen, tmp_path):
     query(stocked, "UPDATE alembic_version SET version_num = '9999'")
     assert "newer version" in stocked.add(CLEAN).err
@@ -326,7 +331,7 @@ SHORT = "patient_id,date_of_birth,sample_date,CA125,risk_group\n"
 def test_a_later_row_that_does_not_mend_the_fault_leaves_the_row_held(stocked, held, later):
     for row, other in ((held, "X"), (later, "Y")):
         stocked.add(SHORT + f"{other},1950-01-01,2020-01-01,12,\n{row}\n")
-    assert len(Lab(stocked.folder).overview().held_rows) == 1
+    assert len(lab_at(stocked.folder).overview().held_rows) == 1
 
 
 def test_reopened_rows_borrow_nothing_from_each_other(lab):
@@ -338,11 +343,11 @@ def test_reopened_rows_borrow_nothing_from_each_other(lab):
 def test_a_column_held_for_its_scale_stays_held_when_few_of_its_rows_are_left(lab):
     lab.add("ID,Age,CA125\nZ,60,\n" + "".join(f"W{n},60,2.{n}\n" for n in range(6)))
     put_right(lab, dismissed=frozenset({("", 3), ("", 4)}))
-    assert len(Lab(lab.folder).overview().held_rows) == 4
+    assert len(lab_at(lab.folder).overview().held_rows) == 4
 
 
 def test_edits_to_good_rows_stand_when_the_file_comes_again(lab, text_file):
-    opened, path = Lab(lab.folder), text_file(CLEAN)
+    opened, path = lab_at(lab.folder), text_file(CLEAN)
     edits = ImportOptions(fixes={(("", 2), "Sample date"): "2021-02-13"}, dismissed=frozenset({("", 5)}))
     commit_import(opened, preview_import(opened, open_upload(path, silent), edits, silent), silent)
     before = lab.bytes()
@@ -368,5 +373,5 @@ def test_held_rows_are_never_written_over_their_source(lab, text_file):
 
 def test_the_caution_stays_while_risks_from_the_starter_are_on_show(stocked, ovscreen):
     ovscreen("activate", resources.ROOT / "selftest" / "published-parameters.json", "--lab", stocked.folder, "--yes")
-    overview = Lab(stocked.folder).overview()
+    overview = lab_at(stocked.folder).overview()
     assert (overview.model_name, "simulated data" in overview.caution) == ("Fixed parameters", True)

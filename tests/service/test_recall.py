@@ -12,6 +12,7 @@ from engine.service.amendments import corrections
 from engine.service.follow_up.recall import members
 from engine.service.follow_up.recording import retract_event
 
+pytestmark = pytest.mark.on_both_databases
 ELEVATED = "12 12 12 24"  # on 1 March 2023
 
 
@@ -94,7 +95,7 @@ def test_she_moves_between_the_lists_as_time_passes(service, ovscreen, tmp_path)
         {"due"},
         {"overdue"},
     ]
-    ovscreen("recall", "overdue", "--lab", service.lab.folder, "--out", tmp_path / "list.csv")
+    ovscreen("recall", "overdue", "--lab", service.lab.place, "--out", tmp_path / "list.csv")
     (row,) = csv.DictReader((tmp_path / "list.csv").read_text().splitlines())
     assert (row["patient_id"], row["due"], row["needs"]) == ("A", "2022-03-01", "Routine test")
     service.record("A", "pregnancy", "2022-02-01", "2023-01-01")

@@ -24,6 +24,7 @@ from engine.service.scoring.lab_rules import save_incidence, save_protocol
 from engine.service.upkeep.audit_trail import search_trail
 from engine.store.permissions import system_account
 
+pytestmark = pytest.mark.on_both_databases
 OTHER_MODEL = resources.ROOT / "selftest" / "published-parameters.json"
 
 
@@ -39,13 +40,14 @@ def test_a_report_is_a_draft_until_signed_and_then_never_changes(service, ovscre
     issued = service.report("0004560")
     assert "DRAFT" not in text_of(issued)
     assert re.search(
-        rf"by A\. Signer \({system_account()}\) on .*\d\d:\d\d\. Comment: Phoned to the #clinic", text_of(issued)
+        rf"by A\. Signer \({service.lab.actor.account}\) on .*\d\d:\d\d\. Comment: Phoned to the #clinic",
+        text_of(issued),
     )
 
     service.lab.change(name="Renamed", paper="letter", date_format="iso", protocol="nross", display_name="Another")
-    ovscreen("activate", OTHER_MODEL, "--lab", service.lab.folder, "--yes")
+    ovscreen("activate", OTHER_MODEL, "--lab", service.lab.place, "--yes")
     service.add(CLEAN + "NEW,1950-01-01,2023-01-01,12,55\n")
-    ovscreen("report", "--lab", service.lab.folder, "--all", "--out", tmp_path / "out")
+    ovscreen("report", "--lab", service.lab.place, "--all", "--out", tmp_path / "out")
     written = {path.name: path for path in (tmp_path / "out").iterdir()}
     assert written.pop(f"0004560_2023-06-07_{number}.pdf").read_bytes() == issued
     assert ["DRAFT" in pdf_pages(path)[0] for path in written.values()] == [True] * 4
@@ -56,7 +58,7 @@ def test_a_new_visit_makes_a_new_draft_and_the_old_report_still_reprints(service
     number, issued = service.sign("A").number, service.report("A")
     service.sample("A", "2022-03-01", 12)
     assert (service.patient("A").sign_off, service.patient("A").wrong_reports) == (SignOff.DRAFT, [])
-    ovscreen("trace", number, "--lab", service.lab.folder, "--out", tmp_path / "again.pdf")
+    ovscreen("trace", number, "--lab", service.lab.place, "--out", tmp_path / "again.pdf")
     assert (tmp_path / "again.pdf").read_bytes() == issued
 
 
@@ -66,7 +68,7 @@ def test_an_import_that_changes_a_reported_risk_calls_for_an_amended_report(serv
     number, issued = service.sign("A").number, service.report("A")
     service.add(table(row), "--accept-changes")
     assert f"replaces report {number}" in text_of(service.report("A"))
-    assert ovscreen("undo", "--lab", service.lab.folder).status == 0
+    assert ovscreen("undo", "--lab", service.lab.place).status == 0
     assert service.report("A") == issued
 
 
@@ -94,8 +96,8 @@ def test_only_routine_normals_are_signed_together(service, ovscreen):
     assert set(routine_drafts(service.lab).patient_id) == {"A", "B"}
     with pytest.raises(RefusalError, match="leaves out “E”"):
         authorise(service.lab, service.patient("A").as_shown | service.patient("E").as_shown, "A. Signer", "", silent)
-    assert "Authorised 2 reports" in ovscreen("authorise", "--normals", "--lab", service.lab.folder).err
-    assert "been issued" in ovscreen("authorise", "--patient", "A", "--lab", service.lab.folder).err
+    assert "Authorised 2 reports" in ovscreen("authorise", "--normals", "--lab", service.lab.place).err
+    assert "been issued" in ovscreen("authorise", "--patient", "A", "--lab", service.lab.place).err
 
 
 @pytest.mark.parametrize("later", ["report", "amendment", "event"])
@@ -107,20 +109,21 @@ def test_an_import_that_has_been_built_on_is_not_undone(service, ovscreen, later
         "event": lambda: service.record("A", "withdrawal", "2021-06-01"),
     }[later]()
     before = service.bytes()
-    assert ("cannot be undone" in ovscreen("undo", "--lab", service.lab.folder).err, service.bytes()) == (True, before)
+    assert ("cannot be undone" in ovscreen("undo", "--lab", service.lab.place).err, service.bytes()) == (True, before)
 
 
 def test_a_report_traces_to_its_cells_model_and_signer_after_they_have_changed(service, ovscreen):
     service.add(table(yearly("A", "12 13.0")), name="march.csv")
     number = service.sign("A").number
     service.amend(corrections.correct_result, "A", day("2021-03-01"), "CA125", "31", reason="Digits exchanged")
-    traced = ovscreen("trace", number.lower(), "--lab", service.lab.folder).out
+    traced = ovscreen("trace", number.lower(), "--lab", service.lab.place).out
     with service.lab.database.reading() as connection:
         assert service.lab.scorer(connection).fingerprint in traced
     assert re.search(r"1 Mar 2021\tCA125 13\t“13.0”\tmarch.csv \(\w{8}\), cell D3", traced)
     assert ("A. Signer" in traced, "Digits exchanged" in traced) == (True, True)
 
 
+@pytest.mark.in_a_folder_only
 def test_data_models_protocols_reports_and_exports_are_all_audited(service, ovscreen, tmp_path):
     lab = service.lab
     service.add(CLEAN, name="week.csv")
@@ -143,6 +146,7 @@ def test_data_models_protocols_reports_and_exports_are_all_audited(service, ovsc
     assert search_trail(lab, "%") == []
 
 
+@pytest.mark.in_a_folder_only
 @pytest.mark.parametrize(
     ("statement", "trigger", "said"),
     [
@@ -156,9 +160,9 @@ def test_the_trail_and_reports_refuse_edits_and_show_those_that_are_forced(servi
     service.sign("A")
     with pytest.raises(sqlite3.IntegrityError, match="append-only"):
         tamper(service, statement)
-    assert ovscreen("check", "--lab", service.lab.folder).status == 0
+    assert ovscreen("check", "--lab", service.lab.place).status == 0
     tamper(service, f"DROP TRIGGER {trigger}; {statement}")
-    assert said in ovscreen("check", "--lab", service.lab.folder).err
+    assert said in ovscreen("check", "--lab", service.lab.place).err
 
 
 def test_a_pseudonymised_export_names_nobody_and_scores_the_same(service, ovscreen, tmp_path):
@@ -167,7 +171,7 @@ def test_a_pseudonymised_export_names_nobody_and_scores_the_same(service, ovscre
     service.add(table(*rows, more=",name,lot,site,outcome,diagnosis_date"))
     paths = [tmp_path / "one.csv", tmp_path / "two.csv"]
     for path in paths:
-        ovscreen("export", "--lab", service.lab.folder, "--pseudonymised", "--out", path)
+        ovscreen("export", "--lab", service.lab.place, "--pseudonymised", "--out", path)
     text = paths[0].read_text()
     assert text == paths[1].read_text()
     assert not re.search(r"MRN|Ann|Leeds|\d{4}-\d\d-\d\d|\.csv", text)
@@ -200,6 +204,7 @@ def test_the_date_format_reaches_the_report_and_a_broken_logo_does_not(service):
     assert "Due 03/01/2021" in text_of(service.report("A"))
 
 
+@pytest.mark.in_a_folder_only
 def test_a_weeks_commands_open_no_socket_and_write_no_log(service, ovscreen, tmp_path, monkeypatch, caplog):
     opened, folder = [], service.lab.folder
     monkeypatch.setattr(socket.socket, "__init__", lambda *arguments, **options: opened.append(arguments))

@@ -8,6 +8,7 @@ from functools import partial
 
 import pypdf
 
+from engine.cli.labs import lab_at
 from engine.core.formatting import iso_date, to_day
 from engine.core.progress import silent
 from engine.domain.records import EventKind
@@ -16,10 +17,10 @@ from engine.service.amendments.editor import amend
 from engine.service.follow_up.recording import record_event
 from engine.service.imports.reading import ImportOptions, paste_upload
 from engine.service.imports.storing import commit_import, preview_import, reopen_held_rows
-from engine.service.lab import Lab
 from engine.service.reporting.documents import patient_document
 from engine.service.reporting.patients import open_patient
 from engine.service.reporting.signing import authorise
+from engine.store import schema
 
 COLUMNS = "patient_id,date_of_birth,sample_date,CA125"
 
@@ -43,10 +44,34 @@ def text_of(pdf):
     return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pdf)).pages).split())
 
 
+def ask(lab, statement):
+    """Read a lab of either kind in plain SQL."""
+    with lab.database.backend.connect() as connection:
+        return [
+            tuple(row) for row in connection.exec_driver_sql(statement.replace("%", "%%" if lab.is_shared else "%"))
+        ]
+
+
+def contents(lab):
+    """Every row of every table."""
+    with lab.database.reading() as connection:
+        return {
+            name: [tuple(row) for row in connection.execute(each.select().order_by(*each.primary_key))]
+            for name, each in schema.metadata.tables.items()
+        }
+
+
 class Service:
     def __init__(self, command_line):
-        self.lab, self.export, self.bytes = Lab(command_line.folder), command_line.export, command_line.bytes
-        self.add = command_line.add
+        self.lab, self.export, self.bytes = lab_at(command_line.folder), command_line.export, command_line.bytes
+        self.add, self.team = command_line.add, command_line.team
+
+    @classmethod
+    def of(cls, lab):
+        """For a lab that is open already, without the command line."""
+        service = cls.__new__(cls)
+        service.lab = lab
+        return service
 
     def sample(self, patient_id, date, value):
         self.paste(table(f"{patient_id},1955-01-01,{date},{value}\n"))

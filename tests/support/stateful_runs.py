@@ -1,6 +1,6 @@
 """Work a small lab at random, and hold after every step that nobody is lost and nothing issued has changed.
 
-For a long run, in tests/: python -m support.stateful_runs OPERATIONS [SEED]
+For a long run, in tests/: python -m support.stateful_runs OPERATIONS [SEED [postgresql]]
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import datetime as dt
 import hashlib
 import json
 import math
+import os
 import shutil
 import sys
 import tempfile
@@ -47,12 +48,13 @@ from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import ModelFile, activate
 from engine.service.scoring.score_table import file_scorer, score_plan
 from engine.service.scoring.scorer import STARTER
+from engine.service.sharing.news import catch_up
 from engine.service.upkeep.backing_up import back_up
 from engine.service.upkeep.checking import check_lab
 from engine.service.upkeep.restoring import restore
 from engine.triage.protocol import Category
-from support.kill_runs import query
-from support.service import day, table
+from support.service import ask, day, table
+from support.shared_labs import TEMPLATE, make_team, new_database, running_server
 
 STEPS = 50
 WOMEN = "ABCDE"
@@ -90,21 +92,24 @@ def empty_lab():
 
 
 class WorkingLab(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, server=None):
         super().__init__()
-        self.folder = Path(tempfile.mkdtemp())
-        self.lab = Lab(shutil.copytree(empty_lab().name, self.folder / "lab"))
+        self.resources = contextlib.ExitStack()
+        self.folder = Path(self.resources.enter_context(tempfile.TemporaryDirectory()))
+        if server:
+            self.lab = self.resources.enter_context(new_database(server, TEMPLATE)).lab("manager")
+        else:
+            self.lab = Lab(shutil.copytree(empty_lab().name, self.folder / "lab"))
+        self.overview = self.lab.overview()
         self.calls, self.reports, self.needs = set(), {}, {}
         self.backed_up, self.compared, self.is_changed = None, None, False
 
     def teardown(self):
-        try:
+        with self.resources:
             check_lab(self.lab, silent)
-        finally:
-            shutil.rmtree(self.folder)
 
     def ask(self, statement):
-        return query(self.lab.database.backend.path, statement)
+        return ask(self.lab, statement)
 
     def current_ids(self):
         """By key, read without the code under test."""
@@ -339,6 +344,7 @@ class WorkingLab(RuleBasedStateMachine):
             self.every_call_is_open_or_has_a_named_answer()
             self.issued_reports_are_unchanged()
             self.each_risk_is_what_score_gives()
+            self.a_colleagues_worklist_keeps_up()
         self.is_changed = False
 
     def every_call_is_open_or_has_a_named_answer(self):
@@ -358,6 +364,14 @@ class WorkingLab(RuleBasedStateMachine):
                 assert account and (by, ids[woman]) in {(key, ids[whose]) for key, whose in answers}
             else:
                 assert account and (reason if state == "closed" else kind == "undo")
+
+    def a_colleagues_worklist_keeps_up(self):
+        if news := catch_up(self.lab, self.overview):
+            self.overview = news.overview
+        shown, stored = (each.worklist.arrays() for each in (self.overview, self.lab.overview()))
+        assert repr({name: shown[name].tolist() for name in shown}) == repr(
+            {name: stored[name].tolist() for name in stored}
+        )
 
     def issued_reports_are_unchanged(self):
         issued = self.ask("SELECT number, pdf FROM reports JOIN report_files ON report_id = id")
@@ -404,7 +418,7 @@ class WorkingLab(RuleBasedStateMachine):
             seen["risks compared"] += int(theirs.sum())
 
 
-def run(labs, seed_number):
+def run(labs, seed_number, server=None):
     """Returns the count of each kind of operation so far."""
     options = settings(
         max_examples=labs,
@@ -414,16 +428,26 @@ def run(labs, seed_number):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(seed_number)(WorkingLab), settings=options)
+    run_state_machine_as_test(seed(seed_number)(lambda: WorkingLab(server)), settings=options)
     return done
 
 
-if __name__ == "__main__":
-    wanted, seed_number = int(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1
+def run_until(wanted, seed_number, server=None):
     while done.total() - done["refused"] < wanted:
-        run(20, seed_number)
+        run(20, seed_number, server)
         print(
             f"After seed {seed_number}: {done.total() - done['refused']:,} operations done, {dict(done)}; {dict(seen)}",
             flush=True,
         )
         seed_number += 1
+
+
+if __name__ == "__main__":
+    wanted, first_seed = int(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1
+    if "postgresql" not in sys.argv:
+        run_until(wanted, first_seed)
+    else:
+        with running_server() as server:
+            os.environ["OVSCREEN_HOME"] = str(server.folder / "home")
+            make_team(server, TEMPLATE)
+            run_until(wanted, first_seed, server)

@@ -19,6 +19,7 @@ from engine.service.lab import Lab
 from engine.service.reporting.cautions import cautions_for_signer
 from engine.service.reporting.documents import letterhead, replacement_notice, report_name
 from engine.service.reporting.patients import Patient, open_patient
+from engine.service.sharing.second_person import left_for_another, refuse_if_left_for_another
 from engine.store import audit, register, reports
 from engine.store.changes import Change
 from engine.store.entries_and_results import read_records
@@ -47,7 +48,8 @@ def _cautions(connection: sa.Connection, lab: Lab, drafts: Worklist) -> dict[str
 
 def _routine_drafts(connection: sa.Connection, lab: Lab) -> Worklist:
     drafts = _normal_drafts(connection)
-    return drafts.take(~is_among(drafts.patient_id, _cautions(connection, lab, drafts)))
+    for_another = left_for_another(connection, lab.actor.account, drafts.patient_id)
+    return drafts.take(~is_among(drafts.patient_id, {*_cautions(connection, lab, drafts), *for_another}))
 
 
 def normals_to_look_at(lab: Lab) -> dict[str, list[str]]:
@@ -138,6 +140,7 @@ def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progre
     with lab.database.changing(Permission.AUTHORISE) as change:
         connection = change.connection
         _check_unchanged(connection, seen)
+        refuse_if_left_for_another(connection, lab.actor.account, seen)
         if len(seen) > 1 and (others := sorted(seen.keys() - set(_routine_drafts(connection, lab).patient_id))):
             raise RefusalError(
                 "Only routine Normals are authorised together, which leaves out "

@@ -126,8 +126,11 @@ class _Series:
 
 
 def back_up_daily(lab: Lab, progress: Progress) -> Path | None:
-    """Make today's backup, or make it again, unless the last one holds all that has been done."""
-    if not lab.database.exists:
+    """Make today's backup, or make it again, unless the last one holds all that has been done.
+
+    A shared lab has none: it would leave the whole lab, unencrypted, on every user's computer.
+    """
+    if lab.is_shared or not lab.database.exists:
         return None
     if (series := _Series(lab, backups_folder(lab), "daily", DAILY_BACKUPS_KEPT)).up_to_date():
         return None

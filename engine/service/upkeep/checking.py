@@ -23,7 +23,7 @@ def _check_stored_rows(lab: Lab, connection: sa.Connection, progress: Progress) 
     backend = lab.database.backend
     progress("Checking the database", 0.0)
     if not backend.is_sound(connection):
-        raise damaged(f"The lab at {lab.folder} has a damaged database.")
+        raise damaged(f"The lab at {lab.place} has a damaged database.")
     progress("Checking the audit trail", 0.0)
     if broken := audit.first_broken_seal(connection):
         raise damaged(f"The audit trail has been altered outside OvScreen, at record {broken:,}.")
@@ -78,5 +78,5 @@ def check_lab(lab: Lab, progress: Progress) -> str:
             issued = counted(reports.count(connection), "issued report")
     except (sa.exc.SQLAlchemyError, lab.database.backend.error, ValueError, TypeError):
         # Damage can give a column any name, and a value any form.
-        raise damaged(f"The lab at {lab.folder} has a damaged database.") from None
+        raise damaged(f"The lab at {lab.place} has a damaged database.") from None
     return f"The database, the audit trail, the records, the risks, the lists and {issued} are whole."

@@ -12,7 +12,7 @@ from engine.core.formatting import counted, listed, written_moment
 from engine.core.progress import Progress
 from engine.domain.audit_records import AuditRecord
 from engine.service.lab import Lab
-from engine.store import audit, backups, register, schema
+from engine.store import audit, backups, register, schema, seals
 from engine.store.backend import Backend, Hold
 from engine.store.calls import women_called_since
 from engine.store.database import check_revision, revision_of
@@ -67,7 +67,10 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
         return Losses([], [])
     with backup.connect() as other:
         shared, later = audit.since_parting(connection, other)
-    called = women_called_since(connection, shared) if revision == schema.REVISION else []
+    called, gone = [], set()
+    if revision == schema.REVISION:
+        called, gone = women_called_since(connection, shared), seals.without_rows(connection, shared)
+    later = [record for record in later if record.kind not in _KINDS_TOLD or record.key not in gone]
     ids = register.with_keys(connection, called).current_id if called else {}
     return Losses(
         [record for record in later if record.kind not in audit.CHANGES_NOTHING], [ids[key] for key in called]
@@ -141,12 +144,12 @@ def restore(
             kept = kept.with_suffix(".damaged") if held.is_damaged else kept
             summary += f"; what it held is kept in {kept.name}. {' '.join(losses.lines)}"
         keys = _lasting_keys(held, unpacked)
-        with lab.database.through(unpacked).changing(Permission.RESTORE, trust_clock=True) as change:
-            change.record(audit.Kind.RESTORE, summary)
-            change_settings(change, **keys)
         if kept and held.is_damaged:
             held.set_aside(kept)
         elif kept:
             backups.write_backup(held, lab.folder, kept, progress=progress)
-        held.replace_with(unpacked.path, progress)
+        with lab.database.replacing(
+            held, unpacked, Permission.RESTORE, audit.Kind.RESTORE, summary, progress
+        ) as change:
+            change_settings(change, **keys)
     return kept

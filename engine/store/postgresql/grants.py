@@ -1,0 +1,116 @@
+"""What the server lets each role write, whatever program she uses. Every role reads every table.
+
+Each role can do all that those before it can, so a cell names the least that may. A test fails if a table, a kind of
+event, a kind of audit record or a permission is left out. A shared lab takes up a change here when it is upgraded.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from engine.domain.records import EventKind
+from engine.pathway.calls import CallState
+from engine.store.audit import Kind
+from engine.store.permissions import LEAST_ROLE, Role
+
+VIEWER, CLERK, CLINICIAN, SCIENTIST, MANAGER = Role
+
+
+class Writers(NamedTuple):
+    add: Role | None = None
+    update: Role | None = None  # which retires a row, in a table that keeps its history
+    bring_back: Role | None = None  # a retired row, by undoing an import or a merge
+    delete: Role | None = None
+
+
+# fmt: off
+WRITERS = {
+    #                          Add        Update     Bring back  Delete
+    "audit":           Writers(VIEWER),  # printing is audited too
+    "audit_women":     Writers(VIEWER),
+    "seals":           Writers(VIEWER),
+    "people":          Writers(VIEWER,    None,      None,       VIEWER),  # her own name alone
+
+    "women":           Writers(CLERK),
+    "identifiers":     Writers(CLERK,     CLERK),
+    "entries":         Writers(CLERK,     SCIENTIST, SCIENTIST),
+    "particulars":     Writers(CLERK),
+    "events":          Writers(CLERK,     SCIENTIST),
+    "amendments":      Writers(CLERK),
+
+    # What follows from any change to a woman: a new risk group or date of birth rescores her.
+    "definitions":     Writers(CLERK),
+    "risks":           Writers(CLERK,     CLERK,     SCIENTIST),
+    "calls":           Writers(CLERK),
+    "call_steps":      Writers(CLERK),
+    "report_changes":  Writers(CLERK,     SCIENTIST, SCIENTIST),
+    "worklist":        Writers(CLERK,     SCIENTIST, None,       CLERK),
+
+    "imports":         Writers(SCIENTIST, SCIENTIST),
+    "results":         Writers(SCIENTIST, SCIENTIST, SCIENTIST),
+    "troubled_rows":   Writers(SCIENTIST),
+    "answers":         Writers(SCIENTIST, SCIENTIST, SCIENTIST),
+    "merges":          Writers(SCIENTIST, SCIENTIST, SCIENTIST),
+    "reports":         Writers(SCIENTIST, SCIENTIST),
+    "report_files":    Writers(SCIENTIST),
+    "settings":        Writers(SCIENTIST, SCIENTIST),
+
+    "regrades":        Writers(),  # only an upgrade writes these
+    "alembic_version": Writers(),
+}
+# fmt: on
+
+EVENTS = {
+    **dict.fromkeys((EventKind.PREGNANCY, EventKind.PAUSE, EventKind.RESUME), CLERK),
+    **dict.fromkeys((EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH), CLERK),
+    **dict.fromkeys((EventKind.SCAN_NORMAL, EventKind.SCAN_UNSATISFACTORY, EventKind.SCAN_ABNORMAL), CLINICIAN),
+    **dict.fromkeys((EventKind.REVIEW, EventKind.DIAGNOSIS), CLINICIAN),
+}
+CALL_STATES = {
+    **dict.fromkeys((CallState.OPEN, CallState.CAUSE_GONE), CLERK),
+    **dict.fromkeys((CallState.ANSWERED, CallState.CLOSED), CLINICIAN),
+    CallState.WITHDRAWN: SCIENTIST,
+}
+AUDIT_KINDS = {
+    **dict.fromkeys((Kind.EXPORT, Kind.BACKUP, Kind.MISSED_BACKUP, Kind.SETTING), VIEWER),
+    **dict.fromkeys((Kind.PATHWAY, Kind.AMENDMENT), CLERK),
+    Kind.OUTCOME: CLINICIAN,
+    **dict.fromkeys((Kind.IMPORT, Kind.UNDO, Kind.CONVERSION, Kind.REPORT), SCIENTIST),
+    Kind.MODEL: SCIENTIST,  # a lab's first import keeps its models
+    **dict.fromkeys((Kind.PROTOCOL, Kind.SAFE_KEEPING, Kind.RESTORE, Kind.CLOCK, Kind.PEOPLE), MANAGER),
+}
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Below this role, a row that is added or retired must have one of the `allowed` values in the column."""
+
+    table: str
+    column: str
+    allowed: tuple[str, ...]  # as text; an empty one stands for NULL too
+    below: Role
+    act: str  # as in "may not ..."
+    allowed_once: tuple[str, ...] = ()  # while no other row has it
+
+
+def _by_role(table: str, column: str, least: Mapping[str, Role], act: str) -> Iterator[Limit]:
+    # The highest first, so that a refusal names the role that is needed.
+    for below in (MANAGER, SCIENTIST, CLINICIAN, CLERK):
+        allowed = tuple(str(value) for value, role in least.items() if not role.includes(below))
+        yield Limit(table, column, allowed, below, act)
+
+
+LIMITS = (
+    *_by_role("audit", "permission", {key.value: role for key, role in LEAST_ROLE.items()}, "use that permission"),
+    *_by_role("audit", "kind", {key.value: role for key, role in AUDIT_KINDS.items()}, "make that kind of change"),
+    *_by_role("events", "kind", {key.value: role for key, role in EVENTS.items()}, "record that"),
+    *_by_role("call_steps", "state", {key.value: role for key, role in CALL_STATES.items()}, "answer or close a call"),
+    Limit("entries", "is_visit", ("false",), SCIENTIST, "add a sample"),
+    *(
+        Limit("entries", column, ("",), CLINICIAN, "record an outcome")
+        for column in ("outcome", "diagnosis_day", "diagnosis_age")
+    ),
+    *_by_role("definitions", "kind", {"rules": CLERK, "model": SCIENTIST, "logo": MANAGER}, "add a model or a logo"),
+    # A lab's first import fixes its models.
+    Limit("settings", "key", ("mappings", "conversions"), MANAGER, "change that setting", ("model", "second_model")),
+)

@@ -1,0 +1,247 @@
+-- What a shared lab's server does for itself. The database's owner installs this once, and nobody else can alter it.
+-- The lab's tables are in the schema `public`. Their shape, and who may write to each, come in a layout, which is
+-- data and never SQL (engine/store/postgresql/layout.py). So a manager can restore or upgrade a lab without being
+-- able to run anything as its owner. Every function fixes its search path, for the same reason.
+
+CREATE SCHEMA ovscreen;
+CREATE TYPE ovscreen.role AS ENUM ('viewer', 'clerk', 'clinician', 'scientist', 'manager');
+CREATE TABLE ovscreen.members (account text PRIMARY KEY, role ovscreen.role NOT NULL, was_made_here boolean NOT NULL);
+CREATE TABLE ovscreen.layout (tables jsonb NOT NULL);
+INSERT INTO ovscreen.layout VALUES ('[]');
+CREATE TABLE public.audit (
+    id bigint PRIMARY KEY,
+    at text COLLATE "C" NOT NULL,
+    account text COLLATE "C" NOT NULL,
+    person text COLLATE "C" NOT NULL,
+    kind text COLLATE "C" NOT NULL,
+    patient_id text COLLATE "C" NOT NULL,
+    summary text COLLATE "C" NOT NULL,
+    reason text COLLATE "C" NOT NULL,
+    seal text COLLATE "C" NOT NULL,
+    permission text COLLATE "C" NOT NULL
+);
+CREATE INDEX audit_by_kind ON public.audit (kind, id);
+REVOKE CREATE ON SCHEMA public FROM PUBLIC;
+REVOKE ALL ON public.audit, ovscreen.members, ovscreen.layout FROM PUBLIC;
+GRANT USAGE ON SCHEMA public, ovscreen TO PUBLIC;
+GRANT SELECT ON ovscreen.members TO PUBLIC;
+DO $$ BEGIN EXECUTE format('REVOKE ALL ON DATABASE %I FROM PUBLIC', current_database()); END $$;
+
+-- Who is asking
+
+CREATE FUNCTION ovscreen.refuse(what text, advice text DEFAULT 'Nothing has been changed.') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE EXCEPTION USING ERRCODE = 'OV001', MESSAGE = what, HINT = advice;
+END $$;
+
+CREATE FUNCTION ovscreen.owner() RETURNS text LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_get_userbyid(nspowner)::text FROM pg_namespace WHERE nspname = 'ovscreen'
+$$;
+
+CREATE FUNCTION ovscreen.my_role() RETURNS ovscreen.role
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN coalesce(
+        (SELECT role FROM ovscreen.members WHERE account = session_user::text),
+        (SELECT 'manager'::ovscreen.role WHERE pg_has_role(session_user, ovscreen.owner(), 'MEMBER'))
+    );
+END $$;
+
+CREATE FUNCTION ovscreen.require(least_role ovscreen.role, act text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT coalesce(ovscreen.my_role() >= least_role, false) THEN
+        PERFORM ovscreen.refuse(format('The account %s may not %s: that needs a %s.', session_user, act, least_role));
+    END IF;
+END $$;
+
+-- The audit trail
+
+-- One change at a time, as in a lab folder. `server.py` takes the same lock before it reads anything.
+CREATE FUNCTION ovscreen.take_turn() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_advisory_xact_lock(1333154659)
+$$;
+
+-- As Python's json.dumps writes it, so that a seal is the same whichever side makes it.
+CREATE FUNCTION ovscreen.ascii_json(plain text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF plain !~ '[^ -~]' THEN
+        RETURN to_json(plain)::text;
+    END IF;
+    RETURN (
+        SELECT string_agg(
+            CASE
+                WHEN code < 127 THEN letter
+                WHEN code < 65536 THEN E'\\u' || lpad(to_hex(code), 4, '0')
+                ELSE E'\\u' || to_hex(55232 + code / 1024) || E'\\u' || to_hex(56320 + code % 1024)
+            END, '' ORDER BY place)
+        FROM string_to_table(to_json(plain)::text, NULL) WITH ORDINALITY AS letters (letter, place), ascii(letter) AS code
+    );
+END $$;
+
+-- The record as the next in the trail: numbered, and sealed over the one before.
+CREATE FUNCTION ovscreen.chained(latest public.audit) RETURNS public.audit
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    previous public.audit;
+BEGIN
+    SELECT * INTO previous FROM public.audit ORDER BY id DESC LIMIT 1;
+    latest.id := coalesce(previous.id, 0) + 1;
+    latest.seal := encode(sha256(convert_to('[' || concat_ws(', ',
+        ovscreen.ascii_json(coalesce(previous.seal, '')), latest.id, ovscreen.ascii_json(latest.at),
+        ovscreen.ascii_json(latest.account), ovscreen.ascii_json(latest.person), ovscreen.ascii_json(latest.kind),
+        ovscreen.ascii_json(latest.patient_id), ovscreen.ascii_json(latest.summary), ovscreen.ascii_json(latest.reason),
+        ovscreen.ascii_json(nullif(latest.permission, ''))
+    ) || ']', 'UTF8')), 'hex');
+    RETURN latest;
+END $$;
+
+-- The account and the instant are the server's. Only the time zone in which it is written is the client's.
+CREATE FUNCTION ovscreen.stamp() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    zone text := coalesce(substring(NEW.at FROM '[+-](?:0[0-9]|1[0-4]):[0-5][0-9]$'), '+00:00');
+    unstorable text := E'[\\x01-\\x1f]';
+BEGIN
+    PERFORM ovscreen.take_turn();
+    NEW.at := to_char(clock_timestamp() AT TIME ZONE zone::interval, 'YYYY-MM-DD"T"HH24:MI:SS') || zone;
+    NEW.account := session_user;
+    NEW.person := coalesce((SELECT name FROM public.people WHERE account = NEW.account), '');
+    NEW.person := regexp_replace(NEW.person, unstorable, ' ', 'g');
+    NEW.patient_id := regexp_replace(NEW.patient_id, unstorable, ' ', 'g');
+    NEW.summary := regexp_replace(NEW.summary, unstorable, ' ', 'g');
+    NEW.reason := regexp_replace(NEW.reason, unstorable, ' ', 'g');
+    RETURN ovscreen.chained(NEW);
+END $$;
+CREATE TRIGGER stamp BEFORE INSERT ON public.audit FOR EACH ROW EXECUTE FUNCTION ovscreen.stamp();
+
+CREATE FUNCTION ovscreen.require_seal() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM public.seals WHERE id = NEW.id) THEN
+        PERFORM ovscreen.refuse('A lab is changed only through OvScreen, which seals each change.');
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- For what the server itself does, which adds no rows.
+CREATE FUNCTION ovscreen.record(kind text, permission text, summary text, client_time text) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    INSERT INTO public.audit VALUES (0, client_time, '', '', kind, '', summary, '', '', permission);
+$$;
+
+-- Whether the asker made this audit record, in the transaction that is under way.
+CREATE FUNCTION ovscreen.is_under_way(change bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM public.audit
+        WHERE id = change AND xmin = pg_current_xact_id()::xid AND account = session_user::text
+    );
+END $$;
+
+CREATE FUNCTION ovscreen.refuse_unaudited(table_name text) RETURNS void
+LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ovscreen.refuse(format('A write to %s needs an audit record of its own, which OvScreen makes.', table_name))
+$$;
+
+-- What grants alone cannot say
+
+-- Its arguments are the column that names the change, or nothing, and the table's limits.
+CREATE FUNCTION ovscreen.guard_added() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    mine ovscreen.role := ovscreen.my_role();
+    each_limit jsonb;
+    is_wrong boolean;
+BEGIN
+    IF TG_ARGV[0] != '' THEN
+        EXECUTE format(
+            'SELECT bool_or(NOT ovscreen.is_under_way(change)) FROM (SELECT DISTINCT %I AS change FROM added) AS named',
+            TG_ARGV[0]
+        ) INTO is_wrong;
+        IF is_wrong THEN
+            PERFORM ovscreen.refuse_unaudited(TG_TABLE_NAME);
+        END IF;
+    END IF;
+    FOR each_limit IN SELECT jsonb_array_elements(TG_ARGV[1]::jsonb) LOOP
+        CONTINUE WHEN mine >= (each_limit->>'below')::ovscreen.role;
+        EXECUTE format(
+            'SELECT EXISTS (SELECT FROM added WHERE NOT $1 ? coalesce(%1$I::text, '''') '
+            'AND NOT ($2 ? coalesce(%1$I::text, '''') '
+            'AND (SELECT count(*) FROM public.%2$I AS stored WHERE stored.%1$I = added.%1$I) = 1))',
+            each_limit->>'column', TG_TABLE_NAME
+        ) INTO is_wrong USING each_limit->'allowed', each_limit->'allowed_once';
+        IF is_wrong THEN
+            PERFORM ovscreen.require((each_limit->>'below')::ovscreen.role, each_limit->>'act');
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+-- Its arguments are the column that names the change, the least role that may bring a row back, and the limits.
+CREATE FUNCTION ovscreen.guard_retired() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    was jsonb := to_jsonb(OLD);
+    retired_by bigint := to_jsonb(NEW)->>TG_ARGV[0];
+    each_limit jsonb;
+BEGIN
+    IF (was->>TG_ARGV[0] IS NULL) = (retired_by IS NULL) OR retired_by IS NULL AND TG_ARGV[1] = '' THEN
+        PERFORM ovscreen.refuse(format('A row of %s is retired once, and never edited.', TG_TABLE_NAME));
+    END IF;
+    IF NOT ovscreen.is_under_way(coalesce(retired_by, (SELECT max(id) FROM public.audit))) THEN
+        PERFORM ovscreen.refuse_unaudited(TG_TABLE_NAME);
+    END IF;
+    IF retired_by IS NULL THEN
+        PERFORM ovscreen.require(TG_ARGV[1]::ovscreen.role, 'bring back a retired record');
+    END IF;
+    FOR each_limit IN SELECT jsonb_array_elements(TG_ARGV[2]::jsonb) LOOP
+        IF NOT each_limit->'allowed' ? coalesce(was->>(each_limit->>'column'), '') THEN
+            PERFORM ovscreen.require((each_limit->>'below')::ovscreen.role, each_limit->>'act');
+        END IF;
+    END LOOP;
+    RETURN NEW;
+END $$;
+
+-- For a table whose rows do not name their change, such as the worklist.
+CREATE FUNCTION ovscreen.guard_unnamed() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT ovscreen.is_under_way((SELECT max(id) FROM public.audit)) THEN
+        PERFORM ovscreen.refuse_unaudited(TG_TABLE_NAME);
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION ovscreen.guard_own_name() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF coalesce(NEW.account, OLD.account) != session_user::text THEN
+        PERFORM ovscreen.refuse('An account sets only its own name.');
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- The rule of engine/store/second_person.py. The argument is the code of a Severe standing.
+CREATE FUNCTION ovscreen.guard_second_person() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    her_keys bigint[];
+BEGIN
+    IF NOT EXISTS (SELECT FROM public.settings WHERE key = 'second_person' AND value = 'true' AND retired_by IS NULL) THEN
+        RETURN NEW;
+    END IF;
+    WITH RECURSIVE hers (key) AS (
+        SELECT NEW.woman_id
+        UNION SELECT dropped_id FROM public.merges JOIN hers ON kept_id = key WHERE retired_by IS NULL
+    ) SELECT array_agg(key) INTO her_keys FROM hers;
+    IF EXISTS (
+        SELECT FROM public.audit WHERE account = session_user::text AND id IN (
+            SELECT max(results.added_by) FROM public.results JOIN public.entries ON entries.id = entry_id
+            WHERE NEW.standing = TG_ARGV[0]::bigint AND woman_id = ANY (her_keys)
+                AND results.retired_by IS NULL AND entries.retired_by IS NULL
+            UNION SELECT max(added_by) FROM public.report_changes JOIN public.reports ON reports.id = report_id
+            WHERE woman_id = ANY (her_keys) AND retired_by IS NULL AND replaced_by IS NULL
+        )
+    ) THEN
+        PERFORM ovscreen.refuse('A second person must authorise this report.');
+    END IF;
+    RETURN NEW;
+END $$;
