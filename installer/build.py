@@ -9,6 +9,7 @@ import linux
 import macos
 import python_package
 import screen
+import shared_trial
 import windows
 import windows_trial
 import wine
@@ -18,7 +19,12 @@ from trial import LAB_FILES
 
 # For each: how it is built and checked, the systems that can do so, and what Debian needs for it.
 TARGETS = {
-    "windows": (windows.build, windows_trial.check, ("win32", "linux"), wine.DEBIAN_PACKAGES + screen.DEBIAN_PACKAGES),
+    "windows": (
+        windows.build,
+        windows_trial.check,
+        ("win32", "linux"),
+        wine.DEBIAN_PACKAGES + screen.DEBIAN_PACKAGES + shared_trial.DEBIAN_PACKAGES,
+    ),
     "macos": (macos.build, macos.check, ("darwin",), []),
     "linux": (linux.build, linux.check, ("linux",), linux.DEBIAN_PACKAGES),
     "wheel": (python_package.build, python_package.check, ("win32", "darwin", "linux"), ["git"]),

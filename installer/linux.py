@@ -6,11 +6,12 @@ import tarfile
 from pathlib import Path
 
 import screen
+import shared_trial
 from toolchain import BUILD, CONSOLE, HERE, HOST, NOTICES, WINDOWED, System, announce, download, freeze, native_python
 from trial import expect, private_trial
 
 WORK = BUILD / "linux"
-DEBIAN_PACKAGES = ["binutils", "desktop-file-utils", *screen.DEBIAN_PACKAGES]
+DEBIAN_PACKAGES = ["binutils", "desktop-file-utils", *screen.DEBIAN_PACKAGES, *shared_trial.DEBIAN_PACKAGES]
 
 
 def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -37,4 +38,6 @@ def check(archive: Path, workbook: Path, scratch: Path) -> None:
     HOST.run("desktop-file-validate", entry)
     expect(f'Exec="{folder / WINDOWED}"' in entry.read_text(encoding="utf-8"), "the menu entry leads elsewhere")
     with screen.virtual_screen() as display:
-        private_trial(display, folder / CONSOLE, folder / WINDOWED, scratch, WORK).run(workbook)
+        trial = private_trial(display, folder / CONSOLE, folder / WINDOWED, scratch, WORK)
+        trial.run(workbook)
+        shared_trial.sign_in_a_shared_lab(trial)

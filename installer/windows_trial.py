@@ -9,6 +9,7 @@ from pathlib import Path
 import windows
 import wine
 from screen import virtual_screen
+from shared_trial import sign_in_a_shared_lab
 from toolchain import CONSOLE, NOTICES, VERSION, WINDOWED, System, announce, emptied
 from trial import Trial, expect, private_trial, snapshot, wait_until
 
@@ -43,6 +44,7 @@ def _life_cycle(installer: Path, workbook: Path, trial: Trial, roaming: Path) ->
     install(installer, VERSION)
     expect((folder / NOTICES).exists(), "there are no licence notices")
     trial.run(workbook)
+    sign_in_a_shared_lab(trial)
 
     announce("Installing while the window is open, which must be refused")
     installed = sorted(folder.rglob("*"))

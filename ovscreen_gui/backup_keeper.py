@@ -11,7 +11,7 @@ from engine.service.upkeep.backing_up import back_up_automatically
 from engine.service.upkeep.backup_status import BackupStatus, backup_status
 from ovscreen_gui.jobs import Jobs
 
-REST_MILLISECONDS = 10 * 60_000  # between backups, as a large lab takes a while to copy
+REST_MINUTES, SHARED_REST_MINUTES = 10, 60  # between backups: a large lab takes a while to copy, and more to fetch
 
 
 class BackupKeeper(QObject):
@@ -25,7 +25,7 @@ class BackupKeeper(QObject):
         self.trouble = ""  # with the latest automatic backup
         self._jobs, self._is_backing_up = jobs, False
         self._lab: Lab | None = None
-        self._rest = QTimer(self, singleShot=True, interval=REST_MILLISECONDS)
+        self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self.back_up)
 
     @property
@@ -35,12 +35,18 @@ class BackupKeeper(QObject):
     def watch(self, lab: Lab) -> None:
         """To be called whenever the lab has been read afresh."""
         if lab is not self._lab:
-            self._lab, self.status, self.trouble = lab, None, ""
-            self._rest.stop()
+            self.forget()
+            self._lab = lab
         if self._rest.isActive() and not self.trouble:
-            self._read_status()
+            self.read_status()
         else:
             self.back_up()
+
+    def forget(self) -> None:
+        self._lab, self.status, self.trouble, self._is_backing_up = None, None, "", False
+        self._rest.stop()
+        for channel in (self, self._rest):
+            self._jobs.drop(channel)
 
     def back_up(self) -> None:
         if not (lab := self._lab) or self._is_backing_up:
@@ -55,13 +61,13 @@ class BackupKeeper(QObject):
         def done(outcome: tuple[str, bool]) -> None:
             self._is_backing_up, (self.trouble, exists) = False, outcome
             if exists:
-                self._rest.start()
-            self._read_status()
+                self._rest.start(60_000 * (SHARED_REST_MINUTES if lab.is_shared else REST_MINUTES))
+            self.read_status()
 
         self._is_backing_up = True
-        self._jobs.start("Backing up", work, done, lambda: done((self.trouble, True)))
+        self._jobs.start("Backing up", work, done, lambda: done((self.trouble, True)), self._rest)
 
-    def _read_status(self) -> None:
+    def read_status(self) -> None:
         def read(progress: Progress) -> BackupStatus | None:
             try:
                 return backup_status(lab) if lab else None
@@ -77,8 +83,6 @@ class BackupKeeper(QObject):
 
     def finish(self) -> None:
         """Back up what has been done since the last time. The window is hidden by now, and its jobs have ended."""
-        self._rest.stop()
-        lab, self._lab = self._lab, None
-        if lab:
+        if lab := self._lab:
             with suppress(RefusalError):  # the next window tries again, and says what is wrong
                 back_up_automatically(lab, silent)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from engine.cli.console import FAILED, REFUSED, say
 from engine.core.errors import RefusalError
-from engine.core.folders import default_lab_folder
+from engine.core.folders import default_lab
 from ovscreen_gui.shell import faults
 from ovscreen_gui.shell.display import open_window
 
@@ -16,7 +16,7 @@ from ovscreen_gui.shell.display import open_window
 def run_command(arguments: list[str]) -> int:
     try:
         if not arguments:  # loading the commands would make the window a third later
-            open_window(default_lab_folder())
+            open_window(default_lab())
             return 0
         from ovscreen_gui.shell.commands import invoke
 

@@ -2,64 +2,139 @@
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QLineEdit, QWidget
 
+from engine.core.errors import ConnectionLostError, LabMovedError, RefusalError, SignInError
+from engine.core.folders import default_lab_folder, is_server_address
 from engine.core.progress import Progress
 from engine.service.demo import build_demo
 from engine.service.lab import Lab, Overview, Permission
 from engine.service.quality import Alert, recent_alerts
+from engine.service.sharing.news import News
+from engine.service.sharing.signing_in import SharedLab
 from ovscreen_gui.backup_keeper import BackupKeeper
 from ovscreen_gui.jobs import Jobs
+from ovscreen_gui.news_watcher import NewsWatcher
 
 MAKING_DEMO = "Making the demo"
+# The parts of an overview that a change to one woman leaves alone.
+_LAB_WIDE = [field.name for field in fields(Overview) if field.name not in ("worklist", "revision", "position")]
 
 
 class Workspace(QObject):
     changed = Signal(Overview)
     women_changed = Signal(list)  # their IDs, after someone else's change. `overview` already shows it
+    news_arrived = Signal()  # of any change by someone else
+    switched = Signal()  # to another lab or another account, or to none
+    sign_in_wanted = Signal(str, str)  # at this address, and why
+    identity_wanted = Signal(object, object, object)
     unopened = Signal()
     alerted = Signal()
     announced = Signal(str)
     overview: Overview  # once the lab has been opened
 
-    def __init__(self, folder: Path, parent: QObject) -> None:
+    def __init__(self, place: Path | str, parent: QObject) -> None:
+        """`place` is a folder, or the address of a shared lab."""
         super().__init__(parent)
         self.jobs = Jobs(self)
-        self.lab = self.own_lab = Lab(folder)
+        self._awaited = str(place) if is_server_address(place) else ""  # the lab that nobody has signed in to yet
+        self.home = default_lab_folder() if self._awaited else Path(place)
+        self.lab = self.own_lab = Lab(self.home)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.alerts: list[Alert] = []
         self._checked: tuple[object, ...] = ()  # the state of the lab that those are for
+        self._shown_to = self.lab.actor
         self.backups = BackupKeeper(self.jobs)
+        self.watcher = NewsWatcher(self, lambda: self.overview)
+        self.watcher.arrived.connect(self._show_news)
+        self.watcher.recovered.connect(self._recovered)
+        self.watcher.jobs.failed.connect(self.jobs.failed)
 
     @property
     def in_demo(self) -> bool:
         return self.lab is not self.own_lab
 
+    @property
+    def is_signed_out(self) -> bool:
+        return bool(self._awaited)
+
     def may(self, permission: Permission) -> bool:
         """Whether to offer an act. Ask again at each `changed`: the lab, or the user's role in it, may be another."""
         return permission in self.lab.actor.permissions
 
+    def offer(self, permission: Permission, *parts: QWidget | QAction) -> None:
+        """Show these only to someone who has the permission."""
+
+        def show() -> None:
+            for part in parts:
+                part.setVisible(self.may(permission))
+
+        self.changed.connect(show)
+
+    def let_edit(self, permission: Permission, *parts: QWidget) -> None:
+        """Let everyone read these fields, and only someone who has the permission change them."""
+
+        def allow() -> None:
+            for part in parts:
+                if isinstance(part, QLineEdit):
+                    part.setReadOnly(not self.may(permission))
+                else:
+                    part.setEnabled(self.may(permission))
+
+        self.changed.connect(allow)
+
     def confirm_identity(self, parent: QWidget, then: Callable[[], object]) -> None:
         """Call `then` once the user has shown who she is. In a local lab, her system account has done so."""
-        then()
+        if isinstance(self.lab, SharedLab) and self.lab.uses_password:
+            self.identity_wanted.emit(parent, self.lab, then)
+        else:
+            then()
 
     def refresh(self) -> None:
         self.refresh_then(lambda: None)
 
     def refresh_then(self, act: Callable[[], object]) -> None:
-        def opened(overview: Overview) -> None:
-            self._opened(overview)
-            act()
+        if self._awaited and not self.in_demo:
+            self.jobs.drop(self)
+            self.sign_in_wanted.emit(self._awaited, "")
+            return
+        lab, is_in_view = self.lab, self.watcher.is_following(self.lab)
 
-        lab = self.lab
-        self.jobs.start("Opening the lab", lambda progress: lab.overview(), opened, self.unopened.emit, self)
+        def read(progress: Progress) -> Overview | RefusalError:
+            try:
+                lab.refresh_actor()
+                return lab.overview()
+            except LabMovedError as moved:
+                return moved
+            except (ConnectionLostError, SignInError) as refusal:
+                if is_in_view:  # what is shown stays, under a banner or the lock
+                    return refusal
+                raise
+
+        def opened(outcome: Overview | RefusalError) -> None:
+            if isinstance(outcome, LabMovedError):
+                self._await(outcome.address, "This lab has been shared. Sign in to it with your own account.")
+            elif isinstance(outcome, RefusalError):
+                self.watcher.take_refusal(outcome)
+            else:
+                self.watcher.follow(lab)
+                self._opened(outcome)
+                act()
+
+        def stopped() -> None:
+            self.watcher.stop()
+            self.unopened.emit()
+
+        self.jobs.start("Opening the lab", read, opened, stopped, self)
 
     def _opened(self, overview: Overview) -> None:
-        self.overview = overview
+        self.overview, self._shown_to = overview, self.lab.actor
         self.changed.emit(overview)
         settings = overview.settings
         state = (self.lab, overview.revision, settings.model, settings.protocol, settings.protocols, settings.incidence)
@@ -70,6 +145,48 @@ class Workspace(QObject):
             )
         if not self.in_demo:
             self.backups.watch(self.lab)
+
+    def _show_news(self, news: News) -> None:
+        """Every page is drawn afresh only if it must be, as someone may be in the middle of using one."""
+        is_lab_wide = any(getattr(news.overview, name) != getattr(self.overview, name) for name in _LAB_WIDE)
+        if is_lab_wide or news.is_everything or self.lab.actor != self._shown_to:
+            self._opened(news.overview)
+        else:
+            self.overview = news.overview
+            if not news.patient_ids:
+                self.backups.read_status()
+        if news.patient_ids:
+            self.women_changed.emit(news.patient_ids)
+        self.news_arrived.emit()
+
+    def _recovered(self) -> None:
+        self.announced.emit("The lab's server is back.")
+        self.refresh()
+
+    def _leave_own_lab(self, lab: Lab, awaited: str) -> None:
+        self.watcher.stop()
+        self.backups.forget()
+        self.jobs.cancel()
+        self.jobs.drop(self)
+        if isinstance(self.own_lab, SharedLab):
+            self.own_lab.close()
+        self.lab = self.own_lab = lab
+        self._awaited, self.alerts = awaited, []
+        self.alerted.emit()
+        self.switched.emit()
+
+    def open(self, lab: Lab) -> None:
+        """Make another lab, or the same one under another account, the user's own."""
+        self._leave_own_lab(lab, "")
+        self.refresh()
+
+    def sign_out(self) -> None:
+        if self.own_lab.is_shared:
+            self._await(self.own_lab.place, "")
+
+    def _await(self, address: str, message: str) -> None:
+        self._leave_own_lab(Lab(self.home), address)
+        self.sign_in_wanted.emit(address, message)
 
     def _alert(self, state: tuple[object, ...], alerts: list[Alert]) -> None:
         self._checked, self.alerts = state, alerts
@@ -102,10 +219,18 @@ class Workspace(QObject):
 
     def _switch(self, lab: Lab) -> None:
         self.lab = lab
+        self.watcher.stop()
         self.refresh()
 
     def close(self) -> None:
+        is_in_reach = not self.watcher.trouble
+        self.watcher.stop()
         self.jobs.shut_down()
-        self.backups.finish()
+        self.watcher.jobs.shut_down()
+        if is_in_reach:
+            self.backups.finish()
+        self.backups.forget()
+        if isinstance(self.own_lab, SharedLab):
+            self.own_lab.close()
         if self._scratch:
             self._scratch.cleanup()

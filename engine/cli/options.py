@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from engine.core.errors import RefusalError
-from engine.core.folders import default_lab_folder
+from engine.core.folders import default_lab
 from engine.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ LabFolder = Annotated[
         "--lab",
         metavar="DIR|URL",
         help="A folder, or postgresql://USER@HOST:PORT/DATABASE.",
-        default_factory=lambda: str(default_lab_folder()),
+        default_factory=default_lab,
         show_default="the window's lab",
     ),
 ]

@@ -28,6 +28,19 @@ def is_server_address(place: object) -> bool:
     return str(place).lstrip().lower().startswith(("postgresql:", "postgres:"))
 
 
+def remembered_address_file() -> Path:
+    return data_folder() / "shared-lab.txt"
+
+
+def default_lab() -> str:
+    """Name the window's lab: the shared one that it last signed in to, or else the user's own folder."""
+    try:
+        address = remembered_address_file().read_text(encoding="utf-8", errors="replace").strip()
+    except OSError:
+        address = ""
+    return address if is_server_address(address) else str(default_lab_folder())
+
+
 def is_a_labs_own(path: Path) -> bool:
     """Whether it is any lab's database, one of that database's journals, or a file among its backups."""
     path = path.resolve()

@@ -15,7 +15,7 @@ from engine.store.backend import Backend, Hold, Replacement
 from engine.store.changes import Change
 from engine.store.damage import RESTORE_ADVICE
 from engine.store.permissions import Actor, Permission
-from engine.store.settings import keep_pseudonym_key
+from engine.store.settings import keep_pseudonym_key, read_backup_key
 from engine.store.sqlite import SqliteFile
 
 if TYPE_CHECKING:
@@ -113,7 +113,8 @@ class Database:
         """Put a snapshot, upgraded if need be, in the held lab's place. The block may add to that change."""
         self.actor.require(permission)
         with incoming.explained(), incoming.connect() as connection:
-            self.through(incoming)._bring_up_to_date(connection)
+            # A shared lab's records are not left open on the computer that happens to restore or upgrade it.
+            self.through(incoming)._bring_up_to_date(connection, back_up=isinstance(self.backend, SqliteFile))
         record = Replacement(self.actor, permission, kind, summary)
         with held.replacing(incoming.path, record, progress) as (connection, key):
             change = Change(connection, self.actor, permission, key=key, seal_from=key)
@@ -129,7 +130,7 @@ class Database:
                 f"{RESTORE_ADVICE} To start afresh, move that folder away.",
             )
 
-    def _bring_up_to_date(self, connection: sa.Connection) -> bool:
+    def _bring_up_to_date(self, connection: sa.Connection, back_up: bool = True) -> bool:
         """Back an older lab up, and migrate it in one transaction. False if the database is still empty."""
         revision = revision_of(connection)
         if revision == schema.REVISION:
@@ -146,7 +147,9 @@ class Database:
             self._upgrade_by_way_of_a_snapshot()
             return True
         with self.backend.migrating(connection) as unmigrated:
-            if revision and revision_of(connection) == revision:  # or another copy of OvScreen has just done it
+            if revision and not back_up:
+                self._upgrade(connection, revision, "on its way to the server")
+            elif revision and revision_of(connection) == revision:  # or another copy of OvScreen has just done it
                 backup = backups.automatic_path(self.folder, f"before-upgrade-from-{revision}")
                 with backups.backing_up_meanwhile(unmigrated, self.folder, backup):
                     self._upgrade(connection, revision, f"after the backup {backup.name}")
@@ -158,10 +161,13 @@ class Database:
         self.backend.create()
         with self.backend.hold() as held, backups.scratch_database(self.folder) as scratch:
             with held.reading() as connection:
-                if revision_of(connection) == schema.REVISION:  # another manager has just done it
+                if (revision := revision_of(connection)) == schema.REVISION:  # another manager has just done it
                     return
+                key = read_backup_key(connection)
             held.snapshot(scratch, silent)
-            summary = f"Put the lab of format {schema.REVISION} in place on its server"
+            backup = backups.automatic_path(self.folder, f"before-upgrade-from-{revision}")
+            backups.write_backup(SqliteFile(scratch), self.folder, backup, key or "")
+            summary = f"Put the lab of format {schema.REVISION} in place on its server, after the backup {backup.name}"
             with self.replacing(
                 held, SqliteFile(scratch), Permission.UPGRADE, audit.Kind.SAFE_KEEPING, summary, silent
             ):

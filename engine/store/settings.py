@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from engine.store import audit, schema
 from engine.store.changes import Change
-from engine.store.lab_settings import Settings
+from engine.store.lab_settings import BackupKey, Settings
 from engine.triage.rules import Rules, bundled_incidence, known_protocols
 
 # What the audit trail calls a change to each. Conversions are recorded with the risks that they change.
@@ -29,6 +29,13 @@ def read_settings(connection: sa.Connection) -> Settings:
     table = schema.settings
     rows = connection.execute(sa.select(table.c.key, table.c.value).where(table.c.retired_by.is_(None)))
     return Settings.model_validate({key: json.loads(value) for key, value in rows})
+
+
+def read_backup_key(connection: sa.Connection) -> BackupKey | None:
+    """Read this setting alone, as the others may be those of a lab that has yet to be upgraded."""
+    table = schema.settings
+    value = connection.scalar(sa.select(table.c.value).where(table.c.key == "backup_key", table.c.retired_by.is_(None)))
+    return BackupKey.model_validate_json(value) if value else None
 
 
 def _differences(path: str, was: object, now: object) -> Iterator[str]:

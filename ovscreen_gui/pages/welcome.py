@@ -6,14 +6,18 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QWidget
 
 from engine.reports.wording import NOT_A_DEVICE
+from engine.service.lab import Permission
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
 from ovscreen_gui.widgets.theme import ICON
+from ovscreen_gui.workspace import Workspace
 
 Action = Callable[[], None]
 
 
 class Welcome(QWidget):
-    def __init__(self, choose_file: Action, open_demo: Action, save_template: Action) -> None:
+    def __init__(
+        self, workspace: Workspace, choose_file: Action, open_demo: Action, save_template: Action, sign_in: Action
+    ) -> None:
         super().__init__()
         self.import_button = button("Import a file…", choose_file, "primary")
         self.demo_button = button("Open the demo", open_demo)
@@ -51,6 +55,12 @@ class Welcome(QWidget):
         ]
         for card in cards:
             card.setFixedSize(256, 184)
+        dropping = label("You can also drop a file anywhere on this window.", "caption")
+        workspace.offer(Permission.IMPORT, cards[0], cards[2], dropping)
+        joining = panel(
+            row(label("Does your team have a lab already?"), button("Sign in to a shared lab…", sign_in), STRETCH)
+        )
+        workspace.changed.connect(lambda: joining.setVisible(not workspace.own_lab.is_shared))
         logo = QLabel()
         logo.setPixmap(QIcon(str(ICON)).pixmap(52, 52))
         heading = column(
@@ -62,7 +72,8 @@ class Welcome(QWidget):
             STRETCH,
             row(logo, heading, STRETCH, spacing=14),
             row(*cards, spacing=14),
-            label(f"You can also drop a file anywhere on this window.\n\n{NOT_A_DEVICE}", "caption", wrap=True),
+            joining,
+            column(dropping, label(NOT_A_DEVICE, "caption", wrap=True)),
             STRETCH,
             spacing=22,
         )

@@ -14,7 +14,7 @@ from PySide6.QtCore import QDeadlineTimer, QEventLoop, QLockFile, QObject, Qt, Q
 from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from engine.core.errors import RefusalError
-from engine.core.folders import data_folder, use_private_temporary_folder
+from engine.core.folders import data_folder, is_server_address, use_private_temporary_folder
 from engine.core.progress import Progress
 from ovscreen_gui.jobs import Jobs
 from ovscreen_gui.shell import faults
@@ -69,6 +69,7 @@ def _load_engine(progress: Progress) -> None:
         "service.demo",
         "service.reporting.documents",
         "service.quality",
+        "service.sharing.moving",
         "service.upkeep.backing_up",
         "research.fitting",
     ):
@@ -81,9 +82,9 @@ class Start(QObject):
 
     faulted = Signal(object)  # from any thread
 
-    def __init__(self, parent: QObject, folder: Path, demo: bool) -> None:
+    def __init__(self, parent: QObject, place: Path | str, demo: bool) -> None:
         super().__init__(parent)
-        self._folder, self._demo = folder, demo
+        self._place, self._demo = place, demo
         self._message: QMessageBox | None = None
         self.faulted.connect(self._show_fault, Qt.ConnectionType.QueuedConnection)
         self.jobs = Jobs(self)
@@ -98,7 +99,7 @@ class Start(QObject):
         from engine.service.scoring.warm_up import warm_up
         from ovscreen_gui.shell.main_window import MainWindow
 
-        window = MainWindow(self._folder)
+        window = MainWindow(self._place)
         add_system_menus(window, partial(window.go_to, "Settings"), is_mac=sys.platform == "darwin")
         opening, self.window = self.window, window
         window.restoreGeometry(opening.saveGeometry())
@@ -124,16 +125,16 @@ class Start(QObject):
             self.window.close()
 
 
-def run(folder: Path, demo: bool = False) -> None:
+def run(place: Path | str, demo: bool = False) -> None:
     use_private_temporary_folder()
     application = prepare()
     try:
-        lock = None if demo else claim(folder)
+        lock = None if demo or is_server_address(place) else claim(Path(place))
     except RefusalError as refusal:
         QMessageBox(QMessageBox.Icon.Warning, "OvScreen", str(refusal), textFormat=Qt.TextFormat.PlainText).exec()
         raise
     faults.record_crashes()
-    start = Start(application, folder, demo)
+    start = Start(application, place, demo)
     sys.excepthook = lambda kind, error, trace: start.faulted.emit(error)
     threading.excepthook = lambda fault: start.faulted.emit(fault.exc_value)
     application.exec()

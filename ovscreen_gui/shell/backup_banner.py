@@ -31,7 +31,9 @@ class BackupBanner(QFrame):
         workspace, keeper = self._workspace, self._workspace.backups
         was_missed = bool(keeper.status and keeper.status.was_missed)
         self.text.setText(keeper.warning)
-        self._passphrase.setVisible(was_missed and workspace.may(Permission.CONFIGURE))
+        is_manager = workspace.may(Permission.CONFIGURE)
+        self._passphrase.setVisible(was_missed and is_manager)
         self._again.setVisible(bool(keeper.trouble))
         self._back_up.setVisible(not was_missed and not keeper.trouble)
-        self.setVisible(keeper.warning not in ("", self._put_off) and not workspace.in_demo)
+        is_hers = is_manager or bool(keeper.trouble)  # the rest of a team has the status bar
+        self.setVisible(is_hers and keeper.warning not in ("", self._put_off) and not workspace.in_demo)

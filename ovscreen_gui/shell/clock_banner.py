@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
-from engine.service.lab import Overview
+from engine.service.lab import Overview, Permission
 from engine.service.upkeep.clock import accept_clock
 from ovscreen_gui.widgets.builders import button, label, row
 from ovscreen_gui.widgets.forms import FormDialog
@@ -35,6 +35,7 @@ class ClockBanner(QFrame):
         super().__init__()
         self.text = label(wrap=True)
         accept = button("This clock is right…", lambda: AcceptClockDialog(self, workspace).open())
+        workspace.offer(Permission.CONFIGURE, accept)
         self.setProperty("kind", "banner")
         self.setLayout(row(self.text, button("Check again", workspace.refresh), accept, margin=8, grow=self.text))
         self.hide()

@@ -12,7 +12,7 @@ from engine.cli.commands import app
 from engine.cli.console import FAILED, REFUSED, progress_bar, say
 from engine.cli.options import LabFolder
 from engine.core.errors import RefusalError
-from engine.core.folders import data_folder, default_lab_folder
+from engine.core.folders import data_folder, default_lab
 from engine.core.formatting import long_date, one_in
 from ovscreen_gui.shell.display import has_display, open_window
 
@@ -22,7 +22,7 @@ DEMO_WOMEN_LISTED = 10
 @app.callback(invoke_without_command=True)
 def window(
     context: typer.Context,
-    folder: Annotated[Path | None, typer.Option("--lab", metavar="DIR", help="Open this lab in the window.")] = None,
+    folder: Annotated[str, typer.Option("--lab", metavar="DIR|URL", help="Open this lab in the window.")] = "",
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Ovarian cancer risk from serial blood results. With no command, opens the window."""
@@ -30,7 +30,7 @@ def window(
         print(f"OvScreen {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        open_window(folder or default_lab_folder())
+        open_window(folder or default_lab())
     elif folder:
         raise RefusalError(f"Put --lab after the command: ovscreen {context.invoked_subcommand} --lab DIR.")
 
@@ -41,7 +41,7 @@ def demo(
 ) -> None:
     """Look around a simulated lab, kept apart from real data."""
     if has_display() and out is None:
-        open_window(default_lab_folder(), demo=True)
+        open_window(default_lab(), demo=True)
         return
     from engine.service.demo import build_demo
     from engine.service.reporting.documents import patient_reports

@@ -13,9 +13,9 @@ def has_display() -> bool:
     return sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
-def open_window(folder: Path, demo: bool = False) -> None:
+def open_window(place: Path | str, demo: bool = False) -> None:
     if not has_display() and "QT_QPA_PLATFORM" not in os.environ:
         raise RefusalError("There is no display for the window.", "See ovscreen --help for the commands.")
     from ovscreen_gui.shell.application import run
 
-    run(folder, demo)
+    run(place, demo)

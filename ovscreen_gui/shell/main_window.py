@@ -9,7 +9,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from engine.core.errors import RefusalError
-from engine.service.lab import Overview
+from engine.service.lab import Overview, Permission
 from ovscreen_gui.pages.evaluation.page import EvaluationPage
 from ovscreen_gui.pages.imports.page import ImportPage
 from ovscreen_gui.pages.models.page import ModelsPage
@@ -20,7 +20,9 @@ from ovscreen_gui.pages.welcome import Welcome
 from ovscreen_gui.pages.worklist.page import SIGNED, SORT_KEYS, WorklistPage
 from ovscreen_gui.shell.backup_banner import BackupBanner
 from ovscreen_gui.shell.clock_banner import ClockBanner
+from ovscreen_gui.shell.connection_banner import ConnectionBanner
 from ovscreen_gui.shell.opening import first_size
+from ovscreen_gui.shell.session import Session
 from ovscreen_gui.shell.status_bar import StatusBar
 from ovscreen_gui.shell.upgrade_banner import UpgradeBanner
 from ovscreen_gui.widgets.builders import STRETCH, add_action, button, column, label, panel, row, sidebar
@@ -29,29 +31,33 @@ from ovscreen_gui.widgets.tab_order import move_focus
 from ovscreen_gui.workspace import Workspace
 
 PAGES = ("Worklist", "Import", "Recall", "Models", "Evaluation", "Quality", "Settings")
+PAGE_PERMISSIONS = {"Import": Permission.IMPORT}  # any other page has something for every role
 SIDEBAR_WIDTH = 112
 ANNOUNCEMENT_MILLISECONDS = 8000
 Key = QKeySequence.StandardKey
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, place: Path | str) -> None:
         super().__init__()
-        self.workspace = workspace = Workspace(folder, self)
+        self.workspace = workspace = Workspace(place, self)
+        self.session = Session(self, workspace, str(place))
         self.imports = ImportPage(workspace)
         self.worklist = WorklistPage(workspace, self.go_to)
         self.recall = RecallPage(workspace, self._show_woman)
         self.quality = QualityPage(workspace, self._adapt_model)
-        self.welcome = Welcome(self.imports.choose_file, self._open_demo, self.imports.save_template)
+        self.welcome = Welcome(
+            workspace,
+            self.imports.choose_file,
+            self._open_demo,
+            self.imports.save_template,
+            self.session.connect_to_lab,
+        )
         self.models = ModelsPage(workspace)
         self.evaluation = EvaluationPage(workspace)
         self.settings = SettingsPage(workspace)
-        again = row(
-            STRETCH,
-            button("Try again", workspace.refresh),
-            button("Restore a backup…", self.settings.backups.restore),
-            STRETCH,
-        )
+        self._restore = button("Restore a backup…", self.settings.backups.restore)
+        again = row(STRETCH, button("Try again", workspace.refresh), self._restore, STRETCH)
         self.unopened = panel(
             column(STRETCH, row(STRETCH, label("The lab was not opened.", "heading"), STRETCH), again, STRETCH)
         )
@@ -79,8 +85,12 @@ class MainWindow(QMainWindow):
         self.upgrade = UpgradeBanner(workspace)
         self.clock = ClockBanner(workspace)
         self.backup_warning = BackupBanner(workspace, self.settings.backups)
-        content = column(self.clock, self.upgrade, self.backup_warning, self.pages, grow=self.pages)
-        self.setCentralWidget(panel(row(side, content, spacing=14, margin=12, grow=content)))
+        self.connection = ConnectionBanner(workspace)
+        content = column(self.connection, self.clock, self.upgrade, self.backup_warning, self.pages, grow=self.pages)
+        self._lab_or_sign_in = QStackedWidget()
+        self._lab_or_sign_in.addWidget(panel(row(side, content, spacing=14, margin=12, grow=content)))
+        self._lab_or_sign_in.addWidget(self.session.view)
+        self.setCentralWidget(self._lab_or_sign_in)
         self.status = StatusBar(workspace)
         self.setStatusBar(self.status)
         self.announcement = label(kind="announcement", wrap=True)
@@ -94,6 +104,9 @@ class MainWindow(QMainWindow):
         self.resize(first_size(self))
 
         workspace.changed.connect(self._show_lab)
+        workspace.women_changed.connect(lambda: self._show_lab(workspace.overview))
+        workspace.switched.connect(self._start_afresh)
+        self.session.covered.connect(self._cover)
         workspace.unopened.connect(self._show_unopened)
         workspace.announced.connect(self._announce)
         workspace.jobs.failed.connect(partial(show_error, self))
@@ -101,13 +114,19 @@ class MainWindow(QMainWindow):
         self.imports.preview.stored.connect(self._show_worst)
 
     def go_to(self, page: str) -> None:
+        if self.session.is_covered or self.sidebar.isRowHidden(PAGES.index(page)):
+            return
         self.sidebar.setFocus()  # or it would land on the page's first button
         self.sidebar.setCurrentRow(PAGES.index(page))
 
     def _add_menus(self) -> None:
         files, go = self.menuBar().addMenu("&File"), self.menuBar().addMenu("&Go")
-        add_action(files, "&Import a file…", Key.Open, self.imports.choose_file)
-        add_action(files, "Paste &cells", "Ctrl+Shift+V", self.imports.paste)
+        self._menus = (files, go)
+        self.workspace.offer(
+            Permission.IMPORT,
+            add_action(files, "&Import a file…", Key.Open, self.imports.choose_file),
+            add_action(files, "Paste &cells", "Ctrl+Shift+V", self.imports.paste),
+        )
         add_action(files, "Save a &template…", "", self.imports.save_template)
         add_action(files, "Open the &demo", "", self._open_demo)
         files.addSeparator()
@@ -119,12 +138,25 @@ class MainWindow(QMainWindow):
         self._add_page_action(files, "&Export…", "Ctrl+E", Worklist=worklist.export, Recall=recall.export)
         files.addSeparator()
         add_action(files, "&Back up the lab…", "", self.settings.backups.back_up)
-        add_action(files, "&Restore a backup…", "", self.settings.backups.restore)
+        restore = add_action(files, "&Restore a backup…", "", self.settings.backups.restore)
+        self.workspace.offer(Permission.RESTORE, restore)
+        files.addSeparator()
+        self._while_alone = (
+            add_action(files, "S&hare this lab…", "", self._share),
+            add_action(files, "Sign in to a sh&ared lab…", "", self.session.connect_to_lab),
+        )
+        self._while_shared = (
+            add_action(files, "&Lock", "Ctrl+L", self.session.lock),
+            add_action(files, "Sign &out", "", self.workspace.sign_out),
+        )
+        self._offer_sharing()
         files.addSeparator()
         add_action(files, "&Quit", "Ctrl+Q", self.close)
 
         for number, page in enumerate(PAGES, 1):
-            add_action(go, f"&{page}", f"Ctrl+{number}", partial(self.go_to, page))
+            action = add_action(go, f"&{page}", f"Ctrl+{number}", partial(self.go_to, page))
+            if page in PAGE_PERMISSIONS:
+                self.workspace.offer(PAGE_PERMISSIONS[page], action)
         go.addSeparator()
         add_action(go, "&Find a woman", Key.Find, self._find)
         sorting = go.addMenu("S&ort the worklist by")
@@ -137,6 +169,33 @@ class MainWindow(QMainWindow):
         """It acts on the page in view, and is off on a page that has no use for it."""
         action = add_action(menu, text, keys, lambda: acts[PAGES[self.pages.currentIndex()]]())
         self.pages.currentChanged.connect(lambda place: action.setEnabled(PAGES[place] in acts))
+
+    def _offer_sharing(self) -> None:
+        is_shared = self.workspace.own_lab.is_shared
+        for action in (*self._while_alone, *self._while_shared):
+            action.setVisible(is_shared == (action in self._while_shared))
+
+    def _share(self) -> None:
+        self.go_to("Settings")
+        self.settings.show_people()
+        self.settings.people.share()
+
+    def _cover(self, is_covered: bool) -> None:
+        self._lab_or_sign_in.setCurrentIndex(is_covered)
+        self.announcement.hide()
+        self.status.setVisible(not is_covered)
+        self.setAcceptDrops(not is_covered)
+        for menu in self._menus:
+            menu.menuAction().setEnabled(not is_covered)
+
+    def _start_afresh(self) -> None:
+        """What the last lab or the last person had on show goes before the next is read."""
+        self.imports.close_file()
+        self._offer_pages(False)
+        self._offer_sharing()
+        self.home.setCurrentIndex(0)
+        if not self.settings.people.isVisible():  # where the lab has just been shared
+            self.sidebar.setCurrentRow(0)
 
     def _open_demo(self) -> None:
         self.imports.close_file()
@@ -177,16 +236,23 @@ class MainWindow(QMainWindow):
 
     def _show_unopened(self) -> None:
         self._offer_pages(False)
+        self._restore.setVisible(self.workspace.may(Permission.RESTORE))
         self.home.setCurrentWidget(self.unopened)
         self.go_to("Worklist")
 
     def _show_lab(self, overview: Overview) -> None:
         self._offer_pages(True)
+        for page, permission in PAGE_PERMISSIONS.items():
+            self.sidebar.setRowHidden(PAGES.index(page), not self.workspace.may(permission))
+        if self.sidebar.isRowHidden(self.sidebar.currentRow()):
+            self.sidebar.setCurrentRow(0)
         self.home.setCurrentWidget(self.worklist if len(overview.worklist) or overview.held_rows else self.welcome)
         self.demo_notice.setVisible(self.workspace.in_demo)
         self.setWindowTitle(" – ".join(filter(None, [overview.settings.name, "OvScreen"])))
 
     def _announce(self, text: str) -> None:
+        if self.session.is_covered:  # it may name a woman
+            return
         notice = self.announcement
         notice.setText(text)
         notice.ensurePolished()
@@ -198,7 +264,7 @@ class MainWindow(QMainWindow):
         self._fading.start()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
+        if self.workspace.may(Permission.IMPORT) and any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
@@ -217,5 +283,6 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self.hide()  # a job may take a moment to stop
+        self.session.close()
         self.workspace.close()
         super().closeEvent(event)

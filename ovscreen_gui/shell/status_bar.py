@@ -1,10 +1,11 @@
-"""The active model, the last backup's age, and the job in hand with its Cancel."""
+"""The active model, the job in hand with its Cancel, the last backup's age, and who is signed in."""
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
+from engine.core.formatting import shortened
 from engine.service.lab import Overview
-from ovscreen_gui.widgets.builders import button, label, panel, restyle, row
+from ovscreen_gui.widgets.builders import button, label, panel, restyle, row, show_text
 from ovscreen_gui.workspace import Workspace
 
 QUIET_MILLISECONDS = 150  # a quicker job would only make the bar flicker
@@ -15,14 +16,16 @@ class StatusBar(QStatusBar):
         super().__init__(sizeGripEnabled=False)
         self._workspace, self._jobs = workspace, workspace.jobs
         self.model, self.caution = label(kind="caption"), label(kind="caution")
-        self.backup = label(kind="caption")
+        self.backup, self.account = label(kind="caption"), label(kind="caption")
         self.stage = label(kind="caption")
         self.stage.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(140)
         self.cancel = button("Cancel", self._jobs.cancel)
-        content = row(self.model, self.caution, self.stage, self.bar, self.cancel, self.backup, grow=self.stage)
+        content = row(
+            self.model, self.caution, self.stage, self.bar, self.cancel, self.backup, self.account, grow=self.stage
+        )
         content.setContentsMargins(10, 0, 10, 0)
         self.addWidget(panel(content), 1)
         self.setFixedHeight(30)
@@ -36,6 +39,8 @@ class StatusBar(QStatusBar):
     def _show_model(self, overview: Overview) -> None:
         self.model.setText(f"Model: {overview.model_name}.")
         self.caution.setText(overview.caution)
+        actor = self._workspace.lab.actor
+        show_text(self.account, f"·  {shortened(actor.account, 24)} ({actor.role})" if actor.role else "")
         self._show_backup()
 
     def _show_backup(self) -> None:

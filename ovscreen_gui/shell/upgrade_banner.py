@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QFrame
 
-from engine.service.lab import Lab, Overview
+from engine.service.lab import Lab, Overview, Permission
 from engine.service.scoring.models import Switch, preview_switch
 from engine.service.upkeep.upgrade_choice import (
     keep_active_model,
@@ -40,7 +40,7 @@ class UpgradeBanner(QFrame):
     def _show_lab(self, overview: Overview) -> None:
         upgrade = overview.settings.upgrade
         self.text.setText(notice(upgrade))
-        self.setVisible(bool(self.text.text()))
+        self.setVisible(bool(self.text.text()) and self._workspace.may(Permission.CONFIGURE))
         if upgrade:
             self._has_moved, (other, keep) = upgrade.model == "moved", BUTTONS[upgrade.model]
             self._other.setText(other)

@@ -25,6 +25,10 @@ def secret_field(placeholder: str = "") -> QLineEdit:
     return QLineEdit(echoMode=QLineEdit.EchoMode.Password, placeholderText=placeholder)
 
 
+def address_field() -> QLineEdit:
+    return QLineEdit(placeholderText="postgresql://SERVER:5432/DATABASE", maxLength=1000)
+
+
 class DayField(QDateEdit):
     def __init__(self, style: DateFormat, day: float | None = None) -> None:
         super().__init__()

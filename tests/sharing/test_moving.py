@@ -186,7 +186,7 @@ def test_a_strangers_backup_is_restored_with_both_trails_and_undone_with_neither
     assert f"Audit records 1 to {len(joined) - len(ours) - 1} came with it" in joined[-1].summary
     assert "whole" in check_lab(manager, silent)
 
-    restore(manager, kept, "", silent)
+    restore(manager, kept, "the first released format", silent)
     assert trail(manager)[: len(ours)] == ours
     assert sorted(words(trail(manager)[:-1])) == sorted(words(joined))
     assert records_of(manager) == our_records

@@ -8,6 +8,7 @@ from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
 from engine.service.lab import Lab
 from engine.service.sharing.signing_in import SharedLab, read_address
+from engine.service.upkeep.backing_up import hand_schedule_on
 from engine.service.upkeep.checking import check_lab
 from engine.store import audit, backups
 from engine.store.permissions import Permission
@@ -76,6 +77,7 @@ def share(lab: Lab, shared: SharedLab, progress: Progress) -> Path:
         _move(lab, file, shared, progress)
     with suppress(OSError):  # Windows keeps a file that another program has open; the note alone retires it
         file.path.unlink()
+    hand_schedule_on(lab, shared)
     shared.refresh_actor()
     return max(
         backups.automatic_path(lab.folder, OCCASION).parent.glob(f"*-{OCCASION}{backups.SUFFIX}"), default=lab.folder

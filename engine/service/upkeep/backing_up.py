@@ -70,6 +70,12 @@ def scheduled_folder(lab: Lab) -> Path | None:
         return None
 
 
+def hand_schedule_on(lab: Lab, shared: Lab) -> None:
+    """Keep up this computer's scheduled backups of a lab that has moved to a server."""
+    if folder := scheduled_folder(lab):
+        write_bytes(shared.folder / SCHEDULE, os.fsencode(folder))
+
+
 def _labs_key(lab: Lab) -> BackupKey:
     if key := lab.settings().backup_key:
         return key
@@ -166,6 +172,7 @@ def _back_up_elsewhere(lab: Lab, folder: Path, key: BackupKey, progress: Progres
 def back_up_automatically(lab: Lab, progress: Progress) -> str:
     """Bring the daily and the scheduled backup up to date. Returns what went wrong, if anything did."""
     troubles, daily = [], None
+    backups.clear_abandoned(lab.folder)  # a shared lab may make no backup here that would
     try:
         daily = back_up_daily(lab, progress)
     except RefusalError as refusal:

@@ -16,8 +16,9 @@ from engine.store import audit, backups, register, schema, seals
 from engine.store.backend import Backend, Hold
 from engine.store.calls import women_called_since
 from engine.store.database import check_revision, revision_of
+from engine.store.lab_settings import BackupKey
 from engine.store.permissions import Permission
-from engine.store.settings import change_settings, read_settings
+from engine.store.settings import change_settings, read_backup_key, read_settings
 from engine.store.sqlite import SqliteFile
 
 MOST_NAMED = 20
@@ -78,13 +79,22 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
 
 
 def _lasting_keys(held: Hold, backup: Backend) -> dict[str, object]:
-    """A lab that goes back to its own past keeps its codes for research, and does not return to an old passphrase."""
+    """A lab that goes back to its own past keeps its codes for research, its passphrase and its second signer."""
     if held.is_damaged:
         return {}
     with held.reading() as connection, backup.connect() as other:
         if revision_of(connection) != schema.REVISION or not audit.since_parting(connection, other)[0]:
             return {}
-        return read_settings(connection).model_dump(include={"pseudonym_key", "backup_key"}, exclude_defaults=True)
+        lasting = {"pseudonym_key", "backup_key", "second_person"}
+        return read_settings(connection).model_dump(include=lasting, exclude_defaults=True)
+
+
+def _lock_for_kept_copy(lab: Lab, held: Hold, passphrase: str) -> str | BackupKey:
+    """A shared lab's copy leaves its server, so it is open only if the backup that replaces it was."""
+    if not lab.is_shared:
+        return ""
+    with held.reading() as connection:
+        return read_backup_key(connection) or passphrase
 
 
 @contextmanager
@@ -147,7 +157,7 @@ def restore(
         if kept and held.is_damaged:
             held.set_aside(kept)
         elif kept:
-            backups.write_backup(held, lab.folder, kept, progress=progress)
+            backups.write_backup(held, lab.folder, kept, _lock_for_kept_copy(lab, held, passphrase), progress)
         with lab.database.replacing(
             held, unpacked, Permission.RESTORE, audit.Kind.RESTORE, summary, progress
         ) as change:

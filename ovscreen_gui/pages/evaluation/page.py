@@ -11,6 +11,7 @@ from engine.research.evaluation.report.content import Part
 from engine.research.evaluation.report.document import parts
 from engine.research.evaluation.running import Evaluation, evaluate
 from engine.research.evaluation.saving import derived_protocol, export_evaluation
+from engine.service.lab import Permission
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import Shelf, lab_models
 from ovscreen_gui.pages.evaluation.evaluation_dialog import EvaluationDialog
@@ -64,6 +65,7 @@ class EvaluationPage(QWidget):
         heading = row(self.title, self.protocol_button, self.save_button, self.start_button, grow=self.title)
         self.setLayout(column(heading, self.caution, self._states, grow=self._states))
         self._set_running(False)
+        workspace.changed.connect(lambda: self._set_running(workspace.jobs.has(EVALUATING)))
 
     @property
     def unsaved(self) -> str:
@@ -76,7 +78,9 @@ class EvaluationPage(QWidget):
         shown = None if is_running else self.evaluation
         self.start_button.setEnabled(not is_running)
         self.save_button.setVisible(shown is not None)
-        self.protocol_button.setVisible(bool(shown and derived_protocol(shown)))
+        self.protocol_button.setVisible(
+            bool(shown and derived_protocol(shown)) and self._workspace.may(Permission.CONFIGURE)
+        )
         self.title.setText(f"Evaluation of {shown.source}" if shown else "Evaluation")
         show_text(self.caution, shown.caution if shown else "")
         self.waiting.setText(

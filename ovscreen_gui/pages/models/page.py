@@ -9,6 +9,7 @@ from engine.reports.fit_charts import density_chart, loss_chart, trace_chart
 from engine.reports.wording import model_caution
 from engine.research.fitting import fit
 from engine.research.studies import Prepared
+from engine.service.lab import Permission
 from engine.service.scoring.models import (
     Estimate,
     ModelFile,
@@ -41,7 +42,9 @@ class ModelsPage(LabPage):
         self.table = Table("Models")
         self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
-        actions = row(button("Fit a model…", self.set_up_fit, "primary"), button("Import…", self._import), STRETCH)
+        actions = panel(
+            row(button("Fit a model…", self.set_up_fit, "primary"), button("Import…", self._import), STRETCH)
+        )
         listing = panel(column(label("Models", "title"), actions, self.table))
         listing.setFixedWidth(350)
 
@@ -49,6 +52,7 @@ class ModelsPage(LabPage):
         self.caution, self.verdict = label(kind="caution", wrap=True), label(kind="strong", wrap=True)
         self.activate_button = button("Make active…", self._preview_switch)
         self.second_button = button("", self._choose_second)
+        workspace.offer(Permission.CONFIGURE, actions, self.activate_button, self.second_button)
         self.losses, self.findings = ChartView(), FindingsView()
         self.parameters, self.checks = Table("Parameters"), Table("Posterior predictive check")
         self.parameters.setSelectionMode(Table.SelectionMode.SingleSelection)

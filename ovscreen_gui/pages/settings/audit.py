@@ -33,6 +33,7 @@ class AuditViewer(LabPage):
         self.detail, self.count = label(wrap=True), label(kind="caption")
         controls = row(self.search, self.kind, button("Export…", self._export), grow=self.search)
         self.setLayout(column(controls, self.table, self.detail, self.count, margin=16, grow=self.table))
+        workspace.news_arrived.connect(self._lab_changed)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._is_stale = True  # printing and exporting add records, and change nothing else
@@ -43,6 +44,7 @@ class AuditViewer(LabPage):
         self._workspace.jobs.start("Reading the audit trail", lambda progress: work(), self._list, channel=self)
 
     def _list(self, records: list[AuditRecord]) -> None:
+        chosen = [self._records[place].key for place in self.table.selected_rows() if place]  # the top one moves on
         self._records, style = records, self._workspace.overview.settings.date_format
 
         def cell(place: int, number: int) -> Cell:
@@ -51,7 +53,7 @@ class AuditViewer(LabPage):
             return Cell((f"{each.key:,}", when, each.who, each.kind.capitalize(), whose, each.summary)[number])
 
         self.table.fill(["Record", "When", "Who", "Kind", "ID", "What"], len(records), cell, [0])
-        self.table.selectRow(0)
+        self.table.selectRow(next((place for place, each in enumerate(records) if each.key in chosen), 0))
         self._show_selected()
         shown = (
             f"The latest {MOST_SHOWN:,} records; an export has them all"

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from engine.core.progress import Progress
+from engine.service.lab import Permission
 from engine.service.reporting.documents import printed_sheet
 from engine.service.reporting.exports import export_visits
 from engine.service.self_test import Finding, SelfTest, run_checks, validation_record
@@ -14,7 +15,7 @@ from engine.service.upkeep import backing_up
 from engine.service.upkeep.checking import check_lab
 from engine.service.upkeep.restoring import needs_passphrase
 from ovscreen_gui.pages.settings.backup_dialogs import BackupDialog, PassphraseDialog, RestoreDialog
-from ovscreen_gui.widgets.builders import STRETCH, button, column, label, row
+from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_open, ask_file_to_save, ask_folder
 from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.workspace import Workspace
@@ -30,17 +31,20 @@ class BackupsAndChecks(QWidget):
         self._choose = button("Choose a folder…", self._choose_folder)
         self._stop = button("Stop", lambda: self._schedule(None))
         self._stop.hide()
+        restore, setting_up = button("Restore…", self.restore), panel(row(self._passphrase, self._choose, self._stop))
+        workspace.offer(Permission.RESTORE, restore)
+        workspace.offer(Permission.CONFIGURE, setting_up)
         topics = (
             (
                 "Backups",
                 self.where,
                 [
                     button("Back up…", self.back_up, "primary"),
-                    button("Restore…", self.restore),
+                    restore,
                     button("Check the lab", self._check),
                 ],
             ),
-            ("Scheduled backups to another disk", self.schedule, [self._passphrase, self._choose, self._stop]),
+            ("Scheduled backups to another disk", self.schedule, [setting_up]),
             (
                 "Sharing for research",
                 label(
@@ -73,9 +77,13 @@ class BackupsAndChecks(QWidget):
             f"Last backup to another disk: {status.age}. The work of each of the last {backing_up.DAILY_BACKUPS_KEPT} "
             f"days is also kept in {daily}, but would be lost with this disk."
         )
+        if self._workspace.own_lab.is_shared:
+            self.where.setText(f"Last backup: {status.age}. A shared lab keeps no daily copy on anyone's computer.")
         if status.folder:
             days = backing_up.SCHEDULED_BACKUPS_KEPT
             about = f"This computer keeps an encrypted backup of each day's work in {status.folder}: the last {days}."
+        elif not self._workspace.may(Permission.CONFIGURE):
+            about = "This computer makes none. A manager sets them up."
         elif status.has_passphrase:
             about = "Choose a folder, and this computer keeps an encrypted backup of each day's work there."
         else:
@@ -96,14 +104,15 @@ class BackupsAndChecks(QWidget):
             self._schedule(folder)
 
     def _schedule(self, folder: Path | None) -> None:
-        self._workspace.leave_demo()
-        work = partial(backing_up.schedule_backups, self._workspace.lab, folder)
+        work = partial(backing_up.schedule_backups, self._workspace.own_lab, folder)
         told = f"Backups now go to {folder}." if folder else "This computer makes no more scheduled backups."
-        self._workspace.perform("Backing up", work, told, refresh=True)
+        self._workspace.in_own_lab(lambda: self._workspace.perform("Backing up", work, told, refresh=True))
 
     def restore(self) -> None:
         workspace = self._workspace
         workspace.leave_demo()
+        if workspace.is_signed_out:
+            return
         if path := ask_file_to_open(
             self, "Restore a backup", (backing_up.SUFFIX,), backing_up.backups_folder(workspace.lab)
         ):

@@ -1,4 +1,4 @@
-"""The Settings page: the lab's letterhead, rules and markers, its safe keeping and its audit trail."""
+"""The Settings page: the lab's letterhead, rules, markers and people, its safe keeping and its audit trail."""
 
 from pathlib import Path
 from typing import get_args
@@ -11,11 +11,12 @@ from engine import __version__
 from engine.core.errors import RefusalError
 from engine.core.formatting import DateFormat, written_date
 from engine.reports.wording import NOT_A_DEVICE
-from engine.service.lab import Overview
+from engine.service.lab import Overview, Permission
 from engine.service.reporting.documents import set_logo
 from engine.triage.rules import CARRIERS_PROTOCOL
 from ovscreen_gui.pages.settings.audit import AuditViewer
 from ovscreen_gui.pages.settings.backups_and_checks import BackupsAndChecks
+from ovscreen_gui.pages.settings.people import People
 from ovscreen_gui.pages.settings.rule_editors import IncidenceEditor, ProtocolEditor
 from ovscreen_gui.widgets.builders import STRETCH, Choice, Scrolling, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open
@@ -56,7 +57,8 @@ class LabSettings(QWidget):
         form = QFormLayout()
         form.addRow("Lab name", self.name)
         form.addRow("Contact", self.address)
-        form.addRow("Logo", row(self.logo, button("Choose…", self._choose_logo), self.remove_logo, STRETCH))
+        logo_actions = panel(row(button("Choose…", self._choose_logo), self.remove_logo))
+        form.addRow("Logo", row(self.logo, logo_actions, STRETCH))
         form.addRow("Paper", self.paper)
         form.addRow("Dates", self.dates)
         about_protocol = label("For results imported from now on. Carriers always have their own.", "caption")
@@ -67,6 +69,8 @@ class LabSettings(QWidget):
         )
         for field in (self.name, self.address, self.signer):
             field.returnPressed.connect(self._save)
+        workspace.offer(Permission.CONFIGURE, logo_actions)
+        workspace.let_edit(Permission.CONFIGURE, self.name, self.address, self.paper, self.dates, self.protocol)
         self._shown: tuple[object, ...] = ()
         workspace.changed.connect(self._show_lab)
 
@@ -76,7 +80,7 @@ class LabSettings(QWidget):
         self.logo.setPixmap(logo)
         for part in (self.logo, self.remove_logo):
             part.setVisible(bool(overview.logo))
-        self.about.setText(f"This lab is kept in {self._workspace.lab.folder}\nOvScreen {__version__}. {NOT_A_DEVICE}")
+        self.about.setText(f"This lab is kept in {self._workspace.lab.place}\nOvScreen {__version__}. {NOT_A_DEVICE}")
         protocols = [name for name in overview.protocols if name != CARRIERS_PROTOCOL]
         stored = (
             settings.name,
@@ -110,6 +114,8 @@ class LabSettings(QWidget):
             "date_format": self.dates.currentData(),
             "protocol": self.protocol.currentData(),
         }
+        if not self._workspace.may(Permission.CONFIGURE):
+            changes = {}
         self._workspace.perform(
             "Saving", lambda progress: lab.change(signer, **changes), "Settings saved.", refresh=True
         )
@@ -138,7 +144,8 @@ class MarkerSettings(QWidget):
         self.is_log = QCheckBox("On a log scale, such as NPX")
         for field in (self.name, self.unit):
             field.returnPressed.connect(self._add)
-        adding = row(self.name, self.unit, self.is_log, button("Add marker", self._add))
+        adding = panel(row(self.name, self.unit, self.is_log, button("Add marker", self._add)))
+        workspace.offer(Permission.CONFIGURE, adding)
         self.setLayout(column(self.markers, adding, STRETCH, margin=16))
         workspace.changed.connect(self._show_lab)
 
@@ -171,6 +178,7 @@ class SettingsPage(QWidget):
         self.lab, self.markers = LabSettings(workspace), MarkerSettings(workspace)
         self.protocols, self.incidence = ProtocolEditor(workspace), IncidenceEditor(workspace)
         self.backups, self.audit = BackupsAndChecks(workspace), AuditViewer(workspace)
+        self.people = People(workspace)
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.tabBar().setDrawBase(False)
         for title, tab in (
@@ -178,6 +186,7 @@ class SettingsPage(QWidget):
             ("Protocols", self.protocols),
             ("Incidence", self.incidence),
             ("Markers", self.markers),
+            ("People", self.people),
             ("Safe keeping", self.backups),
             ("Audit trail", self.audit),
         ):
@@ -185,3 +194,6 @@ class SettingsPage(QWidget):
             page.setMaximumWidth(2000 if tab is self.audit else 960)
             self.tabs.addTab(page, title)
         self.setLayout(column(label("Settings", "title"), self.tabs))
+
+    def show_people(self) -> None:
+        self.tabs.setCurrentIndex([self.tabs.tabText(place) for place in range(self.tabs.count())].index("People"))

@@ -5,11 +5,12 @@ from typing import Any
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QLineEdit, QWidget
 
 from engine.core.formatting import plain_number
+from engine.service.lab import Permission
 from engine.service.scoring.lab_rules import discard_protocol, save_incidence, save_protocol
 from engine.triage.incidence import Incidence, IncidenceTables
 from engine.triage.protocol import CriticalRules, Protocol
 from engine.triage.rules import CARRIERS_PROTOCOL
-from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, row
+from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, confirm
 from ovscreen_gui.workspace import Workspace
 
@@ -96,12 +97,21 @@ class ProtocolEditor(QWidget):
         actions = row(
             button("Load a file…", self._load), self.discard_button, STRETCH, button("Save", self._save, "primary")
         )
-        self.setLayout(column(form, grid, running, critical, about, actions, STRETCH, spacing=12, margin=16))
+        self.setLayout(
+            column(form, grid, running, critical, about, acts := panel(actions), STRETCH, spacing=12, margin=16)
+        )
+        workspace.offer(Permission.CONFIGURE, acts)
+        workspace.let_edit(Permission.CONFIGURE, *self.findChildren(QLineEdit))
         self._wanted = ""
+        self._shown: tuple[object, ...] = ()
         workspace.changed.connect(self._show_lab)
 
     def _show_lab(self) -> None:
         overview = self._workspace.overview
+        stored = (self._workspace.lab, overview.protocols, overview.settings.protocol, overview.settings.protocols)
+        if stored == self._shown:  # so that someone else's work does not wipe what is being typed
+            return
+        self._shown = stored
 
         def described(name: str) -> str:
             notes = ["in use"] * (name in (overview.settings.protocol, CARRIERS_PROTOCOL))
@@ -134,7 +144,7 @@ class ProtocolEditor(QWidget):
         lab = self._workspace.lab
         steps = {level: _entered(step) or None for level, step in self.steps.items()}
         fields = {**_entered(self.own), **steps, "critical": _entered(self.critical)}
-        self._wanted = self.own["name"].text().strip().casefold()
+        self._wanted, self._shown = self.own["name"].text().strip().casefold(), ()
         self._workspace.perform("Saving", lambda progress: save_protocol(lab, fields), "Protocol saved.", refresh=True)
 
     def _discard(self) -> None:
@@ -163,8 +173,16 @@ class IncidenceEditor(QWidget):
             button("Save", self._save, "primary"),
         )
         about = label(f"Every risk is her incidence times the model’s evidence. {FROM_NOW_ON}", "caption", wrap=True)
-        self.setLayout(column(form, self._tables, about, actions, STRETCH, spacing=12, margin=16))
-        workspace.changed.connect(self._show_lab)
+        self.setLayout(column(form, self._tables, about, acts := panel(actions), STRETCH, spacing=12, margin=16))
+        workspace.offer(Permission.CONFIGURE, acts)
+        self._shown: tuple[object, ...] = ()
+        workspace.changed.connect(self._lab_changed)
+
+    def _lab_changed(self) -> None:
+        stored = (self._workspace.lab, self._workspace.lab.actor, self._workspace.overview.incidence)
+        if stored != self._shown:  # so that someone else's work does not wipe what is being typed
+            self._shown = stored
+            self._show_lab()
 
     def _show_lab(self, *_: object) -> None:
         self._show(getattr(self._workspace.overview.incidence, self.disease.currentData()))
@@ -191,6 +209,8 @@ class IncidenceEditor(QWidget):
             group: self._add_table(f"{group} carriers: the percentage diagnosed by each age", figures)
             for group, figures in incidence.cumulative_percent.items()
         }
+        for field in self.findChildren(QLineEdit):
+            field.setReadOnly(not self._workspace.may(Permission.CONFIGURE))
 
     def _load(self) -> None:
         disease = self.disease.currentData()
@@ -218,7 +238,7 @@ class IncidenceEditor(QWidget):
             self._store(None)
 
     def _store(self, fields: dict[str, Any] | None) -> None:
-        lab, disease = self._workspace.lab, self.disease.currentData()
+        lab, disease, self._shown = self._workspace.lab, self.disease.currentData(), ()
         self._workspace.perform(
             "Saving", lambda progress: save_incidence(lab, disease, fields), "Incidence saved.", refresh=True
         )
