@@ -15,8 +15,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 
 from engine.core.progress import silent
-from engine.methods.ensemble import fitting, learners, members
+from engine.methods.ensemble import fitting, learners
 from engine.methods.ensemble.ranking import rank
+from engine.methods.ensemble.resampling import oversampled
 
 
 class Learner(ClassifierMixin, BaseEstimator):
@@ -24,8 +25,8 @@ class Learner(ClassifierMixin, BaseEstimator):
         self.name, self.columns = name, columns
 
     def fit(self, x, y):
-        rows, self.classes_ = members.oversampled(np.arange(len(y)), y == 1, 1), np.array([0, 1])
-        self.learned_ = learners.learn(self.name, x[np.ix_(rows, self.columns)], y[rows] == 1, 1)
+        (x, y), self.classes_ = oversampled(x, y == 1, 1), np.array([0, 1])
+        self.learned_ = learners.learn(self.name, x[:, self.columns], y, 1)
         return self
 
     def decision_function(self, x):

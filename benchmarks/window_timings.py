@@ -85,7 +85,9 @@ def stalls(folder, trial, week, cohort):
         "importing a week": importing(week),
         "a fit": running("Models", window.models.set_up_fit, lambda dialog: dialog.method.show_value("changepoint")),
         "an evaluation": running(
-            "Evaluation", window.evaluation.start_button.click, lambda dialog: dialog.methods.boxes[0].click()
+            "Evaluation",
+            window.evaluation.start_button.click,
+            lambda dialog: (dialog.design.show_value("case-control"), dialog.methods.boxes[0].click()),
         ),
     }
     window.workspace.close()  # closing the window would ask about the unsaved evaluation

@@ -34,7 +34,9 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 def score(
     reading: Reading,
     file: File,
-    model: Annotated[Path | None, typer.Option(metavar="M", help="A model file.", show_default="the starter")] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="M", help="A file, or starter-lstm.", show_default="starter")
+    ] = None,
     protocol: Annotated[
         str, typer.Option(metavar="P", help="A name or a file; not for carriers.", show_default="ukctocs")
     ] = "",

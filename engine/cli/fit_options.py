@@ -29,6 +29,9 @@ class Fitting:
         float | None,
         typer.Option("--horizon", metavar="MONTHS", help="From a case's last sample to diagnosis.", show_default="12"),
     ] = None
+    falling: Annotated[
+        str, typer.Option(metavar="A,B", help="Markers that fall in disease.", show_default="those that are seen to")
+    ] = ""
     chains: Annotated[int, typer.Option(metavar="N")] = 2
     iterations: Count = None
     burn_in: Count = None
@@ -43,6 +46,7 @@ class Fitting:
     epochs: Count = None
     batch: Count = None
     search: Annotated[bool, typer.Option("--search", help="Run the papers' full cross-validated search.")] = False
+    as_published: Annotated[bool, typer.Option("--as-published", help="The LSTM exactly as its paper has it.")] = False
     cutoffs: Annotated[
         list[str] | None, typer.Option("--cutoff", metavar="MARKER=X", help="For the cutoff method. Repeatable.")
     ] = None
@@ -54,6 +58,7 @@ class Fitting:
     features: Annotated[
         int | None, typer.Option(metavar="N", help="For each of its learners.", show_default="chosen")
     ] = None
+    resampling: Annotated[Literal["oversample", "smote", "none"], typer.Option(help="For the ensemble.")] = "oversample"
     serial: Annotated[str, typer.Option(metavar="A,B", help="Of peb, mmt, lstm and rnn: scores to join its stack.")] = (
         ""
     )
@@ -62,4 +67,4 @@ class Fitting:
         from engine.research.studies import read_priors
 
         read = {"priors": self.priors and read_priors(self.priors), "cutoffs": dict(map(_cutoff, self.cutoffs or []))}
-        return asdict(self) | read | {"serial": names(self.serial)}
+        return asdict(self) | read | {"serial": names(self.serial), "falling": names(self.falling)}

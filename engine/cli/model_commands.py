@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say, say_table
+from engine.cli.evaluation_options import Evaluating, Incidence, StudyDesign
 from engine.cli.fit_options import Fitting
 from engine.cli.labs import lab_at, tell_of_upgrade
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, names, one_in
+from engine.core.progress import Progress
 
 if TYPE_CHECKING:
+    from engine.research.evaluation.planning import Planned
+    from engine.research.evaluation.request import Request
     from engine.service.lab import Lab
     from engine.service.scoring.models import ModelFile
 
@@ -71,67 +75,75 @@ def fit(
     return status
 
 
+def _planned(
+    request: "Request", reading: Reading, file: Path, progress: Progress, *outputs: Path
+) -> tuple["Planned", int]:
+    """With the exit status that the file's rows call for."""
+    from engine.research.evaluation.planning import plan_evaluation
+    from engine.service.imports.reading import check_named_columns, preview
+
+    upload = reading.open(file, progress, *outputs)
+    request = request.naming_all(upload, reading.options())
+    seen = preview(upload, reading.options(), request.study, progress)
+    check_named_columns(seen)
+    status = report_tally(seen.ready().tally, new="read")
+    planned = plan_evaluation(request, seen.ready(), seen.ready().tally.table.name)
+    say("\n".join(planned.introduction))
+    return planned, status
+
+
 @app.command()
 @reads_a_table
 def evaluate(
     reading: Reading,
     options: Fitting,
+    evaluating: Evaluating,
     file: File,
     out: Annotated[Path, typer.Option(metavar="DIR")],
-    methods: Annotated[str, typer.Option(metavar="A,B", show_default="changepoint,lstm,peb,mmt,cutoff")] = "",
-    panels: Annotated[str, typer.Option(metavar="A,A+B", show_default="the first marker, and all")] = "",
-    folds: Annotated[int, typer.Option(metavar="N")] = 5,
-    repeats: Annotated[int, typer.Option(metavar="N")] = 2,
-    split: Annotated[float | None, typer.Option(metavar="PERCENT", help="Validate once, on this share.")] = None,
-    model: Annotated[list[Path] | None, typer.Option(metavar="M", help="Test this model as it is. Repeatable.")] = None,
-    baseline: Annotated[str, typer.Option(metavar="METHOD[:PANEL]", help="Compare every other with this.")] = "",
-    subgroups: Annotated[str, typer.Option(metavar="A,B", show_default="stage,histology,site")] = "",
-    protocol: Annotated[str, typer.Option(metavar="P")] = "ukctocs",
-    referral: Annotated[float, typer.Option(metavar="PERCENT", help="Find cut-offs that call back this share.")] = 10,
-    scans: Annotated[float | None, typer.Option(metavar="PERCENT", show_default="a tenth of those referred")] = None,
-    incidence: Annotated[float | None, typer.Option(metavar="X", help="Per 100,000, for predictive values.")] = None,
-    whole_population: Annotated[bool, typer.Option("--whole-population", help="Do not weight cases back.")] = False,
-    hindsight: Annotated[bool, typer.Option("--hindsight", help="Panel: take the baseline as its paper does.")] = False,
+    model: Annotated[
+        list[Path] | None, typer.Option(metavar="M", help="Test this file, or starter, as it is. Repeatable.")
+    ] = None,
 ) -> int:
-    """Compare methods and panels on a cohort with outcomes, and write a report."""
-    from engine.research.evaluation import planning, running
-    from engine.research.evaluation.report.document import findings
-    from engine.research.evaluation.saving import save_evaluation
-    from engine.service.imports.reading import check_named_columns, preview
+    """Compare methods and panels on a cohort with outcomes, or validate a model, and write a report."""
+    from engine.research.evaluation import running, saving
+    from engine.research.evaluation.report.findings import findings
+    from engine.research.evaluation.request import Request
     from engine.service.scoring.models import ModelFile
 
-    if model and (methods or panels or split):
-        raise RefusalError("--model tests a model as it is, so it cannot go with --methods, --panels or --split.")
-    if out.exists() and not out.is_dir():
-        raise RefusalError(f"{out} is a file.", "Name a folder for the evaluation.")
-    given = {
-        "methods": names(methods.lower()) or None,
-        "panels": [names(panel, "+") for panel in names(panels)],
-        "design": None if split is None else "split",
-        "folds": folds,
-        "repeats": repeats,
-        "validation_percent": split,
-        "baseline": baseline,
-        "subgroups": names(subgroups),
-        "protocol": protocol,
-        "referral_percent": referral,
-        "scan_percent": scans,
-        "incidence": incidence,
-        "whole_population": whole_population,
-        "hindsight": hindsight,
-    }
-    design = planning.Design.of(given, options.settings(), [ModelFile.load(path) for path in model or []])
+    request = Request.of(evaluating.settings(), options.settings(), [ModelFile.load(path) for path in model or []])
+    saving.check_folder(out)
     with progress_bar() as progress:
-        upload = reading.open(file, progress, *(out / name for name in ("scores.csv", "metrics.csv", "results.xlsx")))
-        design = design.naming_all(upload, reading.options())
-        seen = preview(upload, reading.options(), design.study, progress)
-        check_named_columns(seen)
-        status = report_tally(seen.ready().tally, new="read")
-        planned = planning.plan_evaluation(design, seen.ready(), seen.ready().tally.table.name)
-        say("\n".join(planned.introduction))
+        planned, status = _planned(request, reading, file, progress, *(out / name for name in saving.TABLES))
         done = running.evaluate(planned, progress)
-        save_evaluation(done, out, progress)
-    say("\n".join(filter(None, [*findings(done)[1:], done.caution, f"Wrote {out}."])))
+        saving.save_evaluation(planned, done, out, progress)
+    say("\n".join(filter(None, [*findings(done), done.simulation, f"Wrote {out}."])))
+    return status
+
+
+@app.command()
+@reads_a_table
+def recalibrate(
+    reading: Reading,
+    file: File,
+    out: Annotated[Path, typer.Option(metavar="M.ovmodel")],
+    model: Annotated[Path, typer.Option(metavar="M", help="A model file, or starter.")] = Path("starter"),
+    design: StudyDesign = None,
+    incidence: Incidence = None,
+    name: Annotated[str, typer.Option(metavar="TEXT", help="What reports call the model.")] = "",
+) -> int:
+    """Set a model's risks to a cohort's outcomes and incidence. Its scores stay as they are."""
+    from engine.research.evaluation import recalibrating
+    from engine.research.evaluation.request import Request
+    from engine.service.scoring.models import ModelFile
+
+    if out.resolve() == model.resolve():
+        raise RefusalError("--model and --out name the same file.", "Give the new model a name of its own.")
+    request = Request.of({"design": design, "incidence": incidence}, {}, [ModelFile.load(model)])
+    with progress_bar() as progress:
+        planned, status = _planned(request, reading, file, progress, out)
+        made, story = recalibrating.recalibrate(planned, progress, name)
+    made.save(out)
+    say(f"{story} Validate it on other people.\nWrote {out}.")
     return status
 
 

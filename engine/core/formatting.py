@@ -4,7 +4,7 @@ import datetime as dt
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 EPOCH = dt.date(1970, 1, 1)
@@ -91,8 +91,9 @@ def listed(items: Sequence[str], most: int = 8, last_joint: str = "and") -> str:
     return f" {last_joint} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def names(text: str, joint: str = ",") -> list[str]:
-    return [name.strip() for name in text.split(joint) if name.strip()]
+def names(text: str | Iterable[object], joint: str = ",") -> list[str]:
+    """From text with that joint between them, or from a list of them."""
+    return [name for each in (text.split(joint) if isinstance(text, str) else text) if (name := str(each).strip())]
 
 
 def shortened(text: str, longest: int = 60) -> str:

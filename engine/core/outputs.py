@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -100,6 +100,14 @@ def write_table(path: Path, columns: Mapping[str, Column], progress: Progress, a
             _write_rows(stream, texts, progress)
 
 
+def write_pieces(path: Path, pieces: Iterable[Mapping[str, Column]], is_ascii: bool, progress: Progress) -> None:
+    """A CSV file of tables with the same columns, one beneath another, with only one in memory at a time."""
+    encoding = "utf-8" if is_ascii else "utf-8-sig"
+    with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as stream:
+        for number, columns in enumerate(pieces):
+            _write_rows(stream, {name: _csv_texts(column) for name, column in columns.items()}, progress, not number)
+
+
 def write_csv(stream: TextIO, columns: Mapping[str, Column], progress: Progress) -> None:
     _write_rows(stream, {name: _csv_texts(column) for name, column in columns.items()}, progress)
 
@@ -124,8 +132,8 @@ def _csv_texts(column: Column) -> list[str]:
     return list(map_distinct(values, lambda value: "" if value != value else repr(value)))
 
 
-def _write_rows(stream: TextIO, texts: dict[str, list[str]], progress: Progress) -> None:
-    stream.write(",".join(map(_csv_cell, texts)) + "\n")
+def _write_rows(stream: TextIO, texts: dict[str, list[str]], progress: Progress, is_headed: bool = True) -> None:
+    stream.write((",".join(map(_csv_cell, texts)) + "\n") * is_headed)
     count = len(next(iter(texts.values())))
     for start in range(0, count, ROWS_AT_A_TIME):
         progress("Writing", start / count)

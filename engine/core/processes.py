@@ -6,10 +6,21 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 
 MOST_WORKERS = 4  # each loads its own libraries, at about 200 MiB
+_stays_here = threading.Event()
+
+
+@contextmanager
+def in_this_process() -> Iterator[None]:
+    """Use one thread in place of workers. A worker would start by running the caller's script again."""
+    _stays_here.set()
+    try:
+        yield
+    finally:
+        _stays_here.clear()
 
 
 def _start_worker(module: str) -> None:
@@ -33,7 +44,9 @@ class Workers:
     @contextmanager
     def running(self) -> Iterator[Executor]:
         with self._lock:
-            if not self._users:
+            if not self._users and _stays_here.is_set():
+                self._pool = ThreadPoolExecutor(1)
+            elif not self._users:
                 count = min(os.cpu_count() or 1, MOST_WORKERS)
                 # A fork of a process that has threads can deadlock.
                 spawn = multiprocessing.get_context("spawn")

@@ -62,8 +62,6 @@ def _can_cache() -> bool:
     return True
 
 
-numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SourceLocator.__name__}"
-
 # For a thread pool: `parallel` is unsafe from two threads, and `fastmath` breaks NaN tests.
 _OPTIONS = {"nogil": True, "cache": _can_cache(), "error_model": "numpy"}
 _kernels_in: Counter[str] = Counter()
@@ -75,7 +73,12 @@ def _package(function: Callable[..., Any]) -> str:
 
 def _compiled(function: Function, allocates: bool, inline: bool = False) -> Function:
     _kernels_in[_package(function)] += 1
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=allocates, forceinline=inline)(function))
+    # numba reads this as it decorates. Left in place, it would take over the kernels of a program that imports ours.
+    usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, f"{__name__}.SourceLocator"
+    try:
+        return cast(Function, numba.njit(**_OPTIONS, _nrt=allocates, forceinline=inline)(function))
+    finally:
+        numba.config.CACHE_LOCATOR_CLASSES = usual
 
 
 def kernel(function: Function) -> Function:

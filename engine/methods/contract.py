@@ -1,10 +1,13 @@
 """What a model offers to the rest of OvScreen. It knows nothing of storage, thresholds or Qt."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, TypeVar
+from typing import Annotated, Literal, Protocol, TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from engine.core.columns import Floats, Mask
 from engine.core.datafiles import Data
@@ -33,6 +36,13 @@ class OwnCategories(Data):
         return np.asarray(np.append(cut_offs, np.inf)[np.searchsorted(ratios, needed_ratio)])
 
 
+class Recalibration(Data):
+    """Its ln likelihood ratios become intercept + slope × what they were."""
+
+    intercept: Annotated[float, Field(ge=-30, le=30)]
+    slope: Annotated[float, Field(gt=0, le=100)] = 1
+
+
 class Card(Data):
     """What every model file says about itself. Each method extends it with its parameters."""
 
@@ -45,6 +55,8 @@ class Card(Data):
     transform: Literal["log", "none"] = "log"
     highest: dict[str, float] = {}  # with no transform, each marker's highest value in the fit
     categories: OwnCategories | None = None
+    falling: dict[str, float] = {}  # the markers that fall in disease, each with the value that it is mirrored about
+    recalibration: Recalibration | None = None
 
 
 Parameters = TypeVar("Parameters", bound=Data)
@@ -57,6 +69,13 @@ class Stored:
     parameters: bytes  # JSON
     source: str
     graphs: Mapping[str, bytes] = field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        """The same for two files that score alike, whatever they call the model."""
+        own = {key: value for key, value in json.loads(self.parameters).items() if key not in ("name", "trained_on")}
+        parts = [json.dumps(own, sort_keys=True).encode(), *(self.graphs[name] for name in sorted(self.graphs))]
+        return hashlib.sha256(b"".join(parts)).hexdigest()[:16]
 
     def parse(self, shape: type[Parameters]) -> Parameters:
         return shape.parse(self.parameters, self.source)

@@ -1,6 +1,6 @@
 """A fixed cut-off on the latest result: the rule that the other methods are meant to beat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from engine.domain.cohort import Cohort
 from engine.methods.baselines import healthy_baselines, on_log_scale
 from engine.methods.calibrated import CalibratedCard, CalibratedModel, fit_and_calibrate
 from engine.methods.contract import Stored
+from engine.methods.falling import mirror
 from engine.methods.training import FitSettings, Fitted, Training
 
 USUAL = {"CA125": 35.0, "CA19-9": 37.0}  # U/mL
@@ -34,6 +35,9 @@ class CutoffSettings(FitSettings):
         if strangers := sorted(set(cutoffs) - set(markers)):
             raise RefusalError(f"There is a cut-off for {listed(strangers)}, which is not among the markers.")
         return {"cutoffs": cutoffs} if cutoffs else {}
+
+    def mirrored(self, mirror: Callable[[str, float], float]) -> Self:
+        return self.model_copy(update={"cutoffs": {name: mirror(name, at) for name, at in self.cutoffs.items()}})
 
 
 class CutoffCard(CalibratedCard):
@@ -56,7 +60,13 @@ class CutoffModel(CalibratedModel[CutoffCard]):
 
 def load_cutoff(stored: Stored) -> CutoffModel:
     card = stored.parse(CutoffCard)
-    limits = listed([f"{marker} {plain_number(limit)}" for marker, limit in card.cutoffs.items()])
+
+    def written(marker: str, limit: float) -> str:
+        if marker not in card.falling:
+            return f"{marker} {plain_number(limit)}"
+        return f"{marker} under {mirror(np.array(limit), card.falling[marker], card.transform):.4g}"
+
+    limits = listed([written(*each) for each in card.cutoffs.items()])
     return CutoffModel(card, f"Her latest result is set against a fixed cut-off ({limits}), whatever her history.")
 
 

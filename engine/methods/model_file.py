@@ -1,5 +1,6 @@
 """The .ovmodel file: a zip of a JSON manifest, plain arrays and ONNX graphs, so that opening one runs no code."""
 
+import codecs
 import io
 import json
 import zipfile
@@ -11,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import ConfigDict
 
-from engine.core.columns import Floats
+from engine.core.columns import Array, Floats
 from engine.core.datafiles import LARGEST_DATA_FILE, Data
 from engine.core.errors import RefusalError
 from engine.methods.contract import Stored
@@ -20,6 +21,7 @@ from engine.methods.training import FitSettings
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
+SEEN_WOMEN = "seen_women"
 SUFFIX, GRAPH_SUFFIX = ".ovmodel", ".onnx"
 
 
@@ -52,7 +54,7 @@ class _NamesItsVersion(Data):
     format_version: int
 
 
-def pack(manifest: Manifest, arrays: Mapping[str, Floats], graphs: Mapping[str, bytes]) -> bytes:
+def pack(manifest: Manifest, arrays: Mapping[str, Array], graphs: Mapping[str, bytes]) -> bytes:
     """The same model always gives the same bytes."""
     parts = {MANIFEST: manifest.model_dump_json(indent=1).encode()}
     parts |= {f"{name}{GRAPH_SUFFIX}": content for name, content in graphs.items()}
@@ -93,13 +95,28 @@ def read_manifest(content: bytes, source: str) -> Manifest | None:
 
 def read_stored(content: bytes, source: str) -> Stored:
     if (manifest := read_manifest(content, source)) is None:
-        return Stored(content, source)
+        return Stored(content.removeprefix(codecs.BOM_UTF8), source)
     with _opened(content, source) as archive:
         names = (name for name in archive.namelist() if name.endswith(GRAPH_SUFFIX))
         graphs = {name.removesuffix(GRAPH_SUFFIX): archive.read(name) for name in names}
     return Stored(json.dumps(manifest.parameters).encode(), source, graphs)
 
 
-def read_array(content: bytes, source: str, name: str) -> Floats:
+def read_arrays(content: bytes, source: str) -> dict[str, Array]:
+    """Give them all, as they are stored. Fixed parameters have none."""
+    if not content.startswith(b"PK"):
+        return {}
     with _opened(content, source) as archive:
-        return np.asarray(np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False), dtype=float)
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        return {
+            name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names
+        }
+
+
+def read_seen_women(content: bytes, source: str) -> Array:
+    return read_arrays(content, source).get(SEEN_WOMEN, np.zeros(0)).astype(np.uint32).ravel()
+
+
+def read_array(content: bytes, source: str, name: str) -> Floats:
+    with _opened(content, source):
+        return np.asarray(read_arrays(content, source)[name], dtype=float)

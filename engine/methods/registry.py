@@ -1,9 +1,10 @@
 """Every method, by the name that model files and commands use."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from pydantic import ConfigDict
 
 from engine.core.datafiles import Data, explained
@@ -11,6 +12,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
 from engine.core.progress import Progress
 from engine.domain.catalogue import Catalogue
+from engine.methods.adjusted import adjusted
 from engine.methods.censoring import with_limits_filled
 from engine.methods.changepoint.model import load_default, load_pooled, load_published
 from engine.methods.changepoint.parameters import MOST_MARKERS
@@ -21,13 +23,14 @@ from engine.methods.contract import Model, Stored
 from engine.methods.cutoff import CutoffSettings, fit_cutoff, load_cutoff
 from engine.methods.ensemble.model import load_ensemble
 from engine.methods.ensemble.settings import EnsembleSettings
+from engine.methods.falling import falling_markers, falling_table, mirror, mirrored
 from engine.methods.mean_trends import fit_mean_trends, load_mean_trends
 from engine.methods.model_file import read_stored
 from engine.methods.panel.fitting import PanelSettings, fit_panel
 from engine.methods.panel.model import load_panel
 from engine.methods.peb import PebSettings, fit_peb, load_peb
 from engine.methods.priors import Priors
-from engine.methods.recurrent.fitting import NetworkSettings, fit_network
+from engine.methods.recurrent.fitting import LstmSettings, NetworkSettings, fit_lstm, fit_network, load_lstm
 from engine.methods.recurrent.model import load_network
 from engine.methods.training import DEFAULT_METHOD, FitSettings, Fitted, Training
 
@@ -42,10 +45,12 @@ class Method(Generic[Settings]):
     title: str  # what a sentence calls it, after "the"
     summary: str
     settings: type[Settings]
-    load: Callable[[Stored], Model]
+    read: Callable[[Stored], Model]
     learn: Callable[[Training, Settings, Progress], Fitted]
     default_priors: Callable[[Training, Settings], Priors] = lambda training, settings: {}
     is_wide: bool = False  # it takes many markers, and covariates as they are written
+    sees_falls: bool = False  # it weighs a fall as it does a rise, so no marker is mirrored for it
+    has_coefficients: bool = False  # which its paper tabulates for the whole cohort
     has_hindsight: bool = False  # its paper's baseline needs the date of diagnosis, which an evaluation can allow
 
     @property
@@ -56,11 +61,31 @@ class Method(Generic[Settings]):
     def options(self) -> tuple[str, ...]:
         return self.settings.options()
 
+    def load(self, stored: Stored) -> Model:
+        return adjusted(self.read(stored))
+
+    def _as_shown(self, training: Training, settings: FitSettings) -> tuple[Training, Settings, dict[str, Any]]:
+        """The cohort and the settings as the method takes them, and what its card must then say."""
+        training = with_limits_filled(training, settings)
+        if training.base:
+            card = load_model(training.base, "The base model").card.model_dump(include={"falling", "recalibration"})
+        else:
+            card = {"falling": {} if self.sees_falls else falling_markers(training, settings)}
+        centres, transform = card["falling"], settings.transform
+        own = self.settings.of(settings).mirrored(
+            lambda marker, at: float(mirror(np.array(at), centres[marker], transform)) if marker in centres else at
+        )
+        shown = mirrored(training.cohort, {m: centres[m] for m in settings.markers if m in centres}, transform)
+        return replace(training, cohort=shown), own, {key: value for key, value in card.items() if value}
+
     def fit(self, training: Training, settings: FitSettings, progress: Progress) -> Fitted:
-        return self.learn(with_limits_filled(training, settings), self.settings.of(settings), progress)
+        training, own, card = self._as_shown(training, settings)
+        fitted = self.learn(training, own, progress)
+        told = [falling_table(card["falling"], settings.transform)] if "falling" in card else []
+        return replace(fitted, parameters=fitted.parameters | card, findings=told + fitted.findings)
 
     def priors(self, training: Training, settings: FitSettings) -> Priors:
-        return self.default_priors(with_limits_filled(training, settings), self.settings.of(settings))
+        return self.default_priors(*self._as_shown(training, settings)[:2])
 
 
 def _fit_ensemble(training: Training, settings: EnsembleSettings, progress: Progress) -> Fitted:
@@ -94,12 +119,19 @@ METHODS: dict[str, Method[Any]] = {
         fit_pooled,
         priors_of_published,
     ),
-    "lstm": Method("LSTM", "Recurrent network of Abrego 2024", NetworkSettings, load_network, fit_network),
+    "lstm": Method("LSTM", "Recurrent network of Abrego 2024", LstmSettings, load_lstm, fit_lstm),
     "rnn": Method("RNN", "Recurrent network of Vázquez 2018", NetworkSettings, load_network, fit_network),
     "peb": Method("PEB", "Parametric empirical Bayes, Blyuss 2018", PebSettings, load_peb, fit_peb),
     "mmt": Method("MMT", "Mean trends, Blyuss 2018", FitSettings, load_mean_trends, fit_mean_trends),
     "panel": Method(
-        "panel model", "Dysregulation scores, Russell 2019", PanelSettings, load_panel, fit_panel, has_hindsight=True
+        "panel model",
+        "Dysregulation scores, Russell 2019",
+        PanelSettings,
+        load_panel,
+        fit_panel,
+        sees_falls=True,
+        has_coefficients=True,
+        has_hindsight=True,
     ),
     "cutoff": Method("cutoff model", "A fixed cut-off, 35 U/mL for CA125", CutoffSettings, load_cutoff, fit_cutoff),
     "ensemble": Method(
@@ -109,6 +141,7 @@ METHODS: dict[str, Method[Any]] = {
         load_ensemble,
         _fit_ensemble,
         is_wide=True,
+        sees_falls=True,
     ),
 }
 
@@ -139,6 +172,10 @@ def fit_settings(**given: Any) -> FitSettings:
 
 def with_markers_spelt(settings: FitSettings, markers: Sequence[str], catalogue: Catalogue) -> FitSettings:
     """The settings, with any marker that a method's own ones name spelt as in the cohort."""
+    falling = [catalogue.spelt(name) for name in settings.falling]
+    if strangers := sorted(set(falling) - set(markers)):
+        raise RefusalError(f"{listed(strangers)} is said to fall, and is not among the markers.")
+    settings = settings.model_copy(update={"falling": falling})
     for method in METHODS.values():
         settings = settings.model_copy(update=method.settings.of(settings).for_markers(markers, catalogue))
     return settings

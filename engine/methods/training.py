@@ -1,7 +1,7 @@
 """What a method is given to fit, and what it gives back."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -36,6 +36,7 @@ class FitSettings(Data):
     horizon_months: Annotated[float, Field(gt=0)] | None = None  # by default 12, or none if the disease is none
     adapt: bool = False  # refit only the healthy side of another model
     with_age: bool = False  # age was named among the markers
+    falling: list[str] = []  # markers known to fall in disease; any other is found to by the fit
 
     @classmethod
     def of(cls, settings: "FitSettings") -> Self:
@@ -55,6 +56,10 @@ class FitSettings(Data):
     def for_markers(self, markers: Sequence[str], catalogue: Catalogue) -> dict[str, Any]:
         """Any of its own settings that name markers, with the names spelt as in the cohort."""
         return {}
+
+    def mirrored(self, mirror: Callable[[str, float], float]) -> Self:
+        """With any of its own settings that are a marker's results as `mirror` gives them."""
+        return self
 
 
 @dataclass(frozen=True)

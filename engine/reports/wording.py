@@ -125,7 +125,8 @@ def explanation(history: History) -> str:
             sentences.append(f"{name} is high for her age{drives}; she has no earlier result at a usual level{where}.")
         elif marker == driver:
             onset = f"; the rise most likely began {_onset(history, fit.rise)}" if fit.rise else ""
-            sentences.append(f"{name} is {above if fit.is_own else 'high for her age'}{drives}{onset}.")
+            unusual = f"{'low' if values[at] < fit.low[at] else 'high'} for her age"
+            sentences.append(f"{name} is {above if fit.is_own else unusual}{drives}{onset}.")
         elif len(measured) == 1:
             firsts.append(marker)
         elif values[at] > fit.high[at] or history.is_rising(marker):

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.core.columns import Array, Floats, Ints, Mask, distinct, known
+from engine.core.columns import Array, Floats, Ints, Mask, distinct, group_minimum, known
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted
 from engine.domain.cohort import ABOVE, BELOW, LIMIT, Cohort
-from engine.domain.visits import Visits, outcomes_of, starts_of
+from engine.domain.visits import Visits, followed_to, outcomes_of, starts_of
 from engine.methods.ensemble.features import unusable_columns
 from engine.methods.examples import SAME_DAY
 from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
@@ -24,12 +24,25 @@ UNPLACED = (
 
 
 @dataclass(frozen=True)
+class FollowUp:
+    is_given: bool  # otherwise every control counts as followed
+    years: float  # for which a control's visit must be
+    cut_short: Floats  # for each visit that was not, and so is left out, the years for which it was
+
+
+@dataclass(frozen=True)
 class Selection:
     training: Training
     left_out: list[str]
-    last_visits: Ints  # each woman's, among all the visits
+    positions: Ints  # of the cohort's visits, among all
     testable: Mask  # the cases and controls, and the cases that are left out only for being sampled too early
     untrained: list[str]  # what `left_out` says of those
+    follow_up: FollowUp
+    unlabelled: int  # women
+
+    @property
+    def last_visits(self) -> Ints:
+        return self.positions[self.training.cohort.last_visits]
 
 
 def _limits(visits: Visits, marker: str) -> Array:
@@ -45,16 +58,32 @@ def _limits(visits: Visits, marker: str) -> Array:
     return limits
 
 
+def _years_followed(visits: Visits, is_control: Mask) -> Floats:
+    """After each visit. Where the cohort gives follow-up, a control who has none is known only up to her last visit."""
+    rows, ends = visits.rows, followed_to(visits)
+    if not known(ends[is_control]).any():
+        return np.full(len(rows), np.inf)
+    last_seen = -group_minimum(rows.woman, np.where(rows.accepted, -rows.age, np.nan))
+    return np.where(is_control, np.where(known(ends), ends, last_seen) - rows.age, np.inf)
+
+
+def _months_to_follow(settings: FitSettings) -> float:
+    """A risk is for a year, whatever the horizon."""
+    return max(settings.horizon_months or 0, 0 if settings.disease == "none" else 12)
+
+
 def _usable_samples(
-    visits: Visits, settings: FitSettings, has_cancer: Mask, diagnosis: Floats
-) -> tuple[Mask, list[str]]:
-    """With a count of the rest for each cause."""
+    visits: Visits, settings: FitSettings, has_cancer: Mask, diagnosis: Floats, followed: Floats
+) -> tuple[Mask, Mask, list[str]]:
+    """With those that are left out only for want of follow-up, which is the last cause, and a count for each."""
     rows = visits.rows
     is_limit = np.logical_or.reduce([_limits(visits, marker)["side"] != 0 for marker in settings.markers])
     unmeasured = ~np.logical_or.reduce([known(visits.scorable(marker)) for marker in settings.markers])
     is_after = has_cancer & (rows.age > diagnosis + SAME_DAY)
     in_whole_years = not (diagnosis[known(diagnosis)] % 1).any()
     used, left_out = np.ones(len(rows), dtype=bool), []
+    months = _months_to_follow(settings)
+    is_censored = followed < months / 12 - SAME_DAY
     for unusable, why in (
         (rows.blocked | ~known(rows.age), "held back, or after a held row"),
         (has_cancer & settings.adapt, "of women known to have cancer"),
@@ -62,11 +91,13 @@ def _usable_samples(
         (is_after, "taken after diagnosis"),
         (off_her_last_scale(visits, settings.markers), "from before an unconverted change of platform"),
         (unmeasured & ~is_limit, "with no usable result"),
+        (is_censored, f"of controls not followed for {months:g} months after" if months else "after follow-up ended"),
     ):
-        if count := int((used & unusable).sum()):
+        gone = used & unusable
+        if count := int(gone.sum()):
             left_out.append(f"{counted(count, 'sample')} {why}")
         used &= ~unusable
-    return used, left_out
+    return used, gone, left_out
 
 
 def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
@@ -75,7 +106,9 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
     outcome, diagnosis, torn = outcomes_of(visits)
     outcome = np.where(torn, "", outcome)
     has_cancer = (outcome == "case") | (known(diagnosis) & (outcome != "control"))
-    used, left_out = _usable_samples(visits, settings, has_cancer, diagnosis)
+    outcome = np.where(~known(outcome) & ~torn & ~has_cancer & known(followed_to(visits)), "control", outcome)
+    followed = _years_followed(visits, outcome == "control")
+    used, censored, left_out = _usable_samples(visits, settings, has_cancer, diagnosis, followed)
     chosen = np.flatnonzero(used)
     starts = starts_of(rows.woman[chosen])
     last = chosen[starts[1:] - 1]
@@ -112,7 +145,9 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
         reasons = f" Left out: {'; '.join(left_out)}." if left_out else ""
         raise RefusalError(refusal.summary + reasons, refusal.advice) from None
     testable = training.is_case | training.is_control | too_early
-    return Selection(training, left_out, last, testable, [words for words in left_out if words.endswith(early)])
+    untrained = [words for words in left_out if words.endswith(early)]
+    follow_up = FollowUp(bool(np.isfinite(followed).any()), _months_to_follow(settings) / 12, followed[censored])
+    return Selection(training, left_out, chosen, testable, untrained, follow_up, int(unlabelled.sum()))
 
 
 def _without_faulty_features(visits: Visits, training: Training) -> tuple[Training, list[str]]:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from engine import __version__
-from engine.core.columns import Floats
+from engine.core.columns import Array, Floats
 from engine.core.outputs import replacing
 from engine.core.progress import Progress
 from engine.methods.contract import gives_category
 from engine.methods.diagnostics import diagnose
-from engine.methods.model_file import Manifest, pack
+from engine.methods.model_file import SEEN_WOMEN, Manifest, pack, read_seen_women
 from engine.methods.registry import METHODS, load_model
+from engine.methods.seen_women import remembered
 from engine.methods.training import FitSettings, Fitted
 from engine.research.studies import Prepared
 
@@ -30,8 +31,11 @@ class FittedModel:
         with replacing(path) as temporary:
             temporary.write_bytes(self.content)
             if draws:
-                with replacing(draws) as other, other.open("wb") as stream:
-                    np.savez(stream, allow_pickle=False, **self.draws)
+                self.save_draws(draws)
+
+    def save_draws(self, path: Path) -> None:
+        with replacing(path) as temporary, temporary.open("wb") as stream:
+            np.savez(stream, allow_pickle=False, **self.draws)
 
 
 def _card(prepared: Prepared, name: str) -> dict[str, Any]:
@@ -60,7 +64,7 @@ def _card(prepared: Prepared, name: str) -> dict[str, Any]:
     }
 
 
-def _kept_arrays(fitted: Fitted) -> dict[str, Floats]:
+def _kept_arrays(fitted: Fitted) -> dict[str, Array]:
     """In the order of the diagnostics' parameters. Single precision is plenty for a picture."""
     if not fitted.draws:
         return {}
@@ -90,4 +94,7 @@ def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
         diagnostics=diagnose(fitted, model, prepared.selection.training),
         parameters=parameters,
     )
-    return FittedModel(pack(manifest, _kept_arrays(fitted), fitted.graphs), manifest, fitted.draws)
+    training = prepared.selection.training
+    used = training.labelled() if settings.needs_outcomes else training
+    seen = remembered(used.cohort, model.markers, read_seen_women(prepared.study.base_file, "The base model"))
+    return FittedModel(pack(manifest, _kept_arrays(fitted) | {SEEN_WOMEN: seen}, fitted.graphs), manifest, fitted.draws)

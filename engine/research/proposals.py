@@ -9,7 +9,8 @@ from engine.core.progress import Progress
 from engine.domain.records import Records
 from engine.importing.plan import Plan
 from engine.methods.priors import Priors
-from engine.research.evaluation.planning import Design, Planned, plan_evaluation
+from engine.research.evaluation.planning import Planned, plan_evaluation
+from engine.research.evaluation.request import Request
 from engine.research.studies import Prepared, Study, fit_settings, prepare
 from engine.service.imports.reading import ImportOptions, Preview, Upload, preview
 from engine.service.imports.remembered_answers import customs_of
@@ -75,13 +76,13 @@ def propose_evaluation(
     cohort: CohortChoice, given: dict[str, Any], fit: dict[str, Any], locked: Sequence[ModelFile], progress: Progress
 ) -> Proposal[Planned]:
     """Set up an evaluation for the window, under the lab's own protocol and incidence."""
-    design = Design.of(given, fit, locked, cohort.lab.settings().markers)
-    design = design.naming_all(cohort.upload, cohort.options) if cohort.upload else design
+    request = Request.of(given, fit, locked, cohort.lab.settings().markers)
+    request = request.naming_all(cohort.upload, cohort.options) if cohort.upload else request
     with cohort.lab.database.reading() as connection:
         rules = cohort.lab.scorer(connection).rules
 
     def finish(read: Plan | Records, source: str) -> tuple[Planned, list[str]]:
-        planned = plan_evaluation(design, read, source, rules)
-        return planned, planned.introduction
+        planned = plan_evaluation(request, read, source, rules)
+        return planned, [*planned.not_a_validation, *planned.introduction]
 
-    return cohort.propose(design.study, finish, progress)
+    return cohort.propose(request.study, finish, progress)

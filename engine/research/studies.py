@@ -21,7 +21,7 @@ from engine.methods.ensemble.model import AGE
 from engine.methods.model_file import TrainedOn, read_stored
 from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
 from engine.methods.registry import METHODS, fit_settings, load_model, unused_options, with_markers_spelt
-from engine.methods.training import DEFAULT_METHOD, FitSettings
+from engine.methods.training import DEFAULT_METHOD, FitSettings, Training
 from engine.research.cohorts import Selection, select
 from engine.service.imports.reading import ImportOptions, Upload, possible_markers, preview
 from engine.service.scoring.score_table import Scores
@@ -61,6 +61,7 @@ class Study:
     settings: FitSettings
     catalogue: Catalogue
     base: bytes | None  # the parameters of a model to adapt
+    base_file: bytes = b""
 
     @classmethod
     def of(
@@ -97,7 +98,15 @@ class Study:
             settings,
             marker_set(catalogue, named, settings.transform, is_wide, {}),
             base and read_stored(*base).parameters,
+            base[0] if base else b"",
         )
+
+    @classmethod
+    def for_reading(cls, markers: list[str]) -> "Study":
+        """Known markers are held to their units and scales. Any other is taken as it is written."""
+        catalogue = bundled_catalogue()
+        others = [Marker(name=name, log_scale=True, takes_words=True) for name in markers if not catalogue.find(name)]
+        return cls(FitSettings(markers=list(map(catalogue.spelt, markers))), catalogue.extended(others), None)
 
     def naming_all(self, upload: Upload, options: ImportOptions) -> "Study":
         """If its one marker is "all", the study of every column or test in the file that could be a marker."""
@@ -155,6 +164,11 @@ class Prepared:
         return METHODS[self.study.settings.method].priors(self.selection.training, self.study.settings)
 
 
+def hash_of_values(used: Training) -> str:
+    columns = [used.cohort.starts, used.cohort.age, used.is_case, *used.cohort.results.values()]
+    return hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest()
+
+
 def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int = 0) -> Prepared:
     """Choose a study's cohort from these records, and settle every default."""
     settings = study.settings
@@ -179,10 +193,9 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
     settings = settings.model_copy(update={"markers": list(selection.training.cohort.results)})
     selection = replace(selection, training=replace(selection.training, base=study.base))
     used = selection.training.labelled() if settings.needs_outcomes else selection.training
-    columns = [used.cohort.starts, used.cohort.age, used.is_case, *used.cohort.results.values()]
     trained_on = TrainedOn(
         source=source,
-        sha256=hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest(),
+        sha256=hash_of_values(used),
         women=len(used.is_case),
         cases=int(used.is_case.sum()),
         controls=int(used.is_control.sum()),

@@ -19,7 +19,7 @@ from engine.importing.saved_rows import SavedRow
 from engine.pathway.worklist import Worklist
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
 from engine.service.scoring.score_table import Scores
-from engine.service.scoring.scorer import SECOND_OPINION, Scorer
+from engine.service.scoring.scorer import SECOND_OPINION, Scorer, model_digest
 from engine.service.upkeep.upgrading import finish_upgrade
 from engine.store import answers, audit, entries_and_results, register
 from engine.store.backend import Backend
@@ -176,6 +176,10 @@ class Lab:
                 raise RefusalError(f"The lab has no protocol {quoted(settings.protocol)}.", "Add it in Settings.")
             if any(protocols[name].by_score for name in (settings.protocol, CARRIERS_PROTOCOL, *settings.protocols)):
                 raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
+            for name in (settings.protocol, CARRIERS_PROTOCOL):
+                if protocols[name].model:
+                    active = model_digest(self.scorer(change.connection).content)
+                    protocols[name].check_model(active, "Make that model the active one first.")
 
     @contextmanager
     def exporting(self, what: str, patient_ids: Sequence[str] = ()) -> Iterator[None]:

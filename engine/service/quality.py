@@ -11,6 +11,7 @@ from engine.core.progress import Progress
 from engine.domain.catalogue import Marker
 from engine.domain.records import Records
 from engine.domain.visits import Visits
+from engine.methods.adjusted import as_fitted
 from engine.methods.changepoint.model import ChangePointModel
 from engine.quality.agreement import FEWEST_SCREENS, Comparison, compare_marker, compare_rate, healthy_twins
 from engine.quality.shifts import GROUPINGS, Shift, find_shifts, is_routine, series_of
@@ -166,7 +167,7 @@ def agreement(latest: Recent, progress: Progress) -> Agreement:
             [],
             f"It takes {FEWEST_SCREENS} routine screens to compare the lab with its model, and there are {len(seen)}.",
         )
-    model, whose = scorer.model, f"“{scorer.model.card.name}”"
+    model, whose = as_fitted(scorer.model), f"“{scorer.model.card.name}”"
     if not isinstance(model, ChangePointModel):  # no other kind says what healthy results look like
         model, whose = (
             Scorer.from_file(None, scorer.rules).model,

@@ -15,6 +15,7 @@ from engine.simulation.screening import CARRIERS, Programme, run_programme
 ID_PREFIX = "SIM-"  # a model fitted to such women knows that it rests on simulation
 FIRST_ENTRY = to_day(dt.date(2002, 1, 1))
 MOST_WOMEN = 1_000_000
+MOST_ENRICHMENT = 200
 Table = dict[str, Column]
 
 
@@ -66,7 +67,7 @@ def carriers(women: int, enrichment: float, seed: int) -> Table:
 
 
 def _nested_study(
-    markers: tuple[str, ...], case_visits: dict[int, int], controls: tuple[int, int]
+    markers: tuple[str, ...], case_visits: dict[int, int], controls: tuple[int, int], with_histology: bool = False
 ) -> Callable[[int, float, int], Table]:
     """The last few annual samples of some cases and controls. Each count of women is given with its visits."""
     usual = sum(case_visits.values()) + controls[0]
@@ -85,7 +86,9 @@ def _nested_study(
             taken[np.flatnonzero(eligible & (taken == 0) & (visits >= length))[: round(count * women / usual)]] = length
         kept = np.zeros(len(samples), dtype=bool)
         kept[annual] = from_end <= taken[samples.woman[annual]]
-        return _table(programme, kept, _entry_days(programme, seed))
+        table = _table(programme, kept, _entry_days(programme, seed))
+        kinds = objects(["", "Type I", "Type II"])[np.isfinite(programme.diagnosis) * (1 + programme.is_fast)]
+        return table | ({"histology": kinds[samples.woman[kept]]} if with_histology else {})
 
     return study
 
@@ -126,7 +129,7 @@ PRESETS = {
     "screening": Preset(screening, 50_000, is_programme=True),
     "carriers": Preset(carriers, 4000, is_programme=True),
     "case-control": Preset(_nested_study(("CA125", "HE4", "glycodelin"), {2: 10, 3: 10, 5: 24}, (180, 5)), 224),
-    "panel": Preset(_nested_study(("CA125", "protein Z", "LCAT", "CRP"), {6: 49}, (31, 6)), 80),
+    "panel": Preset(_nested_study(("CA125", "protein Z", "LCAT", "CRP"), {6: 49}, (31, 6), with_histology=True), 80),
     "pancreatic": Preset(pancreatic, 467),
 }
 

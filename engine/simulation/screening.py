@@ -50,6 +50,7 @@ class Programme:
     entry_age: Floats
     risk_group: Objects
     diagnosis: Floats  # years since her first visit; infinite if none falls in the follow-up
+    is_fast: Mask  # her tumour, if she has one
     samples: Samples
     results: dict[str, Floats]
 
@@ -125,4 +126,6 @@ def run_programme(
     results = {name: np.concatenate([part[name] for _, part in clinic.taken])[order] for name in markers}
     samples = samples.take(order)
     is_followed = clinic.diagnosis < samples.years[np.diff(samples.woman, append=-1) != 0] + YEARS_FOLLOWED
-    return Programme(entry_age, groups, np.where(is_followed, clinic.diagnosis, np.inf), samples, results)
+    return Programme(
+        entry_age, groups, np.where(is_followed, clinic.diagnosis, np.inf), hidden.is_fast, samples, results
+    )

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from engine.core.columns import Floats, Ints, known
 from engine.core.datafiles import Data
+from engine.core.errors import RefusalError
 from engine.methods.contract import OwnCategories
 
 
@@ -78,9 +79,17 @@ class CriticalRules(Data):
     rise_after_assessment_percent: PositiveFloat = 50  # at which a level calls her again
 
 
+class OwnModel(Data):
+    """The one model whose risks a protocol's cut-offs were set on."""
+
+    name: str
+    digest: str
+
+
 class Protocol(Data):
     name: str = Field(min_length=1)
     source: str = ""
+    model: OwnModel | None = Field(default=None, exclude_if=lambda model: model is None)
     by_score: bool = False  # its cut-offs are the predictive values of a model's own categories, not risks
     normal: Step
     intermediate: FlaggedStep
@@ -96,6 +105,17 @@ class Protocol(Data):
         if any(np.diff([step.one_in for step in steps]) >= 0) or any(np.diff(multiples) <= 0):
             raise ValueError("each category must start at a higher risk than the one before")
         return self
+
+    def suits(self, digest: str) -> bool:
+        return self.model is None or self.model.digest == digest
+
+    def check_model(self, digest: str, advice: str) -> None:
+        if self.model and not self.suits(digest):
+            raise RefusalError(
+                f"The cut-offs of the protocol {self.name} were set for the model “{self.model.name}”, and would be "
+                "wrong for another.",
+                advice,
+            )
 
     @property
     def flagged(self) -> dict[Category, FlaggedStep]:

@@ -42,6 +42,16 @@ class Rules(Data):
                 starts[level] = np.minimum(starts.get(level, alike), alike)
         return starts
 
+    def for_model(self, digest: str) -> "Rules":
+        """With the default's cut-offs in place of any that were set for another model, as a second opinion needs."""
+        usual = {"population": DEFAULT_PROTOCOL, "carriers": CARRIERS_PROTOCOL}
+        changes = {
+            whose: known_protocols()[name].model_copy(update={"critical": own.critical})
+            for whose, name in usual.items()
+            if not (own := getattr(self, whose)).suits(digest)
+        }
+        return self.model_copy(update=changes) if changes else self
+
     def by_score(self) -> "Rules":
         """For a model that is to use categories of its own, whatever her risk group."""
         own = known_protocols()[OWN_CATEGORIES_PROTOCOL]

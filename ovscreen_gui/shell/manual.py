@@ -19,6 +19,8 @@ PAGES = {
     "backups": "Backups",
     "fitting": "Fitting",
     "evaluation": "Evaluation",
+    "papers": "The papers’ analyses",
+    "python": "Python",
     "methods": "Change-point models",
     "other-methods": "Other methods",
     "ensemble": "The ensemble",

@@ -128,7 +128,7 @@ def test_columns_that_are_constant_empty_or_give_the_label_away_are_named_and_le
     assert (fitted.status, len(fitted.manifest.markers)) == (0, 102)
     ranking = {row[0]: row[1] for row in fitted.manifest.diagnostics.findings[1].rows[:12]}
     assert (ranking["diabetes"], ranking["P077"], ranking["CA19-9"]) == ("1 (yes, male) against 0", "one SD", "one SD")
-    assert {name.rpartition(".")[2] for name in zipfile.ZipFile(fitted.path).namelist()} == {"json", "onnx"}
+    assert {name.rpartition(".")[2] for name in zipfile.ZipFile(fitted.path).namelist()} == {"json", "npy", "onnx"}
     scored = ovscreen("score", panel, "--model", fitted.path)
     assert (scored.status, all(0 < float(risk) < 1 for risk in scored.column("risk"))) == (0, True)
 

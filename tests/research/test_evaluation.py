@@ -5,49 +5,24 @@ import openpyxl
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
-from support.files import PUBLIC_DATA, history, needs_public_data, pdf_pages, rewritten
+from support.files import PUBLIC_DATA, history, needs_public_data, rewritten
+from support.studies import results
 
 from engine.core import progress
-from engine.core.progress import silent
-from engine.methods.registry import METHODS
-from engine.research.evaluation import planning, running
-from engine.service.imports.reading import ImportOptions, open_upload, preview
-from engine.service.scoring.scorer import STARTER
 
 QUICK = ("--methods", "peb", "--panels", "CA125", "--folds", 3, "--repeats", 1)
-
-
-@pytest.fixture
-def evaluate(ovscreen, tmp_path):
-    def run(source, *flags):
-        outcome = ovscreen("evaluate", source, "--out", tmp_path / "out", *flags)
-        outcome.folder = tmp_path / "out"
-        if outcome.status in (0, 3):
-            outcome.scores = pd.read_csv(outcome.folder / "scores.csv", dtype={"patient_id": str})
-            outcome.metrics = (
-                pd.read_csv(outcome.folder / "metrics.csv")
-                .set_index(["method", "panel", "analysis", "metric"])
-                .sort_index()
-            )
-            outcome.pages = pdf_pages(outcome.folder / "report.pdf")
-        return outcome
-
-    return run
-
-
-def results(path, fit=None, **given):
-    """Without the files, which take most of the time."""
-    design = planning.Design.of({"panels": [["CA125"]], "folds": 3, "repeats": 1} | given, fit or {})
-    plan = preview(open_upload(path, silent), ImportOptions(), design.study, silent).ready()
-    return running.evaluate(planning.plan_evaluation(design, plan, path.name), silent).results
 
 
 def test_the_folder_holds_what_scripts_rely_on(evaluate, score, cohort):
     stage = ["I", "=III", "=iii"]
     rewritten(cohort, lambda row: row | {"Stage": stage[int(row["patient_id"][-2:]) % 3] * (row["outcome"] == "case")})
-    done = evaluate(cohort, "--methods", "mmt,cutoff", "--panels", "CA125,ca-125+HE4", "--folds", 4, "--referral", 5)
+    done = evaluate(
+        cohort, "--methods", "mmt,cutoff", "--panels", "CA125,ca-125+HE4", "--folds", 4, "--referral", 5, "--unmatched"
+    )
     scores = done.scores
-    assert list(scores) == ["method", "panel", "repeat", "fold", "patient_id", "age", "outcome", "score"]
+    assert " ".join(list(scores)[:13]) == (
+        "method panel repeat fold patient_id age outcome score risk category sample_date visit_type years_to_diagnosis"
+    )
     assert set(scores.groupby(["method", "panel", "repeat"]).size()) == {1070}
     assert set(scores.groupby(["repeat", "patient_id"]).fold.nunique()) == {1}
     last = scores.sort_values("age").groupby(["method", "panel", "repeat", "patient_id"]).last()
@@ -70,7 +45,8 @@ def test_the_folder_holds_what_scripts_rely_on(evaluate, score, cohort):
     assert len(book.sheetnames) == book["Contents"].max_row + 1 > 20
     assert not any(cell.data_type == "f" for sheet in book for row in sheet for cell in row)
     assert {"figure-roc-1.png", "figure-river.svg"} <= {path.name for path in (done.folder / "figures").iterdir()}
-    assert score(history("12"), "--protocol", done.folder / "protocol.json").status == 0
+    own = ("--protocol", done.folder / "protocol.json", "--model", done.folder / "protocol.ovmodel")
+    assert score(history("12"), *own).status == 0
 
 
 def test_nothing_about_a_tested_woman_reaches_her_folds_model_or_threshold(cohort):
@@ -84,22 +60,8 @@ def test_nothing_about_a_tested_woman_reaches_her_folds_model_or_threshold(cohor
     table.to_csv(cohort, index=False)
     for old, new in zip(before, trials(), strict=True):
         assert new[0].model.card == old[0].model.card
-        assert np.array_equal(new[0].thresholds["last-visit"], old[0].thresholds["last-visit"])
+        assert new[0].thresholds == old[0].thresholds
         assert new[1].model.card != old[1].model.card
-
-
-def test_shuffled_labels_give_an_auc_near_a_half(ovscreen, tmp_path):
-    ovscreen("simulate", "--preset", "case-control", "--women", 400, "--out", tmp_path / "c.csv")
-    table = pd.read_csv(tmp_path / "c.csv").drop(columns="diagnosis_date")
-    women = table.patient_id.unique()
-    table["outcome"] = table.patient_id.map(
-        dict(zip(women, np.random.default_rng(1).choice(["case", "control"], len(women)), strict=True))
-    )
-    table.to_csv(tmp_path / "c.csv", index=False)
-    found = results(tmp_path / "c.csv", {"iterations": 100}, methods=list(METHODS), folds=2)
-    assert {r.arm.method: r["last-visit", "auc"].value for r in found} == dict.fromkeys(
-        METHODS, pytest.approx(0.5, abs=0.085)
-    )
 
 
 def test_results_do_not_depend_on_the_number_of_threads(cohort, monkeypatch):
@@ -118,7 +80,7 @@ def test_weighting_back_agrees_with_a_whole_population(ovscreen, tmp_path):
     (weighted,), (whole,) = (
         results(tmp_path / "c.csv", methods=["peb"], whole_population=each) for each in (False, True)
     )
-    assert weighted["calibration", "predicted-over-observed"].value == pytest.approx(1, abs=0.25)
+    assert ("calibration", "predicted-over-observed") not in weighted.metrics
     assert weighted["programme", "repeats-a-cancer"].value / whole[
         "programme", "repeats-a-cancer"
     ].value == pytest.approx(20, rel=0.3)
@@ -129,7 +91,7 @@ def test_weighting_back_agrees_with_a_whole_population(ovscreen, tmp_path):
 def test_a_split_tests_its_share_and_a_locked_model_gives_the_scores_of_score(evaluate, ovscreen, cohort):
     tested = evaluate(cohort, *QUICK, "--split", 25).scores.groupby("patient_id").outcome.first()
     assert tested.value_counts().to_dict() == {"control": 45, "case": 11}
-    locked = evaluate(cohort, "--model", STARTER)
+    locked = evaluate(cohort, "--model", "starter")
     assert locked.scores.score.tolist() == pytest.approx(list(map(float, ovscreen("score", cohort).column("score"))))
     assert "none refitted" in locked.pages[0]
 
@@ -169,6 +131,13 @@ def test_what_is_left_out_is_counted_and_explained(evaluate, cohort):
         (lambda row: row, ("--panels", "CA125+XYZ"), "XYZ"),
         (lambda row: row, ("--baseline", "lstm"), "not being evaluated"),
         (lambda row: row, ("--subgroups", "grade"), "no column “grade”"),
+        (lambda row: row, ("--train-on", "serous"), "no column “histology”"),
+        (lambda row: row | {"histology": "Serous"}, ("--test-on", "mucinous"), "No case has the histology"),
+        (lambda row: row, ("--whole-population", "--design", "case-control"), "Give one of them"),
+        (lambda row: row, ("--specificity", "100"), "less than 100"),
+        (lambda row: row, ("--falling", "albumin"), "not among the markers"),
+        (lambda row: row, ("--gene-sets", "sets.gmt"), "Only the ensemble"),
+        (lambda row: row | {"visit_type": "repeat"}, (), "with a routine screen"),
     ],
 )
 def test_an_evaluation_that_cannot_be_done_is_refused_with_its_cause(evaluate, cohort, change, flags, cause):
@@ -179,6 +148,6 @@ def test_an_evaluation_that_cannot_be_done_is_refused_with_its_cause(evaluate, c
 @needs_public_data
 def test_real_serial_psa_gives_a_report_that_does_not_call_it_simulated(evaluate):
     columns = ("--map", "PSA=marker1", "--map", "outcome=status")
-    done = evaluate(PUBLIC_DATA / "caret-psa.csv", *columns, "--methods", "cutoff", "--panels", "PSA", "--repeats", 1)
+    done = evaluate(PUBLIC_DATA / "caret-psa.csv", *columns, "--methods", "cutoff", "--panels", "PSA", "--unmatched")
     assert done.metrics.loc["cutoff", "PSA", "last-visit", "auc"].estimate == pytest.approx(0.88, abs=0.015)
     assert ("simulated" in done.pages[0], "no incidence" in done.pages[0]) == (False, True)

@@ -83,7 +83,7 @@ def test_the_sign_flip_test_is_exact():
 
 
 def test_predictive_values_follow_bayes():
-    positive, negative = predictive_values(Estimate(0.8, 0.7, 0.9), Estimate(0.99, 0.98, 1.0), 0.001)
+    positive, negative = predictive_values(Estimate(0.8, 0.7, 0.9), Estimate(0.99, 0.98, 1.0), 0.001).values()
     assert (positive.value, positive.upper) == pytest.approx((0.8 / (0.8 + 9.99), 1))
     assert negative.value == pytest.approx(989.01 / 989.21)
 

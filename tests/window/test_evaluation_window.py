@@ -1,9 +1,18 @@
 """The Evaluation page, driven as a statistician would drive it."""
 
+import pytest
 from PySide6.QtWidgets import QLabel
 
+from engine.core.errors import RefusalError
+from engine.service.scoring.models import activate, lab_models
 from ovscreen_gui.pages.evaluation.evaluation_dialog import EvaluationDialog
 from ovscreen_gui.widgets.chart_view import ChartView
+
+
+def choose(user, choice, value):
+    choice.show_value(value)
+    choice.activated.emit(choice.currentIndex())
+    user.settle()
 
 
 def set_up(user, cohort, methods):
@@ -17,6 +26,8 @@ def set_up(user, cohort, methods):
         box.setChecked(box.text() in methods)
     user.settle()
     assert "44 cases and 180 controls" in dialog.summary.text()
+    assert "Choose the study’s design" in dialog.summary.text() and not dialog.go_button.isEnabled()
+    choose(user, dialog.design, "case-control")
     return dialog
 
 
@@ -52,4 +63,27 @@ def test_an_evaluation_is_run_read_saved_and_turned_into_a_protocol(user, cohort
     user.click("Add its cut-offs")
     settings = user.window.workspace.overview.settings
     assert (list(settings.protocols), settings.protocol) == (["refer-10-percent"], "ukctocs")
+    lab = user.window.workspace.lab
+    with pytest.raises(RefusalError, match="Make that model the active one"):
+        lab.change(protocol="refer-10-percent")
+    starter, *_, own = (m for m in lab_models(lab).models if m.card.method == "peb" or not m.card.name.count("LSTM"))
+    activate(lab, own)
+    lab.change(protocol="refer-10-percent")
+    with lab.database.reading() as connection:
+        assert lab.scorer(connection).rules.population.name == "refer-10-percent"
+        assert lab.second_scorer(connection).rules.population.name == "ukctocs"
+    with pytest.raises(RefusalError, match="Choose another protocol"):
+        activate(lab, starter)
     assert user.window.close() and user.warnings == ["The evaluation’s report has not been saved."]
+
+
+def test_the_active_model_is_validated_and_recalibrated(user, cohort):
+    dialog = set_up(user, cohort, ("peb",))
+    choose(user, dialog.scheme, "locked")
+    user.click("Evaluate", dialog)
+    user.click("Recalibrate it")
+    active, *others = lab_models(user.window.workspace.lab).models
+    assert [bool(model.card.recalibration) for model in (active, *others)].count(True) == 1
+    assert not active.card.recalibration
+    user.click("Evaluate", set_up(user, cohort, ("peb",)))
+    assert not user.window.evaluation.recalibrate_button.isVisible()

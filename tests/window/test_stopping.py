@@ -127,6 +127,7 @@ def previewing_a_switch(user, folder):
 def evaluating(user, folder):
     user.window.go_to("Evaluation")
     user.click("Evaluate…")
+    user.dialog().design.show_value("case-control")
     for box in user.dialog().methods.boxes:
         box.setChecked(box.text() == "cutoff")
     user.settle()

@@ -16,7 +16,7 @@ from engine.methods.calibrated import with_calibration
 from engine.methods.ensemble.features import Feature
 from engine.methods.ensemble.members import Samples, Trained, draw_samples, train_members
 from engine.methods.ensemble.model import AGE, BASELINE, SERIAL, WITHOUT_SERIAL, Member, load_ensemble
-from engine.methods.ensemble.ranking import ranking_table
+from engine.methods.ensemble.ranking import odds_ratios, ranking_table
 from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.ensemble.stacking import STACK_NAMES, Stacking
 from engine.methods.ensemble.time_groups import TIME_GROUPS
@@ -125,7 +125,10 @@ def fit_ensemble(training: Training, settings: EnsembleSettings, progress: Progr
         f"{method}-{name}": graph for method, (fitted, _) in serial.items() for name, graph in fitted.graphs.items()
     }
     findings = (
-        [_summary(samples, trained, others), ranking_table(samples.names, samples.taught, samples.is_case, order)]
+        [
+            _summary(samples, trained, others),
+            ranking_table(odds_ratios(samples.names, samples.taught, samples.is_case, order)),
+        ]
         if training.examine
         else []
     )

@@ -14,6 +14,7 @@ from engine.methods.ensemble.features import Feature
 from engine.methods.ensemble.learners import LEARNERS, exported, linear, predicted
 from engine.methods.ensemble.model import BASELINE, Member
 from engine.methods.ensemble.ranking import rank
+from engine.methods.ensemble.resampling import RESAMPLINGS
 from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
 from engine.methods.logistic import regress
@@ -100,12 +101,6 @@ def _groups(training: Training, settings: EnsembleSettings, samples: Samples) ->
     return groups
 
 
-def oversampled(rows: Ints, is_case: Mask, seed: int) -> Ints:
-    """With the rarer side repeated until the two are equal."""
-    rare, common = sorted((rows[is_case[rows]], rows[~is_case[rows]]), key=len)
-    return np.concatenate([common, np.resize(np.random.default_rng(seed).permutation(rare), len(common))])
-
-
 def _train(
     workers: Executor,
     samples: Samples,
@@ -123,8 +118,8 @@ def _train(
     expected_steps = len(counts) if settings.search else min(len(counts), PATIENCE + 2)
 
     def lesson(rows: Mask, columns: Ints) -> tuple[str, Floats, Mask, int]:
-        chosen = oversampled(np.flatnonzero(rows), samples.is_case, settings.seed)
-        return name, samples.taught[np.ix_(chosen, columns)], samples.is_case[chosen], settings.seed
+        taught = samples.taught[np.ix_(rows, columns)], samples.is_case[rows]
+        return name, *RESAMPLINGS[settings.resampling](*taught, settings.seed), settings.seed
 
     best, best_area, best_step = np.empty(0), -1.0, 0
     for step, count in enumerate(counts):

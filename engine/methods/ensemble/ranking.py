@@ -1,6 +1,6 @@
 """Rank features by Firth's logistic regression, one at a time, as the paper does with R's logistf."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from firthmodels import FirthLogisticRegression
@@ -27,12 +27,27 @@ def rank(features: Floats, is_case: Mask) -> Ints:
     return np.argsort(p_values, kind="stable")
 
 
-def ranking_table(names: list[str], features: Floats, is_case: Mask, order: Ints) -> Finding:
-    rows = []
+class OddsRatio(NamedTuple):
+    feature: str
+    unit: str
+    ratio: float
+    low: float
+    high: float
+    p_value: float
+
+
+def odds_ratios(names: list[str], features: Floats, is_case: Mask, order: Ints) -> list[OddsRatio]:
+    """Of the strongest features, each on its own, with intervals from the profile of the penalised likelihood."""
+    found = []
     for column in (column for column in order[:MOST_LISTED] if np.ptp(features[:, column])):
         fit, levels = firth(features[:, [column]], is_case), np.unique(features[:, column])
         step, unit = (np.ptp(levels), "1 (yes, male) against 0") if len(levels) == 2 else (1, "one SD")
         ratio, low, high = np.exp(step * np.array([fit.coef_[0], *fit.conf_int(method="pl", features=0)[0]]))
-        rows.append([names[column], unit, f"{ratio:.3g} ({low:.3g} to {high:.3g})", p_value(_p_value(fit))])
+        found.append(OddsRatio(names[column], unit, ratio, low, high, _p_value(fit)))
+    return found
+
+
+def ranking_table(ratios: list[OddsRatio]) -> Finding:
+    rows = [[r.feature, r.unit, f"{r.ratio:.3g} ({r.low:.3g} to {r.high:.3g})", p_value(r.p_value)] for r in ratios]
     headers = ["Feature", "For", "Odds ratio (95% profile interval)", "p"]
     return Finding(title="Features, by Firth’s logistic regression", headers=headers, rows=rows)

@@ -13,5 +13,6 @@ class EnsembleSettings(FitSettings):
     stack: Literal["bma", "mean", "geometric", "maximum"] = "bma"
     time_groups: Literal["joined", "two-layers", "three-layers"] = "joined"
     features: Annotated[int, Field(ge=1)] | None = None  # for each learner; by default chosen by cross-validation
+    resampling: Literal["oversample", "smote", "none"] = "oversample"  # of the rarer side, inside each training part
     serial: list[Serial] = []  # methods whose scores join the stack
     search: bool = False  # the paper's full cross-validated search

@@ -1,26 +1,32 @@
 """Fit `lstm` (Abrego 2024) and `rnn` (Vázquez 2018), with or without the papers' search."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from engine.core.columns import Floats, known
-from engine.core.datafiles import Finding
+from engine.core.columns import Floats, Mask, known
+from engine.core.datafiles import Data, Finding
 from engine.core.progress import Progress, side_by_side
 from engine.domain.cohort import Cohort
-from engine.methods.baselines import baselines_by_menopause
+from engine.methods.baselines import baselines_by_menopause, healthy_baselines
 from engine.methods.calibrated import fit_and_calibrate, logged
+from engine.methods.contract import Model, Stored
 from engine.methods.examples import can_learn_repeats, cut_histories, longest_history, routine_interval, whole_histories
 from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
 from engine.methods.recurrent.network import Plan, train
+from engine.methods.recurrent.published import PublishedCard, by_length, load_published, standards_of, train_published
 from engine.methods.roc import auc
 from engine.methods.training import FitSettings, Fitted, Training
 
 DEFAULT = Plan(units=10, dropout=0.2, epochs=15, batch=32)
+# Its batch is the whole cohort. The paper's supplement, with its epochs and rate, could not be had.
+AS_PUBLISHED = Plan(units=10, dropout=0.2, epochs=100, batch=0)
+PUBLISHED_REPEATS = 3
 PAPER_BATCH = 12
 GRID = {"units": (10, 20, 30), "dropout": (0.2, 0.4, 0.6), "epochs": (20, 50, 100)}  # Vázquez's
 SEARCH_FOLDS = 10
@@ -39,6 +45,13 @@ class NetworkSettings(FitSettings):
     epochs: Annotated[int, Field(ge=1, le=2000)] | None = None
     batch: Annotated[int, Field(ge=2, le=256)] | None = None
     search: bool = False  # the papers' full cross-validated search
+
+
+Learn = Callable[[Training, NetworkSettings, Progress], Fitted]
+
+
+class LstmSettings(NetworkSettings):
+    as_published: bool = False
 
 
 def _given(settings: NetworkSettings) -> dict[str, float]:
@@ -89,24 +102,54 @@ def _learn(sees_repeats: bool, training: Training, settings: NetworkSettings, pr
     return Fitted(parameters, settings=asdict(plan), graphs={GRAPH: network.graph()}, losses=losses)
 
 
-def _search(training: Training, settings: NetworkSettings, progress: Progress) -> tuple[NetworkSettings, Finding]:
-    """The settings with the best mean AUC on held-out women. Any that the user has set are not varied."""
-    given = {"batch": PAPER_BATCH} | _given(settings)
+def _learn_as_published(training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
+    cohort, plan = training.cohort, replace(AS_PUBLISHED, **_given(settings))  # type: ignore[arg-type]
+    card = PublishedCard(
+        method="lstm",
+        transform=settings.transform,
+        markers=healthy_baselines(training, settings),
+        standards=standards_of(cohort, settings.markers, settings.transform),
+    )
+    groups = by_length(card, cohort, cohort.last_visits)
+    network, losses = train_published(groups, training.is_case, plan, settings.seed, progress)
+    used = {name: value for name, value in asdict(plan).items() if name != "batch"}
+    return Fitted(card.model_dump(include={"markers", "standards"}), used, {GRAPH: network.graph()}, losses=losses)
+
+
+def load_lstm(stored: Stored) -> Model:
+    return load_published(stored) if stored.parse(_SaysItsKind).standards else load_network(stored)
+
+
+class _SaysItsKind(Data):
+    model_config = ConfigDict(extra="ignore")
+    standards: list[object] = []
+
+
+def _search(
+    learn: Learn,
+    training: Training,
+    settings: NetworkSettings,
+    fixed: dict[str, float],
+    repeats: int,
+    progress: Progress,
+) -> tuple[NetworkSettings, Finding]:
+    """The settings with the best mean AUC on held-out women. Those `fixed`, or set by the user, are not varied."""
+    given = fixed | _given(settings)
     grid = {name: [given[name]] if name in given else values for name, values in GRID.items()}
     options = [given | dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     folds = min(SEARCH_FOLDS, int(training.is_case.sum()))
-    sees_repeats = can_learn_repeats(training)
-    fold, examples = training.folds(folds, [settings.seed, 2]), whole_histories(training, settings)
+    dealt = [training.folds(folds, [settings.seed, 2 + repeat]) for repeat in range(repeats)]
+    parts, examples = [fold == n for fold in dealt for n in range(folds)], whole_histories(training, settings)
 
-    def held_out_auc(task: tuple[dict[str, float], int], progress: Progress) -> float:
-        fitted = _learn(sees_repeats, training.take(fold != task[1]), settings.model_copy(update=task[0]), progress)
-        wanted = (fold == task[1])[training.cohort.woman]
-        scores = load_network(fitted.stored(settings)).score(training.cohort, wanted)
+    def held_out_auc(task: tuple[dict[str, float], Mask], progress: Progress) -> float:
+        fitted = learn(training.take(~task[1]), settings.model_copy(update=task[0]), progress)
+        wanted = task[1][training.cohort.woman]
+        scores = load_lstm(fitted.stored(settings)).score(training.cohort, wanted)
         tested = examples.take(wanted[examples.visit])
         return auc(scores[tested.visit], tested.is_case, tested.weight)
 
-    tasks = list(itertools.product(options, range(folds)))
-    aucs = np.reshape(side_by_side(held_out_auc, tasks, "Searching", progress), (-1, folds)).mean(axis=1)
+    tasks = list(itertools.product(options, parts))
+    aucs = np.reshape(side_by_side(held_out_auc, tasks, "Searching", progress), (-1, len(parts))).mean(axis=1)
     order = np.argsort(-aucs, kind="stable")
     rows = [[*(f"{options[at][name]:g}" for name in GRID), f"{aucs[at]:.3f}"] for at in order]
     finding = Finding(
@@ -116,10 +159,23 @@ def _search(training: Training, settings: NetworkSettings, progress: Progress) -
 
 
 def fit_network(training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
-    findings = []
+    findings, sees_repeats = [], can_learn_repeats(training)
+    learn = partial(_learn, sees_repeats)
     if settings.search:
-        settings, finding = _search(training, settings, progress)
+        settings, finding = _search(learn, training, settings, {"batch": PAPER_BATCH}, 1, progress)
         findings.append(finding)
-    sees_repeats = can_learn_repeats(training)
-    fitted = fit_and_calibrate(partial(_learn, sees_repeats), load_network, training, settings, progress, sees_repeats)
+    fitted = fit_and_calibrate(learn, load_network, training, settings, progress, sees_repeats)
     return replace(fitted, findings=findings)
+
+
+def fit_lstm(training: Training, settings: LstmSettings, progress: Progress) -> Fitted:
+    if not settings.as_published:
+        return fit_network(training, settings, progress)
+    findings, chosen = [], NetworkSettings.of(settings)
+    if settings.search:
+        fixed: dict[str, float] = {"epochs": AS_PUBLISHED.epochs}
+        chosen, finding = _search(_learn_as_published, training.labelled(), chosen, fixed, PUBLISHED_REPEATS, progress)
+        findings.append(finding)
+    return replace(
+        fit_and_calibrate(_learn_as_published, load_published, training, chosen, progress), findings=findings
+    )

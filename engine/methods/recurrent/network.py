@@ -33,10 +33,18 @@ class Network:
     weights: Array  # laid out as `backprop` says
 
     @classmethod
-    def untrained(cls, kind: str, branches: int, inputs: int, units: int, random: np.random.Generator) -> "Network":
+    def untrained(
+        cls,
+        kind: str,
+        branches: int,
+        inputs: int,
+        units: int,
+        random: np.random.Generator,
+        starts_without_age: bool = True,
+    ) -> "Network":
         """Orthogonal weights for the state, Glorot's for the inputs and the output, and biases of zero.
 
-        The weights of the first input, her age, also start at zero, so that it has only the effect that is learned.
+        By default the weights of the first input, her age, start at zero too, so that its effect is all learned.
         """
         height = GATES[kind] * units
 
@@ -47,7 +55,7 @@ class Network:
             np.hstack(
                 [
                     np.linalg.qr(random.normal(size=(height, units)))[0],
-                    glorot(height, inputs) * (np.arange(inputs) > 0),
+                    glorot(height, inputs) * (np.arange(inputs) >= starts_without_age),
                     np.zeros((height, 1)),
                 ]
             )

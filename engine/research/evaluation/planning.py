@@ -1,119 +1,74 @@
 """Settle what an evaluation compares, and on whom, before any fit begins."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
-from engine.core.columns import Objects, known, map_distinct, objects
-from engine.core.datafiles import explained
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed, quoted, spelling_key
-from engine.domain.catalogue import Marker
+from engine.core.formatting import counted, listed, quoted
 from engine.domain.records import Records
-from engine.importing.cell_parsers.words import is_blank
 from engine.importing.plan import Plan
-from engine.importing.readers.cells import cell_text
-from engine.methods.registry import METHODS, MOST_FEATURES, method_named, unused_options, with_markers_spelt
-from engine.methods.training import FitSettings
+from engine.methods.model_file import read_seen_women
+from engine.methods.registry import METHODS, MOST_FEATURES, unused_options, with_markers_spelt
+from engine.methods.seen_women import count_seen
+from engine.research.evaluation.analyses.enrichment import GeneSets, among_markers, read_gene_sets
+from engine.research.evaluation.analyses.matching import matchable_visits
 from engine.research.evaluation.analyses.sample import Sample
-from engine.research.evaluation.analyses.settings import Arm, EvaluationSettings
+from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.analyses.validation import assign_folds
+from engine.research.evaluation.groups import chosen_women, subgroups
 from engine.research.evaluation.report.content import panel_name
-from engine.research.studies import AGE, ALL, Prepared, Study, fit_settings, is_age, prepare
-from engine.service.imports.reading import ImportOptions, Upload
+from engine.research.evaluation.request import Request
+from engine.research.studies import Prepared, hash_of_values, is_age, prepare
 from engine.service.scoring.models import ModelFile
-from engine.triage.rules import Rules, load_rules
+from engine.service.scoring.score_table import ITS_OWN_MODEL
+from engine.service.scoring.scorer import model_digest
+from engine.triage.rules import DEFAULT_PROTOCOL, Rules, load_rules
 
-__all__ = ["EvaluationSettings"]
-
-USUAL_SUBGROUPS = ("stage", "figostage", "histology", "histotype", "morphology", "site")
 MOST_ARMS = 60
 
 
 @dataclass(frozen=True)
-class Design:
-    """What is to be evaluated, before any cohort is read. Its study tells the importer which markers to expect."""
-
-    settings: EvaluationSettings
-    fit: FitSettings
-    study: Study
-    locked: Sequence[ModelFile]
-
-    @classmethod
-    def of(
-        cls,
-        given: dict[str, Any],
-        fit: dict[str, Any],
-        locked: Sequence[ModelFile] = (),
-        own_markers: Sequence[Marker] = (),
-    ) -> "Design":
-        if given.get("methods") == []:
-            raise RefusalError("There is no method to evaluate.", "Choose at least one.")
-        with explained("The evaluation's settings"):
-            settings = EvaluationSettings(**{name: value for name, value in given.items() if value is not None})
-        if settings.design == "locked" and not locked:
-            raise RefusalError("There is no model to evaluate.", "Choose one.")
-        if (settings.scan_percent or 0) >= settings.referral_percent:
-            raise RefusalError("The share sent to a scan must be less than the share referred, which includes it.")
-        if locked:
-            if len({(model.card.transform, model.card.disease) for model in locked}) > 1:
-                raise RefusalError("Locked models are evaluated together only if they share a transform and a disease.")
-            fit = fit | {"transform": locked[0].card.transform, "disease": fit.get("disease") or locked[0].card.disease}
-            settings = settings.model_copy(update={"design": "locked", "panels": [list(m.markers) for m in locked]})
-        methods = [model.card.method for model in locked] or settings.methods
-        wide = [name for name in methods if method_named(name).is_wide]
-        markers = [marker for panel in settings.panels for marker in panel]
-        study = Study.of(
-            fit_settings(**fit | {"method": next(iter(wide), None), "markers": markers}),
-            own_markers,
-        )
-        return cls(settings, fit_settings(**fit), study, locked)
-
-    def naming_all(self, upload: Upload, options: ImportOptions) -> "Design":
-        """With the panel "all", if there is one out."""
-        is_all = [[name.casefold() for name in panel] == [ALL] for panel in self.settings.panels]
-        if not any(is_all):
-            return self
-        study = replace(self.study, settings=self.study.settings.model_copy(update={"markers": [ALL]}))
-        study = study.naming_all(upload, options)
-        found = [AGE] * study.settings.with_age + study.settings.markers
-        panels = [found if every else panel for panel, every in zip(self.settings.panels, is_all, strict=True)]
-        return replace(self, settings=self.settings.model_copy(update={"panels": panels}), study=study)
-
-
-@dataclass(frozen=True)
 class Planned:
-    design: Design
+    request: Request
     prepared: Prepared
     sample: Sample
     arms: list[Arm]
     baseline: Arm | None
     file_hash: str
+    gene_sets: GeneSets
+    not_a_validation: list[str]  # a sentence for each locked model that was fitted to some of these women
 
     @property
     def flow(self) -> list[tuple[str, str]]:
-        selection, rows, cases = self.prepared.selection, self.prepared.visits.rows, self.sample.has_cancer
+        selection, rows, sample = self.prepared.selection, self.prepared.visits.rows, self.sample
+        cases = sample.has_cancer
         sides = counted(int(cases.sum()), "case"), counted(int((~cases).sum()), "control")
         gone = len(np.unique(rows.woman)) - len(selection.last_visits)
+        trimmed = int(selection.testable[selection.training.cohort.woman].sum()) - len(sample.cohort)
         steps = [
             ("Read", f"{counted(len(rows), 'sample')} of {counted(len(np.unique(rows.woman)), 'person', 'people')}"),
             *(("Left out", words) for words in selection.left_out if words not in selection.untrained),
-            *[("Left out", f"{counted(gone, 'person', 'people')} with no sample left")] * bool(gone),
-            (
-                "Analysed",
-                f"{counted(len(self.sample.cohort), 'sample')} of {' and '.join(sides)}",
-            ),
         ]
-        return steps + [
-            ("Of those, tested but never trained on", words) for words in selection.untrained if not self.design.locked
-        ]
+        steps += [("Left out", f"{counted(gone, 'person', 'people')} with no sample left")] * bool(gone)
+        words = f"{counted(trimmed, 'early sample')} of cases with far longer histories than the controls"
+        steps += [("Left out", words)] * bool(trimmed)
+        steps.append(("Analysed", f"{counted(len(sample.cohort), 'sample')} of {' and '.join(sides)}"))
+        untrained = [] if self.request.locked else selection.untrained
+        steps += [("Of those, tested but never trained on", words) for words in untrained]
+        for step, count, one in (
+            ("Of those, only history and never a screen", int((~sample.is_screen).sum()), "repeat"),
+            ("Of those, not chosen to train on", int((~sample.may_train).sum()), "case"),
+            ("Of those, not chosen to test on", int((~sample.may_test).sum()), "case"),
+        ):
+            steps += [(step, counted(count, one))] * bool(count)
+        return steps
 
     @property
     def introduction(self) -> list[str]:
-        unused = [] if self.design.locked else unused_options(self.design.fit, self.design.settings.methods)
+        unused = [] if self.request.locked else unused_options(self.request.fit, self.request.settings.methods)
         return [
             *(f"{step}: {words}." for step, words in self.flow),
             *[f"Subgroups are taken from {listed(list(self.sample.subgroups))}."] * bool(self.sample.subgroups),
@@ -121,40 +76,17 @@ class Planned:
         ]
 
 
-def _subgroups(prepared: Prepared, plan: Plan | None, names: Sequence[str], patient_ids: Objects) -> dict[str, Objects]:
-    """Each woman's last entry in each column. Spellings that differ only in case are one group."""
-    entries = prepared.visits.records.entries
-    columns = {"site": (entries.patient_id, entries.site)} if known(entries.site).any() else {}
-    wanted = [spelling_key(name) for name in names] or USUAL_SUBGROUPS
-    if plan:
-        for place, label in enumerate(plan.tally.table.labels):
-            if spelling_key(label) in set(wanted) - set(columns):
-                texts = map_distinct(
-                    plan.tally.cells[plan.table_rows, place], lambda c: "" if is_blank(c) else cell_text(c)
-                )
-                columns[label] = (plan.added.entries.patient_id, texts)
-    columns = {label: column for label, column in columns.items() if spelling_key(label) in wanted}
-    if absent := [name for name in names if spelling_key(name) not in map(spelling_key, columns)]:
-        raise RefusalError(f"There is no column {quoted(absent[0])} to make subgroups from.")
-    groups = {}
-    for label, (owners, texts) in columns.items():
-        hers = dict(zip(owners[known(texts)], texts[known(texts)], strict=True))
-        spelling = {text.casefold(): text for text in sorted(set(hers.values()), reverse=True)}
-        groups[label] = objects(spelling.get(hers.get(her, "").casefold(), "") for her in patient_ids)
-    return groups
-
-
-def _arms(design: Design, markers: list[str]) -> list[Arm]:
-    if design.locked:
+def _arms(request: Request, markers: list[str]) -> list[Arm]:
+    if request.locked:
         arms: list[Arm] = []
-        for model in design.locked:
+        for model in request.locked:
             arm = Arm(model.card.method, model.markers)
             arms.append(Arm(f"{arm.method} {model.fingerprint}", arm.markers) if arm in arms else arm)
         return arms
-    panels = design.settings.panels or [markers[:1], markers]
+    panels = request.settings.panels or [markers[:1], markers]
     arms = []
-    for method, panel in itertools.product(design.settings.methods, panels):
-        named = tuple(dict.fromkeys(name for each in panel if (name := design.study.catalogue.spelt(each)) in markers))
+    for method, panel in itertools.product(request.settings.methods, panels):
+        named = tuple(dict.fromkeys(name for each in panel if (name := request.study.catalogue.spelt(each)) in markers))
         arms += [Arm(method, named, METHODS[method].is_wide and any(map(is_age, panel)))] * bool(named)
     arms = list(dict.fromkeys(arms))
     if len(arms) > MOST_ARMS:
@@ -162,44 +94,93 @@ def _arms(design: Design, markers: list[str]) -> list[Arm]:
     return arms
 
 
-def _baseline(design: Design, arms: list[Arm]) -> Arm | None:
-    method, _, panel = (part.strip() for part in design.settings.baseline.partition(":"))
-    markers = {design.study.catalogue.spelt(name.strip()) for name in panel.split("+") if name.strip()}
+def _baseline(request: Request, arms: list[Arm]) -> Arm | None:
+    method, _, panel = (part.strip() for part in request.settings.baseline.partition(":"))
+    markers = {request.study.catalogue.spelt(name.strip()) for name in panel.split("+") if name.strip()}
     found = next((arm for arm in arms if arm.method == method and markers in (set(), set(arm.markers))), None)
     if method and not found:
         choices = listed([f"{arm.method}:{panel_name(arm)}" for arm in arms], last_joint="or")
         raise RefusalError(
-            f"The baseline {quoted(design.settings.baseline)} is not being evaluated.", f"Use {choices}."
+            f"The baseline {quoted(request.settings.baseline)} is not being evaluated.", f"Use {choices}."
         )
     return found
 
 
-def plan_evaluation(design: Design, cohort: Plan | Records, source: str, rules: Rules | None = None) -> Planned:
-    """Everything that can be refused is refused here, before any fit begins."""
-    plan = cohort if isinstance(cohort, Plan) else None
-    prepared = prepare(design.study, cohort, source, MOST_FEATURES)
-    selection, settled = prepared.selection, prepared.study.settings
-    last = prepared.visits.rows.take(selection.last_visits[selection.testable])
-    sample = Sample(
-        selection.training.take(selection.testable),
-        last.patient_id,
-        last.risk_group,
-        _subgroups(prepared, plan, design.settings.subgroups, last.patient_id),
-        settled.horizon_months,
-        settled.disease or "none",
-        rules or load_rules(design.settings.protocol),
+def _rules(request: Request, labs: Rules | None) -> Rules:
+    """Cut-offs that were set for one model are tried on that model alone. In a lab, any other gets the default's."""
+    digests = {model_digest(model.content) for model in request.locked} or {""}
+    rules = labs or load_rules(request.settings.protocol or DEFAULT_PROTOCOL)
+    for digest in digests:
+        if labs is None:
+            rules.population.check_model(digest, ITS_OWN_MODEL)
+        rules = rules.for_model(digest)
+    return rules
+
+
+def _seen_before(model: ModelFile, prepared: Prepared) -> list[str]:
+    """A model from before women were remembered knows only the very same cohort."""
+    training = prepared.selection.training
+    tested = training.take(prepared.selection.testable)
+    women, seen = (
+        len(tested.is_case),
+        count_seen(tested.cohort, model.markers, read_seen_women(model.content, model.card.name)),
     )
-    assign_folds(sample, design.settings, 0)
-    if lost := [marker for model in design.locked for marker in model.markers if marker not in settled.markers]:
+    own = replace(
+        training, cohort=replace(training.cohort, results={m: training.cohort.results[m] for m in model.markers})
+    )
+    hashes = map(hash_of_values, (own, own.take(own.is_case | own.is_control)))
+    if model.manifest and model.manifest.trained_on.sha256 in hashes:
+        seen = min(model.manifest.trained_on.women, women)
+    who = "all" if seen == women else f"about {seen:,}"
+    sentence = f"This is not a validation: “{model.card.name}” was fitted to {who} of these {women:,} people."
+    return [f"{sentence} They are known by their results, and the figures flatter it."] * bool(seen)
+
+
+def _gene_sets(request: Request, markers: list[str]) -> GeneSets:
+    if not request.settings.gene_sets:
+        return {}
+    path = Path(request.settings.gene_sets)
+    if not (sets := among_markers(read_gene_sets(path), markers, request.study.catalogue)):
+        raise RefusalError(
+            f"No set in {path.name} has any of the markers.", "Name the columns by their genes' symbols."
+        )
+    return sets
+
+
+def plan_evaluation(request: Request, cohort: Plan | Records, source: str, rules: Rules | None = None) -> Planned:
+    """Everything that can be refused is refused here, before any fit begins. `rules` are a lab's."""
+    plan, settings = cohort if isinstance(cohort, Plan) else None, request.settings
+    prepared = prepare(request.study, cohort, source, MOST_FEATURES)
+    selection, settled = prepared.selection, prepared.study.settings
+    training = selection.training.take(selection.testable)
+    groups = subgroups(prepared.visits, selection.last_visits[selection.testable], plan, settings)
+    sample = Sample(
+        settings=settings,
+        training=training,
+        visits=prepared.visits,
+        positions=selection.positions[selection.testable[selection.training.cohort.woman]],
+        subgroups=groups,
+        may_train=chosen_women(settings.train_on, groups, ~training.is_control),
+        may_test=chosen_women(settings.test_on, groups, ~training.is_control),
+        follow_up=selection.follow_up,
+        horizon_months=settled.horizon_months,
+        disease=settled.disease or "none",
+        rules=_rules(request, rules),
+    )
+    sample = sample.only(matchable_visits(sample))
+    assign_folds(sample, 0)
+    if lost := [marker for model in request.locked for marker in model.markers if marker not in settled.markers]:
         raise RefusalError(f"The model needs {listed(lost)}. Left out: {'; '.join(selection.left_out)}.")
-    fit = design.fit.model_copy(update=settled.model_dump(include={"disease", "horizon_months"}))
-    fit = with_markers_spelt(fit, settled.markers, design.study.catalogue)
-    arms = _arms(design, settled.markers)
+    fit = request.fit.model_copy(update=settled.model_dump(include={"disease", "horizon_months"}))
+    fit = with_markers_spelt(fit, settled.markers, request.study.catalogue)
+    arms = _arms(request, settled.markers)
     return Planned(
-        replace(design, fit=fit),
+        replace(request, fit=fit),
         prepared,
         sample,
         arms,
-        _baseline(design, arms),
+        _baseline(request, arms),
         plan.tally.table.digest if plan else "",
+        _gene_sets(request, settled.markers),
+        [sentence for model in request.locked for sentence in _seen_before(model, prepared)],
     )

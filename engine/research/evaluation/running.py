@@ -3,15 +3,20 @@
 import platform
 from importlib import import_module
 
+import numpy as np
+
 from engine import __version__
 from engine.core.columns import known
+from engine.core.datafiles import Finding
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed
 from engine.core.progress import Progress, with_time_left
+from engine.methods.registry import METHODS
 from engine.reports.wording import SIMULATED
+from engine.research.evaluation.analyses.matching import by_woman
 from engine.research.evaluation.analyses.results import Result, analyse
 from engine.research.evaluation.analyses.settings import Arm
-from engine.research.evaluation.analyses.validation import try_locked, validate
+from engine.research.evaluation.analyses.validation import coefficients, try_locked, validate, with_hindsight
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import Evaluation, panel_name
 from engine.research.studies import is_age
@@ -19,29 +24,30 @@ from engine.service.scoring.scorer import cached_model
 
 __all__ = ["Evaluation"]
 
+AGE_GAP = 0.1  # in AUC
 SIMULATED_COHORT = "Every person here is simulated. These figures check the software, not the medicine."
 
 
-def _left_out(planned: Planned, results: list[Result], failed: dict[Arm, RefusalError]) -> list[str]:
-    sample, outcomes, notes = planned.sample, [result.outcome for result in results], []
-    for arm, refusal in failed.items():
-        notes.append(f"{arm.method} on {panel_name(arm)} is left out. {refusal}")
+def _of_the_arms(planned: Planned, results: list[Result], failed: dict[Arm, RefusalError]) -> list[str]:
+    sample, outcomes = planned.sample, [result.outcome for result in results]
+    notes = [f"{arm.method} on {panel_name(arm)} is left out. {refusal}" for arm, refusal in failed.items()]
     for outcome in outcomes:
         if count := sum(not trial.converged for trial in outcome.trials):
             fits = f"{count} of the {len(outcome.trials)} fits of {outcome.arm.method} on {panel_name(outcome.arm)}"
             notes.append(f"{fits} did not converge, and are included. More iterations may change its figures.")
-    asked = (planned.design.study.catalogue.spelt(name) for panel in planned.design.settings.panels for name in panel)
+    cards = [trial.model.card for outcome in outcomes for trial in outcome.trials if not planned.request.locked]
+    for marker in dict.fromkeys(marker for card in cards for marker in card.falling):
+        able = [o for o in outcomes if marker in o.arm.markers and not METHODS[o.arm.method].sees_falls]
+        falls, tried = sum(marker in card.falling for card in cards), sum(len(each.trials) for each in able)
+        where = f" in {falls} of {tried} fits; --falling settles it for all" if falls < tried else ""
+        notes.append(f"{marker} falls in cases, so a fall in it counts as a rise{where}.")
+    asked = (planned.request.study.catalogue.spelt(name) for panel in sample.settings.panels for name in panel)
     if dropped := [name for name in dict.fromkeys(asked) if name not in sample.cohort.results and not is_age(name)]:
         notes.append(f"Every panel is without {listed(dropped)}. The cohort's first table says why.")
     if len({outcome.scored[sample.cohort.last_visits].tobytes() for outcome in outcomes}) > 1:
         notes.append(
             "Some people lack a panel's markers, so the panels were not tested on the same samples. Only the paired "
             "comparisons set like against like."
-        )
-    if undated := int((sample.has_cancer & ~known(sample.training.diagnosis_age)).sum()):
-        notes.append(
-            f"{counted(undated, 'case has', 'cases have')} no date of diagnosis. The last sample is taken to be "
-            "shortly before it, and lead time and the analyses by time to diagnosis leave them out."
         )
     if sample.disease == "none":
         notes.append("There is no incidence for this disease, so calibration and the screening programme are left out.")
@@ -50,28 +56,54 @@ def _left_out(planned: Planned, results: list[Result], failed: dict[Arm, Refusal
             f"Calibration and the screening programme leave out {listed(riskless, 4)}: they need risks, and those "
             "need at least five cases with a routine screen in the year before diagnosis."
         )
-    for model in planned.design.locked:
-        if model.manifest and model.manifest.trained_on.source == planned.prepared.trained_on.source:
-            notes.append(
-                f"“{model.card.name}” was fitted to a file of this name. If it is this one, these figures flatter it."
-            )
+    return notes
+
+
+def _of_the_cohort(planned: Planned) -> list[str]:
+    sample, settings, notes = planned.sample, planned.sample.settings, []
+    if not sample.follow_up.is_given:
+        notes.append(
+            "The cohort has no followed_to, so every control counts as followed, and free of cancer, after each visit."
+        )
+    if undated := int((sample.has_cancer & ~known(sample.training.diagnosis_age)).sum()):
+        notes.append(
+            f"{counted(undated, 'case has', 'cases have')} no date of diagnosis. The last sample is taken to be "
+            "shortly before it, and lead time and the analyses by time to diagnosis leave them out."
+        )
+    if settings.is_cohort and (unlabelled := planned.prepared.selection.unlabelled):
+        notes.append(
+            f"The cohort is not whole: {counted(unlabelled, 'person has', 'people have')} no outcome. If they are "
+            "healthy, cancers look commoner here than they are, and the predictive values higher."
+        )
+    by_age = by_woman(sample, np.ones(len(sample.cohort), dtype=bool)).auc(sample.cohort.age[None])
+    if not settings.is_cohort and (by_age.lower > 0.5 + AGE_GAP or by_age.upper < 0.5 - AGE_GAP):
+        notes.append(
+            f"Cases are {'older' if by_age.value > 0.5 else 'younger'} than controls: age alone has an AUC of "
+            f"{max(by_age.value, 1 - by_age.value):.2f}. A method may gain from that, so see the groups by age."
+        )
+    if settings.is_cohort and settings.incidence:
+        notes.append("A whole cohort's cancers are counted, so no table uses the incidence that was given.")
+    if settings.visits == "all" and not sample.is_routine.all():
+        notes.append("Repeats count as screens, as was asked. High results call them, so that flatters every method.")
+    if settings.unmatched and len(sample.cohort) > len(sample.has_cancer):
+        notes.append("Controls are not matched, as was asked, so a method may gain from the length of a history alone.")
     return notes
 
 
 def _provenance(planned: Planned) -> list[tuple[str, str]]:
-    design = planned.design
-    changed = design.fit.model_dump(exclude_defaults=True) | design.settings.model_dump(
+    request = planned.request
+    changed = request.fit.model_dump(exclude_defaults=True) | request.settings.model_dump(
         exclude_defaults=True, exclude={"methods", "panels"}
     )
     libraries = [f"{name} {import_module(name).__version__}" for name in ("numpy", "scipy", "numba")]
     return [
-        *(("Model", f"{model.card.name} ({model.fingerprint}). {model.card.trained_on}") for model in design.locked),
+        *(("Model", f"{model.card.name} ({model.fingerprint}). {model.card.trained_on}") for model in request.locked),
         ("Data", planned.prepared.trained_on.source),
         (
             "SHA-256 of the file" if planned.file_hash else "SHA-256 of the values",
             planned.file_hash or planned.prepared.trained_on.sha256,
         ),
-        ("Seed", str(design.fit.seed)),
+        ("Seed", str(request.fit.seed)),
         (
             "Other settings",
             "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in changed.items()) or "The defaults",
@@ -80,30 +112,37 @@ def _provenance(planned: Planned) -> list[tuple[str, str]]:
     ]
 
 
+def _coefficients(planned: Planned, arm: Arm, progress: Progress) -> list[Finding]:
+    if not METHODS[arm.method.split()[0]].has_coefficients:
+        return []
+    if planned.request.locked:
+        manifest = planned.request.locked[planned.arms.index(arm)].manifest
+        return manifest.diagnostics.findings if manifest else []
+    return coefficients(with_hindsight(planned.sample), arm, planned.request.fit, progress)
+
+
 def evaluate(planned: Planned, progress: Progress) -> Evaluation:
-    design, sample, prepared = planned.design, planned.sample, planned.prepared
+    request, sample, prepared = planned.request, planned.sample, planned.prepared
     failed: dict[Arm, RefusalError] = {}
-    if design.locked:
-        models = (cached_model(model.content, model.card.name) for model in design.locked)
-        outcomes = [
-            try_locked(sample, arm, model, design.settings, progress)
-            for arm, model in zip(planned.arms, models, strict=True)
-        ]
+    if request.locked:
+        models = (cached_model(model.content, model.card.name) for model in request.locked)
+        outcomes = [try_locked(sample, arm, model, progress) for arm, model in zip(planned.arms, models, strict=True)]
     else:
-        outcomes, failed = validate(sample, planned.arms, design.settings, design.fit, with_time_left(progress))
+        outcomes, failed = validate(sample, planned.arms, request.fit, with_time_left(progress))
     if not outcomes:
         raise next(iter(failed.values()))
-    is_simulated = any(model.card.simulated for model in design.locked)
-    results = analyse(sample, outcomes, design.settings, planned.baseline, design.fit, progress)
+    is_simulated = any(model.card.simulated for model in request.locked)
+    results = analyse(sample, outcomes, planned.baseline, request.fit, planned.gene_sets, progress)
     return Evaluation(
         source=prepared.trained_on.source,
         sample=sample,
-        settings=design.settings,
+        fit=request.fit,
         results=results,
-        units={marker: design.study.catalogue[marker].unit for marker in sample.cohort.results},
-        is_logarithmic=design.fit.transform == "log",
+        coefficients={result.arm: _coefficients(planned, result.arm, progress) for result in results},
+        units={marker: request.study.catalogue[marker].unit for marker in sample.cohort.results},
         flow=planned.flow,
-        left_out=_left_out(planned, results, failed),
+        left_out=_of_the_arms(planned, results, failed) + _of_the_cohort(planned),
         provenance=_provenance(planned),
-        caution=SIMULATED_COHORT if prepared.simulated else SIMULATED if is_simulated else "",
+        not_a_validation=planned.not_a_validation,
+        simulation=SIMULATED_COHORT if prepared.simulated else SIMULATED if is_simulated else "",
     )

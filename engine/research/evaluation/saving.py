@@ -5,75 +5,38 @@ import re
 import shutil
 from pathlib import Path
 
-import numpy as np
-
-from engine.core.columns import objects, repeated
+from engine.core.columns import objects
+from engine.core.errors import RefusalError
 from engine.core.formatting import long_date, today
-from engine.core.outputs import Column, Reported, replacing, unused_path, write_bytes, write_table, write_workbook
+from engine.core.outputs import (
+    Column,
+    Reported,
+    replacing,
+    unused_path,
+    write_bytes,
+    write_pieces,
+    write_table,
+    write_workbook,
+)
 from engine.core.progress import Progress
 from engine.reports.pdf import Letterhead, pictures, typeset
+from engine.research.evaluation.cut_offs import cut_offs
+from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import Evaluation, Part
 from engine.research.evaluation.report.document import parts
+from engine.research.evaluation.tables import metric_columns, score_pieces, training_pieces
 from engine.service.lab import Lab
 from engine.service.reporting.documents import letterhead
-from engine.triage.protocol import Protocol
-from engine.triage.rules import load_rules
 
 NO_LETTERHEAD = Letterhead("", "", "a4")
 FIGURE_DOTS_AN_INCH = 300
+TABLES = SCORES, TRAINING_SCORES, METRICS, WORKBOOK = "scores.csv", "training-scores.csv", "metrics.csv", "results.xlsx"
+PROTOCOL, MODEL = "protocol.json", "protocol.ovmodel"
 
 
-def score_columns(evaluation: Evaluation) -> dict[str, Column]:
-    sample, pieces = evaluation.sample, []
-    for result in evaluation.results:
-        repeat, visit = np.nonzero(~np.isnan(result.outcome.score))
-        pieces.append(
-            {
-                "method": repeated(result.arm.method, len(visit)),
-                "panel": repeated(result.arm.panel, len(visit)),
-                "repeat": repeat + 1,
-                "fold": result.outcome.fold[repeat, visit],
-                "patient_id": sample.patient_id[sample.cohort.woman[visit]],
-                "age": sample.cohort.age[visit].round(3),
-                "outcome": objects(["control", "case"])[sample.of_case[visit].astype(int)],
-                "score": result.outcome.score[repeat, visit],
-            }
-        )
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-
-
-def metric_columns(evaluation: Evaluation) -> dict[str, Column]:
-    rows = [
-        (r.arm.method, r.arm.panel, *key, *map(float, value))
-        for r in evaluation.results
-        for key, value in r.metrics.items()
-    ]
-    names = ("method", "panel", "analysis", "metric", "estimate", "lower", "upper")
-    return {
-        name: (objects if place < 4 else np.array)(column)
-        for place, (name, column) in enumerate(zip(names, zip(*rows, strict=True), strict=True))
-    }
-
-
-def derived_protocol(evaluation: Evaluation) -> Protocol | None:
-    """The evaluation's protocol, with the cut-offs that give the best method the chosen referral rate."""
-    if not (best := evaluation.screener):
-        return None
-    used = evaluation.sample.rules.population
-    fields = (load_rules().population if used.by_score else used).model_dump()
-    intermediate, elevated = (best["cut-offs", f"{level}-one-in"].value for level in ("intermediate", "elevated"))
-    if elevated >= intermediate:
-        return None
-    rate = f"{evaluation.settings.referral_percent:g}"
-    fields |= {
-        "name": f"refer-{rate}-percent",
-        "source": f"Cut-offs at which {evaluation.name(best.arm)} refers {rate}% of screens in {evaluation.source}"
-        + (", on simulation" if evaluation.caution else ""),
-        "intermediate": fields["intermediate"] | {"one_in": intermediate, "times_prior": None},
-        "elevated": fields["elevated"] | {"one_in": elevated, "times_prior": None},
-        "severe": severe if (severe := fields["severe"]) and severe["one_in"] < elevated else None,
-    }
-    return Protocol.model_validate(fields)
+def check_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise RefusalError(f"{folder} is a file.", "Name a folder for the evaluation.")
 
 
 def _sheets(evaluation: Evaluation, content: list[Part]) -> dict[str, dict[str, Column]]:
@@ -98,7 +61,11 @@ def _sheets(evaluation: Evaluation, content: list[Part]) -> dict[str, dict[str, 
     return sheets
 
 
-def save_evaluation(evaluation: Evaluation, folder: Path, progress: Progress, lab: Letterhead = NO_LETTERHEAD) -> None:
+def save_evaluation(
+    planned: Planned, evaluation: Evaluation, folder: Path, progress: Progress, lab: Letterhead = NO_LETTERHEAD
+) -> None:
+    check_folder(folder)
+    made = cut_offs(planned, evaluation, progress) if evaluation.adoptable else None
     progress("Writing the report", 0.0)
     content = parts(evaluation)
     about = {"title": "Cohort evaluation", "source": evaluation.source, "date": long_date(today()), "lab": lab}
@@ -110,9 +77,11 @@ def save_evaluation(evaluation: Evaluation, folder: Path, progress: Progress, la
         images = pictures("figure", {"figures": figures, "caution": evaluation.caution}, kind, FIGURE_DOTS_AN_INCH)
         drawn |= {f"figure-{figure.name}.{kind}": image for figure, image in zip(figures, images, strict=False)}
 
-    write_table(folder / "scores.csv", score_columns(evaluation), progress)
-    write_table(folder / "metrics.csv", metric_columns(evaluation), progress)
-    with replacing(folder / "results.xlsx") as temporary:
+    texts = "".join([*evaluation.sample.patient_id, *evaluation.units, *evaluation.sample.subgroups])
+    is_ascii = (texts + "".join(map("".join, evaluation.sample.subgroups.values()))).isascii()
+    write_pieces(folder / SCORES, score_pieces(evaluation), is_ascii, progress)
+    write_table(folder / METRICS, metric_columns(evaluation), progress)
+    with replacing(folder / WORKBOOK) as temporary:
         write_workbook(
             temporary, _sheets(evaluation, content), progress, [*filter(None, [evaluation.caution]), *content[0].text]
         )
@@ -121,21 +90,26 @@ def save_evaluation(evaluation: Evaluation, folder: Path, progress: Progress, la
     for stale in [
         *folder.glob("figures/figure-*.png"),
         *folder.glob("figures/figure-*.svg"),
-        *folder.glob("protocol.json"),
+        *folder.glob(PROTOCOL),
+        *folder.glob(TRAINING_SCORES),
     ]:
         stale.unlink()
     for name, image in drawn.items():
         write_bytes(folder / "figures" / name, image)
-    if protocol := derived_protocol(evaluation):
-        write_bytes(folder / "protocol.json", protocol.model_dump_json(indent=1, exclude_defaults=True).encode())
+    if evaluation.settings.scheme == "split":
+        write_pieces(folder / TRAINING_SCORES, training_pieces(evaluation), is_ascii, progress)
+    if made:
+        write_bytes(folder / PROTOCOL, made.protocol.model_dump_json(indent=1, exclude_none=True).encode())
+    if made and not planned.request.locked:
+        made.model.save(folder / MODEL)
 
 
-def export_evaluation(lab: Lab, evaluation: Evaluation, parent: Path, progress: Progress) -> Path:
+def export_evaluation(lab: Lab, planned: Planned, evaluation: Evaluation, parent: Path, progress: Progress) -> Path:
     """Into a new folder, so that no earlier one is written over."""
     folder = unused_path(parent / f"evaluation-{dt.date.today()}")
     with lab.exporting(f"An evaluation of {evaluation.source} to {folder}"):
         try:
-            save_evaluation(evaluation, folder, progress, letterhead(lab))
+            save_evaluation(planned, evaluation, folder, progress, letterhead(lab))
         except Exception:  # part of a folder would pass for the whole
             shutil.rmtree(folder, ignore_errors=True)
             raise

@@ -18,7 +18,7 @@ from engine.methods.contract import Card, gives_risk
 from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
 from engine.service.lab import Lab
-from engine.service.scoring.scorer import STARTERS, Scorer, cached_model
+from engine.service.scoring.scorer import STARTERS, Scorer, cached_model, model_digest, model_path
 from engine.store import entries_and_results, register
 from engine.store.changes import Change
 from engine.store.permissions import Permission
@@ -50,7 +50,7 @@ class ModelFile:
 
     @classmethod
     def load(cls, path: Path) -> "ModelFile":
-        return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name)
+        return cls.of(read_limited(model_path(path), LARGEST_DATA_FILE), path.name)
 
     @property
     def is_sound(self) -> bool:
@@ -181,6 +181,9 @@ def activate(lab: Lab, model: ModelFile) -> None:
     _candidate(lab, model)
     with lab.database.changing(Permission.CONFIGURE) as change:
         connection = change.connection
+        rules = lab.scorer(connection).rules
+        for protocol in (rules.population, rules.carriers):
+            protocol.check_model(model_digest(model.content), "Choose another protocol in Settings first.")
         former, was_second = lab.scorer(connection).content, lab.second_scorer(connection).content == model.content
         set_active_model(change, _kept(change, model))
         if was_second:

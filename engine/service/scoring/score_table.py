@@ -14,10 +14,14 @@ from engine.domain.visits import Visits
 from engine.importing.plan import Plan
 from engine.methods.contract import Card
 from engine.reports.wording import NOT_A_DEVICE, model_caution
-from engine.service.scoring.scorer import Scorer
+from engine.service.scoring.scorer import Scorer, model_digest
 from engine.triage.assessment import Assessments
 from engine.triage.protocol import Category
 from engine.triage.rules import DEFAULT_PROTOCOL, load_rules
+
+ITS_OWN_MODEL = (
+    "Name that model with --model: an evaluation that fitted it saved it beside the protocol, as protocol.ovmodel."
+)
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,11 @@ class Scores:
             write_csv(destination, self.columns(), progress)
 
 
-def file_scorer(model: Path | None = None, protocol: str = "") -> Scorer:
+def file_scorer(model: Path | bytes | None = None, protocol: str = "") -> Scorer:
     """Make a scorer from a model file. Unless a protocol is named, a model with categories of its own uses them."""
-    scorer = Scorer.from_file(model, load_rules(protocol or DEFAULT_PROTOCOL))
+    rules = load_rules(protocol or DEFAULT_PROTOCOL)
+    scorer = Scorer.of(model, "The model", rules) if isinstance(model, bytes) else Scorer.from_file(model, rules)
+    rules.population.check_model(model_digest(scorer.content), ITS_OWN_MODEL)
     uses_own = (own := scorer.model.card.categories) and own.can_flag and not protocol
     return replace(scorer, rules=scorer.rules.by_score()) if uses_own else scorer
 

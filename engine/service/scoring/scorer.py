@@ -18,6 +18,7 @@ from engine.domain.catalogue import Catalogue, Disease, Marker, bundled_catalogu
 from engine.domain.records import Records
 from engine.domain.visits import Visits, assemble
 from engine.methods.contract import Model, gives_category, gives_risk
+from engine.methods.model_file import read_stored
 from engine.methods.registry import METHODS, load_model
 from engine.triage.assessment import Assessments, assess
 from engine.triage.guards import guarded_markers
@@ -28,6 +29,16 @@ STARTER = resources.ROOT / "models" / "starter.ovmodel"
 SECOND_OPINION = STARTER.with_stem("starter-lstm")
 STARTERS = (STARTER, SECOND_OPINION, STARTER.with_stem("starter-lstm-ca125"))
 cached_model = lru_cache(maxsize=16)(load_model)
+
+
+@lru_cache(maxsize=16)
+def model_digest(content: bytes) -> str:
+    return read_stored(content, "The model").digest
+
+
+def model_path(named: Path) -> Path:
+    """Give a bundled model's file for its name, and any other path as it is."""
+    return next((path for path in STARTERS if path.stem == str(named).casefold()), named)
 
 
 def disease_of(catalogue: Catalogue, markers: Sequence[str]) -> Disease:
@@ -62,6 +73,7 @@ class Scorer:
     @classmethod
     def of(cls, content: bytes, source: str, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
         model = cached_model(content, source)
+        rules = rules.for_model(model_digest(content))
         catalogue = bundled_catalogue().extended(own_markers)
         for name in model.markers:
             if (found := catalogue.find(name)) and found.name != name:
@@ -86,7 +98,7 @@ class Scorer:
 
     @classmethod
     def from_file(cls, path: Path | None, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
-        path = path or STARTER
+        path = model_path(path or STARTER)
         return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name, rules, own_markers)
 
     @property

@@ -1,6 +1,7 @@
-"""Set up an evaluation: the methods, the panels and the design."""
+"""Set up an evaluation: the study's design, the methods and the panels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,21 +10,29 @@ from PySide6.QtWidgets import QWidget
 
 from engine.core.formatting import names, shortened
 from engine.core.progress import Progress
-from engine.research.evaluation.planning import EvaluationSettings
+from engine.research.evaluation.request import EvaluationSettings
 from engine.research.proposals import CohortChoice, Proposal, propose_evaluation
 from engine.research.studies import METHODS
 from engine.service.scoring.models import ModelFile
 from ovscreen_gui.pages.models.cohort_dialog import CohortDialog
 from ovscreen_gui.pages.models.fit_options import FitOptions, Number
-from ovscreen_gui.widgets.builders import Choice, Ticks, tooltip
+from ovscreen_gui.widgets.builders import Choice, Ticks, button, label, panel, row, tooltip
+from ovscreen_gui.widgets.dialogs import ask_file_to_open
 from ovscreen_gui.workspace import Workspace
 
 DESIGNS = {
+    "": "Say how the people were chosen…",
+    "case-control": "Cases and controls: the cases were picked for the study",
+    "cohort": "A whole cohort: everyone screened, with the cancers that came",
+}
+SCHEMES = {
     "cross-validation": "Repeated cross-validation",
     "split": "One split into training and validation",
     "locked": "Test models as they are, without refitting",
 }
-OF_A_DESIGN = {"cross-validation": ("folds", "repeats"), "split": ("validation_percent",), "locked": ()}
+OF_A_SCHEME = {"cross-validation": ("folds", "repeats"), "split": ("validation_percent",), "locked": ()}
+ALWAYS = ("visits", "unmatched", "specificity", "referral_percent", "precision")
+NO_DESIGN = "Choose the study’s design: it decides what the evaluation can say."
 
 
 class EvaluationDialog(CohortDialog):
@@ -31,8 +40,8 @@ class EvaluationDialog(CohortDialog):
 
     def __init__(self, parent: QWidget, workspace: Workspace, models: Sequence[ModelFile]) -> None:
         super().__init__(parent, workspace, "Evaluate methods", "Evaluate")
-        usual, self._models = EvaluationSettings(), models
-        self.design = Choice("Design", DESIGNS, self.check)
+        usual, self._models, self._gene_sets = EvaluationSettings(), models, ""
+        self.design, self.scheme = Choice("Design", DESIGNS, self.check), Choice("Test by", SCHEMES, self.check)
         self.methods, self.models = Ticks(4, self.check), Ticks(2, self.check)
         self.methods.offer([(name, name in usual.methods) for name in METHODS])
         for box, method in zip(self.methods.boxes, METHODS.values(), strict=True):
@@ -42,37 +51,77 @@ class EvaluationDialog(CohortDialog):
             "The first marker and all of them, or such as: CA125, CA125+HE4", self.start_again
         )
         self.baseline = self.text_field("Each method’s first panel, or such as: cutoff:CA125", self.check)
-        self.subgroups = self.text_field("Stage, histology and site, or other columns parted by commas", self.check)
+        self.subgroups = self.text_field("Age, stage, histology and site, or other columns", self.check)
+        self.train_on = self.text_field("Train on all, or a histology", self.check)
+        self.test_on = self.text_field("Test on all, or a histology", self.check)
+        self.train_on.setAccessibleName("Cases to train on")
+        self.test_on.setAccessibleName("Cases to test on")
+        self.gene_file = label("None", "muted")
+        self.gene_row = panel(row(self.gene_file, button("Choose gene sets…", self._choose_sets), grow=self.gene_file))
         self.options = FitOptions(
             folds=("Folds", Number(2, 100, usual.folds)),
             repeats=("Repeats", Number(1, 50, usual.repeats)),
             validation_percent=("Validation, %", Number(5, 95, usual.validation_percent)),
+            visits=("Screens", Choice("", {"routine": "Routine visits", "all": "Repeats too"})),
+            unmatched=("Controls", Choice("", {"no": "Matched on history", "yes": "Not matched"})),
+            specificity=("Specificity, %", Number(50, 99.9, usual.headline, decimals=1)),
             referral_percent=("Referral rate, %", Number(0.1, 99, usual.referral_percent, decimals=1)),
-            whole_population=("Sampling", Choice("", {"no": "Case-control", "yes": "A whole population"})),
+            precision=("Precision, ± points", Number(0.5, 25, usual.precision, decimals=1)),
+            incidence=("Cases in 100,000", Number(0, 49_999, 0, "From the tables", decimals=1)),
             hindsight=("Panel’s baseline", Choice("", {"no": "Earlier samples", "yes": "As in the paper"})),
         )
         self.options.changed.connect(self.check)
         self.accepted.connect(lambda: self.confirmed.emit(self.proposal.ready))
-        fields = {"Design": self.design, "Methods": self.methods, "Models": self.models, "Panels": self.panels}
-        self.lay_out(fields | {"Baseline": self.baseline, "Subgroups": self.subgroups}, self.options, QWidget())
+        fields = {
+            "Design": self.design,
+            "Test by": self.scheme,
+            "Methods": self.methods,
+            "Models": self.models,
+            "Panels": self.panels,
+            "Baseline": self.baseline,
+            "Subgroups": self.subgroups,
+            "Cases": panel(row(self.train_on, self.test_on)),
+            "Gene sets": self.gene_row,
+        }
+        self.lay_out(fields, self.options, QWidget())
+
+    def _choose_sets(self) -> None:
+        path = ask_file_to_open(self, "Choose sets of genes", (".gmt",))
+        self._gene_sets = str(path or "")
+        self.gene_file.setText(shortened(path.name) if path else "None")
+        self.check()
+
+    def show_proposal(self, proposal: Proposal[Any]) -> None:
+        """No default could be right for every cohort, so nothing runs until the design is stated."""
+        if proposal.ready and not self.design.currentData():
+            proposal = replace(proposal, ready=None, introduction=[NO_DESIGN, *proposal.introduction])
+        super().show_proposal(proposal)
 
     def proposer(self, cohort: CohortChoice) -> Callable[[Progress], Proposal[Any]]:
-        design = self.design.currentData()
-        is_locked = design == "locked"
-        for field, is_shown in ((self.models, is_locked), (self.methods, not is_locked), (self.panels, not is_locked)):
-            self.show_row(field, is_shown)
+        design, scheme = self.design.currentData(), self.scheme.currentData()
+        is_locked = scheme == "locked"
         methods = [] if is_locked else [list(METHODS)[place] for place in self.methods.ticked()]
-        own = [*OF_A_DESIGN[design], "referral_percent", "whole_population"]
-        if any(METHODS[method].has_hindsight for method in methods):
-            own.append("hindsight")
+        locked = [self._models[place] for place in self.models.ticked()] if is_locked else []
+        is_wide = any(METHODS[method].is_wide for method in (*methods, *(model.card.method for model in locked)))
+        rows = {self.models: is_locked, self.methods: not is_locked, self.panels: not is_locked, self.gene_row: is_wide}
+        for field, is_shown in rows.items():
+            self.show_row(field, is_shown)
+        self.train_on.setVisible(not is_locked)
+        own = [*OF_A_SCHEME[scheme], *ALWAYS, *["incidence"] * (design != "cohort")]
+        own += ["hindsight"] * any(METHODS[method].has_hindsight for method in methods)
         self.options.offer([*own, *(option for method in methods for option in METHODS[method].options)])
         fit = self.options.given()
-        given = {name: fit.pop(name) for name in own} | {
-            "design": design,
+        given = {name: fit.pop(name) for name in own}
+        given |= {
+            "design": design or None,
+            "scheme": scheme,
             "methods": None if is_locked else methods,
             "panels": [] if is_locked else [names(panel, "+") for panel in names(self.panels.text())],
+            "specificity": [given["specificity"]],
             "baseline": self.baseline.text(),
             "subgroups": names(self.subgroups.text()),
+            "train_on": "" if is_locked else self.train_on.text().strip(),
+            "test_on": self.test_on.text().strip(),
+            "gene_sets": self._gene_sets * is_wide,
         }
-        locked = [self._models[place] for place in self.models.ticked()] if is_locked else []
         return partial(propose_evaluation, cohort, given, fit, locked)

@@ -6,14 +6,15 @@ from pathlib import Path
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine.core.progress import Progress
+from engine.research.evaluation.cut_offs import add_cut_offs, protocol_name
 from engine.research.evaluation.planning import Planned
+from engine.research.evaluation.recalibrating import recalibrate
 from engine.research.evaluation.report.content import Part
 from engine.research.evaluation.report.document import parts
 from engine.research.evaluation.running import Evaluation, evaluate
-from engine.research.evaluation.saving import derived_protocol, export_evaluation
+from engine.research.evaluation.saving import export_evaluation
 from engine.service.lab import Permission
-from engine.service.scoring.lab_rules import save_protocol
-from engine.service.scoring.models import Shelf, lab_models
+from engine.service.scoring.models import Shelf, keep_model, lab_models
 from ovscreen_gui.pages.evaluation.evaluation_dialog import EvaluationDialog
 from ovscreen_gui.widgets.builders import (
     STRETCH,
@@ -35,10 +36,10 @@ from ovscreen_gui.workspace import Workspace
 
 EVALUATING = "Evaluating"
 PIXELS_A_MILLIMETRE = 4.4
-DRAWS_ARMS = ("Accuracy", "Calibration")
+DRAWS_ARMS = ("Accuracy", "Calibration", "Decision curve", "Time to diagnosis and subgroups")
 INVITATION = (
-    "Compare methods and marker panels on a cohort with outcomes, from a file or from this lab. The report has ROC "
-    "curves, paired tests, lead time, calibration and what each method would do to a screening programme."
+    "Validate a model, or compare methods and marker panels, on a cohort with outcomes from a file or from this lab. "
+    "The report has ROC curves, the 2×2 table of the lab’s own rule, calibration, a decision curve and lead time."
 )
 
 
@@ -47,13 +48,15 @@ class EvaluationPage(QWidget):
         super().__init__()
         self._workspace = workspace
         self.evaluation: Evaluation | None = None
+        self._planned: Planned | None = None  # the evaluation's
         self._saved: Evaluation | None = None
         self._parts: list[Part] = []
         self.start_button = button("Evaluate…", self._set_up, "primary")
         self.save_button = button("Save the report…", self.save)
         self.protocol_button = button("Add its cut-offs as a protocol", self._add_protocol)
+        self.recalibrate_button = button("Recalibrate it", self._recalibrate)
         self.title, self.caution = label("Evaluation", "title", wrap=True), label(kind="caution", wrap=True)
-        self.contents = sidebar("Parts of the evaluation", 200, self._show_part)
+        self.contents = sidebar("Parts of the evaluation", 236, self._show_part)
         self.drawn = Ticks(3, self._redraw)
         self._body = column(spacing=10)
         content = column(self.drawn, self._body, STRETCH)
@@ -62,7 +65,8 @@ class EvaluationPage(QWidget):
         self._states = QStackedWidget()
         self._states.addWidget(panel(column(self.waiting, STRETCH)))
         self._states.addWidget(panel(row(self.contents, self._reading, spacing=14, grow=self._reading)))
-        heading = row(self.title, self.protocol_button, self.save_button, self.start_button, grow=self.title)
+        buttons = self.recalibrate_button, self.protocol_button, self.save_button, self.start_button
+        heading = row(self.title, *buttons, grow=self.title)
         self.setLayout(column(heading, self.caution, self._states, grow=self._states))
         self._set_running(False)
         workspace.changed.connect(lambda: self._set_running(workspace.jobs.has(EVALUATING)))
@@ -78,9 +82,9 @@ class EvaluationPage(QWidget):
         shown = None if is_running else self.evaluation
         self.start_button.setEnabled(not is_running)
         self.save_button.setVisible(shown is not None)
-        self.protocol_button.setVisible(
-            bool(shown and derived_protocol(shown)) and self._workspace.may(Permission.CONFIGURE)
-        )
+        may_adopt = bool(shown and shown.adoptable) and self._workspace.may(Permission.CONFIGURE)
+        self.protocol_button.setVisible(may_adopt)
+        self.recalibrate_button.setVisible(may_adopt and bool(self._planned and len(self._planned.request.locked) == 1))
         self.title.setText(f"Evaluation of {shown.source}" if shown else "Evaluation")
         show_text(self.caution, shown.caution if shown else "")
         self.waiting.setText(
@@ -106,9 +110,10 @@ class EvaluationPage(QWidget):
             return (done := evaluate(planned, progress)), parts(done)
 
         self._set_running(True)
-        self._workspace.jobs.start(EVALUATING, work, self._show, partial(self._set_running, False))
+        self._workspace.jobs.start(EVALUATING, work, partial(self._show, planned), partial(self._set_running, False))
 
-    def _show(self, made: tuple[Evaluation, list[Part]]) -> None:
+    def _show(self, planned: Planned, made: tuple[Evaluation, list[Part]]) -> None:
+        self._planned = planned
         self.evaluation, self._parts = evaluation, _ = made
         self.drawn.offer([(evaluation.name(result.arm), True) for result in evaluation.results])
         self.contents.clear()
@@ -145,22 +150,30 @@ class EvaluationPage(QWidget):
         self._reading.to_top()
 
     def save(self) -> None:
-        evaluation = self.evaluation
+        planned, evaluation = self._planned, self.evaluation
 
         def saved(folder: Path) -> None:
             self._saved = evaluation
             self._workspace.announced.emit(f"Saved the report, its workbook and its figures in {folder}.")
 
-        if evaluation and (parent := ask_folder(self, "Choose where to save the evaluation")):
+        if planned and evaluation and (parent := ask_folder(self, "Choose where to save the evaluation")):
             self._workspace.jobs.start(
-                "Saving", partial(export_evaluation, self._workspace.lab, evaluation, parent), saved
+                "Saving", partial(export_evaluation, self._workspace.lab, planned, evaluation, parent), saved
             )
 
     def _add_protocol(self) -> None:
-        if self.evaluation and (protocol := derived_protocol(self.evaluation)):
-            lab, own = self._workspace.lab, self._workspace.overview.settings.protocols
-            if protocol.name not in own or confirm(self, f"Replace the protocol {protocol.name}?", "", "Replace"):
-                announcement = f"The protocol {protocol.name} is in Settings. It is used only if you choose it there."
-                self._workspace.perform(
-                    "Saving", lambda progress: save_protocol(lab, protocol.model_dump()), announcement, refresh=True
-                )
+        if not (self._planned and self.evaluation):
+            return
+        name, own = protocol_name(self.evaluation), self._workspace.overview.settings.protocols
+        if name not in own or confirm(self, f"Replace the protocol {name}?", "", "Replace"):
+            announcement = f"The protocol {name} is in Settings. It can be chosen once its model, in Models, is active."
+            work = partial(add_cut_offs, self._workspace.lab, self._planned, self.evaluation)
+            self._workspace.perform("Saving", work, announcement, refresh=True)
+
+    def _recalibrate(self) -> None:
+        def work(planned: Planned, progress: Progress) -> None:
+            keep_model(lab, recalibrate(planned, progress)[0])
+
+        lab, announcement = self._workspace.lab, "The recalibrated model is in Models. The active one has not changed."
+        if self._planned:
+            self._workspace.perform("Recalibrating", partial(work, self._planned), announcement, refresh=True)

@@ -13,6 +13,7 @@ FIELD_HEIGHT, CAPTION_WIDTH = 30, 110
 ALWAYS = ("transform", "disease", "horizon_months", "seed")
 STACKS = {"bma": "Bayesian model averaging", "mean": "Mean", "geometric": "Geometric mean", "maximum": "Maximum"}
 TIME_GROUPS = {"joined": "Joined", "two-layers": "Single, in two layers", "three-layers": "Single, in three layers"}
+RESAMPLINGS = {"oversample": "Over-sampled", "smote": "Filled out by SMOTE", "none": "Left as it is"}
 DISEASES = {"": "From the markers", "ovarian": "Ovarian", "pancreatic": "Pancreatic", "none": "None: a score only"}
 
 
@@ -57,10 +58,12 @@ class FitOptions(QWidget):
             "dropout": ("Dropout", Number(-0.01, 0.9, -0.01, "Default", decimals=2)),
             "epochs": ("Epochs", Number(0, 2000, 0, "Default")),
             "search": ("Network tuning", Choice("", searches)),
+            "as_published": ("LSTM", Choice("", {"no": "With OvScreen’s safeguards", "yes": "Exactly as published"})),
             "coefficients": ("Coefficients", Choice("", {"refit": "Refit to this cohort", "published": "Russell’s"})),
             "cutoffs": ("First cut-off", Number(0, 1e6, 0, "Default", decimals=1)),
             "stack": ("Stack", Choice("", STACKS)),
             "time_groups": ("Time groups", Choice("", TIME_GROUPS)),
+            "resampling": ("The rarer side", Choice("", RESAMPLINGS)),
             "features": ("Features", Number(0, 2000, 0, "By cross-validation")),
             "serial": (
                 "Serial scores",

@@ -8,7 +8,7 @@ from engine.core.formatting import plain_number
 from engine.service.lab import Permission
 from engine.service.scoring.lab_rules import discard_protocol, save_incidence, save_protocol
 from engine.triage.incidence import Incidence, IncidenceTables
-from engine.triage.protocol import CriticalRules, Protocol
+from engine.triage.protocol import CriticalRules, OwnModel, Protocol
 from engine.triage.rules import CARRIERS_PROTOCOL
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, confirm
@@ -104,6 +104,7 @@ class ProtocolEditor(QWidget):
         workspace.let_edit(Permission.CONFIGURE, *self.findChildren(QLineEdit))
         self._wanted = ""
         self._shown: tuple[object, ...] = ()
+        self._its_model: OwnModel | None = None
         workspace.changed.connect(self._show_lab)
 
     def _show_lab(self) -> None:
@@ -128,6 +129,7 @@ class ProtocolEditor(QWidget):
         self._show(overview.protocols[name])
 
     def _show(self, protocol: Protocol) -> None:
+        self._its_model = protocol.model
         for key, field in self.own.items():
             _fill(field, getattr(protocol, key))
         for key, field in self.critical.items():
@@ -143,7 +145,7 @@ class ProtocolEditor(QWidget):
     def _save(self) -> None:
         lab = self._workspace.lab
         steps = {level: _entered(step) or None for level, step in self.steps.items()}
-        fields = {**_entered(self.own), **steps, "critical": _entered(self.critical)}
+        fields = {**_entered(self.own), **steps, "critical": _entered(self.critical), "model": self._its_model}
         self._wanted, self._shown = self.own["name"].text().strip().casefold(), ()
         self._workspace.perform("Saving", lambda progress: save_protocol(lab, fields), "Protocol saved.", refresh=True)
 

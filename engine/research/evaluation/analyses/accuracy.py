@@ -1,76 +1,111 @@
 """AUC, sensitivity and predictive values: by last visit, by screen, by time to diagnosis and by subgroup."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from engine.core.columns import Floats, Ints, known
+from engine.core.columns import Floats, Mask, known
+from engine.methods.examples import SAME_DAY
 from engine.methods.roc import auc
 from engine.research.evaluation.analyses.curves import Curve, roc_curve, sensitivities
-from engine.research.evaluation.analyses.delong import auc_interval
-from engine.research.evaluation.analyses.estimates import Estimate, averaged, predictive_values, proportion
+from engine.research.evaluation.analyses.estimates import Estimate, Metrics, counted_values, predictive_values
+from engine.research.evaluation.analyses.matching import UNITS, Contrast, by_screen, by_woman, in_window
 from engine.research.evaluation.analyses.sample import WINDOWS, Sample
-from engine.research.evaluation.analyses.settings import SPECIFICITIES
-from engine.research.evaluation.analyses.validation import UNITS, Outcome
+from engine.research.evaluation.analyses.settings import PAPERS_SPECIFICITY
+from engine.research.evaluation.analyses.validation import Outcome
 
-Metrics = dict[tuple[str, str], Estimate]  # by analysis and metric
 FEWEST_IN_GROUP = 3
 MOST_LEVELS = 12
+EARLIER = "1-to-2-years"
+NEARER = "within-1-year"
+WITH_CURVES = (*UNITS, NEARER, EARLIER)
+AGE = "age"
+BY_FOLD = ("auc", f"curve-sensitivity-at-{PAPERS_SPECIFICITY:g}")
+YEARS_BEFORE = {"": 0, "-1-year-before": 1, "-2-years-before": 2}  # the periods of Abrego's Figure 3
 
 
-def _analyses(sample: Sample, outcome: Outcome) -> Iterator[tuple[str, Ints]]:
-    scored, of_case, woman = outcome.scored, sample.of_case, sample.cohort.woman
-    yield "last-visit", sample.last_of(scored)
-    yield "by-screen", sample.screens(scored)
+def _age_groups(sample: Sample, scored: Mask) -> Iterator[tuple[str, Contrast]]:
+    age, starts = sample.cohort.age, sorted(set(sample.settings.ages))
+    last = sample.last_of(scored & sample.is_screen & sample.of_case)
+    if len(set(np.searchsorted(starts, age[last], side="right"))) < 2:
+        return
+    eligible = scored & (sample.mask_of(last) | ~sample.of_case)
+    for low, high in pairwise([0, *starts, np.inf]):
+        name = f"under {high:g}" if not low else f"{low:g} and over" if high == np.inf else f"{low:g} to under {high:g}"
+        if (contrast := by_woman(sample, eligible & (age >= low) & (age < high))).cases:
+            yield f"{AGE}={name}", contrast
+
+
+def _contrasts(sample: Sample, scored: Mask) -> Iterator[tuple[str, Contrast]]:
+    for unit, contrast in UNITS.items():
+        yield unit, contrast(sample, scored)
     for name in WINDOWS:
-        yield name, sample.last_of(scored & (sample.window(name) | ~of_case))
+        yield name, in_window(sample, scored, name)
+    yield from _age_groups(sample, scored)
     for column, values in sample.subgroups.items():
         levels, counts = np.unique(values[sample.has_cancer & known(values)], return_counts=True)
         for level in sorted(levels[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]):
             # Controls have a site and no stage.
             within = values == level
             controls = within if (within & ~sample.has_cancer).any() else ~sample.has_cancer
-            yield f"{column}={level}", sample.last_of(scored & (within | controls)[woman])
+            yield f"{column}={level}", by_woman(sample, scored & (within | controls)[sample.cohort.woman])
 
 
-def accuracy(sample: Sample, outcome: Outcome, prevalence: float, seed: int) -> tuple[Metrics, dict[str, Curve]]:
-    """An analysis with too few cases or controls has only their numbers.
+def _figures(
+    sample: Sample, outcome: Outcome, name: str, contrast: Contrast, curve: Curve | None
+) -> dict[str, Estimate]:
+    """With too few cases or controls, only their numbers. A specificity needs enough controls for one to pass it."""
+    settings, visits = sample.settings, contrast.visits
+    own = {"cases": Estimate(contrast.cases), "controls": Estimate(contrast.controls)}
+    if not contrast.has(2 if name in UNITS else FEWEST_IN_GROUP):
+        return own
+    own["auc"] = contrast.auc(outcome.score)
+    for level in settings.specificities:
+        if contrast.controls * (100 - level) < 100 - 1e-6 and level not in (settings.headline, PAPERS_SPECIFICITY):
+            continue
+        alarms = outcome.alarms(name if name in UNITS else "last-visit", level)
+        found, cleared = contrast.share(alarms, contrast.is_case), contrast.share(~alarms, ~contrast.is_case)
+        at = {"sensitivity": found, "specificity": cleared} | ({"curve-sensitivity": curve.at(level)} if curve else {})
+        if name in UNITS and settings.is_cohort:
+            at |= counted_values(alarms[:, visits], contrast.is_case, contrast.woman, sample.follow_up_weight[visits])
+        elif name in UNITS and not np.isnan(sample.assumed_incidence):
+            at |= predictive_values(found, cleared, sample.assumed_incidence)
+        own |= {f"{what}-at-{level:g}": estimate for what, estimate in at.items()}
+    return own
 
-    A specificity needs enough controls for one to pass it, and predictive values need a false alarm.
-    """
+
+def accuracy(sample: Sample, outcome: Outcome, seed: int) -> tuple[Metrics, dict[str, Curve]]:
     metrics: Metrics = {}
     curves = {}
-    for name, visits in _analyses(sample, outcome):
-        is_case, woman, scores = sample.of_case[visits], sample.cohort.woman[visits], outcome.score[:, visits]
-        own = {"cases": Estimate(int(is_case.sum())), "controls": Estimate(int((~is_case).sum()))}
-        if min(own["cases"].value, own["controls"].value) >= (2 if name in UNITS else FEWEST_IN_GROUP):
-            own["auc"] = averaged(auc_interval(repeat, is_case, woman) for repeat in scores)
-            if name in UNITS:
-                curves[name] = roc_curve(scores, is_case, woman, seed)
-            for level in (
-                level for level in SPECIFICITIES if own["controls"].value * (100 - level) >= 100 or level == 90
-            ):
-                alarms = outcome.alarms[name if name in UNITS else "last-visit", level][:, visits]
-                found = averaged(proportion(repeat[is_case], woman[is_case]) for repeat in alarms)
-                cleared = averaged(proportion(~repeat[~is_case], woman[~is_case]) for repeat in alarms)
-                own |= {f"sensitivity-at-{level}": found, f"specificity-at-{level}": cleared}
-                if name in UNITS:
-                    own[f"curve-sensitivity-at-{level}"] = curves[name].at(level)
-                if name in UNITS and prevalence == prevalence and cleared.value < 1:
-                    own[f"ppv-at-{level}"], own[f"npv-at-{level}"] = predictive_values(found, cleared, prevalence)
-        metrics |= {(name, metric): estimate for metric, estimate in own.items()}
+    for name, contrast in _contrasts(sample, outcome.scored):
+        if name in WITH_CURVES and contrast.has(2 if name in UNITS else FEWEST_IN_GROUP):
+            scores, levels = outcome.score[:, contrast.visits], sample.settings.specificities
+            curves[name] = roc_curve(scores, contrast.is_case, contrast.woman, seed, contrast.weight, levels)
+        metrics |= {
+            (name, key): each for key, each in _figures(sample, outcome, name, contrast, curves.get(name)).items()
+        }
     return metrics, curves
 
 
-def by_fold(sample: Sample, outcome: Outcome) -> dict[str, Floats]:
+def in_training(sample: Sample, apparent: Outcome) -> Metrics:
+    """On the women that the model was fitted to, to set beside the validation as Blyuss et al. do."""
+    contrasts = {"by-screen": by_screen(sample, apparent.scored), EARLIER: in_window(sample, apparent.scored, EARLIER)}
+    return {
+        (f"training-{name}", key): estimate
+        for name, contrast in contrasts.items()
+        for key, estimate in _figures(sample, apparent, name, contrast, None).items()
+        if not key.startswith(("ppv", "npv"))
+    }
+
+
+def by_fold(sample: Sample, outcome: Outcome, years_before: float = 0) -> dict[str, Floats]:
     """Each fold's last-visit AUC, and its sensitivity read off its own curve, as Abrego et al. take them."""
-    figures = []
-    for trial in outcome.trials:
-        last = np.diff(sample.cohort.woman[trial.visits], append=-1) != 0
-        scores, is_case = trial.scores[last], sample.of_case[trial.visits[last]]
-        if is_case.all() or not is_case.any():
-            figures.append((np.nan, np.nan))
-        else:
-            found = sensitivities(scores[is_case], scores[~is_case], np.array([1 - SPECIFICITIES[0] / 100]))
-            figures.append((auc(scores, is_case), found[0]))
-    return dict(zip(("auc", f"curve-sensitivity-at-{SPECIFICITIES[0]}"), np.transpose(figures), strict=True))
+    is_early = ~sample.of_case | (sample.years_to_diagnosis - SAME_DAY > years_before) | (not years_before)
+    figures = np.full((len(outcome.trials), len(BY_FOLD)), np.nan)
+    for own, trial in zip(figures, outcome.trials, strict=True):
+        if (contrast := by_woman(sample, sample.mask_of(trial.visits) & is_early)).has(1):
+            taken = outcome.score[trial.repeat, contrast.visits], contrast.is_case
+            false_alarms = np.array([1 - PAPERS_SPECIFICITY / 100])
+            own[:] = auc(*taken, contrast.weight), sensitivities(*taken, contrast.weight, false_alarms)[0]
+    return dict(zip(BY_FOLD, figures.T, strict=True))

@@ -2,18 +2,19 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from engine.core.columns import Floats, known
-from engine.research.evaluation.analyses.accuracy import Metrics, by_fold
-from engine.research.evaluation.analyses.delong import auc_difference, two_sided
-from engine.research.evaluation.analyses.estimates import Estimate, averaged
+from engine.research.evaluation.analyses.accuracy import EARLIER, FEWEST_IN_GROUP, by_fold
+from engine.research.evaluation.analyses.estimates import Estimate, Metrics
+from engine.research.evaluation.analyses.matching import UNITS, by_woman, in_window
 from engine.research.evaluation.analyses.sample import Sample
-from engine.research.evaluation.analyses.settings import SPECIFICITIES
-from engine.research.evaluation.analyses.validation import UNITS, Outcome
+from engine.research.evaluation.analyses.validation import Outcome
 
 MOST_FLIPPED_EXACTLY = 16
+MOST_PANELS_PAIRED = 8
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
@@ -36,28 +37,38 @@ def compare(sample: Sample, outcome: Outcome, baseline: Outcome) -> Metrics:
     """Repeats are of the same women, so their tests are not pooled: Z is their mean, and McNemar's p their median."""
     metrics: Metrics = {}
     both = outcome.scored & baseline.scored
-    for unit, visits in zip(UNITS, (sample.last_of(both), sample.screens(both)), strict=True):
-        is_case, woman = sample.of_case[visits], sample.cohort.woman[visits]
-        if min(is_case.sum(), (~is_case).sum()) < 2:
+    contrasts = {unit: of(sample, both) for unit, of in UNITS.items()} | {EARLIER: in_window(sample, both, EARLIER)}
+    for name, contrast in contrasts.items():
+        if not contrast.has(2 if name in UNITS else FEWEST_IN_GROUP):
             continue
-        pairs = zip(outcome.score[:, visits], baseline.score[:, visits], strict=True)
-        gaps, z = zip(*(auc_difference(ours, theirs, is_case, woman) for ours, theirs in pairs), strict=True)
-        ours, theirs = (each.alarms[unit, SPECIFICITIES[0]][:, visits[is_case]] for each in (outcome, baseline))
+        metrics[name, "auc-difference"], z, chance = contrast.auc_gain(outcome.score, baseline.score)
+        unit, cases = name if name in UNITS else "last-visit", contrast.visits[contrast.is_case]
+        ours, theirs = (each.alarms(unit, sample.settings.headline)[:, cases] for each in (outcome, baseline))
         gained, lost = (ours & ~theirs).sum(axis=1), (~ours & theirs).sum(axis=1)
         plain = {
-            "delong-z": np.mean(z),
-            "delong-p": two_sided(float(np.mean(z))),
+            "delong-z": z,
+            "delong-p": chance,
             "mcnemar-p": np.median(list(map(mcnemar, gained.tolist(), lost.tolist()))),
             "found-by-both": (ours & theirs).sum(),
             "found-by-this-only": gained.sum(),
             "found-by-baseline-only": lost.sum(),
             "found-by-neither": (~ours & ~theirs).sum(),
         }
-        metrics[unit, "auc-difference"] = averaged(gaps)
-        metrics |= {(unit, name): Estimate(float(value)) for name, value in plain.items()}
+        metrics |= {(name, key): Estimate(float(value)) for key, value in plain.items()}
     if len(outcome.trials) > 1:
         others = by_fold(sample, baseline)
         for name, figures in by_fold(sample, outcome).items():
             differences = figures - others[name]
             metrics["by-fold", f"{name}-permutation-p"] = Estimate(sign_flip(differences[known(differences)]))
+    return metrics
+
+
+def between_panels(sample: Sample, outcome: Outcome, every: Sequence[Outcome]) -> Metrics:
+    """DeLong's p against each of the method's other panels, by last visit, as in Vázquez's Figure 7."""
+    alike = [other for other in every if other.arm.method == outcome.arm.method][:MOST_PANELS_PAIRED]
+    metrics: Metrics = {}
+    for other in alike if any(each is outcome for each in alike) else ():
+        if other is not outcome and (contrast := by_woman(sample, outcome.scored & other.scored)).has(2):
+            chance = contrast.auc_gain(outcome.score, other.score)[2]
+            metrics[f"against={other.arm.panel}", "delong-p"] = Estimate(chance)
     return metrics

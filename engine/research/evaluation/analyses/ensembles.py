@@ -1,6 +1,8 @@
 """Inside the ensemble: each learner beside the stack, what they rest on, how far they agree, and how early they see."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,13 @@ from engine.core.columns import Floats, Ints
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress, in_parallel, side_by_side, with_time_left
 from engine.methods.ensemble.model import EnsembleModel
+from engine.methods.ensemble.ranking import OddsRatio, odds_ratios, rank
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
 from engine.methods.roc import auc
 from engine.methods.training import FitSettings
-from engine.research.evaluation.analyses.delong import auc_difference, auc_interval, two_sided
-from engine.research.evaluation.analyses.estimates import Estimate, averaged
+from engine.research.evaluation.analyses.enrichment import GeneSets, Term, enrichment
+from engine.research.evaluation.analyses.estimates import Estimate, Metrics
+from engine.research.evaluation.analyses.matching import Contrast, by_woman
 from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.analyses.validation import Outcome, Trial, run_trial
 
@@ -21,6 +25,8 @@ STACK = "stack"
 SHUFFLES = 3
 MOST_SHUFFLED_ROWS = 1000
 FEWEST_IN_GROUP = 5
+MOST_RANKED = 1000  # of cases, and of controls
+MOST_RATIOS = 30
 
 
 @dataclass(frozen=True)
@@ -36,12 +42,53 @@ class Dissection:
 
     views: dict[str, View]
     agreement: pd.DataFrame
+    kappa: pd.DataFrame
     importance: pd.DataFrame  # the fall in AUC when a feature is shuffled, by feature and learner
-    time_groups: pd.DataFrame = field(default_factory=pd.DataFrame)  # AUC, by the cases trained on and tested on
+    time_groups: pd.DataFrame  # AUC, by the cases trained on and tested on
+    odds_ratios: list[OddsRatio]
+    chosen: list[str]  # the features that most of the learners took, over all the folds
+    terms: list[Term]
+
+    @property
+    def metrics(self) -> Metrics:
+        areas = {(f"learner={name}", "auc"): view.area for name, view in self.views.items()}
+        areas |= {
+            (f"gene-set={t.name}", name): Estimate(value)
+            for t in self.terms
+            for name, value in (("p", t.p_value), ("adjusted-p", t.q_value))
+        }
+        areas |= {
+            (f"learner={a}", f"kappa-with-{b}"): Estimate(self.kappa.loc[a, b]) for a, b in combinations(self.kappa, 2)
+        }
+        return areas | {
+            (f"feature={r.feature}", "odds-ratio"): Estimate(r.ratio, r.low, r.high) for r in self.odds_ratios
+        }
 
 
-def _last(sample: Sample, trial: Trial) -> Ints:
-    return sample.last_of(np.isin(np.arange(len(sample.cohort)), trial.visits))
+def kappa(calls: pd.DataFrame) -> pd.DataFrame:
+    """Cohen's, between each two columns of yes and no. NaN where both always say the same one."""
+    yes = calls.to_numpy(float)
+    shares = yes.mean(axis=0)
+    apart = shares + shares[:, None] - 2 * yes.T @ yes / len(yes)
+    by_chance = shares + shares[:, None] - 2 * np.outer(shares, shares)
+    return pd.DataFrame(1 - apart / np.where(by_chance > 0, by_chance, np.nan), calls.columns, calls.columns)
+
+
+def _odds_ratios(sample: Sample, model: EnsembleModel, last: Contrast) -> list[OddsRatio]:
+    """On one sample of each person tested. A gap takes the median."""
+    features = model.features_at(model.on_own_scale(sample.cohort), last.visits)
+    rows = np.concatenate(
+        [np.flatnonzero(side)[:: -(-side.sum() // MOST_RANKED)] for side in (last.is_case, ~last.is_case)]
+    )
+    matrix, is_case = np.column_stack(list(features.values()))[rows], last.is_case[rows]
+    spreads = np.array([1 if len(np.unique(column)) <= 2 else column.std() for column in matrix.T])
+    return odds_ratios(list(features), matrix / spreads, is_case, rank(matrix, is_case)[:MOST_RATIOS])
+
+
+def _chosen(models: list[EnsembleModel]) -> list[str]:
+    members = [member for model in models for member in model.card.members[:-1]]
+    counts = Counter(name for member in members for name in member.features)
+    return [name for name, count in counts.most_common() if 2 * count > len(members)]
 
 
 def _importance(sample: Sample, model: EnsembleModel, visits: Ints, inputs: Floats, seed: int) -> pd.DataFrame:
@@ -68,8 +115,11 @@ def _importance(sample: Sample, model: EnsembleModel, visits: Ints, inputs: Floa
 def _time_groups(sample: Sample, outcome: Outcome, fit: FitSettings, progress: Progress) -> pd.DataFrame:
     """Refitted on the first repeat's folds with ever earlier cases, keeping the usual number of features."""
     group, folds = time_group(sample.years_to_diagnosis), outcome.fold[0][sample.cohort.last_visits]
-    tested = {name: sample.last_of(outcome.scored & (group == place)) for place, name in enumerate(TIME_GROUPS)}
-    tested = {name: visits for name, visits in tested.items() if len(visits) >= FEWEST_IN_GROUP}
+    tested = {
+        name: contrast
+        for place, name in enumerate(TIME_GROUPS)
+        if (contrast := by_woman(sample, outcome.scored & ((group == place) | ~sample.of_case))).has(FEWEST_IN_GROUP)
+    }
     if len(tested) < 2:
         return pd.DataFrame()
     models = [trial.model for trial in outcome.trials if isinstance(trial.model, EnsembleModel)]
@@ -95,27 +145,25 @@ def _time_groups(sample: Sample, outcome: Outcome, fit: FitSettings, progress: P
 
     tasks = [(name, number) for name in reaches for number in range(1, folds.max() + 1)]
     side_by_side(refit, tasks, "Training on each time group", with_time_left(progress))
-    controls = sample.last_of(outcome.scored & ~sample.of_case)
     table = {
-        name: {
-            column: auc(own[both := np.append(cases, controls)], sample.of_case[both])
-            for column, cases in tested.items()
-        }
+        name: {column: contrast.auc(own[None]).value for column, contrast in tested.items()}
         for name, own in scores.items()
         if not np.isnan(own[outcome.scored]).any()
     }
     return pd.DataFrame(table).T
 
 
-def dissect(sample: Sample, outcome: Outcome, fit: FitSettings | None, progress: Progress) -> Dissection | None:
+def dissect(
+    sample: Sample, outcome: Outcome, fit: FitSettings | None, gene_sets: GeneSets, progress: Progress
+) -> Dissection | None:
     """None for any other method. Without `fit`, as for a locked model, nothing is refitted."""
     trials = [(trial, trial.model) for trial in outcome.trials if isinstance(trial.model, EnsembleModel)]
-    if not trials:
+    if not trials or not (last := by_woman(sample, outcome.scored)).has(2):
         return None
 
     def examine(task: tuple[Trial, EnsembleModel]) -> tuple[Ints, dict[str, Floats], list[str], pd.DataFrame]:
         trial, model = task
-        visits, cohort = _last(sample, trial), model.on_own_scale(sample.cohort)
+        visits, cohort = np.intersect1d(last.visits, trial.visits), model.on_own_scale(sample.cohort)
         learners = model.learner_views(inputs := model.stack_inputs(cohort, visits))
         importance = (
             _importance(sample, model, visits, inputs, trial.repeat)
@@ -124,29 +172,27 @@ def dissect(sample: Sample, outcome: Outcome, fit: FitSettings | None, progress:
         )
         return visits, model.other_views(cohort, visits, inputs) | learners, list(learners), importance
 
+    trials = [(trial, model) for trial, model in trials if np.isin(last.visits, trial.visits).any()]
     examined = in_parallel(examine, trials, "Examining the learners", progress)
     scores = {name: np.full(outcome.score.shape, np.nan) for name in examined[0][1]}
     for (trial, _), (visits, views, *_) in zip(trials, examined, strict=True):
         for name, log_odds in views.items():
             scores[name][trial.repeat, visits] = log_odds
-    last = sample.last_of(outcome.scored)
-    is_case, woman = sample.of_case[last], sample.cohort.woman[last]
 
     def view(own: Floats) -> View:
-        gains, z = zip(
-            *(auc_difference(a[last], b[last], is_case, woman) for a, b in zip(outcome.score, own, strict=True)),
-            strict=True,
-        )
-        return View(
-            averaged(auc_interval(repeat[last], is_case, woman) for repeat in own),
-            averaged(gains),
-            two_sided(float(np.mean(z))),
-        )
+        gain, _, chance = last.auc_gain(outcome.score, own)
+        return View(last.auc(own), gain, chance)
 
     importance = pd.concat([table for *_, table in examined]).groupby(level=0).sum() / len(examined)
+    learners = pd.DataFrame({name: scores[name][:, last.visits].ravel() for name in examined[0][2]})
+    chosen = _chosen([model for _, model in trials])
     return Dissection(
         {name: view(own) for name, own in scores.items()},
-        pd.DataFrame({name: scores[name][:, last].ravel() for name in examined[0][2]}).corr("spearman"),
-        importance.sort_values(STACK, ascending=False, kind="stable"),
+        learners.corr("spearman"),
+        kappa(learners > 0),
+        importance.sort_values(STACK, ascending=False, kind="stable") if len(importance) else importance,
         _time_groups(sample, outcome, fit, progress) if fit else pd.DataFrame(),
+        _odds_ratios(sample, trials[0][1], last),
+        chosen,
+        enrichment({name: members & set(outcome.arm.markers) for name, members in gene_sets.items()}, chosen),
     )

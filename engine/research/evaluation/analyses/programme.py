@@ -1,69 +1,109 @@
-"""What a method would do to a screened population: its calibration, its workload, and cut-offs for a chosen workload.
-
-A case-control study has far too many cases, so they are weighted back to the incidence. The guards are left out, so
-that each method is judged alone.
-"""
+"""The rule that a lab would run, with its guards and critical rules: its 2×2 tables, its workload, and new cut-offs."""
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from engine.core.columns import Floats, Ints, Mask, known
-from engine.methods.examples import SAME_DAY, routine_interval
-from engine.research.evaluation.analyses.accuracy import Metrics
-from engine.research.evaluation.analyses.estimates import Estimate, Z, averaged, proportion
+from engine.core.columns import Floats, Ints, Mask
+from engine.methods.examples import routine_interval
+from engine.research.evaluation.analyses.calibration import Band, calibration
+from engine.research.evaluation.analyses.estimates import (
+    Estimate,
+    Metrics,
+    averaged,
+    counted_values,
+    predictive_values,
+    proportion,
+)
 from engine.research.evaluation.analyses.sample import Sample
-from engine.research.evaluation.analyses.settings import EvaluationSettings
-from engine.research.evaluation.analyses.validation import Outcome
-from engine.triage.protocol import Category, risk_from
+from engine.research.evaluation.analyses.screens import Screens, screens_of
+from engine.research.evaluation.analyses.validation import Outcome, Trial
+from engine.triage.assessment import assess
+from engine.triage.protocol import Category
 
-RISK_BANDS = np.array([0, 1 / 20_000, 1 / 3500, 1 / 500, 1 / 50, 1 / 5, 1])
 YEARS_FOLLOWED = 5
+RULES = {"rule-recall": Category.INTERMEDIATE, "rule-scan": Category.ELEVATED, "rule-severe": Category.SEVERE}
+ROUND = "rule-round"  # a scan at the screen, or at any of its repeats
 
 
 @dataclass(frozen=True)
-class Band:
-    low: float
-    high: float
-    cases: float  # screens, on average over the repeats
-    controls: float
-    predicted: float
-    observed: Estimate
+class Triage:
+    """By repeat and visit."""
+
+    category: Ints
+    managed_as: Ints
 
 
 @dataclass(frozen=True)
 class Programme:
-    category: Ints  # of every visit, in the first repeat
+    screens: Screens
     bands: list[Band]
     metrics: Metrics
 
 
-def _categories(sample: Sample, outcome: Outcome, risk: Floats) -> Ints:
-    """A method with categories of its own is judged by them."""
-    category = np.zeros(risk.shape, dtype=np.int64)
+def triage(sample: Sample, outcome: Outcome) -> Triage:
+    """As `score` would give it. So a method with categories of its own uses them, unless a protocol is named."""
+    made = Triage(*np.zeros((2, *outcome.score.shape), dtype=np.int64))
+    if sample.disease == "none":
+        return made
+    alike: dict[tuple[int, str], list[Trial]] = {}
     for trial in outcome.trials:
-        visits, own = trial.visits, trial.model.card.categories
-        own = own if own and own.can_flag else None
-        rules = sample.rules.by_score() if own else sample.rules
-        for protocol, hers in rules.protocols(sample.risk_group[sample.cohort.woman[visits]]):
-            values = trial.scores if own else risk[trial.repeat, visits]
-            category[trial.repeat, visits[hers]] = protocol.categories(values, sample.prior[visits], own)[hers]
-    return category
+        alike.setdefault((trial.repeat, repr(trial.model.card.categories)), []).append(trial)
+    for (repeat, _), trials in alike.items():
+        model, visits = trials[0].model, np.concatenate([trial.visits for trial in trials])
+        uses_own = (own := model.card.categories) and own.can_flag and not sample.settings.protocol
+        (scores, log_factors), at = np.full((2, len(sample.visits)), np.nan), sample.positions[visits]
+        scores[at], log_factors[at] = outcome.score[repeat, visits], outcome.log_factor[repeat, visits]
+        rules = sample.rules.by_score() if uses_own else sample.rules
+        assessed = assess(sample.visits, scores, log_factors, model, sample.disease, rules)
+        made.category[repeat, visits], made.managed_as[repeat, visits] = assessed.category[at], assessed.managed_as[at]
+    return made
 
 
-def _band(low: float, high: float, risk: Floats, occurs: Mask, weight: Floats) -> Band | None:
-    within = (risk >= low) & ((risk < high) | (high == 1))
-    if not within.any():
-        return None
-    cases, controls = ((within & side).sum() / len(risk) for side in (occurs, ~occurs))
-    with_cancer, without = ((weight * (within & side)).sum() / len(risk) for side in (occurs, ~occurs))
-    observed = Estimate(with_cancer / (with_cancer + without))
-    if cases and controls:
-        odds = with_cancer / without * np.exp(np.array([-Z, Z]) * math.sqrt(1 / cases + 1 / controls))
-        observed = Estimate(observed.value, *(odds / (1 + odds)).tolist())
-    return Band(low, high, cases, controls, float((weight * risk)[within].sum() / (weight * within).sum()), observed)
+def _share(screens: Screens, flags: Mask, side: Mask) -> Estimate:
+    return averaged(proportion(repeat[side], screens.woman[side], screens.weight[side]) for repeat in flags)
+
+
+def _two_by_two(sample: Sample, screens: Screens, flagged: Mask) -> dict[str, Estimate]:
+    occurs = screens.occurs
+    cells = {
+        "true-positives": flagged & occurs,
+        "false-positives": flagged & ~occurs,
+        "false-negatives": ~flagged & occurs,
+        "true-negatives": ~flagged & ~occurs,
+    }
+    own = {name: Estimate(chosen.sum() / len(flagged)) for name, chosen in cells.items()}
+    own |= {"sensitivity": _share(screens, flagged, occurs), "specificity": _share(screens, ~flagged, ~occurs)}
+    if sample.settings.is_cohort:
+        return own | counted_values(flagged, occurs, screens.woman, screens.weight)
+    return own | predictive_values(own["sensitivity"], own["specificity"], screens.prevalence)
+
+
+def _rule_tables(sample: Sample, screens: Screens, managed_as: Ints) -> Metrics:
+    flagged = {name: managed_as[:, screens.visits] >= level for name, level in RULES.items()}
+    if not sample.is_screen.all():
+        opens = np.flatnonzero(sample.is_screen | (sample.cohort.lengths == 1))
+        highest = np.maximum.reduceat(managed_as, opens, axis=1)
+        flagged[ROUND] = highest[:, np.searchsorted(opens, screens.visits)] >= Category.ELEVATED
+    return {
+        (name, key): estimate
+        for name, flags in flagged.items()
+        for key, estimate in _two_by_two(sample, screens, flags).items()
+    }
+
+
+def _workload(sample: Sample, screens: Screens, given: Triage) -> Metrics:
+    category, managed_as = given.category[:, screens.visits], given.managed_as[:, screens.visits]
+    own = {f"share-{level.word.lower()}": Estimate(screens.share(category == level)) for level in Category if level}
+    flagged = managed_as > Category.NORMAL
+    own["sensitivity"] = _share(screens, flagged, screens.occurs)
+    if found := screens.share(flagged & screens.occurs):
+        own["repeats-a-cancer"] = Estimate(screens.share(managed_as == Category.INTERMEDIATE) / found)
+        own["scans-a-cancer"] = Estimate(screens.share(managed_as >= Category.ELEVATED) / found)
+    alarms = np.array(_share(screens, flagged, ~sample.of_case[screens.visits]))
+    own["false-alarms-in-5-years"] = Estimate(*(alarms * YEARS_FOLLOWED / routine_interval(sample.training)))
+    return {("programme", name): estimate for name, estimate in own.items()}
 
 
 def _cut_off(risk: Floats, weight: Floats, percent: float) -> float:
@@ -74,44 +114,15 @@ def _cut_off(risk: Floats, weight: Floats, percent: float) -> float:
     return max(round(math.floor(one_in / step) * step, 2), 1.01)
 
 
-def programme(sample: Sample, outcome: Outcome, settings: EvaluationSettings) -> Programme | None:
-    """None if the arm gives no risks, or no case has a routine screen within a year of diagnosis."""
-    risk = risk_from(outcome.log_factor, sample.prior)
-    usable = known(risk).all(axis=0) & sample.is_routine
-    soon = np.where(known(sample.years_to_diagnosis), sample.years_to_diagnosis <= 1 + SAME_DAY, False)
-    soon[sample.last_of(usable & sample.of_case & ~known(sample.years_to_diagnosis))] = True
-    screens = np.flatnonzero(usable)
-    of_case, occurs, woman = sample.of_case[screens], soon[screens], sample.cohort.woman[screens]
-    if not occurs.any() or of_case.all():
+def programme(sample: Sample, outcome: Outcome, given: Triage) -> Programme | None:
+    """None if the arm gives no risks, or no case has a screen within a year of diagnosis."""
+    if (screens := screens_of(sample, outcome)) is None:
         return None
-    expected = sample.prior[screens[~of_case]].sum()
-    weight = np.where(of_case & (not settings.whole_population), expected / occurs.sum(), 1.0)
-    every_category, risk = _categories(sample, outcome, risk), risk[:, screens]
-    category, cancers = every_category[:, screens], weight[occurs].sum()
-
-    def total(chosen: Mask) -> float:
-        return float((chosen @ weight).mean())
-
-    flagged = category > Category.NORMAL
-    found, ratio = total(flagged & occurs), float((risk @ weight).mean() / cancers)
-    own = {
-        f"share-{level.word.lower()}": Estimate(total(category == level) / weight.sum()) for level in Category if level
-    }
-    own["sensitivity"] = averaged(proportion(repeat[occurs], woman[occurs]) for repeat in flagged)
-    if found:
-        own["repeats-a-cancer"] = Estimate(total(category == Category.INTERMEDIATE) / found)
-        own["scans-a-cancer"] = Estimate(total(category >= Category.ELEVATED) / found)
-    alarms = averaged(proportion(repeat[~of_case], woman[~of_case]) for repeat in flagged)
-    own["false-alarms-in-5-years"] = Estimate(*(np.array(alarms) * YEARS_FOLLOWED / routine_interval(sample.training)))
-    metrics = {("programme", name): estimate for name, estimate in own.items()}
-    metrics["calibration", "predicted-over-observed"] = Estimate(ratio)
-
-    for name, percent in (("intermediate", settings.referral_percent), ("elevated", settings.scanned)):
-        reached = risk >= 1 / (one_in := _cut_off(risk, weight, percent))
+    metrics, bands = calibration(sample, outcome, screens)
+    metrics |= _rule_tables(sample, screens, given.managed_as) | _workload(sample, screens, given)
+    for name, percent in (("intermediate", sample.settings.referral_percent), ("elevated", sample.settings.scanned)):
+        reached = screens.risk >= 1 / (one_in := _cut_off(screens.risk, screens.weight, percent))
         metrics["cut-offs", f"{name}-one-in"] = Estimate(one_in)
-        metrics["cut-offs", f"{name}-share"] = Estimate(total(reached) / weight.sum())
-        metrics["cut-offs", f"{name}-sensitivity"] = averaged(
-            proportion(each[occurs], woman[occurs]) for each in reached
-        )
-    bands = (_band(low, high, risk, occurs, weight) for low, high in pairwise(RISK_BANDS))
-    return Programme(every_category[0], list(filter(None, bands)), metrics)
+        metrics["cut-offs", f"{name}-share"] = Estimate(screens.share(reached))
+        metrics["cut-offs", f"{name}-sensitivity"] = _share(screens, reached, screens.occurs)
+    return Programme(screens, bands, metrics)

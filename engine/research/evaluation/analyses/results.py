@@ -1,22 +1,25 @@
 """Every figure of an evaluation, from its out-of-fold scores."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.columns import known
+from engine.core.columns import Floats, known
 from engine.core.progress import Progress, in_parallel
 from engine.methods.training import FitSettings
-from engine.research.evaluation.analyses.accuracy import Metrics, accuracy, by_fold
-from engine.research.evaluation.analyses.comparisons import compare
+from engine.research.evaluation.analyses.accuracy import YEARS_BEFORE, accuracy, by_fold, in_training
+from engine.research.evaluation.analyses.comparisons import between_panels, compare
 from engine.research.evaluation.analyses.curves import Curve
+from engine.research.evaluation.analyses.enrichment import GeneSets
 from engine.research.evaluation.analyses.ensembles import Dissection, dissect
-from engine.research.evaluation.analyses.estimates import Estimate, mean
+from engine.research.evaluation.analyses.estimates import Estimate, Metrics, mean
 from engine.research.evaluation.analyses.lead_time import lead_times
-from engine.research.evaluation.analyses.programme import Programme, programme
+from engine.research.evaluation.analyses.programme import Programme, Triage, programme, triage
 from engine.research.evaluation.analyses.sample import Sample
-from engine.research.evaluation.analyses.settings import Arm, EvaluationSettings
+from engine.research.evaluation.analyses.settings import Arm
+from engine.research.evaluation.analyses.study_size import study_size
 from engine.research.evaluation.analyses.validation import Outcome
 
 NOTHING = Estimate(np.nan)
@@ -28,6 +31,8 @@ class Result:
     baseline: Arm | None
     metrics: Metrics
     curves: dict[str, Curve]
+    folds: dict[str, Floats]  # each fold's figures, by their metrics' names
+    triage: Triage
     programme: Programme | None
     dissection: Dissection | None
 
@@ -39,42 +44,46 @@ class Result:
         return self.metrics.get(key, NOTHING)
 
 
-def incidence_of(sample: Sample, settings: EvaluationSettings) -> float:
-    """A year's, for women like the controls. NaN if there is no disease to look up and none is given."""
-    priors = sample.prior[known(sample.prior) & ~sample.of_case]
-    return settings.incidence / 1e5 if settings.incidence else float(priors.mean()) if len(priors) else np.nan
-
-
 def _baseline(arm: Arm, arms: Sequence[Arm], chosen: Arm | None) -> Arm | None:
     """Unless one is chosen: the same method on its first panel, and for that, the first arm of all."""
     candidates = [chosen] if chosen in arms else [next(each for each in arms if each.method == arm.method), arms[0]]
     return next((each for each in candidates if each != arm), None)
 
 
+def _folds(sample: Sample, outcome: Outcome) -> dict[str, Floats]:
+    return {
+        name + period: figures[known(figures)]
+        for period, years in (YEARS_BEFORE if len(outcome.trials) > 1 else {}).items()
+        for name, figures in by_fold(sample, outcome, years).items()
+    }
+
+
 def analyse(
     sample: Sample,
     outcomes: list[Outcome],
-    settings: EvaluationSettings,
     chosen: Arm | None,
     fit: FitSettings,
+    gene_sets: GeneSets,
     progress: Progress,
 ) -> list[Result]:
     by_arm = {outcome.arm: outcome for outcome in outcomes}
-
-    refit = None if settings.design == "locked" else fit
-    dissections = {outcome.arm: dissect(sample, outcome, refit, progress) for outcome in outcomes}
+    refit = None if sample.settings.scheme == "locked" else fit
+    dissections = {outcome.arm: dissect(sample, outcome, refit, gene_sets, progress) for outcome in outcomes}
 
     def result(outcome: Outcome) -> Result:
-        metrics, curves = accuracy(sample, outcome, incidence_of(sample, settings), fit.seed)
-        if len(outcome.trials) > 1:
-            for name, figures in by_fold(sample, outcome).items():
-                metrics["by-fold", name] = mean(figures[known(figures)], np.flatnonzero(known(figures)), 0, 1)
+        (metrics, curves), folds = accuracy(sample, outcome, fit.seed), _folds(sample, outcome)
+        metrics |= {("by-fold", name): mean(figures, np.arange(len(figures)), 0, 1) for name, figures in folds.items()}
         if baseline := _baseline(outcome.arm, list(by_arm), chosen):
             metrics |= compare(sample, outcome, by_arm[baseline])
-        screening = programme(sample, outcome, settings)
-        metrics |= lead_times(sample, outcome) | (screening.metrics if screening else {})
+        metrics |= between_panels(sample, outcome, outcomes) | lead_times(sample, outcome)
+        metrics |= study_size(metrics, sample.settings)
+        if outcome.apparent:
+            metrics |= in_training(sample, outcome.apparent)
+        if screening := programme(sample, outcome, given := triage(sample, outcome)):
+            metrics |= screening.metrics
         if dissection := dissections[outcome.arm]:
-            metrics |= {(f"learner={name}", "auc"): view.area for name, view in dissection.views.items()}
-        return Result(outcome, baseline, metrics, curves, screening, dissection)
+            metrics |= dissection.metrics
+        metrics = {key: estimate for key, estimate in metrics.items() if not math.isnan(estimate.value)}
+        return Result(outcome, baseline, metrics, curves, folds, given, screening, dissection)
 
     return in_parallel(result, outcomes, "Analysing", progress)

@@ -1,6 +1,6 @@
-"""The women being evaluated, and which of their visits each analysis takes."""
+"""The women being evaluated, and what is known of each of their visits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +8,12 @@ import numpy as np
 from engine.core.columns import Floats, Ints, Mask, Objects, known
 from engine.domain.catalogue import Disease
 from engine.domain.cohort import Cohort
-from engine.methods.examples import SAME_DAY, is_routine
+from engine.domain.records import ROUTINE
+from engine.domain.visits import Visits
+from engine.methods.examples import PROMPT, SAME_DAY, lateness
 from engine.methods.training import Training
+from engine.research.cohorts import FollowUp
+from engine.research.evaluation.analyses.settings import EvaluationSettings
 from engine.triage.rules import Rules
 
 WINDOWS = {"within-1-year": (-np.inf, 1), "1-to-2-years": (1, 2), "over-2-years": (2, np.inf)}
@@ -19,10 +23,14 @@ WINDOWS = {"within-1-year": (-np.inf, 1), "1-to-2-years": (1, 2), "over-2-years"
 class Sample:
     """Everyone here is a case or a control. A case whose samples are all too early is tested and never trained on."""
 
+    settings: EvaluationSettings
     training: Training
-    patient_id: Objects
-    risk_group: Objects
+    visits: Visits  # all that were read, which the guards need
+    positions: Ints  # of the cohort's among them
     subgroups: dict[str, Objects]
+    may_train: Mask  # by woman
+    may_test: Mask
+    follow_up: FollowUp
     horizon_months: float | None
     disease: Disease
     rules: Rules
@@ -34,6 +42,15 @@ class Sample:
     @property
     def has_cancer(self) -> Mask:
         return ~self.training.is_control
+
+    @cached_property
+    def patient_id(self) -> Objects:
+        return np.asarray(self.visits.rows.patient_id[self.positions[self.cohort.last_visits]])
+
+    def only(self, kept: Mask) -> "Sample":
+        """Those visits, among which each woman must have one."""
+        training = replace(self.training, cohort=self.cohort.only(kept))
+        return replace(self, training=training, positions=self.positions[kept])
 
     @cached_property
     def of_case(self) -> Mask:
@@ -51,26 +68,65 @@ class Sample:
         return np.where(known(self.years_to_diagnosis), self.years_to_diagnosis, to_last)
 
     @cached_property
+    def has_stated_type(self) -> Mask:
+        return known(self.visits.facts.visit_type[self.positions])
+
+    @cached_property
     def is_routine(self) -> Mask:
-        return is_routine(self.training)
+        """As the file says. Where it does not, a repeat is a visit that comes in under half the usual interval."""
+        stated = self.visits.facts.visit_type[self.positions]
+        return np.where(self.has_stated_type, stated == ROUTINE, ~(lateness(self.training) < PROMPT))
+
+    @cached_property
+    def is_screen(self) -> Mask:
+        """The visits that the analyses take. A repeat was called by a high result, so it would flatter any method."""
+        return self.is_routine | (self.settings.visits == "all")
+
+    @cached_property
+    def rounds(self) -> Ints:
+        """Her screens so far, this one included: the length of her history."""
+        so_far = np.cumsum(self.is_screen)
+        return np.asarray(so_far - (so_far - self.is_screen)[self.cohort.starts[self.cohort.woman]])
 
     @cached_property
     def prior(self) -> Floats:
         if self.disease == "none":
             return np.full(len(self.cohort), np.nan)
         incidence = getattr(self.rules.incidence, self.disease)
-        return np.asarray(incidence.annual(self.cohort.age, self.risk_group[self.cohort.woman]))
+        return np.asarray(incidence.annual(self.cohort.age, self.visits.rows.risk_group[self.positions]))
+
+    @cached_property
+    def tabled_incidence(self) -> float:
+        """A year's, for women like the controls. NaN if there is no disease to look up."""
+        priors = self.prior[known(self.prior) & ~self.of_case & self.is_screen]
+        return float(priors.mean()) if len(priors) else np.nan
+
+    @property
+    def assumed_incidence(self) -> float:
+        """What a case-control study's cases are weighted back to, in every table."""
+        return self.settings.incidence / 1e5 if self.settings.incidence else self.tabled_incidence
+
+    @cached_property
+    def follow_up_weight(self) -> Floats:
+        """A cancer is seen even where follow-up was to be short, and a control's visit is then lost.
+
+        So that this does not make cancers look commoner, a visit before one counts for the chance that its follow-up
+        would have lasted: the inverse probability of censoring, by Kaplan and Meier's estimate.
+        """
+        ends = np.sort(np.maximum(self.follow_up.cut_short, 0))
+        is_seen = self.years_to_diagnosis <= self.follow_up.years + SAME_DAY
+        diagnoses = np.sort(self.years_to_diagnosis[is_seen])
+        at_risk = len(self.cohort) + len(ends) - np.arange(len(ends)) - np.searchsorted(diagnoses, ends, side="right")
+        lasts = np.append(1, np.cumprod(1 - 1 / at_risk))
+        return np.where(is_seen, lasts[-1] / lasts[np.searchsorted(ends, self.years_to_diagnosis)], 1)
 
     def last_of(self, among: Mask) -> Ints:
         """Each woman's last visit among those."""
         visits = np.flatnonzero(among)
         return np.asarray(visits[np.diff(self.cohort.woman[visits], append=-1) != 0])
 
-    def screens(self, among: Mask) -> Ints:
-        """Every control's routine visit, and each case's last one if it is within the horizon (Blyuss 2018)."""
-        too_early = 12 * (self.years_to_diagnosis - SAME_DAY) > (self.horizon_months or np.inf)
-        routine = among & self.is_routine
-        return np.union1d(np.flatnonzero(routine & ~self.of_case), self.last_of(routine & self.of_case & ~too_early))
+    def mask_of(self, visits: Ints) -> Mask:
+        return np.bincount(visits, minlength=len(self.cohort)) > 0
 
     def window(self, name: str) -> Mask:
         """Cases' visits that long before diagnosis."""

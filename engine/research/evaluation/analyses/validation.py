@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
+from engine.core.datafiles import Finding
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress, side_by_side
 from engine.domain.cohort import Cohort
@@ -13,13 +14,14 @@ from engine.methods.contract import Model
 from engine.methods.diagnostics import mixing
 from engine.methods.panel.model import HINDSIGHT
 from engine.methods.registry import METHODS
-from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
+from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Fitted, Training
+from engine.research.evaluation.analyses.curves import thresholds
+from engine.research.evaluation.analyses.matching import UNITS
 from engine.research.evaluation.analyses.sample import Sample
-from engine.research.evaluation.analyses.settings import SPECIFICITIES, Arm, EvaluationSettings
+from engine.research.evaluation.analyses.settings import Arm
 
 MOST_THRESHOLD_CONTROLS = 5000
 FEWEST_TESTED = 2
-UNITS = ("last-visit", "by-screen")
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,9 @@ class Trial:
     model: Model
     visits: Ints
     scores: Floats
-    thresholds: dict[str, Floats]  # for each unit, at each of SPECIFICITIES
-    converged: bool
+    thresholds: dict[tuple[str, float], float]  # for each unit and specificity
+    converged: bool = True
+    apparent: "Trial | None" = None  # the same model, on the women that it was fitted to
 
 
 @dataclass(frozen=True)
@@ -43,38 +46,54 @@ class Outcome:
     fold: Ints  # from 1
     score: Floats
     log_factor: Floats
-    alarms: dict[tuple[str, int], Mask]  # for each unit and specificity
+    apparent: "Outcome | None"
 
     @property
     def scored(self) -> Mask:
         return known(self.score[0])
 
+    def alarms(self, unit: str, specificity: float) -> Mask:
+        alarms = np.zeros(self.score.shape, dtype=bool)
+        for trial in self.trials:
+            alarms[trial.repeat, trial.visits] = trial.scores > trial.thresholds[unit, specificity]
+        return alarms
 
-def assign_folds(sample: Sample, settings: EvaluationSettings, seed: int) -> Ints:
+
+def assign_folds(sample: Sample, seed: int) -> Ints:
     """By repeat and woman, from 1. A woman in fold 0 is never tested."""
-    training = sample.training
-    if settings.design == "locked":
+    training, settings = sample.training, sample.settings
+    if not (sample.may_train & sample.may_test).all():  # so that each kind of case is dealt evenly
+        training = replace(training, is_case=training.is_case & sample.may_train)
+    if settings.scheme == "locked":
         folds = np.ones((1, len(training.is_case)), dtype=np.int64)
-    elif settings.design == "split":
+    elif settings.scheme == "split":
         place, share = training.folds(len(training.is_case), [seed]), settings.validation_percent / 100
         folds = (np.floor((place + 1) * share) > np.floor(place * share))[None].astype(np.int64)
     else:
         folds = 1 + np.array([training.folds(settings.folds, [seed, repeat]) for repeat in range(settings.repeats)])
+    folds = np.where(sample.may_test, np.maximum(folds, ~sample.may_train), 0)
+    screened = np.bincount(sample.cohort.woman, sample.is_screen) > 0
     parts = [folds[0] == number for number in range(1, max(folds.max(), 1) + 1)]
     for name, side, trainable, fewest in (
         ("cases", sample.has_cancer, training.is_case, FEWEST_CASES),
         ("controls", training.is_control, training.is_control, FEWEST_CONTROLS),
     ):
         left = min(int((trainable & ~part).sum()) for part in parts)
-        if settings.design != "locked" and left < fewest:
+        if settings.scheme != "locked" and left < fewest:
             raise RefusalError(
                 f"There are too few {name} to evaluate: a training part would have {left}, and {fewest} is the least.",
                 "Use a larger cohort, or evaluate a locked model on this one.",
             )
-        if (side & (folds[0] > 0)).sum() < FEWEST_TESTED or not all((side & part).any() for part in parts):
+        tested = side & (folds[0] > 0)
+        if tested.sum() < FEWEST_TESTED or (sample.may_test.all() and not all((side & part).any() for part in parts)):
             raise RefusalError(
-                f"There are too few {name} to test on: the cohort has {int(side.sum())}.",
+                f"There are too few {name} to test on: the cohort has {int((side & sample.may_test).sum())}.",
                 "Check the outcome column (case or control), or use fewer folds.",
+            )
+        if (count := int((tested & screened).sum())) < FEWEST_TESTED:
+            raise RefusalError(
+                f"There are too few {name} with a routine screen to test on: {count}.",
+                "Check the visit_type column, or take repeats too (--visits all).",
             )
     return folds
 
@@ -90,12 +109,16 @@ def _readable(sample: Sample, arm: Arm, transform: str) -> tuple[Cohort, Mask]:
     return replace(sample.cohort, results=sample.cohort.results | results), measured
 
 
-def _thresholds(sample: Sample, scores: Floats) -> dict[str, Floats]:
-    """The lowest that each share of the controls with scores do not pass."""
-    controls = known(scores) & ~sample.of_case
-    visits = dict(zip(UNITS, (sample.last_of(controls), sample.screens(controls)), strict=True))
-    shares = np.array(SPECIFICITIES) / 100
-    return {unit: np.quantile(scores[chosen], shares, method="inverted_cdf") for unit, chosen in visits.items()}
+def _thresholds(sample: Sample, scores: Floats, cases: Mask) -> dict[tuple[str, float], float]:
+    """From the controls that have scores, matched to those visits of cases."""
+    levels = sample.settings.specificities
+    found: dict[tuple[str, float], float] = {}
+    for unit, contrast_of in UNITS.items():
+        contrast = contrast_of(sample, np.where(sample.of_case, cases, known(scores)))
+        controls, weight = contrast.visits[~contrast.is_case], contrast.weight[~contrast.is_case]
+        limits = thresholds(scores[controls], weight, 1 - np.array(levels) / 100).tolist()
+        found |= {(unit, level): limit for level, limit in zip(levels, limits, strict=True)}
+    return found
 
 
 def _training_part(sample: Sample, cohort: Cohort, used: Mask, horizon_months: float | None) -> Training:
@@ -107,16 +130,29 @@ def _training_part(sample: Sample, cohort: Cohort, used: Mask, horizon_months: f
     return Training(cohort.only(used), *labels, training.risk_group[hers], examine=False)
 
 
-def run_trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: Mask, progress: Progress) -> Trial:
+def _fitted(
+    sample: Sample, arm: Arm, fit: FitSettings, tested: Mask, examine: bool, progress: Progress
+) -> tuple[Fitted, Model, Mask]:
+    """With the visits that it was fitted to."""
     (cohort, measured), method = _readable(sample, arm, fit.transform), METHODS[arm.method]
-    used, wanted = (measured | cohort.has_limit(arm.markers)) & ~tested[cohort.woman], measured & tested[cohort.woman]
+    used = (measured | cohort.has_limit(arm.markers)) & (sample.may_train & ~tested)[cohort.woman]
     settings = fit.model_copy(update={"method": arm.method, "markers": list(arm.markers), "with_age": arm.with_age})
     if len(arm.markers) > method.most_markers:
         raise RefusalError(f"It takes at most {method.most_markers} markers.")
-    training = _training_part(sample, cohort, used, fit.horizon_months)
+    training = replace(_training_part(sample, cohort, used, fit.horizon_months), examine=examine)
     training.labelled()  # refuses a panel that too few have results for
     fitted = method.fit(training, settings, progress)
-    model = method.load(fitted.stored(settings))
+    return fitted, method.load(fitted.stored(settings)), used
+
+
+def coefficients(sample: Sample, arm: Arm, fit: FitSettings, progress: Progress) -> list[Finding]:
+    """The tables of a fit to all who may be trained on. No score comes from it."""
+    return _fitted(sample, arm, fit, np.zeros(len(sample.has_cancer), dtype=bool), True, progress)[0].findings
+
+
+def run_trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: Mask, progress: Progress) -> Trial:
+    fitted, model, used = _fitted(sample, arm, fit, tested, False, progress)
+    cohort, measured = _readable(sample, arm, fit.transform)
     own = np.full(len(cohort), np.nan)
     if fitted.held_out is None:
         controls = np.flatnonzero(sample.training.is_control & ~tested)
@@ -124,35 +160,42 @@ def run_trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: M
         own = model.score(cohort, used & measured & some, threads=1)
     else:
         own[used] = np.where(measured[used], fitted.held_out, np.nan)
-    scores = model.score(cohort, wanted, threads=1)[wanted]
+    limits = _thresholds(sample, own, used & measured)
     converged = all(mixing(draws).converged for draws in fitted.draws.values())
-    return Trial(repeat, model, np.flatnonzero(wanted), scores, _thresholds(sample, own), converged)
+
+    def on(wanted: Mask) -> Trial:
+        scores = model.score(cohort, wanted, threads=1)[wanted]
+        return Trial(repeat, model, np.flatnonzero(wanted), scores, limits, converged)
+
+    apparent = on(used & measured) if sample.settings.scheme == "split" else None
+    return replace(on(measured & tested[cohort.woman]), apparent=apparent)
 
 
 def _gather(sample: Sample, arm: Arm, trials: list[Trial], folds: Ints) -> Outcome:
-    shape = (len(folds), len(sample.cohort))
-    score, log_factor = np.full(shape, np.nan), np.full(shape, np.nan)
-    alarms = {(unit, level): np.zeros(shape, dtype=bool) for unit in UNITS for level in SPECIFICITIES}
+    score, log_factor = np.full((2, len(folds), len(sample.cohort)), np.nan)
     for trial in trials:
         at = (trial.repeat, trial.visits)
-        score[at], log_factor[at] = (
-            trial.scores,
-            trial.model.log_factor(trial.scores, sample.cohort.intervals[trial.visits]),
-        )
-        for (unit, level), alarm in alarms.items():
-            alarm[at] = trial.scores > trial.thresholds[unit][SPECIFICITIES.index(level)]
-    return Outcome(arm, trials, folds[:, sample.cohort.woman], score, log_factor, alarms)
+        score[at] = trial.scores
+        log_factor[at] = trial.model.log_factor(trial.scores, sample.cohort.intervals[trial.visits])
+    own = [trial.apparent for trial in trials if trial.apparent]
+    apparent = _gather(sample, arm, own, np.zeros_like(folds)) if own else None
+    return Outcome(arm, trials, folds[:, sample.cohort.woman], score, log_factor, apparent)
+
+
+def with_hindsight(sample: Sample) -> Sample:
+    """With the samples marked that the panel's paper takes for her baseline, if that is asked for."""
+    if not sample.settings.hindsight:
+        return sample
+    early = {HINDSIGHT: np.where(sample.years_to_end > 2, 1.0, np.nan)}
+    cohort = replace(sample.cohort, results=sample.cohort.results | early)
+    return replace(sample, training=replace(sample.training, cohort=cohort))
 
 
 def validate(
-    sample: Sample, arms: Sequence[Arm], settings: EvaluationSettings, fit: FitSettings, progress: Progress
+    sample: Sample, arms: Sequence[Arm], fit: FitSettings, progress: Progress
 ) -> tuple[list[Outcome], dict[Arm, RefusalError]]:
     """The arms that could be fitted in every fold, and why each of the others could not."""
-    folds = assign_folds(sample, settings, fit.seed)
-    if settings.hindsight:
-        early = {HINDSIGHT: np.where(sample.years_to_end > 2, 1.0, np.nan)}
-        cohort = replace(sample.cohort, results=sample.cohort.results | early)
-        sample = replace(sample, training=replace(sample.training, cohort=cohort))
+    folds, sample = assign_folds(sample, fit.seed), with_hindsight(sample)
     # Arms take turns, so that the time left can be judged from the start.
     tasks = [(arm, repeat, n) for repeat in range(len(folds)) for n in range(1, folds.max() + 1) for arm in arms]
 
@@ -169,10 +212,9 @@ def validate(
     return [_gather(sample, arm, trials[arm], folds) for arm in arms if arm not in failed], failed
 
 
-def try_locked(sample: Sample, arm: Arm, model: Model, settings: EvaluationSettings, progress: Progress) -> Outcome:
+def try_locked(sample: Sample, arm: Arm, model: Model, progress: Progress) -> Outcome:
     """A model file holds no thresholds, so these come from the new cohort's controls."""
-    folds, (cohort, wanted) = assign_folds(sample, settings, 0), _readable(sample, arm, model.card.transform)
-    scores = model.score(cohort, wanted, progress)
-    return _gather(
-        sample, arm, [Trial(0, model, np.flatnonzero(wanted), scores[wanted], _thresholds(sample, scores), True)], folds
-    )
+    cohort, measured = _readable(sample, arm, model.card.transform)
+    scores = model.score(cohort, wanted := measured & sample.may_test[cohort.woman], progress)
+    trial = Trial(0, model, np.flatnonzero(wanted), scores[wanted], _thresholds(sample, scores, wanted))
+    return _gather(sample, arm, [trial], assign_folds(sample, 0))

@@ -10,6 +10,7 @@ from engine.methods.roc import auc
 from engine.reports.geometry import Area, Axis, Chart, Line, Point, Ticks, path_of, round_ticks, value_axis
 from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.report.content import Evaluation, Figure, Part
+from engine.research.evaluation.report.flow import flow_figure
 
 MOST_MARKERS_SHOWN = 4
 MOST_YEARS_SHOWN = 8
@@ -124,11 +125,11 @@ def _trajectories(evaluation: Evaluation, values: Floats, title: str, axis: Axis
 def cohort_part(evaluation: Evaluation) -> Part:
     sample = evaluation.sample
     titles = {m: f"{m} ({unit})" if (unit := evaluation.units[m]) else m for m in _shown_markers(sample)}
-    figures = []
+    figures = [flow_figure(evaluation)]
     for number, (marker, title) in enumerate(titles.items(), 1):
         values = sample.cohort.results[marker]
         values = np.where(np.isfinite(values), values, np.nan)  # those below detection have no place on the axis
-        is_logarithmic = evaluation.is_logarithmic and bool(np.nanmin(values) > 0)
+        is_logarithmic = evaluation.fit.transform == "log" and bool(np.nanmin(values) > 0)
         ends = [
             np.nanpercentile(values[side], (1, 98))
             for side in (sample.of_case, ~sample.of_case)

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
 from engine.core.datafiles import Finding
 from engine.core.formatting import shortened
+from engine.methods.training import FitSettings
 from engine.reports.geometry import Chart
-from engine.research.evaluation.analyses.estimates import Estimate
+from engine.research.evaluation.analyses.estimates import Estimate, Z
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.analyses.settings import Arm, EvaluationSettings
@@ -20,14 +22,42 @@ SERIES = [f"series{number}" for number in range(1, 9)]
 class Evaluation:
     source: str
     sample: Sample
-    settings: EvaluationSettings
+    fit: FitSettings
     results: list[Result]
+    coefficients: dict[Arm, list[Finding]]  # of the methods whose papers tabulate them
     units: dict[str, str]
-    is_logarithmic: bool  # the results are concentrations, to be drawn on a log axis
     flow: list[tuple[str, str]]  # from the rows read to the women analysed
     left_out: list[str]  # arms and analyses, with the reason
     provenance: list[tuple[str, str]]
-    caution: str
+    not_a_validation: list[str]
+    simulation: str  # what is simulated, if anything is
+
+    @property
+    def settings(self) -> EvaluationSettings:
+        return self.sample.settings
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self.simulation)
+
+    @property
+    def caution(self) -> str:
+        """For every page and figure."""
+        seen = "This is not a validation: a model was fitted to people in this cohort." * bool(self.not_a_validation)
+        return f"{seen} {self.simulation}".strip()
+
+    @property
+    def population(self) -> str:
+        """What predictive values, workload and net benefit rest on."""
+        if self.settings.is_cohort:
+            return "Cancers are counted as they came in this cohort."
+        if math.isnan(incidence := self.sample.assumed_incidence):
+            return ""
+        return f"Cases are weighted back to {round(1e5 * incidence, 1):,g} in 100,000 screens, by assumption."
+
+    @property
+    def has_panels(self) -> bool:
+        return len({result.arm.panel for result in self.results}) > 1
 
     @property
     def leader(self) -> Result:
@@ -39,6 +69,20 @@ class Evaluation:
         able = [result for result in self.results if result.programme]
         return max(able, key=lambda result: finite(result["last-visit", "auc"].value), default=None)
 
+    def is_above(self, estimate: Estimate, null: float) -> bool:
+        """Clearly so, even if it is the best of all the arms: by Bonferroni's correction."""
+        reach = NormalDist().inv_cdf(1 - 0.025 / len(self.results)) / Z
+        return estimate.value - reach * (estimate.value - estimate.lower) > null
+
+    def beats_chance(self, result: Result) -> bool:
+        return self.is_above(result["last-visit", "auc"], 0.5) or self.is_above(result["by-screen", "auc"], 0.5)
+
+    @property
+    def adoptable(self) -> Result | None:
+        """The one whose cut-offs are offered as a protocol."""
+        best, settings = self.screener, self.settings
+        return best if best and self.beats_chance(best) and not (settings.train_on or settings.hindsight) else None
+
     @property
     def is_serial(self) -> bool:
         return len(self.sample.cohort) > len(self.sample.patient_id)
@@ -49,12 +93,11 @@ class Evaluation:
 
     def name(self, arm: Arm) -> str:
         """As short as still tells the arms apart."""
-        has_panels = len({result.arm.panel for result in self.results}) > 1
-        return f"{arm.method} on {panel_name(arm)}" if has_panels else arm.method
+        return f"{arm.method} on {panel_name(arm)}" if self.has_panels else arm.method
 
     def rows(self, of: Callable[[Result], list[list[str]]]) -> list[list[str]]:
         """Each arm's rows, with its name before the first. With several panels, a method's name is a row of its own."""
-        has_panels, rows, method = len({result.arm.panel for result in self.results}) > 1, [], ""
+        has_panels, rows, method = self.has_panels, [], ""
         for result in self.results:
             for place, row in enumerate(row for row in of(result) if any(row)):
                 if has_panels and method != result.arm.method:
@@ -87,6 +130,11 @@ class Part:
 
 def finite(value: float) -> float:
     return -math.inf if math.isnan(value) else value
+
+
+def tally(count: float) -> str:
+    """A count, which may be a mean over repeats."""
+    return f"{count:,.1f}".removesuffix(".0")
 
 
 def panel_name(arm: Arm) -> str:

@@ -4,17 +4,19 @@ import numpy as np
 import pandas as pd
 
 from engine.core.datafiles import Finding
-from engine.core.formatting import p_value, shortened
+from engine.core.formatting import listed, p_value, shortened
 from engine.methods.ensemble.model import WITHOUT_SERIAL
-from engine.reports.geometry import Area, Axis, Chart, Line, Point, path_of, round_ticks
+from engine.methods.ensemble.ranking import ranking_table
+from engine.reports.geometry import Area, Axis, Chart, Line, Point, path_of, round_ticks, value_axis
 from engine.research.evaluation.analyses.ensembles import Dissection
 from engine.research.evaluation.analyses.estimates import Estimate, predictive_values
 from engine.research.evaluation.analyses.results import Result
-from engine.research.evaluation.analyses.settings import SPECIFICITIES
+from engine.research.evaluation.report.comparing_charts import ROW_MILLIMETRES, forest
 from engine.research.evaluation.report.content import SERIES, Evaluation, Figure, Part, figure
 
 MOST_FEATURES_SHOWN = 15
-ROW_MILLIMETRES = 5
+MOST_TERMS = 20
+SIGNIFICANT = 0.05
 SHORT_NAMES = {
     "stack": "Stack",
     "random forest": "Forest",
@@ -55,14 +57,16 @@ def _heat_map(
     return Figure(name, caption, [chart], max(ROW_MILLIMETRES * len(rows), 24))
 
 
-def _prevalence_charts(result: Result) -> list[Chart]:
+def _prevalence_charts(result: Result, specificities: list[float]) -> list[Chart]:
     prevalence, across = np.geomspace(1e-4, 0.3, 40), Axis(1e-4, 0.3, logarithmic=True)
     curves = []
-    levels = [level for level in SPECIFICITIES if ("last-visit", f"curve-sensitivity-at-{level}") in result.metrics]
+    levels = [level for level in specificities if ("last-visit", f"curve-sensitivity-at-{level:g}") in result.metrics]
     for level in levels:
-        found, cleared = result["last-visit", f"curve-sensitivity-at-{level}"], Estimate(level / 100)
-        curves.append([[value.value for value in predictive_values(found, cleared, each)] for each in prevalence])
-    key = [("—", tone, f"{level}% specificity") for tone, level in zip(SERIES, levels, strict=False)]
+        found, cleared = result["last-visit", f"curve-sensitivity-at-{level:g}"], Estimate(level / 100)
+        curves.append(
+            [[value.value for value in predictive_values(found, cleared, each).values()] for each in prevalence]
+        )
+    key = [("—", tone, f"{level:g}% specificity") for tone, level in zip(SERIES, levels, strict=False)]
     charts = []
     for side, title in enumerate(("Positive predictive value, %", "Negative predictive value, %")):
         values = 100 * np.nan_to_num(curves)[:, :, side]
@@ -81,6 +85,48 @@ def _serial_verdict(dissection: Dissection) -> list[str]:
         return []
     verdict = "helps" if plain.gain.lower > 0 else "does harm" if plain.gain.upper < 0 else "makes no clear difference"
     return [f"Adding the longitudinal methods' scores to the stack {verdict}: the AUC changes by {figure(plain.gain)}."]
+
+
+def _odds_figure(dissection: Dissection, number: int) -> list[Figure]:
+    rows = [
+        (shortened(r.feature, 22), Estimate(r.ratio, r.low, r.high), "elevated" if r.ratio > 1 else "accent")
+        for r in dissection.odds_ratios[:MOST_FEATURES_SHOWN]
+    ]
+    if not rows:
+        return []
+    axis, ticks = value_axis(np.clip([1, *(end for _, each, _ in rows for end in each)], 1e-3, 1e3), True, 0.03)
+    chart = forest("Each feature on its own", "Odds ratio, for one SD or for yes against no", rows, axis, ticks, 1)
+    caption = "Firth's logistic regression on one sample of each person tested, with 95% profile intervals."
+    return [Figure(f"odds-ratios-{number}", caption, [chart], max(ROW_MILLIMETRES * len(rows), 20))]
+
+
+def _enrichment(dissection: Dissection) -> tuple[list[str], list[Finding]]:
+    chosen = f"Most learners chose {listed(dissection.chosen, 40) or 'no feature in common'}."
+    if not dissection.terms:
+        why = "that needs a set with three measured proteins, and some proteins in the sets chosen and some not"
+        return [f"{chosen} Enrichment is not tested: {why}."], []
+    rows = [
+        [
+            shortened(t.name),
+            f"{len(t.chosen)} of {t.measured}",
+            f"{t.expected:.1f}",
+            p_value(t.p_value),
+            p_value(t.q_value),
+            listed(t.chosen, 5),
+        ]
+        for t in dissection.terms[:MOST_TERMS]
+    ]
+    table = Finding(
+        title="Sets of genes, by enrichment among the chosen proteins",
+        headers=["Set", "Chosen", "By chance", "p", "Adjusted p", "Which"],
+        rows=rows,
+        note="The background is the measured proteins that are in any set. A panel of cancer proteins would seem "
+        "enriched for cancer against the whole genome, whatever was chosen.",
+    )
+    enriched = sum(term.q_value < SIGNIFICANT for term in dissection.terms)
+    return [f"{chosen} Sets enriched at a false discovery rate of 5%: {enriched} of {len(dissection.terms):,}."], [
+        table
+    ]
 
 
 def _part(evaluation: Evaluation, result: Result, dissection: Dissection, number: int) -> Part:
@@ -110,6 +156,11 @@ def _part(evaluation: Evaluation, result: Result, dissection: Dissection, number
             ".2f",
         ),
     ]
+    caption = "Cohen's kappa between their calls, where each gives a case even odds or more."
+    figures.append(
+        _heat_map(f"kappa-{number}", "Kappa between learners", "Learner", caption, dissection.kappa, 0, ".2f")
+    )
+    figures = _odds_figure(dissection, number) + figures[dissection.importance.empty :]
     if not dissection.time_groups.empty:
         title = "AUC, by the years before diagnosis of the cases trained on"
         caption = "Each row is the ensemble refitted to those cases, and tested on held-out people."
@@ -120,12 +171,18 @@ def _part(evaluation: Evaluation, result: Result, dissection: Dissection, number
         Figure(
             f"prevalence-{number}",
             "Predictive values against prevalence, by last visit.",
-            _prevalence_charts(result),
+            _prevalence_charts(result, evaluation.settings.specificities),
             42,
         )
     )
+    told, terms = _enrichment(dissection) if evaluation.settings.gene_sets else ([], [])
     table = Finding(title="Each learner beside the stack, by last visit", headers=headers, rows=rows)
-    return Part(f"Inside the {evaluation.name(result.arm)}", _serial_verdict(dissection), figures, [table])
+    return Part(
+        f"Inside the {evaluation.name(result.arm)}",
+        _serial_verdict(dissection) + told,
+        figures,
+        [table, ranking_table(dissection.odds_ratios), *terms],
+    )
 
 
 def ensemble_parts(evaluation: Evaluation) -> list[Part]:

@@ -1,89 +1,24 @@
-"""The parts on a screened population: calibration, workload, Russell's pictures, and cut-offs."""
+"""The parts on a screened population: workload, Russell's pictures, and cut-offs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise, product
 
 import numpy as np
 
 from engine.core.columns import Ints, Mask, known
-from engine.core.datafiles import Finding
-from engine.core.formatting import one_in, shortened
-from engine.reports.geometry import Area, Axis, Chart, Line, Point, area_between, round_ticks
-from engine.research.evaluation.analyses.programme import Band
+from engine.core.formatting import shortened
+from engine.reports.geometry import Area, Axis, Chart, Point, area_between, round_ticks
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.sample import Sample
-from engine.research.evaluation.report.content import SERIES, Evaluation, Figure, Part, cell, finite
+from engine.research.evaluation.report.content import Evaluation, Figure, Part, cell
 from engine.triage.protocol import Category
 
 LEVELS = [level for level in Category if level]
 TONES = {level: f"{level.name.lower()}_fill" for level in LEVELS}
 KEY = [("■", TONES[level], level.word) for level in LEVELS]
 RIVER_YEARS = (4, 3, 2, 1, 0)
-MOST_CALIBRATIONS = 3  # beyond it, each method is drawn with its best panel
 MOST_CASE_BARS = 60
 MOST_BAR_YEARS = 8
-
-
-def _band_name(band: Band) -> str:
-    return f"Under {one_in(band.high)}" if not band.low else f"From {one_in(band.low)}"
-
-
-def _calibration_chart(evaluation: Evaluation, results: Sequence[Result]) -> Chart:
-    axis = Axis(1e-5, 1, logarithmic=True)
-    key, points, lines = [], [], [Line([(0, 0), (1, 1)], "muted", dashed=True)]
-    for result, tone in zip(results[: len(SERIES)], SERIES, strict=False):
-        name, path = evaluation.name(result.arm), []
-        key.append(("●", tone, name))
-        for band in (band for band in (result.programme.bands if result.programme else ()) if band.cases):
-            x, y, low, high = axis([band.predicted, *band.observed]).tolist()
-            detail = f"{name}: predicted {one_in(band.predicted)}, observed {one_in(band.observed.value)}"
-            points.append(Point(x, y, "●", tone, "", detail))
-            lines += [Line([(x, low), (x, high)], tone)] if band.controls else []
-            path.append((x, y))
-        lines.append(Line(path, tone))
-    ticks = axis.ticks({10.0**-power: f"1 in {10**power:,}" for power in range(1, 6)})
-    return Chart("Observed risk", key, ticks, ticks, [], [], lines, points, "Predicted risk")
-
-
-def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
-    if not (best := evaluation.screener) or not best.programme:
-        return Part("")
-    text = (
-        "Cases are counted as they come, since this is a whole population."
-        if evaluation.settings.whole_population
-        else "Cases are weighted back to the incidence expected in the controls, as a case-control study has too many."
-    )
-    rows = [
-        [
-            _band_name(band),
-            f"{band.controls:,.0f}",
-            f"{band.cases:,.1f}",
-            one_in(band.predicted),
-            one_in(band.observed.value) if band.cases else "None",
-            f"{one_in(band.observed.lower)} to {one_in(band.observed.upper)}" if band.cases and band.controls else "",
-        ]
-        for band in best.programme.bands
-    ]
-    headers = ["Risk", "Other screens", "Screens before a cancer", "Predicted", "Observed", "95% interval"]
-    tables = [
-        *evaluation.table(
-            "Cancers predicted ÷ cancers that occur", {"Ratio": cell("calibration", "predicted-over-observed", ".2f")}
-        ),
-        Finding(title=f"{evaluation.name(best.arm)}, by band of risk", headers=headers, rows=rows),
-    ]
-    able = [result for result in shown if result.programme]
-    caption = "Routine screens in bands of risk, with 95% intervals. On the dashed line, risks come true."
-    if len(able) > MOST_CALIBRATIONS:
-        ranked = sorted(able, key=lambda result: finite(result["last-visit", "auc"].value))
-        best_panels = {result.arm.method: result.arm for result in ranked}.values()
-        able = [result for result in able if result.arm in best_panels]
-        caption += " Each method is drawn with its best panel."
-    return Part(
-        "Calibration",
-        [text],
-        [Figure("calibration", caption, [_calibration_chart(evaluation, able)], 62)] if able else [],
-        tables,
-    )
 
 
 def _river(sample: Sample, category: Ints, side: Mask, title: str) -> Chart:
@@ -162,7 +97,7 @@ def programme_part(evaluation: Evaluation) -> Part:
     sample, settings, category, name = (
         evaluation.sample,
         evaluation.settings,
-        best.programme.category,
+        best.triage.category[0],
         evaluation.name(best.arm),
     )
     rivers = [_river(sample, category, sample.of_case, "Cases"), _river(sample, category, ~sample.of_case, "Controls")]
@@ -202,11 +137,13 @@ def programme_part(evaluation: Evaluation) -> Part:
         *evaluation.table(
             f"The Elevated cut-off that sends {settings.scanned:g}% to a scan",
             cut_off("elevated"),
-            f"They are set on this cohort, so try them on another. Those of {name} are saved as a protocol.",
+            "They are by risk alone, and set on this cohort, so try them on another."
+            + f" Those of {name} are saved as a protocol, with the model that they hold for."
+            * bool(evaluation.adoptable),
         ),
     ]
     text = (
-        f"Routine screens under the {sample.rules.population.name} protocol, or under a method's own categories if it "
-        "has them. The guards are left out, so that each method is judged alone."
+        f"Routine screens under the {sample.rules.population.name} protocol, with the guards and critical rules. "
+        f"{evaluation.population}"
     )
     return Part("The screening programme", [text], figures, tables)

@@ -1,0 +1,118 @@
+"""Set cases' screens against controls' with histories as long.
+
+Any serial method's score depends on how many results it has seen, and a case's history ends when she is diagnosed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.columns import Floats, Ints, Mask
+from engine.methods.examples import SAME_DAY
+from engine.research.evaluation.analyses.delong import auc_difference, auc_interval, two_sided
+from engine.research.evaluation.analyses.estimates import Estimate, averaged, proportion
+from engine.research.evaluation.analyses.sample import Sample
+
+FEWEST_AS_LONG = 5  # controls
+FEWEST_FOR_DELONG = 10  # cases, and controls
+LONGEST_RATIO = 1.25  # of a case's history to theirs
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Some visits. The controls' weights give them the cases' mix of strata, and average 1."""
+
+    visits: Ints
+    is_case: Mask
+    woman: Ints
+    stratum: Ints
+    weight: Floats
+
+    @property
+    def cases(self) -> int:
+        return int(self.is_case.sum())
+
+    @property
+    def controls(self) -> int:
+        return int(np.count_nonzero(self.weight[~self.is_case]))
+
+    def has(self, fewest: int) -> bool:
+        return min(self.cases, self.controls) >= fewest
+
+    def auc(self, scores: Floats) -> Estimate:
+        """Here and below, the arguments are by repeat and by every visit of the sample."""
+        own = (self.is_case, self.woman, self.weight, self.stratum)
+        area = averaged(auc_interval(repeat, *own) for repeat in scores[:, self.visits])
+        if self.has(FEWEST_FOR_DELONG) and area.lower < area.upper:
+            return area
+        # DeLong's interval shuts when a few cases all stand out. The exact limits for finding them all keep it open.
+        surest = 0.025 ** (1 / min(self.cases, self.controls))
+        return Estimate(area.value, min(area.lower, surest), max(area.upper, 1 - surest))
+
+    def auc_gain(self, scores: Floats, others: Floats) -> tuple[Estimate, float, float]:
+        """With DeLong's Z and p. Repeats are of the same women, so Z is their mean."""
+        own = (self.is_case, self.woman, self.weight, self.stratum)
+        pairs = zip(scores[:, self.visits], others[:, self.visits], strict=True)
+        gains, z = zip(*(auc_difference(ours, theirs, *own) for ours, theirs in pairs), strict=True)
+        return averaged(gains), float(np.mean(z)), two_sided(float(np.mean(z)))
+
+    def share(self, flags: Mask, side: Mask) -> Estimate:
+        side = side & (self.weight > 0)
+        return averaged(proportion(each, self.woman[side], self.weight[side]) for each in flags[:, self.visits[side]])
+
+
+def _contrast(sample: Sample, cases: Ints, controls: Ints) -> Contrast:
+    """A case in a round that no control's visit is in takes the nearest that one is."""
+    visits = np.concatenate([cases, controls])
+    is_case, stratum, weight = sample.of_case[visits], np.zeros(len(visits), dtype=np.int64), np.ones(len(visits))
+    if len(cases) and len(controls) and not sample.settings.unmatched:
+        rounds, own = np.unique(sample.rounds[controls], return_inverse=True)
+        nearest = np.abs(sample.rounds[cases, None] - rounds).argmin(axis=1)
+        stratum = np.concatenate([nearest, own])
+        wanted = np.bincount(nearest, minlength=len(rounds)) * len(controls) / len(cases)
+        weight[len(cases) :] = (wanted / np.bincount(own))[own]
+    return Contrast(visits, is_case, sample.cohort.woman[visits], stratum, weight)
+
+
+def by_woman(sample: Sample, among: Mask) -> Contrast:
+    """Each case's last screen among those, and one screen of each control.
+
+    Both sides are ranked by length of history, and a control is cut to that of the case who ranks as she does.
+    """
+    among, woman = among & sample.is_screen, sample.cohort.woman
+    cases, controls = (sample.last_of(among & side) for side in (sample.of_case, ~sample.of_case))
+    if len(cases) and len(controls) and not sample.settings.unmatched:
+        ranked = controls[np.argsort(sample.rounds[controls], kind="stable")]
+        alike = ((np.arange(len(ranked)) + 0.5) * len(cases) / len(ranked)).astype(int)
+        longest = np.zeros(len(sample.has_cancer), dtype=np.int64)
+        longest[woman[ranked]] = np.sort(sample.rounds[cases])[alike]
+        theirs = np.flatnonzero(among & ~sample.of_case)
+        is_first = np.diff(woman[theirs], prepend=-1) != 0
+        controls = sample.last_of(sample.mask_of(theirs[is_first | (sample.rounds[theirs] <= longest[woman[theirs]])]))
+    return _contrast(sample, cases, controls)
+
+
+def by_screen(sample: Sample, among: Mask) -> Contrast:
+    """Each case's last screen if it is within the horizon, and every screen of the controls (Blyuss 2018)."""
+    too_early = 12 * (sample.years_to_diagnosis - SAME_DAY) > (sample.horizon_months or np.inf)
+    among = among & sample.is_screen
+    return _contrast(
+        sample, sample.last_of(among & sample.of_case & ~too_early), np.flatnonzero(among & ~sample.of_case)
+    )
+
+
+def in_window(sample: Sample, among: Mask, name: str) -> Contrast:
+    return by_woman(sample, among & (sample.window(name) | ~sample.of_case))
+
+
+UNITS = {"last-visit": by_woman, "by-screen": by_screen}
+
+
+def matchable_visits(sample: Sample) -> Mask:
+    """All but the earliest of a case whose history is far longer than the controls'."""
+    whole = sample.rounds[sample.cohort.last_visits]
+    if sample.settings.unmatched or sample.has_cancer.all():
+        return np.ones(len(sample.cohort), dtype=bool)
+    longest = max(int(LONGEST_RATIO * np.sort(whole[~sample.has_cancer])[-FEWEST_AS_LONG:][0]), 1)
+    surplus = (whole - longest)[sample.cohort.woman]
+    return np.asarray(~sample.of_case | (surplus <= 0) | (sample.rounds > surplus))

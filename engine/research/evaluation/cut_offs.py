@@ -1,0 +1,79 @@
+"""An evaluation's cut-offs as a protocol, with the one model that they hold for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from engine.core.errors import RefusalError
+from engine.core.progress import Progress
+from engine.research.evaluation.analyses.settings import Arm
+from engine.research.evaluation.planning import Planned
+from engine.research.evaluation.report.content import Evaluation
+from engine.research.fitting import fit
+from engine.research.studies import AGE, Study, fit_settings, prepare
+from engine.service.lab import Lab
+from engine.service.scoring.lab_rules import save_protocol
+from engine.service.scoring.models import ModelFile, keep_model
+from engine.service.scoring.scorer import model_digest
+from engine.triage.protocol import Protocol
+from engine.triage.rules import load_rules
+
+LEAST_STEP = 1.5  # from one category's risk to the next
+
+
+@dataclass(frozen=True)
+class CutOffs:
+    protocol: Protocol
+    model: ModelFile
+
+
+def protocol_name(evaluation: Evaluation) -> str:
+    return f"refer-{evaluation.settings.referral_percent:g}-percent"
+
+
+def _model_of(planned: Planned, arm: Arm, progress: Progress) -> ModelFile:
+    """A cross-validated method has no one model, so it is fitted to everyone, just as `fit` would."""
+    request, prepared = planned.request, planned.prepared
+    if request.locked:
+        return request.locked[planned.arms.index(arm)]
+    given: dict[str, Any] = dict(request.fit)
+    given |= {"method": arm.method, "markers": [*arm.markers, *[AGE] * arm.with_age]}
+    given["falling"] = [marker for marker in request.fit.falling if marker in arm.markers]
+    given["cutoffs"] = {marker: at for marker, at in given.get("cutoffs", {}).items() if marker in arm.markers}
+    study = Study.of(fit_settings(**given), prepared.visits.catalogue.markers)
+    fitted = fit(prepare(study, prepared.visits.records, prepared.trained_on.source), progress)
+    return ModelFile.of(fitted.content, "The fit")
+
+
+def cut_offs(planned: Planned, evaluation: Evaluation, progress: Progress) -> CutOffs:
+    """The evaluation's protocol, with the cut-offs that give the best method the chosen referral rate.
+
+    Severe and the critical rules stay as they were, and the cut-offs below give way if they would reach Severe.
+    """
+    if not (best := evaluation.adoptable):
+        raise RefusalError("No method here has cut-offs that are fit to use.")
+    model = _model_of(planned, best.arm, lambda stage, done: progress("Fitting the model to everyone", done))
+    used, usual = evaluation.sample.rules.population, load_rules().population
+    fields: dict[str, Any] = (usual if used.by_score else used).model_dump() | {"critical": used.critical}
+    fields["severe"] = above = fields["severe"] or usual.model_dump()["severe"]
+    is_moved = False
+    for level in ("elevated", "intermediate"):
+        found = best["cut-offs", f"{level}-one-in"].value
+        one_in = found if found > above["one_in"] else LEAST_STEP * above["one_in"]
+        is_moved |= one_in != found
+        fields[level] = above = fields[level] | {"one_in": one_in, "times_prior": None}
+    fields |= {
+        "name": protocol_name(evaluation),
+        "source": f"Cut-offs at which {evaluation.name(best.arm)} refers {evaluation.settings.referral_percent:g}% of "
+        f"screens in {evaluation.source}"
+        + ", kept below Severe" * is_moved
+        + ", on simulation" * evaluation.is_simulated,
+        "model": {"name": model.card.name, "digest": model_digest(model.content)},
+    }
+    return CutOffs(Protocol.model_validate(fields), model)
+
+
+def add_cut_offs(lab: Lab, planned: Planned, evaluation: Evaluation, progress: Progress) -> None:
+    """Keep the protocol and its model in the lab. Neither is used until someone chooses it."""
+    made = cut_offs(planned, evaluation, progress)
+    save_protocol(lab, made.protocol.model_dump())
+    keep_model(lab, made.model)

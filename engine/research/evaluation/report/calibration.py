@@ -1,0 +1,186 @@
+"""The parts on whether risks come true, and on whether acting on them helps."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from engine.core.columns import Floats
+from engine.core.datafiles import Finding
+from engine.core.formatting import one_in, two_figures
+from engine.reports.geometry import Axis, Chart, Line, Point, path_of, round_ticks
+from engine.research.evaluation.analyses.calibration import DECISIONS, Band, net_benefit
+from engine.research.evaluation.analyses.estimates import Estimate
+from engine.research.evaluation.analyses.results import Result
+from engine.research.evaluation.report.content import SERIES, Evaluation, Figure, Part, cell, figure, finite, tally
+
+MOST_DRAWN = 3  # beyond it, each method is drawn with its best panel
+TELLING = (0.5, 2)  # an interval for a ratio or a slope that reaches beyond these settles nothing
+SCREENS = 100_000
+RISK_TICKS = {10.0**-power: f"1 in {10**power:,}" for power in range(1, 6)}
+
+
+def _risk(risk: float) -> str:
+    return f"{risk:.0%}" if risk >= 0.1 else one_in(risk) if risk else "0"
+
+
+def _level(name: str, ratio: Estimate, predicted: Estimate) -> str:
+    opening = f"Observed ÷ expected cancers for {name} is {figure(ratio, '.2f')}"
+    if ratio.upper < 1:
+        return f"{opening}: it overstates risk, and predicts {predicted.value:.2f} times the cancers that occur."
+    if ratio.lower > 1:
+        doubt = " If cases were picked for the study, its design is case-control." * (ratio.lower > 5)
+        return f"{opening}: it understates risk.{doubt}"
+    if ratio.lower < TELLING[0] or ratio.upper > TELLING[1]:
+        return f"{opening}: there are too few cancers to say whether their number is right."
+    return f"{opening}, which is within chance of 1."
+
+
+def _spread(slope: Estimate) -> str:
+    if np.isnan(slope.lower):
+        return ""
+    meaning = (
+        "higher risks are not shown to come true more often"
+        if slope.lower <= 0
+        else "its risks are too extreme"
+        if slope.upper < 1
+        else "its risks are not spread widely enough"
+        if slope.lower > 1
+        else "that is too uncertain to judge"
+        if slope.lower < TELLING[0] or slope.upper > TELLING[1]
+        else "that is within chance of 1"
+    )
+    return f"The calibration slope is {figure(slope, '.2f')}: {meaning}."
+
+
+def verdict(evaluation: Evaluation, result: Result) -> str:
+    """Says only what the design can support."""
+    name, ratio = evaluation.name(result.arm), result["calibration", "observed-over-expected"]
+    if not evaluation.beats_chance(result):
+        level = f" Observed ÷ expected cancers is {figure(ratio, '.2f')}." * evaluation.settings.is_cohort
+        return f"As {name} is not shown to tell cases from controls, its risks cannot be trusted.{level}"
+    level = (
+        _level(name, ratio, result["calibration", "predicted-over-observed"])
+        if evaluation.settings.is_cohort
+        else f"Cases and controls cannot show whether {name} predicts the right number of cancers; a whole cohort can."
+    )
+    return f"{level} {_spread(result['calibration', 'slope'])}".strip()
+
+
+def _drawn(shown: Sequence[Result]) -> tuple[list[Result], str]:
+    able = [result for result in shown if result.programme]
+    if len(able) <= MOST_DRAWN:
+        return able, ""
+    ranked = sorted(able, key=lambda result: finite(result["last-visit", "auc"].value))
+    best_panels = {result.arm.method: result.arm for result in ranked}.values()
+    kept = [result for result in able if result.arm in best_panels][: len(SERIES)]
+    return kept, " Each method is drawn with its best panel." * (len(kept) < len(able))
+
+
+def _curve(evaluation: Evaluation, results: Sequence[Result], written: Callable[[float], str]) -> Chart:
+    if evaluation.settings.is_cohort:
+        what, axis, labels = "risk", Axis(1e-5, 1, logarithmic=True), RISK_TICKS
+    else:
+        what, axis = "likelihood ratio", Axis(0.03, 3000, logarithmic=True)
+        labels = {10.0**power: f"{10.0**power:,g}" for power in range(-1, 4)}
+    key, points, lines = [], [], [Line([(0, 0), (1, 1)], "muted", dashed=True)]
+    for result, tone in zip(results, SERIES, strict=False):
+        name, path = evaluation.name(result.arm), []
+        key.append(("●", tone, name))
+        for band in (band for band in (result.programme.bands if result.programme else ()) if band.observed.value > 0):
+            x, y, low, high = axis([band.predicted, *band.observed]).tolist()
+            detail = f"{name}: predicted {written(band.predicted)}, observed {written(band.observed.value)}"
+            points.append(Point(x, y, "●", tone, "", detail))
+            lines.append(Line([(x, low), (x, high)], tone))
+            path.append((x, y))
+        lines.append(Line(path, tone))
+    ticks = axis.ticks(labels)
+    return Chart(f"Observed {what}", key, ticks, ticks, [], [], lines, points, f"Predicted {what}")
+
+
+def _bands(title: str, what: str, bands: list[Band], written: Callable[[float], str]) -> Finding:
+    def row(band: Band) -> list[str]:
+        name = f"From {written(band.low)}" if band.low else f"Under {written(band.high)}"
+        value, lower, upper = band.observed
+        observed = ["Too few", ""] if np.isnan(value) else [written(value), f"{written(lower)} to {written(upper)}"]
+        return [name, tally(band.controls), tally(band.cases), written(band.predicted), *observed]
+
+    headers = [what, "Other screens", "Screens before a cancer", "Predicted", "Observed", "95% interval"]
+    return Finding(title=title, headers=headers, rows=list(map(row, bands)))
+
+
+def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
+    if not (best := evaluation.screener) or not best.programme:
+        return Part("")
+    is_cohort, (drawn, which) = evaluation.settings.is_cohort, _drawn(shown)
+    what, written = ("Risk", _risk) if is_cohort else ("Likelihood ratio", two_figures)
+    text = (
+        "Each screen's risk is set against whether a cancer was diagnosed within a year."
+        if is_cohort
+        else "The share of cases was chosen, so this study cannot test the level of the risks: there is no observed ÷ "
+        "expected, and no Brier score. It can test the likelihood ratios, by which results multiply her prior odds."
+    )
+    level = {
+        "Observed": cell("calibration", "observed", ",.1f"),
+        "Expected": cell("calibration", "expected", ",.1f"),
+        "Observed ÷ expected": cell("calibration", "observed-over-expected", ".2f"),
+        "Intercept": cell("calibration", "intercept", ".2f"),
+    }
+    spread = {
+        "Slope": cell("calibration", "slope", ".2f"),
+        "Brier score": cell("calibration", "brier", ".5f"),
+        "Scaled Brier score": cell("calibration", "scaled-brier", ".1%"),
+    }
+    censored = "Where follow-up was cut short, a cancer counts for the chance that its own would have lasted."
+    ideal = "A slope under 1 means that risks are too extreme."
+    scaled = " The scaled score is the gain over giving everyone the same risk."
+    tables = [
+        *evaluation.table("The number of cancers", level, censored * bool(len(evaluation.sample.follow_up.cut_short))),
+        *evaluation.table("The spread of the risks", spread, ideal + scaled * is_cohort),
+    ]
+    if best.programme.bands:
+        tables.append(_bands(f"{evaluation.name(best.arm)}, by band", what, best.programme.bands, written))
+    caption = f"Screens in bands, with 95% intervals. On the dashed line, predictions come true.{which}"
+    figures = [Figure("calibration", caption, [_curve(evaluation, drawn, written)], 62)] if drawn else []
+    return Part("Calibration", [text], figures, tables)
+
+
+def _decision_chart(evaluation: Evaluation, results: Sequence[Result], prevalence: float) -> Chart:
+    across, most = Axis(1 / 20_000, 0.5, logarithmic=True), SCREENS * prevalence
+    thresholds, axis = np.geomspace(across.low, across.high, 60), Axis(-0.2 * most, 1.05 * most)
+    everyone = SCREENS * (prevalence - (1 - prevalence) * thresholds / (1 - thresholds))
+
+    def line(benefits: Floats, tone: str, dashed: bool = False) -> Line:
+        is_seen = (benefits >= axis.low) | np.append(True, benefits[:-1] >= axis.low)
+        return Line(path_of(across(thresholds[is_seen]), axis(benefits[is_seen])), tone, dashed, not dashed)
+
+    key = [("┄", "muted", "everyone"), ("—", "text", "no one")]
+    lines = [line(everyone, "muted", dashed=True), Line(path_of(np.array([0, 1]), axis([0, 0])), "text")]
+    for result, tone in zip(results, SERIES, strict=False):
+        if screening := result.programme:
+            key.append(("—", tone, evaluation.name(result.arm)))
+            lines.append(line(SCREENS * np.array([net_benefit(screening.screens, at)[0] for at in thresholds]), tone))
+    title = f"Net benefit: cancers found in {SCREENS:,} screens"
+    return Chart(title, key, across.ticks(RISK_TICKS), round_ticks(axis), [], [], lines, [], "Risk from which to act")
+
+
+def decision_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
+    if not (best := evaluation.screener) or not best.programme:
+        return Part("")
+
+    def benefit(name: str, level: int) -> Callable[[Result], str]:
+        return lambda result: figure(
+            Estimate(SCREENS * result["decision-curve", f"{name}-at-1-in-{level}"].value), ",.1f"
+        )
+
+    columns = {f"1 in {level:,}": benefit("net-benefit", level) for level in DECISIONS}
+    (table,) = evaluation.table(f"Net benefit in {SCREENS:,} screens, by the risk from which to act", columns)
+    everyone = ["Act on everyone", *(benefit("net-benefit-of-all", level)(best) for level in DECISIONS)]
+    text = (
+        "Acting from a risk of 1 in 500 means that one cancer found is worth 499 false alarms. Net benefit is the "
+        "cancers found less the false alarms at that rate. A method helps only where it beats both acting on everyone "
+        f"and acting on no one. {evaluation.population}"
+    )
+    drawn, which = _drawn(shown)
+    chart = _decision_chart(evaluation, drawn, best.programme.screens.prevalence)
+    figures = [Figure("decision-curve", f"Decision curves, from the risks alone.{which}", [chart], 55)]
+    return Part("Decision curve", [text], figures, [table.model_copy(update={"rows": [*table.rows, everyone]})])

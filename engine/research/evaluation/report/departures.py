@@ -1,0 +1,70 @@
+"""Where what was run differs from the paper that it follows."""
+
+from engine.core.datafiles import Finding
+from engine.methods.recurrent.published import PublishedCard
+from engine.methods.registry import METHODS
+from engine.research.evaluation.report.content import Evaluation
+
+ABREGO, BLYUSS, NENE = "Abrego 2024", "Blyuss 2018", "Nené"
+RUSSELL, VAZQUEZ = "Russell 2019", "Vázquez 2018"
+NETWORK = (
+    "It takes ln(result), its distance from her baseline and a flag for a gap, and her age at the scored visit alone. "
+    "It learns from histories cut at every length and weighted to be alike, with weight decay and a falling rate. A "
+    "term that climbs with the latest results is added to its output."
+)
+OF_METHODS = {
+    "changepoint": (ABREGO, "It adds each woman's own noise, benign episodes, a curved rise and the menopause."),
+    "changepoint-published": (
+        ABREGO,
+        "The onset's 0.75 is an SD, where the paper says variance. Four priors could not be checked against its "
+        "supplement. Scores come from posterior means with their doubt added, not from every draw.",
+    ),
+    "changepoint-pooled": (VAZQUEZ, "Tested women are scored by integration, and do not join the sampling."),
+    "lstm": (ABREGO, NETWORK),
+    "rnn": (VAZQUEZ, NETWORK),
+    "peb": (BLYUSS, "Its z is kept as a score, so it has a ROC curve. With several markers, the highest counts."),
+    "mmt": (
+        BLYUSS,
+        "Three indices could not be checked against their source. A short interval counts as 0.7 of the usual one, "
+        "and it learns from histories cut at every length and weighted to be alike.",
+    ),
+    "cutoff": (BLYUSS, "CA125's cut-off is 35 U/mL unless another is given; the paper's is 30."),
+    "panel": (
+        RUSSELL,
+        "The look-up tables are from these controls, and errors allow for one woman's samples being alike.",
+    ),
+    "ensemble": (
+        NENE,
+        "The learners are scikit-learn's nearest, with fixed settings. One person's samples stay in one fold. Odds "
+        "ratios are from one sample each. Enrichment is by the hypergeometric test against the measured proteins, "
+        "with Benjamini and Hochberg's correction, where the paper uses g:Profiler.",
+    ),
+}
+AS_PUBLISHED = (
+    "The paper's supplement could not be had, so the rate (0.01), the epochs (100) and the grid are OvScreen's. A "
+    "missing result takes the mean."
+)
+BASELINE = " Her baseline is her earliest results, not those over two years before diagnosis."
+SEARCH = " The paper's full search of settings was not run."
+
+
+def departures(evaluation: Evaluation) -> Finding:
+    settings, fit, rows = evaluation.settings, dict(evaluation.fit), []
+    for result in {result.arm.method.split()[0]: result for result in evaluation.results}.values():
+        card = result.outcome.trials[0].model.card
+        paper, words = OF_METHODS[card.method]
+        words = AS_PUBLISHED if isinstance(card, PublishedCard) else words
+        words += BASELINE * (METHODS[card.method].has_hindsight and not settings.hindsight)
+        words += SEARCH * (
+            "search" in METHODS[card.method].options and not fit.get("search") and settings.scheme != "locked"
+        )
+        rows.append([f"{card.method} ({paper})", words])
+    shared = [
+        "Controls are matched to cases on the length of their histories." * (not settings.unmatched),
+        "Repeats are history, and never screens." * (not evaluation.sample.is_screen.all()),
+        "In a window before diagnosis a case gives her latest screen, against one screen of each control; Blyuss et "
+        "al. take her earliest, against all of theirs.",
+        "Intervals are DeLong's and Wilson's, where some of the papers resample or use the spread of the folds.",
+    ]
+    rows.append(["Every analysis", " ".join(filter(None, shared))])
+    return Finding(title="Departures from the papers", headers=["", ""], rows=rows)

@@ -1,0 +1,75 @@
+"""The parts on the rule that a lab would run, and on the size of study that would pin its figures down."""
+
+from engine.core.datafiles import Finding
+from engine.research.evaluation.analyses.programme import ROUND
+from engine.research.evaluation.analyses.results import Result
+from engine.research.evaluation.report.content import Evaluation, Part, cell, figure, tally
+
+RULE_NAMES = {
+    "rule-recall": "Called back",
+    "rule-scan": "Sent to a scan",
+    "rule-severe": "Severe",
+    ROUND: "Scan, then or at a repeat",
+}
+
+
+def _two_by_two(evaluation: Evaluation, result: Result, rule: str) -> Finding:
+    tp, fp, fn, tn = (
+        result[rule, name].value for name in ("true-positives", "false-positives", "false-negatives", "true-negatives")
+    )
+    rows = {RULE_NAMES[rule]: (tp, fp), "Not": (fn, tn), "All": (tp + fn, fp + tn)}
+    return Finding(
+        title=f"{evaluation.name(result.arm)}: {RULE_NAMES[rule].lower()}",
+        headers=["Screens", "Cancer within a year", "No cancer", "All"],
+        rows=[[name, *map(tally, (*counts, sum(counts)))] for name, counts in rows.items()],
+    )
+
+
+def rule_part(evaluation: Evaluation) -> Part:
+    if not (best := evaluation.screener):
+        return Part("")
+
+    def rates(result: Result) -> list[list[str]]:
+        styles = {"sensitivity": ".1%", "specificity": ".2%", "ppv": ".2%"}
+        return [
+            [
+                name,
+                *(figure(result[rule, what], style) or "–" for what, style in styles.items()),
+                figure(result[rule, "npv"], ".3%", False) or "–",
+            ]
+            for rule, name in RULE_NAMES.items()
+            if (rule, "sensitivity") in result.metrics
+        ]
+
+    has_own = not evaluation.settings.protocol and any(
+        trial.model.card.categories for result in evaluation.results for trial in result.outcome.trials
+    )
+    text = (
+        f"Each screen as OvScreen would answer it: the {evaluation.sample.rules.population.name} protocol, with the "
+        "guards, the critical rules and any run of Intermediates. Called back is Intermediate or above, and a scan is "
+        "Elevated or above."
+    ) + " A method with categories of its own uses them." * has_own
+    averaged = " Counts are means over the repeats." * (len(best.outcome.score) > 1)
+    accuracy = Finding(
+        title="Accuracy of the rule",
+        headers=["Method", "Answer", "Sensitivity", "Specificity", "PPV", "NPV"],
+        rows=evaluation.rows(rates),
+        note=evaluation.population,
+    )
+    tables = [_two_by_two(evaluation, best, "rule-recall"), _two_by_two(evaluation, best, "rule-scan"), accuracy]
+    return Part("The rule as it runs", [text + averaged], tables=tables)
+
+
+def study_size_part(evaluation: Evaluation) -> Part:
+    precision, level = evaluation.settings.precision, evaluation.settings.headline
+    columns = {
+        "This study has": cell("by-screen", "cases", ",.0f"),
+        f"Sensitivity at {level:g}%, ± {precision:g} points": cell("study-size", "cancers-for-sensitivity", ",.0f"),
+        f"AUC ± {precision / 100:g}": cell("study-size", "cancers-for-auc", ",.0f"),
+        f"Observed ÷ expected ± {precision:g}%": cell("study-size", "cancers-for-observed-over-expected", ",.0f"),
+    }
+    note = (
+        "Cancers with a screen in the horizon before diagnosis, for a 95% interval of that width if the figures by "
+        "screen hold. Sensitivity is at a fixed threshold, and for the AUC the controls grow in step."
+    )
+    return Part("How many cancers are needed", tables=evaluation.table("For a given precision", columns, note))

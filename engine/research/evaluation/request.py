@@ -1,0 +1,83 @@
+"""What is to be evaluated, before any cohort is read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from engine.core.datafiles import explained
+from engine.core.errors import RefusalError
+from engine.domain.catalogue import Marker
+from engine.methods.registry import method_named
+from engine.methods.training import FitSettings
+from engine.research.evaluation.analyses.settings import EvaluationSettings
+from engine.research.studies import AGE, ALL, Study, fit_settings
+from engine.service.imports.reading import ImportOptions, Upload
+from engine.service.scoring.models import ModelFile
+
+__all__ = ["EvaluationSettings"]
+
+
+def _settings(given: dict[str, Any], is_locked: bool) -> EvaluationSettings:
+    given = {name: value for name, value in given.items() if value is not None}
+    if given.get("methods") == []:
+        raise RefusalError("There is no method to evaluate.", "Choose at least one.")
+    if is_locked and any(given.get(name) for name in ("methods", "panels", "validation_percent", "train_on")):
+        raise RefusalError(
+            "--model tests a model as it is, so it cannot go with --methods, --panels, --split or --train-on."
+        )
+    if given.pop("whole_population", False) and given.setdefault("design", "cohort") != "cohort":
+        raise RefusalError("--whole-population means --design cohort.", "Give one of them.")
+    if is_locked or "validation_percent" in given:
+        given["scheme"] = "locked" if is_locked else "split"
+    with explained("The evaluation's settings"):
+        settings = EvaluationSettings(**given)
+    if settings.scheme == "locked" and not is_locked:
+        raise RefusalError("There is no model to evaluate.", "Choose one.")
+    if (settings.scan_percent or 0) >= settings.referral_percent:
+        raise RefusalError("The share sent to a scan must be less than the share referred, which includes it.")
+    if settings.is_cohort and settings.test_on:
+        raise RefusalError("Without some of its cases, this is no whole cohort.", "Use the case-control design.")
+    return settings
+
+
+@dataclass(frozen=True)
+class Request:
+    """Its study tells the importer which markers to expect."""
+
+    settings: EvaluationSettings
+    fit: FitSettings
+    study: Study
+    locked: Sequence[ModelFile]
+
+    @classmethod
+    def of(
+        cls,
+        given: dict[str, Any],
+        fit: dict[str, Any],
+        locked: Sequence[ModelFile] = (),
+        own_markers: Sequence[Marker] = (),
+    ) -> "Request":
+        settings, locked = _settings(given, bool(locked)), list({model.content: model for model in locked}.values())
+        if locked:
+            if len({(model.card.transform, model.card.disease) for model in locked}) > 1:
+                raise RefusalError("Locked models are evaluated together only if they share a transform and a disease.")
+            fit = fit | {"transform": locked[0].card.transform, "disease": fit.get("disease") or locked[0].card.disease}
+            settings = settings.model_copy(update={"panels": [list(model.markers) for model in locked]})
+        methods = [model.card.method for model in locked] or settings.methods
+        wide = [name for name in methods if method_named(name).is_wide]
+        if settings.gene_sets and not wide:
+            raise RefusalError("Only the ensemble chooses among proteins, so no method here can use gene sets.")
+        markers = [marker for panel in settings.panels for marker in panel]
+        study = Study.of(fit_settings(**fit | {"method": next(iter(wide), None), "markers": markers}), own_markers)
+        return cls(settings, fit_settings(**fit), study, locked)
+
+    def naming_all(self, upload: Upload, options: ImportOptions) -> "Request":
+        """With the panel "all", if there is one, spelt out."""
+        is_all = [[name.casefold() for name in panel] == [ALL] for panel in self.settings.panels]
+        if not any(is_all):
+            return self
+        study = replace(self.study, settings=self.study.settings.model_copy(update={"markers": [ALL]}))
+        study = study.naming_all(upload, options)
+        found = [AGE] * study.settings.with_age + study.settings.markers
+        panels = [found if every else panel for panel, every in zip(self.settings.panels, is_all, strict=True)]
+        return replace(self, settings=self.settings.model_copy(update={"panels": panels}), study=study)

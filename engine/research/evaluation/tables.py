@@ -1,0 +1,89 @@
+"""An evaluation's scores and metrics, as columns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.core.columns import Floats, objects, repeated
+from engine.core.outputs import Column, Days
+from engine.domain.records import REPEAT, ROUTINE
+from engine.research.evaluation.analyses.matching import UNITS
+from engine.research.evaluation.analyses.results import Result
+from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.validation import Outcome
+from engine.research.evaluation.report.content import Evaluation
+from engine.triage.protocol import Category, risk_from
+
+Columns = dict[str, Column]
+
+
+def _weights(sample: Sample, outcome: Outcome, result: Result | None) -> dict[str, Floats]:
+    """By visit: what it counts for in each kind of analysis."""
+    weights = {f"{name}_weight": np.zeros(len(sample.cohort)) for name in ("last_visit", "by_screen", "population")}
+    last_visit, by_screen, population = weights.values()
+    for own, contrast_of in zip((last_visit, by_screen), UNITS.values(), strict=True):
+        contrast = contrast_of(sample, outcome.scored)
+        own[contrast.visits] = contrast.weight
+    if result and result.programme:
+        population[result.programme.screens.visits] = result.programme.screens.weight
+    return weights
+
+
+def _pieces(sample: Sample, outcome: Outcome, result: Result | None) -> Iterator[Columns]:
+    visit, words = np.flatnonzero(outcome.scored), objects(category.word for category in Category)
+    woman, weights = sample.cohort.woman[visit], _weights(sample, outcome, result)
+    for repeat, scores in enumerate(outcome.score):
+        limits = {key: np.full(len(scores), np.nan) for key in outcome.trials[0].thresholds}
+        for trial in (trial for trial in outcome.trials if trial.repeat == repeat):
+            for key, limit in trial.thresholds.items():
+                limits[key][trial.visits] = limit
+        levels = (
+            (result.triage.category[repeat], result.triage.managed_as[repeat]) if result else (0 * sample.rounds,) * 2
+        )
+        columns: Columns = {
+            "method": repeated(outcome.arm.method, len(visit)),
+            "panel": repeated(outcome.arm.panel, len(visit)),
+            "repeat": np.full(len(visit), repeat + 1),
+            "fold": outcome.fold[repeat, visit],
+            "patient_id": sample.patient_id[woman],
+            "age": sample.cohort.age[visit].round(3),
+            "outcome": objects(["control", "case"])[sample.of_case[visit].astype(int)],
+            "score": scores[visit],
+            "risk": risk_from(outcome.log_factor[repeat], sample.prior)[visit],
+            "category": words[levels[0][visit]],
+            "sample_date": Days(sample.visits.rows.day[sample.positions[visit]]),
+            "visit_type": objects([REPEAT, ROUTINE])[sample.is_routine[visit].astype(int)],
+            "years_to_diagnosis": sample.years_to_diagnosis[visit].round(6),
+            "managed_as": words[levels[1][visit]],
+            "log_factor": outcome.log_factor[repeat, visit],
+            "round": sample.rounds[visit],
+            **{name: own[visit] for name, own in weights.items()},
+            **{f"{unit.replace('-', '_')}_threshold_{level:g}": own[visit] for (unit, level), own in limits.items()},
+        }
+        yield columns | {
+            f"{name} group" if name in columns else name: own[woman] for name, own in sample.subgroups.items()
+        }
+
+
+def score_pieces(evaluation: Evaluation) -> Iterator[Columns]:
+    """One for each arm and repeat, since a trial's would not all fit in memory as text."""
+    for result in evaluation.results:
+        yield from _pieces(evaluation.sample, result.outcome, result)
+
+
+def training_pieces(evaluation: Evaluation) -> Iterator[Columns]:
+    for result in evaluation.results:
+        yield from _pieces(evaluation.sample, result.outcome.apparent, None) if result.outcome.apparent else ()
+
+
+def metric_columns(evaluation: Evaluation) -> Columns:
+    rows = [
+        (r.arm.method, r.arm.panel, *key, *map(float, value))
+        for r in evaluation.results
+        for key, value in r.metrics.items()
+    ]
+    names = ("method", "panel", "analysis", "metric", "estimate", "lower", "upper")
+    return {
+        name: (objects if place < 4 else np.array)(column)
+        for place, (name, column) in enumerate(zip(names, zip(*rows, strict=True), strict=True))
+    }

@@ -1,0 +1,31 @@
+"""OvScreen from Python: DataFrames in and out, with the numbers that the commands give. See docs/python.md.
+
+    cohort = ovscreen.read("results.xlsx")
+    scores = ovscreen.score(cohort)
+    study = ovscreen.evaluate(cohort, models=["starter"], design="cohort")
+
+It loads no Qt, and leaves the settings of the process as it found them.
+"""
+
+from engine import __version__
+from engine.core.errors import RefusalError
+from ovscreen.process import restoring_the_process
+
+with restoring_the_process():  # numpy and pandas add filters for warnings as they load
+    from ovscreen.functions import HeldRowsWarning, evaluate, fit, load_model, read, recalibrate, score, simulate
+    from ovscreen.results import Model, Study
+
+__all__ = [
+    "HeldRowsWarning",
+    "Model",
+    "RefusalError",
+    "Study",
+    "__version__",
+    "evaluate",
+    "fit",
+    "load_model",
+    "read",
+    "recalibrate",
+    "score",
+    "simulate",
+]
