@@ -26,4 +26,8 @@ def check(wheel: Path, workbook: Path, scratch: Path) -> None:
         expect("Severe" in system.run(ovscreen, "demo", folder=scratch), "the demo listed no Severe woman")
         expect(any((folder / "home" / "demo-reports").glob("*.pdf")), "the demo wrote no report")
         print(system.run(ovscreen, "self-test", folder=scratch), end="", flush=True)
+        script = "import ovscreen; print(ovscreen.score(ovscreen.simulate('case-control')).category.dropna().max())"
+        expect(
+            "Severe" in system.run(program_in(folder, "python"), "-c", script, folder=scratch), "the API did not score"
+        )
         system.run(ovscreen, "import", workbook, "--lab", folder / "lab", folder=scratch)
