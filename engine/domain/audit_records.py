@@ -2,7 +2,14 @@
 
 import datetime as dt
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Position(NamedTuple):
+    """How far the audit trail had got."""
+
+    key: int = 0  # of its last record
+    seal: str = ""  # a restore can give that number to another
 
 
 @dataclass(frozen=True)

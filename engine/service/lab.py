@@ -12,7 +12,7 @@ from engine.core.errors import CancelledError, RefusalError
 from engine.core.folders import LAB_DATABASE, is_server_address
 from engine.core.formatting import quoted, spelling_key
 from engine.core.progress import Progress
-from engine.domain.audit_records import ImportRecord
+from engine.domain.audit_records import ImportRecord, Position
 from engine.domain.catalogue import Marker, bundled_catalogue
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
@@ -26,7 +26,7 @@ from engine.store.backend import Backend
 from engine.store.database import Database
 from engine.store.lab_settings import Settings
 from engine.store.permissions import Actor, Permission, Role
-from engine.store.positions import Position, latest_position
+from engine.store.positions import latest_position
 from engine.store.risks import definitions_in_use, read_risks, stored_for
 from engine.store.settings import change_settings, read_definition, read_rules, read_settings
 from engine.store.sqlite import SqliteFile

@@ -82,6 +82,9 @@ class Backend(Snapshots, Protocol):
     def begin_reading(self, connection: sa.Connection) -> None:
         """Start a transaction that sees one state of the lab."""
 
+    def narrowed(self, connection: sa.Connection, patient_id: str) -> AbstractContextManager[sa.Connection]:
+        """Give the quickest way to go on with a reading that asks only about this woman."""
+
     def begin_writing(self, connection: sa.Connection) -> None:
         """Start a transaction, once no other is writing."""
 

@@ -66,6 +66,12 @@ class Database:
             yield connection
 
     @contextmanager
+    def reading_about(self, patient_id: str) -> Iterator[sa.Connection]:
+        """As `reading`, for questions about one woman alone. Other women's rows, and her PDFs, may be missing."""
+        with self.reading() as connection, self.backend.narrowed(connection, patient_id) as hers:
+            yield hers
+
+    @contextmanager
     def _upgraded_copy(self) -> Iterator[sa.Connection]:
         """An older lab that may not be written can still be read, and under today's rules."""
         with self.backend.scratch_copy() as connection:

@@ -176,6 +176,13 @@ def women_of_latest_visits(connection: sa.Connection, visits: int) -> Women:
     return register.with_keys(connection, (woman for woman, _, _ in seen))
 
 
+def unidentified_rows_changed_since(connection: sa.Connection, key: int) -> bool:
+    """Say whether any row with no ID has been added or retired after this change. An undoing may bring one back."""
+    is_later = sa.or_(entries.c.added_by > key, entries.c.retired_by > key)
+    undone = sa.exists().where(imports.c.undone_by > key)
+    return bool(connection.scalar(sa.select(sa.exists().where(entries.c.woman_id.is_(None), is_later) | undone)))
+
+
 def women_by_platform(connection: sa.Connection) -> dict[str, set[str]]:
     """Give the IDs under which each platform's results were filed."""
     found: dict[str, set[str]] = {}

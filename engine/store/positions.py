@@ -2,17 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from engine.domain.audit_records import Position
 from engine.store.audit import Kind
 from engine.store.schema import audit, audit_women
-
-
-class Position(NamedTuple):
-    key: int = 0  # of an audit record
-    seal: str = ""  # a restore can give its number to another
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 -- Make the lab's tables afresh from a layout: to start, move, restore or upgrade it. One transaction calls
--- `clear_tables`, loads the rows, and calls `guard_tables`. The audit trail alone is never cleared.
+-- `clear_tables`, loads the rows, and calls `guard_tables`. The audit trail and the people's names stay.
 
 -- A key as SQLite gives it, so that a lab's rows are numbered alike in either kind of database.
 CREATE FUNCTION ovscreen.next_key(table_name text) RETURNS bigint
@@ -119,8 +119,7 @@ BEGIN
         EXECUTE format('DROP TABLE IF EXISTS public.%I CASCADE', name);
     END LOOP;
     UPDATE ovscreen.layout SET tables = new_layout;
-    FOR name, shape IN SELECT * FROM ovscreen.laid_out() WHERE laid_out.name != 'audit' LOOP
-        CONTINUE WHEN name = 'people' AND to_regclass('public.people') IS NOT NULL;  -- it goes with the members
+    FOR name, shape IN SELECT * FROM ovscreen.laid_out() WHERE laid_out.name NOT IN ('audit', 'people') LOOP
         EXECUTE format('CREATE TABLE public.%I (%s)', name, (
             SELECT string_agg(concat_ws(' ',
                 quote_ident(c->>'name'), types->>(c->>'type'),

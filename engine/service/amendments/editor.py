@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, long_date, one_in, quoted
 from engine.core.progress import Progress
+from engine.domain.audit_records import Position
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, CallState, Need
 from engine.pathway.worklist import Worklist
@@ -22,11 +23,13 @@ from engine.store import amendments, audit, entries_and_results, register, repor
 from engine.store.calls import read_calls, write_calls
 from engine.store.changes import Change
 from engine.store.permissions import Permission
+from engine.store.positions import Since, latest_position, since
 from engine.store.register import Women
 from engine.store.worklist import read_worklist
 from engine.triage.standing import Standing
 
 MOST_LINES_SHOWN = 4
+_BEAR_ON_AN_IMPACT = (*audit.CHANGES_RECORDS, audit.Kind.REPORT)
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class Impact:
     without_cause: list[str]  # the women with an open call whose cause it takes away
     closes_calls: bool  # those are closed with it
     reports: list[IssuedReport]  # that it makes wrong
-    revision: str  # of the lab that it was tried on
+    women: frozenset[int]  # the keys of those whom it changes
+    position: Position  # of the lab that it was tried on
 
     @property
     def lines(self) -> list[str]:
@@ -164,7 +168,7 @@ def _moves(before: Worklist, after: Worklist, women: Women) -> list[str]:
 
 def _carry_out(change: Change, lab: Lab, amendment: Amendment, close_calls: bool, progress: Progress) -> Impact:
     connection, editor = change.connection, Editor(change, lab)
-    revision = audit.revision(connection)
+    position = latest_position(connection)
     amendment(editor)
     editor.follow_through(progress)
     women = editor.women()
@@ -179,13 +183,20 @@ def _carry_out(change: Change, lab: Lab, amendment: Amendment, close_calls: bool
         editor.follow_through(progress)
     moves = _moves(editor.listed_before, read_worklist(connection, women.key_of), women)
     wrong = [r for r in reports.reports_of(connection, women) if change.key in [each.key for each in r.changes]]
-    return Impact(editor.summary, moves, sorted(without_cause), close_calls, wrong, revision)
+    return Impact(editor.summary, moves, sorted(without_cause), close_calls, wrong, frozenset(women.keys), position)
 
 
 def try_amendment(lab: Lab, amendment: Amendment, progress: Progress, close_calls: bool = False) -> Impact:
     """Carry an amendment out, and keep nothing."""
     with lab.database.changing(Permission.AMEND, keep=False) as change:
         return _carry_out(change, lab, amendment, close_calls, progress)
+
+
+def _refuse_if_changed(changed: Since | None, impact: Impact | None) -> None:
+    if changed and impact and (changed.is_replaced or changed.women & impact.women):
+        raise RefusalError(
+            "The lab has changed since this amendment was checked.", "Nothing was stored. Check it again."
+        )
 
 
 def amend(
@@ -200,10 +211,9 @@ def amend(
     if not (reason := " ".join(reason.split())):
         raise RefusalError("An amendment needs a reason.", "It goes in the audit trail and on any amended report.")
     with lab.database.changing(Permission.AMEND, reason) as change:
-        if tried and tried.revision != audit.revision(change.connection):
-            raise RefusalError(
-                "The lab has changed since this amendment was checked.", "Nothing was stored. Check it again."
-            )
+        changed = since(change.connection, tried.position, _BEAR_ON_AN_IMPACT) if tried else None
+        _refuse_if_changed(changed, tried)
         impact = _carry_out(change, lab, amendment, close_calls, progress)
+        _refuse_if_changed(changed, impact)  # a conversion may by now reach more women than it did
         progress("Storing", 1.0)
     return impact

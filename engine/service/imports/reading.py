@@ -11,6 +11,7 @@ from engine.core.columns import distinct
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, spelling_key
 from engine.core.progress import Progress
+from engine.domain.audit_records import Position
 from engine.domain.catalogue import Catalogue
 from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
@@ -94,7 +95,7 @@ class Preview:
     recognised: dict[str, str] = field(default_factory=dict)  # the columns that are known by their values
     plan: Plan | None = None
     problem: RefusalError | None = None
-    revision: str = ""  # of the lab that it was compared with
+    position: Position = field(default_factory=Position)  # of the lab that it was compared with
 
     @property
     def roles(self) -> list[str]:

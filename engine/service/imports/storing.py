@@ -26,12 +26,14 @@ from engine.service.amendments.corrections import void_results
 from engine.service.amendments.editor import Editor
 from engine.service.imports.reading import Preview, Upload, headers_key, open_upload, preview
 from engine.service.imports.remembered_answers import ENCODING, customs_of, read_customs
+from engine.service.imports.staleness import refuse_if_stale
 from engine.service.lab import Lab
 from engine.service.scoring.rescoring import kept_model
 from engine.store import answers, audit, entries_and_results, other_cells, register, undoing
 from engine.store.calls import withdraw_import
 from engine.store.changes import Change
 from engine.store.permissions import Permission
+from engine.store.positions import latest_position
 from engine.store.register import Women
 from engine.store.settings import change_settings, read_settings
 from engine.store.worklist import read_worklist
@@ -66,7 +68,7 @@ def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: P
         code_page = upload.encoding if upload.named_encoding and upload.encoding in CODE_PAGES else ""
         if seen.plan and code_page not in ("", customs.answers.get(ENCODING)):
             seen = replace(seen, plan=replace(seen.plan, learnt={**seen.plan.learnt, ENCODING: code_page}))
-        return replace(seen, revision=audit.revision(connection))
+        return replace(seen, position=latest_position(connection))
 
 
 def _merge_new_ids(change: Change, plan: Plan) -> None:
@@ -96,10 +98,7 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
         return
     with lab.database.changing(Permission.IMPORT) as change:
         connection = change.connection
-        if audit.revision(connection) != seen.revision:
-            raise RefusalError(
-                "The lab has changed since this file was checked.", "Nothing was stored. Import it again."
-            )
+        refuse_if_stale(connection, plan, seen.position)
         scorer, second = lab.scorer(connection), lab.second_scorer(connection)
         _merge_new_ids(change, plan)
         women = entries_and_results.write_plan(change, plan, progress)

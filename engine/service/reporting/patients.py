@@ -97,7 +97,7 @@ def _kept_cells(history: History, cells: dict[int, dict[str, str]]) -> list[tupl
 
 def open_patient(lab: Lab, patient_id: str) -> Patient:
     """Read all that her page shows."""
-    with lab.database.reading() as connection:
+    with lab.database.reading_about(patient_id) as connection:
         her, listed = find_woman(connection, patient_id), read_worklist(connection, [patient_id])
         stored, date_format = read_risks(connection, her), read_settings(connection).date_format
         issued, amended = reports.reports_of(connection, her), amendments.amendments_of(connection, her)

@@ -1,5 +1,7 @@
 """Turn what goes wrong with a server into refusals. None quotes a row or a password."""
 
+import re
+
 import psycopg
 
 from engine.core.errors import ConnectionLostError, RefusalError, SignInError
@@ -19,6 +21,9 @@ _TROUBLES = {  # by SQLSTATE
     "XX002": ("has a damaged database", _ASK_IT),
 }
 _LOSSES = ("08", "57P", "25P03")
+_SERVERS_ANSWER = re.compile(r"(\w+):  (.*)")  # its severity, and what it said
+_UNPROVEN = ("certificate", "does not support SSL")
+_PASSING = ("the database system is", "terminating connection", "too many", "slots are reserved")
 
 
 def lost(address: Address) -> ConnectionLostError:
@@ -49,31 +54,26 @@ def refusal_for(error: psycopg.Error, address: Address) -> RefusalError | None:
 
 
 def refusal_to_connect(error: psycopg.OperationalError, address: Address) -> RefusalError:
-    """Tell a server that is away, and may come back, from one that has said no."""
-    said = str(error).partition("\n")[0].rpartition("failed: ")[2].strip()
-    if error.pgconn is not None and error.pgconn.needs_password:
+    """Tell a server that is away, and may come back, from one that has said no. libpq gives only words here."""
+    attempt, text = error.pgconn, str(error)
+    if attempt is not None and attempt.needs_password:
         return SignInError(f"The account {address.account} needs its password.", needs_password=True)
-    if "FATAL:" not in said and any(sign in str(error) for sign in ("certificate", "does not support SSL")):
+    answer = _SERVERS_ANSWER.search(text)
+    if answer is None and any(sign in text for sign in _UNPROVEN):
+        said = text.partition("\n")[0].rpartition(" failed: ")[2].strip()
         return RefusalError(
             f"OvScreen cannot be sure that {address.host} is the lab's server: {said}.",
-            "Nothing was sent to it. Your IT department can set up TLS, and give you the authority's certificate.",
+            "No password was sent to it. Your IT department can set up TLS, and give you its authority's certificate.",
         )
-    if isinstance(error, psycopg.errors.ConnectionTimeout) or not _is_answering(address) or _is_passing(said):
+    if answer is None or any(sign in text for sign in _PASSING):
+        return lost(address)
+    severity, said = answer.groups()
+    # In another language, only a refusal after her password, or by its rules of access, is known not to pass.
+    if severity != "FATAL" and not (attempt is not None and attempt.used_password) and "pg_hba.conf" not in said:
         return lost(address)
     if "password authentication failed" in said:
         return SignInError("The account or the password is wrong.", "Try again, or ask a manager for a new password.")
     return SignInError(
-        f"The server did not let {address.account} into the lab at {address}: {said.removeprefix('FATAL:').strip()}.",
+        f"The server did not let {address.account} into the lab at {address}: {said}.",
         "Check the address, and ask a manager whether you have been added.",
     )
-
-
-def _is_answering(address: Address) -> bool:
-    conninfo = psycopg.conninfo.make_conninfo("", **address.settings())
-    return psycopg.pq.PGconn.ping(conninfo.encode()) == psycopg.pq.Ping.OK
-
-
-def _is_passing(said: str) -> bool:
-    """The server may have come back between the failure and the ping."""
-    signs = ("onnection refused", "closed", "the database system is", "terminating", "too many", "SYSCALL", "No such")
-    return any(sign in said for sign in (*signs, "could not receive", "could not send", "slots are reserved"))

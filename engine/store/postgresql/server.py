@@ -1,5 +1,6 @@
 """A signed-in account's connections to a shared lab."""
 
+import sys
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -16,12 +17,14 @@ from psycopg.types.numeric import FloatDumper
 from engine.core.columns import Ints
 from engine.core.errors import ConnectionLostError, InDoubtError, RefusalError, SignInError
 from engine.core.progress import Progress
+from engine.domain.audit_records import Position
 from engine.store import schema
 from engine.store.backend import Replacement
 from engine.store.permissions import Actor, Role
-from engine.store.positions import Position, has_position, latest_position
+from engine.store.positions import has_position, latest_position
 from engine.store.postgresql import failures, transfer
 from engine.store.postgresql.address import Address
+from engine.store.postgresql.extract import Extracts
 from engine.store.postgresql.layout import is_counted
 
 WAIT_SECONDS = 30  # for someone else's change to end
@@ -62,8 +65,9 @@ def open_connection(address: Address, password: str) -> psycopg.Connection[Any]:
     settings |= {"application_name": "OvScreen", "client_encoding": "UTF8", "password": password or None}
     settings["options"] = " ".join(f"-c {name}={value}" for name, value in session.items())
     try:
-        # Transactions are begun by hand, as in SQLite, so that each starts in one round trip.
-        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+        # Transactions are begun by hand, as in SQLite, so that each starts in one round trip. A statement is
+        # prepared only when asked: a general plan is a bad one for “the rows since this change”.
+        connection = psycopg.connect(autocommit=True, prepare_threshold=sys.maxsize, **settings)
     except psycopg.OperationalError as error:
         raise failures.refusal_to_connect(error, address) from None
     connection.adapters.register_dumper(float, _FloatAsInSqlite)
@@ -87,6 +91,7 @@ class Server:
     def __init__(self, address: Address, password: str = "") -> None:
         self.address, self._credentials, self._is_known_to_exist = address, _Credentials(address, password), False
         self.uses_password = True  # the server need not ask for one, with a client certificate or Kerberos
+        self._extracts = Extracts()
         self._engine = sa.create_engine(
             "postgresql+psycopg://",
             creator=self._credentials.connect,
@@ -152,6 +157,9 @@ class Server:
     def begin_reading(self, connection: sa.Connection) -> None:
         # The lock comes before the snapshot, so a reading waits for a restore and then sees all of it.
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; LOCK audit IN ACCESS SHARE MODE")
+
+    def narrowed(self, connection: sa.Connection, patient_id: str) -> AbstractContextManager[sa.Connection]:
+        return self._extracts.of(connection, patient_id) if self.exists else nullcontext(connection)
 
     def begin_writing(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({TURN_LOCK})")

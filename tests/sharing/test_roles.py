@@ -1,0 +1,232 @@
+"""What each role may not do is refused on the command line, by the server behind OvScreen, and in plain SQL."""
+
+import datetime as dt
+from contextlib import closing
+
+import psycopg
+import pytest
+from support.service import contents, day, table, yearly
+from support.shared_labs import OWNER, PASSWORD, TEMPLATE, new_database
+
+from engine.core.errors import RefusalError
+from engine.core.progress import silent
+from engine.domain.records import EventKind
+from engine.pathway.calls import CallState
+from engine.service.amendments import corrections
+from engine.service.scoring.scorer import SECOND_OPINION
+from engine.service.upkeep.audit_trail import search_trail
+from engine.service.upkeep.backing_up import back_up
+from engine.service.upkeep.checking import check_lab
+from engine.store import audit, schema
+from engine.store.permissions import LEAST_ROLE, Actor, Permission, Role
+from engine.store.postgresql import grants, layout
+from engine.store.postgresql.grants import CLERK, CLINICIAN, MANAGER, SCIENTIST
+
+REFUSALS = ("42501", "OV001")  # by a grant, and by one of the lab's guards
+
+
+@pytest.fixture(scope="module")
+def stocked(postgresql, tmp_path_factory):
+    """One lab for all the tests that must leave it as it is. A has an open call, and B an issued report."""
+    folder = tmp_path_factory.mktemp("roles")
+    with new_database(postgresql, TEMPLATE) as team, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OVSCREEN_HOME", str(folder))
+        service = team.service("scientist")
+        service.paste(table(yearly("A", "12 13 620"), yearly("B", "12 13"), yearly("C", "14 15")))
+        service.sign("B")
+        service.record("C", "scan-abnormal", "2021-04-01")
+        service.amend(corrections.correct_result, "C", day("2020-03-01"), "CA125", "15")
+        back_up(service.lab, folder / "lab.ovbackup", "", silent)
+        (folder / "week.csv").write_text(table(yearly("D", "12")))
+        team.folder = folder
+        yield team
+
+
+def below(least):
+    return [role for role in Role if not role.includes(least)]
+
+
+def test_the_grants_leave_out_no_table_permission_or_kind():
+    assert set(grants.WRITERS) == {each.name for each in layout.tables()}
+    assert set(LEAST_ROLE) == set(Permission)
+    assert (set(grants.EVENTS), set(grants.AUDIT_KINDS)) == (set(EventKind), set(audit.Kind))
+    assert set(grants.CALL_STATES) == set(CallState)
+    columns = {(each.name, column.name) for each in layout.tables() for column in each.columns}
+    assert {(limit.table, limit.column) for limit in grants.LIMITS} <= columns
+
+
+COMMANDS = {
+    "record C pause --until {soon} --note Abroad": CLERK,
+    "record A scan-normal": CLINICIAN,
+    "record A review --note Seen": CLINICIAN,
+    "record A case": CLINICIAN,
+    "close-call A --reason Gone": CLINICIAN,
+    "import {folder}/week.csv": SCIENTIST,
+    "undo": SCIENTIST,
+    "amend result A 2022-03-01 CA125 62 --reason Slip": SCIENTIST,
+    "amend merge A B --reason Same": SCIENTIST,
+    "authorise --patient A --name Me": SCIENTIST,
+    "authorise --normals --name Me": SCIENTIST,
+    "activate {model} --yes": MANAGER,
+    "add-marker MSLN": MANAGER,
+    "phrases --add clotted": MANAGER,
+    "second-person on": MANAGER,
+    "restore {folder}/lab.ovbackup --replace": MANAGER,
+    "user add newcomer --role manager": MANAGER,
+    "user role viewer manager": MANAGER,
+    "user remove viewer": MANAGER,
+}
+
+
+def arguments_of(command, team):
+    soon = dt.date.today() + dt.timedelta(30)
+    return [word.format(folder=team.folder, model=SECOND_OPINION, soon=soon) for word in command.split()]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_is_refused_below_its_role_and_by_the_server_if_the_program_lets_it_by(
+    stocked, ovscreen, monkeypatch, command
+):
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    monkeypatch.setenv("OVSCREEN_NEW_PASSWORD", PASSWORD)
+    role = below(COMMANDS[command])[-1]  # a lower one has no more
+    with closing(stocked.lab()) as lab:
+        before, arguments = contents(lab), (*arguments_of(command, stocked), "--lab", stocked.url(role))
+        outcome = ovscreen(*arguments)
+        assert (outcome.status, f"That needs a {COMMANDS[command]}" in outcome.err) == (2, True), outcome.err
+        if command.split()[0] not in ("undo", "close-call"):  # which this lab gives no cause for
+            monkeypatch.setattr(Actor, "require", lambda *_: None)
+            outcome = ovscreen(*arguments)
+            assert (outcome.status, f"account {role} may not" in outcome.err) == (2, True), outcome.err
+        assert contents(lab) == before
+
+
+def test_the_least_role_can_do_each_thing(team, ovscreen, tmp_path):
+    def do(role, command, status=0):
+        outcome = ovscreen(*arguments_of(command, team), "--lab", team.url(role))
+        assert outcome.status == status, outcome.err
+
+    team.folder = tmp_path
+    (tmp_path / "first.csv").write_text(table(yearly("A", "12 13 620"), yearly("B", "12 13"), yearly("C", "1O")))
+    (tmp_path / "week.csv").write_text(table(yearly("D", "12")))
+    do("scientist", "import {folder}/first.csv", 3)
+    for command in ("import {folder}/week.csv", "undo", "authorise --normals --name Me", "held dismiss 6"):
+        do("scientist", command)
+    do("scientist", "amend result B 2021-03-01 CA125 14 --reason Slip")
+    do("clerk", "record B pause --until {soon} --note Abroad")
+    do("clerk", "record B resume")
+    for command in ("record A scan-abnormal", "record A review --note Seen", "record A case"):
+        do("clinician", command)
+    for command in ("export --pseudonymised --out {folder}/a.csv", "report --patient A --out {folder}/pdf", "check"):
+        do("viewer", command)
+
+
+# A change as OvScreen makes one: an audit record, the rows, and a seal.
+RECORD = "INSERT INTO audit VALUES (0, '', '', '', '{kind}', '', 'By hand', '', '', '{permission}')"
+CHANGE = "(SELECT max(id) FROM audit)"
+SEAL = f"INSERT INTO seals VALUES ({CHANGE}, '', '')"
+
+
+def copy_of(name, where="true", **changes):
+    """Add a row like one that the table has."""
+    columns = schema.metadata.tables[name].columns.keys()
+    changes = {"id": "9999", "added_by": CHANGE, "retired_by": "NULL"} | changes
+    values = ", ".join(changes.get(column, f'"{column}"') for column in columns)
+    return f"INSERT INTO {name} SELECT {values} FROM {name} WHERE {where} LIMIT 1"
+
+
+def by_hand(statement, kind="export", permission="export"):
+    return f"{RECORD.format(kind=kind, permission=permission)}; {statement}; {SEAL}"
+
+
+NO_SAMPLE = {"is_visit": "false"}
+STATEMENTS = {  # with the least role that may
+    "enrol": (by_hand(f"{copy_of('women')}; {copy_of('entries', **NO_SAMPLE)}"), CLERK),
+    "stop": (by_hand(copy_of("events", kind="'withdrawal'"), "pathway", "recall"), CLERK),
+    "stop that answers": (by_hand(copy_of("events", kind="'withdrawal'"), "pathway", "answer-calls"), CLINICIAN),
+    "scan": (by_hand(copy_of("events", kind="'scan-normal'")), CLINICIAN),
+    "review": (by_hand(copy_of("events", kind="'review'")), CLINICIAN),
+    "answer": (by_hand(copy_of("call_steps", state="'answered'")), CLINICIAN),
+    "close": (by_hand(copy_of("call_steps", state="'closed'")), CLINICIAN),
+    "outcome": (by_hand(copy_of("entries", outcome="'case'", **NO_SAMPLE)), CLINICIAN),
+    "diagnosis": (by_hand(copy_of("entries", diagnosis_day="19000", **NO_SAMPLE)), CLINICIAN),
+    "withdraw a call": (by_hand(copy_of("call_steps", state="'withdrawn'")), SCIENTIST),
+    "sample": (by_hand(copy_of("entries")), SCIENTIST),
+    "result": (by_hand(copy_of("results")), SCIENTIST),
+    "retire a result": (by_hand(f"UPDATE results SET retired_by = {CHANGE} WHERE id = 1"), SCIENTIST),
+    "retire a sample": (by_hand(f"UPDATE entries SET retired_by = {CHANGE} WHERE id = 1"), SCIENTIST),
+    "retract a scan": (by_hand(f"UPDATE events SET retired_by = {CHANGE}"), SCIENTIST),
+    "bring back a risk": (by_hand("UPDATE risks SET retired_by = NULL WHERE retired_by > 0"), SCIENTIST),
+    "sign": (by_hand(copy_of("reports", id=CHANGE, number="'R9'")), SCIENTIST),
+    "say that she signed": (by_hand("SELECT 1", "report"), SCIENTIST),
+    "mark as issued": (by_hand("UPDATE worklist SET sign_off = 2"), SCIENTIST),
+    "list as issued": (
+        by_hand(f"{copy_of('worklist', patient_id=repr('Z'), sign_off='2')}"),
+        None,
+    ),
+    "take a call off the list": (by_hand("DELETE FROM worklist WHERE patient_id = 'A'"), None),
+    "protocol": (by_hand(copy_of("settings", key="'protocol'")), MANAGER),
+    "switch the model": (by_hand(copy_of("settings", "key = 'model'")), MANAGER),
+    "drop the model": (by_hand(f"UPDATE settings SET retired_by = {CHANGE} WHERE key = 'model'"), MANAGER),
+    "add a person": ("SELECT ovscreen.add_member('postgres', 'manager', NULL, '')", MANAGER),
+    "raise a role": ("SELECT ovscreen.set_role('viewer', 'manager', '')", MANAGER),
+    "clear the lab": ("SELECT ovscreen.clear_tables('[]', 0, '[]', NULL)", None),
+    "write the members": ("UPDATE ovscreen.members SET role = 'manager'", None),
+    "another's name": ("INSERT INTO people VALUES ('it', 'Someone')", None),
+    "no audit record": (copy_of("women"), None),
+    "another's audit record": (by_hand(copy_of("women", added_by="1")), None),
+    "no seal": (RECORD.format(kind="export", permission="export"), None),
+    "edit a result": (by_hand("UPDATE results SET value = 12"), None),
+    "delete a result": (by_hand("DELETE FROM results"), None),
+    "edit a report": (by_hand("UPDATE reports SET verdict = 'Normal'"), None),
+    "edit a PDF": (by_hand("UPDATE report_files SET pdf = ''"), None),
+    "delete a call": (by_hand("DELETE FROM call_steps"), None),
+    "edit the trail": (by_hand("UPDATE audit SET account = 'it'"), None),
+    "cut the trail": ("DELETE FROM audit WHERE id > 3", None),
+    "empty the trail": ("TRUNCATE audit CASCADE", None),
+    "renumber the trail": ("""SELECT ovscreen.join_trails(0, '[{"id": 1}]')""", None),
+    "edit a seal": ("UPDATE seals SET added = ''", None),
+    "take off a guard": ("ALTER TABLE audit DISABLE TRIGGER stamp", None),
+    "turn the guards off": ("SET session_replication_role = replica", None),
+    "drop a table": ("DROP TABLE audit_women", None),
+    "make a table": ("CREATE TEMPORARY TABLE audit (id int)", None),
+    "be another": ("SET SESSION AUTHORIZATION it", None),
+}
+
+
+@pytest.mark.parametrize("role", Role)
+def test_plain_sql_can_do_only_what_the_role_may(stocked, role):
+    allowed = set()
+    with stocked.connect(role) as connection:
+        for act, (statements, _) in STATEMENTS.items():
+            try:
+                connection.execute(f"{statements}; SET CONSTRAINTS ALL IMMEDIATE")
+                allowed.add(act)
+            except psycopg.Error as error:
+                assert error.sqlstate in REFUSALS, (act, error)
+            connection.rollback()
+    assert allowed == {act for act, (_, least) in STATEMENTS.items() if least and role.includes(least)}
+
+
+def test_a_record_takes_its_account_time_number_and_seal_from_the_server(team):
+    team.lab("clerk").change(display_name="Zoë")
+    forged = "1, '1999-01-01T00:00:00-03:30', 'manager', 'Boss', 'export', '', E'a\\nb', '', 'x', 'export'"
+    team.sql("clerk", f"INSERT INTO audit VALUES ({forged}); {SEAL}")
+    record, before = search_trail(team.lab())[:2]
+    assert (record.key, record.who, record.summary) == (before.key + 1, "Zoë (clerk)", "a b")
+    assert abs(record.at - audit.now()) < dt.timedelta(minutes=1)
+    assert record.at.utcoffset() == -dt.timedelta(hours=3, minutes=30)
+    assert "whole" in check_lab(team.lab(), silent)
+
+
+def test_a_report_is_dated_by_the_server_whatever_the_signers_clock_says(team, monkeypatch):
+    service, now = team.service("scientist"), audit.now()
+    service.sample("A", "2020-03-01", 12)
+    monkeypatch.setattr(audit, "now", lambda: now + dt.timedelta(days=400))
+    assert abs(service.sign("A").signature.at - now) < dt.timedelta(minutes=1)
+
+
+def test_check_finds_a_guard_that_the_owner_has_taken_off(team):
+    team.sql(OWNER, "ALTER TABLE reports DISABLE TRIGGER guard_added")
+    with pytest.raises(RefusalError, match="damaged"):
+        check_lab(team.lab("viewer"), silent)
