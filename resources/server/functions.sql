@@ -220,6 +220,48 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- Every key of the woman who has this ID, through any merges.
+CREATE FUNCTION ovscreen.keys_of(patient_id text) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        WITH RECURSIVE hers (key) AS (
+            SELECT woman_id FROM public.identifiers WHERE kind = 'hospital' AND value = patient_id AND retired_by IS NULL
+            UNION SELECT dropped_id + kept_id - key FROM public.merges JOIN hers ON key IN (dropped_id, kept_id)
+            WHERE retired_by IS NULL
+        ) SELECT key FROM hers
+    );
+END $$;
+
+-- Whoever changes a woman writes her row of the worklist. These two keep that from standing in for a signature, or
+-- for an answer. The argument is the code of the need for a scan.
+CREATE FUNCTION ovscreen.guard_issued() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    her_keys bigint[] := ovscreen.keys_of(NEW.patient_id);
+BEGIN
+    IF NOT EXISTS (SELECT FROM public.reports WHERE woman_id = ANY (her_keys) AND basis = NEW.basis) THEN
+        PERFORM ovscreen.refuse('A report is listed as issued only once it has been signed.');
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION ovscreen.guard_called() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    her_keys bigint[] := ovscreen.keys_of(OLD.patient_id);
+BEGIN
+    IF EXISTS (
+        SELECT FROM public.calls WHERE woman_id = ANY (her_keys) AND (
+            SELECT state FROM public.call_steps WHERE call_id = calls.id ORDER BY id + 0 DESC LIMIT 1
+        ) IN ('open', 'cause-gone')
+    ) AND NOT EXISTS (
+        SELECT FROM public.identifiers JOIN public.worklist ON patient_id = value
+        WHERE woman_id = ANY (her_keys) AND retired_by IS NULL AND need >= TG_ARGV[0]::bigint
+    ) THEN
+        PERFORM ovscreen.refuse('A woman stays on the list until her call has been answered.');
+    END IF;
+    RETURN NULL;
+END $$;
+
 -- The rule of engine/store/second_person.py. The argument is the code of a Severe standing.
 CREATE FUNCTION ovscreen.guard_second_person() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -229,10 +271,7 @@ BEGIN
     IF NOT EXISTS (SELECT FROM public.settings WHERE key = 'second_person' AND value = 'true' AND retired_by IS NULL) THEN
         RETURN NEW;
     END IF;
-    WITH RECURSIVE hers (key) AS (
-        SELECT NEW.woman_id
-        UNION SELECT dropped_id FROM public.merges JOIN hers ON kept_id = key WHERE retired_by IS NULL
-    ) SELECT array_agg(key) INTO her_keys FROM hers;
+    her_keys := ovscreen.keys_of(NEW.patient_id) || NEW.woman_id;
     IF EXISTS (
         SELECT FROM public.audit WHERE account = session_user::text AND id IN (
             SELECT max(results.added_by) FROM public.results JOIN public.entries ON entries.id = entry_id

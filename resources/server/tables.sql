@@ -198,7 +198,8 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION ovscreen.guard_tables(severe bigint) RETURNS void
+-- It is given the codes of a Severe standing, an issued report and the need for a scan.
+CREATE FUNCTION ovscreen.guard_tables(severe bigint, issued bigint, scan bigint) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text;
@@ -218,6 +219,14 @@ BEGIN
     EXECUTE format(
         'CREATE TRIGGER guard_second_person BEFORE INSERT ON public.reports FOR EACH ROW '
         'EXECUTE FUNCTION ovscreen.guard_second_person(%L)', severe
+    );
+    EXECUTE format(
+        'CREATE TRIGGER guard_issued AFTER INSERT OR UPDATE ON public.worklist FOR EACH ROW WHEN (NEW.sign_off = %s) '
+        'EXECUTE FUNCTION ovscreen.guard_issued()', issued
+    );
+    EXECUTE format(
+        'CREATE CONSTRAINT TRIGGER guard_called AFTER DELETE ON public.worklist DEFERRABLE INITIALLY DEFERRED '
+        'FOR EACH ROW WHEN (OLD.need >= %1$s) EXECUTE FUNCTION ovscreen.guard_called(%1$s)', scan
     );
     PERFORM ovscreen.grant_role(account, role) FROM ovscreen.members JOIN pg_roles ON rolname = account;
     FOR name IN SELECT laid_out.name FROM ovscreen.laid_out() LOOP

@@ -63,7 +63,7 @@ COMMANDS = {
     "close-call A --reason Gone": CLINICIAN,
     "import {folder}/week.csv": SCIENTIST,
     "undo": SCIENTIST,
-    "amend result A 2022-03-01 CA125 62 --reason Slip": SCIENTIST,
+    "amend correct A 2022-03-01 CA125 62 --reason Slip": SCIENTIST,
     "amend merge A B --reason Same": SCIENTIST,
     "authorise --patient A --name Me": SCIENTIST,
     "authorise --normals --name Me": SCIENTIST,
@@ -112,7 +112,7 @@ def test_the_least_role_can_do_each_thing(team, ovscreen, tmp_path):
     do("scientist", "import {folder}/first.csv", 3)
     for command in ("import {folder}/week.csv", "undo", "authorise --normals --name Me", "held dismiss 6"):
         do("scientist", command)
-    do("scientist", "amend result B 2021-03-01 CA125 14 --reason Slip")
+    do("scientist", "amend correct B 2021-03-01 CA125 14 --reason Slip")
     do("clerk", "record B pause --until {soon} --note Abroad")
     do("clerk", "record B resume")
     for command in ("record A scan-abnormal", "record A review --note Seen", "record A case"):
@@ -159,11 +159,8 @@ STATEMENTS = {  # with the least role that may
     "bring back a risk": (by_hand("UPDATE risks SET retired_by = NULL WHERE retired_by > 0"), SCIENTIST),
     "sign": (by_hand(copy_of("reports", id=CHANGE, number="'R9'")), SCIENTIST),
     "say that she signed": (by_hand("SELECT 1", "report"), SCIENTIST),
-    "mark as issued": (by_hand("UPDATE worklist SET sign_off = 2"), SCIENTIST),
-    "list as issued": (
-        by_hand(f"{copy_of('worklist', patient_id=repr('Z'), sign_off='2')}"),
-        None,
-    ),
+    "mark as issued": (by_hand("UPDATE worklist SET sign_off = 2"), None),
+    "list as issued": (by_hand(copy_of("worklist", patient_id="'Z'", sign_off="2")), None),
     "take a call off the list": (by_hand("DELETE FROM worklist WHERE patient_id = 'A'"), None),
     "protocol": (by_hand(copy_of("settings", key="'protocol'")), MANAGER),
     "switch the model": (by_hand(copy_of("settings", "key = 'model'")), MANAGER),

@@ -1,9 +1,11 @@
 """Several people in one lab: news, stale previews, races, and a connection that is lost."""
 
 import contextlib
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -229,7 +231,16 @@ def test_a_woman_opens_in_a_few_round_trips_and_exactly_as_in_a_folder(team, sci
         before, page = relay.round_trips, far.patient(her)
         assert relay.round_trips - before <= 15
         with np.printoptions(threshold=10**6, precision=17):
-            assert repr(replace(page)) == repr(Service.of(local).patient(her))
+            assert repr(page) == repr(Service.of(local).patient(her))
     for her, said in (("E", "merged into"), ("F", "no results"), ("a", "no results")):
         with pytest.raises(RefusalError, match=said):
             far.patient(her)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It forks")
+def test_eight_processes_lose_and_double_nothing_through_kills_and_restarts(postgresql):
+    """It starts a server of its own. The fixture only skips it where there is none."""
+    script = "from support.team_runs import run; run(seconds=8, seed=1)"
+    paths = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=paths, timeout=300)
+    assert (finished.returncode, "nothing lost or doubled" in finished.stdout) == (0, True), finished.stderr

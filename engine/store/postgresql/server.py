@@ -39,6 +39,7 @@ _SESSION = {
     "synchronous_commit": "on",  # what is confirmed is on the disk
     "extra_float_digits": 1,  # a seal needs every digit
     "jit": "off",
+    "idle_in_transaction_session_timeout": "30min",  # a program that has frozen does not hold the lab for ever
 }
 _UNGUARDED = """
 SELECT EXISTS (

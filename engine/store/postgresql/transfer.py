@@ -14,6 +14,8 @@ from psycopg.types.json import Jsonb
 import resources
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
+from engine.pathway.calls import Need
+from engine.pathway.worklist import SignOff
 from engine.store import audit, schema
 from engine.store.backend import Replacement
 from engine.store.database import check_revision, migrate, revision_of
@@ -84,7 +86,8 @@ def _clear_tables(
 
 
 def _guard_tables(connection: sa.Connection) -> None:
-    driver_of(connection).execute("SELECT ovscreen.guard_tables(%s)", [int(Standing.SEVERE)])
+    codes = [code.value for code in (Standing.SEVERE, SignOff.ISSUED, Need.SCAN)]
+    driver_of(connection).execute("SELECT ovscreen.guard_tables(%s, %s, %s)", codes)
 
 
 def start_lab(connection: sa.Connection) -> None:
