@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal, Protocol, TypeVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from engine.core.columns import Floats, Mask
 from engine.core.datafiles import Data
@@ -43,6 +43,14 @@ class Recalibration(Data):
     slope: Annotated[float, Field(gt=0, le=100)] = 1
 
 
+class Allowance(Data):
+    """Before the menopause a marker's median is `level` times this one, and its logarithm spreads that much wider."""
+
+    median: PositiveFloat
+    level: PositiveFloat
+    spread: Annotated[float, Field(ge=1, le=5)]
+
+
 class Card(Data):
     """What every model file says about itself. Each method extends it with its parameters."""
 
@@ -51,6 +59,7 @@ class Card(Data):
     trained_on: str = "Its parameters were entered from a file that does not say where they came from."
     simulated: bool = False
     postmenopausal_only: bool = False  # it has learned nothing of the higher, less steady results before the menopause
+    before_menopause: dict[str, Allowance] = {}  # so these markers are allowed for in advance
     disease: Disease | None = None  # by default, ovarian when all its markers are
     transform: Literal["log", "none"] = "log"
     highest: dict[str, float] = {}  # with no transform, each marker's highest value in the fit

@@ -25,6 +25,7 @@ from engine.methods.ensemble.model import load_ensemble
 from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.falling import falling_markers, falling_table, mirror, mirrored
 from engine.methods.mean_trends import fit_mean_trends, load_mean_trends
+from engine.methods.menopause import allowances
 from engine.methods.model_file import read_stored
 from engine.methods.panel.fitting import PanelSettings, fit_panel
 from engine.methods.panel.model import load_panel
@@ -50,6 +51,7 @@ class Method(Generic[Settings]):
     default_priors: Callable[[Training, Settings], Priors] = lambda training, settings: {}
     is_wide: bool = False  # it takes many markers, and covariates as they are written
     sees_falls: bool = False  # it weighs a fall as it does a rise, so no marker is mirrored for it
+    takes_results_as_they_are: bool = False  # its rule is a stated number, which no allowance may move
     has_coefficients: bool = False  # which its paper tabulates for the whole cohort
     has_hindsight: bool = False  # its paper's baseline needs the date of diagnosis, which an evaluation can allow
 
@@ -81,6 +83,8 @@ class Method(Generic[Settings]):
     def fit(self, training: Training, settings: FitSettings, progress: Progress) -> Fitted:
         training, own, card = self._as_shown(training, settings)
         fitted = self.learn(training, own, progress)
+        if fitted.parameters.get("postmenopausal_only") and not self.takes_results_as_they_are:
+            card["before_menopause"] = allowances(training, settings)
         told = [falling_table(card["falling"], settings.transform)] if "falling" in card else []
         return replace(fitted, parameters=fitted.parameters | card, findings=told + fitted.findings)
 
@@ -133,7 +137,14 @@ METHODS: dict[str, Method[Any]] = {
         has_coefficients=True,
         has_hindsight=True,
     ),
-    "cutoff": Method("cutoff model", "A fixed cut-off, 35 U/mL for CA125", CutoffSettings, load_cutoff, fit_cutoff),
+    "cutoff": Method(
+        "cutoff model",
+        "A fixed cut-off, 35 U/mL for CA125",
+        CutoffSettings,
+        load_cutoff,
+        fit_cutoff,
+        takes_results_as_they_are=True,
+    ),
     "ensemble": Method(
         "ensemble model",
         "Stacked classifiers for wide panels, Nené",

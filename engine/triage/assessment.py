@@ -57,7 +57,9 @@ def assess(
     append_text(notes, out_of_range, f"No risk is given outside ages {YOUNGEST} to {OLDEST}.")
     risk = risk_from(log_factor, prior)
     unlearned = rows.premenopausal & known(risk) & (disease == "ovarian" and model.card.postmenopausal_only)
-    append_text(notes, unlearned, "The model was fitted to no premenopausal women, and may overstate her risk.")
+    is_allowed_for = set(markers) <= set(model.card.before_menopause)
+    so = "so a standard allowance is made" if is_allowed_for else "and may overstate her risk"
+    append_text(notes, unlearned, f"The model was fitted to no premenopausal women, {so}.")
     lacks_lead = np.zeros(count, dtype=bool)
     if disease == "ovarian" and LEAD_MARKER in markers:
         lacks_lead = ~known(visits.scorable(LEAD_MARKER))

@@ -10,6 +10,7 @@ import pandas as pd
 from engine.core.columns import Floats, Ints
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress, in_parallel, side_by_side, with_time_left
+from engine.methods.adjusted import as_fitted
 from engine.methods.ensemble.model import EnsembleModel
 from engine.methods.ensemble.ranking import OddsRatio, odds_ratios, rank
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
@@ -122,7 +123,7 @@ def _time_groups(sample: Sample, outcome: Outcome, fit: FitSettings, progress: P
     }
     if len(tested) < 2:
         return pd.DataFrame()
-    models = [trial.model for trial in outcome.trials if isinstance(trial.model, EnsembleModel)]
+    models = [model for trial in outcome.trials if isinstance(model := as_fitted(trial.model), EnsembleModel)]
     usual = int(np.median([len(member.features) for model in models for member in model.card.members[:-1]]))
     reaches = {f"0 to {years}": 12.0 * years for years, name in enumerate(TIME_GROUPS[:-1], 1) if name in tested} | {
         "All": None
@@ -157,7 +158,7 @@ def dissect(
     sample: Sample, outcome: Outcome, fit: FitSettings | None, gene_sets: GeneSets, progress: Progress
 ) -> Dissection | None:
     """None for any other method. Without `fit`, as for a locked model, nothing is refitted."""
-    trials = [(trial, trial.model) for trial in outcome.trials if isinstance(trial.model, EnsembleModel)]
+    trials = [(trial, own) for trial in outcome.trials if isinstance(own := as_fitted(trial.model), EnsembleModel)]
     if not trials or not (last := by_woman(sample, outcome.scored)).has(2):
         return None
 

@@ -1,0 +1,44 @@
+"""Before the menopause CA125 and HE4 vary more, and CA125 runs higher.
+
+A method that saw no such women would take that for disease, so it is shown their results drawn in to the later scale.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.columns import Floats, Mask
+from engine.domain.cohort import Cohort
+from engine.methods.contract import Allowance
+from engine.methods.training import FitSettings, Training
+
+# The levels follow the default model's priors. The spreads lie between no allowance and those priors' ratio of noise,
+# since women differ from each other no more than they do afterwards.
+LEVELS_AND_SPREADS = {"CA125": (1.25, 1.4), "HE4": (1.0, 1.2)}
+
+
+def allowances(training: Training, settings: FitSettings) -> dict[str, dict[str, float]]:
+    if settings.disease != "ovarian" or settings.transform != "log":
+        return {}
+    cohort, is_healthy = training.cohort, training.is_healthy[training.cohort.woman]
+    return {
+        marker: {"median": float(np.nanmedian(cohort.results[marker][is_healthy])), "level": level, "spread": spread}
+        for marker, (level, spread) in LEVELS_AND_SPREADS.items()
+        if marker in settings.markers
+    }
+
+
+def drawn_in(cohort: Cohort, allowed: Mapping[str, Allowance]) -> Cohort:
+    before, results = cohort.premenopausal, dict(cohort.results)
+    for marker, own in allowed.items() if before.any() else ():
+        results[marker] = results[marker].copy()
+        results[marker][before] = own.median * (results[marker][before] / own.median / own.level).clip(0) ** (
+            1 / own.spread
+        )
+    return replace(cohort, results=results)
+
+
+def let_out(values: Floats, premenopausal: Mask, own: Allowance) -> Floats:
+    """The reverse, for a baseline or a limit at each of her visits."""
+    return np.where(premenopausal, own.median * own.level * (values.clip(0) / own.median) ** own.spread, values)
