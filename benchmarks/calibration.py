@@ -71,7 +71,7 @@ def blyuss(verdicts, folder):
     """The simulator's figures for the serial rules, by the command that makes the paper's comparison."""
     ovscreen("simulate", "--enrich", 20, "--seed", 4, "--out", folder / "trial.csv")
     metrics = evaluated(
-        folder / "trial.csv", "--methods", "cutoff,peb,mmt", "--panels", "CA125", "--split", 50
+        folder / "trial.csv", "--methods", "cutoff,peb,mmt", "--panels", "CA125", "--split", 50, "--unmatched"
     ).estimate
     for what, analysis, metric, method, low, high in (
         ("PEB sensitivity at 90%", "by-screen", "curve-sensitivity-at-90", "peb", 0.806, 0.934),

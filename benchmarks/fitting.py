@@ -96,8 +96,8 @@ def main(folder):
     (peer_seconds, peer), (seconds, ours) = jags(prepared, folder, 40_000, 5000), timed_fit(prepared)
     for who, taken, draws in (("JAGS", peer_seconds, peer), ("OvScreen", seconds, ours)):
         print(f"        {who}, 2 × 40,000: {taken:.1f} s, smallest ESS {least_ess(draws):,.0f}")
-    verdicts.check("the sixty fits ÷ one of JAGS's", table.seconds / peer_seconds, high=1)
-    verdicts.check("the sixty fits, MiB", table.mebibytes, high=2048)
+    verdicts.check("the sixty fits ÷ one of JAGS's", table.seconds / peer_seconds, high=0.6)
+    verdicts.check("the sixty fits, MiB", table.mebibytes, high=1024)
     gaps = {name: abs(ours[name].mean() - peer[name].mean()) / peer[name].std() for name in peer}
     verdicts.check(f"largest gap between means, in SDs ({max(gaps, key=gaps.get)})", max(gaps.values()), high=0.2)
     verdicts.check(

@@ -167,9 +167,16 @@ def test_the_two_by_two_is_of_the_rule_that_the_lab_runs(programme, blind_model)
     assert table.iloc[:].filter(regex="tives$").sum() == (programme.visit_type == "annual").sum()
 
 
-def test_a_band_with_one_side_empty_gets_no_made_up_interval(model_file):
+def test_a_band_with_one_side_empty_gets_no_made_up_figure(model_file):
     table = known_cohort(400, 1, tabled(200), shift=7)
-    bands = api.evaluate(table, models=model_file(1, 3)).tables["peb, by band"]
+    study = api.evaluate(table, models=model_file(1, 3))
+    assert (
+        figures(study).estimate["rule-severe", "true-positives"]
+        > 0
+        == figures(study).estimate["rule-severe", "false-positives"]
+    )
+    assert not {("rule-severe", "ppv"), ("decision-curve", "net-benefit-at-1-in-5")} & set(figures(study).index)
+    bands = study.tables["peb, by band"]
     is_lopsided = (bands.iloc[:, 1:3] == "0").any(axis=1)
     assert is_lopsided.any() and ((bands.Observed == "Too few") == is_lopsided).all()
     assert (bands["95% interval"] == "").equals(is_lopsided)

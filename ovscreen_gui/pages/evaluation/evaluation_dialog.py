@@ -42,7 +42,7 @@ class EvaluationDialog(CohortDialog):
         super().__init__(parent, workspace, "Evaluate methods", "Evaluate")
         usual, self._models, self._gene_sets = EvaluationSettings(), models, ""
         self.design, self.scheme = Choice("Design", DESIGNS, self.check), Choice("Test by", SCHEMES, self.check)
-        self.methods, self.models = Ticks(4, self.check), Ticks(2, self.check)
+        self.methods, self.models = Ticks(3, self.check), Ticks(2, self.check)
         self.methods.offer([(name, name in usual.methods) for name in METHODS])
         for box, method in zip(self.methods.boxes, METHODS.values(), strict=True):
             box.setToolTip(tooltip(method.summary))

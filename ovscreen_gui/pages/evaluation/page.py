@@ -36,7 +36,7 @@ from ovscreen_gui.workspace import Workspace
 
 EVALUATING = "Evaluating"
 PIXELS_A_MILLIMETRE = 4.4
-DRAWS_ARMS = ("Accuracy", "Calibration", "Decision curve", "Time to diagnosis and subgroups")
+DRAWS_ARMS = ("Accuracy", "Calibration", "Decision curve", "Time and subgroups")
 INVITATION = (
     "Validate a model, or compare methods and marker panels, on a cohort with outcomes from a file or from this lab. "
     "The report has ROC curves, the 2×2 table of the lab’s own rule, calibration, a decision curve and lead time."
@@ -56,7 +56,7 @@ class EvaluationPage(QWidget):
         self.protocol_button = button("Add its cut-offs as a protocol", self._add_protocol)
         self.recalibrate_button = button("Recalibrate it", self._recalibrate)
         self.title, self.caution = label("Evaluation", "title", wrap=True), label(kind="caution", wrap=True)
-        self.contents = sidebar("Parts of the evaluation", 236, self._show_part)
+        self.contents = sidebar("Parts of the evaluation", 220, self._show_part)
         self.drawn = Ticks(3, self._redraw)
         self._body = column(spacing=10)
         content = column(self.drawn, self._body, STRETCH)

@@ -165,7 +165,7 @@ def calibration(sample: Sample, outcome: Outcome, screens: Screens) -> tuple[Met
     else:
         own, bands = {}, []
     metrics = {("calibration", name): estimate for name, estimate in own.items()}
-    for one_in in DECISIONS:
+    for one_in in (one_in for one_in in DECISIONS if 1 / one_in <= screens.highest_threshold):
         benefit, of_all = net_benefit(screens, 1 / one_in)
         metrics["decision-curve", f"net-benefit-at-1-in-{one_in}"] = Estimate(benefit)
         metrics["decision-curve", f"net-benefit-of-all-at-1-in-{one_in}"] = Estimate(of_all)

@@ -65,6 +65,11 @@ def _share(screens: Screens, flags: Mask, side: Mask) -> Estimate:
     return averaged(proportion(repeat[side], screens.woman[side], screens.weight[side]) for repeat in flags)
 
 
+def _is_weighed(sample: Sample, screens: Screens, flagged: Mask) -> bool:
+    """A control stands for thousands. If none is flagged, how many such flags a cancer costs is unknown, not nil."""
+    return sample.settings.is_cohort or bool(flagged[:, ~sample.of_case[screens.visits]].any())
+
+
 def _two_by_two(sample: Sample, screens: Screens, flagged: Mask) -> dict[str, Estimate]:
     occurs = screens.occurs
     cells = {
@@ -77,7 +82,8 @@ def _two_by_two(sample: Sample, screens: Screens, flagged: Mask) -> dict[str, Es
     own |= {"sensitivity": _share(screens, flagged, occurs), "specificity": _share(screens, ~flagged, ~occurs)}
     if sample.settings.is_cohort:
         return own | counted_values(flagged, occurs, screens.woman, screens.weight)
-    return own | predictive_values(own["sensitivity"], own["specificity"], screens.prevalence)
+    values = predictive_values(own["sensitivity"], own["specificity"], screens.prevalence)
+    return own | {name: each for name, each in values.items() if name != "ppv" or _is_weighed(sample, screens, flagged)}
 
 
 def _rule_tables(sample: Sample, screens: Screens, managed_as: Ints) -> Metrics:
@@ -99,8 +105,12 @@ def _workload(sample: Sample, screens: Screens, given: Triage) -> Metrics:
     flagged = managed_as > Category.NORMAL
     own["sensitivity"] = _share(screens, flagged, screens.occurs)
     if found := screens.share(flagged & screens.occurs):
-        own["repeats-a-cancer"] = Estimate(screens.share(managed_as == Category.INTERMEDIATE) / found)
-        own["scans-a-cancer"] = Estimate(screens.share(managed_as >= Category.ELEVATED) / found)
+        for name, sent in (
+            ("repeats", managed_as == Category.INTERMEDIATE),
+            ("scans", managed_as >= Category.ELEVATED),
+        ):
+            if _is_weighed(sample, screens, sent):
+                own[f"{name}-a-cancer"] = Estimate(screens.share(sent) / found)
     alarms = np.array(_share(screens, flagged, ~sample.of_case[screens.visits]))
     own["false-alarms-in-5-years"] = Estimate(*(alarms * YEARS_FOLLOWED / routine_interval(sample.training)))
     return {("programme", name): estimate for name, estimate in own.items()}

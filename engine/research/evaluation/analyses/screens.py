@@ -22,6 +22,12 @@ class Screens:
     def prevalence(self) -> float:
         return float(np.average(self.occurs, weights=self.weight))
 
+    @property
+    def highest_threshold(self) -> float:
+        """Beyond it, one false alarm would outweigh a fifth of the cancers, so net benefit cannot be known."""
+        odds = float(self.weight @ self.occurs / self.weight.max()) / 5
+        return odds / (1 + odds)
+
     def share(self, chosen: Mask) -> float:
         """Of the population's screens, on average over the repeats."""
         return float((chosen @ self.weight).mean() / self.weight.sum())

@@ -141,7 +141,7 @@ def groups_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
         tables += _groups_table(evaluation, f"By {column}", levels, note)
     figures = _roc_figures(evaluation, shown, [NEARER, EARLIER], "roc-by-time")
     figures *= any(EARLIER in result.curves for result in evaluation.results)
-    return Part("Time to diagnosis and subgroups", figures=figures, tables=tables)
+    return Part("Time and subgroups", figures=figures, tables=tables)
 
 
 def baseline_cell(evaluation: Evaluation) -> Callable[[Result], str]:

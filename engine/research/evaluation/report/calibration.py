@@ -11,6 +11,7 @@ from engine.reports.geometry import Axis, Chart, Line, Point, path_of, round_tic
 from engine.research.evaluation.analyses.calibration import DECISIONS, Band, net_benefit
 from engine.research.evaluation.analyses.estimates import Estimate
 from engine.research.evaluation.analyses.results import Result
+from engine.research.evaluation.analyses.screens import Screens
 from engine.research.evaluation.report.content import SERIES, Evaluation, Figure, Part, cell, figure, finite, tally
 
 MOST_DRAWN = 3  # beyond it, each method is drawn with its best panel
@@ -144,8 +145,9 @@ def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     return Part("Calibration", [text], figures, tables)
 
 
-def _decision_chart(evaluation: Evaluation, results: Sequence[Result], prevalence: float) -> Chart:
-    across, most = Axis(1 / 20_000, 0.5, logarithmic=True), SCREENS * prevalence
+def _decision_chart(evaluation: Evaluation, results: Sequence[Result], screens: Screens) -> Chart:
+    prevalence, highest = screens.prevalence, float(np.clip(screens.highest_threshold, 1 / 10_000, 0.5))
+    across, most = Axis(1 / 20_000, highest, logarithmic=True), SCREENS * prevalence
     thresholds, axis = np.geomspace(across.low, across.high, 60), Axis(-0.2 * most, 1.05 * most)
     everyone = SCREENS * (prevalence - (1 - prevalence) * thresholds / (1 - thresholds))
 
@@ -172,15 +174,19 @@ def decision_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
             Estimate(SCREENS * result["decision-curve", f"{name}-at-1-in-{level}"].value), ",.1f"
         )
 
-    columns = {f"1 in {level:,}": benefit("net-benefit", level) for level in DECISIONS}
-    (table,) = evaluation.table(f"Net benefit in {SCREENS:,} screens, by the risk from which to act", columns)
-    everyone = ["Act on everyone", *(benefit("net-benefit-of-all", level)(best) for level in DECISIONS)]
+    levels = [level for level in DECISIONS if benefit("net-benefit", level)(best)]
+    if not levels:
+        return Part("")
+    columns = {f"1 in {level:,}": benefit("net-benefit", level) for level in levels}
+    note = "There are too few controls to judge higher risks." * (len(levels) < len(DECISIONS))
+    (table,) = evaluation.table(f"Net benefit in {SCREENS:,} screens, by the risk from which to act", columns, note)
+    everyone = ["Act on everyone", *(benefit("net-benefit-of-all", level)(best) for level in levels)]
     text = (
         "Acting from a risk of 1 in 500 means that one cancer found is worth 499 false alarms. Net benefit is the "
         "cancers found less the false alarms at that rate. A method helps only where it beats both acting on everyone "
         f"and acting on no one. {evaluation.population}"
     )
     drawn, which = _drawn(shown)
-    chart = _decision_chart(evaluation, drawn, best.programme.screens.prevalence)
+    chart = _decision_chart(evaluation, drawn, best.programme.screens)
     figures = [Figure("decision-curve", f"Decision curves, from the risks alone.{which}", [chart], 55)]
     return Part("Decision curve", [text], figures, [table.model_copy(update={"rows": [*table.rows, everyone]})])

@@ -54,7 +54,9 @@ def rule_part(evaluation: Evaluation) -> Part:
         title="Accuracy of the rule",
         headers=["Method", "Answer", "Sensitivity", "Specificity", "PPV", "NPV"],
         rows=evaluation.rows(rates),
-        note=evaluation.population,
+        note=evaluation.population
+        + " So a case's earlier screens count for little here, and there is no PPV where no control is flagged."
+        * (not evaluation.settings.is_cohort),
     )
     tables = [_two_by_two(evaluation, best, "rule-recall"), _two_by_two(evaluation, best, "rule-scan"), accuracy]
     return Part("The rule as it runs", [text + averaged], tables=tables)
@@ -72,4 +74,4 @@ def study_size_part(evaluation: Evaluation) -> Part:
         "Cancers with a screen in the horizon before diagnosis, for a 95% interval of that width if the figures by "
         "screen hold. Sensitivity is at a fixed threshold, and for the AUC the controls grow in step."
     )
-    return Part("How many cancers are needed", tables=evaluation.table("For a given precision", columns, note))
+    return Part("Cancers needed", tables=evaluation.table("For a given precision", columns, note))
