@@ -169,7 +169,7 @@ def test_the_two_by_two_is_of_the_rule_that_the_lab_runs(programme, blind_model)
 
 def test_a_band_with_one_side_empty_gets_no_made_up_figure(model_file):
     table = known_cohort(400, 1, tabled(200), shift=7)
-    study = api.evaluate(table, models=model_file(1, 3))
+    study = api.evaluate(table, models=model_file(0.05, 3))
     assert (
         figures(study).estimate["rule-severe", "true-positives"]
         > 0
