@@ -43,10 +43,12 @@ class User:
 def browse(folder):
     user = User(folder)
     worklist = user.window.worklist
-    user.wait(lambda: worklist.patient.category.text())
+    user.wait(lambda: worklist.table.cells.rows)
     opening = time.perf_counter() - BEGAN
     user.wait(lambda: user.jobs.idle)
-    women = [user.timed(lambda row=row: worklist.table.selectRow(row))[0] for row in range(100, 130)]
+    patient_ids = user.window.workspace.overview.worklist.patient_id[100:131]
+    women = [user.timed(lambda her=her: worklist.show_woman(her))[0] for her in patient_ids][1:]
+    worklist.show_list()
     searches = [
         user.timed(lambda number=number: worklist.search.setText(f"{number:05d}"))[0] for number in range(1, 400, 20)
     ]

@@ -1,58 +1,34 @@
-"""The commands that change a woman's records after import: amendments, the pathway, and conversions."""
+"""The commands that change a woman's records after import: amendments, closing a call, and conversions."""
 
-import datetime as dt
-import math
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from engine.cli.console import progress_bar, say
 from engine.cli.labs import open_lab
-from engine.cli.options import LabFolder
+from engine.cli.options import LabFolder, Patient, as_day
 from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, quoted, to_day, today
+from engine.core.formatting import counted
 
 if TYPE_CHECKING:
     from engine.service.amendments.editor import Amendment
 
-Patient = Annotated[str, typer.Argument(metavar="ID")]
 Other = Annotated[str, typer.Argument(metavar="OTHER_ID")]
 Sample = Annotated[str, typer.Argument(metavar="SAMPLE", help="Its date as YYYY-MM-DD or, without dates, her age.")]
 Date = Annotated[str, typer.Argument(metavar="YYYY-MM-DD")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Without one, it only shows what would change.")]
 CloseCalls = Annotated[bool, typer.Option("--close-calls", help="Also close any call whose cause this takes away.")]
-Happening = Literal[
-    "scan-normal",
-    "scan-unsatisfactory",
-    "scan-abnormal",
-    "review",
-    "pregnancy",
-    "pause",
-    "surgery",
-    "withdrawal",
-    "death",
-    "resume",
-    "case",
-    "control",
-]
 
 app = typer.Typer()
 amend = typer.Typer(help="Correct a woman's records. The old values are kept, and changed reports are listed.")
 app.add_typer(amend, name="amend")
 
 
-def _day(text: str) -> float:
-    try:
-        return to_day(dt.date.fromisoformat(text))
-    except ValueError:
-        raise RefusalError(f"{quoted(text)} is not a date.", "Write it as YYYY-MM-DD.") from None
-
-
 def _time(text: str) -> float:
-    return round(float(text), 3) if text.replace(".", "", 1).isdecimal() and float(text) < 200 else _day(text)
+    return round(float(text), 3) if text.replace(".", "", 1).isdecimal() and float(text) < 200 else as_day(text)
 
 
 def _make(folder: str, amendment: "Amendment", reason: str, close_calls: bool) -> None:
@@ -150,7 +126,7 @@ def date(
     """Give a sample its right date."""
     from engine.service.amendments.corrections import correct_sample_date
 
-    _make(folder, partial(correct_sample_date, patient, _time(sample), _day(right)), reason, close_calls)
+    _make(folder, partial(correct_sample_date, patient, _time(sample), as_day(right)), reason, close_calls)
 
 
 @amend.command()
@@ -160,7 +136,7 @@ def birth(
     """Give her the right date of birth."""
     from engine.service.amendments.corrections import correct_birth_date
 
-    _make(folder, partial(correct_birth_date, patient, _day(right)), reason, close_calls)
+    _make(folder, partial(correct_birth_date, patient, as_day(right)), reason, close_calls)
 
 
 @amend.command()
@@ -217,27 +193,3 @@ def convert(
     else:
         raise RefusalError("Give either --slope, with any --intercept, or --pairs.")
     _make(folder, partial(set_conversion, conversion), reason, close_calls)
-
-
-@app.command()
-def record(
-    patient: Patient,
-    what: Annotated[Happening, typer.Argument(metavar="WHAT", help=", ".join(get_args(Happening)))],
-    folder: LabFolder,
-    on: Annotated[str, typer.Option(metavar="YYYY-MM-DD", show_default="today")] = "",
-    until: Annotated[str, typer.Option(metavar="YYYY-MM-DD", help="When she is next due.")] = "",
-    note: Annotated[str, typer.Option(metavar="TEXT", help="The reason, for a review, pause or withdrawal.")] = "",
-) -> None:
-    """Record a scan, a review, a pause, a stop or an outcome."""
-    from engine.core.progress import silent
-    from engine.domain.records import EventKind
-    from engine.service.follow_up.recording import record_event, record_outcome
-    from engine.service.reporting.patients import open_patient
-
-    lab, day = open_lab(folder), _day(on) if on else today()
-    if what in ("case", "control"):
-        record_outcome(lab, patient, day if what == "case" else None, note)
-    else:
-        record_event(lab, [patient], EventKind(what), day, silent, _day(until) if until else math.nan, note)
-    say(f"Recorded. {open_patient(lab, patient).page.instruction}")
-    keep_safe(lab)

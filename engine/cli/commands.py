@@ -12,12 +12,14 @@ import typer
 from engine.cli import (
     amend_commands,
     backup_commands,
+    follow_up_commands,
     held_commands,
     model_commands,
+    register_commands,
     service_commands,
     sharing_commands,
 )
-from engine.cli.console import progress_bar, report_tally, say
+from engine.cli.console import progress_bar, report_tally, say, tell_of_flags
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.core.errors import RefusalError
@@ -91,6 +93,9 @@ def import_file(
         bool, typer.Option("--accept-changes", help="Let changed values replace the lab's.")
     ] = False,
     held: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", help="Also write the held rows here.")] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="They were reported and dealt with before: no drafts, and no old calls.")
+    ] = False,
 ) -> int:
     """Add a file's results to a lab, creating the lab if need be."""
     from engine.service.imports.reading import check_named_columns
@@ -100,15 +105,16 @@ def import_file(
     lab = open_lab(folder, may_be_new=True)
     with progress_bar() as progress:
         seen = preview_import(
-            lab, reading.open(file, progress, held, lab=lab), reading.options(accept_changes), progress
+            lab, reading.open(file, progress, held, lab=lab), reading.options(accept_changes, history), progress
         )
         check_named_columns(seen)
         plan = seen.ready()
         status = report_tally(plan.tally, new="new")
         if held:
             export_held_rows(lab, plan.tally, held, progress)
-        commit_import(lab, seen, progress)
+        flagged = commit_import(lab, seen, progress)
     say("The lab is unchanged." if plan.changes_nothing else f"Stored in {lab.place}.")
+    tell_of_flags(lab, flagged)
     if not plan.changes_nothing:
         service_commands.keep_safe(lab)
         for alert in Recent.read(lab).shift_alerts():
@@ -138,19 +144,20 @@ def report(
     folder: LabFolder,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the PDFs.")],
     patient: Annotated[list[str] | None, typer.Option(metavar="ID", help="One woman. Repeatable.")] = None,
-    everyone: Annotated[bool, typer.Option("--all", help="Every woman in the lab.")] = False,
+    everyone: Annotated[bool, typer.Option("--all", help="Every woman who has a result.")] = False,
 ) -> None:
     """Write one PDF for each woman: her issued report, or else a draft."""
     from engine.service.reporting.documents import patient_reports
-    from engine.service.reporting.patients import open_patient
+    from engine.service.reporting.patients import open_to_report
 
     if everyone == bool(patient):
         raise RefusalError("Give either --patient ID or --all.")
     lab = open_lab(folder)
     for patient_id in patient or []:
-        open_patient(lab, patient_id)  # an unknown ID is refused before anything is written
+        open_to_report(lab, patient_id)  # an unknown ID is refused before anything is written
     with progress_bar() as progress:
-        patient_ids = list(dict.fromkeys(patient or lab.overview().worklist.patient_id))
+        women = None if patient else lab.overview().worklist
+        patient_ids = list(dict.fromkeys(women.patient_id[women.has_sample] if women is not None else patient or []))
         paths = patient_reports(lab, patient_ids).save_in(out, progress, overwrite=True)
     say(f"Wrote {counted(len(paths), 'report')} to {out}.")
 
@@ -188,6 +195,8 @@ def add_marker(
 
 app.add_typer(service_commands.app)
 app.add_typer(backup_commands.app)
+app.add_typer(register_commands.app)
+app.add_typer(follow_up_commands.app)
 app.add_typer(amend_commands.app)
 app.add_typer(held_commands.app)
 app.add_typer(model_commands.app)

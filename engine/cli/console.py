@@ -13,7 +13,9 @@ from engine.core.formatting import counted
 from engine.core.progress import Progress, silent
 
 if TYPE_CHECKING:
+    from engine.pathway.worklist import Worklist
     from engine.service.imports.reading import Question, RowTally
+    from engine.service.lab import Lab
 
 FAILED, REFUSED, SOME_HELD = 1, 2, 3
 MOST_ROWS_LISTED = 50
@@ -51,6 +53,22 @@ def progress_bar() -> Iterator[Progress]:
     ) as bar:
         task = bar.add_task("Starting", total=1)
         yield lambda stage, done: bar.update(task, description=stage, completed=done)
+
+
+def tell_of_flags(lab: "Lab", flagged: "Worklist") -> None:
+    """Name the women whom a change has flagged, and then every Severe of whom nobody has been told."""
+    from engine.reports.actions import flag_line
+    from engine.service.follow_up.recall import urgent_women
+
+    urgent = urgent_women(lab)
+    others = flagged.take(~flagged.is_urgent)
+    for women, opening, whole_list in ((others, "Flagged", "scan"), (urgent, "URGENT", "urgent")):
+        for her in range(min(len(women), MOST_ROWS_LISTED)):
+            say(f"{opening}: {flag_line(women, her)}")
+        if len(women) > MOST_ROWS_LISTED:
+            say(f"… and {len(women) - MOST_ROWS_LISTED:,} more. See ovscreen recall {whole_list}.")
+    if len(urgent):
+        say("Phone her doctor, and record it: ovscreen record ID phoned --note WHOM.")
 
 
 def report_questions(questions: Sequence[tuple["Question", int]], how: str) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import SOME_HELD, report_questions, report_rows, say
+from engine.cli.console import SOME_HELD, report_questions, report_rows, say, tell_of_flags
 from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder, answers_from
 from engine.cli.service_commands import keep_safe
@@ -30,7 +30,7 @@ def _store(lab: "Lab", previews: Iterable["Preview"]) -> int:
 
     for seen in previews:
         report_rows(seen.ready().tally, new="new", how_to_answer="ovscreen held answer")
-        commit_import(lab, seen, silent)
+        tell_of_flags(lab, commit_import(lab, seen, silent))
     keep_safe(lab)
     waiting = len(held_rows(lab))
     say(f"The lab now holds back {counted(waiting, 'row')}.")
@@ -66,12 +66,16 @@ def correct(
 
 
 @held.command()
-def dismiss(numbers: list[int], folder: LabFolder) -> int:
+def dismiss(
+    numbers: list[int],
+    folder: LabFolder,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="For the audit trail.")] = "",
+) -> int:
     """Leave held rows out for good. They stay on record."""
     from engine.service.imports.held_rows import review_held_rows
 
     lab = open_lab(folder)
-    return _store(lab, review_held_rows(lab, numbers))
+    return _store(lab, review_held_rows(lab, numbers, why_dismissed=reason))
 
 
 @held.command()

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import datetime as dt
 import functools
 import inspect
 from collections.abc import Callable
@@ -11,6 +12,7 @@ import typer
 
 from engine.core.errors import RefusalError
 from engine.core.folders import default_lab
+from engine.core.formatting import quoted, to_day
 from engine.core.progress import Progress
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from engine.service.lab import Lab
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)]
+Patient = Annotated[str, typer.Argument(metavar="ID")]
 LabFolder = Annotated[
     str,  # a path would spoil a URL
     typer.Option(
@@ -47,7 +50,14 @@ With = Annotated[
 ]
 
 
-def _pairs(flag: str, given: list[str] | None) -> list[tuple[str, str]]:
+def as_day(text: str) -> float:
+    try:
+        return to_day(dt.date.fromisoformat(text))
+    except ValueError:
+        raise RefusalError(f"{quoted(text)} is not a date.", "Write it as YYYY-MM-DD.") from None
+
+
+def as_pairs(flag: str, given: list[str] | None) -> list[tuple[str, str]]:
     pairs = [
         (left.strip(), " ".join(right.split())) for left, _, right in (item.partition("=") for item in given or [])
     ]
@@ -57,7 +67,7 @@ def _pairs(flag: str, given: list[str] | None) -> list[tuple[str, str]]:
 
 
 def answers_from(given: list[str] | None) -> dict[str, str]:
-    return {key.casefold(): choice for key, choice in _pairs("An answer", given)}
+    return {key.casefold(): choice for key, choice in as_pairs("An answer", given)}
 
 
 @dataclass(frozen=True)
@@ -75,19 +85,20 @@ class Reading:
     details: With = None
     answer: Answer = None
 
-    def options(self, accept_changes: bool = False) -> "ImportOptions":
+    def options(self, accept_changes: bool = False, is_history: bool = False) -> "ImportOptions":
         from engine.service.imports.reading import IGNORE, ImportOptions
 
         return ImportOptions(
             roles=dict.fromkeys(self.ignore or [], IGNORE)
-            | {name: role for role, name in _pairs("--map", self.mapped)},
-            units=dict(_pairs("--unit", self.unit)),
+            | {name: role for role, name in as_pairs("--map", self.mapped)},
+            units=dict(as_pairs("--unit", self.unit)),
             sheet=self.sheet,
             date_order=self.date_order or "",
             decimal=self.decimal or "",
             trust_dates=self.trust_dates or "",
             answers=answers_from(self.answer),
             accept_changes=accept_changes,
+            is_history=is_history,
         )
 
     def open(self, file: Path, progress: Progress, *outputs: Path | None, lab: "Lab | None" = None) -> "Upload":

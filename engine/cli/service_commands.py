@@ -47,28 +47,32 @@ def authorise(
     folder: LabFolder,
     patient: Annotated[str, typer.Option(metavar="ID", help="This woman's report.")] = "",
     normals: Annotated[bool, typer.Option("--normals", help="Every routine Normal that is still a draft.")] = False,
+    leave_out: Annotated[list[str] | None, typer.Option(metavar="ID", help="From the Normals. Repeatable.")] = None,
     name: Annotated[str, typer.Option(metavar="TEXT", help="Yours. It is remembered for your account.")] = "",
     comment: Annotated[str, typer.Option(metavar="TEXT", help="Printed on the report.")] = "",
 ) -> None:
     """Sign reports, which freezes them."""
     from engine.service.reporting import signing
-    from engine.service.reporting.patients import open_patient
+    from engine.service.reporting.patients import open_to_report
 
     if normals == bool(patient):
         raise RefusalError("Give either --patient ID or --normals.")
     lab = open_lab(folder)
     if normals:
-        seen = signing.routine_drafts(lab).as_shown
+        left_out = [open_to_report(lab, her).page.patient_id for her in leave_out or []]  # a mistyped ID is refused
+        seen = {her: basis for her, basis in signing.routine_drafts(lab).as_shown.items() if her not in left_out}
         for her, cautions in signing.normals_to_look_at(lab).items():
             say(f"Left out, to be signed with --patient {her}: {' '.join(cautions)}")
     else:
-        shown = open_patient(lab, patient)
+        shown = open_to_report(lab, patient)
         seen = shown.as_shown
         for caution in shown.cautions:
             say(caution)
     with progress_bar() as progress:
         signing.authorise(lab, seen, name or lab.overview().display_name, comment, progress)
     say(f"Authorised {counted(len(seen), 'report')}.")
+    if seen and not lab.settings().name:
+        say("The lab has no name to head its reports. Give it one with ovscreen letterhead --name.")
     keep_safe(lab)
 
 
@@ -91,7 +95,9 @@ def trace(
 
 @app.command()
 def recall(
-    which: Annotated[Literal["overdue", "due", "scan", "flagged", "stopped"], typer.Argument(help="The list.")],
+    which: Annotated[
+        Literal["urgent", "overdue", "due", "scan", "flagged", "stopped"], typer.Argument(help="The list.")
+    ],
     folder: LabFolder,
     out: Annotated[Path, typer.Option(metavar="CSV|XLSX|PDF")],
     within: Annotated[int, typer.Option(metavar="DAYS", min=0, help="How far ahead “due” looks.")] = 28,
@@ -110,12 +116,19 @@ def recall(
 
 
 @app.command()
-def quality(folder: LabFolder) -> None:
+def quality(
+    folder: LabFolder,
+    out: Annotated[Path | None, typer.Option(metavar="PDF", help="Also write a review to sign.")] = None,
+) -> None:
     """Check the lab's results for shifts, and against its model."""
     from engine.service.quality import review_quality, shown
+    from engine.service.quality_review import printed_review
 
+    lab = open_lab(folder)
     with progress_bar() as progress:
-        review = review_quality(open_lab(folder), progress)
+        review = review_quality(lab, progress)
+    if out:
+        printed_review(lab, lab.overview(), review).save_as(out)
     print("\n".join(f"ALERT  {alert.text}" for alert in review.alerts) or "No alert.")
     print(review.agreement.basis)
     for each in review.agreement.comparisons:

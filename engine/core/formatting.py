@@ -9,6 +9,7 @@ from typing import Literal
 
 EPOCH = dt.date(1970, 1, 1)
 DAYS_A_YEAR = 365.25
+MINUTES_A_DAY = 24 * 60
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 RAREST_SHOWN = 1_000_000
 DateFormat = Literal["long", "dmy", "mdy", "iso"]
@@ -55,6 +56,17 @@ def written_moment(moment: dt.datetime, style: DateFormat) -> str:
     return f"{written_date(to_day(moment), style)}, {moment:%H:%M}"
 
 
+def time_of_day(day: float) -> str:
+    """Write the fraction of a day as 14:05. A whole day has no time."""
+    minute = 0 if math.isnan(day) else min(round(day % 1 * MINUTES_A_DAY), MINUTES_A_DAY - 1)
+    return f"{minute // 60:02}:{minute % 60:02}" if minute else ""
+
+
+def with_time(moment: dt.datetime) -> float:
+    """Give a moment as a day with its fraction, by the clock that it was read from."""
+    return to_day(moment) + (60 * moment.hour + moment.minute) / MINUTES_A_DAY
+
+
 def today() -> float:
     return to_day(dt.date.today())
 
@@ -74,7 +86,7 @@ def one_in(risk: float) -> str:
         return "over 1 in 2"
     if risk < 1 / RAREST_SHOWN:
         return f"under 1 in {RAREST_SHOWN:,}"
-    return f"1 in {two_figures(1 / risk)}"
+    return f"1 in {two_figures(round(1 / risk))}"
 
 
 def p_value(chance: float) -> str:

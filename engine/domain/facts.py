@@ -18,12 +18,14 @@ from engine.core.columns import (
     disagrees,
     group_by,
     group_minimum,
+    is_among,
     known,
     last_known,
     last_row,
     previous_row,
 )
-from engine.domain.records import UNSTORED, Entries
+from engine.domain.details import Detail
+from engine.domain.records import UNSTORED, Entries, Records
 
 CASE, CONTROL = "case", "control"
 USUAL_MENOPAUSE_AGE = 50
@@ -88,6 +90,23 @@ def resolve_facts(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: 
         followed_to_day=furthest(entries.followed_to_day),
         followed_to_age=furthest(entries.followed_to_age),
     )
+
+
+def apply_dated_menopause(facts: Facts, records: Records, visit: Ints, first: Ints, age: Floats) -> None:
+    """Apply what the register says to her visits from that day on, until a sample's own row says otherwise."""
+    entries, details = records.entries, records.context.details
+    if not (told := {her: hers[Detail.MENOPAUSE] for her, hers in details.items() if Detail.MENOPAUSE in hers}):
+        return
+    states_its_own = set(visit[known(entries.menopause) & ~entries.held].tolist())
+    own_day: dict[str, float] = {}
+    for place in np.flatnonzero(is_among(entries.patient_id[first], told)).tolist():
+        her, day = entries.patient_id[first[place]], entries.day[first[place]]
+        if place in states_its_own:
+            own_day[her] = day
+            continue
+        earlier = [each for each in told[her] if not day < each.day and each.day >= own_day.get(her, -np.inf)]
+        if earlier and earlier[-1].value:
+            facts.premenopausal[place] = earlier[-1].value == "pre" and age[place] < LATEST_MENOPAUSE_AGE
 
 
 def outcomes_that_count(entries: Entries, woman: Ints, among: Mask) -> Objects:

@@ -24,6 +24,7 @@ from engine.core.columns import (
 )
 from engine.core.datafiles import Data
 from engine.core.formatting import DAYS_A_YEAR
+from engine.domain.details import Detail, Statement
 
 UNSTORED = -1
 POPULATION = "population"  # the risk group of a woman who has no other
@@ -32,7 +33,7 @@ BY_HAND = "Entered by hand"  # in place of a file's name
 _SEPARATORS = str.maketrans("", "", " -./_")
 
 
-class _Blankable(Columns):
+class Blankable(Columns):
     @classmethod
     def of(cls, length: int, **given: Array) -> Self:
         """A table with the columns given, and the rest unknown."""
@@ -45,7 +46,7 @@ class _Blankable(Columns):
 
 
 @dataclass
-class Entries(_Blankable):
+class Entries(Blankable):
     """One row of a file, or one visit of a row that holds several."""
 
     key: Ints  # in the database
@@ -73,6 +74,7 @@ class Entries(_Blankable):
     source: Ints  # the audit record with which it reached the lab
     file_name: Objects
     file_hash: Objects
+    is_history: Mask  # its file was loaded as already reported
     sheet: Objects
     row: Ints
     held_cell: Objects
@@ -108,7 +110,7 @@ class Entries(_Blankable):
 
 
 @dataclass
-class Results(_Blankable):
+class Results(Blankable):
     key: Ints
     entry: Ints  # position in the entries
     marker: Objects
@@ -128,11 +130,17 @@ class Results(_Blankable):
 
 
 @dataclass
-class Particulars(_Blankable):
+class Particulars(Blankable):
     """What else each of some entries said. No score rests on it."""
 
     national_id: Objects
     remarks: Objects  # for whoever signs, one to a line
+    requester: Objects
+    location: Objects
+    specimen: Objects
+    comment: Objects
+    minute_taken: Floats  # from midnight
+    received: Floats  # a day, with its fraction if the time is known
 
 
 class Conversion(Data):
@@ -151,6 +159,13 @@ class EventKind(StrEnum):
     SCAN_UNSATISFACTORY = "scan-unsatisfactory"
     SCAN_ABNORMAL = "scan-abnormal"
     REVIEW = "review"
+    REFERRED = "referred"
+    INVESTIGATING = "investigating"  # she has been assessed, and it is not yet known what she has
+    ASSESSED = "assessed"
+    NOTE = "note"
+    PHONED = "phoned"
+    SCAN_BOOKED = "scan-booked"
+    MISSED = "missed"
     PREGNANCY = "pregnancy"
     PAUSE = "pause"
     SURGERY = "surgery"
@@ -160,17 +175,21 @@ class EventKind(StrEnum):
     DIAGNOSIS = "diagnosis"  # never stored: it follows from her outcome
 
 
+REVIEWS = (EventKind.REVIEW, EventKind.ASSESSED)  # a clinician has returned her to routine
+
+
 @dataclass(frozen=True)
 class Event:
     """Something that happened to a woman between blood tests."""
 
     key: int  # of the audit record, so also the order in which the lab learnt of it
     kind: EventKind
-    day: float
+    day: float  # of a phone call, with its fraction if the time is known
     time: float  # among her visits: its day or, if they have no dates, her age at the latest of them
-    until: float  # when she is next due, after a pause or a review
+    until: float  # when she is next due, after a pause or a review; or the day of a booked scan
     note: str
     filed_under: str  # the ID that she went by then
+    may_answer: bool = True  # a clerk's stop leaves her calls open
 
 
 @dataclass(frozen=True)
@@ -179,6 +198,7 @@ class Context:
 
     conversions: Sequence[Conversion] = ()
     events: Mapping[str, Sequence[Event]] = field(default_factory=dict)  # by ID, in order of time
+    details: Mapping[str, Mapping[Detail, Sequence[Statement]]] = field(default_factory=dict)  # likewise
 
 
 @dataclass(frozen=True)

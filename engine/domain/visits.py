@@ -21,7 +21,7 @@ from engine.core.formatting import DAYS_A_YEAR
 from engine.domain.assays import Assays, assays_of
 from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.cohort import Cohort
-from engine.domain.facts import Facts, resolve_facts
+from engine.domain.facts import Facts, apply_dated_menopause, resolve_facts
 from engine.domain.records import Records, Results
 
 
@@ -132,6 +132,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
         causes[visit[index]] = f"{entries.held_cell[index]}: {entries.held_cause[index]}"
     blocked_from = group_minimum(woman, np.where(held, np.nan_to_num(placed, nan=-np.inf), np.nan))
     facts = resolve_facts(entries, woman, visit, first, age[first])
+    apply_dated_menopause(facts, records, visit, first, age[first])
     rows = VisitRows(
         entry=first,
         woman=woman[first],

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from engine.core.errors import RefusalError
+from engine.core.formatting import listed
 
 IGNORE = ""
 RowKey = tuple[str, int]  # sheet and row number
@@ -24,6 +25,18 @@ class ImportOptions:
     accept_changes: bool = False
     fixes: Mapping[tuple[RowKey, str], str] = field(default_factory=dict)  # row and column → corrected text
     dismissed: frozenset[RowKey] = frozenset()
+    why_dismissed: Mapping[RowKey, str] = field(default_factory=dict)
+    is_history: bool = False  # its results were reported and dealt with before
+
+    @property
+    def reason(self) -> str:
+        """Say for the audit trail why rows are dismissed."""
+        rows: dict[str, list[str]] = {}
+        for sheet, row in sorted(self.dismissed & self.why_dismissed.keys()):
+            rows.setdefault(" ".join(self.why_dismissed[sheet, row].split()), []).append(f"{sheet} {row}".strip())
+        return " ".join(
+            f"Dismissed row {listed(each, 50)}: {why.removesuffix('.')}." for why, each in rows.items() if why
+        )
 
 
 @dataclass(frozen=True)

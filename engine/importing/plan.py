@@ -1,18 +1,20 @@
 """Settle a file against a lab: what to store, what it puts right, and the tally of its rows."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, repeated
 from engine.core.formatting import counted
+from engine.domain.details import Detail, Statement
 from engine.domain.records import Particulars, Records
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.matching import match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
+from engine.importing.checks.new_details import new_statements
 from engine.importing.checks.new_women import ask_for_risk_groups
 from engine.importing.checks.reruns import compare
 from engine.importing.checks.withdrawals import Voiding, offer_voiding
@@ -35,6 +37,7 @@ class Holdings:
     settled: frozenset[str] = frozenset()  # in any way
     merged: Mapping[str, str] = field(default_factory=dict)  # a former ID → hers now
     redated: Mapping[tuple[str, str, float], float] = field(default_factory=dict)  # ID, column, wrong day → right one
+    stated: Collection[tuple[str, Detail, str]] = ()  # ID, detail, and each spelling that the register has had
     particulars: Particulars = field(default_factory=lambda: Particulars.of(0))  # of each of its entries
     risk_groups: Sequence[str] = ()  # that a new woman could be in, if the lab has carriers
 
@@ -53,14 +56,24 @@ class Plan:
     table_rows: Ints
     patient_ids: list[str]  # of every woman in the file, even one whose rows the lab had already
     particulars: Particulars  # of the added entries
+    statements: list[tuple[int, Statement]]  # for the register, each with its added entry
     kept_columns: list[int]
     joined: Mapping[str, str]  # each new ID that is a known woman's, with the one that she goes by
+    new_names: Mapping[str, str]  # by ID, for women whom the register names
     voidings: list[Voiding]
     learnt: Mapping[str, str]  # the answers that the lab is to remember
 
     @property
     def changes_nothing(self) -> bool:
         return not len(self.added.entries) and not (self.settled.any() or self.learnt or self.voidings or self.joined)
+
+    @property
+    def is_enrolment(self) -> bool:
+        """It only lists women: it brings no sample or outcome, and puts nothing right."""
+        new = self.added.entries
+        has_outcome = known(new.outcome) | known(new.diagnosis_day) | known(new.diagnosis_age)
+        settles_samples = self.before.entries.is_visit[self.settled].any()
+        return not (new.is_visit.any() or has_outcome.any() or settles_samples or self.joined or self.voidings)
 
     def after(self) -> Records:
         """The records that stand once the plan is carried out."""
@@ -104,8 +117,8 @@ def _as_amended(draft: Draft, lab: Holdings) -> tuple[Draft, int]:
     return replace(draft, records=replace(draft.records, entries=entries)), int(differs.sum())
 
 
-def _find_the_women(draft: Draft, lab: Holdings, offered: Mask) -> tuple[Records, dict[str, str], int]:
-    """Returns the lab's records with any new IDs merged, those IDs, and how many women get new details."""
+def _find_the_women(draft: Draft, lab: Holdings, offered: Mask) -> tuple[Records, dict[str, str], dict[str, str]]:
+    """Returns the lab's records with any new IDs merged, those IDs, and the women who get new details."""
     records = lab.records
     part_by_site(draft, records.entries, offered)
     joined, renamed = match_women(draft, records.entries, lab.particulars.national_id, offered)
@@ -160,6 +173,10 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     check_times(both)
     check_mix_ups(both)
     novelty = compare(both, options.accept_changes)
+    statements = new_statements(both, lab.stated)
+    stating = start + np.array([entry for entry, _ in statements], dtype=np.int64)
+    novelty.annotates[stating] = True
+    novelty.adds[stating] |= ~both.records.entries.is_visit[stating]
 
     dismissed = both.dismissed[start:] & chosen & ~was_dismissed
     held = (both.holds.held & both.offered)[start:]
@@ -209,11 +226,11 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
         columns[worst],
         options.accept_changes,
         int(settled.sum()),
-        [*draft.notices, *_notices(respelt, novelty.superseded, renamed, remarked)],
+        [*draft.notices, *_notices(respelt, novelty.superseded, len(renamed), remarked)],
         _open_questions(draft, fates),
     )
     replaced = novelty.replaced[: len(lab.records.results)]
-    lasting = draft.questions.lasting
+    lasting, places = draft.questions.lasting, np.cumsum(stored) - 1
     return Plan(
         tally=tally,
         options=replace(options, answers={key: each for key, each in options.answers.items() if key not in lasting}),
@@ -227,8 +244,10 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
         table_rows=grid.row[stored],
         patient_ids=distinct(entries.patient_id[both.incoming])[1].tolist(),
         particulars=draft.particulars.take(stored),
+        statements=[(int(places[entry]), statement) for entry, statement in statements],
         kept_columns=draft.kept_columns,
         joined=joined,
+        new_names={her: name for her, name in renamed.items() if name},
         voidings=voidings,
         learnt=draft.questions.learnt,
     )

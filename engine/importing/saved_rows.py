@@ -11,7 +11,7 @@ import numpy as np
 from engine.core.columns import objects
 from engine.importing.layout.table import Table
 from engine.importing.options import ImportOptions
-from engine.importing.readers.cells import Cell, Fault, cell_text
+from engine.importing.readers.cells import Cell, Fault, Moment, cell_text
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,19 @@ class SavedRow:
 
 def encode_cells(cells: Iterable[Cell]) -> str:
     def encoded(cell: dt.date | Fault) -> dict[str, Any]:
-        return {"fault": astuple(cell)} if isinstance(cell, Fault) else {"date": cell.isoformat()}
+        if isinstance(cell, Fault):
+            return {"fault": astuple(cell)}
+        return {"date": cell.isoformat()} | ({"minute": cell.minute} if isinstance(cell, Moment) else {})
 
     return json.dumps(list(cells), default=encoded)
 
 
 def _decode_cells(text: str) -> list[Cell]:
     def decoded(cell: dict[str, Any]) -> Cell:
-        return Fault(*cell["fault"]) if "fault" in cell else dt.date.fromisoformat(cell["date"])
+        if "fault" in cell:
+            return Fault(*cell["fault"])
+        date = dt.date.fromisoformat(cell["date"])
+        return Moment.on(date, cell["minute"]) if "minute" in cell else date
 
     return list(json.loads(text, object_hook=decoded))
 
@@ -65,6 +70,7 @@ def describe_layout(table: Table, options: ImportOptions) -> str:
             "codes": sorted(options.codes),
             "recognised": dict(options.recognised),
             "answers": dict(options.answers),
+            "is_history": options.is_history,
             "concealed": [[*key, way] for key, way in table.concealed.items()],
             "corrections": corrections,
         }
@@ -92,5 +98,6 @@ def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
     )
     answers = {name: layout[name] for name in ("roles", "units", "date_order", "decimal")}
     answers |= {name: layout.get(name, {}) for name in ("recognised", "answers")}  # 0.1.0 stored neither, nor codes
+    answers["is_history"] = layout.get("is_history", False)
     doubted, codes = frozenset(layout["doubted"]), frozenset(layout.get("codes", []))
     return table, ImportOptions(**answers, trust_dates="yes", doubted=doubted, codes=codes)

@@ -42,6 +42,7 @@ class Finding(StrEnum):
     STILL_ELEVATED = "still-elevated"  # a normal scan, with her risk Elevated or more
     UNSATISFACTORY = "unsatisfactory"
     ABNORMAL = "abnormal"
+    REFERRAL = "referral"
     REVIEW = "review"
     STOP = "stop"  # surgery, withdrawal, death or a diagnosis
 
@@ -51,6 +52,7 @@ class Cause(StrEnum):
     STILL_ELEVATED = Finding.STILL_ELEVATED.value
     UNSATISFACTORY = Finding.UNSATISFACTORY.value
     ABNORMAL = Finding.ABNORMAL.value
+    REFERRAL = Finding.REFERRAL.value
     CARRIED_OVER = "carried-over"  # she was on the list before the lab stored calls
 
 
@@ -59,7 +61,7 @@ class CallState(StrEnum):
     CAUSE_GONE = "cause-gone"  # it is still open
     ANSWERED = "answered"
     CLOSED = "closed"  # by a person, with a reason, once its cause had gone
-    WITHDRAWN = "withdrawn"  # the import that raised it was undone
+    WITHDRAWN = "withdrawn"  # the import that raised it was undone, or later history shows it to be long past
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Call:
     cause: Cause
     raised_by: int  # the change that brought its cause. What was recorded before that cannot answer it
     sample: int | None  # the origin of the sample that raised it, or that its scan was judged with
-    scan: int | None  # the key of the scan that raised it
+    scan: int | None  # the key of the scan or referral that raised it
     time: float  # of its cause, among her visits
     due_day: float
     state: CallState = CallState.OPEN

@@ -1,17 +1,26 @@
 """The kinds of thing that happen to a woman between blood tests, and the words for each."""
 
 from engine.core.formatting import long_date
-from engine.domain.records import Event, EventKind
+from engine.domain.records import REVIEWS, Event, EventKind
 
 PAUSES = (EventKind.PREGNANCY, EventKind.PAUSE)
 SCANS = (EventKind.SCAN_NORMAL, EventKind.SCAN_UNSATISFACTORY, EventKind.SCAN_ABNORMAL)
 STOPS = (EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH, EventKind.DIAGNOSIS)
-REPORTED_EVENTS = (*SCANS, EventKind.REVIEW)  # each calls for a new report
+REFERRALS = (EventKind.REFERRED, EventKind.INVESTIGATING)
+CONTACTS = (EventKind.NOTE, EventKind.PHONED, EventKind.SCAN_BOOKED, EventKind.MISSED)  # none moves a call on
+REPORTED_EVENTS = (*SCANS, *REVIEWS, *REFERRALS)  # her report lists them
 EVENT_WORDS = {
     EventKind.SCAN_NORMAL: "Scan normal",
     EventKind.SCAN_UNSATISFACTORY: "Scan unsatisfactory",
     EventKind.SCAN_ABNORMAL: "Scan abnormal",
     EventKind.REVIEW: "Reviewed, back to routine",
+    EventKind.REFERRED: "Referred",
+    EventKind.INVESTIGATING: "Assessed, with more tests or surgery to come",
+    EventKind.ASSESSED: "Assessed, back to routine",
+    EventKind.NOTE: "Note",
+    EventKind.PHONED: "Phoned",
+    EventKind.SCAN_BOOKED: "Scan booked",
+    EventKind.MISSED: "Missed an appointment",
     EventKind.PREGNANCY: "Pregnant",
     EventKind.PAUSE: "Paused",
     EventKind.SURGERY: "Both ovaries removed",

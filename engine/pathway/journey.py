@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.columns import Ints, Mask, any_in_group, is_among, known
-from engine.domain.facts import CASE
+from engine.domain.facts import CASE, Facts
 from engine.domain.records import Event, EventKind
+from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, Finding, Need
 from engine.pathway.events import STOPS
@@ -37,6 +38,7 @@ class Sample(NamedTuple):
     action: str
     raised_by: int  # the change with which it reached its category
     file_hash: str
+    is_history: bool  # it was loaded as already reported
     origins: tuple[int, ...]  # of its accepted entries; a call knows its sample by one of them
     filed_under: str
 
@@ -49,6 +51,7 @@ class Journey:
     protocol: Protocol
     has_held_row: bool
     merged_by: int  # the latest change that merged another ID into hers, or 0
+    first_due_day: float = math.nan  # if she has given no sample
 
     def sample(self, origin: int | None) -> Sample | None:
         return next((sample for sample in self.samples if origin in sample.origins), None)
@@ -68,16 +71,20 @@ class Journey:
         return judged
 
     def finding(self, event: Event) -> Finding | None:
-        """Say what an event amounts to as an answer. A pause is none, and nor is a stop that no longer holds."""
+        """Say what an event amounts to as an answer. A pause is none, nor a stop that is a clerk's or has ended."""
         if event.kind == EventKind.SCAN_NORMAL:
             judged = self.judged_with(event)
             return Finding.STILL_ELEVATED if judged and judged.category >= Category.ELEVATED else Finding.CLEAR
         if event.kind in STOPS:
-            return None if self.has_ended(event) or self.is_flagged_since(event) else Finding.STOP
+            holds = event.may_answer and not self.has_ended(event) and not self.is_flagged_since(event)
+            return Finding.STOP if holds else None
         return {
             EventKind.SCAN_UNSATISFACTORY: Finding.UNSATISFACTORY,
             EventKind.SCAN_ABNORMAL: Finding.ABNORMAL,
+            EventKind.REFERRED: Finding.REFERRAL,
+            EventKind.INVESTIGATING: Finding.REFERRAL,
             EventKind.REVIEW: Finding.REVIEW,
+            EventKind.ASSESSED: Finding.REVIEW,
         }.get(event.kind)
 
     def has_ended(self, event: Event) -> bool:
@@ -111,8 +118,16 @@ def own_needs(assessed: Assessments) -> Ints:
     return np.where(assessed.complete, by_category, np.maximum(by_category, Need.RESULT))
 
 
-def is_diagnosed(visits: Visits) -> Mask:
-    return np.asarray((visits.facts.outcome == CASE) & known(visits.facts.diagnosis_day))
+def is_diagnosed(facts: Facts) -> Mask:
+    return np.asarray((facts.outcome == CASE) & known(facts.diagnosis_day))
+
+
+def _with_diagnosis(events: Sequence[Event], facts: Facts, her: int, patient_id: str, is_dated: bool) -> list[Event]:
+    hers, day = list(events), float(facts.diagnosis_day[her])
+    if facts.outcome[her] == CASE and not math.isnan(day):
+        source, time = int(facts.diagnosis_source[her]), day if is_dated else math.inf
+        hers.append(Event(source, EventKind.DIAGNOSIS, day, time, math.nan, "", patient_id))
+    return sorted(hers, key=lambda event: event.time)
 
 
 def journeys(
@@ -123,9 +138,9 @@ def journeys(
     calls: Mapping[str, Sequence[Call]],
     merged_by: Mapping[str, int],
 ) -> Iterator[Journey]:
-    """Yield the journey of each woman who has had more than blood tests, or needs more."""
+    """Yield the journey of each woman who has had more than blood tests, needs more, or has had none."""
     rows, entries, events = visits.rows, visits.records.entries, visits.records.context.events
-    needs, diagnosed = own_needs(assessed), is_diagnosed(visits)
+    needs, diagnosed = own_needs(assessed), is_diagnosed(visits.facts)
     is_eventful = any_in_group(rows.woman, (needs >= Need.SCAN) | (assessed.managed_as >= Category.ELEVATED))
     is_eventful |= rows.waiting | diagnosed | is_among(rows.patient_id, {*events, *calls})
     is_eventful &= known(rows.patient_id)
@@ -138,7 +153,7 @@ def journeys(
         *(column[chosen] for column in (rows.time, rows.day, rows.age, rows.accepted, assessed.complete)),
         *(column[chosen] for column in (assessed.category, needs, _NEED_OF_CATEGORY[assessed.managed_as])),
         *(column[chosen] for column in (assessed.due_day, assessed.action, raised_by)),
-        entries.file_hash[rows.entry[chosen]],
+        *(column[rows.entry[chosen]] for column in (entries.file_hash, entries.is_history)),
     )
     filed_under = entries.filed_under[rows.entry[chosen]]
     fields = zip(origins, *(column.tolist() for column in columns), origins.values(), filed_under, strict=True)
@@ -148,16 +163,28 @@ def journeys(
 
     protocols = {group: rules.protocol_for(group) for group in set(rows.risk_group[chosen])}
     for patient_id, samples in by_woman.items():
-        last, hers = samples[-1].visit, list(events.get(patient_id, ()))
-        if diagnosed[last]:
-            day, source = float(visits.facts.diagnosis_day[last]), int(visits.facts.diagnosis_source[last])
-            time = math.inf if all(math.isnan(sample.day) for sample in samples) else day
-            hers.append(Event(source, EventKind.DIAGNOSIS, day, time, math.nan, "", patient_id))
+        last, is_dated = samples[-1].visit, not all(math.isnan(sample.day) for sample in samples)
         yield Journey(
             patient_id,
             samples,
-            sorted(hers, key=lambda event: event.time),
+            _with_diagnosis(events.get(patient_id, ()), visits.facts, last, patient_id, is_dated),
             protocols[rows.risk_group[last]],
             bool(rows.waiting[last]),
             merged_by.get(patient_id, 0),
+        )
+    yield from _without_samples(visits, rules, merged_by)
+
+
+def _without_samples(visits: Visits, rules: Rules, merged_by: Mapping[str, int]) -> Iterator[Journey]:
+    women, events = unsampled(visits), visits.records.context.events
+    protocols = {group: rules.protocol_for(group) for group in set(women.facts.risk_group)}
+    for her, patient_id in enumerate(women.patient_id):
+        yield Journey(
+            patient_id,
+            (),
+            _with_diagnosis(events.get(patient_id, ()), women.facts, her, patient_id, is_dated=True),
+            protocols[women.facts.risk_group[her]],
+            False,
+            merged_by.get(patient_id, 0),
+            first_due_day(visits.records, patient_id),
         )

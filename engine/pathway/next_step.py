@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from engine.core.formatting import long_date
-from engine.domain.records import Event, EventKind
+from engine.domain.records import REVIEWS, Event, EventKind
 from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding, Need
-from engine.pathway.events import PAUSES, STOPS, event_and_date
+from engine.pathway.events import PAUSES, SCANS, STOPS, event_and_date
 from engine.pathway.journey import Journey, Sample, was_known
 from engine.pathway.transitions import call_for_result
 
@@ -20,6 +20,10 @@ class NextStep:
     due_day: float
     words: str = ""  # what to do and why, where that is not simply the action of her latest visit
     paused_until: float = math.nan
+    is_stopped: bool = False  # her recall is, even if something that came later keeps her on the lists
+    has_repeat: bool = False  # she awaits a scan, and the blood test that goes with it has been done
+    is_referred: bool = False
+    booked_day: float = math.nan  # of the scan that she awaits
 
 
 def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
@@ -34,16 +38,33 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
     stop, pause = _in_force(journey, STOPS), _in_force(journey, PAUSES)
     is_stopped = stop is not None and not awaited and holds(stop)
     if journey.has_held_row and (step.need < Need.RESULT or is_stopped):
-        return NextStep(Need.RESULT, math.nan)
+        return NextStep(Need.RESULT, math.nan, is_stopped=stop is not None)
     if stop and is_stopped:
-        return NextStep(Need.STOPPED, math.nan, f"{event_and_date(stop)}: recall is stopped.")
+        return NextStep(Need.STOPPED, math.nan, f"{event_and_date(stop)}: recall is stopped.", is_stopped=True)
     if pause and holds(pause) and step.need < Need.ASSESSMENT and not step.due_day >= pause.until:
         words = f"{event_and_date(pause)}: recall is put off. Next: {step.need.word.lower()}."
-        return NextStep(step.need, pause.until, words, pause.until)
+        return replace(step, due_day=pause.until, words=words, paused_until=pause.until, is_stopped=stop is not None)
     if stop:
-        words = step.words or f"{journey.samples[-1].action}."
-        return replace(step, words=f"{words} This came after recall was stopped ({event_and_date(stop)}).")
+        words, why = step.words or f"{journey.samples[-1].action}.", event_and_date(stop)
+        if awaited and not stop.may_answer:
+            return replace(step, words=f"{words} Recall is stopped ({why}); a clinician must answer.", is_stopped=True)
+        return replace(step, words=f"{words} This came after recall was stopped ({why}).", is_stopped=True)
     return step
+
+
+def is_urgent(journey: Journey, calls: Sequence[Call], held_severe_since: int | None) -> bool:
+    """Say whether she has a Severe result that is unanswered, and that nobody has recorded telling anyone of.
+
+    `held_severe_since` is the change that brought a held row that makes her Severe, if one does.
+    """
+    since = [
+        call.raised_by
+        for call in calls
+        if call.state == CallState.OPEN and call.need == Need.ASSESSMENT and call.cause == Cause.RESULT
+    ]
+    since += [] if held_severe_since is None else [held_severe_since]
+    last_phoned = max((event.key for event in journey.events if event.kind == EventKind.PHONED), default=0)
+    return last_phoned < max(since, default=0)
 
 
 def _in_force(journey: Journey, kinds: Sequence[EventKind]) -> Event | None:
@@ -68,14 +89,35 @@ def _meeting_a_call(journey: Journey, awaited: Sequence[Call]) -> NextStep:
         return -call.need, call.state == CallState.CAUSE_GONE, call.cause != Cause.ABNORMAL, call.due_day
 
     call = min(awaited, key=precedence)
-    words = _why(journey, call)
+    has_repeat = call.need == Need.SCAN and _has_repeat(journey, awaited)
+    words = _why(journey, call, has_repeat)
+    referrals = [each for each in awaited if each.cause == Cause.REFERRAL and each.state == CallState.OPEN]
+    if referral := journey.event(referrals[-1].scan if referrals else None):
+        earlier = "" if call.cause == Cause.REFERRAL else words or f"{journey.samples[-1].action}."
+        words = f"{earlier} {event_and_date(referral)}: the result of her assessment is awaited.".strip()
     if call.state == CallState.CAUSE_GONE and any(each.state == CallState.OPEN for each in awaited):
         words += " She also awaits a scan."
-    return NextStep(call.need, call.due_day, words)
+    booked = _booked_day(journey, call)
+    return NextStep(
+        call.need, call.due_day, words, has_repeat=has_repeat, is_referred=bool(referral), booked_day=booked
+    )
 
 
-def _why(journey: Journey, call: Call) -> str:
-    what, latest = AWAITED[call.need], journey.samples[-1]
+def _has_repeat(journey: Journey, awaited: Sequence[Call]) -> bool:
+    """Say whether she has been bled since her last call for a scan, and that result asks for no scan of its own."""
+    since = max(call.time for call in awaited)
+    return any(each.is_complete and each.time > since and each.need < Need.SCAN for each in journey.samples[-1:])
+
+
+def _booked_day(journey: Journey, call: Call) -> float:
+    """A booking holds until she misses it or has a scan. One from before her call is not for it."""
+    kinds = (EventKind.SCAN_BOOKED, EventKind.MISSED, *SCANS)
+    latest = max((event for event in journey.events if event.kind in kinds), key=lambda event: event.key, default=None)
+    return latest.until if latest and latest.kind == EventKind.SCAN_BOOKED and latest.key > call.raised_by else math.nan
+
+
+def _why(journey: Journey, call: Call, has_repeat: bool) -> str:
+    what = AWAITED[call.need]
     if call.state == CallState.CAUSE_GONE:
         return f"The {what} is still awaited, though what called for it has changed: arrange it, or close the call."
     if call.cause == Cause.CARRIED_OVER:
@@ -85,24 +127,28 @@ def _why(journey: Journey, call: Call) -> str:
         if call.cause == Cause.STILL_ELEVATED:
             why += ", with her risk still Elevated"
         if call.call_for == CallFor.SECOND_SCAN:
-            return f"{why}: repeat the blood test and the scan."
+            return f"{why}: repeat the {'scan' if has_repeat else 'blood test and the scan'}."
         if call.cause != Cause.ABNORMAL:
             why += ", after a second repeat"
         return f"{why}: clinical assessment now."
     normal_scans = [e for e in journey.events if e.kind == EventKind.SCAN_NORMAL and e.time >= call.time]
     if call.need == Need.ASSESSMENT and normal_scans:
         return f"Clinical assessment now: the normal scan of {long_date(normal_scans[0].day)} does not take its place."
+    latest = journey.samples[-1]
     if latest.need_of_action != call.need:
         return f"Arrange the {what} that an earlier result called for: none is recorded."
     return f"{latest.action}. An earlier result called for it too." if latest.due_day > call.due_day else ""
 
 
 def _next_blood_test(journey: Journey, calls: Sequence[Call]) -> NextStep:
+    if not journey.samples:
+        later = [event.until for event in journey.events if event.kind in REVIEWS and not math.isnan(event.until)]
+        return NextStep(Need.ROUTINE, later[-1] if later else journey.first_due_day, "Take her first sample.")
     latest, routine = journey.samples[-1], journey.protocol.normal
     scored = [sample for sample in journey.samples if sample.is_complete]
     answers = {call.answered_by for call in calls if call.state == CallState.ANSWERED}
     for event in reversed(journey.events):
-        if event.kind == EventKind.REVIEW and _covers(event, latest):
+        if event.kind in REVIEWS and _covers(event, latest):
             due = routine.due_after(scored[-1].day if scored else event.day)
             return NextStep(Need.ROUTINE, due if math.isnan(event.until) else event.until, f"{event_and_date(event)}.")
         is_clear = event.key in answers and journey.finding(event) == Finding.CLEAR

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.core.formatting import DAYS_A_YEAR
 from engine.domain.records import Event
 from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding, Need
 from engine.pathway.events import SCANS
@@ -24,6 +25,7 @@ PATHWAY: dict[tuple[CallFor | None, Finding], CallFor | None] = {
     (CallFor.SCAN,        Finding.STILL_ELEVATED): CallFor.SECOND_SCAN,
     (CallFor.SCAN,        Finding.UNSATISFACTORY): CallFor.SECOND_SCAN,
     (CallFor.SCAN,        Finding.ABNORMAL):       CallFor.ASSESSMENT,
+    (CallFor.SCAN,        Finding.REFERRAL):       CallFor.ASSESSMENT,
     (CallFor.SCAN,        Finding.REVIEW):         NO_CALL,
     (CallFor.SCAN,        Finding.STOP):           NO_CALL,
 
@@ -31,6 +33,7 @@ PATHWAY: dict[tuple[CallFor | None, Finding], CallFor | None] = {
     (CallFor.SECOND_SCAN, Finding.STILL_ELEVATED): CallFor.ASSESSMENT,
     (CallFor.SECOND_SCAN, Finding.UNSATISFACTORY): CallFor.ASSESSMENT,
     (CallFor.SECOND_SCAN, Finding.ABNORMAL):       CallFor.ASSESSMENT,
+    (CallFor.SECOND_SCAN, Finding.REFERRAL):       CallFor.ASSESSMENT,
     (CallFor.SECOND_SCAN, Finding.REVIEW):         NO_CALL,
     (CallFor.SECOND_SCAN, Finding.STOP):           NO_CALL,
 
@@ -39,20 +42,30 @@ PATHWAY: dict[tuple[CallFor | None, Finding], CallFor | None] = {
 
     (NO_CALL,             Finding.UNSATISFACTORY): CallFor.SECOND_SCAN,
     (NO_CALL,             Finding.ABNORMAL):       CallFor.ASSESSMENT,
+    (NO_CALL,             Finding.REFERRAL):       CallFor.ASSESSMENT,
 }
 # fmt: on
 
 
 def advance(
-    journey: Journey, calls: Sequence[Call], change: int, raised: Collection[int], first_graded: Collection[int]
+    journey: Journey,
+    calls: Sequence[Call],
+    change: int,
+    raised: Collection[int],
+    first_graded: Collection[int],
+    history_loaded_on: float | None = None,
 ) -> list[Call]:
     """Bring her calls up to date after a change. They keep their order, and new ones follow them.
 
     `raised` are the visits whose own category the change raised, and `first_graded` those that had no full risk before.
+    `history_loaded_on` is today, if the change loads results that were reported and dealt with before.
     """
     calls = [_reconsidered(journey, call) for call in calls]
+    long_past = set[int]() if history_loaded_on is None else _long_past(journey, history_loaded_on)
+    calls = [_unless_long_past(journey, call, long_past, change) for call in calls]
     for sample in _new_flags(journey, calls, raised, first_graded):
-        calls.append(call_for_result(sample, change))
+        if sample.visit not in long_past:
+            calls.append(call_for_result(sample, change))
     for event in journey.events:
         calls = _after_event(journey, calls, event, is_new=event.key == change)
     return calls
@@ -62,6 +75,21 @@ def call_for_result(sample: Sample, raised_by: int) -> Call:
     origin = sample.origins[0] if sample.origins else None
     call_for = CallFor.meeting(Need(sample.need))
     return Call(sample.filed_under, call_for, Cause.RESULT, raised_by, origin, None, sample.time, sample.due_day)
+
+
+def _long_past(journey: Journey, today: float) -> set[int]:
+    """The visits loaded as history that are months old, and that a full risk loaded as history follows."""
+    loaded = [sample for sample in journey.samples if sample.is_history and sample.is_accepted]
+    last = max((sample.visit for sample in loaded if sample.is_complete), default=-1)
+    return {each.visit for each in loaded if each.visit < last and not today - each.day < HISTORY_YEARS * DAYS_A_YEAR}
+
+
+def _unless_long_past(journey: Journey, call: Call, long_past: Collection[int], change: int) -> Call:
+    """History that comes in several files leaves the same calls as in one, unless someone has since acted on them."""
+    sample = journey.sample(call.sample) if call.is_open and call.cause == Cause.RESULT else None
+    if sample is None or sample.visit not in long_past or any(each.key > call.raised_by for each in journey.events):
+        return call
+    return replace(call, state=CallState.WITHDRAWN, answered_by=change)
 
 
 def _cause_stands(journey: Journey, call: Call) -> bool:
@@ -175,12 +203,12 @@ def _after_event(journey: Journey, calls: Sequence[Call], event: Event, is_new: 
     if following:
         call_for = max(following, key=lambda each: each.need)
         if not any(call.is_open and call.scan == event.key and call.need >= call_for.need for call in calls):
-            calls.append(_call_after_scan(journey, event, finding, call_for))
+            calls.append(_call_after(journey, event, finding, call_for))
     return calls
 
 
-def _call_after_scan(journey: Journey, scan: Event, finding: Finding, call_for: CallFor) -> Call:
-    judged = journey.judged_with(scan)
+def _call_after(journey: Journey, event: Event, finding: Finding, call_for: CallFor) -> Call:
+    judged = journey.judged_with(event)
     origin = judged.origins[0] if judged and judged.origins else None
-    due = scan.day if call_for == CallFor.ASSESSMENT else journey.protocol.elevated.due_after(scan.day)
-    return Call(scan.filed_under, call_for, Cause(finding), scan.key, origin, scan.key, scan.time, due)
+    due = event.day if call_for == CallFor.ASSESSMENT else journey.protocol.elevated.due_after(event.day)
+    return Call(event.filed_under, call_for, Cause(finding), event.key, origin, event.key, event.time, due)

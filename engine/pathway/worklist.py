@@ -1,15 +1,18 @@
 """Each woman's latest standing and need, searched and sorted for the window."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 
-from engine.core.columns import Columns, Floats, Ints, Mask, Objects, known, map_distinct
-from engine.core.formatting import fold
+from engine.core.columns import Array, Floats, Ints, Mask, Objects, known, map_distinct
+from engine.core.formatting import DateFormat, fold, spelling_key, to_date, written_date
+from engine.domain.records import Blankable
+from engine.pathway.calls import Need
+
+_WRITTEN_DATE = re.compile(r"\d{1,4}(?:st|nd|rd|th)?[-/. ]+\w{1,9}[-/. ]+\d{1,4}")
 
 
 class SignOff(IntEnum):
@@ -18,26 +21,37 @@ class SignOff(IntEnum):
     AMENDED = 0  # a draft that replaces an issued report
     DRAFT = 1
     ISSUED = 2
+    HISTORY = 3  # her latest result was reported before the lab had it
+    NO_RESULT = 4
 
     @property
     def word(self) -> str:
-        return ("To amend", "Draft", "Issued")[self]
+        return ("To amend", "Draft", "Issued", "History", "")[self]
 
 
 @dataclass
-class Worklist(Columns):
+class Worklist(Blankable):
     patient_id: Objects
     name: Objects
+    national_id: Objects
+    sample_ids: Objects  # all of hers, to search by
     standing: Ints
     waiting: Mask
     birth_day: Floats
     age: Floats
     day: Floats
+    marker: Objects  # the first in the catalogue that she has had measured
+    result: Objects  # of that, at her latest visit
     risk: Floats
     due_day: Floats
     paused_until: Floats
+    booked_day: Floats
     need: Ints
     urgency: Ints
+    is_urgent: Mask  # she is Severe, and nobody has been told
+    is_stopped: Mask
+    is_referred: Mask
+    has_repeat: Mask
     cause_gone: Mask  # she has an open call whose cause has gone
     rules_id: Ints
     sign_off: Ints
@@ -50,28 +64,92 @@ class Worklist(Columns):
         """What a signer would see of each. A pause or a stop changes a draft, but leaves an issued report alone."""
         return dict(zip(self.patient_id, self.basis + self.pathway, strict=True))
 
+    @property
+    def has_sample(self) -> Mask:
+        return np.asarray(self.sign_off != SignOff.NO_RESULT)
+
+    @property
+    def is_draft(self) -> Mask:
+        return self.sign_off <= SignOff.DRAFT
+
     @cached_property
     def has_names(self) -> bool:
         return bool(known(self.name).any())
 
     @cached_property
     def has_dates(self) -> bool:
-        return bool(known(self.day).any())
+        return bool(known(self.day).any() or known(self.due_day).any())
+
+    def to_do(self, today: float) -> Mask:
+        """Say who needs something of the lab today: a signature, a decision, an arrangement, or chasing for a flag."""
+        is_in_hand = (self.booked_day >= today) & (self.need == Need.SCAN) | (self.paused_until > today)
+        is_flagged = (self.need >= Need.RESULT) | ((self.need == Need.REPEAT) & (self.due_day < today))
+        return np.asarray(self.is_urgent | self.is_draft | self.waiting | self.cause_gone | (is_flagged & ~is_in_hand))
+
+    def need_word(self, her: int) -> str:
+        if self.has_repeat[her]:
+            return "Scan"
+        is_first = self.need[her] == Need.ROUTINE and self.sign_off[her] == SignOff.NO_RESULT
+        return "First test" if is_first else Need(self.need[her]).word
 
     @cached_property
-    def _searchable(self) -> list[str]:
-        return [fold(f"{patient_id} {name}") for patient_id, name in zip(self.patient_id, self.name, strict=True)]
+    def searchable(self) -> list[str]:
+        """It is slow to make for a large lab, so ask for it off the window's thread."""
+        texts = zip(self.patient_id, self.name, self.national_id, self.sample_ids, strict=True)
+        return [fold(" ".join(each)) for each in texts]
 
-    def find(self, text: str, standings: Sequence[int], sort_by: str = "standing", reverse: bool = False) -> Ints:
-        """Find women with every word of `text` in their ID or name, in any of `standings` if some are given."""
-        found = np.flatnonzero(np.isin(self.standing, standings)) if standings else np.arange(len(self))
-        for word in fold(text).split():
-            found = found[np.array([word in self._searchable[her] for her in found.tolist()], dtype=bool)]
-        if sort_by != "standing":  # which is the order that they are already in
-            keys = getattr(self, sort_by)[found]
-            keys = map_distinct(keys, _natural_order) if keys.dtype == object else -keys if sort_by == "risk" else keys
-            found = found[np.argsort(keys, kind="stable")]
-        return found[::-1] if reverse else found
+    def _with_words(self, among: Ints, words: list[str]) -> Ints:
+        for word in words:
+            among = among[np.array([word in self.searchable[her] for her in among.tolist()], dtype=bool)]
+        return among
+
+    def _born_on(self, text: str, style: DateFormat) -> Mask:
+        """In the lab's order of day and month, with the year first, or with the month named."""
+
+        def parts(date: str) -> tuple[str, ...]:
+            return tuple(
+                part.lstrip("0")[: 4 if part.isdecimal() else 3] for part in re.findall(r"\d+|[a-z]{3,}", date)
+            )
+
+        def fits(day: float) -> bool:
+            styles: tuple[DateFormat, ...] = ("long", "iso", "mdy" if style == "mdy" else "dmy")
+            if day != day or str(to_date(day).year) not in wanted:
+                return False
+            return any(parts(written_date(day, each).lower()) == wanted for each in styles)
+
+        wanted = parts(text)
+        return map_distinct(self.birth_day, fits, bool)
+
+    def find(self, text: str, style: DateFormat) -> Ints:
+        """Find women by the words of a name in any order, an ID, a national or sample number, or a date of birth."""
+        text, everyone = fold(text).strip(), np.arange(len(self))
+        found = self._with_words(everyone, text.replace(",", " ").split())
+        if date := _WRITTEN_DATE.search(text):
+            others = text.replace(date[0], " ").replace(",", " ").split()
+            born = self._with_words(np.flatnonzero(self._born_on(date[0], style)), others)
+            found = np.union1d(born, self._with_words(found, [date[0]]))
+        if (number := spelling_key(text).upper()) and (has_number := self.national_id == number).any():
+            found = np.flatnonzero(has_number)  # however it was spaced
+        return found
+
+    def in_order(self, women: Ints, column: str, reverse: bool = False) -> Ints:
+        """Sort some of its positions by a column. With none they stay as they are: the most urgent first."""
+        if column:
+            women = women[np.argsort(_sort_keys(column, getattr(self, column)[women]), kind="stable")]
+        return women[::-1] if reverse else women
+
+
+def _sort_keys(column: str, values: Array) -> Array:
+    if column == "result":
+        return -map_distinct(values, _as_number, float)
+    if values.dtype == object:
+        return map_distinct(values, _natural_order)
+    return -values if column in ("risk", "need", "standing") else values
+
+
+def _as_number(result: str) -> float:
+    number = re.search(r"-?[0-9]+(\.[0-9]+)?", result)
+    return float(number[0]) if number else np.nan
 
 
 def _natural_order(text: str) -> str:

@@ -13,6 +13,7 @@ _CAUSES = {
     Cause.STILL_ELEVATED: "Still Elevated at her scan",
     Cause.UNSATISFACTORY: "Unsatisfactory scan",
     Cause.ABNORMAL: "Abnormal scan",
+    Cause.REFERRAL: "Referral",
     Cause.CARRIED_OVER: "Listed before the upgrade, at her result",
 }
 _ANSWERS = {
@@ -20,14 +21,15 @@ _ANSWERS = {
     Finding.STILL_ELEVATED: "a normal scan",
     Finding.UNSATISFACTORY: "an unsatisfactory scan",
     Finding.ABNORMAL: "an abnormal scan",
-    Finding.REVIEW: "a review",
+    Finding.REFERRAL: "a referral",
+    Finding.REVIEW: "a review or an assessment",
     Finding.STOP: "a stop or a diagnosis",
 }
 _STATES = {
     CallState.OPEN: "Open",
     CallState.CAUSE_GONE: "Open: its cause has gone",
     CallState.CLOSED: "Closed",
-    CallState.WITHDRAWN: "Withdrawn with its import",
+    CallState.WITHDRAWN: "Withdrawn",
 }
 
 

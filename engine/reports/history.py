@@ -9,9 +9,10 @@ from engine.core.columns import Floats, Ints, known
 from engine.core.formatting import DAYS_A_YEAR, DateFormat, written_date
 from engine.domain.catalogue import Disease
 from engine.domain.cohort import Cohort
-from engine.domain.records import Event
+from engine.domain.records import Event, Particulars
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, MarkerFit, Model
+from engine.pathway.calls import Need
 from engine.triage.assessment import Assessments
 from engine.triage.protocol import Category, Protocol
 from engine.triage.rules import Rules
@@ -57,6 +58,9 @@ class History:
     pathway: str  # what takes the place of her latest visit's action, if anything does
     due_day: float
     date_format: DateFormat
+    need: Need
+    national_id: str
+    particulars: Particulars  # of each of her entries
 
     def date(self, day: float) -> str:
         return written_date(day, self.date_format)

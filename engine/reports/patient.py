@@ -1,19 +1,34 @@
 """One woman's page, in words and charts that need only be laid out."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
-from engine.core.columns import known
-from engine.core.formatting import iso_date, listed, one_in, to_date
+from engine.core.columns import Array, known
+from engine.core.formatting import (
+    MINUTES_A_DAY,
+    DateFormat,
+    iso_date,
+    listed,
+    one_in,
+    time_of_day,
+    to_date,
+    written_date,
+)
 from engine.pathway.events import EVENT_WORDS, REPORTED_EVENTS
+from engine.pathway.worklist import Worklist
 from engine.reports import wording
+from engine.reports.actions import tone_of
 from engine.reports.geometry import Chart
 from engine.reports.history import History
+from engine.reports.register_wording import CARRIER_GROUPS, group_name
 from engine.reports.repeats import change_at_repeat
-from engine.reports.timeline import SHAPES, timeline
+from engine.reports.risk_charts import SHAPES, risk_charts
 from engine.triage.standing import Standing
+
+MOST_RESULTS_IN_HEADLINE = 2
 
 
 @dataclass(frozen=True)
@@ -24,11 +39,11 @@ class Badge:
 
     @classmethod
     def of(cls, standing: Standing) -> "Badge":
-        return cls(SHAPES[standing], standing.word, standing.name.lower())
+        return cls(SHAPES[standing], standing.word, standing.name.lower() if standing else "neutral")
 
     @property
     def standing(self) -> Standing:
-        return Standing[self.tone.upper()]
+        return next(each for each in Standing if each.word == self.word)
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,8 @@ class VisitLine:
     assay: str  # its platforms and lots
     time: float | None  # what names it among her visits; none if it is held back
     reported: dict[str, str]  # by marker
+    day: float | None
+    comment: str
 
 
 @dataclass(frozen=True)
@@ -53,6 +70,10 @@ class PatientPage:
     facts: list[tuple[str, str]]
     sample: str  # the latest: its date, or her age
     sample_key: str  # the same, for a file's name
+    request: list[tuple[str, str]]  # its number, type and times, and who asked for it
+    sample_comment: str
+    latest: list[tuple[str, str]]  # its leading markers and their results
+    tone: str  # of what she needs
     badge: Badge
     risk: str
     risk_caption: str
@@ -67,6 +88,10 @@ class PatientPage:
     visits: list[VisitLine]  # the latest first
     method: list[tuple[str, str]]
     caution: str
+
+    @property
+    def verdict(self) -> str:
+        return ", ".join(filter(None, [self.badge.word, self.risk]))
 
 
 def age_in_years(age: float, birth_day: float = math.nan, day: float = math.nan) -> str:
@@ -106,7 +131,52 @@ def _visit_line(history: History, visit: int, markers: list[str]) -> VisitLine:
         "; ".join(filter(None, dict.fromkeys(assay(marker) for marker in cells))),
         float(rows.time[visit]) if rows.accepted[visit] else None,
         {marker: results.reported[visit] for marker, results in cells.items()},
+        float(rows.day[visit]) if known(rows.day)[visit] else None,
+        " ".join(_said_of(history, visit, history.particulars.comment)),
     )
+
+
+def _said_of(history: History, visit: int, column: Array) -> list[Any]:
+    """List the different things that a visit's rows say in one column. Held rows count only if it has no others."""
+    visits = history.visits
+    own = (visits.of_entry == visit) & (visits.records.entries.held != visits.rows.accepted[visit]) & known(column)
+    return list(dict.fromkeys(column[own].tolist()))
+
+
+def _request(history: History, visit: int) -> list[tuple[str, str]]:
+    given = history.particulars
+    taken = [time_of_day(minute / MINUTES_A_DAY) for minute in _said_of(history, visit, given.minute_taken)[:1]]
+    received = [[history.date(day), time_of_day(day)] for day in _said_of(history, visit, given.received)[:1]]
+    lines = {
+        "Latest sample": [wording.when(history, visit), *taken],
+        "Received": received[0] if received else [],
+        "Sample number": _said_of(history, visit, history.visits.records.entries.sample_id),
+        "Sample type": _said_of(history, visit, given.specimen),
+        "Requested by": _said_of(history, visit, given.requester),
+        "Location": _said_of(history, visit, given.location),
+    }
+    return [(label, ", ".join(filter(None, parts))) for label, parts in lines.items() if parts]
+
+
+def page_before_a_sample(listed: Worklist, risk_group: str, today: float, style: DateFormat) -> PatientPage:
+    """`listed` is her row of the worklist."""
+    due = written_date(listed.due_day[0], style)
+    facts = {
+        "National number": listed.national_id[0],
+        "Date of birth": written_date(listed.birth_day[0], style),
+        "Age": age_in_years(0, listed.birth_day[0], today) if known(listed.birth_day)[0] else "",
+        "Risk group": group_name(risk_group),
+    }
+    blanks: dict[str, Any] = {field.name: "" if field.type is str else [] for field in fields(PatientPage)}
+    own = {
+        "patient_id": listed.patient_id[0],
+        "name": listed.name[0],
+        "facts": [(label, value) for label, value in facts.items() if value],
+        "tone": tone_of(listed.need[0], Standing.NO_RESULT),
+        "badge": Badge.of(Standing.NO_RESULT),
+        "instruction": f"{listed.pathway[0]} Due {due}." if due else listed.pathway[0],
+    }
+    return PatientPage(**blanks | own)
 
 
 def patient_page(history: History) -> PatientPage:
@@ -115,13 +185,21 @@ def patient_page(history: History) -> PatientPage:
     latest = int(np.flatnonzero(known(rows.age)).max(initial=0))  # held rows with no time come after it
     markers = [marker for marker, results in visits.results.items() if known(results.reported).any()]
     lines = [_visit_line(history, visit, markers) for visit in range(len(visits))]
+    titles = [f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers]
     group = rows.risk_group[last]
-    is_undefined = group not in ("population", *history.rules.incidence.ovarian.cumulative_percent)
-    described = f"{group}; her risk uses the general population's figures" if is_undefined else f"{group} carrier"
+    is_undefined = group not in (
+        "population",
+        *history.rules.incidence.ovarian.cumulative_percent,
+        *history.rules.groups,
+    )
+    described = f"{group}; her risk uses the general population's figures" if is_undefined else group_name(group)
+    incidence = getattr(history.rules.incidence, history.disease)
+    as_hers = f"For her age, as a {group} carrier" if group in CARRIER_GROUPS else "For her age and risk group"
     facts = {
+        "National number": history.national_id,
         "Date of birth": history.date(rows.birth_day[last]) if rows.accepted.any() else "",
         "Age": lines[latest].age if rows.accepted.any() else "",
-        "Risk group": group.capitalize() if group == "population" else described,
+        "Risk group": described,
         "Menopause": "Taken as premenopausal" if rows.premenopausal[latest] else "",
     }
 
@@ -130,7 +208,7 @@ def patient_page(history: History) -> PatientPage:
     held = [f"Held back. {text}" for cause, text in causes.items() if cause not in assessed.notes[last]]
     shows_risk = (assessed.complete[last] and not waits) or category > Standing.UNRESOLVED
     by_rule = wording.SET_BY_A_RULE if history.is_set_by_a_rule else ""
-    story = [] if waits else [change_at_repeat(history), wording.explanation(history), wording.second_opinion(history)]
+    story = [] if waits else [change_at_repeat(history), *wording.explanation(history), wording.second_opinion(history)]
     card, second = history.model.card, history.second
     return PatientPage(
         patient_id=rows.patient_id[last],
@@ -138,23 +216,29 @@ def patient_page(history: History) -> PatientPage:
         facts=[(label, value) for label, value in facts.items() if value],
         sample=wording.when(history, latest),
         sample_key=iso_date(rows.day[latest]) or (f"age-{rows.age[latest]:.4g}" if lines[latest].age else "undated"),
+        request=_request(history, latest),
+        sample_comment=lines[latest].comment,
+        latest=[pair for pair in zip(titles, lines[latest].results, strict=True) if pair[1] != "–"][
+            :MOST_RESULTS_IN_HEADLINE
+        ],
+        tone=tone_of(history.need, history.standing),
         badge=Badge.of(history.standing if waits or history.standing == Standing.UNRESOLVED else category),
         risk=one_in(assessed.risk[last]) if shows_risk else "",
         risk_caption=f"Her risk of {history.disease} cancer within 12 months",
         prior=one_in(assessed.prior[latest]) if rows.accepted.any() else "",
-        prior_caption="For her age" if group == "population" or is_undefined else f"For her age, as a {group} carrier",
+        prior_caption="For her age" if group == "population" or is_undefined else as_hers,
         instruction=wording.instruction(history),
         explanation=list(
             filter(None, [assessed.notes[last], by_rule, *held[:3], *story, wording.superseded_action(history)])
         ),
         outlook=wording.outlook(history),
-        charts=timeline(history),
+        charts=risk_charts(history),
         events=[
             f"{history.date(event.day)}: {EVENT_WORDS[event.kind]}." + f" {event.note}" * bool(event.note)
             for event in history.events
             if event.kind in REPORTED_EVENTS
         ],
-        markers=[f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers],
+        markers=titles,
         visits=lines[::-1],
         method=[
             ("Method", f"{history.model.description} The result is set against the incidence at her age."),
@@ -164,7 +248,7 @@ def patient_page(history: History) -> PatientPage:
             ),
             *([("Second opinion", wording.second_model(second))] if second else []),
             ("Protocol", wording.protocol_summary(history)),
-            ("Incidence", f"{getattr(history.rules.incidence, history.disease).source}."),
+            ("Incidence", f"{incidence.source_for(group).removesuffix('.')}."),
             ("Software", f"OvScreen {history.software}. {wording.NOT_A_DEVICE}"),
         ],
         caution=wording.page_caution(history),

@@ -6,12 +6,14 @@ import re
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 import typst
 
 import resources
+from engine.reports.geometry import Chart
+from engine.reports.letters import Letter
 from engine.reports.patient import PatientPage
 from engine.reports.wording import SYMPTOMS
 
@@ -43,6 +45,9 @@ class Section:
     heading: str
     headers: list[str]  # none for a list of facts
     rows: list[list[str]]
+    about: str = ""
+    charts: Sequence[Chart] = ()
+    figures_from: int | None = None  # the first of its columns of numbers. The first column then takes the room
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,7 @@ class Sheet:
     caution: str = ""
     landscape: bool = False
     signatures: Sequence[str] = ()  # lines to sign on
+    footnote: str = ""
 
 
 @cache
@@ -91,6 +97,31 @@ def report_pdf(page: PatientPage, lab: Letterhead, issue: Issue) -> bytes:
     return typeset(
         "patient", asdict(page) | {"lab": lab, "issue": asdict(issue) | {"day": None}, "symptoms": SYMPTOMS}, issue.day
     )
+
+
+def letters_pdf(letters: Sequence[Letter], lab: Letterhead, day: dt.date) -> bytes:
+    return typeset("letter", {"letters": letters, "lab": lab}, day)
+
+
+@lru_cache(maxsize=20_000)
+def _can_print(word: str) -> bool:
+    try:  # an archival PDF may have no missing glyph, where an ordinary one silently prints a box
+        _compile("glyphs", word, format="pdf", pdf_standards="a-2b", timestamp=0)
+    except typst.TypstError:
+        return False
+    return True
+
+
+def _is_foreign_letter(character: str) -> bool:
+    return character.isalpha() and not character.isascii()
+
+
+def without_a_font(*texts: str) -> list[str]:
+    """List the words of these texts that no font on this computer can print."""
+    words = dict.fromkeys(
+        word for text in texts if not text.isascii() for word in text.split() if any(map(_is_foreign_letter, word))
+    )
+    return [word for word in words if not _can_print(word)]
 
 
 def sheet_pdf(sheet: Sheet, lab: Letterhead) -> bytes:

@@ -1,17 +1,19 @@
-"""A marker's months, as charts."""
+"""A marker's months, as control charts."""
 
 import datetime as dt
+from collections.abc import Callable
 
 import numpy as np
 
 from engine.core.columns import Floats, known
 from engine.core.formatting import month_and_year, to_day
-from engine.quality.summaries import Summary
-from engine.reports.geometry import Axis, Chart, Line, Point, path_of, round_ticks
+from engine.quality.summaries import Summary, control_limits
+from engine.reports.geometry import Axis, Chart, Line, Point, area_between, path_of, round_ticks
 
 MOST_MONTHS = 24
 FEWEST_RESULTS_DRAWN = 5
 MOST_TICKS = 8
+HALF_A_MONTH = 15.2  # days
 
 
 def monthly_charts(months: Summary, marker: str, unit: str, is_log: bool, expected: dict[str, float]) -> list[Chart]:
@@ -22,35 +24,69 @@ def monthly_charts(months: Summary, marker: str, unit: str, is_log: bool, expect
     days = np.array([to_day(dt.date.fromisoformat(f"{month}-15")) for month in months.group])
     across, names = Axis(days[0] - 20, days[-1] + 20), [month_and_year(day) for day in days.tolist()]
     ticks = across.ticks(dict(list(zip(days.tolist(), names, strict=True))[:: -(len(days) // MOST_TICKS + 1)]))
+    limits = control_limits(months, is_log)
 
-    def chart(title: str, values: Floats, centre: float, room: float, word: str, floor: float = -np.inf) -> Chart:
-        low, high = np.nanmin([*values, centre]), np.nanmax([*values, centre])
-        axis = Axis(max(low - room, floor), high + room)
-        x, y, level = across(days), axis(values), float(axis([centre])[0])
+    def chart(
+        title: str, name: str, values: Floats, scale: Callable[[Floats], Floats], line: tuple[float, str]
+    ) -> Chart:
+        low, high = (np.where(known(values), scale(each), np.nan) for each in limits[name])
+        values, (level, word) = scale(values), line
+        drawn = np.flatnonzero(known(values))
+        least, most = np.nanmin([*values, *low, level]), np.nanmax([*values, *high, level])
+        room = 0.08 * (most - least) or 1.0
+        axis = Axis(max(least - room, 0 if name == "flagged" else -np.inf), most + room)
+        x, y, height, is_out = across(days), axis(values), float(axis([level])[0]), (values < low) | (values > high)
         points = [
             Point(
                 float(x[at]),
                 float(y[at]),
-                "●",
-                "accent",
+                "▲" if is_out[at] else "●",
+                "severe" if is_out[at] else "accent",
                 "",
-                f"{names[at]}: {values[at]:.3g}, of {months.results[at]:,} results",
+                f"{names[at]}: {values[at]:.3g}, of {months.results[at]:,} results; "
+                f"limits {low[at]:.3g} to {high[at]:.3g}",
             )
-            for at in np.flatnonzero(known(values)).tolist()
+            for at in drawn.tolist()
         ]
-        lines = [Line([(0, level), (1, level)], "muted", dashed=True), Line(path_of(x, y), "accent")]
-        return Chart(title, [], ticks, round_ticks(axis), [(level, word, "muted")], [], lines, points)
+        steps = across(np.column_stack([days[drawn] - HALF_A_MONTH, days[drawn] + HALF_A_MONTH]).ravel())
+        band = area_between(steps, axis(np.repeat(low[drawn], 2)), axis(np.repeat(high[drawn], 2)), "accent_tint")
+        lines = [Line([(0, height), (1, height)], "muted", dashed=True), Line(path_of(x, y), "accent")]
+        key = [("■", "accent_tint", "control limits"), *([("▲", "severe", "outside")] if is_out.any() else [])]
+        return Chart(title, key, ticks, round_ticks(axis), [(height, word, "muted")], [band], lines, points)
 
-    def reference(name: str, values: Floats) -> tuple[float, str]:
-        return (expected[name], "Model") if name in expected else (float(np.median(values)), "Usual")
+    def reference(name: str, values: Floats, times: float = 1) -> tuple[float, str]:
+        return (times * expected[name], "Model") if name in expected else (times * float(np.median(values)), "Usual")
 
-    change = np.where(
-        months.returning >= FEWEST_RESULTS_DRAWN, months.change if is_log else 100 * np.expm1(months.change), np.nan
-    )
-    (median, whose), (flagged, its) = reference("median", months.median), reference("flagged", months.flagged)
+    def as_change(change: Floats) -> Floats:
+        return change if is_log else 100 * np.expm1(change)
+
+    change = np.where(months.returning >= FEWEST_RESULTS_DRAWN, months.change, np.nan)
     charts = [
-        chart(f"Median {marker}" + f" ({unit})" * bool(unit), months.median, median, 0.1 * abs(median) + 0.1, whose),
-        chart("Median change within women" + " (%)" * (not is_log), change, 0.0, 0.1 if is_log else 5, "None"),
-        chart("Routine screens flagged (%)", 100 * months.flagged, 100 * flagged, 3, its, floor=0),
+        chart(
+            f"Median {marker} ({unit})" if unit else f"Median {marker}",
+            "median",
+            months.median,
+            np.asarray,
+            reference("median", months.median),
+        )
     ]
-    return [each for each in charts if each.points]
+    if known(change).any():
+        charts.append(
+            chart(
+                "Median change within women" + ("" if is_log else " (%)"),
+                "change",
+                change,
+                as_change,
+                (0.0, "No change"),
+            )
+        )
+    return [
+        *charts,
+        chart(
+            "Routine screens flagged (%)",
+            "flagged",
+            months.flagged,
+            lambda share: 100 * share,
+            reference("flagged", months.flagged, 100),
+        ),
+    ]

@@ -1,166 +1,93 @@
-"""Her risk and markers over time."""
+"""Everything that has happened to one woman, as one list."""
 
-import datetime as dt
-import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-import numpy as np
+from engine.core.formatting import DateFormat, time_of_day, to_day, written_date
+from engine.domain.audit_records import AuditRecord
+from engine.domain.records import Event, EventKind
+from engine.pathway.calls import Need
+from engine.pathway.events import EVENT_WORDS, REFERRALS
+from engine.reports.call_wording import CallLine
+from engine.reports.issued import IssuedReport
+from engine.reports.patient import VisitLine
 
-from engine.core.columns import Floats, known
-from engine.core.formatting import month_and_year, one_in, spelling_key, to_date, to_day, two_figures
-from engine.reports.geometry import Axis, Chart, Line, Point, Ticks, area_between, path_of, value_axis
-from engine.reports.history import History
-from engine.reports.wording import result_text, second_name, when
-from engine.triage.standing import Standing
-
-SHAPES = {
-    Standing.NORMAL: "○",
-    Standing.INTERMEDIATE: "●",
-    Standing.UNRESOLVED: "■",
-    Standing.ELEVATED: "▲",
-    Standing.SEVERE: "◆",
+_EVENT_TONES = {
+    **dict.fromkeys((EventKind.SCAN_ABNORMAL, *REFERRALS), "severe"),
+    **dict.fromkeys((EventKind.SCAN_UNSATISFACTORY, EventKind.MISSED), "elevated"),
 }
-HIGHEST_RISK_DRAWN = 0.5
-MOST_MARKER_CHARTS = 4
-MOST_TIME_TICKS = 7
-MOST_VALUES_LABELLED = 12
-LOT_MARK_HEIGHT = 0.1
 
 
-def _time_ticks(history: History, ages: Axis) -> Ticks:
-    if not history.is_dated:
-        step = next(s for s in (0.5, 1, 2, 5, 10, 20, 50) if (ages.high - ages.low) / s <= MOST_TIME_TICKS)
-        return ages.ticks({at: f"Age {at:g}" for at in np.arange(0, ages.high + step, step).tolist()})
-    days = Axis(*history.moments(np.array([ages.low, ages.high])))
-    months = next(m for m in (3, 6, 12, 24, 60, 120, 600) if 12 * (ages.high - ages.low) / m <= MOST_TIME_TICKS)
-    first, last = (12 * to_date(day).year for day in (days.low, days.high))
-    starts = [dt.date(at // 12, at % 12 + 1, 1) for at in range(first, last + 12) if at % months == 0]
-    return days.ticks({to_day(date): month_and_year(to_day(date)) for date in starts})
+@dataclass(frozen=True)
+class TimelineLine:
+    day: float  # with no date, it comes before all that have one
+    key: float  # sets the order within a day
+    when: str
+    title: str
+    text: str = ""
+    tone: str = ""
+    report: IssuedReport | None = None
+    letter: int | None = None  # its key
 
 
-def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
-    rows, assessed = history.visits.rows, history.assessed
-    across = np.linspace(ages.low, ages.high, 25)
-    incidence = getattr(history.rules.incidence, history.disease)
-    scored_ages = np.clip(across, *_span(rows.age[known(assessed.risk)]))
-    prior = incidence.annual(scored_ages, rows.risk_group[:1])
-    second = history.second
-    least = min(float(np.nanmin([assessed.risk, second.risk if second else assessed.risk])), float(prior.min()) / 5)
-    axis = Axis(max(least, 1e-6) / 2.5, 1.0, logarithmic=True)
+def _sentences(*parts: str) -> str:
+    return " ".join(part if part[-1] in ".?!" else f"{part}." for part in filter(None, parts))
 
-    x = ages(across)
-    starts = {Standing.NORMAL: np.zeros(len(x))}
-    starts |= {Standing.of(level): axis(start) for level, start in history.thresholds(scored_ages).items()}
-    bands = list(zip(starts, starts.values(), [*list(starts.values())[1:], np.ones(len(x))], strict=True))
-    risk = axis(np.minimum(assessed.risk, HIGHEST_RISK_DRAWN))
-    key = [("- -", "muted", "for her age" if rows.risk_group[0] == "population" else "for her age and group")]
-    lines, points = [Line(path_of(x, axis(prior)), "muted", dashed=True)], []
-    if second:
-        name, heights = second_name(second.card), axis(np.minimum(second.risk, HIGHEST_RISK_DRAWN))
-        key.insert(0, ("—", "second", "second opinion"))
-        lines.append(Line(path_of(ages(rows.age), heights), "second"))
-        for visit in np.flatnonzero(known(second.risk)).tolist():
-            detail = f"{when(history, visit)}, {name}: {one_in(second.risk[visit])}"
-            points.append(Point(float(ages(rows.age)[visit]), float(heights[visit]), "·", "second", "", detail))
-    for visit in np.flatnonzero(known(assessed.risk)).tolist():
-        standing = Standing.of(assessed.category[visit])
-        detail = f"{when(history, visit)}: {one_in(assessed.risk[visit])}, {standing.word}"
-        points.append(
-            Point(
-                float(ages(rows.age)[visit]),
-                float(risk[visit]),
-                SHAPES[standing],
-                standing.name.lower(),
-                "",
-                detail,
-            )
+
+def _by(record: AuditRecord | None) -> str:
+    return f"Recorded by {record.person or record.account}" if record else ""
+
+
+def sample_lines(visits: Sequence[VisitLine]) -> Iterator[TimelineLine]:
+    for place, visit in enumerate(visits):
+        results = ", ".join(f"{marker} {text}" for marker, text in visit.reported.items()) or "No result"
+        verdict = f"{visit.badge.shape} {visit.badge.word}" + (f", {visit.risk}" if visit.risk != "–" else "")
+        day = math.nan if visit.day is None else visit.day
+        yield TimelineLine(day, -place, visit.when, verdict, _sentences(results, visit.comment), visit.badge.tone)
+
+
+def event_lines(events: Sequence[Event], trail: Mapping[int, AuditRecord], style: DateFormat) -> Iterator[TimelineLine]:
+    for event in events:
+        title, until = EVENT_WORDS[event.kind], written_date(event.until, style)
+        if clock := time_of_day(event.day):
+            title += f" at {clock}"
+        if until:
+            title += f" for {until}" if event.kind == EventKind.SCAN_BOOKED else f"; next due {until}"
+        text, tone = _sentences(event.note, _by(trail.get(event.key))), _EVENT_TONES.get(event.kind, "")
+        yield TimelineLine(math.floor(event.day), event.key, written_date(event.day, style), title, text, tone)
+
+
+def call_lines(calls: Sequence[CallLine], is_dated: bool, style: DateFormat) -> Iterator[TimelineLine]:
+    for line in calls:
+        call = line.call
+        day = call.time // 1 if is_dated else math.nan
+        tone = ("severe" if call.need == Need.ASSESSMENT else "elevated") if call.is_open else "muted"
+        text = _sentences(
+            line.why, f"{line.state}, due {line.due.replace('Now', 'now')}" if call.is_open else line.state
         )
-    return Chart(
-        "Risk of diagnosis within 12 months",
-        key,
-        x_ticks,
-        axis.ticks({10.0**-power: f"1 in {two_figures(10.0**power)}" for power in range(1, 7)}),
-        [(float(low[-1] + high[-1]) / 2, standing.word, standing.name.lower()) for standing, low, high in bands],
-        [area_between(x, low, high, f"{standing.name.lower()}_tint") for standing, low, high in bands],
-        [*lines, Line(path_of(ages(rows.age), risk), "text")],
-        points,
-    )
-
-
-def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> Chart:
-    rows, results, fit = history.visits.rows, history.visits.results[marker], history.fits.get(marker)
-    about, assays = history.visits.catalogue[marker], history.visits.assays[marker]
-    values = np.where(known(rows.age), assays.value, np.nan)
-    rise = fit.rise if fit and history.is_rising(marker) else None
-    extent = np.concatenate([values, *([fit.low, fit.high] if fit else []), *([rise.values] if rise else [])])
-    axis, y_ticks = value_axis(extent, not about.log_scale)
-
-    key, areas, lines, labels = [], [], [], []
-    if fit:
-        x = np.concatenate([[0], ages(rows.age[history.fitted]), [1]])
-        centre, low, high = (axis(np.pad(curve, 1, mode="edge")) for curve in (fit.baseline, fit.low, fit.high))
-        areas.append(area_between(x, low, high, "accent_tint"))
-        lines.append(Line(path_of(x, centre), "accent", dashed=True))
-        labels.append(
-            (float(centre[-1]), f"{'Baseline' if fit.is_own else 'Expected'} {two_figures(fit.baseline[-1])}", "accent")
+        yield TimelineLine(
+            day, call.raised_by + 0.5, written_date(day, style), f"Called for {line.what.lower()}", text, tone
         )
-        key.append(("■", "accent_tint", "her usual range" if fit.is_own else "expected range"))
-    else:
-        key.append(("", "muted", "shown, not scored"))
-    if rise:
-        lines.append(Line(path_of(ages(rise.ages), axis(rise.values)), "elevated", heavy=True))
-        key.append(("—", "elevated", "fitted rise"))
 
-    x, y = ages(rows.age), axis(values)
-    drawn = np.flatnonzero(known(values)).tolist()
-    points = []
-    for names, tone, meaning in ((assays.lot, "muted", "lot"), (assays.platform, "unresolved", "platform")):
-        is_platform, named = names is assays.platform, [visit for visit in drawn if names[visit]]
-        changes = [
-            (x[a] + x[b]) / 2 for a, b in itertools.pairwise(named) if spelling_key(names[a]) != spelling_key(names[b])
-        ]
-        lines += [
-            Line([(at, 0), (at, 1 if is_platform else LOT_MARK_HEIGHT)], tone, is_platform, True) for at in changes
-        ]
-        key += [("¦" if is_platform else "|", tone, meaning)] * bool(changes)
-    for visit, following in zip(drawn, [*drawn[1:], None], strict=True):
-        text = result_text(history.visits, marker, visit)
-        has_room = following is None or (
-            len(drawn) <= MOST_VALUES_LABELLED
-            and (x[following] - x[visit] > 0.06 or abs(y[following] - y[visit]) > 0.25)
+
+def audited_line(
+    record: AuditRecord, title: str, style: DateFormat, *told: str, letter: int | None = None
+) -> TimelineLine:
+    day, text = to_day(record.at), _sentences(*told, record.reason, _by(record))
+    return TimelineLine(day, record.key, written_date(day, style), title, text, letter=letter)
+
+
+def report_lines(reports: Sequence[IssuedReport], style: DateFormat) -> Iterator[TimelineLine]:
+    for report in reports:
+        signature, day = report.signature, to_day(report.signature.at)
+        state = ": to amend" if report.needs_amending else ": replaced" if report.replaced_by else ""
+        text = _sentences(f"{report.sample}: {report.verdict}", signature.reason, f"Authorised by {signature.who}")
+        tone = "severe" if report.needs_amending else "muted" if state else ""
+        yield TimelineLine(
+            day, report.key, written_date(day, style), f"Report {report.number}{state}", text, tone, report
         )
-        unused = results.qualifier[visit] or not rows.accepted[visit]
-        detail = ", ".join(
-            filter(None, [f"{when(history, visit)}: {text} {about.unit}", assays.platform[visit], assays.lot[visit]])
-        )
-        text = f"≈{two_figures(values[visit])}" if assays.converted[visit] else text
-        points.append(
-            Point(
-                float(x[visit]),
-                float(y[visit]),
-                "○" if unused else "●",
-                "text",
-                text if has_room else "",
-                detail,
-            )
-        )
-    key += [("≈", "text", "converted")] * bool(assays.converted.any())
-    title = f"{marker} ({about.unit})" if about.unit else marker
-    return Chart(title, key, x_ticks, y_ticks, labels, areas, lines, points)
 
 
-def _span(values: Floats) -> tuple[float, float]:
-    return float(np.nanmin(values)), float(np.nanmax(values))
-
-
-def timeline(history: History) -> list[Chart]:
-    """The risk chart, then one for each marker, all on one time axis."""
-    rows = history.visits.rows
-    if not known(rows.age).any():
-        return []
-    first, last = _span(rows.age)
-    room = max(0.05 * (last - first), (1.2 - (last - first)) / 2)
-    ages = Axis(first - room, last + room)
-    x_ticks = _time_ticks(history, ages)
-    measured = [name for name, results in history.visits.results.items() if known(results.value + rows.age).any()]
-    charts = [_risk_chart(history, ages, x_ticks)] if known(history.assessed.risk).any() else []
-    return charts + [_marker_chart(history, marker, ages, x_ticks) for marker in measured[:MOST_MARKER_CHARTS]]
+def latest_first(lines: Sequence[TimelineLine]) -> list[TimelineLine]:
+    return sorted(lines, key=lambda line: (-math.inf if math.isnan(line.day) else line.day, line.key), reverse=True)

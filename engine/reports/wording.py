@@ -6,7 +6,6 @@ from engine.core.columns import known
 from engine.core.formatting import listed, month_and_year, one_in, two_figures
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, FittedRise
-from engine.methods.registry import METHODS
 from engine.reports.history import History, SecondOpinion
 from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.protocol import Category, CriticalRules
@@ -35,10 +34,6 @@ def page_caution(history: History) -> str:
     return model_caution(history.model.card) or (SECOND_SIMULATED if second else "")
 
 
-def second_name(card: Card) -> str:
-    return METHODS[card.method].title
-
-
 def second_model(second: SecondOpinion) -> str:
     basis = "It rests on simulated data." if second.card.simulated else second.card.trained_on
     return f"{second.card.name} ({second.model_hash[:8]}). {basis}"
@@ -48,7 +43,7 @@ def second_opinion(history: History) -> str:
     second = history.second
     if second is None or not known(second.risk)[-1] or not history.assessed.complete[-1]:
         return ""
-    opening, risk = f"As a second opinion, the {second_name(second.card)}", one_in(second.risk[-1])
+    opening, risk = "A second opinion", one_in(second.risk[-1])
     # Rules apply to both models alike, so an agreement that they make is not the models' own.
     is_its_own = second.category[-1] == history.category_by_risk(second.risk[-1], -1)
     if history.is_set_by_a_rule or not is_its_own:
@@ -99,10 +94,10 @@ def _onset(history: History, rise: FittedRise) -> str:
     return f"around {early}" if early == late else f"between {early} and {late}"
 
 
-def explanation(history: History) -> str:
-    """Which marker drove her latest risk, and when its rise likely began."""
+def explanation(history: History) -> list[str]:
+    """Which marker drove her latest risk, and when its rise likely began: a sentence to a line."""
     if not history.fits or not known(history.assessed.risk)[history.fitted[-1]]:
-        return ""
+        return []
     latest, driver = history.fitted[-1], history.driver
     by_evidence = sorted(history.fits, key=lambda marker: -history.fits[marker].log_factor)
 
@@ -140,7 +135,7 @@ def explanation(history: History) -> str:
     if history.is_flagged_by_risk and not driver:
         sentences.append("Her risk is no higher than is usual for her age, but not low enough to call Normal.")
     prefix = "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "
-    return prefix + " ".join(sentences)
+    return [prefix + sentence for sentence in sentences[:1]] + sentences[1:]
 
 
 def outlook(history: History) -> str:

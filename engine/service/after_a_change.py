@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import listed, quoted
+from engine.core.formatting import listed, quoted, today
 from engine.core.progress import Progress
 from engine.domain.records import Records
 from engine.pathway.journey import journeys
@@ -20,8 +20,13 @@ from engine.store.settings import keep_rules
 from engine.store.worklist import write_worklist
 
 
-def follow_through(change: Change, lab: Lab, women: Women, progress: Progress, records: Records | None = None) -> None:
-    """Bring all that follows from these women's records into line with them. `records` saves reading those again."""
+def follow_through(
+    change: Change, lab: Lab, women: Women, progress: Progress, records: Records | None = None, is_history: bool = False
+) -> None:
+    """Bring all that follows from these women's records into line with them. `records` saves reading those again.
+
+    `is_history` says that the change loads results that were reported and dealt with before.
+    """
     connection = change.connection
     scorer = lab.scorer(connection)
     visits = scorer.visits(records or entries_and_results.read_records(connection, women))
@@ -38,10 +43,10 @@ def follow_through(change: Change, lab: Lab, women: Women, progress: Progress, r
     raised, first_graded = (
         set(np.flatnonzero(mask).tolist()) for mask in (rescored.is_raised, rescored.is_first_graded)
     )
-    moved = []
+    moved, loaded_on = [], today() if is_history else None
     for journey in theirs:
         before = calls.get(journey.patient_id, [])
-        calls[journey.patient_id] = advance(journey, before, change.key, raised, first_graded)
+        calls[journey.patient_id] = advance(journey, before, change.key, raised, first_graded, loaded_on)
         moved += changed(before, calls[journey.patient_id])
     write_calls(change, women, moved)
 

@@ -13,7 +13,7 @@ from engine.core.folders import LAB_DATABASE, is_server_address
 from engine.core.formatting import quoted, spelling_key
 from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord, Position
-from engine.domain.catalogue import Marker, bundled_catalogue
+from engine.domain.catalogue import Disease, Marker, bundled_catalogue
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
 from engine.pathway.worklist import Worklist
@@ -54,6 +54,7 @@ class Overview:
     incidence: IncidenceTables
     markers: list[Marker]
     scored: tuple[str, ...]
+    disease: Disease
     account: str
     display_name: str
     logo: bytes
@@ -142,6 +143,7 @@ class Lab:
             scorer.rules.incidence,
             scorer.catalogue.markers,
             scorer.model.markers,
+            scorer.disease,
             self.actor.account,
             audit.display_name(connection, self.actor.account),
             b"" if settings.logo is None else read_definition(connection, settings.logo),
@@ -180,6 +182,7 @@ class Lab:
                 if protocols[name].model:
                     active = model_digest(self.scorer(change.connection).content)
                     protocols[name].check_model(active, "Make that model the active one first.")
+            load_rules(settings.protocol, settings.protocols, settings.incidence)  # each risk group keeps its protocol
 
     @contextmanager
     def exporting(self, what: str, patient_ids: Sequence[str] = ()) -> Iterator[None]:

@@ -21,7 +21,7 @@ from engine.reports.quality_charts import monthly_charts
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import Scorer
 from engine.store import entries_and_results, register
-from engine.store.risks import read_risks, stored_for
+from engine.store.risks import stored_categories
 from engine.triage.protocol import Category
 
 __all__ = ["GROUPINGS", "Comparison"]
@@ -30,6 +30,12 @@ RECENT_VISITS = 2000  # the alerts read only these visits' women, so they cost t
 RECENT_SCREENS = 1000
 RECENT_DAYS = 120
 TWINS = 3
+# Reading these would take half the time, and nothing here rests on them.
+UNUSED_COLUMNS = (
+    *("origin", "filed_under", "name", "risk_group", "sample_id", "outcome", "diagnosis_day", "diagnosis_age"),
+    *("histology", "followed_to_day", "followed_to_age", "source", "file_name", "file_hash", "is_history", "sheet"),
+    *("row", "held_cell", "held_role", "flag", "reported", "raw", "column", "amended"),
+)
 FLAGGED, REFERRED = "Routine screens flagged", "Routine screens Elevated or Severe"
 # Each rate's least category, and how many times the expected it may be. Real women include some with cancer.
 RATES = {FLAGGED: (Category.INTERMEDIATE, 2.0), REFERRED: (Category.ELEVATED, 3.0)}
@@ -197,8 +203,8 @@ def review_quality(lab: Lab, progress: Progress) -> Quality:
     scorer, fit = recent.scorer, agreement(recent, progress)
     with lab.database.reading() as connection:
         women = register.everyone(connection)
-        visits = scorer.visits(entries_and_results.read_records(connection, women, progress))
-        category = stored_for(visits, read_risks(connection, women, progress)).category
+        visits = scorer.visits(entries_and_results.read_records(connection, women, progress, UNUSED_COLUMNS))
+        category = stored_categories(connection, visits, progress)
     alerts = {alert.about: alert for alert in recent.shift_alerts()}
     expected, markers = {each.what: each.expected for each in fit.comparisons}, {}
     for name in visits.results:

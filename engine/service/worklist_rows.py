@@ -6,14 +6,15 @@ from dataclasses import fields
 import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import Array, Ints, Objects, is_among, known, objects, repeated
+from engine.core.columns import Array, Ints, Mask, Objects, is_among, known, map_distinct, objects, repeated
+from engine.domain.unsampled import unsampled
 from engine.domain.visits import Visits
-from engine.pathway.calls import Call, CallState, Need
-from engine.pathway.events import REPORTED_EVENTS
+from engine.pathway.calls import Call, CallState, Cause, Need
+from engine.pathway.events import REFERRALS, REPORTED_EVENTS
 from engine.pathway.journey import Journey, own_needs
-from engine.pathway.next_step import next_step
+from engine.pathway.next_step import NextStep, is_urgent, next_step
 from engine.pathway.worklist import SignOff, Worklist
-from engine.store import reports
+from engine.store import other_cells, reports
 from engine.store.register import Women
 from engine.store.risks import StoredRisks
 from engine.triage.rules import Rules
@@ -25,17 +26,34 @@ _URGENCY_OF_NEED = np.array(
 )
 
 
-def _bases(visits: Visits, added_by: Ints, last: Ints, calls: Mapping[str, Sequence[Call]]) -> Objects:
+def _to_report(visits: Visits, calls: Mapping[str, Sequence[Call]]) -> dict[str, str]:
+    """The keys of whatever has been recorded that calls for a new report.
+
+    A referral does only if it is news: one that follows a Severe result needs no second signature.
+    """
+    events, told = visits.records.context.events, {}
+    for her in {*events, *calls}:
+        hers = calls.get(her, ())
+        flagged = [call for call in hers if call.need == Need.ASSESSMENT and call.cause != Cause.REFERRAL]
+        keys = [
+            event.key
+            for event in events.get(her, ())
+            if event.kind in REPORTED_EVENTS
+            and not (event.kind in REFERRALS and any(_was_open_at(call, event.key) for call in flagged))
+        ]
+        closed = [call.answered_by for call in hers if call.state == CallState.CLOSED]
+        told[her] = ",".join(map(str, [*keys, *closed]))
+    return told
+
+
+def _was_open_at(call: Call, change: int) -> bool:
+    return call.raised_by < change and (call.answered_by is None or call.answered_by > change)
+
+
+def _bases(visits: Visits, added_by: Ints, last: Ints, told: Mapping[str, str]) -> Objects:
     """The latest change to her risks, her scans, reviews and closed calls, whether a row is held, and her name."""
-    rows, events = visits.rows, visits.records.context.events
+    rows = visits.rows
     scored = np.maximum.reduceat(added_by, visits.starts[:-1]) if len(last) else last
-    told = {
-        her: ",".join(
-            [str(event.key) for event in events.get(her, ()) if event.kind in REPORTED_EVENTS]
-            + [str(call.answered_by) for call in calls.get(her, ()) if call.state == CallState.CLOSED]
-        )
-        for her in {*events, *calls}
-    }
     return objects(
         f"{change}/{told.get(her, '')}/{waits:d}/{name}"
         for change, her, waits, name in zip(
@@ -44,14 +62,83 @@ def _bases(visits: Visits, added_by: Ints, last: Ints, calls: Mapping[str, Seque
     )
 
 
-def _sign_offs(connection: sa.Connection, women: Women, patient_ids: Objects, bases: Objects) -> Ints:
+def _is_history(visits: Visits, last: Ints, raised_by: Ints, told: Mapping[str, str]) -> Mask:
+    """Her latest result came as history, and nothing has happened since that a report should tell of."""
+    entries, rows = visits.records.entries, visits.rows.take(last)
+    is_as_loaded = entries.is_history[rows.entry] & np.isin(raised_by, entries.source[entries.is_history])
+    return is_as_loaded & ~rows.waiting & ~is_among(rows.patient_id, filter(told.get, told))
+
+
+def _sign_offs(connection: sa.Connection, women: Women, patient_ids: Objects, bases: Objects, is_history: Mask) -> Ints:
     issued = reports.latest_bases(connection, women)
     wrong = {women.current_id.get(report.woman_id) for report in reports.reports_to_amend(connection)}
-    states = (
-        SignOff.AMENDED if her in wrong else SignOff.ISSUED if issued.get(her) == now else SignOff.DRAFT
-        for her, now in zip(patient_ids, bases, strict=True)
+    is_issued = np.array([issued.get(her) == now for her, now in zip(patient_ids, bases, strict=True)], dtype=bool)
+    states = {SignOff.AMENDED: is_among(patient_ids, wrong), SignOff.ISSUED: is_issued, SignOff.HISTORY: is_history}
+    return np.select(list(states.values()), list(states), SignOff.DRAFT)
+
+
+def _latest_results(visits: Visits, last: Ints) -> dict[str, Array]:
+    marker, result = repeated("", len(last)), repeated("", len(last))
+    for name in [each.name for each in visits.catalogue.markers if each.name in visits.results and len(last)][::-1]:
+        reported = visits.results[name].reported
+        has_had = np.logical_or.reduceat(known(reported), visits.starts[:-1])
+        marker[has_had], result[has_had] = name, reported[last[has_had]]
+    return {"marker": marker, "result": result}
+
+
+def _sample_ids(visits: Visits, patient_ids: Objects) -> Objects:
+    entries, found = visits.records.entries, dict[str, dict[str, None]]()
+    numbered = known(entries.sample_id)
+    for her, number in zip(entries.patient_id[numbered], entries.sample_id[numbered], strict=True):
+        found.setdefault(her, {})[number] = None
+    return objects(" ".join(sorted(found.get(her, ()))) for her in patient_ids)
+
+
+def _of_the_sampled(
+    connection: sa.Connection, women: Women, visits: Visits, risks: StoredRisks, told: Mapping[str, str], rules: Rules
+) -> Worklist:
+    last, standing = standings(visits, risks, rules)
+    rows, latest = visits.rows.take(last), risks.take(last)
+    basis, is_history = _bases(visits, risks.added_by, last, told), _is_history(visits, last, latest.raised_by, told)
+    own = {name: getattr(rows, name) for name in ("patient_id", "name", "waiting", "birth_day", "age", "day")}
+    return Worklist.of(
+        len(last),
+        **own,
+        **_latest_results(visits, last),
+        sample_ids=_sample_ids(visits, rows.patient_id),
+        standing=standing,
+        risk=np.where(latest.complete & ~rows.waiting, latest.risk, np.nan),
+        need=own_needs(latest),
+        due_day=latest.due_day,
+        sign_off=_sign_offs(connection, women, rows.patient_id, basis, is_history),
+        action=latest.action,
+        basis=basis,
     )
-    return np.fromiter(states, dtype=np.int64)
+
+
+def _of_the_unsampled(visits: Visits) -> Worklist:
+    women = unsampled(visits)
+    count = len(women.patient_id)
+    return Worklist.of(
+        count,
+        patient_id=women.patient_id,
+        name=women.facts.name,
+        birth_day=women.facts.birth_day,
+        standing=np.full(count, Standing.NO_RESULT),
+        sign_off=np.full(count, SignOff.NO_RESULT),
+    )
+
+
+def _held_severe_since(visits: Visits, journey: Journey, standing: int) -> int | None:
+    accepted = [sample for sample in journey.samples if sample.is_accepted]
+    if (
+        not journey.has_held_row
+        or standing != Standing.SEVERE
+        or any(each.need_of_action == Need.ASSESSMENT for each in accepted[-1:])
+    ):
+        return None
+    entries = visits.records.entries
+    return int(entries.source[np.isin(visits.of_entry, [each.visit for each in journey.samples]) & entries.held].max())
 
 
 def worklist_rows(
@@ -63,31 +150,20 @@ def worklist_rows(
     calls: Mapping[str, Sequence[Call]],
     rules: tuple[int, Rules],
 ) -> Worklist:
-    """Derive a row for each woman in `visits`. `rules` are given with their key."""
-    last, standing = standings(visits, risks, rules[1])
-    rows, latest = visits.rows.take(last), risks.take(last)
-    need, due, paused_until = own_needs(latest), latest.due_day, np.full(len(last), np.nan)
-    words = repeated("", len(last))
+    """Derive a row for each woman in the records of `visits`. `rules` are given with their key."""
+    sampled = _of_the_sampled(connection, women, visits, risks, _to_report(visits, calls), rules[1])
+    rows = Worklist.join([sampled.take(known(sampled.patient_id)), _of_the_unsampled(visits)])
+    places = {patient_id: place for place, patient_id in enumerate(rows.patient_id)}
     for journey in journeys:
-        her, step = (
-            np.searchsorted(last, journey.samples[-1].visit),
-            next_step(journey, calls.get(journey.patient_id, ())),
-        )
-        need[her], due[her], paused_until[her], words[her] = step.need, step.due_day, step.paused_until, step.words
-    basis = _bases(visits, risks.added_by, last, calls)
-    without_cause = (her for her, hers in calls.items() if any(call.state == CallState.CAUSE_GONE for call in hers))
-    columns: dict[str, Array] = rows.arrays() | {
-        "standing": standing,
-        "risk": np.where(latest.complete & ~rows.waiting, latest.risk, np.nan),
-        "need": need,
-        "due_day": due,
-        "paused_until": paused_until,
-        "urgency": np.maximum(_URGENCY_OF_NEED[need], np.where(rows.waiting | (need > Need.REPEAT), standing, 0)),
-        "cause_gone": is_among(rows.patient_id, without_cause),
-        "rules_id": np.full(len(last), rules[0]),
-        "sign_off": _sign_offs(connection, women, rows.patient_id, basis),
-        "action": latest.action,
-        "pathway": words,
-        "basis": basis,
-    }
-    return Worklist(**{field.name: columns[field.name] for field in fields(Worklist)}).take(known(rows.patient_id))
+        her, hers = places[journey.patient_id], calls.get(journey.patient_id, ())
+        step = next_step(journey, hers)
+        for field in fields(NextStep):
+            getattr(rows, "pathway" if field.name == "words" else field.name)[her] = getattr(step, field.name)
+        rows.is_urgent[her] = is_urgent(journey, hers, _held_severe_since(visits, journey, rows.standing[her]))
+        rows.cause_gone[her] = any(call.state == CallState.CAUSE_GONE for call in hers)
+    numbers = other_cells.national_ids(connection, women)
+    rows.national_id = map_distinct(rows.patient_id, lambda her: numbers.get(her, ""))
+    is_flagged = rows.waiting | (rows.need > Need.REPEAT)
+    rows.urgency = np.maximum(_URGENCY_OF_NEED[rows.need], np.where(is_flagged, rows.standing, 0))
+    rows.rules_id = np.full(len(rows), rules[0])
+    return rows

@@ -55,10 +55,12 @@ def reissue_entry(change: Change, key: int, origin: int, **changes: object) -> N
     connection.execute(entries.update().where(entries.c.id == key).values(retired_by=change.key))
 
 
-def state_facts(change: Change, woman: int, patient_id: str, **facts: object) -> None:
-    """Add an entry by hand, which says these things of her."""
-    own = {"added_by": change.key, "source": None, "woman_id": woman, "filed_under": patient_id}
+def state_facts(change: Change, woman: int, patient_id: str, **facts: object) -> int:
+    """Add an entry by hand, which says these things of her, and give its key."""
+    key = int(new_keys(change.connection, entries, 1)[0])
+    own = {"id": key, "added_by": change.key, "source": None, "woman_id": woman, "filed_under": patient_id}
     insert(change.connection, entries, 1, Entries.of(1).arrays() | own | facts)
+    return key
 
 
 def corrected_days(connection: sa.Connection, women: Women) -> dict[tuple[str, str, float], float]:

@@ -30,6 +30,8 @@ class Kind(StrEnum):
     AMENDMENT = "amendment"
     PATHWAY = "pathway"
     OUTCOME = "outcome"
+    REGISTER = "register"
+    LETTER = "letter"
     CONVERSION = "conversion"
     REPORT = "report"
     EXPORT = "export"
@@ -44,7 +46,16 @@ class Kind(StrEnum):
     PEOPLE = "people"
 
 
-CHANGES_RECORDS = (Kind.IMPORT, Kind.UNDO, Kind.AMENDMENT, Kind.PATHWAY, Kind.OUTCOME, Kind.CONVERSION, Kind.RESTORE)
+CHANGES_RECORDS = (
+    Kind.IMPORT,
+    Kind.UNDO,
+    Kind.AMENDMENT,
+    Kind.PATHWAY,
+    Kind.OUTCOME,
+    Kind.REGISTER,
+    Kind.CONVERSION,
+    Kind.RESTORE,
+)
 CHANGES_NOTHING = (Kind.EXPORT, Kind.BACKUP, Kind.MISSED_BACKUP)
 
 

@@ -1,22 +1,24 @@
 """Entries, results and the imports that brought them."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import Columns, Floats, Ints, Mask, known, objects
+from engine.core.columns import Array, Columns, Floats, Ints, Mask, known, objects
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
+from engine.domain.details import Detail, in_force
 from engine.domain.records import BY_HAND, Context, Entries, Records, Results
 from engine.importing.plan import Holdings, Plan
 from engine.importing.saved_rows import SavedRow, describe_layout, encode_cells
-from engine.store import amendments, audit, register, schema
+from engine.store import amendments, register, schema
 from engine.store.arrays import among, fetch, insert, new_keys, positions_in, retire
 from engine.store.changes import Change
+from engine.store.details import add_statements, ever_stated, read_statements
 from engine.store.events import read_events
 from engine.store.register import NOBODY, Women
 from engine.store.schema import entries, imports, results, troubled_rows
@@ -37,8 +39,17 @@ class Samples(Columns):
     is_accepted: Mask
 
 
-def read_records(connection: sa.Connection, women: Women, progress: Progress = silent) -> Records:
-    """Read these women's current entries in the order that they came, with their results, replaced ones included."""
+def read_records(
+    connection: sa.Connection, women: Women, progress: Progress = silent, without: Collection[str] = ()
+) -> Records:
+    """Read these women's current entries in the order that they came, with their results, replaced ones included.
+
+    The columns named in `without` are left unknown.
+    """
+
+    def read(query: sa.Select[Any]) -> dict[str, Array]:
+        wanted = [column for name, column in query.selected_columns.items() if name not in without]
+        return fetch(connection, query.with_only_columns(*wanted).where(IS_CURRENT), theirs, progress)
 
     def own(table: sa.Table, kind: type[Entries | Results]) -> list[sa.ColumnElement[Any]]:
         names = [field.name for field in fields(kind) if field.name in table.c and field.name != "source"]
@@ -52,16 +63,20 @@ def read_records(connection: sa.Connection, women: Women, progress: Progress = s
         sa.func.coalesce(entries.c.source, entries.c.added_by).label("source"),
         sa.func.coalesce(imports.c.file_name, BY_HAND).label("file_name"),
         sa.func.coalesce(imports.c.file_hash, sa.cast(entries.c.added_by, sa.Text)).label("file_hash"),
+        sa.func.coalesce(imports.c.is_history, False).label("is_history"),
     ).select_from(entries.outerjoin(imports, entries.c.source == imports.c.id))
-    columns = fetch(connection, query.where(IS_CURRENT), theirs, progress)
-    found = Entries(patient_id=women.current_ids(columns.pop("woman")), **columns)
+    columns = read(query)
+    found = Entries.of(len(columns["key"]), patient_id=women.current_ids(columns.pop("woman")), **columns)
     found = found.take(np.argsort(found.key))
 
     replaced = results.c.retired_by.is_not(None).label("replaced")
-    query = sa.select(*own(results, Results), results.c.entry_id.label("entry"), replaced).join(entries)
-    cells = Results(**fetch(connection, query.where(IS_CURRENT), theirs, progress))
+    query = sa.select(*own(results, Results), results.c.entry_id.label("entry"), replaced).join_from(results, entries)
+    columns = read(query)
+    cells = Results.of(len(columns["key"]), **columns)
     cells.entry = np.searchsorted(found.key, cells.entry)
-    context = Context(read_settings(connection).conversions, read_events(connection, women))
+    stated = read_statements(connection, women, (Detail.MENOPAUSE, Detail.FIRST_DUE))  # no other alters what she needs
+    details = {her: in_force(hers) for her, hers in stated.items()}
+    context = Context(read_settings(connection).conversions, read_events(connection, women), details)
     return Records(found, cells.take(np.argsort(cells.key)), context)
 
 
@@ -78,8 +93,8 @@ def read_all_records(connection: sa.Connection, progress: Progress) -> Records:
     return read_records(connection, register.everyone(connection), progress)
 
 
-def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Holdings:
-    """Read what a file with these IDs is to be compared with."""
+def read_holdings(connection: sa.Connection, patient_ids: Sequence[str], details: Collection[Detail]) -> Holdings:
+    """Read what a file with these IDs, and columns for these details, is to be compared with."""
     is_waiting = sa.and_(IS_CURRENT, entries.c.held_cause != "")
     query = (
         sa.select(troubled_rows, entries.c.filed_under, is_waiting.label("waits"))
@@ -99,13 +114,16 @@ def read_holdings(connection: sa.Connection, patient_ids: Sequence[str]) -> Hold
         frozenset(row.signature for row in rows if not row.waits),
         women.former_ids,
         amendments.corrected_days(connection, women),
+        ever_stated(connection, women, details),
     )
 
 
 def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
-    """Store what the plan adds, giving its entries and results their keys. Returns the women whose rows it changed."""
-    connection, table = change.connection, plan.tally.table
-    key = change.record(audit.Kind.IMPORT, f"Imported {table.name}: {plan.tally.equation()}")
+    """Store what the plan adds under the change's audit record, giving its entries and results their keys.
+
+    Returns the women whose rows it changed.
+    """
+    connection, table, key = change.connection, plan.tally.table, change.key
     connection.execute(
         imports.insert().values(
             id=key,
@@ -113,6 +131,7 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
             file_hash=table.digest,
             summary=plan.tally.equation(),
             layout=describe_layout(table, plan.options),
+            is_history=plan.options.is_history,
         )
     )
     new, cells = plan.added.entries, plan.added.results
@@ -123,11 +142,14 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
 
     new.key, cells.key = new_keys(connection, entries, len(new)), new_keys(connection, results, len(cells))
     new.origin, new.source = new.key, np.full(len(new), key)
+    new.is_history = np.full(len(new), plan.options.is_history)
     new.filed_under = np.where(known(new.filed_under), new.filed_under, new.patient_id)
     own = {"id": new.key, "added_by": key, "woman_id": women.stored_keys(new.filed_under)}
     insert(connection, entries, len(new), new.arrays() | own, progress)
     own = {"id": cells.key, "added_by": key, "entry_id": new.key[cells.entry]}
     insert(connection, results, len(cells), cells.arrays() | own, progress)
+
+    add_statements(change, ((women.key_of[new.filed_under[entry]], each) for entry, each in plan.statements))
 
     troubled = known(plan.signatures)
     saved = {

@@ -1,4 +1,4 @@
-"""Scans, reviews, pauses and stops."""
+"""Scans, referrals, reviews, contacts, pauses and stops."""
 
 import math
 
@@ -7,19 +7,22 @@ import sqlalchemy as sa
 from engine.domain.records import Event, EventKind
 from engine.store.arrays import rows_where
 from engine.store.changes import Change
+from engine.store.permissions import Permission
 from engine.store.register import Women
-from engine.store.schema import events
+from engine.store.schema import audit, events
 
 IS_CURRENT = events.c.retired_by.is_(None)
 
 
 def read_events(connection: sa.Connection, women: Women) -> dict[str, list[Event]]:
     """Read these women's events in order of time, by the ID that each goes by."""
-    rows = rows_where(connection, sa.select(events).where(IS_CURRENT), women.conditions(events.c.woman_id))
+    query = sa.select(events, audit.c.permission).join(audit, audit.c.id == events.c.added_by).where(IS_CURRENT)
+    rows = rows_where(connection, query, women.conditions(events.c.woman_id))
     found: dict[str, list[Event]] = {}
     for row in sorted(rows, key=lambda row: (row.time, row.day, row.added_by)):
         until = math.nan if row.until is None else row.until
-        event = Event(row.added_by, EventKind(row.kind), row.day, row.time, until, row.note, women.own_id[row.woman_id])
+        her, may_answer = women.own_id[row.woman_id], row.permission != Permission.RECALL
+        event = Event(row.added_by, EventKind(row.kind), row.day, row.time, until, row.note, her, may_answer)
         found.setdefault(women.current_id[row.woman_id], []).append(event)
     return found
 

@@ -35,6 +35,8 @@ class Settings(Data):
     paper: Literal["a4", "letter"] = "a4"
     logo: int | None = None
     date_format: DateFormat = "long"
+    prints_second_opinion: bool = True
+    letters: dict[str, str] = {}  # its own wording, by the name of OvScreen's that it replaces
     protocol: str = DEFAULT_PROTOCOL
     protocols: dict[str, Protocol] = {}  # the lab's own, and its edits of OvScreen's
     incidence: IncidenceTables | None = None

@@ -1,7 +1,8 @@
-"""The rest of each entry's row: her national number, remarks for whoever signs, and every other cell as written."""
+"""The rest of each entry's row: her national number, its request, remarks, and every other cell as written."""
 
 import json
 from collections import defaultdict
+from dataclasses import fields
 
 import numpy as np
 import sqlalchemy as sa
@@ -43,10 +44,28 @@ def write_particulars(change: Change, plan: Plan) -> None:
 
 def read_particulars(connection: sa.Connection, origins: Ints) -> Particulars:
     """Read those of these entries, in this order."""
-    query = sa.select(*particulars.c["entry_id", "national_id", "remarks"])
+    query = sa.select(*particulars.c["entry_id", *(field.name for field in fields(Particulars))])
     found = fetch(connection, query, among(particulars.c.entry_id, origins.tolist()))
     positions = positions_in(found.pop("entry_id"), origins)
     return Particulars.join([Particulars(**found), Particulars.of(1)]).take(positions)
+
+
+def national_ids(connection: sa.Connection, women: Women) -> dict[str, str]:
+    """Give the national number that stands for each of these women who has one: the latest to reach the lab."""
+    query = sa.select(entries.c.woman_id, particulars.c.national_id, particulars.c.entry_id).select_from(_WITH_ENTRIES)
+    query = query.where(_IS_ACCEPTED, particulars.c.national_id != "")
+    found = fetch(connection, query, women.conditions(entries.c.woman_id))
+    order = np.argsort(found["entry_id"])
+    return dict(zip(women.current_ids(found["woman_id"][order]), found["national_id"][order], strict=True))
+
+
+def with_national_id(connection: sa.Connection, number: str) -> set[str]:
+    return set(connection.scalars(sa.select(worklist.c.patient_id).where(worklist.c.national_id == number)))
+
+
+def state_national_id(change: Change, entry: int, number: str) -> None:
+    own = {"entry_id": entry, "added_by": change.key, "national_id": number, "cells": ""}
+    insert(change.connection, particulars, 1, Particulars.of(1).arrays() | own)
 
 
 def read_kept_cells(connection: sa.Connection, origins: Ints) -> dict[int, dict[str, str]]:
@@ -76,6 +95,11 @@ def possible_matches(connection: sa.Connection, rows: Entries, national_ids: Obj
 def has_carriers(connection: sa.Connection) -> bool:
     query = sa.select(entries.c.id).where(_IS_ACCEPTED, entries.c.risk_group.not_in(["", POPULATION]))
     return connection.scalar(query.limit(1)) is not None
+
+
+def risk_groups_in_use(connection: sa.Connection) -> list[str]:
+    query = sa.select(entries.c.risk_group).distinct().where(IS_CURRENT, entries.c.risk_group != "")
+    return sorted(connection.scalars(query))
 
 
 def unseen_remarks(connection: sa.Connection, women: Women) -> dict[str, list[str]]:

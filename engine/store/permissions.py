@@ -12,8 +12,11 @@ from engine.core.errors import RefusalError
 class Permission(StrEnum):
     EXPORT = "export"  # print or save what the lab holds
     OWN_NAME = "own-name"  # set the name under which one signs
-    RECALL = "recall"  # pause or resume her recall
-    ANSWER_CALLS = "answer-calls"  # record a scan, a review or a stop; close a call whose cause has gone
+    REGISTER = "register"  # enrol a woman, and edit her details
+    CONTACT = "contact"  # record a note, a phone call, or a booked or missed appointment
+    LETTERS = "letters"
+    RECALL = "recall"  # pause, stop or resume her recall, which leaves any call open
+    ANSWER_CALLS = "answer-calls"  # record a scan, a referral, a review or a stop; close a call whose cause has gone
     RECORD_OUTCOMES = "record-outcomes"
     IMPORT = "import"  # and undo an import
     AMEND = "amend"
@@ -39,7 +42,7 @@ class Role(StrEnum):
 
 LEAST_ROLE = {
     **dict.fromkeys((Permission.EXPORT, Permission.OWN_NAME), Role.VIEWER),
-    Permission.RECALL: Role.CLERK,
+    **dict.fromkeys((Permission.REGISTER, Permission.CONTACT, Permission.LETTERS, Permission.RECALL), Role.CLERK),
     **dict.fromkeys((Permission.ANSWER_CALLS, Permission.RECORD_OUTCOMES), Role.CLINICIAN),
     **dict.fromkeys((Permission.IMPORT, Permission.AMEND, Permission.AUTHORISE), Role.SCIENTIST),
     **dict.fromkeys((Permission.CONFIGURE, Permission.RESTORE, Permission.UPGRADE, Permission.PEOPLE), Role.MANAGER),

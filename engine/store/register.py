@@ -12,10 +12,11 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import Array, Objects, map_distinct, objects
+from engine.domain.audit_records import AuditRecord
 from engine.domain.records import id_key
 from engine.store.arrays import among, insert, new_keys, rows_where
 from engine.store.changes import Change
-from engine.store.schema import identifiers, merges, women
+from engine.store.schema import audit, audit_women, identifiers, merges, women
 
 HOSPITAL_NUMBER = "hospital"
 NOBODY = 0  # in place of a key, for a held row that has no ID
@@ -136,6 +137,28 @@ def enrol(change: Change, patient_ids: Iterable[str]) -> Women:
     added = dict(zip(new.tolist(), keys.tolist(), strict=True))
     own_id = found.own_id | {key: her for her, key in added.items()}
     return Women(found.key_of | added, own_id, found.merges, False, "" in wanted)
+
+
+def change_id(change: Change, woman: int, old: str, new: str) -> None:
+    """Make `new` the ID that she goes by. Files may go on using the old one."""
+    connection = change.connection
+    hers = identifiers.update().where(identifiers.c.retired_by.is_(None), identifiers.c.kind == HOSPITAL_NUMBER)
+    connection.execute(hers.where(identifiers.c.value.in_([old, new])).values(retired_by=change.key))
+    values = objects([old, new])
+    own = {
+        "kind": HOSPITAL_NUMBER,
+        "value": values,
+        "match_key": map_distinct(values, id_key),
+        "is_main": values == new,
+    }
+    insert(connection, identifiers, 2, own | {"woman_id": woman, "added_by": change.key})
+
+
+def audit_records(connection: sa.Connection, women: Women) -> dict[int, AuditRecord]:
+    """Read, by key, every audit record that touched these women."""
+    query = sa.select(audit).join(audit_women, audit_women.c.added_by == audit.c.id)
+    rows = rows_where(connection, query, women.conditions(audit_women.c.woman_id))
+    return {row.id: AuditRecord.of(row) for row in sorted(rows, key=lambda row: row.id)}
 
 
 def merge(change: Change, dropped: int, kept: int) -> None:

@@ -1,5 +1,6 @@
 """Issued reports: their frozen bytes, what they rest on, and the later changes that have made them wrong."""
 
+import datetime as dt
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -72,6 +73,11 @@ def latest_bases(connection: sa.Connection, women: Women) -> dict[str, str]:
     """Give the basis of the latest report that was issued under each ID."""
     query = sa.select(reports.c.patient_id, reports.c.basis).order_by(reports.c.id)
     return {row.patient_id: row.basis for row in rows_where(connection, query, women.conditions(reports.c.woman_id))}
+
+
+def ids_reported_since(connection: sa.Connection, date: dt.date) -> set[str]:
+    query = sa.select(reports.c.patient_id).join(audit, audit.c.id == reports.c.id)
+    return set(connection.scalars(query.where(audit.c.at >= date.isoformat())))
 
 
 def reports_to_amend(connection: sa.Connection) -> list[sa.Row[Any]]:

@@ -67,6 +67,13 @@ def stored_for(visits: Visits, stored: StoredRisks) -> StoredRisks:
     return stored
 
 
+def stored_categories(connection: sa.Connection, visits: Visits, progress: Progress) -> Ints:
+    """Read only the category of each of the whole lab's visits."""
+    stored = fetch(connection, sa.select(*risks.c["entry_id", "category"]), [IS_CURRENT], progress)
+    positions = positions_in(stored["entry_id"], visits.records.entries.key[visits.rows.entry])
+    return np.asarray(np.append(stored["category"], 0)[positions])
+
+
 def complete_first_format(change: Change, stored: StoredRisks) -> None:
     """Fill in the columns that lab format 0001 lacked, before the rows are sealed."""
     update = risks.update().where(risks.c.id == sa.bindparam("key"))

@@ -7,7 +7,7 @@ holds such rows belongs in `seals.SEALED`.
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 metadata = sa.MetaData()
 
 
@@ -17,6 +17,14 @@ def _texts(*names: str) -> list[sa.Column[str]]:
 
 def _numbers(*names: str) -> list[sa.Column[float]]:
     return [sa.Column(name, sa.Float) for name in names]
+
+
+def _later_texts(*names: str) -> list[sa.Column[str]]:
+    return [sa.Column(name, sa.Text, nullable=False, server_default="") for name in names]
+
+
+def _later_truths(*names: str) -> list[sa.Column[bool]]:
+    return [sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()) for name in names]
 
 
 def _added_by() -> sa.Column[int]:
@@ -85,6 +93,7 @@ imports = sa.Table(
     sa.Column("id", sa.ForeignKey("audit.id"), primary_key=True),
     *_texts("file_name", "file_hash", "summary", "layout"),
     sa.Column("undone_by", sa.ForeignKey("audit.id")),
+    *_later_truths("is_history"),  # its results had been reported and dealt with before
 )
 
 # A row of a file, or a form: a sample, facts about the woman, or both. Days are counted from 1 January 1970.
@@ -124,7 +133,25 @@ particulars = sa.Table(
     sa.Column("entry_id", sa.ForeignKey("entries.id"), primary_key=True),
     _added_by(),
     *_texts("national_id", "remarks", "cells"),
+    *_later_texts("requester", "location", "specimen", "comment"),
+    *_numbers("minute_taken", "received"),  # from midnight; a day, with its fraction
     sa.Index("particulars_by_national_id", "national_id"),
+)
+
+# The register's statements about a woman, each from its day. The codes are those of `domain/details.py`.
+details = sa.Table(
+    "details",
+    metadata,
+    *_lifetime(),
+    _woman(),
+    *_texts("detail", "value"),
+    *_numbers("day"),
+    sa.Column("by_hand", sa.Boolean, nullable=False),
+)
+
+# Each letter that was printed or saved. `content` is JSON: its words, and its doctor's copy.
+letters = sa.Table(
+    "letters", metadata, *_added(), _woman(), *_texts("kind", "wording", "occasion", "content"), *_numbers("day")
 )
 
 # The choices that the lab remembers, by the key of the import's question.
@@ -198,7 +225,7 @@ call_steps = sa.Table(
     sa.Index("call_steps_by_call", "call_id"),
 )
 
-# Scans, reviews, pauses and stops. One audit record adds one.
+# Scans, referrals, reviews, contacts, pauses and stops. One audit record adds one.
 events = sa.Table(
     "events",
     metadata,
@@ -263,6 +290,9 @@ worklist = sa.Table(
     *_texts("action", "pathway", "basis"),
     sa.Column("cause_gone", sa.Boolean, nullable=False),
     sa.Column("rules_id", sa.Integer, nullable=False),  # that it was derived under
+    *_later_texts("national_id", "sample_ids", "marker", "result"),
+    *_numbers("booked_day"),
+    *_later_truths("is_urgent", "is_stopped", "is_referred", "has_repeat"),
 )
 
 

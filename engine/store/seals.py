@@ -37,13 +37,19 @@ _FOR_GOOD = (schema.women, schema.audit_women, schema.troubled_rows, schema.regr
 SEALED = (
     *(_Sealed(table, on_retiring=("retired_by",)) for table in (*_LASTING, schema.report_changes, schema.answers)),
     *(_Sealed(table) for table in (*_FOR_GOOD, schema.calls, schema.call_steps, schema.particulars)),
+    _Sealed(schema.details, on_retiring=("retired_by",)),
+    _Sealed(schema.letters),
     _Sealed(schema.results, on_retiring=("retired_by", "amended")),
     _Sealed(schema.imports, "id", ("undone_by",)),
     _Sealed(schema.reports, "id", ("replaced_by",)),
 )
 
 # A row that ends in these is sealed without them, as it was before the columns came.
-_LATER_BLANKS = {schema.entries.name: ("", "", None, None)}
+_LATER_BLANKS = {
+    schema.entries.name: ("", "", None, None),
+    schema.particulars.name: ("", "", "", "", None, None),
+    schema.imports.name: (0,),
+}
 
 
 def _added_rows(sealed: _Sealed) -> tuple[str, list[str]]:

@@ -20,7 +20,18 @@ _AUDITED = {
     "second_model": audit.Kind.MODEL,
     **dict.fromkeys(("protocol", "protocols", "incidence"), audit.Kind.PROTOCOL),
     **dict.fromkeys(
-        ("name", "address", "paper", "logo", "date_format", "markers", "comment_phrases"), audit.Kind.SETTING
+        (
+            "name",
+            "address",
+            "paper",
+            "logo",
+            "date_format",
+            "markers",
+            "comment_phrases",
+            "letters",
+            "prints_second_opinion",
+        ),
+        audit.Kind.SETTING,
     ),
 }
 

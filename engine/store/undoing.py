@@ -15,8 +15,18 @@ BUILD_ON_AN_IMPORT = (
     audit.Kind.PATHWAY,
     audit.Kind.OUTCOME,
     audit.Kind.REPORT,
+    audit.Kind.REGISTER,
+    audit.Kind.LETTER,
 )
-_REVERSIBLE = (schema.merges, entries, schema.results, schema.risks, schema.report_changes, schema.answers)
+_REVERSIBLE = (
+    schema.merges,
+    entries,
+    schema.results,
+    schema.risks,
+    schema.report_changes,
+    schema.answers,
+    schema.details,
+)
 
 
 def women_of_import(connection: sa.Connection, key: int) -> Women:

@@ -16,7 +16,13 @@ from engine.store.schema import worklist
 def read_worklist(connection: sa.Connection, patient_ids: Iterable[str] | None = None) -> Worklist:
     """Read these women's rows, or everyone's, the worst first."""
     columns = worklist.c
-    order = (columns.urgency.desc(), columns.standing.desc(), columns.risk.desc().nulls_first(), columns.patient_id)
+    order = (
+        columns.is_urgent.desc(),
+        columns.urgency.desc(),
+        columns.standing.desc(),
+        columns.risk.desc().nulls_first(),
+        columns.patient_id,
+    )
     query = sa.select(*(columns[field.name] for field in fields(Worklist))).order_by(*order)
     return Worklist(
         **fetch(connection, query, [sa.true()] if patient_ids is None else among(columns.patient_id, patient_ids))
@@ -31,7 +37,11 @@ def with_fresh_rows(connection: sa.Connection, earlier: Worklist, patient_ids: C
         [earlier.take(~is_among(earlier.patient_id, patient_ids)), read_worklist(connection, patient_ids)]
     )
     risk = np.nan_to_num(rows.risk, nan=np.inf)
-    return rows.take(np.lexsort((rows.patient_id.astype(str), -risk, -rows.standing, -rows.urgency)))
+    return rows.take(np.lexsort((rows.patient_id.astype(str), -risk, -rows.standing, -rows.urgency, ~rows.is_urgent)))
+
+
+def urgent_ids(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(worklist.c.patient_id).where(worklist.c.is_urgent)))
 
 
 def is_listed(connection: sa.Connection, patient_id: str) -> bool:

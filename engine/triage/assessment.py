@@ -103,13 +103,15 @@ def assess(
         return as_if_under(rules.population, by_risk(rules.population, prior))
     # What another woman of her age would get with the same results is the least that a carrier gets.
     usual = by_risk(rules.population, incidence.annual(rows.age, repeated("population", count)))
-    own = by_risk(rules.protocol_for_carriers, prior)
-    others = as_if_under(rules.population, usual)
-    hers = as_if_under(rules.protocol_for_carriers, np.maximum(own, usual))
-    _level_up(hers, others, (usual > own) & (usual == hers.category))
-    return Assessments(
-        **{name: np.where(is_carrier, column, getattr(others, name)) for name, column in hers.arrays().items()}
-    )
+    made = others = as_if_under(rules.population, usual)
+    for protocol, follows_it in (each for each in rules.protocols(rows.risk_group)[1:] if each[1].any()):
+        own = by_risk(protocol, prior)
+        hers = as_if_under(protocol, np.maximum(own, usual))
+        _level_up(hers, others, (usual > own) & (usual == hers.category))
+        made = Assessments(
+            **{name: np.where(follows_it, column, getattr(made, name)) for name, column in hers.arrays().items()}
+        )
+    return made
 
 
 def _level_up(hers: Assessments, others: Assessments, is_by_their_cut_offs: Mask) -> None:

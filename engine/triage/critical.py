@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, previous_row
-from engine.domain.records import EventKind
+from engine.domain.records import REVIEWS
 from engine.domain.visits import Visits
 from engine.triage.protocol import Category, CriticalRules
 
@@ -73,7 +73,7 @@ def _already_assessed(visits: Visits, marker: str, at_level: Mask, rules: Critic
     for visit in np.flatnonzero(at_level & is_among(rows.patient_id, events)).tolist():
         earlier = np.arange(np.searchsorted(rows.woman, rows.woman[visit]), visit)
         high = earlier[at_level[earlier] & known(accepted[earlier])]
-        reviews = (e for e in events[rows.patient_id[visit]] if e.kind == EventKind.REVIEW)
+        reviews = (e for e in events[rows.patient_id[visit]] if e.kind in REVIEWS)
         # A review says nothing of a result that reached the lab after it was recorded.
         seen = [
             int(result)

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.columns import Mask, is_among
 from engine.domain.catalogue import Disease
-from engine.domain.records import EventKind
+from engine.domain.records import REVIEWS, EventKind
 from engine.domain.visits import Visits
 from engine.triage.critical import CA125, HE4, concentrations
 from engine.triage.platforms import rises_across_a_change
@@ -16,7 +16,7 @@ LEAD_MARKER = CA125
 HIGH_LEVEL = 100  # U/mL
 LEAP_LEVEL, LEAP_YEARS = 25, 0.25
 OVARIAN_ASSAYS = (CA125, HE4)
-CLEARANCES = (EventKind.SCAN_NORMAL, EventKind.REVIEW)
+CLEARANCES = (EventKind.SCAN_NORMAL, *REVIEWS)
 
 
 def guarded_markers(disease: Disease, scored: Sequence[str]) -> list[str]:

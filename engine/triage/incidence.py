@@ -11,17 +11,30 @@ from engine.core.datafiles import Data
 YOUNGEST, OLDEST = 30, 90  # ages, in whole years, at which a risk is given
 
 
+class RiskGroup(Data):
+    """What a lab says of a group that it has added, besides its figures."""
+
+    source: str = Field(min_length=1)
+    protocol: str
+
+
 class Incidence(Data):
     source: str
     band_years: PositiveFloat
     per_100000: dict[int, Annotated[float, Field(gt=0, lt=50_000)]] = Field(min_length=1)  # by a band's first age
     cumulative_percent: dict[str, dict[int, Annotated[float, Field(ge=0, lt=100)]]] = {}
+    groups: dict[str, RiskGroup] = {}
+
+    def source_for(self, group: str) -> str:
+        return self.groups[group].source if group in self.groups else self.source
 
     @model_validator(mode="after")
     def _accumulates(self) -> Self:
         for group, table in self.cumulative_percent.items():
             if len(table) < 2 or min(np.diff([table[age] for age in sorted(table)])) < 0:
                 raise ValueError(f"{group} needs two or more ages, with percentages that never fall")
+        if unfounded := self.groups.keys() - self.cumulative_percent.keys():
+            raise ValueError(f"{min(unfounded)} has no percentages")
         return self
 
     def annual(self, age: Floats, group: Objects) -> Floats:

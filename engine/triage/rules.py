@@ -23,13 +23,12 @@ class Rules(Data):
     population: Protocol
     carriers: Protocol
     incidence: IncidenceTables
-
-    @property
-    def protocol_for_carriers(self) -> Protocol:
-        return self.carriers.no_milder_than(self.population)
+    groups: dict[str, Protocol] = {}  # of the risk groups that the lab has added; any other follows the carriers'
 
     def protocol_for(self, risk_group: str) -> Protocol:
-        return self.population if risk_group == "population" else self.protocol_for_carriers
+        if risk_group == "population":
+            return self.population
+        return self.groups.get(risk_group, self.carriers).no_milder_than(self.population)
 
     def thresholds(self, disease: Disease, age: Floats, risk_group: str) -> dict[Category, Floats]:
         """The risk at which each category starts for her: no later, in her results, than for another woman."""
@@ -55,11 +54,13 @@ class Rules(Data):
     def by_score(self) -> "Rules":
         """For a model that is to use categories of its own, whatever her risk group."""
         own = known_protocols()[OWN_CATEGORIES_PROTOCOL]
-        return self.model_copy(update={"population": own, "carriers": own})
+        return self.model_copy(update={"population": own, "carriers": own, "groups": {}})
 
     def protocols(self, risk_groups: Objects) -> list[tuple[Protocol, Mask]]:
-        general = risk_groups == "population"
-        return [(self.population, general), (self.protocol_for_carriers, ~general)]
+        """List each protocol with the women who follow it, the population's first."""
+        own = [(self.protocol_for(group), risk_groups == group) for group in ("population", *self.groups)]
+        others = ~np.logical_or.reduce([hers for _, hers in own])
+        return [*own, (self.carriers.no_milder_than(self.population), others)]
 
 
 def known_protocols(own: Mapping[str, Protocol] | None = None) -> dict[str, Protocol]:
@@ -83,8 +84,16 @@ def load_rules(
         raise RefusalError(
             f"There is no protocol {quoted(protocol)}.", f"Use {listed([*protocols, 'a JSON file'], 20, 'or')}."
         )
+    incidence = incidence or bundled_incidence()
+    groups = incidence.pancreatic.groups | incidence.ovarian.groups
+    for name, group in groups.items():
+        if group.protocol not in protocols:
+            raise RefusalError(
+                f"The risk group {name} needs the protocol {quoted(group.protocol)}.", "Choose one that the lab has."
+            )
     return Rules(
         population=protocols.get(protocol.casefold()) or Protocol.load(Path(protocol)),
         carriers=protocols[CARRIERS_PROTOCOL],
-        incidence=incidence or bundled_incidence(),
+        incidence=incidence,
+        groups={name: protocols[group.protocol] for name, group in groups.items()},
     )

@@ -15,6 +15,7 @@ from engine.triage.rules import Rules
 class Standing(IntEnum):
     """Her latest category, in order of urgency. A held or unscored result ranks with the flagged."""
 
+    NO_RESULT = 0  # she is enrolled, and has given no sample
     NORMAL = 1
     INTERMEDIATE = 2
     UNRESOLVED = 3
@@ -23,7 +24,7 @@ class Standing(IntEnum):
 
     @property
     def word(self) -> str:
-        return self.name.title()
+        return self.name.replace("_", " ").capitalize()
 
     @classmethod
     def of(cls, category: int) -> "Standing":

@@ -16,7 +16,13 @@ Action = Callable[[], None]
 
 class Welcome(QWidget):
     def __init__(
-        self, workspace: Workspace, choose_file: Action, open_demo: Action, save_template: Action, sign_in: Action
+        self,
+        workspace: Workspace,
+        choose_file: Action,
+        open_demo: Action,
+        enrol: Action,
+        save_template: Action,
+        sign_in: Action,
     ) -> None:
         super().__init__()
         self.import_button = button("Import a file…", choose_file, "primary")
@@ -32,6 +38,11 @@ class Welcome(QWidget):
                 "Look around first",
                 "A simulated lab with women in every category, kept apart from your own data.",
                 self.demo_button,
+            ),
+            (
+                "Start a register",
+                "Enrol women before their first sample, so that each is invited and none is forgotten.",
+                button("Enrol a woman…", enrol),
             ),
             (
                 "Type results in",
@@ -54,9 +65,10 @@ class Welcome(QWidget):
             for title, text, action in offers
         ]
         for card in cards:
-            card.setFixedSize(256, 184)
+            card.setFixedSize(220, 204)
         dropping = label("You can also drop a file anywhere on this window.", "caption")
-        workspace.offer(Permission.IMPORT, cards[0], cards[2], dropping)
+        workspace.offer(Permission.IMPORT, cards[0], cards[3], dropping)
+        workspace.offer(Permission.REGISTER, cards[2])
         joining = panel(
             row(label("Does your team have a lab already?"), button("Sign in to a shared lab…", sign_in), STRETCH)
         )

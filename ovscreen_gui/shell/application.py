@@ -152,10 +152,11 @@ def check_window(folder: Path) -> str:
     window = MainWindow(folder)
     try:
         window.show()
-        window.workspace.refresh()
         deadline = QDeadlineTimer(PATIENCE_MILLISECONDS)
-        while not (window.workspace.jobs.idle or deadline.hasExpired()):
-            application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        for step in (window.workspace.refresh, window.worklist.open_selected):
+            step()
+            while not (window.workspace.jobs.idle or deadline.hasExpired()):
+                application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         shown = window.worklist.patient.category.text()
         expect("Severe" in shown and not window.grab().isNull(), "the worst woman's page did not open")
     finally:

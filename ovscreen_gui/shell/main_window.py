@@ -9,15 +9,18 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from engine.core.errors import RefusalError
+from engine.pathway.worklist import Worklist
 from engine.service.lab import Overview, Permission
 from ovscreen_gui.pages.evaluation.page import EvaluationPage
 from ovscreen_gui.pages.imports.page import ImportPage
+from ovscreen_gui.pages.letters.page import LettersPage
 from ovscreen_gui.pages.models.page import ModelsPage
 from ovscreen_gui.pages.quality.page import QualityPage
 from ovscreen_gui.pages.recall.page import RecallPage
+from ovscreen_gui.pages.service.page import ServicePage
 from ovscreen_gui.pages.settings.page import SettingsPage
 from ovscreen_gui.pages.welcome import Welcome
-from ovscreen_gui.pages.worklist.page import SIGNED, SORT_KEYS, WorklistPage
+from ovscreen_gui.pages.worklist.page import COLUMNS, WorklistPage
 from ovscreen_gui.shell.backup_banner import BackupBanner
 from ovscreen_gui.shell.clock_banner import ClockBanner
 from ovscreen_gui.shell.connection_banner import ConnectionBanner
@@ -30,8 +33,8 @@ from ovscreen_gui.widgets.dialogs import confirm, show_error
 from ovscreen_gui.widgets.tab_order import move_focus
 from ovscreen_gui.workspace import Workspace
 
-PAGES = ("Worklist", "Import", "Recall", "Models", "Evaluation", "Quality", "Settings")
-PAGE_PERMISSIONS = {"Import": Permission.IMPORT}  # any other page has something for every role
+PAGES = ("Worklist", "Import", "Recall", "Letters", "Quality", "Service", "Models", "Evaluation", "Settings")
+PAGE_PERMISSIONS = {"Import": Permission.REGISTER}  # a clerk imports lists. Any other page is for every role
 SIDEBAR_WIDTH = 112
 ANNOUNCEMENT_MILLISECONDS = 8000
 Key = QKeySequence.StandardKey
@@ -45,11 +48,14 @@ class MainWindow(QMainWindow):
         self.imports = ImportPage(workspace)
         self.worklist = WorklistPage(workspace, self.go_to)
         self.recall = RecallPage(workspace, self._show_woman)
+        self.letters = LettersPage(workspace, self._show_woman)
+        self.service = ServicePage(workspace)
         self.quality = QualityPage(workspace, self._adapt_model)
         self.welcome = Welcome(
             workspace,
             self.imports.choose_file,
             self._open_demo,
+            self.worklist.enrol,
             self.imports.save_template,
             self.session.connect_to_lab,
         )
@@ -70,11 +76,13 @@ class MainWindow(QMainWindow):
         ):
             self.home.addWidget(state)
         self.pages = QStackedWidget()
-        for page in (self.home, self.imports, self.recall, self.models, self.evaluation, self.quality, self.settings):
+        daily = (self.home, self.imports, self.recall, self.letters, self.quality, self.service)
+        for page in (*daily, self.models, self.evaluation, self.settings):
             self.pages.addWidget(page)
 
         self.sidebar = sidebar("Pages", SIDEBAR_WIDTH, self.pages.setCurrentIndex)
         self.sidebar.addItems(PAGES)
+        self.sidebar.itemClicked.connect(lambda: self.worklist.show_list() if self.home.isVisible() else None)
         self.sidebar.setCurrentRow(0)
         self._offer_pages(False)
         about_demo = label("Demo lab: every woman here is simulated.", "caution", wrap=True)
@@ -111,7 +119,7 @@ class MainWindow(QMainWindow):
         workspace.announced.connect(self._announce)
         workspace.jobs.failed.connect(partial(show_error, self))
         self.imports.wants_showing.connect(partial(self.go_to, "Import"))
-        self.imports.preview.stored.connect(self._show_worst)
+        self.imports.preview.stored.connect(self._show_import)
 
     def go_to(self, page: str) -> None:
         if self.session.is_covered or self.sidebar.isRowHidden(PAGES.index(page)):
@@ -123,19 +131,31 @@ class MainWindow(QMainWindow):
         files, go = self.menuBar().addMenu("&File"), self.menuBar().addMenu("&Go")
         self._menus = (files, go)
         self.workspace.offer(
-            Permission.IMPORT,
+            Permission.REGISTER,
             add_action(files, "&Import a file…", Key.Open, self.imports.choose_file),
             add_action(files, "Paste &cells", "Ctrl+Shift+V", self.imports.paste),
+            add_action(files, "E&nrol a woman…", Key.New, self.worklist.enrol),
         )
         add_action(files, "Save a &template…", "", self.imports.save_template)
         add_action(files, "Open the &demo", "", self._open_demo)
         files.addSeparator()
         worklist, recall = self.worklist, self.recall
-        self._add_page_action(files, "&Print…", Key.Print, Worklist=worklist.preview, Recall=recall.preview)
+        self._add_page_action(
+            files,
+            "&Print…",
+            Key.Print,
+            Worklist=worklist.preview,
+            Recall=recall.preview,
+            Letters=self.letters.preview,
+            Quality=self.quality.preview,
+            Service=self.service.preview,
+        )
         self._add_page_action(
             files, "&Save the report…", Key.Save, Worklist=worklist.save, Evaluation=self.evaluation.save
         )
-        self._add_page_action(files, "&Export…", "Ctrl+E", Worklist=worklist.export, Recall=recall.export)
+        self._add_page_action(
+            files, "&Export…", "Ctrl+E", Worklist=worklist.export, Recall=recall.export, Service=self.service.export
+        )
         files.addSeparator()
         add_action(files, "&Back up the lab…", "", self.settings.backups.back_up)
         restore = add_action(files, "&Restore a backup…", "", self.settings.backups.restore)
@@ -160,8 +180,8 @@ class MainWindow(QMainWindow):
         go.addSeparator()
         add_action(go, "&Find a woman", Key.Find, self._find)
         sorting = go.addMenu("S&ort the worklist by")
-        for place, header in enumerate(SORT_KEYS):
-            add_action(sorting, "Report" if header == SIGNED else header, "", partial(self._sort, place))
+        for place, header in enumerate(COLUMNS):
+            add_action(sorting, header, "", partial(self._sort, place))
         add_action(go, "Refres&h", Key.Refresh, self.workspace.refresh)
         add_action(go, "&Cancel the work in hand", "Ctrl+.", self.workspace.jobs.cancel)
 
@@ -191,6 +211,8 @@ class MainWindow(QMainWindow):
     def _start_afresh(self) -> None:
         """What the last lab or the last person had on show goes before the next is read."""
         self.imports.close_file()
+        self.worklist.notices.imported.hide()
+        self.worklist.show_list()
         self._offer_pages(False)
         self._offer_sharing()
         self.home.setCurrentIndex(0)
@@ -199,23 +221,30 @@ class MainWindow(QMainWindow):
 
     def _open_demo(self) -> None:
         self.imports.close_file()
-        self._show_worst()
+        self.worklist.notices.imported.hide()
+        self._show_to_do()
         self.workspace.open_demo()
 
     def _find(self) -> None:
         self.go_to("Worklist")
+        self.worklist.show_list()
         self.worklist.search.setFocus()
         self.worklist.search.selectAll()
 
-    def _show_worst(self) -> None:
-        self.worklist.show_worst_first()
+    def _show_import(self, summary: str, flagged: Worklist) -> None:
+        self.worklist.notices.show_import(summary, flagged)
+        self._show_to_do()
+
+    def _show_to_do(self) -> None:
+        self.worklist.show_to_do()
         self._show_worklist()
 
     def _show_woman(self, patient_id: str) -> None:
+        self.go_to("Worklist")
         self.worklist.show_woman(patient_id)
-        self._show_worklist()
 
     def _sort(self, place: int) -> None:
+        self.worklist.show_list()
         self.worklist.sort_by(place)
         self._show_worklist()
 

@@ -150,6 +150,26 @@ def clear(layout: QLayout) -> None:
             clear(inner)
 
 
+class Facts(QWidget):
+    """Titles, each beside a text that wraps."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(4)
+        self._grid.setHorizontalSpacing(10)
+        self._grid.setColumnStretch(1, 1)
+        self.shown: dict[str, str] = {}
+
+    def show_facts(self, facts: Sequence[tuple[str, str]]) -> None:
+        clear(self._grid)
+        self.shown = dict(facts)
+        for place, (title, text) in enumerate(facts):
+            self._grid.addWidget(label(title, "muted"), place, 0, Qt.AlignmentFlag.AlignTop)
+            self._grid.addWidget(label(text, wrap=True), place, 1)
+
+
 class Choice(QComboBox):
     def __init__(
         self, name: str, choices: Mapping[str, str], chosen: Callable[[str], None] = lambda value: None

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import QDate, QLocale, Qt
 from PySide6.QtGui import QShowEvent, QTextCharFormat
-from PySide6.QtWidgets import QDateEdit, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QDateEdit, QFormLayout, QLabel, QLineEdit, QWidget
 
 from engine.core.errors import CancelledError, RefusalError
 from engine.core.formatting import DateFormat, today
@@ -76,6 +76,11 @@ class FormDialog(Dialog):
     def add(self, caption: str, field: QWidget) -> None:
         field.setAccessibleName(caption)
         self.form.addRow(caption, field)
+
+    def rename(self, field: QWidget, caption: str) -> None:
+        field.setAccessibleName(caption)
+        if isinstance(title := self.form.labelForField(field), QLabel):
+            title.setText(caption)
 
     def show_only(self, shown: dict[QWidget, bool]) -> None:
         for field, is_shown in shown.items():

@@ -52,19 +52,26 @@ def print_documents(printer: QPrinter, batch: Batch, progress: Progress) -> None
 
 
 def save_as_pdf(parent: QWidget, workspace: Workspace, batch: Batch) -> None:
+    def ended(announcement: str) -> None:
+        workspace.announced.emit(announcement)
+        if batch.is_logged:
+            workspace.refresh()
+
     if len(batch) > 1:
-        if folder := ask_folder(parent, f"Folder for {len(batch):,} reports"):
+        if folder := ask_folder(parent, f"Folder for {counted(len(batch), batch.noun)}"):
             workspace.jobs.start(
-                "Writing reports",
+                f"Writing {batch.noun}s",
                 partial(batch.save_in, folder),
-                lambda paths: workspace.announced.emit(f"Saved {counted(len(paths), 'report')} in {folder}."),
-                lambda: workspace.announced.emit(f"Stopped. Any reports already written are in {folder}."),
+                lambda paths: ended(f"Saved {counted(len(paths), batch.noun)} in {folder}."),
+                lambda: ended(f"Stopped. Any {batch.noun}s already written are in {folder}."),
             )
         return
 
     def choose(document: Document) -> None:
         if path := ask_file_to_save(parent, "Save as PDF", document.name, "PDF (*.pdf)"):
-            workspace.perform("Writing the PDF", lambda progress: batch.save_as(path), f"Saved {path}.")
+            workspace.perform(
+                "Writing the PDF", lambda progress: batch.save_as(path), f"Saved {path}.", batch.is_logged
+            )
 
     workspace.jobs.start("Preparing the PDF", lambda progress: batch.makers[0](), choose)
 
@@ -123,7 +130,7 @@ class ReportPreview(Dialog):
             sheet = QLabel()
             sheet.setPixmap(picture)
             self.pages.addWidget(sheet)
-        place = f"Report {self._shown + 1:,} of {len(self.batch):,} · " * (len(self.batch) > 1)
+        place = f"{self.batch.noun.title()} {self._shown + 1:,} of {len(self.batch):,} · " * (len(self.batch) > 1)
         self.position.setText(place + f"The first {len(pages)} of " * (len(pages) < total) + counted(total, "page"))
         if (wider := round(picture.deviceIndependentSize().width()) + 70 - self.width()) > 0:  # a list, across the page
             self.setGeometry(self.geometry().adjusted(-wider // 2, 0, wider // 2, 0))
@@ -138,12 +145,15 @@ class ReportPreview(Dialog):
         dialog.setOption(QAbstractPrintDialog.PrintDialogOption.PrintPageRange, False)
         if dialog.exec() == QDialog.DialogCode.Accepted:
             batch = self.batch
+            if batch.is_one_sided:
+                printer.setDuplex(QPrinter.DuplexMode.DuplexNone)
 
             def work(progress: Progress) -> None:
-                with batch.lab.exporting(f"{batch.what} to the printer", batch.patient_ids):
+                with batch.leaving("the printer") as gone:
                     print_documents(printer, batch, progress)
+                    gone += range(len(batch))
 
-            self._workspace.perform("Printing", work, f"Sent to the printer: {batch.what}.")
+            self._workspace.perform("Printing", work, f"Sent to the printer: {batch.what}.", batch.is_logged)
             self.accept()
 
     def _save(self) -> None:

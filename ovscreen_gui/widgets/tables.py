@@ -2,10 +2,19 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from engine.reports.patient import Badge
@@ -17,8 +26,11 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 ROOT = QModelIndex()
 ROW_HEIGHT = 28
+TWO_LINE_ROW_HEIGHT = 38
+FILLED_BY_WRAPPING = 0.88
 WIDEST_COLUMN = 300
 NARROWEST_LAST_COLUMN = 96
+NARROWEST_FIGURE = 64
 MOST_ROWS_UNSCROLLED = 1000
 
 
@@ -105,14 +117,17 @@ class _Painter(QStyledItemDelegate):
             painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
         area = option.rect.adjusted(7, 0, -7, 0)
         painter.setPen(colour(cell.tone or "text"))
-        text = option.fontMetrics.elidedText(" ".join(cell.text.split()), Qt.TextElideMode.ElideRight, area.width())
-        painter.drawText(area, index.data(Role.TextAlignmentRole), text)
+        lines, flags = option.rect.height() // (option.fontMetrics.height() + 2), index.data(Role.TextAlignmentRole)
+        room = area.width() if lines < 2 else int(lines * area.width() * FILLED_BY_WRAPPING)
+        text = option.fontMetrics.elidedText(" ".join(cell.text.split()), Qt.TextElideMode.ElideRight, room)
+        painter.drawText(area, flags if lines < 2 else flags | Qt.TextFlag.TextWordWrap, text)
 
 
 class Table(QTableView):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.cells = CellModel(self)
+        self.when_empty = ""  # says what to do next
         self.setModel(self.cells)
         self.setItemDelegate(_Painter(self))
         self.setAccessibleName(name)
@@ -153,6 +168,33 @@ class Table(QTableView):
         self.horizontalHeader().setVisible(any(headers))
         heading = self.horizontalHeader().sizeHint().height() * any(headers)
         self.setFixedHeight(heading + ROW_HEIGHT * min(len(rows), MOST_ROWS_UNSCROLLED) + 14)
+
+    def widen_first_column(self) -> None:
+        """For a table of figures, whose last column is as narrow as the rest."""
+        header = self.horizontalHeader()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        last = self.cells.headers[-1]
+        self.setColumnWidth(header.count() - 1, max(self.fontMetrics().horizontalAdvance(last) + 18, NARROWEST_FIGURE))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.cells.rows:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(colour("muted"))
+                painter.drawText(
+                    self.viewport().rect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.when_empty
+                )
+
+    def select_rows(self, rows: Sequence[int]) -> None:
+        """`rows` are in order. Each run of them is one range, so that selecting thousands is quick."""
+        selection, model, flags = QItemSelection(), self.cells, QItemSelectionModel.SelectionFlag
+        for _, run in groupby(enumerate(rows), lambda each: each[1] - each[0]):
+            places = [int(row) for _, row in run]
+            selection.select(model.index(places[0], 0), model.index(places[-1], 0))
+        if len(rows):
+            self.setCurrentIndex(model.index(int(rows[0]), 0))
+        self.selectionModel().select(selection, flags.ClearAndSelect | flags.Rows)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Enter edits a cell or opens a row, and never goes on to press a dialog's button."""

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 import resources
 
 ICON = resources.ROOT / "icons" / "ovscreen.svg"
-STANDING_TONES = ("normal", "intermediate", "unresolved", "elevated", "severe")
+STANDING_TONES = ("neutral", "normal", "intermediate", "unresolved", "elevated", "severe")
 _PALETTES = json.loads((resources.ROOT / "palette.json").read_text(encoding="utf-8"))
 _current: dict[str, str] = dict(_PALETTES["light"])
 

@@ -14,11 +14,14 @@
   body
 }
 
+// A list of one picture, or of none.
+#let logo-of(lab) = if lab.logo == none { () } else { (context {
+  let size = measure(image(bytes(lab.logo), height: 11mm))
+  image(bytes(lab.logo), width: calc.min(size.width, 36mm))
+},) }
+
 #let letterhead(title, lab) = {
-  let logo = if lab.logo != none { (context {
-    let size = measure(image(bytes(lab.logo), height: 11mm))
-    image(bytes(lab.logo), width: calc.min(size.width, 36mm))
-  },) } else { () }
+  let logo = logo-of(lab)
   grid(
     columns: (auto, 1fr, ..logo.map(_ => auto)),
     column-gutter: 4mm,

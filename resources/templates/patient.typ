@@ -4,9 +4,17 @@
 
 #let data = json(bytes(sys.inputs.report))
 #let issue = data.issue
+#let has-request = data.request.len() > 1
 #let is-draft = issue.number == ""
 #let badge(it) = text(fill: tone.at(it.tone), weight: 600)[#it.shape #it.word]
 #let labelled(label, body) = stack(spacing: 1.7mm, caption(label), body)
+
+#let facts(pairs, size, weight) = grid(
+  columns: pairs.len(),
+  column-gutter: if pairs.len() > 3 { 1fr } else { 10mm },
+  inset: (right: 3mm),
+  ..pairs.map(((label, value)) => labelled(label, text(size: size, weight: weight, value))),
+)
 
 #set document(title: "Screening report " + data.patient_id)
 #show: house-style
@@ -21,7 +29,7 @@
     grid(
       columns: (1fr, auto),
       column-gutter: 5mm,
-      [#bold(data.patient_id) · Sample: #data.sample · Issued: #if is-draft [not yet (#bold[DRAFT] of #issue.date)] else [#issue.date · Report #issue.number]],
+      [#bold(data.patient_id) #if data.name.len() < 40 { data.name } · Sample: #data.sample · Issued: #if is-draft [not yet (#bold[DRAFT] of #issue.date)] else [#issue.date · Report #issue.number]],
       [Page #counter(page).display() of #counter(page).final().first()],
     )
     text(fill: tone.caution, weight: 600, data.caution)
@@ -31,18 +39,12 @@
 #let opening = [
   #letterhead(if issue.replaces.len() > 0 [Amended screening report] else [Serial marker screening report], data.lab)
 
-  #let identity = (
-    ("Patient ID", data.patient_id),
-    ..if data.name != "" { (("Name", data.name),) },
-    ..data.facts,
-    ("Latest sample", data.sample),
-  )
-  #grid(
-    columns: identity.len(),
-    column-gutter: 1fr,
-    inset: (right: 3mm),
-    ..identity.map(((label, value)) => labelled(label, text(size: 9.5pt, weight: 600, value))),
-  )
+  #facts((..if data.name != "" { (("Name", data.name),) }, ("Patient ID", data.patient_id), ..data.facts, ..if not has-request { data.request }), 9.5pt, 600)
+  #if has-request {
+    line(length: 100%, stroke: 0.3pt + tone.line)
+    facts(data.request, 8.5pt, 400)
+  }
+  #if data.sample_comment != "" { par[#bold[Comment on the sample:] #data.sample_comment] }
 
   #if issue.replaces.len() > 0 {
     block(width: 100%, above: 3mm, inset: 2.5mm, radius: 1.5mm, stroke: 0.8pt + tone.caution, {
@@ -51,17 +53,19 @@
     })
   }
 
-  #block(width: 100%, above: 4mm, inset: 3.5mm, radius: 1.5mm, fill: tone.at(data.badge.tone + "_tint"), {
-    grid(
-      columns: (auto, auto, auto),
-      column-gutter: 1fr,
-      labelled("Category", text(size: 15pt, badge(data.badge))),
-      labelled(data.risk_caption, text(size: 15pt, weight: 600, if data.risk == "" [Not given] else { data.risk })),
-      if data.prior != "" { labelled(data.prior_caption, text(size: 15pt, fill: tone.muted, data.prior)) },
+  #block(width: 100%, above: 3mm, inset: 3.5mm, radius: 1.5mm, fill: tone.at(data.tone + "_tint"), {
+    par(text(size: 11.5pt, weight: 600, data.instruction))
+    if issue.comment != "" { par(text(size: 9.5pt)[#bold[Comment:] #issue.comment]) }
+    v(1mm)
+    let figures = (
+      labelled("Blood result", text(size: 13pt, badge(data.badge))),
+      ..data.latest.map(((marker, result)) => labelled(marker, text(size: 13pt, weight: 600, result))),
+      labelled(data.risk_caption, text(size: 13pt, weight: 600, if data.risk == "" [Not given] else { data.risk })),
+      ..if data.prior != "" { (labelled(data.prior_caption, text(size: 13pt, fill: tone.muted, data.prior)),) },
     )
-    v(1.5mm)
-    par(text(size: 10.5pt, weight: 600, data.instruction))
-    par(data.explanation.join(" "))
+    grid(columns: figures.len(), column-gutter: 1fr, inset: (right: 2mm), ..figures)
+    v(1mm)
+    par(data.explanation.join(linebreak()))
     if data.events.len() > 0 { par[#bold[Scans and reviews.] #data.events.join(" ")] }
   })
 ]
@@ -92,7 +96,7 @@
   if is-draft {
     par(text(fill: tone.severe)[#bold[DRAFT.] This report has not been authorised.])
   } else {
-    par[#bold[Authorised] by #issue.signed. #if issue.comment != "" [#bold[Comment:] #issue.comment]]
+    par[#bold[Authorised] by #issue.signed.]
   }
   par[#bold[Symptoms.] #data.symptoms]
   v(1mm)
@@ -105,7 +109,7 @@
 #context {
   let count = data.charts.len()
   let taken = (opening, visits, closing).map(part => measure(part, width: page.width - 32mm).height).sum()
-  let room = calc.min(calc.max(page.height - 34mm - taken - 11mm - 7.2mm * count, 19mm * count), 150mm)
+  let room = calc.min(calc.max(page.height - 34mm - taken - 11mm - 7.2mm * count, 17mm * count), 150mm)
   for (index, each) in data.charts.enumerate() {
     let share = (if index == 0 { 1.5 } else { 1 }) / (count + 0.5)
     chart(each, calc.min(room * share, if index == 0 { 54mm } else { 42mm }), index == count - 1)

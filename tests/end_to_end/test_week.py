@@ -7,11 +7,13 @@ import numpy as np
 import pypdf
 import pytest
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QPushButton
 from support.files import CLEAN
 from support.service import text_of
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date, long_date, today
+from engine.pathway.worklist import SignOff
 from ovscreen_gui.shell.application import claim
 
 HEADER = "patient_id,name,date_of_birth,sample_date,CA125\n"
@@ -48,18 +50,20 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     page = user.show_woman("ANN")
     assert "DRAFT" in text_of(user.saved_report(tmp_path / "draft.pdf"))
     user.click("Authorise…")
+    user.name_the_lab()
     user.click("Authorise", user.dialog())
     assert "needs the name" in user.dialog().message.text()
     user.dialog().name.setText("A. Signer")
     user.click("Authorise", user.dialog())
     first, number = user.saved_report(tmp_path / "first.pdf"), page.shown.current_report.number
     assert (re.search("DRAFT", text_of(first)), "Elevated" in text_of(first)) == (None, True)
+    user.click("‹ Worklist")
     user.click("Authorise Normals")
     assert sorted(user.column(user.dialog().table, "ID")) == ["BEA", "CAT", "DOT", "EVE"]
     user.click("Authorise", user.dialog())
     user.click("Print all 4", user.dialog())
     assert len(pypdf.PdfReader(printer).pages) == 4
-    assert set(user.column(user.worklist.table, "✓")) == {"✓"}
+    assert set(user.column(user.worklist.table, "Report")) == {"Issued"}
 
     # Tuesday: Ann's tube was Bea's.
     user.show_woman("ANN")
@@ -74,18 +78,26 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     dialog.reason.setText("Labels exchanged at reception")
     dialog.close_calls.click()
     user.click("Amend", dialog)
-    user.click("! To amend 2")
+    user.click("‹ Worklist")
+    user.choose(user.worklist.report, str(int(SignOff.AMENDED)))
     assert user.listed() == ["BEA", "ANN"]
-    for _ in range(2):
+    user.worklist.table.selectRow(0)
+    user.click("Open her page")
+    for then in ("Next", "‹ Worklist"):
         user.click("Authorise…")
         user.click("Authorise", user.dialog())
-    user.click("All")
+        user.click(then)
+    assert user.listed() == []
+    user.choose(user.worklist.report, "")
     user.show_woman("ANN")
     amended = user.saved_report(tmp_path / "amended.pdf")
     assert all(words in text_of(amended) for words in (f"replaces report {number}", "Labels exchanged", "Normal"))
     assert "BEA" not in text_of(amended)
-    page.record.reports.selectRow(1)
-    user.click("Reprint")
+    assert "CA125 was 26, and is 11" in text_of(amended)
+    [each for each in page.timeline.findChildren(QPushButton) if each.isVisible() and each.text() == "Reprint…"][
+        1
+    ].click()
+    user.settle()
     user.answer("getSaveFileName", (str(tmp_path / "reprint.pdf"), "PDF (*.pdf)"))
     user.click("Save as PDF", user.dialog())
     assert (tmp_path / "reprint.pdf").read_bytes() == first
@@ -188,7 +200,7 @@ def test_the_editors_and_the_logo_reach_the_next_report(user, text_file, tmp_pat
     user.click("Save")
     user.add(text_file(HEADER + rows("ANN", "12")))
     text = text_of(user.saved_report(tmp_path / "report.pdf"))
-    assert ("Elevated from 1 in 450" in text, user.worklist.patient.prior.text()) == (True, "1 in 1,000")
+    assert ("Elevated from 1 in 450" in text, user.show_woman("ANN").prior.text()) == (True, "1 in 1,000")
     assert b"/Image" in (tmp_path / "report.pdf").read_bytes()
 
 

@@ -20,7 +20,7 @@ from support.service import Service, day, table, yearly
 from engine.core.progress import silent
 from engine.service.amendments import corrections, merging
 from engine.service.amendments.conversions import entered, set_conversion
-from engine.service.follow_up.recording import record_outcome
+from engine.service.follow_up.outcomes import Cancer, record_outcome
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.upkeep.backing_up import back_up
 from ovscreen_gui.launcher import run_command
@@ -53,7 +53,7 @@ def make(out, scratch):
     service.amend(set_conversion, entered("CA125", "New", "Old", 0.8, 0))
     service.sign("A", "An example comment")
     service.record("C", "scan-unsatisfactory", "2022-04-01")
-    record_outcome(service.lab, "H", day("2022-09-01"))
+    record_outcome(service.lab, "H", Cancer(day("2022-09-01")))
     ovscreen("export", "--lab", folder, "--out", out / "export.csv")
     back_up(service.lab, out / "lab.ovbackup", PASSPHRASE, silent)
     (out / "lab").mkdir()

@@ -43,7 +43,7 @@ def test_the_same_woman_under_a_new_number_keeps_her_history(lab, service, score
     assert run("held", "answer", offered(outcome, "same")).status == 0
     assert lab.add(table(yearly("N", "41", 2023))).status == 0
     assert lab.export().of("B") == score(table(yearly("B", "9 10 40 41"))).rows
-    assert (service.patient("B").merged_ids, service.patient("B").national_id) == (["N"], "9990000026")
+    assert (service.patient("B").merged_ids, service.patient("B").listed.national_id[0]) == (["N"], "9990000026")
     assert run("amend", "unmerge", "N", "--reason", "Her twin").status == 0
     assert len(lab.export().of("N")) == 2
 
@@ -257,7 +257,7 @@ def test_the_window_asks_whose_a_row_is_and_shows_what_was_kept(user, lab, text_
     user.click("One woman")
     user.click("Import")
     page = user.show_woman("B")
-    assert (page.cautions.text(), user.column(page.record.kept_cells, "As written")) == (
+    assert (page.cautions.text(), user.column(page.kept_cells, "As written")) == (
         "Comment: Sent late",
         ["Sent late"],
     )

@@ -37,13 +37,13 @@ def reports(lab, ovscreen, tmp_path):
     ("risk", "text"),
     [
         (0.97, "over 1 in 2"),
-        (0.3, "1 in 3.3"),
+        (1 / 9.4, "1 in 9"),
         (1 / 85.4, "1 in 85"),
         (1 / 1849, "1 in 1,800"),
         (1e-9, "under 1 in 1,000,000"),
     ],
 )
-def test_risks_have_two_figures_and_stop_at_one_in_two(risk, text):
+def test_risks_are_whole_with_two_figures_and_stop_at_one_in_two(risk, text):
     assert one_in(risk) == text
 
 
@@ -155,7 +155,10 @@ def test_awkward_ids_and_names_stay_text_in_reports_and_cannot_steer_a_path(lab,
     paths = reports()
     assert sorted(tmp_path.rglob("*.pdf")) == paths
     texts = [pdf_pages(path)[0] for path in paths]
-    assert [sum(text.count(awkward) == 3 for text in texts) for awkward in AWKWARD] == [1] * len(AWKWARD)
+    # As her name and her ID, at the head and at the foot.
+    assert [
+        sum(text.count(awkward) == (4 if len(awkward.encode()) < 40 else 3) for text in texts) for awkward in AWKWARD
+    ] == [1] * len(AWKWARD)
 
 
 def test_awkward_ids_stay_text_in_sheets(ovscreen, text_file, tmp_path):

@@ -14,7 +14,7 @@ from engine.research.cohorts import select
 from engine.research.studies import fit_settings
 from engine.service.amendments import corrections, merging
 from engine.service.amendments.editor import amend, try_amendment
-from engine.service.follow_up.recording import record_outcome
+from engine.service.follow_up.outcomes import Cancer, record_outcome
 
 pytestmark = pytest.mark.on_both_databases
 WRONG = table(yearly("A", "12 13 90"), yearly("B", "30 31 12"), yearly("C", "20", start=2019))
@@ -163,7 +163,7 @@ def test_outcomes_and_amendments_reach_a_fit_of_the_lab(service):
     rows = (yearly(f"W{n}", f"{chance.randrange(9, 30)} {chance.randrange(9, 30)}", tail=",control") for n in range(40))
     service.add(table(*rows, more=",outcome"))
     for n in range(10):
-        record_outcome(service.lab, f"W{n}", day("2021-07-01"))
+        record_outcome(service.lab, f"W{n}", Cancer(day("2021-07-01")))
     service.add(table("W0,1955-01-01,2021-04-01,55,control\n", more=",outcome"))
     service.amend(corrections.correct_result, "W0", day("2021-04-01"), "CA125", "555")
     training = select(

@@ -10,7 +10,8 @@ from engine.core.progress import silent
 from engine.pathway.calls import CallState, Need
 from engine.pathway.worklist import SignOff
 from engine.service.amendments import corrections, merging
-from engine.service.follow_up.recording import close_calls, record_outcome, retract_event
+from engine.service.follow_up.outcomes import Cancer, record_outcome
+from engine.service.follow_up.recording import close_calls, retract_event
 from engine.service.imports.storing import undo_import
 from engine.service.reporting.signing import routine_drafts
 from engine.service.upkeep.audit_trail import search_trail
@@ -221,9 +222,9 @@ def test_a_diagnosis_is_undone_by_no_visit_row_but_by_a_confirmed_list(service, 
     elif source == "row":
         service.paste(table("A,1955-01-01,2023-03-01,24,case,2023-05-01\n", more=",outcome,diagnosis_date"))
     else:
-        record_outcome(service.lab, "A", day("2023-05-01"))
+        record_outcome(service.lab, "A", Cancer(day("2023-05-01")))
     service.paste(table("A,1955-01-01,2023-04-01,25,control\n", more=",outcome"))
-    assert (service.patient("A").outcome, service.needs("A")[0]) == ("case", Need.STOPPED)
+    assert (service.patient("A").facts.outcome[0], service.needs("A")[0]) == ("case", Need.STOPPED)
     assert "was case and is now control" in service.add("patient_id,outcome\nA,control\n").err
     service.add("patient_id,outcome\nA,control\n", "--accept-changes")
-    assert (service.patient("A").outcome, awaiting(service)) == ("control", {"A"})
+    assert (service.patient("A").facts.outcome[0], awaiting(service)) == ("control", {"A"})

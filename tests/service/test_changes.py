@@ -14,7 +14,7 @@ from engine.cli.labs import lab_at
 from engine.core.errors import RefusalError
 from engine.core.progress import silent
 from engine.service.amendments import conversions, corrections, merging
-from engine.service.follow_up.recording import record_outcome
+from engine.service.follow_up.outcomes import record_outcome
 from engine.service.imports.storing import undo_import
 from engine.service.lab import Lab
 from engine.service.scoring.lab_rules import save_protocol

@@ -39,10 +39,8 @@ def test_a_report_is_a_draft_until_signed_and_then_never_changes(service, ovscre
     number = service.sign("0004560", "Phoned to the #clinic").number
     issued = service.report("0004560")
     assert "DRAFT" not in text_of(issued)
-    assert re.search(
-        rf"by A\. Signer \({service.lab.actor.account}\) on .*\d\d:\d\d\. Comment: Phoned to the #clinic",
-        text_of(issued),
-    )
+    assert re.search(rf"by A\. Signer \({service.lab.actor.account}\) on .*\d\d:\d\d\.", text_of(issued))
+    assert re.search(r"Due \d+ \w+ \d{4}\. Comment: Phoned to the #clinic", text_of(issued))
 
     service.lab.change(name="Renamed", paper="letter", date_format="iso", protocol="nross", display_name="Another")
     ovscreen("activate", OTHER_MODEL, "--lab", service.lab.place, "--yes")

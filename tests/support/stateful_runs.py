@@ -35,13 +35,16 @@ from engine.core.formatting import DAYS_A_YEAR, iso_date
 from engine.core.progress import silent
 from engine.domain.records import EventKind
 from engine.pathway.calls import Need
-from engine.pathway.events import SCANS
+from engine.pathway.events import CONTACTS, PAUSES, REFERRALS, SCANS
 from engine.service.amendments import corrections, merging
 from engine.service.amendments.editor import amend
-from engine.service.follow_up.recording import close_calls, record_event, record_outcome, retract_event
+from engine.service.follow_up.outcomes import Cancer, record_outcome
+from engine.service.follow_up.recording import close_calls, record_event, retract_event
 from engine.service.imports.reading import ImportOptions, paste_upload, preview
 from engine.service.imports.storing import commit_import, preview_import, reopen_held_rows, undo_import
 from engine.service.lab import Lab
+from engine.service.register.editing import edit_details
+from engine.service.register.enrolment import enrol
 from engine.service.reporting.patients import open_patient
 from engine.service.reporting.signing import authorise, routine_drafts
 from engine.service.scoring.lab_rules import save_protocol
@@ -62,6 +65,7 @@ WOMEN = "ABCDE"
 DATES = [str(dt.date(2020, 3, 1) + dt.timedelta(days)) for days in (0, 365, 730, 1095, 1130, 1137, 1172, 1460)]
 VALUES = ["12", "11", "14", "13", "12", "19", "26", "50", "50", "120", "400", "pending", "1O"]
 CORRECTIONS = ["correct", "correct", "void", "move", "swap", "date", "birth"]
+EDITS = [{"risk_group": "BRCA1"}, {"menopause": "post"}, {"name": "Ann Other"}, {"address": "1 High St"}]
 MODELS = (STARTER, resources.ROOT / "selftest" / "published-parameters.json")
 ANSWERING = ("scan-normal", "surgery", "withdrawal", "death")  # can come to answer a call when other things change
 CALLS = (
@@ -199,6 +203,23 @@ class WorkingLab(RuleBasedStateMachine):
         with self.operation("risk group"):
             self.add(f"patient_id,risk_group\n{her},{group}\n", accept_changes=True)
 
+    @rule(chosen=st.lists(rows, min_size=1, max_size=5, unique_by=lambda row: row[:2]))
+    def import_history(self, chosen):
+        """Only a call that earlier history raised may go."""
+        loaded = self.ask("SELECT woman_id FROM entries JOIN imports ON imports.id = source WHERE is_history")
+        with self.operation("history", answers={self.current_ids()[0][key] for (key,) in loaded}):
+            self.add(table(*(f"{her},1955-01-01,{date},{value}\n" for her, date, value in chosen)), is_history=True)
+
+    @rule(her=st.sampled_from(WOMEN + "F"))
+    def enrol_a_woman(self, her):
+        with self.operation("enrolment"):
+            enrol(self.lab, her, day("1955-01-01"), day(DATES[1]))
+
+    @rule(pick=picks, edit=st.sampled_from(EDITS), date=st.sampled_from(DATES))
+    def edit_her_details(self, pick, edit, date):
+        with self.operation("details"):
+            edit_details(self.lab, self.woman(pick), edit, day(date))
+
     @precondition(lambda self: self.ask("SELECT 1 FROM entries WHERE retired_by IS NULL AND held_cause != ''"))
     @rule(pick=picks)
     def dismiss_a_held_row(self, pick):
@@ -267,10 +288,10 @@ class WorkingLab(RuleBasedStateMachine):
     @precondition(lambda self: self.needs)
     @rule(pick=picks, kind=kinds, date=st.sampled_from(DATES[2:]), later=st.sampled_from([-3, 0, 5]))
     def record(self, pick, kind, date, later):
-        her, is_pause = self.woman(pick), kind in (EventKind.PAUSE, EventKind.PREGNANCY)
-        with self.operation("event", answers=() if is_pause or kind == EventKind.RESUME else her):
+        her, has_end = self.woman(pick), kind in (*PAUSES, EventKind.SCAN_BOOKED)
+        with self.operation("event", answers=() if kind in (*PAUSES, *CONTACTS, *REFERRALS, EventKind.RESUME) else her):
             record_event(
-                self.lab, [her], kind, day(date) + later, silent, day("2025-01-01") if is_pause else math.nan, "Seen"
+                self.lab, [her], kind, day(date) + later, silent, day("2025-01-01") if has_end else math.nan, "Seen"
             )
 
     @precondition(lambda self: self.ask("SELECT 1 FROM events WHERE retired_by IS NULL"))
@@ -284,7 +305,7 @@ class WorkingLab(RuleBasedStateMachine):
     @rule(pick=picks, date=st.sampled_from([None, *DATES[3::2]]))
     def record_her_outcome(self, pick, date):
         with self.operation("outcome", answers=self.woman(pick) if date else ()):
-            record_outcome(self.lab, self.woman(pick), date and day(date), "From the registry")
+            record_outcome(self.lab, self.woman(pick), date and Cancer(day(date)), "From the registry")
 
     @precondition(lambda self: self.ask("SELECT 1 FROM worklist WHERE cause_gone"))
     @rule(pick=picks)
@@ -353,7 +374,7 @@ class WorkingLab(RuleBasedStateMachine):
         self.calls = {call for call, *_ in calls}
         answers = self.ask(
             "SELECT added_by, woman_id FROM events WHERE retired_by IS NULL "
-            "AND kind NOT IN ('pause', 'pregnancy', 'resume') "
+            "AND kind NOT IN ('pause', 'pregnancy', 'resume', 'note', 'phoned', 'scan-booked', 'missed') "
             "UNION SELECT added_by, woman_id FROM entries WHERE retired_by IS NULL AND diagnosis_day IS NOT NULL"
         )
         for _, call_for, woman, state, by, kind, account, reason in calls:
@@ -363,7 +384,7 @@ class WorkingLab(RuleBasedStateMachine):
             elif state == "answered":
                 assert account and (by, ids[woman]) in {(key, ids[whose]) for key, whose in answers}
             else:
-                assert account and (reason if state == "closed" else kind == "undo")
+                assert account and (reason if state == "closed" else kind in ("undo", "import"))
 
     def a_colleagues_worklist_keeps_up(self):
         if news := catch_up(self.lab, self.overview):
@@ -398,9 +419,10 @@ class WorkingLab(RuleBasedStateMachine):
             when = visits.rows.day[visit]  # her age may rest on a date of birth in a held row
             born, taken = iso_date(np.round(when - visits.rows.age[visit] * DAYS_A_YEAR)), iso_date(when)
             lines.append(
-                f"{visits.rows.patient_id[visit]},{born},{taken},{','.join(cells)},{visits.rows.risk_group[visit]}\n"
+                f"{visits.rows.patient_id[visit]},{born},{taken},{','.join(cells)},{visits.rows.risk_group[visit]},"
+                f"{'pre' if visits.rows.premenopausal[visit] else 'post'}\n"
             )
-        text, stored = table(*lines, more=",HE4,risk_group"), stored.take(accepted)
+        text, stored = table(*lines, more=",HE4,risk_group,menopause"), stored.take(accepted)
         if self.compared == (compared := (text, stored.id.tolist(), stored.risk.tobytes())):
             return
         self.compared = compared

@@ -66,6 +66,10 @@ class Driver:
         return [model.index(row, model.headers.index(header)).data() for row in range(model.rows)]
 
     def listed(self):
+        """Everyone who matches, whether or not she is to do today."""
+        if self.worklist.to_do.isChecked() and self.worklist.everyone.isEnabled():
+            self.worklist.everyone.click()
+        self.settle()
         return self.column(self.worklist.table, "ID")
 
     def dialog(self):
@@ -74,9 +78,18 @@ class Driver:
 
     def show_woman(self, patient_id):
         self.window.go_to("Worklist")
+        self.worklist.show_list()
         self.worklist.table.selectRow(self.listed().index(patient_id))
-        self.settle()
+        self.click("Open her page")
         return self.worklist.patient
+
+    def calls(self, patient_id):
+        """As her timeline tells of them."""
+        return [line.text for line in self.show_woman(patient_id).timeline.lines if line.title.startswith("Called")]
+
+    def name_the_lab(self):
+        self.dialog().name.setText("North Lab")
+        self.click("Save", self.dialog())
 
     def saved_report(self, path):
         self.answer("getSaveFileName", (str(path), "PDF (*.pdf)"))

@@ -82,7 +82,7 @@ def test_a_conversion_gives_the_risks_of_one_platform_and_can_be_removed(service
     one_platform = across("12 12 12", "12 17 22", ("Old", "Old"))
     assert service.export().column("risk") == score(one_platform).column("risk")[:5]
     assert service.export().column("CA125")[-1] == "27"
-    assert "platform" in [meaning for _, _, meaning in service.patient("A").page.charts[1].key]
+    assert "new platform" in [meaning for _, _, meaning in service.patient("A").page.charts[1].key]
     with pytest.raises(RefusalError, match="already converted"):
         service.amend(set_conversion, entered("CA125", "Old", "New", 2, 0))
 

@@ -19,7 +19,7 @@ def flagged(on_first_starter):
 
 
 def test_amend_offers_to_close_the_call_whose_cause_it_takes_away(flagged, user):
-    assert user.column(user.show_woman("A").calls.table, "State") == ["Open"]
+    assert user.calls("A") == ["Her result of 1 Mar 2023. Open, due 12 Apr 2023."]
     user.click("Amend…")
     dialog = user.dialog()
     dialog.value.setText("12")
@@ -29,8 +29,8 @@ def test_amend_offers_to_close_the_call_whose_cause_it_takes_away(flagged, user)
     assert dialog.close_calls.isVisible() and not dialog.close_calls.isChecked()
     dialog.close_calls.click()
     user.click("Amend", dialog)
-    (state,) = user.column(user.show_woman("A").calls.table, "State")
-    assert (state.startswith("Closed"), "Typed wrongly" in state, flagged.needs("A")[0]) == (True, True, Need.ROUTINE)
+    (state,) = user.calls("A")
+    assert ("Closed" in state, "Typed wrongly" in state, flagged.needs("A")[0]) == (True, True, Need.ROUTINE)
 
 
 @pytest.mark.parametrize("page", ["Worklist", "Recall"])
@@ -38,7 +38,7 @@ def test_a_call_whose_cause_has_gone_is_marked_and_can_be_closed(flagged, user, 
     flagged.amend(corrections.correct_result, "A", day("2023-03-01"), "CA125", "12")
     user.window.workspace.refresh()
     user.settle()
-    assert user.column(user.show_woman("A").calls.table, "State") == ["Open: its cause has gone"]
+    assert ["Open: its cause has gone" in text for text in user.calls("A")] == [True]
     if page == "Recall":
         user.window.go_to(page)
         user.click("Scan or assessment awaited")

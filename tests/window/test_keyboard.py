@@ -29,14 +29,15 @@ def action(user, text):
 def test_tab_follows_the_page_and_comes_round_again(user, press):
     user.open(LAB_FILES / "ambiguous-dates.csv")
     names = []
-    for _ in range(15):
+    for _ in range(16):
         focus = user.window.focusWidget()
         names.append(focus.accessibleName() or focus.text())
         press(Key.Key_Tab)
-    assert names[:8] == [
+    assert names[:9] == [
         "Day first",
         "Month first",
         "Rows of the file",
+        user.preview.history.text(),
         "Cancel",
         "Pages",
         "Encoding",
@@ -58,12 +59,13 @@ def test_enter_corrects_the_cell_that_held_a_row_back(user, press, text_file):
 def test_enter_on_cancel_or_in_a_list_authorises_nothing(user, press, text_file):
     user.add(text_file(table(yearly("ANN", "12 12"))))
     user.click("Authorise Normals")
+    user.name_the_lab()
     dialog = user.dialog()
     dialog.name.setText("A. Signer")
     for part in (dialog.table, user.button("Cancel", dialog)):
         part.setFocus()
         press(Key.Key_Return, window=dialog)
-    assert user.column(user.worklist.table, "✓") == [""]
+    assert user.column(user.worklist.table, "Report") == ["Draft"]
 
 
 def test_a_stray_enter_does_not_restore_a_backup(user, press, lab):
@@ -78,14 +80,18 @@ def test_a_stray_enter_does_not_restore_a_backup(user, press, lab):
 
 def test_her_page_is_scrolled_and_the_next_woman_starts_at_the_top(user, press):
     user.add(LAB_FILES / "clean.csv")
-    reading = user.worklist.patient.reading
-    user.button("Amend…").setFocus()
-    user.qtbot.waitUntil(lambda: reading.verticalScrollBar().maximum() > 0)
-    press(Key.Key_Tab, Key.Key_PageDown)
-    assert reading.verticalScrollBar().value() > 0
     user.worklist.table.setFocus()
-    press(Key.Key_Down)
-    assert reading.verticalScrollBar().value() == 0
+    press(Key.Key_Return)
+    reading = user.worklist.patient.reading
+    user.qtbot.waitUntil(lambda: reading.verticalScrollBar().maximum() > 0)
+    reading.setFocus()
+    press(Key.Key_PageDown)
+    assert reading.verticalScrollBar().value() > 0
+    user.button("Next").setFocus()
+    press(Key.Key_Return)
+    assert (reading.verticalScrollBar().value(), user.worklist.opened) == (0, "0004560")
+    press(Key.Key_Escape)
+    assert (user.worklist.table.hasFocus(), user.worklist.selected_ids()) == (True, ["0004560"])
 
 
 def test_the_worklist_is_sorted_from_the_menu(user):

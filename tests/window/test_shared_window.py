@@ -196,7 +196,7 @@ def test_a_manager_keeps_the_people_and_the_second_person_rule(as_, team, monkey
 
 
 NEEDS = {
-    Role.SCIENTIST: {"Import a file…", "Paste cells", "Import"},
+    Role.CLERK: {"Import a file…", "Paste cells", "Import", "Enrol a woman…"},
     Role.MANAGER: {
         *("Fit a model…", "Import…", "Make active…", "Load a file…", "Add marker", "Choose…", "Add a person…"),
         *("Change role…", "Remove…", "Restore…", "Restore a backup…", "Set a passphrase…", "Choose a folder…"),

@@ -6,8 +6,10 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QLabel
 from support.files import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pdf_pages, save_workbook
+from support.service import day
 
-from engine.core.formatting import one_in
+from engine.core.formatting import one_in, today
+from engine.service.upkeep.audit_trail import search_trail
 from engine.triage.standing import Standing
 from ovscreen_gui.widgets import theme
 from ovscreen_gui.widgets.printing import ReportPreview
@@ -25,7 +27,7 @@ def test_real_results_go_from_first_launch_to_printed_reports(user, printer, tmp
     assert categories.count("Normal") >= 0.75 * 641
     assert categories.count("Severe") <= 1
 
-    user.click("▲ Elevated")
+    user.choose(user.worklist.category, str(int(Standing.ELEVATED)))
     user.worklist.table.selectAll()
     user.settle()
     count = categories.count("Elevated")
@@ -42,11 +44,13 @@ def test_the_patient_page_gives_the_numbers_of_the_command_line(user, score, pri
     user.add(LAB_FILES / "clean.xlsx")
     assert user.listed()[:2] == ["0234567", "0004560"]
     user.qtbot.keyClick(user.worklist.table, Qt.Key.Key_Down)
+    user.qtbot.keyClick(user.worklist.table, Qt.Key.Key_Return)
     user.settle()
     page, rows = user.worklist.patient, score(CLEAN).of("0004560")
     assert (page.title.text(), page.category.text(), page.prior.text()) == ("0004560", "▲ Elevated", "1 in 1,900")
     assert page.risk.text() == one_in(float(rows[-1]["risk"]))
-    assert page.action.text() == rows[-1]["action"] + ". Due 19 Jul 2023."
+    assert page.shown.page.instruction == rows[-1]["action"] + ". Due 19 Jul 2023."
+    assert page.action.text().endswith(f"now. She is {today() - day('2023-07-19'):,.0f} days late.")
     assert user.column(page.visits, "From") == [f"clean.xlsx, Results, row {row}" for row in (7, 6, 5)]
     assert "simulated data" in user.window.status.caution.text()
 
@@ -63,15 +67,15 @@ def test_the_worklist_is_searched_filtered_and_sorted(user, text_file):
     assert user.listed() == ["9", "10", "100"]
     user.qtbot.keyClicks(user.worklist.search, "ash zoe")
     assert user.listed() == ["10"]
-    user.click("All")
-    user.click("○ Normal")
+    user.worklist.search.clear()
+    user.choose(user.worklist.category, str(int(Standing.NORMAL)))
     assert user.listed() == ["10", "100"]
-    user.click("All")
-    user.worklist.table.horizontalHeader().setSortIndicator(1, Qt.SortOrder.DescendingOrder)
+    user.choose(user.worklist.category, "")
+    user.worklist.table.horizontalHeader().setSortIndicator(2, Qt.SortOrder.DescendingOrder)
     assert user.listed() == ["100", "10", "9"]
     user.qtbot.keyClicks(user.worklist.search, "%")
     user.settle()
-    assert (user.listed(), user.worklist.patient.isVisible()) == ([], False)
+    assert (user.listed(), user.worklist.table.when_empty) == ([], "No woman matches “%”.")
 
 
 def test_a_question_is_asked_and_answered(user, lab):
@@ -102,16 +106,23 @@ def test_held_rows_are_corrected_dismissed_and_returned_to(user, lab, score, tex
     user.settle()
     rows.table.selectRow(1)
     user.click("Dismiss row")
+    user.click("Dismiss", user.dialog())
+    assert user.dialog().message.text() == "Enter the reason."
+    user.dialog().reason.setText("An analyser fault")
+    user.click("Dismiss", user.dialog())
     assert user.preview.equation.text() == "15 rows = 13 new + 1 held back + 1 dismissed"
     user.click("Import")
     assert user.column(user.worklist.table, "Category")[user.listed().index("C")] == "■ Unresolved"
+    assert "Dismissed row 15: An analyser fault." in [
+        each.reason for each in search_trail(user.window.workspace.lab, "", "")
+    ]
 
     user.click("Review")
     user.click("Correct or dismiss")
     rows.table.cells.setData(rows.table.cells.index(0, 5), "300")
     user.settle()
     user.click("Import")
-    assert not user.worklist.held.isVisible()
+    assert not user.worklist.notices.held.isVisible()
     assert lab.export().out == score(CLEAN + "A,1950-01-01,2020-01-01,10,55\nC,1950-01-01,2020-01-01,300,55\n").out
 
 
@@ -170,19 +181,21 @@ def test_every_public_file_opens_in_the_preview_or_names_its_cause(user):
 
 def test_markup_in_a_name_stays_text(user, text_file):
     user.add(text_file("ID,Name,Age,CA125\n<i>7</i>,<b>x</b> of the long family name,60,12\n"))
-    assert user.worklist.patient.title.text().startswith("<i>7</i>  ·  <b>x</b>")
+    assert user.show_woman("<i>7</i>").title.text().startswith("<i>7</i>  ·  <b>x</b>")
     marked = [label for label in user.window.findChildren(QLabel) if "<b>x" in label.text() or "<i>7" in label.text()]
     assert {label.textFormat() for label in marked} == {Qt.TextFormat.PlainText}
-    assert "&lt;b&gt;" in user.worklist.table.cells.index(0, 5).data(Qt.ItemDataRole.ToolTipRole)
+    assert "&lt;b&gt;" in user.worklist.table.cells.index(0, 1).data(Qt.ItemDataRole.ToolTipRole)
 
 
 def test_the_demo_is_kept_apart_from_real_data(user, lab, text_file):
     user.click("Open the demo")
+    user.click("Everyone")
     assert {text[2:] for text in user.column(user.worklist.table, "Category")} >= {
         "Severe",
         "Elevated",
         "Intermediate",
         "Normal",
+        "No result",
     }
     assert not lab.folder.exists()
     user.add(text_file(HEADER + "REAL,1950-01-01,2020-01-01,12,55\n"))
@@ -255,7 +268,7 @@ def test_charts_are_redrawn_for_fewer_markers_and_for_another_theme(user, applic
     user.add(text_file(HEADER + "BOTH,1950-01-01,2020-01-01,12,55\nONE,1950-01-01,2020-01-01,12,\n"))
 
     def plots(patient_id):
-        return [plot for plot in user.show_woman(patient_id).timeline.findChildren(PlotWidget) if plot.isVisible()]
+        return [plot for plot in user.show_woman(patient_id).charts.findChildren(PlotWidget) if plot.isVisible()]
 
     assert [len(plots(her)) for her in ("BOTH", "ONE", "BOTH")] == [3, 2, 3]
     for scheme in (Qt.ColorScheme.Dark, Qt.ColorScheme.Light):

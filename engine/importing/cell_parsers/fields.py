@@ -28,6 +28,19 @@ FIELDS = {
     "given_name": Field("Given name", "first name, forename, forenames, given names"),
     "family_name": Field("Family name", "last name, surname"),
     "date_of_birth": Field("Date of birth", "dob, birth date, birthday, born, birth, patient dob"),
+    "address": Field(
+        "Address", "patient address, home address, postal address, address line, addr, street, street address"
+    ),
+    "address_part": Field(
+        "Town or postcode", "town, city, town city, post town, county, postcode, postal code, zip, zip code"
+    ),
+    "gp": Field("GP", "gp name, general practitioner, registered gp, family doctor, primary care physician, pcp"),
+    "gp_part": Field(
+        "GP's practice or address",
+        "practice, practice name, practice address, gp practice, gp surgery, gp address, gp postcode",
+    ),
+    "consultant": Field("Consultant", "consultant name, responsible consultant, gynaecologist, gynecologist"),
+    "first_due": Field("First test due", "first test due, first due date, first sample due", "due, due date, date due"),
     "sample_date": Field(
         "Sample date",
         "collected, collection date, date collected, date of collection, collected on, collected at, "
@@ -35,6 +48,24 @@ FIELDS = {
         "specimen date, draw date, date drawn, date taken, blood date, sample date time, sample taken",
         "date, date time, visit date, date of visit, test date, date of test, screen date, screening date",
     ),
+    "sample_time": Field(
+        "Time taken",
+        "time taken, time collected, collection time, time of collection, time of sample, draw time",
+        "time",
+    ),
+    "received": Field(
+        "Received",
+        "date received, received date, received on, received at, receipt date, date of receipt, received date time, "
+        "date time received, sample received, specimen received",
+    ),
+    "received_time": Field("Time received", "time received, receipt time"),
+    "requester": Field(
+        "Requester",
+        "requestor, requested by, requesting clinician, requesting doctor, requesting physician, ordered by, "
+        "ordering clinician, ordering provider, ordering physician, referrer, referring clinician, referring doctor",
+        "clinician, doctor",
+    ),
+    "location": Field("Location", "requesting location, patient location, ordering location", "ward, ward clinic"),
     "age": Field("Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection"),
     "menopause": Field("Menopause", "menopausal status, menopause status, menopausal, postmenopausal"),
     "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation"),
@@ -58,6 +89,11 @@ FIELDS = {
     "diagnosis_date": Field("Diagnosis date", "date of diagnosis, dx date"),
     "diagnosis_age": Field("Age at diagnosis", "age at diagnosis"),
     "histology": Field("Histology", "histotype, histological type, histologic type, histological subtype, morphology"),
+    "cancer_site": Field("Cancer's site", "site of cancer, tumour site, tumor site, primary site, cancer type, organ"),
+    "cancer_stage": Field("Stage", "figo, figo stage, tumour stage, tumor stage, stage at diagnosis", "stage"),
+    "how_found": Field(
+        "How it was found", "found, found by, detected by, detection, mode of detection, route to diagnosis"
+    ),
     "followed_to": Field(
         "Followed to",
         "followed until, followed up to, followed to date, follow up to, follow up end, follow up end date, "
@@ -79,7 +115,10 @@ FIELDS = {
 }
 
 # Labs use these headers for other things too, so their cells are also looked through and kept as they are written.
-LOOSELY_NAMED = ("visit_type", "histology")
+LOOSELY_NAMED = (
+    *("visit_type", "histology", "cancer_site", "cancer_stage", "how_found", "first_due"),
+    *("sample_time", "received", "received_time", "requester", "location", "address_part", "gp_part"),
+)
 
 # In CDISC's trial tables, and in German, French, Spanish, Italian and Dutch.
 OTHER_SPELLINGS = {
@@ -95,6 +134,10 @@ OTHER_SPELLINGS = {
     "geboortedatum",
     "sample_date": "lbdtc, entnahmedatum, abnahmedatum, probendatum, date de prélèvement, fecha de extracción, "
     "fecha de muestra, data prelievo, data del prelievo, afnamedatum",
+    "address": "adresse, anschrift, dirección, indirizzo, adres",
+    "gp": "hausarzt, médecin traitant, médico de cabecera, medico curante, huisarts",
+    "requester": "einsender, prescripteur, solicitante, richiedente, aanvrager",
+    "received": "eingang, eingangsdatum, date de réception, fecha de recepción, data di ricezione, ontvangstdatum",
     "age": "alter, edad, età, leeftijd",
     "menopause": "menopausia, menopausa, menopauze",
     "risk_group": "risikogruppe, groupe de risque, grupo de riesgo, gruppo di rischio, risicogroep",

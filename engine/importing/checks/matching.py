@@ -29,6 +29,7 @@ class _Details:
     latest: float  # the time of her latest row; a row of details comes after every sample
     entries: Ints
     in_lab: bool = False
+    last_sample: float = -math.inf
     names: set[str] = field(default_factory=set)  # the key of each name that she has had
     national_ids: set[str] = field(default_factory=set)
 
@@ -82,7 +83,7 @@ class _Matcher:
         self.choice_on_joining: dict[str, str] = {}
         self.in_doubt: dict[str, str] = {}  # a new ID → why its rows are held
         self.small_changes: list[tuple[_Details, _Details]] = []
-        self.renamed: set[str] = set()
+        self.renamed: dict[str, str] = {}  # with her new name, if a sample's row could not give it to her
         choices = {UPDATE: "The same women: the new names stand", SAME: "The same women: the old names stand"}
         self.all_small_changes = Question(SMALL_CHANGES, "", choices)
 
@@ -90,6 +91,7 @@ class _Matcher:
         """Take the row's details for hers, from now on."""
         if (her := self.women.get(row.patient_id)) is None:
             her = self.women[row.patient_id] = replace(row, names=set(), national_ids=set())
+        her.last_sample = max(her.last_sample, row.latest if row.latest < math.inf else -math.inf)
         if name_key(row.name) and (row.latest >= her.latest or not her.names):
             her.name, her.latest = row.name, row.latest
         her.national_id = row.national_id or her.national_id
@@ -143,8 +145,8 @@ class _Matcher:
         choices = {SAME: f"One woman: {her.name or her.national_id} stands"}
         if name_key(row.name) in her.names | {""}:
             return {SAME: f"One woman: {her.national_id} stands", UPDATE: f"One woman: {row.national_id} stands"}
-        # She goes by the name on her latest sample, so an earlier row cannot rename her.
-        return choices | {UPDATE: f"One woman: {row.name} stands"} if row.latest >= her.latest else choices
+        # An earlier sample's row cannot rename her.
+        return choices | {UPDATE: f"One woman: {row.name} stands"} if row.latest >= her.last_sample else choices
 
     def _meet(self, row: _Details) -> None:
         """A new ID may be a new number for a woman who is known."""
@@ -207,8 +209,10 @@ class _Matcher:
         elif choice == SAME:
             self.learn(self._keep_her_details(her, row))
         elif choice == UPDATE:
-            self.renamed |= {her.patient_id} if her.in_lab else set()
-            self.learn(row)
+            is_outranked = new_name and row.latest < her.latest  # by the register's
+            if her.in_lab or is_outranked:
+                self.renamed[her.patient_id] = row.name if is_outranked else self.renamed.get(her.patient_id, "")
+            self.learn(replace(row, latest=her.latest) if is_outranked else row)
         else:
             self._hold(row, "national_id" if new_number else "name", cause)
             self.small_changes += [(replace(her), row)] if is_small else []
@@ -242,15 +246,17 @@ def _earliest(time: Floats, rows: list[_Details]) -> dict[str, float]:
     return earliest
 
 
-def match_women(draft: Draft, lab: Entries, national_ids: Objects, offered: Mask) -> tuple[dict[str, str], int]:
+def match_women(
+    draft: Draft, lab: Entries, national_ids: Objects, offered: Mask
+) -> tuple[dict[str, str], dict[str, str]]:
     """Hold each row whose details are not its ID's, or file it as the user has said.
 
-    `national_ids` are those of the lab's entries. Returns the new IDs that are to be merged into known ones, and how
-    many of the lab's women get new details.
+    `national_ids` are those of the lab's entries. Returns the new IDs that are to be merged into known ones, and the
+    women who get new details, each with any name that the register is to be given.
     """
     entries, own_numbers = draft.records.entries, draft.particulars.national_id
     if not any(map(draft.grid.has, ("name", "given_name", "family_name", "national_id"))):
-        return {}, 0
+        return {}, {}
     matcher = _Matcher(draft)
     for stored in sorted(_details_in(lab, national_ids, ~lab.held), key=lambda each: (each.latest, each.entries[-1])):
         matcher.learn(stored).in_lab = True
@@ -261,7 +267,7 @@ def match_women(draft: Draft, lab: Entries, national_ids: Objects, offered: Mask
     for row in sorted(rows, key=lambda row: row.patient_id not in matcher.women):
         matcher.take(row)
     matcher.offer_small_changes_together()
-    return matcher.joined, len(matcher.renamed)
+    return matcher.joined, matcher.renamed
 
 
 def part_by_site(draft: Draft, lab: Entries, offered: Mask) -> None:

@@ -154,7 +154,7 @@ def compare(both: Comparison, accept_changes: bool) -> Novelty:
     for scope, values in (
         (both.woman, entries.name),
         (both.woman, both.particulars.national_id),
-        (visit, both.particulars.remarks),
+        *((visit, getattr(both.particulars, name)) for name in ("remarks", "requester", "location", "received")),
         (visit, entries.visit_type),
         (both.woman, entries.histology),
         (both.woman, entries.followed_to_day),

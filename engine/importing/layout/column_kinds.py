@@ -116,10 +116,10 @@ def recognise_columns(
     """Give the kind of each column that has one, though its header is no field's name."""
     found = {}
     for label, meaning, cells in zip(table.labels, meanings, table.cells.T, strict=True):
-        if label in options.roles or meaning.role not in (IGNORE, "site"):
+        if label in options.roles or meaning.role not in (IGNORE, "site", "location"):
             continue
         values = _Values(label, cells)
-        if meaning.role == "site":  # of the body, in some lab systems
+        if meaning.role != IGNORE:  # of the body, in some lab systems
             kind = SPECIMEN if values.mostly(is_blood) else ""
         elif (named := vocabulary.meaning(label)) and named.role in KINDS:
             kind = named.role

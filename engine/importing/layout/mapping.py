@@ -18,6 +18,7 @@ from engine.importing.options import IGNORE, MappingError
 ABSENT = -1
 ROWS_LOOKED_AT = 200
 BESIDE_RESULTS = ("unit", "flag", "qualifier")
+OF_A_REQUEST = ("sample_time", "received", "received_time", "requester", "location")
 OF_A_VISIT = (
     "sample_date",
     "age",
@@ -29,6 +30,7 @@ OF_A_VISIT = (
     "visit_type",
     "result_status",
     "specimen_type",
+    *OF_A_REQUEST,
 )
 # Of several columns for one of these the first will do: no score depends on it, or each is looked through anyway.
 INCIDENTAL = (
@@ -50,6 +52,18 @@ INCIDENTAL = (
     "recorded_sex",
     "result_status",
     "specimen_type",
+    *OF_A_REQUEST,
+    *(
+        "address",
+        "address_part",
+        "gp",
+        "gp_part",
+        "consultant",
+        "first_due",
+        "cancer_site",
+        "cancer_stage",
+        "how_found",
+    ),
 )
 
 

@@ -10,6 +10,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.layout.cumulative_reports import with_dates_in_columns
 from engine.importing.layout.header_rows import ROWS_SEARCHED, Header, find_header
@@ -17,7 +18,8 @@ from engine.importing.options import QuestionError
 from engine.importing.readers.cells import Cell, Sheet, Source
 
 OUTCOME_ROLES = {"outcome", "diagnosis_date", "diagnosis_age", "histology", "followed_to", "followed_to_age"}
-DETAIL_ROLES = {"risk_group", "date_of_birth", "menopause", *OUTCOME_ROLES}
+BESIDE_RESULTS_TOO = {"date_of_birth", "menopause", "histology", "address", "gp", "consultant"}
+DETAIL_ROLES = {"risk_group", *BESIDE_RESULTS_TOO, *OUTCOME_ROLES}
 SHAPE_ROLES = {"sample_date", "age", "test", "test_code"}
 
 
@@ -77,10 +79,11 @@ class Page:
     @property
     def is_only_details(self) -> bool:
         """An ID and a birth date beside unknown columns are more likely results that need mapping."""
-        unknown = any(meaning is None and self.filled[:, column].any() for column, meaning in enumerate(self.meanings))
-        return not self.roles & SHAPE_ROLES and not (
-            unknown and self.roles & DETAIL_ROLES <= {"date_of_birth", "menopause", "histology"}
+        unknown = any(
+            meaning is None and self.filled[:, column].any() and not mentions(label, "clerical_headers")
+            for column, (label, meaning) in enumerate(zip(self.header.labels, self.meanings, strict=True))
         )
+        return not self.roles & SHAPE_ROLES and not (unknown and self.roles & DETAIL_ROLES <= BESIDE_RESULTS_TOO)
 
 
 def _page(sheet: Sheet, vocabulary: Vocabulary) -> Page:

@@ -28,6 +28,18 @@ class Fault:
     spoils_row: bool = False
 
 
+class Moment(dt.date):
+    """A workbook's date that has a time of day. In all else it is that date."""
+
+    minute = 0  # from midnight
+
+    @classmethod
+    def on(cls, date: dt.date, minute: int) -> "Moment":
+        moment = cls(date.year, date.month, date.day)
+        moment.minute = minute
+        return moment
+
+
 Cell = str | float | dt.date | Fault
 
 

@@ -17,7 +17,7 @@ import python_calamine as calamine
 from engine.core.columns import Objects, objects
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
-from engine.importing.readers.cells import LARGEST_UNPACKED, Cell, Fault, Sheet, Source, check_size, tidy
+from engine.importing.readers.cells import LARGEST_UNPACKED, Cell, Fault, Moment, Sheet, Source, check_size, tidy
 from engine.importing.readers.xlsx_extras import Package
 
 _DAMAGE = (
@@ -124,8 +124,11 @@ def _cell(value: object) -> Cell:
         return str(value).upper()
     if isinstance(value, float | int):
         return float(value)
+    if isinstance(value, dt.datetime):
+        minute = 60 * value.hour + value.minute
+        return Moment.on(value, minute) if minute else value.date()
     if isinstance(value, dt.date):
-        return value.date() if isinstance(value, dt.datetime) else value
+        return value
     if isinstance(value, calamine.CellError):
         if value.value == "#NULL!":  # how SPSS exports a missing value
             return ""

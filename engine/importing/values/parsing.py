@@ -10,7 +10,8 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, objects, repeated
 from engine.core.formatting import counted, listed, quoted
-from engine.domain.catalogue import Catalogue
+from engine.domain.catalogue import Catalogue, Disease
+from engine.domain.details import Detail
 from engine.domain.records import Entries, Particulars, Records
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
@@ -28,7 +29,9 @@ from engine.importing.readers.cells import Cell, Fault, cell_text, tidy
 from engine.importing.values.details import read_details
 from engine.importing.values.footnotes_and_totals import fill_blocks, find_notes, find_other_forms
 from engine.importing.values.placeholders import doubt_codes
+from engine.importing.values.register_details import read_register_details
 from engine.importing.values.remarks import read_remarks
+from engine.importing.values.requests import read_requests
 from engine.importing.values.result_cells import ReadResults, ResultCells, gather, read_results
 from engine.importing.values.scales import doubt_logarithms, doubt_scales
 from engine.importing.values.sexes import ask_about_males
@@ -59,6 +62,7 @@ class Draft:
     grid: Grid
     records: Records
     particulars: Particulars
+    stated: dict[Detail, Objects]  # for the register, by entry
     holds: Holds
     questions: Questions
     result_columns: Ints
@@ -178,8 +182,12 @@ def parse(
     details = read_details(
         grid, holds, woman, is_visit, times, is_note, reads_outcomes, customs.risk_groups, questions, notices
     )
+    disease: Disease = "pancreatic" if any(catalogue[name].disease == "pancreatic" for name in needed) else "ovarian"
+    stated = read_register_details(grid, meanings, details, is_visit, times.first_due[0], disease)
     particulars = Particulars(
-        grid.read("national_id", words.read_national_id)[0], read_remarks(grid, beside, is_sample, questions)
+        grid.read("national_id", words.read_national_id)[0],
+        read_remarks(grid, beside, is_sample, questions),
+        **read_requests(grid, beside, day, today),
     )
     entries = Entries.of(
         len(grid),
@@ -204,6 +212,7 @@ def parse(
         grid=grid,
         records=Records(entries, read.results),
         particulars=particulars,
+        stated=stated,
         holds=holds,
         questions=questions,
         result_columns=found.column,

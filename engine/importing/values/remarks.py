@@ -19,12 +19,12 @@ MOST_VALUES_OF_A_STATUS = 4
 USUAL_SHARE = 0.8
 
 
-def _is_comment(text: str) -> bool:
+def is_comment(text: str) -> bool:
     return (text == "?" or not is_blank(text)) and not is_one_of(text, "no_comment")
 
 
 def _is_unusual_flag(text: str) -> bool:
-    return _is_comment(text) and text.casefold() not in SIGNS and not set(words_of(text)) <= word_set("usual_flags")
+    return is_comment(text) and text.casefold() not in SIGNS and not set(words_of(text)) <= word_set("usual_flags")
 
 
 def _exceptions(grid: Grid, column: SideColumn) -> dict[str, Ints]:
@@ -55,7 +55,7 @@ def read_remarks(grid: Grid, beside: list[SideColumn], is_sample: Mask, question
     remarks = repeated("", len(grid))
     for column in beside:
         if column.kind == COMMENT:
-            found = column.entries_by_text(grid, _is_comment)
+            found = column.entries_by_text(grid, is_comment)
         elif column.kind == "flag":
             found = column.entries_by_text(grid, _is_unusual_flag)
         elif not column.kind and not mentions(column.label, "clerical_headers"):

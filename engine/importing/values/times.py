@@ -36,6 +36,7 @@ class Times:
     age: tuple[Floats, Objects]
     diagnosis: tuple[Floats, Objects]
     followed_to: tuple[Floats, Objects]
+    first_due: tuple[Floats, Objects]
     date_order: str  # the one that settled doubtful dates, if any did
 
 
@@ -71,6 +72,7 @@ def _read_dates(
         "date_of_birth": today.year - YOUNGEST_AGE,
         "diagnosis_date": today.year,
         "followed_to": today.year,
+        "first_due": today.year + 10,
     }
     codes, cells = {}, {}
     for role in filter(grid.has, latest):
@@ -93,7 +95,8 @@ def _read_dates(
             if not options.trust_dates:
                 check_not_half_converted(column)
         except QuestionError:
-            if role not in ("diagnosis_date", "followed_to") or reads_outcomes or not grid.table.has_visits.all():
+            is_wanted = role in ("sample_date", "date_of_birth") or (reads_outcomes and role != "first_due")
+            if is_wanted or not grid.table.has_visits.all():
                 raise
             read[role] = (read[role][0], repeated("The order of day and month is not clear.", len(grid)))
             continue  # scoring never waits for an outcome
@@ -110,7 +113,8 @@ def read_times(grid: Grid, options: ImportOptions, today: dt.date, reads_outcome
     followed, causes = dates["followed_to"]
     if (is_future := followed > to_day(today)).any():
         followed, causes = np.where(is_future, np.nan, followed), np.where(is_future, "It is in the future.", causes)
-    return Times(dates["date_of_birth"], dates["sample_date"], age, dates["diagnosis_date"], (followed, causes), order)
+    birth, day, diagnosis = (dates[role] for role in ("date_of_birth", "sample_date", "diagnosis_date"))
+    return Times(birth, day, age, diagnosis, (followed, causes), dates["first_due"], order)
 
 
 def hold_bad_times(
@@ -121,6 +125,8 @@ def hold_bad_times(
     date_column, is_future = grid.columns("sample_date"), day > to_day(today)
     holds.found(birth_causes, grid.columns("date_of_birth"))
     holds.found(np.where(is_visit, day_causes, ""), date_column)
+    if not is_visit.any():
+        holds.found(times.first_due[1], grid.columns("first_due"))
     has_dates = known(day).any() or not grid.has("age")
     if has_dates:
         holds.where(is_visit & ~known(day), date_column, "There is no sample date.")

@@ -8,12 +8,13 @@ import numpy as np
 from engine.core.columns import Ints, known
 from engine.core.errors import RefusalError
 from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted, today
+from engine.domain.unsampled import facts_by_woman
 from engine.domain.visits import Visits
 from engine.importing.cell_parsers.numbers import OLDEST_AGE, decimal_evidence, read_result
-from engine.service.amendments.editor import Editor
+from engine.reports.amended import MOVED, VOIDED
+from engine.service.amendments.editor import Editor, birth_of, id_of, is_dated
 from engine.store import amendments
 
-VOIDED, MOVED = "voided", "moved"
 _NO_VALUE = {"value": None, "qualifier": "", "flag": ""}
 # What a row says of the woman, which must not travel with her sample.
 _PERSONAL: dict[str, object] = {
@@ -92,12 +93,10 @@ def _as_text(results: dict[str, str]) -> str:
 
 
 def _check_sample_day(woman: Visits, day: float) -> None:
-    rows = woman.rows
-    if not known(rows.day).any():
-        raise RefusalError(f"The results of {quoted(rows.patient_id[0])} have ages and no dates.")
-    age = np.nanmax(rows.age + (day - rows.day) / DAYS_A_YEAR, initial=-1)
-    if not 0 <= age <= OLDEST_AGE or day > today():
-        raise RefusalError(f"{quoted(rows.patient_id[0])} cannot have given a sample on {long_date(day)}.")
+    if not is_dated(woman):
+        raise RefusalError(f"The results of {quoted(id_of(woman))} have ages and no dates.")
+    if not 0 <= (day - birth_of(woman)) / DAYS_A_YEAR <= OLDEST_AGE or day > today():
+        raise RefusalError(f"{quoted(id_of(woman))} cannot have given a sample on {long_date(day)}.")
 
 
 def _take_away(editor: Editor, woman: Visits, visit: int, markers: Sequence[str], told: str) -> None:
@@ -107,8 +106,8 @@ def _take_away(editor: Editor, woman: Visits, visit: int, markers: Sequence[str]
 
 def _give(editor: Editor, giver: Visits, visit: int, taker: Visits, time: float, told: str) -> None:
     """Each result keeps its file, row, platform and lot."""
-    her, copies = taker.rows.patient_id[0], {}
-    when = {"day": time} if known(taker.rows.day).any() else {"day": None, "age": time}
+    her, copies = id_of(taker), {}
+    when = {"day": time} if is_dated(taker) else {"day": None, "age": time}
     for marker, text in results_in_use(giver, visit).items():
         results, assays = giver.results[marker], giver.assays[marker]
         source = int(giver.records.entries.key[results.entry[visit]])
@@ -195,8 +194,9 @@ def correct_sample_date(patient_id: str, time: float, day: float, editor: Editor
 
 
 def correct_birth_date(patient_id: str, day: float, editor: Editor) -> None:
-    rows = editor.woman(patient_id).rows
-    was, ages = float(rows.birth_day[0]), (rows.day[rows.accepted] - day) / DAYS_A_YEAR
+    woman = editor.woman(patient_id)
+    was = float(facts_by_woman(woman.records.entries)[1].birth_day[0])
+    ages = ((woman.rows.day[woman.rows.accepted] if len(woman) else np.array([today()])) - day) / DAYS_A_YEAR
     if not known(ages).any():
         raise RefusalError("She has no dated results, so a date of birth would not be used.")
     if day == was or not np.all((ages >= 0) & (ages <= OLDEST_AGE)):

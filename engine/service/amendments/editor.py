@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
+from engine.core.columns import known
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed, long_date, one_in, quoted
+from engine.core.formatting import DAYS_A_YEAR, counted, listed, long_date, one_in, quoted
 from engine.core.progress import Progress
 from engine.domain.audit_records import Position
+from engine.domain.unsampled import facts_by_woman
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, CallState, Need
 from engine.pathway.worklist import Worklist
@@ -30,6 +32,22 @@ from engine.triage.standing import Standing
 
 MOST_LINES_SHOWN = 4
 _BEAR_ON_AN_IMPACT = (*audit.CHANGES_RECORDS, audit.Kind.REPORT)
+
+
+def id_of(woman: Visits) -> str:
+    return str(woman.records.entries.patient_id[0])
+
+
+def is_dated(woman: Visits) -> bool:
+    """Say whether her visits have dates, as against ages alone. With no visit yet, they will have."""
+    return not len(woman) or bool(known(woman.rows.day).any())
+
+
+def birth_of(woman: Visits) -> float:
+    """Give the day of her birth, as it was stated or as her ages imply. NaN if nothing says."""
+    stated = float(facts_by_woman(woman.records.entries)[1].birth_day[0])
+    implied = float(np.fmax.reduce(woman.rows.day - woman.rows.age * DAYS_A_YEAR, initial=np.nan))
+    return implied if np.isnan(stated) else stated
 
 
 @dataclass(frozen=True)
@@ -95,7 +113,7 @@ class Editor:
         found = np.flatnonzero((woman.rows.time == time) & woman.rows.accepted)
         if not len(found):
             raise RefusalError(
-                f"{quoted(woman.rows.patient_id[0])} has no such sample.",
+                f"{quoted(id_of(woman))} has no such sample.",
                 "A row that is held back is corrected on the Import page.",
             )
         return int(found[0])

@@ -8,30 +8,36 @@ from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted
 from engine.domain.facts import CASE
+from engine.domain.unsampled import facts_by_woman
 from engine.domain.visits import Visits
 from engine.importing.checks.consistency import AGE_TOLERANCE
 from engine.pathway.calls import Need
 from engine.service.amendments.corrections import results_in_use, two_women
-from engine.service.amendments.editor import Editor
+from engine.service.amendments.editor import Editor, birth_of, is_dated
 from engine.store import amendments, register, reports, undoing
 from engine.store.worklist import read_worklist
 
 
 def _check_one_woman(dropped: Visits, kept: Visits) -> None:
     pair = (dropped, kept)
+    facts = [facts_by_woman(woman.records.entries)[1] for woman in pair]
     if any(woman.rows.waiting.any() for woman in pair):
         raise RefusalError("A row is held back under one of these IDs.", "Correct or dismiss it first.")
-    if len({bool(known(woman.rows.day).any()) for woman in pair}) > 1:
+    if len({is_dated(woman) for woman in pair if len(woman)}) > 1:
         raise RefusalError("One ID has dated results and the other only ages, so they cannot be put in order.")
-    births = [float(np.fmax.reduce(w.rows.day - w.rows.age * DAYS_A_YEAR)) for w in pair]
-    both_stated = all(known(woman.rows.birth_day).all() for woman in pair)
+    births = list(map(birth_of, pair))
+    both_stated = all(known(hers.birth_day)[0] for hers in facts)
     if abs(births[0] - births[1]) > (0.5 if both_stated else AGE_TOLERANCE * DAYS_A_YEAR):
         what = f"dates of birth: {listed([long_date(round(day)) for day in births])}" if both_stated else "ages"
         raise RefusalError(
             f"The two IDs have different {what}.",
             "If they are one woman, correct the wrong date of birth first.",
         )
-    groups = {woman.rows.risk_group[0] for woman in pair if known(woman.records.entries.risk_group).any()}
+    groups = {
+        hers.risk_group[0]
+        for woman, hers in zip(pair, facts, strict=True)
+        if known(woman.records.entries.risk_group).any()
+    }
     if len(groups) > 1:
         raise RefusalError(
             f"The two IDs have different risk groups: {listed(sorted(groups))}.", "Import the right one first."
@@ -65,7 +71,7 @@ def merge_ids(dropped_id: str, kept_id: str, editor: Editor) -> None:
     reports.mark_wrong(change, reports.reports_of(connection, register.find(connection, [dropped_id])))
     register.merge(change, editor.key_of(dropped_id), editor.key_of(kept_id))
     # Whichever ID spoke last, a cancer must not turn back into a control.
-    if [woman.facts.outcome[0] for woman in (dropped, kept)].count(CASE) == 1:
+    if [facts_by_woman(woman.records.entries)[1].outcome[0] for woman in (dropped, kept)].count(CASE) == 1:
         amendments.state_facts(change, editor.key_of(kept_id), kept_id, outcome=CASE)
     for her in (dropped_id, kept_id):
         editor.note(her, "merge", dropped_id, kept_id, f"{told}.")
@@ -77,7 +83,7 @@ def undo_merge(dropped_id: str, editor: Editor) -> None:
     merge = next((merge for merge in women.merges if women.own_id[merge.dropped] == dropped_id), None)
     if merge is None and dropped_id in women.former_ids:
         raise RefusalError(
-            f"{quoted(dropped_id)} was merged by an earlier version of OvScreen, which moved its rows for good.",
+            f"{quoted(dropped_id)} was changed, or merged by an earlier version of OvScreen, for good.",
             "Void the results that are not hers, and import them under a new ID.",
         )
     if merge is None:

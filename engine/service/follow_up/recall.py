@@ -1,32 +1,50 @@
 """Who is due, overdue or awaiting a scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from engine.core.columns import Mask, known, objects
-from engine.core.formatting import DateFormat, counted, written_date
+from engine.core.formatting import DateFormat, counted, quoted, written_date
 from engine.core.outputs import Column, Days, check_table_path, write_table
 from engine.core.progress import Progress
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
+from engine.reports.actions import what_to_do
 from engine.reports.pdf import Section, Sheet
 from engine.service.lab import Lab, Overview
 from engine.service.reporting.documents import Batch, printed_sheet
-from engine.triage.assessment import SETTLE_HELD_ROW
+from engine.store.worklist import read_worklist, urgent_ids
 from engine.triage.standing import Standing
 
 USUAL_NOTICE_DAYS = 28
 TITLES = {
+    "urgent": "Severe, nobody told",
     "overdue": "Overdue",
     "due": "Due soon",
     "scan": "Scan or assessment awaited",
     "flagged": "Every open flag",
     "stopped": "Stopped or paused",
 }
-HEADERS = ("ID", "Name", "Born", "Category", "Needs", "Last sample", "Due", "Days late", "What to do")
+SORT_KEYS = {
+    "ID": "patient_id",
+    "Name": "name",
+    "Born": "birth_day",
+    "Category": "standing",
+    "Needs": "need",
+    "Last sample": "day",
+    "Due": "due_day",
+    "Days late": "due_day",
+    "What to do": "",
+}
+HEADERS = tuple(SORT_KEYS)
+
+
+def urgent_women(lab: Lab) -> Worklist:
+    with lab.database.reading() as connection:
+        return read_worklist(connection, urgent_ids(connection))
 
 
 def members(women: Worklist, today: float, within: int) -> dict[str, Mask]:
@@ -34,8 +52,9 @@ def members(women: Worklist, today: float, within: int) -> dict[str, Mask]:
     is_called, is_flagged, is_paused = women.need > Need.STOPPED, women.need > Need.ROUTINE, women.paused_until > today
     is_soon = (women.due_day >= today) & (women.due_day <= today + within)
     return {
+        "urgent": women.is_urgent,
         "overdue": is_called & (women.due_day < today),
-        "due": (is_called & is_soon) | (is_flagged & ~known(women.due_day)),
+        "due": (is_called & is_soon) | ((is_flagged | (is_called & ~women.has_sample)) & ~known(women.due_day)),
         "scan": (women.need >= Need.SCAN) & ~is_paused,
         "flagged": is_flagged,
         "stopped": ~is_called | is_paused,
@@ -56,15 +75,24 @@ class RecallList:
     def of(cls, overview: Overview, name: str, today: float, within: int = USUAL_NOTICE_DAYS) -> "RecallList":
         women = overview.worklist
         chosen = np.flatnonzero(members(women, today, within)[name])
-        order = np.lexsort((np.nan_to_num(women.due_day[chosen], nan=-np.inf), -women.need[chosen]))
+        order = np.lexsort(
+            (np.nan_to_num(women.due_day[chosen], nan=-np.inf), -women.need[chosen], ~women.is_urgent[chosen])
+        )
         title = f"Due within {counted(within, 'day')}" if name == "due" else TITLES[name]
         return cls(title, women.take(chosen[order]), today, overview.settings.date_format, overview.caution)
 
     def instruction(self, her: int) -> str:
+        return what_to_do(self.women, her, self.today, self.date_format)
+
+    def searched(self, text: str, sort_by: str, reverse: bool) -> "RecallList":
+        """Narrow it, and sort it under one of the `HEADERS`; with none, the most urgent stay first."""
         women = self.women
-        if women.waiting[her] and women.need[her] == Need.RESULT:
-            return SETTLE_HELD_ROW
-        return str(women.pathway[her] or women.action[her])
+        shown = women.in_order(women.find(text, self.date_format), SORT_KEYS.get(sort_by, ""), reverse)
+        return replace(
+            self,
+            women=women.take(shown),
+            title=f"{self.title}, matching {quoted(text)}" if text.strip() else self.title,
+        )
 
     def line(self, her: int) -> list[str]:
         """Give her line of the list, under the `HEADERS`."""
@@ -72,7 +100,7 @@ class RecallList:
         born, sampled, due = (
             written_date(days[her], self.date_format) for days in (women.birth_day, women.day, women.due_day)
         )
-        need = "Paused" if women.paused_until[her] > self.today else Need(women.need[her]).word
+        need = "Paused" if women.paused_until[her] > self.today else women.need_word(her)
         if women.cause_gone[her]:
             need += " (cause gone)"
         standing, days_late = Standing(women.standing[her]).word, f"{late:,.0f}" if late > 0 else ""
@@ -108,7 +136,7 @@ class RecallList:
             "name": women.name,
             "date_of_birth": Days(women.birth_day),
             "category": objects(Standing(standing).word for standing in women.standing),
-            "needs": objects(Need(need).word for need in women.need),
+            "needs": objects(map(women.need_word, range(len(women)))),
             "last_sample": Days(women.day),
             "due": Days(women.due_day),
             "paused_until": Days(women.paused_until),

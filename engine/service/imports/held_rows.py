@@ -46,6 +46,7 @@ def review_held_rows(
     corrections: Mapping[str, str] | None = None,
     answers: Mapping[str, str] | None = None,
     accept_changes: bool = False,
+    why_dismissed: str = "",
 ) -> Iterator[Preview]:
     """Read each file's held rows again. Those with these `keys` get the `corrections` or, with none, are dismissed.
 
@@ -68,6 +69,7 @@ def review_held_rows(
                 (row, _label(table, column)): text for row in chosen for column, text in (corrections or {}).items()
             },
             dismissed=frozenset() if corrections else chosen,
+            why_dismissed=dict.fromkeys(chosen, why_dismissed),
             answers={**options.answers, **(answers or {})},
             accept_changes=accept_changes,
         )

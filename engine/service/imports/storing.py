@@ -7,12 +7,13 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from engine.core.columns import map_distinct, objects
+from engine.core.columns import is_among, map_distinct, objects
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed
 from engine.core.outputs import Column, write_table
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
+from engine.domain.details import Detail
 from engine.importing.options import ImportOptions
 from engine.importing.plan import Holdings, Plan
 from engine.importing.readers.cells import cell_text
@@ -21,6 +22,7 @@ from engine.importing.saved_rows import SavedRow, reopen
 from engine.importing.tally import RowTally
 from engine.importing.values.parsing import Draft
 from engine.pathway.calls import Need
+from engine.pathway.worklist import Worklist
 from engine.service.after_a_change import follow_through
 from engine.service.amendments.corrections import void_results
 from engine.service.amendments.editor import Editor
@@ -29,14 +31,15 @@ from engine.service.imports.remembered_answers import ENCODING, customs_of, read
 from engine.service.imports.staleness import refuse_if_stale
 from engine.service.lab import Lab
 from engine.service.scoring.rescoring import kept_model
-from engine.store import answers, audit, entries_and_results, other_cells, register, undoing
-from engine.store.calls import withdraw_import
+from engine.store import amendments, answers, audit, entries_and_results, other_cells, register, undoing
+from engine.store.calls import read_calls, withdraw_import
 from engine.store.changes import Change
 from engine.store.permissions import Permission
 from engine.store.positions import latest_position
 from engine.store.register import Women
 from engine.store.settings import change_settings, read_settings
 from engine.store.worklist import read_worklist
+from engine.triage.standing import Standing
 
 MOST_WOMEN_NAMED = 50
 
@@ -50,7 +53,7 @@ def _holdings(connection: sa.Connection, risk_groups: Sequence[str], draft: Draf
     """Read what the lab has on every woman whom the file's rows could be of."""
     rows = draft.records.entries
     others = other_cells.possible_matches(connection, rows, draft.particulars.national_id)
-    found = entries_and_results.read_holdings(connection, [*{*rows.patient_id, *others}])
+    found = entries_and_results.read_holdings(connection, [*{*rows.patient_id, *others}], draft.stated)
     return replace(
         found,
         particulars=other_cells.read_particulars(connection, found.records.entries.origin),
@@ -91,32 +94,60 @@ def _void_withdrawn_results(change: Change, lab: Lab, plan: Plan, progress: Prog
         editor.follow_through(progress)
 
 
-def commit_import(lab: Lab, seen: Preview, progress: Progress) -> None:
-    """Store what the preview showed, with its risks, in one transaction."""
+def _newly_flagged(connection: sa.Connection, women: Women, plan: Plan, key: int) -> Worklist:
+    """Those for whom the import opened a call, or of whom it holds back an Elevated or Severe row."""
+    added, rows = plan.added.entries, read_worklist(connection, women.key_of)
+    calls = read_calls(connection, women)
+    called = [her for her, hers in calls.items() if any(call.is_open and call.raised_by == key for call in hers)]
+    is_held = (
+        is_among(rows.patient_id, added.patient_id[added.held]) & rows.waiting & (rows.standing >= Standing.ELEVATED)
+    )
+    return rows.take(is_among(rows.patient_id, called) | is_held)
+
+
+def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -> Worklist:
+    """Store what the preview showed, with its risks, in one transaction. Returns the women whom it flags.
+
+    `told` sums a form up for the audit trail.
+    """
     plan = seen.ready()
     if plan.changes_nothing:
-        return
-    with lab.database.changing(Permission.IMPORT) as change:
+        return Worklist.of(0)
+    permission, options = Permission.REGISTER if plan.is_enrolment else Permission.IMPORT, plan.options
+    with lab.database.changing(permission, options.reason) as change:
         connection = change.connection
         refuse_if_stale(connection, plan, seen.position)
         scorer, second = lab.scorer(connection), lab.second_scorer(connection)
         _merge_new_ids(change, plan)
+        summary = (
+            f"Imported {plan.tally.table.name}{' as history' if options.is_history else ''}: {plan.tally.equation()}"
+        )
+        key = change.record(audit.Kind.IMPORT, told or summary, patient_id=plan.patient_ids[0] if told else "")
         women = entries_and_results.write_plan(change, plan, progress)
+        for patient_id, name in plan.new_names.items():
+            amendments.state_facts(change, women.key_of[patient_id], patient_id, name=name)
         other_cells.write_particulars(change, plan)
         answers.remember(change, plan.learnt)
         if given := {**plan.options.answers, **plan.learnt}:
-            told = ", ".join(f"{key}={choice}" for key, choice in given.items())
-            change.note(audit.Kind.SETTING, f"Answers for {plan.tally.table.name}: {told}")
+            chosen = ", ".join(f"{question}={choice}" for question, choice in given.items())
+            change.note(audit.Kind.SETTING, f"Answers for {plan.tally.table.name}: {chosen}")
         mappings = read_settings(connection).mappings
         if seen.options.roles:
             mappings |= {headers_key(plan.tally.table): dict(seen.options.roles)}
-        change_settings(
-            change, model=kept_model(change, scorer), second_model=kept_model(change, second), mappings=mappings
+        models = (
+            {}
+            if plan.is_enrolment
+            else {"model": kept_model(change, scorer), "second_model": kept_model(change, second)}
         )
+        change_settings(change, **models, mappings=mappings)
         theirs = [*women.key_of, ""] if women.with_unidentified_rows else women.key_of
-        follow_through(change, lab, women, progress, plan.after().of_women(theirs))
+        # The plan's own records lack what it has just told the register.
+        is_whole = not plan.new_names and all(each.detail != Detail.FIRST_DUE for _, each in plan.statements)
+        records = plan.after().of_women(theirs) if is_whole else None
+        follow_through(change, lab, women, progress, records, options.is_history)
         _void_withdrawn_results(change, lab, plan, progress)
         progress("Storing", 1.0)  # the last moment at which it can be cancelled
+        return _newly_flagged(connection, women, plan, key)
 
 
 def _flagged(connection: sa.Connection, women: Women) -> set[str]:
@@ -204,11 +235,15 @@ def save_template(path: Path, progress: Progress) -> None:
         "HE4 (pmol/L)",
         "menopause",
         "risk_group",
+        "national_id",
+        "address",
+        "gp",
     )
     about = (
         "Enter one row for each visit on the Results sheet.",
         "patient_id, date_of_birth, sample_date and CA125 are needed. A column named age can replace the two dates.",
         "Write a result beyond the measuring range as <2 or >5000. Leave a missing result empty.",
         "menopause is pre or post. risk_group is population, BRCA1 or BRCA2. Both may be left empty.",
+        "national_id is printed on her report. address and gp are for her letters.",
     )
     write_table(path, dict.fromkeys(headers, objects([])), progress, about)

@@ -1,10 +1,12 @@
 """PDFs that leave the lab: a woman's report, draft or issued, and any printed list."""
 
 import datetime as dt
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import ClassVar
 
 import typst
 
@@ -17,7 +19,7 @@ from engine.domain.audit_records import AuditRecord
 from engine.reports.issued import IssuedReport
 from engine.reports.pdf import Issue, Letterhead, Sheet, count_pages, pdf_pictures, report_pdf, sheet_pdf
 from engine.service.lab import Lab
-from engine.service.reporting.patients import Patient, open_patient
+from engine.service.reporting.patients import Patient, open_to_report
 from engine.store import audit, reports
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, keep_definition, read_definition, read_settings
@@ -51,27 +53,38 @@ class Batch:
     what: str  # for the audit trail
     makers: Sequence[Callable[[], Document]]
     patient_ids: Sequence[str] = ()
+    noun: ClassVar[str] = "report"
+    is_one_sided: ClassVar[bool] = False
+    is_logged: ClassVar[bool] = False  # on each woman's record, as it goes out
 
     def __len__(self) -> int:
         return len(self.makers)
 
+    @contextmanager
+    def leaving(self, destination: object) -> Iterator[list[int]]:
+        """Audit the batch as it goes out. Add to the list the place of each document, once it has surely gone."""
+        with self.lab.exporting(f"{self.what} to {destination}", self.patient_ids):
+            yield []
+
     def save_as(self, path: Path) -> None:
         if path.suffix.lower() != ".pdf":
             raise RefusalError(f"{path.name} is not the name of a PDF.", "End it with .pdf.")
-        with self.lab.exporting(f"{self.what} to {path}", self.patient_ids):
+        with self.leaving(path) as gone:
             self.makers[0]().save(path)
+            gone.append(0)
 
     def save_in(self, folder: Path, progress: Progress, overwrite: bool = False) -> list[Path]:
         """Unless `overwrite` is set, a file already there is kept, and the new one numbered."""
 
-        def save(make: Callable[[], Document]) -> Path:
-            document = make()
-            path = folder / document.name
-            return document.save(path if overwrite else unused_path(path))
+        def save(place: int) -> Path:
+            document = self.makers[place]()
+            path = document.save(folder / document.name if overwrite else unused_path(folder / document.name))
+            gone.append(place)
+            return path
 
-        with self.lab.exporting(f"{self.what} to {folder}", self.patient_ids):
+        with self.leaving(folder) as gone:
             close_if_empty(folder)
-            return in_parallel(save, self.makers, "Writing reports", progress)
+            return in_parallel(save, range(len(self)), f"Writing {self.noun}s", progress)
 
 
 def letterhead(lab: Lab) -> Letterhead:
@@ -112,7 +125,7 @@ def _why(patient: Patient, change: AuditRecord) -> str:
 
 
 def replacement_notice(patient: Patient) -> list[str]:
-    """Say what her next report replaces, and then why."""
+    """Say what her next report replaces, what has changed, and why."""
     if not (wrong := patient.wrong_reports):
         return []
     named = [
@@ -121,7 +134,7 @@ def replacement_notice(patient: Patient) -> list[str]:
     ]
     changes = sorted({change for report in wrong for change in report.changes}, key=lambda change: change.key)
     opening = f"This report replaces {'report' if len(wrong) == 1 else 'reports'} {listed(named, len(named))}."
-    return [opening, *(_why(patient, change) for change in changes)]
+    return [opening, *patient.changed_since_report, *(_why(patient, change) for change in changes)]
 
 
 def issued_document(lab: Lab, report: IssuedReport) -> Document:
@@ -132,7 +145,7 @@ def issued_document(lab: Lab, report: IssuedReport) -> Document:
 
 def patient_document(lab: Lab, patient_id: str) -> Document:
     """Give her issued report, byte for byte, while it is the current one; otherwise a draft."""
-    patient, now = open_patient(lab, patient_id), dt.date.today()
+    patient, now = open_to_report(lab, patient_id), dt.date.today()
     if report := patient.current_report:
         return issued_document(lab, report)
     issue = Issue(now, written_date(to_day(now), patient.date_format), replacement_notice(patient))

@@ -16,9 +16,9 @@ from engine.reports.issued import IssuedReport
 from engine.reports.pdf import Issue, Letterhead, Section, Sheet, report_pdf
 from engine.reports.wording import SECOND_SIMULATED, model_caution
 from engine.service.lab import Lab
-from engine.service.reporting.cautions import cautions_for_signer
+from engine.service.reporting.cautions import cautions_for_signer, refuse_unprintable
 from engine.service.reporting.documents import letterhead, replacement_notice, report_name
-from engine.service.reporting.patients import Patient, open_patient
+from engine.service.reporting.patients import Patient, open_to_report
 from engine.service.sharing.second_person import left_for_another, refuse_if_left_for_another
 from engine.store import audit, register, reports
 from engine.store.changes import Change
@@ -33,9 +33,7 @@ REPORTS_AT_A_TIME = 25  # to a transaction, so that others are not kept waiting
 
 def _normal_drafts(connection: sa.Connection) -> Worklist:
     women = read_worklist(connection)
-    women = women.take(
-        (women.standing == Standing.NORMAL) & (women.need == Need.ROUTINE) & (women.sign_off != SignOff.ISSUED)
-    )
+    women = women.take((women.standing == Standing.NORMAL) & (women.need == Need.ROUTINE) & women.is_draft)
     # A Normal that takes back a flag needs someone to look at it.
     flags = [report.woman_id for report in reports.reports_to_amend(connection) if report.standing != Standing.NORMAL]
     return women.take(~is_among(women.patient_id, register.with_keys(connection, flags).key_of))
@@ -87,12 +85,20 @@ def _check_dated_after_its_sample(patient: Patient) -> None:
 def _issue(change: Change, lab: Lab, heading: Letterhead, patient_ids: list[str]) -> None:
     connection, comment = change.connection, change.reason
     women = register.find(connection, patient_ids)
-    patients = in_parallel(lambda patient_id: open_patient(lab, patient_id), patient_ids, "", silent)
+    patients = in_parallel(lambda patient_id: open_to_report(lab, patient_id), patient_ids, "", silent)
     signed: list[tuple[Patient, int, str, Issue]] = []
     for patient in patients:
         _check_dated_after_its_sample(patient)
         page, style = patient.page, patient.date_format
-        verdict = ", ".join(filter(None, [page.badge.word, page.risk]))
+        verdict = page.verdict
+        refuse_unprintable(
+            f"The report of {quoted(page.patient_id)} was not issued",
+            page.patient_id,
+            page.name,
+            heading.name,
+            heading.address,
+            comment,
+        )
         # The random part keeps numbers apart even if the lab is put back to an earlier backup.
         number = f"R{reports.count(connection) + len(signed) + 1}-{secrets.token_hex(2).upper()}"
         replaced = [report.number for report in patient.wrong_reports]
@@ -137,6 +143,7 @@ def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progre
     """Sign and freeze reports. `seen` is each woman as the signer saw her. If stopped, those issued stay so."""
     if not (name := " ".join(name.split())):
         raise RefusalError("A report needs the name of whoever authorises it.", "Enter yours.")
+    refuse_unprintable("Nothing was issued", name)
     with lab.database.changing(Permission.AUTHORISE) as change:
         connection = change.connection
         _check_unchanged(connection, seen)

@@ -1,18 +1,23 @@
-"""A lab's own protocols and incidence. A change applies to results scored afterwards."""
+"""A lab's own protocols, incidence and risk groups. A change applies to results scored afterwards."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from engine.core.datafiles import explained
 from engine.core.errors import RefusalError
+from engine.core.formatting import quoted, spelling_key
+from engine.importing.cell_parsers.words import RISK_GROUP_WORDS
 from engine.service.lab import Lab
+from engine.store.changes import Change
+from engine.store.other_cells import risk_groups_in_use
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
-from engine.triage.incidence import Incidence
+from engine.triage.incidence import Incidence, IncidenceTables
 from engine.triage.protocol import Protocol
-from engine.triage.rules import bundled_incidence, known_protocols
+from engine.triage.rules import bundled_incidence, known_protocols, load_rules
 
 EDITED = "Edited by the lab from: "
+LONGEST_GROUP_NAME = 40
 Sourced = TypeVar("Sourced", Protocol, Incidence)
 
 
@@ -49,4 +54,49 @@ def save_incidence(lab: Lab, disease: str, fields: Mapping[str, Any] | None) -> 
         raise RefusalError(f"The incidence has no figures for {min(missing)} carriers.")
     with lab.database.changing(Permission.CONFIGURE) as change:
         tables = read_settings(change.connection).incidence or bundled_incidence()
-        change_settings(change, incidence=tables.model_copy(update={disease: incidence}))
+        before: Incidence = getattr(tables, disease)
+        # The groups that the lab has added stay, whatever becomes of the other figures.
+        kept = {name: before.cumulative_percent[name] for name in before.groups}
+        whole = {"cumulative_percent": kept | incidence.cumulative_percent, "groups": before.groups | incidence.groups}
+        _store(change, tables.model_copy(update={disease: incidence.model_copy(update=whole)}))
+
+
+def _store(change: Change, tables: IncidenceTables) -> None:
+    settings = read_settings(change.connection)
+    if any(each.by_score for each in load_rules(settings.protocol, settings.protocols, tables).groups.values()):
+        raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
+    change_settings(change, incidence=tables)
+
+
+def save_risk_group(lab: Lab, name: str, percent: Mapping[Any, Any], source: str, protocol: str) -> None:
+    """Add or edit a risk group. `percent` is the share of its women diagnosed by each age, as `source` gives it."""
+    name, key = " ".join(name.split()), spelling_key(name)
+    if not key or len(name) > LONGEST_GROUP_NAME:
+        raise RefusalError(f"A risk group needs a name of up to {LONGEST_GROUP_NAME} characters.")
+    if key in RISK_GROUP_WORDS:
+        raise RefusalError(f"{quoted(name)} is one of OvScreen's own groups.", "Edit its figures under Incidence.")
+    if not source.strip():
+        raise RefusalError("A risk group's figures need their source.", "It is printed on her reports.")
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        connection = change.connection
+        tables = read_settings(connection).incidence or bundled_incidence()
+        disease = "pancreatic" if lab.scorer(connection).disease == "pancreatic" else "ovarian"
+        fields = getattr(tables, disease).model_dump()
+        # Women may be in it already, under whichever spellings their files had.
+        spellings = [each for each in (*fields["groups"], *risk_groups_in_use(connection)) if spelling_key(each) == key]
+        for spelling in spellings or [name]:
+            fields["cumulative_percent"][spelling] = percent
+            fields["groups"][spelling] = {"source": " ".join(source.split()), "protocol": protocol.casefold()}
+        with explained("The risk group"):
+            incidence = Incidence.model_validate(fields)
+        _store(change, tables.model_copy(update={disease: incidence}))
+
+
+def remove_risk_group(lab: Lab, name: str) -> None:
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        if name in risk_groups_in_use(change.connection):
+            raise RefusalError(f"Women have been put in {quoted(name)}, so it stays.", "Its figures can be edited.")
+        fields = (read_settings(change.connection).incidence or bundled_incidence()).model_dump()
+        for incidence in (each for each in fields.values() if each["groups"].pop(name, None)):
+            del incidence["cumulative_percent"][name]
+        _store(change, IncidenceTables.model_validate(fields))

@@ -64,7 +64,7 @@ def _check_risks_and_lists(lab: Lab, connection: sa.Connection, progress: Progre
         expected |= _as_tuples(rows.take(is_among(rows.patient_id, shown.patient_id[shown.rules_id == key])))
     wrong = {str(row[0]) for row in expected ^ _as_tuples(shown)}
     called = {her for her, hers in calls.items() if any(call.is_open for call in hers)}
-    wrong |= {*visits.rows.patient_id, *called} - {*shown.patient_id, ""}
+    wrong |= {*visits.records.entries.patient_id, *called} - {*shown.patient_id, ""}
     if wrong:
         raise damaged(f"The lists do not agree with the lab's records, for {listed(sorted(wrong))}.")
 

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from engine.core.formatting import counted
 from engine.methods.changepoint.parameters import DefaultParameters
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model
-from engine.service.upkeep.upgrading_calls import make_calls
+from engine.service.upkeep.upgrading_calls import list_afresh, make_calls
 from engine.store import audit, entries_and_results
 from engine.store.changes import Change
 from engine.store.lab_settings import Upgrade
 from engine.store.settings import change_settings, keep_definition, read_definition, read_settings, set_active_model
 
-FIRST_FORMAT = "0001"
+FIRST_FORMAT, FIRST_WITH_A_REGISTER = "0001", "0005"
 
 
 def is_format_1_changepoint(content: bytes) -> bool:
@@ -41,8 +41,13 @@ def _was_never_chosen(connection: sa.Connection, setting: str) -> bool:
 
 def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connection], Scorer]) -> None:
     """Do what the migration from `revision` could not, in its transaction. `scorer_of` gives the active model."""
-    if revision != FIRST_FORMAT:
-        return
+    if revision == FIRST_FORMAT:
+        _finish_first_format(change, scorer_of)
+    elif revision < FIRST_WITH_A_REGISTER:
+        list_afresh(change, scorer_of(change.connection))
+
+
+def _finish_first_format(change: Change, scorer_of: Callable[[sa.Connection], Scorer]) -> None:
     connection, settings = change.connection, read_settings(change.connection)
     change.seal_from = 1  # that format had no seals
     key = change.record(audit.Kind.PROTOCOL, "Critical-result rules now apply, under every protocol")

@@ -1,13 +1,16 @@
 """Give a lab of format 0001 its fingerprints and calls, by taking each woman through the pathway in the order that
 the lab learnt of things. Nobody who was listed for a scan or an assessment is left without a call for it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from engine.core.columns import Ints, known
+from engine.core.formatting import iso_date, today
+from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement
 from engine.domain.records import EventKind
+from engine.domain.unsampled import unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, CallFor, Cause, Need
 from engine.pathway.journey import Journey, journeys
@@ -16,14 +19,17 @@ from engine.pathway.transitions import advance
 from engine.service.scoring.scorer import Scorer
 from engine.service.worklist_rows import worklist_rows
 from engine.store import entries_and_results, register
-from engine.store.calls import write_calls
+from engine.store.calls import read_calls, write_calls
 from engine.store.changes import Change
+from engine.store.details import add_statements
+from engine.store.register import Women
 from engine.store.risks import StoredRisks, add_regrades, complete_first_format, read_risks, stored_for, with_regrades
 from engine.store.settings import keep_rules
 from engine.store.worklist import read_worklist, write_worklist
 from engine.triage.fingerprints import as_blocked, fingerprints
 from engine.triage.protocol import Category
 from engine.triage.regrading import regraded
+from engine.triage.rules import Rules
 
 
 def _own_levels(visits: Visits, stored: StoredRisks) -> Ints:
@@ -68,7 +74,7 @@ def make_calls(change: Change, scorer: Scorer) -> dict[str, int]:
     Returns the ID and key of each woman with an unanswered critical result.
     """
     connection, women, rules = change.connection, register.everyone(change.connection), scorer.rules
-    visits = scorer.visits(entries_and_results.read_records(connection, women))
+    visits = _with_first_tests(change, scorer, women)
     stored, listed = stored_for(visits, read_risks(connection, women)), read_worklist(connection)
     stored.flagged_as = _own_levels(visits, stored)
     stored.fingerprint = as_blocked(fingerprints(visits, rules), visits.rows.blocked & ~known(stored.score))
@@ -101,8 +107,35 @@ def make_calls(change: Change, scorer: Scorer) -> dict[str, int]:
     stored.flagged_as = np.maximum(stored.flagged_as, by_rule)
     complete_first_format(change, stored)
     add_regrades(change, graded.take(is_regraded))
-    risks = with_regrades(connection, women, stored)
-    theirs = journeys(visits, risks, risks.raised_by, rules, calls, {})
-    rows = worklist_rows(connection, women, visits, risks, theirs, calls, (keep_rules(change, rules), rules))
-    write_worklist(change, listed.patient_id, rows)
+    _list(change, scorer.rules, women, visits, stored, calls)
     return critical
+
+
+def list_afresh(change: Change, scorer: Scorer) -> None:
+    """Derive the whole worklist again, for a lab that already has its calls."""
+    connection, women = change.connection, register.everyone(change.connection)
+    visits = _with_first_tests(change, scorer, women)
+    stored = stored_for(visits, read_risks(connection, women))
+    _list(change, scorer.rules, women, visits, stored, read_calls(connection, women))
+
+
+def _with_first_tests(change: Change, scorer: Scorer, women: Women) -> Visits:
+    """Read everyone's visits, and give a first test to each woman whom only a list had named."""
+    visits = scorer.visits(entries_and_results.read_records(change.connection, women))
+    stated, due = (
+        visits.records.context.details,
+        Statement(Detail.FIRST_DUE, iso_date(today() + FIRST_TEST_DAYS), today()),
+    )
+    waiting = [her for her in unsampled(visits).patient_id if Detail.FIRST_DUE not in stated.get(her, {})]
+    add_statements(change, ((women.key_of[her], due) for her in waiting))
+    context = replace(visits.records.context, details={**stated, **{her: {Detail.FIRST_DUE: [due]} for her in waiting}})
+    return replace(visits, records=replace(visits.records, context=context))
+
+
+def _list(
+    change: Change, rules: Rules, women: Women, visits: Visits, stored: StoredRisks, calls: Mapping[str, Sequence[Call]]
+) -> None:
+    risks = with_regrades(change.connection, women, stored)
+    theirs = journeys(visits, risks, risks.raised_by, rules, calls, women.merged_by)
+    rows = worklist_rows(change.connection, women, visits, risks, theirs, calls, (keep_rules(change, rules), rules))
+    write_worklist(change, read_worklist(change.connection).patient_id, rows)

@@ -8,8 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from engine.domain.records import EventKind
+from engine.domain.details import OF_HER_CANCER, Detail
+from engine.domain.records import REVIEWS, EventKind
 from engine.pathway.calls import CallState
+from engine.pathway.events import CONTACTS, REFERRALS
 from engine.store.audit import Kind
 from engine.store.permissions import LEAST_ROLE, Role
 
@@ -33,10 +35,18 @@ WRITERS = {
 
     "women":           Writers(CLERK),
     "identifiers":     Writers(CLERK,     CLERK),
-    "entries":         Writers(CLERK,     SCIENTIST, SCIENTIST),
+    "entries":         Writers(CLERK,     CLERK,     SCIENTIST),
     "particulars":     Writers(CLERK),
     "events":          Writers(CLERK,     SCIENTIST),
     "amendments":      Writers(CLERK),
+    "details":         Writers(CLERK,     SCIENTIST, SCIENTIST),
+    "letters":         Writers(CLERK),
+
+    # A list of women, or the form that enrols one, is imported.
+    "imports":         Writers(CLERK,     SCIENTIST),
+    "troubled_rows":   Writers(CLERK),
+    "answers":         Writers(CLERK,     SCIENTIST, SCIENTIST),
+    "settings":        Writers(CLERK,     CLERK),
 
     # What follows from any change to a woman: a new risk group or date of birth rescores her.
     "definitions":     Writers(CLERK),
@@ -46,14 +56,10 @@ WRITERS = {
     "report_changes":  Writers(CLERK,     SCIENTIST, SCIENTIST),
     "worklist":        Writers(CLERK,     SCIENTIST, None,       CLERK),
 
-    "imports":         Writers(SCIENTIST, SCIENTIST),
     "results":         Writers(SCIENTIST, SCIENTIST, SCIENTIST),
-    "troubled_rows":   Writers(SCIENTIST),
-    "answers":         Writers(SCIENTIST, SCIENTIST, SCIENTIST),
     "merges":          Writers(SCIENTIST, SCIENTIST, SCIENTIST),
     "reports":         Writers(SCIENTIST, SCIENTIST),
     "report_files":    Writers(SCIENTIST),
-    "settings":        Writers(SCIENTIST, SCIENTIST),
 
     "regrades":        Writers(),  # only an upgrade writes these
     "alembic_version": Writers(),
@@ -64,7 +70,8 @@ EVENTS = {
     **dict.fromkeys((EventKind.PREGNANCY, EventKind.PAUSE, EventKind.RESUME), CLERK),
     **dict.fromkeys((EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH), CLERK),
     **dict.fromkeys((EventKind.SCAN_NORMAL, EventKind.SCAN_UNSATISFACTORY, EventKind.SCAN_ABNORMAL), CLINICIAN),
-    **dict.fromkeys((EventKind.REVIEW, EventKind.DIAGNOSIS), CLINICIAN),
+    **dict.fromkeys(CONTACTS, CLERK),
+    **dict.fromkeys((*REFERRALS, *REVIEWS, EventKind.DIAGNOSIS), CLINICIAN),
 }
 CALL_STATES = {
     **dict.fromkeys((CallState.OPEN, CallState.CAUSE_GONE), CLERK),
@@ -73,9 +80,9 @@ CALL_STATES = {
 }
 AUDIT_KINDS = {
     **dict.fromkeys((Kind.EXPORT, Kind.BACKUP, Kind.MISSED_BACKUP, Kind.SETTING), VIEWER),
-    **dict.fromkeys((Kind.PATHWAY, Kind.AMENDMENT), CLERK),
+    **dict.fromkeys((Kind.PATHWAY, Kind.AMENDMENT, Kind.REGISTER, Kind.LETTER, Kind.IMPORT), CLERK),
     Kind.OUTCOME: CLINICIAN,
-    **dict.fromkeys((Kind.IMPORT, Kind.UNDO, Kind.CONVERSION, Kind.REPORT), SCIENTIST),
+    **dict.fromkeys((Kind.UNDO, Kind.CONVERSION, Kind.REPORT), SCIENTIST),
     Kind.MODEL: SCIENTIST,  # a lab's first import keeps its models
     **dict.fromkeys((Kind.PROTOCOL, Kind.SAFE_KEEPING, Kind.RESTORE, Kind.CLOCK, Kind.PEOPLE), MANAGER),
 }
@@ -110,7 +117,16 @@ LIMITS = (
         Limit("entries", column, ("",), CLINICIAN, "record an outcome")
         for column in ("outcome", "diagnosis_day", "diagnosis_age")
     ),
+    Limit(
+        "details",
+        "detail",
+        tuple(each.value for each in Detail if each not in OF_HER_CANCER),
+        CLINICIAN,
+        "record an outcome",
+    ),
+    Limit("imports", "is_history", ("false",), SCIENTIST, "load history"),
     *_by_role("definitions", "kind", {"rules": CLERK, "model": SCIENTIST, "logo": MANAGER}, "add a model or a logo"),
+    Limit("settings", "key", ("mappings",), SCIENTIST, "change that setting"),
     # A lab's first import fixes its models.
     Limit("settings", "key", ("mappings", "conversions"), MANAGER, "change that setting", ("model", "second_model")),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from engine.core.formatting import shortened
@@ -11,6 +11,7 @@ from engine.service.imports.reading import FIELDS, IGNORE, ImportOptions, Previe
 from ovscreen_gui.widgets.builders import STRETCH, Choice, Scrolling, clear, column, label, tooltip
 
 MOST_TESTS_LISTED = 100
+LABEL_WIDTH, PANEL_WIDTH = 132, 336
 
 
 class ColumnsPanel(QWidget):
@@ -23,7 +24,7 @@ class ColumnsPanel(QWidget):
         self._columns, self._units = QFormLayout(), QFormLayout()
         content = column(label("Columns", "heading"), self._columns, self._units, STRETCH)
         self.setLayout(column(Scrolling(content)))
-        self.setFixedWidth(286)
+        self.setFixedWidth(PANEL_WIDTH)
 
     def show_preview(self, seen: Preview) -> None:
         roles = dict(zip(seen.table.labels if seen.table is not None else [], seen.roles, strict=True))
@@ -72,9 +73,9 @@ class ColumnsPanel(QWidget):
         chosen: Callable[[str, str], None],
     ) -> Choice:
         choice = Choice(name, choices, lambda value: chosen(key, value))
-        caption = label(self.fontMetrics().elidedText(shortened(key), Qt.TextElideMode.ElideMiddle, 116))
+        caption = label(shortened(key).replace("_", "_\u200b"), wrap=True)  # so that a long one breaks there
         caption.setToolTip(tooltip(key))
-        caption.setFixedWidth(118)
+        caption.setFixedWidth(LABEL_WIDTH)
         form.addRow(caption, choice)
         return choice
 

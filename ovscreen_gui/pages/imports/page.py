@@ -14,7 +14,7 @@ from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord
 from engine.service.imports.reading import SUFFIXES, Upload, paste_upload
 from engine.service.imports.storing import open_for_lab, reopen_held_rows, save_template, undo_import
-from engine.service.lab import Overview, SavedRow
+from engine.service.lab import Overview, Permission, SavedRow
 from ovscreen_gui.pages.imports.preview import ImportPreview
 from ovscreen_gui.pages.imports.remembered_answers import CustomsPanel
 from ovscreen_gui.widgets.builders import STRETCH, Scrolling, button, clear, column, label, panel, row
@@ -42,7 +42,7 @@ class ImportPage(QStackedWidget):
             label("Add results", "heading"),
             label(
                 "Choose a workbook or CSV file, drop one on this window, or paste cells copied from Excel with their "
-                "header row. A list of risk groups or outcomes by ID goes in the same way. Nothing is stored until "
+                "header row. A list of women to enrol, or of outcomes, goes in the same way. Nothing is stored until "
                 "you have seen how every row is read.",
                 "muted",
                 wrap=True,
@@ -107,6 +107,7 @@ class ImportPage(QStackedWidget):
 
     def _show_lab(self, overview: Overview) -> None:
         clear(self.held)
+        self.undo_button.setVisible(self._workspace.may(Permission.IMPORT))
         for _, group in itertools.groupby(overview.held_rows, key=lambda saved: saved.file_hash):
             rows = list(group)
             text = column(

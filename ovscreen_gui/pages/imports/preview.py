@@ -9,8 +9,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.core.formatting import counted, shortened
+from engine.pathway.worklist import Worklist
 from engine.service.imports.reading import CODE_PAGES, Fate, ImportOptions, Preview, Upload
 from engine.service.imports.storing import commit_import, export_held_rows, preview_import
+from engine.service.lab import Permission
 from ovscreen_gui.pages.imports.columns import ColumnsPanel
 from ovscreen_gui.pages.imports.questions import QuestionsPanel
 from ovscreen_gui.pages.imports.reading_problem import ProblemBanner
@@ -29,7 +31,7 @@ DATE_ORDERS = {
 
 class ImportPreview(QWidget):
     closed = Signal()
-    stored = Signal()
+    stored = Signal(str, object)  # what was imported, and the women whom it flags
     wants_encoding = Signal(object, str)  # the file is to be opened again, in this one
 
     def __init__(self, workspace: Workspace) -> None:
@@ -50,11 +52,16 @@ class ImportPreview(QWidget):
         self.questions.changed.connect(self._revise)
         self.problem = ProblemBanner()
         self.problem.answered.connect(self._answer)
-        self.columns, self.rows = ColumnsPanel(), RowsPanel()
+        self.columns, self.rows = ColumnsPanel(), RowsPanel(workspace)
         self.columns.changed.connect(self._revise)
         self.rows.changed.connect(self._revise)
         self.accept_changes = QCheckBox()
         self.accept_changes.clicked.connect(lambda: self._answer("accept_changes", self.accept_changes.isChecked()))
+        self.history = QCheckBox("Load as history: these results were reported and dealt with before")
+        self.history.setToolTip(
+            "They make no drafts, and no calls for what is long past. A flagged latest result is still listed"
+        )
+        self.history.clicked.connect(lambda: self._answer("is_history", self.history.isChecked()))
         self.export_button = button("Export held rows…", self._export_held)
         self.import_button = button("Import", self._commit, "primary")
         verdict = column(
@@ -68,7 +75,7 @@ class ImportPreview(QWidget):
                 row(
                     self.export_button,
                     STRETCH,
-                    self.accept_changes,
+                    column(self.history, self.accept_changes, spacing=0),
                     button("Cancel", self.close_file),
                     self.import_button,
                 ),
@@ -152,6 +159,10 @@ class ImportPreview(QWidget):
             notices.append("Held rows are kept in the lab, unscored, until they are corrected or dismissed.")
         show_text(self.equation, tally.equation() if tally else "")
         show_text(self.notices, " ".join(shortened(notice, 220) for notice in notices))
+        self.history.setVisible(
+            seen.table is not None and bool(seen.table.has_visits.any()) and not seen.table.is_extract
+        )
+        self.history.setChecked(seen.options.is_history)
         self.accept_changes.setVisible(changed > 0)
         self.accept_changes.setChecked(seen.options.accept_changes)
         self.accept_changes.setText(
@@ -159,8 +170,10 @@ class ImportPreview(QWidget):
         )
         self.export_button.setVisible(tally is not None and len(tally.held_back) > 0)
         nothing_new = seen.plan is not None and seen.plan.changes_nothing
-        self.import_button.setText("Nothing new to import" if nothing_new else "Import")
-        self.import_button.setEnabled(seen.plan is not None and not nothing_new)
+        is_refused = seen.plan is not None and not seen.plan.is_enrolment and not self._workspace.may(Permission.IMPORT)
+        hindrance = "Nothing new to import" if nothing_new else "A scientist must import results" if is_refused else ""
+        self.import_button.setText(hindrance or "Import")
+        self.import_button.setEnabled(seen.plan is not None and not hindrance)
 
     def _export_held(self) -> None:
         if self.seen and (path := ask_file_to_save(self, "Export the held rows", "held-rows.xlsx", TABLES)):
@@ -174,13 +187,12 @@ class ImportPreview(QWidget):
         if (seen := self.seen) is None:
             return
 
-        def done(_: None) -> None:
+        def done(flagged: Worklist) -> None:
             tally = seen.ready().tally
             self.setEnabled(True)
             if self.seen is seen:
                 self.close_file()
-            self.stored.emit()
-            self._workspace.announced.emit(f"Imported {tally.table.name}: {tally.equation()}.")
+            self.stored.emit(f"Imported {shortened(tally.table.name)}: {tally.equation()}.", flagged)
             self._workspace.refresh()
 
         def stopped() -> None:

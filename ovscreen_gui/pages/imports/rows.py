@@ -1,15 +1,20 @@
 """A file's rows with what becomes of each. Cells can be corrected, and rows dismissed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from engine.core.columns import Ints
-from engine.service.imports.reading import IGNORE, Fate, Preview, cell_text
+from engine.core.formatting import listed
+from engine.service.imports.reading import IGNORE, Fate, ImportOptions, Preview, cell_text
 from ovscreen_gui.widgets.builders import button, column, label, row
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.forms import FormDialog
+from ovscreen_gui.widgets.pinned_table import PinnedTable
+from ovscreen_gui.widgets.tables import Cell
+from ovscreen_gui.workspace import Workspace
 
 FATES = {
     Fate.NEW: Cell("New", "normal"),
@@ -24,22 +29,39 @@ FATES = {
 LEADING = ("Row", "Status")
 
 
+class DismissDialog(FormDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, rows: str, dismiss: Callable[[str], None]) -> None:
+        about = "A dismissed result is never scored or reported, even if a later file repeats it. It stays on record."
+        super().__init__(parent, workspace, f"Why dismiss {rows}?", about, "Dismiss")
+        self._dismiss = dismiss
+        self.reason = QLineEdit(placeholderText="For the audit trail", maxLength=300)
+        self.add("Reason", self.reason)
+
+    def submit(self) -> None:
+        if reason := self.reason.text().strip():
+            self.accept()
+            self._dismiss(reason)
+        else:
+            self.say("Enter the reason.")
+
+
 class RowsPanel(QWidget):
     changed = Signal(object)  # a function from the options to new ones
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
+        self._workspace = workspace
         self._seen: Preview | None = None
         self._rows: Ints = np.empty(0, dtype=np.int64)
         self._columns: list[int] = []
-        self.table = Table("Rows of the file")
+        self.table = PinnedTable("Rows of the file", len(LEADING))
         self.table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)  # a question comes first
         self.table.setMinimumHeight(90)
         self.table.cells.edited.connect(self._correct)
         self.table.selectionModel().selectionChanged.connect(self._describe)
         self.cause = label(wrap=True)
         self.cause.setMinimumHeight(36)
-        self.dismiss_button = button("Dismiss row", self._dismiss)
+        self.dismiss_button = button("Dismiss row…", self._dismiss)
         self.setLayout(column(self.table, row(self.cause, self.dismiss_button, grow=self.cause), grow=self.table))
 
     def show_preview(self, seen: Preview) -> None:
@@ -107,6 +129,7 @@ class RowsPanel(QWidget):
         restores = all(tally.table.key(index) in seen.options.dismissed for index in chosen)
         self.dismiss_button.setText(
             f"{'Restore' if restores else 'Dismiss'} {'row' if len(chosen) == 1 else f'{len(chosen):,} rows'}"
+            + ("" if restores else "…")
         )
         cause = tally.causes[chosen[0]]
         self.cause.setText(
@@ -123,11 +146,27 @@ class RowsPanel(QWidget):
     def _dismiss(self) -> None:
         if (seen := self._seen) and (table := seen.table):
             keys = set(map(table.key, self._selected()))
-            combine = frozenset.difference if keys <= seen.options.dismissed else frozenset.union
-            self.changed.emit(lambda options: replace(options, dismissed=combine(options.dismissed, keys)))
+            rows = f"{'row' if len(keys) == 1 else 'rows'} {listed([str(number) for _, number in sorted(keys)], 12)}"
+
+            def dismiss(reason: str) -> None:
+                def revised(options: ImportOptions) -> ImportOptions:
+                    return replace(
+                        options,
+                        dismissed=options.dismissed | keys,
+                        why_dismissed={**options.why_dismissed, **dict.fromkeys(keys, reason)},
+                    )
+
+                self.changed.emit(revised)
+
+            if keys <= seen.options.dismissed:
+                self.changed.emit(lambda options: replace(options, dismissed=options.dismissed - keys))
+            else:
+                DismissDialog(self, self._workspace, rows, dismiss).open()
 
 
 def _differs_only_in_rows(earlier: Preview, seen: Preview) -> bool:
-    of_rows = {name: getattr(seen.options, name) for name in ("fixes", "dismissed", "answers")}
+    of_rows = {
+        name: getattr(seen.options, name) for name in ("fixes", "dismissed", "why_dismissed", "answers", "is_history")
+    }
     same_reading = replace(earlier.options, **of_rows) == seen.options
     return same_reading and earlier.plan is not None

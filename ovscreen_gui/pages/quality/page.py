@@ -3,9 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
-from engine.core.formatting import counted, written_date
+from engine.core.formatting import counted
 from engine.service.amendments.conversions import describe
-from engine.service.quality import GROUPINGS, Quality, as_change, review_quality, shown
+from engine.service.lab import Permission
+from engine.service.quality import GROUPINGS, Quality, review_quality, shown
+from engine.service.quality_review import (
+    ABOUT_GROUPS,
+    ABOUT_LIMITS,
+    NO_ALERT,
+    group_headers,
+    group_line,
+    printed_review,
+)
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.quality.conversion_dialog import ConversionDialog, RemoveConversionDialog
 from ovscreen_gui.widgets.builders import (
@@ -21,13 +30,10 @@ from ovscreen_gui.widgets.builders import (
     show_text,
 )
 from ovscreen_gui.widgets.chart_view import ChartView
+from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.widgets.tables import Cell, Table
 from ovscreen_gui.workspace import Workspace
 
-ABOUT_GROUPS = (
-    "Routine screens only, since a repeat is called because it was high. Change is the median for women with an "
-    "earlier result, against their own mean. Shift marks a group that is about 12% or more out, beyond chance."
-)
 NO_CONVERSION = (
     "Where a woman’s results change platform and there is no conversion, her baseline restarts, and a rise across "
     "the change is still flagged. For two analysers that agree, enter a slope of 1."
@@ -49,8 +55,13 @@ class QualityPage(LabPage):
         self.conversions.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.restarted = label()
         self.remove_button = button("Remove…", self._remove_conversion)
+        self.add_button, self.adapt_button = (
+            button("Add a conversion…", self._add_conversion),
+            button("Adapt the model…", adapt),
+        )
+        self.print_button = button("Print a review…", self.preview, "primary")
         fit = column(
-            row(label("Beside the model", "heading"), STRETCH, button("Adapt the model…", adapt)),
+            row(label("Beside the model", "heading"), STRETCH, self.adapt_button),
             self.basis,
             self.fit,
             STRETCH,
@@ -60,14 +71,14 @@ class QualityPage(LabPage):
             label("Platform conversions", "heading"),
             STRETCH,
             self.remove_button,
-            button("Add a conversion…", self._add_conversion),
+            self.add_button,
         )
         self._results = panel(
             column(
                 row(panel(fit, "card"), self.charts, spacing=12, grow=self.charts),
                 row(label("Results", "heading"), self.grouping, self.no_groups, STRETCH),
                 self.groups,
-                label(ABOUT_GROUPS, "caption", wrap=True),
+                label(f"{ABOUT_GROUPS} {ABOUT_LIMITS}", "caption", wrap=True),
             )
         )
         self.fit.setFixedWidth(450)
@@ -77,7 +88,7 @@ class QualityPage(LabPage):
             "card",
         )
         body = column(self.alerts, self.verdict, self._results, conversions, STRETCH, spacing=10)
-        self.setLayout(column(row(label("Quality", "title"), STRETCH, self.marker), Scrolling(body)))
+        self.setLayout(column(row(label("Quality", "title"), STRETCH, self.marker, self.print_button), Scrolling(body)))
 
     def _lab_changed(self) -> None:
         conversions = self._workspace.overview.settings.conversions
@@ -85,8 +96,11 @@ class QualityPage(LabPage):
             ["Conversion", "From"], [[Cell(describe(c)), Cell(c.basis, "muted")] for c in conversions]
         )
         self.conversions.selectRow(0)
-        for part in (self.conversions, self.remove_button):
-            part.setVisible(bool(conversions))
+        may_convert = self._workspace.may(Permission.AMEND)
+        self.conversions.setVisible(bool(conversions))
+        self.remove_button.setVisible(bool(conversions) and may_convert)
+        self.add_button.setVisible(may_convert)
+        self.adapt_button.setVisible(self._workspace.may(Permission.CONFIGURE))
         super()._lab_changed()
 
     def _load(self) -> None:
@@ -96,6 +110,7 @@ class QualityPage(LabPage):
 
         clear(self.alerts)
         self._results.hide()
+        self.print_button.setEnabled(False)
         show_text(self.verdict, "Checking the lab’s results…")
         self._workspace.jobs.start(
             "Checking quality", partial(review_quality, self._workspace.lab), self._show, stopped, self
@@ -105,15 +120,27 @@ class QualityPage(LabPage):
         self.quality = quality
         for alert in quality.alerts:
             text = label(alert.text, wrap=True)
-            actions = [button("Adapt the model…", self._adapt)] if not alert.about else []
-            actions += [button("Add a conversion…", self._add_conversion)] if "platform" in alert.about[1:2] else []
+            actions = (
+                [button("Adapt the model…", self._adapt)]
+                if not alert.about and self.adapt_button.isVisibleTo(self._results)
+                else []
+            )
+            actions += (
+                [button("Add a conversion…", self._add_conversion)]
+                if "platform" in alert.about[1:2] and self._workspace.may(Permission.AMEND)
+                else []
+            )
             self.alerts.addWidget(
                 panel(row(label("▲ Alert", "strong"), text, *actions, margin=10, spacing=12, grow=text), "banner")
             )
-        calm = "No alert: no recent lot, site, platform or month is out of step with the rest."
+        self.print_button.setEnabled(bool(quality.markers))
         show_text(
             self.verdict,
-            "" if quality.alerts else calm if quality.markers else "Import some results, and they are checked here.",
+            ""
+            if quality.alerts
+            else NO_ALERT
+            if quality.markers
+            else "Import some results, and they are checked here.",
         )
         show_text(
             self.restarted,
@@ -144,32 +171,10 @@ class QualityPage(LabPage):
         groups, style = about.summaries[grouping], self._workspace.overview.settings.date_format
 
         def cell(place: int, number: int) -> Cell:
-            shift = about.shifts.get((grouping, groups.group[place]))
-            texts = (
-                groups.group[place],
-                f"{groups.results[place]:,}",
-                f"{groups.median[place]:.3g}",
-                f"{groups.returning[place]:,}",
-                as_change(groups.change[place], about.marker),
-                f"{groups.flagged[place]:.1%}",
-                f"{groups.referred[place]:.1%}",
-                written_date(groups.last_day[place], style),
-                "" if shift is None else f"▲ {as_change(shift, about.marker)}",
-            )
-            return Cell(texts[number], "" if shift is None else "severe")
+            line = group_line(about, grouping, place, style)
+            return Cell(line[number], "severe" if line[-1] else "")
 
-        headers = [
-            grouping.title(),
-            "Screens",
-            f"Median {about.marker.name}",
-            "Returning",
-            "Change",
-            "Flagged",
-            "Elevated or Severe",
-            "Last sample",
-            "Shift",
-        ]
-        self.groups.fill(headers, len(groups), cell, range(1, 7))
+        self.groups.fill(group_headers(about, grouping), len(groups), cell, range(1, 7))
         self.groups.setVisible(len(groups) > 0)
         self.no_groups.setText(
             ""
@@ -177,6 +182,11 @@ class QualityPage(LabPage):
             else f"The lab’s files have had no {'dates' if grouping == 'month' else grouping + ' column'}."
         )
         self.charts.show_charts(about.charts)
+
+    def preview(self) -> None:
+        if self.quality and self.print_button.isEnabled():
+            workspace = self._workspace
+            ReportPreview(self, workspace, printed_review(workspace.lab, workspace.overview, self.quality)).open()
 
     def _add_conversion(self) -> None:
         markers = [*self._workspace.overview.scored, *(self.quality.markers if self.quality else ())]

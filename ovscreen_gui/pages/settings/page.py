@@ -17,6 +17,7 @@ from engine.triage.rules import CARRIERS_PROTOCOL
 from ovscreen_gui.pages.settings.audit import AuditViewer
 from ovscreen_gui.pages.settings.backups_and_checks import BackupsAndChecks
 from ovscreen_gui.pages.settings.people import People
+from ovscreen_gui.pages.settings.risk_groups import RiskGroupEditor
 from ovscreen_gui.pages.settings.rule_editors import IncidenceEditor, ProtocolEditor
 from ovscreen_gui.widgets.builders import STRETCH, Choice, Scrolling, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open
@@ -52,6 +53,7 @@ class LabSettings(QWidget):
         self.protocol = Choice("Protocol", {})
         for choice in (self.paper, self.dates, self.protocol):
             choice.setFixedWidth(160)
+        self.second_opinion = QCheckBox("Print the second opinion on reports")
         self.logo, self.remove_logo = QLabel(), button("Remove", lambda: self._set_logo(None))
         self.about = label(kind="caption", wrap=True)
         form = QFormLayout()
@@ -63,6 +65,7 @@ class LabSettings(QWidget):
         form.addRow("Dates", self.dates)
         about_protocol = label("For results imported from now on. Carriers always have their own.", "caption")
         form.addRow("Protocol", row(self.protocol, about_protocol, STRETCH))
+        form.addRow("Reports", self.second_opinion)
         form.addRow("Your name", self.signer)
         self.setLayout(
             column(form, row(STRETCH, button("Save", self._save, "primary")), STRETCH, self.about, margin=16)
@@ -90,12 +93,14 @@ class LabSettings(QWidget):
             settings.date_format,
             settings.protocol,
             protocols,
+            settings.prints_second_opinion,
         )
         if stored == self._shown:  # so that choosing a logo does not wipe what is being typed
             return
         self._shown = stored
         self.name.setText(settings.name)
         self.address.setText(settings.address)
+        self.second_opinion.setChecked(settings.prints_second_opinion)
         self.signer.setText(overview.display_name)
         self.protocol.offer({name: name for name in protocols})
         for choice, value in (
@@ -113,6 +118,7 @@ class LabSettings(QWidget):
             "paper": self.paper.currentData(),
             "date_format": self.dates.currentData(),
             "protocol": self.protocol.currentData(),
+            "prints_second_opinion": self.second_opinion.isChecked(),
         }
         if not self._workspace.may(Permission.CONFIGURE):
             changes = {}
@@ -177,6 +183,8 @@ class SettingsPage(QWidget):
         super().__init__()
         self.lab, self.markers = LabSettings(workspace), MarkerSettings(workspace)
         self.protocols, self.incidence = ProtocolEditor(workspace), IncidenceEditor(workspace)
+        self.risk_groups = RiskGroupEditor(workspace)
+        workspace.let_edit(Permission.CONFIGURE, self.risk_groups, self.lab.second_opinion)
         self.backups, self.audit = BackupsAndChecks(workspace), AuditViewer(workspace)
         self.people = People(workspace)
         self.tabs = QTabWidget(documentMode=True)
@@ -185,6 +193,7 @@ class SettingsPage(QWidget):
             ("Lab", self.lab),
             ("Protocols", self.protocols),
             ("Incidence", self.incidence),
+            ("Risk groups", self.risk_groups),
             ("Markers", self.markers),
             ("People", self.people),
             ("Safe keeping", self.backups),

@@ -210,6 +210,7 @@ class IncidenceEditor(QWidget):
         self.carriers = {
             group: self._add_table(f"{group} carriers: the percentage diagnosed by each age", figures)
             for group, figures in incidence.cumulative_percent.items()
+            if group not in getattr(self._workspace.overview.incidence, self.disease.currentData()).groups
         }
         for field in self.findChildren(QLineEdit):
             field.setReadOnly(not self._workspace.may(Permission.CONFIGURE))

@@ -24,7 +24,7 @@ KINDS = {
     "birth": "Correct her date of birth",
     "merge": "Merge this ID into another",
     "unmerge": "Undo a merge",
-    "retract": "Retract a scan, review, pause or stop",
+    "retract": "Retract something that was recorded",
 }
 
 
@@ -94,6 +94,7 @@ class AmendDialog(CheckedDialog):
         events = {str(e.key): f"{EVENT_WORDS[e.kind]}, {written_date(e.day, style)}" for e in reversed(patient.events)}
         possible = dict.fromkeys(("correct", "void", "swap"), bool(samples)) | {
             "merge": True,
+            "birth": patient.is_dated,
             "retract": bool(events),
             "unmerge": bool(patient.merged_ids),
         }
@@ -104,7 +105,11 @@ class AmendDialog(CheckedDialog):
         self.merged = Choice("", {each: each for each in patient.merged_ids}, self.edited)
         self.value = QLineEdit(placeholderText="Such as 12.5, <2 or >5000", maxLength=30)
         self.other = QLineEdit(placeholderText="In full, with any leading zeros", maxLength=200)
-        self.day, self.other_day, self.birth = DayField(style), DayField(style), DayField(style, patient.birth_day)
+        self.day, self.other_day, self.birth = (
+            DayField(style),
+            DayField(style),
+            DayField(style, patient.facts.birth_day[0]),
+        )
         self.other_age = QDoubleSpinBox(decimals=3, maximum=120)
         fields = {
             "What to do": self.kind,

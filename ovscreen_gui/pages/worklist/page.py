@@ -1,140 +1,144 @@
-"""Every woman, the worst first, beside the page of the one selected."""
+"""The worklist: what needs doing today or everyone, and the page of the woman who is opened from it."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QLabel, QLineEdit, QPushButton, QSplitter, QStackedWidget, QWidget
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QButtonGroup, QLineEdit, QStackedWidget
 
-from engine.core.columns import Ints
+from engine.core.columns import Ints, distinct, is_among, known
 from engine.core.formatting import DateFormat, counted, one_in, shortened, today, written_date
-from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff, Worklist
+from engine.reports.actions import days_late, short_action, tone_of, what_to_do
 from engine.reports.patient import Badge
-from engine.service.lab import Overview
+from engine.service.lab import Overview, Permission
 from engine.service.reporting.documents import patient_reports
 from engine.service.reporting.exports import export_visits
 from engine.service.reporting.patients import Patient, open_patient
-from engine.service.reporting.signing import normals_to_look_at, routine_drafts
 from engine.triage.standing import Standing
+from ovscreen_gui.pages.worklist.notices import Notices
 from ovscreen_gui.pages.worklist.patient import PatientView
-from ovscreen_gui.pages.worklist.sign_dialogs import NormalsDialog, left_out_notice
-from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, restyle, row
+from ovscreen_gui.pages.worklist.register_dialogs import EnrolDialog
+from ovscreen_gui.pages.worklist.sign_dialogs import authorise_normals
+from ovscreen_gui.widgets.builders import STRETCH, Choice, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.widgets.printing import ReportPreview, save_as_pdf
 from ovscreen_gui.widgets.tables import Cell, Table, standing_cell
 from ovscreen_gui.workspace import Workspace
 
-SIGNED = "✓"
-SIGN_OFF_MARKS = {SignOff.DRAFT: ("", ""), SignOff.AMENDED: ("!", "severe"), SignOff.ISSUED: (SIGNED, "muted")}
 SORT_KEYS = {
-    "Category": "standing",
-    "ID": "patient_id",
-    "Risk": "risk",
-    "Due": "due_day",
-    SIGNED: "sign_off",
+    "Category": "",  # the order that they are already in
     "Name": "name",
+    "ID": "patient_id",
+    "Result": "result",
+    "Sample": "day",
+    "Risk": "risk",
+    "Report": "sign_off",
+    "Action": "due_day",
 }
-BADGES = {standing: Badge.of(standing) for standing in sorted(Standing, reverse=True)}
+COLUMNS = list(SORT_KEYS)
+REPORT_TONES = {SignOff.AMENDED: "severe", SignOff.DRAFT: ""}
+SEARCH_HINT = "Name, ID, date of birth, or national or sample number"
 
 
-def _banner(text: QLabel, action: QPushButton) -> QWidget:
-    banner = panel(row(text, action, margin=8, grow=text), "banner")
-    banner.hide()
-    return banner
+def _only_marker(women: Worklist) -> str:
+    markers = distinct(women.marker[known(women.marker)])[1]
+    return str(markers[0]) if len(markers) == 1 else ""
 
 
-def _due(women: Worklist, her: int, style: DateFormat) -> Cell:
-    """Or what takes the place of the test that her category would ask for."""
-    need, due = Need(women.need[her]), women.due_day[her]
-    tip = women.pathway[her]
-    if need == Need.STOPPED or (tip and need == Need.ASSESSMENT):
-        return Cell(need.word, "severe" if need else "muted", tip=tip)
-    if need == Need.SCAN and women.standing[her] < Standing.ELEVATED:
-        return Cell("Scan awaited", "elevated", tip=tip)
-    return Cell(written_date(due, style), "severe" if need > Need.ROUTINE and due < today() else "muted", tip=tip)
+def _cell(women: Worklist, her: int, name: str, marker: str, style: DateFormat) -> Cell:
+    """`marker` is in the header, if everyone's result is of the same one."""
+    if name == "Category":
+        return standing_cell(women.standing[her])
+    if name == "Result":
+        return Cell(
+            women.result[her] if marker or not women.result[her] else f"{women.marker[her]} {women.result[her]}"
+        )
+    if name == "Sample":
+        age = women.age[her]
+        return Cell(written_date(women.day[her], style) or (f"Age {age:.4g}" if age == age else ""))
+    if name == "Risk":
+        return Cell(one_in(women.risk[her]) or ("Held row" if women.waiting[her] else "–"))
+    if name == "Report":
+        state = SignOff(women.sign_off[her])
+        return Cell(state.word, REPORT_TONES.get(state, "muted"))
+    if name == "Action":
+        tone = tone_of(women.need[her], women.standing[her])
+        calm = "" if days_late(women, her, today()) else "muted"
+        words = short_action(women, her, today(), style)
+        return Cell(words, calm if tone in ("normal", "neutral") else tone, tip=what_to_do(women, her, today(), style))
+    return Cell(women.patient_id[her] if name == "ID" else women.name[her])
 
 
-class WorklistPage(QWidget):
+class WorklistPage(QStackedWidget):
     def __init__(self, workspace: Workspace, go_to: Callable[[str], None]) -> None:
         super().__init__()
         self._workspace = workspace
-        self._overview: Overview | None = None
+        self._women = Worklist.of(0)
         self._shown: Ints = np.empty(0, dtype=np.int64)
-        self._wanted = ""
+        self._round: list[str] = []  # the list as it stood when she was opened: signing her takes her off it
+        self.opened = ""
 
-        self.search = QLineEdit(placeholderText="Search by ID or name", clearButtonEnabled=True)
+        self.search = QLineEdit(placeholderText=SEARCH_HINT, clearButtonEnabled=True)
         self.search.setAccessibleName("Search")
         self.search.textChanged.connect(self._list)
-        self.filters = {standing: button("", self._list, "chip") for standing in BADGES}
-        chips = QGridLayout()
-        chips.setSpacing(4)
-        for place, (standing, chip) in enumerate(self.filters.items()):
+        self.to_do, self.everyone = (button("", self._list, "chip") for _ in range(2))
+        views = QButtonGroup(self)
+        for chip in (self.to_do, self.everyone):
             chip.setCheckable(True)
-            chip.setProperty("tone", BADGES[standing].tone)
-            chips.addWidget(chip, *divmod(place, 3))
-        self.filters[Standing.UNRESOLVED].setToolTip("A row of hers is held back, or her latest visit has no full risk")
-        self.everyone = button("", self._show_everyone, "chip")
-        chips.addWidget(self.everyone, 1, 2)
-        self.report_filters = {state: button("", self._list, "chip") for state in SIGN_OFF_MARKS}
-        for place, chip in enumerate(self.report_filters.values()):
-            chip.setCheckable(True)
-            chips.addWidget(chip, 2, place)
-
-        self._held_text = label(wrap=True)
-        self.held = _banner(self._held_text, button("Review", partial(go_to, "Import")))
-        self._alert_text = label(wrap=True)
-        self.alert = _banner(self._alert_text, button("See why", partial(go_to, "Quality")))
+            views.addButton(chip)
+        self.to_do.setChecked(True)
+        self.to_do.setToolTip("Reports to sign, rows to settle, open calls that are not in hand, and overdue repeats")
+        self.category, self.report = (Choice(name, {}, self._filter) for name in ("Category", "Report"))
+        for choice in (self.category, self.report):
+            choice.setMinimumContentsLength(15)
+        self.notices = Notices(workspace, go_to, self.show_woman)
         self.table = Table("Worklist")
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
-        self.search.returnPressed.connect(self.table.setFocus)
+        self.table.activated.connect(self.open_selected)
+        self.search.returnPressed.connect(self._search_entered)
         header = self.table.horizontalHeader()
         header.setSortIndicatorShown(True)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._list)
-        self.count = label(kind="caption")
-        listing = panel(
-            column(
-                self.search,
-                chips,
-                self.held,
-                self.alert,
-                self.table,
-                row(
-                    self.count,
-                    STRETCH,
-                    button("Export…", self.export),
-                    button("Authorise Normals…", self._authorise_normals),
-                ),
-            )
+        self.tally = label(kind="caption")
+        self.enrol_button = button("Enrol a woman…", self.enrol)
+        self.normals_button = button("Authorise Normals…", partial(authorise_normals, self, workspace))
+        self.print_button, self.save_button = button("", self.preview), button("", self.save)
+        self.open_button = button("Open her page", self.open_selected, "primary")
+        heading = row(
+            label("Worklist", "title"), STRETCH, self.enrol_button, button("Export…", self.export), self.normals_button
         )
-        listing.setMinimumWidth(340)
+        filters = row(self.to_do, self.everyone, self.category, self.report, self.search, spacing=6, grow=self.search)
+        footing = row(self.tally, STRETCH, self.save_button, self.print_button, self.open_button)
+        self._listing = panel(column(heading, self.notices, filters, self.table, footing, grow=self.table))
 
-        self.patient = PatientView(workspace, self.preview, self.save)
-        self._message = label(kind="muted")
-        self._detail = QStackedWidget()
-        self._detail.addWidget(panel(row(STRETCH, self._message, STRETCH)))
-        self._detail.addWidget(self.patient)
-        self._splitter = splitter = QSplitter(childrenCollapsible=False, handleWidth=14)
-        splitter.addWidget(listing)
-        splitter.addWidget(self._detail)
-        splitter.setStretchFactor(1, 1)
-        self.setLayout(column(splitter))
+        self.patient = PatientView(workspace, self.preview, self.save, self.show_list, self._step)
+        self.patient.renamed.connect(self.show_woman)
+        back = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.patient, self.show_list)
+        back.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        self._opening = panel(row(STRETCH, label("Opening her page…", "muted"), STRETCH))
+        for part in (self._listing, self.patient, self._opening):
+            self.addWidget(part)
         workspace.changed.connect(self._show_lab)
-        workspace.alerted.connect(self._show_alerts)
+        workspace.women_changed.connect(self._show_changes)
 
     def selected_ids(self) -> list[str]:
-        if self._overview is None:
-            return []
-        return list(self._overview.worklist.patient_id[self._shown[self.table.selected_rows()]])
+        """Hers, while her page is open."""
+        return [self.opened] if self.opened else list(self._women.patient_id[self._shown[self.table.selected_rows()]])
+
+    def _with_reports(self) -> list[str]:
+        without = set(self._women.patient_id[~self._women.has_sample])
+        return [patient_id for patient_id in self.selected_ids() if patient_id not in without]
 
     def preview(self) -> None:
-        if patient_ids := self.selected_ids():
+        if patient_ids := self._with_reports():
             ReportPreview(self, self._workspace, patient_reports(self._workspace.lab, patient_ids)).open()
 
     def save(self) -> None:
-        if patient_ids := self.selected_ids():
+        if patient_ids := self._with_reports():
             save_as_pdf(self, self._workspace, patient_reports(self._workspace.lab, patient_ids))
 
     def export(self) -> None:
@@ -142,143 +146,170 @@ class WorklistPage(QWidget):
         if path := ask_file_to_save(self, "Export every visit", "ovscreen-results.xlsx", TABLES):
             self._workspace.perform("Exporting", partial(export_visits, lab, path), f"Saved {path}.")
 
-    def _authorise_normals(self) -> None:
-        def offer(found: tuple[Worklist, list[str]]) -> None:
-            women, left_out = found
-            if len(women):
-                NormalsDialog(self, self._workspace, women, left_out).open()
-            elif left_out:
-                self._workspace.announced.emit(left_out_notice(left_out))
-            else:
-                self._workspace.announced.emit(
-                    "No routine Normal is waiting. Any other draft is authorised on her page."
-                )
+    def enrol(self) -> None:
+        if self._workspace.may(Permission.REGISTER):
+            EnrolDialog(self, self._workspace).open()
 
-        lab = self._workspace.lab
-        self._workspace.jobs.start(
-            "Finding the Normals", lambda progress: (routine_drafts(lab), list(normals_to_look_at(lab))), offer
-        )
-
-    def _show_alerts(self) -> None:
-        alerts = self._workspace.alerts
-        self._alert_text.setText(f"{counted(len(alerts), 'quality alert')}: recent risks may be wrong.")
-        self.alert.setVisible(bool(alerts))
+    def open_selected(self) -> None:
+        if rows := self.table.selected_rows():
+            current = self.table.currentIndex().row()
+            self._round = list(self._women.patient_id[self._shown])
+            self._open(self._round[current if current in rows else rows[0]])
 
     def show_woman(self, patient_id: str) -> None:
-        self._show_everyone()
-        self._wanted = patient_id
+        self._round = [patient_id]
+        self._open(patient_id)
+
+    def show_list(self) -> None:
+        self._workspace.jobs.drop(self.patient)
+        self._select([self.opened] if self.opened else self.selected_ids())
+        self.opened = ""
+        self.setCurrentWidget(self._listing)
+        self._selection_changed()
+        if self.isVisible():
+            self.table.setFocus()
+
+    def show_to_do(self) -> None:
+        self.table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
+        for choice in (self.category, self.report):
+            choice.setCurrentIndex(0)
+        self.to_do.setChecked(True)
+        self.search.clear()
         self._list()
+        self.show_list()
+        self.table.select_rows([])  # so that the worst is selected once the list is fresh
 
     def sort_by(self, place: int) -> None:
         """As a click on that column's header would."""
         header = self.table.horizontalHeader()
-        if place < header.count():
-            turns = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (place, Qt.SortOrder.AscendingOrder)
-            header.setSortIndicator(place, Qt.SortOrder.DescendingOrder if turns else Qt.SortOrder.AscendingOrder)
+        turns = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (place, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicator(place, Qt.SortOrder.DescendingOrder if turns else Qt.SortOrder.AscendingOrder)
 
-    def show_worst_first(self) -> None:
-        self._wanted = ""
-        self.table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
-        self._show_everyone()
-        self._wanted = ""
+    def _step(self, by: int) -> None:
+        self._open(self._round[self._round.index(self.opened) + by])
 
-    def _show_everyone(self) -> None:
-        for chip in (*self.filters.values(), *self.report_filters.values()):
-            chip.setChecked(False)
-        self.search.clear()
+    def _open(self, patient_id: str) -> None:
+        # Until her page arrives, the last woman's must not be taken for hers.
+        if self.patient.shown is None or self.patient.shown.page.patient_id != patient_id:
+            self.patient.setEnabled(False)
+            if self.currentWidget() is self._listing:
+                self.setCurrentWidget(self._opening)
+        self.opened, lab = patient_id, self._workspace.lab
+        place = self._round.index(patient_id)
+
+        def show(patient: Patient) -> None:
+            is_new = not self.patient.isEnabled() or self.currentWidget() is not self.patient
+            self.patient.show_patient(patient, place, len(self._round))
+            self.patient.setEnabled(True)
+            self.setCurrentWidget(self.patient)
+            if is_new and self.isVisible():
+                self.patient.focus_first()
+
+        self._workspace.jobs.start(
+            "Opening her page", lambda progress: open_patient(lab, patient_id), show, self.show_list, self.patient
+        )
+
+    def _show_lab(self) -> None:
+        self._show_changes([self.opened])
+
+    def _show_changes(self, patient_ids: list[str]) -> None:
+        women, may = self._workspace.overview.worklist, self._workspace.may
+        self.to_do.setText(f"To do today  {int(women.to_do(today()).sum()):,}")
+        self.everyone.setText(f"Everyone  {len(women):,}")
+        badges = {standing: Badge.of(standing) for standing in sorted(Standing, reverse=True)}
+        categories = {standing: f"{badge.shape} {badge.word}" for standing, badge in badges.items()}
+        states = {state: state.word for state in SignOff if state.word}
+        for choice, anything, titles, values in (
+            (self.category, "Any category", categories, women.standing),
+            (self.report, "Any report", states, women.sign_off),
+        ):
+            counts, chosen = np.bincount(values, minlength=len(Standing)), choice.currentData()
+            choice.offer(
+                {"": anything} | {str(int(code)): f"{title}  {counts[code]:,}" for code, title in titles.items()}
+            )
+            choice.show_value(chosen)
+        self.enrol_button.setVisible(may(Permission.REGISTER))
+        self.normals_button.setVisible(may(Permission.AUTHORISE))
+        self.notices.show_lab()
+        self._list()
+        if self.opened and self.opened not in women.patient_id:  # merged away, or another lab
+            self.show_list()
+        elif self.opened and self.opened in patient_ids:
+            self._open(self.opened)
+
+    def _filter(self, chosen: str) -> None:
+        if chosen:  # its count is of everyone
+            self.everyone.setChecked(True)
         self._list()
 
-    def _show_lab(self, overview: Overview) -> None:
-        if self._overview is None or self._overview.worklist.has_names != overview.worklist.has_names:
-            self._splitter.setSizes([546 if overview.worklist.has_names else 460, 600])
-        self._overview = overview
-        for standing, badge in BADGES.items():
-            count = int((overview.worklist.standing == standing).sum())
-            self.filters[standing].setText(f"{badge.shape} {badge.word} {count:,}")
-        for state, chip in self.report_filters.items():
-            count = int((overview.worklist.sign_off == state).sum())
-            chip.setText(f"{SIGN_OFF_MARKS[state][0]} {state.word} {count:,}".strip())
-            restyle(chip, "tone", "severe" if count and state == SignOff.AMENDED else "")
-        self.everyone.setText(f"All {len(overview.worklist):,}")
-        self.held.setVisible(bool(overview.held_rows))
-        self._held_text.setText(f"{counted(len(overview.held_rows), 'row is', 'rows are')} held back and not scored.")
-        self.patient.shown = None
-        self._list()
+    def _search_entered(self) -> None:
+        if len(self._shown) == 1:
+            self.open_selected()
+        else:
+            self.table.setFocus()
 
     def _list(self) -> None:
-        if self._overview is None:
+        if not hasattr(self._workspace, "overview"):
             return
-        women, header = self._overview.worklist, self.table.horizontalHeader()
-        headers = [name for name in SORT_KEYS if name != "Name" or women.has_names]
-        shown = women.find(
-            self.search.text(),
-            [standing for standing, chip in self.filters.items() if chip.isChecked()],
-            SORT_KEYS[headers[header.sortIndicatorSection() % len(headers)]],
-            reverse=header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
-        )
-        if states := [state for state, chip in self.report_filters.items() if chip.isChecked()]:
-            shown = shown[np.isin(women.sign_off[shown], states)]
-        style = self._overview.settings.date_format
+        overview, header, text = self._workspace.overview, self.table.horizontalHeader(), self.search.text().strip()
+        women, sort_by = overview.worklist, SORT_KEYS[COLUMNS[header.sortIndicatorSection() % len(COLUMNS)]]
+        reverse = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+        # A search is for her, wherever she is.
+        wanted = women.to_do(today()) if self.to_do.isChecked() and not text else np.ones(len(women), dtype=bool)
+        for choice, values in ((self.category, women.standing), (self.report, women.sign_off)):
+            if choice.currentData() and not text:
+                wanted &= values == int(choice.currentData())
+        for part in (self.to_do, self.everyone, self.category, self.report):
+            part.setEnabled(not text)
 
-        def cell(place: int, number: int) -> Cell:
-            her, name = shown[place], headers[number]
-            if name == "Category":
-                return standing_cell(women.standing[her])
-            if name == "Risk":
-                return Cell(one_in(women.risk[her]) or ("Held row" if women.waiting[her] else "–"))
-            if name == "Due":
-                return _due(women, her, style)
-            if name == SIGNED:
-                state = SignOff(women.sign_off[her])
-                return Cell(*SIGN_OFF_MARKS[state], tip=state.word)
-            return Cell(women.patient_id[her] if name == "ID" else women.name[her])
+        def find(_: object = None) -> Ints:
+            found = women.find(text, overview.settings.date_format) if text else np.flatnonzero(wanted)
+            return women.in_order(found, sort_by, reverse)
 
-        wanted, self._shown = self._wanted, shown
-        self.table.fill(headers, len(shown), cell)
-        self.table.setColumnHidden(headers.index("Due"), not women.has_dates)
-        self.count.setText(f"{len(shown):,} of {counted(len(women), 'woman', 'women')}")
-        if len(shown):
-            self.table.selectRow(int(np.argmax(women.patient_id[shown] == wanted)))
+        if text or sort_by:
+            self._workspace.jobs.start("Searching", find, partial(self._fill, overview), channel=self)
         else:
-            self._selection_changed()
+            self._workspace.jobs.drop(self)
+            self._fill(overview, find())
+
+    def _fill(self, overview: Overview, shown: Ints) -> None:
+        women, style = overview.worklist, overview.settings.date_format
+        selected = list(self._women.patient_id[self._shown[self.table.selected_rows()]])
+        scrolled, marker = (
+            self.table.verticalScrollBar().value() if women is not self._women else 0,
+            _only_marker(women),
+        )
+        self._women, self._shown = women, shown
+        headers = [marker if marker and name == "Result" else name for name in COLUMNS]
+        numeric = [COLUMNS.index("Result")]
+        self.table.fill(
+            headers, len(shown), lambda place, at: _cell(women, shown[place], COLUMNS[at], marker, style), numeric
+        )
+        self.table.setColumnHidden(COLUMNS.index("Name"), not women.has_names)
+        self.tally.setText(f"{len(shown):,} of {counted(len(women), 'woman', 'women')}")
+        searched = self.search.text().strip()
+        self.table.when_empty = (
+            f"No woman matches “{shortened(searched, 30)}”."
+            if searched
+            else "Nothing needs doing today. Import the week’s results, or see who is due on Recall."
+            if self.to_do.isChecked() and not (self.category.currentData() or self.report.currentData())
+            else "No woman is in this list. Choose Any category and Any report to see everyone."
+        )
+        self._select(selected)
+        self.table.verticalScrollBar().setValue(scrolled)
+        self._selection_changed()
+
+    def _select(self, patient_ids: list[str]) -> None:
+        """Select these women again or, if none is listed, the first who is."""
+        places = (
+            np.flatnonzero(is_among(self._women.patient_id[self._shown], patient_ids)).tolist() if patient_ids else []
+        )
+        self.table.select_rows(places or [0][: len(self._shown)])
 
     def _selection_changed(self) -> None:
-        patient_ids, jobs = self.selected_ids(), self._workspace.jobs
-        self.patient.set_selected(len(patient_ids))
-        if not patient_ids or self._overview is None:
-            jobs.drop(self)
-            searched = f" “{shortened(self.search.text(), 30)}”" if self.search.text() else ""
-            self._say(
-                "Select a woman to see her risk."
-                if len(self._shown)
-                else f"No woman matches{searched}. Choose All to see everyone."
-            )
-            return
-        current = self._overview.worklist.patient_id[self._shown[self.table.currentIndex().row()]]
-        self._wanted = patient_id = current if current in patient_ids else patient_ids[0]
-        if self.patient.shown and self.patient.shown.page.patient_id == patient_id:
-            jobs.drop(self)
-            self._show_patient()
-            return
-        # Until her page arrives, the last woman's must not be taken for hers.
-        self.patient.setEnabled(False)
-        if self._detail.currentWidget() is not self.patient:
-            self._say("Opening her results…")
-        lab = self._workspace.lab
-        jobs.start(
-            "Opening her results",
-            lambda progress: open_patient(lab, patient_id),
-            self._show_patient,
-            lambda: self._say("Her results were not opened."),
-            self,
-        )
-
-    def _show_patient(self, patient: Patient | None = None) -> None:
-        if patient:
-            self.patient.show_patient(patient)
-        self.patient.setEnabled(True)
-        self._detail.setCurrentWidget(self.patient)
-
-    def _say(self, message: str) -> None:
-        self._message.setText(message)
-        self._detail.setCurrentIndex(0)
+        count = len(self._with_reports())
+        self.print_button.setText(f"Print {count:,} reports…" if count > 1 else "Print…")
+        self.save_button.setText(f"Save {count:,} PDFs…" if count > 1 else "Save PDF…")
+        for action in (self.print_button, self.save_button):
+            action.setEnabled(count > 0)
+        self.open_button.setEnabled(bool(self.table.selected_rows()))

@@ -1,24 +1,33 @@
-"""One woman: her risk, what to do, why, and where each result came from."""
+"""One woman: what she needs and why, her results, what the register says of her, and her timeline."""
 
 from collections.abc import Callable
+from functools import partial
 
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from engine.core.formatting import listed, written_moment
+from engine.core.columns import known
+from engine.core.formatting import counted, listed, shortened, today, written_moment
+from engine.domain.records import EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
-from engine.reports.patient import Badge, VisitLine
+from engine.reports.actions import days_late, what_to_do
+from engine.reports.patient import VisitLine
+from engine.reports.register_wording import register_lines
+from engine.service.lab import Permission
 from engine.service.reporting.patients import Patient
-from engine.triage.standing import Standing
 from ovscreen_gui.pages.worklist.amend_dialog import AmendDialog
-from ovscreen_gui.pages.worklist.patient_calls import PatientCalls
-from ovscreen_gui.pages.worklist.patient_record import PatientRecord
+from ovscreen_gui.pages.worklist.close_call_dialog import CloseCallDialog
 from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
+from ovscreen_gui.pages.worklist.register_dialogs import DetailsDialog, ResultDialog
 from ovscreen_gui.pages.worklist.sign_dialogs import AuthoriseDialog
+from ovscreen_gui.pages.worklist.timeline_view import TimelineView
 from ovscreen_gui.widgets.builders import (
     STRETCH,
+    Facts,
     Scrolling,
     button,
+    clear,
     column,
     id_and_name,
     label,
@@ -26,126 +35,239 @@ from ovscreen_gui.widgets.builders import (
     restyle,
     row,
     show_text,
+    tooltip,
 )
 from ovscreen_gui.widgets.chart_view import ChartView
+from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.tables import Cell, Table, badge_cell
 from ovscreen_gui.workspace import Workspace
 
+SIDE_WIDTH = 390
+
 
 class PatientView(QWidget):
-    def __init__(self, workspace: Workspace, preview: Callable[[], None], save: Callable[[], None]) -> None:
+    renamed = Signal(str)  # the ID that she now goes by
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        preview: Callable[[], None],
+        save: Callable[[], None],
+        back: Callable[[], None],
+        step: Callable[[int], None],
+    ) -> None:
         super().__init__()
         self._workspace = workspace
         self.shown: Patient | None = None
-        self._scrolled_for = ""
         self.title, self.facts = label(kind="title", wrap=True), label(kind="muted", wrap=True)
-        self.print_button, self.save_button = button("", preview), button("", save)
+        self.back_button = button("‹ Worklist", back)
+        self.previous, self.next = button("‹ Previous", partial(step, -1)), button("Next ›", partial(step, 1))
+        self.place = label(kind="caption")
+        self._acts = {
+            Permission.CONTACT: button("Record…", self._record),
+            Permission.IMPORT: button("Enter a result…", self._enter_result),
+            Permission.REGISTER: button("Edit details…", self._edit),
+            Permission.AMEND: button("Amend…", self._amend),
+        }
+        self.print_button, self.save_button = button("Print…", preview), button("Save PDF…", save)
         self.authorise_button = button("Authorise…", self._authorise, "primary")
-        self.report_state, self.record = label(wrap=True), PatientRecord(workspace)
+        self.report_state = label(wrap=True)
+
+        self.action, self.explanation = label(kind="heading", wrap=True), label(wrap=True)
         self.category, self.risk, self.prior = (label(kind="figure") for _ in range(3))
         self.sample, self.risk_caption, self.prior_caption = (label(kind="caption") for _ in range(3))
-        self.action, self.explanation = label(kind="heading", wrap=True), label(wrap=True)
-        figures = row(
-            column(self.sample, self.category, spacing=0),
-            column(self.risk_caption, self.risk, spacing=0),
-            column(self.prior_caption, self.prior, spacing=0),
-            STRETCH,
-            spacing=36,
+        self._results, self._steps = row(spacing=22), row()
+        self._figures = panel(
+            row(
+                column(self.sample, self.category, spacing=0),
+                self._results,
+                column(self.risk_caption, self.risk, spacing=0),
+                column(self.prior_caption, self.prior, spacing=0),
+                STRETCH,
+                spacing=22,
+            )
         )
-        self.verdict = panel(column(figures, self.action, self.explanation, spacing=5, margin=12))
+        self.verdict = panel(column(self.action, self._figures, self.explanation, self._steps, spacing=6, margin=12))
         self.cautions = label(kind="caution", wrap=True)
-        self.timeline = ChartView(expected=3)
-        self.timeline.setMinimumWidth(520)  # or a long key would push the whole page off the screen
-        self.calls, self.visits = PatientCalls(workspace), Table("Her visits")
+        self.charts, self.visits = ChartView(expected=3), Table("Her visits")
+        self.charts.setMinimumWidth(520)  # or a long key would push the whole page off the screen
+        self.kept_cells = Table("The other cells of her rows")
+        self._kept = panel(column(label("Also in the files", "strong"), self.kept_cells))
         self.method = label(kind="caption", wrap=True)
+        self.details, self.timeline = Facts(), TimelineView(workspace)
+        self._details = panel(column(self.details, margin=12), "card")
 
-        identity = column(self.title, self.facts, spacing=0)
         body = column(
             self.verdict,
             self.cautions,
-            self.calls,
-            self.timeline,
+            self.charts,
             self.visits,
-            self.record,
+            self._kept,
             self.method,
             STRETCH,
             spacing=10,
-            grow=self.timeline,
+            grow=self.charts,
         )
-        heading = row(identity, button("Record…", self._record), button("Amend…", self._amend), grow=identity)
-        report = row(
-            self.report_state, self.save_button, self.print_button, self.authorise_button, grow=self.report_state
+        self.reading, self.side = Scrolling(body), Scrolling(column(self._details, self.timeline, STRETCH, spacing=10))
+        self.side.setFixedWidth(SIDE_WIDTH)
+        identity = column(self.title, self.facts, spacing=0)
+        heading = row(self.back_button, identity, *self._acts.values(), spacing=10, grow=identity)
+        footing = row(
+            *(self.previous, self.next, self.place, self.report_state),
+            *(self.save_button, self.print_button, self.authorise_button),
+            grow=self.report_state,
         )
-        self.reading = Scrolling(body)
-        self.setLayout(column(heading, self.reading, report))
+        self.report_state.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        columns = row(self.reading, self.side, grow=self.reading)
+        self.setLayout(column(heading, columns, footing, grow=columns))
+
+    def focus_first(self) -> None:
+        (self.next if self.next.isVisible() and self.next.isEnabled() else self.back_button).setFocus()
 
     def _authorise(self) -> None:
-        if self.shown:
-            AuthoriseDialog(self, self._workspace, self.shown).open()
+        if patient := self.shown:
+            with_lab_name(self, self._workspace, lambda: AuthoriseDialog(self, self._workspace, patient).open())
 
-    def _record(self) -> None:
+    def _record(self, kind: str = "") -> None:
         if self.shown:
-            RecordDialog(self, self._workspace, [self.shown.page.patient_id], self.shown.page.name).open()
+            RecordDialog(
+                self, self._workspace, [self.shown.page.patient_id], self.shown.page.name, kind, self.shown
+            ).open()
+
+    def _enter_result(self) -> None:
+        if self.shown:
+            ResultDialog(self, self._workspace, self.shown).open()
+
+    def _edit(self) -> None:
+        if self.shown:
+            DetailsDialog(self, self._workspace, self.shown, self.renamed.emit).open()
 
     def _amend(self) -> None:
         if self.shown:
-            visit = self.shown.page.visits[self.visits.chosen_row()]
-            AmendDialog(self, self._workspace, self.shown, visit.time).open()
+            visits = self.shown.page.visits
+            AmendDialog(
+                self, self._workspace, self.shown, visits[self.visits.chosen_row()].time if visits else None
+            ).open()
 
-    def set_selected(self, count: int) -> None:
-        self.print_button.setText(f"Print {count:,} reports…" if count > 1 else "Print…")
-        self.save_button.setText(f"Save {count:,} PDFs…" if count > 1 else "Save PDF…")
+    def _close_call(self) -> None:
+        if self.shown:
+            CloseCallDialog(self, self._workspace, self.shown.page.patient_id, self.shown.page.name).open()
 
-    def show_patient(self, patient: Patient) -> None:
-        self.shown, page = patient, patient.page
-        if page.patient_id != self._scrolled_for:  # or her category could open out of sight
-            self._scrolled_for = page.patient_id
-            self.reading.to_top()
-        self.record.show_patient(patient)
-        self.calls.show_patient(patient)
-        self.report_state.setText(_report_state(patient))
-        restyle(self.report_state, "tone", "severe" if patient.sign_off == SignOff.AMENDED else "")
-        self.authorise_button.setVisible(patient.sign_off != SignOff.ISSUED)
-        facts = [*page.facts, *[("Outcome", patient.outcome)] * bool(patient.outcome)]
-        facts += [("National number", patient.national_id)] if patient.national_id else []
-        show_text(self.cautions, "\n".join(patient.cautions))
-        self.title.setText(id_and_name(page.patient_id, page.name))
-        self.facts.setText("  ·  ".join(f"{name}: {value}" for name, value in facts))
-        self.sample.setText(f"Latest sample: {page.sample}")
+    def _offer_next_steps(self, patient: Patient) -> None:
+        """What most often comes next for her is one click away."""
+        her, may = patient.listed, self._workspace.may
+        awaits_scan, awaits_assessment = patient.need == Need.SCAN, patient.need == Need.ASSESSMENT
+        is_clinician, may_contact = may(Permission.ANSWER_CALLS), may(Permission.CONTACT)
+        steps = (
+            (her.is_urgent[0] and may_contact, "Record the phone call…", EventKind.PHONED),
+            (awaits_assessment and not her.is_referred[0] and is_clinician, "Refer her…", EventKind.REFERRED),
+            (awaits_assessment and is_clinician, "Record the assessment…", EventKind.ASSESSED),
+            (awaits_scan and not her.booked_day[0] >= today() and may_contact, "Book her scan…", EventKind.SCAN_BOOKED),
+            (awaits_scan and is_clinician, "Record her scan…", "scan"),
+        )
+        clear(self._steps)
+        if her.is_urgent[0]:
+            self._steps.addWidget(untold := label("Nobody has been told.", "strong"))
+            untold.setProperty("tone", "severe")
+        for is_offered, text, kind in steps:
+            if is_offered:
+                self._steps.addWidget(button(text, partial(self._record, kind)))
+        if patient.has_call_to_close and is_clinician:
+            self._steps.addWidget(button("Close the call…", self._close_call))
+        self._steps.addStretch(1)
+
+    def _show_verdict(self, patient: Patient) -> None:
+        page = patient.page
+        self.action.setText(_instruction(patient))
+        restyle(self.verdict, "tint", page.tone)
+        self._figures.setVisible(bool(page.visits))
+        self.sample.setText(f"Sample of {page.sample}" if patient.is_dated else page.sample)
         self.category.setText(f"{page.badge.shape} {page.badge.word}")
         restyle(self.category, "tone", page.badge.tone)
-        restyle(self.verdict, "tint", _tint(patient))
-        self.risk_caption.setText(page.risk_caption)
+        clear(self._results)
+        for marker, result in page.latest:
+            self._results.addLayout(column(label(marker, "caption"), label(shortened(result, 9), "figure"), spacing=0))
+        self.risk_caption.setText("Risk within 12 months")
+        self.risk_caption.setToolTip(tooltip(page.risk_caption))
         self.risk.setText(page.risk or "Not given")
         show_text(self.prior_caption, page.prior and page.prior_caption)
         show_text(self.prior, page.prior)
-        self.action.setText(page.instruction)
-        show_text(self.explanation, " ".join([*page.explanation, page.outlook]).strip())
-        self.timeline.show_charts(page.charts)
+        show_text(self.explanation, "\n".join(filter(None, [*page.explanation, page.outlook])))
+        self._offer_next_steps(patient)
+
+    def show_patient(self, patient: Patient, place: int, of: int) -> None:
+        """`place` is hers among the `of` women whom Previous and Next go through."""
+        page, may = patient.page, self._workspace.may
+        if (
+            self.shown is None or page.patient_id != self.shown.page.patient_id
+        ):  # or her category could open out of sight
+            self.reading.to_top()
+            self.side.to_top()
+        self.shown = patient
+        self.title.setText(id_and_name(page.patient_id, page.name))
+        self.facts.setText("  ·  ".join(f"{name}: {value}" for name, value in page.facts))
+        for permission, action in self._acts.items():
+            action.setVisible(may(permission))
+        self._show_verdict(patient)
+        show_text(self.cautions, "\n".join(patient.cautions))
+        self.charts.show_charts(page.charts)
+        self._show_tables(patient)
+        show_text(self.method, "\n".join(f"{topic}: {text}" for topic, text in page.method))
+        lines = [
+            *([("Outcome", patient.outcome)] if patient.outcome else []),
+            *register_lines(patient.details, patient.date_format),
+        ]
+        lines += page.request if len(page.request) > 1 else []
+        self.details.show_facts(lines)
+        self._details.setVisible(bool(lines))
+        self.timeline.show_patient(patient)
+
+        self.place.setText(f"{place + 1:,} of {of:,}")
+        for part in (self.previous, self.next, self.place):
+            part.setVisible(of > 1)
+        self.previous.setEnabled(place > 0)
+        self.next.setEnabled(place < of - 1)
+        self.report_state.setText(_report_state(patient))
+        restyle(self.report_state, "tone", "severe" if patient.sign_off == SignOff.AMENDED else "")
+        for action in (self.print_button, self.save_button):
+            action.setVisible(bool(page.visits))
+        self.authorise_button.setVisible(
+            bool(page.visits) and patient.sign_off != SignOff.ISSUED and may(Permission.AUTHORISE)
+        )
+
+    def _show_tables(self, patient: Patient) -> None:
+        page = patient.page
         headers = ["Sample", "Age", *page.markers, "Risk", "Category", "From"]
         numeric = range(1, len(headers) - 2)
         has_assays = any(visit.assay for visit in page.visits)
         headers += ["Platform and lot"] * has_assays + ["Notes"] * any(visit.notes for visit in page.visits)
         self.visits.fill_with(headers, [_cells(visit, has_assays) for visit in page.visits], numeric)
-        self.method.setText("\n".join(f"{topic}: {text}" for topic, text in page.method))
+        self.visits.setVisible(bool(page.visits))
+        kept = [[Cell(when), Cell(header, "muted"), Cell(text, tip=text)] for when, header, text in patient.kept_cells]
+        self.kept_cells.fill_with(["Sample", "Column", "As written"], kept)
+        self._kept.setVisible(bool(kept))
 
 
-def _tint(patient: Patient) -> str:
-    """An open call never sits in a calmer box than the result that would raise it."""
-    least = {Need.SCAN: Standing.ELEVATED, Need.ASSESSMENT: Standing.SEVERE}.get(patient.need, Standing.NORMAL)
-    return Badge.of(max(patient.page.badge.standing, least)).tone
+def _instruction(patient: Patient) -> str:
+    """Her report's words stand for the day of her sample. The screen's are for today."""
+    her, late = patient.listed, days_late(patient.listed, 0, today())
+    if her.waiting[0] or patient.need == Need.ASSESSMENT or not (late or known(her.booked_day)[0]):
+        words = patient.page.instruction
+    else:
+        words = what_to_do(her, 0, today(), patient.date_format).removesuffix(".") + "."
+        words += f" She is {counted(late, 'day')} late." if late else ""
+    return words
 
 
 def _report_state(patient: Patient) -> str:
     if report := patient.current_report:
         signature = report.signature
-        return (
-            f"Report {report.number}, authorised by {signature.person} on "
-            f"{written_moment(signature.at, patient.date_format)}"
-        )
+        when = written_moment(signature.at, patient.date_format)
+        return f"Report {report.number}, authorised by {signature.person} on {when}"
     if wrong := patient.wrong_reports:
         return f"Amended draft: report {listed([report.number for report in wrong], 2)} is now wrong"
-    return "Draft report: not yet authorised"
+    states = {SignOff.HISTORY: "Loaded as history: reported before", SignOff.NO_RESULT: ""}
+    return states.get(patient.sign_off, "Draft report: not yet authorised")
 
 
 def _cells(visit: VisitLine, has_assays: bool) -> list[Cell]:

@@ -1,89 +1,196 @@
-"""Record a scan, a review, a pause, a stop or an outcome."""
+"""Record a note, a phone call, a referral, a scan, an assessment, a pause, a stop or an outcome."""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtCore import QTime
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QTimeEdit, QWidget
 
-from engine.core.formatting import counted, today
-from engine.core.progress import Progress
-from engine.domain.records import EventKind
-from engine.pathway.events import EVENT_WORDS, PAUSES, SCANS
-from engine.service.follow_up.recording import NEED_A_REASON, record_event, record_outcome
+from engine.core.formatting import MINUTES_A_DAY, counted, today
+from engine.domain.details import OTHER_SITES, SCREENED_SITES, Detail
+from engine.domain.facts import CASE
+from engine.domain.records import REVIEWS, EventKind
+from engine.pathway.events import EVENT_WORDS, PAUSES, REPORTED_EVENTS, SCANS
+from engine.reports.register_wording import FOUND_WORDS
+from engine.service.follow_up.outcomes import Cancer, record_outcome
+from engine.service.follow_up.recording import NEED_A_NOTE, permission_for, record_event
+from engine.service.lab import Permission
+from engine.service.reporting.patients import Patient
 from ovscreen_gui.widgets.builders import Choice, id_and_name
 from ovscreen_gui.widgets.forms import DayField, FormDialog
 from ovscreen_gui.workspace import Workspace
 
-CONTROL = "control"
-USUAL_PAUSE_DAYS = 365
+CONTROL, ANY_SCAN = "control", "scan"
+USUAL_PAUSE_DAYS, USUAL_BOOKING_DAYS = 365, 14
 STOPS_RECALL = "Her recall stops. A flagged result that arrives later puts her back on the lists."
 PAUSES_RECALL = "Her tests and scans are put off until the date given. A clinical assessment is not."
 EFFECTS: dict[str, str] = {
     "": "Choose what has happened.",
+    EventKind.NOTE: "It goes on her timeline, and is not printed.",
+    EventKind.PHONED: "A Severe result stops heading the worklist. She stays listed until she has been assessed.",
+    EventKind.SCAN_BOOKED: "She stays listed until the scan’s result is recorded, and gets no reminder meanwhile.",
+    EventKind.MISSED: "Any booking ends, and she stays on the lists.",
     EventKind.SCAN_NORMAL: "She returns to routine, unless her risk is still Elevated: then both tests are repeated. "
     "It does not answer a call for clinical assessment.",
     EventKind.SCAN_UNSATISFACTORY: "Both tests are repeated once; after that she needs clinical assessment.",
-    EventKind.SCAN_ABNORMAL: "She is listed for clinical assessment until a review, surgery or diagnosis is recorded.",
-    EventKind.REVIEW: "A clinician has assessed her, or decided that nothing more is needed. This closes her flag.",
+    EventKind.SCAN_ABNORMAL: "She is listed for clinical assessment until its result is recorded.",
+    EventKind.REFERRED: "Whatever her results, she is listed until the assessment’s result is recorded.",
+    EventKind.INVESTIGATING: "She stays listed until it is known what she has.",
+    EventKind.ASSESSED: "No cancer was found. This answers her calls, and she returns to routine.",
+    EventKind.REVIEW: "A clinician has decided that nothing more is needed. This answers her calls.",
     **dict.fromkeys(PAUSES, PAUSES_RECALL),
     **dict.fromkeys((EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH), STOPS_RECALL),
     EventKind.RESUME: "Any pause or stop ends, and whatever she needed before it is asked for again.",
-    EventKind.DIAGNOSIS: "She counts as a case in fits and evaluations of this lab, and her recall stops.",
-    CONTROL: "She counts as a control in fits and evaluations of this lab. Her recall does not change.",
+    EventKind.DIAGNOSIS: "The cancer that she is screened for stops her recall, and counts in fits and evaluations. "
+    "Any other is history, and changes neither.",
+    CONTROL: "She counts as free of cancer in fits and evaluations of this lab. Her recall does not change.",
 }
 WORDS = {str(kind): words for kind, words in EVENT_WORDS.items()} | {
     "": "Choose…",
     EventKind.DIAGNOSIS: "Outcome: cancer diagnosed",
     CONTROL: "Outcome: no cancer",
 }
-FOR_ONE_WOMAN = (*SCANS, EventKind.PREGNANCY, EventKind.SURGERY, EventKind.DEATH, EventKind.DIAGNOSIS, CONTROL)
+NOTE_CAPTIONS: dict[str, str] = {
+    EventKind.PHONED: "Whom you told",
+    **dict.fromkeys((EventKind.ASSESSED, EventKind.INVESTIGATING), "Its result"),
+    **dict.fromkeys((EventKind.REFERRED, EventKind.REVIEW, EventKind.PAUSE, EventKind.WITHDRAWAL), "Reason"),
+}
+FOR_SEVERAL = (
+    "",
+    EventKind.NOTE,
+    EventKind.MISSED,
+    EventKind.REVIEW,
+    EventKind.PAUSE,
+    EventKind.WITHDRAWAL,
+    EventKind.RESUME,
+)
+# From these buttons, only the results that such a visit can have are offered, and none is chosen for her.
+RESULTS_OF: dict[str, Sequence[str]] = {
+    ANY_SCAN: ("", *SCANS),
+    EventKind.ASSESSED: ("", EventKind.ASSESSED, EventKind.INVESTIGATING, EventKind.DIAGNOSIS),
+}
 
 
 class RecordDialog(FormDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, patient_ids: Sequence[str], name: str = "") -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        workspace: Workspace,
+        patient_ids: Sequence[str],
+        name: str = "",
+        kind: str = "",
+        patient: Patient | None = None,
+    ) -> None:
         is_one = len(patient_ids) == 1
         whose = id_and_name(patient_ids[0], name) if is_one else counted(len(patient_ids), "woman", "women")
         super().__init__(parent, workspace, f"Record for {whose}", "", "Record")
         self._patient_ids = patient_ids
-        style = workspace.overview.settings.date_format
-        kinds = {str(kind): WORDS[kind] for kind in EFFECTS if is_one or kind not in FOR_ONE_WOMAN}
+        style, offered = workspace.overview.settings.date_format, RESULTS_OF.get(kind, list(EFFECTS))
+        kinds = {str(each): WORDS[each] for each in offered if (is_one or each in FOR_SEVERAL) and self._may(each)}
         self.kind = Choice("", kinds, self._arrange)
+        self.kind.setMaxVisibleItems(len(kinds))
+        self.kind.show_value("" if kind in RESULTS_OF else str(kind))
         self.day, self.until = DayField(style), DayField(style, today() + USUAL_PAUSE_DAYS)
+        self.booked, self.time = DayField(style, today() + USUAL_BOOKING_DAYS), QTimeEdit(QTime.currentTime())
+        self.time.setDisplayFormat("HH:mm")
+        self.time.setFixedWidth(self.day.width())
         self.sets_date = QCheckBox("Set when she is next due, in place of the routine interval")
         self.sets_date.toggled.connect(self._arrange)
-        self.note = QLineEdit(maxLength=300)
+        sites = (*SCREENED_SITES[workspace.overview.disease], *OTHER_SITES)
+        self.site = Choice("", {"": "Choose…"} | {site: site.capitalize() for site in sites})
+        self.stage, self.histology = (
+            QLineEdit(placeholderText=hint, maxLength=120)
+            for hint in ("FIGO, such as IC or IIIB", "Such as high-grade serous")
+        )
+        self.found = Choice("", {"": "Not known"} | {found.value: words for found, words in FOUND_WORDS.items()})
+        self.note = QLineEdit(maxLength=600)
         for caption, field in (
             ("What", self.kind),
             ("When", self.day),
+            ("Time", self.time),
             ("", self.sets_date),
             ("Next due", self.until),
+            ("Booked for", self.booked),
+            ("Site", self.site),
+            ("Stage", self.stage),
+            ("Histology", self.histology),
+            ("Found", self.found),
             ("Note", self.note),
         ):
             self.add(caption, field)
+        self._diagnosed = self._show_diagnosis(patient) if patient and patient.facts.outcome[0] == CASE else math.nan
         self._arrange()
+
+    def _may(self, kind: str) -> bool:
+        if kind in (EventKind.DIAGNOSIS, CONTROL):
+            return self.workspace.may(Permission.RECORD_OUTCOMES)
+        return not kind or self.workspace.may(permission_for(EventKind(kind), self.workspace.lab.actor.permissions))
+
+    def _show_diagnosis(self, patient: Patient) -> float:
+        """Stage and histology come weeks after the diagnosis, and are added to it."""
+        said = {detail: each.value for detail, each in patient.details.items()}
+        self.site.show_value(said.get(Detail.CANCER_SITE, ""))
+        self.found.show_value(said.get(Detail.FOUND, ""))
+        self.stage.setText(said.get(Detail.STAGE, ""))
+        self.histology.setText(patient.facts.histology[0])
+        return float(patient.facts.diagnosis_day[0])
+
+    def focus_first(self) -> None:
+        (self.note if self.kind.currentData() in NEED_A_NOTE else self.kind).setFocus()
 
     @property
     def _has_end(self) -> bool:
         kind = self.kind.currentData()
-        return kind in PAUSES or (kind == EventKind.REVIEW and self.sets_date.isChecked())
+        return kind in PAUSES or (kind in REVIEWS and self.sets_date.isChecked())
 
     def _arrange(self, *_: object) -> None:
         kind = self.kind.currentData()
-        self.about.setText(EFFECTS[kind])
-        printed = "; printed on her reports" * (kind in (*SCANS, EventKind.REVIEW))
-        self.note.setPlaceholderText(("The reason" if kind in NEED_A_REASON else "Optional") + printed)
+        is_clerks_stop = EFFECTS[kind] == STOPS_RECALL and not self.workspace.may(Permission.ANSWER_CALLS)
+        self.about.setText(
+            EFFECTS[kind] + (" Any call stays open, for a clinician to answer." if is_clerks_stop else "")
+        )
+        hint = "Needed" if kind in NEED_A_NOTE else "Optional"
+        self.note.setPlaceholderText(f"{hint}; printed on her reports" if kind in REPORTED_EVENTS else hint)
+        self.rename(self.note, NOTE_CAPTIONS.get(kind, "Note"))
         self.submit_button.setEnabled(bool(kind))
+        if kind == EventKind.DIAGNOSIS and self._diagnosed == self._diagnosed:
+            self.day.day = self._diagnosed
         self.say("")
-        self.show_only({self.day: kind != CONTROL, self.sets_date: kind == EventKind.REVIEW, self.until: self._has_end})
+        self.show_only(
+            {
+                self.day: kind not in (CONTROL, EventKind.SCAN_BOOKED),
+                self.time: kind == EventKind.PHONED,
+                self.sets_date: kind in REVIEWS,
+                self.until: self._has_end,
+                self.booked: kind == EventKind.SCAN_BOOKED,
+                **dict.fromkeys((self.site, self.stage, self.histology, self.found), kind == EventKind.DIAGNOSIS),
+            }
+        )
 
     def submit(self) -> None:
         lab, kind, day, note = self.workspace.lab, self.kind.currentData(), self.day.day, self.note.text()
-        patient_ids, until = self._patient_ids, self.until.day if self._has_end else math.nan
+        until = self.until.day if self._has_end else math.nan
+        if kind == EventKind.PHONED:
+            day += (60 * self.time.time().hour() + self.time.time().minute()) / MINUTES_A_DAY
+        if kind == EventKind.SCAN_BOOKED:
+            day, until = min(today(), self.booked.day), self.booked.day
+        if kind == EventKind.DIAGNOSIS and not self.site.currentData():
+            self.say("Choose where the cancer began.")
+            return
 
-        def work(progress: Progress) -> None:
-            if kind in (EventKind.DIAGNOSIS, CONTROL):
-                record_outcome(lab, patient_ids[0], None if kind == CONTROL else day, note)
-            else:
-                record_event(lab, patient_ids, EventKind(kind), day, progress, until, note)
+        def done(_: object) -> None:
+            self.finish(f"Recorded: {WORDS[kind]}.")
 
-        self.attempt("Recording", work, lambda _: self.finish(f"Recorded: {WORDS[kind]}."))
+        if kind in (EventKind.DIAGNOSIS, CONTROL):
+            cancer = Cancer(
+                day, self.site.currentData(), self.stage.text(), self.histology.text(), self.found.currentData()
+            )
+            work = partial(record_outcome, lab, self._patient_ids[0], None if kind == CONTROL else cancer, note)
+            self.attempt("Recording", lambda progress: work(), done)
+        else:
+            self.attempt(
+                "Recording",
+                partial(record_event, lab, self._patient_ids, EventKind(kind), day, until=until, note=note),
+                done,
+            )

@@ -3,21 +3,26 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.core.formatting import counted, listed, one_in, shortened, written_date
 from engine.pathway.worklist import SignOff, Worklist
 from engine.service.reporting.documents import patient_reports, replacement_notice
 from engine.service.reporting.patients import Patient
-from engine.service.reporting.signing import authorise
-from ovscreen_gui.widgets.builders import label
+from engine.service.reporting.signing import authorise, normals_to_look_at, routine_drafts
+from ovscreen_gui.widgets.builders import STRETCH, button, id_and_name, label, panel, row
 from ovscreen_gui.widgets.forms import FormDialog
+from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.widgets.tables import Cell, Table
 from ovscreen_gui.workspace import Workspace
 
 FROZEN = "An issued report can never be changed, only replaced by an amended one."
 MOST_CAUTIONS = 4
+LIST_HEIGHT = 256
 
 
 def left_out_notice(patient_ids: Sequence[str]) -> str:
@@ -30,7 +35,7 @@ class _SignDialog(FormDialog):
         self._seen = seen
         overview = workspace.overview
         self.name = QLineEdit(overview.display_name, placeholderText="As it should be printed", maxLength=80)
-        self.comment = QLineEdit(placeholderText="Optional; printed on the report", maxLength=400)
+        self.comment = QLineEdit(placeholderText="Optional; printed beside what to do", maxLength=400)
         for caution in (*(alert.text for alert in workspace.alerts[:2]), overview.caution):
             if caution:
                 self.form.addRow(label(caution, "caution", wrap=True))
@@ -42,8 +47,8 @@ class _SignDialog(FormDialog):
         (self.comment if self.name.text() else self.name).setFocus()
 
     def submit(self) -> None:
-        work = partial(authorise, self.workspace.lab, self._seen, self.name.text(), self.comment.text())
-        self.attempt("Authorising", work, lambda _: self.signed())
+        work = partial(authorise, self.workspace.lab, dict(self._seen), self.name.text(), self.comment.text())
+        self.workspace.confirm_identity(self, lambda: self.attempt("Authorising", work, lambda _: self.signed()))
 
     def signed(self) -> None:
         self.finish(f"Authorised {counted(len(self._seen), 'report')}.")
@@ -52,9 +57,10 @@ class _SignDialog(FormDialog):
 class AuthoriseDialog(_SignDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, patient: Patient) -> None:
         page = patient.page
-        verdict = ", ".join(filter(None, [page.badge.word, page.risk]))
-        title = f"Authorise the report of {page.patient_id}: {verdict}"
-        about = " ".join([f"Latest sample: {page.sample}. {page.instruction}", *replacement_notice(patient)[:1]])
+        title = f"Authorise the report of {id_and_name(page.patient_id, page.name)}: {page.verdict}"
+        results = "".join(f", {marker} {result}" for marker, result in page.latest)
+        amended = [*replacement_notice(patient)[:1], *patient.changed_since_report[:2]]
+        about = " ".join([f"Latest sample: {page.sample}{results}. {page.instruction}", *amended])
         super().__init__(parent, workspace, title, about, patient.as_shown)
         for caution in reversed(patient.cautions[-MOST_CAUTIONS:]):
             self.form.insertRow(0, label(shortened(caution, 400), "caution", wrap=True))
@@ -66,23 +72,65 @@ class NormalsDialog(_SignDialog):
     IF_STOPPED = "Stopped. The reports already authorised stay so, and the rest are still drafts."
 
     def __init__(self, parent: QWidget, workspace: Workspace, women: Worklist, left_out: Sequence[str] = ()) -> None:
-        title = f"Authorise {counted(len(women), 'Normal report')}"
-        about = "These are the drafts with nothing outstanding, the highest risk first."
+        about = "These are the drafts with nothing outstanding, the highest risk first. Click a tick to leave her out."
         if left_out:
             about += f" {left_out_notice(left_out)}"
-        super().__init__(parent, workspace, title, about, women.as_shown)
+        super().__init__(parent, workspace, "Authorise the Normals", about, women.as_shown)
+        self._women, self._is_ticked = women, np.ones(len(women), dtype=bool)
         style = workspace.overview.settings.date_format
 
         def cell(her: int, number: int) -> Cell:
-            sample, report = written_date(women.day[her], style), SignOff(women.sign_off[her]).word
-            return Cell((women.patient_id[her], sample, one_in(women.risk[her]), report, women.name[her])[number])
+            texts = (
+                "☑" if self._is_ticked[her] else "☐",
+                women.name[her],
+                women.patient_id[her],
+                f"{women.marker[her]} {women.result[her]}",
+                written_date(women.day[her], style),
+                one_in(women.risk[her]),
+                SignOff(women.sign_off[her]).word if self._is_ticked[her] else "Left out",
+            )
+            return Cell(texts[number], "" if self._is_ticked[her] else "muted")
 
         self.table = Table("Reports to authorise")
-        self.table.fill(["ID", "Sample", "Risk", "Report", "Name"], len(women), cell)
-        self.table.setFixedHeight(200)
+        self.table.fill(["", "Name", "ID", "Result", "Sample", "Risk", "Report"], len(women), cell)
+        self.table.setColumnHidden(1, not women.has_names)
+        self.table.setFixedHeight(LIST_HEIGHT)
+        self.table.clicked.connect(lambda index: self.toggle([] if index.column() else [index.row()]))
+        toggling = QShortcut(QKeySequence(Qt.Key.Key_Space), self.table, self._toggle_selected)
+        toggling.setContext(Qt.ShortcutContext.WidgetShortcut)
         self.form.insertRow(0, self.table)
+        self.form.insertRow(
+            1, panel(row(button("Leave out, or put back, those selected", self._toggle_selected), STRETCH))
+        )
+        self.toggle([])
+
+    def _toggle_selected(self) -> None:
+        self.toggle(self.table.selected_rows())
+
+    def toggle(self, rows: list[int]) -> None:
+        self._is_ticked[rows] = not self._is_ticked[rows].any()
+        self._seen = self._women.take(self._is_ticked).as_shown
+        self.submit_button.setText(f"Authorise {counted(len(self._seen), 'report')}")
+        self.submit_button.setEnabled(bool(self._seen))
+        self.table.viewport().update()
 
     def signed(self) -> None:
         super().signed()
         if parent := self.parentWidget():
             ReportPreview(parent, self.workspace, patient_reports(self.workspace.lab, list(self._seen))).open()
+
+
+def authorise_normals(parent: QWidget, workspace: Workspace) -> None:
+    def offer(found: tuple[Worklist, list[str]]) -> None:
+        women, left_out = found
+        if len(women):
+            with_lab_name(parent, workspace, lambda: NormalsDialog(parent, workspace, women, left_out).open())
+        elif left_out:
+            workspace.announced.emit(left_out_notice(left_out))
+        else:
+            workspace.announced.emit("No routine Normal is waiting. Any other draft is authorised on her page.")
+
+    lab = workspace.lab
+    workspace.jobs.start(
+        "Finding the Normals", lambda progress: (routine_drafts(lab), list(normals_to_look_at(lab))), offer
+    )

@@ -1,0 +1,153 @@
+"""The commands for what follows a result: recording events, letters, and the service report."""
+
+import datetime as dt
+import math
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+import typer
+
+from engine.cli.console import progress_bar, say
+from engine.cli.labs import open_lab
+from engine.cli.options import LabFolder, Patient, as_day
+from engine.cli.service_commands import keep_safe
+from engine.core.errors import RefusalError
+from engine.core.formatting import MINUTES_A_DAY, counted, listed, quoted, today, with_time
+
+Happening = Literal[
+    "note",
+    "phoned",
+    "referred",
+    "scan-booked",
+    "missed",
+    "scan-normal",
+    "scan-unsatisfactory",
+    "scan-abnormal",
+    "investigating",
+    "assessed",
+    "review",
+    "pregnancy",
+    "pause",
+    "surgery",
+    "withdrawal",
+    "death",
+    "resume",
+    "case",
+    "control",
+]
+OfACase = Annotated[str, typer.Option(metavar="TEXT", help="Of a case.")]
+app = typer.Typer()
+
+
+def _moment(on: str, at: str) -> float:
+    """Of a phone call: now, unless another day or time is given."""
+    if not at:
+        return as_day(on) if on and as_day(on) != today() else with_time(dt.datetime.now())
+    try:
+        clock = dt.time.fromisoformat(at.zfill(5))
+    except ValueError:
+        raise RefusalError(f"{quoted(at)} is not a time.", "Write it as 14:05.") from None
+    return (as_day(on) if on else today()) + (60 * clock.hour + clock.minute) / MINUTES_A_DAY
+
+
+@app.command()
+def record(
+    patient: Patient,
+    what: Annotated[Happening, typer.Argument(metavar="WHAT", help=", ".join(get_args(Happening)))],
+    folder: LabFolder,
+    on: Annotated[str, typer.Option(metavar="YYYY-MM-DD", show_default="today")] = "",
+    at: Annotated[str, typer.Option(metavar="HH:MM", help="The time of a phone call.", show_default="now")] = "",
+    until: Annotated[
+        str, typer.Option(metavar="YYYY-MM-DD", help="When she is next due, or her scan is booked for.")
+    ] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="The reason, the result, or whom you told.")] = "",
+    site: Annotated[str, typer.Option(metavar="ORGAN", help="Of a case. Another organ's cancer is history.")] = "",
+    stage: OfACase = "",
+    histology: OfACase = "",
+    found: Annotated[str, typer.Option(metavar="HOW", help="Of a case: screening, symptoms, surgery or other.")] = "",
+) -> None:
+    """Record a note, a phone call, a referral, a scan, an assessment, a pause, a stop or an outcome."""
+    from engine.core.progress import silent
+    from engine.domain.records import EventKind
+    from engine.service.follow_up.outcomes import Cancer, record_outcome
+    from engine.service.follow_up.recording import record_event
+    from engine.service.reporting.patients import open_patient
+
+    if (what != "case" and any((site, stage, histology, found))) or (what != "phoned" and at):
+        raise RefusalError("--site, --stage, --histology and --found go with case, and --at with phoned.")
+    lab, day = open_lab(folder), _moment(on, at) if what == "phoned" else as_day(on) if on else today()
+    if what in ("case", "control"):
+        record_outcome(lab, patient, Cancer(day, site, stage, histology, found) if what == "case" else None, note)
+    else:
+        record_event(lab, [patient], EventKind(what), day, silent, as_day(until) if until else math.nan, note)
+    say(f"Recorded. {open_patient(lab, patient).page.instruction}")
+    keep_safe(lab)
+
+
+@app.command()
+def letters(
+    kind: Annotated[Literal["result", "invitation", "reminder"], typer.Argument(help="Which letter.")],
+    folder: LabFolder,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the PDFs.")],
+    patient: Annotated[str | None, typer.Option(metavar="ID", help="To this woman alone.")] = None,
+) -> None:
+    """Write one PDF for each woman to whom a letter is owed, with one for her GP, and log it on her record."""
+    from engine.reports.letters import LetterKind
+    from engine.service.letters.owed import letters_owed
+    from engine.service.letters.sending import letters_to_send
+    from engine.service.reporting.patients import open_patient
+
+    lab = open_lab(folder)
+    if patient is not None:
+        open_patient(lab, patient)  # an unknown ID is refused
+    (owed,) = letters_owed(lab, [LetterKind(kind)], today(), patient).values()
+    for her, why in owed.withheld.items():
+        say(f"No letter to {owed.women.patient_id[her]}. {why}")
+    if not owed.letters:
+        say(f"No {kind} letter is owed.")
+        return
+    with progress_bar() as progress:
+        paths = letters_to_send(lab, lab.overview(), owed, owed.letters).save_in(out, progress)
+    say(f"Wrote {counted(len(paths), 'letter')} to {out}.")
+    if owed.without_address:
+        say(f"Address by hand, as the register has no address for her: {listed(owed.without_address, 50)}.")
+    keep_safe(lab)
+
+
+@app.command()
+def wording(
+    name: Annotated[str, typer.Argument(help="Such as normal, repeat, invitation or doctor-result.")],
+    folder: LabFolder,
+    text: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The lab's own words, with fields like {name}.")
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to OvScreen's.")] = False,
+) -> None:
+    """Show or change the wording of a letter."""
+    from engine.reports.letters import bundled_wordings
+    from engine.service.letters.sending import read_wording, save_wordings
+
+    lab = open_lab(folder)
+    read_wording(lab, name)  # an unknown name is refused
+    if reset or text is not None:
+        save_wordings(lab, {name: bundled_wordings()[name] if reset or text is None else text})
+        keep_safe(lab)
+    print(read_wording(lab, name))
+
+
+@app.command("service-report")
+def service_report(
+    folder: LabFolder,
+    first: Annotated[str, typer.Option("--from", metavar="YYYY-MM-DD")],
+    last: Annotated[str, typer.Option("--to", metavar="YYYY-MM-DD", help="That day is included.")],
+    out: Annotated[Path, typer.Option(metavar="PDF|XLSX")],
+) -> None:
+    """Write the service's figures for a period. They name no woman."""
+    from engine.service.figures import report
+
+    report.check_report_path(out)
+    lab = open_lab(folder)
+    with progress_bar() as progress:
+        made = report.service_report(lab, lab.overview(), as_day(first), as_day(last), progress)
+        made.save(lab, out, progress)
+    say(f"Wrote {out}. {made.caution}".strip())

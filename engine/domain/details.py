@@ -1,0 +1,73 @@
+"""What the register says of a woman besides who she is: where she lives, her doctors and her history."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from engine.domain.catalogue import Disease
+
+
+class Detail(StrEnum):
+    ADDRESS = "address"
+    GP = "gp"
+    CONSULTANT = "consultant"
+    FIRST_DUE = "first_due"  # the day of her first test, as YYYY-MM-DD
+    MENOPAUSE = "menopause"  # "pre" or "post"
+    HYSTERECTOMY = "hysterectomy"  # "yes" or "no"
+    HORMONES = "hormones"
+    OTHER_CANCER = "other_cancer"
+    CANCER_SITE = "cancer_site"  # this and the next two are of the cancer that she is screened for
+    STAGE = "stage"
+    FOUND = "found"
+
+
+class Found(StrEnum):
+    """How a cancer came to light."""
+
+    SCREENING = "screening"
+    SYMPTOMS = "symptoms"
+    SURGERY = "surgery"  # to reduce her risk
+    OTHER = "other"
+
+
+OF_HER_CANCER = (Detail.CANCER_SITE, Detail.STAGE, Detail.FOUND)
+SCREENED_SITES: dict[Disease, tuple[str, ...]] = {
+    "ovarian": ("ovary", "fallopian tube", "peritoneum"),
+    "pancreatic": ("pancreas",),
+    "none": (),
+}
+OTHER_SITES = ("breast", "womb", "cervix", "bowel", "lung", "skin", "other")
+FIRST_TEST_DAYS = 28  # after she is enrolled, unless a date is given
+
+
+@dataclass(frozen=True)
+class Statement:
+    detail: Detail
+    value: str  # empty if it takes an earlier one back
+    day: float  # from which it holds
+    by_hand: bool = False
+
+
+def in_force(statements: Iterable[Statement]) -> dict[Detail, list[Statement]]:
+    """Put her statements, given as they reached the lab, in order of date. The last of each detail stands.
+
+    One made by hand overrules any from its day on, so a correction always takes effect. An old file never does.
+    """
+    found: dict[Detail, list[Statement]] = {}
+    for new in statements:
+        earlier = [each for each in found.get(new.detail, ()) if not new.by_hand or each.day < new.day]
+        found[new.detail] = sorted([*earlier, new], key=lambda each: each.day)
+    return found
+
+
+def standing_details(statements: Iterable[Statement]) -> dict[Detail, Statement]:
+    """Give what stands for each detail that she has. Her other cancers add up, back to the last list made by hand."""
+    standing = {}
+    for detail, hers in in_force(statements).items():
+        latest = hers[-1]
+        if detail == Detail.OTHER_CANCER:
+            start = max((place for place, each in enumerate(hers) if each.by_hand), default=0)
+            latest = Statement(detail, "; ".join(each.value for each in hers[start:] if each.value), latest.day)
+        if latest.value:
+            standing[detail] = latest
+    return standing

@@ -1,0 +1,68 @@
+"""What a report must say of a sample: who asked for it and where, its type, its times, and any comment."""
+
+import datetime as dt
+
+import numpy as np
+
+from engine.core.columns import Array, Floats, Objects, append_text, distinct, known, repeated
+from engine.core.formatting import MINUTES_A_DAY, to_day
+from engine.importing.cell_parsers import words
+from engine.importing.cell_parsers.dates import Calendar, months_of, read_date
+from engine.importing.cell_parsers.times_of_day import minute_of_day
+from engine.importing.layout.column_kinds import COMMENT, SPECIMEN
+from engine.importing.layout.grid import Grid
+from engine.importing.layout.side_columns import SideColumn
+from engine.importing.readers.cells import Moment, cell_text
+from engine.importing.values.remarks import is_comment
+
+LATEST_RECEIPT_DAYS = 180
+
+
+def _minutes(grid: Grid, dated: str, alone: str) -> Floats:
+    """From the field that gives the time `alone`, or else from beside the date."""
+    minutes = np.full(len(grid), np.nan)
+    for role in filter(grid.has, (dated, alone)):
+        cells = grid.field(role)
+        codes, kinds = distinct(cells)
+        found = np.array([minute_of_day(cell, role == alone) for cell in kinds], dtype=float)[codes]
+        if Moment in set(map(type, cells)):  # which are equal whenever their dates are
+            found = np.array([minute_of_day(cell, role == alone) for cell in cells], dtype=float)
+        minutes = np.where(known(found), found, minutes)
+    return minutes
+
+
+def _received(grid: Grid, taken: Floats, today: dt.date) -> Floats:
+    """Of the ways to read each date, the one that follows her sample soonest: so it needs no question."""
+    if not grid.has("received"):
+        return np.full(len(grid), np.nan)
+    codes, cells = distinct(grid.field("received"))
+    calendar = Calendar(today.year, grid.table.from_1904, months_of(cells))
+    readings = [vars(read_date(cell, calendar)).values() for cell in cells]
+    days = np.array([[to_day(date) if date else np.nan for date in each] for each in readings])[codes]
+    waits = days - taken[:, None]
+    days[~((waits >= 0) & (waits <= LATEST_RECEIPT_DAYS) & (days <= to_day(today)))] = np.nan
+    return np.asarray(
+        np.fmin.reduce(days, axis=1) + np.nan_to_num(_minutes(grid, "received", "received_time")) / MINUTES_A_DAY
+    )
+
+
+def _texts_of_kind(grid: Grid, beside: list[SideColumn], kind: str) -> Objects:
+    texts = repeated("", len(grid))
+    for column in (column for column in beside if column.kind == kind):
+        codes, cells = distinct(grid.cells[:, column.index])
+        said = [" ".join(text.split()) if is_comment(text) else "" for text in map(cell_text, cells)]
+        own = np.array(said, dtype=object)[codes[grid.row]]
+        new = np.flatnonzero(known(own) & column.entries & (own != texts))
+        append_text(texts, new, own[new])
+    return texts
+
+
+def read_requests(grid: Grid, beside: list[SideColumn], taken: Floats, today: dt.date) -> dict[str, Array]:
+    return {
+        "requester": grid.read("requester", words.read_label)[0],
+        "location": grid.read("location", words.read_label)[0],
+        "specimen": _texts_of_kind(grid, beside, SPECIMEN),
+        "comment": _texts_of_kind(grid, beside, COMMENT),
+        "minute_taken": _minutes(grid, "sample_date", "sample_time"),
+        "received": _received(grid, taken, today),
+    }

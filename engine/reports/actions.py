@@ -1,0 +1,76 @@
+"""What a row of the worklist asks of the lab today, in a word or two and in a sentence."""
+
+from engine.core.formatting import DateFormat, counted, shortened, written_date
+from engine.pathway.calls import Need
+from engine.pathway.worklist import Worklist
+from engine.triage.assessment import SETTLE_HELD_ROW
+from engine.triage.standing import Standing
+
+# A protocol's action counts from her sample, which misleads once its time has run out.
+_WHEN_OVERDUE = {
+    Need.ROUTINE: "Take her routine blood test now",
+    Need.REPEAT: "Repeat the blood test now",
+    Need.SCAN: "Repeat the blood test, with a scan, now",
+}
+_TONES = {Need.STOPPED: "neutral", Need.ROUTINE: "normal", Need.REPEAT: "intermediate", Need.SCAN: "elevated"}
+
+
+def tone_of(need: int, standing: int) -> str:
+    """Her colour follows what she needs, so an abnormal scan never sits in a green box."""
+    if need == Need.ASSESSMENT or (need >= Need.RESULT and standing == Standing.SEVERE):
+        return "severe"
+    if need == Need.RESULT:
+        return "elevated" if standing == Standing.ELEVATED else "unresolved"
+    return "neutral" if standing == Standing.NO_RESULT and need == Need.ROUTINE else _TONES[Need(need)]
+
+
+def flag_line(women: Worklist, her: int, style: DateFormat = "long") -> str:
+    """Say who she is, her category, and the result behind it."""
+    who = " ".join(filter(None, [women.patient_id[her], shortened(women.name[her])]))
+    result = (
+        "in a held row"
+        if women.waiting[her]
+        else f"{women.marker[her]} {women.result[her]}"
+        if women.result[her]
+        else ""
+    )
+    parts = (Standing(women.standing[her]).word, result, written_date(women.day[her], style))
+    return f"{who}: {', '.join(filter(None, parts))}"
+
+
+def days_late(women: Worklist, her: int, today: float) -> int:
+    late = today - women.due_day[her]
+    return int(late) if late > 0 and women.need[her] != Need.STOPPED else 0
+
+
+def what_to_do(women: Worklist, her: int, today: float, style: DateFormat) -> str:
+    need = Need(women.need[her])
+    if women.waiting[her] and need == Need.RESULT:
+        return SETTLE_HELD_ROW
+    words = str(women.pathway[her] or women.action[her])
+    if women.action[her] and days_late(women, her, today) and need in _WHEN_OVERDUE:
+        words = words.replace(women.action[her], _WHEN_OVERDUE[need])
+    if booked := written_date(women.booked_day[her], style):
+        tense = "was" if women.booked_day[her] < today else "is"
+        words = f"{words.removesuffix('.')}. Her scan {tense} booked for {booked}."
+    return words
+
+
+def short_action(women: Worklist, her: int, today: float, style: DateFormat) -> str:
+    need, late = Need(women.need[her]), days_late(women, her, today)
+    if women.is_urgent[her]:
+        return "Phone her doctor now"
+    if women.cause_gone[her]:
+        return f"{women.need_word(her)}: answer or close the call"
+    if need == Need.ASSESSMENT:
+        return "Referred: assessment awaited" if women.is_referred[her] else "Refer for assessment now"
+    if women.waiting[her] and need == Need.RESULT:
+        return "Settle her held row"
+    if women.paused_until[her] > today:
+        return f"Paused until {written_date(women.paused_until[her], style)}"
+    if booked := written_date(women.booked_day[her], style):
+        return f"Record her scan of {booked}" if women.booked_day[her] < today else f"Scan booked for {booked}"
+    if late:
+        return f"{women.need_word(her)}, {counted(late, 'day')} late"
+    due = written_date(women.due_day[her], style)
+    return f"{women.need_word(her)} by {due}" if due else women.need_word(her)

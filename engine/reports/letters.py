@@ -1,0 +1,115 @@
+"""Letters to a woman and to her doctor: their wording, its named fields, and what no lab may leave out."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+
+import resources
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, names, quoted
+
+LONGEST_WORDING = 3000
+MOST_ADDRESS_LINES = 5
+_FIELD = re.compile(r"\{([^{}]*)\}")
+
+
+class LetterKind(StrEnum):
+    RESULT = "result"
+    INVITATION = "invitation"
+    REMINDER = "reminder"
+
+
+# By the name of each wording: what it is for, and the heading over it.
+WORDINGS = {
+    "normal": ("Result: Normal", "Your screening result"),
+    "routine": ("Result: back to routine, after a scan or a review", "Your screening result"),
+    "repeat": ("Result: repeat the blood test", "Your screening result: please have another blood test"),
+    "scan": ("Result: blood test and scan", "Your screening result: please have more tests"),
+    "retest": ("Result: the sample gave none", "Please have your screening test again"),
+    "assessment": ("Result: assessment, once she has been phoned", "Your screening result: seeing a specialist"),
+    "first-invitation": ("Invitation to her first test", "An invitation to screening"),
+    "invitation": ("Invitation to a later test", "Your next screening test"),
+    "reminder": ("Reminder of a blood test", "A reminder about your screening test"),
+    "scan-reminder": ("Reminder of a scan", "A reminder about your scan"),
+    "doctor-result": ("To her doctor: result", "Screening result"),
+    "doctor-invitation": ("To her doctor: invitation", "Invitation to screening"),
+    "doctor-reminder": ("To her doctor: reminder", "Screening tests overdue"),
+}
+FIELDS = {
+    "name": "her name",
+    "id": "her ID",
+    "born": "her date of birth",
+    "sample_date": "the date of her latest sample",
+    "due_date": "the date on which she is next due",
+    "when_due": "“by” that date, or “now” if it has passed",
+    "result": "her latest result, with its unit",
+    "category": "her category",
+    "action": "what she needs next, in clinical words",
+    "gp": "her GP",
+    "consultant": "her consultant",
+    "lab": "the lab's name",
+    "contact": "the lab's contact line",
+}
+HER_SYMPTOMS = (
+    "Whatever your result, do not wait for your next test if you have any of these on most days:",
+    "a swollen or bloated tummy",
+    "pain in your tummy or pelvis",
+    "feeling full quickly, or not wanting to eat",
+    "needing to pass urine more often, or urgently",
+    "losing weight without trying",
+    "See your doctor promptly, and also for any bleeding after the menopause. A blood test cannot rule out cancer.",
+)
+REPLACES = "This letter replaces our earlier one about that test."
+
+
+@dataclass(frozen=True)
+class Letter:
+    to: list[str]  # the lines of its address
+    date: str
+    heading: str
+    reference: str
+    paragraphs: list[list[str]]  # each as its lines
+    symptoms: list[str]  # an opening, any list, and a close
+    caution: str
+
+
+@cache
+def bundled_wordings() -> dict[str, str]:
+    return dict(json.loads((resources.ROOT / "letters.json").read_bytes()))
+
+
+def check_wording(text: str) -> None:
+    if not text.strip() or len(text) > LONGEST_WORDING:
+        raise RefusalError(f"A letter needs some words, and holds up to {LONGEST_WORDING:,} characters.")
+    if unknown := [name for name in _FIELD.findall(text) if name.strip().casefold() not in FIELDS]:
+        fields = listed([f"{{{name}}}" for name in FIELDS], len(FIELDS), "or")
+        raise RefusalError(f"{quoted(f'{{{unknown[0]}}}')} is not a field.", f"Use {fields}.")
+
+
+def filled(wording: str, fields: Mapping[str, str]) -> list[list[str]]:
+    """Put in the fields in one pass, so that braces in a name stay as they are."""
+    paragraphs = (each.strip().splitlines() for each in re.split(r"\n\s*\n", wording) if each.strip())
+    return [
+        [_FIELD.sub(lambda found: fields[found[1].strip().casefold()], line) for line in each] for each in paragraphs
+    ]
+
+
+def as_addressed(name: str) -> str:
+    """A lab system's "SMITH, Jane" is no way to greet someone."""
+    family, comma, given = name.partition(",")
+    words = (f"{given} {family}" if comma and "," not in given else name).split()
+    return " ".join(word.title() if word.isupper() and len(word) > 2 else word for word in words)
+
+
+def address_lines(name: str, address: str) -> list[str]:
+    """With the shortest neighbours joined, if there are more lines than a window holds. The postcode keeps its own."""
+    lines = names(address)
+    if len(lines) > 1 and lines[0].isdecimal():
+        lines[:2] = [" ".join(lines[:2])]
+    while len(lines) > MOST_ADDRESS_LINES:
+        place = min(range(len(lines) - 2), key=lambda at: len(lines[at]) + len(lines[at + 1]))
+        lines[place : place + 2] = [", ".join(lines[place : place + 2])]
+    return [name, *lines] if name else lines

@@ -1,0 +1,1 @@
+"""The service report: what the service did in a period, naming no woman."""

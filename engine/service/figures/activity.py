@@ -1,0 +1,118 @@
+"""What a lab has done, as the tables that the service report counts. Times are days, by the lab's own clock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.core.columns import Array, Floats, map_distinct, objects
+from engine.core.formatting import MINUTES_A_DAY, to_day
+from engine.core.progress import Progress
+from engine.domain.details import OF_HER_CANCER, Detail, in_force, standing_details
+from engine.domain.facts import CASE
+from engine.domain.records import Event
+from engine.domain.unsampled import facts_by_woman
+from engine.pathway.calls import Call
+from engine.reports.amended import VOIDED
+from engine.service.lab import Lab
+from engine.store import activity, audit, entries_and_results, register
+from engine.store.calls import read_calls
+from engine.store.details import read_statements
+from engine.store.events import read_events
+from engine.store.register import Women
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Each table names a woman by the ID that she goes by, in its column `her`."""
+
+    first: float
+    last: float
+    today: float
+    visits: pd.DataFrame  # the lab's whole history, by woman and day
+    reports: pd.DataFrame
+    letters: pd.DataFrame
+    enrolments: pd.DataFrame
+    cancers: pd.DataFrame
+    amendments: Floats  # when each was made, as is the next
+    dismissals: Floats
+    imported_at: Mapping[int, float]  # by key; history is left out
+    events: Mapping[str, Sequence[Event]]
+    calls: Mapping[str, Sequence[Call]]
+    voided: int  # samples of the period
+    held: int  # rows, today
+    undated: int  # visits
+
+    def within(self, days: Array | pd.Series) -> Array:
+        return np.asarray((days >= self.first) & (days < self.last + 1))
+
+    def holds(self, day: float) -> bool:
+        return self.first <= day < self.last + 1
+
+
+def _days(stamps: Array) -> Floats:
+    """An audit record's time begins with the local date and clock."""
+    minutes = np.array([stamp[:16] for stamp in stamps], dtype="datetime64[m]")
+    return np.asarray(minutes.astype(np.int64) / MINUTES_A_DAY)
+
+
+def _by_woman(columns: dict[str, Array], women: Women) -> pd.DataFrame:
+    return pd.DataFrame(columns).assign(her=pd.Series(women.current_ids(columns["woman_id"]), dtype=object))
+
+
+def read_activity(lab: Lab, first: float, last: float, today: float, progress: Progress) -> Activity:
+    with lab.database.reading() as connection:
+        women, arrivals = register.everyone(connection), activity.arrivals(connection)
+        is_live = ~arrivals["is_history"]
+        imported_at = dict(zip(arrivals["id"][is_live].tolist(), _days(arrivals["at"][is_live]).tolist(), strict=True))
+        visits = _by_woman(activity.visits(connection, progress), women)
+        times = _by_woman(activity.times_of_samples(connection, first, last), women)
+        times = times.groupby(["her", "day"], as_index=False)[["minute_taken", "received"]].min()
+        visits = visits.merge(times, how="left", on=["her", "day"]).sort_values(["her", "day"], ignore_index=True)
+        visits["is_history"] = visits["source"].isin(arrivals["id"][~is_live])
+        issued = activity.issued_reports(connection)
+        voided = _by_woman(activity.samples_with_result(connection, VOIDED, first, last), women)
+
+        progress("Reading the lab", 0.7)
+        enrolled = read_statements(connection, women, [Detail.FIRST_DUE])
+        enrolments = pd.DataFrame(
+            {
+                "her": pd.Series(list(enrolled), dtype=object),
+                "day": np.array([hers[0].day for hers in enrolled.values()], dtype=float),
+                "due_day": map_distinct(
+                    objects(in_force(hers)[Detail.FIRST_DUE][-1].value for hers in enrolled.values()),
+                    lambda text: to_day(np.datetime64(text).item()),
+                    float,
+                ),
+            }
+        )
+        cases = register.with_keys(connection, activity.women_ever_called_cases(connection))
+        ids, facts = facts_by_woman(entries_and_results.read_records(connection, cases).entries)
+        stated = read_statements(connection, cases, OF_HER_CANCER)
+        described = [standing_details(stated.get(her, ())) for her in ids]
+        cancers = pd.DataFrame(
+            {"her": ids, "day": facts.diagnosis_day, "histology": facts.histology}
+            | {
+                name.value: objects(each[name].value if name in each else "" for each in described)
+                for name in OF_HER_CANCER
+            }
+        )
+        return Activity(
+            first=first,
+            last=last,
+            today=today,
+            visits=visits,
+            reports=_by_woman(issued | {"at": _days(issued["at"])}, women),
+            letters=pd.DataFrame(activity.letters_sent(connection)),
+            enrolments=enrolments,
+            cancers=cancers[facts.outcome == CASE],
+            amendments=_days(activity.audit_times(connection, audit.Kind.AMENDMENT.value)["at"]),
+            dismissals=_days(activity.dismissals(connection)["at"]),
+            imported_at=imported_at,
+            events=read_events(connection, women),
+            calls=read_calls(connection, women),
+            voided=len(voided.drop_duplicates(["her", "day"])),
+            held=len(entries_and_results.held_rows(connection)),
+            undated=activity.undated_visits(connection),
+        )

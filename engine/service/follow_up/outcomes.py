@@ -1,0 +1,85 @@
+"""Record her outcome. Only the cancer that she is screened for makes her a case: any other is history."""
+
+from dataclasses import dataclass
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, long_date, quoted
+from engine.core.progress import silent
+from engine.domain.details import OTHER_SITES, SCREENED_SITES, Detail, Found, Statement
+from engine.domain.facts import CASE, CONTROL
+from engine.domain.unsampled import facts_by_woman
+from engine.importing.cell_parsers.cancers import read_cancer_site, read_found, read_stage
+from engine.importing.values.register_details import other_cancer
+from engine.service.amendments.editor import Editor
+from engine.service.follow_up.recording import check_day
+from engine.service.lab import Lab
+from engine.store import amendments, audit, details
+from engine.store.permissions import Permission
+
+
+@dataclass(frozen=True)
+class Cancer:
+    """As it was typed. Anything but its day may be left empty, and added later."""
+
+    day: float
+    site: str = ""
+    stage: str = ""
+    histology: str = ""
+    found: str = ""
+
+
+def _read(cancer: Cancer, screened: tuple[str, ...]) -> Cancer:
+    site, found = read_cancer_site(cancer.site)[0], read_found(cancer.found)[0]
+    if cancer.site.strip() and not site:
+        sites = listed([*screened, *OTHER_SITES], 20, "or")
+        raise RefusalError(f"{quoted(cancer.site)} is not a known site.", f"Use {sites}.")
+    if cancer.found.strip() and not found:
+        raise RefusalError(
+            f"{quoted(cancer.found)} is not a known way to find a cancer.",
+            f"Use {listed(list(Found), last_joint='or')}.",
+        )
+    return Cancer(cancer.day, site, read_stage(cancer.stage)[0], " ".join(cancer.histology.split()), found)
+
+
+def _described(cancer: Cancer) -> list[str]:
+    found = cancer.found and f"found by {cancer.found}"
+    return [each for each in (cancer.stage and f"stage {cancer.stage}", cancer.histology, found) if each]
+
+
+def _add_to_her_history(editor: Editor, patient_id: str, cancer: Cancer) -> None:
+    told = ", ".join([other_cancer(cancer.site, cancer.day), *_described(cancer)])
+    editor.begin(f"History: {told}", [patient_id], audit.Kind.OUTCOME)
+    details.add_statements(
+        editor.change, [(editor.key_of(patient_id), Statement(Detail.OTHER_CANCER, told, cancer.day))]
+    )
+
+
+def record_outcome(lab: Lab, patient_id: str, cancer: Cancer | None, note: str = "") -> None:
+    """Record a cancer; or, with None, that she has none."""
+    with lab.database.changing(Permission.RECORD_OUTCOMES, " ".join(note.split())) as change:
+        editor = Editor(change, lab)
+        woman, screened = editor.woman(patient_id), SCREENED_SITES[lab.scorer(change.connection).disease]
+        if cancer:
+            check_day(woman, cancer.day)
+            cancer = _read(cancer, screened)
+        if cancer and cancer.site not in ("", *screened):
+            _add_to_her_history(editor, patient_id, cancer)
+            return
+        facts = facts_by_woman(woman.records.entries)[1]
+        was, outcome, day = facts.outcome[0], CASE if cancer else CONTROL, cancer.day if cancer else None
+        if was == CASE and day != facts.diagnosis_day[0] and not change.reason:
+            raise RefusalError("She is recorded as a case, so a change needs a reason.", "Enter one.")
+        told = "Outcome: control"
+        if cancer:
+            told = ", ".join(
+                filter(None, [f"Outcome: case, diagnosed {long_date(cancer.day)}", cancer.site, *_described(cancer)])
+            )
+        editor.begin(f"{told} (was {was})" if was else told, [patient_id], audit.Kind.OUTCOME)
+        key, histology = editor.key_of(patient_id), cancer.histology if cancer else ""
+        amendments.state_facts(change, key, patient_id, outcome=outcome, diagnosis_day=day, histology=histology)
+        if cancer:
+            given = {Detail.CANCER_SITE: cancer.site, Detail.STAGE: cancer.stage, Detail.FOUND: cancer.found}
+            made = [Statement(detail, value, cancer.day, by_hand=True) for detail, value in given.items() if value]
+            details.add_statements(change, ((key, each) for each in made))
+        editor.note(patient_id, "outcome", was, outcome, f"{told}.")
+        editor.follow_through(silent)

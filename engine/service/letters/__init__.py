@@ -1,0 +1,1 @@
+"""Letters to women and their doctors: who is owed one, and sending them."""

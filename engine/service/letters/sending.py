@@ -1,0 +1,209 @@
+"""Write the letters that are owed, and log each on her record once it has been saved or printed."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import ClassVar
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import DateFormat, counted, listed, quoted, to_date, written_date
+from engine.core.outputs import safe_stem
+from engine.domain.details import Detail
+from engine.reports import letters as wording
+from engine.reports.actions import what_to_do
+from engine.reports.letters import WORDINGS, Letter, LetterKind
+from engine.reports.pdf import Letterhead, letters_pdf
+from engine.reports.wording import SYMPTOMS
+from engine.service.lab import Lab, Overview
+from engine.service.letters.owed import Owed, OwedLetter, read_owed
+from engine.service.reporting.cautions import refuse_unprintable
+from engine.service.reporting.documents import Batch, Document, letterhead
+from engine.store import audit, register
+from engine.store.letters import SentLetter, add_letters, read_content
+from engine.store.permissions import Permission
+from engine.store.settings import change_settings, read_settings
+from engine.store.worklist import read_worklist
+from engine.triage.standing import Standing
+
+EXAMPLE = {
+    "name": "A. N. Example",
+    "id": "0001234",
+    "born": "25 Mar 1960",
+    "sample_date": "25 Mar 2024",
+    "due_date": "25 Jun 2024",
+    "when_due": "by 25 Jun 2024",
+    "result": "CA125 18 U/mL",
+    "category": "Normal",
+    "action": "Routine screening.",
+    "gp": "Her GP",
+    "consultant": "Her consultant",
+}
+
+
+def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str]:
+    women, her, settings = owed.women, letter.place, overview.settings
+    date = partial(written_date, style=settings.date_format)
+    unit = next((marker.unit for marker in overview.markers if marker.name == women.marker[her]), "")
+    has_value = any(character.isdigit() for character in women.result[her])
+    due = date(women.due_day[her])
+    return {
+        "name": wording.as_addressed(women.name[her]) or "Madam",
+        "id": letter.patient_id,
+        "born": date(women.birth_day[her]),
+        "sample_date": date(women.day[her]) or "your last visit",
+        "due_date": due,
+        "when_due": f"by {due}" if women.due_day[her] > owed.today else "now" if due else "at the usual interval",
+        "result": f"{women.marker[her]} {women.result[her]} {unit}".strip() if has_value else "it gave no result",
+        "category": Standing(women.standing[her]).word,
+        "action": what_to_do(women, her, owed.today, settings.date_format).removesuffix(".") + ".",
+        "gp": letter.details.get(Detail.GP, "").partition(",")[0] or "your GP",
+        "consultant": letter.details.get(Detail.CONSULTANT, "") or "your consultant",
+        "lab": settings.name or "our service",
+        "contact": settings.address,
+    }
+
+
+def _composed(overview: Overview, owed: Owed, letter: OwedLetter) -> list[Letter]:
+    """Hers and, if she has a GP, her doctor's."""
+    fields, texts = _fields(overview, owed, letter), wording.bundled_wordings() | overview.settings.letters
+    women, her, is_result = owed.women, letter.place, owed.kind == LetterKind.RESULT
+    name, date = wording.as_addressed(women.name[her]), written_date(owed.today, overview.settings.date_format)
+    numbers = [f"ID {letter.patient_id}", women.national_id[her] and f"national number {women.national_id[her]}"]
+    reference = ", ".join(filter(None, [name, fields["born"] and f"born {fields['born']}", *numbers]))
+
+    def written(key: str, to: list[str], symptoms: Sequence[str]) -> Letter:
+        paragraphs = wording.filled(texts[key], fields)
+        paragraphs[1:1] = [[wording.REPLACES]] if letter.replaces else []
+        return Letter(
+            to, date, WORDINGS[key][1], reference, paragraphs, list(symptoms), overview.caution if is_result else ""
+        )
+
+    made = [
+        written(
+            letter.wording, wording.address_lines(name, letter.details.get(Detail.ADDRESS, "")), wording.HER_SYMPTOMS
+        )
+    ]
+    if gp := letter.details.get(Detail.GP):
+        made.append(
+            written(f"doctor-{owed.kind}", wording.address_lines("", gp), ["Symptoms", SYMPTOMS] if is_result else [])
+        )
+    return made
+
+
+def _document(name: str, letters: Sequence[Letter], heading: Letterhead, day: float) -> Document:
+    return Document(name, letters_pdf(letters, heading, to_date(day)))
+
+
+@dataclass(frozen=True)
+class LetterCopies(Batch):
+    noun: ClassVar[str] = "letter"
+    is_one_sided: ClassVar[bool] = True  # her doctor's letter must not print on the back of hers
+
+
+@dataclass(frozen=True)
+class Letters(LetterCopies):
+    is_logged: ClassVar[bool] = True
+    owed: Owed = field(kw_only=True)
+    chosen: Sequence[OwedLetter] = field(kw_only=True)
+    contents: Sequence[list[Letter]] = field(kw_only=True)
+
+    def _refuse_if_changed(self) -> None:
+        """A death or a flag may have been recorded, or someone else may have sent them, since they were listed."""
+        owed = self.owed
+        with self.lab.database.reading() as connection:
+            women = read_worklist(connection, self.patient_ids)
+            now = read_owed(connection, owed.kind, women, owed.today, owed.by_herself).letters
+        still = {each.patient_id: (each.wording, each.occasion, each.details) for each in now}
+        if changed := [
+            quoted(e.patient_id) for e in self.chosen if still.get(e.patient_id) != (e.wording, e.occasion, e.details)
+        ]:
+            raise RefusalError(
+                f"The letter to {listed(changed, 3)} has changed, or been sent, since it was listed.",
+                "Nothing was sent. Look at the list again.",
+            )
+
+    def _log(self, places: Sequence[int], destination: object) -> None:
+        gone, kind = [self.chosen[place] for place in places], self.owed.kind
+        with self.lab.database.changing(Permission.LETTERS) as change:
+            women = register.find(change.connection, [each.patient_id for each in gone])
+            summary = f"Sent {counted(len(gone), f'{kind} letter')} to {destination}"
+            change.record(audit.Kind.LETTER, summary, women.keys, ", ".join(each.patient_id for each in gone))
+            add_letters(
+                change,
+                [women.key_of[each.patient_id] for each in gone],
+                [SentLetter(kind.value, each.wording, each.occasion, self.owed.today) for each in gone],
+                [json.dumps(list(map(asdict, self.contents[place]))) for place in places],
+            )
+
+    @contextmanager
+    def leaving(self, destination: object) -> Iterator[list[int]]:
+        """A letter is logged only once it has gone: better that she gets two than none."""
+        self.lab.actor.require(Permission.LETTERS)
+        self._refuse_if_changed()
+        with super().leaving(destination) as gone:
+            try:
+                yield gone
+            finally:
+                if gone:
+                    self._log(sorted(gone), destination)
+
+
+def letters_to_send(lab: Lab, overview: Overview, owed: Owed, chosen: Sequence[OwedLetter]) -> Letters:
+    heading = letterhead(lab)
+    refuse_unprintable("No letter was written", heading.name, heading.address)
+    contents = [_composed(overview, owed, letter) for letter in chosen]
+    names = [f"{safe_stem(letter.patient_id)}_{owed.kind}_{to_date(owed.today)}.pdf" for letter in chosen]
+    makers = [
+        partial(_document, name, content, heading, owed.today) for name, content in zip(names, contents, strict=True)
+    ]
+    what, patient_ids = counted(len(chosen), f"{owed.kind} letter"), [letter.patient_id for letter in chosen]
+    return Letters(lab, what, makers, patient_ids, owed=owed, chosen=chosen, contents=contents)
+
+
+def reprint_letter(lab: Lab, patient_id: str, letter: SentLetter) -> Batch:
+    """Give a letter in the words that it was sent in."""
+
+    def document() -> Document:
+        with lab.database.reading() as connection:
+            letters = [Letter(**each) for each in json.loads(read_content(connection, letter.key))]
+        name = f"{safe_stem(patient_id)}_{letter.kind}_{to_date(letter.day)}.pdf"
+        return _document(name, letters, letterhead(lab), letter.day)
+
+    return LetterCopies(lab, f"A copy of a {letter.kind} letter", [document], [patient_id])
+
+
+def example_letter(lab: Lab, name: str, text: str, today: float, style: DateFormat) -> Batch:
+    """Show a wording, which need not have been saved, as it would print."""
+
+    def document() -> Document:
+        wording.check_wording(text)
+        heading = letterhead(lab)
+        paragraphs = wording.filled(text, EXAMPLE | {"lab": heading.name, "contact": heading.address})
+        symptoms = [] if name.startswith("doctor") else list(wording.HER_SYMPTOMS)
+        to = [EXAMPLE["name"], "1 Example Street", "Exampletown"]
+        letter = Letter(to, written_date(today, style), WORDINGS[name][1], "An example", paragraphs, symptoms, "")
+        return _document("example-letter.pdf", [letter], heading, today)
+
+    return LetterCopies(lab, "An example letter", [document])
+
+
+def read_wording(lab: Lab, name: str) -> str:
+    if name not in WORDINGS:
+        raise RefusalError(f"There is no letter {quoted(name)}.", f"Use {listed(list(WORDINGS), 20, 'or')}.")
+    return (wording.bundled_wordings() | lab.settings().letters)[name]
+
+
+def save_wordings(lab: Lab, texts: Mapping[str, str]) -> None:
+    """Keep the lab's own wording of some letters. One that is OvScreen's own follows later releases again."""
+    texts = {name: "\n".join(text.strip().splitlines()) for name, text in texts.items()}
+    for text in texts.values():
+        wording.check_wording(text)
+        refuse_unprintable("The wording was not saved", text)
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        own = read_settings(change.connection).letters | texts
+        change_settings(
+            change,
+            letters={key: each for key, each in own.items() if each != wording.bundled_wordings()[key]},
+        )

@@ -1,0 +1,122 @@
+"""Enrol a woman, or enter her result, from a form. Each is read as a file of one row, so it meets the same checks."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import DAYS_A_YEAR, iso_date, listed, long_date, quoted, today
+from engine.core.progress import silent
+from engine.domain.records import BY_HAND, POPULATION
+from engine.importing.cell_parsers.numbers import OLDEST_AGE
+from engine.importing.cell_parsers.words import read_id, read_national_id
+from engine.importing.checks.matching import TWO
+from engine.importing.checks.new_women import ALL_NEW_WOMEN
+from engine.importing.questions import Question
+from engine.importing.readers.sources import from_form
+from engine.importing.values.times import YOUNGEST_AGE
+from engine.pathway.worklist import Worklist
+from engine.service.imports.reading import Fate, ImportOptions, Preview, Upload
+from engine.service.imports.storing import commit_import, preview_import
+from engine.service.lab import Lab
+from engine.service.register.editing import defined_group
+from engine.service.reporting.patients import find_woman
+from engine.store import register
+from engine.store.worklist import is_listed
+
+ENROLMENT_FORM = "Enrolment form"
+
+
+class FormQuestionError(RefusalError):
+    """What was typed can be stored once this question has been answered."""
+
+    def __init__(self, question: Question, advice: str) -> None:
+        super().__init__(question.text, advice)
+        self.question = question
+
+
+def _previewed(lab: Lab, name: str, fields: Mapping[str, str], answers: Mapping[str, str]) -> Preview:
+    upload = Upload(from_form(name, {header: text for header, text in fields.items() if text.strip()}))
+    return preview_import(lab, upload, ImportOptions(answers=answers), silent)
+
+
+def _refuse_unless_new(seen: Preview) -> None:
+    """A file's doubtful row is held back. A form's is refused, since whoever can put it right is there."""
+    tally = seen.ready().tally
+    for question, _ in (each for each in tally.questions if each[0].holds_rows):
+        choices = [f"--answer {question.key}={code}" for code in question.choices]
+        raise FormQuestionError(question, f"Nothing was stored. Answer with {listed(choices, last_joint='or')}.")
+    if tally.fates[0] == Fate.CHANGED:
+        raise RefusalError(tally.causes[0].removesuffix(" The change has not been confirmed."), "Amend it on her page.")
+    if tally.fates[0] != Fate.NEW:
+        raise RefusalError(tally.causes[0] or "The lab has that already.", "Nothing was stored.")
+
+
+def enrol(
+    lab: Lab,
+    patient_id: str,
+    born: float,
+    due: float = math.nan,
+    details: Mapping[str, str] | None = None,
+    is_another_woman: bool = False,
+) -> str:
+    """Add a woman who has no sample yet, and give her ID. `details` go by their input columns, such as `name`.
+
+    `is_another_woman` says that she only shares her name and date of birth with someone in the lab.
+    """
+    details, (patient_id, fault) = dict(details or {}), read_id(patient_id.strip())
+    if not patient_id:
+        raise RefusalError(fault or "She needs an ID.")
+    if not YOUNGEST_AGE <= (today() - born) / DAYS_A_YEAR <= OLDEST_AGE:
+        raise RefusalError(f"{long_date(born)} cannot be her date of birth.")
+    if due < born + YOUNGEST_AGE * DAYS_A_YEAR:
+        raise RefusalError(f"Her first test cannot be due on {long_date(due)}.")
+    if (number := details.get("national_id", "").strip()) and not read_national_id(number)[0]:
+        raise RefusalError(f"{quoted(number)} is not a national number.")
+    with lab.database.reading() as connection:
+        her = register.find(connection, [patient_id]).former_ids.get(patient_id, patient_id)
+        if is_listed(connection, her):
+            raise RefusalError(f"{quoted(her)} is on the register already.", "Edit her details instead.")
+        if group := details.get("risk_group", "").strip():
+            details["risk_group"] = defined_group(connection, group)
+    fields = {"patient_id": patient_id, "date_of_birth": iso_date(born), "first_due": iso_date(due), **details}
+    answers = {ALL_NEW_WOMEN: POPULATION}
+    seen = _previewed(lab, ENROLMENT_FORM, fields, answers)
+    if doubts := [question for question, _ in seen.ready().tally.questions if TWO in question.choices]:
+        if not is_another_woman:
+            advice = "If so, she needs no enrolling. If not, say that she is another woman (--another-woman)."
+            raise FormQuestionError(replace(doubts[0], choices={TWO: "She is another woman"}), advice)
+        seen = _previewed(lab, ENROLMENT_FORM, fields, answers | {doubts[0].key: TWO})
+    _refuse_unless_new(seen)
+    told = ", ".join(
+        f"{name.replace('_', ' ')} {text}" for name, text in fields.items() if text and name != "patient_id"
+    )
+    commit_import(lab, seen, silent, f"Enrolled {patient_id}: {told}")
+    return str(seen.ready().patient_ids[0])
+
+
+def enter_result(
+    lab: Lab,
+    patient_id: str,
+    day: float,
+    results: Mapping[str, str],
+    sample: Mapping[str, str] | None = None,
+    answers: Mapping[str, str] | None = None,
+) -> Worklist:
+    """Store her results for one sample, and give her row of the worklist if they flag her.
+
+    `sample` goes by the input columns, such as `sample_id` and `requester`.
+    """
+    if not (results := {marker: text for marker, text in results.items() if text.strip()}):
+        raise RefusalError("There is no result to enter.")
+    with lab.database.reading() as connection:
+        find_woman(connection, patient_id)
+        catalogue = lab.scorer(connection).catalogue
+    if unknown := [name for name in results if not catalogue.find(name)]:
+        known = listed([marker.name for marker in catalogue.markers], 40, "or")
+        raise RefusalError(f"There is no marker {quoted(unknown[0])}.", f"Use {known}.")
+    fields = {"patient_id": patient_id, "sample_date": iso_date(day), **(sample or {}), **results}
+    seen = _previewed(lab, BY_HAND, fields, answers or {})
+    _refuse_unless_new(seen)
+    told = listed([f"{marker} {text.strip()}" for marker, text in results.items()], len(results))
+    return commit_import(lab, seen, silent, f"Entered by hand for {patient_id}: {told}, of {long_date(day)}")

@@ -1,0 +1,71 @@
+"""The few columns of a whole lab that the service report counts."""
+
+import sqlalchemy as sa
+
+from engine.core.columns import Array
+from engine.core.progress import Progress
+from engine.domain.facts import CASE
+from engine.store.arrays import fetch
+from engine.store.entries_and_results import IS_CURRENT, ORIGIN
+from engine.store.schema import audit, entries, imports, letters, particulars, reports, results, risks, troubled_rows
+
+_ALL = [sa.true()]
+
+
+def visits(connection: sa.Connection, progress: Progress) -> dict[str, Array]:
+    """Read each accepted visit that has a date, with its stored risk."""
+    source = sa.func.coalesce(entries.c.source, entries.c.added_by).label("source")
+    query = sa.select(*entries.c["woman_id", "day"], source, *risks.c["category", "managed_as", "complete", "due_day"])
+    query = query.join_from(risks, entries).where(risks.c.retired_by.is_(None), entries.c.held_cause == "")
+    return fetch(connection, query.where(entries.c.day.is_not(None)), _ALL, progress)
+
+
+def undated_visits(connection: sa.Connection) -> int:
+    query = sa.select(sa.func.count()).select_from(risks.join(entries)).where(risks.c.retired_by.is_(None))
+    return connection.execute(query.where(entries.c.held_cause == "", entries.c.day.is_(None))).scalar_one()
+
+
+def arrivals(connection: sa.Connection) -> dict[str, Array]:
+    """Read when each import was stored, and whether it was of history."""
+    query = sa.select(imports.c.id, imports.c.is_history, audit.c.at).join(audit, audit.c.id == imports.c.id)
+    return fetch(connection, query, _ALL)
+
+
+def times_of_samples(connection: sa.Connection, first: float, last: float) -> dict[str, Array]:
+    query = sa.select(*entries.c["woman_id", "day"], *particulars.c["minute_taken", "received"])
+    query = query.select_from(entries.join(particulars, particulars.c.entry_id == ORIGIN))
+    is_timed = sa.or_(particulars.c.minute_taken.is_not(None), particulars.c.received.is_not(None))
+    return fetch(
+        connection, query.where(IS_CURRENT, entries.c.held_cause == "", is_timed), [entries.c.day.between(first, last)]
+    )
+
+
+def samples_with_result(connection: sa.Connection, reported: str, first: float, last: float) -> dict[str, Array]:
+    query = sa.select(*entries.c["woman_id", "day"]).join_from(results, entries).where(IS_CURRENT)
+    query = query.where(results.c.retired_by.is_(None), results.c.reported == reported)
+    return fetch(connection, query, [entries.c.day.between(first, last)])
+
+
+def issued_reports(connection: sa.Connection) -> dict[str, Array]:
+    replaced_by = sa.func.coalesce(reports.c.replaced_by, 0).label("replaced_by")
+    query = sa.select(*reports.c["id", "woman_id", "time"], replaced_by, audit.c.at)
+    return fetch(connection, query.join(audit, audit.c.id == reports.c.id), _ALL)
+
+
+def audit_times(connection: sa.Connection, kind: str) -> dict[str, Array]:
+    return fetch(connection, sa.select(*audit.c["id", "at"]), [audit.c.kind == kind])
+
+
+def dismissals(connection: sa.Connection) -> dict[str, Array]:
+    query = sa.select(audit.c.at).select_from(troubled_rows).join(imports, imports.c.id == troubled_rows.c.added_by)
+    query = query.join(audit, audit.c.id == imports.c.id)
+    return fetch(connection, query.where(imports.c.undone_by.is_(None)), [troubled_rows.c.dismissed.is_(True)])
+
+
+def letters_sent(connection: sa.Connection) -> dict[str, Array]:
+    return fetch(connection, sa.select(*letters.c["kind", "day"]), _ALL)
+
+
+def women_ever_called_cases(connection: sa.Connection) -> set[int]:
+    query = sa.select(entries.c.woman_id).where(IS_CURRENT, entries.c.outcome == CASE, entries.c.woman_id.is_not(None))
+    return set(connection.scalars(query.distinct()))

@@ -1,0 +1,91 @@
+"""What heads the worklist: Severe results that nobody has been told of, the last import's flags, and other alerts."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
+
+from engine.core.formatting import counted, listed, shortened
+from engine.domain.records import EventKind
+from engine.pathway.worklist import Worklist
+from engine.reports.actions import flag_line
+from engine.service.lab import Permission
+from engine.triage.standing import Standing
+from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
+from ovscreen_gui.widgets.builders import button, clear, column, label, panel, restyle, row, show_text
+from ovscreen_gui.workspace import Workspace
+
+MOST_URGENT_SHOWN = 3
+MOST_NAMED = 8
+
+
+def _banner(text: QLabel, action: QPushButton) -> QFrame:
+    banner = panel(row(text, action, margin=6, grow=text), "banner")
+    text.setIndent(6)
+    banner.hide()
+    return banner
+
+
+def _named(flagged: Worklist) -> str:
+    parts = []
+    for word, chosen in (
+        ("Severe", flagged.standing == Standing.SEVERE),
+        ("Elevated", flagged.standing != Standing.SEVERE),
+    ):
+        women = flagged.take(chosen)
+        names = [
+            f"{shortened(name, 40)} ({her})" if name else her
+            for her, name in zip(women.patient_id, women.name, strict=True)
+        ]
+        parts += [f"{len(women):,} {word}: {listed(names, MOST_NAMED)}."] if len(women) else []
+    return " ".join(parts) or "It flags nobody as Severe or Elevated."
+
+
+class Notices(QWidget):
+    def __init__(self, workspace: Workspace, go_to: Callable[[str], None], show_woman: Callable[[str], None]) -> None:
+        super().__init__()
+        self._workspace, self._show_woman = workspace, show_woman
+        self.urgent_title, self._urgent_lines = label(kind="heading", wrap=True), column(spacing=4)
+        restyle(self.urgent_title, "tone", "severe")
+        self._more = label(kind="caption")
+        self.urgent = panel(column(self.urgent_title, self._urgent_lines, self._more, spacing=4, margin=10))
+        restyle(self.urgent, "tint", "severe")
+        self.imported_text, self._held_text, self._alert_text = (label(wrap=True) for _ in range(3))
+        self.imported = _banner(self.imported_text, button("Seen", lambda: self.imported.hide()))
+        self.held = _banner(self._held_text, button("Review", partial(go_to, "Import")))
+        self.alert = _banner(self._alert_text, button("See why", partial(go_to, "Quality")))
+        self.setLayout(column(self.urgent, self.imported, row(self.held, self.alert, spacing=6), spacing=6))
+        workspace.alerted.connect(self._show_alerts)
+
+    def show_import(self, summary: str, flagged: Worklist) -> None:
+        self.imported_text.setText(f"{summary} {_named(flagged)}")
+        self.imported.show()
+
+    def show_lab(self) -> None:
+        overview = self._workspace.overview
+        women, urgent = overview.worklist, np.flatnonzero(overview.worklist.is_urgent).tolist()
+        self.urgent_title.setText(f"◆ {counted(len(urgent), 'Severe result')} that nobody has been told of")
+        clear(self._urgent_lines)
+        for her in urgent[:MOST_URGENT_SHOWN]:
+            patient_id, text = (
+                women.patient_id[her],
+                label(flag_line(women, her, overview.settings.date_format), wrap=True),
+            )
+            actions = [button("See her result", partial(self._show_woman, patient_id))]
+            if self._workspace.may(Permission.CONTACT):
+                actions.append(button("Record the phone call…", partial(self._record, patient_id, women.name[her])))
+            self._urgent_lines.addLayout(row(text, *actions, grow=text))
+        more = len(urgent) - MOST_URGENT_SHOWN
+        show_text(self._more, f"… and {more:,} more, at the top of the list." if more > 0 else "")
+        self.urgent.setVisible(bool(urgent))
+        self.held.setVisible(bool(overview.held_rows))
+        self._held_text.setText(f"{counted(len(overview.held_rows), 'row is', 'rows are')} held back and not scored.")
+
+    def _record(self, patient_id: str, name: str) -> None:
+        RecordDialog(self, self._workspace, [patient_id], name, EventKind.PHONED).open()
+
+    def _show_alerts(self) -> None:
+        alerts = self._workspace.alerts
+        self._alert_text.setText(f"{counted(len(alerts), 'quality alert')}: recent risks may be wrong.")
+        self.alert.setVisible(bool(alerts))

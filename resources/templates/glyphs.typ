@@ -1,0 +1,3 @@
+// Sets a word, to learn whether this computer's fonts can.
+#set text(font: "Inter")
+#json(bytes(sys.inputs.report))

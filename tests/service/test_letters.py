@@ -1,0 +1,184 @@
+"""Who gets which letter, what it says, and where its address falls."""
+
+import io
+
+import pypdf
+import pytest
+from support.service import text_of
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import iso_date, today
+from engine.core.progress import silent
+from engine.reports.letters import LetterKind
+from engine.service.amendments import corrections
+from engine.service.letters.owed import letters_owed
+from engine.service.letters.sending import letters_to_send, reprint_letter
+
+pytestmark = pytest.mark.on_both_databases
+HEADER = "patient_id,name,date_of_birth,sample_date,CA125,address,gp\n"
+POINTS_A_MILLIMETRE = 72 / 25.4
+
+
+def rows(patient_id, values, last=7, address="1 High St, Exampleton, ZZ1 1AA", name=None):
+    """A year apart, the last that many days ago."""
+    results = values.split()[::-1]
+    her = f'{patient_id},"{name or f"{patient_id}, Ann"}",1955-01-01'
+    return "".join(
+        f'{her},{iso_date(today() - last - 365 * n)},{value},"{address}","Dr Oak, The Surgery"\n'
+        for n, value in enumerate(results)
+    )
+
+
+@pytest.fixture
+def send(ovscreen, lab, tmp_path):
+    """Gives the text of each letter that the command writes, by ID."""
+
+    def run(kind, *flags):
+        out = tmp_path / f"letters-{len(list(tmp_path.glob('letters-*')))}"
+        run.outcome = ovscreen("letters", kind, "--lab", lab.folder, "--out", out, *flags)
+        assert run.outcome.status == 0, run.outcome.err
+        return {path.name.split("_")[0]: text_of(path.read_bytes()) for path in out.glob("*.pdf")}
+
+    return run
+
+
+def test_a_result_letter_follows_an_issued_report_once_and_never_a_severe(service, send):
+    histories = {"WELL": "12 13 12", "AGAIN": "12 12 12 15.6", "UP": "12 12 12 60", "ILL": "12 13 900", "DRAFT": "12"}
+    service.paste(HEADER + "".join(rows(her, values) for her, values in histories.items()))
+    assert send("result") == {}
+    for her in histories.keys() - {"DRAFT"}:
+        service.sign(her)
+    sent = send("result")
+    assert sorted(sent) == ["AGAIN", "UP", "WELL"]
+    assert "No letter to ILL" in send.outcome.err
+    assert ["Your result is normal" in sent[her] for her in sorted(sent)] == [False, False, True]
+    assert ("repeat the test sooner" in sent["AGAIN"], "ultrasound scan" in sent["UP"]) == (True, True)
+    for text in sent.values():
+        assert all(
+            words in text for words in ("bloated tummy", "cannot rule out cancer", "Dear Doctor", "simulated data")
+        )
+    assert ("Dear Ann Well," in sent["WELL"], "CA125 12 U/mL" in sent["WELL"], send("result")) == (True, True, {})
+
+    her = service.patient("WELL")
+    assert her.timeline()[0].title == "Letter sent"
+    assert text_of(reprint_letter(service.lab, "WELL", her.letters[0]).makers[0]().pdf) == sent["WELL"]
+
+    assert send("result", "--patient", "ILL") == {}
+    service.record("ILL", "phoned", iso_date(today()))
+    assert (send("result"), "a specialist" in send("result", "--patient", "ILL")["ILL"]) == ({}, True)
+    service.record("ILL", "assessed", iso_date(today()))
+    service.sign("ILL")
+    assert send("result") == {}
+
+
+def test_no_reassuring_letter_goes_while_a_call_is_open(service, send):
+    service.paste(HEADER + rows("FELL", "12 12 12 60", last=50) + rows("SENT", "12 13") + rows("DEAD", "12 13"))
+    service.paste(HEADER + rows("FELL", "12"))
+    for her in ("FELL", "SENT", "DEAD"):
+        service.sign(her)
+    service.record("SENT", "referred", iso_date(today()))
+    service.sign("SENT")
+    service.record("DEAD", "death", iso_date(today()))
+    assert (service.patient("FELL").page.badge.word, send("result")) == ("Normal", {})
+    service.record("FELL", "scan-normal", iso_date(today()))
+    service.sign("FELL")
+    assert list(send("result")) == ["FELL"]
+
+
+def test_an_amended_result_gets_a_letter_only_if_the_message_changes(service, send):
+    service.paste(HEADER + rows("A", "12 12 12 13"))
+    for value, replaces in (("", False), ("12", None), ("60", True)):
+        if value:
+            service.amend(corrections.correct_result, "A", today() - 7, "CA125", value)
+            assert send("result") == {}
+        service.sign("A")
+        assert ["replaces our earlier one" in text for text in send("result").values()] == (
+            [] if replaces is None else [replaces]
+        )
+
+
+def test_invitations_and_reminders_go_only_to_those_who_are_recalled(service, send, ovscreen, lab):
+    stops = {"GONE": "withdrawal", "DEAD": "death", "OPERATED": "surgery", "AWAY": "pause"}
+    service.paste(
+        HEADER
+        + "".join(
+            rows(f"{her}-{when}", "12 12", last)
+            for her in ("IN", *stops)
+            for when, last in (("SOON", 350), ("LATE", 400))
+        )
+        + rows("EARLY", "12", 100)
+        + rows("ILL", "12 900", 400)
+        + rows("UNSIGNED", "12 12 12 60", 100)
+    )
+    for her, kind in stops.items():
+        for when in ("SOON", "LATE"):
+            service.record(
+                f"{her}-{when}", kind, iso_date(today()), iso_date(today() + 200) if kind == "pause" else None
+            )
+    service.paste(HEADER + rows("DEAD-LATE", "25", 200))  # which puts her back on the lists
+    ovscreen("enrol", "NEW", "--born", "1960-01-01", "--lab", lab.folder)
+    invited = send("invitation")
+    assert (sorted(invited), "first blood test" in invited["NEW"]) == (["IN-SOON", "NEW"], True)
+    assert "Address by hand" in send.outcome.err and "NEW" in send.outcome.err
+    assert (list(send("reminder")), send("invitation"), send("reminder")) == (["IN-LATE"], {}, {})
+
+    def reminded_after(days):
+        owed = letters_owed(service.lab, [LetterKind.REMINDER], today() + days, "IN-LATE")[LetterKind.REMINDER]
+        if owed.letters:
+            with letters_to_send(service.lab, service.lab.overview(), owed, owed.letters).leaving("nowhere") as gone:
+                gone.append(0)
+        return bool(owed.letters)
+
+    assert [reminded_after(days) for days in (27, 28, 90)] == [False, True, False]
+
+
+def test_a_letter_that_was_not_written_or_is_out_of_date_is_not_logged(service, tmp_path):
+    service.paste(HEADER + rows("A", "12", 400))
+    owed = letters_owed(service.lab, [LetterKind.REMINDER], today())[LetterKind.REMINDER]
+    batch = letters_to_send(service.lab, service.lab.overview(), owed, owed.letters)
+    (tmp_path / "taken").write_text("")
+    with pytest.raises(RefusalError):
+        batch.save_in(tmp_path / "taken", silent)
+    service.record("A", "death", iso_date(today()))
+    with pytest.raises(RefusalError, match="has changed"):
+        batch.save_in(tmp_path / "out", silent)
+    assert (service.patient("A").letters, list(tmp_path.rglob("*.pdf"))) == ([], [])
+
+
+def test_the_labs_wording_stays_text_and_keeps_the_symptoms(service, send, ovscreen, lab):
+    service.paste(HEADER + rows("A", "12", name="{id} #emph[x] $y$"))
+    service.sign("A")
+
+    def reword(*flags):
+        return ovscreen("wording", "normal", *flags, "--lab", lab.folder)
+
+    assert "“{name.__class__}” is not a field" in reword("--text", "{name.__class__}").err
+    reword("--text", '#read("/palette.json") *all* well, {Name}.')
+    text = send("result")["A"]
+    assert ('#read("/palette.json") *all* well, {id} #emph[x] $y$.' in text, "bloated tummy" in text) == (True, True)
+    assert reword("--reset").out.startswith("Dear {name}") and service.lab.settings().letters == {}
+
+
+@pytest.mark.parametrize(
+    ("paper", "window", "fold"), [("a4", (20, 45, 110, 85), 99), ("letter", (22, 54, 123, 80), 97)]
+)
+def test_only_the_address_shows_through_the_window(service, paper, window, fold):
+    address = (
+        "Flat 12, The Old Corn Exchange, 114 Upper Marketplace Road, Little Example, Exampleton, Exampleshire, ZZ1 1AA"
+    )
+    service.paste(HEADER + rows("A", "12", 400, address))
+    service.lab.change(name="North Lab", paper=paper)
+    owed = letters_owed(service.lab, [LetterKind.REMINDER], today())[LetterKind.REMINDER]
+    pdf = letters_to_send(service.lab, service.lab.overview(), owed, owed.letters).makers[0]().pdf
+    hers, doctors = pypdf.PdfReader(io.BytesIO(pdf)).pages
+    placed = []
+
+    def note(text, matrix, text_matrix, *_):
+        x, y = pypdf.mult(text_matrix, matrix)[4:]
+        placed.append((text.strip(), x / POINTS_A_MILLIMETRE, (float(hers.mediabox.height) - y) / POINTS_A_MILLIMETRE))
+
+    hers.extract_text(visitor_text=note)
+    left, top, right, bottom = window
+    shown = ", ".join(text for text, x, y in placed if text and left < x < right and top + 3 < y < bottom)
+    assert (shown, "Dr Oak" in doctors.extract_text()) == (f"Ann A, {address}", True)
+    assert all(y > fold for text, _, y in placed if "screening" in text or "born" in text)
