@@ -1,4 +1,4 @@
-"""For large_lab.py: use the window on a lab, and print how long each thing took, as JSON."""
+"""For large_lab.py and service.py: use the window on a lab, and print how long each thing took, as JSON."""
 
 import json
 import statistics
@@ -96,5 +96,56 @@ def stalls(folder, trial, week, cohort):
     return longest
 
 
+def pages(folder):
+    user = User(folder)
+    window, worklist = user.window, user.window.worklist
+    user.wait(lambda: worklist.table.cells.rows and user.jobs.idle)
+    acts = {
+        "idle": lambda: None,
+        "listing everyone": worklist.everyone.click,
+        "sorting by name": lambda: worklist.sort_by(1),
+        "searching": lambda: worklist.search.setText("number00"),
+        "opening her page": worklist.open_selected,
+        "the next woman's": worklist.patient.next.click,
+        "refreshing": window.workspace.refresh,
+        **{page: lambda page=page: window.go_to(page) for page in ("Recall", "Letters", "Quality", "Service")},
+    }
+    longest = {what: user.timed(act, 3 if what == "idle" else 0.3)[1] for what, act in acts.items()}
+    window.close()
+    return longest
+
+
+def letters(folder, out, count=250):
+    """Time finding, writing and logging letters, and making the same women's reports afresh."""
+    from engine.core.formatting import today
+    from engine.core.progress import silent
+    from engine.reports.letters import LetterKind
+    from engine.service.lab import Lab
+    from engine.service.letters.owed import letters_owed
+    from engine.service.letters.sending import letters_to_send
+    from engine.service.reporting.documents import patient_reports
+    from engine.service.reporting.signing import authorise, routine_drafts
+
+    lab = Lab(folder)
+    women = routine_drafts(lab)
+    women = women.take(women.day.argsort()[:count])
+    assert len(women) == count
+    patient_reports(lab, women.patient_id[:4].tolist()).save_in(out / "warm", silent)
+    start = time.perf_counter()
+    patient_reports(lab, women.patient_id.tolist()).save_in(out / "reports", silent)
+    reports = time.perf_counter() - start
+    authorise(lab, women.as_shown, "A. Signer", "", silent)
+    start = time.perf_counter()
+    (owed,) = letters_owed(lab, [LetterKind.RESULT], today()).values()
+    assert len(letters_to_send(lab, lab.overview(), owed, owed.letters).save_in(out / "letters", silent)) == count
+    return {"letters": time.perf_counter() - start, "reports": reports}
+
+
 if __name__ == "__main__":
-    print(json.dumps({"browse": browse, "stalls": stalls}[sys.argv[1]](*map(Path, sys.argv[2:]))))
+    print(
+        json.dumps(
+            {"browse": browse, "stalls": stalls, "pages": pages, "letters": letters}[sys.argv[1]](
+                *map(Path, sys.argv[2:])
+            )
+        )
+    )
