@@ -51,8 +51,12 @@ def what_to_do(women: Worklist, her: int, today: float, style: DateFormat) -> st
     if women.action[her] and days_late(women, her, today) and need in _WHEN_OVERDUE:
         words = words.replace(women.action[her], _WHEN_OVERDUE[need])
     if booked := written_date(women.booked_day[her], style):
-        tense = "was" if women.booked_day[her] < today else "is"
-        words = f"{words.removesuffix('.')}. Her scan {tense} booked for {booked}."
+        if women.booked_day[her] < today:
+            return f"Record the result of her scan, which was booked for {booked}."
+        if need == Need.SCAN and not (women.cause_gone[her] or women.is_stopped[her]):
+            return f"Her scan is booked for {booked}." + (
+                "" if women.has_repeat[her] else " Repeat her blood test by then."
+            )
     return words
 
 

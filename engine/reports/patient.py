@@ -174,6 +174,7 @@ def page_before_a_sample(listed: Worklist, risk_group: str, today: float, style:
         "facts": [(label, value) for label, value in facts.items() if value],
         "tone": tone_of(listed.need[0], Standing.NO_RESULT),
         "badge": Badge.of(Standing.NO_RESULT),
+        "explanation": ["She has given no sample yet. Her risk appears here once a result is imported or entered."],
         "instruction": f"{listed.pathway[0]} Due {due}." if due else listed.pathway[0],
     }
     return PatientPage(**blanks | own)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.core.columns import Array, Mask, map_distinct
+from engine.core.columns import Array, Mask, is_among, map_distinct
 from engine.core.formatting import DAYS_A_YEAR, today, with_time
 from engine.core.outputs import Column, Days, write_table
 from engine.core.progress import Progress, silent
@@ -15,6 +15,7 @@ from engine.importing.options import ImportOptions
 from engine.pathway.calls import Need
 from engine.reports.letters import LetterKind
 from engine.service.follow_up.outcomes import Cancer, record_outcome
+from engine.service.follow_up.recall import urgent_women
 from engine.service.follow_up.recording import record_event
 from engine.service.imports.reading import open_upload
 from engine.service.imports.storing import commit_import, preview_import
@@ -53,11 +54,10 @@ def _import(lab: Lab, path: Path, columns: dict[str, Array], rows: Mask, is_hist
     commit_import(lab, seen, progress)
 
 
-def _follow_up(lab: Lab) -> None:
-    """Take some of those who await a scan through each later step."""
+def _follow_up(lab: Lab, returning: Array) -> None:
+    """Take some of those who await a scan, and have no sample still to come, through each later step."""
     women = lab.overview().worklist
-    women = women.take(women.need == Need.SCAN)
-    women = women.take(np.argsort(women.day))
+    women = women.take((women.need == Need.SCAN) & ~is_among(women.patient_id, returning))
     steps = (
         [
             (6, EventKind.SCAN_ABNORMAL, "Complex left adnexal mass"),
@@ -93,9 +93,9 @@ def build_demo(folder: Path, progress: Progress, women: int = 240) -> Lab:
     is_new = results["sample_date"] > today() - NEW_RESULT_DAYS
     _import(lab, folder / "simulated-history.csv", results, ~is_new, True, progress)
     progress("Following up", 0.8)
-    for her in lab.overview().worklist.take(lab.overview().worklist.is_urgent).patient_id[1:]:
+    for her in urgent_women(lab).patient_id:
         record_event(lab, [her], EventKind.PHONED, with_time(dt.datetime.now()), silent, note="Her GP")
-    _follow_up(lab)
+    _follow_up(lab, results["patient_id"][is_new])
     _import(lab, folder / "simulated-results.csv", results, is_new, False, progress)
     _enrol_some(lab, women)
     signed = routine_drafts(lab)

@@ -45,7 +45,8 @@ FIELDS = {
         "Sample date",
         "collected, collection date, date collected, date of collection, collected on, collected at, "
         "collection datetime, collection date time, date of sample, sampled, sampling date, date sampled, "
-        "specimen date, draw date, date drawn, date taken, blood date, sample date time, sample taken",
+        "date and time of collection, date time collected, specimen date, draw date, date drawn, date taken, "
+        "blood date, sample date time, sample taken",
         "date, date time, visit date, date of visit, test date, date of test, screen date, screening date",
     ),
     "sample_time": Field(

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from engine.core.columns import Ints
 from engine.core.formatting import listed
-from engine.service.imports.reading import IGNORE, Fate, ImportOptions, Preview, cell_text
+from engine.service.imports.reading import FIELDS, IGNORE, Fate, ImportOptions, Preview, cell_text
 from ovscreen_gui.widgets.builders import button, column, label, row
 from ovscreen_gui.widgets.forms import FormDialog
 from ovscreen_gui.widgets.pinned_table import PinnedTable
@@ -27,6 +27,7 @@ FATES = {
     Fate.HELD: Cell("Held back", "severe"),
 }
 LEADING = ("Row", "Status")
+FIRST_IN_VIEW = ("patient_id", "name", "date_of_birth", "sample_date", "age", "test", "result", "unit")
 
 
 class DismissDialog(FormDialog):
@@ -78,7 +79,7 @@ class RowsPanel(QWidget):
             troubled = np.where(tally.fates >= Fate.CHANGED, tally.fates, 0) if tally else np.zeros(len(table))
             self._rows = np.argsort(-troubled, kind="stable")
         rows = self._rows
-        self._columns = columns = sorted(range(len(table.labels)), key=lambda index: seen.roles[index] == IGNORE)
+        self._columns = columns = sorted(range(len(table.labels)), key=lambda index: _place_of(seen.roles[index]))
         several_sheets = len(table.letters) > 1
 
         def cell(place: int, number: int) -> Cell:
@@ -162,6 +163,11 @@ class RowsPanel(QWidget):
                 self.changed.emit(lambda options: replace(options, dismissed=options.dismissed - keys))
             else:
                 DismissDialog(self, self._workspace, rows, dismiss).open()
+
+
+def _place_of(role: str) -> int:
+    """Who, when and the results come first, and what is ignored last."""
+    return 2 if role == IGNORE else 0 if role in FIRST_IN_VIEW or role not in FIELDS else 1
 
 
 def _differs_only_in_rows(earlier: Preview, seen: Preview) -> bool:

@@ -255,7 +255,7 @@ def _instruction(patient: Patient) -> str:
         words = patient.page.instruction
     else:
         words = what_to_do(her, 0, today(), patient.date_format).removesuffix(".") + "."
-        words += f" She is {counted(late, 'day')} late." if late else ""
+        words += f" She is {counted(late, 'day')} late." if late and not known(her.booked_day)[0] else ""
     return words
 
 

@@ -110,6 +110,10 @@ class DetailsDialog(FormDialog):
                 self.add(TITLES[name], field)
         self.add("Changed since", self.since)
         self.add("Reason", self.reason)
+        self.form.setVerticalSpacing(3)  # or it would not fit a small screen
+
+    def focus_first(self) -> None:
+        self.fields[Detail.ADDRESS].setFocus()  # a stray key must not replace her ID
 
     def submit(self) -> None:
         now = {name: field.text() for name, field in self.fields.items()}
