@@ -5,7 +5,6 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import quote
 
 from throwaway_server import HOST as LOOPBACK
 from throwaway_server import OLDEST, SUPERUSER, ThrowawayServer, find_programs
@@ -38,12 +37,13 @@ def _work_together(trial: Trial, server: ThrowawayServer) -> None:
     password, folder = secrets.token_hex(8), trial.scratch / "to share"
     _ask(server, f"CREATE ROLE it LOGIN CREATEROLE PASSWORD '{password}'", "postgres")
     _ask(server, f"CREATE DATABASE {DATABASE} OWNER it ENCODING 'UTF8' TEMPLATE template0", "postgres")
-    authority = quote(trial.system.spell(_turn_on_tls(server)), safe="")
-    secret = dict.fromkeys(("PGPASSWORD", "OVSCREEN_NEW_PASSWORD"), password)
-    trial = replace(trial, system=replace(trial.system, variables={**trial.system.variables, **secret}))
+    variables = dict.fromkeys(("PGPASSWORD", "OVSCREEN_NEW_PASSWORD"), password)
+    # Wine 8 lacks a function without which libpq can open no file, so OpenSSL is left to read the authority.
+    variables |= {"SSL_CERT_FILE": trial.system.spell(_turn_on_tls(server)), "PGSSLCERTMODE": "disable"}
+    trial = replace(trial, system=replace(trial.system, variables={**trial.system.variables, **variables}))
 
     def url(account: str) -> str:
-        return f"{server.url(account, DATABASE)}?sslmode=verify-full&sslrootcert={authority}"
+        return f"{server.url(account, DATABASE)}?sslmode=verify-full&sslrootcert=system"
 
     trial.ovscreen("import", LAB_FILES / "clean.csv", "--lab", folder)
     trial.ovscreen("share", url("it"), "--lab", folder)
