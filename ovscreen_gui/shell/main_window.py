@@ -293,7 +293,7 @@ class MainWindow(QMainWindow):
         self._fading.start()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if self.workspace.may(Permission.IMPORT) and any(url.isLocalFile() for url in event.mimeData().urls()):
+        if self.workspace.may(Permission.REGISTER) and any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:

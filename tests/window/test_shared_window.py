@@ -14,6 +14,7 @@ from support.window_driver import Driver
 
 from engine.core.folders import data_folder, default_lab
 from engine.core.progress import silent
+from engine.pathway.calls import Need
 from engine.service import lab as lab_module
 from engine.service.lab import Lab, Role
 from engine.service.sharing import news, people
@@ -75,6 +76,8 @@ class Colleague(Driver):
             if not window.sidebar.isRowHidden(place):
                 window.go_to(page)
                 look()
+        self.show_woman("ILL")
+        look()
         for place in range(window.settings.tabs.count()):
             self.show_settings(window.settings.tabs.tabText(place))
             look()
@@ -196,21 +199,33 @@ def test_a_manager_keeps_the_people_and_the_second_person_rule(as_, team, monkey
 
 
 NEEDS = {
-    Role.CLERK: {"Import a file…", "Paste cells", "Import", "Enrol a woman…"},
+    Role.VIEWER: {"Print…", "Export…", "Save PDF…", "Evaluate…", "Back up…", "Change my password…"},
+    Role.CLERK: {
+        *("Import a file…", "Paste cells", "Import", "Enrol a woman…", "Record…", "Edit details…"),
+        *("Record the phone call…", "Choose a file…"),
+    },
+    Role.CLINICIAN: {"Refer her…", "Record the assessment…"},
+    Role.SCIENTIST: {
+        *("Authorise…", "Authorise Normals…", "Amend…", "Enter a result…", "Review", "Correct or dismiss…"),
+        *("Undo the latest import…", "Add a conversion…"),
+    },
     Role.MANAGER: {
         *("Fit a model…", "Import…", "Make active…", "Load a file…", "Add marker", "Choose…", "Add a person…"),
         *("Change role…", "Remove…", "Restore…", "Restore a backup…", "Set a passphrase…", "Choose a folder…"),
+        *("Add phrase", "Edit the wording…", "Adapt the model…"),
     },
 }
 
 
 @pytest.mark.parametrize("role", Role)
-def test_the_window_offers_each_role_its_own_acts_and_no_others(as_, role, tmp_path):
+def test_the_window_offers_each_role_its_own_acts_and_no_others(as_, scientist, role, tmp_path):
+    scientist.paste(table(yearly("HELD", "12 -5")))
+    scientist.sign("CALM")
     user = as_(role.value)
     window, offered = user.window, user.offered()
     for least, acts in NEEDS.items():
         assert acts & offered == (acts if role.includes(least) else set())
-    for editor in (window.settings.protocols, window.settings.incidence):
+    for editor in (window.settings.protocols, window.settings.incidence, window.settings.risk_groups):
         assert {field.isReadOnly() for field in editor.findChildren(QLineEdit)} == {role != Role.MANAGER}
     assert window.settings.people.second_person.isEnabled() == (role == Role.MANAGER)
     (dragged := QMimeData()).setUrls([QUrl.fromLocalFile(tmp_path / "results.csv")])
@@ -218,7 +233,7 @@ def test_the_window_offers_each_role_its_own_acts_and_no_others(as_, role, tmp_p
         QPointF(9, 9), Qt.DropAction.CopyAction, dragged, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     )
     window.dragEnterEvent(drag)
-    assert drag.isAccepted() == role.includes(Role.SCIENTIST)
+    assert drag.isAccepted() == role.includes(Role.CLERK)
     user.show_settings("Lab")
     window.settings.lab.signer.setText("Own Name")
     user.click("Save")
@@ -251,16 +266,17 @@ def test_a_colleagues_change_arrives_without_reading_the_whole_worklist(as_, sci
     workspace.women_changed.connect(told.append)
     workspace.changed.connect(redrawn.append)
     source.setText("Half typed")
+    page = user.show_woman("ILL")
     with monkeypatch.context() as patch:
         for module in (news, lab_module):
             patch.setattr(module, "read_worklist", lambda *_: pytest.fail("The whole worklist was read"))
-        scientist.sign("ILL")
-        user.until(lambda: told)
+        number = scientist.sign("ILL").number
+        user.until(lambda: number in page.report_state.text())
         assert (told, redrawn) == ([["ILL"]], [])
         scientist.paste(table(yearly("NEW", "12 13")))
         user.until(lambda: len(told) == 2)
     assert workspace.overview.worklist.as_shown == scientist.lab.overview().worklist.as_shown
-    assert source.text() == "Half typed"
+    assert (source.text(), page.isVisible(), "NEW" in user.listed()) == ("Half typed", True, True)
 
 
 def test_a_lost_connection_says_so_and_recovers_by_itself(as_, team, scientist):
@@ -347,6 +363,51 @@ def test_only_the_right_password_confirms_who_is_signing(as_):
         assert not signed
         user.fill(ending, password=PASSWORD)
     assert (signed, user.dialogs()) == ([True], [])
+
+
+def test_signing_asks_for_the_password_and_a_second_person_is_named_first(as_, team):
+    team.lab("manager").change(name="North Lab", second_person=True)
+    user = as_("scientist")
+    user.show_woman("ILL")
+    user.click("Authorise…")
+    assert "second person" in user.error()
+    page = user.show_woman("CALM")
+    user.click("Authorise…")
+    user.fill("Authorise", name="A. Signer")
+    (asking,) = [each for each in user.dialogs() if hasattr(each, "password")]
+    for password, is_signed in (("a wrong one", False), (PASSWORD, True)):
+        asking.password.setText(password)
+        user.click("Sign", asking)
+        assert bool(team.service().patient("CALM").current_report) == is_signed
+    assert not user.dialogs() and "A. Signer" in page.report_state.text()
+
+
+def test_a_clerk_records_a_stop_but_no_answer_and_the_call_stays_open(as_, scientist):
+    user = as_("clerk")
+    user.show_woman("ILL")
+    user.click("Record…")
+    kinds = user.dialog().kind
+    assert {"scan-normal", "review", "assessed", "referred", "diagnosis"}.isdisjoint(
+        map(kinds.itemData, range(kinds.count()))
+    )
+    user.choose(kinds, "withdrawal")
+    user.fill("Record", note="She has moved away")
+    assert not user.dialogs() and scientist.patient("ILL").need == Need.ASSESSMENT
+
+
+def test_a_colleagues_change_leaves_a_choice_of_letters_alone(as_, team, scientist):
+    team.lab("manager").change(name="North Lab")
+    scientist.paste(table(yearly("ALSO", "12 13 12"), yearly("THIRD", "12 13 12")))
+    for her in ("CALM", "THIRD"):
+        scientist.sign(her)
+    user = as_("clerk")
+    page = user.window.letters
+    user.window.go_to("Letters")
+    user.settle()
+    page.table.selectRow(user.column(page.table, "ID").index("THIRD"))
+    scientist.sign("ALSO")
+    user.until(lambda: page.table.cells.rows == 3)
+    assert [user.column(page.table, "ID")[row] for row in page.table.selected_rows()] == ["THIRD"]
 
 
 def test_a_shared_lab_leaves_no_open_copy_on_a_computer(as_, team, scientist, tmp_path):

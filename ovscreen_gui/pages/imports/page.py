@@ -37,6 +37,7 @@ class ImportPage(QStackedWidget):
 
         self.preview.wants_encoding.connect(self.open_file)
         self.customs = CustomsPanel(workspace)
+        workspace.offer(Permission.IMPORT, self.customs)
 
         offer = column(
             label("Add results", "heading"),
@@ -115,12 +116,9 @@ class ImportPage(QStackedWidget):
                 label(f"{rows[0].cell}: {rows[0].cause}", wrap=True),
                 spacing=2,
             )
-            self.held.addWidget(
-                panel(
-                    row(text, button("Correct or dismiss…", partial(self._review, rows)), margin=12, grow=text),
-                    "banner",
-                )
-            )
+            may_settle = self._workspace.may(Permission.IMPORT)
+            actions = [button("Correct or dismiss…", partial(self._review, rows))] if may_settle else []
+            self.held.addWidget(panel(row(text, *actions, margin=12, grow=text), "banner"))
 
         def cells(record: ImportRecord) -> list[Cell]:
             when = written_moment(record.imported_at, overview.settings.date_format)

@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.core.progress import Progress
 from engine.service.imports.remembered_answers import change_phrases, forget_answers
-from engine.service.lab import Overview
-from ovscreen_gui.widgets.builders import STRETCH, button, column, label, row
+from engine.service.lab import Overview, Permission
+from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
 from ovscreen_gui.widgets.tables import Cell, Table
 from ovscreen_gui.workspace import Workspace
 
@@ -23,19 +23,25 @@ class CustomsPanel(QWidget):
         self.phrase.setAccessibleName("Phrase")
         self.phrase.returnPressed.connect(self._add_phrase)
         heading = row(label("Answers and phrases", "heading"), STRETCH, self.forget_button)
-        self.setLayout(column(heading, self.table, row(self.phrase, button("Add phrase", self._add_phrase))))
+        adding = panel(row(self.phrase, button("Add phrase", self._add_phrase)))
+        self._heading = panel(heading)
+        self.setLayout(column(self._heading, self.table, adding))
+        workspace.offer(Permission.CONFIGURE, adding)
         workspace.changed.connect(self._show_lab)
 
     def _show_lab(self, overview: Overview) -> None:
         self._answers, self._phrases = list(overview.answers), overview.settings.comment_phrases
         lines = [*overview.answers.items(), *((f"A comment with “{phrase}”", "hold") for phrase in self._phrases)]
         self.table.fill_with(["About", "Answer"], [[Cell(about, tip=about), Cell(choice)] for about, choice in lines])
+        self._heading.setVisible(bool(lines) or self._workspace.may(Permission.CONFIGURE))
         self.table.setVisible(bool(lines))
         self.forget_button.setVisible(bool(lines))
         self._offer_to_forget()
 
     def _offer_to_forget(self) -> None:
-        self.forget_button.setEnabled(bool(self.table.selected_rows()))
+        chosen = self.table.selected_rows()
+        has_phrase = any(place >= len(self._answers) for place in chosen)
+        self.forget_button.setEnabled(bool(chosen) and (not has_phrase or self._workspace.may(Permission.CONFIGURE)))
 
     def _add_phrase(self) -> None:
         lab, phrase = self._workspace.lab, self.phrase.text()

@@ -88,10 +88,16 @@ class LettersPage(LabPage):
         )
 
     def _show(self, owed: dict[LetterKind, Owed]) -> None:
+        # A colleague's work must not drop the selection, which would turn Print to everyone.
+        chosen = {self.shown.letters[place].patient_id for place in self.table.selected_rows()}
+        alone = self._withheld_id() if self._owed and self.shown.withheld else ""
         self._owed = owed
         for kind, chip in self.kinds.items():
             chip.setText(f"{TITLES[kind]}  {len(owed[kind].letters):,}")
         self._show_kind()
+        self.table.select_rows([place for place, each in enumerate(self.shown.letters) if each.patient_id in chosen])
+        if alone in (withheld := self.shown.women.patient_id[list(self.shown.withheld)].tolist()):
+            self.withheld.selectRow(withheld.index(alone))
 
     def _show_kind(self) -> None:
         if not self._owed:

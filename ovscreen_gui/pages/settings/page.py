@@ -184,7 +184,7 @@ class SettingsPage(QWidget):
         self.lab, self.markers = LabSettings(workspace), MarkerSettings(workspace)
         self.protocols, self.incidence = ProtocolEditor(workspace), IncidenceEditor(workspace)
         self.risk_groups = RiskGroupEditor(workspace)
-        workspace.let_edit(Permission.CONFIGURE, self.risk_groups, self.lab.second_opinion)
+        workspace.let_edit(Permission.CONFIGURE, self.lab.second_opinion)
         self.backups, self.audit = BackupsAndChecks(workspace), AuditViewer(workspace)
         self.people = People(workspace)
         self.tabs = QTabWidget(documentMode=True)

@@ -3,10 +3,11 @@
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from engine.core.formatting import plain_number
+from engine.service.lab import Permission
 from engine.service.scoring.lab_rules import LONGEST_GROUP_NAME, remove_risk_group, save_risk_group
 from engine.triage.incidence import Incidence
 from engine.triage.rules import CARRIERS_PROTOCOL
-from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, row
+from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import confirm
 from ovscreen_gui.workspace import Workspace
 
@@ -37,7 +38,9 @@ class RiskGroupEditor(QWidget):
         form.addRow("Source", self.source)
         form.addRow("Protocol", self.protocol)
         self.remove_button = button("Remove…", self._remove)
-        actions = row(self.remove_button, STRETCH, button("Save", self._save, "primary"))
+        actions = panel(row(self.remove_button, STRETCH, button("Save", self._save, "primary")))
+        workspace.offer(Permission.CONFIGURE, actions)
+        workspace.let_edit(Permission.CONFIGURE, self.source, self.protocol)
         self.setLayout(column(form, label(ABOUT, "caption", wrap=True), actions, STRETCH, spacing=12, margin=16))
         workspace.changed.connect(self._show_lab)
 
@@ -48,7 +51,8 @@ class RiskGroupEditor(QWidget):
 
     def _show_lab(self) -> None:
         protocols = list(self._workspace.overview.protocols)
-        if (stored := (self._incidence, protocols)) != self._shown:  # or what is being typed would be wiped
+        stored = (self._incidence, protocols, self._workspace.lab.actor)
+        if stored != self._shown:  # or what is being typed would be wiped
             self._shown = stored
             self.protocol.offer({name: name for name in protocols})
             self.group.offer({"": "A new group"} | {name: name for name in self._incidence.groups})
@@ -59,7 +63,8 @@ class RiskGroupEditor(QWidget):
         self._wanted, group = name, self._incidence.groups.get(name)
         figures = self._incidence.cumulative_percent[name] if group else {}
         self.name.setText(name)
-        self.name.setReadOnly(bool(group))
+        may_edit = self._workspace.may(Permission.CONFIGURE)
+        self.name.setReadOnly(bool(group) or not may_edit)
         self.source.setText(group.source if group else "")
         self.protocol.show_value(group.protocol if group else CARRIERS_PROTOCOL)
         self.remove_button.setVisible(bool(group))
@@ -71,6 +76,7 @@ class RiskGroupEditor(QWidget):
         for age, field in self.percent.items():
             field.setAccessibleName(f"Percentage diagnosed by {age}")
             field.setFixedWidth(58)
+            field.setReadOnly(not may_edit)
             self._ages.addLayout(column(label(str(age), "caption"), field, spacing=2))
         self._ages.addStretch(1)
 

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.core.columns import known
+from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, shortened, today, written_moment
 from engine.domain.records import EventKind
 from engine.pathway.calls import Need
@@ -16,6 +17,7 @@ from engine.reports.patient import VisitLine
 from engine.reports.register_wording import register_lines
 from engine.service.lab import Permission
 from engine.service.reporting.patients import Patient
+from engine.service.sharing.second_person import why_another_must_sign
 from ovscreen_gui.pages.worklist.amend_dialog import AmendDialog
 from ovscreen_gui.pages.worklist.close_call_dialog import CloseCallDialog
 from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
@@ -38,6 +40,7 @@ from ovscreen_gui.widgets.builders import (
     tooltip,
 )
 from ovscreen_gui.widgets.chart_view import ChartView
+from ovscreen_gui.widgets.dialogs import show_error
 from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.tables import Cell, Table, badge_cell
 from ovscreen_gui.workspace import Workspace
@@ -125,8 +128,22 @@ class PatientView(QWidget):
         (self.next if self.next.isVisible() and self.next.isEnabled() else self.back_button).setFocus()
 
     def _authorise(self) -> None:
-        if patient := self.shown:
-            with_lab_name(self, self._workspace, lambda: AuthoriseDialog(self, self._workspace, patient).open())
+        if not (patient := self.shown):
+            return
+        workspace, lab = self._workspace, self._workspace.lab
+
+        def offer(hindrance: str = "") -> None:
+            if hindrance:
+                show_error(self, RefusalError(hindrance, "Ask a colleague to sign it."))
+            else:
+                with_lab_name(self, workspace, lambda: AuthoriseDialog(self, workspace, patient).open())
+
+        if workspace.overview.settings.second_person:  # she is told before she has written a comment and her password
+            workspace.jobs.start(
+                "Checking", lambda progress: why_another_must_sign(lab, patient.page.patient_id), offer
+            )
+        else:
+            offer()
 
     def _record(self, kind: str = "") -> None:
         if self.shown:
