@@ -86,13 +86,15 @@ def serial_psa(verdicts, folder):
     men = pd.read_csv(PUBLIC_DATA / "caret-psa.csv").rename(columns={"marker1": "PSA", "status": "outcome"})
     men["diagnosis_age"] = (men.age - men.t).groupby(men.id).transform("first").round(3).where(men.outcome == 1)
     men.drop_duplicates(["id", "age"]).to_csv(folder / "psa.csv", index=False)
-    metrics = evaluated(folder / "psa.csv", "--methods", ",".join(METHODS), "--panels", "PSA").loc["last-visit"]
-    for method in METHODS:
-        found, area = (
-            "{estimate:.3f} ({lower:.3f} to {upper:.3f})".format(**metrics.loc[metric, method])
-            for metric in ("curve-sensitivity-at-90", "auc")
-        )
-        print(f"        PSA, {method}: sensitivity at 90% {found}, AUC {area}")
+    for how, flags in (("matched", ()), ("last samples", ("--visits", "all", "--unmatched"))):
+        metrics = evaluated(folder / "psa.csv", "--methods", ",".join(METHODS), "--panels", "PSA", *flags)
+        metrics = metrics.loc["last-visit"]
+        for method in METHODS:
+            found, area = (
+                "{estimate:.3f} ({lower:.3f} to {upper:.3f})".format(**metrics.loc[metric, method])
+                for metric in ("curve-sensitivity-at-90", "auc")
+            )
+            print(f"        PSA, {how}, {method}: sensitivity at 90% {found}, AUC {area}")
     found = metrics.estimate["curve-sensitivity-at-90"]
     verdicts.check(
         "PSA, default's sensitivity less the plain cut-off's 0.563", found["changepoint"] - 40 / 71, low=0.001
