@@ -6,6 +6,7 @@ import shutil
 import stat
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import platformdirs
 
 LAB_DATABASE, LAB_BACKUPS = "lab.sqlite", "backups"  # in a lab's folder
 TEMPORARY_FILES_KEPT_SECONDS = 7 * 86_400  # a demo may stay open for days
+SCANNER_WAITS = (0.05, 0.15, 0.3, 0.5, 1.0)
 
 
 def data_folder() -> Path:
@@ -79,6 +81,22 @@ def use_private_temporary_folder() -> None:
         for left in folder.iterdir():
             if time.time() - left.stat().st_mtime > TEMPORARY_FILES_KEPT_SECONDS:
                 (shutil.rmtree if left.is_dir() else os.remove)(left)
+
+
+def patiently(act: Callable[[], object]) -> None:
+    """Replace or delete a file that a virus scanner may be holding, as it does for a moment after one is written."""
+    for seconds in SCANNER_WAITS:
+        with suppress(PermissionError):
+            act()
+            return
+        time.sleep(seconds)
+    act()
+
+
+def discard(temporary: Path) -> None:
+    """The work that the file served is over, and must not be reported as failed because the file is held."""
+    with suppress(OSError):
+        patiently(lambda: temporary.unlink(missing_ok=True))
 
 
 def new_private_file(folder: Path, suffix: str) -> Path:

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from engine.core.columns import Array, map_distinct
 from engine.core.errors import RefusalError
-from engine.core.folders import is_a_labs_own, make_private_folder, new_private_file
+from engine.core.folders import discard, is_a_labs_own, make_private_folder, new_private_file, patiently
 from engine.core.formatting import iso_date, plain_number, to_date
 from engine.core.progress import Progress
 
@@ -52,9 +52,9 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary = new_private_file(path.parent, ".part")
         try:
             yield temporary
-            temporary.replace(path)
+            patiently(lambda: temporary.replace(path))
         finally:
-            temporary.unlink(missing_ok=True)
+            discard(temporary)
     except OSError as error:
         raise RefusalError(
             f"{path} could not be written: {error.strerror}.",

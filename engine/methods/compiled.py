@@ -1,6 +1,7 @@
 """The one way that a function becomes a numba kernel."""
 
 import hashlib
+import io
 import re
 import threading
 from collections import Counter
@@ -14,11 +15,12 @@ import numpy as np
 from numba.core import caching, event
 
 from engine.core.errors import CancelledError
-from engine.core.folders import cache_folder, new_private_file
+from engine.core.folders import cache_folder, discard, new_private_file
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 TINY = 1e-300  # stands for zero where a logarithm is taken
 SMALL = 1e-12  # stands for zero in a divisor or a variance
+DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def source_hash() -> str:
@@ -53,10 +55,30 @@ class SourceLocator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
         return _CACHE.name
 
 
+class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """numba trusts its files, which a power cut can leave empty or with holes. A damaged kernel is compiled again."""
+
+    @contextmanager
+    def _open_for_write(self, filepath: str) -> Iterator[io.BytesIO]:
+        yield (content := io.BytesIO())
+        with super()._open_for_write(filepath) as stream:
+            stream.write(content.getvalue() + hashlib.sha256(content.getvalue()).digest())
+
+    def _is_whole(self, path: str) -> bool:
+        content = Path(path).read_bytes() if Path(path).exists() else b""
+        return hashlib.sha256(content[:-DIGEST_BYTES]).digest() == content[-DIGEST_BYTES:]
+
+    def _load_index(self) -> Any:
+        return super()._load_index() if self._is_whole(self._index_path) else {}
+
+    def _load_data(self, name: str) -> Any:
+        return super()._load_data(name) if self._is_whole(self._data_path(name)) else None
+
+
 def _can_cache() -> bool:
     try:
         _CACHE.mkdir(parents=True, exist_ok=True)
-        new_private_file(_CACHE, "").unlink()
+        discard(new_private_file(_CACHE, ""))
     except OSError:
         return False
     return True
@@ -76,9 +98,12 @@ def _compiled(function: Function, allocates: bool, inline: bool = False) -> Func
     # numba reads this as it decorates. Left in place, it would take over the kernels of a program that imports ours.
     usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, f"{__name__}.SourceLocator"
     try:
-        return cast(Function, numba.njit(**_OPTIONS, _nrt=allocates, forceinline=inline)(function))
+        compiled = numba.njit(**_OPTIONS, _nrt=allocates, forceinline=inline)(function)
     finally:
         numba.config.CACHE_LOCATOR_CLASSES = usual
+    if _OPTIONS["cache"] and not numba.config.DISABLE_JIT:
+        compiled._cache._cache_file.__class__ = _CheckedFiles  # numba has no setting for it
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:

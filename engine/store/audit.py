@@ -115,12 +115,18 @@ def read_record(connection: sa.Connection, key: int) -> AuditRecord:
     return AuditRecord.of(connection.execute(sa.select(audit).where(audit.c.id == key)).one())
 
 
+def _in_any_case(word: str) -> str:
+    """A pattern, because the databases' own comparisons ignore the case of English letters only."""
+    spellings = (dict.fromkeys([letter, letter.lower(), letter.upper()]) for letter in word)
+    return "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in spellings)
+
+
 def search(connection: sa.Connection, text: str = "", kind: str = "", most: int | None = None) -> list[AuditRecord]:
     """Find records of that kind with every word of `text` in them, the latest first."""
     query = sa.select(audit).order_by(audit.c.id.desc()).limit(most)
     searched = [audit.c[name] for name in ("at", "account", "person", "patient_id", "summary", "reason")]
-    for word in text.split():
-        query = query.where(sa.or_(*(column.icontains(word, autoescape=True) for column in searched)))
+    for word in storable(text).split():
+        query = query.where(sa.or_(*(column.regexp_match(_in_any_case(word)) for column in searched)))
     return list(map(AuditRecord.of, connection.execute(query.where(audit.c.kind == kind) if kind else query)))
 
 

@@ -14,7 +14,7 @@ from typing import BinaryIO
 from cryptography.exceptions import InvalidTag
 
 from engine.core.errors import RefusalError
-from engine.core.folders import LAB_BACKUPS, new_private_file
+from engine.core.folders import LAB_BACKUPS, discard, new_private_file
 from engine.core.outputs import replacing
 from engine.core.progress import Progress, silent
 from engine.store import backup_encryption as encryption
@@ -55,7 +55,7 @@ def scratch_database(lab_folder: Path) -> Iterator[Path]:
         yield path
     finally:
         _scratch_in_use.remove(path)
-        path.unlink(missing_ok=True)
+        discard(path)
 
 
 def _chunks(stream: BinaryIO, stage: str, progress: Progress) -> Iterator[bytes]:

@@ -51,13 +51,15 @@ def prepare() -> QApplication:
 
 
 def claim(folder: Path) -> QLockFile:
-    """Two windows on one lab would each show what the other has changed as it was. The lock dies with its process."""
+    """Two windows on one lab would each show what the other has changed as it was."""
     name = hashlib.sha256(os.fsencode(os.path.normcase(folder.resolve()))).hexdigest()[:16]
     with suppress(OSError):  # without the lock, the lab is still safe
         data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = QLockFile(str(data_folder() / f"window-{name}.lock"))
     lock.setStaleLockTime(0)
-    if not lock.tryLock(0) and lock.error() == QLockFile.LockError.LockFailedError:
+    # A power cut can leave a file that Qt cannot judge. The system lets it be removed only if nobody holds it.
+    is_taken = lock.tryLock(0) or (lock.removeStaleLockFile() and lock.tryLock(0))
+    if not is_taken and lock.error() == QLockFile.LockError.LockFailedError:
         raise RefusalError(
             f"The lab at {folder} is already open in another OvScreen window.", "Use that window, or close it first."
         )

@@ -4,6 +4,7 @@ import datetime as dt
 import faulthandler
 import os
 import platform
+import sys
 import traceback
 from contextlib import suppress
 
@@ -43,5 +44,7 @@ def record(error: BaseException) -> str:
 
 def record_crashes() -> None:
     """A crash in compiled code allows no message, but can still leave the names of the functions that were running."""
+    if sys.platform == "win32":  # there it also fires on exceptions that file dialogs raise and handle themselves
+        return
     with suppress(OSError):
         faulthandler.enable(_open_log())

@@ -2,53 +2,22 @@
 
 from functools import partial
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QImage, QPageLayout, QPageSize, QPainter, QPixmap, QTransform
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPageLayout, QPageSize, QPixmap
 from PySide6.QtPrintSupport import QAbstractPrintDialog, QPrintDialog, QPrinter
 from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
-from engine.core.errors import CancelledError, RefusalError
 from engine.core.formatting import counted
 from engine.core.progress import Progress
 from engine.service.reporting.documents import Batch, Document
 from ovscreen_gui.widgets.builders import STRETCH, Scrolling, button, clear, column, label, row
 from ovscreen_gui.widgets.dialogs import Dialog, ask_file_to_save, ask_folder
+from ovscreen_gui.widgets.spooling import send_to_printer
 from ovscreen_gui.workspace import Workspace
 
-PRINT_DOTS, PREVIEW_DOTS = 300, 100
+PREVIEW_DOTS = 100
 MOST_PAGES_SHOWN = 6
 PAPERS = {"a4": QPageSize.PageSizeId.A4, "letter": QPageSize.PageSizeId.Letter}
-
-
-def print_documents(printer: QPrinter, batch: Batch, progress: Progress) -> None:
-    painter = QPainter()
-    if not painter.begin(printer):
-        raise RefusalError("The printer did not accept the reports.", "Check that it is on, or save them as PDF.")
-    try:
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-        paper = printer.paperRect(QPrinter.Unit.DevicePixel)
-        two_sided = printer.duplex() != QPrinter.DuplexMode.DuplexNone
-        sides = 0
-        for done, make in enumerate(batch.makers):
-            progress("Printing", done / len(batch))
-            if two_sided and sides % 2:  # one sheet must never carry two women
-                printer.newPage()
-                sides += 1
-            for content in make().pictures(PRINT_DOTS):
-                if sides:
-                    printer.newPage()
-                image = QImage.fromData(content).convertToFormat(QImage.Format.Format_RGB32)
-                if image.width() > image.height():  # a list, across the page
-                    image = image.transformed(QTransform().rotate(-90))
-                size = image.size().toSizeF().scaled(paper.size(), Qt.AspectRatioMode.KeepAspectRatio)
-                painter.drawImage(QRectF(paper.topLeft(), size), image)
-                sides += 1
-    except CancelledError:
-        printer.abort()
-        raise
-    finally:
-        painter.end()
 
 
 def save_as_pdf(parent: QWidget, workspace: Workspace, batch: Batch) -> None:
@@ -144,16 +113,7 @@ class ReportPreview(Dialog):
         dialog = QPrintDialog(printer, self)
         dialog.setOption(QAbstractPrintDialog.PrintDialogOption.PrintPageRange, False)
         if dialog.exec() == QDialog.DialogCode.Accepted:
-            batch = self.batch
-            if batch.is_one_sided:
-                printer.setDuplex(QPrinter.DuplexMode.DuplexNone)
-
-            def work(progress: Progress) -> None:
-                with batch.leaving("the printer") as gone:
-                    print_documents(printer, batch, progress)
-                    gone += range(len(batch))
-
-            self._workspace.perform("Printing", work, f"Sent to the printer: {batch.what}.", batch.is_logged)
+            send_to_printer(self._workspace, printer, self.batch)
             self.accept()
 
     def _save(self) -> None:

@@ -53,7 +53,7 @@ def apply_colours(application: QApplication, scheme: Qt.ColorScheme) -> None:
 def install(application: QApplication) -> None:
     for path in (resources.ROOT / "fonts").glob("*.otf"):
         QFontDatabase.addApplicationFont(str(path))
-    font = QFont("Inter")
+    font = QFont("OvScreen Inter")
     font.setPixelSize(13)
     font.setFeature(QFont.Tag("calt"), 0)  # Inter would draw the "x" of an ID as "×", and "->" as an arrow
     application.setStyle("Fusion")

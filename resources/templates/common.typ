@@ -6,7 +6,7 @@
 #let paper-of(lab) = if lab.paper == "letter" { "us-letter" } else { "a4" }
 
 #let house-style(body) = {
-  set text(font: "Inter", size: 8.5pt, fill: tone.text, lang: "en", region: "gb", features: ("calt": 0))
+  set text(font: "OvScreen Inter", size: 8.5pt, fill: tone.text, lang: "en", region: "gb", features: ("calt": 0))
   set par(leading: 0.55em, spacing: 0.75em)
   // A long ID or name has no spaces to wrap at.
   show regex("[^\s]{32,}"): run => run.text.clusters().chunks(8).map(part => box(part.join())).join()

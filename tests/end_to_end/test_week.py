@@ -2,6 +2,7 @@
 
 import csv
 import re
+from pathlib import Path
 
 import numpy as np
 import pypdf
@@ -222,4 +223,12 @@ def test_a_second_window_on_a_lab_is_refused_until_the_first_has_gone(applicatio
     with pytest.raises(RefusalError, match="already open"):
         claim(lab.folder / ".." / lab.folder.name)
     first.unlock()
+    assert claim(lab.folder).isLocked()
+
+
+@pytest.mark.parametrize("left", ["", "4242\novscreen\nanother-host\n"])
+def test_a_lock_that_a_power_cut_left_does_not_shut_the_lab(application, lab, left):
+    lock = claim(lab.folder)
+    lock.unlock()
+    Path(lock.fileName()).write_text(left)
     assert claim(lab.folder).isLocked()

@@ -71,3 +71,13 @@ def test_kernels_work_where_no_cache_can_be_written_and_are_kept_nowhere_else(co
     copy.cache.write_text("a file in the folder's place")
     assert copy.launch() == (21, True)
     assert not list(copy.folder.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_cache_that_a_power_cut_damaged_is_made_again(copy, suffix):
+    copy.launch()
+    emptied, holed = copy.cache.rglob(f"*.{suffix}")
+    emptied.write_bytes(b"")
+    content = holed.read_bytes()
+    holed.write_bytes(content[:200] + bytes(100) + content[300:])
+    assert [copy.launch(), copy.launch()] == [(21, True), (21, False)]

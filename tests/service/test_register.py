@@ -10,6 +10,7 @@ from engine.domain.details import Detail
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
 from engine.service.amendments import corrections, merging
+from engine.service.upkeep.audit_trail import search_trail
 
 pytestmark = pytest.mark.on_both_databases
 BORN = ("--born", "1955-01-01")
@@ -237,3 +238,12 @@ def test_a_breast_cancer_is_history_and_an_ovarian_one_stops_recall(run, service
         Need.STOPPED,
         "Cancer of the fallopian tube, diagnosed 1 May 2021; stage IIIC; Serous; found by screening",
     )
+
+
+def test_the_audit_trail_is_searched_in_any_case_of_any_alphabet(lab, service, ovscreen):
+    ovscreen("enrol", "W1", "--born", "1960-01-01", "--lab", lab.folder)
+    assert (
+        ovscreen("details", "W1", "--gp", "Dr Oak", "--reason", "Émilie (ΣΟΦΊΑ) rang", "--lab", lab.folder).status == 0
+    )
+    found = {text: len(search_trail(service.lab, text)) for text in ("émilie RANG", "(σοφία)", "emilie", ".milie", "%")}
+    assert found == {"émilie RANG": 1, "(σοφία)": 1, "emilie": 0, ".milie": 0, "%": 0}

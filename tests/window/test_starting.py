@@ -150,4 +150,4 @@ def test_lists_use_the_bundled_font_where_the_system_has_one_of_its_own_for_them
     theme.install(qapp)
     qapp.setFont(QFont("The system's"), "QAbstractItemView")
     theme.apply_colours(qapp, Qt.ColorScheme.Light)
-    assert QListView().font().family() == "Inter"
+    assert QListView().font().family() == "OvScreen Inter"

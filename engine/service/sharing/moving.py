@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine.core.errors import InDoubtError, LabMovedError, RefusalError
+from engine.core.folders import patiently
 from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
 from engine.service.lab import Lab
@@ -76,7 +77,7 @@ def share(lab: Lab, shared: SharedLab, progress: Progress) -> Path:
     else:
         _move(lab, file, shared, progress)
     with suppress(OSError):  # Windows keeps a file that another program has open; the note alone retires it
-        file.path.unlink()
+        patiently(file.path.unlink)
     hand_schedule_on(lab, shared)
     shared.refresh_actor()
     return max(
