@@ -69,8 +69,18 @@ def path_of(x: Floats, y: Floats) -> Path:
     return [(a, b) for a, b in zip(x.tolist(), y.tolist(), strict=True) if not math.isnan(a + b)]
 
 
+def _corners(path: Path) -> Path:
+    """Without the points inside a level stretch, which every stored report would otherwise carry."""
+    turns = (
+        point
+        for before, point, after in zip(path, path[1:], path[2:], strict=False)
+        if not before[1] == point[1] == after[1]
+    )
+    return [path[0], *turns, path[-1]] if len(path) > 2 else path
+
+
 def area_between(x: Floats, low: Floats, high: Floats, tone: str) -> Area:
-    return Area(path_of(x, low) + path_of(x, high)[::-1], tone)
+    return Area(_corners(path_of(x, low)) + _corners(path_of(x, high))[::-1], tone)
 
 
 def round_ticks(axis: Axis) -> Ticks:

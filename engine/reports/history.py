@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -87,7 +88,7 @@ class History:
     def thresholds(self, ages: Floats) -> dict[Category, Floats]:
         return self.rules.thresholds(self.disease, ages, self.visits.rows.risk_group[0])
 
-    @property
+    @cached_property
     def is_flagged_by_risk(self) -> bool:
         latest = self.fitted[-1]
         return self.category_by_risk(self.assessed.risk[latest], latest) > Category.NORMAL

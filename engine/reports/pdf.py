@@ -5,7 +5,7 @@ import json
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, Literal
 
@@ -83,9 +83,10 @@ def _compile(template: str, data: object, **options: Any) -> list[bytes]:
     return made if isinstance(made, list) else [made]
 
 
-def typeset(template: str, data: object, issued: dt.date) -> bytes:
+def typeset(template: str, data: object, issued: dt.date, is_tagged: bool = True) -> bytes:
     """A PDF. `data` is JSON's own types and dataclasses of them, and the same data give the same bytes."""
-    return _compile(template, data, format="pdf", timestamp=dt.datetime.combine(issued, dt.time(), dt.UTC))[0]
+    timestamp = dt.datetime.combine(issued, dt.time(), dt.UTC)
+    return _compile(template, data, format="pdf", timestamp=timestamp, pdf_tags=is_tagged)[0]
 
 
 def pictures(template: str, data: object, kind: Literal["png", "svg"], dots_an_inch: float = 200) -> list[bytes]:
@@ -94,9 +95,12 @@ def pictures(template: str, data: object, kind: Literal["png", "svg"], dots_an_i
 
 
 def report_pdf(page: PatientPage, lab: Letterhead, issue: Issue) -> bytes:
-    return typeset(
-        "patient", asdict(page) | {"lab": lab, "issue": asdict(issue) | {"day": None}, "symptoms": SYMPTOMS}, issue.day
-    )
+    """It has no structure tags, which would double the size of every report that the lab keeps."""
+    data = _plain(page) | {"lab": lab, "issue": _plain(issue) | {"day": None}, "symptoms": SYMPTOMS}
+    try:
+        return typeset("patient", data | {"is_long": False}, issue.day, is_tagged=False)
+    except typst.TypstError:  # the template's way to say that it needs more than a page
+        return typeset("patient", data | {"is_long": True}, issue.day, is_tagged=False)
 
 
 def letters_pdf(letters: Sequence[Letter], lab: Letterhead, day: dt.date) -> bytes:
@@ -125,7 +129,7 @@ def without_a_font(*texts: str) -> list[str]:
 
 
 def sheet_pdf(sheet: Sheet, lab: Letterhead) -> bytes:
-    return typeset("sheet", asdict(sheet) | {"lab": lab}, dt.date.today())
+    return typeset("sheet", _plain(sheet) | {"lab": lab}, dt.date.today())
 
 
 def count_pages(pdf: bytes) -> int:

@@ -3,15 +3,16 @@
 
 #let centred(x, y, body) = place(dx: x - 20mm, dy: y - 4mm, box(width: 40mm, height: 8mm, align(center + horizon, body)))
 
-#let mark(shape, colour) = {
+#let mark(x, y, shape, colour) = {
   let edge = 0.5pt + white
-  if shape == "" { none }
-  else if shape == "▲" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 7pt), (0pt, 7pt)) }
-  else if shape == "◆" { polygon(fill: colour, stroke: edge, (4pt, 0pt), (8pt, 4pt), (4pt, 8pt), (0pt, 4pt)) }
-  else if shape == "■" { square(size: 5.5pt, fill: colour, stroke: edge) }
-  else if shape == "·" { circle(radius: 1.3pt, fill: colour) }
-  else if shape == "○" { circle(radius: 2.3pt, fill: white, stroke: 1.1pt + colour) }
-  else { circle(radius: 2.7pt, fill: colour, stroke: edge) }
+  let dot(radius, ..style) = place(dx: x - radius, dy: y - radius, circle(radius: radius, ..style))
+  let cornered(..corners) = place(dx: x, dy: y, polygon(fill: colour, stroke: edge, ..corners))
+  if shape == "▲" { cornered((0pt, -3.5pt), (4pt, 3.5pt), (-4pt, 3.5pt)) }
+  else if shape == "◆" { cornered((0pt, -4pt), (4pt, 0pt), (0pt, 4pt), (-4pt, 0pt)) }
+  else if shape == "■" { place(dx: x - 2.75pt, dy: y - 2.75pt, square(size: 5.5pt, fill: colour, stroke: edge)) }
+  else if shape == "·" { dot(1.3pt, fill: colour) }
+  else if shape == "○" { dot(2.3pt, fill: white, stroke: 1.1pt + colour) }
+  else { dot(2.7pt, fill: colour, stroke: edge) }
 }
 
 #let chart(data, height, with-dates) = block(breakable: false, above: 3.6mm, below: 0mm, layout(size => {
@@ -55,8 +56,8 @@
     }
     for point in data.points {
       let (x, y) = at((point.x, point.y))
-      centred(x, y, mark(point.shape, tone.at(point.tone)))
-      centred(x, y - if point.shape == "" { 0mm } else { 2.5mm }, text(fill: tone.text, point.label))
+      if point.shape != "" { mark(x, y, point.shape, tone.at(point.tone)) }
+      if point.label != "" { centred(x, y - if point.shape == "" { 0mm } else { 2.5mm }, text(fill: tone.text, point.label)) }
     }
   })
   if alone { block(above: 1.5mm, width: 100%, pad(left: gutter, right: margin, { align(center, data.x_title); key })) }

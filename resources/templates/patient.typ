@@ -104,17 +104,26 @@
   grid(columns: (auto, 1fr), column-gutter: 3mm, row-gutter: 1.9mm, ..data.method.map(((label, words)) => (bold(label), words)).flatten())
 })
 
+#let count = data.charts.len()
+#let least-room = 17mm * count
+#let charts(room) = for (index, each) in data.charts.enumerate() {
+  let share = (if index == 0 { 1.5 } else { 1 }) / (count + 0.5)
+  chart(each, calc.min(room * share, if index == 0 { 66mm } else { 50mm }), index == count - 1)
+}
+
 #opening
 // The charts take the room that the rest leaves, so that up to about twelve visits fit on one page.
-#context {
-  let count = data.charts.len()
-  let taken = (opening, visits, closing).map(part => measure(part, width: page.width - 32mm).height).sum()
-  let room = calc.min(calc.max(page.height - 34mm - taken - 11mm - 7.2mm * count, 17mm * count), 150mm)
-  for (index, each) in data.charts.enumerate() {
-    let share = (if index == 0 { 1.5 } else { 1 }) / (count + 0.5)
-    chart(each, calc.min(room * share, if index == 0 { 54mm } else { 42mm }), index == count - 1)
-  }
+// Measuring the rest first would take a third longer, so a report that does not fit is set again as a long one.
+#if data.is_long or count == 0 {
+  charts(least-room)
+  visits
+  v(1fr, weak: false)
+} else {
+  block(height: 1fr, above: 3.6mm, below: 0mm, layout(size => {
+    let room = size.height - 1mm - 7.2mm * count
+    assert(room >= least-room, message: "too long for one page")
+    charts(room)
+  }))
+  visits
 }
-#visits
-#v(1fr, weak: false)
 #closing

@@ -1,14 +1,16 @@
 """Authorise reports, and trace an issued one back to what it rests on."""
 
+import os
 import secrets
 from collections.abc import Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 import sqlalchemy as sa
 
 from engine.core.columns import is_among
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, to_day, written_date, written_moment
-from engine.core.progress import Progress, in_parallel, silent
+from engine.core.progress import Progress
 from engine.domain.audit_records import AuditRecord
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff, Worklist
@@ -24,6 +26,7 @@ from engine.store import audit, register, reports
 from engine.store.changes import Change
 from engine.store.entries_and_results import read_records
 from engine.store.permissions import Permission
+from engine.store.register import Women
 from engine.store.settings import read_settings
 from engine.store.worklist import mark_issued, read_worklist
 from engine.triage.standing import Standing
@@ -82,61 +85,54 @@ def _check_dated_after_its_sample(patient: Patient) -> None:
         )
 
 
-def _issue(change: Change, lab: Lab, heading: Letterhead, patient_ids: list[str]) -> None:
-    connection, comment = change.connection, change.reason
-    women = register.find(connection, patient_ids)
-    patients = in_parallel(lambda patient_id: open_to_report(lab, patient_id), patient_ids, "", silent)
-    signed: list[tuple[Patient, int, str, Issue]] = []
-    for patient in patients:
-        _check_dated_after_its_sample(patient)
-        page, style = patient.page, patient.date_format
-        verdict = page.verdict
-        refuse_unprintable(
-            f"The report of {quoted(page.patient_id)} was not issued",
-            page.patient_id,
-            page.name,
-            heading.name,
-            heading.address,
-            comment,
-        )
-        # The random part keeps numbers apart even if the lab is put back to an earlier backup.
-        number = f"R{reports.count(connection) + len(signed) + 1}-{secrets.token_hex(2).upper()}"
-        replaced = [report.number for report in patient.wrong_reports]
-        summary = f"Authorised report {number} ({page.sample}: {verdict})"
-        if replaced:
-            summary += f", replacing {listed(replaced)}"
-        key = change.record(audit.Kind.REPORT, summary, women.keys_of([page.patient_id]), page.patient_id)
-        signature = audit.read_record(connection, key)
-        words = f"{signature.who} on {written_moment(signature.at, style)}"
-        date = written_date(to_day(signature.at), style)
-        signed.append(
-            (
-                patient,
-                key,
-                verdict,
-                Issue(signature.at.date(), date, replacement_notice(patient), number, words, comment),
-            )
-        )
-    pdfs = in_parallel(lambda each: report_pdf(each[0].page, heading, each[3]), signed, "", silent)
-    for (patient, key, verdict, issue), pdf in zip(signed, pdfs, strict=True):
-        page = patient.page
-        reports.add_report(
-            change,
-            key,
-            pdf,
-            patient.sources,
-            [report.key for report in patient.wrong_reports],
-            number=issue.number,
-            patient_id=page.patient_id,
-            woman_id=women.key_of[page.patient_id],
-            standing=int(page.badge.standing),
-            basis=patient.basis,
-            sample=page.sample,
-            verdict=verdict,
-            time=max((visit.time for visit in page.visits if visit.time is not None), default=None),
-            file_name=report_name(patient, issue.number),
-        )
-        mark_issued(change, page.patient_id)
+def _sign(change: Change, heading: Letterhead, patient: Patient, women: Women, serial: int) -> tuple[int, Issue]:
+    """Record the signature, and give its key with what the report is to say of it."""
+    _check_dated_after_its_sample(patient)
+    page, style, comment = patient.page, patient.date_format, change.reason
+    printed = (page.patient_id, page.name, heading.name, heading.address, comment)
+    refuse_unprintable(f"The report of {quoted(page.patient_id)} was not issued", *printed)
+    # The random part keeps numbers apart even if the lab is put back to an earlier backup.
+    number = f"R{serial}-{secrets.token_hex(2).upper()}"
+    summary = f"Authorised report {number} ({page.sample}: {page.verdict})"
+    if replaced := [report.number for report in patient.wrong_reports]:
+        summary += f", replacing {listed(replaced)}"
+    key = change.record(audit.Kind.REPORT, summary, women.keys_of([page.patient_id]), page.patient_id)
+    signature = audit.read_record(change.connection, key)
+    words = f"{signature.who} on {written_moment(signature.at, style)}"
+    date = written_date(to_day(signature.at), style)
+    return key, Issue(signature.at.date(), date, replacement_notice(patient), number, words, comment)
+
+
+def _freeze(change: Change, patient: Patient, woman: int, key: int, number: str, pdf: bytes) -> None:
+    page = patient.page
+    reports.add_report(
+        change,
+        key,
+        pdf,
+        patient.sources,
+        [report.key for report in patient.wrong_reports],
+        number=number,
+        patient_id=page.patient_id,
+        woman_id=woman,
+        standing=int(page.badge.standing),
+        basis=patient.basis,
+        sample=page.sample,
+        verdict=page.verdict,
+        time=max((visit.time for visit in page.visits if visit.time is not None), default=None),
+        file_name=report_name(patient, number),
+    )
+    mark_issued(change, page.patient_id)
+
+
+def _issue(change: Change, lab: Lab, heading: Letterhead, patient_ids: list[str], typesetters: Executor) -> None:
+    """One report is typeset, outside Python, while the next is being read."""
+    women, signed = register.find(change.connection, patient_ids), []
+    for serial, patient_id in enumerate(patient_ids, reports.count(change.connection) + 1):
+        patient, woman = open_to_report(lab, patient_id), women.key_of[patient_id]
+        key, issue = _sign(change, heading, patient, women, serial)
+        signed.append((patient, woman, key, issue.number, typesetters.submit(report_pdf, patient.page, heading, issue)))
+    for patient, woman, key, number, pdf in signed:
+        _freeze(change, patient, woman, key, number, pdf.result())
 
 
 def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progress: Progress) -> None:
@@ -156,12 +152,13 @@ def authorise(lab: Lab, seen: Mapping[str, str], name: str, comment: str, progre
             )
         change.set_display_name(name)
     heading, patient_ids = letterhead(lab), list(seen)
-    for start in range(0, len(seen), REPORTS_AT_A_TIME):
-        progress("Authorising", start / len(seen))
-        batch = patient_ids[start : start + REPORTS_AT_A_TIME]
-        with lab.database.changing(Permission.AUTHORISE, comment.strip()) as change:
-            _check_unchanged(change.connection, {patient_id: seen[patient_id] for patient_id in batch})
-            _issue(change, lab, heading, batch)
+    with ThreadPoolExecutor(os.cpu_count()) as typesetters:
+        for start in range(0, len(seen), REPORTS_AT_A_TIME):
+            progress("Authorising", start / len(seen))
+            batch = patient_ids[start : start + REPORTS_AT_A_TIME]
+            with lab.database.changing(Permission.AUTHORISE, comment.strip()) as change:
+                _check_unchanged(change.connection, {patient_id: seen[patient_id] for patient_id in batch})
+                _issue(change, lab, heading, batch, typesetters)
 
 
 def find_report(lab: Lab, number: str) -> IssuedReport:
