@@ -15,11 +15,11 @@ SCIKIT_LEARN = ["decomposition", "ensemble", "gaussian_process", "linear_model",
 EXCLUDED_MODULES = [
     *("readline", "_gdbm", "_dbm"),  # they link GPL libraries
     *("curses", "_curses", "tkinter", "_tkinter", "PIL", "PyInstaller", "setuptools", "pkg_resources", "pip"),
-    *("numba.np.ufunc.omppool", "numba.np.ufunc.tbbpool", "onnx.reference", "pyqtgraph.opengl", "pyqtgraph.examples"),
+    *("numba.np.ufunc.omppool", "numba.np.ufunc.tbbpool", "onnx.reference"),
     *("PySide6.QtNetwork", "PySide6.QtTest", "PySide6.QtUiTools"),
 ]
 # All are under the LGPL. Some of the rest of Qt is under the GPL alone, so it is allowed by name.
-QT_LIBRARIES = {"Core", "DBus", "Gui", "OpenGL", "OpenGLWidgets", "PrintSupport", "Svg", "Widgets", "XcbQpa"}
+QT_LIBRARIES = {"Core", "DBus", "Gui", "PrintSupport", "Svg", "Widgets", "XcbQpa"}
 QT_PLUGINS = re.compile(
     r"(lib)?(q(windows|cocoa|xcb|offscreen|svg|svgicon|xdgdesktopportal)"
     r"|cupsprintersupport|(compose|ibus)platforminputcontextplugin)\."

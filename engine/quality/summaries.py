@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from engine.core.columns import Columns, Floats, Ints, Mask, Objects, known
 from engine.quality.agreement import MEDIAN_ERROR
@@ -69,6 +68,8 @@ def control_limits(groups: Summary, is_log: bool) -> dict[str, tuple[Floats, Flo
         return centre - reach, centre + reach
 
     low, high = around(groups.median if is_log else np.log(groups.median), groups.spread, groups.results)
+    from scipy import special  # slow to load, and the window opens without it
+
     # Few are flagged in a small month, so these limits are the binomial's own, as unlikely to be passed.
     share, tail = np.average(groups.flagged, weights=groups.results), special.ndtr(-LIMIT_ERRORS)
     fewest, most = (

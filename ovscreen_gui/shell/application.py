@@ -66,17 +66,8 @@ def claim(folder: Path) -> QLockFile:
     return lock
 
 
-def _load_engine(progress: Progress) -> None:
-    for workflow in (
-        "service.demo",
-        "service.reporting.documents",
-        "service.quality",
-        "service.sharing.moving",
-        "service.upkeep.backing_up",
-        "research.fitting",
-    ):
-        importlib.import_module(f"engine.{workflow}")
-    importlib.import_module("engine.service.scoring.warm_up").load_second_opinion()
+def _load_pages(progress: Progress) -> None:
+    importlib.import_module("ovscreen_gui.shell.main_window")
 
 
 class Start(QObject):
@@ -94,7 +85,7 @@ class Start(QObject):
         opening = Opening()
         self.window: QWidget = opening
         # Loading would hold up the first painting.
-        opening.painted.connect(lambda: self.jobs.start("Starting", _load_engine, lambda _: self._open_main_window()))
+        opening.painted.connect(lambda: self.jobs.start("Starting", _load_pages, lambda _: self._open_main_window()))
         opening.show()
 
     def _open_main_window(self) -> None:
@@ -108,11 +99,17 @@ class Start(QObject):
         window.show()
         opening.close()
         gc.freeze()  # what has been loaded so far is here for good
-        window.workspace.jobs.start("Starting", warm_up, lambda _: None)
+        workspace = window.workspace
+
+        def warm() -> None:
+            workspace.jobs.start("Starting", warm_up, lambda _: None)
+
         if self._demo:
-            window.workspace.open_demo()
-        else:
-            window.workspace.refresh()
+            warm()
+            workspace.open_demo()
+        else:  # the worklist needs no kernel, so it comes first
+            workspace.changed.connect(warm, Qt.ConnectionType.SingleShotConnection)
+            workspace.refresh()
 
     def _show_fault(self, error: BaseException) -> None:
         if self._message:  # a fault in painting would otherwise open messages without end

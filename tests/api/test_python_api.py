@@ -38,7 +38,7 @@ cohort = ovscreen.simulate("case-control", women=80)
 ovscreen.score(cohort, "starter-lstm")
 ovscreen.score(cohort, ovscreen.fit(cohort, "ensemble", ["CA125", "HE4"]))  # with no __main__ guard
 assert state() == before, "working"
-assert not [name for name in sys.modules if name.startswith(("PySide6", "pyqtgraph", "ovscreen_gui"))]
+assert not [name for name in sys.modules if name.startswith(("PySide6", "ovscreen_gui"))]
 """
 
 

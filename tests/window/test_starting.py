@@ -52,7 +52,7 @@ def test_nothing_slow_is_imported_before_the_window_shows():
     script = "import sys, ovscreen_gui.launcher, ovscreen_gui.shell.application; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "PySide6.QtWidgets" in loaded
-    assert not loaded & {"numba", "numpy", "pandas", "pydantic", "pyqtgraph", "scipy", "sqlalchemy", "typer"}
+    assert not loaded & {"numba", "numpy", "pandas", "pydantic", "scipy", "sqlalchemy", "typer"}
 
 
 def test_the_first_view_gives_its_place_to_the_open_lab(start, qtbot):
@@ -66,7 +66,7 @@ def test_the_first_view_gives_its_place_to_the_open_lab(start, qtbot):
 
 
 def test_a_fault_in_loading_is_shown_once_and_logged_and_then_the_window_closes(start, qtbot, monkeypatch):
-    monkeypatch.setattr(application, "_load_engine", fail_over_a_name)
+    monkeypatch.setattr(application, "_load_pages", fail_over_a_name)
     started = start()
     qtbot.waitUntil(lambda: bool(messages(started.window)))
     threading.Thread(target=started.faulted.emit, args=[OverflowError(NAME)]).start()

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from firthmodels import FirthLogisticRegression
 
 from engine.core.columns import Floats, Ints, Mask
 from engine.core.datafiles import Finding
@@ -13,6 +12,8 @@ MOST_LISTED = 100
 
 
 def firth(features: Floats, is_case: Mask) -> Any:
+    from firthmodels import FirthLogisticRegression  # with scikit-learn, it takes a second to load
+
     return FirthLogisticRegression(backend="numpy", max_iter=100).fit(features, is_case)
 
 

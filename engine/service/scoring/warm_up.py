@@ -16,11 +16,6 @@ from engine.service.scoring.scorer import SECOND_OPINION
 STAGE = "Preparing the calculations, on this first launch only"
 
 
-def load_second_opinion() -> None:
-    """Load onnxruntime early. That holds the GIL, which would stall the window in the first import."""
-    file_scorer(SECOND_OPINION)
-
-
 def _rising_woman(markers: Sequence[str]) -> Cohort:
     ages, rising = np.array([60.0, 61, 62, 63, 64]), np.array([12.0, 13, 12, 25, 90])
     return Cohort(np.array([0, len(ages)]), ages, np.zeros(len(ages), bool), dict.fromkeys(markers, rising))
@@ -37,3 +32,4 @@ def warm_up(progress: Progress) -> None:
     with watching_compilation(scoring.__name__, partial(progress, STAGE)):
         load_kernels(model := file_scorer().model)
         model.explain(_rising_woman(model.markers))
+    file_scorer(SECOND_OPINION)  # loading onnxruntime holds the GIL, which would stall the window in an import

@@ -92,7 +92,7 @@ class PatientView(QWidget):
         )
         self.verdict = panel(column(self.action, self._figures, self.explanation, self._steps, spacing=6, margin=12))
         self.cautions = label(kind="caution", wrap=True)
-        self.charts, self.visits = ChartView(expected=3), Table("Her visits")
+        self.charts, self.visits = ChartView(), Table("Her visits")
         self.charts.setMinimumWidth(520)  # or a long key would push the whole page off the screen
         self.kept_cells = Table("The other cells of her rows")
         self._kept = panel(column(label("Also in the files", "strong"), self.kept_cells))

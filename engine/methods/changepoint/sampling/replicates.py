@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from engine.core.columns import Floats, Mask
 from engine.methods.changepoint.sampling.default_state import (
@@ -88,6 +87,8 @@ def replicate(
             level += draw_departures(random, _course(own), gaps, noise)
             years = random.lognormal(own.get("mu_log_u", 0), np.sqrt(own.get("sigma2_log_u", 1)), series.cases)
         else:
+            from scipy.special import ndtr, ndtri  # slow to load, and scoring does without it
+
             level += random.normal(0, np.sqrt(noise))
             mean, sd = own["mu_u"], np.sqrt(own["sigma2_u"])
             years = mean + sd * ndtri(random.uniform(ndtr(-mean / sd), ndtr((longest - mean) / sd), series.cases))
