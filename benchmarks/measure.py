@@ -12,6 +12,7 @@ MAIN = Path(__file__).parents[1] / "main.py"
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 MIB = 2**20
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the program sets it, for any that is started from here
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program is not compiled afresh at each launch
 
 
 @dataclass(frozen=True)

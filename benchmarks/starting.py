@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from measure import MAIN, Verdicts
+from measure import MAIN, Verdicts, ovscreen
 
 sys.path.append(str(MAIN.parent / "installer"))
 from screen import HEIGHT, WIDTH, virtual_screen
@@ -35,13 +35,13 @@ start = application.Start(qt, pathlib.Path(sys.argv[1]), demo=False)
 def tick():
     if hasattr(start.window, "workspace"):
         ticks.append(time.perf_counter())
-        if start.window.workspace.jobs.idle:
+        if hasattr(start.window.workspace, "overview") and start.window.workspace.jobs.idle:
             qt.quit()
 QTimer(qt, interval=10, timeout=tick).start()
 qt.exec()
 print(ticks[-1] - ticks[0], max(later - earlier for earlier, later in zip(ticks, ticks[1:])))
 """
-REPEATS = 9
+REPEATS, WOMEN = 9, 500
 PATIENCE_SECONDS = 120
 
 
@@ -59,8 +59,9 @@ class Pixels:
     def has_window(self) -> bool:
         return any(self.at(WIDTH // 2, HEIGHT // 4))
 
-    def has_sidebar(self) -> bool:
-        return len({self.at(60, y) for y in range(70, 200)}) > 4
+    def has_worklist(self) -> bool:
+        """Only its rows put text low on the left."""
+        return len({self.at(x, y) for x in range(150, 260, 2) for y in range(HEIGHT - 200, HEIGHT - 160, 2)}) > 8
 
 
 def wait(holds: Callable[[], bool]) -> float:
@@ -79,9 +80,12 @@ def main() -> None:
     options, verdicts = parser.parse_args(), Verdicts()
     with tempfile.TemporaryDirectory() as scratch, virtual_screen("-fbdir", scratch) as display:
         pixels = Pixels(Path(scratch, "Xvfb_screen0"))
+        home, cohort = Path(scratch, "home"), Path(scratch, "cohort.csv")
+        ovscreen("simulate", "--women", WOMEN, "--out", cohort)
+        ovscreen("import", cohort, "--lab", home / "lab")
 
         def launch(command: list[str], *sights: Callable[[], bool]) -> list[float]:
-            variables = os.environ | display | {"OVSCREEN_HOME": tempfile.mkdtemp(dir=scratch)}
+            variables = os.environ | display | {"OVSCREEN_HOME": str(home)}
             wait(lambda: not pixels.has_window())
             start = time.perf_counter()
             with subprocess.Popen(command, env=variables) as program:
@@ -92,7 +96,7 @@ def main() -> None:
 
         rounds = [
             launch([*options.python, "-c", EMPTY_WINDOW], pixels.has_window)
-            + launch(options.program, pixels.has_window, pixels.has_sidebar)
+            + launch(options.program, pixels.has_window, pixels.has_worklist)
             for _ in range(REPEATS)
         ]
         cold = os.environ | display | {"OVSCREEN_HOME": scratch, "OVSCREEN_CACHE": scratch}
@@ -101,10 +105,10 @@ def main() -> None:
         )
     compiling, stall = map(float, printed.split())
     print(f"        the checkout's first launch: {compiling:.1f} s compiling, with a longest stall of {stall:.2f} s")
-    empty, first_view, pages = map(statistics.median, zip(*rounds, strict=True))
-    print(f"        medians: empty window {empty:.2f} s, first view {first_view:.2f} s, pages {pages:.2f} s")
-    print(f"        pages ÷ empty window: {pages / empty:.3g}")
+    empty, first_view, worklist = map(statistics.median, zip(*rounds, strict=True))
+    print(f"        medians: empty window {empty:.2f} s, first view {first_view:.2f} s, worklist {worklist:.2f} s")
     verdicts.check("first view ÷ empty window", first_view / empty, high=3)
+    verdicts.check("worklist ÷ empty window", worklist / empty, high=8)
     verdicts.finish()
 
 

@@ -25,12 +25,13 @@ from ovscreen_gui.widgets.dialogs import show_error
 
 PATIENCE_MILLISECONDS = 120_000
 YOUNG_COLLECTIONS = 100
+_not_collecting = threading.Lock()
 
 
 def _collect_garbage() -> None:
     """Nothing else runs meanwhile, so it looks at the newest objects often and at the rest seldom."""
     new, _, collections = gc.get_count()
-    if new > gc.get_threshold()[0]:
+    if new > gc.get_threshold()[0] and not _not_collecting.locked():
         gc.collect(2 if collections > YOUNG_COLLECTIONS else 1)
 
 
@@ -67,7 +68,10 @@ def claim(folder: Path) -> QLockFile:
 
 
 def _load_pages(progress: Progress) -> None:
-    importlib.import_module("ovscreen_gui.shell.main_window")
+    """What is loaded here stays for good, so no time is spent in searching it for garbage."""
+    with _not_collecting:
+        importlib.import_module("ovscreen_gui.shell.main_window")
+        gc.freeze()
 
 
 class Start(QObject):
@@ -75,9 +79,9 @@ class Start(QObject):
 
     faulted = Signal(object)  # from any thread
 
-    def __init__(self, parent: QObject, place: Path | str, demo: bool) -> None:
-        super().__init__(parent)
-        self._place, self._demo = place, demo
+    def __init__(self, application: QApplication, place: Path | str, demo: bool) -> None:
+        super().__init__(application)
+        self._application, self._place, self._demo = application, place, demo
         self._message: QMessageBox | None = None
         self.faulted.connect(self._show_fault, Qt.ConnectionType.QueuedConnection)
         self.jobs = Jobs(self)
@@ -92,13 +96,14 @@ class Start(QObject):
         from engine.service.scoring.warm_up import warm_up
         from ovscreen_gui.shell.main_window import MainWindow
 
-        window = MainWindow(self._place)
+        with theme.unstyled(self._application):
+            window = MainWindow(self._place)
         add_system_menus(window, partial(window.go_to, "Settings"), is_mac=sys.platform == "darwin")
         opening, self.window = self.window, window
         window.restoreGeometry(opening.saveGeometry())
         window.show()
         opening.close()
-        gc.freeze()  # what has been loaded so far is here for good
+        gc.freeze()
         workspace = window.workspace
 
         def warm() -> None:
