@@ -14,7 +14,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
-from large_file import VISITS, write_cohort
+from large_file import write_cohort
 from measure import Verdicts, ovscreen
 
 from engine.core.progress import silent
@@ -34,7 +34,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "installer"))
 from support.relay import Relay
 from support.shared_labs import OWNER, PASSWORD, Team, running_server
 
-WEEK, WEEKS = 250, 6
+VISITS, WEEK, WEEKS = 370_000, 250, 6
 
 
 def write_lab(folder):
@@ -73,7 +73,8 @@ def measure(verdicts, cohort, scratch, team):
     team.server.as_superuser("VACUUM", "CHECKPOINT", database=team.database)  # as it would soon have by itself
     labs = (local, shared := team.lab("scientist"))
     seen = shared.overview()
-    print(f"        {len(seen.worklist):,} women")
+    ((size,),) = team.sql(OWNER, "SELECT pg_database_size(current_database())")
+    print(f"        {len(seen.worklist):,} women, in {size / 1e6:,.0f} MB")
 
     compare(verdicts, f"importing {WEEK} results", import_week, labs, sorted(cohort.glob("week-*.csv")))
     compare(verdicts, "opening the worklist", lambda lab, _: lab.overview(), labs, range(8))

@@ -21,6 +21,11 @@ version 3 of the GNU Lesser General Public License, which follows with the Gener
 They are separate shared libraries, in the PySide6 and shiboken6 folders, and you may replace them with your own.
 Their source is at https://download.qt.io/official_releases/, and the notices of the code that they include are at
 https://doc.qt.io/qt-6/licenses-used-in-qt.html."""
+PSYCOPG_TERMS = """\
+OvScreen uses Psycopg, unchanged, under version 3 of the GNU Lesser General Public License. It is in the psycopg and
+psycopg_binary folders, and you may replace it with your own. Its source is at https://github.com/psycopg/psycopg.
+It comes with PostgreSQL's libpq, whose licence is next, and with OpenSSL, under the Apache License 2.0. On some
+systems it also comes with MIT Kerberos, OpenLDAP and the libraries that they need, each under its own licence."""
 
 Notice = tuple[str, list[str]]
 
@@ -49,6 +54,9 @@ def _package_notice(package: metadata.Distribution) -> Notice:
             *_texts([HERE / "licences" / "LGPL-3.0.txt"]),
             *_texts([HERE / "licences" / "GPL-3.0.txt"]),
         ]
+    if package.name.lower() == "psycopg":
+        licences = ("PostgreSQL.txt", "LGPL-3.0.txt", "GPL-3.0.txt")
+        return title, [PSYCOPG_TERMS, *(text for name in licences for text in _texts([HERE / "licences" / name]))]
     files = (
         file
         for file in package.files or []

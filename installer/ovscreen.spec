@@ -17,7 +17,8 @@ analysis = Analysis(
     hiddenimports=contents.modules(),
     datas=contents.data_files(),
     excludes=contents.EXCLUDED_MODULES,
-    module_collection_mode={"engine": "pyz+py"},  # the kernels' cache is keyed on their source
+    # The kernels' cache is keyed on their source, and Psycopg's licence lets a user replace it.
+    module_collection_mode={"engine": "pyz+py", "psycopg": "py"},
 )
 binaries = contents.wanted_binaries(analysis.binaries)
 data = contents.wanted_data(analysis.datas, binaries)

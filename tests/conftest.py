@@ -120,6 +120,20 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("lab", ["sqlite", "postgresql"], indirect=True)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every-case-on-postgresql", action="store_true", help="Not only each test's first.")
+
+
+def pytest_collection_modifyitems(config, items):
+    seen, kept = set(), []
+    for item in items:
+        is_on_server = hasattr(item, "callspec") and item.callspec.params.get("lab") == "postgresql"
+        if not is_on_server or item.function not in seen or config.getoption("--every-case-on-postgresql"):
+            kept.append(item)
+        seen |= {item.function} if is_on_server else set()
+    items[:] = kept
+
+
 @pytest.fixture
 def lab(request, tmp_path, ovscreen, text_file):
     team = request.getfixturevalue("team") if getattr(request, "param", "") == "postgresql" else None

@@ -34,6 +34,8 @@ jobs:
           python-version: "3.11"
       - if: runner.os == 'Linux'
         run: sudo "$(command -v python)" -B installer/dev.py libraries
+      - if: runner.os == 'macOS' # the other two come with PostgreSQL
+        run: brew install postgresql@17
       - run: python installer/dev.py test
 
   build:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+_REVISION = sa.select(sa.column("version_num", sa.Text)).select_from(sa.table("alembic_version"))
 
 
 class Database:
@@ -58,6 +59,7 @@ class Database:
                     return
                 if has_tables:
                     self.backend.begin_reading(connection)
+                    self._refuse_if_overtaken(connection.scalar(_REVISION))
                     yield connection
                     return
         self.refuse_if_lost()
@@ -93,8 +95,8 @@ class Database:
                 self.backend.begin_writing(connection)
                 if (revision := revision_of(connection)) is None:
                     self.backend.make_tables(connection, migrate)
-                elif revision != schema.REVISION:  # it was upgraded while this waited its turn
-                    check_revision(revision, f"The lab at {self.backend.place}")
+                else:
+                    self._refuse_if_overtaken(revision)
                 if not trust_clock:
                     audit.refuse_if_clock_is_behind(connection)
                 self.precondition(connection)
@@ -126,6 +128,11 @@ class Database:
             change = Change(connection, self.actor, permission, key=key, seal_from=key)
             yield change
             change.seal()
+
+    def _refuse_if_overtaken(self, revision: str | None) -> None:
+        """A newer version may have upgraded the lab while this one waited for it."""
+        if revision != schema.REVISION:
+            check_revision(revision, f"The lab at {self.backend.place}")
 
     def refuse_if_lost(self) -> None:
         """Refuse to take a lost database for a new lab: women would be scored without their history."""
@@ -191,7 +198,7 @@ class Database:
 def revision_of(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
-    return connection.scalar(sa.select(sa.column("version_num", sa.Text)).select_from(sa.table("alembic_version")))
+    return connection.scalar(_REVISION)
 
 
 def _config(connection: sa.Connection | None = None) -> "Config":

@@ -110,11 +110,13 @@ BEGIN
     PERFORM ovscreen.require('manager', 'restore or upgrade the lab');
     PERFORM ovscreen.take_turn();
     LOCK TABLE public.audit;  -- every reading starts by sharing this lock, so none sees the tables empty
-    IF own_record IS NULL AND (EXISTS (SELECT FROM public.audit) OR brought != '[]') THEN
+    IF (EXISTS (SELECT FROM public.audit) OR brought != '[]' OR own_record IS NOT NULL)
+        AND coalesce(own_record->>'kind', '') NOT IN ('restore', 'safe keeping') THEN
         PERFORM ovscreen.refuse_unaudited('every table');
     END IF;
     DROP TRIGGER IF EXISTS guard_added ON public.audit;
     DROP TRIGGER IF EXISTS require_seal ON public.audit;
+    ALTER TABLE public.audit ENABLE TRIGGER stamp;  -- in case its owner has left it off
     FOR name IN SELECT laid_out.name FROM ovscreen.laid_out() WHERE laid_out.name NOT IN ('audit', 'people') LOOP
         EXECUTE format('DROP TABLE IF EXISTS public.%I CASCADE', name);
     END LOOP;

@@ -1,6 +1,7 @@
 """Moving a lab to a server, and backups that go from either kind of lab to either."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -191,3 +192,14 @@ def test_a_strangers_backup_is_restored_with_both_trails_and_undone_with_neither
     assert sorted(words(trail(manager)[:-1])) == sorted(words(joined))
     assert records_of(manager) == our_records
     assert "whole" in check_lab(manager, silent)
+
+
+def test_the_it_departments_own_dump_brings_back_the_lab_with_its_roles(team, empty_database, tmp_path):
+    shared, dump = work(team.service("scientist")).lab, tmp_path / "lab.dump"
+    programs = team.server.programs
+    subprocess.run([programs / "pg_dump", "--format=custom", "--file", dump, team.url()], check=True, timeout=60)
+    subprocess.run([programs / "pg_restore", "--dbname", empty_database.url(), dump], check=True, timeout=60)
+    assert contents(empty_database.lab("viewer")) == contents(shared)
+    empty_database.service("scientist").sample("A", "2023-03-01", 14)
+    assert empty_database.lab("clerk").actor.role == "clerk"
+    assert "whole" in check_lab(empty_database.lab(), silent)

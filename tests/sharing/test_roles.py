@@ -168,6 +168,7 @@ STATEMENTS = {  # with the least role that may
     "add a person": ("SELECT ovscreen.add_member('postgres', 'manager', NULL, '')", MANAGER),
     "raise a role": ("SELECT ovscreen.set_role('viewer', 'manager', '')", MANAGER),
     "clear the lab": ("SELECT ovscreen.clear_tables('[]', 0, '[]', NULL)", None),
+    "clear it in disguise": ("""SELECT ovscreen.clear_tables('[]', 0, '[]', '{"kind": "export"}')""", None),
     "write the members": ("UPDATE ovscreen.members SET role = 'manager'", None),
     "another's name": ("INSERT INTO people VALUES ('it', 'Someone')", None),
     "no audit record": (copy_of("women"), None),

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 import numpy as np
@@ -86,6 +86,22 @@ def test_a_colleagues_change_arrives_as_only_her_rows(team, scientist, tmp_path)
     restore(team.lab("manager"), backup, "", silent)
     news = catch_up(viewer, news.overview)
     assert news.is_everything and "Not read again" not in news.overview.worklist.name
+
+
+def test_whoever_reads_during_a_restore_sees_the_lab_before_it_or_after(team, scientist, tmp_path):
+    back_up(scientist.lab, backup := tmp_path / "lab.ovbackup", "", silent)
+    scientist.sample("D", "2022-03-01", 12)
+    viewer, readings = team.lab("viewer"), []
+
+    with ThreadPoolExecutor() as pool:
+
+        def read_meanwhile(stage, done):
+            if stage in ("Reading the backup", "Indexing the lab"):
+                readings.append(pool.submit(lambda: "".join(sorted(viewer.overview().worklist.patient_id))))
+                wait(readings, timeout=5 if stage == "Reading the backup" else 0.3)
+
+        restore(team.lab("manager"), backup, "", read_meanwhile)
+    assert list(dict.fromkeys(each.result() for each in readings)) == ["ABCD", "ABC"]
 
 
 NAMED = "patient_id,name,date_of_birth,sample_date,CA125\n{},Ann Lee,1950-02-03,2022-03-01,12\n"

@@ -9,7 +9,7 @@ from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
 from engine.service.lab import Lab
 from engine.service.sharing.signing_in import SharedLab, read_address
-from engine.service.upkeep.backing_up import hand_schedule_on
+from engine.service.upkeep.backing_up import automatic_backups, backups_folder, hand_schedule_on
 from engine.service.upkeep.checking import check_lab
 from engine.store import audit, backups
 from engine.store.permissions import Permission
@@ -25,11 +25,13 @@ def _had_arrived(file: SqliteFile, shared: SharedLab, moved: LabMovedError) -> b
     if not file.path.exists() or read_address(moved.address).folder != shared.folder:
         raise moved
     with shared.server.explained(), shared.server.hold() as held, held.reading() as there:
+        if not has_lab(there):
+            file.forwarding_note.unlink()
+            return False
         with file.explained(), file.connect() as here:
-            if has_lab(there) and has_position(there, latest_position(here)):
-                return True
-        file.forwarding_note.unlink()
-    return False
+            if not has_position(there, latest_position(here)):
+                raise moved
+    return True
 
 
 def _move(lab: Lab, file: SqliteFile, shared: SharedLab, progress: Progress) -> None:
@@ -80,6 +82,4 @@ def share(lab: Lab, shared: SharedLab, progress: Progress) -> Path:
         patiently(file.path.unlink)
     hand_schedule_on(lab, shared)
     shared.refresh_actor()
-    return max(
-        backups.automatic_path(lab.folder, OCCASION).parent.glob(f"*-{OCCASION}{backups.SUFFIX}"), default=lab.folder
-    )
+    return max(automatic_backups(lab, OCCASION), default=backups_folder(lab))
