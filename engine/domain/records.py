@@ -189,7 +189,7 @@ class Event:
     until: float  # when she is next due, after a pause or a review; or the day of a booked scan
     note: str
     filed_under: str  # the ID that she went by then
-    may_answer: bool = True  # a clerk's stop leaves her calls open
+    may_answer: bool = True  # a clerk's stop or pause leaves her calls as they are
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class NextStep:
 
 
 def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
-    """Work out what she needs. No stop hides an open call, and a pause only puts off a scan that it had in view."""
+    """Work out what she needs. No stop hides an open call, and only a clinician's pause puts off a scan in view."""
     awaited = [call for call in calls if call.is_open] + _held_flags(journey)
     step = _meeting_a_call(journey, awaited) if awaited else _next_blood_test(journey, calls)
 
@@ -41,7 +41,8 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
         return NextStep(Need.RESULT, math.nan, is_stopped=stop is not None)
     if stop and is_stopped:
         return NextStep(Need.STOPPED, math.nan, f"{event_and_date(stop)}: recall is stopped.", is_stopped=True)
-    if pause and holds(pause) and step.need < Need.ASSESSMENT and not step.due_day >= pause.until:
+    may_wait = pause is not None and step.need < (Need.ASSESSMENT if pause.may_answer else Need.SCAN)
+    if pause and may_wait and holds(pause) and not step.due_day >= pause.until:
         words = f"{event_and_date(pause)}: recall is put off. Next: {step.need.word.lower()}."
         return replace(step, due_day=pause.until, words=words, paused_until=pause.until, is_stopped=stop is not None)
     if stop:

@@ -12,6 +12,7 @@ from engine.store.register import Women
 from engine.store.schema import audit, events
 
 IS_CURRENT = events.c.retired_by.is_(None)
+_MAY_ANSWER = (Permission.ANSWER_CALLS, "")  # lab format 0001 had no permissions
 
 
 def read_events(connection: sa.Connection, women: Women) -> dict[str, list[Event]]:
@@ -21,7 +22,7 @@ def read_events(connection: sa.Connection, women: Women) -> dict[str, list[Event
     found: dict[str, list[Event]] = {}
     for row in sorted(rows, key=lambda row: (row.time, row.day, row.added_by)):
         until = math.nan if row.until is None else row.until
-        her, may_answer = women.own_id[row.woman_id], row.permission != Permission.RECALL
+        her, may_answer = women.own_id[row.woman_id], row.permission in _MAY_ANSWER
         event = Event(row.added_by, EventKind(row.kind), row.day, row.time, until, row.note, her, may_answer)
         found.setdefault(women.current_id[row.woman_id], []).append(event)
     return found

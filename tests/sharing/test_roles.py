@@ -9,10 +9,13 @@ from support.service import contents, day, table, yearly
 from support.shared_labs import OWNER, PASSWORD, TEMPLATE, new_database
 
 from engine.core.errors import RefusalError
+from engine.core.formatting import to_day
 from engine.core.progress import silent
 from engine.domain.records import EventKind
-from engine.pathway.calls import CallState
+from engine.pathway.calls import CallState, Need
+from engine.pathway.events import PAUSES
 from engine.service.amendments import corrections
+from engine.service.follow_up.recall import RecallList
 from engine.service.scoring.scorer import SECOND_OPINION
 from engine.service.upkeep.audit_trail import search_trail
 from engine.service.upkeep.backing_up import back_up
@@ -57,6 +60,14 @@ def test_the_grants_leave_out_no_table_permission_or_kind():
 
 COMMANDS = {
     "record C pause --until {soon} --note Abroad": CLERK,
+    "enrol E --born 1960-01-01": CLERK,
+    "details A --gp Smith": CLERK,
+    "record A phoned --note Smith": CLERK,
+    "record A referred --note Pain": CLINICIAN,
+    "record A assessed --note Benign": CLINICIAN,
+    "enter B 2022-03-01 CA125=14": SCIENTIST,
+    "letterhead --name Mine": MANAGER,
+    "risk-group Lynch --by-age 50=1 --by-age 70=10 --source Paper": MANAGER,
     "record A scan-normal": CLINICIAN,
     "record A review --note Seen": CLINICIAN,
     "record A case": CLINICIAN,
@@ -115,10 +126,42 @@ def test_the_least_role_can_do_each_thing(team, ovscreen, tmp_path):
     do("scientist", "amend correct B 2021-03-01 CA125 14 --reason Slip")
     do("clerk", "record B pause --until {soon} --note Abroad")
     do("clerk", "record B resume")
+    (tmp_path / "list.csv").write_text("patient_id,date_of_birth,gp\nF,1961-01-01,Dr Jones\n")
+    for command in ("enrol E --born 1960-01-01 --name Eve", "import {folder}/list.csv"):
+        do("clerk", command)
+    do("clerk", "details B --risk-group BRCA1 --national-id 4010232137 --name Bea --reason Tested")  # it rescores her
+    do("clerk", "record A phoned --note Smith")
+    do("manager", "letterhead --name Ours")
+    do("viewer", "letters invitation --patient E --out {folder}/letters", 2)
+    do("clerk", "letters invitation --patient E --out {folder}/letters")
     for command in ("record A scan-abnormal", "record A review --note Seen", "record A case"):
         do("clinician", command)
     for command in ("export --pseudonymised --out {folder}/a.csv", "report --patient A --out {folder}/pdf", "check"):
         do("viewer", command)
+
+
+@pytest.mark.parametrize("kind", ["pause", "pregnancy", "withdrawal", "surgery"])
+def test_a_clerks_stop_or_pause_leaves_her_on_the_list_for_a_scan_and_a_clinicians_does_not(team, kind):
+    team.service("scientist").paste(table(yearly("A", "12 12 12 45")))
+    clerk, now = team.service("clerk"), dt.date.today()
+    until, before = str(now + dt.timedelta(90)) if kind in PAUSES else None, clerk.needs("A")
+
+    def awaiting_a_scan():
+        return RecallList.of(clerk.lab.overview(), "scan", to_day(now)).women.patient_id.tolist()
+
+    clerk.record("A", kind, str(now), until)
+    assert (before[0], clerk.needs("A"), awaiting_a_scan()) == (Need.SCAN, before, ["A"])
+    team.service("clinician").record("A", kind, str(now), until)
+    assert awaiting_a_scan() == []
+
+
+def test_a_clerks_stop_in_plain_sql_answers_no_call_under_any_permission_that_she_has(team):
+    scientist = team.service("scientist")
+    scientist.paste(table(yearly("A", "12 13 620")))
+    stop = f"INSERT INTO events VALUES (1, {CHANGE}, NULL, 1, 'withdrawal', '', 19500, 19500, NULL)"
+    team.sql("clerk", by_hand(stop, "pathway", "contact"))
+    scientist.record("A", "note", "2023-06-01")  # which moves her calls on
+    assert scientist.needs("A")[0] == Need.ASSESSMENT
 
 
 # A change as OvScreen makes one: an audit record, the rows, and a seal.
@@ -146,6 +189,7 @@ STATEMENTS = {  # with the least role that may
     "stop that answers": (by_hand(copy_of("events", kind="'withdrawal'"), "pathway", "answer-calls"), CLINICIAN),
     "scan": (by_hand(copy_of("events", kind="'scan-normal'")), CLINICIAN),
     "review": (by_hand(copy_of("events", kind="'review'")), CLINICIAN),
+    "refer": (by_hand(copy_of("events", kind="'referred'")), CLINICIAN),
     "answer": (by_hand(copy_of("call_steps", state="'answered'")), CLINICIAN),
     "close": (by_hand(copy_of("call_steps", state="'closed'")), CLINICIAN),
     "outcome": (by_hand(copy_of("entries", outcome="'case'", **NO_SAMPLE)), CLINICIAN),

@@ -23,7 +23,7 @@ from engine.service.follow_up.recording import record_event
 from engine.service.imports.reading import ImportOptions, paste_upload
 from engine.service.imports.storing import commit_import, preview_import, undo_import
 from engine.service.lab import Lab
-from engine.service.reporting.signing import authorise, routine_drafts
+from engine.service.reporting.signing import authorise, normals_to_look_at, routine_drafts
 from engine.service.sharing.news import as_seen, catch_up
 from engine.service.sharing.second_person import require_second_person, why_another_must_sign
 from engine.service.sharing.signing_in import sign_in
@@ -185,6 +185,7 @@ def test_a_second_person_must_sign_a_severe_or_an_amended_report_once_a_manager_
 
     scientist.amend(corrections.correct_result, "B", day("2021-03-01"), "CA125", "12")
     assert routine_drafts(scientist.lab).patient_id.tolist() == ["C"]
+    assert "A second person must" in normals_to_look_at(scientist.lab)["B"][0]
     for her, why in (("A", "you entered her latest results"), ("B", "you made the change")):
         assert why in why_another_must_sign(scientist.lab, her)
         with pytest.raises(RefusalError, match=why):

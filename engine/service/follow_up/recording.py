@@ -59,10 +59,10 @@ def _check_event(kind: EventKind, day: float, until: float, note: str) -> None:
 
 
 def permission_for(kind: EventKind, held: frozenset[Permission]) -> Permission:
-    """Someone who may not answer calls can still stop her recall. Her calls then stay open."""
+    """Someone who may not answer calls can still pause or stop her recall. Her calls then stay open, and due."""
     if kind in CONTACTS:
         return Permission.CONTACT
-    is_of_recall = kind in (*PAUSES, EventKind.RESUME) or (kind in STOPS and Permission.ANSWER_CALLS not in held)
+    is_of_recall = kind == EventKind.RESUME or (kind in (*PAUSES, *STOPS) and Permission.ANSWER_CALLS not in held)
     return Permission.RECALL if is_of_recall else Permission.ANSWER_CALLS
 
 

@@ -44,13 +44,15 @@ def _normal_drafts(connection: sa.Connection) -> Worklist:
 
 def _cautions(connection: sa.Connection, lab: Lab, drafts: Worklist) -> dict[str, list[str]]:
     women = register.find(connection, drafts.patient_id)
-    return cautions_for_signer(connection, women, lab.scorer(connection).visits(read_records(connection, women)))
+    cautions = cautions_for_signer(connection, women, lab.scorer(connection).visits(read_records(connection, women)))
+    for her, reason in left_for_another(connection, lab.actor.account, drafts.patient_id).items():
+        cautions.setdefault(her, []).append(reason)
+    return cautions
 
 
 def _routine_drafts(connection: sa.Connection, lab: Lab) -> Worklist:
     drafts = _normal_drafts(connection)
-    for_another = left_for_another(connection, lab.actor.account, drafts.patient_id)
-    return drafts.take(~is_among(drafts.patient_id, {*_cautions(connection, lab, drafts), *for_another}))
+    return drafts.take(~is_among(drafts.patient_id, _cautions(connection, lab, drafts)))
 
 
 def normals_to_look_at(lab: Lab) -> dict[str, list[str]]:
