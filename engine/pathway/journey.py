@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, any_in_group, is_among, known
 from engine.domain.facts import CASE, Facts
-from engine.domain.records import Event, EventKind
+from engine.domain.records import Event, EventKind, Records
 from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, Finding, Need
@@ -52,6 +52,7 @@ class Journey:
     has_held_row: bool
     merged_by: int  # the latest change that merged another ID into hers, or 0
     first_due_day: float = math.nan  # if she has given no sample
+    diagnosis_first_told: int = 0  # the change that did so, if her recall has ever been resumed
 
     def sample(self, origin: int | None) -> Sample | None:
         return next((sample for sample in self.samples if origin in sample.origins), None)
@@ -88,9 +89,12 @@ class Journey:
         }.get(event.kind)
 
     def has_ended(self, event: Event) -> bool:
-        """Say whether recall has been resumed since a pause or a stop."""
+        """Say whether recall has been resumed since a pause or a stop. Nobody ends a stop that is yet to be told."""
         later = self.events[self.events.index(event) + 1 :]
-        return event.kind != EventKind.DEATH and any(each.kind == EventKind.RESUME for each in later)
+        told_by = self.diagnosis_first_told if event.kind == EventKind.DIAGNOSIS else event.key
+        return event.kind != EventKind.DEATH and any(
+            each.kind == EventKind.RESUME and (event.kind not in STOPS or each.key > told_by) for each in later
+        )
 
     def is_flagged_since(self, event: Event) -> bool:
         """Say whether she has a flag that was taken after the event, or that reached the lab after it was recorded."""
@@ -128,6 +132,14 @@ def _with_diagnosis(events: Sequence[Event], facts: Facts, her: int, patient_id:
         source, time = int(facts.diagnosis_source[her]), day if is_dated else math.inf
         hers.append(Event(source, EventKind.DIAGNOSIS, day, time, math.nan, "", patient_id))
     return sorted(hers, key=lambda event: event.time)
+
+
+def _diagnosis_first_told(records: Records, patient_id: str, day: float) -> int:
+    """Files repeat a diagnosis, and its stage is added later: neither stops her recall a second time."""
+    if math.isnan(day) or all(each.kind != EventKind.RESUME for each in records.context.events.get(patient_id, ())):
+        return 0
+    entries = records.entries
+    return int(entries.source[(entries.diagnosis_day == day) & (entries.patient_id == patient_id)].min())
 
 
 def journeys(
@@ -171,6 +183,7 @@ def journeys(
             protocols[rows.risk_group[last]],
             bool(rows.waiting[last]),
             merged_by.get(patient_id, 0),
+            diagnosis_first_told=_diagnosis_first_told(visits.records, patient_id, visits.facts.diagnosis_day[last]),
         )
     yield from _without_samples(visits, rules, merged_by)
 
@@ -187,4 +200,5 @@ def _without_samples(visits: Visits, rules: Rules, merged_by: Mapping[str, int])
             False,
             merged_by.get(patient_id, 0),
             first_due_day(visits.records, patient_id),
+            _diagnosis_first_told(visits.records, patient_id, women.facts.diagnosis_day[her]),
         )

@@ -56,16 +56,17 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
 def is_urgent(journey: Journey, calls: Sequence[Call], held_severe_since: int | None) -> bool:
     """Say whether she has a Severe result that is unanswered, and that nobody has recorded telling anyone of.
 
-    `held_severe_since` is the change that brought a held row that makes her Severe, if one does.
+    `held_severe_since` is the change that brought a held row that makes her Severe, if one does. A phone call
+    from before her sample, or about another ID that has since been merged with hers, told nobody of it.
     """
-    since = [
-        call.raised_by
+    phoned = [event for event in journey.events if event.kind == EventKind.PHONED]
+    if held_severe_since is not None and all(event.key < held_severe_since for event in phoned):
+        return True
+    return any(
+        not any(call.time <= event.time and journey.had_in_view(event, call) for event in phoned)
         for call in calls
         if call.state == CallState.OPEN and call.need == Need.ASSESSMENT and call.cause == Cause.RESULT
-    ]
-    since += [] if held_severe_since is None else [held_severe_since]
-    last_phoned = max((event.key for event in journey.events if event.kind == EventKind.PHONED), default=0)
-    return last_phoned < max(since, default=0)
+    )
 
 
 def _in_force(journey: Journey, kinds: Sequence[EventKind]) -> Event | None:

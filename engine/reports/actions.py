@@ -35,7 +35,9 @@ def flag_line(women: Worklist, her: int, style: DateFormat = "long") -> str:
         else ""
     )
     parts = (Standing(women.standing[her]).word, result, written_date(women.day[her], style))
-    return f"{who}: {', '.join(filter(None, parts))}"
+    is_of_earlier = women.is_urgent[her] and women.standing[her] != Standing.SEVERE
+    earlier = "an earlier result was Severe; her latest is " if is_of_earlier else ""
+    return f"{who}: {earlier}{', '.join(filter(None, parts))}"
 
 
 def days_late(women: Worklist, her: int, today: float) -> int:

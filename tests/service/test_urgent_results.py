@@ -6,7 +6,7 @@ from support.service import day, table, text_of, yearly
 from engine.core.formatting import iso_date, today
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
-from engine.service.amendments import corrections
+from engine.service.amendments import corrections, merging
 from engine.service.follow_up.recall import urgent_women
 from engine.service.follow_up.recording import retract_event
 from engine.service.reporting.signing import routine_drafts
@@ -122,3 +122,19 @@ def test_anyone_can_be_left_out_of_bulk_sign_off(run, service):
     assert run("authorise", "--normals", "--leave-out", "Z", "--name", "A. Signer").status == 2
     run("authorise", "--normals", "--leave-out", "B", "--name", "A. Signer")
     assert [service.patient(her).sign_off for her in "AB"] == [SignOff.ISSUED, SignOff.DRAFT]
+
+
+def test_a_phone_call_about_something_else_tells_nobody_of_a_severe(service):
+    service.paste(table(yearly("ILL", "12 13 900"), yearly("TWIN", "900", 2022), yearly("OTHER", "12")))
+    service.record("ILL", "phoned", "2022-02-28")
+    service.record("OTHER", "phoned", "2022-03-02")
+    service.amend(merging.merge_ids, "TWIN", "OTHER")
+    assert urgent(service) == ["ILL", "OTHER"]
+    for her in ("ILL", "OTHER"):
+        service.record(her, "phoned", "2022-03-01")
+    assert urgent(service) == []
+
+
+def test_a_later_normal_does_not_make_the_urgent_line_calm(lab):
+    lab.add(table(yearly("ILL", "12 13 900")))
+    assert "URGENT: ILL: an earlier result was Severe; her latest is" in lab.add(table(yearly("ILL", "12", 2023))).err
