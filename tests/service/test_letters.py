@@ -182,3 +182,30 @@ def test_only_the_address_shows_through_the_window(service, paper, window, fold)
     shown = ", ".join(text for text, x, y in placed if text and left < x < right and top + 3 < y < bottom)
     assert (shown, "Dr Oak" in doctors.extract_text()) == (f"Ann A, {address}", True)
     assert all(y > fold for text, _, y in placed if "screening" in text or "born" in text)
+
+
+def test_a_case_with_no_date_of_diagnosis_gets_no_letter(service, send):
+    service.paste(HEADER + rows("SOON", "12", 350) + rows("LATE", "12", 400) + rows("WELL", "12", 350))
+    service.paste("patient_id,outcome\nSOON,case\nLATE,case\nWELL,control\n")
+    service.sign("SOON")
+    for kind, her, others in (("result", "SOON", []), ("invitation", "SOON", ["WELL"]), ("reminder", "LATE", [])):
+        assert list(send(kind)) == others
+        assert f"No letter to {her}. She is recorded as having cancer" in send.outcome.err
+
+
+def test_a_reminder_fits_her_last_sample_and_waits_for_her_to_act_on_its_result(service, send):
+    service.paste(HEADER + rows("SPOILT", "12 haemolysed", 60) + rows("UP", "12 12 12 60", 60))
+    assert send("reminder") == {}
+    service.sign("SPOILT")
+    text = send("reminder")["SPOILT"]
+    assert ("could not get a full result" in text, "not had a sample" in text) == (True, False)
+    service.sign("UP")
+    assert "UP" in send("result")
+    owed = [letters_owed(service.lab, [LetterKind.REMINDER], today() + days, "UP") for days in (13, 14)]
+    assert [len(each[LetterKind.REMINDER].letters) for each in owed] == [0, 1]
+
+
+def test_a_scan_is_due_soon_where_there_are_no_dates(service, send):
+    service.paste("patient_id,age,CA125\nA,60,12\nA,61,12\nA,62,12\nA,63,60\n")
+    service.sign("A")
+    assert "These are due soon" in send("result")["A"]

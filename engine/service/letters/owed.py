@@ -9,21 +9,25 @@ import sqlalchemy as sa
 from engine.core.columns import Mask, is_among, known
 from engine.core.formatting import iso_date, to_date
 from engine.domain.details import Detail, standing_details
+from engine.domain.facts import CASE
+from engine.domain.unsampled import facts_by_woman
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.letters import LetterKind
 from engine.reports.pdf import without_a_font
 from engine.service.follow_up.recall import USUAL_NOTICE_DAYS
 from engine.service.lab import Lab
-from engine.store import register, reports
+from engine.store import activity, entries_and_results, register, reports
 from engine.store.details import read_statements
 from engine.store.letters import SentLetter, read_letters
+from engine.store.register import Women
 from engine.store.worklist import read_worklist
 from engine.triage.standing import Standing
 
 RESULT_LETTER_DAYS = 90  # after her report; a lab that starts to write does not write about old ones
 REMINDER_GRACE_DAYS = 7  # her sample may be on its way
 DAYS_BETWEEN_LETTERS = 28
+DAYS_TO_ACT_ON_A_RESULT = 14
 MOST_REMINDERS = 2  # she then stays on the overdue list, to be phoned
 TELL_HER_IN_PERSON = "A Severe result or a call for assessment never goes by batch letter."
 
@@ -61,9 +65,16 @@ def _candidates(connection: sa.Connection, kind: LetterKind, women: Worklist, to
         is_soon = (women.due_day <= today + USUAL_NOTICE_DAYS) & ((women.due_day >= today) | ~women.has_sample)
         return np.asarray(is_called & is_soon & np.isin(women.need, (Need.ROUTINE, Need.REPEAT)))
     is_late = (women.due_day < today - REMINDER_GRACE_DAYS) & (women.need < Need.ASSESSMENT)
-    # A reminder of a scan would be her first word of a result that nobody has authorised.
-    awaits_a_scan = (women.need == Need.SCAN) & (women.is_draft | known(women.booked_day))
-    return np.asarray(is_called & is_late & ~awaits_a_scan)
+    # A reminder of a scan, or of a failed sample, would be her first word of a result that nobody has authorised.
+    is_untold = (women.need >= Need.RESULT) & women.is_draft
+    return np.asarray(is_called & is_late & ~is_untold & ~((women.need == Need.SCAN) & known(women.booked_day)))
+
+
+def _cases_without_a_date(connection: sa.Connection, women: Women) -> set[str]:
+    """No date has stopped their recall, yet no letter about screening is fit for them."""
+    cases = register.with_keys(connection, activity.women_ever_called_cases(connection) & set(women.keys))
+    ids, facts = facts_by_woman(entries_and_results.read_records(connection, cases).entries)
+    return set(ids[(facts.outcome == CASE) & ~known(facts.diagnosis_day)])
 
 
 def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, str]:
@@ -106,9 +117,12 @@ def _owed_call_up(
     if kind == LetterKind.INVITATION:
         return "" if earlier else "invitation" if women.has_sample[her] else "first-invitation", occasion
     reminders = sum(each.kind == LetterKind.REMINDER for each in earlier)
-    if reminders >= MOST_REMINDERS or any(today - each.day < DAYS_BETWEEN_LETTERS for each in earlier):
+    is_too_soon = any(today - each.day < DAYS_BETWEEN_LETTERS for each in earlier) or any(
+        today - each.day < DAYS_TO_ACT_ON_A_RESULT for each in sent if each.kind == LetterKind.RESULT
+    )
+    if reminders >= MOST_REMINDERS or is_too_soon:
         return "", occasion
-    return "scan-reminder" if women.need[her] == Need.SCAN else "reminder", occasion
+    return {Need.SCAN: "scan-reminder", Need.RESULT: "retest"}.get(women.need[her], "reminder"), occasion
 
 
 def read_owed(
@@ -121,7 +135,7 @@ def read_owed(
         read_letters(connection, theirs),
         read_statements(connection, theirs, (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT)),
     )
-    letters, withheld = [], {}
+    letters, withheld, cases = [], {}, _cases_without_a_date(connection, theirs)
     for her, patient_id in enumerate(women.patient_id):
         why, replaces, hers = "", False, sent.get(patient_id, [])
         if kind == LetterKind.RESULT:
@@ -131,6 +145,8 @@ def read_owed(
         details = {detail: each.value for detail, each in standing_details(stated.get(patient_id, ())).items()}
         if wording and without_a_font(women.name[her], *details.values()):
             why = "This computer has no font for her name or an address."
+        if wording and patient_id in cases:
+            why = "She is recorded as having cancer. Record the date of her diagnosis, which stops her recall."
         if why:
             withheld[her] = why
         elif wording:

@@ -11,6 +11,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import DateFormat, counted, listed, quoted, to_date, written_date
 from engine.core.outputs import safe_stem
 from engine.domain.details import Detail
+from engine.pathway.calls import Need
 from engine.reports import letters as wording
 from engine.reports.actions import what_to_do
 from engine.reports.letters import WORDINGS, Letter, LetterKind
@@ -47,14 +48,14 @@ def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str
     date = partial(written_date, style=settings.date_format)
     unit = next((marker.unit for marker in overview.markers if marker.name == women.marker[her]), "")
     has_value = any(character.isdigit() for character in women.result[her])
-    due = date(women.due_day[her])
+    due, undated = date(women.due_day[her]), "at the usual interval" if women.need[her] == Need.ROUTINE else "soon"
     return {
         "name": wording.as_addressed(women.name[her]) or "Madam",
         "id": letter.patient_id,
         "born": date(women.birth_day[her]),
         "sample_date": date(women.day[her]) or "your last visit",
         "due_date": due,
-        "when_due": f"by {due}" if women.due_day[her] > owed.today else "now" if due else "at the usual interval",
+        "when_due": f"by {due}" if women.due_day[her] > owed.today else "now" if due else undated,
         "result": f"{women.marker[her]} {women.result[her]} {unit}".strip() if has_value else "it gave no result",
         "category": Standing(women.standing[her]).word,
         "action": what_to_do(women, her, owed.today, settings.date_format).removesuffix(".") + ".",
