@@ -175,3 +175,26 @@ def test_a_lab_with_no_samples_or_no_dates_and_a_period_back_to_front(service, f
             ).status
             == 2
         )
+
+
+def test_only_what_took_a_test_away_excuses_it(service, figures):
+    service.paste(table(*(yearly(her, "12") for her in ("BRIEF", "SEEN", "BACK", "AWAY", "GONE", "PUT-OFF"))))
+    service.record("BRIEF", "pause", "2020-04-01", "2020-06-01")
+    service.record("SEEN", "assessed", "2020-04-01")
+    service.record("BACK", "withdrawal", "2020-04-01")
+    service.record("BACK", "resume", "2020-05-01")
+    service.record("AWAY", "pause", "2020-04-01", "2021-12-01")
+    service.record("GONE", "withdrawal", "2020-02-01")
+    service.record("PUT-OFF", "review", "2020-04-01", "2022-01-01")
+    assert figures("2021-01-01", "2021-06-30")["Attendance"]["Routine test"] == (3, 0, 0, 0, 3, 0)
+
+
+def test_a_listed_woman_with_a_history_is_no_enrolment_and_an_undated_call_is_in_no_period(service, figures):
+    now = iso_date(today())
+    service.paste(f"patient_id,date_of_birth,first_due\nOLD,1955-01-01,{now}\nNEW,1955-01-01,{now}\n")
+    service.add(table(yearly("OLD", "12 12")), "--history")
+    service.paste("patient_id,age,CA125\nAGED,60,900\n")
+    report = figures(now, now)
+    assert report["Workload"]["Women enrolled before a first sample"] == (1,)
+    assert report["Attendance"]["First test"][:4] == (1, 0, 0, 1)
+    assert report["Calls still open"]["For assessment"][:3] == (0, 0, 1)

@@ -22,6 +22,8 @@ from engine.store.details import read_statements
 from engine.store.events import read_events
 from engine.store.register import Women
 
+ATTENDANCE_DAYS = 60
+
 
 @dataclass(frozen=True)
 class Activity:
@@ -87,6 +89,9 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
                 ),
             }
         )
+        # A list of women often comes before their history, which then shows that they were not new.
+        came = enrolments["her"].map(visits.drop_duplicates("her").set_index("her")["day"]).astype(float)
+        was_not_new = (came < enrolments["day"]) & (came < enrolments["due_day"] - ATTENDANCE_DAYS)
         cases = register.with_keys(connection, activity.women_ever_called_cases(connection))
         ids, facts = facts_by_woman(entries_and_results.read_records(connection, cases).entries)
         stated = read_statements(connection, cases, OF_HER_CANCER)
@@ -105,7 +110,7 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
             visits=visits,
             reports=_by_woman(issued | {"at": _days(issued["at"])}, women),
             letters=pd.DataFrame(activity.letters_sent(connection)),
-            enrolments=enrolments,
+            enrolments=enrolments.assign(came=came)[~was_not_new],
             cancers=cancers[facts.outcome == CASE],
             amendments=_days(activity.audit_times(connection, audit.Kind.AMENDMENT.value)["at"]),
             dismissals=_days(activity.dismissals(connection)["at"]),

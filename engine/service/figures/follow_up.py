@@ -13,12 +13,10 @@ from engine.domain.details import Found
 from engine.domain.records import REVIEWS, Event, EventKind
 from engine.pathway.calls import Call, CallState, Cause, Need
 from engine.pathway.events import PAUSES, SCANS, STOPS
-from engine.service.figures.activity import Activity
+from engine.service.figures.activity import ATTENDANCE_DAYS, Activity
 from engine.service.figures.tables import WAIT_HEADERS, Figure, Figures, percent, waits
 from engine.triage.protocol import Category
 
-ATTENDANCE_DAYS = 60
-EXCUSES = (*PAUSES, *STOPS, *REVIEWS)
 SEEN_BY_A_CLINICIAN = (*REVIEWS, EventKind.INVESTIGATING, EventKind.SURGERY)
 BY_SCREENING, BETWEEN_SCREENS, AT_SURGERY, OTHERWISE = ROUTES = (
     "Found by screening",
@@ -35,10 +33,20 @@ def _tests_due(lab: Activity) -> pd.DataFrame:
     came = visits["day"].shift(-1).where(visits["her"].shift(-1) == visits["her"])
     kind = visits["managed_as"].map({Category.NORMAL: "Routine test", Category.INTERMEDIATE: "Repeat test"})
     later = visits[["her", "day", "due_day"]].assign(came=came, kind=kind)[visits["complete"] & kind.notna()]
-    first_sample = visits.drop_duplicates("her").set_index("her")["day"]
-    first = lab.enrolments.assign(came=lab.enrolments["her"].map(first_sample).astype(float), kind="First test")
-    due = pd.concat([first.assign(day=-np.inf), later], ignore_index=True)
+    due = pd.concat([lab.enrolments.assign(day=-np.inf, kind="First test"), later], ignore_index=True)
     return due[lab.within(due["due_day"]) & (due["due_day"] <= lab.today)]
+
+
+def _excuses(events: Sequence[Event], kind: str, sampled: float, due: float) -> bool:
+    """Say whether a stop, a pause or a review took away a test. One that was over before it fell due did not."""
+    resumed = [event for event in events if event.kind == EventKind.RESUME and event.day <= due]
+    for event in (event for event in events if event.day <= due + ATTENDANCE_DAYS):
+        if event.kind in REVIEWS and event.day >= sampled and (kind == "Repeat test" or event.until > due):
+            return True
+        is_away = event.kind in STOPS or (event.kind in PAUSES and event.until > due)
+        if is_away and not any(each.day >= event.day and each.key > event.key for each in resumed):
+            return True
+    return False
 
 
 def attendance(lab: Activity) -> Figures:
@@ -46,16 +54,12 @@ def attendance(lab: Activity) -> Figures:
     limit = due["due_day"] + ATTENDANCE_DAYS
     is_in_time = due["came"] <= limit
 
-    def is_excused(her: str, since: float, until: float) -> bool:
-        events = lab.events.get(her, ())
-        return diagnosed.get(her, math.inf) <= until or any(
-            e.kind in EXCUSES and since <= e.day <= until for e in events
-        )
-
-    missed = due[~is_in_time]
-    excused = (
-        missed.index[list(map(is_excused, missed["her"], missed["day"], limit[~is_in_time]))] if len(missed) else []
-    )
+    excused = [
+        test.Index
+        for test in due[~is_in_time].itertuples()
+        if diagnosed.get(test.her, math.inf) <= test.due_day + ATTENDANCE_DAYS
+        or _excuses(lab.events.get(test.her, ()), test.kind, test.day, test.due_day)
+    ]
     fate = pd.Series(np.select([is_in_time, due["came"].notna(), limit >= lab.today], [0, 1, 2], 3), due.index).drop(
         excused
     )
@@ -65,7 +69,8 @@ def attendance(lab: Activity) -> Figures:
         rows.append((kind, sum(counts), *counts, percent(counts[0], sum(counts))))
     about = (
         f"Blood tests that fell due in the period. In time is up to {ATTENDANCE_DAYS} days after that. A woman "
-        "who did not come because she was paused, stopped, reviewed or diagnosed is left out."
+        "who did not come because she was paused, stopped, reviewed or diagnosed is left out, as is the test that "
+        "follows an Elevated or Severe result."
     )
     headers = ("Test", "Due", "Came in time", "Came late", "Still in time", "Has not come", "% in time")
     return Figures("Attendance", about, headers, rows)
@@ -73,6 +78,11 @@ def attendance(lab: Activity) -> Figures:
 
 def _real(calls: Sequence[Call]) -> Iterator[Call]:
     return (call for call in calls if call.state not in (CallState.WITHDRAWN, CallState.CLOSED))
+
+
+def _is_dated(call: Call) -> bool:
+    """Where her samples have no dates, its time is her age."""
+    return call.time > DAYS_A_YEAR
 
 
 def _first_after(call: Call, events: Sequence[Event], kinds: Sequence[EventKind]) -> float:
@@ -132,14 +142,14 @@ def open_calls(lab: Activity) -> Figures:
     rows: list[tuple[Figure, ...]] = []
     for what, need in (("For a scan", Need.SCAN), ("For assessment", Need.ASSESSMENT)):
         episodes = list(_episodes(lab, need))
-        at_end = {her for her, call, answered in episodes if call.time < lab.last + 1 <= answered}
+        at_end = {her for her, call, answered in episodes if _is_dated(call) and call.time < lab.last + 1 <= answered}
         now = {
             her: hers
             for her, calls in lab.calls.items()
             if (hers := [c for c in calls if c.is_open and c.need == need])
         }
         overdue = sum(any(not call.due_day >= lab.today for call in hers) for hers in now.values())
-        dated = [call.time for hers in now.values() for call in hers if call.time == call.time > DAYS_A_YEAR]
+        dated = [call.time for hers in now.values() for call in hers if _is_dated(call)]
         longest = float(lab.today - min(dated)) if dated else math.nan
         rows.append(
             (what, sum(lab.holds(call.time) for _, call, _ in episodes), len(at_end), len(now), overdue, longest)

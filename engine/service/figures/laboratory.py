@@ -49,7 +49,7 @@ def _severe_to_phone(lab: Activity) -> list[float]:
             is_severe = call.cause == Cause.RESULT and call.need == Need.ASSESSMENT
             is_real = call.state not in (CallState.WITHDRAWN, CallState.CLOSED, CallState.CAUSE_GONE)
             if is_severe and is_real and lab.holds(call.time) and call.raised_by in lab.imported_at:
-                told = min((event.day for event in phoned if event.key > call.raised_by), default=np.nan)
+                told = min((e.day for e in phoned if e.key > call.raised_by and e.day >= call.time), default=np.nan)
                 found.append(told - lab.imported_at[call.raised_by])
     return found
 
