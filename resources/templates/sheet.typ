@@ -43,10 +43,11 @@
   ))
 }
 
-#if data.footnote != "" { block(above: 5mm, caption(data.footnote)) }
+#if data.footnote != "" { block(above: 5mm, sticky: data.signatures.len() > 0, caption(data.footnote)) }
 
-#for role in data.signatures {
-  block(above: 14mm, breakable: false, grid(
+// The lines to sign stay together.
+#for (place, role) in data.signatures.enumerate() {
+  block(above: 14mm, breakable: false, sticky: place < data.signatures.len() - 1, grid(
     columns: (2fr, 2fr, 1fr),
     column-gutter: 6mm,
     ..(role, "Signature", "Date").map(what => stack(spacing: 1.5mm, line(length: 100%, stroke: 0.5pt + tone.muted), caption(what))),

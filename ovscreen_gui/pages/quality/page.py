@@ -82,7 +82,7 @@ class QualityPage(LabPage):
             )
         )
         self.fit.setFixedWidth(450)
-        self.basis.setFixedWidth(450)
+        self.basis.setMinimumWidth(450)
         conversions = panel(
             column(adding, label(NO_CONVERSION, "caption", wrap=True), self.restarted, self.conversions, margin=12),
             "card",
