@@ -1,20 +1,20 @@
 """Settle a file against a lab: what to store, what it puts right, and the tally of its rows."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, repeated
 from engine.core.formatting import counted
-from engine.domain.details import Detail, Statement
+from engine.domain.details import Statement
 from engine.domain.records import Particulars, Records
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.matching import match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
-from engine.importing.checks.new_details import new_statements
+from engine.importing.checks.new_details import hold_those_who_have_left, new_statements
 from engine.importing.checks.new_women import ask_for_risk_groups
 from engine.importing.checks.reruns import compare
 from engine.importing.checks.withdrawals import Voiding, offer_voiding
@@ -37,7 +37,7 @@ class Holdings:
     settled: frozenset[str] = frozenset()  # in any way
     merged: Mapping[str, str] = field(default_factory=dict)  # a former ID → hers now
     redated: Mapping[tuple[str, str, float], float] = field(default_factory=dict)  # ID, column, wrong day → right one
-    stated: Collection[tuple[str, Detail, str]] = ()  # ID, detail, and each spelling that the register has had
+    stated: Mapping[str, Sequence[Statement]] = field(default_factory=dict)  # all that the register has had, by ID
     particulars: Particulars = field(default_factory=lambda: Particulars.of(0))  # of each of its entries
     risk_groups: Sequence[str] = ()  # that a new woman could be in, if the lab has carriers
 
@@ -172,6 +172,7 @@ def reconcile(draft: Draft, lab: Holdings) -> Plan:
     check_identities(both)
     check_times(both)
     check_mix_ups(both)
+    hold_those_who_have_left(both)
     novelty = compare(both, options.accept_changes)
     statements = new_statements(both, lab.stated)
     stating = start + np.array([entry for entry, _ in statements], dtype=np.int64)

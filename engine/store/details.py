@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 import sqlalchemy as sa
 
 from engine.core.columns import objects
-from engine.core.formatting import spelling_key
 from engine.domain.details import Detail, Statement
 from engine.store.arrays import insert, rows_where
 from engine.store.changes import Change
@@ -27,9 +26,8 @@ def read_statements(
     return found
 
 
-def ever_stated(connection: sa.Connection, women: Women, wanted: Collection[Detail]) -> set[tuple[str, Detail, str]]:
-    statements = read_statements(connection, women, wanted) if wanted else {}
-    return {(her, each.detail, spelling_key(each.value)) for her, hers in statements.items() for each in hers}
+def ever_stated(connection: sa.Connection, women: Women, wanted: Collection[Detail]) -> dict[str, list[Statement]]:
+    return read_statements(connection, women, wanted) if wanted else {}
 
 
 def add_statements(change: Change, made: Iterable[tuple[int, Statement]]) -> None:

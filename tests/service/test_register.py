@@ -5,6 +5,7 @@ import csv
 import pytest
 from support.service import day, table, text_of, yearly
 
+import ovscreen as ovscreen_api
 from engine.core.formatting import iso_date, today
 from engine.domain.details import Detail
 from engine.pathway.calls import Need
@@ -247,3 +248,64 @@ def test_the_audit_trail_is_searched_in_any_case_of_any_alphabet(lab, service, o
     )
     found = {text: len(search_trail(service.lab, text)) for text in ("émilie RANG", "(σοφία)", "emilie", ".milie", "%")}
     assert found == {"émilie RANG": 1, "(σοφία)": 1, "emilie": 0, ".milie": 0, "%": 0}
+
+
+def test_a_scrap_of_her_address_or_doctor_does_not_replace_the_whole(run, service):
+    whole = ["11 High St, Exampleton, ZZ1 1AA", "Dr A Oak, The Surgery, ZZ2 2BB"]
+    run("enrol", "A", *BORN, "--address", whole[0], "--gp", whole[1])
+
+    def after(days_ago, cells):
+        service.paste(table(f"A,1955-01-01,{iso_date(today() - days_ago)},12,{cells}\n", more=",Address,GP"))
+        return [service.patient("A").details[each].value for each in (Detail.ADDRESS, Detail.GP)]
+
+    for cells in ("11 HIGH ST,DR OAK", "No fixed abode,Not registered", "-,G1234567"):
+        assert after(0, cells) == whole
+    assert after(0, "1 High St,Dr Elm") == ["1 High St", "Dr Elm"]
+
+
+def test_a_lists_addresses_come_in_order_and_its_dead_are_not_invited(lab, service, run, tmp_path):
+    outcome = lab.add(
+        "ID,DOB,House number,Street,Postcode,Town,GP,Town,Postcode,Family history,Status,Date of death\n"
+        "A,1955-01-01,14,Main St,ZZ1 1AA,Hertown,Dr Oak,Oakton,ZZ2 2BB,Mother died,Active,\n"
+        "B,1956-01-01,15,Main St,ZZ1 1AA,Hertown,,,,,Withdrawn,-\n"
+        "C,1957-01-01,16,Main St,ZZ1 1AA,Hertown,,,,,,2024-01-01\n"
+    )
+    assert "3 rows = 1 new + 2 held back" in outcome.err
+    assert [service.patient("A").details[each].value for each in (Detail.ADDRESS, Detail.GP)] == [
+        "14, Main St, Hertown, ZZ1 1AA",
+        "Dr Oak, Oakton, ZZ2 2BB",
+    ]
+    run("letters", "invitation", "--out", tmp_path / "out")
+    assert [path.name[0] for path in (tmp_path / "out").iterdir()] == ["A"]
+
+
+def test_a_hospital_is_no_organ_and_a_due_column_with_no_dates_holds_nobody(lab, service, on_list):
+    sites = {"A": "Liverpool", "B": "Breast clinic", "C": "C18", "D": "Left breast", "E": "Oesophagus"}
+    service.paste(table(*(yearly(her, "12") for her in sites)))
+    rows = "".join(f"{her},case,2021-01-01,{site},yes\n" for her, site in sites.items())
+    outcome = lab.add(f"patient_id,outcome,diagnosis_date,Site,Due\n{rows}")
+    assert (outcome.status, "makes no case: 2" in outcome.err) == (0, True)
+    assert [her for her, _ in on_list("stopped")] == ["A", "B", "C"]
+
+
+@pytest.mark.in_a_folder_only
+@pytest.mark.parametrize(
+    ("marker", "named", "cases"), [("CA125", [], ["A"]), ("CA19-9", [], ["B"]), ("CEA", ["CEA"], ["A", "B", "C"])]
+)
+def test_a_cohorts_cases_are_the_cancers_of_its_markers(text_file, marker, named, cases):
+    rows = "A,60,12,case,61,ovary\nB,60,12,case,61,pancreas\nC,60,12,case,61,colon\n"
+    cohort = ovscreen_api.read(text_file(f"patient_id,age,{marker},outcome,diagnosis_age,organ\n{rows}"), named)
+    assert cohort["patient_id"][cohort["outcome"] == "case"].tolist() == cases
+
+
+@pytest.mark.parametrize("stop", ["withdrawal", "case"])
+def test_recall_resumed_does_not_end_a_stop_that_is_told_later(run, service, stop):
+    service.paste(table(yearly("A", "12")))
+    service.record("A", "pause", "2020-06-01", "2021-06-01")
+    service.record("A", "resume", "2021-02-01")
+    run("record", "A", stop, "--on", "2021-01-01", "--note", "Her GP wrote")
+    assert service.needs("A")[0] == Need.STOPPED
+    service.record("A", "resume", "2021-03-01")
+    if stop == "case":
+        assert run("record", "A", "case", "--on", "2021-01-01", "--stage", "IA").status == 0
+    assert (service.needs("A")[0], run("check").status) == (Need.ROUTINE, 0)

@@ -31,6 +31,7 @@ FIELDS = {
     "address": Field(
         "Address", "patient address, home address, postal address, address line, addr, street, street address"
     ),
+    "house": Field("House or flat", "house number, house no, house name, flat number, flat no, building number"),
     "address_part": Field(
         "Town or postcode", "town, city, town city, post town, county, postcode, postal code, zip, zip code"
     ),
@@ -118,7 +119,7 @@ FIELDS = {
 # Labs use these headers for other things too, so their cells are also looked through and kept as they are written.
 LOOSELY_NAMED = (
     *("visit_type", "histology", "cancer_site", "cancer_stage", "how_found", "first_due"),
-    *("sample_time", "received", "received_time", "requester", "location", "address_part", "gp_part"),
+    *("sample_time", "received", "received_time", "requester", "location", "house", "address_part", "gp_part"),
 )
 
 # In CDISC's trial tables, and in German, French, Spanish, Italian and Dutch.

@@ -1,17 +1,37 @@
 """Which of a file's addresses, doctors and other details are news to the register."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
-from engine.core.columns import any_in_group, group_by, known, last_row, map_distinct
-from engine.core.formatting import iso_date, spelling_key, today
+from engine.core.columns import Mask, any_in_group, group_by, known, last_row, map_distinct
+from engine.core.formatting import fold, iso_date, quoted, spelling_key, today
 from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement
+from engine.importing.cell_parsers.known_words import is_one_of, words_of
+from engine.importing.cell_parsers.words import read_label
 from engine.importing.checks.consistency import Comparison
+from engine.importing.readers.cells import Cell, cell_text
 
 
-def new_statements(both: Comparison, had: Collection[tuple[str, Detail, str]]) -> list[tuple[int, Statement]]:
-    """List each with its entry in the file. `had` is every ID, detail and spelling that the lab has been told.
+def _is_said_by(earlier: Statement, detail: Detail, text: str) -> bool:
+    """Lab systems often hold only the first line of an address, or a doctor's name without her practice."""
+    if earlier.detail != detail:
+        return False
+    whole = spelling_key(earlier.value)
+    if spelling_key(text) == whole or detail not in (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT):
+        return spelling_key(text) == whole
+    begins_alike = detail != Detail.ADDRESS or whole.startswith(spelling_key(text.partition(",")[0]))
+    return begins_alike and _words(text) <= _words(earlier.value)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", fold(text)))
+
+
+def new_statements(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> list[tuple[int, Statement]]:
+    """List each with its entry in the file. `had` is all that the lab has been told, by ID.
 
     One that she has had is no news, so a lab system that still sends her old address cannot bring it back.
     """
@@ -25,10 +45,36 @@ def new_statements(both: Comparison, had: Collection[tuple[str, Detail, str]]) -
         is_latest = last_row(group_by(woman[rows], keys), np.ones(len(rows), bool)) == np.arange(len(rows))
         found += [
             (row, Statement(detail, values[row], float(day[row])))
-            for row, key in zip(rows[is_latest].tolist(), keys[is_latest], strict=True)
-            if (entries.patient_id[start + row], detail, key) not in had
+            for row in rows[is_latest].tolist()
+            if not any(_is_said_by(each, detail, values[row]) for each in had.get(entries.patient_id[start + row], ()))
         ]
     return [*_usual_first_tests(both), *found]
+
+
+def _is_known(both: Comparison) -> Mask:
+    return any_in_group(both.woman, both.in_lab | (both.passing & both.records.entries.is_visit))
+
+
+def _says_she_has_left(label: str, cell: Cell) -> bool:
+    text = cell_text(cell)
+    if is_one_of(label, "has_left"):
+        return bool(read_label(cell)[0] and words_of(text)) and not is_one_of(text, "no")
+    return "status" in words_of(label) and is_one_of(text, "has_left")
+
+
+def hold_those_who_have_left(both: Comparison) -> None:
+    """A register's list often keeps its dead, who must not be enrolled and invited. A diagnosis stops that itself."""
+    grid, start = both.draft.grid, both.first_incoming
+    if grid.table.has_visits.any():
+        return
+    is_new = (both.passing & ~_is_known(both) & ~known(both.records.entries.diagnosis_day))[start:]
+    for index, label in enumerate(grid.table.labels):
+        cells = grid.cells[grid.row, index]
+        for row in np.flatnonzero(is_new & map_distinct(cells, partial(_says_she_has_left, label), bool)).tolist():
+            cause = (
+                f"{quoted(label)} says {quoted(cell_text(cells[row]))}. Dismiss the row, unless she is to be invited."
+            )
+            both.holds.add(np.array([start + row]), np.array([index]), cause)
 
 
 def _usual_first_tests(both: Comparison) -> list[tuple[int, Statement]]:
@@ -36,7 +82,6 @@ def _usual_first_tests(both: Comparison) -> list[tuple[int, Statement]]:
     start, passing = both.first_incoming, both.passing
     if both.records.entries.is_visit[passing].all():
         return []
-    is_known = any_in_group(both.woman, both.in_lab | (passing & both.records.entries.is_visit))
-    new = np.flatnonzero(~is_known & (last_row(both.woman, passing) == np.arange(len(passing))))
+    new = np.flatnonzero(~_is_known(both) & (last_row(both.woman, passing) == np.arange(len(passing))))
     usual = Statement(Detail.FIRST_DUE, iso_date(today() + FIRST_TEST_DAYS), today())
     return [(entry - start, usual) for entry in new.tolist()]

@@ -55,6 +55,7 @@ INCIDENTAL = (
     *OF_A_REQUEST,
     *(
         "address",
+        "house",
         "address_part",
         "gp",
         "gp_part",

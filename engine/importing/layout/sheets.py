@@ -78,9 +78,9 @@ class Page:
 
     @property
     def is_only_details(self) -> bool:
-        """An ID and a birth date beside unknown columns are more likely results that need mapping."""
+        """An ID and a birth date beside unknown numbers are more likely results that need mapping."""
         unknown = any(
-            meaning is None and self.filled[:, column].any() and not mentions(label, "clerical_headers")
+            meaning is None and not mentions(label, "clerical_headers") and self.mostly(column, _is_number)
             for column, (label, meaning) in enumerate(zip(self.header.labels, self.meanings, strict=True))
         )
         return not self.roles & SHAPE_ROLES and not (unknown and self.roles & DETAIL_ROLES <= BESIDE_RESULTS_TOO)

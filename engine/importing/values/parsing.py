@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, objects, repeated
 from engine.core.formatting import counted, listed, quoted
-from engine.domain.catalogue import Catalogue, Disease
+from engine.domain.catalogue import Catalogue
 from engine.domain.details import Detail
 from engine.domain.records import Entries, Particulars, Records
 from engine.importing.cell_parsers import words
@@ -182,8 +182,11 @@ def parse(
     details = read_details(
         grid, holds, woman, is_visit, times, is_note, reads_outcomes, customs.risk_groups, questions, notices
     )
-    disease: Disease = "pancreatic" if any(catalogue[name].disease == "pancreatic" for name in needed) else "ovarian"
-    stated = read_register_details(grid, meanings, details, is_visit, times.first_due[0], disease)
+    # A study that names no marker needs any in the catalogue, so it is those of the file that say what it is of.
+    markers = [catalogue[name] for name in needed & set(distinct(read.results.marker)[1]) or needed]
+    stated = read_register_details(grid, meanings, details, is_visit, times.first_due[0], markers)
+    if others := set(ids[known(stated[Detail.OTHER_CANCER])]) if Detail.OTHER_CANCER in stated else ():
+        notices.append(f"Women with a cancer of another organ, which is history and makes no case: {len(others):,}.")
     particulars = Particulars(
         grid.read("national_id", words.read_national_id)[0],
         read_remarks(grid, beside, is_sample, questions),

@@ -1,10 +1,14 @@
 """What rows say for the register: her address and doctors, her first test, and what her cancer was."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 
 from engine.core.columns import Array, Floats, Mask, Objects, known, map_distinct, repeated
 from engine.core.formatting import iso_date, long_date
-from engine.domain.catalogue import Disease
+from engine.domain.catalogue import Marker
 from engine.domain.details import SCREENED_SITES, Detail
 from engine.domain.facts import CASE
 from engine.importing.cell_parsers import cancers, words
@@ -12,31 +16,57 @@ from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.layout.grid import Grid
 from engine.importing.readers.cells import Cell, cell_text
 
+_NOT_GIVEN = re.compile(
+    r"\W*(?:none|nil|same|as (?:above|before)|tb[ac]|nfa|no (?:gp|address|fixed \w+)"
+    r"|(?:un|not )(?:registered|recorded|given|stated)|(?:gp|address) (?:unknown|not known))?\W*",
+    re.I,
+)
+_CODE = re.compile(r"[A-Za-z]{0,2}\d{4,}")
+_POSTCODE = re.compile(r"code|zip", re.I)
+
 
 def _lines(cell: Cell) -> str:
     lines = (words.read_label(line.strip(" ,"))[0] for line in cell_text(cell).splitlines())
-    return "" if words.fault_in(cell) else ", ".join(filter(None, lines))
+    text = "" if words.fault_in(cell) else ", ".join(filter(None, lines))
+    return "" if _NOT_GIVEN.fullmatch(text) else text
 
 
-def _joined(grid: Grid, meanings: list[Meaning], role: str, rest: str | None) -> Objects:
-    """Lab systems spread an address over several columns. The `rest` alone, such as a town, is no address."""
+def _columns_by_role(labels: Sequence[str], meanings: list[Meaning]) -> dict[str, list[int]]:
+    """A second "Town" or "Postcode", after the GP's name, is the GP's. A postcode comes last."""
+    columns, seen = defaultdict[str, list[int]](list), set[str]()
+    for index, (label, meaning) in enumerate(zip(labels, meanings, strict=True)):
+        header = re.sub(r" \(column [A-Z]+\)$", "", label).casefold()
+        is_gps = meaning.role == "address_part" and header in seen and columns["gp"]
+        columns["gp_part" if is_gps else meaning.role].append(index)
+        seen.add(header)
+    for role in ("address_part", "gp_part"):
+        columns[role].sort(key=lambda index: bool(_POSTCODE.search(labels[index])))
+    return columns
+
+
+def _joined(grid: Grid, before: Sequence[int], main: Sequence[int], after: Sequence[int]) -> Objects:
+    """Lab systems spread an address over several columns. A town alone is no address, nor a code a doctor."""
+    parts = {index: map_distinct(grid.cells[grid.row, index], _lines) for index in (*before, *main, *after)}
+    is_given = np.logical_or.reduce(
+        [map_distinct(parts[index], lambda text: bool(text) and not _CODE.fullmatch(text), bool) for index in main]
+    )
     joined = repeated("", len(grid))
-    for wanted in (role, rest):
-        for index in (index for index, meaning in enumerate(meanings) if meaning.role == wanted):
-            part = map_distinct(grid.cells[grid.row, index], _lines)
-            follows = known(joined) & known(part)
-            joined[follows] += ", " + part[follows]
-            joined = np.where(known(joined) | (wanted == rest), joined, part)
+    for part in parts.values():
+        follows = known(joined) & known(part)
+        joined[follows] += ", " + part[follows]
+        joined = np.where(known(joined) | ~is_given, joined, part)
     return joined
 
 
-def _of_her_cancer(grid: Grid, outcomes: dict[str, Array], is_visit: Mask, disease: Disease) -> dict[Detail, Objects]:
+def _of_her_cancer(
+    grid: Grid, outcomes: dict[str, Array], is_visit: Mask, screened: Sequence[str]
+) -> dict[Detail, Objects]:
     """A cancer of another organ is history: it is taken out of `outcomes`, so that it does not make her a case."""
     site = grid.read("cancer_site", cancers.read_cancer_site)[0]
     # In a list of women, a plain "Site" that names an organ is the cancer's.
-    site = np.where(known(site) | is_visit, site, grid.read("site", cancers.read_cancer_site)[0])
+    site = np.where(known(site) | is_visit, site, grid.read("site", cancers.read_plain_site)[0])
     has_cancer = (outcomes["outcome"] == CASE) | known(outcomes["diagnosis_day"]) | known(outcomes["diagnosis_age"])
-    is_other = has_cancer & known(site) & ~np.isin(site, SCREENED_SITES[disease])
+    is_other = has_cancer & known(site) & ~np.isin(site, screened) & bool(screened)
     history = repeated("", len(grid))
     for entry in np.flatnonzero(is_other).tolist():
         history[entry] = other_cancer(site[entry], outcomes["diagnosis_day"][entry])
@@ -57,15 +87,25 @@ def other_cancer(site: str, day: float) -> str:
 
 
 def read_register_details(
-    grid: Grid, meanings: list[Meaning], outcomes: dict[str, Array], is_visit: Mask, first_due: Floats, disease: Disease
+    grid: Grid,
+    meanings: list[Meaning],
+    outcomes: dict[str, Array],
+    is_visit: Mask,
+    first_due: Floats,
+    markers: Sequence[Marker],
 ) -> dict[Detail, Objects]:
-    """Give a column for each detail that the file may state."""
-    stated = {}
-    for detail, rest in ((Detail.ADDRESS, "address_part"), (Detail.GP, "gp_part"), (Detail.CONSULTANT, None)):
+    """Give a column for each detail that the file may state. The `markers` say which cancers are screened for."""
+    stated, columns = {}, _columns_by_role(grid.table.labels, meanings)
+    for detail, before, after in (
+        (Detail.ADDRESS, columns["house"], columns["address_part"]),
+        (Detail.GP, [], columns["gp_part"]),
+        (Detail.CONSULTANT, [], []),
+    ):
         if grid.has(detail):
-            stated[detail] = _joined(grid, meanings, detail, rest)
+            stated[detail] = _joined(grid, before, columns[detail], after)
     if grid.has("first_due"):
         stated[Detail.FIRST_DUE] = map_distinct(np.where(is_visit, np.nan, first_due), iso_date)
     if any(map(grid.has, ("cancer_site", "cancer_stage", "how_found"))) or (grid.has("site") and not is_visit.all()):
-        stated |= _of_her_cancer(grid, outcomes, is_visit, disease)
+        screened = [site for marker in markers for site in SCREENED_SITES[marker.disease]]
+        stated |= _of_her_cancer(grid, outcomes, is_visit, screened)
     return stated

@@ -125,7 +125,7 @@ def hold_bad_times(
     date_column, is_future = grid.columns("sample_date"), day > to_day(today)
     holds.found(birth_causes, grid.columns("date_of_birth"))
     holds.found(np.where(is_visit, day_causes, ""), date_column)
-    if not is_visit.any():
+    if not is_visit.any() and known(times.first_due[0]).any():  # with no date in it, a "Due" column is something else
         holds.found(times.first_due[1], grid.columns("first_due"))
     has_dates = known(day).any() or not grid.has("age")
     if has_dates:
