@@ -18,7 +18,7 @@ from engine.methods.changepoint.parameters import (
 from engine.methods.changepoint.scoring.accounts import Accounts, Healthy, allocate
 from engine.methods.changepoint.scoring.course import Course, Curve
 from engine.methods.changepoint.scoring.evidence import Results, score_women
-from engine.methods.changepoint.scoring.onsets import History, Rise
+from engine.methods.changepoint.scoring.onsets import History, Rise, new_batch
 from engine.methods.changepoint.scoring.rate_table import rate_table
 
 LOG_OFFSET = 4.0
@@ -118,9 +118,9 @@ class MarkerModel:
         is_repeat = (cohort.intervals < SHORTEST_ROUTINE_GAP) & (self.duration.counted_to == "round")
         results = Results(cohort.starts, cohort.age, cohort.round_starts(is_repeat), residuals, noise_scales)
         longest = int(np.diff(cohort.starts).max())
-        kept, candidates = allocate(self.healthy, longest), allocate(self.healthy, longest)
+        kept, candidates = allocate(self.healthy, longest)
         history = History(*np.zeros((len(History._fields), longest)))
         log_factors = np.zeros(len(cohort))
         log_factors[wanted] = np.nan
-        count = score_women(self.healthy, self.rise, results, log_factors, kept, candidates, history)
+        count = score_women(self.healthy, self.rise, results, log_factors, kept, candidates, history, new_batch())
         return Pass(log_factors, Accounts(kept.states[:count], kept.onsets[:count]), history)

@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.columns import Floats
-from engine.methods.compiled import TINY, allocating_kernel, inline_kernel
+from engine.methods.changepoint.scoring import lanes
+from engine.methods.changepoint.scoring.lanes import Lanes
+from engine.methods.compiled import TINY, allocating_kernel, inline_kernel, kernel
 
 LINEAR_Z = 6.0  # the z axis is linear up to here, and logarithmic beyond
 Z_AXIS = (-18.0, 39.0)  # z from −44 to 1,470
@@ -79,17 +81,32 @@ def _tabulate(z: Floats, signals: Floats, nodes: Floats, log_widths: Floats, spr
 
 
 @inline_kernel
+def locate(table: RateTable, a: Lanes, b: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Where a and b fall across the table, ln √b, and the part of ln ratio that the table leaves out."""
+    b = lanes.maximum(b, TINY)
+    axis = z = a / lanes.sqrt(b)
+    size = lanes.maximum(z, 0 - z)
+    if lanes.bits(size > LINEAR_Z):
+        stretched = LINEAR_Z * (1 + lanes.log(size / LINEAR_Z))
+        axis = lanes.where(size > LINEAR_Z, lanes.where(z > 0, stretched, 0 - stretched), z)
+    across = lanes.minimum(lanes.maximum((axis - Z_AXIS[0]) * table.per_z, 0), table.values.shape[1] - INSIDE)
+    peak = lanes.maximum(z, 0)
+    return across, 0.5 * lanes.log(b), 0.5 * peak * peak
+
+
+@inline_kernel
+def look_up(table: RateTable, across: Lanes, signal: Lanes) -> Lanes:
+    """`signal` is ln(√b × the median rate)."""
+    rows, columns = table.values.shape
+    down = lanes.minimum(lanes.maximum((signal - SIGNAL_AXIS[0]) * table.per_signal, 0), rows - INSIDE)
+    row, column = lanes.floor(down), lanes.floor(across)
+    upper = lanes.between(table.values, row * columns + column, across - column)
+    lower = lanes.between(table.values[1:], row * columns + column, across - column)
+    return upper + (down - row) * (lower - upper)
+
+
+@kernel
 def log_mean_ratio(table: RateTable, a: float, b: float, log_rate: float) -> float:
     """ln of exp(γa − γ²b/2) averaged over γ, whose median is exp(`log_rate`)."""
-    b = max(b, TINY)
-    z = a / math.sqrt(b)
-    axis = z if abs(z) <= LINEAR_Z else math.copysign(LINEAR_Z * (1 + math.log(abs(z) / LINEAR_Z)), z)
-    values = table.values
-    across = min(max((axis - Z_AXIS[0]) * table.per_z, 0.0), values.shape[1] - INSIDE)
-    signal = 0.5 * math.log(b) + log_rate
-    down = min(max((signal - SIGNAL_AXIS[0]) * table.per_signal, 0.0), values.shape[0] - INSIDE)
-    row, column = int(down), int(across)
-    down, across = down - row, across - column
-    upper = values[row, column] + across * (values[row, column + 1] - values[row, column])
-    lower = values[row + 1, column] + across * (values[row + 1, column + 1] - values[row + 1, column])
-    return float(upper + down * (lower - upper) + 0.5 * max(z, 0.0) ** 2)
+    across, log_root, rest = locate(table, lanes.spread(a), lanes.spread(b))
+    return float(lanes.lane(look_up(table, across, log_root + log_rate) + rest, 0))
