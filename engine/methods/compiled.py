@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from engine.core.errors import CancelledError
 from engine.core.folders import cache_folder, discard, new_private_file
@@ -75,6 +76,18 @@ class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
         return super()._load_data(name) if self._is_whole(self._data_path(name)) else None
 
 
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without the compiler's library, which takes longer to import than a small file does to score.
+
+    Compiled code needs only numba's runtime, unless it hashes text. The compiler imports the rest when it first runs.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def _can_cache() -> bool:
     try:
         _CACHE.mkdir(parents=True, exist_ok=True)
@@ -102,7 +115,8 @@ def _compiled(function: Function, allocates: bool, inline: bool = False) -> Func
     finally:
         numba.config.CACHE_LOCATOR_CLASSES = usual
     if _OPTIONS["cache"] and not numba.config.DISABLE_JIT:
-        compiled._cache._cache_file.__class__ = _CheckedFiles  # numba has no setting for it
+        compiled._cache._cache_file.__class__ = _CheckedFiles  # numba has no setting for either
+        compiled._cache.__class__ = _QuickCache
     return cast(Function, compiled)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -16,8 +17,6 @@ from engine.methods.adjusted import adjusted
 from engine.methods.censoring import with_limits_filled
 from engine.methods.changepoint.model import load_default, load_pooled, load_published
 from engine.methods.changepoint.parameters import MOST_MARKERS
-from engine.methods.changepoint.sampling.default import fit_default, priors_of_default
-from engine.methods.changepoint.sampling.published import fit_pooled, fit_published, priors_of_published
 from engine.methods.changepoint.sampling.settings import DefaultSettings, PooledSettings, PublishedSettings
 from engine.methods.contract import Model, Stored
 from engine.methods.cutoff import CutoffSettings, fit_cutoff, load_cutoff
@@ -98,30 +97,35 @@ def _fit_ensemble(training: Training, settings: EnsembleSettings, progress: Prog
     return fit_ensemble(training, settings, progress)
 
 
+def _sampling(module: str, function: str) -> Callable[..., Any]:
+    """The samplers are slow to load, and scoring never needs them."""
+    return lambda *given: getattr(import_module(f"engine.methods.changepoint.sampling.{module}"), function)(*given)
+
+
 METHODS: dict[str, Method[Any]] = {
     "changepoint": Method(
         "changepoint model",
         "Own noise level and benign episodes",
         DefaultSettings,
         load_default,
-        fit_default,
-        priors_of_default,
+        _sampling("default", "fit_default"),
+        _sampling("default", "priors_of_default"),
     ),
     "changepoint-published": Method(
         "changepoint-published model",
         "Abrego 2024",
         PublishedSettings,
         load_published,
-        fit_published,
-        priors_of_published,
+        _sampling("published", "fit_published"),
+        _sampling("published", "priors_of_published"),
     ),
     "changepoint-pooled": Method(
         "changepoint-pooled model",
         "Vázquez 2018, needs no outcomes",
         PooledSettings,
         load_pooled,
-        fit_pooled,
-        priors_of_published,
+        _sampling("published", "fit_pooled"),
+        _sampling("published", "priors_of_published"),
     ),
     "lstm": Method("LSTM", "Recurrent network of Abrego 2024", LstmSettings, load_lstm, fit_lstm),
     "rnn": Method("RNN", "Recurrent network of Vázquez 2018", NetworkSettings, load_network, fit_network),

@@ -104,6 +104,15 @@ def test_the_self_test_fails_when_the_kernels_are_wrong(monkeypatch, tmp_path):
         SelfTest(tmp_path).kernels()
 
 
+def test_scoring_loads_nothing_that_only_a_lab_a_fit_or_the_compiler_needs():
+    probe = "import sys, ovscreen_gui.launcher as l; assert not l.run_command(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", probe, "score", LAB_FILES / "clean.csv"]
+    for _ in range(2):  # the first may have to compile
+        loaded = set(subprocess.check_output(command, text=True).split())
+    assert "numba" in loaded
+    assert not loaded & {"sqlalchemy", "typst", "onnxruntime", "sklearn", "openpyxl", "scipy.special", "scipy.linalg"}
+
+
 def test_commands_do_not_load_qt():
     probe = "import sys, ovscreen_gui.launcher as l; l.run_command(sys.argv[1:]); sys.exit('PySide6' in sys.modules)"
     assert (

@@ -6,8 +6,6 @@ import io
 from functools import cache
 from itertools import chain, islice
 
-import chardet
-import clevercsv
 import numpy as np
 
 from engine.core.columns import Objects, objects
@@ -37,6 +35,8 @@ ROWS_AT_A_TIME = 500  # few enough to be freed before the garbage collector look
 
 def decode(name: str, content: bytes, encoding: str, code_page: str) -> tuple[str, str]:
     """Give the text and its encoding. `code_page` is the only one that the lab's files use besides Unicode."""
+    import chardet  # slow to load, and a workbook never needs it
+
     offered = [*UNICODE, *([code_page] if code_page else CODE_PAGES)]
     chosen = encoding or chardet.detect(content, max_bytes=len(content), include_encodings=offered)["encoding"]
     if chosen is None:
@@ -75,6 +75,8 @@ def _has_row_names(cells: Objects, lengths: list[int]) -> bool:
 
 
 def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
+    import clevercsv  # likewise
+
     lines = max(text.count("\n"), text.count("\r"), 1)
     check_size(name, lines, 1)
     dialect = clevercsv.Detector().detect(text[:SAMPLE_CHARACTERS].replace("\0", ""), delimiters=SEPARATORS)

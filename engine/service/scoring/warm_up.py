@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -22,9 +23,10 @@ def _rising_woman(markers: Sequence[str]) -> Cohort:
 
 
 def load_kernels(model: Model) -> None:
-    """Score one woman, so that the next does not wait."""
+    """Score one woman, and load what checks a file's rows, so that the next does not wait."""
     woman = _rising_woman(model.markers)
     model.score(woman, woman.is_last)
+    import_module("pandas")
 
 
 def warm_up(progress: Progress) -> None:
