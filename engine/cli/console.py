@@ -89,7 +89,7 @@ def report_rows(tally: "RowTally", new: str, how_to_answer: str = "--answer") ->
 
     for notice in tally.notices:
         say(notice)
-    troubled = [row for row, fate in enumerate(tally.fates.tolist()) if fate >= Fate.CHANGED]
+    troubled = (tally.fates >= Fate.CHANGED).nonzero()[0].tolist()
     seen: Counter[str] = Counter()
     shown = 0
     for row in troubled:

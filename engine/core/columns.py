@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -31,6 +30,13 @@ class Columns:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
 
+    def take_or(self, rows: Ints, blank: Self) -> Self:
+        """Where a row is -1, the one row of `blank` stands in."""
+        taken = self.take(rows) if len(self) else blank.take(rows)
+        for name, array in taken.arrays().items():
+            array[rows < 0] = getattr(blank, name)
+        return taken
+
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(**{f.name: np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)})
@@ -46,15 +52,25 @@ def repeated(value: object, length: int) -> Objects:
     return column
 
 
+def _addresses(values: Objects) -> Ints:
+    """Equal cells are mostly one shared object, and addresses compare and hash several times faster than text."""
+    return np.frombuffer(values.tobytes(), dtype=np.intp).reshape(values.shape)
+
+
 def distinct(values: Array) -> tuple[Ints, Array]:
     """Each value's position among the distinct values, and those values in order of appearance."""
+    from pandas import factorize  # slow to load, which a spare core can do while a workbook is read
+
     if values.dtype != object:
-        codes, uniques = pd.factorize(values, use_na_sentinel=False, size_hint=FEW)
+        codes, uniques = factorize(values, use_na_sentinel=False, size_hint=FEW)
         return codes, uniques
-    # Equal cells are mostly one shared object, and addresses hash several times faster than text.
-    by_address, addresses = pd.factorize(np.frombuffer(values.tobytes(), dtype=np.intp), size_hint=FEW)
-    codes, uniques = pd.factorize(values[examples(by_address, len(addresses))], use_na_sentinel=False)
-    return codes[by_address], uniques
+    addresses = _addresses(values)
+    if (addresses == addresses[:1]).all():  # as in a column that the file does not have
+        by_address, addresses = np.zeros(len(values), dtype=np.int64), addresses[:1]
+    else:
+        by_address, addresses = factorize(addresses, size_hint=FEW)
+    codes, uniques = factorize(values[examples(by_address, len(addresses))], use_na_sentinel=False)
+    return by_address if len(uniques) == len(addresses) else codes[by_address], uniques
 
 
 def examples(groups: Ints, count: int) -> Ints:
@@ -75,7 +91,9 @@ def is_among(values: Array, wanted: Iterable[Any]) -> Mask:
 
 
 def known(values: Array) -> Mask:
-    mask: Mask = values != "" if values.dtype == object else ~np.isnan(values)
+    mask: Mask = _addresses(values) != id("") if values.dtype == object else ~np.isnan(values)
+    if values.dtype == object:
+        np.not_equal(values, "", out=mask, where=mask.copy())
     return mask
 
 
@@ -83,7 +101,7 @@ def group_by(*keys: Array) -> Ints:
     """A small number, not negative, for each distinct combination of the keys. Whole-number keys must be such too."""
     groups = np.zeros(len(keys[0]), dtype=np.int64)
     for key in keys:
-        if np.bincount(groups).max(initial=0) <= 1:
+        if len(groups) <= 1 or (key is not keys[0] and np.bincount(groups).max() <= 1):
             break
         codes = key if key.dtype == np.int64 else distinct(key)[0]
         groups = groups * (codes.max() + 1) + codes
@@ -94,18 +112,25 @@ def group_by(*keys: Array) -> Ints:
 
 def last_row(groups: Ints, among: Mask) -> Ints:
     """For each row, the last row of its group that is `among` those chosen, or -1."""
+    if not among.any():
+        return np.full(len(groups), -1)
     last = np.full(groups.max(initial=-1) + 1, -1)
     np.maximum.at(last, groups[among], np.flatnonzero(among))
     return last[groups]
 
 
 def first_row(groups: Ints, among: Mask) -> Ints:
-    from_end = last_row(groups[::-1], among[::-1])[::-1]
-    return np.where(from_end < 0, -1, len(groups) - 1 - from_end)
+    rows = np.flatnonzero(among)
+    first = np.full(groups.max(initial=-1) + 1, len(groups))
+    np.minimum.at(first, groups[rows], rows)
+    first[first == len(groups)] = -1
+    return first[groups]
 
 
 def any_in_group(groups: Ints, mask: Mask) -> Mask:
-    return last_row(groups, mask) >= 0
+    found = np.zeros(groups.max(initial=-1) + 1, dtype=bool)
+    found[groups[mask]] = True
+    return found[groups]
 
 
 def group_minimum(groups: Ints, values: Floats) -> Floats:

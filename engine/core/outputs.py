@@ -3,18 +3,22 @@
 import hashlib
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
-from engine.core.columns import Array, map_distinct
+import numpy as np
+from pydantic_core import to_json
+
+from engine.core.columns import Array, distinct, map_distinct, objects
 from engine.core.errors import RefusalError
 from engine.core.folders import discard, is_a_labs_own, make_private_folder, new_private_file, patiently
 from engine.core.formatting import iso_date, plain_number, to_date
 from engine.core.progress import Progress
 
-ROWS_AT_A_TIME = 20_000
+ROWS_AT_A_TIME = 2_000
+WITHOUT_EXPONENT = (1e-4, 1e15)  # the sizes of number that both Python and JSON write in full
 MOST_SHEET_ROWS = 1_048_575
 TABLE_SUFFIXES = (".csv", ".xlsx")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
@@ -95,7 +99,7 @@ def write_table(path: Path, columns: Mapping[str, Column], progress: Progress, a
             return
         texts = {name: _csv_texts(column) for name, column in columns.items()}
         # Excel reads UTF-8 only after a byte-order mark, which scripts do not expect; add it only when needed.
-        plain = all("".join(column).isascii() for column in [list(texts), *texts.values()])
+        plain = "".join(texts).isascii() and all(column.is_ascii for column in texts.values())
         with temporary.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as stream:
             _write_rows(stream, texts, progress)
 
@@ -123,22 +127,42 @@ def _csv_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
-def _csv_texts(column: Column) -> list[str]:
-    if isinstance(column, Days):
-        return list(map_distinct(column.days, iso_date))
-    values = column.texts if isinstance(column, Reported) else column
-    if values.dtype == object:
-        return list(map_distinct(values, _csv_cell))
-    return list(map_distinct(values, lambda value: "" if value != value else repr(value)))
+class _Texts(NamedTuple):
+    """A column's cells, which are made a few rows at a time so that a whole file's are never in memory."""
+
+    values: Array
+    spell: Callable[[Array], list[str]]
+    is_ascii: bool = True
 
 
-def _write_rows(stream: TextIO, texts: dict[str, list[str]], progress: Progress, is_headed: bool = True) -> None:
+def _float_texts(values: Array) -> list[str]:
+    """As `repr` gives them. pydantic finds the same digits several times sooner, but writes exponents otherwise."""
+    texts = to_json(values.tolist()).decode()[1:-1].split(",")
+    others = np.flatnonzero(~((abs(values) >= WITHOUT_EXPONENT[0]) & (abs(values) < WITHOUT_EXPONENT[1])))
+    for row, value in zip(others.tolist(), values[others].tolist(), strict=True):
+        texts[row] = repr(value) if value == value else ""
+    return texts
+
+
+def _csv_texts(column: Column) -> _Texts:
+    values = column.days if isinstance(column, Days) else column.texts if isinstance(column, Reported) else column
+    if values.dtype == np.float64 and not isinstance(column, Days):
+        return _Texts(values, _float_texts)
+    spell: Callable[[Any], str] = (
+        iso_date if isinstance(column, Days) else _csv_cell if values.dtype == object else repr
+    )
+    codes, uniques = distinct(values)
+    texts = objects(spell(value) if value == value else "" for value in uniques.tolist())
+    return _Texts(codes, lambda some: texts[some].tolist(), "".join(texts).isascii())
+
+
+def _write_rows(stream: TextIO, texts: dict[str, _Texts], progress: Progress, is_headed: bool = True) -> None:
     stream.write((",".join(map(_csv_cell, texts)) + "\n") * is_headed)
-    count = len(next(iter(texts.values())))
+    count = len(next(iter(texts.values())).values)
     for start in range(0, count, ROWS_AT_A_TIME):
         progress("Writing", start / count)
-        rows = zip(*(column[start : start + ROWS_AT_A_TIME] for column in texts.values()), strict=True)
-        stream.write("\n".join(map(",".join, rows)) + "\n")
+        cells = (column.spell(column.values[start : start + ROWS_AT_A_TIME]) for column in texts.values())
+        stream.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
 
 
 def _sheet_values(column: Column) -> list[Any]:

@@ -16,6 +16,7 @@ from engine.core.columns import (
     distinct,
     group_minimum,
     known,
+    repeated,
 )
 from engine.core.formatting import DAYS_A_YEAR
 from engine.domain.assays import Assays, assays_of
@@ -127,7 +128,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
     visit = np.full(len(entries), -1)
     visit[order] = np.cumsum(opens) - 1
 
-    causes = np.full(len(first), "", dtype=object)
+    causes = repeated("", len(first))
     for index in order[held[order]][::-1]:
         causes[visit[index]] = f"{entries.held_cell[index]}: {entries.held_cause[index]}"
     blocked_from = group_minimum(woman, np.where(held, np.nan_to_num(placed, nan=-np.inf), np.nan))
@@ -161,9 +162,11 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
 
 def _one_result_a_visit(records: Records, marker: str, visit: Ints, visits: int) -> Results:
     """The accepted result, and of several the most precise. Among held ones the highest, for the guards."""
-    results = records.results.take((records.results.marker == marker) & ~records.results.replaced)
-    accepted = ~records.entries.held[results.entry]
-    order = np.lexsort((np.nan_to_num(results.value), results.precision * accepted, accepted))
+    results = records.results
+    own = np.flatnonzero((results.marker == marker) & ~results.replaced)
+    if np.bincount(visit[results.entry[own]] + 1).max(initial=0) > 1:
+        accepted = ~records.entries.held[results.entry[own]]
+        own = own[np.lexsort((np.nan_to_num(results.value[own]), results.precision[own] * accepted, accepted))]
     rank = np.full(visits, -1)
-    np.maximum.at(rank, visit[results.entry][order], np.arange(len(order)))
-    return Results.join([results, Results.of(1)]).take(np.append(order, -1)[rank])
+    np.maximum.at(rank, visit[results.entry[own]], np.arange(len(own)))
+    return results.take_or(np.append(own, -1)[rank], Results.of(1))

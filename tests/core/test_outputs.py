@@ -133,3 +133,13 @@ def test_a_folder_of_reports_is_private_unless_it_has_another_use(lab, ovscreen,
         assert ovscreen("report", "--patient", "0004560", "--out", tmp_path / name, "--lab", lab.folder).status == 0
     modes = [(tmp_path / name).stat().st_mode & 0o777 for name in ("new", "new/week 1", "empty", "in use")]
     assert modes == [0o700, 0o700, 0o700, 0o755]
+
+
+def test_every_number_is_written_as_python_spells_it():
+    random = np.random.default_rng(1)
+    edges = [0.0, -0.0, 1.0, 1e-4, 9.999e-5, 1e-5, 1e15, 1e15 - 1, 1e16, 5e-324, np.inf, -np.inf, np.nan]
+    sizes = 10.0 ** random.integers(-9, 19, 9000)
+    values = np.concatenate([edges, random.normal(size=9000) * sizes, random.uniform(0, 99, 999).round(3), sizes])
+    write_csv(stream := io.StringIO(), {"row": np.arange(len(values)), "value": values}, silent)
+    expected = [f"{row},{'' if np.isnan(value) else repr(value)}" for row, value in enumerate(values.tolist())]
+    assert stream.getvalue().splitlines() == ["row,value", *expected]

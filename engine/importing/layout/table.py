@@ -166,7 +166,8 @@ def _stack(
         blocks.append((page, body, cells, columns))
 
     position = {identity: index for index, identity in enumerate(labels)}
-    stacked = np.full((sum(len(body) for _, body, _, _ in blocks), len(labels)), "", dtype=object)
+    height = sum(len(body) for _, body, _, _ in blocks)
+    stacked = repeated("", height * len(labels)).reshape(height, len(labels))
     letters, top = {}, 0
     for page, body, cells, columns in blocks:
         letters[page.sheet.name] = [""] * len(labels)

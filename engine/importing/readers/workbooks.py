@@ -6,20 +6,19 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import cache
 from itertools import chain, islice
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
 import python_calamine as calamine
 
-from engine.core.columns import Objects, objects
+from engine.core.columns import Objects, objects, repeated
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
 from engine.importing.readers.cells import LARGEST_UNPACKED, Cell, Fault, Moment, Sheet, Source, check_size, tidy
 from engine.importing.readers.xlsx_extras import Package
 
+ROWS_AT_A_TIME = 500
 _DAMAGE = (
     calamine.CalamineError,
     zipfile.BadZipFile,
@@ -30,7 +29,7 @@ _DAMAGE = (
     OSError,
     NotImplementedError,
 )
-_PLAIN = frozenset({str, float, dt.date, dt.datetime})
+_PLAIN = frozenset({str, float, int, dt.date, dt.datetime})
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 # In an .xls, the FilePass record follows the one that begins the workbook, or a WriteProtect after that.
 _FILE_PASS = re.compile(rb"\x09\x08(?:\x10\x00\x00\x06.{14}|\x08\x00\x00\x05.{6})(?:\x86\x00\x00\x00)?\x2f\x00", re.S)
@@ -97,19 +96,32 @@ def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
     return Source(name, digest, sheets, from_1904=bool(package and package.from_1904))
 
 
+class _SharedCells(dict[object, Cell]):
+    """Each distinct value is read once. That is not for TRUE, which equals 1, nor for errors, which have no hash."""
+
+    def __missing__(self, value: object) -> Cell:
+        cell = self[value] = _cell(value)
+        return cell
+
+    def of_any(self, value: object) -> Cell:
+        return self[value] if type(value) in _PLAIN else _cell(value)
+
+
 def _cells(name: str, grid: calamine.CalamineSheet, package: Package | None) -> Objects:
     formulas = package.unsaved_formulas(grid.name) if package else {}
     corners = [grid.end or (-1, -1), *formulas]
     height, width = (max(corner[axis] for corner in corners) + 1 for axis in (0, 1))
     check_size(name, height, width)
-    cells = np.full((height, width), "", dtype=object)
+    cells = repeated("", height * width).reshape(height, width)
     if grid.start is not None:
         top, left = grid.start
-        shared = cache(_cell)  # not for TRUE, which equals 1, nor for errors, which have no hash
-        rows: Iterator[Any] = grid.iter_rows(preserve_errors=True)
-        values = chain.from_iterable(islice(rows, top, None))
-        read = objects(shared(value) if type(value) in _PLAIN else _cell(value) for value in values)
-        cells[top : top + grid.height, left : left + grid.width] = read.reshape(grid.height, grid.width)
+        shared = _SharedCells()
+        rows: Iterator[Any] = islice(grid.iter_rows(preserve_errors=True), top, None)
+        for start in range(top, top + grid.height, ROWS_AT_A_TIME):
+            values = list(chain.from_iterable(islice(rows, ROWS_AT_A_TIME)))
+            read = objects(map(shared.__getitem__ if _PLAIN.issuperset(map(type, values)) else shared.of_any, values))
+            block = read.reshape(-1, grid.width)
+            cells[start : start + len(block), left : left + grid.width] = block
     for position, fault in formulas.items():
         cells[position] = fault
     if package:

@@ -90,7 +90,8 @@ def gather(grid: Grid, vocabulary: Vocabulary, catalogue: Catalogue) -> ResultCe
             if source.marker and sum(other.unit_column == source.unit_column != ABSENT for other in slot.results) > 1:
                 units = map_distinct(units, partial(_unless_anothers, catalogue[source.marker], sharers))
             stated = repeated(source.header_unit, len(chosen)) if source.marker else test_units[chosen]
-            units = np.where(known(units), units, np.where(known(stated), stated, source.header_unit))
+            stated[~known(stated)] = source.header_unit
+            units = np.where(known(units), units, stated)
             parts.append([chosen, np.full(len(chosen), source.column), marker[wanted], cells[wanted], units, flags])
     entry, column, marker, cells, units, flags = (np.concatenate(pieces) for pieces in zip(*parts, strict=True))
     other_test = np.zeros(len(grid), dtype=bool)

@@ -1,0 +1,25 @@
+"""The quick grouped operations, against plain loops."""
+
+import numpy as np
+import pytest
+
+from engine.core.columns import any_in_group, distinct, first_row, known, last_row, objects, repeated
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_first_and_last_chosen_rows_of_each_group(seed):
+    random = np.random.default_rng(seed)
+    groups, among = random.integers(0, 6, seed), random.random(seed) < seed % 4 / 3
+    chosen = [np.flatnonzero(among & (groups == group)).tolist() for group in groups]
+    assert first_row(groups, among).tolist() == [min(rows, default=-1) for rows in chosen]
+    assert last_row(groups, among).tolist() == [max(rows, default=-1) for rows in chosen]
+    assert any_in_group(groups, among).tolist() == list(map(bool, chosen))
+
+
+def test_text_is_judged_by_its_value_and_not_by_which_object_holds_it():
+    cells = objects(["", np.str_(""), "ab", "".join("ab"), 0.0, ""])
+    assert known(cells).tolist() == [False, False, True, True, True, False]
+    assert known(cells.reshape(2, 3).T).tolist() == [[False, True], [False, True], [True, False]]
+    assert [part.tolist() for part in distinct(cells)] == [[0, 0, 1, 1, 2, 0], ["", "ab", 0.0]]
+    assert [part.tolist() for part in distinct(repeated("a", 2))] == [[0, 0], ["a"]]
+    assert [part.tolist() for part in distinct(repeated("a", 0))] == [[], []]
