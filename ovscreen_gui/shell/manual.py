@@ -18,6 +18,8 @@ PAGES = {
     "service-report": "The service report",
     "triage": "Risk and triage",
     "quality": "Assays and quality",
+    "shared-lab": "A shared lab",
+    "it-department": "For the IT department",
     "lab-folder": "The lab folder",
     "backups": "Backups",
     "fitting": "Fitting",

@@ -54,3 +54,15 @@ def test_a_recall_list_leaves_with_what_a_command_has_since_imported(user, own_l
     user.answer("getSaveFileName", (str(tmp_path / "overdue.csv"), "CSV (*.csv)"))
     user.click("Export…")
     assert "LATER" in (tmp_path / "overdue.csv").read_text()
+
+
+def test_a_call_that_a_colleague_has_just_answered_is_not_answered_differently(user, own_lab, service):
+    user.show_woman("A")
+    user.click("Record the assessment")
+    dialog = user.dialog()
+    user.choose(dialog.kind, "assessed")
+    dialog.note.setText("Discharged")
+    service.record("A", "investigating", "2022-04-01", note="CT booked")
+    user.click("Record", dialog)
+    assert "Someone has changed" in dialog.message.text()
+    assert [event.kind for event in service.patient("A").events] == ["investigating"]

@@ -144,8 +144,7 @@ class RecallPage(LabPage):
 
     def _record(self) -> None:
         if self.shown and (rows := self.table.selected_rows()):
-            women = self.shown.women
-            RecordDialog(self, self._workspace, women.patient_id[rows].tolist(), women.name[rows[0]]).open()
+            RecordDialog(self, self._workspace, self.shown.women.take(np.array(rows))).open()
 
     def preview(self) -> None:
         self._when_fresh(self._preview)

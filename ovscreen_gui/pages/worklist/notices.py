@@ -75,7 +75,7 @@ class Notices(QWidget):
             )
             actions = [button("See her result", partial(self._show_woman, patient_id))]
             if self._workspace.may(Permission.CONTACT):
-                actions.append(button("Record the phone call…", partial(self._record, patient_id, women.name[her])))
+                actions.append(button("Record the phone call…", partial(self._record, women.take(np.array([her])))))
             self._urgent_lines.addLayout(row(text, *actions, grow=text))
         more = len(urgent) - MOST_URGENT_SHOWN
         show_text(self._more, f"… and {more:,} more, at the top of the list." if more > 0 else "")
@@ -83,8 +83,8 @@ class Notices(QWidget):
         self.held.setVisible(bool(overview.held_rows))
         self._held_text.setText(f"{counted(len(overview.held_rows), 'row is', 'rows are')} held back and not scored.")
 
-    def _record(self, patient_id: str, name: str) -> None:
-        RecordDialog(self, self._workspace, [patient_id], name, EventKind.PHONED).open()
+    def _record(self, her: Worklist) -> None:
+        RecordDialog(self, self._workspace, her, EventKind.PHONED).open()
 
     def _show_alerts(self) -> None:
         alerts = self._workspace.alerts

@@ -147,9 +147,7 @@ class PatientView(QWidget):
 
     def _record(self, kind: str = "") -> None:
         if self.shown:
-            RecordDialog(
-                self, self._workspace, [self.shown.page.patient_id], self.shown.page.name, kind, self.shown
-            ).open()
+            RecordDialog(self, self._workspace, self.shown.listed, kind, self.shown).open()
 
     def _enter_result(self) -> None:
         if self.shown:

@@ -7,16 +7,19 @@ from functools import partial
 from PySide6.QtCore import QTime
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QTimeEdit, QWidget
 
+from engine.core.errors import RefusalError
 from engine.core.formatting import MINUTES_A_DAY, counted, today
 from engine.domain.details import OTHER_SITES, SCREENED_SITES, Detail
 from engine.domain.facts import CASE
 from engine.domain.records import REVIEWS, EventKind
 from engine.pathway.events import EVENT_WORDS, PAUSES, REPORTED_EVENTS, SCANS
+from engine.pathway.worklist import Worklist
 from engine.reports.register_wording import FOUND_WORDS
 from engine.service.follow_up.outcomes import Cancer, record_outcome
 from engine.service.follow_up.recording import NEED_A_NOTE, permission_for, record_event
 from engine.service.lab import Permission
 from engine.service.reporting.patients import Patient
+from engine.service.sharing.news import as_seen
 from ovscreen_gui.widgets.builders import Choice, id_and_name
 from ovscreen_gui.widgets.forms import DayField, FormDialog
 from ovscreen_gui.workspace import Workspace
@@ -77,15 +80,15 @@ class RecordDialog(FormDialog):
         self,
         parent: QWidget,
         workspace: Workspace,
-        patient_ids: Sequence[str],
-        name: str = "",
+        women: Worklist,
         kind: str = "",
         patient: Patient | None = None,
     ) -> None:
-        is_one = len(patient_ids) == 1
-        whose = id_and_name(patient_ids[0], name) if is_one else counted(len(patient_ids), "woman", "women")
+        """`women` are their rows as the user saw them. If a colleague changes one first, nothing is recorded."""
+        is_one = len(women) == 1
+        whose = id_and_name(women.patient_id[0], women.name[0]) if is_one else counted(len(women), "woman", "women")
         super().__init__(parent, workspace, f"Record for {whose}", "", "Record")
-        self._patient_ids = patient_ids
+        self._patient_ids, self._seen = women.patient_id.tolist(), women.as_shown
         style, offered = workspace.overview.settings.date_format, RESULTS_OF.get(kind, list(EFFECTS))
         kinds = {str(each): WORDS[each] for each in offered if (is_one or each in FOR_SEVERAL) and self._may(each)}
         self.kind = Choice("", kinds, self._arrange)
@@ -168,8 +171,13 @@ class RecordDialog(FormDialog):
             }
         )
 
+    def refused(self, refusal: RefusalError) -> None:
+        super().refused(refusal)
+        self.workspace.refresh()  # so that what has changed is there to be looked at
+
     def submit(self) -> None:
-        lab, kind, day, note = self.workspace.lab, self.kind.currentData(), self.day.day, self.note.text()
+        kind, day, note = self.kind.currentData(), self.day.day, self.note.text()
+        lab = self.workspace.lab if kind == EventKind.NOTE else as_seen(self.workspace.lab, self._seen)
         until = self.until.day if self._has_end else math.nan
         if kind == EventKind.PHONED:
             day += (60 * self.time.time().hour() + self.time.time().minute()) / MINUTES_A_DAY
