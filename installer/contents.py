@@ -53,7 +53,8 @@ def modules() -> list[str]:
 
 def data_files() -> list[tuple[str, str]]:
     own = [(str(ROOT / path), str(path.parent)) for path in _own_files("resources") if path.suffix != ".py"]
-    return [*own, (str(ROOT / "docs" / "*.md"), "resources/docs")]
+    manual = [(ROOT / "docs" / "*.md", "resources/docs"), (ROOT / "docs" / "images" / "*.png", "resources/docs/images")]
+    return [*own, *((str(files), folder) for files, folder in manual)]
 
 
 def is_from_a_package(source: str) -> bool:

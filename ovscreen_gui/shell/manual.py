@@ -1,7 +1,7 @@
 """The manual, read from the docs that ship with the program, so that it needs no network."""
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QTextCursor, QTextFrameFormat, QTextTable
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QImage, QTextCursor, QTextFrameFormat, QTextTable
 from PySide6.QtWidgets import QLineEdit, QTextBrowser, QWidget
 
 import resources
@@ -34,12 +34,23 @@ PAGES = {
     "commands": "Commands",
     "formats": "File formats",
 }
+PICTURE_WIDTH, PICTURE_SCALE = 760, 1.25  # at most, and how much larger than life they were taken
+
+
+class _Page(QTextBrowser):
+    def loadResource(self, kind: int, name: QUrl | str) -> QImage:
+        """Only the manual's own pictures, made to fit: Qt would draw them coarsely, and wider than the page."""
+        picture, sharpness = QImage(str(resources.MANUAL / "images" / QUrl(name).fileName())), self.devicePixelRatioF()
+        width = round(min(picture.width() / PICTURE_SCALE, PICTURE_WIDTH) * sharpness)
+        picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
+        picture.setDevicePixelRatio(sharpness)
+        return picture
 
 
 class Manual(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "OvScreen manual")
-        self.contents, self.text = sidebar("Pages of the manual", 180, self._show), QTextBrowser()
+        self.contents, self.text = sidebar("Pages of the manual", 180, self._show), _Page()
         self.contents.addItems(list(PAGES.values()))
         self.text.setOpenLinks(False)
         self.text.anchorClicked.connect(self._follow)

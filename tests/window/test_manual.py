@@ -19,6 +19,15 @@ def test_every_page_opens_and_a_link_leads_to_its_page(application, qtbot):
     assert manual.contents.currentItem().text() == "Importing"
 
 
+def test_the_guide_shows_its_pictures_within_the_page(application, qtbot):
+    qtbot.addWidget(manual := Manual(None))
+    manual.resize(1060, 720)
+    manual.show()
+    document = manual.text.document()
+    assert document.resource(document.ResourceType.ImageResource, QUrl("images/worklist.png")).width() > 500
+    assert manual.text.horizontalScrollBar().maximum() == 0
+
+
 def test_every_link_in_the_docs_leads_somewhere():
     broken = []
     for page in [*resources.MANUAL.glob("*.md"), resources.MANUAL.parent / "README.md"]:
