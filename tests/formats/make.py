@@ -17,15 +17,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.kill_runs import query
 from support.service import Service, day, table, yearly
 
-from engine.core.progress import silent
 from engine.service.amendments import corrections, merging
 from engine.service.amendments.conversions import entered, set_conversion
 from engine.service.follow_up.outcomes import Cancer, record_outcome
 from engine.service.scoring.lab_rules import save_protocol
-from engine.service.upkeep.backing_up import back_up
 from ovscreen_gui.launcher import run_command
 
-PASSPHRASE = "the first released format"
+PASSPHRASE = "a released format"
 HISTORIES = {"A": "12 13 40", "B": "14 13 12", "C": "12 12 26", "D": "20", "E": "15 15"}
 
 
@@ -34,9 +32,9 @@ def ovscreen(*arguments, status=0):
 
 
 def make(out, scratch):
-    """With a row in every table."""
+    """With imports, amendments, reports, calls, the register and a letter."""
     folder, results = scratch / "lab", out / "results.csv"
-    service = Service(SimpleNamespace(folder=folder, export=None, bytes=None, add=None))
+    service = Service(SimpleNamespace(folder=folder, export=None, bytes=None, add=None, team=None))
     rows = [yearly(name, values, tail=",Old") for name, values in HISTORIES.items()]
     results.write_text(
         table(*rows, "E,1955-01-01,2022-03-01,19,New\n", "F,1955-01-01,2019-03-01,21,Old\n", more=",platform")
@@ -54,8 +52,14 @@ def make(out, scratch):
     service.sign("A", "An example comment")
     service.record("C", "scan-unsatisfactory", "2022-04-01")
     record_outcome(service.lab, "H", Cancer(day("2022-09-01")))
+    ovscreen("enrol", "J", "--born", "1960-01-01", "--name", "Example, Jo", "--due", "2022-06-01", "--lab", folder)
+    ovscreen("details", "J", "--address", "1 High St, Exampleton", "--gp", "Dr Oak", "--lab", folder)
+    ovscreen("letters", "invitation", "--lab", folder, "--out", scratch / "letters")
     ovscreen("export", "--lab", folder, "--out", out / "export.csv")
-    back_up(service.lab, out / "lab.ovbackup", PASSPHRASE, silent)
+    os.environ["OVSCREEN_PASSPHRASE"] = PASSPHRASE
+    ovscreen("set-passphrase", "--lab", folder, "--sheet", scratch / "sheet.pdf")
+    del os.environ["OVSCREEN_PASSPHRASE"]  # so that the backup is locked with the lab's key
+    ovscreen("backup", "--lab", folder, "--out", out / "lab.ovbackup")
     (out / "lab").mkdir()
     shutil.copy(folder / "lab.sqlite", out / "lab")
 
@@ -72,7 +76,7 @@ def make(out, scratch):
         "passphrase": PASSPHRASE,
         "reports": dict(ask("SELECT number, sha256 FROM reports")),
         "triggers": [name for (name,) in ask("SELECT name FROM sqlite_master WHERE type = 'trigger'")],
-        "needs": {name: service.needs(name) for name in "ABCDEGH"},
+        "needs": {name: service.needs(name) for name in "ABCDEGHJ"},
         "models": models,
     }
     (out / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
