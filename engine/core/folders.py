@@ -12,6 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
+from engine.core.folder_access import close_to_others
+
 LAB_DATABASE, LAB_BACKUPS = "lab.sqlite", "backups"  # in a lab's folder
 TEMPORARY_FILES_KEPT_SECONDS = 7 * 86_400  # a demo may stay open for days
 SCANNER_WAITS = (0.05, 0.15, 0.3, 0.5, 1.0)
@@ -63,13 +65,14 @@ def make_private_folder(folder: Path) -> None:
     for each in (*reversed(folder.parents), folder):
         if not each.is_dir():
             each.mkdir(mode=0o700, exist_ok=True)
+            close_if_empty(each)
 
 
 def close_if_empty(folder: Path) -> None:
     """Make a folder private before it is filled. One that has files, or is like /tmp, is not ours to close."""
     with suppress(OSError):  # it may be missing, another's, or on a disk that has no modes
         if not any(folder.iterdir()) and not folder.stat().st_mode & stat.S_ISVTX:
-            folder.chmod(0o700)
+            close_to_others(folder)
 
 
 def use_private_temporary_folder() -> None:

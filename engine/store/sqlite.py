@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from engine.core.columns import Ints
 from engine.core.errors import LabMovedError, RefusalError
+from engine.core.folders import close_if_empty, make_private_folder
 from engine.core.outputs import replacing
 from engine.core.progress import Progress
 from engine.store import audit
@@ -68,10 +69,8 @@ class SqliteFile:
         self._refuse_if_moved()
         if self.path.exists():
             return
-        folder = self.path.parent
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not any(folder.iterdir()):  # a folder with other things in it is not ours to close
-            folder.chmod(0o700)
+        make_private_folder(self.path.parent)
+        close_if_empty(self.path.parent)
         os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
 
     def make_tables(self, connection: sa.Connection, migrate: Callable[[sa.Connection], None]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from engine.core.errors import RefusalError
-from engine.core.folders import data_folder, is_server_address
+from engine.core.folders import data_folder, is_server_address, make_private_folder
 from engine.core.outputs import write_bytes
 
 FORM = "Write it as postgresql://USER@HOST:PORT/DATABASE."
@@ -79,8 +79,7 @@ class Address:
         return path
 
     def make_folder(self) -> None:
-        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir(mode=0o700, exist_ok=True)
+        make_private_folder(self.folder)
 
 
 def _libpq_authority() -> Path:
