@@ -13,7 +13,7 @@ INFO_PLIST = {
     "CFBundleVersion": VERSION,
     "LSApplicationCategoryType": "public.app-category.medical",
     "LSBackgroundOnly": False,  # PyInstaller sets it for the console program, which would hide the menus and Dock icon
-    "LSMinimumSystemVersion": "14.0",
+    "LSMinimumSystemVersion": "14.4",  # as Qt's frameworks declare
     "NSHighResolutionCapable": True,
     "NSPrincipalClass": "NSApplication",
 }

@@ -1,14 +1,27 @@
 """The macOS disk image: OvScreen.app beside a link to Applications. It can be built only on a Mac."""
 
 import os
-import platform
+import time
 from pathlib import Path
 
-from toolchain import BUILD, CONSOLE, HOST, NOTICES, WINDOWED, announce, download, emptied, freeze, native_python
+from toolchain import BUILD, CONSOLE, HOST, NOTICES, WINDOWED, announce, download, emptied, freeze, macos_python
 from trial import expect, private_trial
 
 WORK = BUILD / "macos"
 APP = "OvScreen.app"
+BUSY_WAITS = (5, 15, 30, 60)
+
+
+def hdiutil(*arguments: str | Path) -> None:
+    """Spotlight or XProtect may hold a new volume for a while."""
+    for seconds in (*BUSY_WAITS, None):
+        try:
+            HOST.run("hdiutil", *arguments)
+            return
+        except SystemExit as failure:
+            if seconds is None or "Resource busy" not in str(failure):
+                raise
+            time.sleep(seconds)
 
 
 def _notarise(image: Path) -> None:
@@ -24,15 +37,15 @@ def _notarise(image: Path) -> None:
 
 
 def build() -> Path:
-    frozen = freeze(HOST, native_python(), WORK)  # which signs the app too
+    frozen = freeze(HOST, macos_python(), WORK)  # which signs the app too
     announce("Making the disk image")
     contents = emptied(WORK / "image")
     for name in (APP, NOTICES):
         (frozen / name).rename(contents / name)
     (contents / "Applications").symlink_to("/Applications")
-    image = download(f"macos-{platform.machine()}.dmg")
+    image = download("macos-arm64.dmg")
     layout = ("-volname", "OvScreen", "-fs", "HFS+", "-format", "ULFO")
-    HOST.run("hdiutil", "create", *layout, "-srcfolder", contents, image)
+    hdiutil("create", "-ov", *layout, "-srcfolder", contents, image)
     if identity := os.environ.get("MACOS_SIGNING_IDENTITY"):
         HOST.run("codesign", "--sign", identity, "--timestamp", image)
         _notarise(image)
@@ -42,11 +55,11 @@ def build() -> Path:
 def check(image: Path, workbook: Path, scratch: Path) -> None:
     announce("Copying the app out of the disk image")
     volume = emptied(scratch / "volume")
-    HOST.run("hdiutil", "attach", image, "-readonly", "-nobrowse", "-mountpoint", volume)
+    hdiutil("attach", image, "-readonly", "-nobrowse", "-mountpoint", volume)
     try:
         HOST.run("ditto", volume / APP, scratch / APP)
     finally:
-        HOST.run("hdiutil", "detach", volume, "-force")
+        hdiutil("detach", volume, "-force")
     programs = scratch / APP / "Contents" / "MacOS"
     private_trial({}, programs / CONSOLE, programs / WINDOWED, scratch, WORK).run(workbook)
     HOST.run("codesign", "--verify", "--deep", "--strict", scratch / APP)  # last, as using it must not break the seal

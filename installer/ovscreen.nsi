@@ -1,6 +1,10 @@
 ; The Windows installer, for the current user alone. windows.py defines the names in capitals.
 ; It removes only files that it installed, each by name, and never goes near the folder that holds the lab.
 
+!ifdef SIGNED_NSIS
+  !define /redef NSISDIR "${SIGNED_NSIS}"
+!endif
+
 ; NSIS for Windows comes with 32-bit installers only, and Wine may run only 64-bit ones.
 !if /FileExists "${NSISDIR}/Stubs/lzma_solid-amd64-unicode"
   Target amd64-unicode

@@ -21,6 +21,8 @@ DIST = ROOT / "dist"
 PACKAGE_PINS = HERE / "package-requirements.txt"
 VERSION: str = runpy.run_path(str(ROOT / "engine" / "__init__.py"))["__version__"]
 VERSION_NUMBERS = (*map(int, re.findall(r"\d+", VERSION)[:3]), 0)
+# conda-forge's, as python.org gives a Python's later security fixes only as source.
+BUNDLED_PYTHON = "3.11.16"
 # Windows and macOS ignore case, so the two cannot be ovscreen and OvScreen.
 CONSOLE, WINDOWED = "ovscreen", "ovscreen-window"
 NOTICES = "OvScreen-licences.txt"
@@ -95,6 +97,19 @@ def made_once(folder: Path, recipe: str, make: Callable[[Path], object]) -> Path
     return folder
 
 
+def conda_packages(name: str, package: str, platform: str) -> Path:
+    def create(folder: Path) -> None:
+        if not shutil.which("micromamba"):
+            sys.exit("This build needs micromamba, to fetch the Python that it bundles. Install it first.")
+        source = ("--platform", platform, "--override-channels", "--channel", "conda-forge")
+        HOST.run("micromamba", "create", "--yes", "--prefix", folder / "env", *source, package)
+        if sys.platform == "linux":  # it adds folders in Linux's layout, and Wine would confuse lib with Lib
+            for added in ("lib", "bin"):
+                shutil.rmtree(folder / "env" / added, ignore_errors=True)
+
+    return made_once(BUILD / name, package, create) / "env"
+
+
 def program_in(environment: Path, name: str) -> Path:
     return environment / "Scripts" / f"{name}.exe" if os.name == "nt" else environment / "bin" / name
 
@@ -122,6 +137,20 @@ def native_python() -> Path:
     folder = made_once(BUILD / "python", sys.version, lambda new: HOST.run(uv(), "venv", "-p", sys.executable, new))
     install_packages("--python", program_in(folder, "python"), "--compile-bytecode")
     return program_in(folder, "python")
+
+
+def windows_python() -> Path:
+    """The same on Windows as under Wine."""
+    folder = conda_packages("windows-python", f"python={BUNDLED_PYTHON}", "win-64")
+    target = folder / "Lib" / "site-packages"
+    install_packages("--python-platform", "windows", "--python-version", BUNDLED_PYTHON, "--target", target)
+    return folder / "python.exe"
+
+
+def macos_python() -> Path:
+    python = conda_packages("macos-python", f"python={BUNDLED_PYTHON}", "osx-arm64") / "bin" / "python"
+    install_packages("--python", python)
+    return python
 
 
 def freeze(system: System, python: Path, work: Path) -> Path:

@@ -1,10 +1,12 @@
 """The Windows installer, built on Windows or on Linux under Wine."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path, PureWindowsPath
 
+import windows_signing
 import wine
 from toolchain import (
     BUILD,
@@ -15,14 +17,17 @@ from toolchain import (
     VERSION,
     VERSION_NUMBERS,
     WINDOWED,
+    System,
     announce,
     download,
+    emptied,
     freeze,
-    native_python,
+    windows_python,
 )
 
 WORK = BUILD / "windows"
 ENDING = "windows-x64-setup.exe"
+NSIS_PLUGINS = ("nsDialogs.dll", "System.dll")
 PROGRAM_FILES = Path(os.environ.get("PROGRAMFILES(X86)", ""))
 
 
@@ -36,16 +41,15 @@ def _makensis() -> Path:
     return Path(shutil.which("makensis") or installed)
 
 
-def _signing_command() -> list[str]:
-    """Empty unless a certificate in the user's store is named."""
-    thumbprint = os.environ.get("WINDOWS_SIGNING_THUMBPRINT")
-    if not thumbprint:
-        return []
-    signtool = max(PROGRAM_FILES.glob("Windows Kits/10/bin/*/x64/signtool.exe"), default=None)
-    if not signtool:
-        sys.exit("Signing needs Windows, with its SDK.")
-    timestamp = ["/tr", "http://timestamp.digicert.com", "/td", "sha256"]
-    return [str(signtool), "sign", "/sha1", thumbprint, "/fd", "sha256", *timestamp]
+def _nsis_with_signed_plugins(folder: Path) -> Path:
+    """An installer unpacks its plug-ins and loads them. The copy has no others, so none can go in unsigned."""
+    (installed,) = re.findall(r"NSISDIR=([^,\n]+)", HOST.run(_makensis(), "-HDRINFO"))
+    shutil.copytree(installed, emptied(folder), dirs_exist_ok=True)
+    for plugin in list(folder.glob("Plugins/*/*.dll")):
+        if plugin.name not in NSIS_PLUGINS or not plugin.parent.name.endswith("unicode"):
+            plugin.unlink()
+    windows_signing.sign_all_in(folder / "Plugins")
+    return folder
 
 
 def removals(folder: Path) -> str:
@@ -57,7 +61,7 @@ def removals(folder: Path) -> str:
     return "".join(lines)
 
 
-def make_installer(folder: Path, icon: Path, version: str, output: Path) -> Path:
+def make_installer(folder: Path, icon: Path, output: Path) -> Path:
     listing = folder.parent / "removals.nsh"
     listing.write_text(removals(folder), encoding="utf-8")
     names = {
@@ -68,26 +72,30 @@ def make_installer(folder: Path, icon: Path, version: str, output: Path) -> Path
         "NOTICES": NOTICES,
         "OUTPUT": output,
         "REMOVALS": listing,
-        "VERSION": version,
+        "VERSION": VERSION,
         "VERSION_NUMBERS": ".".join(map(str, VERSION_NUMBERS)),
         "WINDOWED": WINDOWED,
     }
-    if signing := _signing_command():
-        names["SIGN"] = " ".join([f'"{signing[0]}"', *signing[1:]])
+    if windows_signing.is_on():
+        announce("Signing")
+        windows_signing.sign_all_in(folder)
+        names["SIGN"] = f'"{sys.executable}" "{windows_signing.__file__}"'
+        names["SIGNED_NSIS"] = _nsis_with_signed_plugins(folder.parent / "nsis")
+    announce("Making the installer")
     HOST.run(_makensis(), "-V2", "-WX", *(f"-D{name}={value}" for name, value in names.items()), HERE / "ovscreen.nsi")
     return output
 
 
 def build() -> Path:
+    python = windows_python()
+    libraries = (python.parent, python.parent / "Library" / "bin")
     if sys.platform == "win32":
-        frozen = freeze(HOST, native_python(), WORK)
+        # With nothing else on the path, PyInstaller cannot take another program's copy of a library.
+        path = ";".join(map(str, (*libraries, Path(os.environ["SYSTEMROOT"], "System32"))))
+        frozen = freeze(System({"PATH": path}), python, WORK)
     else:
-        python = wine.windows_python()
-        libraries = ";".join(wine.Wine().spell(path) for path in (python.parent, python.parent / "Library" / "bin"))
-        with wine.fresh_prefix(WORK / "building-prefix", python, {"WINEPATH": libraries}) as system:
+        path = ";".join(map(wine.Wine().spell, libraries))
+        with wine.fresh_prefix(WORK / "building-prefix", python, {"WINEPATH": path}) as system:
             frozen = freeze(system, python, WORK)
     shutil.copy(frozen / NOTICES, frozen / "OvScreen")
-    if signing := _signing_command():
-        HOST.run(*signing, *(frozen / "OvScreen").glob("*.exe"))
-    announce("Making the installer")
-    return make_installer(frozen / "OvScreen", frozen / "ovscreen.ico", VERSION, download(ENDING))
+    return make_installer(frozen / "OvScreen", frozen / "ovscreen.ico", download(ENDING))

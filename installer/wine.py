@@ -3,15 +3,13 @@
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
-from toolchain import BUILD, HOST, System, emptied, install_packages, made_once
+from toolchain import BUILD, HOST, System, conda_packages, emptied
 
 DEBIAN_PACKAGES = ["binutils-mingw-w64-x86-64", "fonts-wine", "nsis", "wine", "wine64"]
-PYTHON = "3.11"
 # Wine's offers to download Mono and Gecko, its menu entries and its crash dialog are all switched off.
 OVERRIDES = "mscoree,mshtml=;winemenubuilder.exe,winedbg.exe=d;ucrtbase=n,b"
 BINUTILS = "x86_64-w64-mingw32-"
@@ -20,25 +18,6 @@ BINUTILS = "x86_64-w64-mingw32-"
 class Wine(System):
     def spell(self, argument: str | Path) -> str:
         return str(PureWindowsPath("Z:", argument)) if isinstance(argument, Path) else argument
-
-
-def _conda_packages(name: str, package: str) -> Path:
-    def create(folder: Path) -> None:
-        if not shutil.which("micromamba"):
-            sys.exit("Building for Windows on Linux needs micromamba, to fetch a Windows Python. Install it first.")
-        source = ("--platform", "win-64", "--override-channels", "--channel", "conda-forge")
-        HOST.run("micromamba", "create", "--yes", "--prefix", folder / "env", *source, package)
-        for linux_layout in ("lib", "bin"):  # Wine would confuse lib with Lib
-            shutil.rmtree(folder / "env" / linux_layout, ignore_errors=True)
-
-    return made_once(BUILD / name, package, create) / "env"
-
-
-def windows_python() -> Path:
-    folder = _conda_packages("windows-python", f"python={PYTHON}")
-    target = folder / "Lib" / "site-packages"
-    install_packages("--python-platform", "windows", "--python-version", PYTHON, "--target", target)
-    return folder / "python.exe"
 
 
 def _write_forwarder(path: Path, exports: Mapping[str, str]) -> None:
@@ -53,7 +32,8 @@ def _write_forwarder(path: Path, exports: Mapping[str, str]) -> None:
 def _supply_what_windows_has(system32: Path, python: Path) -> None:
     """Wine 8 lacks these. They go in the prefix, and never in the bundle."""
     shutil.copy(python.parent / "ucrtbase.dll", system32)  # numpy calls crealf
-    icu = _conda_packages("windows-icu", "icu") / "Library" / "bin"  # apart from Python, where PyInstaller looks
+    # Apart from Python, where PyInstaller looks.
+    icu = conda_packages("windows-icu", "icu", "win-64") / "Library" / "bin"
     (common,) = icu.glob("icuuc[0-9]*.dll")
     release = common.stem.removeprefix("icuuc")
     for library in (common, icu / f"icudt{release}.dll"):
