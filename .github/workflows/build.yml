@@ -45,46 +45,41 @@ jobs:
         include:
           - { target: windows, runner: windows-2025 }
           - { target: macos, runner: macos-15 }
-          - { target: linux, runner: ubuntu-22.04 } # it runs on no older a system than it was built on
+          # It runs on no older a system than it was built on, and a container outlasts a runner.
+          - { target: linux, runner: ubuntu-24.04, container: "python:3.11-bookworm" }
           - { target: wheel, runner: ubuntu-24.04 }
     name: build (${{ matrix.target }})
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     timeout-minutes: 150
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0 # the Windows check builds the last release
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - if: ${{ !matrix.container }} # this one runs the build script, and is not bundled
+        uses: actions/setup-python@v6
         with:
           python-version: "3.11"
+      - if: runner.os != 'Linux'
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
 
       - name: Check that the tag is the version
         if: env.IS_RELEASE == 'true'
         run: test "$GITHUB_REF_NAME" = "v$(python -c 'import engine; print(engine.__version__, end="")')"
 
-      - if: runner.os == 'Linux'
-        run: |
-          sudo "$(command -v python)" -B installer/dev.py libraries
-          sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends binutils desktop-file-utils xvfb
+      - if: matrix.target == 'wheel' # in the container the build is root, and installs what it needs
+        run: sudo "$(command -v python)" -B installer/dev.py libraries
       - if: runner.os == 'Windows'
         run: choco install nsis --yes --no-progress
 
-      - name: Take up the Windows certificate, if there is one
+      - name: Set up the Windows signing service's tool, if there is one
         if: runner.os == 'Windows' && env.IS_RELEASE == 'true'
-        shell: pwsh
         env:
-          CERTIFICATE: ${{ secrets.WINDOWS_CERTIFICATE }}
-          PASSWORD: ${{ secrets.WINDOWS_CERTIFICATE_PASSWORD }}
-        run: |
-          if (-not $env:CERTIFICATE) { exit 0 }
-          $file = Join-Path $env:RUNNER_TEMP certificate.pfx
-          [IO.File]::WriteAllBytes($file, [Convert]::FromBase64String($env:CERTIFICATE))
-          $password = ConvertTo-SecureString $env:PASSWORD -AsPlainText -Force
-          $own = Import-PfxCertificate $file -CertStoreLocation Cert:\CurrentUser\My -Password $password |
-            Where-Object HasPrivateKey
-          Remove-Item $file
-          "WINDOWS_SIGNING_THUMBPRINT=$($own.Thumbprint)" >> $env:GITHUB_ENV
+          SETUP: ${{ secrets.WINDOWS_SIGNING_SETUP }}
+        run: bash -eo pipefail -c "$SETUP"
 
       - name: Take up the Apple certificate, if there is one
         if: runner.os == 'macOS' && env.IS_RELEASE == 'true'
@@ -109,6 +104,7 @@ jobs:
       - name: Build it, install it, and run self-test and the other checks
         run: python installer/build.py ${{ matrix.target }}
         env:
+          WINDOWS_SIGNING_COMMAND: ${{ runner.os == 'Windows' && env.IS_RELEASE == 'true' && secrets.WINDOWS_SIGNING_COMMAND || '' }}
           APPLE_ID: ${{ env.MACOS_SIGNING_IDENTITY && secrets.APPLE_ID || '' }}
           APPLE_TEAM_ID: ${{ env.MACOS_SIGNING_IDENTITY && secrets.APPLE_TEAM_ID || '' }}
           APPLE_APP_PASSWORD: ${{ env.MACOS_SIGNING_IDENTITY && secrets.APPLE_APP_PASSWORD || '' }}
