@@ -1,14 +1,24 @@
 """The parts of the build that need no build: what is bundled, what is removed, and that its comparison can fail."""
 
+import struct
+import sys
+import tomllib
+
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 import contents
+import macos
 import notices
 import resources
 import trial
 import windows
+import windows_signing
+from dev import PINS, ROOT
 from ovscreen_gui.shell.system_menus import LICENCES
-from toolchain import NOTICES
+from toolchain import NOTICES, System
 
 
 def test_every_resource_and_migration_is_bundled_and_help_knows_where_the_licences_are():
@@ -61,3 +71,67 @@ def test_risks_are_compared_relatively_and_missing_ones_never_agree(text_file):
     for ours, theirs in (("", 0.1), ("", ""), ("nan", 0.1)):
         with pytest.raises(SystemExit):
             trial.largest_difference(table(ours, "a"), table(theirs, "b"))
+
+
+def test_each_lower_bound_is_the_version_that_the_tests_run_on():
+    pins = [Requirement(line) for line in PINS.read_text().splitlines()]
+    for line in tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]:
+        wanted = Requirement(line)
+        (bound,) = (Version(each.version) for each in wanted.specifier if each.operator == ">=")
+        pinned = (pin.specifier for pin in pins if pin.name == canonicalize_name(wanted.name))
+        assert bound == min(Version(each.version) for specifier in pinned for each in specifier), line
+
+
+# Where Microsoft's PE format puts the data directories in the optional header; the fifth is the certificate table.
+DIRECTORIES = {0x10B: 96, 0x20B: 112}
+
+
+def binary(path, magic=0x20B, signature=b""):
+    content = bytearray(512)
+    struct.pack_into("<I", content, 0x3C, 128)
+    struct.pack_into("<4s20xH", content, 128, b"PE", magic)
+    struct.pack_into("<II", content, 128 + 24 + DIRECTORIES[magic] + 4 * 8, 512 * bool(signature), len(signature))
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(content + signature)
+    return path
+
+
+def sign_with(monkeypatch, script):
+    monkeypatch.setenv(windows_signing.VARIABLE, f'"{sys.executable}" -c "import shutil, sys; {script}"')
+
+
+def test_every_unsigned_binary_is_signed_and_a_makers_signature_stays(tmp_path, monkeypatch):
+    folder, ours = tmp_path / "Zoë's & co", binary(tmp_path / "signed", signature=b"ours")
+    unsigned = [binary(folder / "a.exe"), binary(folder / "b.DLL", 0x10B), binary(folder / "deep" / "c.pyd")]
+    theirs = [binary(folder / f"{magic}.dll", magic, b"theirs") for magic in DIRECTORIES]
+    (folder / "notes.txt").write_text("not a program")
+    sign_with(monkeypatch, f"shutil.copy('{ours.as_posix()}', sys.argv[1])")
+    assert windows_signing.unsigned_in(folder) == unsigned
+    windows_signing.sign_all_in(folder)
+    assert [path.read_bytes()[512:] for path in unsigned + theirs] == [b"ours"] * 3 + [b"theirs"] * 2
+    assert (folder / "notes.txt").read_text() == "not a program"
+
+
+@pytest.mark.parametrize("script", ["'secret'", "'secret'; sys.exit(1)"])
+def test_a_command_that_signs_nothing_stops_the_build_and_is_not_shown(tmp_path, monkeypatch, script):
+    sign_with(monkeypatch, script)
+    with pytest.raises(SystemExit, match="did not sign") as stopped:
+        windows_signing.sign(binary(tmp_path / "a.dll"))
+    assert "'secret'" not in str(stopped.value)
+
+
+def test_hdiutil_is_tried_again_only_while_it_is_busy_and_not_for_ever(monkeypatch):
+    def run(*_):
+        if failures:
+            sys.exit(f"hdiutil: create failed - {failures.pop()}")
+
+    monkeypatch.setattr(System, "run", run)
+    monkeypatch.setattr(macos, "BUSY_WAITS", (0, 0))
+    failures = ["Resource busy"] * 2
+    macos.hdiutil("create")
+    assert not failures
+    for last in (["Resource busy"] * 3, ["No space left on device"]):
+        failures = ["never reached", *last]
+        with pytest.raises(SystemExit, match=last[0]):
+            macos.hdiutil("create")
+        assert failures == ["never reached"]
