@@ -10,7 +10,7 @@ import tempfile
 
 import numpy as np
 import pytest
-from support.files import CLEAN
+from support.files import CLEAN, LAB_FILES
 
 from engine.core.folders import data_folder, use_private_temporary_folder
 from engine.core.outputs import write_csv
@@ -143,3 +143,16 @@ def test_every_number_is_written_as_python_spells_it():
     write_csv(stream := io.StringIO(), {"row": np.arange(len(values)), "value": values}, silent)
     expected = [f"{row},{'' if np.isnan(value) else repr(value)}" for row, value in enumerate(values.tolist())]
     assert stream.getvalue().splitlines() == ["row,value", *expected]
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows has access lists")
+@pytest.mark.parametrize("name", ["new", "empty"])
+def test_a_lab_on_windows_takes_no_access_from_the_folder_above(ovscreen, tmp_path, name):
+    def access(path, *change):
+        return subprocess.run(["icacls", path, *change], capture_output=True, check=True).stdout
+
+    (tmp_path / "empty").mkdir()
+    access(tmp_path, "/grant", "*S-1-1-0:(OI)(CI)R")  # Everyone
+    assert ovscreen("import", LAB_FILES / "clean.csv", "--lab", tmp_path / name).status == 0
+    for path in (tmp_path / name, tmp_path / name / "lab.sqlite"):
+        assert access(path).count(b":(") == 3  # the user, the system and administrators
