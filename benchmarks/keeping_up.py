@@ -1,4 +1,4 @@
-"""In a lab of 50,000 women: what renewing the daily backup costs, and how soon a window shows a colleague's change.
+"""In a large lab: what renewing the daily backup costs, and how soon a window shows a colleague's change.
 
 FOLDER, if given, keeps the cohort's lab for the next run, as it does for shared_lab.py.
 """
