@@ -7,13 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import Verdicts, note, ovscreen, run, timed
+from measure import MAIN, Verdicts, note, ovscreen, run, timed
 
 VISITS, FEW_VISITS = 347_000, 12
 MOST_MEBIBYTES = 710
 MODELS = Path(__file__).parents[1] / "resources" / "models"
 READ_SETUP = """
-import chardet, clevercsv, pandas
+import chardet, pandas
 from pathlib import Path
 from engine.core.progress import silent
 from engine.service.imports.reading import ImportOptions, open_upload, preview
@@ -40,7 +40,9 @@ def write_cohort(path: Path, visits: int) -> None:
 
 
 def measure_small_file(verdicts: Verdicts, small: Path) -> None:
-    ovscreen("score", small)  # the kernels compile once for an installation
+    # An installation compiles its bytecode and its kernels once.
+    run(sys.executable, "-m", "compileall", "-q", *(MAIN.with_name(package) for package in ("engine", "ovscreen_gui")))
+    ovscreen("score", small)
     pairs = [(run(sys.executable, "-c", "import pandas, numba"), ovscreen("score", small)) for _ in range(7)]
     peer, whole = (min(costs, key=lambda cost: cost.seconds) for costs in zip(*pairs, strict=True))
     note("importing pandas and numba, whole process", peer)

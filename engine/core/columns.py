@@ -14,6 +14,7 @@ Objects = NDArray[np.object_]
 Array = NDArray[Any]
 
 FEW = 1024  # most columns have few distinct values, and a small hash table stays in the cache
+MOST_WITHOUT_PANDAS = 300
 
 
 @dataclass
@@ -57,19 +58,29 @@ def _addresses(values: Objects) -> Ints:
     return np.frombuffer(values.tobytes(), dtype=np.intp).reshape(values.shape)
 
 
-def distinct(values: Array) -> tuple[Ints, Array]:
-    """Each value's position among the distinct values, and those values in order of appearance."""
-    from pandas import factorize  # slow to load, which a spare core can do while a workbook is read
+def _factorised(values: Array) -> tuple[Ints, Array]:
+    """None and every NaN count as one value, NaN."""
+    if len(values) > MOST_WITHOUT_PANDAS:
+        from pandas import factorize  # slower to load than a small file is to score
 
-    if values.dtype != object:
         codes, uniques = factorize(values, use_na_sentinel=False, size_hint=FEW)
         return codes, uniques
+    places: dict[object, int] = {}
+    keys = (np.nan if value is None or value != value else value for value in values.tolist())
+    codes = np.fromiter((places.setdefault(key, len(places)) for key in keys), np.int64, len(values))
+    return codes, np.fromiter(places, values.dtype, len(places))
+
+
+def distinct(values: Array) -> tuple[Ints, Array]:
+    """Each value's position among the distinct values, and those values in order of appearance."""
+    if values.dtype != object:
+        return _factorised(values)
     addresses = _addresses(values)
     if (addresses == addresses[:1]).all():  # as in a column that the file does not have
         by_address, addresses = np.zeros(len(values), dtype=np.int64), addresses[:1]
     else:
-        by_address, addresses = factorize(addresses, size_hint=FEW)
-    codes, uniques = factorize(values[examples(by_address, len(addresses))], use_na_sentinel=False)
+        by_address, addresses = _factorised(addresses)
+    codes, uniques = _factorised(values[examples(by_address, len(addresses))])
     return by_address if len(uniques) == len(addresses) else codes[by_address], uniques
 
 

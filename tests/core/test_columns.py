@@ -1,6 +1,9 @@
 """The quick grouped operations, against plain loops."""
 
+import datetime as dt
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from engine.core.columns import any_in_group, distinct, first_row, known, last_row, objects, repeated
@@ -23,3 +26,21 @@ def test_text_is_judged_by_its_value_and_not_by_which_object_holds_it():
     assert [part.tolist() for part in distinct(cells)] == [[0, 0, 1, 1, 2, 0], ["", "ab", 0.0]]
     assert [part.tolist() for part in distinct(repeated("a", 2))] == [[0, 0], ["a"]]
     assert [part.tolist() for part in distinct(repeated("a", 0))] == [[], []]
+
+
+@pytest.mark.parametrize("length", [0, 40, 4000])
+@pytest.mark.parametrize(
+    "pool",
+    [
+        np.array([0.0, -0.0, 1.5, np.nan, -np.nan, np.inf]),
+        np.array([3, -1, 2**62]),
+        np.array([True, False]),
+        objects(["", "1", 1.0, 1, None, float("nan"), np.nan, dt.date(2024, 1, 2), dt.date(2024, 1, 2), ("a", 1)]),
+    ],
+    ids=lambda pool: str(pool.dtype),
+)
+def test_distinct_values_are_those_that_pandas_finds_at_any_length(pool, length):
+    values = pool[np.random.default_rng(length).integers(len(pool), size=length)]
+    (codes, uniques), expected = distinct(values), pd.factorize(values, use_na_sentinel=False)
+    assert codes.tolist() == expected[0].tolist()
+    assert pd.Series(uniques, dtype=uniques.dtype).equals(pd.Series(expected[1], dtype=values.dtype))

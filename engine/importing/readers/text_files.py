@@ -74,13 +74,19 @@ def _has_row_names(cells: Objects, lengths: list[int]) -> bool:
     return all(map(str.isdecimal, body[:, 0])) and len(set(body[:, 0])) == len(body) and any(body[:, -1])
 
 
-def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
-    import clevercsv  # likewise
+def _separator(sample: str) -> str:
+    if not any(other in sample for other in SEPARATORS if other != ","):
+        return ","
+    import clevercsv  # slow to load
 
+    dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
+    return str((dialect and dialect.delimiter) or ",")
+
+
+def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
     lines = max(text.count("\n"), text.count("\r"), 1)
     check_size(name, lines, 1)
-    dialect = clevercsv.Detector().detect(text[:SAMPLE_CHARACTERS].replace("\0", ""), delimiters=SEPARATORS)
-    separator = (dialect and dialect.delimiter) or ","
+    separator = _separator(text[:SAMPLE_CHARACTERS].replace("\0", ""))
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     blocks: list[Objects] = []
     lengths: list[int] = []

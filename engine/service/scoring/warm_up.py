@@ -23,7 +23,7 @@ def _rising_woman(markers: Sequence[str]) -> Cohort:
 
 
 def load_kernels(model: Model) -> None:
-    """Score one woman, and load what checks a file's rows, so that the next does not wait."""
+    """Score one woman, and load what checks a large file's rows, so that the next does not wait."""
     woman = _rising_woman(model.markers)
     model.score(woman, woman.is_last)
     import_module("pandas")
