@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -138,9 +139,11 @@ class _Texts(NamedTuple):
 def _float_texts(values: Array) -> list[str]:
     """As `repr` gives them. pydantic finds the same digits several times sooner, but writes exponents otherwise."""
     texts = to_json(values.tolist()).decode()[1:-1].split(",")
-    others = np.flatnonzero(~((abs(values) >= WITHOUT_EXPONENT[0]) & (abs(values) < WITHOUT_EXPONENT[1])))
-    for row, value in zip(others.tolist(), values[others].tolist(), strict=True):
-        texts[row] = repr(value) if value == value else ""
+    for row in np.flatnonzero(~((abs(values) >= WITHOUT_EXPONENT[0]) & (abs(values) < WITHOUT_EXPONENT[1]))).tolist():
+        if (text := texts[row]).startswith("0.0000") and text[7:] and text[6] != "0":  # as half of all risks are
+            texts[row] = f"{text[6]}.{text[7:]}e-05"
+        else:
+            texts[row] = "" if math.isnan(values[row]) else repr(float(values[row]))
     return texts
 
 
