@@ -42,6 +42,7 @@ def test_a_released_lab_opens_with_its_risks_and_reports_and_can_be_worked_in(
         assert hashlib.sha256(issued_document(service.lab, find_report(service.lab, number)).pdf).hexdigest() == digest
     for patient_id, (need, due) in expected["needs"].items():
         assert service.needs(patient_id) == (need, due)
+    for patient_id in set(lab.export().column("patient_id")):  # a woman who is only enrolled has no report
         assert patient_id in text_of(service.report(patient_id))
     service.sample("A", "2024-03-01", 12)
     assert len(service.amend(corrections.correct_result, "A", day("2020-03-01"), "CA125", "11").reports) == 1
