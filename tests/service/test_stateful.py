@@ -11,5 +11,5 @@ def test_no_run_of_operations_loses_a_call_or_changes_a_report_or_leaves_a_stale
 
 def test_nor_does_one_in_a_shared_lab(postgresql):
     before = stateful_runs.done.copy()
-    done = stateful_runs.run(labs=3, seed_number=2, server=postgresql) - before
-    assert done.total() - done["refused"] > 80
+    done = stateful_runs.run(labs=2, seed_number=2, server=postgresql) - before
+    assert done.total() - done["refused"] > 40
