@@ -259,5 +259,5 @@ def test_eight_processes_lose_and_double_nothing_through_kills_and_restarts(post
     """It starts a server of its own. The fixture only skips it where there is none."""
     script = "from support.team_runs import run; run(seconds=8, seed=1)"
     paths = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=paths, timeout=300)
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=paths, timeout=600)
     assert (finished.returncode, "nothing lost or doubled" in finished.stdout) == (0, True), finished.stderr

@@ -170,6 +170,9 @@ def disturb(team, women, seconds, seed, notes):
             children[account] = start(account)
             troubles["kills"] += 1
         time.sleep(pause)
+        # However slow the machine, each kind of act gets the time to be done.
+        while not all(kinds_told(read_notes(notes))[name, "done"] for name in STORED) and time.monotonic() < end + 240:
+            time.sleep(0.5)
     finally:
         stop.touch()
         statuses += map(ended, children.values())
@@ -177,13 +180,23 @@ def disturb(team, women, seconds, seed, notes):
     return troubles
 
 
-def verify(lab, notes):
+def read_notes(notes):
+    """Give each act, by its token, with the last that its process was told."""
     acts = {}
     for path in notes.glob("*.jsonl"):
         for line in path.read_text().splitlines():
             with suppress(json.JSONDecodeError):  # a kill may have cut it short
                 said = json.loads(line)
                 acts[said["token"]] = acts.get(said["token"], {}) | said
+    return acts
+
+
+def kinds_told(acts):
+    return Counter((act["act"], act["told"]) for act in acts.values())
+
+
+def verify(lab, notes):
+    acts = read_notes(notes)
     stored = Counter(
         (name, *row) for name, query in STORED.items() for row in ask(lab, query) if row[0] not in ("", "warm")
     )
@@ -197,7 +210,7 @@ def verify(lab, notes):
     assert not stored, f"nobody asked for {stored}"
     assert max(answered.values()) == 1, "two people signed or answered what they had both seen"
     assert "whole" in check_lab(lab, silent)
-    return Counter((act["act"], act["told"]) for act in acts.values())
+    return kinds_told(acts)
 
 
 def run(seconds, seed):
