@@ -13,7 +13,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import plain_number
 from engine.core.outputs import Column, Days, Reported
 from engine.domain.visits import Visits
-from engine.importing.cell_parsers.fields import FIELDS
+from engine.importing.cell_parsers.fields import FIELDS, LOOSELY_NAMED
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.options import IGNORE
 from engine.importing.plan import Plan
@@ -22,6 +22,7 @@ from engine.service.imports.reading import Preview
 
 NAME = "the DataFrame"
 HELD = "held"  # where and why a row of the file was held back
+AS_WRITTEN = {*LOOSELY_NAMED, "address", "gp", "consultant"} - {"visit_type", "histology"}
 EXACT_FLOATS = 1e15
 
 
@@ -87,12 +88,12 @@ def as_frame(columns: Mapping[str, Column]) -> pd.DataFrame:
 
 
 def _other_columns(seen: Preview, visits: Visits) -> dict[str, Column]:
-    """Those that OvScreen has no use for until they are named, such as a stage or a marker that it does not know."""
+    """Those that no score rests on, such as a stage, or a marker that OvScreen does not know until it is named."""
     plan, woman = seen.ready(), pd.factorize(visits.records.entries.patient_id)[0]
     others: dict[str, Column] = {}
     is_visit = visits.records.entries.is_visit
     for place, (label, role) in enumerate(zip(plan.tally.table.labels, seen.roles, strict=True)):
-        if role == IGNORE and label not in (*seen.options.roles, *FIELDS, HELD):
+        if role in AS_WRITTEN or (role == IGNORE and label not in (*seen.options.roles, *FIELDS, HELD)):
             texts = map_distinct(
                 plan.tally.cells[plan.table_rows, place], lambda c: "" if is_blank(c) else cell_text(c)
             )
