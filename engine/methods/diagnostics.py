@@ -6,6 +6,7 @@ from engine.core.columns import Floats
 from engine.core.datafiles import Data, Finding
 from engine.core.formatting import listed
 from engine.methods.contract import Model
+from engine.methods.convergence import rhat_and_sizes
 from engine.methods.roc import auc
 from engine.methods.training import Check, Fitted, Training
 
@@ -90,26 +91,15 @@ class Diagnostics(Data):
 
 
 def mixing(draws: Floats) -> Mixing:
-    """Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021)."""
-    # Imported here because it is slow to load, and scoring never needs it.
-    from arviz_stats.base import array_stats
-
     examined = draws[:, :: -(-draws.shape[1] // MOST_DRAWS_EXAMINED)]
     if len(examined) == 1:
         examined = examined[0, : examined.shape[1] // 2 * 2].reshape(2, -1)
-    # arviz gives a stuck chain its full length as ESS.
-    moved = bool((np.ptp(examined, axis=1) > 0).all())
+    # The formula gives a stuck chain its full length as ESS.
+    if not (np.ptp(examined, axis=1) > 0).all():
+        return Mixing(rhat=None, ess_bulk=0, ess_tail=0)
     with np.errstate(all="ignore"):
-        rhat = float(array_stats.rhat(examined)) if moved else np.nan
-        bulk, tail = (
-            float(array_stats.ess(examined, method=kind, prob=(0.05, 0.95) if kind == "tail" else None))
-            for kind in ("bulk", "tail")
-        )
-    return Mixing(
-        rhat=rhat if np.isfinite(rhat) else None,
-        ess_bulk=np.nan_to_num(bulk) * moved,
-        ess_tail=np.nan_to_num(tail) * moved,
-    )
+        rhat, bulk, tail = rhat_and_sizes(examined)
+    return Mixing(rhat=rhat if np.isfinite(rhat) else None, ess_bulk=bulk, ess_tail=tail)
 
 
 def _estimate(draws: Floats, prior: Floats) -> Estimate:

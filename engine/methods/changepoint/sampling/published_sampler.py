@@ -29,6 +29,7 @@ from engine.methods.changepoint.sampling.rises import (
     refresh,
     tally,
     update_rise,
+    visits_of,
 )
 from engine.methods.changepoint.sampling.series import Series
 from engine.methods.compiled import TINY, allocating_kernel, inline_kernel, kernel, record
@@ -99,13 +100,15 @@ def _redraw_censored(random: Random, series: Series, marker: int, rises: Array, 
 def _add_followed(series: Series, marker: int, rises: Array, groups: Array) -> None:
     """With her rise taken off, a case is one more healthy woman."""
     for woman in range(series.starts.shape[1] - 1):
-        start, stop = series.starts[marker, woman], series.starts[marker, woman + 1]
-        if stop > start:
-            total = squares = 0.0
-            for visit in range(start, stop):
-                value = series.value[visit] - _added(series, rises, woman, visit)
+        count = series.starts[marker, woman + 1] - series.starts[marker, woman]
+        if count:
+            total = squares = rate = onset = 0.0
+            if woman < len(rises):  # a product in place of a test, which the processor could not guess
+                rate, onset = rises[woman].on * rises[woman].rate, series.anchor[woman] - rises[woman].years
+            for visit in visits_of(series, marker, woman):
+                value = series.value[visit] - rate * max(series.age[visit] - onset, 0.0)
                 total, squares = total + value, squares + value * value
-            group, mean = groups[stop - start], total / (stop - start)
+            group, mean = groups[count], total / count
             group.women += 1
             group.total += mean
             group.squares += mean * mean
@@ -214,15 +217,15 @@ def advance(random: Random, problem: Problem, state: State, marker_draws: Array,
         for marker in range(len(rises)):
             own, first, second = state.markers[marker], problem.priors[marker, 0], problem.priors[marker, 1]
             precision = 1 / own.sigma2
-            for visit in range(series.starts[marker, 0], series.starts[marker, rises.shape[1]]):
+            for visit in range(np.uintp(series.starts[marker, 0]), np.uintp(series.starts[marker, rises.shape[1]])):
                 data.residual[visit], data.precision[visit] = series.value[visit] - own.mu_theta, precision
             prior = RisePrior(own.mu_gamma, own.sigma2_gamma, 0.0, own.mu_u, own.sigma2_u, problem.longest)
             alone = shared.mu_I - _log_mass(own.mu_u, own.sigma2_u, problem.longest)
+            for case in range(rises.shape[1]):  # apart from the random moves, so that the processor overlaps them
+                refresh(series, data, marker, case, rises[marker, case], own.sigma2_theta)
             for case in range(rises.shape[1]):
-                rise = rises[marker, case]
-                refresh(series, data, marker, case, rise, own.sigma2_theta)
                 log_odds = alone + shared.eta_I * others_rising(rises, marker, case)
-                update_rise(random, series, data, marker, case, rise, prior, log_odds)
+                update_rise(random, series, data, marker, case, rises[marker, case], prior, log_odds)
             _update_rate_prior(random, rises[marker], own, first, second)
             if problem.learn_onset:
                 _update_onset_prior(random, rises[marker], own, first, second, problem.longest)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 from typing import Any, cast
 
 import numpy as np
@@ -22,7 +23,7 @@ from engine.methods.changepoint.sampling.default_state import (
 from engine.methods.changepoint.sampling.draws import Random
 from engine.methods.changepoint.sampling.series import Series
 from engine.methods.changepoint.scoring.course import NO_EPISODE, Course, count_ways, nth_way, step_of, timing_of
-from engine.methods.compiled import allocating_kernel
+from engine.methods.compiled import SMALL, allocating_kernel
 from engine.methods.priors import of_marker
 from engine.methods.training import Check
 
@@ -87,11 +88,10 @@ def replicate(
             level += draw_departures(random, _course(own), gaps, noise)
             years = random.lognormal(own.get("mu_log_u", 0), np.sqrt(own.get("sigma2_log_u", 1)), series.cases)
         else:
-            from scipy.special import ndtr, ndtri  # slow to load, and scoring does without it
-
             level += random.normal(0, np.sqrt(noise))
-            mean, sd = own["mu_u"], np.sqrt(own["sigma2_u"])
-            years = mean + sd * ndtri(random.uniform(ndtr(-mean / sd), ndtr((longest - mean) / sd), series.cases))
+            onset = NormalDist(own["mu_u"], math.sqrt(own["sigma2_u"]))  # SciPy's is slow to load
+            shares = random.uniform(onset.cdf(0), onset.cdf(longest), series.cases).clip(SMALL, 1 - SMALL)
+            years = np.fromiter(map(onset.inv_cdf, shares.tolist()), float).clip(0, longest)
         rates = random.lognormal(own.get("mu_gamma", 0), np.sqrt(own.get("sigma2_gamma", 1)), series.cases)
         rates *= years ** own.get("rate_by_years", 0)
         case = woman[woman < series.cases]
@@ -100,6 +100,13 @@ def replicate(
         )
         values[rows] = level
     return values
+
+
+def _percentile(sample: Floats, percent: int) -> float:
+    """As np.percentile, which spends ten times as long on its arguments as on a small sample."""
+    below, beyond = divmod((len(sample) - 1) * percent, 100)
+    low, high = np.sort(sample)[below : below + 2]
+    return float(low + (high - low) * beyond / 100)
 
 
 def _statistics(values: Floats, series: Series, markers: Sequence[str], healthy_from: int) -> dict[str, float]:
@@ -118,7 +125,7 @@ def _statistics(values: Floats, series: Series, markers: Sequence[str], healthy_
             ("90th percentile of cases' last results", lasts, 90),
         ):
             if len(sample) >= 5:
-                found[f"{marker}: {name}"] = float(np.percentile(sample, percentile))
+                found[f"{marker}: {name}"] = _percentile(sample, percentile)
     return found
 
 

@@ -38,19 +38,22 @@ class RisePrior(NamedTuple):
 
 
 @inline_kernel
+def visits_of(series: Series, marker: int, woman: int) -> range:
+    """Unsigned, so that numba does not test each for a negative index, which would take longer than the sums."""
+    return range(np.uintp(series.starts[marker, woman]), np.uintp(series.starts[marker, woman + 1]))
+
+
+@inline_kernel
 def _fit_of_onset(
     series: Series, data: Whitened, marker: int, case: int, rise: Any, years: float
 ) -> tuple[float, float]:
     """The a and b of the likelihood ratio exp(γa − γ²b/2)."""
     onset = series.anchor[case] - years
-    with_baseline = with_itself = with_results = 0.0
-    for visit in range(series.starts[marker, case + 1] - 1, series.starts[marker, case] - 1, -1):
-        since = series.age[visit] - onset
-        if since <= 0:
-            break
-        carry = data.carry[visit]
-        if carry:
-            since -= carry * max(series.age[visit - 1] - onset, 0.0)
+    with_baseline = with_itself = with_results = before = 0.0
+    # Visits before the onset add nothing. To skip them would be slower, as the processor cannot guess how many.
+    for visit in visits_of(series, marker, case):
+        carry, risen = data.carry[visit], max(series.age[visit] - onset, 0.0)
+        since, before = risen - carry * before, risen
         weighted = since * data.precision[visit]
         with_baseline += weighted * (1 - carry)
         with_itself += weighted * since
@@ -58,11 +61,11 @@ def _fit_of_onset(
     return with_results - with_baseline * rise.pull, max(with_itself - rise.shrink * with_baseline**2, 0.0)
 
 
-@kernel
+@inline_kernel
 def refresh(series: Series, data: Whitened, marker: int, case: int, rise: Any, baseline_variance: float) -> None:
     """Bring a rise's a and b up to date after its residuals or precisions have changed."""
     precision = total = 0.0
-    for visit in range(series.starts[marker, case], series.starts[marker, case + 1]):
+    for visit in visits_of(series, marker, case):
         lever = (1 - data.carry[visit]) * data.precision[visit]
         precision += lever * (1 - data.carry[visit])
         total += lever * data.residual[visit]
@@ -80,12 +83,12 @@ def _log_ratio(rate: float, a: float, b: float) -> float:
 @kernel
 def log_rise_prior(prior: RisePrior, log_rate: float, log_years: float, years: float) -> float:
     """The density of ln rate and ln years."""
-    of_rate = -0.5 * (log_rate - prior.log_rate - prior.rate_by_years * log_years) ** 2 / prior.rate_variance
+    of_rate = -0.5 / prior.rate_variance * (log_rate - prior.log_rate - prior.rate_by_years * log_years) ** 2
     if math.isinf(prior.longest):
-        return of_rate - 0.5 * (log_years - prior.onset_centre) ** 2 / prior.onset_variance
+        return of_rate - 0.5 / prior.onset_variance * (log_years - prior.onset_centre) ** 2
     if years > prior.longest:
         return -np.inf
-    return of_rate + log_years - 0.5 * (years - prior.onset_centre) ** 2 / prior.onset_variance
+    return of_rate + log_years - 0.5 / prior.onset_variance * (years - prior.onset_centre) ** 2
 
 
 @kernel
@@ -119,8 +122,8 @@ def update_rise(
     log_years = rise.log_years + step * (LONG_STEP if random.random() < LONG_SHARE else SHORT_STEP)
     years = math.exp(log_years)
     a, b = _fit_of_onset(series, data, marker, case, rise, years)
-    factor = math.sqrt((rise.b + 1) / (b + 1))
-    log_rate, rate = rise.log_rate + math.log(factor), rise.rate * factor
+    squared_factor = (rise.b + 1) / (b + 1)
+    log_rate, rate = rise.log_rate + 0.5 * math.log(squared_factor), rise.rate * math.sqrt(squared_factor)
     change = _log_ratio(rate, a, b) - _log_ratio(rise.rate, rise.a, rise.b)
     current = log_rise_prior(prior, rise.log_rate, rise.log_years, rise.years)
     proposed = log_rise_prior(prior, log_rate, log_years, years)
@@ -128,8 +131,9 @@ def update_rise(
         rise.log_rate, rise.rate, rise.log_years, rise.years, rise.a, rise.b = log_rate, rate, log_years, years, a, b
         current = proposed
 
-    sharpness = 1 / prior.rate_variance + max(rise.a, 0.0) ** 2 / (rise.b + SMALL)
-    log_rate = rise.log_rate + BEST_STEP * random.standard_normal() / math.sqrt(sharpness)
+    # About the posterior's SD: the prior's precision and the data's, a² / b, add.
+    sd = math.sqrt((rise.b + SMALL) / (1 / prior.rate_variance * (rise.b + SMALL) + max(rise.a, 0.0) ** 2))
+    log_rate = rise.log_rate + BEST_STEP * random.standard_normal() * sd
     rate = math.exp(log_rate)
     change = _log_ratio(rate, rise.a, rise.b) - _log_ratio(rise.rate, rise.a, rise.b)
     if accepts(random, change + log_rise_prior(prior, log_rate, rise.log_years, rise.years) - current):
@@ -142,7 +146,7 @@ def gained(series: Series, rise: Any, case: int, visit: int) -> float:
     return float(rise.rate * max(series.age[visit] - series.anchor[case] + rise.years, 0.0)) if rise.on else 0.0
 
 
-@kernel
+@inline_kernel
 def others_rising(rises: Array, marker: int, case: int) -> int:
     count = 0
     for other in range(len(rises)):
