@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from measure import PUBLIC_DATA, Verdicts, run
 
-from engine.methods.ensemble.ranking import firth
+from engine.methods.ensemble.firth import designs_of, firth
 from engine.research.evaluation.analyses.delong import auc_difference, auc_interval, two_sided
 
 PROC = """
@@ -43,8 +43,8 @@ def main(folder):
     gap = np.abs(ours - in_r(PROC, folder / "sets.csv", folder)).max()
     verdicts.check("largest gap from pROC in AUC, limits, Z and p, over 200 sets", gap, high=1e-6)
     table = pd.read_csv(PUBLIC_DATA / "sex2.csv")
-    fit = firth(table.drop(columns="case").to_numpy(float), table.case.to_numpy() == 1)
-    gap = np.abs([fit.intercept_, *fit.coef_] - in_r(BRGLM, PUBLIC_DATA / "sex2.csv", folder)).max()
+    fit = firth(designs_of(table.drop(columns="case").to_numpy(float).T[None]), table.case.to_numpy() == 1)
+    gap = np.abs(fit.terms[0] - in_r(BRGLM, PUBLIC_DATA / "sex2.csv", folder)).max()
     verdicts.check("largest gap from brglm2 on sex2", gap, high=1e-4)
     verdicts.finish()
 

@@ -1,9 +1,14 @@
-"""The ensemble beside scikit-learn's StackingClassifier, and on real urine markers. Takes about five minutes."""
+"""The ensemble beside scikit-learn's StackingClassifier, and on real urine markers. Takes about five minutes.
+
+`ensemble.py speed` runs the first part alone, in under two.
+"""
 
 import os
 import resource
+import sys
 import tempfile
 import time
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -15,9 +20,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 
 from engine.core.progress import silent
-from engine.methods.ensemble import fitting, learners
+from engine.methods.ensemble import fitting, learned, learners
 from engine.methods.ensemble.ranking import rank
 from engine.methods.ensemble.resampling import oversampled
+
+ROUNDS = 2  # the quickest of each side counts
 
 
 class Learner(ClassifierMixin, BaseEstimator):
@@ -42,7 +49,7 @@ def what_a_fit_tries(prepared):
     submit = ProcessPoolExecutor.submit
 
     def watched(pool, work, *given):
-        if work is learners.predicted:
+        if work is learned.predicted:
             tried.add((given[0], given[1].shape[1]))
         return submit(pool, work, *given)
 
@@ -55,13 +62,13 @@ def what_a_fit_tries(prepared):
 def speed(verdicts, folder):
     ovscreen("simulate", "--preset", "pancreatic", "--out", cohort := folder / "panel.csv")
     markers = [name for name in pd.read_csv(cohort) if name.startswith(("P", "CA19"))]
+    command = ("fit", cohort, "--method", "ensemble", "--markers", "all", "--out", folder / "m.ovmodel")
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-    ours = ovscreen("fit", cohort, "--method", "ensemble", "--markers", "all", "--out", folder / "m.ovmodel")
-    note("467 samples of 101 markers and age, whole process", ours)
-    verdicts.check(
-        "cores in use", (resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before) / ours.seconds, low=1.2
-    )
-    verdicts.check("MiB", ours.mebibytes, high=2048)
+    runs = [ovscreen(*command) for _ in range(ROUNDS)]
+    busy = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+    ours = note("467 samples of 101 markers and age, whole process", min(runs, key=lambda run: run.seconds))
+    verdicts.check("cores in use", busy / sum(run.seconds for run in runs), low=1.2)
+    verdicts.check("MiB in the largest process", ours.mebibytes, high=345)
 
     prepared, start = prepared_from(cohort, method="ensemble", markers=["age", *markers]), time.perf_counter()
     samples, tried = what_a_fit_tries(prepared)
@@ -70,13 +77,16 @@ def speed(verdicts, folder):
     stacked = [(f"{name} {count}", Learner(name, order[:count])) for name, count in tried]
     folds = [(np.flatnonzero(~tested), np.flatnonzero(tested)) for tested in samples.tested]
     os.sched_setaffinity(0, {min(cores)})
-    start = time.perf_counter()
-    StackingClassifier(stacked, cv=folds).fit(samples.features, samples.is_case * 1)
-    peer = time.perf_counter() - start
+    stack = StackingClassifier(stacked, cv=folds)
+    peer = min(
+        timeit.repeat(lambda: stack.fit(samples.features, samples.is_case * 1), "gc.enable()", number=1, repeat=ROUNDS)
+    )
     os.sched_setaffinity(0, cores)
     print(f"        StackingClassifier, {len(stacked)} members on one core, given the ranking: {peer:.1f} s")
-    verdicts.check("the whole process, which also loads and reads, ÷ that", ours.seconds / peer, high=1)
-    verdicts.check(f"the fit, {fit_alone:.1f} s with its ranking and workers' start, ÷ that", fit_alone / peer, high=1)
+    verdicts.check("the whole process, which also loads and reads, ÷ that", ours.seconds / peer, high=0.8)
+    verdicts.check(
+        f"the fit, {fit_alone:.1f} s with its ranking and workers' start, ÷ that", fit_alone / peer, high=0.8
+    )
 
 
 def urine_panel(verdicts, folder):
@@ -104,5 +114,6 @@ def urine_panel(verdicts, folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         speed(all_verdicts := Verdicts(), Path(scratch))
-        urine_panel(all_verdicts, Path(scratch))
+        if sys.argv[1:] != ["speed"]:
+            urine_panel(all_verdicts, Path(scratch))
         all_verdicts.finish()

@@ -14,6 +14,7 @@ from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, names, one_in
 from engine.core.progress import Progress
+from engine.research.head_start import head_start
 
 if TYPE_CHECKING:
     from engine.research.evaluation.planning import Planned
@@ -27,6 +28,7 @@ app = typer.Typer()
 @app.command()
 @reads_a_table
 def fit(
+    context: typer.Context,
     reading: Reading,
     options: Fitting,
     file: File,
@@ -41,6 +43,8 @@ def fit(
     name: Annotated[str, typer.Option(metavar="TEXT", help="What reports call the model.")] = "",
 ) -> int:
     """Fit a model to a cohort."""
+    context.with_resource(head_start(method))
+
     from engine.research import fitting, studies
     from engine.service.imports.reading import check_named_columns, preview
     from engine.service.scoring.models import ModelFile

@@ -1,5 +1,6 @@
 """Other cores for work that holds the GIL, as scikit-learn's small fits do. Kernels need only threads."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -31,7 +32,11 @@ def _start_worker(module: str) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to answer
     threading.Thread(target=end_with_parent, daemon=True).start()
+    # Looking for cycles among a library's objects would slow its loading, the work and the worker's exit.
+    gc.disable()
     importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
 class Workers:

@@ -1,6 +1,8 @@
 """The stacked ensemble: its learners' graphs, its ranking and stacking, and what it does with untidy panels."""
 
 import itertools
+import subprocess
+import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,9 +12,10 @@ import pytest
 from support.files import PUBLIC_DATA, needs_public_data, pdf_pages
 
 from engine.methods.ensemble import fitting, learners, members
+from engine.methods.ensemble.firth import designs_of, firth
+from engine.methods.ensemble.learned import LEARNER_NAMES
 from engine.methods.ensemble.learners import LEARNERS, bayes, learn
 from engine.methods.ensemble.model import OPERATORS
-from engine.methods.ensemble.ranking import firth
 from engine.methods.ensemble.stacking import WINDOW, Averaging, Stacking
 from engine.methods.graphs import Graph
 from engine.methods.logistic import logistic, regress
@@ -23,7 +26,7 @@ ENSEMBLE = ("--method", "ensemble")
 @pytest.fixture
 def two_learners(monkeypatch):
     """The quickest, for tests of everything around them."""
-    monkeypatch.setattr(members, "LEARNERS", ["elastic net", "naive Bayes"])
+    monkeypatch.setattr(members, "LEARNER_NAMES", ["elastic net", "naive Bayes"])
     monkeypatch.setattr(members.WORKERS, "running", ThreadPoolExecutor)
 
 
@@ -47,10 +50,16 @@ def test_each_graph_gives_what_scikit_learn_does(name, columns):
     assert np.corrcoef(learned.log_odds(x[120:]), x[120:, 0])[0, 1] > 0.5
 
 
+def test_a_fit_asks_its_workers_for_every_learner_and_does_not_load_scikit_learn_itself():
+    assert tuple(LEARNERS) == LEARNER_NAMES
+    script = "import sys, engine.methods.ensemble.fitting; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
 @needs_public_data
 def test_firths_estimates_match_brglm2():
     table = pd.read_csv(PUBLIC_DATA / "sex2.csv")
-    fit = firth(table.drop(columns="case").to_numpy(float), table.case.to_numpy() == 1)
+    fit = firth(designs_of(table.drop(columns="case").to_numpy(float).T[None]), table.case.to_numpy() == 1)
     from_r = [
         0.1202540,
         -1.1059813,
@@ -60,7 +69,7 @@ def test_firths_estimates_match_brglm2():
         -0.7883170,
         3.0960118,
     ]  # benchmarks/against_r.py runs R
-    assert [fit.intercept_, *fit.coef_] == pytest.approx(from_r, abs=1e-4)
+    assert fit.terms[0] == pytest.approx(from_r, abs=1e-4)
 
 
 def test_model_averaging_matches_trying_every_subset():

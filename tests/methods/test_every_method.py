@@ -21,7 +21,7 @@ MARKERS = ["CA125", "HE4"]
 def quick_learners():
     """The ensemble keeps one of each kind of graph. test_ensemble.py tries all ten."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(members, "LEARNERS", ["gradient boosting", "RBF SVM", "neural network", "elastic net"])
+        patch.setattr(members, "LEARNER_NAMES", ["gradient boosting", "RBF SVM", "neural network", "elastic net"])
         yield
 
 

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
 from engine.core.columns import Floats, Ints, Mask
+from engine.methods.ensemble.learned import Learned, affine, linear
 from engine.methods.graphs import DOUBLE, FLOAT, INPUT, GraphBuilder
 from engine.methods.logistic import logit, regress, stepwise
 
@@ -29,20 +29,6 @@ warnings.filterwarnings("ignore", category=ConvergenceWarning)
 
 SURE = 0.01  # a forest's share of votes is kept this far from 0 and 1
 MOST_STEPWISE_TERMS = 12
-
-
-@dataclass(frozen=True)
-class Learned:
-    log_odds: Callable[[Floats], Floats]
-    write: Callable[[GraphBuilder], str]
-
-    def graph(self, features: int) -> bytes:
-        graph = GraphBuilder()
-        return graph.finish(self.write(graph), ["examples", features], float)
-
-
-def _affine(graph: GraphBuilder, source: str, slopes: Floats, intercepts: Floats | float) -> str:
-    return graph.add("Add", graph.add("MatMul", source, slopes.reshape(len(slopes), -1)), np.asarray(intercepts, float))
 
 
 def _sum_of_trees(graph: GraphBuilder, trees: Iterable[tuple[Any, Floats, Ints]]) -> str:
@@ -87,12 +73,8 @@ def _votes(boosted: Any, scale: float, columns: Ints) -> list[tuple[Any, Floats,
 
 def _kernel_sum(graph: GraphBuilder, points: Floats, gamma: float, weights: Floats, intercept: float) -> str:
     own = graph.add("MatMul", graph.add("Mul", INPUT, INPUT), np.full((points.shape[1], 1), -gamma))
-    cross = _affine(graph, INPUT, 2 * gamma * points.T, -gamma * (points**2).sum(axis=1))
-    return _affine(graph, graph.add("Exp", graph.add("Add", own, cross)), weights, intercept)
-
-
-def linear(slopes: Floats, intercept: float) -> Learned:
-    return Learned(lambda x: x @ slopes + intercept, lambda graph: _affine(graph, INPUT, slopes, intercept))
+    cross = affine(graph, INPUT, 2 * gamma * points.T, -gamma * (points**2).sum(axis=1))
+    return affine(graph, graph.add("Exp", graph.add("Add", own, cross)), weights, intercept)
 
 
 def boosted_trees(x: Floats, y: Mask, seed: int) -> Learned:
@@ -130,8 +112,8 @@ def pca_network(x: Floats, y: Mask, seed: int) -> Learned:
 
     def write(graph: GraphBuilder) -> str:
         slopes = pca.components_.T @ inner
-        return _affine(
-            graph, graph.add("Tanh", _affine(graph, INPUT, slopes, inner_bias - pca.mean_ @ slopes)), outer, outer_bias
+        return affine(
+            graph, graph.add("Tanh", affine(graph, INPUT, slopes, inner_bias - pca.mean_ @ slopes)), outer, outer_bias
         )
 
     return Learned(lambda x: logit(fit.predict_proba(pca.transform(x))[:, 1]), write)
@@ -188,15 +170,14 @@ def bayes(x: Floats, y: Mask, seed: int) -> Learned:
 
     def write(graph: GraphBuilder) -> str:
         constants = np.log(fit.class_prior_) - (np.log(variances) + means**2 / variances).sum(axis=1) / 2
-        squares = _affine(
+        squares = affine(
             graph, graph.add("Mul", INPUT, INPUT), -np.diff(0.5 / variances, axis=0)[0], np.diff(constants)
         )
-        return graph.add("Add", squares, _affine(graph, INPUT, np.diff(means / variances, axis=0)[0], 0))
+        return graph.add("Add", squares, affine(graph, INPUT, np.diff(means / variances, axis=0)[0], 0))
 
     return Learned(lambda x: np.diff(fit.predict_joint_log_proba(x))[:, 0], write)
 
 
-# The slowest first, so that the cores finish together.
 LEARNERS: dict[str, Callable[[Floats, Mask, int], Learned]] = {
     "random forest": random_forest,
     "bagged boosting": bagged_boosting,
@@ -217,12 +198,3 @@ def learn(name: str, x: Floats, y: Mask, seed: int) -> Learned:
         return linear(np.zeros(x.shape[1]), 0)
     with config_context(assume_finite=True, skip_parameter_validation=True):  # or it checks them for every tree
         return LEARNERS[name](x, y, seed % 2**32)
-
-
-def predicted(name: str, x: Floats, y: Mask, seed: int, new: Floats) -> Floats:
-    """This and `exported` give only what can come back from another process."""
-    return learn(name, x, y, seed).log_odds(new)
-
-
-def exported(name: str, x: Floats, y: Mask, seed: int) -> bytes:
-    return learn(name, x, y, seed).graph(x.shape[1])

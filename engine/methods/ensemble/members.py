@@ -8,15 +8,15 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
 from engine.core.errors import RefusalError
-from engine.core.processes import Workers
 from engine.core.progress import Progress, in_parallel, portion, side_by_side, with_time_left
 from engine.methods.ensemble.features import Feature
-from engine.methods.ensemble.learners import LEARNERS, exported, linear, predicted
+from engine.methods.ensemble.learned import LEARNER_NAMES, exported, linear, predicted
 from engine.methods.ensemble.model import BASELINE, Member
 from engine.methods.ensemble.ranking import rank
 from engine.methods.ensemble.resampling import RESAMPLINGS
 from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
+from engine.methods.ensemble.workers import WORKERS
 from engine.methods.logistic import regress
 from engine.methods.roc import auc
 from engine.methods.training import FEWEST_CASES, Training
@@ -27,7 +27,7 @@ LEAST_GAIN = 0.002  # in AUC
 QUICK, THOROUGH = (1, 5), (5, 10)  # repeats and folds; the second is the paper's
 MOST_SAMPLES = 600  # of cases, and of controls. Two of the learners grow with the cube of it
 BASELINE_POOL = 10
-WORKERS = Workers(predicted.__module__)
+FOLDS_AT_ONCE = 2  # of a learner, so that a worker never waits for its next task
 
 
 @dataclass(frozen=True)
@@ -121,13 +121,17 @@ def _train(
         taught = samples.taught[np.ix_(rows, columns)], samples.is_case[rows]
         return name, *RESAMPLINGS[settings.resampling](*taught, settings.seed), settings.seed
 
+    def tried(fold: tuple[Mask, Ints]) -> Floats:
+        tested, columns = fold
+        unseen = samples.features[np.ix_(tested, columns)]
+        return workers.submit(predicted, *lesson(group[1] & ~tested, columns), unseen).result()
+
     best, best_area, best_step = np.empty(0), -1.0, 0
     for step, count in enumerate(counts):
         held_out = np.zeros(len(samples.visit))
-        for done, (tested, order) in enumerate(zip(samples.tested, orders, strict=False)):
-            progress("", min((step + done / len(samples.tested)) / expected_steps, 0.95))
-            unseen = samples.features[np.ix_(tested, order[:count])]
-            log_odds = workers.submit(predicted, *lesson(group[1] & ~tested, order[:count]), unseen).result()
+        folds = [(tested, order[:count]) for tested, order in zip(samples.tested, orders, strict=False)]
+        part = portion(progress, *(min(steps / expected_steps, 0.95) for steps in (step, step + 1)))
+        for tested, log_odds in zip(samples.tested, in_parallel(tried, folds, "", part, FOLDS_AT_ONCE), strict=True):
             held_out[tested] += log_odds / samples.repeats
         if (area := auc(held_out[group[1]], samples.is_case[group[1]])) > best_area + LEAST_GAIN:
             best, best_area, best_step = held_out, area, step
@@ -183,7 +187,7 @@ def train_members(
             for name, rows in groups.items()
         }
         overall = orders["all"][-1] if "all" in orders else ranked(everyone)
-        tasks = [(BASELINE, ""), *itertools.product(LEARNERS, groups)]
+        tasks = [(BASELINE, ""), *itertools.product(LEARNER_NAMES, groups)]
         baseline, *trained = side_by_side(
             train, tasks, "Training the learners", with_time_left(portion(progress, 0.1, 1))
         )
