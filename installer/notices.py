@@ -54,7 +54,7 @@ def _package_notice(package: metadata.Distribution) -> Notice:
             *_texts([HERE / "licences" / "LGPL-3.0.txt"]),
             *_texts([HERE / "licences" / "GPL-3.0.txt"]),
         ]
-    if package.name.lower() == "psycopg":
+    if package.name.lower().replace("_", "-") == "psycopg-binary":  # psycopg itself is bundled as data, so not listed
         licences = ("PostgreSQL.txt", "LGPL-3.0.txt", "GPL-3.0.txt")
         return title, [PSYCOPG_TERMS, *(text for name in licences for text in _texts([HERE / "licences" / name]))]
     files = (
