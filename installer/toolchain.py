@@ -158,7 +158,7 @@ def freeze(system: System, python: Path, work: Path) -> Path:
     announce("Freezing")
     frozen = emptied(work / "frozen")
     places = ("--workpath", emptied(work / "pyinstaller"), "--distpath", frozen)
-    log = system.run(python, "-m", "PyInstaller", "--noconfirm", *places, HERE / "ovscreen.spec")
+    log = system.run(python, "-m", "PyInstaller", "--noconfirm", *places, HERE / "ovscreen.spec", minutes=90)
     (work / "pyinstaller.log").write_text(log, encoding="utf-8")
     return frozen
 
