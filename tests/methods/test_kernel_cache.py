@@ -30,6 +30,7 @@ class Copy:
             "core/__init__.py",
             "core/errors.py",
             "core/folders.py",
+            "core/folder_access.py",
             "methods/__init__.py",
             "methods/compiled.py",
         ):

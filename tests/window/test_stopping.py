@@ -81,6 +81,9 @@ def writing_reports(user, folder):
 
 
 def authorising(user, folder):
+    user.window.workspace.lab.change(name="North Lab")
+    user.window.workspace.refresh()
+    user.settle()
     user.click("Authorise Normals")
     user.dialog().name.setText("A. Signer")
     return user.button("Authorise", user.dialog()).click

@@ -21,6 +21,7 @@ def test_real_results_go_from_first_launch_to_printed_reports(user, printer, tmp
     user.click("Import a file")
     assert user.preview.equation.text() == "641 rows = 641 new"
     user.click("Import")
+    assert len(user.listed()) == 641
 
     categories = [text[2:] for text in user.column(user.worklist.table, "Category")]
     assert categories == sorted(categories, key=lambda word: -Standing[word.upper()])
