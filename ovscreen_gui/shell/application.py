@@ -14,7 +14,7 @@ from PySide6.QtCore import QDeadlineTimer, QEventLoop, QLockFile, QObject, Qt, Q
 from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from engine.core.errors import RefusalError
-from engine.core.folders import data_folder, is_server_address, use_private_temporary_folder
+from engine.core.folders import data_folder, is_server_address, make_private_folder, use_private_temporary_folder
 from engine.core.progress import Progress
 from ovscreen_gui.jobs import Jobs
 from ovscreen_gui.shell import faults
@@ -55,7 +55,7 @@ def claim(folder: Path) -> QLockFile:
     """Two windows on one lab would each show what the other has changed as it was."""
     name = hashlib.sha256(os.fsencode(os.path.normcase(folder.resolve()))).hexdigest()[:16]
     with suppress(OSError):  # without the lock, the lab is still safe
-        data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private_folder(data_folder())
     lock = QLockFile(str(data_folder() / f"window-{name}.lock"))
     lock.setStaleLockTime(0)
     # A power cut can leave a file that Qt cannot judge. The system lets it be removed only if nobody holds it.

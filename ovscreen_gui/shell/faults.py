@@ -9,7 +9,7 @@ import traceback
 from contextlib import suppress
 
 from engine import __version__
-from engine.core.folders import fault_log
+from engine.core.folders import fault_log, make_private_folder
 
 LARGEST_LOG_BYTES = 1_000_000
 
@@ -26,7 +26,7 @@ def describe(error: BaseException) -> str:
 
 def _open_log() -> int:
     path = fault_log()
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private_folder(path.parent)
     is_full = path.exists() and path.stat().st_size > LARGEST_LOG_BYTES
     return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | (os.O_TRUNC if is_full else 0), 0o600)
 
