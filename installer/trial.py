@@ -94,7 +94,7 @@ class Trial:
                 expect(program.poll() is None, f"the window closed by itself, with status {program.poll()}")
             finally:
                 program.kill()
-        log = (self.home / "faults.log").read_text(encoding="utf-8")
+        log = "".join(path.read_text(encoding="utf-8") for path in self.home.glob("faults.log"))
         expect(not log, f"the window met a fault:\n{log}")
 
     def first_launch(self) -> None:
