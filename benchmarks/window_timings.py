@@ -70,8 +70,8 @@ def stalls(folder, trial, week, cohort):
     user.wait(lambda: user.jobs.idle)
 
     def importing(path):
-        reading = user.timed(lambda: window.imports.open_file(path))[1]
-        return max(reading, user.timed(window.imports.preview.import_button.click)[1])
+        reading = user.timed(lambda: window.pages.imports.open_file(path))[1]
+        return max(reading, user.timed(window.pages.imports.preview.import_button.click)[1])
 
     def running(page, set_up, choose):
         window.go_to(page)
@@ -85,10 +85,12 @@ def stalls(folder, trial, week, cohort):
         "idle": user.timed(lambda: None, 3)[1],
         "importing the trial": importing(trial),
         "importing a week": importing(week),
-        "a fit": running("Models", window.models.set_up_fit, lambda dialog: dialog.method.show_value("changepoint")),
+        "a fit": running(
+            "Models", window.pages.models.set_up_fit, lambda dialog: dialog.method.show_value("changepoint")
+        ),
         "an evaluation": running(
             "Evaluation",
-            window.evaluation.start_button.click,
+            window.pages.evaluation.start_button.click,
             lambda dialog: (dialog.design.show_value("case-control"), dialog.methods.boxes[0].click()),
         ),
     }

@@ -6,7 +6,7 @@ from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLineEdit, QWidget
 
@@ -37,6 +37,7 @@ class Workspace(QObject):
     unopened = Signal()
     alerted = Signal()
     announced = Signal(str)
+    _briefed = Signal(Overview)
     overview: Overview  # once the lab has been opened
 
     def __init__(self, place: Path | str, parent: QObject) -> None:
@@ -68,6 +69,14 @@ class Workspace(QObject):
         """Whether to offer an act. Ask again at each `changed`: the lab, or the user's role in it, may be another."""
         return permission in self.lab.actor.permissions
 
+    def follow(self, show: Callable[..., object]) -> None:
+        """Call it at each `changed`. A page may be built after the lab has opened, so it is also briefed then."""
+        self.changed.connect(show)
+        self._briefed.connect(show, Qt.ConnectionType.SingleShotConnection)
+
+    def brief_new_followers(self) -> None:
+        self._briefed.emit(self.overview)
+
     def offer(self, permission: Permission, *parts: QWidget | QAction) -> None:
         """Show these only to someone who has the permission."""
 
@@ -75,7 +84,7 @@ class Workspace(QObject):
             for part in parts:
                 part.setVisible(self.may(permission))
 
-        self.changed.connect(show)
+        self.follow(show)
 
     def let_edit(self, permission: Permission, *parts: QWidget) -> None:
         """Let everyone read these fields, and only someone who has the permission change them."""
@@ -87,7 +96,7 @@ class Workspace(QObject):
                 else:
                     part.setEnabled(self.may(permission))
 
-        self.changed.connect(allow)
+        self.follow(allow)
 
     def confirm_identity(self, parent: QWidget, then: Callable[[], object]) -> None:
         """Call `then` once the user has shown who she is. In a local lab, her system account has done so."""

@@ -74,11 +74,11 @@ def daily_work(window: MainWindow) -> None:
         window.go_to(page)
         take(window, page.lower())
     window.go_to("Settings")
-    window.settings.tabs.setCurrentIndex(6)
+    window.pages.settings.tabs.setCurrentIndex(6)
     take(window, "backups")
-    window.imports.open_file(weekly_file(window))
+    window.pages.imports.open_file(weekly_file(window))
     take(window, "import")
-    window.imports.close_file()
+    window.pages.imports.close_file()
 
 
 def research(window: MainWindow) -> None:

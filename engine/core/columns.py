@@ -14,7 +14,7 @@ Objects = NDArray[np.object_]
 Array = NDArray[Any]
 
 FEW = 1024  # most columns have few distinct values, and a small hash table stays in the cache
-MOST_WITHOUT_PANDAS = 300
+MOST_WITHOUT_PANDAS = 2000
 
 
 @dataclass

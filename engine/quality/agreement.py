@@ -7,7 +7,6 @@ import numpy as np
 from engine.core.columns import Floats, Ints, Mask, known
 from engine.domain.visits import Visits
 from engine.methods.changepoint.model import ChangePointModel
-from engine.methods.changepoint.sampling.replicates import draw_departures
 from engine.methods.changepoint.scoring.marker import MarkerModel
 from engine.quality.shifts import series_of, spread
 
@@ -27,6 +26,8 @@ class Comparison:
 
 
 def _healthy_values(part: MarkerModel, visits: Visits, random: np.random.Generator) -> Floats:
+    from engine.methods.changepoint.sampling.replicates import draw_departures  # a lab opens without numba
+
     cohort, positions = visits.cohort([part.name])
     healthy, woman = part.healthy, visits.rows.woman[positions]
     women = int(woman.max(initial=0)) + 1

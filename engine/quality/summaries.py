@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from engine.core.columns import Columns, Floats, Ints, Mask, Objects, known
 from engine.quality.agreement import MEDIAN_ERROR
@@ -30,6 +29,8 @@ class Summary(Columns):
 
 def summarise(series: Series, grouping: str, flagged: Mask, referred: Mask) -> Summary:
     """`flagged` and `referred` are for every visit."""
+    import pandas as pd  # slow to load, and the window opens without it
+
     mean, count = earlier_means(series.woman, series.level - series.trend)
     rows = pd.DataFrame(
         {

@@ -11,7 +11,7 @@ class LabPage(QWidget):
         super().__init__()
         self._workspace = workspace
         self._is_stale = False
-        workspace.changed.connect(self._lab_changed)
+        workspace.follow(self._lab_changed)
 
     def _load(self) -> None:
         raise NotImplementedError

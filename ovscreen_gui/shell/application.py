@@ -67,11 +67,21 @@ def claim(folder: Path) -> QLockFile:
     return lock
 
 
-def _load_pages(progress: Progress) -> None:
+def _load_worklist(progress: Progress) -> None:
     """What is loaded here stays for good, so no time is spent in searching it for garbage."""
     with _not_collecting:
         importlib.import_module("ovscreen_gui.shell.main_window")
         gc.freeze()
+
+
+def _load_the_rest(progress: Progress) -> None:
+    with _not_collecting:
+        from engine.service.scoring.warm_up import warm_up
+        from ovscreen_gui.shell.pages import load_later_pages
+
+        load_later_pages()
+        gc.freeze()
+    warm_up(progress)
 
 
 class Start(QObject):
@@ -89,11 +99,10 @@ class Start(QObject):
         opening = Opening()
         self.window: QWidget = opening
         # Loading would hold up the first painting.
-        opening.painted.connect(lambda: self.jobs.start("Starting", _load_pages, lambda _: self._open_main_window()))
+        opening.painted.connect(lambda: self.jobs.start("Starting", _load_worklist, lambda _: self._open_main_window()))
         opening.show()
 
     def _open_main_window(self) -> None:
-        from engine.service.scoring.warm_up import warm_up
         from ovscreen_gui.shell.main_window import MainWindow
 
         with theme.unstyled(self._application):
@@ -107,7 +116,7 @@ class Start(QObject):
         workspace = window.workspace
 
         def warm() -> None:
-            workspace.jobs.start("Starting", warm_up, lambda _: None)
+            workspace.jobs.start("Starting", _load_the_rest, lambda _: None)
 
         if self._demo:
             warm()

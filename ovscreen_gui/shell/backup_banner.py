@@ -3,19 +3,19 @@
 from PySide6.QtWidgets import QFrame
 
 from engine.service.lab import Permission
-from ovscreen_gui.pages.settings.backups_and_checks import BackupsAndChecks
+from ovscreen_gui.shell.pages import Pages
 from ovscreen_gui.widgets.builders import button, label, row
 from ovscreen_gui.workspace import Workspace
 
 
 class BackupBanner(QFrame):
-    def __init__(self, workspace: Workspace, backups: BackupsAndChecks) -> None:
+    def __init__(self, workspace: Workspace, pages: Pages) -> None:
         super().__init__()
         self._workspace, self._put_off = workspace, ""
         self.text = label(wrap=True)
-        self._passphrase = button("Set a passphrase…", backups.set_passphrase)
+        self._passphrase = button("Set a passphrase…", lambda: pages.settings.backups.set_passphrase())
         self._again = button("Try again", workspace.backups.back_up)
-        self._back_up = button("Back up now…", backups.back_up)
+        self._back_up = button("Back up now…", lambda: pages.settings.backups.back_up())
         self.setProperty("kind", "banner")
         answers = (self._passphrase, self._again, self._back_up, button("Not now", self._hide_until_it_changes))
         self.setLayout(row(self.text, *answers, margin=8, grow=self.text))

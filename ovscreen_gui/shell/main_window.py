@@ -11,20 +11,13 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 from engine.core.errors import RefusalError
 from engine.pathway.worklist import Worklist
 from engine.service.lab import Overview, Permission
-from ovscreen_gui.pages.evaluation.page import EvaluationPage
-from ovscreen_gui.pages.imports.page import ImportPage
-from ovscreen_gui.pages.letters.page import LettersPage
-from ovscreen_gui.pages.models.page import ModelsPage
-from ovscreen_gui.pages.quality.page import QualityPage
-from ovscreen_gui.pages.recall.page import RecallPage
-from ovscreen_gui.pages.service.page import ServicePage
-from ovscreen_gui.pages.settings.page import SettingsPage
 from ovscreen_gui.pages.welcome import Welcome
 from ovscreen_gui.pages.worklist.page import COLUMNS, WorklistPage
 from ovscreen_gui.shell.backup_banner import BackupBanner
 from ovscreen_gui.shell.clock_banner import ClockBanner
 from ovscreen_gui.shell.connection_banner import ConnectionBanner
 from ovscreen_gui.shell.opening import first_size
+from ovscreen_gui.shell.pages import PAGES, Pages
 from ovscreen_gui.shell.session import Session
 from ovscreen_gui.shell.status_bar import StatusBar
 from ovscreen_gui.shell.upgrade_banner import UpgradeBanner
@@ -33,7 +26,6 @@ from ovscreen_gui.widgets.dialogs import confirm, show_error
 from ovscreen_gui.widgets.tab_order import move_focus
 from ovscreen_gui.workspace import Workspace
 
-PAGES = ("Worklist", "Import", "Recall", "Letters", "Quality", "Service", "Models", "Evaluation", "Settings")
 PAGE_PERMISSIONS = {"Import": Permission.REGISTER}  # a clerk imports lists. Any other page is for every role
 SIDEBAR_WIDTH = 112
 ANNOUNCEMENT_MILLISECONDS = 8000
@@ -45,29 +37,22 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.workspace = workspace = Workspace(place, self)
         self.session = Session(self, workspace, str(place))
-        self.imports = ImportPage(workspace)
+        self.home = QStackedWidget()
+        self.pages = pages = Pages(workspace, self.home, self.go_to, self._show_woman)
         self.worklist = WorklistPage(workspace, self.go_to)
-        self.recall = RecallPage(workspace, self._show_woman)
-        self.letters = LettersPage(workspace, self._show_woman)
-        self.service = ServicePage(workspace)
-        self.quality = QualityPage(workspace, self._adapt_model)
         self.welcome = Welcome(
             workspace,
-            self.imports.choose_file,
+            lambda: pages.imports.choose_file(),
             self._open_demo,
             self.worklist.enrol,
-            self.imports.save_template,
+            lambda: pages.imports.save_template(),
             self.session.connect_to_lab,
         )
-        self.models = ModelsPage(workspace)
-        self.evaluation = EvaluationPage(workspace)
-        self.settings = SettingsPage(workspace)
-        self._restore = button("Restore a backup…", self.settings.backups.restore)
+        self._restore = button("Restore a backup…", lambda: pages.settings.backups.restore())
         again = row(STRETCH, button("Try again", workspace.refresh), self._restore, STRETCH)
         self.unopened = panel(
             column(STRETCH, row(STRETCH, label("The lab was not opened.", "heading"), STRETCH), again, STRETCH)
         )
-        self.home = QStackedWidget()
         for state in (
             panel(row(STRETCH, label("Opening the lab…", "muted"), STRETCH)),
             self.welcome,
@@ -75,16 +60,11 @@ class MainWindow(QMainWindow):
             self.unopened,
         ):
             self.home.addWidget(state)
-        self.pages = QStackedWidget()
-        daily = (self.home, self.imports, self.recall, self.letters, self.quality, self.service)
-        for page in (*daily, self.models, self.evaluation, self.settings):
-            self.pages.addWidget(page)
 
-        self.sidebar = sidebar("Pages", SIDEBAR_WIDTH, self.pages.setCurrentIndex)
+        self.sidebar = sidebar("Pages", SIDEBAR_WIDTH, lambda place: pages.turn_to(PAGES[place]))
         self.sidebar.addItems(PAGES)
         self.sidebar.itemClicked.connect(lambda: self.worklist.show_list() if self.home.isVisible() else None)
         self.sidebar.setCurrentRow(0)
-        self._offer_pages(False)
         about_demo = label("Demo lab: every woman here is simulated.", "caution", wrap=True)
         self.demo_notice = panel(column(about_demo, button("Leave", workspace.leave_demo), margin=8), "banner")
         self.demo_notice.hide()
@@ -92,7 +72,7 @@ class MainWindow(QMainWindow):
         side.setFixedWidth(SIDEBAR_WIDTH)
         self.upgrade = UpgradeBanner(workspace)
         self.clock = ClockBanner(workspace)
-        self.backup_warning = BackupBanner(workspace, self.settings.backups)
+        self.backup_warning = BackupBanner(workspace, pages)
         self.connection = ConnectionBanner(workspace)
         content = column(self.connection, self.clock, self.upgrade, self.backup_warning, self.pages, grow=self.pages)
         self._lab_or_sign_in = QStackedWidget()
@@ -118,8 +98,11 @@ class MainWindow(QMainWindow):
         workspace.unopened.connect(self._show_unopened)
         workspace.announced.connect(self._announce)
         workspace.jobs.failed.connect(partial(show_error, self))
-        self.imports.wants_showing.connect(partial(self.go_to, "Import"))
-        self.imports.preview.stored.connect(self._show_import)
+        pages.imported.connect(self._show_import)
+
+    @property
+    def page_in_view(self) -> str:
+        return PAGES[self.sidebar.currentRow()]
 
     def go_to(self, page: str) -> None:
         if self.session.is_covered or self.sidebar.isRowHidden(PAGES.index(page)):
@@ -129,36 +112,41 @@ class MainWindow(QMainWindow):
 
     def _add_menus(self) -> None:
         files, go = self.menuBar().addMenu("&File"), self.menuBar().addMenu("&Go")
-        self._menus = (files, go)
+        self._menus, pages = (files, go), self.pages
         self.workspace.offer(
             Permission.REGISTER,
-            add_action(files, "&Import a file…", Key.Open, self.imports.choose_file),
-            add_action(files, "Paste &cells", "Ctrl+Shift+V", self.imports.paste),
+            add_action(files, "&Import a file…", Key.Open, lambda: pages.imports.choose_file()),
+            add_action(files, "Paste &cells", "Ctrl+Shift+V", lambda: pages.imports.paste()),
             add_action(files, "E&nrol a woman…", Key.New, self.worklist.enrol),
         )
-        add_action(files, "Save a &template…", "", self.imports.save_template)
+        add_action(files, "Save a &template…", "", lambda: pages.imports.save_template())
         add_action(files, "Open the &demo", "", self._open_demo)
         files.addSeparator()
-        worklist, recall = self.worklist, self.recall
+        worklist = self.worklist
         self._add_page_action(
             files,
             "&Print…",
             Key.Print,
             Worklist=worklist.preview,
-            Recall=recall.preview,
-            Letters=self.letters.preview,
-            Quality=self.quality.preview,
-            Service=self.service.preview,
+            Recall=lambda: pages.recall.preview(),
+            Letters=lambda: pages.letters.preview(),
+            Quality=lambda: pages.quality.preview(),
+            Service=lambda: pages.service.preview(),
         )
         self._add_page_action(
-            files, "&Save the report…", Key.Save, Worklist=worklist.save, Evaluation=self.evaluation.save
+            files, "&Save the report…", Key.Save, Worklist=worklist.save, Evaluation=lambda: pages.evaluation.save()
         )
         self._add_page_action(
-            files, "&Export…", "Ctrl+E", Worklist=worklist.export, Recall=recall.export, Service=self.service.export
+            files,
+            "&Export…",
+            "Ctrl+E",
+            Worklist=worklist.export,
+            Recall=lambda: pages.recall.export(),
+            Service=lambda: pages.service.export(),
         )
         files.addSeparator()
-        add_action(files, "&Back up the lab…", "", self.settings.backups.back_up)
-        restore = add_action(files, "&Restore a backup…", "", self.settings.backups.restore)
+        add_action(files, "&Back up the lab…", "", lambda: pages.settings.backups.back_up())
+        restore = add_action(files, "&Restore a backup…", "", lambda: pages.settings.backups.restore())
         self.workspace.offer(Permission.RESTORE, restore)
         files.addSeparator()
         self._while_alone = (
@@ -187,8 +175,8 @@ class MainWindow(QMainWindow):
 
     def _add_page_action(self, menu: QMenu, text: str, keys: Key | str, **acts: Callable[[], object]) -> None:
         """It acts on the page in view, and is off on a page that has no use for it."""
-        action = add_action(menu, text, keys, lambda: acts[PAGES[self.pages.currentIndex()]]())
-        self.pages.currentChanged.connect(lambda place: action.setEnabled(PAGES[place] in acts))
+        action = add_action(menu, text, keys, lambda: acts[self.page_in_view]())
+        self.sidebar.currentRowChanged.connect(lambda place: action.setEnabled(PAGES[place] in acts))
 
     def _offer_sharing(self) -> None:
         is_shared = self.workspace.own_lab.is_shared
@@ -197,8 +185,8 @@ class MainWindow(QMainWindow):
 
     def _share(self) -> None:
         self.go_to("Settings")
-        self.settings.show_people()
-        self.settings.people.share()
+        self.pages.settings.show_people()
+        self.pages.settings.people.share()
 
     def _cover(self, is_covered: bool) -> None:
         self._lab_or_sign_in.setCurrentIndex(is_covered)
@@ -210,17 +198,18 @@ class MainWindow(QMainWindow):
 
     def _start_afresh(self) -> None:
         """What the last lab or the last person had on show goes before the next is read."""
-        self.imports.close_file()
+        self.pages.imports.close_file()
         self.worklist.notices.imported.hide()
         self.worklist.show_list()
-        self._offer_pages(False)
+        self.pages.offer(False)
         self._offer_sharing()
         self.home.setCurrentIndex(0)
-        if not self.settings.people.isVisible():  # where the lab has just been shared
+        has_just_been_shared = self.page_in_view == "Settings" and self.pages.settings.people.isVisible()
+        if not has_just_been_shared:
             self.sidebar.setCurrentRow(0)
 
     def _open_demo(self) -> None:
-        self.imports.close_file()
+        self.pages.imports.close_file()
         self.worklist.notices.imported.hide()
         self._show_to_do()
         self.workspace.open_demo()
@@ -253,24 +242,14 @@ class MainWindow(QMainWindow):
         if self.worklist.isVisible():
             self.worklist.table.setFocus()
 
-    def _adapt_model(self) -> None:
-        self.go_to("Models")
-        self.models.set_up_fit()
-
-    def _offer_pages(self, is_open: bool) -> None:
-        """The other pages show or change a lab, so they wait until one is open."""
-        for place in range(1, self.pages.count()):
-            if page := self.pages.widget(place):
-                page.setEnabled(is_open)
-
     def _show_unopened(self) -> None:
-        self._offer_pages(False)
+        self.pages.offer(False)
         self._restore.setVisible(self.workspace.may(Permission.RESTORE))
         self.home.setCurrentWidget(self.unopened)
         self.go_to("Worklist")
 
     def _show_lab(self, overview: Overview) -> None:
-        self._offer_pages(True)
+        self.pages.offer(True)
         for page, permission in PAGE_PERMISSIONS.items():
             self.sidebar.setRowHidden(PAGES.index(page), not self.workspace.may(permission))
         if self.sidebar.isRowHidden(self.sidebar.currentRow()):
@@ -299,7 +278,7 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if len(paths) == 1:
-            self.imports.open_file(paths[0])
+            self.pages.imports.open_file(paths[0])
         else:
             show_error(self, RefusalError("Files are imported one at a time.", "Drop the first, and then the next."))
 
@@ -307,7 +286,7 @@ class MainWindow(QMainWindow):
         return move_focus(self, forwards)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        unsaved = f"{self.models.unsaved} {self.evaluation.unsaved}".strip()
+        unsaved = self.pages.unsaved
         if unsaved and self.isVisible() and not confirm(self, "Quit, and lose this work?", unsaved, "Quit"):
             event.ignore()
             return

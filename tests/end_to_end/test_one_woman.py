@@ -27,7 +27,7 @@ def send_letters(user, kind, folder):
         user.name_the_lab()
     user.answer("getSaveFileName", (str(folder / "letter.pdf"), "PDF (*.pdf)"))
     user.click("Save as PDF", user.dialog())
-    assert user.window.letters.table.cells.rows == 0
+    assert user.window.pages.letters.table.cells.rows == 0
     return text_of((folder / "letter.pdf").read_bytes())
 
 
@@ -81,7 +81,7 @@ def test_from_enrolment_to_the_service_report(user, text_file, printer, tmp_path
     user.click("Record", record(user, "Refer her", note="CA125 of 900", days_ago=18))
     window.go_to("Letters")
     user.click("Results")
-    assert (window.letters.table.cells.rows, user.column(window.letters.withheld, "ID")) == (0, ["007"])
+    assert (window.pages.letters.table.cells.rows, user.column(window.pages.letters.withheld, "ID")) == (0, ["007"])
     user.click("Write to her alone")
     user.click("Print…", user.dialog())
     assert len(pypdf.PdfReader(printer).pages) == 2
@@ -103,7 +103,7 @@ def test_from_enrolment_to_the_service_report(user, text_file, printer, tmp_path
     user.settle()
 
     def line(title, what):
-        model = window.service.tables[title].cells
+        model = window.pages.service.tables[title].cells
         rows = ([model.cell(row, place).text for place in range(len(model.headers))] for row in range(model.rows))
         return next(row[1:] for row in rows if row[0] == what)
 

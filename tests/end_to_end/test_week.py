@@ -30,7 +30,7 @@ def rows(patient_id, values, last=7):
 
 
 def test_a_whole_week(user, lab, text_file, printer, tmp_path):
-    window, recall = user.window, user.window.recall
+    window, recall = user.window, user.window.pages.recall
     earlier = "".join(rows(name, "12 12 12", last=372) for name in ("ANN", "BEA", "CAT", "DOT")) + rows(
         "EVE", "12 12", 400
     )
@@ -151,7 +151,7 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     assert (lab.export().out, user.saved_report(tmp_path / "restored.pdf")) == (before, amended)
 
     user.show_settings("Audit trail")
-    kinds = set(user.column(window.settings.audit.table, "Kind"))
+    kinds = set(user.column(window.pages.settings.audit.table, "Kind"))
     assert kinds >= {"Import", "Report", "Amendment", "Pathway", "Export", "Restore"}
 
 
@@ -164,7 +164,7 @@ def test_a_change_of_platform_raises_an_alert_that_paired_samples_settle(user, t
     ]
     user.add(text_file("patient_id,date_of_birth,sample_date,CA125,platform\n" + "".join(lines)))
     user.click("See why")
-    page = user.window.quality
+    page = user.window.pages.quality
     assert "platform “New” reads" in page.quality.alerts[0].text
     user.choose(page.grouping, "platform")
     assert user.column(page.groups, "Screens") == ["70", "140"]
@@ -183,7 +183,7 @@ def test_a_change_of_platform_raises_an_alert_that_paired_samples_settle(user, t
 
 
 def test_the_editors_and_the_logo_reach_the_next_report(user, text_file, tmp_path):
-    settings, logo = user.window.settings, QImage(1200, 400, QImage.Format.Format_RGB32)
+    settings, logo = user.window.pages.settings, QImage(1200, 400, QImage.Format.Format_RGB32)
     logo.fill(0x336699)
     logo.save(str(tmp_path / "logo.jpg"))
     user.show_settings("Lab")

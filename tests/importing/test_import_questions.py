@@ -278,7 +278,7 @@ def test_the_window_changes_the_encoding_and_forgets_it(user, service, text_file
     user.open(text_file("ID,Name,Age,CA125\nA,Hélène,60,12\n", encoding="cp1252"))
     user.choose(user.preview.encoding, "cp1252")
     user.click("Import")
-    customs = user.window.imports.customs
+    customs = user.window.pages.imports.customs
     assert (service.patient("A").page.name, user.column(customs.table, "Answer")) == ("Hélène", ["cp1252"])
     user.window.go_to("Import")
     customs.table.selectRow(0)

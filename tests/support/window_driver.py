@@ -14,7 +14,7 @@ from ovscreen_gui.shell.main_window import MainWindow
 class Driver:
     def __init__(self, window, qtbot, monkeypatch):
         self.window, self.qtbot, self.monkeypatch = window, qtbot, monkeypatch
-        self.preview, self.worklist = window.imports.preview, window.worklist
+        self.preview, self.worklist = window.pages.imports.preview, window.worklist
         self.warnings, self.quits_anyway = [], True
         monkeypatch.setattr("ovscreen_gui.shell.main_window.confirm", self._asked_before_quitting)
 
@@ -98,7 +98,7 @@ class Driver:
 
     def show_settings(self, tab):
         self.window.go_to("Settings")
-        tabs = self.window.settings.tabs
+        tabs = self.window.pages.settings.tabs
         tabs.setCurrentIndex([tabs.tabText(place) for place in range(tabs.count())].index(tab))
         self.settle()
 

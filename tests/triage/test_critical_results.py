@@ -136,7 +136,7 @@ def test_a_lab_edits_the_rules_and_its_reports_say_so(service):
 
 def test_the_settings_page_edits_the_rules(user):
     user.show_settings("Protocols")
-    editor = user.window.settings.protocols
+    editor = user.window.pages.settings.protocols
     assert editor.critical["ca125"].text() == "200"
     editor.critical["ca125"].setText("150")
     editor.critical["he4"].clear()

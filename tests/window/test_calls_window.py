@@ -42,8 +42,8 @@ def test_a_call_whose_cause_has_gone_is_marked_and_can_be_closed(flagged, user, 
     if page == "Recall":
         user.window.go_to(page)
         user.click("Scan or assessment awaited")
-        assert user.column(user.window.recall.table, "Needs") == ["Test and scan (cause gone)"]
-        user.window.recall.table.selectRow(0)
+        assert user.column(user.window.pages.recall.table, "Needs") == ["Test and scan (cause gone)"]
+        user.window.pages.recall.table.selectRow(0)
         user.settle()
     user.click("Close the call")
     user.dialog().reason.setText("The result was another woman's")
@@ -69,7 +69,7 @@ def test_an_earlier_import_is_undone_by_selecting_it(flagged, request, monkeypat
     user = request.getfixturevalue("user")
     monkeypatch.setattr("ovscreen_gui.pages.imports.page.confirm", lambda *arguments: True)
     user.window.go_to("Import")
-    user.window.imports.history.selectRow(1)
+    user.window.pages.imports.history.selectRow(1)
     user.click("Undo the selected import")
     assert user.listed() == ["C"]
 
@@ -78,7 +78,7 @@ def test_a_restore_shows_what_it_takes_away_before_it_does(flagged, user, tmp_pa
     back_up(flagged.lab, backup := tmp_path / "lab.ovbackup", "", silent)
     flagged.record("B", "scan-abnormal", "2023-04-01")
     user.answer("getOpenFileName", (str(backup), ""))
-    user.window.settings.backups.restore()
+    user.window.pages.settings.backups.restore()
     user.settle()
     assert "1 call for a scan or an assessment: B." in user.dialog().message.text()
     assert flagged.needs("B")[0] == Need.ASSESSMENT

@@ -33,7 +33,7 @@ def set_up(user, cohort, methods):
 
 def test_an_evaluation_is_run_read_saved_and_turned_into_a_protocol(user, cohort, ovscreen, tmp_path):
     user.click("Evaluate", set_up(user, cohort, ("peb", "cutoff")))
-    page = user.window.evaluation
+    page = user.window.pages.evaluation
     assert "simulated" in page.caution.text()
     for place in reversed(range(page.contents.count())):
         page.contents.setCurrentRow(place)
@@ -86,4 +86,4 @@ def test_the_active_model_is_validated_and_recalibrated(user, cohort):
     assert [bool(model.card.recalibration) for model in (active, *others)].count(True) == 1
     assert not active.card.recalibration
     user.click("Evaluate", set_up(user, cohort, ("peb",)))
-    assert not user.window.evaluation.recalibrate_button.isVisible()
+    assert not user.window.pages.evaluation.recalibrate_button.isVisible()

@@ -71,7 +71,7 @@ def test_recall_is_searched_and_sorted_and_speaks_of_today(user, text_file):
         f"LATE,1955-01-01,{iso_date(today() - 445 - 365 * n)},{value}\n" for n, value in enumerate((15.6, 12, 12, 12))
     )
     user.add(text_file(table(late, yearly("B", "12"), yearly("A", "12", 2019))))
-    recall = user.window.recall
+    recall = user.window.pages.recall
     user.window.go_to("Recall")
     user.settle()
     assert (user.column(recall.table, "ID"), user.column(recall.table, "What to do")[0]) == (
@@ -97,7 +97,7 @@ def test_the_status_of_a_row_stays_in_view(user, text_file):
 def test_a_risk_group_is_added_and_she_is_put_in_it_under_a_new_id(user, text_file):
     user.add(text_file(WOMEN))
     user.show_settings("Risk groups")
-    editor = user.window.settings.risk_groups
+    editor = user.window.pages.settings.risk_groups
     for field, text in (
         (editor.name, "RAD51C"),
         (editor.source, "A test"),

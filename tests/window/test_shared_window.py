@@ -25,7 +25,8 @@ from engine.service.upkeep.restoring import needs_passphrase, restore
 from engine.store import backup_encryption
 from ovscreen_gui import news_watcher
 from ovscreen_gui.shell import idle_timer
-from ovscreen_gui.shell.main_window import PAGES, MainWindow
+from ovscreen_gui.shell.main_window import MainWindow
+from ovscreen_gui.shell.pages import PAGES
 
 WOMEN = table(yearly("CALM", "12 13 12"), yearly("ILL", "12 13 400"))
 PASSPHRASE = "four plain words here"
@@ -78,8 +79,8 @@ class Colleague(Driver):
                 look()
         self.show_woman("ILL")
         look()
-        for place in range(window.settings.tabs.count()):
-            self.show_settings(window.settings.tabs.tabText(place))
+        for place in range(window.pages.settings.tabs.count()):
+            self.show_settings(window.pages.settings.tabs.tabText(place))
             look()
         return found | {each.text().replace("&", "") for each in window.findChildren(QAction) if each.isVisible()}
 
@@ -155,7 +156,7 @@ def test_a_lab_is_shared_from_the_window_and_its_folder_then_leads_to_it(
     user.fill("Move the lab", address=empty_database.url(), account=OWNER, password="a wrong one")
     assert "password is wrong" in user.dialog().message.text()
     user.fill("Move the lab", password=PASSWORD)
-    assert user.column(user.window.settings.people.table, "Account") == [OWNER]
+    assert user.column(user.window.pages.settings.people.table, "Account") == [OWNER]
     assert not user.menu("Share this lab…").isVisible() and scheduled_folder(user.window.workspace.lab) == disk
 
     other = open_window(service.lab.folder)
@@ -167,7 +168,7 @@ def test_a_lab_is_shared_from_the_window_and_its_folder_then_leads_to_it(
 
 def test_a_manager_keeps_the_people_and_the_second_person_rule(as_, team, monkeypatch):
     user = as_("manager")
-    page, name = user.window.settings.people, f"ann.{team.database}"
+    page, name = user.window.pages.settings.people, f"ann.{team.database}"
 
     def select():
         page.table.selectRow(user.column(page.table, "Account").index(name))
@@ -225,9 +226,9 @@ def test_the_window_offers_each_role_its_own_acts_and_no_others(as_, scientist, 
     window, offered = user.window, user.offered()
     for least, acts in NEEDS.items():
         assert acts & offered == (acts if role.includes(least) else set())
-    for editor in (window.settings.protocols, window.settings.incidence, window.settings.risk_groups):
+    for editor in (window.pages.settings.protocols, window.pages.settings.incidence, window.pages.settings.risk_groups):
         assert {field.isReadOnly() for field in editor.findChildren(QLineEdit)} == {role != Role.MANAGER}
-    assert window.settings.people.second_person.isEnabled() == (role == Role.MANAGER)
+    assert window.pages.settings.people.second_person.isEnabled() == (role == Role.MANAGER)
     (dragged := QMimeData()).setUrls([QUrl.fromLocalFile(tmp_path / "results.csv")])
     drag = QDragEnterEvent(
         QPointF(9, 9), Qt.DropAction.CopyAction, dragged, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -235,15 +236,15 @@ def test_the_window_offers_each_role_its_own_acts_and_no_others(as_, scientist, 
     window.dragEnterEvent(drag)
     assert drag.isAccepted() == role.includes(Role.CLERK)
     user.show_settings("Lab")
-    window.settings.lab.signer.setText("Own Name")
+    window.pages.settings.lab.signer.setText("Own Name")
     user.click("Save")
     assert (user.dialogs(), window.workspace.overview.display_name) == ([], "Own Name")
 
 
 def test_a_hidden_act_is_refused_even_if_it_is_reached(as_, team):
     user = as_("scientist")
-    user.window.settings.markers.name.setText("CEA2")
-    user.qtbot.keyClick(user.window.settings.markers.name, Qt.Key.Key_Return)
+    user.window.pages.settings.markers.name.setText("CEA2")
+    user.qtbot.keyClick(user.window.pages.settings.markers.name, Qt.Key.Key_Return)
     user.settle()
     assert "needs a manager" in user.error() and not team.lab().settings().markers
 
@@ -262,7 +263,7 @@ def test_a_change_of_role_or_a_removal_reaches_an_open_window(as_, team):
 
 def test_a_colleagues_change_arrives_without_reading_the_whole_worklist(as_, scientist, monkeypatch):
     user, told, redrawn = as_("manager"), [], []
-    workspace, source = user.window.workspace, user.window.settings.protocols.own["source"]
+    workspace, source = user.window.workspace, user.window.pages.settings.protocols.own["source"]
     workspace.women_changed.connect(told.append)
     workspace.changed.connect(redrawn.append)
     source.setText("Half typed")
@@ -288,8 +289,8 @@ def test_a_lost_connection_says_so_and_recovers_by_itself(as_, team, scientist):
         user.until(window.connection.isVisible)
         assert "cannot be reached" in window.connection.text.text()
         user.pick("Refresh")
-        assert not user.dialogs() and window.settings.isVisible()
-        window.settings.lab.name.setText("North Lab")
+        assert not user.dialogs() and window.pages.settings.isVisible()
+        window.pages.settings.lab.name.setText("North Lab")
         user.click("Save")
         assert "cannot be reached" in user.error()
     finally:
@@ -401,7 +402,7 @@ def test_a_colleagues_change_leaves_a_choice_of_letters_alone(as_, team, scienti
     for her in ("CALM", "THIRD"):
         scientist.sign(her)
     user = as_("clerk")
-    page = user.window.letters
+    page = user.window.pages.letters
     user.window.go_to("Letters")
     user.settle()
     page.table.selectRow(user.column(page.table, "ID").index("THIRD"))

@@ -30,7 +30,7 @@ def test_a_preview_from_before_a_restore_loses_no_row(user, own_lab, text_file, 
 
 def test_a_file_opened_while_the_demo_is_made_goes_to_the_lab(user, own_lab, text_file):
     user.window.workspace.open_demo()
-    user.window.imports.open_file(text_file(table(yearly("B", "400"))))
+    user.window.pages.imports.open_file(text_file(table(yearly("B", "400"))))
     user.settle()
     user.click("Import")
     assert sorted(own_lab.overview().worklist.patient_id) == ["A", "B"]
@@ -40,7 +40,7 @@ def test_a_backup_is_never_of_the_demo(user, own_lab, tmp_path):
     user.window.workspace.open_demo()
     user.settle()
     user.answer("getSaveFileName", (str(tmp_path / "b.ovbackup"), "OvScreen backup (*.ovbackup)"))
-    user.window.settings.backups.back_up()
+    user.window.pages.settings.backups.back_up()
     user.settle()
     user.dialog().unencrypted.setChecked(True)
     user.click("Back up", user.dialog())

@@ -66,7 +66,7 @@ def test_the_first_view_gives_its_place_to_the_open_lab(start, qtbot):
 
 
 def test_a_fault_in_loading_is_shown_once_and_logged_and_then_the_window_closes(start, qtbot, monkeypatch):
-    monkeypatch.setattr(application, "_load_pages", fail_over_a_name)
+    monkeypatch.setattr(application, "_load_worklist", fail_over_a_name)
     started = start()
     qtbot.waitUntil(lambda: bool(messages(started.window)))
     threading.Thread(target=started.faulted.emit, args=[OverflowError(NAME)]).start()

@@ -123,7 +123,7 @@ def fitting(method, user, folder):
 def previewing_a_switch(user, folder):
     user.window.go_to("Models")
     user.settle()
-    user.window.models.table.selectRow(1)
+    user.window.pages.models.table.selectRow(1)
     return user.button("Make active").click
 
 
@@ -138,7 +138,7 @@ def evaluating(user, folder):
 
 
 def saving_an_evaluation(user, folder):
-    if not user.window.evaluation.evaluation:
+    if not user.window.pages.evaluation.evaluation:
         evaluating(user, folder)()
         user.settle()
     user.answer("getExistingDirectory", str(folder))

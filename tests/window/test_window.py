@@ -170,7 +170,7 @@ def test_an_unreadable_file_gets_a_message(user, lab):
 def test_every_public_file_opens_in_the_preview_or_names_its_cause(user):
     refused = []
     for path in sorted(path for path in PUBLIC_DATA.rglob("*.*") if path.suffix != ".md"):
-        user.window.imports.open_file(path)
+        user.window.pages.imports.open_file(path)
         user.settle()
         if user.preview.seen is None:
             refused.append((path.name, "password" in user.error()))
@@ -215,7 +215,7 @@ def test_a_question_with_many_answers_fits_the_window(user, tmp_path):
 def test_settings_reach_the_report(user, text_file, tmp_path):
     user.add(text_file(CLEAN))
     user.window.go_to("Settings")
-    user.qtbot.keyClicks(user.window.settings.lab.name, "North Lab")
+    user.qtbot.keyClicks(user.window.pages.settings.lab.name, "North Lab")
     user.click("Save")
     user.answer("getSaveFileName", (str(tmp_path / "r.pdf"), "PDF (*.pdf)"))
     user.window.go_to("Worklist")
@@ -226,7 +226,7 @@ def test_settings_reach_the_report(user, text_file, tmp_path):
 def test_a_model_is_fitted_inspected_exported_and_made_active(user, lab, ovscreen, tmp_path):
     ovscreen("simulate", "--preset", "case-control", "--out", tmp_path / "cohort.csv")
     user.add(LAB_FILES / "clean.xlsx")
-    before, page = lab.export().column("risk"), user.window.models
+    before, page = lab.export().column("risk"), user.window.pages.models
     user.window.go_to("Models")
     user.click("Fit a model")
     dialog = user.dialog()
@@ -261,8 +261,13 @@ def test_an_imported_model_that_has_not_converged_cannot_be_made_active(user, ov
     user.window.go_to("Models")
     user.answer("getOpenFileName", (str(tmp_path / "m.ovmodel"), ""))
     user.click("Import…")
-    assert user.column(user.window.models.table, "Status") == ["Active", "Second opinion", "Not converged", "Ready"]
-    assert not user.window.models.activate_button.isEnabled()
+    assert user.column(user.window.pages.models.table, "Status") == [
+        "Active",
+        "Second opinion",
+        "Not converged",
+        "Ready",
+    ]
+    assert not user.window.pages.models.activate_button.isEnabled()
 
 
 def test_charts_are_redrawn_for_fewer_markers_and_for_another_theme(user, application, text_file):

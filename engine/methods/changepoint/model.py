@@ -21,7 +21,6 @@ from engine.methods.changepoint.parameters import (
     PublishedMarker,
     PublishedParameters,
 )
-from engine.methods.changepoint.scoring.explain import explain_marker
 from engine.methods.changepoint.scoring.marker import MarkerModel, Quadrature, to_model_scale
 from engine.methods.contract import Card, MarkerFit, Stored
 
@@ -101,6 +100,8 @@ class ChangePointModel:
         return scores
 
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
+        from engine.methods.changepoint.scoring.explain import explain_marker  # a lab opens without numba
+
         return {
             part.name: explain_marker(part, woman)
             for part in self.parts

@@ -1,6 +1,7 @@
 """One network: its starting weights, its training, and its ONNX graph."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from engine.core.columns import Array, Floats
 from engine.core.progress import Progress
 from engine.methods.examples import Examples
 from engine.methods.graphs import DOUBLE, INPUT, GraphBuilder
-from engine.methods.recurrent.backprop import Batches, descend, workspace
+
+if TYPE_CHECKING:  # only training needs numba, which is slow to load
+    from engine.methods.recurrent.backprop import Batches
 
 GATES = {"lstm": 4, "rnn": 1}
 OPERATORS = {"LSTM", "RNN", "Gather", "Concat", "Mul", "ReduceSum", "Add", "Cast"}
@@ -87,8 +90,10 @@ class Network:
 
 def draw_batches(
     examples: Examples, shape: tuple[int, int, int], dropout: float, rates: Floats, random: np.random.Generator
-) -> Batches:
+) -> "Batches":
     """A length for each batch and then histories of that length, each as likely as its weight."""
+    from engine.methods.recurrent.backprop import Batches
+
     order = np.argsort(examples.length, kind="stable")
     lengths, reach = examples.length[order], np.append(0, np.cumsum(examples.weight[order]))
     steps = lengths[np.searchsorted(reach[1:-1], random.uniform(0, reach[-1], len(rates)))]
@@ -106,6 +111,8 @@ def train(
     kind: str, histories: Array, examples: Examples, per_epoch: int, plan: Plan, seed: int, progress: Progress
 ) -> tuple[Network, list[float]]:
     """The network, and its mean loss in each epoch of `per_epoch` histories."""
+    from engine.methods.recurrent.backprop import descend, workspace
+
     random, (_, longest, branches, inputs) = np.random.default_rng(seed), histories.shape
     network = Network.untrained(kind, branches, inputs, plan.units, random)
     work = workspace(branches, longest, inputs, plan.units, GATES[kind], plan.batch, np.float32)

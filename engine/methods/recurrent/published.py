@@ -20,7 +20,6 @@ from engine.methods.contract import Stored
 from engine.methods.examples import window
 from engine.methods.graphs import Graph
 from engine.methods.logistic import log_loss, logistic
-from engine.methods.recurrent.backprop import EPSILON, FIRST_DECAY, SECOND_DECAY, Work, backward, forward, workspace
 from engine.methods.recurrent.model import GRAPH
 from engine.methods.recurrent.network import GATES, LEARNING_RATE, OPERATORS, Network, Plan
 
@@ -69,6 +68,9 @@ def train_published(
     groups: list[tuple[Ints, Array]], is_case: Mask, plan: Plan, seed: int, progress: Progress
 ) -> tuple[Network, list[float]]:
     """One step of Adam an epoch, down the gradient of the mean cross-entropy over all the women."""
+    # Only training needs numba, which is slow to load.
+    from engine.methods.recurrent.backprop import EPSILON, FIRST_DECAY, SECOND_DECAY, Work, backward, forward, workspace
+
     random, branches = np.random.default_rng(seed), groups[0][1].shape[2]
     network = Network.untrained("lstm", branches, 1, plan.units, random, starts_without_age=False)
     weights, losses = network.weights, []

@@ -69,7 +69,7 @@ class EvaluationPage(QWidget):
         heading = row(self.title, *buttons, grow=self.title)
         self.setLayout(column(heading, self.caution, self._states, grow=self._states))
         self._set_running(False)
-        workspace.changed.connect(lambda: self._set_running(workspace.jobs.has(EVALUATING)))
+        workspace.follow(lambda: self._set_running(workspace.jobs.has(EVALUATING)))
 
     @property
     def unsaved(self) -> str:

@@ -68,7 +68,7 @@ class ImportPage(QStackedWidget):
         )
         self.addWidget(Scrolling(body))
         self.addWidget(self.preview)
-        workspace.changed.connect(self._show_lab)
+        workspace.follow(self._show_lab)
 
     def choose_file(self) -> None:
         if path := ask_file_to_open(self, "Import results", SUFFIXES):

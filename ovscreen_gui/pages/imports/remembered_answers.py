@@ -27,7 +27,7 @@ class CustomsPanel(QWidget):
         self._heading = panel(heading)
         self.setLayout(column(self._heading, self.table, adding))
         workspace.offer(Permission.CONFIGURE, adding)
-        workspace.changed.connect(self._show_lab)
+        workspace.follow(self._show_lab)
 
     def _show_lab(self, overview: Overview) -> None:
         self._answers, self._phrases = list(overview.answers), overview.settings.comment_phrases

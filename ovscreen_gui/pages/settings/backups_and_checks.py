@@ -68,6 +68,7 @@ class BackupsAndChecks(QWidget):
         parts = [column(label(title, "heading"), about, row(*actions, STRETCH)) for title, about, actions in topics]
         self.setLayout(column(*parts, STRETCH, spacing=22, margin=16))
         workspace.backups.checked.connect(self._show_backups)
+        self._show_backups()
 
     def _show_backups(self) -> None:
         if not (status := self._workspace.backups.status):

@@ -75,7 +75,7 @@ class LabSettings(QWidget):
         workspace.offer(Permission.CONFIGURE, logo_actions)
         workspace.let_edit(Permission.CONFIGURE, self.name, self.address, self.paper, self.dates, self.protocol)
         self._shown: tuple[object, ...] = ()
-        workspace.changed.connect(self._show_lab)
+        workspace.follow(self._show_lab)
 
     def _show_lab(self, overview: Overview) -> None:
         settings, logo = overview.settings, QPixmap.fromImage(QImage.fromData(overview.logo))
@@ -153,7 +153,7 @@ class MarkerSettings(QWidget):
         adding = panel(row(self.name, self.unit, self.is_log, button("Add marker", self._add)))
         workspace.offer(Permission.CONFIGURE, adding)
         self.setLayout(column(self.markers, adding, STRETCH, margin=16))
-        workspace.changed.connect(self._show_lab)
+        workspace.follow(self._show_lab)
 
     def _show_lab(self, overview: Overview) -> None:
         self.markers.fill_with(

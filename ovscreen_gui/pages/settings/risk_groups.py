@@ -42,7 +42,7 @@ class RiskGroupEditor(QWidget):
         workspace.offer(Permission.CONFIGURE, actions)
         workspace.let_edit(Permission.CONFIGURE, self.source, self.protocol)
         self.setLayout(column(form, label(ABOUT, "caption", wrap=True), actions, STRETCH, spacing=12, margin=16))
-        workspace.changed.connect(self._show_lab)
+        workspace.follow(self._show_lab)
 
     @property
     def _incidence(self) -> Incidence:

@@ -105,7 +105,7 @@ class ProtocolEditor(QWidget):
         self._wanted = ""
         self._shown: tuple[object, ...] = ()
         self._its_model: OwnModel | None = None
-        workspace.changed.connect(self._show_lab)
+        workspace.follow(self._show_lab)
 
     def _show_lab(self) -> None:
         overview = self._workspace.overview
@@ -178,7 +178,7 @@ class IncidenceEditor(QWidget):
         self.setLayout(column(form, self._tables, about, acts := panel(actions), STRETCH, spacing=12, margin=16))
         workspace.offer(Permission.CONFIGURE, acts)
         self._shown: tuple[object, ...] = ()
-        workspace.changed.connect(self._lab_changed)
+        workspace.follow(self._lab_changed)
 
     def _lab_changed(self) -> None:
         stored = (self._workspace.lab, self._workspace.lab.actor, self._workspace.overview.incidence)

@@ -1,8 +1,12 @@
-"""One marker of a change-point model, between its parameters and the kernels."""
+"""One marker of a change-point model, between its parameters and the kernels.
+
+The kernels are imported when they are first needed: numba is slow to load, and a lab opens without it.
+"""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,11 +19,10 @@ from engine.methods.changepoint.parameters import (
     LogNormalDuration,
     NormalDuration,
 )
-from engine.methods.changepoint.scoring.accounts import Accounts, Healthy, allocate
-from engine.methods.changepoint.scoring.course import Course, Curve
-from engine.methods.changepoint.scoring.evidence import Results, score_women
-from engine.methods.changepoint.scoring.onsets import History, Rise, new_batch
-from engine.methods.changepoint.scoring.rate_table import rate_table
+
+if TYPE_CHECKING:
+    from engine.methods.changepoint.scoring.accounts import Accounts, Healthy
+    from engine.methods.changepoint.scoring.onsets import History, Rise
 
 LOG_OFFSET = 4.0
 DURATION_CELLS = 1000
@@ -27,10 +30,6 @@ DURATION_CELLS = 1000
 
 def to_model_scale(results: Floats, transform: str) -> Floats:
     return np.log(results + LOG_OFFSET) if transform == "log" else results
-
-
-def _curve(decay: Decay) -> Curve:
-    return Curve(decay.near, decay.far, decay.years)
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,8 @@ class Pass:
     """The scores of a run over some women, and the state in which the last of them left the filter."""
 
     log_factors: Floats
-    accounts: Accounts
-    history: History
+    accounts: "Accounts"
+    history: "History"
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,13 @@ class MarkerModel:
     quadrature: Quadrature
 
     @cached_property
-    def healthy(self) -> Healthy:
+    def healthy(self) -> "Healthy":
+        from engine.methods.changepoint.scoring.accounts import Healthy
+        from engine.methods.changepoint.scoring.course import Course, Curve
+
+        def curve(decay: Decay) -> Curve:
+            return Curve(decay.near, decay.far, decay.years)
+
         noise, episodes, course = self.parameters.noise, self.parameters.episodes, self.course
         weights = np.array([level.weight for level in noise])
         return Healthy(
@@ -68,10 +73,10 @@ class MarkerModel:
             np.array([level.variance for level in noise]),
             weights / weights.sum(),
             Course(
-                memory=_curve(self.memory),
-                arrival=_curve(course.arrival),
+                memory=curve(self.memory),
+                arrival=curve(course.arrival),
                 holding=Curve(1.0, course.lasting, course.years),
-                fading=_curve(course.fading),
+                fading=curve(course.fading),
                 odds=np.array([episode.odds for episode in episodes], dtype=float),
                 heights=np.array([episode.height for episode in episodes], dtype=float),
                 variances=np.array([episode.variance for episode in episodes], dtype=float),
@@ -81,7 +86,10 @@ class MarkerModel:
         )
 
     @cached_property
-    def rise(self) -> Rise:
+    def rise(self) -> "Rise":
+        from engine.methods.changepoint.scoring.onsets import Rise
+        from engine.methods.changepoint.scoring.rate_table import rate_table
+
         own, years = self.parameters, np.linspace(0, self.duration.max, DURATION_CELLS + 1)
         log_density = self.duration.log_density(years)
         density = np.exp(log_density - log_density.max())
@@ -113,6 +121,10 @@ class MarkerModel:
 
     def run(self, cohort: Cohort, wanted: Ints) -> Pass:
         """Score the visits at positions `wanted`. The others get 0."""
+        from engine.methods.changepoint.scoring.accounts import Accounts, allocate
+        from engine.methods.changepoint.scoring.evidence import Results, score_women
+        from engine.methods.changepoint.scoring.onsets import History, new_batch
+
         mean, noise_scales = self.healthy_level(cohort)
         residuals = to_model_scale(cohort.results[self.name], self.transform) - mean
         is_repeat = (cohort.intervals < SHORTEST_ROUTINE_GAP) & (self.duration.counted_to == "round")
