@@ -75,6 +75,15 @@ def close_if_empty(folder: Path) -> None:
             close_to_others(folder)
 
 
+def close_lab_folder(folder: Path) -> None:
+    """Make a lab's files private, and its folder too unless that has someone's other files in it."""
+    own = [*folder.glob(f"{LAB_DATABASE}*"), *folder.glob(LAB_BACKUPS)]
+    is_the_labs_alone = len(own) == len(list(folder.iterdir()))
+    for path in (*own, *folder.glob(f"{LAB_BACKUPS}/*"), *[folder] * is_the_labs_alone):
+        with suppress(OSError):  # it may be on a disk that has no modes
+            close_to_others(path)
+
+
 def use_private_temporary_folder() -> None:
     """Keep this process out of the system's: printing spools the pages there, and a kill would leave them."""
     folder = data_folder() / "temporary"

@@ -156,6 +156,11 @@ def earliest(connection: sa.Connection) -> AuditRecord | None:
     return AuditRecord.of(row) if row else None
 
 
+def accounts(connection: sa.Connection) -> set[str]:
+    """List every account that has done anything in the lab."""
+    return set(connection.scalars(sa.select(audit.c.account).distinct()))
+
+
 def latest_work(connection: sa.Connection) -> str:
     """Give the seal of the last record that did more than take something out of the lab."""
     work = sa.select(audit.c.seal).where(audit.c.kind.not_in([kind.value for kind in CHANGES_NOTHING]))

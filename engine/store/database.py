@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
-from engine.core.folders import LAB_BACKUPS
+from engine.core.folders import LAB_BACKUPS, close_lab_folder
 from engine.core.progress import Progress, silent
 from engine.store import audit, backups, schema
 from engine.store.backend import Backend, Hold, Replacement
@@ -166,6 +166,9 @@ class Database:
                 backup = backups.automatic_path(self.folder, f"before-upgrade-from-{revision}")
                 with backups.backing_up_meanwhile(unmigrated, self.folder, backup):
                     self._upgrade(connection, revision, f"after the backup {backup.name}")
+                # On Windows, release 0.1.0 could leave a lab open to all. One that colleagues use must stay open.
+                if audit.accounts(connection) == {self.actor.account}:
+                    close_lab_folder(self.folder)
             connection.commit()
         return True
 

@@ -155,4 +155,4 @@ def test_a_lab_on_windows_takes_no_access_from_the_folder_above(ovscreen, tmp_pa
     access(tmp_path, "/grant", "*S-1-1-0:(OI)(CI)R")  # Everyone
     assert ovscreen("import", LAB_FILES / "clean.csv", "--lab", tmp_path / name).status == 0
     for path in (tmp_path / name, tmp_path / name / "lab.sqlite"):
-        assert access(path).count(b":(") == 3  # the user, the system and administrators
+        assert access(path).count(b":(") == 4  # the user, the owner, the system and administrators

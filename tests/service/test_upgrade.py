@@ -29,6 +29,7 @@ from engine.service.scoring.models import lab_models
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER
 from engine.service.upkeep import upgrading_calls
 from engine.service.upkeep.backing_up import automatic_backups
+from engine.store.permissions import Actor
 from engine.triage.standing import Standing
 
 BACKUP = TESTS / "upgrades" / "critical-0.1.0.ovbackup"
@@ -282,3 +283,22 @@ def test_imports_from_the_old_release_are_undone_only_in_turn(critical_lab, ovsc
     for _ in range(4):
         undo_import(lab)
     assert (critical_lab.needs("fallen")[0], ovscreen("check", "--lab", lab.folder).status) == (Need.ASSESSMENT, 0)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it reads modes")
+@pytest.mark.parametrize(
+    ("colleague", "other_file", "open_to_others"),
+    [(False, False, set()), (False, True, {"lab", "notes.txt"}), (True, False, {"lab", "lab.sqlite"})],
+)
+def test_a_lab_that_was_open_to_all_is_closed_unless_a_colleague_uses_it(
+    critical_lab, colleague, other_file, open_to_others
+):
+    folder = critical_lab.lab.folder
+    ((account,),) = query(folder / "lab.sqlite", "SELECT DISTINCT account FROM audit")
+    if other_file:
+        (folder / "notes.txt").touch()
+    for path in (folder, *folder.iterdir()):
+        path.chmod(0o755)
+    Lab(folder, Actor("another" if colleague else account)).overview()
+    still_open = {path.name for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077}
+    assert {name for name in still_open if not name.startswith("lab.sqlite-")} == open_to_others
