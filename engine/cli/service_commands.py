@@ -53,7 +53,7 @@ def authorise(
 ) -> None:
     """Sign reports, which freezes them."""
     from engine.service.reporting import signing
-    from engine.service.reporting.patients import open_to_report
+    from engine.service.reporting.patients import open_patient, open_to_report
 
     if normals == bool(patient):
         raise RefusalError("Give either --patient ID or --normals.")
@@ -64,7 +64,8 @@ def authorise(
         for her, cautions in signing.normals_to_look_at(lab).items():
             say(f"Left out, to be signed with --patient {her}: {' '.join(cautions)}")
     else:
-        shown = open_to_report(lab, patient)
+        open_to_report(lab, patient)  # a woman with no sample is refused
+        shown = open_patient(lab, patient)
         seen = shown.as_shown
         for caution in shown.cautions:
             say(caution)

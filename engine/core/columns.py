@@ -65,9 +65,11 @@ def _factorised(values: Array) -> tuple[Ints, Array]:
 
         codes, uniques = factorize(values, use_na_sentinel=False, size_hint=FEW)
         return codes, uniques
-    places: dict[object, int] = {}
-    keys = (np.nan if value is None or value != value else value for value in values.tolist())
-    codes = np.fromiter((places.setdefault(key, len(places)) for key in keys), np.int64, len(values))
+    keys = values.tolist()
+    if values.dtype.kind not in "iub":
+        keys = [np.nan if value is None or value != value else value for value in keys]
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    codes = np.fromiter(map(places.__getitem__, keys), np.int64, len(values))
     return codes, np.fromiter(places, values.dtype, len(places))
 
 

@@ -66,6 +66,13 @@ class Women:
         wanted = set(patient_ids)
         return {key for key in self.keys if self.current_id[key] in wanted}
 
+    def only(self, patient_id: str) -> "Women":
+        """Give the one among them who goes by this ID."""
+        keys = self.keys_of([patient_id])
+        key_of = {her: key for her, key in self.key_of.items() if key in keys}
+        hers = [merge for merge in self.merges if merge.kept in keys]
+        return Women(key_of, {key: self.own_id[key] for key in keys}, hers, False, False)
+
     def current_ids(self, keys: Array) -> Objects:
         return map_distinct(keys, self.current_id.__getitem__)
 

@@ -41,7 +41,8 @@ class Incidence(Data):
         """Interpolated between the middles of the bands, so that no birthday makes a jump."""
         starts, rates = np.array(sorted(self.per_100000.items())).T
         chance = np.interp(age, starts + self.band_years / 2, rates / 1e5)
-        for name, table in self.cumulative_percent.items():
+        for name in self.cumulative_percent.keys() & set(group.tolist()):
+            table = self.cumulative_percent[name]
             ages, percent = np.array(sorted(table.items()), dtype=float).T
             hazards = np.diff(-np.log1p(-percent / 100)) / np.diff(ages)
             # Each decade's figure rests on few cancers. These weights even them out and keep their sum.

@@ -3,6 +3,7 @@
 #import "common.typ": bold, caption, house-style, letterhead, paper-of
 
 #let data = json(bytes(sys.inputs.report))
+#let is-long = data.is_long or data.charts.len() == 0
 #let issue = data.issue
 #let has-request = data.request.len() > 1
 #let is-draft = issue.number == ""
@@ -30,7 +31,8 @@
       columns: (1fr, auto),
       column-gutter: 5mm,
       [#bold(data.patient_id) #if data.name.len() < 40 { data.name } · Sample: #data.sample · Issued: #if is-draft [not yet (#bold[DRAFT] of #issue.date)] else [#issue.date · Report #issue.number]],
-      [Page #counter(page).display() of #counter(page).final().first()],
+      // Counting the pages would lay the report out twice.
+      if is-long [Page #counter(page).display() of #counter(page).final().first()] else [Page 1 of 1],
     )
     text(fill: tone.caution, weight: 600, data.caution)
   },
@@ -114,7 +116,7 @@
 #opening
 // The charts take the room that the rest leaves, so that up to about twelve visits fit on one page.
 // Measuring the rest first would take a third longer, so a report that does not fit is set again as a long one.
-#if data.is_long or count == 0 {
+#if is-long {
   charts(least-room)
   visits
   v(1fr, weak: false)

@@ -9,6 +9,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QFont
 from PySide6.QtWidgets import QLineEdit, QListView, QMainWindow, QMessageBox
+from support.service import table, yearly
 
 from engine.core.folders import fault_log
 from ovscreen_gui import launcher
@@ -151,3 +152,14 @@ def test_lists_use_the_bundled_font_where_the_system_has_one_of_its_own_for_them
     qapp.setFont(QFont("The system's"), "QAbstractItemView")
     theme.apply_colours(qapp, Qt.ColorScheme.Light)
     assert QListView().font().family() == "OvScreen Inter"
+
+
+def test_a_lab_opens_before_anything_that_only_scoring_or_another_page_needs_is_loaded(service):
+    service.paste(table(yearly("A", "12 13 90")))
+    script = (
+        "import pathlib, sys, ovscreen_gui.shell.main_window, engine.service.lab as lab; "
+        "assert lab.Lab(pathlib.Path(sys.argv[1])).overview().worklist; print(*sys.modules)"
+    )
+    loaded = set(subprocess.check_output([sys.executable, "-c", script, service.lab.folder], text=True).split())
+    assert "ovscreen_gui.pages.worklist.page" in loaded
+    assert not loaded & {"numba", "pandas", "psycopg", "scipy", "ovscreen_gui.pages.settings.page"}

@@ -19,7 +19,8 @@ from engine.domain.audit_records import AuditRecord
 from engine.reports.issued import IssuedReport
 from engine.reports.pdf import Issue, Letterhead, Sheet, count_pages, pdf_pictures, report_pdf, sheet_pdf
 from engine.service.lab import Lab
-from engine.service.reporting.patients import Patient, open_to_report
+from engine.service.reporting.patients import open_to_report
+from engine.service.reporting.report_contents import ReportContent
 from engine.store import audit, reports
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, keep_definition, read_definition, read_settings
@@ -107,12 +108,12 @@ def set_logo(lab: Lab, name: str, image: bytes | None) -> None:
         change_settings(change, logo=None if image is None else keep_definition(change, "logo", name, image))
 
 
-def report_name(patient: Patient, number: str = "") -> str:
+def report_name(patient: ReportContent, number: str = "") -> str:
     """Name her report's file. An issued one's has its number, so that no other is ever written over it."""
     return "_".join(filter(None, [safe_stem(patient.page.patient_id), patient.page.sample_key, number])) + ".pdf"
 
 
-def _why(patient: Patient, change: AuditRecord) -> str:
+def _why(patient: ReportContent, change: AuditRecord) -> str:
     told = {amendment.key: amendment.summary for amendment in patient.amendments}
     others = {
         audit.Kind.IMPORT.value: "A later import added to or changed the results or details behind it.",
@@ -124,7 +125,7 @@ def _why(patient: Patient, change: AuditRecord) -> str:
     )
 
 
-def replacement_notice(patient: Patient) -> list[str]:
+def replacement_notice(patient: ReportContent) -> list[str]:
     """Say what her next report replaces, what has changed, and why."""
     if not (wrong := patient.wrong_reports):
         return []

@@ -20,7 +20,7 @@ from engine.reports.wording import SECOND_SIMULATED, model_caution
 from engine.service.lab import Lab
 from engine.service.reporting.cautions import cautions_for_signer, refuse_unprintable
 from engine.service.reporting.documents import letterhead, replacement_notice, report_name
-from engine.service.reporting.patients import Patient, open_to_report
+from engine.service.reporting.report_contents import ReportContent, ReportReader
 from engine.service.sharing.second_person import left_for_another, refuse_if_left_for_another
 from engine.store import audit, register, reports
 from engine.store.changes import Change
@@ -77,7 +77,7 @@ def _check_unchanged(connection: sa.Connection, seen: Mapping[str, str]) -> None
         )
 
 
-def _check_dated_after_its_sample(patient: Patient) -> None:
+def _check_dated_after_its_sample(patient: ReportContent) -> None:
     """A lab whose clock was wrong from the start has no audit record to show it."""
     times = [visit.time for visit in patient.page.visits if visit.time is not None]
     if patient.is_dated and max(times, default=0) > to_day(audit.now()):
@@ -87,7 +87,7 @@ def _check_dated_after_its_sample(patient: Patient) -> None:
         )
 
 
-def _sign(change: Change, heading: Letterhead, patient: Patient, women: Women, serial: int) -> tuple[int, Issue]:
+def _sign(change: Change, heading: Letterhead, patient: ReportContent, women: Women, serial: int) -> tuple[int, Issue]:
     """Record the signature, and give its key with what the report is to say of it."""
     _check_dated_after_its_sample(patient)
     page, style, comment = patient.page, patient.date_format, change.reason
@@ -105,7 +105,7 @@ def _sign(change: Change, heading: Letterhead, patient: Patient, women: Women, s
     return key, Issue(signature.at.date(), date, replacement_notice(patient), number, words, comment)
 
 
-def _freeze(change: Change, patient: Patient, woman: int, key: int, number: str, pdf: bytes) -> None:
+def _freeze(change: Change, patient: ReportContent, woman: int, key: int, number: str, pdf: bytes) -> None:
     page = patient.page
     reports.add_report(
         change,
@@ -129,8 +129,9 @@ def _freeze(change: Change, patient: Patient, woman: int, key: int, number: str,
 def _issue(change: Change, lab: Lab, heading: Letterhead, patient_ids: list[str], typesetters: Executor) -> None:
     """One report is typeset, outside Python, while the next is being read."""
     women, signed = register.find(change.connection, patient_ids), []
+    reader = ReportReader(lab, change.connection, women, to_print=True)
     for serial, patient_id in enumerate(patient_ids, reports.count(change.connection) + 1):
-        patient, woman = open_to_report(lab, patient_id), women.key_of[patient_id]
+        patient, woman = reader.to_report(patient_id), women.key_of[patient_id]
         key, issue = _sign(change, heading, patient, women, serial)
         signed.append((patient, woman, key, issue.number, typesetters.submit(report_pdf, patient.page, heading, issue)))
     for patient, woman, key, number, pdf in signed:

@@ -1,0 +1,163 @@
+"""What a woman's report says and rests on. The lab is read once for any number of women."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+import sqlalchemy as sa
+
+from engine.core.columns import known
+from engine.core.errors import RefusalError
+from engine.core.formatting import DateFormat, quoted, today
+from engine.domain.audit_records import AuditRecord
+from engine.domain.records import Records
+from engine.domain.unsampled import facts_by_woman
+from engine.pathway.calls import Need
+from engine.pathway.events import REPORTED_EVENTS
+from engine.pathway.worklist import SignOff, Worklist
+from engine.reports.amended import what_changed
+from engine.reports.history import History, SecondOpinion
+from engine.reports.issued import IssuedReport
+from engine.reports.patient import PatientPage, page_before_a_sample, patient_page
+from engine.service.lab import Lab
+from engine.service.scoring.next_limit import next_limit
+from engine.store import amendments, other_cells, reports
+from engine.store.arrays import positions_in
+from engine.store.entries_and_results import read_records
+from engine.store.register import Women
+from engine.store.risks import read_risks, stored_for, with_regrades
+from engine.store.settings import read_settings
+from engine.store.worklist import read_worklist
+from engine.triage.platforms import as_scored
+from engine.triage.standing import Standing
+
+
+@dataclass(frozen=True)
+class ReportContent:
+    page: PatientPage
+    listed: Worklist  # her row
+    reports: list[IssuedReport]  # the oldest first, as are the next
+    amendments: list[AuditRecord]
+    sources: dict[str, list[int]]  # the keys of the results, risks and events on her page
+    changed_since_report: list[str]  # if an issued one is now wrong
+    is_dated: bool
+    date_format: DateFormat
+
+    @property
+    def sign_off(self) -> SignOff:
+        return SignOff(self.listed.sign_off[0])
+
+    @property
+    def basis(self) -> str:
+        """What a signature on this page would stand for."""
+        return str(self.listed.basis[0])
+
+    @property
+    def as_shown(self) -> dict[str, str]:
+        return self.listed.as_shown
+
+    @property
+    def current_report(self) -> IssuedReport | None:
+        hers = [report for report in self.reports if report.signature.patient_id == self.page.patient_id]
+        return hers[-1] if self.sign_off == SignOff.ISSUED else None
+
+    @property
+    def wrong_reports(self) -> list[IssuedReport]:
+        return [report for report in self.reports if report.needs_amending]
+
+
+def _changed_since(connection: sa.Connection, page: PatientPage, issued: Sequence[IssuedReport]) -> list[str]:
+    report = next((report for report in reversed(issued) if report.needs_amending), None)
+    if report is None or report.time is None:
+        return []
+    rows = reports.source_results(connection, report)
+    reported = {
+        (round(row.age, 3) if row.day is None else row.day, row.marker): row.reported
+        for row in rows
+        if row.day or row.age
+    }
+    return what_changed(page, reported, report.time, report.verdict)
+
+
+class ReportReader:
+    """`to_print` leaves out what only her page in the window shows."""
+
+    def __init__(self, lab: Lab, connection: sa.Connection, women: Women, to_print: bool) -> None:
+        self._connection, self._women, self._to_print = connection, women, to_print
+        self._scorer_of = cache(partial(lab.scorer_of, connection))
+        self._settings = read_settings(connection)
+        self._listed = read_worklist(connection, {women.current_id[key] for key in women.keys})
+        self.records = read_records(connection, women)
+        self._risks = with_regrades(connection, women, read_risks(connection, women))
+        self._particulars = other_cells.read_particulars(connection, self.records.entries.origin)
+
+    def _history(self, records: Records, listed: Worklist) -> tuple[History, list[int]]:
+        """Gather her results with their stored risks, and give the keys of those risks."""
+        stored = self._risks.take(np.isin(self._risks.entry_id, records.entries.key))
+        newest = int(np.argmax(stored.id))
+        scorer = self._scorer_of(int(stored.model_id[newest]), int(stored.rules_id[newest]))
+        second = self._scorer_of(int(stored.second_model_id[newest]), int(stored.rules_id[newest]))
+        visits = scorer.visits(records)
+        assessed = stored_for(visits, stored)
+        second_risk = np.where(assessed.second_model_id == stored.second_model_id[newest], assessed.second_risk, np.nan)
+        opinion = SecondOpinion(second.model.card, second.fingerprint, second_risk, assessed.second_category)
+        has_opinion = known(second_risk).any() and (self._settings.prints_second_opinion or not self._to_print)
+
+        cohort, positions = visits.cohort(scorer.model.markers)
+        scored = np.flatnonzero(known(assessed.score[positions])).max(initial=-1) + 1
+        cohort, pathway = as_scored(scorer.model, visits, cohort.first_visits(scored), positions), listed.pathway[0]
+        history = History(
+            visits=visits,
+            assessed=assessed,
+            standing=Standing(listed.standing[0]),
+            model=scorer.model,
+            model_hash=scorer.fingerprint,
+            disease=scorer.disease,
+            rules=scorer.rules,
+            software=stored.software[newest],
+            fits=scorer.model.explain(cohort) if scored else {},
+            fitted=positions[:scored],
+            as_scored=cohort,
+            next_limit=None if pathway or self._to_print else next_limit(scorer, visits, assessed, cohort),
+            second=opinion if has_opinion else None,
+            pathway=pathway,
+            due_day=float(listed.due_day[0]),
+            date_format=self._settings.date_format,
+            need=Need(listed.need[0]),
+            national_id=listed.national_id[0],
+            particulars=self._particulars.take(positions_in(self.records.entries.key, records.entries.key)),
+        )
+        return history, assessed.id.tolist()
+
+    def read(self, patient_id: str) -> tuple[ReportContent, History | None]:
+        """She has no history before her first sample."""
+        connection, her, style = self._connection, self._women.only(patient_id), self._settings.date_format
+        records, listed = self.records.of_women([patient_id]), self._listed.take(self._listed.patient_id == patient_id)
+        events = records.context.events.get(patient_id, ())
+        history, sources = None, {"events": [event.key for event in events if event.kind in REPORTED_EVENTS]}
+        if listed.has_sample[0]:
+            history, sources["risks"] = self._history(records, listed)
+            shown = np.concatenate([results.key for results in history.visits.results.values()])
+            page, sources["results"] = patient_page(history), shown[shown >= 0].tolist()
+        else:
+            page = page_before_a_sample(listed, facts_by_woman(records.entries)[1].risk_group[0], today(), style)
+        issued = reports.reports_of(connection, her)
+        is_amended = any(report.needs_amending for report in issued)
+        content = ReportContent(
+            page=page,
+            listed=listed,
+            reports=issued,
+            amendments=amendments.amendments_of(connection, her) if is_amended or not self._to_print else [],
+            sources=sources,
+            changed_since_report=_changed_since(connection, page, issued),
+            is_dated=history is None or history.is_dated,
+            date_format=style,
+        )
+        return content, history
+
+    def to_report(self, patient_id: str) -> ReportContent:
+        content, _ = self.read(patient_id)
+        if content.sign_off == SignOff.NO_RESULT:
+            raise RefusalError(f"{quoted(patient_id)} has given no sample, so she has no report.")
+        return content
