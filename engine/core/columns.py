@@ -55,7 +55,8 @@ def repeated(value: object, length: int) -> Objects:
 
 def _addresses(values: Objects) -> Ints:
     """Equal cells are mostly one shared object, and addresses compare and hash several times faster than text."""
-    return np.frombuffer(values.tobytes(), dtype=np.intp).reshape(values.shape)
+    whole = memoryview(values).toreadonly() if values.flags.c_contiguous and values.size else values.tobytes()
+    return np.frombuffer(whole, dtype=np.intp).reshape(values.shape)
 
 
 def _factorised(values: Array) -> tuple[Ints, Array]:

@@ -133,6 +133,8 @@ def _is_disputed(entries: Entries, woman: Ints) -> Mask:
 
 
 def _name_at_her_latest_sample(entries: Entries, woman: Ints) -> Objects:
+    if not known(entries.name).any():
+        return entries.name
     order = np.lexsort((entries.time, ~entries.held))
     names = np.empty(len(entries), dtype=object)
     names[order] = last_known(woman[order], entries.name[order])
