@@ -174,3 +174,10 @@ def test_the_quality_review_has_its_charts_and_lines_to_sign(service, ovscreen, 
     assert all(
         words in text for words in ("Quality review", "control limits", "2023-04 10", "Reviewed by", "simulated data")
     )
+
+
+@pytest.mark.parametrize(("times", "printed"), [("0 1 2.5 0.25", "2023 "), ("9.30 1015 0 8.25", "2023, 08:25")])
+def test_a_column_called_time_gives_a_time_of_day_only_if_it_is_a_clock(service, times, printed):
+    rows = (f"A,1955-01-01,{2020 + year}-03-01,12,{time}\n" for year, time in enumerate(times.split()))
+    service.paste(table(*rows, more=",Time"))
+    assert f"Latest sample 1 Mar {printed}" in text_of(service.report("A"))

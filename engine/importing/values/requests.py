@@ -8,7 +8,7 @@ from engine.core.columns import Array, Floats, Objects, append_text, distinct, k
 from engine.core.formatting import MINUTES_A_DAY, to_day
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.dates import Calendar, months_of, read_date
-from engine.importing.cell_parsers.times_of_day import minute_of_day
+from engine.importing.cell_parsers.times_of_day import are_clock_times, minute_of_day
 from engine.importing.layout.column_kinds import COMMENT, SPECIMEN
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.side_columns import SideColumn
@@ -24,6 +24,8 @@ def _minutes(grid: Grid, dated: str, alone: str) -> Floats:
     for role in filter(grid.has, (dated, alone)):
         cells = grid.field(role)
         codes, kinds = distinct(cells)
+        if role == alone and not are_clock_times(kinds):
+            continue
         found = np.array([minute_of_day(cell, role == alone) for cell in kinds], dtype=float)[codes]
         if Moment in set(map(type, cells)):  # which are equal whenever their dates are
             found = np.array([minute_of_day(cell, role == alone) for cell in cells], dtype=float)
