@@ -6,12 +6,13 @@ from dataclasses import fields
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.core.errors import ConnectionLostError, LabMovedError, RefusalError, SignInError
 from engine.core.folders import default_lab_folder, is_server_address
+from engine.core.formatting import today
 from engine.core.progress import Progress
 from engine.service.demo import build_demo
 from engine.service.lab import Lab, Overview, Permission
@@ -51,6 +52,10 @@ class Workspace(QObject):
         self.alerts: list[Alert] = []
         self._checked: tuple[object, ...] = ()  # the state of the lab that those are for
         self._shown_to = self.lab.actor
+        self._shown_on: float | None = None  # the day on which the lab in view was read
+        self.calendar = QTimer(self, interval=60_000)
+        self.calendar.timeout.connect(self._refresh_on_a_new_day)
+        self.calendar.start()
         self.backups = BackupKeeper(self.jobs)
         self.watcher = NewsWatcher(self, lambda: self.overview)
         self.watcher.arrived.connect(self._show_news)
@@ -142,8 +147,14 @@ class Workspace(QObject):
 
         self.jobs.start("Opening the lab", read, opened, stopped, self)
 
+    def _refresh_on_a_new_day(self) -> None:
+        """Women fall due overnight, in a window that nobody has closed."""
+        if self._shown_on not in (None, today()):
+            self._shown_on = None
+            self.refresh()
+
     def _opened(self, overview: Overview) -> None:
-        self.overview, self._shown_to = overview, self.lab.actor
+        self.overview, self._shown_to, self._shown_on = overview, self.lab.actor, today()
         self.changed.emit(overview)
         settings = overview.settings
         state = (self.lab, overview.revision, settings.model, settings.protocol, settings.protocols, settings.incidence)
@@ -180,7 +191,7 @@ class Workspace(QObject):
         if isinstance(self.own_lab, SharedLab):
             self.own_lab.close()
         self.lab = self.own_lab = lab
-        self._awaited, self.alerts = awaited, []
+        self._awaited, self.alerts, self._shown_on = awaited, [], None
         self.alerted.emit()
         self.switched.emit()
 
@@ -232,6 +243,7 @@ class Workspace(QObject):
         self.refresh()
 
     def close(self) -> None:
+        self.calendar.stop()
         is_in_reach = not self.watcher.trouble
         self.watcher.stop()
         self.jobs.shut_down()

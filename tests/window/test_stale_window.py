@@ -3,6 +3,7 @@
 import pytest
 from support.service import table, yearly
 
+from engine.core.formatting import iso_date, today
 from engine.core.progress import silent
 from engine.service.lab import Lab
 from engine.service.upkeep.backing_up import back_up
@@ -66,3 +67,19 @@ def test_a_call_that_a_colleague_has_just_answered_is_not_answered_differently(u
     user.click("Record", dialog)
     assert "Someone has changed" in dialog.message.text()
     assert [event.kind for event in service.patient("A").events] == ["investigating"]
+
+
+def test_a_window_left_open_overnight_lists_who_has_fallen_due(user, service, monkeypatch):
+    service.paste(table(f"A,1955-01-01,{iso_date(today() - 400)},12\nA,1955-01-01,{iso_date(today() - 5)},45\n"))
+    service.sign("A")
+    service.record("A", "scan-booked", iso_date(today()), until=iso_date(today() + 1))
+    workspace = user.window.workspace
+    workspace.refresh()
+    user.settle()
+    assert user.window.worklist.table.cells.rows == 0
+    later = today() + 2
+    for module in ("ovscreen_gui.workspace", "ovscreen_gui.pages.worklist.page"):
+        monkeypatch.setattr(f"{module}.today", lambda: later)
+    workspace.calendar.timeout.emit()
+    user.settle()
+    assert user.window.worklist.table.cells.rows == 1

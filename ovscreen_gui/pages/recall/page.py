@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QLineEdit, QSpinBox
 
 from engine.core.columns import is_among
@@ -75,11 +74,6 @@ class RecallPage(LabPage):
                 grow=self.table,
             )
         )
-
-    def showEvent(self, event: QShowEvent) -> None:
-        if self.shown and self.shown.today != today():  # the window was left open overnight
-            self._is_stale = True
-        super().showEvent(event)
 
     def _load(self, *_: object) -> None:
         overview, now = self._workspace.overview, today()

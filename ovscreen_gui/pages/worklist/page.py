@@ -1,7 +1,7 @@
 """The worklist: what needs doing today or everyone, and the page of the woman who is opened from it."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -40,6 +40,7 @@ SORT_KEYS = {
 }
 COLUMNS = list(SORT_KEYS)
 REPORT_TONES = {SignOff.AMENDED: "severe", SignOff.DRAFT: ""}
+CELLS_REMEMBERED = 1024
 SEARCH_HINT = "Name, ID, date of birth, or national or sample number"
 
 
@@ -282,9 +283,12 @@ class WorklistPage(QStackedWidget):
         self._women, self._shown = women, shown
         headers = [marker if marker and name == "Result" else name for name in COLUMNS]
         numeric = [COLUMNS.index("Result")]
-        self.table.fill(
-            headers, len(shown), lambda place, at: _cell(women, shown[place], COLUMNS[at], marker, style), numeric
-        )
+
+        @lru_cache(maxsize=CELLS_REMEMBERED)  # Qt asks for each several times in one painting
+        def cell(place: int, at: int) -> Cell:
+            return _cell(women, shown[place], COLUMNS[at], marker, style)
+
+        self.table.fill(headers, len(shown), cell, numeric)
         self.table.setColumnHidden(COLUMNS.index("Name"), not women.has_names)
         self.tally.setText(f"{len(shown):,} of {counted(len(women), 'woman', 'women')}")
         searched = self.search.text().strip()
