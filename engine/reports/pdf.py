@@ -73,13 +73,19 @@ def _plain(part: Any) -> dict[str, Any]:
     return dict(vars(part))
 
 
+@cache
+def _source(template: str) -> bytes:
+    return (resources.ROOT / "templates" / f"{template}.typ").read_bytes()
+
+
 def _compile(template: str, data: object, **options: Any) -> list[bytes]:
+    """The template finds them in `data`. As `sys.inputs` they would make Typst forget all that it has laid out."""
     compilers = vars(_local)
     if template not in compilers:
-        path = resources.ROOT / "templates" / f"{template}.typ"
-        compilers[template] = typst.Compiler(path, root=resources.ROOT, font_paths=_fonts())
-    inputs = {"report": json.dumps(data, allow_nan=False, default=_plain)}
-    made = compilers[template].compile(sys_inputs=inputs, **options)
+        compilers[template] = typst.Compiler(root=resources.ROOT, font_paths=_fonts())
+    # JSON is printable ASCII, whose only escapes in a string, of the quote and the backslash, are Typst's too.
+    string = json.dumps(json.dumps(data, allow_nan=False, default=_plain))
+    made = compilers[template].compile(f"#let data = json(bytes({string}))\n".encode() + _source(template), **options)
     return made if isinstance(made, list) else [made]
 
 

@@ -21,7 +21,8 @@
   let margin = if alone and data.margin_labels.len() == 0 { 4mm } else { 19mm }
   let key = data.key.map(((sign, colour, meaning)) => box[#text(fill: tone.at(colour), weight: 600, sign) #meaning]).join([ #h(2mm)])
   let width = size.width - gutter - margin
-  let at((x, y)) = (gutter + x * width, (1 - y) * height)
+  // A call costs more than its sums, so a path takes one, and a lone point none.
+  let scaled(path) = for (x, y) in path { ((gutter + x * width, (1 - y) * height),) }
   set text(size: 7pt, fill: tone.muted)
 
   block(below: 1.4mm, pad(left: gutter, right: margin, {
@@ -30,14 +31,14 @@
     if not alone { key }
   }))
   box(width: 100%, height: height + if with-dates { 4mm } else { 0mm }, {
-    for area in data.areas { place(polygon(fill: tone.at(area.tone).transparentize((1 - area.opacity) * 100%), ..area.outline.map(at))) }
+    for area in data.areas { place(polygon(fill: tone.at(area.tone).transparentize((1 - area.opacity) * 100%), ..scaled(area.outline))) }
     let rule = 0.3pt + tone.muted.transparentize(if data.is_ruled { 75% } else { 100% })
     for (y, label) in data.y_ticks {
-      place(line(start: at((0, y)), end: at((1, y)), stroke: rule))
+      place(line(start: (gutter, (1 - y) * height), length: width, stroke: rule))
       place(dy: (1 - y) * height - 2mm, box(width: gutter - 1.5mm, height: 4mm, align(right + horizon, label)))
     }
     for (x, label) in data.x_ticks {
-      place(line(start: at((x, 0)), end: at((x, 1)), stroke: rule))
+      place(line(start: (gutter + x * width, height), end: (gutter + x * width, 0pt), stroke: rule))
       if with-dates { centred(gutter + x * width, height + 2.6mm, label) }
     }
     place(dx: gutter, rect(width: width, height: height, stroke: 0.5pt + tone.line))
@@ -51,11 +52,11 @@
         thickness: if trace.heavy { 1.3pt } else { 0.7pt },
         dash: if trace.dashed { "dashed" } else { none },
       )
-      let (first, ..rest) = trace.path.map(at)
+      let (first, ..rest) = scaled(trace.path)
       place(curve(stroke: stroke, curve.move(first), ..rest.map(curve.line)))
     }
     for point in data.points {
-      let (x, y) = at((point.x, point.y))
+      let (x, y) = (gutter + point.x * width, (1 - point.y) * height)
       if point.shape != "" { mark(x, y, point.shape, tone.at(point.tone)) }
       if point.label != "" { centred(x, y - if point.shape == "" { 0mm } else { 2.5mm }, text(fill: tone.text, point.label)) }
     }

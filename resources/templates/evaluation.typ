@@ -1,8 +1,7 @@
 // Lays out the Parts of engine/research/evaluation/report/content.py.
-#import "chart.typ": charts-in-a-row, tone
-#import "common.typ": bold, caption, house-style, letterhead, paper-of
+#import "/templates/chart.typ": charts-in-a-row, tone
+#import "/templates/common.typ": bold, caption, house-style, letterhead, paper-of
 
-#let data = json(bytes(sys.inputs.report))
 #set document(title: data.title)
 #show: house-style
 #set page(

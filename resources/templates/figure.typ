@@ -1,8 +1,7 @@
 // Figures of engine/research/evaluation/report/content.py, one to a page, for saving as pictures.
-#import "chart.typ": charts-in-a-row, tone
-#import "common.typ": caption, house-style
+#import "/templates/chart.typ": charts-in-a-row, tone
+#import "/templates/common.typ": caption, house-style
 
-#let data = json(bytes(sys.inputs.report))
 #show: house-style
 #set page(width: 186mm, height: auto, margin: 4mm, fill: white)
 

@@ -1,3 +1,3 @@
 // Sets a word, to learn whether this computer's fonts can.
 #set text(font: "OvScreen Inter")
-#json(bytes(sys.inputs.report))
+#data

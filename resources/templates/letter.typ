@@ -1,8 +1,7 @@
 // Lays out the Letters of engine/reports/letters.py, each from a new sheet.
-#import "chart.typ": tone
-#import "common.typ": bold, caption, house-style, logo-of, paper-of
+#import "/templates/chart.typ": tone
+#import "/templates/common.typ": bold, caption, house-style, logo-of, paper-of
 
-#let data = json(bytes(sys.inputs.report))
 #let is-us = data.lab.paper == "letter"
 // Where a DL or C5 envelope's window falls on A4, and a No. 10's on US Letter, with room for the sheet to slide.
 #let window = if is-us { (top: 56mm, width: 90mm, height: 22mm) } else { (top: 50mm, width: 80mm, height: 30mm) }

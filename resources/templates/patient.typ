@@ -1,8 +1,7 @@
 // Lays out a PatientPage of engine/reports/patient.py.
-#import "chart.typ": chart, tone
-#import "common.typ": bold, caption, house-style, letterhead, paper-of
+#import "/templates/chart.typ": chart, tone
+#import "/templates/common.typ": bold, caption, house-style, letterhead, paper-of
 
-#let data = json(bytes(sys.inputs.report))
 #let is-long = data.is_long or data.charts.len() == 0
 #let issue = data.issue
 #let has-request = data.request.len() > 1
@@ -17,25 +16,27 @@
   ..pairs.map(((label, value)) => labelled(label, text(size: size, weight: weight, value))),
 )
 
-#set document(title: "Screening report " + data.patient_id)
+#let footer(pages) = {
+  set text(size: 7.5pt)
+  line(length: 100%, stroke: 0.5pt + tone.line)
+  grid(
+    columns: (1fr, auto),
+    column-gutter: 5mm,
+    [#bold(data.patient_id) #if data.name.len() < 40 { data.name } · Sample: #data.sample · Issued: #if is-draft [not yet (#bold[DRAFT] of #issue.date)] else [#issue.date · Report #issue.number]],
+    pages,
+  )
+  text(fill: tone.caution, weight: 600, data.caution)
+}
+
+// Typst reuses what it laid out for the last woman only while nothing of hers is in the styles. So a report of one
+// page has its footer placed, and the title is set last.
 #show: house-style
 #set page(
   paper: paper-of(data.lab),
   foreground: if is-draft { rotate(-35deg, text(size: 110pt, weight: 600, fill: tone.muted.transparentize(91%))[DRAFT]) },
   margin: (x: 16mm, top: 13mm, bottom: 21mm),
   footer-descent: 3mm,
-  footer: context {
-    set text(size: 7.5pt)
-    line(length: 100%, stroke: 0.5pt + tone.line)
-    grid(
-      columns: (1fr, auto),
-      column-gutter: 5mm,
-      [#bold(data.patient_id) #if data.name.len() < 40 { data.name } · Sample: #data.sample · Issued: #if is-draft [not yet (#bold[DRAFT] of #issue.date)] else [#issue.date · Report #issue.number]],
-      // Counting the pages would lay the report out twice.
-      if is-long [Page #counter(page).display() of #counter(page).final().first()] else [Page 1 of 1],
-    )
-    text(fill: tone.caution, weight: 600, data.caution)
-  },
+  footer: if is-long { context footer[Page #counter(page).display() of #counter(page).final().first()] },
 )
 
 #let opening = [
@@ -129,3 +130,5 @@
   visits
 }
 #closing
+#if not is-long { place(top, dy: 100% + 3mm, footer[Page 1 of 1]) }
+#set document(title: "Screening report " + data.patient_id)

@@ -1,8 +1,7 @@
 // Lays out a Sheet of engine/reports/pdf.py.
-#import "chart.typ": chart, tone
-#import "common.typ": bold, caption, house-style, letterhead, paper-of
+#import "/templates/chart.typ": chart, tone
+#import "/templates/common.typ": bold, caption, house-style, letterhead, paper-of
 
-#let data = json(bytes(sys.inputs.report))
 #set document(title: data.title)
 #show: house-style
 #set page(

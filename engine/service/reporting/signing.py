@@ -31,7 +31,7 @@ from engine.store.settings import read_settings
 from engine.store.worklist import mark_issued, read_worklist
 from engine.triage.standing import Standing
 
-REPORTS_AT_A_TIME = 25  # to a transaction, so that others are not kept waiting
+REPORTS_AT_A_TIME = 50  # to a transaction, so that others are not kept waiting
 
 
 def _normal_drafts(connection: sa.Connection) -> Worklist:
