@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from engine.service.scoring.models import ModelFile
 
 app = typer.Typer()
+METHOD_HELP = "changepoint, changepoint-published, changepoint-pooled, lstm, rnn, peb, mmt, panel, cutoff or ensemble."
 
 
 @app.command()
@@ -33,7 +34,7 @@ def fit(
     options: Fitting,
     file: File,
     out: Annotated[Path, typer.Option(metavar="M.ovmodel")],
-    method: Annotated[str, typer.Option(metavar="NAME")] = "changepoint",
+    method: Annotated[str, typer.Option(metavar="NAME", help=METHOD_HELP)] = "changepoint",
     markers: Annotated[str, typer.Option(metavar="A,B", show_default="the catalogue's that the file has")] = "",
     draws: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="Also write every draw here.")] = None,
     adapt: Annotated[bool, typer.Option("--adapt", help="Refit only the healthy side. Needs no outcomes.")] = False,

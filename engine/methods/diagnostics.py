@@ -7,12 +7,12 @@ from engine.core.datafiles import Data, Finding
 from engine.core.formatting import listed
 from engine.methods.contract import Model
 from engine.methods.convergence import rhat_and_sizes
-from engine.methods.roc import auc
+from engine.methods.roc import auc, placements
 from engine.methods.training import Check, Fitted, Training
 
 HIGHEST_RHAT = 1.05
 LOWEST_ESS = 100
-LOWEST_AUC = 0.6
+LOWEST_AUC, LOWEST_AUC_LIMIT = 0.6, 0.55  # in a small cohort, chance alone can pass the first
 MOST_DRAWS_EXAMINED = 5000  # of a chain; thinning beyond it can only understate the ESS
 
 
@@ -50,6 +50,7 @@ class Diagnostics(Data):
     parameters: dict[str, Estimate]
     checks: list[PredictiveCheck]
     auc: float | None = None  # of the last visits, where they have outcomes; out of fold if it has no chains
+    auc_interval: tuple[float, float] | None = None  # DeLong's, at 95%
     findings: list[Finding] = []
     losses: list[float] = []
 
@@ -58,14 +59,24 @@ class Diagnostics(Data):
         return all(estimate.converged for estimate in self.parameters.values())
 
     @property
+    def is_poor(self) -> bool:
+        may_be_chance = self.auc_interval is not None and self.auc_interval[0] < LOWEST_AUC_LIMIT
+        return self.auc is not None and (self.auc < LOWEST_AUC or may_be_chance)
+
+    @property
     def is_sound(self) -> bool:
-        return self.converged and (self.auc is None or self.auc >= LOWEST_AUC)
+        return self.converged and not self.is_poor
+
+    @property
+    def _auc_in_words(self) -> str:
+        interval = ", 95% interval {:.3f} to {:.3f}".format(*self.auc_interval) if self.auc_interval else ""
+        return f"{self.auc:.3f}{interval}"
 
     @property
     def verdict(self) -> str:
-        if self.auc is not None and self.auc < LOWEST_AUC:
+        if self.is_poor:
             return (
-                f"The fit is poor: it barely tells cases from controls (AUC {self.auc:.2f}), so it cannot "
+                f"The fit is poor: it barely tells cases from controls (AUC {self._auc_in_words}), so it cannot "
                 f"become a lab's active model. Check that the outcomes are not reversed; 1 is a case. "
                 + (self._convergence if self.parameters else "")
             ).strip()
@@ -73,7 +84,7 @@ class Diagnostics(Data):
             return self._convergence
         if self.auc is None:
             return "It was fitted to healthy women alone: there are too few cases to test it on."
-        return f"On people held out from the fit, the AUC of the last visit is {self.auc:.3f}."
+        return f"On people held out from the fit, the AUC of the last visit is {self._auc_in_words}."
 
     @property
     def _convergence(self) -> str:
@@ -114,17 +125,22 @@ def _summarised(check: Check) -> PredictiveCheck:
     return PredictiveCheck(name=check.name, observed=check.observed, low=low, high=high)
 
 
-def _last_visit_auc(fitted: Fitted, model: Model, training: Training) -> float | None:
+def _last_visit_auc(fitted: Fitted, model: Model, training: Training) -> tuple[float, tuple[float, float]] | None:
     if training.base or not training.has_outcomes:
         return None
     cohort, used = training.cohort, training.is_case | training.is_control
     scores = model.score(cohort, cohort.is_last) if fitted.held_out is None else fitted.held_out
-    return auc(scores[cohort.last_visits[used]], training.is_case[used])
+    scores, is_case = scores[cohort.last_visits[used]], training.is_case[used]
+    area, placed = auc(scores, is_case), placements(scores, is_case)
+    reach = 1.96 * sum(placed[side].var(ddof=1) / side.sum() for side in (is_case, ~is_case)) ** 0.5
+    return area, (max(area - reach, 0), min(area + reach, 1))
 
 
 def diagnose(fitted: Fitted, model: Model, training: Training) -> Diagnostics:
+    area, interval = _last_visit_auc(fitted, model, training) or (None, None)
     return Diagnostics(
-        auc=_last_visit_auc(fitted, model, training),
+        auc=area,
+        auc_interval=interval,
         findings=fitted.findings,
         losses=fitted.losses,
         parameters={name: _estimate(draws, fitted.prior_draws[name]) for name, draws in fitted.draws.items()},

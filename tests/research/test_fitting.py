@@ -10,8 +10,12 @@ import numpy as np
 import pytest
 from support.files import CLEAN, HEADER, history, rewritten
 
+from engine.cli.model_commands import METHOD_HELP
 from engine.core import progress
 from engine.core.errors import CancelledError
+from engine.methods.diagnostics import Diagnostics
+from engine.methods.registry import METHODS
+from engine.reports.parameter_wording import meaning_of
 from engine.research import fitting, studies
 from engine.service.imports.reading import ImportOptions, open_upload, preview
 from engine.service.lab import Lab
@@ -236,3 +240,13 @@ def test_a_case_cut_short_by_a_held_row_is_left_out_unless_her_diagnosis_is_date
 
 def test_adapting_leaves_out_women_with_a_diagnosis_and_no_outcome(fit, cohort):
     assert fit(rewritten(cohort, lambda row: row | {"outcome": ""}), "--adapt", *QUICK).manifest.trained_on.women == 180
+
+
+@pytest.mark.parametrize(("interval", "is_sound"), [((0.52, 0.70), False), ((0.58, 0.64), True), (None, True)])
+def test_a_fit_whose_auc_could_be_chance_is_poor(interval, is_sound):
+    assert Diagnostics(parameters={}, checks=[], auc=0.61, auc_interval=interval).is_sound == is_sound
+
+
+def test_the_help_names_every_method_and_every_parameter_has_a_meaning():
+    assert set(METHOD_HELP.replace(",", "").rstrip(".").split()) == {*METHODS, "or"}
+    assert all(map(meaning_of, ModelFile.load(STARTER).manifest.diagnostics.parameters))

@@ -6,6 +6,7 @@ from functools import partial
 from engine.core.formatting import listed
 from engine.core.progress import Progress
 from engine.reports.fit_charts import density_chart, loss_chart, trace_chart
+from engine.reports.parameter_wording import meaning_of
 from engine.reports.wording import model_caution
 from engine.research.fitting import fit
 from engine.research.studies import Prepared
@@ -58,13 +59,17 @@ class ModelsPage(LabPage):
         self.parameters.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.parameters.setMinimumHeight(240)
         self.parameters.selectionModel().selectionChanged.connect(self._draw)
-        self.trace, self.density = ChartView(), ChartView()
+        self.trace, self.density, self.meaning = ChartView(), ChartView(), label(kind="caption", wrap=True)
         about_checks = (
             "Posterior predictive check: this cohort beside cohorts simulated from the fit, on the model’s scale"
         )
         self._diagnostics = panel(
             column(
-                row(self.trace, self.density), self.parameters, label(about_checks, "strong", wrap=True), self.checks
+                self.meaning,
+                row(self.trace, self.density),
+                self.parameters,
+                label(about_checks, "strong", wrap=True),
+                self.checks,
             )
         )
         body = column(self.story, self.caution, self.verdict, self._diagnostics, self.losses, self.findings, STRETCH)
@@ -154,6 +159,7 @@ class ModelsPage(LabPage):
         model, chosen = self.selected, self.parameters.selected_rows()
         if model and model.manifest and model.manifest.diagnostics.parameters and chosen:
             name = list(model.manifest.diagnostics.parameters)[chosen[0]]
+            self.meaning.setText(f"{name}: {meaning_of(name)}")
             traces, prior = model.draws(name)
             self.trace.show_charts([trace_chart(name, traces, *model.run_length)])
             self.density.show_charts([density_chart(traces, prior)])
@@ -221,7 +227,7 @@ def _estimate_cells(name: str, estimate: Estimate) -> list[Cell]:
     tone = "" if estimate.converged else "severe"
     prior = "Improper" if estimate.prior_low is None else f"{estimate.prior_low:.3g} to {estimate.prior_high:.3g}"
     return [
-        Cell(name, tone),
+        Cell(name, tone, tip=meaning_of(name)),
         Cell(f"{estimate.mean:.4g}"),
         Cell(f"{estimate.low:.3g} to {estimate.high:.3g}"),
         Cell(prior, "muted"),
