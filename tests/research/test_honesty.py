@@ -124,7 +124,9 @@ def test_short_follow_up_is_censored_in_evaluations_and_fits_and_biases_nothing(
     assert ratio.lower < 1 < ratio.upper < (study.scores.years_to_diagnosis <= 1).sum() / study.scores.risk.sum()
     assert f"{len(followed):,} visits" in api.fit(table, "peb").trained_on
     assert "no followed_to" not in " ".join(study.findings)
-    assert "no followed_to" in " ".join(api.evaluate(table.drop(columns="followed_to_age")[:900], **QUICK).findings)
+    assert "no end of follow-up" in " ".join(
+        api.evaluate(table.drop(columns="followed_to_age")[:900], **QUICK).findings
+    )
 
 
 def test_repeats_are_history_and_never_screens_and_the_file_says_which_they_are(programme):

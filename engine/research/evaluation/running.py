@@ -9,7 +9,7 @@ from engine import __version__
 from engine.core.columns import known
 from engine.core.datafiles import Finding
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed
+from engine.core.formatting import counted, listed, quoted, shortened
 from engine.core.progress import Progress, with_time_left
 from engine.methods.registry import METHODS
 from engine.reports.wording import SIMULATED
@@ -63,7 +63,8 @@ def _of_the_cohort(planned: Planned) -> list[str]:
     sample, settings, notes = planned.sample, planned.sample.settings, []
     if not sample.follow_up.is_given:
         notes.append(
-            "The cohort has no followed_to, so every control counts as followed, and free of cancer, after each visit."
+            "The cohort gives no end of follow-up (followed_to), so every control counts as free of cancer "
+            "after each visit."
         )
     if undated := int((sample.has_cancer & ~known(sample.training.diagnosis_age)).sum()):
         notes.append(
@@ -121,6 +122,24 @@ def _coefficients(planned: Planned, arm: Arm, progress: Progress) -> list[Findin
     return coefficients(with_hindsight(planned.sample), arm, planned.request.fit, progress)
 
 
+def _model_names(planned: Planned) -> dict[Arm, str]:
+    models = planned.request.locked
+    if len(models) < 2:
+        return {}
+    names = [shortened(model.card.name, 40) for model in models]
+    return {
+        arm: name + f" ({model.fingerprint})" * (names.count(name) > 1)
+        for arm, name, model in zip(planned.arms, names, models, strict=True)
+    }
+
+
+def _simulated_models(planned: Planned) -> str:
+    models = planned.request.locked
+    if not (names := [quoted(model.card.name) for model in models if model.card.simulated]):
+        return ""
+    return SIMULATED if len(names) == len(models) else f"{listed(names)}: {SIMULATED[0].lower()}{SIMULATED[1:]}"
+
+
 def evaluate(planned: Planned, progress: Progress) -> Evaluation:
     request, sample, prepared = planned.request, planned.sample, planned.prepared
     failed: dict[Arm, RefusalError] = {}
@@ -131,7 +150,6 @@ def evaluate(planned: Planned, progress: Progress) -> Evaluation:
         outcomes, failed = validate(sample, planned.arms, request.fit, with_time_left(progress))
     if not outcomes:
         raise next(iter(failed.values()))
-    is_simulated = any(model.card.simulated for model in request.locked)
     results = analyse(sample, outcomes, planned.baseline, request.fit, planned.gene_sets, progress)
     return Evaluation(
         source=prepared.trained_on.source,
@@ -144,5 +162,6 @@ def evaluate(planned: Planned, progress: Progress) -> Evaluation:
         left_out=_of_the_arms(planned, results, failed) + _of_the_cohort(planned),
         provenance=_provenance(planned),
         not_a_validation=planned.not_a_validation,
-        simulation=SIMULATED_COHORT if prepared.simulated else SIMULATED if is_simulated else "",
+        simulation=SIMULATED_COHORT if prepared.simulated else _simulated_models(planned),
+        model_names=_model_names(planned),
     )

@@ -82,6 +82,9 @@ def _two_by_two(sample: Sample, screens: Screens, flagged: Mask) -> dict[str, Es
     own |= {"sensitivity": _share(screens, flagged, occurs), "specificity": _share(screens, ~flagged, ~occurs)}
     if sample.settings.is_cohort:
         return own | counted_values(flagged, occurs, screens.woman, screens.weight)
+    is_earlier = sample.of_case[screens.visits] & ~occurs
+    own["false-positives-in-cases"] = Estimate((flagged & is_earlier).sum() / len(flagged))
+    own["true-negatives-in-cases"] = Estimate((~flagged & is_earlier).sum() / len(flagged))
     values = predictive_values(own["sensitivity"], own["specificity"], screens.prevalence)
     return own | {name: each for name, each in values.items() if name != "ppv" or _is_weighed(sample, screens, flagged)}
 

@@ -109,9 +109,10 @@ def accuracy_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     text = (
         "By last visit, each person counts once. By screen, every screen of a control counts, against each case's last "
         "within the horizon; the intervals allow for one person's samples being alike."
-    ) + " Either way, the controls are matched to the cases on how many screens they have had." * (
-        not evaluation.settings.unmatched
-    )
+    ) + (
+        " Either way, the controls are matched to the cases on how many screens they have had, which leaves out any "
+        "screen of a round that no case is in."
+    ) * (not evaluation.settings.unmatched)
     tables = [table for unit in _units(evaluation) for table in _unit_tables(evaluation, unit)]
     return Part(
         "Accuracy", [text] * evaluation.is_serial, _roc_figures(evaluation, shown, _units(evaluation), "roc"), tables

@@ -31,6 +31,7 @@ class Evaluation:
     provenance: list[tuple[str, str]]
     not_a_validation: list[str]
     simulation: str  # what is simulated, if anything is
+    model_names: dict[Arm, str]  # where several locked models are tested
 
     @property
     def settings(self) -> EvaluationSettings:
@@ -93,16 +94,18 @@ class Evaluation:
 
     def name(self, arm: Arm) -> str:
         """As short as still tells the arms apart."""
+        if arm in self.model_names:
+            return self.model_names[arm]
         return f"{arm.method} on {panel_name(arm)}" if self.has_panels else arm.method
 
     def rows(self, of: Callable[[Result], list[list[str]]]) -> list[list[str]]:
         """Each arm's rows, with its name before the first. With several panels, a method's name is a row of its own."""
-        has_panels, rows, method = self.has_panels, [], ""
+        has_panels, rows, method = self.has_panels and not self.model_names, [], ""
         for result in self.results:
             for place, row in enumerate(row for row in of(result) if any(row)):
                 if has_panels and method != result.arm.method:
                     rows.append([method := result.arm.method, *[""] * len(row)])
-                rows.append(["" if place else panel_name(result.arm) if has_panels else result.arm.method, *row])
+                rows.append(["" if place else panel_name(result.arm) if has_panels else self.name(result.arm), *row])
         return rows
 
     def table(self, title: str, columns: dict[str, Callable[[Result], str]], note: str = "") -> list[Finding]:

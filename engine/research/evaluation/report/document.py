@@ -57,6 +57,9 @@ def _methods_part(evaluation: Evaluation) -> Part:
     )
 
 
+ON_THE_CURVE = "These sensitivities are read off the ROC curve. The one above is at a threshold set on controls."
+
+
 def parts(evaluation: Evaluation, shown: Collection[Arm] | None = None) -> list[Part]:
     """`shown` limits the arms that charts draw."""
     drawn = [result for result in evaluation.results if shown is None or result.arm in shown]
@@ -68,7 +71,9 @@ def parts(evaluation: Evaluation, shown: Collection[Arm] | None = None) -> list[
         "Observed ÷ expected": cell("calibration", "observed-over-expected", ".2f"),
     }
     every = [
-        Part("Findings", findings(evaluation), tables=evaluation.table("In brief, by last visit", summary)),
+        Part(
+            "Findings", findings(evaluation), tables=evaluation.table("In brief, by last visit", summary, ON_THE_CURVE)
+        ),
         cohort_part(evaluation),
         accuracy_part(evaluation, drawn),
         rule_part(evaluation),

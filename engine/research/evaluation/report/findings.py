@@ -64,7 +64,8 @@ def _comparisons(evaluation: Evaluation) -> str:
     if not clear:
         return f"{opening} none shows a difference beyond chance. That does not show the methods to be equal."
     verb, more = "shows" if len(clear) == 1 else "show", "; and others" * (len(clear) > 3)
-    return f"{opening} {len(clear)} {verb} a difference beyond chance: {'; '.join(clear[:3])}{more}."
+    several = " The tests are not corrected for their number." * (len(compared) > 1)
+    return f"{opening} {len(clear)} {verb} a difference beyond chance: {'; '.join(clear[:3])}{more}.{several}"
 
 
 def _earliness(evaluation: Evaluation, best: Result) -> str:
@@ -87,7 +88,7 @@ def _earliness(evaluation: Evaluation, best: Result) -> str:
 
 def _rule(evaluation: Evaluation, best: Result) -> str:
     return (
-        f"With the guards and critical rules, {evaluation.name(best.arm)} calls back "
+        f"With the protocol's rules for high and doubtful results, {evaluation.name(best.arm)} calls back "
         f"{figure(best['rule-recall', 'sensitivity'], '.0%')} of the screens in the year before a cancer, and "
         f"{1 - best['rule-recall', 'specificity'].value:.1%} of the others."
     )

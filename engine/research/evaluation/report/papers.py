@@ -77,7 +77,9 @@ def abrego_part(evaluation: Evaluation) -> Part:
             "Its paired part is under Paired comparisons.",
         ),
         *evaluation.table(
-            "Their Table 3: lead time of any alarm, in years", lead_times, "Lead time has what chance alone gives."
+            "Their Table 3: lead time of any alarm, in years",
+            lead_times,
+            "For what chance alarms would give, see Lead time.",
         ),
     ]
     return Part("Fold by fold", [text], _figure_3(evaluation), tables)

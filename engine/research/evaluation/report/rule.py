@@ -17,10 +17,16 @@ def _two_by_two(evaluation: Evaluation, result: Result, rule: str) -> Finding:
     tp, fp, fn, tn = (
         result[rule, name].value for name in ("true-positives", "false-positives", "false-negatives", "true-negatives")
     )
-    rows = {RULE_NAMES[rule]: (tp, fp), "Not": (fn, tn), "All": (tp + fn, fp + tn)}
+    columns = {"Cancer within a year": (tp, fn), "No cancer": (fp, tn)}
+    flagged, cleared = (result[rule, f"{name}-in-cases"].value for name in ("false-positives", "true-negatives"))
+    if flagged + cleared > 0:  # weighting back leaves the specificity that of the controls, all but exactly
+        del columns["No cancer"]
+        columns |= {"Cancer later": (flagged, cleared), "Controls": (fp - flagged, tn - cleared)}
+    yes, no = zip(*columns.values(), strict=True)
+    rows = {RULE_NAMES[rule]: yes, "Not": no, "All": tuple(map(sum, columns.values()))}
     return Finding(
         title=f"{evaluation.name(result.arm)}: {RULE_NAMES[rule].lower()}",
-        headers=["Screens", "Cancer within a year", "No cancer", "All"],
+        headers=["Screens", *columns, "All"],
         rows=[[name, *map(tally, (*counts, sum(counts)))] for name, counts in rows.items()],
     )
 
