@@ -103,11 +103,16 @@ def report_rows(tally: "RowTally", new: str, how_to_answer: str = "--answer") ->
     say(f"{tally.table.name}: {tally.equation(new)}.")
     if any(" unit" in cause or "is needed" in cause for cause in seen):
         say("State a unit with --unit MARKER=UNIT, or go on without a column with --ignore COLUMN.")
+    if any("no date of birth or age" in cause for cause in seen):
+        say("If a column has it, say so with --map date_of_birth=COLUMN or --map age=COLUMN.")
     if tally.settles:
         say(f"This settles {counted(tally.settles, 'row')} held back earlier.")
     if tally.count(Fate.CHANGED) and not tally.changes_confirmed:
         say("The lab keeps its old values until you import the file with --accept-changes.")
-    report_questions(tally.questions, how_to_answer)
+    is_stored = new != "read"  # nobody signs what is only read
+    report_questions(
+        [each for each in tally.questions if is_stored or not each[0].key.startswith("remark:")], how_to_answer
+    )
 
 
 def report_tally(tally: "RowTally", new: str) -> int:

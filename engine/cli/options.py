@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from engine.service.imports.reading import ImportOptions, Upload
     from engine.service.lab import Lab
 
+MAP_HELP = (
+    "Say what a column holds: a marker, patient_id, sample_date, date_of_birth, age, outcome, diagnosis_date, "
+    "diagnosis_age or another field. Repeatable."
+)
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A workbook or a text table of results.", readable=False)]
 Patient = Annotated[str, typer.Argument(metavar="ID")]
 LabFolder = Annotated[
@@ -31,7 +35,7 @@ LabFolder = Annotated[
         show_default="the window's lab",
     ),
 ]
-Map = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help="Name a column. Repeatable.")]
+Map = Annotated[list[str] | None, typer.Option("--map", metavar="FIELD=COLUMN", help=MAP_HELP)]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")]
 Unit = Annotated[list[str] | None, typer.Option(metavar="MARKER=UNIT", help="State a marker's unit. Repeatable.")]
 Sheet = Annotated[str, typer.Option(metavar="NAME", help="Read this sheet alone.")]

@@ -55,7 +55,7 @@ def repeated(value: object, length: int) -> Objects:
 
 def _addresses(values: Objects) -> Ints:
     """Equal cells are mostly one shared object, and addresses compare and hash several times faster than text."""
-    whole = memoryview(values).toreadonly() if values.flags.c_contiguous and values.size else values.tobytes()
+    whole = values.data.toreadonly() if values.flags.c_contiguous and values.size else values.tobytes()
     return np.frombuffer(whole, dtype=np.intp).reshape(values.shape)
 
 
@@ -83,7 +83,10 @@ def distinct(values: Array) -> tuple[Ints, Array]:
         by_address, addresses = np.zeros(len(values), dtype=np.int64), addresses[:1]
     else:
         by_address, addresses = _factorised(addresses)
-    codes, uniques = _factorised(values[examples(by_address, len(addresses))])
+    uniques = values[examples(by_address, len(addresses))]
+    if set(map(type, texts := uniques.tolist())) == {str} and len(set(texts)) == len(texts):  # as IDs are
+        return by_address, uniques
+    codes, uniques = _factorised(uniques)
     return by_address if len(uniques) == len(addresses) else codes[by_address], uniques
 
 

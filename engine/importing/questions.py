@@ -39,6 +39,11 @@ def question_key(topic: str, *subjects: str) -> str:
     return ":".join([topic, *map(part, subjects)])
 
 
+def subjects_of(key: str) -> list[str]:
+    """Give a key's topic and subjects as words again, as far as it keeps them."""
+    return [re.sub(r"-[0-9a-f]{8}$", "", part).replace("-", " ") for part in key.split(":")]
+
+
 class Questions:
     """Those that one reading of a file raises."""
 

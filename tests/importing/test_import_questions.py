@@ -9,6 +9,9 @@ import re
 import pytest
 from support.service import table, text_of, yearly
 
+from engine.domain.catalogue import bundled_catalogue
+from engine.importing.cell_parsers.headers import Vocabulary
+from engine.pathway.calls import Need
 from engine.service.scoring.lab_rules import save_incidence
 from engine.triage.rules import bundled_incidence
 from ovscreen_gui.pages.imports.questions import QuestionsPanel
@@ -292,3 +295,32 @@ def test_a_stray_key_answers_no_question(user, text_file):
     user.qtbot.keyClick(user.window.focusWidget(), " ")
     user.settle()
     assert (panel.isVisible(), "Cancelled" in panel.text.text()) == (True, True)
+
+
+@pytest.mark.parametrize("answer", ["skip", "retest"])
+def test_no_standing_answer_about_a_poor_sample_leaves_out_a_high_result(lab, service, answer):
+    def week(her, result):
+        return table(yearly(her, "12", 2020, ","), yearly(her, result, 2021, ",Haemolysed"), more=",Comment")
+
+    assert lab.add(week("A", "17"), f"--answer=cell:comment:haemolysed={answer}").status == 0
+    assert lab.add(week("B", "19")).status == 0
+    assert service.patient("B").need == (Need.RESULT if answer == "retest" else Need.ROUTINE)
+    outcome = lab.add(week("C", "640"))
+    assert (outcome.status, "CA125 of 640 is high" in outcome.err) == (3, True)
+    assert lab.add(week("C", "640"), f"--answer={re.search(r'high:[^=]+', outcome.err)[0]}={answer}").status == 0
+    for her, result in (("D", "640"), ("E", "640 approx")):
+        assert lab.add(week(her, result)).status == 3
+    assert lab.add(week("C", "640")).status == 0
+
+
+def test_a_headers_words_may_come_in_any_order(score):
+    plain = score("patient_id,date_of_birth,sample_date,risk_group,CA125\nA,1955-01-01,2020-03-01,BRCA1,12\n")
+    assert (
+        score("Number Hospital,Birth dt,Collected Date,Mutation gene,CA125\nA,1955-01-01,2020-03-01,BRCA1,12\n")
+        == plain
+    )
+
+
+@pytest.mark.parametrize("header", ["Date of Dx (breast)", "Age at dx (mother)", "Sample age", "Gene"])
+def test_a_header_that_says_more_or_less_than_a_fields_is_not_that_field(header):
+    assert Vocabulary(bundled_catalogue(), {}).meaning(header) is None

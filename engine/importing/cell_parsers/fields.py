@@ -47,7 +47,7 @@ FIELDS = {
         "collected, collection date, date collected, date of collection, collected on, collected at, "
         "collection datetime, collection date time, date of sample, sampled, sampling date, date sampled, "
         "date and time of collection, date time collected, specimen date, draw date, date drawn, date taken, "
-        "blood date, sample date time, sample taken",
+        "blood date, bleed date, date bled, sample date time, sample taken",
         "date, date time, visit date, date of visit, test date, date of test, screen date, screening date",
     ),
     "sample_time": Field(
@@ -68,9 +68,11 @@ FIELDS = {
         "clinician, doctor",
     ),
     "location": Field("Location", "requesting location, patient location, ordering location", "ward, ward clinic"),
-    "age": Field("Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection"),
+    "age": Field(
+        "Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection, age at bleed"
+    ),
     "menopause": Field("Menopause", "menopausal status, menopause status, menopausal, postmenopausal"),
-    "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation"),
+    "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation, gene mutation"),
     "sample_id": Field(
         "Sample ID",
         "specimen id, sample number, sample no, specimen number, specimen no, accession, accession number, "

@@ -1,8 +1,9 @@
 """What a header, or the name of a test, means."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
 from engine.core.formatting import spelling_key
 from engine.domain.catalogue import Catalogue
@@ -16,6 +17,9 @@ STATED, EXACT, CLEAR, VAGUE = range(4)
 _UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμuм]?[lл]|[pn]M|NPX)\b\s*[)\]]?", re.I)
 _BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
 DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
+_LINKING_WORDS = ("of", "at", "and", "the")
+_ABBREVIATIONS = {"dt": "date", "no": "number", "num": "number", "nr": "number", "dx": "diagnosis", "diag": "diagnosis"}
+_STORAGE_AGE = ("age", "sample")  # how old the sample is, in any order but "age at sample"
 _VISIT_WORD = r"(?:visit|screen|sample|round|year|timepoint|v|t)"
 _TRAILING_NUMBER = re.compile(rf"(.+?){_VISIT_WORD}?$")
 _LEADING_NUMBER = re.compile(rf"{_VISIT_WORD}?(\d{{1,4}})(?:st|nd|rd|th)?(\D.*)")
@@ -48,6 +52,27 @@ class Meaning:
         return self.role != IGNORE and self.role not in FIELDS
 
 
+def _field_spellings() -> Iterator[tuple[str, Meaning]]:
+    """The clearest last."""
+    for role, field in FIELDS.items():
+        clear = f"{field.spellings}, {OTHER_SPELLINGS.get(role, '')}"
+        for rank, spellings in ((VAGUE, field.vague_spellings), (CLEAR, clear), (EXACT, role)):
+            yield from ((name, Meaning(role, rank)) for name in spellings.split(","))
+
+
+def _in_any_order(name: str) -> tuple[str, ...]:
+    return tuple(sorted(_ABBREVIATIONS.get(word, word) for word in words_of(name) if word not in _LINKING_WORDS))
+
+
+@cache
+def _reworded_fields() -> dict[tuple[str, ...], Meaning]:
+    """So "Collected Date" and "age_dx" are known by "date collected" and "age at diagnosis", which outrank them."""
+    by_words = ((_in_any_order(name), meaning) for name, meaning in _field_spellings())
+    return {
+        words: Meaning(meaning.role, VAGUE) for words, meaning in by_words if len(words) > 1 and words != _STORAGE_AGE
+    }
+
+
 def is_unit(text: str) -> bool:
     return _UNIT.fullmatch(text) is not None
 
@@ -55,11 +80,7 @@ def is_unit(text: str) -> bool:
 class Vocabulary:
     def __init__(self, catalogue: Catalogue, roles: Mapping[str, str]) -> None:
         self._stated, self._catalogue = roles, catalogue
-        self._names: dict[str, Meaning] = {}
-        for role, field in FIELDS.items():
-            clear = f"{field.spellings}, {OTHER_SPELLINGS.get(role, '')}"
-            for rank, spellings in ((VAGUE, field.vague_spellings), (CLEAR, clear), (EXACT, role)):
-                self._names |= {spelling_key(name): Meaning(role, rank) for name in spellings.split(",")}
+        self._names = {spelling_key(name): meaning for name, meaning in _field_spellings()}
         for marker in catalogue.markers:
             for name in map(spelling_key, filter(None, [marker.name, marker.loinc, *marker.aliases])):
                 self._names[name] = Meaning(marker.name)
@@ -82,6 +103,7 @@ class Vocabulary:
         unit = found[1].replace(" per ", "/") if found else ""
         rest = DATE_HINT.sub("", _UNIT.sub(" ", without_coding(plain)))
         meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_notes(rest)
+        meaning = meaning or _reworded_fields().get(_in_any_order(rest))
         if meaning and unit:
             meaning = replace(meaning, unit=unit)
         role = self._stated.get(label)

@@ -44,7 +44,7 @@ _NO_RESULT = re.compile(
     r"ha?emoly|lipa?emi|icteri|clott|insuff|unsuit|unlabel|leak|spil|broken|reject|cancel|pending|tofollow|await|"
     r"missing|unavailable|failed|invalid|declined|refused|didnotattend|seecomment|seenote|"
     r"no(?:result|sample|specimen|data)|not(?:done|tested|measured|available|received|requested|performed|run)|"
-    r"^(?:qns|nd|nt|np|nr|tnp|ins|dna|none|unknown)$"
+    r"^(?:qns|ha?em|lip|ict|nd|nt|np|nr|tnp|ins|dna|none|unknown)$"
 )
 
 

@@ -18,6 +18,7 @@ from engine.importing.readers.workbooks import read_workbook
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 ZIPPED_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods")
 SUFFIXES = (*ZIPPED_SUFFIXES, ".xls", ".csv", ".tsv", ".txt")
+STATISTICS_FILES = {".dta": "Stata", ".sav": "SPSS", ".sas7bdat": "SAS", ".xpt": "SAS", ".rds": "R", ".rdata": "R"}
 _MARKUP = re.compile(rb"\W{0,20}<\s*(!doctype|html|table|meta|head|body|style|div|\?xml)\b|MIME-Version", re.I)
 
 
@@ -28,6 +29,8 @@ def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str
         raise RefusalError(
             f"{path.name} is the lock that Excel keeps while a workbook is open.", f"Choose {path.name[2:]}."
         )
+    if program := STATISTICS_FILES.get(path.suffix.lower()):
+        raise RefusalError(f"{path.name} is in {program}'s own format.", f"Export it from {program} as CSV.")
     content = read_limited(path, LARGEST_FILE)
     digest = hashlib.sha256(content).hexdigest()
     if not content.strip():

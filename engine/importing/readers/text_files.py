@@ -83,11 +83,18 @@ def _separator(sample: str) -> str:
     return str((dialect and dialect.delimiter) or ",")
 
 
+def _widened(block: Objects, width: int) -> Objects:
+    lacking = width - block.shape[1]
+    return np.hstack([block, np.full((len(block), lacking), "", object)]) if lacking else block
+
+
 def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
     lines = max(text.count("\n"), text.count("\r"), 1)
     check_size(name, lines, 1)
     separator = _separator(text[:SAMPLE_CHARACTERS].replace("\0", ""))
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    # StringIO would take four bytes for each character.
+    stream = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8")
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
     blocks: list[Objects] = []
     lengths: list[int] = []
     width = 1
@@ -112,8 +119,7 @@ def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
         blocks.append(objects(map(shared, chain.from_iterable(padded))).reshape(len(rows), width))
         if len(blocks) % 50 == 0:
             progress(f"Reading {name}", min(len(lengths) / lines, 1.0))
-    widened = [np.hstack([block, np.full((len(block), width - block.shape[1]), "", object)]) for block in blocks]
-    cells = np.concatenate([np.empty((0, width), object), *widened])
+    cells = np.concatenate([np.empty((0, width), object), *(_widened(block, width) for block in blocks)])
     # R quotes its header. A decimal comma, or a last column with no name, would also add a cell to every row.
     if separator != "," and text.startswith('"') and _has_row_names(cells, lengths):
         cells[0], lengths[0] = ["", *cells[0, :-1]], width

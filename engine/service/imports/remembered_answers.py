@@ -8,12 +8,28 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.known_words import words_of
 from engine.importing.options import Customs
+from engine.importing.questions import subjects_of
 from engine.service.lab import Lab
 from engine.store import answers, audit
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
 from engine.triage.rules import bundled_incidence
 
+_TOPICS = {
+    "cell": "A column and its value",
+    "high": "One woman's high result, with a comment",
+    "remark": "A common comment",
+    "group": "A risk group",
+    "origin": "The year from which dates are counted",
+}
+_CHOICES = {
+    "skip": "Leave out",
+    "hold": "Hold",
+    "score": "Score",
+    "retest": "Unsuitable: retest her",
+    "routine": "Standard wording",
+    "show": "Show to the signer",
+}
 ENCODING = "encoding"  # the answer that names the code page of its text files
 
 
@@ -26,6 +42,12 @@ def read_customs(connection: sa.Connection) -> Customs:
 def customs_of(lab: Lab) -> Customs:
     with lab.database.reading() as connection:
         return read_customs(connection)
+
+
+def in_words(key: str, choice: str) -> tuple[str, str]:
+    topic, *subjects = subjects_of(key)
+    about = ": ".join(filter(None, [_TOPICS.get(topic, topic.capitalize()), ", ".join(map(quoted, subjects))]))
+    return about, _CHOICES.get(choice, choice)
 
 
 def forget_answers(lab: Lab, keys: Sequence[str]) -> None:
