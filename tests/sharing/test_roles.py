@@ -272,3 +272,11 @@ def test_check_finds_a_guard_that_the_owner_has_taken_off(team):
     team.sql(OWNER, "ALTER TABLE reports DISABLE TRIGGER guard_added")
     with pytest.raises(RefusalError, match="damaged"):
         check_lab(team.lab("viewer"), silent)
+
+
+def test_a_clerk_imports_a_list_that_needs_answers_and_a_mapping_and_the_lab_remembers_neither(team):
+    clerk = team.service("clerk")
+    options = {"roles": {"Ref": "patient_id"}, "answers": {"group:lynch": "population-figures"}}
+    clerk.paste("Ref,DOB,Risk group\nL,1960-01-01,Lynch\n", **options)
+    overview = clerk.lab.overview()
+    assert (overview.worklist.patient_id.tolist(), overview.answers, overview.settings.mappings) == (["L"], {}, {})

@@ -76,9 +76,11 @@ class Service:
     def sample(self, patient_id, date, value):
         self.paste(table(f"{patient_id},1955-01-01,{date},{value}\n"))
 
-    def paste(self, text):
+    def paste(self, text, **options):
         """Quicker than `add`, which runs the whole command."""
-        commit_import(self.lab, preview_import(self.lab, paste_upload(text, silent), ImportOptions(), silent), silent)
+        commit_import(
+            self.lab, preview_import(self.lab, paste_upload(text, silent), ImportOptions(**options), silent), silent
+        )
 
     def dismiss_held_rows(self):
         rows = self.lab.overview().held_rows

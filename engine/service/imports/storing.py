@@ -127,12 +127,13 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -
         for patient_id, name in plan.new_names.items():
             amendments.state_facts(change, women.key_of[patient_id], patient_id, name=name)
         other_cells.write_particulars(change, plan)
-        answers.remember(change, plan.learnt)
+        sets_customs = Permission.IMPORT in lab.actor.permissions  # a clerk's answers hold for her list alone
+        answers.remember(change, plan.learnt if sets_customs else {})
         if given := {**plan.options.answers, **plan.learnt}:
             chosen = ", ".join(f"{question}={choice}" for question, choice in given.items())
             change.note(audit.Kind.SETTING, f"Answers for {plan.tally.table.name}: {chosen}")
         mappings = read_settings(connection).mappings
-        if seen.options.roles:
+        if seen.options.roles and sets_customs:
             mappings |= {headers_key(plan.tally.table): dict(seen.options.roles)}
         models = (
             {}
