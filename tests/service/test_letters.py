@@ -209,3 +209,8 @@ def test_a_scan_is_due_soon_where_there_are_no_dates(service, send):
     service.paste("patient_id,age,CA125\nA,60,12\nA,61,12\nA,62,12\nA,63,60\n")
     service.sign("A")
     assert "These are due soon" in send("result")["A"]
+
+
+def test_a_woman_is_invited_to_her_first_test_before_she_is_reminded_of_it(send, ovscreen, lab):
+    ovscreen("enrol", "NEW", "--born", "1960-01-01", "--due", iso_date(today() - 40), "--lab", lab.folder)
+    assert (send("reminder"), list(send("invitation"))) == ({}, ["NEW"])

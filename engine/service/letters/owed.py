@@ -120,7 +120,8 @@ def _owed_call_up(
     is_too_soon = any(today - each.day < DAYS_BETWEEN_LETTERS for each in earlier) or any(
         today - each.day < DAYS_TO_ACT_ON_A_RESULT for each in sent if each.kind == LetterKind.RESULT
     )
-    if reminders >= MOST_REMINDERS or is_too_soon:
+    is_uninvited = not women.has_sample[her] and not sent
+    if reminders >= MOST_REMINDERS or is_too_soon or is_uninvited:
         return "", occasion
     return {Need.SCAN: "scan-reminder", Need.RESULT: "retest"}.get(women.need[her], "reminder"), occasion
 
