@@ -138,3 +138,10 @@ def test_a_phone_call_about_something_else_tells_nobody_of_a_severe(service):
 def test_a_later_normal_does_not_make_the_urgent_line_calm(lab):
     lab.add(table(yearly("ILL", "12 13 900")))
     assert "URGENT: ILL: an earlier result was Severe; her latest is" in lab.add(table(yearly("ILL", "12", 2023))).err
+
+
+@pytest.mark.parametrize("note", ["No answer", "engaged - left a message, will try again"])
+def test_a_phone_call_that_nobody_took_leaves_her_urgent(run, service, note):
+    service.paste(table(yearly("ILL", "12 900")))
+    assert (run("record", "ILL", "phoned", "--note", note).status, urgent(service)) == (2, ["ILL"])
+    assert (run("record", "ILL", "phoned", "--note", f"{note}, then Dr Oak").status, urgent(service)) == (0, [])

@@ -1,6 +1,7 @@
 """Record what happens to a woman between tests: contacts, scans, referrals, reviews, pauses and stops."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,6 +29,11 @@ NEED_A_NOTE = {
     EventKind.PHONED: "A phone call needs the name of whoever was told.",
     EventKind.NOTE: "The note is empty.",
 }
+_NOBODY_WAS_TOLD = re.compile(
+    r"(?:\W*(?:no (?:answer|reply)|n/a|nobody|no[ -]one|not answered|unanswered|engaged|busy|voice ?mail|answerphone"
+    r"|left (?:an? )?(?:message|msg|voice ?mail)|message left|(?:will )?(?:try|call) (?:again|back)(?: later)?))+\W*",
+    re.I,
+)
 LONGEST_DEFERRAL_YEARS = 2
 LONGEST_NOTE = 2000
 
@@ -46,6 +52,8 @@ def _check_event(kind: EventKind, day: float, until: float, note: str) -> None:
         raise RefusalError(NEED_A_NOTE[kind], "Enter it as the note.")
     if len(note) > LONGEST_NOTE:
         raise RefusalError(f"A note holds up to {LONGEST_NOTE:,} characters.")
+    if kind == EventKind.PHONED and _NOBODY_WAS_TOLD.fullmatch(note):
+        raise RefusalError("Nobody was told, so her result is still urgent.", "Record the attempt as a note.")
     if kind in PAUSES and math.isnan(until):
         raise RefusalError("A pause needs an end.", "Give the date on which she is next due.")
     is_too_far = until > today() + LONGEST_DEFERRAL_YEARS * DAYS_A_YEAR
