@@ -33,8 +33,8 @@ def parse_as(shape: type[Shape], content: bytes, source: str) -> Shape:
 
 
 class Data(BaseModel):
-    # A misspelt key must not fall back to a default unnoticed.
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A misspelt key must not fall back to a default unnoticed. Most runs use few kinds, so each is built when used.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def parse(cls, content: bytes, source: str) -> Self:

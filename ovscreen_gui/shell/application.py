@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QDeadlineTimer, QEventLoop, QLockFile, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QDeadlineTimer, QEvent, QEventLoop, QLockFile, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from engine.core.errors import RefusalError
@@ -91,7 +91,7 @@ class Start(QObject):
 
     def __init__(self, application: QApplication, place: Path | str, demo: bool) -> None:
         super().__init__(application)
-        self._application, self._place, self._demo = application, place, demo
+        self._place, self._demo = place, demo
         self._message: QMessageBox | None = None
         self.faulted.connect(self._show_fault, Qt.ConnectionType.QueuedConnection)
         self.jobs = Jobs(self)
@@ -105,8 +105,7 @@ class Start(QObject):
     def _open_main_window(self) -> None:
         from ovscreen_gui.shell.main_window import MainWindow
 
-        with theme.unstyled(self._application):
-            window = MainWindow(self._place)
+        window = MainWindow(self._place)
         add_system_menus(window, partial(window.go_to, "Settings"), is_mac=sys.platform == "darwin")
         opening, self.window = self.window, window
         window.restoreGeometry(opening.saveGeometry())
@@ -116,6 +115,8 @@ class Start(QObject):
         workspace = window.workspace
 
         def warm() -> None:
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+            window.repaint()  # before the loading takes turns with it
             workspace.jobs.start("Starting", _load_the_rest, lambda _: None)
 
         if self._demo:

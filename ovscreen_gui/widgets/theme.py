@@ -1,8 +1,6 @@
 """Colours and type, light or dark as the system is."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from string import Template
 
 from PySide6.QtCore import Qt
@@ -50,16 +48,6 @@ def apply_colours(application: QApplication, scheme: Qt.ColorScheme) -> None:
     application.setStyleSheet(sheet.safe_substitute(_current, icons=ICON.parent.as_posix()) + "".join(tones))
     # A new style brings back the fonts that Windows and macOS keep for lists, tables and menus.
     application.setFont(application.font())
-
-
-@contextmanager
-def unstyled(application: QApplication) -> Iterator[None]:
-    """Qt styles a widget again each time that it gets a new ancestor, which triples the time to build a window."""
-    application.setStyleSheet("")
-    try:
-        yield
-    finally:
-        apply_colours(application, application.styleHints().colorScheme())
 
 
 def install(application: QApplication) -> None:
