@@ -14,7 +14,7 @@ from engine.core.errors import ConnectionLostError, LabMovedError, RefusalError,
 from engine.core.folders import default_lab_folder, is_server_address
 from engine.core.formatting import today
 from engine.core.progress import Progress
-from engine.service.demo import build_demo
+from engine.service.imports.reading import ImportOptions
 from engine.service.lab import Lab, Overview, Permission
 from engine.service.quality import Alert, recent_alerts
 from engine.service.sharing.news import News
@@ -50,6 +50,7 @@ class Workspace(QObject):
         self.lab = self.own_lab = Lab(self.home)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.alerts: list[Alert] = []
+        self.cohort_options: dict[str, ImportOptions] = {}  # how each file's columns were named for a fit or evaluation
         self._checked: tuple[object, ...] = ()  # the state of the lab that those are for
         self._shown_to = self.lab.actor
         self._shown_on: float | None = None  # the day on which the lab in view was read
@@ -223,6 +224,8 @@ class Workspace(QObject):
         self.jobs.start(stage, work, done)
 
     def open_demo(self) -> None:
+        from engine.service.demo import build_demo  # a real lab opens without the simulator
+
         self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="ovscreen-demo-")
         folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
         self.jobs.start(MAKING_DEMO, lambda progress: build_demo(folder, progress), self._switch, self.refresh, self)

@@ -113,9 +113,11 @@ class Worklist(Blankable):
 
         def fits(day: float) -> bool:
             styles: tuple[DateFormat, ...] = ("long", "iso", "mdy" if style == "mdy" else "dmy")
-            if day != day or str(to_date(day).year) not in wanted:
+            if day != day or not {year := str(to_date(day).year), year[2:].lstrip("0")} & set(wanted):
                 return False
-            return any(parts(written_date(day, each).lower()) == wanted for each in styles)
+            in_full = [written_date(day, each).lower() for each in styles]
+            short = [date.removesuffix(year) + year[2:] for date in in_full if date.endswith(year)]
+            return wanted in map(parts, [*in_full, *short])
 
         wanted = parts(text)
         return map_distinct(self.birth_day, fits, bool)

@@ -199,7 +199,7 @@ def patient_page(history: History) -> PatientPage:
     facts = {
         "National number": history.national_id,
         "Date of birth": history.date(rows.birth_day[last]) if rows.accepted.any() else "",
-        "Age": lines[latest].age if rows.accepted.any() else "",
+        "Age at sample": lines[latest].age if rows.accepted.any() else "",
         "Risk group": described,
         "Menopause": "Taken as premenopausal" if rows.premenopausal[latest] else "",
     }

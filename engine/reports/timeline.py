@@ -66,9 +66,7 @@ def call_lines(calls: Sequence[CallLine], is_dated: bool, style: DateFormat) -> 
         text = _sentences(
             line.why, f"{line.state}, due {line.due.replace('Now', 'now')}" if call.is_open else line.state
         )
-        yield TimelineLine(
-            day, call.raised_by + 0.5, written_date(day, style), f"Called for {line.what.lower()}", text, tone
-        )
+        yield TimelineLine(day, call.raised_by + 0.5, written_date(day, style), f"{line.what} needed", text, tone)
 
 
 def audited_line(

@@ -43,7 +43,7 @@ def second_opinion(history: History) -> str:
     second = history.second
     if second is None or not known(second.risk)[-1] or not history.assessed.complete[-1]:
         return ""
-    opening, risk = "A second opinion", one_in(second.risk[-1])
+    opening, risk = "A second model", one_in(second.risk[-1])
     # Rules apply to both models alike, so an agreement that they make is not the models' own.
     is_its_own = second.category[-1] == history.category_by_risk(second.risk[-1], -1)
     if history.is_set_by_a_rule or not is_its_own:

@@ -10,6 +10,7 @@ from ovscreen_gui.shell import faults
 from ovscreen_gui.widgets.tab_order import move_focus
 
 TABLES = "Excel workbook (*.xlsx);;CSV (*.csv)"
+_last_opened: dict[str, Path] = {}  # the folder, by the chooser's title
 FRAME = QSize(20, 60)  # room for a title bar and borders
 
 
@@ -66,7 +67,9 @@ def _documents() -> Path:
 
 def ask_file_to_open(parent: QWidget, title: str, suffixes: tuple[str, ...], start: Path | None = None) -> Path | None:
     kinds = f"Files ({' '.join('*' + suffix for suffix in suffixes)});;All files (*)"
-    name, _ = QFileDialog.getOpenFileName(parent, title, str(start or ""), kinds)
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(start or _last_opened.get(title, _documents())), kinds)
+    if name:
+        _last_opened[title] = Path(name).parent
     return Path(name) if name else None
 
 

@@ -4,20 +4,18 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QDate, QLocale, Qt
-from PySide6.QtGui import QShowEvent, QTextCharFormat
-from PySide6.QtWidgets import QDateEdit, QFormLayout, QLabel, QLineEdit, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFormLayout, QLabel, QLineEdit, QWidget
 
 from engine.core.errors import CancelledError, RefusalError
-from engine.core.formatting import DateFormat, today
 from engine.core.progress import Progress
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
+from ovscreen_gui.widgets.day_field import DayField
 from ovscreen_gui.widgets.dialogs import Dialog
 from ovscreen_gui.workspace import Workspace
 
 Result = TypeVar("Result")
-DATE_PATTERNS = {"long": "d MMM yyyy", "dmy": "dd/MM/yyyy", "mdy": "MM/dd/yyyy", "iso": "yyyy-MM-dd"}
-EPOCH = QDate(1970, 1, 1)
 FORM_WIDTH = 680
 
 
@@ -27,26 +25,6 @@ def secret_field(placeholder: str = "") -> QLineEdit:
 
 def address_field() -> QLineEdit:
     return QLineEdit(placeholderText="postgresql://SERVER:5432/DATABASE", maxLength=1000)
-
-
-class DayField(QDateEdit):
-    def __init__(self, style: DateFormat, day: float | None = None) -> None:
-        super().__init__()
-        self.setCalendarPopup(True)
-        self.setLocale(QLocale(QLocale.Language.English, QLocale.Country.UnitedKingdom))
-        self.setDisplayFormat(DATE_PATTERNS[style])
-        self.setFixedWidth(150)
-        for weekend in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):  # Qt's red would read as a warning
-            self.calendarWidget().setWeekdayTextFormat(weekend, QTextCharFormat())
-        self.day = today() if day is None or day != day else day
-
-    @property
-    def day(self) -> float:
-        return float(EPOCH.daysTo(self.date()))
-
-    @day.setter
-    def day(self, day: float) -> None:
-        self.setDate(EPOCH.addDays(int(day)))
 
 
 class FormDialog(Dialog):
@@ -64,7 +42,7 @@ class FormDialog(Dialog):
         self.below_message = column(self.message, margin=10)
         self._banner = panel(self.below_message, "banner")
         self._banner.hide()
-        self.submit_button = button(verb, self.submit, "primary")
+        self.submit_button = button(verb, self._submit_if_dated, "primary")
         self.submit_button.setDefault(True)
         self._content = panel(
             column(label(title, "heading", wrap=True), self.about, self.form, self._banner, spacing=10)
@@ -114,6 +92,14 @@ class FormDialog(Dialog):
                 field.setFocus()
                 return
         self._cancel_button.setFocus()
+
+    def _submit_if_dated(self) -> None:
+        for field in self.findChildren(DayField):
+            if field.isVisibleTo(self) and field.problem:
+                self.say(f"{field.accessibleName()}: {field.problem}")
+                field.setFocus()
+                return
+        self.submit()
 
     def submit(self) -> None:
         raise NotImplementedError

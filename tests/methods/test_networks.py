@@ -111,15 +111,15 @@ def test_the_page_and_report_give_the_second_opinion_and_say_when_it_differs(lab
     lab.add(history("12 13 12 13 12"))
     lab.add(history("12 13 12 70 s103", patient_id="B"), name="b.csv")
     agreed, disputed = (open_patient(Lab(lab.folder), patient_id).page for patient_id in "AB")
-    assert "A second opinion agrees" in " ".join(agreed.explanation)
-    assert (disputed.badge.word, "A second opinion disagrees: Elevated" in " ".join(disputed.explanation)) == (
+    assert "A second model agrees" in " ".join(agreed.explanation)
+    assert (disputed.badge.word, "A second model disagrees: Elevated" in " ".join(disputed.explanation)) == (
         "Severe",
         True,
     )
     assert [len(line.path) for line in agreed.charts[0].lines if line.tone == "second"] == [5]
     ovscreen("report", "--lab", lab.folder, "--patient", "B", "--out", tmp_path / "out")
     (page,) = pdf_pages(next((tmp_path / "out").iterdir()))
-    assert "second opinion disagrees" in page
+    assert "second model disagrees" in page
 
 
 def test_the_lab_chooses_which_model_decides(lab, score, ovscreen):
@@ -128,13 +128,13 @@ def test_the_lab_chooses_which_model_decides(lab, score, ovscreen):
     lab.add(rise := history("12 13 12 70 s103", patient_id="B"), name="b.csv")
     assert lab.export().of("B")[-1]["risk"] == score(rise, "--model", SECOND_OPINION).rows[-1]["risk"]
     page = open_patient(Lab(lab.folder), "B").page
-    assert "A second opinion disagrees: Severe" in " ".join(page.explanation)
+    assert "A second model disagrees: Severe" in " ".join(page.explanation)
     assert "CA125 is 5.5 times her baseline" in " ".join(page.explanation)  # 103 ÷ 18.7, her geometric mean
 
     ovscreen("activate", SECOND_OPINION, "--lab", lab.folder, "--second")
     lab.add(history("12 13", patient_id="C"), name="c.csv")
-    assert "second opinion" not in " ".join(open_patient(Lab(lab.folder), "C").page.explanation)
-    assert "second opinion agrees" in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
+    assert "second model" not in " ".join(open_patient(Lab(lab.folder), "C").page.explanation)
+    assert "second model agrees" in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
     assert ovscreen("activate", STARTER, "--lab", lab.folder, "--second").status == 0
 
 
@@ -148,12 +148,12 @@ def test_the_starter_network_allows_for_the_menopause_and_gives_its_opinion_befo
     )
     assert (float(before["risk"]) < float(after["risk"]) / 2, before["notes"]) == (True, "")
     lab.add(younger("22 31 24"))
-    assert "second opinion" in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
+    assert "second model" in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
 
 
 def test_a_network_that_saw_no_premenopausal_women_gives_them_no_second_opinion(lab, score, ovscreen, fit, cohort):
     network = fit(cohort, "--method", "lstm", "--markers", "CA125").path
     assert ovscreen("activate", network, "--lab", lab.folder, "--second").status == 0
     lab.add(younger("22 31 24"))
-    assert "second opinion" not in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
+    assert "second model" not in " ".join(open_patient(Lab(lab.folder), "A").page.explanation)
     assert "no premenopausal women" in score(younger("22 31 24"), "--model", network).rows[-1]["notes"]

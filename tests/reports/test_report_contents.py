@@ -1,6 +1,7 @@
 """What an assessor looks for on a patient report, and on the quality review."""
 
 import datetime as dt
+import re
 
 import numpy as np
 import pytest
@@ -127,8 +128,8 @@ def test_the_second_opinion_can_be_left_off_the_report_alone(service):
     service.paste(table(yearly("A", "12 13")))
     assert "second opinion" in text_of(service.report("A"))
     service.lab.change(prints_second_opinion=False)
-    assert "second opinion" not in text_of(service.report("A")).lower()
-    assert "second opinion" in " ".join(service.patient("A").page.explanation)
+    assert not re.search("second (opinion|model)", text_of(service.report("A")).lower())
+    assert "second model" in " ".join(service.patient("A").page.explanation)
 
 
 def test_a_name_prints_in_its_script_or_the_report_is_not_issued(service):

@@ -85,7 +85,7 @@ class Driver:
 
     def calls(self, patient_id):
         """As her timeline tells of them."""
-        return [line.text for line in self.show_woman(patient_id).timeline.lines if line.title.startswith("Called")]
+        return [line.text for line in self.show_woman(patient_id).timeline.lines if line.title.endswith(" needed")]
 
     def name_the_lab(self):
         self.dialog().name.setText("North Lab")

@@ -55,8 +55,9 @@ class CohortDialog(Dialog):
             self.form.addWidget(self._rows[field], line, 0)
             self.form.addWidget(field, line, 1)
             field.setAccessibleName(caption)
-        content = Scrolling(column(self.form, options, self.problem, self.questions, self.summary, rest, grow=rest))
-        body = column(content, row(STRETCH, button("Cancel", self.reject), self.go_button), grow=content)
+        content = Scrolling(column(self.form, options, self.questions, rest, grow=rest))
+        buttons = row(STRETCH, button("Cancel", self.reject), self.go_button)
+        body = column(content, self.problem, self.summary, buttons, grow=content)
         self.setLayout(row(self.columns, body, spacing=14, margin=14, grow=body))
         self.resize_within_screen(1060, 700)
         next(iter(fields.values())).setFocus()
@@ -83,7 +84,8 @@ class CohortDialog(Dialog):
             self.workspace.jobs.start("Reading", partial(open_upload, path), self.use, self.check, CohortDialog)
 
     def use(self, upload: Upload | None) -> None:
-        self._cohort = replace(self._cohort, upload=upload, options=ImportOptions())
+        options = self.workspace.cohort_options.get(upload.content.name if upload else "", ImportOptions())
+        self._cohort = replace(self._cohort, upload=upload, options=options)
         self.source.setText(shortened(upload.content.name) if upload else "This lab")
         self.start_again()
 
@@ -94,6 +96,9 @@ class CohortDialog(Dialog):
 
     def _revise(self, revised: Callable[[ImportOptions], ImportOptions]) -> None:
         self._cohort = replace(self._cohort, options=revised(self._cohort.options))
+        if upload := self._cohort.upload:
+            chosen = self._cohort.options
+            self.workspace.cohort_options[upload.content.name] = ImportOptions(roles=chosen.roles)
         self.check()
 
     def check(self, _: object = None) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from engine.core.errors import RefusalError
 from engine.core.formatting import names
 from engine.core.progress import Progress
+from engine.reports.parameter_wording import meaning_of
 from engine.research.proposals import CohortChoice, Proposal, propose_fit
 from engine.research.studies import DEFAULT_METHOD, METHODS, Prior, changed_prior, describe_prior, read_priors
 from ovscreen_gui.pages.models.cohort_dialog import CohortDialog
@@ -20,6 +21,7 @@ from ovscreen_gui.widgets.tables import Cell, Table
 from ovscreen_gui.workspace import Workspace
 
 ADAPT = "adapt"
+OUTCOME_FIELDS = {"outcome", "diagnosis_date", "diagnosis_age"}
 
 
 class FitDialog(CohortDialog):
@@ -31,7 +33,7 @@ class FitDialog(CohortDialog):
         self._in_force: dict[str, Prior] = {}
         methods = {ADAPT: "Adapt the active model: healthy side only, needs no outcomes"}
         methods |= {name: f"{name}: {method.summary}" for name, method in METHODS.items()}
-        self.method = Choice("Method", methods, lambda value: self._set_priors({}))
+        self.method, self._has_chosen = Choice("Method", methods, self._choose_method), False
         self.markers = self.text_field(
             "Every known marker in the cohort, or such as: CA125, HE4; or: all", self.start_again
         )
@@ -59,6 +61,10 @@ class FitDialog(CohortDialog):
         given = {"method": None if method == ADAPT else method, "adapt": method == ADAPT, "priors": self._changed}
         return partial(propose_fit, cohort, self.options.given() | given | {"markers": names(self.markers.text())})
 
+    def _choose_method(self, _: str) -> None:
+        self._has_chosen = True
+        self._set_priors({})
+
     def start_again(self) -> None:
         self._changed = {}
         super().start_again()
@@ -81,15 +87,19 @@ class FitDialog(CohortDialog):
             show_error(self, refusal)
 
     def show_proposal(self, proposal: Proposal[Any]) -> None:
+        has_outcomes = proposal.preview is not None and bool(OUTCOME_FIELDS & set(proposal.preview.roles))
+        if has_outcomes and not self._has_chosen and self.method.currentData() == ADAPT:
+            self.method.show_value(DEFAULT_METHOD)  # adapting would leave out every case
+            self.check()
+            return
         super().show_proposal(proposal)
         self._in_force = dict(proposal.ready[1]) if proposal.ready else {}
         rows = [(name, *describe_prior(prior)) for name, prior in self._in_force.items()]
 
         def cell(place: int, number: int) -> Cell:
             is_set = {rows[place][0], rows[place][0].partition("[")[0]} & set(self._changed)
-            return Cell(
-                rows[place][number], "accent" if is_set else "muted" if number == 1 else "", editable=number > 1
-            )
+            tone = "accent" if is_set else "muted" if number == 1 else ""
+            return Cell(rows[place][number], tone, tip=meaning_of(rows[place][0]), editable=number > 1)
 
         self._about_priors.setVisible(bool(rows or self._changed))
         current = self.priors.currentIndex().row()

@@ -22,8 +22,8 @@ from ovscreen_gui.widgets.builders import (
     row,
     show_text,
 )
+from ovscreen_gui.widgets.day_field import DayField
 from ovscreen_gui.widgets.dialogs import ask_file_to_save
-from ovscreen_gui.widgets.forms import DATE_PATTERNS, DayField
 from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.widgets.tables import Cell, Table
 from ovscreen_gui.workspace import Workspace
@@ -68,7 +68,7 @@ class ServicePage(LabPage):
         self._typing.timeout.connect(self._load)
         for name, field in (("From", self.first), ("To", self.last)):
             field.setAccessibleName(name)
-            field.dateChanged.connect(self._dates_typed)
+            field.textChanged.connect(self._dates_typed)
         self.about, self._cards = label(kind="muted", wrap=True), column(spacing=10)
         self._actions = [button("Save as a workbook…", self.export), button("Print…", self.preview, "primary")]
         self.setLayout(
@@ -103,12 +103,15 @@ class ServicePage(LabPage):
         workspace = self._workspace
         self._typing.stop()
         self._offer(None)
-        for field in (self.first, self.last):
+        for field in (each for each in (self.first, self.last) if not each.isModified()):
             field.blockSignals(True)
-            field.setDisplayFormat(DATE_PATTERNS[workspace.overview.settings.date_format])
+            field.use_format(workspace.overview.settings.date_format)
             field.blockSignals(False)
         clear(self._cards)
         workspace.jobs.drop(self)
+        if problem := self.first.problem or self.last.problem:
+            self.about.setText(problem)
+            return
         if self.last.day < self.first.day:
             self.about.setText("The period ends before it begins.")
             return

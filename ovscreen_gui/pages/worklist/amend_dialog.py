@@ -12,7 +12,8 @@ from engine.service.amendments.editor import Amendment, Impact, amend, try_amend
 from engine.service.follow_up.recording import retract_event
 from engine.service.reporting.patients import Patient
 from ovscreen_gui.widgets.builders import Choice, id_and_name
-from ovscreen_gui.widgets.forms import DayField, FormDialog
+from ovscreen_gui.widgets.day_field import DayField
+from ovscreen_gui.widgets.forms import FormDialog
 from ovscreen_gui.workspace import Workspace
 
 KINDS = {
@@ -36,7 +37,7 @@ class CheckedDialog(FormDialog):
         self._verb = verb
         self._tried: tuple[Amendment, Impact] | None = None
         self.reason = QLineEdit(placeholderText="Printed on any amended report, so name no other woman", maxLength=300)
-        self.close_calls = QCheckBox("Close that call too, for the same reason")
+        self.close_calls = QCheckBox("She no longer needs the scan or assessment: close its call too")
         self.below_message.addWidget(self.close_calls)
         self.edited()
 
@@ -130,7 +131,7 @@ class AmendDialog(CheckedDialog):
         for signal in (self.value.textChanged, self.other.textChanged, self.other_age.valueChanged):
             signal.connect(self.edited)
         for dated in (self.day, self.other_day, self.birth):
-            dated.dateChanged.connect(self.edited)
+            dated.textChanged.connect(self.edited)
         self._arrange()
 
     def _arrange(self, *_: object) -> None:

@@ -82,7 +82,8 @@ class WorklistPage(QStackedWidget):
         self._round: list[str] = []  # the list as it stood when she was opened: signing her takes her off it
         self.opened = ""
 
-        self.search = QLineEdit(placeholderText=SEARCH_HINT, clearButtonEnabled=True)
+        self.search = QLineEdit(placeholderText=SEARCH_HINT)
+        self.search.textChanged.connect(lambda: self.search.setClearButtonEnabled(True))  # its icon is slow to load
         self.search.setAccessibleName("Search")
         self.search.textChanged.connect(self._list)
         self.to_do, self.everyone = (button("", self._list, "chip") for _ in range(2))
@@ -282,16 +283,18 @@ class WorklistPage(QStackedWidget):
         )
         self._women, self._shown = women, shown
         headers = [marker if marker and name == "Result" else name for name in COLUMNS]
-        numeric = [COLUMNS.index("Result")]
+        numeric, searched = [COLUMNS.index("Result")], self.search.text().strip()
 
         @lru_cache(maxsize=CELLS_REMEMBERED)  # Qt asks for each several times in one painting
         def cell(place: int, at: int) -> Cell:
-            return _cell(women, shown[place], COLUMNS[at], marker, style)
+            her = shown[place]
+            if searched and COLUMNS[at] == "Name" and (born := written_date(women.birth_day[her], style)):
+                return Cell(f"{women.name[her]}, born {born}")  # which tells namesakes apart
+            return _cell(women, her, COLUMNS[at], marker, style)
 
         self.table.fill(headers, len(shown), cell, numeric)
         self.table.setColumnHidden(COLUMNS.index("Name"), not women.has_names)
         self.tally.setText(f"{len(shown):,} of {counted(len(women), 'woman', 'women')}")
-        searched = self.search.text().strip()
         self.table.when_empty = (
             f"No woman matches “{shortened(searched, 30)}”."
             if searched

@@ -8,30 +8,37 @@ from PySide6.QtCore import QTime
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QTimeEdit, QWidget
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import MINUTES_A_DAY, counted, today
+from engine.core.formatting import MINUTES_A_DAY, DateFormat, counted, today, written_date
 from engine.domain.details import OTHER_SITES, SCREENED_SITES, Detail
 from engine.domain.facts import CASE
 from engine.domain.records import REVIEWS, EventKind
+from engine.pathway.calls import Need
 from engine.pathway.events import EVENT_WORDS, PAUSES, REPORTED_EVENTS, SCANS
 from engine.pathway.worklist import Worklist
+from engine.reports.actions import flag_line
 from engine.reports.register_wording import FOUND_WORDS
 from engine.service.follow_up.outcomes import Cancer, record_outcome
 from engine.service.follow_up.recording import NEED_A_NOTE, permission_for, record_event
 from engine.service.lab import Permission
 from engine.service.reporting.patients import Patient
 from engine.service.sharing.news import as_seen
-from ovscreen_gui.widgets.builders import Choice, id_and_name
-from ovscreen_gui.widgets.forms import DayField, FormDialog
+from ovscreen_gui.widgets.builders import Choice, id_and_name, label
+from ovscreen_gui.widgets.day_field import DayField
+from ovscreen_gui.widgets.forms import FormDialog
 from ovscreen_gui.workspace import Workspace
 
 CONTROL, ANY_SCAN = "control", "scan"
 USUAL_PAUSE_DAYS, USUAL_BOOKING_DAYS = 365, 14
 STOPS_RECALL = "Her recall stops. A flagged result that arrives later puts her back on the lists."
 PAUSES_RECALL = "Her tests and scans are put off until the date given. A clinical assessment is not."
+CLERKS_STOP = f"{STOPS_RECALL} Any call stays open, for a clinician to answer."
+FLAGGED = "She is waiting for a repeat of a flagged result, so keep the pause as short as you can."
+CLERKS_PAUSE = "Her blood tests are put off until the date given. A scan or an assessment that she awaits is not."
 EFFECTS: dict[str, str] = {
     "": "Choose what has happened.",
     EventKind.NOTE: "It goes on her timeline, and is not printed.",
-    EventKind.PHONED: "A Severe result stops heading the worklist. She stays listed until she has been assessed.",
+    EventKind.PHONED: "Only once her doctor has been told: a Severe result then stops heading the worklist. "
+    "Any other call, or one that nobody answered, is a note.",
     EventKind.SCAN_BOOKED: "She stays listed until the scan’s result is recorded, and gets no reminder meanwhile.",
     EventKind.MISSED: "Any booking ends, and she stays on the lists.",
     EventKind.SCAN_NORMAL: "She returns to routine, unless her risk is still Elevated: then both tests are repeated. "
@@ -51,6 +58,8 @@ EFFECTS: dict[str, str] = {
 }
 WORDS = {str(kind): words for kind, words in EVENT_WORDS.items()} | {
     "": "Choose…",
+    EventKind.NOTE: "Note, or a phone call to her",
+    EventKind.PHONED: "Phoned her doctor with the result",
     EventKind.DIAGNOSIS: "Outcome: cancer diagnosed",
     CONTROL: "Outcome: no cancer",
 }
@@ -75,6 +84,11 @@ RESULTS_OF: dict[str, Sequence[str]] = {
 }
 
 
+def _to_read_out(her: Worklist, style: DateFormat) -> str:
+    identity = {"Born": written_date(her.birth_day[0], style), "National number": her.national_id[0]}
+    return " ".join([f"{flag_line(her, 0, style)}.", *(f"{title} {text}." for title, text in identity.items() if text)])
+
+
 class RecordDialog(FormDialog):
     def __init__(
         self,
@@ -89,6 +103,7 @@ class RecordDialog(FormDialog):
         whose = id_and_name(women.patient_id[0], women.name[0]) if is_one else counted(len(women), "woman", "women")
         super().__init__(parent, workspace, f"Record for {whose}", "", "Record")
         self._patient_ids, self._seen = women.patient_id.tolist(), women.as_shown
+        self._needs_a_repeat = bool((women.need == Need.REPEAT).any())
         style, offered = workspace.overview.settings.date_format, RESULTS_OF.get(kind, list(EFFECTS))
         kinds = {str(each): WORDS[each] for each in offered if (is_one or each in FOR_SEVERAL) and self._may(each)}
         self.kind = Choice("", kinds, self._arrange)
@@ -108,8 +123,10 @@ class RecordDialog(FormDialog):
         )
         self.found = Choice("", {"": "Not known"} | {found.value: words for found, words in FOUND_WORDS.items()})
         self.note = QLineEdit(maxLength=600)
+        self.to_read_out = label(_to_read_out(women, style) if is_one else "", "strong", wrap=True)
         for caption, field in (
             ("What", self.kind),
+            ("To read out", self.to_read_out),
             ("When", self.day),
             ("Time", self.time),
             ("", self.sets_date),
@@ -149,10 +166,10 @@ class RecordDialog(FormDialog):
 
     def _arrange(self, *_: object) -> None:
         kind = self.kind.currentData()
-        is_clerks_stop = EFFECTS[kind] == STOPS_RECALL and not self.workspace.may(Permission.ANSWER_CALLS)
-        self.about.setText(
-            EFFECTS[kind] + (" Any call stays open, for a clinician to answer." if is_clerks_stop else "")
-        )
+        effect = EFFECTS[kind]
+        if not self.workspace.may(Permission.ANSWER_CALLS):
+            effect = {STOPS_RECALL: CLERKS_STOP, PAUSES_RECALL: CLERKS_PAUSE}.get(effect, effect)
+        self.about.setText(effect + (f" {FLAGGED}" if kind in PAUSES and self._needs_a_repeat else ""))
         hint = "Needed" if kind in NEED_A_NOTE else "Optional"
         self.note.setPlaceholderText(f"{hint}; printed on her reports" if kind in REPORTED_EVENTS else hint)
         self.rename(self.note, NOTE_CAPTIONS.get(kind, "Note"))
@@ -163,6 +180,7 @@ class RecordDialog(FormDialog):
         self.show_only(
             {
                 self.day: kind not in (CONTROL, EventKind.SCAN_BOOKED),
+                self.to_read_out: kind == EventKind.PHONED,
                 self.time: kind == EventKind.PHONED,
                 self.sets_date: kind in REVIEWS,
                 self.until: self._has_end,

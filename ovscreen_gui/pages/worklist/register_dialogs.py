@@ -1,6 +1,7 @@
 """Enrol a woman, edit her details, or enter her result by hand."""
 
 import datetime as dt
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -13,12 +14,13 @@ from engine.domain.records import POPULATION
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.actions import flag_line
 from engine.reports.register_wording import MENOPAUSE_WORDS, TITLES, group_name
-from engine.service.lab import Overview
+from engine.service.lab import Overview, Permission
 from engine.service.register.editing import LONGEST_DETAIL, Edit, edit_details
 from engine.service.register.enrolment import FormQuestionError, enrol, enter_result
 from engine.service.reporting.patients import Patient
 from ovscreen_gui.widgets.builders import Choice, id_and_name
-from ovscreen_gui.widgets.forms import DayField, FormDialog
+from ovscreen_gui.widgets.day_field import DayField
+from ovscreen_gui.widgets.forms import FormDialog
 from ovscreen_gui.workspace import Workspace
 
 HINTS = {
@@ -31,6 +33,7 @@ HINTS = {
     Detail.HORMONES: "Such as HRT, or the pill",
     Detail.OTHER_CANCER: "History only: it changes no risk, and stops no recall",
 }
+ASK_A_SCIENTIST = "Ask a scientist to correct her date of birth, as her risks rest on it."
 MOST_MARKERS_ASKED = 6
 
 
@@ -50,7 +53,7 @@ class EnrolDialog(FormDialog):
         super().__init__(parent, workspace, "Enrol a woman", about, "Enrol")
         style = workspace.overview.settings.date_format
         self.fields = {name: _line(HINTS[name]) for name in list(HINTS)[:6]}
-        self.born, self.due = DayField(style), DayField(style, today() + FIRST_TEST_DAYS)
+        self.born, self.due = DayField(style, math.nan), DayField(style, today() + FIRST_TEST_DAYS)
         # Nothing is chosen for her: a carrier taken for the population would wait a year between tests.
         self.group = Choice("", {"": "Choose…"} | _groups(workspace.overview))
         self.is_another = QCheckBox("She is another woman")
@@ -86,10 +89,12 @@ class DetailsDialog(FormDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, patient: Patient, renamed: Callable[[str], None]) -> None:
         about = (
             "Old values stay on record. Her menopause applies to samples from the date below. A new risk group "
-            "rescores all her results. Her date of birth is corrected with Amend."
+            "rescores all her results. "
+            + ("Correct her date of birth with Amend." if workspace.may(Permission.AMEND) else ASK_A_SCIENTIST)
         )
         page, style, group = patient.page, patient.date_format, patient.facts.risk_group[0]
         super().__init__(parent, workspace, f"Details of {id_and_name(page.patient_id, page.name)}", about, "Save")
+        self.setWindowTitle("Edit details")
         self._patient_id, self._renamed = page.patient_id, renamed
         own = {"patient_id": page.patient_id, "national_id": patient.listed.national_id[0], "name": page.name}
         self._was = own | {"risk_group": group} | {str(detail): each.value for detail, each in patient.details.items()}

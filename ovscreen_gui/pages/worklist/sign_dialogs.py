@@ -21,6 +21,10 @@ from ovscreen_gui.widgets.tables import Cell, Table
 from ovscreen_gui.workspace import Workspace
 
 FROZEN = "An issued report can never be changed, only replaced by an amended one."
+CALL_TO_CLOSE = (
+    "The result that called for her scan or assessment has changed, but this report still asks for it. "
+    "If she no longer needs it, cancel, and press Close the call first."
+)
 MOST_CAUTIONS = 4
 LIST_HEIGHT = 256
 
@@ -66,6 +70,8 @@ class AuthoriseDialog(_SignDialog):
             self.form.insertRow(0, label(shortened(caution, 400), "caution", wrap=True))
         if len(patient.cautions) > MOST_CAUTIONS:
             self.form.insertRow(0, label("There is more to see on her page.", "caution"))
+        if patient.has_call_to_close:
+            self.form.insertRow(0, label(CALL_TO_CLOSE, "caution", wrap=True))
 
 
 class NormalsDialog(_SignDialog):
