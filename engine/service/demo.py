@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.core.columns import Array, Mask, is_among, map_distinct
-from engine.core.formatting import DAYS_A_YEAR, today, with_time
+from engine.core.formatting import DAYS_A_YEAR, today
 from engine.core.outputs import Column, Days, write_table
 from engine.core.progress import Progress, silent
 from engine.domain.details import Found
@@ -29,6 +29,7 @@ from engine.simulation.presets import working_lab
 
 LOT_DAYS = 180
 SITES = ("North clinic", "South clinic")
+NEXT_MORNING = 1.4375  # days
 NEW_RESULT_DAYS = 21
 SIGNED_ALREADY, SENT_ALREADY = 5, 2
 FIRST_TESTS_IN_DAYS = (-40, 7, 21)
@@ -93,8 +94,9 @@ def build_demo(folder: Path, progress: Progress, women: int = 240) -> Lab:
     is_new = results["sample_date"] > today() - NEW_RESULT_DAYS
     _import(lab, folder / "simulated-history.csv", results, ~is_new, True, progress)
     progress("Following up", 0.8)
-    for her in urgent_women(lab).patient_id:
-        record_event(lab, [her], EventKind.PHONED, with_time(dt.datetime.now()), silent, note="Her GP")
+    urgent = urgent_women(lab)
+    for her, sampled in zip(urgent.patient_id, urgent.day.tolist(), strict=True):
+        record_event(lab, [her], EventKind.PHONED, sampled + NEXT_MORNING, silent, note="Her GP")
     _follow_up(lab, results["patient_id"][is_new])
     _import(lab, folder / "simulated-results.csv", results, is_new, False, progress)
     _enrol_some(lab, women)

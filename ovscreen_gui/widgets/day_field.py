@@ -15,13 +15,13 @@ from engine.service.imports.typed_dates import typed_day
 from ovscreen_gui.widgets.theme import ICON
 
 EPOCH = QDate(1970, 1, 1)
-EXAMPLE_DAY = -2636.0
+PATTERNS = {"long": "DD Mon YYYY", "dmy": "DD/MM/YYYY", "mdy": "MM/DD/YYYY", "iso": "YYYY-MM-DD"}
 
 
 class DayField(QLineEdit):
     def __init__(self, date_format: DateFormat, day: float | None = None) -> None:
         """It starts at today, or empty if `day` is NaN."""
-        super().__init__(placeholderText=written_date(EXAMPLE_DAY, date_format), maxLength=40)
+        super().__init__(placeholderText=PATTERNS[date_format], maxLength=40)
         self._format = date_format
         self.setFixedWidth(150)
         self.day = today() if day is None else day

@@ -220,7 +220,7 @@ class PatientView(QWidget):
             self.side.to_top()
         self.shown = patient
         self.title.setText(id_and_name(page.patient_id, page.name))
-        self.facts.setText("  ·  ".join(f"{name}: {value}" for name, value in page.facts))
+        self.facts.setText(" · ".join(f"{name}: {value}" for name, value in page.facts))
         for permission, action in self._acts.items():
             action.setVisible(may(permission))
         self._show_verdict(patient)
