@@ -55,4 +55,5 @@ def run_programme(women, enrichment, seed):
     samples = Samples.join([part for part, _ in taken])
     order = np.lexsort((samples.years, samples.woman))
     results = {"CA125": np.concatenate([values for _, values in taken])[order]}
-    return Programme(age, group, np.where(diagnosis < seen + 2, diagnosis, np.inf), samples.take(order), results)
+    followed = np.where(diagnosis < seen + 2, diagnosis, np.inf)
+    return Programme(age, group, followed, is_serous, samples.take(order), results)
