@@ -1,16 +1,14 @@
 """The window on a shared lab, against a real server: signing in, locking, news, outages and each role's acts."""
 
-import threading
 import time
 
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QAction, QDragEnterEvent
+from PySide6.QtGui import QDragEnterEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QDialog, QLineEdit, QPushButton
+from PySide6.QtWidgets import QLineEdit
 from support.service import table, yearly
 from support.shared_labs import OWNER, PASSWORD
-from support.window_driver import Driver
 
 from engine.core.folders import data_folder, default_lab
 from engine.core.progress import silent
@@ -22,88 +20,11 @@ from engine.service.sharing.signing_in import sign_in
 from engine.service.upkeep.backing_up import back_up, scheduled_folder
 from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
 from engine.service.upkeep.restoring import needs_passphrase, restore
-from engine.store import backup_encryption
 from ovscreen_gui import news_watcher
 from ovscreen_gui.shell import idle_timer
-from ovscreen_gui.shell.main_window import MainWindow
-from ovscreen_gui.shell.pages import PAGES
 
 WOMEN = table(yearly("CALM", "12 13 12"), yearly("ILL", "12 13 400"))
 PASSPHRASE = "four plain words here"
-
-
-class Colleague(Driver):
-    @property
-    def view(self):
-        return self.window.session.view
-
-    def until(self, holds):
-        self.qtbot.waitUntil(lambda: bool(holds()), timeout=30_000)
-        self.settle()
-
-    def enter(self, password=PASSWORD, **fields):
-        for name, text in fields.items():
-            getattr(self.view, name).setText(text)
-        self.view.password.setText(password)
-        self.qtbot.keyClick(self.view.password, Qt.Key.Key_Return)
-        self.settle()
-
-    def fill(self, verb, **fields):
-        for name, text in fields.items():
-            getattr(self.dialog(), name).setText(text)
-        self.click(verb, self.dialog())
-
-    def menu(self, text):
-        (action,) = [each for each in self.window.findChildren(QAction) if each.text().replace("&", "") == text]
-        return action
-
-    def pick(self, text):
-        assert self.menu(text).isVisible()
-        self.menu(text).trigger()
-        self.settle()
-
-    def dialogs(self):
-        return [each for each in self.window.findChildren(QDialog) if each.isVisible()]
-
-    def offered(self):
-        """Every button and menu item that she can reach, on every page and tab."""
-        found, window = set(), self.window
-
-        def look():
-            self.settle()
-            found.update(each.text() for each in window.findChildren(QPushButton) if each.isVisible())
-
-        for place, page in enumerate(PAGES):
-            if not window.sidebar.isRowHidden(place):
-                window.go_to(page)
-                look()
-        self.show_woman("ILL")
-        look()
-        for place in range(window.pages.settings.tabs.count()):
-            self.show_settings(window.pages.settings.tabs.tabText(place))
-            look()
-        return found | {each.text().replace("&", "") for each in window.findChildren(QAction) if each.isVisible()}
-
-
-@pytest.fixture
-def open_window(application, qtbot, monkeypatch):
-    threads, windows = threading.active_count(), []
-    monkeypatch.setattr(news_watcher, "POLL_SECONDS", 0.1)
-    monkeypatch.setattr(backup_encryption, "SCRYPT_COST", 2**10)
-
-    def open_at(place):
-        windows.append(window := MainWindow(place))
-        qtbot.addWidget(window)
-        window.resize(1366, 768)
-        window.show()
-        window.workspace.refresh()
-        (user := Colleague(window, qtbot, monkeypatch)).settle()
-        return user
-
-    yield open_at
-    for window in windows:
-        window.close()
-    assert threading.active_count() == threads
 
 
 @pytest.fixture
