@@ -1,7 +1,7 @@
 """Settle a file against a lab: what to store, what it puts right, and the tally of its rows."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -39,7 +39,8 @@ class Holdings:
     redated: Mapping[tuple[str, str, float], float] = field(default_factory=dict)  # ID, column, wrong day → right one
     stated: Mapping[str, Sequence[Statement]] = field(default_factory=dict)  # all that the register has had, by ID
     particulars: Particulars = field(default_factory=lambda: Particulars.of(0))  # of each of its entries
-    risk_groups: Sequence[str] = ()  # that a new woman could be in, if the lab has carriers
+    # Those to offer for a new woman, if the lab has carriers. Finding out reads the whole lab, so it waits for one.
+    risk_groups: Callable[[], Sequence[str]] | None = None
 
 
 @dataclass(frozen=True)

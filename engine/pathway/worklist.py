@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import repeat
+from operator import contains
 
 import numpy as np
 
@@ -95,12 +97,23 @@ class Worklist(Blankable):
     @cached_property
     def searchable(self) -> list[str]:
         """It is slow to make for a large lab, so ask for it off the window's thread."""
-        texts = zip(self.patient_id, self.name, self.national_id, self.sample_ids, strict=True)
-        return [fold(" ".join(each)) for each in texts]
+        texts = map(" ".join, zip(self.patient_id, self.name, self.national_id, self.sample_ids, strict=True))
+        return [text.lower() if text.isascii() else fold(text) for text in texts]
+
+    @cached_property
+    def only_marker(self) -> str:
+        """The marker of every result that is listed, if that is one."""
+        markers = set(self.marker.tolist()) - {""}
+        return markers.pop() if len(markers) == 1 else ""
+
+    @cached_property
+    def _national_ids(self) -> set[str]:
+        return set(self.national_id.tolist()) - {""}
 
     def _with_words(self, among: Ints, words: list[str]) -> Ints:
         for word in words:
-            among = among[np.array([word in self.searchable[her] for her in among.tolist()], dtype=bool)]
+            texts = self.searchable if len(among) == len(self) else [self.searchable[her] for her in among.tolist()]
+            among = among[np.fromiter(map(contains, texts, repeat(word)), bool, len(among))]
         return among
 
     def _born_on(self, text: str, style: DateFormat) -> Mask:
@@ -130,8 +143,8 @@ class Worklist(Blankable):
             others = text.replace(date[0], " ").replace(",", " ").split()
             born = self._with_words(np.flatnonzero(self._born_on(date[0], style)), others)
             found = np.union1d(born, self._with_words(found, [date[0]]))
-        if (number := spelling_key(text).upper()) and (has_number := self.national_id == number).any():
-            found = np.flatnonzero(has_number)  # however it was spaced
+        if (number := spelling_key(text).upper()) in self._national_ids:
+            found = np.flatnonzero(self.national_id == number)  # however it was spaced
         return found
 
     def in_order(self, women: Ints, column: str, reverse: bool = False) -> Ints:

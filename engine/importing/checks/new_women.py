@@ -1,7 +1,7 @@
 """A new woman with no risk group, in a lab that has carriers: taken as the population's, she would wait a year."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,12 +14,15 @@ from engine.importing.values.parsing import Draft
 ALL_NEW_WOMEN, ALWAYS = "new-women", "always-population"
 
 
-def ask_for_risk_groups(draft: Draft, lab: Entries, groups: Sequence[str], offered: Mask) -> None:
+def ask_for_risk_groups(draft: Draft, lab: Entries, read_groups: Callable[[], Sequence[str]], offered: Mask) -> None:
     entries, questions = draft.records.entries, draft.questions
     is_stated = any_in_group(group_by(entries.patient_id), offered & known(entries.risk_group))
     is_new = ~is_among(entries.patient_id, lab.patient_id[~lab.held]) & known(entries.patient_id)
     rows = defaultdict(list)
-    for entry in np.flatnonzero(offered & is_new & ~is_stated & ~draft.holds.held).tolist():
+    ungrouped = np.flatnonzero(offered & is_new & ~is_stated & ~draft.holds.held)
+    if not len(ungrouped) or not (groups := read_groups()):
+        return
+    for entry in ungrouped.tolist():
         rows[entries.patient_id[entry]].append(entry)
 
     choices = {POPULATION: "General population"} | {group: group for group in groups}
@@ -29,7 +32,7 @@ def ask_for_risk_groups(draft: Draft, lab: Entries, groups: Sequence[str], offer
         choices | {ALWAYS: "General population, now and whenever none is given"},
         [ALWAYS],
     )
-    for_all = questions.answer_to(together).replace(ALWAYS, POPULATION) if rows else ""
+    for_all = questions.answer_to(together).replace(ALWAYS, POPULATION)
     columns = draft.grid.columns("risk_group" if draft.grid.has("risk_group") else "patient_id")
     waiting = []
     for patient_id, own in rows.items():

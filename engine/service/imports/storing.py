@@ -57,7 +57,7 @@ def _holdings(connection: sa.Connection, risk_groups: Sequence[str], draft: Draf
     return replace(
         found,
         particulars=other_cells.read_particulars(connection, found.records.entries.origin),
-        risk_groups=risk_groups if other_cells.has_carriers(connection) else (),
+        risk_groups=lambda: risk_groups if other_cells.has_carriers(connection) else (),
     )
 
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QButtonGroup, QLineEdit, QStackedWidget
 
-from engine.core.columns import Ints, distinct, is_among, known
+from engine.core.columns import Ints, is_among
 from engine.core.formatting import DateFormat, counted, one_in, shortened, today, written_date
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.actions import days_late, short_action, tone_of, what_to_do
@@ -42,11 +42,6 @@ COLUMNS = list(SORT_KEYS)
 REPORT_TONES = {SignOff.AMENDED: "severe", SignOff.DRAFT: ""}
 CELLS_REMEMBERED = 1024
 SEARCH_HINT = "Name, ID, date of birth, or national or sample number"
-
-
-def _only_marker(women: Worklist) -> str:
-    markers = distinct(women.marker[known(women.marker)])[1]
-    return str(markers[0]) if len(markers) == 1 else ""
 
 
 def _cell(women: Worklist, her: int, name: str, marker: str, style: DateFormat) -> Cell:
@@ -277,10 +272,8 @@ class WorklistPage(QStackedWidget):
     def _fill(self, overview: Overview, shown: Ints) -> None:
         women, style = overview.worklist, overview.settings.date_format
         selected = list(self._women.patient_id[self._shown[self.table.selected_rows()]])
-        scrolled, marker = (
-            self.table.verticalScrollBar().value() if women is not self._women else 0,
-            _only_marker(women),
-        )
+        scrolled = self.table.verticalScrollBar().value() if women is not self._women else 0
+        marker = women.only_marker
         self._women, self._shown = women, shown
         headers = [marker if marker and name == "Result" else name for name in COLUMNS]
         numeric, searched = [COLUMNS.index("Result")], self.search.text().strip()
