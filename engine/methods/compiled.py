@@ -1,19 +1,19 @@
 """The one way that a function becomes a numba kernel."""
 
 import hashlib
-import io
 import re
+import shutil
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event
-from numba.core.runtime import rtsys
+from numba.core import event
 
 from engine.core.errors import CancelledError
 from engine.core.folders import cache_folder, discard, new_private_file
@@ -21,11 +21,11 @@ from engine.core.folders import cache_folder, discard, new_private_file
 Function = TypeVar("Function", bound=Callable[..., Any])
 TINY = 1e-300  # stands for zero where a logarithm is taken
 SMALL = 1e-12  # stands for zero in a divisor or a variance
-DIGEST_BYTES = hashlib.sha256().digest_size
+CHECKSUM_FILE = "checksum"
 
 
 def source_hash() -> str:
-    """Of every module that imports this one, and of the methods' modules that they take layouts or constants from."""
+    """Hash every module that imports this one, and the methods' modules that they take layouts or constants from."""
     methods = Path(__file__).parent
     sources = {path: path.read_bytes() for path in sorted(methods.rglob("*.py"))}
     users = {path for path, text in sources.items() if b"engine.methods.compiled" in text}
@@ -38,54 +38,69 @@ def source_hash() -> str:
 
 
 _CACHE = cache_folder() / "kernels" / source_hash()
+_awaiting_checksum: set[Path] = set()
 
 
-class SourceLocator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
-    """Keeps kernels by the hash alone, wherever OvScreen is installed and whichever of its programs runs.
+def _checksum(folder: Path) -> bytes:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.nb[ic]")))).digest()
 
-    numba's own locators miss a change to a kernel that another calls, and in a frozen build they go by the program.
+
+@cache
+def _checked_folder(module: str) -> Path:
+    """Return the folder for a module's kernels, emptied if it is damaged, so that they are compiled again.
+
+    numba trusts its files, which a power cut can leave empty or with holes.
     """
+    folder = _CACHE / module.removeprefix("engine.methods.")
+    with suppress(OSError):
+        if (folder / CHECKSUM_FILE).read_bytes() == _checksum(folder):
+            return folder
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
+
+
+class _ChecksumWriter(event.Listener):  # type: ignore[misc]
+    """Records the checksum of each folder that numba has saved a kernel in, as it lets go of its compiler's lock."""
+
+    def on_start(self, started: Any) -> None:
+        pass
+
+    def on_end(self, ended: Any) -> None:
+        with suppress(KeyError, OSError):  # nothing was saved, or the next launch will have to compile it again
+            folder = _awaiting_checksum.pop()
+            (folder / CHECKSUM_FILE).write_bytes(_checksum(folder))
+
+
+event.register("numba:compiler_lock", _ChecksumWriter())
+
+
+class SourceLocator:
+    """Tells numba to keep kernels by the hash alone, wherever OvScreen is installed and whichever program runs.
+
+    It is a locator as NUMBA_CACHE_LOCATOR_CLASSES takes them. numba's own miss a change to a kernel that another
+    calls, and in a frozen build they go by the program.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.folder, self.line = _checked_folder(function.__module__), function.__code__.co_firstlineno
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], file: str) -> "SourceLocator":
-        locator = cls(function, file)
-        locator._cache_path = str(_CACHE / function.__module__.removeprefix("engine.methods."))
-        return locator
+        return cls(function)
+
+    def get_cache_path(self) -> str:
+        return str(self.folder)
+
+    def ensure_cache_path(self) -> None:
+        """Make the folder, in which numba is about to save a kernel."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        _awaiting_checksum.add(self.folder)
 
     def get_source_stamp(self) -> str:
         return _CACHE.name
 
-
-class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
-    """numba trusts its files, which a power cut can leave empty or with holes. A damaged kernel is compiled again."""
-
-    @contextmanager
-    def _open_for_write(self, filepath: str) -> Iterator[io.BytesIO]:
-        yield (content := io.BytesIO())
-        with super()._open_for_write(filepath) as stream:
-            stream.write(content.getvalue() + hashlib.sha256(content.getvalue()).digest())
-
-    def _is_whole(self, path: str) -> bool:
-        content = Path(path).read_bytes() if Path(path).exists() else b""
-        return hashlib.sha256(content[:-DIGEST_BYTES]).digest() == content[-DIGEST_BYTES:]
-
-    def _load_index(self) -> Any:
-        return super()._load_index() if self._is_whole(self._index_path) else {}
-
-    def _load_data(self, name: str) -> Any:
-        return super()._load_data(name) if self._is_whole(self._data_path(name)) else None
-
-
-class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
-    """Loads a kernel without the compiler's library, which takes longer to import than a small file does to score.
-
-    Compiled code needs only numba's runtime, unless it hashes text. The compiler imports the rest when it first runs.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+    def get_disambiguator(self) -> str:
+        return str(self.line)
 
 
 def _can_cache() -> bool:
@@ -106,32 +121,24 @@ def _package(function: Callable[..., Any]) -> str:
     return str(function.__module__).rpartition(".")[0]
 
 
-def _compiled(function: Function, allocates: bool, inline: bool = False) -> Function:
+def _compiled(function: Function, inline: bool) -> Function:
     _kernels_in[_package(function)] += 1
     # numba reads this as it decorates. Left in place, it would take over the kernels of a program that imports ours.
     usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, f"{__name__}.SourceLocator"
     try:
-        compiled = numba.njit(**_OPTIONS, _nrt=allocates, forceinline=inline)(function)
+        return cast(Function, numba.njit(**_OPTIONS, forceinline=inline)(function))
     finally:
         numba.config.CACHE_LOCATOR_CLASSES = usual
-    if _OPTIONS["cache"] and not numba.config.DISABLE_JIT:
-        compiled._cache._cache_file.__class__ = _CheckedFiles  # numba has no setting for either
-        compiled._cache.__class__ = _QuickCache
-    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
-    """It cannot make arrays. That lets numba leave out reference counts, which would double a sampler's time."""
-    return _compiled(function, allocates=False)
+    """Compile a function with `numba.njit` when it is first called, and keep the result for later launches."""
+    return _compiled(function, inline=False)
 
 
 def inline_kernel(function: Function) -> Function:
-    """A `kernel` for an inner loop, where passing tuples of arrays to it would cost more than its work."""
-    return _compiled(function, allocates=False, inline=True)
-
-
-def allocating_kernel(function: Function) -> Function:
-    return _compiled(function, allocates=True)
+    """Make a `kernel` for an inner loop, where passing tuples of arrays to it would cost more than its work."""
+    return _compiled(function, inline=True)
 
 
 def record(floats: str, integers: str = "") -> np.dtype[np.void]:

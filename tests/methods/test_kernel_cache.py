@@ -82,3 +82,15 @@ def test_a_cache_that_a_power_cut_damaged_is_made_again(copy, suffix):
     content = holed.read_bytes()
     holed.write_bytes(content[:200] + bytes(100) + content[300:])
     assert [copy.launch(), copy.launch()] == [(21, True), (21, False)]
+
+
+def test_kernels_are_kept_from_a_launch_that_never_shut_down(copy):
+    assert copy.launch("import atexit, os, sys; atexit.register(lambda: (sys.stdout.flush(), os._exit(0))); ")[1]
+    assert copy.launch() == (21, False)
+
+
+def test_a_program_that_imports_the_kernels_keeps_its_own_where_numba_would(copy):
+    (copy.folder / "theirs.py").write_text("import numba\n@numba.njit(cache=True)\ndef double(x):\n    return 2 * x\n")
+    copy.launch("import engine.methods.outer, theirs; theirs.double(1); ")
+    assert list(copy.folder.glob("__pycache__/theirs.*.nbi"))
+    assert not list(copy.cache.rglob("theirs.*"))
