@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from engine.core.columns import Array
-from engine.methods.compiled import allocating_kernel, kernel
+from engine.methods.compiled import kernel
 
 # Single-precision constants keep single-precision arrays so, and leave double-precision ones double.
 ONE, HALF, SATURATED = np.float32(1), np.float32(0.5), np.float32(9)
@@ -105,7 +105,7 @@ def _blame_gates(
         cell_error[k] *= forget[k]
 
 
-@allocating_kernel
+@kernel
 def forward(weights: Array, histories: Array, rows: Array, steps: int, kept: Array, work: Work) -> Array:
     """The log odds of the last `steps` steps of some histories, which are by row, step, branch and input.
 
@@ -136,7 +136,7 @@ def forward(weights: Array, histories: Array, rows: Array, steps: int, kept: Arr
     return log_odds
 
 
-@allocating_kernel
+@kernel
 def backward(weights: Array, errors: Array, steps: int, kept: Array, work: Work, gradient: Array) -> None:
     """From the loss's slope in each row's log odds, after `forward`."""
     branches, units, batch = kept.shape
@@ -192,7 +192,7 @@ class Batches(NamedTuple):
     rates: Array
 
 
-@allocating_kernel
+@kernel
 def descend(
     weights: Array,
     moments: Array,

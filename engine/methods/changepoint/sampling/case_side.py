@@ -16,7 +16,7 @@ from engine.methods.changepoint.sampling.rises import (
     tally,
     update_rise,
 )
-from engine.methods.compiled import allocating_kernel, kernel
+from engine.methods.compiled import kernel
 
 ATTEMPTS = 2  # for each term of the field, in a sweep
 # Cases are few and their parameters mix slowly, so they get several sweeps for each one over all women.
@@ -58,7 +58,7 @@ def _update_onset_prior(random: Random, rises: Array, shared: Any, first: Any, s
     shared.sigma2_log_u = draw_variance(random, first.sigma2_log_u, second.sigma2_log_u, squares, count)
 
 
-@allocating_kernel
+@kernel
 def _update_field(random: Random, problem: Problem, state: State) -> None:
     """Each marker's odds of rising, and their coupling."""
     markers, cases = state.rises.shape
@@ -93,7 +93,7 @@ def _update_field(random: Random, problem: Problem, state: State) -> None:
     state.shared[0].eta_I = terms[-1]
 
 
-@allocating_kernel
+@kernel
 def update_cases(random: Random, problem: Problem, state: State) -> None:
     series, rises, shared = problem.series, state.rises, state.shared[0]
     markers, cases = rises.shape

@@ -31,7 +31,7 @@ from engine.methods.changepoint.sampling.episodes import (
 from engine.methods.changepoint.sampling.healthy_side import CELL, gather_cells, update_line, walk
 from engine.methods.changepoint.sampling.leaps import leap_baseline, leap_rise
 from engine.methods.changepoint.sampling.rises import gained, others_rising
-from engine.methods.compiled import allocating_kernel, inline_kernel, kernel
+from engine.methods.compiled import inline_kernel, kernel
 
 # The schedule. Each is done once in that many iterations, and only her results and the clock decide when.
 LINE_TURN = 4  # the healthy mean, which mixes at once
@@ -223,7 +223,7 @@ def _update_baselines(random: Random, problem: Problem, state: State, marker: in
     own.sigma2_theta = draw_variance(random, first.sigma2_theta, second.sigma2_theta, between, state.levels.shape[1])
 
 
-@allocating_kernel
+@kernel
 def advance(
     random: Random,
     problem: Problem,

@@ -32,7 +32,7 @@ from engine.methods.changepoint.sampling.rises import (
     visits_of,
 )
 from engine.methods.changepoint.sampling.series import Series
-from engine.methods.compiled import TINY, allocating_kernel, inline_kernel, kernel, record
+from engine.methods.compiled import TINY, inline_kernel, kernel, record
 
 MARKER = record("mu_theta sigma2_theta sigma2 mu_gamma sigma2_gamma mu_u sigma2_u")
 SHARED = record("mu_I eta_I")
@@ -207,7 +207,7 @@ def _update_field(random: Random, rises: Array, shared: Any, first: Any, second:
         mu, eta = shared.mu_I, shared.eta_I
 
 
-@allocating_kernel
+@kernel
 def advance(random: Random, problem: Problem, state: State, marker_draws: Array, shared_draws: Array) -> None:
     """One iteration for each row of the draws."""
     series, rises, shared = problem.followed, state.rises, state.shared[0]

@@ -23,7 +23,7 @@ from engine.methods.changepoint.sampling.default_state import (
 from engine.methods.changepoint.sampling.draws import Random
 from engine.methods.changepoint.sampling.series import Series
 from engine.methods.changepoint.scoring.course import NO_EPISODE, Course, count_ways, nth_way, step_of, timing_of
-from engine.methods.compiled import SMALL, allocating_kernel
+from engine.methods.compiled import SMALL, kernel
 from engine.methods.priors import of_marker
 from engine.methods.training import Check
 
@@ -40,7 +40,7 @@ def _which_rise(point: Point, markers: Sequence[str], cases: int, random: np.ran
     return np.asarray(states[random.choice(len(states), cases, p=weights / weights.sum())])
 
 
-@allocating_kernel
+@kernel
 def draw_departures(random: Random, course: Course, gaps: Floats, noise: Floats) -> Floats:
     """Healthy women's, from their baselines. `noise` is each visit's variance, and an infinite gap starts a woman."""
     departures, kinds = np.empty(len(gaps)), len(course.odds)

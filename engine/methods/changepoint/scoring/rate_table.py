@@ -13,7 +13,7 @@ import numpy as np
 from engine.core.columns import Floats
 from engine.methods.changepoint.scoring import lanes
 from engine.methods.changepoint.scoring.lanes import Lanes
-from engine.methods.compiled import TINY, allocating_kernel, inline_kernel, kernel
+from engine.methods.compiled import TINY, inline_kernel, kernel
 
 LINEAR_Z = 6.0  # the z axis is linear up to here, and logarithmic beyond
 Z_AXIS = (-18.0, 39.0)  # z from −44 to 1,470
@@ -55,7 +55,7 @@ def rate_table(spread: float) -> RateTable:
     return RateTable(values, 1 / z_step, 1 / signal_step, spread)
 
 
-@allocating_kernel
+@kernel
 def _tabulate(z: Floats, signals: Floats, nodes: Floats, log_widths: Floats, spread: float) -> Floats:
     values = np.empty((len(signals), len(z)))
     log_prior = np.empty(len(nodes))
