@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.core.columns import Array, Floats, Ints, Mask
+from engine.domain.menopause import chance_still_premenopausal
 
 SHORTEST_ROUTINE_GAP = 0.3  # years; a sooner test was called by a flag, and is high by selection
 LONGEST_ROUND = 0.55  # years from a routine visit to the last of its repeats
@@ -19,12 +20,17 @@ LIMIT = np.dtype([("side", np.int64), ("value", np.float64)])  # the side is 0 f
 class Cohort:
     starts: Ints  # woman i has visits starts[i] to starts[i + 1]
     age: Floats
-    premenopausal: Mask
+    premenopausal: Mask  # as she is stated to be, or else is taken to be
     results: dict[str, Floats]  # in the catalogue's units; NaN where there is nothing to score
     limits: dict[str, Array] = field(default_factory=dict)  # LIMIT, for fits: of the markers with any such as <10
+    chance_premenopausal: Floats | None = None  # where it may be in doubt; read it as `premenopausal_chance`
 
     def __len__(self) -> int:
         return len(self.age)
+
+    @cached_property
+    def premenopausal_chance(self) -> Floats:
+        return self.premenopausal.astype(float) if self.chance_premenopausal is None else self.chance_premenopausal
 
     @cached_property
     def woman(self) -> Ints:
@@ -67,7 +73,9 @@ class Cohort:
 
     def _part(self, starts: Ints, visits: Array | slice) -> "Cohort":
         results, limits = ({name: own[visits] for name, own in each.items()} for each in (self.results, self.limits))
-        return Cohort(starts, self.age[visits], self.premenopausal[visits], results, limits)
+        return Cohort(
+            starts, self.age[visits], self.premenopausal[visits], results, limits, self.premenopausal_chance[visits]
+        )
 
     def women(self, first: int, stop: int) -> "Cohort":
         starts = self.starts[first : stop + 1]
@@ -87,10 +95,12 @@ class Cohort:
         return self._part(np.array([0, count]), slice(count))
 
     def with_visit(self, age: float, premenopausal: bool, results: dict[str, float]) -> "Cohort":
-        """With one more visit for the last woman."""
+        """With one more visit for the last woman, at which nothing new is said of her menopause."""
+        chance = self.premenopausal_chance[-1] * chance_still_premenopausal(age, self.age[-1])
         return Cohort(
             np.append(self.starts[:-1], len(self) + 1),
             np.append(self.age, age),
             np.append(self.premenopausal, premenopausal),
             {marker: np.append(values, results.get(marker, np.nan)) for marker, values in self.results.items()},
+            chance_premenopausal=np.append(self.premenopausal_chance, chance),
         )

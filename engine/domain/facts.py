@@ -24,12 +24,12 @@ from engine.core.columns import (
     last_row,
     previous_row,
 )
+from engine.core.formatting import DAYS_A_YEAR
 from engine.domain.details import Detail
+from engine.domain.menopause import LATEST_MENOPAUSE_AGE, USUAL_MENOPAUSE_AGE, chance_still_premenopausal
 from engine.domain.records import UNSTORED, Entries, Records
 
 CASE, CONTROL = "case", "control"
-USUAL_MENOPAUSE_AGE = 50
-LATEST_MENOPAUSE_AGE = 55  # beyond it, an earlier "pre" is not carried forward
 
 
 @dataclass
@@ -39,7 +39,8 @@ class Facts(Columns):
     name: Objects
     birth_day: Floats
     risk_group: Objects
-    premenopausal: Mask  # this and the next are the only ones that differ between her visits
+    premenopausal: Mask  # this and the next two are the only ones that differ between her visits
+    premenopausal_chance: Floats
     visit_type: Objects  # as it was stated
     outcome: Objects
     outcome_is_disputed: Mask  # one file calls her both a case and a control
@@ -75,11 +76,13 @@ def resolve_facts(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: 
     typed = last_row(visit + 1, known(entries.visit_type) & accepted)[first]
     group, told = latest_or_held(entries.risk_group), latest_statement(entries.diagnosis_day)
     outcomes = outcomes_that_count(entries, woman, accepted)
+    premenopausal, premenopausal_chance = _premenopausal(entries, woman, visit, first, age)
     return Facts(
         name=_name_at_her_latest_sample(entries, woman)[first],
         birth_day=latest_or_held(entries.birth_day),
         risk_group=np.where(known(group), group, "population"),
-        premenopausal=_premenopausal(entries, woman, visit, first, age),
+        premenopausal=premenopausal,
+        premenopausal_chance=premenopausal_chance,
         visit_type=np.where(typed < 0, "", entries.visit_type[typed]),
         outcome=latest(outcomes, ""),
         outcome_is_disputed=_is_disputed(entries, woman)[first],
@@ -106,7 +109,9 @@ def apply_dated_menopause(facts: Facts, records: Records, visit: Ints, first: In
             continue
         earlier = [each for each in told[her] if not day < each.day and each.day >= own_day.get(her, -np.inf)]
         if earlier and earlier[-1].value:
-            facts.premenopausal[place] = earlier[-1].value == "pre" and age[place] < LATEST_MENOPAUSE_AGE
+            says_pre, age_then = earlier[-1].value == "pre", age[place] - (day - earlier[-1].day) / DAYS_A_YEAR
+            facts.premenopausal[place] = says_pre and age[place] < LATEST_MENOPAUSE_AGE
+            facts.premenopausal_chance[place] = chance_still_premenopausal(age[place], age_then) if says_pre else 0
 
 
 def outcomes_that_count(entries: Entries, woman: Ints, among: Mask) -> Objects:
@@ -141,8 +146,11 @@ def _name_at_her_latest_sample(entries: Entries, woman: Ints) -> Objects:
     return names
 
 
-def _premenopausal(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: Floats) -> Mask:
-    """From the visit's own rows, else her earlier visits, else a row of details, else her age."""
+def _premenopausal(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: Floats) -> tuple[Mask, Floats]:
+    """Say whether she is taken to be before the menopause, and the chance that she is.
+
+    They come from the visit's own rows, else her earlier visits, else a row of details, else her age.
+    """
     says = known(entries.menopause) & ~entries.held
     stated = np.full(len(first), "", dtype=object)
     of_visit = says & (visit >= 0)
@@ -151,4 +159,6 @@ def _premenopausal(entries: Entries, woman: Ints, visit: Ints, first: Ints, age:
     detail = last_row(woman, says & ~entries.is_visit)[first]
     carried = np.where(earlier >= 0, stated[earlier], np.where(detail >= 0, entries.menopause[detail], ""))
     likely = np.where(known(carried), (carried == "pre") & (age < LATEST_MENOPAUSE_AGE), age < USUAL_MENOPAUSE_AGE)
-    return np.where(known(stated), stated == "pre", likely)
+    age_then = np.where(earlier >= 0, age[earlier], np.where(detail >= 0, np.nan, 0))
+    chance = np.where(carried == "post", 0, chance_still_premenopausal(age, age_then))
+    return np.where(known(stated), stated == "pre", likely), chance

@@ -36,7 +36,8 @@ class VisitRows(Columns):
     risk_group: Objects
     day: Floats
     age: Floats
-    premenopausal: Mask
+    premenopausal: Mask  # as she is stated to be, or else is taken to be
+    premenopausal_chance: Floats
     accepted: Mask  # some row for this visit is not held back
     held: Objects  # where and why a row for this visit is held back
     blocked: Mask  # a held row falls at or before this visit, or at an unknown time
@@ -71,8 +72,9 @@ class Visits:
         """The accepted visits, and their positions among all."""
         chosen = np.flatnonzero(self.rows.accepted & known(self.rows.age))
         results = {marker: self.scorable(marker)[chosen] for marker in markers}
-        starts = starts_of(self.rows.woman[chosen])
-        return Cohort(starts, self.rows.age[chosen], self.rows.premenopausal[chosen], results), chosen
+        rows, starts = self.rows, starts_of(self.rows.woman[chosen])
+        chance = rows.premenopausal_chance[chosen]
+        return Cohort(starts, rows.age[chosen], rows.premenopausal[chosen], results, {}, chance), chosen
 
 
 def outcomes_of(visits: Visits) -> tuple[Array, Floats, Mask]:
@@ -144,6 +146,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
         day=entries.day[first],
         age=np.where(known(placed), age, np.nan)[first],
         premenopausal=facts.premenopausal,
+        premenopausal_chance=facts.premenopausal_chance,
         accepted=~held[first],
         held=causes,
         blocked=(time >= blocked_from)[first] | held[first],

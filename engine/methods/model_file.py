@@ -19,7 +19,7 @@ from engine.methods.contract import Stored
 from engine.methods.diagnostics import Diagnostics
 from engine.methods.training import FitSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 SEEN_WOMEN = "seen_women"
 SUFFIX, GRAPH_SUFFIX = ".ovmodel", ".onnx"

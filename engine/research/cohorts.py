@@ -130,7 +130,9 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
 
     results = {marker: visits.scorable(marker)[chosen] for marker in settings.markers}
     limits = {marker: own for marker in results if (own := _limits(visits, marker)[chosen])["side"].any()}
-    cohort = Cohort(starts, rows.age[chosen], rows.premenopausal[chosen], results, limits)
+    cohort = Cohort(
+        starts, rows.age[chosen], rows.premenopausal[chosen], results, limits, rows.premenopausal_chance[chosen]
+    )
     is_case = (outcome[last] == "case") & ~too_early & ~cut_short
     training = Training(
         cohort, is_case, outcome[last] == "control", diagnosis[last], distinct(rows.risk_group[last])[0]

@@ -5,6 +5,7 @@ scored with her earlier results kept, and the higher score stands.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -82,8 +83,10 @@ def _readings(visits: Visits, cohort: Cohort, positions: Ints, ends: Ints) -> tu
             kept, either[now], np.where(other < 0, either[now], np.minimum(either[other], either[now])), is_log
         )
         restarted[marker], allowed[marker] = np.where(is_now, lowered, np.nan), lowered
-    age, premenopausal = cohort.age[rows], cohort.premenopausal[rows]
-    return Cohort(starts, age, premenopausal, restarted), Cohort(starts, age, premenopausal, allowed)
+    anew = Cohort(
+        starts, cohort.age[rows], cohort.premenopausal[rows], restarted, {}, cohort.premenopausal_chance[rows]
+    )
+    return anew, replace(anew, results=allowed)
 
 
 def _last_scores(model: Model, cohort: Cohort, progress: Progress = silent, threads: int | None = None) -> Floats:

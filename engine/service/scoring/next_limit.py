@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.columns import known
 from engine.core.formatting import DAYS_A_YEAR
 from engine.domain.cohort import Cohort
-from engine.domain.facts import USUAL_MENOPAUSE_AGE
+from engine.domain.menopause import USUAL_MENOPAUSE_AGE
 from engine.domain.visits import Visits
 from engine.reports.history import NextLimit
 from engine.service.scoring.scorer import Scorer
