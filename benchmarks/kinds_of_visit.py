@@ -11,7 +11,9 @@ import second_generator
 from measure import Verdicts
 
 from engine.core.progress import silent
+from engine.domain.climbs import climbs
 from engine.domain.cohort import Cohort
+from engine.domain.menopause import chance_still_premenopausal
 from engine.methods.registry import METHODS, load_model
 from engine.methods.training import FitSettings, Training
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER
@@ -23,20 +25,28 @@ HIGH, THINNING, FEWER_ENRICHED = 60, 16, 4
 
 
 def cohort_of(programme):
+    """As its file is read: only that of the carriers has a column for the menopause."""
     samples = programme.samples
     starts = np.append(np.flatnonzero(np.diff(samples.woman, prepend=-1)), len(samples))
     results = {"HE4": np.full(len(samples), np.nan)} | programme.results
-    return Cohort(starts, programme.entry_age[samples.woman] + samples.years, samples.premenopausal, results)
+    age = programme.entry_age[samples.woman] + samples.years
+    is_told = programme.tells_menopause[samples.woman] & (programme.risk_group[samples.woman] != "population")
+    chance = np.where(is_told, samples.premenopausal, chance_still_premenopausal(age, 0))
+    return Cohort(starts, age, chance > 0.5, results, {}, chance)
 
 
 def _weighted(programme, weights, is_healthy):
     """The women with a weight, as a cohort and as a table of visits."""
     cohort, samples = cohort_of(programme), programme.samples
+    has_risen = (cohort.lengths > 1) & (np.diff(cohort.results["CA125"], prepend=0) > 0)
     visits = pd.DataFrame(
         {
             "age": cohort.age,
             "value": cohort.results["CA125"],
             "last": np.where(cohort.lengths > 1, np.roll(cohort.results["CA125"], 1), np.nan),
+            "third_rise": has_risen & np.roll(has_risen, 1) & np.roll(has_risen, 2),
+            "steps": climbs(cohort.starts, cohort.age, cohort.results["CA125"]).steps,
+            "woman": samples.woman,
             "is_repeat": samples.is_repeat,
             "premenopausal": samples.premenopausal,
             "prior": bundled_incidence().ovarian.annual(cohort.age, programme.risk_group[samples.woman]),
@@ -90,9 +100,23 @@ def kinds(visits):
         "repeats over 1.25 times": repeat & (ratio > 1.25),
         "repeats over 1.6 times": repeat & (ratio > 1.6),
         "risen repeats over 100": repeat & (ratio > 1) & (value > 100),
-        "under 60": visits.age < 60,
-        "over 70": visits.age > 70,
+        "aged under 60": visits.age < 60,
+        "aged over 70": visits.age > 70,
+    } | kinds_in_any_programme(visits)
+
+
+def kinds_in_any_programme(visits):
+    return {
+        "three rises running": visits.third_rise,
+        "three steps of a climb": visits.steps >= 3,
+        "CA125 over 70": visits.value > 70,
+        "CA125 over 200": visits.value > 200,
     }
+
+
+def kinds_of_carrier(visits):
+    sides = {"before the menopause": visits.premenopausal, "after the menopause": ~visits.premenopausal}
+    return sides | kinds_in_any_programme(visits)
 
 
 def predicted_over_occurring(visits):
@@ -134,7 +158,9 @@ def main():
     own, second = (FreshProgramme(run, 400_000, 40, 200) for run in (screening, second_generator.run_programme))
     for name, model, programme, factor in (
         ("starter", starter, own, 1.5),
+        ("starter LSTM", lstm, own, 1.5),
         ("starter on the second generator", starter, second, 2),
+        ("starter LSTM on the second generator", lstm, second, 2),
         (
             "fit to the second generator",
             fitted("changepoint", second_generator.run_programme(6000, 15, 5)),
@@ -154,8 +180,8 @@ def main():
     carriers = FreshProgramme(partial(screening, rounds=15, schedule=CARRIERS), 50_000, 2, 200)
     for name, model in (("starter", starter), ("starter LSTM", lstm)):
         visits = carriers.scored(model)
-        check(f"{name}, carriers", visits, 1.5)
-        check(f"{name}, premenopausal carriers", visits[visits.premenopausal], 1.5)
+        for kind, chosen in kinds_of_carrier(visits).items():
+            check(f"{name}, carriers, {kind}", visits[chosen], 1.5)
 
     for method in ("changepoint", "changepoint-pooled", "lstm", "rnn", "peb", "mmt", "panel", "cutoff"):
         visits = own.scored(fitted(method, screening(6000, 15, 5), with_repeats=False))

@@ -56,4 +56,4 @@ def run_programme(women, enrichment, seed):
     order = np.lexsort((samples.years, samples.woman))
     results = {"CA125": np.concatenate([values for _, values in taken])[order]}
     followed = np.where(diagnosis < seen + 2, diagnosis, np.inf)
-    return Programme(age, group, followed, is_serous, samples.take(order), results)
+    return Programme(age, group, followed, is_serous, samples.take(order), results, np.ones(women, dtype=bool))

@@ -59,10 +59,11 @@ def screening(women: int, enrichment: float, seed: int) -> Table:
 def carriers(women: int, enrichment: float, seed: int) -> Table:
     programme = run_programme(women, 15, ("CA125", "HE4"), enrichment, seed, CARRIERS)
     samples = programme.samples
+    menopause = objects(["post", "pre"])[samples.premenopausal.astype(int)]
     return _table(programme, np.ones(len(samples), dtype=bool), _entry_days(programme, seed)) | {
         "visit_type": objects(["routine", "repeat"])[samples.is_repeat.astype(int)],
         "risk_group": programme.risk_group[samples.woman],
-        "menopause": objects(["post", "pre"])[samples.premenopausal.astype(int)],
+        "menopause": np.where(programme.tells_menopause[samples.woman], menopause, ""),
     }
 
 

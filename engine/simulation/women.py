@@ -1,7 +1,7 @@
 """What is hidden in each simulated woman, and the results that it gives. It is deliberately not the scoring model.
 
 Her level drifts, her noise is heavy-tailed and remembers, benign episodes come and fade in continuous time and
-spill between markers, and a tumour adds to her level on the raw scale.
+spill between markers, and a tumour adds to her level on the raw scale. Some tumours level off, and some no scan shows.
 """
 
 from dataclasses import dataclass
@@ -44,10 +44,11 @@ ASSAY_SHARE = 0.15  # of the noise's variance. The rest is hers, and is forgotte
 MEMORY_YEARS = 0.15  # which gives the published CV over a few weeks (Braga et al. 2014)
 OWN_NOISE_SPREAD = 0.3
 DRIFT = 0.12  # the SD of her own slope a year, as a share of the marker's noise
+DRIFTING_SHARE, DRIFTING = 0.04, 0.4  # some women's slope has this SD instead
 NOISE_FREEDOM, LEVEL_FREEDOM = 8, 12  # of Student's t
 
-EPISODE_SLOTS = 4
-EPISODES_A_YEAR, PREMENOPAUSAL_EPISODES = 0.024, 2.5  # the second is a multiple
+EPISODE_SLOTS = 5
+EPISODES_A_YEAR, PREMENOPAUSAL_EPISODES = 0.024, 4.0  # the second is a multiple
 LEAST_HEIGHT, MEAN_EXCESS_HEIGHT = 0.3, 0.45  # in ln CA125. So ten times a result is a hundred and fifty times rarer
 PLATEAU_YEARS, FADING_YEARS = 0.3, 0.12  # means
 CHRONIC_SHARE, CHRONIC_YEARS = 0.05, 4.0
@@ -61,14 +62,22 @@ class TumourKind:
     doubling_months: float  # the median
     doubling_spread: float
     sheds: float  # the share that shed CA125
-    doublings_to_symptoms: float  # from when it adds DETECTABLE
+    doublings_to_symptoms: float  # from when it adds DETECTABLE, if it kept its first pace
+    levels_off_at: float = np.inf  # the median of the doublings that it nears, along Gompertz's curve
 
 
 # High-grade serous cancers double in volume every two months (Narayanan et al. 2025). 93% shed CA125, for
 # a median of 15.2 months before symptoms (Bedia et al. 2025).
 FAST = TumourKind(share=2 / 3, doubling_months=2.0, doubling_spread=0.45, sheds=0.93, doublings_to_symptoms=7.6)
-SLOW = TumourKind(share=1 / 3, doubling_months=7.0, doubling_spread=0.4, sheds=0.85, doublings_to_symptoms=3.0)
-DETECTABLE = 0.25  # of the healthy median
+SLOW = TumourKind(share=1 / 4, doubling_months=7.0, doubling_spread=0.4, sheds=0.85, doublings_to_symptoms=3.0)
+# Judgement, not data: a tumour such as a low-grade one, which slows as it grows and is silent for years.
+LEVELLING = TumourKind(
+    share=1 / 12, doubling_months=4.5, doubling_spread=0.4, sheds=0.85, doublings_to_symptoms=13.0, levels_off_at=6.0
+)
+KINDS = (FAST, SLOW, LEVELLING)
+LEVELLING_SPREAD = 0.2
+HIDDEN_SHARE = 0.1  # of tumours, such as those of the tube or peritoneum, which no scan shows
+DETECTABLE = 0.2  # of the healthy median
 SYMPTOMS_SPREAD = 0.22
 SHEDDING_SPREAD = 0.4  # of a marker, beside CA125
 SHED_WITHOUT_LEAD = 0.5  # how much less often a tumour that sheds no CA125 changes another marker
@@ -122,11 +131,13 @@ class Women:
     ) -> None:
         self.random, self.entry_age, self.span, count = random, entry_age, span, len(entry_age)
         self.menopause = random.normal(MENOPAUSE_AGE, MENOPAUSE_SD, count) - entry_age
-        self.is_fast = random.random(count) < FAST.share
+        kind = random.choice(len(KINDS), count, p=[each.share for each in KINDS])
+        self.is_fast, self.is_hidden = kind == KINDS.index(FAST), random.random(count) < HIDDEN_SHARE
 
         def by_kind(name: str) -> Floats:
-            return np.asarray(np.where(self.is_fast, getattr(FAST, name), getattr(SLOW, name)))
+            return np.asarray(np.array([getattr(each, name) for each in KINDS])[kind])
 
+        self.levels_off_at = by_kind("levels_off_at") * random.lognormal(0, LEVELLING_SPREAD, count)
         self.doubling = by_kind("doubling_months") / 12 * random.lognormal(0, by_kind("doubling_spread"))
         phase = self.doubling * by_kind("doublings_to_symptoms") * random.lognormal(0, SYMPTOMS_SPREAD, count)
         onset = random.uniform(-YEARS_BEFORE_ENTRY, span, count)
@@ -142,7 +153,8 @@ class Women:
         for name in markers:
             profile = PROFILES[name]
             self.level[name] = profile.median * np.exp(profile.between * _heavy(random, LEVEL_FREEDOM, count))
-            self.drift[name] = random.normal(0, DRIFT * profile.within, count)
+            drift = np.where(random.random(count) < DRIFTING_SHARE, DRIFTING, DRIFT)
+            self.drift[name] = random.normal(0, drift * profile.within)
             self.noise[name] = profile.within * random.lognormal(0, OWN_NOISE_SPREAD, count)
             self.wander[name], self.episode_wander[name] = _Wander(count, random), _Wander(count, random)
             self.episodes[name] = self._episodes(profile.within / PROFILES[LEAD].within)
@@ -172,7 +184,11 @@ class Women:
 
     def doublings(self, who: Ints, years: Floats) -> Floats:
         """Of her tumour, since it became detectable. Minus infinity if she has none."""
-        return np.minimum((years - self.onset[who]) / self.doubling[who], MOST_DOUBLINGS)
+        doublings = (years - self.onset[who]) / self.doubling[who]
+        slows = (doublings > 0) & np.isfinite(self.levels_off_at[who])
+        ceiling = self.levels_off_at[who[slows]]
+        doublings[slows] = -ceiling * np.expm1(-doublings[slows] / ceiling)
+        return np.asarray(np.minimum(doublings, MOST_DOUBLINGS))
 
     def results(self, name: str, who: Ints, years: Floats) -> Floats:
         profile, before = PROFILES[name], self.is_premenopausal(who, years)
