@@ -1,7 +1,11 @@
-"""Rebuild the bundled starter models from the simulator: python installer/dev.py starter"""
+"""Rebuild bundled starter models from the simulator: python installer/dev.py starter [NAME...]
+
+Without a name it rebuilds them all.
+"""
 
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +13,37 @@ import pandas as pd
 from engine.service.scoring.scorer import STARTERS
 from ovscreen_gui.launcher import run_command
 
-NETWORK = ["--method", "lstm", "--epochs", "60", "--dropout", "0.1"]  # so large a cohort bears more training
+
+@dataclass(frozen=True)
+class Part:
+    """One simulated programme in a starter's cohort."""
+
+    preset: str
+    women: int
+    enrichment: float
+    seed: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    cohort: tuple[Part, ...]
+    options: tuple[str, ...]  # of `ovscreen fit`
+
+
+# The carriers bring the premenopausal women.
+CHANGE_POINT_COHORT = (Part("screening", 40_000, 15, seed=1), Part("carriers", 2000, 0, seed=2))
+
+NETWORK_COHORT = (Part("screening", 40_000, 15, seed=1), Part("carriers", 2000, 2, seed=2))
+NETWORK = ("--method", "lstm", "--epochs", "60", "--dropout", "0.1")  # so large a cohort bears more training
+
+RECIPES = {
+    "starter": Recipe(CHANGE_POINT_COHORT, ("--name", "Starter", "--iterations", "2400")),
+    # The second engine.
+    "starter-lstm": Recipe(NETWORK_COHORT, ("--name", "Starter LSTM", *NETWORK)),
+    "starter-lstm-ca125": Recipe(
+        NETWORK_COHORT, ("--name", "Starter LSTM, CA125 alone", *NETWORK, "--markers", "CA125")
+    ),
+}
 
 
 def run(*arguments: object) -> None:
@@ -17,31 +51,31 @@ def run(*arguments: object) -> None:
         sys.exit(status)
 
 
-def write_cohort(path: Path, carriers_enrichment: int) -> None:
-    """The carriers bring the premenopausal women."""
-    parts = []
-    for seed, (preset, women, enrichment) in enumerate(
-        (("screening", 40_000, 15), ("carriers", 2000, carriers_enrichment)), 1
-    ):
-        run("simulate", "--preset", preset, "--women", women, "--enrich", enrichment, "--seed", seed, "--out", path)
-        part = pd.read_csv(path, dtype=str)
-        parts.append(part.assign(patient_id=part.patient_id + f"-{preset}"))
-    pd.concat(parts).to_csv(path, index=False)
+def write_cohort(path: Path, parts: tuple[Part, ...]) -> None:
+    tables = []
+    for part in parts:
+        size = ("--women", part.women, "--enrich", part.enrichment)
+        run("simulate", "--preset", part.preset, *size, "--seed", part.seed, "--out", path)
+        table = pd.read_csv(path, dtype=str)
+        tables.append(table.assign(patient_id=table.patient_id + f"-{part.seed}"))
+    pd.concat(tables).to_csv(path, index=False)
 
 
-def main() -> None:
-    change_point, both, alone = STARTERS
+def build(path: Path, recipe: Recipe) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         cohort = Path(scratch) / "simulated-screening.csv"
-        for path, carriers_enrichment, options in (
-            (both, 2, ["--name", "Starter LSTM", *NETWORK]),
-            (alone, 2, ["--name", "Starter LSTM, CA125 alone", *NETWORK, "--markers", "CA125"]),
-            (change_point, 0, ["--name", "Starter", "--iterations", "2400"]),
-        ):
-            write_cohort(cohort, carriers_enrichment)
-            run("fit", cohort, *options, "--seed", 1, "--out", path)
-            path.chmod(0o644)  # outputs are private by default, and these ship with the program
+        write_cohort(cohort, recipe.cohort)
+        run("fit", cohort, *recipe.options, "--seed", 1, "--out", path)
+    path.chmod(0o644)  # outputs are private by default, and these ship with the program
+
+
+def main(names: list[str]) -> None:
+    paths = {path.stem: path for path in STARTERS}
+    if unknown := [name for name in names if name not in paths]:
+        sys.exit(f"There is no starter called {unknown[0]}. The starters are {', '.join(paths)}.")
+    for name in names or paths:
+        build(paths[name], RECIPES[name])
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -4,7 +4,7 @@ python installer/dev.py demo       open the simulated lab
 python installer/dev.py test       lint, type-check and test; further arguments go to pytest
 python installer/dev.py run ...    any ovscreen command; alone, the window
 python installer/dev.py server     start a throwaway PostgreSQL with the demo lab, and an account for each role
-python installer/dev.py starter    rebuild the bundled models from the simulator
+python installer/dev.py starter    rebuild the bundled models from the simulator, or only those named after it
 python installer/dev.py libraries  only install the Debian packages that Qt and the tests need, as root
 """
 
@@ -129,7 +129,7 @@ def main() -> None:
                 os.execv(serve[0], serve)
             run(*serve)
     elif command == "starter":
-        run(PROGRAMS / "python", ROOT / "installer" / "build_starter.py")
+        run(PROGRAMS / "python", ROOT / "installer" / "build_starter.py", *arguments)
     else:
         run(PROGRAMS / "ovscreen", *(["demo"] if command == "demo" else []), *arguments, folder=None)
 
