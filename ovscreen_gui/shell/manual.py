@@ -27,6 +27,7 @@ PAGES = {
     "papers": "The papers’ analyses",
     "python": "Python",
     "methods": "Change-point models",
+    "earlier-models": "Earlier default models",
     "other-methods": "Other methods",
     "ensemble": "The ensemble",
     "validation": "Validation",

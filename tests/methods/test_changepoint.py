@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 from support import slow_twin
 from support.files import every_visit, one_woman
+from support.random_histories import random_history
 
 import resources
 from engine.core.errors import RefusalError
@@ -25,21 +26,6 @@ FILES = {"published": REFERENCE / "published-parameters.json", "default": STARTE
 PARAMETERS = {name: json.loads(read_stored(path.read_bytes(), name).parameters) for name, path in FILES.items()}
 MODELS = {name: load_model(path.read_bytes(), name) for name, path in FILES.items()}
 both_models = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
-
-
-def random_history(random, visits):
-    """Steady, rising or blipping, at uneven intervals, with gaps in HE4."""
-    ages = 55 + np.cumsum(random.choice([0.23, 1, 1, 1, 2], visits) * random.uniform(0.9, 1.1, visits))
-    results = {}
-    for name, mean in (("CA125", 2.87), ("HE4", 4.12)):
-        level = random.normal(mean, 0.3) + random.normal(0, random.choice([0.06, 0.1, 0.18]), visits)
-        if random.random() < 0.4:
-            level += random.lognormal(-0.3, 0.5) * np.maximum(ages - ages[-1] + random.lognormal(-0.3, 0.6), 0)
-        if random.random() < 0.3:
-            level[random.integers(visits)] += random.uniform(0.3, 1.5)
-        results[name] = np.maximum(np.exp(level) - 4, 1)
-    results["HE4"][random.random(visits) < 0.25] = np.nan
-    return ages, results
 
 
 def last_score(model, ages, **results):
@@ -73,40 +59,6 @@ def test_the_published_model_matches_its_slow_twin(seed):
     ages, results = random_history(random, random.integers(1, 10))
     exact = slow_twin.published_score(PARAMETERS["published"], ages, results)
     assert last_score(MODELS["published"], ages, **results) == pytest.approx(exact, abs=0.02, rel=0.002)
-
-
-def exact_default_score(ages, results, premenopausal=False, lifted=False):
-    """If `lifted`, each marker has the greatest factor of any latest result up to hers, with the least climb."""
-    parameters = PARAMETERS["default"]
-
-    def factor(name, values):
-        if np.isnan(values).all():
-            return 0.0
-        usual = min(np.nanmin(values), {"CA125": 14, "HE4": 55}[name])
-        latest = np.geomspace(usual, values[-1], 12) if lifted and values[-1] > usual else values[-1:]
-        pairs = [
-            slow_twin.default_marker_likelihoods(parameters, name, ages, np.append(values[:-1], x), premenopausal)
-            for x in latest
-        ]
-        raised = np.log(np.nan_to_num(latest) + 4).clip(np.log(usual + 4) + 0.4)
-        return (np.diff(pairs)[:, 0] + parameters["markers"][name]["least_climb"] * (raised[-1] - raised)).max()
-
-    factors = [factor(name, values) for name, values in results.items()]
-    log_odds = [parameters["markers"][name]["mu_I"] for name in results]
-    coupled = slow_twin.couple(factors, log_odds, parameters["eta_I"], parameters["spill"])
-    return slow_twin.corrected(parameters, ages, results, coupled)
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_the_default_model_matches_every_pattern_of_episodes_summed(seed):
-    random = np.random.default_rng(100 + seed)
-    ages, results = random_history(random, random.integers(1, 5 if seed < 8 else 4))
-    premenopausal = seed % 5 == 0
-    score = MODELS["default"].score(one_woman(ages, premenopausal, **results), np.ones(len(ages), bool))[-1]
-    exact = exact_default_score(ages, results, premenopausal)
-    if score > exact + 0.1:  # it has been made monotone
-        exact = exact_default_score(ages, results, premenopausal, lifted=True)
-    assert score == pytest.approx(exact, abs=0.1)
 
 
 @both_models

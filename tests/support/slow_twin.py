@@ -62,7 +62,7 @@ def decayed(curve, gap):
 
 
 def ways_on(parameters, episodes, noise, kind, gap, is_settled):
-    """From the table in docs/methods.md: each way's chance, the kind it leads to, and its carry, mean and variance."""
+    """Yield each way's chance, the kind it leads to, and its carry, mean and variance (docs/earlier-models.md)."""
     course, memory = parameters["episode_course"], decayed(parameters["memory"], gap) if gap < np.inf else 0
     odds = [decayed(course["arrival"], gap) * episode["odds"] for episode in episodes]
     holds = 0 if kind is None else decayed({"near": 1, "far": course["lasting"], "years": course["years"]}, gap)

@@ -26,7 +26,7 @@ from engine.methods.contract import Card, MarkerFit, Stored
 
 VISITS_PER_TASK = 4000
 FALL_SDS = (0.5, 2.5)  # of the usual noise: where a fall begins to count, and where it is clear
-# The default model sums many accounts at several trial results a visit; the published one can afford more.
+# The default model sums many scenarios at several trial results a visit; the published one can afford more.
 QUICK = Quadrature(panel_width=5.0, negligible=4.25)
 FORMAT_1 = Quadrature(panel_width=4.0, negligible=5.0, stride_down=1.0)  # so that its scores stay as they were
 FINE = Quadrature(panel_width=1.0, negligible=14.0)

@@ -1,1 +1,4 @@
-"""One marker's Bayes factor, by filtering and quadrature."""
+"""One marker's Bayes factor, by filtering and quadrature, for published, pooled and earlier default models.
+
+docs/earlier-models.md has the mathematics, step by step.
+"""

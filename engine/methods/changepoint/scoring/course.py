@@ -1,4 +1,4 @@
-"""How a healthy woman's departure from her baseline passes from one visit to the next (docs/methods.md).
+"""How a healthy woman's departure from her baseline passes from one visit to the next (docs/earlier-models.md).
 
 There are a few ways for it to do so, and each is linear and Gaussian. The scorer, the sampler and the predictive
 check all take them from here.

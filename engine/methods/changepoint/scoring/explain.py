@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from engine.core.columns import Floats
+from engine.core.columns import Array, Floats, Ints
 from engine.domain.cohort import Cohort
-from engine.methods.changepoint.scoring.accounts import Accounts
 from engine.methods.changepoint.scoring.marker import MarkerModel
-from engine.methods.changepoint.scoring.onsets import History, Rise, at_duration
+from engine.methods.changepoint.scoring.onsets import Rise, at_duration
 from engine.methods.changepoint.scoring.rate_table import log_mean_ratio
+from engine.methods.changepoint.scoring.scenarios import Scenarios, b_at
 from engine.methods.compiled import SMALL, TINY, kernel
 from engine.methods.contract import FittedRise, MarkerFit
 
@@ -20,24 +20,32 @@ CURVE_POINTS = 40
 
 
 @kernel
-def _given_onset(rise: Rise, accounts: Accounts, history: History, onsets: Floats, firsts: Floats, out: Floats) -> None:
-    """For each account and onset: ln posterior weight, the mean rate and the mean baseline."""
-    for index in range(len(accounts.states)):
-        state = accounts.states[index]
-        for point in range(len(onsets)):
-            onset = accounts.onsets[index, firsts[point]]
-            lead = history.times[firsts[point]] - onsets[point]
-            a = onset.a_ramp + lead * onset.a_step
-            b = max(onset.b_ramp + lead * (2 * onset.b_cross + lead * onset.b_step), SMALL)
-            years = history.elapsed[firsts[point]] + lead
+def _given_onset(
+    rise: Rise, scenarios: Scenarios, spans: Array, in_span: Ints, leads: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Return the ln posterior weight, the mean rate and the mean baseline, each by scenario and by onset.
+
+    rise: the prior of a rise.
+    scenarios: hers, after her last result.
+    spans: the SPANs in which a rise may have begun, latest first.
+    in_span: which of those each onset lies in.
+    leads: the years from each onset to the end of its span.
+    """
+    shape = (len(scenarios.states), len(leads))
+    log_weights, rates, baselines = np.empty(shape), np.empty(shape), np.empty(shape)
+    for index, state in enumerate(scenarios.states):
+        for onset, lead in enumerate(leads):
+            fit, years = scenarios.fits[index, in_span[onset]], spans[in_span[onset]].elapsed + lead
+            a, b = fit.a_ramp + lead * fit.a_step, max(b_at(fit, lead), SMALL)
             log_rate = at_duration(rise.log_rates, rise.longest, years)
             nudge = NUDGE_SDS * math.sqrt(b)  # the mean of γ is the slope of ln ratio in a
             above = log_mean_ratio(rise.rates, a + nudge, b, log_rate)
             rate = max((above - log_mean_ratio(rise.rates, a - nudge, b, log_rate)) / (2 * nudge), 0.0)
             prior = max(at_duration(rise.density, rise.longest, years), TINY)
-            out[0, index, point] = state.log_weight + math.log(prior) + log_mean_ratio(rise.rates, a, b, log_rate)
-            out[1, index, point] = rate
-            out[2, index, point] = state.baseline - rate * (onset.ramp_baseline + lead * onset.step_baseline)
+            log_weights[index, onset] = state.log_weight + math.log(prior) + log_mean_ratio(rise.rates, a, b, log_rate)
+            rates[index, onset] = rate
+            baselines[index, onset] = state.baseline - rate * (fit.ramp_baseline + lead * fit.step_baseline)
+    return log_weights, rates, baselines
 
 
 def _normalised(log_weights: Floats) -> Floats:
@@ -46,21 +54,22 @@ def _normalised(log_weights: Floats) -> Floats:
 
 
 def explain_marker(marker: MarkerModel, woman: Cohort) -> MarkerFit:
-    state = marker.run(woman, np.array([len(woman) - 1]))
-    accounts, log_factor = state.accounts.states, float(state.log_factors[-1])
+    """Estimate her baseline and its band and, if the evidence favours a rise, when it began and its course."""
+    log_factors, scenarios, spans = marker.run(woman, np.array([len(woman) - 1]))
+    states, log_factor = scenarios.states, float(log_factors[-1])
     mean, noise_scales = marker.healthy_level(woman)
-    weights = _normalised(accounts["log_weight"])
-    baseline = float(weights @ accounts["baseline"])
+    weights = _normalised(states["log_weight"])
+    baseline = float(weights @ states["baseline"])
 
     rise = None
     if log_factor > 0:
         times = woman.age[~np.isnan(woman.results[marker.name])]
         now = float(woman.age[-1])
         onsets = np.linspace(now - marker.rise.longest, times[-1], ONSET_POINTS + 2)[1:-1]
-        table = np.empty((3, len(accounts), ONSET_POINTS))
-        firsts = np.searchsorted(times, onsets, side="right").astype(np.int64)
-        _given_onset(marker.rise, state.accounts, state.history, onsets, firsts, table)  # type: ignore[arg-type]
-        posterior, rates, baselines = _normalised(table[0]), table[1], table[2]
+        following = np.searchsorted(times, onsets, side="right")  # the first result after each onset
+        in_span, leads = len(times) - 1 - following, times[following] - onsets
+        log_weights, rates, baselines = _given_onset(marker.rise, scenarios, spans, in_span, leads)
+        posterior = _normalised(log_weights)
 
         # A rise would drag a healthy baseline up with it, so lean on the fit with a rise as evidence grows.
         belief = 1 / (1 + math.exp(-log_factor))
@@ -73,8 +82,8 @@ def explain_marker(marker: MarkerModel, woman: Cohort) -> MarkerFit:
         values = marker.to_result_scale(np.interp(ages, woman.age, mean) + baseline + gained)
         rise = FittedRise((float(early), float(likely), float(late)), ages, values)
 
-    noise = float(weights @ marker.healthy.noise_variances[accounts["level"]]) * noise_scales
-    reach = BAND_SDS * np.sqrt(noise + float(weights @ accounts["baseline_variance"]))
+    noise = float(weights @ marker.healthy.noise_variances[states["level"]]) * noise_scales
+    reach = BAND_SDS * np.sqrt(noise + float(weights @ states["baseline_variance"]))
     centre, low, high = (marker.to_result_scale(mean + baseline + side * reach) for side in (0, -1, 1))
     results = woman.results[marker.name]
     measured = np.flatnonzero(~np.isnan(results))

@@ -21,8 +21,9 @@ from engine.methods.changepoint.parameters import (
 )
 
 if TYPE_CHECKING:
-    from engine.methods.changepoint.scoring.accounts import Accounts, Healthy
-    from engine.methods.changepoint.scoring.onsets import History, Rise
+    from engine.methods.changepoint.scoring.evidence import Scored
+    from engine.methods.changepoint.scoring.onsets import Rise
+    from engine.methods.changepoint.scoring.scenarios import Healthy
 
 LOG_OFFSET = 4.0
 DURATION_CELLS = 1000
@@ -40,15 +41,6 @@ class Quadrature:
 
 
 @dataclass(frozen=True)
-class Pass:
-    """The scores of a run over some women, and the state in which the last of them left the filter."""
-
-    log_factors: Floats
-    accounts: "Accounts"
-    history: "History"
-
-
-@dataclass(frozen=True)
 class MarkerModel:
     name: str
     parameters: DefaultMarker
@@ -60,11 +52,11 @@ class MarkerModel:
 
     @cached_property
     def healthy(self) -> "Healthy":
-        from engine.methods.changepoint.scoring.accounts import Healthy
         from engine.methods.changepoint.scoring.course import Course, Curve
+        from engine.methods.changepoint.scoring.scenarios import Healthy
 
         def curve(decay: Decay) -> Curve:
-            return Curve(decay.near, decay.far, decay.years)
+            return Curve(float(decay.near), float(decay.far), float(decay.years))
 
         noise, episodes, course = self.parameters.noise, self.parameters.episodes, self.course
         weights = np.array([level.weight for level in noise])
@@ -119,20 +111,14 @@ class MarkerModel:
             np.where(cohort.premenopausal, pre.noise_scale, post.noise_scale),
         )
 
-    def run(self, cohort: Cohort, wanted: Ints) -> Pass:
+    def run(self, cohort: Cohort, wanted: Ints) -> "Scored":
         """Score the visits at positions `wanted`. The others get 0."""
-        from engine.methods.changepoint.scoring.accounts import Accounts, allocate
         from engine.methods.changepoint.scoring.evidence import Results, score_women
-        from engine.methods.changepoint.scoring.onsets import History, new_batch
 
         mean, noise_scales = self.healthy_level(cohort)
         residuals = to_model_scale(cohort.results[self.name], self.transform) - mean
         is_repeat = (cohort.intervals < SHORTEST_ROUTINE_GAP) & (self.duration.counted_to == "round")
         results = Results(cohort.starts, cohort.age, cohort.round_starts(is_repeat), residuals, noise_scales)
-        longest = int(np.diff(cohort.starts).max())
-        kept, candidates = allocate(self.healthy, longest)
-        history = History(*np.zeros((len(History._fields), longest)))
-        log_factors = np.zeros(len(cohort))
-        log_factors[wanted] = np.nan
-        count = score_women(self.healthy, self.rise, results, log_factors, kept, candidates, history, new_batch())
-        return Pass(log_factors, Accounts(kept.states[:count], kept.onsets[:count]), history)
+        is_wanted = np.zeros(len(cohort), dtype=bool)
+        is_wanted[wanted] = True
+        return score_women(self.healthy, self.rise, results, is_wanted)

@@ -1,30 +1,41 @@
-"""The prior of a rise, and the integral over its onset (Abrego 2024, equations 1 and 10)."""
+"""The prior of a rise, and the integral over its onset (Abrego et al. 2024, equations 1 and 10).
+
+The years in which a rise may have begun are cut into spans, each ending at one of her results. Within a span the
+likelihood ratio is smooth in the onset, so it is integrated by Gauss-Legendre panels.
+"""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.core.columns import Array, Floats
-from engine.methods.changepoint.scoring import lanes
-from engine.methods.changepoint.scoring.lanes import Lanes, lanes_record, load, store
-from engine.methods.changepoint.scoring.rate_table import RateTable, locate, look_up
-from engine.methods.compiled import SMALL, TINY, inline_kernel, kernel
+from engine.methods.changepoint.scoring.rate_table import RateTable, log_mean_ratio
+from engine.methods.changepoint.scoring.scenarios import a_given, b_at, largest_z_squared
+from engine.methods.compiled import SMALL, TINY, inline_kernel, kernel, record
 
 GAUSS_NODES = (0.5 - math.sqrt(0.15), 0.5, 0.5 + math.sqrt(0.15))  # Gauss-Legendre's three, on [0, 1]
 GAUSS_WEIGHTS = (5 / 18, 8 / 18, 5 / 18)
 INSIDE = 1.000001  # keeps a position in a grid's last cell
+# The rest decide which terms are skipped and how wide the panels are. To change one changes stored models' scores.
 HEADROOM = 3.0  # in ln: how far a term may pass the sum's scale before that is raised, and the slack on skipping one
 SLOW_SDS = 2.0
 LOG_SLOWER_SHARE = 3.1  # -ln of twice the share of rates that are more than SLOW_SDS below the median
-# These set the widths of the panels, and so only the speed and the last digits.
-WIDENING = 0.5  # for each unit, in ln, by which a span's most falls short of the total
+WIDENING = 0.5  # for each unit, in ln, by which the most that a span can add falls short of the sum
 PRIOR_SCALE_GROWTH = 0.4  # the onset's prior changes more slowly further back, by this share of the years
 FAINT_SHARE, FAINT_Z_SQUARED = 0.1, 4.0  # a rise that small beside the noise needs no narrower panel
 
+SPAN = record(
+    "years "  # its length
+    "elapsed "  # years from its end to the visit that the onset's prior is counted to
+    "log_mass "  # ln of the prior probability of an onset in it
+    "slow_rate "  # for such an onset, SLOW_SDS below the median
+    "median_rate"  # for an onset near its end
+)
+
 
 class Rise(NamedTuple):
-    """The three grids are even, from 0 to `longest` years since the onset."""
+    """The prior of a rise. The three grids are even, from 0 to `longest` years since the onset."""
 
     rates: RateTable
     longest: float
@@ -38,115 +49,96 @@ class Rise(NamedTuple):
     negligible: float  # a term this far below the total, in ln, is skipped
 
 
-class History(NamedTuple):
-    """Working arrays over the visits at which the marker was measured."""
+class ScaledSum(NamedTuple):
+    """The sum exp(scale) × total, which may be too large for a float."""
 
-    times: Floats
-    elapsed: Floats  # years from each visit to the one that the onset's prior is counted to
-    spans: Floats  # years before each visit in which an onset would first show at that visit
-    log_masses: Floats  # prior probability of an onset in that span
-    slow_rates: Floats  # for such an onset, SLOW_SDS below the median
-    median_rates: Floats  # for one early in the span
-
-
-# Some spans to integrate together. Each is one account's, and `most` is the most that it can add, in ln.
-SPANS = lanes_record("a_step a_ramp b_step b_cross b_ramp z_squared log_share most elapsed span median_rate done")
-NODES = lanes_record("across signal term weight")  # one node of a panel in each of those spans
-
-
-class Batch(NamedTuple):
-    spans: Array  # one SPANS
-    nodes: Array  # NODES, for each of a panel's
-
-
-def new_batch() -> Batch:
-    return Batch(lanes.zeros((1,), SPANS), lanes.zeros((len(GAUSS_NODES),), NODES))
+    scale: float
+    total: float
 
 
 @inline_kernel
 def at_duration(grid: Floats, longest: float, years: float) -> float:
-    position = min(years / longest * (len(grid) - 1), len(grid) - INSIDE)
+    """Interpolate one of a Rise's grids, at that many years since the onset."""
+    position = min(len(grid) - INSIDE, years / longest * (len(grid) - 1))
     cell = int(position)
     return float(grid[cell] + (position - cell) * (grid[cell + 1] - grid[cell]))
 
 
 @kernel
-def place_onsets(rise: Rise, history: History, oldest: int, last: int, now: float, round_start: float) -> None:
-    """Fill in `history` from visit `oldest` to `last`, for a score at age `now`.
+def onset_spans(rise: Rise, times: Floats, now: float, round_start: float) -> Array:
+    """Return the SPANs in which a rise may have begun, latest first.
 
-    A repeat keeps the prior of the visit that opened its round, so that it only adds its own evidence. A rise that
-    has begun since then is as likely as at any visit.
+    rise: the prior of a rise.
+    times: her ages at the marker's results so far.
+    now: her age at the visit being scored.
+    round_start: her age at the visit that opened its round. A repeat keeps that visit's prior, so that it adds only
+        its own evidence. A rise that has begun since then is as likely as at any visit.
     """
-    for first in range(oldest, last + 1):
-        time = history.times[first]
-        elapsed = history.elapsed[first] = (round_start if time <= round_start else now) - time
-        gap = time - history.times[first - 1] if first else np.inf
-        span = history.spans[first] = min(gap, rise.longest - (now - time))
-        mass = at_duration(rise.cumulative, rise.longest, elapsed + span)
-        history.log_masses[first] = math.log(max(mass - at_duration(rise.cumulative, rise.longest, elapsed), TINY))
-        log_rate = at_duration(rise.log_rates, rise.longest, elapsed + span)
-        log_rate = min(log_rate, at_duration(rise.log_rates, rise.longest, elapsed))
-        history.slow_rates[first] = math.exp(log_rate - SLOW_SDS * rise.rates.spread)
-        early = elapsed + min(span, rise.shortest_scale)
-        history.median_rates[first] = math.exp(at_duration(rise.log_rates, rise.longest, early))
+    count, longest = 0, rise.longest
+    while count < len(times) and now - times[-1 - count] < longest:
+        count += 1
+    spans: Array = np.zeros(count, SPAN)
+    for back, span in enumerate(spans):
+        end = times[-1 - back]
+        gap = end - times[-2 - back] if back + 1 < len(times) else np.inf
+        span.years = min(gap, longest - (now - end))
+        least = span.elapsed = (round_start if end <= round_start else now) - end
+        most = least + span.years
+        mass = at_duration(rise.cumulative, longest, most) - at_duration(rise.cumulative, longest, least)
+        span.log_mass = math.log(max(mass, TINY))
+        log_rate = min(at_duration(rise.log_rates, longest, most), at_duration(rise.log_rates, longest, least))
+        span.slow_rate = math.exp(log_rate - SLOW_SDS * rise.rates.spread)
+        span.median_rate = math.exp(at_duration(rise.log_rates, longest, least + min(span.years, rise.shortest_scale)))
+    return spans
+
+
+@kernel
+def _plus(so_far: ScaledSum, weight: float, log_value: float, negligible: float) -> ScaledSum:
+    """Add weight × exp(log_value) to a sum, unless it is more than `negligible` below it, in ln."""
+    scale, total = so_far
+    if weight > 0 and log_value > scale + HEADROOM:
+        raised = max(log_value + math.log(weight), scale)
+        scale, total = raised, total * math.exp(scale - raised)
+    if weight > 0 and log_value > scale - negligible - HEADROOM:
+        total += weight * math.exp(log_value - scale)
+    return ScaledSum(scale, total)
 
 
 @inline_kernel
-def most_added(history: History, first: int, b_ramp: Lanes, z_squared: Lanes, log_share: Lanes) -> Lanes:
-    """In ln, by a rise that first shows at visit `first`. `z_squared` is the largest a²/b in its span."""
+def add_span(so_far: ScaledSum, rise: Rise, span: Any, fit: Any, surprise: float, log_share: float) -> ScaledSum:
+    """Add one scenario's likelihood ratio of a rise, integrated over the onsets in one span.
+
+    so_far: the sum to add to. The further a span falls short of it, the wider its panels are.
+    rise: the prior of a rise.
+    span: the SPAN.
+    fit: the scenario's RISE_FIT for that span.
+    surprise: the awaited result less the scenario's prediction.
+    log_share: ln of the scenario's share of the healthy likelihood, by which the ratio is weighted.
+    """
+    z_squared = largest_z_squared(fit, surprise, span.years)
     # Even a slow rise that began long ago would show by now, unless its rate is among the very lowest.
-    overshoot = lanes.maximum(history.slow_rates[first] * lanes.sqrt(b_ramp) - lanes.sqrt(z_squared), 0)
-    unlikely = lanes.minimum(0.5 * overshoot * overshoot, LOG_SLOWER_SHARE)
-    return log_share + 0.5 * z_squared + history.log_masses[first] - unlikely
+    overshoot = max(span.slow_rate * math.sqrt(fit.b_ramp) - math.sqrt(z_squared), 0.0)
+    most_added = log_share + 0.5 * z_squared + span.log_mass - min(0.5 * overshoot**2, LOG_SLOWER_SHARE)
+    shortfall = so_far.scale - most_added
+    if shortfall > rise.negligible:
+        return so_far
 
-
-@inline_kernel
-def integrate(rise: Rise, batch: Batch, scale: float) -> tuple[Lanes, Lanes]:
-    """Each of some SPANS' likelihood ratio times its account's share, as a scale in ln and a total on that scale.
-
-    Each starts from `scale`, that of the sum so far, and raises it only on meeting a much larger term.
-    """
-    spans = batch.spans[0]
-    a_step, a_ramp, log_share = load(spans.a_step), load(spans.a_ramp), load(spans.log_share)
-    b_step, b_cross, b_ramp = load(spans.b_step), load(spans.b_cross), load(spans.b_ramp)
-    elapsed, span, z_squared = load(spans.elapsed), load(spans.span), load(spans.z_squared)
-    cells = len(rise.density) - 1
-
-    # Each panel is as wide as the fit, the rate's prior and the onset's prior allow.
-    panel = rise.panel_width * (1 + WIDENING * lanes.maximum(scale - load(spans.most), 0))
-    turning = (z_squared + 1) * (b_step * b_ramp - b_cross * b_cross)
-    faintest = FAINT_SHARE * (z_squared + FAINT_Z_SQUARED) / (load(spans.median_rate) * load(spans.median_rate))
-    scales, totals, lead = lanes.spread(scale), lanes.spread(0), lanes.spread(0)
-    while lanes.bits(lead < span):
-        per_b = 1 / (b_ramp + lead * (2 * b_cross + lead * b_step) + faintest)
-        prior_scale = rise.shortest_scale + PRIOR_SCALE_GROWTH * (elapsed + lead)
-        sharpness = turning * (per_b * per_b) + b_step / rise.rates.spread**2 * per_b + 1 / (prior_scale * prior_scale)
-        width = lanes.where(lead < span, lanes.minimum(panel / lanes.sqrt(sharpness), span - lead), 0)
-        # In short loops, the processor can work on several nodes at once.
-        for place in range(len(batch.nodes)):
-            node, at = batch.nodes[place], lead + GAUSS_NODES[place] * width
-            a, b = a_ramp + at * a_step, b_ramp + at * (2 * b_cross + at * b_step)
-            across, log_root, rest = locate(rise.rates, a, b)
-            store(node.across, across)
-            store(node.signal, log_root)
-            store(node.term, log_share + rest)
-        for place in range(len(batch.nodes)):
-            node, at = batch.nodes[place], lead + GAUSS_NODES[place] * width
-            position = lanes.minimum(lanes.maximum((elapsed + at) * (cells / rise.longest), 0), cells + 1 - INSIDE)
-            cell = lanes.floor(position)
-            store(node.weight, GAUSS_WEIGHTS[place] * width * lanes.between(rise.density, cell, position - cell))
-            store(node.signal, load(node.signal) + lanes.between(rise.log_rates, cell, position - cell))
-        for place in range(len(batch.nodes)):
-            node = batch.nodes[place]
-            store(node.term, load(node.term) + look_up(rise.rates, load(node.across), load(node.signal)))
-        for place in range(len(batch.nodes)):
-            term, weight = load(batch.nodes[place].term), load(batch.nodes[place].weight)
-            is_large = (weight > 0) & (term > scales + HEADROOM)
-            if lanes.bits(is_large):
-                raised = lanes.where(is_large, lanes.maximum(term + lanes.log(weight), scales), scales)
-                totals *= lanes.exp(scales - raised)
-                scales = raised
-            counts = (weight > 0) & (term > scales - (rise.negligible + HEADROOM))
-            totals += weight * lanes.where(counts, lanes.exp(term - scales), 0)
-        lead += width + SMALL
-    return scales, totals
+    a_step, a_ramp = a_given(fit, surprise)
+    panel = rise.panel_width * (1 + WIDENING * max(shortfall, 0.0))
+    turning = (z_squared + 1) * (fit.b_step * fit.b_ramp - fit.b_cross**2)
+    faintest = FAINT_SHARE * (z_squared + FAINT_Z_SQUARED) / span.median_rate**2
+    start = 0.0  # of the panel, in years before the span's end
+    while start < span.years:
+        # The integrand's curvature has three parts: from the fit, the rate's prior and the onset's prior.
+        b = b_at(fit, start) + faintest
+        prior_scale = rise.shortest_scale + PRIOR_SCALE_GROWTH * (span.elapsed + start)
+        curvature = turning / b**2 + fit.b_step / (b * rise.rates.spread**2) + 1 / prior_scale**2
+        width = min(panel / math.sqrt(curvature), span.years - start)
+        for node in range(len(GAUSS_NODES)):
+            lead = start + GAUSS_NODES[node] * width
+            density = at_duration(rise.density, rise.longest, span.elapsed + lead)
+            log_rate = at_duration(rise.log_rates, rise.longest, span.elapsed + lead)
+            log_ratio = log_mean_ratio(rise.rates, a_ramp + lead * a_step, b_at(fit, lead), log_rate)
+            so_far = _plus(so_far, GAUSS_WEIGHTS[node] * width * density, log_share + log_ratio, rise.negligible)
+        start += width + SMALL
+    return so_far

@@ -11,8 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.columns import Floats
-from engine.methods.changepoint.scoring import lanes
-from engine.methods.changepoint.scoring.lanes import Lanes
 from engine.methods.compiled import TINY, inline_kernel, kernel
 
 LINEAR_Z = 6.0  # the z axis is linear up to here, and logarithmic beyond
@@ -29,15 +27,15 @@ INSIDE = 1.001  # keeps a position in the table's last cell
 
 
 class RateTable(NamedTuple):
-    values: Floats
-    per_z: float
-    per_signal: float
-    spread: float
+    values: Floats  # ln of that function, by signal and by z. The signal is ln(√b × the median rate)
+    per_z: float  # columns in a unit of the z axis
+    per_signal: float  # rows in a unit of the signal
+    spread: float  # the SD of ln γ
 
 
 @lru_cache(maxsize=32)
 def rate_table(spread: float) -> RateTable:
-    """For ln γ with that SD. A narrow prior bends the function more, so it gets a finer table."""
+    """Make the table for ln γ with that SD. A narrow prior bends the function more, so it gets a finer table."""
     signal_step = float(np.clip(SIGNAL_STEP_SDS * spread, *SIGNAL_STEPS))
     z_step = Z_STEP * signal_step
     axis = np.arange(Z_AXIS[0], Z_AXIS[1] + z_step, z_step)
@@ -57,6 +55,14 @@ def rate_table(spread: float) -> RateTable:
 
 @kernel
 def _tabulate(z: Floats, signals: Floats, nodes: Floats, log_widths: Floats, spread: float) -> Floats:
+    """Integrate exp(mz − m²/2 − max(z, 0)²/2) over the prior of m = γ√b, and return its ln by signal and by z.
+
+    z: a/√b at each column, increasing.
+    signals: the mean of ln m at each row.
+    nodes: the values of m to sum over, increasing.
+    log_widths: ln of each node's weight, with the factors of the prior's density that no signal changes.
+    spread: the SD of ln m.
+    """
     values = np.empty((len(signals), len(z)))
     log_prior = np.empty(len(nodes))
     terms = np.empty(len(nodes))
@@ -81,32 +87,21 @@ def _tabulate(z: Floats, signals: Floats, nodes: Floats, log_widths: Floats, spr
 
 
 @inline_kernel
-def locate(table: RateTable, a: Lanes, b: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """Where a and b fall across the table, ln √b, and the part of ln ratio that the table leaves out."""
-    b = lanes.maximum(b, TINY)
-    axis = z = a / lanes.sqrt(b)
-    size = lanes.maximum(z, 0 - z)
-    if lanes.bits(size > LINEAR_Z):
-        stretched = LINEAR_Z * (1 + lanes.log(size / LINEAR_Z))
-        axis = lanes.where(size > LINEAR_Z, lanes.where(z > 0, stretched, 0 - stretched), z)
-    across = lanes.minimum(lanes.maximum((axis - Z_AXIS[0]) * table.per_z, 0), table.values.shape[1] - INSIDE)
-    peak = lanes.maximum(z, 0)
-    return across, 0.5 * lanes.log(b), 0.5 * peak * peak
-
-
-@inline_kernel
-def look_up(table: RateTable, across: Lanes, signal: Lanes) -> Lanes:
-    """`signal` is ln(√b × the median rate)."""
-    rows, columns = table.values.shape
-    down = lanes.minimum(lanes.maximum((signal - SIGNAL_AXIS[0]) * table.per_signal, 0), rows - INSIDE)
-    row, column = lanes.floor(down), lanes.floor(across)
-    upper = lanes.between(table.values, row * columns + column, across - column)
-    lower = lanes.between(table.values[1:], row * columns + column, across - column)
-    return upper + (down - row) * (lower - upper)
-
-
-@kernel
 def log_mean_ratio(table: RateTable, a: float, b: float, log_rate: float) -> float:
-    """ln of exp(γa − γ²b/2) averaged over γ, whose median is exp(`log_rate`)."""
-    across, log_root, rest = locate(table, lanes.spread(a), lanes.spread(b))
-    return float(lanes.lane(look_up(table, across, log_root + log_rate) + rest, 0))
+    """Return ln of exp(γa − γ²b/2) averaged over γ, by bilinear interpolation.
+
+    table: the one for the spread of γ.
+    a, b: xᵀΣ⁻¹r and xᵀΣ⁻¹x, where x is the years since the onset at each result, and r the residuals.
+    log_rate: the mean of ln γ.
+    """
+    b = max(TINY, b)
+    z = a / math.sqrt(b)
+    axis = z if abs(z) <= LINEAR_Z else math.copysign(LINEAR_Z * (1 + math.log(abs(z) / LINEAR_Z)), z)
+    values, signal = table.values, 0.5 * math.log(b) + log_rate
+    # With the bound first, `max` turns even a NaN into a place inside the table.
+    down = min(max(0.0, (signal - SIGNAL_AXIS[0]) * table.per_signal), values.shape[0] - INSIDE)
+    across = min(max(0.0, (axis - Z_AXIS[0]) * table.per_z), values.shape[1] - INSIDE)
+    row, column = int(down), int(across)
+    upper = values[row, column] + (across - column) * (values[row, column + 1] - values[row, column])
+    lower = values[row + 1, column] + (across - column) * (values[row + 1, column + 1] - values[row + 1, column])
+    return float(upper + (down - row) * (lower - upper) + 0.5 * max(z, 0.0) ** 2)
