@@ -1,7 +1,7 @@
 """How a healthy woman's departure from her baseline passes from one visit to the next (docs/earlier-models.md).
 
-There are a few ways for it to do so, and each is linear and Gaussian. The scorer, the sampler and the predictive
-check all take them from here.
+There are a few ways for it to do so, and each is linear and Gaussian. Whatever scores or simulates these models
+takes them from here.
 """
 
 import math
@@ -67,7 +67,7 @@ def _at(curve: Curve, gap: float) -> float:
 
 @kernel
 def timing_of(course: Course, gap: float) -> Timing:
-    """`gap` is in years, and infinite at her first visit."""
+    """Return the course's curves after a `gap` of that many years, which is infinite at her first visit."""
     arrival, odds = _at(course.arrival, gap), 0.0
     for each in course.odds:
         odds += each
@@ -77,13 +77,17 @@ def timing_of(course: Course, gap: float) -> Timing:
 
 @inline_kernel
 def count_ways(kinds: int, episode: int) -> int:
-    """How many ways lead on from a visit in that kind of `episode`."""
+    """Count the ways that lead on from a visit.
+
+    kinds: how many kinds of episode there are.
+    episode: the kind that she is in at that visit, or NO_EPISODE.
+    """
     return kinds + (1 if episode == NO_EPISODE else WAYS_BESIDE_STARTS)
 
 
 @inline_kernel
 def nth_way(kinds: int, episode: int, number: int) -> tuple[int, int]:
-    """One of them, and the kind of episode that it leads to."""
+    """Return the way with that `number`, from 0 up to `count_ways`, and the kind of episode that it leads to."""
     if number == 0:
         return (STAYS_WELL if episode == NO_EPISODE else ENDS), NO_EPISODE
     if number <= kinds:
@@ -93,7 +97,14 @@ def nth_way(kinds: int, episode: int, number: int) -> tuple[int, int]:
 
 @inline_kernel
 def step_of(course: Course, timing: Timing, noise: float, way: int, kind: int) -> Step:
-    """For a woman whose noise has the variance `noise`, on a `way` that leads to that `kind` of episode."""
+    """Return one row of the table of ways.
+
+    course: the model of a healthy woman's departures.
+    timing: its curves at the gap since her visit before.
+    noise: the variance of her noise, σ².
+    way: one of the six.
+    kind: the kind of episode that the way leads to.
+    """
     if way == STAYS_WELL:
         return Step(timing.none_starts, timing.memory, 0.0, noise * (1 - timing.memory**2), 0.0)
     passing = (1 - timing.holding) * timing.none_starts

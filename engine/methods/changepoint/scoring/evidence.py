@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.columns import Array, Floats, Ints, Mask
-from engine.methods.changepoint.scoring.onsets import HEADROOM, Rise, ScaledSum, add_span, at_duration, onset_spans
+from engine.methods.changepoint.scoring.onsets import (
+    HEADROOM,
+    SPAN,
+    Rise,
+    ScaledSum,
+    add_span,
+    at_duration,
+    onset_spans,
+)
 from engine.methods.changepoint.scoring.scenarios import (
     Healthy,
     Scenarios,
@@ -66,7 +74,10 @@ def _log_factor(rise: Rise, scenarios: Scenarios, spans: Array, result: float) -
     factor = ScaledSum(LOG_SMALLEST_FACTOR, unseen * math.exp(-LOG_SMALLEST_FACTOR))
     for index, state in enumerate(scenarios.states):
         surprise, log_share = result - state.predicted, log_weight_given(state, result) - log_healthy
+        # No rise in this scenario adds more than this, in ln, even if it had all of the prior's mass.
         ceiling = log_share + state.rise_bound + 0.5 * max(surprise, 0.0) ** 2 * state.precision
+        if ceiling < factor.scale - rise.negligible:
+            continue
         for span in range(len(spans)):
             if ceiling + spans[span].log_mass >= factor.scale - rise.negligible:
                 factor = add_span(factor, rise, spans[span], scenarios.fits[index, span], surprise, log_share)
@@ -105,11 +116,12 @@ def score_women(healthy: Healthy, rise: Rise, results: Results, wanted: Mask) ->
 
     healthy: the model of a healthy woman.
     rise: the prior of a rise.
-    results: the marker's, for one woman or more.
+    results: the marker's, at every visit of each woman.
     wanted: by visit. The others get 0, as does a visit with no result recent enough to show a rise.
     """
     is_mixture = len(healthy.noise_variances) > 1 or len(healthy.course.odds) > 0
     log_factors, times = np.zeros(len(wanted)), np.empty(len(wanted))
+    scenarios, spans = begin(healthy), np.zeros(0, SPAN)
     for woman in range(len(results.starts) - 1):
         scenarios, measured = begin(healthy), 0
         for visit in range(results.starts[woman], results.starts[woman + 1]):
@@ -124,6 +136,8 @@ def score_women(healthy: Healthy, rise: Rise, results: Results, wanted: Mask) ->
                 scenarios = branch(healthy, scenarios, times[:measured], len(spans), results.noise_scales[visit])
                 if wanted[visit] and must_climb:
                     log_factors[visit] = _climbing_log_factor(rise, scenarios, spans, result)
+                    if visit + 1 == results.starts[woman + 1] < len(wanted):
+                        break  # only the last woman's scenarios are read after her last visit
                 observe(scenarios, spans, result)
                 scenarios = prune(scenarios)
             if wanted[visit] and not must_climb and len(spans) > 0:

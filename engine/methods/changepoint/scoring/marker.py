@@ -1,6 +1,7 @@
 """One marker of a change-point model, between its parameters and the kernels.
 
-The kernels are imported when they are first needed: numba is slow to load, and a lab opens without it.
+The kernels are imported when they are first needed: numba is slow to load, and a lab opens without it. A parameter's
+default may be an int, for which numba would compile them all again, so each such is made a float.
 """
 
 import math
@@ -35,6 +36,8 @@ def to_model_scale(results: Floats, transform: str) -> Floats:
 
 @dataclass(frozen=True)
 class Quadrature:
+    """How finely the onset is integrated. `onsets.Rise` explains each field."""
+
     panel_width: float
     negligible: float
     stride_down: float = 0.6
@@ -93,7 +96,7 @@ class MarkerModel:
             cumulative=np.concatenate([[0.0], np.cumsum(cells) / cells.sum()]),
             log_rates=own.mu_gamma + own.rate_by_years * np.log(np.maximum(years, years[1] / 2)),
             shortest_scale=self.duration.shortest_scale,
-            least_climb=own.least_climb,
+            least_climb=float(own.least_climb),
             stride_down=self.quadrature.stride_down,
             panel_width=self.quadrature.panel_width,
             negligible=self.quadrature.negligible,
@@ -103,12 +106,12 @@ class MarkerModel:
         return np.exp(values) - LOG_OFFSET if self.transform == "log" else values
 
     def healthy_level(self, cohort: Cohort) -> tuple[Floats, Floats]:
-        """At each visit, the mean over healthy women and the factor on her noise variance."""
+        """Return, at each visit, the mean over healthy women and the factor on her noise variance."""
         pre, post = self.parameters.premenopausal, self.parameters.postmenopausal
         before, after = (level.mean + level.slope * (cohort.age - level.at_age) for level in (pre, post))
         return (
             np.where(cohort.premenopausal, before, after),
-            np.where(cohort.premenopausal, pre.noise_scale, post.noise_scale),
+            np.where(cohort.premenopausal, float(pre.noise_scale), float(post.noise_scale)),
         )
 
     def run(self, cohort: Cohort, wanted: Ints) -> "Scored":

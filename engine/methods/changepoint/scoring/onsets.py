@@ -14,8 +14,8 @@ from engine.methods.changepoint.scoring.rate_table import RateTable, log_mean_ra
 from engine.methods.changepoint.scoring.scenarios import a_given, b_at, largest_z_squared
 from engine.methods.compiled import SMALL, TINY, inline_kernel, kernel, record
 
-GAUSS_NODES = (0.5 - math.sqrt(0.15), 0.5, 0.5 + math.sqrt(0.15))  # Gauss-Legendre's three, on [0, 1]
-GAUSS_WEIGHTS = (5 / 18, 8 / 18, 5 / 18)
+GAUSS_NODES = np.array([0.5 - math.sqrt(0.15), 0.5, 0.5 + math.sqrt(0.15)])  # Gauss-Legendre's three, on [0, 1]
+GAUSS_WEIGHTS = np.array([5, 8, 5]) / 18
 INSIDE = 1.000001  # keeps a position in a grid's last cell
 # The rest decide which terms are skipped and how wide the panels are. To change one changes stored models' scores.
 HEADROOM = 3.0  # in ln: how far a term may pass the sum's scale before that is raised, and the slack on skipping one
