@@ -19,16 +19,13 @@ from engine.methods.changepoint.sampling.draws import (
     logistic,
     nudged_share,
 )
+from engine.methods.changepoint.sampling.published_rises import refresh_rises, update_rises
 from engine.methods.changepoint.sampling.rises import (
     INFORMATION_OF_A_RISE,
     RisePrior,
-    Whitened,
     gained,
     log_field,
-    others_rising,
-    refresh,
     tally,
-    update_rise,
     visits_of,
 )
 from engine.methods.changepoint.sampling.series import Series
@@ -211,21 +208,14 @@ def _update_field(random: Random, rises: Array, shared: Any, first: Any, second:
 def advance(random: Random, problem: Problem, state: State, marker_draws: Array, shared_draws: Array) -> None:
     """One iteration for each row of the draws."""
     series, rises, shared = problem.followed, state.rises, state.shared[0]
-    data = Whitened(np.empty(len(series.value)), np.empty(len(series.value)), np.zeros(len(series.value)))
     groups, scratch = problem.healthy[0].copy(), np.empty((3, len(rises) + 1))
     for iteration in range(len(marker_draws)):
         for marker in range(len(rises)):
             own, first, second = state.markers[marker], problem.priors[marker, 0], problem.priors[marker, 1]
-            precision = 1 / own.sigma2
-            for visit in range(np.uintp(series.starts[marker, 0]), np.uintp(series.starts[marker, rises.shape[1]])):
-                data.residual[visit], data.precision[visit] = series.value[visit] - own.mu_theta, precision
             prior = RisePrior(own.mu_gamma, own.sigma2_gamma, 0.0, own.mu_u, own.sigma2_u, problem.longest)
             alone = shared.mu_I - _log_mass(own.mu_u, own.sigma2_u, problem.longest)
-            for case in range(rises.shape[1]):  # apart from the random moves, so that the processor overlaps them
-                refresh(series, data, marker, case, rises[marker, case], own.sigma2_theta)
-            for case in range(rises.shape[1]):
-                log_odds = alone + shared.eta_I * others_rising(rises, marker, case)
-                update_rise(random, series, data, marker, case, rises[marker, case], prior, log_odds)
+            refresh_rises(series, marker, rises[marker], own)
+            update_rises(random, series, marker, rises, own, prior, alone, shared.eta_I)
             _update_rate_prior(random, rises[marker], own, first, second)
             if problem.learn_onset:
                 _update_onset_prior(random, rises[marker], own, first, second, problem.longest)
