@@ -12,7 +12,7 @@ from engine.core.columns import Array, Objects, first_row, known, last_known, ma
 from engine.core.errors import RefusalError
 from engine.core.formatting import plain_number
 from engine.core.outputs import Column, Days, Reported
-from engine.domain.visits import Visits
+from engine.domain.visits import Visits, menopause_to_write
 from engine.importing.cell_parsers.fields import FIELDS, LOOSELY_NAMED
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.options import IGNORE
@@ -128,7 +128,7 @@ def cohort_frame(seen: Preview, visits: Visits) -> pd.DataFrame:
         "age": rows.age,
     }
     details: dict[str, Column] = {
-        "menopause": np.where(known(entries.menopause).any(), objects(["post", "pre"])[rows.premenopausal * 1], ""),
+        "menopause": menopause_to_write(visits),
         "risk_group": np.where(known(entries.risk_group).any(), rows.risk_group, ""),
         **{name: of_visit(getattr(entries, name)) for name in ("sample_id", "platform", "lot", "site")},
         "visit_type": facts.visit_type,

@@ -12,6 +12,7 @@ from support.service import Service, contents
 
 import resources
 from engine.cli.labs import lab_at
+from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import ModelFile, activate
 from ovscreen_gui.launcher import run_command
 
@@ -161,6 +162,23 @@ def fit(ovscreen, tmp_path):
 @pytest.fixture
 def service(lab):
     return Service(lab)
+
+
+@pytest.fixture
+def blind_lab(service, blind_model):
+    """Its women are Normal unless a rule says otherwise."""
+    activate(service.lab, ModelFile.load(blind_model))
+    save_protocol(
+        service.lab,
+        service.lab.overview().protocols["nross"].model_dump()
+        | {"name": "Lax"}
+        | {
+            "intermediate": {"one_in": 100, "action": "Repeat", "months": 3},
+            "elevated": {"one_in": 50, "action": "Scan", "weeks": 6},
+        },
+    )
+    service.lab.change(protocol="lax")
+    return service
 
 
 @pytest.fixture

@@ -39,8 +39,9 @@ class Facts(Columns):
     name: Objects
     birth_day: Floats
     risk_group: Objects
-    premenopausal: Mask  # this and the next two are the only ones that differ between her visits
+    premenopausal: Mask  # this and the next three are the only ones that differ between her visits
     premenopausal_chance: Floats
+    stated_menopause: Objects  # the last that was said of it by then, if anything
     visit_type: Objects  # as it was stated
     outcome: Objects
     outcome_is_disputed: Mask  # one file calls her both a case and a control
@@ -76,13 +77,14 @@ def resolve_facts(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: 
     typed = last_row(visit + 1, known(entries.visit_type) & accepted)[first]
     group, told = latest_or_held(entries.risk_group), latest_statement(entries.diagnosis_day)
     outcomes = outcomes_that_count(entries, woman, accepted)
-    premenopausal, premenopausal_chance = _premenopausal(entries, woman, visit, first, age)
+    premenopausal, premenopausal_chance, stated_menopause = _premenopausal(entries, woman, visit, first, age)
     return Facts(
         name=_name_at_her_latest_sample(entries, woman)[first],
         birth_day=latest_or_held(entries.birth_day),
         risk_group=np.where(known(group), group, "population"),
         premenopausal=premenopausal,
         premenopausal_chance=premenopausal_chance,
+        stated_menopause=stated_menopause,
         visit_type=np.where(typed < 0, "", entries.visit_type[typed]),
         outcome=latest(outcomes, ""),
         outcome_is_disputed=_is_disputed(entries, woman)[first],
@@ -110,6 +112,7 @@ def apply_dated_menopause(facts: Facts, records: Records, visit: Ints, first: In
         earlier = [each for each in told[her] if not day < each.day and each.day >= own_day.get(her, -np.inf)]
         if earlier and earlier[-1].value:
             says_pre, age_then = earlier[-1].value == "pre", age[place] - (day - earlier[-1].day) / DAYS_A_YEAR
+            facts.stated_menopause[place] = earlier[-1].value
             facts.premenopausal[place] = says_pre and age[place] < LATEST_MENOPAUSE_AGE
             facts.premenopausal_chance[place] = chance_still_premenopausal(age[place], age_then) if says_pre else 0
 
@@ -146,8 +149,10 @@ def _name_at_her_latest_sample(entries: Entries, woman: Ints) -> Objects:
     return names
 
 
-def _premenopausal(entries: Entries, woman: Ints, visit: Ints, first: Ints, age: Floats) -> tuple[Mask, Floats]:
-    """Say whether she is taken to be before the menopause, and the chance that she is.
+def _premenopausal(
+    entries: Entries, woman: Ints, visit: Ints, first: Ints, age: Floats
+) -> tuple[Mask, Floats, Objects]:
+    """Say whether she is taken to be before the menopause, the chance that she is, and what was last said.
 
     They come from the visit's own rows, else her earlier visits, else a row of details, else her age.
     """
@@ -161,4 +166,4 @@ def _premenopausal(entries: Entries, woman: Ints, visit: Ints, first: Ints, age:
     likely = np.where(known(carried), (carried == "pre") & (age < LATEST_MENOPAUSE_AGE), age < USUAL_MENOPAUSE_AGE)
     age_then = np.where(earlier >= 0, age[earlier], np.where(detail >= 0, np.nan, 0))
     chance = np.where(carried == "post", 0, chance_still_premenopausal(age, age_then))
-    return np.where(known(stated), stated == "pre", likely), chance
+    return np.where(known(stated), stated == "pre", likely), chance, carried

@@ -84,6 +84,14 @@ def outcomes_of(visits: Visits) -> tuple[Array, Floats, Mask]:
     return facts.outcome, np.where(known(from_date), from_date, facts.diagnosis_age), facts.outcome_is_disputed
 
 
+def menopause_to_write(visits: Visits) -> Objects:
+    """Give the column that says to a reader of these visits what is known of her menopause, and no more."""
+    rows, stated = visits.rows, visits.facts.stated_menopause
+    is_news = (np.diff(rows.woman, prepend=-1) != 0) | (stated != np.roll(stated, 1))
+    is_current = rows.premenopausal & (is_news | (rows.premenopausal_chance == 1))
+    return np.where((stated == "post") | is_current, stated, "")
+
+
 def followed_to(visits: Visits) -> Floats:
     """At each visit, the age until which she is known to have been free of cancer; NaN if nothing says."""
     facts, rows = visits.facts, visits.rows

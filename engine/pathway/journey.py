@@ -149,11 +149,15 @@ def journeys(
     rules: Rules,
     calls: Mapping[str, Sequence[Call]],
     merged_by: Mapping[str, int],
+    also: Mask | bool = False,
 ) -> Iterator[Journey]:
-    """Yield the journey of each woman who has had more than blood tests, needs more, or has had none."""
+    """Yield the journey of each woman who has had more than blood tests, needs more, or has had none.
+
+    `also` are visits whose women are wanted in any case.
+    """
     rows, entries, events = visits.rows, visits.records.entries, visits.records.context.events
     needs, diagnosed = own_needs(assessed), is_diagnosed(visits.facts)
-    is_eventful = any_in_group(rows.woman, (needs >= Need.SCAN) | (assessed.managed_as >= Category.ELEVATED))
+    is_eventful = any_in_group(rows.woman, (needs >= Need.SCAN) | (assessed.managed_as >= Category.ELEVATED) | also)
     is_eventful |= rows.waiting | diagnosed | is_among(rows.patient_id, {*events, *calls})
     is_eventful &= known(rows.patient_id)
     chosen = np.flatnonzero(is_eventful)

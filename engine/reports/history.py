@@ -15,9 +15,11 @@ from engine.domain.visits import Visits
 from engine.methods.contract import Card, MarkerFit, Model
 from engine.pathway.calls import Need
 from engine.triage.assessment import Assessments
+from engine.triage.critical import CA125
 from engine.triage.protocol import Category, Protocol
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing
+from engine.triage.steps import Steps, find_steps
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class History:
     standing: Standing
     model: Model
     model_hash: str
+    weighs_menopause: bool  # the model takes it as a chance, rather than as a yes or no
     disease: Disease
     rules: Rules
     software: str
@@ -100,6 +103,24 @@ class History:
         if self.protocol.by_score or not assessed.complete[-1]:
             return False
         return bool(assessed.category[-1] > self.category_by_risk(assessed.risk[-1], -1))
+
+    @cached_property
+    def steps(self) -> Steps:
+        return find_steps(self.visits)
+
+    @cached_property
+    def latest_in_a_climb(self) -> int | None:
+        """Her last accepted CA125, if a climb to tell of goes on at it.
+
+        That has two steps or more, and she is flagged or well above her baseline. Chance makes many a lesser one.
+        """
+        if self.disease != "ovarian" or CA125 not in self.visits.assays:
+            return None
+        steps, measured = self.steps, np.flatnonzero(self.visits.rows.accepted & self.visits.assays[CA125].usable)
+        if not len(measured) or steps.count[latest := int(measured[-1])] < 2:
+            return None
+        is_far_up = steps.level[latest] >= self.protocol.critical.climb_times_baseline * steps.baseline[latest]
+        return latest if is_far_up or self.assessed.category[latest] > Category.NORMAL else None
 
     def is_rising(self, marker: str) -> bool:
         """Whether it adds to a flag, so that the words and the chart tell of the same rises."""

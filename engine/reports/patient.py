@@ -21,6 +21,7 @@ from engine.pathway.events import EVENT_WORDS, REPORTED_EVENTS
 from engine.pathway.worklist import Worklist
 from engine.reports import wording
 from engine.reports.actions import tone_of
+from engine.reports.climbs import time_rising
 from engine.reports.geometry import Chart
 from engine.reports.history import History
 from engine.reports.register_wording import CARRIER_GROUPS, group_name
@@ -201,7 +202,7 @@ def patient_page(history: History) -> PatientPage:
         "Date of birth": history.date(rows.birth_day[last]) if rows.accepted.any() else "",
         "Age at sample": lines[latest].age if rows.accepted.any() else "",
         "Risk group": described,
-        "Menopause": "Taken as premenopausal" if rows.premenopausal[latest] else "",
+        "Menopause": wording.menopause(history, latest),
     }
 
     waits, category = rows.waiting[last], Standing.of(assessed.category[last])
@@ -209,7 +210,8 @@ def patient_page(history: History) -> PatientPage:
     held = [f"Held back. {text}" for cause, text in causes.items() if cause not in assessed.notes[last]]
     shows_risk = (assessed.complete[last] and not waits) or category > Standing.UNRESOLVED
     by_rule = wording.SET_BY_A_RULE if history.is_set_by_a_rule else ""
-    story = [] if waits else [change_at_repeat(history), *wording.explanation(history), wording.second_opinion(history)]
+    story = [change_at_repeat(history), *wording.explanation(history), wording.second_opinion(history)]
+    story = [time_rising(history), *([] if waits else story)]
     card, second = history.model.card, history.second
     return PatientPage(
         patient_id=rows.patient_id[last],

@@ -9,11 +9,16 @@ from engine.triage.protocol import Category
 MOST_MARKERS_TOLD = 3
 
 
-def _span(years: float) -> str:
+def time_span(years: float) -> str:
     days = round(years * DAYS_A_YEAR)
     if days < 14:
         return counted(max(days, 1), "day")
-    return counted(round(days / 7), "week") if days < 120 else counted(round(years * 12), "month")
+    if days < 120:
+        return counted(round(days / 7), "week")
+    whole_years, months = divmod(round(years * 12), 12)
+    if whole_years < 2:
+        return counted(round(years * 12), "month")
+    return f"{whole_years} years and {counted(months, 'month')}" if months else f"{whole_years} years"
 
 
 def _percent(ratio: float) -> str:
@@ -42,12 +47,12 @@ def _change(history: History, marker: str) -> str:
     # A limit shows a change only if her true results are at least as far apart as those written.
     lower, higher = limits if ratio > 1 else limits[::-1]
     if lower == ">" or higher == "<" or (ratio == 1 and any(limits)):
-        return f"{marker} has gone from {was} to {now} in {_span(years)}"
+        return f"{marker} has gone from {was} to {now} in {time_span(years)}"
     if ratio == 1:
-        return f"{marker} is unchanged at {now} after {_span(years)}"
+        return f"{marker} is unchanged at {now} after {time_span(years)}"
     way, bound = "risen" if ratio > 1 else "fallen", "at least " if any(limits) else ""
     amount = f"{bound}{two_figures(ratio)}-fold" if ratio >= 2 else f"by {bound}{_percent(ratio)}"
-    return f"{marker} has {way} {amount}, from {was} to {now} in {_span(years)}"
+    return f"{marker} has {way} {amount}, from {was} to {now} in {time_span(years)}"
 
 
 def change_at_repeat(history: History) -> str:

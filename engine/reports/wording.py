@@ -8,6 +8,7 @@ from engine.domain.visits import Visits
 from engine.methods.contract import Card, FittedRise
 from engine.reports.history import History, SecondOpinion
 from engine.triage.assessment import SETTLE_HELD_ROW
+from engine.triage.critical import CA125
 from engine.triage.protocol import Category, CriticalRules
 
 SIMULATED = "The model rests on simulated data and published figures, and is not clinically validated."
@@ -63,6 +64,21 @@ def when(history: History, visit: int) -> str:
 def result_text(visits: Visits, marker: str, visit: int) -> str:
     results = visits.results[marker]
     return f"{results.reported[visit]} {results.flag[visit]}".strip()
+
+
+def menopause(history: History, visit: int) -> str:
+    """Say what her risk takes her menopause to be, unless she is plainly past it."""
+    rows, stated = history.visits.rows, history.visits.facts.stated_menopause[visit]
+    percent = round(100 * rows.premenopausal_chance[visit])
+    if stated == "post" or not known(rows.age)[visit]:
+        return ""
+    if not history.weighs_menopause:
+        if stated == "pre":
+            return "Premenopausal" if rows.premenopausal[visit] else "Last recorded as pre; taken as post by now"
+        return "Taken as premenopausal" if rows.premenopausal[visit] else ""
+    if stated == "pre":
+        return "Premenopausal" if percent >= 95 else f"Last recorded as pre; {max(percent, 1)}% likely still so"
+    return f"Not recorded; {min(percent, 99)}% likely premenopausal" if percent else ""
 
 
 def instruction(history: History) -> str:
@@ -126,7 +142,7 @@ def explanation(history: History) -> list[str]:
             firsts.append(marker)
         elif values[at] > fit.high[at] or history.is_rising(marker):
             sentences.append(f"{name} is {above}.")
-        elif at == len(values) - 1:
+        elif at == len(values) - 1 and not (marker == CA125 and history.latest_in_a_climb is not None):
             steady.append(marker)
     if steady:
         sentences.append(f"{listed(steady)} {'shows' if len(steady) == 1 else 'show'} no clear rise from her baseline.")
@@ -148,12 +164,19 @@ def outlook(history: History) -> str:
     )
 
 
-def _critical_summary(rules: CriticalRules) -> str:
+def _critical_summary(rules: CriticalRules, lacks_risk: bool) -> str:
     whose = "OvScreen's" if rules == CriticalRules() else "The lab's"
+    leaps = (
+        f"with no risk, Elevated above {rules.leap_ca125:,g} U/mL and {rules.leap_times_median:g} × her median, and "
+        f"Severe above {rules.severe_leap_ca125:,g} and {rules.severe_leap_times_median:g} ×; "
+    )
     return (
         f"{whose} critical rules: Severe from CA125 {rules.ca125:,g} U/mL, or if Elevated again with it up "
         f"{rules.repeat_rise_percent:g}%; Elevated from HE4 {rules.he4:,g} pmol/L or {rules.he4_times_median:g} × her "
-        f"median; after an assessment, a level counts again {rules.rise_after_assessment_percent:g}% higher."
+        f"median; from {rules.climb_keeps_times_baseline:g} × her baseline a climb keeps its category, and from step "
+        f"{rules.climb_steps} is Severe above {rules.climb_ca125:,g} U/mL and {rules.climb_times_baseline:g} ×; "
+        f"{leaps if lacks_risk else ''}after an assessment, a level counts again "
+        f"{rules.rise_after_assessment_percent:g}% higher."
     )
 
 
@@ -168,4 +191,5 @@ def protocol_summary(history: History) -> str:
     if history.visits.rows.risk_group[0] != "population":
         cuts.append(f"and never milder than {history.rules.population.name} for her age")
     summary = f"{protocol.name}: {', '.join(cuts)}. {protocol.source}".strip().removesuffix(".") + "."
-    return f"{summary} {_critical_summary(protocol.critical)}" if history.disease == "ovarian" else summary
+    lacks_risk = not known(history.assessed.risk).all() or CA125 not in history.model.markers
+    return f"{summary} {_critical_summary(protocol.critical, lacks_risk)}" if history.disease == "ovarian" else summary

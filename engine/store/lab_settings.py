@@ -12,7 +12,7 @@ from engine.triage.rules import DEFAULT_PROTOCOL
 
 
 class Upgrade(Data):
-    """What became of a lab that was made before there were critical rules."""
+    """What became of a lab at its latest upgrade."""
 
     key: int  # of its audit record
     listed: int = 0  # women with an unanswered critical result

@@ -16,7 +16,7 @@ from engine.store.schema import entries, regrades, risks
 from engine.triage.assessment import Assessments
 
 IS_CURRENT = risks.c.retired_by.is_(None)
-REGRADED = ("category", "managed_as", "action", "due_day", "notes")
+REGRADED = ("category", "managed_as", "action", "due_day", "notes", "flagged_as")
 
 
 @dataclass
@@ -94,14 +94,19 @@ def add_regrades(change: Change, regraded: StoredRisks) -> None:
 
 
 def with_regrades(connection: sa.Connection, women: Women, stored: StoredRisks) -> StoredRisks:
-    """Give the risks as her page and the lists show them: with any category that the lab's upgrade raised."""
+    """Give the risks as her page and the lists show them: with any category that the lab's upgrades raised."""
     query = sa.select(regrades).join_from(regrades, risks).join(entries)
     found = fetch(connection, query, women.conditions(entries.c.woman_id))
-    positions = positions_in(found["risk_id"], stored.id)
+    positions = positions_in(stored.id, found["risk_id"])
     if (positions < 0).all():
         return stored
-    # Its `added_by` is then the upgrade, since a report from before that does not tell of it.
-    laid_over = {
-        name: np.where(positions < 0, getattr(stored, name), found[name][positions]) for name in (*REGRADED, "added_by")
-    }
-    return replace(stored, **laid_over)
+    shown = replace(stored, **{name: getattr(stored, name).copy() for name in (*REGRADED, "added_by")})
+    for upgrade in np.unique(found["added_by"]).tolist():
+        own = np.flatnonzero((positions >= 0) & (found["added_by"] == upgrade))
+        flagged_as = np.maximum(shown.flagged_as[positions[own]], found["flagged_as"][own])
+        # Its `added_by` is then the upgrade, since a report from before that does not tell of it.
+        raised = own[found["category"][own] > shown.category[positions[own]]]
+        for name in (*REGRADED, "added_by"):
+            getattr(shown, name)[positions[raised]] = found[name][raised]
+        shown.flagged_as[positions[own]] = flagged_as
+    return shown

@@ -7,7 +7,7 @@ holds such rows belongs in `seals.SEALED`.
 
 import sqlalchemy as sa
 
-REVISION = "0005"
+REVISION = "0006"
 metadata = sa.MetaData()
 
 
@@ -191,16 +191,17 @@ risks = sa.Table(
     sa.Index("risks_by_entry", "entry_id"),
 )
 
-# What a risk from lab format 0001 is listed as, where a critical rule raises it. The risk itself is left as it was.
+# What an upgrade lists a risk as, where a new critical rule raises it. The risk itself is left as it was.
 regrades = sa.Table(
     "regrades",
     metadata,
     sa.Column("risk_id", sa.ForeignKey("risks.id"), primary_key=True),
-    _added_by(),
+    sa.Column("added_by", sa.ForeignKey("audit.id"), primary_key=True),
     sa.Column("category", sa.Integer, nullable=False),
     sa.Column("managed_as", sa.Integer, nullable=False),
     *_numbers("due_day"),
     *_texts("action", "notes"),
+    sa.Column("flagged_as", sa.Integer, nullable=False),  # 0 where it is the risk's own
 )
 
 # The codes are those of `pathway/calls.py`.

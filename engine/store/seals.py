@@ -49,6 +49,7 @@ _LATER_BLANKS = {
     schema.entries.name: ("", "", None, None),
     schema.particulars.name: ("", "", "", "", None, None),
     schema.imports.name: (0,),
+    schema.regrades.name: (0,),
 }
 
 

@@ -10,12 +10,13 @@ from engine.core.formatting import listed
 from engine.domain.catalogue import Disease
 from engine.domain.visits import Visits
 from engine.methods.contract import Model
-from engine.triage.grading import grade
+from engine.triage.grading import Evidence, grade
 from engine.triage.guards import LEAD_MARKER
 from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.platforms import note_platforms
 from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
 from engine.triage.rules import Rules
+from engine.triage.steps import find_steps
 
 SETTLE_HELD_ROW = "Correct or dismiss the held row"
 SCANS = {"ovarian": "transvaginal scan", "pancreatic": "scan of the pancreas"}
@@ -66,6 +67,9 @@ def assess(
     append_text(notes, lacks_lead & known(score), f"Without {LEAD_MARKER}, this visit cannot be called Normal.")
 
     needed = LEAD_MARKER if LEAD_MARKER in markers else listed(markers, last_joint="or")
+    # A caller may leave unscored some visits that would have had a risk.
+    lacks_risk = ~known(risk) & (known(score) | rows.blocked | ~known(prior)) | (LEAD_MARKER not in markers)
+    steps = find_steps(visits)
 
     def by_risk(protocol: Protocol, prior: Floats) -> Ints:
         own = model.card.categories if protocol.by_score else None
@@ -76,7 +80,8 @@ def assess(
 
     def as_if_under(protocol: Protocol, category: Ints) -> Assessments:
         complete = (category > Category.NONE) & ~lacks_lead
-        grades = grade(visits, category, complete, protocol, disease, markers)
+        evidence = Evidence(visits, steps, complete, lacks_risk)
+        grades = grade(evidence, category, protocol, disease, markers)
         append_text(grades.notes, known(notes), notes[known(notes)])  # what set her category is read first
         action, due = actions(rows.day, grades.managed_as, disease, protocol)
         levels = (grades.category, grades.managed_as, grades.managed_as.copy())
@@ -86,7 +91,7 @@ def assess(
         follows = np.diff(rows.woman, prepend=-1) == 0
         repeats = ~complete & (category > Category.NONE) & follows & (made.managed_as <= np.roll(made.managed_as, 1))
         if repeats.any():
-            by_rules = grade(visits, np.where(repeats, Category.NONE, category), complete, protocol, disease, markers)
+            by_rules = grade(evidence, np.where(repeats, Category.NONE, category), protocol, disease, markers)
             made.flagged_as[repeats] = by_rules.managed_as[repeats]
         uncategorised = made.category == Category.NONE
         for applies, text in (
@@ -112,6 +117,21 @@ def assess(
             **{name: np.where(follows_it, column, getattr(made, name)) for name, column in hers.arrays().items()}
         )
     return made
+
+
+def flag_by_rules(made: Assessments, visits: Visits, markers: Sequence[str], rules: Rules) -> None:
+    """Under an ovarian model that gives only a score, give a category to each visit that a rule or a guard flags."""
+    rows, everyone = visits.rows, np.ones(len(visits), dtype=bool)
+    evidence = Evidence(visits, find_steps(visits), complete=~everyone, lacks_risk=everyone)
+    for protocol, hers in (each for each in rules.protocols(rows.risk_group) if each[1].any()):
+        grades = grade(evidence, np.zeros(len(visits), dtype=np.int64), protocol, "ovarian", markers)
+        flagged = hers & (grades.category > Category.NONE)
+        made.category = np.where(flagged, grades.category, made.category)
+        made.managed_as = made.flagged_as = np.where(flagged, grades.managed_as, made.managed_as)
+        made.action[flagged], made.due_day[flagged] = actions(
+            rows.day[flagged], made.managed_as[flagged], "ovarian", protocol
+        )
+        append_text(made.notes, flagged, grades.notes[flagged])
 
 
 def _level_up(hers: Assessments, others: Assessments, is_by_their_cut_offs: Mask) -> None:

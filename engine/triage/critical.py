@@ -35,7 +35,7 @@ def concentrations(visits: Visits, marker: str) -> Floats:
     return np.where(results.qualifier == "<", np.nan, np.fmax(results.value, visits.assays[marker].value))
 
 
-def _reaches(value: Floats | float, level: Floats | float) -> Mask:
+def reaches(value: Floats | float, level: Floats | float) -> Mask:
     return np.asarray(value >= level * (1 - ROUNDING))
 
 
@@ -44,25 +44,30 @@ def _latest_before(woman: Ints, among: Mask) -> Ints:
     return np.where(np.diff(woman, prepend=-1) == 0, np.roll(previous_row(woman, among), 1), -1)
 
 
-def _times_her_median(visits: Visits, marker: str, times: float) -> Mask:
-    """Visits with a result that many times the median of her earlier ones."""
+def times_her_median(visits: Visits, marker: str, times: float, among: Mask | bool = True) -> Mask:
+    """Find the visits, `among` those chosen, with a result that many times the median of her earlier ones."""
     reached = np.zeros(len(visits), dtype=bool)
-    if marker not in visits.results:
+    if marker not in visits.results or not np.any(among):
         return reached
     rows, values = visits.rows, visits.assays[marker].value
     accepted = np.where(rows.accepted, visits.scorable(marker), np.nan)
     # No median is below her lowest result, which leaves few to work out.
-    possible = known(concentrations(visits, marker)) & _reaches(values, times * group_minimum(rows.woman, accepted))
-    chosen = np.flatnonzero(possible)
+    possible = known(concentrations(visits, marker)) & reaches(values, times * group_minimum(rows.woman, accepted))
+    chosen = np.flatnonzero(possible & among)
     for visit, first in zip(chosen.tolist(), np.searchsorted(rows.woman, rows.woman[chosen]).tolist(), strict=True):
         earlier = accepted[first:visit]
         if known(earlier).any():
-            reached[visit] = _reaches(values[visit], times * median(earlier[known(earlier)].tolist()))
+            reached[visit] = reaches(values[visit], times * median(earlier[known(earlier)].tolist()))
     return reached
 
 
-def _already_assessed(visits: Visits, marker: str, at_level: Mask, rules: CriticalRules) -> Mask:
-    """Of the visits `at_level`, those not far enough above the result that she was reviewed at, or her lowest since."""
+def already_assessed(
+    visits: Visits, marker: str, at_level: Mask, rules: CriticalRules, since: Ints | None = None
+) -> Mask:
+    """Of the visits `at_level`, those not far enough above the result that she was reviewed at, or her lowest since.
+
+    `since` gives for each visit the first whose review counts. By default any of hers does.
+    """
     rows, events = visits.rows, visits.records.context.events
     assessed = np.zeros(len(visits), dtype=bool)
     if not events or not at_level.any():
@@ -71,7 +76,8 @@ def _already_assessed(visits: Visits, marker: str, at_level: Mask, rules: Critic
     accepted = np.where(rows.accepted, visits.scorable(marker), np.nan)
     arrival, is_off_scale = visits.records.entries.arrival[results.entry], results.qualifier == ">"
     for visit in np.flatnonzero(at_level & is_among(rows.patient_id, events)).tolist():
-        earlier = np.arange(np.searchsorted(rows.woman, rows.woman[visit]), visit)
+        first = np.searchsorted(rows.woman, rows.woman[visit]) if since is None else since[visit]
+        earlier = np.arange(first, visit)
         high = earlier[at_level[earlier] & known(accepted[earlier])]
         reviews = (e for e in events[rows.patient_id[visit]] if e.kind in REVIEWS)
         # A review says nothing of a result that reached the lab after it was recorded.
@@ -83,23 +89,21 @@ def _already_assessed(visits: Visits, marker: str, at_level: Mask, rules: Critic
         ]
         if not seen:
             continue
-        since = slice(max(seen), visit)
+        later = slice(max(seen), visit)
         # Once past the measuring range, she may have risen by any amount.
-        has_left_the_scale = is_off_scale[visit] and (known(accepted[since]) & ~is_off_scale[since]).any()
-        has_risen = _reaches(
-            values[visit], (1 + rules.rise_after_assessment_percent / 100) * np.nanmin(accepted[since])
-        )
+        has_left_the_scale = is_off_scale[visit] and (known(accepted[later]) & ~is_off_scale[later]).any()
+        has_risen = reaches(values[visit], (1 + rules.rise_after_assessment_percent / 100) * np.nanmin(accepted[later]))
         assessed[visit] = not (has_risen or has_left_the_scale)
     return assessed
 
 
 def critical_levels(visits: Visits, rules: CriticalRules) -> Iterator[Floor]:
     """The rules that go by her results alone."""
-    high_ca125 = _reaches(concentrations(visits, CA125), rules.ca125)
-    high_he4 = _reaches(concentrations(visits, HE4), rules.he4)
-    risen_he4 = _times_her_median(visits, HE4, rules.he4_times_median) & ~high_he4
-    known_ca125 = _already_assessed(visits, CA125, high_ca125, rules)
-    known_he4 = _already_assessed(visits, HE4, high_he4 | risen_he4, rules)
+    high_ca125 = reaches(concentrations(visits, CA125), rules.ca125)
+    high_he4 = reaches(concentrations(visits, HE4), rules.he4)
+    risen_he4 = times_her_median(visits, HE4, rules.he4_times_median) & ~high_he4
+    known_ca125 = already_assessed(visits, CA125, high_ca125, rules)
+    known_he4 = already_assessed(visits, HE4, high_he4 | risen_he4, rules)
     is_severe = high_ca125 & ~known_ca125
     note = f"Critical result: CA125 is {rules.ca125:,g} U/mL or more, so this visit is Severe."
     yield Floor(Category.SEVERE, is_severe, note)
@@ -133,7 +137,7 @@ def rising_repeats(visits: Visits, category: Ints, complete: Mask, rules: Critic
         is_elevated = category >= Category.ELEVATED
         was_elevated = _latest_before(woman, is_elevated) >= np.maximum(_latest_before(woman, complete), 0)
         rising = was_elevated & (is_elevated | ~complete) & (before >= 0) & known(concentrations(visits, CA125))
-        rising &= _reaches(values, (1 + rules.repeat_rise_percent / 100) * values[before])
+        rising &= reaches(values, (1 + rules.repeat_rise_percent / 100) * values[before])
     return Floor(
         Category.SEVERE,
         rising & (category < Category.SEVERE),

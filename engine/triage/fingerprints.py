@@ -1,10 +1,11 @@
 """A number for each visit that changes whenever anything that its risk rests on does.
 
-Fingerprints are stored. To change what goes into one, or how it is mixed, remake the stored ones in a migration:
-otherwise every risk would turn stale.
+Fingerprints are stored. If what goes into one changed, every risk would turn stale and every report with it. So more
+goes into a new edition, and a stored risk is good while it matches any.
 """
 
 import hashlib
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,20 @@ from engine.core.columns import Array, Ints, Mask, first_row, group_by, known, m
 from engine.domain.visits import Visits
 from engine.triage.critical import was_assessed
 from engine.triage.guards import high_level_is_explained, is_high
+from engine.triage.rises import rises_assessed
 from engine.triage.rules import Rules
+from engine.triage.steps import find_steps
 
 Hashes = NDArray[np.uint64]
+CHANCE_DECIMALS = 3  # so that learning of the menopause at 70 changes no risk, and all computers agree
+
+
+class Fingerprints(NamedTuple):
+    """The editions, each by visit. No two are alike, so a risk can match only the one that it was stored with."""
+
+    before_rises: Ints  # up to lab format 0005
+    with_rises: Ints  # also which rules for a rise a review has lifted
+    with_menopause: Ints  # also the chance that she is before it, for a model that weighs that
 
 
 def _hash_of_text(text: str) -> int:
@@ -64,17 +76,28 @@ def _of_each_visit(visits: Visits, rules: Rules) -> Hashes:
     return whole
 
 
-def fingerprints(visits: Visits, rules: Rules) -> Ints:
+def _with_earlier(visits: Visits, own: Hashes) -> Ints:
+    passed_on, starts = np.where(visits.rows.accepted, own, np.uint64(0)), visits.starts
+    before = np.cumsum(passed_on) - passed_on
+    hers: Hashes = own + before - np.repeat(before[starts[:-1]], np.diff(starts))
+    return hers.view(np.int64)
+
+
+def fingerprints(visits: Visits, rules: Rules) -> Fingerprints:
     """Fingerprint each visit: its results and her facts at it, with those of her accepted visits before it.
 
     The model and the thresholds are no part of it. `rules` only say which reviews bear on a result, so a stored risk
     is checked under its own.
     """
-    own, accepted, starts = _of_each_visit(visits, rules), visits.rows.accepted, visits.starts
-    passed_on = np.where(accepted, own, np.uint64(0))
-    before = np.cumsum(passed_on) - passed_on
-    hers: Hashes = own + before - np.repeat(before[starts[:-1]], np.diff(starts))
-    return hers.view(np.int64)
+    rows, lifted = visits.rows, np.zeros(len(visits), dtype=np.int64)
+    if visits.records.context.events:
+        steps = find_steps(visits)
+        for protocol, hers in (each for each in rules.protocols(rows.risk_group) if each[1].any()):
+            lifted[hers] = rises_assessed(visits, steps, protocol.critical)[hers]
+    first = _of_each_visit(visits, rules)
+    with_rises = _mixed(first, lifted)
+    with_menopause = _mixed(with_rises, rows.premenopausal_chance.round(CHANCE_DECIMALS))
+    return Fingerprints(*(_with_earlier(visits, own) for own in (first, with_rises, with_menopause)))
 
 
 def as_blocked(fingerprint: Ints, is_blocked: Mask) -> Ints:

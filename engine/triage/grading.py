@@ -11,6 +11,8 @@ from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
 from engine.triage.guards import floors
 from engine.triage.protocol import Category, CriticalRules, Protocol
+from engine.triage.rises import kept_in_a_climb, rise_floors
+from engine.triage.steps import Steps
 
 
 @dataclass
@@ -20,13 +22,26 @@ class Grades(Columns):
     notes: Objects  # which rules applied
 
 
-def grade(
-    visits: Visits, by_risk: Ints, complete: Mask, protocol: Protocol, disease: Disease, markers: Sequence[str]
-) -> Grades:
-    """Every visit, as if under this protocol. `markers` are the model's."""
+@dataclass(frozen=True)
+class Evidence:
+    """What the rules need to know of each visit, under any protocol."""
+
+    visits: Visits
+    steps: Steps
+    complete: Mask  # it has a full risk, or a category of the model's own
+    lacks_risk: Mask  # no risk rests on its CA125
+
+
+def grade(evidence: Evidence, by_risk: Ints, protocol: Protocol, disease: Disease, markers: Sequence[str]) -> Grades:
+    """Grade every visit, as if under this protocol. `markers` are the model's."""
+    visits, rules = evidence.visits, protocol.critical
     category, notes = by_risk.copy(), repeated("", len(visits))
-    for result in critical_levels(visits, protocol.critical) if disease == "ovarian" else ():
-        _apply(result, category, notes)
+    if disease == "ovarian":
+        for result in (
+            *critical_levels(visits, rules),
+            *rise_floors(visits, evidence.steps, evidence.lacks_risk, rules),
+        ):
+            _apply(result, category, notes)
     for level, reached, reason in floors(visits, disease, markers):
         _apply(
             Floor(level, reached & (category < level), f"{reason}, so this visit is at least {level.word}."),
@@ -35,7 +50,7 @@ def grade(
         )
     _keep_flags_across_a_change(visits, markers, category, notes)
     if disease == "ovarian":
-        _apply(rising_repeats(visits, category, complete, protocol.critical), category, notes)
+        _follow_earlier_categories(evidence, rules, category, notes)
 
     managed_as = category.copy()
     if running := protocol.intermediates_running:
@@ -45,13 +60,24 @@ def grade(
     return Grades(category, managed_as, notes)
 
 
-def regrade(visits: Visits, category: Ints, complete: Mask, rules: CriticalRules) -> Grades:
-    """Categories that were given without critical rules, with them."""
-    category, notes = category.copy(), repeated("", len(visits))
-    for result in critical_levels(visits, rules):
+def regrade(evidence: Evidence, category: Ints, rules: CriticalRules, had_levels: bool) -> Grades:
+    """Apply the rules for a rise to categories that were given without them, and those for a level unless they had."""
+    visits, category, notes = evidence.visits, category.copy(), repeated("", len(category))
+    levels = () if had_levels else critical_levels(visits, rules)
+    for result in (*levels, *rise_floors(visits, evidence.steps, evidence.lacks_risk, rules)):
         _apply(result, category, notes)
-    _apply(rising_repeats(visits, category, complete, rules), category, notes)
+    _follow_earlier_categories(evidence, rules, category, notes)
     return Grades(category, category.copy(), notes)
+
+
+def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, category: Ints, notes: Objects) -> None:
+    """A climb that keeps her Elevated can make a repeat critical, and the climb's later steps then keep that."""
+    visits, kept = evidence.visits, category.copy()
+    for floor in kept_in_a_climb(visits, evidence.steps, category, rules):
+        kept[floor.visits] = floor.category
+    _apply(rising_repeats(visits, kept, evidence.complete, rules), category, notes)
+    for floor in kept_in_a_climb(visits, evidence.steps, category, rules):
+        _apply(floor, category, notes)
 
 
 def _apply(floor: Floor, category: Ints, notes: Objects) -> None:

@@ -77,6 +77,14 @@ class CriticalRules(Data):
     he4: PositiveFloat = 400  # pmol/L: at least Elevated
     he4_times_median: Annotated[float, Field(gt=1)] = 3  # of her earlier results: the same
     rise_after_assessment_percent: PositiveFloat = 50  # at which a level calls her again
+    climb_keeps_times_baseline: Annotated[float, Field(ge=1)] = 1.2  # from here, a step keeps her climb's category
+    climb_steps: Annotated[int, Field(ge=2)] = 3  # from this step on, a climb is Severe
+    climb_ca125: PositiveFloat = 35  # if it is above this
+    climb_times_baseline: Annotated[float, Field(ge=1)] = 2  # and has reached this
+    leap_ca125: PositiveFloat = 35  # with no risk, CA125 above this is at least Elevated
+    leap_times_median: Annotated[float, Field(gt=1)] = 3  # if it has reached this multiple of her earlier results
+    severe_leap_ca125: PositiveFloat = 100  # and likewise Severe
+    severe_leap_times_median: Annotated[float, Field(gt=1)] = 5
 
 
 class OwnModel(Data):

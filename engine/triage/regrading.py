@@ -1,36 +1,59 @@
-"""Apply the critical rules to risks that were stored before there were any. Only a lab's upgrade does this."""
+"""Apply critical rules to risks that were stored before those rules came. Only a lab's upgrade does this."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, any_in_group, known, last_row
+from engine.core.columns import Ints, Mask, any_in_group, known, last_row, repeated
 from engine.domain.catalogue import Disease
 from engine.domain.visits import Visits
 from engine.triage.assessment import Assessments, actions, carry_forward
 from engine.triage.critical import CA125
-from engine.triage.grading import regrade
-from engine.triage.protocol import Category, CriticalRules
+from engine.triage.grading import Evidence, Grades, regrade
+from engine.triage.protocol import Category
 from engine.triage.rules import Rules
+from engine.triage.steps import find_steps
 
 Assessed = TypeVar("Assessed", bound=Assessments)
 
 
-def _is_among_her_latest(visits: Visits) -> Mask:
-    """Her last CA125, any visit without one after it, and any that is held back."""
-    rows = visits.rows
-    measured = visits.assays[CA125].usable if CA125 in visits.assays else rows.accepted
-    return np.asarray((np.arange(len(rows)) >= last_row(rows.woman, rows.accepted & measured)) | known(rows.held))
+def _is_among_her_latest(evidence: Evidence) -> Mask:
+    """Find the visits that still speak for her, and any that is held back.
+
+    They start at her last CA125, her last full risk or the last step of a climb that goes on, whichever is earliest.
+    """
+    rows, assays = evidence.visits.rows, evidence.visits.assays
+    measured = last_row(rows.woman, rows.accepted & assays[CA125].usable if CA125 in assays else rows.accepted)
+    step = evidence.steps.latest[measured]
+    start = np.minimum(np.where((measured >= 0) & (step >= 0), step, measured), last_row(rows.woman, evidence.complete))
+    return np.asarray((np.arange(len(rows)) >= start) | known(rows.held))
 
 
-def regraded(visits: Visits, stored: Assessed, disease: Disease, rules: Rules) -> tuple[Assessed, Ints]:
-    """Give the visits with each woman's latest results regraded, and the category that a rule raises any visit to."""
+def _grades(evidence: Evidence, stored: Assessments, rules: Rules, had_levels: bool) -> Grades:
+    # A flag that a visit only carries forward is not its own.
+    own = np.where(stored.complete, stored.category, np.minimum(stored.category, stored.flagged_as))
+    grades = Grades(own, own.copy(), repeated("", len(own)))
+    for protocol, hers in (each for each in rules.protocols(evidence.visits.rows.risk_group) if each[1].any()):
+        for name, column in regrade(evidence, own, protocol.critical, had_levels).arrays().items():
+            setattr(grades, name, np.where(hers, column, getattr(grades, name)))
+    return grades
+
+
+def regraded(
+    visits: Visits, stored: Assessed, disease: Disease, markers: Sequence[str], rules: Rules, had_levels: bool
+) -> tuple[Assessed, Ints]:
+    """Give the visits with each woman's latest results regraded, and the category that a rule raises any visit to.
+
+    `markers` are the model's, and `had_levels` says that the risks were given with the rules for a level.
+    """
     if disease != "ovarian":
         return stored, np.zeros(len(visits), dtype=np.int64)
-    rows, grades = visits.rows, regrade(visits, stored.category, stored.complete, CriticalRules())
+    evidence = Evidence(visits, find_steps(visits), stored.complete, ~known(stored.risk) | (CA125 not in markers))
+    rows, grades = visits.rows, _grades(evidence, stored, rules, had_levels)
     by_rule = np.where(grades.category > stored.category, grades.category, Category.NONE)
-    raised = (by_rule > Category.NONE) & _is_among_her_latest(visits)
+    raised = (by_rule > Category.NONE) & _is_among_her_latest(evidence)
     now = replace(stored, **{name: column.copy() for name, column in stored.arrays().items()})
     for level in (now.category, now.managed_as, now.flagged_as):
         level[raised] = np.maximum(level, by_rule)[raised]

@@ -41,6 +41,11 @@ class Rules(Data):
                 starts[level] = np.minimum(starts.get(level, alike), alike)
         return starts
 
+    def check_model(self, digest: str) -> None:
+        """Refuse to make a model a lab's active one while its cut-offs are those of another."""
+        for protocol in (self.population, self.carriers):
+            protocol.check_model(digest, "Choose another protocol in Settings first.")
+
     def for_model(self, digest: str) -> "Rules":
         """With the default's cut-offs in place of any that were set for another model, as a second opinion needs."""
         usual = {"population": DEFAULT_PROTOCOL, "carriers": CARRIERS_PROTOCOL}

@@ -232,10 +232,9 @@ def test_going_back_to_the_old_starter_under_the_old_release_was_a_choice(sample
     assert ("on offer" in sample_lab.export().err, models(lab)) == (True, stored_models(lab))
 
 
-def test_a_lab_on_another_method_is_neither_moved_nor_asked(sample_lab, ovscreen):
+def test_a_lab_on_another_method_is_offered_the_starter_too(sample_lab):
     choose(sample_lab.lab, "model", own := RELEASED / "lstm.ovmodel")
-    assert ("upgrade" in sample_lab.export().err, models(sample_lab.lab)[0]) == (False, own.read_bytes())
-    assert ovscreen("upgrade", "--use", "starter", "--lab", sample_lab.lab.folder).status == 2
+    assert ("on offer" in sample_lab.export().err, models(sample_lab.lab)[0]) == (True, own.read_bytes())
 
 
 def test_the_window_tells_of_the_move_and_goes_back_after_a_preview(sample_lab, user):

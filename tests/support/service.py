@@ -40,6 +40,16 @@ def table(*rows, more=""):
     return f"{COLUMNS}{more}\n{''.join(rows)}"
 
 
+def play(service, steps, marker="CA125"):
+    """Each step is a month and day of 2023, with a result or an event."""
+    for date, what in (step.split() for step in steps.split(", ")):
+        if what[0].isalpha():
+            service.record("A", what, f"2023-{date}")
+        else:
+            results = f"{what}," if marker == "CA125" else f"12,{what}"
+            service.paste(table(f"A,1955-01-01,2023-{date},{results}\n", more=",HE4"))
+
+
 def text_of(pdf):
     return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pdf)).pages).split())
 

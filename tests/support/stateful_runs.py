@@ -34,6 +34,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import DAYS_A_YEAR, iso_date
 from engine.core.progress import silent
 from engine.domain.records import EventKind
+from engine.domain.visits import menopause_to_write
 from engine.pathway.calls import Need
 from engine.pathway.events import CONTACTS, PAUSES, REFERRALS, SCANS
 from engine.service.amendments import corrections, merging
@@ -420,7 +421,7 @@ class WorkingLab(RuleBasedStateMachine):
             born, taken = iso_date(np.round(when - visits.rows.age[visit] * DAYS_A_YEAR)), iso_date(when)
             lines.append(
                 f"{visits.rows.patient_id[visit]},{born},{taken},{','.join(cells)},{visits.rows.risk_group[visit]},"
-                f"{'pre' if visits.rows.premenopausal[visit] else 'post'}\n"
+                f"{menopause_to_write(visits)[visit]}\n"
             )
         text, stored = table(*lines, more=",HE4,risk_group,menopause"), stored.take(accepted)
         if self.compared == (compared := (text, stored.id.tolist(), stored.risk.tobytes())):

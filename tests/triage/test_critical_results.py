@@ -6,7 +6,7 @@ import random
 
 import pytest
 from support.files import history
-from support.service import day, table, text_of, yearly
+from support.service import day, play, table, text_of, yearly
 
 import resources
 from engine.core.errors import RefusalError
@@ -25,33 +25,6 @@ ALWAYS_ELEVATED = {
     "intermediate": {"one_in": 1e7, "action": "Repeat", "months": 3},
     "elevated": {"one_in": 1e6, "action": "Scan", "weeks": 6},
 }
-
-
-@pytest.fixture
-def blind_lab(service, blind_model):
-    """Its women are Normal unless a rule says otherwise."""
-    activate(service.lab, ModelFile.load(blind_model))
-    save_protocol(
-        service.lab,
-        service.lab.overview().protocols["nross"].model_dump()
-        | {"name": "Lax"}
-        | {
-            "intermediate": {"one_in": 100, "action": "Repeat", "months": 3},
-            "elevated": {"one_in": 50, "action": "Scan", "weeks": 6},
-        },
-    )
-    service.lab.change(protocol="lax")
-    return service
-
-
-def play(service, steps, marker="CA125"):
-    """Each step is a month and day of 2023, with a result or an event."""
-    for date, what in (step.split() for step in steps.split(", ")):
-        if what[0].isalpha():
-            service.record("A", what, f"2023-{date}")
-        else:
-            results = f"{what}," if marker == "CA125" else f"12,{what}"
-            service.paste(table(f"A,1955-01-01,2023-{date},{results}\n", more=",HE4"))
 
 
 @pytest.mark.parametrize("protocol", ["ukctocs", "nross", "russell"])

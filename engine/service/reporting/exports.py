@@ -11,7 +11,7 @@ from engine.core.formatting import plain_number
 from engine.core.outputs import Column, Reported, check_table_path, write_table
 from engine.core.progress import Progress
 from engine.domain.records import POPULATION
-from engine.domain.visits import followed_to, outcomes_of
+from engine.domain.visits import followed_to, menopause_to_write, outcomes_of
 from engine.service.imports.remembered_answers import customs_of
 from engine.service.lab import Lab
 from engine.service.scoring.score_table import Scores
@@ -52,7 +52,7 @@ def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> di
     scales = group_by(*(assays.scale for assays in visits.assays.values()))
     restarts = any(assays.restarts.any() for assays in visits.assays.values())
     details = {
-        "menopause": objects(["post", "pre"])[rows.premenopausal.astype(int)],
+        "menopause": menopause_to_write(visits),
         # A group that the lab has not defined is as a file wrote it, which could be anything.
         "risk_group": np.where(is_among(rows.risk_group, risk_groups), rows.risk_group, POPULATION),
         "platform": map_distinct(scales, lambda scale: f"Scale {scale}" if restarts else ""),

@@ -86,6 +86,7 @@ class ReportReader:
     def __init__(self, lab: Lab, connection: sa.Connection, women: Women, to_print: bool) -> None:
         self._connection, self._women, self._to_print = connection, women, to_print
         self._scorer_of = cache(partial(lab.scorer_of, connection))
+        self._active_scorer = cache(partial(lab.scorer, connection))
         self._settings = read_settings(connection)
         self._listed = read_worklist(connection, {women.current_id[key] for key in women.keys})
         self.records = read_records(connection, women)
@@ -113,13 +114,14 @@ class ReportReader:
             standing=Standing(listed.standing[0]),
             model=scorer.model,
             model_hash=scorer.fingerprint,
+            weighs_menopause=scorer.weighs_menopause,
             disease=scorer.disease,
             rules=scorer.rules,
             software=stored.software[newest],
             fits=scorer.model.explain(cohort) if scored else {},
             fitted=positions[:scored],
             as_scored=cohort,
-            next_limit=None if pathway or self._to_print else next_limit(scorer, visits, assessed, cohort),
+            next_limit=None if pathway or self._to_print else next_limit(self._active_scorer(), records, assessed),
             second=opinion if has_opinion else None,
             pathway=pathway,
             due_day=float(listed.due_day[0]),

@@ -181,9 +181,7 @@ def activate(lab: Lab, model: ModelFile) -> None:
     _candidate(lab, model)
     with lab.database.changing(Permission.CONFIGURE) as change:
         connection = change.connection
-        rules = lab.scorer(connection).rules
-        for protocol in (rules.population, rules.carriers):
-            protocol.check_model(model_digest(model.content), "Choose another protocol in Settings first.")
+        lab.scorer(connection).rules.check_model(model_digest(model.content))
         former, was_second = lab.scorer(connection).content, lab.second_scorer(connection).content == model.content
         set_active_model(change, _kept(change, model))
         if was_second:

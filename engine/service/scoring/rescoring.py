@@ -17,7 +17,7 @@ from engine.store.arrays import positions_in, retire
 from engine.store.changes import Change
 from engine.store.entries_and_results import Samples, read_samples
 from engine.store.register import Women
-from engine.store.risks import StoredRisks, add_risks, read_risks
+from engine.store.risks import StoredRisks, add_risks, read_risks, with_regrades
 from engine.store.settings import keep_definition, keep_rules, read_rules
 from engine.triage.assessment import Assessments
 from engine.triage.fingerprints import as_blocked, fingerprints
@@ -44,8 +44,9 @@ def fresh_risks(connection: sa.Connection, visits: Visits, stored: StoredRisks) 
     # Rules bear on a fingerprint only through a review.
     for key in rules_keys if visits.records.context.events else rules_keys[:1]:
         theirs = np.flatnonzero((visit >= 0) & ((stored.rules_id == key) | (not visits.records.context.events)))
-        now, was = fingerprints(visits, read_rules(connection, key))[visit[theirs]], stored.fingerprint[theirs]
-        matches = theirs[(was == now) | (was == as_blocked(now, visits.rows.blocked[visit[theirs]]))]
+        now = np.array(fingerprints(visits, read_rules(connection, key)))[:, visit[theirs]]
+        was, is_blocked = stored.fingerprint[theirs], visits.rows.blocked[visit[theirs]]
+        matches = theirs[((was == now) | (was == as_blocked(now, is_blocked))).any(axis=0)]
         fresh[visit[matches[::-1]]] = matches[::-1]
     return fresh
 
@@ -85,13 +86,16 @@ def _new_risks(
     second_risk, second_category = np.full(len(visits), np.nan), np.zeros(len(visits), dtype=np.int64)
     if second.content != scorer.content:
         second_risk, second_category = _second_opinion(second, visits, assessed, log_factors, stale, progress)
+    editions = fingerprints(visits, rules)
+    weighs_menopause = scorer.weighs_menopause or second.weighs_menopause
+    fingerprint = editions.with_menopause if weighs_menopause else editions.with_rises
     return StoredRisks(
         **assessed.take(stale).arrays(),
         id=np.full(count, UNSTORED),
         entry_id=visits.records.entries.key[rows.entry[stale]],
         added_by=np.full(count, change.key),
         raised_by=np.full(count, change.key),
-        fingerprint=as_blocked(fingerprints(visits, rules), rows.blocked)[stale],
+        fingerprint=as_blocked(fingerprint, rows.blocked)[stale],
         tells_of_held_row=known(rows.held[stale]),
         model_id=np.full(count, kept_model(change, scorer)),
         second_model_id=np.full(count, kept_model(change, second)),
@@ -136,6 +140,7 @@ def rescore(
     if not stale.any():
         return Rescored(stored.take(fresh), is_raised, is_first_graded)
     made = _new_risks(change, scorers, visits, stored, fresh, progress)
+    retired = with_regrades(connection, women, retired)
     former = _predecessors(visits, their_samples)[stale]
     was_flagged_as, was_complete = _at(retired.flagged_as, former, -1), _at(retired.complete, former, False)
     is_raised[stale], is_first_graded[stale] = made.flagged_as > was_flagged_as, ~was_complete

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +15,13 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed
 from engine.core.progress import Progress
 from engine.domain.catalogue import Catalogue, Disease, Marker, bundled_catalogue
+from engine.domain.cohort import Cohort
 from engine.domain.records import Records
 from engine.domain.visits import Visits, assemble
 from engine.methods.contract import Model, gives_category, gives_risk
-from engine.methods.model_file import read_stored
+from engine.methods.model_file import read_manifest, read_stored
 from engine.methods.registry import METHODS, load_model
-from engine.triage.assessment import Assessments, assess
+from engine.triage.assessment import Assessments, assess, flag_by_rules
 from engine.triage.guards import guarded_markers
 from engine.triage.platforms import score_across_platforms
 from engine.triage.rules import Rules
@@ -34,6 +35,16 @@ cached_model = lru_cache(maxsize=16)(load_model)
 @lru_cache(maxsize=16)
 def model_digest(content: bytes) -> str:
     return read_stored(content, "The model").digest
+
+
+@lru_cache(maxsize=16)
+def _weighs_menopause(content: bytes) -> bool:
+    """Say whether a model takes the menopause as a chance, rather than as a yes or no, by trying it on two."""
+    model = cached_model(content, "The model")
+    results = dict.fromkeys(model.markers, np.tile([15.0, 15.0, 45.0], 2))
+    ages, chances, everyone = np.tile([48.0, 49.0, 50.0], 2), np.repeat([0.6, 0.9], 3), np.ones(6, dtype=bool)
+    scores = model.score(Cohort(np.array([0, 3, 6]), ages, everyone, results, {}, chances), everyone)
+    return not np.allclose(scores[:3], scores[3:], equal_nan=True)
 
 
 def model_path(named: Path) -> Path:
@@ -105,6 +116,19 @@ class Scorer:
     def fingerprint(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 
+    @cached_property
+    def has_rules_alone(self) -> bool:
+        """Say whether the model is of ovarian cancer, yet gives no category: it was fitted without cases, say."""
+        if self.disease != "none":
+            return False
+        manifest = read_manifest(self.content, "The model")
+        stated = manifest.settings.disease if manifest else self.model.card.disease
+        return (stated or disease_of(self.catalogue, self.model.markers)) == "ovarian"
+
+    @property
+    def weighs_menopause(self) -> bool:
+        return _weighs_menopause(self.content)
+
     @property
     def reads_outcomes(self) -> bool:
         return False
@@ -134,6 +158,8 @@ class Scorer:
         """`log_factors` are needed only if some of the scores are another model's."""
         log_factors = self.log_factors(visits, scores) if log_factors is None else log_factors
         assessed = assess(visits, scores, log_factors, self.model, self.disease, self.rules)
+        if self.has_rules_alone:
+            flag_by_rules(assessed, visits, self.model.markers, self.rules)
         if METHODS[self.model.card.method].is_wide:
             gaps = ~np.column_stack([known(visits.scorable(marker)) for marker in self.model.markers])
             noted, markers = np.flatnonzero(gaps.any(axis=1) & known(scores)), np.array(self.model.markers)

@@ -6,7 +6,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted
 from engine.service.lab import Lab
 from engine.service.scoring.models import ModelFile
-from engine.service.scoring.scorer import STARTER
+from engine.service.scoring.scorer import STARTER, model_digest
 from engine.service.upkeep.upgrading import kept_starters, use_starters
 from engine.store import entries_and_results
 from engine.store.lab_settings import Upgrade
@@ -15,8 +15,8 @@ from engine.store.settings import change_settings, read_definition, read_setting
 
 ABOUT_THE_MODEL = {
     "moved": "This lab had never chosen a model, so new results are now scored with the new starter.",
-    "offered": "This lab's model is of an older form, which can understate the risk of a high or steeply rising CA125. "
-    "A new starter is on offer; nothing has been switched.",
+    "offered": "This lab's model is from an earlier release, and can understate the risk of a CA125 that goes on "
+    "rising. A new starter is on offer; nothing has been switched.",
 }
 
 
@@ -27,7 +27,7 @@ def notice(upgrade: Upgrade | None) -> str:
     women = counted(upgrade.listed, "woman", "women")
     listed = f", and have listed {women} with an unanswered critical result" if upgrade.listed else ""
     sentences = [
-        f"OvScreen has been upgraded. Critical-result rules now apply{listed}.",
+        f"OvScreen has been upgraded. New critical-result rules now apply{listed}.",
         ABOUT_THE_MODEL.get(upgrade.model),
         "Stored risks and issued reports are unchanged.",
     ]
@@ -66,6 +66,7 @@ def other_model(lab: Lab) -> ModelFile:
 
 def use_new_starter(lab: Lab) -> None:
     with lab.database.changing(Permission.CONFIGURE) as change:
+        lab.scorer(change.connection).rules.check_model(model_digest(STARTER.read_bytes()))
         use_starters(change, _with_a_choice(change.connection)[0])
         settle_upgrade(change)
 

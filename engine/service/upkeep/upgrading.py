@@ -1,4 +1,4 @@
-"""Finish the upgrade of a lab of format 0001 and, if it never chose a model, move it onto the new starters."""
+"""Finish a lab's upgrade: apply the new rules and, if it never chose a model, move it onto the new starters."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,20 +6,19 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.core.formatting import counted
-from engine.methods.changepoint.parameters import DefaultParameters
-from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model
-from engine.service.upkeep.upgrading_calls import list_afresh, make_calls
+from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model, model_digest
+from engine.service.upkeep.upgrading_calls import FIRST_FORMAT, apply_todays_rules
 from engine.store import audit, entries_and_results
 from engine.store.changes import Change
-from engine.store.lab_settings import Upgrade
+from engine.store.lab_settings import Settings, Upgrade
 from engine.store.settings import change_settings, keep_definition, read_definition, read_settings, set_active_model
 
-FIRST_FORMAT, FIRST_WITH_A_REGISTER = "0001", "0005"
-
-
-def is_format_1_changepoint(content: bytes) -> bool:
-    card = cached_model(content, "The lab's model").card
-    return isinstance(card, DefaultParameters) and card.is_format_1
+FIRST_WITH_TODAYS_RULES = "0006"  # and with today's starters
+# The digests of what releases 0.1.0 and 0.2.0 gave a lab at its first import, by the setting's name in the audit trail.
+EARLIER_DEFAULTS = {
+    "Model": {"f18486264bf3d0e9", "50ec477112a99b05"},
+    "Second model": {"4e7b8ab66ae43b24", "31c660f39afbc524"},
+}
 
 
 def kept_starters(change: Change) -> tuple[int, int]:
@@ -32,40 +31,57 @@ def kept_starters(change: Change) -> tuple[int, int]:
     return kept(STARTER), kept(SECOND_OPINION)
 
 
-def _was_never_chosen(connection: sa.Connection, setting: str) -> bool:
-    """The first import fixed it, and nobody changed it before or since. Format 0001 kept that only in these words."""
-    changes = [each.key for each in audit.search(connection, kind=audit.Kind.MODEL) if each.summary.startswith(setting)]
+def _was_never_chosen(connection: sa.Connection, setting: str, model: int | None, was_moved: bool) -> bool:
+    """Say whether the first import fixed an earlier release's default, and only an upgrade has changed it since.
+
+    A lab keeps that only in the words of its audit trail.
+    """
+    if model is None or model_digest(read_definition(connection, model)) not in EARLIER_DEFAULTS[setting]:
+        return False
+    records = audit.search(connection, kind=audit.Kind.MODEL)
+    changes = [each.key for each in records if each.summary.startswith(f"{setting}: ")]
     imports = entries_and_results.history(connection)
-    return len(changes) == 1 and bool(imports) and changes[0] > imports[-1].key
+    return len(changes) == (2 if was_moved else 1) and bool(imports) and min(changes) > imports[-1].key
+
+
+def _with_its_models(connection: sa.Connection, upgrade: Upgrade, settings: Settings, scorer: Scorer) -> Upgrade:
+    """Decide whether the lab is moved to the new starters, or offered them."""
+    if settings.model is None or scorer.disease != "ovarian":
+        return upgrade
+    earlier = settings.upgrade or Upgrade(key=0)
+    is_default = _was_never_chosen(connection, "Model", settings.model, earlier.model == "moved")
+    second, second_was_moved = settings.second_model, earlier.former_second not in (None, settings.second_model)
+    second_is_default = second != settings.model and _was_never_chosen(
+        connection, "Second model", second, second_was_moved
+    )
+    # To set cut-offs on a model is to choose it.
+    has_cut_offs = any(protocol.model for protocol in (scorer.rules.population, scorer.rules.carriers))
+    return upgrade.model_copy(
+        update={
+            "model": "moved" if is_default and not has_cut_offs else "offered",
+            "former_model": settings.model,
+            "former_second": second if second_is_default else None,
+        }
+    )
 
 
 def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connection], Scorer]) -> None:
     """Do what the migration from `revision` could not, in its transaction. `scorer_of` gives the active model."""
+    if revision >= FIRST_WITH_TODAYS_RULES:
+        return
+    connection, settings, scorer = change.connection, read_settings(change.connection), scorer_of(change.connection)
     if revision == FIRST_FORMAT:
-        _finish_first_format(change, scorer_of)
-    elif revision < FIRST_WITH_A_REGISTER:
-        list_afresh(change, scorer_of(change.connection))
-
-
-def _finish_first_format(change: Change, scorer_of: Callable[[sa.Connection], Scorer]) -> None:
-    connection, settings = change.connection, read_settings(change.connection)
-    change.seal_from = 1  # that format had no seals
-    key = change.record(audit.Kind.PROTOCOL, "Critical-result rules now apply, under every protocol")
-    critical = make_calls(change, scorer_of(connection))
+        change.seal_from = 1  # that format had no seals
+    key = change.record(audit.Kind.PROTOCOL, "New critical-result rules now apply, under every protocol")
+    critical = apply_todays_rules(change, scorer, revision)
     if critical:
         summary = f"Listed {counted(len(critical), 'woman', 'women')} with an unanswered critical result"
         change.note(audit.Kind.PATHWAY, summary, critical.values(), ", ".join(sorted(critical)))
-    upgrade = Upgrade(key=key, listed=len(critical))
-    if settings.model is not None and (content := read_definition(connection, settings.model)) != STARTER.read_bytes():
-        second_is_default = settings.second_model != settings.model and _was_never_chosen(connection, "Second model: ")
-        former = {"former_model": settings.model, "former_second": settings.second_model if second_is_default else None}
-        if _was_never_chosen(connection, "Model: "):
-            upgrade = upgrade.model_copy(update=former | {"model": "moved"})
-            summary = "The lab had never chosen a model, so the upgrade moves it to the new starter for later results"
-            change.note(audit.Kind.MODEL, summary)
-            use_starters(change, upgrade)
-        elif is_format_1_changepoint(content):
-            upgrade = upgrade.model_copy(update=former | {"model": "offered"})
+    upgrade = _with_its_models(connection, Upgrade(key=key, listed=len(critical)), settings, scorer)
+    if upgrade.model == "moved":
+        summary = "The lab had never chosen a model, so the upgrade moves it to the new starter for later results"
+        change.note(audit.Kind.MODEL, summary)
+        use_starters(change, upgrade)
     change_settings(change, upgrade=upgrade)
 
 

@@ -1,25 +1,30 @@
-"""Give a lab of format 0001 its fingerprints and calls, by taking each woman through the pathway in the order that
-the lab learnt of things. Nobody who was listed for a scan or an assessment is left without a call for it."""
+"""Take an upgraded lab's women through the pathway under today's critical rules, and list them afresh.
+
+A lab of format 0001 also gets its fingerprints and all its calls, made in the order that it learnt of things. Nobody
+who was listed for a scan or an assessment is left without a call for it.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import sqlalchemy as sa
 
 from engine.core.columns import Ints, known
 from engine.core.formatting import iso_date, today
 from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement
-from engine.domain.records import EventKind
+from engine.domain.records import UNSTORED, EventKind
 from engine.domain.unsampled import unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, CallFor, Cause, Need
+from engine.pathway.events import REFERRALS
 from engine.pathway.journey import Journey, journeys
 from engine.pathway.next_step import next_step
-from engine.pathway.transitions import advance
+from engine.pathway.transitions import advance, call_for_result
 from engine.service.scoring.scorer import Scorer
 from engine.service.worklist_rows import worklist_rows
 from engine.store import entries_and_results, register
-from engine.store.calls import read_calls, write_calls
+from engine.store.calls import changed, read_calls, write_calls
 from engine.store.changes import Change
 from engine.store.details import add_statements
 from engine.store.register import Women
@@ -30,6 +35,8 @@ from engine.triage.fingerprints import as_blocked, fingerprints
 from engine.triage.protocol import Category
 from engine.triage.regrading import regraded
 from engine.triage.rules import Rules
+
+FIRST_FORMAT, FIRST_WITH_A_REGISTER = "0001", "0005"
 
 
 def _own_levels(visits: Visits, stored: StoredRisks) -> Ints:
@@ -63,65 +70,89 @@ def _carried_over(journey: Journey, need: Need, due_day: float, upgrade: int) ->
     return Call(journey.patient_id, call_for, Cause.CARRIED_OVER, upgrade, origin, None, time, due_day)
 
 
+def _with_new_flags(
+    journey: Journey, calls: Sequence[Call], regraded_visits: Collection[int], upgrade: int
+) -> list[Call]:
+    """Open the calls that her results would have opened when they came, so that whatever followed answers them."""
+    new = [
+        call_for_result(sample, sample.raised_by)
+        for sample in journey.samples
+        if sample.visit in regraded_visits and sample.is_accepted and sample.need >= Need.SCAN
+    ]
+    referrals = [event.key for event in journey.events if event.kind in REFERRALS]
+
+    def after_her_referral(call: Call) -> Call:
+        """A signed report that told of a referral stands, as it would not if a call had been open at the time."""
+        if call.key != UNSTORED or call.answered_by is None:
+            return call
+        return replace(call, raised_by=max([call.raised_by, *(key for key in referrals if key < call.answered_by)]))
+
+    return list(map(after_her_referral, advance(journey, [*calls, *new], upgrade, (), ())))
+
+
 def _awaits_a_regraded_result(journey: Journey, calls: Sequence[Call], regraded_visits: Collection[int]) -> bool:
-    is_regraded = any(sample.visit in regraded_visits for sample in journey.samples)
-    return is_regraded and next_step(journey, calls).need >= Need.SCAN
+    needs = [sample.need_of_action for sample in journey.samples if sample.visit in regraded_visits]
+    return bool(needs) and next_step(journey, calls).need >= min(max(needs), Need.SCAN)
 
 
-def make_calls(change: Change, scorer: Scorer) -> dict[str, int]:
-    """Complete the stored risks, make the calls and list everyone afresh.
+def _were_called(connection: sa.Connection) -> dict[str, tuple[Need, float]]:
+    listed = read_worklist(connection)
+    called = listed.take(listed.need >= Need.SCAN)
+    rows = zip(called.patient_id, called.need.tolist(), called.due_day.tolist(), strict=True)
+    return {her: (Need(need), due_day) for her, need, due_day in rows}
+
+
+def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> dict[str, int]:
+    """Regrade the latest results of a lab of that format, open the calls that follow, and list everyone afresh.
 
     Returns the ID and key of each woman with an unanswered critical result.
     """
     connection, women, rules = change.connection, register.everyone(change.connection), scorer.rules
-    visits = _with_first_tests(change, scorer, women)
-    stored, listed = stored_for(visits, read_risks(connection, women)), read_worklist(connection)
-    stored.flagged_as = _own_levels(visits, stored)
-    stored.fingerprint = as_blocked(fingerprints(visits, rules), visits.rows.blocked & ~known(stored.score))
-    graded, by_rule = regraded(visits, stored, scorer.disease, rules)
+    visits = scorer.visits(entries_and_results.read_records(connection, women))
+    if revision < FIRST_WITH_A_REGISTER:
+        visits = _with_first_tests(change, visits, women)
+    has_calls, risks = revision != FIRST_FORMAT, read_risks(connection, women)
+    stored = stored_for(visits, with_regrades(connection, women, risks))
+    if not has_calls:
+        stored.flagged_as, is_blocked = _own_levels(visits, stored), visits.rows.blocked & ~known(stored.score)
+        stored.fingerprint = as_blocked(fingerprints(visits, rules).before_rises, is_blocked)
+    graded, by_rule = regraded(visits, stored, scorer.disease, scorer.model.markers, rules, had_levels=has_calls)
     is_regraded = graded.category > stored.category
     regraded_visits = set(np.flatnonzero(is_regraded).tolist())
 
-    were_called = listed.take(listed.need >= Need.SCAN)
-    was = dict(
-        zip(
-            were_called.patient_id,
-            zip(were_called.need.tolist(), were_called.due_day.tolist(), strict=True),
-            strict=True,
-        )
-    )
-    calls: dict[str, list[Call]] = {her: [] for her in was}
-    critical: dict[str, int] = {}
-    for journey in journeys(visits, graded, stored.raised_by, rules, calls, {}):
-        her = journey.patient_id
-        calls[her] = advance(journey, _replayed(journey), change.key, (), ())
+    was = {} if has_calls else _were_called(connection)
+    calls = {her: list[Call]() for her in was} | read_calls(connection, women)
+    moved, critical = list[Call](), dict[str, int]()
+    for journey in journeys(visits, graded, stored.raised_by, rules, calls, women.merged_by, also=is_regraded):
+        her, before = journey.patient_id, calls.get(journey.patient_id, [])
+        hers = [sample.visit for sample in journey.samples]
+        if not has_calls:
+            calls[her] = advance(journey, _replayed(journey), change.key, (), ())
+        elif is_regraded[hers].any():
+            calls[her] = _with_new_flags(journey, before, regraded_visits, change.key)
+        else:
+            continue
         if _awaits_a_regraded_result(journey, calls[her], regraded_visits):
             critical[her] = women.key_of[her]
         else:  # a result that has been dealt with keeps the category that it was reported with
-            is_regraded[[sample.visit for sample in journey.samples]] = False
+            is_regraded[hers] = False
         if her in was and next_step(journey, calls[her]).need < was[her][0]:
-            calls[her].append(_carried_over(journey, Need(was[her][0]), was[her][1], change.key))
-    write_calls(change, women, (call for hers in calls.values() for call in hers))
+            calls[her].append(_carried_over(journey, *was[her], change.key))
+        moved += changed(before, calls[her])
+    write_calls(change, women, moved)
 
     # A result that was critical all along is then no news when it is rescored.
     stored.flagged_as = np.maximum(stored.flagged_as, by_rule)
-    complete_first_format(change, stored)
-    add_regrades(change, graded.take(is_regraded))
-    _list(change, scorer.rules, women, visits, stored, calls)
+    if not has_calls:
+        complete_first_format(change, stored)
+    is_noted = (by_rule > Category.NONE) & ~is_regraded & has_calls
+    add_regrades(change, StoredRisks.join([graded.take(is_regraded), stored.take(is_noted)]))
+    _list(change, rules, women, visits, stored, calls)
     return critical
 
 
-def list_afresh(change: Change, scorer: Scorer) -> None:
-    """Derive the whole worklist again, for a lab that already has its calls."""
-    connection, women = change.connection, register.everyone(change.connection)
-    visits = _with_first_tests(change, scorer, women)
-    stored = stored_for(visits, read_risks(connection, women))
-    _list(change, scorer.rules, women, visits, stored, read_calls(connection, women))
-
-
-def _with_first_tests(change: Change, scorer: Scorer, women: Women) -> Visits:
-    """Read everyone's visits, and give a first test to each woman whom only a list had named."""
-    visits = scorer.visits(entries_and_results.read_records(change.connection, women))
+def _with_first_tests(change: Change, visits: Visits, women: Women) -> Visits:
+    """Give a first test to each woman whom only a list had named."""
     stated, due = (
         visits.records.context.details,
         Statement(Detail.FIRST_DUE, iso_date(today() + FIRST_TEST_DAYS), today()),

@@ -1,5 +1,7 @@
 """Editors for the lab's protocols and incidence."""
 
+from collections.abc import Iterator
+from string import Formatter
 from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QLineEdit, QWidget
@@ -23,13 +25,20 @@ STEP_FIELDS = {
     "weeks": "Weeks",
     "action": "Action",
 }
-CRITICAL_FIELDS = {
-    "ca125": "U/mL of CA125 or more is Severe.",
-    "repeat_rise_percent": "% more CA125 at a repeat, when she was Elevated and is again, is Severe.",
-    "he4": "pmol/L of HE4 or more is at least Elevated.",
-    "he4_times_median": "times the median of her earlier HE4 is at least Elevated.",
-    "rise_after_assessment_percent": "% above the result she was assessed at, or her lowest since, calls her again.",
-}
+# A sentence for each rule, with its fields in braces.
+CRITICAL_RULES = (
+    "{ca125} U/mL of CA125 or more is Severe.",
+    "{repeat_rise_percent} % more CA125 at a repeat, when she was Elevated and is again, is Severe.",
+    "A step of a climb in CA125 keeps its highest category, from {climb_keeps_times_baseline} times her baseline.",
+    "From step {climb_steps} a climb is Severe, above {climb_ca125} U/mL and from {climb_times_baseline} times her "
+    "baseline.",
+    "With no risk, CA125 above {leap_ca125} U/mL and from {leap_times_median} times her median is at least Elevated.",
+    "With no risk, CA125 above {severe_leap_ca125} U/mL and from {severe_leap_times_median} times her median is "
+    "Severe.",
+    "{he4} pmol/L of HE4 or more is at least Elevated.",
+    "{he4_times_median} times the median of her earlier HE4 is at least Elevated.",
+    "{rise_after_assessment_percent} % above the result she was assessed at, or her lowest since, calls her again.",
+)
 
 
 def _field(name: str, value: float | str | None = None, width: int = 0) -> QLineEdit:
@@ -80,11 +89,10 @@ class ProtocolEditor(QWidget):
         running = row(
             self.own["intermediates_running"], label("Intermediates running are managed as Elevated."), STRETCH
         )
-        self.critical = {key: _field(f"Critical results: {words}", width=60) for key, words in CRITICAL_FIELDS.items()}
+        self.critical: dict[str, QLineEdit] = {}
         critical = column(label("Critical results, whatever her risk", "strong"), spacing=4)
-        for key, field in self.critical.items():
-            field.setPlaceholderText(plain_number(getattr(CriticalRules(), key)))  # which an empty field stands for
-            critical.addLayout(row(field, label(CRITICAL_FIELDS[key]), STRETCH))
+        for sentence in CRITICAL_RULES:
+            critical.addLayout(row(*self._rule_widgets(sentence), STRETCH))
         about = label(
             "Months and weeks say when she is next due. Leave Severe empty to keep it for critical results. "
             "{scan} stands for the scan. "
@@ -106,6 +114,16 @@ class ProtocolEditor(QWidget):
         self._shown: tuple[object, ...] = ()
         self._its_model: OwnModel | None = None
         workspace.follow(self._show_lab)
+
+    def _rule_widgets(self, sentence: str) -> Iterator[QWidget]:
+        for words, key, _, _ in Formatter().parse(sentence):
+            if words.strip():
+                yield label(words.strip())
+            if key:
+                spoken = sentence.format_map(dict.fromkeys(CriticalRules.model_fields, "so many") | {key: "how many"})
+                self.critical[key] = field = _field(f"Critical results: {spoken}", width=60)
+                field.setPlaceholderText(plain_number(getattr(CriticalRules(), key)))  # which an empty one stands for
+                yield field
 
     def _show_lab(self) -> None:
         overview = self._workspace.overview

@@ -1,0 +1,244 @@
+"""The critical rules for a rise: a climb under any model, and a leap where there is no risk."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import properties
+from support.files import TESTS, history
+from support.service import day, play, table, text_of, yearly
+
+import ovscreen as api
+from engine.core.progress import silent
+from engine.domain.climbs import climbs
+from engine.pathway.calls import Need
+from engine.service.amendments import corrections
+from engine.service.follow_up.recording import retract_event
+from engine.service.scoring.lab_rules import save_protocol
+from engine.service.upkeep.checking import check_lab
+from engine.triage.protocol import Category, CriticalRules
+from engine.triage.rules import known_protocols
+
+ASSESS = "Clinical assessment now"
+RANK = {level.word: level for level in Category}
+CLIMB = "01-01 20, 02-01 25, 03-01 30, 04-01 40"
+
+
+def women(seed, count):
+    random = np.random.default_rng(seed)
+    return [make(random) for make in (properties.climbing_woman, properties.wild_woman) for _ in range(count)]
+
+
+def categories(outcome):
+    assert outcome.status == 0, outcome.err
+    return outcome.column("category")
+
+
+def test_climbs_are_found_as_the_definition_has_them_whatever_visits_lack_a_result():
+    everyone, random, expected = women(1, 300), np.random.default_rng(2), []
+    cohort = properties.cohort_of(everyone)
+    values = np.where(random.random(len(cohort)) < 0.1, np.nan, cohort.results["CA125"])
+    for start, stop in zip(cohort.starts, cohort.starts[1:], strict=False):
+        visits = start + np.flatnonzero(np.isfinite(values[start:stop]))
+        hers = list(properties.steps_of(cohort.age[visits], values[visits]))
+        for visit, first, baseline in hers:
+            count = sum(each[1] == first and each[0] <= visit for each in hers)
+            expected.append((visits[visit], visits[first], count, baseline))
+    found = climbs(cohort.starts, cohort.age, values)
+    steps = np.flatnonzero(found.is_step)
+    assert len(steps) > 1000
+    np.testing.assert_allclose(
+        np.column_stack([steps, found.first_step[steps], found.steps[steps], found.baseline[steps]]), expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "years_younger"),
+    [("starter", 0), ("starter", 25), ("1/changepoint.ovmodel", 0), ("2/lstm.ovmodel", 0)],
+)
+def test_at_a_step_her_category_never_falls_and_a_long_climb_is_severe(score, model, years_younger):
+    everyone = [woman for woman in women(3, 150) if woman.ages[0] - years_younger > 18]
+    rows = "".join(
+        f"W{number:03d},{age - years_younger},{value},{woman.group}\n"
+        for number, woman in enumerate(everyone)
+        for age, value in zip(woman.ages, woman.results["CA125"], strict=True)
+    )
+    model = model if model == "starter" else TESTS / "formats" / model
+    scored, long_climbs = score("patient_id,age,CA125,risk_group\n" + rows, "--model", model), 0
+    ranks = np.split([RANK[word] for word in categories(scored)], np.cumsum([len(each.ages) for each in everyone]))
+    for woman, hers in zip(everyone, ranks, strict=False):
+        values, so_far = woman.results["CA125"], {}
+        for visit, first, baseline in properties.steps_of(woman.ages, values):
+            earlier = so_far.setdefault(first, [])
+            assert max(hers[visit], Category.NORMAL) >= max(earlier, default=0), (woman, visit)
+            earlier.append(hers[visit])
+            if len(earlier) >= 3 and values[visit] > 35 and values[visit] >= 2 * baseline:
+                assert hers[visit] == Category.SEVERE, (woman, visit)
+                long_climbs += 1
+    assert long_climbs > 100
+
+
+@pytest.mark.parametrize(
+    ("values", "category"),
+    [
+        ("20 25 30 40", "Severe"),
+        ("20 25 30 39", "Normal"),  # under twice her baseline
+        ("12 20 25 35", "Normal"),
+        ("12 20 25 35.1", "Severe"),
+        ("12 20 25 >100", "Severe"),
+        ("12 30 60", "Normal"),  # only two steps
+        ("12 20 r21 25 r22 40", "Severe"),
+        ("12 25 30 r23 45", "Normal"),  # it fell, and starts again
+        ("12 20 25 26 27 40", "Normal"),  # over two years with no step
+        ("20 25 30 40 44", "Normal"),  # no step
+        ("12 40 150 r>100 r185", "Severe"),  # that limit shows no fall
+        ("1 <2 30 40", "Normal"),  # and this one no rise
+    ],
+)
+def test_a_third_step_above_35_and_twice_her_baseline_is_severe(score, blind_model, values, category):
+    assert categories(score(history(values, start=50), "--model", blind_model))[-1] == category
+
+
+@pytest.mark.parametrize(
+    ("results", "category"),
+    [
+        ("20A 25B 31B 42B", "Normal"),  # the first step may be the platform's
+        ("20A 25B 31B 42B 52B", "Severe"),
+        ("15A 20A 25A 40B", "Severe"),  # a climb goes on across a change
+        ("20A 30A 40A 32B 39B", "Severe"),  # to a platform that reads low, too
+        ("20A 25B 25A 39B 40A", "Severe"),  # going back and forth hides nothing
+    ],
+)
+def test_a_change_of_platform_neither_makes_a_climb_nor_hides_one(score, blind_model, results, category):
+    rows = "".join(f"A,{50 + n / 2},{each[:-1]},{each[-1]}\n" for n, each in enumerate(results.split()))
+    assert categories(score("patient_id,age,CA125,platform\n" + rows, "--model", blind_model))[-1] == category
+
+
+def test_every_bundled_protocol_has_the_defaults_and_a_file_may_have_its_own(score, blind_model, protocol_file):
+    assert {protocol.critical for protocol in known_protocols().values()} == {CriticalRules()}
+
+    def last(values, critical):
+        flags = ("--model", blind_model, "--protocol", protocol_file(critical=critical))
+        return categories(score(history(values, start=45), *flags))[-1]
+
+    assert [last("20 25 30 40", each) for each in (None, {"ca125": 300}, {"climb_steps": 4})] == [
+        "Severe",
+        "Severe",
+        "Normal",
+    ]
+    later = {"climb_ca125": 70, "climb_keeps_times_baseline": 5}
+    assert [last("12 r26 r34", each) for each in ({}, later)] == ["Intermediate", "Normal"]
+
+
+@pytest.mark.parametrize("age", [27, 92])
+@pytest.mark.parametrize(
+    ("values", "category"),
+    [
+        ("12 180", "Severe"),
+        ("12 >100", "Severe"),
+        ("12 13 60", "Elevated"),
+        ("12 36", "Elevated"),
+        ("12 13", ""),
+        ("60 62", ""),
+        ("5 30", ""),
+    ],
+)
+def test_the_rules_alone_catch_a_leap_at_an_age_that_has_no_risk(score, age, values, category):
+    latest = score(history(values, "patient_id,age,CA125,risk_group", start=age, tail=",BRCA1")).rows[-1]
+    assert (latest["risk"], latest["category"], latest["action"] == ASSESS) == ("", category, category == "Severe")
+
+
+def test_where_a_risk_has_weighed_a_leap_it_decides(score, blind_model):
+    assert categories(score(history("12 13 60", start=50), "--model", blind_model))[-1] == "Normal"
+
+
+def test_the_rules_hold_under_a_model_that_gives_only_a_score(score, text_file, fit, ovscreen, tmp_path):
+    ovscreen("simulate", "--preset", "screening", "--women", 150, "--enrich", 0, "--out", tmp_path / "healthy.csv")
+    model = fit(tmp_path / "healthy.csv", "--method", "peb", "--markers", "CA125").path
+    outcome = score(history("12 13 180 12"), "--model", model)
+    assert (categories(outcome), set(outcome.column("risk"))) == (["", "", "Severe", ""], {""})
+    assert outcome.column("action") == ["", "", ASSESS, ""]
+
+
+def test_a_held_row_is_judged_as_hers_and_bears_on_no_other(blind_lab):
+    blind_lab.paste(table(yearly("A", "20 25 30")))
+    blind_lab.paste(table("A,1955-02-02,2023-03-01,40\n"))
+    blind_lab.sample("A", "2023-06-01", 41)
+    outcome = blind_lab.export()
+    assert "Held back" in outcome.rows[3]["notes"]
+    assert ["climbed" in notes for notes in outcome.column("notes")] == [False, False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("steps", "category"),
+    [
+        (f"{CLIMB}, 04-05 review, 06-01 59", "Normal"),
+        (f"{CLIMB}, 04-05 review, 06-01 60", "Severe"),
+        (f"{CLIMB}, 04-05 review, 06-01 48, 08-01 60", "Severe"),
+        (f"{CLIMB}, 04-05 review, 06-01 34, 10-01 51", "Severe"),
+        (f"{CLIMB}, 04-05 scan-normal, 06-01 48", "Severe"),
+        (f"{CLIMB}, 04-05 review, 05-01 20, 06-01 30, 07-01 37, 10-01 56", "Severe"),
+        ("01-01 20, 02-01 25, 03-01 30, 03-05 review, 05-01 40", "Severe"),  # the rule is newly met
+    ],
+)
+def test_after_an_assessment_the_rules_for_a_climb_rest(blind_lab, steps, category):
+    play(blind_lab, steps)
+    assert blind_lab.export().rows[-1]["category"] == category
+    assert (blind_lab.needs("A")[0] == Need.ASSESSMENT) == (category == "Severe")
+
+
+def test_they_return_when_the_review_is_retracted(blind_lab):
+    play(blind_lab, f"{CLIMB}, 04-05 review, 06-01 50")
+    blind_lab.amend(retract_event, "A", blind_lab.patient("A").events[0].key)
+    assert blind_lab.export().rows[-1]["category"] == "Severe"
+    assert "whole" in check_lab(blind_lab.lab, silent)
+
+
+def test_a_late_or_corrected_result_makes_and_unmakes_a_climb(blind_lab):
+    play(blind_lab, "01-01 20, 03-01 30, 05-01 40")
+    assert blind_lab.needs("A")[0] == Need.ROUTINE
+    play(blind_lab, "02-01 25")
+    assert (blind_lab.export().rows[-1]["category"], blind_lab.needs("A")[0]) == ("Severe", Need.ASSESSMENT)
+    blind_lab.amend(corrections.correct_result, "A", day("2023-02-01"), "CA125", "21")
+    assert blind_lab.export().rows[-1]["category"] == "Normal"
+
+
+def test_a_lab_that_takes_results_one_by_one_agrees_with_score_and_the_api(service, score):
+    rows = yearly("A", "18 18 50 61 60 75 76", 2016).splitlines(keepends=True)
+    for row in rows:
+        service.paste(table(row))
+    frame = api.score(pd.read_csv(io.StringIO(table(*rows))))
+    assert service.export().rows == score(table(*rows)).rows
+    assert list(frame["category"]) == service.export().column("category")
+
+
+def test_her_page_and_report_say_how_long_she_has_been_rising(blind_lab):
+    blind_lab.paste(table(yearly("A", "20 20 25 30 40", 2019), yearly("B", "10 12 15"), yearly("C", "12 20 30 31")))
+    said = "CA125 has been rising for 2 years, since 1 Mar 2021: 3 steps up from her baseline of 20 U/mL."
+    assert said in blind_lab.patient("A").page.explanation
+    assert said in (report := text_of(blind_lab.report("A"))) and "no clear rise" not in report
+    assert "rising" not in " ".join(blind_lab.patient("B").page.explanation)
+    assert "and none since 1 Mar 2022." in " ".join(blind_lab.patient("C").page.explanation)
+
+
+@pytest.mark.parametrize(
+    ("values", "critical", "limit"),
+    [("20 25 30", {}, 40), ("12 20 25", {}, 36), ("12 30 40", {}, 48), ("20 25 30", {"climb_steps": 4}, 100)],
+)
+def test_the_next_limit_allows_for_a_climb(blind_lab, values, critical, limit):
+    save_protocol(blind_lab.lab, blind_lab.lab.overview().protocols["lax"].model_dump() | {"critical": critical})
+    blind_lab.paste(table(yearly("A", values), yearly("B", values)))
+    assert f"CA125 of {limit} U/mL or more" in blind_lab.patient("A").page.outlook
+    blind_lab.paste(table(yearly("A", f"{limit}", 2023), yearly("B", f"{limit - 1}", 2023)))
+    exported = blind_lab.export()
+    assert exported.of("A")[-1]["category"] != exported.of("B")[-1]["category"] == "Normal"
+
+
+def test_the_settings_page_edits_every_critical_rule(user):
+    user.show_settings("Protocols")
+    editor = user.window.pages.settings.protocols
+    assert set(editor.critical) == set(CriticalRules.model_fields)
+    editor.critical["climb_steps"].setText("4")
+    user.click("Save")
+    assert user.window.workspace.lab.settings().protocols["ukctocs"].critical == CriticalRules(climb_steps=4)
