@@ -92,11 +92,9 @@ def _other_columns(seen: Preview, visits: Visits) -> dict[str, Column]:
     plan, woman = seen.ready(), pd.factorize(visits.records.entries.patient_id)[0]
     others: dict[str, Column] = {}
     is_visit = visits.records.entries.is_visit
-    for place, (label, role) in enumerate(zip(plan.tally.table.labels, seen.roles, strict=True)):
+    for place, (label, role) in enumerate(zip(plan.origin.labels, seen.roles, strict=True)):
         if role in AS_WRITTEN or (role == IGNORE and label not in (*seen.options.roles, *FIELDS, HELD)):
-            texts = map_distinct(
-                plan.tally.cells[plan.table_rows, place], lambda c: "" if is_blank(c) else cell_text(c)
-            )
+            texts = map_distinct(plan.origin.written(plan.sources, place), lambda c: "" if is_blank(c) else c)
             own = first_row(visits.of_entry + 1, known(texts))[visits.rows.entry]
             hers = last_known(woman, np.where(is_visit, "", texts))[visits.rows.entry]
             own = np.where(own >= 0, texts[own], hers)

@@ -19,7 +19,7 @@ from ovscreen.process import working
 from ovscreen.results import Model, Study
 
 if TYPE_CHECKING:
-    from engine.importing.values.parsing import Expectation
+    from engine.importing.incoming import Expectation
     from engine.research.evaluation.planning import Planned
     from engine.research.evaluation.request import Request
     from engine.service.imports.reading import ImportOptions, Preview, Upload
@@ -55,7 +55,7 @@ class _Input:
             for question, _ in tally.questions[:MOST_TOLD]
         ]
         if entries.held.all():
-            raise RefusalError(f"No row of {tally.table.name} can be used.", " ".join(told[:MOST_TOLD] + asked))
+            raise RefusalError(f"No row of {tally.origin.name} can be used.", " ".join(told[:MOST_TOLD] + asked))
         if told:
             self.held = [f"{counted(len(told), 'row is', 'rows are')} held back.", *told[:MOST_TOLD], *asked]
         return seen
@@ -91,7 +91,7 @@ def _planned(request: "Request", opened: _Input) -> "Planned":
 
     request = request.naming_all(opened.upload, opened.options)
     plan = opened.read_for(request.study).ready()
-    return plan_evaluation(request, plan, plan.tally.table.name)
+    return plan_evaluation(request, plan, plan.origin.name)
 
 
 def read(file: Cohort, markers: Names = (), **given: Unpack[ReadOptions]) -> pd.DataFrame:

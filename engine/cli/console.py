@@ -100,7 +100,7 @@ def report_rows(tally: "RowTally", new: str, how_to_answer: str = "--answer") ->
             shown += 1
     if shown < len(troubled):
         say(f"… and {counted(len(troubled) - shown, 'more row')}.")
-    say(f"{tally.table.name}: {tally.equation(new)}.")
+    say(f"{tally.origin.name}: {tally.equation(new)}.")
     if any(" unit" in cause or "is needed" in cause for cause in seen):
         say("State a unit with --unit MARKER=UNIT, or go on without a column with --ignore COLUMN.")
     if any("no date of birth or age" in cause for cause in seen):
@@ -121,5 +121,5 @@ def report_tally(tally: "RowTally", new: str) -> int:
 
     report_rows(tally, new)
     if all(fate in (Fate.HELD, Fate.NOTE, Fate.OTHER_TEST) for fate in set(tally.fates.tolist())):
-        raise RefusalError(f"No row of {tally.table.name} can be used.", "Nothing was written.")
+        raise RefusalError(f"No row of {tally.origin.name} can be used.", "Nothing was written.")
     return SOME_HELD if len(tally.held_back) else 0

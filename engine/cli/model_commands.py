@@ -92,7 +92,7 @@ def _planned(
     seen = preview(upload, reading.options(), request.study, progress)
     check_named_columns(seen)
     status = report_tally(seen.ready().tally, new="read")
-    planned = plan_evaluation(request, seen.ready(), seen.ready().tally.table.name)
+    planned = plan_evaluation(request, seen.ready(), seen.ready().origin.name)
     say("\n".join(planned.introduction))
     return planned, status
 

@@ -1,5 +1,8 @@
-"""From a file to records, with every row accounted for.
+"""The one way in: from a sheet or a form to records, with every row accounted for.
 
-sources → layout → mapping → parsing → reconcile: cells, then one table, then what each column means, then typed
-rows or causes with cell addresses, then how those rows stand against each other and against the lab.
+    readers → layout → values ─┐
+                       forms ──┴→ incoming → checks → plan
+
+Cells become one table whose columns have meanings, and then incoming results: typed, each with where it came from.
+The checks and the plan know nothing else of a sheet.
 """

@@ -1,6 +1,5 @@
-"""Settle a file against a lab: what to store, what it puts right, and the tally of its rows."""
+"""Settle incoming results against a lab: what to store, what it puts right, and the tally of its rows."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -15,15 +14,13 @@ from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.matching import match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
 from engine.importing.checks.new_details import hold_those_who_have_left, new_statements
-from engine.importing.checks.new_women import ask_for_risk_groups
-from engine.importing.checks.reruns import compare
+from engine.importing.checks.reruns import Novelty, compare
+from engine.importing.checks.risk_groups import ask_for_risk_groups
 from engine.importing.checks.withdrawals import Voiding, offer_voiding
-from engine.importing.layout.mapping import ABSENT
+from engine.importing.incoming import Incoming, Origin
 from engine.importing.options import ImportOptions
 from engine.importing.questions import Question
-from engine.importing.readers.cells import cell_text
 from engine.importing.tally import Fate, RowTally
-from engine.importing.values.parsing import Draft
 
 
 @dataclass(frozen=True)
@@ -54,15 +51,18 @@ class Plan:
     dismissed: Mask  # of the added entries, as are the next three
     corrected: Mask
     signatures: Objects
-    table_rows: Ints
+    sources: Ints  # each one's position among the incoming entries
     patient_ids: list[str]  # of every woman in the file, even one whose rows the lab had already
     particulars: Particulars  # of the added entries
     statements: list[tuple[int, Statement]]  # for the register, each with its added entry
-    kept_columns: list[int]
     joined: Mapping[str, str]  # each new ID that is a known woman's, with the one that she goes by
     new_names: Mapping[str, str]  # by ID, for women whom the register names
     voidings: list[Voiding]
     learnt: Mapping[str, str]  # the answers that the lab is to remember
+
+    @property
+    def origin(self) -> Origin:
+        return self.tally.origin
 
     @property
     def changes_nothing(self) -> bool:
@@ -82,30 +82,26 @@ class Plan:
         return kept.followed_by(self.added.keep(~self.dismissed))
 
 
-def _rows_among(draft: Draft, keys: set[tuple[str, int]]) -> Mask:
-    entries = draft.records.entries
+def _rows_among(incoming: Incoming, keys: set[tuple[str, int]]) -> Mask:
+    entries = incoming.entries
     chosen = np.isin(entries.row, [row for _, row in keys])
     chosen[chosen] = [key in keys for key in zip(entries.sheet[chosen], entries.row[chosen].tolist(), strict=True)]
     return chosen
 
 
-def _signatures(draft: Draft, wanted: Mask) -> Objects:
-    """Of the cells as they came, so that it does not depend on corrections or on where the row stands."""
-    grid, signatures = draft.grid, repeated("", len(wanted))
+def _signatures(incoming: Incoming, wanted: Mask) -> Objects:
+    signatures, ids = repeated("", len(wanted)), incoming.entries.patient_id
     for entry in np.flatnonzero(wanted).tolist():
-        texts = [str(grid.slot[entry]), *map(cell_text, grid.table.cells[grid.row[entry]])]
-        if draft.records.entries.patient_id[entry] not in texts and not draft.options.fixes:
-            texts.append(draft.records.entries.patient_id[entry])  # it was copied down a block
-        signatures[entry] = hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=16).hexdigest()
+        signatures[entry] = incoming.origin.signature(entry, ids[entry])
     return signatures
 
 
-def _as_amended(draft: Draft, lab: Holdings) -> tuple[Draft, int]:
+def _as_amended(incoming: Incoming, lab: Holdings) -> tuple[Incoming, int]:
     """With the IDs and dates that the lab has put right, since its other systems may go on sending the old ones."""
-    given = draft.records.entries
+    given = incoming.entries
     if not (lab.merged or lab.redated):
         entries = replace(given, patient_id=given.patient_id.copy(), filed_under=given.patient_id.copy())
-        return replace(draft, records=replace(draft.records, entries=entries)), 0
+        return replace(incoming, entries=entries), 0
     ids = map_distinct(given.patient_id, lambda patient_id: lab.merged.get(patient_id, patient_id))
     entries = replace(given, patient_id=ids, filed_under=given.patient_id.copy())
     entries.birth_day, entries.day = given.birth_day.copy(), given.day.copy()
@@ -115,29 +111,138 @@ def _as_amended(draft: Draft, lab: Holdings) -> tuple[Draft, int]:
             days = getattr(entries, name)
             if (right := lab.redated.get((ids[entry], name, days[entry]))) is not None:
                 days[entry], differs[entry] = right, True
-    return replace(draft, records=replace(draft.records, entries=entries)), int(differs.sum())
+    return replace(incoming, entries=entries), int(differs.sum())
 
 
-def _find_the_women(draft: Draft, lab: Holdings, offered: Mask) -> tuple[Records, dict[str, str], dict[str, str]]:
+@dataclass(frozen=True)
+class _Handled:
+    """The entries that a person has put right or left out, now or when they came before."""
+
+    corrected: Mask
+    dismissed: Mask
+    was_corrected: Mask
+    was_dismissed: Mask
+
+    @property
+    def is_left_out(self) -> Mask:
+        return self.dismissed | self.was_dismissed | self.was_corrected
+
+
+def _recall_what_was_handled(incoming: Incoming, lab: Holdings) -> _Handled:
+    """What the user did to a row stands when the row comes again, unless she is now editing it."""
+    corrected = _rows_among(incoming, {key for key, _ in incoming.options.fixes})
+    signatures = _signatures(incoming, np.full(len(incoming), bool(lab.dismissed or lab.corrected)))
+    recurs = ~corrected & ~is_among(signatures, lab.waiting)
+    return _Handled(
+        corrected=corrected,
+        dismissed=_rows_among(incoming, set(incoming.options.dismissed)),
+        was_corrected=recurs & is_among(signatures, lab.corrected),
+        was_dismissed=recurs & is_among(signatures, lab.dismissed),
+    )
+
+
+def _find_the_women(incoming: Incoming, lab: Holdings, offered: Mask) -> tuple[Records, dict[str, str], dict[str, str]]:
     """Returns the lab's records with any new IDs merged, those IDs, and the women who get new details."""
     records = lab.records
-    part_by_site(draft, records.entries, offered)
-    joined, renamed = match_women(draft, records.entries, lab.particulars.national_id, offered)
+    part_by_site(incoming, records.entries, offered)
+    joined, renamed = match_women(incoming, records.entries, lab.particulars.national_id, offered)
     if joined:
         ids = map_distinct(records.entries.patient_id, lambda patient_id: joined.get(patient_id, patient_id))
         records = replace(records, entries=replace(records.entries, patient_id=ids))
     if lab.risk_groups:
-        ask_for_risk_groups(draft, records.entries, lab.risk_groups, offered)
+        ask_for_risk_groups(incoming, records.entries, lab.risk_groups, offered)
     return records, joined, renamed
 
 
-def _open_questions(draft: Draft, fates: Ints) -> list[tuple[Question, int]]:
+def _check_against_the_lab(both: Comparison, lab: Holdings) -> tuple[Novelty, list[tuple[int, Statement]]]:
+    """Hold what the lab's records contradict. Returns what is new in the rest, and their news for the register."""
+    check_identities(both)
+    check_times(both)
+    check_mix_ups(both)
+    hold_those_who_have_left(both)
+    novelty = compare(both, both.incoming.options.accept_changes)
+    statements = new_statements(both, lab.stated)
+    stating = both.first_incoming + np.array([entry for entry, _ in statements], dtype=np.int64)
+    novelty.annotates[stating] = True
+    novelty.adds[stating] |= ~both.records.entries.is_visit[stating]
+    return novelty, statements
+
+
+@dataclass(frozen=True)
+class _Troubled:
+    """The incoming entries that are not accepted, and how each stands to the rows that the lab has held before."""
+
+    held: Mask
+    dismissed: Mask  # by this import
+    skipped: Mask  # by an answer. They are not stored: another answer, or the row unhidden, must bring them in
+    signatures: Objects
+    is_waiting_already: Mask
+    was_put_right: Mask
+
+    @property
+    def to_store(self) -> Mask:
+        return ~self.is_waiting_already & (self.dismissed | (self.held & ~self.was_put_right))
+
+
+def _find_the_troubled(
+    incoming: Incoming, both: Comparison, lab: Holdings, handled: _Handled, skipped: Mask
+) -> _Troubled:
+    start = both.first_incoming
+    dismissed = both.dismissed[start:] & handled.dismissed & ~handled.was_dismissed
+    held = (both.holds.held & both.offered)[start:]
+    signatures = _signatures(incoming, held | dismissed | handled.corrected | (skipped & bool(lab.waiting)))
+    held_as_it_came = held & ~handled.corrected
+    waits = held_as_it_came & is_among(signatures, lab.waiting)
+    was_put_right = handled.was_corrected | (held_as_it_came & ~waits & is_among(signatures, lab.settled))
+    return _Troubled(held, dismissed, skipped, signatures, waits, was_put_right)
+
+
+def _entries_to_add(both: Comparison, novelty: Novelty, troubled: _Troubled) -> tuple[Records, Mask]:
+    """Give the records to store, each held one with its cause and address, and say which incoming entries they are."""
+    start, origin = both.first_incoming, both.incoming.origin
+    entries, results = both.records.entries, both.records.results
+    entries.held_cause[start:] = np.where(troubled.held | troubled.dismissed, both.holds.cause[start:], "")
+    for entry in np.flatnonzero(troubled.to_store).tolist():
+        place = both.holds.place[start + entry]
+        entries.held_cell[start + entry] = origin.address(entry, place)
+        entries.held_role[start + entry] = origin.field_at(entry, place)
+    stored, of_lab = troubled.to_store | (novelty.adds | novelty.annotates)[start:], np.zeros(start, dtype=bool)
+    their_results = novelty.fresh | np.concatenate([of_lab, troubled.to_store])[results.entry]
+    return both.records.keep(np.concatenate([of_lab, stored]), their_results), stored
+
+
+def _held_rows_settled(
+    both: Comparison, lab: Holdings, novelty: Novelty, handled: _Handled, troubled: _Troubled
+) -> Mask:
+    """Find the lab's held entries that these put right, or take the place of."""
+    signatures, keys = troubled.signatures, lab.records.entries.key
+    still_waiting = {lab.waiting[signature] for signature in signatures[troubled.is_waiting_already]}
+    acted_on = {lab.waiting.get(each) for each in signatures[troubled.dismissed | handled.corrected | troubled.skipped]}
+    return (settled_by(both, novelty) | is_among(keys, acted_on)) & ~is_among(keys, still_waiting)
+
+
+def _fates(both: Comparison, novelty: Novelty, handled: _Handled, troubled: _Troubled) -> Ints:
+    start = both.first_incoming
+    adds, repeats_lab = novelty.adds[start:], novelty.repeats_lab[start:]
+    conditions = {
+        Fate.NOTE: both.incoming.is_note,
+        Fate.OTHER_TEST: both.incoming.other_test,
+        Fate.DISMISSED: troubled.dismissed | handled.was_dismissed | troubled.skipped,
+        Fate.IN_LAB: troubled.was_put_right | (~troubled.held & ~adds & repeats_lab),
+        Fate.CHANGED: known(novelty.change[start:]),
+        Fate.HELD: troubled.held,
+        Fate.NEW: adds,
+    }
+    return np.select(list(conditions.values()), list(conditions), Fate.DUPLICATE)
+
+
+def _open_questions(incoming: Incoming, fates: Ints) -> list[tuple[Question, int]]:
     """Those that still matter: one about rows that have been dismissed or corrected does not."""
     found = []
-    for question, entries in draft.questions.unanswered.values():
+    for question, entries in incoming.questions.unanswered.values():
         waiting = entries[fates[entries] == Fate.HELD] if question.holds_rows else entries[fates[entries] >= Fate.NEW]
         if len(waiting):
-            found.append((question, len(set(draft.grid.row[waiting].tolist()))))
+            found.append((question, len(set(incoming.origin.rows[waiting].tolist()))))
     return sorted(found, key=lambda each: not each[0].holds_rows)
 
 
@@ -154,102 +259,62 @@ def _notices(rows: int, results: int, renamed: int, remarked: int) -> list[str]:
     return [text for count, text in notices if count]
 
 
-def reconcile(draft: Draft, lab: Holdings) -> Plan:
-    options, grid = draft.options, draft.grid
-    fixed = _rows_among(draft, {key for key, _ in options.fixes})
-    chosen = _rows_among(draft, set(options.dismissed))
-    # What the user did to a row stands when the row comes again, unless she is now editing it.
-    signatures = _signatures(draft, np.full(len(grid), bool(lab.dismissed or lab.corrected)))
-    recurs = ~fixed & ~is_among(signatures, lab.waiting)
-    was_dismissed, was_corrected = (recurs & is_among(signatures, seen) for seen in (lab.dismissed, lab.corrected))
-    amended, respelt = _as_amended(draft, lab)
-    offered = ~(chosen | was_dismissed | was_corrected | draft.is_note | draft.other_test)
-    before, joined, renamed = _find_the_women(amended, lab, offered & ~draft.skipped)
-    voidings, is_answered = offer_voiding(amended, before, offered)
-    chosen |= is_answered
-    skipped = draft.skipped & offered & ~chosen  # not stored: another answer, or the row unhidden, must bring it in
-    both = Comparison.of(amended, before, lab.particulars, chosen | was_dismissed | was_corrected | skipped)
-    start = both.first_incoming
-    check_identities(both)
-    check_times(both)
-    check_mix_ups(both)
-    hold_those_who_have_left(both)
-    novelty = compare(both, options.accept_changes)
-    statements = new_statements(both, lab.stated)
-    stating = start + np.array([entry for entry, _ in statements], dtype=np.int64)
-    novelty.annotates[stating] = True
-    novelty.adds[stating] |= ~both.records.entries.is_visit[stating]
-
-    dismissed = both.dismissed[start:] & chosen & ~was_dismissed
-    held = (both.holds.held & both.offered)[start:]
-    signatures = _signatures(draft, held | dismissed | fixed | (skipped & bool(lab.waiting)))
-    waits = held & ~fixed & is_among(signatures, lab.waiting)
-    was_put_right = was_corrected | (held & ~fixed & ~waits & is_among(signatures, lab.settled))
+def _tally(both: Comparison, novelty: Novelty, fates: Ints, settles: int, notices: list[str]) -> RowTally:
+    """Count by rows, each of which takes the worst fate of its entries."""
+    incoming, start, rows = both.incoming, both.first_incoming, both.incoming.origin.rows
+    worst = np.lexsort((-np.arange(len(fates)), fates, rows))[np.flatnonzero(np.diff(rows, append=-1))]
     changed = known(novelty.change[start:])
-
-    conditions = {
-        Fate.NOTE: draft.is_note,
-        Fate.OTHER_TEST: draft.other_test,
-        Fate.DISMISSED: dismissed | was_dismissed | skipped,
-        Fate.IN_LAB: was_put_right | (~held & ~novelty.adds[start:] & novelty.repeats_lab[start:]),
-        Fate.CHANGED: changed,
-        Fate.HELD: held,
-        Fate.NEW: novelty.adds[start:],
-    }
-    fates = np.select(list(conditions.values()), list(conditions), Fate.DUPLICATE)
     causes = np.where(changed, novelty.change[start:], np.where(fates >= Fate.DISMISSED, both.holds.cause[start:], ""))
-    columns = np.where(changed, novelty.change_column[start:], both.holds.column[start:])
-
-    entries, results = both.records.entries, both.records.results
-    aside = (held | dismissed) & ~waits & (dismissed | ~was_put_right)
-    entries.held_cause[start:] = np.where(held | dismissed, both.holds.cause[start:], "")
-    for entry in np.flatnonzero(aside).tolist():
-        column = both.holds.column[start + entry]
-        entries.held_cell[start + entry] = grid.table.address(grid.row[entry], column)
-        entries.held_role[start + entry] = grid.role(entry, column)
-    stored = aside | (novelty.adds | novelty.annotates)[start:]
-    earlier = np.zeros(start, dtype=bool)
-    added = both.records.keep(
-        np.concatenate([earlier, stored]), novelty.fresh | np.concatenate([earlier, aside])[results.entry]
+    places = np.where(changed, novelty.change_place[start:], both.holds.place[start:])
+    return RowTally(
+        origin=incoming.origin,
+        entries=worst,
+        fates=fates[worst],
+        causes=causes[worst],
+        places=places[worst],
+        changes_confirmed=incoming.options.accept_changes,
+        settles=settles,
+        notices=[*incoming.notices, *notices],
+        questions=_open_questions(incoming, fates),
     )
 
-    still_waiting = {lab.waiting[signature] for signature in signatures[waits]}
-    acted_on = {lab.waiting.get(signature) for signature in signatures[dismissed | fixed | skipped]}
-    settled = settled_by(both, novelty) | is_among(lab.records.entries.key, acted_on)
-    settled &= ~is_among(lab.records.entries.key, still_waiting)
 
-    worst = np.lexsort((-np.arange(len(fates)), fates, grid.row))[np.flatnonzero(np.diff(grid.row, append=-1))]
-    remarked = int(known(draft.particulars.remarks[stored & ~aside]).sum())
-    tally = RowTally(
-        grid.table,
-        grid.cells[:, :ABSENT],
-        fates[worst],
-        causes[worst],
-        columns[worst],
-        options.accept_changes,
-        int(settled.sum()),
-        [*draft.notices, *_notices(respelt, novelty.superseded, len(renamed), remarked)],
-        _open_questions(draft, fates),
-    )
-    replaced = novelty.replaced[: len(lab.records.results)]
-    lasting, places = draft.questions.lasting, np.cumsum(stored) - 1
+def reconcile(incoming: Incoming, lab: Holdings) -> Plan:
+    """Say what is to become of each incoming entry, which has been checked by itself, given what the lab holds."""
+    handled = _recall_what_was_handled(incoming, lab)
+    amended, respelt = _as_amended(incoming, lab)
+    offered = ~(handled.is_left_out | incoming.is_note | incoming.other_test)
+    before, joined, renamed = _find_the_women(amended, lab, offered & ~incoming.skipped)
+    voidings, is_answered = offer_voiding(amended, before, offered)
+    handled = replace(handled, dismissed=handled.dismissed | is_answered)
+    skipped = incoming.skipped & offered & ~handled.dismissed
+
+    both = Comparison.of(amended, before, lab.particulars, handled.is_left_out | skipped)
+    novelty, statements = _check_against_the_lab(both, lab)
+    troubled = _find_the_troubled(incoming, both, lab, handled, skipped)
+    added, stored = _entries_to_add(both, novelty, troubled)
+    settled = _held_rows_settled(both, lab, novelty, handled, troubled)
+
+    remarked = int(known(incoming.particulars.remarks[stored & ~troubled.to_store]).sum())
+    notices = _notices(respelt, novelty.superseded, len(renamed), remarked)
+    options, positions = incoming.options, np.cumsum(stored) - 1
+    for_this_once = {key: choice for key, choice in options.answers.items() if key not in incoming.questions.lasting}
     return Plan(
-        tally=tally,
-        options=replace(options, answers={key: each for key, each in options.answers.items() if key not in lasting}),
+        tally=_tally(both, novelty, _fates(both, novelty, handled, troubled), int(settled.sum()), notices),
+        options=replace(options, answers=for_this_once),
         before=before,
         settled=settled,
-        replaced=replaced,
+        replaced=novelty.replaced[: len(lab.records.results)],
         added=added,
-        dismissed=dismissed[stored],
-        corrected=fixed[stored],
-        signatures=signatures[stored],
-        table_rows=grid.row[stored],
-        patient_ids=distinct(entries.patient_id[both.incoming])[1].tolist(),
-        particulars=draft.particulars.take(stored),
-        statements=[(int(places[entry]), statement) for entry, statement in statements],
-        kept_columns=draft.kept_columns,
+        dismissed=troubled.dismissed[stored],
+        corrected=handled.corrected[stored],
+        signatures=troubled.signatures[stored],
+        sources=np.flatnonzero(stored),
+        patient_ids=distinct(both.records.entries.patient_id[both.is_incoming])[1].tolist(),
+        particulars=incoming.particulars.take(stored),
+        statements=[(int(positions[entry]), statement) for entry, statement in statements],
         joined=joined,
         new_names={her: name for her, name in renamed.items() if name},
         voidings=voidings,
-        learnt=draft.questions.learnt,
+        learnt=incoming.questions.learnt,
     )

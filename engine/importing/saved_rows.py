@@ -1,17 +1,6 @@
-"""Held rows as a lab stores them, so that they can be corrected later without their file."""
+"""A held row as a lab stores it, so that it can be corrected later without its file."""
 
-import datetime as dt
-import json
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
-from typing import Any
-
-import numpy as np
-
-from engine.core.columns import objects
-from engine.importing.layout.table import Table
-from engine.importing.options import ImportOptions
-from engine.importing.readers.cells import Cell, Fault, Moment, cell_text
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -19,85 +8,11 @@ class SavedRow:
     key: int  # of its entry
     file_name: str
     file_hash: str
-    layout: str
+    layout: str  # from `Origin.describe`
     sheet: str
     row: int
     is_visit: bool
-    cells: str
+    cells: str  # from `Origin.as_received`
     patient_id: str
     cell: str
     cause: str
-
-
-def encode_cells(cells: Iterable[Cell]) -> str:
-    def encoded(cell: dt.date | Fault) -> dict[str, Any]:
-        if isinstance(cell, Fault):
-            return {"fault": astuple(cell)}
-        return {"date": cell.isoformat()} | ({"minute": cell.minute} if isinstance(cell, Moment) else {})
-
-    return json.dumps(list(cells), default=encoded)
-
-
-def _decode_cells(text: str) -> list[Cell]:
-    def decoded(cell: dict[str, Any]) -> Cell:
-        if "fault" in cell:
-            return Fault(*cell["fault"])
-        date = dt.date.fromisoformat(cell["date"])
-        return Moment.on(date, cell["minute"]) if "minute" in cell else date
-
-    return list(json.loads(text, object_hook=decoded))
-
-
-def describe_layout(table: Table, options: ImportOptions) -> str:
-    """How a file was read, and every correction that the user made to it."""
-    corrections = []
-    for ((sheet, row), label), text in options.fixes.items():
-        was = table.cells[(table.rows == row) & (table.sheets == sheet)][:, [name == label for name in table.labels]]
-        corrections += [
-            {"sheet": sheet, "row": row, "column": label, "was": cell_text(cell), "now": text} for cell in was.flat
-        ]
-    return json.dumps(
-        {
-            "labels": table.labels,
-            "letters": table.letters,
-            "separator": table.separator,
-            "from_1904": table.from_1904,
-            "roles": dict(options.roles),
-            "units": dict(options.units),
-            "date_order": options.date_order,
-            "decimal": options.decimal,
-            "doubted": sorted(options.doubted),
-            "codes": sorted(options.codes),
-            "recognised": dict(options.recognised),
-            "answers": dict(options.answers),
-            "is_history": options.is_history,
-            "concealed": [[*key, way] for key, way in table.concealed.items()],
-            "corrections": corrections,
-        }
-    )
-
-
-def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
-    """The rows of one file as a table again, with the answers that were given for that file."""
-    layout = json.loads(rows[-1].layout)
-    labels = layout["labels"]
-    rows = [row for row in rows if row.layout == rows[-1].layout or json.loads(row.layout)["labels"] == labels]
-    table = Table(
-        rows[0].file_name,
-        rows[0].file_hash,
-        labels,
-        np.array([_decode_cells(row.cells) for row in rows], dtype=object),
-        objects(row.sheet for row in rows),
-        np.array([row.row for row in rows]),
-        np.array([row.is_visit for row in rows]),
-        layout["letters"],
-        layout["separator"],
-        layout["from_1904"],
-        is_extract=True,
-        concealed={(sheet, row): way for sheet, row, way in layout.get("concealed", [])},
-    )
-    answers = {name: layout[name] for name in ("roles", "units", "date_order", "decimal")}
-    answers |= {name: layout.get(name, {}) for name in ("recognised", "answers")}  # 0.1.0 stored neither, nor codes
-    answers["is_history"] = layout.get("is_history", False)
-    doubted, codes = frozenset(layout["doubted"]), frozenset(layout.get("codes", []))
-    return table, ImportOptions(**answers, trust_dates="yes", doubted=doubted, codes=codes)

@@ -1,4 +1,4 @@
-"""What becomes of each row of a file. The counts always add up to the rows read."""
+"""What becomes of each incoming row. The counts always add up to the rows read."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Objects
 from engine.core.formatting import counted
-from engine.importing.layout.table import Table
+from engine.importing.incoming import Origin
 from engine.importing.questions import Question
 
 
@@ -38,11 +38,11 @@ FATE_NAMES = {
 
 @dataclass(frozen=True)
 class RowTally:
-    table: Table
-    cells: Objects  # the table's, with the user's corrections
+    origin: Origin
+    entries: Ints  # of each row, the one that decides its fate
     fates: Ints
     causes: Objects  # why a row is held back, or how it changed
-    columns: Ints  # where in the row that is
+    places: Ints  # where in the row that is
     changes_confirmed: bool
     settles: int  # rows held back by earlier imports that this one puts right
     notices: list[str]
@@ -58,7 +58,7 @@ class RowTally:
         return np.flatnonzero((self.fates == Fate.HELD) | unconfirmed)
 
     def cell(self, row: int) -> str:
-        return self.table.address(row, self.columns[row])
+        return self.origin.address(self.entries[row], self.places[row])
 
     def equation(self, new: str = "new") -> str:
         """Such as "250 rows = 221 new + 19 already in the lab + 4 changed + 6 held back"."""

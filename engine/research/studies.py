@@ -207,4 +207,4 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
 
 
 def prepare_file(study: Study, plan: Plan) -> Prepared:
-    return prepare(study, plan, plan.tally.table.name)
+    return prepare(study, plan, plan.origin.name)

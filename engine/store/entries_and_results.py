@@ -14,7 +14,7 @@ from engine.domain.audit_records import ImportRecord
 from engine.domain.details import Detail, in_force
 from engine.domain.records import BY_HAND, Context, Entries, Records, Results
 from engine.importing.plan import Holdings, Plan
-from engine.importing.saved_rows import SavedRow, describe_layout, encode_cells
+from engine.importing.saved_rows import SavedRow
 from engine.store import amendments, register, schema
 from engine.store.arrays import among, fetch, insert, new_keys, positions_in, retire
 from engine.store.changes import Change
@@ -123,14 +123,14 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
 
     Returns the women whose rows it changed.
     """
-    connection, table, key = change.connection, plan.tally.table, change.key
+    connection, origin, key = change.connection, plan.origin, change.key
     connection.execute(
         imports.insert().values(
             id=key,
-            file_name=table.name,
-            file_hash=table.digest,
+            file_name=origin.name,
+            file_hash=origin.digest,
             summary=plan.tally.equation(),
-            layout=describe_layout(table, plan.options),
+            layout=origin.describe(plan.options),
             is_history=plan.options.is_history,
         )
     )
@@ -158,7 +158,7 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
         "signature": plan.signatures[troubled],
         "dismissed": plan.dismissed[troubled],
         "corrected": plan.corrected[troubled],
-        "cells": objects(encode_cells(plan.tally.cells[row]) for row in plan.table_rows[troubled]),
+        "cells": objects(map(origin.as_received, plan.sources[troubled].tolist())),
     }
     insert(connection, troubled_rows, int(troubled.sum()), saved)
     retire(connection, entries, np.concatenate([plan.before.entries.key[plan.settled], new.key[plan.dismissed]]), key)

@@ -7,11 +7,10 @@ from dataclasses import fields
 import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import Ints, Objects, known, objects, repeated
+from engine.core.columns import Ints, Objects, known
 from engine.domain.records import POPULATION, Entries, Particulars
 from engine.importing.cell_parsers.names import name_key
 from engine.importing.plan import Plan
-from engine.importing.readers.cells import cell_text
 from engine.store import register
 from engine.store.arrays import among, fetch, insert, positions_in, rows_where
 from engine.store.changes import Change
@@ -23,20 +22,9 @@ _IS_ACCEPTED = sa.and_(IS_CURRENT, entries.c.held_cause == "")
 _WITH_ENTRIES = entries.join(particulars, particulars.c.entry_id == ORIGIN)
 
 
-def _kept_cells(plan: Plan) -> Objects:
-    if not plan.kept_columns:
-        return repeated("", len(plan.table_rows))
-    labels = [plan.tally.table.labels[column] for column in plan.kept_columns]
-    rows = (
-        {label: cell_text(cell) for label, cell in zip(labels, row, strict=True) if cell != ""}
-        for row in plan.tally.cells[:, plan.kept_columns][plan.table_rows]
-    )
-    return objects(json.dumps(row) if row else "" for row in rows)
-
-
 def write_particulars(change: Change, plan: Plan) -> None:
     """Store those of the plan's entries, which must have their keys."""
-    columns = plan.particulars.arrays() | {"cells": _kept_cells(plan)}
+    columns = plan.particulars.arrays() | {"cells": plan.origin.kept_as_written(plan.sources)}
     chosen = np.logical_or.reduce([known(column) for column in columns.values()])
     own = {name: column[chosen] for name, column in (columns | {"entry_id": plan.added.entries.key}).items()}
     insert(change.connection, particulars, int(chosen.sum()), own | {"added_by": change.key})

@@ -28,6 +28,7 @@ _COMPACT_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)")
 _TWO_DIGIT_PARTS = re.compile(r"(\d\d)-(\d\d)-(\d\d)\b")
 _SERIAL = re.compile(r"[0-9]{4,5}(?:[.,][0-9]+)?")
 _COUNT_OF_DAYS = re.compile(r"-?[0-9]{1,5}(?:[.,][0-9]+)?")
+EARLIEST_SAMPLE = dt.date(1980, 1, 1)  # CA125 was found in 1981
 SERIALS = (3000, 80_000)  # a smaller number is more likely a year or an age
 ORDERS = {"dmy": "Day first", "mdy": "Month first"}
 EVERY_ORDER = ORDERS | {"ymd": "Year first"}

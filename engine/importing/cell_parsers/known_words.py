@@ -9,6 +9,7 @@ import resources
 from engine.core.formatting import fold, names
 
 _FIRST_UNSPACED = "\u1100"  # from Hangul on, scripts run their words together
+_HAS_WORD = re.compile(r"[^\W\d_]{2}")
 
 
 def words_of(text: str) -> list[str]:
@@ -73,3 +74,15 @@ def asserts(text: str, phrases: re.Pattern[str]) -> bool:
         for clause in clauses
         for found in phrases.finditer(clause)
     )
+
+
+def has_word(text: str) -> bool:
+    return _HAS_WORD.search(text) is not None
+
+
+def is_blood(text: str) -> bool:
+    return says_only(text, "blood", "blood_fillers")
+
+
+def is_accepted_status(text: str) -> bool:
+    return says_only(text, "accepted_statuses", "status_fillers")

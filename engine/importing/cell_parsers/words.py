@@ -98,6 +98,12 @@ def read_menopause(cell: Cell) -> tuple[str, str]:
     return read_word(MENOPAUSE_WORDS, "menopausal status", status)
 
 
+def read_risk_group(cell: Cell) -> tuple[str, str]:
+    """Give a group that every lab knows by its own name, and any other as it is written."""
+    group, cause = read_word(RISK_GROUP_WORDS, "risk group", cell)
+    return (" ".join(cell_text(cell).split()), "") if cause and not fault_in(cell) else (group, cause)
+
+
 def read_word(words: Mapping[str, str], what: str, cell: Cell) -> tuple[str, str]:
     if cause := fault_in(cell):
         return "", cause

@@ -1,1 +1,1 @@
-"""Records against each other and against the lab's."""
+"""Incoming results by themselves, against each other and against the lab's, however they came."""

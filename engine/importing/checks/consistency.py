@@ -25,9 +25,11 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, long_date, quoted
 from engine.domain.records import Entries, Particulars, Records, id_key
 from engine.importing.cell_parsers.numbers import OLDEST_AGE
-from engine.importing.layout.grid import Holds
-from engine.importing.layout.mapping import ABSENT
-from engine.importing.values.parsing import Draft
+from engine.importing.incoming import (
+    NOWHERE,
+    Holds,
+    Incoming,
+)
 
 MOST_VISITS = 1000
 LONG_ID = 9
@@ -37,11 +39,11 @@ AGE_TOLERANCE = 1.5  # two ages in whole years can each be up to a year short
 
 @dataclass(frozen=True)
 class Comparison:
-    """The lab's records for some women, followed by a file's."""
+    """The lab's records for some women, followed by the incoming ones."""
 
-    draft: Draft
+    incoming: Incoming
     records: Records
-    incoming: Mask
+    is_incoming: Mask
     in_lab: Mask  # accepted by an earlier import
     dismissed: Mask
     woman: Ints
@@ -49,46 +51,44 @@ class Comparison:
     particulars: Particulars
 
     @classmethod
-    def of(cls, draft: Draft, stored: Records, particulars: Particulars, dismissed: Mask) -> "Comparison":
-        records = stored.followed_by(draft.records)
+    def of(cls, incoming: Incoming, stored: Records, particulars: Particulars, dismissed: Mask) -> "Comparison":
+        records = stored.followed_by(incoming.records)
         before = len(stored.entries)
         holds = Holds(len(records.entries))
-        holds.cause[before:], holds.column[before:] = draft.holds.cause, draft.holds.column
+        holds.cause[before:], holds.place[before:] = incoming.holds.cause, incoming.holds.place
         earlier = np.zeros(before, dtype=bool)
-        incoming = np.concatenate([earlier, ~draft.is_note & ~draft.other_test])
-        in_lab = ~records.entries.held & (np.arange(len(incoming)) < before)
-        dismissed = np.concatenate([earlier, dismissed]) & incoming
-        particulars = Particulars.join([particulars, draft.particulars]) if before else draft.particulars
+        is_incoming = np.concatenate([earlier, ~incoming.is_note & ~incoming.other_test])
+        in_lab = ~records.entries.held & (np.arange(len(is_incoming)) < before)
+        dismissed = np.concatenate([earlier, dismissed]) & is_incoming
+        particulars = Particulars.join([particulars, incoming.particulars]) if before else incoming.particulars
         return cls(
-            draft, records, incoming, in_lab, dismissed, group_by(records.entries.patient_id), holds, particulars
+            incoming, records, is_incoming, in_lab, dismissed, group_by(records.entries.patient_id), holds, particulars
         )
 
     @property
     def first_incoming(self) -> int:
-        return len(self.incoming) - len(self.draft.grid)
+        return len(self.is_incoming) - len(self.incoming)
 
     @property
     def offered(self) -> Mask:
-        return self.incoming & ~self.dismissed
+        return self.is_incoming & ~self.dismissed
 
     @property
     def passing(self) -> Mask:
         return self.offered & ~self.holds.held
 
-    def columns(self, role: str) -> Ints:
-        return np.concatenate([np.full(self.first_incoming, ABSENT), self.draft.grid.columns(role)])
+    def places(self, role: str) -> Ints:
+        return np.concatenate([np.full(self.first_incoming, NOWHERE), self.incoming.origin.places(role)])
 
     def hold(self, mask: Mask, role: str, cause: str | Callable[[int], str]) -> None:
         if mask.any():
-            self.holds.where(mask & self.offered, self.columns(role), cause)
+            self.holds.where(mask & self.offered, self.places(role), cause)
 
     def where(self, entry: int) -> str:
         entries = self.records.entries
         if entry < self.first_incoming:
             return f"row {entries.row[entry]} of {entries.file_name[entry]}"
-        return self.draft.grid.table.address(self.draft.grid.row[entry - self.first_incoming], ABSENT).replace(
-            "Row", "row"
-        )
+        return self.incoming.origin.address(entry - self.first_incoming, NOWHERE).replace("Row", "row")
 
 
 def check_identities(both: Comparison) -> None:
@@ -134,17 +134,17 @@ def _check_lookalikes(both: Comparison) -> None:
     for entry in np.flatnonzero(np.isin(codes, list(itertools.chain(*alike))) & (both.offered | both.in_lab)).tolist():
         rows[codes[entry]].append(entry)
 
-    twin, time, in_lab, offered = {}, entries.time, both.in_lab, both.offered
+    lookalike, time, in_lab, offered = {}, entries.time, both.in_lab, both.offered
     for one, other in (pair for family in alike for pair in itertools.permutations(family[:8], 2)):
         mine, theirs = rows[one], rows[other]
         is_new = mine and theirs and ids[one] and ids[other] and not in_lab[mine].any()
         if is_new and _may_be_one_woman(entries, time, mine, theirs, bool(offered[theirs].any())):
-            twin[one] = ids[other]
+            lookalike[one] = ids[other]
     both.hold(
-        np.isin(codes, list(twin)),
+        np.isin(codes, list(lookalike)),
         "patient_id",
         lambda e: (
-            f"The ID {quoted(ids[codes[e]])} differs from {quoted(twin[codes[e]])} only in zeros, case or "
+            f"The ID {quoted(ids[codes[e]])} differs from {quoted(lookalike[codes[e]])} only in zeros, case or "
             "punctuation. If she is one woman, write it one way."
         ),
     )

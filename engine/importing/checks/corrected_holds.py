@@ -30,7 +30,7 @@ def settled_by(both: Comparison, novelty: Novelty) -> Mask:
     if not len(waiting):
         return settled
     time, woman = entries.time, map_distinct(entries.patient_id, id_key)
-    incoming = np.flatnonzero(both.incoming)
+    incoming = np.flatnonzero(both.is_incoming)
     read_again = set(zip(entries.sheet[incoming], entries.row[incoming].tolist(), strict=True))
 
     nearby = (novelty.adds | novelty.annotates) & (is_among(woman, woman[waiting]) | np.isin(time, time[waiting]))
@@ -62,7 +62,7 @@ def settled_by(both: Comparison, novelty: Novelty) -> Mask:
         return bool(time[new] == time[old])
 
     for old in waiting.tolist():
-        same_file = entries.file_hash[old] == both.draft.grid.table.digest
+        same_file = entries.file_hash[old] == both.incoming.origin.digest
         settled[old] = (same_file and (entries.sheet[old], entries.row[old]) in read_again) or any(
             mends(new, old) for new in new_rows[woman[old] or time[old]]
         )

@@ -10,8 +10,10 @@ from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, first
 from engine.core.formatting import counted, long_date, quoted
 from engine.domain.records import Entries
 from engine.importing.cell_parsers.names import is_small_change, name_key
+from engine.importing.incoming import (
+    Incoming,
+)
 from engine.importing.questions import Question, digest, question_key
-from engine.importing.values.parsing import Draft
 
 SAME, UPDATE, TWO = "same", "update", "two"
 SMALL_CHANGES, SITES = "names", "sites"
@@ -75,8 +77,8 @@ def _side_by_side(her: _Details, row: _Details) -> list[tuple[str, str, str]]:
 class _Matcher:
     """Takes the file's descriptions one at a time, each against the women known so far."""
 
-    def __init__(self, draft: Draft) -> None:
-        self.draft, self.entries, self.questions = draft, draft.records.entries, draft.questions
+    def __init__(self, incoming: Incoming) -> None:
+        self.incoming, self.entries, self.questions = incoming, incoming.entries, incoming.questions
         self.women: dict[str, _Details] = {}
         self.owners: dict[tuple[str, float], list[_Details]] = {}  # of each link
         self.joined: dict[str, str] = {}  # a new ID → that of the woman whose it is
@@ -116,8 +118,8 @@ class _Matcher:
         return None
 
     def _hold(self, row: _Details, role: str, cause: str) -> None:
-        columns = self.draft.grid.columns(role if self.draft.grid.has(role) else "patient_id")
-        self.draft.holds.add(row.entries, columns[row.entries], cause)
+        places = self.incoming.origin.places(role if self.incoming.origin.has(role) else "patient_id")
+        self.incoming.holds.add(row.entries, places[row.entries], cause)
 
     def _refile(self, row: _Details, patient_id: str, keeps_its_id: bool) -> _Details:
         self.entries.patient_id[row.entries] = patient_id
@@ -177,7 +179,7 @@ class _Matcher:
         """So that a former name, or capitals, do not rename her."""
         name = her.name if row.name and her.names else row.name
         national_id = her.national_id if row.national_id and her.national_ids else row.national_id
-        self.entries.name[row.entries], self.draft.particulars.national_id[row.entries] = name, national_id
+        self.entries.name[row.entries], self.incoming.particulars.national_id[row.entries] = name, national_id
         return replace(row, name=name, national_id=national_id)
 
     def _compare(self, her: _Details, row: _Details, earlier_choice: str) -> None:
@@ -199,7 +201,7 @@ class _Matcher:
             _side_by_side(her, row),
         )
         if is_small and not earlier_choice:
-            confirmed = UPDATE if self.draft.options.accept_changes else ""
+            confirmed = UPDATE if self.incoming.options.accept_changes else ""
             earlier_choice = self.questions.answer_to(self.all_small_changes, confirmed)
         if earlier_choice and earlier_choice not in question.choices:
             earlier_choice = SAME
@@ -247,17 +249,17 @@ def _earliest(time: Floats, rows: list[_Details]) -> dict[str, float]:
 
 
 def match_women(
-    draft: Draft, lab: Entries, national_ids: Objects, offered: Mask
+    incoming: Incoming, lab: Entries, national_ids: Objects, offered: Mask
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Hold each row whose details are not its ID's, or file it as the user has said.
 
     `national_ids` are those of the lab's entries. Returns the new IDs that are to be merged into known ones, and the
     women who get new details, each with any name that the register is to be given.
     """
-    entries, own_numbers = draft.records.entries, draft.particulars.national_id
-    if not any(map(draft.grid.has, ("name", "given_name", "family_name", "national_id"))):
+    entries, own_numbers = incoming.entries, incoming.particulars.national_id
+    if not any(map(incoming.origin.has, ("name", "given_name", "family_name", "national_id"))):
         return {}, {}
-    matcher = _Matcher(draft)
+    matcher = _Matcher(incoming)
     for stored in sorted(_details_in(lab, national_ids, ~lab.held), key=lambda each: (each.latest, each.entries[-1])):
         matcher.learn(stored).in_lab = True
     rows = list(_details_in(entries, own_numbers, offered & known(entries.patient_id)))
@@ -270,10 +272,10 @@ def match_women(
     return matcher.joined, matcher.renamed
 
 
-def part_by_site(draft: Draft, lab: Entries, offered: Mask) -> None:
+def part_by_site(incoming: Incoming, lab: Entries, offered: Mask) -> None:
     """With no birth date to tell them apart, one subject number at two sites may be two women."""
-    own = draft.records.entries
-    if not draft.grid.has("site") or known(own.birth_day).all():
+    own = incoming.entries
+    if not incoming.origin.has("site") or known(own.birth_day).all():
         return
     both = Entries.join([lab, own])
     woman, site = group_by(both.patient_id), map_distinct(both.site, name_key)
@@ -286,13 +288,13 @@ def part_by_site(draft: Draft, lab: Entries, offered: Mask) -> None:
     first, home = moved[0], both.site[first_row(woman, stated)][len(lab) :]
     choices = {SAME: "One woman, seen at both", TWO: "Each site numbers its own women"}
     text = f"The ID {quoted(own.patient_id[first])} is at both {quoted(home[first])} and {quoted(own.site[first])}."
-    choice = draft.questions.ask(Question(SITES, f"{text} Is that one woman?", choices, choices), moved)
+    choice = incoming.questions.ask(Question(SITES, f"{text} Is that one woman?", choices, choices), moved)
     if choice == TWO:
         own.patient_id[moved] = own.filed_under[moved] = own.patient_id[moved] + " (" + own.site[moved] + ")"
     elif not choice:
-        draft.holds.add(
+        incoming.holds.add(
             moved,
-            draft.grid.columns("site")[moved],
+            incoming.origin.places("site")[moved],
             lambda at: (
                 f"This ID is also at {quoted(home[moved[at]])}, and no date of birth shows that she is one woman."
             ),

@@ -17,8 +17,8 @@ def _count(groups: Ints, among: Mask) -> int:
 
 def _refuse_row_numbers(both: Comparison) -> None:
     """Taken as IDs, they would score every visit as a woman's first."""
-    entries, label = both.records.entries, both.draft.grid.label("patient_id")
-    if spelling_key(label) not in VAGUE_IDS or label in both.draft.options.roles:
+    entries, label = both.records.entries, both.incoming.label("patient_id")
+    if spelling_key(label) not in VAGUE_IDS or label in both.incoming.options.roles:
         return
     told = both.offered & known(entries.name) & known(entries.birth_day) & known(entries.day)
     if not told.any():
@@ -59,19 +59,19 @@ def _hold_resent_visits(both: Comparison) -> None:
         return
     measured = known(results.value) & ~known(results.qualifier)
     same = group_by(both.woman[entry], results.marker, results.value)
-    twin = entry[found := last_row(same, measured & both.in_lab[entry] & ~results.replaced)]
+    stored = entry[found := last_row(same, measured & both.in_lab[entry] & ~results.replaced)]
     time, visit = entries.time, group_by(both.woman, entries.time)
-    days = np.abs(time[entry] - time[twin]) * np.where(known(entries.day[entry]), 1, DAYS_A_YEAR)
+    days = np.abs(time[entry] - time[stored]) * np.where(known(entries.day[entry]), 1, DAYS_A_YEAR)
     is_new, is_listed = ~any_in_group(visit, both.in_lab), any_in_group(visit, both.offered)
-    sample, other = entries.sample_id[entry], entries.sample_id[twin]
+    sample, other = entries.sample_id[entry], entries.sample_id[stored]
     is_own_sample = known(sample) & known(other) & (sample != other)
-    echoes = measured & (found >= 0) & (days <= RESENT_WITHIN_DAYS) & ~is_listed[twin] & ~is_own_sample
+    echoes = measured & (found >= 0) & (days <= RESENT_WITHIN_DAYS) & ~is_listed[stored] & ~is_own_sample
     first = first_row(entry, echoes)
     resent = (first >= 0) & ~any_in_group(entry, measured & ~echoes)
-    source = dict(zip(entry[resent].tolist(), twin[first[resent]].tolist(), strict=True))
+    source = dict(zip(entry[resent].tolist(), stored[first[resent]].tolist(), strict=True))
     both.hold(
         np.isin(np.arange(len(entries)), list(source)) & is_new,
-        "sample_date" if both.draft.grid.has("sample_date") else "age",
+        "sample_date" if both.incoming.origin.has("sample_date") else "age",
         lambda e: (
             f"The lab has the same results within {RESENT_WITHIN_DAYS} days, from {both.where(source[e])}. "
             "If it is one sample, dismiss this row, and amend the lab's date if that is wrong."

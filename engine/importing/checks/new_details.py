@@ -12,7 +12,6 @@ from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement
 from engine.importing.cell_parsers.known_words import is_one_of, words_of
 from engine.importing.cell_parsers.words import read_label
 from engine.importing.checks.consistency import Comparison
-from engine.importing.readers.cells import Cell, cell_text
 
 
 def _is_said_by(earlier: Statement, detail: Detail, text: str) -> bool:
@@ -38,7 +37,7 @@ def new_statements(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> 
     start, found = both.first_incoming, []
     entries, passing, woman = both.records.entries, both.passing[start:], both.woman[start:]
     day = np.nan_to_num(entries.day[start:], nan=today())
-    for detail, values in both.draft.stated.items():
+    for detail, values in both.incoming.stated.items():
         rows = np.flatnonzero(passing & known(values))
         rows = rows[np.argsort(day[rows], kind="stable")]
         keys = map_distinct(values[rows], spelling_key)
@@ -55,25 +54,22 @@ def _is_known(both: Comparison) -> Mask:
     return any_in_group(both.woman, both.in_lab | (both.passing & both.records.entries.is_visit))
 
 
-def _says_she_has_left(label: str, cell: Cell) -> bool:
-    text = cell_text(cell)
+def _says_she_has_left(label: str, text: str) -> bool:
     if is_one_of(label, "has_left"):
-        return bool(read_label(cell)[0] and words_of(text)) and not is_one_of(text, "no")
+        return bool(read_label(text)[0] and words_of(text)) and not is_one_of(text, "no")
     return "status" in words_of(label) and is_one_of(text, "has_left")
 
 
 def hold_those_who_have_left(both: Comparison) -> None:
     """A register's list often keeps its dead, who must not be enrolled and invited. A diagnosis stops that itself."""
-    grid, start = both.draft.grid, both.first_incoming
-    if grid.table.has_visits.any():
+    origin, start = both.incoming.origin, both.first_incoming
+    if both.incoming.entries.is_visit.any():
         return
     is_new = (both.passing & ~_is_known(both) & ~known(both.records.entries.diagnosis_day))[start:]
-    for index, label in enumerate(grid.table.labels):
-        cells = grid.cells[grid.row, index]
+    for index, label in enumerate(origin.labels):
+        cells = origin.written(np.arange(len(is_new)), index)
         for row in np.flatnonzero(is_new & map_distinct(cells, partial(_says_she_has_left, label), bool)).tolist():
-            cause = (
-                f"{quoted(label)} says {quoted(cell_text(cells[row]))}. Dismiss the row, unless she is to be invited."
-            )
+            cause = f"{quoted(label)} says {quoted(cells[row])}. Dismiss the row, unless she is to be invited."
             both.holds.add(np.array([start + row]), np.array([index]), cause)
 
 

@@ -9,9 +9,11 @@ import numpy as np
 from engine.core.columns import Mask, is_among, known
 from engine.core.formatting import iso_date, listed, long_date, quoted
 from engine.domain.records import Records
+from engine.importing.incoming import (
+    Incoming,
+    Withdrawal,
+)
 from engine.importing.questions import Question, question_key
-from engine.importing.values.parsing import Draft
-from engine.importing.values.statuses_and_comments import Withdrawal
 
 VOID, KEEP = "void", "keep"
 
@@ -45,24 +47,28 @@ class _StandingResults:
         return list(filter(is_meant, self._of_woman[patient_id]))
 
 
-def offer_voiding(draft: Draft, lab: Records, offered: Mask) -> tuple[list[Voiding], Mask]:
+def offer_voiding(incoming: Incoming, lab: Records, offered: Mask) -> tuple[list[Voiding], Mask]:
     """Hold each such row, even one that would be left out, until the user has said whether the lab's result goes.
 
     Returns what is to be voided, and the entries that have their answer.
     """
-    own, answered = draft.records.entries, np.zeros(len(offered), dtype=bool)
-    if not draft.withdrawals:
+    own, answered = incoming.entries, np.zeros(len(offered), dtype=bool)
+    if not incoming.withdrawals:
         return [], answered
-    patient_ids = {own.patient_id[each.entry] for each in draft.withdrawals}
+    patient_ids = {own.patient_id[each.entry] for each in incoming.withdrawals}
     in_lab = _StandingResults(lab, patient_ids, ~lab.entries.held)
-    in_file = _StandingResults(draft.records, patient_ids, offered & ~draft.skipped)
-    columns = draft.grid.columns("patient_id")
+    in_file = _StandingResults(incoming.records, patient_ids, offered & ~incoming.skipped)
+    places = incoming.origin.places("patient_id")
 
     def hold(entries: list[int], cause: str) -> None:
-        draft.skipped[entries], draft.holds.cause[entries], draft.holds.column[entries] = False, cause, columns[entries]
+        incoming.skipped[entries], incoming.holds.cause[entries], incoming.holds.place[entries] = (
+            False,
+            cause,
+            places[entries],
+        )
 
     samples: dict[tuple[str, float], list[tuple[Withdrawal, int]]] = defaultdict(list)
-    for each in (each for each in draft.withdrawals if offered[each.entry]):
+    for each in (each for each in incoming.withdrawals if offered[each.entry]):
         sample = own.patient_id[each.entry], in_file.time[each.entry], own.sample_id[each.entry]
         restated, stored = in_file.meant_by(each, *sample), in_lab.meant_by(each, *sample)
         if math.isnan(each.value) and restated:
@@ -71,7 +77,7 @@ def offer_voiding(draft: Draft, lab: Records, offered: Mask) -> tuple[list[Voidi
             samples[sample[0], in_lab.time[lab.results.entry[result]]].append((each, result))
         if restated and not stored:
             # Both rows wait, so that each is still there to be set against the other when they are reopened.
-            both = [each.entry, *draft.records.results.entry[restated].tolist()]
+            both = [each.entry, *incoming.records.results.entry[restated].tolist()]
             hold(both, f"One row gives this result and another withdraws it: {each.reason}")
 
     voidings = []
@@ -86,7 +92,7 @@ def offer_voiding(draft: Draft, lab: Records, offered: Mask) -> tuple[list[Voidi
             f"A result of {quoted(patient_id)} has been withdrawn. {cause} Is it to be voided?",
             {VOID: "Void the lab's result", KEEP: "Keep it"},
         )
-        if choice := draft.questions.ask(question, np.array(entries)):
+        if choice := incoming.questions.ask(question, np.array(entries)):
             answered[entries] = True
             voidings += [Voiding(patient_id, float(time), list(results), reason)] if choice == VOID else []
         else:

@@ -11,31 +11,25 @@ from engine.core.columns import Objects, distinct
 from engine.core.formatting import spelling_key
 from engine.importing.cell_parsers.codings import header_coding, without_coding
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
-from engine.importing.cell_parsers.known_words import is_one_of, mentions, plain_words, says_only, word_set
+from engine.importing.cell_parsers.known_words import (
+    has_word,
+    is_accepted_status,
+    is_blood,
+    is_one_of,
+    mentions,
+    plain_words,
+    word_set,
+)
 from engine.importing.cell_parsers.numbers import SIGNS
 from engine.importing.cell_parsers.words import is_blank
+from engine.importing.incoming import COMMENT, SEX, SIGN, SPECIMEN, STATUS, VALID_FLAG, VOID_FLAG
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.cells import cell_text
 
-STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"
-COMMENT, SEX, SIGN = "comment", "recorded_sex", "qualifier"
 KINDS = (STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG, COMMENT, SEX)
 COMMONEST_JUDGED = 200
 _HL7_STATUSES = set("FCPXDWRI")  # F, for final, would alone be a sex
-_HAS_WORD = re.compile(r"[^\W\d_]{2}")
-
-
-def has_word(text: str) -> bool:
-    return _HAS_WORD.search(text) is not None
-
-
-def is_blood(text: str) -> bool:
-    return says_only(text, "blood", "blood_fillers")
-
-
-def is_accepted_status(text: str) -> bool:
-    return says_only(text, "accepted_statuses", "status_fillers")
 
 
 def _is_status(text: str) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Array, Ints, Mask, Objects, distinct, known, objects, repeated
-from engine.importing.layout.mapping import ABSENT, Slot
+from engine.importing.incoming import NOWHERE
+from engine.importing.layout.mapping import Slot
 from engine.importing.layout.table import Table
 from engine.importing.readers.cells import Cell
 
@@ -14,7 +15,7 @@ from engine.importing.readers.cells import Cell
 @dataclass(frozen=True)
 class Grid:
     table: Table
-    cells: Objects  # the table's with the user's corrections, and a blank last column for ABSENT to point at
+    cells: Objects  # the table's with the user's corrections, and a blank last column for NOWHERE to point at
     slots: list[Slot]
     row: Ints  # of each entry, in the table
     slot: Ints
@@ -29,7 +30,7 @@ class Grid:
         return next(self.table.labels[slot.fields[role]] for slot in self.slots if role in slot.fields)
 
     def columns(self, role: str) -> Ints:
-        return np.array([slot.fields.get(role, ABSENT) for slot in self.slots])[self.slot]
+        return np.array([slot.fields.get(role, NOWHERE) for slot in self.slots])[self.slot]
 
     def role(self, entry: int, column: int) -> str:
         """The field that a column holds for an entry; "result" for any marker's."""
@@ -56,29 +57,3 @@ class Grid:
         readings = [reader(cell) for cell in cells]
         values: Array = np.fromiter((value for value, _ in readings), dtype=dtype, count=len(readings))
         return values[codes], objects(cause for _, cause in readings)[codes]
-
-
-class Holds:
-    """Why entries are held back. Each keeps the first cause found, and the column that it was found in."""
-
-    def __init__(self, entries: int) -> None:
-        self.cause = repeated("", entries)
-        self.column = np.full(entries, ABSENT)
-
-    @property
-    def held(self) -> Mask:
-        return known(self.cause)
-
-    def add(self, entries: Ints, columns: Ints, cause: str | Callable[[int], str]) -> None:
-        """`cause` may be a function of the position in `entries`."""
-        for position in np.flatnonzero(self.cause[entries] == "")[::-1].tolist():
-            self.cause[entries[position]] = cause if isinstance(cause, str) else cause(position)
-            self.column[entries[position]] = columns[position]
-
-    def where(self, mask: Mask, columns: Ints, cause: str | Callable[[int], str]) -> None:
-        """`cause` may be a function of the entry."""
-        entries = np.flatnonzero(mask)
-        self.add(entries, columns[entries], cause if isinstance(cause, str) else lambda at: cause(entries[at]))
-
-    def found(self, causes: Objects, columns: Ints) -> None:
-        self.where(known(causes), columns, causes.__getitem__)

@@ -12,10 +12,10 @@ from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.cell_parsers.words import is_blank
+from engine.importing.incoming import NOWHERE
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, MappingError
 
-ABSENT = -1
 ROWS_LOOKED_AT = 200
 BESIDE_RESULTS = ("unit", "flag", "qualifier")
 OF_A_REQUEST = ("sample_time", "received", "received_time", "requester", "location")
@@ -120,7 +120,7 @@ def find_slots(table: Table, meanings: list[Meaning], vocabulary: Vocabulary) ->
     )
 
     def result_column(role: str, index: int) -> ResultColumn:
-        beside = (owners.get(index, ABSENT) for owners in (units, flags, qualifiers))
+        beside = (owners.get(index, NOWHERE) for owners in (units, flags, qualifiers))
         return ResultColumn(index, "" if role == "result" else role, meanings[index].unit, *beside)
 
     return [

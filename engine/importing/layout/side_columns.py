@@ -1,40 +1,35 @@
 """The columns that stand beside the results, and which visits and markers each speaks of."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, distinct
+from engine.core.columns import Mask, distinct
 from engine.importing.cell_parsers.codings import header_coding, without_coding
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.incoming import CONCEALMENT, HIDDEN, NOWHERE, STRUCK_OUT, Aside
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
 from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.cells import cell_text
 
 
-@dataclass(frozen=True)
-class SideColumn:
-    index: int
-    label: str
-    kind: str  # a field; empty if it is of no known kind
-    markers: list[str]  # those that its header names; with none, it speaks of them all
-    entries: Mask  # in a row of several visits, it may be one visit's
+def as_aside(grid: Grid, index: int, kind: str, markers: Sequence[str] = (), among: Mask | bool = True) -> Aside:
+    """Give a column's texts for the entries `among` those chosen, with any code spelt out as its header explains it."""
+    label = grid.table.labels[index]
+    codes, cells = distinct(grid.cells[:, index])
+    coding = header_coding(label)
+    texts = [coding.get(text, text) for text in map(cell_text, cells)]
+    return Aside(label, kind, index, [*texts, ""], np.where(among, codes[grid.row], len(texts)), markers)
 
-    def entries_by_text(self, grid: Grid, wanted: Callable[[str], object]) -> dict[str, Ints]:
-        """Find the entries of each text that is `wanted`, with any code spelt out as the header explains it."""
-        codes, cells = distinct(grid.cells[:, self.index])
-        coding = header_coding(self.label)
-        texts = [coding.get(text, text) for text in map(cell_text, cells)]
-        chosen = np.array([bool(text and wanted(text)) for text in texts])
-        found = defaultdict(list)
-        for entry in np.flatnonzero(chosen[codes[grid.row]] & self.entries).tolist():
-            found[texts[codes[grid.row[entry]]]].append(entry)
-        return {text: np.array(entries) for text, entries in found.items()}
+
+def concealment(grid: Grid) -> Aside:
+    """Say which entries are hidden or struck out."""
+    table, ways = grid.table, ["", HIDDEN, STRUCK_OUT]
+    codes = np.array([ways.index(table.concealed.get(table.key(row), "")) for row in range(len(table))])
+    return Aside("", CONCEALMENT, NOWHERE, ways, codes[grid.row])
 
 
 def _entries_spoken_of(grid: Grid, index: int, meanings: list[Meaning], vocabulary: Vocabulary) -> Mask:
@@ -51,13 +46,13 @@ def _entries_spoken_of(grid: Grid, index: int, meanings: list[Meaning], vocabula
 
 def side_columns(
     grid: Grid, meanings: list[Meaning], recognised: Mapping[str, str], vocabulary: Vocabulary, options: ImportOptions
-) -> list[SideColumn]:
+) -> list[Aside]:
     """List those that are to be looked through: all but the fields that are read, and any that the user ignores."""
     measured = {meaning.role for meaning in meanings if meaning.is_marker}
     return [
-        SideColumn(
+        as_aside(
+            grid,
             index,
-            label,
             recognised.get(label, IGNORE if meaning.role in LOOSELY_NAMED else meaning.role),
             [marker for marker in vocabulary.markers_in(label) if marker in measured],
             _entries_spoken_of(grid, index, meanings, vocabulary),

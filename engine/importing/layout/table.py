@@ -11,9 +11,10 @@ from engine.core.columns import Ints, Mask, Objects, known, map_distinct, repeat
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, spelling_key
 from engine.importing.cell_parsers.headers import STATED, Vocabulary
+from engine.importing.incoming import HIDDEN, STRUCK_OUT
 from engine.importing.layout.sheets import Page, choose_pages, detail_pages
 from engine.importing.options import RowKey
-from engine.importing.readers.cells import HIDDEN, STRUCK_OUT, Cell, Fault, Source, cell_text, column_letters
+from engine.importing.readers.cells import Cell, Fault, Source, cell_text, column_letters
 
 VITAL_FIELDS = ("patient_id", "sample_date", "age", "sample_id", "test", "result", "risk_group", "outcome")
 

@@ -12,7 +12,6 @@ LARGEST_FILE = 500_000_000
 LARGEST_UNPACKED = 1_000_000_000
 MOST_ROWS = 5_000_000
 MOST_CELLS = 60_000_000
-HIDDEN, STRUCK_OUT = "hidden", "struck out"
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type digits

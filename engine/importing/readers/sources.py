@@ -1,17 +1,14 @@
-"""Open a file, pasted cells or a form, as sheets."""
+"""Open a file or pasted cells as sheets."""
 
 import hashlib
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from engine.core.datafiles import read_limited
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
-from engine.importing.readers.cells import LARGEST_FILE, Sheet, Source, tidy
+from engine.importing.readers.cells import LARGEST_FILE, Source
 from engine.importing.readers.text_files import decode, read_text
 from engine.importing.readers.workbooks import read_workbook
 
@@ -44,12 +41,6 @@ def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str
         return read_workbook(path.name, digest, content, progress)
     text, encoding = decode(path.name, content, encoding, code_page)
     return replace(read_text(path.name, digest, text, progress), encoding=encoding)
-
-
-def from_form(name: str, fields: Mapping[str, str]) -> Source:
-    """Set what was typed out as a table of one row, so that it meets every check that a file does."""
-    rows = np.array([list(fields), list(map(tidy, fields.values()))], dtype=object)
-    return Source(name, hashlib.sha256(ascii(rows.tolist()).encode()).hexdigest(), [Sheet("", rows)])
 
 
 def from_clipboard(text: str, progress: Progress) -> Source:

@@ -1,1 +1,1 @@
-"""From that table's cells to records, with a cause for each row that is held."""
+"""From that table's cells to incoming results, with a cause for each cell that cannot be read."""

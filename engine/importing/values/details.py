@@ -1,22 +1,21 @@
 """What a row says of the woman and the sample, besides who, when and the results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, distinct, known, map_distinct
-from engine.core.formatting import counted, listed, quoted, spelling_key
-from engine.domain.records import POPULATION
+from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, known, map_distinct
+from engine.core.formatting import counted, listed, quoted
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.codings import header_coding
 from engine.importing.cell_parsers.numbers import read_age
-from engine.importing.layout.grid import Grid, Holds
+from engine.importing.layout.grid import Grid
 from engine.importing.questions import Question, Questions, question_key
 from engine.importing.readers.cells import Cell, cell_text
 from engine.importing.values.times import Times
 
-AS_THE_HEADER_SAYS, POPULATION_FIGURES = "header", "population-figures"
+AS_THE_HEADER_SAYS = "header"
 Reader = Callable[[Cell], tuple[str, str]]
 
 
@@ -45,44 +44,17 @@ def _read_coded(grid: Grid, role: str, reader: Reader, questions: Questions) -> 
     return grid.read(role, decoded)
 
 
-def _read_risk_groups(grid: Grid, defined: Sequence[str], questions: Questions) -> tuple[Objects, Objects]:
-    """A group that has no incidence of its own is asked about once."""
-    spellings = words.RISK_GROUP_WORDS | {spelling_key(group): group for group in defined}
-
-    def read(cell: Cell) -> tuple[str, str]:
-        group, cause = words.read_word(spellings, "risk group", cell)
-        return (" ".join(cell_text(cell).split()), "") if cause and not words.fault_in(cell) else (group, cause)
-
-    groups, causes = _read_coded(grid, "risk_group", read, questions)
-    for group in sorted(set(distinct(groups)[1]) - {"", *spellings.values()}) if grid.has("risk_group") else ():
-        hers, cause = np.flatnonzero(groups == group), f"{quoted(group)} is not a known risk group."
-        choices = {POPULATION_FIGURES: "Keep it, on the population's figures"} | {
-            name: f"It means {name}" for name in (POPULATION, *defined)
-        }
-        question = Question(
-            question_key("group", group),
-            f"{cause} Define it by adding its incidence in Settings, or use the population's figures, which her "
-            "report will then state.",
-            choices,
-            choices,
-        )
-        if (choice := questions.ask(question, hers)) != POPULATION_FIGURES:
-            groups[hers], causes[hers] = choice, "" if choice else cause
-    return groups, causes
-
-
 def read_details(
     grid: Grid,
-    holds: Holds,
     woman: Ints,
     is_visit: Mask,
     times: Times,
     is_note: Mask,
     reads_outcomes: bool,
-    risk_groups: Sequence[str],
     questions: Questions,
     notices: list[str],
-) -> dict[str, Objects | Floats]:
+) -> tuple[dict[str, Objects | Floats], dict[str, Objects]]:
+    """Give the entries' columns, and by field the faults that are to hold a row."""
     details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id")}
     details |= {role: grid.read(role, words.read_label)[0] for role in ("platform", "lot", "site", "histology")}
     if grid.has("given_name") or grid.has("family_name"):
@@ -90,16 +62,9 @@ def read_details(
         joined = map_distinct(given + " " + np.where(known(family), family, details["name"]), str.strip)
         details["name"] = np.where(known(details["name"]) & known(family), details["name"], joined)
 
-    details["menopause"], causes = _read_coded(grid, "menopause", words.read_menopause, questions)
-    holds.found(causes, grid.columns("menopause"))
-    details["risk_group"], causes = _read_risk_groups(grid, risk_groups, questions)
-    holds.found(causes, grid.columns("risk_group"))
-    # The group is the woman's, so every one of her risks would rest on it.
-    holds.where(
-        any_in_group(woman, known(causes) & ~is_note),
-        grid.columns("risk_group"),
-        "Another of her rows has an unknown risk group.",
-    )
+    faults = {}
+    details["menopause"], faults["menopause"] = _read_coded(grid, "menopause", words.read_menopause, questions)
+    details["risk_group"], faults["risk_group"] = _read_coded(grid, "risk_group", words.read_risk_group, questions)
 
     only_details = not is_visit.any()
     read_outcome = partial(words.read_word, words.OUTCOME_WORDS, "outcome")
@@ -110,26 +75,28 @@ def read_details(
     details["visit_type"], type_causes = grid.read(
         "visit_type", partial(words.read_word, words.VISIT_TYPE_WORDS, "type of visit")
     )
-    for role, causes in (
-        ("outcome", outcome_causes),
-        ("diagnosis_date", times.diagnosis[1]),
-        ("diagnosis_age", age_causes),
-        ("followed_to", times.followed_to[1]),
-        ("followed_to_age", followed_causes),
-        # With no word that is known, it is the hospital's own column: inpatient or outpatient.
-        *[("visit_type", type_causes)] * bool(not only_details and known(details["visit_type"]).any()),
-    ):
+    unread_cells = {
+        "outcome": outcome_causes,
+        "diagnosis_date": times.diagnosis[1],
+        "diagnosis_age": age_causes,
+        "followed_to": times.followed_to[1],
+        "followed_to_age": followed_causes,
+    }
+    # With no word that is known, it is the hospital's own column: inpatient or outpatient.
+    if not only_details and known(details["visit_type"]).any():
+        unread_cells["visit_type"] = type_causes
+    for role, causes in unread_cells.items():
         if only_details:
-            holds.found(causes, grid.columns(role))
+            faults[role] = causes
         elif reads_outcomes and role.startswith("diagnosis"):  # or her samples from after the diagnosis would be fitted
             is_told = known(grid.read(role, words.read_label)[0]) & ~any_in_group(
                 woman, details["outcome"] == "control"
             )
-            holds.found(np.where(is_told, causes, ""), grid.columns(role))
+            faults[role] = np.where(is_told, causes, "")
         elif len(unread := np.flatnonzero(known(causes) & ~is_note)):
             cell = grid.table.address(grid.row[unread[0]], grid.columns(role)[unread[0]])
             notices.append(
                 f"{quoted(grid.label(role))} is left out on {counted(len(unread), 'row')}; only fits use it. "
                 f"{cell}: {causes[unread[0]]}"
             )
-    return details
+    return details, faults

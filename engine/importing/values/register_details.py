@@ -11,24 +11,13 @@ from engine.core.formatting import iso_date, long_date
 from engine.domain.catalogue import Marker
 from engine.domain.details import SCREENED_SITES, Detail
 from engine.domain.facts import CASE
-from engine.importing.cell_parsers import cancers, words
+from engine.importing.cell_parsers import cancers
+from engine.importing.cell_parsers.addresses import read_lines
 from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.layout.grid import Grid
-from engine.importing.readers.cells import Cell, cell_text
 
-_NOT_GIVEN = re.compile(
-    r"\W*(?:none|nil|same|as (?:above|before)|tb[ac]|nfa|no (?:gp|address|fixed \w+)"
-    r"|(?:un|not )(?:registered|recorded|given|stated)|(?:gp|address) (?:unknown|not known))?\W*",
-    re.I,
-)
 _CODE = re.compile(r"[A-Za-z]{0,2}\d{4,}")
 _POSTCODE = re.compile(r"code|zip", re.I)
-
-
-def _lines(cell: Cell) -> str:
-    lines = (words.read_label(line.strip(" ,"))[0] for line in cell_text(cell).splitlines())
-    text = "" if words.fault_in(cell) else ", ".join(filter(None, lines))
-    return "" if _NOT_GIVEN.fullmatch(text) else text
 
 
 def _columns_by_role(labels: Sequence[str], meanings: list[Meaning]) -> dict[str, list[int]]:
@@ -46,7 +35,7 @@ def _columns_by_role(labels: Sequence[str], meanings: list[Meaning]) -> dict[str
 
 def _joined(grid: Grid, before: Sequence[int], main: Sequence[int], after: Sequence[int]) -> Objects:
     """Lab systems spread an address over several columns. A town alone is no address, nor a code a doctor."""
-    parts = {index: map_distinct(grid.cells[grid.row, index], _lines) for index in (*before, *main, *after)}
+    parts = {index: map_distinct(grid.cells[grid.row, index], read_lines) for index in (*before, *main, *after)}
     is_given = np.logical_or.reduce(
         [map_distinct(parts[index], lambda text: bool(text) and not _CODE.fullmatch(text), bool) for index in main]
     )

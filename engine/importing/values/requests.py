@@ -1,19 +1,16 @@
-"""What a report must say of a sample: who asked for it and where, its type, its times, and any comment."""
+"""What a report must say of a sample: who asked for it and where, and its times."""
 
 import datetime as dt
 
 import numpy as np
 
-from engine.core.columns import Array, Floats, Objects, append_text, distinct, known, repeated
+from engine.core.columns import Array, Floats, distinct, known
 from engine.core.formatting import MINUTES_A_DAY, to_day
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.dates import Calendar, months_of, read_date
 from engine.importing.cell_parsers.times_of_day import are_clock_times, minute_of_day
-from engine.importing.layout.column_kinds import COMMENT, SPECIMEN
 from engine.importing.layout.grid import Grid
-from engine.importing.layout.side_columns import SideColumn
-from engine.importing.readers.cells import Moment, cell_text
-from engine.importing.values.remarks import is_comment
+from engine.importing.readers.cells import Moment
 
 LATEST_RECEIPT_DAYS = 180
 
@@ -48,23 +45,10 @@ def _received(grid: Grid, taken: Floats, today: dt.date) -> Floats:
     )
 
 
-def _texts_of_kind(grid: Grid, beside: list[SideColumn], kind: str) -> Objects:
-    texts = repeated("", len(grid))
-    for column in (column for column in beside if column.kind == kind):
-        codes, cells = distinct(grid.cells[:, column.index])
-        said = [" ".join(text.split()) if is_comment(text) else "" for text in map(cell_text, cells)]
-        own = np.array(said, dtype=object)[codes[grid.row]]
-        new = np.flatnonzero(known(own) & column.entries & (own != texts))
-        append_text(texts, new, own[new])
-    return texts
-
-
-def read_requests(grid: Grid, beside: list[SideColumn], taken: Floats, today: dt.date) -> dict[str, Array]:
+def read_requests(grid: Grid, taken: Floats, today: dt.date) -> dict[str, Array]:
     return {
         "requester": grid.read("requester", words.read_label)[0],
         "location": grid.read("location", words.read_label)[0],
-        "specimen": _texts_of_kind(grid, beside, SPECIMEN),
-        "comment": _texts_of_kind(grid, beside, COMMENT),
         "minute_taken": _minutes(grid, "sample_date", "sample_time"),
         "received": _received(grid, taken, today),
     }

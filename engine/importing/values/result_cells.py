@@ -17,15 +17,16 @@ from engine.core.columns import (
     objects,
     repeated,
 )
-from engine.core.formatting import plain_number, quoted
+from engine.core.formatting import quoted
 from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.records import Results
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
-from engine.importing.cell_parsers.numbers import MARKS, SIGNS, Reading, decimal_evidence, read_feature, read_result
+from engine.importing.cell_parsers.numbers import MARKS, decimal_evidence, read_feature, read_result
+from engine.importing.cell_parsers.units import in_catalogue_unit
 from engine.importing.cell_parsers.words import is_blank, read_text
+from engine.importing.incoming import NOWHERE, ReadResults
 from engine.importing.layout.grid import Grid
-from engine.importing.layout.mapping import ABSENT
 from engine.importing.options import ImportOptions, QuestionError
 from engine.importing.readers.cells import Cell, cell_text
 
@@ -42,19 +43,6 @@ class ResultCells:
     flags: Objects
     other_test: Mask  # for each entry: it is of a test that is no marker
     tested: Objects  # for each entry: its marker, where a row is one result
-
-
-@dataclass(frozen=True)
-class ReadResults:
-    results: Results
-    column: Ints
-    causes: Objects
-    converted: Mask
-    decimal: str  # the mark that settled doubtful numbers, if one did
-
-    def set_aside(self, chosen: Ints | Mask, cause: str | Objects) -> None:
-        """They stay as written, and reach no score or guard."""
-        self.causes[chosen], self.results.value[chosen], self.results.qualifier[chosen] = cause, np.nan, ""
 
 
 def _unless_anothers(marker: Marker, sharers: list[Marker], unit: str) -> str:
@@ -83,11 +71,11 @@ def gather(grid: Grid, vocabulary: Vocabulary, catalogue: Catalogue) -> ResultCe
             chosen = entries[wanted]
             units, flags = (
                 map_distinct(grid.cells[grid.row[chosen], column], lambda cell: read_text(cell)[0])
-                if column != ABSENT
+                if column != NOWHERE
                 else repeated("", len(chosen))
                 for column in (source.unit_column, source.flag_column)
             )
-            if source.marker and sum(other.unit_column == source.unit_column != ABSENT for other in slot.results) > 1:
+            if source.marker and sum(other.unit_column == source.unit_column != NOWHERE for other in slot.results) > 1:
                 units = map_distinct(units, partial(_unless_anothers, catalogue[source.marker], sharers))
             stated = repeated(source.header_unit, len(chosen)) if source.marker else test_units[chosen]
             stated[~known(stated)] = source.header_unit
@@ -124,32 +112,10 @@ def _decimal_marks(grid: Grid, found: ResultCells, stated: str) -> tuple[dict[st
     return marks, settled_by
 
 
-def _in_catalogue_unit(reading: Reading, marker: Marker, unit: str, flag: str) -> Reading:
-    """`unit` is left on the reading only if its value was converted."""
-    if not np.isfinite(reading.value):
-        return reading
-    flag = SIGNS.get(flag.casefold(), flag)
-    if flag[:1] in ("<", ">", "≤", "≥") and not reading.qualifier:
-        limit = "<" if flag[0] in "<≤" else ">"
-        reading, flag = reading._replace(qualifier=limit, reported=limit + reading.reported), flag[1:]
-    reading = reading._replace(flag=f"{reading.flag} {flag}".strip(" ="), unit="")
-    factor = marker.factor_from(unit)
-    if factor is None:
-        return Reading(
-            reported=f"{reading.reported} {unit}",
-            cause=f"{marker.name} is in {unit}, and {marker.unit} is needed. OvScreen knows no conversion.",
-        )
-    if reading.value <= 0 and not marker.log_scale:
-        cause = f"{marker.name} is {reading.reported}, and a concentration cannot be negative."
-        # No assay reports nought. It stands in for a missing result, and must not pass for a reassuring one.
-        return Reading(reported=reading.reported, cause=cause if reading.value < 0 else "")
-    if factor != 1:
-        value = float(f"{reading.value * factor:.12g}")
-        return reading._replace(value=value, reported=reading.qualifier + plain_number(value), unit=unit)
-    return reading
-
-
-def read_results(grid: Grid, found: ResultCells, catalogue: Catalogue, options: ImportOptions) -> ReadResults:
+def read_results(
+    grid: Grid, found: ResultCells, catalogue: Catalogue, options: ImportOptions
+) -> tuple[ReadResults, str]:
+    """Read the cells. Also give the decimal mark that settled doubtful numbers, if one did."""
     marks, decimal = _decimal_marks(grid, found, options.decimal)
     kinds = distinct(group_by(found.marker, found.cells, found.units, found.flags))[0]
     typical = examples(kinds, kinds.max(initial=-1) + 1)
@@ -160,7 +126,7 @@ def read_results(grid: Grid, found: ResultCells, catalogue: Catalogue, options: 
     ):
         reading = (read_feature if markers[name].takes_words else read_result)(cell, marks[name])
         readings.append(
-            _in_catalogue_unit(reading, markers[name], options.units.get(name) or reading.unit or unit, flag)
+            in_catalogue_unit(reading, markers[name], options.units.get(name) or reading.unit or unit, flag)
         )
 
     def each(part: str) -> Objects:
@@ -178,7 +144,7 @@ def read_results(grid: Grid, found: ResultCells, catalogue: Catalogue, options: 
         raw=map_distinct(written, cell_text),
         column=_letters(grid, found),
     )
-    return ReadResults(results, found.column, each("cause")[kinds], known(each("unit"))[kinds], decimal)
+    return ReadResults(results, found.column, each("cause")[kinds], known(each("unit"))[kinds]), decimal
 
 
 def _letters(grid: Grid, found: ResultCells) -> Objects:

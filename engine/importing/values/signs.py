@@ -6,12 +6,10 @@ from engine.core.columns import Ints, known
 from engine.core.formatting import quoted
 from engine.importing.cell_parsers.numbers import SIGNS
 from engine.importing.cell_parsers.words import is_blank
-from engine.importing.layout.column_kinds import SIGN
+from engine.importing.incoming import NOWHERE, SIGN, Aside, ReadResults
 from engine.importing.layout.grid import Grid
-from engine.importing.layout.mapping import ABSENT
-from engine.importing.layout.side_columns import SideColumn
+from engine.importing.layout.side_columns import as_aside
 from engine.importing.questions import Question, Questions, question_key
-from engine.importing.values.result_cells import ReadResults
 
 _MEANINGS = {"below": "<", "above": ">", "exact": ""}
 NO_RESULT = "none"
@@ -26,10 +24,10 @@ def _make_limits(read: ReadResults, chosen: Ints, sign: str) -> None:
     results.reported[chosen[~torn]] = sign + results.reported[chosen[~torn]]
 
 
-def _read_column(read: ReadResults, grid: Grid, column: SideColumn, owners: list[int], questions: Questions) -> None:
+def _read_column(read: ReadResults, column: Aside, owners: list[int], questions: Questions) -> None:
     results = read.results
-    for text, entries in column.entries_by_text(grid, lambda text: text == "?" or not is_blank(text)).items():
-        chosen = np.flatnonzero(np.isin(results.entry, entries) & np.isin(read.column, owners) & known(results.value))
+    for text, entries in column.entries_by_text(lambda text: text == "?" or not is_blank(text)).items():
+        chosen = np.flatnonzero(np.isin(results.entry, entries) & np.isin(read.place, owners) & known(results.value))
         sign = SIGNS.get(text.casefold())
         if sign is None and len(chosen):
             told = f"{quoted(text)} under {quoted(column.label)} is not a known sign."
@@ -42,14 +40,14 @@ def _read_column(read: ReadResults, grid: Grid, column: SideColumn, owners: list
             _make_limits(read, chosen, sign)
 
 
-def _owners(read: ReadResults, grid: Grid, column: SideColumn, questions: Questions) -> list[int]:
+def _owners(read: ReadResults, grid: Grid, column: Aside, questions: Questions) -> list[int]:
     """The result columns of a column that only its values show to be of signs. It might be a reference range's."""
     sources = [source for slot in grid.slots for source in slot.results]
     markers = list(dict.fromkeys(source.marker or "result" for source in sources))
-    signed = column.entries_by_text(grid, lambda text: not is_blank(text) and SIGNS.get(text.casefold()) != "")
+    signed = column.entries_by_text(lambda text: not is_blank(text) and SIGNS.get(text.casefold()) != "")
     entries = np.concatenate([np.empty(0, dtype=np.int64), *signed.values()])
     if column.markers or (len(markers) == 1 and 2 * len(entries) < len(grid)):
-        markers = column.markers or markers
+        markers = list(column.markers) or markers
     else:
         told = f"{quoted(column.label)} holds signs such as < and >."
         choices = {name: f"The {name}'s" for name in markers} | {NO_RESULT: "No result's"}
@@ -61,12 +59,11 @@ def _owners(read: ReadResults, grid: Grid, column: SideColumn, questions: Questi
     return [source.column for source in sources if (source.marker or "result") in markers]
 
 
-def read_signs(read: ReadResults, grid: Grid, beside: list[SideColumn], questions: Questions) -> None:
-    everyone = np.ones(len(grid), dtype=bool)
+def read_signs(read: ReadResults, grid: Grid, beside: list[Aside], questions: Questions) -> None:
     named: dict[int, list[int]] = {}
-    for source in (source for slot in grid.slots for source in slot.results if source.qualifier_column != ABSENT):
+    for source in (source for slot in grid.slots for source in slot.results if source.qualifier_column != NOWHERE):
         named.setdefault(source.qualifier_column, []).append(source.column)
     for index, owners in named.items():
-        _read_column(read, grid, SideColumn(index, grid.table.labels[index], SIGN, [], everyone), owners, questions)
+        _read_column(read, as_aside(grid, index, SIGN), owners, questions)
     for column in (column for column in beside if column.kind == SIGN):
-        _read_column(read, grid, column, _owners(read, grid, column, questions), questions)
+        _read_column(read, column, _owners(read, grid, column, questions), questions)

@@ -1,13 +1,14 @@
-"""When each entry was: its dates or her age, and the causes for which they cannot be trusted."""
+"""When each entry was: its dates or her age, and why any cannot be read."""
 
 import datetime as dt
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, distinct, known, objects, repeated
+from engine.core.columns import Floats, Objects, distinct, objects, repeated
 from engine.core.formatting import long_date, quoted, to_day
 from engine.importing.cell_parsers.dates import (
+    EARLIEST_SAMPLE,
     Calendar,
     DateColumn,
     check_not_half_converted,
@@ -17,11 +18,10 @@ from engine.importing.cell_parsers.dates import (
     read_date,
 )
 from engine.importing.cell_parsers.numbers import read_age
-from engine.importing.layout.grid import Grid, Holds
+from engine.importing.layout.grid import Grid
 from engine.importing.options import ImportOptions, QuestionError
 from engine.importing.questions import Question, Questions, question_key
 from engine.importing.readers.cells import Cell, cell_text
-from engine.importing.values.placeholders import EARLIEST_SAMPLE, hold_early_samples
 
 ORIGINS = {"1960": "SAS and Stata", "1970": "R and Unix"}
 YOUNGEST_AGE = 12  # settles the century of a two-digit year of birth
@@ -38,6 +38,11 @@ class Times:
     followed_to: tuple[Floats, Objects]
     first_due: tuple[Floats, Objects]
     date_order: str  # the one that settled doubtful dates, if any did
+
+    @property
+    def faults(self) -> dict[str, Objects]:
+        own = {"date_of_birth": self.birth, "sample_date": self.day, "age": self.age, "first_due": self.first_due}
+        return {role: causes for role, (_, causes) in own.items()}
 
 
 def _ask_for_origin(grid: Grid, cells: list[Cell], questions: Questions) -> str | None:
@@ -115,26 +120,3 @@ def read_times(grid: Grid, options: ImportOptions, today: dt.date, reads_outcome
         followed, causes = np.where(is_future, np.nan, followed), np.where(is_future, "It is in the future.", causes)
     birth, day, diagnosis = (dates[role] for role in ("date_of_birth", "sample_date", "diagnosis_date"))
     return Times(birth, day, age, diagnosis, (followed, causes), dates["first_due"], order)
-
-
-def hold_bad_times(
-    grid: Grid, times: Times, holds: Holds, woman: Ints, is_visit: Mask, today: dt.date, questions: Questions
-) -> tuple[Floats, Floats]:
-    """Returns each visit's day and stated age, where they can stand."""
-    (birth, birth_causes), (day, day_causes), (age, age_causes) = times.birth, times.day, times.age
-    date_column, is_future = grid.columns("sample_date"), day > to_day(today)
-    holds.found(birth_causes, grid.columns("date_of_birth"))
-    holds.found(np.where(is_visit, day_causes, ""), date_column)
-    if not is_visit.any() and known(times.first_due[0]).any():  # with no date in it, a "Due" column is something else
-        holds.found(times.first_due[1], grid.columns("first_due"))
-    has_dates = known(day).any() or not grid.has("age")
-    if has_dates:
-        holds.where(is_visit & ~known(day), date_column, "There is no sample date.")
-        holds.where(is_future, date_column, lambda e: f"The sample date, {long_date(day[e])}, is in the future.")
-        hold_early_samples(grid, holds, day, is_visit & ~(day < birth), questions)
-    else:
-        holds.where(is_visit & ~known(age) & ~known(age_causes), grid.columns("age"), "There is no age.")
-    is_dated = is_visit & known(day) & ~is_future
-    needs_age = is_visit & ~(is_dated & any_in_group(woman, known(birth)))
-    holds.found(np.where(needs_age, age_causes, ""), grid.columns("age"))
-    return np.where(is_dated, day, np.nan), np.where(is_dated if has_dates else is_visit, age, np.nan)

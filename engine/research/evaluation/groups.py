@@ -8,7 +8,6 @@ from engine.core.formatting import listed, names, quoted, spelling_key
 from engine.domain.visits import Visits
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.plan import Plan
-from engine.importing.readers.cells import cell_text
 from engine.research.evaluation.analyses.settings import EvaluationSettings
 from engine.research.studies import is_age
 
@@ -41,12 +40,10 @@ def subgroups(visits: Visits, last: Ints, plan: Plan | None, settings: Evaluatio
     facts = {"site": hers(entries.patient_id, entries.site), HISTOLOGY: visits.facts.histology[last]}
     facts["risk_group"] = visits.rows.risk_group[last]
     groups = {name: own for name, own in facts.items() if spelling_key(name) in wanted and known(own).any()}
-    for place, label in enumerate(plan.tally.table.labels if plan else ()):
+    for place, label in enumerate(plan.origin.labels if plan else ()):
         if plan and spelling_key(label) in wanted - set(map(spelling_key, groups)):
-            cells = plan.tally.cells[plan.table_rows, place]
-            groups[label] = hers(
-                plan.added.entries.patient_id, map_distinct(cells, lambda c: "" if is_blank(c) else cell_text(c))
-            )
+            cells = plan.origin.written(plan.sources, place)
+            groups[label] = hers(plan.added.entries.patient_id, map_distinct(cells, lambda c: "" if is_blank(c) else c))
     if absent := [name for name in asked if spelling_key(name) not in map(spelling_key, groups)]:
         raise RefusalError(f"There is no column {quoted(absent[0])} to make subgroups from.")
     return {label: _spelt_one_way(texts) for label, texts in groups.items()}

@@ -180,7 +180,7 @@ def plan_evaluation(request: Request, cohort: Plan | Records, source: str, rules
         sample,
         arms,
         _baseline(request, arms),
-        plan.tally.table.digest if plan else "",
+        plan.origin.digest if plan else "",
         _gene_sets(request, settled.markers),
         [sentence for model in request.locked for sentence in _seen_before(model, prepared)],
     )

@@ -17,6 +17,8 @@ from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.numbers import read_feature
 from engine.importing.cell_parsers.words import is_blank
+from engine.importing.checks.by_themselves import check_by_themselves
+from engine.importing.incoming import Expectation, Incoming
 from engine.importing.layout.column_kinds import recognise_columns
 from engine.importing.layout.mapping import assign_roles
 from engine.importing.layout.table import Table, find_table
@@ -27,7 +29,7 @@ from engine.importing.readers.cells import Source, cell_text
 from engine.importing.readers.sources import SUFFIXES, from_clipboard, open_file
 from engine.importing.readers.text_files import CODE_PAGES
 from engine.importing.tally import FATE_NAMES, Fate, RowTally
-from engine.importing.values.parsing import Draft, Expectation, parse
+from engine.importing.values.parsing import read_table
 
 __all__ = [
     "CODE_PAGES",
@@ -193,12 +195,20 @@ def _with_notices(upload: Upload, seen: Preview, table: Table) -> Table:
     return replace(table, notices=[*table.notices, *notices])
 
 
+def plan_for(
+    incoming: Incoming, expected: Expectation, customs: Customs, holdings: Callable[[Incoming], Holdings]
+) -> Plan:
+    """Put incoming results through every check, however they came, and say what would become of each."""
+    check_by_themselves(incoming, expected, customs, dt.date.today())
+    return reconcile(incoming, holdings(incoming))
+
+
 def preview(
     upload: Upload,
     options: ImportOptions,
     expected: Expectation,
     progress: Progress,
-    holdings: Callable[[Draft], Holdings] = lambda draft: Holdings(),
+    holdings: Callable[[Incoming], Holdings] = lambda incoming: Holdings(),
     customs: Customs | None = None,
 ) -> Preview:
     """Read a file as far as it can be read, and say what would become of each row. Nothing is stored."""
@@ -221,10 +231,8 @@ def preview(
 
         progress("Checking the rows", 0.2)
         table, options = _with_notices(upload, made, table), replace(made.options, recognised=recognised)
-        draft = parse(table, made.meanings, expected, options, customs, dt.date.today())
+        incoming = read_table(table, made.meanings, expected, options, customs, dt.date.today())
         progress("Checking the rows", 0.6)
-        lab = holdings(draft)
-        progress("Checking the rows", 0.7)
-        return replace(made, plan=reconcile(draft, lab))
+        return replace(made, plan=plan_for(incoming, expected, customs, holdings))
     except RefusalError as problem:
         return replace(made, problem=problem)

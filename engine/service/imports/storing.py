@@ -1,32 +1,33 @@
 """Add a file to a lab, take one out again, and return to rows that were held back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from engine.core.columns import is_among, map_distinct, objects
+from engine.core.columns import is_among, objects
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed
 from engine.core.outputs import Column, write_table
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
+from engine.domain.catalogue import Catalogue
 from engine.domain.details import Detail
-from engine.importing.options import ImportOptions
+from engine.importing.incoming import Incoming
+from engine.importing.layout.saved_cells import reopen
+from engine.importing.options import Customs, ImportOptions
 from engine.importing.plan import Holdings, Plan
-from engine.importing.readers.cells import cell_text
 from engine.importing.readers.text_files import CODE_PAGES
-from engine.importing.saved_rows import SavedRow, reopen
+from engine.importing.saved_rows import SavedRow
 from engine.importing.tally import RowTally
-from engine.importing.values.parsing import Draft
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
 from engine.service.after_a_change import follow_through
 from engine.service.amendments.corrections import void_results
 from engine.service.amendments.editor import Editor
-from engine.service.imports.reading import Preview, Upload, headers_key, open_upload, preview
+from engine.service.imports.reading import Preview, Upload, headers_key, open_upload, plan_for, preview
 from engine.service.imports.remembered_answers import ENCODING, customs_of, read_customs
 from engine.service.imports.staleness import refuse_if_stale
 from engine.service.lab import Lab
@@ -49,11 +50,11 @@ def open_for_lab(lab: Lab, path: Path, progress: Progress, details: Sequence[Pat
     return open_upload(path, progress, details, encoding, customs_of(lab).answers.get(ENCODING, ""))
 
 
-def _holdings(connection: sa.Connection, risk_groups: Sequence[str], draft: Draft) -> Holdings:
+def _holdings(connection: sa.Connection, risk_groups: Sequence[str], incoming: Incoming) -> Holdings:
     """Read what the lab has on every woman whom the file's rows could be of."""
-    rows = draft.records.entries
-    others = other_cells.possible_matches(connection, rows, draft.particulars.national_id)
-    found = entries_and_results.read_holdings(connection, [*{*rows.patient_id, *others}], draft.stated)
+    rows = incoming.entries
+    others = other_cells.possible_matches(connection, rows, incoming.particulars.national_id)
+    found = entries_and_results.read_holdings(connection, [*{*rows.patient_id, *others}], incoming.stated)
     return replace(
         found,
         particulars=other_cells.read_particulars(connection, found.records.entries.origin),
@@ -74,6 +75,16 @@ def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: P
         return replace(seen, position=latest_position(connection))
 
 
+def preview_incoming(lab: Lab, read: Callable[[Catalogue, Customs], Incoming]) -> Preview:
+    """Preview results that came by any way but a table. `read` types them, given the lab's markers and customs."""
+    with lab.database.reading() as connection:
+        audit.refuse_if_clock_is_behind(connection)
+        customs, scorer = read_customs(connection), lab.scorer(connection)
+        incoming = read(scorer.catalogue, customs)
+        plan = plan_for(incoming, scorer, customs, partial(_holdings, connection, customs.risk_groups))
+        return Preview(incoming.options, scorer.catalogue, plan=plan, position=latest_position(connection))
+
+
 def _merge_new_ids(change: Change, plan: Plan) -> None:
     """Each has an audit record of its own, so that it can be undone like any merge."""
     for new_id, kept_id in plan.joined.items():
@@ -88,7 +99,7 @@ def _merge_new_ids(change: Change, plan: Plan) -> None:
 def _void_withdrawn_results(change: Change, lab: Lab, plan: Plan, progress: Progress) -> None:
     for voiding in plan.voidings:
         change.actor.require(Permission.AMEND)
-        change.reason = f"Withdrawn in {plan.tally.table.name}: {voiding.reason}"
+        change.reason = f"Withdrawn in {plan.origin.name}: {voiding.reason}"
         editor = Editor(change, lab)
         void_results(voiding.patient_id, voiding.time, voiding.markers, editor)
         editor.follow_through(progress)
@@ -119,9 +130,7 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -
         refuse_if_stale(connection, plan, seen.position)
         scorer, second = lab.scorer(connection), lab.second_scorer(connection)
         _merge_new_ids(change, plan)
-        summary = (
-            f"Imported {plan.tally.table.name}{' as history' if options.is_history else ''}: {plan.tally.equation()}"
-        )
+        summary = f"Imported {plan.origin.name}{' as history' if options.is_history else ''}: {plan.tally.equation()}"
         key = change.record(audit.Kind.IMPORT, told or summary, patient_id=plan.patient_ids[0] if told else "")
         women = entries_and_results.write_plan(change, plan, progress)
         for patient_id, name in plan.new_names.items():
@@ -131,10 +140,10 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -
         answers.remember(change, plan.learnt if sets_customs else {})
         if given := {**plan.options.answers, **plan.learnt}:
             chosen = ", ".join(f"{question}={choice}" for question, choice in given.items())
-            change.note(audit.Kind.SETTING, f"Answers for {plan.tally.table.name}: {chosen}")
+            change.note(audit.Kind.SETTING, f"Answers for {plan.origin.name}: {chosen}")
         mappings = read_settings(connection).mappings
-        if seen.options.roles and sets_customs:
-            mappings |= {headers_key(plan.tally.table): dict(seen.options.roles)}
+        if seen.table and seen.options.roles and sets_customs:
+            mappings |= {headers_key(seen.table): dict(seen.options.roles)}
         models = (
             {}
             if plan.is_enrolment
@@ -218,11 +227,11 @@ def export_held_rows(lab: Lab, tally: RowTally, path: Path, progress: Progress) 
     """Write the held rows in the file's own columns, so that they can be corrected elsewhere and imported."""
     rows = tally.held_back
     columns: dict[str, Column] = {
-        label: map_distinct(tally.cells[rows, index], cell_text) for index, label in enumerate(tally.table.labels)
+        label: tally.origin.written(tally.entries[rows], place) for place, label in enumerate(tally.origin.labels)
     }
     columns["Held at"] = objects(tally.cell(row) for row in rows)
     columns["Held because"] = tally.causes[rows]
-    with lab.exporting(f"{counted(len(rows), 'held row')} of {tally.table.name} to {path}"):
+    with lab.exporting(f"{counted(len(rows), 'held row')} of {tally.origin.name} to {path}"):
         write_table(path, columns, progress)
 
 

@@ -1,23 +1,23 @@
-"""Enrol a woman, or enter her result, from a form. Each is read as a file of one row, so it meets the same checks."""
+"""Enrol a woman, or enter her result, from a form. Each meets the checks that a file's row does."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import DAYS_A_YEAR, iso_date, listed, long_date, quoted, today
+from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted, today
 from engine.core.progress import silent
 from engine.domain.records import BY_HAND, POPULATION
 from engine.importing.cell_parsers.numbers import OLDEST_AGE
 from engine.importing.cell_parsers.words import read_id, read_national_id
 from engine.importing.checks.matching import TWO
-from engine.importing.checks.new_women import ALL_NEW_WOMEN
+from engine.importing.checks.risk_groups import ALL_NEW_WOMEN
+from engine.importing.forms import Form, read_form
 from engine.importing.questions import Question
-from engine.importing.readers.sources import from_form
 from engine.importing.values.times import YOUNGEST_AGE
 from engine.pathway.worklist import Worklist
-from engine.service.imports.reading import Fate, ImportOptions, Preview, Upload
-from engine.service.imports.storing import commit_import, preview_import
+from engine.service.imports.reading import Fate, ImportOptions, Preview
+from engine.service.imports.storing import commit_import, preview_incoming
 from engine.service.lab import Lab
 from engine.service.register.editing import defined_group
 from engine.service.reporting.patients import find_woman
@@ -35,9 +35,9 @@ class FormQuestionError(RefusalError):
         self.question = question
 
 
-def _previewed(lab: Lab, name: str, fields: Mapping[str, str], answers: Mapping[str, str]) -> Preview:
-    upload = Upload(from_form(name, {header: text for header, text in fields.items() if text.strip()}))
-    return preview_import(lab, upload, ImportOptions(answers=answers), silent)
+def _previewed(lab: Lab, form: Form, answers: Mapping[str, str]) -> Preview:
+    options = ImportOptions(answers=answers)
+    return preview_incoming(lab, lambda catalogue, customs: read_form(form, catalogue, options, customs))
 
 
 def _refuse_unless_new(seen: Preview) -> None:
@@ -79,18 +79,16 @@ def enrol(
             raise RefusalError(f"{quoted(her)} is on the register already.", "Edit her details instead.")
         if group := details.get("risk_group", "").strip():
             details["risk_group"] = defined_group(connection, group)
-    fields = {"patient_id": patient_id, "date_of_birth": iso_date(born), "first_due": iso_date(due), **details}
+    form = Form(ENROLMENT_FORM, patient_id, born, due, texts=details)
     answers = {ALL_NEW_WOMEN: POPULATION}
-    seen = _previewed(lab, ENROLMENT_FORM, fields, answers)
+    seen = _previewed(lab, form, answers)
     if doubts := [question for question, _ in seen.ready().tally.questions if TWO in question.choices]:
         if not is_another_woman:
             advice = "If so, she needs no enrolling. If not, say that she is another woman (--another-woman)."
             raise FormQuestionError(replace(doubts[0], choices={TWO: "She is another woman"}), advice)
-        seen = _previewed(lab, ENROLMENT_FORM, fields, answers | {doubts[0].key: TWO})
+        seen = _previewed(lab, form, answers | {doubts[0].key: TWO})
     _refuse_unless_new(seen)
-    told = ", ".join(
-        f"{name.replace('_', ' ')} {text}" for name, text in fields.items() if text and name != "patient_id"
-    )
+    told = ", ".join(f"{name.replace('_', ' ')} {text}" for name, text in form.filled.items() if name != "patient_id")
     commit_import(lab, seen, silent, f"Enrolled {patient_id}: {told}")
     return str(seen.ready().patient_ids[0])
 
@@ -111,12 +109,8 @@ def enter_result(
         raise RefusalError("There is no result to enter.")
     with lab.database.reading() as connection:
         find_woman(connection, patient_id)
-        catalogue = lab.scorer(connection).catalogue
-    if unknown := [name for name in results if not catalogue.find(name)]:
-        known = listed([marker.name for marker in catalogue.markers], 40, "or")
-        raise RefusalError(f"There is no marker {quoted(unknown[0])}.", f"Use {known}.")
-    fields = {"patient_id": patient_id, "sample_date": iso_date(day), **(sample or {}), **results}
-    seen = _previewed(lab, BY_HAND, fields, answers or {})
+    form = Form(BY_HAND, patient_id, sample_day=day, texts=sample or {}, results=results)
+    seen = _previewed(lab, form, answers or {})
     _refuse_unless_new(seen)
     told = listed([f"{marker} {text.strip()}" for marker, text in results.items()], len(results))
     return commit_import(lab, seen, silent, f"Entered by hand for {patient_id}: {told}, of {long_date(day)}")

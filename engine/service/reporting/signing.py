@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -170,6 +171,12 @@ def find_report(lab: Lab, number: str) -> IssuedReport:
         return reports.find_report(connection, number)
 
 
+def _source_of(result: sa.Row[Any]) -> str:
+    cell = f"cell {result.column}{result.row}" if result.column else ""
+    source = ", ".join(filter(None, [f"{result.file_name} ({result.file_hash[:8]})", result.sheet, cell]))
+    return source if result.added_by == result.source else f"{source}; amended in record {result.added_by}"
+
+
 def trace(lab: Lab, report: IssuedReport) -> Sheet:
     """Set out a report's signer, its models and rules, and the cell behind each of its results."""
     with lab.database.reading() as connection:
@@ -202,10 +209,7 @@ def trace(lab: Lab, report: IssuedReport) -> Sheet:
             f"Age {row.age:g}" if row.day is None else written_date(row.day, style),
             f"{row.marker} {row.reported}",
             quoted(row.raw),
-            ", ".join(
-                filter(None, [f"{row.file_name} ({row.file_hash[:8]})", row.sheet, f"cell {row.column}{row.row}"])
-            )
-            + f"; amended in record {row.added_by}" * (row.added_by != row.source),
+            _source_of(row),
         ]
         for row in results
     ]

@@ -83,5 +83,5 @@ def score_plan(plan: Plan, scorer: Scorer, progress: Progress, threads: int | No
     """Score a file that has been read, storing nothing."""
     visits = scorer.visits(plan.after())
     if not len(visits):
-        raise RefusalError(f"{plan.tally.table.name} holds no results to score.")
+        raise RefusalError(f"{plan.origin.name} holds no results to score.")
     return Scores(visits, scorer.judge(visits, progress, threads), [scorer.model.card])

@@ -192,7 +192,7 @@ class ImportPreview(QWidget):
             self.setEnabled(True)
             if self.seen is seen:
                 self.close_file()
-            self.stored.emit(f"Imported {shortened(tally.table.name)}: {tally.equation()}.", flagged)
+            self.stored.emit(f"Imported {shortened(tally.origin.name)}: {tally.equation()}.", flagged)
             self._workspace.refresh()
 
         def stopped() -> None:

@@ -96,7 +96,7 @@ class RowsPanel(QWidget):
             source = columns[number - len(LEADING)]
             written = cell_text(table.cells[index, source])
             corrected = seen.options.fixes.get((table.key(index), table.labels[source]))
-            if tally and tally.columns[index] == source and tally.fates[index] >= Fate.CHANGED:
+            if tally and tally.places[index] == source and tally.fates[index] >= Fate.CHANGED:
                 tint = f"{FATES[tally.fates[index]].tone}_tint"
                 return Cell(
                     written if corrected is None else corrected,
@@ -124,10 +124,10 @@ class RowsPanel(QWidget):
         seen, chosen = self._seen, self._selected()
         tally = seen.plan.tally if seen and seen.plan else None
         self.dismiss_button.setEnabled(bool(chosen and tally))
-        if not (seen and tally and chosen):
+        if not (seen and seen.table and tally and chosen):
             self.cause.setText("")
             return
-        restores = all(tally.table.key(index) in seen.options.dismissed for index in chosen)
+        restores = all(seen.table.key(index) in seen.options.dismissed for index in chosen)
         self.dismiss_button.setText(
             f"{'Restore' if restores else 'Dismiss'} {'row' if len(chosen) == 1 else f'{len(chosen):,} rows'}"
             + ("" if restores else "…")

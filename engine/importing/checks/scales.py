@@ -7,9 +7,10 @@ import numpy as np
 from engine.core.columns import Ints, group_by, known
 from engine.core.formatting import two_figures
 from engine.domain.catalogue import Catalogue, Marker, Scale
-from engine.importing.layout.grid import Grid
-from engine.importing.options import ImportOptions
-from engine.importing.values.result_cells import ReadResults
+from engine.importing.incoming import (
+    Incoming,
+    ReadResults,
+)
 
 # Fewer than this could all be one sick woman's, or all low by chance.
 RESULTS_TO_JUDGE = 6
@@ -28,12 +29,10 @@ class _Column:
     was_converted: bool
 
 
-def doubt_scales(
-    read: ReadResults, grid: Grid, woman: Ints, catalogue: Catalogue, options: ImportOptions
-) -> frozenset[str]:
+def doubt_scales(incoming: Incoming, woman: Ints, catalogue: Catalogue) -> frozenset[str]:
     """Give a cause to every result of a marker that is far from its scale over a sheet. Returns those markers."""
-    results = read.results
-    groups = group_by(results.marker, grid.table.sheets[grid.row[results.entry]], read.converted)
+    read, results, options = incoming.read, incoming.read.results, incoming.options
+    groups = group_by(results.marker, incoming.entries.sheet[results.entry], read.converted)
     columns = []
     for group in np.flatnonzero(np.bincount(groups)):
         chosen = np.flatnonzero((groups == group) & known(results.value))

@@ -1,0 +1,57 @@
+"""The checks that need no lab, in the order in which their causes are worth hearing."""
+
+import datetime as dt
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.columns import distinct, is_among, known
+from engine.core.formatting import counted
+from engine.importing.checks.placeholders import doubt_codes
+from engine.importing.checks.remarks import note_remarks
+from engine.importing.checks.risk_groups import ask_about_unknown_groups
+from engine.importing.checks.scales import doubt_logarithms, doubt_scales
+from engine.importing.checks.sexes import ask_about_males
+from engine.importing.checks.statuses_and_comments import weigh_objections
+from engine.importing.checks.times import hold_bad_times
+from engine.importing.incoming import Expectation, Incoming
+from engine.importing.options import Customs
+
+_HELD_IN_THEIR_TURN = ("patient_id", "date_of_birth", "sample_date", "age", "first_due")
+
+
+def _hold_bad_results(incoming: Incoming, needed: set[str]) -> None:
+    """A bad result holds its row if it is a needed marker's. Any other marker's is kept as words, unscored."""
+    read = incoming.read
+    entry, faulty = read.results.entry, known(read.causes)
+    holding = np.flatnonzero(faulty & is_among(read.results.marker, needed))
+    incoming.holds.add(entry[holding], read.place[holding], lambda at: read.causes[holding[at]])
+    if len(unscored := np.setdiff1d(np.flatnonzero(faulty), holding)):
+        first = unscored[0]
+        incoming.notices.append(
+            f"{counted(len(unscored), 'result')} of markers that the model does not use could not be taken, and will "
+            f"stand as written. {incoming.origin.address(entry[first], read.place[first])}: {read.causes[first]}"
+        )
+
+
+def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Customs, today: dt.date) -> None:
+    """Hold, leave out or ask about each entry that cannot be believed as it stands."""
+    catalogue, needed = expected.catalogue, expected.needed
+    woman = distinct(incoming.entries.patient_id)[0]
+    incoming.hold_faults("patient_id")
+    incoming.hold(~known(incoming.entries.patient_id), "patient_id", "There is no patient ID.")
+    hold_bad_times(incoming, woman, today)
+
+    weigh_objections(incoming, catalogue, customs.phrases)
+    codes, doubted = doubt_codes(incoming, woman, catalogue), doubt_scales(incoming, woman, catalogue)
+    incoming.options = replace(incoming.options, codes=codes, doubted=doubted)
+    doubt_logarithms(incoming.read, catalogue)
+    _hold_bad_results(incoming, needed)
+
+    if needed and all(catalogue[name].disease == "ovarian" for name in needed):
+        ask_about_males(incoming)
+    for field in (field for field in incoming.faults if field not in _HELD_IN_THEIR_TURN):
+        incoming.hold_faults(field)
+    ask_about_unknown_groups(incoming, woman, customs.risk_groups)
+    note_remarks(incoming)
+    incoming.skipped &= ~incoming.is_note

@@ -1,0 +1,80 @@
+"""What whoever signs a report must first see: comments, and a cell that stands out in a column of no known kind."""
+
+import numpy as np
+
+from engine.core.columns import Ints, Objects, append_text, known, objects, repeated
+from engine.core.formatting import quoted
+from engine.importing.cell_parsers.known_words import is_one_of, mentions, word_set, words_of
+from engine.importing.cell_parsers.numbers import SIGNS
+from engine.importing.cell_parsers.words import is_blank
+from engine.importing.incoming import (
+    COMMENT,
+    FLAG,
+    SPECIMEN,
+    Aside,
+    Incoming,
+)
+from engine.importing.questions import Question, Questions, question_key
+
+ROUTINE, SHOW = "routine", "show"
+ROWS_OF_A_STANDING_TEXT = 20
+MOST_VALUES_OF_A_STATUS = 4
+USUAL_SHARE = 0.8
+
+
+def is_comment(text: str) -> bool:
+    return (text == "?" or not is_blank(text)) and not is_one_of(text, "no_comment")
+
+
+def _is_unusual_flag(text: str) -> bool:
+    return is_comment(text) and text.casefold() not in SIGNS and not set(words_of(text)) <= word_set("usual_flags")
+
+
+def _exceptions(aside: Aside) -> dict[str, Ints]:
+    """Words that nearly always say one thing may be a status, of a kind that OvScreen does not know."""
+    counts = np.bincount(aside.codes)
+    if np.count_nonzero(counts) > MOST_VALUES_OF_A_STATUS or counts.max() < USUAL_SHARE * len(aside.codes):
+        return {}
+    usual = aside.texts[int(counts.argmax())]
+    return aside.entries_by_text(lambda text: text != usual and not is_blank(text))
+
+
+def _is_routine(aside: Aside, text: str, entries: Ints, questions: Questions) -> bool:
+    choices = {ROUTINE: "It is standard wording", SHOW: "Show it each time"}
+    question = Question(
+        question_key("remark", aside.label, text),
+        f"{quoted(aside.label)} says {quoted(text)} on {len(entries):,} rows. Must whoever signs see it each time?",
+        choices,
+        choices,
+        holds_rows=False,
+    )
+    is_common = len(entries) >= ROWS_OF_A_STANDING_TEXT
+    return (questions.ask(question, entries) if is_common else questions.answer_to(question)) == ROUTINE
+
+
+def _texts_of_kind(incoming: Incoming, kind: str) -> Objects:
+    texts = repeated("", len(incoming))
+    for aside in (aside for aside in incoming.asides if aside.kind == kind):
+        own = objects(" ".join(text.split()) if is_comment(text) else "" for text in aside.texts)[aside.codes]
+        new = np.flatnonzero(known(own) & (own != texts))
+        append_text(texts, new, own[new])
+    return texts
+
+
+def _worth_seeing(aside: Aside) -> dict[str, Ints]:
+    if aside.kind == COMMENT:
+        return aside.entries_by_text(is_comment)
+    if aside.kind == FLAG:
+        return aside.entries_by_text(_is_unusual_flag)
+    return {} if aside.kind or mentions(aside.label, "clerical_headers") else _exceptions(aside)
+
+
+def note_remarks(incoming: Incoming) -> None:
+    """Give each sample its remarks for the signer, one to a line, and the specimen and comment for her report."""
+    particulars, is_sample = incoming.particulars, incoming.is_offered & incoming.entries.is_visit
+    particulars.specimen, particulars.comment = _texts_of_kind(incoming, SPECIMEN), _texts_of_kind(incoming, COMMENT)
+    for aside in incoming.asides:
+        for text, entries in _worth_seeing(aside).items():
+            entries = entries[is_sample[entries]]
+            if len(entries) and not _is_routine(aside, text, entries, incoming.questions):
+                particulars.remarks[entries] += f"{aside.label}: {' '.join(text.split())}\n"

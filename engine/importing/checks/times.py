@@ -1,0 +1,54 @@
+"""Dates and ages that cannot stand, whatever else is known of her."""
+
+import datetime as dt
+
+import numpy as np
+
+from engine.core.columns import Ints, any_in_group, known
+from engine.core.formatting import long_date, to_day
+from engine.domain.details import Detail
+from engine.importing.cell_parsers.dates import EARLIEST_SAMPLE
+from engine.importing.incoming import Incoming
+from engine.importing.questions import Question
+
+EARLY_DATES = "early-dates"
+
+
+def _hold_early_samples(incoming: Incoming) -> None:
+    entries, day = incoming.entries, incoming.entries.day
+    early = (day < to_day(EARLIEST_SAMPLE)) & entries.is_visit & ~(day < entries.birth_day)
+    if not early.any():
+        return
+    question = Question(
+        EARLY_DATES,
+        f"Some samples are dated before {EARLIEST_SAMPLE.year}, such as {long_date(day[early][0])}. Correct them, "
+        "unless they are truly so old.",
+        {"right": "The dates are right"},
+    )
+    if not incoming.questions.ask(question, np.flatnonzero(early)):
+        incoming.hold(
+            early, "sample_date", lambda e: f"The sample date, {long_date(day[e])}, is too early to be likely."
+        )
+
+
+def hold_bad_times(incoming: Incoming, woman: Ints, today: dt.date) -> None:
+    """Hold each sample that has no time or an impossible one, and keep only the days and ages that can stand."""
+    entries = incoming.entries
+    day, age, is_visit = entries.day, entries.age, entries.is_visit
+    is_future = day > to_day(today)
+    incoming.hold_faults("date_of_birth")
+    incoming.hold_faults("sample_date", is_visit)
+    # With no date in it, a "Due" column is something else.
+    if not is_visit.any() and Detail.FIRST_DUE in incoming.stated and known(incoming.stated[Detail.FIRST_DUE]).any():
+        incoming.hold_faults("first_due")
+    has_dates = known(day).any() or not incoming.origin.has("age")
+    if has_dates:
+        incoming.hold(is_visit & ~known(day), "sample_date", "There is no sample date.")
+        incoming.hold(is_future, "sample_date", lambda e: f"The sample date, {long_date(day[e])}, is in the future.")
+        _hold_early_samples(incoming)
+    is_dated = is_visit & known(day) & ~is_future
+    incoming.hold_faults("age", is_visit & ~(is_dated & any_in_group(woman, known(entries.birth_day))))
+    if not has_dates:
+        incoming.hold(is_visit & ~known(age), "age", "There is no age.")
+    entries.day = np.where(is_dated, day, np.nan)
+    entries.age = np.where(is_dated if has_dates else is_visit, age, np.nan)

@@ -1,0 +1,204 @@
+"""Incoming results: what every way in gives, and all that the checks, the plan and the store may see of it.
+
+A way in only reads. It gives typed values, says why any could not be read, and passes on the words that stand beside
+them. Whether they can be believed is for `checks/` to say, so that no guard covers only one way in.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from engine.core.columns import Ints, Mask, Objects, known, repeated
+from engine.domain.catalogue import Catalogue
+from engine.domain.details import Detail
+from engine.domain.records import Entries, Particulars, Records, Results
+from engine.importing.options import ImportOptions
+from engine.importing.questions import Questions
+
+NOWHERE = -1  # the place of a field that was not given
+
+# The kinds of aside. All but the last are also fields, which a column can be mapped to.
+STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"
+COMMENT, SEX, SIGN, FLAG, TEST_CODE = "comment", "recorded_sex", "qualifier", "flag", "test_code"
+CONCEALMENT = "concealment"
+HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
+
+
+class Expectation(Protocol):
+    """The markers to look for, and those whose bad results hold a row back."""
+
+    @property
+    def catalogue(self) -> Catalogue: ...
+
+    @property
+    def needed(self) -> set[str]: ...
+
+    @property
+    def reads_outcomes(self) -> bool: ...
+
+
+class Origin(Protocol):
+    """Where some entries came from.
+
+    A row is what its sender would count as one: a line of a table, or a form. It gives one entry for each visit in
+    it. A place is the number of a spot in a row, such as a column, and its label is what the sender calls that spot.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that was sent."""
+
+    @property
+    def rows(self) -> Ints:
+        """The row of each entry, counted from nought. They never go down."""
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """The label of each place."""
+
+    def has(self, field: str) -> bool:
+        """Say whether the sender has a place for the field, even if it is empty."""
+
+    def places(self, field: str) -> Ints:
+        """Give the field's place for each entry, or NOWHERE."""
+
+    def field_at(self, entry: int, place: int) -> str:
+        """Name the field that a place holds for an entry. It is "result" for any marker."""
+
+    def address(self, entry: int, place: int) -> str:
+        """Say where a person would find it, as in "D14"."""
+
+    def written(self, entries: Ints, place: int) -> Objects:
+        """Give the text at one place for each of these entries, with any correction made."""
+
+    def signature(self, entry: int, patient_id: str) -> str:
+        """Give a hash that is the same whenever this entry comes again, wherever it then stands."""
+
+    def as_received(self, entry: int) -> str:
+        """Give JSON from which a held entry can be read again."""
+
+    def kept_as_written(self, entries: Ints) -> Objects:
+        """Give, for each entry, JSON of the texts that no field holds, by label. It is empty if there are none."""
+
+    def describe(self, options: ImportOptions) -> str:
+        """Give JSON of how it was all read."""
+
+
+class Holds:
+    """Why entries are held back. Each keeps the first cause found, and the place that it was found in."""
+
+    def __init__(self, entries: int) -> None:
+        self.cause = repeated("", entries)
+        self.place = np.full(entries, NOWHERE)
+
+    @property
+    def held(self) -> Mask:
+        return known(self.cause)
+
+    def add(self, entries: Ints, places: Ints, cause: str | Callable[[int], str]) -> None:
+        """Hold these entries. `cause` may be a function of the position in `entries`."""
+        for position in np.flatnonzero(self.cause[entries] == "")[::-1].tolist():
+            self.cause[entries[position]] = cause if isinstance(cause, str) else cause(position)
+            self.place[entries[position]] = places[position]
+
+    def where(self, mask: Mask, places: Ints, cause: str | Callable[[int], str]) -> None:
+        """Hold the entries that are chosen. `cause` may be a function of the entry."""
+        entries = np.flatnonzero(mask)
+        self.add(entries, places[entries], cause if isinstance(cause, str) else lambda at: cause(entries[at]))
+
+
+@dataclass(frozen=True)
+class Aside:
+    """Words that stand beside results and may speak against them, such as a status, a specimen or a comment."""
+
+    label: str
+    kind: str  # empty if it is of no known kind
+    place: int
+    texts: Sequence[str]  # the distinct ones
+    codes: Ints  # each entry's position among the texts
+    markers: Sequence[str] = ()  # those that it speaks of; with none, it speaks of them all
+
+    def entries_by_text(self, wanted: Callable[[str], object]) -> dict[str, Ints]:
+        """Find the entries of each text that is `wanted`. An empty one never is."""
+        chosen = np.array([bool(text and wanted(text)) for text in self.texts], dtype=bool)
+        entries = np.flatnonzero(chosen[self.codes])
+        found = defaultdict(list)
+        for entry, code in zip(entries.tolist(), self.codes[entries].tolist(), strict=True):
+            found[self.texts[code]].append(entry)
+        return {text: np.array(own) for text, own in found.items()}
+
+
+@dataclass(frozen=True)
+class ReadResults:
+    """Results in the catalogue's units."""
+
+    results: Results
+    place: Ints
+    causes: Objects  # why each cannot be taken
+    converted: Mask  # from another unit
+
+    def set_aside(self, chosen: Ints | Mask, cause: str | Objects) -> None:
+        """Leave these as they were written, so that they reach no score or guard."""
+        self.causes[chosen], self.results.value[chosen], self.results.qualifier[chosen] = cause, np.nan, ""
+
+
+class Withdrawal(NamedTuple):
+    entry: int
+    marker: str  # empty for the whole sample
+    value: float  # NaN if the row gives none
+    reason: str
+
+
+@dataclass
+class Incoming:
+    """Entries and their results, as they were sent. The checks add to the holds and the questions."""
+
+    origin: Origin
+    entries: Entries
+    read: ReadResults
+    particulars: Particulars
+    stated: dict[Detail, Objects]  # for the register, by entry
+    asides: list[Aside]
+    faults: dict[str, Objects]  # for some fields, why each entry's value could not be read
+    tested: Objects  # each entry's marker, where an entry is one result
+    is_note: Mask  # a footnote, a page title, a total, or a row of another form
+    other_test: Mask  # it is of a test that is no marker
+    holds: Holds
+    questions: Questions
+    options: ImportOptions  # with whatever reading it showed, such as the order of its dates
+    notices: list[str]
+    skipped: Mask = field(kw_only=True)  # left out by an answer
+    withdrawals: list[Withdrawal] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @property
+    def records(self) -> Records:
+        return Records(self.entries, self.read.results)
+
+    @property
+    def is_offered(self) -> Mask:
+        """The entries that speak of a woman or her sample, and that no answer has left out."""
+        return ~(self.is_note | self.other_test | self.skipped)
+
+    def label(self, field: str) -> str:
+        """Give what the sender calls a field that it has."""
+        places = self.origin.places(field)
+        return self.origin.labels[int(places[places != NOWHERE][0])]
+
+    def hold(self, mask: Mask, field: str, cause: str | Callable[[int], str]) -> None:
+        """Hold the entries that are chosen, for what one field says. `cause` may be a function of the entry."""
+        if mask.any():
+            self.holds.where(mask, self.origin.places(field), cause)
+
+    def hold_faults(self, field: str, among: Mask | bool = True) -> None:
+        """Hold the entries whose value for the field could not be read."""
+        if (causes := self.faults.get(field)) is not None:
+            self.hold(known(causes) & among, field, causes.__getitem__)
