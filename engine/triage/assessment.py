@@ -15,6 +15,7 @@ from engine.triage.guards import LEAD_MARKER
 from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.platforms import note_platforms
 from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
+from engine.triage.rises import has_come_down
 from engine.triage.rules import Rules
 from engine.triage.steps import find_steps
 
@@ -86,7 +87,7 @@ def assess(
         action, due = actions(rows.day, grades.managed_as, disease, protocol)
         levels = (grades.category, grades.managed_as, grades.managed_as.copy())
         made = Assessments(score, risk, prior, *levels, complete, action, due, grades.notes)
-        carry_forward(made, rows.woman)
+        carry_forward(made, rows.woman, ~has_come_down(visits, out_of_range, protocol.critical))
         # Without CA125, a risk still rests on her earlier ones. If it takes her no higher, only a rule makes it news.
         follows = np.diff(rows.woman, prepend=-1) == 0
         repeats = ~complete & (category > Category.NONE) & follows & (made.managed_as <= np.roll(made.managed_as, 1))

@@ -13,6 +13,7 @@ from engine.triage.assessment import Assessments, actions, carry_forward
 from engine.triage.critical import CA125
 from engine.triage.grading import Evidence, Grades, regrade
 from engine.triage.protocol import Category
+from engine.triage.rises import has_come_down
 from engine.triage.rules import Rules
 from engine.triage.steps import find_steps
 
@@ -57,7 +58,9 @@ def regraded(
     now = replace(stored, **{name: column.copy() for name, column in stored.arrays().items()})
     for level in (now.category, now.managed_as, now.flagged_as):
         level[raised] = np.maximum(level, by_rule)[raised]
+    follows_on = any_in_group(rows.woman, raised)
     for protocol, hers in rules.protocols(rows.risk_group):
+        follows_on &= ~(hers & has_come_down(visits, ~known(stored.prior), protocol.critical))
         chosen = raised & hers
         now.action[chosen], due = actions(rows.day[chosen], now.managed_as[chosen], disease, protocol)
         now.due_day[chosen] = np.fmin(due, stored.due_day[chosen])
@@ -65,5 +68,5 @@ def regraded(
         was = Category(stored.category[visit]).word or "uncategorised"
         then = f", with the note: {stored.notes[visit]}" if stored.notes[visit] else "."
         now.notes[visit] = f"{grades.notes[visit]} Before OvScreen had this rule, it was {was}{then}"
-    carry_forward(now, rows.woman, any_in_group(rows.woman, raised))
+    carry_forward(now, rows.woman, follows_on)
     return now, by_rule

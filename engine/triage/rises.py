@@ -81,6 +81,15 @@ def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalR
     yield Floor(Category.NONE, resting & ~said, RESTING)
 
 
+def has_come_down(visits: Visits, out_of_range: Mask, rules: CriticalRules) -> Mask:
+    """Find where CA125 falls back from the level of a leap, at ages that have no risk to say that it has."""
+    if CA125 not in visits.results or not out_of_range.any():
+        return np.zeros(len(visits), dtype=bool)
+    assays, is_above = visits.assays[CA125], _is_above(visits, rules.leap_ca125)
+    was_above = (assays.earlier >= 0) & (is_above & out_of_range)[assays.earlier]
+    return np.asarray(was_above & assays.usable & ~is_above & out_of_range & ~visits.rows.blocked & ~assays.restarts)
+
+
 def highest_at_a_step(steps: Steps, category: Ints) -> Ints:
     """At each step, give the highest category of her climb's steps so far."""
     highest, later_steps = category.copy(), np.flatnonzero(steps.before >= 0)

@@ -149,6 +149,14 @@ def test_the_rules_alone_catch_a_leap_at_an_age_that_has_no_risk(score, age, val
     assert (latest["risk"], latest["category"], latest["action"] == ASSESS) == ("", category, category == "Severe")
 
 
+@pytest.mark.parametrize(("repeat", "category", "need"), [(13, "", Need.RESULT), (50, "Elevated", Need.SCAN)])
+def test_a_normal_scan_answers_a_leap_with_no_risk_once_she_has_come_down(service, repeat, category, need):
+    for date, value in (("2022-03-01", 12), ("2023-03-01", 60), ("2023-04-10", repeat)):
+        service.paste(table(f"A,1996-01-01,{date},{value}\n"))
+    service.record("A", "scan-normal", "2023-04-10")
+    assert (service.export().rows[-1]["category"], service.needs("A")[0]) == (category, need)
+
+
 def test_where_a_risk_has_weighed_a_leap_it_decides(score, blind_model):
     assert categories(score(history("12 13 60", start=50), "--model", blind_model))[-1] == "Normal"
 

@@ -42,7 +42,7 @@ class Scores:
     @property
     def about(self) -> list[str]:
         models = [f"Model: {card.name}. {model_caution(card) or card.trained_on}" for card in self.cards]
-        return [*models, f"OvScreen {__version__}. {NOT_A_DEVICE}"]
+        return [*dict.fromkeys(models), f"OvScreen {__version__}. {NOT_A_DEVICE}"]
 
     @property
     def tally(self) -> str:
