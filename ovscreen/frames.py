@@ -22,7 +22,8 @@ from engine.service.imports.reading import Preview
 
 NAME = "the DataFrame"
 HELD = "held"  # where and why a row of the file was held back
-AS_WRITTEN = {*LOOSELY_NAMED, "address", "gp", "consultant"} - {"visit_type", "histology"}
+_OF_THE_REGISTER = ("address", "gp", "consultant", "phone", "email", "gp_phone", "death", "withdrawal")
+AS_WRITTEN = {*LOOSELY_NAMED, *_OF_THE_REGISTER} - {"visit_type", "histology"}
 EXACT_FLOATS = 1e15
 
 

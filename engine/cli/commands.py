@@ -12,6 +12,7 @@ import typer
 from engine.cli import (
     amend_commands,
     backup_commands,
+    column_commands,
     follow_up_commands,
     held_commands,
     model_commands,
@@ -19,7 +20,7 @@ from engine.cli import (
     service_commands,
     sharing_commands,
 )
-from engine.cli.console import progress_bar, report_tally, say, tell_of_flags
+from engine.cli.console import progress_bar, report_tally, say, tell_of_flags, tell_of_reports, tell_of_unsettled
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder, Reading, reads_a_table
 from engine.core.errors import RefusalError
@@ -114,6 +115,8 @@ def import_file(
             export_held_rows(lab, plan.tally, held, progress)
         flagged = commit_import(lab, seen, progress)
     say("The lab is unchanged." if plan.changes_nothing else f"Stored in {lab.place}.")
+    tell_of_unsettled(lab, [column.label for column in seen.unsettled])
+    tell_of_reports(lab, plan.reported)
     tell_of_flags(lab, flagged)
     if not plan.changes_nothing:
         service_commands.keep_safe(lab)
@@ -199,5 +202,6 @@ app.add_typer(register_commands.app)
 app.add_typer(follow_up_commands.app)
 app.add_typer(amend_commands.app)
 app.add_typer(held_commands.app)
+app.add_typer(column_commands.app)
 app.add_typer(model_commands.app)
 app.add_typer(sharing_commands.app)

@@ -4,12 +4,12 @@ import re
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted
+from engine.core.formatting import counted, listed, quoted
 from engine.core.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -69,6 +69,35 @@ def tell_of_flags(lab: "Lab", flagged: "Worklist") -> None:
             say(f"… and {len(women) - MOST_ROWS_LISTED:,} more. See ovscreen recall {whole_list}.")
     if len(urgent):
         say("Phone her doctor, and record it: ovscreen record ID phoned --note WHOM.")
+
+
+def tell_of_unsettled(lab: "Lab", labels: Collection[str] | None = None) -> int:
+    """Show the lab's unsettled columns, or those with these labels, and the command that settles them.
+
+    Returns the exit status of a command whose work waits for them.
+    """
+    from engine.service.imports.settling import unsettled_columns
+    from engine.service.waiting import settling_command
+
+    columns = [] if labels is not None and not labels else unsettled_columns(lab)
+    if not (columns := [column for column in columns if labels is None or column.label in labels]):
+        return 0
+    say("Signing in bulk and reassuring letters wait for rows that have an unsettled column:")
+    for column in columns:
+        say(f"  {quoted(column.label)} has {listed(list(map(quoted, column.texts)), MOST_OF_ONE_CAUSE) or 'no cells'}")
+    say(f"Check each meaning, and then run: {settling_command(columns, lab.place)}")
+    return SOME_HELD
+
+
+def tell_of_reports(lab: "Lab", patient_ids: Collection[str]) -> None:
+    """Name those of these women whom a source says may have died, withdrawn or been diagnosed."""
+    from engine.service.register.waiting_list import reported_women
+
+    women = reported_women(lab, patient_ids)
+    for her in women[:MOST_ROWS_LISTED]:
+        say(f"Her letters wait: {her.patient_id}. {her.why}")
+    if women:
+        say("See ovscreen waiting. Use ovscreen record, or ovscreen waiting --checked ID --note TEXT.")
 
 
 def report_questions(questions: Sequence[tuple["Question", int]], how: str) -> None:

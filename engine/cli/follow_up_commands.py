@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 
 import typer
 
-from engine.cli.console import progress_bar, say
+from engine.cli.console import progress_bar, say, tell_of_unsettled
 from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder, Patient, as_day
 from engine.cli.service_commands import keep_safe
@@ -90,12 +90,13 @@ def letters(
     folder: LabFolder,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the PDFs.")],
     patient: Annotated[str | None, typer.Option(metavar="ID", help="To this woman alone.")] = None,
-) -> None:
+) -> int:
     """Write one PDF for each woman to whom a letter is owed, with one for her GP, and log it on her record."""
     from engine.reports.letters import LetterKind
     from engine.service.letters.owed import letters_owed
     from engine.service.letters.sending import letters_to_send
     from engine.service.reporting.patients import open_patient
+    from engine.service.reporting.signing import columns_holding_normals
 
     lab = open_lab(folder)
     if patient is not None:
@@ -103,15 +104,18 @@ def letters(
     (owed,) = letters_owed(lab, [LetterKind(kind)], today(), patient).values()
     for her, why in owed.withheld.items():
         say(f"No letter to {owed.women.patient_id[her]}. {why}")
+    unsigned = columns_holding_normals(lab) if kind == "result" and patient is None else set()
+    status = tell_of_unsettled(lab, owed.unsettled_columns | unsigned)
     if not owed.letters:
         say(f"No {kind} letter is owed.")
-        return
+        return status
     with progress_bar() as progress:
         paths = letters_to_send(lab, lab.overview(), owed, owed.letters).save_in(out, progress)
     say(f"Wrote {counted(len(paths), 'letter')} to {out}.")
     if owed.without_address:
         say(f"Address by hand, as the register has no address for her: {listed(owed.without_address, 50)}.")
     keep_safe(lab)
+    return status
 
 
 @app.command()

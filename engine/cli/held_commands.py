@@ -93,13 +93,13 @@ def answers(
     forget: Annotated[list[str] | None, typer.Option(metavar="QUESTION", help="Ask it again. Repeatable.")] = None,
 ) -> None:
     """List the answers that the lab remembers."""
-    from engine.service.imports.remembered_answers import customs_of, forget_answers
+    from engine.service.imports.remembered_answers import about_rows, customs_of, forget_answers
 
     lab = open_lab(folder)
     if forget:
         forget_answers(lab, forget)
         keep_safe(lab)
-    for key, choice in customs_of(lab).answers.items():
+    for key, choice in about_rows(customs_of(lab).answers).items():
         print(f"{key}={choice}")
 
 

@@ -29,6 +29,9 @@ def enrol(
     address: Text = "",
     gp: Annotated[str, typer.Option(metavar="TEXT", help="A name and then an address, with commas between.")] = "",
     consultant: Text = "",
+    phone: Text = "",
+    email: Text = "",
+    gp_phone: Text = "",
     another_woman: Annotated[
         bool, typer.Option("--another-woman", help="She only shares her name and birth date with someone in the lab.")
     ] = False,
@@ -40,6 +43,7 @@ def enrol(
     lab, first_due = open_lab(folder, may_be_new=True), as_day(due) if due else math.nan
     details = {"name": name, "risk_group": risk_group, "national_id": national_id}
     details |= {"address": address, "gp": gp, "consultant": consultant}
+    details |= {"phone": phone, "email": email, "gp_phone": gp_phone}
     her = enrolment.enrol(lab, patient, as_day(born), first_due, details, another_woman)
     page = open_patient(lab, her).page
     say(f"Enrolled {her}. Risk group: {dict(page.facts)['Risk group']}. {page.instruction}")
@@ -57,6 +61,9 @@ def details(
     address: Change = None,
     gp: Change = None,
     consultant: Change = None,
+    phone: Change = None,
+    email: Change = None,
+    gp_phone: Change = None,
     menopause: Annotated[str | None, typer.Option(metavar="pre|post")] = None,
     hysterectomy: Annotated[str | None, typer.Option(metavar="yes|no")] = None,
     hormones: Change = None,
@@ -72,6 +79,7 @@ def details(
     fields = {"patient_id": new_id, "national_id": national_id, "name": name, "risk_group": risk_group}
     fields |= {"address": address, "gp": gp, "consultant": consultant, "first_due": due, "menopause": menopause}
     fields |= {"hysterectomy": hysterectomy, "hormones": hormones, "other_cancer": other_cancers}
+    fields |= {"phone": phone, "email": email, "gp_phone": gp_phone}
     lab, given = open_lab(folder), {field: text for field, text in fields.items() if text is not None}
     if not given:
         print("\n".join(f"{TITLES[field]}\t{text}" for field, text in read_registered(lab, patient).items() if text))

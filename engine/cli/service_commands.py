@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from engine.cli.console import progress_bar, say
+from engine.cli.console import progress_bar, say, tell_of_unsettled
 from engine.cli.labs import lab_at, open_lab, tell_of_upgrade
 from engine.cli.options import LabFolder
 from engine.core.errors import RefusalError
@@ -50,7 +50,7 @@ def authorise(
     leave_out: Annotated[list[str] | None, typer.Option(metavar="ID", help="From the Normals. Repeatable.")] = None,
     name: Annotated[str, typer.Option(metavar="TEXT", help="Yours. It is remembered for your account.")] = "",
     comment: Annotated[str, typer.Option(metavar="TEXT", help="Printed on the report.")] = "",
-) -> None:
+) -> int:
     """Sign reports, which freezes them."""
     from engine.service.reporting import signing
     from engine.service.reporting.patients import open_patient, open_to_report
@@ -75,6 +75,7 @@ def authorise(
     if seen and not lab.settings().name:
         say("The lab has no name to head its reports. Give it one with ovscreen letterhead --name.")
     keep_safe(lab)
+    return tell_of_unsettled(lab, signing.columns_holding_normals(lab)) if normals else 0
 
 
 @app.command()

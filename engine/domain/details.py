@@ -19,6 +19,13 @@ class Detail(StrEnum):
     CANCER_SITE = "cancer_site"  # this and the next two are of the cancer that she is screened for
     STAGE = "stage"
     FOUND = "found"
+    PHONE = "phone"
+    EMAIL = "email"
+    GP_PHONE = "gp_phone"
+    SAID_DEAD = "said_dead"  # this and the next two are what a source has said, and no person has recorded
+    SAID_LEFT = "said_left"
+    SAID_DIAGNOSED = "said_diagnosed"
+    CHECKED = "checked"  # a person has looked into all that was said of her until then
 
 
 class Found(StrEnum):
@@ -31,6 +38,8 @@ class Found(StrEnum):
 
 
 OF_HER_CANCER = (Detail.CANCER_SITE, Detail.STAGE, Detail.FOUND)
+REPORTS = (Detail.SAID_DEAD, Detail.SAID_LEFT, Detail.SAID_DIAGNOSED)
+CONTACT_DETAILS = (Detail.PHONE, Detail.EMAIL, Detail.GP_PHONE)
 SCREENED_SITES: dict[Disease, tuple[str, ...]] = {
     "ovarian": ("ovary", "fallopian tube", "peritoneum"),
     "pancreatic": ("pancreas",),

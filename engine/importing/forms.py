@@ -12,10 +12,10 @@ from engine.core.columns import Ints, Objects, known, objects, repeated
 from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date, listed, quoted
 from engine.domain.catalogue import Catalogue, Marker
-from engine.domain.details import Detail
+from engine.domain.details import CONTACT_DETAILS, Detail
 from engine.domain.records import Entries, Particulars, Results
 from engine.importing.cell_parsers import words
-from engine.importing.cell_parsers.addresses import read_lines
+from engine.importing.cell_parsers.addresses import read_contact, read_lines
 from engine.importing.cell_parsers.numbers import Reading, decimal_evidence, read_feature, read_result
 from engine.importing.cell_parsers.units import in_catalogue_unit
 from engine.importing.incoming import COMMENT, NOWHERE, Aside, Holds, Incoming, ReadResults
@@ -127,13 +127,18 @@ def _read_results(form: Form, origin: FormOrigin, catalogue: Catalogue) -> ReadR
 
 def read_form(form: Form, catalogue: Catalogue, options: ImportOptions, customs: Customs) -> Incoming:
     """Type what a form says. It then meets the checks that a file's row does."""
-    if unknown := sorted(form.texts.keys() - {*_OF_THE_ENTRY, *_PARTICULARS, *_OF_THE_REGISTER, COMMENT}):
+    if unknown := sorted(
+        form.texts.keys() - {*_OF_THE_ENTRY, *_PARTICULARS, *_OF_THE_REGISTER, *CONTACT_DETAILS, COMMENT}
+    ):
         raise RefusalError(f"A form has no field {quoted(unknown[0])}.")
     origin, filled = FormOrigin(form), form.filled
     readers = {"patient_id": words.read_id, **_OF_THE_ENTRY, **_PARTICULARS}
     readings = {name: reader(filled.get(name, "")) for name, reader in readers.items()}
     values = {name: objects([value]) for name, (value, _) in readings.items()}
     stated = {detail: objects([read_lines(filled[detail])]) for detail in _OF_THE_REGISTER if detail in filled}
+    stated |= {
+        detail: objects([read_contact(detail, filled[detail])]) for detail in CONTACT_DETAILS if detail in filled
+    }
     if Detail.FIRST_DUE in filled:
         stated[Detail.FIRST_DUE] = objects([filled[Detail.FIRST_DUE]])
     particulars = Particulars.of(1, **{name: values.pop(name) for name in _PARTICULARS})

@@ -23,6 +23,7 @@ NOWHERE = -1  # the place of a field that was not given
 # The kinds of aside. All but the last are also fields, which a column can be mapped to.
 STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"
 COMMENT, SEX, SIGN, FLAG, TEST_CODE = "comment", "recorded_sex", "qualifier", "flag", "test_code"
+DEATH, WITHDRAWAL, DILUTION = "death", "withdrawal", "dilution"
 CONCEALMENT = "concealment"
 HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
 
@@ -148,6 +149,17 @@ class ReadResults:
         self.causes[chosen], self.results.value[chosen], self.results.qualifier[chosen] = cause, np.nan, ""
 
 
+@dataclass(frozen=True)
+class Unsettled:
+    """A place whose label nobody has explained. Its words are kept, and are an aside meanwhile."""
+
+    label: str
+    place: int
+    texts: Sequence[str]  # the commonest first
+    suggestion: str  # a field, or empty to set it aside
+    telling: Sequence[str]  # the texts that speak for the suggestion
+
+
 class Withdrawal(NamedTuple):
     entry: int
     marker: str  # empty for the whole sample
@@ -174,6 +186,8 @@ class Incoming:
     options: ImportOptions  # with whatever reading it showed, such as the order of its dates
     notices: list[str]
     skipped: Mask = field(kw_only=True)  # left out by an answer
+    result_markers: list[str] = field(default_factory=list)  # that have a place of their own
+    unsettled: Sequence[Unsettled] = ()
     withdrawals: list[Withdrawal] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -192,6 +206,22 @@ class Incoming:
         """Give what the sender calls a field that it has."""
         places = self.origin.places(field)
         return self.origin.labels[int(places[places != NOWHERE][0])]
+
+    def results_of(self, entries: Ints, marker: str, place: int) -> Ints:
+        """Find these entries' results for a marker or, with none, for their own tests. Any that they lack is added."""
+        results, wanted = self.read.results, repeated(marker, len(self)) if marker else self.tested
+        entries = entries[known(wanted[entries]) & (~known(self.tested) | (self.tested == wanted))[entries]]
+        own = np.flatnonzero(np.isin(results.entry, entries) & (results.marker == wanted[results.entry]))
+        lacking = np.setdiff1d(entries, results.entry[own])
+        if not len(lacking):
+            return own
+        self.read = ReadResults(
+            Results.join([results, Results.of(len(lacking), entry=lacking, marker=wanted[lacking])]),
+            np.append(self.read.place, np.full(len(lacking), place)),
+            np.append(self.read.causes, repeated("", len(lacking))),
+            np.append(self.read.converted, np.zeros(len(lacking), dtype=bool)),
+        )
+        return np.append(own, len(results) + np.arange(len(lacking)))
 
     def hold(self, mask: Mask, field: str, cause: str | Callable[[int], str]) -> None:
         """Hold the entries that are chosen, for what one field says. `cause` may be a function of the entry."""

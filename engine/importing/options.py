@@ -1,13 +1,31 @@
 """What the user has said about a file, and the questions that a file can raise."""
 
+import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import listed
+from engine.core.formatting import listed, spelling_key
 
 IGNORE = ""
 RowKey = tuple[str, int]  # sheet and row number
+
+# What a lab can remember of a column, besides a field or a marker. One that is MET is read as if it were harmless.
+SET_ASIDE, UNSETTLED, MET = "ignore", "unsettled", "met"
+COLUMN_ANSWER = "column:"
+
+
+def headers_key(labels: Sequence[str]) -> str:
+    return hashlib.sha256("\0".join(sorted(map(spelling_key, labels))).encode()).hexdigest()[:16]
+
+
+def column_answer(label: str, labels: Sequence[str] = ()) -> str:
+    """Give the key under which a lab remembers a column. One with no header is known only among the same `labels`."""
+    name = " ".join(label.casefold().replace("_", " ").split())
+    return COLUMN_ANSWER + (
+        f"{name} {headers_key(labels)}" if labels and re.fullmatch(r"Column [A-Z]+", label) else name
+    )
 
 
 @dataclass(frozen=True)
@@ -27,6 +45,7 @@ class ImportOptions:
     dismissed: frozenset[RowKey] = frozenset()
     why_dismissed: Mapping[RowKey, str] = field(default_factory=dict)
     is_history: bool = False  # its results were reported and dealt with before
+    restates_the_lab: bool = False  # its rows are the lab's own, read again with a column's new meaning
 
     @property
     def reason(self) -> str:
@@ -47,6 +66,15 @@ class Customs:
     answers: Mapping[str, str] = field(default_factory=dict)
     phrases: Sequence[str] = ()  # its own, for comments that hold a result
     risk_groups: Sequence[str] = ("BRCA1", "BRCA2")  # those that have an incidence of their own
+    is_a_lab: bool = False  # as against a file that is only scored or fitted
+
+    def meaning_of(self, label: str, labels: Sequence[str]) -> str | None:
+        """Give the role that a person has given a column or a test of this name, if one has."""
+        answer = self.answers.get(column_answer(label, labels), UNSETTLED)
+        return None if answer in (UNSETTLED, MET) else IGNORE if answer == SET_ASIDE else answer
+
+    def has_settled(self, label: str, labels: Sequence[str]) -> bool:
+        return self.answers.get(column_answer(label, labels), UNSETTLED) != UNSETTLED
 
 
 class QuestionError(RefusalError):

@@ -7,15 +7,17 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, repeated
 from engine.core.formatting import counted
-from engine.domain.details import Statement
+from engine.domain.details import REPORTS, Statement
 from engine.domain.records import Particulars, Records
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
+from engine.importing.checks.eligibility import hold_the_ineligible
 from engine.importing.checks.matching import match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
-from engine.importing.checks.new_details import hold_those_who_have_left, new_statements
+from engine.importing.checks.new_details import new_statements
 from engine.importing.checks.reruns import Novelty, compare
 from engine.importing.checks.risk_groups import ask_for_risk_groups
+from engine.importing.checks.unsettled import KeptTexts, with_new_unsettled_words
 from engine.importing.checks.withdrawals import Voiding, offer_voiding
 from engine.importing.incoming import Incoming, Origin
 from engine.importing.options import ImportOptions
@@ -38,6 +40,8 @@ class Holdings:
     particulars: Particulars = field(default_factory=lambda: Particulars.of(0))  # of each of its entries
     # Those to offer for a new woman, if the lab has carriers. Finding out reads the whole lab, so it waits for one.
     risk_groups: Callable[[], Sequence[str]] | None = None
+    kept_texts: KeptTexts = dict
+    enrols: bool = False  # as a lab does, and a file that is only scored does not
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,11 @@ class Plan:
     @property
     def origin(self) -> Origin:
         return self.tally.origin
+
+    @property
+    def reported(self) -> set[str]:
+        """The IDs of the women of whom it is news that they may have died, withdrawn or been diagnosed."""
+        return {self.added.entries.patient_id[entry] for entry, each in self.statements if each.detail in REPORTS}
 
     @property
     def changes_nothing(self) -> bool:
@@ -159,12 +168,15 @@ def _check_against_the_lab(both: Comparison, lab: Holdings) -> tuple[Novelty, li
     check_identities(both)
     check_times(both)
     check_mix_ups(both)
-    hold_those_who_have_left(both)
+    if lab.enrols:
+        hold_the_ineligible(both)
     novelty = compare(both, both.incoming.options.accept_changes)
     statements = new_statements(both, lab.stated)
     stating = both.first_incoming + np.array([entry for entry, _ in statements], dtype=np.int64)
     novelty.annotates[stating] = True
-    novelty.adds[stating] |= ~both.records.entries.is_visit[stating]
+    if lab.enrols:
+        novelty.annotates[with_new_unsettled_words(both, novelty.adds | novelty.annotates, lab.kept_texts)] = True
+    novelty.adds[novelty.annotates & ~both.records.entries.is_visit] = True
     return novelty, statements
 
 

@@ -14,7 +14,10 @@ TITLES: dict[str, str] = {
     "name": "Name",
     "risk_group": "Risk group",
     Detail.ADDRESS: "Address",
+    Detail.PHONE: "Phone",
+    Detail.EMAIL: "Email",
     Detail.GP: "GP",
+    Detail.GP_PHONE: "GP’s phone",
     Detail.CONSULTANT: "Consultant",
     Detail.FIRST_DUE: "First test due",
     Detail.MENOPAUSE: "Menopause",
@@ -54,7 +57,15 @@ def outcome(facts: Facts, details: Mapping[Detail, Statement], disease: Disease,
 def register_lines(details: Mapping[Detail, Statement], style: DateFormat) -> list[tuple[str, str]]:
     """List her address, doctors and history, each with its title."""
     lines = []
-    for detail in (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT, Detail.OTHER_CANCER):
+    for detail in (
+        Detail.ADDRESS,
+        Detail.PHONE,
+        Detail.EMAIL,
+        Detail.GP,
+        Detail.GP_PHONE,
+        Detail.CONSULTANT,
+        Detail.OTHER_CANCER,
+    ):
         lines += [(TITLES[detail], details[detail].value)] if detail in details else []
     for detail in (Detail.MENOPAUSE, Detail.HYSTERECTOMY, Detail.HORMONES):
         if each := details.get(detail):

@@ -1,15 +1,19 @@
 """The register's dated statements about each woman."""
 
+import datetime as dt
 from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
 from engine.core.columns import objects
-from engine.domain.details import Detail, Statement
+from engine.core.formatting import to_day
+from engine.domain.details import REPORTS, Detail, Statement
 from engine.store.arrays import insert, rows_where
 from engine.store.changes import Change
 from engine.store.register import Women
-from engine.store.schema import details
+from engine.store.schema import audit, details
+
+_STANDS = details.c.retired_by.is_(None)
 
 
 def read_statements(
@@ -17,7 +21,7 @@ def read_statements(
 ) -> dict[str, list[Statement]]:
     """Read these women's statements as they reached the lab, by the ID that each goes by."""
     query = sa.select(*details.c["id", "woman_id", "detail", "value", "day", "by_hand"])
-    query = query.where(details.c.retired_by.is_(None), details.c.detail.in_([each.value for each in wanted or Detail]))
+    query = query.where(_STANDS, details.c.detail.in_([each.value for each in wanted or Detail]))
     found: dict[str, list[Statement]] = {}
     for _, key, detail, value, day, by_hand in sorted(
         rows_where(connection, query, women.conditions(details.c.woman_id))
@@ -28,6 +32,31 @@ def read_statements(
 
 def ever_stated(connection: sa.Connection, women: Women, wanted: Collection[Detail]) -> dict[str, list[Statement]]:
     return read_statements(connection, women, wanted) if wanted else {}
+
+
+def last_checked(connection: sa.Connection, women: Women) -> dict[str, int]:
+    """Give, by ID, the latest change by which a person said that she had looked into all that was said of her."""
+    query = sa.select(*details.c["added_by", "woman_id"]).where(_STANDS, details.c.detail == Detail.CHECKED.value)
+    rows = sorted(rows_where(connection, query, women.conditions(details.c.woman_id)))
+    return {women.current_id[key]: change for change, key in rows}
+
+
+def unchecked_reports(connection: sa.Connection, women: Women) -> list[tuple[str, int, float, Statement]]:
+    """List the reports of a death, a withdrawal or a diagnosis, each with her ID, its change and that change's day."""
+    query = sa.select(details, audit.c.at).join(audit, audit.c.id == details.c.added_by).order_by(details.c.id)
+    query = query.where(_STANDS, details.c.detail.in_([each.value for each in REPORTS]))
+    rows = rows_where(connection, query, women.conditions(details.c.woman_id))
+    checked = last_checked(connection, women) if rows else {}
+    return [
+        (
+            her,
+            row.added_by,
+            to_day(dt.datetime.fromisoformat(row.at)),
+            Statement(Detail(row.detail), row.value, row.day),
+        )
+        for row in rows
+        if row.added_by > checked.get(her := women.current_id[row.woman_id], 0)
+    ]
 
 
 def add_statements(change: Change, made: Iterable[tuple[int, Statement]]) -> None:

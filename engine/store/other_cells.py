@@ -1,5 +1,6 @@
 """The rest of each entry's row: her national number, its request, remarks, and every other cell as written."""
 
+import datetime as dt
 import json
 from collections import defaultdict
 from dataclasses import fields
@@ -8,15 +9,17 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import Ints, Objects, known
+from engine.core.formatting import to_day
 from engine.domain.records import POPULATION, Entries, Particulars
 from engine.importing.cell_parsers.names import name_key
 from engine.importing.plan import Plan
 from engine.store import register
 from engine.store.arrays import among, fetch, insert, positions_in, rows_where
 from engine.store.changes import Change
+from engine.store.details import last_checked
 from engine.store.entries_and_results import IS_CURRENT, ORIGIN
 from engine.store.register import Women
-from engine.store.schema import entries, identifiers, particulars, reports, worklist
+from engine.store.schema import audit, entries, identifiers, particulars, reports, worklist
 
 _IS_ACCEPTED = sa.and_(IS_CURRENT, entries.c.held_cause == "")
 _WITH_ENTRIES = entries.join(particulars, particulars.c.entry_id == ORIGIN)
@@ -90,18 +93,19 @@ def risk_groups_in_use(connection: sa.Connection) -> list[str]:
     return sorted(connection.scalars(query))
 
 
-def unseen_remarks(connection: sa.Connection, women: Women) -> dict[str, list[str]]:
-    """List, by ID, the remarks that have reached the lab since her last report was signed."""
-    query = sa.select(entries.c.woman_id, *particulars.c["added_by", "remarks"]).select_from(_WITH_ENTRIES)
+def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, float, str]]:
+    """List the remarks that have come since her last report was signed, or she was checked: her ID, a day and each."""
+    query = sa.select(entries.c.woman_id, *particulars.c["added_by", "remarks"], audit.c.at)
+    query = query.select_from(_WITH_ENTRIES.join(audit, audit.c.id == particulars.c.added_by))
     query = query.where(_IS_ACCEPTED, particulars.c.remarks != "").order_by(entries.c.id)
     rows = rows_where(connection, query, women.conditions(entries.c.woman_id))
     remarked = register.with_keys(connection, {row.woman_id for row in rows})
     signed = sa.select(*reports.c["woman_id", "id"])
-    last_signed: dict[str, int] = defaultdict(int)
+    last_read = defaultdict(int, last_checked(connection, remarked))
     for key, report in rows_where(connection, signed, remarked.conditions(reports.c.woman_id)):
-        last_signed[women.current_id[key]] = max(last_signed[women.current_id[key]], report)
-    found: dict[str, dict[str, None]] = defaultdict(dict)
-    for key, added_by, remarks in rows:
-        if added_by > last_signed[women.current_id[key]]:
-            found[women.current_id[key]] |= dict.fromkeys(remarks.splitlines())
-    return {her: list(remarks) for her, remarks in found.items()}
+        last_read[women.current_id[key]] = max(last_read[women.current_id[key]], report)
+    found: dict[tuple[str, str], float] = {}
+    for key, added_by, remarks, at in rows:
+        for remark in remarks.splitlines() if added_by > last_read[women.current_id[key]] else ():
+            found.setdefault((women.current_id[key], remark), to_day(dt.datetime.fromisoformat(at)))
+    return [(her, day, remark) for (her, remark), day in found.items()]

@@ -80,7 +80,7 @@ def test_a_coding_in_the_header_is_asked_about_once(lab, service):
     answer = next(word for word in outcome.err.split() if word.startswith("coding:"))
     assert (outcome.status, lab.add(CASES / "menopause-coded.csv", "--answer", answer).status) == (2, 0)
     assert lab.add((CASES / "menopause-coded.csv").read_text().replace("A1", "A2")).status == 0
-    assert ("Menopause", "Taken as premenopausal") in service.patient("A2").page.facts
+    assert ("Menopause", "Premenopausal") in service.patient("A2").page.facts
 
 
 @pytest.mark.parametrize(

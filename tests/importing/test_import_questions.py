@@ -186,7 +186,8 @@ def test_a_lab_can_add_a_phrase(lab, run):
 def test_a_rare_word_in_an_unknown_column_is_shown_to_the_signer(lab, service):
     rows = (yearly(f"W{n}", "12", tail=",Elfogadva" if n else ",Visszavonva") for n in range(6))
     assert lab.add(table(*rows, more=",Jelzo")).status == 0
-    assert [service.patient(her).cautions for her in ("W0", "W1")] == [["Jelzo: Visszavonva"], []]
+    unsettled = "Nobody has said what “Jelzo” means in her row."
+    assert [service.patient(her).cautions for her in ("W0", "W1")] == [[unsettled, "Jelzo: Visszavonva"], [unsettled]]
 
 
 def test_a_fall_or_leap_that_nothing_explains_is_checked_at_sign_off_and_delays_nothing(lab, service):
@@ -321,6 +322,6 @@ def test_a_headers_words_may_come_in_any_order(score):
     )
 
 
-@pytest.mark.parametrize("header", ["Date of Dx (breast)", "Age at dx (mother)", "Sample age", "Gene"])
+@pytest.mark.parametrize("header", ["Date of Dx (breast)", "Age at dx (mother)", "Sample age"])
 def test_a_header_that_says_more_or_less_than_a_fields_is_not_that_field(header):
     assert Vocabulary(bundled_catalogue(), {}).meaning(header) is None

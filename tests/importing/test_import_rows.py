@@ -306,7 +306,8 @@ def test_columns_can_be_named_and_ignored_and_a_wrong_name_is_refused(score):
     flags = ["--map", "patient_id=WHO", "--map", "age=D", "--map", "ca125=level", "--ignore", "HE4 (pg/mL)"]
     outcome = score(table, *flags)
     assert (outcome.status, outcome.out) == (0, score("ID,Age,CA125\nA,60,12\n").out)
-    assert "Columns ignored: “d” and “HE4 (pg/mL)”" in outcome.err
+    assert "Columns ignored: “HE4 (pg/mL)”" in outcome.err
+    assert "Columns with no known meaning: “d”" in outcome.err
     assert "no column “nobody”" in score(table, *flags, "--map", "name=nobody").err
     assert "no field or marker “agee”" in score(table, "--map", "agee=D").err
 

@@ -275,6 +275,8 @@ def test_a_lists_addresses_come_in_order_and_its_dead_are_not_invited(lab, servi
         "14, Main St, Hertown, ZZ1 1AA",
         "Dr Oak, Oakton, ZZ2 2BB",
     ]
+    assert run("letters", "invitation", "--out", tmp_path / "out").status == 3
+    run("columns", "--set", "Family history=ignore")
     run("letters", "invitation", "--out", tmp_path / "out")
     assert [path.name[0] for path in (tmp_path / "out").iterdir()] == ["A"]
 

@@ -1,8 +1,10 @@
-"""An address or a doctor, as lines with commas between them."""
+"""How to reach her or her doctor: lines with commas between them, a phone number or an email address."""
 
 import re
 
+from engine.domain.details import Detail
 from engine.importing.cell_parsers import words
+from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.readers.cells import Cell, cell_text
 
 _NOT_GIVEN = re.compile(
@@ -10,9 +12,34 @@ _NOT_GIVEN = re.compile(
     r"|(?:un|not )(?:registered|recorded|given|stated)|(?:gp|address) (?:unknown|not known))?\W*",
     re.I,
 )
+_NO_POSTCODE = re.compile(r"\bZZ99\b", re.I)  # the NHS's, for no fixed abode or an unknown address
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
+FEWEST_PHONE_DIGITS = 6
 
 
 def read_lines(cell: Cell) -> str:
     lines = (words.read_label(line.strip(" ,"))[0] for line in cell_text(cell).splitlines())
     text = "" if words.fault_in(cell) else ", ".join(filter(None, lines))
     return "" if _NOT_GIVEN.fullmatch(text) else text
+
+
+def is_address(text: str) -> bool:
+    """Tell a first line from words that stand in for one, such as "*** No address given ***" or a code."""
+    if not re.search(r"[^\W\d_]{2}", text) or re.fullmatch(r"[A-Za-z]{0,2}\d{4,}", text) or _NO_POSTCODE.search(text):
+        return False
+    is_apology = not text[0].isalnum() or mentions(text, "negations", "unknown_words")
+    return any(map(str.isdigit, text)) or not is_apology
+
+
+def is_deliverable(address: str) -> bool:
+    """Tell an address that can replace another: it has a number or a second line, and no stand-in for a postcode."""
+    return (any(map(str.isdigit, address)) or "," in address) and not _NO_POSTCODE.search(address)
+
+
+def read_contact(detail: Detail, cell: Cell) -> str:
+    """Give a phone number or an email address as it is written, or nothing if it is none."""
+    text = words.read_id(cell)[0]
+    if detail == Detail.EMAIL:
+        return text if _EMAIL.search(text) else ""
+    digits = re.sub(r"\D", "", text)
+    return text if len(digits) >= FEWEST_PHONE_DIGITS and len(set(digits)) > 1 else ""

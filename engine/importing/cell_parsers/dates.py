@@ -84,6 +84,14 @@ def looks_like_a_date(cell: Cell) -> bool:
     return bool(written.dmy or written.mdy)
 
 
+def is_stand_in_date(text: str) -> bool:
+    """Tell a date that a system writes where it has none, such as 0000-00-00 or 31/12/9999."""
+    is_zeros = re.fullmatch(r"0[0\W_T]{5,}", text)
+    return bool(
+        is_zeros or re.search(r"(?<!\d)(?:0001|1[78]\d\d|1900|2999|4712|9999)(?:\D|$|\d{4}$)|1970-01-01", text[:11])
+    )
+
+
 def read_date(cell: Cell, calendar: Calendar) -> Written:
     if isinstance(cell, dt.date):
         return Written(cell, cell, cell)

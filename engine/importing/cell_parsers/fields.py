@@ -25,20 +25,40 @@ FIELDS = {
         "social security number, personal identity number",
     ),
     "name": Field("Name", "patient name, full name"),
-    "given_name": Field("Given name", "first name, forename, forenames, given names"),
-    "family_name": Field("Family name", "last name, surname"),
+    "given_name": Field("Given name", "first name, forename, forenames, given names", "first"),
+    "family_name": Field("Family name", "last name, surname", "last"),
     "date_of_birth": Field("Date of birth", "dob, birth date, birthday, born, birth, patient dob"),
     "address": Field(
         "Address", "patient address, home address, postal address, address line, addr, street, street address"
     ),
     "house": Field("House or flat", "house number, house no, house name, flat number, flat no, building number"),
     "address_part": Field(
-        "Town or postcode", "town, city, town city, post town, county, postcode, postal code, zip, zip code"
+        "Town, state or postcode",
+        "town, city, town city, post town, county, postcode, postal code, zip, zip code, suburb, locality, "
+        "province, state province, country",
+        "state",
     ),
     "gp": Field("GP", "gp name, general practitioner, registered gp, family doctor, primary care physician, pcp"),
     "gp_part": Field(
         "GP's practice or address",
         "practice, practice name, practice address, gp practice, gp surgery, gp address, gp postcode",
+    ),
+    "phone": Field(
+        "Phone",
+        "phone number, telephone, telephone number, tel, tel no, mobile, mobile number, mobile phone, cell phone, "
+        "home phone, contact number, patient phone",
+    ),
+    "email": Field("Email", "email address, patient email"),
+    "gp_phone": Field("GP's phone", "gp phone number, gp telephone, gp tel, practice phone, practice telephone"),
+    "death": Field(
+        "Death",
+        "date of death, death date, dod, deceased, dead, died, rip, date died, date deceased, died on, is deceased, "
+        "deceased flag, deceased indicator, deceased date time, death indicator, death flag, death date time, "
+        "patient deceased, vital status",
+    ),
+    "withdrawal": Field(
+        "Withdrawal",
+        "withdrew, date withdrawn, withdrawal date, date of withdrawal, opted out, opt out, consent withdrawn",
     ),
     "consultant": Field("Consultant", "consultant name, responsible consultant, gynaecologist, gynecologist"),
     "first_due": Field("First test due", "first test due, first due date, first sample due", "due, due date, date due"),
@@ -47,8 +67,17 @@ FIELDS = {
         "collected, collection date, date collected, date of collection, collected on, collected at, "
         "collection datetime, collection date time, date of sample, sampled, sampling date, date sampled, "
         "date and time of collection, date time collected, specimen date, draw date, date drawn, date taken, "
-        "blood date, bleed date, date bled, sample date time, sample taken",
+        "blood date, bleed date, date bled, sample date time, sample taken, specimen collected, sample collected, "
+        "specimen taken, specimen collection date, sample collection date, blood taken, taken, drawn",
         "date, date time, visit date, date of visit, test date, date of test, screen date, screening date",
+    ),
+    "order_date": Field(
+        "Order's date", "date ordered, ordered, ordered on, order date time, request date, date requested, requested"
+    ),
+    "result_date": Field(
+        "Result's date",
+        "date resulted, resulted, result date time, report date, date reported, reported, reported on, "
+        "date authorised, authorised date, authorisation date, date verified, analysis date, date analysed",
     ),
     "sample_time": Field(
         "Time taken",
@@ -72,7 +101,7 @@ FIELDS = {
         "Age", "age years, age yrs, age y, age in years, age at sample, age at visit, age at collection, age at bleed"
     ),
     "menopause": Field("Menopause", "menopausal status, menopause status, menopausal, postmenopausal"),
-    "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation, gene mutation"),
+    "risk_group": Field("Risk group", "brca status, brca, carrier status, mutation, gene mutation, gene, gene name"),
     "sample_id": Field(
         "Sample ID",
         "specimen id, sample number, sample no, specimen number, specimen no, accession, accession number, "
@@ -115,13 +144,15 @@ FIELDS = {
     "result": Field("Result", "result value, test result, numeric result, npx", "value, concentration, level"),
     "unit": Field("Unit", "units, uom, result unit, result units, unit of measure"),
     "flag": Field("Flag", "flags, abnormal flag, result flag"),
-    "qualifier": Field("Less or greater than", "operator, comparator, modifier, result qualifier"),
+    "qualifier": Field("Less or greater than", "operator, comparator, modifier, result qualifier, operator concept id"),
+    "dilution": Field("Dilution", "dilution factor, dil, dil factor, diluted, diluted result, result diluted"),
 }
 
 # Labs use these headers for other things too, so their cells are also looked through and kept as they are written.
 LOOSELY_NAMED = (
     *("visit_type", "histology", "cancer_site", "cancer_stage", "how_found", "first_due"),
     *("sample_time", "received", "received_time", "requester", "location", "house", "address_part", "gp_part"),
+    *("order_date", "result_date"),
 )
 
 # In CDISC's trial tables, and in German, French, Spanish, Italian and Dutch.
@@ -139,6 +170,8 @@ OTHER_SPELLINGS = {
     "sample_date": "lbdtc, entnahmedatum, abnahmedatum, probendatum, date de prélèvement, fecha de extracción, "
     "fecha de muestra, data prelievo, data del prelievo, afnamedatum",
     "address": "adresse, anschrift, dirección, indirizzo, adres",
+    "phone": "telefon, téléphone, teléfono, telefono, telefoon",
+    "death": "sterbedatum, date de décès, fecha de defunción, data di decesso, overlijdensdatum",
     "gp": "hausarzt, médecin traitant, médico de cabecera, medico curante, huisarts",
     "requester": "einsender, prescripteur, solicitante, richiedente, aanvrager",
     "received": "eingang, eingangsdatum, date de réception, fecha de recepción, data di ricezione, ontvangstdatum",

@@ -9,6 +9,7 @@ from engine.core.formatting import spelling_key
 from engine.domain.catalogue import Catalogue
 from engine.importing.cell_parsers.codings import without_coding
 from engine.importing.cell_parsers.fields import FIELDS, OTHER_SPELLINGS
+from engine.importing.cell_parsers.genes import only_gene, ticked_by
 from engine.importing.cell_parsers.known_words import word_set, words_of
 from engine.importing.options import IGNORE
 
@@ -45,7 +46,7 @@ class Meaning:
     rank: int = CLEAR
     unit: str = ""
     visit: int | None = None  # the 2 of "CA125 2"
-    about: str = ""  # the marker of "CA125 unit"
+    about: str = ""  # the marker of "CA125 unit", or the gene of a tick box
 
     @property
     def is_marker(self) -> bool:
@@ -87,7 +88,16 @@ class Vocabulary:
                 # With its slash lost to a script, a unit is just the end of the name: ca125_u_ml.
                 for unit in filter(None, [marker.unit, *marker.conversions, "pg/mL", "ng/mL"]):
                     self._names[name + spelling_key(unit)] = Meaning(marker.name, unit=unit)
-                for suffix in ("unit", "units", "flag", "qualifier", "operator"):
+                for suffix in (
+                    "unit",
+                    "units",
+                    "flag",
+                    "qualifier",
+                    "operator",
+                    "dilution",
+                    "diluted",
+                    "dilutionfactor",
+                ):
                     self._names[name + suffix] = replace(self._names[suffix], about=marker.name)
         # A marker's own name outranks another marker's alias.
         self._names |= {spelling_key(marker.name): Meaning(marker.name) for marker in catalogue.markers}
@@ -104,6 +114,12 @@ class Vocabulary:
         rest = DATE_HINT.sub("", _UNIT.sub(" ", without_coding(plain)))
         meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_notes(rest)
         meaning = meaning or _reworded_fields().get(_in_any_order(rest))
+        if not (meaning and meaning.is_marker) and only_gene(
+            rest, "gene_header_fillers"
+        ):  # a tick box, such as "BRCA1 carrier"
+            meaning = Meaning("risk_group")
+        if meaning and meaning.role == "risk_group":
+            meaning = replace(meaning, about=ticked_by(plain))
         if meaning and unit:
             meaning = replace(meaning, unit=unit)
         role = self._stated.get(label)
@@ -111,6 +127,12 @@ class Vocabulary:
             return meaning
         number = re.search(r"[\W_](\d{1,3})\s*$", rest)
         return replace(meaning or Meaning(role, unit=unit, visit=number and int(number[1])), role=role, rank=STATED)
+
+    def was_read_by_first_release(self, label: str) -> bool:
+        """Say whether 0.1.0 knew this header. It kept no cell of any other."""
+        meaning = self.meaning(label)
+        is_later = meaning is None or meaning.role in ("death", "withdrawal", "dilution")
+        return not (is_later or spelling_key(label).startswith(("gene", "operatorconcept")))
 
     def identity(self, meaning: Meaning) -> tuple[object, ...]:
         """The same for columns of different sheets that hold the same thing."""

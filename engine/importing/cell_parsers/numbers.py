@@ -13,12 +13,12 @@ from engine.importing.readers.cells import Cell, cell_text
 LARGEST_RESULT = 1e9
 OLDEST_AGE = 120
 MARKS = {"point": ".", "comma": ","}
-SIGNS = {
+SIGNS = {  # the numbers are OMOP's concepts
     word: sign
     for sign, words in (
-        ("<", "<, <=, =<, ≤, &lt;, lt, le, less than, below, kleiner, inf, menor"),
-        (">", ">, >=, =>, ≥, &gt;, gt, ge, greater than, more than, above, grösser, sup, mayor"),
-        ("", "=, ==, eq, equal, equals"),
+        ("<", "<, <=, =<, ≤, &lt;, lt, le, less than, below, kleiner, inf, menor, 4171756, 4171754"),
+        (">", ">, >=, =>, ≥, &gt;, gt, ge, greater than, more than, above, grösser, sup, mayor, 4172704, 4172755"),
+        ("", "=, ==, eq, equal, equals, 4172703"),
     )
     for word in words.split(", ")
 }
@@ -121,6 +121,12 @@ def read_feature(cell: Cell, mark: str) -> Reading:
         return read
     value = _FEATURE_WORDS.get(spelling_key(text))
     return read if value is None else Reading(value, reported=text)
+
+
+def read_dilution_factor(text: str) -> float:
+    """Read 10, x10, 1:10 or "1 in 10" as ten. NaN for anything else."""
+    found = re.fullmatch(r"(?:1\s?(?::|/|in)\s?|[x×]\s?)?(\d+(?:\.\d+)?)\s?[x×]?", text, re.I)
+    return float(found[1]) if found else math.nan
 
 
 def read_age(cell: Cell) -> tuple[float, str]:

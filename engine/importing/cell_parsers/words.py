@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from engine.core.formatting import listed, quoted, spelling_key
+from engine.importing.cell_parsers.genes import only_gene
 from engine.importing.readers.cells import Cell, Fault, cell_text
 
 LONGEST_ID = 100
@@ -101,7 +102,11 @@ def read_menopause(cell: Cell) -> tuple[str, str]:
 def read_risk_group(cell: Cell) -> tuple[str, str]:
     """Give a group that every lab knows by its own name, and any other as it is written."""
     group, cause = read_word(RISK_GROUP_WORDS, "risk group", cell)
-    return (" ".join(cell_text(cell).split()), "") if cause and not fault_in(cell) else (group, cause)
+    return (
+        (only_gene(cell_text(cell)) or " ".join(cell_text(cell).split()), "")
+        if cause and not fault_in(cell)
+        else (group, cause)
+    )
 
 
 def read_word(words: Mapping[str, str], what: str, cell: Cell) -> tuple[str, str]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from engine.core.columns import distinct, is_among, known
 from engine.core.formatting import counted
+from engine.importing.checks.departures import note_departures
+from engine.importing.checks.dilutions import read_dilutions
 from engine.importing.checks.placeholders import doubt_codes
 from engine.importing.checks.remarks import note_remarks
 from engine.importing.checks.risk_groups import ask_about_unknown_groups
@@ -14,6 +16,7 @@ from engine.importing.checks.scales import doubt_logarithms, doubt_scales
 from engine.importing.checks.sexes import ask_about_males
 from engine.importing.checks.statuses_and_comments import weigh_objections
 from engine.importing.checks.times import hold_bad_times
+from engine.importing.checks.unsettled import hold_telling_words
 from engine.importing.incoming import Expectation, Incoming
 from engine.importing.options import Customs
 
@@ -42,6 +45,9 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
     incoming.hold(~known(incoming.entries.patient_id), "patient_id", "There is no patient ID.")
     hold_bad_times(incoming, woman, today)
 
+    if customs.is_a_lab:
+        note_departures(incoming)
+    read_dilutions(incoming, catalogue, needed)
     weigh_objections(incoming, catalogue, customs.phrases)
     codes, doubted = doubt_codes(incoming, woman, catalogue), doubt_scales(incoming, woman, catalogue)
     incoming.options = replace(incoming.options, codes=codes, doubted=doubted)
@@ -49,9 +55,11 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
     _hold_bad_results(incoming, needed)
 
     if needed and all(catalogue[name].disease == "ovarian" for name in needed):
-        ask_about_males(incoming)
+        ask_about_males(incoming, incoming.is_offered & (incoming.entries.is_visit | customs.is_a_lab))
     for field in (field for field in incoming.faults if field not in _HELD_IN_THEIR_TURN):
         incoming.hold_faults(field)
     ask_about_unknown_groups(incoming, woman, customs.risk_groups)
+    if not (customs.is_a_lab or expected.reads_outcomes):
+        hold_telling_words(incoming)
     note_remarks(incoming)
     incoming.skipped &= ~incoming.is_note

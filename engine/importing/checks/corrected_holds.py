@@ -33,7 +33,9 @@ def settled_by(both: Comparison, novelty: Novelty) -> Mask:
     incoming = np.flatnonzero(both.is_incoming)
     read_again = set(zip(entries.sheet[incoming], entries.row[incoming].tolist(), strict=True))
 
-    nearby = (novelty.adds | novelty.annotates) & (is_among(woman, woman[waiting]) | np.isin(time, time[waiting]))
+    # The lab's own rows, read again, are no second opinion on another that it holds back.
+    is_news = (novelty.adds | novelty.annotates) & (not both.incoming.options.restates_the_lab)
+    nearby = is_news & (is_among(woman, woman[waiting]) | np.isin(time, time[waiting]))
     new_rows: dict[object, list[int]] = defaultdict(list)
     for entry in np.flatnonzero(nearby).tolist():
         new_rows[woman[entry]].append(entry)

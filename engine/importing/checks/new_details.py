@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
 
-from engine.core.columns import Mask, any_in_group, group_by, known, last_row, map_distinct
-from engine.core.formatting import fold, iso_date, quoted, spelling_key, today
+from engine.core.columns import group_by, known, last_row, map_distinct
+from engine.core.formatting import fold, iso_date, spelling_key, today
 from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement
-from engine.importing.cell_parsers.known_words import is_one_of, words_of
-from engine.importing.cell_parsers.words import read_label
+from engine.importing.cell_parsers.addresses import is_deliverable
 from engine.importing.checks.consistency import Comparison
+from engine.importing.checks.eligibility import is_known
 
 
 def _is_said_by(earlier: Statement, detail: Detail, text: str) -> bool:
     """Lab systems often hold only the first line of an address, or a doctor's name without her practice."""
     if earlier.detail != detail:
         return False
+    if detail == Detail.ADDRESS and earlier.value and not is_deliverable(text):
+        return True
     whole = spelling_key(earlier.value)
     if spelling_key(text) == whole or detail not in (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT):
         return spelling_key(text) == whole
@@ -50,34 +51,11 @@ def new_statements(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> 
     return [*_usual_first_tests(both), *found]
 
 
-def _is_known(both: Comparison) -> Mask:
-    return any_in_group(both.woman, both.in_lab | (both.passing & both.records.entries.is_visit))
-
-
-def _says_she_has_left(label: str, text: str) -> bool:
-    if is_one_of(label, "has_left"):
-        return bool(read_label(text)[0] and words_of(text)) and not is_one_of(text, "no")
-    return "status" in words_of(label) and is_one_of(text, "has_left")
-
-
-def hold_those_who_have_left(both: Comparison) -> None:
-    """A register's list often keeps its dead, who must not be enrolled and invited. A diagnosis stops that itself."""
-    origin, start = both.incoming.origin, both.first_incoming
-    if both.incoming.entries.is_visit.any():
-        return
-    is_new = (both.passing & ~_is_known(both) & ~known(both.records.entries.diagnosis_day))[start:]
-    for index, label in enumerate(origin.labels):
-        cells = origin.written(np.arange(len(is_new)), index)
-        for row in np.flatnonzero(is_new & map_distinct(cells, partial(_says_she_has_left, label), bool)).tolist():
-            cause = f"{quoted(label)} says {quoted(cells[row])}. Dismiss the row, unless she is to be invited."
-            both.holds.add(np.array([start + row]), np.array([index]), cause)
-
-
 def _usual_first_tests(both: Comparison) -> list[tuple[int, Statement]]:
     """A woman who is enrolled with no date for her first test gets one, or she could never become overdue."""
     start, passing = both.first_incoming, both.passing
     if both.records.entries.is_visit[passing].all():
         return []
-    new = np.flatnonzero(~_is_known(both) & (last_row(both.woman, passing) == np.arange(len(passing))))
+    new = np.flatnonzero(~is_known(both) & (last_row(both.woman, passing) == np.arange(len(passing))))
     usual = Statement(Detail.FIRST_DUE, iso_date(today() + FIRST_TEST_DAYS), today())
     return [(entry - start, usual) for entry in new.tolist()]

@@ -4,43 +4,68 @@ from collections import defaultdict
 
 import numpy as np
 
+from engine.core.columns import Ints, Mask
 from engine.core.formatting import quoted
 from engine.importing.cell_parsers.known_words import is_one_of
+from engine.importing.cell_parsers.words import read_label
 from engine.importing.checks.statuses_and_comments import SCORE, SKIP
-from engine.importing.incoming import (
-    SEX,
-    Incoming,
-)
+from engine.importing.incoming import SEX, Aside, Incoming, Withdrawal
 from engine.importing.questions import Question, question_key
 
-ALL_MALES = "males"
-_CHOICES = {SCORE: "Rightly screened: score the results", SKIP: "Not screened: leave the results out"}
+ALL_MALES, FEMALE, MALE = "males", "female", "male"
+ISO_FEMALE = "2"  # in ISO 5218, which the NHS and most registers follow
+_CHOICES = {SCORE: "Rightly screened: take the rows", SKIP: "Not screened: leave the rows out"}
+_SEXES = {FEMALE: "Female, or not known", MALE: "Male"}
 
 
-def ask_about_males(incoming: Incoming) -> None:
+def _about_code(aside: Aside, text: str) -> Question:
+    told = f"{quoted(aside.label)} says {quoted(text)}. Which sex is that?"
+    return Question(question_key("sex", aside.label, text), told, _SEXES, _SEXES)
+
+
+def _males_by(incoming: Incoming, aside: Aside, among: Mask) -> list[Ints]:
+    """Find the entries that it calls male. A word or code that is not known is asked about once."""
+    found = aside.entries_by_text(lambda text: read_label(text)[0] and not is_one_of(text, "female", "unstated_sexes"))
+    is_commonest = np.bincount(aside.codes).max() == len(found.get(ISO_FEMALE, ()))
+    follows_iso = is_commonest and incoming.questions.answer_to(_about_code(aside, "1")) != FEMALE
+    males = []
+    for text, own in found.items():
+        if not len(entries := own[among[own]]):
+            continue
+        usual = FEMALE if follows_iso and text == ISO_FEMALE else ""
+        question = _about_code(aside, text)
+        if is_one_of(text, "male"):
+            sex = MALE
+        else:
+            sex = incoming.questions.answer_to(question) or usual or incoming.questions.ask(question, entries)
+        if sex == MALE:
+            males.append(entries)
+        elif not sex:
+            cause = f"{quoted(aside.label)} says {quoted(text)}, which may be male."
+            incoming.holds.add(entries, np.full(len(entries), aside.place), cause)
+    return males
+
+
+def ask_about_males(incoming: Incoming, among: Mask) -> None:
     """Hold each ID that is recorded as male, or leave it out as the user has said."""
-    ids, questions, is_read = (
-        incoming.entries.patient_id,
-        incoming.questions,
-        incoming.is_offered & incoming.entries.is_visit,
-    )
+    ids, questions = incoming.entries.patient_id, incoming.questions
     rows, places = defaultdict(list), np.zeros(len(incoming), dtype=np.int64)
     for aside in (aside for aside in incoming.asides if aside.kind == SEX):
-        for entries in aside.entries_by_text(lambda text: is_one_of(text, "male")).values():
+        for entries in _males_by(incoming, aside, among):
             places[entries] = aside.place
-            for entry in entries[is_read[entries]].tolist():
+            for entry in entries.tolist():
                 rows[ids[entry]].append(entry)
     together = Question(ALL_MALES, "Several IDs are recorded as male. One answer will do for them all.", _CHOICES)
-    waiting = []
+    cause, waiting = "The sex is given as male, and the model is of ovarian cancer.", []
     for patient_id, own in rows.items():
         entries = np.array(own)
         text = f"{quoted(patient_id)} is recorded as male. Is this someone who is screened for ovarian cancer?"
         question = Question(question_key("male", patient_id), text, _CHOICES, _CHOICES)
         choice = questions.ask(question, entries, questions.answer_to(together))
-        incoming.skipped[entries] = choice == SKIP
-        if not choice:
-            incoming.holds.add(
-                entries, places[entries], "The sex is given as male, and the model is of ovarian cancer."
-            )
+        if choice == SKIP:
+            incoming.skipped[entries] = True
+            incoming.withdrawals += [Withdrawal(entry, "", np.nan, cause) for entry in own]
+        elif not choice:
+            incoming.holds.add(entries, places[entries], cause)
             waiting.append(entries)
     questions.ask_of_all(together, waiting)

@@ -13,6 +13,7 @@ import numpy as np
 from engine.core.columns import Ints, any_in_group, is_among, known, map_distinct
 from engine.core.formatting import counted, quoted, shortened, spelling_key
 from engine.domain.catalogue import Catalogue
+from engine.domain.details import REPORTS
 from engine.importing.cell_parsers.known_words import (
     asserts,
     has_word,
@@ -27,6 +28,8 @@ from engine.importing.cell_parsers.words import is_blank
 from engine.importing.incoming import (
     COMMENT,
     CONCEALMENT,
+    DEATH,
+    DILUTION,
     SEX,
     SIGN,
     SPECIMEN,
@@ -35,6 +38,7 @@ from engine.importing.incoming import (
     TEST_CODE,
     VALID_FLAG,
     VOID_FLAG,
+    WITHDRAWAL,
     Incoming,
     Withdrawal,
 )
@@ -45,6 +49,7 @@ CONCEALED_ROWS = "hidden-rows"
 _CHOICES = {SKIP: "Leave such results out", HOLD: "Hold each for someone to look at", SCORE: "Harmless: score them"}
 _CHOICES_IN_DOUBT = {RETEST: "Unsuitable: retest her"} | _CHOICES
 _HL7_WITHDRAWN = ("D", "W", "X")  # deleted, wrong and cancelled
+_READ_ELSEWHERE = (SEX, SIGN, TEST_CODE, CONCEALMENT, DEATH, WITHDRAWAL, DILUTION)
 _LOINC = re.compile(r"\d{3,6}-\d")
 
 
@@ -58,6 +63,7 @@ class _Objection:
     may_withdraw: bool = True  # once the answer shows that it is not harmless
     only_doubts: bool = False  # as a comment that the sample is haemolysed does
     usual: Question | None = None  # about the ordinary results with the same objection, if this is a high one
+    is_to_women: bool = False  # it also holds a row of a list, which has no result to set aside
 
 
 def _is_objection(kind: str, own_phrases: re.Pattern[str], text: str) -> bool:
@@ -99,7 +105,7 @@ def _about_cell(label: str, text: str, why: str, only_doubts: bool = False) -> t
 
 def _in_words(incoming: Incoming, of_blood: list[str], phrases: Sequence[str]) -> Iterator[_Objection]:
     own_phrases = phrase_pattern(f"{phrase}*" for phrase in phrases)
-    for aside in (aside for aside in incoming.asides if aside.kind not in (SEX, SIGN, TEST_CODE, CONCEALMENT)):
+    for aside in (aside for aside in incoming.asides if aside.kind not in _READ_ELSEWHERE):
         is_objection = partial(_is_objection, aside.kind, own_phrases)
         markers = aside.markers or (of_blood if aside.kind == SPECIMEN else [])
         for text, entries in aside.entries_by_text(is_objection).items():
@@ -108,7 +114,14 @@ def _in_words(incoming: Incoming, of_blood: list[str], phrases: Sequence[str]) -
             why = ", and only blood is scored" if aside.kind == SPECIMEN else why
             only_doubts = aside.kind == COMMENT and not withdraws
             about = _about_cell(aside.label, text, why, only_doubts)
-            yield _Objection(*about, entries, markers, withdraws, only_doubts=only_doubts)
+            yield _Objection(
+                *about,
+                entries,
+                markers,
+                withdraws,
+                only_doubts=only_doubts,
+                is_to_women=aside.kind in (STATUS, VOID_FLAG, VALID_FLAG),
+            )
 
 
 def _high_results_apart(doubt: _Objection, incoming: Incoming, catalogue: Catalogue) -> Iterator[_Objection]:
@@ -155,7 +168,9 @@ def _to_concealed_rows(incoming: Incoming) -> Iterator[_Objection]:
             {SKIP: "Leave them out", SCORE: "Read them like the rest"},
         )
         for way, entries in ways.items():
-            yield _Objection(question, f"This row is {way}.", entries, (), way == STRUCK_OUT, way == STRUCK_OUT)
+            yield _Objection(
+                question, f"This row is {way}.", entries, (), way == STRUCK_OUT, way == STRUCK_OUT, is_to_women=True
+            )
 
 
 def _objections(incoming: Incoming, catalogue: Catalogue, phrases: Sequence[str]) -> Iterator[_Objection]:
@@ -172,13 +187,15 @@ def weigh_objections(incoming: Incoming, catalogue: Catalogue, phrases: Sequence
     if not (objections := list(_objections(incoming, catalogue, phrases))):
         return
     values, (left_out, unsuitable) = results.value.copy(), np.zeros((2, len(results)), dtype=bool)
+    is_plain_listing = ~incoming.entries.is_visit  # a status that says that she has left is dealt with as that
+    for detail in incoming.stated.keys() & REPORTS:
+        is_plain_listing &= ~known(incoming.stated[detail])
     for objection in objections:
         entries = objection.entries[~incoming.other_test[objection.entries]]
         chosen = np.flatnonzero(np.isin(results.entry, entries))
         chosen = chosen[is_among(results.marker[chosen], objection.markers)] if objection.markers else chosen
         measured = chosen[known(values[chosen])]
-        # A hidden row of a list of women has no result to set aside.
-        of_women = entries[~incoming.entries.is_visit[entries] & (objection.question.key == CONCEALED_ROWS)]
+        of_women = entries[is_plain_listing[entries] & objection.is_to_women]
         earlier = questions.unanswered.get(objection.question.key, (None, of_women))[1]
         asked_of = np.concatenate([earlier, of_women, results.entry[measured]])
         usual = questions.answer_to(objection.usual) if objection.usual else ""
@@ -189,7 +206,8 @@ def weigh_objections(incoming: Incoming, catalogue: Catalogue, phrases: Sequence
             # A number that could not be read may be high too, and stays held.
             is_unread = known(read.causes[chosen]) & map_distinct(results.raw[chosen], _has_digit, bool)
             left_out[chosen[~(is_unread & objection.only_doubts)]] = True
-            incoming.skipped[entries[~np.isin(entries, results.entry)]] = True
+            is_row_to_skip = is_plain_listing | incoming.entries.is_visit | (objection.question.key == CONCEALED_ROWS)
+            incoming.skipped[entries[~np.isin(entries, results.entry) & is_row_to_skip[entries]]] = True
         elif choice == RETEST:
             unsuitable[measured] = True
         else:

@@ -22,12 +22,23 @@ from engine.importing.cell_parsers.known_words import (
 )
 from engine.importing.cell_parsers.numbers import SIGNS
 from engine.importing.cell_parsers.words import is_blank
-from engine.importing.incoming import COMMENT, SEX, SIGN, SPECIMEN, STATUS, VALID_FLAG, VOID_FLAG
+from engine.importing.incoming import (
+    COMMENT,
+    DEATH,
+    DILUTION,
+    SEX,
+    SIGN,
+    SPECIMEN,
+    STATUS,
+    VALID_FLAG,
+    VOID_FLAG,
+    WITHDRAWAL,
+)
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.cells import cell_text
 
-KINDS = (STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG, COMMENT, SEX)
+KINDS = (STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG, COMMENT, SEX, DEATH, WITHDRAWAL, DILUTION)
 COMMONEST_JUDGED = 200
 _HL7_STATUSES = set("FCPXDWRI")  # F, for final, would alone be a sex
 
@@ -104,6 +115,14 @@ def _by_values(values: _Values) -> str:
     return COMMENT if values.is_sparse and values.mostly(has_word) and not values.are_yes_or_no else ""
 
 
+def kind_by_header(label: str, cells: Objects, vocabulary: Vocabulary) -> str:
+    """Give the kind that a column's header says that it is, if any."""
+    if (named := vocabulary.meaning(label)) and named.role in KINDS:
+        return "" if named.role == DILUTION else named.role  # which is no kind without its marker's column
+    bare = re.sub(r"\(.*?\)|\[.*?\]", "", without_coding(label))
+    return _by_header(bare, re.sub(r"\d+$", "", vocabulary.without_markers(bare)), _Values(label, cells))
+
+
 def recognise_columns(
     table: Table, meanings: list[Meaning], vocabulary: Vocabulary, options: ImportOptions
 ) -> dict[str, str]:
@@ -115,11 +134,8 @@ def recognise_columns(
         values = _Values(label, cells)
         if meaning.role != IGNORE:  # of the body, in some lab systems
             kind = SPECIMEN if values.mostly(is_blood) else ""
-        elif (named := vocabulary.meaning(label)) and named.role in KINDS:
-            kind = named.role
         else:
-            bare = re.sub(r"\(.*?\)|\[.*?\]", "", without_coding(label))
-            kind = _by_header(bare, re.sub(r"\d+$", "", vocabulary.without_markers(bare)), values)
+            kind = kind_by_header(label, cells, vocabulary)
             kind = kind or (SPECIMEN if values.mostly(is_blood) else "")
             kind = kind or ("" if mentions(label, "clerical_headers") else _by_values(values))
         # Held rows alone may not show what their whole file did.

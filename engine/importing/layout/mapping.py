@@ -8,16 +8,19 @@ from itertools import pairwise
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.fields import FIELDS
-from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.cell_parsers.genes import names_a_gene
+from engine.importing.cell_parsers.headers import STATED, VAGUE, Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.incoming import NOWHERE
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, MappingError
+from engine.importing.readers.cells import cell_text
 
 ROWS_LOOKED_AT = 200
 BESIDE_RESULTS = ("unit", "flag", "qualifier")
+EACH_COUNTS = ("death", "withdrawal", "dilution")  # however many columns there are for one
 OF_A_REQUEST = ("sample_time", "received", "received_time", "requester", "location")
 OF_A_VISIT = (
     "sample_date",
@@ -49,6 +52,8 @@ INCIDENTAL = (
     "void_flag",
     "valid_flag",
     "comment",
+    "risk_group",
+    *("death", "withdrawal", "dilution", "phone", "email", "gp_phone", "order_date", "result_date"),
     "recorded_sex",
     "result_status",
     "specimen_type",
@@ -101,9 +106,30 @@ def assign_roles(table: Table, vocabulary: Vocabulary) -> list[Meaning]:
     def keeps(meaning: Meaning) -> bool:
         if meaning.role in ("test", "result") and not by_result:
             return False
-        return meaning.role in BESIDE_RESULTS or meaning.visit is not None or meaning.rank == clearest[meaning.role]
+        if meaning.role == "dilution" and meaning.about:
+            return meaning.about in clearest
+        if meaning.role == "address_part":  # "State" is a status, in a file with no address
+            return meaning.rank != VAGUE or "address" in clearest
+        is_one_of_many = meaning.role in (*BESIDE_RESULTS, *EACH_COUNTS) or meaning.visit is not None or meaning.about
+        return bool(is_one_of_many) or meaning.rank == clearest[meaning.role]
 
-    return [meaning if keeps(meaning) else replace(meaning, role=IGNORE) for meaning in meanings]
+    kept = [meaning if keeps(meaning) else replace(meaning, role=IGNORE) for meaning in meanings]
+    return _with_one_column_of_groups(table, kept)
+
+
+def _with_one_column_of_groups(table: Table, meanings: list[Meaning]) -> list[Meaning]:
+    """Of "Gene" and "Mutation", the one that names more groups is hers. The other is left for a person to settle."""
+    rivals = [
+        index
+        for index, meaning in enumerate(meanings)
+        if meaning.role == "risk_group" and meaning.rank != STATED and meaning.visit is None and not meaning.about
+    ]
+    if len(rivals) < 2:
+        return meanings
+    best = max(rivals, key=lambda index: sum(names_a_gene(cell_text(cell)) for cell in set(table.cells[:, index])))
+    return [
+        replace(each, role=IGNORE) if index in set(rivals) - {best} else each for index, each in enumerate(meanings)
+    ]
 
 
 def find_slots(table: Table, meanings: list[Meaning], vocabulary: Vocabulary) -> list[Slot]:
@@ -244,7 +270,8 @@ def refuse_tables_side_by_side(table: Table, unaided: Vocabulary, roles: Mapping
 def refuse_near_misses(table: Table, meanings: list[Meaning], vocabulary: Vocabulary, unread: set[str]) -> None:
     """A column of numbers under "HE4 (repeat)" must not be passed over, where the file has no other of that marker."""
     for label, meaning, cells in zip(table.labels, meanings, table.cells[:ROWS_LOOKED_AT].T, strict=True):
-        is_free = meaning.role == IGNORE and vocabulary.meaning(label) is None
+        named = vocabulary.meaning(label)
+        is_free = meaning.role == IGNORE and (named is None or named.role == "dilution")
         alike = [marker for marker in vocabulary.markers_in(label) if marker in unread] if is_free else []
         if alike and not mentions(label, "other_specimens", "clerical_headers"):
             values = [read_result(cell, ".").value for cell in cells if not is_blank(cell)]

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from engine.core.columns import objects
+from engine.importing.incoming import Unsettled
 from engine.importing.layout.table import Table
-from engine.importing.options import ImportOptions
+from engine.importing.options import SET_ASIDE, UNSETTLED, ImportOptions
 from engine.importing.readers.cells import Cell, Fault, Moment, cell_text
 from engine.importing.saved_rows import SavedRow
 
@@ -34,8 +35,10 @@ def _decode_cells(text: str) -> list[Cell]:
     return list(json.loads(text, object_hook=decoded))
 
 
-def describe_layout(table: Table, options: ImportOptions) -> str:
-    """How a file was read, and every correction that the user made to it."""
+def describe_layout(
+    table: Table, options: ImportOptions, meanings: Sequence[str], unsettled: Sequence[Unsettled]
+) -> str:
+    """Say how a file was read, and every correction that the user made to it. `meanings` are its columns' roles."""
     corrections = []
     for ((sheet, row), label), text in options.fixes.items():
         was = table.cells[(table.rows == row) & (table.sheets == sheet)][:, [name == label for name in table.labels]]
@@ -45,6 +48,9 @@ def describe_layout(table: Table, options: ImportOptions) -> str:
     return json.dumps(
         {
             "labels": table.labels,
+            "meanings": {label: role or SET_ASIDE for label, role in zip(table.labels, meanings, strict=True)}
+            | {each.label: UNSETTLED for each in unsettled},
+            "suggestions": {each.label: each.suggestion for each in unsettled},
             "letters": table.letters,
             "separator": table.separator,
             "from_1904": table.from_1904,
@@ -57,6 +63,7 @@ def describe_layout(table: Table, options: ImportOptions) -> str:
             "recognised": dict(options.recognised),
             "answers": dict(options.answers),
             "is_history": options.is_history,
+            "restates_the_lab": options.restates_the_lab,
             "concealed": [[*key, way] for key, way in table.concealed.items()],
             "corrections": corrections,
         }
@@ -84,6 +91,6 @@ def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
     )
     answers = {name: layout[name] for name in ("roles", "units", "date_order", "decimal")}
     answers |= {name: layout.get(name, {}) for name in ("recognised", "answers")}  # 0.1.0 stored neither, nor codes
-    answers["is_history"] = layout.get("is_history", False)
+    answers |= {name: layout.get(name, False) for name in ("is_history", "restates_the_lab")}
     doubted, codes = frozenset(layout["doubted"]), frozenset(layout.get("codes", []))
     return table, ImportOptions(**answers, trust_dates="yes", doubted=doubted, codes=codes)

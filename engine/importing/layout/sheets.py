@@ -19,7 +19,17 @@ from engine.importing.readers.cells import Cell, Sheet, Source
 
 OUTCOME_ROLES = {"outcome", "diagnosis_date", "diagnosis_age", "histology", "followed_to", "followed_to_age"}
 BESIDE_RESULTS_TOO = {"date_of_birth", "menopause", "histology", "address", "gp", "consultant"}
-DETAIL_ROLES = {"risk_group", *BESIDE_RESULTS_TOO, *OUTCOME_ROLES}
+DETAIL_ROLES = {
+    "risk_group",
+    "death",
+    "withdrawal",
+    "cancer_site",
+    "phone",
+    "email",
+    "gp_phone",
+    *BESIDE_RESULTS_TOO,
+    *OUTCOME_ROLES,
+}
 SHAPE_ROLES = {"sample_date", "age", "test", "test_code"}
 
 
@@ -76,14 +86,21 @@ class Page:
     def has_details(self) -> bool:
         return "patient_id" in self.roles and bool(self.roles & DETAIL_ROLES) and not self.has_results
 
-    @property
-    def is_only_details(self) -> bool:
-        """An ID and a birth date beside unknown numbers are more likely results that need mapping."""
-        unknown = any(
-            meaning is None and not mentions(label, "clerical_headers") and self.mostly(column, _is_number)
+    def _has_unknown(self, holds: Callable[[Cell], bool]) -> bool:
+        return any(
+            meaning is None and not mentions(label, "clerical_headers") and self.mostly(column, holds)
             for column, (label, meaning) in enumerate(zip(self.header.labels, self.meanings, strict=True))
         )
-        return not self.roles & SHAPE_ROLES and not (unknown and self.roles & DETAIL_ROLES <= BESIDE_RESULTS_TOO)
+
+    @property
+    def is_only_details(self) -> bool:
+        """A list may have any numbers. With a time beside them, they are more likely results that need mapping."""
+        shape = self.roles & SHAPE_ROLES - ({"age"} if "date_of_birth" in self.roles else set())
+        if shape or not self.roles & DETAIL_ROLES <= BESIDE_RESULTS_TOO:
+            return not shape
+        unknown = [column for column, meaning in enumerate(self.meanings) if meaning is None]
+        is_timed = "age" in self.roles or any(self.mostly(column, looks_like_a_date) for column in unknown)
+        return not (is_timed and self._has_unknown(lambda cell: _is_number(cell) and not looks_like_a_date(cell)))
 
 
 def _page(sheet: Sheet, vocabulary: Vocabulary) -> Page:

@@ -1,51 +1,30 @@
 """What a row says of the woman and the sample, besides who, when and the results."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, known, map_distinct
-from engine.core.formatting import counted, listed, quoted
+from engine.core.formatting import counted, quoted
 from engine.importing.cell_parsers import words
-from engine.importing.cell_parsers.codings import header_coding
+from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.cell_parsers.numbers import read_age
 from engine.importing.layout.grid import Grid
-from engine.importing.questions import Question, Questions, question_key
-from engine.importing.readers.cells import Cell, cell_text
+from engine.importing.questions import Questions
+from engine.importing.values.coded_columns import Reader, read_coded
+from engine.importing.values.risk_groups import read_risk_groups
 from engine.importing.values.times import Times
-
-AS_THE_HEADER_SAYS = "header"
-Reader = Callable[[Cell], tuple[str, str]]
 
 
 def _read_coded(grid: Grid, role: str, reader: Reader, questions: Questions) -> tuple[Objects, Objects]:
-    """Read a field whose header may explain its codes otherwise than OvScreen would read them."""
-    label = grid.label(role) if grid.has(role) else ""
-    coding = header_coding(label)
-    if all(reader(code) == reader(word) for code, word in coding.items()):
+    if not grid.has(role):
         return grid.read(role, reader)
-    coded = np.flatnonzero(map_distinct(grid.field(role), lambda cell: cell_text(cell) in coding, bool))
-    meant = listed([f"{code} is {word}" for code, word in coding.items()])
-    question = Question(
-        question_key("coding", label),
-        f"The header {quoted(label)} gives a coding. Is it so that {meant}? If not, correct the header.",
-        {AS_THE_HEADER_SAYS: "Read the codes as the header says"},
-        [AS_THE_HEADER_SAYS],
-        holds_rows=role != "outcome",
-    )
-    is_confirmed = bool(questions.ask(question, coded))
-
-    def decoded(cell: Cell) -> tuple[str, str]:
-        if (word := coding.get(cell_text(cell))) and not is_confirmed:
-            return "", f"The header says that {cell_text(cell)} is {word}, and that has not been confirmed."
-        return reader(word or cell)
-
-    return grid.read(role, decoded)
+    return read_coded(grid.label(role), grid.field(role), reader, questions, holds_rows=role != "outcome")
 
 
 def read_details(
     grid: Grid,
+    meanings: list[Meaning],
     woman: Ints,
     is_visit: Mask,
     times: Times,
@@ -64,7 +43,7 @@ def read_details(
 
     faults = {}
     details["menopause"], faults["menopause"] = _read_coded(grid, "menopause", words.read_menopause, questions)
-    details["risk_group"], faults["risk_group"] = _read_coded(grid, "risk_group", words.read_risk_group, questions)
+    details["risk_group"], faults["risk_group"] = read_risk_groups(grid, meanings, questions)
 
     only_details = not is_visit.any()
     read_outcome = partial(words.read_word, words.OUTCOME_WORDS, "outcome")

@@ -1,7 +1,7 @@
 """From a table and its mapping to incoming results."""
 
 import datetime as dt
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
-from engine.importing.incoming import NOWHERE, TEST_CODE, Expectation, Holds, Incoming
+from engine.importing.incoming import NOWHERE, TEST_CODE, Expectation, Holds, Incoming, Unsettled
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.mapping import Slot, find_slots, refuse_near_misses, refuse_tables_side_by_side
@@ -34,6 +34,10 @@ from engine.importing.values.sheet_origin import SheetOrigin
 from engine.importing.values.signs import read_signs
 from engine.importing.values.times import Times, read_times
 
+_DETAILS_OF_A_WOMAN = (
+    *("risk_group", "outcome", "histology", "followed_to", "followed_to_age"),
+    *("death", "withdrawal", "cancer_site", "phone", "email"),
+)
 KEPT_AS_WRITTEN = (IGNORE, "test_code", *KINDS, *LOOSELY_NAMED)
 
 
@@ -72,7 +76,7 @@ def _sort_rows(grid: Grid, found: ResultCells, read_every_time: Callable[[], Tim
     times, (ids, id_causes) = read_every_time(), grid.read("patient_id", words.read_id)
     born, timed = known(times.birth[0]), known(times.day[0]) | known(times.age[0])
     has_details = born.copy()
-    for role in filter(grid.has, ("risk_group", "outcome", "histology", "followed_to", "followed_to_age")):
+    for role in filter(grid.has, _DETAILS_OF_A_WOMAN):
         has_details |= grid.is_filled(role)
     is_note = find_notes(grid, found, ids, np.where(is_visit, timed, has_details), born)
     leaders = fill_blocks(grid, is_note)
@@ -127,6 +131,7 @@ def read_table(
     options: ImportOptions,
     customs: Customs,
     today: dt.date,
+    unsettled: Sequence[Unsettled] = (),
 ) -> Incoming:
     """Type a table's cells by the meanings of its columns."""
     catalogue, needed, reads_outcomes = expected.catalogue, expected.needed, expected.reads_outcomes
@@ -154,7 +159,9 @@ def read_table(
         asides.append(as_aside(grid, grid.slots[0].fields[TEST_CODE], TEST_CODE, among=known(found.tested)))
 
     woman = distinct(rows.ids)[0]
-    details, faults = read_details(grid, woman, is_visit, times, rows.is_note, reads_outcomes, questions, notices)
+    details, faults = read_details(
+        grid, meanings, woman, is_visit, times, rows.is_note, reads_outcomes, questions, notices
+    )
     # A study that names no marker needs any in the catalogue, so it is those of the file that say what it is of.
     markers = [catalogue[name] for name in needed & set(distinct(read.results.marker)[1]) or needed]
     stated = read_register_details(grid, meanings, details, is_visit, times.first_due[0], markers)
@@ -172,9 +179,10 @@ def read_table(
         **details,
     )
     national_ids = grid.read("national_id", words.read_national_id)[0]
+    roles = [options.recognised.get(label, each.role) for label, each in zip(table.labels, meanings, strict=True)]
     kept_columns = [index for index, meaning in enumerate(meanings) if meaning.role in KEPT_AS_WRITTEN]
     return Incoming(
-        origin=SheetOrigin(grid, kept_columns, bool(options.fixes)),
+        origin=SheetOrigin(grid, kept_columns, bool(options.fixes), roles, unsettled),
         entries=entries,
         read=read,
         particulars=Particulars.of(len(grid), national_id=national_ids, **read_requests(grid, entries.day, today)),
@@ -182,6 +190,8 @@ def read_table(
         asides=asides,
         faults={"patient_id": rows.id_causes, "test": unclear_tests, **times.faults, **faults},
         tested=found.tested,
+        result_markers=list(dict.fromkeys(each.role for each in meanings if each.is_marker)),
+        unsettled=unsettled,
         is_note=rows.is_note,
         other_test=other_test,
         skipped=np.zeros(len(grid), dtype=bool),

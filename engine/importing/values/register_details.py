@@ -2,26 +2,28 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from engine.core.columns import Array, Floats, Mask, Objects, known, map_distinct, repeated
+from engine.core.columns import Array, Floats, Mask, Objects, known, map_distinct, objects, repeated
 from engine.core.formatting import iso_date, long_date
 from engine.domain.catalogue import Marker
-from engine.domain.details import SCREENED_SITES, Detail
-from engine.domain.facts import CASE
+from engine.domain.details import CONTACT_DETAILS, SCREENED_SITES, Detail
+from engine.domain.facts import CASE, CONTROL
 from engine.importing.cell_parsers import cancers
-from engine.importing.cell_parsers.addresses import read_lines
+from engine.importing.cell_parsers.addresses import is_address, read_contact, read_lines
 from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.layout.grid import Grid
 
 _CODE = re.compile(r"[A-Za-z]{0,2}\d{4,}")
+_STATE_AND_ZIP = re.compile(r", ([A-Z]{2,3}), (\d{4,5}(?:-\d{4})?)\b")  # which share a line
 _POSTCODE = re.compile(r"code|zip", re.I)
 
 
 def _columns_by_role(labels: Sequence[str], meanings: list[Meaning]) -> dict[str, list[int]]:
-    """A second "Town" or "Postcode", after the GP's name, is the GP's. A postcode comes last."""
+    """A second "Town" or "Postcode", after the GP's name, is the GP's. A postcode comes last, but for a country."""
     columns, seen = defaultdict[str, list[int]](list), set[str]()
     for index, (label, meaning) in enumerate(zip(labels, meanings, strict=True)):
         header = re.sub(r" \(column [A-Z]+\)$", "", label).casefold()
@@ -29,22 +31,29 @@ def _columns_by_role(labels: Sequence[str], meanings: list[Meaning]) -> dict[str
         columns["gp_part" if is_gps else meaning.role].append(index)
         seen.add(header)
     for role in ("address_part", "gp_part"):
-        columns[role].sort(key=lambda index: bool(_POSTCODE.search(labels[index])))
+        columns[role].sort(
+            key=lambda index: ("country" in labels[index].casefold(), bool(_POSTCODE.search(labels[index])))
+        )
     return columns
 
 
-def _joined(grid: Grid, before: Sequence[int], main: Sequence[int], after: Sequence[int]) -> Objects:
-    """Lab systems spread an address over several columns. A town alone is no address, nor a code a doctor."""
+def _joined(
+    grid: Grid, before: Sequence[int], main: Sequence[int], after: Sequence[int], is_real: Callable[[str], bool]
+) -> Objects:
+    """Lab systems spread an address over several columns. Unless a `main` one `is_real`, the rest say nothing."""
     parts = {index: map_distinct(grid.cells[grid.row, index], read_lines) for index in (*before, *main, *after)}
-    is_given = np.logical_or.reduce(
-        [map_distinct(parts[index], lambda text: bool(text) and not _CODE.fullmatch(text), bool) for index in main]
-    )
+    is_given = np.logical_or.reduce([map_distinct(parts[index], is_real, bool) for index in main])
     joined = repeated("", len(grid))
     for part in parts.values():
         follows = known(joined) & known(part)
         joined[follows] += ", " + part[follows]
         joined = np.where(known(joined) | ~is_given, joined, part)
-    return joined
+    return map_distinct(joined, lambda text: _STATE_AND_ZIP.sub(r", \1 \2", text))
+
+
+def _is_named(text: str) -> bool:
+    """A code is no doctor."""
+    return bool(text) and not _CODE.fullmatch(text)
 
 
 def _of_her_cancer(
@@ -54,7 +63,12 @@ def _of_her_cancer(
     site = grid.read("cancer_site", cancers.read_cancer_site)[0]
     # In a list of women, a plain "Site" that names an organ is the cancer's.
     site = np.where(known(site) | is_visit, site, grid.read("site", cancers.read_plain_site)[0])
-    has_cancer = (outcomes["outcome"] == CASE) | known(outcomes["diagnosis_day"]) | known(outcomes["diagnosis_age"])
+    has_cancer = (
+        (known(site) & (outcomes["outcome"] != CONTROL))
+        | (outcomes["outcome"] == CASE)
+        | known(outcomes["diagnosis_day"])
+        | known(outcomes["diagnosis_age"])
+    )
     is_other = has_cancer & known(site) & ~np.isin(site, screened) & bool(screened)
     history = repeated("", len(grid))
     for entry in np.flatnonzero(is_other).tolist():
@@ -91,7 +105,12 @@ def read_register_details(
         (Detail.CONSULTANT, [], []),
     ):
         if grid.has(detail):
-            stated[detail] = _joined(grid, before, columns[detail], after)
+            stated[detail] = _joined(
+                grid, before, columns[detail], after, is_address if detail == Detail.ADDRESS else _is_named
+            )
+    for detail in filter(grid.has, CONTACT_DETAILS):
+        given = (map_distinct(grid.cells[grid.row, index], partial(read_contact, detail)) for index in columns[detail])
+        stated[detail] = objects(", ".join(dict.fromkeys(filter(None, each))) for each in zip(*given, strict=True))
     if grid.has("first_due"):
         stated[Detail.FIRST_DUE] = map_distinct(np.where(is_visit, np.nan, first_due), iso_date)
     if any(map(grid.has, ("cancer_site", "cancer_stage", "how_found"))) or (grid.has("site") and not is_visit.all()):

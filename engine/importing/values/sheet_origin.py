@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.core.columns import Ints, Objects, map_distinct, objects, repeated
+from engine.importing.incoming import Unsettled
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.saved_cells import describe_layout, encode_cells
 from engine.importing.options import ImportOptions
@@ -19,6 +20,8 @@ class SheetOrigin:
     grid: Grid
     kept_columns: list[int]  # those whose cells are stored as they are written
     has_corrections: bool
+    meanings: Sequence[str]  # the role of each column
+    unsettled: Sequence[Unsettled]
 
     @property
     def name(self) -> str:
@@ -72,4 +75,4 @@ class SheetOrigin:
         return objects(json.dumps(row) if row else "" for row in rows)
 
     def describe(self, options: ImportOptions) -> str:
-        return describe_layout(self.grid.table, options)
+        return describe_layout(self.grid.table, options, self.meanings, self.unsettled)

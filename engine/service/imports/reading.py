@@ -1,7 +1,6 @@
 """Read a file as far as it can be read, for a preview or for scoring."""
 
 import datetime as dt
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse, islice
@@ -14,15 +13,17 @@ from engine.core.progress import Progress
 from engine.domain.audit_records import Position
 from engine.domain.catalogue import Catalogue
 from engine.importing.cell_parsers.fields import FIELDS
-from engine.importing.cell_parsers.headers import Meaning, Vocabulary
+from engine.importing.cell_parsers.headers import VAGUE, Meaning, Vocabulary
 from engine.importing.cell_parsers.numbers import read_feature
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.checks.by_themselves import check_by_themselves
-from engine.importing.incoming import Expectation, Incoming
+from engine.importing.incoming import SEX, SIGN, Expectation, Incoming, Unsettled
 from engine.importing.layout.column_kinds import recognise_columns
+from engine.importing.layout.given_roles import combine_roles
 from engine.importing.layout.mapping import assign_roles
 from engine.importing.layout.table import Table, find_table
-from engine.importing.options import IGNORE, Customs, ImportOptions, MappingError, QuestionError
+from engine.importing.layout.unsettled_columns import find_unsettled
+from engine.importing.options import IGNORE, Customs, ImportOptions, MappingError, QuestionError, headers_key
 from engine.importing.plan import Holdings, Plan, reconcile
 from engine.importing.questions import Question
 from engine.importing.readers.cells import Source, cell_text
@@ -44,6 +45,7 @@ __all__ = [
     "QuestionError",
     "RowTally",
     "Table",
+    "Unsettled",
     "cell_text",
 ]
 
@@ -93,7 +95,8 @@ class Preview:
     table: Table | None = None
     meanings: list[Meaning] = field(default_factory=list)
     tests: dict[str, str] = field(default_factory=dict)  # each test's marker, where a row is one result
-    recalled: bool = False  # the roles are those of an earlier file
+    given: dict[str, str] = field(default_factory=dict)  # of the roles, those that the user has just given
+    unsettled: Sequence[Unsettled] = ()
     recognised: dict[str, str] = field(default_factory=dict)  # the columns that are known by their values
     plan: Plan | None = None
     problem: RefusalError | None = None
@@ -115,25 +118,27 @@ class Preview:
         return self.plan
 
 
-def headers_key(table: Table) -> str:
-    return hashlib.sha256("\0".join(sorted(map(spelling_key, table.labels))).encode()).hexdigest()[:16]
+def _marker_named(name: str, catalogue: Catalogue, others: Sequence[str] = ()) -> str:
+    if marker := catalogue.find(name):
+        return marker.name
+    choices = listed([*others, *(marker.name for marker in catalogue.markers)], 70, "or")
+    raise RefusalError(f"There is no {'field or ' if others else ''}marker {quoted(name)}.", f"Use {choices}.")
+
+
+def role_named(name: str, catalogue: Catalogue) -> str:
+    """Give a field or a marker as OvScreen names it. Any header that is known for a field will do."""
+    if field := {spelling_key(field): field for field in FIELDS}.get(spelling_key(name)):
+        return field
+    meaning = None if catalogue.find(name) else Vocabulary(catalogue, {}).meaning(name)
+    if meaning and not meaning.is_marker and meaning.rank != VAGUE and meaning.visit is None:
+        return meaning.role
+    return {"sex": SEX, "sign": SIGN}.get(name.casefold()) or _marker_named(name, catalogue, list(FIELDS))
 
 
 def _canonical(options: ImportOptions, catalogue: Catalogue) -> ImportOptions:
-    """With fields and markers named as OvScreen names them, however they were typed."""
-    fields = {spelling_key(name): name for name in FIELDS}
-
-    def marker_named(name: str, others: Sequence[str] = ()) -> str:
-        if marker := catalogue.find(name):
-            return marker.name
-        choices = listed([*others, *(marker.name for marker in catalogue.markers)], 40, "or")
-        raise RefusalError(f"There is no {'field or ' if others else ''}marker {quoted(name)}.", f"Use {choices}.")
-
-    roles = {
-        label: role and (fields.get(spelling_key(role)) or marker_named(role, list(FIELDS)))
-        for label, role in options.roles.items()
-    }
-    return replace(options, roles=roles, units={marker_named(name): unit for name, unit in options.units.items()})
+    roles = {label: role and role_named(role, catalogue) for label, role in options.roles.items()}
+    units = {_marker_named(name, catalogue): unit for name, unit in options.units.items()}
+    return replace(options, roles=roles, units=units)
 
 
 def _read_headers(upload: Upload, options: ImportOptions, catalogue: Catalogue) -> Preview:
@@ -152,9 +157,22 @@ def _as_spelt_in(seen: Preview, roles: Mapping[str, str]) -> dict[str, str]:
     return {name if name in seen.names else spellings.get(spelling_key(name), name): roles[name] for name in roles}
 
 
+def _with_what_the_lab_remembers(upload: Upload, seen: Preview, customs: Customs) -> Preview:
+    """Read the headers again, if the user or the lab has given any of them a role."""
+    labels, saved = seen.table.labels if seen.table else [], upload.options.roles
+    given = {name: role for name, role in _as_spelt_in(seen, seen.options.roles).items() if saved.get(name) != role}
+    by_name = {name: role for name in seen.names if (role := customs.meaning_of(name, labels)) is not None}
+    by_headers = _as_spelt_in(seen, customs.mappings.get(headers_key(labels), {}))
+    by_headers = {name: role for name, role in by_headers.items() if name in seen.names}
+    roles = combine_roles(labels, Vocabulary(seen.catalogue, {}), {**saved, **by_name}, by_headers, given)
+    if roles != seen.options.roles:
+        seen = _read_headers(upload, replace(seen.options, roles=roles), seen.catalogue)
+    return replace(seen, given=given)
+
+
 def check_named_columns(seen: Preview) -> None:
     """Refuse a typed name that is neither a column nor a test, as it would otherwise do nothing."""
-    if seen.table and not seen.recalled and (absent := [name for name in seen.options.roles if name not in seen.names]):
+    if seen.table and (absent := [name for name in seen.given if name not in seen.names]):
         raise MappingError(
             f"{seen.table.name} has no column {quoted(absent[0])}.",
             f"Its columns are {listed(list(map(quoted, seen.table.labels)), most=15)}.",
@@ -186,12 +204,16 @@ def _with_notices(upload: Upload, seen: Preview, table: Table) -> Table:
         if isinstance(source, Source) and source.encoding:
             script = CODE_PAGES.get(source.encoding)
             notices.append(f"{source.name} is read as {source.encoding}{f' ({script})' if script else ''} text.")
-    if seen.recalled:
-        notices.append("The columns are mapped as they were for the last file with these headers.")
+    if recalled := [quoted(name) for name in seen.options.roles if name not in seen.given and not table.is_extract]:
+        notices.append(f"Columns mapped as they were for an earlier file: {listed(recalled, most=60)}.")
     if checked := [f"{quoted(label)} ({FIELDS[kind].title.lower()})" for label, kind in seen.recognised.items()]:
         notices.append(f"Columns checked: {listed(checked, most=60)}.")
-    if ignored := [quoted(label) for label, role in zip(table.labels, seen.roles, strict=True) if role == IGNORE]:
+    unsettled = [each.label for each in seen.unsettled]
+    unread = [label for label, role in zip(table.labels, seen.roles, strict=True) if role == IGNORE]
+    if ignored := [quoted(label) for label in unread if label not in unsettled]:
         notices.append(f"Columns ignored: {listed(ignored, most=60)}. A lab keeps their cells with each sample.")
+    if unsettled:
+        notices.append(f"Columns with no known meaning: {listed(list(map(quoted, unsettled)), most=60)}.")
     return replace(table, notices=[*table.notices, *notices])
 
 
@@ -218,20 +240,18 @@ def preview(
     try:
         progress("Finding the columns", 0.0)
         made = _read_headers(upload, made.options, catalogue)
-        recalled = None if options.roles or not made.table else customs.mappings.get(headers_key(made.table))
-        roles = _as_spelt_in(made, recalled or made.options.roles)
-        if roles != made.options.roles:
-            made = _read_headers(upload, replace(made.options, roles=roles), catalogue)
-            made = replace(made, recalled=bool(recalled))
+        made = _with_what_the_lab_remembers(upload, made, customs)
         table = made.table
         if not table:
             raise RefusalError(f"{upload.content.name} is empty under its header.", "Export the results again.")
-        recognised = recognise_columns(table, made.meanings, Vocabulary(catalogue, roles), made.options)
-        made = replace(made, recognised=recognised)
+        vocabulary = Vocabulary(catalogue, made.options.roles)
+        recognised = recognise_columns(table, made.meanings, vocabulary, made.options)
+        unsettled = find_unsettled(table, made.meanings, recognised, vocabulary, made.options, customs)
+        made = replace(made, recognised=recognised, unsettled=unsettled)
 
         progress("Checking the rows", 0.2)
         table, options = _with_notices(upload, made, table), replace(made.options, recognised=recognised)
-        incoming = read_table(table, made.meanings, expected, options, customs, dt.date.today())
+        incoming = read_table(table, made.meanings, expected, options, customs, dt.date.today(), unsettled)
         progress("Checking the rows", 0.6)
         return replace(made, plan=plan_for(incoming, expected, customs, holdings))
     except RefusalError as problem:

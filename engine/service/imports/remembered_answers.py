@@ -1,13 +1,13 @@
 """What a lab has settled about its files: its remembered answers, and its own phrases for comments."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.known_words import words_of
-from engine.importing.options import Customs
+from engine.importing.options import COLUMN_ANSWER, Customs
 from engine.importing.questions import subjects_of
 from engine.service.lab import Lab
 from engine.store import answers, audit
@@ -20,6 +20,9 @@ _TOPICS = {
     "high": "One woman's high result, with a comment",
     "remark": "A common comment",
     "group": "A risk group",
+    "code": "A code for a death or a withdrawal",
+    "sex": "A code for a sex",
+    "dilution": "A column of dilutions",
     "origin": "The year from which dates are counted",
 }
 _CHOICES = {
@@ -36,12 +39,17 @@ ENCODING = "encoding"  # the answer that names the code page of its text files
 def read_customs(connection: sa.Connection) -> Customs:
     settings = read_settings(connection)
     groups = list((settings.incidence or bundled_incidence()).ovarian.cumulative_percent)
-    return Customs(settings.mappings, answers.read_answers(connection), settings.comment_phrases, groups)
+    return Customs(settings.mappings, answers.read_answers(connection), settings.comment_phrases, groups, is_a_lab=True)
 
 
 def customs_of(lab: Lab) -> Customs:
     with lab.database.reading() as connection:
         return read_customs(connection)
+
+
+def about_rows(remembered: Mapping[str, str]) -> dict[str, str]:
+    """Leave out the meanings of columns, which have a list of their own."""
+    return {key: choice for key, choice in remembered.items() if not key.startswith(COLUMN_ANSWER)}
 
 
 def in_words(key: str, choice: str) -> tuple[str, str]:
@@ -53,7 +61,7 @@ def in_words(key: str, choice: str) -> tuple[str, str]:
 def forget_answers(lab: Lab, keys: Sequence[str]) -> None:
     """Have these questions asked again. What was imported under the answers stays."""
     with lab.database.changing(Permission.IMPORT) as change:
-        if absent := sorted(set(keys) - answers.read_answers(change.connection).keys()):
+        if absent := sorted(set(keys) - about_rows(answers.read_answers(change.connection)).keys()):
             raise RefusalError(f"The lab remembers no answer to {quoted(absent[0])}.")
         change.record(audit.Kind.SETTING, f"Forgot the answer to {listed(keys, len(keys))}")
         answers.forget(change, keys)

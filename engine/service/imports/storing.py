@@ -1,6 +1,6 @@
 """Add a file to a lab, take one out again, and return to rows that were held back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from engine.core.columns import is_among, objects
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed
+from engine.core.formatting import counted, listed, quoted
 from engine.core.outputs import Column, write_table
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
@@ -17,7 +17,15 @@ from engine.domain.catalogue import Catalogue
 from engine.domain.details import Detail
 from engine.importing.incoming import Incoming
 from engine.importing.layout.saved_cells import reopen
-from engine.importing.options import Customs, ImportOptions
+from engine.importing.options import (
+    COLUMN_ANSWER,
+    SET_ASIDE,
+    UNSETTLED,
+    Customs,
+    ImportOptions,
+    column_answer,
+    headers_key,
+)
 from engine.importing.plan import Holdings, Plan
 from engine.importing.readers.text_files import CODE_PAGES
 from engine.importing.saved_rows import SavedRow
@@ -25,11 +33,12 @@ from engine.importing.tally import RowTally
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
 from engine.service.after_a_change import follow_through
-from engine.service.amendments.corrections import void_results
+from engine.service.amendments.corrections import correct_sample_date, void_results
 from engine.service.amendments.editor import Editor
-from engine.service.imports.reading import Preview, Upload, headers_key, open_upload, plan_for, preview
-from engine.service.imports.remembered_answers import ENCODING, customs_of, read_customs
+from engine.service.imports.reading import Preview, Upload, open_upload, plan_for, preview
+from engine.service.imports.remembered_answers import ENCODING, about_rows, customs_of, read_customs
 from engine.service.imports.staleness import refuse_if_stale
+from engine.service.imports.stored_cells import FRAMING_FIELDS, StoredCells
 from engine.service.lab import Lab
 from engine.service.scoring.rescoring import kept_model
 from engine.store import amendments, answers, audit, entries_and_results, other_cells, register, undoing
@@ -59,20 +68,36 @@ def _holdings(connection: sa.Connection, risk_groups: Sequence[str], incoming: I
         found,
         particulars=other_cells.read_particulars(connection, found.records.entries.origin),
         risk_groups=lambda: risk_groups if other_cells.has_carriers(connection) else (),
+        kept_texts=partial(other_cells.read_kept_cells, connection, found.records.entries.origin),
+        enrols=True,
     )
+
+
+def _newly_said(upload: Upload, seen: Preview, customs: Customs) -> dict[str, str]:
+    """Give what the user has said of this file's code page and columns, as answers for the lab to remember."""
+    labels = seen.table.labels if seen.table else []
+    said = {column_answer(name, labels): role or SET_ASIDE for name, role in seen.given.items() if name in seen.names}
+    if upload.named_encoding and upload.encoding in CODE_PAGES:
+        said[ENCODING] = upload.encoding
+    return {key: choice for key, choice in said.items() if customs.answers.get(key) != choice}
+
+
+def _preview(
+    connection: sa.Connection, lab: Lab, upload: Upload, options: ImportOptions, progress: Progress
+) -> Preview:
+    customs = read_customs(connection)
+    holdings = partial(_holdings, connection, customs.risk_groups)
+    seen = preview(upload, options, lab.scorer(connection), progress, holdings, customs)
+    if seen.plan:
+        seen = replace(seen, plan=replace(seen.plan, learnt={**seen.plan.learnt, **_newly_said(upload, seen, customs)}))
+    return replace(seen, position=latest_position(connection))
 
 
 def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
     """Preview a file against what the lab holds."""
     with lab.database.reading() as connection:
         audit.refuse_if_clock_is_behind(connection)  # or every new sample would be held back as in the future
-        customs = read_customs(connection)
-        holdings = partial(_holdings, connection, customs.risk_groups)
-        seen = preview(upload, options, lab.scorer(connection), progress, holdings, customs)
-        code_page = upload.encoding if upload.named_encoding and upload.encoding in CODE_PAGES else ""
-        if seen.plan and code_page not in ("", customs.answers.get(ENCODING)):
-            seen = replace(seen, plan=replace(seen.plan, learnt={**seen.plan.learnt, ENCODING: code_page}))
-        return replace(seen, position=latest_position(connection))
+        return _preview(connection, lab, upload, options, progress)
 
 
 def preview_incoming(lab: Lab, read: Callable[[Catalogue, Customs], Incoming]) -> Preview:
@@ -116,6 +141,84 @@ def _newly_flagged(connection: sa.Connection, women: Women, plan: Plan, key: int
     return rows.take(is_among(rows.patient_id, called) | is_held)
 
 
+def _remember(change: Change, seen: Preview) -> dict[str, dict[str, str]]:
+    """Keep the answers that last, and give the lab's mappings with this file's. A clerk's hold for her list alone."""
+    plan, mappings = seen.ready(), read_settings(change.connection).mappings
+    if given := {**plan.options.answers, **plan.learnt}:
+        chosen = ", ".join(f"{question}={choice}" for question, choice in given.items())
+        change.note(audit.Kind.SETTING, f"Answers for {plan.origin.name}: {chosen}")
+    if Permission.IMPORT not in change.actor.permissions:
+        return mappings
+    answers.remember(change, about_rows(plan.learnt))
+    return (
+        mappings | {headers_key(seen.table.labels): dict(seen.options.roles)} if seen.table and seen.given else mappings
+    )
+
+
+def _store(change: Change, lab: Lab, seen: Preview, progress: Progress, told: str = "") -> Worklist:
+    """Store a plan with its risks under an import's record of its own, and give the women whom it flags."""
+    plan, connection = seen.ready(), change.connection
+    scorer, second = lab.scorer(connection), lab.second_scorer(connection)
+    _merge_new_ids(change, plan)
+    summary = f"Imported {plan.origin.name}{' as history' if plan.options.is_history else ''}: {plan.tally.equation()}"
+    key = change.record(audit.Kind.IMPORT, told or summary, patient_id=plan.patient_ids[0] if told else "")
+    women = entries_and_results.write_plan(change, plan, progress)
+    for patient_id, name in plan.new_names.items():
+        amendments.state_facts(change, women.key_of[patient_id], patient_id, name=name)
+    other_cells.write_particulars(change, plan)
+    mappings = _remember(change, seen)
+    models = (
+        {} if plan.is_enrolment else {"model": kept_model(change, scorer), "second_model": kept_model(change, second)}
+    )
+    change_settings(change, **models, mappings=mappings)
+    theirs = [*women.key_of, ""] if women.with_unidentified_rows else women.key_of
+    # The plan's own records lack what it has just told the register.
+    is_whole = not plan.new_names and all(each.detail != Detail.FIRST_DUE for _, each in plan.statements)
+    records = plan.after().of_women(theirs) if is_whole else None
+    follow_through(change, lab, women, progress, records, plan.options.is_history)
+    _void_withdrawn_results(change, lab, plan, progress)
+    return _newly_flagged(connection, women, plan, key)
+
+
+def _move_samples(change: Change, lab: Lab, stored: StoredCells, options: ImportOptions, progress: Progress) -> None:
+    for patient_id, was, day in list(stored.sample_days(options)):
+        change.actor.require(Permission.AMEND)
+        change.reason = "Another column was found to have the samples' dates"
+        editor = Editor(change, lab)
+        correct_sample_date(patient_id, was, day, editor)
+        editor.follow_through(progress)
+
+
+def apply_meanings(
+    change: Change, lab: Lab, choices: Mapping[str, str], options: ImportOptions, progress: Progress
+) -> tuple[list[RowTally], Worklist]:
+    """Remember what some columns mean, by `column_answer`, and read again the cells that are stored under them.
+
+    Those are imported like a file, and undoing that forgets the meanings. Returns their tallies, and whom they flag.
+    """
+    connection, tallies, flagged = change.connection, [], [Worklist.of(0)]
+    meanings = {key: choice for key, choice in choices.items() if choice not in (SET_ASIDE, UNSETTLED)}
+    if meanings:
+        catalogue, key = lab.scorer(connection).catalogue, change.key
+        stored = StoredCells(connection, catalogue, meanings)
+        for label, meaning in stored.meanings.items():
+            if meaning in FRAMING_FIELDS:
+                raise RefusalError(
+                    f"Rows with {quoted(label)} are stored already, so it cannot become their {meaning}.",
+                    f'Undo those imports, and import the files again with --map {meaning}="{label}".',
+                )
+        if "sample_date" in stored.meanings.values():
+            _move_samples(change, lab, stored, options, progress)
+            stored, change.key = StoredCells(connection, catalogue, meanings), key
+        for upload in stored.uploads(options):
+            seen = _preview(connection, lab, upload, upload.options, progress)
+            tallies.append(seen.ready().tally)
+            if not seen.ready().changes_nothing:
+                flagged.append(_store(change, lab, seen, progress))
+    answers.remember(change, choices)
+    return tallies, Worklist.join(flagged)
+
+
 def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -> Worklist:
     """Store what the preview showed, with its risks, in one transaction. Returns the women whom it flags.
 
@@ -124,40 +227,22 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -
     plan = seen.ready()
     if plan.changes_nothing:
         return Worklist.of(0)
-    permission, options = Permission.REGISTER if plan.is_enrolment else Permission.IMPORT, plan.options
-    with lab.database.changing(permission, options.reason) as change:
-        connection = change.connection
-        refuse_if_stale(connection, plan, seen.position)
-        scorer, second = lab.scorer(connection), lab.second_scorer(connection)
-        _merge_new_ids(change, plan)
-        summary = f"Imported {plan.origin.name}{' as history' if options.is_history else ''}: {plan.tally.equation()}"
-        key = change.record(audit.Kind.IMPORT, told or summary, patient_id=plan.patient_ids[0] if told else "")
-        women = entries_and_results.write_plan(change, plan, progress)
-        for patient_id, name in plan.new_names.items():
-            amendments.state_facts(change, women.key_of[patient_id], patient_id, name=name)
-        other_cells.write_particulars(change, plan)
-        sets_customs = Permission.IMPORT in lab.actor.permissions  # a clerk's answers hold for her list alone
-        answers.remember(change, plan.learnt if sets_customs else {})
-        if given := {**plan.options.answers, **plan.learnt}:
-            chosen = ", ".join(f"{question}={choice}" for question, choice in given.items())
-            change.note(audit.Kind.SETTING, f"Answers for {plan.origin.name}: {chosen}")
-        mappings = read_settings(connection).mappings
-        if seen.table and seen.options.roles and sets_customs:
-            mappings |= {headers_key(seen.table): dict(seen.options.roles)}
-        models = (
-            {}
-            if plan.is_enrolment
-            else {"model": kept_model(change, scorer), "second_model": kept_model(change, second)}
-        )
-        change_settings(change, **models, mappings=mappings)
-        theirs = [*women.key_of, ""] if women.with_unidentified_rows else women.key_of
-        # The plan's own records lack what it has just told the register.
-        is_whole = not plan.new_names and all(each.detail != Detail.FIRST_DUE for _, each in plan.statements)
-        records = plan.after().of_women(theirs) if is_whole else None
-        follow_through(change, lab, women, progress, records, options.is_history)
-        _void_withdrawn_results(change, lab, plan, progress)
+    columns = {key: choice for key, choice in plan.learnt.items() if key.startswith(COLUMN_ANSWER)}
+    settles = bool(columns) and Permission.IMPORT in lab.actor.permissions
+    permission = Permission.REGISTER if plan.is_enrolment and not settles else Permission.IMPORT
+    with lab.database.changing(permission, plan.options.reason) as change:
+        refuse_if_stale(change.connection, plan, seen.position)
+        flagged = _store(change, lab, seen, progress, told)
+        if settles:
+            # Where earlier rows cannot take a meaning, it holds for these headers alone, and those rows go on waiting.
+            earlier = StoredCells(change.connection, seen.catalogue, columns).meanings
+            framing = {column_answer(label) for label, meaning in earlier.items() if meaning in FRAMING_FIELDS}
+            columns = {key: choice for key, choice in columns.items() if key not in framing}
+            given = ImportOptions(answers=seen.options.answers, date_order=plan.options.date_order)
+            later = apply_meanings(change, lab, columns, given, progress)[1]
+            flagged = Worklist.join([flagged.take(~is_among(flagged.patient_id, later.patient_id)), later])
         progress("Storing", 1.0)  # the last moment at which it can be cancelled
-        return _newly_flagged(connection, women, plan, key)
+        return flagged
 
 
 def _flagged(connection: sa.Connection, women: Women) -> set[str]:

@@ -17,11 +17,13 @@ from engine.reports.letters import LetterKind
 from engine.reports.pdf import without_a_font
 from engine.service.follow_up.recall import USUAL_NOTICE_DAYS
 from engine.service.lab import Lab
+from engine.service.waiting import Wait, holding_a_letter, read_waits
 from engine.store import activity, entries_and_results, register, reports
 from engine.store.details import read_statements
 from engine.store.letters import SentLetter, read_letters
 from engine.store.register import Women
 from engine.store.worklist import read_worklist
+from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.standing import Standing
 
 RESULT_LETTER_DAYS = 90  # after her report; a lab that starts to write does not write about old ones
@@ -50,6 +52,7 @@ class Owed:
     withheld: dict[int, str]  # why no letter goes in the batch, by the place of her row
     today: float
     by_herself: bool
+    unsettled_columns: frozenset[str]  # for which some letter waits
 
     @property
     def without_address(self) -> list[str]:
@@ -126,6 +129,12 @@ def _owed_call_up(
     return {Need.SCAN: "scan-reminder", Need.RESULT: "retest"}.get(women.need[her], "reminder"), occasion
 
 
+def _holding(waits: Sequence[Wait], kind: LetterKind, need: int) -> list[Wait]:
+    """A letter that asks for another sample reassures too: it says that the last one showed nothing."""
+    reassures = need == Need.RESULT or (need == Need.ROUTINE and kind == LetterKind.RESULT)
+    return holding_a_letter(waits, reassures, is_routine=need == Need.ROUTINE)
+
+
 def read_owed(
     connection: sa.Connection, kind: LetterKind, women: Worklist, today: float, by_herself: bool = False
 ) -> Owed:
@@ -137,6 +146,7 @@ def read_owed(
         read_statements(connection, theirs, (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT)),
     )
     letters, withheld, cases = [], {}, _cases_without_a_date(connection, theirs)
+    waits, columns = read_waits(connection, theirs), set[str]()
     for her, patient_id in enumerate(women.patient_id):
         why, replaces, hers = "", False, sent.get(patient_id, [])
         if kind == LetterKind.RESULT:
@@ -148,11 +158,16 @@ def read_owed(
             why = "This computer has no font for her name or an address."
         if wording and patient_id in cases:
             why = "She is recorded as having cancer. Record the date of her diagnosis, which stops her recall."
+        if wording == "retest" and not YOUNGEST <= women.age[her] < OLDEST + 1:
+            why = f"No risk is given outside ages {YOUNGEST} to {OLDEST}, so a clinician must review her result."
+        if wording and (holding := _holding(waits.get(patient_id, ()), kind, women.need[her])):
+            why = " ".join(f"Nobody has read “{wait.why}”." if wait.is_note else wait.why for wait in holding)
+            columns.update(label for wait in holding for label in wait.columns)
         if why:
             withheld[her] = why
         elif wording:
             letters.append(OwedLetter(her, patient_id, wording, occasion, replaces, details))
-    return Owed(kind, women, letters, withheld, today, by_herself)
+    return Owed(kind, women, letters, withheld, today, by_herself, frozenset(columns))
 
 
 def letters_owed(

@@ -9,10 +9,11 @@ import sqlalchemy as sa
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, long_date, quoted, spelling_key, to_day, today
 from engine.core.progress import silent
-from engine.domain.details import Detail, Statement, standing_details
+from engine.domain.details import CONTACT_DETAILS, Detail, Statement, standing_details
 from engine.domain.records import POPULATION, id_key
 from engine.domain.unsampled import facts_by_woman
 from engine.importing.cell_parsers import words
+from engine.importing.cell_parsers.addresses import read_contact
 from engine.reports.register_wording import TITLES
 from engine.service.amendments.editor import Editor
 from engine.service.imports.remembered_answers import read_customs
@@ -24,7 +25,7 @@ from engine.store.permissions import Permission
 IDENTITY = ("patient_id", "national_id", "name", "risk_group")
 EDITABLE = (
     *IDENTITY,
-    *(Detail.ADDRESS, Detail.GP, Detail.CONSULTANT, Detail.FIRST_DUE),
+    *(Detail.ADDRESS, Detail.GP, Detail.CONSULTANT, Detail.FIRST_DUE, *CONTACT_DETAILS),
     *(Detail.MENOPAUSE, Detail.HYSTERECTOMY, Detail.HORMONES, Detail.OTHER_CANCER),
 )
 LONGEST_DETAIL = 400
@@ -51,6 +52,13 @@ def defined_group(connection: sa.Connection, text: str) -> str:
             "Add it first, with its incidence, in Settings or with ovscreen risk-group.",
         )
     return group
+
+
+def check_contact(detail: Detail, text: str) -> None:
+    if text.strip() and not read_contact(detail, text.strip()):
+        raise RefusalError(
+            f"{quoted(text)} is not {'an email address' if detail == Detail.EMAIL else 'a phone number'}."
+        )
 
 
 def _registered(connection: sa.Connection, patient_id: str) -> dict[str, str]:
@@ -84,6 +92,8 @@ def _tidied(connection: sa.Connection, field: str, text: str) -> str:
         value, fault = words.read_id(text)
     elif field == "national_id" and not (value := words.read_national_id(text)[0]):
         fault = f"{quoted(text)} is not a national number."
+    elif field in CONTACT_DETAILS:
+        check_contact(Detail(field), text)
     elif field == Detail.MENOPAUSE:
         value, fault = words.read_menopause(text)
     elif field == Detail.HYSTERECTOMY:

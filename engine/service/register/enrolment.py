@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted, today
+from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted
 from engine.core.progress import silent
+from engine.domain.details import CONTACT_DETAILS
 from engine.domain.records import BY_HAND, POPULATION
-from engine.importing.cell_parsers.numbers import OLDEST_AGE
 from engine.importing.cell_parsers.words import read_id, read_national_id
 from engine.importing.checks.matching import TWO
 from engine.importing.checks.risk_groups import ALL_NEW_WOMEN
@@ -19,7 +19,7 @@ from engine.pathway.worklist import Worklist
 from engine.service.imports.reading import Fate, ImportOptions, Preview
 from engine.service.imports.storing import commit_import, preview_incoming
 from engine.service.lab import Lab
-from engine.service.register.editing import defined_group
+from engine.service.register.editing import check_contact, defined_group
 from engine.service.reporting.patients import find_woman
 from engine.store import register
 from engine.store.worklist import is_listed
@@ -67,12 +67,14 @@ def enrol(
     details, (patient_id, fault) = dict(details or {}), read_id(patient_id.strip())
     if not patient_id:
         raise RefusalError(fault or "She needs an ID.")
-    if not YOUNGEST_AGE <= (today() - born) / DAYS_A_YEAR <= OLDEST_AGE:
-        raise RefusalError(f"{long_date(born)} cannot be her date of birth.")
+    if math.isnan(born):
+        raise RefusalError("She needs a date of birth.")
     if due < born + YOUNGEST_AGE * DAYS_A_YEAR:
         raise RefusalError(f"Her first test cannot be due on {long_date(due)}.")
     if (number := details.get("national_id", "").strip()) and not read_national_id(number)[0]:
         raise RefusalError(f"{quoted(number)} is not a national number.")
+    for detail in CONTACT_DETAILS:
+        check_contact(detail, details.get(detail, ""))
     with lab.database.reading() as connection:
         her = register.find(connection, [patient_id]).former_ids.get(patient_id, patient_id)
         if is_listed(connection, her):

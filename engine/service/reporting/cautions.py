@@ -6,7 +6,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import quoted
 from engine.domain.visits import Visits
 from engine.reports.pdf import without_a_font
-from engine.store.other_cells import unseen_remarks
+from engine.service.waiting import read_waits
 from engine.store.register import Women
 from engine.triage.sample_checks import doubted_samples
 
@@ -14,8 +14,9 @@ INSTALL_A_FONT = "Install a font for that script and open OvScreen again, or use
 
 
 def cautions_for_signer(connection: sa.Connection, women: Women, visits: Visits) -> dict[str, list[str]]:
-    """List, by ID, any doubt that the latest sample is hers, comments that no signer has seen, and a missing font."""
-    doubts, remarks = doubted_samples(visits), unseen_remarks(connection, women)
+    """List, by ID, any doubt that the latest sample is hers, all that is not yet understood, and a missing font."""
+    doubts = doubted_samples(visits)
+    remarks = {her: [wait.why for wait in hers] for her, hers in read_waits(connection, women).items()}
     names = dict(zip(visits.rows.patient_id, visits.rows.name, strict=True))
     fonts = {
         her: [f"{_no_font(words)}. {INSTALL_A_FONT}"]

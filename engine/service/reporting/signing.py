@@ -23,6 +23,7 @@ from engine.service.reporting.cautions import cautions_for_signer, refuse_unprin
 from engine.service.reporting.documents import letterhead, replacement_notice, report_name
 from engine.service.reporting.report_contents import ReportContent, ReportReader
 from engine.service.sharing.second_person import left_for_another, refuse_if_left_for_another
+from engine.service.waiting import read_waits
 from engine.store import audit, register, reports
 from engine.store.changes import Change
 from engine.store.entries_and_results import read_records
@@ -60,6 +61,13 @@ def normals_to_look_at(lab: Lab) -> dict[str, list[str]]:
     """List the Normals that are signed only one at a time, with what the signer must see of each."""
     with lab.database.reading() as connection:
         return _cautions(connection, lab, _normal_drafts(connection))
+
+
+def columns_holding_normals(lab: Lab) -> set[str]:
+    """Name the unsettled columns for which some Normal is not signed in bulk."""
+    with lab.database.reading() as connection:
+        waits = read_waits(connection, register.find(connection, _normal_drafts(connection).patient_id))
+    return {label for hers in waits.values() for wait in hers for label in wait.columns}
 
 
 def routine_drafts(lab: Lab) -> Worklist:

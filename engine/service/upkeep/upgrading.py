@@ -6,6 +6,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.core.formatting import counted
+from engine.service.imports.known_columns import set_aside_earlier_columns
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model, model_digest
 from engine.service.upkeep.upgrading_calls import FIRST_FORMAT, apply_todays_rules
 from engine.store import audit, entries_and_results
@@ -83,6 +84,7 @@ def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connec
         change.note(audit.Kind.MODEL, summary)
         use_starters(change, upgrade)
     change_settings(change, upgrade=upgrade)
+    set_aside_earlier_columns(change, scorer.catalogue)
 
 
 def use_starters(change: Change, upgrade: Upgrade) -> None:

@@ -18,7 +18,7 @@ from engine.store import schema
 from engine.store.postgresql.transfer import driver_of
 
 DEFINITIONS_KEPT = 16
-LEFT_OUT = ("seals", "people", "answers", "troubled_rows", "report_files")
+LEFT_OUT = ("seals", "people", "troubled_rows", "report_files")
 # The keys of whoever has an ID like hers, and any keys that are merged with those.
 _HER_KEYS = """her (id) AS (
     SELECT woman_id FROM identifiers WHERE match_key = %(match_key)s AND retired_by IS NULL
@@ -48,6 +48,7 @@ def conditions() -> dict[str, str]:
         "report_changes": _among("report_id", "her_reports.id"),
         "imports": _among("id", "her_entries.source"),
         "settings": "retired_by IS NULL",
+        "answers": "retired_by IS NULL AND starts_with(question, 'column:')",
     }
     models = "id::text IN (SELECT value FROM her_settings WHERE key IN ('model', 'second_model'))"
     used = _among("id", *(f"her_risks.{role}" for role in ("model_id", "second_model_id", "rules_id")))

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.core.progress import Progress
-from engine.service.imports.remembered_answers import change_phrases, forget_answers, in_words
+from engine.service.imports.remembered_answers import about_rows, change_phrases, forget_answers, in_words
 from engine.service.lab import Overview, Permission
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
 from ovscreen_gui.widgets.tables import Cell, Table
@@ -30,8 +30,9 @@ class CustomsPanel(QWidget):
         workspace.follow(self._show_lab)
 
     def _show_lab(self, overview: Overview) -> None:
-        self._answers, self._phrases = list(overview.answers), overview.settings.comment_phrases
-        lines = [in_words(*answer) for answer in overview.answers.items()]
+        remembered = about_rows(overview.answers)
+        self._answers, self._phrases = list(remembered), overview.settings.comment_phrases
+        lines = [in_words(*answer) for answer in remembered.items()]
         lines += [(f"A comment with “{phrase}”", "Hold") for phrase in self._phrases]
         self.table.fill_with(["About", "Answer"], [[Cell(about, tip=about), Cell(choice)] for about, choice in lines])
         self._heading.setVisible(bool(lines) or self._workspace.may(Permission.CONFIGURE))

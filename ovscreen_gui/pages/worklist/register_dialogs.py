@@ -28,7 +28,10 @@ HINTS = {
     "national_id": "Such as her NHS number",
     "name": "",
     Detail.ADDRESS: "With commas between its lines",
+    Detail.PHONE: "",
+    Detail.EMAIL: "",
     Detail.GP: "A name, and then the practice’s address",
+    Detail.GP_PHONE: "",
     Detail.CONSULTANT: "",
     Detail.HORMONES: "Such as HRT, or the pill",
     Detail.OTHER_CANCER: "History only: it changes no risk, and stops no recall",
@@ -52,7 +55,7 @@ class EnrolDialog(FormDialog):
         about = "She is listed as due until her first result comes. To enrol many, import a list of them."
         super().__init__(parent, workspace, "Enrol a woman", about, "Enrol")
         style = workspace.overview.settings.date_format
-        self.fields = {name: _line(HINTS[name]) for name in list(HINTS)[:6]}
+        self.fields = {name: _line(HINTS[name]) for name in list(HINTS)[: list(HINTS).index(Detail.HORMONES)]}
         self.born, self.due = DayField(style, math.nan), DayField(style, today() + FIRST_TEST_DAYS)
         # Nothing is chosen for her: a carrier taken for the population would wait a year between tests.
         self.group = Choice("", {"": "Choose…"} | _groups(workspace.overview))

@@ -1,0 +1,88 @@
+"""A source that says that she may have died, left screening, or been diagnosed.
+
+It never stops her recall, which only a person does. The register notes what was said, and her letters wait.
+"""
+
+import re
+
+import numpy as np
+
+from engine.core.columns import Ints, known, repeated
+from engine.core.formatting import quoted
+from engine.domain.details import SCREENED_SITES, Detail
+from engine.domain.facts import CASE, CONTROL
+from engine.importing.cell_parsers.dates import is_stand_in_date, looks_like_a_date
+from engine.importing.cell_parsers.known_words import asserts, is_one_of, listed_phrases, mentions
+from engine.importing.cell_parsers.words import read_label
+from engine.importing.incoming import COMMENT, DEATH, STATUS, VOID_FLAG, WITHDRAWAL, Aside, Incoming
+from engine.importing.questions import Question, question_key
+
+YES, NO = "yes", "no"
+_SAYINGS = {DEATH: (Detail.SAID_DEAD, "died", "dead"), WITHDRAWAL: (Detail.SAID_LEFT, "withdrawn", "has_left")}
+
+
+def _plain_answer(aside: Aside, text: str) -> str:
+    """Read a cell of a column of deaths or withdrawals. Under "Vital status", a 1 or a Y could be either."""
+    if not read_label(text)[0] or is_stand_in_date(text) or is_one_of(text, "still_here"):
+        return NO
+    if is_one_of(text, "dead", _SAYINGS[aside.kind][2]) or looks_like_a_date(text) or re.fullmatch(r"\d{4,5}", text):
+        return YES
+    if mentions(aside.label, "either_way_headers"):
+        return ""
+    return YES if is_one_of(text, "yes", "ticked") else NO if is_one_of(text, "no", "unticked") else ""
+
+
+def _answer(incoming: Incoming, aside: Aside, text: str, entries: Ints) -> str:
+    if answer := _plain_answer(aside, text):
+        return answer
+    what, cause = _SAYINGS[aside.kind][1], f"{quoted(aside.label)} says {quoted(text)}, which is not understood."
+    choices = {YES: f"She has {what}", NO: f"She has not {what}"}
+    question = Question(question_key("code", aside.label, text), f"{cause} What does it mean?", choices, choices)
+    if not (answer := incoming.questions.ask(question, entries)):
+        incoming.holds.add(entries, np.full(len(entries), aside.place), cause)
+    return answer
+
+
+def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
+    """Give DEATH or WITHDRAWAL if a text under some other header says so. Beside a result, "withdrawn" is of that."""
+    if is_one_of(text, "dead") or (aside.kind in ("", COMMENT) and asserts(text, listed_phrases("death_phrases"))):
+        return DEATH
+    if not is_a_list:
+        return ""
+    if aside.kind == VOID_FLAG and is_one_of(aside.label, "has_left"):
+        return WITHDRAWAL if is_one_of(text, "yes") or (looks_like_a_date(text) and not is_stand_in_date(text)) else ""
+    if aside.kind == COMMENT and asserts(text, listed_phrases("dead", "has_left")):
+        return DEATH if mentions(text, "dead") else WITHDRAWAL
+    return WITHDRAWAL if aside.kind in ("", STATUS) and is_one_of(text, "has_left") else ""
+
+
+def _note(incoming: Incoming, detail: Detail, entries: Ints, words: str) -> None:
+    incoming.stated.setdefault(detail, repeated("", len(incoming)))[entries] = words
+
+
+def _note_diagnoses(incoming: Incoming) -> None:
+    """A row that describes her cancer, and does not say that she is a case, stops no recall."""
+    entries = incoming.entries
+    is_unsaid = ~np.isin(entries.outcome, (CASE, CONTROL))
+    if Detail.CANCER_SITE in incoming.stated:
+        sites = incoming.stated[Detail.CANCER_SITE]
+        for site in (site for own in SCREENED_SITES.values() for site in own):
+            if len(hers := np.flatnonzero(is_unsaid & (sites == site))):
+                _note(incoming, Detail.SAID_DIAGNOSED, hers, f"Her cancer's site is given as {site}")
+    if len(hers := np.flatnonzero(is_unsaid & (known(entries.diagnosis_day) | known(entries.diagnosis_age)))):
+        _note(incoming, Detail.SAID_DIAGNOSED, hers, "A diagnosis is dated, with no outcome")
+
+
+def note_departures(incoming: Incoming) -> None:
+    """State for the register whatever says that she has died, withdrawn or been diagnosed."""
+    is_a_list, is_offered = not incoming.entries.is_visit.any(), incoming.is_offered
+    for aside in incoming.asides:
+        if aside.kind in _SAYINGS:
+            found = {text: own[is_offered[own]] for text, own in aside.entries_by_text(bool).items()}
+            kinds = {text: aside.kind for text, own in found.items() if _answer(incoming, aside, text, own) == YES}
+        else:
+            kinds = {text: kind for text in aside.texts if (kind := _in_other_words(aside, text, is_a_list))}
+            found = aside.entries_by_text(kinds.get)
+        for text in found.keys() & kinds.keys():
+            _note(incoming, _SAYINGS[kinds[text]][0], found[text], f"{quoted(aside.label)} says {quoted(text)}")
+    _note_diagnoses(incoming)

@@ -1,0 +1,131 @@
+"""Find the columns that have no meaning yet, and suggest one for each.
+
+A list of words may say that a whole header is harmless, or suggest a meaning. Where it lacks a word, a person is asked.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from engine.core.columns import Objects, distinct
+from engine.importing.cell_parsers.dates import looks_like_a_date
+from engine.importing.cell_parsers.genes import names_a_gene
+from engine.importing.cell_parsers.headers import VAGUE, Meaning, Vocabulary
+from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, word_set, words_of
+from engine.importing.cell_parsers.numbers import SIGNS, read_dilution_factor, read_result
+from engine.importing.cell_parsers.words import is_blank
+from engine.importing.incoming import COMMENT, DEATH, DILUTION, SIGN, WITHDRAWAL, Unsettled
+from engine.importing.layout.column_kinds import COMMONEST_JUDGED, kind_by_header
+from engine.importing.layout.table import Table
+from engine.importing.options import IGNORE, Customs, ImportOptions
+from engine.importing.readers.cells import cell_text
+
+# A second column for one of these, under a vaguer name, changes nothing.
+_HARMLESS_IF_OUTRANKED = ("patient_id", "name", "sample_id", "sample_date", "sample_time", "requester", "location")
+_EMAIL, _PHONE = re.compile(r"\S+@\S+\.\S+"), re.compile(r"(?:\+|\(?0)[\d ()-]{8,}")
+LONGEST_TELLING_TEXT = 40
+
+
+def commonest_texts(cells: Objects) -> list[str]:
+    """List a column's distinct texts that are not blank, the commonest first."""
+    codes, kinds = distinct(cells)
+    order = np.argsort(-np.bincount(codes), kind="stable")[:COMMONEST_JUDGED]
+    return [cell_text(cell) for cell in kinds[order] if not is_blank(cell)]
+
+
+def is_harmless_header(label: str) -> bool:
+    """Tell whether the whole header, less words such as "code", is one that says nothing of her or her result."""
+    bare = re.sub(r"\((?:column [A-Z]+|[^)]*/[^)]*|kg|cm|m)\)$", "", label)
+    words = [word for word in words_of(bare) if not word.isdecimal()]
+    essential = [word for word in words if word not in word_set("harmless_fillers")]
+    return not word_set("harmless_headers").isdisjoint({" ".join(words), " ".join(essential)})
+
+
+def meaning_told_by(text: str) -> str:
+    """Give the meaning that one cell betrays, if it could change a risk or stop a letter."""
+    if len(text) > LONGEST_TELLING_TEXT:
+        return ""
+    if names_a_gene(text):
+        return "risk_group"
+    if SIGNS.get(text.casefold()):
+        return SIGN
+    if re.fullmatch(r"1\s?(?::|in)\s?[1-9]0+|[x×]\s?\d+|\d+\s?[x×]", text, re.I) and read_dilution_factor(text) > 1:
+        return DILUTION
+    return DEATH if is_one_of(text, "dead") else ""
+
+
+def weighty_meaning(label: str, texts: Sequence[str]) -> str:
+    """Give the meaning of a column that looks like a gene, a death, a withdrawal, a dilution or a sign."""
+    if names_a_gene(label):
+        return "risk_group"
+    by_header = {"risk_group": "gene_words", DEATH: "death_words", WITHDRAWAL: "withdrawal_words"}
+    by_header |= {DILUTION: "dilution_words", SIGN: "sign_words"}
+    named = (meaning for meaning, words in by_header.items() if mentions(label, words))
+    return next(named, "") or next(filter(None, map(meaning_told_by, texts)), "")
+
+
+def _mostly(texts: Sequence[str], test: "re.Pattern[str]") -> bool:
+    return 2 * sum(bool(test.fullmatch(text)) for text in texts) > len(texts)
+
+
+def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, lacks_plain_date: bool) -> str:
+    """Suggest a meaning for a person to confirm. IGNORE if nothing speaks for any."""
+    if weighty := weighty_meaning(label, texts):
+        return weighty
+    if vocabulary.markers_in(label) and all(np.isfinite(read_result(text, ".").value) for text in texts):
+        return IGNORE if mentions(label, "clerical_headers", "other_specimens") else DILUTION
+    if _mostly(texts, _EMAIL):
+        return "email"
+    if 2 * sum(map(looks_like_a_date, texts)) > len(texts):
+        return "sample_date" if lacks_plain_date and mentions(label, "sampling_words") else IGNORE
+    if _mostly(texts, _PHONE) and not mentions(label, "harmless_fillers"):
+        return "phone"
+    is_prose = any(has_word(text) and len(text.split()) > 3 for text in texts)
+    return COMMENT if is_prose and not mentions(label, "clerical_headers") else IGNORE
+
+
+def _numbers_the_rows(label: str, cells: Objects) -> bool:
+    """As R and pandas do, in a first column with no header."""
+    texts = list(map(cell_text, cells[:COMMONEST_JUDGED]))
+    return label == "Column A" and all(map(str.isdecimal, texts)) and len(set(texts)) == len(texts)
+
+
+def _is_harmless(label: str, cells: Objects, texts: Sequence[str], vocabulary: Vocabulary) -> bool:
+    named = vocabulary.meaning(label)
+    is_outranked = named is not None and named.role in _HARMLESS_IF_OUTRANKED
+    has_harmless_name = is_outranked or is_harmless_header(label) or _numbers_the_rows(label, cells)
+    return has_harmless_name and not any(meaning_told_by(text) in ("risk_group", DEATH) for text in texts)
+
+
+def find_unsettled(
+    table: Table,
+    meanings: list[Meaning],
+    recognised: Mapping[str, str],
+    vocabulary: Vocabulary,
+    options: ImportOptions,
+    customs: Customs,
+) -> list[Unsettled]:
+    """List the columns that say something, and that neither their header nor a person has explained.
+
+    One that only its values show to be of some kind is checked as that kind meanwhile.
+    """
+    found = []
+    lacks_plain_date = any(meaning.role == "sample_date" and meaning.rank == VAGUE for meaning in meanings)
+    for place, (label, meaning) in enumerate(zip(table.labels, meanings, strict=True)):
+        if meaning.role != IGNORE or label in options.roles or customs.has_settled(label, table.labels):
+            continue
+        if (named := vocabulary.meaning(label)) and named.is_marker and named.role in options.roles.values():
+            continue  # a person has chosen another column over it
+        cells = table.cells[:, place]
+        texts, kind = commonest_texts(cells), recognised.get(label, "")
+        if not texts or kind_by_header(label, cells, vocabulary) or _is_harmless(label, cells, texts, vocabulary):
+            continue
+        suggestion = suggested_meaning(label, texts, vocabulary, lacks_plain_date)
+        if kind and (kind != COMMENT or suggestion == IGNORE):
+            suggestion = kind
+        telling = [text for text in texts if meaning_told_by(text) == suggestion] if kind in ("", COMMENT) else []
+        if not telling and (names_a_gene(label) or suggestion == DILUTION):
+            telling = [text for text in texts if not is_one_of(text, "no", "unticked")]
+        found.append(Unsettled(label, place, texts, suggestion, telling if suggestion else []))
+    return found

@@ -1,0 +1,71 @@
+"""The list of women whose signing or letters wait, and the record that a person has checked one of them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import quoted, today
+from engine.domain.details import Detail, Statement
+from engine.pathway.worklist import SignOff
+from engine.service.lab import Lab
+from engine.service.reporting.patients import find_woman
+from engine.service.waiting import Wait, read_waits
+from engine.store import audit, details, register
+from engine.store.permissions import Permission
+from engine.store.worklist import read_worklist
+
+
+@dataclass(frozen=True)
+class WaitingWoman:
+    patient_id: str
+    name: str
+    waits: list[Wait]
+
+    @property
+    def since(self) -> float:
+        return min(wait.since for wait in self.waits)
+
+    @property
+    def why(self) -> str:
+        return " ".join(dict.fromkeys(wait.why for wait in self.waits))
+
+
+def waiting_women(lab: Lab, patient_ids: Collection[str] | None = None) -> list[WaitingWoman]:
+    """List those who wait, the longest first. A note on a report that is yet to be signed is left for its signer."""
+    with lab.database.reading() as connection:
+        theirs = register.everyone(connection) if patient_ids is None else register.find(connection, patient_ids)
+        waits = read_waits(connection, theirs)
+        women = read_worklist(connection, waits)
+    found = [
+        WaitingWoman(her, name, [wait for wait in waits[her] if sign_off == SignOff.ISSUED or not wait.is_note])
+        for her, name, sign_off in zip(
+            *(column[~women.is_stopped] for column in (women.patient_id, women.name, women.sign_off)), strict=True
+        )
+    ]
+    return sorted((each for each in found if each.waits), key=lambda each: (each.since, each.patient_id))
+
+
+def reported_women(lab: Lab, patient_ids: Collection[str]) -> list[WaitingWoman]:
+    """List those of these women who wait because a source says that they have died, withdrawn or been diagnosed."""
+    women = (
+        replace(her, waits=[wait for wait in her.waits if not (wait.columns or wait.is_note)])
+        for her in (waiting_women(lab, patient_ids) if patient_ids else ())
+    )
+    return [her for her in women if her.waits]
+
+
+def record_checked(lab: Lab, patient_id: str, note: str) -> None:
+    """Record that what has been said of her so far is a mistake, or no bar to her letters. Later news waits anew."""
+    if not (note := " ".join(note.split())):
+        raise RefusalError("That needs a note.", "Say how it was checked.")
+    with lab.database.changing(Permission.REGISTER, note) as change:
+        her = find_woman(change.connection, patient_id)
+        waits = [wait for hers in read_waits(change.connection, her).values() for wait in hers if not wait.columns]
+        if not waits:
+            raise RefusalError(
+                f"No report or note about {quoted(patient_id)} is waiting to be checked.",
+                "A column is settled with ovscreen columns, or on the Import page.",
+            )
+        summary = f"Checked, and her letters may go: {' '.join(wait.why for wait in waits)}"
+        change.record(audit.Kind.REGISTER, summary, her.keys, patient_id)
+        details.add_statements(change, [(her.key_of[patient_id], Statement(Detail.CHECKED, note, today(), True))])

@@ -1,0 +1,101 @@
+"""Reassurance needs everything to be understood: whose bulk signing and letters wait, since when, and why.
+
+Signing and letters ask this module, and decide nothing of it themselves.
+"""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import sqlalchemy as sa
+
+from engine.core.formatting import listed, quoted
+from engine.domain.details import Detail
+from engine.domain.records import EventKind
+from engine.importing.cell_parsers.words import is_blank
+from engine.importing.incoming import DEATH, WITHDRAWAL
+from engine.importing.layout.unsettled_columns import weighty_meaning
+from engine.importing.options import SET_ASIDE
+from engine.service.imports.known_columns import MetColumn, unsettled_files
+from engine.store.details import unchecked_reports
+from engine.store.events import read_events
+from engine.store.met_columns import kept_rows
+from engine.store.other_cells import unread_remarks
+from engine.store.register import Women
+
+# What each report says may have happened, and the events by which a person has dealt with it.
+_REPORTS = {
+    Detail.SAID_DEAD: ("died", (EventKind.DEATH,)),
+    Detail.SAID_LEFT: ("withdrawn", (EventKind.WITHDRAWAL, EventKind.DEATH, EventKind.RESUME)),
+    Detail.SAID_DIAGNOSED: ("been diagnosed", (EventKind.DEATH, EventKind.RESUME)),
+}
+
+
+class Stops(Enum):
+    """Which of her letters wait. Bulk signing waits in every case."""
+
+    REASSURANCE = auto()
+    ROUTINE_LETTERS = auto()  # and an invitation or a reminder for a routine test
+    EVERY_LETTER = auto()
+
+
+@dataclass(frozen=True)
+class Wait:
+    since: float
+    why: str
+    stops: Stops
+    columns: Sequence[str] = ()  # that must be settled
+    is_note: bool = False
+
+
+def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
+    files = {file.key: (file, labels) for file, labels in unsettled_files(connection)}
+    of_leaving = {
+        label for _, labels in files.values() for label in labels if weighty_meaning(label, []) in (DEATH, WITHDRAWAL)
+    }
+    found: dict[str, Wait] = {}
+    for row in kept_rows(connection, files, women):
+        (file, labels), her = files[row.source], women.current_id[row.woman]
+        may_have_left = any(not is_blank(row.cells.get(label, "")) for label in of_leaving.intersection(labels))
+        stops = Stops.EVERY_LETTER if may_have_left else Stops.REASSURANCE if row.is_visit else Stops.ROUTINE_LETTERS
+        earlier = found.get(her, Wait(file.day, "", stops))
+        columns = list(dict.fromkeys([*earlier.columns, *labels]))
+        why = f"Nobody has said what {listed(list(map(quoted, columns)), 4)} means in her row."
+        found[her] = Wait(earlier.since, why, max(stops, earlier.stops, key=lambda each: each.value), columns)
+    yield from found.items()
+
+
+def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
+    reports = unchecked_reports(connection, women)
+    events = read_events(connection, women) if reports else {}
+    for her, change, day, statement in reports:
+        what, answers = _REPORTS[statement.detail]
+        if not any(event.kind in answers and event.key > change for event in events.get(her, ())):
+            why = f"She may have {what}: {statement.value}. Record that, or that it is a mistake."
+            yield her, Wait(day, why, Stops.EVERY_LETTER)
+
+
+def read_waits(connection: sa.Connection, women: Women) -> dict[str, list[Wait]]:
+    """List, by ID, all that is not yet understood about these women."""
+    notes = (
+        (her, Wait(day, remark, Stops.REASSURANCE, is_note=True))
+        for her, day, remark in unread_remarks(connection, women)
+    )
+    found = defaultdict(list)
+    for her, wait in (*_for_reports(connection, women), *_for_columns(connection, women), *notes):
+        found[her].append(wait)
+    return dict(found)
+
+
+def holding_a_letter(waits: Iterable[Wait], reassures: bool, is_routine: bool) -> list[Wait]:
+    """Choose those of her waits that hold back a letter. One that calls her in for a result waits for few."""
+    least = Stops.REASSURANCE if reassures else Stops.ROUTINE_LETTERS if is_routine else Stops.EVERY_LETTER
+    return [wait for wait in waits if wait.stops.value >= least.value]
+
+
+def settling_command(columns: Iterable[MetColumn], place: str) -> str:
+    """Write the command that gives each of these columns its suggested meaning."""
+    pairs = (shlex.quote(f"{column.label}={column.suggestion or SET_ASIDE}") for column in columns)
+    return " ".join(["ovscreen columns --lab", shlex.quote(place), *(f"--set {pair}" for pair in pairs)])
