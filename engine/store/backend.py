@@ -95,6 +95,9 @@ class Backend(Snapshots, Protocol):
     def explained(self) -> AbstractContextManager[None]:
         """Turn a failure of the database or its disk into a refusal."""
 
+    def refuse_unless_upgradable(self, connection: sa.Connection) -> None:
+        """Refuse if the database itself needs a change that this account may not make, and say who may."""
+
     def is_read_only(self, error: Exception) -> bool: ...
 
     def is_sound(self, connection: sa.Connection) -> bool:

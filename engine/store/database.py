@@ -151,6 +151,7 @@ class Database:
         if revision is None and not sa.inspect(connection).get_table_names():
             return False
         check_revision(revision, f"The lab at {self.backend.place}")
+        self.backend.refuse_unless_upgradable(connection)
         if Permission.UPGRADE not in self.actor.permissions:
             raise RefusalError(
                 f"The lab at {self.backend.place} was last used by an older version of OvScreen.",

@@ -161,6 +161,9 @@ class SqliteFile:
                 raise
             raise RefusalError(f"{lab} cannot be used: {error.strerror}.", "Choose another folder.") from None
 
+    def refuse_unless_upgradable(self, connection: sa.Connection) -> None:
+        """Whoever may write to the file may upgrade it."""
+
     def is_read_only(self, error: Exception) -> bool:
         return _trouble(error) == "SQLITE_READONLY"
 

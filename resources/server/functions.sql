@@ -1,32 +1,12 @@
--- What a shared lab's server does for itself. The database's owner installs this once, and nobody else can alter it.
+-- What a shared lab's server does for itself. The database's owner installs this, and nobody else can alter it.
 -- The lab's tables are in the schema `public`. Their shape, and who may write to each, come in a layout, which is
 -- data and never SQL (engine/store/postgresql/layout.py). So a manager can restore or upgrade a lab without being
 -- able to run anything as its owner. Every function fixes its search path, for the same reason.
 
-CREATE SCHEMA ovscreen;
-CREATE TYPE ovscreen.role AS ENUM ('viewer', 'clerk', 'clinician', 'scientist', 'manager');
-CREATE TABLE ovscreen.members (account text PRIMARY KEY, role ovscreen.role NOT NULL, was_made_here boolean NOT NULL);
-CREATE TABLE ovscreen.layout (tables jsonb NOT NULL);
-INSERT INTO ovscreen.layout VALUES ('[]');
-CREATE TABLE public.audit (
-    id bigint PRIMARY KEY,
-    at text COLLATE "C" NOT NULL,
-    account text COLLATE "C" NOT NULL,
-    person text COLLATE "C" NOT NULL,
-    kind text COLLATE "C" NOT NULL,
-    patient_id text COLLATE "C" NOT NULL,
-    summary text COLLATE "C" NOT NULL,
-    reason text COLLATE "C" NOT NULL,
-    seal text COLLATE "C" NOT NULL,
-    permission text COLLATE "C" NOT NULL
-);
-CREATE INDEX audit_by_kind ON public.audit (kind, id);
-CREATE TABLE public.people (account text COLLATE "C" PRIMARY KEY, name text COLLATE "C" NOT NULL);
-REVOKE CREATE ON SCHEMA public FROM PUBLIC;
-REVOKE ALL ON public.audit, public.people, ovscreen.members, ovscreen.layout FROM PUBLIC;
-GRANT USAGE ON SCHEMA public, ovscreen TO PUBLIC;
-GRANT SELECT ON ovscreen.members TO PUBLIC;
-DO $$ BEGIN EXECUTE format('REVOKE ALL ON DATABASE %I FROM PUBLIC', current_database()); END $$;
+-- Which release's functions these are. `engine/store/postgresql/functions.py` replaces those of an earlier edition.
+CREATE FUNCTION ovscreen.edition() RETURNS integer LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 2
+$$;
 
 -- Who is asking
 
@@ -249,6 +229,9 @@ CREATE FUNCTION ovscreen.guard_called() RETURNS trigger LANGUAGE plpgsql SET sea
 DECLARE
     her_keys bigint[] := ovscreen.keys_of(OLD.patient_id);
 BEGIN
+    IF her_keys = '{}' THEN  -- to retire her ID is no way off the list
+        her_keys := ARRAY(SELECT woman_id FROM public.identifiers WHERE kind = 'hospital' AND value = OLD.patient_id);
+    END IF;
     IF EXISTS (
         SELECT FROM public.calls WHERE woman_id = ANY (her_keys) AND (
             SELECT state FROM public.call_steps WHERE call_id = calls.id ORDER BY id + 0 DESC LIMIT 1
@@ -260,6 +243,16 @@ BEGIN
         PERFORM ovscreen.refuse('A woman stays on the list until her call has been answered.');
     END IF;
     RETURN NULL;
+END $$;
+
+-- A day's grace, since the letter's date is that of its sender's time zone.
+CREATE FUNCTION ovscreen.guard_letter_date() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NEW.day > extract(epoch FROM clock_timestamp()) / 86400 + 1 THEN
+        PERFORM ovscreen.refuse('By the server''s clock, that letter is dated in the future.', 'Put this computer''s clock right.');
+    END IF;
+    RETURN NEW;
 END $$;
 
 -- The rule of engine/store/second_person.py. The argument is the code of a Severe standing.

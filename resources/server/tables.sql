@@ -218,6 +218,8 @@ BEGIN
         FOR EACH ROW EXECUTE FUNCTION ovscreen.require_seal();
     CREATE OR REPLACE TRIGGER guard_own_name AFTER INSERT OR DELETE ON public.people
         FOR EACH ROW EXECUTE FUNCTION ovscreen.guard_own_name();
+    CREATE TRIGGER guard_letter_date BEFORE INSERT ON public.letters
+        FOR EACH ROW EXECUTE FUNCTION ovscreen.guard_letter_date();
     EXECUTE format(
         'CREATE TRIGGER guard_second_person BEFORE INSERT ON public.reports FOR EACH ROW '
         'EXECUTE FUNCTION ovscreen.guard_second_person(%L)', severe

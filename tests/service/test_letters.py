@@ -97,6 +97,7 @@ def test_an_amended_result_gets_a_letter_only_if_the_message_changes(service, se
         )
 
 
+@pytest.mark.in_a_folder_only  # a server refuses a letter of a later date
 def test_invitations_and_reminders_go_only_to_those_who_are_recalled(service, send, ovscreen, lab):
     stops = {"GONE": "withdrawal", "DEAD": "death", "OPERATED": "surgery", "AWAY": "pause"}
     service.paste(

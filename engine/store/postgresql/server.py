@@ -22,7 +22,7 @@ from engine.store import schema
 from engine.store.backend import Replacement
 from engine.store.permissions import Actor, Role
 from engine.store.positions import has_position, latest_position
-from engine.store.postgresql import failures, transfer
+from engine.store.postgresql import failures, functions, transfer
 from engine.store.postgresql.address import Address
 from engine.store.postgresql.extract import Extracts
 from engine.store.postgresql.layout import is_counted
@@ -198,6 +198,7 @@ class Server:
     def hold(self) -> Iterator["_HeldServer"]:
         with self.connect() as connection:
             self.begin_writing(connection)
+            self.refuse_unless_upgradable(connection)
             yield _HeldServer(self, connection)
 
     @contextmanager
@@ -211,6 +212,10 @@ class Server:
             raise
         except OSError as error:
             raise RefusalError(f"{self.address.folder} cannot be used: {error.strerror}.", "Check the disk.") from None
+
+    def refuse_unless_upgradable(self, connection: sa.Connection) -> None:
+        if transfer.has_lab(connection):
+            functions.refuse_unless_renewable(transfer.driver_of(connection), self.place)
 
     def is_read_only(self, error: Exception) -> bool:
         return False

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from psycopg import sql
 from psycopg.types.json import Jsonb
 
-import resources
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
 from engine.pathway.calls import Need
@@ -19,13 +18,13 @@ from engine.pathway.worklist import SignOff
 from engine.store import audit, schema
 from engine.store.backend import Replacement
 from engine.store.database import check_revision, migrate, revision_of
+from engine.store.postgresql import functions
 from engine.store.postgresql.layout import VERSION, layout, tables
 from engine.store.sqlite import SqliteFile
 from engine.triage.standing import Standing
 
 ROWS_AT_A_TIME = 1000  # of reports, that is 40 MB
 OLDEST_SERVER = 15
-_SCRIPTS = ("functions.sql", "tables.sql", "members.sql")
 _FITNESS = """
 SELECT current_setting('server_version_num')::int / 10000, pg_encoding_to_char(encoding), pg_has_role(datdba, 'USAGE'),
     EXISTS (
@@ -77,10 +76,11 @@ def _clear_tables(
     connection: sa.Connection, shared: int, brought: list[dict[str, Any]], own_record: Mapping[str, Any] | None
 ) -> None:
     driver = driver_of(connection)
-    if not has_lab(connection):
+    if has_lab(connection):
+        functions.renew(driver)
+    else:
         refuse_unless_empty(connection)
-        for script in _SCRIPTS:
-            driver.execute((resources.ROOT / "server" / script).read_bytes())
+        functions.install(driver)
     arguments = (Jsonb(layout()), shared, Jsonb(brought), own_record and Jsonb(own_record))
     driver.execute("SELECT ovscreen.clear_tables(%s, %s, %s, %s)", arguments)
 
