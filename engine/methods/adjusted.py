@@ -8,7 +8,7 @@ from engine.core.columns import Floats, Mask
 from engine.core.formatting import listed
 from engine.core.progress import Progress, silent
 from engine.domain.cohort import Cohort
-from engine.methods.contract import Card, MarkerFit, Model
+from engine.methods.contract import Allowance, Card, MarkerFit, Model
 from engine.methods.falling import mirror, mirrored
 from engine.methods.menopause import drawn_in, let_out
 
@@ -32,8 +32,12 @@ class AdjustedModel:
             self.plain.description + falling + " Its risks are set to local outcomes." * bool(self.card.recalibration)
         )
 
+    @property
+    def _allowed(self) -> dict[str, Allowance]:
+        return {} if self.card.makes_own_allowance else self.card.before_menopause
+
     def _as_shown(self, cohort: Cohort) -> Cohort:
-        return mirrored(drawn_in(cohort, self.card.before_menopause), self.card.falling, self.card.transform)
+        return mirrored(drawn_in(cohort, self._allowed), self.card.falling, self.card.transform)
 
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
         return self.plain.score(self._as_shown(cohort), wanted, progress, threads)
@@ -50,7 +54,7 @@ class AdjustedModel:
                 mirror(each, centre, self.card.transform) for each in (fit.baseline, fit.low, fit.high)
             )
             fits[marker] = replace(fit, baseline=baseline, low=low, high=high, rise=None)
-        for marker in fits.keys() & self.card.before_menopause.keys() if woman.premenopausal.any() else ():
+        for marker in fits.keys() & self._allowed.keys() if woman.premenopausal.any() else ():
             fit, own = fits[marker], self.card.before_menopause[marker]
             baseline, low, high = (
                 let_out(each, woman.premenopausal, own) for each in (fit.baseline, fit.low, fit.high)

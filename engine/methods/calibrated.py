@@ -98,6 +98,17 @@ def fit_and_calibrate(
     """Learn from everyone, and calibrate on each woman's scores from a model that was learned without her."""
     if not training.has_outcomes:
         return learn(training, settings, progress)
+    return with_calibration(*fit_in_folds(learn, load, training, settings, progress), training, settings, sees_repeats)
+
+
+def fit_in_folds(
+    learn: Callable[[Training, Settings, Progress], Fitted],
+    load: Callable[[Stored], Model],
+    training: Training,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[Fitted, Floats]:
+    """Give the fit to everyone, and each visit's score from a model that was learned without her."""
     used = training.is_case | training.is_control
     fold = np.where(used, training.folds(FOLDS, [settings.seed]), -1)
     held_out = np.full(len(training.cohort), np.nan)
@@ -112,8 +123,7 @@ def fit_and_calibrate(
         held_out[wanted] = load(fitted.stored(settings)).score(training.cohort, wanted, threads=1)[wanted]
         return fitted
 
-    whole = side_by_side(learn_without, range(FOLDS, -1, -1), "Fitting and calibrating", progress)[0]
-    return with_calibration(whole, held_out, training, settings, sees_repeats)
+    return side_by_side(learn_without, range(FOLDS, -1, -1), "Fitting and calibrating", progress)[0], held_out
 
 
 def with_calibration(

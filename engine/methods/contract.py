@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Literal, Protocol, TypeVar
+from typing import Annotated, ClassVar, Literal, Protocol, TypeVar
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -53,6 +53,8 @@ class Allowance(Data):
 
 class Card(Data):
     """What every model file says about itself. Each method extends it with its parameters."""
+
+    makes_own_allowance: ClassVar[bool] = False  # for the menopause, so it is shown her results as they are
 
     method: str
     name: str = "Fixed parameters"

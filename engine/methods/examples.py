@@ -133,6 +133,15 @@ def cut_histories(
     return _balanced(training, settings, visit[kept], length[kept], np.where(is_case[visit], 1, usual / chance)[kept])
 
 
+def thinned_histories(training: Training, settings: FitSettings, most_controls: int, interest: Floats) -> Examples:
+    """Give the whole histories, with the controls thinned as in `cut_histories`."""
+    cohort, random = training.cohort, np.random.default_rng(settings.seed)
+    is_case, is_control = case_visits(training, settings.horizon_months), training.is_control[cohort.woman]
+    chance = np.where(is_case, 1, np.minimum(interest * most_controls / is_control.sum(), 1))
+    visit = np.flatnonzero((is_case | is_control) & (random.random(len(cohort)) < chance))
+    return _balanced(training, settings, visit, cohort.lengths[visit], 1 / chance[visit])
+
+
 def _balanced(training: Training, settings: FitSettings, visit: Ints, length: Ints, stands_for: Floats) -> Examples:
     """Overlap weights (Li, Morgan and Zaslavsky 2018) give cases and controls the same mix of designs.
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Mask
 from engine.domain.cohort import Cohort
+from engine.methods.baselines import Baseline
 from engine.methods.contract import Allowance
 from engine.methods.training import FitSettings, Training
 
@@ -26,6 +27,17 @@ def allowances(training: Training, settings: FitSettings) -> dict[str, dict[str,
         marker: {"median": float(np.nanmedian(cohort.results[marker][is_healthy])), "level": level, "spread": spread}
         for marker, (level, spread) in LEVELS_AND_SPREADS.items()
         if marker in settings.markers
+    }
+
+
+def usual_before(after: Mapping[str, Baseline], settings: FitSettings) -> dict[str, Baseline]:
+    """Give the same allowance as baselines, for a method that takes the menopause as a probability."""
+    if settings.disease != "ovarian" or settings.transform != "log":
+        return {}
+    return {
+        marker: Baseline(mu=own.mu + np.log(level), sigma2=own.sigma2 * spread**2, tau2=own.tau2 * spread**2)
+        for marker, (level, spread) in LEVELS_AND_SPREADS.items()
+        if (own := after.get(marker))
     }
 
 

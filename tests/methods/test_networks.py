@@ -13,6 +13,7 @@ from support.files import history, pdf_pages
 from engine.methods.graphs import Graph
 from engine.methods.logistic import log_loss, logistic
 from engine.methods.recurrent import backprop, fitting
+from engine.methods.recurrent.lstm.inputs import Reader
 from engine.methods.recurrent.network import GATES, OPERATORS, Network
 from engine.service.lab import Lab
 from engine.service.reporting.patients import open_patient
@@ -58,14 +59,17 @@ def test_onnxruntime_matches_the_trainer_at_every_length(kind):
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
-def test_the_loss_falls_and_the_settings_are_recorded(fit, cohort, monkeypatch):
-    monkeypatch.setattr(fitting, "PILOT_SLOPE", 0)  # which would leave the network little to learn
-    fitted = fit(cohort, "--method", "lstm", "--units", 6, "--epochs", 12, "--chains", 3)
+@pytest.mark.parametrize("method", ["lstm", "rnn"])
+def test_the_loss_falls_and_the_settings_are_recorded(fit, cohort, monkeypatch, method):
+    # Each starts near the answer, which would leave it little to learn.
+    monkeypatch.setattr(fitting, "PILOT_SLOPE", 0)
+    monkeypatch.setattr(Reader, "_shares", 0.1)
+    fitted = fit(cohort, "--method", method, "--units", 6, "--epochs", 12, "--chains", 3)
     losses, settings = fitted.manifest.diagnostics.losses, fitted.manifest.settings
     assert (len(losses), losses[-1] < 0.8 * losses[0], settings.units, settings.dropout) == (12, True, 6, 0.2)
     assert "does not use chains" in fitted.err
     assert (
-        fit(cohort, "--method", "lstm", "--units", 6, "--epochs", 12, "--seed", 2).manifest.diagnostics.losses != losses
+        fit(cohort, "--method", method, "--units", 6, "--epochs", 12, "--seed", 2).manifest.diagnostics.losses != losses
     )
 
 

@@ -20,7 +20,7 @@ from engine.methods.ensemble.stacking import STACK_NAMES, Stack, Stacking
 from engine.methods.graphs import Graph
 from engine.methods.mean_trends import fit_mean_trends, load_mean_trends
 from engine.methods.peb import fit_peb, load_peb
-from engine.methods.recurrent.fitting import NetworkSettings, fit_network
+from engine.methods.recurrent.fitting import NetworkSettings, fit_network, load_lstm
 from engine.methods.recurrent.model import load_network
 from engine.methods.training import FitSettings, Fitted, Training
 
@@ -37,7 +37,7 @@ def _fit_network(training: Training, settings: FitSettings, progress: Progress) 
 SERIAL: dict[str, tuple[Callable[[Training, FitSettings, Progress], Fitted], Callable[[Stored], Model]]] = {
     "peb": (fit_peb, load_peb),
     "mmt": (fit_mean_trends, load_mean_trends),
-    "lstm": (_fit_network, load_network),
+    "lstm": (_fit_network, load_lstm),
     "rnn": (_fit_network, load_network),
 }
 

@@ -106,76 +106,85 @@ def _blame_gates(
 
 
 @kernel
-def forward(weights: Array, histories: Array, rows: Array, steps: int, kept: Array, work: Work) -> Array:
-    """The log odds of the last `steps` steps of some histories, which are by row, step, branch and input.
+def unroll(matrix: Array, histories: Array, rows: Array, steps: int, branch: int, work: Work) -> None:
+    """Run one branch over the last `steps` steps of some histories, which are by row, step, branch and input."""
+    fed, cells, first = work.fed[branch], work.cells[branch], histories.shape[1] - steps
+    size = cells.shape[1]
+    units = size // len(rows)
+    for step in range(steps):
+        for row in range(len(rows)):
+            for k in range(histories.shape[3]):
+                fed[step, units + k, row] = histories[rows[row], first + step, branch, k]
+        gates = np.dot(matrix, fed[step], work.gates[branch, step]).reshape(-1)
+        _activate(gates, size)
+        state = fed[step + 1].reshape(-1)
+        if len(matrix) > units:
+            _remember(gates, cells[step], cells[step + 1], work.squashed[branch, step], state)
+        else:
+            for k in range(size):
+                state[k] = gates[k]
 
-    `kept` is the dropout's factor for each branch, unit and row.
-    """
-    branches, units, batch = kept.shape
-    height, width, size = work.gates.shape[2], work.fed.shape[2], units * batch
+
+@kernel
+def blame_layer(matrix: Array, steps: int, branch: int, work: Work, to_matrix: Array) -> None:
+    """Add to a branch's gradient, after `unroll`. `work.fed_errors` brings the loss's slope in its last state."""
+    fed, size, part = work.fed[branch], len(work.cell_errors), np.empty_like(matrix)
+    gate_errors, state_error, flat_part = work.gate_errors.reshape(-1), work.fed_errors.reshape(-1), part.reshape(-1)
+    work.cell_errors[:] = 0
+    for step in range(steps - 1, -1, -1):
+        gates = work.gates[branch, step].reshape(-1)
+        if len(gates) > size:
+            before, squashed = work.cells[branch, step], work.squashed[branch, step]
+            _blame_gates(gates, before, squashed, state_error, work.cell_errors, gate_errors)
+        else:
+            for k in range(size):
+                gate_errors[k] = state_error[k] * (ONE - gates[k] * gates[k])
+        np.dot(work.gate_errors, fed[step].T, part)
+        for k in range(part.size):
+            to_matrix[k] += flat_part[k]
+        if step:
+            np.dot(matrix.T, work.gate_errors, work.fed_errors)
+
+
+@kernel
+def forward(weights: Array, histories: Array, rows: Array, steps: int, kept: Array, work: Work) -> Array:
+    """Give the log odds of some histories. `kept` is the dropout's factor for each branch, unit and row."""
+    (branches, units, batch), height, width = kept.shape, work.gates.shape[2], work.fed.shape[2]
     matrices = weights[: branches * height * width].reshape(branches, height, width)
-    output, first = weights[matrices.size :], histories.shape[1] - steps
+    output = weights[matrices.size :]
     log_odds = np.full(batch, output[-1])
     for branch in range(branches):
-        fed, cells = work.fed[branch], work.cells[branch]
-        for step in range(steps):
-            for row in range(batch):
-                for k in range(histories.shape[3]):
-                    fed[step, units + k, row] = histories[rows[row], first + step, branch, k]
-            gates = np.dot(matrices[branch], fed[step], work.gates[branch, step]).reshape(-1)
-            _activate(gates, size)
-            state = fed[step + 1].reshape(-1)
-            if height > units:
-                _remember(gates, cells[step], cells[step + 1], work.squashed[branch, step], state)
-            else:
-                for k in range(size):
-                    state[k] = gates[k]
+        unroll(matrices[branch], histories, rows, steps, branch, work)
+        state = work.fed[branch, steps]
         for unit in range(units):
             for row in range(batch):
-                log_odds[row] += output[branch * units + unit] * kept[branch, unit, row] * fed[steps, unit, row]
+                log_odds[row] += output[branch * units + unit] * kept[branch, unit, row] * state[unit, row]
     return log_odds
 
 
 @kernel
 def backward(weights: Array, errors: Array, steps: int, kept: Array, work: Work, gradient: Array) -> None:
-    """From the loss's slope in each row's log odds, after `forward`."""
-    branches, units, batch = kept.shape
-    height, width, size = work.gates.shape[2], work.fed.shape[2], units * batch
+    """Fill `gradient` from the loss's slope in each row's log odds, after `forward`."""
+    (branches, units, batch), height, width = kept.shape, work.gates.shape[2], work.fed.shape[2]
     matrices = weights[: branches * height * width].reshape(branches, height, width)
     output, to_output = weights[matrices.size :], gradient[matrices.size :]
-    part = np.empty((height, width), weights.dtype)
-    gate_errors, state_error, flat_part = work.gate_errors.reshape(-1), work.fed_errors.reshape(-1), part.reshape(-1)
     gradient[:] = 0
     to_output[-1] = errors.sum()
     for branch in range(branches):
-        fed, to_matrix = work.fed[branch], gradient[branch * part.size :]
         for unit in range(units):
             for row in range(batch):
                 error = errors[row] * kept[branch, unit, row]
-                to_output[branch * units + unit] += error * fed[steps, unit, row]
+                to_output[branch * units + unit] += error * work.fed[branch, steps, unit, row]
                 work.fed_errors[unit, row] = error * output[branch * units + unit]
-        work.cell_errors[:] = 0
-        for step in range(steps - 1, -1, -1):
-            gates = work.gates[branch, step].reshape(-1)
-            if height > units:
-                before, squashed = work.cells[branch, step], work.squashed[branch, step]
-                _blame_gates(gates, before, squashed, state_error, work.cell_errors, gate_errors)
-            else:
-                for k in range(size):
-                    gate_errors[k] = state_error[k] * (ONE - gates[k] * gates[k])
-            np.dot(work.gate_errors, fed[step].T, part)
-            for k in range(part.size):
-                to_matrix[k] += flat_part[k]
-            if step:
-                np.dot(matrices[branch].T, work.gate_errors, work.fed_errors)
+        blame_layer(matrices[branch], steps, branch, work, gradient[branch * height * width :])
 
 
 @kernel
-def _adam(weights: Array, gradient: Array, first: Array, second: Array, rate: float, count: int) -> None:
+def adam(weights: Array, gradient: Array, first: Array, second: Array, rate: float, decay: float, count: int) -> None:
     """With decoupled weight decay. `count` is the number of this update, from 1."""
     unbias = np.sqrt(1 - float(SECOND_DECAY) ** count)
     step, floor = np.float32(rate * unbias / (1 - float(FIRST_DECAY) ** count)), np.float32(EPSILON * unbias)
-    shrink = np.float32(1 - rate * WEIGHT_DECAY)
+    shrink = np.float32(1 - rate * decay)
     for k in range(len(weights)):
         # The tiny terms keep an idle weight's moments from going subnormal, which is very slow.
         first[k] = FIRST_DECAY * first[k] + (ONE - FIRST_DECAY) * gradient[k] + np.float32(1e-30)
@@ -213,4 +222,4 @@ def descend(
             losses[number] += np.logaddexp(0.0, -log_odds if label else log_odds) / len(rows)
             errors[row] = (1 / (1 + np.exp(-log_odds)) - label) / len(rows)
         backward(weights, errors, batches.steps[number], batches.kept[number], work, gradient)
-        _adam(weights, gradient, moments[0], moments[1], batches.rates[number], done + number + 1)
+        adam(weights, gradient, moments[0], moments[1], batches.rates[number], WEIGHT_DECAY, done + number + 1)

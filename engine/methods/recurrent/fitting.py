@@ -14,9 +14,11 @@ from engine.core.datafiles import Data, Finding
 from engine.core.progress import Progress, side_by_side
 from engine.domain.cohort import Cohort
 from engine.methods.baselines import baselines_by_menopause, healthy_baselines
-from engine.methods.calibrated import fit_and_calibrate, logged
+from engine.methods.calibrated import fit_and_calibrate, fit_in_folds, logged
 from engine.methods.contract import Model, Stored
 from engine.methods.examples import can_learn_repeats, cut_histories, longest_history, routine_interval, whole_histories
+from engine.methods.recurrent.lstm import fitting as lstm
+from engine.methods.recurrent.lstm.model import load_rising
 from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
 from engine.methods.recurrent.network import Plan, train
 from engine.methods.recurrent.published import PublishedCard, by_length, load_published, standards_of, train_published
@@ -63,7 +65,11 @@ def _interest(card: NetworkCard, cohort: Cohort) -> Floats:
     return np.exp(card.pilot(network_inputs(card, cohort, card.histories(cohort, np.arange(len(cohort)))[:, -2:])))
 
 
-def _learn(sees_repeats: bool, training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
+def _learn_lstm(sees_repeats: bool, training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
+    return lstm.learn(sees_repeats, replace(DEFAULT, **_given(settings)), training, settings, progress)  # type: ignore[arg-type]
+
+
+def _learn_rnn(sees_repeats: bool, training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
     cohort, random = (
         logged(training.cohort, settings.markers, settings.transform),
         np.random.default_rng([settings.seed, 1]),
@@ -117,12 +123,17 @@ def _learn_as_published(training: Training, settings: NetworkSettings, progress:
 
 
 def load_lstm(stored: Stored) -> Model:
-    return load_published(stored) if stored.parse(_SaysItsKind).standards else load_network(stored)
+    """Load any LSTM: one as published, one of model format 3, or an earlier one, which is laid out as `rnn` is."""
+    kind = stored.parse(_SaysItsKind)
+    if kind.standards:
+        return load_published(stored)
+    return load_rising(stored) if kind.steps else load_network(stored)
 
 
 class _SaysItsKind(Data):
     model_config = ConfigDict(extra="ignore")
     standards: list[object] = []
+    steps: object = None
 
 
 def _search(
@@ -159,12 +170,15 @@ def _search(
 
 
 def fit_network(training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
-    findings, sees_repeats = [], can_learn_repeats(training)
-    learn = partial(_learn, sees_repeats)
+    findings, sees_repeats, is_lstm = [], can_learn_repeats(training), settings.method == "lstm"
+    learn = partial(_learn_lstm if is_lstm else _learn_rnn, sees_repeats)
     if settings.search:
         settings, finding = _search(learn, training, settings, {"batch": PAPER_BATCH}, 1, progress)
         findings.append(finding)
-    fitted = fit_and_calibrate(learn, load_network, training, settings, progress, sees_repeats)
+    if is_lstm:
+        fitted = lstm.calibrated(*fit_in_folds(learn, load_rising, training, settings, progress), training, settings)
+    else:
+        fitted = fit_and_calibrate(learn, load_network, training, settings, progress, sees_repeats)
     return replace(fitted, findings=findings)
 
 

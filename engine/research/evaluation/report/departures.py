@@ -7,11 +7,6 @@ from engine.research.evaluation.report.content import Evaluation
 
 ABREGO, BLYUSS, NENE = "Abrego 2024", "Blyuss 2018", "Nené"
 RUSSELL, VAZQUEZ = "Russell 2019", "Vázquez 2018"
-NETWORK = (
-    "It takes ln(result), its distance from her baseline and a flag for a gap, and her age at the scored visit alone. "
-    "It learns from histories cut at every length and weighted to be alike, with weight decay and a falling rate. A "
-    "term that climbs with the latest results is added to its output."
-)
 OF_METHODS = {
     "changepoint": (ABREGO, "It adds each woman's own noise, benign episodes, a curved rise and the menopause."),
     "changepoint-published": (
@@ -20,8 +15,18 @@ OF_METHODS = {
         "supplement. Scores come from posterior means with their doubt added, not from every draw.",
     ),
     "changepoint-pooled": (VAZQUEZ, "Tested women are scored by integration, and do not join the sampling."),
-    "lstm": (ABREGO, NETWORK),
-    "rnn": (VAZQUEZ, NETWORK),
+    "lstm": (
+        ABREGO,
+        "One LSTM reads every marker's earlier results, beside her baseline, and not her age. Its state sets the "
+        "slopes of a line that rises with the latest results. Cases and controls are weighted to be alike. A climb "
+        "in CA125 has a floor, and a steady woman a ceiling.",
+    ),
+    "rnn": (
+        VAZQUEZ,
+        "It takes ln(result), its distance from her baseline and a flag for a gap, and her age at the scored visit "
+        "alone. It learns from histories cut at every length and weighted to be alike, with weight decay and a falling "
+        "rate. A term that climbs with the latest results is added to its output.",
+    ),
     "peb": (BLYUSS, "Its z is kept as a score, so it has a ROC curve. With several markers, the highest counts."),
     "mmt": (
         BLYUSS,
