@@ -68,7 +68,7 @@ def tell_of_flags(lab: "Lab", flagged: "Worklist") -> None:
         if len(women) > MOST_ROWS_LISTED:
             say(f"… and {len(women) - MOST_ROWS_LISTED:,} more. See ovscreen recall {whole_list}.")
     if len(urgent):
-        say("Phone her doctor, and record it: ovscreen record ID phoned --note WHOM.")
+        say("Phone her doctor, and record it: ovscreen record ID told --whom NAME, or not-reached.")
 
 
 def tell_of_unsettled(lab: "Lab", labels: Collection[str] | None = None) -> int:

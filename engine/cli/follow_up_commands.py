@@ -16,6 +16,8 @@ from engine.core.formatting import MINUTES_A_DAY, counted, listed, quoted, today
 
 Happening = Literal[
     "note",
+    "told",
+    "not-reached",
     "phoned",
     "referred",
     "scan-booked",
@@ -26,6 +28,9 @@ Happening = Literal[
     "investigating",
     "assessed",
     "review",
+    "declined",
+    "transferred",
+    "lost",
     "pregnancy",
     "pause",
     "surgery",
@@ -35,6 +40,7 @@ Happening = Literal[
     "case",
     "control",
 ]
+RECORDED = [each for each in get_args(Happening) if each != "phoned"]  # that is refused, with what replaces it
 OfACase = Annotated[str, typer.Option(metavar="TEXT", help="Of a case.")]
 app = typer.Typer()
 
@@ -53,14 +59,18 @@ def _moment(on: str, at: str) -> float:
 @app.command()
 def record(
     patient: Patient,
-    what: Annotated[Happening, typer.Argument(metavar="WHAT", help=", ".join(get_args(Happening)))],
+    what: Annotated[Happening, typer.Argument(metavar="WHAT", help=", ".join(RECORDED))],
     folder: LabFolder,
     on: Annotated[str, typer.Option(metavar="YYYY-MM-DD", show_default="today")] = "",
     at: Annotated[str, typer.Option(metavar="HH:MM", help="The time of a phone call.", show_default="now")] = "",
     until: Annotated[
         str, typer.Option(metavar="YYYY-MM-DD", help="When she is next due, or her scan is booked for.")
     ] = "",
-    note: Annotated[str, typer.Option(metavar="TEXT", help="The reason, the result, or whom you told.")] = "",
+    note: Annotated[str, typer.Option(metavar="TEXT", help="The reason, or the result.")] = "",
+    whom: Annotated[str, typer.Option(metavar="TEXT", help="With told: who was told of her result.")] = "",
+    put_off_scan: Annotated[
+        bool, typer.Option("--put-off-scan", help="With a pause: a clinician puts off her scan too.")
+    ] = False,
     site: Annotated[str, typer.Option(metavar="ORGAN", help="Of a case. Another organ's cancer is history.")] = "",
     stage: OfACase = "",
     histology: OfACase = "",
@@ -69,18 +79,27 @@ def record(
     """Record a note, a phone call, a referral, a scan, an assessment, a pause, a stop or an outcome."""
     from engine.core.progress import silent
     from engine.domain.records import EventKind
+    from engine.pathway.events import PHONE_CALLS
+    from engine.reports.actions import blood_test_beside
     from engine.service.follow_up.outcomes import Cancer, record_outcome
     from engine.service.follow_up.recording import record_event
     from engine.service.reporting.patients import open_patient
 
-    if (what != "case" and any((site, stage, histology, found))) or (what != "phoned" and at):
-        raise RefusalError("--site, --stage, --histology and --found go with case, and --at with phoned.")
-    lab, day = open_lab(folder), _moment(on, at) if what == "phoned" else as_day(on) if on else today()
+    if (what != "case" and any((site, stage, histology, found))) or (at and what not in PHONE_CALLS):
+        raise RefusalError("--site, --stage, --histology and --found go with case, and --at with told or not-reached.")
+    if what != "phoned" and (what == "told") != any(map(str.isalnum, whom)):
+        raise RefusalError("told needs the name of whoever was told, as --whom NAME, which goes with nothing else.")
+    note = ". ".join(filter(None, [whom.strip(), note.strip()]))
+    lab, day = open_lab(folder), _moment(on, at) if what in PHONE_CALLS else as_day(on) if on else today()
     if what in ("case", "control"):
         record_outcome(lab, patient, Cancer(day, site, stage, histology, found) if what == "case" else None, note)
     else:
-        record_event(lab, [patient], EventKind(what), day, silent, as_day(until) if until else math.nan, note)
-    say(f"Recorded. {open_patient(lab, patient).page.instruction}")
+        next_due = as_day(until) if until else math.nan
+        record_event(lab, [patient], EventKind(what), day, silent, next_due, note, put_off_scan)
+    her = open_patient(lab, patient)
+    say(f"Recorded. {her.page.instruction} {blood_test_beside(her.listed, 0, today(), her.date_format)}".strip())
+    if her.listed.is_urgent[0]:
+        say("She is still urgent: nobody has been told of her result.")
     keep_safe(lab)
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from engine.service.sharing.signing_in import SharedLab
 
 HOW_TO_ANSWER = {
-    "kept": "See them with: ovscreen recall flagged.",
+    "kept": "See them with: ovscreen recall flagged, and recall histology.",
     "moved": "To go back: ovscreen upgrade --use previous.",
     "offered": "See its effect with ovscreen upgrade, and decide with --use starter or --use previous.",
 }

@@ -98,7 +98,7 @@ def trace(
 @app.command()
 def recall(
     which: Annotated[
-        Literal["urgent", "overdue", "due", "scan", "flagged", "stopped"], typer.Argument(help="The list.")
+        Literal["urgent", "overdue", "due", "scan", "histology", "flagged", "stopped"], typer.Argument(help="The list.")
     ],
     folder: LabFolder,
     out: Annotated[Path, typer.Option(metavar="CSV|XLSX|PDF")],

@@ -38,6 +38,7 @@ class Found(StrEnum):
 
 
 OF_HER_CANCER = (Detail.CANCER_SITE, Detail.STAGE, Detail.FOUND)
+BEAR_ON_HER_NEEDS = (Detail.MENOPAUSE, Detail.FIRST_DUE, Detail.CANCER_SITE)
 REPORTS = (Detail.SAID_DEAD, Detail.SAID_LEFT, Detail.SAID_DIAGNOSED)
 CONTACT_DETAILS = (Detail.PHONE, Detail.EMAIL, Detail.GP_PHONE)
 SCREENED_SITES: dict[Disease, tuple[str, ...]] = {
@@ -46,7 +47,9 @@ SCREENED_SITES: dict[Disease, tuple[str, ...]] = {
     "none": (),
 }
 OTHER_SITES = ("breast", "womb", "cervix", "bowel", "lung", "skin", "other")
+UNKNOWN_SITE = "unknown"  # a file named one, in words that are not surely any of those
 FIRST_TEST_DAYS = 28  # after she is enrolled, unless a date is given
+LONGEST_DEFERRAL_YEARS = 2
 
 
 @dataclass(frozen=True)

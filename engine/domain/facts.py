@@ -25,9 +25,9 @@ from engine.core.columns import (
     previous_row,
 )
 from engine.core.formatting import DAYS_A_YEAR
-from engine.domain.details import Detail
+from engine.domain.details import UNKNOWN_SITE, Detail
 from engine.domain.menopause import LATEST_MENOPAUSE_AGE, USUAL_MENOPAUSE_AGE, chance_still_premenopausal
-from engine.domain.records import UNSTORED, Entries, Records
+from engine.domain.records import BY_HAND, UNSTORED, Entries, Records
 
 CASE, CONTROL = "case", "control"
 
@@ -167,3 +167,14 @@ def _premenopausal(
     age_then = np.where(earlier >= 0, age[earlier], np.where(detail >= 0, np.nan, 0))
     chance = np.where(carried == "post", 0, chance_still_premenopausal(age, age_then))
     return np.where(known(stated), stated == "pre", likely), chance, carried
+
+
+def is_of_unknown_site(records: Records, patient_id: str) -> bool:
+    """Say whether only a file has told of her cancer, and has named a site that is not known to be screened for."""
+    sites = records.context.details.get(patient_id, {}).get(Detail.CANCER_SITE, ())
+    if {each.value for each in sites} != {UNKNOWN_SITE}:
+        return False
+    entries = records.entries
+    return not np.any(
+        (entries.patient_id == patient_id) & (entries.file_name == BY_HAND) & known(entries.diagnosis_day)
+    )

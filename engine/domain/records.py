@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -163,7 +163,9 @@ class EventKind(StrEnum):
     INVESTIGATING = "investigating"  # she has been assessed, and it is not yet known what she has
     ASSESSED = "assessed"
     NOTE = "note"
-    PHONED = "phoned"
+    TOLD = "told"  # someone was reached, and told of her urgent result
+    NOT_REACHED = "not-reached"
+    PHONED = "phoned"  # up to release 0.2.0. It does not say whether anyone was reached
     SCAN_BOOKED = "scan-booked"
     MISSED = "missed"
     PREGNANCY = "pregnancy"
@@ -171,6 +173,9 @@ class EventKind(StrEnum):
     SURGERY = "surgery"
     WITHDRAWAL = "withdrawal"
     DEATH = "death"
+    DECLINED = "declined"  # she was told, and does not want the scan or the assessment
+    TRANSFERRED = "transferred"  # another service has accepted her
+    LOST = "lost"  # she cannot be found
     RESUME = "resume"
     DIAGNOSIS = "diagnosis"  # never stored: it follows from her outcome
 
@@ -189,7 +194,28 @@ class Event:
     until: float  # when she is next due, after a pause or a review; or the day of a booked scan
     note: str
     filed_under: str  # the ID that she went by then
-    may_answer: bool = True  # a clerk's stop or pause leaves her calls as they are
+    may_answer: bool = True  # a clerk's stop leaves her calls as they are
+    puts_off_scan: bool = False  # a clinician chose that this pause should
+
+
+class Level(NamedTuple):
+    value: float  # as it was reported
+    is_off_scale: bool = False  # it is known only to be above that
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Her results as they stood when a person recorded something."""
+
+    levels: Mapping[int, Mapping[str, Level]]  # by the origin of each sample, and then by marker
+    is_reconstructed: bool = False  # by an upgrade, from the history of her results
+
+
+class FirstOperations(NamedTuple):
+    """Of the operations recorded before a lab's upgrade, only those from a day on await their histology."""
+
+    upgrade: int = 0
+    day: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -199,6 +225,8 @@ class Context:
     conversions: Sequence[Conversion] = ()
     events: Mapping[str, Sequence[Event]] = field(default_factory=dict)  # by ID, in order of time
     details: Mapping[str, Mapping[Detail, Sequence[Statement]]] = field(default_factory=dict)  # likewise
+    seen: Mapping[int, Seen] = field(default_factory=dict)  # by the change that recorded an event or closed a call
+    first_operations: FirstOperations = field(default_factory=FirstOperations)
 
 
 @dataclass(frozen=True)

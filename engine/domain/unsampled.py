@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Objects, any_in_group, known
-from engine.core.formatting import to_day
-from engine.domain.details import Detail
+from engine.core.formatting import DAYS_A_YEAR, to_day
+from engine.domain.details import FIRST_TEST_DAYS, LONGEST_DEFERRAL_YEARS, Detail
 from engine.domain.facts import Facts, resolve_facts
 from engine.domain.records import Entries, Records
 from engine.domain.visits import Visits, women_in_id_order
@@ -37,5 +37,12 @@ def unsampled(visits: Visits) -> Unsampled:
 
 
 def first_due_day(records: Records, patient_id: str) -> float:
-    stated = records.context.details.get(patient_id, {}).get(Detail.FIRST_DUE)
-    return to_day(dt.date.fromisoformat(stated[-1].value)) if stated else math.nan
+    """Give the day of her first test. One that a file set years ahead is a slip, so she is due as if it set none."""
+    if not (stated := records.context.details.get(patient_id, {}).get(Detail.FIRST_DUE)):
+        return math.nan
+    due, stated_on = to_day(dt.date.fromisoformat(stated[-1].value)), stated[-1].day
+    return stated_on + FIRST_TEST_DAYS if is_too_far_off(due, stated_on) else due
+
+
+def is_too_far_off(due: float, today: float) -> bool:
+    return due > today + LONGEST_DEFERRAL_YEARS * DAYS_A_YEAR

@@ -44,7 +44,13 @@ class Finding(StrEnum):
     ABNORMAL = "abnormal"
     REFERRAL = "referral"
     REVIEW = "review"
-    STOP = "stop"  # surgery, withdrawal, death or a diagnosis
+    STOP = "stop"  # surgery, death or a diagnosis
+    DECLINED = "declined"
+    TRANSFERRED = "transferred"
+    LOST = "lost"
+
+
+FINAL_FINDINGS = (Finding.REVIEW, Finding.STOP, Finding.DECLINED, Finding.TRANSFERRED, Finding.LOST)
 
 
 class Cause(StrEnum):

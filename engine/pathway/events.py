@@ -5,10 +5,13 @@ from engine.domain.records import REVIEWS, Event, EventKind
 
 PAUSES = (EventKind.PREGNANCY, EventKind.PAUSE)
 SCANS = (EventKind.SCAN_NORMAL, EventKind.SCAN_UNSATISFACTORY, EventKind.SCAN_ABNORMAL)
-STOPS = (EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH, EventKind.DIAGNOSIS)
+DEPARTURES = (EventKind.WITHDRAWAL, EventKind.TRANSFERRED, EventKind.LOST)  # from which she can come back
+STOPS = (EventKind.SURGERY, *DEPARTURES, EventKind.DEATH, EventKind.DIAGNOSIS)
+CLOSURES = (EventKind.DECLINED, EventKind.TRANSFERRED, EventKind.LOST)  # of a call that she will not be seen for here
 REFERRALS = (EventKind.REFERRED, EventKind.INVESTIGATING)
-CONTACTS = (EventKind.NOTE, EventKind.PHONED, EventKind.SCAN_BOOKED, EventKind.MISSED)  # none moves a call on
-REPORTED_EVENTS = (*SCANS, *REVIEWS, *REFERRALS)  # her report lists them
+PHONE_CALLS = (EventKind.TOLD, EventKind.NOT_REACHED, EventKind.PHONED)
+CONTACTS = (EventKind.NOTE, *PHONE_CALLS, EventKind.SCAN_BOOKED, EventKind.MISSED)  # none moves a call on
+REPORTED_EVENTS = (*SCANS, *REVIEWS, *REFERRALS, *CLOSURES)  # her report lists them
 EVENT_WORDS = {
     EventKind.SCAN_NORMAL: "Scan normal",
     EventKind.SCAN_UNSATISFACTORY: "Scan unsatisfactory",
@@ -18,6 +21,8 @@ EVENT_WORDS = {
     EventKind.INVESTIGATING: "Assessed, with more tests or surgery to come",
     EventKind.ASSESSED: "Assessed, back to routine",
     EventKind.NOTE: "Note",
+    EventKind.TOLD: "Told of her result",
+    EventKind.NOT_REACHED: "Not reached",
     EventKind.PHONED: "Phoned",
     EventKind.SCAN_BOOKED: "Scan booked",
     EventKind.MISSED: "Missed an appointment",
@@ -26,6 +31,9 @@ EVENT_WORDS = {
     EventKind.SURGERY: "Both ovaries removed",
     EventKind.WITHDRAWAL: "Withdrawn",
     EventKind.DEATH: "Died",
+    EventKind.DECLINED: "Declined the scan or assessment",
+    EventKind.TRANSFERRED: "Transferred to another service",
+    EventKind.LOST: "Lost to follow-up",
     EventKind.RESUME: "Recall resumed",
     EventKind.DIAGNOSIS: "Cancer diagnosed",
 }

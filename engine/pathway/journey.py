@@ -2,23 +2,40 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from engine.core.columns import Ints, Mask, any_in_group, is_among, known
-from engine.domain.facts import CASE, Facts
-from engine.domain.records import Event, EventKind, Records
+from engine.domain.facts import CASE, Facts, is_of_unknown_site
+from engine.domain.records import BY_HAND, Event, EventKind, Level, Records, Seen
 from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, Finding, Need
-from engine.pathway.events import STOPS
+from engine.pathway.events import DEPARTURES, STOPS
 from engine.triage.assessment import Assessments
+from engine.triage.critical import CA125, HE4
 from engine.triage.protocol import Category, Protocol
 from engine.triage.rules import Rules
+from engine.triage.worsening import is_worse, levels_at, levels_seen
 
 SCAN_PAIRING_DAYS = 14  # blood taken this soon after a scan belongs to the same repeat
+# A kind of event that is not here answers nothing.
+_FINDINGS = {
+    EventKind.SCAN_UNSATISFACTORY: Finding.UNSATISFACTORY,
+    EventKind.SCAN_ABNORMAL: Finding.ABNORMAL,
+    EventKind.REFERRED: Finding.REFERRAL,
+    EventKind.INVESTIGATING: Finding.REFERRAL,
+    EventKind.REVIEW: Finding.REVIEW,
+    EventKind.ASSESSED: Finding.REVIEW,
+    EventKind.DECLINED: Finding.DECLINED,
+    EventKind.TRANSFERRED: Finding.TRANSFERRED,
+    EventKind.LOST: Finding.LOST,
+    **dict.fromkeys((EventKind.SURGERY, EventKind.DEATH, EventKind.DIAGNOSIS), Finding.STOP),
+}
+ANSWERS = (EventKind.SCAN_NORMAL, *_FINDINGS)
 _NEED_OF_CATEGORY = np.array([Need.RESULT, Need.ROUTINE, Need.REPEAT, Need.SCAN, Need.ASSESSMENT])
 
 
@@ -41,6 +58,8 @@ class Sample(NamedTuple):
     is_history: bool  # it was loaded as already reported
     origins: tuple[int, ...]  # of its accepted entries; a call knows its sample by one of them
     filed_under: str
+    arrived_by: int  # the change that brought the latest of its entries
+    levels: Mapping[str, Level]
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,10 @@ class Journey:
     merged_by: int  # the latest change that merged another ID into hers, or 0
     first_due_day: float = math.nan  # if she has given no sample
     diagnosis_first_told: int = 0  # the change that did so, if her recall has ever been resumed
+    seen: Mapping[int, Seen] = field(default_factory=dict)  # by the change that recorded an event or closed a call
+    enrolled_anew_by: int = 0  # the latest change that enrolled an ID of hers with no sample, if she has been merged
+    without_histology: Sequence[Event] = ()  # her operations whose outcome nobody has recorded
+    has_cancer_of_unknown_site: bool = False
 
     def sample(self, origin: int | None) -> Sample | None:
         return next((sample for sample in self.samples if origin in sample.origins), None)
@@ -72,48 +95,81 @@ class Journey:
         return judged
 
     def finding(self, event: Event) -> Finding | None:
-        """Say what an event amounts to as an answer. A pause is none, nor a stop that is a clerk's or has ended."""
+        """Say what an event amounts to as an answer. A stop that is a clerk's, or has ended, is none."""
         if event.kind == EventKind.SCAN_NORMAL:
             judged = self.judged_with(event)
             return Finding.STILL_ELEVATED if judged and judged.category >= Category.ELEVATED else Finding.CLEAR
-        if event.kind in STOPS:
-            holds = event.may_answer and not self.has_ended(event) and not self.is_flagged_since(event)
-            return Finding.STOP if holds else None
-        return {
-            EventKind.SCAN_UNSATISFACTORY: Finding.UNSATISFACTORY,
-            EventKind.SCAN_ABNORMAL: Finding.ABNORMAL,
-            EventKind.REFERRED: Finding.REFERRAL,
-            EventKind.INVESTIGATING: Finding.REFERRAL,
-            EventKind.REVIEW: Finding.REVIEW,
-            EventKind.ASSESSED: Finding.REVIEW,
-        }.get(event.kind)
+        if event.kind in STOPS and (not event.may_answer or self.has_ended(event) or self.is_flagged_since(event)):
+            return None
+        return _FINDINGS.get(event.kind)
 
     def has_ended(self, event: Event) -> bool:
-        """Say whether recall has been resumed since a pause or a stop. Nobody ends a stop that is yet to be told."""
+        """Say whether a pause or a stop is over. Nobody resumes recall after a stop that is yet to be told."""
         later = self.events[self.events.index(event) + 1 :]
         told_by = self.diagnosis_first_told if event.kind == EventKind.DIAGNOSIS else event.key
-        return event.kind != EventKind.DEATH and any(
+        is_resumed = event.kind != EventKind.DEATH and any(
             each.kind == EventKind.RESUME and (event.kind not in STOPS or each.key > told_by) for each in later
         )
+        return is_resumed or (event.kind in DEPARTURES and self._has_come_back(event))
+
+    def _has_come_back(self, departure: Event) -> bool:
+        """Any sample finds a woman who was lost. Otherwise she must have come back under an ID since merged."""
+        later = [sample for sample in self.samples if sample.is_accepted and sample.time > departure.time]
+        if later and departure.kind == EventKind.LOST:
+            return True
+        has_other_id = any(sample.filed_under != departure.filed_under for sample in later)
+        return departure.key < self.merged_by and (has_other_id or self.enrolled_anew_by > departure.key)
 
     def is_flagged_since(self, event: Event) -> bool:
-        """Say whether she has a flag that was taken after the event, or that reached the lab after it was recorded."""
+        """Say whether she has a flag that was taken after the event, or that whoever recorded it did not see."""
         for sample in self.samples:
             is_later = not sample.time <= event.time
             least = Need.REPEAT if is_later or sample is self.samples[-1] else Need.SCAN
-            if sample.need >= least and (is_later or not was_known(sample.raised_by, event)):
+            if sample.need >= least and (is_later or not self.saw(event, sample)):
                 return True
         return False
 
+    def is_worse_since(self, change: int | None, sample: Sample | None) -> bool:
+        """Say whether a flagged sample's results are worse than those that a person saw at that change.
+
+        A higher category is not asked about here: it renews the sample's `raised_by`, and opens a call of its own.
+        """
+        if change is None or sample is None or sample.need == Need.ROUTINE:
+            return False
+        was = levels_seen(self.seen.get(change), sample.origins)
+        return was is not None and any(
+            is_worse(was.get(marker), now, self._critical_levels(marker, sample))
+            for marker, now in sample.levels.items()
+        )
+
+    def _critical_levels(self, marker: str, sample: Sample) -> list[float]:
+        rules = self.protocol.critical
+        if marker != HE4:
+            return [rules.ca125] if marker == CA125 else []
+        earlier = [each.levels[HE4].value for each in self.samples if each.visit < sample.visit and HE4 in each.levels]
+        return [rules.he4, rules.he4_times_median * median(earlier)] if earlier else [rules.he4]
+
+    def saw(self, event: Event, sample: Sample) -> bool:
+        """Say whether whoever recorded the event saw the sample as it is now, or no better."""
+        if event.kind == EventKind.DIAGNOSIS:  # which explains all that came before it
+            return True
+        return sample.raised_by < event.key and not self.is_worse_since(event.key, sample)
+
     def had_in_view(self, event: Event, call: Call) -> bool:
-        """Say whether whoever recorded the event could have known of the call."""
+        """Say whether whoever recorded the event could have known of the call, and saw its results as they are."""
+        if event.kind == EventKind.DIAGNOSIS:
+            return True
         is_her_record = event.filed_under == call.filed_under or event.key > self.merged_by
-        return event.kind == EventKind.DIAGNOSIS or (is_her_record and was_known(call.raised_by, event))
+        is_worse_now = self.is_worse_since(event.key, self.sample(call.sample))
+        return is_her_record and call.raised_by < event.key and not is_worse_now
 
+    def outgrown_answer(self, call: Call) -> Event | None:
+        """Find the latest answer to a call that no longer holds, because its results have become worse."""
+        answers = (each for each in reversed(self.events) if each.kind in ANSWERS and each.key > call.raised_by)
+        return next((each for each in answers if self.is_worse_since(each.key, self.sample(call.sample))), None)
 
-def was_known(change: int, event: Event) -> bool:
-    """Say whether the lab had a change when the event was recorded. A diagnosis explains all that came before it."""
-    return change < event.key or event.kind == EventKind.DIAGNOSIS
+    def as_seen_now(self) -> Seen:
+        return Seen({sample.origins[0]: sample.levels for sample in self.samples if sample.origins})
 
 
 def own_needs(assessed: Assessments) -> Ints:
@@ -126,20 +182,63 @@ def is_diagnosed(facts: Facts) -> Mask:
     return np.asarray((facts.outcome == CASE) & known(facts.diagnosis_day))
 
 
-def _with_diagnosis(events: Sequence[Event], facts: Facts, her: int, patient_id: str, is_dated: bool) -> list[Event]:
-    hers, day = list(events), float(facts.diagnosis_day[her])
-    if facts.outcome[her] == CASE and not math.isnan(day):
-        source, time = int(facts.diagnosis_source[her]), day if is_dated else math.inf
-        hers.append(Event(source, EventKind.DIAGNOSIS, day, time, math.nan, "", patient_id))
-    return sorted(hers, key=lambda event: event.time)
-
-
 def _diagnosis_first_told(records: Records, patient_id: str, day: float) -> int:
     """Files repeat a diagnosis, and its stage is added later: neither stops her recall a second time."""
     if math.isnan(day) or all(each.kind != EventKind.RESUME for each in records.context.events.get(patient_id, ())):
         return 0
     entries = records.entries
     return int(entries.source[(entries.diagnosis_day == day) & (entries.patient_id == patient_id)].min())
+
+
+def _without_histology(records: Records, patient_id: str) -> list[Event]:
+    """Only a person's record of her outcome counts: a file may call every woman a control until it is told better."""
+    events, first = records.context.events.get(patient_id, ()), records.context.first_operations
+    operations = [e for e in events if e.kind == EventKind.SURGERY and (e.key > first.upgrade or e.day >= first.day)]
+    if not operations:
+        return []
+    entries = records.entries
+    stated = (entries.patient_id == patient_id) & (entries.file_name == BY_HAND) & known(entries.outcome)
+    return [event for event in operations if event.key > entries.source[stated].max(initial=0)]
+
+
+def _enrolled_anew_by(records: Records, patient_id: str) -> int:
+    entries = records.entries.take(records.entries.patient_id == patient_id)
+    without_samples = set(entries.filed_under) - set(entries.filed_under[entries.is_visit])
+    return max((int(entries.source[entries.filed_under == each].min()) for each in without_samples), default=0)
+
+
+def _journey(
+    records: Records,
+    patient_id: str,
+    samples: Sequence[Sample],
+    facts: Facts,
+    her: int,
+    protocol: Protocol,
+    has_held_row: bool,
+    merged_by: int,
+) -> Journey:
+    """`her` is her place among the `facts`."""
+    events, day = list(records.context.events.get(patient_id, ())), float(facts.diagnosis_day[her])
+    is_unplaced = facts.outcome[her] == CASE and is_of_unknown_site(records, patient_id)
+    is_case = facts.outcome[her] == CASE and not is_unplaced
+    if is_case and not math.isnan(day):
+        is_dated = not samples or not all(math.isnan(sample.day) for sample in samples)
+        source, time = int(facts.diagnosis_source[her]), day if is_dated else math.inf
+        events.append(Event(source, EventKind.DIAGNOSIS, day, time, math.nan, "", patient_id))
+    return Journey(
+        patient_id,
+        samples,
+        sorted(events, key=lambda event: event.time),
+        protocol,
+        has_held_row,
+        merged_by,
+        first_due_day(records, patient_id),
+        _diagnosis_first_told(records, patient_id, day),
+        records.context.seen,
+        _enrolled_anew_by(records, patient_id) if merged_by else 0,
+        () if is_case else _without_histology(records, patient_id),
+        bool(is_unplaced),
+    )
 
 
 def journeys(
@@ -162,9 +261,12 @@ def journeys(
     is_eventful &= known(rows.patient_id)
     chosen = np.flatnonzero(is_eventful)
     origins: dict[int, tuple[int, ...]] = dict.fromkeys(chosen.tolist(), ())
+    arrivals = dict.fromkeys(origins, 0)
     theirs = np.append(is_eventful, False)[visits.of_entry] & ~entries.held
-    for visit, origin in zip(visits.of_entry[theirs].tolist(), entries.origin[theirs].tolist(), strict=True):
+    of_entries = (column[theirs].tolist() for column in (visits.of_entry, entries.origin, entries.source))
+    for visit, origin, source in zip(*of_entries, strict=True):
         origins[visit] += (origin,)
+        arrivals[visit] = max(arrivals[visit], source)
     columns = (
         *(column[chosen] for column in (rows.time, rows.day, rows.age, rows.accepted, assessed.complete)),
         *(column[chosen] for column in (assessed.category, needs, _NEED_OF_CATEGORY[assessed.managed_as])),
@@ -172,37 +274,27 @@ def journeys(
         *(column[rows.entry[chosen]] for column in (entries.file_hash, entries.is_history)),
     )
     filed_under = entries.filed_under[rows.entry[chosen]]
-    fields = zip(origins, *(column.tolist() for column in columns), origins.values(), filed_under, strict=True)
+    own = (origins.values(), filed_under, arrivals.values(), (levels_at(visits, visit) for visit in origins))
+    fields = zip(origins, *(column.tolist() for column in columns), *own, strict=True)
     by_woman: dict[str, list[Sample]] = {}
     for patient_id, sample in zip(rows.patient_id[chosen], map(Sample._make, fields), strict=True):
         by_woman.setdefault(patient_id, []).append(sample)
 
     protocols = {group: rules.protocol_for(group) for group in set(rows.risk_group[chosen])}
     for patient_id, samples in by_woman.items():
-        last, is_dated = samples[-1].visit, not all(math.isnan(sample.day) for sample in samples)
-        yield Journey(
-            patient_id,
-            samples,
-            _with_diagnosis(events.get(patient_id, ()), visits.facts, last, patient_id, is_dated),
+        last = samples[-1].visit
+        protocol, waits, merge = (
             protocols[rows.risk_group[last]],
             bool(rows.waiting[last]),
             merged_by.get(patient_id, 0),
-            diagnosis_first_told=_diagnosis_first_told(visits.records, patient_id, visits.facts.diagnosis_day[last]),
         )
+        yield _journey(visits.records, patient_id, samples, visits.facts, last, protocol, waits, merge)
     yield from _without_samples(visits, rules, merged_by)
 
 
 def _without_samples(visits: Visits, rules: Rules, merged_by: Mapping[str, int]) -> Iterator[Journey]:
-    women, events = unsampled(visits), visits.records.context.events
+    women = unsampled(visits)
     protocols = {group: rules.protocol_for(group) for group in set(women.facts.risk_group)}
     for her, patient_id in enumerate(women.patient_id):
-        yield Journey(
-            patient_id,
-            (),
-            _with_diagnosis(events.get(patient_id, ()), women.facts, her, patient_id, is_dated=True),
-            protocols[women.facts.risk_group[her]],
-            False,
-            merged_by.get(patient_id, 0),
-            first_due_day(visits.records, patient_id),
-            _diagnosis_first_told(visits.records, patient_id, women.facts.diagnosis_day[her]),
-        )
+        protocol, merge = protocols[women.facts.risk_group[her]], merged_by.get(patient_id, 0)
+        yield _journey(visits.records, patient_id, (), women.facts, her, protocol, False, merge)

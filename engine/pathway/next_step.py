@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from engine.core.formatting import long_date
 from engine.domain.records import REVIEWS, Event, EventKind
-from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding, Need
+from engine.pathway.calls import FINAL_FINDINGS, Call, CallFor, CallState, Cause, Finding, Need
 from engine.pathway.events import PAUSES, SCANS, STOPS, event_and_date
-from engine.pathway.journey import Journey, Sample, was_known
+from engine.pathway.journey import Journey, Sample
 from engine.pathway.transitions import call_for_result
 
 AWAITED = {Need.SCAN: "scan", Need.ASSESSMENT: "clinical assessment"}
+HISTOLOGY_DAYS = 28  # after her operation
+_PUT_OFF = {Need.ROUTINE: "routine test", Need.REPEAT: "repeat test", Need.RESULT: "new test", Need.SCAN: "scan"}
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,13 @@ class NextStep:
     has_repeat: bool = False  # she awaits a scan, and the blood test that goes with it has been done
     is_referred: bool = False
     booked_day: float = math.nan  # of the scan that she awaits
+    answer: str = ""  # the kind of event that last dealt with her latest result, if one has
+    test_due_day: float = math.nan  # of a blood test that the lab is owed beside this step
+    histology_due_day: float = math.nan
 
 
 def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
-    """Work out what she needs. No stop hides an open call, and only a clinician's pause puts off a scan in view."""
+    """Work out what she needs. Nothing hides an open call, and an open call hides neither a test nor her histology."""
     awaited = [call for call in calls if call.is_open] + _held_flags(journey)
     step = _meeting_a_call(journey, awaited) if awaited else _next_blood_test(journey, calls)
 
@@ -36,34 +41,73 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
         return step.need == Need.ROUTINE or (covers_calls and not journey.is_flagged_since(event))
 
     stop, pause = _in_force(journey, STOPS), _in_force(journey, PAUSES)
-    is_stopped = stop is not None and not awaited and holds(stop)
+    is_stopped, is_paused = stop is not None and not awaited and holds(stop), pause is not None and holds(pause)
     if journey.has_held_row and (step.need < Need.RESULT or is_stopped):
-        return NextStep(Need.RESULT, math.nan, is_stopped=stop is not None)
-    if stop and is_stopped:
-        return NextStep(Need.STOPPED, math.nan, f"{event_and_date(stop)}: recall is stopped.", is_stopped=True)
-    may_wait = pause is not None and step.need < (Need.ASSESSMENT if pause.may_answer else Need.SCAN)
-    if pause and may_wait and holds(pause) and not step.due_day >= pause.until:
-        words = f"{event_and_date(pause)}: recall is put off. Next: {step.need.word.lower()}."
-        return replace(step, due_day=pause.until, words=words, paused_until=pause.until, is_stopped=stop is not None)
-    if stop:
-        words, why = step.words or f"{journey.samples[-1].action}.", event_and_date(stop)
-        if awaited and not stop.may_answer:
-            return replace(step, words=f"{words} Recall is stopped ({why}); a clinician must answer.", is_stopped=True)
-        return replace(step, words=f"{words} This came after recall was stopped ({why}).", is_stopped=True)
-    return step
+        step = NextStep(Need.RESULT, math.nan)
+    elif stop and is_stopped:
+        step = NextStep(Need.STOPPED, math.nan, f"{event_and_date(stop)}: recall is stopped.")
+    else:
+        step = _during_a_pause(journey, step, pause) if pause and is_paused else step
+        step = _despite_a_stop(journey, step, stop, bool(awaited)) if stop else step
+    if not stop and step.need >= Need.RESULT:
+        step = replace(step, test_due_day=_test_beside(journey, calls, step, pause if is_paused else None))
+    return _with_histology(journey, replace(step, is_stopped=stop is not None))
+
+
+def _in_words(journey: Journey, step: NextStep) -> str:
+    return step.words or f"{journey.samples[-1].action}."
+
+
+def _during_a_pause(journey: Journey, step: NextStep, pause: Event) -> NextStep:
+    """A pause puts off her blood tests; a scan only if a clinician chose that; and an assessment never."""
+    if step.due_day >= pause.until:
+        return step
+    if step.need >= (Need.ASSESSMENT if pause.puts_off_scan else Need.SCAN):
+        kept = f"Her pause ({event_and_date(pause)}) does not put off the {AWAITED[step.need]}."
+        return replace(step, words=f"{_in_words(journey, step)} {kept}")
+    was_due = "" if math.isnan(step.due_day) else f", which was due {long_date(step.due_day)},"
+    words = f"{event_and_date(pause)}: her {_PUT_OFF[step.need]}{was_due} is put off."
+    return replace(step, due_day=pause.until, words=words, paused_until=pause.until)
+
+
+def _despite_a_stop(journey: Journey, step: NextStep, stop: Event, is_called: bool) -> NextStep:
+    words, why = _in_words(journey, step), event_and_date(stop)
+    if is_called and (stop.kind == EventKind.WITHDRAWAL or not stop.may_answer):
+        return replace(step, words=f"{words} Recall is stopped ({why}); a clinician must answer.")
+    return replace(step, words=f"{words} This came after recall was stopped ({why}).")
+
+
+def _test_beside(journey: Journey, calls: Sequence[Call], step: NextStep, pause: Event | None) -> float:
+    """Give the day of her next blood test, unless the step asks for one by then."""
+    accepted = [sample for sample in journey.samples if sample.is_accepted]
+    test = _next_blood_test(replace(journey, samples=accepted), calls)
+    due = test.due_day
+    if accepted and (test.need == Need.RESULT or (step.need == Need.ASSESSMENT and accepted[-1].need >= Need.SCAN)):
+        due = journey.protocol.normal.due_after(accepted[-1].day)
+    due = max(due, pause.until) if pause else due
+    asks_for_one = step.need == Need.SCAN and not step.has_repeat
+    return math.nan if asks_for_one and due >= step.due_day else due
+
+
+def _with_histology(journey: Journey, step: NextStep) -> NextStep:
+    if not journey.without_histology:
+        return step
+    due = min(operation.day for operation in journey.without_histology) + HISTOLOGY_DAYS
+    words = f"{_in_words(journey, step)} Her histology is awaited: record her outcome by {long_date(due)}."
+    return replace(step, words=words, histology_due_day=due)
 
 
 def is_urgent(journey: Journey, calls: Sequence[Call], held_severe_since: int | None) -> bool:
     """Say whether she has a Severe result that is unanswered, and that nobody has recorded telling anyone of.
 
-    `held_severe_since` is the change that brought a held row that makes her Severe, if one does. A phone call
-    from before her sample, or about another ID that has since been merged with hers, told nobody of it.
+    `held_severe_since` is the change that brought a held row that makes her Severe, if one does. Nobody was told of
+    it before her sample, or under another ID that has since been merged with hers, or while it was much lower.
     """
-    phoned = [event for event in journey.events if event.kind == EventKind.PHONED]
-    if held_severe_since is not None and all(event.key < held_severe_since for event in phoned):
+    told = [event for event in journey.events if event.kind == EventKind.TOLD]
+    if held_severe_since is not None and all(event.key < held_severe_since for event in told):
         return True
     return any(
-        not any(call.time <= event.time and journey.had_in_view(event, call) for event in phoned)
+        not any(call.time <= event.time and journey.had_in_view(event, call) for event in told)
         for call in calls
         if call.state == CallState.OPEN and call.need == Need.ASSESSMENT and call.cause == Cause.RESULT
     )
@@ -75,15 +119,16 @@ def _in_force(journey: Journey, kinds: Sequence[EventKind]) -> Event | None:
     return next((event for event in events if event.kind == EventKind.DEATH), events[-1] if events else None)
 
 
-def _covers(event: Event, sample: Sample) -> bool:
-    return sample.time <= event.time and (sample.need == Need.ROUTINE or was_known(sample.raised_by, event))
+def _covers(journey: Journey, event: Event, sample: Sample) -> bool:
+    return sample.time <= event.time and (sample.need == Need.ROUTINE or journey.saw(event, sample))
 
 
 def _held_flags(journey: Journey) -> list[Call]:
     """A flagged row that is held back may not be hers, so it opens no call. Until it is settled, it counts as one."""
     flags = [sample for sample in journey.samples if not sample.is_accepted and sample.need >= Need.SCAN]
-    answers = [event for event in journey.events if flags and journey.finding(event) in (Finding.REVIEW, Finding.STOP)]
-    return [call_for_result(flag, flag.raised_by) for flag in flags if not any(_covers(a, flag) for a in answers)]
+    answers = [event for event in journey.events if flags and journey.finding(event) in FINAL_FINDINGS]
+    unanswered = [flag for flag in flags if not any(_covers(journey, answer, flag) for answer in answers)]
+    return [call_for_result(flag, flag.raised_by) for flag in unanswered]
 
 
 def _meeting_a_call(journey: Journey, awaited: Sequence[Call]) -> NextStep:
@@ -122,6 +167,8 @@ def _why(journey: Journey, call: Call, has_repeat: bool) -> str:
     what = AWAITED[call.need]
     if call.state == CallState.CAUSE_GONE:
         return f"The {what} is still awaited, though what called for it has changed: arrange it, or close the call."
+    if answer := journey.outgrown_answer(call):
+        return f"Her result is worse than when it was answered ({event_and_date(answer)}): arrange the {what} now."
     if call.cause == Cause.CARRIED_OVER:
         return f"Arrange the {what} that she was listed for before the lab was upgraded."
     if scan := journey.event(call.scan):
@@ -150,13 +197,15 @@ def _next_blood_test(journey: Journey, calls: Sequence[Call]) -> NextStep:
     scored = [sample for sample in journey.samples if sample.is_complete]
     answers = {call.answered_by for call in calls if call.state == CallState.ANSWERED}
     for event in reversed(journey.events):
-        if event.kind in REVIEWS and _covers(event, latest):
-            due = routine.due_after(scored[-1].day if scored else event.day)
-            return NextStep(Need.ROUTINE, due if math.isnan(event.until) else event.until, f"{event_and_date(event)}.")
+        if event.kind in REVIEWS and _covers(journey, event, latest):
+            due = routine.due_after(scored[-1].day if scored else event.day) if math.isnan(event.until) else event.until
+            return NextStep(Need.ROUTINE, due, f"{event_and_date(event)}.", answer=event.kind.value)
+        if event.kind == EventKind.DECLINED and _covers(journey, event, latest):
+            return _after_declining(journey, event)
         is_clear = event.key in answers and journey.finding(event) == Finding.CLEAR
         if is_clear and latest.is_complete and journey.judged_with(event) is latest:
             words = f"{event_and_date(event)}: back to routine screening."
-            return NextStep(Need.ROUTINE, routine.due_after(latest.day), words)
+            return NextStep(Need.ROUTINE, routine.due_after(latest.day), words, answer=event.kind.value)
     if latest.is_complete and latest.need < Need.SCAN:
         return NextStep(Need(latest.need), latest.due_day)
     if latest.is_complete:
@@ -164,3 +213,13 @@ def _next_blood_test(journey: Journey, calls: Sequence[Call]) -> NextStep:
     if latest.need_of_action >= Need.SCAN:
         return NextStep(Need.RESULT, latest.day, "Her latest visit has no full risk: repeat the blood test.")
     return NextStep(Need.RESULT, latest.due_day)
+
+
+def _after_declining(journey: Journey, declined: Event) -> NextStep:
+    """Nobody has found out why she was flagged, so she is not returned to routine unless her blood has settled."""
+    latest, protocol = journey.samples[-1], journey.protocol
+    need, due = Need(latest.need), latest.due_day
+    if need > Need.REPEAT:
+        need, due = Need.REPEAT, min(protocol.elevated.due_after(declined.day), protocol.normal.due_after(latest.day))
+    words = f"{event_and_date(declined)}: offer her the next blood test."
+    return NextStep(need, due if math.isnan(declined.until) else declined.until, words, answer=declined.kind.value)

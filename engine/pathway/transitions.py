@@ -5,14 +5,14 @@ only `PATHWAY` moves it on, and each row of that starts from something that a pe
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.core.formatting import DAYS_A_YEAR
 from engine.domain.records import Event
-from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding, Need
-from engine.pathway.events import SCANS
+from engine.pathway.calls import FINAL_FINDINGS, Call, CallFor, CallState, Cause, Finding, Need
+from engine.pathway.events import SCANS, STOPS
 from engine.pathway.journey import Journey, Sample
 
 HISTORY_YEARS = 0.5
@@ -26,19 +26,15 @@ PATHWAY: dict[tuple[CallFor | None, Finding], CallFor | None] = {
     (CallFor.SCAN,        Finding.UNSATISFACTORY): CallFor.SECOND_SCAN,
     (CallFor.SCAN,        Finding.ABNORMAL):       CallFor.ASSESSMENT,
     (CallFor.SCAN,        Finding.REFERRAL):       CallFor.ASSESSMENT,
-    (CallFor.SCAN,        Finding.REVIEW):         NO_CALL,
-    (CallFor.SCAN,        Finding.STOP):           NO_CALL,
 
     (CallFor.SECOND_SCAN, Finding.CLEAR):          NO_CALL,
     (CallFor.SECOND_SCAN, Finding.STILL_ELEVATED): CallFor.ASSESSMENT,
     (CallFor.SECOND_SCAN, Finding.UNSATISFACTORY): CallFor.ASSESSMENT,
     (CallFor.SECOND_SCAN, Finding.ABNORMAL):       CallFor.ASSESSMENT,
     (CallFor.SECOND_SCAN, Finding.REFERRAL):       CallFor.ASSESSMENT,
-    (CallFor.SECOND_SCAN, Finding.REVIEW):         NO_CALL,
-    (CallFor.SECOND_SCAN, Finding.STOP):           NO_CALL,
 
-    (CallFor.ASSESSMENT,  Finding.REVIEW):         NO_CALL,  # no scan answers it
-    (CallFor.ASSESSMENT,  Finding.STOP):           NO_CALL,
+    # A review, a stop, or that she has declined, is transferred or is lost. Nothing else answers an assessment.
+    **{(awaited, finding): NO_CALL for awaited in CallFor for finding in FINAL_FINDINGS},
 
     (NO_CALL,             Finding.UNSATISFACTORY): CallFor.SECOND_SCAN,
     (NO_CALL,             Finding.ABNORMAL):       CallFor.ASSESSMENT,
@@ -47,28 +43,62 @@ PATHWAY: dict[tuple[CallFor | None, Finding], CallFor | None] = {
 # fmt: on
 
 
+@dataclass(frozen=True)
+class Occasion:
+    """What sort of change moves her calls on, which says how it treats old results."""
+
+    today: float
+    loads_history: bool  # results that were reported and dealt with before
+    is_amendment: bool  # by a person, so whatever it raises is news, however old
+    may_recast_history: bool  # she has only history, and nobody has acted on it
+
+
 def advance(
     journey: Journey,
     calls: Sequence[Call],
     change: int,
     raised: Collection[int],
     first_graded: Collection[int],
-    history_loaded_on: float | None = None,
+    occasion: Occasion | None = None,
 ) -> list[Call]:
     """Bring her calls up to date after a change. They keep their order, and new ones follow them.
 
     `raised` are the visits whose own category the change raised, and `first_graded` those that had no full risk before.
-    `history_loaded_on` is today, if the change loads results that were reported and dealt with before.
     """
-    calls = [_reconsidered(journey, call) for call in calls]
-    long_past = set[int]() if history_loaded_on is None else _long_past(journey, history_loaded_on)
-    calls = [_unless_long_past(journey, call, long_past, change) for call in calls]
+    calls, past = [_reconsidered(journey, call) for call in calls], set[int]()
+    if occasion and occasion.may_recast_history and not journey.events:
+        calls = _recast(journey, calls, change)
+    if occasion and occasion.loads_history:
+        past = _long_past(journey, occasion.today)
+        calls = [_unless_long_past(journey, call, past, change) for call in calls]
+    if occasion and raised and not occasion.is_amendment:
+        past |= _past_though_rescored(journey, calls, change, occasion.today)
     for sample in _new_flags(journey, calls, raised, first_graded):
-        if sample.visit not in long_past:
+        if sample.visit not in past:
             calls.append(call_for_result(sample, change))
     for event in journey.events:
         calls = _after_event(journey, calls, event, is_new=event.key == change)
     return calls
+
+
+def _past_though_rescored(journey: Journey, calls: Sequence[Call], change: int, today: float) -> set[int]:
+    """The visits that would have raised no call, had the lab known all that it now does of her when they came."""
+    earlier = {sample.visit for sample in journey.samples if sample.arrived_by != change}
+    return earlier & (_long_past(journey, today) | _history(journey, calls, earlier))
+
+
+def _recast(journey: Journey, calls: Sequence[Call], change: int) -> list[Call]:
+    """Give her the calls that her history would have raised, had the register come before it."""
+    kept, new = list(calls), []
+    for place, call in enumerate(calls):
+        sample = journey.sample(call.sample) if call.is_open and call.cause == Cause.RESULT else None
+        if sample and sample.is_history and sample.is_complete and sample.arrived_by != change:
+            if sample.need != call.need:
+                kept[place] = replace(call, state=CallState.WITHDRAWN, answered_by=change)
+                new += [call_for_result(sample, change)] if sample.need >= Need.SCAN else []
+            else:
+                kept[place] = replace(call, due_day=sample.due_day)
+    return kept + new
 
 
 def call_for_result(sample: Sample, raised_by: int) -> Call:
@@ -103,12 +133,12 @@ def _cause_stands(journey: Journey, call: Call) -> bool:
 
 
 def _answer_stands(journey: Journey, call: Call) -> bool:
-    """It does not if it has been retracted, if a stop has ended, or if the blood behind a clear scan has risen."""
+    """It does not if it has been retracted, if a stop has ended, or if the results that it was given on are worse."""
     event = journey.event(call.answered_by)
-    if event is None:
+    if event is None or journey.is_worse_since(event.key, journey.sample(call.sample)):
         return False
-    if call.answer == Finding.STOP:
-        return journey.finding(event) == Finding.STOP and call.time <= event.time
+    if event.kind in STOPS:
+        return journey.finding(event) == call.answer and call.time <= event.time
     return call.answer != Finding.CLEAR or journey.finding(event) == Finding.CLEAR
 
 
@@ -117,7 +147,7 @@ def _reconsidered(journey: Journey, call: Call) -> Call:
     has_cause = _cause_stands(journey, call)
     stays_shut = {
         CallState.WITHDRAWN: True,
-        CallState.CLOSED: not has_cause,
+        CallState.CLOSED: not (has_cause or journey.is_worse_since(call.answered_by, journey.sample(call.sample))),
         CallState.ANSWERED: call.state == CallState.ANSWERED and _answer_stands(journey, call),
     }
     if stays_shut.get(call.state):

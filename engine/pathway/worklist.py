@@ -1,7 +1,7 @@
 """Each woman's latest standing and need, searched and sorted for the window."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import repeat
@@ -13,7 +13,10 @@ from engine.core.columns import Array, Floats, Ints, Mask, Objects, known, map_d
 from engine.core.formatting import DateFormat, fold, spelling_key, to_date, written_date
 from engine.domain.records import Blankable
 from engine.pathway.calls import Need
+from engine.triage.standing import Standing
 
+BOOKING_DAYS = 42  # a scan that is booked for later than this, after it is due, is not in hand
+_OF_A_STEP = ("need", "due_day", "booked_day", "has_repeat", "action", "pathway")
 _WRITTEN_DATE = re.compile(r"\d{1,4}(?:st|nd|rd|th)?[-/. ]+\w{1,9}[-/. ]+\d{1,4}")
 
 
@@ -44,16 +47,22 @@ class Worklist(Blankable):
     day: Floats
     marker: Objects  # the first in the catalogue that she has had measured
     result: Objects  # of that, at her latest visit
+    level: Floats  # that result as a number, if it is one
+    risk_group: Objects
     risk: Floats
     due_day: Floats
     paused_until: Floats
     booked_day: Floats
+    test_due_day: Floats  # of a blood test that is owed beside what she needs
+    histology_due_day: Floats
     need: Ints
     urgency: Ints
     is_urgent: Mask  # she is Severe, and nobody has been told
     is_stopped: Mask
     is_referred: Mask
     has_repeat: Mask
+    is_outside_ages: Mask  # for which a risk is given
+    answer: Objects  # the kind of event that last dealt with her latest result
     cause_gone: Mask  # she has an open call whose cause has gone
     rules_id: Ints
     sign_off: Ints
@@ -84,11 +93,26 @@ class Worklist(Blankable):
 
     def to_do(self, today: float) -> Mask:
         """Say who needs something of the lab today: a signature, a decision, an arrangement, or chasing for a flag."""
-        is_in_hand = (self.booked_day >= today) & (self.need == Need.SCAN) | (self.paused_until > today)
+        is_booked_soon = (self.booked_day >= today) & (self.booked_day <= np.fmax(self.due_day, today) + BOOKING_DAYS)
+        is_booked = is_booked_soon & (self.need == Need.SCAN) & ~(self.test_due_day < today)
+        is_in_hand = is_booked | (self.paused_until > today)
         is_flagged = (self.need >= Need.RESULT) | ((self.need == Need.REPEAT) & (self.due_day < today))
-        return np.asarray(self.is_urgent | self.is_draft | self.waiting | self.cause_gone | (is_flagged & ~is_in_hand))
+        is_to_settle = self.is_draft | self.waiting | self.cause_gone | (self.histology_due_day < today)
+        return np.asarray(self.is_urgent | is_to_settle | (is_flagged & ~is_in_hand))
+
+    def as_blood_tests(self, chosen: Mask) -> "Worklist":
+        """Give the rows with those `chosen` showing the test that is owed beside what they need, in its place."""
+        shown = replace(self, **{name: getattr(self, name).copy() for name in _OF_A_STEP})
+        for her in np.flatnonzero(chosen).tolist():
+            shown.pathway[her] = f"Take her blood test, which is due too. {self.pathway[her] or self.action[her]}"
+        shown.need[chosen] = np.where(self.standing[chosen] > Standing.NORMAL, Need.REPEAT, Need.ROUTINE)
+        shown.due_day[chosen], shown.booked_day[chosen] = self.test_due_day[chosen], np.nan
+        shown.has_repeat[chosen], shown.action[chosen] = False, ""
+        return shown
 
     def need_word(self, her: int) -> str:
+        if self.need[her] == Need.STOPPED and known(self.histology_due_day[her : her + 1])[0]:
+            return "Histology"
         if self.has_repeat[her]:
             return "Scan"
         is_first = self.need[her] == Need.ROUTINE and self.sign_off[her] == SignOff.NO_RESULT

@@ -6,6 +6,7 @@ from engine.pathway.worklist import Worklist
 from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.standing import Standing
 
+NOTICE_DAYS = 28
 # A protocol's action counts from her sample, which misleads once its time has run out.
 _WHEN_OVERDUE = {
     Need.ROUTINE: "Take her routine blood test now",
@@ -45,7 +46,15 @@ def days_late(women: Worklist, her: int, today: float) -> int:
     return int(late) if late > 0 and women.need[her] != Need.STOPPED else 0
 
 
-def what_to_do(women: Worklist, her: int, today: float, style: DateFormat) -> str:
+def blood_test_beside(women: Worklist, her: int, today: float, style: DateFormat) -> str:
+    """Tell of a blood test that is owed beside what she needs, once it is near."""
+    due = women.test_due_day[her]
+    if not due <= today + NOTICE_DAYS or due == women.due_day[her]:
+        return ""
+    return f"Her next blood test {'has been due since' if due < today else 'is due on'} {written_date(due, style)}."
+
+
+def _main_step(women: Worklist, her: int, today: float, style: DateFormat) -> str:
     need = Need(women.need[her])
     if women.waiting[her] and need == Need.RESULT:
         return SETTLE_HELD_ROW
@@ -62,6 +71,11 @@ def what_to_do(women: Worklist, her: int, today: float, style: DateFormat) -> st
     return words
 
 
+def what_to_do(women: Worklist, her: int, today: float, style: DateFormat) -> str:
+    words, test = _main_step(women, her, today, style), blood_test_beside(women, her, today, style)
+    return f"{words.removesuffix('.')}. {test}" if test else words
+
+
 def short_action(women: Worklist, her: int, today: float, style: DateFormat) -> str:
     need, late = Need(women.need[her]), days_late(women, her, today)
     if women.is_urgent[her]:
@@ -72,6 +86,8 @@ def short_action(women: Worklist, her: int, today: float, style: DateFormat) -> 
         return "Referred: assessment awaited" if women.is_referred[her] else "Refer for assessment now"
     if women.waiting[her] and need == Need.RESULT:
         return "Settle her held row"
+    if need == Need.STOPPED and (due := written_date(women.histology_due_day[her], style)):
+        return f"Record her histology, due {due}"
     if women.paused_until[her] > today:
         return f"Paused until {written_date(women.paused_until[her], style)}"
     if booked := written_date(women.booked_day[her], style):

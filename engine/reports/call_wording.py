@@ -23,7 +23,10 @@ _ANSWERS = {
     Finding.ABNORMAL: "an abnormal scan",
     Finding.REFERRAL: "a referral",
     Finding.REVIEW: "a review or an assessment",
-    Finding.STOP: "a stop or a diagnosis",
+    Finding.STOP: "her operation, diagnosis or death",
+    Finding.DECLINED: "her declining it",
+    Finding.TRANSFERRED: "her transfer to another service",
+    Finding.LOST: "her loss to follow-up",
 }
 _STATES = {
     CallState.OPEN: "Open",

@@ -20,6 +20,7 @@ class LetterKind(StrEnum):
     RESULT = "result"
     INVITATION = "invitation"
     REMINDER = "reminder"
+    NOT_REACHED = "not-reached"  # to her GP alone
 
 
 # By the name of each wording: what it is for, and the heading over it.

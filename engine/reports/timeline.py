@@ -15,7 +15,7 @@ from engine.reports.patient import VisitLine
 
 _EVENT_TONES = {
     **dict.fromkeys((EventKind.SCAN_ABNORMAL, *REFERRALS), "severe"),
-    **dict.fromkeys((EventKind.SCAN_UNSATISFACTORY, EventKind.MISSED), "elevated"),
+    **dict.fromkeys((EventKind.SCAN_UNSATISFACTORY, EventKind.MISSED, EventKind.NOT_REACHED), "elevated"),
 }
 
 
@@ -54,6 +54,8 @@ def event_lines(events: Sequence[Event], trail: Mapping[int, AuditRecord], style
             title += f" at {clock}"
         if until:
             title += f" for {until}" if event.kind == EventKind.SCAN_BOOKED else f"; next due {until}"
+        if event.puts_off_scan:
+            title += "; her scan is put off too"
         text, tone = _sentences(event.note, _by(trail.get(event.key))), _EVENT_TONES.get(event.kind, "")
         yield TimelineLine(math.floor(event.day), event.key, written_date(event.day, style), title, text, tone)
 

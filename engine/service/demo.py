@@ -96,7 +96,7 @@ def build_demo(folder: Path, progress: Progress, women: int = 240) -> Lab:
     progress("Following up", 0.8)
     urgent = urgent_women(lab)
     for her, sampled in zip(urgent.patient_id, urgent.day.tolist(), strict=True):
-        record_event(lab, [her], EventKind.PHONED, sampled + NEXT_MORNING, silent, note="Her GP")
+        record_event(lab, [her], EventKind.TOLD, sampled + NEXT_MORNING, silent, note="Her GP")
     _follow_up(lab, results["patient_id"][is_new])
     _import(lab, folder / "simulated-results.csv", results, is_new, False, progress)
     _enrol_some(lab, women)

@@ -18,7 +18,9 @@ from engine.importing.cell_parsers.words import is_blank
 from engine.importing.incoming import DEATH, WITHDRAWAL
 from engine.importing.layout.unsettled_columns import weighty_meaning
 from engine.importing.options import SET_ASIDE
+from engine.pathway.events import STOPS
 from engine.service.imports.known_columns import MetColumn, unsettled_files
+from engine.store.activity import latest_outcomes
 from engine.store.details import unchecked_reports
 from engine.store.events import read_events
 from engine.store.met_columns import kept_rows
@@ -28,7 +30,7 @@ from engine.store.register import Women
 # What each report says may have happened, and the events by which a person has dealt with it.
 _REPORTS = {
     Detail.SAID_DEAD: ("died", (EventKind.DEATH,)),
-    Detail.SAID_LEFT: ("withdrawn", (EventKind.WITHDRAWAL, EventKind.DEATH, EventKind.RESUME)),
+    Detail.SAID_LEFT: ("withdrawn", (*STOPS, EventKind.RESUME)),
     Detail.SAID_DIAGNOSED: ("been diagnosed", (EventKind.DEATH, EventKind.RESUME)),
 }
 
@@ -69,9 +71,11 @@ def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
 
 def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
     reports = unchecked_reports(connection, women)
-    events = read_events(connection, women) if reports else {}
+    events, outcomes = (read_events(connection, women), latest_outcomes(connection, women)) if reports else ({}, {})
     for her, change, day, statement in reports:
         what, answers = _REPORTS[statement.detail]
+        if statement.detail == Detail.SAID_DIAGNOSED and outcomes.get(her, 0) > change:
+            continue
         if not any(event.kind in answers and event.key > change for event in events.get(her, ())):
             why = f"She may have {what}: {statement.value}. Record that, or that it is a mistake."
             yield her, Wait(day, why, Stops.EVERY_LETTER)

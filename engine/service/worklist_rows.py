@@ -14,12 +14,14 @@ from engine.pathway.events import REFERRALS, REPORTED_EVENTS
 from engine.pathway.journey import Journey, own_needs
 from engine.pathway.next_step import NextStep, is_urgent, next_step
 from engine.pathway.worklist import SignOff, Worklist
-from engine.store import other_cells, reports
+from engine.store import audit, other_cells, reports
+from engine.store.permissions import Permission
 from engine.store.register import Women
 from engine.store.risks import StoredRisks
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing, standings
 
+DAYS_TO_SETTLE = 7
 # What she needs sets her place: a flag that has been dealt with sinks, and a scan still awaited does not.
 _URGENCY_OF_NEED = np.array(
     [0, Standing.NORMAL, Standing.INTERMEDIATE, Standing.UNRESOLVED, Standing.ELEVATED, Standing.SEVERE]
@@ -62,11 +64,22 @@ def _bases(visits: Visits, added_by: Ints, last: Ints, told: Mapping[str, str]) 
     )
 
 
-def _is_history(visits: Visits, last: Ints, raised_by: Ints, told: Mapping[str, str]) -> Mask:
-    """Her latest result came as history, and nothing has happened since that a report should tell of."""
+def _is_history(
+    connection: sa.Connection, visits: Visits, last: Ints, raised_by: Ints, told: Mapping[str, str]
+) -> Mask:
+    """Her latest result came as history, and nothing has happened since that a report should tell of.
+
+    What the register says of her is no such thing, since it may as well have come before her history.
+    """
     entries, rows = visits.records.entries, visits.rows.take(last)
-    is_as_loaded = entries.is_history[rows.entry] & np.isin(raised_by, entries.source[entries.is_history])
-    return is_as_loaded & ~rows.waiting & ~is_among(rows.patient_id, filter(told.get, told))
+    is_as_loaded = entries.is_history[rows.entry]
+    if len(raised := np.flatnonzero(is_as_loaded & ~np.isin(raised_by, entries.source[entries.is_history]))):
+        is_new = entries.is_visit & ~entries.is_history
+        new_results = set(zip(entries.patient_id[is_new], entries.source[is_new].tolist(), strict=True))
+        amendments = audit.made_with(connection, set(raised_by[raised].tolist()), Permission.AMEND)
+        for her, change in zip(raised.tolist(), raised_by[raised].tolist(), strict=True):
+            is_as_loaded[her] = change not in amendments and (rows.patient_id[her], change) not in new_results
+    return np.asarray(is_as_loaded & ~rows.waiting & ~is_among(rows.patient_id, filter(told.get, told)))
 
 
 def _sign_offs(connection: sa.Connection, women: Women, patient_ids: Objects, bases: Objects, is_history: Mask) -> Ints:
@@ -79,11 +92,13 @@ def _sign_offs(connection: sa.Connection, women: Women, patient_ids: Objects, ba
 
 def _latest_results(visits: Visits, last: Ints) -> dict[str, Array]:
     marker, result = repeated("", len(last)), repeated("", len(last))
+    level = np.full(len(last), np.nan)
     for name in [each.name for each in visits.catalogue.markers if each.name in visits.results and len(last)][::-1]:
         reported = visits.results[name].reported
         has_had = np.logical_or.reduceat(known(reported), visits.starts[:-1])
         marker[has_had], result[has_had] = name, reported[last[has_had]]
-    return {"marker": marker, "result": result}
+        level[has_had] = visits.results[name].value[last[has_had]]
+    return {"marker": marker, "result": result, "level": level}
 
 
 def _sample_ids(visits: Visits, patient_ids: Objects) -> Objects:
@@ -99,8 +114,10 @@ def _of_the_sampled(
 ) -> Worklist:
     last, standing = standings(visits, risks, rules)
     rows, latest = visits.rows.take(last), risks.take(last)
-    basis, is_history = _bases(visits, risks.added_by, last, told), _is_history(visits, last, latest.raised_by, told)
-    own = {name: getattr(rows, name) for name in ("patient_id", "name", "waiting", "birth_day", "age", "day")}
+    basis = _bases(visits, risks.added_by, last, told)
+    is_history = _is_history(connection, visits, last, latest.raised_by, told)
+    names = ("patient_id", "name", "waiting", "birth_day", "age", "day", "risk_group")
+    own = {name: getattr(rows, name) for name in names}
     return Worklist.of(
         len(last),
         **own,
@@ -108,6 +125,7 @@ def _of_the_sampled(
         sample_ids=_sample_ids(visits, rows.patient_id),
         standing=standing,
         risk=np.where(latest.complete & ~rows.waiting, latest.risk, np.nan),
+        is_outside_ages=known(rows.age) & ~known(latest.prior) & ~latest.complete,
         need=own_needs(latest),
         due_day=latest.due_day,
         sign_off=_sign_offs(connection, women, rows.patient_id, basis, is_history),
@@ -124,6 +142,7 @@ def _of_the_unsampled(visits: Visits) -> Worklist:
         patient_id=women.patient_id,
         name=women.facts.name,
         birth_day=women.facts.birth_day,
+        risk_group=women.facts.risk_group,
         standing=np.full(count, Standing.NO_RESULT),
         sign_off=np.full(count, SignOff.NO_RESULT),
     )
@@ -139,6 +158,16 @@ def _held_severe_since(visits: Visits, journey: Journey, standing: int) -> int |
         return None
     entries = visits.records.entries
     return int(entries.source[np.isin(visits.of_entry, [each.visit for each in journey.samples]) & entries.held].max())
+
+
+def _date_held_rows(connection: sa.Connection, visits: Visits, rows: Worklist) -> None:
+    """A held row is due to be settled a week after the first of hers reached the lab."""
+    entries = visits.records.entries
+    if len(undated := np.flatnonzero(rows.waiting & ~known(rows.due_day))):
+        held = sorted(zip(entries.source[entries.held].tolist(), entries.patient_id[entries.held], strict=True))
+        first = {her: change for change, her in reversed(held)}
+        days = audit.days_of(connection, set(first.values()))
+        rows.due_day[undated] = [days[first[her]] + DAYS_TO_SETTLE for her in rows.patient_id[undated]]
 
 
 def worklist_rows(
@@ -161,6 +190,7 @@ def worklist_rows(
             getattr(rows, "pathway" if field.name == "words" else field.name)[her] = getattr(step, field.name)
         rows.is_urgent[her] = is_urgent(journey, hers, _held_severe_since(visits, journey, rows.standing[her]))
         rows.cause_gone[her] = any(call.state == CallState.CAUSE_GONE for call in hers)
+    _date_held_rows(connection, visits, rows)
     numbers = other_cells.national_ids(connection, women)
     rows.national_id = map_distinct(rows.patient_id, lambda her: numbers.get(her, ""))
     is_flagged = rows.waiting | (rows.need > Need.REPEAT)

@@ -1,13 +1,26 @@
-"""The few columns of a whole lab that the service report counts."""
+"""The few columns of a whole lab that the service report counts, and whose outcomes have been recorded."""
 
 import sqlalchemy as sa
 
 from engine.core.columns import Array
 from engine.core.progress import Progress
 from engine.domain.facts import CASE
-from engine.store.arrays import fetch
+from engine.store.arrays import fetch, rows_where
+from engine.store.audit import Kind
 from engine.store.entries_and_results import IS_CURRENT, ORIGIN
-from engine.store.schema import audit, entries, imports, letters, particulars, reports, results, risks, troubled_rows
+from engine.store.register import Women
+from engine.store.schema import (
+    audit,
+    audit_women,
+    entries,
+    imports,
+    letters,
+    particulars,
+    reports,
+    results,
+    risks,
+    troubled_rows,
+)
 
 _ALL = [sa.true()]
 
@@ -69,3 +82,10 @@ def letters_sent(connection: sa.Connection) -> dict[str, Array]:
 def women_ever_called_cases(connection: sa.Connection) -> set[int]:
     query = sa.select(entries.c.woman_id).where(IS_CURRENT, entries.c.outcome == CASE, entries.c.woman_id.is_not(None))
     return set(connection.scalars(query.distinct()))
+
+
+def latest_outcomes(connection: sa.Connection, women: Women) -> dict[str, int]:
+    """Give, by ID, the latest change in which a person recorded her outcome, or another cancer."""
+    query = sa.select(*audit_women.c["added_by", "woman_id"]).join(audit).where(audit.c.kind == Kind.OUTCOME.value)
+    rows = sorted(rows_where(connection, query, women.conditions(audit_women.c.woman_id)))
+    return {women.current_id[woman]: change for change, woman in rows}

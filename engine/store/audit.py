@@ -4,12 +4,13 @@ import datetime as dt
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from enum import StrEnum
 
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import written_moment
+from engine.core.formatting import to_day, written_moment
 from engine.domain.audit_records import AuditRecord
 from engine.store.permissions import Actor, Permission
 from engine.store.schema import audit, people
@@ -113,6 +114,18 @@ def append(
 
 def read_record(connection: sa.Connection, key: int) -> AuditRecord:
     return AuditRecord.of(connection.execute(sa.select(audit).where(audit.c.id == key)).one())
+
+
+def days_of(connection: sa.Connection, keys: Iterable[int]) -> dict[int, float]:
+    """Give the day of each of these records, where it was made."""
+    rows = connection.execute(sa.select(*audit.c["id", "at"]).where(audit.c.id.in_(keys)))
+    return {key: to_day(dt.datetime.fromisoformat(at)) for key, at in rows}
+
+
+def made_with(connection: sa.Connection, keys: Iterable[int], permission: Permission) -> set[int]:
+    """Pick out those of these records whose change used that permission."""
+    query = sa.select(audit.c.id).where(audit.c.permission == permission.value)
+    return set(connection.scalars(query.where(audit.c.id.in_(keys))))
 
 
 def _in_any_case(word: str) -> str:

@@ -11,16 +11,17 @@ import sqlalchemy as sa
 from engine.core.columns import Array, Columns, Floats, Ints, Mask, known, objects
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
-from engine.domain.details import Detail, in_force
+from engine.domain.details import BEAR_ON_HER_NEEDS, Detail, in_force
 from engine.domain.records import BY_HAND, Context, Entries, Records, Results
 from engine.importing.plan import Holdings, Plan
 from engine.importing.saved_rows import SavedRow
 from engine.store import amendments, register, schema
-from engine.store.arrays import among, fetch, insert, new_keys, positions_in, retire
+from engine.store.arrays import among, fetch, insert, new_keys, positions_in, retire, rows_where
 from engine.store.changes import Change
 from engine.store.details import add_statements, ever_stated, read_statements
 from engine.store.events import read_events
 from engine.store.register import NOBODY, Women
+from engine.store.results_seen import read_seen
 from engine.store.schema import entries, imports, results, troubled_rows
 from engine.store.settings import read_settings
 
@@ -74,9 +75,10 @@ def read_records(
     columns = read(query)
     cells = Results.of(len(columns["key"]), **columns)
     cells.entry = np.searchsorted(found.key, cells.entry)
-    stated = read_statements(connection, women, (Detail.MENOPAUSE, Detail.FIRST_DUE))  # no other alters what she needs
+    stated = read_statements(connection, women, BEAR_ON_HER_NEEDS)
     details = {her: in_force(hers) for her, hers in stated.items()}
-    context = Context(read_settings(connection).conversions, read_events(connection, women), details)
+    settings, events = read_settings(connection), read_events(connection, women)
+    context = Context(settings.conversions, events, details, read_seen(connection, women), settings.first_operations)
     return Records(found, cells.take(np.argsort(cells.key)), context)
 
 
@@ -240,3 +242,9 @@ def held_rows(connection: sa.Connection) -> list[SavedRow]:
         for row in connection.execute(query)
     }
     return sorted(rows.values(), key=lambda row: (row.file_name, row.file_hash, row.sheet, row.row))
+
+
+def layouts(connection: sa.Connection, keys: Collection[int]) -> dict[int, str]:
+    """Give how the file of each of these changes was read, for those that are imports."""
+    rows = rows_where(connection, sa.select(*imports.c["id", "layout"]), among(imports.c.id, keys))
+    return {row.id: row.layout for row in rows}

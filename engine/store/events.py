@@ -23,13 +23,14 @@ def read_events(connection: sa.Connection, women: Women) -> dict[str, list[Event
     for row in sorted(rows, key=lambda row: (row.time, row.day, row.added_by)):
         until = math.nan if row.until is None else row.until
         her, may_answer = women.own_id[row.woman_id], row.permission in _MAY_ANSWER
-        event = Event(row.added_by, EventKind(row.kind), row.day, row.time, until, row.note, her, may_answer)
+        kind = EventKind(row.kind)
+        event = Event(row.added_by, kind, row.day, row.time, until, row.note, her, may_answer, row.puts_off_scan)
         found.setdefault(women.current_id[row.woman_id], []).append(event)
     return found
 
 
 def add_event(change: Change, woman: int, event: Event) -> None:
-    own = {name: getattr(event, name) for name in ("day", "time", "note")}
+    own = {name: getattr(event, name) for name in ("day", "time", "note", "puts_off_scan")}
     own["until"] = None if math.isnan(event.until) else event.until
     change.connection.execute(events.insert().values(added_by=event.key, woman_id=woman, kind=event.kind.value, **own))
 

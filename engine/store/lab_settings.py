@@ -5,7 +5,7 @@ from typing import Literal
 from engine.core.datafiles import Data
 from engine.core.formatting import DateFormat
 from engine.domain.catalogue import Marker
-from engine.domain.records import Conversion
+from engine.domain.records import Conversion, FirstOperations
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
 from engine.triage.rules import DEFAULT_PROTOCOL
@@ -16,6 +16,7 @@ class Upgrade(Data):
 
     key: int  # of its audit record
     listed: int = 0  # women with an unanswered critical result
+    recalled: dict[str, list[str]] = {}  # the IDs of those whom an earlier release had let go quiet, by the reason
     model: Literal["kept", "moved", "offered"] = "kept"
     former_model: int | None = None
     former_second: int | None = None  # if the lab never chose it, so that it follows the model
@@ -50,3 +51,4 @@ class Settings(Data):
     backup_key: BackupKey | None = None
     second_person: bool = False  # must authorise an amended or Severe report
     upgrade: Upgrade | None = None
+    first_operations: FirstOperations = FirstOperations()

@@ -7,7 +7,7 @@ holds such rows belongs in `seals.SEALED`.
 
 import sqlalchemy as sa
 
-REVISION = "0006"
+REVISION = "0007"
 metadata = sa.MetaData()
 
 
@@ -151,7 +151,13 @@ details = sa.Table(
 
 # Each letter that was printed or saved. `content` is JSON: its words, and its doctor's copy.
 letters = sa.Table(
-    "letters", metadata, *_added(), _woman(), *_texts("kind", "wording", "occasion", "content"), *_numbers("day")
+    "letters",
+    metadata,
+    *_added(),
+    _woman(),
+    *_texts("kind", "wording", "occasion", "content"),
+    *_numbers("day"),
+    *_later_texts("result"),  # that her doctor was told
 )
 
 # The choices that the lab remembers, by the key of the import's question.
@@ -234,6 +240,17 @@ events = sa.Table(
     _woman(),
     *_texts("kind", "note"),
     *_numbers("day", "time", "until"),
+    *_later_truths("puts_off_scan"),
+)
+
+# Her results as they stood when an event was recorded or a call closed. `levels` is JSON, by sample and marker.
+results_seen = sa.Table(
+    "results_seen",
+    metadata,
+    *_added(),
+    _woman(),
+    sa.Column("seen_by", sa.ForeignKey("audit.id"), nullable=False),  # it differs only where an upgrade added the row
+    *_texts("levels"),
 )
 
 # What each amendment changed, for each woman that it touched. `field` is a marker or a column of `entries`.
@@ -294,6 +311,9 @@ worklist = sa.Table(
     *_later_texts("national_id", "sample_ids", "marker", "result"),
     *_numbers("booked_day"),
     *_later_truths("is_urgent", "is_stopped", "is_referred", "has_repeat"),
+    *_later_texts("risk_group", "answer"),
+    *_numbers("level", "test_due_day", "histology_due_day"),
+    *_later_truths("is_outside_ages"),
 )
 
 

@@ -39,6 +39,7 @@ SEALED = (
     *(_Sealed(table) for table in (*_FOR_GOOD, schema.calls, schema.call_steps, schema.particulars)),
     _Sealed(schema.details, on_retiring=("retired_by",)),
     _Sealed(schema.letters),
+    _Sealed(schema.results_seen),
     _Sealed(schema.results, on_retiring=("retired_by", "amended")),
     _Sealed(schema.imports, "id", ("undone_by",)),
     _Sealed(schema.reports, "id", ("replaced_by",)),
@@ -50,6 +51,8 @@ _LATER_BLANKS = {
     schema.particulars.name: ("", "", "", "", None, None),
     schema.imports.name: (0,),
     schema.regrades.name: (0,),
+    schema.events.name: (0,),
+    schema.letters.name: ("",),
 }
 
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, previous_row
-from engine.domain.records import REVIEWS
+from engine.domain.records import REVIEWS, Event
 from engine.domain.visits import Visits
 from engine.triage.protocol import Category, CriticalRules
+from engine.triage.worsening import ROUNDING, is_worse, levels_at, levels_seen
 
 CA125, HE4 = "CA125", "HE4"
 KIDNEYS = "Kidney disease also raises HE4."
-ROUNDING = 1e-9  # 30.3 is half above 20.2, though not in binary
 
 
 class Floor(NamedTuple):
@@ -61,6 +61,16 @@ def times_her_median(visits: Visits, marker: str, times: float, among: Mask | bo
     return reached
 
 
+def _is_worse_than_seen(visits: Visits, visit: int, marker: str, review: Event) -> bool:
+    """What an upgrade worked out does not count here, since the risks of that time were stored without it."""
+    seen = visits.records.context.seen.get(review.key)
+    if seen is None or seen.is_reconstructed:
+        return False
+    was = levels_seen(seen, visits.records.entries.origin[visits.of_entry == visit].tolist())
+    now = levels_at(visits, visit).get(marker)
+    return was is not None and now is not None and is_worse(was.get(marker), now, ())
+
+
 def already_assessed(
     visits: Visits, marker: str, at_level: Mask, rules: CriticalRules, since: Ints | None = None
 ) -> Mask:
@@ -86,6 +96,7 @@ def already_assessed(
             for review in reviews
             if review.time < rows.time[visit]
             for result in high[(rows.time[high] <= review.time) & (arrival[high] < review.key)]
+            if not _is_worse_than_seen(visits, int(result), marker, review)
         ]
         if not seen:
             continue

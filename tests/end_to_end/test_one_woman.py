@@ -95,7 +95,7 @@ def test_from_enrolment_to_the_service_report(user, text_file, printer, tmp_path
     user.click("Record", dialog)
     assert page.action.text().endswith("recall is stopped.") and "stage IC" in page.details.shown["Outcome"]
     titles = [line.title.split()[0] for line in page.timeline.lines]
-    assert {"Enrolled", "Letter", "Report", "Phoned", "Referred", "Clinical", "Assessed,", "Cancer", "◆", "○"} <= set(
+    assert {"Enrolled", "Letter", "Report", "Told", "Referred", "Clinical", "Assessed,", "Cancer", "◆", "○"} <= set(
         titles
     )
 

@@ -247,7 +247,7 @@ def test_a_restore_first_says_what_it_takes_away(busy, ovscreen, tmp_path):
         for line in (
             "1 call for a scan or an assessment: B.",
             "1 issued report: A.",
-            "1 scan, review, pause or stop: B.",
+            "1 record of her follow-up: B.",
         ):
             assert line in outcome.err
     assert busy.patient("B").events == ()

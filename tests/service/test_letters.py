@@ -64,7 +64,7 @@ def test_a_result_letter_follows_an_issued_report_once_and_never_a_severe(servic
     assert text_of(reprint_letter(service.lab, "WELL", her.letters[0]).makers[0]().pdf) == sent["WELL"]
 
     assert send("result", "--patient", "ILL") == {}
-    service.record("ILL", "phoned", iso_date(today()))
+    service.record("ILL", "told", iso_date(today()))
     assert (send("result"), "a specialist" in send("result", "--patient", "ILL")["ILL"]) == ({}, True)
     service.record("ILL", "assessed", iso_date(today()))
     service.sign("ILL")

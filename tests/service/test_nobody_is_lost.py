@@ -45,7 +45,7 @@ def test_a_flag_that_came_after_a_stop_is_only_put_off_by_a_pause(service):
     service.paste(table(yearly("A", "12 12 12")))
     service.record("A", "withdrawal", "2022-06-01")
     service.sample("A", "2023-03-01", 24)
-    service.record("A", "pause", "2023-03-05", until="2023-09-01")
+    service.record("A", "pause", "2023-03-05", until="2023-09-01", puts_off_scan=True)
     assert service.needs("A") == (Need.SCAN, "2023-09-01")
 
 

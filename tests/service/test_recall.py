@@ -50,7 +50,8 @@ def lists(service, today):
         ("04-01 surgery", Need.STOPPED, ""),
         ("04-01 death, 05-01 11", Need.STOPPED, ""),
         ("04-01 withdrawal, 05-01 resume", Need.SCAN, "2023-04-12"),
-        ("04-01 pregnancy 2024-02-01", Need.SCAN, "2024-02-01"),
+        ("04-01 pregnancy 2024-02-01", Need.SCAN, "2023-04-12"),
+        ("04-01 withdrawal", Need.SCAN, "2023-04-12"),
         ("04-01 scan-abnormal, 04-02 pause 2024-02-01", Need.ASSESSMENT, "2023-04-01"),
         # A flag that the person recording could not have seen, or that came afterwards.
         ("04-10 review, 04-05 30", Need.SCAN, "2023-05-17"),

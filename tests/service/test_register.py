@@ -287,7 +287,8 @@ def test_a_hospital_is_no_organ_and_a_due_column_with_no_dates_holds_nobody(lab,
     rows = "".join(f"{her},case,2021-01-01,{site},yes\n" for her, site in sites.items())
     outcome = lab.add(f"patient_id,outcome,diagnosis_date,Site,Due\n{rows}")
     assert (outcome.status, "makes no case: 2" in outcome.err) == (0, True)
-    assert [her for her, _ in on_list("stopped")] == ["A", "B", "C"]
+    assert [service.patient(her).facts.outcome[0] for her in sites] == ["case", "case", "case", "", ""]
+    assert on_list("stopped") == []  # any of those three could as well be an organ that no list knows
 
 
 @pytest.mark.in_a_folder_only

@@ -151,7 +151,7 @@ def test_turnaround_amendments_and_merged_ids(service, figures, monkeypatch):
     signed = with_time(service.sign("A").signature.at)
     service.amend(corrections.void_results, "A", today() - 4, [])
     service.sign("A")
-    record_event(service.lab, ["C"], EventKind.PHONED, with_time(audit.now()), silent, note="Dr Oak")
+    record_event(service.lab, ["C"], EventKind.TOLD, with_time(audit.now()), silent, note="Dr Oak")
     report = figures(iso_date(today() - 10), iso_date(today() + 1))
     turnaround, faults = report["Turnaround"], report["Rejected samples and amendments"]
     for what, hour in (("Sample taken to report", 9), ("Sample received to report", 15)):

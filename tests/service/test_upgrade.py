@@ -34,7 +34,7 @@ from engine.triage.standing import Standing
 
 BACKUP = TESTS / "upgrades" / "critical-0.1.0.ovbackup"
 RELEASED = TESTS / "formats" / "1"
-TO_ASSESS = {"open", "scanned", "paused", "no-ca125", "repeat"}
+TO_ASSESS = {"open", "scanned", "paused", "no-ca125", "repeat", "withdrawn"}
 STORED = ("entries", "results", "risks", "events", "reports", "report_files", "report_changes")
 
 
@@ -99,7 +99,7 @@ def test_unanswered_critical_results_are_listed_at_once_and_nothing_stored_chang
     stored = as_first_stored(lab)
     before = stored()
     outcome = ovscreen("recall", "scan", "--lab", lab.folder, "--out", tmp_path / "list.csv")
-    assert "have listed 6 women" in outcome.err
+    assert "have listed 7 women" in outcome.err
     assert all(f"\n{name}," in (tmp_path / "list.csv").read_text() for name in {*TO_ASSESS, "he4"})
     assert needing(critical_lab, Need.ASSESSMENT) == TO_ASSESS
     assert needing(critical_lab, Need.SCAN) == {"he4", "fallen"}
@@ -152,7 +152,7 @@ def test_an_answer_that_is_taken_back_lists_her(critical_lab):
 
 
 def test_a_restored_backup_is_upgraded_too(service, ovscreen):
-    assert "have listed 6 women" in ovscreen("restore", BACKUP, "--lab", service.lab.folder).err
+    assert "have listed 7 women" in ovscreen("restore", BACKUP, "--lab", service.lab.folder).err
     assert needing(service, Need.ASSESSMENT) == TO_ASSESS
 
 

@@ -30,19 +30,19 @@ def test_a_severe_is_named_after_every_import_until_the_call_is_recorded(run, la
         run("record", "ILL", kind, "--note", "Seen")
     service.sign("ILL")
     assert "URGENT: ILL" in lab.add(table(yearly("OTHER", "12"))).err
-    assert "whoever was told" in run("record", "ILL", "phoned").err
-    assert run("record", "ILL", "phoned", "--note", "Dr Oak", "--on", "2022-03-02", "--at", "9:05").status == 0
+    assert "whoever was told" in run("record", "ILL", "told").err
+    assert run("record", "ILL", "told", "--whom", "Dr Oak", "--on", "2022-03-02", "--at", "9:05").status == 0
     assert (urgent(service), service.needs("ILL")[0], service.patient("ILL").sign_off) == (
         [],
         Need.ASSESSMENT,
         SignOff.ISSUED,
     )
-    (line,) = [line for line in service.patient("ILL").timeline() if line.title.startswith("Phoned")]
-    assert (line.when, line.title, line.text[:7]) == ("2 Mar 2022", "Phoned at 09:05", "Dr Oak.")
+    (line,) = [line for line in service.patient("ILL").timeline() if line.title.startswith("Told")]
+    assert (line.when, line.title, line.text[:7]) == ("2 Mar 2022", "Told of her result at 09:05", "Dr Oak.")
 
     service.sample("ILL", "2022-04-01", 2500)
     assert urgent(service) == ["ILL"]
-    service.record("ILL", "phoned", "2022-04-02")
+    service.record("ILL", "told", "2022-04-02")
     service.amend(retract_event, "ILL", max(event.key for event in service.patient("ILL").events))
     assert (urgent(service), run("check").status) == (["ILL"], 0)
 
@@ -52,7 +52,7 @@ def test_a_held_severe_is_urgent_and_a_corrected_one_is_not(service):
     service.sample("HELD", "2021-03-01", 1300)  # a change that nobody has confirmed
     assert urgent(service) == ["HELD", "TYPO"]
     service.amend(corrections.correct_result, "TYPO", day("2021-03-01"), "CA125", "9")
-    service.record("HELD", "phoned", "2021-03-02")
+    service.record("HELD", "told", "2021-03-02")
     assert urgent(service) == []
 
 
@@ -126,12 +126,12 @@ def test_anyone_can_be_left_out_of_bulk_sign_off(run, service):
 
 def test_a_phone_call_about_something_else_tells_nobody_of_a_severe(service):
     service.paste(table(yearly("ILL", "12 13 900"), yearly("TWIN", "900", 2022), yearly("OTHER", "12")))
-    service.record("ILL", "phoned", "2022-02-28")
-    service.record("OTHER", "phoned", "2022-03-02")
+    service.record("ILL", "told", "2022-02-28")
+    service.record("OTHER", "told", "2022-03-02")
     service.amend(merging.merge_ids, "TWIN", "OTHER")
     assert urgent(service) == ["ILL", "OTHER"]
     for her in ("ILL", "OTHER"):
-        service.record(her, "phoned", "2022-03-01")
+        service.record(her, "told", "2022-03-01")
     assert urgent(service) == []
 
 
@@ -140,8 +140,14 @@ def test_a_later_normal_does_not_make_the_urgent_line_calm(lab):
     assert "URGENT: ILL: an earlier result was Severe; her latest is" in lab.add(table(yearly("ILL", "12", 2023))).err
 
 
-@pytest.mark.parametrize("note", ["No answer", "engaged - left a message, will try again"])
-def test_a_phone_call_that_nobody_took_leaves_her_urgent(run, service, note):
+@pytest.mark.parametrize("note", ["No answer from GP", "wrong number", "-", "Dr Oak"])
+def test_no_note_clears_an_urgent_result(run, service, note):
     service.paste(table(yearly("ILL", "12 900")))
-    assert (run("record", "ILL", "phoned", "--note", note).status, urgent(service)) == (2, ["ILL"])
-    assert (run("record", "ILL", "phoned", "--note", f"{note}, then Dr Oak").status, urgent(service)) == (0, [])
+    refused = run("record", "ILL", "phoned", "--note", note)
+    assert (refused.status, "told --whom" in refused.err, "not-reached" in refused.err) == (2, True, True)
+    assert (
+        run("record", "ILL", "told", "--note", note).status == run("record", "ILL", "told", "--whom", "-").status == 2
+    )
+    assert "still urgent" in run("record", "ILL", "not-reached", "--note", note).err
+    assert urgent(service) == ["ILL"]
+    assert (run("record", "ILL", "told", "--whom", "Dr Oak", "--note", note).status, urgent(service)) == (0, [])

@@ -62,7 +62,7 @@ COMMANDS = {
     "record C pause --until {soon} --note Abroad": CLERK,
     "enrol E --born 1960-01-01": CLERK,
     "details A --gp Smith": CLERK,
-    "record A phoned --note Smith": CLERK,
+    "record A told --whom Smith": CLERK,
     "record A referred --note Pain": CLINICIAN,
     "record A assessed --note Benign": CLINICIAN,
     "enter B 2022-03-01 CA125=14": SCIENTIST,
@@ -130,7 +130,7 @@ def test_the_least_role_can_do_each_thing(team, ovscreen, tmp_path):
     for command in ("enrol E --born 1960-01-01 --name Eve", "import {folder}/list.csv"):
         do("clerk", command)
     do("clerk", "details B --risk-group BRCA1 --national-id 4010232137 --name Bea --reason Tested")  # it rescores her
-    do("clerk", "record A phoned --note Smith")
+    do("clerk", "record A told --whom Smith")
     do("manager", "letterhead --name Ours")
     do("viewer", "letters invitation --patient E --out {folder}/letters", 2)
     do("clerk", "letters invitation --patient E --out {folder}/letters")

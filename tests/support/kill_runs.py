@@ -194,7 +194,7 @@ class Trials:
             assert not commits and dump(path) == self.released
         released = Lab(path.parent)
         checking.check_lab(released, silent)
-        assert (released.overview().worklist.need >= Need.SCAN).sum() == 7
+        assert (released.overview().worklist.need >= Need.SCAN).sum() == 8
         for backup in backing_up.automatic_backups(released):
             backups.read_backup(backup, self.folder / "unpacked", "", silent)
             assert dump(self.folder / "unpacked") == self.released

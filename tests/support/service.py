@@ -111,10 +111,9 @@ class Service:
     def amend(self, amendment, *arguments, reason="A slip", close_calls=False):
         return amend(self.lab, partial(amendment, *arguments), reason, silent, close_calls=close_calls)
 
-    def record(self, patient_id, kind, date, until=None, note="Seen in clinic"):
-        record_event(
-            self.lab, [patient_id], EventKind(kind), day(date), silent, day(until) if until else math.nan, note
-        )
+    def record(self, patient_id, kind, date, until=None, note="Seen in clinic", **choices):
+        next_due = day(until) if until else math.nan
+        record_event(self.lab, [patient_id], EventKind(kind), day(date), silent, next_due, note, **choices)
 
     def needs(self, patient_id):
         women = self.lab.overview().worklist

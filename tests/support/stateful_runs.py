@@ -375,7 +375,8 @@ class WorkingLab(RuleBasedStateMachine):
         self.calls = {call for call, *_ in calls}
         answers = self.ask(
             "SELECT added_by, woman_id FROM events WHERE retired_by IS NULL "
-            "AND kind NOT IN ('pause', 'pregnancy', 'resume', 'note', 'phoned', 'scan-booked', 'missed') "
+            "AND kind NOT IN ('pause', 'pregnancy', 'resume', 'note', "
+            "'told', 'not-reached', 'withdrawal', 'scan-booked', 'missed') "
             "UNION SELECT added_by, woman_id FROM entries WHERE retired_by IS NULL AND diagnosis_day IS NOT NULL"
         )
         for _, call_for, woman, state, by, kind, account, reason in calls:

@@ -3,27 +3,35 @@
 import re
 
 from engine.core.formatting import fold
-from engine.domain.details import Found
+from engine.domain.details import UNKNOWN_SITE, Found
 from engine.importing.cell_parsers.words import read_label
 from engine.importing.readers.cells import Cell
 
-# In words or ICD-10. Those that are screened for come first, so that "breast and ovary" is an ovarian cancer.
-_SITES = {
-    "ovary": r"ovar|ovair|adnex|eierst|\bc56",
-    "fallopian tube": r"fallop|\btub[eao]|\bc57",
-    "peritoneum": r"periton|\bc48",
-    "pancreas": r"pan[ck]rea|\bc25",
-    "breast": r"breast|\bmamma|\bsein\b|\bborst|\bdcis\b|\bc50",
+# Each is a whole word, or a code of ICD-10. They come first, so that "breast and ovary" is an ovarian cancer.
+_SCREENED_SITES = {
+    "ovary": r"ovar(?:y|ies|ian|ium|ios?|ial|ialkarzinom)?|ovaires?|ovaio|adnexal?|eierstock(?:krebs)?|c56[\d.]*",
+    "fallopian tube": r"fallopian|tub(?:es?|al?|o)|c57[\d.]*",
+    "peritoneum": r"periton(?:eum|eal|eo)|c48[\d.]*",
+    "pancreas": r"pan[ck]rea(?:s|tic)|c25[\d.]*",
+}
+_OTHER_SITES = {
+    "breast": r"breast|\bbrust|\bmamma|\bsein\b|\bborst|\bdcis\b|\bc50",
     "cervix": r"cervi|\bc53",
     "womb": r"womb|uter|endometri(?:um|al)|\bc5[45]",
     "bowel": r"bowel|colo[nr]|\brect|\bc(?:18|19|20)",
     "lung": r"lung|\bc34",
     "skin": r"skin|melanom|\bc4[34]",
     "other": r"^other\b|kidney|renal|thyroid|bladder|stomach|gastric|liver|brain|vulva|lymphom|leuka?em|myelom"
-    r"|o?esophag|vagin|\banus|\banal\b|laryn|pharyn|tongue|tonsil|\boral\b|mouth|\bneck\b|hepat|biliar|cholangio"
-    r"|duoden|ca?ecum|sigmoid|urothel|ureter|\bbone\b|soft tissue|\bglio|meningio|hodgkin|basal cell"
+    r"|appendi|o?esophag|vagin|\banus|\banal\b|laryn|pharyn|tongue|tonsil|\boral\b|mouth|\bneck\b|hepat|biliar|cholangio"
+    r"|duoden|ca?ecum|sigmoid|urothel|ureter|\bbone\b|sarcoma|\bglio|meningio|hodgkin|^basal$"
     r"|\bc(?:0\d|1[0-7]|2[1-4]|3[0-3]|4[019]|5[12]|6[4-9]|7[0-5]|8[1-8]|9[0-6])",
 }
+# Words that may stand beside a site without changing which it is.
+_BESIDE_A_SITE = re.compile(
+    r"left|right|bilateral|both|primary|cancer|ca|(?:adeno)?carcinoma|malignant|neoplasm|tumou?r|of|the|and|unspecified"
+    r"|nos|invasive|epithelial|high|low|grade|serous|mucinous|endometrioid|clear|squamous|cell|ductal|lobular|corpus"
+)
+_SITE_WORD = re.compile(r"c\d\d(?:\.?\d+)?|[^\s,;/&().-]+")
 # What a cell holds, all told, if it is surely an organ: "Liverpool", "Breast clinic" and the centre "C18" are not.
 _PLAIN_ORGAN = re.compile(
     r"(?:(?:left|right|bilateral|primary|cancer|carcinoma|of|the|and|ovar(?:y|ies|ian)|fallopian|tubes?|tubal"
@@ -41,14 +49,24 @@ _STAGE = re.compile(r"(?:figo)?\s*(?:stage)?\s*(iv|i{1,3}|[1-4])\s*([abc][123]?)
 _NUMERALS = {"1": "I", "2": "II", "3": "III", "4": "IV"}
 
 
+def _site_of(word: str) -> str:
+    screened = (site for site, pattern in _SCREENED_SITES.items() if re.fullmatch(pattern, word))
+    others = (site for site, pattern in _OTHER_SITES.items() if re.search(pattern, word))
+    return next(screened, "") or next(others, UNKNOWN_SITE)
+
+
 def read_cancer_site(cell: Cell) -> tuple[str, str]:
-    text = fold(read_label(cell)[0])
-    return next((site for site, pattern in _SITES.items() if re.search(pattern, text)), ""), ""
+    """Read a site only if every word of the cell is known: "Breast, ovaries normal" is of no known site."""
+    if not (text := fold(read_label(cell)[0])):
+        return "", ""
+    sites = {_site_of(word) for word in _SITE_WORD.findall(text) if not _BESIDE_A_SITE.fullmatch(word)}
+    return next((site for site in (UNKNOWN_SITE, *_SCREENED_SITES, *_OTHER_SITES) if site in sites), UNKNOWN_SITE), ""
 
 
 def read_plain_site(cell: Cell) -> tuple[str, str]:
     """Under "Site", which is as often the hospital."""
-    return read_cancer_site(cell) if _PLAIN_ORGAN.fullmatch(fold(read_label(cell)[0])) else ("", "")
+    text = fold(read_label(cell)[0])
+    return read_cancer_site(cell) if not text or _PLAIN_ORGAN.fullmatch(text) else (UNKNOWN_SITE, "")
 
 
 def read_stage(cell: Cell) -> tuple[str, str]:

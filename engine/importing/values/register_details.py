@@ -8,13 +8,14 @@ from functools import partial
 import numpy as np
 
 from engine.core.columns import Array, Floats, Mask, Objects, known, map_distinct, objects, repeated
-from engine.core.formatting import iso_date, long_date
+from engine.core.formatting import iso_date, long_date, quoted
 from engine.domain.catalogue import Marker
-from engine.domain.details import CONTACT_DETAILS, SCREENED_SITES, Detail
+from engine.domain.details import CONTACT_DETAILS, SCREENED_SITES, UNKNOWN_SITE, Detail
 from engine.domain.facts import CASE, CONTROL
 from engine.importing.cell_parsers import cancers
 from engine.importing.cell_parsers.addresses import is_address, read_contact, read_lines
 from engine.importing.cell_parsers.headers import Meaning
+from engine.importing.cell_parsers.words import read_label
 from engine.importing.layout.grid import Grid
 
 _CODE = re.compile(r"[A-Za-z]{0,2}\d{4,}")
@@ -59,20 +60,25 @@ def _is_named(text: str) -> bool:
 def _of_her_cancer(
     grid: Grid, outcomes: dict[str, Array], is_visit: Mask, screened: Sequence[str]
 ) -> dict[Detail, Objects]:
-    """A cancer of another organ is history: it is taken out of `outcomes`, so that it does not make her a case."""
-    site = grid.read("cancer_site", cancers.read_cancer_site)[0]
-    # In a list of women, a plain "Site" that names an organ is the cancer's.
-    site = np.where(known(site) | is_visit, site, grid.read("site", cancers.read_plain_site)[0])
-    has_cancer = (
-        (known(site) & (outcomes["outcome"] != CONTROL))
-        | (outcomes["outcome"] == CASE)
-        | known(outcomes["diagnosis_day"])
-        | known(outcomes["diagnosis_age"])
-    )
-    is_other = has_cancer & known(site) & ~np.isin(site, screened) & bool(screened)
-    history = repeated("", len(grid))
-    for entry in np.flatnonzero(is_other).tolist():
+    """A cancer of another organ is history: it is taken out of `outcomes`, so that it does not make her a case.
+
+    So is one whose site is not understood, until a person records what it is.
+    """
+    is_told = (outcomes["outcome"] == CASE) | known(outcomes["diagnosis_day"]) | known(outcomes["diagnosis_age"])
+    # In a list of women, a plain "Site" may be the cancer's or the hospital. She is then a case of an unknown site.
+    role, read = "cancer_site", cancers.read_cancer_site
+    if not (is_surely_the_cancers := grid.has(role)):
+        role, read = "site", cancers.read_plain_site
+    site = np.where((is_surely_the_cancers | ~is_visit) & bool(screened), grid.read(role, read)[0], "")
+    is_unknown = site == UNKNOWN_SITE
+    has_cancer = is_told | (known(site) & (outcomes["outcome"] != CONTROL) & (is_surely_the_cancers | ~is_unknown))
+    is_other = has_cancer & known(site) & ~np.isin(site, screened) & (is_surely_the_cancers | ~is_unknown)
+    history, said, words = repeated("", len(grid)), repeated("", len(grid)), grid.read(role, read_label)[0]
+    for entry in np.flatnonzero(is_other & ~is_unknown).tolist():
         history[entry] = other_cancer(site[entry], outcomes["diagnosis_day"][entry])
+    for entry in np.flatnonzero(has_cancer & is_unknown).tolist():
+        when = long_date(outcomes["diagnosis_day"][entry]) or "no date"
+        said[entry] = f"a file gives a cancer of {when}, whose site {quoted(words[entry])} is not understood"
     for name, blank in (("outcome", ""), ("histology", ""), ("diagnosis_day", np.nan), ("diagnosis_age", np.nan)):
         outcomes[name] = np.where(is_other, blank, outcomes[name])
     described = {
@@ -81,7 +87,7 @@ def _of_her_cancer(
         Detail.FOUND: grid.read("how_found", cancers.read_found)[0],
     }
     hers = {detail: np.where(has_cancer & ~is_other, values, "") for detail, values in described.items()}
-    return hers | {Detail.OTHER_CANCER: history}
+    return hers | {Detail.OTHER_CANCER: history, Detail.SAID_DIAGNOSED: said}
 
 
 def other_cancer(site: str, day: float) -> str:

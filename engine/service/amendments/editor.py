@@ -31,6 +31,9 @@ from engine.store.worklist import read_worklist
 from engine.triage.standing import Standing
 
 MOST_LINES_SHOWN = 4
+_AWAITED = {Need.STOPPED: "recall stopped"} | {
+    need: f"{need.word.lower()} awaited" for need in Need if need >= Need.SCAN
+}
 _BEAR_ON_AN_IMPACT = (*audit.CHANGES_RECORDS, audit.Kind.REPORT)
 
 
@@ -163,9 +166,7 @@ class _Verdict(NamedTuple):
 
 def _verdicts(women: Worklist) -> dict[str, _Verdict]:
     return {
-        her: _Verdict(
-            Standing(standing).word, one_in(risk), f"{Need(need).word.lower()} awaited" if need >= Need.SCAN else ""
-        )
+        her: _Verdict(Standing(standing).word, one_in(risk), _AWAITED.get(need, ""))
         for her, standing, risk, need in zip(
             women.patient_id, women.standing, women.risk.tolist(), women.need.tolist(), strict=True
         )

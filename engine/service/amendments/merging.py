@@ -8,12 +8,13 @@ from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted
 from engine.domain.facts import CASE
+from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.domain.visits import Visits
 from engine.importing.checks.consistency import AGE_TOLERANCE
 from engine.pathway.calls import Need
 from engine.service.amendments.corrections import results_in_use, two_women
-from engine.service.amendments.editor import Editor, birth_of, is_dated
+from engine.service.amendments.editor import Editor, birth_of, id_of, is_dated
 from engine.store import amendments, register, reports, undoing
 from engine.store.worklist import read_worklist
 
@@ -42,6 +43,14 @@ def _check_one_woman(dropped: Visits, kept: Visits) -> None:
         raise RefusalError(
             f"The two IDs have different risk groups: {listed(sorted(groups))}.", "Import the right one first."
         )
+    for one_id, other_id in (pair, pair[::-1]):
+        deaths = (e for e in one_id.records.context.events.get(id_of(one_id), ()) if e.kind == EventKind.DEATH)
+        if death := next((each for each in deaths if (other_id.rows.day > each.day).any()), None):
+            raise RefusalError(
+                f"{quoted(id_of(one_id))} died on {long_date(death.day)}, and {quoted(id_of(other_id))} gave a sample "
+                "after that.",
+                "If they are one woman, retract the death or correct the sample's date first.",
+            )
     for time, one, other in zip(*np.intersect1d(dropped.rows.time, kept.rows.time, return_indices=True), strict=True):
         ours, theirs = results_in_use(dropped, one), results_in_use(kept, other)
         if clash := [marker for marker in ours if theirs.get(marker, ours[marker]) != ours[marker]]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, long_date, quoted
 from engine.core.progress import silent
-from engine.domain.details import OTHER_SITES, SCREENED_SITES, Detail, Found, Statement
-from engine.domain.facts import CASE, CONTROL
+from engine.domain.details import OTHER_SITES, SCREENED_SITES, UNKNOWN_SITE, Detail, Found, Statement
+from engine.domain.facts import CASE, CONTROL, is_of_unknown_site
 from engine.domain.unsampled import facts_by_woman
 from engine.importing.cell_parsers.cancers import read_cancer_site, read_found, read_stage
 from engine.importing.values.register_details import other_cancer
@@ -30,7 +30,7 @@ class Cancer:
 
 def _read(cancer: Cancer, screened: tuple[str, ...]) -> Cancer:
     site, found = read_cancer_site(cancer.site)[0], read_found(cancer.found)[0]
-    if cancer.site.strip() and not site:
+    if cancer.site.strip() and site in ("", UNKNOWN_SITE):
         sites = listed([*screened, *OTHER_SITES], 20, "or")
         raise RefusalError(f"{quoted(cancer.site)} is not a known site.", f"Use {sites}.")
     if cancer.found.strip() and not found:
@@ -64,6 +64,9 @@ def record_outcome(lab: Lab, patient_id: str, cancer: Cancer | None, note: str =
             cancer = _read(cancer, screened)
         if cancer and cancer.site not in ("", *screened):
             _add_to_her_history(editor, patient_id, cancer)
+            if is_of_unknown_site(woman.records, patient_id):  # this is that cancer, so she is no case
+                amendments.state_facts(change, editor.key_of(patient_id), patient_id, outcome=CONTROL)
+                editor.follow_through(silent)
             return
         facts = facts_by_woman(woman.records.entries)[1]
         was, outcome, day = facts.outcome[0], CASE if cancer else CONTROL, cancer.day if cancer else None

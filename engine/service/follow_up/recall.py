@@ -6,25 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.core.columns import Mask, known, objects
+from engine.core.columns import Floats, Mask, known, objects
 from engine.core.formatting import DateFormat, counted, quoted, written_date
 from engine.core.outputs import Column, Days, check_table_path, write_table
 from engine.core.progress import Progress
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
-from engine.reports.actions import what_to_do
+from engine.reports.actions import NOTICE_DAYS, what_to_do
 from engine.reports.pdf import Section, Sheet
 from engine.service.lab import Lab, Overview
 from engine.service.reporting.documents import Batch, printed_sheet
 from engine.store.worklist import read_worklist, urgent_ids
 from engine.triage.standing import Standing
 
-USUAL_NOTICE_DAYS = 28
+USUAL_NOTICE_DAYS = NOTICE_DAYS
 TITLES = {
     "urgent": "Severe, nobody told",
     "overdue": "Overdue",
     "due": "Due soon",
     "scan": "Scan or assessment awaited",
+    "histology": "Histology awaited",
     "flagged": "Every open flag",
     "stopped": "Stopped or paused",
 }
@@ -47,15 +48,34 @@ def urgent_women(lab: Lab) -> Worklist:
         return read_worklist(connection, urgent_ids(connection))
 
 
+def _falls_on(name: str, due: Floats, today: float, within: int) -> Mask:
+    return due < today if name == "overdue" else (due >= today) & (due <= today + within)
+
+
+def _as_listed(women: Worklist, name: str, today: float, within: int) -> Worklist:
+    """Show each woman with whichever of her dates puts her on this list."""
+    if name in ("overdue", "due"):
+        is_for_her_test = _falls_on(name, women.test_due_day, today, within)
+        women = women.as_blood_tests(is_for_her_test & ~_falls_on(name, women.due_day, today, within))
+        is_for_histology = ~_falls_on(name, women.due_day, today, within) & known(women.histology_due_day)
+    else:
+        is_for_histology = np.full(len(women), name == "histology")
+    return replace(women, due_day=np.where(is_for_histology, women.histology_due_day, women.due_day))
+
+
 def members(women: Worklist, today: float, within: int) -> dict[str, Mask]:
     """Say who is on each list. A flagged woman with no due date is due now."""
     is_called, is_flagged, is_paused = women.need > Need.STOPPED, women.need > Need.ROUTINE, women.paused_until > today
-    is_soon = (women.due_day >= today) & (women.due_day <= today + within)
+    days = (women.due_day, women.test_due_day, women.histology_due_day)
+    is_undated = (is_flagged | (is_called & ~women.has_sample)) & ~known(women.due_day)
     return {
         "urgent": women.is_urgent,
-        "overdue": is_called & (women.due_day < today),
-        "due": (is_called & is_soon) | ((is_flagged | (is_called & ~women.has_sample)) & ~known(women.due_day)),
+        **{
+            name: np.logical_or.reduce([_falls_on(name, each, today, within) for each in days]) | also
+            for name, also in (("overdue", False), ("due", is_undated))
+        },
         "scan": (women.need >= Need.SCAN) & ~is_paused,
+        "histology": known(women.histology_due_day),
         "flagged": is_flagged,
         "stopped": ~is_called | is_paused,
     }
@@ -73,13 +93,11 @@ class RecallList:
 
     @classmethod
     def of(cls, overview: Overview, name: str, today: float, within: int = USUAL_NOTICE_DAYS) -> "RecallList":
-        women = overview.worklist
-        chosen = np.flatnonzero(members(women, today, within)[name])
-        order = np.lexsort(
-            (np.nan_to_num(women.due_day[chosen], nan=-np.inf), -women.need[chosen], ~women.is_urgent[chosen])
-        )
+        women = overview.worklist.take(members(overview.worklist, today, within)[name])
+        women = _as_listed(women, name, today, within)
+        order = np.lexsort((np.nan_to_num(women.due_day, nan=-np.inf), -women.need, ~women.is_urgent))
         title = f"Due within {counted(within, 'day')}" if name == "due" else TITLES[name]
-        return cls(title, women.take(chosen[order]), today, overview.settings.date_format, overview.caution)
+        return cls(title, women.take(order), today, overview.settings.date_format, overview.caution)
 
     def instruction(self, her: int) -> str:
         return what_to_do(self.women, her, self.today, self.date_format)

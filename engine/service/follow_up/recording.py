@@ -1,20 +1,22 @@
 """Record what happens to a woman between tests: contacts, scans, referrals, reviews, pauses and stops."""
 
 import math
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted, time_of_day, today
+from engine.core.formatting import listed, long_date, quoted, time_of_day, today
 from engine.core.progress import Progress, silent
+from engine.domain.details import LONGEST_DEFERRAL_YEARS
 from engine.domain.records import REVIEWS, Event, EventKind
+from engine.domain.unsampled import is_too_far_off
 from engine.domain.visits import Visits
 from engine.pathway.calls import CallState
-from engine.pathway.events import CONTACTS, EVENT_WORDS, PAUSES, SCANS, STOPS
+from engine.pathway.events import CLOSURES, CONTACTS, EVENT_WORDS, PAUSES, SCANS, STOPS
 from engine.reports.call_wording import called_for
 from engine.service.amendments.editor import Editor, birth_of, id_of, is_dated
+from engine.service.follow_up.closures import refuse_unless_closable
 from engine.service.lab import Lab
 from engine.service.reporting.patients import find_woman
 from engine.store import audit, events, reports
@@ -26,16 +28,12 @@ NEED_A_NOTE = {
     **dict.fromkeys((EventKind.REVIEW, EventKind.PAUSE, EventKind.WITHDRAWAL), TAKES_HER_OFF),
     **dict.fromkeys((EventKind.ASSESSED, EventKind.INVESTIGATING), "An assessment needs its result."),
     EventKind.REFERRED: "A referral needs a reason.",
-    EventKind.PHONED: "A phone call needs the name of whoever was told.",
+    **dict.fromkeys(CLOSURES, "This closes her call without a scan or an assessment, so it needs a note."),
+    EventKind.TOLD: "That needs the name of whoever was told.",
     EventKind.NOTE: "The note is empty.",
 }
-_NOBODY_WAS_TOLD = re.compile(
-    r"(?:\W*(?:no (?:answer|reply)|n/a|nobody|no[ -]one|not answered|unanswered|engaged|busy|voice ?mail|answerphone"
-    r"|left (?:an? )?(?:message|msg|voice ?mail)|message left|(?:will )?(?:try|call) (?:again|back)(?: later)?))+\W*",
-    re.I,
-)
-LONGEST_DEFERRAL_YEARS = 2
 LONGEST_NOTE = 2000
+SET_HER_NEXT_TEST = (*PAUSES, *REVIEWS, EventKind.DECLINED)
 
 
 def check_day(woman: Visits, day: float) -> None:
@@ -48,28 +46,33 @@ def check_day(woman: Visits, day: float) -> None:
 def _check_event(kind: EventKind, day: float, until: float, note: str) -> None:
     if kind == EventKind.DIAGNOSIS:
         raise RefusalError("A diagnosis is recorded as her outcome.")
-    if kind in NEED_A_NOTE and not note:
-        raise RefusalError(NEED_A_NOTE[kind], "Enter it as the note.")
+    if kind == EventKind.PHONED:
+        raise RefusalError(
+            "“phoned” does not say whether anyone was reached, so it is no longer recorded.",
+            "Record told --whom NAME if someone was told of her result, or not-reached if nobody was.",
+        )
+    if kind in NEED_A_NOTE and not any(map(str.isalnum, note)):
+        raise RefusalError(NEED_A_NOTE[kind], "Enter it." if kind == EventKind.TOLD else "Enter it as the note.")
     if len(note) > LONGEST_NOTE:
         raise RefusalError(f"A note holds up to {LONGEST_NOTE:,} characters.")
-    if kind == EventKind.PHONED and _NOBODY_WAS_TOLD.fullmatch(note):
-        raise RefusalError("Nobody was told, so her result is still urgent.", "Record the attempt as a note.")
     if kind in PAUSES and math.isnan(until):
         raise RefusalError("A pause needs an end.", "Give the date on which she is next due.")
-    is_too_far = until > today() + LONGEST_DEFERRAL_YEARS * DAYS_A_YEAR
+    is_too_far = is_too_far_off(until, today())
     if kind == EventKind.SCAN_BOOKED:
         if not until >= day or is_too_far:
             raise RefusalError(f"A booking needs the date of the scan, from {long_date(day)} on.")
-    elif not math.isnan(until) and kind not in (*PAUSES, *REVIEWS):
-        raise RefusalError("Only a pause or a review sets the date on which she is next due.")
+    elif not math.isnan(until) and kind not in SET_HER_NEXT_TEST:
+        raise RefusalError("Only a pause, a review or her declining sets the date on which she is next due.")
     elif until <= day or is_too_far:
         raise RefusalError(f"She must next be due after {long_date(day)}, and within {LONGEST_DEFERRAL_YEARS} years.")
 
 
-def permission_for(kind: EventKind, held: frozenset[Permission]) -> Permission:
+def permission_for(kind: EventKind, held: frozenset[Permission], puts_off_scan: bool = False) -> Permission:
     """Someone who may not answer calls can still pause or stop her recall. Her calls then stay open, and due."""
     if kind in CONTACTS:
         return Permission.CONTACT
+    if kind in CLOSURES or puts_off_scan:
+        return Permission.ANSWER_CALLS
     is_of_recall = kind == EventKind.RESUME or (kind in (*PAUSES, *STOPS) and Permission.ANSWER_CALLS not in held)
     return Permission.RECALL if is_of_recall else Permission.ANSWER_CALLS
 
@@ -88,13 +91,19 @@ def record_event(
     progress: Progress,
     until: float = math.nan,
     note: str = "",
+    puts_off_scan: bool = False,
 ) -> None:
-    """Record one thing for each of these women. The `day` of a phone call has its time as a fraction."""
+    """Record one thing for each of these women. The `day` of a phone call has its time as a fraction.
+
+    `puts_off_scan` is a clinician's choice that a pause holds for a scan that is awaited, as well as for blood tests.
+    """
     note = " ".join(note.split())
     _check_event(kind, day, until, note)
-    if len(patient_ids) > 1 and kind in SCANS:
-        raise RefusalError("A scan is recorded for one woman at a time.")
-    with lab.database.changing(permission_for(kind, lab.actor.permissions), note) as change:
+    if len(patient_ids) > 1 and kind in (*SCANS, *CLOSURES, EventKind.TOLD):
+        raise RefusalError("That is recorded for one woman at a time.")
+    if puts_off_scan and kind not in PAUSES:
+        raise RefusalError("Only a pause or a pregnancy puts off a scan.")
+    with lab.database.changing(permission_for(kind, lab.actor.permissions, puts_off_scan), note) as change:
         for done, patient_id in enumerate(patient_ids):
             progress("Recording", done / len(patient_ids))
             editor = Editor(change, lab)
@@ -111,8 +120,12 @@ def record_event(
                 raise RefusalError(
                     f"She already has a scan of {long_date(day)}.", "If it is wrong, retract it on her page."
                 )
-            key = editor.begin(_summary(kind, day, until), [patient_id], audit.Kind.PATHWAY)
-            events.add_event(change, editor.key_of(patient_id), Event(key, kind, day, time, until, note, patient_id))
+            if kind in CLOSURES:
+                refuse_unless_closable(change.connection, patient_id, kind)
+            summary = _summary(kind, day, until) + ("; any scan is put off too" if puts_off_scan else "")
+            key = editor.begin(summary, [patient_id], audit.Kind.PATHWAY)
+            event = Event(key, kind, day, time, until, note, patient_id, puts_off_scan=puts_off_scan)
+            events.add_event(change, editor.key_of(patient_id), event)
             editor.follow_through(silent)
 
 
@@ -140,7 +153,8 @@ def close_calls(lab: Lab, patient_id: str, reason: str) -> int:
         if not (closing := [call for call in hers if call.state == CallState.CAUSE_GONE]):
             raise RefusalError(
                 f"{quoted(patient_id)} has no open call whose cause has gone.",
-                "Any other is answered by recording a scan, a review, a stop or a diagnosis.",
+                "Any other is answered by recording a scan, an assessment or a review, or that she has declined, is "
+                "transferred or is lost.",
             )
         editor, what = Editor(change, lab), listed(list(dict.fromkeys(map(called_for, closing))))
         editor.begin(f"Closed her call for {what}, as its cause had gone", [patient_id], audit.Kind.PATHWAY)

@@ -14,7 +14,7 @@ from engine.core.outputs import Column, write_table
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
 from engine.domain.catalogue import Catalogue
-from engine.domain.details import Detail
+from engine.domain.details import BEAR_ON_HER_NEEDS
 from engine.importing.incoming import Incoming
 from engine.importing.layout.saved_cells import reopen
 from engine.importing.options import (
@@ -173,7 +173,7 @@ def _store(change: Change, lab: Lab, seen: Preview, progress: Progress, told: st
     change_settings(change, **models, mappings=mappings)
     theirs = [*women.key_of, ""] if women.with_unidentified_rows else women.key_of
     # The plan's own records lack what it has just told the register.
-    is_whole = not plan.new_names and all(each.detail != Detail.FIRST_DUE for _, each in plan.statements)
+    is_whole = not plan.new_names and all(each.detail not in BEAR_ON_HER_NEEDS for _, each in plan.statements)
     records = plan.after().of_women(theirs) if is_whole else None
     follow_through(change, lab, women, progress, records, plan.options.is_history)
     _void_withdrawn_results(change, lab, plan, progress)

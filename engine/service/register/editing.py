@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, long_date, quoted, spelling_key, to_day, today
 from engine.core.progress import silent
-from engine.domain.details import CONTACT_DETAILS, Detail, Statement, standing_details
+from engine.domain.details import CONTACT_DETAILS, LONGEST_DEFERRAL_YEARS, Detail, Statement, standing_details
 from engine.domain.records import POPULATION, id_key
-from engine.domain.unsampled import facts_by_woman
+from engine.domain.unsampled import facts_by_woman, is_too_far_off
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.addresses import read_contact
 from engine.reports.register_wording import TITLES
@@ -79,6 +79,13 @@ def read_registered(lab: Lab, patient_id: str) -> dict[str, str]:
         return _registered(connection, patient_id)
 
 
+def check_first_due(due: float) -> None:
+    if is_too_far_off(due, today()):
+        raise RefusalError(
+            f"Her first test cannot be due on {long_date(due)}.", f"Give a date within {LONGEST_DEFERRAL_YEARS} years."
+        )
+
+
 def _tidied(connection: sa.Connection, field: str, text: str) -> str:
     text = ", ".join(filter(None, (" ".join(line.split()).strip(",") for line in text.splitlines())))
     if len(text) > LONGEST_DETAIL:
@@ -101,6 +108,7 @@ def _tidied(connection: sa.Connection, field: str, text: str) -> str:
     elif field == Detail.FIRST_DUE:
         try:
             value = dt.date.fromisoformat(text).isoformat()
+            check_first_due(to_day(dt.date.fromisoformat(text)))
         except ValueError:
             fault = f"{quoted(text)} is not a date. Write it as YYYY-MM-DD."
     if fault:

@@ -19,7 +19,7 @@ from engine.pathway.worklist import Worklist
 from engine.service.imports.reading import Fate, ImportOptions, Preview
 from engine.service.imports.storing import commit_import, preview_incoming
 from engine.service.lab import Lab
-from engine.service.register.editing import check_contact, defined_group
+from engine.service.register.editing import check_contact, check_first_due, defined_group
 from engine.service.reporting.patients import find_woman
 from engine.store import register
 from engine.store.worklist import is_listed
@@ -71,6 +71,7 @@ def enrol(
         raise RefusalError("She needs a date of birth.")
     if due < born + YOUNGEST_AGE * DAYS_A_YEAR:
         raise RefusalError(f"Her first test cannot be due on {long_date(due)}.")
+    check_first_due(due)
     if (number := details.get("national_id", "").strip()) and not read_national_id(number)[0]:
         raise RefusalError(f"{quoted(number)} is not a national number.")
     for detail in CONTACT_DETAILS:

@@ -1,6 +1,6 @@
 """Put a backup in a lab's place, after saying what that takes away."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,23 +8,35 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed, written_moment
+from engine.core.formatting import counted, listed, long_date, written_moment
 from engine.core.progress import Progress
 from engine.domain.audit_records import AuditRecord
+from engine.domain.details import Detail, Statement
+from engine.domain.facts import CASE
+from engine.domain.records import EventKind
+from engine.domain.unsampled import facts_by_woman
+from engine.pathway.events import EVENT_WORDS, STOPS
 from engine.service.lab import Lab
 from engine.store import audit, backups, register, schema, seals
+from engine.store.activity import women_ever_called_cases
 from engine.store.backend import Backend, Hold
 from engine.store.calls import women_called_since
+from engine.store.changes import Change
 from engine.store.database import check_revision, revision_of
+from engine.store.details import add_statements
+from engine.store.entries_and_results import read_records
+from engine.store.events import read_events
 from engine.store.lab_settings import BackupKey
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_backup_key, read_settings
 from engine.store.sqlite import SqliteFile
 
 MOST_NAMED = 20
+_SAID = {EventKind.DEATH: Detail.SAID_DEAD, EventKind.DIAGNOSIS: Detail.SAID_DIAGNOSED}
 _KINDS_TOLD = {
     audit.Kind.REPORT: ("issued report", "issued reports"),
-    audit.Kind.PATHWAY: ("scan, review, pause or stop", "scans, reviews, pauses or stops"),
+    audit.Kind.PATHWAY: ("record of her follow-up", "records of follow-up"),
+    audit.Kind.LETTER: ("batch of letters, which may be sent again", "batches of letters, which may be sent again"),
     audit.Kind.OUTCOME: ("outcome", "outcomes"),
     audit.Kind.AMENDMENT: ("amendment", "amendments"),
     audit.Kind.IMPORT: ("import", "imports"),
@@ -37,6 +49,7 @@ class Losses:
 
     records: list[AuditRecord]  # without exports, which change nothing
     called: list[str]  # the woman of each call that has been opened since
+    stops: Sequence[tuple[str, EventKind, float]] = ()  # each with her ID and its day
     is_unreadable: bool = False
 
     @property
@@ -46,6 +59,11 @@ class Losses:
         if not self.records:
             return ["The lab holds nothing that is not in the backup."]
         lines = [f"Restoring takes away what has been done since {written_moment(self.records[0].at, 'long')}:"]
+        for stop in STOPS:
+            if named := [f"{her} ({long_date(day)})" for her, its_kind, day in self.stops if its_kind == stop]:
+                lines.append(f"{EVENT_WORDS[stop]}: {listed(named, len(named))}.")
+        if self.stops:
+            lines.append("Their recall starts again, and their letters wait until each of those is recorded afresh.")
         if self.called:
             names = listed(sorted(set(self.called)), MOST_NAMED)
             lines.append(f"{counted(len(self.called), 'call')} for a scan or an assessment: {names}.")
@@ -63,6 +81,30 @@ def needs_passphrase(path: Path) -> bool:
     return backups.is_encrypted(path)
 
 
+def _stops_since(connection: sa.Connection, shared: int) -> list[tuple[str, EventKind, float]]:
+    """List the deaths, diagnoses and other stops that have been recorded after a change, and not taken back."""
+    women, found = register.everyone(connection), []
+    for her, events in read_events(connection, women).items():
+        resumed = max((event.key for event in events if event.kind == EventKind.RESUME), default=0)
+        found += [
+            (her, each.kind, each.day) for each in events if each.kind in STOPS and each.key > max(shared, resumed)
+        ]
+    cases = register.with_keys(connection, women_ever_called_cases(connection))
+    ids, facts = facts_by_woman(read_records(connection, cases).entries)
+    is_new = (facts.outcome == CASE) & (facts.diagnosis_source > shared)
+    days = facts.diagnosis_day[is_new].tolist()
+    return sorted(found + [(her, EventKind.DIAGNOSIS, day) for her, day in zip(ids[is_new], days, strict=True)])
+
+
+def _hold_their_letters(change: Change, losses: Losses) -> None:
+    """The restored lab does not know that they have died or left, so it is told as a file would tell it."""
+    women, made = register.find(change.connection, [her for her, _, _ in losses.stops]), []
+    for her, kind, day in (each for each in losses.stops if each[0] in women.key_of):
+        said = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
+        made.append((women.key_of[her], Statement(_SAID.get(kind, Detail.SAID_LEFT), said, day)))
+    add_statements(change, made)
+
+
 def _losses(connection: sa.Connection, backup: Backend) -> Losses:
     if (revision := revision_of(connection)) is None:
         return Losses([], [])
@@ -73,9 +115,9 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
         called, gone = women_called_since(connection, shared), seals.without_rows(connection, shared)
     later = [record for record in later if record.kind not in _KINDS_TOLD or record.key not in gone]
     ids = register.with_keys(connection, called).current_id if called else {}
-    return Losses(
-        [record for record in later if record.kind not in audit.CHANGES_NOTHING], [ids[key] for key in called]
-    )
+    records = [record for record in later if record.kind not in audit.CHANGES_NOTHING]
+    stops = _stops_since(connection, shared) if revision == schema.REVISION else []
+    return Losses(records, [ids[key] for key in called], stops)
 
 
 def _lasting_keys(held: Hold, backup: Backend) -> dict[str, object]:
@@ -161,5 +203,6 @@ def restore(
         with lab.database.replacing(
             held, unpacked, Permission.RESTORE, audit.Kind.RESTORE, summary, progress
         ) as change:
+            _hold_their_letters(change, losses)
             change_settings(change, **keys)
     return kept

@@ -3,16 +3,18 @@
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted
+from engine.core.formatting import counted, listed
 from engine.service.lab import Lab
 from engine.service.scoring.models import ModelFile
 from engine.service.scoring.scorer import STARTER, model_digest
 from engine.service.upkeep.upgrading import kept_starters, use_starters
+from engine.service.upkeep.upgrading_answers import Recalled
 from engine.store import entries_and_results
 from engine.store.lab_settings import Upgrade
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_definition, read_settings, set_active_model, settle_upgrade
 
+MOST_NAMED = 8
 ABOUT_THE_MODEL = {
     "moved": "This lab had never chosen a model, so new results are now scored with the new starter.",
     "offered": "This lab's model is from an earlier release, and can understate the risk of a CA125 that goes on "
@@ -22,12 +24,21 @@ ABOUT_THE_MODEL = {
 
 def notice(upgrade: Upgrade | None) -> str:
     """Word the notice of an upgrade. It is empty if there is nothing to tell, or someone has answered."""
-    if upgrade is None or upgrade.settled or not (upgrade.listed or upgrade.model in ABOUT_THE_MODEL):
+    if (
+        upgrade is None
+        or upgrade.settled
+        or not (upgrade.listed or upgrade.recalled or upgrade.model in ABOUT_THE_MODEL)
+    ):
         return ""
     women = counted(upgrade.listed, "woman", "women")
-    listed = f", and have listed {women} with an unanswered critical result" if upgrade.listed else ""
+    critical = f", and have listed {women} with an unanswered critical result" if upgrade.listed else ""
+    recalled = [
+        f"{counted(len(ids), 'woman', 'women')} {Recalled(reason).words} ({listed(ids, MOST_NAMED)})"
+        for reason, ids in upgrade.recalled.items()
+    ]
     sentences = [
-        f"OvScreen has been upgraded. New critical-result rules now apply{listed}.",
+        f"OvScreen has been upgraded. New critical-result rules now apply{critical}.",
+        f"Back on the lists: {'; '.join(recalled)}." if recalled else "",
         ABOUT_THE_MODEL.get(upgrade.model),
         "Stored risks and issued reports are unchanged.",
     ]

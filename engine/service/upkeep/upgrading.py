@@ -2,23 +2,32 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 import sqlalchemy as sa
 
 from engine.core.formatting import counted
 from engine.service.imports.known_columns import set_aside_earlier_columns
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model, model_digest
+from engine.service.upkeep.upgrading_answers import prepare_answers
 from engine.service.upkeep.upgrading_calls import FIRST_FORMAT, apply_todays_rules
 from engine.store import audit, entries_and_results
 from engine.store.changes import Change
 from engine.store.lab_settings import Settings, Upgrade
-from engine.store.settings import change_settings, keep_definition, read_definition, read_settings, set_active_model
+from engine.store.settings import (
+    change_settings,
+    changes_to,
+    keep_definition,
+    read_definition,
+    read_settings,
+    set_active_model,
+)
 
-FIRST_WITH_TODAYS_RULES = "0006"  # and with today's starters
-# The digests of what releases 0.1.0 and 0.2.0 gave a lab at its first import, by the setting's name in the audit trail.
+FIRST_WITH_TODAYS_RULES = "0007"  # and with today's starters
+# The digests of what releases 0.1.0 and 0.2.0 gave a lab at its first import, by the setting's name.
 EARLIER_DEFAULTS = {
-    "Model": {"f18486264bf3d0e9", "50ec477112a99b05"},
-    "Second model": {"4e7b8ab66ae43b24", "31c660f39afbc524"},
+    "model": {"f18486264bf3d0e9", "50ec477112a99b05"},
+    "second_model": {"4e7b8ab66ae43b24", "31c660f39afbc524"},
 }
 
 
@@ -32,15 +41,13 @@ def kept_starters(change: Change) -> tuple[int, int]:
     return kept(STARTER), kept(SECOND_OPINION)
 
 
-def _was_never_chosen(connection: sa.Connection, setting: str, model: int | None, was_moved: bool) -> bool:
-    """Say whether the first import fixed an earlier release's default, and only an upgrade has changed it since.
-
-    A lab keeps that only in the words of its audit trail.
-    """
+def _was_never_chosen(
+    connection: sa.Connection, setting: Literal["model", "second_model"], model: int | None, was_moved: bool
+) -> bool:
+    """Say whether the first import fixed an earlier release's default, and only an upgrade has changed it since."""
     if model is None or model_digest(read_definition(connection, model)) not in EARLIER_DEFAULTS[setting]:
         return False
-    records = audit.search(connection, kind=audit.Kind.MODEL)
-    changes = [each.key for each in records if each.summary.startswith(f"{setting}: ")]
+    changes = changes_to(connection, setting)
     imports = entries_and_results.history(connection)
     return len(changes) == (2 if was_moved else 1) and bool(imports) and min(changes) > imports[-1].key
 
@@ -50,10 +57,10 @@ def _with_its_models(connection: sa.Connection, upgrade: Upgrade, settings: Sett
     if settings.model is None or scorer.disease != "ovarian":
         return upgrade
     earlier = settings.upgrade or Upgrade(key=0)
-    is_default = _was_never_chosen(connection, "Model", settings.model, earlier.model == "moved")
+    is_default = _was_never_chosen(connection, "model", settings.model, earlier.model == "moved")
     second, second_was_moved = settings.second_model, earlier.former_second not in (None, settings.second_model)
     second_is_default = second != settings.model and _was_never_chosen(
-        connection, "Second model", second, second_was_moved
+        connection, "second_model", second, second_was_moved
     )
     # To set cut-offs on a model is to choose it.
     has_cut_offs = any(protocol.model for protocol in (scorer.rules.population, scorer.rules.carriers))
@@ -74,11 +81,16 @@ def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connec
     if revision == FIRST_FORMAT:
         change.seal_from = 1  # that format had no seals
     key = change.record(audit.Kind.PROTOCOL, "New critical-result rules now apply, under every protocol")
-    critical = apply_todays_rules(change, scorer, revision)
+    prepare_answers(change, scorer.catalogue)
+    critical, recalled = apply_todays_rules(change, scorer, revision)
     if critical:
         summary = f"Listed {counted(len(critical), 'woman', 'women')} with an unanswered critical result"
         change.note(audit.Kind.PATHWAY, summary, critical.values(), ", ".join(sorted(critical)))
-    upgrade = _with_its_models(connection, Upgrade(key=key, listed=len(critical)), settings, scorer)
+    for reason, women in recalled.items():
+        summary = f"Listed {counted(len(women), 'woman', 'women')} {reason.words}"
+        change.note(audit.Kind.PATHWAY, summary, women.values(), ", ".join(sorted(women)))
+    ids = {reason.value: sorted(women) for reason, women in recalled.items()}
+    upgrade = _with_its_models(connection, Upgrade(key=key, listed=len(critical), recalled=ids), settings, scorer)
     if upgrade.model == "moved":
         summary = "The lab had never chosen a model, so the upgrade moves it to the new starter for later results"
         change.note(audit.Kind.MODEL, summary)

@@ -6,6 +6,7 @@ who was listed for a scan or an assessment is left without a call for it.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -22,6 +23,7 @@ from engine.pathway.journey import Journey, journeys
 from engine.pathway.next_step import next_step
 from engine.pathway.transitions import advance, call_for_result
 from engine.service.scoring.scorer import Scorer
+from engine.service.upkeep.upgrading_answers import Recalled, reasons_to_recall
 from engine.service.worklist_rows import worklist_rows
 from engine.store import entries_and_results, register
 from engine.store.calls import changed, read_calls, write_calls
@@ -37,6 +39,13 @@ from engine.triage.regrading import regraded
 from engine.triage.rules import Rules
 
 FIRST_FORMAT, FIRST_WITH_A_REGISTER = "0001", "0005"
+
+
+class Listed(NamedTuple):
+    """The key of each woman whom an upgrade lists, by her ID."""
+
+    critical: dict[str, int]  # with an unanswered critical result
+    recalled: dict[Recalled, dict[str, int]]
 
 
 def _own_levels(visits: Visits, stored: StoredRisks) -> Ints:
@@ -102,11 +111,8 @@ def _were_called(connection: sa.Connection) -> dict[str, tuple[Need, float]]:
     return {her: (Need(need), due_day) for her, need, due_day in rows}
 
 
-def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> dict[str, int]:
-    """Regrade the latest results of a lab of that format, open the calls that follow, and list everyone afresh.
-
-    Returns the ID and key of each woman with an unanswered critical result.
-    """
+def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> Listed:
+    """Regrade the latest results of a lab of that format, open the calls that follow, and list everyone afresh."""
     connection, women, rules = change.connection, register.everyone(change.connection), scorer.rules
     visits = scorer.visits(entries_and_results.read_records(connection, women))
     if revision < FIRST_WITH_A_REGISTER:
@@ -122,7 +128,7 @@ def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> dict[st
 
     was = {} if has_calls else _were_called(connection)
     calls = {her: list[Call]() for her in was} | read_calls(connection, women)
-    moved, critical = list[Call](), dict[str, int]()
+    moved, critical, recalled = list[Call](), dict[str, int](), {reason: dict[str, int]() for reason in Recalled}
     for journey in journeys(visits, graded, stored.raised_by, rules, calls, women.merged_by, also=is_regraded):
         her, before = journey.patient_id, calls.get(journey.patient_id, [])
         hers = [sample.visit for sample in journey.samples]
@@ -131,7 +137,7 @@ def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> dict[st
         elif is_regraded[hers].any():
             calls[her] = _with_new_flags(journey, before, regraded_visits, change.key)
         else:
-            continue
+            calls[her] = advance(journey, before, change.key, (), ())
         if _awaits_a_regraded_result(journey, calls[her], regraded_visits):
             critical[her] = women.key_of[her]
         else:  # a result that has been dealt with keeps the category that it was reported with
@@ -139,6 +145,8 @@ def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> dict[st
         if her in was and next_step(journey, calls[her]).need < was[her][0]:
             calls[her].append(_carried_over(journey, *was[her], change.key))
         moved += changed(before, calls[her])
+        for reason in reasons_to_recall(journey, calls[her]):
+            recalled[reason][her] = women.key_of[her]
     write_calls(change, women, moved)
 
     # A result that was critical all along is then no news when it is rescored.
@@ -148,7 +156,7 @@ def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> dict[st
     is_noted = (by_rule > Category.NONE) & ~is_regraded & has_calls
     add_regrades(change, StoredRisks.join([graded.take(is_regraded), stored.take(is_noted)]))
     _list(change, rules, women, visits, stored, calls)
-    return critical
+    return Listed(critical, {reason: theirs for reason, theirs in recalled.items() if theirs})
 
 
 def _with_first_tests(change: Change, visits: Visits, women: Women) -> Visits:

@@ -55,7 +55,7 @@ def refuse_unless_renewable(driver: Driver, place: str) -> None:
 
 
 def renew(driver: Driver) -> None:
-    """Replace an earlier release's functions. The same transaction must then make the tables and their guards afresh."""
+    """Replace an earlier release's functions. The same transaction must then remake the tables and guards."""
     if installed_edition(driver) >= EDITION:
         return
     # Some functions run with the rights of whoever made them, which must be the owner's and no administrator's.

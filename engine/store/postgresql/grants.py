@@ -11,7 +11,7 @@ from typing import NamedTuple
 from engine.domain.details import OF_HER_CANCER, Detail
 from engine.domain.records import REVIEWS, EventKind
 from engine.pathway.calls import CallState
-from engine.pathway.events import CONTACTS, REFERRALS
+from engine.pathway.events import CLOSURES, CONTACTS, REFERRALS
 from engine.store.audit import Kind
 from engine.store.permissions import LEAST_ROLE, Role
 
@@ -38,6 +38,7 @@ WRITERS = {
     "entries":         Writers(CLERK,     CLERK,     SCIENTIST),
     "particulars":     Writers(CLERK),
     "events":          Writers(CLERK,     SCIENTIST),
+    "results_seen":    Writers(CLERK),
     "amendments":      Writers(CLERK),
     "details":         Writers(CLERK,     SCIENTIST, SCIENTIST),
     "letters":         Writers(CLERK),
@@ -71,7 +72,7 @@ EVENTS = {
     **dict.fromkeys((EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH), CLERK),
     **dict.fromkeys((EventKind.SCAN_NORMAL, EventKind.SCAN_UNSATISFACTORY, EventKind.SCAN_ABNORMAL), CLINICIAN),
     **dict.fromkeys(CONTACTS, CLERK),
-    **dict.fromkeys((*REFERRALS, *REVIEWS, EventKind.DIAGNOSIS), CLINICIAN),
+    **dict.fromkeys((*REFERRALS, *REVIEWS, *CLOSURES, EventKind.DIAGNOSIS), CLINICIAN),
 }
 CALL_STATES = {
     **dict.fromkeys((CallState.OPEN, CallState.CAUSE_GONE), CLERK),
@@ -112,6 +113,7 @@ LIMITS = (
     *_by_role("audit", "kind", {key.value: role for key, role in AUDIT_KINDS.items()}, "make that kind of change"),
     *_by_role("events", "kind", {key.value: role for key, role in EVENTS.items()}, "record that"),
     *_by_role("call_steps", "state", {key.value: role for key, role in CALL_STATES.items()}, "answer or close a call"),
+    Limit("events", "puts_off_scan", ("false",), CLINICIAN, "put off a scan"),
     Limit("entries", "is_visit", ("false",), SCIENTIST, "add a sample"),
     *(
         Limit("entries", column, ("",), CLINICIAN, "record an outcome")

@@ -20,14 +20,16 @@ from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.widgets.tables import TWO_LINE_ROW_HEIGHT, Cell, Table, standing_cell
 from ovscreen_gui.workspace import Workspace
 
+RARE = ("urgent", "histology")  # shown only while someone is on them
 ABOUT = {
     "urgent": "Each stays here until someone records whom they told, and when.",
     "overdue": "Past their due date, the most urgent first.",
     "due": "Coming due, with any flagged woman who has no due date.",
     "scan": (
-        "Each stays here until her scan, a review or a reason to stop is recorded. A blood result alone is not enough, "
+        "Each stays here until a clinician answers her call. Neither a blood result nor her withdrawal is enough, "
         "and if a correction takes away the cause of her call, someone must close it."
     ),
+    "histology": "Each has had her operation, and stays here until her outcome is recorded: a cancer, or none.",
     "flagged": "Everyone who needs more than routine screening, whenever it is due.",
     "stopped": "Not being called. A pause ends by itself; to end a stop, record that recall has resumed.",
 }
@@ -79,7 +81,7 @@ class RecallPage(LabPage):
         overview, now = self._workspace.overview, today()
         for name, chosen in members(overview.worklist, now, self.within.value()).items():
             self.lists[name].setText(f"{TITLES[name]}  {int(chosen.sum()):,}")
-            self.lists[name].setVisible(name != "urgent" or bool(chosen.any()) or self.lists[name].isChecked())
+            self.lists[name].setVisible(name not in RARE or bool(chosen.any()) or self.lists[name].isChecked())
         name = next(name for name, chip in self.lists.items() if chip.isChecked())
         header, text, within = self.table.horizontalHeader(), self.search.text(), self.within.value()
         sort_by = HEADERS[header.sortIndicatorSection() % len(HEADERS)]

@@ -7,12 +7,11 @@ import numpy as np
 from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
 
 from engine.core.formatting import counted, listed, shortened
-from engine.domain.records import EventKind
 from engine.pathway.worklist import Worklist
 from engine.reports.actions import flag_line
 from engine.service.lab import Permission
 from engine.triage.standing import Standing
-from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
+from ovscreen_gui.pages.worklist.record_dialog import ANY_PHONE_CALL, RecordDialog
 from ovscreen_gui.widgets.builders import button, clear, column, label, panel, restyle, row, show_text
 from ovscreen_gui.workspace import Workspace
 
@@ -84,7 +83,7 @@ class Notices(QWidget):
         self._held_text.setText(f"{counted(len(overview.held_rows), 'row is', 'rows are')} held back and not scored.")
 
     def _record(self, her: Worklist) -> None:
-        RecordDialog(self, self._workspace, her, EventKind.PHONED).open()
+        RecordDialog(self, self._workspace, her, ANY_PHONE_CALL).open()
 
     def _show_alerts(self) -> None:
         alerts = self._workspace.alerts

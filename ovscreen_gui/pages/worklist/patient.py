@@ -12,7 +12,7 @@ from engine.core.formatting import counted, listed, shortened, today, written_mo
 from engine.domain.records import EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
-from engine.reports.actions import days_late, what_to_do
+from engine.reports.actions import blood_test_beside, days_late, what_to_do
 from engine.reports.patient import VisitLine
 from engine.reports.register_wording import register_lines
 from engine.service.lab import Permission
@@ -20,7 +20,7 @@ from engine.service.reporting.patients import Patient
 from engine.service.sharing.second_person import why_another_must_sign
 from ovscreen_gui.pages.worklist.amend_dialog import AmendDialog
 from ovscreen_gui.pages.worklist.close_call_dialog import CloseCallDialog
-from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
+from ovscreen_gui.pages.worklist.record_dialog import ANY_OUTCOME, ANY_PHONE_CALL, RecordDialog
 from ovscreen_gui.pages.worklist.register_dialogs import DetailsDialog, ResultDialog
 from ovscreen_gui.pages.worklist.sign_dialogs import AuthoriseDialog
 from ovscreen_gui.pages.worklist.timeline_view import TimelineView
@@ -174,7 +174,8 @@ class PatientView(QWidget):
         awaits_scan, awaits_assessment = patient.need == Need.SCAN, patient.need == Need.ASSESSMENT
         is_clinician, may_contact = may(Permission.ANSWER_CALLS), may(Permission.CONTACT)
         steps = (
-            (her.is_urgent[0] and may_contact, "Record the phone call…", EventKind.PHONED),
+            (her.is_urgent[0] and may_contact, "Record the phone call…", ANY_PHONE_CALL),
+            (known(her.histology_due_day)[0] and is_clinician, "Record her histology…", ANY_OUTCOME),
             (awaits_assessment and not her.is_referred[0] and is_clinician, "Refer her…", EventKind.REFERRED),
             (awaits_assessment and is_clinician, "Record the assessment…", EventKind.ASSESSED),
             (awaits_scan and not her.booked_day[0] >= today() and may_contact, "Book her scan…", EventKind.SCAN_BOOKED),
@@ -267,7 +268,7 @@ def _instruction(patient: Patient) -> str:
     """Her report's words stand for the day of her sample. The screen's are for today."""
     her, late = patient.listed, days_late(patient.listed, 0, today())
     if her.waiting[0] or patient.need == Need.ASSESSMENT or not (late or known(her.booked_day)[0]):
-        words = patient.page.instruction
+        words = f"{patient.page.instruction} {blood_test_beside(her, 0, today(), patient.date_format)}".strip()
     else:
         words = what_to_do(her, 0, today(), patient.date_format).removesuffix(".") + "."
         words += f" She is {counted(late, 'day')} late." if late and not known(her.booked_day)[0] else ""
