@@ -105,7 +105,7 @@ def record(
 
 @app.command()
 def letters(
-    kind: Annotated[Literal["result", "invitation", "reminder"], typer.Argument(help="Which letter.")],
+    kind: Annotated[Literal["result", "invitation", "reminder", "not-reached"], typer.Argument(help="Which letter.")],
     folder: LabFolder,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the PDFs.")],
     patient: Annotated[str | None, typer.Option(metavar="ID", help="To this woman alone.")] = None,
@@ -113,7 +113,7 @@ def letters(
     """Write one PDF for each woman to whom a letter is owed, with one for her GP, and log it on her record."""
     from engine.reports.letters import LetterKind
     from engine.service.letters.owed import letters_owed
-    from engine.service.letters.sending import letters_to_send
+    from engine.service.letters.sending import contact_name, letters_to_send
     from engine.service.reporting.patients import open_patient
     from engine.service.reporting.signing import columns_holding_normals
 
@@ -129,10 +129,12 @@ def letters(
         say(f"No {kind} letter is owed.")
         return status
     with progress_bar() as progress:
-        paths = letters_to_send(lab, lab.overview(), owed, owed.letters).save_in(out, progress)
+        paths = letters_to_send(lab, overview := lab.overview(), owed, owed.letters).save_in(out, progress)
     say(f"Wrote {counted(len(paths), 'letter')} to {out}.")
+    if not contact_name(overview):
+        say("They name nobody to ask for. Give a name with ovscreen letterhead --contact-name.")
     if owed.without_address:
-        say(f"Address by hand, as the register has no address for her: {listed(owed.without_address, 50)}.")
+        say(f"Address by hand, as the register has no address to write to: {listed(owed.without_address, 50)}.")
     keep_safe(lab)
     return status
 

@@ -143,13 +143,25 @@ def risk_group(
 @app.command()
 def letterhead(
     folder: LabFolder,
-    name: Annotated[str, typer.Option(metavar="TEXT", help="The lab's, as it heads each report and letter.")],
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The lab's, as it heads each report and letter.")
+    ] = None,
     contact: Change = None,
+    contact_name: Annotated[str | None, typer.Option(metavar="TEXT", help="Whom letters say to ask for.")] = None,
+    gp_invitations: Annotated[bool | None, typer.Option(help="Copy each invitation to her GP, or not.")] = None,
     second_opinion: Annotated[bool | None, typer.Option(help="Print the second opinion on reports, or not.")] = None,
 ) -> None:
     """Say what a lab's reports and letters carry."""
     lab = open_lab(folder, may_be_new=True)
-    changes = {"name": name.strip(), "address": contact, "prints_second_opinion": second_opinion}
+    changes = {
+        "name": name and name.strip(),
+        "address": contact,
+        "contact_name": contact_name and contact_name.strip(),
+        "copies_invitations": gp_invitations,
+        "prints_second_opinion": second_opinion,
+    }
+    if all(value is None for value in changes.values()):
+        raise RefusalError("Nothing was given to change.", "Give --name, or another option.")
     lab.change(None, **{key: value for key, value in changes.items() if value is not None})
     say("Saved.")
     keep_safe(lab)

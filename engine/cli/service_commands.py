@@ -67,7 +67,7 @@ def authorise(
         open_to_report(lab, patient)  # a woman with no sample is refused
         shown = open_patient(lab, patient)
         seen = shown.as_shown
-        for caution in shown.cautions:
+        for caution in filter(None, [*shown.cautions, shown.page.pregnancy]):
             say(caution)
     with progress_bar() as progress:
         signing.authorise(lab, seen, name or lab.overview().display_name, comment, progress)
@@ -235,7 +235,7 @@ def check(folder: LabFolder) -> None:
 
 @app.command("accept-clock")
 def accept_clock(folder: LabFolder, reason: Annotated[str, typer.Option(metavar="TEXT")]) -> None:
-    """Record that this computer's clock is right, after one that was ahead has dated records in the future."""
+    """Record that this computer's clock is right, after one that was ahead, or months in which nothing was done."""
     from engine.service.upkeep import clock
 
     clock.accept_clock(open_lab(folder), reason)

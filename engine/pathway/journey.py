@@ -114,7 +114,8 @@ class Journey:
 
     def _has_come_back(self, departure: Event) -> bool:
         """Any sample finds a woman who was lost. Otherwise she must have come back under an ID since merged."""
-        later = [sample for sample in self.samples if sample.is_accepted and sample.time > departure.time]
+        recorded = (departure.time, departure.key)
+        later = [each for each in self.samples if each.is_accepted and (each.time, each.arrived_by) > recorded]
         if later and departure.kind == EventKind.LOST:
             return True
         has_other_id = any(sample.filed_under != departure.filed_under for sample in later)

@@ -105,7 +105,8 @@ class Worklist(Blankable):
         shown = replace(self, **{name: getattr(self, name).copy() for name in _OF_A_STEP})
         for her in np.flatnonzero(chosen).tolist():
             shown.pathway[her] = f"Take her blood test, which is due too. {self.pathway[her] or self.action[her]}"
-        shown.need[chosen] = np.where(self.standing[chosen] > Standing.NORMAL, Need.REPEAT, Need.ROUTINE)
+        is_a_repeat = np.isin(self.standing[chosen], (Standing.INTERMEDIATE, Standing.ELEVATED))
+        shown.need[chosen] = np.where(is_a_repeat, Need.REPEAT, Need.ROUTINE)
         shown.due_day[chosen], shown.booked_day[chosen] = self.test_due_day[chosen], np.nan
         shown.has_repeat[chosen], shown.action[chosen] = False, ""
         return shown

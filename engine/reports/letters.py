@@ -26,11 +26,14 @@ class LetterKind(StrEnum):
 # By the name of each wording: what it is for, and the heading over it.
 WORDINGS = {
     "normal": ("Result: Normal", "Your screening result"),
-    "routine": ("Result: back to routine, after a scan or a review", "Your screening result"),
+    "routine": ("Result: back to routine, after a scan or an assessment", "Your screening result"),
+    "reviewed": ("Result: back to routine, after a review", "Your screening result"),
+    "declined": ("Result: she has declined the scan or assessment", "Your screening result"),
     "repeat": ("Result: repeat the blood test", "Your screening result: please have another blood test"),
     "scan": ("Result: blood test and scan", "Your screening result: please have more tests"),
     "retest": ("Result: the sample gave none", "Please have your screening test again"),
-    "assessment": ("Result: assessment, once she has been phoned", "Your screening result: seeing a specialist"),
+    "no-risk": ("Result: no risk is given at her age", "Your screening result"),
+    "assessment": ("Result: assessment, once someone has been told", "Your screening result: seeing a specialist"),
     "first-invitation": ("Invitation to her first test", "An invitation to screening"),
     "invitation": ("Invitation to a later test", "Your next screening test"),
     "reminder": ("Reminder of a blood test", "A reminder about your screening test"),
@@ -38,6 +41,7 @@ WORDINGS = {
     "doctor-result": ("To her doctor: result", "Screening result"),
     "doctor-invitation": ("To her doctor: invitation", "Invitation to screening"),
     "doctor-reminder": ("To her doctor: reminder", "Screening tests overdue"),
+    "doctor-not-reached": ("To her doctor: she cannot be reached", "Please act: we cannot reach your patient"),
 }
 FIELDS = {
     "name": "her name",
@@ -63,7 +67,69 @@ HER_SYMPTOMS = (
     "losing weight without trying",
     "See your doctor promptly, and also for any bleeding after the menopause. A blood test cannot rule out cancer.",
 )
-REPLACES = "This letter replaces our earlier one about that test."
+SURGERY_STILL_MATTERS = (
+    "Blood tests do not replace surgery. For a woman at high risk, removing the ovaries and fallopian tubes is the "
+    "proven way to lower that risk. Please ask us if you would like to talk about it."
+)
+BESIDE_A_CALL = "This blood test does not take the place of any scan or appointment that you are offered."
+NOT_VALIDATED = (
+    "The way that we work out results is new. It was built with computer simulations, and has not yet been validated, "
+    "which means tested in real women. It can miss a cancer, or raise a false alarm."
+)
+NOT_APPROVED = (
+    "The way that we work out results has not been validated and approved as a medical test. It can miss a cancer, or "
+    "raise a false alarm."
+)
+
+
+class Fault(StrEnum):
+    """Why an earlier letter was wrong."""
+
+    NOT_HERS = "not-hers"
+    VOIDED = "voided"
+    RESULT = "result"
+    DATE = "date"
+    RECORD = "record"  # her date of birth, a merge, or something recorded in error
+    LATER_NEWS = "later-news"
+
+
+# What each says, to her or to her doctor.
+_FAULTS = {
+    Fault.NOT_HERS: "a sample was filed under the wrong woman",
+    Fault.VOIDED: "a result could not be relied on, and has been withdrawn",
+    Fault.RESULT: "a result was recorded wrongly",
+    Fault.DATE: "the date of a sample was recorded wrongly",
+    Fault.RECORD: "there was a mistake in our records",
+    Fault.LATER_NEWS: "further or corrected results or details have reached us since",
+}
+_SAID = {
+    "normal": "the result was normal",
+    **dict.fromkeys(("routine", "reviewed"), "routine screening could go on"),
+    "declined": "a scan or an appointment had been advised and declined",
+    "repeat": "the blood test should be repeated early",
+    "scan": "a scan was needed",
+    "retest": "the sample gave no full result",
+    "no-risk": "no risk could be worked out",
+    "assessment": "a specialist's opinion was needed",
+}
+
+
+@dataclass(frozen=True)
+class Correction:
+    """An earlier letter that has turned out to be wrong."""
+
+    day: float
+    wording: str
+    result: str  # that her doctor was told, if the lab kept it
+    faults: tuple[Fault, ...]
+
+    def in_words(self, date: str, to_doctor: bool) -> str:
+        said = _SAID[self.wording] + (f", with {self.result}" if to_doctor and self.result else "")
+        why = listed([_FAULTS[fault] for fault in self.faults], len(_FAULTS))
+        return (
+            f"This letter replaces our earlier one of {date}, which said that {said}. That letter was wrong, because "
+            f"{why}. We are sorry."
+        )
 
 
 @dataclass(frozen=True)
@@ -75,6 +141,7 @@ class Letter:
     paragraphs: list[list[str]]  # each as its lines
     symptoms: list[str]  # an opening, any list, and a close
     caution: str
+    contact: str = ""  # whom to ask
 
 
 @cache

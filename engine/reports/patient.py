@@ -24,6 +24,7 @@ from engine.reports.actions import tone_of
 from engine.reports.climbs import time_rising
 from engine.reports.geometry import Chart
 from engine.reports.history import History
+from engine.reports.pregnancy import pregnancy_note
 from engine.reports.register_wording import CARRIER_GROUPS, group_name
 from engine.reports.repeats import change_at_repeat
 from engine.reports.risk_charts import SHAPES, risk_charts
@@ -37,14 +38,11 @@ class Badge:
     shape: str
     word: str
     tone: str
+    standing: Standing
 
     @classmethod
     def of(cls, standing: Standing) -> "Badge":
-        return cls(SHAPES[standing], standing.word, standing.name.lower() if standing else "neutral")
-
-    @property
-    def standing(self) -> Standing:
-        return next(each for each in Standing if each.word == self.word)
+        return cls(SHAPES[standing], standing.word, standing.name.lower() if standing else "neutral", standing)
 
 
 @dataclass(frozen=True)
@@ -82,6 +80,7 @@ class PatientPage:
     prior_caption: str
     instruction: str  # the action, and when it is due
     explanation: list[str]
+    pregnancy: str  # which the explanation has too
     outlook: str  # for the screen alone: on paper, far from the lab, a limit would pass for a safe level
     charts: list[Chart]
     events: list[str]  # her scans and reviews
@@ -212,7 +211,7 @@ def patient_page(history: History) -> PatientPage:
     by_rule = wording.SET_BY_A_RULE if history.is_set_by_a_rule else ""
     story = [change_at_repeat(history), *wording.explanation(history), wording.second_opinion(history)]
     story = [time_rising(history), *([] if waits else story)]
-    card, second = history.model.card, history.second
+    card, second, pregnancy = history.model.card, history.second, pregnancy_note(history)
     return PatientPage(
         patient_id=rows.patient_id[last],
         name=rows.name[last],
@@ -232,8 +231,11 @@ def patient_page(history: History) -> PatientPage:
         prior_caption="For her age" if group == "population" or is_undefined else as_hers,
         instruction=wording.instruction(history),
         explanation=list(
-            filter(None, [assessed.notes[last], by_rule, *held[:3], *story, wording.superseded_action(history)])
+            filter(
+                None, [assessed.notes[last], by_rule, *held[:3], *story, pregnancy, wording.superseded_action(history)]
+            )
         ),
+        pregnancy=pregnancy,
         outlook=wording.outlook(history),
         charts=risk_charts(history),
         events=[

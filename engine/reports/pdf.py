@@ -5,6 +5,7 @@ import json
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, Literal
@@ -103,10 +104,11 @@ def pictures(template: str, data: object, kind: Literal["png", "svg"], dots_an_i
 def report_pdf(page: PatientPage, lab: Letterhead, issue: Issue) -> bytes:
     """It has no structure tags, which would double the size of every report that the lab keeps."""
     data = _plain(page) | {"lab": lab, "issue": _plain(issue) | {"day": None}, "symptoms": SYMPTOMS}
-    try:
-        return typeset("patient", data | {"is_long": False}, issue.day, is_tagged=False)
-    except typst.TypstError:  # the template's way to say that it needs more than a page
-        return typeset("patient", data | {"is_long": True}, issue.day, is_tagged=False)
+    # The quick layout has one footer. It fails if it leaves the charts no room, and can also run on to another page.
+    with suppress(typst.TypstError):
+        if count_pages(pdf := typeset("patient", data | {"is_long": False}, issue.day, is_tagged=False)) == 1:
+            return pdf
+    return typeset("patient", data | {"is_long": True}, issue.day, is_tagged=False)
 
 
 def letters_pdf(letters: Sequence[Letter], lab: Letterhead, day: dt.date) -> bytes:

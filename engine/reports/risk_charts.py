@@ -2,13 +2,15 @@
 
 import datetime as dt
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
 from engine.core.columns import Floats, Objects, known
-from engine.core.formatting import month_and_year, one_in, spelling_key, to_date, to_day, two_figures
-from engine.reports.geometry import Axis, Chart, Line, Point, Ticks, area_between, path_of, value_axis
+from engine.core.formatting import DAYS_A_YEAR, month_and_year, one_in, spelling_key, to_date, to_day, two_figures
+from engine.reports.geometry import Area, Axis, Chart, Line, Point, Ticks, area_between, path_of, value_axis
 from engine.reports.history import History
+from engine.reports.pregnancy import pregnancies
 from engine.reports.wording import result_text, when
 from engine.triage.standing import Standing
 
@@ -109,6 +111,15 @@ def _lot_change(lots: Objects, drawn: list[int], x: Floats) -> list[Point]:
     ]
 
 
+def _as_ages(history: History, days: Sequence[float]) -> Floats:
+    return np.asarray((np.array(days) - history.moments(np.zeros(1))) / DAYS_A_YEAR)
+
+
+def _pregnancy_areas(history: History, ages: Axis) -> list[Area]:
+    spans = (ages(_as_ages(history, days)).tolist() for days in (pregnancies(history) if history.is_dated else ()))
+    return [Area([(a, 0), (b, 0), (b, 1), (a, 1)], "intermediate", opacity=0.15) for a, b in spans if b > a]
+
+
 def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> Chart:
     rows, results, fit = history.visits.rows, history.visits.results[marker], history.fits.get(marker)
     about, assays = history.visits.catalogue[marker], history.visits.assays[marker]
@@ -129,6 +140,9 @@ def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> 
         key.append(("■", "accent_tint", "her usual range" if fit.is_own else "expected range"))
     else:
         key.append(("", "muted", "shown, not scored"))
+    if shaded := _pregnancy_areas(history, ages):
+        areas += shaded
+        key.append(("■", "intermediate_tint", "pregnancy"))
     if rise:
         lines.append(Line(path_of(ages(rise.ages), axis(rise.values)), "elevated", heavy=True))
         key.append(("—", "elevated", "fitted rise"))
@@ -175,6 +189,8 @@ def risk_charts(history: History) -> list[Chart]:
     if not known(rows.age).any():
         return []
     first, last = _span(rows.age)
+    if history.is_dated:  # one that is recorded after her latest sample is shown too
+        last = float(_as_ages(history, [start for start, _ in pregnancies(history)]).max(initial=last))
     room = max(0.05 * (last - first), (1.2 - (last - first)) / 2)
     ages = Axis(first - room, last + room)
     x_ticks = _time_ticks(history, ages)

@@ -143,7 +143,7 @@ class SelfTest:
         latest = patient.page.visits[0].time or 0.0
         impact = amend(self.lab, partial(correct_result, "002", latest, "CA125", "12"), "A known case", silent)
         expect(len(impact.reports) == 1, "a correction did not list the report that it changes")
-        expect(open_patient(self.lab, "002").page.badge.word == Standing.NORMAL.word, "a correction was not scored")
+        expect(open_patient(self.lab, "002").page.badge.standing == Standing.NORMAL, "a correction was not scored")
         return "an issued report stays the same, and a correction is scored and lists it"
 
     def backup(self) -> str:

@@ -76,6 +76,12 @@ def corrected_days(connection: sa.Connection, women: Women) -> dict[tuple[str, s
     return corrected
 
 
+def changed_since(connection: sa.Connection, women: Women, key: int) -> list[tuple[str, str]]:
+    """List the field and the new value of each amendment to these women after a change."""
+    query = sa.select(*amendments.c["field", "now"]).where(amendments.c.added_by > key)
+    return [(row.field, row.now) for row in rows_where(connection, query, women.conditions(amendments.c.woman_id))]
+
+
 def amendments_of(connection: sa.Connection, women: Women) -> list[AuditRecord]:
     """List their amendments, the oldest first, each summed up as these women's reports put it."""
     query = sa.select(audit, amendments.c.told).join(amendments, amendments.c.added_by == audit.c.id)

@@ -17,6 +17,8 @@ from engine.store.schema import audit, people
 
 SEALED = ("id", "at", "account", "person", "kind", "patient_id", "summary", "reason")
 CLOCK_TOLERANCE = dt.timedelta(minutes=10)  # between computers that share a lab
+MOST_AHEAD = dt.timedelta(hours=12)
+PUT_IT_RIGHT = "Nothing can be changed or printed from this computer until one of the two is put right."
 CLOCK_ADVICE = (
     "Nothing can be changed or printed until the clock is put right. If it is right, and was ahead before, say so in "
     "the window's banner, or with ovscreen accept-clock."
@@ -68,8 +70,26 @@ def now() -> dt.datetime:
     return dt.datetime.now().astimezone()
 
 
+def ahead_of_the_server(connection: sa.Connection) -> str:
+    """Say what is wrong if this computer's clock is hours ahead of a shared lab's, or nothing."""
+    backend = connection.info.get("backend")
+    if not (theirs := backend and backend.time(connection)) or now() <= theirs + MOST_AHEAD:
+        return ""
+    here, there = (written_moment(moment, "long") for moment in (now(), theirs.astimezone()))
+    return f"This computer's clock says {here}, but the lab's server says {there}."
+
+
+def days_with_records(connection: sa.Connection) -> list[float]:
+    """List the days on which anything was recorded, from the last time that someone accepted the clock."""
+    accepted = sa.select(sa.func.coalesce(sa.func.max(audit.c.id), 0)).where(audit.c.kind == Kind.CLOCK.value)
+    dates = sa.select(sa.func.substr(audit.c.at, 1, 10)).distinct().where(audit.c.id >= accepted.scalar_subquery())
+    return sorted(to_day(dt.date.fromisoformat(date)) for date in connection.scalars(dates))
+
+
 def clock_warning(connection: sa.Connection) -> str:
-    """Say what is wrong if this computer's clock is behind the latest change, or nothing."""
+    """Say what is wrong if this computer's clock is behind the latest change or ahead of the server, or nothing."""
+    if warning := ahead_of_the_server(connection):
+        return warning
     # An upgrade or a restore is let through whatever the clock says, so its time proves nothing.
     timed = sa.select(audit.c.at).where(audit.c.permission.not_in((Permission.UPGRADE.value, Permission.RESTORE.value)))
     latest = connection.scalar(timed.order_by(audit.c.id.desc()).limit(1))
@@ -79,9 +99,9 @@ def clock_warning(connection: sa.Connection) -> str:
     return f"This computer's clock says {here}, but the lab was last changed on {there}."
 
 
-def refuse_if_clock_is_behind(connection: sa.Connection) -> None:
+def refuse_if_clock_is_wrong(connection: sa.Connection) -> None:
     if warning := clock_warning(connection):
-        raise RefusalError(warning, CLOCK_ADVICE)
+        raise RefusalError(warning, PUT_IT_RIGHT if ahead_of_the_server(connection) else CLOCK_ADVICE)
 
 
 def storable(text: str) -> str:

@@ -1,5 +1,6 @@
 """What a kind of database must do for the store. Nothing outside a back end knows which kind it is."""
 
+import datetime as dt
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -91,6 +92,12 @@ class Backend(Snapshots, Protocol):
     def commit(self, connection: sa.Connection) -> None: ...
 
     def hold(self) -> AbstractContextManager[Hold]: ...
+
+    def sending_letters(self) -> AbstractContextManager[None]:
+        """Wait for whoever else is sending letters, and keep others waiting. Any other work goes on meanwhile."""
+
+    def time(self, connection: sa.Connection) -> dt.datetime | None:
+        """Give the time by the database's own clock, if it has one."""
 
     def explained(self) -> AbstractContextManager[None]:
         """Turn a failure of the database or its disk into a refusal."""

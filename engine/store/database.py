@@ -98,7 +98,7 @@ class Database:
                 else:
                     self._refuse_if_overtaken(revision)
                 if not trust_clock:
-                    audit.refuse_if_clock_is_behind(connection)
+                    audit.refuse_if_clock_is_wrong(connection)
                 self.precondition(connection)
                 change = Change(connection, self.actor, permission, reason)
                 yield change

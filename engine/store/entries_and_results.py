@@ -248,3 +248,9 @@ def layouts(connection: sa.Connection, keys: Collection[int]) -> dict[int, str]:
     """Give how the file of each of these changes was read, for those that are imports."""
     rows = rows_where(connection, sa.select(*imports.c["id", "layout"]), among(imports.c.id, keys))
     return {row.id: row.layout for row in rows}
+
+
+def latest_sample_day(connection: sa.Connection) -> float:
+    """Give the day of the lab's latest accepted sample, or 0 if none has a date."""
+    query = sa.select(sa.func.max(entries.c.day)).where(IS_CURRENT, entries.c.is_visit, entries.c.held_cause == "")
+    return float(connection.scalar(query) or 0)

@@ -33,6 +33,8 @@ class BackupKey(Data):
 class Settings(Data):
     name: str = ""
     address: str = ""
+    contact_name: str = ""  # whom letters tell her to ask for
+    copies_invitations: bool = True  # to her GP
     paper: Literal["a4", "letter"] = "a4"
     logo: int | None = None
     date_format: DateFormat = "long"

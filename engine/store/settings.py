@@ -23,6 +23,8 @@ _AUDITED = {
         (
             "name",
             "address",
+            "contact_name",
+            "copies_invitations",
             "paper",
             "logo",
             "date_format",

@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -160,6 +160,23 @@ class SqliteFile:
             if not isinstance(error, OSError):
                 raise
             raise RefusalError(f"{lab} cannot be used: {error.strerror}.", "Choose another folder.") from None
+
+    @contextmanager
+    def sending_letters(self) -> Iterator[None]:
+        """The lock is that of an empty database beside the lab's, which the system lets go if its holder dies."""
+        path = self.path.with_name("letters.lock")
+        with ExitStack() as held:
+            with self.explained():
+                with suppress(FileExistsError):
+                    path.touch(0o600, exist_ok=False)
+                    shutil.copymode(self.path, path)
+                lock = held.enter_context(closing(_existing(path)))
+                lock.execute("PRAGMA journal_mode = OFF")
+                lock.execute("BEGIN EXCLUSIVE")
+            yield
+
+    def time(self, connection: sa.Connection) -> None:
+        """A file has no clock."""
 
     def refuse_unless_upgradable(self, connection: sa.Connection) -> None:
         """Whoever may write to the file may upgrade it."""

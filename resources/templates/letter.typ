@@ -24,7 +24,7 @@
     paper: paper-of(data.lab),
     margin: margin,
     background: place(top + left, dx: 5mm, dy: fold, line(length: 4mm, stroke: 0.4pt + tone.muted)),
-    footer: text(size: 7.5pt, fill: tone.caution, letter.caution),
+    footer: text(size: 9pt, fill: tone.caution, letter.caution),
   )
   // Only the address shows through the window: all that is about her starts below the fold.
   block(width: 100%, height: fold - margin.top + 2mm, below: 0mm, {
@@ -47,5 +47,5 @@
       if letter.symptoms.len() > 1 { par(letter.symptoms.last()) }
     })
   }
-  block(breakable: false)[Yours sincerely, #v(4mm) #data.lab.name]
+  block(breakable: false)[Yours sincerely, #v(2mm) #data.lab.name #if letter.contact != "" [\ #letter.contact]]
 }

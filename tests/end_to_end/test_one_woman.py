@@ -69,6 +69,9 @@ def test_from_enrolment_to_the_service_report(user, text_file, printer, tmp_path
     )
     assert user.column(worklist.table, "Action")[0] == "Phone her doctor now"
     dialog = record(user, "Record the phone call")
+    assert not dialog.submit_button.isEnabled()  # until someone chooses whether anyone was reached
+    dialog.kind.setCurrentIndex(dialog.kind.findData("told"))
+    dialog.kind.activated.emit(dialog.kind.currentIndex())
     user.click("Record", dialog)
     assert "whoever was told" in dialog.message.text()
     dialog.note.setText("Dr Oak")

@@ -2,7 +2,9 @@
 
 import csv
 import datetime as dt
+import io
 import re
+from dataclasses import replace
 
 import openpyxl
 import pypdf
@@ -11,6 +13,7 @@ from support.files import CLEAN, HEADER, PUBLIC_DATA, history, needs_public_data
 
 from engine.core.formatting import one_in
 from engine.core.outputs import safe_stem
+from engine.reports.pdf import Issue, Letterhead, report_pdf
 from engine.service.lab import Lab
 from engine.service.reporting.documents import patient_document, patient_reports
 from engine.service.reporting.patients import open_patient
@@ -205,3 +208,15 @@ def test_a_level_that_was_always_high_is_not_called_a_rise(lab):
 def test_a_due_date_before_her_latest_sample_is_called_overdue(lab):
     page = page_of(lab, HEADER + "A,1950-01-01,2020-01-01,12,55\nA,1950-01-01,2022-01-01,,55\n")
     assert page.instruction == "Measure CA125 now. Overdue since 1 Jan 2021."
+
+
+def test_every_page_of_a_signed_report_has_its_footer_however_it_runs_over(service):
+    service.paste("patient_id,age,CA125\n" + "".join(f"A,{50 + n / 2},12\n" for n in range(45)))
+    page, heading = service.patient("A").page, Letterhead("North Lab", "", "a4")
+    issue = Issue(dt.date(2026, 1, 1), "1 Jan 2026", [], "R1-ABCD", "A. Signer", "A comment. " * 12)
+    for results in (5, *range(24, 46, 3)):
+        pdf = report_pdf(replace(page, visits=page.visits[:results]), heading, issue)
+        texts = [" ".join(each.extract_text().split()) for each in pypdf.PdfReader(io.BytesIO(pdf)).pages]
+        for number, text in enumerate(texts, 1):
+            for words in (f"Page {number} of {len(texts)}", "A · Sample", "Report R1-ABCD", page.caution):
+                assert words in text, (results, number)

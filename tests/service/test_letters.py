@@ -1,18 +1,23 @@
 """Who gets which letter, what it says, and where its address falls."""
 
+import datetime as dt
 import io
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pypdf
 import pytest
 from support.service import text_of
 
+from engine.cli import follow_up_commands
+from engine.cli.labs import lab_at
 from engine.core.errors import RefusalError
-from engine.core.formatting import iso_date, today
+from engine.core.formatting import iso_date, to_day, today
 from engine.core.progress import silent
 from engine.reports.letters import LetterKind
 from engine.service.amendments import corrections
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send, reprint_letter
+from engine.store import audit
 
 pytestmark = pytest.mark.on_both_databases
 HEADER = "patient_id,name,date_of_birth,sample_date,CA125,address,gp\n"
@@ -85,16 +90,15 @@ def test_no_reassuring_letter_goes_while_a_call_is_open(service, send):
     assert list(send("result")) == ["FELL"]
 
 
-def test_an_amended_result_gets_a_letter_only_if_the_message_changes(service, send):
+def test_an_amended_result_is_told_to_her_doctor_and_to_her_if_the_message_changes(service, send):
     service.paste(HEADER + rows("A", "12 12 12 13"))
-    for value, replaces in (("", False), ("12", None), ("60", True)):
+    for value, replaces in (("", False), ("12", True), ("60", True)):
         if value:
             service.amend(corrections.correct_result, "A", today() - 7, "CA125", value)
             assert send("result") == {}
         service.sign("A")
-        assert ["replaces our earlier one" in text for text in send("result").values()] == (
-            [] if replaces is None else [replaces]
-        )
+        (text,) = send("result").values()
+        assert ("replaces our earlier one" in text, "Dear Ann" in text) == (replaces, value != "12")
 
 
 @pytest.mark.in_a_folder_only  # a server refuses a letter of a later date
@@ -199,7 +203,7 @@ def test_a_reminder_fits_her_last_sample_and_waits_for_her_to_act_on_its_result(
     assert send("reminder") == {}
     service.sign("SPOILT")
     text = send("reminder")["SPOILT"]
-    assert ("could not get a full result" in text, "not had a sample" in text) == (True, False)
+    assert ("do not have a full result" in text, "not had a sample" in text) == (True, False)
     service.sign("UP")
     assert "UP" in send("result")
     owed = [letters_owed(service.lab, [LetterKind.REMINDER], today() + days, "UP") for days in (13, 14)]
@@ -215,3 +219,115 @@ def test_a_scan_is_due_soon_where_there_are_no_dates(service, send):
 def test_a_woman_is_invited_to_her_first_test_before_she_is_reminded_of_it(send, ovscreen, lab):
     ovscreen("enrol", "NEW", "--born", "1960-01-01", "--due", iso_date(today() - 40), "--lab", lab.folder)
     assert (send("reminder"), list(send("invitation"))) == ({}, ["NEW"])
+
+
+def test_a_doctor_is_given_the_figures_and_told_who_must_do_what(service, send, ovscreen, lab):
+    carriers = rows("UP", "14 15 14 24.5") + rows("WELL", "12 12") + rows("ILL", "12 900")
+    service.paste(HEADER.replace("\n", ",risk_group\n") + carriers.replace("\n", ",BRCA1\n"))
+    ovscreen("letterhead", "--contact", "01632 960000", "--contact-name", "Sister Ash", "--lab", lab.folder)
+    for her in ("UP", "WELL", "ILL"):
+        service.sign(her)
+    service.record("UP", "told", iso_date(today()))
+    sent, page = send("result") | send("result", "--patient", "UP"), service.patient("UP").page
+    baseline = page.charts[1].margin_labels[0][1].removeprefix("Baseline ")
+    for words in (f"baseline CA125 is {baseline} U/mL", "times that", page.risk, "BRCA1 carrier", "not referred her"):
+        assert words in sent["UP"]
+    assert ["do not replace surgery" in sent[her] for her in ("UP", "WELL")] == [False, True]
+    assert all("Sister Ash: 01632 960000" in text and "not yet been validated" in text for text in sent.values())
+    service.record("ILL", "told", iso_date(today()))
+    assert "Your part: Please refer her urgently" in send("result", "--patient", "ILL")["ILL"]
+
+
+def test_a_letter_says_only_what_her_record_shows(service, send):
+    answers = {"DECLINED": "declined", "REVIEWED": "review", "ASSESSED": "assessed"}
+    ages = {"YOUNG": today() - 28.5 * 365.25, "OLD": today() - 91.5 * 365.25}
+    service.paste(
+        HEADER
+        + "".join(rows(her, "12 12 12 60") for her in answers)
+        + "".join(rows(her, "12", 60).replace("1955-01-01", iso_date(born // 1)) for her, born in ages.items())
+    )
+    for her, kind in answers.items():
+        service.record(her, kind, iso_date(today()))
+    for her in (*answers, *ages):
+        service.sign(her)
+    assert send("reminder") == {}
+    sent = send("result")
+    assert [her for her, text in sent.items() if "has now been done" in text] == ["ASSESSED"]
+    assert "chosen not to have it" in sent["DECLINED"] and "A clinician has reviewed" in sent["REVIEWED"]
+    assert all("Your sample gave a result" in sent[her] for her in ages)
+
+
+def test_a_correction_says_what_was_wrong_and_later_news_is_no_correction(service, send):
+    service.paste(HEADER + rows("TYPO", "12 12 12 13") + rows("MIXED", "12 12") + rows("SCANNED", "12 12 12 60"))
+    service.paste(HEADER + rows("OTHER", "12", 400))
+    everyone = ("TYPO", "MIXED", "SCANNED")
+    for her in everyone:
+        service.sign(her)
+    send("result")
+    service.amend(corrections.correct_result, "TYPO", today() - 7, "CA125", "60")
+    service.amend(corrections.move_sample, "MIXED", today() - 7, "OTHER")
+    service.record("SCANNED", "assessed", iso_date(today()))
+    for her in everyone:
+        service.sign(her)
+    sent = send("result")
+    assert (
+        "the result was normal. That letter was wrong, because a result was recorded wrongly. We are sorry"
+        in sent["TYPO"]
+    )
+    assert "filed under the wrong woman" in sent["MIXED"] and "sorry" not in sent["SCANNED"]
+
+
+def test_nobody_is_said_to_have_missed_a_scan_that_nobody_asked_for(service, send):
+    service.paste(HEADER + rows("UP", "12 12 12 60", 100), is_history=True)
+    assert (send("reminder"), "asked to have this scan" in send.outcome.err) == ({}, True)
+    service.record("UP", "missed", iso_date(today()))
+    assert "no record of the scan" in send("reminder")["UP"]
+
+
+def test_she_is_invited_beside_an_open_call_and_her_gp_need_not_be_told(service, send, ovscreen, lab):
+    service.paste(HEADER + rows("A", "12", 350))
+    service.record("A", "referred", iso_date(today()))
+    service.sign("A")
+    ovscreen("letterhead", "--no-gp-invitations", "--lab", lab.folder)
+    text = send("invitation")["A"]
+    assert ("does not take the place of any scan" in text, "Dear Doctor" in text) == (True, False)
+
+
+def test_two_clerks_do_not_send_the_same_letter(service, lab, tmp_path):
+    service.paste(HEADER + rows("A", "12", 400))
+    labs = (service.lab, lab_at(lab.folder))
+    owed = letters_owed(service.lab, [LetterKind.REMINDER], today())[LetterKind.REMINDER]
+    first, second = (letters_to_send(each, each.overview(), owed, owed.letters) for each in labs)
+    with ThreadPoolExecutor(1) as desk:
+        with first.leaving("the printer") as gone:
+            other = desk.submit(second.save_in, tmp_path / "out", silent)
+            assert not wait([other], timeout=1).done
+            gone.append(0)
+        with pytest.raises(RefusalError, match="or been sent"):
+            other.result()
+    assert (len(service.patient("A").letters), list(tmp_path.rglob("*.pdf"))) == (1, [])
+
+
+def test_a_clock_that_is_a_year_ahead_sends_no_reminder(service, ovscreen, lab, monkeypatch, tmp_path):
+    service.paste(HEADER + rows("A", "12", 30))
+    ahead = audit.now() + dt.timedelta(days=400)
+    monkeypatch.setattr(audit, "now", lambda: ahead)
+    monkeypatch.setattr(follow_up_commands, "today", lambda: to_day(ahead))
+
+    def remind():
+        return ovscreen("letters", "reminder", "--out", tmp_path / "out", "--lab", lab.folder)
+
+    ovscreen(
+        "record",
+        "A",
+        "note",
+        "--note",
+        "Other work does not bear the date out",
+        "--on",
+        "2024-01-01",
+        "--lab",
+        lab.folder,
+    )
+    assert (remind().status, "clock says" in remind().err, list(tmp_path.rglob("*.pdf"))) == (2, True, [])
+    accepted = ovscreen("accept-clock", "--reason", "The lab was closed", "--lab", lab.folder)
+    assert (accepted.status, remind().status) == ((2, 2) if lab.team else (0, 0))

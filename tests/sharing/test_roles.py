@@ -141,7 +141,7 @@ def test_the_least_role_can_do_each_thing(team, ovscreen, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["pause", "pregnancy", "withdrawal", "surgery"])
-def test_a_clerks_stop_or_pause_leaves_her_on_the_list_for_a_scan_and_a_clinicians_does_not(team, kind):
+def test_a_clerks_stop_or_pause_leaves_her_on_the_list_for_a_scan_and_a_clinicians_need_not(team, kind):
     team.service("scientist").paste(table(yearly("A", "12 12 12 45")))
     clerk, now = team.service("clerk"), dt.date.today()
     until, before = str(now + dt.timedelta(90)) if kind in PAUSES else None, clerk.needs("A")
@@ -151,8 +151,8 @@ def test_a_clerks_stop_or_pause_leaves_her_on_the_list_for_a_scan_and_a_clinicia
 
     clerk.record("A", kind, str(now), until)
     assert (before[0], clerk.needs("A"), awaiting_a_scan()) == (Need.SCAN, before, ["A"])
-    team.service("clinician").record("A", kind, str(now), until)
-    assert awaiting_a_scan() == []
+    team.service("clinician").record("A", kind, str(now), until, puts_off_scan=kind in PAUSES)
+    assert awaiting_a_scan() == (["A"] if kind == "withdrawal" else [])
 
 
 def test_a_clerks_stop_in_plain_sql_answers_no_call_under_any_permission_that_she_has(team):
@@ -264,7 +264,7 @@ def test_a_record_takes_its_account_time_number_and_seal_from_the_server(team):
 def test_a_report_is_dated_by_the_server_whatever_the_signers_clock_says(team, monkeypatch):
     service, now = team.service("scientist"), audit.now()
     service.sample("A", "2020-03-01", 12)
-    monkeypatch.setattr(audit, "now", lambda: now + dt.timedelta(days=400))
+    monkeypatch.setattr(audit, "now", lambda: now + dt.timedelta(hours=5))
     assert abs(service.sign("A").signature.at - now) < dt.timedelta(minutes=1)
 
 

@@ -1,4 +1,5 @@
-"""Work a small lab at random, and hold after every step that nobody is lost and nothing issued has changed.
+"""Work a small lab at random, and hold after every step that nobody is lost, nothing issued has changed, and the
+three rules of safety stand.
 
 For a long run, in tests/: python -m support.stateful_runs OPERATIONS [SEED [postgresql]]
 """
@@ -10,6 +11,7 @@ import json
 import math
 import os
 import shutil
+import string
 import sys
 import tempfile
 from collections import Counter
@@ -31,12 +33,14 @@ from hypothesis.stateful import (
 
 import resources
 from engine.core.errors import RefusalError
-from engine.core.formatting import DAYS_A_YEAR, iso_date
+from engine.core.formatting import DAYS_A_YEAR, iso_date, today
 from engine.core.progress import silent
-from engine.domain.records import EventKind
+from engine.domain.records import REVIEWS, EventKind
 from engine.domain.visits import menopause_to_write
 from engine.pathway.calls import Need
-from engine.pathway.events import CONTACTS, PAUSES, REFERRALS, SCANS
+from engine.pathway.events import CLOSURES, CONTACTS, PAUSES, REFERRALS, SCANS
+from engine.pathway.worklist import SignOff
+from engine.reports.letters import LetterKind
 from engine.service.amendments import corrections, merging
 from engine.service.amendments.editor import amend
 from engine.service.follow_up.outcomes import Cancer, record_outcome
@@ -44,6 +48,8 @@ from engine.service.follow_up.recording import close_calls, record_event, retrac
 from engine.service.imports.reading import ImportOptions, paste_upload, preview
 from engine.service.imports.storing import commit_import, preview_import, reopen_held_rows, undo_import
 from engine.service.lab import Lab
+from engine.service.letters.owed import letters_owed
+from engine.service.letters.sending import letters_to_send
 from engine.service.register.editing import edit_details
 from engine.service.register.enrolment import enrol
 from engine.service.reporting.patients import open_patient
@@ -57,28 +63,53 @@ from engine.service.upkeep.backing_up import back_up
 from engine.service.upkeep.checking import check_lab
 from engine.service.upkeep.restoring import restore
 from engine.triage.protocol import Category
-from support.service import ask, day, table
+from support import three_rules
+from support.service import Service, ask, day, table
 from support.shared_labs import TEMPLATE, make_team, new_database, running_server
 
 STEPS = 50
 WOMEN = "ABCDE"
 # Yearly visits, then some that fall within a repeat's interval and within a fortnight of each other.
 DATES = [str(dt.date(2020, 3, 1) + dt.timedelta(days)) for days in (0, 365, 730, 1095, 1130, 1137, 1172, 1460)]
-VALUES = ["12", "11", "14", "13", "12", "19", "26", "50", "50", "120", "400", "pending", "1O"]
+VALUES = ["12", "11", "14", "13", "12", "19", "26", "50", "50", "80", "120", "400", "900", "pending", "1O"]
 CORRECTIONS = ["correct", "correct", "void", "move", "swap", "date", "birth"]
 EDITS = [{"risk_group": "BRCA1"}, {"menopause": "post"}, {"name": "Ann Other"}, {"address": "1 High St"}]
 MODELS = (STARTER, resources.ROOT / "selftest" / "published-parameters.json")
-ANSWERING = ("scan-normal", "surgery", "withdrawal", "death")  # can come to answer a call when other things change
+ANSWERING = (
+    "scan-normal",
+    "surgery",
+    "transferred",
+    "lost",
+    "death",
+)  # can come to answer a call as other things change
+NOTES = ["No answer from GP", "Withdrawn: moved to Bristol", "All normal, discharged", "She has died"]
+# Each is a table in plain words, after the columns that say who she is.
+TABLES = [
+    {"sample_date": "{date}", "CA125": "{value}", "status": "Final", "comment": "Lipaemic"},
+    {"sample_date": "{date}", "CA125": "{value}", "risk_group": "BRCA1"},
+    {"sample_date": "{date}", "CA125": "12", "date_of_death": "2025-01-01"},
+    {"outcome": "case", "diagnosis_date": "2024-06-01", "cancer_site": "Breast"},
+    {"outcome": "case", "diagnosis_date": "2024-06-01", "cancer_site": "Ovary"},
+]
+RESTATING = ("correct", "void", "move", "swap", "date", "birth", "import", "history", "late HE4", "nonsense")
 CALLS = (
     "SELECT calls.id, call_for, woman_id, state, answered_by, audit.kind, audit.account, audit.reason FROM calls "
     "JOIN call_steps ON call_steps.id = (SELECT max(id) FROM call_steps WHERE call_id = calls.id) "
     "LEFT JOIN audit ON audit.id = answered_by"
 )
 
+ANSWERED_RESULTS = (
+    "SELECT entries.woman_id, day, value FROM calls JOIN call_steps ON call_id = calls.id "
+    "JOIN entries ON entries.id = calls.sample_id JOIN results ON entry_id = entries.id WHERE state = 'answered' "
+    "AND marker = 'CA125' AND value > 0 AND results.retired_by IS NULL ORDER BY calls.id"
+)
+
 picks = st.integers(0, 11)
 values = st.sampled_from(VALUES)
 rows = st.tuples(st.sampled_from(WOMEN), st.sampled_from(DATES), values)
-kinds = st.sampled_from([kind for kind in EventKind if kind != EventKind.DIAGNOSIS] + [EventKind.SCAN_NORMAL] * 3)
+kinds = st.sampled_from(
+    [kind for kind in EventKind if kind not in (EventKind.DIAGNOSIS, EventKind.PHONED)] + [EventKind.SCAN_NORMAL] * 3
+)
 done, seen = Counter(), Counter()
 any_scorer = cache(file_scorer)
 
@@ -107,6 +138,7 @@ class WorkingLab(RuleBasedStateMachine):
             self.lab = Lab(shutil.copytree(empty_lab().name, self.folder / "lab"))
         self.overview = self.lab.overview()
         self.calls, self.reports, self.needs = set(), {}, {}
+        self.seen_by_event = {}
         self.backed_up, self.compared, self.is_changed = None, None, False
 
     def teardown(self):
@@ -132,7 +164,10 @@ class WorkingLab(RuleBasedStateMachine):
         before, (was, own) = self.needs, self.current_ids()
         excused = self.ask(
             f"SELECT woman_id FROM events WHERE retired_by IS NULL AND kind IN {ANSWERING} "
-            "UNION SELECT woman_id FROM entries WHERE retired_by IS NULL AND (held_cause != '' OR outcome = 'case')"
+            "UNION SELECT woman_id FROM entries WHERE retired_by IS NULL AND (held_cause != '' OR outcome = 'case') "
+            # An answer holds again once a result is back to what its author saw.
+            "UNION SELECT woman_id FROM calls JOIN call_steps ON call_id = calls.id "
+            f"WHERE state = 'answered' AND {name in RESTATING}"
         )
         try:
             yield
@@ -147,6 +182,10 @@ class WorkingLab(RuleBasedStateMachine):
             if need >= Need.SCAN and her not in answers and not any((key,) in excused for key in keys):
                 assert max(self.needs.get(now[key], 0) for key in keys) >= need, f"{name} lost {her}"
 
+    def with_history_alone(self):
+        """Their calls are what they would have been, had the register come first."""
+        return {her for (her,) in self.ask(f"SELECT patient_id FROM worklist WHERE sign_off = {SignOff.HISTORY:d}")}
+
     def woman(self, pick):
         return one_of(sorted(self.needs), pick)
 
@@ -154,6 +193,10 @@ class WorkingLab(RuleBasedStateMachine):
         own = self.current_ids()[0]
         days = self.ask("SELECT woman_id, day FROM entries WHERE retired_by IS NULL AND is_visit")
         return one_of(sorted({when for key, when in days if own[key] == her}), pick)
+
+    def record_event(self, her, kind, when, until=math.nan, note="Seen", **choices):
+        record_event(self.lab, [her], kind, when, silent, until, note, **choices)
+        self.seen_by_event[self.ask("SELECT max(added_by) FROM events")[0][0]] = three_rules.levels(self.lab)
 
     def add(self, text, **options):
         commit_import(
@@ -188,9 +231,71 @@ class WorkingLab(RuleBasedStateMachine):
     @rule(draw=st.randoms(use_true_random=True))
     def answer_a_call(self, draw):
         her = draw.choice(sorted(her for her, need in self.needs.items() if need >= Need.SCAN))
-        kind = draw.choice([*SCANS, EventKind.SCAN_NORMAL, EventKind.REVIEW, EventKind.WITHDRAWAL])
-        with self.operation("event", answers=her):
-            record_event(self.lab, [her], kind, self.sample(her, -1) + draw.choice([-3, 0, 5]), silent, note="Seen")
+        kind = draw.choice([*SCANS, *REVIEWS, *CLOSURES, EventKind.SCAN_NORMAL, EventKind.WITHDRAWAL, EventKind.TOLD])
+        with self.operation("event", answers=() if kind in (EventKind.WITHDRAWAL, EventKind.TOLD) else her):
+            self.record_event(her, kind, self.sample(her, -1) + draw.choice([-3, 0, 5]))
+
+    @precondition(lambda self: self.seen_by_event)
+    @rule(pick=picks, times=st.sampled_from([1.2, 1.5, 100]))
+    def make_an_answered_result_worse(self, pick, times):
+        with self.operation("correct"):
+            woman, when, value = one_of(self.ask(ANSWERED_RESULTS), pick)
+            correction = (self.current_ids()[0][woman], when, "CA125", f"{min(value * times, 50_000):.1f}")
+            amend(self.lab, partial(corrections.correct_result, *correction), "A slip", silent)
+
+    @precondition(lambda self: max(self.needs.values(), default=0) >= Need.SCAN)
+    @rule(pick=picks)
+    def lose_a_woman(self, pick):
+        her = one_of(sorted(her for her, need in self.needs.items() if need >= Need.SCAN), pick)
+        for _ in range(2):
+            with self.operation("event"):
+                self.record_event(her, EventKind.NOT_REACHED, today())
+        with self.operation("sign-off"):
+            authorise(self.lab, open_patient(self.lab, her).as_shown, "A. Signer", "", silent)
+        self.send_letters(LetterKind.NOT_REACHED)
+        with self.operation("loss", answers=her):
+            self.record_event(her, EventKind.LOST, today())
+
+    @rule(kind=st.sampled_from(LetterKind))
+    def send_letters(self, kind):
+        owed = letters_owed(self.lab, [kind], today())[kind]
+        with self.operation("letters"):
+            one_of(owed.letters, 0)
+            with letters_to_send(self.lab, self.overview, owed, owed.letters).leaving("nowhere") as gone:
+                gone += range(len(owed.letters))
+            assert not letters_owed(self.lab, [kind], today())[kind].letters
+
+    @precondition(lambda self: self.needs)
+    @rule(draw=st.randoms(use_true_random=True))
+    def say_something_in_nonsense(self, draw):
+        """A copy of the lab is told the same in plain words."""
+        word, her = (
+            three_rules.NONSENSE + "".join(draw.choices(string.ascii_lowercase, k=6)),
+            self.woman(draw.randrange(12)),
+        )
+        twin = Lab(tempfile.mkdtemp(dir=self.folder))
+        twin.database.backend.create()
+        self.lab.database.backend.snapshot(twin.database.backend.path, silent)
+        if draw.random() < 0.3:
+            kind = draw.choice([EventKind.TOLD, EventKind.NOT_REACHED, EventKind.WITHDRAWAL, *REVIEWS, *CLOSURES])
+            with self.operation("nonsense", answers=her):
+                record_event(twin, [her], kind, today(), silent, note=draw.choice(NOTES))
+                self.record_event(her, kind, today(), note=word)
+                three_rules.nonsense_calms_nothing(self.lab, twin)
+                three_rules.nonsense_calms_nothing(twin, self.lab)
+            return
+        filled = {"date": draw.choice(DATES), "value": draw.choice(VALUES)}
+        plain = [[header, cell.format(**filled)] for header, cell in draw.choice(TABLES).items()]
+        garbled = [list(column) for column in plain]
+        draw.choice(garbled)[draw.randrange(2)] = word
+        texts = [
+            "patient_id,{}\n{},{}\n".format(",".join(a), her, ",".join(b))
+            for a, b in (zip(*each, strict=True) for each in (plain, garbled))
+        ]
+        with self.operation("nonsense", answers=her):
+            Service.of(twin).paste(texts[0])
+            self.add(texts[1])
+            three_rules.nonsense_calms_nothing(self.lab, twin)
 
     @rule(pick=picks, sample=picks, he4=st.sampled_from([40, 45, 450]), is_alone=st.booleans())
     def import_a_late_he4(self, pick, sample, he4, is_alone):
@@ -201,7 +306,7 @@ class WorkingLab(RuleBasedStateMachine):
 
     @rule(her=st.sampled_from(WOMEN), group=st.sampled_from(["BRCA2", "population"]))
     def import_a_risk_group(self, her, group):
-        with self.operation("risk group"):
+        with self.operation("risk group", answers=self.with_history_alone()):
             self.add(f"patient_id,risk_group\n{her},{group}\n", accept_changes=True)
 
     @rule(chosen=st.lists(rows, min_size=1, max_size=5, unique_by=lambda row: row[:2]))
@@ -218,7 +323,7 @@ class WorkingLab(RuleBasedStateMachine):
 
     @rule(pick=picks, edit=st.sampled_from(EDITS), date=st.sampled_from(DATES))
     def edit_her_details(self, pick, edit, date):
-        with self.operation("details"):
+        with self.operation("details", answers=self.with_history_alone()):
             edit_details(self.lab, self.woman(pick), edit, day(date))
 
     @precondition(lambda self: self.ask("SELECT 1 FROM entries WHERE retired_by IS NULL AND held_cause != ''"))
@@ -290,10 +395,10 @@ class WorkingLab(RuleBasedStateMachine):
     @rule(pick=picks, kind=kinds, date=st.sampled_from(DATES[2:]), later=st.sampled_from([-3, 0, 5]))
     def record(self, pick, kind, date, later):
         her, has_end = self.woman(pick), kind in (*PAUSES, EventKind.SCAN_BOOKED)
-        with self.operation("event", answers=() if kind in (*PAUSES, *CONTACTS, *REFERRALS, EventKind.RESUME) else her):
-            record_event(
-                self.lab, [her], kind, day(date) + later, silent, day("2025-01-01") if has_end else math.nan, "Seen"
-            )
+        answers_nothing = kind in (*PAUSES, *CONTACTS, *REFERRALS, EventKind.RESUME, EventKind.WITHDRAWAL)
+        with self.operation("event", answers=() if answers_nothing else her):
+            until = day("2025-01-01") if has_end else math.nan
+            self.record_event(her, kind, day(date) + later, until, puts_off_scan=kind in PAUSES and later > 0)
 
     @precondition(lambda self: self.ask("SELECT 1 FROM events WHERE retired_by IS NULL"))
     @rule(pick=picks)
@@ -367,7 +472,15 @@ class WorkingLab(RuleBasedStateMachine):
             self.issued_reports_are_unchanged()
             self.each_risk_is_what_score_gives()
             self.a_colleagues_worklist_keeps_up()
+            self.the_three_rules_stand()
         self.is_changed = False
+
+    def the_three_rules_stand(self):
+        ids, women = self.current_ids()[0], self.overview.worklist
+        seen["alarms"] += three_rules.doubt_never_delays_an_alarm(self.lab, ids, women)
+        seen["answers"] += three_rules.an_answer_holds_only_for_what_was_seen(self.lab, self.seen_by_event)
+        three_rules.every_open_state_has_a_date_and_a_list(women)
+        seen["leaving"] += three_rules.reassurance_needs_everything_understood(self.lab, ids)
 
     def every_call_is_open_or_has_a_named_answer(self):
         calls, ids = self.ask(CALLS), self.current_ids()[0]
@@ -386,7 +499,7 @@ class WorkingLab(RuleBasedStateMachine):
             elif state == "answered":
                 assert account and (by, ids[woman]) in {(key, ids[whose]) for key, whose in answers}
             else:
-                assert account and (reason if state == "closed" else kind in ("undo", "import"))
+                assert account and (reason if state == "closed" else kind in ("undo", "import", "register"))
 
     def a_colleagues_worklist_keeps_up(self):
         if news := catch_up(self.lab, self.overview):

@@ -25,7 +25,7 @@ def workload(lab: Activity) -> Figures:
         ("Women giving their first sample", int(lab.within(lab.visits.drop_duplicates("her")["day"]).sum())),
         ("Women enrolled before a first sample", int(lab.within(lab.enrolments["day"]).sum())),
         ("Reports issued", int(lab.within(lab.reports["at"]).sum())),
-        *((f"{kind.title()} letters sent", int((letters == kind).sum())) for kind in LetterKind),
+        *((f"{kind.capitalize()} letters sent", int((letters == kind).sum())) for kind in LetterKind),
     ]
     about = "A sample counts on the day that it was taken, and a report on the day that it was authorised."
     if lab.undated:

@@ -96,14 +96,14 @@ def _preview(
 def preview_import(lab: Lab, upload: Upload, options: ImportOptions, progress: Progress) -> Preview:
     """Preview a file against what the lab holds."""
     with lab.database.reading() as connection:
-        audit.refuse_if_clock_is_behind(connection)  # or every new sample would be held back as in the future
+        audit.refuse_if_clock_is_wrong(connection)  # or every new sample would be held back as in the future
         return _preview(connection, lab, upload, options, progress)
 
 
 def preview_incoming(lab: Lab, read: Callable[[Catalogue, Customs], Incoming]) -> Preview:
     """Preview results that came by any way but a table. `read` types them, given the lab's markers and customs."""
     with lab.database.reading() as connection:
-        audit.refuse_if_clock_is_behind(connection)
+        audit.refuse_if_clock_is_wrong(connection)
         customs, scorer = read_customs(connection), lab.scorer(connection)
         incoming = read(scorer.catalogue, customs)
         plan = plan_for(incoming, scorer, customs, partial(_holdings, connection, customs.risk_groups))

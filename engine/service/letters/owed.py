@@ -1,29 +1,35 @@
 """Who is owed which letter, and who must not get one."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import Mask, is_among, known
+from engine.core.columns import Floats, Mask, is_among, known
 from engine.core.formatting import iso_date, to_date
 from engine.domain.details import Detail, standing_details
 from engine.domain.facts import CASE
+from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.pathway.calls import Need
+from engine.pathway.events import SCANS
 from engine.pathway.worklist import SignOff, Worklist
-from engine.reports.letters import LetterKind
+from engine.reports.letters import Correction, LetterKind
 from engine.reports.pdf import without_a_font
+from engine.service.follow_up.closures import LEAST_ATTEMPTS, attempts, called_since
 from engine.service.follow_up.recall import USUAL_NOTICE_DAYS
 from engine.service.lab import Lab
+from engine.service.letters.corrections import correction_to
+from engine.service.upkeep.clock import doubt_about_the_date
 from engine.service.waiting import Wait, holding_a_letter, read_waits
-from engine.store import activity, entries_and_results, register, reports
+from engine.store import activity, amendments, entries_and_results, register, reports
+from engine.store.calls import read_calls
 from engine.store.details import read_statements
+from engine.store.events import read_events
 from engine.store.letters import SentLetter, read_letters
 from engine.store.register import Women
 from engine.store.worklist import read_worklist
-from engine.triage.incidence import OLDEST, YOUNGEST
 from engine.triage.standing import Standing
 
 RESULT_LETTER_DAYS = 90  # after her report; a lab that starts to write does not write about old ones
@@ -32,6 +38,9 @@ DAYS_BETWEEN_LETTERS = 28
 DAYS_TO_ACT_ON_A_RESULT = 14
 MOST_REMINDERS = 2  # she then stays on the overdue list, to be phoned
 TELL_HER_IN_PERSON = "A Severe result or a call for assessment never goes by batch letter."
+NOBODY_ASKED_HER = "Nothing shows that she has been asked to have this scan. Send her result letter, or book it."
+_AFTER_AN_ANSWER = {EventKind.SCAN_NORMAL: "routine", EventKind.ASSESSED: "routine", EventKind.REVIEW: "reviewed"}
+_SAY_THE_SAME = {"reviewed": "routine"}  # which release 0.2.0 sent for both
 
 
 @dataclass(frozen=True)
@@ -40,8 +49,11 @@ class OwedLetter:
     patient_id: str
     wording: str
     occasion: str
-    replaces: bool  # an earlier letter about the same sample, which said otherwise
     details: dict[Detail, str]
+    result: str = ""  # that it tells her doctor
+    correction: Correction | None = None
+    is_for_doctor_alone: bool = False
+    is_beside_a_call: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,24 +65,48 @@ class Owed:
     today: float
     by_herself: bool
     unsettled_columns: frozenset[str]  # for which some letter waits
+    clock_doubt: str  # while there is one, no letter that goes by today's date is sent
 
     @property
     def without_address(self) -> list[str]:
-        return [letter.patient_id for letter in self.letters if Detail.ADDRESS not in letter.details]
+        return [
+            letter.patient_id
+            for letter in self.letters
+            if (Detail.GP if letter.is_for_doctor_alone else Detail.ADDRESS) not in letter.details
+        ]
 
 
-def _candidates(connection: sa.Connection, kind: LetterKind, women: Worklist, today: float) -> Mask:
-    if kind == LetterKind.RESULT:
-        recent = reports.ids_reported_since(connection, to_date(today - RESULT_LETTER_DAYS))
-        return np.asarray((women.sign_off == SignOff.ISSUED) & is_among(women.patient_id, recent) & ~women.is_stopped)
-    is_called = ~women.is_stopped & ~women.waiting & ~women.cause_gone
+def _is_time_for(kind: LetterKind, women: Worklist, due: Floats, today: float) -> Mask:
+    """Say whose recall is running, and is at the time for an invitation, or a reminder, of what is `due`."""
+    is_called = ~women.is_stopped & ~women.waiting
     if kind == LetterKind.INVITATION:
-        is_soon = (women.due_day <= today + USUAL_NOTICE_DAYS) & ((women.due_day >= today) | ~women.has_sample)
-        return np.asarray(is_called & is_soon & np.isin(women.need, (Need.ROUTINE, Need.REPEAT)))
-    is_late = (women.due_day < today - REMINDER_GRACE_DAYS) & (women.need < Need.ASSESSMENT)
+        return np.asarray(is_called & (due <= today + USUAL_NOTICE_DAYS) & ((due >= today) | ~women.has_sample))
+    return np.asarray(is_called & (due < today - REMINDER_GRACE_DAYS))
+
+
+def _for_her_next_step(kind: LetterKind, women: Worklist, today: float) -> Mask:
+    is_time = _is_time_for(kind, women, women.due_day, today) & ~women.cause_gone
+    if kind == LetterKind.INVITATION:
+        return is_time & np.isin(women.need, (Need.ROUTINE, Need.REPEAT))
     # A reminder of a scan, or of a failed sample, would be her first word of a result that nobody has authorised.
     is_untold = (women.need >= Need.RESULT) & women.is_draft
-    return np.asarray(is_called & is_late & ~is_untold & ~((women.need == Need.SCAN) & known(women.booked_day)))
+    is_booked = (women.need == Need.SCAN) & known(women.booked_day)
+    is_for_review = (women.need == Need.RESULT) & women.is_outside_ages & known(women.level)
+    return np.asarray(is_time & (women.need < Need.ASSESSMENT) & ~is_untold & ~is_booked & ~is_for_review)
+
+
+def _for_a_test_beside_it(kind: LetterKind, women: Worklist, today: float) -> Mask:
+    return _is_time_for(kind, women, women.test_due_day, today) & ~women.is_urgent & ~women.is_draft
+
+
+def _candidates(connection: sa.Connection, kind: LetterKind, women: Worklist, today: float, by_herself: bool) -> Mask:
+    if kind == LetterKind.NOT_REACHED:
+        return women.need >= Need.SCAN
+    if kind == LetterKind.RESULT:
+        recent = reports.ids_reported_since(connection, to_date(today - RESULT_LETTER_DAYS))
+        is_news = is_among(women.patient_id, recent) | (by_herself & (women.need >= Need.SCAN))
+        return np.asarray((women.sign_off == SignOff.ISSUED) & is_news & ~women.is_stopped)
+    return _for_her_next_step(kind, women, today) | _for_a_test_beside_it(kind, women, today)
 
 
 def _cases_without_a_date(connection: sa.Connection, women: Women) -> set[str]:
@@ -82,11 +118,13 @@ def _cases_without_a_date(connection: sa.Connection, women: Women) -> set[str]:
 
 def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, str]:
     """Give the wording of her result letter, or else why she gets none."""
-    need, standing = women.need[her], women.standing[her]
-    if need == Need.ASSESSMENT and by_herself and not (women.is_urgent[her] or women.cause_gone[her]):
-        return "assessment", ""
+    need, standing, answer = women.need[her], women.standing[her], women.answer[her]
     if women.is_urgent[her]:
-        return "", f"{TELL_HER_IN_PERSON} Phone first, and record the call."
+        return "", f"{TELL_HER_IN_PERSON} Phone first, and record who was told."
+    if need == Need.ASSESSMENT and by_herself and not women.cause_gone[her]:
+        return "assessment", ""
+    if answer == EventKind.DECLINED and (by_herself or standing != Standing.SEVERE):
+        return "declined", ""
     if need == Need.ASSESSMENT or standing == Standing.SEVERE:
         return "", TELL_HER_IN_PERSON
     if women.waiting[her]:
@@ -95,38 +133,11 @@ def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, s
         is_its_cause = standing == Standing.ELEVATED and not (women.cause_gone[her] or women.has_repeat[her])
         return ("scan", "") if is_its_cause else ("", "Her call for a scan is still open.")
     if need == Need.ROUTINE:
-        return "normal" if standing == Standing.NORMAL else "routine", ""
-    return "repeat" if need == Need.REPEAT else "retest", ""
-
-
-def _owed_result(women: Worklist, her: int, sent: Sequence[SentLetter], by_herself: bool) -> tuple[str, str, str, bool]:
-    """Give its wording or why it is withheld, its occasion, and whether it replaces another. Both may be empty."""
-    occasion = iso_date(women.day[her]) or f"age {women.age[her]:.3f}"
-    earlier = [each.wording for each in sent if each.kind == LetterKind.RESULT and each.occasion == occasion]
-    wording, why = _result_wording(women, her, by_herself)
-    is_done = earlier[-1:] == ["assessment" if women.need[her] == Need.ASSESSMENT else wording]
-    is_dealt_with = women.standing[her] == Standing.SEVERE and women.need[her] == Need.ROUTINE
-    if is_done or is_dealt_with:
-        return "", "", occasion, False
-    return wording, why, occasion, bool(earlier) and wording != "routine"
-
-
-def _owed_call_up(
-    kind: LetterKind, women: Worklist, her: int, sent: Sequence[SentLetter], today: float
-) -> tuple[str, str]:
-    """Give the wording of an invitation or a reminder, if one is owed, and its occasion."""
-    occasion = iso_date(women.due_day[her])
-    earlier = [each for each in sent if each.kind != LetterKind.RESULT and each.occasion == occasion]
-    if kind == LetterKind.INVITATION:
-        return "" if earlier else "invitation" if women.has_sample[her] else "first-invitation", occasion
-    reminders = sum(each.kind == LetterKind.REMINDER for each in earlier)
-    is_too_soon = any(today - each.day < DAYS_BETWEEN_LETTERS for each in earlier) or any(
-        today - each.day < DAYS_TO_ACT_ON_A_RESULT for each in sent if each.kind == LetterKind.RESULT
-    )
-    is_uninvited = not women.has_sample[her] and not sent
-    if reminders >= MOST_REMINDERS or is_too_soon or is_uninvited:
-        return "", occasion
-    return {Need.SCAN: "scan-reminder", Need.RESULT: "retest"}.get(women.need[her], "reminder"), occasion
+        wording = "normal" if standing == Standing.NORMAL else _AFTER_AN_ANSWER.get(answer, "")
+        return wording, "" if wording else "Nothing on her record says why she is back in routine screening."
+    if need == Need.REPEAT:
+        return "repeat", ""
+    return "no-risk" if women.is_outside_ages[her] and not np.isnan(women.level[her]) else "retest", ""
 
 
 def _holding(waits: Sequence[Wait], kind: LetterKind, need: int) -> list[Wait]:
@@ -135,39 +146,130 @@ def _holding(waits: Sequence[Wait], kind: LetterKind, need: int) -> list[Wait]:
     return holding_a_letter(waits, reassures, is_routine=need == Need.ROUTINE)
 
 
+class _Chooser:
+    """Chooses one kind of letter for each of some women. Each method gives it, or why it is withheld, or None."""
+
+    def __init__(self, connection: sa.Connection, kind: LetterKind, women: Worklist, today: float, by_herself: bool):
+        self.connection, self.kind, self.today, self.by_herself = connection, kind, today, by_herself
+        self.theirs = register.find(connection, women.patient_id)
+        self.sent = read_letters(connection, self.theirs)
+        self.stated = read_statements(connection, self.theirs, (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT))
+        called = register.find(connection, women.patient_id[women.need >= Need.SCAN])
+        self.events, self.calls = read_events(connection, called), read_calls(connection, called)
+        self.is_beside = np.zeros(len(women), dtype=bool)
+        if kind in (LetterKind.INVITATION, LetterKind.REMINDER):
+            is_asked = (women.need != Need.SCAN) | is_among(women.patient_id, filter(self._was_asked, self.calls))
+            is_for_step = _for_her_next_step(kind, women, today) & is_asked
+            self.is_beside = _for_a_test_beside_it(kind, women, today) & ~is_for_step
+        self.is_called, self.women = women.need >= Need.SCAN, women.as_blood_tests(self.is_beside)
+
+    def _was_asked(self, patient_id: str) -> bool:
+        """Say whether her record shows that she knows of the scan that she awaits."""
+        since = min((call.raised_by for call in self.calls.get(patient_id, ()) if call.is_open), default=0)
+        kinds = (EventKind.SCAN_BOOKED, EventKind.MISSED, *SCANS)
+        return any(each.wording == "scan" and each.sent_by > since for each in self.sent.get(patient_id, ())) or any(
+            event.kind in kinds and event.key >= since for event in self.events.get(patient_id, ())
+        )
+
+    def choose(self, her: int) -> OwedLetter | str | None:
+        patient_id = self.women.patient_id[her]
+        details = {detail: each.value for detail, each in standing_details(self.stated.get(patient_id, ())).items()}
+        blank, sent = OwedLetter(her, patient_id, "", "", details), self.sent.get(patient_id, [])
+        if self.kind == LetterKind.RESULT:
+            return self._result(blank, [each for each in sent if each.kind == LetterKind.RESULT])
+        if self.kind == LetterKind.NOT_REACHED:
+            return self._not_reached(blank, sent)
+        # One that a wrong clock dated in the future must not stand in for the real one.
+        return self._call_up(blank, [each for each in sent if each.day <= self.today + 1])
+
+    def _result(self, blank: OwedLetter, sent: Sequence[SentLetter]) -> OwedLetter | str | None:
+        women, her = self.women, blank.place
+        occasion = iso_date(women.day[her]) or f"age {women.age[her]:.3f}"
+        wording, why = _result_wording(women, her, self.by_herself)
+        result = "" if np.isnan(women.level[her]) else f"{women.marker[her]} {women.result[her]}"
+        letter = replace(blank, wording=wording, occasion=occasion, result=result)
+        if women.standing[her] == Standing.SEVERE and women.need[her] == Need.ROUTINE:  # she has been seen
+            return None
+        same = [each for each in sent if each.occasion == occasion][-1:]
+        if (last := same or sent[-1:]) and (same or self._is_redated(blank.patient_id, last[0])):
+            hers = self.theirs.only(blank.patient_id)
+            correction = correction_to(self.connection, hers, last[0], reports.reports_of(self.connection, hers))
+            letter = replace(letter, correction=correction)
+        message = "assessment" if women.need[her] == Need.ASSESSMENT else wording
+        if not same or _SAY_THE_SAME.get(same[0].wording, same[0].wording) != _SAY_THE_SAME.get(message, message):
+            return why or letter
+        if letter.correction and same[0].result not in ("", result):  # only her doctor was given the figure
+            return why or replace(letter, is_for_doctor_alone=True)
+        return None
+
+    def _is_redated(self, patient_id: str, letter: SentLetter) -> bool:
+        changes = amendments.changed_since(self.connection, self.theirs.only(patient_id), letter.sent_by)
+        day = self.women.day[self.women.patient_id == patient_id][0]
+        return any(field == "day" and float(now) == day for field, now in changes)
+
+    def _call_up(self, blank: OwedLetter, sent: Sequence[SentLetter]) -> OwedLetter | str | None:
+        women, her, today = self.women, blank.place, self.today
+        occasion = iso_date(women.due_day[her])
+        letter = replace(blank, occasion=occasion, is_beside_a_call=bool(self.is_beside[her] and self.is_called[her]))
+        earlier = [each for each in sent if each.kind != LetterKind.RESULT and each.occasion == occasion]
+        if self.kind == LetterKind.INVITATION:
+            wording = "invitation" if women.has_sample[her] else "first-invitation"
+            return None if earlier else replace(letter, wording=wording)
+        reminders = sum(each.kind == LetterKind.REMINDER for each in earlier)
+        is_too_soon = any(today - each.day < DAYS_BETWEEN_LETTERS for each in earlier) or any(
+            today - each.day < DAYS_TO_ACT_ON_A_RESULT for each in sent if each.kind == LetterKind.RESULT
+        )
+        is_uninvited = not women.has_sample[her] and not sent
+        if reminders >= MOST_REMINDERS or is_too_soon or is_uninvited:
+            return None
+        if women.need[her] == Need.SCAN:
+            return replace(letter, wording="scan-reminder") if self._was_asked(blank.patient_id) else NOBODY_ASKED_HER
+        return replace(letter, wording="retest" if women.need[her] == Need.RESULT else "reminder")
+
+    def _not_reached(self, blank: OwedLetter, sent: Sequence[SentLetter]) -> OwedLetter | str | None:
+        events, since = self.events.get(blank.patient_id, ()), called_since(self.calls.get(blank.patient_id, ()))
+        is_sent = any(each.kind == LetterKind.NOT_REACHED and each.sent_by > since for each in sent)
+        if is_sent or any(event.kind == EventKind.DEATH for event in events):
+            return None
+        tried = attempts(events, since)
+        if len(tried) < LEAST_ATTEMPTS:
+            return f"It follows {LEAST_ATTEMPTS} attempts, each recorded as not-reached." if self.by_herself else None
+        reached = (EventKind.TOLD, EventKind.SCAN_BOOKED, *SCANS)
+        if not self.by_herself and any(e.kind in reached and e.key > max(a.key for a in tried) for e in events):
+            return None
+        if self.women.waiting[blank.place] or self.women.is_draft[blank.place]:
+            return "It gives her result, so settle any held row and authorise her report first."
+        return replace(blank, wording="doctor-not-reached", occasion=f"call {since}", is_for_doctor_alone=True)
+
+
 def read_owed(
     connection: sa.Connection, kind: LetterKind, women: Worklist, today: float, by_herself: bool = False
 ) -> Owed:
     """Find who among these `women` is owed that letter. A letter `by_herself` is no part of a batch."""
-    women = women.take(_candidates(connection, kind, women, today))
-    theirs = register.find(connection, women.patient_id)
-    sent, stated = (
-        read_letters(connection, theirs),
-        read_statements(connection, theirs, (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT)),
-    )
-    letters, withheld, cases = [], {}, _cases_without_a_date(connection, theirs)
-    waits, columns = read_waits(connection, theirs), set[str]()
+    women = women.take(_candidates(connection, kind, women, today, by_herself))
+    chooser = _Chooser(connection, kind, women, today, by_herself)
+    women, cases = chooser.women, _cases_without_a_date(connection, chooser.theirs)
+    letters, withheld, waits, columns = [], {}, read_waits(connection, chooser.theirs), set[str]()
     for her, patient_id in enumerate(women.patient_id):
-        why, replaces, hers = "", False, sent.get(patient_id, [])
-        if kind == LetterKind.RESULT:
-            wording, why, occasion, replaces = _owed_result(women, her, hers, by_herself)
-        else:
-            wording, occasion = _owed_call_up(kind, women, her, hers, today)
-        details = {detail: each.value for detail, each in standing_details(stated.get(patient_id, ())).items()}
-        if wording and without_a_font(women.name[her], *details.values()):
-            why = "This computer has no font for her name or an address."
-        if wording and patient_id in cases:
-            why = "She is recorded as having cancer. Record the date of her diagnosis, which stops her recall."
-        if wording == "retest" and not YOUNGEST <= women.age[her] < OLDEST + 1:
-            why = f"No risk is given outside ages {YOUNGEST} to {OLDEST}, so a clinician must review her result."
-        if wording and (holding := _holding(waits.get(patient_id, ()), kind, women.need[her])):
-            why = " ".join(f"Nobody has read “{wait.why}”." if wait.is_note else wait.why for wait in holding)
+        letter = chooser.choose(her)
+        if isinstance(letter, str):
+            withheld[her] = letter
+        elif letter is None or (letter.correction and letter.is_for_doctor_alone and Detail.GP not in letter.details):
+            continue
+        elif holding := _holding(waits.get(patient_id, ()), kind, women.need[her]):
+            withheld[her] = " ".join(f"Nobody has read “{wait.why}”." if wait.is_note else wait.why for wait in holding)
             columns.update(label for wait in holding for label in wait.columns)
-        if why:
-            withheld[her] = why
-        elif wording:
-            letters.append(OwedLetter(her, patient_id, wording, occasion, replaces, details))
-    return Owed(kind, women, letters, withheld, today, by_herself, frozenset(columns))
+        elif patient_id in cases:
+            withheld[her] = (
+                "She is recorded as having cancer. Record the date of her diagnosis, which stops her recall."
+            )
+        elif without_a_font(women.name[her], *letter.details.values()):
+            withheld[her] = "This computer has no font for her name or an address."
+        else:
+            letters.append(letter)
+    goes_by_the_date = bool(letters) and kind in (LetterKind.INVITATION, LetterKind.REMINDER)
+    doubt = doubt_about_the_date(connection) if goes_by_the_date else ""
+    return Owed(kind, women, letters, withheld, today, by_herself, frozenset(columns), doubt)
 
 
 def letters_owed(

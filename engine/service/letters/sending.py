@@ -1,9 +1,10 @@
 """Write the letters that are owed, and log each on her record once it has been saved or printed."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
@@ -11,16 +12,19 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import DateFormat, counted, listed, quoted, to_date, written_date
 from engine.core.outputs import safe_stem
 from engine.domain.details import Detail
+from engine.domain.records import POPULATION, EventKind
 from engine.pathway.calls import Need
+from engine.reports import doctor_letters
 from engine.reports import letters as wording
 from engine.reports.actions import what_to_do
 from engine.reports.letters import WORDINGS, Letter, LetterKind
 from engine.reports.pdf import Letterhead, letters_pdf
-from engine.reports.wording import SYMPTOMS
+from engine.reports.wording import SIMULATED, SYMPTOMS
 from engine.service.lab import Lab, Overview
 from engine.service.letters.owed import Owed, OwedLetter, read_owed
 from engine.service.reporting.cautions import refuse_unprintable
 from engine.service.reporting.documents import Batch, Document, letterhead
+from engine.service.reporting.report_contents import ReportReader
 from engine.store import audit, register
 from engine.store.letters import SentLetter, add_letters, read_content
 from engine.store.permissions import Permission
@@ -28,6 +32,7 @@ from engine.store.settings import change_settings, read_settings
 from engine.store.worklist import read_worklist
 from engine.triage.standing import Standing
 
+DOCTORS_WORDINGS = {kind: f"doctor-{kind}" for kind in LetterKind}
 EXAMPLE = {
     "name": "A. N. Example",
     "id": "0001234",
@@ -47,7 +52,7 @@ def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str
     women, her, settings = owed.women, letter.place, overview.settings
     date = partial(written_date, style=settings.date_format)
     unit = next((marker.unit for marker in overview.markers if marker.name == women.marker[her]), "")
-    has_value = any(character.isdigit() for character in women.result[her])
+    has_value = not math.isnan(women.level[her])
     due, undated = date(women.due_day[her]), "at the usual interval" if women.need[her] == Need.ROUTINE else "soon"
     return {
         "name": wording.as_addressed(women.name[her]) or "Madam",
@@ -66,30 +71,68 @@ def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str
     }
 
 
-def _composed(overview: Overview, owed: Owed, letter: OwedLetter) -> list[Letter]:
-    """Hers and, if she has a GP, her doctor's."""
-    fields, texts = _fields(overview, owed, letter), wording.bundled_wordings() | overview.settings.letters
-    women, her, is_result = owed.women, letter.place, owed.kind == LetterKind.RESULT
-    name, date = wording.as_addressed(women.name[her]), written_date(owed.today, overview.settings.date_format)
+def contact_name(overview: Overview) -> str:
+    """Name whom a letter tells its reader to ask for: the lab's choice or, without one, whoever sends it."""
+    return overview.settings.contact_name or overview.display_name
+
+
+def _findings(lab: Lab, owed: Owed, chosen: Sequence[OwedLetter]) -> dict[str, list[str]]:
+    """Give, by ID, the figures behind each flag that a doctor is told of. They are those of her report."""
+    women, found = owed.women, {}
+    is_flagged = women.has_sample & ((women.standing > Standing.NORMAL) | (women.need >= Need.SCAN))
+    told = [
+        each for each in chosen if is_flagged[each.place] and (Detail.GP in each.details or each.is_for_doctor_alone)
+    ]
+    if not told or owed.kind not in (LetterKind.RESULT, LetterKind.NOT_REACHED):
+        return {}
+    with lab.database.reading() as connection:
+        reader = ReportReader(lab, connection, register.find(connection, [e.patient_id for e in told]), to_print=True)
+        for letter in told:
+            if history := reader.read(letter.patient_id)[1]:
+                found[letter.patient_id] = doctor_letters.findings(history, women.marker[letter.place])
+    return found
+
+
+def _for_her(overview: Overview, owed: Owed, letter: OwedLetter) -> list[str]:
+    """Give the paragraphs that follow the lab's wording of her letter."""
+    is_carrier = owed.women.risk_group[letter.place] != POPULATION and overview.disease == "ovarian"
+    if is_carrier and letter.wording in ("normal", "routine", "reviewed", "first-invitation"):
+        return [wording.SURGERY_STILL_MATTERS, *([wording.BESIDE_A_CALL] if letter.is_beside_a_call else [])]
+    return [wording.BESIDE_A_CALL] if letter.is_beside_a_call else []
+
+
+def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequence[str]) -> list[Letter]:
+    """Hers and, if she has a GP, her doctor's. What no wording may leave out is added to each."""
+    settings, women, her = overview.settings, owed.women, letter.place
+    fields, texts = _fields(overview, owed, letter), wording.bundled_wordings() | settings.letters
+    name, date = wording.as_addressed(women.name[her]), partial(written_date, style=settings.date_format)
     numbers = [f"ID {letter.patient_id}", women.national_id[her] and f"national number {women.national_id[her]}"]
     reference = ", ".join(filter(None, [name, fields["born"] and f"born {fields['born']}", *numbers]))
+    reach = ": ".join(filter(None, [contact_name(overview), settings.address]))
 
-    def written(key: str, to: list[str], symptoms: Sequence[str]) -> Letter:
-        paragraphs = wording.filled(texts[key], fields)
-        paragraphs[1:1] = [[wording.REPLACES]] if letter.replaces else []
-        return Letter(
-            to, date, WORDINGS[key][1], reference, paragraphs, list(symptoms), overview.caution if is_result else ""
-        )
+    def written(key: str, to: list[str], more: list[list[str]], symptoms: Sequence[str], caution: str) -> Letter:
+        paragraphs = wording.filled(texts[key], fields) + more
+        if earlier := letter.correction:
+            paragraphs.insert(1, [earlier.in_words(date(earlier.day), to_doctor=key in DOCTORS_WORDINGS.values())])
+        contact = f"With any question, please contact {reach}" if reach else ""
+        return Letter(to, date(owed.today), WORDINGS[key][1], reference, paragraphs, list(symptoms), caution, contact)
 
-    made = [
-        written(
-            letter.wording, wording.address_lines(name, letter.details.get(Detail.ADDRESS, "")), wording.HER_SYMPTOMS
+    made = []
+    if not letter.is_for_doctor_alone:
+        to = wording.address_lines(name, letter.details.get(Detail.ADDRESS, ""))
+        caution = wording.NOT_VALIDATED if overview.caution == SIMULATED else wording.NOT_APPROVED
+        more = [[each] for each in _for_her(overview, owed, letter)]
+        made.append(written(letter.wording, to, more, wording.HER_SYMPTOMS, caution))
+    gp, is_copied = letter.details.get(Detail.GP, ""), settings.copies_invitations or owed.kind != LetterKind.INVITATION
+    if letter.is_for_doctor_alone or (gp and is_copied):
+        key, to = DOCTORS_WORDINGS[owed.kind], wording.address_lines("", gp) or ["Her GP"]
+        if owed.kind in (LetterKind.INVITATION, LetterKind.REMINDER):
+            return [*made, written(key, to, [], [], "")]
+        duties = doctor_letters.duties(
+            women, her, owed.kind == LetterKind.RESULT, women.answer[her] == EventKind.DECLINED
         )
-    ]
-    if gp := letter.details.get(Detail.GP):
-        made.append(
-            written(f"doctor-{owed.kind}", wording.address_lines("", gp), ["Symptoms", SYMPTOMS] if is_result else [])
-        )
+        more = [*([each] for each in findings), duties, *([["We have written to her too."]] if made else [])]
+        made.append(written(key, to, more, ["Symptoms", SYMPTOMS], overview.caution))
     return made
 
 
@@ -116,10 +159,8 @@ class Letters(LetterCopies):
         with self.lab.database.reading() as connection:
             women = read_worklist(connection, self.patient_ids)
             now = read_owed(connection, owed.kind, women, owed.today, owed.by_herself).letters
-        still = {each.patient_id: (each.wording, each.occasion, each.details) for each in now}
-        if changed := [
-            quoted(e.patient_id) for e in self.chosen if still.get(e.patient_id) != (e.wording, e.occasion, e.details)
-        ]:
+        still = {each.patient_id: replace(each, place=0) for each in now}
+        if changed := [quoted(e.patient_id) for e in self.chosen if still.get(e.patient_id) != replace(e, place=0)]:
             raise RefusalError(
                 f"The letter to {listed(changed, 3)} has changed, or been sent, since it was listed.",
                 "Nothing was sent. Look at the list again.",
@@ -134,27 +175,36 @@ class Letters(LetterCopies):
             add_letters(
                 change,
                 [women.key_of[each.patient_id] for each in gone],
-                [SentLetter(kind.value, each.wording, each.occasion, self.owed.today) for each in gone],
+                [SentLetter(kind.value, each.wording, each.occasion, self.owed.today, each.result) for each in gone],
                 [json.dumps(list(map(asdict, self.contents[place]))) for place in places],
             )
 
     @contextmanager
     def leaving(self, destination: object) -> Iterator[list[int]]:
-        """A letter is logged only once it has gone: better that she gets two than none."""
+        """A letter is logged only once it has gone: better that she gets two than none.
+
+        Senders take turns from their check to their log, so that two cannot both find a letter unsent.
+        """
         self.lab.actor.require(Permission.LETTERS)
-        self._refuse_if_changed()
-        with super().leaving(destination) as gone:
-            try:
-                yield gone
-            finally:
-                if gone:
-                    self._log(sorted(gone), destination)
+        with self.lab.database.backend.sending_letters():
+            self._refuse_if_changed()
+            with super().leaving(destination) as gone:
+                try:
+                    yield gone
+                finally:
+                    if gone:
+                        self._log(sorted(gone), destination)
 
 
 def letters_to_send(lab: Lab, overview: Overview, owed: Owed, chosen: Sequence[OwedLetter]) -> Letters:
-    heading = letterhead(lab)
-    refuse_unprintable("No letter was written", heading.name, heading.address)
-    contents = [_composed(overview, owed, letter) for letter in chosen]
+    if owed.clock_doubt:
+        raise RefusalError(
+            f"No letter was written. {owed.clock_doubt}",
+            "Put the clock right. If it is right, say so on the Letters page, or with ovscreen accept-clock.",
+        )
+    heading, figures = letterhead(lab), _findings(lab, owed, chosen)
+    refuse_unprintable("No letter was written", heading.name, heading.address, contact_name(overview))
+    contents = [_composed(overview, owed, letter, figures.get(letter.patient_id, [])) for letter in chosen]
     names = [f"{safe_stem(letter.patient_id)}_{owed.kind}_{to_date(owed.today)}.pdf" for letter in chosen]
     makers = [
         partial(_document, name, content, heading, owed.today) for name, content in zip(names, contents, strict=True)
@@ -182,7 +232,7 @@ def example_letter(lab: Lab, name: str, text: str, today: float, style: DateForm
         wording.check_wording(text)
         heading = letterhead(lab)
         paragraphs = wording.filled(text, EXAMPLE | {"lab": heading.name, "contact": heading.address})
-        symptoms = [] if name.startswith("doctor") else list(wording.HER_SYMPTOMS)
+        symptoms = [] if name in DOCTORS_WORDINGS.values() else list(wording.HER_SYMPTOMS)
         to = [EXAMPLE["name"], "1 Example Street", "Exampletown"]
         letter = Letter(to, written_date(today, style), WORDINGS[name][1], "An example", paragraphs, symptoms, "")
         return _document("example-letter.pdf", [letter], heading, today)

@@ -159,7 +159,7 @@ def _held_beside(
                 with held.reading() as connection:
                     losses = _losses(connection, unpacked)
                     if revision_of(connection) == schema.REVISION:
-                        audit.refuse_if_clock_is_behind(connection)
+                        audit.refuse_if_clock_is_wrong(connection)
             yield held, unpacked, losses
 
 

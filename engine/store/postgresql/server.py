@@ -1,12 +1,13 @@
 """A signed-in account's connections to a shared lab."""
 
+import datetime as dt
 import sys
 import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import psycopg
@@ -31,6 +32,7 @@ WAIT_SECONDS = 30  # for someone else's change to end
 RETURN_SECONDS = 20  # for a server that went away during a commit to say what became of it
 CONNECTIONS_KEPT = 3
 TURN_LOCK = 1333154659  # as in ovscreen.take_turn
+LETTERS_LOCK = TURN_LOCK + 1
 # Either end notices within half a minute that the other has gone, so a pulled cable does not hold everyone up.
 _KEEP_ALIVE = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 25_000}
 _SESSION = {
@@ -212,6 +214,17 @@ class Server:
             raise
         except OSError as error:
             raise RefusalError(f"{self.address.folder} cannot be used: {error.strerror}.", "Check the disk.") from None
+
+    @contextmanager
+    def sending_letters(self) -> Iterator[None]:
+        """The lock is a connection's of its own, so the server lets it go however that ends."""
+        with closing(self._credentials.connect()) as lock:
+            with self.explained():
+                lock.execute("SELECT pg_advisory_lock(%s)", [LETTERS_LOCK])
+            yield
+
+    def time(self, connection: sa.Connection) -> dt.datetime:
+        return cast(dt.datetime, connection.scalar(sa.text("SELECT clock_timestamp()")))
 
     def refuse_unless_upgradable(self, connection: sa.Connection) -> None:
         if transfer.has_lab(connection):

@@ -10,29 +10,38 @@ from engine.core.formatting import counted, today, written_date
 from engine.core.progress import Progress
 from engine.domain.details import Detail
 from engine.reports.letters import WORDINGS, LetterKind
+from engine.service.follow_up.closures import LEAST_ATTEMPTS
 from engine.service.lab import Permission
 from engine.service.letters.owed import DAYS_BETWEEN_LETTERS, MOST_REMINDERS, REMINDER_GRACE_DAYS, Owed, letters_owed
 from engine.service.letters.sending import letters_to_send
 from engine.service.reporting.documents import Batch
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.letters.wording_dialog import WordingDialog
+from ovscreen_gui.widgets.accept_clock import AcceptClockDialog
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row, show_text
 from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.widgets.tables import ROW_HEIGHT, Cell, Table, standing_cell
 from ovscreen_gui.workspace import Workspace
 
-TITLES = {LetterKind.RESULT: "Results", LetterKind.INVITATION: "Invitations", LetterKind.REMINDER: "Reminders"}
+TITLES = {
+    LetterKind.RESULT: "Results",
+    LetterKind.INVITATION: "Invitations",
+    LetterKind.REMINDER: "Reminders",
+    LetterKind.NOT_REACHED: "Not reached",
+}
 ABOUT = {
     LetterKind.RESULT: "For reports that have been issued.",
     LetterKind.INVITATION: "For blood tests that are due within four weeks.",
     LetterKind.REMINDER: f"For tests that are over {REMINDER_GRACE_DAYS} days late: up to {MOST_REMINDERS}, "
     f"{DAYS_BETWEEN_LETTERS} days apart.",
+    LetterKind.NOT_REACHED: f"To her GP, after {LEAST_ATTEMPTS} attempts to reach someone about a scan or assessment.",
 }
 WHEN_EMPTY = {
     LetterKind.RESULT: "No result letter is owed. Each follows a report, once it has been authorised.",
     LetterKind.INVITATION: "No invitation is owed.",
     LetterKind.REMINDER: "No reminder is owed. Anyone who is still late is on Recall.",
+    LetterKind.NOT_REACHED: "No such letter is owed. Record each attempt on her page, as a call that reached nobody.",
 }
 HEADERS = ("Name", "ID", "Letter", "Next due", "Copy to her GP", "Address")
 MOST_WITHHELD_SHOWN = 5
@@ -59,6 +68,10 @@ class LettersPage(LabPage):
         self._withheld = panel(
             column(row(label("Not in the batch", "heading"), STRETCH, self.alone_button), self.withheld)
         )
+        self.clock_doubt = label(kind="caution", wrap=True)
+        accept = button("This clock is right…", lambda: AcceptClockDialog(self, workspace).open())
+        self._clock = panel(row(self.clock_doubt, accept, grow=self.clock_doubt))
+        self._clock.hide()
         self.wording_button = button("Edit the wording…", lambda: WordingDialog(self, workspace).open())
         self.print_button = button("Print…", self.preview, "primary")
         self.setLayout(
@@ -66,6 +79,7 @@ class LettersPage(LabPage):
                 row(label("Letters", "title"), STRETCH, self.wording_button, self.print_button),
                 row(*self.kinds.values(), STRETCH, spacing=4),
                 self.about,
+                self._clock,
                 self.table,
                 self.unaddressed,
                 self._withheld,
@@ -111,7 +125,7 @@ class LettersPage(LabPage):
             return (
                 Cell(women.name[letter.place]),
                 Cell(letter.patient_id),
-                Cell(WORDINGS[letter.wording][0]),
+                Cell(WORDINGS[letter.wording][0] + (" (a correction)" if letter.correction else "")),
                 Cell(written_date(women.due_day[letter.place], style)),
                 Cell(gp.partition(",")[0], tip=gp) if gp else Cell("No GP", "muted"),
                 Cell(address) if address else Cell("No address", "caution"),
@@ -122,6 +136,8 @@ class LettersPage(LabPage):
         self.about.setText(
             f"{ABOUT[owed.kind]} Each is logged once it is printed or saved. Select some to send only those."
         )
+        self.clock_doubt.setText(f"{owed.clock_doubt} These letters wait until it is put right, or accepted.")
+        self._clock.setVisible(bool(owed.clock_doubt))
         count = len(owed.without_address)
         show_text(
             self.unaddressed,

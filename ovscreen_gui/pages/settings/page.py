@@ -45,6 +45,8 @@ class LabSettings(QWidget):
         self._workspace = workspace
         self.name = QLineEdit(placeholderText="As it should head each report", maxLength=120)
         self.address = QLineEdit(placeholderText="Address, telephone or e-mail", maxLength=240)
+        self.contact_name = QLineEdit(placeholderText="Whom letters say to ask for; else their sender", maxLength=80)
+        self.copies_invitations = QCheckBox("Copy each invitation to her GP")
         self.signer = QLineEdit(
             placeholderText="As it should be printed on the reports that you authorise", maxLength=80
         )
@@ -59,6 +61,7 @@ class LabSettings(QWidget):
         form = QFormLayout()
         form.addRow("Lab name", self.name)
         form.addRow("Contact", self.address)
+        form.addRow("Named contact", self.contact_name)
         logo_actions = panel(row(button("Choose…", self._choose_logo), self.remove_logo))
         form.addRow("Logo", row(self.logo, logo_actions, STRETCH))
         form.addRow("Paper", self.paper)
@@ -66,14 +69,16 @@ class LabSettings(QWidget):
         about_protocol = label("For results imported from now on. Carriers always have their own.", "caption")
         form.addRow("Protocol", row(self.protocol, about_protocol, STRETCH))
         form.addRow("Reports", self.second_opinion)
+        form.addRow("Letters", self.copies_invitations)
         form.addRow("Your name", self.signer)
         self.setLayout(
             column(form, row(STRETCH, button("Save", self._save, "primary")), STRETCH, self.about, margin=16)
         )
-        for field in (self.name, self.address, self.signer):
+        for field in (self.name, self.address, self.contact_name, self.signer):
             field.returnPressed.connect(self._save)
         workspace.offer(Permission.CONFIGURE, logo_actions)
         workspace.let_edit(Permission.CONFIGURE, self.name, self.address, self.paper, self.dates, self.protocol)
+        workspace.let_edit(Permission.CONFIGURE, self.contact_name, self.copies_invitations)
         self._shown: tuple[object, ...] = ()
         workspace.follow(self._show_lab)
 
@@ -94,6 +99,8 @@ class LabSettings(QWidget):
             settings.protocol,
             protocols,
             settings.prints_second_opinion,
+            settings.contact_name,
+            settings.copies_invitations,
         )
         if stored == self._shown:  # so that choosing a logo does not wipe what is being typed
             return
@@ -101,6 +108,8 @@ class LabSettings(QWidget):
         self.name.setText(settings.name)
         self.address.setText(settings.address)
         self.second_opinion.setChecked(settings.prints_second_opinion)
+        self.contact_name.setText(settings.contact_name)
+        self.copies_invitations.setChecked(settings.copies_invitations)
         self.signer.setText(overview.display_name)
         self.protocol.offer({name: name for name in protocols})
         for choice, value in (
@@ -115,6 +124,8 @@ class LabSettings(QWidget):
         changes = {
             "name": self.name.text().strip(),
             "address": self.address.text().strip(),
+            "contact_name": self.contact_name.text().strip(),
+            "copies_invitations": self.copies_invitations.isChecked(),
             "paper": self.paper.currentData(),
             "date_format": self.dates.currentData(),
             "protocol": self.protocol.currentData(),

@@ -70,6 +70,8 @@ class AuthoriseDialog(_SignDialog):
             self.form.insertRow(0, label(shortened(caution, 400), "caution", wrap=True))
         if len(patient.cautions) > MOST_CAUTIONS:
             self.form.insertRow(0, label("There is more to see on her page.", "caution"))
+        if page.pregnancy:
+            self.form.insertRow(0, label(page.pregnancy, "caution", wrap=True))
         if patient.has_call_to_close:
             self.form.insertRow(0, label(CALL_TO_CLOSE, "caution", wrap=True))
 

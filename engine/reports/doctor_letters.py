@@ -1,0 +1,95 @@
+"""What a letter to her doctor says whatever its wording: the figures behind a flag, and who must do what."""
+
+import numpy as np
+
+from engine.core.columns import known
+from engine.core.formatting import one_in, two_figures
+from engine.domain.records import POPULATION
+from engine.pathway.calls import Need
+from engine.pathway.worklist import Worklist
+from engine.reports.history import History
+from engine.reports.pregnancy import pregnancy_note
+from engine.reports.register_wording import CARRIER_GROUPS
+from engine.reports.wording import SET_BY_A_RULE, result_text, when
+
+BY_HER_OWN_RESULTS = (
+    "Her category rests on her own results over time, her age and her risk group. So a result within the usual "
+    "reference range can be flagged."
+)
+NOT_REFERRED = "We have not referred her."
+_ONLY_SYMPTOMS = "You need do nothing, unless she has the symptoms below."
+_WE_DO = {
+    Need.ROUTINE: "We will call her for her next blood test.",
+    Need.REPEAT: "We will arrange her next blood test, and tell you its result.",
+    Need.RESULT: "We will arrange another blood test, and tell you its result.",
+    Need.SCAN: "We will arrange the scan and the repeat blood test, and tell you what follows.",
+}
+
+
+def _rise(history: History, marker: str) -> str:
+    """Set her latest result against the baseline that her report shows or, if it shows none, her earlier median."""
+    visits = history.visits
+    values = np.where(visits.rows.accepted, visits.assays[marker].value, np.nan)
+    if not known(values)[-1]:
+        return ""
+    if not len(earlier := np.flatnonzero(known(values[:-1]))):
+        return f"This is her first {marker}, so she has no baseline yet."
+    fit, unit, before = history.fits.get(marker), visits.catalogue[marker].unit, int(earlier[-1])
+    baseline, basis = float(np.median(values[earlier])), ", the median of her earlier results"
+    if fit and fit.is_own:
+        baseline, basis = float(fit.baseline[-1]), ""
+    change = f"{values[-1] - baseline:+.1f} from that"
+    if baseline > 0 and not visits.catalogue[marker].log_scale:
+        at_least = "at least " if visits.results[marker].qualifier[-1] == ">" else ""
+        change = f"{at_least}{two_figures(values[-1] / baseline)} times that"
+    return (
+        f"Her baseline {marker} is {f'{two_figures(baseline)} {unit}'.strip()}{basis}. This result, "
+        f"{result_text(visits, marker, len(visits) - 1)}, is {change}; the one before was "
+        f"{result_text(visits, marker, before)} ({when(history, before)})."
+    )
+
+
+def _risk(history: History) -> str:
+    assessed = history.assessed
+    if not assessed.complete[-1]:
+        return "No risk can be given for this sample."
+    return (
+        f"Her risk of {history.disease} cancer within 12 months is put at {one_in(assessed.risk[-1])}, against "
+        f"{one_in(assessed.prior[-1])} for her age and risk group."
+    )
+
+
+def _gene(group: str) -> str:
+    if group == POPULATION:
+        return "No risk gene is on our record for her."
+    return f"She is a {group} carrier." if group in CARRIER_GROUPS else f"Her risk group is {group}."
+
+
+def findings(history: History, marker: str) -> list[str]:
+    """Give her baseline, her rise, her risk and her gene, as paragraphs. `marker` is the one that leads."""
+    driver = history.driver if history.fits else None
+    markers = [each for each in dict.fromkeys([marker, driver]) if each and each in history.visits.results]
+    figures = [*(_rise(history, each) for each in markers), _risk(history), _gene(history.visits.rows.risk_group[-1])]
+    basis = SET_BY_A_RULE if history.is_set_by_a_rule else BY_HER_OWN_RESULTS if history.assessed.complete[-1] else ""
+    parts = (figures, [basis, pregnancy_note(history)])
+    return [paragraph for part in parts if (paragraph := " ".join(filter(None, part)))]
+
+
+def duties(women: Worklist, her: int, is_reached: bool, has_declined: bool) -> list[str]:
+    """Say what the lab does, and what her doctor is asked to do, a line for each."""
+    need, ours, theirs = Need(women.need[her]), _WE_DO.get(women.need[her], ""), _ONLY_SYMPTOMS
+    if need == Need.ASSESSMENT and women.is_referred[her]:
+        ours, theirs = "She has been referred, and we await the result.", "Please encourage her to attend."
+    elif need == Need.ASSESSMENT:
+        ours, theirs = NOT_REFERRED, "Please refer her urgently to a specialist, or phone us today to agree who will."
+    elif need == Need.RESULT and women.is_outside_ages[her] and known(women.level)[her]:
+        ours = f"{NOT_REFERRED} No risk is given at her age, so one of our clinicians is to review the result."
+    elif need > Need.ROUTINE:
+        ours = f"{NOT_REFERRED} {ours}"
+    if has_declined:
+        theirs = "She has declined the scan or assessment that we advised. Please talk it over with her when you can."
+    if not is_reached:
+        ours = "She has been referred." if women.is_referred[her] else NOT_REFERRED
+        ours += " Unless we hear from you or from her, we may record her as lost to follow-up."
+        theirs = "Please contact her urgently, and tell us how to reach her or arrange the next step yourself."
+    return [f"Our part: {ours}", f"Your part: {theirs}"]

@@ -1,0 +1,32 @@
+"""Whether her last result letter has turned out to be wrong, and why."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from engine.reports.amended import MOVED, VOIDED
+from engine.reports.issued import IssuedReport
+from engine.reports.letters import Correction, Fault
+from engine.store import amendments
+from engine.store.letters import SentLetter
+from engine.store.register import Women
+
+_OF_FIELDS = {"day": Fault.DATE, **dict.fromkeys(("birth_day", "merge", "event"), Fault.RECORD)}
+_NO_FAULTS = ("call", "outcome")
+
+
+def _fault(field: str, now: str) -> Fault:
+    """Any other field is a marker."""
+    return _OF_FIELDS.get(field) or {MOVED: Fault.NOT_HERS, VOIDED: Fault.VOIDED}.get(now, Fault.RESULT)
+
+
+def correction_to(
+    connection: sa.Connection, her: Women, letter: SentLetter, issued: Sequence[IssuedReport]
+) -> Correction | None:
+    """A letter is wrong once the report that it told of is. One that later events have overtaken was right."""
+    told_of = [report for report in issued if report.key < letter.sent_by][-1:]
+    if not any(change.key > letter.sent_by for report in told_of for change in report.changes):
+        return None
+    changes = amendments.changed_since(connection, her, letter.sent_by)
+    faults = {_fault(field, now) for field, now in changes if field not in _NO_FAULTS} or {Fault.LATER_NEWS}
+    return Correction(letter.day, letter.wording, letter.result, tuple(each for each in Fault if each in faults))

@@ -1,0 +1,264 @@
+"""Only a coded answer closes a call, and only for the results that its author saw. Nothing waits without a date."""
+
+import csv
+from functools import partial
+
+import pytest
+from support.service import day, table, text_of, yearly
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import iso_date, today
+from engine.core.progress import silent
+from engine.importing.cell_parsers.cancers import read_cancer_site
+from engine.pathway.calls import Need
+from engine.pathway.worklist import SignOff
+from engine.service.amendments import corrections, merging
+from engine.service.amendments.editor import try_amendment
+from engine.service.follow_up.recording import close_calls
+from engine.service.register.waiting_list import waiting_women
+from engine.service.upkeep.checking import check_lab
+
+pytestmark = pytest.mark.on_both_databases
+SAMPLED, NOW = day("2022-03-01"), iso_date(today())
+
+
+@pytest.fixture
+def run(ovscreen, lab):
+    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
+
+
+@pytest.fixture
+def listed(run, tmp_path):
+    """Gives each row of a recall list, by ID."""
+
+    def read(name):
+        path = tmp_path / "list.csv"
+        assert run("recall", name, "--out", path).status == 0
+        with path.open(encoding="utf-8-sig") as file:
+            return {row["patient_id"]: row for row in csv.DictReader(file)}
+
+    return read
+
+
+def test_a_withdrawal_stops_routine_recall_and_answers_no_call(service, listed):
+    service.paste(table(yearly("ILL", "12 13 900"), yearly("WELL", "12")))
+    for her in ("ILL", "WELL"):
+        service.record(her, "withdrawal", "2022-03-02", note="Moved to Bristol")
+    assert [list(listed(name)) for name in ("urgent", "scan", "stopped")] == [["ILL"], ["ILL"], ["WELL"]]
+    assert "a clinician must answer" in listed("scan")["ILL"]["action"]
+    service.record("ILL", "transferred", "2022-03-03", note="Bristol has accepted her")
+    assert (listed("urgent"), service.needs("ILL")[0]) == ({}, Need.STOPPED)
+
+
+@pytest.mark.parametrize("answer", ["assessed", "review", "declined", "transferred", "surgery", "told"])
+@pytest.mark.parametrize(
+    ("news", "reopens"), [("CA125 21000", True), ("HE4 1400", True), ("CA125 315", True), ("CA125 314", False)]
+)
+def test_an_answer_holds_only_for_the_results_that_its_author_saw(service, answer, news, reopens):
+    service.paste(table(yearly("A", "12 13 210")))
+    service.record("A", answer, "2022-03-10")
+    marker, value = news.split()
+    if marker == "HE4":
+        service.paste(f"patient_id,sample_date,HE4\nA,2022-03-01,{value}\n")
+    else:
+        for step in ("260", value):  # it is measured from what was seen, and not from the last correction
+            service.amend(corrections.correct_result, "A", SAMPLED, marker, step)
+    her = service.patient("A")
+    assert (her.listed.is_urgent[0], her.need == Need.ASSESSMENT) == (reopens, reopens or answer == "told")
+    assert ("worse than when it was answered" in her.page.instruction) == (reopens and answer != "told")
+    service.record("A", "assessed", "2022-03-20")
+    assert service.needs("A")[0] <= Need.ROUTINE
+
+
+def test_a_review_lifts_no_rule_for_a_level_that_its_author_never_saw(blind_lab):
+    blind_lab.paste(table(yearly("A", "12 13 210")))
+    blind_lab.record("A", "assessed", "2022-03-10")
+    blind_lab.amend(corrections.correct_result, "A", SAMPLED, "CA125", "21000")
+    blind_lab.sample("A", "2022-06-01", 20000)
+    assert (blind_lab.patient("A").page.badge.word, "whole" in check_lab(blind_lab.lab, silent)) == ("Severe", True)
+
+
+def test_a_closed_call_opens_again_if_what_is_left_of_its_cause_grows(service):
+    service.paste(table(yearly("A", "40 41 40 900", 2019)))
+    service.amend(corrections.correct_result, "A", SAMPLED, "CA125", "58")
+    close_calls(service.lab, "A", "Not Severe after all")
+    assert service.needs("A")[0] < Need.ASSESSMENT
+    service.amend(corrections.correct_result, "A", SAMPLED, "CA125", "99")
+    assert service.needs("A")[0] == Need.ASSESSMENT
+
+
+def test_she_is_lost_only_after_attempts_and_a_letter_to_her_gp(service, run, tmp_path):
+    service.paste(table(yearly("A", "12 13 900"), yearly("WELL", "12")))
+    service.sign("A")
+    assert "no call to close" in run("record", "WELL", "declined", "--note", "No").err
+    for _ in range(2):
+        assert "attempts" in run("record", "A", "lost", "--note", "Gone away").err
+        run("record", "A", "not-reached")
+    assert "letters not-reached" in run("record", "A", "lost", "--note", "Gone away").err
+    run("letters", "not-reached", "--out", tmp_path / "out")
+    (text,) = (text_of(path.read_bytes()) for path in (tmp_path / "out").iterdir())
+    assert all(words in text for words in ("cannot reach your patient", "This result, 900", "We have not referred her"))
+    assert (run("record", "A", "lost", "--note", "Gone away").status, service.needs("A")[0]) == (0, Need.STOPPED)
+    service.sample("A", NOW, 12)
+    assert service.needs("A")[0] == Need.ASSESSMENT
+
+
+def test_only_a_clinician_closes_a_call_or_puts_off_a_scan(team):
+    team.service("scientist").paste(table(yearly("A", "12 12 12 60")))
+    for kind, until, choices in (
+        ("declined", None, {}),
+        ("transferred", None, {}),
+        ("pause", NOW, {"puts_off_scan": True}),
+    ):
+        with pytest.raises(RefusalError, match="needs a clinician"):
+            team.service("clerk").record("A", kind, "2023-03-02", until, **choices)
+
+
+@pytest.mark.parametrize("site", ["Blinddarm", "Breast, ovaries normal", "Appendix", "Brust"])
+def test_a_cancer_of_another_or_unknown_site_answers_nothing(service, run, site):
+    service.paste(table(yearly("A", "12 13 900"), yearly("WELL", "12")))
+    rows = "".join(f'{her},case,2022-04-01,"{site}"\n' for her in ("A", "WELL"))
+    service.paste(f"patient_id,outcome,diagnosis_date,cancer_site\n{rows}")
+    assert [service.needs(her)[0] for her in ("A", "WELL")] == [Need.ASSESSMENT, Need.ROUTINE]
+    is_unknown = site not in ("Appendix", "Brust")
+    assert [site in her.why for her in waiting_women(service.lab)] == [True, True] * is_unknown
+    assert run("record", "A", "case", "--on", "2022-04-01", "--site", site).status == 2 * is_unknown
+    assert service.needs("A")[0] == Need.ASSESSMENT
+    for her, organ in (("A", "ovary"), ("WELL", "other")):
+        run("record", her, "case", "--on", "2022-04-01", "--site", organ)
+    assert (service.needs("A")[0], waiting_women(service.lab)) == (Need.STOPPED, [])
+
+
+def test_a_site_is_read_only_from_a_cell_that_is_known_whole():
+    sites = {
+        "ovary": ("Left ovary", "C56.9", "Malignant neoplasm of ovary", "Breast and ovary", "Tubo-ovarian"),
+        "fallopian tube": ("Fallopian tube (C57.0)",),
+        "breast": ("Invasive ductal carcinoma of the left breast",),
+        "unknown": ("?ovary", "Not ovarian", "Ovarian metastases from breast", "Liver, primary unknown", "Cancer"),
+    }
+    assert {text: read_cancer_site(text)[0] for texts in sites.values() for text in texts} == {
+        text: site for site, texts in sites.items() for text in texts
+    }
+
+
+def test_histology_is_awaited_until_a_person_records_her_outcome(service, run, listed):
+    service.paste(table(yearly("A", "12 12,control"), more=",outcome").replace(",12\n", ",12,\n"))
+    service.record("A", "scan-abnormal", "2022-03-10")
+    service.record("A", "surgery", "2022-04-01")
+    service.paste("patient_id,sample_date,CA125,outcome\nA,2022-05-01,9,control\n")
+    for name in ("histology", "overdue"):
+        assert [(row["needs"], row["due"]) for row in listed(name).values()] == [("Histology", "2022-04-29")]
+    run("record", "A", "control", "--note", "Benign cyst")
+    assert (listed("histology"), listed("overdue"), list(listed("stopped"))) == ({}, {}, ["A"])
+
+
+def test_no_first_test_is_due_in_two_centuries(service, run):
+    assert run("enrol", "A", "--born", "1970-01-01", "--due", "2207-01-01").status == 2
+    service.paste(f"patient_id,date_of_birth,first_due\nB,1970-01-01,{iso_date(today() + 4000)}\n")
+    assert service.needs("B") == (Need.ROUTINE, iso_date(today() + 28))
+    assert run("details", "B", "--due", "2207-01-01").status == 2
+
+
+def test_a_held_row_has_a_date_and_hides_no_test(service, listed):
+    service.sample("A", "2020-03-01", 12)
+    service.sample("A", "2020-03-01", 13)  # a change that nobody has confirmed
+    assert (listed("due")["A"]["due"], listed("overdue")["A"]["due"]) == (iso_date(today() + 7), "2021-03-01")
+
+
+@pytest.mark.parametrize("came_back", ["with a sample", "enrolled"])
+@pytest.mark.parametrize("ids", [("OLD", "NEW"), ("NEW", "OLD")])
+def test_a_withdrawal_under_another_id_does_not_stop_a_woman_who_came_back(service, run, came_back, ids):
+    service.paste(table(yearly("OLD", "12 12", 2016)))
+    service.record("OLD", "withdrawal", "2018-01-01")
+    run("enrol", "NEW", "--born", "1955-01-01") if came_back == "enrolled" else service.sample("NEW", "2023-03-01", 12)
+    service.amend(merging.merge_ids, *ids)
+    assert service.needs(ids[1])[0] == Need.ROUTINE
+    service.record(ids[1], "withdrawal", NOW)
+    assert service.needs(ids[1])[0] == Need.STOPPED
+
+
+def test_a_merge_says_that_it_stops_her_recall_and_is_refused_if_she_outlives_her_death(service):
+    service.paste(table(yearly("OPERATED", "12", 2016), yearly("DEAD", "12", 2017), yearly("A", "12")))
+    service.record("OPERATED", "surgery", "2018-01-01")
+    service.record("DEAD", "death", "2018-01-01")
+    moves = try_amendment(service.lab, partial(merging.merge_ids, "OPERATED", "A"), silent).moves
+    assert moves[0].startswith("A: ") and moves[0].endswith("recall stopped")
+    with pytest.raises(RefusalError, match="gave a sample after that"):
+        service.amend(merging.merge_ids, "DEAD", "A")
+
+
+def test_a_restore_names_each_death_that_it_undoes_and_she_gets_no_letter(service, run, tmp_path):
+    service.paste(table(yearly("DEAD", "12"), yearly("ILL", "12"), yearly("WELL", "12")))
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    service.record("DEAD", "death", "2020-06-01")
+    run("record", "ILL", "case", "--on", "2020-07-01")
+    told = run("restore", backup, "--replace").err
+    assert "Died: DEAD (1 Jun 2020)." in told and "Cancer diagnosed: ILL (1 Jul 2020)." in told
+    run("letters", "reminder", "--out", tmp_path / "out")
+    assert [path.name[:4] for path in (tmp_path / "out").iterdir()] == ["WELL"]
+    assert ([her.patient_id for her in waiting_women(service.lab)], run("check").status) == (["DEAD", "ILL"], 0)
+
+
+def test_a_pause_says_what_it_puts_off_and_a_scan_is_put_off_only_by_choice(service, run):
+    service.paste(table(yearly("UP", "12 12 12 60"), yearly("WELL", "12")))
+    pregnancy = ("pregnancy", "--until", until := iso_date(today() + 300))
+    assert "her routine test, which was due 1 Mar 2021, is put off" in run("record", "WELL", *pregnancy).err
+    assert "does not put off the scan" in run("record", "UP", *pregnancy).err
+    assert service.needs("UP") == (Need.SCAN, "2023-04-12")
+    run("record", "UP", *pregnancy, "--put-off-scan")
+    assert service.needs("UP") == (Need.SCAN, until)
+
+
+def test_a_pregnancy_is_shown_and_lowers_no_alarm(service, run):
+    service.paste(table(yearly("A", "12 12"), yearly("TWIN", "12 12 900")))
+    service.record("A", "pregnancy", "2022-01-10", "2022-12-01")
+    service.sample("A", "2022-03-01", 900)
+    her, twin = service.patient("A"), service.patient("TWIN")
+    assert (her.page.verdict, her.listed.is_urgent[0], service.needs("A")) == (
+        twin.page.verdict,
+        True,
+        service.needs("TWIN"),
+    )
+    assert [any(key[2] == "pregnancy" for key in each.page.charts[1].key) for each in (her, twin)] == [True, False]
+    said = "pregnant on 10 Jan 2022. Pregnancy can raise CA125"
+    assert said in run("authorise", "--patient", "A", "--name", "A. Signer").err and said in text_of(
+        service.report("A")
+    )
+
+
+def test_a_blood_test_stays_due_beside_an_open_call(service, listed):
+    service.paste(table(yearly("SCANNED", "12 12 12 60")))
+    service.sample("REFERRED", iso_date(today() - 355), 12)
+    service.record("SCANNED", "scan-normal", NOW)
+    service.record("REFERRED", "referred", NOW)
+    assert service.needs("SCANNED") == (Need.SCAN, iso_date(today() + 42))
+    assert [(row["needs"], row["due"]) for row in listed("overdue").values()] == [("Repeat test", "2023-04-12")]
+    assert "Her next blood test is due on" in listed("scan")["REFERRED"]["action"]
+
+
+@pytest.mark.parametrize("as_history", [True, False])
+def test_old_history_raises_the_same_calls_before_the_register_as_after_it(service, as_history):
+    histories = (
+        "12 12 19 12 12",
+        "12 12 30 12 12",
+        "12 12 12 12 19",
+        "12 12 12 12 60",
+        "12 16 19 22 12",
+        "12 12 12 12 12",
+    )
+
+    def load(prefix, steps):
+        ids = [f"{prefix}{number}" for number in range(len(histories))]
+        for step in steps:
+            if step == "history":
+                service.paste(table(*map(partial(yearly, start=2018), ids, histories)), is_history=as_history)
+            else:
+                rows = "".join(f"{her},1955-01-01,BRCA1\n" for her in ids)
+                service.paste(f"patient_id,date_of_birth,risk_group\n{rows}", accept_changes=True)
+        women = [service.patient(her) for her in ids]
+        calls = [[(each.call.need, each.call.time) for each in her.calls if each.call.is_open] for her in women]
+        return [service.needs(her) for her in ids], [her.sign_off for her in women], [max(c, default=0) for c in calls]
+
+    first, second = load("A", ("history", "register")), load("B", ("register", "history"))
+    assert first == second and 0 < sum(map(bool, first[2])) < len(histories)
+    assert set(first[1]) == {SignOff.HISTORY if as_history else SignOff.DRAFT}
