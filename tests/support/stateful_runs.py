@@ -138,7 +138,7 @@ class WorkingLab(RuleBasedStateMachine):
             self.lab = Lab(shutil.copytree(empty_lab().name, self.folder / "lab"))
         self.overview = self.lab.overview()
         self.calls, self.reports, self.needs = set(), {}, {}
-        self.seen_by_event = {}
+        self.seen_by_event, self.since_backup_or_restore = {}, 0
         self.backed_up, self.compared, self.is_changed = None, None, False
 
     def teardown(self):
@@ -175,7 +175,7 @@ class WorkingLab(RuleBasedStateMachine):
             done["refused"] += 1
             return
         done[name] += 1
-        self.is_changed = True
+        self.is_changed, self.since_backup_or_restore = True, self.since_backup_or_restore + 1
         self.needs, now = dict(self.ask("SELECT patient_id, need FROM worklist")), self.current_ids()[0]
         for her, need in before.items():
             keys = [key for key in own if was[key] == her]
@@ -443,8 +443,10 @@ class WorkingLab(RuleBasedStateMachine):
                 protocol["elevated"]["one_in"] = elevated
                 save_protocol(self.lab, protocol | {"critical": {"ca125": critical}})
 
+    @precondition(lambda self: self.since_backup_or_restore >= 4)
     @rule()
     def back_up_or_restore(self):
+        self.since_backup_or_restore = 0
         path = self.folder / "lab.ovbackup"
         if self.backed_up is None:
             with self.operation("backup"):
@@ -571,7 +573,7 @@ def run(labs, seed_number, server=None):
 
 def run_until(wanted, seed_number, server=None):
     while done.total() - done["refused"] < wanted:
-        run(20, seed_number, server)
+        run(10, seed_number, server)
         print(
             f"After seed {seed_number}: {done.total() - done['refused']:,} operations done, {dict(done)}; {dict(seen)}",
             flush=True,

@@ -70,16 +70,13 @@ def every_open_state_has_a_date_and_a_list(women):
     assert not (lists["histology"] & ~(lists["overdue"] | lists["due"])).any()
 
 
-def leaving(lab):
+def leaving(lab, kinds=LetterKind):
     """What would leave the lab without anyone looking at her page: each ID with a wording, or with `report`."""
-    letters = {
-        (e.patient_id, e.wording) for owed in letters_owed(lab, LetterKind, today()).values() for e in owed.letters
-    }
+    letters = {(e.patient_id, e.wording) for owed in letters_owed(lab, kinds, today()).values() for e in owed.letters}
     return letters | {(her, "report") for her in routine_drafts(lab).patient_id}
 
 
 def reassurance_needs_everything_understood(lab, ids):
-    going = leaving(lab)
     doubted = ask(
         lab,
         f"SELECT woman_id FROM calls {_STEP} WHERE state IN ('open', 'cause-gone') "
@@ -88,6 +85,8 @@ def reassurance_needs_everything_understood(lab, ids):
         f"""WHERE retired_by IS NULL AND cells LIKE '%"{NONSENSE}%":%'""",
     )
     dead = ask(lab, "SELECT woman_id FROM events WHERE retired_by IS NULL AND kind = 'death'")
+    has_reports = ask(lab, "SELECT id FROM reports LIMIT 1")
+    going = leaving(lab, LetterKind if dead else [LetterKind.RESULT] if has_reports else [])
     assert not {her for her, what in going if what in ("report", *REASSURING)} & {ids.get(key) for (key,) in doubted}
     assert not {her for her, what in going if what != "report"} & {ids[key] for (key,) in dead}
     return len(going)

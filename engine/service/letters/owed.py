@@ -247,6 +247,8 @@ def read_owed(
 ) -> Owed:
     """Find who among these `women` is owed that letter. A letter `by_herself` is no part of a batch."""
     women = women.take(_candidates(connection, kind, women, today, by_herself))
+    if not len(women):
+        return Owed(kind, women, [], {}, today, by_herself, frozenset(), "")
     chooser = _Chooser(connection, kind, women, today, by_herself)
     women, cases = chooser.women, _cases_without_a_date(connection, chooser.theirs)
     letters, withheld, waits, columns = [], {}, read_waits(connection, chooser.theirs), set[str]()
