@@ -40,6 +40,10 @@ def simulated_results(seed):
     """Gives each woman's history and her last year, with her dates moved so that the year ends within four months."""
     random = np.random.default_rng(seed)
     table = ovscreen.simulate("carriers", WOMEN, seed=seed)
+    # Her follow-up is cut at a random visit, or this would be the year of every cancer in the cohort.
+    visits = table.groupby("patient_id").CA125
+    kept = table.patient_id.map(visits.size() * random.random(visits.ngroups))
+    table = table[visits.cumcount() <= kept]
     days = {
         name: table[name].map(lambda date: to_day(pd.Timestamp(date).date()))
         for name in ("sample_date", "date_of_birth")

@@ -72,7 +72,7 @@ def advance(
         past = _long_past(journey, occasion.today)
         calls = [_unless_long_past(journey, call, past, change) for call in calls]
     if occasion and raised and not occasion.is_amendment:
-        past |= _past_though_rescored(journey, calls, change, occasion.today)
+        past |= _past_though_rescored(journey, change, occasion.today)
     for sample in _new_flags(journey, calls, raised, first_graded):
         if sample.visit not in past:
             calls.append(call_for_result(sample, change))
@@ -81,10 +81,10 @@ def advance(
     return calls
 
 
-def _past_though_rescored(journey: Journey, calls: Sequence[Call], change: int, today: float) -> set[int]:
+def _past_though_rescored(journey: Journey, change: int, today: float) -> set[int]:
     """The visits that would have raised no call, had the lab known all that it now does of her when they came."""
     earlier = {sample.visit for sample in journey.samples if sample.arrived_by != change}
-    return earlier & (_long_past(journey, today) | _history(journey, calls, earlier))
+    return earlier & (_long_past(journey, today) | _history(journey, (), earlier))
 
 
 def _recast(journey: Journey, calls: Sequence[Call], change: int) -> list[Call]:

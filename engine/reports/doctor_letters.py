@@ -16,7 +16,7 @@ BY_HER_OWN_RESULTS = (
     "Her category rests on her own results over time, her age and her risk group. So a result within the usual "
     "reference range can be flagged."
 )
-NOT_REFERRED = "We have not referred her."
+NOT_REFERRED = "We have not referred her for this result."
 _ONLY_SYMPTOMS = "You need do nothing, unless she has the symptoms below."
 _WE_DO = {
     Need.ROUTINE: "We will call her for her next blood test.",
@@ -84,7 +84,7 @@ def duties(women: Worklist, her: int, is_reached: bool, has_declined: bool) -> l
         ours, theirs = NOT_REFERRED, "Please refer her urgently to a specialist, or phone us today to agree who will."
     elif need == Need.RESULT and women.is_outside_ages[her] and known(women.level)[her]:
         ours = f"{NOT_REFERRED} No risk is given at her age, so one of our clinicians is to review the result."
-    elif need > Need.ROUTINE:
+    elif need > Need.ROUTINE and not has_declined:
         ours = f"{NOT_REFERRED} {ours}"
     if has_declined:
         theirs = "She has declined the scan or assessment that we advised. Please talk it over with her when you can."

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from engine.core.formatting import DateFormat, time_of_day, to_day, written_date
+from engine.core.formatting import DateFormat, listed, time_of_day, to_day, written_date
 from engine.domain.audit_records import AuditRecord
-from engine.domain.records import Event, EventKind
+from engine.domain.records import Event, EventKind, Records
 from engine.pathway.calls import Need
 from engine.pathway.events import EVENT_WORDS, REFERRALS
+from engine.pathway.journey import ANSWERS
 from engine.reports.call_wording import CallLine
 from engine.reports.issued import IssuedReport
 from engine.reports.patient import VisitLine
@@ -47,7 +48,26 @@ def sample_lines(visits: Sequence[VisitLine]) -> Iterator[TimelineLine]:
         yield TimelineLine(day, -place, visit.when, verdict, _sentences(results, visit.comment), visit.badge.tone)
 
 
-def event_lines(events: Sequence[Event], trail: Mapping[int, AuditRecord], style: DateFormat) -> Iterator[TimelineLine]:
+def given_on(records: Records) -> dict[int, str]:
+    """Say, by its key, which results each answer was given on: those of her latest sample at the time."""
+    times, said = dict(zip(records.entries.origin.tolist(), records.entries.time.tolist(), strict=True)), {}
+    for event in (event for events in records.context.events.values() for event in events):
+        seen = records.context.seen.get(event.key)
+        samples = (
+            [each for each in seen.levels if seen.levels[each] and times.get(each, math.inf) <= event.time]
+            if seen
+            else []
+        )
+        if seen and samples and event.kind in (EventKind.TOLD, *ANSWERS):
+            levels = seen.levels[max(samples, key=times.__getitem__)].items()
+            results = [f"{marker} {'>' if each.is_off_scale else ''}{each.value:,.10g}" for marker, each in levels]
+            said[event.key] = f"Her result then stood at {listed(results, len(results))}"
+    return said
+
+
+def event_lines(
+    events: Sequence[Event], trail: Mapping[int, AuditRecord], seen: Mapping[int, str], style: DateFormat
+) -> Iterator[TimelineLine]:
     for event in events:
         title, until = EVENT_WORDS[event.kind], written_date(event.until, style)
         if clock := time_of_day(event.day):
@@ -56,7 +76,8 @@ def event_lines(events: Sequence[Event], trail: Mapping[int, AuditRecord], style
             title += f" for {until}" if event.kind == EventKind.SCAN_BOOKED else f"; next due {until}"
         if event.puts_off_scan:
             title += "; her scan is put off too"
-        text, tone = _sentences(event.note, _by(trail.get(event.key))), _EVENT_TONES.get(event.kind, "")
+        text = _sentences(event.note, seen.get(event.key, ""), _by(trail.get(event.key)))
+        tone = _EVENT_TONES.get(event.kind, "")
         yield TimelineLine(math.floor(event.day), event.key, written_date(event.day, style), title, text, tone)
 
 

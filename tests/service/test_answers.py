@@ -66,6 +66,7 @@ def test_an_answer_holds_only_for_the_results_that_its_author_saw(service, answe
     her = service.patient("A")
     assert (her.listed.is_urgent[0], her.need == Need.ASSESSMENT) == (reopens, reopens or answer == "told")
     assert ("worse than when it was answered" in her.page.instruction) == (reopens and answer != "told")
+    assert sum("Her result then stood at CA125 210." in line.text for line in her.timeline()) == 1
     service.record("A", "assessed", "2022-03-20")
     assert service.needs("A")[0] <= Need.ROUTINE
 
@@ -114,7 +115,7 @@ def test_only_a_clinician_closes_a_call_or_puts_off_a_scan(team):
             team.service("clerk").record("A", kind, "2023-03-02", until, **choices)
 
 
-@pytest.mark.parametrize("site", ["Blinddarm", "Breast, ovaries normal", "Appendix", "Brust"])
+@pytest.mark.parametrize("site", ["Blinddarm", "Breast, ovaries normal", "", "Appendix", "Brust"])
 def test_a_cancer_of_another_or_unknown_site_answers_nothing(service, run, site):
     service.paste(table(yearly("A", "12 13 900"), yearly("WELL", "12")))
     rows = "".join(f'{her},case,2022-04-01,"{site}"\n' for her in ("A", "WELL"))
@@ -122,7 +123,7 @@ def test_a_cancer_of_another_or_unknown_site_answers_nothing(service, run, site)
     assert [service.needs(her)[0] for her in ("A", "WELL")] == [Need.ASSESSMENT, Need.ROUTINE]
     is_unknown = site not in ("Appendix", "Brust")
     assert [site in her.why for her in waiting_women(service.lab)] == [True, True] * is_unknown
-    assert run("record", "A", "case", "--on", "2022-04-01", "--site", site).status == 2 * is_unknown
+    assert run("record", "A", "case", "--on", "2022-04-01", "--site", site or "unknown").status == 2 * is_unknown
     assert service.needs("A")[0] == Need.ASSESSMENT
     for her, organ in (("A", "ovary"), ("WELL", "other")):
         run("record", her, "case", "--on", "2022-04-01", "--site", organ)
@@ -188,15 +189,16 @@ def test_a_merge_says_that_it_stops_her_recall_and_is_refused_if_she_outlives_he
 
 
 def test_a_restore_names_each_death_that_it_undoes_and_she_gets_no_letter(service, run, tmp_path):
-    service.paste(table(yearly("DEAD", "12"), yearly("ILL", "12"), yearly("WELL", "12")))
+    service.paste(table(yearly("DEAD", "12"), yearly("ILL", "12"), yearly("SAID", "12"), yearly("WELL", "12")))
     run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
     service.record("DEAD", "death", "2020-06-01")
     run("record", "ILL", "case", "--on", "2020-07-01")
+    service.paste("patient_id,date_of_death\nSAID,2020-08-01\n")
     told = run("restore", backup, "--replace").err
     assert "Died: DEAD (1 Jun 2020)." in told and "Cancer diagnosed: ILL (1 Jul 2020)." in told
     run("letters", "reminder", "--out", tmp_path / "out")
     assert [path.name[:4] for path in (tmp_path / "out").iterdir()] == ["WELL"]
-    assert ([her.patient_id for her in waiting_women(service.lab)], run("check").status) == (["DEAD", "ILL"], 0)
+    assert ([her.patient_id for her in waiting_women(service.lab)], run("check").status) == (["DEAD", "ILL", "SAID"], 0)
 
 
 def test_a_pause_says_what_it_puts_off_and_a_scan_is_put_off_only_by_choice(service, run):

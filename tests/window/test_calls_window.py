@@ -3,6 +3,7 @@
 import datetime as dt
 
 import pytest
+from PySide6.QtWidgets import QLabel
 from support.service import day, table, yearly
 
 from engine.core.progress import silent
@@ -96,3 +97,31 @@ def test_a_clock_behind_the_trail_has_a_banner_until_it_is_accepted(flagged, req
     user.dialog().reason.setText("The ward's PC was ahead")
     user.click("Accept", user.dialog())
     assert not user.window.clock.isVisible()
+
+
+def test_a_pregnancy_puts_off_her_scan_only_if_that_is_ticked(flagged, user):
+    for is_ticked in (False, True):
+        user.show_woman("A")
+        user.click("Record…")
+        dialog = user.dialog()
+        user.choose(dialog.kind, "pregnancy")
+        assert dialog.puts_off_scan.isVisible() and "stays due" in dialog.about.text()
+        dialog.puts_off_scan.setChecked(is_ticked)
+        user.click("Record", dialog)
+        assert (flagged.needs("A")[1] == "2023-04-12") != is_ticked
+    user.click("Authorise", user.show_woman("A"))
+    user.name_the_lab()
+    assert any("Pregnancy can raise CA125" in each.text() for each in user.dialog().findChildren(QLabel))
+
+
+def test_her_histology_is_listed_until_it_is_recorded(flagged, request):
+    flagged.record("A", "surgery", "2023-04-01")
+    user = request.getfixturevalue("user")
+    user.window.go_to("Recall")
+    user.click("Histology awaited")
+    assert user.column(user.window.pages.recall.table, "Needs") == ["Histology"]
+    user.show_woman("A")
+    user.click("Record her histology")
+    user.choose(user.dialog().kind, "control")
+    user.click("Record", user.dialog())
+    assert "histology" not in flagged.patient("A").page.instruction

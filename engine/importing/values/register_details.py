@@ -73,12 +73,16 @@ def _of_her_cancer(
     is_unknown = site == UNKNOWN_SITE
     has_cancer = is_told | (known(site) & (outcomes["outcome"] != CONTROL) & (is_surely_the_cancers | ~is_unknown))
     is_other = has_cancer & known(site) & ~np.isin(site, screened) & (is_surely_the_cancers | ~is_unknown)
+    # A list that has a column of sites, and gives none for her, leaves her a case of an unknown site too.
+    is_unknown |= is_told & ~known(site) & ~is_visit & (is_surely_the_cancers and bool(screened))
+    site[is_unknown] = UNKNOWN_SITE
     history, said, words = repeated("", len(grid)), repeated("", len(grid)), grid.read(role, read_label)[0]
     for entry in np.flatnonzero(is_other & ~is_unknown).tolist():
         history[entry] = other_cancer(site[entry], outcomes["diagnosis_day"][entry])
     for entry in np.flatnonzero(has_cancer & is_unknown).tolist():
         when = long_date(outcomes["diagnosis_day"][entry]) or "no date"
-        said[entry] = f"a file gives a cancer of {when}, whose site {quoted(words[entry])} is not understood"
+        why = f"whose site {quoted(words[entry])} is not understood" if words[entry] else "with no site"
+        said[entry] = f"a file gives a cancer of {when}, {why}"
     for name, blank in (("outcome", ""), ("histology", ""), ("diagnosis_day", np.nan), ("diagnosis_age", np.nan)):
         outcomes[name] = np.where(is_other, blank, outcomes[name])
     described = {

@@ -44,7 +44,7 @@ def _severe_to_phone(lab: Activity) -> list[float]:
     """NaN where nobody has recorded a call."""
     found = []
     for her, calls in lab.calls.items():
-        phoned = [event for event in lab.events.get(her, ()) if event.kind == EventKind.TOLD]
+        phoned = [event for event in lab.events.get(her, ()) if event.kind in (EventKind.TOLD, EventKind.PHONED)]
         for call in calls:
             is_severe = call.cause == Cause.RESULT and call.need == Need.ASSESSMENT
             is_real = call.state not in (CallState.WITHDRAWN, CallState.CLOSED, CallState.CAUSE_GONE)

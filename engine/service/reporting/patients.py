@@ -40,6 +40,7 @@ class Patient(ReportContent):
     calls: list[CallLine]
     letters: list[SentLetter]
     trail: dict[int, AuditRecord]  # every audit record that touched her, by key
+    given_on: dict[int, str]  # the results that each answer was given on, by its key
     merged_ids: list[str]  # that can be parted from hers again
     outcome: str  # in words
     cautions: list[str]  # for whoever signs
@@ -58,7 +59,7 @@ class Patient(ReportContent):
         style, trail = self.date_format, self.trail
         lines = [
             *timeline.sample_lines(self.page.visits),
-            *timeline.event_lines(self.events, trail, style),
+            *timeline.event_lines(self.events, trail, self.given_on, style),
             *timeline.call_lines(self.calls, self.is_dated, style),
             *timeline.report_lines(self.reports, style),
         ]
@@ -130,6 +131,7 @@ def open_patient(lab: Lab, patient_id: str) -> Patient:
             calls=[call_line(call, who, content.is_dated, style) for call in calls],
             letters=read_letters(connection, her).get(patient_id, []),
             trail=trail,
+            given_on=timeline.given_on(records),
             merged_ids=[her.own_id[merge.dropped] for merge in her.merges],
             outcome=register_wording.outcome(facts, details, disease, style),
             cautions=cautions,

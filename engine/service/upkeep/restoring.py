@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed, long_date, written_moment
+from engine.core.formatting import counted, listed, long_date, today, written_moment
 from engine.core.progress import Progress
 from engine.domain.audit_records import AuditRecord
 from engine.domain.details import Detail, Statement
@@ -23,7 +23,7 @@ from engine.store.backend import Backend, Hold
 from engine.store.calls import women_called_since
 from engine.store.changes import Change
 from engine.store.database import check_revision, revision_of
-from engine.store.details import add_statements
+from engine.store.details import add_statements, unchecked_reports
 from engine.store.entries_and_results import read_records
 from engine.store.events import read_events
 from engine.store.lab_settings import BackupKey
@@ -50,6 +50,7 @@ class Losses:
     records: list[AuditRecord]  # without exports, which change nothing
     called: list[str]  # the woman of each call that has been opened since
     stops: Sequence[tuple[str, EventKind, float]] = ()  # each with her ID and its day
+    reports: Sequence[tuple[str, Detail, str]] = ()  # that she may have died, left or been diagnosed
     is_unreadable: bool = False
 
     @property
@@ -98,11 +99,14 @@ def _stops_since(connection: sa.Connection, shared: int) -> list[tuple[str, Even
 
 def _hold_their_letters(change: Change, losses: Losses) -> None:
     """The restored lab does not know that they have died or left, so it is told as a file would tell it."""
-    women, made = register.find(change.connection, [her for her, _, _ in losses.stops]), []
-    for her, kind, day in (each for each in losses.stops if each[0] in women.key_of):
-        said = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
-        made.append((women.key_of[her], Statement(_SAID.get(kind, Detail.SAID_LEFT), said, day)))
-    add_statements(change, made)
+    said = list(losses.reports)
+    for her, kind, day in losses.stops:
+        words = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
+        said.append((her, _SAID.get(kind, Detail.SAID_LEFT), words))
+    key_of = register.find(change.connection, [her for her, _, _ in said]).key_of
+    add_statements(
+        change, ((key_of[her], Statement(detail, words, today())) for her, detail, words in said if her in key_of)
+    )
 
 
 def _losses(connection: sa.Connection, backup: Backend) -> Losses:
@@ -116,8 +120,11 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
     later = [record for record in later if record.kind not in _KINDS_TOLD or record.key not in gone]
     ids = register.with_keys(connection, called).current_id if called else {}
     records = [record for record in later if record.kind not in audit.CHANGES_NOTHING]
-    stops = _stops_since(connection, shared) if revision == schema.REVISION else []
-    return Losses(records, [ids[key] for key in called], stops)
+    if revision != schema.REVISION:
+        return Losses(records, [])
+    said = unchecked_reports(connection, register.everyone(connection))
+    reports = [(her, each.detail, each.value) for her, change, _, each in said if change > shared]
+    return Losses(records, [ids[key] for key in called], _stops_since(connection, shared), reports)
 
 
 def _lasting_keys(held: Hold, backup: Backend) -> dict[str, object]:
