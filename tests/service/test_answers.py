@@ -101,7 +101,7 @@ def test_she_is_lost_only_after_attempts_and_a_letter_to_her_gp(service, run, tm
     assert all(words in text for words in ("cannot reach your patient", "This result, 900", "We have not referred her"))
     assert (run("record", "A", "lost", "--note", "Gone away").status, service.needs("A")[0]) == (0, Need.STOPPED)
     service.sample("A", NOW, 12)
-    assert service.needs("A")[0] == Need.ASSESSMENT
+    assert (service.needs("A")[0], run("record", "A", "lost", "--note", "Again").status) == (Need.ASSESSMENT, 2)
 
 
 def test_only_a_clinician_closes_a_call_or_puts_off_a_scan(team):

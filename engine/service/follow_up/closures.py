@@ -18,9 +18,10 @@ from engine.store.worklist import read_worklist
 LEAST_ATTEMPTS = 2
 
 
-def called_since(calls: Iterable[Call]) -> int:
-    """Give the change that raised the latest of her open calls, or 0 if she has none."""
-    return max((call.raised_by for call in calls if call.is_open), default=0)
+def sought_since(calls: Iterable[Call], events: Iterable[Event]) -> int:
+    """Give the change from which attempts to reach her count: her latest open call's, or her last being given up."""
+    lost = (event.key for event in events if event.kind == EventKind.LOST)
+    return max([0, *lost, *(call.raised_by for call in calls if call.is_open)])
 
 
 def attempts(events: Sequence[Event], since: int) -> list[Event]:
@@ -40,8 +41,9 @@ def refuse_unless_closable(connection: sa.Connection, patient_id: str, kind: Eve
     if kind != EventKind.LOST:
         return
     her = register.find(connection, [patient_id])
-    since = called_since(read_calls(connection, her).get(patient_id, ()))
-    if (made := len(attempts(read_events(connection, her).get(patient_id, ()), since))) < LEAST_ATTEMPTS:
+    events = read_events(connection, her).get(patient_id, ())
+    since = sought_since(read_calls(connection, her).get(patient_id, ()), events)
+    if (made := len(attempts(events, since))) < LEAST_ATTEMPTS:
         raise RefusalError(
             f"She is lost only after {LEAST_ATTEMPTS} attempts to reach her and a letter to her GP. Since her call, "
             f"her record has {counted(made, 'attempt')}.",

@@ -17,7 +17,7 @@ from engine.pathway.events import SCANS
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.letters import Correction, LetterKind
 from engine.reports.pdf import without_a_font
-from engine.service.follow_up.closures import LEAST_ATTEMPTS, attempts, called_since
+from engine.service.follow_up.closures import LEAST_ATTEMPTS, attempts, sought_since
 from engine.service.follow_up.recall import USUAL_NOTICE_DAYS
 from engine.service.lab import Lab
 from engine.service.letters.corrections import correction_to
@@ -227,7 +227,8 @@ class _Chooser:
         return replace(letter, wording="retest" if women.need[her] == Need.RESULT else "reminder")
 
     def _not_reached(self, blank: OwedLetter, sent: Sequence[SentLetter]) -> OwedLetter | str | None:
-        events, since = self.events.get(blank.patient_id, ()), called_since(self.calls.get(blank.patient_id, ()))
+        events = self.events.get(blank.patient_id, ())
+        since = sought_since(self.calls.get(blank.patient_id, ()), events)
         is_sent = any(each.kind == LetterKind.NOT_REACHED and each.sent_by > since for each in sent)
         if is_sent or any(event.kind == EventKind.DEATH for event in events):
             return None
