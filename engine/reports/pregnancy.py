@@ -30,4 +30,6 @@ def pregnancy_note(history: History) -> str:
     """Tell of any pregnancy that could bear on one of her results."""
     first = np.fmin.reduce(history.visits.rows.day, initial=np.nan)
     dates = [history.date(each.day) for each in _recorded(history) if not each.day + LONGEST_DAYS < first]
-    return f"She was recorded as pregnant on {listed(list(dict.fromkeys(dates)), len(dates))}. {EFFECT}" if dates else ""
+    return (
+        f"She was recorded as pregnant on {listed(list(dict.fromkeys(dates)), len(dates))}. {EFFECT}" if dates else ""
+    )

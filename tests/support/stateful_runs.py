@@ -191,7 +191,7 @@ class WorkingLab(RuleBasedStateMachine):
 
     def sample(self, her, pick):
         own = self.current_ids()[0]
-        days = self.ask("SELECT woman_id, day FROM entries WHERE retired_by IS NULL AND is_visit")
+        days = self.ask("SELECT woman_id, day FROM entries WHERE retired_by IS NULL AND is_visit AND day IS NOT NULL")
         return one_of(sorted({when for key, when in days if own[key] == her}), pick)
 
     def record_event(self, her, kind, when, until=math.nan, note="Seen", **choices):
@@ -573,7 +573,7 @@ def run(labs, seed_number, server=None):
 
 def run_until(wanted, seed_number, server=None):
     while done.total() - done["refused"] < wanted:
-        run(10, seed_number, server)
+        run(5, seed_number, server)
         print(
             f"After seed {seed_number}: {done.total() - done['refused']:,} operations done, {dict(done)}; {dict(seen)}",
             flush=True,
