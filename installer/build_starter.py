@@ -33,8 +33,9 @@ class Recipe:
 # The carriers bring the premenopausal women.
 CHANGE_POINT_COHORT = (Part("screening", 40_000, 15, seed=1), Part("carriers", 2000, 0, seed=2))
 
-NETWORK_COHORT = (Part("screening", 40_000, 15, seed=1), Part("carriers", 2000, 2, seed=2))
-NETWORK = ("--method", "lstm", "--epochs", "60", "--dropout", "0.1")  # so large a cohort bears more training
+NETWORK_COHORT = (Part("screening", 100_000, 15, seed=1), Part("carriers", 6000, 2, seed=2))
+# So large a cohort bears a larger network, and more training.
+NETWORK = ("--method", "lstm", "--units", "16", "--epochs", "120", "--batch", "64")
 
 RECIPES = {
     "starter": Recipe(CHANGE_POINT_COHORT, ("--name", "Starter", "--iterations", "2400")),

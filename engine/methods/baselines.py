@@ -65,13 +65,16 @@ def baselines_by_menopause(training: Training, settings: FitSettings) -> dict[st
     return {"markers": _baselines(after, settings), "premenopausal": _baselines(before, settings)}
 
 
-def earlier_sum(cohort: Cohort, values: Floats) -> Floats:
-    """Of her values before each visit. It is added up woman by woman, so that no other's can change its rounding."""
-    total, addends = np.zeros(len(cohort)), np.nan_to_num(values)
-    visits = cohort.starts[:-1]
+def over_earlier(combine: np.ufunc, cohort: Cohort, values: Floats, start: float) -> Floats:
+    """Combine her values before each visit. It goes woman by woman, so that no other's can change its rounding."""
+    combined, visits = np.full(len(cohort), start), cohort.starts[:-1]
     while len(visits := visits[visits + 1 < cohort.starts[cohort.woman[visits] + 1]] + 1):
-        total[visits] = total[visits - 1] + addends[visits - 1]
-    return total
+        combined[visits] = combine(combined[visits - 1], values[visits - 1])
+    return combined
+
+
+def earlier_sum(cohort: Cohort, values: Floats) -> Floats:
+    return over_earlier(np.add, cohort, np.nan_to_num(values), 0.0)
 
 
 def earlier_count(cohort: Cohort, values: Floats) -> Floats:

@@ -13,8 +13,9 @@ from engine.methods.graphs import Graph
 from engine.methods.recurrent.backprop import workspace
 from engine.methods.recurrent.lstm.descent import Lessons, loss_and_gradient
 from engine.methods.recurrent.lstm.network import OPERATORS, RisingNetwork, graph_input, with_silent_cancers
+from engine.methods.recurrent.lstm.standing import DRIFT_A_YEAR, Healthy, standing_of
 from engine.methods.registry import load_model
-from engine.service.scoring.scorer import STARTERS
+from engine.service.scoring.scorer import SECOND_OPINION, STARTERS
 
 each_starter = pytest.mark.parametrize("starter", STARTERS[1:], ids=lambda path: path.stem)
 
@@ -74,6 +75,25 @@ def test_a_flat_repeat_is_normal(score, starter, days):
 @pytest.mark.parametrize("values", ["60 62 58 61 60", "80 83 79 82 80", "95 90 97 92 94 95", "12 13 60 13 12"])
 def test_a_level_that_has_long_been_hers_is_normal(score, starter, values):
     assert score(history(values), "--model", starter).rows[-1]["category"] == "Normal"
+
+
+@pytest.mark.parametrize("visits", [("200,55", ",55"), ("60,55", ",55"), ("13,600", "13,")])
+def test_a_visit_without_the_marker_that_leapt_does_not_clear_her(score, visits):
+    rows = zip((60, 61, 62, 63, 63.12), ("12,55", "13,54", "12,56", *visits), strict=True)
+    table = "patient_id,age,CA125,HE4\n" + "".join(f"A,{age},{results}\n" for age, results in rows)
+    assert float(score(table, "--model", SECOND_OPINION).rows[-1]["risk"]) > 1 / 3500
+
+
+def test_the_baseline_of_a_woman_seldom_tested_is_that_of_a_gaussian_process():
+    ages, results = np.array([50.0, 54, 59, 63]), np.array([2.9, 2.8, 2.95, 3.6])
+    mean, within, between = 2.7, 0.03, 0.12
+    healthy = Healthy(*(np.full((4, 1), each) for each in (mean, within, between)))
+    standing = standing_of(one_woman(ages), results[:, None], healthy)
+
+    covariance = between + DRIFT_A_YEAR * within * np.minimum.outer(ages - 50, ages - 50) + within * np.eye(4)
+    weights = np.linalg.solve(covariance[:3, :3], covariance[:3, 3])
+    expected, variance = mean + weights @ (results[:3] - mean), covariance[3, 3] - weights @ covariance[:3, 3]
+    assert standing.departure[3, 0] == pytest.approx((results[3] - expected) / np.sqrt(variance), rel=1e-4)
 
 
 @each_starter

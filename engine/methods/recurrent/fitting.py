@@ -17,7 +17,7 @@ from engine.methods.baselines import baselines_by_menopause, healthy_baselines
 from engine.methods.calibrated import fit_and_calibrate, fit_in_folds, logged
 from engine.methods.contract import Model, Stored
 from engine.methods.examples import can_learn_repeats, cut_histories, longest_history, routine_interval, whole_histories
-from engine.methods.recurrent.lstm import fitting as lstm
+from engine.methods.recurrent.lstm.calibrating import calibrated
 from engine.methods.recurrent.lstm.model import load_rising
 from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
 from engine.methods.recurrent.network import Plan, train
@@ -66,7 +66,9 @@ def _interest(card: NetworkCard, cohort: Cohort) -> Floats:
 
 
 def _learn_lstm(sees_repeats: bool, training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
-    return lstm.learn(sees_repeats, replace(DEFAULT, **_given(settings)), training, settings, progress)  # type: ignore[arg-type]
+    from engine.methods.recurrent.lstm.fitting import learn  # only training needs numba, which is slow to load
+
+    return learn(sees_repeats, replace(DEFAULT, **_given(settings)), training, settings, progress)  # type: ignore[arg-type]
 
 
 def _learn_rnn(sees_repeats: bool, training: Training, settings: NetworkSettings, progress: Progress) -> Fitted:
@@ -176,7 +178,7 @@ def fit_network(training: Training, settings: NetworkSettings, progress: Progres
         settings, finding = _search(learn, training, settings, {"batch": PAPER_BATCH}, 1, progress)
         findings.append(finding)
     if is_lstm:
-        fitted = lstm.calibrated(*fit_in_folds(learn, load_rising, training, settings, progress), training, settings)
+        fitted = calibrated(*fit_in_folds(learn, load_rising, training, settings, progress), training, settings)
     else:
         fitted = fit_and_calibrate(learn, load_network, training, settings, progress, sees_repeats)
     return replace(fitted, findings=findings)

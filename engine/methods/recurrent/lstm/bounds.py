@@ -1,0 +1,52 @@
+"""Clinical judgement that no cohort can teach: a ceiling for a steady woman, and floors under a climb in CA125."""
+
+import numpy as np
+
+from engine.core.columns import Floats, known, previous_row
+from engine.domain.climbs import STEP_RATIO
+from engine.domain.cohort import Cohort
+from engine.methods.baselines import over_earlier
+from engine.methods.recurrent.lstm.inputs import LEAD_MARKER, Reader
+from engine.methods.recurrent.lstm.standing import Standing
+
+# A steady woman is at a usual level and less than a step above her lowest result. Or she is within a tenth of it, at
+# a level that can be higher the longer that she has been tested.
+USUAL_SDS, SDS_A_YEAR_TESTED, LEVEL_RATIO = 1.5, 0.8, 1.1
+STEADY_CEILING = np.log(0.36)  # where the incidence peaks, a ratio of 0.4 is flagged
+CEILING_PER_LOG_EXCESS = 25.0
+# A programme operates on a woman before she has climbed for long, so no cohort teaches what a long climb means. Her
+# ln ratio is at least the lower of two lines, each given by where it starts, in SDs, and by its slope.
+DEPARTURE_LINE, CLIMB_LINE = (3.0, 1.0), (1.7, 4.0)
+HIGHEST_FLOOR = 8.0
+
+
+def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
+    """Give the highest ln ratio that each visit may have. It rises steeply as her results cease to be steady."""
+    excess, has_earlier = np.zeros(len(cohort)), np.zeros(len(cohort), dtype=bool)
+    years_tested = cohort.age - cohort.age[cohort.starts[cohort.woman]]
+    for marker, healthy in reader.markers.items():
+        values = np.log(cohort.results[marker])
+        latest = np.append(values, np.nan)[previous_row(cohort.woman, known(values))]
+        lowest = over_earlier(np.fmin, cohort, values, np.nan)
+        usual = healthy.mu + USUAL_SDS * healthy.spread
+        long_hers = usual + SDS_A_YEAR_TESTED * years_tested * healthy.spread
+        limit = np.fmax(
+            np.fmin(lowest + np.log(STEP_RATIO), usual), np.minimum(lowest + np.log(LEVEL_RATIO), long_hers)
+        )
+        excess = np.fmax(excess, latest - limit)
+        has_earlier |= known(lowest)
+    return np.where(has_earlier, STEADY_CEILING + CEILING_PER_LOG_EXCESS * excess, np.inf)
+
+
+def _long_climb_floor(reader: Reader, standing: Standing) -> Floats:
+    lines = zip((standing.departure, standing.climb), (DEPARTURE_LINE, CLIMB_LINE), strict=True)
+    by_marker = np.minimum(*(slope * (sds - start) for sds, (start, slope) in lines))
+    return np.asarray(np.minimum(by_marker[:, list(reader.markers).index(LEAD_MARKER)], HIGHEST_FLOOR))
+
+
+def bounded(log_factors: Floats, reader: Reader, cohort: Cohort, standing: Standing) -> Floats:
+    """Bound the ln likelihood ratios of all of a cohort's visits. Its results must be concentrations, with CA125."""
+    from engine.methods.climbing import never_calmer  # a lab opens without numba
+
+    floored = np.maximum(log_factors, _long_climb_floor(reader, standing))
+    return never_calmer(np.minimum(floored, _steady_ceiling(reader, cohort)), cohort, LEAD_MARKER)
