@@ -130,6 +130,12 @@ def test_a_cancer_of_another_or_unknown_site_answers_nothing(service, run, site)
     assert (service.needs("A")[0], waiting_women(service.lab)) == (Need.STOPPED, [])
 
 
+def test_nor_does_one_whose_organ_is_under_a_header_that_nobody_has_explained(service):
+    service.paste(table(yearly("A", "12 13 900"), yearly("B", "12 13 900")))
+    service.paste("patient_id,outcome,diagnosis_date,Zqx\nA,case,2022-04-01,Breast\nB,case,2022-04-01,Ovary\n")
+    assert [service.needs(her)[0] for her in "AB"] == [Need.ASSESSMENT, Need.STOPPED]
+
+
 def test_a_site_is_read_only_from_a_cell_that_is_known_whole():
     sites = {
         "ovary": ("Left ovary", "C56.9", "Malignant neoplasm of ovary", "Breast and ovary", "Tubo-ovarian"),

@@ -63,6 +63,11 @@ def read_cancer_site(cell: Cell) -> tuple[str, str]:
     return next((site for site in (UNKNOWN_SITE, *_SCREENED_SITES, *_OTHER_SITES) if site in sites), UNKNOWN_SITE), ""
 
 
+def names_another_organ(text: str) -> bool:
+    """Say whether any word of a text is a site that is not screened for."""
+    return any(_site_of(word) in _OTHER_SITES for word in _SITE_WORD.findall(fold(text)))
+
+
 def read_plain_site(cell: Cell) -> tuple[str, str]:
     """Under "Site", which is as often the hospital."""
     text = fold(read_label(cell)[0])

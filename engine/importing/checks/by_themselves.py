@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.columns import distinct, is_among, known
 from engine.core.formatting import counted
+from engine.importing.checks.cancer_sites import doubt_cancer_sites
 from engine.importing.checks.departures import note_departures
 from engine.importing.checks.dilutions import read_dilutions
 from engine.importing.checks.placeholders import doubt_codes
@@ -47,6 +48,7 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
 
     if customs.is_a_lab:
         note_departures(incoming)
+        doubt_cancer_sites(incoming)
     read_dilutions(incoming, catalogue, needed)
     weigh_objections(incoming, catalogue, customs.phrases)
     codes, doubted = doubt_codes(incoming, woman, catalogue), doubt_scales(incoming, woman, catalogue)
