@@ -67,6 +67,8 @@ def tell_of_flags(lab: "Lab", flagged: "Worklist") -> None:
             say(f"{opening}: {flag_line(women, her)}")
         if len(women) > MOST_ROWS_LISTED:
             say(f"… and {len(women) - MOST_ROWS_LISTED:,} more. See ovscreen recall {whole_list}.")
+    if urgent.waiting.any():
+        say("If a held result is not valid, end its alarm with ovscreen held dismiss. See ovscreen held list.")
     if len(urgent):
         say("Phone her doctor, and record it: ovscreen record ID told --whom NAME, or not-reached.")
 
@@ -145,10 +147,10 @@ def report_rows(tally: "RowTally", new: str, how_to_answer: str = "--answer") ->
 
 
 def report_tally(tally: "RowTally", new: str) -> int:
-    """Say what becomes of the rows, and return the exit status. A file with no usable row is refused."""
+    """Say what becomes of the rows, and return the exit status. With no usable row or alarm, it is refused."""
     from engine.service.imports.reading import Fate
 
     report_rows(tally, new)
-    if all(fate in (Fate.HELD, Fate.NOTE, Fate.OTHER_TEST) for fate in set(tally.fates.tolist())):
+    if set(tally.fates.tolist()) <= {Fate.HELD, Fate.NOTE, Fate.OTHER_TEST} and not (tally.has_alarm and new != "read"):
         raise RefusalError(f"No row of {tally.origin.name} can be used.", "Nothing was written.")
     return SOME_HELD if len(tally.held_back) else 0

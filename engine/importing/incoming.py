@@ -5,7 +5,7 @@ them. Whether they can be believed is for `checks/` to say, so that no guard cov
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -20,11 +20,12 @@ from engine.importing.questions import Questions
 
 NOWHERE = -1  # the place of a field that was not given
 
-# The kinds of aside. All but the last are also fields, which a column can be mapped to.
+# The kinds of aside. All but the last two are also fields, which a column can be mapped to.
 STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"
 COMMENT, SEX, SIGN, FLAG, TEST_CODE = "comment", "recorded_sex", "qualifier", "flag", "test_code"
 DEATH, WITHDRAWAL, DILUTION = "death", "withdrawal", "dilution"
 CONCEALMENT = "concealment"
+POSSIBLE_RESULT = "possible result"  # a cell that would be a result, if its row or its test were understood
 HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
 
 
@@ -39,6 +40,10 @@ class Expectation(Protocol):
 
     @property
     def reads_outcomes(self) -> bool: ...
+
+    @property
+    def critical_levels(self) -> Mapping[str, Sequence[float]]:
+        """For each marker that has one, its critical level under each protocol. The leading marker is first."""
 
 
 class Origin(Protocol):
@@ -160,6 +165,14 @@ class Unsettled:
     telling: Sequence[str]  # the texts that speak for the suggestion
 
 
+class Alarm(NamedTuple):
+    """A critical level that a result may have. While its row is held, that stands as its value."""
+
+    value: float
+    qualifier: str
+    words: str
+
+
 class Withdrawal(NamedTuple):
     entry: int
     marker: str  # empty for the whole sample
@@ -189,6 +202,7 @@ class Incoming:
     result_markers: list[str] = field(default_factory=list)  # that have a place of their own
     unsettled: Sequence[Unsettled] = ()
     withdrawals: list[Withdrawal] = field(default_factory=list)
+    alarms: dict[int, Alarm] = field(default_factory=dict)  # by position among the results
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -222,6 +236,10 @@ class Incoming:
             np.append(self.read.converted, np.zeros(len(lacking), dtype=bool)),
         )
         return np.append(own, len(results) + np.arange(len(lacking)))
+
+    def end_alarms(self, results: Ints) -> None:
+        for result in results.tolist():
+            self.alarms.pop(result, None)
 
     def hold(self, mask: Mask, field: str, cause: str | Callable[[int], str]) -> None:
         """Hold the entries that are chosen, for what one field says. `cause` may be a function of the entry."""

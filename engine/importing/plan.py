@@ -9,10 +9,11 @@ from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, 
 from engine.core.formatting import counted
 from engine.domain.details import REPORTS, Statement
 from engine.domain.records import Particulars, Records
+from engine.importing.checks.alarms import sound_alarms
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.eligibility import hold_the_ineligible
-from engine.importing.checks.matching import match_women, part_by_site
+from engine.importing.checks.matching import file_the_nameless, match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
 from engine.importing.checks.new_details import new_statements
 from engine.importing.checks.reruns import Novelty, compare
@@ -190,10 +191,20 @@ class _Troubled:
     signatures: Objects
     is_waiting_already: Mask
     was_put_right: Mask
+    is_graver: Mask  # it was waiting, and is only now found to be possibly critical
 
     @property
     def to_store(self) -> Mask:
         return ~self.is_waiting_already & (self.dismissed | (self.held & ~self.was_put_right))
+
+
+def _graver_than_stored(incoming: Incoming, lab: Holdings, signatures: Objects, waits: Mask) -> Mask:
+    stored, is_graver = lab.records.results, np.zeros(len(incoming), dtype=bool)
+    keys = lab.records.entries.key[stored.entry]
+    for result, alarm in incoming.alarms.items():
+        if waits[entry := incoming.read.results.entry[result]]:
+            is_graver[entry] |= not (stored.value[keys == lab.waiting[signatures[entry]]] >= alarm.value).any()
+    return is_graver
 
 
 def _find_the_troubled(
@@ -206,7 +217,8 @@ def _find_the_troubled(
     held_as_it_came = held & ~handled.corrected
     waits = held_as_it_came & is_among(signatures, lab.waiting)
     was_put_right = handled.was_corrected | (held_as_it_came & ~waits & is_among(signatures, lab.settled))
-    return _Troubled(held, dismissed, skipped, signatures, waits, was_put_right)
+    is_graver = _graver_than_stored(incoming, lab, signatures, waits)
+    return _Troubled(held, dismissed, skipped, signatures, waits & ~is_graver, was_put_right, is_graver)
 
 
 def _entries_to_add(both: Comparison, novelty: Novelty, troubled: _Troubled) -> tuple[Records, Mask]:
@@ -229,7 +241,8 @@ def _held_rows_settled(
     """Find the lab's held entries that these put right, or take the place of."""
     signatures, keys = troubled.signatures, lab.records.entries.key
     still_waiting = {lab.waiting[signature] for signature in signatures[troubled.is_waiting_already]}
-    acted_on = {lab.waiting.get(each) for each in signatures[troubled.dismissed | handled.corrected | troubled.skipped]}
+    is_acted_on = troubled.dismissed | handled.corrected | troubled.skipped | troubled.is_graver
+    acted_on = {lab.waiting.get(each) for each in signatures[is_acted_on]}
     return (settled_by(both, novelty) | is_among(keys, acted_on)) & ~is_among(keys, still_waiting)
 
 
@@ -288,6 +301,7 @@ def _tally(both: Comparison, novelty: Novelty, fates: Ints, settles: int, notice
         settles=settles,
         notices=[*incoming.notices, *notices],
         questions=_open_questions(incoming, fates),
+        has_alarm=bool((fates[incoming.read.results.entry[list(incoming.alarms)]] == Fate.HELD).any()),
     )
 
 
@@ -300,6 +314,9 @@ def reconcile(incoming: Incoming, lab: Holdings) -> Plan:
     voidings, is_answered = offer_voiding(amended, before, offered)
     handled = replace(handled, dismissed=handled.dismissed | is_answered)
     skipped = incoming.skipped & offered & ~handled.dismissed
+    alarming = sound_alarms(amended, offered & ~handled.dismissed)
+    if lab.enrols:
+        file_the_nameless(amended, before.entries, lab.particulars.national_id, alarming)
 
     both = Comparison.of(amended, before, lab.particulars, handled.is_left_out | skipped)
     novelty, statements = _check_against_the_lab(both, lab)
@@ -310,10 +327,9 @@ def reconcile(incoming: Incoming, lab: Holdings) -> Plan:
     remarked = int(known(incoming.particulars.remarks[stored & ~troubled.to_store]).sum())
     notices = _notices(respelt, novelty.superseded, len(renamed), remarked)
     options, positions = incoming.options, np.cumsum(stored) - 1
-    for_this_once = {key: choice for key, choice in options.answers.items() if key not in incoming.questions.lasting}
     return Plan(
         tally=_tally(both, novelty, _fates(both, novelty, handled, troubled), int(settled.sum()), notices),
-        options=replace(options, answers=for_this_once),
+        options=replace(options, answers=incoming.questions.for_this_once),
         before=before,
         settled=settled,
         replaced=novelty.replaced[: len(lab.records.results)],

@@ -22,6 +22,11 @@ class Question:
     lasting: Collection[str] = ()  # the choices that a lab remembers
     side_by_side: Sequence[tuple[str, str, str]] = ()  # a heading and two women's details, with the titles first
     holds_rows: bool = True
+    seen: str = ""  # what the answer rests on. It is remembered for that alone
+
+    @property
+    def remembered_as(self) -> str:
+        return f"{self.key}:{self.seen}" if self.seen else self.key
 
 
 def digest(*texts: str) -> str:
@@ -52,6 +57,7 @@ class Questions:
         self._remembered = remembered
         self.unanswered: dict[str, tuple[Question, Ints]] = {}  # with the entries that each is about
         self.lasting: dict[str, str] = {}  # the answers used that a lab would remember
+        self._lasting_keys: set[str] = set()
 
     def answer_to(self, question: Question, otherwise: str = "") -> str:
         """Give the choice that has been made, if any. `otherwise` is one made for many such questions at once."""
@@ -62,9 +68,10 @@ class Questions:
                 f"{quoted(given)} is no answer to {question.key}.",
                 f"Use {listed(list(question.choices), last_joint='or')}.",
             )
-        choice = codes.get((given or self._remembered.get(question.key) or otherwise).casefold(), "")
+        choice = codes.get((given or self._remembered.get(question.remembered_as) or otherwise).casefold(), "")
         if choice in question.lasting:
-            self.lasting[question.key] = choice
+            self.lasting[question.remembered_as] = choice
+            self._lasting_keys.add(question.key)
         return choice
 
     def ask(self, question: Question, entries: Ints, otherwise: str = "") -> str:
@@ -77,6 +84,11 @@ class Questions:
         """Put first a question that answers many at once. `waiting` has the entries of each of those."""
         if len(waiting) >= fewest:
             self.unanswered = {question.key: (question, np.concatenate(waiting)), **self.unanswered}
+
+    @property
+    def for_this_once(self) -> dict[str, str]:
+        """The answers given that a lab does not remember."""
+        return {key: choice for key, choice in self._given.items() if key not in self._lasting_keys}
 
     @property
     def learnt(self) -> dict[str, str]:

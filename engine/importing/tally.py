@@ -47,6 +47,7 @@ class RowTally:
     settles: int  # rows held back by earlier imports that this one puts right
     notices: list[str]
     questions: list[tuple[Question, int]]  # that are unanswered, each with how many rows it is about
+    has_alarm: bool  # a held row may be critical
 
     def count(self, fate: Fate) -> int:
         return int((self.fates == fate).sum())

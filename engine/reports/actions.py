@@ -38,7 +38,9 @@ def flag_line(women: Worklist, her: int, style: DateFormat = "long") -> str:
     parts = (Standing(women.standing[her]).word, result, written_date(women.day[her], style))
     is_of_earlier = women.is_urgent[her] and women.standing[her] != Standing.SEVERE
     earlier = "an earlier result was Severe; her latest is " if is_of_earlier else ""
-    return f"{who}: {earlier}{', '.join(filter(None, parts))}"
+    line = f"{who}: {earlier}{', '.join(filter(None, parts))}"
+    is_in_doubt = women.waiting[her] and women.is_urgent[her] and women.pathway[her]
+    return f"{line}. {women.pathway[her]}" if is_in_doubt else line
 
 
 def days_late(women: Worklist, her: int, today: float) -> int:
@@ -57,7 +59,7 @@ def blood_test_beside(women: Worklist, her: int, today: float, style: DateFormat
 def _main_step(women: Worklist, her: int, today: float, style: DateFormat) -> str:
     need = Need(women.need[her])
     if women.waiting[her] and need == Need.RESULT:
-        return SETTLE_HELD_ROW
+        return str(women.pathway[her] or SETTLE_HELD_ROW)
     words = str(women.pathway[her] or women.action[her])
     if women.action[her] and days_late(women, her, today) and need in _WHEN_OVERDUE:
         words = words.replace(women.action[her], _WHEN_OVERDUE[need])

@@ -118,6 +118,10 @@ class Study:
         return Study.of(self.settings.model_copy(update={"markers": markers}), own)
 
     @property
+    def critical_levels(self) -> dict[str, list[float]]:
+        return {}
+
+    @property
     def reads_outcomes(self) -> bool:
         return True
 

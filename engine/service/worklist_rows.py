@@ -14,6 +14,7 @@ from engine.pathway.events import REFERRALS, REPORTED_EVENTS
 from engine.pathway.journey import Journey, own_needs
 from engine.pathway.next_step import NextStep, is_urgent, next_step
 from engine.pathway.worklist import SignOff, Worklist
+from engine.service.held_alarms import held_alarm
 from engine.store import audit, other_cells, reports
 from engine.store.permissions import Permission
 from engine.store.register import Women
@@ -148,18 +149,6 @@ def _of_the_unsampled(visits: Visits) -> Worklist:
     )
 
 
-def _held_severe_since(visits: Visits, journey: Journey, standing: int) -> int | None:
-    accepted = [sample for sample in journey.samples if sample.is_accepted]
-    if (
-        not journey.has_held_row
-        or standing != Standing.SEVERE
-        or any(each.need_of_action == Need.ASSESSMENT for each in accepted[-1:])
-    ):
-        return None
-    entries = visits.records.entries
-    return int(entries.source[np.isin(visits.of_entry, [each.visit for each in journey.samples]) & entries.held].max())
-
-
 def _date_held_rows(connection: sa.Connection, visits: Visits, rows: Worklist) -> None:
     """A held row is due to be settled a week after the first of hers reached the lab."""
     entries = visits.records.entries
@@ -188,7 +177,10 @@ def worklist_rows(
         step = next_step(journey, hers)
         for field in fields(NextStep):
             getattr(rows, "pathway" if field.name == "words" else field.name)[her] = getattr(step, field.name)
-        rows.is_urgent[her] = is_urgent(journey, hers, _held_severe_since(visits, journey, rows.standing[her]))
+        alarm = held_alarm(visits, journey, rows.standing[her], rules[1])
+        rows.is_urgent[her] = is_urgent(journey, hers, alarm.since if alarm else None)
+        if alarm:
+            rows.pathway[her] = f"{alarm.doubt} {rows.pathway[her] or rows.action[her]}"
         rows.cause_gone[her] = any(call.state == CallState.CAUSE_GONE for call in hers)
     _date_held_rows(connection, visits, rows)
     numbers = other_cells.national_ids(connection, women)

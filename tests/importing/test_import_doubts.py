@@ -53,7 +53,8 @@ def test_other_sheets_raise_no_question(ovscreen, score, tmp_path, other):
 def test_a_withdrawn_result_or_one_not_of_blood_is_held(score, column, good, bad):
     text = f"ID,Age,Test,Result,{column}\nA,60,CA125,12,{good}\nB,60,CA125,900,{bad}\nC,60,CA125,not done,{bad}\n"
     outcome = score(text)
-    assert ("1 held back" in outcome.err, bad in outcome.err, outcome.of("B")[0]["category"]) == (True, True, "")
+    assert ("1 held back" in outcome.err, bad in outcome.err) == (True, True)
+    assert [(row["risk"], row["category"]) for row in outcome.of("B")] == [("", "Severe")]
     assert score(text, "--ignore", column).status == 0
 
 

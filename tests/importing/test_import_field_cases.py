@@ -178,7 +178,7 @@ def test_a_second_womans_cumulative_report_is_not_taken_for_the_firsts(score):
 
 def test_rows_left_out_while_hidden_come_in_once_they_are_shown(lab, tmp_path):
     def hide(book):
-        book.active.row_dimensions[13].hidden = True
+        book.active.row_dimensions[4].hidden = True
 
     filtered = save_workbook(tmp_path / "filtered.xlsx", {"R": ROWS}, hide)
     assert "1 row is hidden" in lab.add(filtered).err

@@ -307,7 +307,7 @@ def test_no_standing_answer_about_a_poor_sample_leaves_out_a_high_result(lab, se
     assert lab.add(week("B", "19")).status == 0
     assert service.patient("B").need == (Need.RESULT if answer == "retest" else Need.ROUTINE)
     outcome = lab.add(week("C", "640"))
-    assert (outcome.status, "CA125 of 640 is high" in outcome.err) == (3, True)
+    assert (outcome.status, "CA125 may be 640" in outcome.err) == (3, True)
     assert lab.add(week("C", "640"), f"--answer={re.search(r'high:[^=]+', outcome.err)[0]}={answer}").status == 0
     for her, result in (("D", "640"), ("E", "640 approx")):
         assert lab.add(week(her, result)).status == 3

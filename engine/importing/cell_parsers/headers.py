@@ -128,6 +128,9 @@ class Vocabulary:
         number = re.search(r"[\W_](\d{1,3})\s*$", rest)
         return replace(meaning or Meaning(role, unit=unit, visit=number and int(number[1])), role=role, rank=STATED)
 
+    def is_stated(self, name: str) -> bool:
+        return name in self._stated
+
     def was_read_by_first_release(self, label: str) -> bool:
         """Say whether 0.1.0 knew this header. It kept no cell of any other."""
         meaning = self.meaning(label)

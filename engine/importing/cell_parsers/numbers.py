@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from engine.core.formatting import plain_number, quoted, spelling_key
+from engine.importing.cell_parsers.known_words import listed_phrases, plain_words, word_set
 from engine.importing.cell_parsers.words import fault_in, is_blank
 from engine.importing.readers.cells import Cell, cell_text
 
@@ -40,13 +41,6 @@ _WITH_MARK = {
     for mark, other in ((".", ","), (",", "."))
 }
 _YEARS = re.compile(r"\s*(?:y|yr|yrs|years?|yo|years old)\.?$", re.I)
-_NO_RESULT = re.compile(
-    r"ha?emoly|lipa?emi|icteri|clott|insuff|unsuit|unlabel|leak|spil|broken|reject|cancel|pending|tofollow|await|"
-    r"missing|unavailable|failed|invalid|declined|refused|didnotattend|seecomment|seenote|"
-    r"no(?:result|sample|specimen|data)|not(?:done|tested|measured|available|received|requested|performed|run)|"
-    r"^(?:qns|ha?em|lip|ict|nd|nt|np|nr|tnp|ins|dna|none|unknown)$"
-)
-
 
 _FEATURE_WORDS = {
     word: value
@@ -93,6 +87,12 @@ def _plain(digits: str, mark: str) -> str:
     return ""
 
 
+def says_no_result(text: str) -> bool:
+    """Tell whether the whole text says that there is none. "Above range, result to follow" says more."""
+    rest, found = re.subn(rf"(?:{listed_phrases('no_result', 'result_elsewhere').pattern})\w*", " ", plain_words(text))
+    return bool(found) and not re.search(r"[\d>≥↑]", text) and set(rest.split()) <= word_set("no_result_fillers")
+
+
 def read_result(cell: Cell, mark: str) -> Reading:
     if isinstance(cell, float) and abs(cell) < LARGEST_RESULT:
         return Reading(cell, reported=plain_number(cell))
@@ -109,7 +109,7 @@ def read_result(cell: Cell, mark: str) -> Reading:
         flag = " ".join(re.sub(r"[][()]", " ", f"{match['before'] or ''} {match['after']}").split())
         reported = qualifier + plain if qualifier else plain_number(float(plain))
         return Reading(float(plain), qualifier, flag, match["unit"] or "", reported)
-    if _NO_RESULT.search(spelling_key(text)) and not any(map(str.isdigit, text)):
+    if says_no_result(text):
         return Reading(reported=text)
     return Reading(reported=text, cause=f"{quoted(text)} is not a number.")
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.columns import distinct, is_among, known
-from engine.core.formatting import counted
+from engine.core.formatting import counted, to_day
+from engine.importing.checks.alarms import note_alarms, spare_old_history
 from engine.importing.checks.cancer_sites import doubt_cancer_sites
 from engine.importing.checks.departures import note_departures
 from engine.importing.checks.dilutions import read_dilutions
@@ -21,7 +22,7 @@ from engine.importing.checks.unsettled import hold_telling_words
 from engine.importing.incoming import Expectation, Incoming
 from engine.importing.options import Customs
 
-_HELD_IN_THEIR_TURN = ("patient_id", "date_of_birth", "sample_date", "age", "first_due")
+_HELD_IN_THEIR_TURN = ("patient_id", "date_of_birth", "sample_date", "age", "first_due", "test")
 
 
 def _hold_bad_results(incoming: Incoming, needed: set[str]) -> None:
@@ -40,18 +41,21 @@ def _hold_bad_results(incoming: Incoming, needed: set[str]) -> None:
 
 def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Customs, today: dt.date) -> None:
     """Hold, leave out or ask about each entry that cannot be believed as it stands."""
-    catalogue, needed = expected.catalogue, expected.needed
+    catalogue, needed, levels = expected.catalogue, expected.needed, expected.critical_levels
     woman = distinct(incoming.entries.patient_id)[0]
     incoming.hold_faults("patient_id")
     incoming.hold(~known(incoming.entries.patient_id), "patient_id", "There is no patient ID.")
     hold_bad_times(incoming, woman, today)
+    incoming.hold_faults("test")
 
     if customs.is_a_lab:
         note_departures(incoming)
         doubt_cancer_sites(incoming)
     read_dilutions(incoming, catalogue, needed)
-    weigh_objections(incoming, catalogue, customs.phrases)
-    codes, doubted = doubt_codes(incoming, woman, catalogue), doubt_scales(incoming, woman, catalogue)
+    note_alarms(incoming, needed, levels)
+    spare_old_history(incoming, woman, to_day(today))
+    weigh_objections(incoming, catalogue, customs)
+    codes, doubted = doubt_codes(incoming, woman, catalogue), doubt_scales(incoming, woman, catalogue, levels)
     incoming.options = replace(incoming.options, codes=codes, doubted=doubted)
     doubt_logarithms(incoming.read, catalogue)
     _hold_bad_results(incoming, needed)

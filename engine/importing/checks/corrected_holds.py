@@ -7,6 +7,7 @@ import numpy as np
 from engine.core.columns import Mask, is_among, known, map_distinct
 from engine.domain.records import id_key
 from engine.importing.checks.consistency import Comparison
+from engine.importing.checks.matching import NO_ID
 from engine.importing.checks.reruns import Novelty
 
 TIME_ROLES = ("sample_date", "age")
@@ -22,6 +23,10 @@ DETAILS = {
 }
 
 
+def _key_of_real_id(patient_id: str) -> str:
+    return "" if patient_id.startswith(NO_ID) else id_key(patient_id)
+
+
 def settled_by(both: Comparison, novelty: Novelty) -> Mask:
     """Those read again from the same row of the same file, and those that a new row repeats with the fault mended."""
     entries, results, start = both.records.entries, both.records.results, both.first_incoming
@@ -29,8 +34,8 @@ def settled_by(both: Comparison, novelty: Novelty) -> Mask:
     settled = np.zeros(start, dtype=bool)
     if not len(waiting):
         return settled
-    time, woman = entries.time, map_distinct(entries.patient_id, id_key)
-    incoming = np.flatnonzero(both.is_incoming)
+    time, woman = entries.time, map_distinct(entries.patient_id, _key_of_real_id)
+    incoming = start + np.flatnonzero(~both.incoming.is_note)
     read_again = set(zip(entries.sheet[incoming], entries.row[incoming].tolist(), strict=True))
 
     # The lab's own rows, read again, are no second opinion on another that it holds back.

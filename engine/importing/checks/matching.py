@@ -1,6 +1,7 @@
 """Whose each row is, by all that it has: her ID, national number, name and date of birth."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -18,6 +19,7 @@ from engine.importing.questions import Question, digest, question_key
 SAME, UPDATE, TWO = "same", "update", "two"
 SMALL_CHANGES, SITES = "names", "sites"
 MOST_CHANGES_SHOWN = 200
+NO_ID = "No ID "  # with a code, what a critical row goes by until someone says whose it is
 
 
 @dataclass
@@ -270,6 +272,26 @@ def match_women(
         matcher.take(row)
     matcher.offer_small_changes_together()
     return matcher.joined, matcher.renamed
+
+
+def file_the_nameless(incoming: Incoming, lab: Entries, national_ids: Objects, alarming: Mask) -> None:
+    """List each critical row that has no ID under the woman whose details it has or, failing one, by itself.
+
+    It stays held, and is scored under nobody's ID until a person gives it one.
+    """
+    entries, own_numbers = incoming.entries, incoming.particulars.national_id
+    if not (nameless := alarming & ~known(entries.patient_id)).any():
+        return
+    owners = defaultdict(set)
+    in_file = known(entries.patient_id) & ~incoming.holds.held
+    for her in (*_details_in(lab, national_ids, ~lab.held), *_details_in(entries, own_numbers, in_file)):
+        for link in her.links:
+            owners[link].add(her.patient_id)
+    for row in _details_in(entries, own_numbers, nameless):
+        likely = set().union(*(owners[link] for link in row.links))
+        for entry in row.entries.tolist():
+            by_itself = NO_ID + digest(incoming.origin.signature(entry, ""))
+            entries.patient_id[entry] = entries.filed_under[entry] = min(likely) if len(likely) == 1 else by_itself
 
 
 def part_by_site(incoming: Incoming, lab: Entries, offered: Mask) -> None:

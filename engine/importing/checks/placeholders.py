@@ -7,10 +7,11 @@ import numpy as np
 from engine.core.columns import Floats, Ints, disagrees, group_by, is_among, known, map_distinct
 from engine.core.formatting import plain_number
 from engine.domain.catalogue import Catalogue
+from engine.importing.cell_parsers.possible_levels import BEYOND_ANY_ASSAY
 from engine.importing.incoming import Incoming, ReadResults
 from engine.importing.questions import Question, question_key
 
-LEAST_CODE, BEYOND_ANY_ASSAY = 555, 1_000_000
+LEAST_CODE = 555
 MEASURED, MISSING = "measured", "missing"
 _ALL_NINES = re.compile(r"9{4,}(\.9+)?")
 _LIKE_A_CODE = re.compile(r"([5-9])\1{2,}(\.\1+)?|99+[5-8]")
@@ -44,4 +45,6 @@ def doubt_codes(incoming: Incoming, woman: Ints, catalogue: Catalogue) -> frozen
             read.set_aside(chosen, "" if choice else cause)
         if choice == MISSING:
             results.reported[chosen] = "missing"
+        if choice == MISSING or (code >= BEYOND_ANY_ASSAY and not choice):
+            incoming.end_alarms(chosen)
     return codes

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.core.columns import Ints, Objects, append_text, known, objects, repeated
-from engine.core.formatting import quoted
+from engine.core.formatting import counted, quoted
 from engine.importing.cell_parsers.known_words import is_one_of, mentions, word_set, words_of
 from engine.importing.cell_parsers.numbers import SIGNS
 from engine.importing.cell_parsers.words import is_blank
@@ -39,16 +39,18 @@ def _exceptions(aside: Aside) -> dict[str, Ints]:
     return aside.entries_by_text(lambda text: text != usual and not is_blank(text))
 
 
-def _is_routine(aside: Aside, text: str, entries: Ints, questions: Questions) -> bool:
+def is_routine(aside: Aside, text: str, entries: Ints, questions: Questions, is_worth_asking: bool = False) -> bool:
+    """Say whether the lab has called a text standard wording. It is asked about one that is common."""
     choices = {ROUTINE: "It is standard wording", SHOW: "Show it each time"}
     question = Question(
         question_key("remark", aside.label, text),
-        f"{quoted(aside.label)} says {quoted(text)} on {len(entries):,} rows. Must whoever signs see it each time?",
+        f"{quoted(aside.label)} says {quoted(text)} on {counted(len(entries), 'row')}. "
+        "Must whoever signs see it each time?",
         choices,
         choices,
         holds_rows=False,
     )
-    is_common = len(entries) >= ROWS_OF_A_STANDING_TEXT
+    is_common = is_worth_asking or len(entries) >= ROWS_OF_A_STANDING_TEXT
     return (questions.ask(question, entries) if is_common else questions.answer_to(question)) == ROUTINE
 
 
@@ -76,5 +78,5 @@ def note_remarks(incoming: Incoming) -> None:
     for aside in incoming.asides:
         for text, entries in _worth_seeing(aside).items():
             entries = entries[is_sample[entries]]
-            if len(entries) and not _is_routine(aside, text, entries, incoming.questions):
+            if len(entries) and not is_routine(aside, text, entries, incoming.questions):
                 particulars.remarks[entries] += f"{aside.label}: {' '.join(text.split())}\n"

@@ -7,6 +7,7 @@ import numpy as np
 from engine.core.columns import Ints, group_by, known
 from engine.core.formatting import two_figures
 from engine.domain.catalogue import Catalogue, Marker, Scale
+from engine.importing.checks.alarms import Levels, raise_alarms
 from engine.importing.incoming import (
     Incoming,
     ReadResults,
@@ -29,7 +30,7 @@ class _Column:
     was_converted: bool
 
 
-def doubt_scales(incoming: Incoming, woman: Ints, catalogue: Catalogue) -> frozenset[str]:
+def doubt_scales(incoming: Incoming, woman: Ints, catalogue: Catalogue, levels: Levels) -> frozenset[str]:
     """Give a cause to every result of a marker that is far from its scale over a sheet. Returns those markers."""
     read, results, options = incoming.read, incoming.read.results, incoming.options
     groups = group_by(results.marker, incoming.entries.sheet[results.entry], read.converted)
@@ -54,6 +55,11 @@ def doubt_scales(incoming: Incoming, woman: Ints, catalogue: Catalogue) -> froze
         if marker.name in options.units:
             continue
         if too_low or too_high:
+            # In another unit, a result is critical by how far it stands above the rest.
+            incoming.end_alarms(column.results)
+            raise_alarms(
+                incoming, column.results, (results.value[column.results] * scale.usual / middle).round(), levels
+            )
             read.set_aside(
                 column.results,
                 f"The {marker.name} results are far too {'low' if too_low else 'high'} for {marker.unit}: their median "

@@ -8,7 +8,7 @@ from engine.core.columns import Ints, Mask
 from engine.core.formatting import quoted
 from engine.importing.cell_parsers.known_words import is_one_of
 from engine.importing.cell_parsers.words import read_label
-from engine.importing.checks.statuses_and_comments import SCORE, SKIP
+from engine.importing.checks.alarms import SCORE, SKIP
 from engine.importing.incoming import SEX, Aside, Incoming, Withdrawal
 from engine.importing.questions import Question, question_key
 

@@ -4,6 +4,7 @@ Only a value that is known to be harmless passes. Free text cannot be judged so,
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,11 +26,13 @@ from engine.importing.cell_parsers.known_words import (
     phrase_pattern,
 )
 from engine.importing.cell_parsers.words import is_blank
+from engine.importing.checks.alarms import HOLD, RETEST, SCORE, SKIP, about_one_sample
 from engine.importing.incoming import (
     COMMENT,
     CONCEALMENT,
     DEATH,
     DILUTION,
+    POSSIBLE_RESULT,
     SEX,
     SIGN,
     SPECIMEN,
@@ -42,14 +45,14 @@ from engine.importing.incoming import (
     Incoming,
     Withdrawal,
 )
+from engine.importing.options import Customs
 from engine.importing.questions import Question, question_key
 
-SCORE, SKIP, HOLD, RETEST = "score", "skip", "hold", "retest"
 CONCEALED_ROWS = "hidden-rows"
 _CHOICES = {SKIP: "Leave such results out", HOLD: "Hold each for someone to look at", SCORE: "Harmless: score them"}
 _CHOICES_IN_DOUBT = {RETEST: "Unsuitable: retest her"} | _CHOICES
 _HL7_WITHDRAWN = ("D", "W", "X")  # deleted, wrong and cancelled
-_READ_ELSEWHERE = (SEX, SIGN, TEST_CODE, CONCEALMENT, DEATH, WITHDRAWAL, DILUTION)
+_READ_ELSEWHERE = (SEX, SIGN, TEST_CODE, CONCEALMENT, DEATH, WITHDRAWAL, DILUTION, POSSIBLE_RESULT)
 _LOINC = re.compile(r"\d{3,6}-\d")
 
 
@@ -124,28 +127,33 @@ def _in_words(incoming: Incoming, of_blood: list[str], phrases: Sequence[str]) -
             )
 
 
-def _high_results_apart(doubt: _Objection, incoming: Incoming, catalogue: Catalogue) -> Iterator[_Objection]:
-    """A poor sample seldom explains a very high result, so no standing answer may leave one out."""
+def _high_results_apart(
+    objection: _Objection, incoming: Incoming, catalogue: Catalogue, is_a_lab: bool
+) -> Iterator[_Objection]:
+    """No standing answer may leave out a critical result, nor a high one for the state of its sample.
+
+    Without a lab no answer stands, and nobody is on a list, so there a result that is withdrawn can be left out.
+    """
     results = incoming.read.results
-    own = np.flatnonzero(np.isin(results.entry, doubt.entries))
-    own = own[is_among(results.marker[own], doubt.markers)] if doubt.markers else own
-    limits = map_distinct(results.marker[own], lambda name: catalogue[name].healthy_limit or np.inf, float)
-    high: dict[int, str] = {}
-    for result in own[results.value[own] >= limits].tolist():
-        high.setdefault(results.entry[result], f"{results.marker[result]} of {results.reported[result]}")
-    if len(others := np.setdiff1d(doubt.entries, list(high))):
-        yield replace(doubt, entries=others)
-    if not high:
-        return
-    when = "sample_date" if incoming.origin.has("sample_date") else "age"
-    for entry, what in high.items():
-        her, choices = incoming.entries.patient_id[entry], _CHOICES_IN_DOUBT | {SKIP: "Leave it out", HOLD: "Hold it"}
-        cause = f"{doubt.cause} Her {what} is high, whatever the state of the sample."
-        key = question_key(
-            "high", her, incoming.origin.written(np.array([entry]), incoming.origin.places(when)[entry])[0]
-        )
-        question = Question(key, f"{shortened(her)}: {cause} What becomes of it?", choices, choices)
-        yield replace(doubt, question=question, cause=cause, entries=np.array([entry]), usual=doubt.question)
+    own = np.flatnonzero(np.isin(results.entry, objection.entries))
+    own = own[is_among(results.marker[own], objection.markers)] if objection.markers else own
+    is_withdrawn = objection.withdraws or objection.question.key == CONCEALED_ROWS
+    is_high = np.isin(own, list(incoming.alarms)) & (is_a_lab or not is_withdrawn)
+    if objection.only_doubts:
+        limits = map_distinct(results.marker[own], lambda name: catalogue[name].healthy_limit or np.inf, float)
+        is_high |= results.value[own] >= limits
+    high = defaultdict(list)
+    for result in own[is_high].tolist():
+        high[results.entry[result]].append(result)
+    if len(others := np.setdiff1d(objection.entries, list(high))):
+        yield replace(objection, entries=others)
+    for entry, hers in high.items():
+        cause = objection.cause
+        if incoming.alarms.keys().isdisjoint(hers):
+            what = f"{results.marker[hers[0]]} of {results.reported[hers[0]]}"
+            cause += f" Her {what} is high, whatever the state of the sample."
+        question = about_one_sample(incoming, entry, cause, hers)
+        yield replace(objection, question=question, cause=cause, entries=np.array([entry]), usual=objection.question)
 
 
 def _in_test_codes(incoming: Incoming, catalogue: Catalogue) -> Iterator[_Objection]:
@@ -173,18 +181,20 @@ def _to_concealed_rows(incoming: Incoming) -> Iterator[_Objection]:
             )
 
 
-def _objections(incoming: Incoming, catalogue: Catalogue, phrases: Sequence[str]) -> Iterator[_Objection]:
-    yield from _to_concealed_rows(incoming)
+def _objections(incoming: Incoming, catalogue: Catalogue, customs: Customs) -> Iterator[_Objection]:
     of_blood = [marker.name for marker in catalogue.markers if marker.disease == "ovarian"]
-    for objection in _in_words(incoming, of_blood, phrases):
-        yield from _high_results_apart(objection, incoming, catalogue) if objection.only_doubts else [objection]
-    yield from _in_test_codes(incoming, catalogue)
+    for objection in (
+        *_to_concealed_rows(incoming),
+        *_in_words(incoming, of_blood, customs.phrases),
+        *_in_test_codes(incoming, catalogue),
+    ):
+        yield from _high_results_apart(objection, incoming, catalogue, customs.is_a_lab)
 
 
-def weigh_objections(incoming: Incoming, catalogue: Catalogue, phrases: Sequence[str]) -> None:
+def weigh_objections(incoming: Incoming, catalogue: Catalogue, customs: Customs) -> None:
     """Set aside each result that is objected to, leave out what the user has said to, and note what is withdrawn."""
     read, results, questions = incoming.read, incoming.read.results, incoming.questions
-    if not (objections := list(_objections(incoming, catalogue, phrases))):
+    if not (objections := list(_objections(incoming, catalogue, customs))):
         return
     values, (left_out, unsuitable) = results.value.copy(), np.zeros((2, len(results)), dtype=bool)
     is_plain_listing = ~incoming.entries.is_visit  # a status that says that she has left is dealt with as that
@@ -194,7 +204,7 @@ def weigh_objections(incoming: Incoming, catalogue: Catalogue, phrases: Sequence
         entries = objection.entries[~incoming.other_test[objection.entries]]
         chosen = np.flatnonzero(np.isin(results.entry, entries))
         chosen = chosen[is_among(results.marker[chosen], objection.markers)] if objection.markers else chosen
-        measured = chosen[known(values[chosen])]
+        measured = chosen[known(values[chosen]) | np.isin(chosen, list(incoming.alarms))]
         of_women = entries[is_plain_listing[entries] & objection.is_to_women]
         earlier = questions.unanswered.get(objection.question.key, (None, of_women))[1]
         asked_of = np.concatenate([earlier, of_women, results.entry[measured]])
@@ -205,7 +215,7 @@ def weigh_objections(incoming: Incoming, catalogue: Catalogue, phrases: Sequence
         if choice == SKIP:
             # A number that could not be read may be high too, and stays held.
             is_unread = known(read.causes[chosen]) & map_distinct(results.raw[chosen], _has_digit, bool)
-            left_out[chosen[~(is_unread & objection.only_doubts)]] = True
+            left_out[chosen[~(is_unread & objection.only_doubts & (objection.usual is None))]] = True
             is_row_to_skip = is_plain_listing | incoming.entries.is_visit | (objection.question.key == CONCEALED_ROWS)
             incoming.skipped[entries[~np.isin(entries, results.entry) & is_row_to_skip[entries]]] = True
         elif choice == RETEST:
@@ -219,6 +229,7 @@ def weigh_objections(incoming: Incoming, catalogue: Catalogue, phrases: Sequence
                 withdrawn += [(entry, incoming.tested[entry], np.nan) for entry in np.setdiff1d(entries, results.entry)]
             incoming.withdrawals += [Withdrawal(*each, objection.cause) for each in withdrawn]
     read.set_aside(left_out | unsuitable, "")
+    incoming.end_alarms(np.flatnonzero(left_out | unsuitable))
     results.reported[unsuitable] = "unsuitable"
     results.reported[left_out] = "left out"
     incoming.skipped[results.entry[left_out & ~any_in_group(results.entry, ~left_out)]] = True

@@ -8,14 +8,14 @@ from engine.core.columns import Mask, group_by, known
 from engine.core.formatting import quoted
 from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.checks.consistency import Comparison
-from engine.importing.incoming import DEATH, WITHDRAWAL, Incoming
+from engine.importing.incoming import DEATH, POSSIBLE_RESULT, WITHDRAWAL, Incoming
 
 KeptTexts = Callable[[], Mapping[int, Mapping[str, str]]]  # what a lab keeps as written, by an entry's origin and label
 
 
 def hold_telling_words(incoming: Incoming) -> None:
     """With no lab to settle it later, hold each row whose unexplained words could change her risk."""
-    asides = {aside.place: aside for aside in incoming.asides}
+    asides = {aside.place: aside for aside in incoming.asides if aside.kind != POSSIBLE_RESULT}
     for each in (each for each in incoming.unsettled if each.suggestion not in (DEATH, WITHDRAWAL)):
         for text, entries in asides[each.place].entries_by_text(each.telling.__contains__).items():
             cause = (

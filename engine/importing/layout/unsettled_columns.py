@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from engine.core.columns import Objects, distinct
+from engine.domain.catalogue import Marker
 from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.headers import VAGUE, Meaning, Vocabulary
@@ -85,6 +86,12 @@ def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, 
     return COMMENT if is_prose and not mentions(label, "clerical_headers") else IGNORE
 
 
+def _may_be_the_results_of(marker: Marker, texts: Sequence[str]) -> bool:
+    values = [value for text in texts if np.isfinite(value := read_result(text, ".").value)]
+    is_in_scale = bool(values and marker.scale and marker.scale.too_low <= np.median(values) <= marker.scale.too_high)
+    return is_in_scale and 2 * len(values) > len(texts)
+
+
 def _numbers_the_rows(label: str, cells: Objects) -> bool:
     """As R and pandas do, in a first column with no header."""
     texts = list(map(cell_text, cells[:COMMONEST_JUDGED]))
@@ -105,13 +112,17 @@ def find_unsettled(
     vocabulary: Vocabulary,
     options: ImportOptions,
     customs: Customs,
+    lead: Marker | None,
 ) -> list[Unsettled]:
     """List the columns that say something, and that neither their header nor a person has explained.
 
-    One that only its values show to be of some kind is checked as that kind meanwhile.
+    One that only its values show to be of some kind is checked as that kind meanwhile. Beside other results, one
+    of numbers may be the `lead` marker's, if that has no column.
     """
     found = []
     lacks_plain_date = any(meaning.role == "sample_date" and meaning.rank == VAGUE for meaning in meanings)
+    roles = {meaning.role for meaning in meanings}
+    lacking = lead if lead and any(each.is_marker for each in meanings) and not roles & {lead.name, "test"} else None
     for place, (label, meaning) in enumerate(zip(table.labels, meanings, strict=True)):
         if meaning.role != IGNORE or label in options.roles or customs.has_settled(label, table.labels):
             continue
@@ -124,6 +135,8 @@ def find_unsettled(
         suggestion = suggested_meaning(label, texts, vocabulary, lacks_plain_date)
         if kind and (kind != COMMENT or suggestion == IGNORE):
             suggestion = kind
+        elif lacking and suggestion == IGNORE and not named and _may_be_the_results_of(lacking, texts):
+            suggestion = IGNORE if mentions(label, "other_tests", "clerical_headers") else lacking.name
         telling = [text for text in texts if meaning_told_by(text) == suggestion] if kind in ("", COMMENT) else []
         if not telling and (names_a_gene(label) or suggestion == DILUTION):
             telling = [text for text in texts if not is_one_of(text, "no", "unticked")]

@@ -14,7 +14,6 @@ from engine.domain.records import Entries, Particulars
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
-from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.incoming import NOWHERE, TEST_CODE, Expectation, Holds, Incoming, Unsettled
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
@@ -24,15 +23,17 @@ from engine.importing.layout.side_columns import as_aside, concealment, side_col
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, Customs, ImportOptions
 from engine.importing.questions import Questions
-from engine.importing.readers.cells import Cell, Fault, cell_text, tidy
+from engine.importing.readers.cells import Fault, cell_text, tidy
 from engine.importing.values.details import read_details
 from engine.importing.values.footnotes_and_totals import fill_blocks, find_notes, find_other_forms
+from engine.importing.values.possible_results import possible_results
 from engine.importing.values.register_details import read_register_details
 from engine.importing.values.requests import read_requests
 from engine.importing.values.result_cells import ResultCells, gather, read_results
 from engine.importing.values.sheet_origin import SheetOrigin
 from engine.importing.values.signs import read_signs
 from engine.importing.values.times import Times, read_times
+from engine.importing.values.unclear_tests import find_unclear_tests
 
 _DETAILS_OF_A_WOMAN = (
     *("risk_group", "outcome", "histology", "followed_to", "followed_to_age"),
@@ -112,18 +113,6 @@ def _notices(grid: Grid, rows: _Rows, other_test: Mask, stated: dict[Detail, Obj
     return notices
 
 
-def _unclear_tests(
-    grid: Grid, found: ResultCells, is_visit: Mask, vocabulary: Vocabulary, needed: set[str], options: ImportOptions
-) -> Objects:
-    """Say why each entry cannot be told to be of a marker, or of another test."""
-    causes = grid.read("test", partial(_near_miss, vocabulary, needed, options))[1]
-    if grid.has("test"):
-        causes[~found.other_test] = ""
-        has_result = np.bincount(found.entry, minlength=len(grid)) > 0
-        causes[~known(grid.field("test")) & is_visit & ~has_result] = "The test is not named."
-    return causes
-
-
 def read_table(
     table: Table,
     meanings: list[Meaning],
@@ -146,13 +135,20 @@ def read_table(
 
     holds = Holds(len(grid))
     spoilt = _hold_spoilt_rows(grid, holds)
-    unclear_tests = _unclear_tests(grid, found, is_visit, vocabulary, needed, options)
-    other_test = found.other_test & ~known(unclear_tests) & ~spoilt
+    sought = [marker for marker in catalogue.markers if marker.name in needed]
+    unclear = find_unclear_tests(grid, found, rows.ids, vocabulary, sought, customs.is_a_lab, questions)
+    if unclear.answered:
+        found = gather(grid, Vocabulary(catalogue, {**options.roles, **unclear.answered}), catalogue)
+    if grid.has("test"):
+        has_result = np.bincount(found.entry, minlength=len(grid)) > 0
+        unclear.causes[~known(grid.field("test")) & is_visit & ~has_result] = "The test is not named."
+    other_test = found.other_test & ~known(unclear.causes) & ~spoilt
 
     read, decimal = read_results(grid, found, catalogue, options)
     asides = side_columns(grid, meanings, options.recognised, vocabulary, options)
     read_signs(read, grid, asides, questions)
     read.results.value[spoilt[found.entry]] = np.nan
+    asides += possible_results(grid, unclear.likely, found.tested, spoilt, unsettled, needed)
     if table.concealed:
         asides.insert(0, concealment(grid))
     if grid.has(TEST_CODE):
@@ -188,7 +184,7 @@ def read_table(
         particulars=Particulars.of(len(grid), national_id=national_ids, **read_requests(grid, entries.day, today)),
         stated=stated,
         asides=asides,
-        faults={"patient_id": rows.id_causes, "test": unclear_tests, **times.faults, **faults},
+        faults={"patient_id": rows.id_causes, "test": unclear.causes, **times.faults, **faults},
         tested=found.tested,
         result_markers=list(dict.fromkeys(each.role for each in meanings if each.is_marker)),
         unsettled=unsettled,
@@ -200,17 +196,6 @@ def read_table(
         options=replace(options, date_order=times.date_order, decimal=decimal),
         notices=[*notices, *_notices(grid, rows, other_test, stated)],
     )
-
-
-def _near_miss(vocabulary: Vocabulary, needed: set[str], options: ImportOptions, test: Cell) -> tuple[str, str]:
-    """A test such as "CA125 rerun" must not be passed over as some other test."""
-    name = cell_text(test)
-    alike = [marker for marker in vocabulary.markers_in(name) if marker in needed]
-    if cause := words.fault_in(test):
-        return "", cause
-    if alike and name not in options.roles and not mentions(name, "other_specimens"):
-        return "", f"The test {quoted(name)} may be {alike[0]}. Map it to that marker, or ignore it."
-    return "", ""
 
 
 def _hold_spoilt_rows(grid: Grid, holds: Holds) -> Mask:

@@ -246,7 +246,8 @@ def preview(
             raise RefusalError(f"{upload.content.name} is empty under its header.", "Export the results again.")
         vocabulary = Vocabulary(catalogue, made.options.roles)
         recognised = recognise_columns(table, made.meanings, vocabulary, made.options)
-        unsettled = find_unsettled(table, made.meanings, recognised, vocabulary, made.options, customs)
+        lead = next((catalogue[name] for name in expected.critical_levels), None)
+        unsettled = find_unsettled(table, made.meanings, recognised, vocabulary, made.options, customs, lead)
         made = replace(made, recognised=recognised, unsettled=unsettled)
 
         progress("Checking the rows", 0.2)

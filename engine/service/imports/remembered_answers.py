@@ -23,6 +23,9 @@ _TOPICS = {
     "code": "A code for a death or a withdrawal",
     "sex": "A code for a sex",
     "dilution": "A column of dilutions",
+    "words": "Words in place of a result",
+    "test": "A test",
+    "dummy": "An ID that may be a dummy",
     "origin": "The year from which dates are counted",
 }
 _CHOICES = {
@@ -31,6 +34,8 @@ _CHOICES = {
     "score": "Score",
     "retest": "Unsuitable: retest her",
     "routine": "Standard wording",
+    "none": "No result",
+    "other": "Another test",
     "show": "Show to the signer",
 }
 ENCODING = "encoding"  # the answer that names the code page of its text files

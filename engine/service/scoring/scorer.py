@@ -22,6 +22,7 @@ from engine.methods.contract import Model, gives_category, gives_risk
 from engine.methods.model_file import read_manifest, read_stored
 from engine.methods.registry import METHODS, load_model
 from engine.triage.assessment import Assessments, assess, flag_by_rules
+from engine.triage.critical import CA125, HE4
 from engine.triage.guards import guarded_markers
 from engine.triage.platforms import score_across_platforms
 from engine.triage.rules import Rules
@@ -128,6 +129,14 @@ class Scorer:
     @property
     def weighs_menopause(self) -> bool:
         return _weighs_menopause(self.content)
+
+    @property
+    def critical_levels(self) -> dict[str, list[float]]:
+        if self.disease != "ovarian" and not self.has_rules_alone:
+            return {}
+        rules = [each.critical for each in (self.rules.population, self.rules.carriers, *self.rules.groups.values())]
+        levels = {CA125: [each.ca125 for each in rules], HE4: [each.he4 for each in rules]}
+        return {name: own for name, own in levels.items() if name in self.needed and not self.catalogue[name].log_scale}
 
     @property
     def reads_outcomes(self) -> bool:

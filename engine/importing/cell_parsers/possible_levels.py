@@ -1,0 +1,62 @@
+"""The highest level that some words may be giving, where they are no plain result. Infinity is "above the range"."""
+
+import datetime as dt
+import math
+import re
+
+from engine.core.formatting import fold
+from engine.importing.cell_parsers.known_words import asserts, listed_phrases, mentions, plain_words
+from engine.importing.cell_parsers.numbers import MARKS, read_result
+
+BEYOND_ANY_ASSAY = 1_000_000
+WORDS_BEFORE_A_LIMIT = 4
+_EXCEL_ORIGIN, _LAST_DAY_OF_A_LEVEL = dt.date(1899, 12, 30), dt.date(1990, 1, 1)
+_NO_LEVEL = re.compile(
+    r"\b\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|\b\d{1,2}[- ][^\W\d_]{3,9}[- ]\d{4}\b"  # a date
+    r"|\b\d{1,2}\s?:\s?\d+|\b1\s?(?:/|in)\s?\d+"  # a time, or a dilution
+    r"|(?<![\d.,])\b0\d[\d ]*"  # a phone number
+    r"|(?:[<≤]=?|less than|below)\s*[\d.,]+"
+    r"|\b(?:ca|he)[- ]?(?:125|4)\b"
+)
+_NUMBER = re.compile(r"\d+(?:[.,]\d+|['’\s]\d{3}\b)*(?:e\+?\d{1,2}\b)?")
+_TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")
+_ABOVE = re.compile(r"(?:[>≥]|&gt;)=?\s*$")
+_ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+")
+
+
+def _numbers(text: str) -> list[tuple[float, str]]:
+    """List each number, as high as either decimal mark makes it, with the text that stands before it."""
+    text = _TYPED_NOUGHTS.sub(lambda noughts: "0" * len(noughts[0]), _NO_LEVEL.sub(" ", fold(text)))
+    found = []
+    for number in _NUMBER.finditer(text):
+        spellings = (number[0], *re.findall(r"\d+,\d{3}\b", number[0]))  # a comma may also part two numbers
+        values = (read_result(spelling, mark).value for spelling in spellings for mark in MARKS.values())
+        if possible := [value for value in values if value < BEYOND_ANY_ASSAY]:
+            found.append((max(possible), text[: number.start()]))
+    return found
+
+
+def _is_a_limit(before: str) -> bool:
+    last_words = " ".join(plain_words(before).split()[-WORDS_BEFORE_A_LIMIT:])
+    return bool(_ABOVE.search(before)) or mentions(last_words, "more_than", "dilution_words")
+
+
+def _says_above_range(text: str) -> bool:
+    return asserts(text, listed_phrases("above_range"))
+
+
+def level_in_result(text: str) -> float:
+    """Give the highest level that a result's own cell may mean. It is nought if the cell gives no sign of one."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text) and _EXCEL_ORIGIN.isoformat() < text < _LAST_DAY_OF_A_LEVEL.isoformat():
+        return (int(text[:4]) - _EXCEL_ORIGIN.year - 1) * 365.0 + int(text[5:7]) * 30  # a number shown as a date
+    if _says_above_range(text) or _ABOVE_ALONE.search(text):
+        return math.inf
+    if not (numbers := _numbers(text)):
+        return math.inf if asserts(text, listed_phrases("above_range_as_a_result")) and "low" not in fold(text) else 0.0
+    return max(value for value, _ in numbers)
+
+
+def level_in_comment(text: str, any_number: bool) -> float:
+    """Give the highest level that words beside a result claim: a limit, a diluted result, or `any_number`."""
+    numbers = [value for value, before in _numbers(text) if any_number or _is_a_limit(before)]
+    return math.inf if _says_above_range(text) else max(numbers, default=0.0)

@@ -1,0 +1,203 @@
+"""Doubt never delays an alarm: a row that may hold a critical level is urgent while it is held.
+
+`note_alarms` finds such results before any is set aside. Only an answer about that very sample ends one.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, map_distinct
+from engine.core.formatting import DAYS_A_YEAR, plain_number, quoted, shortened, spelling_key
+from engine.importing.cell_parsers.known_words import has_word, mentions
+from engine.importing.cell_parsers.numbers import says_no_result
+from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_result
+from engine.importing.checks.remarks import is_routine
+from engine.importing.incoming import COMMENT, DILUTION, FLAG, POSSIBLE_RESULT, STATUS, Alarm, Aside, Incoming
+from engine.importing.questions import Question, digest, question_key
+
+SCORE, SKIP, HOLD, RETEST = "score", "skip", "hold", "retest"
+NO_RESULT, ABOVE_RANGE = "none", "above"
+WOMEN_WITH_STANDARD_WORDING, WORDS_OF_STANDARD_WORDING = 5, 6
+Levels = Mapping[str, Sequence[float]]
+
+_ABOUT_ONE_SAMPLE = {
+    RETEST: "The result is not valid: retest her",
+    SKIP: "The result is not valid: leave it out",
+    HOLD: "Hold it",
+    SCORE: "The result stands as written: score it",
+}
+
+
+def about_one_sample(incoming: Incoming, entry: int, cause: str, results: Sequence[int]) -> Question:
+    """Ask what becomes of one high sample. If it is critical, the answer holds only for the levels that were seen."""
+    origin, her = incoming.origin, incoming.entries.patient_id[entry]
+    when = origin.written(
+        np.array([entry]), origin.places("sample_date" if origin.has("sample_date") else "age")[entry]
+    )
+    key = question_key("high", her or f"row {incoming.entries.row[entry]}", when[0])
+    seen = [incoming.alarms[result].words for result in results if result in incoming.alarms]
+    text = f"{shortened(her) or 'A row with no ID'}: {cause} What becomes of it?"
+    return Question(key, text, _ABOUT_ONE_SAMPLE, _ABOUT_ONE_SAMPLE, seen=digest(*seen) if seen else "")
+
+
+def raise_alarms(incoming: Incoming, results: Ints, possible: Floats, levels: Levels) -> Ints:
+    """Note each of these results whose `possible` value is critical, and give those."""
+    markers, qualifiers = incoming.read.results.marker[results], incoming.read.results.qualifier[results]
+    is_critical = possible >= map_distinct(markers, lambda name: min(levels.get(name, [math.inf])), float)
+    is_critical &= is_among(markers, levels)
+    for at in np.flatnonzero(is_critical).tolist():
+        result, marker, value = int(results[at]), markers[at], float(possible[at])
+        if value == math.inf:
+            alarm = Alarm(max(levels[marker]), ">", f"{marker} may be above the measuring range")
+        else:
+            sign = ">" if qualifiers[at] == ">" else ""
+            alarm = Alarm(value, sign, f"{marker} may be {sign}{plain_number(value)}")
+        incoming.alarms[result] = max(alarm, incoming.alarms.get(result, alarm))
+    return results[is_critical]
+
+
+def _ask_about_words(incoming: Incoming, unread: Ints, possible: Floats) -> None:
+    """Words in place of a result are asked about once. They may say that there is none, or that it is off the scale."""
+    read = incoming.read
+    texts = read.results.reported[unread]
+    choices = {NO_RESULT: "There is no result", ABOVE_RANGE: "It is above the measuring range"}
+    for text in dict.fromkeys(texts[possible == 0]):
+        if has_word(text) and text[0] not in "#=" and not any(map(str.isdigit, text)):
+            question = Question(
+                question_key("words", text), f"What does {quoted(text)} mean, as a result?", choices, choices
+            )
+            choice = incoming.questions.ask(question, read.results.entry[unread[texts == text]])
+            if choice == NO_RESULT:
+                read.causes[unread[texts == text]] = ""
+            elif choice == ABOVE_RANGE:
+                possible[texts == text] = math.inf
+
+
+def _in_the_results(incoming: Incoming, needed: set[str], levels: Levels) -> None:
+    read, results = incoming.read, incoming.read.results
+    high = np.flatnonzero(results.value >= min((min(each) for each in levels.values()), default=math.inf))
+    high = high[results.qualifier[high] != "<"]
+    raise_alarms(incoming, high, results.value[high], levels)
+    unread = np.flatnonzero(known(read.causes) & ~known(results.value))
+    unread = unread[is_among(results.marker[unread], needed)]
+    possible = map_distinct(results.reported[unread], level_in_result, float)
+    _ask_about_words(incoming, unread, possible)
+    raise_alarms(incoming, unread, possible, levels)
+
+
+class _Marker:
+    """What each entry gives for one marker."""
+
+    def __init__(self, incoming: Incoming, name: str) -> None:
+        results = incoming.read.results
+        own = np.flatnonzero(results.marker == name)
+        self.name, self.value = name, np.full(len(incoming), np.nan)
+        self.value[results.entry[own]] = results.value[own]
+        wordy = own[~known(results.value[own])]
+        self.has_words, self.has_failed = np.zeros((2, len(incoming)), dtype=bool)
+        self.has_words[results.entry[wordy]] = True
+        self.has_failed[results.entry[wordy]] = map_distinct(results.reported[wordy], _says_it_failed, bool)
+
+
+def _says_it_failed(text: str) -> bool:
+    return says_no_result(text) and not mentions(text, "result_elsewhere")
+
+
+def _spoken_of(incoming: Incoming, aside: Aside, text: str, markers: list[_Marker]) -> Iterator[tuple[_Marker, Mask]]:
+    """Give each marker with the entries for which the text is about it: the one named, or in words, or the lead."""
+    named = aside.markers or [each.name for each in markers if spelling_key(each.name) in spelling_key(text)]
+    is_open = ~known(incoming.tested)
+    has_words = np.logical_or.reduce([each.has_words & ~each.has_failed for each in markers])
+    for each in markers:
+        by_default = (each.has_words & ~each.has_failed) | (~has_words & (each is markers[0]))
+        yield each, (incoming.tested == each.name) | (is_open & (each.name in named if named else by_default))
+
+
+def _is_standard_wording(incoming: Incoming, aside: Aside, text: str, entries: Ints) -> bool:
+    """Such as "Refer if above 200", which a lab system puts beside every result."""
+    if aside.kind in (DILUTION, POSSIBLE_RESULT) or len(text.split()) < WORDS_OF_STANDARD_WORDING:
+        return False
+    is_everyones = len(set(incoming.entries.patient_id[entries])) >= WOMEN_WITH_STANDARD_WORDING
+    return is_everyones or is_routine(aside, text, entries, incoming.questions, is_worth_asking=True)
+
+
+def _doubt_the_result(incoming: Incoming, result: int, cause: str) -> None:
+    read, chosen = incoming.read, np.array([result])
+    entry = read.results.entry[result]
+    choice = incoming.questions.ask(about_one_sample(incoming, entry, cause, [result]), np.array([entry]))
+    if choice in (RETEST, SKIP):
+        read.set_aside(chosen, "")
+        read.results.reported[result] = "unsuitable" if choice == RETEST else "left out"
+        incoming.skipped[entry] |= choice == SKIP and np.count_nonzero(read.results.entry == entry) == 1
+    if choice in ("", HOLD):
+        read.causes[result] = cause
+    else:
+        incoming.end_alarms(chosen)
+
+
+def _beside_the_results(incoming: Incoming, aside: Aside, markers: list[_Marker], levels: Levels) -> None:
+    lowest, is_a_result = min(min(each) for each in levels.values()), aside.kind in (DILUTION, POSSIBLE_RESULT)
+    is_sample = incoming.is_offered & incoming.entries.is_visit
+    has_number = np.logical_or.reduce([known(each.value) for each in markers])
+    is_filled = np.array([bool(text) for text in aside.texts])[aside.codes]
+    # A column that is filled only where there is no number may be where such results go.
+    may_give_results = aside.kind == COMMENT or (has_number.any() and not (is_filled & has_number).any())
+    highest = level_in_result if aside.kind == POSSIBLE_RESULT else partial(level_in_comment, any_number=True)
+    numbers_count = is_a_result or may_give_results
+    at_most = highest if numbers_count else partial(level_in_comment, any_number=False)
+    for text, own in aside.entries_by_text(lambda text: at_most(text) >= lowest).items():
+        for marker, is_meant in _spoken_of(incoming, aside, text, markers):
+            critical = min(levels[marker.name])
+            entries = own[(is_sample & is_meant & ~(marker.value >= critical))[own]]
+            is_lacking = ~known(marker.value[entries]) & ~marker.has_failed[entries]
+            possible = np.where(
+                is_a_result | (numbers_count & is_lacking), highest(text), level_in_comment(text, False)
+            )
+            is_beside_a_number = (possible >= critical) & known(marker.value[entries])
+            if is_beside_a_number.any() and _is_standard_wording(incoming, aside, text, entries[is_beside_a_number]):
+                possible[is_beside_a_number] = 0
+            for entry, value in zip(entries[possible >= critical], possible[possible >= critical], strict=True):
+                results = incoming.results_of(np.array([entry]), marker.name, aside.place)
+                for result in raise_alarms(incoming, results, np.full(len(results), value), levels).tolist():
+                    # A row that is in doubt for its test, its shape or its dilution has a cause of its own.
+                    has_cause = (
+                        incoming.holds.cause[entry] if aside.kind == POSSIBLE_RESULT else incoming.read.causes[result]
+                    )
+                    if not (is_a_result and has_cause):
+                        _doubt_the_result(incoming, result, f"{quoted(aside.label)} says “{shortened(text, 300)}”.")
+
+
+def note_alarms(incoming: Incoming, needed: set[str], levels: Levels) -> None:
+    """Find each result that is critical, or that may be: by its own words, or by those that stand beside it."""
+    _in_the_results(incoming, needed, levels)
+    unsettled = {each.place for each in incoming.unsettled}
+    kinds = (COMMENT, FLAG, STATUS, DILUTION, POSSIBLE_RESULT)
+    asides = [aside for aside in incoming.asides if aside.kind in kinds or aside.place in unsettled]
+    if asides and levels:
+        markers = [_Marker(incoming, name) for name in levels]
+        for aside in asides:
+            _beside_the_results(incoming, aside, markers, levels)
+
+
+def spare_old_history(incoming: Incoming, woman: Ints, today: float) -> None:
+    """In results that were dealt with before, only her latest can raise an alarm, and only if it is recent."""
+    if incoming.options.is_history and incoming.alarms:
+        entries, results = incoming.entries, np.array(list(incoming.alarms), dtype=np.int64)
+        is_old = (-entries.time > group_minimum(woman, -entries.time)) & known(entries.patient_id)
+        is_old |= entries.day < today - DAYS_A_YEAR
+        incoming.end_alarms(results[is_old[incoming.read.results.entry[results]]])
+
+
+def sound_alarms(incoming: Incoming, offered: Mask) -> Mask:
+    """Give each held result the critical level that it may have, and say so in its cause. Returns those entries."""
+    results, holds = incoming.read.results, incoming.holds
+    is_alarming, is_held = np.zeros(len(incoming), dtype=bool), holds.held & offered & ~incoming.skipped
+    for result, alarm in incoming.alarms.items():
+        if is_held[entry := results.entry[result]]:
+            is_alarming[entry] = True
+            results.value[result], results.qualifier[result] = alarm.value, alarm.qualifier
+            holds.cause[entry] += f" Her {alarm.words}, which is critical."
+    return is_alarming

@@ -1,0 +1,38 @@
+"""Cells that would be results if their test, their row or their column were understood. They can raise an alarm."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from engine.core.columns import Mask, Objects, distinct, known, objects, repeated
+from engine.importing.incoming import POSSIBLE_RESULT, Aside, Unsettled
+from engine.importing.layout.grid import Grid
+from engine.importing.layout.side_columns import as_aside
+from engine.importing.readers.cells import cell_text
+
+
+def _run_together(cells: Objects) -> str:
+    """A result with a comma in it, such as 4,100, falls into two cells."""
+    return ",".join(cell_text(cell).replace(" | ", ",") for cell in cells)
+
+
+def possible_results(
+    grid: Grid, likely: Objects, tested: Objects, spoilt: Mask, unsettled: Sequence[Unsettled], markers: set[str]
+) -> Iterator[Aside]:
+    """`likely` is the marker that each entry's unclear test is likely to be, and `spoilt` rows may have shifted."""
+    for number, slot in enumerate(grid.slots) if known(likely).any() or spoilt.any() else ():
+        for source in slot.results:
+            for marker in set(likely) - {""}:
+                yield as_aside(
+                    grid, source.column, POSSIBLE_RESULT, [marker], (likely == marker) & (grid.slot == number)
+                )
+            shifted = np.flatnonzero(spoilt & (grid.slot == number) & (known(tested) | bool(source.marker)))
+            texts = repeated("", len(grid))
+            texts[shifted] = objects(
+                map(_run_together, grid.cells[grid.row[shifted], source.column : source.column + 2])
+            )
+            codes, kinds = distinct(texts)
+            own = [source.marker] if source.marker else []
+            yield Aside(grid.table.labels[source.column], POSSIBLE_RESULT, source.column, list(kinds), codes, own)
+    for each in (each for each in unsettled if each.suggestion in markers):
+        yield as_aside(grid, each.place, POSSIBLE_RESULT, [each.suggestion])

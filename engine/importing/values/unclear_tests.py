@@ -1,0 +1,94 @@
+"""Tests that may be a marker under another name. Each is asked about once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.columns import Mask, Objects, any_in_group, distinct, group_by, known, map_distinct, repeated
+from engine.core.formatting import quoted
+from engine.domain.catalogue import Marker
+from engine.importing.cell_parsers.headers import Vocabulary
+from engine.importing.cell_parsers.known_words import mentions
+from engine.importing.cell_parsers.words import fault_in, is_blank, read_text
+from engine.importing.layout.grid import Grid
+from engine.importing.options import IGNORE
+from engine.importing.questions import Question, Questions, question_key
+from engine.importing.readers.cells import cell_text
+from engine.importing.values.result_cells import ResultCells
+
+OTHER, ALL_TESTS = "other", "tests"
+
+
+@dataclass(frozen=True)
+class UnclearTests:
+    causes: Objects  # why each entry cannot be told to be of a marker, or of another test
+    likely: Objects  # the marker that it is likely to be of, if any
+    answered: dict[str, str]  # the role that a person has given to each name
+
+
+def _question(name: str, marker: str) -> Question:
+    choices = {marker: f"It is {marker}", OTHER: "It is another test"}
+    return Question(question_key("test", name), f"Is the test {quoted(name)} {marker}?", choices, choices)
+
+
+def _could_be(lead: Marker, grid: Grid) -> Mask:
+    """Find the entries that have a result, in no unit that rules the marker out."""
+    could_be = np.zeros(len(grid), dtype=bool)
+    for number, slot in enumerate(grid.slots):
+        for source in slot.results:
+            units = map_distinct(grid.cells[grid.row, source.unit_column], lambda cell: read_text(cell)[0])
+            fits = map_distinct(units, lambda unit: lead.factor_from(unit) == 1, bool)
+            could_be |= (
+                (grid.slot == number) & fits & ~map_distinct(grid.cells[grid.row, source.column], is_blank, bool)
+            )
+    return could_be
+
+
+def _in_place_of(lead: Marker, grid: Grid, found: ResultCells, ids: Objects, is_a_lab: bool) -> tuple[Mask, Mask]:
+    """Find the unknown tests of samples that lack the leading marker, and those of them that have another marker."""
+    sample = group_by(ids, *(map_distinct(grid.field(role), cell_text) for role in ("sample_date", "age")))
+    has_lead = any_in_group(sample, found.tested == lead.name)
+    is_beside_another = any_in_group(sample, known(found.tested))
+    is_unknown = found.other_test & ~any_in_group(distinct(grid.field("test"))[0], has_lead) & _could_be(lead, grid)
+    return is_unknown & (is_beside_another | (is_a_lab or grid.table.is_extract)), is_unknown & is_beside_another
+
+
+def find_unclear_tests(
+    grid: Grid,
+    found: ResultCells,
+    ids: Objects,
+    vocabulary: Vocabulary,
+    needed: list[Marker],
+    is_a_lab: bool,
+    questions: Questions,
+) -> UnclearTests:
+    """Find the tests that must not be passed over: "CA125 rerun", or an unknown one in a sample with no CA125.
+
+    The first marker that is `needed` leads.
+    """
+    unclear = UnclearTests(repeated("", len(grid)), repeated("", len(grid)), {})
+    if not found.other_test.any():
+        return unclear
+    nothing = np.zeros(len(grid), dtype=bool)
+    may_be_lead, is_likely = _in_place_of(needed[0], grid, found, ids, is_a_lab) if needed else (nothing, nothing)
+    codes, tests = distinct(grid.field("test"))
+    together = Question(ALL_TESTS, "Several tests are not known. Are they all other tests?", {OTHER: "They all are"})
+    waiting = []
+    for code in np.unique(codes[found.other_test]).tolist():
+        name, own = cell_text(tests[code]), found.other_test & (codes == code)
+        alike = [marker.name for marker in needed if marker.name in vocabulary.markers_in(name)]
+        if cause := fault_in(tests[code]):
+            unclear.causes[own] = cause
+        elif vocabulary.is_stated(name) or mentions(name, "other_specimens"):
+            continue
+        elif alike or ((own := own & may_be_lead).any() and not mentions(name, "other_tests")):
+            marker, entries = alike[0] if alike else needed[0].name, np.flatnonzero(own)
+            choice = questions.ask(_question(name, marker), entries, "" if alike else questions.answer_to(together))
+            if choice:
+                unclear.answered[name] = IGNORE if choice == OTHER else marker
+            else:
+                unclear.causes[own] = f"The test {quoted(name)} may be {marker}. Map it to that marker, or ignore it."
+                unclear.likely[own & (is_likely | bool(alike))] = marker
+                waiting += [] if alike else [entries]
+    questions.ask_of_all(together, waiting)
+    return unclear
