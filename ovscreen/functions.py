@@ -111,7 +111,9 @@ def read(file: Cohort, markers: Names = (), **given: Unpack[ReadOptions]) -> pd.
         seen = opened.read_for(study)
         visits = assemble(seen.ready().after(), study.catalogue, study.settings.markers)
         if not len(visits):
-            raise RefusalError(f"{opened.upload.content.name} holds no results.", "Pass a list of women as with_.")
+            raise RefusalError(
+                f"{opened.upload.content.name} holds no results to score.", "Pass a list of women as with_."
+            )
         frame = cohort_frame(seen, visits)
         frame.attrs["notices"] = [*seen.ready().tally.notices, seen.ready().tally.equation("read")]
     return frame

@@ -118,3 +118,17 @@ def phrases(
         keep_safe(lab)
     for phrase in customs_of(lab).phrases:
         print(phrase)
+
+
+@app.command()
+def national_number(
+    folder: LabFolder, kind: Annotated[str, typer.Argument(metavar="KIND", help="Such as nhs, or none.")] = ""
+) -> None:
+    """Show or choose the kind of national number whose check digit the lab checks."""
+    from engine.service.imports.remembered_answers import choose_national_number
+
+    lab = open_lab(folder, may_be_new=bool(kind))
+    if kind:
+        choose_national_number(lab, "" if kind.casefold() == "none" else kind.casefold())
+        keep_safe(lab)
+    print(lab.settings().national_number or "none")

@@ -9,6 +9,10 @@ class RefusalError(Exception):
         self.summary = summary
         self.advice = advice
 
+    def add_to_summary(self, words: str) -> None:
+        self.summary = f"{self.summary} {words}"
+        self.args = (f"{self.summary} {self.advice}".strip(),)
+
 
 class ConnectionLostError(RefusalError):
     """A shared lab's server cannot be reached. The lab connects again by itself, so the work can simply be retried."""

@@ -24,10 +24,10 @@ from engine.importing.questions import Questions
 from engine.importing.readers.cells import tidy
 
 _OF_THE_ENTRY = {
-    "name": words.read_text,
+    "name": words.read_name,
     "risk_group": words.read_risk_group,
     "menopause": words.read_menopause,
-    "sample_id": words.read_text,
+    "sample_id": words.read_sample_id,
     "platform": words.read_label,
     "lot": words.read_label,
     "site": words.read_label,

@@ -20,11 +20,11 @@ from engine.importing.questions import Questions
 
 NOWHERE = -1  # the place of a field that was not given
 
-# The kinds of aside. All but the last two are also fields, which a column can be mapped to.
+# The kinds of aside. All but the last three are also fields, which a column can be mapped to.
 STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"
 COMMENT, SEX, SIGN, FLAG, TEST_CODE = "comment", "recorded_sex", "qualifier", "flag", "test_code"
 DEATH, WITHDRAWAL, DILUTION = "death", "withdrawal", "dilution"
-CONCEALMENT = "concealment"
+CONCEALMENT, IGNORED = "concealment", "ignored"
 POSSIBLE_RESULT = "possible result"  # a cell that would be a result, if its row or its test were understood
 HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
 
@@ -201,6 +201,7 @@ class Incoming:
     skipped: Mask = field(kw_only=True)  # left out by an answer
     result_markers: list[str] = field(default_factory=list)  # that have a place of their own
     unsettled: Sequence[Unsettled] = ()
+    is_id_national: bool = False  # her national number serves as her ID
     withdrawals: list[Withdrawal] = field(default_factory=list)
     alarms: dict[int, Alarm] = field(default_factory=dict)  # by position among the results
 

@@ -14,6 +14,7 @@ RowKey = tuple[str, int]  # sheet and row number
 # What a lab can remember of a column, besides a field or a marker. One that is MET is read as if it were harmless.
 SET_ASIDE, UNSETTLED, MET = "ignore", "unsettled", "met"
 COLUMN_ANSWER = "column:"
+DATE_ORDER = "date-order"  # the answer that says whether the day or the month comes first
 
 
 def headers_key(labels: Sequence[str]) -> str:
@@ -67,6 +68,11 @@ class Customs:
     phrases: Sequence[str] = ()  # its own, for comments that hold a result
     risk_groups: Sequence[str] = ("BRCA1", "BRCA2")  # those that have an incidence of their own
     is_a_lab: bool = False  # as against a file that is only scored or fitted
+    national_number: str = ""  # the kind that it uses, if it has said
+
+    @property
+    def date_order(self) -> str:
+        return self.answers.get(DATE_ORDER, "")
 
     def meaning_of(self, label: str, labels: Sequence[str]) -> str | None:
         """Give the role that a person has given a column or a test of this name, if one has."""

@@ -165,13 +165,6 @@ def filled(wording: str, fields: Mapping[str, str]) -> list[list[str]]:
     ]
 
 
-def as_addressed(name: str) -> str:
-    """A lab system's "SMITH, Jane" is no way to greet someone."""
-    family, comma, given = name.partition(",")
-    words = (f"{given} {family}" if comma and "," not in given else name).split()
-    return " ".join(word.title() if word.isupper() and len(word) > 2 else word for word in words)
-
-
 def address_lines(name: str, address: str) -> list[str]:
     """With the shortest neighbours joined, if there are more lines than a window holds. The postcode keeps its own."""
     lines = names(address)

@@ -49,6 +49,7 @@ class Settings(Data):
     markers: list[Marker] = []
     mappings: dict[str, dict[str, str]] = {}  # the roles last given to the columns of each set of headers
     comment_phrases: list[str] = []  # its own, any of which in a comment holds the result
+    national_number: str = ""  # the kind whose check digit is checked
     pseudonym_key: str = ""
     backup_key: BackupKey | None = None
     second_person: bool = False  # must authorise an amended or Severe report

@@ -30,6 +30,7 @@ _AUDITED = {
             "date_format",
             "markers",
             "comment_phrases",
+            "national_number",
             "letters",
             "prints_second_opinion",
         ),

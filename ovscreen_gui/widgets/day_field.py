@@ -22,26 +22,30 @@ class DayField(QLineEdit):
     def __init__(self, date_format: DateFormat, day: float | None = None) -> None:
         """It starts at today, or empty if `day` is NaN."""
         super().__init__(placeholderText=PATTERNS[date_format], maxLength=40)
-        self._format = date_format
+        self._format, self.usual_order = date_format, ""
         self.setFixedWidth(150)
         self.day = today() if day is None else day
         choose = self.addAction(QIcon(str(ICON.with_stem("chevron"))), QLineEdit.ActionPosition.TrailingPosition)
         choose.setToolTip("Choose from a calendar")
         choose.triggered.connect(self._offer_calendar)
-        self.editingFinished.connect(self._write_as_read)
+        self.editingFinished.connect(self.write_as_read)
+
+    @property
+    def refusal(self) -> RefusalError | None:
+        try:
+            typed_day(self.text(), self._format, self.usual_order)
+        except RefusalError as refusal:
+            return refusal
+        return None
 
     @property
     def problem(self) -> str:
-        try:
-            typed_day(self.text(), self._format)
-        except RefusalError as refusal:
-            return str(refusal)
-        return ""
+        return str(self.refusal or "")
 
     @property
     def day(self) -> float:
         """NaN while it has a `problem`."""
-        return math.nan if self.problem else typed_day(self.text(), self._format)
+        return math.nan if self.problem else typed_day(self.text(), self._format, self.usual_order)
 
     @day.setter
     def day(self, day: float) -> None:
@@ -53,7 +57,7 @@ class DayField(QLineEdit):
         if day == day:
             self.day = day
 
-    def _write_as_read(self) -> None:
+    def write_as_read(self) -> None:
         self.use_format(self._format)
 
     def _offer_calendar(self) -> None:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
@@ -9,8 +10,12 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFormLayout, QLabel, QLineEdit, QWidget
 
 from engine.core.errors import CancelledError, RefusalError
+from engine.core.formatting import long_date
 from engine.core.progress import Progress
-from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
+from engine.service.imports.remembered_answers import remember_date_order
+from engine.service.imports.typed_dates import DATE_ORDER, DateOrderError
+from engine.service.lab import Permission
+from ovscreen_gui.widgets.builders import STRETCH, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.day_field import DayField
 from ovscreen_gui.widgets.dialogs import Dialog
 from ovscreen_gui.workspace import Workspace
@@ -39,7 +44,8 @@ class FormDialog(Dialog):
         self.about = label(about, "muted", wrap=True)
         self.form = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.message = label(wrap=True)
-        self.below_message = column(self.message, margin=10)
+        self._days_offered = row()
+        self.below_message = column(self.message, self._days_offered, margin=10)
         self._banner = panel(self.below_message, "banner")
         self._banner.hide()
         self.submit_button = button(verb, self._submit_if_dated, "primary")
@@ -66,6 +72,7 @@ class FormDialog(Dialog):
         self._fit()
 
     def say(self, text: str) -> None:
+        clear(self._days_offered)
         self.message.setText(text)
         self._banner.setVisible(bool(text))
         self._fit()
@@ -80,6 +87,7 @@ class FormDialog(Dialog):
         self.setFixedSize(FORM_WIDTH, self.heightForWidth(FORM_WIDTH))
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._use_order(self.workspace.overview.answers.get(DATE_ORDER, "") if self.findChildren(DayField) else "")
         self._fit()
         self.focus_first()
         super().showEvent(event)
@@ -98,8 +106,25 @@ class FormDialog(Dialog):
             if field.isVisibleTo(self) and field.problem:
                 self.say(f"{field.accessibleName()}: {field.problem}")
                 field.setFocus()
+                if isinstance(refusal := field.refusal, DateOrderError):
+                    for order, day in refusal.days.items():
+                        self._days_offered.addWidget(button(long_date(day), partial(self._settle_order, order)))
+                    self._fit()
                 return
         self.submit()
+
+    def _use_order(self, order: str) -> None:
+        for field in self.findChildren(DayField):
+            field.usual_order = order
+            field.write_as_read()
+
+    def _settle_order(self, order: str) -> None:
+        """The lab remembers it, for forms and files, if she may answer for its files."""
+        self._use_order(order)
+        self.say("")
+        if self.workspace.may(Permission.IMPORT):
+            lab, told = self.workspace.lab, "The lab will remember the order of day and month."
+            self.workspace.perform("Saving", lambda progress: remember_date_order(lab, order), told, refresh=True)
 
     def submit(self) -> None:
         raise NotImplementedError

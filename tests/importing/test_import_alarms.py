@@ -147,6 +147,8 @@ def test_a_row_with_her_name_and_birth_date_but_no_id_makes_her_urgent(lab, serv
         "ID,DOB,Date,CA125,Sex\nA,1955-01-01,2023-03-01,4800,M\n",
         "ID,DOB,Date,CA125\nA,2003-01-01,2023-03-01,4800 x\n",
         "ID,DOB,Date,HE4,Kasvainmerkki\nA,1955-01-01,2023-03-01,60,4800\nB,1955-01-01,2023-03-01,60,14\n",
+        "ID,DOB,Date,Test,Result\nA,1955-01-01,2023-03-01,S-Mk12,4800\n",
+        "ID,DOB,Date,CA125,Flag\nA,1955-01-01,2023-03-01,pending,HH\n",
         "ID,DOB,Date,CA125,Teksti\nA,1955-01-01,2023-03-01,,4800\nB,1955-01-01,2023-03-01,14,\n",
     ],
 )
@@ -181,3 +183,32 @@ def test_old_history_and_a_confirmed_diagnosis_raise_none(lab, service):
 def test_scoring_a_file_calls_it_severe_too(score):
     outcome = score(week("4800", "Preliminary"), "--answer", "cell:status:preliminary=skip")
     assert (outcome.status, outcome.column("category")[-1], outcome.column("risk")[-1]) == (3, "Severe", "")
+
+
+def test_a_result_that_is_in_a_comment_is_asked_about_in_any_language(lab, service):
+    assert (
+        lab.add(
+            week("see comment", comment="Sample haemolysed"), "--answer=cell:comment:sample-haemolysed=retest"
+        ).status
+        == 0
+    )
+    assert lab.add(week("see comment", comment="yli rajan", her="B")).status == 3
+    lab.add(week("see comment", comment="yli rajan", her="B"), "--answer", "words:yli-rajan=above")
+    assert urgent(service) == ["B"]
+
+
+def test_a_column_that_is_set_aside_is_still_heard_where_there_is_no_result(lab, service):
+    lab.add(table(yearly("B", "12", tail=",>5000"), more=",Huom"), "--ignore", "Huom")
+    lab.add(table("A,1955-01-01,2023-03-01,see comment,>5000\n", more=",Huom"))
+    assert urgent(service) == ["A"]
+
+
+def test_an_answer_for_all_males_leaves_out_no_critical_row(lab, service):
+    lab.add(table(yearly("A", "4800", tail=",M"), yearly("B", "12", tail=",M"), more=",Sex"), "--answer", "males=skip")
+    assert urgent(service) == ["A"]
+
+
+@pytest.mark.parametrize(("date", "result"), [("01/02/2023", "4800"), ("2023-02-01", '"4,800"')])
+def test_a_file_that_cannot_be_read_yet_names_what_may_be_critical(lab, date, result):
+    outcome = lab.add(table(f"A,1955-01-01,{date},{result}\n"))
+    assert (outcome.status, "D2 may be a critical CA125" in outcome.err) == (2, True), outcome.err

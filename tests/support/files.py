@@ -73,3 +73,44 @@ def healthy_cohort(lengths, is_case, seed, kept=lambda ages, length, random: age
     cohort = Cohort(np.append(0, np.cumsum(lengths)), np.concatenate(ages), values < 0, {"CA125": values})
     diagnosis_age = np.where(is_case, cohort.age[cohort.last_visits] + 0.4, np.nan)
     return Training(cohort, is_case, ~is_case, diagnosis_age, np.zeros(len(is_case), dtype=int))
+
+
+def weekly_export(week, women=12):
+    """A lab system's export of 25 columns, in its own words. Its third woman carries BRCA1."""
+    rows = []
+    for n in range(women):
+        day = f"2026-{3 + 4 * week:02d}-{10 + n % 15}"
+        rows.append(
+            {
+                "Hosp No": f"RX{4100 + n}",
+                "NHS No": f"48{1000 + 37 * n}7{200 + n}",
+                "Surname": ["Ash", "Birch", "Cole", "Dale"][n % 4],
+                "Forename": ["Ada", "Bea", "Cora"][n % 3],
+                "DOB": f"19{58 + n}-04-{11 + n % 15}",
+                "Sex": "F",
+                "Lab No": f"B26.{week}{n:04d}",
+                "Collected": f"{day} 09:{10 + n}",
+                "Received": f"{day} 14:{10 + n}",
+                "Auth DT": f"{day} 17:{10 + n}",
+                "Src": ["GYOP", "GENCL"][n % 2],
+                "Cons Code": f"C{4410 + n % 3}",
+                "Pt Cat": "NHS",
+                "Set": "OVSC",
+                "Specimen": "Serum",
+                "CA125 (kU/L)": f"{11 + n % 5}.{week + 1}",
+                "HE4 (pmol/L)": 50 + n,
+                "Ref Range": "0-35",
+                "Status": "Final",
+                "Analyser": "Cobas 2",
+                "H Idx": (n * 7 + week) % 20,
+                "Auth By": ["JB", "KL", "MN"][(n + week) % 3],
+                "Clin Dets": ["Surveillance", "4 monthly", "FH"][(n + week) % 3],
+                "Fam Var": "BRCA1 c.68_69del" if n == 2 else "",
+                "Comment": "",
+            }
+        )
+    stream = io.StringIO()
+    writer = csv.DictWriter(stream, rows[0], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return stream.getvalue()

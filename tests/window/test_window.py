@@ -98,7 +98,7 @@ def test_columns_are_mapped_by_hand_and_remembered(user, text_file):
 
 
 def test_held_rows_are_corrected_dismissed_and_returned_to(user, lab, score, text_file):
-    bad = "A,1950-01-01,2020-01-01,1O,55\nB,1950-01-01,2020-01-01,-3,55\nC,1950-01-01,2020-01-01,high,55\n"
+    bad = "A,1950-01-01,2020-01-01,1O,55\nB,1950-01-01,2020-01-01,-3,55\nC,1950-01-01,2020-01-01,unclear,55\n"
     user.open(text_file(CLEAN + bad))
     rows = user.preview.rows
     assert user.preview.equation.text() == "15 rows = 12 new + 3 held back"

@@ -160,8 +160,8 @@ class DateColumn:
         return days, causes
 
 
-def choose_order(column: DateColumn, others: Sequence[DateColumn]) -> str:
-    """The order that the column proves or, if it proves none, that the file's other dates do."""
+def choose_order(column: DateColumn, others: Sequence[DateColumn], usual: str = "") -> str:
+    """Give the order that the column proves, or else the file's other dates, or else the lab's `usual` one."""
     if hint := DATE_HINT.search(column.label):
         stated = "".join(part[0] for part in hint.group(1, 3, 4)).lower()
         if stated == "ymd" or (stated in ORDERS and set(column.proofs()) <= {stated}):
@@ -169,6 +169,15 @@ def choose_order(column: DateColumn, others: Sequence[DateColumn]) -> str:
     _check_year_is_not_first(column, others)
     own = column.proofs()
     proofs = own or {order: cell for other in others for order, cell in other.proofs().items()}
+    if usual and (other := next((order for order in proofs if order != usual), "")):
+        raise QuestionError(
+            f"This lab's dates have the {ORDERS[usual].lower()}, but {cell_text(proofs[other])} has the "
+            f"{ORDERS[other].lower()}. Which comes first in this file? Rows that do not fit will be held back.",
+            "date_order",
+            ORDERS,
+        )
+    if usual:
+        return usual
     if len(proofs) == 1:
         return next(iter(proofs))
     if len(own) == 2:

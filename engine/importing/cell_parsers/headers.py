@@ -61,6 +61,11 @@ def _field_spellings() -> Iterator[tuple[str, Meaning]]:
             yield from ((name, Meaning(role, rank)) for name in spellings.split(","))
 
 
+@cache
+def _fields_by_key() -> dict[str, Meaning]:
+    return {spelling_key(name): meaning for name, meaning in _field_spellings()}
+
+
 def _in_any_order(name: str) -> tuple[str, ...]:
     return tuple(sorted(_ABBREVIATIONS.get(word, word) for word in words_of(name) if word not in _LINKING_WORDS))
 
@@ -81,7 +86,7 @@ def is_unit(text: str) -> bool:
 class Vocabulary:
     def __init__(self, catalogue: Catalogue, roles: Mapping[str, str]) -> None:
         self._stated, self._catalogue = roles, catalogue
-        self._names = {spelling_key(name): meaning for name, meaning in _field_spellings()}
+        self._names = dict(_fields_by_key())
         for marker in catalogue.markers:
             for name in map(spelling_key, filter(None, [marker.name, marker.loinc, *marker.aliases])):
                 self._names[name] = Meaning(marker.name)

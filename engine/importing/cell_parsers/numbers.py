@@ -89,7 +89,9 @@ def _plain(digits: str, mark: str) -> str:
 
 def says_no_result(text: str) -> bool:
     """Tell whether the whole text says that there is none. "Above range, result to follow" says more."""
-    rest, found = re.subn(rf"(?:{listed_phrases('no_result', 'result_elsewhere').pattern})\w*", " ", plain_words(text))
+    rest, found = re.subn(
+        rf"(?:{listed_phrases('no_result', 'result_to_come', 'result_elsewhere').pattern})\w*", " ", plain_words(text)
+    )
     return bool(found) and not re.search(r"[\d>≥↑]", text) and set(rest.split()) <= word_set("no_result_fillers")
 
 

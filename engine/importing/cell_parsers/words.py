@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from engine.core.formatting import listed, quoted, spelling_key
+from engine.domain.names import without_carets
 from engine.importing.cell_parsers.genes import only_gene
 from engine.importing.readers.cells import Cell, Fault, cell_text
 
@@ -15,6 +16,7 @@ _UNKNOWN = {"unknown", "notknown", "nk", "unk"}
 _NO_IDS = ("unknown", "not known", "unk", "\\n", "#null!")
 _OF_THE_MENOPAUSE = re.compile(r"(?<=[a-z])\W*\b(?:(?:on|with|no|not on)\s+)?(?:HRT|MHT|natural|surgical)\W*$", re.I)
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d+", re.I)
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+|(?=\d{12})\d{1,6}0+", re.I)
 _ERROR_TEXT = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|#+)", re.I)
 
 
@@ -82,6 +84,17 @@ def read_id(cell: Cell) -> tuple[str, str]:
     if len(text) > LONGEST_ID:
         return "", f"The ID is longer than {LONGEST_ID} characters."
     return text, ""
+
+
+def read_name(cell: Cell) -> tuple[str, str]:
+    return without_carets(read_text(cell)[0]), ""
+
+
+def read_sample_id(cell: Cell) -> tuple[str, str]:
+    """One that Excel has rounded is none: it would make one sample of all hers."""
+    text = read_label(cell)[0]
+    is_rounded = (isinstance(cell, float) and abs(cell) >= 1e15) or (text[-1:].isdigit() and _ROUNDED.fullmatch(text))
+    return ("", f"Excel has rounded the sample ID to {text}.") if is_rounded else (text, "")
 
 
 def read_national_id(cell: Cell) -> tuple[str, str]:

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,14 +14,27 @@ from engine.core.formatting import DAYS_A_YEAR, plain_number, quoted, shortened,
 from engine.importing.cell_parsers.known_words import has_word, mentions
 from engine.importing.cell_parsers.numbers import says_no_result
 from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_result
-from engine.importing.checks.remarks import is_routine
-from engine.importing.incoming import COMMENT, DILUTION, FLAG, POSSIBLE_RESULT, STATUS, Alarm, Aside, Incoming
+from engine.importing.checks.remarks import is_comment, is_routine
+from engine.importing.incoming import (
+    COMMENT,
+    DILUTION,
+    FLAG,
+    IGNORED,
+    POSSIBLE_RESULT,
+    SIGN,
+    STATUS,
+    Alarm,
+    Aside,
+    Incoming,
+)
 from engine.importing.questions import Question, digest, question_key
 
 SCORE, SKIP, HOLD, RETEST = "score", "skip", "hold", "retest"
 NO_RESULT, ABOVE_RANGE = "none", "above"
 WOMEN_WITH_STANDARD_WORDING, WORDS_OF_STANDARD_WORDING = 5, 6
 Levels = Mapping[str, Sequence[float]]
+Claim = Callable[[str], float]  # the highest level that some words may be giving
+_WEIGHED = (COMMENT, FLAG, STATUS, DILUTION, POSSIBLE_RESULT)
 
 _ABOUT_ONE_SAMPLE = {
     RETEST: "The result is not valid: retest her",
@@ -39,7 +52,8 @@ def about_one_sample(incoming: Incoming, entry: int, cause: str, results: Sequen
     )
     key = question_key("high", her or f"row {incoming.entries.row[entry]}", when[0])
     seen = [incoming.alarms[result].words for result in results if result in incoming.alarms]
-    text = f"{shortened(her) or 'A row with no ID'}: {cause} What becomes of it?"
+    told = " ".join([cause, *(f"Her {words}." for words in seen)])
+    text = f"{shortened(her) or 'A row with no ID'}: {told} What becomes of it?"
     return Question(key, text, _ABOUT_ONE_SAMPLE, _ABOUT_ONE_SAMPLE, seen=digest(*seen) if seen else "")
 
 
@@ -59,20 +73,23 @@ def raise_alarms(incoming: Incoming, results: Ints, possible: Floats, levels: Le
     return results[is_critical]
 
 
+def _meaning_of_words(incoming: Incoming, text: str, entries: Ints) -> str:
+    choices = {NO_RESULT: "There is no result", ABOVE_RANGE: "It is above the measuring range"}
+    question = Question(question_key("words", text), f"What does {quoted(text)} mean, as a result?", choices, choices)
+    earlier = incoming.questions.unanswered.get(question.key, (None, entries))[1]
+    return incoming.questions.ask(question, np.union1d(earlier, entries))
+
+
 def _ask_about_words(incoming: Incoming, unread: Ints, possible: Floats) -> None:
     """Words in place of a result are asked about once. They may say that there is none, or that it is off the scale."""
     read = incoming.read
     texts = read.results.reported[unread]
-    choices = {NO_RESULT: "There is no result", ABOVE_RANGE: "It is above the measuring range"}
     for text in dict.fromkeys(texts[possible == 0]):
         if has_word(text) and text[0] not in "#=" and not any(map(str.isdigit, text)):
-            question = Question(
-                question_key("words", text), f"What does {quoted(text)} mean, as a result?", choices, choices
-            )
-            choice = incoming.questions.ask(question, read.results.entry[unread[texts == text]])
-            if choice == NO_RESULT:
+            meaning = _meaning_of_words(incoming, text, read.results.entry[unread[texts == text]])
+            if meaning == NO_RESULT:
                 read.causes[unread[texts == text]] = ""
-            elif choice == ABOVE_RANGE:
+            elif meaning == ABOVE_RANGE:
                 possible[texts == text] = math.inf
 
 
@@ -103,7 +120,7 @@ class _Marker:
 
 
 def _says_it_failed(text: str) -> bool:
-    return says_no_result(text) and not mentions(text, "result_elsewhere")
+    return says_no_result(text) and not mentions(text, "result_to_come", "result_elsewhere")
 
 
 def _spoken_of(incoming: Incoming, aside: Aside, text: str, markers: list[_Marker]) -> Iterator[tuple[_Marker, Mask]]:
@@ -138,24 +155,33 @@ def _doubt_the_result(incoming: Incoming, result: int, cause: str) -> None:
         incoming.end_alarms(chosen)
 
 
-def _beside_the_results(incoming: Incoming, aside: Aside, markers: list[_Marker], levels: Levels) -> None:
-    lowest, is_a_result = min(min(each) for each in levels.values()), aside.kind in (DILUTION, POSSIBLE_RESULT)
-    is_sample = incoming.is_offered & incoming.entries.is_visit
+def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Claim, Claim]:
+    """Say how to read its words beside a number or a failed sample, and where they may stand in for the result."""
+    limits, numbers = (partial(level_in_comment, any_number=each) for each in (False, True))
+    if aside.kind in (POSSIBLE_RESULT, DILUTION):
+        return (level_in_result, level_in_result) if aside.kind == POSSIBLE_RESULT else (numbers, numbers)
     has_number = np.logical_or.reduce([known(each.value) for each in markers])
     is_filled = np.array([bool(text) for text in aside.texts])[aside.codes]
     # A column that is filled only where there is no number may be where such results go.
-    may_give_results = aside.kind == COMMENT or (has_number.any() and not (is_filled & has_number).any())
-    highest = level_in_result if aside.kind == POSSIBLE_RESULT else partial(level_in_comment, any_number=True)
-    numbers_count = is_a_result or may_give_results
-    at_most = highest if numbers_count else partial(level_in_comment, any_number=False)
-    for text, own in aside.entries_by_text(lambda text: at_most(text) >= lowest).items():
+    gives_results = aside.kind == COMMENT or (has_number.any() and not (is_filled & has_number).any())
+    in_its_place = level_in_result if aside.kind in (FLAG, SIGN) else numbers if gives_results else limits
+    return limits if is_weighed else lambda text: 0.0, in_its_place
+
+
+def _beside_the_results(
+    incoming: Incoming, aside: Aside, is_weighed: bool, markers: list[_Marker], levels: Levels
+) -> None:
+    """One that is not `is_weighed`, as when the lab ignores it, is heard only where a result is lacking."""
+    is_sample, lowest = incoming.is_offered & incoming.entries.is_visit, min(min(each) for each in levels.values())
+    is_lacking = {each.name: is_sample & ~known(each.value) & ~each.has_failed for each in markers}
+    beside, in_its_place = _claims(aside, is_weighed, markers)
+    heard = np.unique(aside.codes if is_weighed else aside.codes[np.logical_or.reduce([*is_lacking.values()])])
+    texts = {text for code in heard if (text := aside.texts[code]) and max(beside(text), in_its_place(text)) >= lowest}
+    for text, own in aside.entries_by_text(texts.__contains__).items() if texts else ():
         for marker, is_meant in _spoken_of(incoming, aside, text, markers):
             critical = min(levels[marker.name])
             entries = own[(is_sample & is_meant & ~(marker.value >= critical))[own]]
-            is_lacking = ~known(marker.value[entries]) & ~marker.has_failed[entries]
-            possible = np.where(
-                is_a_result | (numbers_count & is_lacking), highest(text), level_in_comment(text, False)
-            )
+            possible = np.where(is_lacking[marker.name][entries], in_its_place(text), beside(text))
             is_beside_a_number = (possible >= critical) & known(marker.value[entries])
             if is_beside_a_number.any() and _is_standard_wording(incoming, aside, text, entries[is_beside_a_number]):
                 possible[is_beside_a_number] = 0
@@ -163,23 +189,34 @@ def _beside_the_results(incoming: Incoming, aside: Aside, markers: list[_Marker]
                 results = incoming.results_of(np.array([entry]), marker.name, aside.place)
                 for result in raise_alarms(incoming, results, np.full(len(results), value), levels).tolist():
                     # A row that is in doubt for its test, its shape or its dilution has a cause of its own.
-                    has_cause = (
-                        incoming.holds.cause[entry] if aside.kind == POSSIBLE_RESULT else incoming.read.causes[result]
-                    )
-                    if not (is_a_result and has_cause):
+                    causes = {POSSIBLE_RESULT: incoming.holds.cause[entry], DILUTION: incoming.read.causes[result]}
+                    if not causes.get(aside.kind):
                         _doubt_the_result(incoming, result, f"{quoted(aside.label)} says “{shortened(text, 300)}”.")
+
+
+def _follow_pointers(incoming: Incoming, comments: list[Aside], needed: set[str], levels: Levels) -> None:
+    """Where a result says "see comment", the comment's words are the result, and are asked about as such."""
+    read, results = incoming.read, incoming.read.results
+    wordy = np.flatnonzero(~known(results.value) & ~known(read.causes))
+    wordy = wordy[map_distinct(results.reported[wordy], lambda text: mentions(text, "result_elsewhere"), bool)]
+    for result in (each for each in wordy.tolist() if results.marker[each] in needed and each not in incoming.alarms):
+        said = (aside.texts[aside.codes[results.entry[result]]] for aside in comments)
+        if (text := " ".join(filter(is_comment, said))) and not says_no_result(text):
+            meaning = _meaning_of_words(incoming, text, results.entry[[result]])
+            if meaning != NO_RESULT:
+                read.causes[result] = f"Her result is in a comment, which says “{shortened(text, 300)}”."
+            if meaning == ABOVE_RANGE:
+                raise_alarms(incoming, np.array([result]), np.array([math.inf]), levels)
 
 
 def note_alarms(incoming: Incoming, needed: set[str], levels: Levels) -> None:
     """Find each result that is critical, or that may be: by its own words, or by those that stand beside it."""
     _in_the_results(incoming, needed, levels)
-    unsettled = {each.place for each in incoming.unsettled}
-    kinds = (COMMENT, FLAG, STATUS, DILUTION, POSSIBLE_RESULT)
-    asides = [aside for aside in incoming.asides if aside.kind in kinds or aside.place in unsettled]
-    if asides and levels:
-        markers = [_Marker(incoming, name) for name in levels]
-        for aside in asides:
-            _beside_the_results(incoming, aside, markers, levels)
+    if incoming.asides and levels:
+        unsettled, markers = {each.place for each in incoming.unsettled}, [_Marker(incoming, name) for name in levels]
+        for aside in (aside for aside in incoming.asides if aside.kind in (*_WEIGHED, "", SIGN, IGNORED)):
+            _beside_the_results(incoming, aside, aside.kind in _WEIGHED or aside.place in unsettled, markers, levels)
+    _follow_pointers(incoming, [aside for aside in incoming.asides if aside.kind == COMMENT], needed, levels)
 
 
 def spare_old_history(incoming: Incoming, woman: Ints, today: float) -> None:

@@ -2,22 +2,25 @@
 
 import datetime as dt
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from engine.core.columns import distinct, is_among, known
+from engine.core.columns import distinct, is_among, known, map_distinct
 from engine.core.formatting import counted, to_day
+from engine.importing.cell_parsers.national_numbers import fault_in_number
 from engine.importing.checks.alarms import note_alarms, spare_old_history
 from engine.importing.checks.cancer_sites import doubt_cancer_sites
 from engine.importing.checks.departures import note_departures
 from engine.importing.checks.dilutions import read_dilutions
+from engine.importing.checks.dummies import ask_about_dummies
 from engine.importing.checks.placeholders import doubt_codes
 from engine.importing.checks.remarks import note_remarks
 from engine.importing.checks.risk_groups import ask_about_unknown_groups
 from engine.importing.checks.scales import doubt_logarithms, doubt_scales
 from engine.importing.checks.sexes import ask_about_males
 from engine.importing.checks.statuses_and_comments import weigh_objections
-from engine.importing.checks.times import hold_bad_times
+from engine.importing.checks.times import hold_bad_times, hold_late_receipts
 from engine.importing.checks.unsettled import hold_telling_words
 from engine.importing.incoming import Expectation, Incoming
 from engine.importing.options import Customs
@@ -39,6 +42,14 @@ def _hold_bad_results(incoming: Incoming, needed: set[str]) -> None:
         )
 
 
+def _hold_bad_national_numbers(incoming: Incoming, kind: str) -> None:
+    field = "patient_id" if incoming.is_id_national else "national_id"
+    numbers = incoming.entries.patient_id if incoming.is_id_national else incoming.particulars.national_id
+    if kind:
+        causes = map_distinct(numbers, partial(fault_in_number, kind))
+        incoming.hold(known(causes), field, causes.__getitem__)
+
+
 def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Customs, today: dt.date) -> None:
     """Hold, leave out or ask about each entry that cannot be believed as it stands."""
     catalogue, needed, levels = expected.catalogue, expected.needed, expected.critical_levels
@@ -46,7 +57,10 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
     incoming.hold_faults("patient_id")
     incoming.hold(~known(incoming.entries.patient_id), "patient_id", "There is no patient ID.")
     hold_bad_times(incoming, woman, today)
+    hold_late_receipts(incoming, may_be_banked=expected.reads_outcomes)
     incoming.hold_faults("test")
+    _hold_bad_national_numbers(incoming, customs.national_number)
+    ask_about_dummies(incoming)
 
     if customs.is_a_lab:
         note_departures(incoming)

@@ -7,14 +7,13 @@ import re
 
 import numpy as np
 
-from engine.core.columns import Ints, known, repeated
+from engine.core.columns import Ints, any_in_group, distinct, known, repeated
 from engine.core.formatting import quoted
 from engine.domain.details import SCREENED_SITES, Detail
-from engine.domain.facts import CASE, CONTROL
 from engine.importing.cell_parsers.dates import is_stand_in_date, looks_like_a_date
 from engine.importing.cell_parsers.known_words import asserts, is_one_of, listed_phrases, mentions
 from engine.importing.cell_parsers.words import read_label
-from engine.importing.incoming import COMMENT, DEATH, STATUS, VOID_FLAG, WITHDRAWAL, Aside, Incoming
+from engine.importing.incoming import COMMENT, DEATH, IGNORED, STATUS, VOID_FLAG, WITHDRAWAL, Aside, Incoming
 from engine.importing.questions import Question, question_key
 
 YES, NO = "yes", "no"
@@ -63,7 +62,7 @@ def _note(incoming: Incoming, detail: Detail, entries: Ints, words: str) -> None
 def _note_diagnoses(incoming: Incoming) -> None:
     """A row that describes her cancer, and does not say that she is a case, stops no recall."""
     entries = incoming.entries
-    is_unsaid = ~np.isin(entries.outcome, (CASE, CONTROL))
+    is_unsaid = ~any_in_group(distinct(entries.patient_id)[0], known(entries.outcome))
     if Detail.CANCER_SITE in incoming.stated:
         sites = incoming.stated[Detail.CANCER_SITE]
         for site in (site for own in SCREENED_SITES.values() for site in own):
@@ -71,12 +70,16 @@ def _note_diagnoses(incoming: Incoming) -> None:
                 _note(incoming, Detail.SAID_DIAGNOSED, hers, f"Her cancer's site is given as {site}")
     if len(hers := np.flatnonzero(is_unsaid & (known(entries.diagnosis_day) | known(entries.diagnosis_age)))):
         _note(incoming, Detail.SAID_DIAGNOSED, hers, "A diagnosis is dated, with no outcome")
+    for histology in distinct(entries.histology)[1]:
+        if histology and not mentions(histology, "benign"):
+            hers = np.flatnonzero(is_unsaid & (entries.histology == histology))
+            _note(incoming, Detail.SAID_DIAGNOSED, hers, f"Her histology is given as {quoted(histology)}")
 
 
 def note_departures(incoming: Incoming) -> None:
     """State for the register whatever says that she has died, withdrawn or been diagnosed."""
     is_a_list, is_offered = not incoming.entries.is_visit.any(), incoming.is_offered
-    for aside in incoming.asides:
+    for aside in (aside for aside in incoming.asides if aside.kind != IGNORED):
         if aside.kind in _SAYINGS:
             found = {text: own[is_offered[own]] for text, own in aside.entries_by_text(bool).items()}
             kinds = {text: aside.kind for text, own in found.items() if _answer(incoming, aside, text, own) == YES}

@@ -57,11 +57,13 @@ def ask_about_males(incoming: Incoming, among: Mask) -> None:
                 rows[ids[entry]].append(entry)
     together = Question(ALL_MALES, "Several IDs are recorded as male. One answer will do for them all.", _CHOICES)
     cause, waiting = "The sex is given as male, and the model is of ovarian cancer.", []
+    alarming = {incoming.read.results.entry[result] for result in incoming.alarms}  # each needs an answer of its own
     for patient_id, own in rows.items():
         entries = np.array(own)
         text = f"{quoted(patient_id)} is recorded as male. Is this someone who is screened for ovarian cancer?"
         question = Question(question_key("male", patient_id), text, _CHOICES, _CHOICES)
-        choice = questions.ask(question, entries, questions.answer_to(together))
+        for_all = questions.answer_to(together)
+        choice = questions.ask(question, entries, "" if for_all == SKIP and not alarming.isdisjoint(own) else for_all)
         if choice == SKIP:
             incoming.skipped[entries] = True
             incoming.withdrawals += [Withdrawal(entry, "", np.nan, cause) for entry in own]

@@ -32,6 +32,7 @@ from engine.importing.incoming import (
     CONCEALMENT,
     DEATH,
     DILUTION,
+    IGNORED,
     POSSIBLE_RESULT,
     SEX,
     SIGN,
@@ -52,7 +53,7 @@ CONCEALED_ROWS = "hidden-rows"
 _CHOICES = {SKIP: "Leave such results out", HOLD: "Hold each for someone to look at", SCORE: "Harmless: score them"}
 _CHOICES_IN_DOUBT = {RETEST: "Unsuitable: retest her"} | _CHOICES
 _HL7_WITHDRAWN = ("D", "W", "X")  # deleted, wrong and cancelled
-_READ_ELSEWHERE = (SEX, SIGN, TEST_CODE, CONCEALMENT, DEATH, WITHDRAWAL, DILUTION, POSSIBLE_RESULT)
+_READ_ELSEWHERE = (SEX, SIGN, TEST_CODE, CONCEALMENT, DEATH, WITHDRAWAL, DILUTION, POSSIBLE_RESULT, IGNORED)
 _LOINC = re.compile(r"\d{3,6}-\d")
 
 

@@ -11,7 +11,8 @@ from engine.importing.cell_parsers.dates import EARLIEST_SAMPLE
 from engine.importing.incoming import Incoming
 from engine.importing.questions import Question
 
-EARLY_DATES = "early-dates"
+EARLY_DATES, LATE_RECEIPTS = "early-dates", "late-receipts"
+LATEST_RECEIPT_DAYS = 180
 
 
 def _hold_early_samples(incoming: Incoming) -> None:
@@ -29,6 +30,24 @@ def _hold_early_samples(incoming: Incoming) -> None:
         incoming.hold(
             early, "sample_date", lambda e: f"The sample date, {long_date(day[e])}, is too early to be likely."
         )
+
+
+def hold_late_receipts(incoming: Incoming, may_be_banked: bool) -> None:
+    """A sample that came a year after its date has last year's date, and would not be taken for her latest."""
+    day, received = incoming.entries.day, incoming.particulars.received
+    is_late = (received - day > LATEST_RECEIPT_DAYS + 1) & incoming.is_offered
+    if is_late.any() and not may_be_banked:
+
+        def cause(entry: int) -> str:
+            return (
+                f"The sample is dated {long_date(day[entry])}, and was received on {long_date(received[entry] // 1)}."
+            )
+
+        text = f"{cause(int(is_late.argmax()))} Correct each such date, unless the samples were stored for so long."
+        question = Question(LATE_RECEIPTS, text, {"right": "The dates are right"})
+        if not incoming.questions.ask(question, np.flatnonzero(is_late)):
+            incoming.hold(is_late, "sample_date", cause)
+    received[is_late] = np.nan  # it says nothing of the lab's turnaround
 
 
 def hold_bad_times(incoming: Incoming, woman: Ints, today: dt.date) -> None:

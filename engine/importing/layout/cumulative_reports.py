@@ -12,6 +12,7 @@ from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.layout.header_rows import ROWS_SEARCHED
+from engine.importing.layout.whole_rows import with_broken_lines_marked
 from engine.importing.readers.cells import Cell, Sheet, cell_text
 
 LEADING_COLUMNS = 12  # the ID or the test's name is among them
@@ -70,7 +71,7 @@ def with_dates_in_columns(sheet: Sheet, vocabulary: Vocabulary) -> Sheet:
     top, dated = next(((row, dated) for row, dated in found if dated), (0, []))
     if not dated or (sheet.lengths is not None and known(sheet.cells[top:, sheet.lengths[top] :]).any()):
         return sheet
-    cells = sheet.cells.copy()
+    cells = with_broken_lines_marked(sheet, [top]).cells.copy()
     body, header = cells[top + 1 :], cells[top]
     for row, line in enumerate(body, top + 1):
         if (line == sheet.cells[top]).all():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,13 @@ class Grid:
 
     def __len__(self) -> int:
         return len(self.row)
+
+    @cached_property
+    def _no_causes(self) -> Objects:
+        """One array serves every field that is absent, as each is slow to make for a large table."""
+        causes = repeated("", len(self))
+        causes.flags.writeable = False
+        return causes
 
     def has(self, role: str) -> bool:
         return any(role in slot.fields for slot in self.slots)
@@ -50,9 +58,7 @@ class Grid:
         """A field's values, and causes where it has none, reading each distinct cell once."""
         if not self.has(role):
             blank = reader("")[0]
-            return repeated(blank, len(self)) if dtype is object else np.full(len(self), blank, dtype), repeated(
-                "", len(self)
-            )
+            return repeated(blank, len(self)) if dtype is object else np.full(len(self), blank, dtype), self._no_causes
         codes, cells = distinct(self.field(role))
         readings = [reader(cell) for cell in cells]
         values: Array = np.fromiter((value for value, _ in readings), dtype=dtype, count=len(readings))

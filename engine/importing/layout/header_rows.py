@@ -19,7 +19,7 @@ class Header:
     labels: list[str]  # one for each column, no two alike
 
 
-def _is_data(cell: Cell) -> bool:
+def is_data(cell: Cell) -> bool:
     return not isinstance(cell, str) or _LOOKS_LIKE_DATA.fullmatch(cell) is not None
 
 
@@ -28,7 +28,7 @@ def _texts(row: Objects) -> list[str]:
 
 
 def _recognised(labels: list[str], vocabulary: Vocabulary) -> int:
-    return sum(vocabulary.meaning(label) is not None for label in labels if label and not _is_data(label))
+    return sum(vocabulary.meaning(label) is not None for label in labels if label and not is_data(label))
 
 
 def _joined(upper: list[str], lower: list[str], vocabulary: Vocabulary) -> tuple[list[str], bool]:
@@ -54,13 +54,13 @@ def find_header(cells: Objects, filled_rows: Ints, vocabulary: Vocabulary) -> He
     for row in rows:
         labels = _texts(cells[row])
         known = _recognised(labels, vocabulary)
-        words = sum(map(bool, labels)) if known or not any(map(_is_data, cells[row])) else 0
+        words = sum(map(bool, labels)) if known or not any(map(is_data, cells[row])) else 0
         if (known, words) > best_merit:
             best, best_merit = Header([row], labels), (known, words)
     if best.rows:
         position = rows.index(best.rows[0])
         for pair in (rows[position : position + 2], rows[max(position - 1, 0) : position + 1]):
-            if len(pair) < 2 or any(map(_is_data, cells[pair[1]])) or pair[1] - pair[0] > 1:
+            if len(pair) < 2 or any(map(is_data, cells[pair[1]])) or pair[1] - pair[0] > 1:
                 continue
             upper = _texts(cells[pair[0]])
             if any(upper[1:]):  # a lone cell at the left is a title
@@ -68,7 +68,7 @@ def find_header(cells: Objects, filled_rows: Ints, vocabulary: Vocabulary) -> He
                 merit = (_recognised(labels, vocabulary) + needs_both / 2, 0)
                 if merit[0] > best_merit[0]:
                     best, best_merit = Header(pair, labels), merit
-        if not best_merit[0] and any(cells[row, 1:].any() for row in rows[:position] if any(map(_is_data, cells[row]))):
+        if not best_merit[0] and any(cells[row, 1:].any() for row in rows[:position] if any(map(is_data, cells[row]))):
             best = Header([], [""] * cells.shape[1])  # words in the midst of the data are no header
 
     uses = Counter(best.labels)

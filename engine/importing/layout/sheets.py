@@ -12,8 +12,10 @@ from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.cell_parsers.numbers import read_result
+from engine.importing.layout.added_columns import with_headings_in_columns, with_notes_in_a_column
 from engine.importing.layout.cumulative_reports import with_dates_in_columns
 from engine.importing.layout.header_rows import ROWS_SEARCHED, Header, find_header
+from engine.importing.layout.whole_rows import with_broken_lines_marked
 from engine.importing.options import QuestionError
 from engine.importing.readers.cells import Cell, Sheet, Source
 
@@ -107,7 +109,10 @@ def _page(sheet: Sheet, vocabulary: Vocabulary) -> Page:
     sheet = with_dates_in_columns(sheet, vocabulary)
     filled = known(sheet.cells)
     header = find_header(sheet.cells, np.flatnonzero(filled.any(axis=1)), vocabulary)
-    return Page(sheet, filled, header, [vocabulary.meaning(label) for label in header.labels])
+    whole = with_broken_lines_marked(sheet, header.rows)
+    whole, header = with_notes_in_a_column(*with_headings_in_columns(whole, header, vocabulary))
+    filled = filled if whole.cells is sheet.cells else known(whole.cells)
+    return Page(whole, filled, header, [vocabulary.meaning(label) for label in header.labels])
 
 
 def _candidates(source: Source, wanted: str) -> list[Sheet]:

@@ -9,7 +9,7 @@ from engine.core.columns import Mask, distinct
 from engine.importing.cell_parsers.codings import header_coding, without_coding
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
-from engine.importing.incoming import CONCEALMENT, HIDDEN, NOWHERE, STRUCK_OUT, Aside
+from engine.importing.incoming import CONCEALMENT, HIDDEN, IGNORED, NOWHERE, STRUCK_OUT, Aside
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
 from engine.importing.options import IGNORE, ImportOptions
@@ -47,17 +47,18 @@ def _entries_spoken_of(grid: Grid, index: int, meanings: list[Meaning], vocabula
 def side_columns(
     grid: Grid, meanings: list[Meaning], recognised: Mapping[str, str], vocabulary: Vocabulary, options: ImportOptions
 ) -> list[Aside]:
-    """List those that are to be looked through: all but the fields that are read, and any that the user ignores."""
+    """List those that are to be looked through: all but the fields that are read."""
     measured = {meaning.role for meaning in meanings if meaning.is_marker}
     return [
         as_aside(
             grid,
             index,
-            recognised.get(label, IGNORE if meaning.role in LOOSELY_NAMED else meaning.role),
+            IGNORED
+            if options.roles.get(label) == IGNORE
+            else recognised.get(label, IGNORE if meaning.role in LOOSELY_NAMED else meaning.role),
             [marker for marker in vocabulary.markers_in(label) if marker in measured],
             _entries_spoken_of(grid, index, meanings, vocabulary),
         )
         for index, (label, meaning) in enumerate(zip(grid.table.labels, meanings, strict=True))
-        if options.roles.get(label) != IGNORE
-        and (label in recognised or meaning.role in (IGNORE, "flag", *KINDS, *LOOSELY_NAMED))
+        if label in recognised or meaning.role in (IGNORE, "flag", *KINDS, *LOOSELY_NAMED)
     ]

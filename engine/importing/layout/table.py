@@ -3,18 +3,17 @@
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, Objects, known, map_distinct, repeated
-from engine.core.errors import RefusalError
-from engine.core.formatting import listed, quoted, spelling_key
+from engine.core.columns import Ints, Mask, Objects, known, repeated
+from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.headers import STATED, Vocabulary
 from engine.importing.incoming import HIDDEN, STRUCK_OUT
+from engine.importing.layout.page_furniture import find_banners, find_headers
 from engine.importing.layout.sheets import Page, choose_pages, detail_pages
 from engine.importing.options import RowKey
-from engine.importing.readers.cells import Cell, Fault, Source, cell_text, column_letters
+from engine.importing.readers.cells import Source, column_letters
 
 VITAL_FIELDS = ("patient_id", "sample_date", "age", "sample_id", "test", "result", "risk_group", "outcome")
 
@@ -67,9 +66,9 @@ def _sheet_notices(source: Source, read: set[str]) -> list[str]:
     return [*notices, f"Sheets not read: {listed(unread)}."] if unread else notices
 
 
-def _body(page: Page, notices: list[str]) -> Ints:
-    """The rows under the header, less blank ones and the header's repeats."""
-    cells, header = page.sheet.cells, page.header
+def _body(page: Page, vocabulary: Vocabulary, notices: list[str]) -> Ints:
+    """The rows under the header, less blank ones and the repeats of the header and its titles."""
+    header = page.header
     rows = np.flatnonzero(page.filled.any(axis=1))
     if not header.rows:
         return rows
@@ -77,49 +76,22 @@ def _body(page: Page, notices: list[str]) -> Ints:
     if rows[0] < header.rows[0]:
         notices.append(f"The header{where} is on row {header.rows[0] + 1}; the rows above it are not read.")
     rows = rows[rows > header.rows[-1]]
-    repeats = np.zeros(len(rows), dtype=bool)
-    for row in header.rows:
-        names = [spelling_key(cell_text(cell)) for cell in cells[row]]
-        named = [column for column, name in enumerate(names) if name and page.meanings[column]]
-        for column in named[:1]:
-            alike = map_distinct(cells[rows, column], partial(_is_named, {names[index] for index in named}), bool)
-            for position in np.flatnonzero(alike):
-                found = [spelling_key(cell_text(cell)) for cell in cells[rows[position]]]
-                if found == names:
-                    repeats[position] = True
-                elif len(set(found) & set(names) - {""}) > 1:
-                    raise RefusalError(
-                        f"Row {rows[position] + 1}{where} starts a second table with different columns.",
-                        "Put each table on a sheet of its own.",
-                    )
+    repeats = find_headers(page, rows, vocabulary) | find_banners(page, rows)
     if repeats.any():
-        notices.append(f"The header{where} is repeated on {repeats.sum():,} of the rows, which are not counted.")
+        notices.append(
+            f"The header{where}, or a title, is repeated on {repeats.sum():,} of the rows, which are not counted."
+        )
     return rows[~repeats]
 
 
-def _is_named(names: set[str], cell: Cell) -> bool:
-    if not isinstance(cell, str) or cell[:1].isdigit() or cell[-5:].isdigit():  # most IDs, without the slow part
-        return False
-    return spelling_key(cell) in names
-
-
 def _mended(page: Page, body: Ints) -> Objects:
-    """The body's cells, with merged cells copied down and overlong lines marked."""
+    """The body's cells, with merged cells copied down."""
     sheet, cells = page.sheet, page.sheet.cells[body]
     for (top, left), (bottom, _) in sheet.merged:
         meaning = page.meanings[left] if left < cells.shape[1] else None
         if meaning and not meaning.is_marker and meaning.role != "result" and top > max(page.header.rows, default=-1):
             covered = slice(*np.searchsorted(body, (top, bottom + 1)))
             cells[covered, left] = sheet.cells[top, left] if top < len(sheet.cells) else ""
-    if sheet.lengths is not None and page.header.rows:
-        width = int(sheet.lengths[page.header.rows].max())
-        for position in np.flatnonzero(page.filled[body, width:].any(axis=1)):
-            cells[position, width - 1] = Fault(
-                " | ".join(filter(None, cells[position, width - 1 :])),
-                "This row has more cells than the header, so they may have shifted. Look for a stray separator.",
-                spoils_row=True,
-            )
-            cells[position, width:] = ""
     return cells
 
 
@@ -157,7 +129,7 @@ def _stack(
     labels: dict[Hashable, str] = {}
     blocks = []
     for page in pages:
-        body = _body(page, notices)
+        body = _body(page, vocabulary, notices)
         cells = _mended(page, body)
         columns = _identities(page, cells, vocabulary)
         for column, identity in sorted(columns.items()):

@@ -10,6 +10,8 @@ import numpy as np
 
 from engine.core.columns import Objects, distinct
 from engine.domain.catalogue import Marker
+from engine.domain.details import SCREENED_SITES
+from engine.importing.cell_parsers.cancers import read_plain_site
 from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.headers import VAGUE, Meaning, Vocabulary
@@ -76,6 +78,8 @@ def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, 
         return weighty
     if vocabulary.markers_in(label) and all(np.isfinite(read_result(text, ".").value) for text in texts):
         return IGNORE if mentions(label, "clerical_headers", "other_specimens") else DILUTION
+    if any(read_plain_site(text)[0] in SCREENED_SITES["ovarian"] for text in texts):
+        return IGNORE if mentions(label, "not_her_cancer") else "cancer_site"
     if _mostly(texts, _EMAIL):
         return "email"
     if 2 * sum(map(looks_like_a_date, texts)) > len(texts):

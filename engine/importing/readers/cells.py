@@ -51,6 +51,9 @@ class Sheet:
     lengths: Objects | None = None  # cells on each line of a text file
     hidden_rows: list[int] = field(default_factory=list)
     struck_out: list[tuple[int, int]] = field(default_factory=list)  # the row and column of each such cell
+    notes: dict[tuple[int, int], str] = field(default_factory=dict)  # on cells, by row and column
+    lacks_line_end: bool = False  # of a text file's last line, as is the next
+    ends_in_a_quote: bool = False
 
 
 @dataclass(frozen=True)

@@ -46,4 +46,5 @@ def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str
 def from_clipboard(text: str, progress: Progress) -> Source:
     if not text.strip():
         raise RefusalError("There are no cells to paste.", "Copy them in Excel, with their header row.")
-    return read_text("Pasted cells", hashlib.sha256(text.encode(errors="replace")).hexdigest(), text, progress)
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return read_text("Pasted cells", digest, text.removesuffix("\n") + "\n", progress)

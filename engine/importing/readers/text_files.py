@@ -31,6 +31,7 @@ CODE_PAGES = {
 SEPARATORS = [",", ";", "\t", "|"]
 SAMPLE_CHARACTERS = 20_000
 ROWS_AT_A_TIME = 500  # few enough to be freed before the garbage collector looks at them
+_END = "\ue000"  # read after the last line, so that a quotation which is never closed takes it in
 
 
 def decode(name: str, content: bytes, encoding: str, code_page: str) -> tuple[str, str]:
@@ -94,7 +95,7 @@ def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
     separator = _separator(text[:SAMPLE_CHARACTERS].replace("\0", ""))
     # StringIO would take four bytes for each character.
     stream = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8")
-    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(chain(stream, [_END]), delimiter=separator, skipinitialspace=True)
     blocks: list[Objects] = []
     lengths: list[int] = []
     width = 1
@@ -120,7 +121,17 @@ def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
         if len(blocks) % 50 == 0:
             progress(f"Reading {name}", min(len(lengths) / lines, 1.0))
     cells = np.concatenate([np.empty((0, width), object), *(_widened(block, width) for block in blocks)])
+    ends_in_a_quote = cells[-1, 0] != _END
+    if ends_in_a_quote:
+        last, *swallowed = cells[-1, lengths[-1] - 1].removesuffix(_END).strip().split("\n")
+        if swallowed:
+            raise _unclosed_quote(name, len(lengths))
+        cells[-1, lengths[-1] - 1] = last
+    else:
+        cells, lengths = cells[:-1], lengths[:-1]
     # R quotes its header. A decimal comma, or a last column with no name, would also add a cell to every row.
     if separator != "," and text.startswith('"') and _has_row_names(cells, lengths):
         cells[0], lengths[0] = ["", *cells[0, :-1]], width
-    return Source(name, digest, [Sheet("", cells, lengths=np.array(lengths))], separator)
+    lacks_line_end = not text.endswith(("\n", "\r", "\x1a"))
+    sheet = Sheet("", cells, lengths=np.array(lengths), lacks_line_end=lacks_line_end, ends_in_a_quote=ends_in_a_quote)
+    return Source(name, digest, [sheet], separator)

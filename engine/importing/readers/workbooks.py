@@ -92,6 +92,7 @@ def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
             if package:
                 sheet.hidden_rows.extend(package.hidden_rows(about.name))
                 sheet.struck_out.extend(package.struck_out_cells(about.name))
+                sheet.notes.update(package.notes(about.name))
             sheets.append(sheet)
     return Source(name, digest, sheets, from_1904=bool(package and package.from_1904))
 
@@ -125,6 +126,7 @@ def _cells(name: str, grid: calamine.CalamineSheet, package: Package | None) -> 
     for position, fault in formulas.items():
         cells[position] = fault
     if package:
+        package.restore_signs(grid.name, cells)
         package.restore_padding(grid.name, cells)
     return cells
 

@@ -1,4 +1,4 @@
-"""What python-calamine cannot see in an .xlsx: unsaved formulas, padded digits, hidden rows and struck-out cells.
+"""What python-calamine cannot see in an .xlsx: unsaved formulas, notes, number formats, and what is concealed.
 
 openpyxl sees them, but takes twenty times as long over a sheet, so this searches the sheet's XML.
 """
@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from engine.core.columns import Objects
-from engine.importing.readers.cells import MOST_CELLS, Fault, check_size, column_index
+from engine.importing.readers.cells import MOST_CELLS, Fault, check_size, column_index, tidy
+from engine.importing.readers.signed_formats import has_a_sign, limit_shown
 
 _TAG = rb"<(?:\w+:)?"
 _END = rb"</(?:\w+:)?"
@@ -22,6 +23,7 @@ _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d')
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([ -])|(0)')
 _HIDDEN = re.compile(rb'hidden="(?:1|true)"')
 _ROW_NUMBER = re.compile(_TAG + rb'row [^>]*?\br="(\d+)"')
+_THREAD_PREFACE = re.compile(r"\[Threaded comment\].*?linkid=\d+", re.S)
 LAST_ROW = 1_048_576
 
 
@@ -32,17 +34,20 @@ class Package:
         book = ElementTree.fromstring(parts["xl/workbook.xml"])
         links = ElementTree.fromstring(parts["xl/_rels/workbook.xml.rels"])
         targets = {link.get("Id"): posixpath.join("/xl", link.get("Target", "")) for link in links}
-        self._sheets = {
-            sheet.get("name"): parts.get(posixpath.normpath(targets.get(link, "")).lstrip("/"), b"")
+        self._parts = parts
+        self._paths = {
+            sheet.get("name"): posixpath.normpath(targets.get(link, "")).lstrip("/")
             for sheet in book.iterfind(".//{*}sheet")
             for attribute, link in sheet.items()
             if attribute.endswith("}id")
         }
+        self._sheets = {name: parts.get(path, b"") for name, path in self._paths.items()}
         self.from_1904 = _is_set(book, "workbookPr", "date1904")
         # Programs that cannot calculate save 0 for every formula, and ask Excel to work them out on opening.
         self._uncalculated = _is_set(book, "calcPr", "fullCalcOnLoad")
         styles = ElementTree.fromstring(parts.get("xl/styles.xml", b"<styleSheet/>"))
         self._padding, self._struck_out = dict(_padding_styles(styles)), _struck_out_styles(styles)
+        self._signed = {index: code for index, code in _format_codes(styles) if has_a_sign(code)}
 
     def check_extent(self, name: str, sheet: str) -> None:
         """calamine allocates the whole rectangle, so one stray cell could exhaust the memory."""
@@ -87,15 +92,37 @@ class Package:
         tags = re.compile(rb' r="([A-Z]+)(\d+)"[^>]* s="(?:%s)"' % b"|".join(b"%d" % s for s in self._struck_out))
         return [(int(row) - 1, column_index(letters.decode())) for letters, row in tags.findall(self._sheets[sheet])]
 
+    def notes(self, sheet: str) -> dict[tuple[int, int], str]:
+        """Excel saves a threaded comment as a note too, after words of its own."""
+        folder, name = posixpath.split(self._paths[sheet])
+        found = {}
+        for link in ElementTree.fromstring(self._parts.get(f"{folder}/_rels/{name}.rels", b"<Relationships/>")):
+            if link.get("Type", "").endswith("/comments"):
+                path = posixpath.normpath(posixpath.join("/", folder, link.get("Target", ""))).lstrip("/")
+                for note in ElementTree.fromstring(self._parts.get(path, b"<comments/>")).iterfind(".//{*}comment"):
+                    text = _THREAD_PREFACE.sub("", "".join(part.text or "" for part in note.iterfind(".//{*}t")))
+                    if text.strip() and (cell := re.match(r"([A-Z]+)(\d+)", note.get("ref", ""))):
+                        found[int(cell[2]) - 1, column_index(cell[1])] = " ".join(tidy(text).split())
+        return found
+
+    def _numbers_in_style(self, sheet: str, style: int, cells: Objects) -> Iterator[tuple[int, int, float]]:
+        for letters, number in re.findall(rb' r="([A-Z]+)(\d+)"[^>]* s="%d"' % style, self._sheets[sheet]):
+            row, column = int(number) - 1, column_index(letters.decode())
+            if row < cells.shape[0] and column < cells.shape[1] and isinstance(value := cells[row, column], float):
+                yield row, column, value
+
+    def restore_signs(self, sheet: str, cells: Objects) -> None:
+        """A 35 that its format shows as <35 becomes that text."""
+        for style, code in self._signed.items():
+            for row, column, value in self._numbers_in_style(sheet, style, cells):
+                cells[row, column] = limit_shown(code, value) or value
+
     def restore_padding(self, sheet: str, cells: Objects) -> None:
         """A number shown as 0000123 becomes that text, as it may be an ID."""
         for style, pattern in self._padding.items():
-            tags = re.compile(rb' r="([A-Z]+)(\d+)"[^>]* s="%d"' % style)
             digits = pattern.count(None)
-            for letters, number in tags.findall(self._sheets[sheet]):
-                row, column = int(number) - 1, column_index(letters.decode())
-                value = cells[row, column] if row < cells.shape[0] and column < cells.shape[1] else ""
-                if isinstance(value, float) and value.is_integer() and 0 <= value < 1e15:
+            for row, column, value in self._numbers_in_style(sheet, style, cells):
+                if value.is_integer() and 0 <= value < 1e15:
                     text = f"{value:0{digits}.0f}"
                     places = iter([text[: len(text) - digits + 1], *text[len(text) - digits + 1 :]])
                     cells[row, column] = "".join(next(places) if part is None else part for part in pattern)
@@ -114,11 +141,16 @@ def _struck_out_styles(styles: ElementTree.Element) -> list[int]:
     return [index for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if style.get("fontId") in fonts]
 
 
-def _padding_styles(styles: ElementTree.Element) -> Iterator[tuple[int, list[str | None]]]:
-    """Styles whose format is fixed digits and literal text, each as its parts with None for a digit."""
+def _format_codes(styles: ElementTree.Element) -> Iterator[tuple[int, str]]:
     codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/{*}numFmt")}
     for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
-        code = codes.get(style.get("numFmtId"), "").split(";")[0]
+        yield index, codes.get(style.get("numFmtId"), "")
+
+
+def _padding_styles(styles: ElementTree.Element) -> Iterator[tuple[int, list[str | None]]]:
+    """Styles whose format is fixed digits and literal text, each as its parts with None for a digit."""
+    for index, sections in _format_codes(styles):
+        code = sections.split(";")[0]
         pattern = [None if zero else "".join(literal) for *literal, zero in _FORMAT_PART.findall(code)]
         if pattern.count(None) > 1 and not _FORMAT_PART.sub("", code):
             yield index, pattern

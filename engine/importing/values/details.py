@@ -34,7 +34,13 @@ def read_details(
     notices: list[str],
 ) -> tuple[dict[str, Objects | Floats], dict[str, Objects]]:
     """Give the entries' columns, and by field the faults that are to hold a row."""
-    details = {role: grid.read(role, words.read_text)[0] for role in ("name", "sample_id")}
+    details = {"name": grid.read("name", words.read_name)[0]}
+    details["sample_id"], roundings = grid.read("sample_id", words.read_sample_id)
+    if len(rounded := np.flatnonzero(known(roundings))):
+        notices.append(
+            f"{roundings[rounded[0]]} That is no ID, "
+            f"so dates alone tell the samples apart on {counted(len(rounded), 'row')}."
+        )
     details |= {role: grid.read(role, words.read_label)[0] for role in ("platform", "lot", "site", "histology")}
     if grid.has("given_name") or grid.has("family_name"):
         given, family = (grid.read(role, words.read_text)[0] for role in ("given_name", "family_name"))

@@ -6,6 +6,8 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, any_in_group, distinct, group_by, known, map_distinct, previous_row
 from engine.core.formatting import spelling_key
+from engine.importing.cell_parsers.numbers import read_result
+from engine.importing.cell_parsers.possible_levels import level_in_result
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.grid import Grid
 from engine.importing.readers.cells import Cell, cell_text
@@ -13,11 +15,18 @@ from engine.importing.values.result_cells import ResultCells
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|mean|median|average|count|sum|min|max|sd)\W*", re.I)
 _REDCAP_FORMS = ("redcapeventname", "redcaprepeatinstrument", "eventname", "repeatinstrument")
+MOST_PAGES = 200
 _NO_BLOCKS = np.empty(0, dtype=np.int64)
 
 
 def _could_be_result(cell: Cell) -> bool:
     return not isinstance(cell, str) or (len(cell) < 30 and re.search(r"\d|#", cell) is not None)
+
+
+def _is_furniture(cell: Cell) -> bool:
+    """Such as "Page 2 of 3" or "Printed 02/01/2026", which has digits and yet is no result."""
+    text = cell_text(cell)
+    return "#" not in text and level_in_result(text) < MOST_PAGES and not np.isfinite(read_result(cell, ".").value)
 
 
 def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born: Mask) -> Mask:
@@ -28,6 +37,9 @@ def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born:
         return notes
     has_result = np.zeros(len(grid), dtype=bool)
     has_result[found.entry[map_distinct(found.cells, _could_be_result, bool)]] = True
+    has_more_than_furniture = np.zeros(len(grid), dtype=bool)
+    doubtful = np.flatnonzero(np.isin(found.entry, unsure))
+    has_more_than_furniture[found.entry[doubtful[~map_distinct(found.cells[doubtful], _is_furniture, bool)]]] = True
     real_ids = set(ids[placed & has_result])
     for entry in unsure[~placed[unsure]].tolist():
         texts = [cell_text(cell) for cell in grid.cells[grid.row[entry]] if cell != ""]
@@ -36,7 +48,8 @@ def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born:
             (" " in identity and not born[entry]) or not re.search(r"\d", identity)
         )
         is_summary = not texts or _SUMMARY.fullmatch(texts[0])
-        notes[entry] = is_summary or (not has_result[entry] and (len(texts) == 1 or is_prose))
+        is_footer = not (has_more_than_furniture[entry] or born[entry])
+        notes[entry] = is_summary or ((is_footer or not has_result[entry]) and (len(texts) == 1 or is_prose))
     return notes
 
 

@@ -125,12 +125,15 @@ def read_table(
     """Type a table's cells by the meanings of its columns."""
     catalogue, needed, reads_outcomes = expected.catalogue, expected.needed, expected.reads_outcomes
     vocabulary, questions = Vocabulary(catalogue, options.roles), Questions(options.answers, customs.answers)
-    refuse_tables_side_by_side(table, Vocabulary(catalogue, {}), options.roles)
+    unaided = Vocabulary(catalogue, {})
+    refuse_tables_side_by_side(table, unaided, options.roles)
     grid = _as_grid(table, find_slots(table, meanings, vocabulary), options)
     if not grid.has("test"):
         refuse_near_misses(table, meanings, vocabulary, needed - {meaning.role for meaning in meanings})
     found = gather(grid, vocabulary, catalogue)
-    rows = _sort_rows(grid, found, partial(read_times, grid, options, today, reads_outcomes, questions))
+    rows = _sort_rows(
+        grid, found, partial(read_times, grid, options, today, reads_outcomes, questions, customs.date_order)
+    )
     times, is_visit, notices = rows.times, rows.is_visit, list(table.notices)
 
     holds = Holds(len(grid))
@@ -177,6 +180,7 @@ def read_table(
     national_ids = grid.read("national_id", words.read_national_id)[0]
     roles = [options.recognised.get(label, each.role) for label, each in zip(table.labels, meanings, strict=True)]
     kept_columns = [index for index, meaning in enumerate(meanings) if meaning.role in KEPT_AS_WRITTEN]
+    id_header = unaided.meaning(grid.label("patient_id"))
     return Incoming(
         origin=SheetOrigin(grid, kept_columns, bool(options.fixes), roles, unsettled),
         entries=entries,
@@ -188,6 +192,7 @@ def read_table(
         tested=found.tested,
         result_markers=list(dict.fromkeys(each.role for each in meanings if each.is_marker)),
         unsettled=unsettled,
+        is_id_national=id_header is not None and id_header.role == "national_id",
         is_note=rows.is_note,
         other_test=other_test,
         skipped=np.zeros(len(grid), dtype=bool),

@@ -1,13 +1,17 @@
 """Cells that would be results if their test, their row or their column were understood. They can raise an alarm."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from engine.core.columns import Mask, Objects, distinct, known, objects, repeated
+from engine.core.columns import Mask, Objects, distinct, known, map_distinct, objects, repeated
+from engine.core.formatting import listed
+from engine.importing.cell_parsers.headers import Meaning
+from engine.importing.cell_parsers.possible_levels import level_in_result
 from engine.importing.incoming import POSSIBLE_RESULT, Aside, Unsettled
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.side_columns import as_aside
+from engine.importing.layout.table import Table
 from engine.importing.readers.cells import cell_text
 
 
@@ -36,3 +40,19 @@ def possible_results(
             yield Aside(grid.table.labels[source.column], POSSIBLE_RESULT, source.column, list(kinds), codes, own)
     for each in (each for each in unsettled if each.suggestion in markers):
         yield as_aside(grid, each.place, POSSIBLE_RESULT, [each.suggestion])
+
+
+def warning_of_critical_cells(
+    table: Table, meanings: Sequence[Meaning], tests: Mapping[str, str], marker: str, level: float
+) -> str:
+    """Name the cells that may be critical, in a table that cannot be read yet. `tests` has the marker of each test."""
+    is_its_test = np.zeros(len(table), dtype=bool)
+    for column in (column for column, meaning in enumerate(meanings) if meaning.role == "test"):
+        is_its_test |= map_distinct(table.cells[:, column], lambda cell: tests.get(cell_text(cell)) == marker, bool)
+    cells = []
+    for column, meaning in enumerate(meanings):
+        if meaning.role in (marker, "result"):
+            is_high = map_distinct(table.cells[:, column], lambda cell: level_in_result(cell_text(cell)) >= level, bool)
+            rows = np.flatnonzero(is_high & (is_its_test | meaning.is_marker)).tolist()
+            cells += [table.address(row, column) for row in rows]
+    return f"This cannot wait: {listed(cells, 5)} may be a critical {marker}." if cells else ""

@@ -12,8 +12,6 @@ from engine.importing.cell_parsers.times_of_day import are_clock_times, minute_o
 from engine.importing.layout.grid import Grid
 from engine.importing.readers.cells import Moment
 
-LATEST_RECEIPT_DAYS = 180
-
 
 def _minutes(grid: Grid, dated: str, alone: str) -> Floats:
     """From the field that gives the time `alone`, or else from beside the date."""
@@ -39,7 +37,7 @@ def _received(grid: Grid, taken: Floats, today: dt.date) -> Floats:
     readings = [vars(read_date(cell, calendar)).values() for cell in cells]
     days = np.array([[to_day(date) if date else np.nan for date in each] for each in readings])[codes]
     waits = days - taken[:, None]
-    days[~((waits >= 0) & (waits <= LATEST_RECEIPT_DAYS) & (days <= to_day(today)))] = np.nan
+    days[~((waits >= 0) & (days <= to_day(today)))] = np.nan
     return np.asarray(
         np.fmin.reduce(days, axis=1) + np.nan_to_num(_minutes(grid, "received", "received_time")) / MINUTES_A_DAY
     )

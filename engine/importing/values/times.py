@@ -70,7 +70,7 @@ def _ask_for_origin(grid: Grid, cells: list[Cell], questions: Questions) -> str 
 
 
 def _read_dates(
-    grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool, questions: Questions
+    grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool, questions: Questions, usual_order: str
 ) -> tuple[dict[str, tuple[Floats, Objects]], str]:
     latest = {
         "sample_date": today.year + 1,
@@ -96,7 +96,7 @@ def _read_dates(
     orders = set()
     for role, column in columns.items():
         try:
-            order = options.date_order or choose_order(column, list(columns.values()))
+            order = options.date_order or choose_order(column, list(columns.values()), usual_order)
             if not options.trust_dates:
                 check_not_half_converted(column)
         except QuestionError:
@@ -112,8 +112,11 @@ def _read_dates(
     return read, orders.pop() if len(orders) == 1 else options.date_order
 
 
-def read_times(grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool, questions: Questions) -> Times:
-    dates, order = _read_dates(grid, options, today, reads_outcomes, questions)
+def read_times(
+    grid: Grid, options: ImportOptions, today: dt.date, reads_outcomes: bool, questions: Questions, usual_order: str
+) -> Times:
+    """Read every date and age. `usual_order` is the lab's order of day and month, if it has given one."""
+    dates, order = _read_dates(grid, options, today, reads_outcomes, questions, usual_order)
     age = grid.read("age", read_age, float)
     followed, causes = dates["followed_to"]
     if (is_future := followed > to_day(today)).any():

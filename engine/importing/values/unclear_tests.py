@@ -22,7 +22,7 @@ OTHER, ALL_TESTS = "other", "tests"
 @dataclass(frozen=True)
 class UnclearTests:
     causes: Objects  # why each entry cannot be told to be of a marker, or of another test
-    likely: Objects  # the marker that it is likely to be of, if any
+    likely: Objects  # the marker that it may be of, if any
     answered: dict[str, str]  # the role that a person has given to each name
 
 
@@ -70,7 +70,9 @@ def find_unclear_tests(
     if not found.other_test.any():
         return unclear
     nothing = np.zeros(len(grid), dtype=bool)
-    may_be_lead, is_likely = _in_place_of(needed[0], grid, found, ids, is_a_lab) if needed else (nothing, nothing)
+    may_be_lead, is_beside_another = (
+        _in_place_of(needed[0], grid, found, ids, is_a_lab) if needed else (nothing, nothing)
+    )
     codes, tests = distinct(grid.field("test"))
     together = Question(ALL_TESTS, "Several tests are not known. Are they all other tests?", {OTHER: "They all are"})
     waiting = []
@@ -83,12 +85,13 @@ def find_unclear_tests(
             continue
         elif alike or ((own := own & may_be_lead).any() and not mentions(name, "other_tests")):
             marker, entries = alike[0] if alike else needed[0].name, np.flatnonzero(own)
-            choice = questions.ask(_question(name, marker), entries, "" if alike else questions.answer_to(together))
+            is_apart = bool(alike) or is_beside_another[own].any()  # too likely to be answered for among the rest
+            choice = questions.ask(_question(name, marker), entries, "" if is_apart else questions.answer_to(together))
             if choice:
                 unclear.answered[name] = IGNORE if choice == OTHER else marker
             else:
                 unclear.causes[own] = f"The test {quoted(name)} may be {marker}. Map it to that marker, or ignore it."
-                unclear.likely[own & (is_likely | bool(alike))] = marker
-                waiting += [] if alike else [entries]
+                unclear.likely[own] = marker
+                waiting += [] if is_apart else [entries]
     questions.ask_of_all(together, waiting)
     return unclear

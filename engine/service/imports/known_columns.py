@@ -64,7 +64,7 @@ def met_columns(connection: sa.Connection, catalogue: Catalogue) -> list[MetColu
     """List each column once, in the order in which the lab met them, and then the tests that it has named."""
     said, vocabulary = answers.read_answers(connection), Vocabulary(catalogue, {})
     found: dict[str, MetColumn] = {}
-    for file in read_files(connection):
+    for file in (file for file in read_files(connection) if not file.layout.get("restates_the_lab")):
         for label in file.labels:
             key = column_answer(label, file.labels)
             meaning = said.get(key, MET)

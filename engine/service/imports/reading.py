@@ -31,6 +31,7 @@ from engine.importing.readers.sources import SUFFIXES, from_clipboard, open_file
 from engine.importing.readers.text_files import CODE_PAGES
 from engine.importing.tally import FATE_NAMES, Fate, RowTally
 from engine.importing.values.parsing import read_table
+from engine.importing.values.possible_results import warning_of_critical_cells
 
 __all__ = [
     "CODE_PAGES",
@@ -237,6 +238,7 @@ def preview(
     customs = customs or Customs()
     catalogue = expected.catalogue
     made = Preview(_canonical(options, catalogue), catalogue)
+    lead = next((catalogue[name] for name in expected.critical_levels), None)
     try:
         progress("Finding the columns", 0.0)
         made = _read_headers(upload, made.options, catalogue)
@@ -246,7 +248,6 @@ def preview(
             raise RefusalError(f"{upload.content.name} is empty under its header.", "Export the results again.")
         vocabulary = Vocabulary(catalogue, made.options.roles)
         recognised = recognise_columns(table, made.meanings, vocabulary, made.options)
-        lead = next((catalogue[name] for name in expected.critical_levels), None)
         unsettled = find_unsettled(table, made.meanings, recognised, vocabulary, made.options, customs, lead)
         made = replace(made, recognised=recognised, unsettled=unsettled)
 
@@ -256,4 +257,8 @@ def preview(
         progress("Checking the rows", 0.6)
         return replace(made, plan=plan_for(incoming, expected, customs, holdings))
     except RefusalError as problem:
+        if made.table and lead and customs.is_a_lab and not options.is_history:
+            level = min(expected.critical_levels[lead.name])
+            if warning := warning_of_critical_cells(made.table, made.meanings, made.tests, lead.name, level):
+                problem.add_to_summary(warning)
         return replace(made, problem=problem)

@@ -7,7 +7,8 @@ import sqlalchemy as sa
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.known_words import words_of
-from engine.importing.options import COLUMN_ANSWER, Customs
+from engine.importing.cell_parsers.national_numbers import KINDS
+from engine.importing.options import COLUMN_ANSWER, DATE_ORDER, Customs
 from engine.importing.questions import subjects_of
 from engine.service.lab import Lab
 from engine.store import answers, audit
@@ -15,6 +16,7 @@ from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
 from engine.triage.rules import bundled_incidence
 
+NATIONAL_NUMBERS = KINDS
 _TOPICS = {
     "cell": "A column and its value",
     "high": "One woman's high result, with a comment",
@@ -36,6 +38,8 @@ _CHOICES = {
     "routine": "Standard wording",
     "none": "No result",
     "other": "Another test",
+    "dmy": "Day first",
+    "mdy": "Month first",
     "show": "Show to the signer",
 }
 ENCODING = "encoding"  # the answer that names the code page of its text files
@@ -44,7 +48,15 @@ ENCODING = "encoding"  # the answer that names the code page of its text files
 def read_customs(connection: sa.Connection) -> Customs:
     settings = read_settings(connection)
     groups = list((settings.incidence or bundled_incidence()).ovarian.cumulative_percent)
-    return Customs(settings.mappings, answers.read_answers(connection), settings.comment_phrases, groups, is_a_lab=True)
+    said = answers.read_answers(connection)
+    return Customs(
+        settings.mappings,
+        said,
+        settings.comment_phrases,
+        groups,
+        is_a_lab=True,
+        national_number=settings.national_number,
+    )
 
 
 def customs_of(lab: Lab) -> Customs:
@@ -82,3 +94,18 @@ def change_phrases(lab: Lab, added: Sequence[str] = (), removed: Sequence[str] =
             raise RefusalError(f"{quoted(absent[0])} is not one of the lab's own phrases.")
         phrases = dict.fromkeys([*own, *(" ".join(phrase.split()) for phrase in added)])
         change_settings(change, comment_phrases=[phrase for phrase in phrases if phrase not in removed])
+
+
+def remember_date_order(lab: Lab, order: str) -> None:
+    with lab.database.changing(Permission.IMPORT) as change:
+        change.record(audit.Kind.SETTING, f"Answers for a form: {DATE_ORDER}={order}")
+        answers.remember(change, {DATE_ORDER: order})
+
+
+def choose_national_number(lab: Lab, kind: str) -> None:
+    """Say which kind of national number the lab uses, so that its check digit is checked. With none, no number's is."""
+    if kind and kind not in KINDS:
+        choices = listed([*KINDS, "none"], len(KINDS) + 1, "or")
+        raise RefusalError(f"{quoted(kind)} is not a kind of national number that can be checked.", f"Use {choices}.")
+    with lab.database.changing(Permission.CONFIGURE) as change:
+        change_settings(change, national_number=kind)

@@ -21,6 +21,7 @@ from engine.importing.options import ImportOptions, column_answer
 from engine.importing.readers.cells import Cell, column_letters
 from engine.service.imports.known_columns import meaning_in
 from engine.service.imports.reading import Upload
+from engine.service.imports.remembered_answers import read_customs
 from engine.store import entries_and_results, register
 from engine.store.met_columns import ReadFile, kept_rows, read_files
 
@@ -40,6 +41,7 @@ class StoredCells:
 
     def __init__(self, connection: sa.Connection, catalogue: Catalogue, meanings: Mapping[str, str]) -> None:
         self._catalogue, self._vocabulary = catalogue, Vocabulary(catalogue, {})
+        self._usual_order = read_customs(connection).date_order
         files = {file.key: file for file in read_files(connection)}
         news = {key: own for key, file in files.items() if (own := self._new_meanings(file, meanings))}
         kept = [row for row in kept_rows(connection, news) if row.cells.keys() & news[row.source].keys()]
@@ -76,7 +78,9 @@ class StoredCells:
             texts = [row.cells[label] for row in rows]
             calendar = Calendar(to_date(today()).year + 1, False, months_of(texts))
             column = DateColumn(label, texts, [read_date(text, calendar) for text in texts])
-            days, _ = column.days(self._options(rows, given).date_order or choose_order(column, [column]))
+            days, _ = column.days(
+                self._options(rows, given).date_order or choose_order(column, [column], self._usual_order)
+            )
             moves = {
                 (entries.patient_id[row.entry], float(entries.day[row.entry])): day
                 for row, day in zip(rows, days, strict=True)

@@ -15,10 +15,12 @@ from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
 from engine.domain.catalogue import Catalogue
 from engine.domain.details import BEAR_ON_HER_NEEDS
+from engine.importing.cell_parsers.dates import ORDERS
 from engine.importing.incoming import Incoming
 from engine.importing.layout.saved_cells import reopen
 from engine.importing.options import (
     COLUMN_ANSWER,
+    DATE_ORDER,
     SET_ASIDE,
     UNSETTLED,
     Customs,
@@ -74,9 +76,11 @@ def _holdings(connection: sa.Connection, risk_groups: Sequence[str], incoming: I
 
 
 def _newly_said(upload: Upload, seen: Preview, customs: Customs) -> dict[str, str]:
-    """Give what the user has said of this file's code page and columns, as answers for the lab to remember."""
+    """Give what the user has said of this file's code page, dates and columns, as answers for the lab to remember."""
     labels = seen.table.labels if seen.table else []
     said = {column_answer(name, labels): role or SET_ASIDE for name, role in seen.given.items() if name in seen.names}
+    if seen.options.date_order in ORDERS and not (customs.date_order or upload.options.date_order):
+        said[DATE_ORDER] = seen.options.date_order
     if upload.named_encoding and upload.encoding in CODE_PAGES:
         said[ENCODING] = upload.encoding
     return {key: choice for key, choice in said.items() if customs.answers.get(key) != choice}

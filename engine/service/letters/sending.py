@@ -12,6 +12,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import DateFormat, counted, listed, quoted, to_date, written_date
 from engine.core.outputs import safe_stem
 from engine.domain.details import Detail
+from engine.domain.names import as_addressed
 from engine.domain.records import POPULATION, EventKind
 from engine.pathway.calls import Need
 from engine.reports import doctor_letters
@@ -55,7 +56,7 @@ def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str
     has_value = not math.isnan(women.level[her])
     due, undated = date(women.due_day[her]), "at the usual interval" if women.need[her] == Need.ROUTINE else "soon"
     return {
-        "name": wording.as_addressed(women.name[her]) or "Madam",
+        "name": as_addressed(women.name[her]) or "Madam",
         "id": letter.patient_id,
         "born": date(women.birth_day[her]),
         "sample_date": date(women.day[her]) or "your last visit",
@@ -105,7 +106,7 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
     """Hers and, if she has a GP, her doctor's. What no wording may leave out is added to each."""
     settings, women, her = overview.settings, owed.women, letter.place
     fields, texts = _fields(overview, owed, letter), wording.bundled_wordings() | settings.letters
-    name, date = wording.as_addressed(women.name[her]), partial(written_date, style=settings.date_format)
+    name, date = as_addressed(women.name[her]), partial(written_date, style=settings.date_format)
     numbers = [f"ID {letter.patient_id}", women.national_id[her] and f"national number {women.national_id[her]}"]
     reference = ", ".join(filter(None, [name, fields["born"] and f"born {fields['born']}", *numbers]))
     reach = ": ".join(filter(None, [contact_name(overview), settings.address]))

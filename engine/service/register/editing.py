@@ -14,6 +14,7 @@ from engine.domain.records import POPULATION, id_key
 from engine.domain.unsampled import facts_by_woman, is_too_far_off
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.addresses import read_contact
+from engine.importing.cell_parsers.national_numbers import fault_in_number
 from engine.reports.register_wording import TITLES
 from engine.service.amendments.editor import Editor
 from engine.service.imports.remembered_answers import read_customs
@@ -97,8 +98,9 @@ def _tidied(connection: sa.Connection, field: str, text: str) -> str:
     value, fault = text, ""
     if field == "patient_id":
         value, fault = words.read_id(text)
-    elif field == "national_id" and not (value := words.read_national_id(text)[0]):
-        fault = f"{quoted(text)} is not a national number."
+    elif field == "national_id":
+        value, kind = words.read_national_id(text)[0], read_customs(connection).national_number
+        fault = fault_in_number(kind, value) if value else f"{quoted(text)} is not a national number."
     elif field in CONTACT_DETAILS:
         check_contact(Detail(field), text)
     elif field == Detail.MENOPAUSE:

@@ -10,6 +10,8 @@ from engine.core.progress import silent
 from engine.domain.details import CONTACT_DETAILS
 from engine.domain.records import BY_HAND, POPULATION
 from engine.importing.cell_parsers.words import read_id, read_national_id
+from engine.importing.checks.alarms import SCORE
+from engine.importing.checks.dummies import about_a_dummy
 from engine.importing.checks.matching import TWO
 from engine.importing.checks.risk_groups import ALL_NEW_WOMEN
 from engine.importing.forms import Form, read_form
@@ -85,6 +87,9 @@ def enrol(
     form = Form(ENROLMENT_FORM, patient_id, born, due, texts=details)
     answers = {ALL_NEW_WOMEN: POPULATION}
     seen = _previewed(lab, form, answers)
+    if (dummy := about_a_dummy(patient_id).key) in (question.key for question, _ in seen.ready().tally.questions):
+        answers[dummy] = SCORE  # a person typed her name, and no lab system
+        seen = _previewed(lab, form, answers)
     if doubts := [question for question, _ in seen.ready().tally.questions if TWO in question.choices]:
         if not is_another_woman:
             advice = "If so, she needs no enrolling. If not, say that she is another woman (--another-woman)."

@@ -7,7 +7,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from engine.core.formatting import shortened
-from engine.service.imports.reading import FIELDS, IGNORE, ImportOptions, Preview
+from engine.service.imports.reading import IGNORE, ImportOptions, Preview
+from engine.service.imports.settling import UNSETTLED
+from ovscreen_gui.pages.imports.unsettled_columns import meanings_offered
 from ovscreen_gui.widgets.builders import STRETCH, Choice, Scrolling, clear, column, label, tooltip
 
 MOST_TESTS_LISTED = 100
@@ -33,17 +35,15 @@ class ColumnsPanel(QWidget):
         # Rebuilding would take the keyboard's focus away, so it is done only for a new set of columns.
         if set(self.roles) != {*roles, *tests}:
             clear(self._columns)
-            fields = {name: field.title for name, field in FIELDS.items()}
+            meanings = {UNSETTLED: "Not settled"} | meanings_offered(seen.catalogue.markers)
             self.roles = {}
             for name in sorted(roles, key=lambda name: roles[name] == IGNORE):
-                self.roles[name] = self._add(
-                    self._columns, name, name, {IGNORE: "Ignore"} | markers | fields, self._set_role
-                )
+                self.roles[name] = self._add(self._columns, name, name, meanings, self._set_role)
             if tests:
                 self._columns.addRow(label("Tests", "heading"))
             for name in tests:
                 self.roles[name] = self._add(self._columns, name, name, {IGNORE: "Ignore"} | markers, self._set_role)
-        for name, role in (roles | tests).items():
+        for name, role in (roles | tests | {each.label: UNSETTLED for each in seen.unsettled}).items():
             self.roles[name].show_value(role)
 
         measured = [m for m in seen.catalogue.markers if m.unit and m.name in {*roles.values(), *tests.values()}]
@@ -80,7 +80,11 @@ class ColumnsPanel(QWidget):
         return choice
 
     def _set_role(self, name: str, role: str) -> None:
-        self.changed.emit(lambda options: replace(options, roles={**options.roles, name: role}))
+        def given(options: ImportOptions) -> ImportOptions:
+            roles = {**options.roles, name: role}
+            return replace(options, roles={each: own for each, own in roles.items() if own != UNSETTLED})
+
+        self.changed.emit(given)
 
     def _set_unit(self, marker: str, unit: str) -> None:
         def stated(options: ImportOptions) -> ImportOptions:

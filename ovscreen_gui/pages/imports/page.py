@@ -17,6 +17,7 @@ from engine.service.imports.storing import open_for_lab, reopen_held_rows, save_
 from engine.service.lab import Overview, Permission, SavedRow
 from ovscreen_gui.pages.imports.preview import ImportPreview
 from ovscreen_gui.pages.imports.remembered_answers import CustomsPanel
+from ovscreen_gui.pages.imports.waiting import WaitingPanel
 from ovscreen_gui.widgets.builders import STRETCH, Scrolling, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, ask_file_to_save, confirm
 from ovscreen_gui.widgets.tables import Cell, Table
@@ -57,15 +58,15 @@ class ImportPage(QStackedWidget):
             spacing=10,
             margin=16,
         )
-        self.held = column()
+        self.held, self.waiting = column(), WaitingPanel(workspace)
+        self.waiting.stored.connect(self.preview.stored)
         self.history = Table("Earlier imports")
         self.history.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.history.selectionModel().selectionChanged.connect(self._offer_undo)
         self.undo_button = button("Undo the latest import…", self._undo)
         self._earlier = panel(column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history))
-        body = column(
-            label("Import", "title"), panel(offer, "card"), self.held, self._earlier, self.customs, STRETCH, spacing=14
-        )
+        parts = (panel(offer, "card"), self.held, self.waiting, self._earlier, self.customs)
+        body = column(label("Import", "title"), *parts, STRETCH, spacing=14)
         self.addWidget(Scrolling(body))
         self.addWidget(self.preview)
         workspace.follow(self._show_lab)

@@ -17,10 +17,12 @@ from ovscreen_gui.pages.imports.columns import ColumnsPanel
 from ovscreen_gui.pages.imports.questions import QuestionsPanel
 from ovscreen_gui.pages.imports.reading_problem import ProblemBanner
 from ovscreen_gui.pages.imports.rows import RowsPanel
+from ovscreen_gui.pages.imports.unsettled_columns import UnsettledPanel
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, row, show_text
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.workspace import Workspace
 
+ROOM_FOR_COLUMNS = 5  # times that for the rows, while any column is unsettled
 DATE_ORDERS = {
     "": "Dates: as the file shows",
     "dmy": "Dates: day first",
@@ -50,6 +52,8 @@ class ImportPreview(QWidget):
         self.encoding.setMinimumContentsLength(18)
         self.questions = QuestionsPanel()
         self.questions.changed.connect(self._revise)
+        self.unsettled = UnsettledPanel(may_scroll=True)
+        self.unsettled.settled.connect(lambda meanings: self._answer("roles", {**self._options.roles, **meanings}))
         self.problem = ProblemBanner()
         self.problem.answered.connect(self._answer)
         self.columns, self.rows = ColumnsPanel(), RowsPanel(workspace)
@@ -64,9 +68,9 @@ class ImportPreview(QWidget):
         self.history.clicked.connect(lambda: self._answer("is_history", self.history.isChecked()))
         self.export_button = button("Export held rows…", self._export_held)
         self.import_button = button("Import", self._commit, "primary")
-        verdict = column(
-            self.problem, self.questions, self.equation, self.notices, self.rows, spacing=6, grow=self.rows
-        )
+        asked = (self.problem, self.unsettled, self.questions)
+        verdict = column(*asked, self.equation, self.notices, self.rows, spacing=6, grow=self.rows)
+        verdict.setStretchFactor(self.unsettled, ROOM_FOR_COLUMNS)
         body = row(self.columns, verdict, spacing=14, grow=verdict)
         self.setLayout(
             column(
@@ -88,6 +92,7 @@ class ImportPreview(QWidget):
         self._upload, self._options = upload, upload.options
         self.columns.forget()
         self.rows.forget()
+        self.unsettled.forget()
         self.title.setText(shortened(upload.content.name, 70))
         encodings = {upload.encoding: upload.encoding.upper(), "utf-8": "UTF-8"} | CODE_PAGES
         self.encoding.offer({code: f"Text: {script}" for code, script in encodings.items()})
@@ -145,6 +150,8 @@ class ImportPreview(QWidget):
         self.date_order.show_value(seen.options.date_order)
         self.date_order.setVisible("sample_date" in seen.roles)
         was_answering = any(answer.hasFocus() for answer in (*self.problem.answers, *self.questions.answers))
+        unsettled = seen.unsettled if seen.plan and self._workspace.may(Permission.IMPORT) else ()
+        self.unsettled.show_columns(unsettled, seen.catalogue.markers)
         self.questions.show_questions(seen.plan.tally.questions if seen.plan else [])
         self.problem.show_problem(seen.problem)
         if was_answering:
@@ -158,7 +165,7 @@ class ImportPreview(QWidget):
         if tally and len(tally.held_back):
             notices.append("Held rows are kept in the lab, unscored, until they are corrected or dismissed.")
         show_text(self.equation, tally.equation() if tally else "")
-        show_text(self.notices, " ".join(shortened(notice, 220) for notice in notices))
+        show_text(self.notices, "" if unsettled else " ".join(shortened(notice, 220) for notice in notices))
         self.history.setVisible(
             seen.table is not None and bool(seen.table.has_visits.any()) and not seen.table.is_extract
         )
@@ -192,7 +199,10 @@ class ImportPreview(QWidget):
             self.setEnabled(True)
             if self.seen is seen:
                 self.close_file()
-            self.stored.emit(f"Imported {shortened(tally.origin.name)}: {tally.equation()}.", flagged)
+            told = f"Imported {shortened(tally.origin.name)}: {tally.equation()}."
+            if seen.unsettled or seen.ready().reported:
+                told += " Some signing and letters wait: see the Import page."
+            self.stored.emit(told, flagged)
             self._workspace.refresh()
 
         def stopped() -> None:

@@ -3,9 +3,16 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.core.progress import Progress
-from engine.service.imports.remembered_answers import about_rows, change_phrases, forget_answers, in_words
+from engine.service.imports.remembered_answers import (
+    NATIONAL_NUMBERS,
+    about_rows,
+    change_phrases,
+    choose_national_number,
+    forget_answers,
+    in_words,
+)
 from engine.service.lab import Overview, Permission
-from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
+from ovscreen_gui.widgets.builders import STRETCH, Choice, button, column, label, panel, row
 from ovscreen_gui.widgets.tables import Cell, Table
 from ovscreen_gui.workspace import Workspace
 
@@ -23,13 +30,17 @@ class CustomsPanel(QWidget):
         self.phrase.setAccessibleName("Phrase")
         self.phrase.returnPressed.connect(self._add_phrase)
         heading = row(label("Answers and phrases", "heading"), STRETCH, self.forget_button)
-        adding = panel(row(self.phrase, button("Add phrase", self._add_phrase)))
+        kinds = {kind: f"Check each {title}" for kind, title in NATIONAL_NUMBERS.items()}
+        self.national_number = Choice("National numbers", {"": "Check no national number"} | kinds, self._choose_number)
+        self.national_number.setMinimumContentsLength(26)
+        adding = panel(row(self.phrase, button("Add phrase", self._add_phrase), self.national_number))
         self._heading = panel(heading)
         self.setLayout(column(self._heading, self.table, adding))
         workspace.offer(Permission.CONFIGURE, adding)
         workspace.follow(self._show_lab)
 
     def _show_lab(self, overview: Overview) -> None:
+        self.national_number.show_value(overview.settings.national_number)
         remembered = about_rows(overview.answers)
         self._answers, self._phrases = list(remembered), overview.settings.comment_phrases
         lines = [in_words(*answer) for answer in remembered.items()]
@@ -49,6 +60,10 @@ class CustomsPanel(QWidget):
         lab, phrase = self._workspace.lab, self.phrase.text()
         self.phrase.clear()
         self._workspace.perform("Saving", lambda progress: change_phrases(lab, [phrase]), "Phrase added.", refresh=True)
+
+    def _choose_number(self, kind: str) -> None:
+        lab = self._workspace.lab
+        self._workspace.perform("Saving", lambda progress: choose_national_number(lab, kind), "Saved.", refresh=True)
 
     def _forget(self) -> None:
         lab, chosen = self._workspace.lab, self.table.selected_rows()

@@ -64,6 +64,7 @@ class RowsPanel(QWidget):
         self.cause.setMinimumHeight(36)
         self.dismiss_button = button("Dismiss row…", self._dismiss)
         self.setLayout(column(self.table, row(self.cause, self.dismiss_button, grow=self.cause), grow=self.table))
+        self.setMinimumHeight(self.table.minimumHeight() + self.cause.minimumHeight() + 8)
 
     def show_preview(self, seen: Preview) -> None:
         earlier, self._seen = self._seen, seen

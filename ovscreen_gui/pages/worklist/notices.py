@@ -44,7 +44,7 @@ def _named(flagged: Worklist) -> str:
 class Notices(QWidget):
     def __init__(self, workspace: Workspace, go_to: Callable[[str], None], show_woman: Callable[[str], None]) -> None:
         super().__init__()
-        self._workspace, self._show_woman = workspace, show_woman
+        self._workspace, self._go_to, self._show_woman = workspace, go_to, show_woman
         self.urgent_title, self._urgent_lines = label(kind="heading", wrap=True), column(spacing=4)
         restyle(self.urgent_title, "tone", "severe")
         self._more = label(kind="caption")
@@ -73,6 +73,8 @@ class Notices(QWidget):
                 label(flag_line(women, her, overview.settings.date_format), wrap=True),
             )
             actions = [button("See her result", partial(self._show_woman, patient_id))]
+            if women.waiting[her] and self._workspace.may(Permission.IMPORT):
+                actions.append(button("Settle the held row", partial(self._go_to, "Import")))
             if self._workspace.may(Permission.CONTACT):
                 actions.append(button("Record the phone call…", partial(self._record, women.take(np.array([her])))))
             self._urgent_lines.addLayout(row(text, *actions, grow=text))

@@ -1,0 +1,175 @@
+"""A row and a file are whole, and what is printed around them is passed over."""
+
+import pytest
+from openpyxl.comments import Comment
+from support.files import save_workbook
+
+from engine.domain.names import as_addressed
+from engine.importing.readers.signed_formats import limit_shown
+
+HEADER = "ID,DOB,Date,CA125,HE4\n"
+A = "A,1955-01-01,2021-03-01,12.1,55\nA,1955-01-01,2022-03-01,13.4,56\n"
+B = "B,1956-01-01,2021-04-01,14.2,61\nB,1956-01-01,2022-04-01,15.3,62\n"
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [
+        ("B,1956-01-01,2023-04-01,14", "ends in the middle"),
+        ("B,1956-01-01,2023-04-0", "ends in the middle"),
+        ('B,1956-01-01,2023-04-01,14,"6', "never closed"),
+        ('B,1956-01-01,2023-04-01,"14\n', "never closed"),
+    ],
+)
+def test_a_last_row_that_is_cut_is_held(score, ending, cause):
+    outcome = score(HEADER + A + B + ending)
+    assert ("4 read + 1 held back" in outcome.err, cause in outcome.err) == (True, True), outcome.err
+
+
+def test_a_cut_row_is_put_right_by_the_whole_file(lab, service):
+    lab.add(HEADER + A + "A,1955-01-01,2023-03-01,14")
+    assert lab.add(HEADER + A + "A,1955-01-01,2023-03-01,148.0,57\n").status == 0
+    assert (service.lab.overview().held_rows, lab.export().column("CA125")[-1]) == ([], "148")
+
+
+@pytest.mark.parametrize("text", [A + B.rstrip(), A + B + "End of report", A.replace(",56", "") + B[:-4]])
+def test_a_whole_file_needs_no_last_line_end(score, text):
+    assert score(HEADER + text).status == 0
+
+
+def test_a_last_cell_that_looks_cut_is_not_signed_in_bulk(lab, service):
+    lab.add("ID,Age,CA125\nA,60,12.1\nB,60,13.2\nC,60,14.5\nD,60,14")
+    assert (service.patient("C").cautions, "may be cut short" in service.patient("D").cautions[0]) == ([], True)
+
+
+def test_an_open_quote_that_takes_in_short_rows_is_refused(score):
+    assert "Row 2 of results.csv has a quotation mark" in score('ID,Age,CA125,HE4\nA,60,12,"55\nB,61,400\n').err
+
+
+@pytest.mark.parametrize("header", ["Potilas,Syntynyt,Otettu,HE4,CA125", "Potilas,Syntynyt,Otettu,Koe yksi,Koe kaksi"])
+def test_a_second_header_is_refused_in_any_language(score, header):
+    assert "Row 4 starts a second table" in score(f"{HEADER}{A}{header}\n{B}").err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER}{A}MRN,Born,Collected,CA-125,HE 4\n{B}",
+        f"{HEADER}{A},,,Sivu 1/2,\n{HEADER}{B},,,Sivu 2/2,\n",
+        f"{HEADER}{A}Vertraulich,,,Gedruckt 02.01.2026 10:15,Seite 1 von 2\n{B}",
+        f"LAB01,,02/01/2026,,Blatt 1\n{HEADER}{A}LAB01,,02/01/2026,,Blatt 2\n{HEADER}{B}",
+    ],
+)
+def test_what_is_printed_on_each_page_is_passed_over(score, text):
+    outcome = score(text)
+    assert (outcome.status, outcome.out) == (0, score(HEADER + A + B).out), outcome.err
+
+
+def grouped(heading, repeats_header=False):
+    header, text = "Date,CA125,HE4\n", ""
+    for rows in (A, B):
+        her, born = rows.split(",")[:2]
+        text += (
+            heading.format(her, born) + "\n" + (header if repeats_header else "") + rows.replace(f"{her},{born},", "")
+        )
+    return text if repeats_header else header + text
+
+
+@pytest.mark.parametrize("repeats_header", [False, True])
+@pytest.mark.parametrize(
+    "heading", ["MRN: {}  Date of birth: {}", "Patient ID:,{}\nDOB:,{}", "Hospital number,{},Born: {}"]
+)
+def test_a_report_that_is_grouped_by_woman_is_read(score, heading, repeats_header):
+    outcome = score(grouped(heading, repeats_header))
+    assert (outcome.status, outcome.out) == (0, score(HEADER + A + B).out), outcome.err
+
+
+def test_headings_in_unknown_words_can_be_mapped(score):
+    text = grouped("Potilas: {},Syntynyt: {}")
+    assert "“Potilas” and “Syntynyt”" in score(text).err
+    assert score(text, "--map", "patient_id=Potilas", "--map", "dob=Syntynyt").out == score(HEADER + A + B).out
+
+
+@pytest.mark.parametrize("heading", ["Patient B", "B,1956-01-01", "DOB: 1956-01-01", "10442"])
+def test_no_row_goes_to_the_woman_before_a_heading_that_is_not_understood(score, heading):
+    text = grouped("Patient: {},DOB: {}").replace("Patient: B,DOB: 1956-01-01", heading)
+    assert [row["CA125"] for row in score(text).of("A")] == ["12.1", "13.4"]
+
+
+def test_any_note_on_a_row_is_shown_to_its_signer(lab, service, tmp_path):
+    def annotate(book):
+        book.active["C2"].comment = Comment("Väärä potilas?", "AB")
+        book.active["C1"].comment = Comment("In U/mL", "AB")
+
+    lab.add(save_workbook(tmp_path / "r.xlsx", {"R": [["ID", "Age", "CA125"], ["A", 60, 12], ["B", 60, 13]]}, annotate))
+    assert [service.patient(her).cautions for her in "AB"] == [["Notes on cells: Väärä potilas?"], []]
+
+
+@pytest.mark.parametrize(
+    ("code", "value", "shown"),
+    [
+        ('"<"0', 35, "<35"),
+        ("\\>#,##0", 5000, ">5000"),
+        ('"≤ "0.0', 2.5, "≤2.5"),
+        ('[<2]"<2";0.0', 1.2, "<2"),
+        ('[<2]"<2";0.0', 12, ""),
+        ('[>=5000]">"0;[Red][<2]"<"0;0', 5000, ">5000"),
+        ("[Red][>35]0;0", 40, ""),
+        ('0.0;"<"0.0', -2, "<2"),
+        ('0.0;"<"0.0', 2, ""),
+    ],
+)
+def test_a_number_format_shows_a_limit(code, value, shown):
+    assert limit_shown(code, value) == shown
+
+
+@pytest.mark.parametrize(
+    ("sent", "greeted"),
+    [
+        ("QUILL^HESTER^J^^MRS^^L~SMITH^HESTER", "Hester Quill"),
+        ("O'BRIEN, JO", "Jo O'Brien"),
+        ("MCDONALD-LEE, MARY ANN", "Mary Ann McDonald-Lee"),
+        ("VAN DER BERG, ANNA", "Anna van der Berg"),
+        ("ada ash", "Ada Ash"),
+        ("Siobhán de Búrca", "Siobhán de Búrca"),
+        ("DeVito, J R", "J R DeVito"),
+    ],
+)
+def test_a_name_is_printed_as_she_would_write_it(sent, greeted):
+    assert as_addressed(sent) == greeted
+
+
+def test_a_lab_remembers_its_order_of_dates_and_refuses_a_file_that_proves_the_other(lab):
+    def week(date):
+        return f"ID,DOB,Date,CA125\nA,1955-01-01,{date},12\n"
+
+    assert lab.add(week("02/03/2021")).status == 2
+    assert [lab.add(week("02/03/2021"), "--date-order", "dmy").status, lab.add(week("04/05/2022")).status] == [0, 0]
+    assert "This lab's dates have the day first, but 06/25/2023" in lab.add(week("06/25/2023")).err
+    assert [lab.add(week("06/25/2023"), "--date-order", "mdy").status, lab.add(week("07/08/2024")).status] == [0, 0]
+    assert lab.export().column("sample_date") == ["2021-03-02", "2022-05-04", "2023-06-25", "2024-08-07"]
+
+
+@pytest.mark.on_both_databases
+def test_a_check_digit_is_checked_in_every_way_in_once_the_lab_has_named_its_kind(lab, ovscreen):
+    """943 476 5919 is the example in the NHS's data dictionary."""
+    assert lab.add("ID,Age,CA125,NHS number\nA,60,12,943 476 5911\n").status == 0
+    assert ovscreen("national-number", "nhs", "--lab", lab.folder).out == "nhs\n"
+    outcome = lab.add("ID,Age,CA125,NHS number\nB,60,12,943 476 5919\nC,60,12,943 476 5918\n")
+    assert "D3: 9434765918 is not a valid NHS number" in outcome.err
+    assert "1 new + 1 held back" in outcome.err
+    assert "not a valid" in lab.add("NHS number,Age,CA125\n9434765917,60,12\n").err
+    for command in (["enrol", "D", "--born", "1960-01-01"], ["details", "A"]):
+        assert "not a valid" in ovscreen(*command, "--national-id", "9434765916", "--lab", lab.folder).err
+
+
+def test_an_unknown_test_in_a_sample_with_no_ca125_is_asked_about_once(lab, ovscreen):
+    def week(her):
+        tests = (("HE4", 55, "pmol/L"), ("S-Mk12", 14, "kU/L"), ("Sodium", 140, ""), ("Qx", 5, "mmol/L"))
+        return "ID,Age,Test,Result,Unit\n" + "".join(f"{her},60,{name},{value},{unit}\n" for name, value, unit in tests)
+
+    assert "1 new + 1 held back + 2 of other tests" in lab.add(week("A")).err
+    assert ovscreen("held", "answer", "test:s-mk12=CA125", "--lab", lab.folder).status == 0
+    assert (lab.add(week("B")).status, lab.export().column("CA125")) == (0, ["14", "14"])
+    assert lab.add(week("C").replace("S-Mk12", "Zq")).status == 3
+    assert ovscreen("held", "answer", "test:zq=other", "--lab", lab.folder).status == 0
