@@ -1,5 +1,7 @@
 """Whether a repeat has risen or fallen, and by how much."""
 
+import math
+
 from engine.core.formatting import DAYS_A_YEAR, counted, two_figures
 from engine.domain.cohort import SHORTEST_ROUTINE_GAP
 from engine.reports.history import History
@@ -34,6 +36,8 @@ def _change(history: History, marker: str) -> str:
     if not assays.usable[-1] or before < 0 or assays.restarts[-1] or about.log_scale or assays.value[before] <= 0:
         return ""
     years = visits.rows.age[-1] - visits.rows.age[before]
+    if math.isnan(years):  # it is held back for want of a date
+        return ""
     if not (years < SHORTEST_ROUTINE_GAP or history.assessed.category[-2] > Category.NORMAL):
         return ""
     was, now = (

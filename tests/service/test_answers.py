@@ -166,6 +166,12 @@ def test_no_first_test_is_due_in_two_centuries(service, run):
     assert run("details", "B", "--due", "2207-01-01").status == 2
 
 
+def test_her_page_opens_when_a_row_with_no_date_follows_a_flag(service):
+    service.paste(table(yearly("A", "12 13 900")))
+    service.paste(table(yearly("B", "12"), "A,1955-01-01,soon,50\n"))
+    assert (service.patient("A").listed.waiting[0], service.patient("A").need) == (True, Need.ASSESSMENT)
+
+
 def test_a_held_row_has_a_date_and_hides_no_test(service, listed):
     service.sample("A", "2020-03-01", 12)
     service.sample("A", "2020-03-01", 13)  # a change that nobody has confirmed
