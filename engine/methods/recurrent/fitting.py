@@ -20,7 +20,7 @@ from engine.methods.examples import can_learn_repeats, cut_histories, longest_hi
 from engine.methods.recurrent.lstm.calibrating import calibrated
 from engine.methods.recurrent.lstm.model import load_rising
 from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
-from engine.methods.recurrent.network import Plan, train
+from engine.methods.recurrent.network import Plan, epoch_size, train
 from engine.methods.recurrent.published import PublishedCard, by_length, load_published, standards_of, train_published
 from engine.methods.roc import auc
 from engine.methods.training import FitSettings, Fitted, Training
@@ -33,7 +33,6 @@ PAPER_BATCH = 12
 GRID = {"units": (10, 20, 30), "dropout": (0.2, 0.4, 0.6), "epochs": (20, 50, 100)}  # Vázquez's
 SEARCH_FOLDS = 10
 MOST_CONTROLS = 60_000  # histories
-EPOCH_SIZES = (400, 20_000)  # histories: twice as many as the cases give, within these
 HIDDEN_SHARE = 0.15
 PILOT_SLOPE = 0.6
 LEAST_GAP = 4 / 52  # years. Cohorts hold too few repeats sooner than this to teach that they add little
@@ -88,7 +87,7 @@ def _learn_rnn(sees_repeats: bool, training: Training, settings: NetworkSettings
         }
     )
     examples = cut_histories(training, settings, card.longest, MOST_CONTROLS, _interest(card, cohort))
-    per_epoch = int(np.clip(2 * examples.is_case.sum(), *EPOCH_SIZES))
+    per_epoch = epoch_size(examples)
     # Some histories lose a marker, so that the network can judge a woman who never had it measured.
     # Cases are few, so each gets several chances to.
     copies = np.where(examples.is_case, 1 if len(card.markers) == 1 else 4, 1)

@@ -1,5 +1,6 @@
 """One network: its starting weights, its training, and its ONNX graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ GATES = {"lstm": 4, "rnn": 1}
 OPERATORS = {"LSTM", "RNN", "Gather", "Concat", "Mul", "ReduceSum", "Add", "Cast"}
 LEARNING_RATE = 0.01  # at first; it falls to zero along a cosine
 BATCHES_A_TURN = 500
+EPOCH_SIZES = (400, 20_000)  # histories
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,31 @@ def learning_rates(updates: int) -> Floats:
     return np.asarray(LEARNING_RATE * (1 + np.cos(np.pi * np.arange(updates) / updates)) / 2)
 
 
+def epoch_size(examples: Examples) -> int:
+    """Give the histories to draw in an epoch: twice as many as the cases give, within limits."""
+    return int(np.clip(2 * examples.is_case.sum(), *EPOCH_SIZES))
+
+
+def train_in_turns(
+    descend: Callable[[int, "Batches", Floats], None],
+    examples: Examples,
+    per_epoch: int,
+    branches: int,
+    plan: Plan,
+    random: np.random.Generator,
+    progress: Progress,
+) -> list[float]:
+    """Give each epoch's mean loss. `descend` gets the number of updates so far, batches, and room for their losses."""
+    rates = learning_rates(plan.epochs * -(-per_epoch // plan.batch))
+    losses = np.empty(len(rates))
+    for done in range(0, len(rates), BATCHES_A_TURN):
+        progress("Training", done / len(rates))
+        turn = slice(done, done + BATCHES_A_TURN)
+        batches = draw_batches(examples, (branches, plan.units, plan.batch), plan.dropout, rates[turn], random)
+        descend(done, batches, losses[turn])
+    return list(losses.reshape(plan.epochs, -1).mean(axis=1).tolist())
+
+
 def train(
     kind: str, histories: Array, examples: Examples, per_epoch: int, plan: Plan, seed: int, progress: Progress
 ) -> tuple[Network, list[float]]:
@@ -117,11 +144,8 @@ def train(
     network = Network.untrained(kind, branches, inputs, plan.units, random)
     work = workspace(branches, longest, inputs, plan.units, GATES[kind], plan.batch, np.float32)
     moments = np.zeros((2, len(network.weights)), np.float32)
-    rates = learning_rates(plan.epochs * -(-per_epoch // plan.batch))
-    losses = np.empty(len(rates))
-    for done in range(0, len(rates), BATCHES_A_TURN):
-        progress("Training", done / len(rates))
-        turn = slice(done, done + BATCHES_A_TURN)
-        batches = draw_batches(examples, (branches, plan.units, plan.batch), plan.dropout, rates[turn], random)
-        descend(network.weights, moments, done, histories, examples.is_case, batches, work, losses[turn])
-    return network, losses.reshape(plan.epochs, -1).mean(axis=1).tolist()
+
+    def update(done: int, batches: "Batches", losses: Floats) -> None:
+        descend(network.weights, moments, done, histories, examples.is_case, batches, work, losses)
+
+    return network, train_in_turns(update, examples, per_epoch, branches, plan, random, progress)

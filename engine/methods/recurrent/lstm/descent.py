@@ -46,37 +46,39 @@ def loss_and_gradient(weights: Array, lessons: Lessons, rows: Array, kept: Array
     layer, head = weights[: height * width].reshape(height, width), weights[height * width :].reshape(count + 1, -1)
 
     unroll(layer, lessons.histories, rows, steps, 0, work)
-    state, terms = np.ones((units + 1, batch), weights.dtype), np.empty((count, batch), weights.dtype)
+    state, terms = np.empty((units + 1, batch), weights.dtype), np.empty((count, batch), weights.dtype)
+    linear, slopes = np.empty((count + 1, batch), weights.dtype), np.empty((count + 1, batch), weights.dtype)
     for unit in range(units):
         for row in range(batch):
             state[unit, row] = kept[unit, row] * work.fed[0, steps, unit, row]
     for row in range(batch):
+        state[units, row] = 1  # for the biases
         for term in range(count):
             terms[term, row] = lessons.terms[rows[row], term]
-    linear = np.dot(head, state)
-    outputs, slopes = np.empty(batch, weights.dtype), np.ones_like(linear)  # of the output, in each of `linear`
+    np.dot(head, state, linear)
+    outputs = np.empty_like(state[0])
     for row in range(batch):
-        outputs[row] = UNTRAINED_INTERCEPT + linear[count, row]
+        outputs[row], slopes[count, row] = UNTRAINED_INTERCEPT + linear[count, row], 1
     for term in range(count):
         for row in range(batch):
             root = np.sqrt(linear[term, row] * linear[term, row] + ONE)
             part = (linear[term, row] + root) * terms[term, row]
             outputs[row] += part
-            slopes[term, row] = part / root
+            slopes[term, row] = part / root  # of the output, in `linear`
 
     total, errors = 0.0, np.empty_like(outputs)
     for row in range(batch):
         loss, slope = _judge(float(outputs[row]), lessons.is_case[rows[row]], lessons.cut_offs, lessons.shares)
         total += lessons.worth[rows[row]] * loss / batch
         errors[row] = lessons.worth[rows[row]] * slope / batch
-    slopes[count - 1] = 0  # the last term's factor stays at 1
+        slopes[count - 1, row] = 0  # the last term's factor stays at 1
     for term in range(count + 1):
         for row in range(batch):
             slopes[term, row] *= errors[row]
 
     gradient[:] = 0
     np.dot(slopes, state.T, gradient[layer.size :].reshape(head.shape))
-    state_errors = np.dot(head.T, slopes)
+    state_errors = np.dot(head.T, slopes, np.empty_like(state))
     for unit in range(units):
         for row in range(batch):
             work.fed_errors[unit, row] = kept[unit, row] * state_errors[unit, row]

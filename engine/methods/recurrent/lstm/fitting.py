@@ -9,26 +9,19 @@ from engine.core.progress import Progress
 from engine.domain.cohort import Cohort
 from engine.methods.baselines import baselines_by_menopause
 from engine.methods.calibrated import VISITS_PER_TASK
-from engine.methods.examples import (
-    Examples,
-    case_visits,
-    cut_histories,
-    longest_history,
-    thinned_histories,
-)
+from engine.methods.examples import Examples, case_visits, cut_histories, longest_history, thinned_histories
 from engine.methods.logistic import logistic
 from engine.methods.menopause import usual_before
-from engine.methods.recurrent.backprop import workspace
+from engine.methods.recurrent.backprop import Batches, workspace
 from engine.methods.recurrent.lstm.descent import Lessons, descend
 from engine.methods.recurrent.lstm.inputs import MOST_STEPS, Reader
 from engine.methods.recurrent.lstm.network import RisingNetwork, untrained_log_ratios
 from engine.methods.recurrent.model import GRAPH
-from engine.methods.recurrent.network import BATCHES_A_TURN, GATES, Plan, draw_batches, learning_rates
+from engine.methods.recurrent.network import GATES, Plan, epoch_size, train_in_turns
 from engine.methods.training import FitSettings, Fitted, Training
 
 FEWEST_UNCUT = 30  # cases at a first visit. With fewer, histories are also cut, so that cases come in every length
 LEAST_CONTROLS_KEPT, CONTROLS_A_CASE = 20_000, 8  # histories
-EPOCH_SIZES = (400, 20_000)  # histories: twice as many as the cases give, within these
 HIDDEN_THROUGHOUT, HIDDEN_AT_THE_END = 0.2, 0.07  # the shares of histories that lose each marker
 CUT_OFFS = np.array([0.0, 3.0, 6.0])  # ln ratios: near 1 in 3,500, a carrier's 1 in 5, and another woman's
 CONTROLS_FOR_A_CUT_OFF = 30  # times its ratio. With that many visits of controls, its loss counts by half
@@ -95,29 +88,6 @@ def _shown(reader: Reader, women: Cohort, transform: str) -> tuple[Array, Array]
     return np.concatenate(histories), np.concatenate(terms)
 
 
-def _train(
-    network: RisingNetwork,
-    lessons: Lessons,
-    drawn: Examples,
-    per_epoch: int,
-    decay: float,
-    plan: Plan,
-    random: np.random.Generator,
-    progress: Progress,
-) -> list[float]:
-    """Change the network's weights, and give its mean loss in each epoch."""
-    work = workspace(1, lessons.histories.shape[1], network.inputs, plan.units, GATES["lstm"], plan.batch, np.float32)
-    moments = np.zeros((2, len(network.weights)), np.float32)
-    rates = learning_rates(plan.epochs * -(-per_epoch // plan.batch))
-    losses = np.empty(len(rates))
-    for done in range(0, len(rates), BATCHES_A_TURN):
-        progress("Training", done / len(rates))
-        turn = slice(done, done + BATCHES_A_TURN)
-        batches = draw_batches(drawn, (1, plan.units, plan.batch), plan.dropout, rates[turn], random)
-        descend(network.weights, moments, done, decay, lessons, batches, work, losses[turn])
-    return list(losses.reshape(plan.epochs, -1).mean(axis=1).tolist())
-
-
 def learn(sees_repeats: bool, plan: Plan, training: Training, settings: FitSettings, progress: Progress) -> Fitted:
     """Train one network, not yet calibrated."""
     random, reader = np.random.default_rng([settings.seed, 1]), _reader(training, settings, sees_repeats)
@@ -125,7 +95,7 @@ def learn(sees_repeats: bool, plan: Plan, training: Training, settings: FitSetti
     shares = controls / (controls + CONTROLS_FOR_A_CUT_OFF * np.exp(CUT_OFFS))
     shares /= shares.sum()
     examples = _examples(training, settings, reader, shares)
-    per_epoch = int(np.clip(2 * examples.is_case.sum(), *EPOCH_SIZES))
+    per_epoch = epoch_size(examples)
     women, examples = _with_markers_hidden(training.cohort, examples, list(reader.markers), random)
     histories, terms = _shown(reader, women, settings.transform)
 
@@ -138,5 +108,11 @@ def learn(sees_repeats: bool, plan: Plan, training: Training, settings: FitSetti
     network = RisingNetwork.untrained(reader.inputs, plan.units, reader.terms, random)
     network.layer[:, plan.units : -1] *= histories.any(axis=(0, 1))  # an input that it never met must do nothing
     decay = max(DECAY_CASES / training.is_case.sum(), LEAST_DECAY)
-    losses = _train(network, lessons, drawn, per_epoch, decay, plan, random, progress)
+    work = workspace(1, reader.steps, reader.inputs, plan.units, GATES["lstm"], plan.batch, np.float32)
+    moments = np.zeros((2, len(network.weights)), np.float32)
+
+    def update(done: int, batches: Batches, losses: Floats) -> None:
+        descend(network.weights, moments, done, decay, lessons, batches, work, losses)
+
+    losses = train_in_turns(update, drawn, per_epoch, 1, plan, random, progress)
     return Fitted(reader.model_dump(), asdict(plan), {GRAPH: network.graph(reader.steps)}, losses=losses)
