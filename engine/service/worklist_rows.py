@@ -19,6 +19,7 @@ from engine.store import audit, other_cells, reports
 from engine.store.permissions import Permission
 from engine.store.register import Women
 from engine.store.risks import StoredRisks
+from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing, standings
 
@@ -180,7 +181,8 @@ def worklist_rows(
         alarm = held_alarm(visits, journey, rows.standing[her], rules[1])
         rows.is_urgent[her] = is_urgent(journey, hers, alarm.since if alarm else None)
         if alarm:
-            rows.pathway[her] = f"{alarm.doubt} {rows.pathway[her] or rows.action[her]}"
+            action = SETTLE_HELD_ROW if step.need == Need.RESULT else rows.pathway[her] or rows.action[her]
+            rows.pathway[her] = f"{alarm.doubt} {action}"
         rows.cause_gone[her] = any(call.state == CallState.CAUSE_GONE for call in hers)
     _date_held_rows(connection, visits, rows)
     numbers = other_cells.national_ids(connection, women)

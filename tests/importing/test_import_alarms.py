@@ -170,6 +170,11 @@ def test_a_held_result_far_above_one_that_was_told_of_is_urgent_again(lab, servi
     assert urgent(service) == ["A"]
 
 
+def test_a_doubted_change_to_a_normal_result_is_urgent(lab):
+    lab.add(week("12"))
+    assert "may be 4800, which is critical. Correct or dismiss the held row" in lab.add(week("4800 dil")).err
+
+
 def test_old_history_and_a_confirmed_diagnosis_raise_none(lab, service):
     lately = dt.date.today() - dt.timedelta(20)
     lab.add(week("4800", "Preliminary"), "--history")

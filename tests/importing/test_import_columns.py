@@ -122,3 +122,16 @@ def test_an_upgrade_sets_aside_the_columns_that_were_met_but_for_a_gene_or_a_dea
     run("columns", "--set", "Gene=risk_group", "--set", "DEATHDATE=death")
     assert dict(service.patient("carrier").page.facts)["Risk group"] == "BRCA1 carrier"
     assert (run("waiting").column("patient_id"), run("check").status) == (["dead"], 0)
+
+
+def test_a_code_that_is_explained_after_its_column_rewrites_the_result_too(lab, run):
+    lab.add(table(yearly("A", "13", tail=",7"), more=",Outo"))
+    assert [run("columns", "--set", "Outo=sign").status, run("held", "answer", "sign:outo:7=above").status] == [3, 0]
+    assert lab.export().column("CA125") == [">13"]
+
+
+def test_words_in_any_language_replace_no_address(lab, service):
+    lab.add(table(yearly("A", "12", tail=",1 Oak Road,Otley"), more=",Address,Town"))
+    outcome = lab.add(table(yearly("A", "13", 2021, ",Osoite puuttuu,Otley"), more=",Address,Town"))
+    assert "Her address is kept" in outcome.err
+    assert service.patient("A").details[Detail.ADDRESS].value == "1 Oak Road, Otley"

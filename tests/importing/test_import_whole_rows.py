@@ -49,6 +49,7 @@ def test_an_open_quote_that_takes_in_short_rows_is_refused(score):
 @pytest.mark.parametrize("header", ["Potilas,Syntynyt,Otettu,HE4,CA125", "Potilas,Syntynyt,Otettu,Koe yksi,Koe kaksi"])
 def test_a_second_header_is_refused_in_any_language(score, header):
     assert "Row 4 starts a second table" in score(f"{HEADER}{A}{header}\n{B}").err
+    assert "Row 4 starts a second table" in score(f"{header}\n{A}{HEADER}{B}").err
 
 
 @pytest.mark.parametrize(

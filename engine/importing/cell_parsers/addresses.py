@@ -31,9 +31,10 @@ def is_address(text: str) -> bool:
     return any(map(str.isdigit, text)) or not is_apology
 
 
-def is_deliverable(address: str) -> bool:
-    """Tell an address that can replace another: it has a number or a second line, and no stand-in for a postcode."""
-    return (any(map(str.isdigit, address)) or "," in address) and not _NO_POSTCODE.search(address)
+def can_replace(address: str, earlier: str) -> bool:
+    """Tell a new address from words in any language: it has a number, or two lines if the earlier one had none."""
+    has_number, had_number = (any(map(str.isdigit, each)) for each in (address, earlier))
+    return (has_number or ("," in address and not had_number)) and not _NO_POSTCODE.search(address)
 
 
 def read_contact(detail: Detail, cell: Cell) -> str:

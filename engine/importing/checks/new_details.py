@@ -1,24 +1,24 @@
 """Which of a file's addresses, doctors and other details are news to the register."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from engine.core.columns import group_by, known, last_row, map_distinct
-from engine.core.formatting import fold, iso_date, spelling_key, today
+from engine.core.formatting import fold, iso_date, listed, quoted, spelling_key, today
 from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement
-from engine.importing.cell_parsers.addresses import is_deliverable
+from engine.importing.cell_parsers.addresses import can_replace
 from engine.importing.checks.consistency import Comparison
 from engine.importing.checks.eligibility import is_known
+from engine.importing.incoming import Incoming
 
 
 def _is_said_by(earlier: Statement, detail: Detail, text: str) -> bool:
     """Lab systems often hold only the first line of an address, or a doctor's name without her practice."""
     if earlier.detail != detail:
         return False
-    if detail == Detail.ADDRESS and earlier.value and not is_deliverable(text):
-        return True
     whole = spelling_key(earlier.value)
     if spelling_key(text) == whole or detail not in (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT):
         return spelling_key(text) == whole
@@ -48,7 +48,25 @@ def new_statements(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> 
             for row in rows[is_latest].tolist()
             if not any(_is_said_by(each, detail, values[row]) for each in had.get(entries.patient_id[start + row], ()))
         ]
-    return [*_usual_first_tests(both), *found]
+    return [*_usual_first_tests(both), *_without_doubtful_addresses(both.incoming, found, had)]
+
+
+def _without_doubtful_addresses(
+    incoming: Incoming, found: list[tuple[int, Statement]], had: Mapping[str, Sequence[Statement]]
+) -> list[tuple[int, Statement]]:
+    ids, addresses = incoming.entries.patient_id, defaultdict[str, list[str]](list)
+    kept, doubted = [], {}
+    for row, statement in found:
+        if statement.detail == Detail.ADDRESS:
+            stored = (each.value for each in had.get(ids[row], ()) if each.detail == Detail.ADDRESS and each.value)
+            if not all(can_replace(statement.value, earlier) for earlier in (*stored, *addresses[ids[row]])):
+                doubted[f"{ids[row]} ({quoted(statement.value)})"] = None
+                continue
+            addresses[ids[row]].append(statement.value)
+        kept.append((row, statement))
+    if doubted:
+        incoming.notices.append(f"Her address is kept, as these words may be none: {listed(list(doubted))}.")
+    return kept
 
 
 def _usual_first_tests(both: Comparison) -> list[tuple[int, Statement]]:

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from engine.core.columns import Ints, Objects
+from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.headers import Vocabulary, is_unit
 from engine.importing.readers.cells import Cell, cell_text, column_letters
 
@@ -63,7 +64,9 @@ def find_header(cells: Objects, filled_rows: Ints, vocabulary: Vocabulary) -> He
             if len(pair) < 2 or any(map(is_data, cells[pair[1]])) or pair[1] - pair[0] > 1:
                 continue
             upper = _texts(cells[pair[0]])
-            if any(upper[1:]):  # a lone cell at the left is a title
+            # A lone cell at the left is a title, and a row with a date beside a number is a sample's.
+            values = [cell for cell in cells[pair[0]] if is_data(cell)]
+            if any(upper[1:]) and not (len(values) > 1 and any(map(looks_like_a_date, values))):
                 labels, needs_both = _joined(upper, _texts(cells[pair[1]]), vocabulary)
                 merit = (_recognised(labels, vocabulary) + needs_both / 2, 0)
                 if merit[0] > best_merit[0]:

@@ -7,6 +7,7 @@ import numpy as np
 from engine.core.columns import Ints, Mask, known, map_distinct
 from engine.core.errors import RefusalError
 from engine.core.formatting import quoted, spelling_key
+from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.cell_parsers.known_words import has_word
 from engine.importing.cell_parsers.numbers import read_result, says_no_result
@@ -17,7 +18,7 @@ from engine.importing.layout.sheets import Page
 from engine.importing.readers.cells import Cell, cell_text
 
 TIMES = ("sample_date", "date_of_birth", "age")
-FEWEST_UNKNOWN_HEADERS = 3
+FEWEST_UNKNOWN_HEADERS = FEWEST_VALUES_OF_A_ROW = 3
 
 
 def _is_no_time(cell: Cell) -> bool:
@@ -60,6 +61,26 @@ def _means_the_same(page: Page, row: int, vocabulary: Vocabulary) -> bool:
     return list(map(identity, header)) == list(map(identity, line))
 
 
+def _second_table(page: Page, row: int) -> RefusalError:
+    where = f" of {quoted(page.sheet.name)}" if page.sheet.name else ""
+    return RefusalError(
+        f"Row {row + 1}{where} starts a second table with different columns.", "Put each table on a sheet of its own."
+    )
+
+
+def refuse_results_above(page: Page) -> None:
+    """The header that is best known may be a second one. The results above it must not pass for titles."""
+    vital, width = _vital_columns(page), page.filled[page.header.rows[-1]].sum()
+    for line in page.sheet.cells[: page.header.rows[0]] if page.has_results else ():
+        cells = line[known(line)]
+        values = [cell for cell in cells if looks_like_a_date(cell) or np.isfinite(read_result(cell, ".").value)]
+        has_a_result = not all(map(looks_like_a_date, values))
+        is_in_place = len(vital) > 1 and all(cell in values for cell in line[vital])
+        is_as_full = len(values) >= max(FEWEST_VALUES_OF_A_ROW, len(vital) - 1) and 4 * len(cells) >= 3 * width
+        if has_a_result and (is_in_place or (is_as_full and any(map(looks_like_a_date, values)))):
+            raise _second_table(page, page.header.rows[0])
+
+
 def find_headers(page: Page, rows: Ints, vocabulary: Vocabulary) -> Mask:
     """Find the rows that repeat the header, in any spelling. One that heads other columns is refused."""
     cells, repeats = page.sheet.cells, np.zeros(len(rows), dtype=bool)
@@ -78,11 +99,7 @@ def find_headers(page: Page, rows: Ints, vocabulary: Vocabulary) -> Mask:
             if found == names or (is_another and _means_the_same(page, rows[position], vocabulary)):
                 repeats[position] = True
             elif len(set(found) & set(names) - {""}) > 1 or (is_another and len(page.header.rows) == 1):
-                where = f" of {quoted(page.sheet.name)}" if page.sheet.name else ""
-                raise RefusalError(
-                    f"Row {rows[position] + 1}{where} starts a second table with different columns.",
-                    "Put each table on a sheet of its own.",
-                )
+                raise _second_table(page, rows[position])
     return repeats
 
 

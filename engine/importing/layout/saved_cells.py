@@ -64,6 +64,7 @@ def describe_layout(
             "answers": dict(options.answers),
             "is_history": options.is_history,
             "restates_the_lab": options.restates_the_lab,
+            "accept_changes": options.restates_the_lab and options.accept_changes,
             "concealed": [[*key, way] for key, way in table.concealed.items()],
             "corrections": corrections,
         }
@@ -91,6 +92,6 @@ def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
     )
     answers = {name: layout[name] for name in ("roles", "units", "date_order", "decimal")}
     answers |= {name: layout.get(name, {}) for name in ("recognised", "answers")}  # 0.1.0 stored neither, nor codes
-    answers |= {name: layout.get(name, False) for name in ("is_history", "restates_the_lab")}
+    answers |= {name: layout.get(name, False) for name in ("is_history", "restates_the_lab", "accept_changes")}
     doubted, codes = frozenset(layout["doubted"]), frozenset(layout.get("codes", []))
     return table, ImportOptions(**answers, trust_dates="yes", doubted=doubted, codes=codes)

@@ -10,7 +10,7 @@ from engine.core.columns import Ints, Mask, Objects, known, repeated
 from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.headers import STATED, Vocabulary
 from engine.importing.incoming import HIDDEN, STRUCK_OUT
-from engine.importing.layout.page_furniture import find_banners, find_headers
+from engine.importing.layout.page_furniture import find_banners, find_headers, refuse_results_above
 from engine.importing.layout.sheets import Page, choose_pages, detail_pages
 from engine.importing.options import RowKey
 from engine.importing.readers.cells import Source, column_letters
@@ -74,6 +74,7 @@ def _body(page: Page, vocabulary: Vocabulary, notices: list[str]) -> Ints:
         return rows
     where = f" of {quoted(page.sheet.name)}" if page.sheet.name else ""
     if rows[0] < header.rows[0]:
+        refuse_results_above(page)
         notices.append(f"The header{where} is on row {header.rows[0] + 1}; the rows above it are not read.")
     rows = rows[rows > header.rows[-1]]
     repeats = find_headers(page, rows, vocabulary) | find_banners(page, rows)

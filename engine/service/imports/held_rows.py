@@ -71,6 +71,6 @@ def review_held_rows(
             dismissed=frozenset() if corrections else chosen,
             why_dismissed=dict.fromkeys(chosen, why_dismissed),
             answers={**options.answers, **(answers or {})},
-            accept_changes=accept_changes,
+            accept_changes=accept_changes or options.accept_changes,
         )
         yield preview_import(lab, upload, options, silent)

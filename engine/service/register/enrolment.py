@@ -51,7 +51,8 @@ def _refuse_unless_new(seen: Preview) -> None:
     if tally.fates[0] == Fate.CHANGED:
         raise RefusalError(tally.causes[0].removesuffix(" The change has not been confirmed."), "Amend it on her page.")
     if tally.fates[0] != Fate.NEW:
-        raise RefusalError(tally.causes[0] or "The lab has that already.", "Nothing was stored.")
+        advice = " Enter it at once as a number, or as a limit such as >5000." if tally.has_alarm else ""
+        raise RefusalError(tally.causes[0] or "The lab has that already.", f"Nothing was stored.{advice}")
 
 
 def enrol(
