@@ -180,6 +180,7 @@ def test_dates_that_excel_half_converted_get_a_question(ovscreen, tmp_path):
         ("words.xlsx", b"not a workbook", "damaged"),
         ("noise.csv", bytes(range(256)) * 20, "neither a workbook nor a text table"),
         ("quote.csv", b'patient_id,age,CA125\nA,60,12\n"B,61,13\nC,62,14\n', "Row 3 of quote.csv has a quotation mark"),
+        ("message.txt", b"MSH|^~\\&|LAB|\rPID|1||A\r", "holds HL7 messages"),
         ("~$open.xlsx", b"lock", "lock that Excel keeps"),
     ],
 )
@@ -222,7 +223,7 @@ def test_files_past_the_limits_are_refused(ovscreen, tmp_path, text_file, monkey
 
 @needs_public_data
 def test_every_public_file_is_read_or_names_its_cause(ovscreen):
-    causes = ("is recognised as", "is empty", "protected by a password")
+    causes = ("is recognised as", "is empty", "protected by a password", "holds HL7 messages")
     outcomes = {path.name: ovscreen("score", path) for path in PUBLIC_DATA.rglob("*.*") if path.suffix != ".md"}
     assert {name for name, outcome in outcomes.items() if outcome.status == 0} == {
         "nhanes-ca125.xlsx",

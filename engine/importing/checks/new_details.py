@@ -55,7 +55,7 @@ def _without_doubtful_addresses(
     incoming: Incoming, found: list[tuple[int, Statement]], had: Mapping[str, Sequence[Statement]]
 ) -> list[tuple[int, Statement]]:
     ids, addresses = incoming.entries.patient_id, defaultdict[str, list[str]](list)
-    kept, doubted = [], {}
+    kept, doubted = [], dict[str, None]()
     for row, statement in found:
         if statement.detail == Detail.ADDRESS:
             stored = (each.value for each in had.get(ids[row], ()) if each.detail == Detail.ADDRESS and each.value)

@@ -16,6 +16,7 @@ ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 ZIPPED_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods")
 SUFFIXES = (*ZIPPED_SUFFIXES, ".xls", ".csv", ".tsv", ".txt")
 STATISTICS_FILES = {".dta": "Stata", ".sav": "SPSS", ".sas7bdat": "SAS", ".xpt": "SAS", ".rds": "R", ".rdata": "R"}
+_HL7 = re.compile(rb"\W{0,4}(?:MSH|BHS|FHS)\|\^~")
 _MARKUP = re.compile(rb"\W{0,20}<\s*(!doctype|html|table|meta|head|body|style|div|\?xml)\b|MIME-Version", re.I)
 
 
@@ -37,6 +38,8 @@ def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str
             f"{path.name} is a web page (HTML or XML), not a workbook.",
             "Open it in Excel, choose Save As, Excel Workbook (.xlsx), and import that.",
         )
+    if _HL7.match(content):
+        raise RefusalError(f"{path.name} holds HL7 messages, not a table.", "Export the results as .xlsx or .csv.")
     if content.startswith((ZIP, OLE)) or path.suffix.lower() in ZIPPED_SUFFIXES:
         return read_workbook(path.name, digest, content, progress)
     text, encoding = decode(path.name, content, encoding, code_page)
