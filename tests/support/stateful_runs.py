@@ -295,7 +295,7 @@ class WorkingLab(RuleBasedStateMachine):
         with self.operation("nonsense", answers=her):
             Service.of(twin).paste(texts[0])
             self.add(texts[1])
-            three_rules.nonsense_calms_nothing(self.lab, twin)
+            three_rules.nonsense_calms_nothing(self.lab, twin, [her] if self.needs[her] == Need.STOPPED else [])
 
     @rule(pick=picks, sample=picks, he4=st.sampled_from([40, 45, 450]), is_alone=st.booleans())
     def import_a_late_he4(self, pick, sample, he4, is_alone):

@@ -4,6 +4,7 @@ from engine.core.formatting import today
 from engine.pathway.calls import Need
 from engine.reports.letters import LetterKind
 from engine.service.follow_up.recall import members
+from engine.service.imports.settling import unsettled_columns
 from engine.service.letters.owed import letters_owed
 from engine.service.register.waiting_list import waiting_women
 from engine.service.reporting.signing import routine_drafts
@@ -92,10 +93,12 @@ def reassurance_needs_everything_understood(lab, ids):
     return len(going)
 
 
-def nonsense_calms_nothing(lab, twin):
+def nonsense_calms_nothing(lab, twin, stopped_before=()):
     """`lab` was told in nonsense what `twin` was told in plain words. It is no calmer, unless a person is asked."""
     ours, theirs = (each.overview().worklist for each in (lab, twin))
     asked = {her.patient_id for her in waiting_women(lab)} | set(ours.patient_id[ours.waiting])
+    if unsettled_columns(lab):  # that is asked about, though no letter of a woman who was stopped waits for it
+        asked |= set(stopped_before)
     needs = dict(zip(ours.patient_id, ours.need, strict=True))
     for her, need in zip(theirs.patient_id, theirs.need, strict=True):
         assert needs[her] >= need or her in asked, f"Nonsense calmed {her}"
