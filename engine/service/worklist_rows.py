@@ -150,14 +150,18 @@ def _of_the_unsampled(visits: Visits) -> Worklist:
     )
 
 
-def _date_held_rows(connection: sa.Connection, visits: Visits, rows: Worklist) -> None:
-    """A held row is due to be settled a week after the first of hers reached the lab."""
+def _date_held_rows(connection: sa.Connection, visits: Visits, rows: Worklist, is_called: Mask) -> None:
+    """A held row is due to be settled no later than a week after the first of hers reached the lab.
+
+    A woman who `is_called` keeps the date of her call.
+    """
     entries = visits.records.entries
-    if len(undated := np.flatnonzero(rows.waiting & ~known(rows.due_day))):
+    if len(waiting := np.flatnonzero(rows.waiting & (~known(rows.due_day) | ~is_called))):
         held = sorted(zip(entries.source[entries.held].tolist(), entries.patient_id[entries.held], strict=True))
         first = {her: change for change, her in reversed(held)}
         days = audit.days_of(connection, set(first.values()))
-        rows.due_day[undated] = [days[first[her]] + DAYS_TO_SETTLE for her in rows.patient_id[undated]]
+        due = [days[first[her]] + DAYS_TO_SETTLE for her in rows.patient_id[waiting]]
+        rows.due_day[waiting] = np.fmin(rows.due_day[waiting], due)
 
 
 def worklist_rows(
@@ -184,7 +188,8 @@ def worklist_rows(
             action = SETTLE_HELD_ROW if step.need == Need.RESULT else rows.pathway[her] or rows.action[her]
             rows.pathway[her] = f"{alarm.doubt} {action}"
         rows.cause_gone[her] = any(call.state == CallState.CAUSE_GONE for call in hers)
-    _date_held_rows(connection, visits, rows)
+    called = [her for her, hers in calls.items() if any(call.is_open for call in hers)]
+    _date_held_rows(connection, visits, rows, is_among(rows.patient_id, called))
     numbers = other_cells.national_ids(connection, women)
     rows.national_id = map_distinct(rows.patient_id, lambda her: numbers.get(her, ""))
     is_flagged = rows.waiting | (rows.need > Need.REPEAT)

@@ -176,6 +176,9 @@ def test_a_held_row_has_a_date_and_hides_no_test(service, listed):
     service.sample("A", "2020-03-01", 12)
     service.sample("A", "2020-03-01", 13)  # a change that nobody has confirmed
     assert (listed("due")["A"]["due"], listed("overdue")["A"]["due"]) == (iso_date(today() + 7), "2021-03-01")
+    service.sample("B", NOW, 12)
+    service.paste(table(yearly("C", "12"), "B,1955-01-01,soon,50\n"))
+    assert service.needs("B")[1] == iso_date(today() + 7)
 
 
 @pytest.mark.parametrize("came_back", ["with a sample", "enrolled"])
