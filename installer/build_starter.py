@@ -38,7 +38,7 @@ NETWORK_COHORT = (Part("screening", 100_000, 15, seed=1), Part("carriers", 6000,
 NETWORK = ("--method", "lstm", "--units", "16", "--epochs", "120", "--batch", "64")
 
 RECIPES = {
-    "starter": Recipe(CHANGE_POINT_COHORT, ("--name", "Starter", "--iterations", "2400")),
+    "starter": Recipe(CHANGE_POINT_COHORT, ("--name", "Starter")),
     # The second engine.
     "starter-lstm": Recipe(NETWORK_COHORT, ("--name", "Starter LSTM", *NETWORK)),
     "starter-lstm-ca125": Recipe(

@@ -75,6 +75,14 @@ def numbers(prior: Prior) -> tuple[float, float]:
     return first, second
 
 
+def centre(prior: Prior) -> float:
+    """Give its mean or, for an inverse gamma, which may have none, that of its inverse turned back."""
+    first, second = numbers(prior)
+    if isinstance(prior, Normal):
+        return first
+    return first / (first + second) if isinstance(prior, Beta) else second / first
+
+
 def of_marker(name: str, marker: str) -> str:
     return f"{name}[{marker}]"
 

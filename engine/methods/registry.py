@@ -15,7 +15,8 @@ from engine.core.progress import Progress
 from engine.domain.catalogue import Catalogue
 from engine.methods.adjusted import adjusted
 from engine.methods.censoring import with_limits_filled
-from engine.methods.changepoint.model import load_default, load_pooled, load_published
+from engine.methods.changepoint.default.model import load_default
+from engine.methods.changepoint.model import load_pooled, load_published
 from engine.methods.changepoint.parameters import MOST_MARKERS
 from engine.methods.changepoint.sampling.settings import DefaultSettings, PooledSettings, PublishedSettings
 from engine.methods.contract import Model, Stored
@@ -99,7 +100,7 @@ def _fit_ensemble(training: Training, settings: EnsembleSettings, progress: Prog
 
 def _sampling(module: str, function: str) -> Callable[..., Any]:
     """The samplers are slow to load, and scoring never needs them."""
-    return lambda *given: getattr(import_module(f"engine.methods.changepoint.sampling.{module}"), function)(*given)
+    return lambda *given: getattr(import_module(f"engine.methods.changepoint.{module}"), function)(*given)
 
 
 METHODS: dict[str, Method[Any]] = {
@@ -108,24 +109,24 @@ METHODS: dict[str, Method[Any]] = {
         "Own noise level and benign episodes",
         DefaultSettings,
         load_default,
-        _sampling("default", "fit_default"),
-        _sampling("default", "priors_of_default"),
+        _sampling("default.fitting.fit", "fit_default"),
+        _sampling("default.fitting.fit", "priors_of_default"),
     ),
     "changepoint-published": Method(
         "changepoint-published model",
         "Abrego 2024",
         PublishedSettings,
         load_published,
-        _sampling("published", "fit_published"),
-        _sampling("published", "priors_of_published"),
+        _sampling("sampling.published", "fit_published"),
+        _sampling("sampling.published", "priors_of_published"),
     ),
     "changepoint-pooled": Method(
         "changepoint-pooled model",
         "Vázquez 2018, needs no outcomes",
         PooledSettings,
         load_pooled,
-        _sampling("published", "fit_pooled"),
-        _sampling("published", "priors_of_published"),
+        _sampling("sampling.published", "fit_pooled"),
+        _sampling("sampling.published", "priors_of_published"),
     ),
     "lstm": Method("LSTM", "Recurrent network of Abrego 2024", LstmSettings, load_lstm, fit_lstm),
     "rnn": Method("RNN", "Recurrent network of Vázquez 2018", NetworkSettings, load_network, fit_network),

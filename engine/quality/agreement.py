@@ -6,10 +6,11 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
 from engine.domain.visits import Visits
+from engine.methods.changepoint.default.model import DefaultModel
 from engine.methods.changepoint.model import ChangePointModel
-from engine.methods.changepoint.scoring.marker import MarkerModel
 from engine.quality.shifts import series_of, spread
 
+DrawsHealthy = DefaultModel | ChangePointModel  # no other kind says what healthy results look like
 FEWEST_SCREENS = 100
 LEAST_Z = 4.0
 LEVEL_TOLERANCE, SPREAD_TOLERANCE = 1.15, 1.35
@@ -25,28 +26,20 @@ class Comparison:
     disagrees: bool
 
 
-def _healthy_values(part: MarkerModel, visits: Visits, random: np.random.Generator) -> Floats:
-    from engine.methods.changepoint.sampling.replicates import draw_departures  # a lab opens without numba
-
-    cohort, positions = visits.cohort([part.name])
-    healthy, woman = part.healthy, visits.rows.woman[positions]
-    women = int(woman.max(initial=0)) + 1
-    level, noise_scale = part.healthy_level(cohort)
-    noise = random.choice(healthy.noise_variances, women, p=healthy.noise_weights)[woman] * noise_scale
-    level = level + random.normal(0, np.sqrt(healthy.baseline_variance), women)[woman]
-    level += draw_departures(random, healthy.course, np.nan_to_num(cohort.intervals, nan=np.inf), noise)
+def _healthy_values(model: DrawsHealthy, marker: str, visits: Visits, random: np.random.Generator) -> Floats:
+    cohort, positions = visits.cohort([marker])
     values = np.full(len(visits), np.nan)
-    values[positions] = np.maximum(part.to_result_scale(level), 1.0)
-    return np.where(known(visits.scorable(part.name)), values, np.nan)
+    values[positions] = np.maximum(model.draw_healthy(cohort, marker, random), 1.0)
+    return np.where(known(visits.scorable(marker)), values, np.nan)
 
 
-def healthy_twins(visits: Visits, model: ChangePointModel, seed: int) -> Visits:
+def healthy_twins(visits: Visits, model: DrawsHealthy, seed: int) -> Visits:
     """The same visits, with the model's markers drawn afresh wherever they were measured."""
     random, results, assays = np.random.default_rng(seed), dict(visits.results), dict(visits.assays)
-    for part in (part for part in model.parts if part.name in results):
-        values = _healthy_values(part, visits, random)
-        results[part.name] = replace(results[part.name], value=values, qualifier=np.full(len(values), "", dtype=object))
-        assays[part.name] = replace(assays[part.name], value=values)
+    for marker in (marker for marker in model.markers if marker in results):
+        values = _healthy_values(model, marker, visits, random)
+        results[marker] = replace(results[marker], value=values, qualifier=np.full(len(values), "", dtype=object))
+        assays[marker] = replace(assays[marker], value=values)
     return replace(visits, results=results, assays=assays)
 
 

@@ -12,8 +12,14 @@ from engine.domain.catalogue import Marker
 from engine.domain.records import Records
 from engine.domain.visits import Visits
 from engine.methods.adjusted import as_fitted
-from engine.methods.changepoint.model import ChangePointModel
-from engine.quality.agreement import FEWEST_SCREENS, Comparison, compare_marker, compare_rate, healthy_twins
+from engine.quality.agreement import (
+    FEWEST_SCREENS,
+    Comparison,
+    DrawsHealthy,
+    compare_marker,
+    compare_rate,
+    healthy_twins,
+)
 from engine.quality.shifts import GROUPINGS, Shift, find_shifts, is_routine, series_of
 from engine.quality.summaries import Summary, summarise
 from engine.reports.geometry import Chart
@@ -174,12 +180,12 @@ def agreement(latest: Recent, progress: Progress) -> Agreement:
             f"It takes {FEWEST_SCREENS} routine screens to compare the lab with its model, and there are {len(seen)}.",
         )
     model, whose = as_fitted(scorer.model), f"“{scorer.model.card.name}”"
-    if not isinstance(model, ChangePointModel):  # no other kind says what healthy results look like
+    if not isinstance(model, DrawsHealthy):
         model, whose = (
             Scorer.from_file(None, scorer.rules).model,
             "the starter, which rests on simulated data, and scored by the active model",
         )
-    assert isinstance(model, ChangePointModel)
+    assert isinstance(model, DrawsHealthy)
     twins = [healthy_twins(visits, model, seed) for seed in range(TWINS)]
     drawn = np.concatenate([_categories(scorer, twin, recent, progress) for twin in twins])
     comparisons = [

@@ -123,7 +123,7 @@ class _Clinic:
     def test_uncalled(self, who: Ints) -> None:
         """Test a few again before their next routine visit, as after a doubted sample or at their doctor's wish."""
         who = who[self.random.random(len(who)) < UNCALLED_A_YEAR * self.schedule.interval]
-        waits = np.exp(self.random.uniform(*np.log(UNCALLED_YEARS), len(who)))
+        waits = np.exp(self.random.uniform(np.log(UNCALLED_YEARS[0]), np.log(UNCALLED_YEARS[1]), len(who)))
         self.sample(who, self.last_seen[who] + waits, is_repeat=True)
 
 

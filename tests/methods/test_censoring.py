@@ -25,7 +25,7 @@ def as_reported(row):
 @pytest.mark.parametrize(
     ("method", "figures"),
     [
-        ("changepoint", lambda own: (own["postmenopausal"]["mean"], own["sigma2_theta"], own["noise"][1]["variance"])),
+        ("changepoint", lambda own: (own["mu_theta"], own["sigma2_theta"], own["sigma2"])),
         ("changepoint-published", lambda own: (own["mu_theta"], own["sigma2_theta"], own["sigma2"])),
         ("peb", lambda own: (own["mu"], own["tau2"], own["sigma2"])),
     ],

@@ -16,6 +16,7 @@ import resources
 from engine.core.errors import RefusalError
 from engine.domain.cohort import Cohort
 from engine.methods.changepoint import model as changepoint
+from engine.methods.changepoint.default import model as default
 from engine.methods.changepoint.scoring.rate_table import log_mean_ratio, rate_table
 from engine.methods.model_file import read_stored
 from engine.methods.registry import load_model
@@ -88,6 +89,7 @@ def test_a_later_sample_never_changes_an_earlier_score(model, seed):
 @both_models
 def test_a_woman_scores_the_same_alone_in_a_batch_and_on_any_number_of_threads(model, monkeypatch):
     monkeypatch.setattr(changepoint, "VISITS_PER_TASK", 40)
+    monkeypatch.setattr(default, "VISITS_PER_TASK", 40)
     random = np.random.default_rng(4)
     histories = [random_history(random, random.integers(1, 12)) for _ in range(80)]
     women = [one_woman(ages, **results) for ages, results in histories]

@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
-from support import calibration_runs, slow_twin
+from support import calibration_runs, every_path, slow_twin
 from support.files import PUBLIC_DATA, TESTS, needs_public_data, one_woman
 
 from engine.methods.changepoint.sampling import published
-from engine.methods.changepoint.sampling.default_state import EPISODE_HEIGHTS
-from engine.methods.changepoint.sampling.default_summary import collapsed
 from engine.methods.diagnostics import mixing
 from engine.methods.registry import load_model
 from engine.service.scoring.models import ModelFile
@@ -85,19 +83,13 @@ def test_the_collapsed_default_model_agrees_with_averaging_over_its_draws(ovscre
     ovscreen("simulate", "--women", 600, "--enrich", 40, "--out", tmp_path / "c.csv")
     flags = ["--markers", "CA125", "--iterations", 2400, "--out", tmp_path / "m.ovmodel", "--draws", tmp_path / "d.npz"]
     ovscreen("fit", tmp_path / "c.csv", *flags)
-    stored = ModelFile.load(tmp_path / "m.ovmodel").manifest.parameters
-    unit, draws = (
-        stored["markers"]["CA125"]["episodes"][0]["height"] / EPISODE_HEIGHTS[0],
-        dict(np.load(tmp_path / "d.npz")),
-    )
-    # One draw collapses to itself.
-    points = [
-        collapsed({n: d[:1, at : at + 1] for n, d in draws.items()}, ["CA125"], [unit]) for at in range(0, 2100, 70)
-    ]
+    stored = ModelFile.load(tmp_path / "m.ovmodel").manifest.parameters["markers"]["CA125"]
+    draws = {name.removesuffix("[CA125]"): values.ravel()[::70] for name, values in np.load(tmp_path / "d.npz").items()}
+    points = [stored | dict(zip(draws, row, strict=True)) for row in zip(*draws.values(), strict=True)]
 
-    def likelihoods(parameters, ages, values):
-        healthy, rising = slow_twin.default_marker_likelihoods(parameters, "CA125", ages, values)
-        return healthy, healthy + slow_twin.couple([rising - healthy], [parameters["markers"]["CA125"]["mu_I"]], 0)
+    def likelihoods(own, ages, values):
+        healthy, rising = every_path.log_likelihoods(own, ages, values)
+        return healthy, healthy + slow_twin.couple([rising - healthy], [own["mu_I"]], 0)
 
     for values in ([12.0, 13], [12.0, 20], [12.0, 45], [60.0]):
         ages, values = 60.0 + np.arange(len(values)), np.array(values)

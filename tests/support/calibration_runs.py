@@ -5,9 +5,13 @@ from scipy.stats import chisquare, norm
 
 from engine.core.progress import in_parallel, silent
 from engine.domain.cohort import ABOVE, BELOW, LIMIT
-from engine.methods.changepoint.sampling import default, published
-from engine.methods.changepoint.sampling.default_priors import SHARED_PRIORS, scaled_priors
-from engine.methods.changepoint.sampling.replicates import replicate
+from engine.methods.changepoint.default.fitting import fit as default
+from engine.methods.changepoint.default.fitting.chain import GAP_ROUNDING
+from engine.methods.changepoint.default.fitting.priors import COUPLING_PRIOR, healthy_priors, rise_priors
+from engine.methods.changepoint.default.parameters import NOT_FITTED
+from engine.methods.changepoint.default.simulated import replicate
+from engine.methods.changepoint.sampling import published
+from engine.methods.changepoint.sampling.replicates import published_replicate
 from engine.methods.changepoint.sampling.series import Series, Spread
 from engine.methods.changepoint.sampling.settings import DefaultSettings, PublishedSettings
 from engine.methods.priors import Beta, InverseGamma, Normal, of_marker
@@ -16,13 +20,17 @@ MARKERS = ["A", "B"]
 KEPT = 19  # draws, so that there are 20 ranks
 LONGEST = 3.0
 UNIT = 0.1
+REPEAT = np.exp(-6 * GAP_ROUNDING)  # years: a gap that the default sampler need not round
+FIXED = {
+    of_marker(name, m): value for m in MARKERS for name, value in (NOT_FITTED | {"unit": UNIT, "lasting": 0.2}).items()
+}
 LOWEST, HIGHEST = 2.3, 4.5
 
 
 def design(random, women=24, cases=10):
     """Uneven visits with repeats, gaps, and a woman who never had the second marker."""
     counts = random.integers(1, 7, women)
-    ages = [random.uniform(44, 64) + np.cumsum(random.choice([0.23, 1, 1], count)) for count in counts]
+    ages = [random.uniform(44, 64) + np.cumsum(random.choice([REPEAT, 1, 1], count)) for count in counts]
     series = [own[random.random(len(own)) >= 0.2 * marker] for marker in range(2) for own in ages]
     series[women] = series[women][:0]
     edges = np.cumsum([0, *map(len, series)])
@@ -48,14 +56,16 @@ def priors_for(method):
         settings = PublishedSettings(markers=MARKERS, learn_onset=True, longest_rise=LONGEST, priors=own)
         return published.published_priors(settings) | {"mu_I": Beta(alpha=4, beta=3), "eta_I": Beta(alpha=2, beta=2)}
     # Episodes are made common, so that a small cohort tests their moves.
-    own = scaled_priors(Spread(3.0, 0.3, 0.1), 0.1) | {
+    own = healthy_priors(Spread(3.0, 0.3, UNIT), UNIT) | rise_priors(UNIT)
+    own |= {
         "mu_theta": Normal(mean=2.9, variance=0.1),
         "huge_rate": Beta(alpha=2, beta=98),
         "small_rate": Beta(alpha=4, beta=36),
         "large_rate": Beta(alpha=3, beta=57),
     }
-    shared = {**SHARED_PRIORS, "lasting": Beta(alpha=2, beta=6)}
-    return shared | {of_marker(name, marker): prior for marker in MARKERS for name, prior in own.items()}
+    return {"eta_I": COUPLING_PRIOR} | {
+        of_marker(name, marker): prior for marker in MARKERS for name, prior in own.items()
+    }
 
 
 def ranks(method, runs, spacing):
@@ -69,7 +79,8 @@ def ranks(method, runs, spacing):
         if sampler is published:
             truth["mu_I"] = np.log(truth["mu_I"] / (1 - truth["mu_I"]))
         series = design(random)
-        series = censored(series, replicate(truth | {"unit": UNIT}, series, MARKERS, LONGEST, random))
+        draw = replicate if sampler is default else published_replicate
+        series = censored(series, draw(FIXED | truth | {"longest": LONGEST}, series, MARKERS, random))
         settings = (DefaultSettings if sampler is default else PublishedSettings)(
             markers=MARKERS,
             seed=seed,
@@ -78,8 +89,8 @@ def ranks(method, runs, spacing):
             learn_onset=True,
             longest_rise=LONGEST,
         )
-        units = {"units": [UNIT, UNIT]} if sampler is default else {}
-        draws = sampler.sample(series, MARKERS, priors, settings, (settings.iterations, 6 * spacing), silent, **units)
+        fixed = {"fixed": FIXED} if sampler is default else {}
+        draws = sampler.sample(series, MARKERS, priors, settings, (settings.iterations, 6 * spacing), silent, **fixed)
         return [int((draws[name][0, ::spacing] < truth[name]).sum()) for name in priors]
 
     return dict(zip(priors, np.array(in_parallel(one, range(runs), "", silent)).T, strict=True))

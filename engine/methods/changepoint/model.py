@@ -1,6 +1,5 @@
-"""The joint change-point models: markers scored one at a time, then coupled through which of them rise."""
+"""The change-point models whose rise is a straight line: the published ones, and default ones of formats 1 and 2."""
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,11 @@ from engine.core.progress import Progress, in_parallel, silent
 from engine.domain.cohort import Cohort
 from engine.methods.calibration import Calibration
 from engine.methods.changepoint.corrections import Corrections, kinds_of_visit
+from engine.methods.changepoint.coupling import coupled
 from engine.methods.changepoint.parameters import (
     Decay,
-    DefaultMarker,
-    DefaultParameters,
+    EarlierMarker,
+    EarlierParameters,
     EpisodeCourse,
     HealthyLevel,
     NoiseLevel,
@@ -21,7 +21,8 @@ from engine.methods.changepoint.parameters import (
     PublishedMarker,
     PublishedParameters,
 )
-from engine.methods.changepoint.scoring.marker import MarkerModel, Quadrature, to_model_scale
+from engine.methods.changepoint.scale import to_model_scale
+from engine.methods.changepoint.scoring.marker import MarkerModel, Quadrature
 from engine.methods.contract import Card, MarkerFit, Stored
 
 VISITS_PER_TASK = 4000
@@ -80,21 +81,7 @@ class ChangePointModel:
         )
 
     def combine(self, log_factors: Floats) -> Floats:
-        """Average the product of the rising markers' factors over which markers rise (Abrego's equation 2).
-
-        A benign condition that lifts the strongest lifts another too with the chance `spill`, which limits what
-        that other can add to ln(1 / spill).
-        """
-        total, normaliser = np.full(log_factors.shape[1], -np.inf), -np.inf
-        with np.errstate(divide="ignore"):
-            discounts = np.maximum(np.logaddexp(np.log1p(-self.spill), np.log(self.spill) + log_factors), 0)
-        for rises in itertools.product((False, True), repeat=len(self.parts)):
-            rising = np.flatnonzero(rises)
-            pairs = len(rising) * (len(rising) - 1) / 2
-            log_prior = sum(self.parts[k].parameters.mu_I for k in rising) + self.coupling * pairs
-            evidence = sum(log_factors[k] - discounts[k] for k in rising) + discounts[rising].max(axis=0, initial=0)
-            total, normaliser = np.logaddexp(total, log_prior + evidence), np.logaddexp(normaliser, log_prior)
-        return np.asarray(total - normaliser)
+        return coupled(log_factors, [part.parameters.mu_I for part in self.parts], self.coupling, self.spill)
 
     def log_factor(self, scores: Floats, intervals: Floats | float = np.inf) -> Floats:
         return scores
@@ -107,6 +94,12 @@ class ChangePointModel:
             for part in self.parts
             if not np.isnan(woman.results[part.name]).all()
         }
+
+    def draw_healthy(self, women: Cohort, marker: str, random: np.random.Generator) -> Floats:
+        """Draw a result for each of these visits, as if every woman were healthy."""
+        from engine.methods.changepoint.scoring.simulated import draw_results  # a lab opens without numba
+
+        return draw_results(self.parts[self.markers.index(marker)], women, random)
 
 
 @dataclass(frozen=True)
@@ -126,8 +119,8 @@ class PooledModel(ChangePointModel):
         return self.calibration.log_factor(scores, intervals) if self.calibration else np.full(len(scores), np.nan)
 
 
-def load_default(stored: Stored) -> ChangePointModel:
-    given = stored.parse(DefaultParameters)
+def load_earlier(stored: Stored) -> ChangePointModel:
+    given = stored.parse(EarlierParameters)
     quadrature = FORMAT_1 if given.is_format_1 else QUICK
     parts = tuple(
         MarkerModel(name, marker, given.memory, given.episode_course, given.duration, given.transform, quadrature)
@@ -147,7 +140,7 @@ def _as_published(
 ) -> MarkerModel:
     """A published marker is a default one with one noise level, no memory, no episodes and no effect of age."""
     level = HealthyLevel(mean=marker.mu_theta)
-    general = DefaultMarker(
+    general = EarlierMarker(
         postmenopausal=level,
         premenopausal=level,
         sigma2_theta=marker.sigma2_theta,

@@ -1,4 +1,4 @@
-"""The parameter files of the two change-point models. docs/formats.md describes each key."""
+"""The parameter files of the published models, and of default ones of formats 1 and 2 (docs/formats.md)."""
 
 from typing import Annotated, Literal
 
@@ -102,7 +102,7 @@ class Episode(Data):
     variance: Variance
 
 
-class DefaultMarker(Data):
+class EarlierMarker(Data):
     postmenopausal: HealthyLevel
     premenopausal: HealthyLevel
     sigma2_theta: Variance
@@ -138,7 +138,7 @@ class EpisodeCourse(Data):
     arrival: Decay = Decay(near=1, far=1)  # the factor on the odds of a new one
 
 
-class DefaultParameters(Card):
+class EarlierParameters(Card):
     """Each default leaves out something that model format 1 did not have."""
 
     method: Literal["changepoint"]
@@ -149,7 +149,7 @@ class DefaultParameters(Card):
     episode_course: EpisodeCourse
     corrections: Corrections | None = None
     lead_corrections: Corrections | None = None  # in their place, for a woman who has only the first marker
-    markers: dict[str, DefaultMarker] = Field(min_length=1, max_length=MOST_MARKERS)
+    markers: dict[str, EarlierMarker] = Field(min_length=1, max_length=MOST_MARKERS)
 
     @field_validator("memory")
     @classmethod
@@ -160,5 +160,5 @@ class DefaultParameters(Card):
 
     @property
     def is_format_1(self) -> bool:
-        """Whether its rises are those of that format, which a model adapted from one keeps."""
+        """Whether its rises are those of that format."""
         return self.duration.counted_to == "visit"

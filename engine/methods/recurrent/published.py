@@ -15,7 +15,7 @@ from engine.core.datafiles import Data
 from engine.core.progress import Progress
 from engine.domain.cohort import Cohort
 from engine.methods.calibrated import CalibratedCard, CalibratedModel
-from engine.methods.changepoint.scoring.marker import to_model_scale
+from engine.methods.changepoint.scale import to_model_scale
 from engine.methods.contract import Stored
 from engine.methods.examples import window
 from engine.methods.graphs import Graph

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.core.progress import Progress
 from engine.domain.cohort import Cohort
-from engine.methods.changepoint import scoring
+from engine.methods.changepoint import default
 from engine.methods.compiled import watching_compilation
 from engine.methods.contract import Model
 from engine.service.scoring.score_table import file_scorer
@@ -31,7 +31,7 @@ def load_kernels(model: Model) -> None:
 
 def warm_up(progress: Progress) -> None:
     """Score and explain one woman, so that the kernels are ready. Progress is reported only if they must compile."""
-    with watching_compilation(scoring.__name__, partial(progress, STAGE)):
+    with watching_compilation(default.__name__, partial(progress, STAGE)):
         load_kernels(model := file_scorer().model)
         model.explain(_rising_woman(model.markers))
     file_scorer(SECOND_OPINION)  # loading onnxruntime holds the GIL, which would stall the window in an import

@@ -12,12 +12,12 @@ from engine.methods.calibrated import with_calibration
 from engine.methods.changepoint.model import load_pooled
 from engine.methods.changepoint.sampling import published_sampler as sampler
 from engine.methods.changepoint.sampling.chains import Advance, Draws, run_chains, settings_used
-from engine.methods.changepoint.sampling.replicates import predictive_checks
-from engine.methods.changepoint.sampling.rises import RISE
+from engine.methods.changepoint.sampling.published_rises import RISE
+from engine.methods.changepoint.sampling.replicates import predictive_checks, published_replicate
 from engine.methods.changepoint.sampling.series import Series, as_series, spread_of
 from engine.methods.changepoint.sampling.settings import PublishedSettings
 from engine.methods.priors import Beta, InverseGamma, Normal, Prior, Priors, of_marker, overridden, packed, prior_draws
-from engine.methods.training import Fitted, Training
+from engine.methods.training import Check, Fitted, Training
 
 ONSET = {"mu_u": 2.0, "sigma2_u": 0.75**2}
 MARKER_PRIORS: Priors = {
@@ -110,6 +110,11 @@ def _fixed_onset(settings: PublishedSettings) -> dict[str, float]:
     return {"mean": ONSET["mu_u"], "sd": ONSET["sigma2_u"] ** 0.5, "max": settings.longest_rise}
 
 
+def _checks(draws: Draws, series: Series, markers: Sequence[str], settings: PublishedSettings) -> list[Check]:
+    fixed = ONSET | {"longest": settings.longest_rise}
+    return predictive_checks(published_replicate, draws, fixed, series, markers, settings.seed)
+
+
 def fit_published(training: Training, settings: PublishedSettings, progress: Progress) -> Fitted:
     training, markers, run_length = training.labelled(), settings.markers, settings.run_length(40_000, 1 / 8)
     series, priors = (
@@ -124,11 +129,7 @@ def fit_published(training: Training, settings: PublishedSettings, progress: Pro
     before = prior_draws(priors, settings.seed)
     before["mu_I"] = np.log(before["mu_I"] + 1e-12) - np.log(1 - before["mu_I"] + 1e-12)
     progress("Checking the fit", 1.0)
-    checks = (
-        predictive_checks(draws, ONSET, series, markers, settings.longest_rise, settings.seed)
-        if training.examine
-        else []
-    )
+    checks = _checks(draws, series, markers, settings) if training.examine else []
     return Fitted(parameters, settings_used(draws, run_length, priors), draws=draws, prior_draws=before, checks=checks)
 
 
@@ -151,7 +152,7 @@ def fit_pooled(training: Training, settings: PublishedSettings, progress: Progre
         )
         del own["eta_I"]
         if training.examine:
-            checks += predictive_checks(own, ONSET, series, [marker], settings.longest_rise, settings.seed)
+            checks += _checks(own, series, [marker], settings)
         share = 1 / (1 + np.exp(-own.pop("mu_I")))
         draws |= own | {of_marker("pi", marker): share}
         parameters[marker] = _collapsed(draws, marker, settings) | {"pi": float(share.mean())}

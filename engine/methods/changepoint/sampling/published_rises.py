@@ -5,22 +5,49 @@ arrays than on the move.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from engine.core.columns import Array
 from engine.methods.changepoint.sampling.draws import BEST_STEP, Random, accepts
-from engine.methods.changepoint.sampling.rises import (
-    LONG_SHARE,
-    LONG_STEP,
-    SHORT_STEP,
-    RisePrior,
-    draw_log_rate,
-    log_rise_prior,
-    others_rising,
-    visits_of,
-)
+from engine.methods.changepoint.sampling.field import others_rising
 from engine.methods.changepoint.sampling.series import Series
-from engine.methods.compiled import SMALL, inline_kernel, kernel
+from engine.methods.compiled import SMALL, inline_kernel, kernel, record
+
+# One for each marker and case. `shrink` and `pull` stand for her baseline: see `refresh_rises`.
+RISE = record("log_rate rate log_years years a b shrink pull", integers="on")
+# The onset's step, in ln years: mostly long, and sometimes short enough for an onset that two results pin down.
+LONG_STEP, SHORT_STEP, LONG_SHARE = 0.5, 0.08, 0.6
+
+
+class RisePrior(NamedTuple):
+    log_rate: float  # the mean
+    rate_variance: float
+    onset_centre: float  # of the years since the onset
+    onset_variance: float
+    longest: float
+
+
+@inline_kernel
+def visits_of(series: Series, marker: int, woman: int) -> range:
+    """Unsigned, so that numba does not test each for a negative index, which would take longer than the sums."""
+    return range(np.uintp(series.starts[marker, woman]), np.uintp(series.starts[marker, woman + 1]))
+
+
+@inline_kernel
+def gained(series: Series, rise: Any, case: int, visit: int) -> float:
+    """What a rise has added by a visit."""
+    return float(rise.rate * max(series.age[visit] - series.anchor[case] + rise.years, 0.0)) if rise.on else 0.0
+
+
+@kernel
+def log_rise_prior(prior: RisePrior, log_rate: float, log_years: float, years: float) -> float:
+    """Give ln density of ln rate and ln years."""
+    if years > prior.longest:
+        return -np.inf
+    of_rate = -0.5 / prior.rate_variance * (log_rate - prior.log_rate) ** 2
+    return of_rate + log_years - 0.5 / prior.onset_variance * (years - prior.onset_centre) ** 2
 
 
 @inline_kernel
@@ -85,7 +112,7 @@ def update_rises(
             # Born from the prior, which then cancels. A draw beyond the cut is refused, and the odds allow for it.
             years = prior.onset_centre + math.sqrt(prior.onset_variance) * random.standard_normal()
             if 0 < years <= prior.longest:
-                log_rate = draw_log_rate(random, prior, 0.0)
+                log_rate = prior.log_rate + math.sqrt(prior.rate_variance) * random.standard_normal()
                 rate = math.exp(log_rate)
                 a, b = _a_and_b(series, marker, case, rise, own, years)
                 if accepts(random, log_odds + _log_ratio(rate, a, b)):

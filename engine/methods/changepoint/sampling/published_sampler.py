@@ -19,13 +19,12 @@ from engine.methods.changepoint.sampling.draws import (
     logistic,
     nudged_share,
 )
-from engine.methods.changepoint.sampling.published_rises import refresh_rises, update_rises
-from engine.methods.changepoint.sampling.rises import (
-    INFORMATION_OF_A_RISE,
+from engine.methods.changepoint.sampling.field import INFORMATION_OF_A_RISE, log_field, tally
+from engine.methods.changepoint.sampling.published_rises import (
     RisePrior,
     gained,
-    log_field,
-    tally,
+    refresh_rises,
+    update_rises,
     visits_of,
 )
 from engine.methods.changepoint.sampling.series import Series
@@ -212,7 +211,7 @@ def advance(random: Random, problem: Problem, state: State, marker_draws: Array,
     for iteration in range(len(marker_draws)):
         for marker in range(len(rises)):
             own, first, second = state.markers[marker], problem.priors[marker, 0], problem.priors[marker, 1]
-            prior = RisePrior(own.mu_gamma, own.sigma2_gamma, 0.0, own.mu_u, own.sigma2_u, problem.longest)
+            prior = RisePrior(own.mu_gamma, own.sigma2_gamma, own.mu_u, own.sigma2_u, problem.longest)
             alone = shared.mu_I - _log_mass(own.mu_u, own.sigma2_u, problem.longest)
             refresh_rises(series, marker, rises[marker], own)
             update_rises(random, series, marker, rises, own, prior, alone, shared.eta_I)

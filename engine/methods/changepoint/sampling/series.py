@@ -7,8 +7,7 @@ import numpy as np
 
 from engine.core.columns import Array, Floats, Ints, Mask
 from engine.domain.cohort import LIMIT
-from engine.methods.changepoint.scoring.marker import to_model_scale
-from engine.methods.examples import is_routine
+from engine.methods.changepoint.scale import to_model_scale
 from engine.methods.training import Training
 
 
@@ -56,9 +55,9 @@ def as_series(
     markers: Sequence[str],
     transform: str,
     may_rise: Mask,
-    counted_to: Literal["round", "sample", "diagnosis"],
+    counted_to: Literal["sample", "diagnosis"],
 ) -> Series:
-    """A case's anchor is the routine visit that opened her last round, her last sample, or her diagnosis."""
+    """A case's anchor is her last sample, or her diagnosis."""
     whole = training.cohort
     is_censored = np.logical_or.reduceat(whole.has_limit(markers), whole.starts[:-1])
     order = np.lexsort((~is_censored & ~may_rise, ~may_rise))
@@ -68,9 +67,7 @@ def as_series(
     limits["value"] = to_model_scale(limits["value"], transform)
     measured = np.flatnonzero(~np.isnan(values))
     starts = np.searchsorted(measured, cohort.starts + len(cohort) * np.arange(len(markers))[:, None])
-    anchor = (whole.round_starts(~is_routine(training)) if counted_to == "round" else whole.age)[
-        whole.last_visits[order]
-    ]
+    anchor = whole.age[whole.last_visits[order]]
     if counted_to == "diagnosis":
         anchor = np.fmax(anchor, training.diagnosis_age[order])
     visits = measured % len(cohort)

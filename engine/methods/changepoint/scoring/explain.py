@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.columns import Array, Floats, Ints
 from engine.domain.cohort import Cohort
+from engine.methods.changepoint.scale import to_result_scale
 from engine.methods.changepoint.scoring.marker import MarkerModel
 from engine.methods.changepoint.scoring.onsets import Rise, at_duration
 from engine.methods.changepoint.scoring.rate_table import log_mean_ratio
@@ -79,12 +80,12 @@ def explain_marker(marker: MarkerModel, woman: Cohort) -> MarkerFit:
         early, likely, late = onsets[np.searchsorted(np.cumsum(posterior.sum(axis=0)), (0.1, 0.5, 0.9))]
         ages = np.linspace(early, times[-1], CURVE_POINTS)
         gained = np.maximum(ages[:, None] - onsets, 0) @ (posterior * rates).sum(axis=0)
-        values = marker.to_result_scale(np.interp(ages, woman.age, mean) + baseline + gained)
+        values = to_result_scale(np.interp(ages, woman.age, mean) + baseline + gained, marker.transform)
         rise = FittedRise((float(early), float(likely), float(late)), ages, values)
 
     noise = float(weights @ marker.healthy.noise_variances[states["level"]]) * noise_scales
     reach = BAND_SDS * np.sqrt(noise + float(weights @ states["baseline_variance"]))
-    centre, low, high = (marker.to_result_scale(mean + baseline + side * reach) for side in (0, -1, 1))
+    centre, low, high = (to_result_scale(mean + baseline + side * reach, marker.transform) for side in (0, -1, 1))
     results = woman.results[marker.name]
     measured = np.flatnonzero(~np.isnan(results))
     is_own = len(measured) > 1 and bool(np.any(results[measured] <= high[measured]))

@@ -15,23 +15,19 @@ from engine.core.columns import Floats, Ints
 from engine.domain.cohort import SHORTEST_ROUTINE_GAP, Cohort
 from engine.methods.changepoint.parameters import (
     Decay,
-    DefaultMarker,
+    EarlierMarker,
     EpisodeCourse,
     LogNormalDuration,
     NormalDuration,
 )
+from engine.methods.changepoint.scale import to_model_scale
 
 if TYPE_CHECKING:
     from engine.methods.changepoint.scoring.evidence import Scored
     from engine.methods.changepoint.scoring.onsets import Rise
     from engine.methods.changepoint.scoring.scenarios import Healthy
 
-LOG_OFFSET = 4.0
 DURATION_CELLS = 1000
-
-
-def to_model_scale(results: Floats, transform: str) -> Floats:
-    return np.log(results + LOG_OFFSET) if transform == "log" else results
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class Quadrature:
 @dataclass(frozen=True)
 class MarkerModel:
     name: str
-    parameters: DefaultMarker
+    parameters: EarlierMarker
     memory: Decay
     course: EpisodeCourse
     duration: NormalDuration | LogNormalDuration
@@ -101,9 +97,6 @@ class MarkerModel:
             panel_width=self.quadrature.panel_width,
             negligible=self.quadrature.negligible,
         )
-
-    def to_result_scale(self, values: Floats) -> Floats:
-        return np.exp(values) - LOG_OFFSET if self.transform == "log" else values
 
     def healthy_level(self, cohort: Cohort) -> tuple[Floats, Floats]:
         """Return, at each visit, the mean over healthy women and the factor on her noise variance."""

@@ -1,0 +1,1 @@
+"""The default change-point model: its steps, its parameters and its scorer (docs/methods.md)."""

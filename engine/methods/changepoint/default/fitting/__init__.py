@@ -1,0 +1,1 @@
+"""Fitting the default model by MCMC (docs/fitting.md)."""
