@@ -120,9 +120,9 @@ def test_the_page_names_the_marker_that_drove_the_risk_and_when_it_began(lab):
 
 
 def test_a_woman_with_a_held_row_is_never_shown_her_old_risk(lab, reports):
-    page = page_of(lab, "ID,Age,CA125\nA,60,12\nA,61,13\nA,62,4OO\n")
+    page = page_of(lab, "ID,Age,CA125\nA,60,12\nA,61,13\nA,62,4O\n")
     assert (page.badge.word, page.risk) == ("Unresolved", "")
-    assert "“4OO” is not a number" in pdf_pages(reports()[0])[0]
+    assert "“4O” is not a number" in pdf_pages(reports()[0])[0]
 
 
 @pytest.mark.parametrize(
