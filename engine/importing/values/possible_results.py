@@ -1,6 +1,8 @@
 """Cells that would be results if their test, their row or their column were understood. They can raise an alarm."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,10 +16,22 @@ from engine.importing.layout.side_columns import as_aside
 from engine.importing.layout.table import Table
 from engine.importing.readers.cells import cell_text
 
+_THREE_DECIMALS = re.compile(r"\d+\.\d{3}")
+
 
 def _run_together(cells: Objects) -> str:
     """A result with a comma in it, such as 4,100, falls into two cells."""
     return ",".join(cell_text(cell).replace(" | ", ",") for cell in cells)
+
+
+def _as_its_column_writes_numbers(aside: Aside) -> Aside:
+    """8.147 may be eight thousand, but not where most of the column has three decimals."""
+    has_three = [bool(_THREE_DECIMALS.fullmatch(text)) for text in aside.texts]
+    if 2 * sum(has_three) <= len(has_three):
+        return aside
+    return replace(
+        aside, texts=[text + "0" if does else text for text, does in zip(aside.texts, has_three, strict=True)]
+    )
 
 
 def possible_results(
@@ -39,7 +53,7 @@ def possible_results(
             own = [source.marker] if source.marker else []
             yield Aside(grid.table.labels[source.column], POSSIBLE_RESULT, source.column, list(kinds), codes, own)
     for each in (each for each in unsettled if each.suggestion in markers):
-        yield as_aside(grid, each.place, POSSIBLE_RESULT, [each.suggestion])
+        yield _as_its_column_writes_numbers(as_aside(grid, each.place, POSSIBLE_RESULT, [each.suggestion]))
 
 
 def warning_of_critical_cells(
