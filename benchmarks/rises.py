@@ -19,8 +19,7 @@ WOMEN = 20_000
 NO_CLIMBS = CriticalRules(climb_steps=1000, climb_keeps_times_baseline=1e9)
 
 
-def healthy_carriers() -> Records:
-    table = simulate("carriers", WOMEN, enrichment=0, seed=24)
+def records_of(table) -> Records:
     count = len(table["patient_id"])
     entries = Entries.of(
         count,
@@ -28,7 +27,7 @@ def healthy_carriers() -> Records:
         is_visit=np.ones(count, dtype=bool),
         birth_day=table["date_of_birth"].days,
         day=table["sample_date"].days,
-        **{name: table[name].astype(object) for name in ("patient_id", "risk_group", "menopause")},
+        **{name: table[name].astype(object) for name in ("patient_id", "risk_group", "menopause") if name in table},
     )
     results = [
         Results.of(count, entry=np.arange(count), marker=repeated(marker, count), value=table[marker])
@@ -40,7 +39,7 @@ def healthy_carriers() -> Records:
 
 def main() -> None:
     verdicts, scorer = Verdicts(), file_scorer()
-    visits = scorer.visits(healthy_carriers())
+    visits = scorer.visits(records_of(simulate("carriers", WOMEN, enrichment=0, seed=24)))
     rows, everyone = visits.rows, np.ones(len(visits), dtype=bool)
     in_five_years = rows.day - rows.day[visits.starts[rows.woman]] <= 5 * DAYS_A_YEAR
 
@@ -48,7 +47,7 @@ def main() -> None:
         return 100 * len(np.unique(rows.woman[chosen & in_five_years])) / WOMEN
 
     steps = find_steps(visits)
-    climb, severe_leap, leap, _ = rise_floors(visits, steps, everyone, CriticalRules())
+    climb, severe_leap, _, leap, _ = rise_floors(visits, steps, everyone, CriticalRules())
     verdicts.check("% of healthy carriers with a climb that is Severe", percent(climb.visits), high=0.5)
     for key, figure in (("climb_ca125", 50), ("climb_ca125", 60), ("climb_steps", 4)):
         edited = next(rise_floors(visits, steps, everyone, CriticalRules(**{key: figure})))

@@ -26,5 +26,5 @@ def time_rising(history: History) -> str:
     pause = "" if last == latest else f", and none since {_moment(history, last)}"
     return (
         f"{CA125} has been rising for {time_span(ages[latest] - ages[first])}, since {_moment(history, first)}: "
-        f"{count} up from her baseline of {round(baseline, 1):g} {unit}{allowing}{pause}."
+        f"{count} up from her earlier median of {round(baseline, 1):g} {unit}{allowing}{pause}."
     )

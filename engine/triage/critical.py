@@ -50,7 +50,9 @@ def times_her_median(visits: Visits, marker: str, times: float, among: Mask | bo
     if marker not in visits.results or not np.any(among):
         return reached
     rows, values = visits.rows, visits.assays[marker].value
-    accepted = np.where(rows.accepted, visits.scorable(marker), np.nan)
+    # "<10" was at most 10, so a result that is five times 10 is at least five times it.
+    at_most = np.where(visits.results[marker].qualifier == "<", values, visits.scorable(marker))
+    accepted = np.where(rows.accepted, at_most, np.nan)
     # No median is below her lowest result, which leaves few to work out.
     possible = known(concentrations(visits, marker)) & reaches(values, times * group_minimum(rows.woman, accepted))
     chosen = np.flatnonzero(possible & among)

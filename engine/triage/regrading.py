@@ -69,4 +69,5 @@ def regraded(
         then = f", with the note: {stored.notes[visit]}" if stored.notes[visit] else "."
         now.notes[visit] = f"{grades.notes[visit]} Before OvScreen had this rule, it was {was}{then}"
     carry_forward(now, rows.woman, follows_on)
+    now.due_day[raised] = np.fmax(now.due_day, rows.day)[raised]  # nothing is due before the result that calls for it
     return now, by_rule

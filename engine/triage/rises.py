@@ -11,6 +11,7 @@ from engine.triage.protocol import Category, CriticalRules
 from engine.triage.steps import Steps
 
 RESTING = "CA125 has risen, but she has been assessed at such a level, so the rule does not call her again."
+YOUNG = 40  # under this age the incidence is so low that one leap seldom takes a risk to Severe
 
 
 def _is_above(visits: Visits, level: float) -> Mask:
@@ -48,7 +49,8 @@ def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalR
     long_climb = _long_climbs(visits, steps, rules)
     # She may have been assessed at a leap that did have a risk.
     has_events = bool(visits.records.context.events)
-    severe_leap, leap = _leaps(visits, rules, lacks_risk | has_events)
+    is_young = visits.rows.age < YOUNG
+    severe_leap, leap = _leaps(visits, rules, lacks_risk | is_young | has_events)
     no_risk, median = "no risk rests on this CA125, and it is above", "times the median of her earlier results"
     said, resting = np.zeros((2, len(visits)), dtype=bool)
     for category, reached, applies, why in (
@@ -65,6 +67,13 @@ def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalR
             severe_leap & lacks_risk,
             f"{no_risk} {rules.severe_leap_ca125:,g} U/mL and at least {rules.severe_leap_times_median:g} {median}, "
             "so this visit is Severe",
+        ),
+        (
+            Category.SEVERE,
+            severe_leap,
+            severe_leap & is_young,
+            f"she is under {YOUNG}, and CA125 is above {rules.severe_leap_ca125:,g} U/mL and at least "
+            f"{rules.severe_leap_times_median:g} {median}, so this visit is Severe",
         ),
         (
             Category.ELEVATED,

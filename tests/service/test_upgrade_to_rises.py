@@ -48,6 +48,7 @@ def test_only_those_who_meet_a_new_rule_unanswered_are_listed_and_nothing_stored
     assert [query(path, each) for each in stored] == before
     assert "whole" in check_lab(old_lab.lab, silent)
     assert [old_lab.patient(her).sign_off for her in ("climbs", "climb-assessed")] == [SignOff.DRAFT, SignOff.ISSUED]
+    assert "Overdue since" not in text_of(old_lab.report("leaps"))
     text = text_of(old_lab.report("climbs"))
     assert "Before OvScreen had this rule, it was Intermediate" in text and "has been rising for 4 years" in text
 

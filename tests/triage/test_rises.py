@@ -157,6 +157,28 @@ def test_a_normal_scan_answers_a_leap_with_no_risk_once_she_has_come_down(servic
     assert (service.export().rows[-1]["category"], service.needs("A")[0]) == (category, need)
 
 
+@pytest.mark.parametrize("age", [27, 29.5, 30, 37])
+@pytest.mark.parametrize("values", ["12 180", "<10 180", "<10 <10 r120"])
+def test_a_young_carriers_leap_is_severe_with_a_risk_or_without_and_from_below_a_limit(score, age, values):
+    assert (
+        categories(score(history(values, "patient_id,age,CA125,risk_group", start=age, tail=",BRCA1")))[-1] == "Severe"
+    )
+
+
+@pytest.mark.parametrize("percent", [4, 8, 12, 16])
+def test_a_rise_too_slow_to_be_a_climb_is_not_normal_once_it_has_doubled(score, percent):
+    values = 20 * (1 + percent / 100) ** np.arange(24)
+    found = np.array(categories(score(history(" ".join(f"{each:.1f}" for each in values), start=55))))
+    assert "Normal" not in found[values > 40.1]
+
+
+def test_a_risk_that_a_climb_keeps_up_is_put_down_to_that_climb(service):
+    service.paste(table(yearly("A", "12 13 40 44 48 52 57")))
+    said = " ".join(service.patient("A").page.explanation)
+    assert "drives this risk" in said
+    assert "no higher than is usual" not in said
+
+
 def test_where_a_risk_has_weighed_a_leap_it_decides(score, blind_model):
     assert categories(score(history("12 13 60", start=50), "--model", blind_model))[-1] == "Normal"
 
@@ -223,7 +245,7 @@ def test_a_lab_that_takes_results_one_by_one_agrees_with_score_and_the_api(servi
 
 def test_her_page_and_report_say_how_long_she_has_been_rising(blind_lab):
     blind_lab.paste(table(yearly("A", "20 20 25 30 40", 2019), yearly("B", "10 12 15"), yearly("C", "12 20 30 31")))
-    said = "CA125 has been rising for 2 years, since 1 Mar 2021: 3 steps up from her baseline of 20 U/mL."
+    said = "CA125 has been rising for 2 years, since 1 Mar 2021: 3 steps up from her earlier median of 20 U/mL."
     assert said in blind_lab.patient("A").page.explanation
     assert said in (report := text_of(blind_lab.report("A"))) and "no clear rise" not in report
     assert "rising" not in " ".join(blind_lab.patient("B").page.explanation)
