@@ -5,11 +5,13 @@ Without a name it rebuilds them all.
 
 import sys
 import tempfile
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from engine.methods.model_file import SEEN_WOMEN
 from engine.service.scoring.scorer import STARTERS
 from ovscreen_gui.launcher import run_command
 
@@ -62,11 +64,21 @@ def write_cohort(path: Path, parts: tuple[Part, ...]) -> None:
     pd.concat(tables).to_csv(path, index=False)
 
 
+def forget_women(path: Path) -> None:
+    """Drop the hashes of the training women. They are simulated, so a real woman could match one only by chance."""
+    with zipfile.ZipFile(path) as archive:
+        parts = [(part, archive.read(part)) for part in archive.infolist() if part.filename != f"{SEEN_WOMEN}.npy"]
+    with zipfile.ZipFile(path, "w") as archive:
+        for part, content in parts:
+            archive.writestr(part, content)
+
+
 def build(path: Path, recipe: Recipe) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         cohort = Path(scratch) / "simulated-screening.csv"
         write_cohort(cohort, recipe.cohort)
         run("fit", cohort, *recipe.options, "--seed", 1, "--out", path)
+    forget_women(path)
     path.chmod(0o644)  # outputs are private by default, and these ship with the program
 
 

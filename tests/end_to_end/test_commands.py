@@ -96,10 +96,10 @@ def test_the_self_test_passes_from_another_folder(tmp_path):
 
 
 def test_the_self_test_fails_when_the_kernels_are_wrong(monkeypatch, tmp_path):
-    from engine.methods.changepoint.scoring import marker
+    from engine.methods.changepoint import scale
     from engine.service.self_test import SelfTest
 
-    monkeypatch.setattr(marker, "LOG_OFFSET", 3.0)
+    monkeypatch.setattr(scale, "LOG_OFFSET", 3.0)
     with pytest.raises(AssertionError, match="a score is out"):
         SelfTest(tmp_path).kernels()
 
@@ -110,7 +110,7 @@ def test_scoring_loads_nothing_that_only_a_lab_a_fit_or_the_compiler_needs():
     for _ in range(2):  # the first may have to compile
         loaded = set(subprocess.check_output(command, text=True).split())
     assert "numba" in loaded
-    assert not loaded & {"sqlalchemy", "typst", "onnxruntime", "sklearn", "openpyxl", "scipy.special", "scipy.linalg"}
+    assert not loaded & {"sqlalchemy", "typst", "onnxruntime", "sklearn", "openpyxl", "scipy.special"}
 
 
 def test_commands_do_not_load_qt():

@@ -80,7 +80,7 @@ def test_a_cut_off_that_cannot_be_used_is_refused(fit, cohort, cutoff, cause):
 
 @pytest.fixture
 def panel_cohort(ovscreen, tmp_path):
-    ovscreen("simulate", "--preset", "panel", "--women", 400, "--out", tmp_path / "panel.csv")
+    ovscreen("simulate", "--preset", "panel", "--women", 400, "--seed", 2, "--out", tmp_path / "panel.csv")
     return tmp_path / "panel.csv"
 
 

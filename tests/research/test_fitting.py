@@ -8,7 +8,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from support.files import CLEAN, HEADER, history, rewritten
+from support.files import CLEAN, HEADER, TESTS, history, rewritten
 
 from engine.cli.model_commands import METHOD_HELP
 from engine.core import progress
@@ -159,19 +159,24 @@ def test_adapting_refits_the_healthy_side_and_keeps_the_case_side(fit, ovscreen,
     adapted, starter = fit(path, "--adapt").manifest, ModelFile.load(STARTER).manifest.parameters
     ours, theirs = adapted.parameters["markers"]["CA125"], starter["markers"]["CA125"]
     assert adapted.diagnostics.converged
-    assert ours["postmenopausal"]["mean"] - theirs["postmenopausal"]["mean"] == pytest.approx(math.log(1.5), abs=0.04)
+    assert ours["mu_theta"] - theirs["mu_theta"] == pytest.approx(math.log(1.5), abs=0.04)
     assert [ours[name] for name in ("mu_gamma", "sigma2_gamma", "mu_I")] == [
         theirs[name] for name in ("mu_gamma", "sigma2_gamma", "mu_I")
     ]
-    assert adapted.parameters["markers"]["HE4"]["noise"] == starter["markers"]["HE4"]["noise"]
-    assert (adapted.parameters["duration"], adapted.parameters["simulated"]) == (starter["duration"], True)
+    assert adapted.parameters["markers"]["HE4"] == starter["markers"]["HE4"]
+    assert (adapted.parameters["eta_I"], adapted.parameters["simulated"]) == (starter["eta_I"], True)
+
+    earlier = fit(path, "--adapt", "--base", TESTS / "formats" / "starter-0.2.0.ovmodel").manifest
+    own = earlier.parameters["markers"]["CA125"]
+    assert own["mu_theta"] == pytest.approx(ours["mu_theta"], abs=0.02)
+    assert own["mu_gamma"] == pytest.approx(ours["mu_gamma"], abs=0.5)
 
 
 def test_a_model_file_holds_only_a_manifest_and_plain_arrays():
     with zipfile.ZipFile(STARTER) as archive:
         assert archive.namelist() == ["manifest.json", "traces.npy", "prior_draws.npy"]
         manifest = json.loads(archive.read("manifest.json"))
-    assert (manifest["format_version"], manifest["units"]) == (2, {"CA125": "U/mL", "HE4": "pmol/L"})
+    assert (manifest["format_version"], manifest["units"]) == (3, {"CA125": "U/mL", "HE4": "pmol/L"})
     assert ModelFile.load(STARTER).is_sound
 
 
@@ -181,7 +186,7 @@ def test_a_damaged_or_newer_model_file_is_named(score, tmp_path):
         path.write_bytes(damaged)
         assert "is damaged" in score(CLEAN, "--model", path).err
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("manifest.json", '{"format_version": 3, "novelty": true}')
+        archive.writestr("manifest.json", '{"format_version": 4, "novelty": true}')
     assert "newer version" in score(CLEAN, "--model", path).err
 
 

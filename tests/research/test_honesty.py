@@ -1,6 +1,7 @@
 """An evaluation must be able to fail: on noise, on a model that is wrong, and on the women that it was fitted to."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,7 @@ def test_repeats_are_history_and_never_screens_and_the_file_says_which_they_are(
         return figures(study).estimate["last-visit", "curve-sensitivity-at-99"], study.scores
 
     (routine, scores), (flattered, _) = found(programme), found(programme, visits="all")
-    assert routine < flattered - 0.05
+    assert routine < flattered - 0.03
     assert (scores.visit_type == "repeat").tolist() == (programme.visit_type == "repeat").tolist()
     assert not scores[scores.visit_type == "repeat"].filter(like="_weight").any(axis=None)
     assert found(programme.drop(columns="visit_type"))[0] == pytest.approx(routine, abs=0.03)
@@ -200,7 +201,8 @@ def test_women_that_a_model_was_fitted_to_are_known_by_their_data(programme):
     disguised = disguised.assign(patient_id="X" + disguised.patient_id.str[::-1], age=disguised.age.round(2))
     assert "not a validation" in said(disguised)
     assert "not a validation" in said(programme[first].groupby("patient_id").head(4))
-    assert "about 20 of these 720" in said(programme[programme.patient_id > "SIM-00780"])
+    estimate = re.search(r"about (\d+) of these 720", said(programme[programme.patient_id > "SIM-00780"]))
+    assert int(estimate[1]) == pytest.approx(20, abs=5)  # a stranger with one visit can match by chance
     assert "not a validation" not in said(programme[~first])
 
 

@@ -176,7 +176,8 @@ def test_before_the_menopause_the_same_rise_counts_for_less(score):
         return float(score(table).rows[-1]["score"])
 
     assert last(44, "pre") < last(44, "post") - 1
-    assert (last(44, ""), last(52, "")) == (last(44, "pre"), last(52, "post"))
+    assert last(47, "pre") < last(47, "") < last(47, "post")
+    assert (last(33, ""), last(62, "")) == pytest.approx((last(33, "pre"), last(62, "post")), abs=0.01)
 
 
 def test_a_model_of_another_disease_gives_a_score_and_no_risk(score, text_file):

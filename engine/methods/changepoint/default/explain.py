@@ -70,10 +70,9 @@ def _gained(onsets: Floats, ages: Floats, departures: Floats, at: Floats) -> Flo
     return np.asarray(np.mean(lines, axis=0))
 
 
-def explain_marker(own: Any, woman: Cohort, marker: str, transform: str) -> MarkerFit:
+def explain_marker(own: Any, woman: Cohort, marker: str, transform: str, log_factor: float) -> MarkerFit:
     results, chance = woman.results[marker], np.array(woman.premenopausal_chance, float)
     values, ages = np.array(to_model_scale(results, transform), float), np.array(woman.age, float)
-    log_factor = float(kalman.log_factors(own, woman.starts, ages, chance, values)[-1])
     mean = np.array([healthy_mean(own, *each) for each in zip(ages, chance, strict=True)])
     measured = np.isfinite(values)
     residuals = (values - mean)[measured]

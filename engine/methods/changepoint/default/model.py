@@ -42,15 +42,21 @@ class DefaultModel:
         return {name: np.rec.array([tuple(dict(own).values())], MARKER)[0] for name, own in self.card.markers.items()}
 
     def score(self, cohort: Cohort, wanted: Mask, progress: Progress = silent, threads: int | None = None) -> Floats:
-        from engine.methods.climbing import never_calmer
-
         women = np.unique(cohort.woman[wanted])
         theirs, scores = cohort.take(women), np.full(len(cohort), np.nan)
         found = self.combine(self.marker_factors(theirs, progress, threads))
-        if self.card.transform == "log":
-            found = never_calmer(found, theirs, self.markers[0])
-        scores[np.isin(cohort.woman, women)] = found
+        scores[np.isin(cohort.woman, women)] = self._kept_up(found, theirs)
         return np.where(wanted, scores, np.nan)
+
+    @property
+    def lead(self) -> str:
+        """The marker whose climbs never calm."""
+        return "CA125" if "CA125" in self.markers else self.markers[0]
+
+    def _kept_up(self, log_factors: Floats, cohort: Cohort) -> Floats:
+        from engine.methods.climbing import never_calmer
+
+        return never_calmer(log_factors, cohort, self.lead) if self.card.transform == "log" else log_factors
 
     def marker_factors(self, cohort: Cohort, progress: Progress = silent, threads: int | None = None) -> Floats:
         """Give ln Bayes factors, by marker and visit."""
@@ -78,8 +84,10 @@ class DefaultModel:
     def explain(self, woman: Cohort) -> dict[str, MarkerFit]:
         from engine.methods.changepoint.default.explain import explain_marker
 
+        factors = dict(zip(self.markers, self.marker_factors(woman), strict=True))
+        factors[self.lead] = self._kept_up(factors[self.lead], woman)
         return {
-            name: explain_marker(own, woman, name, self.card.transform)
+            name: explain_marker(own, woman, name, self.card.transform, float(factors[name][-1]))
             for name, own in self.records.items()
             if not np.isnan(woman.results[name]).all()
         }
