@@ -20,12 +20,16 @@ from engine.importing.questions import Questions
 
 NOWHERE = -1  # the place of a field that was not given
 
-# The kinds of aside. All but the last three are also fields, which a column can be mapped to.
+# The kinds of aside. Those as far as DILUTION are also fields, which a column can be mapped to.
 STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"
 COMMENT, SEX, SIGN, FLAG, TEST_CODE = "comment", "recorded_sex", "qualifier", "flag", "test_code"
 DEATH, WITHDRAWAL, DILUTION = "death", "withdrawal", "dilution"
 CONCEALMENT, IGNORED = "concealment", "ignored"
 POSSIBLE_RESULT = "possible result"  # a cell that would be a result, if its row or its test were understood
+CAPTION = "caption"  # a title, a footer or a sheet's name, which is heard only if it has a telling word
+HEADING = "heading"  # it parts the women of a list, and so says something of them
+NEARBY = "nearby"  # a line that may be a comment on this row, or on its neighbour, and so is never printed as hers
+CONTACT = "contact"  # her name, or a cell that says how to reach her, where clerks also write what has become of her
 HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
 
 
@@ -201,6 +205,7 @@ class Incoming:
     skipped: Mask = field(kw_only=True)  # left out by an answer
     result_markers: list[str] = field(default_factory=list)  # that have a place of their own
     unsettled: Sequence[Unsettled] = ()
+    risk_groups: Sequence[str] = ()  # those that are defined
     is_id_national: bool = False  # her national number serves as her ID
     withdrawals: list[Withdrawal] = field(default_factory=list)
     alarms: dict[int, Alarm] = field(default_factory=dict)  # by position among the results

@@ -18,6 +18,7 @@ from engine.importing.checks.mix_ups import check_mix_ups
 from engine.importing.checks.new_details import new_statements
 from engine.importing.checks.reruns import Novelty, compare
 from engine.importing.checks.risk_groups import ask_for_risk_groups
+from engine.importing.checks.stray_words import ask_about_named_genes
 from engine.importing.checks.unsettled import KeptTexts, with_new_unsettled_words
 from engine.importing.checks.withdrawals import Voiding, offer_voiding
 from engine.importing.incoming import Incoming, Origin
@@ -159,6 +160,8 @@ def _find_the_women(incoming: Incoming, lab: Holdings, offered: Mask) -> tuple[R
     if joined:
         ids = map_distinct(records.entries.patient_id, lambda patient_id: joined.get(patient_id, patient_id))
         records = replace(records, entries=replace(records.entries, patient_id=ids))
+    if lab.enrols:
+        ask_about_named_genes(incoming, records.entries, incoming.risk_groups, offered)
     if lab.risk_groups:
         ask_for_risk_groups(incoming, records.entries, lab.risk_groups, offered)
     return records, joined, renamed

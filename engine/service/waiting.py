@@ -81,11 +81,16 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
             yield her, Wait(day, why, Stops.EVERY_LETTER)
 
 
+def _for_a_listed_note(day: float, remark: str) -> Wait:
+    """She may have no report, so no signer would ever see it."""
+    return Wait(day, f"Nobody has read “{remark}” in a list. Say that it has been checked.", Stops.ROUTINE_LETTERS)
+
+
 def read_waits(connection: sa.Connection, women: Women) -> dict[str, list[Wait]]:
     """List, by ID, all that is not yet understood about these women."""
     notes = (
-        (her, Wait(day, remark, Stops.REASSURANCE, is_note=True))
-        for her, day, remark in unread_remarks(connection, women)
+        (her, Wait(day, remark, Stops.REASSURANCE, is_note=True) if is_of_a_sample else _for_a_listed_note(day, remark))
+        for her, day, remark, is_of_a_sample in unread_remarks(connection, women)
     )
     found = defaultdict(list)
     for her, wait in (*_for_reports(connection, women), *_for_columns(connection, women), *notes):

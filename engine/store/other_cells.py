@@ -93,9 +93,12 @@ def risk_groups_in_use(connection: sa.Connection) -> list[str]:
     return sorted(connection.scalars(query))
 
 
-def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, float, str]]:
-    """List the remarks that have come since her last report was signed, or she was checked: her ID, a day and each."""
-    query = sa.select(entries.c.woman_id, *particulars.c["added_by", "remarks"], audit.c.at)
+def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, float, str, bool]]:
+    """List the remarks that have come since her last report was signed, or she was checked.
+
+    Each has her ID, a day, its words, and whether it came with a sample.
+    """
+    query = sa.select(*entries.c["woman_id", "is_visit"], *particulars.c["added_by", "remarks"], audit.c.at)
     query = query.select_from(_WITH_ENTRIES.join(audit, audit.c.id == particulars.c.added_by))
     query = query.where(_IS_ACCEPTED, particulars.c.remarks != "").order_by(entries.c.id)
     rows = rows_where(connection, query, women.conditions(entries.c.woman_id))
@@ -104,8 +107,8 @@ def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, f
     last_read = defaultdict(int, last_checked(connection, remarked))
     for key, report in rows_where(connection, signed, remarked.conditions(reports.c.woman_id)):
         last_read[women.current_id[key]] = max(last_read[women.current_id[key]], report)
-    found: dict[tuple[str, str], float] = {}
-    for key, added_by, remarks, at in rows:
+    found: dict[tuple[str, str, bool], float] = {}
+    for key, is_visit, added_by, remarks, at in rows:
         for remark in remarks.splitlines() if added_by > last_read[women.current_id[key]] else ():
-            found.setdefault((women.current_id[key], remark), to_day(dt.datetime.fromisoformat(at)))
-    return [(her, day, remark) for (her, remark), day in found.items()]
+            found.setdefault((women.current_id[key], remark, bool(is_visit)), to_day(dt.datetime.fromisoformat(at)))
+    return [(her, day, remark, is_visit) for (her, remark, is_visit), day in found.items()]

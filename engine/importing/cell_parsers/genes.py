@@ -15,6 +15,15 @@ def names_a_gene(text: str) -> bool:
     return _ANY_GENE.search(text) is not None
 
 
+def may_carry_a_gene(text: str) -> bool:
+    """Tell whether the text names a gene, and does not merely say that she lacks it."""
+    if not names_a_gene(text):
+        return False
+    rest = re.sub(r"\b[12]\b", " ", _ANY_GENE.sub(" ", text))
+    words = " ".join(word for word in words_of(rest) if word not in word_set("gene_fillers"))
+    return words not in word_set("no", "unticked")
+
+
 def only_gene(text: str, fillers: str = "gene_fillers") -> str:
     """Give the gene of a text that says no more than that it is carried, as "BRCA1 carrier" does."""
     found = _GENE.findall(text)

@@ -19,6 +19,8 @@ _NO_LEVEL = re.compile(
     r"|\b(?:ca|he)[- ]?(?:125|4)\b"
 )
 _NUMBER = re.compile(r"\d+(?:[.,]\d+|['’\s]\d{3}\b)*(?:e\+?\d{1,2}\b)?")
+# 4.8 x10^3, 4.8k and 4.8 kU/mL
+_POWER = re.compile(r"(\d)(?:\s?[x×*]\s?10(?:\^|\*\*|e)(\d)\b|k\b(?!\s?/)|\s?k(?=i?u/ml))")
 _TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")
 _ABOVE = re.compile(r"(?:[>≥]|&gt;)=?\s*$")
 _ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+")
@@ -26,7 +28,9 @@ _ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+")
 
 def _numbers(text: str) -> list[tuple[float, str]]:
     """List each number, as high as either decimal mark makes it, with the text that stands before it."""
-    text = _TYPED_NOUGHTS.sub(lambda noughts: "0" * len(noughts[0]), _NO_LEVEL.sub(" ", fold(text)))
+    text = re.sub(r"\d", lambda digit: str(int(digit[0])), fold(text))  # in any script
+    text = _POWER.sub(lambda found: f"{found[1]}e{found[2] or 3} ", text)
+    text = _TYPED_NOUGHTS.sub(lambda noughts: "0" * len(noughts[0]), _NO_LEVEL.sub(" ", text))
     found = []
     for number in _NUMBER.finditer(text):
         spellings = (number[0], *re.findall(r"\d+,\d{3}\b", number[0]))  # a comma may also part two numbers
@@ -58,5 +62,6 @@ def level_in_result(text: str) -> float:
 
 def level_in_comment(text: str, any_number: bool) -> float:
     """Give the highest level that words beside a result claim: a limit, a diluted result, or `any_number`."""
+    any_number = any_number or mentions(text, "dilution_words", "rerun_words")
     numbers = [value for value, before in _numbers(text) if any_number or _is_a_limit(before)]
     return math.inf if _says_above_range(text) else max(numbers, default=0.0)

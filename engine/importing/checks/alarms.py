@@ -20,6 +20,7 @@ from engine.importing.incoming import (
     DILUTION,
     FLAG,
     IGNORED,
+    NEARBY,
     POSSIBLE_RESULT,
     SIGN,
     STATUS,
@@ -34,7 +35,7 @@ NO_RESULT, ABOVE_RANGE = "none", "above"
 WOMEN_WITH_STANDARD_WORDING, WORDS_OF_STANDARD_WORDING = 5, 6
 Levels = Mapping[str, Sequence[float]]
 Claim = Callable[[str], float]  # the highest level that some words may be giving
-_WEIGHED = (COMMENT, FLAG, STATUS, DILUTION, POSSIBLE_RESULT)
+_WEIGHED = (COMMENT, NEARBY, FLAG, STATUS, DILUTION, POSSIBLE_RESULT)
 
 _ABOUT_ONE_SAMPLE = {
     RETEST: "The result is not valid: retest her",
@@ -163,7 +164,8 @@ def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Cla
     has_number = np.logical_or.reduce([known(each.value) for each in markers])
     is_filled = np.array([bool(text) for text in aside.texts])[aside.codes]
     # A column that is filled only where there is no number may be where such results go.
-    gives_results = aside.kind == COMMENT or (has_number.any() and not (is_filled & has_number).any())
+    gives_results = aside.kind in (COMMENT, NEARBY) or (has_number.any() and not (is_filled & has_number).any())
+    gives_results |= is_weighed and not aside.kind and mentions(aside.label, "result_words")
     in_its_place = level_in_result if aside.kind in (FLAG, SIGN) else numbers if gives_results else limits
     return limits if is_weighed else lambda text: 0.0, in_its_place
 

@@ -54,6 +54,7 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
     """Hold, leave out or ask about each entry that cannot be believed as it stands."""
     catalogue, needed, levels = expected.catalogue, expected.needed, expected.critical_levels
     woman = distinct(incoming.entries.patient_id)[0]
+    incoming.risk_groups = customs.risk_groups
     incoming.hold_faults("patient_id")
     incoming.hold(~known(incoming.entries.patient_id), "patient_id", "There is no patient ID.")
     hold_bad_times(incoming, woman, today)

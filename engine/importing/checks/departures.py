@@ -8,12 +8,27 @@ import re
 import numpy as np
 
 from engine.core.columns import Ints, any_in_group, distinct, known, repeated
-from engine.core.formatting import quoted
+from engine.core.formatting import quoted, shortened
 from engine.domain.details import SCREENED_SITES, Detail
 from engine.importing.cell_parsers.dates import is_stand_in_date, looks_like_a_date
+from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.known_words import asserts, is_one_of, listed_phrases, mentions
-from engine.importing.cell_parsers.words import read_label
-from engine.importing.incoming import COMMENT, DEATH, IGNORED, STATUS, VOID_FLAG, WITHDRAWAL, Aside, Incoming
+from engine.importing.cell_parsers.words import read_label, read_text
+from engine.importing.checks.stray_words import NOTHING, ask_what_it_says
+from engine.importing.incoming import (
+    CAPTION,
+    COMMENT,
+    CONTACT,
+    DEATH,
+    HEADING,
+    IGNORED,
+    NEARBY,
+    STATUS,
+    VOID_FLAG,
+    WITHDRAWAL,
+    Aside,
+    Incoming,
+)
 from engine.importing.questions import Question, question_key
 
 YES, NO = "yes", "no"
@@ -22,6 +37,8 @@ _SAYINGS = {DEATH: (Detail.SAID_DEAD, "died", "dead"), WITHDRAWAL: (Detail.SAID_
 
 def _plain_answer(aside: Aside, text: str) -> str:
     """Read a cell of a column of deaths or withdrawals. Under "Vital status", a 1 or a Y could be either."""
+    if (text == "?" or (read_text(text)[0] and not read_label(text)[0])) and mentions(aside.label, "date_words"):
+        return ""  # she may have died on a day that nobody knows
     if not read_label(text)[0] or is_stand_in_date(text) or is_one_of(text, "still_here"):
         return NO
     if is_one_of(text, "dead", _SAYINGS[aside.kind][2]) or looks_like_a_date(text) or re.fullmatch(r"\d{4,5}", text):
@@ -44,7 +61,12 @@ def _answer(incoming: Incoming, aside: Aside, text: str, entries: Ints) -> str:
 
 def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
     """Give DEATH or WITHDRAWAL if a text under some other header says so. Beside a result, "withdrawn" is of that."""
-    if is_one_of(text, "dead") or (aside.kind in ("", COMMENT) and asserts(text, listed_phrases("death_phrases"))):
+    if aside.kind == CONTACT:
+        hints = {DEATH: ("dead", "death_hints"), WITHDRAWAL: ("has_left", "leaving_hints")}
+        said = (kind for kind, lists in hints.items() if asserts(text, listed_phrases(*lists)))
+        return DEATH if "†" in text else next(said, "")
+    is_in_words = aside.kind in ("", COMMENT, NEARBY) and asserts(text, listed_phrases("death_phrases"))
+    if is_one_of(text, "dead") or is_in_words or (not aside.kind and mentions(text, "death_hints")):
         return DEATH
     if not is_a_list:
         return ""
@@ -53,6 +75,23 @@ def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
     if aside.kind == COMMENT and asserts(text, listed_phrases("dead", "has_left")):
         return DEATH if mentions(text, "dead") else WITHDRAWAL
     return WITHDRAWAL if aside.kind in ("", STATUS) and is_one_of(text, "has_left") else ""
+
+
+def _said_by_a_caption(incoming: Incoming, aside: Aside, text: str, entries: Ints) -> str:
+    """Give DEATH or WITHDRAWAL if a person says that it means that. "Excludes the deceased" does not."""
+    is_of_a_list = not incoming.entries.is_visit[entries].any()
+    is_telling = mentions(text, "dead", "death_hints") or (is_of_a_list and mentions(text, "has_left", "leaving_hints"))
+    if not len(entries) or not (is_telling or (aside.kind == HEADING and not names_a_gene(text))):
+        return ""
+    choices = {NOTHING: "Nothing that matters", DEATH: "They have died", WITHDRAWAL: "They have withdrawn"}
+    choices |= {group: f"They are in the group {group}" for group in incoming.risk_groups}
+    told = f"{quoted(aside.label)} says “{shortened(text, 300)}”. What does that say of those women?"
+    answer = ask_what_it_says(
+        incoming, aside, text, entries, Question(question_key("heading", text), told, choices, choices)
+    )
+    if answer in incoming.risk_groups:
+        incoming.entries.risk_group[entries[~known(incoming.entries.risk_group[entries])]] = answer
+    return answer if answer in _SAYINGS else ""
 
 
 def _note(incoming: Incoming, detail: Detail, entries: Ints, words: str) -> None:
@@ -83,6 +122,11 @@ def note_departures(incoming: Incoming) -> None:
         if aside.kind in _SAYINGS:
             found = {text: own[is_offered[own]] for text, own in aside.entries_by_text(bool).items()}
             kinds = {text: aside.kind for text, own in found.items() if _answer(incoming, aside, text, own) == YES}
+        elif aside.kind in (CAPTION, HEADING):
+            found = {text: own[is_offered[own]] for text, own in aside.entries_by_text(bool).items()}
+            kinds = {
+                text: kind for text, own in found.items() if (kind := _said_by_a_caption(incoming, aside, text, own))
+            }
         else:
             kinds = {text: kind for text in aside.texts if (kind := _in_other_words(aside, text, is_a_list))}
             found = aside.entries_by_text(kinds.get)

@@ -10,6 +10,7 @@ from engine.importing.cell_parsers.words import is_blank
 from engine.importing.incoming import (
     COMMENT,
     FLAG,
+    NEARBY,
     SPECIMEN,
     Aside,
     Incoming,
@@ -64,7 +65,7 @@ def _texts_of_kind(incoming: Incoming, kind: str) -> Objects:
 
 
 def _worth_seeing(aside: Aside) -> dict[str, Ints]:
-    if aside.kind == COMMENT:
+    if aside.kind in (COMMENT, NEARBY):
         return aside.entries_by_text(is_comment)
     if aside.kind == FLAG:
         return aside.entries_by_text(_is_unusual_flag)
@@ -72,11 +73,14 @@ def _worth_seeing(aside: Aside) -> dict[str, Ints]:
 
 
 def note_remarks(incoming: Incoming) -> None:
-    """Give each sample its remarks for the signer, one to a line, and the specimen and comment for her report."""
+    """Give each sample its remarks for the signer, one to a line, and the specimen and comment for her report.
+
+    A comment in a list is a remark too, as it may say in any words that she is not to be written to.
+    """
     particulars, is_sample = incoming.particulars, incoming.is_offered & incoming.entries.is_visit
     particulars.specimen, particulars.comment = _texts_of_kind(incoming, SPECIMEN), _texts_of_kind(incoming, COMMENT)
     for aside in incoming.asides:
         for text, entries in _worth_seeing(aside).items():
-            entries = entries[is_sample[entries]]
+            entries = entries[(incoming.is_offered if aside.kind in (COMMENT, NEARBY) else is_sample)[entries]]
             if len(entries) and not is_routine(aside, text, entries, incoming.questions):
                 particulars.remarks[entries] += f"{aside.label}: {' '.join(text.split())}\n"

@@ -6,10 +6,10 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask
 from engine.core.formatting import quoted
-from engine.importing.cell_parsers.known_words import is_one_of
+from engine.importing.cell_parsers.known_words import is_one_of, word_set, words_of
 from engine.importing.cell_parsers.words import read_label
 from engine.importing.checks.alarms import SCORE, SKIP
-from engine.importing.incoming import SEX, Aside, Incoming, Withdrawal
+from engine.importing.incoming import CONTACT, SEX, Aside, Incoming, Withdrawal
 from engine.importing.questions import Question, question_key
 
 ALL_MALES, FEMALE, MALE = "males", "female", "male"
@@ -46,12 +46,30 @@ def _males_by(incoming: Incoming, aside: Aside, among: Mask) -> list[Ints]:
     return males
 
 
+def _has_a_mans_title(text: str) -> bool:
+    """A title stands first, or after the comma in "Ash, Mr John". Herr and Master are surnames too."""
+    before, _, after = text.partition(",")
+    words = words_of(after or before)
+    return len(words) > (not after) and words[0] in word_set("male_titles")
+
+
+def _males_by_title(incoming: Incoming, aside: Aside, among: Mask) -> list[Ints]:
+    if aside.kind == CONTACT and incoming.origin.field_at(0, aside.place) == "name":
+        found = aside.entries_by_text(_has_a_mans_title)
+    elif not aside.kind and is_one_of(aside.label, "title_headers"):
+        found = aside.entries_by_text(lambda text: is_one_of(text, "male_titles"))
+    else:
+        return []
+    return [entries for own in found.values() if len(entries := own[among[own]])]
+
+
 def ask_about_males(incoming: Incoming, among: Mask) -> None:
     """Hold each ID that is recorded as male, or leave it out as the user has said."""
     ids, questions = incoming.entries.patient_id, incoming.questions
     rows, places = defaultdict(list), np.zeros(len(incoming), dtype=np.int64)
-    for aside in (aside for aside in incoming.asides if aside.kind == SEX):
-        for entries in _males_by(incoming, aside, among):
+    of_sex = [aside for aside in incoming.asides if aside.kind == SEX]
+    for aside in of_sex or incoming.asides:
+        for entries in (_males_by if of_sex else _males_by_title)(incoming, aside, among):
             places[entries] = aside.place
             for entry in entries.tolist():
                 rows[ids[entry]].append(entry)

@@ -28,11 +28,15 @@ from engine.importing.cell_parsers.known_words import (
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.checks.alarms import HOLD, RETEST, SCORE, SKIP, about_one_sample
 from engine.importing.incoming import (
+    CAPTION,
     COMMENT,
     CONCEALMENT,
+    CONTACT,
     DEATH,
     DILUTION,
+    HEADING,
     IGNORED,
+    NEARBY,
     POSSIBLE_RESULT,
     SEX,
     SIGN,
@@ -53,7 +57,19 @@ CONCEALED_ROWS = "hidden-rows"
 _CHOICES = {SKIP: "Leave such results out", HOLD: "Hold each for someone to look at", SCORE: "Harmless: score them"}
 _CHOICES_IN_DOUBT = {RETEST: "Unsuitable: retest her"} | _CHOICES
 _HL7_WITHDRAWN = ("D", "W", "X")  # deleted, wrong and cancelled
-_READ_ELSEWHERE = (SEX, SIGN, TEST_CODE, CONCEALMENT, DEATH, WITHDRAWAL, DILUTION, POSSIBLE_RESULT, IGNORED)
+_READ_ELSEWHERE = (
+    SEX,
+    SIGN,
+    TEST_CODE,
+    CONCEALMENT,
+    DEATH,
+    WITHDRAWAL,
+    DILUTION,
+    POSSIBLE_RESULT,
+    IGNORED,
+    CONTACT,
+    HEADING,
+)
 _LOINC = re.compile(r"\d{3,6}-\d")
 
 
@@ -85,6 +101,8 @@ def _is_harmless(kind: str, own_phrases: re.Pattern[str], text: str) -> bool:
         return is_one_of(text, "no") or is_accepted_status(text)
     if kind == VALID_FLAG:
         return is_one_of(text, "yes")
+    if kind == CAPTION:
+        return not asserts(text, listed_phrases("withdrawing_phrases", "unfinished_statuses"))
     doubts = listed_phrases("withdrawing_phrases", "doubting_phrases")
     return not (has_word(text) and (asserts(text, doubts) or asserts(text, own_phrases)))
 
@@ -116,7 +134,7 @@ def _in_words(incoming: Incoming, of_blood: list[str], phrases: Sequence[str]) -
             withdraws = _withdraws(aside.kind, text)
             why = ", which is not known to be harmless" if aside.kind == STATUS and not withdraws else ""
             why = ", and only blood is scored" if aside.kind == SPECIMEN else why
-            only_doubts = aside.kind == COMMENT and not withdraws
+            only_doubts = aside.kind in (COMMENT, NEARBY) and not withdraws
             about = _about_cell(aside.label, text, why, only_doubts)
             yield _Objection(
                 *about,

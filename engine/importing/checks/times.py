@@ -8,6 +8,7 @@ from engine.core.columns import Ints, any_in_group, known
 from engine.core.formatting import long_date, to_day
 from engine.domain.details import Detail
 from engine.importing.cell_parsers.dates import EARLIEST_SAMPLE
+from engine.importing.checks.eligibility import YOUNGEST_ENROLLED
 from engine.importing.incoming import Incoming
 from engine.importing.questions import Question
 
@@ -70,4 +71,6 @@ def hold_bad_times(incoming: Incoming, woman: Ints, today: dt.date) -> None:
     if not has_dates:
         incoming.hold(is_visit & ~known(age), "age", "There is no age.")
     entries.day = np.where(is_dated, day, np.nan)
+    is_a_child = ~is_visit & ~any_in_group(woman, is_visit | known(entries.birth_day)) & (age < YOUNGEST_ENROLLED)
+    incoming.hold(is_a_child, "age", f"Only women of {YOUNGEST_ENROLLED} or over are enrolled.")
     entries.age = np.where(is_dated if has_dates else is_visit, age, np.nan)

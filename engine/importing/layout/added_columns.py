@@ -10,6 +10,7 @@ import numpy as np
 from engine.core.columns import Objects, known, repeated
 from engine.importing.cell_parsers.dates import is_count_of_days, looks_like_a_date
 from engine.importing.cell_parsers.headers import Vocabulary
+from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.layout.cumulative_reports import OF_THE_WOMAN
 from engine.importing.layout.header_rows import Header
 from engine.importing.readers.cells import Cell, Sheet, cell_text
@@ -84,7 +85,8 @@ def _labels_of_groups(headings: Mapping[int, Mapping[str, Cell]], top: int, voca
     recurring = [label for label in counts if counts[label] > 1 and label in below]
     roles = {label: _role(label, vocabulary) for label in counts}
     has_id = bool(recurring) or not {"patient_id", "national_id"}.isdisjoint(roles.values())
-    return [label for label in counts if has_id and (label in recurring or roles[label] in OF_THE_WOMAN)]
+    weighty = [label for label in counts if mentions(label, "sex_headers", "death_words", "gene_words")]
+    return [label for label in counts if has_id and (label in (*recurring, *weighty) or roles[label] in OF_THE_WOMAN)]
 
 
 def with_headings_in_columns(sheet: Sheet, header: Header, vocabulary: Vocabulary) -> tuple[Sheet, Header]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.core.columns import objects
 from engine.importing.incoming import Unsettled
+from engine.importing.layout.captions import Caption
 from engine.importing.layout.table import Table
 from engine.importing.options import SET_ASIDE, UNSETTLED, ImportOptions
 from engine.importing.readers.cells import Cell, Fault, Moment, cell_text
@@ -66,6 +67,7 @@ def describe_layout(
             "restates_the_lab": options.restates_the_lab,
             "accept_changes": options.restates_the_lab and options.accept_changes,
             "concealed": [[*key, way] for key, way in table.concealed.items()],
+            "captions": table.captions,
             "corrections": corrections,
         }
     )
@@ -89,6 +91,7 @@ def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
         layout["from_1904"],
         is_extract=True,
         concealed={(sheet, row): way for sheet, row, way in layout.get("concealed", [])},
+        captions=[Caption(*each) for each in layout.get("captions", [])],
     )
     answers = {name: layout[name] for name in ("roles", "units", "date_order", "decimal")}
     answers |= {name: layout.get(name, {}) for name in ("recognised", "answers")}  # 0.1.0 stored neither, nor codes

@@ -88,6 +88,13 @@ class Page:
     def has_details(self) -> bool:
         return "patient_id" in self.roles and bool(self.roles & DETAIL_ROLES) and not self.has_results
 
+    @property
+    def speaks_of_women(self) -> bool:
+        """It lists IDs beside comments, or beside a column that may be a gene, a death or a withdrawal."""
+        lists = ("comment_headers", "gene_words", "death_words", "withdrawal_words")
+        is_telling = any(mentions(label, *lists) for label in self.header.labels)
+        return "patient_id" in self.roles and is_telling and not (self.has_results or self.roles & SHAPE_ROLES)
+
     def _has_unknown(self, holds: Callable[[Cell], bool]) -> bool:
         return any(
             meaning is None and not mentions(label, "clerical_headers") and self.mostly(column, holds)
@@ -148,7 +155,8 @@ def _pages_of_results(pages: list[Page]) -> list[Page]:
 def _sorted_by_kind(pages: list[Page]) -> tuple[list[Page], list[Page]]:
     """Those of visits, and those that only give details of women. With no clear results, the likeliest is offered."""
     visits = _pages_of_results(pages)
-    of_women = [page for page in pages if page.has_details and (visits or page.is_only_details)]
+    of_women = [page for page in pages if page.speaks_of_women or page.has_details]
+    of_women = [page for page in of_women if visits or page.is_only_details]
     if not visits and (others := [page for page in pages if page not in of_women]):
         likeliest = max(others, key=lambda page: (page.has_results, len(page.roles)))
         if likeliest.roles or not of_women:

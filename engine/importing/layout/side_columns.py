@@ -1,19 +1,22 @@
 """The columns that stand beside the results, and which visits and markers each speaks of."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.core.columns import Mask, distinct
+from engine.core.columns import Mask, Objects, distinct, repeated
 from engine.importing.cell_parsers.codings import header_coding, without_coding
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
-from engine.importing.incoming import CONCEALMENT, HIDDEN, IGNORED, NOWHERE, STRUCK_OUT, Aside
+from engine.importing.incoming import CONCEALMENT, CONTACT, HIDDEN, IGNORED, NOWHERE, STRUCK_OUT, Aside
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
 from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.cells import cell_text
+
+_OF_CONTACT = ("name", "given_name", "family_name", "address", "gp", "consultant", "phone", "email")
 
 
 def as_aside(grid: Grid, index: int, kind: str, markers: Sequence[str] = (), among: Mask | bool = True) -> Aside:
@@ -30,6 +33,27 @@ def concealment(grid: Grid) -> Aside:
     table, ways = grid.table, ["", HIDDEN, STRUCK_OUT]
     codes = np.array([ways.index(table.concealed.get(table.key(row), "")) for row in range(len(table))])
     return Aside("", CONCEALMENT, NOWHERE, ways, codes[grid.row])
+
+
+def captions_as_asides(grid: Grid) -> list[Aside]:
+    """Give the table's captions, in as many asides as it takes for each row to have all of its own."""
+    table = grid.table
+    layers = defaultdict[tuple[str, str], list[Objects]](list)
+    in_sheet = {sheet: np.flatnonzero(table.sheets == sheet) for sheet in {each.sheet for each in table.captions}}
+    in_sheet = {sheet: rows[np.argsort(table.rows[rows])] for sheet, rows in in_sheet.items()}
+    numbers = {sheet: table.rows[rows] for sheet, rows in in_sheet.items()}
+    for each in dict.fromkeys(table.captions):
+        rows = in_sheet[each.sheet][slice(*np.searchsorted(numbers[each.sheet], (each.first, each.last + 1)))]
+        own = layers[each.kind, each.label]
+        if (layer := next((texts for texts in own if np.isin(texts[rows], ("", each.text)).all()), None)) is None:
+            own.append(layer := repeated("", len(table)))
+        layer[rows] = each.text
+    coded = ((key, *distinct(layer)) for key, own in layers.items() for layer in own)
+    return [Aside(label, kind, NOWHERE, list(texts), codes[grid.row]) for (kind, label), codes, texts in coded]
+
+
+def contact_columns(grid: Grid, meanings: list[Meaning]) -> list[Aside]:
+    return [as_aside(grid, index, CONTACT) for index, meaning in enumerate(meanings) if meaning.role in _OF_CONTACT]
 
 
 def _entries_spoken_of(grid: Grid, index: int, meanings: list[Meaning], vocabulary: Vocabulary) -> Mask:

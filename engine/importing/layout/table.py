@@ -1,7 +1,7 @@
 """From sheets to one table: headers found, page furniture set aside, and sheets of one shape stacked."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,11 +9,13 @@ import numpy as np
 from engine.core.columns import Ints, Mask, Objects, known, repeated
 from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.headers import STATED, Vocabulary
-from engine.importing.incoming import HIDDEN, STRUCK_OUT
+from engine.importing.cell_parsers.known_words import has_word, is_one_of
+from engine.importing.incoming import CAPTION, HEADING, HIDDEN, STRUCK_OUT
+from engine.importing.layout.captions import Caption, standing_words
 from engine.importing.layout.page_furniture import find_banners, find_headers, refuse_results_above
 from engine.importing.layout.sheets import Page, choose_pages, detail_pages
 from engine.importing.options import RowKey
-from engine.importing.readers.cells import Source, column_letters
+from engine.importing.readers.cells import Source, cell_text, column_letters
 
 VITAL_FIELDS = ("patient_id", "sample_date", "age", "sample_id", "test", "result", "risk_group", "outcome")
 
@@ -35,6 +37,7 @@ class Table:
     synonyms: list[str] = field(default_factory=list)  # later sheets' own names for the columns
     concealed: dict[RowKey, str] = field(default_factory=dict)  # the rows that are hidden or struck out, and which
     unread_sheets: list[str] = field(default_factory=list)
+    captions: list[Caption] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,10 +57,24 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     visits, of_women = choose_pages(source, vocabulary, sheet)
     notices = _sheet_notices(source, {page.sheet.name for page in visits + of_women})
     notices += [] if visits else ["No column holds results, so this is read as a list of women."]
+    is_one_of_lists = not visits and len(of_women) > len({frozenset(page.roles) for page in of_women})
     of_women += [page for other in details for page in detail_pages(other, vocabulary)]
     read = {page.sheet.name for page in visits + of_women}
     unread = [sheet.name for sheet in source.sheets if sheet.name not in read and sheet.cells.size]
-    return replace(_stack(source, visits, of_women, vocabulary, notices), unread_sheets=unread)
+    captions = [caption for page in visits + of_women for caption in _captions(page, is_one_of_lists)]
+    return replace(_stack(source, visits, of_women, vocabulary, notices), unread_sheets=unread, captions=captions)
+
+
+def _captions(page: Page, is_one_of_lists: bool) -> Iterator[Caption]:
+    """Give a sheet's name and titles. Where lists with the same columns are on several sheets, the name parts them."""
+    sheet, name = page.sheet, standing_words(page.sheet.name)
+    if has_word(name):
+        is_plain = is_one_of(name.rstrip("0123456789"), "plain_sheet_names")
+        kind = HEADING if is_one_of_lists and not is_plain else CAPTION
+        yield Caption(kind, "The sheet's name", name, sheet.name, 0, len(sheet.cells))
+    for line in sheet.cells[: min(page.header.rows, default=0)]:
+        if has_word(title := standing_words(" ".join(map(cell_text, line)))):
+            yield Caption(CAPTION, "The title", title, sheet.name, 0, len(sheet.cells))
 
 
 def _sheet_notices(source: Source, read: set[str]) -> list[str]:
@@ -97,12 +114,13 @@ def _mended(page: Page, body: Ints) -> Objects:
 
 
 def _concealed(page: Page, body: Ints) -> dict[RowKey, str]:
-    """A name or a comment that is struck out takes nothing from the result."""
+    """A name or a comment that is struck out takes nothing from a result. In a list, a name is the woman."""
     sheet = page.sheet
+    fields = VITAL_FIELDS if page.has_results else (*VITAL_FIELDS, "name", "family_name")
     vital = {
         column
         for column, meaning in enumerate(page.meanings)
-        if meaning and (meaning.is_marker or meaning.role in VITAL_FIELDS)
+        if meaning and (meaning.is_marker or meaning.role in fields)
     }
     struck = [row for row, column in sheet.struck_out if column in vital and page.filled[row : row + 1, column].any()]
     ways = dict.fromkeys(sheet.hidden_rows, HIDDEN) | dict.fromkeys(struck, STRUCK_OUT)

@@ -76,6 +76,8 @@ def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, 
     """Suggest a meaning for a person to confirm. IGNORE if nothing speaks for any."""
     if weighty := weighty_meaning(label, texts):
         return weighty
+    if mentions(label, "staying_headers") and not any(map(looks_like_a_date, texts)):
+        return WITHDRAWAL
     if vocabulary.markers_in(label) and all(np.isfinite(read_result(text, ".").value) for text in texts):
         return IGNORE if mentions(label, "clerical_headers", "other_specimens") else DILUTION
     if any(read_plain_site(text)[0] in SCREENED_SITES["ovarian"] for text in texts):

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, any_in_group, distinct, group_by, known, map_distinct, previous_row
 from engine.core.formatting import spelling_key
+from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.cell_parsers.possible_levels import level_in_result
 from engine.importing.cell_parsers.words import is_blank
@@ -15,6 +16,7 @@ from engine.importing.values.result_cells import ResultCells
 
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|mean|median|average|count|sum|min|max|sd)\W*", re.I)
 _REDCAP_FORMS = ("redcapeventname", "redcaprepeatinstrument", "eventname", "repeatinstrument")
+_DATE = re.compile(r"\b\d{1,4}[-/.](?:\d{1,2}|[^\W\d_]{3})[-/.]\d{2,4}\b(?:[ T]\d\d?:\d\d(?::\d\d)?)?")
 MOST_PAGES = 200
 _NO_BLOCKS = np.empty(0, dtype=np.int64)
 
@@ -51,6 +53,28 @@ def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born:
         is_footer = not (has_more_than_furniture[entry] or born[entry])
         notes[entry] = is_summary or ((is_footer or not has_result[entry]) and (len(texts) == 1 or is_prose))
     return notes
+
+
+def after_the_dates(text: str) -> str:
+    return _DATE.split(text)[-1]
+
+
+def _is_a_lump(cell: Cell) -> bool:
+    """Tell whether a text has something before a date, and a number after its last, as a row of results does."""
+    if not isinstance(cell, str) or not (date := _DATE.search(cell)) or mentions(cell, "furniture_words"):
+        return False
+    following = re.split(r"[\s;|]+|,(?=\D|$)", after_the_dates(cell).strip(" ,;|"))[0]
+    has_an_id = any(map(str.isdigit, cell[: date.start()])) or len(_DATE.findall(cell)) > 1
+    return has_an_id and bool(np.isfinite(read_result(following, ".").value))
+
+
+def find_lumps(grid: Grid, untimed: Mask) -> Mask:
+    """Find the rows that were pasted whole into one cell, and would pass for notes."""
+    lumps = np.zeros(len(grid), dtype=bool)
+    for entry in np.flatnonzero(untimed).tolist():
+        cells = [cell for cell in grid.cells[grid.row[entry]] if cell != ""]
+        lumps[entry] = len(cells) == 1 and _is_a_lump(cells[0])
+    return lumps
 
 
 def fill_blocks(grid: Grid, is_note: Mask) -> Ints:

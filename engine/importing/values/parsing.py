@@ -19,14 +19,21 @@ from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.mapping import Slot, find_slots, refuse_near_misses, refuse_tables_side_by_side
 from engine.importing.layout.sheets import OUTCOME_ROLES
-from engine.importing.layout.side_columns import as_aside, concealment, side_columns
+from engine.importing.layout.side_columns import (
+    as_aside,
+    captions_as_asides,
+    concealment,
+    contact_columns,
+    side_columns,
+)
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, Customs, ImportOptions
 from engine.importing.questions import Questions
 from engine.importing.readers.cells import Fault, cell_text, tidy
 from engine.importing.values.details import read_details
-from engine.importing.values.footnotes_and_totals import fill_blocks, find_notes, find_other_forms
-from engine.importing.values.possible_results import possible_results
+from engine.importing.values.footnotes_and_totals import fill_blocks, find_lumps, find_notes, find_other_forms
+from engine.importing.values.lines_among_rows import captions_of_notes, captions_of_other_tests
+from engine.importing.values.possible_results import possible_results, results_in_lumps
 from engine.importing.values.register_details import read_register_details
 from engine.importing.values.requests import read_requests
 from engine.importing.values.result_cells import ResultCells, gather, read_results
@@ -39,6 +46,7 @@ _DETAILS_OF_A_WOMAN = (
     *("risk_group", "outcome", "histology", "followed_to", "followed_to_age"),
     *("death", "withdrawal", "cancer_site", "phone", "email"),
 )
+LUMP = "This row is all in one cell. Part it into its columns."
 KEPT_AS_WRITTEN = (IGNORE, "test_code", *KINDS, *LOOSELY_NAMED)
 
 
@@ -52,6 +60,7 @@ class _Rows:
     is_visit: Mask
     is_note: Mask
     has_blocks: bool
+    is_lump: Mask  # a whole row in one cell
 
 
 def _as_grid(table: Table, slots: list[Slot], options: ImportOptions) -> Grid:
@@ -80,6 +89,8 @@ def _sort_rows(grid: Grid, found: ResultCells, read_every_time: Callable[[], Tim
     for role in filter(grid.has, _DETAILS_OF_A_WOMAN):
         has_details |= grid.is_filled(role)
     is_note = find_notes(grid, found, ids, np.where(is_visit, timed, has_details), born)
+    is_lump = find_lumps(grid, ~timed & is_visit)
+    is_note &= ~is_lump
     leaders = fill_blocks(grid, is_note)
     # A row with no time and no result may head a block or, as REDCap exports it, give her details.
     heads = np.union1d(leaders, np.flatnonzero(has_details & ~timed & known(ids) & ~is_note & ~found.other_test))
@@ -95,7 +106,7 @@ def _sort_rows(grid: Grid, found: ResultCells, read_every_time: Callable[[], Tim
         for role in ("menopause", "name", "family_name", "national_id", *OUTCOME_ROLES):
             has_details |= grid.is_filled(role)
         is_note |= other_forms & ~has_details
-    return _Rows(ids, id_causes, times, is_visit, is_note, len(leaders) > 0)
+    return _Rows(ids, id_causes, times, is_visit, is_note, len(leaders) > 0, is_lump)
 
 
 def _notices(grid: Grid, rows: _Rows, other_test: Mask, stated: dict[Detail, Objects]) -> list[str]:
@@ -138,6 +149,7 @@ def read_table(
 
     holds = Holds(len(grid))
     spoilt = _hold_spoilt_rows(grid, holds)
+    holds.where(rows.is_lump, np.full(len(grid), NOWHERE), LUMP)
     sought = [marker for marker in catalogue.markers if marker.name in needed]
     unclear = find_unclear_tests(grid, found, rows.ids, vocabulary, sought, customs.is_a_lab, questions)
     if unclear.answered:
@@ -152,6 +164,11 @@ def read_table(
     read_signs(read, grid, asides, questions)
     read.results.value[spoilt[found.entry]] = np.nan
     asides += possible_results(grid, unclear.likely, found.tested, spoilt, unsettled, needed)
+    asides += results_in_lumps(grid, rows.is_lump)
+    if not table.is_extract:  # which keeps those that its whole file had
+        among_rows = [*captions_of_notes(grid, rows.is_note), *captions_of_other_tests(grid, found, rows.ids)]
+        grid = replace(grid, table=replace(table, captions=[*table.captions, *among_rows]))
+    asides += [*captions_as_asides(grid), *contact_columns(grid, meanings)]
     if table.concealed:
         asides.insert(0, concealment(grid))
     if grid.has(TEST_CODE):

@@ -10,11 +10,13 @@ from engine.core.columns import Mask, Objects, distinct, known, map_distinct, ob
 from engine.core.formatting import listed
 from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.cell_parsers.possible_levels import level_in_result
-from engine.importing.incoming import POSSIBLE_RESULT, Aside, Unsettled
+from engine.importing.incoming import NOWHERE, POSSIBLE_RESULT, Aside, Unsettled
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.side_columns import as_aside
 from engine.importing.layout.table import Table
 from engine.importing.readers.cells import cell_text
+from engine.importing.values.footnotes_and_totals import after_the_dates
+from engine.importing.values.lines_among_rows import words_in_row
 
 _THREE_DECIMALS = re.compile(r"\d+\.\d{3}")
 
@@ -54,6 +56,15 @@ def possible_results(
             yield Aside(grid.table.labels[source.column], POSSIBLE_RESULT, source.column, list(kinds), codes, own)
     for each in (each for each in unsettled if each.suggestion in markers):
         yield _as_its_column_writes_numbers(as_aside(grid, each.place, POSSIBLE_RESULT, [each.suggestion]))
+
+
+def results_in_lumps(grid: Grid, is_lump: Mask) -> Iterator[Aside]:
+    """In a row that is all in one cell, the result is somewhere after the dates."""
+    if is_lump.any():
+        texts = repeated("", len(grid))
+        texts[is_lump] = objects(after_the_dates(words_in_row(grid, row)) for row in grid.row[is_lump])
+        codes, kinds = distinct(texts)
+        yield Aside("The row", POSSIBLE_RESULT, NOWHERE, list(kinds), codes)
 
 
 def warning_of_critical_cells(

@@ -23,6 +23,8 @@ _TOPICS = {
     "remark": "A common comment",
     "group": "A risk group",
     "code": "A code for a death or a withdrawal",
+    "gene": "Words that name a gene",
+    "heading": "A title or a heading",
     "sex": "A code for a sex",
     "dilution": "A column of dilutions",
     "words": "Words in place of a result",

@@ -1,0 +1,107 @@
+"""Find which rows are spoken of by a line of words among them, or by a row that only poses as another test."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.core.columns import Ints, Mask, Objects, distinct, group_by, known, map_distinct
+from engine.importing.cell_parsers.genes import names_a_gene
+from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, plain_words
+from engine.importing.cell_parsers.numbers import read_dilution_factor, read_result, says_no_result
+from engine.importing.cell_parsers.words import is_blank
+from engine.importing.incoming import CAPTION, HEADING, NEARBY
+from engine.importing.layout.captions import Caption, standing_words
+from engine.importing.layout.grid import Grid
+from engine.importing.readers.cells import cell_text
+from engine.importing.values.result_cells import ResultCells
+
+WORDS_OF_A_SENTENCE = 3
+MOST_CELLS_OF_A_LINE = 2  # a fuller one may be another woman's row, which must not be kept with hers
+_PAGE = re.compile(r"\b(?:page|seite|p[aá]gina) \d", re.I)
+_FOOTNOTE_MARK = re.compile(r"[*†‡!]+")
+
+
+def words_in_row(grid: Grid, row: int) -> str:
+    return " ".join(" ".join(map(cell_text, grid.cells[row])).split())
+
+
+def _is_furniture(text: str) -> bool:
+    """Tell a page number, a total or a count of rows. "Current patients" is none, as it ends the heading before it."""
+    words = standing_words(text)
+    is_a_count = words != text and is_one_of(words, "counted_things")
+    return is_a_count or bool(listed_phrases("furniture_words").match(plain_words(words)) or _PAGE.search(text))
+
+
+def _rows_marked(grid: Grid, rows: Ints, mark: str) -> list[int]:
+    has_mark = map_distinct(grid.cells[rows].ravel(), lambda cell: mark in cell_text(cell), bool)
+    return list(grid.table.rows[rows[has_mark.reshape(len(rows), -1).any(axis=1)]].tolist())
+
+
+def captions_of_notes(grid: Grid, is_note: Mask) -> Iterator[Caption]:
+    """A line may head the rows beneath it, or carry on the one above. A footer speaks of its whole sheet."""
+    table = grid.table
+    is_data = np.bincount(grid.row[~is_note], minlength=len(table)) > 0
+    for sheet in dict.fromkeys(table.sheets[~is_data]):
+        data, notes = (np.flatnonzero((table.sheets == sheet) & each) for each in (is_data, ~is_data))
+        notes = notes[known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE]
+        lines = {row: text for row in notes.tolist() if has_word(text := words_in_row(grid, row))}
+        headings = np.array([row for row, text in lines.items() if not _is_furniture(text)], dtype=int)
+        for row, text in lines.items() if len(data) else ():
+            above, below = np.split(data, [np.searchsorted(data, row)])
+            is_furniture, words = row not in headings, standing_words(text)
+            mark = None if len(below) else _FOOTNOTE_MARK.match(text)
+            if mark and not text.endswith(mark[0]) and (marked := _rows_marked(grid, data, mark[0])):
+                yield from (Caption(NEARBY, "A footnote", text, sheet, each, each) for each in marked)
+                continue
+            follows_a_row = len(above) and table.rows[row] - table.rows[above[-1]] == row - above[-1]
+            if follows_a_row and not is_furniture:
+                hers = int(table.rows[above[-1]])
+                yield Caption(NEARBY, "The line beneath", text, sheet, hers, hers)
+            elif len(below) and table.has_visits[row] and not is_furniture:
+                hers = int(table.rows[below[0]])
+                yield Caption(NEARBY, "The line above", text, sheet, hers, hers)
+            if not len(below):
+                yield Caption(CAPTION, "The footer", words, sheet, 0, int(table.rows[row]))
+                continue
+            later = headings[headings > below[0]]
+            last = int(table.rows[later[0] if len(later) else below[-1]])
+            kind = CAPTION if is_furniture or table.has_visits[row] else HEADING
+            yield Caption(kind, "A heading", words, sheet, int(table.rows[row]), last)
+
+
+def _speaks_of_the_sample(test: str, result: str) -> bool:
+    """Tell a comment, a dilution, a spoilt sample or a gene from the result of some other assay."""
+    if is_blank(result) or is_one_of(result, "no", "unticked", "no_comment", "undiluted"):
+        return False
+    if mentions(test, "dilution_words"):
+        return read_dilution_factor(result) != 1
+    if np.isfinite(read_result(result, ".").value):
+        return False
+    if mentions(test, "comment_headers", "spoilt_headers", "gene_words") or names_a_gene(f"{test} {result}"):
+        return not is_one_of(result, "usual_indices")
+    is_prose = len(result.split()) >= WORDS_OF_A_SENTENCE and has_word(result) and not says_no_result(result)
+    return is_prose and not mentions(test, "other_tests")
+
+
+def captions_of_other_tests(grid: Grid, found: ResultCells, ids: Objects) -> Iterator[Caption]:
+    """Many lab systems send a sample's comment, its dilution or its haemolysis as the result of a test of its own."""
+    if not len(others := np.flatnonzero(found.other_test)):
+        return
+    columns = np.array([slot.results[0].column if slot.results else -1 for slot in grid.slots])[grid.slot[others]]
+    tests, results = grid.field("test")[others], grid.cells[grid.row[others], columns]
+    pairs = distinct(group_by(tests, results))[0]
+    said = {}
+    for pair, at in zip(*np.unique(pairs, return_index=True), strict=True):
+        if _speaks_of_the_sample(test := cell_text(tests[at]), result := cell_text(results[at])):
+            said[pair] = f"{test}: {result}"
+    if not said:
+        return
+    sample = group_by(ids, *(map_distinct(grid.field(role), cell_text) for role in ("sample_date", "age")))
+    rows = defaultdict(list)
+    for entry in np.flatnonzero(known(found.tested)).tolist():
+        rows[sample[entry]].append(grid.table.key(grid.row[entry]))
+    for entry, pair in zip(others.tolist(), pairs.tolist(), strict=True):
+        for sheet, row in rows[sample[entry]] if pair in said else ():
+            yield Caption(NEARBY, "Another row of the sample", said[pair], sheet, row, row)
