@@ -167,6 +167,7 @@ def test_a_sheet_of_comments_by_id_is_read(lab, signed, tmp_path):
         f"{RESULTS}\n{ANN}{SAMPLE}*\n{BEA}{SAMPLE}\n\n* hook effect suspected\n",
         f"{RESULTS},Comment\n{ANN}{SAMPLE},result 4800 on dilution\n",
         f"{RESULTS},Text result\n{BEA}{SAMPLE},12\n{ANN},2023-03-01,,4800\n",
+        f"{RESULTS},Result 2\n{BEA}{SAMPLE},13\n{ANN}{SAMPLE},4800\n",
         f"{BY_RESULT}A,1950-04-18,2023-03-01,OM-MA dil,4800\n",
         *(f"{RESULTS}\n{ANN},2023-03-01,{result}\n" for result in ("4.8k", "4.8 x10^3", "٤٨٠٠", "4.8 kU/mL")),
     ],
@@ -174,6 +175,27 @@ def test_a_sheet_of_comments_by_id_is_read(lab, signed, tmp_path):
 def test_a_level_that_may_be_critical_is_urgent_wherever_it_is_written(lab, service, text):
     lab.add(text)
     assert urgent(service) == ["A"]
+
+
+def test_a_results_own_number_raises_no_alarm(lab, service):
+    lab.add(f"{RESULTS},Result ID\n{BEA}{SAMPLE},48001\n{ANN},2023-03-01,pending,48002\n")
+    assert urgent(service) == []
+
+
+def test_a_point_that_may_mark_thousands_among_whole_numbers_is_asked_about(lab):
+    outcome = lab.add(f"{RESULTS}\n{BEA}{SAMPLE}\n{ANN},2023-03-01,4.800\n")
+    assert (outcome.status, "may be a critical CA125" in outcome.err, "--decimal" in outcome.err) == (2, True, True)
+
+
+def test_a_held_woman_under_a_heading_of_the_dead_is_not_invited_once_that_is_answered(lab, run, invited):
+    lab.add(f"MRN,Name,DOB\n{BEA}\n\nZmarle\n{ANN}\n")
+    assert "Dismiss the row" in run("held", "answer", "heading:zmarle=death").err
+    assert (run("held", "list").column("patient_id"), invited()) == (["A"], ["B"])
+
+
+@pytest.mark.parametrize("header", ["Active", "Consent"])
+def test_a_column_that_says_who_takes_part_is_not_suggested_for_ignoring(lab, header):
+    assert f"--set {header}=withdrawal" in lab.add(f"MRN,Name,DOB,{header}\n{BEA},Y\n{ANN},N\n").err
 
 
 def test_a_row_in_one_cell_is_held_and_is_urgent_if_it_may_be_critical(lab, service):

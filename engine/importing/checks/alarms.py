@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, map_distinct
 from engine.core.formatting import DAYS_A_YEAR, plain_number, quoted, shortened, spelling_key
-from engine.importing.cell_parsers.known_words import has_word, mentions
+from engine.importing.cell_parsers.known_words import has_word, mentions, says_only
 from engine.importing.cell_parsers.numbers import says_no_result
 from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_result
 from engine.importing.checks.remarks import is_comment, is_routine
@@ -161,11 +161,12 @@ def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Cla
     limits, numbers = (partial(level_in_comment, any_number=each) for each in (False, True))
     if aside.kind in (POSSIBLE_RESULT, DILUTION):
         return (level_in_result, level_in_result) if aside.kind == POSSIBLE_RESULT else (numbers, numbers)
+    if is_weighed and not aside.kind and says_only(aside.label, "result_words", "result_fillers"):
+        return numbers, numbers
     has_number = np.logical_or.reduce([known(each.value) for each in markers])
     is_filled = np.array([bool(text) for text in aside.texts])[aside.codes]
     # A column that is filled only where there is no number may be where such results go.
     gives_results = aside.kind in (COMMENT, NEARBY) or (has_number.any() and not (is_filled & has_number).any())
-    gives_results |= is_weighed and not aside.kind and mentions(aside.label, "result_words")
     in_its_place = level_in_result if aside.kind in (FLAG, SIGN) else numbers if gives_results else limits
     return limits if is_weighed else lambda text: 0.0, in_its_place
 

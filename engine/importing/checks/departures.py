@@ -12,7 +12,7 @@ from engine.core.formatting import quoted, shortened
 from engine.domain.details import SCREENED_SITES, Detail
 from engine.importing.cell_parsers.dates import is_stand_in_date, looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
-from engine.importing.cell_parsers.known_words import asserts, is_one_of, listed_phrases, mentions
+from engine.importing.cell_parsers.known_words import asserts, has_word, is_one_of, listed_phrases, mentions
 from engine.importing.cell_parsers.words import read_label, read_text
 from engine.importing.checks.stray_words import NOTHING, ask_what_it_says
 from engine.importing.incoming import (
@@ -32,6 +32,7 @@ from engine.importing.incoming import (
 from engine.importing.questions import Question, question_key
 
 YES, NO = "yes", "no"
+_HINTS = {DEATH: ("dead", "death_hints"), WITHDRAWAL: ("has_left", "leaving_hints")}
 _SAYINGS = {DEATH: (Detail.SAID_DEAD, "died", "dead"), WITHDRAWAL: (Detail.SAID_LEFT, "withdrawn", "has_left")}
 
 
@@ -62,9 +63,11 @@ def _answer(incoming: Incoming, aside: Aside, text: str, entries: Ints) -> str:
 def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
     """Give DEATH or WITHDRAWAL if a text under some other header says so. Beside a result, "withdrawn" is of that."""
     if aside.kind == CONTACT:
-        hints = {DEATH: ("dead", "death_hints"), WITHDRAWAL: ("has_left", "leaving_hints")}
-        said = (kind for kind, lists in hints.items() if asserts(text, listed_phrases(*lists)))
-        return DEATH if "†" in text else next(said, "")
+        if "†" in text:
+            return DEATH
+        if not (has_word(text) and mentions(text, *_HINTS[DEATH], *_HINTS[WITHDRAWAL])):  # most, without the slow part
+            return ""
+        return next((kind for kind, lists in _HINTS.items() if asserts(text, listed_phrases(*lists))), "")
     is_in_words = aside.kind in ("", COMMENT, NEARBY) and asserts(text, listed_phrases("death_phrases"))
     if is_one_of(text, "dead") or is_in_words or (not aside.kind and mentions(text, "death_hints")):
         return DEATH
@@ -80,7 +83,7 @@ def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
 def _said_by_a_caption(incoming: Incoming, aside: Aside, text: str, entries: Ints) -> str:
     """Give DEATH or WITHDRAWAL if a person says that it means that. "Excludes the deceased" does not."""
     is_of_a_list = not incoming.entries.is_visit[entries].any()
-    is_telling = mentions(text, "dead", "death_hints") or (is_of_a_list and mentions(text, "has_left", "leaving_hints"))
+    is_telling = mentions(text, *_HINTS[DEATH]) or (is_of_a_list and mentions(text, *_HINTS[WITHDRAWAL]))
     if not len(entries) or not (is_telling or (aside.kind == HEADING and not names_a_gene(text))):
         return ""
     choices = {NOTHING: "Nothing that matters", DEATH: "They have died", WITHDRAWAL: "They have withdrawn"}

@@ -96,8 +96,11 @@ def _decimal_marks(grid: Grid, found: ResultCells, stated: str) -> tuple[dict[st
     marks, settled_by = {}, stated
     for marker, (proved, doubtful) in evidence.items():
         proved = {MARKS[stated]} if stated else proved or in_file
+        # Where commas part the cells, the point is the decimal mark. But nothing that writes 13 writes 4.8 as 4.800.
         if not proved and grid.table.separator == "," and "." in doubtful:
-            proved = {"."}  # where commas part the cells, the point is the decimal mark
+            own = distinct(found.cells[found.marker == marker])[1]
+            is_padded_alone = doubtful.endswith("0") and any(cell_text(cell).isdecimal() for cell in own)
+            proved = set() if is_padded_alone else {"."}
         if doubtful and len(proved) != 1:
             as_point, as_comma = (read_result(doubtful, mark).reported for mark in MARKS.values())
             raise QuestionError(
