@@ -14,7 +14,6 @@ from engine.methods.changepoint.default.steps import (
     RISING,
     RUNGS,
     STATES,
-    fill_chances,
     healthy_mean,
     noise_variance,
 )
@@ -44,7 +43,7 @@ def follow(own: Any, ages: Floats, premenopausal: Floats, residuals: Floats) -> 
     by_first = np.zeros((len(ages), LEVELS, STATES))  # the weights of the rising states, parted by that result
     gaps, lasts = np.diff(ages, prepend=-np.inf), np.append(0.0, residuals[:-1])
     for visit, (gap, chance, result) in enumerate(zip(gaps, premenopausal, residuals, strict=True)):
-        fill_chances(own, gap, chance, chances, space)
+        kalman.fill_weights(own, gap, chance, chances, space)
         ways = forecasts[: kalman.forecast(own, belief, lasts[visit], gap, chance, chances, forecasts)]
         shares = by_first / np.maximum(by_first.sum(axis=0), TINY)
         shares[..., :RISING] = 0.0

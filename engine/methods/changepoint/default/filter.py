@@ -14,6 +14,7 @@ from engine.core.columns import Array, Floats, Ints
 from engine.methods.changepoint.default.steps import (
     JUMP_SDS,
     JUMPS,
+    LEVEL,
     LEVELS,
     NOISE_WEIGHTS,
     OPENING_FATES,
@@ -22,6 +23,7 @@ from engine.methods.changepoint.default.steps import (
     RISING,
     RUNGS,
     STATES,
+    STILL_RISING,
     WELL,
     fates,
     fill_chances,
@@ -42,6 +44,18 @@ HIGHEST_FACTOR = 1e30
 # In units of the marker's usual noise: the trial results, and the least that ln Bayes factor gains in one unit.
 FIRST_STRIDE, STRIDE_GROWTH = 0.8, 1.12
 LEAST_SLOPE = 0.06
+UNSEEN_START = 0.5
+
+
+@kernel
+def fill_weights(own: Any, gap: float, premenopausal: float, chances: Floats, space: Floats) -> None:
+    """Fill in the chances of the steps, and discount a rise that begins too gently to be seen.
+
+    Such rises pile up over frequent tests, and at their full weight they would flag a steady woman of 75.
+    """
+    fill_chances(own, gap, premenopausal, chances, space)
+    for opening in range(STILL_RISING):
+        chances[opening, LEVEL, RISING] *= UNSEEN_START
 
 
 @kernel
@@ -164,7 +178,7 @@ def log_factors(own: Any, starts: Ints, ages: Floats, premenopausal: Floats, val
             gap, chance = ages[visit] - last_age, premenopausal[visit]
             if math.isfinite(values[visit]):
                 result = values[visit] - healthy_mean(own, ages[visit], chance)
-                fill_chances(own, gap, chance, chances, space)
+                fill_weights(own, gap, chance, chances, space)
                 ways = forecasts[: forecast(own, belief, last, gap, chance, chances, forecasts)]
                 scores[visit] = score = _log_factor(ways, result, own.unit)
                 update(belief, ways, chances, result, sums)

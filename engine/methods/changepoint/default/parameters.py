@@ -43,7 +43,7 @@ class DefaultMarker(Data):
     lasting: Chance = 0.1
     # How long rises last. A fit cannot learn this, because screening itself cuts its cases' rises short.
     onset_years: Years = 0.8
-    prevalence: Annotated[float, Field(gt=0, le=30)] = 1.5  # of rises at a first visit, in years of incidence
+    prevalence: Annotated[float, Field(gt=0, le=30)] = 1.4  # of rises at a first visit, in years of incidence
     rise_years: Years = 1.0
 
 

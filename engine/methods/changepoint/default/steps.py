@@ -52,7 +52,6 @@ EPISODE_WANDER, RISE_WANDER = 2.0, 0.4
 FIRST_POWER, LATER_POWER = 1.5, 0.5
 LONGEST_SPAN = 1.3  # years, which any longer gap nears, and which a first visit counts as
 LATER_SPREAD = 1.4  # of later gains, over that of the first, since a rise may speed up or level off
-UNSEEN_START = 0.5  # of the weight of a start too small to see. A marker that does not rise stands for the rest
 
 
 @kernel
@@ -124,7 +123,6 @@ def fill_chances(own: Any, gap: float, premenopausal: float, chances: Floats, sp
     span, spread = LONGEST_SPAN * math.tanh(years / LONGEST_SPAN), math.sqrt(3 * own.sigma2_gamma) / math.pi
     _gains(math.exp(own.mu_gamma) / own.unit * span**FIRST_POWER, spread, first_gains)
     _gains(math.exp(own.mu_growth) / own.unit * span**LATER_POWER, LATER_SPREAD * spread, later_gains)
-    first_gains[LEVEL] *= UNSEEN_START
 
     for opening in range(STILL_RISING):
         state, fate = OPENING_STATES[opening], OPENING_FATES[opening]

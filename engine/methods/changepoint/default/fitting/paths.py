@@ -27,6 +27,7 @@ from engine.methods.changepoint.default.steps import (
     fates,
     fill_chances,
     noise_variance,
+    rise_chances,
 )
 from engine.methods.changepoint.sampling.draws import Random
 from engine.methods.compiled import TINY, kernel, record
@@ -54,10 +55,7 @@ def tabulate_chances(own: Any, intervals: Array) -> None:
     space = np.empty((2, RUNGS))
     for interval in intervals:
         fill_chances(own, interval.gap, interval.premenopausal, interval.chances, space)
-        interval.begins = interval.goes_on = 0.0
-        for rung in range(RUNGS):
-            interval.begins += interval.chances[STAYING_WELL, rung, RISING]
-            interval.goes_on += interval.chances[STILL_RISING, rung, RISING]
+        interval.begins, interval.goes_on = rise_chances(own, interval.gap)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from engine.core.columns import Array, Floats, Ints
-from engine.methods.changepoint.default.fitting.paths import tabulate_chances, tabulate_noise, weight_of_rises
+from engine.methods.changepoint.default.fitting.paths import tabulate_chances, tabulate_noise
 from engine.methods.changepoint.default.steps import FATES, LEVELS, OPENING_FATES, OPENINGS, RUNGS, STATES
 from engine.methods.changepoint.sampling.draws import (
     BEST_STEP,
@@ -67,19 +67,10 @@ def _fit_of_noise(own: Any, intervals: Array, sums: Array, used: Ints) -> float:
 
 
 @kernel
-def _fit_of_chances(
-    own: Any, intervals: Array, counts: Floats, used: Ints, starts: Ints, visits: Array, rising: Ints
-) -> float:
-    """Give ln likelihood of the steps.
-
-    used: a row for each of the `counts` that is not 0.
-    rising: the cases in whom the marker rises.
-    """
+def _fit_of_chances(own: Any, intervals: Array, counts: Floats, used: Ints) -> float:
+    """Give ln likelihood of the steps. `used` has a row for each of the `counts` that is not 0."""
     tabulate_chances(own, intervals)
     fit = 0.0
-    for case in rising:
-        if starts[case] < starts[case + 1]:
-            fit -= math.log(weight_of_rises(intervals, visits[starts[case] : starts[case + 1]]))
     for row in range(len(used)):
         index, opening, rung, state = used[row, 0], used[row, 1], used[row, 2], used[row, 3]
         fit += counts[index, opening, rung, state] * math.log(intervals[index].chances[opening, rung, state] + TINY)
@@ -121,8 +112,7 @@ def walk_marker(
     add_up(starts, visits, women, counts, sums)
     used_counts, used_sums = np.argwhere(counts), np.argwhere(sums["count"])
     noise_fit = _fit_of_noise(own, intervals, sums, used_sums)
-    rising = np.flatnonzero(women["on"])
-    chances_fit = _fit_of_chances(own, intervals, counts, used_counts, starts, visits, rising)
+    chances_fit = _fit_of_chances(own, intervals, counts, used_counts)
     for attempt in range(ATTEMPTS * len(walks)):
         walk = walks[attempt % len(walks)]
         old = numbers[walk.field]
@@ -133,7 +123,7 @@ def walk_marker(
             is_taken = accepts(random, fit - noise_fit + prior_gain)
             noise_fit = fit if is_taken else noise_fit
         else:
-            fit = _fit_of_chances(own, intervals, counts, used_counts, starts, visits, rising)
+            fit = _fit_of_chances(own, intervals, counts, used_counts)
             is_taken = accepts(random, fit - chances_fit + prior_gain)
             chances_fit = fit if is_taken else chances_fit
         numbers[walk.field] = new if is_taken else old
