@@ -91,8 +91,10 @@ def record(
         raise RefusalError("told needs the name of whoever was told, as --whom NAME, which goes with nothing else.")
     note = ". ".join(filter(None, [whom.strip(), note.strip()]))
     lab, day = open_lab(folder), _moment(on, at) if what in PHONE_CALLS else as_day(on) if on else today()
-    if what in ("case", "control"):
-        record_outcome(lab, patient, Cancer(day, site, stage, histology, found) if what == "case" else None, note)
+    if what == "case":
+        record_outcome(lab, patient, Cancer(day, site, stage, histology, found), note)
+    elif what == "control":
+        record_outcome(lab, patient, None, note, well_on=day)
     else:
         next_due = as_day(until) if until else math.nan
         record_event(lab, [patient], EventKind(what), day, silent, next_due, note, put_off_scan)

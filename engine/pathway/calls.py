@@ -60,6 +60,7 @@ class Cause(StrEnum):
     ABNORMAL = Finding.ABNORMAL.value
     REFERRAL = Finding.REFERRAL.value
     CARRIED_OVER = "carried-over"  # she was on the list before the lab stored calls
+    RESTORED = "restored"  # a restore took away what she was on the list for
 
 
 class CallState(StrEnum):

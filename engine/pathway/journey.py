@@ -116,10 +116,18 @@ class Journey:
         """Any sample finds a woman who was lost. Otherwise she must have come back under an ID since merged."""
         recorded = (departure.time, departure.key)
         later = [each for each in self.samples if each.is_accepted and (each.time, each.arrived_by) > recorded]
-        if later and departure.kind == EventKind.LOST:
+        if departure.kind == EventKind.LOST and (later or self._had_a_sample_on_its_way(departure)):
             return True
         has_other_id = any(sample.filed_under != departure.filed_under for sample in later)
         return departure.key < self.merged_by and (has_other_id or self.enrolled_anew_by > departure.key)
+
+    def _had_a_sample_on_its_way(self, event: Event) -> bool:
+        """Say whether her latest sample, whatever its date, is one that whoever recorded the event did not see."""
+        seen, accepted = self.seen.get(event.key), [each for each in self.samples if each.is_accepted]
+        return seen is not None and any(
+            each.arrived_by > event.key and not each.is_history and levels_seen(seen, each.origins) is None
+            for each in accepted[-1:]
+        )
 
     def is_flagged_since(self, event: Event) -> bool:
         """Say whether she has a flag that was taken after the event, or that whoever recorded it did not see."""
@@ -191,15 +199,23 @@ def _diagnosis_first_told(records: Records, patient_id: str, day: float) -> int:
     return int(entries.source[(entries.diagnosis_day == day) & (entries.patient_id == patient_id)].min())
 
 
-def _without_histology(records: Records, patient_id: str) -> list[Event]:
-    """Only a person's record of her outcome counts: a file may call every woman a control until it is told better."""
+def _without_histology(records: Records, patient_id: str, merged_by: int) -> list[Event]:
+    """Only a person's record of her outcome counts, and only if the operation was on the record that they saw.
+
+    A file may call every woman a control until it is told better.
+    """
     events, first = records.context.events.get(patient_id, ()), records.context.first_operations
     operations = [e for e in events if e.kind == EventKind.SURGERY and (e.key > first.upgrade or e.day >= first.day)]
     if not operations:
         return []
     entries = records.entries
     stated = (entries.patient_id == patient_id) & (entries.file_name == BY_HAND) & known(entries.outcome)
-    return [event for event in operations if event.key > entries.source[stated].max(initial=0)]
+
+    def has_outcome(operation: Event) -> bool:
+        is_her_record = (entries.filed_under == operation.filed_under) | (entries.source > merged_by)
+        return bool((stated & is_her_record & (entries.source > operation.key)).any())
+
+    return [each for each in operations if not has_outcome(each)]
 
 
 def _enrolled_anew_by(records: Records, patient_id: str) -> int:
@@ -237,7 +253,7 @@ def _journey(
         _diagnosis_first_told(records, patient_id, day),
         records.context.seen,
         _enrolled_anew_by(records, patient_id) if merged_by else 0,
-        () if is_case else _without_histology(records, patient_id),
+        () if is_case else _without_histology(records, patient_id, merged_by),
         bool(is_unplaced),
     )
 

@@ -165,6 +165,8 @@ def _booked_day(journey: Journey, call: Call) -> float:
 
 def _why(journey: Journey, call: Call, has_repeat: bool) -> str:
     what = AWAITED[call.need]
+    if call.cause == Cause.RESTORED:
+        return f"A restore took away what called for her {what}: enter that again and arrange it, or close the call."
     if call.state == CallState.CAUSE_GONE:
         return f"The {what} is still awaited, though what called for it has changed: arrange it, or close the call."
     if answer := journey.outgrown_answer(call):

@@ -123,8 +123,8 @@ def _unless_long_past(journey: Journey, call: Call, long_past: Collection[int], 
 
 
 def _cause_stands(journey: Journey, call: Call) -> bool:
-    if call.cause == Cause.CARRIED_OVER:
-        return True
+    if call.cause in (Cause.CARRIED_OVER, Cause.RESTORED):
+        return call.cause == Cause.CARRIED_OVER
     if call.cause == Cause.RESULT:
         sample = journey.sample(call.sample)
         return sample is not None and sample.need >= call.need
@@ -133,9 +133,11 @@ def _cause_stands(journey: Journey, call: Call) -> bool:
 
 
 def _answer_stands(journey: Journey, call: Call) -> bool:
-    """It does not if it has been retracted, if a stop has ended, or if the results that it was given on are worse."""
-    event = journey.event(call.answered_by)
-    if event is None or journey.is_worse_since(event.key, journey.sample(call.sample)):
+    """It does not if it is retracted, if a stop has ended, or if its sample turns out to be worse or to follow it."""
+    event, sample = journey.event(call.answered_by), journey.sample(call.sample)
+    if event is None or journey.is_worse_since(event.key, sample):
+        return False
+    if call.cause == Cause.RESULT and sample and event.kind not in SCANS and sample.time > event.time:
         return False
     if event.kind in STOPS:
         return journey.finding(event) == call.answer and call.time <= event.time

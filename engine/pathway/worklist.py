@@ -91,9 +91,12 @@ class Worklist(Blankable):
     def has_dates(self) -> bool:
         return bool(known(self.day).any() or known(self.due_day).any())
 
+    def is_booked_too_late(self, her: int, today: float) -> bool:
+        return bool(self.booked_day[her] > _last_day_in_hand(self.due_day[her : her + 1], today)[0])
+
     def to_do(self, today: float) -> Mask:
         """Say who needs something of the lab today: a signature, a decision, an arrangement, or chasing for a flag."""
-        is_booked_soon = (self.booked_day >= today) & (self.booked_day <= np.fmax(self.due_day, today) + BOOKING_DAYS)
+        is_booked_soon = (self.booked_day >= today) & (self.booked_day <= _last_day_in_hand(self.due_day, today))
         is_booked = is_booked_soon & (self.need == Need.SCAN) & ~(self.test_due_day < today)
         is_in_hand = is_booked | (self.paused_until > today)
         is_flagged = (self.need >= Need.RESULT) | ((self.need == Need.REPEAT) & (self.due_day < today))
@@ -177,6 +180,10 @@ class Worklist(Blankable):
         if column:
             women = women[np.argsort(_sort_keys(column, getattr(self, column)[women]), kind="stable")]
         return women[::-1] if reverse else women
+
+
+def _last_day_in_hand(due: Floats, today: float) -> Floats:
+    return np.asarray(np.fmax(due, today) + BOOKING_DAYS)
 
 
 def _sort_keys(column: str, values: Array) -> Array:

@@ -61,11 +61,14 @@ def _main_step(women: Worklist, her: int, today: float, style: DateFormat) -> st
     if women.waiting[her] and need == Need.RESULT:
         return str(women.pathway[her] or SETTLE_HELD_ROW)
     words = str(women.pathway[her] or women.action[her])
-    if women.action[her] and days_late(women, her, today) and need in _WHEN_OVERDUE:
+    is_for_histology = need < Need.SCAN and women.due_day[her] == women.histology_due_day[her]
+    if women.action[her] and days_late(women, her, today) and need in _WHEN_OVERDUE and not is_for_histology:
         words = words.replace(women.action[her], _WHEN_OVERDUE[need])
     if booked := written_date(women.booked_day[her], style):
         if women.booked_day[her] < today:
             return f"Record the result of her scan, which was booked for {booked}."
+        if need == Need.SCAN and women.is_booked_too_late(her, today):
+            return f"{words.removesuffix('.')}. Her scan is booked for {booked}, which is too late: bring it forward."
         if need == Need.SCAN and not (women.cause_gone[her] or women.is_stopped[her]):
             return f"Her scan is booked for {booked}." + (
                 "" if women.has_repeat[her] else " Repeat her blood test by then."
@@ -92,6 +95,8 @@ def short_action(women: Worklist, her: int, today: float, style: DateFormat) -> 
         return f"Record her histology, due {due}"
     if women.paused_until[her] > today:
         return f"Paused until {written_date(women.paused_until[her], style)}"
+    if need == Need.SCAN and women.is_booked_too_late(her, today):
+        return "Bring her scan forward"
     if booked := written_date(women.booked_day[her], style):
         return f"Record her scan of {booked}" if women.booked_day[her] < today else f"Scan booked for {booked}"
     if late:

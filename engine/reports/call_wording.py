@@ -56,7 +56,7 @@ def call_line(call: Call, who: Mapping[int | None, str], is_dated: bool, style: 
     return CallLine(
         call,
         called_for(call).removeprefix("a ").capitalize(),
-        f"{_CAUSES[call.cause]} {when}",
+        "Listed before a restore" if call.cause == Cause.RESTORED else f"{_CAUSES[call.cause]} {when}",
         "Now" if math.isnan(call.due_day) else written_date(call.due_day, style),
         f"{state}: {who[call.answered_by]}" if call.answered_by in who else state,
     )

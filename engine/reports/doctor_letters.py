@@ -78,6 +78,8 @@ def findings(history: History, marker: str) -> list[str]:
 def duties(women: Worklist, her: int, is_reached: bool, has_declined: bool) -> list[str]:
     """Say what the lab does, and what her doctor is asked to do, a line for each."""
     need, ours, theirs = Need(women.need[her]), _WE_DO.get(women.need[her], ""), _ONLY_SYMPTOMS
+    if need == Need.SCAN and women.has_repeat[her]:
+        ours = "We will arrange the scan, and tell you what follows."
     if need == Need.ASSESSMENT and women.is_referred[her]:
         ours, theirs = "She has been referred, and we await the result.", "Please encourage her to attend."
     elif need == Need.ASSESSMENT:

@@ -31,6 +31,7 @@ WORDINGS = {
     "declined": ("Result: she has declined the scan or assessment", "Your screening result"),
     "repeat": ("Result: repeat the blood test", "Your screening result: please have another blood test"),
     "scan": ("Result: blood test and scan", "Your screening result: please have more tests"),
+    "scan-alone": ("Result: a scan is still awaited", "Your screening result: please have a scan"),
     "retest": ("Result: the sample gave none", "Please have your screening test again"),
     "no-risk": ("Result: no risk is given at her age", "Your screening result"),
     "assessment": ("Result: assessment, once someone has been told", "Your screening result: seeing a specialist"),
@@ -43,6 +44,7 @@ WORDINGS = {
     "doctor-reminder": ("To her doctor: reminder", "Screening tests overdue"),
     "doctor-not-reached": ("To her doctor: she cannot be reached", "Please act: we cannot reach your patient"),
 }
+ASK_FOR_A_SCAN = ("scan", "scan-alone")
 FIELDS = {
     "name": "her name",
     "id": "her ID",
@@ -72,6 +74,8 @@ SURGERY_STILL_MATTERS = (
     "proven way to lower that risk. Please ask us if you would like to talk about it."
 )
 BESIDE_A_CALL = "This blood test does not take the place of any scan or appointment that you are offered."
+TEST_BEFORE_THE_SCAN = "Please do not wait for the scan to have your next blood test, which is due {when}."
+SCAN_IS_BOOKED = "We have your scan booked for {day}, so you need not book it again."
 NOT_VALIDATED = (
     "The way that we work out results is new. It was built with computer simulations, and has not yet been validated, "
     "which means tested in real women. It can miss a cancer, or raise a false alarm."
@@ -107,7 +111,7 @@ _SAID = {
     **dict.fromkeys(("routine", "reviewed"), "routine screening could go on"),
     "declined": "a scan or an appointment had been advised and declined",
     "repeat": "the blood test should be repeated early",
-    "scan": "a scan was needed",
+    **dict.fromkeys(ASK_FOR_A_SCAN, "a scan was needed"),
     "retest": "the sample gave no full result",
     "no-risk": "no risk could be worked out",
     "assessment": "a specialist's opinion was needed",

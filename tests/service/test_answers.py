@@ -279,3 +279,88 @@ def test_old_history_raises_the_same_calls_before_the_register_as_after_it(servi
     first, second = load("A", ("history", "register")), load("B", ("register", "history"))
     assert first == second and 0 < sum(map(bool, first[2])) < len(histories)
     assert set(first[1]) == {SignOff.HISTORY if as_history else SignOff.DRAFT}
+
+
+def test_a_restore_takes_nobody_off_the_lists(service, run, listed, tmp_path):
+    service.paste(table(*(yearly(her, "12 13") for her in ("NEW", "SCANNED", "RENAMED", "WELL")), yearly("OLD", "900")))
+    service.sign("SCANNED")
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    service.sample("NEW", "2022-03-01", 900)
+    service.record("SCANNED", "scan-abnormal", "2022-03-10")
+    assert run("details", "RENAMED", "--new-id", "OTHER", "--reason", "A slip").status == 0
+    service.sample("OTHER", "2022-03-01", 60)
+    assert "stays on the lists" in run("restore", backup, "--replace").err
+    assert sorted(listed("scan")) == ["NEW", "OLD", "RENAMED", "SCANNED"]
+    assert [service.needs(her) for her in ("NEW", "SCANNED")] == [
+        (Need.ASSESSMENT, "2022-03-01"),
+        (Need.ASSESSMENT, "2022-03-10"),
+    ]
+    assert "A restore took away" in listed("scan")["NEW"]["action"]
+    run("letters", "result", "--out", tmp_path / "out")
+    assert (list((tmp_path / "out").glob("*")), run("check").status) == ([], 0)
+
+    service.sample("NEW", "2022-03-01", 900)
+    assert "NEW" in listed("urgent")
+    service.record("NEW", "assessed", "2022-03-20")
+    assert close_calls(service.lab, "RENAMED", "The file was another lab's") == 1
+    assert (sorted(listed("scan")), service.patient("SCANNED").need) == (["OLD", "SCANNED"], Need.ASSESSMENT)
+
+
+def test_a_restore_holds_the_letters_of_one_who_died_under_a_new_id(service, run, tmp_path):
+    service.paste(table(yearly("A", "12")))
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    run("details", "A", "--new-id", "B", "--reason", "A slip")
+    service.record("B", "death", "2020-06-01")
+    run("restore", backup, "--replace")
+    assert [her.patient_id for her in waiting_women(service.lab)] == ["A"]
+
+
+def test_an_outcome_that_knew_nothing_of_her_operation_is_not_its_histology(service, run, listed):
+    service.paste(table(yearly("A", "12"), "B,1955-01-01,2021-03-01,12\n"))
+    service.record("A", "surgery", "2022-04-01")
+    assert "says nothing of her operation" in run("record", "A", "control", "--on", "2022-03-31").err
+    assert run("record", "B", "control").status == 0
+    assert run("amend", "merge", "A", "B", "--reason", "One woman").status == 0
+    assert list(listed("histology")) == ["B"]
+    run("record", "B", "control", "--on", "2022-04-20")
+    assert listed("histology") == {}
+
+
+def test_nobody_is_reassured_while_her_histology_is_awaited(service, run, listed, tmp_path):
+    service.sample("A", iso_date(today() - 60), 12)
+    service.record("A", "surgery", iso_date(today() - 40))
+    service.record("A", "resume", NOW)
+    assert listed("overdue")["A"]["action"].startswith("Routine screening in 12 months. Her histology is awaited")
+    run("authorise", "--normals", "--name", "A. Signer")
+    assert service.patient("A").listed.sign_off[0] == SignOff.DRAFT
+    service.sign("A")
+    assert "Her histology is awaited" in run("letters", "result", "--out", tmp_path / "out").err
+    run("record", "A", "control")
+    assert "Wrote 1 letter" in run("letters", "result", "--out", tmp_path / "out").err
+
+
+def test_a_sample_that_was_on_its_way_finds_a_woman_who_was_lost(service, run, tmp_path):
+    service.paste(table(yearly("A", "12 13 900")))
+    service.sign("A")
+    for _ in range(2):
+        run("record", "A", "not-reached")
+    run("letters", "not-reached", "--out", tmp_path / "out")
+    run("record", "A", "lost", "--note", "Gone away")
+    service.amend(corrections.correct_result, "A", SAMPLED, "CA125", "901")
+    assert service.needs("A")[0] == Need.STOPPED
+    service.sample("A", iso_date(today() - 3), 12)
+    assert service.needs("A")[0] == Need.ASSESSMENT
+
+
+def test_an_answer_does_not_hold_for_a_sample_that_turns_out_to_follow_it(service, run, listed):
+    service.paste(table(yearly("A", "12 13 900")))
+    service.record("A", "assessed", "2022-03-10")
+    assert run("amend", "date", "A", "2022-03-01", "2022-08-01", "--reason", "A slip").status == 0
+    assert (service.needs("A"), list(listed("urgent"))) == ((Need.ASSESSMENT, "2022-08-01"), ["A"])
+
+
+def test_a_distant_booking_puts_off_neither_her_scan_nor_her_blood_test(service, listed):
+    service.paste(table(yearly("A", "12 12 12 60")))
+    service.record("A", "scan-booked", NOW, iso_date(today() + 400))
+    action = listed("overdue")["A"]["action"]
+    assert action.startswith("Repeat the blood test, with a scan, now.") and action.endswith("bring it forward.")

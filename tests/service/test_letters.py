@@ -331,3 +331,25 @@ def test_a_clock_that_is_a_year_ahead_sends_no_reminder(service, ovscreen, lab, 
     assert (remind().status, "clock says" in remind().err, list(tmp_path.rglob("*.pdf"))) == (2, True, [])
     accepted = ovscreen("accept-clock", "--reason", "The lab was closed", "--lab", lab.folder)
     assert (accepted.status, remind().status) == ((2, 2) if lab.team else (0, 0))
+
+
+def test_a_letter_about_a_scan_knows_of_her_booking_and_of_a_test_that_is_due_sooner(service, send):
+    service.paste(HEADER + rows("LATE", "12 12 12 60", last=100) + rows("BOOKED", "12 12 12 60"))
+    service.record("LATE", "scan-normal", iso_date(today()))
+    service.record("BOOKED", "scan-booked", iso_date(today()), iso_date(today() + 9))
+    for her in ("LATE", "BOOKED"):
+        service.sign(her)
+    sent = send("result")
+    assert ["your next blood test, which is due now" in sent[her] for her in ("LATE", "BOOKED")] == [True, False]
+    assert ["We have your scan booked" in sent[her] for her in ("LATE", "BOOKED")] == [False, True]
+
+
+def test_a_woman_who_was_told_normal_can_be_asked_for_the_scan_that_a_late_result_calls_for(service, send):
+    service.paste(HEADER + rows("A", "12 12 12 12"))
+    service.sign("A")
+    assert "Your result is normal" in send("result")["A"]
+    service.paste(HEADER + rows("A", "60", last=37))
+    service.sign("A")
+    assert (send("result"), "Write to her alone" in send.outcome.err) == ({}, True)
+    assert "would like you to have an ultrasound scan" in send("result", "--patient", "A")["A"]
+    assert (send("result"), "No letter to A" in send.outcome.err, send("result", "--patient", "A")) == ({}, False, {})

@@ -456,10 +456,15 @@ class WorkingLab(RuleBasedStateMachine):
         with self.operation("restore", answers=WOMEN):
             told, (calls, reports, needs) = [], self.backed_up
             lost = {call for call, _, _, state, *_ in self.ask(CALLS) if state != "withdrawn"} - calls
+            awaited = {her: need for her, need in self.needs.items() if need >= Need.SCAN}
             restore(self.lab, path, "", silent, told.append)
             assert len(told[0].called) == len(lost)
             assert sum(record.kind == "report" for record in told[0].records) == len(self.reports) - len(reports)
-            assert dict(self.ask("SELECT patient_id, need FROM worklist")) == needs
+            now = dict(self.ask("SELECT patient_id, need FROM worklist"))
+            assert now.keys() == needs.keys()
+            for her, need in needs.items():
+                assert now[her] >= max(need, awaited.get(her, need))
+                assert now[her] == need or now[her] in awaited.values()
             self.calls, self.reports, self.backed_up = calls, reports, None
 
     @rule()

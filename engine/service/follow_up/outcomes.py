@@ -7,10 +7,12 @@ from engine.core.formatting import listed, long_date, quoted
 from engine.core.progress import silent
 from engine.domain.details import OTHER_SITES, SCREENED_SITES, UNKNOWN_SITE, Detail, Found, Statement
 from engine.domain.facts import CASE, CONTROL, is_of_unknown_site
+from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
+from engine.domain.visits import Visits
 from engine.importing.cell_parsers.cancers import read_cancer_site, read_found, read_stage
 from engine.importing.values.register_details import other_cancer
-from engine.service.amendments.editor import Editor
+from engine.service.amendments.editor import Editor, id_of
 from engine.service.follow_up.recording import check_day
 from engine.service.lab import Lab
 from engine.store import amendments, audit, details
@@ -54,14 +56,28 @@ def _add_to_her_history(editor: Editor, patient_id: str, cancer: Cancer) -> None
     )
 
 
-def record_outcome(lab: Lab, patient_id: str, cancer: Cancer | None, note: str = "") -> None:
-    """Record a cancer; or, with None, that she has none."""
+def _refuse_if_before_her_operation(woman: Visits, day: float) -> None:
+    for event in woman.records.context.events.get(id_of(woman), ()):
+        if event.kind == EventKind.SURGERY and day < event.day:
+            raise RefusalError(
+                f"That she had no cancer on {long_date(day)} says nothing of her operation of {long_date(event.day)}.",
+                "Record her outcome once her histology is known, with that date.",
+            )
+
+
+def record_outcome(
+    lab: Lab, patient_id: str, cancer: Cancer | None, note: str = "", well_on: float | None = None
+) -> None:
+    """Record a cancer; or, with None, that she has none: as known on the day `well_on`, or else now."""
     with lab.database.changing(Permission.RECORD_OUTCOMES, " ".join(note.split())) as change:
         editor = Editor(change, lab)
         woman, screened = editor.woman(patient_id), SCREENED_SITES[lab.scorer(change.connection).disease]
         if cancer:
             check_day(woman, cancer.day)
             cancer = _read(cancer, screened)
+        elif well_on is not None:
+            check_day(woman, well_on)
+            _refuse_if_before_her_operation(woman, well_on)
         if cancer and cancer.site not in ("", *screened):
             _add_to_her_history(editor, patient_id, cancer)
             if is_of_unknown_site(woman.records, patient_id):  # this is that cancer, so she is no case

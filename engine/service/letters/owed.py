@@ -15,7 +15,7 @@ from engine.domain.unsampled import facts_by_woman
 from engine.pathway.calls import Need
 from engine.pathway.events import SCANS
 from engine.pathway.worklist import SignOff, Worklist
-from engine.reports.letters import Correction, LetterKind
+from engine.reports.letters import ASK_FOR_A_SCAN, Correction, LetterKind
 from engine.reports.pdf import without_a_font
 from engine.service.follow_up.closures import LEAST_ATTEMPTS, attempts, sought_since
 from engine.service.follow_up.recall import USUAL_NOTICE_DAYS
@@ -131,7 +131,11 @@ def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, s
         return "", "A row of hers is held back."
     if need == Need.SCAN:
         is_its_cause = standing == Standing.ELEVATED and not (women.cause_gone[her] or women.has_repeat[her])
-        return ("scan", "") if is_its_cause else ("", "Her call for a scan is still open.")
+        if is_its_cause:
+            return "scan", ""
+        if women.cause_gone[her]:
+            return "", "Her call for a scan is still open."
+        return ("scan-alone", "") if by_herself else ("", "Her call for a scan is still open. Write to her alone.")
     if need == Need.ROUTINE:
         wording = "normal" if standing == Standing.NORMAL else _AFTER_AN_ANSWER.get(answer, "")
         return wording, "" if wording else "Nothing on her record says why she is back in routine screening."
@@ -167,9 +171,9 @@ class _Chooser:
         """Say whether her record shows that she knows of the scan that she awaits."""
         since = min((call.raised_by for call in self.calls.get(patient_id, ()) if call.is_open), default=0)
         kinds = (EventKind.SCAN_BOOKED, EventKind.MISSED, *SCANS)
-        return any(each.wording == "scan" and each.sent_by > since for each in self.sent.get(patient_id, ())) or any(
-            event.kind in kinds and event.key >= since for event in self.events.get(patient_id, ())
-        )
+        return any(
+            each.wording in ASK_FOR_A_SCAN and each.sent_by > since for each in self.sent.get(patient_id, ())
+        ) or any(event.kind in kinds and event.key >= since for event in self.events.get(patient_id, ()))
 
     def choose(self, her: int) -> OwedLetter | str | None:
         patient_id = self.women.patient_id[her]
@@ -196,6 +200,8 @@ class _Chooser:
             correction = correction_to(self.connection, hers, last[0], reports.reports_of(self.connection, hers))
             letter = replace(letter, correction=correction)
         message = "assessment" if women.need[her] == Need.ASSESSMENT else wording
+        if not message and women.need[her] == Need.SCAN and not women.cause_gone[her]:
+            message = "scan-alone"
         if not same or _SAY_THE_SAME.get(same[0].wording, same[0].wording) != _SAY_THE_SAME.get(message, message):
             return why or letter
         if letter.correction and same[0].result not in ("", result):  # only her doctor was given the figure
@@ -262,6 +268,8 @@ def read_owed(
         elif holding := _holding(waits.get(patient_id, ()), kind, women.need[her]):
             withheld[her] = " ".join(f"Nobody has read “{wait.why}”." if wait.is_note else wait.why for wait in holding)
             columns.update(label for wait in holding for label in wait.columns)
+        elif women.need[her] < Need.SCAN and not np.isnan(women.histology_due_day[her]):
+            withheld[her] = "Her histology is awaited. Record her outcome first."
         elif patient_id in cases:
             withheld[her] = (
                 "She is recorded as having cancer. Record the date of her diagnosis, which stops her recall."

@@ -49,6 +49,10 @@ EXAMPLE = {
 }
 
 
+def _when(due: float, today: float, style: DateFormat) -> str:
+    return f"by {written_date(due, style)}" if due > today else "now"
+
+
 def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str]:
     women, her, settings = owed.women, letter.place, overview.settings
     date = partial(written_date, style=settings.date_format)
@@ -61,7 +65,7 @@ def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str
         "born": date(women.birth_day[her]),
         "sample_date": date(women.day[her]) or "your last visit",
         "due_date": due,
-        "when_due": f"by {due}" if women.due_day[her] > owed.today else "now" if due else undated,
+        "when_due": _when(women.due_day[her], owed.today, settings.date_format) if due else undated,
         "result": f"{women.marker[her]} {women.result[her]} {unit}".strip() if has_value else "it gave no result",
         "category": Standing(women.standing[her]).word,
         "action": what_to_do(women, her, owed.today, settings.date_format).removesuffix(".") + ".",
@@ -94,8 +98,20 @@ def _findings(lab: Lab, owed: Owed, chosen: Sequence[OwedLetter]) -> dict[str, l
     return found
 
 
+def _about_her_scan(owed: Owed, her: int, style: DateFormat) -> list[str]:
+    """A wording gives one date for her scan and her blood test, and cannot know of a booking."""
+    women, today, said = owed.women, owed.today, []
+    if women.booked_day[her] >= today and not women.is_booked_too_late(her, today):
+        said.append(wording.SCAN_IS_BOOKED.format(day=written_date(women.booked_day[her], style)))
+    if women.test_due_day[her] < women.due_day[her] and today < women.due_day[her]:
+        said.append(wording.TEST_BEFORE_THE_SCAN.format(when=_when(women.test_due_day[her], today, style)))
+    return said
+
+
 def _for_her(overview: Overview, owed: Owed, letter: OwedLetter) -> list[str]:
     """Give the paragraphs that follow the lab's wording of her letter."""
+    if letter.wording in wording.ASK_FOR_A_SCAN:
+        return _about_her_scan(owed, letter.place, overview.settings.date_format)
     is_carrier = owed.women.risk_group[letter.place] != POPULATION and overview.disease == "ovarian"
     if is_carrier and letter.wording in ("normal", "routine", "reviewed", "first-invitation"):
         return [wording.SURGERY_STILL_MATTERS, *([wording.BESIDE_A_CALL] if letter.is_beside_a_call else [])]

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from engine.core.columns import is_among
+from engine.core.columns import is_among, known
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, to_day, written_date, written_moment
 from engine.core.progress import Progress
@@ -39,6 +39,7 @@ REPORTS_AT_A_TIME = 50  # to a transaction, so that others are not kept waiting
 def _normal_drafts(connection: sa.Connection) -> Worklist:
     women = read_worklist(connection)
     women = women.take((women.standing == Standing.NORMAL) & (women.need == Need.ROUTINE) & women.is_draft)
+    women = women.take(~known(women.histology_due_day))
     # A Normal that takes back a flag needs someone to look at it.
     flags = [report.woman_id for report in reports.reports_to_amend(connection) if report.standing != Standing.NORMAL]
     return women.take(~is_among(women.patient_id, register.with_keys(connection, flags).key_of))

@@ -1,26 +1,30 @@
 """Put a backup in a lab's place, after saying what that takes away."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import sqlalchemy as sa
 
+from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, long_date, today, written_moment
-from engine.core.progress import Progress
+from engine.core.progress import Progress, silent
 from engine.domain.audit_records import AuditRecord
 from engine.domain.details import Detail, Statement
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
+from engine.pathway.calls import Call, CallFor, CallState, Cause, Need
 from engine.pathway.events import EVENT_WORDS, STOPS
+from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
 from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases
 from engine.store.backend import Backend, Hold
-from engine.store.calls import women_called_since
+from engine.store.calls import women_called_since, write_calls
 from engine.store.changes import Change
 from engine.store.database import check_revision, revision_of
 from engine.store.details import add_statements, unchecked_reports
@@ -28,8 +32,10 @@ from engine.store.entries_and_results import read_records
 from engine.store.events import read_events
 from engine.store.lab_settings import BackupKey
 from engine.store.permissions import Permission
+from engine.store.register import Women
 from engine.store.settings import change_settings, read_backup_key, read_settings
 from engine.store.sqlite import SqliteFile
+from engine.store.worklist import read_worklist
 
 MOST_NAMED = 20
 _SAID = {EventKind.DEATH: Detail.SAID_DEAD, EventKind.DIAGNOSIS: Detail.SAID_DIAGNOSED}
@@ -52,6 +58,11 @@ class Losses:
     stops: Sequence[tuple[str, EventKind, float]] = ()  # each with her ID and its day
     reports: Sequence[tuple[str, Detail, str]] = ()  # that she may have died, left or been diagnosed
     is_unreadable: bool = False
+    awaited: Sequence[tuple[str, Need, float]] = ()  # each scan or assessment, with her ID and its due day
+    ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
+
+    def in_restored_lab(self, connection: sa.Connection, patient_id: str) -> Women:
+        return register.find(connection, self.ids_of.get(patient_id, [patient_id]))
 
     @property
     def lines(self) -> list[str]:
@@ -68,6 +79,8 @@ class Losses:
         if self.called:
             names = listed(sorted(set(self.called)), MOST_NAMED)
             lines.append(f"{counted(len(self.called), 'call')} for a scan or an assessment: {names}.")
+            if {her for her, _, _ in self.awaited}.intersection(self.called):
+                lines.append("Anyone who still awaits one stays on the lists, if she is in the backup.")
         for kind, (one, many) in _KINDS_TOLD.items():
             if these := [record for record in self.records if record.kind == kind]:
                 whose = sorted({record.patient_id for record in these} - {""})
@@ -103,10 +116,46 @@ def _hold_their_letters(change: Change, losses: Losses) -> None:
     for her, kind, day in losses.stops:
         words = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
         said.append((her, _SAID.get(kind, Detail.SAID_LEFT), words))
-    key_of = register.find(change.connection, [her for her, _, _ in said]).key_of
-    add_statements(
-        change, ((key_of[her], Statement(detail, words, today())) for her, detail, words in said if her in key_of)
-    )
+    made = []
+    for her, detail, words in said:
+        women = losses.in_restored_lab(change.connection, her)
+        made += [(women.key_of[each], Statement(detail, words, today())) for each in sorted(_current_ids(women))]
+    add_statements(change, made)
+
+
+def _current_ids(women: Women) -> set[str]:
+    return {women.current_id[key] for key in women.keys}
+
+
+def _keep_them_listed(change: Change, lab: Lab, losses: Losses) -> None:
+    """A restore is no answer. Whoever it would take off the lists gets a call whose cause has gone."""
+    connection, kept = change.connection, dict[str, Call]()
+    for her, need, due in sorted(losses.awaited, key=lambda each: each[1]):
+        women = losses.in_restored_lab(connection, her)
+        rows = read_worklist(connection, _current_ids(women))
+        for place in np.flatnonzero(rows.need < need):
+            day, age, patient_id = rows.day[place], rows.age[place], rows.patient_id[place]
+            time = float(next((each for each in (day, age) if rows.has_sample[place] and each == each), 0))
+            call = Call(patient_id, CallFor.meeting(need), Cause.RESTORED, change.key, None, None, time, due)
+            kept[patient_id] = replace(call, state=CallState.CAUSE_GONE)
+    if kept:
+        women = register.find(connection, kept)
+        write_calls(change, women, kept.values())
+        follow_through(change, lab, women, silent)
+
+
+def _awaited(connection: sa.Connection) -> list[tuple[str, Need, float]]:
+    women = read_worklist(connection)
+    women = women.take((women.need >= Need.SCAN) & known(women.patient_id))
+    return sorted(zip(women.patient_id, map(Need, women.need), women.due_day.tolist(), strict=True))
+
+
+def _ids_of(women: Women) -> dict[str, list[str]]:
+    """List every ID of each woman who has had more than one."""
+    found: dict[str, list[str]] = {}
+    for former, now in sorted(women.former_ids.items()):
+        found.setdefault(now, [now]).append(former)
+    return found
 
 
 def _losses(connection: sa.Connection, backup: Backend) -> Losses:
@@ -122,9 +171,12 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
     records = [record for record in later if record.kind not in audit.CHANGES_NOTHING]
     if revision != schema.REVISION:
         return Losses(records, [])
-    said = unchecked_reports(connection, register.everyone(connection))
+    everyone = register.everyone(connection)
+    said = unchecked_reports(connection, everyone)
     reports = [(her, each.detail, each.value) for her, change, _, each in said if change > shared]
-    return Losses(records, [ids[key] for key in called], _stops_since(connection, shared), reports)
+    losses = Losses(records, [ids[key] for key in called], _stops_since(connection, shared), reports)
+    # Another lab's backup may have other women under the same IDs.
+    return replace(losses, awaited=_awaited(connection), ids_of=_ids_of(everyone)) if shared and records else losses
 
 
 def _lasting_keys(held: Hold, backup: Backend) -> dict[str, object]:
@@ -180,7 +232,7 @@ def unless_changed(seen: Losses) -> Callable[[Losses], None]:
     """Give a `tell` for `restore` that refuses to take away more than was previewed."""
 
     def tell(losses: Losses) -> None:
-        if losses != seen:
+        if repr(losses) != repr(seen):  # an unknown day does not equal itself
             raise RefusalError(
                 "The lab has changed since this backup was checked.", "Nothing was restored. Check it again."
             )
@@ -211,5 +263,6 @@ def restore(
             held, unpacked, Permission.RESTORE, audit.Kind.RESTORE, summary, progress
         ) as change:
             _hold_their_letters(change, losses)
+            _keep_them_listed(change, lab, losses)
             change_settings(change, **keys)
     return kept
