@@ -93,7 +93,7 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     user.show_woman("ANN")
     amended = user.saved_report(tmp_path / "amended.pdf")
     assert all(words in text_of(amended) for words in (f"replaces report {number}", "Labels exchanged", "Normal"))
-    assert "BEA" not in text_of(amended)
+    assert not re.search(r"(?<![-0-9A-F])BEA", text_of(amended))  # a report's number may spell it
     assert "CA125 was 26, and is 11" in text_of(amended)
     [each for each in page.timeline.findChildren(QPushButton) if each.isVisible() and each.text() == "Reprint…"][
         1

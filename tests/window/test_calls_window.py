@@ -84,7 +84,7 @@ def test_a_restore_shows_what_it_takes_away_before_it_does(flagged, user, tmp_pa
     assert "1 call for a scan or an assessment: B." in user.dialog().message.text()
     assert flagged.needs("B")[0] == Need.ASSESSMENT
     user.click("Restore", user.dialog())
-    assert flagged.needs("B")[0] == Need.ROUTINE
+    assert (flagged.needs("B")[0], flagged.patient("B").listed.cause_gone[0]) == (Need.ASSESSMENT, True)
 
 
 def test_a_clock_behind_the_trail_has_a_banner_until_it_is_accepted(flagged, request):
