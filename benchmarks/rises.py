@@ -47,7 +47,7 @@ def main() -> None:
         return 100 * len(np.unique(rows.woman[chosen & in_five_years])) / WOMEN
 
     steps = find_steps(visits)
-    climb, severe_leap, _, leap, _ = rise_floors(visits, steps, everyone, CriticalRules())
+    climb, severe_leap, _, _, leap, *_ = rise_floors(visits, steps, everyone, CriticalRules())
     verdicts.check("% of healthy carriers with a climb that is Severe", percent(climb.visits), high=0.5)
     for key, figure in (("climb_ca125", 50), ("climb_ca125", 60), ("climb_steps", 4)):
         edited = next(rise_floors(visits, steps, everyone, CriticalRules(**{key: figure})))

@@ -39,7 +39,7 @@ def severe_visits(table, model, one_in=(5,)):
 
 def percent_ever(visits, years=np.inf):
     is_in_time = visits.day - visits.groupby("woman").day.transform("min") <= years * DAYS_A_YEAR
-    return 100 * visits[is_in_time].groupby("woman")["is"].any().mean()
+    return 100 * float(visits[is_in_time].groupby("woman")["is"].any().mean())
 
 
 def main():

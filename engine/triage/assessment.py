@@ -160,10 +160,12 @@ def actions(day: Floats, managed_as: Ints, disease: Disease, protocol: Protocol)
 def carry_forward(made: Assessments, woman: Ints, among: Mask | bool = True) -> None:
     """An incomplete visit can raise her category, but never lowers it or puts off her due date."""
     follows = np.flatnonzero(among & ~made.complete & (np.diff(woman, prepend=-1) == 0))
-    normal = int(Category.NORMAL)  # numpy is slow to compare with an enum
+    normal, severe = int(Category.NORMAL), int(Category.SEVERE)  # numpy is slow to compare with an enum
     for visit in follows.tolist():
         before = visit - 1
-        made.due_day[visit] = np.fmin(made.due_day[visit], made.due_day[before])
+        is_newly_severe = made.managed_as[visit] == severe > made.managed_as[before]  # which is due at once anyway
+        if not is_newly_severe:
+            made.due_day[visit] = np.fmin(made.due_day[visit], made.due_day[before])
         if made.managed_as[before] > max(made.managed_as[visit], normal):
             made.managed_as[visit], made.action[visit] = made.managed_as[before], made.action[before]
         if made.category[before] > max(made.category[visit], normal):

@@ -1,17 +1,17 @@
-"""The critical rules for a rise in CA125: a climb under any model, and a leap where there is no risk."""
+"""The critical rules for a rise in CA125: a climb under any model, and a leap that a risk may not show."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask
+from engine.core.columns import Ints, Mask, previous_row
 from engine.domain.visits import Visits
 from engine.triage.critical import CA125, Floor, already_assessed, concentrations, reaches, times_her_median
 from engine.triage.protocol import Category, CriticalRules
 from engine.triage.steps import Steps
 
 RESTING = "CA125 has risen, but she has been assessed at such a level, so the rule does not call her again."
-YOUNG = 40  # under this age the incidence is so low that one leap seldom takes a risk to Severe
+YOUNG = 40  # under this age the incidence is so low that one leap seldom takes a risk far
 
 
 def _is_above(visits: Visits, level: float) -> Mask:
@@ -28,10 +28,10 @@ def _long_climbs(visits: Visits, steps: Steps, rules: CriticalRules) -> Mask:
     return is_late_step & is_high
 
 
-def _leaps(visits: Visits, rules: CriticalRules, among: Mask) -> tuple[Mask, Mask]:
+def _leaps(visits: Visits, rules: CriticalRules) -> tuple[Mask, Mask]:
     """Find the leaps that are Severe, and those that are at least Elevated."""
     severe, elevated = (
-        times_her_median(visits, CA125, times, among & _is_above(visits, level))
+        times_her_median(visits, CA125, times, _is_above(visits, level))
         for level, times in (
             (rules.severe_leap_ca125, rules.severe_leap_times_median),
             (rules.leap_ca125, rules.leap_times_median),
@@ -44,47 +44,42 @@ def _assessed_in_this_climb(visits: Visits, steps: Steps, rules: CriticalRules) 
     return already_assessed(visits, CA125, steps.is_step, rules, since=steps.first)
 
 
+def _still_high(visits: Visits, steps: Steps, long_climb: Mask, rules: CriticalRules) -> Mask:
+    """Find the visits after a long climb at which CA125 is still at a level that the rule for one asks for."""
+    latest = previous_row(visits.rows.woman, long_climb & visits.rows.accepted)
+    baseline = np.where(latest >= 0, (steps.baseline * steps.platform_factor)[latest], np.nan)
+    is_far_up = reaches(concentrations(visits, CA125), rules.climb_times_baseline * baseline)
+    return long_climb | (is_far_up & _is_above(visits, rules.climb_ca125))
+
+
 def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalRules) -> Iterator[Floor]:
     """Yield the rules that go by her results alone. `lacks_risk` are the visits whose CA125 no risk has weighed."""
     long_climb = _long_climbs(visits, steps, rules)
-    # She may have been assessed at a leap that did have a risk.
-    has_events = bool(visits.records.context.events)
+    still_high, (severe_leap, leap) = _still_high(visits, steps, long_climb, rules), _leaps(visits, rules)
     is_young = visits.rows.age < YOUNG
-    severe_leap, leap = _leaps(visits, rules, lacks_risk | is_young | has_events)
-    no_risk, median = "no risk rests on this CA125, and it is above", "times the median of her earlier results"
+    climbed = f"CA125 has climbed by {rules.climb_steps} or more steps"
+    high = f"above {rules.climb_ca125:,g} U/mL and at least {rules.climb_times_baseline:g} times her baseline"
+    far, less_far = (
+        f"above {level:,g} U/mL and at least {times:g} times the median of her earlier results"
+        for level, times in (
+            (rules.severe_leap_ca125, rules.severe_leap_times_median),
+            (rules.leap_ca125, rules.leap_times_median),
+        )
+    )
+    no_risk, young = "no risk rests on this CA125, and it is", f"she is under {YOUNG}, and CA125 is"
     said, resting = np.zeros((2, len(visits)), dtype=bool)
-    for category, reached, applies, why in (
-        (
-            Category.SEVERE,
-            long_climb,
-            long_climb,
-            f"CA125 has climbed by {rules.climb_steps} or more steps, to above {rules.climb_ca125:,g} U/mL and at "
-            f"least {rules.climb_times_baseline:g} times her baseline, so this visit is Severe",
-        ),
-        (
-            Category.SEVERE,
-            severe_leap,
-            severe_leap & lacks_risk,
-            f"{no_risk} {rules.severe_leap_ca125:,g} U/mL and at least {rules.severe_leap_times_median:g} {median}, "
-            "so this visit is Severe",
-        ),
-        (
-            Category.SEVERE,
-            severe_leap,
-            severe_leap & is_young,
-            f"she is under {YOUNG}, and CA125 is above {rules.severe_leap_ca125:,g} U/mL and at least "
-            f"{rules.severe_leap_times_median:g} {median}, so this visit is Severe",
-        ),
-        (
-            Category.ELEVATED,
-            leap,
-            leap & lacks_risk,
-            f"{no_risk} {rules.leap_ca125:,g} U/mL and at least {rules.leap_times_median:g} {median}, "
-            "so this visit is at least Elevated",
-        ),
+    for category, reached, where, why in (
+        (Category.SEVERE, long_climb, True, f"{climbed}, to {high}"),
+        (Category.SEVERE, severe_leap, lacks_risk, f"{no_risk} {far}"),
+        (Category.SEVERE, severe_leap, is_young, f"{young} {far}"),
+        (Category.ELEVATED, severe_leap, True, f"CA125 is {far}"),
+        (Category.ELEVATED, leap, lacks_risk, f"{no_risk} {less_far}"),
+        (Category.ELEVATED, leap, is_young, f"{young} {less_far}"),
+        (Category.INTERMEDIATE, still_high, True, f"{climbed}, and is still {high}"),
     ):
-        assessed = already_assessed(visits, CA125, reached, rules)
-        yield Floor(category, applies & ~assessed & ~said, f"Critical result: {why}.")
+        applies, assessed = reached & where, already_assessed(visits, CA125, reached, rules)
+        least = category.word if category == Category.SEVERE else f"at least {category.word}"
+        yield Floor(category, applies & ~assessed & ~said, f"Critical result: {why}, so this visit is {least}.")
         said |= applies & ~assessed
         resting |= applies & assessed
     yield Floor(Category.NONE, resting & ~said, RESTING)
@@ -121,6 +116,7 @@ def kept_in_a_climb(visits: Visits, steps: Steps, category: Ints, rules: Critica
 
 def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
     """At each visit, give a bit for each of these rules that a review has lifted."""
-    reached = (_long_climbs(visits, steps, rules), *_leaps(visits, rules, np.ones(len(visits), dtype=bool)))
+    long_climb = _long_climbs(visits, steps, rules)
+    reached = (long_climb, *_leaps(visits, rules), _still_high(visits, steps, long_climb, rules))
     lifted = [already_assessed(visits, CA125, each, rules) for each in reached]
     return np.asarray(np.packbits([*lifted, _assessed_in_this_climb(visits, steps, rules)], axis=0)[0], np.int64)

@@ -159,3 +159,10 @@ def test_onnxruntime_gives_the_ratios_whose_loss_the_trainer_lowers():
     of_cases, of_controls = np.logaddexp(0, -log_odds), np.exp(CUT_OFFS) * np.logaddexp(0, log_odds)
     losses = lessons.worth * (np.where(lessons.is_case[:, None], of_cases, of_controls) @ SHARES)
     assert trainer(network.weights, np.ones((UNITS, ROWS)))[0] == pytest.approx(losses.mean(), rel=1e-4)
+
+
+@pytest.mark.parametrize("starter", STARTERS[1:], ids=lambda path: path.stem)
+@pytest.mark.parametrize(("ages", "values"), [(range(60, 64), [np.nan, np.nan, 60, 62]), ([60, 64], [60, 62])])
+def test_years_with_no_ca125_do_not_make_a_high_level_her_own(starter, ages, values):
+    woman = one_woman(ages, CA125=values, HE4=[55] * len(values))
+    assert load_model(starter.read_bytes(), starter.name).score(woman, woman.is_last)[-1] > 0

@@ -91,7 +91,7 @@ def test_at_a_step_her_category_never_falls_and_a_long_climb_is_severe(score, mo
         ("12 20 r21 25 r22 40", "Severe"),
         ("12 25 30 r23 45", "Normal"),  # it fell, and starts again
         ("12 20 25 26 27 40", "Normal"),  # over two years with no step
-        ("20 25 30 40 44", "Normal"),  # no step
+        ("20 25 30 40 44", "Intermediate"),  # no step
         ("12 40 150 r>100 r185", "Severe"),  # that limit shows no fall
         ("1 <2 30 40", "Normal"),  # and this one no rise
     ],
@@ -163,6 +163,24 @@ def test_a_young_carriers_leap_is_severe_with_a_risk_or_without_and_from_below_a
     assert (
         categories(score(history(values, "patient_id,age,CA125,risk_group", start=age, tail=",BRCA1")))[-1] == "Severe"
     )
+
+
+@pytest.mark.parametrize(("age", "values"), [(35, "12 r12 r99"), (41, "12 r12 r180"), (70, "12 12 180")])
+def test_a_leap_is_at_least_elevated_however_low_her_risk(score, blind_model, age, values):
+    assert categories(score(history(values, start=age), "--model", blind_model))[-1] == "Elevated"
+
+
+@pytest.mark.parametrize("values", ["12 12 40 60 85 67 90 71", "12 13 12 25 40 60 85 67 90 110 87 95 99"])
+def test_dips_do_not_make_a_long_climb_normal_until_she_has_come_down(score, values):
+    assert "Normal" not in categories(score(history(values)))[3:]
+    assert categories(score(history(f"{values} 14")))[-1] == "Normal"
+
+
+def test_a_severe_leap_is_not_overdue_since_a_scan_that_was_answered(service):
+    service.paste(table(*(f"A,2000-01-01,{each}\n" for each in ("2022-01-01,12", "2022-04-01,12", "2022-08-22,60"))))
+    service.record("A", "review", "2022-09-01")
+    service.paste(table("A,2000-01-01,2022-12-20,150\n"))
+    assert service.needs("A") == (Need.ASSESSMENT, "2022-12-20")
 
 
 @pytest.mark.parametrize("percent", [4, 8, 12, 16])

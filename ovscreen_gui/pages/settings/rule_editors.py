@@ -32,7 +32,8 @@ CRITICAL_RULES = (
     "A step of a climb in CA125 keeps its highest category, from {climb_keeps_times_baseline} times her baseline.",
     "From step {climb_steps} a climb is Severe, above {climb_ca125} U/mL and from {climb_times_baseline} times her "
     "baseline.",
-    "With no risk, CA125 above {leap_ca125} U/mL and from {leap_times_median} times her median is at least Elevated.",
+    "With no risk or under 40, CA125 above {leap_ca125} U/mL and from {leap_times_median} times her median is at "
+    "least Elevated.",
     "With no risk or under 40, CA125 above {severe_leap_ca125} U/mL and from {severe_leap_times_median} times her "
     "median is Severe.",
     "{he4} pmol/L of HE4 or more is at least Elevated.",

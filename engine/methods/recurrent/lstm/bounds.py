@@ -5,7 +5,7 @@ import numpy as np
 from engine.core.columns import Floats, known, previous_row
 from engine.domain.climbs import STEP_RATIO
 from engine.domain.cohort import Cohort
-from engine.methods.baselines import over_earlier
+from engine.methods.baselines import earlier_count, over_earlier
 from engine.methods.recurrent.lstm.inputs import LEAD_MARKER, Reader
 from engine.methods.recurrent.lstm.standing import Standing
 
@@ -23,11 +23,13 @@ HIGHEST_FLOOR = 8.0
 def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
     """Give the highest ln ratio that each visit may have. It rises steeply as her results cease to be steady."""
     excess, has_earlier = np.zeros(len(cohort)), np.zeros(len(cohort), dtype=bool)
-    years_tested = cohort.age - cohort.age[cohort.starts[cohort.woman]]
     for marker, healthy in reader.markers.items():
         values = np.log(cohort.results[marker])
         latest = np.append(values, np.nan)[previous_row(cohort.woman, known(values))]
         lowest = over_earlier(np.fmin, cohort, values, np.nan)
+        # Only this marker's results show that its level is hers, and each for a year at most.
+        first_age = over_earlier(np.fmin, cohort, np.where(known(values), cohort.age, np.nan), np.nan)
+        years_tested = np.minimum(cohort.age - first_age, earlier_count(cohort, values))
         usual = healthy.mu + USUAL_SDS * healthy.spread
         long_hers = usual + SDS_A_YEAR_TESTED * years_tested * healthy.spread
         limit = np.fmax(
