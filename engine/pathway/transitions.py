@@ -166,7 +166,10 @@ def _reconsidered(journey: Journey, call: Call) -> Call:
 def _new_flags(
     journey: Journey, calls: Sequence[Call], raised: Collection[int], first_graded: Collection[int]
 ) -> list[Sample]:
-    """The samples that open a call. Her latest full risk always does, if it is flagged and has never had one."""
+    """The samples that open a call. Her latest full risk always does, if it is flagged and has never had one.
+
+    So does one that still asks for a scan when its call for assessment is closed, since closing answers nothing.
+    """
     history = _history(journey, calls, first_graded)
     latest = next((sample for sample in reversed(journey.samples) if sample.is_complete), None)
 
@@ -174,7 +177,8 @@ def _new_flags(
         own = [c for c in calls if c.cause == Cause.RESULT and c.sample in sample.origins and c.need >= sample.need]
         if sample.visit in raised and sample.visit not in history:
             return not any(call.is_open for call in own)
-        return sample is latest and all(call.state == CallState.WITHDRAWN for call in own)
+        states = {call.state for call in own} - {CallState.WITHDRAWN}
+        return states == {CallState.CLOSED} or (sample is latest and not states)
 
     return [s for s in journey.samples if s.is_accepted and s.need >= Need.SCAN and opens_a_call(s)]
 

@@ -364,3 +364,16 @@ def test_a_distant_booking_puts_off_neither_her_scan_nor_her_blood_test(service,
     service.record("A", "scan-booked", NOW, iso_date(today() + 400))
     action = listed("overdue")["A"]["action"]
     assert action.startswith("Repeat the blood test, with a scan, now.") and action.endswith("bring it forward.")
+
+
+@pytest.mark.parametrize("is_at_once", [True, False])
+@pytest.mark.parametrize("values", ["12 13 900", "12 13 900 12"])
+def test_a_severe_that_is_corrected_to_elevated_still_needs_her_scan(service, values, is_at_once):
+    service.paste(table(yearly("A", "12 13 900")))
+    service.paste(table(yearly("A", values)))
+    service.amend(corrections.correct_result, "A", SAMPLED, "CA125", "45", close_calls=is_at_once)
+    if not is_at_once:
+        close_calls(service.lab, "A", "It was 45")
+    assert (service.needs("A"), service.patient("A").listed.cause_gone[0]) == ((Need.SCAN, "2022-04-12"), False)
+    service.record("A", "review", NOW)
+    assert service.needs("A")[0] == Need.ROUTINE
