@@ -13,7 +13,7 @@ from engine.domain.facts import CASE, Facts, is_of_unknown_site
 from engine.domain.records import BY_HAND, Event, EventKind, Level, Records, Seen
 from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
-from engine.pathway.calls import Call, Finding, Need
+from engine.pathway.calls import Call, Cause, Finding, Need
 from engine.pathway.events import DEPARTURES, STOPS
 from engine.triage.assessment import Assessments
 from engine.triage.critical import CA125, HE4
@@ -166,8 +166,8 @@ class Journey:
 
     def had_in_view(self, event: Event, call: Call) -> bool:
         """Say whether whoever recorded the event could have known of the call, and saw its results as they are."""
-        if event.kind == EventKind.DIAGNOSIS:
-            return True
+        if event.kind == EventKind.DIAGNOSIS:  # one that a restore brings back had not answered her call
+            return call.cause != Cause.RESTORED or call.raised_by < event.key
         is_her_record = event.filed_under == call.filed_under or event.key > self.merged_by
         is_worse_now = self.is_worse_since(event.key, self.sample(call.sample))
         return is_her_record and call.raised_by < event.key and not is_worse_now

@@ -377,3 +377,13 @@ def test_a_severe_that_is_corrected_to_elevated_still_needs_her_scan(service, va
     assert (service.needs("A"), service.patient("A").listed.cause_gone[0]) == ((Need.SCAN, "2022-04-12"), False)
     service.record("A", "review", NOW)
     assert service.needs("A")[0] == Need.ROUTINE
+
+
+def test_a_diagnosis_that_a_restore_brings_back_answers_no_later_call(service, run, tmp_path):
+    service.paste(table(yearly("A", "12 13")))
+    run("record", "A", "case", "--on", "2021-06-01")
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    run("record", "A", "control", "--note", "It was another woman's")
+    service.sample("A", "2022-03-01", 900)
+    run("restore", backup, "--replace")
+    assert service.needs("A") == (Need.ASSESSMENT, "2022-03-01")
