@@ -7,6 +7,8 @@ from engine.core.columns import Floats
 USUAL_MENOPAUSE_AGE = 50
 LATEST_MENOPAUSE_AGE = 55  # beyond it, an earlier "pre" is not carried forward
 MENOPAUSE_SCALE = 1.7  # years, of a logistic distribution. Nine women in ten reach it between 45 and 55
+# Of the chance that a model is shown, so that learning of the menopause at 70 changes no risk, and all computers agree.
+CHANCE_DECIMALS = 3
 
 
 def chance_still_premenopausal(age: Floats | float, age_then: Floats | float) -> Floats:

@@ -23,6 +23,7 @@ from engine.domain.assays import Assays, assays_of
 from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.cohort import Cohort
 from engine.domain.facts import Facts, apply_dated_menopause, resolve_facts
+from engine.domain.menopause import CHANCE_DECIMALS
 from engine.domain.records import Records, Results
 
 
@@ -73,7 +74,7 @@ class Visits:
         chosen = np.flatnonzero(self.rows.accepted & known(self.rows.age))
         results = {marker: self.scorable(marker)[chosen] for marker in markers}
         rows, starts = self.rows, starts_of(self.rows.woman[chosen])
-        chance = rows.premenopausal_chance[chosen]
+        chance = rows.premenopausal_chance[chosen].round(CHANCE_DECIMALS)
         return Cohort(starts, rows.age[chosen], rows.premenopausal[chosen], results, {}, chance), chosen
 
 

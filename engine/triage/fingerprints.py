@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.core.columns import Array, Ints, Mask, first_row, group_by, known, map_distinct
+from engine.domain.menopause import CHANCE_DECIMALS
 from engine.domain.visits import Visits
 from engine.triage.critical import was_assessed
 from engine.triage.guards import high_level_is_explained, is_high
@@ -19,7 +20,6 @@ from engine.triage.rules import Rules
 from engine.triage.steps import find_steps
 
 Hashes = NDArray[np.uint64]
-CHANCE_DECIMALS = 3  # so that learning of the menopause at 70 changes no risk, and all computers agree
 
 
 class Fingerprints(NamedTuple):
