@@ -16,8 +16,9 @@ _NO_LEVEL = re.compile(
     r"|\b\d{1,2}\s?:\s?\d+|\b1\s?(?:/|in)\s?\d+"  # a time, or a dilution
     r"|(?<![\d.,])\b0\d[\d ]*"  # a phone number
     r"|(?:[<≤]=?|less than|below)\s*[\d.,]+"
-    r"|\b(?:ca|he)[- ]?(?:125|4)\b"
 )
+_MARKER = re.compile(r"\b(?:ca|he)[- ]?(?:125|4)\b")
+_LINK = re.compile(r"(?:\W|\b(?:is|was|of|now|ist|est|es)\b)*$")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+|['’\s]\d{3}\b)*(?:e\+?\d{1,2}\b)?")
 # 4.8 x10^3, 4.8k and 4.8 kU/mL
 _POWER = re.compile(r"(\d)(?:\s?[x×*]\s?10(?:\^|\*\*|e)(\d)\b|k\b(?!\s?/)|\s?k(?=i?u/ml))")
@@ -30,7 +31,7 @@ def _numbers(text: str) -> list[tuple[float, str]]:
     """List each number, as high as either decimal mark makes it, with the text that stands before it."""
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), fold(text))  # in any script
     text = _POWER.sub(lambda found: f"{found[1]}e{found[2] or 3} ", text)
-    text = _TYPED_NOUGHTS.sub(lambda noughts: "0" * len(noughts[0]), _NO_LEVEL.sub(" ", text))
+    text = _TYPED_NOUGHTS.sub(lambda noughts: "0" * len(noughts[0]), _NO_LEVEL.sub(" ", _MARKER.sub(" result ", text)))
     found = []
     for number in _NUMBER.finditer(text):
         spellings = (number[0], *re.findall(r"\d+,\d{3}\b", number[0]))  # a comma may also part two numbers
@@ -43,6 +44,12 @@ def _numbers(text: str) -> list[tuple[float, str]]:
 def _is_a_limit(before: str) -> bool:
     last_words = " ".join(plain_words(before).split()[-WORDS_BEFORE_A_LIMIT:])
     return bool(_ABOVE.search(before)) or mentions(last_words, "more_than", "dilution_words")
+
+
+def _is_called_the_result(before: str) -> bool:
+    """As in "CA125 is 4800" or "actual value 4800", but not "previous CA125 480"."""
+    words = plain_words(_LINK.sub("", before)).split()
+    return mentions(" ".join(words[-1:]), "result_words") and not mentions(before, "earlier_words")
 
 
 def _says_above_range(text: str) -> bool:
@@ -61,7 +68,9 @@ def level_in_result(text: str) -> float:
 
 
 def level_in_comment(text: str, any_number: bool) -> float:
-    """Give the highest level that words beside a result claim: a limit, a diluted result, or `any_number`."""
+    """Give the highest level that words beside a result claim: a limit, a stated result, or `any_number`."""
     any_number = any_number or mentions(text, "dilution_words", "rerun_words")
-    numbers = [value for value, before in _numbers(text) if any_number or _is_a_limit(before)]
+    numbers = [
+        value for value, before in _numbers(text) if any_number or _is_a_limit(before) or _is_called_the_result(before)
+    ]
     return math.inf if _says_above_range(text) else max(numbers, default=0.0)

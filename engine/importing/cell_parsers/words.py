@@ -13,7 +13,8 @@ LONGEST_ID = 100
 FEWEST_NATIONAL_DIGITS = 4
 _BLANKS = {"", "na", "nan", "null", "nat", "\\n", "#null!", "unk"}
 _UNKNOWN = {"unknown", "notknown", "nk", "unk"}
-_NO_IDS = ("unknown", "not known", "unk", "\\n", "#null!")
+_NO_IDS = ("unknown", "not known", "unk", "\\n", "#null!", "n/k", "tbc", "tba", "pending", "missing", "no id", "none")
+_DITTOS = ("ditto", "same", "as above", "same as above", "idem", "dito")
 _OF_THE_MENOPAUSE = re.compile(r"(?<=[a-z])\W*\b(?:(?:on|with|no|not on)\s+)?(?:HRT|MHT|natural|surgical)\W*$", re.I)
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d+", re.I)
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+|(?=\d{12})\d{1,6}0+", re.I)
@@ -79,7 +80,7 @@ def read_id(cell: Cell) -> tuple[str, str]:
         )
     if (isinstance(cell, float) and abs(cell) >= 1e15) or _SCIENTIFIC.fullmatch(text):
         return "", f"Excel has rounded the ID to {text}. Format the column as text and enter it again."
-    if text and (not text.strip("-–—?") or text.casefold() in _NO_IDS):
+    if text and (not any(map(str.isalnum, text)) or text.casefold() in (*_NO_IDS, *_DITTOS)):
         return "", f"{quoted(text)} is not an ID."
     if len(text) > LONGEST_ID:
         return "", f"The ID is longer than {LONGEST_ID} characters."

@@ -44,7 +44,7 @@ def _plain_answer(aside: Aside, text: str) -> str:
         return NO
     if is_one_of(text, "dead", _SAYINGS[aside.kind][2]) or looks_like_a_date(text) or re.fullmatch(r"\d{4,5}", text):
         return YES
-    if mentions(aside.label, "either_way_headers"):
+    if mentions(aside.label, "either_way_headers", "staying_headers"):
         return ""
     return YES if is_one_of(text, "yes", "ticked") else NO if is_one_of(text, "no", "unticked") else ""
 

@@ -1,5 +1,6 @@
 """A lab system's dummy patient, whose results are made up."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -12,6 +13,7 @@ from engine.importing.incoming import Incoming
 from engine.importing.questions import Question, question_key
 
 _CHOICES = {SKIP: "A dummy: leave its rows out", SCORE: "A real woman: take her rows"}
+_OF_A_CONTROL = re.compile(r"(?:i?qc|eqa|(?:uk ?)?neqas|calibrator|dummy)(?![a-z])", re.I)
 
 
 def _is_a_dummys(name: str) -> bool:
@@ -23,15 +25,18 @@ def about_a_dummy(patient_id: str, cause: str = "") -> Question:
 
 
 def ask_about_dummies(incoming: Incoming) -> None:
-    """Hold each ID whose name is a dummy's, or leave it out as the user has said."""
+    """Hold each ID whose name or spelling is a dummy's, or leave it out as the user has said."""
     ids, names = incoming.entries.patient_id, incoming.entries.name
     named = np.flatnonzero(known(names))
     suspects = set(ids[named[map_distinct(names[named], _is_a_dummys, bool)]]) - {""}
+    everyone = set(ids)
+    controls = set(filter(_OF_A_CONTROL.match, everyone))
+    suspects |= controls if 2 * len(controls) <= len(everyone) else set()  # or it is how this lab's IDs begin
     rows = defaultdict(list)
     for entry in np.flatnonzero(is_among(ids, suspects) & incoming.is_offered).tolist() if suspects else ():
         rows[ids[entry]].append(entry)
     for patient_id, own in rows.items():
-        entries, cause = np.array(own), f"{quoted(max(names[own]))} may be a lab system's test patient."
+        entries, cause = np.array(own), f"{quoted(max(names[own]) or patient_id)} may be a lab system's test patient."
         if (choice := incoming.questions.ask(about_a_dummy(patient_id, cause), entries)) == SKIP:
             incoming.skipped[entries] = True
         elif not choice:

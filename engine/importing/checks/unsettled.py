@@ -8,7 +8,7 @@ from engine.core.columns import Mask, group_by, known
 from engine.core.formatting import quoted
 from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.checks.consistency import Comparison
-from engine.importing.incoming import DEATH, POSSIBLE_RESULT, WITHDRAWAL, Incoming
+from engine.importing.incoming import COMMENT, DEATH, POSSIBLE_RESULT, WITHDRAWAL, Incoming
 
 KeptTexts = Callable[[], Mapping[int, Mapping[str, str]]]  # what a lab keeps as written, by an entry's origin and label
 
@@ -18,8 +18,9 @@ def hold_telling_words(incoming: Incoming) -> None:
     asides = {aside.place: aside for aside in incoming.asides if aside.kind != POSSIBLE_RESULT}
     for each in (each for each in incoming.unsettled if each.suggestion not in (DEATH, WITHDRAWAL)):
         for text, entries in asides[each.place].entries_by_text(each.telling.__contains__).items():
+            what = "a comment" if each.suggestion == COMMENT else f"her {FIELDS[each.suggestion].title.lower()}"
             cause = (
-                f"{quoted(each.label)} says {quoted(text)}. Is that her {FIELDS[each.suggestion].title.lower()}? "
+                f"{quoted(each.label)} says {quoted(text)}. Is that {what}? "
                 f'Say so with --map {each.suggestion}="{each.label}", or use --ignore "{each.label}".'
             )
             incoming.holds.add(entries, np.full(len(entries), each.place), cause)

@@ -15,9 +15,14 @@ from engine.importing.layout.cumulative_reports import OF_THE_WOMAN
 from engine.importing.layout.header_rows import Header
 from engine.importing.readers.cells import Cell, Sheet, cell_text
 
-NOTES = "Notes on cells"
+NOTES, NAME = "Notes on cells", "Name"
 MOST_WORDS_IN_A_LABEL = 4
 _BEFORE_A_COLON = re.compile(r"(?:[^\W\d_]+\.? )*[^\W\d_]+\.?\s?:")
+MOST_PARTS_OF_AN_ID = 4
+_ID, _WORD = r"(?P<id>(?:[A-Z]{1,3} )?[\w/-]*\d[\w/-]*(?: \d+)*)", r"[^\W\d_](?:[^\W\d_]|['’.-])*"
+_ID_THEN_NAME = re.compile(rf"{_ID}[ ,;|–-]+\(?(?P<name>(?=\D{{3}}){_WORD}(?:,? {_WORD})*)\)?")
+_NAME_THEN_ID = re.compile(rf"(?P<name>{_WORD}(?:,? {_WORD})+?)[ ,;|–-]+[(\[#]?{_ID}[)\]]?")
+_NAME_AMONG_MORE = re.compile(r"[^\W\d_]{2},? [^\W\d_]{2}")
 
 
 def _with_columns(sheet: Sheet, header: Header, added: Mapping[str, Objects]) -> tuple[Sheet, Header]:
@@ -57,6 +62,22 @@ def _labelled_parts(text: str, vocabulary: Vocabulary) -> Iterator[tuple[str, st
         yield label, text[end:following].strip(" ,;|")
 
 
+def _id_apart_from_name(text: str) -> tuple[str, str]:
+    """Split "W0 Ann Ash" or "ASH, Ann (W0)". With yet more in the text, no part is known to be her ID."""
+    if not (found := _ID_THEN_NAME.fullmatch(text) or _NAME_THEN_ID.fullmatch(text)):
+        return "" if len(text.split()) > MOST_PARTS_OF_AN_ID or _NAME_AMONG_MORE.search(text) else text, ""
+    return found["id"], found["name"]
+
+
+def _with_her_name_apart(said: dict[str, Cell], vocabulary: Vocabulary) -> dict[str, Cell]:
+    roles = {_role(label, vocabulary): label for label in said}
+    label = roles.get("patient_id", "")
+    if not isinstance(text := said.get(label), str) or not any(map(str.isdigit, text)):
+        return said
+    her, name = _id_apart_from_name(text)
+    return ({NAME: name} if roles.keys().isdisjoint(("name", "family_name")) else {}) | said | {label: her}
+
+
 def _said_in(line: Objects, vocabulary: Vocabulary) -> dict[str, Cell]:
     """Read a heading as labels and values. A value stands after a colon, or in the next cell."""
     said: dict[str, Cell] = {}
@@ -70,7 +91,7 @@ def _said_in(line: Objects, vocabulary: Vocabulary) -> dict[str, Cell]:
             said[label], label = cell, ""
         elif _role(text, vocabulary) in OF_THE_WOMAN:
             label = text
-    return {name: value for name, value in said.items() if value != ""}
+    return {name: value for name, value in _with_her_name_apart(said, vocabulary).items() if value != ""}
 
 
 def masked(line: Objects) -> list[str]:

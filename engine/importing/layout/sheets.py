@@ -1,6 +1,7 @@
 """Which sheets hold visits, and which only give details of women."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -177,6 +178,14 @@ def choose_pages(source: Source, vocabulary: Vocabulary, sheet: str) -> tuple[li
         others = (_page(other, vocabulary) for other in _candidates(source, "") if other.name != visits[0].sheet.name)
         of_women += [page for page in others if page.has_details and not page.resembles(visits[0])]
     return visits, of_women
+
+
+def other_pages(source: Source, read: list[Page], vocabulary: Vocabulary) -> Iterator[Page]:
+    """Give the sheets that are not read, hidden or not. What is wrong with one of those refuses nothing."""
+    names = {page.sheet.name for page in read}
+    for sheet in (sheet for sheet in source.sheets if sheet.name not in names and sheet.cells.size):
+        with suppress(RefusalError):
+            yield _page(sheet, vocabulary)
 
 
 def detail_pages(source: Source, vocabulary: Vocabulary) -> list[Page]:

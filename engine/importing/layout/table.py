@@ -13,7 +13,8 @@ from engine.importing.cell_parsers.known_words import has_word, is_one_of
 from engine.importing.incoming import CAPTION, HEADING, HIDDEN, STRUCK_OUT
 from engine.importing.layout.captions import Caption, standing_words
 from engine.importing.layout.page_furniture import find_banners, find_headers, refuse_results_above
-from engine.importing.layout.sheets import Page, choose_pages, detail_pages
+from engine.importing.layout.sheets import Page, choose_pages, detail_pages, other_pages
+from engine.importing.layout.unread_sheets import Critical, critical_hidden_rows, warnings_of_unread_cells
 from engine.importing.options import RowKey
 from engine.importing.readers.cells import Source, cell_text, column_letters
 
@@ -52,17 +53,24 @@ class Table:
         return f"{sheet}!{place}" if len(self.letters) > 1 and sheet else place
 
 
-def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sheet: str = "") -> Table:
+def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sheet: str, critical: Critical) -> Table:
     """`details` are further files that give risk groups or outcomes by ID."""
     visits, of_women = choose_pages(source, vocabulary, sheet)
+    others = list(other_pages(source, visits + of_women, vocabulary)) if critical else []
+    hidden = [] if sheet else list(critical_hidden_rows(others, visits, vocabulary, critical))
     notices = _sheet_notices(source, {page.sheet.name for page in visits + of_women})
+    taken = [page.sheet.name for page in hidden]
+    notices += [f"Rows of {quoted(name)} that may be critical are read all the same." for name in taken]
+    notices += warnings_of_unread_cells([each for each in others if each.sheet.name not in taken], vocabulary, critical)
     notices += [] if visits else ["No column holds results, so this is read as a list of women."]
     is_one_of_lists = not visits and len(of_women) > len({frozenset(page.roles) for page in of_women})
     of_women += [page for other in details for page in detail_pages(other, vocabulary)]
     read = {page.sheet.name for page in visits + of_women}
     unread = [sheet.name for sheet in source.sheets if sheet.name not in read and sheet.cells.size]
     captions = [caption for page in visits + of_women for caption in _captions(page, is_one_of_lists)]
-    return replace(_stack(source, visits, of_women, vocabulary, notices), unread_sheets=unread, captions=captions)
+    return replace(
+        _stack(source, visits + hidden, of_women, vocabulary, notices), unread_sheets=unread, captions=captions
+    )
 
 
 def _captions(page: Page, is_one_of_lists: bool) -> Iterator[Caption]:

@@ -17,7 +17,7 @@ from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.headers import VAGUE, Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, word_set, words_of
 from engine.importing.cell_parsers.numbers import SIGNS, read_dilution_factor, read_result
-from engine.importing.cell_parsers.words import is_blank
+from engine.importing.cell_parsers.words import RISK_GROUP_WORDS, is_blank, read_word
 from engine.importing.incoming import COMMENT, DEATH, DILUTION, SIGN, WITHDRAWAL, Unsettled
 from engine.importing.layout.column_kinds import COMMONEST_JUDGED, kind_by_header
 from engine.importing.layout.table import Table
@@ -72,14 +72,23 @@ def _mostly(texts: Sequence[str], test: "re.Pattern[str]") -> bool:
     return 2 * sum(bool(test.fullmatch(text)) for text in texts) > len(texts)
 
 
+def _names_genes_in_passing(label: str, texts: Sequence[str]) -> bool:
+    """Tell free text, such as clinical details, from a column of groups. A gene in a comment is asked about."""
+    if weighty_meaning(label, []):
+        return False
+    others = [text for text in texts if not (names_a_gene(text) or is_one_of(text, "no", "unticked"))]
+    others = [text for text in others if read_word(RISK_GROUP_WORDS, "risk group", text)[1]]
+    return mentions(label, "not_her_cancer", "comment_headers") or 2 * len(others) >= len(texts)
+
+
 def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, lacks_plain_date: bool) -> str:
     """Suggest a meaning for a person to confirm. IGNORE if nothing speaks for any."""
     if weighty := weighty_meaning(label, texts):
-        return weighty
+        return COMMENT if weighty == "risk_group" and _names_genes_in_passing(label, texts) else weighty
     if mentions(label, "staying_headers") and not any(map(looks_like_a_date, texts)):
         return WITHDRAWAL
     if vocabulary.markers_in(label) and all(np.isfinite(read_result(text, ".").value) for text in texts):
-        return IGNORE if mentions(label, "clerical_headers", "other_specimens") else DILUTION
+        return IGNORE if mentions(label, "clerical_headers", "other_specimens", "earlier_words") else DILUTION
     if any(read_plain_site(text)[0] in SCREENED_SITES["ovarian"] for text in texts):
         return IGNORE if mentions(label, "not_her_cancer") else "cancer_site"
     if _mostly(texts, _EMAIL):
@@ -143,7 +152,8 @@ def find_unsettled(
             suggestion = kind
         elif lacking and suggestion == IGNORE and not named and _may_be_the_results_of(lacking, texts):
             suggestion = IGNORE if mentions(label, "other_tests", "clerical_headers") else lacking.name
-        telling = [text for text in texts if meaning_told_by(text) == suggestion] if kind in ("", COMMENT) else []
+        told = "risk_group" if suggestion == COMMENT else suggestion
+        telling = [text for text in texts if meaning_told_by(text) == told] if kind in ("", COMMENT) else []
         if not telling and (names_a_gene(label) or suggestion == DILUTION):
             telling = [text for text in texts if not is_one_of(text, "no", "unticked")]
         found.append(Unsettled(label, place, texts, suggestion, telling if suggestion else []))

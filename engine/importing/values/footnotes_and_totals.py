@@ -31,6 +31,14 @@ def _is_furniture(cell: Cell) -> bool:
     return "#" not in text and level_in_result(text) < MOST_PAGES and not np.isfinite(read_result(cell, ".").value)
 
 
+def _is_laid_out_as_a_result(identity: str, texts: list[str], is_timed: bool, has_digits: bool) -> bool:
+    """Tell by where its cells stand, since none of them may be readable. It has a cell where a result belongs."""
+    is_an_id = " " not in identity and not identity.endswith(":")
+    return (
+        is_an_id and (is_timed or (bool(identity) and has_digits)) and not mentions(" ".join(texts), "furniture_words")
+    )
+
+
 def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born: Mask) -> Mask:
     """Rows of words among the data. `placed` rows have a date or an age, and with an ID are never notes."""
     notes = np.zeros(len(grid), dtype=bool)
@@ -43,9 +51,13 @@ def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born:
     doubtful = np.flatnonzero(np.isin(found.entry, unsure))
     has_more_than_furniture[found.entry[doubtful[~map_distinct(found.cells[doubtful], _is_furniture, bool)]]] = True
     real_ids = set(ids[placed & has_result])
+    fills_result = np.bincount(found.entry, minlength=len(grid)) > 0
+    fills_time = grid.is_filled("sample_date") | grid.is_filled("age")
     for entry in unsure[~placed[unsure]].tolist():
         texts = [cell_text(cell) for cell in grid.cells[grid.row[entry]] if cell != ""]
         identity = ids[entry]
+        if fills_result[entry] and _is_laid_out_as_a_result(identity, texts, fills_time[entry], has_result[entry]):
+            continue
         is_prose = identity not in real_ids and (
             (" " in identity and not born[entry]) or not re.search(r"\d", identity)
         )

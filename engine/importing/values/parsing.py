@@ -33,14 +33,14 @@ from engine.importing.readers.cells import Fault, cell_text, tidy
 from engine.importing.values.details import read_details
 from engine.importing.values.footnotes_and_totals import fill_blocks, find_lumps, find_notes, find_other_forms
 from engine.importing.values.lines_among_rows import captions_of_notes, captions_of_other_tests
-from engine.importing.values.possible_results import possible_results, results_in_lumps
+from engine.importing.values.possible_results import possible_results, results_among_dates, results_in_lumps
 from engine.importing.values.register_details import read_register_details
 from engine.importing.values.requests import read_requests
 from engine.importing.values.result_cells import ResultCells, gather, read_results
 from engine.importing.values.sheet_origin import SheetOrigin
 from engine.importing.values.signs import read_signs
 from engine.importing.values.times import Times, read_times
-from engine.importing.values.unclear_tests import find_unclear_tests
+from engine.importing.values.unclear_tests import find_unclear_tests, note_unnamed_tests
 
 _DETAILS_OF_A_WOMAN = (
     *("risk_group", "outcome", "histology", "followed_to", "followed_to_age"),
@@ -156,7 +156,7 @@ def read_table(
         found = gather(grid, Vocabulary(catalogue, {**options.roles, **unclear.answered}), catalogue)
     if grid.has("test"):
         has_result = np.bincount(found.entry, minlength=len(grid)) > 0
-        unclear.causes[~known(grid.field("test")) & is_visit & ~has_result] = "The test is not named."
+        note_unnamed_tests(unclear, grid, is_visit & ~has_result, sought)
     other_test = found.other_test & ~known(unclear.causes) & ~spoilt
 
     read, decimal = read_results(grid, found, catalogue, options)
@@ -164,7 +164,7 @@ def read_table(
     read_signs(read, grid, asides, questions)
     read.results.value[spoilt[found.entry]] = np.nan
     asides += possible_results(grid, unclear.likely, found.tested, spoilt, unsettled, needed)
-    asides += results_in_lumps(grid, rows.is_lump)
+    asides += [*results_in_lumps(grid, rows.is_lump), *results_among_dates(grid, times.day[0], other_test)]
     if not table.is_extract:  # which keeps those that its whole file had
         among_rows = [*captions_of_notes(grid, rows.is_note), *captions_of_other_tests(grid, found, rows.ids)]
         grid = replace(grid, table=replace(table, captions=[*table.captions, *among_rows]))

@@ -6,19 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.core.columns import Mask, Objects, distinct, known, map_distinct, objects, repeated
-from engine.core.formatting import listed
+from engine.core.columns import Floats, Mask, Objects, distinct, known, map_distinct, objects, repeated
+from engine.core.formatting import listed, to_day
+from engine.importing.cell_parsers.dates import EARLIEST_SAMPLE
 from engine.importing.cell_parsers.headers import Meaning
+from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.cell_parsers.possible_levels import level_in_result
 from engine.importing.incoming import NOWHERE, POSSIBLE_RESULT, Aside, Unsettled
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.side_columns import as_aside
 from engine.importing.layout.table import Table
-from engine.importing.readers.cells import cell_text
+from engine.importing.readers.cells import Cell, cell_text
 from engine.importing.values.footnotes_and_totals import after_the_dates
 from engine.importing.values.lines_among_rows import words_in_row
 
 _THREE_DECIMALS = re.compile(r"\d+\.\d{3}")
+_YEARS, _SERIAL_OF_EARLIEST_SAMPLE = range(1900, 2100), 29_221
 
 
 def _run_together(cells: Objects) -> str:
@@ -65,6 +68,24 @@ def results_in_lumps(grid: Grid, is_lump: Mask) -> Iterator[Aside]:
         texts[is_lump] = objects(after_the_dates(words_in_row(grid, row)) for row in grid.row[is_lump])
         codes, kinds = distinct(texts)
         yield Aside("The row", POSSIBLE_RESULT, NOWHERE, list(kinds), codes)
+
+
+def _is_a_number_and_no_date(cell: Cell) -> bool:
+    value = read_result(cell, ".").value
+    return bool(value < _SERIAL_OF_EARLIEST_SAMPLE) and value not in _YEARS
+
+
+def results_among_dates(grid: Grid, days: Floats, other_test: Mask) -> Iterator[Aside]:
+    """Where a cell is missing or two are swapped, a result can stand in the column of the sample's date."""
+    is_dated = days >= to_day(EARLIEST_SAMPLE)
+    odd = np.flatnonzero(grid.is_filled("sample_date") & ~is_dated & ~other_test)
+    is_stray = np.zeros(len(grid), dtype=bool)
+    if len(odd):
+        is_stray[odd] = map_distinct(grid.field("sample_date")[odd], _is_a_number_and_no_date, bool)
+    if is_stray.any() and np.count_nonzero(is_stray) <= np.count_nonzero(is_dated):  # or they count days
+        columns = grid.columns("sample_date")
+        for column in np.unique(columns[is_stray]).tolist():
+            yield as_aside(grid, column, POSSIBLE_RESULT, among=is_stray & (columns == column))
 
 
 def warning_of_critical_cells(

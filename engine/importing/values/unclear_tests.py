@@ -1,5 +1,6 @@
 """Tests that may be a marker under another name. Each is asked about once."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,10 @@ from engine.importing.readers.cells import cell_text
 from engine.importing.values.result_cells import ResultCells
 
 OTHER, ALL_TESTS = "other", "tests"
+_OF_ANOTHER_QUANTITY = re.compile(
+    r"[mµμunpf]?(?:mol|g|eq|osm|kat)/\w+|[mµμu]i?u/m?l|.*10\W?[e*^]?\d+/\w+|/\w+|ml/min.*|%|fl|pg|s|sec|mm/hr?|mmhg|kpa|kg|cm",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -31,13 +36,19 @@ def _question(name: str, marker: str) -> Question:
     return Question(question_key("test", name), f"Is the test {quoted(name)} {marker}?", choices, choices)
 
 
+def _allows(lead: Marker, unit: str) -> bool:
+    """Only a unit that is known can rule the marker out."""
+    factor = lead.factor_from(unit)
+    return not _OF_ANOTHER_QUANTITY.fullmatch(unit.replace(" ", "")) if factor is None else factor == 1
+
+
 def _could_be(lead: Marker, grid: Grid) -> Mask:
     """Find the entries that have a result, in no unit that rules the marker out."""
     could_be = np.zeros(len(grid), dtype=bool)
     for number, slot in enumerate(grid.slots):
         for source in slot.results:
             units = map_distinct(grid.cells[grid.row, source.unit_column], lambda cell: read_text(cell)[0])
-            fits = map_distinct(units, lambda unit: lead.factor_from(unit) == 1, bool)
+            fits = map_distinct(units, lambda unit: _allows(lead, unit), bool)
             could_be |= (
                 (grid.slot == number) & fits & ~map_distinct(grid.cells[grid.row, source.column], is_blank, bool)
             )
@@ -51,6 +62,14 @@ def _in_place_of(lead: Marker, grid: Grid, found: ResultCells, ids: Objects, is_
     is_beside_another = any_in_group(sample, known(found.tested))
     is_unknown = found.other_test & ~any_in_group(distinct(grid.field("test"))[0], has_lead) & _could_be(lead, grid)
     return is_unknown & (is_beside_another | (is_a_lab or grid.table.is_extract)), is_unknown & is_beside_another
+
+
+def note_unnamed_tests(unclear: UnclearTests, grid: Grid, lack_results: Mask, needed: list[Marker]) -> None:
+    """A result whose test is left blank may be the leading marker's."""
+    if (unnamed := ~known(grid.field("test")) & lack_results).any():
+        unclear.causes[unnamed] = "The test is not named."
+        for lead in needed[:1]:
+            unclear.likely[unnamed & _could_be(lead, grid)] = lead.name
 
 
 def find_unclear_tests(

@@ -142,10 +142,16 @@ def _canonical(options: ImportOptions, catalogue: Catalogue) -> ImportOptions:
     return replace(options, roles=roles, units=units)
 
 
-def _read_headers(upload: Upload, options: ImportOptions, catalogue: Catalogue) -> Preview:
+def _read_headers(upload: Upload, options: ImportOptions, expected: Expectation) -> Preview:
+    catalogue = expected.catalogue
+    critical = {name: min(levels) for name, levels in expected.critical_levels.items() if not options.is_history}
     vocabulary = Vocabulary(catalogue, options.roles)
     content = upload.content
-    table = content if isinstance(content, Table) else find_table(content, upload.details, vocabulary, options.sheet)
+    table = (
+        content
+        if isinstance(content, Table)
+        else find_table(content, upload.details, vocabulary, options.sheet, critical)
+    )
     meanings = assign_roles(table, vocabulary)
     tested = [index for index, meaning in enumerate(meanings) if meaning.role == "test"]
     names = map(cell_text, distinct(table.cells[:, tested].ravel())[1])
@@ -158,7 +164,7 @@ def _as_spelt_in(seen: Preview, roles: Mapping[str, str]) -> dict[str, str]:
     return {name if name in seen.names else spellings.get(spelling_key(name), name): roles[name] for name in roles}
 
 
-def _with_what_the_lab_remembers(upload: Upload, seen: Preview, customs: Customs) -> Preview:
+def _with_what_the_lab_remembers(upload: Upload, seen: Preview, expected: Expectation, customs: Customs) -> Preview:
     """Read the headers again, if the user or the lab has given any of them a role."""
     labels, saved = seen.table.labels if seen.table else [], upload.options.roles
     given = {name: role for name, role in _as_spelt_in(seen, seen.options.roles).items() if saved.get(name) != role}
@@ -167,7 +173,7 @@ def _with_what_the_lab_remembers(upload: Upload, seen: Preview, customs: Customs
     by_headers = {name: role for name, role in by_headers.items() if name in seen.names}
     roles = combine_roles(labels, Vocabulary(seen.catalogue, {}), {**saved, **by_name}, by_headers, given)
     if roles != seen.options.roles:
-        seen = _read_headers(upload, replace(seen.options, roles=roles), seen.catalogue)
+        seen = _read_headers(upload, replace(seen.options, roles=roles), expected)
     return replace(seen, given=given)
 
 
@@ -241,8 +247,8 @@ def preview(
     lead = next((catalogue[name] for name in expected.critical_levels), None)
     try:
         progress("Finding the columns", 0.0)
-        made = _read_headers(upload, made.options, catalogue)
-        made = _with_what_the_lab_remembers(upload, made, customs)
+        made = _read_headers(upload, made.options, expected)
+        made = _with_what_the_lab_remembers(upload, made, expected, customs)
         table = made.table
         if not table:
             raise RefusalError(f"{upload.content.name} is empty under its header.", "Export the results again.")
