@@ -13,7 +13,7 @@ from engine.importing.cell_parsers.possible_levels import level_in_comment, leve
 from engine.importing.layout.sheets import SHAPE_ROLES, Page
 from engine.importing.readers.cells import cell_text, column_letters
 
-Critical = Mapping[str, float]  # each marker's lowest critical level
+Critical = Mapping[str, float]  # each marker's lowest critical level, the leading marker's first
 _OF_A_VISIT = ("patient_id", "national_id", "sample_date", "age")
 
 
@@ -62,13 +62,16 @@ def critical_hidden_rows(
 ) -> Iterator[Page]:
     """Give hidden sheets of results with only their rows that may be critical, each as a hidden row.
 
-    A number that a visible sheet gives for the same visit has replaced the hidden one.
+    A visit has been replaced if a visible sheet gives it a number, for that marker or the leading one.
     """
     for page in (page for page in unread if page.sheet.hidden and visits and _shape(page) == _shape(visits[0])):
         is_kept = np.zeros(len(page.filled), dtype=bool)
         for marker, level in critical.items():
             if (is_high := np.asarray(_critical_results(page, vocabulary, marker, level).any(axis=1))).any():
-                shown = {visit for each in visits for visit in _measured_visits(each, vocabulary, marker)}
+                names = {marker, next(iter(critical))}
+                shown = {
+                    visit for each in visits for name in names for visit in _measured_visits(each, vocabulary, name)
+                }
                 is_kept[is_high] |= np.array(
                     [_shape(page)[1] or visit not in shown for visit in _visits(page, is_high)]
                 )
