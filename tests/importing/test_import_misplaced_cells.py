@@ -144,3 +144,17 @@ def test_a_gene_among_clinical_details_is_still_asked_about(lab, ovscreen, score
 def test_a_no_under_taking_part_is_not_read_as_not_withdrawn(lab, header):
     outcome = lab.add(f"MRN,DOB,{header}\nA,1950-04-18,N\n", "--map", f"withdrawal={header}")
     assert f"code:{header.lower()}:n=" in outcome.err
+
+
+def test_held_rows_keep_their_alarms_and_questions_when_they_are_read_again(lab, service, ovscreen):
+    lab.add(f"{TWO}C,1952-04-18,4800,2023-03-01\nQC1,1950-01-01,2023-03-01,30\n")
+    assert ovscreen("held", "answer", "dummy:qc1=skip", "--lab", lab.folder).status in (0, 3)
+    assert sorted(service.lab.overview().worklist.patient_id) == ["A", "B", "C"]
+    (row,) = service.lab.overview().held_rows
+    ovscreen("held", "correct", row.key, "CA125=", "--lab", lab.folder)
+    assert urgent(service) == ["C"]
+
+
+def test_guidance_on_an_unread_sheet_is_no_warning(lab, tmp_path):
+    book = with_second_sheet(tmp_path / "week.xlsx", "Refer if CA125 is above 200", "visible")
+    assert "critical" not in lab.add(book).err

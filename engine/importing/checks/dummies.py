@@ -12,6 +12,7 @@ from engine.importing.checks.alarms import SCORE, SKIP
 from engine.importing.incoming import Incoming
 from engine.importing.questions import Question, question_key
 
+MOST_CONTROLS = 20
 _CHOICES = {SKIP: "A dummy: leave its rows out", SCORE: "A real woman: take her rows"}
 _OF_A_CONTROL = re.compile(r"(?:i?qc|eqa|(?:uk ?)?neqas|calibrator|dummy)(?![a-z])", re.I)
 
@@ -29,9 +30,8 @@ def ask_about_dummies(incoming: Incoming) -> None:
     ids, names = incoming.entries.patient_id, incoming.entries.name
     named = np.flatnonzero(known(names))
     suspects = set(ids[named[map_distinct(names[named], _is_a_dummys, bool)]]) - {""}
-    everyone = set(ids)
-    controls = set(filter(_OF_A_CONTROL.match, everyone))
-    suspects |= controls if 2 * len(controls) <= len(everyone) else set()  # or it is how this lab's IDs begin
+    controls = set(filter(_OF_A_CONTROL.match, set(ids)))
+    suspects |= controls if len(controls) <= MOST_CONTROLS else set()  # or it is how this lab's IDs begin
     rows = defaultdict(list)
     for entry in np.flatnonzero(is_among(ids, suspects) & incoming.is_offered).tolist() if suspects else ():
         rows[ids[entry]].append(entry)

@@ -21,6 +21,7 @@ from engine.importing.values.footnotes_and_totals import after_the_dates
 from engine.importing.values.lines_among_rows import words_in_row
 
 _THREE_DECIMALS = re.compile(r"\d+\.\d{3}")
+MOST_STRAYS_OF_AN_EXTRACT = 5
 _YEARS, _SERIAL_OF_EARLIEST_SAMPLE = range(1900, 2100), 29_221
 
 
@@ -82,7 +83,9 @@ def results_among_dates(grid: Grid, days: Floats, other_test: Mask) -> Iterator[
     is_stray = np.zeros(len(grid), dtype=bool)
     if len(odd):
         is_stray[odd] = map_distinct(grid.field("sample_date")[odd], _is_a_number_and_no_date, bool)
-    if is_stray.any() and np.count_nonzero(is_stray) <= np.count_nonzero(is_dated):  # or they count days
+    # Any more would be counts of days. Held rows are read again without the dated ones that stood beside them.
+    most = max(int(is_dated.sum()), MOST_STRAYS_OF_AN_EXTRACT if grid.table.is_extract else 0)
+    if 0 < np.count_nonzero(is_stray) <= most:
         columns = grid.columns("sample_date")
         for column in np.unique(columns[is_stray]).tolist():
             yield as_aside(grid, column, POSSIBLE_RESULT, among=is_stray & (columns == column))
