@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.core.columns import Ints
 from engine.core.formatting import counted
 from engine.reports.history import History
 from engine.reports.repeats import time_span
@@ -13,15 +14,24 @@ def _moment(history: History, visit: int) -> str:
     return history.date(rows.day[visit]) if np.isfinite(rows.day[visit]) else f"age {rows.age[visit]:.1f}"
 
 
+def _steps_up(history: History, latest: int) -> Ints:
+    """Give the visits of her steps to a new high. Climbs that follow straight on from each other are one rise."""
+    steps, visits = history.steps, history.visits
+    measured = np.flatnonzero((visits.rows.accepted & visits.assays[CA125].usable)[: latest + 1])
+    start = measured[steps.count[measured] == 0].max(initial=-1)
+    taken = measured[(measured > start) & steps.is_step[measured]]
+    return np.asarray(taken[np.diff(np.maximum.accumulate(steps.level[taken]), prepend=0) > 0])
+
+
 def time_rising(history: History) -> str:
-    """Say how long she has been rising, counted from her climb's first step. Empty unless she has one to tell of."""
+    """Say how long she has been rising, counted from her first step. Empty unless she has a climb to tell of."""
     if (latest := history.latest_in_a_climb) is None:
         return ""
     steps, ages, unit = history.steps, history.visits.rows.age, history.visits.catalogue[CA125].unit
-    first, last = steps.first[latest], steps.latest[latest]
-    count = counted(steps.count[latest], "step")
+    taken = _steps_up(history, latest)
+    first, last, count = taken[0], taken[-1], counted(len(taken), "step")
     # Her baseline is on the scale of her first platform, which may not be today's.
-    baseline = steps.baseline[latest] * steps.platform_factor[latest]
+    baseline = steps.baseline[first] * steps.platform_factor[latest]
     allowing = " (allowing for the platform)" if history.visits.assays[CA125].restarts.any() else ""
     pause = "" if last == latest else f", and none since {_moment(history, last)}"
     return (

@@ -44,8 +44,11 @@ def _latest_before(woman: Ints, among: Mask) -> Ints:
     return np.where(np.diff(woman, prepend=-1) == 0, np.roll(previous_row(woman, among), 1), -1)
 
 
-def times_her_median(visits: Visits, marker: str, times: float, among: Mask | bool = True) -> Mask:
-    """Find the visits, `among` those chosen, with a result that many times the median of her earlier ones."""
+def times_her_median(visits: Visits, marker: str, times: float, among: Mask | bool = True, recent: int = 0) -> Mask:
+    """Find the visits, `among` those chosen, with a result that many times the median of her earlier ones.
+
+    It is enough to be that many times any of the `recent` ones before it.
+    """
     reached = np.zeros(len(visits), dtype=bool)
     if marker not in visits.results or not np.any(among):
         return reached
@@ -57,9 +60,8 @@ def times_her_median(visits: Visits, marker: str, times: float, among: Mask | bo
     possible = known(concentrations(visits, marker)) & reaches(values, times * group_minimum(rows.woman, accepted))
     chosen = np.flatnonzero(possible & among)
     for visit, first in zip(chosen.tolist(), np.searchsorted(rows.woman, rows.woman[chosen]).tolist(), strict=True):
-        earlier = accepted[first:visit]
-        if known(earlier).any():
-            reached[visit] = reaches(values[visit], times * median(earlier[known(earlier)].tolist()))
+        if earlier := accepted[first:visit][known(accepted[first:visit])].tolist():
+            reached[visit] = reaches(values[visit], times * min([median(earlier), *earlier[::-1][:recent]]))
     return reached
 
 

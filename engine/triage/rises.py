@@ -11,6 +11,7 @@ from engine.triage.protocol import Category, CriticalRules
 from engine.triage.steps import Steps
 
 RESTING = "CA125 has risen, but she has been assessed at such a level, so the rule does not call her again."
+RECENT_RESULTS = 2  # a leap may be from these, since an old spike or its own first step raises her median
 YOUNG = 40  # under this age the incidence is so low that one leap seldom takes a risk far
 
 
@@ -31,7 +32,7 @@ def _long_climbs(visits: Visits, steps: Steps, rules: CriticalRules) -> Mask:
 def _leaps(visits: Visits, rules: CriticalRules) -> tuple[Mask, Mask]:
     """Find the leaps that are Severe, and those that are at least Elevated."""
     severe, elevated = (
-        times_her_median(visits, CA125, times, _is_above(visits, level))
+        times_her_median(visits, CA125, times, _is_above(visits, level), RECENT_RESULTS)
         for level, times in (
             (rules.severe_leap_ca125, rules.severe_leap_times_median),
             (rules.leap_ca125, rules.leap_times_median),
@@ -57,10 +58,11 @@ def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalR
     long_climb = _long_climbs(visits, steps, rules)
     still_high, (severe_leap, leap) = _still_high(visits, steps, long_climb, rules), _leaps(visits, rules)
     is_young = visits.rows.age < YOUNG
+    is_from_median = times_her_median(visits, CA125, rules.severe_leap_times_median, severe_leap)
     climbed = f"CA125 has climbed by {rules.climb_steps} or more steps"
     high = f"above {rules.climb_ca125:,g} U/mL and at least {rules.climb_times_baseline:g} times her baseline"
     far, less_far = (
-        f"above {level:,g} U/mL and at least {times:g} times the median of her earlier results"
+        f"above {level:,g} U/mL and at least {times:g} times her median or one of her last two results"
         for level, times in (
             (rules.severe_leap_ca125, rules.severe_leap_times_median),
             (rules.leap_ca125, rules.leap_times_median),
@@ -72,7 +74,7 @@ def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalR
         (Category.SEVERE, long_climb, True, f"{climbed}, to {high}"),
         (Category.SEVERE, severe_leap, lacks_risk, f"{no_risk} {far}"),
         (Category.SEVERE, severe_leap, is_young, f"{young} {far}"),
-        (Category.ELEVATED, severe_leap, True, f"CA125 is {far}"),
+        (Category.ELEVATED, severe_leap, is_from_median, f"CA125 is {far}"),
         (Category.ELEVATED, leap, lacks_risk, f"{no_risk} {less_far}"),
         (Category.ELEVATED, leap, is_young, f"{young} {less_far}"),
         (Category.INTERMEDIATE, still_high, True, f"{climbed}, and is still {high}"),

@@ -183,6 +183,19 @@ def test_a_severe_leap_is_not_overdue_since_a_scan_that_was_answered(service):
     assert service.needs("A") == (Need.ASSESSMENT, "2022-12-20")
 
 
+@pytest.mark.parametrize(
+    ("values", "category"),
+    [("150 12 180", "Severe"), ("90 12 99", "Elevated"), ("40 95 190", "Elevated"), ("20 55 99", "Elevated")],
+)
+def test_a_high_median_hides_no_leap_where_there_is_no_risk(score, values, category):
+    assert categories(score(history(values, start=24)))[-1] == category
+
+
+def test_her_rise_is_not_dated_from_a_dip(service):
+    service.paste(table(yearly("A", "12 13 25 40 60 46 62", 2016)))
+    assert "rising for 4 years, since 1 Mar 2018: 4 steps up" in " ".join(service.patient("A").page.explanation)
+
+
 @pytest.mark.parametrize("percent", [4, 8, 12, 16])
 def test_a_rise_too_slow_to_be_a_climb_is_not_normal_once_it_has_doubled(score, percent):
     values = 20 * (1 + percent / 100) ** np.arange(24)
