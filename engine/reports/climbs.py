@@ -23,6 +23,12 @@ def _steps_up(history: History, latest: int) -> Ints:
     return np.asarray(taken[np.diff(np.maximum.accumulate(steps.level[taken]), prepend=0) > 0])
 
 
+def age_at_first_step(history: History) -> float:
+    """Give her age at the first step of the rise that `time_rising` tells of, or infinity if there is none."""
+    latest = history.latest_in_a_climb
+    return np.inf if latest is None else float(history.visits.rows.age[_steps_up(history, latest)[0]])
+
+
 def time_rising(history: History) -> str:
     """Say how long she has been rising, counted from her first step. Empty unless she has a climb to tell of."""
     if (latest := history.latest_in_a_climb) is None:

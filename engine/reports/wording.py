@@ -6,6 +6,7 @@ from engine.core.columns import known
 from engine.core.formatting import listed, month_and_year, one_in, two_figures
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, FittedRise
+from engine.reports.climbs import age_at_first_step
 from engine.reports.history import History, SecondOpinion
 from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.critical import CA125
@@ -135,7 +136,9 @@ def explanation(history: History) -> list[str]:
             where = " on this platform" * on_a_new_platform
             sentences.append(f"{name} is high for her age{drives}; she has no earlier result at a usual level{where}.")
         elif marker == driver:
-            onset = f"; the rise most likely began {_onset(history, fit.rise)}" if fit.rise else ""
+            # A model may put the early part of a slow climb down to drift, and so date only its end.
+            is_dated = fit.rise is not None and (marker != CA125 or fit.rise.onset[0] <= age_at_first_step(history))
+            onset = f"; the rise most likely began {_onset(history, fit.rise)}" if fit.rise and is_dated else ""
             unusual = f"{'low' if values[at] < fit.low[at] else 'high'} for her age"
             sentences.append(f"{name} is {above if fit.is_own else unusual}{drives}{onset}.")
         elif len(measured) == 1:

@@ -11,7 +11,7 @@ from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
 from engine.triage.guards import floors
 from engine.triage.protocol import Category, CriticalRules, Protocol
-from engine.triage.rises import kept_in_a_climb, rise_floors
+from engine.triage.rises import kept_in_a_climb, kept_until_settled, rise_floors
 from engine.triage.steps import Steps
 
 
@@ -78,6 +78,7 @@ def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, categor
     _apply(rising_repeats(visits, kept, evidence.complete, rules), category, notes)
     for floor in kept_in_a_climb(visits, evidence.steps, category, rules):
         _apply(floor, category, notes)
+    _apply(kept_until_settled(visits, category, evidence.lacks_risk, rules), category, notes)
 
 
 def _apply(floor: Floor, category: Ints, notes: Objects) -> None:

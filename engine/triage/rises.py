@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, previous_row
+from engine.core.columns import Ints, Mask, group_minimum, known, previous_row
+from engine.domain.climbs import STEP_RATIO
 from engine.domain.visits import Visits
 from engine.triage.critical import CA125, Floor, already_assessed, concentrations, reaches, times_her_median
 from engine.triage.protocol import Category, CriticalRules
@@ -12,6 +13,7 @@ from engine.triage.steps import Steps
 
 RESTING = "CA125 has risen, but she has been assessed at such a level, so the rule does not call her again."
 RECENT_RESULTS = 2  # a leap may be from these, since an old spike or its own first step raises her median
+LEVEL_RESULTS = 4  # running, within a fifth of each other, make a level
 YOUNG = 40  # under this age the incidence is so low that one leap seldom takes a risk far
 
 
@@ -45,18 +47,42 @@ def _assessed_in_this_climb(visits: Visits, steps: Steps, rules: CriticalRules) 
     return already_assessed(visits, CA125, steps.is_step, rules, since=steps.first)
 
 
-def _still_high(visits: Visits, steps: Steps, long_climb: Mask, rules: CriticalRules) -> Mask:
-    """Find the visits after a long climb at which CA125 is still at a level that the rule for one asks for."""
-    latest = previous_row(visits.rows.woman, long_climb & visits.rows.accepted)
-    baseline = np.where(latest >= 0, (steps.baseline * steps.platform_factor)[latest], np.nan)
-    is_far_up = reaches(concentrations(visits, CA125), rules.climb_times_baseline * baseline)
-    return long_climb | (is_far_up & _is_above(visits, rules.climb_ca125))
+def _is_unsettled(visits: Visits, rules: CriticalRules) -> Mask:
+    """Find where CA125 is high, is far above her lowest, and has not yet held one level."""
+    rows, unsettled = visits.rows, np.zeros(len(visits), dtype=bool)
+    if not (is_high := _is_above(visits, rules.climb_ca125)).any():
+        return unsettled
+    values = visits.scorable(CA125)
+    accepted = np.where(rows.accepted, values, np.nan)
+    possible = np.flatnonzero(
+        is_high & reaches(values, rules.climb_times_baseline * group_minimum(rows.woman, accepted))
+    )
+    for visit, first in zip(possible.tolist(), np.searchsorted(rows.woman, rows.woman[possible]).tolist(), strict=True):
+        hers = [*accepted[first:visit][known(accepted[first:visit])].tolist(), values[visit]]
+        latest = hers[-LEVEL_RESULTS:]
+        is_far_up = reaches(hers[-1], rules.climb_times_baseline * min(hers))
+        unsettled[visit] = is_far_up and max(latest) >= STEP_RATIO * min(latest)
+    return unsettled
+
+
+def kept_until_settled(visits: Visits, category: Ints, lacks_risk: Mask, rules: CriticalRules) -> Floor:
+    """A flag stays while CA125 is unsettled, whatever its dips. Where there is no risk, that alone is a flag."""
+    woman, accepted, unsettled = visits.rows.woman, visits.rows.accepted, _is_unsettled(visits, rules)
+    unsettled &= ~already_assessed(visits, CA125, unsettled, rules)
+    last_flag = previous_row(woman, unsettled & accepted & (category > Category.NORMAL))
+    last_calm = previous_row(woman, ~unsettled & accepted & known(concentrations(visits, CA125)))
+    return Floor(
+        Category.INTERMEDIATE,
+        unsettled & ((last_flag > last_calm) | lacks_risk) & (category < Category.INTERMEDIATE),
+        f"CA125 is above {rules.climb_ca125:,g} U/mL, at least {rules.climb_times_baseline:g} times her lowest and not "
+        "yet level, so this visit is at least Intermediate.",
+    )
 
 
 def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalRules) -> Iterator[Floor]:
     """Yield the rules that go by her results alone. `lacks_risk` are the visits whose CA125 no risk has weighed."""
     long_climb = _long_climbs(visits, steps, rules)
-    still_high, (severe_leap, leap) = _still_high(visits, steps, long_climb, rules), _leaps(visits, rules)
+    severe_leap, leap = _leaps(visits, rules)
     is_young = visits.rows.age < YOUNG
     is_from_median = times_her_median(visits, CA125, rules.severe_leap_times_median, severe_leap)
     climbed = f"CA125 has climbed by {rules.climb_steps} or more steps"
@@ -77,7 +103,6 @@ def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalR
         (Category.ELEVATED, severe_leap, is_from_median, f"CA125 is {far}"),
         (Category.ELEVATED, leap, lacks_risk, f"{no_risk} {less_far}"),
         (Category.ELEVATED, leap, is_young, f"{young} {less_far}"),
-        (Category.INTERMEDIATE, still_high, True, f"{climbed}, and is still {high}"),
     ):
         applies, assessed = reached & where, already_assessed(visits, CA125, reached, rules)
         least = category.word if category == Category.SEVERE else f"at least {category.word}"
@@ -118,7 +143,6 @@ def kept_in_a_climb(visits: Visits, steps: Steps, category: Ints, rules: Critica
 
 def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
     """At each visit, give a bit for each of these rules that a review has lifted."""
-    long_climb = _long_climbs(visits, steps, rules)
-    reached = (long_climb, *_leaps(visits, rules), _still_high(visits, steps, long_climb, rules))
+    reached = (_long_climbs(visits, steps, rules), *_leaps(visits, rules), _is_unsettled(visits, rules))
     lifted = [already_assessed(visits, CA125, each, rules) for each in reached]
     return np.asarray(np.packbits([*lifted, _assessed_in_this_climb(visits, steps, rules)], axis=0)[0], np.int64)

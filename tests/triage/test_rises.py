@@ -170,7 +170,9 @@ def test_a_leap_is_at_least_elevated_however_low_her_risk(score, blind_model, ag
     assert categories(score(history(values, start=age), "--model", blind_model))[-1] == "Elevated"
 
 
-@pytest.mark.parametrize("values", ["12 12 40 60 85 67 90 71", "12 13 12 25 40 60 85 67 90 110 87 95 99"])
+@pytest.mark.parametrize(
+    "values", ["12 12 30 45 36 70 55 95 75", "12 12 40 60 85 67 90 71", "12 13 12 25 40 60 85 67 90 110 87 95 99"]
+)
 def test_dips_do_not_make_a_long_climb_normal_until_she_has_come_down(score, values):
     assert "Normal" not in categories(score(history(values)))[3:]
     assert categories(score(history(f"{values} 14")))[-1] == "Normal"
@@ -185,10 +187,22 @@ def test_a_severe_leap_is_not_overdue_since_a_scan_that_was_answered(service):
 
 @pytest.mark.parametrize(
     ("values", "category"),
-    [("150 12 180", "Severe"), ("90 12 99", "Elevated"), ("40 95 190", "Elevated"), ("20 55 99", "Elevated")],
+    [
+        ("150 12 180", "Severe"),
+        ("90 12 99", "Elevated"),
+        ("40 95 190", "Elevated"),
+        ("20 55 99", "Elevated"),
+        ("20 45 50", "Intermediate"),
+    ],
 )
 def test_a_high_median_hides_no_leap_where_there_is_no_risk(score, values, category):
     assert categories(score(history(values, start=24)))[-1] == category
+
+
+def test_a_model_does_not_date_a_rise_from_after_its_first_step(service):
+    service.paste(table(yearly("A", "12 14 16 18 21 24 28 32 37 43 49 57 66 76 88", 2008)))
+    said = " ".join(service.patient("A").page.explanation)
+    assert ("has been rising for" in said, "most likely began" in said) == (True, False)
 
 
 def test_her_rise_is_not_dated_from_a_dip(service):

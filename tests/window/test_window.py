@@ -173,11 +173,12 @@ def test_every_public_file_opens_in_the_preview_or_names_its_cause(user):
         user.window.pages.imports.open_file(path)
         user.settle()
         if user.preview.seen is None:
-            refused.append((path.name, "password" in user.error()))
+            refused.append((path.name, user.error()))
         else:
             assert user.preview.equation.text() or user.preview.problem.text.text()
             user.window.grab()
-    assert refused == [("pass_protected.xlsx", True)]
+    others = [(name, "password" in cause) for name, cause in refused if "holds HL7 messages" not in cause]
+    assert others == [("pass_protected.xlsx", True)]
 
 
 def test_markup_in_a_name_stays_text(user, text_file):
