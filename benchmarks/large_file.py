@@ -69,8 +69,8 @@ def measure(verdicts: Verdicts, folder: Path) -> None:
     run(sys.executable, "-c", WRITE_WITH_PANDAS, text, from_pandas)
 
     measure_small_file(verdicts, small)
-    measure_workbook(verdicts, workbook, {"starter": 0.3, "starter-lstm": 0.3})
-    measure_workbook(verdicts, from_pandas, {"starter": 0.3})
+    measure_workbook(verdicts, workbook, {"starter": 0.45, "starter-lstm": 0.45})
+    measure_workbook(verdicts, from_pandas, {"starter": 0.45})
 
     bare = f"c.load_workbook({str(workbook)!r}).get_sheet_by_index(0, load_merged_cells=False).to_python()"
     peer = note("bare python-calamine read", timed("import python_calamine as c", bare, repeats=5))

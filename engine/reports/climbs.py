@@ -35,7 +35,9 @@ def time_rising(history: History) -> str:
         return ""
     steps, ages, unit = history.steps, history.visits.rows.age, history.visits.catalogue[CA125].unit
     taken = _steps_up(history, latest)
-    first, last, count = taken[0], taken[-1], counted(len(taken), "step")
+    first, last = taken[0], taken[-1]
+    # The rules count the steps of one climb alone.
+    count = counted(len(taken), "step" if first == steps.first[latest] else "new high")
     # Her baseline is on the scale of her first platform, which may not be today's.
     baseline = steps.baseline[first] * steps.platform_factor[latest]
     allowing = " (allowing for the platform)" if history.visits.assays[CA125].restarts.any() else ""

@@ -192,7 +192,7 @@ def _result_notes(visits: Visits, score: Floats, markers: Sequence[str]) -> Obje
         )
         for chosen, ending in (
             (limit & usable, " is scored at its limit."),
-            (limit & ~usable, " is left out: that limit is within the healthy range."),
+            (limit & ~usable, " is left out: such a limit does not say whether the result is high."),
         ):
             append_text(notes, chosen, f"{marker} " + results.reported[chosen] + ending)
         append_text(notes, words, f"{marker} has no usable result (“" + results.reported[words] + "”).")

@@ -14,6 +14,7 @@ from engine.triage.steps import Steps
 RESTING = "CA125 has risen, but she has been assessed at such a level, so the rule does not call her again."
 RECENT_RESULTS = 2  # a leap may be from these, since an old spike or its own first step raises her median
 LEVEL_RESULTS = 4  # running, within a fifth of each other, make a level
+FAR_UP = STEP_RATIO**2  # two steps above her lowest
 YOUNG = 40  # under this age the incidence is so low that one leap seldom takes a risk far
 
 
@@ -54,13 +55,11 @@ def _is_unsettled(visits: Visits, rules: CriticalRules) -> Mask:
         return unsettled
     values = visits.scorable(CA125)
     accepted = np.where(rows.accepted, values, np.nan)
-    possible = np.flatnonzero(
-        is_high & reaches(values, rules.climb_times_baseline * group_minimum(rows.woman, accepted))
-    )
+    possible = np.flatnonzero(is_high & reaches(values, FAR_UP * group_minimum(rows.woman, accepted)))
     for visit, first in zip(possible.tolist(), np.searchsorted(rows.woman, rows.woman[possible]).tolist(), strict=True):
         hers = [*accepted[first:visit][known(accepted[first:visit])].tolist(), values[visit]]
         latest = hers[-LEVEL_RESULTS:]
-        is_far_up = reaches(hers[-1], rules.climb_times_baseline * min(hers))
+        is_far_up = reaches(hers[-1], FAR_UP * min(hers))
         unsettled[visit] = is_far_up and max(latest) >= STEP_RATIO * min(latest)
     return unsettled
 
@@ -74,8 +73,8 @@ def kept_until_settled(visits: Visits, category: Ints, lacks_risk: Mask, rules: 
     return Floor(
         Category.INTERMEDIATE,
         unsettled & ((last_flag > last_calm) | lacks_risk) & (category < Category.INTERMEDIATE),
-        f"CA125 is above {rules.climb_ca125:,g} U/mL, at least {rules.climb_times_baseline:g} times her lowest and not "
-        "yet level, so this visit is at least Intermediate.",
+        f"CA125 is above {rules.climb_ca125:,g} U/mL, well above her lowest and not yet level, "
+        "so this visit is at least Intermediate.",
     )
 
 

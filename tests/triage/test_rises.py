@@ -205,9 +205,18 @@ def test_a_model_does_not_date_a_rise_from_after_its_first_step(service):
     assert ("has been rising for" in said, "most likely began" in said) == (True, False)
 
 
+def test_a_young_womans_flag_stays_while_she_goes_on_rising_from_a_high_start(score):
+    assert "Normal" not in categories(score(history("40 48 58 70 79", start=31)))[2:]
+
+
+def test_a_severe_climb_in_a_file_of_years_is_called_if_she_has_stayed_elevated(service):
+    service.paste(table(yearly("A", "12 12 25 32 40 45", 2017), yearly("B", "12 12 25 32 40 12", 2017)))
+    assert (service.needs("A")[0], service.needs("B")[0]) == (Need.ASSESSMENT, Need.ROUTINE)
+
+
 def test_her_rise_is_not_dated_from_a_dip(service):
     service.paste(table(yearly("A", "12 13 25 40 60 46 62", 2016)))
-    assert "rising for 4 years, since 1 Mar 2018: 4 steps up" in " ".join(service.patient("A").page.explanation)
+    assert "rising for 4 years, since 1 Mar 2018: 4 new highs up" in " ".join(service.patient("A").page.explanation)
 
 
 @pytest.mark.parametrize("percent", [4, 8, 12, 16])
