@@ -10,7 +10,7 @@ from pathlib import Path
 from measure import MAIN, Verdicts, note, ovscreen, run, timed
 
 VISITS, FEW_VISITS = 347_000, 12
-MOST_MEBIBYTES = 710
+MOST_MEBIBYTES = 1024
 MODELS = Path(__file__).parents[1] / "resources" / "models"
 READ_SETUP = """
 import chardet, pandas

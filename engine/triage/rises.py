@@ -83,7 +83,8 @@ def rise_floors(visits: Visits, steps: Steps, lacks_risk: Mask, rules: CriticalR
     long_climb = _long_climbs(visits, steps, rules)
     severe_leap, leap = _leaps(visits, rules)
     is_young = visits.rows.age < YOUNG
-    is_from_median = times_her_median(visits, CA125, rules.severe_leap_times_median, severe_leap)
+    is_short_of_critical = severe_leap & ~reaches(concentrations(visits, CA125), rules.ca125)
+    is_from_median = times_her_median(visits, CA125, rules.severe_leap_times_median, is_short_of_critical)
     climbed = f"CA125 has climbed by {rules.climb_steps} or more steps"
     high = f"above {rules.climb_ca125:,g} U/mL and at least {rules.climb_times_baseline:g} times her baseline"
     far, less_far = (
