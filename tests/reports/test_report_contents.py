@@ -133,12 +133,12 @@ def test_the_second_opinion_can_be_left_off_the_report_alone(service):
 
 
 def test_a_name_prints_in_its_script_or_the_report_is_not_issued(service):
-    names = {"GREEK": "Ελένη Παππά", "RUSSIAN": "Мария Иванова", "VIET": "Nguyễn Thị Hoa", "NONE": NO_SCRIPT}
+    names = {"GREEK": "Ελένη Παππά", "RUSSIAN": "Мария Иванова", "VIET": "Nguyễn Thị Hoa", "NOFONT": NO_SCRIPT}
     service.paste(table(*(yearly(her, "12", tail=f",{name}") for her, name in names.items()), more=",name"))
-    assert (len(routine_drafts(service.lab)), list(normals_to_look_at(service.lab))) == (3, ["NONE"])
+    assert (len(routine_drafts(service.lab)), list(normals_to_look_at(service.lab))) == (3, ["NOFONT"])
     with pytest.raises(RefusalError, match=r"was not issued\. This computer has no font for"):
-        service.sign("NONE")
-    assert service.patient("NONE").sign_off == SignOff.DRAFT
+        service.sign("NOFONT")
+    assert service.patient("NOFONT").sign_off == SignOff.DRAFT
     for her in list(names)[:3]:
         service.sign(her)
         assert names[her] in text_of(service.report(her))
