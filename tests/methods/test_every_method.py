@@ -99,7 +99,7 @@ def test_one_sample_gaps_and_limits_are_scored_or_explained(score, path):
     assert 0 < float(one["risk"]) < 0.002
     assert (bool(no_ca125["score"]), no_ca125["category"] == "Normal") == (True, False)
     assert (low["score"], high["category"] in ("Elevated", "Severe")) == (two["score"], True)
-    assert (vague["score"], "healthy range" in vague["notes"]) == ("", True)
+    assert (vague["score"], "does not say whether the result is high" in vague["notes"]) == ("", True)
 
 
 def test_a_higher_score_never_means_a_lower_risk(model, women):
