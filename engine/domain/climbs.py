@@ -43,12 +43,13 @@ def climbs(starts: Ints, times: Floats, values: Floats) -> Climbs:
         goes_on &= times[visit] - times[last_step[women]] <= LONGEST_PAUSE + ROUNDING
 
         baseline = found.baseline[before]
-        baseline[~goes_on] = np.median(values[measured[firsts[women[~goes_on], None] + np.arange(place)]], axis=1)
+        earlier = np.sort(values[measured[firsts[women[~goes_on], None] + np.arange(place)]], axis=1)
+        baseline[~goes_on] = (earlier[:, (place - 1) // 2] + earlier[:, place // 2]) / 2  # np.median is slow on a few
         is_step = value >= STEP_RATIO * np.where(goes_on, values[last_step[women]], baseline) * (1 - ROUNDING)
 
         found.is_step[visit] = is_step
         found.steps[visit] = np.where(goes_on, found.steps[before], 0) + is_step
-        found.first_step[visit] = np.select([goes_on, is_step], [found.first_step[before], visit], -1)
+        found.first_step[visit] = np.where(goes_on, found.first_step[before], np.where(is_step, visit, -1))
         found.baseline[visit] = np.where(goes_on | is_step, baseline, np.nan)
         last_step[women[is_step]] = visit[is_step]
         peak[women] = np.where(goes_on, np.maximum(peak[women], value), value)

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from engine.core.columns import Array, Floats, Ints, Mask
-from engine.domain.menopause import chance_still_premenopausal
 
 SHORTEST_ROUTINE_GAP = 0.3  # years; a sooner test was called by a flag, and is high by selection
 LONGEST_ROUND = 0.55  # years from a routine visit to the last of its repeats
@@ -93,14 +92,3 @@ class Cohort:
     def first_visits(self, count: int) -> "Cohort":
         """Of a cohort of one woman."""
         return self._part(np.array([0, count]), slice(count))
-
-    def with_visit(self, age: float, premenopausal: bool, results: dict[str, float]) -> "Cohort":
-        """With one more visit for the last woman, at which nothing new is said of her menopause."""
-        chance = self.premenopausal_chance[-1] * chance_still_premenopausal(age, self.age[-1])
-        return Cohort(
-            np.append(self.starts[:-1], len(self) + 1),
-            np.append(self.age, age),
-            np.append(self.premenopausal, premenopausal),
-            {marker: np.append(values, results.get(marker, np.nan)) for marker, values in self.results.items()},
-            chance_premenopausal=np.append(self.premenopausal_chance, chance),
-        )

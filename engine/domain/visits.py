@@ -45,6 +45,11 @@ class VisitRows(Columns):
     waiting: Mask  # some row of hers is held back
     time: Floats  # its day or, without one, her age
 
+    @property
+    def scored_chance(self) -> Floats:
+        """Give the chance that she is premenopausal as models and fingerprints take it, alike on every computer."""
+        return self.premenopausal_chance.round(CHANCE_DECIMALS)
+
 
 @dataclass(frozen=True)
 class Visits:
@@ -74,7 +79,7 @@ class Visits:
         chosen = np.flatnonzero(self.rows.accepted & known(self.rows.age))
         results = {marker: self.scorable(marker)[chosen] for marker in markers}
         rows, starts = self.rows, starts_of(self.rows.woman[chosen])
-        chance = rows.premenopausal_chance[chosen].round(CHANCE_DECIMALS)
+        chance = rows.scored_chance[chosen]
         return Cohort(starts, rows.age[chosen], rows.premenopausal[chosen], results, {}, chance), chosen
 
 

@@ -169,19 +169,15 @@ def outlook(history: History) -> str:
     )
 
 
-def _critical_summary(rules: CriticalRules, lacks_risk: bool) -> str:
+def _critical_summary(rules: CriticalRules) -> str:
     whose = "OvScreen's" if rules == CriticalRules() else "The lab's"
-    leaps = (
-        f"with no risk, Elevated above {rules.leap_ca125:,g} U/mL and {rules.leap_times_median:g} × her median, and "
-        f"Severe above {rules.severe_leap_ca125:,g} and {rules.severe_leap_times_median:g} ×; "
-    )
     return (
         f"{whose} critical rules: Severe from CA125 {rules.ca125:,g} U/mL, or if Elevated again with it up "
         f"{rules.repeat_rise_percent:g}%; Elevated from HE4 {rules.he4:,g} pmol/L or {rules.he4_times_median:g} × her "
         f"median; from {rules.climb_keeps_times_baseline:g} × her baseline a climb keeps its category, and from step "
-        f"{rules.climb_steps} is Severe above {rules.climb_ca125:,g} U/mL and {rules.climb_times_baseline:g} ×; "
-        f"{leaps if lacks_risk else ''}after an assessment, a level counts again "
-        f"{rules.rise_after_assessment_percent:g}% higher."
+        f"{rules.climb_steps} is Severe above {rules.climb_ca125:,g} U/mL and {rules.climb_times_baseline:g} ×; a leap "
+        f"or a long rise has a least category too, which her notes give if it applies; after an assessment, a level "
+        f"counts again {rules.rise_after_assessment_percent:g}% higher."
     )
 
 
@@ -196,5 +192,4 @@ def protocol_summary(history: History) -> str:
     if history.visits.rows.risk_group[0] != "population":
         cuts.append(f"and never milder than {history.rules.population.name} for her age")
     summary = f"{protocol.name}: {', '.join(cuts)}. {protocol.source}".strip().removesuffix(".") + "."
-    lacks_risk = not known(history.assessed.risk).all() or CA125 not in history.model.markers
-    return f"{summary} {_critical_summary(protocol.critical, lacks_risk)}" if history.disease == "ovarian" else summary
+    return f"{summary} {_critical_summary(protocol.critical)}" if history.disease == "ovarian" else summary

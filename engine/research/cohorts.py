@@ -8,7 +8,6 @@ from engine.core.columns import Array, Floats, Ints, Mask, distinct, group_minim
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted
 from engine.domain.cohort import ABOVE, BELOW, LIMIT, Cohort
-from engine.domain.menopause import CHANCE_DECIMALS
 from engine.domain.visits import Visits, followed_to, outcomes_of, starts_of
 from engine.methods.ensemble.features import unusable_columns
 from engine.methods.examples import SAME_DAY
@@ -137,7 +136,7 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
         rows.premenopausal[chosen],
         results,
         limits,
-        rows.premenopausal_chance[chosen].round(CHANCE_DECIMALS),
+        rows.scored_chance[chosen],
     )
     is_case = (outcome[last] == "case") & ~too_early & ~cut_short
     training = Training(

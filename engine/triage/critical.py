@@ -44,24 +44,48 @@ def _latest_before(woman: Ints, among: Mask) -> Ints:
     return np.where(np.diff(woman, prepend=-1) == 0, np.roll(previous_row(woman, among), 1), -1)
 
 
-def times_her_median(visits: Visits, marker: str, times: float, among: Mask | bool = True, recent: int = 0) -> Mask:
-    """Find the visits, `among` those chosen, with a result that many times the median of her earlier ones.
+def is_above(visits: Visits, level: float) -> Mask:
+    """Find where CA125 is above a level. ">35" is above 35."""
+    values = concentrations(visits, CA125)
+    above = values > level
+    if (is_level := values == level).any():
+        above |= is_level & (visits.results[CA125].qualifier == ">")
+    return above
 
-    It is enough to be that many times any of the `recent` ones before it.
-    """
-    reached = np.zeros(len(visits), dtype=bool)
+
+class Earlier(NamedTuple):
+    """A visit's result, with her accepted results before it."""
+
+    visit: int
+    value: float
+    earlier_visits: list[int]
+    earlier: list[float]
+
+
+def earlier_results(visits: Visits, marker: str, among: Mask | bool, times_lowest: float) -> Iterator[Earlier]:
+    """Yield each visit, `among` those chosen, whose result is at least that many times her lowest before it."""
     if marker not in visits.results or not np.any(among):
-        return reached
+        return
     rows, values = visits.rows, visits.assays[marker].value
     # "<10" was at most 10, so a result that is five times 10 is at least five times it.
     at_most = np.where(visits.results[marker].qualifier == "<", values, visits.scorable(marker))
     accepted = np.where(rows.accepted, at_most, np.nan)
-    # No median is below her lowest result, which leaves few to work out.
-    possible = known(concentrations(visits, marker)) & reaches(values, times * group_minimum(rows.woman, accepted))
+    # Her lowest of all rules out most visits at once, which leaves few to loop over.
+    possible = known(concentrations(visits, marker)) & reaches(
+        values, times_lowest * group_minimum(rows.woman, accepted)
+    )
     chosen = np.flatnonzero(possible & among)
     for visit, first in zip(chosen.tolist(), np.searchsorted(rows.woman, rows.woman[chosen]).tolist(), strict=True):
-        if earlier := accepted[first:visit][known(accepted[first:visit])].tolist():
-            reached[visit] = reaches(values[visit], times * min([median(earlier), *earlier[::-1][:recent]]))
+        before = first + np.flatnonzero(known(accepted[first:visit]))
+        if len(before) and reaches(values[visit], times_lowest * accepted[before].min()):
+            yield Earlier(visit, values[visit], before.tolist(), accepted[before].tolist())
+
+
+def times_her_median(visits: Visits, marker: str, times: float) -> Mask:
+    """Find the visits with a result that many times the median of her earlier ones."""
+    reached = np.zeros(len(visits), dtype=bool)
+    for visit, value, _, earlier in earlier_results(visits, marker, True, times):
+        reached[visit] = reaches(value, times * median(earlier))
     return reached
 
 
@@ -148,10 +172,11 @@ def rising_repeats(visits: Visits, category: Ints, complete: Mask, rules: Critic
     rising = np.zeros(len(visits), dtype=bool)
     if CA125 in visits.results:
         woman, values = visits.rows.woman, visits.assays[CA125].value
-        before = _latest_before(woman, visits.rows.accepted & visits.assays[CA125].usable)
+        is_measured = known(concentrations(visits, CA125))
+        before = _latest_before(woman, visits.rows.accepted & (visits.assays[CA125].usable | is_measured))
         is_elevated = category >= Category.ELEVATED
         was_elevated = _latest_before(woman, is_elevated) >= np.maximum(_latest_before(woman, complete), 0)
-        rising = was_elevated & (is_elevated | ~complete) & (before >= 0) & known(concentrations(visits, CA125))
+        rising = was_elevated & (is_elevated | ~complete) & (before >= 0) & is_measured
         rising &= reaches(values, (1 + rules.repeat_rise_percent / 100) * values[before])
     return Floor(
         Category.SEVERE,

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.core.columns import Array, Ints, Mask, first_row, group_by, known, map_distinct
-from engine.domain.menopause import CHANCE_DECIMALS
 from engine.domain.visits import Visits
 from engine.triage.critical import was_assessed
 from engine.triage.guards import high_level_is_explained, is_high
@@ -96,7 +95,7 @@ def fingerprints(visits: Visits, rules: Rules) -> Fingerprints:
             lifted[hers] = rises_assessed(visits, steps, protocol.critical)[hers]
     first = _of_each_visit(visits, rules)
     with_rises = _mixed(first, lifted)
-    with_menopause = _mixed(with_rises, rows.premenopausal_chance.round(CHANCE_DECIMALS))
+    with_menopause = _mixed(with_rises, rows.scored_chance)
     return Fingerprints(*(_with_earlier(visits, own) for own in (first, with_rises, with_menopause)))
 
 

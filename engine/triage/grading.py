@@ -10,8 +10,9 @@ from engine.domain.catalogue import Disease
 from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
 from engine.triage.guards import floors
+from engine.triage.long_rises import kept_until_level
 from engine.triage.protocol import Category, CriticalRules, Protocol
-from engine.triage.rises import kept_in_a_climb, kept_until_settled, rise_floors
+from engine.triage.rises import kept_in_a_climb, rise_floors
 from engine.triage.steps import Steps
 
 
@@ -78,7 +79,8 @@ def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, categor
     _apply(rising_repeats(visits, kept, evidence.complete, rules), category, notes)
     for floor in kept_in_a_climb(visits, evidence.steps, category, rules):
         _apply(floor, category, notes)
-    _apply(kept_until_settled(visits, category, evidence.lacks_risk, rules), category, notes)
+    for floor in kept_until_level(visits, category.copy(), evidence.lacks_risk, rules):
+        _apply(floor, category, notes)
 
 
 def _apply(floor: Floor, category: Ints, notes: Objects) -> None:

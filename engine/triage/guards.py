@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from engine.core.columns import Mask, group_minimum, is_among
+from engine.core.columns import Mask, is_among
 from engine.domain.catalogue import Disease
 from engine.domain.records import REVIEWS, EventKind
 from engine.domain.visits import Visits
@@ -15,7 +15,6 @@ from engine.triage.protocol import Category
 LEAD_MARKER = CA125
 HIGH_LEVEL = 100  # U/mL
 LEAP_LEVEL, LEAP_YEARS = 25, 0.25
-CREEP_LEVEL, CREEP_YEARS = 35, 5
 OVARIAN_ASSAYS = (CA125, HE4)
 CLEARANCES = (EventKind.SCAN_NORMAL, *REVIEWS)
 
@@ -44,11 +43,6 @@ def floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Iterator[
             _has_leapt(visits),
             f"{LEAD_MARKER} has doubled within three months, to {LEAP_LEVEL} U/mL or more",
         )
-        yield (
-            Category.INTERMEDIATE,
-            _has_crept(visits),
-            f"{LEAD_MARKER} has doubled slowly, to a new high above {CREEP_LEVEL} U/mL",
-        )
     for marker in scored:
         yield (
             Category.INTERMEDIATE,
@@ -74,19 +68,6 @@ def high_level_is_explained(visits: Visits) -> Mask:
         later = slice(visit, starts[np.searchsorted(starts, visit, side="right")])
         explained[later] |= rows.time[later] > min(times, default=np.inf)
     return explained
-
-
-def _has_crept(visits: Visits) -> Mask:
-    """A model may take a rise that is too slow to be a climb for healthy drift, however far it has come."""
-    rows, values = visits.rows, visits.scorable(LEAD_MARKER)
-    accepted, crept = np.where(rows.accepted, values, np.nan), np.zeros(len(visits), dtype=bool)
-    possible = np.flatnonzero((values > CREEP_LEVEL) & (values >= 2 * group_minimum(rows.woman, accepted)))
-    for visit, first in zip(possible.tolist(), np.searchsorted(rows.woman, rows.woman[possible]).tolist(), strict=True):
-        earlier = accepted[first:visit]
-        at_half = rows.age[first:visit][2 * earlier <= values[visit]]
-        is_slow = len(at_half) > 0 and rows.age[visit] - at_half[-1] > CREEP_YEARS
-        crept[visit] = is_slow and not (earlier > values[visit]).any()
-    return crept
 
 
 def _has_leapt(visits: Visits) -> Mask:

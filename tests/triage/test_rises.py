@@ -83,17 +83,17 @@ def test_at_a_step_her_category_never_falls_and_a_long_climb_is_severe(score, mo
     ("values", "category"),
     [
         ("20 25 30 40", "Severe"),
-        ("20 25 30 39", "Normal"),  # under twice her baseline
+        ("20 25 30 39", "Intermediate"),  # under twice her baseline
         ("12 20 25 35", "Normal"),
         ("12 20 25 35.1", "Severe"),
         ("12 20 25 >100", "Severe"),
         ("12 30 60", "Normal"),  # only two steps
         ("12 20 r21 25 r22 40", "Severe"),
-        ("12 25 30 r23 45", "Normal"),  # it fell, and starts again
-        ("12 20 25 26 27 40", "Normal"),  # over two years with no step
+        ("12 25 30 r23 45", "Intermediate"),  # it fell, and starts again
+        ("12 20 25 26 27 40", "Intermediate"),  # over two years with no step
         ("20 25 30 40 44", "Intermediate"),  # no step
         ("12 40 150 r>100 r185", "Severe"),  # that limit shows no fall
-        ("1 <2 30 40", "Normal"),  # and this one no rise
+        ("1 <2 30 40", "Intermediate"),  # and this one no rise
     ],
 )
 def test_a_third_step_above_35_and_twice_her_baseline_is_severe(score, blind_model, values, category):
@@ -103,7 +103,7 @@ def test_a_third_step_above_35_and_twice_her_baseline_is_severe(score, blind_mod
 @pytest.mark.parametrize(
     ("results", "category"),
     [
-        ("20A 25B 31B 42B", "Normal"),  # the first step may be the platform's
+        ("20A 25B 31B 42B", "Intermediate"),  # the first step may be the platform's
         ("20A 25B 31B 42B 52B", "Severe"),
         ("15A 20A 25A 40B", "Severe"),  # a climb goes on across a change
         ("20A 30A 40A 32B 39B", "Severe"),  # to a platform that reads low, too
@@ -125,7 +125,7 @@ def test_every_bundled_protocol_has_the_defaults_and_a_file_may_have_its_own(sco
     assert [last("20 25 30 40", each) for each in (None, {"ca125": 300}, {"climb_steps": 4})] == [
         "Severe",
         "Severe",
-        "Normal",
+        "Intermediate",
     ]
     later = {"climb_ca125": 70, "climb_keeps_times_baseline": 5}
     assert [last("12 r26 r34", each) for each in ({}, later)] == ["Intermediate", "Normal"]
@@ -226,6 +226,26 @@ def test_a_rise_too_slow_to_be_a_climb_is_not_normal_once_it_has_doubled(score, 
     assert "Normal" not in found[values > 40.1]
 
 
+@pytest.mark.parametrize(
+    ("values", "start", "years", "category"),
+    [
+        ("40 48 58 70", 31, 2.2, "Intermediate"),  # too far apart to be steps
+        ("20 42", 40, 6, "Intermediate"),
+        ("<35 <35 99", 25, 1, "Intermediate"),
+        ("<10 30 33 36", 50, 3, "Intermediate"),
+        ("12 12 40 31 65 51 90 70 130", 50, 1, "Elevated"),
+        ("34 36 33 37 35 38", 50, 1, "Normal"),
+    ],
+)
+def test_a_rise_that_is_no_climb_is_flagged_under_any_model(score, blind_model, values, start, years, category):
+    rows = "".join(f"A,{start + years * place},{value}\n" for place, value in enumerate(values.split()))
+    assert categories(score("patient_id,age,CA125\n" + rows, "--model", blind_model))[-1] == category
+
+
+def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):
+    assert categories(score(history("12 >60 >60"))) == ["Normal", "Elevated", "Elevated"]
+
+
 def test_a_risk_that_a_climb_keeps_up_is_put_down_to_that_climb(service):
     service.paste(table(yearly("A", "12 13 40 44 48 52 57")))
     said = " ".join(service.patient("A").page.explanation)
@@ -308,7 +328,7 @@ def test_her_page_and_report_say_how_long_she_has_been_rising(blind_lab):
 
 @pytest.mark.parametrize(
     ("values", "critical", "limit"),
-    [("20 25 30", {}, 40), ("12 20 25", {}, 36), ("12 30 40", {}, 48), ("20 25 30", {"climb_steps": 4}, 100)],
+    [("12 20 25", {}, 36), ("12 30 40", {}, 41), ("20 25 30", {"climb_ca125": 50}, 51), ("30 30 30", {}, 100)],
 )
 def test_the_next_limit_allows_for_a_climb(blind_lab, values, critical, limit):
     save_protocol(blind_lab.lab, blind_lab.lab.overview().protocols["lax"].model_dump() | {"critical": critical})

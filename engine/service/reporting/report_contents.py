@@ -21,7 +21,7 @@ from engine.reports.history import History, SecondOpinion
 from engine.reports.issued import IssuedReport
 from engine.reports.patient import PatientPage, page_before_a_sample, patient_page
 from engine.service.lab import Lab
-from engine.service.scoring.next_limit import next_limit
+from engine.service.scoring.next_result import next_limit
 from engine.store import amendments, other_cells, reports
 from engine.store.arrays import positions_in
 from engine.store.entries_and_results import read_records
