@@ -3,7 +3,8 @@
 import numpy as np
 
 from engine.core.columns import Floats
-from engine.reports.geometry import Axis, Chart, Line, area_between, path_of, round_ticks
+from engine.reports.axes import Axis, Notation, named_axis, number_axis
+from engine.reports.chart import Chart, KeyEntry, Line, area_between, path_of
 
 CHAIN_TONES = ("accent", "elevated", "unresolved", "normal")
 BINS = 30
@@ -11,14 +12,14 @@ BINS = 30
 
 def _padded(low: float, high: float) -> Axis:
     room = 0.06 * (high - low) or 1.0
-    return Axis(low - room, high + room)
+    return number_axis(low - room, high + room)
 
 
 def trace_chart(name: str, traces: Floats, burn_in: int, iterations: int) -> Chart:
-    steps, values = Axis(burn_in, iterations), _padded(float(traces.min()), float(traces.max()))
-    across = np.linspace(0, 1, traces.shape[1])
-    lines = [Line(path_of(across, values(chain)), CHAIN_TONES[n % len(CHAIN_TONES)]) for n, chain in enumerate(traces)]
-    return Chart(f"{name}, by iteration", [], round_ticks(steps), round_ticks(values), [], [], lines, [])
+    steps = np.linspace(burn_in, iterations, traces.shape[1])
+    lines = [Line(path_of(steps, chain), CHAIN_TONES[n % len(CHAIN_TONES)]) for n, chain in enumerate(traces)]
+    across, values = number_axis(burn_in, iterations, Notation.WHOLE), _padded(traces.min(), traces.max())
+    return Chart(f"{name}, by iteration", across, values, lines=lines)
 
 
 def density_chart(traces: Floats, prior: Floats) -> Chart:
@@ -34,15 +35,14 @@ def density_chart(traces: Floats, prior: Floats) -> Chart:
             sample, BINS, (spans[tone][0], spans[tone][1]) if tone == "accent" else (axis.low, axis.high)
         )
         smooth = np.convolve(np.pad(counts, 3, mode="edge"), (1, 6, 15, 20, 15, 6, 1), mode="valid")
-        x, y = axis((edges[1:] + edges[:-1]) / 2), 0.9 * smooth / max(smooth.max(), 1)
+        x, y = (edges[1:] + edges[:-1]) / 2, smooth / max(smooth.max(), 1)
         lines.append(Line(path_of(x, y), tone, dashed=tone == "muted"))
         areas += [area_between(x, 0 * y, y, "accent_tint")] if tone == "accent" else []
-    key = [("—", "accent", "posterior"), ("- -", "muted", "prior")][: len(samples)]
-    return Chart("Density", key, round_ticks(axis), [], [], areas, lines, [])
+    key = [KeyEntry("—", "accent", "posterior"), KeyEntry("- -", "muted", "prior")][: len(samples)]
+    return Chart("Density", axis, named_axis(0, 1.1, {}), key, areas, lines)
 
 
 def loss_chart(losses: list[float]) -> Chart:
-    epochs, values = Axis(1, len(losses)), _padded(min(losses), max(losses))
-    line = Line(path_of(np.linspace(0, 1, len(losses)), values(losses)), "accent", heavy=True)
-    whole = [(at, text) for at, text in round_ticks(epochs) if "." not in text]
-    return Chart("Training loss (cross-entropy), by epoch", [], whole, round_ticks(values), [], [], [line], [])
+    epochs, values = number_axis(1, len(losses), Notation.WHOLE), _padded(min(losses), max(losses))
+    line = Line(list(enumerate(losses, 1)), "accent", heavy=True)
+    return Chart("Training loss (cross-entropy), by epoch", epochs, values, lines=[line])

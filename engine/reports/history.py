@@ -42,6 +42,18 @@ class SecondOpinion:
 
 
 @dataclass(frozen=True)
+class WhatIf:
+    """What a result that she has not given would make of her. It is never stored or printed."""
+
+    marker: str
+    value: float
+    age: float
+    moment: float  # on her time axis
+    risk: float
+    category: Category
+
+
+@dataclass(frozen=True)
 class History:
     """The model, rules and software are those of her latest risk."""
 
@@ -137,3 +149,7 @@ class History:
             return ages
         rows = self.visits.rows
         return np.asarray(np.nanmax(rows.day - rows.age * DAYS_A_YEAR) + ages * DAYS_A_YEAR)
+
+    def ages_at(self, moments: Floats) -> Floats:
+        """Give her age at places on her time axis."""
+        return (moments - self.moments(np.zeros(1))) / DAYS_A_YEAR if self.is_dated else moments

@@ -21,8 +21,8 @@ from engine.pathway.events import EVENT_WORDS, REPORTED_EVENTS
 from engine.pathway.worklist import Worklist
 from engine.reports import wording
 from engine.reports.actions import tone_of
+from engine.reports.chart import Chart
 from engine.reports.climbs import time_rising
-from engine.reports.geometry import Chart
 from engine.reports.history import History
 from engine.reports.pregnancy import pregnancy_note
 from engine.reports.register_wording import CARRIER_GROUPS, group_name

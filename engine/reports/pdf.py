@@ -13,7 +13,7 @@ from typing import Any, Literal
 import typst
 
 import resources
-from engine.reports.geometry import Chart
+from engine.reports.chart import Chart
 from engine.reports.letters import Letter
 from engine.reports.patient import PatientPage
 from engine.reports.wording import SYMPTOMS

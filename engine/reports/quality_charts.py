@@ -8,11 +8,11 @@ import numpy as np
 from engine.core.columns import Floats, known
 from engine.core.formatting import month_and_year, to_day
 from engine.quality.summaries import Summary, control_limits
-from engine.reports.geometry import Axis, Chart, Line, Point, area_between, path_of, round_ticks
+from engine.reports.axes import date_axis, number_axis
+from engine.reports.chart import Chart, KeyEntry, Line, MarginLabel, Point, area_between, level_line, path_of
 
 MOST_MONTHS = 24
 FEWEST_RESULTS_DRAWN = 5
-MOST_TICKS = 8
 HALF_A_MONTH = 15.2  # days
 
 
@@ -22,8 +22,7 @@ def monthly_charts(months: Summary, marker: str, unit: str, is_log: bool, expect
     if len(months) < 2:
         return []
     days = np.array([to_day(dt.date.fromisoformat(f"{month}-15")) for month in months.group])
-    across, names = Axis(days[0] - 20, days[-1] + 20), [month_and_year(day) for day in days.tolist()]
-    ticks = across.ticks(dict(list(zip(days.tolist(), names, strict=True))[:: -(len(days) // MOST_TICKS + 1)]))
+    across, names = date_axis(days[0] - 20, days[-1] + 20), [month_and_year(day) for day in days.tolist()]
     limits = control_limits(months, is_log)
 
     def chart(
@@ -34,25 +33,25 @@ def monthly_charts(months: Summary, marker: str, unit: str, is_log: bool, expect
         drawn = np.flatnonzero(known(values))
         least, most = np.nanmin([*values, *low, level]), np.nanmax([*values, *high, level])
         room = 0.08 * (most - least) or 1.0
-        axis = Axis(max(least - room, 0 if name == "flagged" else -np.inf), most + room)
-        x, y, height, is_out = across(days), axis(values), float(axis([level])[0]), (values < low) | (values > high)
+        axis = number_axis(max(least - room, 0 if name == "flagged" else -np.inf), most + room)
+        shapes = np.select([values > high, values < low], ["▲", "▼"], "●").tolist()
         points = [
             Point(
-                float(x[at]),
-                float(y[at]),
-                "▲" if is_out[at] else "●",
-                "severe" if is_out[at] else "accent",
-                "",
-                f"{names[at]}: {values[at]:.3g}, of {months.results[at]:,} results; "
+                float(days[at]),
+                float(values[at]),
+                shapes[at],
+                "accent" if shapes[at] == "●" else "severe",
+                detail=f"{names[at]}: {values[at]:.3g}, of {months.results[at]:,} results; "
                 f"limits {low[at]:.3g} to {high[at]:.3g}",
             )
             for at in drawn.tolist()
         ]
-        steps = across(np.column_stack([days[drawn] - HALF_A_MONTH, days[drawn] + HALF_A_MONTH]).ravel())
-        band = area_between(steps, axis(np.repeat(low[drawn], 2)), axis(np.repeat(high[drawn], 2)), "accent_tint")
-        lines = [Line([(0, height), (1, height)], "muted", dashed=True), Line(path_of(x, y), "accent")]
-        key = [("■", "accent_tint", "control limits"), *([("▲", "severe", "outside")] if is_out.any() else [])]
-        return Chart(title, key, ticks, round_ticks(axis), [(height, word, "muted")], [band], lines, points)
+        steps = np.column_stack([days[drawn] - HALF_A_MONTH, days[drawn] + HALF_A_MONTH]).ravel()
+        band = area_between(steps, np.repeat(low[drawn], 2), np.repeat(high[drawn], 2), "accent_tint")
+        lines = [level_line(across, level, "muted"), Line(path_of(days, values), "accent")]
+        key = [KeyEntry("■", "accent_tint", "control limits")]
+        key += [KeyEntry(sign, "severe", side) for sign, side in (("▲", "above"), ("▼", "below")) if sign in shapes]
+        return Chart(title, across, axis, key, [band], lines, points, margin_labels=[MarginLabel(level, word, "muted")])
 
     def reference(name: str, values: Floats, times: float = 1) -> tuple[float, str]:
         return (times * expected[name], "Model") if name in expected else (times * float(np.median(values)), "Usual")

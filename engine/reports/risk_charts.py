@@ -1,17 +1,16 @@
-"""Her risk and markers over time."""
+"""Her risk and markers over time: by date or, if her visits have none, by age."""
 
-import datetime as dt
-import itertools
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from engine.core.columns import Floats, Objects, known
-from engine.core.formatting import DAYS_A_YEAR, month_and_year, one_in, spelling_key, to_date, to_day, two_figures
-from engine.reports.geometry import Area, Axis, Chart, Line, Point, Ticks, area_between, path_of, value_axis
-from engine.reports.history import History
-from engine.reports.pregnancy import pregnancies
-from engine.reports.wording import result_text, when
+from engine.core.columns import Floats, known
+from engine.core.formatting import DAYS_A_YEAR, one_in, two_figures
+from engine.reports.axes import Axis, Notation, axis_around, date_axis, number_axis
+from engine.reports.chart import Chart, KeyEntry, Line, MarginLabel, Point, Span, area_between, path_of
+from engine.reports.chart_marks import assay_marks, key_of, life_marks, pregnancy_spans
+from engine.reports.history import History, WhatIf
+from engine.reports.wording import dated_rise, onset, result_text, when
 from engine.triage.standing import Standing
 
 SHAPES = {
@@ -23,177 +22,167 @@ SHAPES = {
     Standing.SEVERE: "◆",
 }
 HIGHEST_RISK_DRAWN = 0.5
+LOWEST_RISK_DRAWN = 1e-6
 MOST_MARKER_CHARTS = 4
-MOST_TIME_TICKS = 7
 MOST_VALUES_LABELLED = 12
-LOT_LABEL_HEIGHT = 0.09
-LOT_LABEL_WIDTH = 0.11
-
-
-def _time_ticks(history: History, ages: Axis) -> Ticks:
-    if not history.is_dated:
-        step = next(s for s in (0.5, 1, 2, 5, 10, 20, 50) if (ages.high - ages.low) / s <= MOST_TIME_TICKS)
-        return ages.ticks({at: f"Age {at:g}" for at in np.arange(0, ages.high + step, step).tolist()})
-    days = Axis(*history.moments(np.array([ages.low, ages.high])))
-    months = next(m for m in (3, 6, 12, 24, 60, 120, 600) if 12 * (ages.high - ages.low) / m <= MOST_TIME_TICKS)
-    first, last = (12 * to_date(day).year for day in (days.low, days.high))
-    starts = [dt.date(at // 12, at % 12 + 1, 1) for at in range(first, last + 12) if at % months == 0]
-    return days.ticks({to_day(date): month_and_year(to_day(date)) for date in starts})
-
-
-def _risk_chart(history: History, ages: Axis, x_ticks: Ticks) -> Chart:
-    rows, assessed = history.visits.rows, history.assessed
-    across = np.linspace(ages.low, ages.high, 25)
-    incidence = getattr(history.rules.incidence, history.disease)
-    scored_ages = np.clip(across, *_span(rows.age[known(assessed.risk)]))
-    prior = incidence.annual(scored_ages, rows.risk_group[:1])
-    second = history.second
-    least = min(float(np.nanmin([assessed.risk, second.risk if second else assessed.risk])), float(prior.min()) / 5)
-    axis = Axis(max(least, 1e-6) / 2.5, 1.0, logarithmic=True)
-
-    x = ages(across)
-    starts = {Standing.NORMAL: np.zeros(len(x))}
-    starts |= {Standing.of(level): axis(start) for level, start in history.thresholds(scored_ages).items()}
-    bands = list(zip(starts, starts.values(), [*list(starts.values())[1:], np.ones(len(x))], strict=True))
-    risk = axis(np.minimum(assessed.risk, HIGHEST_RISK_DRAWN))
-    key = [("- -", "muted", "for her age" if rows.risk_group[0] == "population" else "for her age and group")]
-    lines, points = [Line(path_of(x, axis(prior)), "muted", dashed=True)], []
-    if second:
-        heights = axis(np.minimum(second.risk, HIGHEST_RISK_DRAWN))
-        key.insert(0, ("—", "second", "second opinion"))
-        lines.append(Line(path_of(ages(rows.age), heights), "second"))
-        for visit in np.flatnonzero(known(second.risk)).tolist():
-            detail = f"{when(history, visit)}, second opinion: {one_in(second.risk[visit])}"
-            points.append(Point(float(ages(rows.age)[visit]), float(heights[visit]), "·", "second", "", detail))
-    for visit in np.flatnonzero(known(assessed.risk)).tolist():
-        standing = Standing.of(assessed.category[visit])
-        detail = f"{when(history, visit)}: {one_in(assessed.risk[visit])}, {standing.word}"
-        points.append(
-            Point(
-                float(ages(rows.age)[visit]),
-                float(risk[visit]),
-                SHAPES[standing],
-                standing.name.lower(),
-                "",
-                detail,
-            )
-        )
-    return Chart(
-        "Risk of diagnosis within 12 months",
-        key,
-        x_ticks,
-        axis.ticks({10.0**-power: f"1 in {two_figures(10.0**power)}" for power in range(1, 7)}),
-        [(float(low[-1] + high[-1]) / 2, standing.word, standing.name.lower()) for standing, low, high in bands],
-        [area_between(x, low, high, f"{standing.name.lower()}_tint") for standing, low, high in bands],
-        [*lines, Line(path_of(ages(rows.age), risk), "text")],
-        points,
-    )
-
-
-def _changes(names: Objects, drawn: list[int]) -> list[tuple[int, int]]:
-    pairs = itertools.pairwise(visit for visit in drawn if names[visit])
-    return [(before, after) for before, after in pairs if spelling_key(names[before]) != spelling_key(names[after])]
-
-
-def _lot_change(lots: Objects, drawn: list[int], x: Floats) -> list[Point]:
-    """Only a change at her latest result could explain it. Each result's own lot is in its detail and in the table."""
-    return [
-        Point(
-            float(np.clip(x[after], LOT_LABEL_WIDTH / 2, 1 - LOT_LABEL_WIDTH / 2)),
-            LOT_LABEL_HEIGHT,
-            "",
-            "muted",
-            "new lot",
-            f"Lot {lots[before]}, then {lots[after]}",
-        )
-        for before, after in _changes(lots, drawn)
-        if after == drawn[-1]
-    ]
-
-
-def _as_ages(history: History, days: Sequence[float]) -> Floats:
-    return np.asarray((np.array(days) - history.moments(np.zeros(1))) / DAYS_A_YEAR)
-
-
-def _pregnancy_areas(history: History, ages: Axis) -> list[Area]:
-    spans = (ages(_as_ages(history, days)).tolist() for days in (pregnancies(history) if history.is_dated else ()))
-    return [Area([(a, 0), (b, 0), (b, 1), (a, 1)], "intermediate", opacity=0.15) for a, b in spans if b > a]
-
-
-def _marker_chart(history: History, marker: str, ages: Axis, x_ticks: Ticks) -> Chart:
-    rows, results, fit = history.visits.rows, history.visits.results[marker], history.fits.get(marker)
-    about, assays = history.visits.catalogue[marker], history.visits.assays[marker]
-    values = np.where(known(rows.age), assays.value, np.nan)
-    rise = fit.rise if fit and history.is_rising(marker) else None
-    extent = np.concatenate([values, *([fit.low, fit.high] if fit else []), *([rise.values] if rise else [])])
-    axis, y_ticks = value_axis(extent, not about.log_scale)
-
-    key, areas, lines, labels = [], [], [], []
-    if fit:
-        x = np.concatenate([[0], ages(rows.age[history.fitted]), [1]])
-        centre, low, high = (axis(np.pad(curve, 1, mode="edge")) for curve in (fit.baseline, fit.low, fit.high))
-        areas.append(area_between(x, low, high, "accent_tint"))
-        lines.append(Line(path_of(x, centre), "accent", dashed=True))
-        labels.append(
-            (float(centre[-1]), f"{'Baseline' if fit.is_own else 'Expected'} {two_figures(fit.baseline[-1])}", "accent")
-        )
-        key.append(("■", "accent_tint", "her usual range" if fit.is_own else "expected range"))
-    else:
-        key.append(("", "muted", "shown, not scored"))
-    if shaded := _pregnancy_areas(history, ages):
-        areas += shaded
-        key.append(("■", "intermediate_tint", "pregnancy"))
-    if rise:
-        lines.append(Line(path_of(ages(rise.ages), axis(rise.values)), "elevated", heavy=True))
-        key.append(("—", "elevated", "fitted rise"))
-
-    x, y = ages(rows.age), axis(values)
-    drawn = np.flatnonzero(known(values)).tolist()
-    points = _lot_change(assays.lot, drawn, x)
-    platforms = [(x[before] + x[after]) / 2 for before, after in _changes(assays.platform, drawn)]
-    lines += [Line([(at, 0), (at, 1)], "unresolved", dashed=True, heavy=True) for at in platforms]
-    key += [("¦", "unresolved", "new platform")] if platforms else []
-    for visit, following in zip(drawn, [*drawn[1:], None], strict=True):
-        text = result_text(history.visits, marker, visit)
-        has_room = following is None or (
-            len(drawn) <= MOST_VALUES_LABELLED
-            and (x[following] - x[visit] > 0.06 or abs(y[following] - y[visit]) > 0.25)
-        )
-        unused = results.qualifier[visit] or not rows.accepted[visit]
-        detail = ", ".join(
-            filter(None, [f"{when(history, visit)}: {text} {about.unit}", assays.platform[visit], assays.lot[visit]])
-        )
-        text = f"≈{two_figures(values[visit])}" if assays.converted[visit] else text
-        points.append(
-            Point(
-                float(x[visit]),
-                float(y[visit]),
-                "○" if unused else "●",
-                "text",
-                text if has_room else "",
-                detail,
-            )
-        )
-    key += [("≈", "text", "converted")] * bool(assays.converted.any())
-    title = f"{marker} ({about.unit})" if about.unit else marker
-    return Chart(title, key, x_ticks, y_ticks, labels, areas, lines, points)
+SHORTEST_AXIS_YEARS = 1.2
+WHAT_IF = KeyEntry("☆", "accent", "what if: not a result")
 
 
 def _span(values: Floats) -> tuple[float, float]:
     return float(np.nanmin(values)), float(np.nanmax(values))
 
 
-def risk_charts(history: History) -> list[Chart]:
-    """The risk chart, then one for each marker, all on one time axis."""
+def _places(history: History) -> Floats:
+    """Give each visit's place on the time axis. One with no possible age has none."""
     rows = history.visits.rows
-    if not known(rows.age).any():
+    return np.where(known(rows.day + rows.age), rows.day, history.moments(rows.age))
+
+
+def _time_axis(history: History, places: Floats) -> Axis:
+    (first, last), year = _span(places), DAYS_A_YEAR if history.is_dated else 1
+    room = max(0.05 * (last - first), (SHORTEST_AXIS_YEARS * year - (last - first)) / 2)
+    low, high = first - room, last + room
+    return date_axis(low, high) if history.is_dated else number_axis(low, high, Notation.AGE)
+
+
+def _with_what_if(chart: Chart, last: tuple[float, float] | None, x: float, y: float, label: str) -> Chart:
+    point = Point(x, y, WHAT_IF.sign, WHAT_IF.tone, label, f"What if: {label}. This is not a result")
+    lines = [Line([last, (x, y)], WHAT_IF.tone, dashed=True)] if last else []
+    return replace(chart, key=[*chart.key, WHAT_IF], lines=[*chart.lines, *lines], points=[*chart.points, point])
+
+
+def _risk_chart(history: History, across: Axis, what_if: WhatIf | None) -> Chart:
+    rows, assessed, second, places = history.visits.rows, history.assessed, history.second, _places(history)
+    x = np.linspace(across.low, across.high, 25)
+    scored = [*rows.age[known(assessed.risk)], *([what_if.age] if what_if else [])]
+    ages = np.clip(history.ages_at(x), min(scored), max(scored))
+    prior = getattr(history.rules.incidence, history.disease).annual(ages, rows.risk_group[:1])
+    least = np.nanmin([*assessed.risk, *(second.risk if second else []), prior.min() / 5])
+    axis = number_axis(max(least, LOWEST_RISK_DRAWN) / 4, 1, Notation.ONE_IN, logarithmic=True)
+
+    def drawn(risks: Floats | float) -> Floats:
+        return np.asarray(np.clip(risks, axis.low, HIGHEST_RISK_DRAWN))
+
+    starts = {Standing.NORMAL: np.full(len(x), axis.low)}
+    starts |= {Standing.of(level): np.clip(start, axis.low, 1) for level, start in history.thresholds(ages).items()}
+    bands = list(zip(starts, starts.values(), [*list(starts.values())[1:], np.ones(len(x))], strict=True))
+    key = [KeyEntry("- -", "muted", "for her age" if rows.risk_group[0] == "population" else "for her age and group")]
+    lines, points = [Line(path_of(x, prior), "muted", dashed=True)], []
+    if second:
+        key.insert(0, KeyEntry("—", "second", "second opinion"))
+        lines.append(Line(path_of(places, drawn(second.risk)), "second"))
+        for visit in np.flatnonzero(known(second.risk + places)).tolist():
+            detail = f"{when(history, visit)}, second opinion: {one_in(second.risk[visit])}"
+            points.append(Point(places[visit], float(drawn(second.risk[visit])), "·", "second", "", detail, visit))
+    for visit in np.flatnonzero(known(assessed.risk + places)).tolist():
+        standing, height = Standing.of(assessed.category[visit]), float(drawn(assessed.risk[visit]))
+        detail = f"{when(history, visit)}: {one_in(assessed.risk[visit])}, {standing.word}"
+        points.append(Point(places[visit], height, SHAPES[standing], standing.name.lower(), "", detail, visit))
+    path = path_of(places, drawn(assessed.risk))
+    chart = Chart(
+        "Risk of diagnosis within 12 months",
+        across,
+        axis,
+        key,
+        [area_between(x, low, high, f"{standing.name.lower()}_tint") for standing, low, high in bands],
+        [*lines, Line(path, "text")],
+        points,
+        margin_labels=[
+            MarginLabel(float(np.sqrt(low[-1] * high[-1])), standing.word, standing.name.lower())
+            for standing, low, high in bands
+        ],
+    )
+    if what_if is None or np.isnan(what_if.risk):
+        return chart
+    return _with_what_if(chart, path[-1], what_if.moment, float(drawn(what_if.risk)), one_in(what_if.risk))
+
+
+def _result_points(history: History, marker: str, drawn: list[int], across: Axis, axis: Axis) -> list[Point]:
+    visits, x = history.visits, _places(history)
+    assays, unit = visits.assays[marker], visits.catalogue[marker].unit
+    along, up = across.share(x), axis.share(assays.value)
+    points = []
+    for visit, following in zip(drawn, [*drawn[1:], None], strict=True):
+        text = result_text(visits, marker, visit)
+        has_room = following is None or (
+            len(drawn) <= MOST_VALUES_LABELLED
+            and (along[following] - along[visit] > 0.06 or abs(up[following] - up[visit]) > 0.25)
+        )
+        is_unused = visits.results[marker].qualifier[visit] or not visits.rows.accepted[visit]
+        said = [f"{when(history, visit)}: {text} {unit}", assays.platform[visit], assays.lot[visit]]
+        label = f"≈{two_figures(assays.value[visit])}" if assays.converted[visit] else text
+        shape, detail = "○" if is_unused else "●", ", ".join(filter(None, said))
+        points.append(Point(x[visit], assays.value[visit], shape, "text", label if has_room else "", detail, visit))
+    return points
+
+
+def _marker_chart(history: History, marker: str, across: Axis, what_if: WhatIf | None) -> Chart:
+    fit, places = history.fits.get(marker), _places(history)
+    about, assays = history.visits.catalogue[marker], history.visits.assays[marker]
+    values = np.where(known(places), assays.value, np.nan)
+    rise = fit.rise if fit and history.is_rising(marker) else None
+    tried = what_if if what_if and what_if.marker == marker else None
+    extent = [
+        values,
+        *([fit.low, fit.high] if fit else []),
+        rise.values if rise else [],
+        [tried.value] if tried else [],
+    ]
+    axis = axis_around(np.concatenate(extent), not about.log_scale)
+
+    key, areas, lines, labels, spans = [], [], [], [], []
+    if fit:
+        x = np.concatenate([[across.low], places[history.fitted], [across.high]])
+        centre, low, high = (np.pad(curve, 1, mode="edge") for curve in (fit.baseline, fit.low, fit.high))
+        areas.append(area_between(x, np.maximum(low, axis.low), high, "accent_tint"))
+        lines.append(Line(path_of(x, centre), "accent", dashed=True))
+        name = "Baseline" if fit.is_own else "Expected"
+        labels.append(MarginLabel(float(centre[-1]), f"{name} {two_figures(centre[-1])}", "accent"))
+        key.append(KeyEntry("■", "accent_tint", "her usual range" if fit.is_own else "expected range"))
+    else:
+        key.append(KeyEntry("", "muted", "shown, not scored"))
+    if rise:
+        lines.append(Line(path_of(history.moments(rise.ages), rise.values), "elevated", heavy=True))
+        key.append(KeyEntry("—", "elevated", "fitted rise"))
+    if dated := dated_rise(history, marker):
+        early, _, late = history.moments(np.array(dated.onset)).tolist()
+        spans.append(Span(early, late, "elevated", f"The rise most likely began {onset(history, dated)}"))
+        key.append(KeyEntry("■", "elevated_tint", "its likely start"))
+    if assays.converted.any():
+        key.append(KeyEntry("≈", "text", "converted"))
+
+    drawn = np.flatnonzero(known(values)).tolist()
+    points, marks = _result_points(history, marker, drawn, across, axis), assay_marks(history, marker, drawn, places)
+    title = f"{marker} ({about.unit})" if about.unit else marker
+    chart = Chart(title, across, axis, key + key_of(marks), areas, lines, points, spans, marks, labels)
+    if tried is None:
+        return chart
+    return _with_what_if(chart, (points[-1].x, points[-1].y), tried.moment, tried.value, f"{tried.value:,g}")
+
+
+def risk_charts(history: History, what_if: WhatIf | None = None) -> list[Chart]:
+    """Describe her risk, and then each marker, on one time axis. The first chart names what has happened to her."""
+    places = _places(history)
+    if not known(places).any():
         return []
-    first, last = _span(rows.age)
-    if history.is_dated:  # one that is recorded after her latest sample is shown too
-        last = float(_as_ages(history, [start for start, _ in pregnancies(history)]).max(initial=last))
-    room = max(0.05 * (last - first), (1.2 - (last - first)) / 2)
-    ages = Axis(first - room, last + room)
-    x_ticks = _time_ticks(history, ages)
-    measured = [name for name, results in history.visits.results.items() if known(results.value + rows.age).any()]
-    charts = [_risk_chart(history, ages, x_ticks)] if known(history.assessed.risk).any() else []
-    return charts + [_marker_chart(history, marker, ages, x_ticks) for marker in measured[:MOST_MARKER_CHARTS]]
+    marks, pregnant = life_marks(history, places), pregnancy_spans(history)
+    later = [*(mark.x for mark in marks), *(span.start for span in pregnant), *([what_if.moment] if what_if else [])]
+    across = _time_axis(history, np.append(places, max([np.nanmax(places), *later])))
+    marks = [mark for mark in marks if mark.x >= across.low]
+    pregnant = [span for span in pregnant if span.end > across.low]
+    shading = [KeyEntry("■", pregnant[0].tone, "pregnancy")] if pregnant else []
+
+    measured = [name for name, assays in history.visits.assays.items() if known(assays.value + places).any()]
+    charts = [_risk_chart(history, across, what_if)] if known(history.assessed.risk + places).any() else []
+    charts += [_marker_chart(history, marker, across, what_if) for marker in measured[:MOST_MARKER_CHARTS]]
+    rules = [replace(mark, sign="") for mark in marks if mark.is_ruled]
+    return [
+        replace(
+            chart,
+            key=[*chart.key, *shading, *([] if number else key_of(marks))],
+            spans=[*chart.spans, *pregnant],
+            marks=[*chart.marks, *(rules if number else marks)],
+        )
+        for number, chart in enumerate(charts)
+    ]

@@ -103,7 +103,14 @@ def superseded_action(history: History) -> str:
     return f"Her latest result alone asks: {action}." if history.pathway and action not in history.pathway else ""
 
 
-def _onset(history: History, rise: FittedRise) -> str:
+def dated_rise(history: History, marker: str) -> FittedRise | None:
+    """Give the marker's fitted rise, if it drives her risk and the model's date for its start can be believed."""
+    rise = history.fits[marker].rise if history.fits and marker == history.driver else None
+    # A model may put the early part of a slow climb down to drift, and so date only its end.
+    return rise if rise and (marker != CA125 or rise.onset[0] <= age_at_first_step(history)) else None
+
+
+def onset(history: History, rise: FittedRise) -> str:
     early, _, late = (
         month_and_year(moment) if history.is_dated else f"age {moment:.1f}"
         for moment in history.moments(np.array(rise.onset)).tolist()
@@ -136,11 +143,10 @@ def explanation(history: History) -> list[str]:
             where = " on this platform" * on_a_new_platform
             sentences.append(f"{name} is high for her age{drives}; she has no earlier result at a usual level{where}.")
         elif marker == driver:
-            # A model may put the early part of a slow climb down to drift, and so date only its end.
-            is_dated = fit.rise is not None and (marker != CA125 or fit.rise.onset[0] <= age_at_first_step(history))
-            onset = f"; the rise most likely began {_onset(history, fit.rise)}" if fit.rise and is_dated else ""
+            rise = dated_rise(history, marker)
+            began = f"; the rise most likely began {onset(history, rise)}" if rise else ""
             unusual = f"{'low' if values[at] < fit.low[at] else 'high'} for her age"
-            sentences.append(f"{name} is {above if fit.is_own else unusual}{drives}{onset}.")
+            sentences.append(f"{name} is {above if fit.is_own else unusual}{drives}{began}.")
         elif len(measured) == 1:
             firsts.append(marker)
         elif values[at] > fit.high[at] or history.is_rising(marker):

@@ -22,7 +22,7 @@ from engine.quality.agreement import (
 )
 from engine.quality.shifts import GROUPINGS, Shift, find_shifts, is_routine, series_of
 from engine.quality.summaries import Summary, summarise
-from engine.reports.geometry import Chart
+from engine.reports.chart import Chart
 from engine.reports.quality_charts import monthly_charts
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import Scorer

@@ -1,16 +1,19 @@
-"""Paints one chart, whose geometry comes ready made, from 0 to 1."""
+"""Paints one chart."""
 
+import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
-from engine.reports.geometry import Chart, Path, Point
+from engine.reports.chart import Chart, Path, Point
 from ovscreen_gui.widgets.builders import tooltip
 from ovscreen_gui.widgets.theme import colour
 
 CORNERS = {
     "■": [(-4.5, -4.5), (4.5, -4.5), (4.5, 4.5), (-4.5, 4.5)],
     "▲": [(0, -6.5), (6.5, 6), (-6.5, 6)],
+    "▼": [(0, 6.5), (6.5, -6), (-6.5, -6)],
+    "☆": [(0, -7.5), (6.5, 0), (0, 7.5), (-6.5, 0)],
     "◆": [(0, -7.5), (6.5, 0), (0, 7.5), (-6.5, 0)],
 }
 RADII = {"·": 3.0, "○": 4.0, "●": 4.5}
@@ -35,13 +38,11 @@ class ChartCanvas(QWidget):
         return QRectF(self.rect()).adjusted(left + 0.5, 6.5, -right - 0.5, -6.5 - TICKS_HEIGHT * self._has_x_ticks)
 
     def at(self, x: float, y: float) -> QPointF:
-        frame = self._frame
+        frame, (x,), (y,) = self._frame, self._chart.x.share(np.array([x])), self._chart.y.share(np.array([y]))
         return QPointF(frame.left() + x * frame.width(), frame.bottom() - y * frame.height())
 
     def _polygon(self, path: Path) -> QPolygonF:
-        frame = self._frame
-        left, bottom, width, height = frame.left(), frame.bottom(), frame.width(), frame.height()
-        return QPolygonF([QPointF(left + x * width, bottom - y * height) for x, y in path])
+        return QPolygonF([self.at(x, y) for x, y in path])
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -64,23 +65,30 @@ class ChartCanvas(QWidget):
             painter.setOpacity(area.opacity)
             painter.setBrush(colour(area.tone))
             painter.drawPolygon(self._polygon(area.outline))
+        painter.setOpacity(0.15)
+        for span in self._chart.spans:
+            corners = self.at(span.start, self._chart.y.high), self.at(span.end, self._chart.y.low)
+            painter.fillRect(QRectF(*corners), colour(span.tone))
         painter.setOpacity(1)
+        for mark in self._chart.marks:
+            foot = self.at(mark.x, self._chart.y.low) - QPointF(0, 8)
+            self._write(painter, mark.sign, mark.tone, foot, Align.AlignHCenter)
         painter.setBrush(Qt.BrushStyle.NoBrush)
 
     def _paint_axes(self, painter: QPainter) -> None:
         chart, rule = self._chart, colour("muted")
         rule.setAlpha(40 * chart.is_ruled)
         painter.setPen(rule)
-        painter.drawLines([QLineF(self.at(x, 0), self.at(x, 1)) for x, _ in chart.x_ticks])
-        painter.drawLines([QLineF(self.at(0, y), self.at(1, y)) for y, _ in chart.y_ticks])
+        painter.drawLines([QLineF(self.at(x, chart.y.low), self.at(x, chart.y.high)) for x, _ in chart.x.ticks])
+        painter.drawLines([QLineF(self.at(chart.x.low, y), self.at(chart.x.high, y)) for y, _ in chart.y.ticks])
         painter.setPen(colour("line"))
         painter.drawRect(self._frame)
-        for y, text in chart.y_ticks:
-            self._write(painter, text, "muted", self.at(0, y) - QPointF(6, 0), Align.AlignRight)
+        for y, text in chart.y.ticks:
+            self._write(painter, text, "muted", self.at(chart.x.low, y) - QPointF(6, 0), Align.AlignRight)
         for y, text, tone in chart.margin_labels:
-            self._write(painter, text, tone, self.at(1, y) + QPointF(6, 0), Align.AlignLeft)
-        for x, text in chart.x_ticks if self._has_x_ticks else []:
-            self._write(painter, text, "muted", self.at(x, 0) + QPointF(0, 12), Align.AlignHCenter)
+            self._write(painter, text, tone, self.at(chart.x.high, y) + QPointF(6, 0), Align.AlignLeft)
+        for x, text in chart.x.ticks if self._has_x_ticks else []:
+            self._write(painter, text, "muted", self.at(x, chart.y.low) + QPointF(0, 12), Align.AlignHCenter)
 
     def _write(self, painter: QPainter, text: str, tone: str, anchor: QPointF, side: Align) -> None:
         painter.setPen(colour(tone))

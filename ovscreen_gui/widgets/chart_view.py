@@ -5,7 +5,7 @@ import html
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
-from engine.reports.geometry import Chart
+from engine.reports.chart import Chart
 from ovscreen_gui.widgets.builders import STRETCH, clear, column, label, panel, row, show_text
 from ovscreen_gui.widgets.chart_canvas import TICKS_HEIGHT, ChartCanvas
 from ovscreen_gui.widgets.theme import colour
@@ -29,8 +29,8 @@ def _titled(chart: Chart, margins: list[int], is_last: bool, least_height: int) 
     heading.setContentsMargins(margins[0], 0, margins[1], 0)
     footing.setContentsMargins(margins[0], 0, margins[1], 4)
     whole = panel(column(heading, canvas, footing, spacing=2, grow=canvas))
-    key.setText("" if chart.x_title else _key(chart))
-    show_text(footing, chart.x_title and f"<center>{html.escape(chart.x_title)}</center>{_key(chart)}")
+    key.setText("" if chart.x.title else _key(chart))
+    show_text(footing, chart.x.title and f"<center>{html.escape(chart.x.title)}</center>{_key(chart)}")
     return whole
 
 
@@ -46,7 +46,7 @@ class ChartView(QFrame):
 
     def show_charts(self, charts: list[Chart]) -> None:
         self._charts = charts
-        left = [text for chart in charts for _, text in chart.y_ticks]
+        left = [text for chart in charts for _, text in chart.y.ticks]
         right = [text for chart in charts for _, text, _ in chart.margin_labels]
         margins = [max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + 16 for texts in (left, right)]
         clear(self._stack)

@@ -281,7 +281,9 @@ def test_charts_are_redrawn_for_fewer_markers_and_for_another_theme(user, applic
     for scheme in (Qt.ColorScheme.Dark, Qt.ColorScheme.Light):
         theme.apply_colours(application, scheme)
         risk = plots("BOTH")[0]
-        assert risk.grab().toImage().pixelColor(risk.at(0.01, 0.98).toPoint()) == theme.colour("severe_tint")
+        assert risk.grab().toImage().pixelColor(risk.at(risk._chart.x.low + 5, 0.8).toPoint()) == theme.colour(
+            "severe_tint"
+        )
 
 
 def test_a_result_tells_its_details_as_text_under_the_pointer(user, text_file):

@@ -5,7 +5,8 @@ from itertools import cycle
 
 from engine.core.datafiles import Finding
 from engine.core.formatting import p_value
-from engine.reports.geometry import Area, Chart, Line, Point, path_of
+from engine.reports.axes import Notation, number_axis
+from engine.reports.chart import Chart, KeyEntry, Line, Point, area_between, path_of
 from engine.research.evaluation.analyses.accuracy import AGE, EARLIER, NEARER
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.report.cohort import WINDOW_NAMES
@@ -17,7 +18,6 @@ CURVE_NAMES = {unit: f"by {name}" for unit, name in UNIT_NAMES.items()} | {
     EARLIER: "1 to 2 years before",
 }
 MOST_CURVES = 6
-PERCENT_TICKS = [(share / 100, f"{share}%") for share in range(0, 101, 20)]
 LEAD_TIMES = {"mean": "Mean", "median": "Median", "least": "Least", "most": "Most"}
 
 
@@ -34,25 +34,14 @@ def _roc_chart(evaluation: Evaluation, results: Sequence[Result], unit: str) -> 
     key, areas, points, lines = [], [], [], [Line([(0, 0), (1, 1)], "muted", dashed=True)]
     for result, tone in zip((result for result in results if unit in result.curves), cycle(SERIES)):
         curve, name = result.curves[unit], evaluation.name(result.arm)
-        key.append(("—", tone, f"{name} {result[unit, 'auc'].value:.3f}"))
-        areas.append(
-            Area(path_of(curve.false_alarms, curve.lower) + path_of(curve.false_alarms, curve.upper)[::-1], tone, 0.09)
-        )
+        key.append(KeyEntry("—", tone, f"{name} {result[unit, 'auc'].value:.3f}"))
+        areas.append(area_between(curve.false_alarms, curve.lower, curve.upper, tone, 0.09))
         lines.append(Line([(0, 0), *path_of(curve.false_alarms, curve.sensitivity)], tone, heavy=True))
         for level in (99, 98, 95, 90, 85, 80, 70, 60, 50):
             detail = f"{name}: finds {figure(curve.at(level), '.1%')} at {level}% specificity"
             points.append(Point(1 - level / 100, curve.at(level).value, "", tone, "", detail))
-    return Chart(
-        f"Sensitivity, {CURVE_NAMES[unit]}",
-        key,
-        PERCENT_TICKS,
-        PERCENT_TICKS,
-        [],
-        areas,
-        lines,
-        points,
-        "1 − specificity",
-    )
+    across, found = number_axis(0, 1, Notation.PERCENT, title="1 − specificity"), number_axis(0, 1, Notation.PERCENT)
+    return Chart(f"Sensitivity, {CURVE_NAMES[unit]}", across, found, key, areas, lines, points)
 
 
 def _roc_figures(evaluation: Evaluation, shown: Sequence[Result], units: Collection[str], name: str) -> list[Figure]:

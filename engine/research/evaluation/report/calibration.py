@@ -1,13 +1,15 @@
 """The parts on whether risks come true, and on whether acting on them helps."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from engine.core.columns import Floats
 from engine.core.datafiles import Finding
 from engine.core.formatting import one_in, two_figures
-from engine.reports.geometry import Axis, Chart, Line, Point, path_of, round_ticks
+from engine.reports.axes import Notation, number_axis
+from engine.reports.chart import Chart, KeyEntry, Line, Point, level_line, path_of
 from engine.research.evaluation.analyses.calibration import DECISIONS, Band, net_benefit
 from engine.research.evaluation.analyses.estimates import Estimate
 from engine.research.evaluation.analyses.results import Result
@@ -17,7 +19,6 @@ from engine.research.evaluation.report.content import SERIES, Evaluation, Figure
 MOST_DRAWN = 3  # beyond it, each method is drawn with its best panel
 TELLING = (0.5, 2)  # an interval for a ratio or a slope that reaches beyond these settles nothing
 SCREENS = 100_000
-RISK_TICKS = {10.0**-power: f"1 in {10**power:,}" for power in range(1, 6)}
 
 
 def _risk(risk: float) -> str:
@@ -79,23 +80,21 @@ def _drawn(shown: Sequence[Result]) -> tuple[list[Result], str]:
 
 def _curve(evaluation: Evaluation, results: Sequence[Result], written: Callable[[float], str]) -> Chart:
     if evaluation.settings.is_cohort:
-        what, axis, labels = "risk", Axis(1e-5, 1, logarithmic=True), RISK_TICKS
+        what, axis = "risk", number_axis(1e-5, 1, Notation.ONE_IN, logarithmic=True)
     else:
-        what, axis = "likelihood ratio", Axis(0.03, 3000, logarithmic=True)
-        labels = {10.0**power: f"{10.0**power:,g}" for power in range(-1, 4)}
-    key, points, lines = [], [], [Line([(0, 0), (1, 1)], "muted", dashed=True)]
+        what, axis = "likelihood ratio", number_axis(0.03, 3000, logarithmic=True)
+    key, points, lines = [], [], [Line([(axis.low, axis.low), (axis.high, axis.high)], "muted", dashed=True)]
     for result, tone in zip(results, SERIES, strict=False):
         name, path = evaluation.name(result.arm), []
-        key.append(("●", tone, name))
+        key.append(KeyEntry("●", tone, name))
         for band in (band for band in (result.programme.bands if result.programme else ()) if band.observed.value > 0):
-            x, y, low, high = axis([band.predicted, *band.observed]).tolist()
+            x, y, low, high = np.clip([band.predicted, *band.observed], axis.low, axis.high).tolist()
             detail = f"{name}: predicted {written(band.predicted)}, observed {written(band.observed.value)}"
             points.append(Point(x, y, "●", tone, "", detail))
             lines.append(Line([(x, low), (x, high)], tone))
             path.append((x, y))
         lines.append(Line(path, tone))
-    ticks = axis.ticks(labels)
-    return Chart(f"Observed {what}", key, ticks, ticks, [], [], lines, points, f"Predicted {what}")
+    return Chart(f"Observed {what}", replace(axis, title=f"Predicted {what}"), axis, key, lines=lines, points=points)
 
 
 def _bands(title: str, what: str, bands: list[Band], written: Callable[[float], str]) -> Finding:
@@ -147,22 +146,23 @@ def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
 
 def _decision_chart(evaluation: Evaluation, results: Sequence[Result], screens: Screens) -> Chart:
     prevalence, highest = screens.prevalence, float(np.clip(screens.highest_threshold, 1 / 10_000, 0.5))
-    across, most = Axis(1 / 20_000, highest, logarithmic=True), SCREENS * prevalence
-    thresholds, axis = np.geomspace(across.low, across.high, 60), Axis(-0.2 * most, 1.05 * most)
+    across = number_axis(1 / 20_000, highest, Notation.ONE_IN, logarithmic=True, title="Risk from which to act")
+    most = SCREENS * prevalence
+    thresholds, axis = np.geomspace(across.low, across.high, 60), number_axis(-0.2 * most, 1.05 * most)
     everyone = SCREENS * (prevalence - (1 - prevalence) * thresholds / (1 - thresholds))
 
     def line(benefits: Floats, tone: str, dashed: bool = False) -> Line:
         is_seen = (benefits >= axis.low) | np.append(True, benefits[:-1] >= axis.low)
-        return Line(path_of(across(thresholds[is_seen]), axis(benefits[is_seen])), tone, dashed, not dashed)
+        return Line(path_of(thresholds[is_seen], benefits[is_seen]), tone, dashed, not dashed)
 
-    key = [("┄", "muted", "everyone"), ("—", "text", "no one")]
-    lines = [line(everyone, "muted", dashed=True), Line(path_of(np.array([0, 1]), axis([0, 0])), "text")]
+    key = [KeyEntry("┄", "muted", "everyone"), KeyEntry("—", "text", "no one")]
+    lines = [line(everyone, "muted", dashed=True), level_line(across, 0, "text", dashed=False)]
     for result, tone in zip(results, SERIES, strict=False):
         if screening := result.programme:
-            key.append(("—", tone, evaluation.name(result.arm)))
+            key.append(KeyEntry("—", tone, evaluation.name(result.arm)))
             lines.append(line(SCREENS * np.array([net_benefit(screening.screens, at)[0] for at in thresholds]), tone))
     title = f"Net benefit: cancers found in {SCREENS:,} screens"
-    return Chart(title, key, across.ticks(RISK_TICKS), round_ticks(axis), [], [], lines, [], "Risk from which to act")
+    return Chart(title, across, axis, key, lines=lines)
 
 
 def decision_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:

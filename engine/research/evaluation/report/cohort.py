@@ -7,7 +7,8 @@ from engine.core.datafiles import Finding
 from engine.core.formatting import two_figures
 from engine.methods.baselines import on_log_scale
 from engine.methods.roc import auc
-from engine.reports.geometry import Area, Axis, Chart, Line, Point, Ticks, path_of, round_ticks, value_axis
+from engine.reports.axes import Axis, Notation, axis_around, named_axis, number_axis
+from engine.reports.chart import Chart, KeyEntry, Line, Point, path_of, rectangle
 from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.report.content import Evaluation, Figure, Part
 from engine.research.evaluation.report.flow import flow_figure
@@ -68,22 +69,23 @@ def _cohort_table(evaluation: Evaluation, titles: dict[str, str]) -> Finding:
     )
 
 
-def _boxes(sample: Sample, values: Floats, title: str, axis: Axis, ticks: Ticks) -> Chart:
+def _boxes(sample: Sample, values: Floats, title: str, axis: Axis) -> Chart:
     groups = {"Controls": ~sample.of_case, **{name: sample.window(key) for key, name in WINDOW_NAMES.items()}}
     groups["Cases"] = sample.of_case & ~known(sample.years_to_diagnosis)
     samples = {name: values[chosen & known(values)] for name, chosen in groups.items() if known(values[chosen]).any()}
-    areas, lines, points, places, half = [], [], [], [], 0.22 / len(samples)
-    for number, (name, own) in enumerate(samples.items()):
-        x, tone = (number + 0.5) / len(samples), "muted" if name == "Controls" else "elevated"
-        low, first, middle, third, high = axis(np.percentile(own, (5, 25, 50, 75, 95))).tolist()
-        areas.append(Area([(x - half, first), (x + half, first), (x + half, third), (x - half, third)], tone, 0.25))
+    areas, lines, points, places, half = [], [], [], dict[float, str](), 0.22
+    for x, (name, own) in enumerate(samples.items()):
+        tone = "muted" if name == "Controls" else "elevated"
+        low, first, middle, third, high = np.percentile(own, (5, 25, 50, 75, 95)).tolist()
+        areas.append(rectangle(x - half, x + half, first, third, tone, 0.25))
         lines += [Line([(x, low), (x, first)], tone), Line([(x, third), (x, high)], tone)]
         lines.append(Line([(x - half, middle), (x + half, middle)], tone, heavy=True))
         points.append(
             Point(x, middle, "", tone, "", f"{name}: {len(own):,} samples, median {two_figures(np.median(own))}")
         )
-        places.append((x, name.replace(" years", " y").replace(" year", " y")))
-    return Chart(title, [], places, ticks, [], areas, lines, points, "Time before diagnosis")
+        places[x] = name.replace(" years", " y").replace(" year", " y")
+    across = named_axis(-0.5, len(samples) - 0.5, places, "Time before diagnosis")
+    return Chart(title, across, axis, [], areas, lines, points)
 
 
 def smoothed(x: Floats, y: Floats, at: Floats) -> Floats:
@@ -98,28 +100,26 @@ def smoothed(x: Floats, y: Floats, at: Floats) -> Floats:
     return np.array(fitted)
 
 
-def _trajectories(evaluation: Evaluation, values: Floats, title: str, axis: Axis, ticks: Ticks) -> Chart:
+def _trajectories(evaluation: Evaluation, values: Floats, title: str, axis: Axis) -> Chart:
     sample, transform = evaluation.sample, "log" if axis.logarithmic else "none"
     years, usable = -sample.years_to_end, known(values) & (sample.years_to_end <= MOST_YEARS_SHOWN)
-    across, lines = Axis(min(float(years[usable].min(initial=0)), -1) - 0.15, 0.15), []
+    earliest, lines = min(float(years[usable].min(initial=0)), -1), []
+    across = number_axis(
+        earliest - 0.15, 0.15, Notation.BEFORE, title="Years before diagnosis, or before the last sample"
+    )
     for side, tone in ((~sample.of_case, "muted"), (sample.of_case, "elevated")):
         x, y = years[usable & side], on_log_scale(values[usable & side], transform)
         if len(x) and np.ptp(x) > 0:
             curve = smoothed(x, y, at := np.linspace(np.quantile(x, 0.02), np.quantile(x, 0.99), 30))
-            lines.append(
-                Line(path_of(across(at), axis(np.exp(curve) if axis.logarithmic else curve)), tone, heavy=True)
-            )
+            lines.append(Line(path_of(at, np.exp(curve) if axis.logarithmic else curve), tone, heavy=True))
     cases = np.flatnonzero(usable & sample.of_case & (values >= axis.low) & (values <= axis.high))
     cases = cases[:: len(cases) // MOST_POINTS + 1]
     points = [
-        Point(x, y, "·", "elevated", "", f"{value:g}, {-ahead:.1f} years before")
-        for (x, y), value, ahead in zip(
-            path_of(across(years[cases]), axis(values[cases])), values[cases], years[cases], strict=True
-        )
+        Point(ahead, value, "·", "elevated", detail=f"{value:g}, {-ahead:.1f} years before")
+        for ahead, value in path_of(years[cases], values[cases])
     ]
-    key = [("—", "elevated", "cases"), ("—", "muted", "controls")][: len(lines)]
-    x_ticks = [(at, text.lstrip("-")) for at, text in round_ticks(across)]
-    return Chart(title, key, x_ticks, ticks, [], [], lines, points, "Years before diagnosis, or before the last sample")
+    key = [KeyEntry("—", "elevated", "cases"), KeyEntry("—", "muted", "controls")][: len(lines)]
+    return Chart(title, across, axis, key, lines=lines, points=points)
 
 
 def cohort_part(evaluation: Evaluation) -> Part:
@@ -135,10 +135,10 @@ def cohort_part(evaluation: Evaluation) -> Part:
             for side in (sample.of_case, ~sample.of_case)
             if known(values[side]).any()
         ]
-        axis, ticks = value_axis(np.concatenate(ends), is_logarithmic, 0.04)
-        charts = [_boxes(sample, values, title, axis, ticks)]
+        axis = axis_around(np.concatenate(ends), is_logarithmic, 0.04)
+        charts = [_boxes(sample, values, title, axis)]
         if np.ptp(sample.years_to_end) > 0:
-            charts.append(_trajectories(evaluation, values, title, axis, ticks))
+            charts.append(_trajectories(evaluation, values, title, axis))
         caption = (
             f"{marker}: medians, quartiles and 5th to 95th centiles"
             + ", and smoothed means over cases' samples" * (len(charts) > 1)

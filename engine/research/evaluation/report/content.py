@@ -8,7 +8,7 @@ from statistics import NormalDist
 from engine.core.datafiles import Finding
 from engine.core.formatting import shortened
 from engine.methods.training import FitSettings
-from engine.reports.geometry import Chart
+from engine.reports.chart import Chart
 from engine.research.evaluation.analyses.estimates import Estimate, Z
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.sample import Sample

@@ -7,7 +7,8 @@ from engine.core.datafiles import Finding
 from engine.core.formatting import listed, p_value, shortened
 from engine.methods.ensemble.model import WITHOUT_SERIAL
 from engine.methods.ensemble.ranking import ranking_table
-from engine.reports.geometry import Area, Axis, Chart, Line, Point, path_of, round_ticks, value_axis
+from engine.reports.axes import Notation, axis_around, named_axis, number_axis
+from engine.reports.chart import Chart, KeyEntry, Line, Point, path_of, rectangle
 from engine.research.evaluation.analyses.ensembles import Dissection
 from engine.research.evaluation.analyses.estimates import Estimate, predictive_values
 from engine.research.evaluation.analyses.results import Result
@@ -38,27 +39,22 @@ def _heat_map(
     rows, columns = (
         [SHORT_NAMES.get(each, shortened(each, 22)) for each in names] for names in (table.index, table.columns)
     )
-    values, (height, width) = table.to_numpy(), (1 / count for count in table.shape)
+    values = table.to_numpy()
     shades = 0.7 * np.clip((np.nan_to_num(values) - least) / max(np.nanmax(values, initial=least) - least, 1e-9), 0, 1)
     areas, points = [], []
     for row, column in np.ndindex(values.shape):
-        x, y, text = column * width, 1 - (row + 1) * height, figure(Estimate(values[row, column]), style)
-        areas.append(
-            Area(
-                [(x, y), (x + width, y), (x + width, y + height), (x, y + height)],
-                "series3",
-                float(shades[row, column]),
-            )
-        )
-        points.append(Point(x + width / 2, y + height / 2, "", "text", text, f"{rows[row]}, {columns[column]}: {text}"))
-    x_ticks = [((place + 0.5) * width, text) for place, text in enumerate(columns)]
-    y_ticks = [(1 - (place + 0.5) * height, text) for place, text in enumerate(rows)]
-    chart = Chart(title, [], x_ticks, y_ticks, [], areas, [], points, x_title, is_ruled=False)
+        text, shade = figure(Estimate(values[row, column]), style), float(shades[row, column])
+        areas.append(rectangle(column - 0.5, column + 0.5, -row - 0.5, -row + 0.5, "series3", shade))
+        points.append(Point(column, -row, "", "text", text, f"{rows[row]}, {columns[column]}: {text}"))
+    across = named_axis(-0.5, len(columns) - 0.5, dict(enumerate(columns)), x_title)
+    down = named_axis(0.5 - len(rows), 0.5, {-place: text for place, text in enumerate(rows)})
+    chart = Chart(title, across, down, areas=areas, points=points, is_ruled=False)
     return Figure(name, caption, [chart], max(ROW_MILLIMETRES * len(rows), 24))
 
 
 def _prevalence_charts(result: Result, specificities: list[float]) -> list[Chart]:
-    prevalence, across = np.geomspace(1e-4, 0.3, 40), Axis(1e-4, 0.3, logarithmic=True)
+    across = number_axis(1e-4, 0.3, Notation.ONE_IN, logarithmic=True, title="Prevalence")
+    prevalence = np.geomspace(across.low, across.high, 40)
     curves = []
     levels = [level for level in specificities if ("last-visit", f"curve-sensitivity-at-{level:g}") in result.metrics]
     for level in levels:
@@ -66,17 +62,13 @@ def _prevalence_charts(result: Result, specificities: list[float]) -> list[Chart
         curves.append(
             [[value.value for value in predictive_values(found, cleared, each).values()] for each in prevalence]
         )
-    key = [("—", tone, f"{level:g}% specificity") for tone, level in zip(SERIES, levels, strict=False)]
+    key = [KeyEntry("—", tone, f"{level:g}% specificity") for tone, level in zip(SERIES, levels, strict=False)]
     charts = []
     for side, title in enumerate(("Positive predictive value, %", "Negative predictive value, %")):
         values = 100 * np.nan_to_num(curves)[:, :, side]
-        axis = Axis(side * min(float(values.min()) - 1, 95), 100)
-        lines = [
-            Line(path_of(across(prevalence), axis(each)), tone, heavy=True)
-            for each, tone in zip(values, SERIES, strict=False)
-        ]
-        x_ticks = across.ticks({10.0**-power: f"1 in {10**power:,}" for power in range(1, 5)})
-        charts.append(Chart(title, key, x_ticks, round_ticks(axis), [], [], lines, [], "Prevalence"))
+        axis = number_axis(side * min(float(values.min()) - 1, 95), 100)
+        lines = [Line(path_of(prevalence, each), tone, heavy=True) for each, tone in zip(values, SERIES, strict=False)]
+        charts.append(Chart(title, across, axis, key, lines=lines))
     return charts
 
 
@@ -94,8 +86,9 @@ def _odds_figure(dissection: Dissection, number: int) -> list[Figure]:
     ]
     if not rows:
         return []
-    axis, ticks = value_axis(np.clip([1, *(end for _, each, _ in rows for end in each)], 1e-3, 1e3), True, 0.03)
-    chart = forest("Each feature on its own", "Odds ratio, for one SD or for yes against no", rows, axis, ticks, 1)
+    ends = np.clip([1, *(end for _, each, _ in rows for end in each)], 1e-3, 1e3)
+    axis = axis_around(ends, True, 0.03, "Odds ratio, for one SD or for yes against no")
+    chart = forest("Each feature on its own", rows, axis, 1)
     caption = "Firth's logistic regression on one sample of each person tested, with 95% profile intervals."
     return [Figure(f"odds-ratios-{number}", caption, [chart], max(ROW_MILLIMETRES * len(rows), 20))]
 

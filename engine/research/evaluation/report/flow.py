@@ -3,7 +3,8 @@
 import numpy as np
 
 from engine.core.formatting import counted
-from engine.reports.geometry import Area, Chart, Line, Point
+from engine.reports.axes import named_axis
+from engine.reports.chart import Area, Chart, Line, Point, rectangle
 from engine.research.evaluation.analyses.matching import by_screen
 from engine.research.evaluation.report.content import Evaluation, Figure, tally
 
@@ -33,8 +34,7 @@ def flow_figure(evaluation: Evaluation) -> Figure:
     points: list[Point] = []
 
     def box(x: float, y: float, title: str, number: str, tone: str = "accent") -> None:
-        corners = [(x + dx * HALF_WIDTH, y + dy * HALF_HEIGHT) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
-        areas.append(Area(corners, tone, 0.13))
+        areas.append(rectangle(x - HALF_WIDTH, x + HALF_WIDTH, y - HALF_HEIGHT, y + HALF_HEIGHT, tone, 0.13))
         points.append(Point(x, y + LINE / 2, "", "text", title, f"{title}: {number}"))
         points.append(Point(x, y - LINE / 2, "", "text", number, f"{title}: {number}"))
 
@@ -62,6 +62,7 @@ def flow_figure(evaluation: Evaluation) -> Figure:
         for side, outcome, screens, tone in zip((-1, 1), outcomes, own, ("elevated", "normal"), strict=True):
             box(x + side * 0.1225, ROWS[3], outcome, tally(screens), tone)
             join(x, x + side * 0.1225, 2)
-    chart = Chart(f"Flow of samples, under {rule}", [], [], [], [], areas, lines, points, " ", is_ruled=False)
+    room = named_axis(0, 1, {})
+    chart = Chart(f"Flow of samples, under {rule}", room, room, [], areas, lines, points, is_ruled=False)
     averaged = " Counts are means over the repeats." * (len(evaluation.leader.outcome.score) > 1)
     return Figure("flow", f"The first table says why samples were left out.{averaged}", [chart], 62)

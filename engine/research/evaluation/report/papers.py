@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.datafiles import Finding
 from engine.core.formatting import p_value
-from engine.reports.geometry import Axis
+from engine.reports.axes import number_axis
 from engine.research.evaluation.analyses.accuracy import BY_FOLD, EARLIER, YEARS_BEFORE
 from engine.research.evaluation.analyses.comparisons import MOST_PANELS_PAIRED
 from engine.research.evaluation.analyses.matching import by_woman
@@ -39,7 +39,9 @@ def _figure_3(evaluation: Evaluation) -> list[Figure]:
                 for period, words in PERIODS.items()
                 if any(len(r.folds[metric + period]) for r in results)
             }
-            charts += [box_plots(title, "A case’s last screen, before diagnosis", boxes, Axis(0, 1))] if boxes else []
+            charts += (
+                [box_plots(title, "A case’s last screen, before diagnosis", boxes, number_axis(0, 1))] if boxes else []
+            )
         caption = f"Their Figure 3{f', for {method}' * bool(method)}: the folds' medians, quartiles and ranges."
         figures += [Figure(f"folds-{number}", caption, charts, 42)] * bool(charts)
     return figures
@@ -121,7 +123,7 @@ def _forest_figure(evaluation: Evaluation, name: str, metric: str, title: str, c
     ]
     if not rows:
         return []
-    chart = forest("By last visit", title, rows, *share_axis(np.array([each for _, each, _ in rows])), None)
+    chart = forest("By last visit", rows, share_axis(np.array([each for _, each, _ in rows]), title), None)
     return [Figure(name, caption, [chart], max(ROW_MILLIMETRES * len(rows), 20))]
 
 

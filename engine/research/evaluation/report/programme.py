@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, known
 from engine.core.formatting import shortened
-from engine.reports.geometry import Area, Axis, Chart, Point, area_between, round_ticks
+from engine.reports.axes import Notation, named_axis, number_axis
+from engine.reports.chart import Chart, KeyEntry, MarginLabel, Point, area_between, rectangle
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.report.content import Evaluation, Figure, Part, cell
@@ -15,7 +16,7 @@ from engine.triage.protocol import Category
 
 LEVELS = [level for level in Category if level]
 TONES = {level: f"{level.name.lower()}_fill" for level in LEVELS}
-KEY = [("■", TONES[level], level.word) for level in LEVELS]
+KEY = [KeyEntry("■", TONES[level], level.word) for level in LEVELS]
 RIVER_YEARS = (4, 3, 2, 1, 0)
 MOST_CASE_BARS = 60
 MOST_BAR_YEARS = 8
@@ -42,13 +43,13 @@ def _river(sample: Sample, category: Ints, side: Mask, title: str) -> Chart:
             if width := scale * np.sum((before == was) & (after == now)):
                 low = leaving[was - 1] + ease * (arriving[now - 1] - leaving[was - 1])
                 x = np.linspace(places[number] + half, places[number + 1] - half, len(ease))
-                areas.append(Area(area_between(x, low, low + width, "").outline, TONES[now], 0.4))
+                areas.append(area_between(x, low, low + width, TONES[now], 0.4))
                 leaving[was - 1] += width
                 arriving[now - 1] += width
     for x, count, base in zip(places.tolist(), counts, bases, strict=True):
         for level in (level for level in LEVELS if count[level - 1]):
             low, high = base[level - 1], base[level - 1] + max(scale * count[level - 1], 0.004)
-            areas.append(Area([(x - half, low), (x + half, low), (x + half, high), (x - half, high)], TONES[level]))
+            areas.append(rectangle(x - half, x + half, low, high, TONES[level]))
             points.append(
                 Point(
                     x + 3.2 * half,
@@ -59,8 +60,9 @@ def _river(sample: Sample, category: Ints, side: Mask, title: str) -> Chart:
                     f"{level.word}: {count[level - 1]:,}",
                 )
             )
-    ticks = [(x, f"{years} y" if years else "Last") for x, years in zip(places.tolist(), RIVER_YEARS, strict=True)]
-    return Chart(title, KEY, ticks, [], [], areas, [], points, "Before diagnosis, or before the last sample")
+    names = {x: f"{years} y" if years else "Last" for x, years in zip(places.tolist(), RIVER_YEARS, strict=True)}
+    across = named_axis(0, 1, names, "Before diagnosis, or before the last sample")
+    return Chart(title, across, named_axis(0, 1, {}), KEY, areas, points=points)
 
 
 def _case_bars(sample: Sample, category: Ints) -> Chart:
@@ -74,21 +76,18 @@ def _case_bars(sample: Sample, category: Ints) -> Chart:
         reaches = [sample.years_to_end[hers[lowest >= level]].max(initial=-1) for level in LEVELS]
         cases.append((str(groups[sample.cohort.woman[last]]), reaches[:0:-1], reaches))
     cases = sorted(cases, key=lambda case: (case[0], -max(case[1])))[:: -(-len(cases) // MOST_CASE_BARS)]
-    across = Axis(-min(max(max(reaches[0] for *_, reaches in cases), 1), MOST_BAR_YEARS) - 0.15, 0)
-    areas, step = [], 1 / len(cases)
+    longest = min(max(max(reaches[0] for *_, reaches in cases), 1), MOST_BAR_YEARS)
+    across = number_axis(-longest - 0.15, 0, Notation.BEFORE, title="Years before diagnosis")
+    areas = []
     labels: dict[str, float] = {}
     for number, (group, _, reaches) in enumerate(cases):
-        top = 1 - number * step
-        labels.setdefault(shortened(group, 14), top - step / 2)
+        labels.setdefault(shortened(group, 14), -number)
         for level, years in zip(LEVELS, reaches, strict=True):
             if years >= 0:
-                x, low, high = float(across([-max(years, 0.04)])[0]), top - 0.88 * step, top - 0.12 * step
-                areas.append(Area([(x, low), (1, low), (1, high), (x, high)], TONES[level]))
-    ticks = [(at, text.lstrip("-")) for at, text in round_ticks(across)]
-    names = [(y, name, "muted") for name, y in labels.items() if name]
-    return Chart(
-        f"Each case{f', by {column}' if names else ''}", KEY, ticks, [], names, areas, [], [], "Years before diagnosis"
-    )
+                areas.append(rectangle(-max(float(years), 0.04), 0, -number - 0.38, -number + 0.38, TONES[level]))
+    names = [MarginLabel(y, name, "muted") for name, y in labels.items() if name]
+    title = f"Each case, by {column}" if names else "Each case"
+    return Chart(title, across, named_axis(0.5 - len(cases), 0.5, {}), KEY, areas, margin_labels=names)
 
 
 def programme_part(evaluation: Evaluation) -> Part:
