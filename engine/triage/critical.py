@@ -44,13 +44,19 @@ def _latest_before(woman: Ints, among: Mask) -> Ints:
     return np.where(np.diff(woman, prepend=-1) == 0, np.roll(previous_row(woman, among), 1), -1)
 
 
-def is_above(visits: Visits, level: float) -> Mask:
-    """Find where CA125 is above a level. ">35" is above 35."""
-    values = concentrations(visits, CA125)
+def is_above(visits: Visits, level: float, marker: str = CA125) -> Mask:
+    """Find where a marker is above a level. ">35" is above 35."""
+    values = concentrations(visits, marker)
     above = values > level
     if (is_level := values == level).any():
-        above |= is_level & (visits.results[CA125].qualifier == ">")
+        above |= is_level & (visits.results[marker].qualifier == ">")
     return above
+
+
+def he4_is_high_again(visits: Visits, rules: CriticalRules) -> Mask:
+    """Find where HE4 is high, and not for the first time. One such result is left to her risk and her median."""
+    is_high = is_above(visits, rules.rise_he4, HE4)
+    return is_high & (_latest_before(visits.rows.woman, is_high & visits.rows.accepted) >= 0)
 
 
 class Earlier(NamedTuple):
@@ -81,12 +87,17 @@ def earlier_results(visits: Visits, marker: str, among: Mask | bool, times_lowes
             yield Earlier(visit, values[visit], before.tolist(), accepted[before].tolist())
 
 
-def times_her_median(visits: Visits, marker: str, times: float) -> Mask:
-    """Find the visits with a result that many times the median of her earlier ones."""
-    reached = np.zeros(len(visits), dtype=bool)
-    for visit, value, _, earlier in earlier_results(visits, marker, True, times):
-        reached[visit] = reaches(value, times * median(earlier))
-    return reached
+def _risen_he4(visits: Visits, rules: CriticalRules) -> tuple[Mask, Mask]:
+    """Find where HE4 is far above her median, and where else it is a new high that far above her lowest.
+
+    A long rise takes her median up with it, and so needs the second.
+    """
+    from_median, from_lowest = np.zeros((2, len(visits)), dtype=bool)
+    is_high = he4_is_high_again(visits, rules)
+    for visit, value, _, earlier in earlier_results(visits, HE4, True, rules.he4_times_median):
+        from_median[visit] = reaches(value, rules.he4_times_median * median(earlier))
+        from_lowest[visit] = is_high[visit] and value > max(earlier)
+    return from_median, from_lowest & ~from_median
 
 
 def _is_worse_than_seen(visits: Visits, visit: int, marker: str, review: Event) -> bool:
@@ -140,7 +151,8 @@ def critical_levels(visits: Visits, rules: CriticalRules) -> Iterator[Floor]:
     """The rules that go by her results alone."""
     high_ca125 = reaches(concentrations(visits, CA125), rules.ca125)
     high_he4 = reaches(concentrations(visits, HE4), rules.he4)
-    risen_he4 = times_her_median(visits, HE4, rules.he4_times_median) & ~high_he4
+    from_median, from_lowest = (risen & ~high_he4 for risen in _risen_he4(visits, rules))
+    risen_he4, times = from_median | from_lowest, f"at least {rules.he4_times_median:g} times"
     known_ca125 = already_assessed(visits, CA125, high_ca125, rules)
     known_he4 = already_assessed(visits, HE4, high_he4 | risen_he4, rules)
     is_severe = high_ca125 & ~known_ca125
@@ -148,7 +160,8 @@ def critical_levels(visits: Visits, rules: CriticalRules) -> Iterator[Floor]:
     yield Floor(Category.SEVERE, is_severe, note)
     for reached, level in (
         (high_he4 & ~known_he4, f"{rules.he4:,g} pmol/L or more"),
-        (risen_he4 & ~known_he4, f"at least {rules.he4_times_median:g} times the median of her earlier results"),
+        (from_median & ~known_he4, f"{times} the median of her earlier results"),
+        (from_lowest & ~known_he4, f"at a new high, above {rules.rise_he4:,g} pmol/L and {times} her lowest"),
     ):
         note = f"Critical result: HE4 is {level}, so this visit is at least Elevated. {KIDNEYS}"
         yield Floor(Category.ELEVATED, reached & ~is_severe, note)

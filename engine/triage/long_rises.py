@@ -1,4 +1,4 @@
-"""Floors under a CA125 that is far above her lowest, where dips, pauses or slowness keep it from being a climb."""
+"""Floors under a marker that is well above her lowest, where dips, pauses or slowness keep it from being a climb."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,17 @@ import numpy as np
 from engine.core.columns import Ints, Mask, known, previous_row
 from engine.domain.climbs import STEP_RATIO
 from engine.domain.visits import Visits
-from engine.triage.critical import CA125, Floor, already_assessed, concentrations, earlier_results, is_above, reaches
+from engine.triage.critical import (
+    CA125,
+    HE4,
+    Floor,
+    already_assessed,
+    concentrations,
+    earlier_results,
+    he4_is_high_again,
+    is_above,
+    reaches,
+)
 from engine.triage.protocol import Category, CriticalRules
 
 FAR_UP = STEP_RATIO**2  # two steps above her lowest
@@ -18,9 +28,11 @@ GRADUAL_HIGHS, GRADUAL_YEARS = 3, 5  # a rise is gradual once it has made so man
 
 @dataclass(frozen=True)
 class LongRises:
-    """The visits whose CA125 is high and far above her lowest, by how it came there."""
+    """The visits at which a marker is above a level and well above her lowest, by how it came there."""
 
-    is_moving: Mask  # it has not yet held one level
+    marker: str
+    level: float
+    is_moving: Mask  # it is far up, and has not yet held one level
     is_gradual_high: Mask  # it is a new high in a gradual rise
 
     @property
@@ -28,20 +40,27 @@ class LongRises:
         return self.is_moving | self.is_gradual_high
 
 
-def find_long_rises(visits: Visits, rules: CriticalRules) -> LongRises:
-    """Find the long rises. One starts after her last result that is within a step of her lowest."""
-    rises, ages = LongRises(*np.zeros((2, len(visits)), dtype=bool)), visits.rows.age
-    for visit, value, earlier_visits, earlier in earlier_results(
-        visits, CA125, is_above(visits, rules.climb_ca125), FAR_UP
-    ):
-        latest = [*earlier, value][-LEVEL_RESULTS:]
-        rises.is_moving[visit] = max(latest) >= STEP_RATIO * min(latest)
-        start = np.flatnonzero(~reaches(np.array(earlier), STEP_RATIO * min(earlier)))[-1]
-        highs = np.maximum.accumulate([*earlier[start:], value])
-        is_new_high = np.diff(highs) > 0
-        is_gradual = is_new_high.sum() >= GRADUAL_HIGHS or ages[visit] - ages[earlier_visits[start]] > GRADUAL_YEARS
-        rises.is_gradual_high[visit] = is_new_high[-1] and is_gradual
+def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> LongRises:
+    """A rise starts after her last result that is within a step of her lowest and not high, or else at her lowest."""
+    rises, ages = LongRises(marker, level, *np.zeros((2, len(visits)), dtype=bool)), visits.rows.age
+    is_high = is_above(visits, level, marker)
+    for visit, value, earlier_visits, earlier in earlier_results(visits, marker, among, STEP_RATIO):
+        lowest, latest = min(earlier), [*earlier, value][-LEVEL_RESULTS:]
+        is_far_up = reaches(value, FAR_UP * lowest)
+        rises.is_moving[visit] = is_far_up and max(latest) >= STEP_RATIO * min(latest)
+        was_low = ~reaches(np.array(earlier), STEP_RATIO * lowest) & ~is_high[earlier_visits]
+        start = np.flatnonzero(was_low | (np.array(earlier) == lowest))[-1]
+        is_new_high = np.diff(np.maximum.accumulate([*earlier[start:], value])) > 0
+        is_slow = is_far_up and ages[visit] - ages[earlier_visits[start]] > GRADUAL_YEARS
+        rises.is_gradual_high[visit] = is_new_high[-1] and (is_new_high.sum() >= GRADUAL_HIGHS or is_slow)
     return rises
+
+
+def find_long_rises(visits: Visits, rules: CriticalRules) -> list[LongRises]:
+    return [
+        _long_rises_of(visits, CA125, rules.climb_ca125, is_above(visits, rules.climb_ca125)),
+        _long_rises_of(visits, HE4, rules.rise_he4, he4_is_high_again(visits, rules)),
+    ]
 
 
 def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: CriticalRules) -> Iterator[Floor]:
@@ -49,19 +68,23 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
 
     Where there is no risk, moving is a flag by itself.
     """
-    woman, accepted, rises = visits.rows.woman, visits.rows.accepted, find_long_rises(visits, rules)
-    counts = rises.is_either & ~already_assessed(visits, CA125, rises.is_either, rules)
-    is_gradual_high = counts & rises.is_gradual_high
-    last_flag = previous_row(woman, counts & accepted & (is_gradual_high | (category > Category.NORMAL)))
-    last_calm = previous_row(woman, ~counts & accepted & known(concentrations(visits, CA125)))
-    is_kept = counts & ~is_gradual_high & ((last_flag > last_calm) | lacks_risk)
-    for applies, how in (
-        (is_gradual_high, "has risen gradually to a new high"),
-        (is_kept, "is not yet level"),
-    ):
-        yield Floor(
-            Category.INTERMEDIATE,
-            applies & (category < Category.INTERMEDIATE),
-            f"CA125 is above {rules.climb_ca125:,g} U/mL, is well above her lowest and {how}, "
-            "so this visit is at least Intermediate.",
-        )
+    woman, accepted = visits.rows.woman, visits.rows.accepted
+    for rises in find_long_rises(visits, rules):
+        marker = rises.marker
+        if not rises.is_either.any():
+            continue
+        counts = rises.is_either & ~already_assessed(visits, marker, rises.is_either, rules)
+        is_gradual_high = counts & rises.is_gradual_high
+        last_flag = previous_row(woman, counts & accepted & (is_gradual_high | (category > Category.NORMAL)))
+        last_calm = previous_row(woman, ~counts & accepted & known(concentrations(visits, marker)))
+        is_kept = counts & ~is_gradual_high & ((last_flag > last_calm) | lacks_risk)
+        for applies, how in (
+            (is_gradual_high, "has risen gradually to a new high"),
+            (is_kept, "is not yet level"),
+        ):
+            yield Floor(
+                Category.INTERMEDIATE,
+                applies & (category < Category.INTERMEDIATE),
+                f"{marker} is above {rises.level:,g} {visits.catalogue[marker].unit}, is well above her lowest and "
+                f"{how}, so this visit is at least Intermediate.",
+            )

@@ -76,6 +76,7 @@ class CriticalRules(Data):
     repeat_rise_percent: PositiveFloat = 50  # of CA125, from one Elevated to the next: Severe
     he4: PositiveFloat = 400  # pmol/L: at least Elevated
     he4_times_median: Annotated[float, Field(gt=1)] = 3  # of her earlier results: the same
+    rise_he4: PositiveFloat = 140  # pmol/L: above this, a long rise counts as one of CA125 does
     rise_after_assessment_percent: PositiveFloat = 50  # at which a level calls her again
     climb_keeps_times_baseline: Annotated[float, Field(ge=1)] = 1.2  # from here, a step keeps her climb's category
     climb_steps: Annotated[int, Field(ge=2)] = 3  # from this step on, a climb is Severe

@@ -235,11 +235,24 @@ def test_a_rise_too_slow_to_be_a_climb_is_not_normal_once_it_has_doubled(score, 
         ("<10 30 33 36", 50, 3, "Intermediate"),
         ("12 12 40 31 65 51 90 70 130", 50, 1, "Elevated"),
         ("34 36 33 37 35 38", 50, 1, "Normal"),
+        ("68 72 78 84", 45, 1, "Intermediate"),  # high from the start
+        ("60 65 63 70 68 76", 45, 1, "Intermediate"),
+        ("68 72 66 74 70 73", 45, 1, "Normal"),
     ],
 )
 def test_a_rise_that_is_no_climb_is_flagged_under_any_model(score, blind_model, values, start, years, category):
     rows = "".join(f"A,{start + years * place},{value}\n" for place, value in enumerate(values.split()))
     assert categories(score("patient_id,age,CA125\n" + rows, "--model", blind_model))[-1] == category
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [("60 70 82 96 112 130 152 180 210 200", "NNNNNNNEEI"), ("150 160 145 165 155", "NNNNN"), ("30 45 60 95", "NNNN")],
+)
+def test_a_long_rise_in_he4_is_not_forgotten(score, blind_model, values, expected):
+    rows = "".join(f"A,{38 + year},15,{value}\n" for year, value in enumerate(values.split()))
+    found = categories(score("patient_id,age,CA125,HE4\n" + rows, "--model", blind_model))
+    assert "".join(category[0] for category in found) == expected
 
 
 def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):

@@ -38,6 +38,7 @@ CRITICAL_RULES = (
     "median is Severe.",
     "{he4} pmol/L of HE4 or more is at least Elevated.",
     "{he4_times_median} times the median of her earlier HE4 is at least Elevated.",
+    "{rise_he4} pmol/L of HE4 is the level above which a long rise is flagged.",
     "{rise_after_assessment_percent} % above the result she was assessed at, or her lowest since, calls her again.",
 )
 
