@@ -22,7 +22,7 @@ from engine.service.imports.reading import Preview
 
 NAME = "the DataFrame"
 HELD = "held"  # where and why a row of the file was held back
-_OF_THE_REGISTER = ("address", "gp", "consultant", "phone", "email", "gp_phone", "death", "withdrawal")
+_OF_THE_REGISTER = ("address", "gp", "consultant", "phone", "email", "gp_phone", "gp_email", "death", "withdrawal")
 AS_WRITTEN = {*LOOSELY_NAMED, *_OF_THE_REGISTER, "recorded_sex"} - {"visit_type", "histology"}
 EXACT_FLOATS = 1e15
 

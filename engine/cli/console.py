@@ -58,6 +58,7 @@ def progress_bar() -> Iterator[Progress]:
 def tell_of_flags(lab: "Lab", flagged: "Worklist") -> None:
     """Name the women whom a change has flagged, and then every Severe of whom nobody has been told."""
     from engine.reports.actions import flag_line
+    from engine.reports.clinic_wording import phone_numbers
     from engine.service.follow_up.recall import urgent_women
 
     urgent = urgent_women(lab)
@@ -65,6 +66,8 @@ def tell_of_flags(lab: "Lab", flagged: "Worklist") -> None:
     for women, opening, whole_list in ((others, "Flagged", "scan"), (urgent, "URGENT", "urgent")):
         for her in range(min(len(women), MOST_ROWS_LISTED)):
             say(f"{opening}: {flag_line(women, her)}")
+            if women.is_urgent[her] and (numbers := phone_numbers(women, her)):
+                say(f"  {numbers}")
         if len(women) > MOST_ROWS_LISTED:
             say(f"… and {len(women) - MOST_ROWS_LISTED:,} more. See ovscreen recall {whole_list}.")
     if urgent.waiting.any():

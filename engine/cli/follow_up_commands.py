@@ -37,6 +37,15 @@ Happening = Literal[
     "withdrawal",
     "death",
     "resume",
+    "discuss",
+    "decision",
+    "consent",
+    "yearly-review",
+    "surgery-planned",
+    "surgery-cancelled",
+    "tubes-removed",
+    "research-objection",
+    "research-allowed",
     "case",
     "control",
 ]
@@ -64,7 +73,8 @@ def record(
     on: Annotated[str, typer.Option(metavar="YYYY-MM-DD", show_default="today")] = "",
     at: Annotated[str, typer.Option(metavar="HH:MM", help="The time of a phone call.", show_default="now")] = "",
     until: Annotated[
-        str, typer.Option(metavar="YYYY-MM-DD", help="When she is next due, or her scan is booked for.")
+        str,
+        typer.Option(metavar="YYYY-MM-DD", help="When she is next due; or the day of her scan, meeting or surgery."),
     ] = "",
     note: Annotated[str, typer.Option(metavar="TEXT", help="The reason, or the result.")] = "",
     whom: Annotated[str, typer.Option(metavar="TEXT", help="With told: who was told of her result.")] = "",
@@ -76,10 +86,11 @@ def record(
     histology: OfACase = "",
     found: Annotated[str, typer.Option(metavar="HOW", help="Of a case: screening, symptoms, surgery or other.")] = "",
 ) -> None:
-    """Record a note, a phone call, a referral, a scan, an assessment, a pause, a stop or an outcome."""
+    """Record a contact, a referral, a scan, an assessment, a meeting, surgery, a pause, a stop or an outcome."""
     from engine.core.progress import silent
     from engine.domain.records import EventKind
     from engine.pathway.events import PHONE_CALLS
+    from engine.reports import clinic_wording
     from engine.reports.actions import blood_test_beside
     from engine.service.follow_up.outcomes import Cancer, record_outcome
     from engine.service.follow_up.recording import record_event
@@ -100,8 +111,11 @@ def record(
         record_event(lab, [patient], EventKind(what), day, silent, next_due, note, put_off_scan)
     her = open_patient(lab, patient)
     say(f"Recorded. {her.page.instruction} {blood_test_beside(her.listed, 0, today(), her.date_format)}".strip())
+    for step in (clinic_wording.meeting_step, clinic_wording.surgery_step):
+        if words := step(her.listed, 0, today(), her.date_format):
+            say(words)
     if her.listed.is_urgent[0]:
-        say("She is still urgent: nobody has been told of her result.")
+        say(f"She is still urgent: nobody has been told of her result. {clinic_wording.how_to_reach(her.listed, 0)}")
     keep_safe(lab)
 
 

@@ -32,6 +32,7 @@ def enrol(
     phone: Text = "",
     email: Text = "",
     gp_phone: Text = "",
+    gp_email: Text = "",
     another_woman: Annotated[
         bool, typer.Option("--another-woman", help="She only shares her name and birth date with someone in the lab.")
     ] = False,
@@ -43,7 +44,7 @@ def enrol(
     lab, first_due = open_lab(folder, may_be_new=True), as_day(due) if due else math.nan
     details = {"name": name, "risk_group": risk_group, "national_id": national_id}
     details |= {"address": address, "gp": gp, "consultant": consultant}
-    details |= {"phone": phone, "email": email, "gp_phone": gp_phone}
+    details |= {"phone": phone, "email": email, "gp_phone": gp_phone, "gp_email": gp_email}
     her = enrolment.enrol(lab, patient, as_day(born), first_due, details, another_woman)
     page = open_patient(lab, her).page
     say(f"Enrolled {her}. Risk group: {dict(page.facts)['Risk group']}. {page.instruction}")
@@ -64,6 +65,7 @@ def details(
     phone: Change = None,
     email: Change = None,
     gp_phone: Change = None,
+    gp_email: Change = None,
     menopause: Annotated[str | None, typer.Option(metavar="pre|post")] = None,
     hysterectomy: Annotated[str | None, typer.Option(metavar="yes|no")] = None,
     hormones: Change = None,
@@ -79,7 +81,7 @@ def details(
     fields = {"patient_id": new_id, "national_id": national_id, "name": name, "risk_group": risk_group}
     fields |= {"address": address, "gp": gp, "consultant": consultant, "first_due": due, "menopause": menopause}
     fields |= {"hysterectomy": hysterectomy, "hormones": hormones, "other_cancer": other_cancers}
-    fields |= {"phone": phone, "email": email, "gp_phone": gp_phone}
+    fields |= {"phone": phone, "email": email, "gp_phone": gp_phone, "gp_email": gp_email}
     lab, given = open_lab(folder), {field: text for field, text in fields.items() if text is not None}
     if not given:
         print("\n".join(f"{TITLES[field]}\t{text}" for field, text in read_registered(lab, patient).items() if text))
@@ -124,9 +126,9 @@ def risk_group(
     ] = None,
     source: Annotated[str, typer.Option(metavar="TEXT", help="Where the figures are from. Her reports say so.")] = "",
     protocol: Annotated[str, typer.Option(metavar="NAME")] = "carriers",
-    remove: Annotated[bool, typer.Option("--remove", help="If no woman is in it.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="If no woman is in it, or for OvScreen's figures.")] = False,
 ) -> None:
-    """Add a risk group to a lab, or change one that it has added."""
+    """Add a risk group to a lab, or give its own figures for one."""
     from engine.service.scoring.lab_rules import remove_risk_group, save_risk_group
 
     if remove == bool(by_age):

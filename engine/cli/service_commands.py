@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from engine.service.lab import Lab
 
 PASSPHRASE_VARIABLE = "OVSCREEN_PASSPHRASE"
+ListName = Literal[
+    "urgent", "overdue", "due", "scan", "histology", "flagged", "stopped", "meeting", "surgery", "review", "consent"
+]
 app = typer.Typer()
 
 
@@ -97,18 +100,18 @@ def trace(
 
 @app.command()
 def recall(
-    which: Annotated[
-        Literal["urgent", "overdue", "due", "scan", "histology", "flagged", "stopped"], typer.Argument(help="The list.")
-    ],
+    which: Annotated[ListName, typer.Argument(help="The list.")],
     folder: LabFolder,
     out: Annotated[Path, typer.Option(metavar="CSV|XLSX|PDF")],
-    within: Annotated[int, typer.Option(metavar="DAYS", min=0, help="How far ahead “due” looks.")] = 28,
+    within: Annotated[int, typer.Option(metavar="DAYS", min=0, help="How far ahead “due” and “review” look.")] = 28,
+    risk_group: Annotated[str, typer.Option(metavar="GROUP", help="Only the women in this one.")] = "",
 ) -> None:
     """Write a recall list."""
+    from engine.service.follow_up.contacts import read_contacts
     from engine.service.follow_up.recall import RecallList
 
     lab = open_lab(folder)
-    women = RecallList.of(lab.overview(), which, today(), within)
+    women = RecallList.of(lab.overview(), which, today(), within, risk_group, read_contacts(lab))
     with progress_bar() as progress:
         if out.suffix.lower() == ".pdf":
             women.printed(lab).save_as(out)

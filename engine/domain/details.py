@@ -22,6 +22,7 @@ class Detail(StrEnum):
     PHONE = "phone"
     EMAIL = "email"
     GP_PHONE = "gp_phone"
+    GP_EMAIL = "gp_email"
     SAID_DEAD = "said_dead"  # this and the next two are what a source has said, and no person has recorded
     SAID_LEFT = "said_left"
     SAID_DIAGNOSED = "said_diagnosed"
@@ -40,7 +41,8 @@ class Found(StrEnum):
 OF_HER_CANCER = (Detail.CANCER_SITE, Detail.STAGE, Detail.FOUND)
 BEAR_ON_HER_NEEDS = (Detail.MENOPAUSE, Detail.FIRST_DUE, Detail.CANCER_SITE)
 REPORTS = (Detail.SAID_DEAD, Detail.SAID_LEFT, Detail.SAID_DIAGNOSED)
-CONTACT_DETAILS = (Detail.PHONE, Detail.EMAIL, Detail.GP_PHONE)
+CONTACT_DETAILS = (Detail.PHONE, Detail.EMAIL, Detail.GP_PHONE, Detail.GP_EMAIL)
+EMAILS = (Detail.EMAIL, Detail.GP_EMAIL)
 SCREENED_SITES: dict[Disease, tuple[str, ...]] = {
     "ovarian": ("ovary", "fallopian tube", "peritoneum"),
     "pancreatic": ("pancreas",),

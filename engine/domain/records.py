@@ -28,6 +28,7 @@ from engine.domain.details import Detail, Statement
 
 UNSTORED = -1
 POPULATION = "population"  # the risk group of a woman who has no other
+BUNDLED_GENES = ("BRCA1", "BRCA2", "RAD51C", "RAD51D", "BRIP1", "PALB2")  # each is a risk group in every lab
 ROUTINE, REPEAT = "routine", "repeat"
 BY_HAND = "Entered by hand"  # in place of a file's name
 _SEPARATORS = str.maketrans("", "", " -./_")
@@ -177,6 +178,15 @@ class EventKind(StrEnum):
     TRANSFERRED = "transferred"  # another service has accepted her
     LOST = "lost"  # she cannot be found
     RESUME = "resume"
+    DISCUSS = "discuss"  # she is on the meeting's list
+    DECISION = "decision"  # of the meeting
+    SURGERY_PLANNED = "surgery-planned"
+    SURGERY_CANCELLED = "surgery-cancelled"
+    TUBES_REMOVED = "tubes-removed"  # and not both ovaries, so she stays under surveillance
+    YEARLY_REVIEW = "yearly-review"
+    CONSENT = "consent"  # to surveillance
+    RESEARCH_OBJECTION = "research-objection"
+    RESEARCH_ALLOWED = "research-allowed"
     DIAGNOSIS = "diagnosis"  # never stored: it follows from her outcome
 
 
@@ -191,7 +201,7 @@ class Event:
     kind: EventKind
     day: float  # of a phone call, with its fraction if the time is known
     time: float  # among her visits: its day or, if they have no dates, her age at the latest of them
-    until: float  # when she is next due, after a pause or a review; or the day of a booked scan
+    until: float  # when she is next due, after a pause or a review; or the day of a scan, meeting or operation
     note: str
     filed_under: str  # the ID that she went by then
     may_answer: bool = True  # a clerk's stop leaves her calls as they are

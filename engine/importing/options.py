@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, spelling_key
+from engine.domain.records import BUNDLED_GENES
 
 IGNORE = ""
 RowKey = tuple[str, int]  # sheet and row number
@@ -66,7 +67,7 @@ class Customs:
     mappings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # the roles for each set of headers
     answers: Mapping[str, str] = field(default_factory=dict)
     phrases: Sequence[str] = ()  # its own, for comments that hold a result
-    risk_groups: Sequence[str] = ("BRCA1", "BRCA2")  # those that have an incidence of their own
+    risk_groups: Sequence[str] = BUNDLED_GENES  # those that have an incidence of their own
     is_a_lab: bool = False  # as against a file that is only scored or fitted
     national_number: str = ""  # the kind that it uses, if it has said
 

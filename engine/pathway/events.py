@@ -11,6 +11,16 @@ CLOSURES = (EventKind.DECLINED, EventKind.TRANSFERRED, EventKind.LOST)  # of a c
 REFERRALS = (EventKind.REFERRED, EventKind.INVESTIGATING)
 PHONE_CALLS = (EventKind.TOLD, EventKind.NOT_REACHED, EventKind.PHONED)
 CONTACTS = (EventKind.NOTE, *PHONE_CALLS, EventKind.SCAN_BOOKED, EventKind.MISSED)  # none moves a call on
+OPERATIONS = (EventKind.SURGERY, EventKind.TUBES_REMOVED)
+RESEARCH_CHOICES = (EventKind.RESEARCH_OBJECTION, EventKind.RESEARCH_ALLOWED)
+# The clinic's own records. None moves a call on, or changes when she is next tested.
+CLERKS_RECORDS = (
+    *(EventKind.DISCUSS, EventKind.SURGERY_PLANNED, EventKind.SURGERY_CANCELLED, EventKind.TUBES_REMOVED),
+    *(EventKind.CONSENT, *RESEARCH_CHOICES),
+)
+CLINICIANS_RECORDS = (EventKind.DECISION, EventKind.YEARLY_REVIEW)
+CLINIC_RECORDS = (*CLERKS_RECORDS, *CLINICIANS_RECORDS)
+APPOINTMENTS = (EventKind.SCAN_BOOKED, EventKind.DISCUSS, EventKind.SURGERY_PLANNED)  # each is for its `until`
 REPORTED_EVENTS = (*SCANS, *REVIEWS, *REFERRALS, *CLOSURES)  # her report lists them
 EVENT_WORDS = {
     EventKind.SCAN_NORMAL: "Scan normal",
@@ -35,9 +45,25 @@ EVENT_WORDS = {
     EventKind.TRANSFERRED: "Transferred to another service",
     EventKind.LOST: "Lost to follow-up",
     EventKind.RESUME: "Recall resumed",
+    EventKind.DISCUSS: "Put on the meeting’s list",
+    EventKind.DECISION: "The meeting’s decision",
+    EventKind.SURGERY_PLANNED: "Risk-reducing surgery planned",
+    EventKind.SURGERY_CANCELLED: "Surgery no longer planned",
+    EventKind.TUBES_REMOVED: "Tubes removed, ovaries kept",
+    EventKind.YEARLY_REVIEW: "Yearly review done",
+    EventKind.CONSENT: "Consented to surveillance",
+    EventKind.RESEARCH_OBJECTION: "Objects to research",
+    EventKind.RESEARCH_ALLOWED: "No longer objects to research",
     EventKind.DIAGNOSIS: "Cancer diagnosed",
 }
 
 
 def event_and_date(event: Event) -> str:
     return f"{EVENT_WORDS[event.kind]}, {long_date(event.day)}"
+
+
+def until_in_words(kind: EventKind, date: str) -> str:
+    """Say what an event's second date is, to follow its own words."""
+    if kind in APPOINTMENTS:
+        return f" for {date}"
+    return f"; to be discussed again on {date}" if kind == EventKind.DECISION else f"; next due {date}"

@@ -14,7 +14,7 @@ from engine.domain.records import BY_HAND, Event, EventKind, Level, Records, See
 from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, Cause, Finding, Need
-from engine.pathway.events import DEPARTURES, STOPS
+from engine.pathway.events import DEPARTURES, OPERATIONS, STOPS
 from engine.triage.assessment import Assessments
 from engine.triage.critical import CA125, HE4
 from engine.triage.protocol import Category, Protocol
@@ -205,7 +205,7 @@ def _without_histology(records: Records, patient_id: str, merged_by: int) -> lis
     A file may call every woman a control until it is told better.
     """
     events, first = records.context.events.get(patient_id, ()), records.context.first_operations
-    operations = [e for e in events if e.kind == EventKind.SURGERY and (e.key > first.upgrade or e.day >= first.day)]
+    operations = [e for e in events if e.kind in OPERATIONS and (e.key > first.upgrade or e.day >= first.day)]
     if not operations:
         return []
     entries = records.entries

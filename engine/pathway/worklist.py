@@ -55,6 +55,15 @@ class Worklist(Blankable):
     booked_day: Floats
     test_due_day: Floats  # of a blood test that is owed beside what she needs
     histology_due_day: Floats
+    meeting_day: Floats  # this and the next three are those of `ClinicDates`
+    surgery_day: Floats
+    tubes_day: Floats
+    consent_day: Floats
+    review_due_day: Floats  # of her yearly review, if she is in a risk group
+    phone: Objects
+    email: Objects
+    gp_phone: Objects
+    gp_email: Objects
     need: Ints
     urgency: Ints
     is_urgent: Mask  # she is Severe, and nobody has been told
@@ -101,7 +110,8 @@ class Worklist(Blankable):
         is_in_hand = is_booked | (self.paused_until > today)
         is_flagged = (self.need >= Need.RESULT) | ((self.need == Need.REPEAT) & (self.due_day < today))
         is_to_settle = self.is_draft | self.waiting | self.cause_gone | (self.histology_due_day < today)
-        return np.asarray(self.is_urgent | is_to_settle | (is_flagged & ~is_in_hand))
+        is_to_ask_about = (self.meeting_day < today) | (self.surgery_day < today)
+        return np.asarray(self.is_urgent | is_to_settle | is_to_ask_about | (is_flagged & ~is_in_hand))
 
     def as_blood_tests(self, chosen: Mask) -> "Worklist":
         """Give the rows with those `chosen` showing the test that is owed beside what they need, in its place."""

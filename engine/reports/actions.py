@@ -86,13 +86,17 @@ def short_action(women: Worklist, her: int, today: float, style: DateFormat) -> 
     if women.is_urgent[her]:
         return "Phone her doctor now"
     if women.cause_gone[her]:
-        return f"{women.need_word(her)}: answer or close the call"
+        return f"{women.need_word(her)}: is it still needed?"
     if need == Need.ASSESSMENT:
         return "Referred: assessment awaited" if women.is_referred[her] else "Refer for assessment now"
     if women.waiting[her] and need == Need.RESULT:
         return "Settle her held row"
     if need == Need.STOPPED and (due := written_date(women.histology_due_day[her], style)):
         return f"Record her histology, due {due}"
+    if need <= Need.ROUTINE and women.surgery_day[her] < today:
+        return "Record her surgery, or a new date"
+    if need <= Need.ROUTINE and women.meeting_day[her] < today:
+        return "Record the meeting’s decision"
     if women.paused_until[her] > today:
         return f"Paused until {written_date(women.paused_until[her], style)}"
     if need == Need.SCAN and women.is_booked_too_late(her, today):

@@ -6,7 +6,7 @@ from engine.core.formatting import DateFormat, written_date
 from engine.domain.catalogue import Disease
 from engine.domain.details import UNKNOWN_SITE, Detail, Found, Statement
 from engine.domain.facts import CASE, CONTROL, Facts
-from engine.domain.records import POPULATION
+from engine.domain.records import BUNDLED_GENES, POPULATION
 
 TITLES: dict[str, str] = {
     "patient_id": "ID",
@@ -18,6 +18,7 @@ TITLES: dict[str, str] = {
     Detail.EMAIL: "Email",
     Detail.GP: "GP",
     Detail.GP_PHONE: "GP’s phone",
+    Detail.GP_EMAIL: "GP’s email",
     Detail.CONSULTANT: "Consultant",
     Detail.FIRST_DUE: "First test due",
     Detail.MENOPAUSE: "Menopause",
@@ -32,7 +33,7 @@ FOUND_WORDS = {
     Found.OTHER: "In another way",
 }
 MENOPAUSE_WORDS = {"pre": "Before it", "post": "After it"}
-CARRIER_GROUPS = ("BRCA1", "BRCA2")
+CARRIER_GROUPS = BUNDLED_GENES
 
 
 def group_name(group: str) -> str:
@@ -64,6 +65,7 @@ def register_lines(details: Mapping[Detail, Statement], style: DateFormat) -> li
         Detail.EMAIL,
         Detail.GP,
         Detail.GP_PHONE,
+        Detail.GP_EMAIL,
         Detail.CONSULTANT,
         Detail.OTHER_CANCER,
     ):

@@ -8,7 +8,7 @@ from engine.core.formatting import DateFormat, listed, time_of_day, to_day, writ
 from engine.domain.audit_records import AuditRecord
 from engine.domain.records import Event, EventKind, Records
 from engine.pathway.calls import Need
-from engine.pathway.events import EVENT_WORDS, REFERRALS
+from engine.pathway.events import EVENT_WORDS, REFERRALS, until_in_words
 from engine.pathway.journey import ANSWERS
 from engine.reports.call_wording import CallLine
 from engine.reports.issued import IssuedReport
@@ -58,7 +58,7 @@ def given_on(records: Records) -> dict[int, str]:
             if seen
             else []
         )
-        if seen and samples and event.kind in (EventKind.TOLD, *ANSWERS):
+        if seen and samples and event.kind in (EventKind.TOLD, EventKind.DECISION, *ANSWERS):
             levels = seen.levels[max(samples, key=times.__getitem__)].items()
             results = [f"{marker} {'>' if each.is_off_scale else ''}{each.value:,.10g}" for marker, each in levels]
             said[event.key] = f"Her result then stood at {listed(results, len(results))}"
@@ -73,7 +73,7 @@ def event_lines(
         if clock := time_of_day(event.day):
             title += f" at {clock}"
         if until:
-            title += f" for {until}" if event.kind == EventKind.SCAN_BOOKED else f"; next due {until}"
+            title += until_in_words(event.kind, until)
         if event.puts_off_scan:
             title += "; her scan is put off too"
         text = _sentences(event.note, seen.get(event.key, ""), _by(trail.get(event.key)))

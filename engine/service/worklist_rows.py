@@ -7,15 +7,19 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import Array, Ints, Mask, Objects, is_among, known, map_distinct, objects, repeated
+from engine.domain.details import CONTACT_DETAILS, Detail, standing_details
+from engine.domain.records import POPULATION
 from engine.domain.unsampled import unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import Call, CallState, Cause, Need
+from engine.pathway.clinic import DAYS_BETWEEN_REVIEWS, clinic_dates
 from engine.pathway.events import REFERRALS, REPORTED_EVENTS
 from engine.pathway.journey import Journey, own_needs
 from engine.pathway.next_step import NextStep, is_urgent, next_step
 from engine.pathway.worklist import SignOff, Worklist
 from engine.service.held_alarms import held_alarm
 from engine.store import audit, other_cells, reports
+from engine.store.details import read_statements
 from engine.store.permissions import Permission
 from engine.store.register import Women
 from engine.store.risks import StoredRisks
@@ -164,6 +168,32 @@ def _date_held_rows(connection: sa.Connection, visits: Visits, rows: Worklist, i
         rows.due_day[waiting] = np.fmin(rows.due_day[waiting], due)
 
 
+def _add_contacts(connection: sa.Connection, women: Women, rows: Worklist, places: Mapping[str, int]) -> None:
+    for her, statements in read_statements(connection, women, CONTACT_DETAILS).items():
+        for detail, statement in standing_details(statements).items() if her in places else ():
+            getattr(rows, detail)[places[her]] = statement.value
+
+
+def _add_clinic_dates(visits: Visits, rows: Worklist, places: Mapping[str, int]) -> None:
+    """Her first yearly review is due a year after her first sample or, before that, a year after she was enrolled."""
+    context, reviewed = visits.records.context, np.full(len(rows), np.nan)
+    for patient_id, events in context.events.items():
+        if (her := places.get(patient_id)) is not None:
+            dates = clinic_dates(events)
+            rows.meeting_day[her], rows.surgery_day[her] = dates.meeting_day, dates.surgery_day
+            rows.tubes_day[her], rows.consent_day[her] = dates.tubes_day, dates.consent_day
+            reviewed[her] = dates.reviewed_day
+    if not len(reviewable := np.flatnonzero((rows.risk_group != POPULATION) & ~rows.is_stopped)):
+        return
+    firsts = visits.starts[:-1]
+    joined = dict(zip(visits.rows.patient_id[firsts], visits.rows.day[firsts].tolist(), strict=True))
+    for patient_id, stated in context.details.items():
+        if patient_id not in joined and Detail.FIRST_DUE in stated:
+            joined[patient_id] = stated[Detail.FIRST_DUE][0].day
+    since = np.array([joined.get(patient_id, np.nan) for patient_id in rows.patient_id[reviewable]])
+    rows.review_due_day[reviewable] = np.fmax(since, reviewed[reviewable]) + DAYS_BETWEEN_REVIEWS
+
+
 def worklist_rows(
     connection: sa.Connection,
     women: Women,
@@ -190,6 +220,8 @@ def worklist_rows(
         rows.cause_gone[her] = any(call.state == CallState.CAUSE_GONE for call in hers)
     called = [her for her, hers in calls.items() if any(call.is_open for call in hers)]
     _date_held_rows(connection, visits, rows, is_among(rows.patient_id, called))
+    _add_contacts(connection, women, rows, places)
+    _add_clinic_dates(visits, rows, places)
     numbers = other_cells.national_ids(connection, women)
     rows.national_id = map_distinct(rows.patient_id, lambda her: numbers.get(her, ""))
     is_flagged = rows.waiting | (rows.need > Need.REPEAT)

@@ -1,4 +1,6 @@
-"""The few columns of a whole lab that the service report counts, and whose outcomes have been recorded."""
+"""The few columns of a whole lab that the service report and the recall lists read, and whose outcomes are recorded."""
+
+from collections.abc import Iterable
 
 import sqlalchemy as sa
 
@@ -13,6 +15,7 @@ from engine.store.schema import (
     audit,
     audit_women,
     entries,
+    events,
     imports,
     letters,
     particulars,
@@ -77,6 +80,30 @@ def dismissals(connection: sa.Connection) -> dict[str, Array]:
 
 def letters_sent(connection: sa.Connection) -> dict[str, Array]:
     return fetch(connection, sa.select(*letters.c["kind", "day"]), _ALL)
+
+
+def _latest_of_each_kind(
+    connection: sa.Connection, table: sa.Table, *conditions: sa.ColumnElement[bool]
+) -> list[tuple[int, str, float, int]]:
+    query = sa.select(table.c.woman_id, table.c.kind, sa.func.max(table.c.day), sa.func.max(table.c.added_by))
+    rows = connection.execute(query.where(*conditions).group_by(*table.c["woman_id", "kind"]))
+    return [(woman, kind, day, change) for woman, kind, day, change in rows]
+
+
+def latest_events(connection: sa.Connection, kinds: Iterable[str]) -> list[tuple[int, str, float, int]]:
+    """List each woman's key with each of these kinds that she has had, its latest day and its latest change."""
+    return _latest_of_each_kind(connection, events, events.c.kind.in_(map(str, kinds)), events.c.retired_by.is_(None))
+
+
+def latest_letters(connection: sa.Connection, kinds: Iterable[str]) -> list[tuple[int, str, float, int]]:
+    """List the same of her letters."""
+    return _latest_of_each_kind(connection, letters, letters.c.kind.in_(map(str, kinds)))
+
+
+def days_of_letters(connection: sa.Connection, kind: str) -> list[tuple[int, float]]:
+    """List each letter of that kind, as its woman's key and its day."""
+    query = sa.select(letters.c.woman_id, letters.c.day).where(letters.c.kind == str(kind))
+    return [(woman, day) for woman, day in connection.execute(query)]
 
 
 def women_ever_called_cases(connection: sa.Connection) -> set[int]:

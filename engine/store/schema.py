@@ -7,7 +7,7 @@ holds such rows belongs in `seals.SEALED`.
 
 import sqlalchemy as sa
 
-REVISION = "0007"
+REVISION = "0008"
 metadata = sa.MetaData()
 
 
@@ -314,6 +314,8 @@ worklist = sa.Table(
     *_later_texts("risk_group", "answer"),
     *_numbers("level", "test_due_day", "histology_due_day"),
     *_later_truths("is_outside_ages"),
+    *_later_texts("phone", "email", "gp_phone", "gp_email"),
+    *_numbers("meeting_day", "surgery_day", "tubes_day", "review_due_day", "consent_day"),
 )
 
 

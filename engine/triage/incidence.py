@@ -12,7 +12,7 @@ YOUNGEST, OLDEST = 30, 90  # ages, in whole years, at which a risk is given
 
 
 class RiskGroup(Data):
-    """What a lab says of a group that it has added, besides its figures."""
+    """What is said of a group that has a source of its own, besides its figures."""
 
     source: str = Field(min_length=1)
     protocol: str

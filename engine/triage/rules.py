@@ -9,7 +9,7 @@ import resources
 from engine.core.columns import Floats, Mask, Objects, repeated
 from engine.core.datafiles import Data
 from engine.core.errors import RefusalError
-from engine.core.formatting import listed, quoted
+from engine.core.formatting import listed, quoted, spelling_key
 from engine.domain.catalogue import Disease
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
@@ -23,7 +23,7 @@ class Rules(Data):
     population: Protocol
     carriers: Protocol
     incidence: IncidenceTables
-    groups: dict[str, Protocol] = {}  # of the risk groups that the lab has added; any other follows the carriers'
+    groups: dict[str, Protocol] = {}  # of the risk groups that have their own; any other follows the carriers'
 
     def protocol_for(self, risk_group: str) -> Protocol:
         if risk_group == "population":
@@ -78,6 +78,21 @@ def bundled_incidence() -> IncidenceTables:
     return IncidenceTables.load(resources.ROOT / "incidence.json")
 
 
+def incidence_in_force(own: IncidenceTables | None) -> IncidenceTables:
+    """Give a lab's own tables, with each bundled gene for which the lab has no group under any spelling."""
+    bundled = bundled_incidence()
+    if own is None:
+        return bundled
+    ours, theirs = bundled.ovarian, own.ovarian
+    defined = [spelling_key(name) for name in theirs.cumulative_percent]
+    lacking = [gene for gene in ours.groups if not any(spelling_key(gene) in name for name in defined)]
+    whole = {
+        "cumulative_percent": theirs.cumulative_percent | {gene: ours.cumulative_percent[gene] for gene in lacking},
+        "groups": theirs.groups | {gene: ours.groups[gene] for gene in lacking},
+    }
+    return own.model_copy(update={"ovarian": theirs.model_copy(update=whole)})
+
+
 def load_rules(
     protocol: str = DEFAULT_PROTOCOL,
     own: Mapping[str, Protocol] | None = None,
@@ -89,8 +104,10 @@ def load_rules(
         raise RefusalError(
             f"There is no protocol {quoted(protocol)}.", f"Use {listed([*protocols, 'a JSON file'], 20, 'or')}."
         )
-    incidence = incidence or bundled_incidence()
-    groups = incidence.pancreatic.groups | incidence.ovarian.groups
+    incidence = incidence_in_force(incidence)
+    groups = incidence.pancreatic.groups | {
+        name: group for name, group in incidence.ovarian.groups.items() if group.protocol != CARRIERS_PROTOCOL
+    }
     for name, group in groups.items():
         if group.protocol not in protocols:
             raise RefusalError(

@@ -1,6 +1,6 @@
 """The window: a sidebar, the pages, the menus and the status bar."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -228,9 +228,10 @@ class MainWindow(QMainWindow):
         self.worklist.show_to_do()
         self._show_worklist()
 
-    def _show_woman(self, patient_id: str) -> None:
+    def _show_woman(self, patient_id: str, among: Sequence[str] = ()) -> None:
+        came_from = self.page_in_view
         self.go_to("Worklist")
-        self.worklist.show_woman(patient_id)
+        self.worklist.show_woman(patient_id, came_from, among)
 
     def _sort(self, place: int) -> None:
         self.worklist.show_list()

@@ -46,7 +46,7 @@ class Pages(QStackedWidget):
     imported = Signal(str, Worklist)  # the summary, and the women who were flagged
 
     def __init__(
-        self, workspace: Workspace, home: QWidget, go_to: Callable[[str], None], show_woman: Callable[[str], None]
+        self, workspace: Workspace, home: QWidget, go_to: Callable[[str], None], show_woman: Callable[..., None]
     ) -> None:
         super().__init__()
         self._workspace, self._home, self._go_to, self._show_woman = workspace, home, go_to, show_woman

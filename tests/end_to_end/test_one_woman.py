@@ -13,7 +13,7 @@ def record(user, action, kind=None, note="", days_ago=0):
     user.click(action)
     dialog = user.dialog()
     if kind:
-        user.choose(dialog.kind, str(kind))
+        user.choose_to_record(kind)
     dialog.day.day = today() - days_ago
     dialog.note.setText(note)
     return dialog

@@ -113,7 +113,7 @@ def test_a_whole_week(user, lab, text_file, printer, tmp_path):
     assert user.column(recall.table, "ID") == ["BEA"]
     recall.table.selectRow(0)
     user.click("Record…")
-    user.choose(user.dialog().kind, "scan-normal")
+    user.choose_to_record("scan-normal")
     user.click("Record", user.dialog())
     assert user.column(recall.table, "ID") == []
     assert user.show_woman("BEA").action.text().startswith(f"Scan normal, {long_date(today())}: back to routine")

@@ -38,7 +38,7 @@ from engine.core.progress import silent
 from engine.domain.records import REVIEWS, EventKind
 from engine.domain.visits import menopause_to_write
 from engine.pathway.calls import Need
-from engine.pathway.events import CLOSURES, CONTACTS, PAUSES, REFERRALS, SCANS
+from engine.pathway.events import APPOINTMENTS, CLINIC_RECORDS, CLOSURES, CONTACTS, PAUSES, REFERRALS, SCANS
 from engine.pathway.worklist import SignOff
 from engine.reports.letters import LetterKind
 from engine.service.amendments import corrections, merging
@@ -82,6 +82,7 @@ ANSWERING = (
     "lost",
     "death",
 )  # can come to answer a call as other things change
+MOVING_A_CALL_ON = ("scan-normal", "scan-unsatisfactory", "scan-abnormal", "referred", "investigating")
 NOTES = ["No answer from GP", "Withdrawn: moved to Bristol", "All normal, discharged", "She has died"]
 # Each is a table in plain words, after the columns that say who she is.
 TABLES = [
@@ -394,11 +395,28 @@ class WorkingLab(RuleBasedStateMachine):
     @precondition(lambda self: self.needs)
     @rule(pick=picks, kind=kinds, date=st.sampled_from(DATES[2:]), later=st.sampled_from([-3, 0, 5]))
     def record(self, pick, kind, date, later):
-        her, has_end = self.woman(pick), kind in (*PAUSES, EventKind.SCAN_BOOKED)
-        answers_nothing = kind in (*PAUSES, *CONTACTS, *REFERRALS, EventKind.RESUME, EventKind.WITHDRAWAL)
+        her, has_end = self.woman(pick), kind in (*PAUSES, *APPOINTMENTS)
+        answers_nothing = kind in (
+            *PAUSES,
+            *CONTACTS,
+            *CLINIC_RECORDS,
+            *REFERRALS,
+            EventKind.RESUME,
+            EventKind.WITHDRAWAL,
+        )
         with self.operation("event", answers=() if answers_nothing else her):
             until = day("2025-01-01") if has_end else math.nan
             self.record_event(her, kind, day(date) + later, until, puts_off_scan=kind in PAUSES and later > 0)
+
+    @precondition(lambda self: self.needs)
+    @rule(pick=picks, kind=st.sampled_from(CLINIC_RECORDS), note=st.sampled_from(NOTES))
+    def record_in_clinic(self, pick, kind, note):
+        """Whatever its words, it changes nothing that she needs."""
+        query = "SELECT patient_id, need, due_day, is_urgent, is_stopped, sign_off FROM worklist ORDER BY patient_id"
+        with self.operation("clinic"):
+            before, until = self.ask(query), today() + 30 if kind in APPOINTMENTS else math.nan
+            self.record_event(self.woman(pick), kind, today(), until, note)
+            assert self.ask(query) == before
 
     @precondition(lambda self: self.ask("SELECT 1 FROM events WHERE retired_by IS NULL"))
     @rule(pick=picks)
@@ -487,6 +505,7 @@ class WorkingLab(RuleBasedStateMachine):
         seen["alarms"] += three_rules.doubt_never_delays_an_alarm(self.lab, ids, women)
         seen["answers"] += three_rules.an_answer_holds_only_for_what_was_seen(self.lab, self.seen_by_event)
         three_rules.every_open_state_has_a_date_and_a_list(women)
+        three_rules.the_clinic_loses_nobody(self.lab, ids, women)
         seen["leaving"] += three_rules.reassurance_needs_everything_understood(self.lab, ids)
 
     def every_call_is_open_or_has_a_named_answer(self):
@@ -495,8 +514,7 @@ class WorkingLab(RuleBasedStateMachine):
         self.calls = {call for call, *_ in calls}
         answers = self.ask(
             "SELECT added_by, woman_id FROM events WHERE retired_by IS NULL "
-            "AND kind NOT IN ('pause', 'pregnancy', 'resume', 'note', "
-            "'told', 'not-reached', 'withdrawal', 'scan-booked', 'missed') "
+            f"AND kind IN {(*three_rules.CODED_ANSWERS, *MOVING_A_CALL_ON)} "
             "UNION SELECT added_by, woman_id FROM entries WHERE retired_by IS NULL AND diagnosis_day IS NOT NULL"
         )
         for _, call_for, woman, state, by, kind, account, reason in calls:

@@ -71,6 +71,18 @@ def every_open_state_has_a_date_and_a_list(women):
     assert not (lists["histology"] & ~(lists["overdue"] | lists["due"])).any()
 
 
+def the_clinic_loses_nobody(lab, ids, women):
+    """Whoever was put down for a meeting or for surgery is on that list, until something is recorded that ends it."""
+    lists = members(women, today(), within=0)
+    for name, kind, enders in (
+        ("meeting", "discuss", ("decision",)),
+        ("surgery", "surgery-planned", ("surgery", "tubes-removed", "surgery-cancelled", "transferred", "death")),
+    ):
+        query = f"SELECT woman_id, kind FROM events WHERE retired_by IS NULL AND kind IN {(kind, *enders)}"
+        latest = {ids[key]: each for key, each in ask(lab, f"{query} ORDER BY added_by")}
+        assert {her for her, each in latest.items() if each == kind} <= set(women.patient_id[lists[name]])
+
+
 def leaving(lab, kinds=LetterKind):
     """What would leave the lab without anyone looking at her page: each ID with a wording, or with `report`."""
     letters = {(e.patient_id, e.wording) for owed in letters_owed(lab, kinds, today()).values() for e in owed.letters}

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtPrintSupport import QPrintDialog
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QMessageBox, QPushButton
 
+from ovscreen_gui.pages.worklist.record_choices import TOPICS
 from ovscreen_gui.shell.application import prepare
 from ovscreen_gui.shell.main_window import MainWindow
 
@@ -60,6 +61,15 @@ class Driver:
         choice.setCurrentIndex(choice.findData(value))
         choice.activated.emit(choice.currentIndex())
         self.settle()
+
+    def choose_to_record(self, kind):
+        """In the Record dialog: its topic, if there are any, and then it."""
+        dialog = self.dialog()
+        if dialog.kind.findData(str(kind)) < 0:
+            dialog.topics[next(topic for topic, kinds in TOPICS.items() if kind in kinds)].click()
+        assert dialog.kind.findData(str(kind)) >= 0
+        self.choose(dialog.kind, str(kind))
+        return dialog
 
     def column(self, table, header):
         model = table.cells

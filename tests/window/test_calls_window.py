@@ -43,7 +43,7 @@ def test_a_call_whose_cause_has_gone_is_marked_and_can_be_closed(flagged, user, 
     if page == "Recall":
         user.window.go_to(page)
         user.click("Scan or assessment awaited")
-        assert user.column(user.window.pages.recall.table, "Needs") == ["Test and scan (cause gone)"]
+        assert user.column(user.window.pages.recall.table, "Needs") == ["Test and scan: is it still needed?"]
         user.window.pages.recall.table.selectRow(0)
         user.settle()
     user.click("Close the call")
@@ -104,7 +104,7 @@ def test_a_pregnancy_puts_off_her_scan_only_if_that_is_ticked(flagged, user):
         user.show_woman("A")
         user.click("Record…")
         dialog = user.dialog()
-        user.choose(dialog.kind, "pregnancy")
+        user.choose_to_record("pregnancy")
         assert dialog.puts_off_scan.isVisible() and "stays due" in dialog.about.text()
         dialog.puts_off_scan.setChecked(is_ticked)
         user.click("Record", dialog)

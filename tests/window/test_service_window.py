@@ -74,7 +74,7 @@ def test_recall_is_searched_and_sorted_and_speaks_of_today(user, text_file):
     recall = user.window.pages.recall
     user.window.go_to("Recall")
     user.settle()
-    assert (user.column(recall.table, "ID"), user.column(recall.table, "What to do")[0]) == (
+    assert (user.column(recall.table, "ID"), recall.her_facts.shown["What to do"]) == (
         ["LATE", "A", "B"],
         "Repeat the blood test now",
     )
@@ -99,7 +99,7 @@ def test_a_risk_group_is_added_and_she_is_put_in_it_under_a_new_id(user, text_fi
     user.show_settings("Risk groups")
     editor = user.window.pages.settings.risk_groups
     for field, text in (
-        (editor.name, "RAD51C"),
+        (editor.name, "Lynch"),
         (editor.source, "A test"),
         (editor.percent[40], "0"),
         (editor.percent[80], "11,5"),
@@ -109,12 +109,12 @@ def test_a_risk_group_is_added_and_she_is_put_in_it_under_a_new_id(user, text_fi
     page = user.show_woman("B2")
     user.click("Edit details")
     dialog = user.dialog()
-    user.choose(dialog.choices["risk_group"], "RAD51C")
+    user.choose(dialog.choices["risk_group"], "Lynch")
     dialog.fields["patient_id"].setText("B3")
     dialog.fields["consultant"].setText("Ms Elm")
     user.click("Save", dialog)
     assert (page.isVisible(), page.title.text()[:2], page.details.shown["Consultant"]) == (True, "B3", "Ms Elm")
-    assert ("Risk group: RAD51C" in page.facts.text(), page.prior.text()) == (True, "1 in 330")
+    assert ("Risk group: Lynch" in page.facts.text(), page.prior.text()) == (True, "1 in 330")
 
 
 def test_the_wording_is_edited_and_a_wrong_field_keeps_what_was_typed(user, service, text_file):

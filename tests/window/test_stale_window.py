@@ -61,7 +61,7 @@ def test_a_call_that_a_colleague_has_just_answered_is_not_answered_differently(u
     user.show_woman("A")
     user.click("Record the assessment")
     dialog = user.dialog()
-    user.choose(dialog.kind, "assessed")
+    user.choose_to_record("assessed")
     dialog.note.setText("Discharged")
     service.record("A", "investigating", "2022-04-01", note="CT booked")
     user.click("Record", dialog)

@@ -2,7 +2,7 @@
 
 import re
 
-from engine.domain.details import Detail
+from engine.domain.details import EMAILS, Detail
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.readers.cells import Cell, cell_text
@@ -40,7 +40,7 @@ def can_replace(address: str, earlier: str) -> bool:
 def read_contact(detail: Detail, cell: Cell) -> str:
     """Give a phone number or an email address as it is written, or nothing if it is none."""
     text = words.read_id(cell)[0]
-    if detail == Detail.EMAIL:
+    if detail in EMAILS:
         return text if _EMAIL.search(text) else ""
     digits = re.sub(r"\D", "", text)
     return text if len(digits) >= FEWEST_PHONE_DIGITS and len(set(digits)) > 1 else ""

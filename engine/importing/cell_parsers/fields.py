@@ -50,6 +50,7 @@ FIELDS = {
     ),
     "email": Field("Email", "email address, patient email"),
     "gp_phone": Field("GP's phone", "gp phone number, gp telephone, gp tel, practice phone, practice telephone"),
+    "gp_email": Field("GP's email", "gp email address, practice email"),
     "death": Field(
         "Death",
         "date of death, death date, dod, deceased, dead, died, rip, date died, date deceased, died on, is deceased, "

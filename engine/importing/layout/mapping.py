@@ -53,7 +53,7 @@ INCIDENTAL = (
     "valid_flag",
     "comment",
     "risk_group",
-    *("death", "withdrawal", "dilution", "phone", "email", "gp_phone", "order_date", "result_date"),
+    *("death", "withdrawal", "dilution", "phone", "email", "gp_phone", "gp_email", "order_date", "result_date"),
     "recorded_sex",
     "result_status",
     "specimen_type",

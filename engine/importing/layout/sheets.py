@@ -30,6 +30,7 @@ DETAIL_ROLES = {
     "phone",
     "email",
     "gp_phone",
+    "gp_email",
     *BESIDE_RESULTS_TOO,
     *OUTCOME_ROLES,
 }

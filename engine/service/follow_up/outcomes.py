@@ -7,11 +7,11 @@ from engine.core.formatting import listed, long_date, quoted
 from engine.core.progress import silent
 from engine.domain.details import OTHER_SITES, SCREENED_SITES, UNKNOWN_SITE, Detail, Found, Statement
 from engine.domain.facts import CASE, CONTROL, is_of_unknown_site
-from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.domain.visits import Visits
 from engine.importing.cell_parsers.cancers import read_cancer_site, read_found, read_stage
 from engine.importing.values.register_details import other_cancer
+from engine.pathway.events import OPERATIONS
 from engine.service.amendments.editor import Editor, id_of
 from engine.service.follow_up.recording import check_day
 from engine.service.lab import Lab
@@ -58,7 +58,7 @@ def _add_to_her_history(editor: Editor, patient_id: str, cancer: Cancer) -> None
 
 def _refuse_if_before_her_operation(woman: Visits, day: float) -> None:
     for event in woman.records.context.events.get(id_of(woman), ()):
-        if event.kind == EventKind.SURGERY and day < event.day:
+        if event.kind in OPERATIONS and day < event.day:
             raise RefusalError(
                 f"That she had no cancer on {long_date(day)} says nothing of her operation of {long_date(event.day)}.",
                 "Record her outcome once her histology is known, with that date.",

@@ -1,19 +1,23 @@
-"""Who is due, overdue or awaiting a scan."""
+"""Who is due, overdue or awaiting a scan, and who is on each of the clinic's lists."""
 
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from engine.core.columns import Floats, Mask, known, objects
-from engine.core.formatting import DateFormat, counted, quoted, written_date
-from engine.core.outputs import Column, Days, check_table_path, write_table
+from engine.core.errors import RefusalError
+from engine.core.formatting import DateFormat, counted, listed, one_in, quoted, spelling_key, written_date
+from engine.core.outputs import Column, Days, Reported, check_table_path, write_table
 from engine.core.progress import Progress
+from engine.domain.records import POPULATION
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
-from engine.reports.actions import NOTICE_DAYS, what_to_do
+from engine.reports import clinic_wording
+from engine.reports.actions import NOTICE_DAYS, short_action, what_to_do
 from engine.reports.pdf import Section, Sheet
+from engine.service.follow_up.contacts import Contact, Contacts
 from engine.service.lab import Lab, Overview
 from engine.service.reporting.documents import Batch, printed_sheet
 from engine.store.worklist import read_worklist, urgent_ids
@@ -28,17 +32,32 @@ TITLES = {
     "histology": "Histology awaited",
     "flagged": "Every open flag",
     "stopped": "Stopped or paused",
+    "meeting": "For the meeting",
+    "surgery": "Surgery planned",
+    "review": "Yearly review due",
+    "consent": "No consent recorded",
 }
+# Each of the clinic's lists, with the column of its date and the words for what to do.
+CLINIC_LISTS = {
+    "meeting": ("meeting_day", clinic_wording.meeting_step),
+    "surgery": ("surgery_day", clinic_wording.surgery_step),
+    "review": ("review_due_day", clinic_wording.review_step),
+    "consent": ("consent_day", clinic_wording.consent_step),
+}
+_TO_RECORD = {"meeting": "The meeting’s decision", "surgery": "Her operation", "review": "Her review"}
 SORT_KEYS = {
     "ID": "patient_id",
     "Name": "name",
-    "Born": "birth_day",
+    "Group": "risk_group",
     "Category": "standing",
-    "Needs": "need",
-    "Last sample": "day",
+    "Result": "result",
+    "Risk": "risk",
     "Due": "due_day",
     "Days late": "due_day",
-    "What to do": "",
+    "Phone": "phone",
+    "Last contact": "",  # this and the next are sorted by her `Contacts`
+    "Reminders": "",
+    "Needs": "",
 }
 HEADERS = tuple(SORT_KEYS)
 
@@ -54,6 +73,8 @@ def _falls_on(name: str, due: Floats, today: float, within: int) -> Mask:
 
 def _as_listed(women: Worklist, name: str, today: float, within: int) -> Worklist:
     """Show each woman with whichever of her dates puts her on this list."""
+    if name in CLINIC_LISTS:
+        return replace(women, due_day=getattr(women, CLINIC_LISTS[name][0]))
     if name in ("overdue", "due"):
         is_for_her_test = _falls_on(name, women.test_due_day, today, within)
         women = women.as_blood_tests(is_for_her_test & ~_falls_on(name, women.due_day, today, within))
@@ -78,87 +99,160 @@ def members(women: Worklist, today: float, within: int) -> dict[str, Mask]:
         "histology": known(women.histology_due_day),
         "flagged": is_flagged,
         "stopped": ~is_called | is_paused,
+        "meeting": known(women.meeting_day),
+        "surgery": known(women.surgery_day),
+        "review": women.review_due_day <= today + within,
+        "consent": ~known(women.consent_day) & ~women.is_stopped & (women.risk_group != POPULATION),
     }
+
+
+def in_group(overview: Overview, risk_group: str) -> Mask:
+    """Say who is in a risk group, however it is spelt. With none, that is everyone. An unknown one is refused."""
+    groups = overview.worklist.risk_group
+    if not risk_group:
+        return np.ones(len(groups), dtype=bool)
+    defined = (*overview.incidence.ovarian.cumulative_percent, *overview.incidence.pancreatic.cumulative_percent)
+    names = list(dict.fromkeys([POPULATION, *defined, *sorted(set(groups.tolist()))]))
+    if not (spellings := [name for name in names if spelling_key(name) == spelling_key(risk_group)]):
+        raise RefusalError(f"The lab has no risk group {quoted(risk_group)}.", f"Use {listed(names, 20, 'or')}.")
+    return np.asarray(np.isin(groups, spellings))
 
 
 @dataclass(frozen=True)
 class RecallList:
     """The most urgent need first, and then the longest wait."""
 
+    name: str  # a key of the `TITLES`
     title: str
     women: Worklist
     today: float
     date_format: DateFormat
     caution: str
+    contacts: Contacts = field(default_factory=Contacts)
 
     @classmethod
-    def of(cls, overview: Overview, name: str, today: float, within: int = USUAL_NOTICE_DAYS) -> "RecallList":
-        women = overview.worklist.take(members(overview.worklist, today, within)[name])
-        women = _as_listed(women, name, today, within)
-        order = np.lexsort((np.nan_to_num(women.due_day, nan=-np.inf), -women.need, ~women.is_urgent))
+    def of(
+        cls,
+        overview: Overview,
+        name: str,
+        today: float,
+        within: int = USUAL_NOTICE_DAYS,
+        risk_group: str = "",
+        contacts: Contacts | None = None,
+    ) -> "RecallList":
+        is_listed = members(overview.worklist, today, within)[name] & in_group(overview, risk_group)
+        women = _as_listed(overview.worklist.take(is_listed), name, today, within)
+        due = np.nan_to_num(women.due_day, nan=-np.inf)
+        is_by_date = name in CLINIC_LISTS and name != "meeting"
+        order = np.argsort(due, kind="stable") if is_by_date else np.lexsort((due, -women.need, ~women.is_urgent))
         title = f"Due within {counted(within, 'day')}" if name == "due" else TITLES[name]
-        return cls(title, women.take(order), today, overview.settings.date_format, overview.caution)
+        title = f"{title}, in the group {risk_group}" if risk_group else title
+        style = overview.settings.date_format
+        return cls(name, title, women.take(order), today, style, overview.caution, contacts or Contacts())
 
     def instruction(self, her: int) -> str:
-        return what_to_do(self.women, her, self.today, self.date_format)
+        step = CLINIC_LISTS[self.name][1] if self.name in CLINIC_LISTS else what_to_do
+        return step(self.women, her, self.today, self.date_format)
+
+    def last_contact(self, her: int) -> Contact:
+        return self.contacts.latest.get(self.women.patient_id[her], Contact())
+
+    def reminders(self, her: int) -> int:
+        return self.contacts.reminders_since(self.women.patient_id[her], self.women.day[her])
 
     def searched(self, text: str, sort_by: str, reverse: bool) -> "RecallList":
         """Narrow it, and sort it under one of the `HEADERS`; with none, the most urgent stay first."""
-        women = self.women
-        shown = women.in_order(women.find(text, self.date_format), SORT_KEYS.get(sort_by, ""), reverse)
+        women, found = self.women, self.women.find(text, self.date_format)
+        if sort_by == "Last contact":  # whoever has had none comes first
+            days = np.array([self.last_contact(her).day for her in found.tolist()], dtype=float)
+            found = found[np.argsort(np.nan_to_num(days, nan=-np.inf), kind="stable")]
+        elif sort_by == "Reminders":
+            found = found[np.argsort([-self.reminders(her) for her in found.tolist()], kind="stable")]
         return replace(
             self,
-            women=women.take(shown),
+            women=women.take(women.in_order(found, SORT_KEYS.get(sort_by, ""), reverse)),
             title=f"{self.title}, matching {quoted(text)}" if text.strip() else self.title,
         )
 
-    def line(self, her: int) -> list[str]:
-        """Give her line of the list, under the `HEADERS`."""
+    def _needs(self, her: int) -> str:
+        women = self.women
+        if women.is_urgent[her] or women.cause_gone[her]:
+            return short_action(women, her, self.today, self.date_format)
+        if self.name in _TO_RECORD and women.due_day[her] < self.today:
+            return _TO_RECORD[self.name]
+        return "Paused" if women.paused_until[her] > self.today else women.need_word(her)
+
+    def line(self, her: int) -> dict[str, str]:
+        """Give her line of the list, by its `HEADERS`."""
         women, late = self.women, self.today - self.women.due_day[her]
-        born, sampled, due = (
-            written_date(days[her], self.date_format) for days in (women.birth_day, women.day, women.due_day)
+        result = women.result[her]
+        return {
+            "ID": women.patient_id[her],
+            "Name": women.name[her],
+            "Group": "Population" if women.risk_group[her] == POPULATION else women.risk_group[her],
+            "Category": Standing(women.standing[her]).word,
+            "Result": result if women.only_marker or not result else f"{women.marker[her]} {result}",
+            "Risk": one_in(women.risk[her]),
+            "Due": written_date(women.due_day[her], self.date_format),
+            "Days late": f"{late:,.0f}" if late > 0 else "",
+            "Phone": women.phone[her],
+            "Last contact": written_date(self.last_contact(her).day, self.date_format),
+            "Reminders": str(self.reminders(her) or ""),
+            "Needs": self._needs(her),
+        }
+
+    def contact_so_far(self, her: int) -> str:
+        """Say when and how the lab was last in touch, and how often she has been reminded."""
+        contact, reminders = self.last_contact(her), self.reminders(her)
+        last = f"{contact.how}, {written_date(contact.day, self.date_format)}." if contact.how else "None recorded."
+        return f"{last} {counted(reminders, 'reminder')} sent." if reminders else last
+
+    def _printed_line(self, her: int) -> list[str]:
+        women, line, date = self.women, self.line(her), partial(written_date, style=self.date_format)
+        born, late = date(women.birth_day[her]), line["Days late"]
+        phones = {"": women.phone[her], "GP ": women.gp_phone[her]}
+        cells = (
+            (line["Name"], line["ID"], born and f"Born {born}"),
+            (line["Group"],),
+            (line["Category"], line["Risk"]),
+            (women.result[her] and f"{women.marker[her]} {women.result[her]}", date(women.day[her])),
+            (self._needs(her), line["Due"], late and f"{counted(int(self.today - women.due_day[her]), 'day')} late"),
+            tuple(f"{whose}{number}" for whose, number in phones.items() if number),
+            tuple(self.contact_so_far(her).removesuffix(".").split(". ")),
+            (self.instruction(her),),
         )
-        need = "Paused" if women.paused_until[her] > self.today else women.need_word(her)
-        if women.cause_gone[her]:
-            need += " (cause gone)"
-        standing, days_late = Standing(women.standing[her]).word, f"{late:,.0f}" if late > 0 else ""
-        return [
-            women.patient_id[her],
-            women.name[her],
-            born,
-            standing,
-            need,
-            sampled,
-            due,
-            days_late,
-            self.instruction(her),
-        ]
+        return ["\n".join(filter(None, parts)) for parts in cells]
 
     def printed(self, lab: Lab) -> Batch:
         def sheet() -> Sheet:
             about = f"{counted(len(self.women), 'woman', 'women')}, on {written_date(self.today, self.date_format)}."
-            shown = [header != "Name" or self.women.has_names for header in HEADERS]
-            headers, *lines = (
-                list(compress(line, shown)) for line in (HEADERS, *map(self.line, range(len(self.women))))
-            )
-            section = Section("", headers, lines)
+            headers = ["Woman", "Group", "Category", "Last sample", "Needs", "Phone", "Last contact", "What to do"]
+            section = Section("", headers, list(map(self._printed_line, range(len(self.women)))))
             return Sheet(f"Recall: {self.title}", about, [section], self.caution, landscape=True)
 
-        return printed_sheet(lab, f"Recall {self.title.lower()}", sheet)
+        return printed_sheet(lab, f"Recall {TITLES[self.name].lower()}", sheet)
 
     def save(self, lab: Lab, path: Path, progress: Progress) -> None:
         check_table_path(path)
-        women = self.women
+        women, everyone = self.women, range(len(self.women))
         columns: dict[str, Column] = {
             "patient_id": women.patient_id,
             "name": women.name,
             "date_of_birth": Days(women.birth_day),
             "category": objects(Standing(standing).word for standing in women.standing),
-            "needs": objects(map(women.need_word, range(len(women)))),
+            "needs": objects(map(women.need_word, everyone)),
             "last_sample": Days(women.day),
             "due": Days(women.due_day),
             "paused_until": Days(women.paused_until),
-            "action": objects(map(self.instruction, range(len(women)))),
+            "action": objects(map(self.instruction, everyone)),
+            "risk_group": women.risk_group,
+            "marker": women.marker,
+            "result": Reported(women.result),
+            "risk": women.risk,
+            **{name: getattr(women, name) for name in ("phone", "email", "gp_phone", "gp_email")},
+            "last_contact": Days(np.array([self.last_contact(her).day for her in everyone], dtype=float)),
+            "last_contact_by": objects(self.last_contact(her).how for her in everyone),
+            "reminders_sent": np.array(list(map(self.reminders, everyone)), dtype=np.int64),
         }
         with lab.exporting(f"Recall list “{self.title}”, of {counted(len(women), 'woman', 'women')}, to {path}"):
             write_table(path, columns, progress, list(filter(None, [f"Recall: {self.title}", self.caution])))

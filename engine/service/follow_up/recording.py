@@ -6,14 +6,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import listed, long_date, quoted, time_of_day, today
+from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted, time_of_day, today
 from engine.core.progress import Progress, silent
 from engine.domain.details import LONGEST_DEFERRAL_YEARS
 from engine.domain.records import REVIEWS, Event, EventKind
 from engine.domain.unsampled import is_too_far_off
 from engine.domain.visits import Visits
 from engine.pathway.calls import CallState
-from engine.pathway.events import CLOSURES, CONTACTS, EVENT_WORDS, PAUSES, SCANS, STOPS
+from engine.pathway.clinic import DAYS_TO_A_MEETING
+from engine.pathway.events import (
+    CLERKS_RECORDS,
+    CLINIC_RECORDS,
+    CLOSURES,
+    CONTACTS,
+    EVENT_WORDS,
+    PAUSES,
+    SCANS,
+    STOPS,
+    until_in_words,
+)
 from engine.reports.call_wording import called_for
 from engine.service.amendments.editor import Editor, birth_of, id_of, is_dated
 from engine.service.follow_up.closures import refuse_unless_closable
@@ -31,7 +42,11 @@ NEED_A_NOTE = {
     **dict.fromkeys(CLOSURES, "This closes her call without a scan or an assessment, so it needs a note."),
     EventKind.TOLD: "That needs the name of whoever was told.",
     EventKind.NOTE: "The note is empty.",
+    EventKind.DISCUSS: "The meeting needs to know what it is asked.",
+    EventKind.DECISION: "A decision needs its words.",
 }
+LONGEST_PLAN_YEARS = 30  # a young carrier may mean to have her operation at 50
+MEETING_DATES = (EventKind.DISCUSS, EventKind.DECISION)
 LONGEST_NOTE = 2000
 SET_HER_NEXT_TEST = (*PAUSES, *REVIEWS, EventKind.DECLINED)
 
@@ -61,6 +76,19 @@ def _check_event(kind: EventKind, day: float, until: float, note: str) -> None:
     if kind == EventKind.SCAN_BOOKED:
         if not until >= day or is_too_far:
             raise RefusalError(f"A booking needs the date of the scan, from {long_date(day)} on.")
+    elif kind == EventKind.SURGERY_PLANNED:
+        if not day <= until <= day + LONGEST_PLAN_YEARS * DAYS_A_YEAR:
+            raise RefusalError(
+                f"A plan needs the date of her operation, from {long_date(day)} on and within {LONGEST_PLAN_YEARS} "
+                "years.",
+                "If it is not booked yet, give the date by which she means to have it.",
+            )
+    elif kind in MEETING_DATES:
+        earliest = math.floor(day) + 1 if kind == EventKind.DECISION else math.floor(day)
+        if until < earliest or is_too_far:
+            raise RefusalError(
+                f"The meeting must be from {long_date(earliest)} on, and within {LONGEST_DEFERRAL_YEARS} years."
+            )
     elif not math.isnan(until) and kind not in SET_HER_NEXT_TEST:
         raise RefusalError("Only a pause, a review or her declining sets the date on which she is next due.")
     elif until <= day or is_too_far:
@@ -69,7 +97,7 @@ def _check_event(kind: EventKind, day: float, until: float, note: str) -> None:
 
 def permission_for(kind: EventKind, held: frozenset[Permission], puts_off_scan: bool = False) -> Permission:
     """Someone who may not answer calls can still pause or stop her recall. Her calls then stay open, and due."""
-    if kind in CONTACTS:
+    if kind in (*CONTACTS, *CLERKS_RECORDS):
         return Permission.CONTACT
     if kind in CLOSURES or puts_off_scan:
         return Permission.ANSWER_CALLS
@@ -79,7 +107,7 @@ def permission_for(kind: EventKind, held: frozenset[Permission], puts_off_scan: 
 
 def _summary(kind: EventKind, day: float, until: float) -> str:
     when = ", ".join(filter(None, [long_date(day), time_of_day(day)]))
-    then = "" if math.isnan(until) else f"; {'for' if kind == EventKind.SCAN_BOOKED else 'next due'} {long_date(until)}"
+    then = "" if math.isnan(until) else until_in_words(kind, long_date(until))
     return f"{EVENT_WORDS[kind]}, {when}{then}"
 
 
@@ -98,8 +126,10 @@ def record_event(
     `puts_off_scan` is a clinician's choice that a pause holds for a scan that is awaited, as well as for blood tests.
     """
     note = " ".join(note.split())
+    if kind == EventKind.DISCUSS and math.isnan(until):
+        until = day + DAYS_TO_A_MEETING
     _check_event(kind, day, until, note)
-    if len(patient_ids) > 1 and kind in (*SCANS, *CLOSURES, EventKind.TOLD):
+    if len(patient_ids) > 1 and kind in (*SCANS, *CLOSURES, EventKind.TOLD, EventKind.DECISION):
         raise RefusalError("That is recorded for one woman at a time.")
     if puts_off_scan and kind not in PAUSES:
         raise RefusalError("Only a pause or a pregnancy puts off a scan.")
@@ -113,6 +143,10 @@ def record_event(
             if kind == EventKind.RESUME and any(event.kind == EventKind.DEATH for event in earlier):
                 raise RefusalError(
                     f"{quoted(patient_id)} is recorded as having died.", "If that is wrong, retract it on her page."
+                )
+            if kind == EventKind.SURGERY_PLANNED and any(event.kind == EventKind.SURGERY for event in earlier):
+                raise RefusalError(
+                    f"{quoted(patient_id)} has had both ovaries removed.", "If that is wrong, retract it on her page."
                 )
             time = day if is_dated(woman) else float(np.fmax.reduce(woman.rows.time, initial=0))
             # Entered twice, one scan would count as her second and send her for assessment.
@@ -139,7 +173,7 @@ def retract_event(patient_id: str, key: int, editor: Editor) -> None:
     editor.begin(told, [patient_id])
     events.retire_event(editor.change, event)
     editor.note(patient_id, "event", event.kind.value, "", f"{told}.")
-    if event.kind not in CONTACTS:  # which no report shows
+    if event.kind not in (*CONTACTS, *CLINIC_RECORDS):  # which no report shows
         issued = reports.reports_of(editor.connection, editor.women())
         reports.mark_wrong(editor.change, [report for report in issued if report.key > key])
 

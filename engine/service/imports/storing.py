@@ -342,7 +342,7 @@ def save_template(path: Path, progress: Progress) -> None:
         "Enter one row for each visit on the Results sheet.",
         "patient_id, date_of_birth, sample_date and CA125 are needed. A column named age can replace the two dates.",
         "Write a result beyond the measuring range as <2 or >5000. Leave a missing result empty.",
-        "menopause is pre or post. risk_group is population, BRCA1 or BRCA2. Both may be left empty.",
+        "menopause is pre or post. risk_group is population, or a gene such as BRCA1. Both may be left empty.",
         "national_id is printed on her report. address and gp are for her letters.",
     )
     write_table(path, dict.fromkeys(headers, objects([])), progress, about)

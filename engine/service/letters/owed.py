@@ -15,6 +15,7 @@ from engine.domain.unsampled import facts_by_woman
 from engine.pathway.calls import Need
 from engine.pathway.events import SCANS
 from engine.pathway.worklist import SignOff, Worklist
+from engine.reports.clinic_wording import phone_numbers
 from engine.reports.letters import ASK_FOR_A_SCAN, Correction, LetterKind
 from engine.reports.pdf import without_a_font
 from engine.service.follow_up.closures import LEAST_ATTEMPTS, attempts, sought_since
@@ -120,7 +121,7 @@ def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, s
     """Give the wording of her result letter, or else why she gets none."""
     need, standing, answer = women.need[her], women.standing[her], women.answer[her]
     if women.is_urgent[her]:
-        return "", f"{TELL_HER_IN_PERSON} Phone first, and record who was told."
+        return "", f"{TELL_HER_IN_PERSON} Phone first, and record who was told. {phone_numbers(women, her)}".strip()
     if need == Need.ASSESSMENT and by_herself and not women.cause_gone[her]:
         return "assessment", ""
     if answer == EventKind.DECLINED and (by_herself or standing != Standing.SEVERE):

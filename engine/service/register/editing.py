@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, long_date, quoted, spelling_key, to_day, today
 from engine.core.progress import silent
-from engine.domain.details import CONTACT_DETAILS, LONGEST_DEFERRAL_YEARS, Detail, Statement, standing_details
+from engine.domain.details import CONTACT_DETAILS, EMAILS, LONGEST_DEFERRAL_YEARS, Detail, Statement, standing_details
 from engine.domain.records import POPULATION, id_key
 from engine.domain.unsampled import facts_by_woman, is_too_far_off
 from engine.importing.cell_parsers import words
@@ -57,9 +57,7 @@ def defined_group(connection: sa.Connection, text: str) -> str:
 
 def check_contact(detail: Detail, text: str) -> None:
     if text.strip() and not read_contact(detail, text.strip()):
-        raise RefusalError(
-            f"{quoted(text)} is not {'an email address' if detail == Detail.EMAIL else 'a phone number'}."
-        )
+        raise RefusalError(f"{quoted(text)} is not {'an email address' if detail in EMAILS else 'a phone number'}.")
 
 
 def _registered(connection: sa.Connection, patient_id: str) -> dict[str, str]:

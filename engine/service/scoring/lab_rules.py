@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from engine.core.datafiles import explained
 from engine.core.errors import RefusalError
 from engine.core.formatting import quoted, spelling_key
+from engine.importing.cell_parsers.genes import only_gene
 from engine.importing.cell_parsers.words import RISK_GROUP_WORDS
 from engine.service.lab import Lab
 from engine.store.changes import Change
@@ -14,7 +15,7 @@ from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
 from engine.triage.incidence import Incidence, IncidenceTables
 from engine.triage.protocol import Protocol
-from engine.triage.rules import bundled_incidence, known_protocols, load_rules
+from engine.triage.rules import bundled_incidence, incidence_in_force, known_protocols, load_rules
 
 EDITED = "Edited by the lab from: "
 LONGEST_GROUP_NAME = 40
@@ -25,6 +26,20 @@ def _credited(edited: Sourced, bundled: list[Sourced]) -> Sourced:
     """A report must not credit a trial with figures that the lab has changed."""
     borrows = any(edited.source == each.source for each in bundled) and edited not in bundled
     return edited.model_copy(update={"source": EDITED + edited.source}) if borrows else edited
+
+
+def _with_genes_credited(incidence: Incidence) -> Incidence:
+    """Nor must it credit a bundled gene's source with the lab's figures."""
+    bundled, groups = bundled_incidence().ovarian, dict(incidence.groups)
+    for gene in (gene for gene, ours in bundled.groups.items() if incidence.source_for(gene) == ours.source):
+        if incidence.cumulative_percent[gene] != bundled.cumulative_percent[gene]:
+            groups[gene] = groups[gene].model_copy(update={"source": EDITED + groups[gene].source})
+    return incidence.model_copy(update={"groups": groups})
+
+
+def _is_as_bundled(incidence: Incidence, bundled: Incidence, gene: str) -> bool:
+    has_its_figures = incidence.cumulative_percent.get(gene) == bundled.cumulative_percent[gene]
+    return has_its_figures and incidence.groups.get(gene) == bundled.groups[gene]
 
 
 def save_protocol(lab: Lab, fields: Mapping[str, Any]) -> None:
@@ -50,15 +65,18 @@ def save_incidence(lab: Lab, disease: str, fields: Mapping[str, Any] | None) -> 
     with explained("The incidence"):
         incidence = bundled if fields is None else _credited(Incidence.model_validate(fields), [bundled])
     # Without her group's figures, a carrier would silently be given the population's.
-    if missing := bundled.cumulative_percent.keys() - incidence.cumulative_percent.keys():
+    if missing := bundled.cumulative_percent.keys() - bundled.groups.keys() - incidence.cumulative_percent.keys():
         raise RefusalError(f"The incidence has no figures for {min(missing)} carriers.")
     with lab.database.changing(Permission.CONFIGURE) as change:
-        tables = read_settings(change.connection).incidence or bundled_incidence()
+        tables = incidence_in_force(read_settings(change.connection).incidence)
         before: Incidence = getattr(tables, disease)
         # The groups that the lab has added stay, whatever becomes of the other figures.
         kept = {name: before.cumulative_percent[name] for name in before.groups}
-        whole = {"cumulative_percent": kept | incidence.cumulative_percent, "groups": before.groups | incidence.groups}
-        _store(change, tables.model_copy(update={disease: incidence.model_copy(update=whole)}))
+        as_bundled = [gene for gene in bundled.groups if _is_as_bundled(incidence, bundled, gene)]
+        given = {name: group for name, group in incidence.groups.items() if name not in as_bundled}
+        percent = {name: table for name, table in incidence.cumulative_percent.items() if name not in as_bundled}
+        whole = {"cumulative_percent": kept | percent, "groups": before.groups | given}
+        _store(change, tables.model_copy(update={disease: _with_genes_credited(incidence.model_copy(update=whole))}))
 
 
 def _store(change: Change, tables: IncidenceTables) -> None:
@@ -79,22 +97,25 @@ def save_risk_group(lab: Lab, name: str, percent: Mapping[Any, Any], source: str
         raise RefusalError("A risk group's figures need their source.", "It is printed on her reports.")
     with lab.database.changing(Permission.CONFIGURE) as change:
         connection = change.connection
-        tables = read_settings(connection).incidence or bundled_incidence()
+        tables = incidence_in_force(read_settings(connection).incidence)
         disease = "pancreatic" if lab.scorer(connection).disease == "pancreatic" else "ovarian"
         fields = getattr(tables, disease).model_dump()
         # Women may be in it already, under whichever spellings their files had.
         spellings = [each for each in (*fields["groups"], *risk_groups_in_use(connection)) if spelling_key(each) == key]
+        if not spellings and (gene := only_gene(name)):  # as a file's "RAD51C carrier" is read
+            spellings = [gene]
         for spelling in spellings or [name]:
             fields["cumulative_percent"][spelling] = percent
             fields["groups"][spelling] = {"source": " ".join(source.split()), "protocol": protocol.casefold()}
         with explained("The risk group"):
-            incidence = Incidence.model_validate(fields)
+            incidence = _with_genes_credited(Incidence.model_validate(fields))
         _store(change, tables.model_copy(update={disease: incidence}))
 
 
 def remove_risk_group(lab: Lab, name: str) -> None:
+    """Remove a group that the lab has added. If OvScreen has figures of its own for it, those come back."""
     with lab.database.changing(Permission.CONFIGURE) as change:
-        if name in risk_groups_in_use(change.connection):
+        if name in risk_groups_in_use(change.connection) and name not in bundled_incidence().ovarian.groups:
             raise RefusalError(f"Women have been put in {quoted(name)}, so it stays.", "Its figures can be edited.")
         fields = (read_settings(change.connection).incidence or bundled_incidence()).model_dump()
         for incidence in (each for each in fields.values() if each["groups"].pop(name, None)):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from engine.domain.details import OF_HER_CANCER, Detail
 from engine.domain.records import REVIEWS, EventKind
 from engine.pathway.calls import CallState
-from engine.pathway.events import CLOSURES, CONTACTS, REFERRALS
+from engine.pathway.events import CLERKS_RECORDS, CLINICIANS_RECORDS, CLOSURES, CONTACTS, REFERRALS
 from engine.store.audit import Kind
 from engine.store.permissions import LEAST_ROLE, Role
 
@@ -71,7 +71,8 @@ EVENTS = {
     **dict.fromkeys((EventKind.PREGNANCY, EventKind.PAUSE, EventKind.RESUME), CLERK),
     **dict.fromkeys((EventKind.SURGERY, EventKind.WITHDRAWAL, EventKind.DEATH), CLERK),
     **dict.fromkeys((EventKind.SCAN_NORMAL, EventKind.SCAN_UNSATISFACTORY, EventKind.SCAN_ABNORMAL), CLINICIAN),
-    **dict.fromkeys(CONTACTS, CLERK),
+    **dict.fromkeys((*CONTACTS, *CLERKS_RECORDS), CLERK),
+    **dict.fromkeys(CLINICIANS_RECORDS, CLINICIAN),
     **dict.fromkeys((*REFERRALS, *REVIEWS, *CLOSURES, EventKind.DIAGNOSIS), CLINICIAN),
 }
 CALL_STATES = {

@@ -13,10 +13,12 @@ from ovscreen_gui.workspace import Workspace
 
 USUAL_AGES = (30, 40, 50, 60, 70, 80)
 ABOUT = (
-    "OvScreen has figures for BRCA1 and BRCA2 alone. For any other group, such as Lynch syndrome, RAD51C or a family "
-    "history, enter published ones: at least two ages, the first with 0 if none is diagnosed by then. Her risk is "
-    "never taken to be below the population’s, nor her protocol milder. A change applies to later results."
+    "OvScreen has figures for BRCA1, BRCA2, RAD51C, RAD51D, BRIP1 and PALB2. For any other group, such as Lynch "
+    "syndrome or a family history, enter published ones: at least two ages, the first with 0 if none is diagnosed by "
+    "then. Her risk is never taken to be below the population’s, nor her protocol milder. A change applies to later "
+    "results."
 )
+IF_REMOVED = "Its figures stay in the audit trail. If OvScreen has its own for that gene, those come back."
 
 
 class RiskGroupEditor(QWidget):
@@ -92,5 +94,5 @@ class RiskGroupEditor(QWidget):
 
     def _remove(self) -> None:
         lab, name = self._workspace.lab, self.group.currentData()
-        if confirm(self, f"Remove {name}?", "Its figures stay in the audit trail.", "Remove"):
+        if confirm(self, f"Remove {name}?", IF_REMOVED, "Remove"):
             self._workspace.perform("Saving", lambda progress: remove_risk_group(lab, name), "Removed.", refresh=True)

@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QFrame, QLabel, QPushButton, QWidget
 from engine.core.formatting import counted, listed, shortened
 from engine.pathway.worklist import Worklist
 from engine.reports.actions import flag_line
+from engine.reports.clinic_wording import phone_numbers
 from engine.service.lab import Permission
 from engine.triage.standing import Standing
-from ovscreen_gui.pages.worklist.record_dialog import ANY_PHONE_CALL, RecordDialog
+from ovscreen_gui.pages.worklist.record_choices import ANY_PHONE_CALL
+from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
 from ovscreen_gui.widgets.builders import button, clear, column, label, panel, restyle, row, show_text
 from ovscreen_gui.workspace import Workspace
 
@@ -68,10 +70,8 @@ class Notices(QWidget):
         self.urgent_title.setText(f"◆ {counted(len(urgent), 'Severe result')} that nobody has been told of")
         clear(self._urgent_lines)
         for her in urgent[:MOST_URGENT_SHOWN]:
-            patient_id, text = (
-                women.patient_id[her],
-                label(flag_line(women, her, overview.settings.date_format), wrap=True),
-            )
+            line = flag_line(women, her, overview.settings.date_format).removesuffix(".")
+            patient_id, text = women.patient_id[her], label(f"{line}. {phone_numbers(women, her)}".strip(), wrap=True)
             actions = [button("See her result", partial(self._show_woman, patient_id))]
             if women.waiting[her] and self._workspace.may(Permission.IMPORT):
                 actions.append(button("Settle the held row", partial(self._go_to, "Import")))

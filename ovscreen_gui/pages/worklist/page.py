@@ -1,6 +1,6 @@
 """The worklist: what needs doing today or everyone, and the page of the woman who is opened from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 import numpy as np
@@ -76,6 +76,7 @@ class WorklistPage(QStackedWidget):
         self._shown: Ints = np.empty(0, dtype=np.int64)
         self._round: list[str] = []  # the list as it stood when she was opened: signing her takes her off it
         self.opened = ""
+        self._go_to, self._came_from = go_to, "Worklist"
 
         self.search = QLineEdit(placeholderText=SEARCH_HINT)
         self.search.textChanged.connect(lambda: self.search.setClearButtonEnabled(True))  # its icon is slow to load
@@ -112,9 +113,9 @@ class WorklistPage(QStackedWidget):
         footing = row(self.tally, STRETCH, self.save_button, self.print_button, self.open_button)
         self._listing = panel(column(heading, self.notices, filters, self.table, footing, grow=self.table))
 
-        self.patient = PatientView(workspace, self.preview, self.save, self.show_list, self._step)
+        self.patient = PatientView(workspace, self.preview, self.save, self._go_back, self._step)
         self.patient.renamed.connect(self.show_woman)
-        back = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.patient, self.show_list)
+        back = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.patient, self._go_back)
         back.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         self._opening = panel(row(STRETCH, label("Opening her page…", "muted"), STRETCH))
         for part in (self._listing, self.patient, self._opening):
@@ -150,12 +151,18 @@ class WorklistPage(QStackedWidget):
     def open_selected(self) -> None:
         if rows := self.table.selected_rows():
             current = self.table.currentIndex().row()
-            self._round = list(self._women.patient_id[self._shown])
+            self._round, self._came_from = list(self._women.patient_id[self._shown]), "Worklist"
             self._open(self._round[current if current in rows else rows[0]])
 
-    def show_woman(self, patient_id: str) -> None:
-        self._round = [patient_id]
+    def show_woman(self, patient_id: str, came_from: str = "Worklist", among: Sequence[str] = ()) -> None:
+        """Open her page. Back returns to the page that she `came_from`, and Next goes through those she is `among`."""
+        self._round, self._came_from = list(among) or [patient_id], came_from
         self._open(patient_id)
+
+    def _go_back(self) -> None:
+        self.show_list()
+        if self._came_from != "Worklist":
+            self._go_to(self._came_from)
 
     def show_list(self) -> None:
         self._workspace.jobs.drop(self.patient)
@@ -197,6 +204,7 @@ class WorklistPage(QStackedWidget):
         def show(patient: Patient) -> None:
             is_new = not self.patient.isEnabled() or self.currentWidget() is not self.patient
             self.patient.show_patient(patient, place, len(self._round))
+            self.patient.back_button.setText(f"‹ {self._came_from}")
             self.patient.setEnabled(True)
             self.setCurrentWidget(self.patient)
             if is_new and self.isVisible():

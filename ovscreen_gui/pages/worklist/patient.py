@@ -13,6 +13,7 @@ from engine.domain.records import EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
 from engine.reports.actions import blood_test_beside, days_late, what_to_do
+from engine.reports.clinic_wording import clinic_lines, overdue_clinic_steps
 from engine.reports.patient import VisitLine
 from engine.reports.register_wording import register_lines
 from engine.service.lab import Permission
@@ -20,7 +21,8 @@ from engine.service.reporting.patients import Patient
 from engine.service.sharing.second_person import why_another_must_sign
 from ovscreen_gui.pages.worklist.amend_dialog import AmendDialog
 from ovscreen_gui.pages.worklist.close_call_dialog import CloseCallDialog
-from ovscreen_gui.pages.worklist.record_dialog import ANY_OUTCOME, ANY_PHONE_CALL, RecordDialog
+from ovscreen_gui.pages.worklist.record_choices import ANY_OUTCOME, ANY_PHONE_CALL, ANY_SURGERY
+from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
 from ovscreen_gui.pages.worklist.register_dialogs import DetailsDialog, ResultDialog
 from ovscreen_gui.pages.worklist.sign_dialogs import AuthoriseDialog
 from ovscreen_gui.pages.worklist.timeline_view import TimelineView
@@ -180,6 +182,8 @@ class PatientView(QWidget):
             (awaits_assessment and is_clinician, "Record the assessment…", EventKind.ASSESSED),
             (awaits_scan and not her.booked_day[0] >= today() and may_contact, "Book her scan…", EventKind.SCAN_BOOKED),
             (awaits_scan and is_clinician, "Record her scan…", "scan"),
+            (her.meeting_day[0] <= today() and is_clinician, "Record the decision…", EventKind.DECISION),
+            (her.surgery_day[0] <= today() and may_contact, "Record her surgery…", ANY_SURGERY),
         )
         clear(self._steps)
         if her.is_urgent[0]:
@@ -232,6 +236,7 @@ class PatientView(QWidget):
         lines = [
             *([("Outcome", patient.outcome)] if patient.outcome else []),
             *register_lines(patient.details, patient.date_format),
+            *clinic_lines(patient.listed, patient.events, patient.date_format),
         ]
         lines += page.request if len(page.request) > 1 else []
         self.details.show_facts(lines)
@@ -272,7 +277,7 @@ def _instruction(patient: Patient) -> str:
     else:
         words = what_to_do(her, 0, today(), patient.date_format).removesuffix(".") + "."
         words += f" She is {counted(late, 'day')} late." if late and not known(her.booked_day)[0] else ""
-    return words
+    return " ".join([words, *overdue_clinic_steps(her, 0, today(), patient.date_format)])
 
 
 def _report_state(patient: Patient) -> str:

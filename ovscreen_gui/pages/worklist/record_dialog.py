@@ -1,11 +1,11 @@
-"""Record a note, a phone call, a referral, a scan, an assessment, a pause, a stop or an outcome."""
+"""Record a note, a phone call, a referral, a scan, an assessment, a meeting, surgery, a pause, a stop or an outcome."""
 
 import math
 from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QTime
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QTimeEdit, QWidget
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QTimeEdit, QWidget
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import MINUTES_A_DAY, DateFormat, counted, today, written_date
@@ -13,91 +13,44 @@ from engine.domain.details import OTHER_SITES, SCREENED_SITES, Detail
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.pathway.calls import Need
-from engine.pathway.events import CLOSURES, EVENT_WORDS, PAUSES, PHONE_CALLS, REPORTED_EVENTS, SCANS
+from engine.pathway.clinic import DAYS_TO_A_MEETING
+from engine.pathway.events import APPOINTMENTS, PAUSES, PHONE_CALLS, REPORTED_EVENTS
 from engine.pathway.worklist import Worklist
 from engine.reports.actions import flag_line
+from engine.reports.clinic_wording import how_to_reach
 from engine.reports.register_wording import FOUND_WORDS
-from engine.service.follow_up.closures import LEAST_ATTEMPTS
 from engine.service.follow_up.outcomes import Cancer, record_outcome
 from engine.service.follow_up.recording import NEED_A_NOTE, SET_HER_NEXT_TEST, permission_for, record_event
 from engine.service.lab import Permission
 from engine.service.reporting.patients import Patient
 from engine.service.sharing.news import as_seen
-from ovscreen_gui.widgets.builders import Choice, id_and_name, label
+from ovscreen_gui.pages.worklist.record_choices import (
+    ANY_PHONE_CALL,
+    APPOINTMENT_CAPTIONS,
+    CONTROL,
+    EFFECTS,
+    FLAGGED,
+    FOR_SEVERAL,
+    LEAVES_CALLS,
+    NOTE_CAPTIONS,
+    RESULTS_OF,
+    SCAN_IS_PUT_OFF,
+    SCAN_STAYS,
+    TOPICS,
+    WORDS,
+)
+from ovscreen_gui.widgets.builders import STRETCH, Choice, button, id_and_name, label, panel, row
 from ovscreen_gui.widgets.day_field import DayField
 from ovscreen_gui.widgets.forms import FormDialog
 from ovscreen_gui.workspace import Workspace
 
-CONTROL, ANY_SCAN, ANY_PHONE_CALL, ANY_OUTCOME = "control", "scan", "phone", "outcome"
-USUAL_PAUSE_DAYS, USUAL_BOOKING_DAYS = 365, 14
-STOPS_RECALL = "Her recall stops. A flagged result that arrives later puts her back on the lists."
-LEAVES_CALLS = "Any call for a scan or an assessment stays open, for a clinician to answer."
-AWAITS_HISTOLOGY = "She is listed under Histology awaited until her outcome is recorded."
-PAUSES_RECALL = "A clinical assessment is never put off. Her blood tests are, until the date given."
-FLAGGED = "That includes the repeat of a flagged result, so keep the pause as short as you can."
-SCAN_STAYS, SCAN_IS_PUT_OFF = "The scan that she awaits stays due.", "The scan that she awaits is put off too."
-EFFECTS: dict[str, str] = {
-    "": "Choose what has happened.",
-    EventKind.NOTE: "It goes on her timeline, and is not printed.",
-    EventKind.TOLD: "Only once her doctor, or she herself, has been told: a Severe result then stops heading the "
-    "worklist. It is urgent again if it becomes worse.",
-    EventKind.NOT_REACHED: "The attempt goes on her timeline. She stays on every list, and stays urgent if she is.",
-    EventKind.SCAN_BOOKED: "She stays listed until the scan’s result is recorded, and gets no reminder meanwhile.",
-    EventKind.MISSED: "Any booking ends, and she stays on the lists.",
-    EventKind.SCAN_NORMAL: "She returns to routine, unless her risk is still Elevated: then both tests are repeated. "
-    "It does not answer a call for clinical assessment.",
-    EventKind.SCAN_UNSATISFACTORY: "Both tests are repeated once; after that she needs clinical assessment.",
-    EventKind.SCAN_ABNORMAL: "She is listed for clinical assessment until its result is recorded.",
-    EventKind.REFERRED: "Whatever her results, she is listed until the assessment’s result is recorded.",
-    EventKind.INVESTIGATING: "She stays listed until it is known what she has.",
-    EventKind.ASSESSED: "No cancer was found. This answers her calls, and she returns to routine.",
-    EventKind.REVIEW: "A clinician has decided that nothing more is needed. This answers her calls.",
-    **dict.fromkeys(PAUSES, PAUSES_RECALL),
-    EventKind.DECLINED: "She was told, and does not want the scan or assessment. This answers her calls, and she is "
-    "still offered blood tests.",
-    EventKind.TRANSFERRED: "Another service has accepted her. This answers her calls, and stops her recall.",
-    EventKind.LOST: f"Only after {LEAST_ATTEMPTS} attempts to reach her, and a letter to her GP. This answers her "
-    "calls, and stops her recall until she gives another sample.",
-    EventKind.SURGERY: f"{STOPS_RECALL} {AWAITS_HISTOLOGY}",
-    EventKind.WITHDRAWAL: f"{STOPS_RECALL} {LEAVES_CALLS}",
-    EventKind.DEATH: STOPS_RECALL,
-    EventKind.RESUME: "Any pause or stop ends, and whatever she needed before it is asked for again.",
-    EventKind.DIAGNOSIS: "The cancer that she is screened for stops her recall, and counts in fits and evaluations. "
-    "Any other is history, and changes neither.",
-    CONTROL: "She counts as free of cancer in fits and evaluations, and her histology is no longer awaited.",
-}
-WORDS = {str(kind): words for kind, words in EVENT_WORDS.items()} | {
-    "": "Choose…",
-    EventKind.TOLD: "Phoned: told them of her result",
-    EventKind.NOT_REACHED: "Phoned: nobody was reached",
-    EventKind.DIAGNOSIS: "Outcome: cancer diagnosed",
-    CONTROL: "Outcome: no cancer",
-}
-NOTE_CAPTIONS: dict[str, str] = {
-    EventKind.TOLD: "Whom you told",
-    EventKind.TRANSFERRED: "Who accepted her",
-    **dict.fromkeys((EventKind.ASSESSED, EventKind.INVESTIGATING), "Its result"),
-    **dict.fromkeys((EventKind.REFERRED, EventKind.REVIEW, EventKind.PAUSE, EventKind.WITHDRAWAL), "Reason"),
-}
-FOR_SEVERAL = (
-    "",
-    EventKind.NOTE,
-    EventKind.MISSED,
-    EventKind.REVIEW,
-    EventKind.PAUSE,
-    EventKind.WITHDRAWAL,
-    EventKind.RESUME,
-)
-# From these buttons, only the results that such a visit can have are offered, and none is chosen for her.
-RESULTS_OF: dict[str, Sequence[str]] = {
-    ANY_SCAN: ("", *SCANS),
-    ANY_PHONE_CALL: ("", EventKind.TOLD, EventKind.NOT_REACHED),
-    ANY_OUTCOME: ("", CONTROL, EventKind.DIAGNOSIS),
-    EventKind.ASSESSED: ("", EventKind.ASSESSED, EventKind.INVESTIGATING, EventKind.DIAGNOSIS, *CLOSURES),
-}
+USUAL_PAUSE_DAYS = 365
+USUAL_DAYS_AHEAD = {EventKind.SCAN_BOOKED: 14, EventKind.DISCUSS: DAYS_TO_A_MEETING}
+SETS_HER_NEXT_TEST = "Set when she is next due, in place of the usual interval"
 
 
-def _to_read_out(her: Worklist, style: DateFormat) -> str:
+def to_read_out(her: Worklist, style: DateFormat) -> str:
+    """Give her result, and what tells her from any other woman, for whoever phones."""
     identity = {"Born": written_date(her.birth_day[0], style), "National number": her.national_id[0]}
     return " ".join([f"{flag_line(her, 0, style)}.", *(f"{title} {text}." for title, text in identity.items() if text)])
 
@@ -118,16 +71,19 @@ class RecordDialog(FormDialog):
         self._patient_ids, self._seen = women.patient_id.tolist(), women.as_shown
         self._needs_a_repeat = bool(((women.need > Need.ROUTINE) & (women.need < Need.ASSESSMENT)).any())
         self._awaits_a_scan, self._is_phone_call = bool((women.need == Need.SCAN).any()), kind == ANY_PHONE_CALL
-        style, offered = workspace.overview.settings.date_format, RESULTS_OF.get(kind, list(EFFECTS))
-        kinds = {str(each): WORDS[each] for each in offered if (is_one or each in FOR_SEVERAL) and self._may(each)}
-        self.kind = Choice("", kinds, self._arrange)
-        self.kind.setMaxVisibleItems(len(kinds))
-        self.kind.show_value("" if kind in RESULTS_OF else str(kind))
+        style, self.kind = workspace.overview.settings.date_format, Choice("", {}, self._arrange)
+        self._kinds_of = {topic: hers for topic, kinds in TOPICS.items() if (hers := self._allowed(kinds))}
+        self.topics = {topic: button(topic, partial(self._choose_topic, topic), "chip") for topic in self._kinds_of}
+        if kind in RESULTS_OF and any(self._allowed(RESULTS_OF[kind])):
+            self.kind.offer(self._allowed(RESULTS_OF[kind]))
+        else:
+            self._add_topics(kind)
         self.day, self.until = DayField(style), DayField(style, today() + USUAL_PAUSE_DAYS)
-        self.booked, self.time = DayField(style, today() + USUAL_BOOKING_DAYS), QTimeEdit(QTime.currentTime())
+        self.booked, self.time = DayField(style), QTimeEdit(QTime.currentTime())
         self.time.setDisplayFormat("HH:mm")
         self.time.setFixedWidth(self.day.width())
-        self.sets_date = QCheckBox("Set when she is next due, in place of the usual interval")
+        self.next_meeting, self._arranged_for = DayField(style, today() + DAYS_TO_A_MEETING), ""
+        self.sets_date = QCheckBox()
         self.sets_date.toggled.connect(self._arrange)
         self.puts_off_scan = QCheckBox("Put off her scan too")
         self.puts_off_scan.toggled.connect(self._arrange)
@@ -139,14 +95,17 @@ class RecordDialog(FormDialog):
         )
         self.found = Choice("", {"": "Not known"} | {found.value: words for found, words in FOUND_WORDS.items()})
         self.note = QLineEdit(maxLength=600)
-        self.to_read_out = label(_to_read_out(women, style) if is_one else "", "strong", wrap=True)
+        self.to_read_out = label(to_read_out(women, style) if is_one else "", "strong", wrap=True)
+        self.phones = label(how_to_reach(women, 0) if is_one else "", wrap=True)
         for caption, field in (
             ("What", self.kind),
+            ("Phone", self.phones),
             ("To read out", self.to_read_out),
             ("When", self.day),
             ("Time", self.time),
             ("", self.sets_date),
             ("Next due", self.until),
+            ("The meeting of", self.next_meeting),
             ("", self.puts_off_scan),
             ("Booked for", self.booked),
             ("Site", self.site),
@@ -158,6 +117,26 @@ class RecordDialog(FormDialog):
             self.add(caption, field)
         self._diagnosed = self._show_diagnosis(patient) if patient and patient.facts.outcome[0] == CASE else math.nan
         self._arrange()
+
+    def _allowed(self, kinds: Sequence[str]) -> dict[str, str]:
+        is_one = len(self._patient_ids) == 1
+        return {str(kind): WORDS[kind] for kind in kinds if (is_one or kind in FOR_SEVERAL) and self._may(kind)}
+
+    def _add_topics(self, kind: str) -> None:
+        group = QButtonGroup(self)
+        for chip in self.topics.values():
+            chip.setCheckable(True)
+            group.addButton(chip)
+        self.form.addRow(panel(row(*self.topics.values(), STRETCH, spacing=4)))
+        topic = next((topic for topic, kinds in self._kinds_of.items() if kind in kinds), next(iter(self._kinds_of)))
+        self.topics[topic].setChecked(True)
+        self.kind.offer({"": WORDS[""]} | self._kinds_of[topic])
+        self.kind.show_value(str(kind))
+
+    def _choose_topic(self, topic: str) -> None:
+        self.kind.offer({"": WORDS[""]} | self._kinds_of[topic])
+        self._arrange()
+        self.kind.setFocus()
 
     def _may(self, kind: str) -> bool:
         if kind in (EventKind.DIAGNOSIS, CONTROL):
@@ -201,18 +180,29 @@ class RecordDialog(FormDialog):
         self.note.setPlaceholderText(f"{hint}; printed on her reports" if kind in REPORTED_EVENTS else hint)
         self.rename(self.note, NOTE_CAPTIONS.get(kind, "Note"))
         self.submit_button.setEnabled(bool(kind))
+        self.submit_button.setText("Record her death" if kind == EventKind.DEATH else "Record")
+        self.sets_date.setText("Discuss her again" if kind == EventKind.DECISION else SETS_HER_NEXT_TEST)
+        if kind in APPOINTMENTS and kind != self._arranged_for:
+            self.rename(self.booked, APPOINTMENT_CAPTIONS[kind])
+            if kind in USUAL_DAYS_AHEAD:
+                self.booked.day = today() + USUAL_DAYS_AHEAD[kind]
+            else:
+                self.booked.clear()
+        self._arranged_for = kind
         if kind == EventKind.DIAGNOSIS and self._diagnosed == self._diagnosed:
             self.day.day = self._diagnosed
         self.say("")
         self.show_only(
             {
-                self.day: kind not in (CONTROL, EventKind.SCAN_BOOKED),
+                self.day: kind not in (CONTROL, *APPOINTMENTS),
+                self.phones: kind in PHONE_CALLS or self._is_phone_call,
                 self.to_read_out: kind == EventKind.TOLD or self._is_phone_call,
                 self.time: kind in PHONE_CALLS,
-                self.sets_date: kind in SET_HER_NEXT_TEST and kind not in PAUSES,
+                self.next_meeting: kind == EventKind.DECISION and self.sets_date.isChecked(),
+                self.sets_date: kind in (*SET_HER_NEXT_TEST, EventKind.DECISION) and kind not in PAUSES,
                 self.puts_off_scan: self._may_put_off_a_scan(kind),
                 self.until: self._has_end,
-                self.booked: kind == EventKind.SCAN_BOOKED,
+                self.booked: kind in APPOINTMENTS,
                 **dict.fromkeys((self.site, self.stage, self.histology, self.found), kind == EventKind.DIAGNOSIS),
             }
         )
@@ -227,7 +217,9 @@ class RecordDialog(FormDialog):
         until = self.until.day if self._has_end else math.nan
         if kind in PHONE_CALLS:
             day += (60 * self.time.time().hour() + self.time.time().minute()) / MINUTES_A_DAY
-        if kind == EventKind.SCAN_BOOKED:
+        if kind == EventKind.DECISION and self.sets_date.isChecked():
+            until = self.next_meeting.day
+        if kind in APPOINTMENTS:
             day, until = min(today(), self.booked.day), self.booked.day
         if kind == EventKind.DIAGNOSIS and not self.site.currentData():
             self.say("Choose where the cancer began.")

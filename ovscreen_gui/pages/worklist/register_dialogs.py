@@ -32,6 +32,7 @@ HINTS = {
     Detail.EMAIL: "",
     Detail.GP: "A name, and then the practice’s address",
     Detail.GP_PHONE: "",
+    Detail.GP_EMAIL: "",
     Detail.CONSULTANT: "",
     Detail.HORMONES: "Such as HRT, or the pill",
     Detail.OTHER_CANCER: "History only: it changes no risk, and stops no recall",

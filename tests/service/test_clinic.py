@@ -1,0 +1,142 @@
+"""The bundled genes, contacts, and the clinic's lists: the meeting, planned surgery, the yearly review and consent."""
+
+import csv
+
+import pytest
+from support.service import day, table, text_of, yearly
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import iso_date, today
+from engine.core.progress import silent
+from engine.pathway.calls import Need
+from engine.reports.letters import LetterKind
+from engine.service.follow_up.recall import CLINIC_LISTS, RecallList
+from engine.service.follow_up.recording import retract_event
+from engine.service.letters.owed import letters_owed
+from engine.service.letters.sending import letters_to_send
+from engine.service.scoring.lab_rules import remove_risk_group, save_risk_group
+from engine.service.upkeep.checking import check_lab
+from engine.triage.rules import bundled_incidence, incidence_in_force
+
+CARRIERS = table(yearly("A", "12 12", tail=",RAD51C"), yearly("B", "12 12", tail=",population"), more=",risk_group")
+
+
+def listed(service, on="2021-06-01"):
+    """Give each of the clinic's lists that has anyone on it, as IDs with their dates."""
+    overview = service.lab.overview()
+    lists = {name: RecallList.of(overview, name, day(on)).women for name in (*CLINIC_LISTS, "histology")}
+    return {
+        name: dict(zip(women.patient_id, map(iso_date, women.due_day), strict=True))
+        for name, women in lists.items()
+        if len(women)
+    }
+
+
+@pytest.mark.parametrize(
+    ("gene", "by_50", "by_80"), [("RAD51C", 1.1, 11), ("RAD51D", 0.9, 13), ("BRIP1", 1.0, 6), ("PALB2", 0.8, 5)]
+)
+def test_a_bundled_gene_has_its_published_figures_and_the_carriers_interval(score, gene, by_50, by_80):
+    percent = bundled_incidence().ovarian.cumulative_percent[gene]
+    assert (percent[50], percent[80]) == (by_50, by_80)
+    rows = (yearly(her, "12", tail=f",{group}") for her, group in (("A", gene), ("B", "BRCA1"), ("C", "population")))
+    hers, brca1, population = score(table(*rows, more=",risk_group")).rows
+    assert float(population["risk"]) < float(hers["risk"]) < float(brca1["risk"])
+    assert hers["action"] == brca1["action"] != population["action"]
+
+
+def test_a_labs_own_figures_for_a_gene_stand_until_it_removes_them(service):
+    service.paste(CARRIERS)
+    save_risk_group(service.lab, "rad51c", {40: 0, 80: 30}, "Our own", "carriers")
+    own = incidence_in_force(service.lab.settings().incidence).ovarian
+    assert (own.cumulative_percent["RAD51C"], own.source_for("RAD51C")) == ({40: 0, 80: 30}, "Our own")
+    remove_risk_group(service.lab, "RAD51C")
+    assert service.lab.overview().incidence.ovarian.cumulative_percent["RAD51C"][80] == 11
+
+
+@pytest.mark.on_both_databases
+def test_a_list_is_for_one_group_and_says_how_she_is_reached_and_when_she_last_was(service, ovscreen, tmp_path):
+    service.paste(CARRIERS)
+    service.paste("patient_id,phone,gp_phone,gp_email\nA,07700 900123,01632 960001,desk@example.org\n")
+    service.record("A", "not-reached", "2023-01-05")
+    lab, out = service.lab, tmp_path / "list.csv"
+    owed = letters_owed(lab, [LetterKind.REMINDER], today())[LetterKind.REMINDER]
+    with letters_to_send(lab, lab.overview(), owed, owed.letters).leaving("nowhere") as gone:
+        gone += range(len(owed.letters))
+    assert ovscreen("recall", "overdue", "--risk-group", "rad51c", "--out", out, "--lab", lab.place).status == 0
+    (row,) = csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())
+    wanted = ("patient_id", "risk_group", "result", "phone", "gp_email", "last_contact", "reminders_sent")
+    assert [row[name] for name in wanted] == [
+        *("A", "RAD51C", "12", "07700 900123", "desk@example.org", iso_date(today()), "1")
+    ]
+    refused = ovscreen("recall", "overdue", "--risk-group", "RAD15C", "--out", out, "--lab", lab.place)
+    assert (refused.status, "RAD51C" in refused.err) == (2, True)
+    printed = RecallList.of(lab.overview(), "overdue", today()).printed(lab).makers[0]().pdf
+    assert "GP 01632 960001" in text_of(printed)
+
+
+def test_an_urgent_result_comes_with_the_numbers_to_phone(lab):
+    lab.add("patient_id,date_of_birth,gp_phone\nA,1955-01-01,01632 960001\n")
+    assert "Her GP: 01632 960001" in lab.add(table(yearly("A", "12 900"))).err
+
+
+@pytest.mark.on_both_databases
+def test_a_decision_takes_her_off_the_meetings_list_and_off_no_other(service):
+    service.paste(table(yearly("A", "12 900")))
+    service.record("A", "discuss", "2021-03-02", note="Operate?")
+    assert listed(service) == {"meeting": {"A": "2021-03-09"}}
+    service.record("A", "decision", "2021-03-09", "2021-03-16", note="Wait for her scan")
+    assert listed(service) == {"meeting": {"A": "2021-03-16"}}
+    service.record("A", "decision", "2021-03-16", note="Benign: discharged, back to routine")
+    her = service.patient("A")
+    assert (listed(service), her.need, bool(her.listed.is_urgent[0])) == ({}, Need.ASSESSMENT, True)
+    service.amend(retract_event, "A", her.events[-1].key)
+    assert listed(service) == {"meeting": {"A": "2021-03-16"}}
+    check_lab(service.lab, silent)
+
+
+@pytest.mark.parametrize("kind", ["discuss", "surgery-planned"])
+def test_she_is_to_do_once_the_day_has_passed_with_nothing_recorded(service, kind):
+    service.paste(table(yearly("A", "12 12")), is_history=True)
+    service.record("A", kind, "2021-03-02", "2021-04-01")
+    women = service.lab.overview().worklist
+    assert [bool(women.to_do(day(on))[0]) for on in ("2021-04-01", "2021-04-02")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("planned_for", "then", "lists", "need"),
+    [
+        ("2021-05-01", "surgery-cancelled", set(), Need.ROUTINE),
+        ("2021-05-01", "withdrawal", {"surgery"}, Need.STOPPED),
+        ("2021-05-01", "surgery", {"histology"}, Need.STOPPED),
+        ("2021-05-01", "tubes-removed", {"histology"}, Need.ROUTINE),
+        ("2026-05-01", "tubes-removed", {"histology", "surgery"}, Need.ROUTINE),
+    ],
+)
+def test_what_ends_a_plan_for_surgery_and_what_ends_her_tests(service, planned_for, then, lists, need):
+    service.paste(table(yearly("A", "12 12")))
+    service.record("A", "surgery-planned", "2021-03-02", planned_for)
+    assert (listed(service), service.needs("A")) == ({"surgery": {"A": planned_for}}, (Need.ROUTINE, "2022-03-01"))
+    service.record("A", then, "2021-04-20")
+    assert (set(listed(service)), service.needs("A")[0]) == (lists, need)
+
+
+def test_a_plan_needs_a_date_and_an_ovary(service):
+    service.paste(table(yearly("A", "12")))
+    with pytest.raises(RefusalError, match="needs the date of her operation"):
+        service.record("A", "surgery-planned", "2021-03-02")
+    service.record("A", "surgery", "2021-03-02")
+    with pytest.raises(RefusalError, match="both ovaries removed"):
+        service.record("A", "surgery-planned", "2021-03-03", "2021-05-01")
+
+
+def test_a_carrier_is_reviewed_each_year_and_asked_for_her_consent_again_after_a_withdrawal(service):
+    service.paste(CARRIERS)
+    assert listed(service, "2021-01-01") == {"consent": {"A": ""}}
+    assert listed(service) == {"consent": {"A": ""}, "review": {"A": "2021-03-01"}}
+    service.record("A", "consent", "2021-03-05")
+    service.record("A", "yearly-review", "2021-03-05")
+    assert (listed(service), listed(service, "2022-03-01")) == ({}, {"review": {"A": "2022-03-05"}})
+    service.record("A", "withdrawal", "2021-04-01")
+    assert listed(service, "2022-03-01") == {}
+    service.record("A", "resume", "2021-05-01")
+    assert listed(service) == {"consent": {"A": ""}}
