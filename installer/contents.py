@@ -16,10 +16,12 @@ EXCLUDED_MODULES = [
     *("readline", "_gdbm", "_dbm"),  # they link GPL libraries
     *("curses", "_curses", "tkinter", "_tkinter", "PIL", "PyInstaller", "setuptools", "pkg_resources", "pip"),
     *("numba.np.ufunc.omppool", "numba.np.ufunc.tbbpool", "onnx.reference"),
+    *("pyqtgraph.examples", "pyqtgraph.opengl", "pyqtgraph.jupyter"),
     *("PySide6.QtNetwork", "PySide6.QtTest", "PySide6.QtUiTools"),
 ]
 # All are under the LGPL. Some of the rest of Qt is under the GPL alone, so it is allowed by name.
-QT_LIBRARIES = {"Core", "DBus", "Gui", "PrintSupport", "Svg", "Widgets", "XcbQpa"}
+# pyqtgraph imports the two for OpenGL, though it draws without them.
+QT_LIBRARIES = {"Core", "DBus", "Gui", "OpenGL", "OpenGLWidgets", "PrintSupport", "Svg", "Widgets", "XcbQpa"}
 QT_PLUGINS = re.compile(
     r"(lib)?(q(windows|cocoa|xcb|offscreen|svg|svgicon|xdgdesktopportal)"
     r"|cupsprintersupport|(compose|ibus)platforminputcontextplugin)\."
@@ -35,6 +37,7 @@ ONNX_RUNTIME_FOR_C = re.compile(r"onnxruntime\.dll|libonnxruntime\.so[\d.]*")  #
 VISUAL_C_RUNTIME = re.compile(r"(concrt|msvcp|vcomp|vcruntime)140(_\w+)?\.dll", re.IGNORECASE)
 DATA_LEFT_OUT = re.compile(
     r"PySide6/(Qt/)?translations/|sklearn/datasets/(data|descr|images)/|.*/tests?/|.*\.(pyi|pxd|pyx|lib)$"
+    r"|pyqtgraph/(examples|colors/maps)/"
     r"|babel/locale-data/.*_"  # only languages name the months, not their regions
 )
 

@@ -1,9 +1,9 @@
-"""A chart's axes: their ranges, how their values are written, and where paper has its ticks."""
+"""A chart's axes: their ranges, how their values are written, and where their ticks fall."""
 
 import datetime as dt
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
@@ -12,7 +12,7 @@ from engine.core.columns import Floats
 from engine.core.formatting import long_date, month_and_year, to_date, to_day, two_figures
 
 MOST_TICKS = 5
-MOST_DATE_TICKS = 7
+MOST_LONG_TICKS = 7
 DAYS_A_MONTH = 30.44
 
 
@@ -43,6 +43,9 @@ class Notation(StrEnum):
         return f"{round(value, 12) + 0.0:,.10g}"  # adding 0 turns "-0" into "0"
 
 
+SHORTEST_TIMES = {Notation.DATE: 3 * DAYS_A_MONTH, Notation.AGE: 0.25}
+
+
 @dataclass(frozen=True)
 class Axis:
     """`low` is drawn at the left or the bottom. The window finds its own ticks as it zooms, unless they are named."""
@@ -53,6 +56,22 @@ class Axis:
     notation: Notation = Notation.NUMBER
     logarithmic: bool = False
     title: str = ""
+
+    @property
+    def is_time(self) -> bool:
+        return self.notation in SHORTEST_TIMES
+
+    @property
+    def least_span(self) -> float:
+        """How far it can be zoomed into and still have ticks."""
+        return SHORTEST_TIMES.get(self.notation, 0)
+
+    def read(self, value: float) -> str:
+        """Write a value to the precision at which it is read off a chart. Between names there is nothing to read."""
+        if self.notation == Notation.NAMED:
+            return dict(self.ticks).get(value, "")
+        is_whole = self.notation in (Notation.WHOLE, Notation.DATE)
+        return self.notation.write(round(value) if is_whole else float(f"{value:.3g}"))
 
     def share(self, values: Floats) -> Floats:
         """Say how far along it each value lies, from 0 to 1."""
@@ -67,35 +86,46 @@ def _round_places(low: float, high: float, most: int) -> list[float]:
     return [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
-def logarithmic_places(low: float, high: float, most: int = MOST_TICKS) -> list[float]:
+def _logarithmic_places(low: float, high: float, most: int) -> list[float]:
     """Choose up to `most` round values that are spread evenly on a log scale."""
     if high < 2 * low:
         return _round_places(low, high, most)
     decades = [10.0**power for power in range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)]
     steps = [(1, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)]
     choices = [[step * decade for decade in decades for step in each] for each in steps]
-    choices += [decades[1::every] for every in (2, 3)]
+    choices += [decades[1::every] for every in (2, 3, 5)]
     within = ([at for at in choice if low <= at <= high] for choice in choices)
     return next((places for places in within if len(places) <= most), [])
+
+
+def _month_starts(first_day: float, last_day: float, most: int) -> list[float]:
+    months = (last_day - first_day) / DAYS_A_MONTH
+    step = next((each for each in (1, 2, 3, 6, 12, 24, 60, 120) if months / each <= most), 600)
+    first, last = (12 * to_date(day).year for day in (first_day, last_day))
+    starts = [to_day(dt.date(at // 12, at % 12 + 1, 1)) for at in range(first, last + 12) if at % step == 0]
+    return [day for day in starts if first_day <= day <= last_day]
+
+
+def ticks_between(axis: Axis, low: float, high: float, most: int) -> list[tuple[float, str]]:
+    """Choose about `most` ticks for a stretch of an axis. A named one keeps all of its own."""
+    if axis.notation == Notation.NAMED:
+        return axis.ticks
+    if axis.notation == Notation.DATE:
+        return [(day, month_and_year(day)) for day in _month_starts(low, high, most)]
+    places = (_logarithmic_places if axis.logarithmic else _round_places)(low, high, most)
+    return [(at, text) for at in places if (text := axis.notation.write(at))]
 
 
 def number_axis(
     low: float, high: float, notation: Notation = Notation.NUMBER, logarithmic: bool = False, title: str = ""
 ) -> Axis:
-    low, high = float(low), float(high)
-    most = 7 if notation == Notation.AGE or (notation == Notation.ONE_IN and high > 1e4 * low) else MOST_TICKS
-    places = logarithmic_places(low, high, most) if logarithmic else _round_places(low, high, most)
-    ticks = [(at, text) for at in places if (text := notation.write(at))]
-    return Axis(low, high, ticks, notation, logarithmic, title)
+    axis = Axis(float(low), float(high), [], notation, logarithmic, title)
+    is_long = axis.is_time or (notation == Notation.ONE_IN and high > 1e4 * low)
+    return replace(axis, ticks=ticks_between(axis, axis.low, axis.high, MOST_LONG_TICKS if is_long else MOST_TICKS))
 
 
 def date_axis(first_day: float, last_day: float, title: str = "") -> Axis:
-    months = (last_day - first_day) / DAYS_A_MONTH
-    step = next((each for each in (1, 2, 3, 6, 12, 24, 60, 120) if months / each <= MOST_DATE_TICKS), 600)
-    first, last = (12 * to_date(day).year for day in (first_day, last_day))
-    starts = [to_day(dt.date(at // 12, at % 12 + 1, 1)) for at in range(first, last + 12) if at % step == 0]
-    ticks = [(day, month_and_year(day)) for day in starts if first_day <= day <= last_day]
-    return Axis(float(first_day), float(last_day), ticks, Notation.DATE, title=title)
+    return number_axis(first_day, last_day, Notation.DATE, title=title)
 
 
 def named_axis(low: float, high: float, names: Mapping[float, str], title: str = "") -> Axis:

@@ -32,8 +32,8 @@ EVENT_SIGNS = {  # the sign, its tone, and whether it is ruled
     EventKind.SCAN_ABNORMAL: ("S!", "severe", False),
     EventKind.REFERRED: ("R", "text", False),
     EventKind.SURGERY: ("Op", "text", True),
+    EventKind.TUBES_REMOVED: ("Op", "text", True),
 }
-MOST_LOT_CHANGES = 6
 
 
 def key_of(marks: list[Mark]) -> list[KeyEntry]:
@@ -85,10 +85,10 @@ def _changes(names: Objects, drawn: list[int]) -> list[tuple[int, int]]:
 
 
 def assay_marks(history: History, marker: str, drawn: list[int], places: Floats) -> list[Mark]:
-    """Mark each change of platform, and the latest changes of lot, halfway between the results on either side."""
+    """Mark each change of platform or lot, halfway between the results on either side."""
     assays = history.visits.assays[marker]
     platforms = _changes(assays.platform, drawn)
-    lots = [pair for pair in _changes(assays.lot, drawn) if pair not in platforms][-MOST_LOT_CHANGES:]
+    lots = [pair for pair in _changes(assays.lot, drawn) if pair not in platforms]
 
     def mark(sign: str, tone: str, names: Objects, before: int, after: int) -> Mark:
         detail = f"{MEANINGS[sign].capitalize()} by {when(history, after)}: {names[before]}, then {names[after]}"

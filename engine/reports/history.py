@@ -46,7 +46,7 @@ class WhatIf:
     """What a result that she has not given would make of her. It is never stored or printed."""
 
     marker: str
-    value: float
+    value: float  # converted, if her platform's results are
     age: float
     moment: float  # on her time axis
     risk: float
@@ -137,6 +137,12 @@ class History:
     def is_rising(self, marker: str) -> bool:
         """Whether it adds to a flag, so that the words and the chart tell of the same rises."""
         return self.driver is not None and (marker == self.driver or self.fits[marker].log_factor > 1)
+
+    @property
+    def marker_to_try(self) -> str:
+        """The marker whose next result can be tried. There is none while a row is held, or if she has no risk."""
+        can_try = CA125 in self.fits and not self.visits.rows.waiting[-1] and known(self.assessed.risk)[-1]
+        return CA125 if can_try and not self.visits.catalogue[CA125].log_scale else ""
 
     @property
     def is_dated(self) -> bool:

@@ -51,6 +51,7 @@ class VisitLine:
     age: str
     results: list[str]
     risk: str
+    second_risk: str  # empty if no second opinion was given
     badge: Badge
     notes: str
     source: str  # its file and row
@@ -83,6 +84,7 @@ class PatientPage:
     pregnancy: str  # which the explanation has too
     outlook: str  # for the screen alone: on paper, far from the lab, a limit would pass for a safe level
     charts: list[Chart]
+    marker_to_try: str  # whose next result the window lets a clinician try, if any
     events: list[str]  # her scans and reviews
     markers: list[str]
     visits: list[VisitLine]  # the latest first
@@ -120,6 +122,7 @@ def _visit_line(history: History, visit: int, markers: list[str]) -> VisitLine:
         age_in_years(rows.age[visit], rows.birth_day[visit], rows.day[visit]),
         [wording.result_text(visits, marker, visit) or "–" for marker in markers],
         one_in(history.assessed.risk[visit]) or "–",
+        one_in(history.second.risk[visit]) if history.second else "",
         Badge.of(Standing.of(history.assessed.category[visit])),
         history.assessed.notes[visit],
         "; ".join(f"{place(entry)}, row {entries.row[entry]}" for entry in origins),
@@ -238,6 +241,7 @@ def patient_page(history: History) -> PatientPage:
         pregnancy=pregnancy,
         outlook=wording.outlook(history),
         charts=risk_charts(history),
+        marker_to_try=history.marker_to_try,
         events=[
             f"{history.date(event.day)}: {EVENT_WORDS[event.kind]}." + f" {event.note}" * bool(event.note)
             for event in history.events

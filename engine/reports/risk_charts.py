@@ -10,7 +10,7 @@ from engine.reports.axes import Axis, Notation, axis_around, date_axis, number_a
 from engine.reports.chart import Chart, KeyEntry, Line, MarginLabel, Point, Span, area_between, path_of
 from engine.reports.chart_marks import assay_marks, key_of, life_marks, pregnancy_spans
 from engine.reports.history import History, WhatIf
-from engine.reports.wording import dated_rise, onset, result_text, when
+from engine.reports.wording import dated_rise, onset, result_text
 from engine.triage.standing import Standing
 
 SHAPES = {
@@ -73,11 +73,11 @@ def _risk_chart(history: History, across: Axis, what_if: WhatIf | None) -> Chart
         key.insert(0, KeyEntry("—", "second", "second opinion"))
         lines.append(Line(path_of(places, drawn(second.risk)), "second"))
         for visit in np.flatnonzero(known(second.risk + places)).tolist():
-            detail = f"{when(history, visit)}, second opinion: {one_in(second.risk[visit])}"
+            detail = f"second opinion {one_in(second.risk[visit])}"
             points.append(Point(places[visit], float(drawn(second.risk[visit])), "·", "second", "", detail, visit))
     for visit in np.flatnonzero(known(assessed.risk + places)).tolist():
         standing, height = Standing.of(assessed.category[visit]), float(drawn(assessed.risk[visit]))
-        detail = f"{when(history, visit)}: {one_in(assessed.risk[visit])}, {standing.word}"
+        detail = f"{one_in(assessed.risk[visit])}, {standing.word}"
         points.append(Point(places[visit], height, SHAPES[standing], standing.name.lower(), "", detail, visit))
     path = path_of(places, drawn(assessed.risk))
     chart = Chart(
@@ -110,14 +110,16 @@ def _result_points(history: History, marker: str, drawn: list[int], across: Axis
             and (along[following] - along[visit] > 0.06 or abs(up[following] - up[visit]) > 0.25)
         )
         is_unused = visits.results[marker].qualifier[visit] or not visits.rows.accepted[visit]
-        said = [f"{when(history, visit)}: {text} {unit}", assays.platform[visit], assays.lot[visit]]
+        said = [f"{text} {unit}".strip(), assays.platform[visit], assays.lot[visit] and f"lot {assays.lot[visit]}"]
         label = f"≈{two_figures(assays.value[visit])}" if assays.converted[visit] else text
+        said += [] if visits.rows.accepted[visit] else ["held back"]
         shape, detail = "○" if is_unused else "●", ", ".join(filter(None, said))
         points.append(Point(x[visit], assays.value[visit], shape, "text", label if has_room else "", detail, visit))
     return points
 
 
-def _marker_chart(history: History, marker: str, across: Axis, what_if: WhatIf | None) -> Chart:
+def _marker_chart(history: History, marker: str, across: Axis, what_if: WhatIf | None, above: list[Chart]) -> Chart:
+    """A change of lot that a chart `above` has marked is not marked again."""
     fit, places = history.fits.get(marker), _places(history)
     about, assays = history.visits.catalogue[marker], history.visits.assays[marker]
     values = np.where(known(places), assays.value, np.nan)
@@ -148,12 +150,13 @@ def _marker_chart(history: History, marker: str, across: Axis, what_if: WhatIf |
     if dated := dated_rise(history, marker):
         early, _, late = history.moments(np.array(dated.onset)).tolist()
         spans.append(Span(early, late, "elevated", f"The rise most likely began {onset(history, dated)}"))
-        key.append(KeyEntry("■", "elevated_tint", "its likely start"))
+        key.append(KeyEntry("■", "elevated_tint", "likely start of rise"))
     if assays.converted.any():
         key.append(KeyEntry("≈", "text", "converted"))
 
     drawn = np.flatnonzero(known(values)).tolist()
-    points, marks = _result_points(history, marker, drawn, across, axis), assay_marks(history, marker, drawn, places)
+    points, marked = _result_points(history, marker, drawn, across, axis), {m for each in above for m in each.marks}
+    marks = [mark for mark in assay_marks(history, marker, drawn, places) if mark.is_ruled or mark not in marked]
     title = f"{marker} ({about.unit})" if about.unit else marker
     chart = Chart(title, across, axis, key + key_of(marks), areas, lines, points, spans, marks, labels)
     if tried is None:
@@ -175,7 +178,8 @@ def risk_charts(history: History, what_if: WhatIf | None = None) -> list[Chart]:
 
     measured = [name for name, assays in history.visits.assays.items() if known(assays.value + places).any()]
     charts = [_risk_chart(history, across, what_if)] if known(history.assessed.risk + places).any() else []
-    charts += [_marker_chart(history, marker, across, what_if) for marker in measured[:MOST_MARKER_CHARTS]]
+    for marker in measured[:MOST_MARKER_CHARTS]:
+        charts.append(_marker_chart(history, marker, across, what_if, charts))
     rules = [replace(mark, sign="") for mark in marks if mark.is_ruled]
     return [
         replace(

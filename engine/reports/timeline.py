@@ -30,6 +30,8 @@ class TimelineLine:
     tone: str = ""
     report: IssuedReport | None = None
     letter: int | None = None  # its key
+    visit: int | None = None  # its place among her visits, the earliest first
+    event: int | None = None  # its key
 
 
 def _sentences(*parts: str) -> str:
@@ -45,7 +47,8 @@ def sample_lines(visits: Sequence[VisitLine]) -> Iterator[TimelineLine]:
         results = ", ".join(f"{marker} {text}" for marker, text in visit.reported.items()) or "No result"
         verdict = f"{visit.badge.shape} {visit.badge.word}" + (f", {visit.risk}" if visit.risk != "–" else "")
         day = math.nan if visit.day is None else visit.day
-        yield TimelineLine(day, -place, visit.when, verdict, _sentences(results, visit.comment), visit.badge.tone)
+        text = _sentences(results, visit.comment)
+        yield TimelineLine(day, -place, visit.when, verdict, text, visit.badge.tone, visit=len(visits) - 1 - place)
 
 
 def given_on(records: Records) -> dict[int, str]:
@@ -78,7 +81,9 @@ def event_lines(
             title += "; her scan is put off too"
         text = _sentences(event.note, seen.get(event.key, ""), _by(trail.get(event.key)))
         tone = _EVENT_TONES.get(event.kind, "")
-        yield TimelineLine(math.floor(event.day), event.key, written_date(event.day, style), title, text, tone)
+        yield TimelineLine(
+            math.floor(event.day), event.key, written_date(event.day, style), title, text, tone, event=event.key
+        )
 
 
 def call_lines(calls: Sequence[CallLine], is_dated: bool, style: DateFormat) -> Iterator[TimelineLine]:

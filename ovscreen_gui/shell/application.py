@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QDeadlineTimer, QEvent, QEventLoop, QLockFile, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QDeadlineTimer, QEvent, QEventLoop, QLockFile, QObject, QPointF, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
 from engine.core.errors import RefusalError
@@ -173,6 +173,12 @@ def check_window(folder: Path) -> str:
                 application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         shown = window.worklist.patient.category.text()
         expect("Severe" in shown and not window.grab().isNull(), "the worst woman's page did not open")
+        application.processEvents()
+        risk = window.worklist.patient.charts.view.plots[0]
+        picture, latest = risk.grab().toImage(), risk.chart.points[-1]
+        place = (risk.at(latest.x, latest.y) + QPointF(1, 1)) * picture.devicePixelRatio()
+        is_drawn = abs(picture.pixelColor(place.toPoint()).lightness() - theme.colour("severe").lightness()) < 20
+        expect(is_drawn and place.y() < picture.height() / 2, "her risk is not drawn high on her chart")
     finally:
         window.close()
-    return "an offscreen window opens the lab and draws the worst woman's page"
+    return "an offscreen window opens the lab and draws the worst woman's page and charts"

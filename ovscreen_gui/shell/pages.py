@@ -9,6 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine.pathway.worklist import Worklist
+from ovscreen_gui.charts.view import load_pyqtgraph
 from ovscreen_gui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ PAGES = ("Worklist", *LATER_PAGES)
 
 def load_later_pages() -> None:
     """For a job, so that the window does not wait for them."""
+    load_pyqtgraph()
     for package in LATER_PAGES.values():
         import_module(f"ovscreen_gui.pages.{package}.page")
 

@@ -48,6 +48,15 @@ def show_text(target: QLabel, text: str) -> None:
     target.setVisible(bool(text))
 
 
+def show_paragraphs(target: QLabel, paragraphs: Sequence[str]) -> None:
+    """Set plain texts a little apart from each other."""
+    target.setTextFormat(Qt.TextFormat.RichText)
+    show_text(
+        target,
+        "".join(f"<p style='margin: 0 0 4px 0'>{html.escape(each, quote=False)}</p>" for each in paragraphs if each),
+    )
+
+
 def id_and_name(patient_id: str, name: str) -> str:
     return "  ·  ".join(filter(None, [patient_id, shortened(name, 80)]))
 

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QLabel
 
 from engine.core.errors import RefusalError
 from engine.service.scoring.models import activate, lab_models
+from ovscreen_gui.charts.view import ChartView
 from ovscreen_gui.pages.evaluation.evaluation_dialog import EvaluationDialog
-from ovscreen_gui.widgets.chart_view import ChartView
 
 
 def choose(user, choice, value):

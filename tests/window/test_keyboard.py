@@ -82,6 +82,7 @@ def test_her_page_is_scrolled_and_the_next_woman_starts_at_the_top(user, press):
     user.add(LAB_FILES / "clean.csv")
     user.worklist.table.setFocus()
     press(Key.Key_Return)
+    user.worklist.patient.tabs.setFixedHeight(140)
     reading = user.worklist.patient.reading
     user.qtbot.waitUntil(lambda: reading.verticalScrollBar().maximum() > 0)
     reading.setFocus()

@@ -1,17 +1,15 @@
 """The window, driven as a scientist would drive it."""
 
 import pypdf
-from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QGuiApplication, QMouseEvent
-from PySide6.QtWidgets import QLabel, QToolTip
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QLabel
 from support.files import CLEAN, HEADER, LAB_FILES, PUBLIC_DATA, needs_public_data, pdf_pages, save_workbook
 from support.service import day
 
 from engine.core.formatting import one_in, today
 from engine.service.upkeep.audit_trail import search_trail
 from engine.triage.standing import Standing
-from ovscreen_gui.widgets import theme
-from ovscreen_gui.widgets.chart_canvas import ChartCanvas
 from ovscreen_gui.widgets.printing import ReportPreview
 
 
@@ -269,29 +267,3 @@ def test_an_imported_model_that_has_not_converged_cannot_be_made_active(user, ov
         "Ready",
     ]
     assert not user.window.pages.models.activate_button.isEnabled()
-
-
-def test_charts_are_redrawn_for_fewer_markers_and_for_another_theme(user, application, text_file):
-    user.add(text_file(HEADER + "BOTH,1950-01-01,2020-01-01,12,55\nONE,1950-01-01,2020-01-01,12,\n"))
-
-    def plots(patient_id):
-        return [plot for plot in user.show_woman(patient_id).charts.findChildren(ChartCanvas) if plot.isVisible()]
-
-    assert [len(plots(her)) for her in ("BOTH", "ONE", "BOTH")] == [3, 2, 3]
-    for scheme in (Qt.ColorScheme.Dark, Qt.ColorScheme.Light):
-        theme.apply_colours(application, scheme)
-        risk = plots("BOTH")[0]
-        assert risk.grab().toImage().pixelColor(risk.at(risk._chart.x.low + 5, 0.8).toPoint()) == theme.colour(
-            "severe_tint"
-        )
-
-
-def test_a_result_tells_its_details_as_text_under_the_pointer(user, text_file):
-    user.add(text_file("patient_id,date_of_birth,sample_date,CA125,lot\nW,1950-01-01,2020-01-01,12,<b>7\n"))
-    marker = [each for each in user.show_woman("W").charts.findChildren(ChartCanvas) if each.isVisible()][1]
-    (point,) = marker._chart.points
-    where = marker.at(point.x, point.y)
-    buttons = (Qt.MouseButton.NoButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier)
-    marker.mouseMoveEvent(QMouseEvent(QEvent.Type.MouseMove, where, marker.mapToGlobal(where), *buttons))
-    assert "1 Jan 2020: 12 U/mL, &lt;b&gt;7" in QToolTip.text()
-    QToolTip.hideText()

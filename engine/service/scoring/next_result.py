@@ -18,7 +18,9 @@ from engine.triage.guards import LEAD_MARKER
 from engine.triage.protocol import Category
 
 
-def with_next_result(scorer: Scorer, visits: Visits, assessed: Assessments, days: float, value: float) -> Assessments:
+def with_next_result(
+    scorer: Scorer, visits: Visits, assessed: Assessments, days: float, value: float
+) -> tuple[Visits, Assessments]:
     """Assess one woman as if CA125 alone were measured that many days after her latest visit, on the same platform.
 
     The new visit is the last. Her earlier ones keep the scores that they have in `assessed`.
@@ -37,7 +39,7 @@ def with_next_result(scorer: Scorer, visits: Visits, assessed: Assessments, days
     scores = scorer.scores(future, np.arange(len(future)) == len(visits), silent)
     log_factors = scorer.log_factors(future, scores)
     scores[:-1], log_factors[:-1] = assessed.score, assessed.log_factor
-    return scorer.assess(future, scores, log_factors)
+    return future, scorer.assess(future, scores, log_factors)
 
 
 def next_limit(scorer: Scorer, records: Records, assessed: Assessments) -> NextLimit | None:
@@ -66,7 +68,7 @@ def next_limit(scorer: Scorer, records: Records, assessed: Assessments) -> NextL
         return None
 
     def moves_her_up(value: int) -> bool:
-        return bool(with_next_result(scorer, visits, assessed, days, value).category[-1] >= target)
+        return bool(with_next_result(scorer, visits, assessed, days, value)[1].category[-1] >= target)
 
     latest, critical = math.floor(visits.results[LEAD_MARKER].value[-1]), math.ceil(protocol.critical.ca125)
     half_up = min(latest * 3 // 2, critical)  # most limits are below this, and trying it first saves a third

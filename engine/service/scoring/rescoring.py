@@ -63,9 +63,10 @@ def _predecessors(visits: Visits, stale: Samples) -> Ints:
     return _at(same, positions_in(visit[same], np.arange(len(visits))), -1)
 
 
-def _second_opinion(
+def second_opinion(
     second: Scorer, visits: Visits, assessed: Assessments, log_factors: Floats, stale: Mask, progress: Progress
 ) -> tuple[Floats, Ints]:
+    """Give another model's risks and categories. Only those of the `stale` visits are its own."""
     own = visits if set(second.model.markers) <= set(visits.results) else second.visits(visits.records)
     scores = second.scores(own, stale, progress)
     factors = np.where(stale, second.log_factors(own, scores), log_factors)
@@ -85,7 +86,7 @@ def _new_risks(
     assessed = scorer.assess(visits, np.where(stale, scores, _at(stored.score, fresh, np.nan)), log_factors)
     second_risk, second_category = np.full(len(visits), np.nan), np.zeros(len(visits), dtype=np.int64)
     if second.content != scorer.content:
-        second_risk, second_category = _second_opinion(second, visits, assessed, log_factors, stale, progress)
+        second_risk, second_category = second_opinion(second, visits, assessed, log_factors, stale, progress)
     editions = fingerprints(visits, rules)
     weighs_menopause = scorer.weighs_menopause or second.weighs_menopause
     fingerprint = editions.with_menopause if weighs_menopause else editions.with_rises

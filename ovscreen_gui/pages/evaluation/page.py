@@ -15,6 +15,7 @@ from engine.research.evaluation.running import Evaluation, evaluate
 from engine.research.evaluation.saving import export_evaluation
 from engine.service.lab import Permission
 from engine.service.scoring.models import Shelf, keep_model, lab_models
+from ovscreen_gui.charts.view import ChartView
 from ovscreen_gui.pages.evaluation.evaluation_dialog import EvaluationDialog
 from ovscreen_gui.widgets.builders import (
     STRETCH,
@@ -29,7 +30,6 @@ from ovscreen_gui.widgets.builders import (
     show_text,
     sidebar,
 )
-from ovscreen_gui.widgets.chart_view import ChartView
 from ovscreen_gui.widgets.dialogs import ask_folder, confirm
 from ovscreen_gui.widgets.findings import FindingsView
 from ovscreen_gui.workspace import Workspace

@@ -22,11 +22,11 @@ from engine.service.scoring.models import (
     lab_models,
     preview_switch,
 )
+from ovscreen_gui.charts.view import ChartView
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.models.fit_dialog import FitDialog
 from ovscreen_gui.pages.models.switch_dialog import SwitchDialog
 from ovscreen_gui.widgets.builders import STRETCH, Scrolling, button, column, label, panel, row, show_text
-from ovscreen_gui.widgets.chart_view import ChartView
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, ask_file_to_save
 from ovscreen_gui.widgets.findings import FindingsView
 from ovscreen_gui.widgets.tables import Cell, Table

@@ -15,6 +15,7 @@ from engine.service.quality_review import (
     group_line,
     printed_review,
 )
+from ovscreen_gui.charts.view import ChartView
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.quality.conversion_dialog import ConversionDialog, RemoveConversionDialog
 from ovscreen_gui.widgets.builders import (
@@ -29,7 +30,6 @@ from ovscreen_gui.widgets.builders import (
     row,
     show_text,
 )
-from ovscreen_gui.widgets.chart_view import ChartView
 from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.widgets.tables import Cell, Table
 from ovscreen_gui.workspace import Workspace

@@ -18,6 +18,7 @@ from engine.service.reporting.documents import patient_reports
 from engine.service.reporting.exports import export_visits
 from engine.service.reporting.patients import Patient, open_patient
 from engine.triage.standing import Standing
+from ovscreen_gui.charts.view import load_pyqtgraph
 from ovscreen_gui.pages.worklist.notices import Notices
 from ovscreen_gui.pages.worklist.patient import PatientView
 from ovscreen_gui.pages.worklist.register_dialogs import EnrolDialog
@@ -115,7 +116,7 @@ class WorklistPage(QStackedWidget):
 
         self.patient = PatientView(workspace, self.preview, self.save, self._go_back, self._step)
         self.patient.renamed.connect(self.show_woman)
-        back = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.patient, self._go_back)
+        back = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.patient, self._step_back)
         back.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
         self._opening = panel(row(STRETCH, label("Opening her page…", "muted"), STRETCH))
         for part in (self._listing, self.patient, self._opening):
@@ -189,6 +190,12 @@ class WorklistPage(QStackedWidget):
         turns = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (place, Qt.SortOrder.AscendingOrder)
         header.setSortIndicator(place, Qt.SortOrder.DescendingOrder if turns else Qt.SortOrder.AscendingOrder)
 
+    def _step_back(self) -> None:
+        if (enlarge := self.patient.charts.enlarge_button).isChecked():
+            enlarge.click()
+        else:
+            self._go_back()
+
     def _step(self, by: int) -> None:
         self._open(self._round[self._round.index(self.opened) + by])
 
@@ -210,9 +217,11 @@ class WorklistPage(QStackedWidget):
             if is_new and self.isVisible():
                 self.patient.focus_first()
 
-        self._workspace.jobs.start(
-            "Opening her page", lambda progress: open_patient(lab, patient_id), show, self.show_list, self.patient
-        )
+        def read(_: object) -> Patient:
+            load_pyqtgraph()
+            return open_patient(lab, patient_id)
+
+        self._workspace.jobs.start("Opening her page", read, show, self.show_list, self.patient)
 
     def _show_lab(self) -> None:
         self._show_changes([self.opened])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from engine.core.columns import known
 from engine.core.errors import RefusalError
@@ -21,6 +21,7 @@ from engine.service.reporting.patients import Patient
 from engine.service.sharing.second_person import why_another_must_sign
 from ovscreen_gui.pages.worklist.amend_dialog import AmendDialog
 from ovscreen_gui.pages.worklist.close_call_dialog import CloseCallDialog
+from ovscreen_gui.pages.worklist.her_charts import HerCharts
 from ovscreen_gui.pages.worklist.record_choices import ANY_OUTCOME, ANY_PHONE_CALL, ANY_SURGERY
 from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
 from ovscreen_gui.pages.worklist.register_dialogs import DetailsDialog, ResultDialog
@@ -38,16 +39,17 @@ from ovscreen_gui.widgets.builders import (
     panel,
     restyle,
     row,
+    show_paragraphs,
     show_text,
     tooltip,
 )
-from ovscreen_gui.widgets.chart_view import ChartView
 from ovscreen_gui.widgets.dialogs import show_error
 from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.tables import Cell, Table, badge_cell
 from ovscreen_gui.workspace import Workspace
 
-SIDE_WIDTH = 390
+SIDE_WIDTH = 420
+HIGHEST_EXPLANATION = 290
 
 
 class PatientView(QWidget):
@@ -81,40 +83,43 @@ class PatientView(QWidget):
         self.action, self.explanation = label(kind="heading", wrap=True), label(wrap=True)
         self.category, self.risk, self.prior = (label(kind="figure") for _ in range(3))
         self.sample, self.risk_caption, self.prior_caption = (label(kind="caption") for _ in range(3))
-        self._results, self._steps = row(spacing=22), row()
+        self._second_caption, self.second_risk = label("Second opinion", "caption"), label(kind="lesser_figure")
+        self._second_caption.setToolTip("Another model's risk from the same results. It decides nothing.")
+        self._results, self._steps = row(spacing=18), row()
         self._figures = panel(
             row(
                 column(self.sample, self.category, spacing=0),
                 self._results,
                 column(self.risk_caption, self.risk, spacing=0),
+                column(self._second_caption, self.second_risk, spacing=0),
                 column(self.prior_caption, self.prior, spacing=0),
                 STRETCH,
-                spacing=22,
+                spacing=18,
             )
         )
-        self.verdict = panel(column(self.action, self._figures, self.explanation, self._steps, spacing=6, margin=12))
+        self.verdict = panel(column(self.action, self._figures, self._steps, spacing=5, margin=10))
         self.cautions = label(kind="caution", wrap=True)
-        self.charts, self.visits = ChartView(), Table("Her visits")
-        self.charts.setMinimumWidth(520)  # or a long key would push the whole page off the screen
+        self.charts, self.visits = HerCharts(workspace), Table("Her visits")
+        self.visits.when_empty = "She has given no sample yet."
+        self.visits.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.kept_cells = Table("The other cells of her rows")
         self._kept = panel(column(label("Also in the files", "strong"), self.kept_cells))
         self.method = label(kind="caption", wrap=True)
         self.details, self.timeline = Facts(), TimelineView(workspace)
         self._details = panel(column(self.details, margin=12), "card")
 
-        body = column(
-            self.verdict,
-            self.cautions,
-            self.charts,
-            self.visits,
-            self._kept,
-            self.method,
-            STRETCH,
-            spacing=10,
-            grow=self.charts,
-        )
-        self.reading, self.side = Scrolling(body), Scrolling(column(self._details, self.timeline, STRETCH, spacing=10))
+        self._why = panel(column(self.cautions, self.explanation, spacing=4, margin=10), "card")
+        self.why = Scrolling(column(self._why))
+        self.reading = Scrolling(column(self.timeline, STRETCH))
+        self._about = Scrolling(column(self._details, self._kept, self.method, STRETCH, spacing=10))
+        self.tabs = QTabWidget()
+        for tab, name in ((self.reading, "Timeline"), (self.visits, "Results"), (self._about, "Details")):
+            self.tabs.addTab(tab, name)
+        self.side = panel(column(self.why, self.tabs, grow=self.tabs))
         self.side.setFixedWidth(SIDE_WIDTH)
+        body = column(self.verdict, self.charts, spacing=8, grow=self.charts)
+        body.addStretch(0)  # for a woman with no chart
+        self._link_charts()
         identity = column(self.title, self.facts, spacing=0)
         heading = row(self.back_button, identity, *self._acts.values(), spacing=10, grow=identity)
         footing = row(
@@ -123,8 +128,42 @@ class PatientView(QWidget):
             grow=self.report_state,
         )
         self.report_state.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        columns = row(self.reading, self.side, grow=self.reading)
+        columns = row(body, self.side, spacing=10, grow=body)
         self.setLayout(column(heading, columns, footing, grow=columns))
+
+    def _link_charts(self) -> None:
+        """Choosing a visit in the charts, the table or the timeline chooses it in all three."""
+        self.charts.enlarge_button.toggled.connect(self._enlarge)
+        self.charts.view.visit_chosen.connect(self._choose_visit)
+        self.charts.view.event_chosen.connect(self._choose_event)
+        self.timeline.visit_chosen.connect(self._choose_visit)
+        self.timeline.wants_showing.connect(self.reading.ensureWidgetVisible)
+        self.visits.selectionModel().selectionChanged.connect(self._choose_selected_visit)
+
+    def _choose_visit(self, visit: int) -> None:
+        self.visits.selectRow(self.visits.cells.rows - 1 - visit)
+        self._choose_selected_visit()
+
+    def _choose_selected_visit(self) -> None:
+        if selected := self.visits.selected_rows():
+            visit = self.visits.cells.rows - 1 - selected[0]
+            self.charts.view.choose_visit(visit)
+            self.timeline.choose(lambda line: line.visit == visit)
+
+    def _choose_event(self, key: int) -> None:
+        self.tabs.setCurrentWidget(self.reading)
+        self.timeline.choose(lambda line: line.event == key)
+
+    def _enlarge(self, is_large: bool) -> None:
+        for part in (self.verdict, self.side):
+            part.setVisible(not is_large)
+        self.charts.view.setFocus()
+
+    def _fit_explanation(self) -> None:
+        """Give it the height that it needs, so that only a very long one has to be scrolled."""
+        self.why.setVisible(bool(self.explanation.text() or self.cautions.text()))
+        self._why.ensurePolished()
+        self.why.setFixedHeight(min(self._why.heightForWidth(SIDE_WIDTH - 8) + 4, HIGHEST_EXPLANATION))
 
     def focus_first(self) -> None:
         (self.next if self.next.isVisible() and self.next.isEnabled() else self.back_button).setFocus()
@@ -210,9 +249,11 @@ class PatientView(QWidget):
         self.risk_caption.setText("Risk within 12 months")
         self.risk_caption.setToolTip(tooltip(page.risk_caption))
         self.risk.setText(page.risk or "Not given")
+        show_text(self.second_risk, page.risk and page.visits[0].second_risk)
+        self._second_caption.setVisible(bool(self.second_risk.text()))
         show_text(self.prior_caption, page.prior and page.prior_caption)
         show_text(self.prior, page.prior)
-        show_text(self.explanation, "\n".join(filter(None, [*page.explanation, page.outlook])))
+        show_paragraphs(self.explanation, [*page.explanation, page.outlook])
         self._offer_next_steps(patient)
 
     def show_patient(self, patient: Patient, place: int, of: int) -> None:
@@ -221,8 +262,9 @@ class PatientView(QWidget):
         if (
             self.shown is None or page.patient_id != self.shown.page.patient_id
         ):  # or her category could open out of sight
-            self.reading.to_top()
-            self.side.to_top()
+            for area in (self.why, self.reading, self._about):
+                area.to_top()
+            self.charts.enlarge_button.setChecked(False)
         self.shown = patient
         self.title.setText(id_and_name(page.patient_id, page.name))
         self.facts.setText(" · ".join(f"{name}: {value}" for name, value in page.facts))
@@ -230,7 +272,8 @@ class PatientView(QWidget):
             action.setVisible(may(permission))
         self._show_verdict(patient)
         show_text(self.cautions, "\n".join(patient.cautions))
-        self.charts.show_charts(page.charts)
+        self._fit_explanation()
+        self.charts.show_patient(patient)
         self._show_tables(patient)
         show_text(self.method, "\n".join(f"{topic}: {text}" for topic, text in page.method))
         lines = [
@@ -258,12 +301,15 @@ class PatientView(QWidget):
 
     def _show_tables(self, patient: Patient) -> None:
         page = patient.page
-        headers = ["Sample", "Age", *page.markers, "Risk", "Category", "From"]
-        numeric = range(1, len(headers) - 2)
+        headers = ["Sample", "Category", "Risk", *page.markers, "Second opinion", "Age", "From"]
+        numeric = range(2, len(headers) - 1)
         has_assays = any(visit.assay for visit in page.visits)
         headers += ["Platform and lot"] * has_assays + ["Notes"] * any(visit.notes for visit in page.visits)
-        self.visits.fill_with(headers, [_cells(visit, has_assays) for visit in page.visits], numeric)
-        self.visits.setVisible(bool(page.visits))
+        cells = [_cells(visit, has_assays) for visit in page.visits]
+        self.visits.fill(headers, len(cells), lambda place, at: cells[place][at], numeric)
+        has_second = any(visit.second_risk for visit in page.visits)
+        for place, header in enumerate(headers):
+            self.visits.setColumnHidden(place, header == "Second opinion" and not has_second)
         kept = [[Cell(when), Cell(header, "muted"), Cell(text, tip=text)] for when, header, text in patient.kept_cells]
         self.kept_cells.fill_with(["Sample", "Column", "As written"], kept)
         self._kept.setVisible(bool(kept))
@@ -294,10 +340,11 @@ def _report_state(patient: Patient) -> str:
 def _cells(visit: VisitLine, has_assays: bool) -> list[Cell]:
     return [
         Cell(visit.when),
-        Cell(visit.age),
-        *(Cell(result, tip=visit.trace) for result in visit.results),
-        Cell(visit.risk),
         badge_cell(visit.badge),
+        Cell(visit.risk),
+        *(Cell(result, tip=visit.trace) for result in visit.results),
+        Cell(visit.second_risk),
+        Cell(visit.age),
         Cell(visit.source, "muted", tip=visit.trace),
         *[Cell(visit.assay, "muted")] * has_assays,
         Cell(visit.notes, "muted"),
