@@ -4,10 +4,25 @@ It reads the parameter files itself and shares no code with the engine.
 """
 
 import itertools
+from functools import cache
 
 import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import lognorm, multivariate_normal, norm, truncnorm
+
+
+@cache
+def quadrature(grid, **duration):
+    """The edges and ln masses of the years since an onset, and the points and ln masses of a standard normal."""
+    edges = np.linspace(0, duration["max"], grid[0] + 1)
+    if "log_mean" in duration:
+        cumulative = lognorm.cdf(edges, duration["log_sd"], scale=np.exp(duration["log_mean"]))
+    else:
+        mean, sd = duration["mean"], duration["sd"]
+        cumulative = truncnorm.cdf(edges, -mean / sd, (duration["max"] - mean) / sd, mean, sd)
+    standard = np.linspace(-8, 8, grid[1])
+    log_rate_masses = norm.logpdf(standard) - logsumexp(norm.logpdf(standard))
+    return edges, np.log(np.diff(cumulative) / cumulative[-1] + 1e-300), standard, log_rate_masses
 
 
 def log_rise_ratio(ages, residuals, covariance, now, duration, marker, grid, since=-np.inf):
@@ -15,25 +30,17 @@ def log_rise_ratio(ages, residuals, covariance, now, duration, marker, grid, sin
 
     Only onsets after the age `since` are counted.
     """
-    edges = np.linspace(0, duration["max"], grid[0] + 1)
-    if "log_mean" in duration:
-        cumulative = lognorm.cdf(edges, duration["log_sd"], scale=np.exp(duration["log_mean"]))
-    else:
-        mean, sd = duration["mean"], duration["sd"]
-        cumulative = truncnorm.cdf(edges, -mean / sd, (duration["max"] - mean) / sd, mean, sd)
-    log_masses = np.log(np.diff(cumulative) / cumulative[-1] + 1e-300)
-    standard = np.linspace(-8, 8, grid[1])
+    edges, log_masses, standard, log_rate_masses = quadrature(grid, **duration)
     years = (edges[1:] + edges[:-1]) / 2
     medians = np.exp(marker["mu_gamma"]) * years ** marker.get("rate_by_years", 0)
     rates = np.outer(medians, np.exp(np.sqrt(marker["sigma2_gamma"]) * standard))
-    log_rate_masses = norm.logpdf(standard) - logsumexp(norm.logpdf(standard))
-    log_masses += np.log(np.clip((now - since - edges[:-1]) / edges[1], 1e-300, 1))
+    log_masses = log_masses + np.log(np.clip((now - since - edges[:-1]) / edges[1], 1e-300, 1))
 
     x = np.maximum(ages - (now - years)[:, None], 0)
     weighted = x @ np.linalg.inv(covariance)
     a, b = weighted @ residuals, (weighted * x).sum(axis=1)
     terms = a[:, None] * rates - b[:, None] * rates**2 / 2 + log_masses[:, None] + log_rate_masses
-    return terms.max() + np.log(np.exp(terms - terms.max()).sum())
+    return terms.max() + np.log(np.exp(np.maximum(terms - terms.max(), -100)).sum())
 
 
 def couple(log_factors, mu, eta, spill=0):
