@@ -41,7 +41,7 @@ def time_rising(history: History) -> str:
     # Her baseline is on the scale of her first platform, which may not be today's.
     baseline = steps.baseline[first] * steps.platform_factor[latest]
     allowing = " (allowing for the platform)" if history.visits.assays[CA125].restarts.any() else ""
-    pause = "" if last == latest else f", and none since {_moment(history, last)}"
+    pause = "" if last == latest else f", and no further step since {_moment(history, last)}"
     return (
         f"{CA125} has been rising for {time_span(ages[latest] - ages[first])}, since {_moment(history, first)}: "
         f"{count} up from her earlier median of {round(baseline, 1):g} {unit}{allowing}{pause}."

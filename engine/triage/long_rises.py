@@ -22,7 +22,7 @@ from engine.triage.critical import (
 from engine.triage.protocol import Category, CriticalRules
 
 FAR_UP = STEP_RATIO**2  # two steps above her lowest
-LEVEL_RESULTS = 4  # running, within a step of each other, make a level
+LEVEL_RESULTS, LEVEL_RATIO = 5, 1.1  # so many running, within a tenth of each other, make a level
 GRADUAL_HIGHS, GRADUAL_YEARS = 3, 5  # a rise is gradual once it has made so many new highs, or taken so long
 
 
@@ -32,26 +32,27 @@ class LongRises:
 
     marker: str
     level: float
-    is_moving: Mask  # it is far up, and has not yet held one level
+    is_far_up: Mask
+    is_level: Mask
     is_gradual_high: Mask  # it is a new high in a gradual rise
 
     @property
     def is_either(self) -> Mask:
-        return self.is_moving | self.is_gradual_high
+        return self.is_far_up | self.is_gradual_high
 
 
 def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> LongRises:
     """A rise starts after her last result that is within a step of her lowest and not high, or else at her lowest."""
-    rises, ages = LongRises(marker, level, *np.zeros((2, len(visits)), dtype=bool)), visits.rows.age
+    rises, ages = LongRises(marker, level, *np.zeros((3, len(visits)), dtype=bool)), visits.rows.age
     is_high = is_above(visits, level, marker)
     for visit, value, earlier_visits, earlier in earlier_results(visits, marker, among, STEP_RATIO):
         lowest, latest = min(earlier), [*earlier, value][-LEVEL_RESULTS:]
-        is_far_up = reaches(value, FAR_UP * lowest)
-        rises.is_moving[visit] = is_far_up and max(latest) >= STEP_RATIO * min(latest)
+        rises.is_far_up[visit] = reaches(value, FAR_UP * lowest)
+        rises.is_level[visit] = max(latest) < LEVEL_RATIO * min(latest)
         was_low = ~reaches(np.array(earlier), STEP_RATIO * lowest) & ~is_high[earlier_visits]
         start = np.flatnonzero(was_low | (np.array(earlier) == lowest))[-1]
         is_new_high = np.diff(np.maximum.accumulate([*earlier[start:], value])) > 0
-        is_slow = is_far_up and ages[visit] - ages[earlier_visits[start]] > GRADUAL_YEARS
+        is_slow = rises.is_far_up[visit] and ages[visit] - ages[earlier_visits[start]] > GRADUAL_YEARS
         rises.is_gradual_high[visit] = is_new_high[-1] and (is_new_high.sum() >= GRADUAL_HIGHS or is_slow)
     return rises
 
@@ -64,9 +65,10 @@ def find_long_rises(visits: Visits, rules: CriticalRules) -> list[LongRises]:
 
 
 def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: CriticalRules) -> Iterator[Floor]:
-    """Flag a new high in a gradual rise, which a model may take for healthy drift, and keep any flag while it moves.
+    """Flag a new high in a gradual rise, which a model may take for healthy drift, and keep any flag until it falls.
 
-    Where there is no risk, moving is a flag by itself.
+    Being far up is a flag by itself where there is no risk, and for HE4, which a model may give little weight. A flag
+    rests while the marker holds one level.
     """
     woman, accepted = visits.rows.woman, visits.rows.accepted
     for rises in find_long_rises(visits, rules):
@@ -77,10 +79,10 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
         is_gradual_high = counts & rises.is_gradual_high
         last_flag = previous_row(woman, counts & accepted & (is_gradual_high | (category > Category.NORMAL)))
         last_calm = previous_row(woman, ~counts & accepted & known(concentrations(visits, marker)))
-        is_kept = counts & ~is_gradual_high & ((last_flag > last_calm) | lacks_risk)
+        is_kept = counts & ~is_gradual_high & ~rises.is_level & ((last_flag > last_calm) | lacks_risk | (marker == HE4))
         for applies, how in (
             (is_gradual_high, "has risen gradually to a new high"),
-            (is_kept, "is not yet level"),
+            (is_kept, "is not level"),
         ):
             yield Floor(
                 Category.INTERMEDIATE,

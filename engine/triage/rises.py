@@ -13,7 +13,9 @@ from engine.triage.long_rises import find_long_rises
 from engine.triage.protocol import Category, CriticalRules
 from engine.triage.steps import Steps
 
-RESTING = "CA125 has risen, but she has been assessed at such a level, so the rule does not call her again."
+RESTING = (
+    "CA125 is above her earlier level, but she has been assessed at such a level, so the rule does not call her again."
+)
 RECENT_RESULTS = 2  # a leap may be from these, since an old spike or its own first step raises her median
 YOUNG = 40  # under this age the incidence is so low that one leap seldom takes a risk far
 

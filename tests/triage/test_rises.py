@@ -247,12 +247,23 @@ def test_a_rise_that_is_no_climb_is_flagged_under_any_model(score, blind_model, 
 
 @pytest.mark.parametrize(
     ("values", "expected"),
-    [("60 70 82 96 112 130 152 180 210 200", "NNNNNNNEEI"), ("150 160 145 165 155", "NNNNN"), ("30 45 60 95", "NNNN")],
+    [
+        ("60 70 82 96 112 130 152 180 210 200", "NNNNNNNEEI"),
+        ("150 160 145 165 155", "NNNNN"),
+        ("30 45 60 95", "NNNN"),
+        ("200 300", "NI"),
+    ],
 )
 def test_a_long_rise_in_he4_is_not_forgotten(score, blind_model, values, expected):
     rows = "".join(f"A,{38 + year},15,{value}\n" for year, value in enumerate(values.split()))
     found = categories(score("patient_id,age,CA125,HE4\n" + rows, "--model", blind_model))
     assert "".join(category[0] for category in found) == expected
+
+
+@pytest.mark.parametrize("model", ["starter", "starter-lstm"])
+@pytest.mark.parametrize("values", ["15 r111 r63 r56 r62 65 r87", "12 12 90 r70 r72 r74 r76", "12 70 72 69 71 70 82"])
+def test_a_flag_stays_while_ca125_is_far_up_and_moves_at_all(score, model, values):
+    assert categories(score(history(values, start=35), "--model", model))[-1] != "Normal"
 
 
 def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):
@@ -336,7 +347,7 @@ def test_her_page_and_report_say_how_long_she_has_been_rising(blind_lab):
     assert said in blind_lab.patient("A").page.explanation
     assert said in (report := text_of(blind_lab.report("A"))) and "no clear rise" not in report
     assert "rising" not in " ".join(blind_lab.patient("B").page.explanation)
-    assert "and none since 1 Mar 2022." in " ".join(blind_lab.patient("C").page.explanation)
+    assert "and no further step since 1 Mar 2022." in " ".join(blind_lab.patient("C").page.explanation)
 
 
 @pytest.mark.parametrize(
