@@ -32,6 +32,7 @@ class LongRises:
 
     marker: str
     level: float
+    is_high: Mask  # above the level, whether or not it rose
     is_far_up: Mask
     is_level: Mask
     is_gradual_high: Mask  # it is a new high in a gradual rise
@@ -40,11 +41,15 @@ class LongRises:
     def is_either(self) -> Mask:
         return self.is_far_up | self.is_gradual_high
 
+    def assessed(self, visits: Visits, rules: CriticalRules) -> Mask:
+        """Find those of either kind that a review has lifted, at any high result."""
+        return self.is_either & already_assessed(visits, self.marker, self.is_high, rules)
+
 
 def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> LongRises:
     """A rise starts after her last result that is within a step of her lowest and not high, or else at her lowest."""
-    rises, ages = LongRises(marker, level, *np.zeros((3, len(visits)), dtype=bool)), visits.rows.age
-    is_high = is_above(visits, level, marker)
+    is_high, ages = is_above(visits, level, marker), visits.rows.age
+    rises = LongRises(marker, level, is_high, *np.zeros((3, len(visits)), dtype=bool))
     for visit, value, earlier_visits, earlier in earlier_results(visits, marker, among, STEP_RATIO):
         lowest, latest = min(earlier), [*earlier, value][-LEVEL_RESULTS:]
         rises.is_far_up[visit] = reaches(value, FAR_UP * lowest)
@@ -75,7 +80,7 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
         marker = rises.marker
         if not rises.is_either.any():
             continue
-        counts = rises.is_either & ~already_assessed(visits, marker, rises.is_either, rules)
+        counts = rises.is_either & ~rises.assessed(visits, rules)
         is_gradual_high = counts & rises.is_gradual_high
         last_flag = previous_row(woman, counts & accepted & (is_gradual_high | (category > Category.NORMAL)))
         last_calm = previous_row(woman, ~counts & accepted & known(concentrations(visits, marker)))

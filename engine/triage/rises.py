@@ -115,7 +115,7 @@ def kept_in_a_climb(visits: Visits, steps: Steps, category: Ints, rules: Critica
 
 def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
     """At each visit, give a bit for each of these rules that a review has lifted."""
-    reached = [(CA125, each) for each in (_long_climbs(visits, steps, rules), *_leaps(visits, rules))]
-    reached += [(rises.marker, rises.is_either) for rises in find_long_rises(visits, rules)]
-    lifted = [already_assessed(visits, marker, each, rules) for marker, each in reached]
+    reached = (_long_climbs(visits, steps, rules), *_leaps(visits, rules))
+    lifted = [already_assessed(visits, CA125, each, rules) for each in reached]
+    lifted += [rises.assessed(visits, rules) for rises in find_long_rises(visits, rules)]
     return np.asarray(np.packbits([*lifted, _assessed_in_this_climb(visits, steps, rules)], axis=0)[0], np.int64)
