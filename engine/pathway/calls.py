@@ -61,6 +61,10 @@ class Cause(StrEnum):
     REFERRAL = Finding.REFERRAL.value
     CARRIED_OVER = "carried-over"  # she was on the list before the lab stored calls
     RESTORED = "restored"  # a restore took away what she was on the list for
+    RESTORED_ALARM = "restored-alarm"  # likewise, and nobody had yet been told of it
+
+
+RESTORED_CAUSES = (Cause.RESTORED, Cause.RESTORED_ALARM)
 
 
 class CallState(StrEnum):

@@ -13,8 +13,8 @@ from engine.domain.facts import CASE, Facts, is_of_unknown_site
 from engine.domain.records import BY_HAND, Event, EventKind, Level, Records, Seen
 from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
-from engine.pathway.calls import Call, Cause, Finding, Need
-from engine.pathway.events import DEPARTURES, OPERATIONS, STOPS
+from engine.pathway.calls import RESTORED_CAUSES, Call, Finding, Need
+from engine.pathway.events import DEPARTURES, OPERATIONS, REFERRALS, SCANS, STOPS
 from engine.triage.assessment import Assessments
 from engine.triage.critical import CA125, HE4
 from engine.triage.protocol import Category, Protocol
@@ -36,6 +36,7 @@ _FINDINGS = {
     **dict.fromkeys((EventKind.SURGERY, EventKind.DEATH, EventKind.DIAGNOSIS), Finding.STOP),
 }
 ANSWERS = (EventKind.SCAN_NORMAL, *_FINDINGS)
+_ACCEPTANCES = (EventKind.SCAN_BOOKED, *SCANS, *REFERRALS)  # each shows that she no longer declines
 _NEED_OF_CATEGORY = np.array([Need.RESULT, Need.ROUTINE, Need.REPEAT, Need.SCAN, Need.ASSESSMENT])
 
 
@@ -101,7 +102,19 @@ class Journey:
             return Finding.STILL_ELEVATED if judged and judged.category >= Category.ELEVATED else Finding.CLEAR
         if event.kind in STOPS and (not event.may_answer or self.has_ended(event) or self.is_flagged_since(event)):
             return None
+        if event.kind == EventKind.DECLINED and self._has_changed_her_mind(event):
+            return None
         return _FINDINGS.get(event.kind)
+
+    def _has_changed_her_mind(self, declined: Event) -> bool:
+        """Say whether a booking, a scan or a referral followed, before any other answer had taken its place."""
+        later = (each for each in self.events if each.key > declined.key and each.time >= declined.time)
+        return next((each.kind for each in later if each.kind in (*_ACCEPTANCES, *ANSWERS)), None) in _ACCEPTANCES
+
+    @property
+    def is_diagnosed(self) -> bool:
+        """Say whether she has a dated cancer of a screened site, and her recall has not been resumed since."""
+        return any(event.kind == EventKind.DIAGNOSIS and not self.has_ended(event) for event in self.events)
 
     def has_ended(self, event: Event) -> bool:
         """Say whether a pause or a stop is over. Nobody resumes recall after a stop that is yet to be told."""
@@ -167,7 +180,7 @@ class Journey:
     def had_in_view(self, event: Event, call: Call) -> bool:
         """Say whether whoever recorded the event could have known of the call, and saw its results as they are."""
         if event.kind == EventKind.DIAGNOSIS:  # one that a restore brings back had not answered her call
-            return call.cause != Cause.RESTORED or call.raised_by < event.key
+            return call.cause not in RESTORED_CAUSES or call.raised_by < event.key
         is_her_record = event.filed_under == call.filed_under or event.key > self.merged_by
         is_worse_now = self.is_worse_since(event.key, self.sample(call.sample))
         return is_her_record and call.raised_by < event.key and not is_worse_now

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from engine.core.formatting import long_date
 from engine.domain.records import REVIEWS, Event, EventKind
-from engine.pathway.calls import FINAL_FINDINGS, Call, CallFor, CallState, Cause, Finding, Need
+from engine.pathway.calls import FINAL_FINDINGS, RESTORED_CAUSES, Call, CallFor, CallState, Cause, Finding, Need
 from engine.pathway.events import PAUSES, SCANS, STOPS, event_and_date
 from engine.pathway.journey import Journey, Sample
 from engine.pathway.transitions import call_for_result
@@ -101,15 +101,22 @@ def is_urgent(journey: Journey, calls: Sequence[Call], held_severe_since: int | 
     """Say whether she has a Severe result that is unanswered, and that nobody has recorded telling anyone of.
 
     `held_severe_since` is the change that brought a held row that makes her Severe, if one does. Nobody was told of
-    it before her sample, or under another ID that has since been merged with hers, or while it was much lower.
+    it before her sample, or under another ID that has since been merged with hers, or while it was much lower. A woman
+    who declined had been told, and the results of one who is diagnosed raise no alarm.
     """
-    told = [event for event in journey.events if event.kind == EventKind.TOLD]
+    told = [event for event in journey.events if event.kind in (EventKind.TOLD, EventKind.DECLINED)]
     if held_severe_since is not None and all(event.key < held_severe_since for event in told):
         return True
+
+    def is_alarm(call: Call) -> bool:
+        if call.cause == Cause.RESTORED_ALARM:
+            return call.is_open
+        is_severe = call.state == CallState.OPEN and call.need == Need.ASSESSMENT and call.cause == Cause.RESULT
+        return is_severe and not journey.is_diagnosed
+
     return any(
         not any(call.time <= event.time and journey.had_in_view(event, call) for event in told)
-        for call in calls
-        if call.state == CallState.OPEN and call.need == Need.ASSESSMENT and call.cause == Cause.RESULT
+        for call in filter(is_alarm, calls)
     )
 
 
@@ -145,9 +152,8 @@ def _meeting_a_call(journey: Journey, awaited: Sequence[Call]) -> NextStep:
     if call.state == CallState.CAUSE_GONE and any(each.state == CallState.OPEN for each in awaited):
         words += " She also awaits a scan."
     booked = _booked_day(journey, call)
-    return NextStep(
-        call.need, call.due_day, words, has_repeat=has_repeat, is_referred=bool(referral), booked_day=booked
-    )
+    step = NextStep(call.need, call.due_day, words, has_repeat=has_repeat, booked_day=booked)
+    return replace(step, is_referred=True, answer=referral.kind.value) if referral else step
 
 
 def _has_repeat(journey: Journey, awaited: Sequence[Call]) -> bool:
@@ -165,7 +171,7 @@ def _booked_day(journey: Journey, call: Call) -> float:
 
 def _why(journey: Journey, call: Call, has_repeat: bool) -> str:
     what = AWAITED[call.need]
-    if call.cause == Cause.RESTORED:
+    if call.cause in RESTORED_CAUSES:
         return f"A restore took away what called for her {what}: enter that again and arrange it, or close the call."
     if call.state == CallState.CAUSE_GONE:
         return f"The {what} is still awaited, though what called for it has changed: arrange it, or close the call."
@@ -202,7 +208,7 @@ def _next_blood_test(journey: Journey, calls: Sequence[Call]) -> NextStep:
         if event.kind in REVIEWS and _covers(journey, event, latest):
             due = routine.due_after(scored[-1].day if scored else event.day) if math.isnan(event.until) else event.until
             return NextStep(Need.ROUTINE, due, f"{event_and_date(event)}.", answer=event.kind.value)
-        if event.kind == EventKind.DECLINED and _covers(journey, event, latest):
+        if journey.finding(event) == Finding.DECLINED and _covers(journey, event, latest):
             return _after_declining(journey, event)
         is_clear = event.key in answers and journey.finding(event) == Finding.CLEAR
         if is_clear and latest.is_complete and journey.judged_with(event) is latest:

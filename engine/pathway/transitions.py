@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.core.formatting import DAYS_A_YEAR
-from engine.domain.records import Event
-from engine.pathway.calls import FINAL_FINDINGS, Call, CallFor, CallState, Cause, Finding, Need
+from engine.domain.records import Event, EventKind
+from engine.pathway.calls import FINAL_FINDINGS, RESTORED_CAUSES, Call, CallFor, CallState, Cause, Finding, Need
 from engine.pathway.events import SCANS, STOPS
 from engine.pathway.journey import Journey, Sample
 
@@ -123,7 +123,7 @@ def _unless_long_past(journey: Journey, call: Call, long_past: Collection[int], 
 
 
 def _cause_stands(journey: Journey, call: Call) -> bool:
-    if call.cause in (Cause.CARRIED_OVER, Cause.RESTORED):
+    if call.cause in (Cause.CARRIED_OVER, *RESTORED_CAUSES):
         return call.cause == Cause.CARRIED_OVER
     if call.cause == Cause.RESULT:
         sample = journey.sample(call.sample)
@@ -133,13 +133,13 @@ def _cause_stands(journey: Journey, call: Call) -> bool:
 
 
 def _answer_stands(journey: Journey, call: Call) -> bool:
-    """It does not if it is retracted, if a stop has ended, or if its sample turns out to be worse or to follow it."""
+    """It does not if it is retracted or has ended, or if its sample turns out to be worse or to follow it."""
     event, sample = journey.event(call.answered_by), journey.sample(call.sample)
     if event is None or journey.is_worse_since(event.key, sample):
         return False
     if call.cause == Cause.RESULT and sample and event.kind not in SCANS and sample.time > event.time:
         return False
-    if event.kind in STOPS:
+    if event.kind in (*STOPS, EventKind.DECLINED):
         return journey.finding(event) == call.answer and call.time <= event.time
     return call.answer != Finding.CLEAR or journey.finding(event) == Finding.CLEAR
 

@@ -37,6 +37,8 @@ def flag_line(women: Worklist, her: int, style: DateFormat = "long") -> str:
     )
     parts = (Standing(women.standing[her]).word, result, written_date(women.day[her], style))
     is_of_earlier = women.is_urgent[her] and women.standing[her] != Standing.SEVERE
+    if is_of_earlier and women.cause_gone[her]:  # the Severe result may be one that a restore took away
+        return f"{who}: a result was Severe. {women.pathway[her] or women.action[her]}"
     earlier = "an earlier result was Severe; her latest is " if is_of_earlier else ""
     line = f"{who}: {earlier}{', '.join(filter(None, parts))}"
     is_in_doubt = women.waiting[her] and women.is_urgent[her] and women.pathway[her]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from engine.core.formatting import DateFormat, written_date
-from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding
+from engine.pathway.calls import RESTORED_CAUSES, Call, CallFor, CallState, Cause, Finding
 
 _CALLED_FOR = {CallFor.SCAN: "a scan", CallFor.SECOND_SCAN: "a second scan", CallFor.ASSESSMENT: "clinical assessment"}
 _CAUSES = {
@@ -56,7 +56,7 @@ def call_line(call: Call, who: Mapping[int | None, str], is_dated: bool, style: 
     return CallLine(
         call,
         called_for(call).removeprefix("a ").capitalize(),
-        "Listed before a restore" if call.cause == Cause.RESTORED else f"{_CAUSES[call.cause]} {when}",
+        "Listed before a restore" if call.cause in RESTORED_CAUSES else f"{_CAUSES[call.cause]} {when}",
         "Now" if math.isnan(call.due_day) else written_date(call.due_day, style),
         f"{state}: {who[call.answered_by]}" if call.answered_by in who else state,
     )

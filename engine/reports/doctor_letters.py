@@ -4,19 +4,24 @@ import numpy as np
 
 from engine.core.columns import known
 from engine.core.formatting import one_in, two_figures
-from engine.domain.records import POPULATION
+from engine.domain.records import POPULATION, EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
 from engine.reports.history import History
 from engine.reports.pregnancy import pregnancy_note
 from engine.reports.register_wording import CARRIER_GROUPS
 from engine.reports.wording import SET_BY_A_RULE, result_text, when
+from engine.triage.protocol import Category
 
 BY_HER_OWN_RESULTS = (
     "Her category rests on her own results over time, her age and her risk group. So a result within the usual "
     "reference range can be flagged."
 )
 NOT_REFERRED = "We have not referred her for this result."
+_REFERRED = {
+    EventKind.REFERRED: "She has been referred.",
+    EventKind.INVESTIGATING: "She has been seen, and more tests or surgery are to come.",
+}
 _ONLY_SYMPTOMS = "You need do nothing, unless she has the symptoms below."
 _WE_DO = {
     Need.ROUTINE: "We will call her for her next blood test.",
@@ -70,7 +75,8 @@ def findings(history: History, marker: str) -> list[str]:
     driver = history.driver if history.fits else None
     markers = [each for each in dict.fromkeys([marker, driver]) if each and each in history.visits.results]
     figures = [*(_rise(history, each) for each in markers), _risk(history), _gene(history.visits.rows.risk_group[-1])]
-    basis = SET_BY_A_RULE if history.is_set_by_a_rule else BY_HER_OWN_RESULTS if history.assessed.complete[-1] else ""
+    is_flagged_by_risk = history.assessed.complete[-1] and history.assessed.category[-1] > Category.NORMAL
+    basis = SET_BY_A_RULE if history.is_set_by_a_rule else BY_HER_OWN_RESULTS if is_flagged_by_risk else ""
     parts = (figures, [basis, pregnancy_note(history)])
     return [paragraph for part in parts if (paragraph := " ".join(filter(None, part)))]
 
@@ -91,7 +97,7 @@ def duties(women: Worklist, her: int, is_reached: bool, has_declined: bool) -> l
     if has_declined:
         theirs = "She has declined the scan or assessment that we advised. Please talk it over with her when you can."
     if not is_reached:
-        ours = "She has been referred." if women.is_referred[her] else NOT_REFERRED
+        ours = _REFERRED.get(women.answer[her], NOT_REFERRED)
         ours += " Unless we hear from you or from her, we may record her as lost to follow-up."
         theirs = "Please contact her urgently, and tell us how to reach her or arrange the next step yourself."
     return [f"Our part: {ours}", f"Your part: {theirs}"]

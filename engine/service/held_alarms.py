@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.domain.records import EventKind
 from engine.domain.visits import Visits
 from engine.pathway.calls import Need
 from engine.pathway.journey import Journey
@@ -20,8 +19,7 @@ class HeldAlarm(NamedTuple):
 
 def held_alarm(visits: Visits, journey: Journey, standing: int, rules: Rules) -> HeldAlarm | None:
     """Give her alarm, if a held row makes her Severe, or is clearly worse than the Severe result that stands."""
-    is_diagnosed = any(event.kind == EventKind.DIAGNOSIS and not journey.has_ended(event) for event in journey.events)
-    if not journey.has_held_row or standing != Standing.SEVERE or is_diagnosed:
+    if not journey.has_held_row or standing != Standing.SEVERE or journey.is_diagnosed:
         return None
     entries, results = visits.records.entries, visits.records.results
     held = np.flatnonzero(np.isin(visits.of_entry, [each.visit for each in journey.samples]) & entries.held)

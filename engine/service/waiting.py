@@ -30,7 +30,7 @@ from engine.store.register import Women
 # What each report says may have happened, and the events by which a person has dealt with it.
 _REPORTS = {
     Detail.SAID_DEAD: ("died", (EventKind.DEATH,)),
-    Detail.SAID_LEFT: ("withdrawn", (*STOPS, EventKind.RESUME)),
+    Detail.SAID_LEFT: ("left screening", (*STOPS, EventKind.RESUME)),
     Detail.SAID_DIAGNOSED: ("been diagnosed", (EventKind.DEATH, EventKind.RESUME)),
 }
 

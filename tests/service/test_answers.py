@@ -296,6 +296,7 @@ def test_a_restore_takes_nobody_off_the_lists(service, run, listed, tmp_path):
         (Need.ASSESSMENT, "2022-03-10"),
     ]
     assert "A restore took away" in listed("scan")["NEW"]["action"]
+    assert sorted(listed("urgent")) == ["NEW", "OLD"]
     run("letters", "result", "--out", tmp_path / "out")
     assert (list((tmp_path / "out").glob("*")), run("check").status) == ([], 0)
 
@@ -387,3 +388,77 @@ def test_a_diagnosis_that_a_restore_brings_back_answers_no_later_call(service, r
     service.sample("A", "2022-03-01", 900)
     run("restore", backup, "--replace")
     assert service.needs("A") == (Need.ASSESSMENT, "2022-03-01")
+
+
+def test_a_restore_keeps_each_alarm_and_those_who_joined_after_the_backup(service, run, listed, tmp_path):
+    service.paste(table(yearly("WORSE", "12 13 210"), yearly("TOLD", "12 13")))
+    service.record("WORSE", "told", "2022-03-02")
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    service.amend(corrections.correct_result, "WORSE", SAMPLED, "CA125", "21000")
+    joined = table(yearly("JOINED", "900", tail=",BRCA1"), more=",risk_group")
+    service.paste(table(yearly("DEAD", "12"), yearly("WELL", "12"), yearly("TOLD", "12 13 900"), yearly("", "4800")))
+    service.paste(joined)
+    service.record("TOLD", "told", "2022-03-02")
+    service.record("DEAD", "death", "2020-06-01")
+    urgent = set(listed("urgent"))
+    run("restore", backup, "--replace")
+    assert set(listed("urgent")) == urgent > {"WORSE", "JOINED"} and set(listed("scan")) == {*urgent, "TOLD"}
+    assert [her.patient_id for her in waiting_women(service.lab)] == ["DEAD"]
+    assert service.patient("JOINED").listed.risk_group[0] == "BRCA1"
+    service.record("JOINED", "told", NOW)
+    assert set(listed("urgent")) == urgent - {"JOINED"}
+    assert "No invitation letter is owed" in run("letters", "invitation", "--out", tmp_path / "out").err
+    service.paste(joined)
+    service.record("JOINED", "assessed", NOW)
+    assert (service.needs("JOINED")[0], run("check").status) == (Need.ROUTINE, 0)
+
+
+@pytest.mark.parametrize(
+    ("values", "then", "need"),
+    [
+        ("12 13 40", "scan-booked", Need.SCAN),
+        ("12 13 40", "scan-normal", Need.SCAN),  # she is still Elevated, so a second scan
+        ("12 13 900", "scan-normal", Need.ASSESSMENT),
+        ("12 13 900", "referred", Need.ASSESSMENT),
+    ],
+)
+def test_her_call_opens_again_when_she_no_longer_declines(service, values, then, need):
+    service.paste(table(yearly("A", values)))
+    service.record("A", "declined", "2022-03-10")
+    service.record("A", then, "2022-03-20", "2022-03-30" if then == "scan-booked" else None)
+    her = service.patient("A")
+    assert (her.need, her.listed.is_urgent[0], her.listed.answer[0] == "declined") == (need, False, False)
+    service.record("A", "declined", "2022-04-10")
+    assert service.needs("A")[0] == Need.REPEAT
+
+
+def test_a_severe_result_after_her_diagnosis_is_listed_without_an_alarm(service, run, listed):
+    service.paste(table(yearly("A", "12 13")))
+    run("record", "A", "case", "--on", "2021-06-01")
+    service.sample("A", "2022-03-01", 900)
+    assert (listed("urgent"), list(listed("scan"))) == ({}, ["A"])
+    run("record", "A", "control", "--note", "It was another woman's")
+    assert list(listed("urgent")) == ["A"]
+
+
+def test_no_letter_asks_a_woman_who_has_been_seen_to_see_a_specialist(service, run, tmp_path):
+    service.paste(table(yearly("A", "12 13 40")))
+    service.record("A", "investigating", "2022-03-10")
+    service.sign("A")
+    out = tmp_path / "out"
+    assert "She has been seen" in run("letters", "result", "--patient", "A", "--out", out).err
+    for _ in range(2):
+        service.record("A", "not-reached", NOW)
+    run("letters", "not-reached", "--out", out)
+    (letter,) = (text_of(path.read_bytes()) for path in out.iterdir())
+    assert "Our part: She has been seen" in letter and "referred" not in letter
+
+
+def test_no_standing_answer_leaves_out_a_high_result_that_is_not_withdrawn(service):
+    service.paste(
+        table(yearly("A", "12", tail=",Preliminary"), more=",Status"), answers={"cell:status:preliminary": "skip"}
+    )
+    rows = (yearly("HIGH", "150", tail=",Preliminary"), yearly("LOW", "14", tail=",Preliminary"))
+    service.paste(table(*rows, more=",Status"))
+    women = service.lab.overview().worklist
+    assert (women.patient_id.tolist(), women.waiting.tolist()) == (["HIGH"], [True])

@@ -26,7 +26,9 @@ def old_lab(service, monkeypatch):
 
 
 def test_each_woman_whom_todays_rules_would_have_kept_is_listed(old_lab):
-    assert "1 woman withdrawn with a call open (withdrawn)" in old_lab.export().err
+    notice = old_lab.export().err
+    assert "1 woman withdrawn with a call open (withdrawn)" in notice
+    assert "Check that the cancer was ovarian for ovary:" in notice
     assert old_lab.lab.settings().upgrade.recalled == {
         "withdrawn": ["withdrawn"],
         "worse": ["corrected", "joined"],

@@ -75,13 +75,15 @@ VALUES = ["12", "11", "14", "13", "12", "19", "26", "50", "50", "80", "120", "40
 CORRECTIONS = ["correct", "correct", "void", "move", "swap", "date", "birth"]
 EDITS = [{"risk_group": "BRCA1"}, {"menopause": "post"}, {"name": "Ann Other"}, {"address": "1 High St"}]
 MODELS = (STARTER, resources.ROOT / "selftest" / "published-parameters.json")
+# These can come to answer a call as other things change.
 ANSWERING = (
     "scan-normal",
     "surgery",
+    "declined",
     "transferred",
     "lost",
     "death",
-)  # can come to answer a call as other things change
+)
 MOVING_A_CALL_ON = ("scan-normal", "scan-unsatisfactory", "scan-abnormal", "referred", "investigating")
 NOTES = ["No answer from GP", "Withdrawn: moved to Bristol", "All normal, discharged", "She has died"]
 # Each is a table in plain words, after the columns that say who she is.
@@ -98,7 +100,7 @@ CALLS = (
     "JOIN call_steps ON call_steps.id = (SELECT max(id) FROM call_steps WHERE call_id = calls.id) "
     "LEFT JOIN audit ON audit.id = answered_by"
 )
-
+URGENT = "SELECT patient_id FROM worklist WHERE is_urgent"
 ANSWERED_RESULTS = (
     "SELECT entries.woman_id, day, value FROM calls JOIN call_steps ON call_id = calls.id "
     "JOIN entries ON entries.id = calls.sample_id JOIN results ON entry_id = entries.id WHERE state = 'answered' "
@@ -475,14 +477,18 @@ class WorkingLab(RuleBasedStateMachine):
             told, (calls, reports, needs) = [], self.backed_up
             lost = {call for call, _, _, state, *_ in self.ask(CALLS) if state != "withdrawn"} - calls
             awaited = {her: need for her, need in self.needs.items() if need >= Need.SCAN}
+            urgent = {her for (her,) in self.ask(URGENT)}
             restore(self.lab, path, "", silent, told.append)
             assert len(told[0].called) == len(lost)
             assert sum(record.kind == "report" for record in told[0].records) == len(self.reports) - len(reports)
             now = dict(self.ask("SELECT patient_id, need FROM worklist"))
-            assert now.keys() == needs.keys()
+            assert now.keys() >= needs.keys()
+            if not told[0].ids_of:  # so each goes by the ID that she had
+                assert all(now.get(her, 0) >= need for her, need in awaited.items())
+                assert urgent <= {her for (her,) in self.ask(URGENT)}
             for her, need in needs.items():
                 assert now[her] >= max(need, awaited.get(her, need))
-                assert now[her] == need or now[her] in awaited.values()
+                assert now[her] == need or now[her] in awaited.values() or (urgent and now[her] == Need.ASSESSMENT)
             self.calls, self.reports, self.backed_up = calls, reports, None
 
     @rule()

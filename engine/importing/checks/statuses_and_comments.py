@@ -149,7 +149,7 @@ def _in_words(incoming: Incoming, of_blood: list[str], phrases: Sequence[str]) -
 def _high_results_apart(
     objection: _Objection, incoming: Incoming, catalogue: Catalogue, is_a_lab: bool
 ) -> Iterator[_Objection]:
-    """No standing answer may leave out a critical result, nor a high one for the state of its sample.
+    """No standing answer may leave out a critical result, nor a high one that is only in doubt.
 
     Without a lab no answer stands, and nobody is on a list, so there a result that is withdrawn can be left out.
     """
@@ -158,7 +158,7 @@ def _high_results_apart(
     own = own[is_among(results.marker[own], objection.markers)] if objection.markers else own
     is_withdrawn = objection.withdraws or objection.question.key == CONCEALED_ROWS
     is_high = np.isin(own, list(incoming.alarms)) & (is_a_lab or not is_withdrawn)
-    if objection.only_doubts:
+    if objection.only_doubts or (is_a_lab and not is_withdrawn):
         limits = map_distinct(results.marker[own], lambda name: catalogue[name].healthy_limit or np.inf, float)
         is_high |= results.value[own] >= limits
     high = defaultdict(list)
@@ -170,7 +170,8 @@ def _high_results_apart(
         cause = objection.cause
         if incoming.alarms.keys().isdisjoint(hers):
             what = f"{results.marker[hers[0]]} of {results.reported[hers[0]]}"
-            cause += f" Her {what} is high, whatever the state of the sample."
+            doubted = "the state of the sample" if objection.only_doubts else "is said of it"
+            cause += f" Her {what} is high, whatever {doubted}."
         question = about_one_sample(incoming, entry, cause, hers)
         yield replace(objection, question=question, cause=cause, entries=np.array([entry]), usual=objection.question)
 

@@ -19,7 +19,7 @@ from engine.triage.rules import incidence_in_force
 NATIONAL_NUMBERS = KINDS
 _TOPICS = {
     "cell": "A column and its value",
-    "high": "One woman's high result, with a comment",
+    "high": "One woman's high result that is in doubt",
     "remark": "A common comment",
     "group": "A risk group",
     "code": "A code for a death or a withdrawal",

@@ -122,6 +122,8 @@ def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, s
     need, standing, answer = women.need[her], women.standing[her], women.answer[her]
     if women.is_urgent[her]:
         return "", f"{TELL_HER_IN_PERSON} Phone first, and record who was told. {phone_numbers(women, her)}".strip()
+    if answer == EventKind.INVESTIGATING:
+        return "", "She has been seen, and more tests or surgery are to come. Record how her assessment ends."
     if need == Need.ASSESSMENT and by_herself and not women.cause_gone[her]:
         return "assessment", ""
     if answer == EventKind.DECLINED and (by_herself or standing != Standing.SEVERE):

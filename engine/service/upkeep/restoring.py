@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import known
+from engine.core.columns import is_among, known
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed, long_date, today, written_moment
+from engine.core.formatting import counted, iso_date, listed, long_date, today, written_moment
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import AuditRecord
 from engine.domain.details import Detail, Statement
@@ -23,6 +24,7 @@ from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
 from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases
+from engine.store.amendments import state_facts
 from engine.store.backend import Backend, Hold
 from engine.store.calls import women_called_since, write_calls
 from engine.store.changes import Change
@@ -49,6 +51,18 @@ _KINDS_TOLD = {
 }
 
 
+class KeptWoman(NamedTuple):
+    """Her row of the worklist before a restore."""
+
+    patient_id: str
+    name: str
+    birth_day: float
+    risk_group: str
+    need: Need
+    due_day: float
+    is_urgent: bool
+
+
 @dataclass(frozen=True)
 class Losses:
     """What the lab has that the backup has not."""
@@ -58,8 +72,12 @@ class Losses:
     stops: Sequence[tuple[str, EventKind, float]] = ()  # each with her ID and its day
     reports: Sequence[tuple[str, Detail, str]] = ()  # that she may have died, left or been diagnosed
     is_unreadable: bool = False
-    awaited: Sequence[tuple[str, Need, float]] = ()  # each scan or assessment, with her ID and its due day
+    to_keep: Sequence[KeptWoman] = ()  # on a list of the restored lab, even if the backup lacks them
     ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
+
+    @property
+    def awaited(self) -> list[KeptWoman]:
+        return [her for her in self.to_keep if her.need >= Need.SCAN]
 
     def in_restored_lab(self, connection: sa.Connection, patient_id: str) -> Women:
         return register.find(connection, self.ids_of.get(patient_id, [patient_id]))
@@ -79,8 +97,8 @@ class Losses:
         if self.called:
             names = listed(sorted(set(self.called)), MOST_NAMED)
             lines.append(f"{counted(len(self.called), 'call')} for a scan or an assessment: {names}.")
-            if {her for her, _, _ in self.awaited}.intersection(self.called):
-                lines.append("Anyone who still awaits one stays on the lists, if she is in the backup.")
+            if {her.patient_id for her in self.awaited}.intersection(self.called):
+                lines.append("Anyone who still awaits one stays on the lists, and any alarm goes on.")
         for kind, (one, many) in _KINDS_TOLD.items():
             if these := [record for record in self.records if record.kind == kind]:
                 whose = sorted({record.patient_id for record in these} - {""})
@@ -127,16 +145,32 @@ def _current_ids(women: Women) -> set[str]:
     return {women.current_id[key] for key in women.keys}
 
 
+def _enrol_again(change: Change, lab: Lab, losses: Losses) -> None:
+    """A woman who joined after the backup needs a record, to hold her call or the word that she has died or left."""
+    connection = change.connection
+    for her in losses.to_keep:
+        if len(read_worklist(connection, _current_ids(losses.in_restored_lab(connection, her.patient_id)))):
+            continue
+        women = register.enrol(change, [her.patient_id])
+        key = women.key_of[her.patient_id]
+        state_facts(change, key, her.patient_id, name=her.name, birth_day=her.birth_day, risk_group=her.risk_group)
+        # Her results are expected back, so she is not invited for a first test meanwhile.
+        due = lab.scorer(connection).rules.protocol_for(her.risk_group).normal.due_after(today())
+        add_statements(change, [(key, Statement(Detail.FIRST_DUE, iso_date(due), today()))])
+        change.link(change.key, [key])
+        follow_through(change, lab, women, silent)
+
+
 def _keep_them_listed(change: Change, lab: Lab, losses: Losses) -> None:
-    """A restore is no answer. Whoever it would take off the lists gets a call whose cause has gone."""
+    """A restore is no answer. Whoever it would take off the lists, or calm, gets a call whose cause has gone."""
     connection, kept = change.connection, dict[str, Call]()
-    for her, need, due in sorted(losses.awaited, key=lambda each: each[1]):
-        women = losses.in_restored_lab(connection, her)
-        rows = read_worklist(connection, _current_ids(women))
-        for place in np.flatnonzero(rows.need < need):
+    for her in sorted(losses.awaited, key=lambda each: (each.need, each.is_urgent)):
+        rows = read_worklist(connection, _current_ids(losses.in_restored_lab(connection, her.patient_id)))
+        call_for, cause = CallFor.meeting(her.need), Cause.RESTORED_ALARM if her.is_urgent else Cause.RESTORED
+        for place in np.flatnonzero((rows.need < her.need) | (her.is_urgent & ~rows.is_urgent)):
             day, age, patient_id = rows.day[place], rows.age[place], rows.patient_id[place]
             time = float(next((each for each in (day, age) if rows.has_sample[place] and each == each), 0))
-            call = Call(patient_id, CallFor.meeting(need), Cause.RESTORED, change.key, None, None, time, due)
+            call = Call(patient_id, call_for, cause, change.key, None, None, time, her.due_day)
             kept[patient_id] = replace(call, state=CallState.CAUSE_GONE)
     if kept:
         women = register.find(connection, kept)
@@ -144,10 +178,15 @@ def _keep_them_listed(change: Change, lab: Lab, losses: Losses) -> None:
         follow_through(change, lab, women, silent)
 
 
-def _awaited(connection: sa.Connection) -> list[tuple[str, Need, float]]:
+def _to_keep(connection: sa.Connection, losses: Losses) -> list[KeptWoman]:
+    """List those who are urgent or await a call's answer, and those whose stop the restore takes away."""
     women = read_worklist(connection)
-    women = women.take((women.need >= Need.SCAN) & known(women.patient_id))
-    return sorted(zip(women.patient_id, map(Need, women.need), women.due_day.tolist(), strict=True))
+    women.need[women.is_urgent] = Need.ASSESSMENT  # which an alarm for a held row may not yet ask for
+    has_left = is_among(women.patient_id, {her for her, _, _ in (*losses.stops, *losses.reports)})
+    women = women.take(((women.need >= Need.SCAN) | has_left) & known(women.patient_id))
+    return sorted(
+        map(KeptWoman._make, zip(*(getattr(women, name).tolist() for name in KeptWoman._fields), strict=True))
+    )
 
 
 def _ids_of(women: Women) -> dict[str, list[str]]:
@@ -176,7 +215,9 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
     reports = [(her, each.detail, each.value) for her, change, _, each in said if change > shared]
     losses = Losses(records, [ids[key] for key in called], _stops_since(connection, shared), reports)
     # Another lab's backup may have other women under the same IDs.
-    return replace(losses, awaited=_awaited(connection), ids_of=_ids_of(everyone)) if shared and records else losses
+    if not (shared and records):
+        return losses
+    return replace(losses, to_keep=_to_keep(connection, losses), ids_of=_ids_of(everyone))
 
 
 def _lasting_keys(held: Hold, backup: Backend) -> dict[str, object]:
@@ -262,6 +303,7 @@ def restore(
         with lab.database.replacing(
             held, unpacked, Permission.RESTORE, audit.Kind.RESTORE, summary, progress
         ) as change:
+            _enrol_again(change, lab, losses)
             _hold_their_letters(change, losses)
             _keep_them_listed(change, lab, losses)
             change_settings(change, **keys)

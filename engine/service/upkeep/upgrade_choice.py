@@ -15,6 +15,10 @@ from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_definition, read_settings, set_active_model, settle_upgrade
 
 MOST_NAMED = 8
+CHECK_THE_SITES = (
+    "Check that the cancer was ovarian for {ids}: a file stopped their recall, and the earlier release took any site "
+    "that mentioned the ovary, such as “Breast, ovaries normal”, for one."
+)
 ABOUT_THE_MODEL = {
     "moved": "This lab had never chosen a model, so new results are now scored with the new starter.",
     "offered": "This lab's model is from an earlier release, and can understate the risk of a CA125 that goes on "
@@ -27,7 +31,7 @@ def notice(upgrade: Upgrade | None) -> str:
     if (
         upgrade is None
         or upgrade.settled
-        or not (upgrade.listed or upgrade.recalled or upgrade.model in ABOUT_THE_MODEL)
+        or not (upgrade.listed or upgrade.recalled or upgrade.sites_to_check or upgrade.model in ABOUT_THE_MODEL)
     ):
         return ""
     women = counted(upgrade.listed, "woman", "women")
@@ -39,6 +43,7 @@ def notice(upgrade: Upgrade | None) -> str:
     sentences = [
         f"OvScreen has been upgraded. New critical-result rules now apply{critical}.",
         f"Back on the lists: {'; '.join(recalled)}." if recalled else "",
+        CHECK_THE_SITES.format(ids=listed(upgrade.sites_to_check, MOST_NAMED)) if upgrade.sites_to_check else "",
         ABOUT_THE_MODEL.get(upgrade.model),
         "Stored risks and issued reports are unchanged.",
     ]

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from engine.core.formatting import counted
 from engine.service.imports.known_columns import set_aside_earlier_columns
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model, model_digest
-from engine.service.upkeep.upgrading_answers import prepare_answers
+from engine.service.upkeep.upgrading_answers import prepare_answers, sites_to_check
 from engine.service.upkeep.upgrading_calls import FIRST_FORMAT, apply_todays_rules
 from engine.store import audit, entries_and_results
 from engine.store.changes import Change
@@ -81,6 +81,9 @@ def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connec
     if revision == FIRST_FORMAT:
         change.seal_from = 1  # that format had no seals
     key = change.record(audit.Kind.PROTOCOL, "New critical-result rules now apply, under every protocol")
+    if to_check := sites_to_check(change, scorer.catalogue):
+        summary = f"Named {counted(len(to_check), 'woman', 'women')} whose cancer's site a file gave, to be checked"
+        change.note(audit.Kind.PATHWAY, summary, to_check.values(), ", ".join(sorted(to_check)))
     prepare_answers(change, scorer.catalogue)
     critical, recalled = apply_todays_rules(change, scorer, revision)
     if critical:
@@ -90,7 +93,8 @@ def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connec
         summary = f"Listed {counted(len(women), 'woman', 'women')} {reason.words}"
         change.note(audit.Kind.PATHWAY, summary, women.values(), ", ".join(sorted(women)))
     ids = {reason.value: sorted(women) for reason, women in recalled.items()}
-    upgrade = _with_its_models(connection, Upgrade(key=key, listed=len(critical), recalled=ids), settings, scorer)
+    upgrade = Upgrade(key=key, listed=len(critical), recalled=ids, sites_to_check=sorted(to_check))
+    upgrade = _with_its_models(connection, upgrade, settings, scorer)
     if upgrade.model == "moved":
         summary = "The lab had never chosen a model, so the upgrade moves it to the new starter for later results"
         change.note(audit.Kind.MODEL, summary)

@@ -70,24 +70,41 @@ def _had_a_site(layout: str, catalogue: Catalogue) -> bool:
     )
 
 
-def _doubt_unknown_sites(change: Change, catalogue: Catalogue) -> None:
-    """Earlier releases took a site that they could not read for the screened one, and kept no word of it."""
+def _cases_from_sites(change: Change, catalogue: Catalogue) -> Iterator[tuple[str, int, float, bool]]:
+    """Yield each case whom a file with a column of sites stopped: her ID, key and day, and whether a site was read."""
     connection = change.connection
     cases = register.with_keys(connection, activity.women_ever_called_cases(connection))
     records = entries_and_results.read_records(connection, cases)
     ids, facts = facts_by_woman(records.entries)
     layouts = entries_and_results.layouts(connection, set(facts.diagnosis_source.tolist()))
     with_sites = {key for key, layout in layouts.items() if _had_a_site(layout, catalogue)}
-    made = []
     for place in ((facts.outcome == CASE) & known(facts.diagnosis_day)).nonzero()[0].tolist():
-        her, day = ids[place], float(facts.diagnosis_day[place])
-        if facts.diagnosis_source[place] in with_sites and Detail.CANCER_SITE not in records.context.details.get(
-            her, {}
-        ):
+        if facts.diagnosis_source[place] in with_sites:
+            her = ids[place]
+            has_site = Detail.CANCER_SITE in records.context.details.get(her, {})
+            yield her, cases.key_of[her], float(facts.diagnosis_day[place]), has_site
+
+
+def _doubt_unknown_sites(change: Change, catalogue: Catalogue) -> None:
+    """Earlier releases took a site that they could not read for the screened one, and kept no word of it."""
+    made = []
+    for _, key, day, has_site in _cases_from_sites(change, catalogue):
+        if not has_site:
             said = f"a file gave a cancer of {long_date(day)}, and its site was not understood"
             for detail, value in ((Detail.CANCER_SITE, UNKNOWN_SITE), (Detail.SAID_DIAGNOSED, said)):
-                made.append((cases.key_of[her], Statement(detail, value, day)))
+                made.append((key, Statement(detail, value, day)))
     add_statements(change, made)
+
+
+def sites_to_check(change: Change, catalogue: Catalogue) -> dict[str, int]:
+    """Give the key, by ID, of each woman whose recall only a site from a file has stopped.
+
+    Earlier releases read "Breast, ovaries normal" as "ovary" and kept only that, so a person has to tell them apart.
+    """
+    read = {her: key for her, key, _, has_site in _cases_from_sites(change, catalogue) if has_site}
+    events = read_events(change.connection, register.find(change.connection, read))
+    beyond_recall = (EventKind.SURGERY, EventKind.DEATH)
+    return {her: key for her, key in read.items() if all(e.kind not in beyond_recall for e in events.get(her, ()))}
 
 
 def prepare_answers(change: Change, catalogue: Catalogue) -> None:
