@@ -396,7 +396,8 @@ def test_a_restore_keeps_each_alarm_and_those_who_joined_after_the_backup(servic
     run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
     service.amend(corrections.correct_result, "WORSE", SAMPLED, "CA125", "21000")
     joined = table(yearly("JOINED", "900", tail=",BRCA1"), more=",risk_group")
-    service.paste(table(yearly("DEAD", "12"), yearly("WELL", "12"), yearly("TOLD", "12 13 900"), yearly("", "4800")))
+    service.paste(table(yearly("DEAD", "12"), yearly("WELL", "12"), yearly("TOLD", "12 13 900")))
+    service.paste(nameless := table(yearly("", "4800")))
     service.paste(joined)
     service.record("TOLD", "told", "2022-03-02")
     service.record("DEAD", "death", "2020-06-01")
@@ -409,6 +410,7 @@ def test_a_restore_keeps_each_alarm_and_those_who_joined_after_the_backup(servic
     assert set(listed("urgent")) == urgent - {"JOINED"}
     assert "No invitation letter is owed" in run("letters", "invitation", "--out", tmp_path / "out").err
     service.paste(joined)
+    service.paste(nameless)
     service.record("JOINED", "assessed", NOW)
     assert (service.needs("JOINED")[0], run("check").status) == (Need.ROUTINE, 0)
 

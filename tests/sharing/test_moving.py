@@ -155,7 +155,7 @@ def test_a_restore_into_a_shared_lab_leaves_its_audit_trail_exactly_as_it_was(te
     service.paste(table(yearly("E", "12 13")))
     back_up(manager, backup := tmp_path / "early.ovbackup", "", silent)
     early = records_of(manager)
-    work(service)
+    work(service).record("A", "assessed", "2022-03-20")  # or the restore would keep her and her call
     late, before = records_of(manager), contents(manager)["audit"]
 
     kept = restore(manager, backup, "", silent)

@@ -16,6 +16,7 @@ from engine.domain.audit_records import ImportRecord
 from engine.domain.catalogue import Catalogue
 from engine.domain.details import BEAR_ON_HER_NEEDS
 from engine.importing.cell_parsers.dates import ORDERS
+from engine.importing.checks.matching import NO_ID
 from engine.importing.incoming import Incoming
 from engine.importing.layout.saved_cells import reopen
 from engine.importing.options import (
@@ -178,6 +179,8 @@ def _store(change: Change, lab: Lab, seen: Preview, progress: Progress, told: st
     theirs = [*women.key_of, ""] if women.with_unidentified_rows else women.key_of
     # The plan's own records lack what it has just told the register.
     is_whole = not plan.new_names and all(each.detail not in BEAR_ON_HER_NEEDS for _, each in plan.statements)
+    # A row with no ID is given its code after the lab has been read, so they also lack what is held under that.
+    is_whole = is_whole and not any(her.startswith(NO_ID) for her in women.key_of)
     records = plan.after().of_women(theirs) if is_whole else None
     follow_through(change, lab, women, progress, records, plan.options.is_history)
     _void_withdrawn_results(change, lab, plan, progress)

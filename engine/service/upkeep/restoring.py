@@ -18,6 +18,7 @@ from engine.domain.details import Detail, Statement
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
+from engine.importing.checks.matching import NO_ID
 from engine.pathway.calls import Call, CallFor, CallState, Cause, Need
 from engine.pathway.events import EVENT_WORDS, STOPS
 from engine.service.after_a_change import follow_through
@@ -154,9 +155,10 @@ def _enrol_again(change: Change, lab: Lab, losses: Losses) -> None:
         women = register.enrol(change, [her.patient_id])
         key = women.key_of[her.patient_id]
         state_facts(change, key, her.patient_id, name=her.name, birth_day=her.birth_day, risk_group=her.risk_group)
-        # Her results are expected back, so she is not invited for a first test meanwhile.
-        due = lab.scorer(connection).rules.protocol_for(her.risk_group).normal.due_after(today())
-        add_statements(change, [(key, Statement(Detail.FIRST_DUE, iso_date(due), today()))])
+        if not her.patient_id.startswith(NO_ID):  # which is nobody to invite
+            # Her results are expected back, so she is not invited for a first test meanwhile.
+            due = lab.scorer(connection).rules.protocol_for(her.risk_group).normal.due_after(today())
+            add_statements(change, [(key, Statement(Detail.FIRST_DUE, iso_date(due), today()))])
         change.link(change.key, [key])
         follow_through(change, lab, women, silent)
 
