@@ -16,6 +16,8 @@ from engine.pathway.calls import Need
 from engine.triage.standing import Standing
 
 BOOKING_DAYS = 42  # a scan that is booked for later than this, after it is due, is not in hand
+MOST_LEVELS = 8
+OLD_CALL_DAYS = 183
 _OF_A_STEP = ("need", "due_day", "booked_day", "has_repeat", "action", "pathway")
 _WRITTEN_DATE = re.compile(r"\d{1,4}(?:st|nd|rd|th)?[-/. ]+\w{1,9}[-/. ]+\d{1,4}")
 
@@ -48,6 +50,7 @@ class Worklist(Blankable):
     marker: Objects  # the first in the catalogue that she has had measured
     result: Objects  # of that, at her latest visit
     level: Floats  # that result as a number, if it is one
+    levels: Objects  # her latest accepted results of that marker, the oldest first, with spaces between
     risk_group: Objects
     risk: Floats
     due_day: Floats
@@ -99,6 +102,22 @@ class Worklist(Blankable):
     @cached_property
     def has_dates(self) -> bool:
         return bool(known(self.day).any() or known(self.due_day).any())
+
+    @cached_property
+    def risk_groups(self) -> list[str]:
+        return sorted(set(self.risk_group.tolist()) - {""})
+
+    def with_old_calls_lower(self, today: float) -> "Worklist":
+        """Move the scans and assessments that fell due long ago below the current ones, and no further.
+
+        A woman keeps her place if nobody has been told of her, or if a recent result is itself flagged or unresolved.
+        """
+        is_called, long_ago = self.urgency >= Standing.ELEVATED, today - OLD_CALL_DAYS
+        is_flagged_lately = (self.standing >= Standing.UNRESOLVED) & ~(self.day < long_ago)
+        is_old = is_called & (self.due_day < long_ago) & ~is_flagged_lately
+        if not is_old.any():
+            return self
+        return self.take(np.argsort(np.select([self.is_urgent, is_old, is_called], [0, 2, 1], 3), kind="stable"))
 
     def is_booked_too_late(self, her: int, today: float) -> bool:
         return bool(self.booked_day[her] > _last_day_in_hand(self.due_day[her : her + 1], today)[0])

@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.core.columns import known
 from engine.core.formatting import listed, month_and_year, one_in, two_figures
+from engine.domain.details import Detail
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, FittedRise
 from engine.reports.climbs import age_at_first_step
@@ -73,6 +74,11 @@ def menopause(history: History, visit: int) -> str:
     percent = round(100 * rows.premenopausal_chance[visit])
     if stated == "post" or not known(rows.age)[visit]:
         return ""
+    since = history.visits.records.context.details.get(rows.patient_id[visit], {}).get(Detail.MENOPAUSE, ())
+    if not stated and since and since[-1].value == "pre":  # said after this sample, so her risk does not rest on it
+        if history.weighs_menopause:
+            return "Premenopausal" if percent >= 95 else f"Premenopausal, recorded since; scored as {percent}% likely"
+        return "Premenopausal" if rows.premenopausal[visit] else "Premenopausal, recorded since; scored as post"
     if not history.weighs_menopause:
         if stated == "pre":
             return "Premenopausal" if rows.premenopausal[visit] else "Last recorded as pre; taken as post by now"

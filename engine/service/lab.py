@@ -215,10 +215,10 @@ class Lab:
             marker = Marker(name=name.strip(), unit=unit.strip(), aliases=list(aliases), log_scale=log_scale)
             change_settings(change, markers=[*own, marker])
 
-    def scores(self, progress: Progress) -> Scores:
-        """Read every visit with its stored risk. Nothing is scored again."""
+    def scores(self, progress: Progress, patient_ids: Sequence[str] | None = None) -> Scores:
+        """Read every visit, or these women's, with its stored risk. Nothing is scored again."""
         with self.database.reading() as connection:
-            women = register.everyone(connection)
+            women = register.everyone(connection) if patient_ids is None else register.find(connection, patient_ids)
             visits = self.scorer(connection).visits(entries_and_results.read_records(connection, women, progress))
             stored = stored_for(visits, read_risks(connection, women, progress))
             cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]

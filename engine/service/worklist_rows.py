@@ -16,7 +16,7 @@ from engine.pathway.clinic import DAYS_BETWEEN_REVIEWS, clinic_dates
 from engine.pathway.events import REFERRALS, REPORTED_EVENTS
 from engine.pathway.journey import Journey, own_needs
 from engine.pathway.next_step import NextStep, is_urgent, next_step
-from engine.pathway.worklist import SignOff, Worklist
+from engine.pathway.worklist import MOST_LEVELS, SignOff, Worklist
 from engine.service.held_alarms import held_alarm
 from engine.store import audit, other_cells, reports
 from engine.store.details import read_statements
@@ -96,6 +96,15 @@ def _sign_offs(connection: sa.Connection, women: Women, patient_ids: Objects, ba
     return np.select(list(states.values()), list(states), SignOff.DRAFT)
 
 
+def _levels(visits: Visits, marker: str, women: Mask) -> list[str]:
+    values = visits.assays[marker].value
+    drawn = np.flatnonzero(visits.rows.accepted & known(values))
+    texts = map_distinct(values[drawn], "{:.4g}".format).tolist()
+    bounds = np.searchsorted(drawn, visits.starts)
+    starts, stops = np.maximum(bounds[:-1], bounds[1:] - MOST_LEVELS)[women], bounds[1:][women]
+    return [" ".join(texts[start:stop]) for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+
+
 def _latest_results(visits: Visits, last: Ints) -> dict[str, Array]:
     marker, result = repeated("", len(last)), repeated("", len(last))
     level = np.full(len(last), np.nan)
@@ -104,7 +113,10 @@ def _latest_results(visits: Visits, last: Ints) -> dict[str, Array]:
         has_had = np.logical_or.reduceat(known(reported), visits.starts[:-1])
         marker[has_had], result[has_had] = name, reported[last[has_had]]
         level[has_had] = visits.results[name].value[last[has_had]]
-    return {"marker": marker, "result": result, "level": level}
+    levels = repeated("", len(last))
+    for name in set(marker.tolist()) - {""}:
+        levels[marker == name] = _levels(visits, name, marker == name)
+    return {"marker": marker, "result": result, "level": level, "levels": levels}
 
 
 def _sample_ids(visits: Visits, patient_ids: Objects) -> Objects:

@@ -7,7 +7,7 @@ holds such rows belongs in `seals.SEALED`.
 
 import sqlalchemy as sa
 
-REVISION = "0008"
+REVISION = "0009"
 metadata = sa.MetaData()
 
 
@@ -316,6 +316,7 @@ worklist = sa.Table(
     *_later_truths("is_outside_ages"),
     *_later_texts("phone", "email", "gp_phone", "gp_email"),
     *_numbers("meeting_day", "surgery_day", "tubes_day", "review_due_day", "consent_day"),
+    *_later_texts("levels"),
 )
 
 

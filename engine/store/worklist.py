@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import is_among
+from engine.core.formatting import today
 from engine.pathway.worklist import SignOff, Worklist
 from engine.store.arrays import among, fetch, insert
 from engine.store.changes import Change
@@ -24,9 +25,8 @@ def read_worklist(connection: sa.Connection, patient_ids: Iterable[str] | None =
         columns.patient_id,
     )
     query = sa.select(*(columns[field.name] for field in fields(Worklist))).order_by(*order)
-    return Worklist(
-        **fetch(connection, query, [sa.true()] if patient_ids is None else among(columns.patient_id, patient_ids))
-    )
+    conditions = [sa.true()] if patient_ids is None else among(columns.patient_id, patient_ids)
+    return Worklist(**fetch(connection, query, conditions)).with_old_calls_lower(today())
 
 
 def with_fresh_rows(connection: sa.Connection, earlier: Worklist, patient_ids: Collection[str]) -> Worklist:
@@ -37,7 +37,8 @@ def with_fresh_rows(connection: sa.Connection, earlier: Worklist, patient_ids: C
         [earlier.take(~is_among(earlier.patient_id, patient_ids)), read_worklist(connection, patient_ids)]
     )
     risk = np.nan_to_num(rows.risk, nan=np.inf)
-    return rows.take(np.lexsort((rows.patient_id.astype(str), -risk, -rows.standing, -rows.urgency, ~rows.is_urgent)))
+    order = np.lexsort((rows.patient_id.astype(str), -risk, -rows.standing, -rows.urgency, ~rows.is_urgent))
+    return rows.take(order).with_old_calls_lower(today())
 
 
 def urgent_ids(connection: sa.Connection) -> list[str]:

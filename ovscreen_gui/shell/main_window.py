@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from engine.core.errors import RefusalError
@@ -21,6 +21,7 @@ from ovscreen_gui.shell.pages import PAGES, Pages
 from ovscreen_gui.shell.session import Session
 from ovscreen_gui.shell.status_bar import StatusBar
 from ovscreen_gui.shell.upgrade_banner import UpgradeBanner
+from ovscreen_gui.widgets import theme
 from ovscreen_gui.widgets.builders import STRETCH, add_action, button, column, label, panel, row, sidebar
 from ovscreen_gui.widgets.dialogs import confirm, show_error
 from ovscreen_gui.widgets.tab_order import move_focus
@@ -87,6 +88,7 @@ class MainWindow(QMainWindow):
         self._fading = QTimer(self, singleShot=True, interval=ANNOUNCEMENT_MILLISECONDS)
         self._fading.timeout.connect(self.announcement.hide)
         self._add_menus()
+        self._add_view_menu()
         self.setWindowTitle("OvScreen")
         self.setAcceptDrops(True)
         self.resize(first_size(self))
@@ -168,10 +170,17 @@ class MainWindow(QMainWindow):
         go.addSeparator()
         add_action(go, "&Find a woman", Key.Find, self._find)
         sorting = go.addMenu("S&ort the worklist by")
-        for place, header in enumerate(COLUMNS):
-            add_action(sorting, header, "", partial(self._sort, place))
+        for header in (each for each in COLUMNS if each != "Trend"):
+            add_action(sorting, header, "", partial(self._sort, COLUMNS.index(header)))
         add_action(go, "Refres&h", Key.Refresh, self.workspace.refresh)
         add_action(go, "&Cancel the work in hand", "Ctrl+.", self.workspace.jobs.cancel)
+
+    def _add_view_menu(self) -> None:
+        view, choices = self.menuBar().addMenu("&View"), QActionGroup(self)
+        for name, text in {"system": "Light or dark, as the &system is", "light": "&Light", "dark": "&Dark"}.items():
+            action = choices.addAction(add_action(view, text, "", partial(theme.choose_appearance, name)))
+            action.setCheckable(True)
+            action.setChecked(name == theme.appearance())
 
     def _add_page_action(self, menu: QMenu, text: str, keys: Key | str, **acts: Callable[[], object]) -> None:
         """It acts on the page in view, and is off on a page that has no use for it."""

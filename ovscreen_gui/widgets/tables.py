@@ -11,6 +11,7 @@ from PySide6.QtCore import (
     QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
+    QRectF,
     Qt,
     Signal,
 )
@@ -19,6 +20,7 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 
 from engine.reports.patient import Badge
 from engine.triage.standing import Standing
+from ovscreen_gui.charts.trace import paint_trace
 from ovscreen_gui.widgets.builders import ENTER, tooltip
 from ovscreen_gui.widgets.theme import colour
 
@@ -41,6 +43,7 @@ class Cell:
     tint: str = ""
     tip: str = ""
     editable: bool = False
+    trace: Sequence[float] = ()  # drawn in place of the text, which a screen reader still has
 
 
 def badge_cell(badge: Badge) -> Cell:
@@ -116,6 +119,9 @@ class _Painter(QStyledItemDelegate):
             painter.setPen(colour("accent"))
             painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
         area = option.rect.adjusted(7, 0, -7, 0)
+        if cell.trace:
+            paint_trace(painter, cell.trace, cell.tone, QRectF(area))
+            return
         painter.setPen(colour(cell.tone or "text"))
         lines, flags = option.rect.height() // (option.fontMetrics.height() + 2), index.data(Role.TextAlignmentRole)
         room = area.width() if lines < 2 else int(lines * area.width() * FILLED_BY_WRAPPING)

@@ -1,16 +1,19 @@
-"""Colours and type, light or dark as the system is."""
+"""Colours and type, light or dark: as the user has chosen, or else as the system is."""
 
 import json
+from contextlib import suppress
 from string import Template
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 import resources
+from engine.core.folders import data_folder, make_private_folder
 
 ICON = resources.ROOT / "icons" / "ovscreen.svg"
 STANDING_TONES = ("neutral", "normal", "intermediate", "unresolved", "elevated", "severe")
+APPEARANCES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
 _PALETTES = json.loads((resources.ROOT / "palette.json").read_text(encoding="utf-8"))
 _current: dict[str, str] = dict(_PALETTES["light"])
 
@@ -50,6 +53,31 @@ def apply_colours(application: QApplication, scheme: Qt.ColorScheme) -> None:
     application.setFont(application.font())
 
 
+def _preferences() -> QSettings:
+    """They are this user's own, on this computer, and so are not kept in the lab."""
+    return QSettings(str(data_folder() / "window.ini"), QSettings.Format.IniFormat)
+
+
+def appearance() -> str:
+    chosen = str(_preferences().value("appearance"))
+    return chosen if chosen in APPEARANCES else "system"
+
+
+def _follow_appearance(application: QApplication) -> None:
+    chosen = APPEARANCES[appearance()]
+    apply_colours(application, application.styleHints().colorScheme() if chosen == Qt.ColorScheme.Unknown else chosen)
+
+
+def choose_appearance(name: str) -> None:
+    with suppress(OSError):  # the colours matter more than remembering them
+        make_private_folder(data_folder())
+    _preferences().setValue("appearance", name)
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    application.styleHints().setColorScheme(APPEARANCES[name])  # for the title bar, where the system allows
+    _follow_appearance(application)
+
+
 def install(application: QApplication) -> None:
     for path in (resources.ROOT / "fonts").glob("*.otf"):
         QFontDatabase.addApplicationFont(str(path))
@@ -60,5 +88,6 @@ def install(application: QApplication) -> None:
     application.setFont(font)
     application.setWindowIcon(QIcon(str(ICON)))
     hints = application.styleHints()
-    hints.colorSchemeChanged.connect(lambda scheme: apply_colours(application, scheme))
-    apply_colours(application, hints.colorScheme())
+    hints.setColorScheme(APPEARANCES[appearance()])
+    hints.colorSchemeChanged.connect(lambda: _follow_appearance(application))
+    _follow_appearance(application)

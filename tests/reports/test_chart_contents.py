@@ -9,6 +9,7 @@ from support.service import day, table, yearly
 from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date
 from engine.reports.pdf import pictures
+from engine.service.register.editing import edit_details
 from engine.service.reporting.what_if import try_next_result
 
 
@@ -64,3 +65,12 @@ def test_nothing_is_tried_beside_a_held_row(service):
     assert service.patient("A").page.marker_to_try == ""
     with pytest.raises(RefusalError, match="held row"):
         try_next_result(service.lab, "A", 12)
+
+
+@pytest.mark.parametrize(
+    ("born", "said"), [(1990, "Premenopausal"), (1973, "Premenopausal, recorded since; scored as")]
+)
+def test_a_woman_marked_pre_after_her_sample_is_called_so(service, born, said):
+    service.paste(table(f"A,{born}-01-01,2024-03-01,12\n"))
+    edit_details(service.lab, "A", {"menopause": "pre"}, day("2024-04-01"), "She told us")
+    assert dict(service.patient("A").page.facts)["Menopause"].startswith(said)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.core.columns import group_by, is_among, known, map_distinct, objects
-from engine.core.formatting import plain_number
+from engine.core.formatting import counted, plain_number
 from engine.core.outputs import Column, Reported, check_table_path, write_table
 from engine.core.progress import Progress
 from engine.domain.records import POPULATION
@@ -91,3 +91,16 @@ def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool 
         else:
             scores.save(path, progress)
     return scores
+
+
+def export_women(lab: Lab, patient_ids: Sequence[str], path: Path, progress: Progress) -> str:
+    """Write these women's visits as a table, audit that, and say how many were written."""
+    check_table_path(path)
+    scores = lab.scores(progress, patient_ids)
+    written = len(set(scores.visits.rows.patient_id.tolist()) - {""})
+    tally = f"{counted(len(scores.visits), 'visit')} of {counted(written, 'woman', 'women')}"
+    with lab.exporting(f"{tally} to {path}"):
+        scores.save(path, progress)
+    without = len(patient_ids) - written
+    left_out = f" {counted(without, 'woman has', 'women have')} no sample, and so no row." if without > 0 else ""
+    return f"Saved {tally} to {path}.{left_out}"

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QButtonGroup, QLineEdit, QSpinBox
 
 from engine.core.columns import is_among, known
 from engine.core.formatting import counted, today, written_date
-from engine.domain.records import POPULATION, EventKind
+from engine.domain.records import EventKind
 from engine.reports.clinic_wording import how_to_reach
 from engine.service.follow_up.contacts import Contacts, read_contacts
 from engine.service.follow_up.recall import (
@@ -26,8 +26,9 @@ from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.worklist.close_call_dialog import CloseCallDialog
 from ovscreen_gui.pages.worklist.record_choices import ANY_OUTCOME, ANY_PHONE_CALL, ANY_SURGERY
 from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
-from ovscreen_gui.widgets.builders import STRETCH, Choice, Facts, button, column, id_and_name, label, panel, row
+from ovscreen_gui.widgets.builders import STRETCH, Facts, button, column, id_and_name, label, panel, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
+from ovscreen_gui.widgets.group_choice import GroupChoice
 from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.widgets.tables import Cell, Table, standing_cell
 from ovscreen_gui.workspace import Workspace
@@ -81,8 +82,7 @@ class RecallPage(LabPage):
         self.within.valueChanged.connect(self._load)
         self.about, self.count = label(kind="muted", wrap=True), label(kind="caption")
         self.table = Table("Recall list")
-        self.group = Choice("Risk group", {}, self._load)
-        self.group.setMinimumContentsLength(12)
+        self.group = GroupChoice(self._load)
         self._contacts: tuple[Overview, Contacts] | None = None  # as they stood with that overview
         self.her_name, self.her_facts = label(kind="strong", wrap=True), Facts()
         self._her_card = panel(column(self.her_name, self.her_facts, spacing=4, margin=10), "card")
@@ -114,7 +114,7 @@ class RecallPage(LabPage):
 
     def _load(self, *_: object) -> None:
         overview, now = self._workspace.overview, today()
-        group = self._offer_groups(overview)
+        group = self.group.offer_groups(overview.worklist)
         is_in_group = in_group(overview, group)
         for name, chosen in members(overview.worklist, now, self.within.value()).items():
             self.lists[name].setText(f"{TITLES[name]}  {int((chosen & is_in_group).sum()):,}")
@@ -134,16 +134,6 @@ class RecallPage(LabPage):
             return women.searched(text, sort_by, reverse)
 
         self._workspace.jobs.start("Listing", find, partial(self._show, overview), channel=self)
-
-    def _offer_groups(self, overview: Overview) -> str:
-        """Offer each risk group that has a woman in it, and give the one that is chosen."""
-        chosen, groups = self.group.currentData(), sorted(set(overview.worklist.risk_group.tolist()))
-        self.group.offer(
-            {"": "Any risk group"} | {each: "Population" if each == POPULATION else each for each in groups}
-        )
-        self.group.show_value(chosen)
-        self.group.setVisible(len(groups) > 1)
-        return str(self.group.currentData())
 
     def _show(self, overview: Overview, shown: RecallList) -> None:
         selected, name, line = self._selected_ids(), shown.name, lru_cache(LINES_REMEMBERED)(shown.line)

@@ -14,7 +14,7 @@ from engine.service.lab import Permission
 from engine.triage.standing import Standing
 from ovscreen_gui.pages.worklist.record_choices import ANY_PHONE_CALL
 from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
-from ovscreen_gui.widgets.builders import button, clear, column, label, panel, restyle, row, show_text
+from ovscreen_gui.widgets.builders import STRETCH, button, clear, column, label, panel, restyle, row
 from ovscreen_gui.workspace import Workspace
 
 MOST_URGENT_SHOWN = 3
@@ -22,7 +22,8 @@ MOST_NAMED = 8
 
 
 def _banner(text: QLabel, action: QPushButton) -> QFrame:
-    banner = panel(row(text, action, margin=6, grow=text), "banner")
+    banner = panel(row(text, action, margin=3, grow=text), "banner")
+    action.setProperty("kind", "chip")
     text.setIndent(6)
     banner.hide()
     return banner
@@ -47,17 +48,20 @@ class Notices(QWidget):
     def __init__(self, workspace: Workspace, go_to: Callable[[str], None], show_woman: Callable[[str], None]) -> None:
         super().__init__()
         self._workspace, self._go_to, self._show_woman = workspace, go_to, show_woman
-        self.urgent_title, self._urgent_lines = label(kind="heading", wrap=True), column(spacing=4)
+        self.urgent_title, self._urgent_lines = label(kind="heading", wrap=True), column(spacing=2)
         restyle(self.urgent_title, "tone", "severe")
-        self._more = label(kind="caption")
-        self.urgent = panel(column(self.urgent_title, self._urgent_lines, self._more, spacing=4, margin=10))
+        self.urgent = panel(column(self.urgent_title, self._urgent_lines, spacing=2, margin=8))
         restyle(self.urgent, "tint", "severe")
-        self.imported_text, self._held_text, self._alert_text = (label(wrap=True) for _ in range(3))
+        self.imported_text, self._held_text, self._alert_text = label(wrap=True), label(), label()
+        for text in (self._held_text, self._alert_text):
+            text.setMinimumWidth(1)  # or the two would widen the window
         self.imported = _banner(self.imported_text, button("Seen", lambda: self.imported.hide()))
         self.held = _banner(self._held_text, review := button("Review", partial(go_to, "Import")))
         workspace.offer(Permission.IMPORT, review)
         self.alert = _banner(self._alert_text, button("See why", partial(go_to, "Quality")))
-        self.setLayout(column(self.urgent, self.imported, row(self.held, self.alert, spacing=6), spacing=6))
+        self.beside_title = row(self.held, self.alert, STRETCH, spacing=6)  # where they take no row from the list
+        self.beside_title.setContentsMargins(8, 0, 0, 0)
+        self.setLayout(column(self.urgent, self.imported, spacing=6))
         workspace.alerted.connect(self._show_alerts)
 
     def show_import(self, summary: str, flagged: Worklist) -> None:
@@ -67,7 +71,11 @@ class Notices(QWidget):
     def show_lab(self) -> None:
         overview = self._workspace.overview
         women, urgent = overview.worklist, np.flatnonzero(overview.worklist.is_urgent).tolist()
-        self.urgent_title.setText(f"◆ {counted(len(urgent), 'Severe result')} that nobody has been told of")
+        title, more = (
+            f"◆ {counted(len(urgent), 'Severe result')} that nobody has been told of",
+            len(urgent) - MOST_URGENT_SHOWN,
+        )
+        self.urgent_title.setText(f"{title}: these, and {more:,} more at the top of the list" if more > 0 else title)
         clear(self._urgent_lines)
         for her in urgent[:MOST_URGENT_SHOWN]:
             line = flag_line(women, her, overview.settings.date_format).removesuffix(".")
@@ -77,9 +85,9 @@ class Notices(QWidget):
                 actions.append(button("Settle the held row", partial(self._go_to, "Import")))
             if self._workspace.may(Permission.CONTACT):
                 actions.append(button("Record the phone call…", partial(self._record, women.take(np.array([her])))))
+            for action in actions:
+                action.setProperty("kind", "chip")
             self._urgent_lines.addLayout(row(text, *actions, grow=text))
-        more = len(urgent) - MOST_URGENT_SHOWN
-        show_text(self._more, f"… and {more:,} more, at the top of the list." if more > 0 else "")
         self.urgent.setVisible(bool(urgent))
         self.held.setVisible(bool(overview.held_rows))
         self._held_text.setText(f"{counted(len(overview.held_rows), 'row is', 'rows are')} held back and not scored.")

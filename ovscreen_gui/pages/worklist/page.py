@@ -10,14 +10,17 @@ from PySide6.QtWidgets import QButtonGroup, QLineEdit, QStackedWidget
 
 from engine.core.columns import Ints, is_among
 from engine.core.formatting import DateFormat, counted, one_in, shortened, today, written_date
+from engine.domain.records import POPULATION
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.actions import days_late, short_action, tone_of, what_to_do
 from engine.reports.patient import Badge
+from engine.service.follow_up.recall import in_group
 from engine.service.lab import Overview, Permission
 from engine.service.reporting.documents import patient_reports
-from engine.service.reporting.exports import export_visits
+from engine.service.reporting.exports import export_women
 from engine.service.reporting.patients import Patient, open_patient
 from engine.triage.standing import Standing
+from ovscreen_gui.charts.trace import TRACE_WIDTH
 from ovscreen_gui.charts.view import load_pyqtgraph
 from ovscreen_gui.pages.worklist.notices import Notices
 from ovscreen_gui.pages.worklist.patient import PatientView
@@ -25,6 +28,7 @@ from ovscreen_gui.pages.worklist.register_dialogs import EnrolDialog
 from ovscreen_gui.pages.worklist.sign_dialogs import authorise_normals
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
+from ovscreen_gui.widgets.group_choice import GroupChoice, short_group_name
 from ovscreen_gui.widgets.printing import ReportPreview, save_as_pdf
 from ovscreen_gui.widgets.tables import Cell, Table, standing_cell
 from ovscreen_gui.workspace import Workspace
@@ -33,7 +37,9 @@ SORT_KEYS = {
     "Category": "",  # the order that they are already in
     "Name": "name",
     "ID": "patient_id",
+    "Group": "risk_group",
     "Result": "result",
+    "Trend": "result",
     "Sample": "day",
     "Risk": "risk",
     "Report": "sign_off",
@@ -53,6 +59,14 @@ def _cell(women: Worklist, her: int, name: str, marker: str, style: DateFormat) 
         return Cell(
             women.result[her] if marker or not women.result[her] else f"{women.marker[her]} {women.result[her]}"
         )
+    if name == "Group":
+        group = women.risk_group[her]
+        return Cell(short_group_name(group), "muted" if group == POPULATION else "")
+    if name == "Trend":
+        levels = women.levels[her].split()
+        tone = Badge.of(Standing(women.standing[her])).tone
+        tip = f"{women.marker[her]}, the latest last: {', '.join(levels)}" if levels else ""
+        return Cell(", ".join(levels), tone, tip=tip, trace=list(map(float, levels)))
     if name == "Sample":
         age = women.age[her]
         return Cell(written_date(women.day[her], style) or (f"Age {age:.4g}" if age == age else ""))
@@ -92,7 +106,8 @@ class WorklistPage(QStackedWidget):
         self.to_do.setToolTip("Reports to sign, rows to settle, open calls that are not in hand, and overdue repeats")
         self.category, self.report = (Choice(name, {}, self._filter) for name in ("Category", "Report"))
         for choice in (self.category, self.report):
-            choice.setMinimumContentsLength(15)
+            choice.setMinimumContentsLength(13)
+        self.group = GroupChoice(lambda _: self._list())
         self.notices = Notices(workspace, go_to, self.show_woman)
         self.table = Table("Worklist")
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
@@ -107,10 +122,10 @@ class WorklistPage(QStackedWidget):
         self.normals_button = button("Authorise Normals…", partial(authorise_normals, self, workspace))
         self.print_button, self.save_button = button("", self.preview), button("", self.save)
         self.open_button = button("Open her page", self.open_selected, "primary")
-        heading = row(
-            label("Worklist", "title"), STRETCH, self.enrol_button, button("Export…", self.export), self.normals_button
-        )
-        filters = row(self.to_do, self.everyone, self.category, self.report, self.search, spacing=6, grow=self.search)
+        acts = (self.enrol_button, button("Export…", self.export), self.normals_button)
+        heading = row(label("Worklist", "title"), self.notices.beside_title, *acts, grow=self.notices.beside_title)
+        self._filters = (self.to_do, self.everyone, self.category, self.report, self.group)
+        filters = row(*self._filters, self.search, spacing=6, grow=self.search)
         footing = row(self.tally, STRETCH, self.save_button, self.print_button, self.open_button)
         self._listing = panel(column(heading, self.notices, filters, self.table, footing, grow=self.table))
 
@@ -141,9 +156,14 @@ class WorklistPage(QStackedWidget):
             save_as_pdf(self, self._workspace, patient_reports(self._workspace.lab, patient_ids))
 
     def export(self) -> None:
-        lab = self._workspace.lab
-        if path := ask_file_to_save(self, "Export every visit", "ovscreen-results.xlsx", TABLES):
-            self._workspace.perform("Exporting", partial(export_visits, lab, path), f"Saved {path}.")
+        """Write the visits of the women in the list or, while her page is open, hers."""
+        patient_ids = [self.opened] if self.opened else self._women.patient_id[self._shown].tolist()
+        title = f"Export the visits of {counted(len(patient_ids), 'woman', 'women')}"
+        if not patient_ids:
+            self._workspace.announced.emit("The list is empty, so there is nothing to export.")
+        elif path := ask_file_to_save(self, title, "ovscreen-results.xlsx", TABLES):
+            work = partial(export_women, self._workspace.lab, patient_ids, path)
+            self._workspace.jobs.start("Exporting", work, self._workspace.announced.emit)
 
     def enrol(self) -> None:
         if self._workspace.may(Permission.REGISTER):
@@ -176,7 +196,7 @@ class WorklistPage(QStackedWidget):
 
     def show_to_do(self) -> None:
         self.table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.AscendingOrder)
-        for choice in (self.category, self.report):
+        for choice in (self.category, self.report, self.group):
             choice.setCurrentIndex(0)
         self.to_do.setChecked(True)
         self.search.clear()
@@ -242,6 +262,7 @@ class WorklistPage(QStackedWidget):
                 {"": anything} | {str(int(code)): f"{title}  {counts[code]:,}" for code, title in titles.items()}
             )
             choice.show_value(chosen)
+        self.group.offer_groups(women)
         self.enrol_button.setVisible(may(Permission.REGISTER))
         self.normals_button.setVisible(may(Permission.AUTHORISE))
         self.notices.show_lab()
@@ -273,7 +294,9 @@ class WorklistPage(QStackedWidget):
         for choice, values in ((self.category, women.standing), (self.report, women.sign_off)):
             if choice.currentData() and not text:
                 wanted &= values == int(choice.currentData())
-        for part in (self.to_do, self.everyone, self.category, self.report):
+        if not text:
+            wanted &= in_group(overview, self.group.currentData())
+        for part in self._filters:
             part.setEnabled(not text)
 
         def find(_: object = None) -> Ints:
@@ -304,13 +327,16 @@ class WorklistPage(QStackedWidget):
 
         self.table.fill(headers, len(shown), cell, numeric)
         self.table.setColumnHidden(COLUMNS.index("Name"), not women.has_names)
+        self.table.setColumnHidden(COLUMNS.index("Group"), women.risk_groups == [POPULATION])
+        self.table.setColumnWidth(COLUMNS.index("Trend"), TRACE_WIDTH + 14)
         self.tally.setText(f"{len(shown):,} of {counted(len(women), 'woman', 'women')}")
         self.table.when_empty = (
             f"No woman matches “{shortened(searched, 30)}”."
             if searched
             else "Nothing needs doing today. Import the week’s results, or see who is due on Recall."
-            if self.to_do.isChecked() and not (self.category.currentData() or self.report.currentData())
-            else "No woman is in this list. Choose Any category and Any report to see everyone."
+            if self.to_do.isChecked()
+            and not any(each.currentData() for each in (self.category, self.report, self.group))
+            else "No woman is in this list. Choose Everyone, and set each filter to Any, to see them all."
         )
         self._select(selected)
         self.table.verticalScrollBar().setValue(scrolled)
