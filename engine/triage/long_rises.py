@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, known, previous_row
 from engine.domain.climbs import STEP_RATIO
+from engine.domain.records import REVIEWS
 from engine.domain.visits import Visits
 from engine.triage.critical import (
     CA125,
@@ -95,3 +96,29 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
                 f"{marker} is above {rises.level:,g} {visits.catalogue[marker].unit}, is well above her lowest and "
                 f"{how}, so this visit is at least Intermediate.",
             )
+
+
+def unrepeated_he4(visits: Visits, rules: CriticalRules) -> tuple[Ints, Mask]:
+    """For each visit with no HE4, give her last that had one if it was high, or -1; and if a review followed it."""
+    rows, events = visits.rows, visits.records.context.events
+    is_high, is_reviewed = is_above(visits, rules.rise_he4, HE4), np.zeros(len(visits), dtype=bool)
+    if not is_high.any():
+        return np.full(len(visits), -1), is_reviewed
+    is_measured = known(visits.results[HE4].value)
+    last = previous_row(rows.woman, is_measured & rows.accepted)
+    last[is_measured | ~is_high[last]] = -1
+    for visit in np.flatnonzero(last >= 0).tolist():
+        reviews = (event for event in events.get(rows.patient_id[visit], ()) if event.kind in REVIEWS)
+        is_reviewed[visit] = any(rows.time[last[visit]] <= review.time < rows.time[visit] for review in reviews)
+    return last, is_reviewed
+
+
+def kept_until_he4_is_repeated(visits: Visits, category: Ints, rules: CriticalRules) -> Floor:
+    """CA125 alone cannot end a flag that came with a high HE4."""
+    last, is_reviewed = unrepeated_he4(visits, rules)
+    return Floor(
+        Category.INTERMEDIATE,
+        (last >= 0) & ~is_reviewed & (category[last] > Category.NORMAL) & (category < Category.INTERMEDIATE),
+        f"Her last HE4 was above {rules.rise_he4:,g} pmol/L and has not been repeated, so this visit is at least "
+        "Intermediate.",
+    )

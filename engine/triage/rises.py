@@ -9,7 +9,7 @@ import numpy as np
 from engine.core.columns import Ints, Mask
 from engine.domain.visits import Visits
 from engine.triage.critical import CA125, Floor, already_assessed, concentrations, earlier_results, is_above, reaches
-from engine.triage.long_rises import find_long_rises
+from engine.triage.long_rises import find_long_rises, unrepeated_he4
 from engine.triage.protocol import Category, CriticalRules
 from engine.triage.steps import Steps
 
@@ -118,4 +118,5 @@ def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
     reached = (_long_climbs(visits, steps, rules), *_leaps(visits, rules))
     lifted = [already_assessed(visits, CA125, each, rules) for each in reached]
     lifted += [rises.assessed(visits, rules) for rises in find_long_rises(visits, rules)]
+    lifted.append(unrepeated_he4(visits, rules)[1])
     return np.asarray(np.packbits([*lifted, _assessed_in_this_climb(visits, steps, rules)], axis=0)[0], np.int64)

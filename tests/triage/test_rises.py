@@ -266,6 +266,11 @@ def test_a_flag_stays_while_ca125_is_far_up_and_moves_at_all(score, model, value
     assert categories(score(history(values, start=35), "--model", model))[-1] != "Normal"
 
 
+def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_model):
+    rows = "patient_id,age,CA125,HE4\nA,40,12,50\nA,41,12,300\nA,41.2,12,\nA,41.5,12,55\nA,42,12,\n"
+    assert categories(score(rows, "--model", blind_model)) == ["Normal", "Elevated", "Intermediate", "Normal", "Normal"]
+
+
 def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):
     assert categories(score(history("12 >60 >60"))) == ["Normal", "Elevated", "Elevated"]
 
