@@ -30,6 +30,8 @@ CAPTION = "caption"  # a title, a footer or a sheet's name, which is heard only 
 HEADING = "heading"  # it parts the women of a list, and so says something of them
 NEARBY = "nearby"  # a line that may be a comment on this row, or on its neighbour, and so is never printed as hers
 CONTACT = "contact"  # her name, or a cell that says how to reach her, where clerks also write what has become of her
+OUT_OF_PLACE = "out of place"  # words in such a cell that are no name, address or number
+UNEXPLAINED = "unexplained"  # words outside the columns, whose label is settled as a column's is
 HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
 
 
@@ -205,6 +207,9 @@ class Incoming:
     skipped: Mask = field(kw_only=True)  # left out by an answer
     result_markers: list[str] = field(default_factory=list)  # that have a place of their own
     unsettled: Sequence[Unsettled] = ()
+    unexplained: Mapping[str, Objects] = field(default_factory=dict)  # each entry's unsettled words from no column
+    captions: Sequence[str] = ()  # the labels of all such words, settled or not
+    strays: Sequence[int] = ()  # the entries that only stand for a result from outside what was read
     risk_groups: Sequence[str] = ()  # those that are defined
     is_id_national: bool = False  # her national number serves as her ID
     withdrawals: list[Withdrawal] = field(default_factory=list)

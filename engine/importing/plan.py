@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, repeated
-from engine.core.formatting import counted
+from engine.core.formatting import counted, today
 from engine.domain.details import REPORTS, Statement
 from engine.domain.records import Particulars, Records
-from engine.importing.checks.alarms import sound_alarms
+from engine.importing.checks.alarms import IS_CRITICAL, sound_alarms, spare_known_strays
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.eligibility import hold_the_ineligible
@@ -194,7 +194,7 @@ class _Troubled:
     signatures: Objects
     is_waiting_already: Mask
     was_put_right: Mask
-    is_graver: Mask  # it was waiting, and is only now found to be possibly critical
+    is_outdated: Mask  # it was waiting, and is now held for another cause or found to be possibly critical
 
     @property
     def to_store(self) -> Mask:
@@ -210,6 +210,18 @@ def _graver_than_stored(incoming: Incoming, lab: Holdings, signatures: Objects, 
     return is_graver
 
 
+def _held_for_another_cause(both: Comparison, lab: Holdings, signatures: Objects, waits: Mask) -> Mask:
+    """Find the waiting rows whose stored cause an answer has removed. One with an alarm keeps it as it stands."""
+    incoming, stored = both.incoming, lab.records.entries
+    differs = np.zeros(len(incoming), dtype=bool)
+    if waits.any() and (incoming.options.answers or incoming.questions.lasting):
+        was = dict(zip(stored.key[stored.held].tolist(), stored.held_cause[stored.held], strict=True))
+        for entry in np.flatnonzero(waits).tolist():
+            old, new = was.get(lab.waiting[signatures[entry]], ""), both.holds.cause[both.first_incoming + entry]
+            differs[entry] = old != new and (IS_CRITICAL in new or IS_CRITICAL not in old)
+    return differs
+
+
 def _find_the_troubled(
     incoming: Incoming, both: Comparison, lab: Holdings, handled: _Handled, skipped: Mask
 ) -> _Troubled:
@@ -221,7 +233,8 @@ def _find_the_troubled(
     waits = held_as_it_came & is_among(signatures, lab.waiting)
     was_put_right = handled.was_corrected | (held_as_it_came & ~waits & is_among(signatures, lab.settled))
     is_graver = _graver_than_stored(incoming, lab, signatures, waits)
-    return _Troubled(held, dismissed, skipped, signatures, waits & ~is_graver, was_put_right, is_graver)
+    is_outdated = is_graver | _held_for_another_cause(both, lab, signatures, waits)
+    return _Troubled(held, dismissed, skipped, signatures, waits & ~is_outdated, was_put_right, is_outdated)
 
 
 def _entries_to_add(both: Comparison, novelty: Novelty, troubled: _Troubled) -> tuple[Records, Mask]:
@@ -244,7 +257,7 @@ def _held_rows_settled(
     """Find the lab's held entries that these put right, or take the place of."""
     signatures, keys = troubled.signatures, lab.records.entries.key
     still_waiting = {lab.waiting[signature] for signature in signatures[troubled.is_waiting_already]}
-    is_acted_on = troubled.dismissed | handled.corrected | troubled.skipped | troubled.is_graver
+    is_acted_on = troubled.dismissed | handled.corrected | troubled.skipped | troubled.is_outdated
     acted_on = {lab.waiting.get(each) for each in signatures[is_acted_on]}
     return (settled_by(both, novelty) | is_among(keys, acted_on)) & ~is_among(keys, still_waiting)
 
@@ -313,6 +326,7 @@ def reconcile(incoming: Incoming, lab: Holdings) -> Plan:
     handled = _recall_what_was_handled(incoming, lab)
     amended, respelt = _as_amended(incoming, lab)
     offered = ~(handled.is_left_out | incoming.is_note | incoming.other_test)
+    spare_known_strays(amended, lab.records, today())
     before, joined, renamed = _find_the_women(amended, lab, offered & ~incoming.skipped)
     voidings, is_answered = offer_voiding(amended, before, offered)
     handled = replace(handled, dismissed=handled.dismissed | is_answered)

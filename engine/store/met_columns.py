@@ -28,6 +28,11 @@ class ReadFile:
         return list(self.layout.get("labels", ()))
 
     @property
+    def names(self) -> list[str]:
+        """Its labels, and those of any words outside its columns that it left unsettled."""
+        return list(dict.fromkeys([*self.labels, *self.meanings]))
+
+    @property
     def meanings(self) -> dict[str, str]:
         """What each column was taken for. Imports of 0.1.0 and 0.2.0 did not note that."""
         return dict(self.layout.get("meanings", {}))

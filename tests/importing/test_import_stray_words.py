@@ -1,10 +1,14 @@
 """Words that stand outside the columns meant for them are heard: in titles, headings, names and rows of other tests."""
 
+import datetime as dt
 import re
 
 import openpyxl
 import pytest
 from openpyxl.styles import Font
+
+from engine.service.lab import Lab
+from engine.service.reporting.signing import routine_drafts
 
 RESULTS = "MRN,Name,DOB,Collected,CA125"
 ANN, BEA = "A,Ann Ash,1950-04-18", "B,Bea Birch,1951-04-18"
@@ -141,7 +145,7 @@ def test_an_ordinary_title_and_footer_cost_nothing(lab, signed):
 @pytest.mark.parametrize(
     "text",
     [
-        f"{RESULTS}\n{BEA}{SAMPLE}\n{ANN}{SAMPLE}\nqwzx vrrt plok\n",
+        f"{RESULTS}\n{ANN}{SAMPLE}\nqwzx vrrt plok\n{BEA}{SAMPLE}\n",
         f"{RESULTS}\n{ANN}{SAMPLE}*\n{BEA}{SAMPLE}\n\n* qwzx vrrt plok\n",
         f"{RESULTS}\n{BEA}{SAMPLE}\nA,Ann Ash (deceased),1950-04-18{SAMPLE}\n",
         f"{BY_RESULT}A,1950-04-18,2023-03-01,Xyz,qwzx vrrt plok\n",
@@ -202,3 +206,102 @@ def test_a_row_in_one_cell_is_held_and_is_urgent_if_it_may_be_critical(lab, serv
     outcome = lab.add(f"{RESULTS}\n{BEA}{SAMPLE}\nA 1950-04-18 2023-03-01 4800\nC;1950-04-18;2023-03-01;14\n")
     assert "1 new + 2 held back" in outcome.err
     assert [her[0] for her in urgent(service)] == ["A"]
+
+
+W1, W2 = "W1,Ann Ash,1950-04-18", "W2,Bea Birch,1951-04-18"
+WEEK = f"{RESULTS}\n{W1}{SAMPLE}\n{W2}{SAMPLE}\n"
+RECENTLY = str(dt.date.today() - dt.timedelta(9))
+LATE = ["MRN,DOB,Collected,Test,Result", f"W9,1952-04-18,{RECENTLY},CA125,4800", "W8,1952-04-19,2019-01-15,CA125,900"]
+
+
+@pytest.mark.parametrize("text", ["Qwzx vrrt {}\n" + WEEK, WEEK + "Qwzx vrrt {}\n"], ids=["title", "footer"])
+def test_an_unknown_title_is_settled_once_like_a_column(lab, run, text):
+    assert "--set 'Title: Qwzx vrrt=ignore'" in lab.add(text.format("01/03/2023")).err
+    assert (run("authorise", "--normals", "--name", "A").status, len(run("waiting").column("patient_id"))) == (3, 2)
+    run("columns", "--set", "Title: Qwzx vrrt=ignore")
+    lab.add(text.format("08/03/2023").replace("2023-03-01", "2023-07-01"))
+    assert run("waiting").column("patient_id") == []
+
+
+def test_a_list_under_an_unknown_title_invites_nobody_until_that_is_ignored(lab, invited):
+    text = f"Zmarłe\nMRN,Name,DOB\n{ANN}\n"
+    lab.add(text)
+    assert invited() == []
+    assert lab.add(text, "--ignore", "Title: Zmarłe").status == 0
+    assert invited() == ["A"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{WEEK}\n\nW2 qwzx vrrt\n",
+        f"Bea Birch: qwzx vrrt\n{WEEK}",
+        WEEK.removesuffix("\n"),
+        f"{RESULTS},Flag\n{W1}{SAMPLE},N\n{W2}{SAMPLE},HH\n",
+        f"{RESULTS},Ward\n{W1}{SAMPLE},G1\n{W2}{SAMPLE},RIP 20/03/2023\n",
+        f"{RESULTS},Phone\n{W1}{SAMPLE},0113 496 0000 (home)\n{W2}{SAMPLE},nie żyje\n",
+        f"{RESULTS},Address\n{W1}{SAMPLE},*** No address given ***\n{W2}{SAMPLE},adresat zmarł\n",
+        WEEK.replace("Ash", "Ash (née Oak)").replace("Birch", "Birch (zmarła)"),
+        "MRN,DOB,Collected,Test,Result\nW1,1950-04-18,2023-03-01,CA125,12\nW2,1951-04-18,2023-03-01,CA125,12\n"
+        "W2,1951-04-18,2023-03-01,Huom,vaihtunut\n",
+    ],
+)
+def test_unknown_words_about_one_woman_make_her_alone_wait(lab, text):
+    lab.add(text)
+    assert list(routine_drafts(Lab(lab.folder)).patient_id) == ["W1"]
+
+
+def test_a_sheet_that_is_not_read_makes_the_women_whom_it_names_wait(lab, run, tmp_path):
+    lab.add(workbook(tmp_path / "week.xlsx", {"Results": WEEK.splitlines(), "Huom": ["W2 qwzx vrrt"]}))
+    assert run("waiting").column("patient_id") == ["W2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "her"),
+    [
+        (f"{WEEK}Late: W9 CA125 4800\n", "W9"),
+        (f"W9: CA125 4800, phoned\n{WEEK}", "W9"),
+        (f"{WEEK}NB W1 CA125 rerun 4800\n", "W1"),
+        (f"W1: CA125 4800, phoned\n{WEEK}", "W1"),
+        (f"{RESULTS},Ward\n{W1}{SAMPLE},CA125 4800 on dilution\n{W2}{SAMPLE},G1\n", "W1"),
+        (f"{RESULTS},Flag\n{W1},2023-03-01,QNS,HH\n{W2},2023-03-01,QNS,\n", "W1"),
+        (f"{RESULTS}\n{W1},2023-03-01,####\n{W2}{SAMPLE}\n", "W1"),
+    ],
+)
+def test_a_critical_level_outside_its_cell_alarms_the_woman_whom_it_names(lab, run, service, text, her):
+    lab.add(text)
+    run("held", "answer", "hidden-rows=skip")  # the held rows are read again
+    assert urgent(service) == [her]
+
+
+@pytest.mark.parametrize("first", ["Results", "Late"])
+def test_a_recent_critical_level_on_another_sheet_is_urgent_and_is_stored_once(lab, run, service, tmp_path, first):
+    sheets = {"Results": WEEK.splitlines(), "Late": LATE}
+    path = workbook(tmp_path / "week.xlsx", sheets)
+    lab.add(path, "--sheet", first)
+    assert "W9" in urgent(service) and ("W8" in urgent(service)) == (first == "Late")
+    lab.add(path, "--sheet", (sheets.keys() - {first}).pop())
+    assert (run("held", "list").column("patient_id"), "W9" in urgent(service)) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "cause"),
+    [(0.48, "0%", "48%"), (14, '0" (x100)"', "14 (x100)"), (13, '0"00"', "shown as 1300"), (12, '0.0" U/mL"', "")],
+)
+def test_a_result_is_read_as_its_format_shows_it(lab, run, tmp_path, value, code, cause):
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "week.xlsx", {"Results": WEEK.splitlines()}))
+    book.active["E2"], book.active["E2"].number_format = value, code
+    book.save(path)
+    lab.add(path)
+    assert [cause in each for each in run("held", "list").column("cause")] == ([True] if cause else [])
+
+
+def test_a_list_with_ages_is_a_list(lab):
+    lab.add(WEEK)
+    assert "read as a list of women" in lab.add("MRN,Name,Age,Gene\nW1,Ann Ash,72,BRCA1\n").err
+
+
+def test_a_held_row_shows_the_cause_that_remains_after_an_answer(lab, run):
+    lab.add(f"{RESULTS},Status,Specimen\n{W1}{SAMPLE},Qwzx,Ascites\n{W2}{SAMPLE},Final,Serum\n")
+    run("held", "answer", "cell:status:qwzx=score")
+    assert ["Ascites" in cause for cause in run("held", "list").column("cause")] == [True]

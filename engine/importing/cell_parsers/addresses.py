@@ -4,7 +4,7 @@ import re
 
 from engine.domain.details import EMAILS, Detail
 from engine.importing.cell_parsers import words
-from engine.importing.cell_parsers.known_words import mentions
+from engine.importing.cell_parsers.known_words import has_word, mentions, word_set, words_of
 from engine.importing.readers.cells import Cell, cell_text
 
 _NOT_GIVEN = re.compile(
@@ -14,6 +14,7 @@ _NOT_GIVEN = re.compile(
 )
 _NO_POSTCODE = re.compile(r"\bZZ99\b", re.I)  # the NHS's, for no fixed abode or an unknown address
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
+_IN_BRACKETS = re.compile(r"[(\[]\s*(?!n[eé]e\b|geb\b)([^)\]]*)", re.I)
 FEWEST_PHONE_DIGITS = 6
 
 
@@ -35,6 +36,20 @@ def can_replace(address: str, earlier: str) -> bool:
     """Tell a new address from words in any language: it has a number, or two lines if the earlier one had none."""
     has_number, had_number = (any(map(str.isdigit, each)) for each in (address, earlier))
     return (has_number or ("," in address and not had_number)) and not _NO_POSTCODE.search(address)
+
+
+def says_more_than_a_contact(role: str, text: str) -> bool:
+    """Tell whether a cell for her name, address, phone or email has words that are none of those, in any language."""
+    if role == "address":
+        rest = "" if can_replace(text, "") else text
+    elif role in ("phone", "email"):
+        rest = _EMAIL.sub(" ", text)
+    else:
+        rest = " ".join(_IN_BRACKETS.findall(text))
+    if not has_word(rest) or not read_lines(rest):
+        return False
+    usual = word_set("contact_words", "negations", "unknown_words")
+    return any(word.isalpha() and has_word(word) and word not in usual for word in words_of(rest))
 
 
 def read_contact(detail: Detail, cell: Cell) -> str:

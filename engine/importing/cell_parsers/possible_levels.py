@@ -24,7 +24,7 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+|['’\s]\d{3}\b)*(?:e\+?\d{1,2}\b)?")
 _POWER = re.compile(r"(\d)(?:\s?[x×*]\s?10(?:\^|\*\*|e)(\d)\b|k\b(?!\s?/)|\s?k(?=i?u/ml))")
 _TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")
 _ABOVE = re.compile(r"(?:[>≥]|&gt;)=?\s*$")
-_ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+")
+_ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+|^#{3,}$")  # Excel shows a number that is too wide as ####
 
 
 def _numbers(text: str) -> list[tuple[float, str]]:

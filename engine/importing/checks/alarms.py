@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, map_distinct
 from engine.core.formatting import DAYS_A_YEAR, plain_number, quoted, shortened, spelling_key
+from engine.domain.records import Records
 from engine.importing.cell_parsers.known_words import has_word, mentions, says_only
 from engine.importing.cell_parsers.numbers import says_no_result
 from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_result
@@ -32,6 +33,7 @@ from engine.importing.questions import Question, digest, question_key
 
 SCORE, SKIP, HOLD, RETEST = "score", "skip", "hold", "retest"
 NO_RESULT, ABOVE_RANGE = "none", "above"
+IS_CRITICAL = "which is critical"
 WOMEN_WITH_STANDARD_WORDING, WORDS_OF_STANDARD_WORDING = 5, 6
 Levels = Mapping[str, Sequence[float]]
 Claim = Callable[[str], float]  # the highest level that some words may be giving
@@ -168,18 +170,30 @@ def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Cla
     # A column that is filled only where there is no number may be where such results go.
     gives_results = aside.kind in (COMMENT, NEARBY) or (has_number.any() and not (is_filled & has_number).any())
     in_its_place = level_in_result if aside.kind in (FLAG, SIGN) else numbers if gives_results else limits
-    return limits if is_weighed else lambda text: 0.0, in_its_place
+    is_idle = not (
+        aside.kind or mentions(aside.label, "range_words")
+    )  # such as a ward, where a clerk may type anything
+
+    def if_a_marker_is_named(text: str) -> float:
+        return (
+            limits(text) if is_idle and any(spelling_key(each.name) in spelling_key(text) for each in markers) else 0.0
+        )
+
+    return limits if is_weighed else if_a_marker_is_named, in_its_place
 
 
 def _beside_the_results(
     incoming: Incoming, aside: Aside, is_weighed: bool, markers: list[_Marker], levels: Levels
 ) -> None:
-    """One that is not `is_weighed`, as when the lab ignores it, is heard only where a result is lacking."""
+    """One that is not `is_weighed`, as when the lab ignores it, is mostly heard only where a result is lacking."""
     is_sample, lowest = incoming.is_offered & incoming.entries.is_visit, min(min(each) for each in levels.values())
-    is_lacking = {each.name: is_sample & ~known(each.value) & ~each.has_failed for each in markers}
+    is_flag = aside.kind == FLAG  # "QNS" flagged HH was too high to measure, with too little left to dilute
+    is_lacking = {each.name: is_sample & ~known(each.value) & (~each.has_failed | is_flag) for each in markers}
     beside, in_its_place = _claims(aside, is_weighed, markers)
-    heard = np.unique(aside.codes if is_weighed else aside.codes[np.logical_or.reduce([*is_lacking.values()])])
-    texts = {text for code in heard if (text := aside.texts[code]) and max(beside(text), in_its_place(text)) >= lowest}
+    heard = np.unique(aside.codes[np.logical_or.reduce([*is_lacking.values()])])
+    texts = {text for code in heard if (text := aside.texts[code]) and in_its_place(text) >= lowest}
+    # Only a text of several words can name a marker and give its level.
+    texts |= {text for text in aside.texts if text and (is_weighed or " " in text) and beside(text) >= lowest}
     for text, own in aside.entries_by_text(texts.__contains__).items() if texts else ():
         for marker, is_meant in _spoken_of(incoming, aside, text, markers):
             critical = min(levels[marker.name])
@@ -231,6 +245,22 @@ def spare_old_history(incoming: Incoming, woman: Ints, today: float) -> None:
         incoming.end_alarms(results[is_old[incoming.read.results.entry[results]]])
 
 
+def spare_known_strays(incoming: Incoming, lab: Records, today: float) -> None:
+    """Leave out each result from outside the table that is old history, or that the table or the lab has already."""
+    for result, alarm in list(incoming.alarms.items()) if incoming.strays else ():
+        if (entry := incoming.read.results.entry[result]) in incoming.strays:
+            her, day = incoming.entries.patient_id[entry], incoming.entries.day[entry]
+            is_known = day < today - DAYS_A_YEAR
+            for records in (lab, incoming.records):
+                own = np.flatnonzero(records.results.value >= alarm.value)
+                theirs = records.results.entry[own[records.results.marker[own] == incoming.read.results.marker[result]]]
+                theirs = np.setdiff1d(theirs, () if records is lab else incoming.strays)
+                is_known |= ((records.entries.patient_id[theirs] == her) & (records.entries.day[theirs] == day)).any()
+            if is_known:
+                incoming.skipped[entry] = True
+                incoming.end_alarms(np.array([result]))
+
+
 def sound_alarms(incoming: Incoming, offered: Mask) -> Mask:
     """Give each held result the critical level that it may have, and say so in its cause. Returns those entries."""
     results, holds = incoming.read.results, incoming.holds
@@ -239,5 +269,5 @@ def sound_alarms(incoming: Incoming, offered: Mask) -> Mask:
         if is_held[entry := results.entry[result]]:
             is_alarming[entry] = True
             results.value[result], results.qualifier[result] = alarm.value, alarm.qualifier
-            holds.cause[entry] += f" Her {alarm.words}, which is critical."
+            holds.cause[entry] += f" Her {alarm.words}, {IS_CRITICAL}."
     return is_alarming

@@ -69,7 +69,7 @@ def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
             return ""
         return next((kind for kind, lists in _HINTS.items() if asserts(text, listed_phrases(*lists))), "")
     is_in_words = aside.kind in ("", COMMENT, NEARBY) and asserts(text, listed_phrases("death_phrases"))
-    if is_one_of(text, "dead") or is_in_words or (not aside.kind and mentions(text, "death_hints")):
+    if is_one_of(re.sub(r"\d", "", text), "dead") or is_in_words or (not aside.kind and mentions(text, "death_hints")):
         return DEATH
     if not is_a_list:
         return ""

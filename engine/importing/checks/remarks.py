@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.core.columns import Ints, Objects, append_text, known, objects, repeated
+from engine.core.columns import Ints, Objects, append_text, known, map_distinct, objects, repeated
 from engine.core.formatting import counted, quoted
 from engine.importing.cell_parsers.known_words import is_one_of, mentions, word_set, words_of
 from engine.importing.cell_parsers.numbers import SIGNS
@@ -11,6 +11,7 @@ from engine.importing.incoming import (
     COMMENT,
     FLAG,
     NEARBY,
+    OUT_OF_PLACE,
     SPECIMEN,
     Aside,
     Incoming,
@@ -21,6 +22,7 @@ ROUTINE, SHOW = "routine", "show"
 ROWS_OF_A_STANDING_TEXT = 20
 MOST_VALUES_OF_A_STATUS = 4
 USUAL_SHARE = 0.8
+_NOTES = (COMMENT, NEARBY, OUT_OF_PLACE)
 
 
 def is_comment(text: str) -> bool:
@@ -65,11 +67,21 @@ def _texts_of_kind(incoming: Incoming, kind: str) -> Objects:
 
 
 def _worth_seeing(aside: Aside) -> dict[str, Ints]:
-    if aside.kind in (COMMENT, NEARBY):
+    if aside.kind in _NOTES:
         return aside.entries_by_text(is_comment)
     if aside.kind == FLAG:
         return aside.entries_by_text(_is_unusual_flag)
     return {} if aside.kind or mentions(aside.label, "clerical_headers") else _exceptions(aside)
+
+
+def _note_critical_flags(incoming: Incoming) -> None:
+    """Where the sender calls a result critical and its number is not, the number may have lost some digits."""
+    results = incoming.read.results
+    flagged = np.flatnonzero(known(results.flag))
+    is_critical = map_distinct(results.flag[flagged], lambda flag: mentions(flag, "critical_flags"), bool)
+    for result in (each for each in flagged[is_critical].tolist() if each not in incoming.alarms):
+        remark = f"Her {results.marker[result]} is flagged {results.flag[result]}\n"
+        incoming.particulars.remarks[results.entry[result]] += remark
 
 
 def note_remarks(incoming: Incoming) -> None:
@@ -79,8 +91,9 @@ def note_remarks(incoming: Incoming) -> None:
     """
     particulars, is_sample = incoming.particulars, incoming.is_offered & incoming.entries.is_visit
     particulars.specimen, particulars.comment = _texts_of_kind(incoming, SPECIMEN), _texts_of_kind(incoming, COMMENT)
+    _note_critical_flags(incoming)
     for aside in incoming.asides:
         for text, entries in _worth_seeing(aside).items():
-            entries = entries[(incoming.is_offered if aside.kind in (COMMENT, NEARBY) else is_sample)[entries]]
+            entries = entries[(incoming.is_offered if aside.kind in _NOTES else is_sample)[entries]]
             if len(entries) and not is_routine(aside, text, entries, incoming.questions):
                 particulars.remarks[entries] += f"{aside.label}: {' '.join(text.split())}\n"

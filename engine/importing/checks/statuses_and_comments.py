@@ -37,6 +37,7 @@ from engine.importing.incoming import (
     HEADING,
     IGNORED,
     NEARBY,
+    OUT_OF_PLACE,
     POSSIBLE_RESULT,
     SEX,
     SIGN,
@@ -68,6 +69,7 @@ _READ_ELSEWHERE = (
     POSSIBLE_RESULT,
     IGNORED,
     CONTACT,
+    OUT_OF_PLACE,
     HEADING,
 )
 _LOINC = re.compile(r"\d{3,6}-\d")

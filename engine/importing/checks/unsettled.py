@@ -30,16 +30,13 @@ def with_new_unsettled_words(both: Comparison, is_stored: Mask, kept_texts: Kept
     """Find the entries that are new only in such words. They are stored too, for the meaning that will be given."""
     incoming, entries, start = both.incoming, both.records.entries, both.first_incoming
     is_new = np.zeros(len(entries), dtype=bool)
-    if not incoming.unsettled or not (both.passing & ~is_stored).any():
+    if not (incoming.unsettled or incoming.unexplained) or not (both.passing & ~is_stored).any():
         return is_new
     visit, kept = group_by(both.woman, entries.time), kept_texts()
-    for each in incoming.unsettled:
-        texts = np.concatenate(
-            [
-                np.array([kept.get(origin, {}).get(each.label, "") for origin in entries.origin[:start]], dtype=object),
-                incoming.origin.written(np.arange(len(incoming)), each.place),
-            ]
-        )
+    written = {each.label: incoming.origin.written(np.arange(len(incoming)), each.place) for each in incoming.unsettled}
+    for label, own in {**written, **incoming.unexplained}.items():
+        earlier = np.array([kept.get(origin, {}).get(label, "") for origin in entries.origin[:start]], dtype=object)
+        texts = np.concatenate([earlier, own])
         is_kept = both.in_lab | is_stored | is_new
         seen = set(zip(visit[is_kept].tolist(), texts[is_kept], strict=True))
         for entry in np.flatnonzero(both.passing & ~is_kept & known(texts)).tolist():

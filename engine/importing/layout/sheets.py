@@ -88,7 +88,8 @@ class Page:
 
     @property
     def has_details(self) -> bool:
-        return "patient_id" in self.roles and bool(self.roles & DETAIL_ROLES) and not self.has_results
+        is_described = bool(self.roles & DETAIL_ROLES) or {"name", "age"} <= self.roles
+        return "patient_id" in self.roles and is_described and not self.has_results
 
     @property
     def speaks_of_women(self) -> bool:
@@ -106,8 +107,9 @@ class Page:
     @property
     def is_only_details(self) -> bool:
         """A list may have any numbers. With a time beside them, they are more likely results that need mapping."""
-        shape = self.roles & SHAPE_ROLES - ({"age"} if "date_of_birth" in self.roles else set())
-        if shape or not self.roles & DETAIL_ROLES <= BESIDE_RESULTS_TOO:
+        shape = self.roles & SHAPE_ROLES - {"age"}
+        is_aged = "age" in self.roles and "date_of_birth" not in self.roles
+        if shape or not (is_aged or self.roles & DETAIL_ROLES <= BESIDE_RESULTS_TOO):
             return not shape
         unknown = [column for column, meaning in enumerate(self.meanings) if meaning is None]
         is_timed = "age" in self.roles or any(self.mostly(column, looks_like_a_date) for column in unknown)

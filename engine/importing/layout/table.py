@@ -10,11 +10,16 @@ from engine.core.columns import Ints, Mask, Objects, known, repeated
 from engine.core.formatting import listed, quoted
 from engine.importing.cell_parsers.headers import STATED, Vocabulary
 from engine.importing.cell_parsers.known_words import has_word, is_one_of
-from engine.importing.incoming import CAPTION, HEADING, HIDDEN, STRUCK_OUT
-from engine.importing.layout.captions import Caption, standing_words
+from engine.importing.incoming import CAPTION, HEADING, HIDDEN, STRUCK_OUT, UNEXPLAINED
+from engine.importing.layout.captions import Caption, standing_words, with_its_question
 from engine.importing.layout.page_furniture import find_banners, find_headers, refuse_results_above
 from engine.importing.layout.sheets import Page, choose_pages, detail_pages, other_pages
-from engine.importing.layout.unread_sheets import Critical, critical_hidden_rows, warnings_of_unread_cells
+from engine.importing.layout.unread_sheets import (
+    Critical,
+    critical_hidden_rows,
+    is_hidden_twin,
+    warnings_of_unread_cells,
+)
 from engine.importing.options import RowKey
 from engine.importing.readers.cells import Source, cell_text, column_letters
 
@@ -39,6 +44,9 @@ class Table:
     concealed: dict[RowKey, str] = field(default_factory=dict)  # the rows that are hidden or struck out, and which
     unread_sheets: list[str] = field(default_factory=list)
     captions: list[Caption] = field(default_factory=list)
+    titles: list[tuple[str, int, str]] = field(default_factory=list)  # the sheet, row and words of each
+    unread_pages: list[Page] = field(default_factory=list)
+    strays: set[RowKey] = field(default_factory=set)  # rows that stand for a result from outside the table
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -69,20 +77,37 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     unread = [sheet.name for sheet in source.sheets if sheet.name not in read and sheet.cells.size]
     captions = [caption for page in visits + of_women for caption in _captions(page, is_one_of_lists)]
     return replace(
-        _stack(source, visits + hidden, of_women, vocabulary, notices), unread_sheets=unread, captions=captions
+        _stack(source, visits + hidden, of_women, vocabulary, notices),
+        unread_sheets=unread,
+        captions=captions,
+        titles=[title for page in visits + of_women for title in _titles(page)],
+        unread_pages=[page for page in others if sheet or not is_hidden_twin(page, visits)],
     )
 
 
+def _titles(page: Page) -> Iterator[tuple[str, int, str]]:
+    """Give the lines above the header, and the notes on cells that are in no row of the table."""
+    sheet, header = page.sheet, page.header.rows
+    lines = [(row, " ".join(map(cell_text, sheet.cells[row]))) for row in range(min(header, default=0))]
+    for (row, _), text in sheet.notes.items() if header else ():
+        if row <= header[-1] or not page.filled[row : row + 1].any():
+            lines.append((row, text))
+    yield from ((sheet.name, row + 1, " ".join(text.split())) for row, text in lines if has_word(text))
+
+
 def _captions(page: Page, is_one_of_lists: bool) -> Iterator[Caption]:
-    """Give a sheet's name and titles. Where lists with the same columns are on several sheets, the name parts them."""
+    """Give a sheet's name, and any doubt of its end. Where like lists are on several sheets, the name parts them."""
     sheet, name = page.sheet, standing_words(page.sheet.name)
     if has_word(name):
         is_plain = is_one_of(name.rstrip("0123456789"), "plain_sheet_names")
         kind = HEADING if is_one_of_lists and not is_plain else CAPTION
-        yield Caption(kind, "The sheet's name", name, sheet.name, 0, len(sheet.cells))
-    for line in sheet.cells[: min(page.header.rows, default=0)]:
-        if has_word(title := standing_words(" ".join(map(cell_text, line)))):
-            yield Caption(CAPTION, "The title", title, sheet.name, 0, len(sheet.cells))
+        yield from with_its_question(Caption(kind, "The sheet's name", name, sheet.name, 0, len(sheet.cells)))
+    meaning = None if sheet.open_column is None else page.meanings[sheet.open_column]
+    if meaning and (meaning.is_marker or meaning.role == "result"):
+        doubt = f"Her result, {cell_text(sheet.cells[-1][sheet.open_column])}, may be cut short"
+        yield Caption(
+            UNEXPLAINED, "A last line with no line end", doubt, sheet.name, len(sheet.cells), len(sheet.cells)
+        )
 
 
 def _sheet_notices(source: Source, read: set[str]) -> list[str]:
@@ -111,8 +136,12 @@ def _body(page: Page, vocabulary: Vocabulary, notices: list[str]) -> Ints:
 
 
 def _mended(page: Page, body: Ints) -> Objects:
-    """The body's cells, with merged cells copied down."""
+    """The body's cells, with results as their formats show them, and merged cells copied down."""
     sheet, cells = page.sheet, page.sheet.cells[body]
+    for (row, column), shown in sheet.shown.items():
+        meaning, at = page.meanings[column], np.searchsorted(body, row)
+        if meaning and (meaning.is_marker or meaning.role == "result") and row in body[at : at + 1]:
+            cells[at, column] = shown
     for (top, left), (bottom, _) in sheet.merged:
         meaning = page.meanings[left] if left < cells.shape[1] else None
         if meaning and not meaning.is_marker and meaning.role != "result" and top > max(page.header.rows, default=-1):

@@ -33,7 +33,7 @@ def _result_cells(page: Page, vocabulary: Vocabulary, marker: str) -> Mask:
     return np.asarray(found & page.filled)
 
 
-def _critical_results(page: Page, vocabulary: Vocabulary, marker: str, level: float) -> Mask:
+def critical_results(page: Page, vocabulary: Vocabulary, marker: str, level: float) -> Mask:
     found = _result_cells(page, vocabulary, marker)
     levels = map_distinct(page.sheet.cells[found], lambda cell: level_in_result(cell_text(cell)), float)
     found[found.copy()] = levels >= level
@@ -57,6 +57,10 @@ def _shape(page: Page) -> tuple[set[str], bool]:
     return page.roles & (SHAPE_ROLES | {"patient_id"}), any(each and each.visit for each in page.meanings)
 
 
+def is_hidden_twin(page: Page, visits: list[Page]) -> bool:
+    return page.sheet.hidden and bool(visits) and _shape(page) == _shape(visits[0])
+
+
 def critical_hidden_rows(
     unread: list[Page], visits: list[Page], vocabulary: Vocabulary, critical: Critical
 ) -> Iterator[Page]:
@@ -64,10 +68,10 @@ def critical_hidden_rows(
 
     A visit has been replaced if a visible sheet gives it a number, for that marker or the leading one.
     """
-    for page in (page for page in unread if page.sheet.hidden and visits and _shape(page) == _shape(visits[0])):
+    for page in (page for page in unread if is_hidden_twin(page, visits)):
         is_kept = np.zeros(len(page.filled), dtype=bool)
         for marker, level in critical.items():
-            if (is_high := np.asarray(_critical_results(page, vocabulary, marker, level).any(axis=1))).any():
+            if (is_high := np.asarray(critical_results(page, vocabulary, marker, level).any(axis=1))).any():
                 names = {marker, next(iter(critical))}
                 shown = {
                     visit for each in visits for name in names for visit in _measured_visits(each, vocabulary, name)
@@ -86,7 +90,7 @@ def warnings_of_unread_cells(unread: list[Page], vocabulary: Vocabulary, critica
     for marker, level in critical.items():
         places, key = [], spelling_key(marker)
         for page in unread:
-            found = _critical_results(page, vocabulary, marker, level)
+            found = critical_results(page, vocabulary, marker, level)
             is_of_a_table = page.filled.sum(axis=1) > 1  # a sentence by itself is guidance
             for text in {cell for cell in page.sheet.cells[page.filled] if isinstance(cell, str)}:
                 if key in spelling_key(text) and level_in_comment(text, any_number=False) >= level:

@@ -52,4 +52,6 @@ def with_broken_lines_marked(sheet: Sheet, header_rows: list[int]) -> Sheet:
     if at_the_end and last < width and last_row not in too_long:
         cells[-1, last] = Fault(cells[-1, last], at_the_end, spoils_row=True)
     may_be_cut = sheet.lacks_line_end and last == width - 1 and _looks_cut(cells[top:, last])
-    return replace(sheet, cells=cells, lengths=None, notes={(last_row, last): MAY_BE_CUT} if may_be_cut else {})
+    is_open = sheet.lacks_line_end and last < width and cells[-1, last] != "" and not (at_the_end or may_be_cut)
+    notes = {(last_row, last): MAY_BE_CUT} if may_be_cut else {}
+    return replace(sheet, cells=cells, lengths=None, notes=notes, open_column=last if is_open else None)

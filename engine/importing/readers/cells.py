@@ -52,6 +52,8 @@ class Sheet:
     hidden_rows: list[int] = field(default_factory=list)
     struck_out: list[tuple[int, int]] = field(default_factory=list)  # the row and column of each such cell
     notes: dict[tuple[int, int], str] = field(default_factory=dict)  # on cells, by row and column
+    shown: dict[tuple[int, int], str] = field(default_factory=dict)  # numbers that a format shows with more to them
+    open_column: int | None = None  # of a text file's last cell, if nothing shows whether that is whole
     lacks_line_end: bool = False  # of a text file's last line, as is the next
     ends_in_a_quote: bool = False
 

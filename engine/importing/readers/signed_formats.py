@@ -1,4 +1,4 @@
-"""Excel's number formats that show a number as a limit, such as "<"0 or [>5000]">5000";0.0."""
+"""Excel's number formats that say more than the number: a limit such as "<"0, a percentage, or words after it."""
 
 import operator
 import re
@@ -10,6 +10,9 @@ _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)\s*(-?\d+\.?\d*)\]")
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
 _SIGN = re.compile(r"[<>≤≥]")
 _WRITTEN_LIMIT = re.compile(r'"[<>≤≥= ]*(\d+\.?\d*)[^"]*"')
+
+_LAST_DIGIT = re.compile(r'^(?:"[^"]*"|\\.|[^"\\])*(?:[0#?]|General)')
+_LITERAL = re.compile(r'"([^"]*)"|\\(.)|[_*].|(.)')
 
 
 def has_a_sign(code: str) -> bool:
@@ -35,3 +38,24 @@ def limit_shown(code: str, value: float) -> str:
         return ""
     written = _WRITTEN_LIMIT.search(section)
     return sign[0] + (written[1] if written else plain_number(abs(value)))
+
+
+def _after_the_number(section: str) -> str:
+    digits = _LAST_DIGIT.match(section := _BRACKETS.sub("", section))
+    return "".join(map("".join, _LITERAL.findall(section[digits.end() :]))) if digits else ""
+
+
+def has_a_suffix(code: str) -> bool:
+    return any(re.search(r"[\w%]", _after_the_number(section)) for section in code.split(";"))
+
+
+def with_suffix(code: str, value: float) -> str:
+    """Give a number with what its format shows after it, or nothing if that is nothing."""
+    section = _section_for(code, value)
+    suffix = _after_the_number(section).rstrip()
+    if suffix.startswith(","):  # it is shown in thousands, so the number itself is the whole of it
+        return ""
+    if suffix[:1].isdigit():  # either may be meant
+        return f"{plain_number(value)}, shown as {plain_number(value)}{suffix}"
+    is_percentage = "%" in re.sub(r'"[^"]*"|\\.', "", section)
+    return plain_number(value * 100 if is_percentage else value) + suffix if re.search(r"[\w%]", suffix) else ""

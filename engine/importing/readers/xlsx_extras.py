@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from engine.core.columns import Objects
 from engine.importing.readers.cells import MOST_CELLS, Fault, check_size, column_index, tidy
-from engine.importing.readers.signed_formats import has_a_sign, limit_shown
+from engine.importing.readers.signed_formats import has_a_sign, has_a_suffix, limit_shown, with_suffix
 
 _TAG = rb"<(?:\w+:)?"
 _END = rb"</(?:\w+:)?"
@@ -24,6 +24,7 @@ _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([ -])|(0)')
 _HIDDEN = re.compile(rb'hidden="(?:1|true)"')
 _ROW_NUMBER = re.compile(_TAG + rb'row [^>]*?\br="(\d+)"')
 _THREAD_PREFACE = re.compile(r"\[Threaded comment\].*?linkid=\d+", re.S)
+_PERCENTAGES = {"9": "0%", "10": "0.00%"}  # built into Excel, so a workbook does not spell them out
 LAST_ROW = 1_048_576
 
 
@@ -48,6 +49,7 @@ class Package:
         styles = ElementTree.fromstring(parts.get("xl/styles.xml", b"<styleSheet/>"))
         self._padding, self._struck_out = dict(_padding_styles(styles)), _struck_out_styles(styles)
         self._signed = {index: code for index, code in _format_codes(styles) if has_a_sign(code)}
+        self._suffixed = {index: code for index, code in _format_codes(styles) if has_a_suffix(code)}
 
     def check_extent(self, name: str, sheet: str) -> None:
         """calamine allocates the whole rectangle, so one stray cell could exhaust the memory."""
@@ -117,6 +119,15 @@ class Package:
             for row, column, value in self._numbers_in_style(sheet, style, cells):
                 cells[row, column] = limit_shown(code, value) or value
 
+    def shown_with_suffixes(self, sheet: str, cells: Objects) -> dict[tuple[int, int], str]:
+        """Such as 4.8 that is shown as 480%, or 14 as "14 (x100)"."""
+        return {
+            (row, column): shown
+            for style, code in self._suffixed.items()
+            for row, column, value in self._numbers_in_style(sheet, style, cells)
+            if (shown := with_suffix(code, value))
+        }
+
     def restore_padding(self, sheet: str, cells: Objects) -> None:
         """A number shown as 0000123 becomes that text, as it may be an ID."""
         for style, pattern in self._padding.items():
@@ -144,7 +155,7 @@ def _struck_out_styles(styles: ElementTree.Element) -> list[int]:
 def _format_codes(styles: ElementTree.Element) -> Iterator[tuple[int, str]]:
     codes = {f.get("numFmtId"): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/{*}numFmt")}
     for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
-        yield index, codes.get(style.get("numFmtId"), "")
+        yield index, codes.get(number := style.get("numFmtId", "")) or _PERCENTAGES.get(number, "")
 
 
 def _padding_styles(styles: ElementTree.Element) -> Iterator[tuple[int, list[str | None]]]:

@@ -11,20 +11,20 @@ from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, plain_words
 from engine.importing.cell_parsers.numbers import read_dilution_factor, read_result, says_no_result
 from engine.importing.cell_parsers.words import is_blank
-from engine.importing.incoming import CAPTION, HEADING, NEARBY
-from engine.importing.layout.captions import Caption, standing_words
+from engine.importing.incoming import CAPTION, HEADING, NEARBY, UNEXPLAINED
+from engine.importing.layout.captions import Caption, standing_words, with_its_question
 from engine.importing.layout.grid import Grid
+from engine.importing.layout.stray_results import MOST_CELLS_OF_A_LINE, Mentions, line_text
 from engine.importing.readers.cells import cell_text
 from engine.importing.values.result_cells import ResultCells
 
 WORDS_OF_A_SENTENCE = 3
-MOST_CELLS_OF_A_LINE = 2  # a fuller one may be another woman's row, which must not be kept with hers
 _PAGE = re.compile(r"\b(?:page|seite|p[aá]gina) \d", re.I)
 _FOOTNOTE_MARK = re.compile(r"[*†‡!]+")
 
 
 def words_in_row(grid: Grid, row: int) -> str:
-    return " ".join(" ".join(map(cell_text, grid.cells[row])).split())
+    return line_text(grid.cells[row])
 
 
 def _is_furniture(text: str) -> bool:
@@ -39,7 +39,23 @@ def _rows_marked(grid: Grid, rows: Ints, mark: str) -> list[int]:
     return list(grid.table.rows[rows[has_mark.reshape(len(rows), -1).any(axis=1)]].tolist())
 
 
-def captions_of_notes(grid: Grid, is_note: Mask) -> Iterator[Caption]:
+def _for_the_women_named(grid: Grid, text: str, women: Mentions) -> list[Caption]:
+    keys, words = map(grid.table.key, women.rows_in(text)), women.without_ids(text)
+    return [Caption(NEARBY, "A line about her", words, sheet, row, row) for sheet, row in keys]
+
+
+def captions_of_titles(grid: Grid, women: Mentions) -> Iterator[Caption]:
+    """A title speaks of its whole sheet, unless it names some woman."""
+    table = grid.table
+    for sheet, row, text in table.titles:
+        if hers := _for_the_women_named(grid, text, women):
+            yield from hers
+        if has_word(words := standing_words(text)) and (sheet, row) not in table.strays:
+            title = Caption(CAPTION, "The title", words, sheet, 0, int(table.rows.max()))
+            yield from [title] if hers else with_its_question(title)
+
+
+def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions) -> Iterator[Caption]:
     """A line may head the rows beneath it, or carry on the one above. A footer speaks of its whole sheet."""
     table = grid.table
     is_data = np.bincount(grid.row[~is_note], minlength=len(table)) > 0
@@ -49,6 +65,9 @@ def captions_of_notes(grid: Grid, is_note: Mask) -> Iterator[Caption]:
         lines = {row: text for row in notes.tolist() if has_word(text := words_in_row(grid, row))}
         headings = np.array([row for row, text in lines.items() if not _is_furniture(text)], dtype=int)
         for row, text in lines.items() if len(data) else ():
+            if hers_by_name := _for_the_women_named(grid, text, women):
+                yield from hers_by_name
+                continue
             above, below = np.split(data, [np.searchsorted(data, row)])
             is_furniture, words = row not in headings, standing_words(text)
             mark = None if len(below) else _FOOTNOTE_MARK.match(text)
@@ -63,12 +82,14 @@ def captions_of_notes(grid: Grid, is_note: Mask) -> Iterator[Caption]:
                 hers = int(table.rows[below[0]])
                 yield Caption(NEARBY, "The line above", text, sheet, hers, hers)
             if not len(below):
-                yield Caption(CAPTION, "The footer", words, sheet, 0, int(table.rows[row]))
+                footer = Caption(CAPTION, "The footer", words, sheet, 0, int(table.rows[row]))
+                yield from with_its_question(footer)
                 continue
             later = headings[headings > below[0]]
             last = int(table.rows[later[0] if len(later) else below[-1]])
             kind = CAPTION if is_furniture or table.has_visits[row] else HEADING
-            yield Caption(kind, "A heading", words, sheet, int(table.rows[row]), last)
+            heading = Caption(kind, "A heading", words, sheet, int(table.rows[row]), last)
+            yield from [heading] if follows_a_row and not is_furniture else with_its_question(heading)
 
 
 def _speaks_of_the_sample(test: str, result: str) -> bool:
@@ -85,6 +106,12 @@ def _speaks_of_the_sample(test: str, result: str) -> bool:
     return is_prose and not mentions(test, "other_tests")
 
 
+def _is_unknown_and_in_words(test: str, result: str) -> bool:
+    is_plain = says_no_result(result) or is_one_of(result, "no", "unticked", "no_comment", "undiluted", "usual_indices")
+    is_in_words = has_word(result) and not (is_blank(result) or is_plain or any(map(str.isdigit, result)))
+    return is_in_words and not mentions(test, "other_tests")
+
+
 def captions_of_other_tests(grid: Grid, found: ResultCells, ids: Objects) -> Iterator[Caption]:
     """Many lab systems send a sample's comment, its dilution or its haemolysis as the result of a test of its own."""
     if not len(others := np.flatnonzero(found.other_test)):
@@ -95,7 +122,9 @@ def captions_of_other_tests(grid: Grid, found: ResultCells, ids: Objects) -> Ite
     said = {}
     for pair, at in zip(*np.unique(pairs, return_index=True), strict=True):
         if _speaks_of_the_sample(test := cell_text(tests[at]), result := cell_text(results[at])):
-            said[pair] = f"{test}: {result}"
+            said[pair] = NEARBY, "Another row of the sample", f"{test}: {result}"
+        elif _is_unknown_and_in_words(test, result):
+            said[pair] = UNEXPLAINED, f"Test: {test}", result
     if not said:
         return
     sample = group_by(ids, *(map_distinct(grid.field(role), cell_text) for role in ("sample_date", "age")))
@@ -104,4 +133,4 @@ def captions_of_other_tests(grid: Grid, found: ResultCells, ids: Objects) -> Ite
         rows[sample[entry]].append(grid.table.key(grid.row[entry]))
     for entry, pair in zip(others.tolist(), pairs.tolist(), strict=True):
         for sheet, row in rows[sample[entry]] if pair in said else ():
-            yield Caption(NEARBY, "Another row of the sample", said[pair], sheet, row, row)
+            yield Caption(*said[pair], sheet, row, row)

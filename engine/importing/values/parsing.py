@@ -14,7 +14,7 @@ from engine.domain.records import Entries, Particulars
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
-from engine.importing.incoming import NOWHERE, TEST_CODE, Expectation, Holds, Incoming, Unsettled
+from engine.importing.incoming import NOWHERE, TEST_CODE, UNEXPLAINED, Expectation, Holds, Incoming, Unsettled
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.mapping import Slot, find_slots, refuse_near_misses, refuse_tables_side_by_side
@@ -26,13 +26,14 @@ from engine.importing.layout.side_columns import (
     contact_columns,
     side_columns,
 )
+from engine.importing.layout.stray_results import Mentions
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, Customs, ImportOptions
 from engine.importing.questions import Questions
 from engine.importing.readers.cells import Fault, cell_text, tidy
 from engine.importing.values.details import read_details
 from engine.importing.values.footnotes_and_totals import fill_blocks, find_lumps, find_notes, find_other_forms
-from engine.importing.values.lines_among_rows import captions_of_notes, captions_of_other_tests
+from engine.importing.values.lines_among_rows import captions_of_notes, captions_of_other_tests, captions_of_titles
 from engine.importing.values.possible_results import possible_results, results_among_dates, results_in_lumps
 from engine.importing.values.register_details import read_register_details
 from engine.importing.values.requests import read_requests
@@ -41,6 +42,7 @@ from engine.importing.values.sheet_origin import SheetOrigin
 from engine.importing.values.signs import read_signs
 from engine.importing.values.times import Times, read_times
 from engine.importing.values.unclear_tests import find_unclear_tests, note_unnamed_tests
+from engine.importing.values.unexplained_words import as_unsettled, with_given_meanings, words_among_contacts
 
 _DETAILS_OF_A_WOMAN = (
     *("risk_group", "outcome", "histology", "followed_to", "followed_to_age"),
@@ -166,9 +168,12 @@ def read_table(
     asides += possible_results(grid, unclear.likely, found.tested, spoilt, unsettled, needed)
     asides += [*results_in_lumps(grid, rows.is_lump), *results_among_dates(grid, times.day[0], other_test)]
     if not table.is_extract:  # which keeps those that its whole file had
-        among_rows = [*captions_of_notes(grid, rows.is_note), *captions_of_other_tests(grid, found, rows.ids)]
+        women = Mentions(table, meanings)
+        among_rows = [*captions_of_titles(grid, women), *captions_of_notes(grid, rows.is_note, women)]
+        among_rows += captions_of_other_tests(grid, found, rows.ids)
         grid = replace(grid, table=replace(table, captions=[*table.captions, *among_rows]))
-    asides += [*captions_as_asides(grid), *contact_columns(grid, meanings)]
+    captions, unexplained = with_given_meanings(captions_as_asides(grid), options, customs)
+    asides += [*captions, *contact_columns(grid, meanings)]
     if table.concealed:
         asides.insert(0, concealment(grid))
     if grid.has(TEST_CODE):
@@ -181,6 +186,7 @@ def read_table(
     # A study that names no marker needs any in the catalogue, so it is those of the file that say what it is of.
     markers = [catalogue[name] for name in needed & set(distinct(read.results.marker)[1]) or needed]
     stated = read_register_details(grid, meanings, details, is_visit, times.first_due[0], markers)
+    asides += words_among_contacts(grid, meanings, stated) if customs.is_a_lab else ()
     entries = Entries.of(
         len(grid),
         patient_id=rows.ids,
@@ -199,7 +205,9 @@ def read_table(
     kept_columns = [index for index, meaning in enumerate(meanings) if meaning.role in KEPT_AS_WRITTEN]
     id_header = unaided.meaning(grid.label("patient_id"))
     return Incoming(
-        origin=SheetOrigin(grid, kept_columns, bool(options.fixes), roles, unsettled),
+        origin=SheetOrigin(
+            grid, kept_columns, bool(options.fixes), roles, [*unsettled, *as_unsettled(unexplained)], unexplained
+        ),
         entries=entries,
         read=read,
         particulars=Particulars.of(len(grid), national_id=national_ids, **read_requests(grid, entries.day, today)),
@@ -209,6 +217,9 @@ def read_table(
         tested=found.tested,
         result_markers=list(dict.fromkeys(each.role for each in meanings if each.is_marker)),
         unsettled=unsettled,
+        unexplained=unexplained,
+        captions=list(dict.fromkeys(each.label for each in grid.table.captions if each.kind == UNEXPLAINED)),
+        strays=[entry for entry, row in enumerate(grid.row) if table.key(row) in table.strays] if table.strays else (),
         is_id_national=id_header is not None and id_header.role == "national_id",
         is_note=rows.is_note,
         other_test=other_test,
@@ -222,7 +233,8 @@ def read_table(
 
 def _hold_spoilt_rows(grid: Grid, holds: Holds) -> Mask:
     spoilt = np.zeros(len(grid), dtype=bool)
-    for column in range(len(grid.table.labels)) if grid.table.separator else ():
+    table = grid.table
+    for column in range(len(table.labels)) if table.separator or table.strays or table.is_extract else ():
         if Fault in set(map(type, grid.cells[:, column])):
             causes = objects(
                 c.cause if isinstance(c, Fault) and c.spoils_row else "" for c in grid.cells[grid.row, column]

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from engine.core.columns import Ints, Objects, map_distinct, objects, repeated
 from engine.importing.incoming import Unsettled
@@ -22,6 +24,7 @@ class SheetOrigin:
     has_corrections: bool
     meanings: Sequence[str]  # the role of each column
     unsettled: Sequence[Unsettled]
+    unexplained: Mapping[str, Objects]  # each entry's unsettled words from outside the columns, by label
 
     @property
     def name(self) -> str:
@@ -65,12 +68,13 @@ class SheetOrigin:
         return encode_cells(self.grid.cells[self.rows[entry], : len(self.labels)])
 
     def kept_as_written(self, entries: Ints) -> Objects:
-        if not self.kept_columns:
+        if not (self.kept_columns or self.unexplained):
             return repeated("", len(entries))
-        labels = [self.labels[column] for column in self.kept_columns]
+        labels = [self.labels[column] for column in self.kept_columns] + list(self.unexplained)
+        cells = self.grid.cells[:, self.kept_columns][self.rows[entries]]
         rows = (
             {label: cell_text(cell) for label, cell in zip(labels, row, strict=True) if cell != ""}
-            for row in self.grid.cells[:, self.kept_columns][self.rows[entries]]
+            for row in np.column_stack([cells, *(texts[entries] for texts in self.unexplained.values())])
         )
         return objects(json.dumps(row) if row else "" for row in rows)
 

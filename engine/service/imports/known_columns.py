@@ -37,7 +37,7 @@ def unsettled_files(connection: sa.Connection) -> list[tuple[ReadFile, list[str]
     """List the imports that have unsettled columns, each with the labels of those."""
     said = answers.read_answers(connection)
     files = read_files(connection, containing="" if UNSETTLED in said.values() else f'"{UNSETTLED}"')
-    found = ((file, [label for label in file.labels if _is_unsettled(label, file, said)]) for file in files)
+    found = ((file, [label for label in file.names if _is_unsettled(label, file, said)]) for file in files)
     return [(file, labels) for file, labels in found if labels]
 
 
@@ -65,7 +65,7 @@ def met_columns(connection: sa.Connection, catalogue: Catalogue) -> list[MetColu
     said, vocabulary = answers.read_answers(connection), Vocabulary(catalogue, {})
     found: dict[str, MetColumn] = {}
     for file in (file for file in read_files(connection) if not file.layout.get("restates_the_lab")):
-        for label in file.labels:
+        for label in file.names:
             key = column_answer(label, file.labels)
             meaning = said.get(key, MET)
             found[key] = MetColumn(label, meaning_in(file, label, vocabulary) if meaning == MET else meaning)

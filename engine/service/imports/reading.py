@@ -21,6 +21,7 @@ from engine.importing.incoming import SEX, SIGN, Expectation, Incoming, Unsettle
 from engine.importing.layout.column_kinds import recognise_columns
 from engine.importing.layout.given_roles import combine_roles
 from engine.importing.layout.mapping import assign_roles
+from engine.importing.layout.stray_results import with_stray_results
 from engine.importing.layout.table import Table, find_table
 from engine.importing.layout.unsettled_columns import find_unsettled
 from engine.importing.options import IGNORE, Customs, ImportOptions, MappingError, QuestionError, headers_key
@@ -32,6 +33,7 @@ from engine.importing.readers.text_files import CODE_PAGES
 from engine.importing.tally import FATE_NAMES, Fate, RowTally
 from engine.importing.values.parsing import read_table
 from engine.importing.values.possible_results import warning_of_critical_cells
+from engine.importing.values.unexplained_words import as_unsettled
 
 __all__ = [
     "CODE_PAGES",
@@ -99,6 +101,7 @@ class Preview:
     given: dict[str, str] = field(default_factory=dict)  # of the roles, those that the user has just given
     unsettled: Sequence[Unsettled] = ()
     recognised: dict[str, str] = field(default_factory=dict)  # the columns that are known by their values
+    captions: Sequence[str] = ()  # the labels of words outside the columns, which take a role as columns do
     plan: Plan | None = None
     problem: RefusalError | None = None
     position: Position = field(default_factory=Position)  # of the lab that it was compared with
@@ -111,7 +114,11 @@ class Preview:
     @property
     def names(self) -> list[str]:
         """Everything that can be given a role."""
-        return [*(self.table.labels + self.table.synonyms if self.table is not None else ()), *self.tests]
+        return [
+            *(self.table.labels + self.table.synonyms if self.table is not None else ()),
+            *self.tests,
+            *self.captions,
+        ]
 
     def ready(self) -> Plan:
         if self.plan is None:
@@ -142,9 +149,13 @@ def _canonical(options: ImportOptions, catalogue: Catalogue) -> ImportOptions:
     return replace(options, roles=roles, units=units)
 
 
+def _critical(expected: Expectation, options: ImportOptions) -> dict[str, float]:
+    return {name: min(levels) for name, levels in expected.critical_levels.items() if not options.is_history}
+
+
 def _read_headers(upload: Upload, options: ImportOptions, expected: Expectation) -> Preview:
     catalogue = expected.catalogue
-    critical = {name: min(levels) for name, levels in expected.critical_levels.items() if not options.is_history}
+    critical = _critical(expected, options)
     vocabulary = Vocabulary(catalogue, options.roles)
     content = upload.content
     table = (
@@ -255,12 +266,15 @@ def preview(
         vocabulary = Vocabulary(catalogue, made.options.roles)
         recognised = recognise_columns(table, made.meanings, vocabulary, made.options)
         unsettled = find_unsettled(table, made.meanings, recognised, vocabulary, made.options, customs, lead)
-        made = replace(made, recognised=recognised, unsettled=unsettled)
+        if customs.is_a_lab:
+            table = with_stray_results(table, made.meanings, vocabulary, _critical(expected, options))
+        made = replace(made, table=table, recognised=recognised, unsettled=unsettled)
 
         progress("Checking the rows", 0.2)
         table, options = _with_notices(upload, made, table), replace(made.options, recognised=recognised)
         incoming = read_table(table, made.meanings, expected, options, customs, dt.date.today(), unsettled)
         progress("Checking the rows", 0.6)
+        made = replace(made, unsettled=[*unsettled, *as_unsettled(incoming.unexplained)], captions=incoming.captions)
         return replace(made, plan=plan_for(incoming, expected, customs, holdings))
     except RefusalError as problem:
         if made.table and lead and customs.is_a_lab and not options.is_history:

@@ -57,7 +57,7 @@ def settle_columns(
         connection = change.connection
         catalogue = lab.scorer(connection).catalogue
         met = {key: key.removeprefix(COLUMN_ANSWER) for key in answers.read_answers(connection) if COLUMN_ANSWER in key}
-        met |= {column_answer(label, file.labels): label for file in read_files(connection) for label in file.labels}
+        met |= {column_answer(label, file.labels): label for file in read_files(connection) for label in file.names}
         choices, told = dict[str, str](), []
         for name, typed in given.items():
             is_no_role = typed.casefold() in (IGNORE, SET_ASIDE, UNSETTLED)

@@ -55,7 +55,7 @@ class StoredCells:
             self.meanings |= {label: news[row.source][label] for label in cells}
 
     def _new_meanings(self, file: ReadFile, meanings: Mapping[str, str]) -> dict[str, str]:
-        given = {label: meanings.get(column_answer(label, file.labels)) for label in file.labels}
+        given = {label: meanings.get(column_answer(label, file.labels)) for label in file.names}
         return {label: meaning for label, meaning in given.items() if meaning and meaning != file.meanings.get(label)}
 
     def _options(self, rows: Sequence[_Row], given: ImportOptions) -> ImportOptions:

@@ -43,7 +43,9 @@ class ColumnsPanel(QWidget):
                 self._columns.addRow(label("Tests", "heading"))
             for name in tests:
                 self.roles[name] = self._add(self._columns, name, name, {IGNORE: "Ignore"} | markers, self._set_role)
-        for name, role in (roles | tests | {each.label: UNSETTLED for each in seen.unsettled}).items():
+        for name, role in (
+            roles | tests | {each.label: UNSETTLED for each in seen.unsettled if each.label in roles}
+        ).items():
             self.roles[name].show_value(role)
 
         measured = [m for m in seen.catalogue.markers if m.unit and m.name in {*roles.values(), *tests.values()}]

@@ -1,0 +1,68 @@
+"""Words outside the columns that are not known to be harmless. Each is settled once, by name, as a column is."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from engine.core.columns import Objects, known, map_distinct, objects, repeated
+from engine.domain.details import Detail
+from engine.importing.cell_parsers.addresses import can_replace, says_more_than_a_contact
+from engine.importing.cell_parsers.headers import Meaning
+from engine.importing.incoming import (
+    COMMENT,
+    DEATH,
+    NEARBY,
+    NOWHERE,
+    OUT_OF_PLACE,
+    STATUS,
+    UNEXPLAINED,
+    WITHDRAWAL,
+    Aside,
+    Unsettled,
+)
+from engine.importing.layout.grid import Grid
+from engine.importing.layout.side_columns import as_aside
+from engine.importing.layout.unsettled_columns import commonest_texts
+from engine.importing.options import IGNORE, Customs, ImportOptions
+
+MOST_WORDS_OF_A_VALUE = 3
+
+
+def with_given_meanings(
+    asides: list[Aside], options: ImportOptions, customs: Customs
+) -> tuple[list[Aside], dict[str, Objects]]:
+    """Give the asides that are to be checked and, by label, each entry's words that still have no meaning."""
+    checked, unexplained = [], dict[str, Objects]()
+    for aside in asides:
+        if aside.kind != UNEXPLAINED:
+            checked.append(aside)
+        elif meaning := options.roles.get(aside.label, customs.meaning_of(aside.label, ())):
+            checked.append(replace(aside, kind=meaning if meaning in (DEATH, WITHDRAWAL, STATUS) else NEARBY))
+        elif meaning is None and customs.is_a_lab:
+            texts = unexplained.setdefault(aside.label, repeated("", len(aside.codes)))
+            more = objects(aside.texts)[aside.codes]
+            texts[known(texts) & known(more)] += "; "
+            texts += more
+    return checked, unexplained
+
+
+def as_unsettled(unexplained: Mapping[str, Objects]) -> list[Unsettled]:
+    """Sentences that differ from row to row are likely to be comments. A title says the same of all."""
+    found = []
+    for label, cells in unexplained.items():
+        texts = commonest_texts(cells)
+        is_prose = any(len(text.split()) > MOST_WORDS_OF_A_VALUE and text[:20] not in label for text in texts)
+        found.append(Unsettled(label, NOWHERE, texts, COMMENT if is_prose else IGNORE, []))
+    return found
+
+
+def words_among_contacts(grid: Grid, meanings: list[Meaning], stated: Mapping[Detail, Objects]) -> Iterator[Aside]:
+    """Find what is written in place of her address, phone or email, or in brackets after her name."""
+    for index, role in enumerate(meaning.role for meaning in meanings):
+        if role in ("name", "given_name", "family_name", "address", "phone", "email"):
+            among = np.ones(len(grid), dtype=bool)
+            if role == "address":  # with its other lines, a house's name is an address
+                among = ~map_distinct(stated[Detail.ADDRESS], lambda address: can_replace(address, ""), bool)
+            aside = as_aside(grid, index, OUT_OF_PLACE, among=among)
+            yield replace(aside, texts=[text if says_more_than_a_contact(role, text) else "" for text in aside.texts])
