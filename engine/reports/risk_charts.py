@@ -174,7 +174,7 @@ def risk_charts(history: History, what_if: WhatIf | None = None) -> list[Chart]:
     across = _time_axis(history, np.append(places, max([np.nanmax(places), *later])))
     marks = [mark for mark in marks if mark.x >= across.low]
     pregnant = [span for span in pregnant if span.end > across.low]
-    shading = [KeyEntry("■", pregnant[0].tone, "pregnancy")] if pregnant else []
+    shading = [KeyEntry("■", f"{pregnant[0].tone}_tint", "pregnancy")] if pregnant else []
 
     measured = [name for name, assays in history.visits.assays.items() if known(assays.value + places).any()]
     charts = [_risk_chart(history, across, what_if)] if known(history.assessed.risk + places).any() else []

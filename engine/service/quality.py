@@ -139,6 +139,16 @@ def shown(comparison: Comparison, value: float) -> str:
     return f"{value:.1%}" if comparison.is_share else f"{value:.3g}"
 
 
+def arrow(difference: float) -> str:
+    return "▲" if difference > 0 else "▼"
+
+
+def as_observed(comparison: Comparison) -> str:
+    """Write the lab's own figure, with an arrow that says which way it disagrees, if it does."""
+    figure = shown(comparison, comparison.observed)
+    return f"{arrow(comparison.observed - comparison.expected)} {figure}" if comparison.disagrees else figure
+
+
 def as_change(size: float, marker: Marker) -> str:
     return "" if math.isnan(size) else f"{size:+z.2f}" if marker.log_scale else f"{math.expm1(size):+z.0%}"
 

@@ -5,7 +5,7 @@ from engine.reports.pdf import Section, Sheet
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.amendments.conversions import describe
 from engine.service.lab import Lab, Overview
-from engine.service.quality import GROUPINGS, MarkerQuality, Quality, as_change, shown
+from engine.service.quality import GROUPINGS, MarkerQuality, Quality, arrow, as_change, as_observed, shown
 from engine.service.reporting.documents import Batch, printed_sheet
 
 ABOUT_GROUPS = (
@@ -37,7 +37,7 @@ def group_line(about: MarkerQuality, grouping: str, place: int, style: DateForma
         f"{groups.flagged[place]:.1%}",
         f"{groups.referred[place]:.1%}",
         written_date(groups.last_day[place], style),
-        "" if shift is None else f"▲ {as_change(shift, about.marker)}",
+        "" if shift is None else f"{arrow(shift)} {as_change(shift, about.marker)}",
     ]
 
 
@@ -58,10 +58,7 @@ def _of_marker(about: MarkerQuality, style: DateFormat) -> list[Section]:
 def printed_review(lab: Lab, overview: Overview, quality: Quality) -> Batch:
     def sheet() -> Sheet:
         style = overview.settings.date_format
-        beside = [
-            [each.what, ("▲ " if each.disagrees else "") + shown(each, each.observed), shown(each, each.expected)]
-            for each in quality.agreement.comparisons
-        ]
+        beside = [[each.what, as_observed(each), shown(each, each.expected)] for each in quality.agreement.comparisons]
         restarted = (
             f"A baseline has restarted for {counted(quality.restarted, 'woman', 'women')}." if quality.restarted else ""
         )

@@ -17,7 +17,7 @@ from ovscreen_gui.widgets.theme import colour
 SYMBOLS = {  # pyqtgraph's name for each shape, and its size in pixels
     "○": ("o", 9),
     "●": ("o", 10),
-    "·": ("o", 6),
+    "·": ("o", 5),
     "■": ("s", 10),
     "▲": ("t1", 13),
     "▼": ("t", 13),
@@ -117,7 +117,7 @@ def _points(chart: Chart) -> Iterator[QGraphicsItem]:
     styles: dict[tuple[str, str], tuple[QPen, QBrush]] = {
         (shape, tone): (pg.mkPen(colour(tone), width=1.6), pg.mkBrush(colour("surface")))
         if shape in HOLLOW
-        else (pg.mkPen(colour("surface")), pg.mkBrush(colour(tone)))
+        else (pg.mkPen(None if shape == "·" else colour("surface")), pg.mkBrush(colour(tone)))
         for shape, tone in {(point.shape, point.tone) for point in drawn}
     }
     if drawn:

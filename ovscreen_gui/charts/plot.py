@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy
 
@@ -24,6 +24,7 @@ from ovscreen_gui.widgets.theme import colour
 
 TICKS_HEIGHT = 22
 EDGE = 6  # pixels above and below, so that the outermost ticks can be written
+END_LABEL_ROOM = 24
 PIXELS_A_TICK = (75, 18)  # across and up
 MOST_TICKS = 10
 NEAR_PIXELS = 12
@@ -32,6 +33,13 @@ LABEL_HEIGHT = 21
 MOST_ZOOM = 200
 ROOM_FOR_EDGE_POINTS = 0.02
 GRID_OPACITY = 0.16
+
+
+class _AxisItem(pg.AxisItem):  # type: ignore[misc]
+    def boundingRect(self) -> QRectF:
+        """Leave room for the label of a tick at either end, which pyqtgraph would leave out."""
+        across, up = (END_LABEL_ROOM, 0) if self.orientation == "bottom" else (0, 2 * EDGE)
+        return QRectF(super().boundingRect().adjusted(-across, -up, across, up))
 
 
 class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
@@ -50,7 +58,7 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.setAntialiasing(True)
         self.box = pg.ViewBox(enableMenu=False, defaultPadding=0)
         self._margin = pg.ViewBox(enableMenu=False, enableMouse=False, defaultPadding=0)
-        self.across, self.up = (pg.AxisItem(side, linkView=self.box, maxTickLength=0) for side in ("bottom", "left"))
+        self.across, self.up = (_AxisItem(side, linkView=self.box, maxTickLength=0) for side in ("bottom", "left"))
         for item, place in ((self.up, (0, 0)), (self.box, (0, 1)), (self._margin, (0, 2)), (self.across, (1, 1))):
             self.addItem(item, *place)
         self.ci.setSpacing(0)
@@ -75,7 +83,7 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             axis.setPen(pg.mkPen(None))
             axis.setTickPen(faded("muted", GRID_OPACITY))
             axis.setTextPen(colour("muted"))
-            axis.setStyle(tickFont=small_font(), tickTextOffset=5, hideOverlappingLabels=False, tickAlpha=40)
+            axis.setStyle(tickFont=small_font(), tickTextOffset=5, tickAlpha=40)
             axis.setGrid(255 if chart.is_ruled else False)
         self.across.setStyle(showValues=has_x_ticks)
         self.across.setHeight(TICKS_HEIGHT if has_x_ticks else EDGE)

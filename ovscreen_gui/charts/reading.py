@@ -36,11 +36,11 @@ def read_point(chart: Chart, point: Point) -> str:
         return point.detail
     names = [entry.meaning for entry in chart.key if entry.tone == point.tone][:1]
     values = [
-        f"{axis.title}: {text}" if axis.title else text
-        for axis, value in ((chart.x, point.x), (chart.y, point.y))
+        f"{title}: {text}" if title else text
+        for axis, title, value in ((chart.y, chart.y.title or chart.title, point.y), (chart.x, chart.x.title, point.x))
         if (text := axis.read(value))
     ]
-    return "\n".join([*names, ", ".join(values)])
+    return "\n".join([*names, *values])
 
 
 def read_chart(chart: Chart) -> str:

@@ -159,6 +159,19 @@ def clear(layout: QLayout) -> None:
             clear(inner)
 
 
+def fill_in_rows(rows: QBoxLayout, parts: Sequence[QWidget], width: int) -> None:
+    """Fill a column afresh, starting a new row whenever the next part would pass that width."""
+    clear(rows)
+    left = 0
+    for part in parts:
+        part.ensurePolished()
+        if (needed := part.sizeHint().width()) > left:
+            rows.addLayout(line := row(STRETCH, spacing=6))
+            left = width
+        line.insertWidget(line.count() - 1, part)
+        left -= needed + line.spacing()
+
+
 class Facts(QWidget):
     """Titles, each beside a text that wraps."""
 

@@ -33,6 +33,10 @@
   let margin = if alone and data.margin_labels.len() == 0 { 4mm } else { 19mm }
   let key = data.key.map(((sign, colour, meaning)) => box[#text(fill: tone.at(colour), weight: 600, sign) #meaning]).join([ #h(2mm)])
   let width = size.width - gutter - margin
+  let title = text(size: 8pt, weight: 600, fill: tone.text, data.title)
+  // A key that is too long to stand beside the title has a line of its own, which the plot gives up.
+  let is-crowded = not alone and data.key.len() > 4 and measure(text(size: 7pt)[#title #key]).width + 3mm > size.width - gutter
+  let height = if is-crowded { height - 3.2mm } else { height }
   let (across, up) = (share-of(data.x), share-of(data.y))
   let (far-across, far-up) = (share-of(data.x, beyond: 10), share-of(data.y, beyond: 10))
   let scaled(path) = for (x, y) in path { ((far-across(x) * width, (1 - far-up(y)) * height),) }
@@ -40,7 +44,8 @@
   set text(size: 7pt, fill: tone.muted)
 
   block(below: 1.4mm, pad(left: gutter, right: if alone { margin } else { 0mm }, {
-    text(size: 8pt, weight: 600, fill: tone.text, data.title)
+    title
+    if is-crowded { linebreak() }
     h(1fr)
     if not alone { key }
   }))

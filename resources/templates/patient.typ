@@ -118,7 +118,7 @@
 // The charts take the room that the rest leaves, so that up to about twelve visits fit on one page.
 // Measuring the rest first would take a third longer, so a report that does not fit is set again as a long one.
 #if is-long {
-  charts(least-room)
+  charts(if data.visits.len() > 15 { 30mm * count } else { least-room })
   visits
   v(1fr, weak: false)
 } else {

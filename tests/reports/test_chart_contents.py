@@ -8,7 +8,9 @@ from support.service import day, table, yearly
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date
+from engine.quality.agreement import Comparison
 from engine.reports.pdf import pictures
+from engine.service.quality import as_observed
 from engine.service.register.editing import edit_details
 from engine.service.reporting.what_if import try_next_result
 
@@ -74,3 +76,8 @@ def test_a_woman_marked_pre_after_her_sample_is_called_so(service, born, said):
     service.paste(table(f"A,{born}-01-01,2024-03-01,12\n"))
     edit_details(service.lab, "A", {"menopause": "pre"}, day("2024-04-01"), "She told us")
     assert dict(service.patient("A").page.facts)["Menopause"].startswith(said)
+
+
+def test_a_low_figure_points_down():
+    figures = [as_observed(Comparison("Median", level, 14, False, level != 15)) for level in (9, 15, 20)]
+    assert [figure.strip("0123456789. ") for figure in figures] == ["▼", "", "▲"]

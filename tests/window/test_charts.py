@@ -57,11 +57,11 @@ def test_points_are_drawn_where_their_values_say(view, qtbot):
 def test_a_curve_is_read_and_zoomed_both_ways(view, qtbot):
     across, up = (number_axis(0, 1, Notation.PERCENT, title=title) for title in ("False positives", ""))
     curve = Line([(0, 0), (0.1, 0.8), (1, 1)], "accent")
-    view.show_charts([Chart("ROC", across, up, [KeyEntry("—", "accent", "peb")], lines=[curve])])
+    view.show_charts([Chart("Sensitivity", across, up, [KeyEntry("—", "accent", "peb")], lines=[curve])])
     qtbot.wait(1)
     (plot,) = view.plots
     move(plot, plot.at(0.1, 0.8) + QPointF(3, 3))
-    assert "peb\nFalse positives: 10%, 80%" in QToolTip.text()
+    assert "peb\nSensitivity: 80%\nFalse positives: 10%" in QToolTip.text()
     qtbot.keyClicks(view, "++")
     assert [high - low for low, high in plot.box.viewRange()] == pytest.approx([1.04 / 2.25] * 2)
     QToolTip.hideText()
@@ -75,7 +75,7 @@ def test_her_higher_results_are_higher_and_her_later_ones_to_the_right(page, use
     assert np.argsort([-at.y() for at in places], kind="stable").tolist() == [0, 2, 1, 3, 4]
     assert place_of(risk, 4).y() < place_of(risk, 0).y() - 30
     assert {round(place_of(plot, 3).x()) for plot in (risk, ca125, he4)} == {round(places[3].x())}
-    assert he4.viewport().visibleRegion().boundingRect() == he4.rect() and user.window.height() == 700  # with the dates
+    assert he4.viewport().visibleRegion().boundingRect() == he4.rect() and user.window.size().toTuple() == (1366, 700)
     assert ca125.box.height() > 100
 
     for scheme in (Qt.ColorScheme.Dark, Qt.ColorScheme.Light):

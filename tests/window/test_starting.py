@@ -162,4 +162,4 @@ def test_a_lab_opens_before_anything_that_only_scoring_or_another_page_needs_is_
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", script, service.lab.folder], text=True).split())
     assert "ovscreen_gui.pages.worklist.page" in loaded
-    assert not loaded & {"numba", "pandas", "psycopg", "scipy", "ovscreen_gui.pages.settings.page"}
+    assert not loaded & {"numba", "pandas", "psycopg", "pyqtgraph", "scipy", "ovscreen_gui.pages.settings.page"}

@@ -6,7 +6,7 @@ from functools import partial
 from engine.core.formatting import counted
 from engine.service.amendments.conversions import describe
 from engine.service.lab import Permission
-from engine.service.quality import GROUPINGS, Quality, review_quality, shown
+from engine.service.quality import GROUPINGS, Quality, as_observed, review_quality, shown
 from engine.service.quality_review import (
     ABOUT_GROUPS,
     ABOUT_LIMITS,
@@ -131,7 +131,7 @@ class QualityPage(LabPage):
                 else []
             )
             self.alerts.addWidget(
-                panel(row(label("▲ Alert", "strong"), text, *actions, margin=10, spacing=12, grow=text), "banner")
+                panel(row(label("Alert", "strong"), text, *actions, margin=10, spacing=12, grow=text), "banner")
             )
         self.print_button.setEnabled(bool(quality.markers))
         show_text(
@@ -150,7 +150,7 @@ class QualityPage(LabPage):
         rows = [
             [
                 Cell(each.what),
-                Cell("▲ " * each.disagrees + shown(each, each.observed), "severe" * each.disagrees),
+                Cell(as_observed(each), "severe" if each.disagrees else ""),
                 Cell(shown(each, each.expected), "muted"),
             ]
             for each in quality.agreement.comparisons

@@ -54,7 +54,14 @@ class HerCharts(QFrame):
         controls.insertSpacing(4, 14)
         controls.setContentsMargins(10, 4, 4, 0)
         self.setProperty("kind", "card")
-        self.setLayout(column(controls, self._answer, self.view, spacing=2, margin=3, grow=self.view))
+        self._controls, self._nothing = (
+            panel(controls),
+            label("Her charts appear once she has a result to draw.", "muted"),
+        )
+        self._nothing.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setLayout(
+            column(self._controls, self._answer, self._nothing, self.view, spacing=2, margin=3, grow=self.view)
+        )
 
     def show_patient(self, patient: Patient) -> None:
         """Whatever was tried goes, since it rested on other results."""
@@ -65,7 +72,8 @@ class HerCharts(QFrame):
         for part in (self._question, self.tried):
             part.setVisible(bool(marker))
         self.view.show_charts(patient.page.charts)
-        self.setVisible(bool(patient.page.charts))
+        self._controls.setVisible(bool(patient.page.charts))
+        self._nothing.setVisible(not patient.page.charts)
 
     def _name_visit(self, visit: int) -> None:
         if self._patient:

@@ -34,6 +34,7 @@ from ovscreen_gui.widgets.builders import (
     button,
     clear,
     column,
+    fill_in_rows,
     id_and_name,
     label,
     panel,
@@ -49,6 +50,7 @@ from ovscreen_gui.widgets.tables import Cell, Table, badge_cell
 from ovscreen_gui.workspace import Workspace
 
 SIDE_WIDTH = 420
+WIDTH_BESIDE_STEPS = SIDE_WIDTH + 184  # with the sidebar and the margins
 HIGHEST_EXPLANATION = 290
 
 
@@ -85,7 +87,7 @@ class PatientView(QWidget):
         self.sample, self.risk_caption, self.prior_caption = (label(kind="caption") for _ in range(3))
         self._second_caption, self.second_risk = label("Second opinion", "caption"), label(kind="lesser_figure")
         self._second_caption.setToolTip("Another model's risk from the same results. It decides nothing.")
-        self._results, self._steps = row(spacing=18), row()
+        self._results, self._steps = row(spacing=14), column(spacing=4)
         self._figures = panel(
             row(
                 column(self.sample, self.category, spacing=0),
@@ -94,9 +96,10 @@ class PatientView(QWidget):
                 column(self._second_caption, self.second_risk, spacing=0),
                 column(self.prior_caption, self.prior, spacing=0),
                 STRETCH,
-                spacing=18,
+                spacing=14,
             )
         )
+        self.prior_caption.setMinimumWidth(1)  # it is cut short before the window is made wider
         self.verdict = panel(column(self.action, self._figures, self._steps, spacing=5, margin=10))
         self.cautions = label(kind="caution", wrap=True)
         self.charts, self.visits = HerCharts(workspace), Table("Her visits")
@@ -118,7 +121,6 @@ class PatientView(QWidget):
         self.side = panel(column(self.why, self.tabs, grow=self.tabs))
         self.side.setFixedWidth(SIDE_WIDTH)
         body = column(self.verdict, self.charts, spacing=8, grow=self.charts)
-        body.addStretch(0)  # for a woman with no chart
         self._link_charts()
         identity = column(self.title, self.facts, spacing=0)
         heading = row(self.back_button, identity, *self._acts.values(), spacing=10, grow=identity)
@@ -224,16 +226,15 @@ class PatientView(QWidget):
             (her.meeting_day[0] <= today() and is_clinician, "Record the decision…", EventKind.DECISION),
             (her.surgery_day[0] <= today() and may_contact, "Record her surgery…", ANY_SURGERY),
         )
-        clear(self._steps)
+        parts: list[QWidget] = [
+            button(text, partial(self._record, kind)) for is_offered, text, kind in steps if is_offered
+        ]
         if her.is_urgent[0]:
-            self._steps.addWidget(untold := label("Nobody has been told.", "strong"))
+            parts.insert(0, untold := label("Nobody has been told.", "strong"))
             untold.setProperty("tone", "severe")
-        for is_offered, text, kind in steps:
-            if is_offered:
-                self._steps.addWidget(button(text, partial(self._record, kind)))
         if patient.has_call_to_close and is_clinician:
-            self._steps.addWidget(button("Close the call…", self._close_call))
-        self._steps.addStretch(1)
+            parts.append(button("Close the call…", self._close_call))
+        fill_in_rows(self._steps, parts, self.window().width() - WIDTH_BESIDE_STEPS)
 
     def _show_verdict(self, patient: Patient) -> None:
         page = patient.page
@@ -252,6 +253,7 @@ class PatientView(QWidget):
         show_text(self.second_risk, page.risk and page.visits[0].second_risk)
         self._second_caption.setVisible(bool(self.second_risk.text()))
         show_text(self.prior_caption, page.prior and page.prior_caption)
+        self.prior_caption.setToolTip(tooltip(page.prior_caption))
         show_text(self.prior, page.prior)
         show_paragraphs(self.explanation, [*page.explanation, page.outlook])
         self._offer_next_steps(patient)
@@ -275,7 +277,7 @@ class PatientView(QWidget):
         self._fit_explanation()
         self.charts.show_patient(patient)
         self._show_tables(patient)
-        show_text(self.method, "\n".join(f"{topic}: {text}" for topic, text in page.method))
+        show_paragraphs(self.method, [f"{topic}: {text}" for topic, text in page.method])
         lines = [
             *([("Outcome", patient.outcome)] if patient.outcome else []),
             *register_lines(patient.details, patient.date_format),
