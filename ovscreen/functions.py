@@ -1,22 +1,21 @@
 """The commands, as functions. The engine is loaded inside them, where what its libraries change is put back."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pandas as pd
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, names
+from engine.core.options import Options, called_from
 from engine.core.progress import silent
-from ovscreen import options
-from ovscreen.options import EvaluateOptions, File, FitOptions, Names, ReadOptions
 from ovscreen.process import working
-from ovscreen.results import Model, Study
+from ovscreen.results import File, Model, Study
 
 if TYPE_CHECKING:
     from engine.importing.incoming import Expectation
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from engine.service.imports.reading import ImportOptions, Preview, Upload
     from engine.service.scoring.models import ModelFile
 
+Names: TypeAlias = str | Sequence[str]  # a list, or text with commas between them
 Cohort: TypeAlias = pd.DataFrame | File
 MOST_TOLD = 5  # held rows, and questions
 
@@ -61,17 +61,35 @@ class _Input:
         return seen
 
 
+def _fit_options() -> Options:
+    from engine.research.studies import FIT_OPTIONS
+
+    return FIT_OPTIONS
+
+
+def _evaluation_options() -> Options:
+    from engine.research.evaluation.request import EVALUATION_OPTIONS
+
+    return EVALUATION_OPTIONS
+
+
 @contextmanager
-def _opened(function: str, cohort: Cohort, given: Mapping[str, Any], known: type) -> Iterator[_Input]:
-    options.check_names(function, given, known)
-    with working():
+def _opened(
+    function: str, cohort: Cohort, given: Mapping[str, Any], *loaders: Callable[[], Options]
+) -> Iterator[_Input]:
+    """Open the cohort. `loaders` give the options that the function takes besides those for reading."""
+    with working(), called_from("python"):
         from engine.importing.readers.sources import open_file
+        from engine.service.imports.read_options import READ_OPTIONS, Reading
         from engine.service.imports.reading import Upload
         from ovscreen.frames import as_source
 
-        reading = options.reading(given)
+        known = {setting.keyword for options in (READ_OPTIONS, *(load() for load in loaders)) for setting in options}
+        if strangers := given.keys() - known:
+            raise TypeError(f"{function}() got an unexpected keyword argument '{min(strangers)}'")
+        reading = Reading.of(given)
         if isinstance(cohort, pd.DataFrame):
-            lists = [open_file(path, silent, reading.encoding) for path in reading.details or []]
+            lists = [open_file(path, silent, reading.encoding) for path in reading.details]
             upload = Upload(as_source(cohort), lists)
         else:
             upload = reading.open(Path(cohort), silent)
@@ -94,14 +112,14 @@ def _planned(request: "Request", opened: _Input) -> "Planned":
     return plan_evaluation(request, plan, plan.origin.name)
 
 
-def read(file: Cohort, markers: Names = (), **given: Unpack[ReadOptions]) -> pd.DataFrame:
+def read(file: Cohort, markers: Names = (), **given: Any) -> pd.DataFrame:
     """Read a lab's file of any shape as a DataFrame in the input columns, with a row for each visit.
 
     Results are in the catalogue's units; a limit such as "<5" stays text. A row that cannot be trusted is kept, with
     the cause in the column `held`, and warned of. `markers` names any that OvScreen does not know, or is "all".
     `attrs["notices"]` says how the file was read.
     """
-    with _opened("read", file, given, ReadOptions) as opened:
+    with _opened("read", file, given) as opened:
         from engine.domain.visits import assemble
         from engine.research import studies
         from ovscreen.frames import cohort_frame
@@ -120,14 +138,14 @@ def read(file: Cohort, markers: Names = (), **given: Unpack[ReadOptions]) -> pd.
 
 
 def score(
-    cohort: Cohort, model: Model | File | None = None, protocol: File | None = None, **given: Unpack[ReadOptions]
+    cohort: Cohort, model: Model | File | None = None, protocol: File | None = None, **given: Any
 ) -> pd.DataFrame:
     """Score every visit, and give the table that `ovscreen score` writes.
 
     `model` is a Model, a file, or "starter" (the default) or "starter-lstm", which rest on simulation. `protocol` is a
     name or a file. `attrs["about"]` says what the model was fitted to.
     """
-    with _opened("score", cohort, given, ReadOptions) as opened:
+    with _opened("score", cohort, given) as opened:
         from engine.service.scoring.score_table import file_scorer, score_plan
         from ovscreen.frames import as_frame
 
@@ -148,18 +166,18 @@ def fit(
     base: Model | File | None = None,
     name: str = "",
     draws: File | None = None,
-    **given: Unpack[FitOptions],
+    **given: Any,
 ) -> Model:
     """Fit a model, as `ovscreen fit` does. Look at its `verdict` before using it.
 
     With `adapt`, only the healthy side of `base`, or of the starter, is refitted. `draws` is a .npz file to write.
     """
-    with _opened("fit", cohort, given, FitOptions) as opened:
+    with _opened("fit", cohort, given, _fit_options) as opened:
         from engine.research import fitting, studies
         from engine.service.scoring.models import ModelFile
 
         own = {"method": method, "markers": names(markers), "adapt": adapt or base is not None}
-        settings = studies.fit_settings(**own | options.fit_settings(given))
+        settings = studies.fit_settings(**own | studies.FIT_OPTIONS.read(given))
         adapted = _model_file(base or "starter") if settings.adapt else None
         study = studies.Study.of(settings, base=(adapted.content, f"“{adapted.card.name}”") if adapted else None)
         study = study.naming_all(opened.upload, opened.options)
@@ -179,21 +197,19 @@ def evaluate(
     cohort: Cohort,
     methods: Names | None = None,
     models: Model | File | Sequence[Model | File] = (),
-    **given: Unpack[EvaluateOptions],
+    **given: Any,
 ) -> Study:
     """Compare `methods` by cross-validation, or validate locked `models`, as `ovscreen evaluate` does.
 
     Say `design="cohort"` if everyone who was screened is in the cohort. Only then can the level of the risks be tested.
     """
-    with _opened("evaluate", cohort, given, EvaluateOptions) as opened:
+    with _opened("evaluate", cohort, given, _fit_options, _evaluation_options) as opened:
         from engine.research.evaluation import running
         from engine.research.evaluation.report.findings import findings
         from engine.research.evaluation.request import Request
 
         locked = list(map(_model_file, [models] if isinstance(models, Model | str | PathLike) else models))
-        settings = options.evaluation_settings(given)
-        settings["methods"] = None if methods is None else [method.lower() for method in names(methods)]
-        planned = _planned(Request.of(settings, options.fit_settings(given), locked), opened)
+        planned = _planned(Request.from_options(given | {"methods": methods}, locked), opened)
         done = running.evaluate(planned, silent)
         return Study(planned, done, [*findings(done), *filter(None, [done.simulation])])
 
@@ -205,10 +221,10 @@ def recalibrate(
     design: Literal["case-control", "cohort"] = "case-control",
     incidence: float | None = None,
     name: str = "",
-    **given: Unpack[ReadOptions],
+    **given: Any,
 ) -> Model:
     """Give a model with the same scores, and with its risks set to this cohort's outcomes and incidence."""
-    with _opened("recalibrate", cohort, given, ReadOptions) as opened:
+    with _opened("recalibrate", cohort, given) as opened:
         from engine.research.evaluation import recalibrating
         from engine.research.evaluation.request import Request
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,9 @@ import pandas as pd
 
 from engine.core.datafiles import Finding
 from engine.core.progress import silent
-from ovscreen.options import File
 from ovscreen.process import working
+
+File = str | PathLike[str]
 
 if TYPE_CHECKING:
     from engine.research.evaluation.planning import Planned

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 
 from engine.core.errors import CancelledError
+from engine.core.options import called_from
 from engine.core.progress import Progress
 
 Result = TypeVar("Result")
@@ -99,7 +100,8 @@ class Jobs(QObject):
             self.changed.emit()
 
         try:
-            job.result = work(progress)
+            with called_from("window"):
+                job.result = work(progress)
         except Exception as error:
             job.error = error
         self._finished.emit(job)

@@ -1,13 +1,14 @@
 """The commands for the meanings of a lab's columns, and for the women who wait meanwhile."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from engine.cli.console import SOME_HELD, report_rows, tell_of_flags, tell_of_unsettled
+from engine.cli.declared_options import for_reading, takes_options
 from engine.cli.labs import open_lab
-from engine.cli.options import Answer, DateOrder, Decimal, LabFolder, Reading
+from engine.cli.options import LabFolder
 from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
 from engine.core.formatting import quoted
@@ -20,13 +21,14 @@ SET_HELP = "A field or a marker, ignore, or unsettled. It applies to the cells a
 app = typer.Typer()
 
 
-def _settle(lab: "Lab", given: list[str], reading: Reading) -> int:
+def _settle(lab: "Lab", meanings: list[str], given: dict[str, Any]) -> int:
+    from engine.service.imports.read_options import Reading
     from engine.service.imports.settling import settle_columns
 
-    pairs = [[part.strip() for part in each.rpartition("=")[::2]] for each in given]  # a header may have "=" in it
-    if wrong := [each for each, pair in zip(given, pairs, strict=True) if not all(pair)]:
+    pairs = [[part.strip() for part in each.rpartition("=")[::2]] for each in meanings]  # a header may have "=" in it
+    if wrong := [each for each, pair in zip(meanings, pairs, strict=True) if not all(pair)]:
         raise RefusalError(f"{quoted(wrong[0])} gives no column a meaning.", "Write it as COLUMN=MEANING.")
-    settled = settle_columns(lab, dict(pairs), silent, reading.options())
+    settled = settle_columns(lab, dict(pairs), silent, Reading.of(given).options())
     for tally in settled.tallies:
         report_rows(tally, new="new", how_to_answer="ovscreen held answer")
     tell_of_flags(lab, settled.flagged)
@@ -35,12 +37,11 @@ def _settle(lab: "Lab", given: list[str], reading: Reading) -> int:
 
 
 @app.command()
+@takes_options(lambda: for_reading().only("answer", "date_order", "decimal"))
 def columns(
+    given: dict[str, Any],
     folder: LabFolder,
-    given: Annotated[list[str] | None, typer.Option("--set", metavar="COLUMN=MEANING", help=SET_HELP)] = None,
-    answer: Answer = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
+    meanings: Annotated[list[str] | None, typer.Option("--set", metavar="COLUMN=MEANING", help=SET_HELP)] = None,
 ) -> int:
     """Write as CSV the columns that the lab has met, each with its meaning, or give some a meaning."""
     from engine.core.columns import objects
@@ -48,7 +49,7 @@ def columns(
     from engine.service.imports.settling import columns_of
 
     lab = open_lab(folder)
-    status = _settle(lab, given, Reading(answer=answer, date_order=date_order, decimal=decimal)) if given else 0
+    status = _settle(lab, meanings, given) if meanings else 0
     met = columns_of(lab)
     table = {"column": objects(each.label for each in met), "meaning": objects(each.meaning for each in met)}
     write_csv(sys.stdout, table, silent)

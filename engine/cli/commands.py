@@ -5,7 +5,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,21 +21,22 @@ from engine.cli import (
     sharing_commands,
 )
 from engine.cli.console import progress_bar, report_tally, say, tell_of_flags, tell_of_reports, tell_of_unsettled
+from engine.cli.declared_options import Commands, for_reading, takes_options
 from engine.cli.labs import open_lab
-from engine.cli.options import File, LabFolder, Reading, reads_a_table
+from engine.cli.options import File, LabFolder
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted
 
 if TYPE_CHECKING:
     from engine.service.scoring.scorer import Scorer
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(cls=Commands, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 @app.command()
-@reads_a_table
+@takes_options(for_reading)
 def score(
-    reading: Reading,
+    given: dict[str, Any],
     file: File,
     model: Annotated[
         Path | None, typer.Option(metavar="M", help="A file, or starter-lstm.", show_default="starter")
@@ -47,6 +48,7 @@ def score(
 ) -> int:
     """Score every visit in a file, and store nothing."""
     from engine.core.outputs import check_table_path
+    from engine.service.imports.read_options import Reading
     from engine.service.imports.reading import check_named_columns, preview
 
     def load_scorer() -> "Scorer":
@@ -58,6 +60,7 @@ def score(
             load_kernels(scorer.model)
         return scorer
 
+    reading = Reading.of(given)
     if out:
         check_table_path(out)
     is_read = threading.Event()
@@ -85,9 +88,9 @@ def score(
 
 
 @app.command("import")
-@reads_a_table
+@takes_options(for_reading)
 def import_file(
-    reading: Reading,
+    given: dict[str, Any],
     file: File,
     folder: LabFolder,
     accept_changes: Annotated[
@@ -99,11 +102,12 @@ def import_file(
     ] = False,
 ) -> int:
     """Add a file's results to a lab, creating the lab if need be."""
+    from engine.service.imports.read_options import Reading
     from engine.service.imports.reading import check_named_columns
     from engine.service.imports.storing import commit_import, export_held_rows, preview_import
     from engine.service.quality import Recent
 
-    lab = open_lab(folder, may_be_new=True)
+    reading, lab = Reading.of(given), open_lab(folder, may_be_new=True)
     with progress_bar() as progress:
         seen = preview_import(
             lab, reading.open(file, progress, held, lab=lab), reading.options(accept_changes, history), progress

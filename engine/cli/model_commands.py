@@ -1,15 +1,14 @@
 """The statistician's commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say, say_table
-from engine.cli.evaluation_options import Evaluating, Incidence, StudyDesign
-from engine.cli.fit_options import Fitting
+from engine.cli.declared_options import for_evaluating, for_fitting, for_reading, takes_options
 from engine.cli.labs import lab_at, tell_of_upgrade
-from engine.cli.options import File, LabFolder, Reading, reads_a_table
+from engine.cli.options import File, LabFolder
 from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, names, one_in
@@ -27,11 +26,10 @@ METHOD_HELP = "changepoint, changepoint-published, changepoint-pooled, lstm, rnn
 
 
 @app.command()
-@reads_a_table
+@takes_options(for_fitting, for_reading)
 def fit(
+    given: dict[str, Any],
     context: typer.Context,
-    reading: Reading,
-    options: Fitting,
     file: File,
     out: Annotated[Path, typer.Option(metavar="M.ovmodel")],
     method: Annotated[str, typer.Option(metavar="NAME", help=METHOD_HELP)] = "changepoint",
@@ -47,6 +45,7 @@ def fit(
     context.with_resource(head_start(method))
 
     from engine.research import fitting, studies
+    from engine.service.imports.read_options import Reading
     from engine.service.imports.reading import check_named_columns, preview
     from engine.service.scoring.models import ModelFile
     from engine.service.scoring.scorer import STARTER
@@ -54,8 +53,9 @@ def fit(
     if draws and draws.resolve() == out.resolve():
         raise RefusalError("--draws and --out name the same file.")
     settings = studies.fit_settings(
-        method=method, markers=names(markers), adapt=adapt or base is not None, **options.settings()
+        method=method, markers=names(markers), adapt=adapt or base is not None, **studies.FIT_OPTIONS.read(given)
     )
+    reading = Reading.of(given)
     adapted = base or STARTER
     study = studies.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
     with progress_bar() as progress:
@@ -81,12 +81,14 @@ def fit(
 
 
 def _planned(
-    request: "Request", reading: Reading, file: Path, progress: Progress, *outputs: Path
+    request: "Request", given: dict[str, Any], file: Path, progress: Progress, *outputs: Path
 ) -> tuple["Planned", int]:
     """With the exit status that the file's rows call for."""
     from engine.research.evaluation.planning import plan_evaluation
+    from engine.service.imports.read_options import Reading
     from engine.service.imports.reading import check_named_columns, preview
 
+    reading = Reading.of(given)
     upload = reading.open(file, progress, *outputs)
     request = request.naming_all(upload, reading.options())
     seen = preview(upload, reading.options(), request.study, progress)
@@ -98,11 +100,9 @@ def _planned(
 
 
 @app.command()
-@reads_a_table
+@takes_options(for_evaluating, for_fitting, for_reading)
 def evaluate(
-    reading: Reading,
-    options: Fitting,
-    evaluating: Evaluating,
+    given: dict[str, Any],
     file: File,
     out: Annotated[Path, typer.Option(metavar="DIR")],
     model: Annotated[
@@ -115,10 +115,10 @@ def evaluate(
     from engine.research.evaluation.request import Request
     from engine.service.scoring.models import ModelFile
 
-    request = Request.of(evaluating.settings(), options.settings(), [ModelFile.load(path) for path in model or []])
+    request = Request.from_options(given, [ModelFile.load(path) for path in model or []])
     saving.check_folder(out)
     with progress_bar() as progress:
-        planned, status = _planned(request, reading, file, progress, *(out / name for name in saving.TABLES))
+        planned, status = _planned(request, given, file, progress, *(out / name for name in saving.TABLES))
         done = running.evaluate(planned, progress)
         saving.save_evaluation(planned, done, out, progress)
     say("\n".join(filter(None, [*findings(done), done.simulation, f"Wrote {out}."])))
@@ -126,14 +126,12 @@ def evaluate(
 
 
 @app.command()
-@reads_a_table
+@takes_options(lambda: for_evaluating().only("design", "incidence"), for_reading)
 def recalibrate(
-    reading: Reading,
+    given: dict[str, Any],
     file: File,
     out: Annotated[Path, typer.Option(metavar="M.ovmodel")],
     model: Annotated[Path, typer.Option(metavar="M", help="A model file, or starter.")] = Path("starter"),
-    design: StudyDesign = None,
-    incidence: Incidence = None,
     name: Annotated[str, typer.Option(metavar="TEXT", help="What reports call the model.")] = "",
 ) -> int:
     """Set a model's risks to a cohort's outcomes and incidence. Its scores stay as they are."""
@@ -143,9 +141,9 @@ def recalibrate(
 
     if out.resolve() == model.resolve():
         raise RefusalError("--model and --out name the same file.", "Give the new model a name of its own.")
-    request = Request.of({"design": design, "incidence": incidence}, {}, [ModelFile.load(model)])
+    request = Request.from_options(given, [ModelFile.load(model)])
     with progress_bar() as progress:
-        planned, status = _planned(request, reading, file, progress, out)
+        planned, status = _planned(request, given, file, progress, out)
         made, story = recalibrating.recalibrate(planned, progress, name)
     made.save(out)
     say(f"{story} Validate it on other people.\nWrote {out}.")

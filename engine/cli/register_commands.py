@@ -7,10 +7,11 @@ import typer
 
 from engine.cli.console import say, tell_of_flags
 from engine.cli.labs import open_lab
-from engine.cli.options import Answer, LabFolder, Patient, answers_from, as_day, as_pairs
+from engine.cli.options import Answer, LabFolder, Patient, answers_from, as_day
 from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
 from engine.core.formatting import today
+from engine.core.options import as_pairs
 
 Text = Annotated[str, typer.Option(metavar="TEXT")]
 Change = Annotated[str | None, typer.Option(metavar="TEXT")]

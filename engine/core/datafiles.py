@@ -1,6 +1,6 @@
 """JSON files that a lab may write or edit: models, protocols, incidence and markers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self, TypeVar
@@ -16,14 +16,16 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 
 @contextmanager
-def explained(source: str) -> Iterator[None]:
-    """Turn a value that does not fit its schema into a refusal that names it."""
+def explained(source: str, known_as: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Turn a value that does not fit its schema into a refusal that names it, by any name in `known_as`."""
     try:
         yield
     except ValidationError as error:
-        faults = [
-            f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in error.errors()[:3]
-        ]
+        faults = []
+        for fault in error.errors()[:3]:
+            place = [str(part) for part in fault["loc"]]
+            place[:1] = [(known_as or {}).get(name, name) for name in place[:1]]
+            faults.append(f"{'.'.join(place)}: {fault['msg']}".removeprefix(": "))
         raise RefusalError(f"{source} cannot be used ({'; '.join(faults)}).", "Correct it and try again.") from None
 
 

@@ -1,7 +1,7 @@
 """A fixed cut-off on the latest result: the rule that the other methods are meant to beat."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -9,7 +9,8 @@ from pydantic import model_validator
 from engine.core.columns import Floats, Ints
 from engine.core.datafiles import Finding
 from engine.core.errors import RefusalError
-from engine.core.formatting import listed, plain_number
+from engine.core.formatting import listed, plain_number, quoted
+from engine.core.options import Option
 from engine.core.progress import Progress
 from engine.domain.catalogue import Catalogue
 from engine.domain.cohort import Cohort
@@ -23,8 +24,30 @@ USUAL = {"CA125": 35.0, "CA19-9": 37.0}  # U/mL
 HEALTHY_SHARE_BELOW = 0.975  # for any other marker
 
 
+def _read_cutoffs(given: list[Any]) -> dict[str, float]:
+    cutoffs = {}
+    for text in map(str, given):
+        marker, _, number = text.rpartition("=")
+        try:
+            cutoffs[marker.strip()] = float(number)
+        except ValueError:
+            raise RefusalError(f"{quoted(text)} is not a cut-off.", "Write it as 30 or as CA125=30.") from None
+    return cutoffs
+
+
 class CutoffSettings(FitSettings):
-    cutoffs: dict[str, float] = {}  # by marker. One with no name is the first marker's
+    cutoffs: Annotated[
+        dict[str, float],
+        Option(
+            "For the cutoff method. A number alone is the first marker's.",
+            name="cutoff",
+            metavar="MARKER=X",
+            unset="the usual one",
+            caption="Cut-off",
+            is_repeatable=True,
+            read=_read_cutoffs,
+        ),
+    ] = {}
 
     @property
     def needs_outcomes(self) -> bool:

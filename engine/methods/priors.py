@@ -1,13 +1,14 @@
 """Prior distributions as users write them: a file of names, each with two numbers."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 from pydantic import Discriminator, Field, NonNegativeFloat, PositiveFloat, RootModel, Tag
 
 from engine.core.columns import Array, Floats
-from engine.core.datafiles import Data
+from engine.core.datafiles import LARGEST_DATA_FILE, Data, parse_as, read_limited
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
 
@@ -68,6 +69,11 @@ WrittenPrior = Annotated[
 
 class PriorsFile(RootModel[dict[str, WrittenPrior]]):
     """`sigma2` sets that prior for every marker, and `sigma2[HE4]` for one."""
+
+
+def read_priors(file: str | Path) -> dict[str, Prior]:
+    path = Path(file)
+    return parse_as(PriorsFile, read_limited(path, LARGEST_DATA_FILE), path.name).root
 
 
 def numbers(prior: Prior) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from pydantic import ConfigDict
 from engine.core.datafiles import Data, explained
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
+from engine.core.options import Options
 from engine.core.progress import Progress
 from engine.domain.catalogue import Catalogue
 from engine.methods.adjusted import adjusted
@@ -160,6 +161,8 @@ METHODS: dict[str, Method[Any]] = {
         sees_falls=True,
     ),
 }
+FIT_OPTIONS = Options.of(*(method.settings for method in METHODS.values()))
+OPTIONS_OF_EVERY_FIT = tuple(FitSettings.model_fields)
 
 
 def _changed(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -179,7 +182,7 @@ def fit_settings(**given: Any) -> FitSettings:
     method = method_named(given.get("method", DEFAULT_METHOD))
     if unknown := set(given) - {name for each in METHODS.values() for name in each.settings.model_fields}:
         raise RefusalError(f"No method has the setting {quoted(min(unknown))}.")
-    with explained("The fit's settings"):
+    with explained("The fit's settings", FIT_OPTIONS.known_as()):
         settings: FitSettings = method.settings.model_validate(_changed(given))
     if settings.adapt and not settings.can_adapt:
         raise RefusalError(f"Only a {DEFAULT_METHOD} model can be adapted.")
@@ -200,7 +203,8 @@ def with_markers_spelt(settings: FitSettings, markers: Sequence[str], catalogue:
 def unused_options(settings: FitSettings, methods: Sequence[str]) -> list[str]:
     """Those that were changed from their defaults, to no effect on any of these methods."""
     used = {*FitSettings.model_fields, *(name for method in methods for name in METHODS[method].options)}
-    return [name.replace("_", "-") for name in _changed(dict(settings)) if name not in used]
+    known_as = FIT_OPTIONS.known_as()
+    return [known_as[name].removeprefix("--") for name in _changed(dict(settings)) if name not in used]
 
 
 class _NamesItsMethod(Data):

@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field
 from engine.core.columns import Floats, Ints, Mask
 from engine.core.datafiles import Data, Finding
 from engine.core.errors import RefusalError
+from engine.core.options import Option
 from engine.domain.catalogue import Catalogue, Disease
 from engine.domain.cohort import Cohort
 from engine.methods.contract import Stored
@@ -19,6 +20,14 @@ FEWEST_CASES = 5
 FEWEST_CONTROLS = 10
 OF_EACH_WOMAN = ("is_case", "is_control", "diagnosis_age", "risk_group")
 DEFAULT_METHOD = "changepoint"
+Search = Annotated[  # the networks and the ensemble share this option
+    bool,
+    Option(
+        "Run the papers' full cross-validated search.",
+        caption="Tuning",
+        choices={"no": "As set here", "yes": "The papers’ full search (slow)"},
+    ),
+]
 
 
 class FitSettings(Data):
@@ -30,13 +39,34 @@ class FitSettings(Data):
 
     method: str = DEFAULT_METHOD
     markers: list[str] = []
-    transform: Literal["log", "none"] = "log"
-    disease: Disease | None = None
-    seed: Annotated[int, Field(ge=0)] = 1
-    horizon_months: Annotated[float, Field(gt=0)] | None = None  # by default 12, or none if the disease is none
+    transform: Annotated[
+        Literal["log", "none"],
+        Option(
+            "none for values already on a log scale.",
+            caption="Values",
+            choices={"log": "Concentrations", "none": "Already on a log scale"},
+        ),
+    ] = "log"
+    disease: Annotated[
+        Disease | None, Option(unset="from the markers", caption="Disease", choices={"none": "None: a score only"})
+    ] = None
+    horizon_months: Annotated[
+        float | None,
+        Field(gt=0),
+        Option(
+            "From a case's last sample to diagnosis. With no disease there is no limit.",
+            name="horizon",
+            metavar="MONTHS",
+            unset="12",
+            caption="Horizon, months",
+        ),
+    ] = None
+    seed: Annotated[int, Field(ge=0), Option(caption="Seed")] = 1
     adapt: bool = False  # refit only the healthy side of another model
     with_age: bool = False  # age was named among the markers
-    falling: list[str] = []  # markers known to fall in disease; any other is found to by the fit
+    falling: Annotated[
+        list[str], Option("Markers that fall in disease.", metavar="A,B", unset="those that are seen to")
+    ] = []
 
     @classmethod
     def of(cls, settings: "FitSettings") -> Self:

@@ -10,8 +10,8 @@ from engine.domain.records import Records
 from engine.importing.plan import Plan
 from engine.methods.priors import Priors
 from engine.research.evaluation.planning import Planned, plan_evaluation
-from engine.research.evaluation.request import Request
-from engine.research.studies import Prepared, Study, fit_settings, prepare
+from engine.research.evaluation.request import EVALUATION_OPTIONS, Request
+from engine.research.studies import FIT_OPTIONS, Prepared, Study, fit_settings, prepare
 from engine.service.imports.reading import ImportOptions, Preview, Upload, preview
 from engine.service.imports.remembered_answers import customs_of
 from engine.service.lab import Lab
@@ -55,10 +55,13 @@ class CohortChoice:
 
 
 def propose_fit(
-    cohort: CohortChoice, given: Mapping[str, Any], progress: Progress
+    cohort: CohortChoice, options: Mapping[str, Any], settings_given: Mapping[str, Any], progress: Progress
 ) -> Proposal[tuple[Prepared, Priors]]:
-    """Set up a fit for the window, as far as it can go. It is the lab's active model that is adapted."""
-    settings = fit_settings(**given)
+    """Set up a fit for the window, as far as it can go. It is the lab's active model that is adapted.
+
+    `options` are by keyword, and `settings_given` by field.
+    """
+    settings = fit_settings(**FIT_OPTIONS.read(options), **settings_given)
     with cohort.lab.database.reading() as connection:
         active = cohort.lab.scorer(connection)
     base = (active.content, f"“{active.model.card.name}”") if settings.adapt else None
@@ -73,10 +76,11 @@ def propose_fit(
 
 
 def propose_evaluation(
-    cohort: CohortChoice, given: dict[str, Any], fit: dict[str, Any], locked: Sequence[ModelFile], progress: Progress
+    cohort: CohortChoice, options: Mapping[str, Any], scheme: str, locked: Sequence[ModelFile], progress: Progress
 ) -> Proposal[Planned]:
     """Set up an evaluation for the window, under the lab's own protocol and incidence."""
-    request = Request.of(given, fit, locked, cohort.lab.settings().markers)
+    given = EVALUATION_OPTIONS.read(options) | {"scheme": scheme}
+    request = Request.of(given, FIT_OPTIONS.read(options), locked, cohort.lab.settings().markers)
     request = request.naming_all(cohort.upload, cohort.options) if cohort.upload else request
     with cohort.lab.database.reading() as connection:
         rules = cohort.lab.scorer(connection).rules

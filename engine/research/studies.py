@@ -4,11 +4,10 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from engine.core.columns import distinct, known
-from engine.core.datafiles import LARGEST_DATA_FILE, explained, parse_as, read_limited
+from engine.core.datafiles import explained
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, spelling_key
 from engine.core.progress import silent
@@ -19,8 +18,16 @@ from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.plan import Plan
 from engine.methods.ensemble.model import AGE
 from engine.methods.model_file import TrainedOn, read_stored
-from engine.methods.priors import InverseGamma, Prior, Priors, PriorsFile
-from engine.methods.registry import METHODS, fit_settings, load_model, unused_options, with_markers_spelt
+from engine.methods.priors import InverseGamma, Prior, Priors, read_priors
+from engine.methods.registry import (
+    FIT_OPTIONS,
+    METHODS,
+    OPTIONS_OF_EVERY_FIT,
+    fit_settings,
+    load_model,
+    unused_options,
+    with_markers_spelt,
+)
 from engine.methods.training import DEFAULT_METHOD, FitSettings, Training
 from engine.research.cohorts import Selection, select
 from engine.service.imports.reading import ImportOptions, Upload, possible_markers, preview
@@ -28,13 +35,19 @@ from engine.service.scoring.score_table import Scores
 from engine.service.scoring.scorer import disease_of, marker_set
 from engine.simulation.presets import ID_PREFIX
 
-__all__ = ["AGE", "DEFAULT_METHOD", "METHODS", "FitSettings", "Prior", "fit_settings"]
+__all__ = [
+    "AGE",
+    "DEFAULT_METHOD",
+    "FIT_OPTIONS",
+    "METHODS",
+    "OPTIONS_OF_EVERY_FIT",
+    "FitSettings",
+    "Prior",
+    "fit_settings",
+    "read_priors",
+]
 
 ALL = "all"
-
-
-def read_priors(path: Path) -> dict[str, Prior]:
-    return parse_as(PriorsFile, read_limited(path, LARGEST_DATA_FILE), path.name).root
 
 
 def describe_prior(prior: Prior) -> tuple[str, ...]:

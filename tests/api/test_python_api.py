@@ -1,6 +1,5 @@
 """`import ovscreen`: the commands' numbers, in a process that stays the caller's."""
 
-import dataclasses
 import io
 import re
 import subprocess
@@ -14,10 +13,6 @@ from support.files import LAB_FILES, TESTS, history
 
 import ovscreen as api
 import resources
-from engine.cli.evaluation_options import Evaluating
-from engine.cli.fit_options import Fitting
-from engine.cli.options import Reading
-from ovscreen import options
 
 UNTOUCHED = """
 import gc, json, logging, multiprocessing, os, signal, sys, threading, warnings
@@ -149,10 +144,15 @@ def test_a_refusal_has_the_commands_message(ovscreen, cohort, tmp_path):
         api.evaluate(cohort, fold=3)
 
 
-def test_every_option_of_the_commands_is_a_typed_keyword():
-    given = dict.fromkeys(typing.get_type_hints(options.EvaluateOptions), "x") | {"methods": "x"}
-    fields = {field.name for group in (Reading, Fitting, Evaluating) for field in dataclasses.fields(group)}
-    assert set(options._as_fields(given)) == fields
+def test_a_message_names_an_option_as_its_caller_does(ovscreen, cohort, tmp_path):
+    assert "(--burn-in: Input should be" in ovscreen("fit", cohort, "--burn-in", -1, "--out", tmp_path / "m").err
+    with pytest.raises(api.RefusalError, match=r"\(burn_in: Input should be"):
+        api.fit(cohort, burn_in=-1)
+    with pytest.raises(api.RefusalError, match="cannot go with split"):
+        api.evaluate(cohort, models="starter", split=50)
+
+
+def test_every_function_is_typed_and_explained():
     for name in set(api.__all__) - {"__version__"}:
         assert getattr(api, name).__doc__ and (
             name[0].isupper() or "return" in typing.get_type_hints(getattr(api, name))

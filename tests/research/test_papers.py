@@ -11,7 +11,6 @@ from support.studies import figures
 
 import ovscreen as api
 import resources
-from engine.cli.commands import app
 from engine.core.progress import silent
 from engine.methods.ensemble.resampling import smote
 from engine.methods.graphs import Graph
@@ -119,10 +118,8 @@ def test_nenes_odds_ratios_kappa_and_enrichment_are_reported(text_file, tmp_path
     assert (tmp_path / "out" / "figures" / "figure-kappa-1.png").exists()
 
 
-def test_the_manual_has_a_command_for_each_paper_that_the_program_takes():
-    import typer.main
-
+def test_the_manual_has_a_command_for_each_paper_that_the_program_takes(ovscreen):
     text = (resources.MANUAL / "papers.md").read_text(encoding="utf-8").replace("\\\n", " ")
     commands = re.findall(r"^ovscreen evaluate (.*)", text, re.M)
-    known = {name for each in typer.main.get_command(app).commands["evaluate"].params for name in each.opts}
+    known = set(re.findall(r"--[\w-]+", ovscreen("evaluate", "--help").out))
     assert len(commands) == 5 and {flag for line in commands for flag in re.findall(r"--[\w-]+", line)} <= known

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from engine.core.columns import Floats, Ints, Mask, known
 from engine.core.datafiles import Finding
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, p_value
+from engine.core.options import Option
 from engine.core.progress import Progress
 from engine.methods.baselines import healthy_baselines
 from engine.methods.calibrated import fit_and_calibrate, logged
@@ -35,7 +36,14 @@ RIDGE = 0.01
 
 
 class PanelSettings(FitSettings):
-    coefficients: Literal["refit", "published"] = "refit"
+    coefficients: Annotated[
+        Literal["refit", "published"],
+        Option(
+            "For the panel method.",
+            caption="Coefficients",
+            choices={"refit": "Refit to this cohort", "published": "Russell’s"},
+        ),
+    ] = "refit"
 
     @property
     def needs_outcomes(self) -> bool:

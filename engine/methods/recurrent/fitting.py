@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field
 
 from engine.core.columns import Floats, Mask, known
 from engine.core.datafiles import Data, Finding
+from engine.core.options import Option
 from engine.core.progress import Progress, side_by_side
 from engine.domain.cohort import Cohort
 from engine.methods.baselines import baselines_by_menopause, healthy_baselines
@@ -23,7 +24,7 @@ from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, net
 from engine.methods.recurrent.network import Plan, epoch_size, train
 from engine.methods.recurrent.published import PublishedCard, by_length, load_published, standards_of, train_published
 from engine.methods.roc import auc
-from engine.methods.training import FitSettings, Fitted, Training
+from engine.methods.training import FitSettings, Fitted, Search, Training
 
 DEFAULT = Plan(units=10, dropout=0.2, epochs=15, batch=32)
 # Its batch is the whole cohort. The paper's supplement, with its epochs and rate, could not be had.
@@ -38,21 +39,31 @@ PILOT_SLOPE = 0.6
 LEAST_GAP = 4 / 52  # years. Cohorts hold too few repeats sooner than this to teach that they add little
 
 
+OWN = "the method's"
+
+
 class NetworkSettings(FitSettings):
     """What is left out is the default, or is searched for."""
 
-    units: Annotated[int, Field(ge=1, le=128)] | None = None
-    dropout: Annotated[float, Field(ge=0, le=0.9)] | None = None
-    epochs: Annotated[int, Field(ge=1, le=2000)] | None = None
-    batch: Annotated[int, Field(ge=2, le=256)] | None = None
-    search: bool = False  # the papers' full cross-validated search
+    units: Annotated[int | None, Field(ge=1, le=128), Option(unset=OWN, caption="Hidden units")] = None
+    dropout: Annotated[float | None, Field(ge=0, le=0.9), Option(metavar="SHARE", unset=OWN, caption="Dropout")] = None
+    epochs: Annotated[int | None, Field(ge=1, le=2000), Option(unset=OWN, caption="Epochs")] = None
+    batch: Annotated[int | None, Field(ge=2, le=256), Option(unset=OWN)] = None
+    search: Search = False
 
 
 Learn = Callable[[Training, NetworkSettings, Progress], Fitted]
 
 
 class LstmSettings(NetworkSettings):
-    as_published: bool = False
+    as_published: Annotated[
+        bool,
+        Option(
+            "The LSTM exactly as its paper has it.",
+            caption="LSTM",
+            choices={"no": "With OvScreen’s safeguards", "yes": "Exactly as published"},
+        ),
+    ] = False
 
 
 def _given(settings: NetworkSettings) -> dict[str, float]:

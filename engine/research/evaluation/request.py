@@ -1,13 +1,15 @@
 """What is to be evaluated, before any cohort is read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from engine.core.datafiles import explained
 from engine.core.errors import RefusalError
+from engine.core.formatting import listed
+from engine.core.options import Options
 from engine.domain.catalogue import Marker
-from engine.methods.registry import method_named
+from engine.methods.registry import FIT_OPTIONS, method_named
 from engine.methods.training import FitSettings
 from engine.research.evaluation.analyses.settings import EvaluationSettings
 from engine.research.studies import AGE, ALL, Study, fit_settings
@@ -16,20 +18,22 @@ from engine.service.scoring.models import ModelFile
 
 __all__ = ["EvaluationSettings"]
 
+EVALUATION_OPTIONS = Options.of(EvaluationSettings)
+FOR_FITTED_METHODS = ("methods", "panels", "validation_percent", "train_on")
+
 
 def _settings(given: dict[str, Any], is_locked: bool) -> EvaluationSettings:
     given = {name: value for name, value in given.items() if value is not None}
     if given.get("methods") == []:
         raise RefusalError("There is no method to evaluate.", "Choose at least one.")
-    if is_locked and any(given.get(name) for name in ("methods", "panels", "validation_percent", "train_on")):
-        raise RefusalError(
-            "--model tests a model as it is, so it cannot go with --methods, --panels, --split or --train-on."
-        )
-    if given.pop("whole_population", False) and given.setdefault("design", "cohort") != "cohort":
-        raise RefusalError("--whole-population means --design cohort.", "Give one of them.")
+    named = EVALUATION_OPTIONS.known_as()
+    if is_locked and (clashes := [named[name] for name in FOR_FITTED_METHODS if given.get(name)]):
+        raise RefusalError(f"A model is tested as it is, so it cannot go with {listed(clashes, last_joint='or')}.")
+    if given.get("whole_population") and given.setdefault("design", "cohort") != "cohort":
+        raise RefusalError(f"{named['whole_population']} means {named['design']} cohort.", "Give one of them.")
     if is_locked or "validation_percent" in given:
         given["scheme"] = "locked" if is_locked else "split"
-    with explained("The evaluation's settings"):
+    with explained("The evaluation's settings", named):
         settings = EvaluationSettings(**given)
     if settings.scheme == "locked" and not is_locked:
         raise RefusalError("There is no model to evaluate.", "Choose one.")
@@ -70,6 +74,11 @@ class Request:
         markers = [marker for panel in settings.panels for marker in panel]
         study = Study.of(fit_settings(**fit | {"method": next(iter(wide), None), "markers": markers}), own_markers)
         return cls(settings, fit_settings(**fit), study, locked)
+
+    @classmethod
+    def from_options(cls, given: Mapping[str, Any], locked: Sequence[ModelFile]) -> "Request":
+        """Make one from the options of an evaluation and of its fits, by keyword."""
+        return cls.of(EVALUATION_OPTIONS.read(given), FIT_OPTIONS.read(given), locked)
 
     def naming_all(self, upload: Upload, options: ImportOptions) -> "Request":
         """With the panel "all", if there is one, spelt out."""

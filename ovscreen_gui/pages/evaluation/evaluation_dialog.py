@@ -8,14 +8,14 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from engine.core.formatting import names, shortened
+from engine.core.formatting import shortened
 from engine.core.progress import Progress
-from engine.research.evaluation.request import EvaluationSettings
+from engine.research.evaluation.request import EVALUATION_OPTIONS, EvaluationSettings
 from engine.research.proposals import CohortChoice, Proposal, propose_evaluation
 from engine.research.studies import METHODS
 from engine.service.scoring.models import ModelFile
 from ovscreen_gui.pages.models.cohort_dialog import CohortDialog
-from ovscreen_gui.pages.models.fit_options import FitOptions, Number
+from ovscreen_gui.pages.models.fit_options import FitOptions
 from ovscreen_gui.widgets.builders import Choice, Ticks, button, label, panel, row, tooltip
 from ovscreen_gui.widgets.dialogs import ask_file_to_open
 from ovscreen_gui.workspace import Workspace
@@ -58,18 +58,7 @@ class EvaluationDialog(CohortDialog):
         self.test_on.setAccessibleName("Cases to test on")
         self.gene_file = label("None", "muted")
         self.gene_row = panel(row(self.gene_file, button("Choose gene sets…", self._choose_sets), grow=self.gene_file))
-        self.options = FitOptions(
-            folds=("Folds", Number(2, 100, usual.folds)),
-            repeats=("Repeats", Number(1, 50, usual.repeats)),
-            validation_percent=("Validation, %", Number(5, 95, usual.validation_percent)),
-            visits=("Screens", Choice("", {"routine": "Routine visits", "all": "Repeats too"})),
-            unmatched=("Controls", Choice("", {"no": "Matched on history", "yes": "Not matched"})),
-            specificity=("Specificity, %", Number(50, 99.9, usual.headline, decimals=1)),
-            referral_percent=("Referral rate, %", Number(0.1, 99, usual.referral_percent, decimals=1)),
-            precision=("Precision, ± points", Number(0.5, 25, usual.precision, decimals=1)),
-            incidence=("Cases in 100,000", Number(0, 49_999, 0, "From the tables", decimals=1)),
-            hindsight=("Panel’s baseline", Choice("", {"no": "Earlier samples", "yes": "As in the paper"})),
-        )
+        self.options = FitOptions(EVALUATION_OPTIONS)
         self.options.changed.connect(self.check)
         self.accepted.connect(lambda: self.confirmed.emit(self.proposal.ready))
         fields = {
@@ -107,21 +96,19 @@ class EvaluationDialog(CohortDialog):
         for field, is_shown in rows.items():
             self.show_row(field, is_shown)
         self.train_on.setVisible(not is_locked)
-        own = [*OF_A_SCHEME[scheme], *ALWAYS, *["incidence"] * (design != "cohort")]
-        own += ["hindsight"] * any(METHODS[method].has_hindsight for method in methods)
-        self.options.offer([*own, *(option for method in methods for option in METHODS[method].options)])
-        fit = self.options.given()
-        given = {name: fit.pop(name) for name in own}
-        given |= {
-            "design": design or None,
-            "scheme": scheme,
-            "methods": None if is_locked else methods,
-            "panels": [] if is_locked else [names(panel, "+") for panel in names(self.panels.text())],
-            "specificity": [given["specificity"]],
+        offered = [*OF_A_SCHEME[scheme], *ALWAYS, *(option for method in methods for option in METHODS[method].options)]
+        if design != "cohort":
+            offered.append("incidence")
+        if any(METHODS[method].has_hindsight for method in methods):
+            offered.append("hindsight")
+        self.options.offer(offered)
+        given = self.options.given() | {
+            "design": design,
             "baseline": self.baseline.text(),
-            "subgroups": names(self.subgroups.text()),
-            "train_on": "" if is_locked else self.train_on.text().strip(),
+            "subgroups": self.subgroups.text(),
             "test_on": self.test_on.text().strip(),
-            "gene_sets": self._gene_sets * is_wide,
+            "gene_sets": self._gene_sets if is_wide else None,
         }
-        return partial(propose_evaluation, cohort, given, fit, locked)
+        if not is_locked:
+            given |= {"methods": methods, "panels": self.panels.text(), "train_on": self.train_on.text().strip()}
+        return partial(propose_evaluation, cohort, given, scheme, locked)

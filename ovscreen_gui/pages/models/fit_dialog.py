@@ -59,7 +59,7 @@ class FitDialog(CohortDialog):
         method = self.method.currentData()
         self.options.offer(METHODS[DEFAULT_METHOD if method == ADAPT else method].options)
         given = {"method": None if method == ADAPT else method, "adapt": method == ADAPT, "priors": self._changed}
-        return partial(propose_fit, cohort, self.options.given() | given | {"markers": names(self.markers.text())})
+        return partial(propose_fit, cohort, self.options.given(), given | {"markers": names(self.markers.text())})
 
     def _choose_method(self, _: str) -> None:
         self._has_chosen = True

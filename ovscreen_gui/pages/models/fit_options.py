@@ -1,85 +1,81 @@
-"""The settings of a fit, as a form that shows those which the chosen methods use."""
+"""The options of a fit or an evaluation, as a form that shows those which the chosen methods use."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, get_args
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QGridLayout, QLineEdit, QWidget
 
-from engine.core.formatting import names
-from ovscreen_gui.widgets.builders import Choice, label
+from engine.core.options import Options, Setting
+from engine.research.studies import FIT_OPTIONS, OPTIONS_OF_EVERY_FIT
+from ovscreen_gui.widgets.builders import Choice, label, tooltip
 
 FIELD_HEIGHT, CAPTION_WIDTH = 30, 110
-ALWAYS = ("transform", "disease", "horizon_months", "seed")
-STACKS = {"bma": "Bayesian model averaging", "mean": "Mean", "geometric": "Geometric mean", "maximum": "Maximum"}
-TIME_GROUPS = {"joined": "Joined", "two-layers": "Single, in two layers", "three-layers": "Single, in three layers"}
-RESAMPLINGS = {"oversample": "Over-sampled", "smote": "Filled out by SMOTE", "none": "Left as it is"}
-DISEASES = {"": "From the markers", "ovarian": "Ovarian", "pancreatic": "Pancreatic", "none": "None: a score only"}
+LARGEST_NUMBER = 2**31 - 1
 
 
 class Number(QDoubleSpinBox):
-    """With `when_least`, its least value reads as that, and means that the default is wanted."""
+    """Where the setting's default is no number, the box goes one step lower, and there says what that means."""
 
-    def __init__(self, least: float, most: float, value: float, when_least: str = "", decimals: int = 0) -> None:
+    def __init__(self, setting: Setting) -> None:
+        decimals = 0 if setting.type is int else 2 if setting.limits(0)[1] <= 1 else 1
         super().__init__(decimals=decimals, singleStep=10**-decimals)
         self.setKeyboardTracking(False)
-        self.setRange(least, most)
-        self.setValue(value)
-        self.setSpecialValueText(when_least)
+        (least, most), default = setting.limits(self.singleStep()), setting.declared.default
+        self.setRange(least - self.singleStep() if default is None else least, min(most, LARGEST_NUMBER))
+        self.setValue(self.minimum() if default is None else default)
+        if default is None:
+            self.setSpecialValueText(_capitalised(setting.option.unset))
 
     def chosen(self) -> float | None:
         return None if self.specialValueText() and self.value() == self.minimum() else self.value()
 
 
+def _capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
 class FitOptions(QWidget):
     changed = Signal()
 
-    def __init__(self, **others: tuple[str, Number | Choice]) -> None:
-        """`others` are fields of the owner's, which come first."""
+    def __init__(self, others: Options | None = None) -> None:
+        """`others` are options of the owner's, which come first."""
         super().__init__()
-        self.fields: dict[str, Number | Choice] = {}
-        self._captions: dict[str, QWidget] = {}
+        self._settings = {each.field: each for each in (*(others or ()), *FIT_OPTIONS) if each.option.caption}
+        self.fields = {name: self._field_for(setting) for name, setting in self._settings.items()}
+        self._captions = {name: label(setting.option.caption) for name, setting in self._settings.items()}
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setHorizontalSpacing(12)
         for side in (0, 2):
             self._grid.setColumnMinimumWidth(side, CAPTION_WIDTH)
             self._grid.setColumnStretch(side + 1, 1)
-        searches = {"no": "As set here", "yes": "The papers’ full search (slow)"}
-        for name, (caption, field) in {
-            **others,
-            "transform": ("Values", Choice("", {"log": "Concentrations", "none": "Already on a log scale"})),
-            "disease": ("Disease", Choice("", DISEASES)),
-            "horizon_months": ("Horizon, months", Number(0, 240, 0, "Default")),
-            "seed": ("Seed", Number(0, 2**31 - 1, 1)),
-            "chains": ("Chains", Number(1, 16, 2)),
-            "iterations": ("Iterations", Number(0, 2_000_000, 0, "Until converged")),
-            "units": ("Hidden units", Number(0, 128, 0, "Default")),
-            "dropout": ("Dropout", Number(-0.01, 0.9, -0.01, "Default", decimals=2)),
-            "epochs": ("Epochs", Number(0, 2000, 0, "Default")),
-            "search": ("Network tuning", Choice("", searches)),
-            "as_published": ("LSTM", Choice("", {"no": "With OvScreen’s safeguards", "yes": "Exactly as published"})),
-            "coefficients": ("Coefficients", Choice("", {"refit": "Refit to this cohort", "published": "Russell’s"})),
-            "cutoffs": ("First cut-off", Number(0, 1e6, 0, "Default", decimals=1)),
-            "stack": ("Stack", Choice("", STACKS)),
-            "time_groups": ("Time groups", Choice("", TIME_GROUPS)),
-            "resampling": ("The rarer side", Choice("", RESAMPLINGS)),
-            "features": ("Features", Number(0, 2000, 0, "By cross-validation")),
-            "serial": (
-                "Serial scores",
-                Choice("", {"": "None", "peb": "peb", "lstm": "lstm", "peb,mmt,lstm": "peb, mmt and lstm"}),
-            ),
-        }.items():
-            self.fields[name], self._captions[name] = field, label(caption)
-            field.setAccessibleName(caption)
-            field.setFixedHeight(FIELD_HEIGHT)
-            (field.activated if isinstance(field, Choice) else field.valueChanged).connect(self.changed)
-            for part in (self._captions[name], field):
-                part.setParent(self)
+        for part in (*self._captions.values(), *self.fields.values()):
+            part.setParent(self)
         self.offer(())
 
+    def _field_for(self, setting: Setting) -> Number | Choice | QLineEdit:
+        option = setting.option
+        field: Number | Choice | QLineEdit
+        if setting.is_choice or setting.type is bool:
+            values = get_args(setting.type) or ("no", "yes")
+            unset = {"": _capitalised(option.unset)} if setting.declared.default is None else {}
+            field = Choice("", unset | {value: option.choices.get(value, value.capitalize()) for value in values})
+            field.show_value({False: "no", True: "yes"}.get(setting.declared.default, setting.declared.default))
+            field.activated.connect(self.changed)
+        elif setting.type in (int, float):
+            field = Number(setting)
+            field.valueChanged.connect(self.changed)
+        else:
+            field = QLineEdit(placeholderText=_capitalised(option.unset))
+            field.textEdited.connect(self.changed)
+        field.setAccessibleName(option.caption)
+        field.setToolTip(tooltip(option.help) if option.help else "")
+        field.setFixedHeight(FIELD_HEIGHT)
+        return field
+
     def offer(self, options: Collection[str]) -> None:
-        self._offered = [name for name in self.fields if name in (*ALWAYS, *options)]
+        self._offered = [name for name in self.fields if name in (*OPTIONS_OF_EVERY_FIT, *options)]
         for name, field in self.fields.items():
             for side, part in enumerate((self._captions[name], field)):
                 self._grid.removeWidget(part)
@@ -89,8 +85,15 @@ class FitOptions(QWidget):
                     self._grid.addWidget(part, line, 2 * pair + side)
 
     def given(self) -> dict[str, Any]:
-        """None where the default is wanted."""
-        fields = ((name, self.fields[name]) for name in self._offered)
-        given = {name: (f.currentData() or None) if isinstance(f, Choice) else f.chosen() for name, f in fields}
-        cutoffs = {"": given["cutoffs"]} if given.get("cutoffs") else None
-        return given | {"cutoffs": cutoffs, "serial": names(str(given.get("serial") or ""))}
+        """Give what the form holds by keyword, as the commands and the Python API do."""
+        given: dict[str, Any] = {}
+        for name in self._offered:
+            match field := self.fields[name]:
+                case Number():
+                    value: Any = field.chosen()
+                case Choice():
+                    value = field.currentData()
+                case _:
+                    value = field.text().strip()
+            given[self._settings[name].keyword] = value
+        return given

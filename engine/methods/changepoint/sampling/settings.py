@@ -5,17 +5,24 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from engine.core.errors import RefusalError
-from engine.methods.priors import Prior
+from engine.core.options import Option
+from engine.methods.priors import Prior, read_priors
 from engine.methods.training import FitSettings
 
 FEWEST_DRAWS = 10
 
 
 class ChainSettings(FitSettings):
-    chains: Annotated[int, Field(ge=1, le=32)] = 2
-    iterations: Annotated[int, Field(ge=20, le=2_000_000)] | None = None  # of a chain, burn-in included
-    burn_in: Annotated[int, Field(ge=0)] | None = None
-    priors: dict[str, Prior] = {}
+    chains: Annotated[int, Field(ge=1, le=32), Option(caption="Chains")] = 2
+    iterations: Annotated[
+        int | None,
+        Field(ge=20, le=2_000_000),
+        Option("Of a chain, burn-in included.", unset="until converged", caption="Iterations"),
+    ] = None
+    burn_in: Annotated[int | None, Field(ge=0), Option(unset="the method's")] = None
+    priors: Annotated[
+        dict[str, Prior], Option("Priors in place of the defaults.", metavar="FILE.json", read=read_priors)
+    ] = {}
 
     def run_length(self, iterations: int, burn_in_share: float) -> tuple[int, int]:
         """The iterations and the burn-in, from the method's own defaults where they are not set."""
@@ -33,9 +40,11 @@ class DefaultSettings(ChainSettings):
 
 
 class PublishedSettings(ChainSettings):
-    anchor: Literal["sample", "diagnosis"] = "sample"  # what the years since a rise's onset are counted up to
-    longest_rise: Annotated[float, Field(ge=0.05, le=30)] = 5.0
-    learn_onset: bool = False
+    anchor: Annotated[Literal["sample", "diagnosis"], Option("Published model: a rise is timed up to this.")] = "sample"
+    longest_rise: Annotated[
+        float, Field(ge=0.05, le=30), Option("Published model: the earliest onset.", metavar="YEARS")
+    ] = 5.0
+    learn_onset: Annotated[bool, Option("Published model: fit the onset's spread.")] = False
 
 
 class PooledSettings(PublishedSettings):

@@ -1,15 +1,18 @@
 """What is to be compared, and how."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
 from engine.core.datafiles import Data
+from engine.core.formatting import names
+from engine.core.options import Option
 
 PAPERS_SPECIFICITY = 90.0  # per cent
 USUAL_SPECIFICITIES = (PAPERS_SPECIFICITY, 98.0, 99.0)
-Percent = Annotated[float, Field(gt=0, lt=100)]
+PERCENT = Field(gt=0, lt=100)
 Design = Literal["case-control", "cohort"]
+Cases = Annotated[str, Option("Only these cases, by default by histology.", metavar="[COLUMN=]A,B")]
 
 
 class Arm(NamedTuple):
@@ -22,29 +25,110 @@ class Arm(NamedTuple):
         return "+".join(("age",) * self.with_age + self.markers)
 
 
+def _read_methods(given: list[Any]) -> list[str]:
+    return [name.lower() for name in names(given)]
+
+
+def _read_panels(given: list[Any]) -> list[list[str]]:
+    return [names(panel, "+") for panel in given]
+
+
 class EvaluationSettings(Data):
-    design: Design = "case-control"  # in a cohort, cancers are as common as they really are
-    methods: list[str] = Field(default=["changepoint", "lstm", "peb", "mmt", "cutoff"], min_length=1)
-    panels: list[list[str]] = []  # by default the first marker alone, and all of them
+    design: Annotated[Design, Option("cohort: everyone screened is in it, so cancers are counted.")] = "case-control"
+    whole_population: Annotated[bool, Field(exclude=True), Option("The same as the design cohort.")] = False
+    methods: Annotated[list[str], Field(min_length=1), Option(metavar="A,B", read=_read_methods)] = [
+        "changepoint",
+        "lstm",
+        "peb",
+        "mmt",
+        "cutoff",
+    ]
+    panels: Annotated[
+        list[list[str]], Option(metavar="A,A+B", unset="the first marker, and all", read=_read_panels)
+    ] = []
     scheme: Literal["cross-validation", "split", "locked"] = "cross-validation"
-    folds: Annotated[int, Field(ge=2, le=100)] = 5
-    repeats: Annotated[int, Field(ge=1, le=50)] = 2
-    validation_percent: Percent = 50
-    visits: Literal["routine", "all"] = "routine"
-    unmatched: bool = False  # controls are taken as they come, whatever the length of their histories
-    specificity: list[Annotated[float, Field(ge=50, lt=100)]] = Field(default=[], max_length=8)  # per cent
-    baseline: str = ""  # METHOD or METHOD:PANEL
-    subgroups: list[str] = []  # columns; by default stage, histology and site
-    ages: list[Annotated[float, Field(gt=0, lt=120)]] = Field(default=[50, 60, 70], max_length=12)  # groups start here
-    train_on: str = ""  # [COLUMN=]A,B: the only cases to learn from
-    test_on: str = ""
-    protocol: str = ""  # unless one is named, a method with categories of its own is judged by them
-    referral_percent: Percent = 10
-    scan_percent: Percent | None = None  # by default a tenth of those referred
-    incidence: Annotated[float, Field(gt=0, lt=50_000)] | None = None  # per 100,000: what cases are weighted back to
-    precision: Annotated[float, Field(ge=0.1, le=25)] = 5  # points either side, for the size of a study
-    hindsight: bool = False  # the panel takes its baseline as the paper does, from the date of diagnosis
-    gene_sets: str = ""  # a GMT file
+    folds: Annotated[int, Field(ge=2, le=100), Option(caption="Folds")] = 5
+    repeats: Annotated[int, Field(ge=1, le=50), Option(caption="Repeats")] = 2
+    validation_percent: Annotated[
+        float,
+        PERCENT,
+        Option(
+            "Validate once, on this share.",
+            name="split",
+            metavar="PERCENT",
+            unset="cross-validation",
+            caption="Validation, %",
+        ),
+    ] = 50
+    visits: Annotated[
+        Literal["routine", "all"],
+        Option(
+            "all counts repeats as screens.",
+            caption="Screens",
+            choices={"routine": "Routine visits", "all": "Repeats too"},
+        ),
+    ] = "routine"
+    unmatched: Annotated[
+        bool,
+        Option(
+            "Do not match controls on length of history.",
+            caption="Controls",
+            choices={"no": "Matched on history", "yes": "Not matched"},
+        ),
+    ] = False
+    specificity: Annotated[
+        list[Annotated[float, Field(ge=50, lt=100)]],
+        Field(max_length=8),
+        Option(
+            "Per cent, beside 90, 98 and 99. The first leads the report.",
+            metavar="A,B",
+            unset="90",
+            caption="Specificity, %",
+        ),
+    ] = []
+    baseline: Annotated[str, Option("Compare every other with this.", metavar="METHOD[:PANEL]")] = ""
+    subgroups: Annotated[list[str], Option(metavar="A,B", unset="stage,histology,site")] = []
+    ages: Annotated[
+        list[Annotated[float, Field(gt=0, lt=120)]],
+        Field(max_length=12),
+        Option("Where the groups by age start.", metavar="A,B"),
+    ] = [50, 60, 70]
+    train_on: Cases = ""
+    test_on: Cases = ""
+    # Unless one is named, a method with categories of its own is judged by them.
+    protocol: Annotated[str, Option(metavar="P", unset="ukctocs", read=str)] = ""
+    referral_percent: Annotated[
+        float,
+        PERCENT,
+        Option("Find cut-offs that call back this share.", "referral", "PERCENT", caption="Referral rate, %"),
+    ] = 10
+    scan_percent: Annotated[
+        float | None, PERCENT, Option(name="scans", metavar="PERCENT", unset="a tenth of those referred")
+    ] = None
+    precision: Annotated[
+        float,
+        Field(ge=0.1, le=25),
+        Option("Say how many cancers this would need.", metavar="POINTS", caption="Precision, ± points"),
+    ] = 5
+    incidence: Annotated[
+        float | None,
+        Field(gt=0, lt=50_000),
+        Option(
+            "Per 100,000: what a case-control study is weighted back to.",
+            metavar="X",
+            unset="from the tables",
+            caption="Cases in 100,000",
+        ),
+    ] = None
+    hindsight: Annotated[
+        bool,
+        Option(
+            "Panel: take the baseline as its paper does, from the date of diagnosis.",
+            caption="Panel’s baseline",
+            choices={"no": "Earlier samples", "yes": "As in the paper"},
+        ),
+    ] = False
+    gene_sets: Annotated[str, Option("Ensemble: test these for enrichment.", metavar="FILE.gmt", read=str)] = ""
 
     @property
     def scanned(self) -> float:
