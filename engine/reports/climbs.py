@@ -35,13 +35,13 @@ def time_rising(history: History) -> str:
         return ""
     steps, ages, unit = history.steps, history.visits.rows.age, history.visits.catalogue[CA125].unit
     taken = _steps_up(history, latest)
-    first, last = taken[0], taken[-1]
+    first = taken[0]
     # The rules count the steps of one climb alone.
     count = counted(len(taken), "step" if first == steps.first[latest] else "new high")
     # Her baseline is on the scale of her first platform, which may not be today's.
     baseline = steps.baseline[first] * steps.platform_factor[latest]
     allowing = " (allowing for the platform)" if history.visits.assays[CA125].restarts.any() else ""
-    pause = "" if last == latest else f", and no further step since {_moment(history, last)}"
+    pause = "" if steps.is_step[latest] else f", and no further step since {_moment(history, steps.latest[latest])}"
     return (
         f"{CA125} has been rising for {time_span(ages[latest] - ages[first])}, since {_moment(history, first)}: "
         f"{count} up from her earlier median of {round(baseline, 1):g} {unit}{allowing}{pause}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class LongRises:
     level: float
     is_high: Mask  # above the level, whether or not it rose
     is_far_up: Mask
-    is_level: Mask
+    is_level: Mask  # her last few results are alike, and she is not creeping up through them
     is_gradual_high: Mask  # it is a new high in a gradual rise
 
     @property
@@ -54,7 +55,7 @@ def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> Lo
     for visit, value, earlier_visits, earlier in earlier_results(visits, marker, among, STEP_RATIO):
         lowest, latest = min(earlier), [*earlier, value][-LEVEL_RESULTS:]
         rises.is_far_up[visit] = reaches(value, FAR_UP * lowest)
-        rises.is_level[visit] = max(latest) < LEVEL_RATIO * min(latest)
+        rises.is_level[visit] = max(latest) < LEVEL_RATIO * min(latest) and value <= median(latest)
         was_low = ~reaches(np.array(earlier), STEP_RATIO * lowest) & ~is_high[earlier_visits]
         start = np.flatnonzero(was_low | (np.array(earlier) == lowest))[-1]
         is_new_high = np.diff(np.maximum.accumulate([*earlier[start:], value])) > 0

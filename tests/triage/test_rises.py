@@ -261,7 +261,10 @@ def test_a_long_rise_in_he4_is_not_forgotten(score, blind_model, values, expecte
 
 
 @pytest.mark.parametrize("model", ["starter", "starter-lstm"])
-@pytest.mark.parametrize("values", ["15 r111 r63 r56 r62 65 r87", "12 12 90 r70 r72 r74 r76", "12 70 72 69 71 70 82"])
+@pytest.mark.parametrize(
+    "values",
+    ["15 r111 r63 r56 r62 65 r87", "12 12 90 r70 r72 r74 r76", "12 70 72 69 71 70 82", "12 90 r72 74 75 76 77 78"],
+)
 def test_a_flag_stays_while_ca125_is_far_up_and_moves_at_all(score, model, values):
     assert categories(score(history(values, start=35), "--model", model))[-1] != "Normal"
 
@@ -269,6 +272,13 @@ def test_a_flag_stays_while_ca125_is_far_up_and_moves_at_all(score, model, value
 def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_model):
     rows = "patient_id,age,CA125,HE4\nA,40,12,50\nA,41,12,300\nA,41.2,12,\nA,41.5,12,55\nA,42,12,\n"
     assert categories(score(rows, "--model", blind_model)) == ["Normal", "Elevated", "Intermediate", "Normal", "Normal"]
+
+
+@pytest.mark.parametrize("model", ["starter", "starter-lstm"])
+@pytest.mark.parametrize("values", ["100 100 280", "70 72 205", "300"])
+def test_a_high_he4_alone_is_flagged_by_both_starters(score, model, values):
+    rows = history(values, "patient_id,age,HE4,CA125", tail=",13")
+    assert categories(score(rows, "--model", model))[-1] != "Normal"
 
 
 def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):

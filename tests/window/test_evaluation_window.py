@@ -31,6 +31,22 @@ def set_up(user, cohort, methods):
     return dialog
 
 
+def test_the_form_is_made_from_the_options_as_they_are_declared(user, cohort):
+    dialog = set_up(user, cohort, ("cutoff",))
+    fields = dialog.options.fields
+    assert (fields["folds"].minimum(), fields["folds"].value(), fields["folds"].maximum()) == (2, 5, 100)
+    assert fields["cutoffs"].isVisibleTo(dialog) and not fields["chains"].isVisibleTo(dialog)
+    for name, typed in (("cutoffs", "CA125=30"), ("specificity", "95, 97")):
+        fields[name].setText(typed)
+    choose(user, fields["unmatched"], "yes")
+    request = dialog.proposal.ready.request
+    assert (request.fit.cutoffs, request.settings.specificity) == ({"CA125": 30}, [95, 97])
+    assert request.settings.unmatched
+    fields["specificity"].setText("20")
+    choose(user, fields["unmatched"], "no")
+    assert "“Specificity, %”" in dialog.problem.text.text()
+
+
 def test_an_evaluation_is_run_read_saved_and_turned_into_a_protocol(user, cohort, ovscreen, tmp_path):
     user.click("Evaluate", set_up(user, cohort, ("peb", "cutoff")))
     page = user.window.pages.evaluation

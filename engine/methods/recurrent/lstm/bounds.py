@@ -1,4 +1,4 @@
-"""Clinical judgement that no cohort can teach: a ceiling for a steady woman, and floors under a climb in CA125."""
+"""Clinical judgement that no cohort can teach: a ceiling for a steady woman, and floors under a climb or a high HE4."""
 
 import numpy as np
 
@@ -18,6 +18,8 @@ CEILING_PER_LOG_EXCESS = 25.0
 # ln ratio is at least the lower of two lines, each given by where it starts, in SDs, and by its slope.
 DEPARTURE_LINE, CLIMB_LINE = (3.0, 1.0), (1.7, 4.0)
 HIGHEST_FLOOR = 8.0
+# Few cancers raise HE4 alone, so a network learns to overlook it. At this level the ln ratio is at least 0.
+HIGH_HE4, FLOOR_PER_LOG_HE4, HIGHEST_HE4_FLOOR = 190.0, 5.0, 2.0
 
 
 def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
@@ -46,9 +48,16 @@ def _long_climb_floor(reader: Reader, standing: Standing) -> Floats:
     return np.asarray(np.minimum(by_marker[:, list(reader.markers).index(LEAD_MARKER)], HIGHEST_FLOOR))
 
 
+def _high_he4_floor(reader: Reader, cohort: Cohort) -> Floats:
+    if "HE4" not in reader.markers:
+        return np.full(len(cohort), -np.inf)
+    floor = np.minimum(FLOOR_PER_LOG_HE4 * np.log(cohort.results["HE4"] / HIGH_HE4), HIGHEST_HE4_FLOOR)
+    return np.nan_to_num(floor, nan=-np.inf)
+
+
 def bounded(log_factors: Floats, reader: Reader, cohort: Cohort, standing: Standing) -> Floats:
     """Bound the ln likelihood ratios of all of a cohort's visits. Its results must be concentrations, with CA125."""
     from engine.methods.climbing import never_calmer  # a lab opens without numba
 
-    floored = np.maximum(log_factors, _long_climb_floor(reader, standing))
+    floored = np.maximum(log_factors, np.maximum(_long_climb_floor(reader, standing), _high_he4_floor(reader, cohort)))
     return never_calmer(np.minimum(floored, _steady_ceiling(reader, cohort)), cohort, LEAD_MARKER)
