@@ -17,7 +17,13 @@ from engine.service.scoring.models import ModelFile, activate
 from ovscreen_gui.launcher import run_command
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
-pytest_plugins = ["support.studies", "support.window_driver", "support.shared_labs", "support.colleague_windows"]
+pytest_plugins = [
+    "support.shortcuts",
+    "support.studies",
+    "support.window_driver",
+    "support.shared_labs",
+    "support.colleague_windows",
+]
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,42 @@
+"""Work that is the same in every test is done once. A test that starts another process still does all of it."""
+
+import gc
+import sqlite3
+from contextlib import closing
+from functools import lru_cache
+
+import pytest
+import sqlalchemy as sa
+import typer.main
+
+from engine.store.sqlite import SqliteFile
+
+
+@lru_cache
+def _statements_of(migrate):
+    """What the real migrations leave in an empty database."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as memory:
+        with sa.create_engine("sqlite://", creator=lambda: memory, poolclass=sa.StaticPool).begin() as connection:
+            migrate(connection)
+        return [statement for statement in memory.iterdump() if statement not in ("BEGIN TRANSACTION;", "COMMIT;")]
+
+
+def _make_tables(self, connection, migrate):
+    for statement in _statements_of(migrate):
+        connection.exec_driver_sql(statement)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def done_once():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SqliteFile, "make_tables", _make_tables)
+        patch.setattr(typer.main, "get_command", lru_cache(maxsize=4)(typer.main.get_command))
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def survivors_are_not_searched_again():
+    """Otherwise each full collection goes through every library and every earlier test's leftovers."""
+    yield
+    gc.collect()
+    gc.freeze()
