@@ -7,7 +7,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from engine.domain.records import Event, EventKind
+from engine.domain.records import Event, EventKind, Records
 from engine.pathway.events import RESEARCH_CHOICES
 
 DAYS_TO_A_MEETING = 7  # unless its date is given
@@ -74,3 +74,8 @@ def objection_to_research(events: Sequence[Event]) -> Event | None:
     """Find her objection, if it stands."""
     choice = last_recorded(events, RESEARCH_CHOICES)
     return choice if choice and choice.kind == EventKind.RESEARCH_OBJECTION else None
+
+
+def objectors(records: Records) -> set[str]:
+    """Give the ID of each woman whose records may not be used for research."""
+    return {patient_id for patient_id, events in records.context.events.items() if objection_to_research(events)}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from engine.core.formatting import DateFormat, written_date
+from engine.core.formatting import DateFormat, counted, written_date
 from engine.domain.records import POPULATION, Event
 from engine.pathway.clinic import objection_to_research
 from engine.pathway.worklist import Worklist
@@ -71,3 +71,8 @@ def clinic_lines(her: Worklist, events: Sequence[Event], style: DateFormat) -> l
         "Research": f"She objects, since {date(objection.day)}" if objection else "",
     }
     return [(title, text) for title, text in lines.items() if text]
+
+
+def objectors_left_out(count: int) -> list[str]:
+    """Say how many women research has not used, if there are any."""
+    return [f"Left out for an objection to research: {counted(count, 'woman', 'women')}."] if count else []

@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from engine.core.columns import is_among
+from engine.pathway.clinic import objectors
+from engine.reports.clinic_wording import objectors_left_out
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
 from engine.domain.records import Records
@@ -47,9 +50,12 @@ class CohortChoice:
                 return Proposal(seen, *finish(seen.ready(), self.upload.content.name))
             with self.lab.database.reading() as connection:
                 records = entries_and_results.read_all_records(connection, progress)
+            objecting = objectors(records)
+            records = records.keep(~is_among(records.entries.patient_id, objecting))
             if not len(records.entries):
                 raise RefusalError("This lab has no results.", "Import some, or choose a file.")
-            return Proposal(None, *finish(records, own.name or "this lab"))
+            ready, introduction = finish(records, own.name or "this lab")
+            return Proposal(None, ready, [*introduction, *objectors_left_out(len(objecting))])
         except RefusalError as problem:
             return Proposal(seen, problem=problem)
 

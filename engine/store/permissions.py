@@ -33,6 +33,7 @@ class Role(StrEnum):
     VIEWER = "viewer"
     CLERK = "clerk"
     CLINICIAN = "clinician"
+    SIGNER = "signer"  # a clinician who may authorise reports
     SCIENTIST = "scientist"
     MANAGER = "manager"
 
@@ -44,7 +45,8 @@ LEAST_ROLE = {
     **dict.fromkeys((Permission.EXPORT, Permission.OWN_NAME), Role.VIEWER),
     **dict.fromkeys((Permission.REGISTER, Permission.CONTACT, Permission.LETTERS, Permission.RECALL), Role.CLERK),
     **dict.fromkeys((Permission.ANSWER_CALLS, Permission.RECORD_OUTCOMES), Role.CLINICIAN),
-    **dict.fromkeys((Permission.IMPORT, Permission.AMEND, Permission.AUTHORISE), Role.SCIENTIST),
+    Permission.AUTHORISE: Role.SIGNER,
+    **dict.fromkeys((Permission.IMPORT, Permission.AMEND), Role.SCIENTIST),
     **dict.fromkeys((Permission.CONFIGURE, Permission.RESTORE, Permission.UPGRADE, Permission.PEOPLE), Role.MANAGER),
 }
 

@@ -23,7 +23,7 @@ from engine.service.upkeep.checking import check_lab
 from engine.store import audit, schema
 from engine.store.permissions import LEAST_ROLE, Actor, Permission, Role
 from engine.store.postgresql import grants, layout
-from engine.store.postgresql.grants import CLERK, CLINICIAN, MANAGER, SCIENTIST
+from engine.store.postgresql.grants import CLERK, CLINICIAN, MANAGER, SCIENTIST, SIGNER
 
 REFUSALS = ("42501", "OV001")  # by a grant, and by one of the lab's guards
 
@@ -63,6 +63,9 @@ COMMANDS = {
     "enrol E --born 1960-01-01": CLERK,
     "details A --gp Smith": CLERK,
     "record A told --whom Smith": CLERK,
+    "record A discuss --note Why": CLERK,
+    "record A decision --note Wait": CLINICIAN,
+    "record A yearly-review": CLINICIAN,
     "record A referred --note Pain": CLINICIAN,
     "record A assessed --note Benign": CLINICIAN,
     "enter B 2022-03-01 CA125=14": SCIENTIST,
@@ -76,8 +79,8 @@ COMMANDS = {
     "undo": SCIENTIST,
     "amend correct A 2022-03-01 CA125 62 --reason Slip": SCIENTIST,
     "amend merge A B --reason Same": SCIENTIST,
-    "authorise --patient A --name Me": SCIENTIST,
-    "authorise --normals --name Me": SCIENTIST,
+    "authorise --patient A --name Me": SIGNER,
+    "authorise --normals --name Me": SIGNER,
     "activate {model} --yes": MANAGER,
     "add-marker MSLN": MANAGER,
     "phrases --add clotted": MANAGER,
@@ -121,9 +124,14 @@ def test_the_least_role_can_do_each_thing(team, ovscreen, tmp_path):
     (tmp_path / "first.csv").write_text(table(yearly("A", "12 13 620"), yearly("B", "12 13"), yearly("C", "1O")))
     (tmp_path / "week.csv").write_text(table(yearly("D", "12")))
     do("scientist", "import {folder}/first.csv", 3)
-    for command in ("import {folder}/week.csv", "undo", "authorise --normals --name Me", "held dismiss 6"):
+    for command in ("import {folder}/week.csv", "undo", "held dismiss 6"):
         do("scientist", command)
+    do("signer", "authorise --normals --name Me")
     do("scientist", "amend correct B 2021-03-01 CA125 14 --reason Slip")
+    do("signer", "authorise --patient B --name Me")
+    do("clerk", "record A discuss --note Why")
+    do("clinician", "record A decision --note Wait")
+    do("clerk", "record A surgery-planned --until {soon}")
     do("clerk", "record B pause --until {soon} --note Abroad")
     do("clerk", "record B resume")
     (tmp_path / "list.csv").write_text("patient_id,date_of_birth,gp\nF,1961-01-01,Dr Jones\n")
@@ -201,8 +209,8 @@ STATEMENTS = {  # with the least role that may
     "retire a sample": (by_hand(f"UPDATE entries SET retired_by = {CHANGE} WHERE id = 1"), SCIENTIST),
     "retract a scan": (by_hand(f"UPDATE events SET retired_by = {CHANGE}"), SCIENTIST),
     "bring back a risk": (by_hand("UPDATE risks SET retired_by = NULL WHERE retired_by > 0"), SCIENTIST),
-    "sign": (by_hand(copy_of("reports", id=CHANGE, number="'R9'")), SCIENTIST),
-    "say that she signed": (by_hand("SELECT 1", "report"), SCIENTIST),
+    "sign": (by_hand(copy_of("reports", id=CHANGE, number="'R9'")), SIGNER),
+    "say that she signed": (by_hand("SELECT 1", "report"), SIGNER),
     "mark as issued": (by_hand("UPDATE worklist SET sign_off = 2"), None),
     "list as issued": (by_hand(copy_of("worklist", patient_id="'Z'", sign_off="2")), None),
     "take a call off the list": (by_hand("DELETE FROM worklist WHERE patient_id = 'A'"), None),

@@ -40,7 +40,7 @@ def test_the_owner_must_upgrade_it_and_it_then_has_what_a_new_lab_has(old_team, 
     for query in (FUNCTIONS, GUARDS):
         assert old_team.sql(OWNER, query) == team.sql(OWNER, query)
     old_team.service("clerk").record("left", "note", "2022-05-01")
-    add_person(old_team.lab("manager"), "newcomer", Role.VIEWER, "a long new password")
+    add_person(old_team.lab("manager"), "newcomer", Role.SIGNER, "a long new password")
     assert "whole" in check_lab(old_team.lab("viewer"), silent)
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from engine.core.columns import group_by, is_among, known, map_distinct, objects
 from engine.core.formatting import counted, plain_number
 from engine.core.outputs import Column, Reported, check_table_path, write_table
+from engine.pathway.clinic import objectors
+from engine.reports.clinic_wording import objectors_left_out
 from engine.core.progress import Progress
 from engine.domain.records import POPULATION
 from engine.domain.visits import followed_to, menopause_to_write, outcomes_of
@@ -66,7 +68,7 @@ def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> di
     details |= {name: values for name, values in optional.items() if known(values).any()}
     codes = map_distinct(rows.patient_id, code)
     # Sorted by code, since the order of the IDs would give them away.
-    chosen = np.flatnonzero(rows.accepted)
+    chosen = np.flatnonzero(rows.accepted & ~is_among(rows.patient_id, objectors(visits.records)))
     order = chosen[np.argsort(codes[chosen].astype(str), kind="stable")]
     return {
         "patient_id": codes[order],
@@ -86,7 +88,7 @@ def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool 
                 path,
                 _pseudonymised(scores, _pseudonym_key(lab), customs_of(lab).risk_groups),
                 progress,
-                [PSEUDONYMISED, *scores.about],
+                [PSEUDONYMISED, *scores.about, *objectors_left_out(len(objectors(scores.visits.records)))],
             )
         else:
             scores.save(path, progress)

@@ -16,7 +16,8 @@ DUTIES = {
     Role.VIEWER: "Sees, prints and exports",
     Role.CLERK: "Also keeps the register, and records contacts, letters and recall",
     Role.CLINICIAN: "Also answers calls, refers and records outcomes",
-    Role.SCIENTIST: "Also imports, amends and authorises",
+    Role.SIGNER: "A clinician who also authorises reports",
+    Role.SCIENTIST: "Also imports and amends",
     Role.MANAGER: "Also changes people, settings, protocols and models, and restores",
 }
 

@@ -7,6 +7,7 @@ from psycopg import sql
 
 import resources
 from engine.core.errors import RefusalError
+from engine.store.permissions import Role
 
 EDITION = 2  # as `ovscreen.edition` gives it. A new one needs a new lab format, or no lab would take it up
 SCRIPTS = ("functions.sql", "tables.sql", "members.sql")
@@ -22,6 +23,13 @@ DO $$ BEGIN
     );
 END $$
 """
+# A role that is added to the type cannot be used until the next transaction, so the type is made afresh.
+_RENEW_THE_ROLES = sql.SQL("""
+ALTER TYPE ovscreen.role RENAME TO former_role;
+CREATE TYPE ovscreen.role AS ENUM ({});
+ALTER TABLE ovscreen.members ALTER role TYPE ovscreen.role USING role::text::ovscreen.role;
+DROP TYPE ovscreen.former_role
+""").format(sql.SQL(", ").join(sql.Literal(role.value) for role in Role))
 Driver = psycopg.Connection[Any]
 
 
@@ -63,5 +71,6 @@ def renew(driver: Driver) -> None:
     driver.execute(sql.SQL("SET LOCAL ROLE {}").format(sql.Identifier(owner)))
     driver.execute("LOCK TABLE public.audit")  # every reading takes this one first, so none deadlocks with the drop
     driver.execute(_DROP_THEM_ALL)
+    driver.execute(_RENEW_THE_ROLES)
     _run(driver, *SCRIPTS)
     driver.execute("RESET ROLE")

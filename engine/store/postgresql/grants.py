@@ -15,7 +15,7 @@ from engine.pathway.events import CLERKS_RECORDS, CLINICIANS_RECORDS, CLOSURES, 
 from engine.store.audit import Kind
 from engine.store.permissions import LEAST_ROLE, Role
 
-VIEWER, CLERK, CLINICIAN, SCIENTIST, MANAGER = Role
+VIEWER, CLERK, CLINICIAN, SIGNER, SCIENTIST, MANAGER = Role
 
 
 class Writers(NamedTuple):
@@ -55,12 +55,12 @@ WRITERS = {
     "calls":           Writers(CLERK),
     "call_steps":      Writers(CLERK),
     "report_changes":  Writers(CLERK,     SCIENTIST, SCIENTIST),
-    "worklist":        Writers(CLERK,     SCIENTIST, None,       CLERK),
+    "worklist":        Writers(CLERK,     SIGNER,    None,       CLERK),
 
     "results":         Writers(SCIENTIST, SCIENTIST, SCIENTIST),
     "merges":          Writers(SCIENTIST, SCIENTIST, SCIENTIST),
-    "reports":         Writers(SCIENTIST, SCIENTIST),
-    "report_files":    Writers(SCIENTIST),
+    "reports":         Writers(SIGNER,    SIGNER),
+    "report_files":    Writers(SIGNER),
 
     "regrades":        Writers(),  # only an upgrade writes these
     "alembic_version": Writers(),
@@ -84,7 +84,8 @@ AUDIT_KINDS = {
     **dict.fromkeys((Kind.EXPORT, Kind.BACKUP, Kind.MISSED_BACKUP, Kind.SETTING), VIEWER),
     **dict.fromkeys((Kind.PATHWAY, Kind.AMENDMENT, Kind.REGISTER, Kind.LETTER, Kind.IMPORT), CLERK),
     Kind.OUTCOME: CLINICIAN,
-    **dict.fromkeys((Kind.UNDO, Kind.CONVERSION, Kind.REPORT), SCIENTIST),
+    Kind.REPORT: SIGNER,
+    **dict.fromkeys((Kind.UNDO, Kind.CONVERSION), SCIENTIST),
     Kind.MODEL: SCIENTIST,  # a lab's first import keeps its models
     **dict.fromkeys((Kind.PROTOCOL, Kind.SAFE_KEEPING, Kind.RESTORE, Kind.CLOCK, Kind.PEOPLE), MANAGER),
 }
@@ -104,7 +105,7 @@ class Limit:
 
 def _by_role(table: str, column: str, least: Mapping[str, Role], act: str) -> Iterator[Limit]:
     # The highest first, so that a refusal names the role that is needed.
-    for below in (MANAGER, SCIENTIST, CLINICIAN, CLERK):
+    for below in (MANAGER, SCIENTIST, SIGNER, CLINICIAN, CLERK):
         allowed = tuple(str(value) for value, role in least.items() if not role.includes(below))
         yield Limit(table, column, allowed, below, act)
 
