@@ -50,6 +50,7 @@ Happening = Literal[
     "control",
 ]
 RECORDED = [each for each in get_args(Happening) if each != "phoned"]  # that is refused, with what replaces it
+LetterName = Literal["result", "invitation", "reminder", "not-reached", "referral", "transfer"]
 OfACase = Annotated[str, typer.Option(metavar="TEXT", help="Of a case.")]
 app = typer.Typer()
 
@@ -119,12 +120,28 @@ def record(
     keep_safe(lab)
 
 
+def _hand_over(kind: str, folder: str, out: Path, patient: str | None, to: str) -> int:
+    from engine.reports.letters import Handover
+    from engine.service.letters.handovers import handover_letter
+
+    if patient is None:
+        raise RefusalError(f"A {kind} letter is about one woman.", "Name her with --patient ID.")
+    lab = open_lab(folder)
+    letter = handover_letter(lab, lab.overview(), Handover(kind), patient, to)
+    with progress_bar() as progress:
+        (path,) = letter.save_in(out, progress)
+    say(f"Wrote {path}. {letter.still_to_record}".strip())
+    keep_safe(lab)
+    return 0
+
+
 @app.command()
 def letters(
-    kind: Annotated[Literal["result", "invitation", "reminder", "not-reached"], typer.Argument(help="Which letter.")],
+    kind: Annotated[LetterName, typer.Argument(help="Which letter.")],
     folder: LabFolder,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the PDFs.")],
     patient: Annotated[str | None, typer.Option(metavar="ID", help="To this woman alone.")] = None,
+    to: Annotated[str, typer.Option(metavar="TEXT", help="Of a referral or transfer: a name and address.")] = "",
 ) -> int:
     """Write one PDF for each woman to whom a letter is owed, with one for her GP, and log it on her record."""
     from engine.reports.letters import LetterKind
@@ -133,6 +150,10 @@ def letters(
     from engine.service.reporting.patients import open_patient
     from engine.service.reporting.signing import columns_holding_normals
 
+    if kind in ("referral", "transfer"):
+        return _hand_over(kind, folder, out, patient, to)
+    if to:
+        raise RefusalError("--to goes with referral or transfer.", "Other letters go to the addresses in the register.")
     lab = open_lab(folder)
     if patient is not None:
         open_patient(lab, patient)  # an unknown ID is refused
@@ -174,6 +195,27 @@ def wording(
         save_wordings(lab, {name: bundled_wordings()[name] if reset or text is None else text})
         keep_safe(lab)
     print(read_wording(lab, name))
+
+
+@app.command()
+def meeting(folder: LabFolder, out: Annotated[Path, typer.Option(metavar="PDF")]) -> None:
+    """Write the agenda of the next meeting, with a page for each woman."""
+    from engine.service.follow_up.meeting import agenda, next_meeting
+
+    lab = open_lab(folder)
+    women = next_meeting(overview := lab.overview(), today())
+    agenda(lab, overview, women).save_as(out)
+    say(f"Wrote {out}, with {counted(len(women), 'woman', 'women')} to discuss.")
+
+
+@app.command("subject-access")
+def subject_access(
+    patient: Patient, folder: LabFolder, out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write it.")]
+) -> None:
+    """Write all that the lab holds on one woman, as a PDF and as data, with her issued reports."""
+    from engine.service.register.subject_access import write_subject_access
+
+    say(write_subject_access(open_lab(folder), patient, out))
 
 
 @app.command("service-report")

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
+from typing import Any
 
 import resources
 from engine.core.errors import RefusalError
@@ -23,6 +24,13 @@ class LetterKind(StrEnum):
     NOT_REACHED = "not-reached"  # to her GP alone
 
 
+class Handover(StrEnum):
+    """A letter to another service about one woman. Nobody is owed it: a person asks for it."""
+
+    REFERRAL = "referral"
+    TRANSFER = "transfer"
+
+
 # By the name of each wording: what it is for, and the heading over it.
 WORDINGS = {
     "normal": ("Result: Normal", "Your screening result"),
@@ -32,7 +40,7 @@ WORDINGS = {
     "repeat": ("Result: repeat the blood test", "Your screening result: please have another blood test"),
     "scan": ("Result: blood test and scan", "Your screening result: please have more tests"),
     "scan-alone": ("Result: a scan is still awaited", "Your screening result: please have a scan"),
-    "retest": ("Result: the sample gave none", "Please have your screening test again"),
+    "retest": ("Result: her sample could not be measured", "Please have your screening test again"),
     "no-risk": ("Result: no risk is given at her age", "Your screening result"),
     "assessment": ("Result: assessment, once someone has been told", "Your screening result: seeing a specialist"),
     "first-invitation": ("Invitation to her first test", "An invitation to screening"),
@@ -43,6 +51,8 @@ WORDINGS = {
     "doctor-invitation": ("To her doctor: invitation", "Invitation to screening"),
     "doctor-reminder": ("To her doctor: reminder", "Screening tests overdue"),
     "doctor-not-reached": ("To her doctor: she cannot be reached", "Please act: we cannot reach your patient"),
+    "referral": ("To a specialist: referral", "Referral from screening"),
+    "transfer": ("To another service: transfer", "Transfer of screening"),
 }
 ASK_FOR_A_SCAN = ("scan", "scan-alone")
 FIELDS = {
@@ -146,6 +156,7 @@ class Letter:
     symptoms: list[str]  # an opening, any list, and a close
     caution: str
     contact: str = ""  # whom to ask
+    enclosure: Sequence[Mapping[str, Any]] = ()  # the fields of each `Section` that follows it
 
 
 @cache

@@ -49,6 +49,10 @@ class Section:
     about: str = ""
     charts: Sequence[Chart] = ()
     figures_from: int | None = None  # the first of its columns of numbers. The first column then takes the room
+    paragraphs: Sequence[str] = ()  # before its charts and its table
+    starts_page: bool = False
+    chart_height: float = 26  # millimetres, as is the next
+    room_to_write: float = 0
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from engine.core.columns import is_among
-from engine.pathway.clinic import objectors
-from engine.reports.clinic_wording import objectors_left_out
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
 from engine.domain.records import Records
 from engine.importing.plan import Plan
 from engine.methods.priors import Priors
+from engine.pathway.clinic import objectors
+from engine.reports.clinic_wording import objectors_left_out
 from engine.research.evaluation.planning import Planned, plan_evaluation
 from engine.research.evaluation.request import EVALUATION_OPTIONS, Request
 from engine.research.studies import FIT_OPTIONS, Prepared, Study, fit_settings, prepare

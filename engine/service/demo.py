@@ -10,7 +10,7 @@ from engine.core.formatting import DAYS_A_YEAR, today
 from engine.core.outputs import Column, Days, write_table
 from engine.core.progress import Progress, silent
 from engine.domain.details import Found
-from engine.domain.records import EventKind
+from engine.domain.records import POPULATION, EventKind
 from engine.importing.options import ImportOptions
 from engine.pathway.calls import Need
 from engine.reports.letters import LetterKind
@@ -79,6 +79,15 @@ def _follow_up(lab: Lab, returning: Array) -> None:
         record_event(lab, [her], EventKind.SCAN_BOOKED, today(), silent, until=today() + 9)
 
 
+def _hold_a_clinic(lab: Lab) -> None:
+    """Put those who are referred on the meeting's list, and plan one carrier's surgery."""
+    women = lab.overview().worklist
+    if referred := women.patient_id[women.is_referred].tolist():
+        record_event(lab, referred, EventKind.DISCUSS, today(), silent, note="Surgery, or another scan first?")
+    carriers = women.patient_id[(women.risk_group != POPULATION) & (women.need == Need.ROUTINE)].tolist()
+    record_event(lab, carriers[:1], EventKind.SURGERY_PLANNED, today(), silent, until=today() + 45)
+
+
 def _enrol_some(lab: Lab, after: int) -> None:
     patient_ids = np.array([f"SIM-{after + 1 + place:05}" for place in range(len(FIRST_TESTS_IN_DAYS))], dtype=object)
     details = invented_details(patient_ids)
@@ -99,6 +108,7 @@ def build_demo(folder: Path, progress: Progress, women: int = 240) -> Lab:
         record_event(lab, [her], EventKind.TOLD, sampled + NEXT_MORNING, silent, note="Her GP")
     _follow_up(lab, results["patient_id"][is_new])
     _import(lab, folder / "simulated-results.csv", results, is_new, False, progress)
+    _hold_a_clinic(lab)
     _enrol_some(lab, women)
     signed = routine_drafts(lab)
     authorise(lab, signed.take(np.argsort(signed.day)[:SIGNED_ALREADY]).as_shown, "Demo signer", "", progress)

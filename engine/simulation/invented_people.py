@@ -31,6 +31,9 @@ def invented_details(patient_ids: Objects) -> dict[str, Objects]:
         "gp": map_distinct(
             numbers % DOCTORS, lambda n: f"Dr {_word(11 * n + 4)}, {_word(n + 2)} Surgery, Exampleton, ZZ2 1GP"
         ),
+        # Nor are these numbers, which are kept for drama.
+        "phone": map_distinct(numbers, lambda n: f"07700 900{n % 1000:03}"),
+        "gp_phone": map_distinct(numbers % DOCTORS, lambda n: f"01632 960{n:03}"),
     }
 
 

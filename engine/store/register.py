@@ -170,3 +170,10 @@ def audit_records(connection: sa.Connection, women: Women) -> dict[int, AuditRec
 
 def merge(change: Change, dropped: int, kept: int) -> None:
     change.connection.execute(merges.insert().values(added_by=change.key, dropped_id=dropped, kept_id=kept))
+
+
+def records_shared_with_others(connection: sa.Connection, her: Women) -> set[int]:
+    """Give the keys of her audit records that touched another woman too."""
+    hers = sa.select(audit_women.c.added_by).where(audit_women.c.woman_id.in_(her.keys))
+    query = sa.select(audit_women.c.added_by).where(audit_women.c.woman_id.not_in(her.keys)).distinct()
+    return set(connection.scalars(query.where(audit_women.c.added_by.in_(hers))))

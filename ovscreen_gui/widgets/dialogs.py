@@ -51,6 +51,13 @@ def show_error(parent: QWidget, error: BaseException) -> QMessageBox:
     return box
 
 
+def inform(parent: QWidget, text: str) -> None:
+    """Show something that must be read, and so must not fade as an announcement does."""
+    box = _message(parent, QMessageBox.Icon.Information, text, "")
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
 def confirm(parent: QWidget, question: str, consequence: str, verb: str) -> bool:
     box = _message(parent, QMessageBox.Icon.Question, question, consequence)
     agree = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)

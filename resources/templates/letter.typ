@@ -1,6 +1,7 @@
 // Lays out the Letters of engine/reports/letters.py, each from a new sheet.
 #import "/templates/chart.typ": tone
 #import "/templates/common.typ": bold, caption, house-style, logo-of, paper-of
+#import "/templates/sections.typ": sections
 
 #let is-us = data.lab.paper == "letter"
 // Where a DL or C5 envelope's window falls on A4, and a No. 10's on US Letter, with room for the sheet to slide.
@@ -48,4 +49,10 @@
     })
   }
   block(breakable: false)[Yours sincerely, #v(2mm) #data.lab.name #if letter.contact != "" [\ #letter.contact]]
+  if letter.enclosure.len() > 0 {
+    set page(margin: (x: 16mm, top: 20mm, bottom: margin.bottom), background: none, header: caption(letter.reference))
+    set text(size: 8.5pt)
+    set par(leading: 0.55em, spacing: 0.75em)
+    sections(letter.enclosure)
+  }
 }

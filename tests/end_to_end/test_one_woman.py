@@ -81,7 +81,7 @@ def test_from_enrolment_to_the_service_report(user, text_file, printer, tmp_path
     user.show_woman("007")
     user.click("Authorise…")
     user.click("Authorise", user.dialog())
-    user.click("Record", record(user, "Refer her", note="CA125 of 900", days_ago=18))
+    user.click("Record", record(user, "Record…", "referred", note="CA125 of 900", days_ago=18))
     window.go_to("Letters")
     user.click("Results")
     assert (window.pages.letters.table.cells.rows, user.column(window.pages.letters.withheld, "ID")) == (0, ["007"])

@@ -1,6 +1,7 @@
-"""The bundled genes, contacts, and the clinic's lists: the meeting, planned surgery, the yearly review and consent."""
+"""The bundled genes, contacts, the clinic's lists and papers, subject access and the objection to research."""
 
 import csv
+import json
 
 import pytest
 from support.service import day, table, text_of, yearly
@@ -9,11 +10,17 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date, today
 from engine.core.progress import silent
 from engine.pathway.calls import Need
-from engine.reports.letters import LetterKind
+from engine.reports.letters import Handover, LetterKind
+from engine.reports.pdf import count_pages
+from engine.research.proposals import CohortChoice
+from engine.research.studies import Study
+from engine.service.amendments import corrections
 from engine.service.follow_up.recall import CLINIC_LISTS, RecallList
 from engine.service.follow_up.recording import retract_event
+from engine.service.imports.reading import ImportOptions
+from engine.service.letters.handovers import handover_letter
 from engine.service.letters.owed import letters_owed
-from engine.service.letters.sending import letters_to_send
+from engine.service.letters.sending import letters_to_send, reprint_letter
 from engine.service.scoring.lab_rules import remove_risk_group, save_risk_group
 from engine.service.upkeep.checking import check_lab
 from engine.triage.rules import bundled_incidence, incidence_in_force
@@ -140,3 +147,101 @@ def test_a_carrier_is_reviewed_each_year_and_asked_for_her_consent_again_after_a
     assert listed(service, "2022-03-01") == {}
     service.record("A", "resume", "2021-05-01")
     assert listed(service) == {"consent": {"A": ""}}
+
+
+@pytest.mark.on_both_databases
+def test_the_agenda_has_a_page_for_each_woman_of_the_next_meeting(service, ovscreen, tmp_path):
+    service.paste(table(yearly("WELL", "12 12"), yearly("ILL", "12 13 12 14 12 900"), yearly("LATER", "12")))
+    now, out = iso_date(today()), tmp_path / "agenda.pdf"
+    service.record("WELL", "discuss", now, note="May she *defer*?")
+    service.record("ILL", "discuss", now, note="Operate?")
+    service.record("ILL", "note", now, note="Never printed")
+    service.record("LATER", "discuss", now, iso_date(today() + 60), note="In the spring")
+    assert ovscreen("meeting", "--out", out, "--lab", service.lab.place).status == 0
+    text = text_of(out.read_bytes())
+    assert count_pages(out.read_bytes()) == 3
+    assert all(each in text for each in ("1. ILL", "2. WELL", "May she *defer*?", "900", "Nobody has been told"))
+    assert not any(each in text for each in ("LATER", "Never printed"))
+
+
+@pytest.mark.on_both_databases
+def test_a_referral_carries_her_history_is_logged_and_answers_nothing(service, ovscreen, tmp_path):
+    service.paste(table(yearly("A", "12 13.5 900")))
+    service.record("A", "scan-abnormal", "2022-03-05", note="A complex mass")
+    service.record("A", "referred", "2022-03-06", note="For an opinion")
+    command = ("letters", "referral", "--out", tmp_path / "out", "--lab", service.lab.place)
+    assert ovscreen(*command).status == 2
+    assert ovscreen(*command, "--patient", "A", "--to", "Ms Elm, City Hospital").status == 0
+    (path,), her = (tmp_path / "out").iterdir(), service.patient("A")
+    copy = reprint_letter(service.lab, "A", her.letters[0]).makers[0]().pdf
+    for text in map(text_of, (path.read_bytes(), copy)):
+        wanted = ("Ms Elm", "This is urgent", "For an opinion", "A complex mass", "13.5", "has not been authorised")
+        assert [each for each in wanted if each not in text] == []
+    assert "Her chart" in text_of(path.read_bytes())
+    assert (her.need, bool(her.listed.is_urgent[0])) == (Need.ASSESSMENT, True)
+
+
+def test_a_transfer_passes_on_what_she_still_needs(service):
+    service.paste(table(yearly("A", "12 900")))
+    service.record("A", "transferred", "2021-03-05", note="Leeds")
+    letter = handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, "A")
+    assert "she still needed clinical assessment" in text_of(letter.makers[0]().pdf)
+
+
+def test_no_referral_leaves_once_her_record_has_changed_or_she_may_have_died(service, tmp_path):
+    service.paste(table(yearly("A", "12 12")))
+    letter = handover_letter(service.lab, service.lab.overview(), Handover.REFERRAL, "A")
+    assert "No referral is on her record" in letter.still_to_record
+    service.sample("A", "2022-03-01", 900)
+    with pytest.raises(RefusalError, match="has changed"):
+        letter.save_in(tmp_path, silent)
+    service.paste("patient_id,date_of_death\nA,2023-01-01\n")
+    with pytest.raises(RefusalError, match="may have died"):
+        handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, "A")
+    assert not service.patient("A").letters
+
+
+@pytest.mark.on_both_databases
+def test_subject_access_gives_all_of_her_and_nothing_of_another(service, ovscreen, tmp_path):
+    rows = (
+        yearly("H100", "12.1 13.2 14.3", tail=",Ann Ash,4010232137"),
+        yearly("H200", "21.7 22.7", tail=",Bea Birch,"),
+    )
+    service.paste(table(*rows, more=",name,national_id"))
+    service.paste("patient_id,phone\nH100,07700 900123\nH200,07700 900456\n")
+    number = service.sign("H100").number
+
+    def access(name):
+        outcome = ovscreen("subject-access", "H100", "--out", tmp_path / name, "--lab", service.lab.place)
+        assert outcome.status == 0, outcome.err
+        files = sorted((tmp_path / name).iterdir())
+        texts = [text_of(each.read_bytes()) if each.suffix == ".pdf" else each.read_text("utf-8") for each in files]
+        assert not [each for each in ("H200", "Birch", "21.7", "22.7", "900456") if each in " ".join(texts)]
+        return dict(zip((each.name for each in files), texts, strict=True))
+
+    assert len(access("first")) == 3
+    service.record("H100", "note", "2022-04-01", note="Her sister is BIRCH, Bea (h200)")
+    service.amend(corrections.move_sample, "H100", day("2022-03-01"), "H200", reason="It was Mrs Birch's")
+    files = access("second")
+    assert list(files) == ["H100_record.json", "H100_record.pdf"]
+    for text in files.values():
+        wanted = ("Ann Ash", "4010232137", "13.2", "07700 900123", number, "Her sister is [another woman]")
+        assert [each for each in wanted if each not in text] == []
+    assert json.loads(files["H100_record.json"])["Results"][0]["Sample"] == "2020-03-01"
+
+
+def test_an_objection_keeps_her_out_of_research_and_not_out_of_care(service, ovscreen, tmp_path):
+    service.paste(table(yearly("A", "12 13"), yearly("B", "21 22 23")))
+    out, cohort = tmp_path / "coded.csv", CohortChoice(service.lab, None, ImportOptions())
+
+    def used():
+        assert ovscreen("export", "--pseudonymised", "--out", out, "--lab", service.lab.place).status == 0
+        exported = [row["CA125"] for row in csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())]
+        fitted = cohort.propose(Study.for_reading(["CA125"]), lambda records, name: (records, []), silent)
+        return sorted(exported), set(fitted.ready.entries.patient_id)
+
+    service.record("B", "research-objection", "2022-04-01")
+    assert used() == (["12", "13"], {"A"})
+    assert len(service.export().of("B")) == 3
+    service.record("B", "research-allowed", "2022-05-01")
+    assert used() == (["12", "13", "21", "22", "23"], {"A", "B"})

@@ -198,3 +198,42 @@ def test_a_listed_woman_with_a_history_is_no_enrolment_and_an_undated_call_is_in
     assert report["Workload"]["Women enrolled before a first sample"] == (1,)
     assert report["Attendance"]["First test"][:4] == (1, 0, 0, 1)
     assert report["Calls still open"]["For assessment"][:3] == (0, 0, 1)
+
+
+def test_each_group_and_the_year_before_count_joiners_leavers_and_false_alarms(service, figures):
+    histories = {
+        "STAYS": ("12 12 12", "BRCA1"),
+        "OPERATED": ("12 12 900", "BRCA1"),
+        "CANCER": ("12 12 900", "BRCA1"),
+        "AWAITED": ("12 12 900", "BRCA1"),
+        "BENIGN": ("12 12 900", "PALB2"),
+        "AWAY": ("12 12", "PALB2"),
+        "DIED": ("12", "population"),
+    }
+    rows = [yearly(her, values, tail=f",{group}") for her, (values, group) in histories.items()]
+    service.paste(table(*rows, yearly("NEW", "12", 2022, ",PALB2"), more=",risk_group"))
+    for her, kind, date in (
+        *((her, "surgery", "2022-04-01") for her in ("OPERATED", "CANCER", "AWAITED")),
+        ("STAYS", "tubes-removed", "2022-05-01"),
+        ("BENIGN", "referred", "2022-03-05"),
+        ("BENIGN", "assessed", "2022-04-01"),
+        ("AWAY", "withdrawal", "2021-06-01"),
+        ("AWAY", "resume", "2022-06-01"),
+        ("DIED", "death", "2021-02-01"),
+    ):
+        service.record(her, kind, date)
+    record_outcome(service.lab, "OPERATED", None)
+    record_outcome(service.lab, "CANCER", Cancer(day("2022-04-10"), "ovary"))
+    report = figures("2022-01-01", "2022-12-31")
+    # At the start and the end; joined, left, operations, cancers, deaths and false alarms.
+    assert report["By risk group"] == {
+        "BRCA1": (4, 1, 0, 3, 4, 1, 0, 1),
+        "PALB2": (1, 3, 2, 0, 0, 0, 0, 1),
+        "Population": (0, 0, 0, 0, 0, 0, 0, 0),
+        "All": (5, 4, 2, 3, 4, 1, 0, 2),
+        "All, a year before": (7, 5, 0, 2, 0, 0, 1, 0),
+    }
+    compared = report["Against the year before"]
+    assert [compared[what] for what in ("Samples", "Came back after leaving", "Left: withdrew")] == [
+        *((6, 6, 0), (1, 0, 1), (0, 1, -1))
+    ]

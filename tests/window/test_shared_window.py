@@ -126,9 +126,10 @@ NEEDS = {
         *("Import a file…", "Paste cells", "Import", "Enrol a woman…", "Record…", "Edit details…"),
         *("Record the phone call…", "Choose a file…"),
     },
-    Role.CLINICIAN: {"Refer her…", "Record the assessment…"},
+    Role.CLINICIAN: {"Record the assessment…"},
+    Role.SIGNER: {"Authorise…", "Authorise Normals…"},
     Role.SCIENTIST: {
-        *("Authorise…", "Authorise Normals…", "Amend…", "Enter a result…", "Review", "Correct or dismiss…"),
+        *("Amend…", "Enter a result…", "Review", "Correct or dismiss…"),
         *("Undo the latest import…", "Add a conversion…"),
     },
     Role.MANAGER: {

@@ -1,12 +1,12 @@
 """What a lab has done, as the tables that the service report counts. Times are days, by the lab's own clock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from engine.core.columns import Array, Floats, map_distinct, objects
+from engine.core.columns import Array, Floats, known, map_distinct, objects
 from engine.core.formatting import MINUTES_A_DAY, to_day
 from engine.core.progress import Progress
 from engine.domain.details import OF_HER_CANCER, Detail, in_force, standing_details
@@ -21,6 +21,7 @@ from engine.store.calls import read_calls
 from engine.store.details import read_statements
 from engine.store.events import read_events
 from engine.store.register import Women
+from engine.store.worklist import read_worklist
 
 ATTENDANCE_DAYS = 60
 
@@ -42,6 +43,10 @@ class Activity:
     imported_at: Mapping[int, float]  # by key; history is left out
     events: Mapping[str, Sequence[Event]]
     calls: Mapping[str, Sequence[Call]]
+    risk_groups: Mapping[str, str]  # this and the next three are as they stand today
+    stopped: Set[str]
+    awaiting_histology: Set[str]
+    cases: Set[str]
     voided: int  # samples of the period
     held: int  # rows, today
     undated: int  # visits
@@ -103,6 +108,7 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
                 for name in OF_HER_CANCER
             }
         )
+        listed = read_worklist(connection)
         return Activity(
             first=first,
             last=last,
@@ -117,6 +123,10 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
             imported_at=imported_at,
             events=read_events(connection, women),
             calls=read_calls(connection, women),
+            risk_groups=dict(zip(listed.patient_id, listed.risk_group, strict=True)),
+            stopped=set(listed.patient_id[listed.is_stopped]),
+            awaiting_histology=set(listed.patient_id[known(listed.histology_due_day)]),
+            cases=set(ids[facts.outcome == CASE]),
             voided=len(voided.drop_duplicates(["her", "day"])),
             held=len(entries_and_results.held_rows(connection)),
             undated=activity.undated_visits(connection),

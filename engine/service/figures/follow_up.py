@@ -76,7 +76,8 @@ def attendance(lab: Activity) -> Figures:
     return Figures("Attendance", about, headers, rows)
 
 
-def _real(calls: Sequence[Call]) -> Iterator[Call]:
+def real_calls(calls: Sequence[Call]) -> Iterator[Call]:
+    """Leave out those that turned out to have no cause."""
     return (call for call in calls if call.state not in (CallState.WITHDRAWN, CallState.CLOSED))
 
 
@@ -92,8 +93,8 @@ def _first_after(call: Call, events: Sequence[Event], kinds: Sequence[EventKind]
     return min(days, default=math.nan)
 
 
-def _answered_on(lab: Activity, her: str, call: Call, diagnosed: dict[str, float]) -> float:
-    """Infinity while it is open."""
+def answered_on(lab: Activity, her: str, call: Call, diagnosed: dict[str, float]) -> float:
+    """Give the day of its answer, or infinity while it is open."""
     if call.is_open:
         return math.inf
     answer = next((event for event in lab.events.get(her, ()) if event.key == call.answered_by), None)
@@ -105,8 +106,8 @@ def _episodes(lab: Activity, need: Need) -> Iterator[tuple[str, Call, float]]:
     diagnosed = lab.cancers.set_index("her")["day"].to_dict()
     for her, calls in lab.calls.items():
         open_until = -math.inf
-        for call in sorted((call for call in _real(calls) if call.need == need), key=lambda call: call.time):
-            answered = _answered_on(lab, her, call, diagnosed)
+        for call in sorted((call for call in real_calls(calls) if call.need == need), key=lambda call: call.time):
+            answered = answered_on(lab, her, call, diagnosed)
             if call.time >= open_until and not (
                 call.time == open_until and call.cause in (Cause.RESULT, Cause.REFERRAL)
             ):
@@ -162,8 +163,8 @@ def _route(lab: Activity, her: str, day: float, found: str, last_sample: float) 
     """As it was recorded or, failing that, as her calls and samples show."""
     if found in _ROUTE_OF:
         return _ROUTE_OF[Found(found)]
-    calls = [call for call in _real(lab.calls.get(her, ())) if call.time <= day]
-    is_open = any(_answered_on(lab, her, call, {her: day}) >= day - ATTENDANCE_DAYS for call in calls)
+    calls = [call for call in real_calls(lab.calls.get(her, ())) if call.time <= day]
+    is_open = any(answered_on(lab, her, call, {her: day}) >= day - ATTENDANCE_DAYS for call in calls)
     if not found and is_open and any(call.cause != Cause.REFERRAL and day - call.time <= DAYS_A_YEAR for call in calls):
         return BY_SCREENING
     return BETWEEN_SCREENS if day - last_sample <= DAYS_A_YEAR + ATTENDANCE_DAYS else OTHERWISE

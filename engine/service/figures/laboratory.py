@@ -6,7 +6,7 @@ import pandas as pd
 from engine.core.formatting import MINUTES_A_DAY
 from engine.domain.records import EventKind
 from engine.pathway.calls import CallState, Cause, Need
-from engine.reports.letters import LetterKind
+from engine.reports.letters import Handover, LetterKind
 from engine.service.figures.activity import Activity
 from engine.service.figures.tables import WAIT_HEADERS, Figure, Figures, percent, waits
 from engine.triage.protocol import Category
@@ -25,7 +25,7 @@ def workload(lab: Activity) -> Figures:
         ("Women giving their first sample", int(lab.within(lab.visits.drop_duplicates("her")["day"]).sum())),
         ("Women enrolled before a first sample", int(lab.within(lab.enrolments["day"]).sum())),
         ("Reports issued", int(lab.within(lab.reports["at"]).sum())),
-        *((f"{kind.capitalize()} letters sent", int((letters == kind).sum())) for kind in LetterKind),
+        *((f"{kind.capitalize()} letters sent", int((letters == kind).sum())) for kind in (*LetterKind, *Handover)),
     ]
     about = "A sample counts on the day that it was taken, and a report on the day that it was authorised."
     if lab.undated:

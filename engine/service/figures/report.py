@@ -12,11 +12,13 @@ from engine.reports.pdf import Section, Sheet
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.figures import follow_up, laboratory
 from engine.service.figures.activity import read_activity
+from engine.service.figures.surveillance import surveillance
 from engine.service.figures.tables import Figures
 from engine.service.lab import Lab, Overview
 from engine.service.reporting.documents import Batch, printed_sheet
 
 TITLE = "Service report"
+CHART_HEIGHT = 32  # millimetres
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class ServiceReport:
 
     def printed(self, lab: Lab) -> Batch:
         sections = [
-            Section(t.title, list(t.headers), t.written, t.about, figures_from=t.figures_from) for t in self.tables
+            Section(t.title, list(t.headers), t.written, t.about, t.charts, t.figures_from, chart_height=CHART_HEIGHT)
+            for t in self.tables
         ]
         return printed_sheet(
             lab, TITLE, lambda: Sheet(TITLE, self.period, sections, self.caution, footnote=NOT_A_DEVICE)
@@ -67,6 +70,7 @@ def service_report(lab: Lab, overview: Overview, first: float, last: float, prog
     done = read_activity(lab, first, last, today(), progress)
     progress("Counting", 0.9)
     tables = [
+        *surveillance(done),
         *(
             count(done)
             for count in (laboratory.workload, laboratory.turnaround, laboratory.rejections, laboratory.categories)

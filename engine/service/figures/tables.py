@@ -1,10 +1,12 @@
 """A table of the service report. Its numbers stay numbers, so that a workbook can add them up."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from engine.reports.chart import Chart
 
 Figure = str | int | float
 WAIT_HEADERS = ("Number", "Median days", "9 in 10 within", "Longest")
@@ -16,6 +18,7 @@ class Figures:
     about: str  # how they are counted
     headers: tuple[str, ...]
     rows: list[tuple[Figure, ...]]
+    charts: Sequence[Chart] = ()
 
     @property
     def written(self) -> list[list[str]]:

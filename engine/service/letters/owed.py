@@ -16,7 +16,7 @@ from engine.pathway.calls import Need
 from engine.pathway.events import SCANS
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.clinic_wording import phone_numbers
-from engine.reports.letters import ASK_FOR_A_SCAN, Correction, LetterKind
+from engine.reports.letters import ASK_FOR_A_SCAN, Correction, Handover, LetterKind
 from engine.reports.pdf import without_a_font
 from engine.service.follow_up.closures import LEAST_ATTEMPTS, attempts, sought_since
 from engine.service.follow_up.recall import USUAL_NOTICE_DAYS
@@ -159,7 +159,10 @@ class _Chooser:
     def __init__(self, connection: sa.Connection, kind: LetterKind, women: Worklist, today: float, by_herself: bool):
         self.connection, self.kind, self.today, self.by_herself = connection, kind, today, by_herself
         self.theirs = register.find(connection, women.patient_id)
-        self.sent = read_letters(connection, self.theirs)
+        self.sent = {
+            her: [letter for letter in letters if letter.kind not in list(Handover)]
+            for her, letters in read_letters(connection, self.theirs).items()
+        }
         self.stated = read_statements(connection, self.theirs, (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT))
         called = register.find(connection, women.patient_id[women.need >= Need.SCAN])
         self.events, self.calls = read_events(connection, called), read_calls(connection, called)

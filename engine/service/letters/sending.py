@@ -15,6 +15,7 @@ from engine.domain.details import Detail
 from engine.domain.names import as_addressed
 from engine.domain.records import POPULATION, EventKind
 from engine.pathway.calls import Need
+from engine.pathway.worklist import Worklist
 from engine.reports import doctor_letters
 from engine.reports import letters as wording
 from engine.reports.actions import what_to_do
@@ -53,24 +54,27 @@ def _when(due: float, today: float, style: DateFormat) -> str:
     return f"by {written_date(due, style)}" if due > today else "now"
 
 
-def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str]:
-    women, her, settings = owed.women, letter.place, overview.settings
+def letter_fields(
+    overview: Overview, women: Worklist, her: int, details: Mapping[Detail, str], today: float
+) -> dict[str, str]:
+    """Give the text of each field that a wording may use."""
+    settings = overview.settings
     date = partial(written_date, style=settings.date_format)
     unit = next((marker.unit for marker in overview.markers if marker.name == women.marker[her]), "")
     has_value = not math.isnan(women.level[her])
     due, undated = date(women.due_day[her]), "at the usual interval" if women.need[her] == Need.ROUTINE else "soon"
     return {
         "name": as_addressed(women.name[her]) or "Madam",
-        "id": letter.patient_id,
+        "id": women.patient_id[her],
         "born": date(women.birth_day[her]),
         "sample_date": date(women.day[her]) or "your last visit",
         "due_date": due,
-        "when_due": _when(women.due_day[her], owed.today, settings.date_format) if due else undated,
+        "when_due": _when(women.due_day[her], today, settings.date_format) if due else undated,
         "result": f"{women.marker[her]} {women.result[her]} {unit}".strip() if has_value else "it gave no result",
         "category": Standing(women.standing[her]).word,
-        "action": what_to_do(women, her, owed.today, settings.date_format).removesuffix(".") + ".",
-        "gp": letter.details.get(Detail.GP, "").partition(",")[0] or "your GP",
-        "consultant": letter.details.get(Detail.CONSULTANT, "") or "your consultant",
+        "action": what_to_do(women, her, today, settings.date_format).removesuffix(".") + ".",
+        "gp": details.get(Detail.GP, "").partition(",")[0] or "your GP",
+        "consultant": details.get(Detail.CONSULTANT, "") or "your consultant",
         "lab": settings.name or "our service",
         "contact": settings.address,
     }
@@ -79,6 +83,18 @@ def _fields(overview: Overview, owed: Owed, letter: OwedLetter) -> dict[str, str
 def contact_name(overview: Overview) -> str:
     """Name whom a letter tells its reader to ask for: the lab's choice or, without one, whoever sends it."""
     return overview.settings.contact_name or overview.display_name
+
+
+def contact_line(overview: Overview) -> str:
+    reach = ": ".join(filter(None, [contact_name(overview), overview.settings.address]))
+    return f"With any question, please contact {reach}" if reach else ""
+
+
+def reference_line(women: Worklist, her: int, style: DateFormat) -> str:
+    """Say whom a letter is about."""
+    born, number = written_date(women.birth_day[her], style), women.national_id[her]
+    parts = [born and f"born {born}", f"ID {women.patient_id[her]}", number and f"national number {number}"]
+    return ", ".join(filter(None, [as_addressed(women.name[her]), *parts]))
 
 
 def _findings(lab: Lab, owed: Owed, chosen: Sequence[OwedLetter]) -> dict[str, list[str]]:
@@ -121,17 +137,15 @@ def _for_her(overview: Overview, owed: Owed, letter: OwedLetter) -> list[str]:
 def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequence[str]) -> list[Letter]:
     """Hers and, if she has a GP, her doctor's. What no wording may leave out is added to each."""
     settings, women, her = overview.settings, owed.women, letter.place
-    fields, texts = _fields(overview, owed, letter), wording.bundled_wordings() | settings.letters
+    fields = letter_fields(overview, women, her, letter.details, owed.today)
+    texts = wording.bundled_wordings() | settings.letters
     name, date = as_addressed(women.name[her]), partial(written_date, style=settings.date_format)
-    numbers = [f"ID {letter.patient_id}", women.national_id[her] and f"national number {women.national_id[her]}"]
-    reference = ", ".join(filter(None, [name, fields["born"] and f"born {fields['born']}", *numbers]))
-    reach = ": ".join(filter(None, [contact_name(overview), settings.address]))
+    reference, contact = reference_line(women, her, settings.date_format), contact_line(overview)
 
     def written(key: str, to: list[str], more: list[list[str]], symptoms: Sequence[str], caution: str) -> Letter:
         paragraphs = wording.filled(texts[key], fields) + more
         if earlier := letter.correction:
             paragraphs.insert(1, [earlier.in_words(date(earlier.day), to_doctor=key in DOCTORS_WORDINGS.values())])
-        contact = f"With any question, please contact {reach}" if reach else ""
         return Letter(to, date(owed.today), WORDINGS[key][1], reference, paragraphs, list(symptoms), caution, contact)
 
     made = []
@@ -249,7 +263,7 @@ def example_letter(lab: Lab, name: str, text: str, today: float, style: DateForm
         wording.check_wording(text)
         heading = letterhead(lab)
         paragraphs = wording.filled(text, EXAMPLE | {"lab": heading.name, "contact": heading.address})
-        symptoms = [] if name in DOCTORS_WORDINGS.values() else list(wording.HER_SYMPTOMS)
+        symptoms = [] if name in (*DOCTORS_WORDINGS.values(), *wording.Handover) else list(wording.HER_SYMPTOMS)
         to = [EXAMPLE["name"], "1 Example Street", "Exampletown"]
         letter = Letter(to, written_date(today, style), WORDINGS[name][1], "An example", paragraphs, symptoms, "")
         return _document("example-letter.pdf", [letter], heading, today)

@@ -2,8 +2,8 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import ClassVar
@@ -86,6 +86,33 @@ class Batch:
         with self.leaving(folder) as gone:
             close_if_empty(folder)
             return in_parallel(save, range(len(self)), f"Writing {self.noun}s", progress)
+
+
+@dataclass(frozen=True)
+class Bundle(Batch):
+    """Several batches that are printed or saved as one. Each is checked, audited and logged in its own way."""
+
+    noun: ClassVar[str] = "document"
+    is_one_sided: ClassVar[bool] = True
+    is_logged: ClassVar[bool] = True
+    parts: Sequence[Batch] = field(kw_only=True)
+
+    @classmethod
+    def of(cls, lab: Lab, parts: Sequence[Batch]) -> "Bundle":
+        makers = [make for part in parts for make in part.makers]
+        return cls(lab, listed([part.what for part in parts]), makers, parts=parts)
+
+    @contextmanager
+    def leaving(self, destination: object) -> Iterator[list[int]]:
+        with ExitStack() as stack:
+            theirs = [stack.enter_context(part.leaving(destination)) for part in self.parts]
+            owners = [(own, place) for own, part in zip(theirs, self.parts, strict=True) for place in range(len(part))]
+            gone: list[int] = []
+            try:
+                yield gone
+            finally:
+                for own, place in map(owners.__getitem__, gone):
+                    own.append(place)
 
 
 def letterhead(lab: Lab) -> Letterhead:

@@ -9,11 +9,11 @@ import numpy as np
 from engine.core.columns import group_by, is_among, known, map_distinct, objects
 from engine.core.formatting import counted, plain_number
 from engine.core.outputs import Column, Reported, check_table_path, write_table
-from engine.pathway.clinic import objectors
-from engine.reports.clinic_wording import objectors_left_out
 from engine.core.progress import Progress
 from engine.domain.records import POPULATION
 from engine.domain.visits import followed_to, menopause_to_write, outcomes_of
+from engine.pathway.clinic import objectors
+from engine.reports.clinic_wording import objectors_left_out
 from engine.service.imports.remembered_answers import customs_of
 from engine.service.lab import Lab
 from engine.service.scoring.score_table import Scores

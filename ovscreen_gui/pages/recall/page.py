@@ -12,6 +12,7 @@ from engine.core.formatting import counted, today, written_date
 from engine.domain.records import EventKind
 from engine.reports.clinic_wording import how_to_reach
 from engine.service.follow_up.contacts import Contacts, read_contacts
+from engine.service.follow_up.meeting import agenda, next_meeting
 from engine.service.follow_up.recall import (
     CLINIC_LISTS,
     HEADERS,
@@ -97,12 +98,13 @@ class RecallPage(LabPage):
         header.sortIndicatorChanged.connect(self._load)
         self._for_selection = [button("Open her page", self._open), button("Record…", self._record)]
         self._close_button = button("Close the call…", self._close_call)
+        self.agenda_button = button("Print the agenda…", lambda: self._when_fresh(self._preview_the_agenda))
         self._for_list = [button("Export…", self.export), button("Print…", self.preview, "primary")]
         of_the_clinic = [self.lists[name] for name in ("histology", *CLINIC_LISTS)]
         of_tests = [chip for chip in self.lists.values() if chip not in of_the_clinic]
         self.setLayout(
             column(
-                row(label("Recall", "title"), STRETCH, self.group, self.search, *self._for_list),
+                row(label("Recall", "title"), STRETCH, self.group, self.search, self.agenda_button, *self._for_list),
                 column(row(*of_tests, STRETCH, spacing=4), row(*of_the_clinic, STRETCH, spacing=4), spacing=4),
                 row(self.about, self.within, grow=self.about),
                 self.table,
@@ -154,6 +156,7 @@ class RecallPage(LabPage):
         self.table.setColumnHidden(HEADERS.index("Phone"), not known(shown.women.phone).any())
         is_undated = len(overview.worklist) > 0 and not overview.worklist.has_dates
         self.about.setText(f"{ABOUT[name]} {NO_DUE_DATES}" if is_undated else ABOUT[name])
+        self.agenda_button.setVisible(name == "meeting" and len(shown.women) > 0)
         self.within.setVisible(name in ("due", "review"))
         self.count.setText(counted(len(shown.women), "woman", "women"))
         for action in self._for_list:
@@ -221,6 +224,10 @@ class RecallPage(LabPage):
     def _preview(self) -> None:
         if self.shown:
             ReportPreview(self, self._workspace, self.shown.printed(self._workspace.lab)).open()
+
+    def _preview_the_agenda(self) -> None:
+        lab, overview = self._workspace.lab, self._workspace.overview
+        ReportPreview(self, self._workspace, agenda(lab, overview, next_meeting(overview, today()))).open()
 
     def _export(self) -> None:
         if self.shown and (path := ask_file_to_save(self, "Export the list", "recall.xlsx", TABLES)):

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame
 from engine.core.formatting import to_date, to_day, today
 from engine.service.figures.report import ServiceReport, service_report
 from engine.service.figures.tables import Figures
+from ovscreen_gui.charts.view import ChartView
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.widgets.builders import (
     STRETCH,
@@ -37,6 +38,7 @@ PERIODS = {
     "": "Other dates",
 }
 TYPING_MILLISECONDS = 500
+CHART_HEIGHT = 130
 WIDEST_TABLE = 860  # or the eye loses its line
 MOST_COLUMNS_SIDE_BY_SIDE = 3
 
@@ -127,14 +129,20 @@ class ServicePage(LabPage):
         table.widen_first_column()
         table.setMaximumWidth(WIDEST_TABLE)
         self.tables[figures.title] = table
-        card = panel(column(label(figures.title, "heading"), about, table, STRETCH, spacing=4, margin=12), "card")
+        views = [ChartView(CHART_HEIGHT) for _ in figures.charts]
+        parts = (label(figures.title, "heading"), about, table, *views, STRETCH)
+        card = panel(column(*parts, spacing=4, margin=12), "card")
+        for view, chart in zip(views, figures.charts, strict=True):
+            view.show_charts([chart])
         show_text(about, figures.about)
         return card
 
     def _show(self, report: ServiceReport) -> None:
         self._offer(report)
         self.about.setText("It names no woman.")
-        tables = [each for each in report.tables if each.rows]
+        for each in (each for each in report.tables if each.charts):
+            self._cards.addWidget(self._card(each))
+        tables = [each for each in report.tables if each.rows and not each.charts]
         workload, *narrow = (self._card(each) for each in tables if len(each.headers) <= MOST_COLUMNS_SIDE_BY_SIDE)
         pair = row(spacing=10)
         pair.addWidget(workload, 6)

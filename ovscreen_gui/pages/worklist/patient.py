@@ -13,7 +13,7 @@ from engine.domain.records import EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
 from engine.reports.actions import blood_test_beside, days_late, what_to_do
-from engine.reports.clinic_wording import clinic_lines, overdue_clinic_steps
+from engine.reports.clinic_wording import clinic_lines, overdue_clinic_steps, phone_numbers
 from engine.reports.patient import VisitLine
 from engine.reports.register_wording import register_lines
 from engine.service.lab import Permission
@@ -22,9 +22,11 @@ from engine.service.sharing.second_person import why_another_must_sign
 from ovscreen_gui.pages.worklist.amend_dialog import AmendDialog
 from ovscreen_gui.pages.worklist.close_call_dialog import CloseCallDialog
 from ovscreen_gui.pages.worklist.her_charts import HerCharts
+from ovscreen_gui.pages.worklist.papers_menu import PapersMenu
 from ovscreen_gui.pages.worklist.record_choices import ANY_OUTCOME, ANY_PHONE_CALL, ANY_SURGERY
 from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
 from ovscreen_gui.pages.worklist.register_dialogs import DetailsDialog, ResultDialog
+from ovscreen_gui.pages.worklist.severe_dialog import SevereDialog, steps_left
 from ovscreen_gui.pages.worklist.sign_dialogs import AuthoriseDialog
 from ovscreen_gui.pages.worklist.timeline_view import TimelineView
 from ovscreen_gui.widgets.builders import (
@@ -79,6 +81,8 @@ class PatientView(QWidget):
             Permission.AMEND: button("Amend…", self._amend),
         }
         self.print_button, self.save_button = button("Print…", preview), button("Save PDF…", save)
+        self.write_button = button("Write", lambda: None)
+        self.write_button.setMenu(PapersMenu(self, workspace, lambda: self.shown))
         self.authorise_button = button("Authorise…", self._authorise, "primary")
         self.report_state = label(wrap=True)
 
@@ -100,7 +104,9 @@ class PatientView(QWidget):
             )
         )
         self.prior_caption.setMinimumWidth(1)  # it is cut short before the window is made wider
-        self.verdict = panel(column(self.action, self._figures, self._steps, spacing=5, margin=10))
+        self.untold = label(kind="strong", wrap=True)
+        restyle(self.untold, "tone", "severe")
+        self.verdict = panel(column(self.action, self._figures, self.untold, self._steps, spacing=5, margin=10))
         self.cautions = label(kind="caution", wrap=True)
         self.charts, self.visits = HerCharts(workspace), Table("Her visits")
         self.visits.when_empty = "She has given no sample yet."
@@ -126,7 +132,7 @@ class PatientView(QWidget):
         heading = row(self.back_button, identity, *self._acts.values(), spacing=10, grow=identity)
         footing = row(
             *(self.previous, self.next, self.place, self.report_state),
-            *(self.save_button, self.print_button, self.authorise_button),
+            *(self.write_button, self.save_button, self.print_button, self.authorise_button),
             grow=self.report_state,
         )
         self.report_state.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -188,6 +194,10 @@ class PatientView(QWidget):
         else:
             offer()
 
+    def _act_on_a_severe(self) -> None:
+        if patient := self.shown:
+            with_lab_name(self, self._workspace, lambda: SevereDialog(self, self._workspace, patient).open())
+
     def _record(self, kind: str = "") -> None:
         if self.shown:
             RecordDialog(self, self._workspace, self.shown.listed, kind, self.shown).open()
@@ -216,10 +226,12 @@ class PatientView(QWidget):
         her, may = patient.listed, self._workspace.may
         awaits_scan, awaits_assessment = patient.need == Need.SCAN, patient.need == Need.ASSESSMENT
         is_clinician, may_contact = may(Permission.ANSWER_CALLS), may(Permission.CONTACT)
+        left = steps_left(patient, may)
+        is_to_refer = awaits_assessment and not her.is_referred[0] and not left
         steps = (
             (her.is_urgent[0] and may_contact, "Record the phone call…", ANY_PHONE_CALL),
             (known(her.histology_due_day)[0] and is_clinician, "Record her histology…", ANY_OUTCOME),
-            (awaits_assessment and not her.is_referred[0] and is_clinician, "Refer her…", EventKind.REFERRED),
+            (is_to_refer and is_clinician, "Refer her…", EventKind.REFERRED),
             (awaits_assessment and is_clinician, "Record the assessment…", EventKind.ASSESSED),
             (awaits_scan and not her.booked_day[0] >= today() and may_contact, "Book her scan…", EventKind.SCAN_BOOKED),
             (awaits_scan and is_clinician, "Record her scan…", "scan"),
@@ -229,9 +241,9 @@ class PatientView(QWidget):
         parts: list[QWidget] = [
             button(text, partial(self._record, kind)) for is_offered, text, kind in steps if is_offered
         ]
-        if her.is_urgent[0]:
-            parts.insert(0, untold := label("Nobody has been told.", "strong"))
-            untold.setProperty("tone", "severe")
+        show_text(self.untold, f"Nobody has been told. {phone_numbers(her, 0)}".strip() if her.is_urgent[0] else "")
+        if left:
+            parts.insert(0, button(f"{listed(left).capitalize()}…", self._act_on_a_severe, "primary"))
         if patient.has_call_to_close and is_clinician:
             parts.append(button("Close the call…", self._close_call))
         fill_in_rows(self._steps, parts, self.window().width() - WIDTH_BESIDE_STEPS)

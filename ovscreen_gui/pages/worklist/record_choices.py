@@ -85,6 +85,10 @@ NOTE_CAPTIONS: dict[str, str] = {
     **dict.fromkeys((EventKind.ASSESSED, EventKind.INVESTIGATING), "Its result"),
     **dict.fromkeys((EventKind.REFERRED, EventKind.REVIEW, EventKind.PAUSE, EventKind.WITHDRAWAL), "Reason"),
 }
+PRINTED_ON: dict[str, str] = {
+    EventKind.DISCUSS: "the agenda",
+    EventKind.DECISION: "agendas, and letters of referral or transfer",
+}
 FOR_SEVERAL = (
     "",
     EventKind.NOTE,

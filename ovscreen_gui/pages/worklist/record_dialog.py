@@ -33,6 +33,7 @@ from ovscreen_gui.pages.worklist.record_choices import (
     FOR_SEVERAL,
     LEAVES_CALLS,
     NOTE_CAPTIONS,
+    PRINTED_ON,
     RESULTS_OF,
     SCAN_IS_PUT_OFF,
     SCAN_STAYS,
@@ -177,7 +178,8 @@ class RecordDialog(FormDialog):
         kind = self.kind.currentData()
         self.about.setText(self._effect(kind))
         hint = "Needed" if kind in NEED_A_NOTE else "Optional"
-        self.note.setPlaceholderText(f"{hint}; printed on her reports" if kind in REPORTED_EVENTS else hint)
+        printed_on = "her reports" if kind in REPORTED_EVENTS else PRINTED_ON.get(kind, "")
+        self.note.setPlaceholderText(f"{hint}; printed on {printed_on}" if printed_on else hint)
         self.rename(self.note, NOTE_CAPTIONS.get(kind, "Note"))
         self.submit_button.setEnabled(bool(kind))
         self.submit_button.setText("Record her death" if kind == EventKind.DEATH else "Record")

@@ -33,6 +33,23 @@ def left_out_notice(patient_ids: Sequence[str]) -> str:
     return f"A comment or a check is to be seen first for {listed(patient_ids, 12)}: sign each from her page."
 
 
+def lab_cautions(workspace: Workspace) -> list[str]:
+    """List what every signer must see: the latest quality alerts, and what the model rests on."""
+    return list(filter(None, (*(alert.text for alert in workspace.alerts[:2]), workspace.overview.caution)))
+
+
+def add_cautions(dialog: FormDialog, patient: Patient) -> None:
+    """Head the form with what whoever signs her report must see."""
+    for caution in reversed(patient.cautions[-MOST_CAUTIONS:]):
+        dialog.form.insertRow(0, label(shortened(caution, 400), "caution", wrap=True))
+    if len(patient.cautions) > MOST_CAUTIONS:
+        dialog.form.insertRow(0, label("There is more to see on her page.", "caution"))
+    if patient.page.pregnancy:
+        dialog.form.insertRow(0, label(patient.page.pregnancy, "caution", wrap=True))
+    if patient.has_call_to_close:
+        dialog.form.insertRow(0, label(CALL_TO_CLOSE, "caution", wrap=True))
+
+
 class _SignDialog(FormDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, title: str, about: str, seen: Mapping[str, str]) -> None:
         super().__init__(parent, workspace, title, f"{about} {FROZEN}", "Authorise")
@@ -40,9 +57,8 @@ class _SignDialog(FormDialog):
         overview = workspace.overview
         self.name = QLineEdit(overview.display_name, placeholderText="As it should be printed", maxLength=80)
         self.comment = QLineEdit(placeholderText="Optional; printed beside what to do", maxLength=400)
-        for caution in (*(alert.text for alert in workspace.alerts[:2]), overview.caution):
-            if caution:
-                self.form.addRow(label(caution, "caution", wrap=True))
+        for caution in lab_cautions(workspace):
+            self.form.addRow(label(caution, "caution", wrap=True))
         self.add("Account", label(overview.account))
         self.add("Your name", self.name)
         self.add("Comment", self.comment)
@@ -66,14 +82,7 @@ class AuthoriseDialog(_SignDialog):
         amended = [*replacement_notice(patient)[:1], *patient.changed_since_report[:2]]
         about = " ".join([f"Latest sample: {page.sample}{results}. {page.instruction}", *amended])
         super().__init__(parent, workspace, title, about, patient.as_shown)
-        for caution in reversed(patient.cautions[-MOST_CAUTIONS:]):
-            self.form.insertRow(0, label(shortened(caution, 400), "caution", wrap=True))
-        if len(patient.cautions) > MOST_CAUTIONS:
-            self.form.insertRow(0, label("There is more to see on her page.", "caution"))
-        if page.pregnancy:
-            self.form.insertRow(0, label(page.pregnancy, "caution", wrap=True))
-        if patient.has_call_to_close:
-            self.form.insertRow(0, label(CALL_TO_CLOSE, "caution", wrap=True))
+        add_cautions(self, patient)
 
 
 class NormalsDialog(_SignDialog):

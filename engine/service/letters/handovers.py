@@ -1,0 +1,188 @@
+"""A letter of referral or transfer, which carries her history and her chart to another service."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from typing import ClassVar
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, quoted, to_date, today, written_date
+from engine.core.outputs import safe_stem
+from engine.core.progress import Progress
+from engine.domain.details import Detail
+from engine.domain.records import EventKind
+from engine.pathway.calls import Finding, Need
+from engine.pathway.clinic import last_recorded
+from engine.reports import doctor_letters
+from engine.reports import letters as wording
+from engine.reports.call_wording import called_for
+from engine.reports.letters import WORDINGS, Handover, Letter, LetterKind
+from engine.reports.pdf import Section, letters_pdf
+from engine.reports.wording import NOT_A_DEVICE
+from engine.service.lab import Lab, Overview
+from engine.service.letters.owed import letters_owed
+from engine.service.letters.sending import LetterCopies, contact_line, letter_fields, letters_to_send, reference_line
+from engine.service.reporting import case_history
+from engine.service.reporting.cautions import refuse_unprintable
+from engine.service.reporting.documents import Batch, Bundle, Document, letterhead, patient_reports
+from engine.service.reporting.patients import Patient, find_woman, open_patient
+from engine.service.reporting.report_contents import ReportReader
+from engine.service.waiting import holding_a_letter, read_waits
+from engine.store import audit
+from engine.store.events import read_events
+from engine.store.letters import SentLetter, add_letters
+from engine.store.permissions import Permission
+from engine.store.worklist import read_worklist
+from engine.triage.standing import Standing
+
+_USUALLY_TO = {Handover.REFERRAL: "The consultant", Handover.TRANSFER: "The receiving service"}
+NO_REFERRAL = "No referral is on her record. Record one, so that she stays listed until its result is known."
+NO_TRANSFER = "Once the other service has accepted her, record that she is transferred."
+
+
+def _refuse_unless_fit_to_send(lab: Lab, kind: Handover, seen: Patient) -> None:
+    patient_id = seen.page.patient_id
+    with lab.database.reading() as connection:
+        her = find_woman(connection, patient_id)
+        waits = holding_a_letter(read_waits(connection, her).get(patient_id, ()), reassures=False, is_routine=False)
+        has_died = last_recorded(read_events(connection, her).get(patient_id, ()), (EventKind.DEATH,))
+        is_changed = read_worklist(connection, [patient_id]).as_shown != seen.as_shown
+    if has_died or waits:
+        why = "She is recorded as having died." if has_died else " ".join(wait.why for wait in waits)
+        raise RefusalError(f"No {kind} letter can go for {quoted(patient_id)}.", why)
+    if is_changed:
+        raise RefusalError(
+            f"The record of {quoted(patient_id)} has changed since the letter was written.",
+            "Nothing was sent. Write it again.",
+        )
+
+
+@dataclass(frozen=True)
+class HandoverLetter(LetterCopies):
+    is_logged: ClassVar[bool] = True
+    kind: Handover = field(kw_only=True)
+    patient: Patient = field(kw_only=True)
+    content: Letter = field(kw_only=True)
+
+    @property
+    def still_to_record(self) -> str:
+        """A letter records nothing by itself."""
+        if self.kind == Handover.REFERRAL:
+            return "" if self.patient.listed.is_referred[0] else NO_REFERRAL
+        return "" if self.patient.listed.is_stopped[0] else NO_TRANSFER
+
+    def _log(self, destination: object) -> None:
+        """Its words and tables are kept. Its charts are not, as their form may change between releases."""
+        patient_id, kind = self.patient.page.patient_id, self.kind.value
+        tables = [{**section, "charts": []} for section in self.content.enclosure if section["rows"]]
+        with self.lab.database.changing(Permission.LETTERS) as change:
+            her = find_woman(change.connection, patient_id)
+            change.record(audit.Kind.LETTER, f"Sent a {kind} letter to {destination}", her.keys, patient_id)
+            content = json.dumps([asdict(replace(self.content, enclosure=tables))])
+            add_letters(change, [her.key_of[patient_id]], [SentLetter(kind, kind, "", today())], [content])
+
+    @contextmanager
+    def leaving(self, destination: object) -> Iterator[list[int]]:
+        self.lab.actor.require(Permission.LETTERS)
+        _refuse_unless_fit_to_send(self.lab, self.kind, self.patient)
+        with super().leaving(destination) as gone:
+            try:
+                yield gone
+            finally:
+                if gone:
+                    self._log(destination)
+
+
+def _why_she_is_referred(patient: Patient) -> list[str]:
+    her, said = patient.listed, []
+    if her.need[0] == Need.ASSESSMENT and her.standing[0] == Standing.SEVERE:
+        said.append("This is urgent: her screening result is Severe.")
+    referral = last_recorded(patient.events, (EventKind.REFERRED,))
+    if referral and her.is_referred[0]:
+        return [*said, f"We referred her on {written_date(referral.day, patient.date_format)}: {referral.note}"]
+    if planned := written_date(her.surgery_day[0], patient.date_format):
+        said.append(f"Risk-reducing surgery is planned for {planned}.")
+    return [*said, f"Next step on our record: {case_history.next_step(patient)}"]
+
+
+def _what_is_handed_over(patient: Patient) -> list[str]:
+    """Her transfer takes what she awaits off the lab's lists, so the letter must pass it on."""
+    said = [f"On our record: {case_history.next_step(patient)}"]
+    passed_on = [called_for(line.call) for line in patient.calls if line.call.answer == Finding.TRANSFERRED]
+    if passed_on:
+        said.append(f"When she was transferred she still needed {listed(list(dict.fromkeys(passed_on)))}.")
+    if not patient.listed.is_stopped[0]:
+        said.append("We will go on recalling her until you tell us that you have accepted her.")
+    return said
+
+
+def _figures(lab: Lab, kind: Handover, patient: Patient) -> list[str]:
+    patient_id, her = patient.page.patient_id, patient.listed
+    with lab.database.reading() as connection:
+        history = ReportReader(lab, connection, find_woman(connection, patient_id), to_print=True).read(patient_id)[1]
+    figures = [case_history.latest_result(patient)]
+    if history is None or her.waiting[0]:
+        return figures
+    if kind == Handover.TRANSFER and her.is_stopped[0] and (due := history.date(history.assessed.due_day[-1])):
+        figures[0] += f" By that result alone, her next step is due by {due}: {history.assessed.action[-1]}."
+    return [*figures, *doctor_letters.findings(history, her.marker[0])]
+
+
+def _enclosure(patient: Patient) -> list[Section]:
+    facts = [list(fact) for fact in case_history.about_her(patient, with_contacts=True)]
+    sections = [Section("Her history", [], facts, NOT_A_DEVICE), case_history.events_section(patient)]
+    if patient.page.visits:
+        sections += [Section("Her chart", [], [], charts=patient.page.charts), case_history.results_section(patient)]
+    return sections
+
+
+def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: str, to: str = "") -> HandoverLetter:
+    """Write it from her record as it stands. `to` is a name and an address, with commas between the lines."""
+    patient, settings, day = open_patient(lab, patient_id), overview.settings, today()
+    _refuse_unless_fit_to_send(lab, kind, patient)
+    details = {detail: each.value for detail, each in patient.details.items()}
+    heading, her = letterhead(lab), patient.listed
+    refuse_unprintable("No letter was written", heading.name, heading.address, to, her.name[0], *details.values())
+    consultant = details.get(Detail.CONSULTANT, "") if kind == Handover.REFERRAL else ""
+    text = (wording.bundled_wordings() | settings.letters)[kind]
+    purpose = _why_she_is_referred(patient) if kind == Handover.REFERRAL else _what_is_handed_over(patient)
+    more = [purpose, *([each] for each in _figures(lab, kind, patient)), case_history.doubts(patient)]
+    content = Letter(
+        to=wording.address_lines("", to.strip() or consultant or _USUALLY_TO[kind]),
+        date=written_date(day, settings.date_format),
+        heading=WORDINGS[kind][1],
+        reference=reference_line(her, 0, settings.date_format),
+        paragraphs=[*wording.filled(text, letter_fields(overview, her, 0, details, day)), *filter(None, more)],
+        symptoms=[],
+        caution=patient.page.caution or overview.caution,
+        contact=contact_line(overview),
+        enclosure=[vars(section) for section in _enclosure(patient)],
+    )
+
+    @cache
+    def document() -> Document:
+        name = f"{safe_stem(patient_id)}_{kind}_{to_date(day)}.pdf"
+        return Document(name, letters_pdf([content], heading, to_date(day)))
+
+    return HandoverLetter(
+        lab, f"1 {kind} letter", [document], [patient_id], kind=kind, patient=patient, content=content
+    )
+
+
+def papers_for_a_severe(lab: Lab, patient_id: str, to: str, progress: Progress) -> tuple[Batch, list[str]]:
+    """Gather her issued report, her referral and her result letters, and say why any of those is left out."""
+    overview, patient = lab.overview(), open_patient(lab, patient_id)
+    parts, left_out = list[Batch](), []
+    if patient.current_report:
+        parts.append(patient_reports(lab, [patient_id]))
+    else:
+        left_out.append("Her report and her letter wait until the report is authorised.")
+    progress("Writing", 0.3)
+    if patient.listed.is_referred[0]:
+        parts.append(handover_letter(lab, overview, Handover.REFERRAL, patient_id, to))
+    owed = letters_owed(lab, [LetterKind.RESULT], today(), patient_id)[LetterKind.RESULT]
+    if owed.letters:
+        parts.append(letters_to_send(lab, overview, owed, owed.letters))
+    return Bundle.of(lab, parts), [*left_out, *(f"No letter goes to her yet. {why}" for why in owed.withheld.values())]

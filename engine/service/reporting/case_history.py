@@ -1,0 +1,88 @@
+"""One woman's history on paper, for a colleague: the meeting's agenda and a referral or transfer carry it."""
+
+from engine.core.formatting import counted, today, written_date
+from engine.domain.details import CONTACT_DETAILS, Detail
+from engine.domain.records import Event, EventKind
+from engine.pathway.events import EVENT_WORDS, OPERATIONS, PAUSES, REPORTED_EVENTS, STOPS, until_in_words
+from engine.reports.actions import what_to_do
+from engine.reports.clinic_wording import clinic_lines
+from engine.reports.pdf import Section
+from engine.reports.register_wording import register_lines
+from engine.service.reporting.patients import Patient
+
+_WITH_THEIR_NOTES = (*REPORTED_EVENTS, EventKind.DECISION)  # whoever writes one is told that it is printed
+_OF_HER_HISTORY = (
+    *(*_WITH_THEIR_NOTES, *OPERATIONS, *PAUSES, *STOPS),
+    *(EventKind.RESUME, EventKind.SURGERY_PLANNED, EventKind.SURGERY_CANCELLED),
+)
+IS_HELD = "A result that may be hers is held back and has not been scored, so this history may be incomplete."
+IS_DRAFT = "Her latest report has not been authorised."
+
+
+def next_step(patient: Patient) -> str:
+    return what_to_do(patient.listed, 0, today(), patient.date_format).removesuffix(".") + "."
+
+
+def latest_result(patient: Patient) -> str:
+    page = patient.page
+    if not page.visits:
+        return "She has given no sample yet."
+    results = "".join(f", {marker} {result}" for marker, result in page.latest)
+    return f"Latest sample: {page.sample}{results}. {page.verdict}."
+
+
+def doubts(patient: Patient) -> list[str]:
+    """Say what is not yet settled, so that her history does not reassure more than the lab can."""
+    her = patient.listed
+    states = [words for words, holds in ((IS_HELD, her.waiting[0]), (IS_DRAFT, her.is_draft[0])) if holds]
+    return [*states, *(f"Not yet checked: {caution}" for caution in patient.cautions)]
+
+
+def about_her(patient: Patient, with_contacts: bool) -> list[tuple[str, str]]:
+    """List who she is and what the register says of her, each with its title."""
+    left_out = () if with_contacts else (Detail.ADDRESS, *CONTACT_DETAILS)
+    details = {detail: each for detail, each in patient.details.items() if detail not in left_out}
+    return [
+        *patient.page.facts,
+        *([("Outcome", patient.outcome)] if patient.outcome else []),
+        *register_lines(details, patient.date_format),
+        *clinic_lines(patient.listed, patient.events, patient.date_format),
+    ]
+
+
+def _latest(heading: str, headers: list[str], rows: list[list[str]], most: int | None) -> Section:
+    about = f"The latest {most} of {len(rows):,}." if most and len(rows) > most else ""
+    return Section(heading, headers, rows[:most], about)
+
+
+def results_section(patient: Patient, most: int | None = None) -> Section:
+    page = patient.page
+    rows = [
+        [visit.when, visit.age, *visit.results, visit.risk, visit.badge.word, _remarks(visit.time, visit.assay)]
+        for visit in page.visits
+    ]
+    headers = [
+        "Sample",
+        "Age",
+        *page.markers,
+        "Risk",
+        "Category",
+        "Platform and lot" if any(r[-1] for r in rows) else "",
+    ]
+    return _latest(f"Her {counted(len(rows), 'sample')}", headers, rows, most)
+
+
+def _remarks(time: float | None, assay: str) -> str:
+    return "Held back: it may not be hers" if time is None else assay
+
+
+def _event_row(patient: Patient, event: Event) -> list[str]:
+    until = written_date(event.until, patient.date_format)
+    what = EVENT_WORDS[event.kind] + (until_in_words(event.kind, until) if until else "")
+    note = event.note if event.kind in _WITH_THEIR_NOTES else ""
+    return [written_date(event.day, patient.date_format), ": ".join(filter(None, [what, note]))]
+
+
+def events_section(patient: Patient, most: int | None = None) -> Section:
+    rows = [_event_row(patient, event) for event in reversed(patient.events) if event.kind in _OF_HER_HISTORY]
+    return _latest("Scans, assessments and surgery", [], rows, most)
