@@ -1,4 +1,4 @@
-"""The commands that change a woman's records after import: amendments, closing a call, and conversions."""
+"""The commands that change a woman's records after import: amendments, closing a request, and conversions."""
 
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ Other = Annotated[str, typer.Argument(metavar="OTHER_ID")]
 Sample = Annotated[str, typer.Argument(metavar="SAMPLE", help="Its date as YYYY-MM-DD or, without dates, her age.")]
 Date = Annotated[str, typer.Argument(metavar="YYYY-MM-DD")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Without one, it only shows what would change.")]
-CloseCalls = Annotated[bool, typer.Option("--close-calls", help="Also close any call whose cause this takes away.")]
+CloseCalls = Annotated[bool, typer.Option("--close-calls", help="Also close any request whose cause this takes away.")]
 
 app = typer.Typer()
 amend = typer.Typer(help="Correct a woman's records. The old values are kept, and changed reports are listed.")
@@ -159,13 +159,13 @@ def unmerge(patient: Patient, folder: LabFolder, reason: Reason = "", close_call
 
 @app.command("close-call")
 def close_call(patient: Patient, folder: LabFolder, reason: Annotated[str, typer.Option(metavar="TEXT")]) -> None:
-    """Close her call for a scan or an assessment, once its cause has gone."""
+    """Close her request for a scan or an assessment, once what raised it has changed."""
     from engine.service.follow_up.recording import close_calls
     from engine.service.reporting.patients import open_patient
 
     lab = open_lab(folder)
     closed = close_calls(lab, patient, reason)
-    say(f"Closed {counted(closed, 'call')}. {open_patient(lab, patient).page.instruction}")
+    say(f"Closed {counted(closed, 'request')}. {open_patient(lab, patient).page.instruction}")
     keep_safe(lab)
 
 

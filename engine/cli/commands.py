@@ -98,7 +98,8 @@ def import_file(
     ] = False,
     held: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", help="Also write the held rows here.")] = None,
     history: Annotated[
-        bool, typer.Option("--history", help="They were reported and dealt with before: no drafts, and no old calls.")
+        bool,
+        typer.Option("--history", help="They were reported and dealt with before: no drafts, and no old requests."),
     ] = False,
 ) -> int:
     """Add a file's results to a lab, creating the lab if need be."""

@@ -265,6 +265,8 @@ def _held_rows_settled(
 def _fates(both: Comparison, novelty: Novelty, handled: _Handled, troubled: _Troubled) -> Ints:
     start = both.first_incoming
     adds, repeats_lab = novelty.adds[start:], novelty.repeats_lab[start:]
+    entries = both.records.entries
+    in_the_lab = () if entries.is_visit[start:].all() else set(entries.patient_id[:start].tolist())
     conditions = {
         Fate.NOTE: both.incoming.is_note,
         Fate.OTHER_TEST: both.incoming.other_test,
@@ -272,6 +274,7 @@ def _fates(both: Comparison, novelty: Novelty, handled: _Handled, troubled: _Tro
         Fate.IN_LAB: troubled.was_put_right | (~troubled.held & ~adds & repeats_lab),
         Fate.CHANGED: known(novelty.change[start:]),
         Fate.HELD: troubled.held,
+        Fate.DETAILS: adds & ~entries.is_visit[start:] & is_among(entries.patient_id[start:], in_the_lab),
         Fate.NEW: adds,
     }
     return np.select(list(conditions.values()), list(conditions), Fate.DUPLICATE)
@@ -281,7 +284,9 @@ def _open_questions(incoming: Incoming, fates: Ints) -> list[tuple[Question, int
     """Those that still matter: one about rows that have been dismissed or corrected does not."""
     found = []
     for question, entries in incoming.questions.unanswered.values():
-        waiting = entries[fates[entries] == Fate.HELD] if question.holds_rows else entries[fates[entries] >= Fate.NEW]
+        waiting = (
+            entries[fates[entries] == Fate.HELD] if question.holds_rows else entries[fates[entries] >= Fate.DETAILS]
+        )
         if len(waiting):
             found.append((question, len(set(incoming.origin.rows[waiting].tolist()))))
     return sorted(found, key=lambda each: not each[0].holds_rows)

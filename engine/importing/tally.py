@@ -18,14 +18,16 @@ class Fate(IntEnum):
     OTHER_TEST = 1
     DUPLICATE = 2
     IN_LAB = 3
-    NEW = 4
-    DISMISSED = 5
-    CHANGED = 6
-    HELD = 7
+    DETAILS = 4  # it has no sample, and adds to what is known of a woman in the lab
+    NEW = 5
+    DISMISSED = 6
+    CHANGED = 7
+    HELD = 8
 
 
 FATE_NAMES = {
     Fate.NEW: ("new", "new"),
+    Fate.DETAILS: ("with details of a woman in the lab", "with details of women in the lab"),
     Fate.IN_LAB: ("already in the lab", "already in the lab"),
     Fate.CHANGED: ("changed", "changed"),
     Fate.HELD: ("held back", "held back"),

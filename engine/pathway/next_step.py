@@ -172,9 +172,9 @@ def _booked_day(journey: Journey, call: Call) -> float:
 def _why(journey: Journey, call: Call, has_repeat: bool) -> str:
     what = AWAITED[call.need]
     if call.cause in RESTORED_CAUSES:
-        return f"A restore took away what called for her {what}: enter that again and arrange it, or close the call."
+        return f"A restore took away what called for her {what}: enter that again and arrange it, or close the request."
     if call.state == CallState.CAUSE_GONE:
-        return f"The {what} is still awaited, though what called for it has changed: arrange it, or close the call."
+        return f"The {what} is still awaited, though what called for it has changed: arrange it, or close the request."
     if answer := journey.outgrown_answer(call):
         return f"Her result is worse than when it was answered ({event_and_date(answer)}): arrange the {what} now."
     if call.cause == Cause.CARRIED_OVER:
@@ -217,7 +217,7 @@ def _next_blood_test(journey: Journey, calls: Sequence[Call]) -> NextStep:
     if latest.is_complete and latest.need < Need.SCAN:
         return NextStep(Need(latest.need), latest.due_day)
     if latest.is_complete:
-        return NextStep(Need.REPEAT, latest.due_day, "Her call has been answered. Repeat the blood test.")
+        return NextStep(Need.REPEAT, latest.due_day, "Her request has been answered. Repeat the blood test.")
     if latest.need_of_action >= Need.SCAN:
         return NextStep(Need.RESULT, latest.day, "Her latest visit has no full risk: repeat the blood test.")
     return NextStep(Need.RESULT, latest.due_day)

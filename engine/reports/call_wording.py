@@ -30,7 +30,7 @@ _ANSWERS = {
 }
 _STATES = {
     CallState.OPEN: "Open",
-    CallState.CAUSE_GONE: "Open: its cause has gone",
+    CallState.CAUSE_GONE: "Open, though what raised it has changed",
     CallState.CLOSED: "Closed",
     CallState.WITHDRAWN: "Withdrawn",
 }

@@ -106,7 +106,11 @@ def instruction(history: History) -> str:
 
 def superseded_action(history: History) -> str:
     action = history.assessed.action[-1]
-    return f"Her latest result alone asks: {action}." if history.pathway and action not in history.pathway else ""
+    return (
+        f"By her latest result alone, the next step would be: {action}."
+        if history.pathway and action not in history.pathway
+        else ""
+    )
 
 
 def dated_rise(history: History, marker: str) -> FittedRise | None:

@@ -58,8 +58,8 @@ def follow_through(
     called = {her for her, hers in calls.items() if any(call.is_open for call in hers)}
     if unlisted := sorted(called - {journey.patient_id for journey in theirs}):
         raise RefusalError(
-            f"That would leave {listed(list(map(quoted, unlisted)))} with an open call and no visit.",
-            "Answer the call first, or retract the scan that raised it.",
+            f"That would leave {listed(list(map(quoted, unlisted)))} with an open request and no visit.",
+            "Answer the request first, or retract the scan that raised it.",
         )
     raised, first_graded = (
         set(np.flatnonzero(mask).tolist()) for mask in (rescored.is_raised, rescored.is_first_graded)

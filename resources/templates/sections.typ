@@ -7,7 +7,7 @@
   let size = if section.starts_page { 13pt } else { 10.5pt }
   if section.heading != "" { block(above: 6mm, sticky: true, text(size: size, weight: 600, section.heading)) }
   if section.about != "" { block(sticky: true, text(size: 7.5pt, fill: tone.muted, section.about)) }
-  for paragraph in section.paragraphs { par(paragraph) }
+  for paragraph in section.paragraphs { block(above: 2.6mm, text(size: 9pt, paragraph)) }
   for (index, each) in section.charts.enumerate() {
     chart(each, section.chart_height * 1mm, each.x.title != "" or index == section.charts.len() - 1)
   }

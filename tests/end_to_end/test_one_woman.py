@@ -115,7 +115,7 @@ def test_from_enrolment_to_the_service_report(user, text_file, printer, tmp_path
     assert [line("Workload", what) for what in workload] == [["3"], ["2"], ["2"], ["2"], ["1"]]
     assert line("Attendance", "First test")[:2] == ["1", "1"]
     assert line("Time to scan and to assessment", "Time to assessment")[:2] == ["1", f"{20 - 11}.0"]
-    assert line("Calls still open", "For assessment")[:3] == ["1", "0", "0"]
+    assert line("Requests still open", "For assessment")[:3] == ["1", "0", "0"]
     user.click("Print…")
     user.answer("getSaveFileName", (str(tmp_path / "service.pdf"), "PDF (*.pdf)"))
     user.click("Save as PDF", user.dialog())

@@ -91,7 +91,7 @@ def test_a_closed_call_opens_again_if_what_is_left_of_its_cause_grows(service):
 def test_she_is_lost_only_after_attempts_and_a_letter_to_her_gp(service, run, tmp_path):
     service.paste(table(yearly("A", "12 13 900"), yearly("WELL", "12")))
     service.sign("A")
-    assert "no call to close" in run("record", "WELL", "declined", "--note", "No").err
+    assert "no request to close" in run("record", "WELL", "declined", "--note", "No").err
     for _ in range(2):
         assert "attempts" in run("record", "A", "lost", "--note", "Gone away").err
         run("record", "A", "not-reached")

@@ -107,7 +107,7 @@ def test_learning_that_she_is_a_carrier_keeps_her_scan(service):
 
 def test_a_call_that_has_its_cause_cannot_be_closed_and_none_can_without_a_reason(service):
     service.paste(table(yearly("A", ELEVATED)))
-    with pytest.raises(RefusalError, match="no open call whose cause has gone"):
+    with pytest.raises(RefusalError, match="no request that a correction has left"):
         close_calls(service.lab, "A", "Not needed")
     service.amend(corrections.void_results, "A", FLAGGED_ON, [])
     with pytest.raises(RefusalError, match="needs a reason"):
@@ -119,7 +119,7 @@ def test_an_amendment_offers_to_close_the_call_and_it_opens_again_with_its_cause
     service.paste(table(yearly("A", ELEVATED)))
     command = ("amend", "correct", "A", "2023-03-01", "CA125", "12", "--lab", service.lab.place)
     assert "Add --close-calls" in ovscreen(*command).err
-    assert "closes that call" in ovscreen(*command, "--close-calls", "--reason", "A slip").err
+    assert "closes that request" in ovscreen(*command, "--close-calls", "--reason", "A slip").err
     assert (service.needs("A")[0], states(service)) == (Need.ROUTINE, [CallState.CLOSED])
     service.amend(corrections.correct_result, "A", FLAGGED_ON, "CA125", "24")
     assert (service.needs("A")[0], states(service)) == (Need.SCAN, [CallState.OPEN])
@@ -165,7 +165,7 @@ def test_a_flag_in_old_history_raises_no_call_until_it_is_her_latest(service):
 def test_her_only_row_cannot_go_while_she_has_an_open_call(service):
     service.paste(table("A,1955-01-01,2023-03-01,1O\n", yearly("B", "12")))
     service.record("A", "scan-abnormal", "2023-04-01")
-    with pytest.raises(RefusalError, match="open call and no visit"):
+    with pytest.raises(RefusalError, match="open request and no visit"):
         service.dismiss_held_rows()
     assert awaiting(service) == {"A"}
 
@@ -202,7 +202,7 @@ def test_an_earlier_import_is_undone_with_its_calls_unless_something_rests_on_it
     with pytest.raises(RefusalError, match="imported or recorded for B"):
         undo_import(service.lab, second)
     undone = ovscreen("undo", "--import", first, "--lab", service.lab.place)
-    assert "withdrew the open calls of 1 woman: A" in undone.err
+    assert "withdrew the open requests of 1 woman: A" in undone.err
     assert (awaiting(service), set(service.export().column("patient_id"))) == ({"B"}, {"B", "C"})
     assert search_trail(service.lab, "withdrew")[0].summary.endswith(": A")
 

@@ -245,7 +245,7 @@ def test_a_restore_first_says_what_it_takes_away(busy, ovscreen, tmp_path):
     assert (refused.status, busy.bytes()) == (2, before)
     for outcome in (refused, ovscreen("restore", backup, "--replace", "--lab", busy.lab.place)):
         for line in (
-            "1 call for a scan or an assessment: B.",
+            "1 request for a scan or an assessment: B.",
             "1 issued report: A.",
             "1 record of her follow-up: B.",
         ):

@@ -245,3 +245,10 @@ def test_an_objection_keeps_her_out_of_research_and_not_out_of_care(service, ovs
     assert len(service.export().of("B")) == 3
     service.record("B", "research-allowed", "2022-05-01")
     assert used() == (["12", "13", "21", "22", "23"], {"A", "B"})
+
+
+def test_a_register_counts_as_new_only_the_women_whom_the_lab_lacks(lab):
+    lab.add(table(yearly("A", "12"), yearly("B", "12")))
+    register = "".join(f"{her},1955-01-01,07700 90012{n}\n" for n, her in enumerate("ABC"))
+    told = lab.add(f"patient_id,date_of_birth,phone\n{register}").err
+    assert "3 rows = 1 new + 2 with details of women in the lab" in told

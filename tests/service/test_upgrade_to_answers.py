@@ -27,7 +27,7 @@ def old_lab(service, monkeypatch):
 
 def test_each_woman_whom_todays_rules_would_have_kept_is_listed(old_lab):
     notice = old_lab.export().err
-    assert "1 woman withdrawn with a call open (withdrawn)" in notice
+    assert "1 woman withdrawn with a request open (withdrawn)" in notice
     assert "Check that the cancer was ovarian for ovary:" in notice
     assert old_lab.lab.settings().upgrade.recalled == {
         "withdrawn": ["withdrawn"],

@@ -39,14 +39,14 @@ def test_a_call_whose_cause_has_gone_is_marked_and_can_be_closed(flagged, user, 
     flagged.amend(corrections.correct_result, "A", day("2023-03-01"), "CA125", "12")
     user.window.workspace.refresh()
     user.settle()
-    assert ["Open: its cause has gone" in text for text in user.calls("A")] == [True]
+    assert ["Open, though what raised it has changed" in text for text in user.calls("A")] == [True]
     if page == "Recall":
         user.window.go_to(page)
         user.click("Scan or assessment awaited")
         assert user.column(user.window.pages.recall.table, "Needs") == ["Test and scan: is it still needed?"]
         user.window.pages.recall.table.selectRow(0)
         user.settle()
-    user.click("Close the call")
+    user.click("Close the request")
     user.dialog().reason.setText("The result was another woman's")
     user.click("Close it", user.dialog())
     assert flagged.needs("A")[0] == Need.ROUTINE
@@ -81,7 +81,7 @@ def test_a_restore_shows_what_it_takes_away_before_it_does(flagged, user, tmp_pa
     user.answer("getOpenFileName", (str(backup), ""))
     user.window.pages.settings.backups.restore()
     user.settle()
-    assert "1 call for a scan or an assessment: B." in user.dialog().message.text()
+    assert "1 request for a scan or an assessment: B." in user.dialog().message.text()
     assert flagged.needs("B")[0] == Need.ASSESSMENT
     user.click("Restore", user.dialog())
     assert (flagged.needs("B")[0], flagged.patient("B").listed.cause_gone[0]) == (Need.ASSESSMENT, True)

@@ -309,11 +309,12 @@ def test_a_clerk_records_a_stop_but_no_answer_and_the_call_stays_open(as_, scien
     user = as_("clerk")
     user.show_woman("ILL")
     user.click("Record…")
-    kinds = user.dialog().kind
-    assert {"scan-normal", "review", "assessed", "referred", "diagnosis"}.isdisjoint(
-        map(kinds.itemData, range(kinds.count()))
-    )
-    user.choose(kinds, "withdrawal")
+    kinds, offered = user.dialog().kind, set()
+    for topic in user.dialog().topics.values():
+        topic.click()
+        offered |= set(map(kinds.itemData, range(kinds.count())))
+    assert {"scan-normal", "review", "assessed", "referred", "diagnosis", "decision"}.isdisjoint(offered)
+    user.choose_to_record("withdrawal")
     user.fill("Record", note="She has moved away")
     assert not user.dialogs() and scientist.patient("ILL").need == Need.ASSESSMENT
 

@@ -145,12 +145,17 @@ class _Matcher:
 
     def _choices(self, her: _Details, row: _Details, differ: bool) -> dict[str, str]:
         if not differ:
-            return {SAME: "One woman"}
-        choices = {SAME: f"One woman: {her.name or her.national_id} stands"}
+            return {SAME: "The same woman"}
+        choices = {SAME: f"The same woman: keep {her.name or her.national_id}"}
         if name_key(row.name) in her.names | {""}:
-            return {SAME: f"One woman: {her.national_id} stands", UPDATE: f"One woman: {row.national_id} stands"}
+            return {
+                SAME: f"The same woman: keep {her.national_id}",
+                UPDATE: f"The same woman: change it to {row.national_id}",
+            }
         # An earlier sample's row cannot rename her.
-        return choices | {UPDATE: f"One woman: {row.name} stands"} if row.latest >= her.last_sample else choices
+        return (
+            choices | {UPDATE: f"The same woman: rename her {row.name}"} if row.latest >= her.last_sample else choices
+        )
 
     def _meet(self, row: _Details) -> None:
         """A new ID may be a new number for a woman who is known."""

@@ -69,9 +69,9 @@ class Impact:
         if (more := len(self.moves) - MOST_LINES_SHOWN) > 0:
             lines.append(f"… and {more:,} more women.")
         if self.without_cause:
-            then = "and closes that call" if self.closes_calls else "which stays open until someone closes it"
+            then = "and closes that request" if self.closes_calls else "which stays open until someone closes it"
             lines.append(
-                f"It takes away the cause of a call for {listed(self.without_cause, MOST_LINES_SHOWN)}, {then}."
+                f"It takes away the cause of a request for {listed(self.without_cause, MOST_LINES_SHOWN)}, {then}."
             )
         named = [
             f"{report.number} ({report.signature.patient_id}, {report.sample}: {report.verdict})"
@@ -144,7 +144,7 @@ class Editor:
         closed = [replace(call, state=CallState.CLOSED, answered_by=self.change.key) for call in calls]
         write_calls(self.change, self.women(), closed)
         for call in calls:
-            told = f"The call for {called_for(call)} was closed, as its cause had gone."
+            told = f"The request for {called_for(call)} was closed, as its cause had gone."
             self.note(call.filed_under, "call", call.key, "", told)
 
     def follow_through(self, progress: Progress) -> None:

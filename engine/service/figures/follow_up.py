@@ -155,8 +155,16 @@ def open_calls(lab: Activity) -> Figures:
         rows.append(
             (what, sum(lab.holds(call.time) for _, call, _ in episodes), len(at_end), len(now), overdue, longest)
         )
-    headers = ("Call", "Opened in the period", "Open at its end", "Open today", "Overdue today", "Longest wait, days")
-    return Figures("Calls still open", "Two calls of one kind that are open together count once.", headers, rows)
+    headers = (
+        "Request",
+        "Opened in the period",
+        "Open at its end",
+        "Open today",
+        "Overdue today",
+        "Longest wait, days",
+    )
+    about = "Two requests of one kind that are open together count once."
+    return Figures("Requests still open", about, headers, rows)
 
 
 def _route(lab: Activity, her: str, day: float, found: str, last_sample: float) -> str:
@@ -188,7 +196,7 @@ def cancers(lab: Activity) -> list[Figures]:
     ]
     about = (
         "Diagnosed in the period. Unless it was recorded how, a cancer was found by screening if a result or "
-        f"a scan had called her within a year, and a call was open in the {ATTENDANCE_DAYS} days before. Any other "
+        f"a scan had called her within a year, and a request was open in the {ATTENDANCE_DAYS} days before. Any other "
         "within 14 months of a sample was found between screens."
     )
     if undated := int(lab.cancers["day"].isna().sum()):

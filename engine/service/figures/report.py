@@ -19,6 +19,7 @@ from engine.service.reporting.documents import Batch, printed_sheet
 
 TITLE = "Service report"
 CHART_HEIGHT = 32  # millimetres
+_IN_A_WORKBOOK = {"Requests still open": "Calls still open", "Request": "Call"}  # the names that scripts read
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ class ServiceReport:
             return
         check_report_path(path)
         sheets = {
-            table.title: {
-                header: objects(row[place] for row in table.rows) for place, header in enumerate(table.headers)
+            _IN_A_WORKBOOK.get(table.title, table.title): {
+                _IN_A_WORKBOOK.get(header, header): objects(row[place] for row in table.rows)
+                for place, header in enumerate(table.headers)
             }
-            for table in self.tables
+            for table in sorted(self.tables, key=lambda table: bool(table.charts))
         }
         about = [
             TITLE,

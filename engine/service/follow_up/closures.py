@@ -35,7 +35,7 @@ def refuse_unless_closable(connection: sa.Connection, patient_id: str, kind: Eve
         return
     if read_worklist(connection, [patient_id]).need[0] < Need.SCAN:
         raise RefusalError(
-            f"{quoted(patient_id)} awaits no scan or assessment, so there is no call to close.",
+            f"{quoted(patient_id)} awaits no scan or assessment, so there is no request to close.",
             "If she no longer takes part in screening, record a withdrawal.",
         )
     if kind != EventKind.LOST:
@@ -45,7 +45,7 @@ def refuse_unless_closable(connection: sa.Connection, patient_id: str, kind: Eve
     since = sought_since(read_calls(connection, her).get(patient_id, ()), events)
     if (made := len(attempts(events, since))) < LEAST_ATTEMPTS:
         raise RefusalError(
-            f"She is lost only after {LEAST_ATTEMPTS} attempts to reach her and a letter to her GP. Since her call, "
+            f"She is lost only after {LEAST_ATTEMPTS} attempts to reach her and a letter to her GP. Since her request, "
             f"her record has {counted(made, 'attempt')}.",
             "Record each as not-reached.",
         )

@@ -19,7 +19,7 @@ from engine.service.reporting.patients import Patient, open_patient
 
 TITLE = "Meeting agenda"
 MOST_SAMPLES, MOST_EVENTS = 5, 4  # so that she keeps to a page
-CHART_HEIGHT, ROOM_FOR_THE_DECISION = 22, 18  # millimetres
+CHART_HEIGHT, ROOM_FOR_THE_DECISION = 24, 20  # millimetres
 
 
 def next_meeting(overview: Overview, today: float) -> Worklist:

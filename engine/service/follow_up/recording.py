@@ -39,7 +39,7 @@ NEED_A_NOTE = {
     **dict.fromkeys((EventKind.REVIEW, EventKind.PAUSE, EventKind.WITHDRAWAL), TAKES_HER_OFF),
     **dict.fromkeys((EventKind.ASSESSED, EventKind.INVESTIGATING), "An assessment needs its result."),
     EventKind.REFERRED: "A referral needs a reason.",
-    **dict.fromkeys(CLOSURES, "This closes her call without a scan or an assessment, so it needs a note."),
+    **dict.fromkeys(CLOSURES, "This closes her request without a scan or an assessment, so it needs a note."),
     EventKind.TOLD: "That needs the name of whoever was told.",
     EventKind.NOTE: "The note is empty.",
     EventKind.DISCUSS: "The meeting needs to know what it is asked.",
@@ -181,17 +181,17 @@ def retract_event(patient_id: str, key: int, editor: Editor) -> None:
 def close_calls(lab: Lab, patient_id: str, reason: str) -> int:
     """Close her open calls whose cause has gone, and return how many there were. Any other needs an answer."""
     if not (reason := " ".join(reason.split())):
-        raise RefusalError("Closing a call needs a reason.", "Enter one.")
+        raise RefusalError("Closing a request needs a reason.", "Enter one.")
     with lab.database.changing(Permission.ANSWER_CALLS, reason) as change:
         hers = read_calls(change.connection, find_woman(change.connection, patient_id)).get(patient_id, [])
         if not (closing := [call for call in hers if call.state == CallState.CAUSE_GONE]):
             raise RefusalError(
-                f"{quoted(patient_id)} has no open call whose cause has gone.",
+                f"{quoted(patient_id)} has no request that a correction has left without a reason.",
                 "Any other is answered by recording a scan, an assessment or a review, or that she has declined, is "
                 "transferred or is lost.",
             )
         editor, what = Editor(change, lab), listed(list(dict.fromkeys(map(called_for, closing))))
-        editor.begin(f"Closed her call for {what}, as its cause had gone", [patient_id], audit.Kind.PATHWAY)
+        editor.begin(f"Closed her request for {what}, as what raised it had changed", [patient_id], audit.Kind.PATHWAY)
         editor.close(closing)
         editor.follow_through(silent)
     return len(closing)

@@ -298,7 +298,7 @@ def undo_import(lab: Lab, key: int | None = None, progress: Progress = silent) -
         cleared = sorted(flagged - _flagged(connection, women))
         summary = record.summary
         for patient_ids, what in (
-            (called, f"withdrew the open calls of {counted(len(called), 'woman', 'women')}"),
+            (called, f"withdrew the open requests of {counted(len(called), 'woman', 'women')}"),
             (cleared, f"took {counted(len(cleared), 'flagged woman', 'flagged women')} off the lists"),
         ):
             if patient_ids:

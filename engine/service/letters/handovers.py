@@ -18,6 +18,7 @@ from engine.pathway.clinic import last_recorded
 from engine.reports import doctor_letters
 from engine.reports import letters as wording
 from engine.reports.call_wording import called_for
+from engine.reports.history import History
 from engine.reports.letters import WORDINGS, Handover, Letter, LetterKind
 from engine.reports.pdf import Section, letters_pdf
 from engine.reports.wording import NOT_A_DEVICE
@@ -118,11 +119,8 @@ def _what_is_handed_over(patient: Patient) -> list[str]:
     return said
 
 
-def _figures(lab: Lab, kind: Handover, patient: Patient) -> list[str]:
-    patient_id, her = patient.page.patient_id, patient.listed
-    with lab.database.reading() as connection:
-        history = ReportReader(lab, connection, find_woman(connection, patient_id), to_print=True).read(patient_id)[1]
-    figures = [case_history.latest_result(patient)]
+def _figures(kind: Handover, patient: Patient, history: History | None) -> list[str]:
+    her, figures = patient.listed, [case_history.latest_result(patient)]
     if history is None or her.waiting[0]:
         return figures
     if kind == Handover.TRANSFER and her.is_stopped[0] and (due := history.date(history.assessed.due_day[-1])):
@@ -142,13 +140,16 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
     """Write it from her record as it stands. `to` is a name and an address, with commas between the lines."""
     patient, settings, day = open_patient(lab, patient_id), overview.settings, today()
     _refuse_unless_fit_to_send(lab, kind, patient)
+    with lab.database.reading() as connection:  # as her report would print, which may be without the second opinion
+        printed, history = ReportReader(lab, connection, find_woman(connection, patient_id), True).read(patient_id)
+    patient = replace(patient, page=printed.page)
     details = {detail: each.value for detail, each in patient.details.items()}
     heading, her = letterhead(lab), patient.listed
     refuse_unprintable("No letter was written", heading.name, heading.address, to, her.name[0], *details.values())
     consultant = details.get(Detail.CONSULTANT, "") if kind == Handover.REFERRAL else ""
     text = (wording.bundled_wordings() | settings.letters)[kind]
     purpose = _why_she_is_referred(patient) if kind == Handover.REFERRAL else _what_is_handed_over(patient)
-    more = [purpose, *([each] for each in _figures(lab, kind, patient)), case_history.doubts(patient)]
+    more = [purpose, *([each] for each in _figures(kind, patient, history)), case_history.doubts(patient)]
     content = Letter(
         to=wording.address_lines("", to.strip() or consultant or _USUALLY_TO[kind]),
         date=written_date(day, settings.date_format),

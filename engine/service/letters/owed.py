@@ -38,7 +38,7 @@ REMINDER_GRACE_DAYS = 7  # her sample may be on its way
 DAYS_BETWEEN_LETTERS = 28
 DAYS_TO_ACT_ON_A_RESULT = 14
 MOST_REMINDERS = 2  # she then stays on the overdue list, to be phoned
-TELL_HER_IN_PERSON = "A Severe result or a call for assessment never goes by batch letter."
+TELL_HER_IN_PERSON = "A Severe result or a request for assessment never goes by batch letter."
 NOBODY_ASKED_HER = "Nothing shows that she has been asked to have this scan. Send her result letter, or book it."
 _AFTER_AN_ANSWER = {EventKind.SCAN_NORMAL: "routine", EventKind.ASSESSED: "routine", EventKind.REVIEW: "reviewed"}
 _SAY_THE_SAME = {"reviewed": "routine"}  # which release 0.2.0 sent for both
@@ -137,8 +137,8 @@ def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, s
         if is_its_cause:
             return "scan", ""
         if women.cause_gone[her]:
-            return "", "Her call for a scan is still open."
-        return ("scan-alone", "") if by_herself else ("", "Her call for a scan is still open. Write to her alone.")
+            return "", "Her request for a scan is still open."
+        return ("scan-alone", "") if by_herself else ("", "Her request for a scan is still open. Write to her alone.")
     if need == Need.ROUTINE:
         wording = "normal" if standing == Standing.NORMAL else _AFTER_AN_ANSWER.get(answer, "")
         return wording, "" if wording else "Nothing on her record says why she is back in routine screening."

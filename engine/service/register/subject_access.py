@@ -97,14 +97,20 @@ class _Gatherer:
     def _risks(self, style: DateFormat) -> Section:
         page = self.patient.page
         rows = [
-            [written_date(visit.day, style) if visit.day else visit.when, visit.risk, visit.badge.word, visit.notes]
+            [
+                written_date(visit.day, style) if visit.day else visit.when,
+                visit.risk,
+                visit.badge.word,
+                visit.second_risk,
+                self.others.taken_out(visit.notes),
+            ]
             for visit in reversed(page.visits)
             if visit.time is not None
         ]
         about = " ".join(f"{topic}: {text}" for topic, text in page.method if topic != "Software")
         charts = () if self.may_be_anothers.any() else page.charts
-        cleared = [[*row[:-1], self.others.taken_out(row[-1])] for row in rows]
-        return Section("Risks", ["Sample", "Risk within 12 months", "Category", "Notes"], cleared, about, charts)
+        headers = ["Sample", "Risk within 12 months", "Category", "Second opinion", "Notes"]
+        return Section("Risks", headers, rows, about, charts)
 
     def _other_cells(self, style: DateFormat) -> Section:
         entries, given = self.records.entries, self.particulars

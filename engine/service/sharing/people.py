@@ -15,7 +15,7 @@ LONGEST_ACCOUNT = 63  # bytes, as PostgreSQL has it
 DUTIES = {
     Role.VIEWER: "Sees, prints and exports",
     Role.CLERK: "Also keeps the register, and records contacts, letters and recall",
-    Role.CLINICIAN: "Also answers calls, refers and records outcomes",
+    Role.CLINICIAN: "Also answers requests, refers and records outcomes",
     Role.SIGNER: "A clinician who also authorises reports",
     Role.SCIENTIST: "Also imports and amends",
     Role.MANAGER: "Also changes people, settings, protocols and models, and restores",

@@ -97,7 +97,7 @@ class Losses:
             lines.append("Their recall starts again, and their letters wait until each of those is recorded afresh.")
         if self.called:
             names = listed(sorted(set(self.called)), MOST_NAMED)
-            lines.append(f"{counted(len(self.called), 'call')} for a scan or an assessment: {names}.")
+            lines.append(f"{counted(len(self.called), 'request')} for a scan or an assessment: {names}.")
             if {her.patient_id for her in self.awaited}.intersection(self.called):
                 lines.append("Anyone who still awaits one stays on the lists, and any alarm goes on.")
         for kind, (one, many) in _KINDS_TOLD.items():

@@ -38,7 +38,7 @@ class Recalled(StrEnum):
     @property
     def words(self) -> str:
         return {
-            Recalled.WITHDRAWN: "withdrawn with a call open",
+            Recalled.WITHDRAWN: "withdrawn with a request open",
             Recalled.WORSE: "with a result that became worse after its answer",
             Recalled.PHONED: "phoned about a Severe result that is still unanswered",
             Recalled.UNKNOWN_SITE: "stopped by a cancer of an unknown site",

@@ -114,7 +114,9 @@ LIMITS = (
     *_by_role("audit", "permission", {key.value: role for key, role in LEAST_ROLE.items()}, "use that permission"),
     *_by_role("audit", "kind", {key.value: role for key, role in AUDIT_KINDS.items()}, "make that kind of change"),
     *_by_role("events", "kind", {key.value: role for key, role in EVENTS.items()}, "record that"),
-    *_by_role("call_steps", "state", {key.value: role for key, role in CALL_STATES.items()}, "answer or close a call"),
+    *_by_role(
+        "call_steps", "state", {key.value: role for key, role in CALL_STATES.items()}, "answer or close a request"
+    ),
     Limit("events", "puts_off_scan", ("false",), CLINICIAN, "put off a scan"),
     Limit("entries", "is_visit", ("false",), SCIENTIST, "add a sample"),
     *(

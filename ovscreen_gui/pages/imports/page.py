@@ -150,7 +150,7 @@ class ImportPage(QStackedWidget):
     def _undo(self) -> None:
         lab, record = self._workspace.lab, self._import_to_undo()
         consequence = (
-            "Its results leave the lab, every risk goes back to what it was before, and the calls that it raised are "
+            "Its results leave the lab, every risk goes back to what it was before, and requests that it raised are "
             "withdrawn."
         )
         if record and confirm(self, f"Undo the import of {record.file_name}?", consequence, "Undo the import"):

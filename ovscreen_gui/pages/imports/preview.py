@@ -63,7 +63,7 @@ class ImportPreview(QWidget):
         self.accept_changes.clicked.connect(lambda: self._answer("accept_changes", self.accept_changes.isChecked()))
         self.history = QCheckBox("Load as history: these results were reported and dealt with before")
         self.history.setToolTip(
-            "They make no drafts, and no calls for what is long past. A flagged latest result is still listed"
+            "They make no drafts, and no requests for what is long past. A flagged latest result is still listed"
         )
         self.history.clicked.connect(lambda: self._answer("is_history", self.history.isChecked()))
         self.export_button = button("Export held rows…", self._export_held)

@@ -18,6 +18,7 @@ from ovscreen_gui.workspace import Workspace
 
 FATES = {
     Fate.NEW: Cell("New", "normal"),
+    Fate.DETAILS: Cell("Her details", "normal"),
     Fate.IN_LAB: Cell("In the lab", "muted"),
     Fate.DUPLICATE: Cell("Duplicate", "muted"),
     Fate.OTHER_TEST: Cell("Other test", "muted"),

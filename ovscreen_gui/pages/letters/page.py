@@ -41,7 +41,7 @@ WHEN_EMPTY = {
     LetterKind.RESULT: "No result letter is owed. Each follows a report, once it has been authorised.",
     LetterKind.INVITATION: "No invitation is owed.",
     LetterKind.REMINDER: "No reminder is owed. Anyone who is still late is on Recall.",
-    LetterKind.NOT_REACHED: "No such letter is owed. Record each attempt on her page, as a call that reached nobody.",
+    LetterKind.NOT_REACHED: "No such letter is owed. Record each phone call that reaches nobody on her page.",
 }
 HEADERS = ("Name", "ID", "Letter", "Next due", "Copy to her GP", "Address")
 MOST_WITHHELD_SHOWN = 5

@@ -41,8 +41,8 @@ ABOUT = {
     "overdue": "Past their due date, the most urgent first.",
     "due": "Coming due, with any flagged woman who has no due date.",
     "scan": (
-        "Each stays here until a clinician answers her call. Neither a blood result nor her withdrawal is enough, "
-        "and if a correction takes away the cause of her call, someone must close it."
+        "Each stays here until a clinician answers her request. Neither a blood result nor her withdrawal is enough, "
+        "and if a correction takes away the cause of her request, someone must close it."
     ),
     "histology": "Each has had her operation, and stays here until her outcome is recorded: a cancer, or none.",
     "flagged": "Everyone who needs more than routine screening, whenever it is due.",
@@ -97,7 +97,7 @@ class RecallPage(LabPage):
         header.setSortIndicator(HEADERS.index("Needs"), Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._load)
         self._for_selection = [button("Open her page", self._open), button("Record…", self._record)]
-        self._close_button = button("Close the call…", self._close_call)
+        self._close_button = button("Close the request…", self._close_call)
         self.agenda_button = button("Print the agenda…", lambda: self._when_fresh(self._preview_the_agenda))
         self._for_list = [button("Export…", self.export), button("Print…", self.preview, "primary")]
         of_the_clinic = [self.lists[name] for name in ("histology", *CLINIC_LISTS)]
@@ -126,10 +126,8 @@ class RecallPage(LabPage):
         sort_by = HEADERS[header.sortIndicatorSection() % len(HEADERS)]
         reverse = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
 
-        lab, contacts = (
-            self._workspace.lab,
-            self._contacts[1] if self._contacts and self._contacts[0] is overview else None,
-        )
+        lab = self._workspace.lab
+        contacts = self._contacts[1] if self._contacts and self._contacts[0] is overview else None
 
         def find(_: object) -> RecallList:
             women = RecallList.of(overview, name, now, within, group, contacts or read_contacts(lab))

@@ -130,9 +130,10 @@ class ServicePage(LabPage):
         table.setMaximumWidth(WIDEST_TABLE)
         self.tables[figures.title] = table
         views = [ChartView(CHART_HEIGHT) for _ in figures.charts]
-        parts = (label(figures.title, "heading"), about, table, *views, STRETCH)
+        parts = (label(figures.title, "heading"), about, *views, table, STRETCH)
         card = panel(column(*parts, spacing=4, margin=12), "card")
         for view, chart in zip(views, figures.charts, strict=True):
+            view.setMaximumWidth(WIDEST_TABLE)
             view.show_charts([chart])
         show_text(about, figures.about)
         return card

@@ -37,7 +37,7 @@ class CheckedDialog(FormDialog):
         self._verb = verb
         self._tried: tuple[Amendment, Impact] | None = None
         self.reason = QLineEdit(placeholderText="Printed on any amended report, so name no other woman", maxLength=300)
-        self.close_calls = QCheckBox("She no longer needs the scan or assessment: close its call too")
+        self.close_calls = QCheckBox("She no longer needs the scan or assessment: close its request too")
         self.below_message.addWidget(self.close_calls)
         self.edited()
 

@@ -103,7 +103,9 @@ class WorklistPage(QStackedWidget):
             chip.setCheckable(True)
             views.addButton(chip)
         self.to_do.setChecked(True)
-        self.to_do.setToolTip("Reports to sign, rows to settle, open calls that are not in hand, and overdue repeats")
+        self.to_do.setToolTip(
+            "Reports to sign, rows to settle, open requests that are not in hand, and overdue repeats"
+        )
         self.category, self.report = (Choice(name, {}, self._filter) for name in ("Category", "Report"))
         for choice in (self.category, self.report):
             choice.setMinimumContentsLength(13)

@@ -245,7 +245,7 @@ class PatientView(QWidget):
         if left:
             parts.insert(0, button(f"{listed(left).capitalize()}…", self._act_on_a_severe, "primary"))
         if patient.has_call_to_close and is_clinician:
-            parts.append(button("Close the call…", self._close_call))
+            parts.append(button("Close the request…", self._close_call))
         fill_in_rows(self._steps, parts, self.window().width() - WIDTH_BESIDE_STEPS)
 
     def _show_verdict(self, patient: Patient) -> None:

@@ -8,7 +8,7 @@ from engine.service.follow_up.closures import LEAST_ATTEMPTS
 
 CONTROL, ANY_SCAN, ANY_PHONE_CALL, ANY_OUTCOME, ANY_SURGERY = "control", "scan", "phone", "outcome", "operation"
 STOPS_RECALL = "Her recall stops. A flagged result that arrives later puts her back on the lists."
-LEAVES_CALLS = "Any call for a scan or an assessment stays open, for a clinician to answer."
+LEAVES_CALLS = "Any request for a scan or an assessment stays open, for a clinician to answer."
 AWAITS_HISTOLOGY = "She is listed under Histology awaited until her outcome is recorded."
 PAUSES_RECALL = "A clinical assessment is never put off. Her blood tests are, until the date given."
 FLAGGED = "That includes the repeat of a flagged result, so keep the pause as short as you can."
@@ -22,19 +22,19 @@ EFFECTS: dict[str, str] = {
     EventKind.SCAN_BOOKED: "She stays listed until the scan’s result is recorded, and gets no reminder meanwhile.",
     EventKind.MISSED: "Any booking ends, and she stays on the lists.",
     EventKind.SCAN_NORMAL: "She returns to routine, unless her risk is still Elevated: then both tests are repeated. "
-    "It does not answer a call for clinical assessment.",
+    "It does not answer a request for clinical assessment.",
     EventKind.SCAN_UNSATISFACTORY: "Both tests are repeated once; after that she needs clinical assessment.",
     EventKind.SCAN_ABNORMAL: "She is listed for clinical assessment until its result is recorded.",
     EventKind.REFERRED: "Whatever her results, she is listed until the assessment’s result is recorded.",
     EventKind.INVESTIGATING: "She stays listed until it is known what she has.",
-    EventKind.ASSESSED: "No cancer was found. This answers her calls, and she returns to routine.",
-    EventKind.REVIEW: "A clinician has decided that nothing more is needed. This answers her calls.",
+    EventKind.ASSESSED: "No cancer was found. This answers her requests, and she returns to routine.",
+    EventKind.REVIEW: "A clinician has decided that nothing more is needed. This answers her requests.",
     **dict.fromkeys(PAUSES, PAUSES_RECALL),
-    EventKind.DECLINED: "She was told, and does not want the scan or assessment. This answers her calls, and she is "
+    EventKind.DECLINED: "She was told, and does not want the scan or assessment. This answers her requests, and she is "
     "still offered blood tests.",
-    EventKind.TRANSFERRED: "Another service has accepted her. This answers her calls, and stops her recall.",
+    EventKind.TRANSFERRED: "Another service has accepted her. This answers her requests, and stops her recall.",
     EventKind.LOST: f"Only after {LEAST_ATTEMPTS} attempts to reach her, and a letter to her GP. This answers her "
-    "calls, and stops her recall until she gives another sample.",
+    "requests, and stops her recall until she gives another sample.",
     EventKind.SURGERY: f"{STOPS_RECALL} {AWAITS_HISTOLOGY}",
     EventKind.WITHDRAWAL: f"{STOPS_RECALL} {LEAVES_CALLS}",
     EventKind.DEATH: STOPS_RECALL,

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
@@ -18,7 +18,7 @@ from engine.service.lab import Overview, Permission
 from engine.service.register.editing import LONGEST_DETAIL, Edit, edit_details
 from engine.service.register.enrolment import FormQuestionError, enrol, enter_result
 from engine.service.reporting.patients import Patient
-from ovscreen_gui.widgets.builders import Choice, id_and_name
+from ovscreen_gui.widgets.builders import Choice, id_and_name, row
 from ovscreen_gui.widgets.day_field import DayField
 from ovscreen_gui.widgets.forms import FormDialog
 from ovscreen_gui.workspace import Workspace
@@ -28,15 +28,16 @@ HINTS = {
     "national_id": "Such as her NHS number",
     "name": "",
     Detail.ADDRESS: "With commas between its lines",
-    Detail.PHONE: "",
-    Detail.EMAIL: "",
+    Detail.PHONE: "Phone",
+    Detail.EMAIL: "Email",
     Detail.GP: "A name, and then the practice’s address",
-    Detail.GP_PHONE: "",
-    Detail.GP_EMAIL: "",
+    Detail.GP_PHONE: "Phone",
+    Detail.GP_EMAIL: "Email",
     Detail.CONSULTANT: "",
     Detail.HORMONES: "Such as HRT, or the pill",
     Detail.OTHER_CANCER: "History only: it changes no risk, and stops no recall",
 }
+EMAIL_BESIDE: dict[str, str] = {Detail.PHONE: Detail.EMAIL, Detail.GP_PHONE: Detail.GP_EMAIL}
 ASK_A_SCIENTIST = "Ask a scientist to correct her date of birth, as her risks rest on it."
 MOST_MARKERS_ASKED = 6
 
@@ -49,6 +50,17 @@ def _line(hint: str, text: str = "") -> QLineEdit:
 
 def _groups(overview: Overview, also: Sequence[str] = ()) -> dict[str, str]:
     return {group: group_name(group) for group in (POPULATION, *overview.incidence.ovarian.cumulative_percent, *also)}
+
+
+def _add_field(dialog: FormDialog, name: str, fields: Mapping[str, QWidget]) -> None:
+    """Add it under its title. An email goes beside its phone number, so that the form fits a small screen."""
+    if name in EMAIL_BESIDE:
+        pair = [fields[each] for each in (name, EMAIL_BESIDE[name])]
+        for each, field in zip((name, EMAIL_BESIDE[name]), pair, strict=True):
+            field.setAccessibleName(TITLES[each])
+        dialog.form.addRow(f"{TITLES[name]}, email", row(*pair))
+    elif name not in EMAIL_BESIDE.values():
+        dialog.add(TITLES[name], fields[name])
 
 
 class EnrolDialog(FormDialog):
@@ -64,7 +76,7 @@ class EnrolDialog(FormDialog):
         self.below_message.addWidget(self.is_another)
         self.is_another.hide()
         for name, field in self.fields.items():
-            self.add(TITLES[name], field)
+            _add_field(self, name, self.fields)
             field.textEdited.connect(lambda: self.is_another.setChecked(False))
             if name == "name":
                 self.add("Date of birth", self.born)
@@ -113,10 +125,13 @@ class DetailsDialog(FormDialog):
         due = self._was.get(Detail.FIRST_DUE) if patient.sign_off == SignOff.NO_RESULT else None
         self.due = DayField(style, to_day(dt.date.fromisoformat(due))) if due else None
         self.since, self.reason = DayField(style), _line("Optional; printed on any amended report")
-        every: dict[str, QWidget | None] = {**self.fields, **self.choices, Detail.FIRST_DUE: self.due}
-        for name in TITLES:
-            if field := every[name]:
-                self.add(TITLES[name], field)
+        every: dict[str, QWidget] = {
+            **self.fields,
+            **self.choices,
+            **({Detail.FIRST_DUE: self.due} if self.due else {}),
+        }
+        for name in filter(every.__contains__, TITLES):
+            _add_field(self, name, every)
         self.add("Changed since", self.since)
         self.add("Reason", self.reason)
         self.form.setVerticalSpacing(3)  # or it would not fit a small screen

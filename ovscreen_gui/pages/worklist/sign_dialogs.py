@@ -23,7 +23,7 @@ from ovscreen_gui.workspace import Workspace
 FROZEN = "An issued report can never be changed, only replaced by an amended one."
 CALL_TO_CLOSE = (
     "The result that called for her scan or assessment has changed, but this report still asks for it. "
-    "If she no longer needs it, cancel, and press Close the call first."
+    "If she no longer needs it, cancel, and press Close the request first."
 )
 MOST_CAUTIONS = 4
 LIST_HEIGHT = 256

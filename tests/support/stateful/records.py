@@ -160,7 +160,7 @@ class RecordOperations(CheckedLab):
             summary, ids = undo_import(self.lab, key).summary, self.current_ids()[0]
             for call, _, woman, state, *_ in self.ask(CALLS):
                 if call in before and state == "withdrawn":
-                    assert ids[woman] in summary.partition("withdrew the open calls")[2]
+                    assert ids[woman] in summary.partition("withdrew the open requests")[2]
 
     @rule(
         kind=st.sampled_from(CORRECTIONS),
