@@ -66,7 +66,8 @@ def daily_work(window: MainWindow) -> None:
     take_dialog(window, "authorise", "Authorise Normals")
     window.worklist.open_selected()
     take(window, "her-page")
-    take_dialog(window, "record", "Record the phone call")
+    take_dialog(window, "severe", "Tell, sign")
+    take_dialog(window, "record", "Record…")
     take_dialog(window, "amend", "Amend")
     first = window.workspace.overview.worklist.patient_id[0]
     (HERE / "report.png").write_bytes(patient_document(window.workspace.lab, first).pictures(100)[0])

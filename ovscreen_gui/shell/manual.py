@@ -14,6 +14,7 @@ PAGES = {
     "importing": "Importing",
     "service": "Running a service",
     "register": "The register",
+    "clinic": "The clinic",
     "letters": "Letters",
     "service-report": "The service report",
     "triage": "Risk and triage",

@@ -258,7 +258,7 @@ def test_the_window_asks_whose_a_row_is_and_shows_what_was_kept(user, lab, text_
     lab.add(table(BEA, more=WHO))
     user.open(text_file(table(yearly("N", "11", 2022, ",Bea Birch,9990000026,Sent late"), more=WHO + ",Comment")))
     assert user.column(user.preview.questions.comparison, "In this row")[:2] == ["N", "Bea Birch"]
-    user.click("One woman")
+    user.click("The same woman")
     user.click("Import")
     page = user.show_woman("B")
     assert (page.cautions.text(), user.column(page.kept_cells, "As written")) == (
