@@ -177,6 +177,8 @@ def risk_charts(history: History, what_if: WhatIf | None = None) -> list[Chart]:
     shading = [KeyEntry("■", f"{pregnant[0].tone}_tint", "pregnancy")] if pregnant else []
 
     measured = [name for name, assays in history.visits.assays.items() if known(assays.value + places).any()]
+    # After her leading marker come those that are rising, since there is not room for all.
+    measured[1:] = sorted(measured[1:], key=lambda name: not (name in history.fits and history.is_rising(name)))
     charts = [_risk_chart(history, across, what_if)] if known(history.assessed.risk + places).any() else []
     for marker in measured[:MOST_MARKER_CHARTS]:
         charts.append(_marker_chart(history, marker, across, what_if, charts))

@@ -36,6 +36,8 @@ GRID_OPACITY = 0.16
 
 
 class _AxisItem(pg.AxisItem):  # type: ignore[misc]
+    placed: list[tuple[float, str]] | None = None  # its ticks, which are slow to set afresh
+
     def boundingRect(self) -> QRectF:
         """Leave room for the label of a tick at either end, which pyqtgraph would leave out."""
         across, up = (END_LABEL_ROOM, 0) if self.orientation == "bottom" else (0, 2 * EDGE)
@@ -151,7 +153,9 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             low, high = np.clip([from_view(axis, end) for end in shown], axis.low, axis.high).tolist()
             ticks = ticks_between(axis, low, high, int(np.clip(length / room, 3, MOST_TICKS))) if high > low else []
             places = to_view(axis, [at for at, _ in ticks]).tolist()
-            item.setTicks([list(zip(places, (text for _, text in ticks), strict=True))])
+            if (placed := list(zip(places, (text for _, text in ticks), strict=True))) != item.placed:
+                item.placed = placed
+                item.setTicks([placed])
         bottom, top = self.box.viewRange()[1]
         self._margin.setRange(xRange=(0, 1), yRange=(bottom, top), padding=0)
         for label in self._margin_labels:
@@ -160,6 +164,7 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             has_room = (top - label.y()) / (top - bottom) * self.box.height() >= LABEL_HEIGHT
             if label.anchor != (anchor := pg.Point((0.5, 1.3) if has_room else (1.25, 0.5))):
                 label.setAnchor(anchor)
+        self.scene().prepareForPaint()  # left until the painting, it would call for a second one
 
     def show_cursor(self, x: float | None, ringed: list[Point]) -> None:
         self.cursor_line.setVisible(x is not None)

@@ -146,6 +146,16 @@ def test_her_charts_zoom_and_move_together_and_take_the_whole_page(page, user, q
     assert page.isVisible() and page.verdict.isVisible()
 
 
+def test_further_markers_are_shown_once_enlarged(user, text_file, qtbot):
+    user.add(text_file("patient_id,age,CA125,HE4,glycodelin\nU,60,12,50,5\nU,61,14,50,6\n"))
+    charts = user.show_woman("U").charts
+    assert (len(charts.view.plots), charts.enlarge_button.text()) == (3, "Enlarge, for 1 more")
+    user.window.activateWindow()
+    qtbot.waitUntil(user.window.isActiveWindow)
+    qtbot.keyClick(user.window.focusWidget(), Key.Key_F11)
+    assert [point.x for point in charts.view.plots[3].chart.points] == [60, 61]
+
+
 def test_what_if_is_marked_and_leaves_nothing_behind(page, user, lab, qtbot):
     charts, before = page.charts, lab.bytes()
 

@@ -3,9 +3,10 @@
 from functools import partial
 
 from PySide6.QtCore import QRegularExpression, Qt
-from PySide6.QtGui import QRegularExpressionValidator
+from PySide6.QtGui import QKeySequence, QRegularExpressionValidator, QShortcut
 from PySide6.QtWidgets import QFrame, QLineEdit
 
+from engine.reports.chart import Chart
 from engine.service.reporting.patients import Patient
 from engine.service.reporting.what_if import Tried, try_next_result
 from ovscreen_gui.charts.reading import KEYS_HELP
@@ -14,6 +15,7 @@ from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel,
 from ovscreen_gui.workspace import Workspace
 
 LEAST_PLOT_HEIGHT = 24
+MOST_CHARTS_UNENLARGED = 3
 A_RESULT = r"\d{0,5}(\.\d{0,2})?"
 NOT_A_RESULT = "☆ What if: not a result, and not stored."
 
@@ -23,6 +25,7 @@ class HerCharts(QFrame):
         super().__init__()
         self._workspace = workspace
         self._patient: Patient | None = None
+        self._charts: list[Chart] = []
         self.view, self.when = ChartView(LEAST_PLOT_HEIGHT, fills=True), label(kind="reading")
         self.view.setProperty("kind", "bare")
         self.view.visit_read.connect(self._name_visit)
@@ -36,8 +39,9 @@ class HerCharts(QFrame):
         self._answer = panel(row(self.answer, margin=6), "what_if")
         self._answer.hide()
         self.enlarge_button = button("Enlarge", lambda: None, "chip")
+        self.enlarge_button.toggled.connect(self._fit_charts)
         self.enlarge_button.setCheckable(True)
-        self.enlarge_button.setShortcut(Qt.Key.Key_F11)
+        QShortcut(QKeySequence(Qt.Key.Key_F11), self, self.enlarge_button.click)
         self.enlarge_button.setToolTip("Give the charts the whole page (F11)")
         zooms = []
         for text, name, act in (
@@ -71,9 +75,18 @@ class HerCharts(QFrame):
         self._question.setText(f"What if her next {marker} is")
         for part in (self._question, self.tried):
             part.setVisible(bool(marker))
-        self.view.show_charts(patient.page.charts)
+        self._show(patient.page.charts)
         self._controls.setVisible(bool(patient.page.charts))
         self._nothing.setVisible(not patient.page.charts)
+
+    def _show(self, charts: list[Chart]) -> None:
+        self._charts, more = charts, len(charts) - MOST_CHARTS_UNENLARGED
+        self.enlarge_button.setText(f"Enlarge, for {more} more" if more > 0 else "Enlarge")
+        self.view.show_charts(charts if self.enlarge_button.isChecked() else charts[:MOST_CHARTS_UNENLARGED])
+
+    def _fit_charts(self) -> None:
+        if len(self._charts) > MOST_CHARTS_UNENLARGED:
+            self._show(self._charts)
 
     def _name_visit(self, visit: int) -> None:
         if self._patient:
@@ -91,9 +104,9 @@ class HerCharts(QFrame):
             return
         self._answer.hide()
         if patient:
-            self.view.show_charts(patient.page.charts)
+            self._show(patient.page.charts)
 
     def _show_tried(self, tried: Tried) -> None:
         self.answer.setText(f"{NOT_A_RESULT} {tried.words}")
         self._answer.show()
-        self.view.show_charts(tried.charts)
+        self._show(tried.charts)
