@@ -1,9 +1,11 @@
 """What a letter to her doctor says whatever its wording: the figures behind a flag, and who must do what."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from engine.core.columns import known
-from engine.core.formatting import one_in, two_figures
+from engine.core.columns import Floats, known
+from engine.core.formatting import listed, one_in, two_figures
 from engine.domain.records import POPULATION, EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
@@ -29,12 +31,18 @@ _WE_DO = {
     Need.RESULT: "We will arrange another blood test, and tell you its result.",
     Need.SCAN: "We will arrange the scan and the repeat blood test, and tell you what follows.",
 }
+_OF_A_LIMIT = {">": "at least ", "<": "at most "}
+MOST_EARLIER_FLAGS = 3
+
+
+def _levels(history: History, marker: str) -> Floats:
+    """Give her accepted results. A limit such as <35 says too little to be compared with anything."""
+    return np.where(history.visits.rows.accepted, history.visits.scorable(marker), np.nan)
 
 
 def _rise(history: History, marker: str) -> str:
     """Set her latest result against the baseline that her report shows or, if it shows none, her earlier median."""
-    visits = history.visits
-    values = np.where(visits.rows.accepted, visits.assays[marker].value, np.nan)
+    visits, values = history.visits, _levels(history, marker)
     if not known(values)[-1]:
         return ""
     if not len(earlier := np.flatnonzero(known(values[:-1]))):
@@ -45,13 +53,27 @@ def _rise(history: History, marker: str) -> str:
         baseline, basis = float(fit.baseline[-1]), ""
     change = f"{values[-1] - baseline:+.1f} from that"
     if baseline > 0 and not visits.catalogue[marker].log_scale:
-        at_least = "at least " if visits.results[marker].qualifier[-1] == ">" else ""
-        change = f"{at_least}{two_figures(values[-1] / baseline)} times that"
+        change = f"{two_figures(values[-1] / baseline)} times that"
+    bound, latest = _OF_A_LIMIT.get(visits.results[marker].qualifier[-1], ""), len(visits) - 1
     return (
-        f"Her baseline {marker} is {f'{two_figures(baseline)} {unit}'.strip()}{basis}. This result, "
-        f"{result_text(visits, marker, len(visits) - 1)}, is {change}; the one before was "
+        f"Her baseline {marker} is {f'{two_figures(baseline)} {unit}'.strip()}{basis}. Her latest result, "
+        f"{result_text(visits, marker, latest)} ({when(history, latest)}), is {bound}{change}; the one before was "
         f"{result_text(visits, marker, before)} ({when(history, before)})."
     )
+
+
+def _earlier_flags(history: History, markers: Sequence[str]) -> str:
+    """Give the results that her category or her call rests on, if her latest sample does not account for it."""
+    visits, category = history.visits, history.assessed.category
+    is_called_for_less = history.need >= Need.SCAN and category[-1] < Category.ELEVATED
+    if history.assessed.complete[-1] and not is_called_for_less:
+        return ""
+    measured = {marker: known(_levels(history, marker)) for marker in markers}
+    flags = []
+    for visit in np.flatnonzero(history.assessed.flagged_as[:-1] > Category.NORMAL).tolist():
+        if results := [f"{each} {result_text(visits, each, visit)}" for each in markers if measured[each][visit]]:
+            flags.append(f"{listed(results, len(results))} ({when(history, visit)}, {Category(category[visit]).word})")
+    return f"She was flagged earlier, with {'; '.join(flags[-MOST_EARLIER_FLAGS:])}." if flags else ""
 
 
 def _risk(history: History) -> str:
@@ -74,7 +96,8 @@ def findings(history: History, marker: str) -> list[str]:
     """Give her baseline, her rise, her risk and her gene, as paragraphs. `marker` is the one that leads."""
     driver = history.driver if history.fits else None
     markers = [each for each in dict.fromkeys([marker, driver]) if each and each in history.visits.results]
-    figures = [*(_rise(history, each) for each in markers), _risk(history), _gene(history.visits.rows.risk_group[-1])]
+    figures = [*(_rise(history, each) for each in markers), _risk(history), _earlier_flags(history, markers)]
+    figures.append(_gene(history.visits.rows.risk_group[-1]))
     is_flagged_by_risk = history.assessed.complete[-1] and history.assessed.category[-1] > Category.NORMAL
     basis = SET_BY_A_RULE if history.is_set_by_a_rule else BY_HER_OWN_RESULTS if is_flagged_by_risk else ""
     parts = (figures, [basis, pregnancy_note(history)])

@@ -98,7 +98,9 @@ def test_she_is_lost_only_after_attempts_and_a_letter_to_her_gp(service, run, tm
     assert "letters not-reached" in run("record", "A", "lost", "--note", "Gone away").err
     run("letters", "not-reached", "--out", tmp_path / "out")
     (text,) = (text_of(path.read_bytes()) for path in (tmp_path / "out").iterdir())
-    assert all(words in text for words in ("cannot reach your patient", "This result, 900", "We have not referred her"))
+    assert all(
+        words in text for words in ("cannot reach your patient", "result, 900 (1 Mar 2022)", "We have not referred her")
+    )
     assert (run("record", "A", "lost", "--note", "Gone away").status, service.needs("A")[0]) == (0, Need.STOPPED)
     service.sample("A", NOW, 12)
     assert (service.needs("A")[0], run("record", "A", "lost", "--note", "Again").status) == (Need.ASSESSMENT, 2)
@@ -134,6 +136,16 @@ def test_nor_does_one_whose_organ_is_under_a_header_that_nobody_has_explained(se
     service.paste(table(yearly("A", "12 13 900"), yearly("B", "12 13 900")))
     service.paste("patient_id,outcome,diagnosis_date,Zqx\nA,case,2022-04-01,Breast\nB,case,2022-04-01,Ovary\n")
     assert [service.needs(her)[0] for her in "AB"] == [Need.ASSESSMENT, Need.STOPPED]
+
+
+@pytest.mark.parametrize("column", ["histology", "comment", "Zqx"])
+def test_nor_does_one_with_no_site_whose_row_is_not_understood(service, column):
+    said = {"A": "Invasive ductal carcinoma", "B": "Blinddarm", "C": "High-grade serous, left ovary", "D": ""}
+    service.paste(table(*(yearly(her, "12 13 210") for her in said)))
+    rows = "".join(f'{her},case,2022-04-01,"{words}"\n' for her, words in said.items())
+    service.paste(f"patient_id,outcome,diagnosis_date,{column}\n{rows}")
+    assert [service.needs(her)[0] for her in said] == [Need.ASSESSMENT] * 2 + [Need.STOPPED] * 2
+    assert {her.patient_id for her in waiting_women(service.lab) if "no site" in her.why} == {"A", "B"}
 
 
 def test_a_site_is_read_only_from_a_cell_that_is_known_whole():

@@ -353,3 +353,37 @@ def test_a_woman_who_was_told_normal_can_be_asked_for_the_scan_that_a_late_resul
     assert (send("result"), "Write to her alone" in send.outcome.err) == ({}, True)
     assert "would like you to have an ultrasound scan" in send("result", "--patient", "A")["A"]
     assert (send("result"), "No letter to A" in send.outcome.err, send("result", "--patient", "A")) == ({}, False, {})
+
+
+def test_a_doctor_is_given_the_earlier_flag_when_her_latest_sample_does_not_show_it(service, send):
+    latest = {"SPOILT": "haemolysed", "LIMIT": "<35", "FELL": "12"}
+    service.paste(HEADER + "".join(rows(her, "12 12 12 60", last=50) for her in latest))
+    service.paste(HEADER + "".join(rows(her, value) for her, value in latest.items()))
+    for her in latest:
+        service.sign(her)
+    sent = send("result") | send("result", "--patient", "FELL")
+    assert ["flagged earlier, with CA125 60 (" in sent[her] for her in latest] == [True] * 3
+    assert ["times that" in sent[her] for her in latest] == [False, False, True]
+    assert "Your result needs" not in sent["SPOILT"]
+
+
+def test_a_wrong_normal_is_corrected_even_once_her_severe_has_been_assessed(service, send):
+    service.paste(HEADER + rows("A", "12 12 12"))
+    service.sign("A")
+    send("result")
+    service.amend(corrections.correct_result, "A", today() - 7, "CA125", "400")
+    service.record("A", "assessed", iso_date(today()))
+    service.sign("A")
+    assert (send("result"), "No letter to A. Her last letter was wrong" in send.outcome.err) == ({}, True)
+    text = send("result", "--patient", "A")["A"]
+    assert all(words in text for words in ("the result was normal, with CA125 12", "CA125 400", "has now been done"))
+    assert (send("result"), "No letter to A" in send.outcome.err, send("result", "--patient", "A")) == ({}, False, {})
+
+
+def test_a_swap_is_not_said_to_be_a_result_recorded_wrongly(service, send):
+    service.paste(HEADER + rows("A", "12 12 12 12") + rows("B", "12 12 12 60"))
+    service.sign("A")
+    send("result")
+    service.amend(corrections.swap_samples, "A", today() - 7, "B", today() - 7)
+    service.sign("A")
+    assert "because a sample was filed under the wrong woman. We are sorry" in send("result")["A"]

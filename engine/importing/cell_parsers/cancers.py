@@ -1,6 +1,7 @@
 """Cells that describe a cancer: where it began, its stage, and how it was found."""
 
 import re
+from collections.abc import Collection
 
 from engine.core.formatting import fold
 from engine.domain.details import UNKNOWN_SITE, Found
@@ -31,6 +32,16 @@ _BESIDE_A_SITE = re.compile(
     r"left|right|bilateral|both|primary|cancer|ca|(?:adeno)?carcinoma|malignant|neoplasm|tumou?r|of|the|and|unspecified"
     r"|nos|invasive|epithelial|high|low|grade|serous|mucinous|endometrioid|clear|squamous|cell|ductal|lobular|corpus"
 )
+# The words of a histology that need no site. Ductal is the breast's too, so it speaks only for the pancreas.
+_OF_ANY_HISTOLOGY = (
+    r"left|right|bilateral|both|primary|cancer|ca|(?:adeno)?carcinoma|malignant|neoplasm|tumou?r|of|the|and|unspecified"
+    r"|nos|invasive|high|low|grade|type|stage|figo|g?[1-4]|(?:i{1,3}|iv)[abc]?[123]?|other|unknown|mixed|non"
+)
+_HISTOLOGIES = {
+    "ovary": r"epithelial|serous|mucinous|endometrioid|clear|cell|[hl]gso?c?|stic|papillary|borderline|granulosa|germ"
+    r"|stromal|sex|cord|carcinosarcoma|cystadenocarcinoma|undifferentiated",
+    "pancreas": r"ductal|pdac|acinar|cell|mucinous|neuroendocrine|ipmn",
+}
 _SITE_WORD = re.compile(r"c\d\d(?:\.?\d+)?|[^\s,;/&().-]+")
 # What a cell holds, all told, if it is surely an organ: "Liverpool", "Breast clinic" and the centre "C18" are not.
 _PLAIN_ORGAN = re.compile(
@@ -66,6 +77,12 @@ def read_cancer_site(cell: Cell) -> tuple[str, str]:
 def names_another_organ(text: str) -> bool:
     """Say whether any word of a text is a site that is not screened for."""
     return any(_site_of(word) in _OTHER_SITES for word in _SITE_WORD.findall(fold(text)))
+
+
+def fits_sites(text: str, screened: Collection[str]) -> bool:
+    """Say whether every word of a text is known to describe a cancer of the `screened` sites."""
+    usual = "|".join([_OF_ANY_HISTOLOGY, *(_HISTOLOGIES[site] for site in screened if site in _HISTOLOGIES)])
+    return all(re.fullmatch(usual, word) or _site_of(word) in screened for word in _SITE_WORD.findall(fold(text)))
 
 
 def read_plain_site(cell: Cell) -> tuple[str, str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.core.columns import distinct, is_among, known, map_distinct
 from engine.core.formatting import counted, to_day
+from engine.domain.details import SCREENED_SITES
 from engine.importing.cell_parsers.national_numbers import fault_in_number
 from engine.importing.checks.alarms import note_alarms, spare_old_history
 from engine.importing.checks.cancer_sites import doubt_cancer_sites
@@ -65,7 +66,7 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
 
     if customs.is_a_lab:
         note_departures(incoming)
-        doubt_cancer_sites(incoming)
+        doubt_cancer_sites(incoming, {site for name in needed for site in SCREENED_SITES[catalogue[name].disease]})
     read_dilutions(incoming, catalogue, needed)
     note_alarms(incoming, needed, levels)
     spare_old_history(incoming, woman, to_day(today))

@@ -29,4 +29,6 @@ def correction_to(
         return None
     changes = amendments.changed_since(connection, her, letter.sent_by)
     faults = {_fault(field, now) for field, now in changes if field not in _NO_FAULTS} or {Fault.LATER_NEWS}
+    if Fault.NOT_HERS in faults:  # a swap also gives her the right results, which nobody had recorded wrongly
+        faults.discard(Fault.RESULT)
     return Correction(letter.day, letter.wording, letter.result, tuple(each for each in Fault if each in faults))

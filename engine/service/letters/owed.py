@@ -128,7 +128,7 @@ def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, s
         return "assessment", ""
     if answer == EventKind.DECLINED and (by_herself or standing != Standing.SEVERE):
         return "declined", ""
-    if need == Need.ASSESSMENT or standing == Standing.SEVERE:
+    if need == Need.ASSESSMENT or (standing == Standing.SEVERE and not (by_herself and need == Need.ROUTINE)):
         return "", TELL_HER_IN_PERSON
     if women.waiting[her]:
         return "", "A row of hers is held back."
@@ -198,13 +198,16 @@ class _Chooser:
         wording, why = _result_wording(women, her, self.by_herself)
         result = "" if np.isnan(women.level[her]) else f"{women.marker[her]} {women.result[her]}"
         letter = replace(blank, wording=wording, occasion=occasion, result=result)
-        if women.standing[her] == Standing.SEVERE and women.need[her] == Need.ROUTINE:  # she has been seen
-            return None
         same = [each for each in sent if each.occasion == occasion][-1:]
         if (last := same or sent[-1:]) and (same or self._is_redated(blank.patient_id, last[0])):
             hers = self.theirs.only(blank.patient_id)
             correction = correction_to(self.connection, hers, last[0], reports.reports_of(self.connection, hers))
             letter = replace(letter, correction=correction)
+        has_been_seen = women.standing[her] == Standing.SEVERE and women.need[her] == Need.ROUTINE
+        if has_been_seen and not letter.correction:  # a wrong letter must not stay her doctor's last word from us
+            return None
+        if has_been_seen and not self.by_herself:
+            return f"Her last letter was wrong. {TELL_HER_IN_PERSON} Write to her alone."
         message = "assessment" if women.need[her] == Need.ASSESSMENT else wording
         if not message and women.need[her] == Need.SCAN and not women.cause_gone[her]:
             message = "scan-alone"
