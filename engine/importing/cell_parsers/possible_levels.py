@@ -23,6 +23,7 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+|['’\s]\d{3}\b)*(?:e\+?\d{1,2}\b)?")
 # 4.8 x10^3, 4.8k and 4.8 kU/mL
 _POWER = re.compile(r"(\d)(?:\s?[x×*]\s?10(?:\^|\*\*|e)(\d)\b|k\b(?!\s?/)|\s?k(?=i?u/ml))")
 _TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")
+_BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")  # has no words to search, as in a column of other results
 _ABOVE = re.compile(r"(?:[>≥]|&gt;)=?\s*$")
 _ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+|^#{3,}$")  # Excel shows a number that is too wide as ####
 
@@ -53,7 +54,7 @@ def _is_called_the_result(before: str) -> bool:
 
 
 def _says_above_range(text: str) -> bool:
-    return asserts(text, listed_phrases("above_range"))
+    return not _BARE.fullmatch(text) and asserts(text, listed_phrases("above_range"))
 
 
 def level_in_result(text: str) -> float:
@@ -69,6 +70,8 @@ def level_in_result(text: str) -> float:
 
 def level_in_comment(text: str, any_number: bool) -> float:
     """Give the highest level that words beside a result claim: a limit, a stated result, or `any_number`."""
+    if _BARE.fullmatch(text) and not any_number:
+        return 0.0
     any_number = any_number or mentions(text, "dilution_words", "rerun_words")
     numbers = [
         value for value, before in _numbers(text) if any_number or _is_a_limit(before) or _is_called_the_result(before)
