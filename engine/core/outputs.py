@@ -15,12 +15,11 @@ from pydantic_core import to_json
 from engine.core.columns import Array, distinct, map_distinct, objects
 from engine.core.errors import RefusalError
 from engine.core.folders import discard, is_a_labs_own, make_private_folder, new_private_file, patiently
-from engine.core.formatting import iso_date, plain_number, to_date
+from engine.core.formatting import iso_date, to_date
 from engine.core.progress import Progress
 
 ROWS_AT_A_TIME = 2_000
 WITHOUT_EXPONENT = (1e-4, 1e15)  # the sizes of number that both Python and JSON write in full
-MOST_SHEET_ROWS = 1_048_575
 TABLE_SUFFIXES = (".csv", ".xlsx")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
@@ -168,56 +167,21 @@ def _write_rows(stream: TextIO, texts: dict[str, _Texts], progress: Progress, is
         stream.write("\n".join(map(",".join, zip(*cells, strict=True))) + "\n")
 
 
-def _sheet_values(column: Column) -> list[Any]:
+def _sheet_cells(column: Column) -> Array:
     if isinstance(column, Days):
-        return list(map_distinct(column.days, lambda day: None if day != day else to_date(day)))
+        return map_distinct(column.days, lambda day: None if day != day else to_date(day))
     if isinstance(column, Reported):
-        return list(map_distinct(column.texts, lambda text: float(text) if _NUMBER.fullmatch(text) else text or None))
-    return [None if value != value or value == "" else value for value in column.tolist()]
-
-
-def _as_text(sheet: Any, text: str, bold: bool = False) -> Any:
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-
-    cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"  # openpyxl would take "=1+1" for a formula and "#N/A" for an error
-    if bold:
-        cell.font = Font(bold=True)
-    return cell
-
-
-def _fill_sheet(sheet: Any, columns: Mapping[str, Column], progress: Progress) -> None:
-    from openpyxl.utils import get_column_letter
-
-    values = [_sheet_values(column) for column in columns.values()]
-    count = len(values[0])
-    if count > MOST_SHEET_ROWS:
-        raise RefusalError(f"A sheet holds {MOST_SHEET_ROWS:,} rows, and there are {count:,}.", "Write a .csv file.")
-    sheet.freeze_panes = "A2"
-    for number, (name, column) in enumerate(zip(columns, values, strict=True), 1):
-        shown = [plain_number(value) if isinstance(value, float) else str(value) for value in column[:200]]
-        dimensions = sheet.column_dimensions[get_column_letter(number)]
-        dimensions.width = min(max(map(len, [name, *shown])) + 3, 60)
-        if name == "patient_id":
-            dimensions.number_format = "@"  # so that IDs typed later keep their zeros
-    sheet.append([_as_text(sheet, name, bold=True) for name in columns])
-    for index, row in enumerate(zip(*values, strict=True)):
-        if index % 2000 == 0:
-            progress("Writing", index / count)
-        sheet.append([_as_text(sheet, v) if isinstance(v, str) and v[0] in "=#" else v for v in row])
+        return map_distinct(column.texts, lambda text: float(text) if _NUMBER.fullmatch(text) else text)
+    return column
 
 
 def write_workbook(
     path: Path, sheets: Mapping[str, Mapping[str, Column]], progress: Progress, about: Sequence[str]
 ) -> None:
-    # It is imported only here and above because openpyxl is slow to load, and most commands write no workbook.
-    from engine.core.workbooks import workbook_in_memory
+    from engine.core.workbooks import as_workbook  # pandas is slow to load, and most commands write no workbook
 
-    with workbook_in_memory(path) as new_sheet:
-        for name, columns in sheets.items():
-            _fill_sheet(new_sheet(name), columns, progress)
-        if about:
-            notes = new_sheet("About")
-            for line in about:
-                notes.append([_as_text(notes, line)])
+    progress("Writing", 0.0)
+    cells = {name: {header: _sheet_cells(each) for header, each in columns.items()} for name, columns in sheets.items()}
+    content = as_workbook(cells, about)
+    progress("Writing", 0.9)
+    path.write_bytes(content)

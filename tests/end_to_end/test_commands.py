@@ -10,7 +10,7 @@ from support.files import CLEAN, LAB_FILES, TESTS, history
 
 from engine.core.folders import default_lab_folder
 from engine.core.progress import silent
-from engine.service.imports.storing import save_template
+from engine.service.imports.template import save_template
 
 MAIN = TESTS.parent / "main.py"
 

@@ -325,27 +325,3 @@ def export_held_rows(lab: Lab, tally: RowTally, path: Path, progress: Progress) 
     columns["Held because"] = tally.causes[rows]
     with lab.exporting(f"{counted(len(rows), 'held row')} of {tally.origin.name} to {path}"):
         write_table(path, columns, progress)
-
-
-def save_template(path: Path, progress: Progress) -> None:
-    headers = (
-        "patient_id",
-        "name",
-        "date_of_birth",
-        "sample_date",
-        "CA125 (U/mL)",
-        "HE4 (pmol/L)",
-        "menopause",
-        "risk_group",
-        "national_id",
-        "address",
-        "gp",
-    )
-    about = (
-        "Enter one row for each visit on the Results sheet.",
-        "patient_id, date_of_birth, sample_date and CA125 are needed. A column named age can replace the two dates.",
-        "Write a result beyond the measuring range as <2 or >5000. Leave a missing result empty.",
-        "menopause is pre or post. risk_group is population, or a gene such as BRCA1. Both may be left empty.",
-        "national_id is printed on her report. address and gp are for her letters.",
-    )
-    write_table(path, dict.fromkeys(headers, objects([])), progress, about)

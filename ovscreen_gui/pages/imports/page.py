@@ -13,7 +13,8 @@ from engine.core.formatting import counted, shortened, written_moment
 from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord
 from engine.service.imports.reading import SUFFIXES, Upload, paste_upload
-from engine.service.imports.storing import open_for_lab, reopen_held_rows, save_template, undo_import
+from engine.service.imports.storing import open_for_lab, reopen_held_rows, undo_import
+from engine.service.imports.template import save_template
 from engine.service.lab import Overview, Permission, SavedRow
 from ovscreen_gui.pages.imports.preview import ImportPreview
 from ovscreen_gui.pages.imports.remembered_answers import CustomsPanel
