@@ -10,7 +10,7 @@ from engine.domain.catalogue import Disease
 from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
 from engine.triage.guards import floors
-from engine.triage.long_rises import kept_until_he4_is_repeated, kept_until_level
+from engine.triage.long_rises import kept_at_a_new_high, kept_until_he4_is_repeated, kept_until_level
 from engine.triage.protocol import Category, CriticalRules, Protocol
 from engine.triage.rises import kept_in_a_climb, rise_floors
 from engine.triage.steps import Steps
@@ -81,6 +81,7 @@ def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, categor
         _apply(floor, category, notes)
     for floor in kept_until_level(visits, category.copy(), evidence.lacks_risk, rules):
         _apply(floor, category, notes)
+    _apply(kept_at_a_new_high(visits, category, rules), category, notes)
     _apply(kept_until_he4_is_repeated(visits, category, rules), category, notes)
 
 

@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, known, previous_row
+from engine.core.columns import Floats, Ints, Mask, known, previous_row
 from engine.domain.climbs import STEP_RATIO
 from engine.domain.records import REVIEWS
 from engine.domain.visits import Visits
@@ -37,7 +37,7 @@ class LongRises:
     is_high: Mask  # above the level, whether or not it rose
     is_far_up: Mask
     is_level: Mask  # her last few results are alike, and she is not creeping up through them
-    is_gradual_high: Mask  # it is a new high in a gradual rise
+    is_gradual_high: Mask  # it is a new high in a rise that is gradual, or that was high from the start
 
     @property
     def is_either(self) -> Mask:
@@ -60,7 +60,9 @@ def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> Lo
         start = np.flatnonzero(was_low | (np.array(earlier) == lowest))[-1]
         is_new_high = np.diff(np.maximum.accumulate([*earlier[start:], value])) > 0
         is_slow = rises.is_far_up[visit] and ages[visit] - ages[earlier_visits[start]] > GRADUAL_YEARS
-        rises.is_gradual_high[visit] = is_new_high[-1] and (is_new_high.sum() >= GRADUAL_HIGHS or is_slow)
+        is_step_from_high = is_high[earlier_visits].all() and reaches(value, STEP_RATIO * median(earlier))
+        is_gradual = is_new_high.sum() >= GRADUAL_HIGHS or is_slow or is_step_from_high
+        rises.is_gradual_high[visit] = is_new_high[-1] and is_gradual
     return rises
 
 
@@ -88,7 +90,7 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
         last_calm = previous_row(woman, ~counts & accepted & known(concentrations(visits, marker)))
         is_kept = counts & ~is_gradual_high & ~rises.is_level & ((last_flag > last_calm) | lacks_risk | (marker == HE4))
         for applies, how in (
-            (is_gradual_high, "has risen gradually to a new high"),
+            (is_gradual_high, "has risen to a new high"),
             (is_kept, "is not level"),
         ):
             yield Floor(
@@ -122,4 +124,41 @@ def kept_until_he4_is_repeated(visits: Visits, category: Ints, rules: CriticalRu
         (last >= 0) & ~is_reviewed & (category[last] > Category.NORMAL) & (category < Category.INTERMEDIATE),
         f"Her last HE4 was above {rules.rise_he4:,g} pmol/L and has not been repeated, so this visit is at least "
         "Intermediate.",
+    )
+
+
+def _extremes_before(woman: Ints, values: Floats) -> tuple[Floats, Floats]:
+    """Give the lowest and the highest of each woman's earlier values, or NaN if she has none."""
+    levels, rank = np.unique(values, return_inverse=True)
+    lift = woman * len(levels)  # puts each woman's ranks beyond those of the women before her
+    lowest = np.minimum.accumulate(rank - lift) + lift
+    highest = np.maximum.accumulate(np.where(known(values), rank, 0) + lift) - lift
+    has_earlier = np.diff(woman, prepend=-1) == 0
+    extremes = np.where(has_earlier, np.roll(levels[np.array([lowest, highest])], 1, axis=1), np.nan)
+    return extremes[0], extremes[1]
+
+
+def doubled_ca125(visits: Visits, rules: CriticalRules) -> tuple[Mask, Mask]:
+    """Find where CA125 is at least twice her lowest so far, at any level, and where that is also her highest."""
+    if CA125 not in visits.results or visits.catalogue[CA125].log_scale or not len(visits):
+        return np.zeros(len(visits), dtype=bool), np.zeros(len(visits), dtype=bool)
+    values = visits.scorable(CA125)
+    lowest, highest = _extremes_before(visits.rows.woman, np.where(visits.rows.accepted, values, np.nan))
+    is_doubled = reaches(values, max(2, rules.climb_keeps_times_baseline) * lowest)
+    return is_doubled, is_doubled & (values > highest)
+
+
+def kept_at_a_new_high(visits: Visits, category: Ints, rules: CriticalRules) -> Floor:
+    """A woman who was flagged as CA125 doubled is not Normal at a new high, however small the rise to it."""
+    woman, accepted, (is_doubled, is_new_high) = visits.rows.woman, visits.rows.accepted, doubled_ca125(visits, rules)
+    applies = is_new_high & (category < Category.INTERMEDIATE)
+    if applies.any():
+        last_flag = previous_row(woman, is_doubled & accepted & (category > Category.NORMAL))
+        last_calm = previous_row(woman, ~is_doubled & accepted & known(visits.scorable(CA125)))
+        applies &= (last_flag > last_calm) & ~already_assessed(visits, CA125, is_doubled, rules)
+    return Floor(
+        Category.INTERMEDIATE,
+        applies,
+        "CA125 has gone on to a new high since she was flagged, and is at least twice her lowest, so this visit is at "
+        "least Intermediate.",
     )

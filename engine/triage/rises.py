@@ -9,7 +9,7 @@ import numpy as np
 from engine.core.columns import Ints, Mask
 from engine.domain.visits import Visits
 from engine.triage.critical import CA125, Floor, already_assessed, concentrations, earlier_results, is_above, reaches
-from engine.triage.long_rises import find_long_rises, unrepeated_he4
+from engine.triage.long_rises import doubled_ca125, find_long_rises, unrepeated_he4
 from engine.triage.protocol import Category, CriticalRules
 from engine.triage.steps import Steps
 
@@ -89,7 +89,7 @@ def has_come_down(visits: Visits, out_of_range: Mask, rules: CriticalRules) -> M
     if CA125 not in visits.results or not out_of_range.any():
         return np.zeros(len(visits), dtype=bool)
     assays, is_high = visits.assays[CA125], is_above(visits, rules.leap_ca125)
-    was_above = (assays.earlier >= 0) & (is_high & out_of_range)[assays.earlier]
+    was_above = (assays.earlier >= 0) & is_high[assays.earlier]
     return np.asarray(was_above & assays.usable & ~is_high & out_of_range & ~visits.rows.blocked & ~assays.restarts)
 
 
@@ -115,8 +115,9 @@ def kept_in_a_climb(visits: Visits, steps: Steps, category: Ints, rules: Critica
 
 def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
     """At each visit, give a bit for each of these rules that a review has lifted."""
-    reached = (_long_climbs(visits, steps, rules), *_leaps(visits, rules))
+    reached = (_long_climbs(visits, steps, rules), *_leaps(visits, rules), doubled_ca125(visits, rules)[0])
     lifted = [already_assessed(visits, CA125, each, rules) for each in reached]
     lifted += [rises.assessed(visits, rules) for rises in find_long_rises(visits, rules)]
     lifted.append(unrepeated_he4(visits, rules)[1])
-    return np.asarray(np.packbits([*lifted, _assessed_in_this_climb(visits, steps, rules)], axis=0)[0], np.int64)
+    lifted.append(_assessed_in_this_climb(visits, steps, rules))
+    return np.asarray(2 ** np.arange(len(lifted)) @ np.array(lifted), np.int64)

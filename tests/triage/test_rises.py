@@ -236,6 +236,7 @@ def test_a_rise_too_slow_to_be_a_climb_is_not_normal_once_it_has_doubled(score, 
         ("12 12 40 31 65 51 90 70 130", 50, 1, "Elevated"),
         ("34 36 33 37 35 38", 50, 1, "Normal"),
         ("68 72 78 84", 45, 1, "Intermediate"),  # high from the start
+        ("80 82 80 81 80 99", 45, 1, "Intermediate"),
         ("60 65 63 70 68 76", 45, 1, "Intermediate"),
         ("68 72 66 74 70 73", 45, 1, "Normal"),
     ],
@@ -279,6 +280,11 @@ def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_
 def test_a_high_he4_alone_is_flagged_by_both_starters(score, model, values):
     rows = history(values, "patient_id,age,HE4,CA125", tail=",13")
     assert categories(score(rows, "--model", model))[-1] != "Normal"
+
+
+@pytest.mark.parametrize("values", ["12 12 12 26 28 30 32 34 35", "8 8 8 20 22 24 23 26 28 30 32 34"])
+def test_a_flagged_woman_is_not_normal_at_a_new_high_however_low(score, values):
+    assert categories(score(history(values, start=62)))[-1] != "Normal"
 
 
 def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):
