@@ -18,6 +18,7 @@ Happening = Literal[
     "note",
     "told",
     "not-reached",
+    "spoke",
     "phoned",
     "referred",
     "scan-booked",
@@ -98,7 +99,7 @@ def record(
     from engine.service.reporting.patients import open_patient
 
     if (what != "case" and any((site, stage, histology, found))) or (at and what not in PHONE_CALLS):
-        raise RefusalError("--site, --stage, --histology and --found go with case, and --at with told or not-reached.")
+        raise RefusalError("--site, --stage, --histology and --found go with case, and --at with a phone call.")
     if what != "phoned" and (what == "told") != any(map(str.isalnum, whom)):
         raise RefusalError("told needs the name of whoever was told, as --whom NAME, which goes with nothing else.")
     note = ". ".join(filter(None, [whom.strip(), note.strip()]))

@@ -166,6 +166,7 @@ class EventKind(StrEnum):
     NOTE = "note"
     TOLD = "told"  # someone was reached, and told of her urgent result
     NOT_REACHED = "not-reached"
+    SPOKE = "spoke"  # to her, about anything but an urgent result
     PHONED = "phoned"  # up to release 0.2.0. It does not say whether anyone was reached
     SCAN_BOOKED = "scan-booked"
     MISSED = "missed"

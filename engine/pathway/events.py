@@ -9,7 +9,7 @@ DEPARTURES = (EventKind.WITHDRAWAL, EventKind.TRANSFERRED, EventKind.LOST)  # fr
 STOPS = (EventKind.SURGERY, *DEPARTURES, EventKind.DEATH, EventKind.DIAGNOSIS)
 CLOSURES = (EventKind.DECLINED, EventKind.TRANSFERRED, EventKind.LOST)  # of a call that she will not be seen for here
 REFERRALS = (EventKind.REFERRED, EventKind.INVESTIGATING)
-PHONE_CALLS = (EventKind.TOLD, EventKind.NOT_REACHED, EventKind.PHONED)
+PHONE_CALLS = (EventKind.TOLD, EventKind.NOT_REACHED, EventKind.SPOKE, EventKind.PHONED)
 CONTACTS = (EventKind.NOTE, *PHONE_CALLS, EventKind.SCAN_BOOKED, EventKind.MISSED)  # none moves a call on
 OPERATIONS = (EventKind.SURGERY, EventKind.TUBES_REMOVED)
 RESEARCH_CHOICES = (EventKind.RESEARCH_OBJECTION, EventKind.RESEARCH_ALLOWED)
@@ -33,6 +33,7 @@ EVENT_WORDS = {
     EventKind.NOTE: "Note",
     EventKind.TOLD: "Told of her result",
     EventKind.NOT_REACHED: "Not reached",
+    EventKind.SPOKE: "Spoke to her",
     EventKind.PHONED: "Phoned",
     EventKind.SCAN_BOOKED: "Scan booked",
     EventKind.MISSED: "Missed an appointment",

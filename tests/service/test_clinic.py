@@ -10,6 +10,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date, today
 from engine.core.progress import silent
 from engine.pathway.calls import Need
+from engine.pathway.clinic import objection_to_research
 from engine.reports.letters import Handover, LetterKind
 from engine.reports.pdf import count_pages
 from engine.research.proposals import CohortChoice
@@ -22,7 +23,9 @@ from engine.service.letters.handovers import handover_letter
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send, reprint_letter
 from engine.service.scoring.lab_rules import remove_risk_group, save_risk_group
+from engine.service.upkeep.backing_up import back_up
 from engine.service.upkeep.checking import check_lab
+from engine.service.upkeep.restoring import restore
 from engine.triage.rules import bundled_incidence, incidence_in_force
 
 CARRIERS = table(yearly("A", "12 12", tail=",RAD51C"), yearly("B", "12 12", tail=",population"), more=",risk_group")
@@ -227,6 +230,7 @@ def test_subject_access_gives_all_of_her_and_nothing_of_another(service, ovscree
     for text in files.values():
         wanted = ("Ann Ash", "4010232137", "13.2", "07700 900123", number, "Her sister is [another woman]")
         assert [each for each in wanted if each not in text] == []
+        assert "14.3" not in text
     assert json.loads(files["H100_record.json"])["Results"][0]["Sample"] == "2020-03-01"
 
 
@@ -252,3 +256,27 @@ def test_a_register_counts_as_new_only_the_women_whom_the_lab_lacks(lab):
     register = "".join(f"{her},1955-01-01,07700 90012{n}\n" for n, her in enumerate("ABC"))
     told = lab.add(f"patient_id,date_of_birth,phone\n{register}").err
     assert "3 rows = 1 new + 2 with details of women in the lab" in told
+
+
+def test_speaking_to_her_ends_no_alarm(service):
+    service.paste(table(yearly("A", "12 900")))
+    service.record("A", "spoke", "2021-03-02", note="Told her everything")
+    assert service.patient("A").listed.is_urgent[0]
+
+
+@pytest.mark.on_both_databases
+def test_a_restore_keeps_an_objection_and_what_the_clinic_has_open(service, tmp_path):
+    service.paste(table(yearly("A", "12"), yearly("B", "12")))
+    back_up(service.lab, backup := tmp_path / "lab.ovbackup", "", silent)
+    service.paste(table(yearly("NEW", "12")))
+    service.record("NEW", "research-objection", "2021-03-02")
+    service.record("A", "discuss", "2021-03-02")
+    service.record("A", "surgery-planned", "2021-03-02", "2021-09-01")
+    service.record("B", "discuss", "2021-03-02")
+    service.record("B", "decision", "2021-03-09")
+    service.record("B", "tubes-removed", "2021-04-01")
+    before = listed(service)
+    restore(service.lab, backup, "", silent)
+    assert listed(service) == before and set(before) == {"meeting", "surgery", "histology"}
+    assert objection_to_research(service.patient("NEW").events)
+    check_lab(service.lab, silent)

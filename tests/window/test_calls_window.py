@@ -125,3 +125,22 @@ def test_her_histology_is_listed_until_it_is_recorded(flagged, request):
     user.choose(user.dialog().kind, "control")
     user.click("Record", user.dialog())
     assert "histology" not in flagged.patient("A").page.instruction
+
+
+def test_a_step_for_a_severe_that_is_refused_keeps_the_earlier_ones(user, service, text_file):
+    user.add(text_file(table(yearly("A", "12 900"))))
+    service.lab.change(name="North Lab", second_person=True, display_name="A. Signer")
+    user.window.workspace.refresh()
+    user.settle()
+    user.click("See her result")
+    user.click("Tell, sign, refer and write")
+    dialog = user.dialog()
+    user.click("Do what is ticked", dialog)
+    assert (dialog.message.text().startswith("Say whom you told"), service.patient("A").events) == (True, ())
+    dialog.whom.setText("Dr Oak")
+    user.click("Do what is ticked", dialog)
+    assert "A second person must authorise" in dialog.message.text()
+    dialog.steps["Sign"].setChecked(False)
+    user.click("Do what is ticked", dialog)
+    assert sorted(event.kind for event in service.patient("A").events) == ["referred", "told"]
+    assert user.dialog().batch.what == "1 referral letter"

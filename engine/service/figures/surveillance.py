@@ -1,5 +1,6 @@
 """Who was under surveillance and what became of them: by risk group, and against the year before."""
 
+import datetime as dt
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -126,7 +127,9 @@ def _line(name: str, happenings: pd.DataFrame, period: Activity) -> tuple[Figure
 
 
 def _a_year_before(day: float) -> float:
-    return to_day((pd.Timestamp(to_date(day)) - pd.DateOffset(years=1)).date())
+    date = to_date(day)
+    is_leap_day = (date.month, date.day) == (2, 29)
+    return to_day(date.replace(year=max(date.year - 1, dt.MINYEAR), day=28 if is_leap_day else date.day))
 
 
 def _by_group(happenings: pd.DataFrame, lab: Activity, before: Activity) -> Figures:

@@ -14,6 +14,7 @@ from engine.store import activity, register
 _EVENTS = {
     EventKind.TOLD: "Told by phone",
     EventKind.NOT_REACHED: "Not reached",
+    EventKind.SPOKE: "Spoke to her",
     EventKind.PHONED: "Phoned",
     EventKind.SCAN_BOOKED: "Scan booked",
     EventKind.YEARLY_REVIEW: "Yearly review",

@@ -250,7 +250,7 @@ class _Chooser:
         tried = attempts(events, since)
         if len(tried) < LEAST_ATTEMPTS:
             return f"It follows {LEAST_ATTEMPTS} attempts, each recorded as not-reached." if self.by_herself else None
-        reached = (EventKind.TOLD, EventKind.SCAN_BOOKED, *SCANS)
+        reached = (EventKind.TOLD, EventKind.SPOKE, EventKind.SCAN_BOOKED, *SCANS)
         if not self.by_herself and any(e.kind in reached and e.key > max(a.key for a in tried) for e in events):
             return None
         if self.women.waiting[blank.place] or self.women.is_draft[blank.place]:

@@ -16,6 +16,7 @@ from engine.domain.details import Detail
 from engine.domain.records import Particulars, Records
 from engine.importing.cell_parsers.names import name_key
 from engine.pathway.events import EVENT_WORDS
+from engine.reports.amended import MOVED
 from engine.reports.letters import WORDINGS
 from engine.reports.pdf import Section, Sheet, sheet_pdf
 from engine.reports.register_wording import TITLES
@@ -65,6 +66,11 @@ class _Gatherer:
         births = known(entries.birth_day) & (entries.birth_day != listed.birth_day[0])
         return np.asarray(entries.held & (names | births | (known(numbers) & (numbers != listed.national_id[0]))))
 
+    @property
+    def was_mixed_up(self) -> bool:
+        """Say whether an amendment involved another woman, so that a replaced result may be that woman's."""
+        return any(amendment.key in self.shared for amendment in self.patient.amendments)
+
     def _when(self, entry: int, style: DateFormat) -> str:
         entries = self.records.entries
         age = f"Age {entries.age[entry]:g}" if known(entries.age)[entry] else ""
@@ -83,7 +89,8 @@ class _Gatherer:
 
     def _results(self, style: DateFormat) -> Section:
         entries, results, rows = self.records.entries, self.records.results, []
-        shown = np.flatnonzero(~self.may_be_anothers[results.entry])
+        is_anothers = (results.reported == MOVED) | (results.replaced & self.was_mixed_up)
+        shown = np.flatnonzero(~self.may_be_anothers[results.entry] & ~is_anothers)
         for result in shown[np.argsort(entries.time[results.entry[shown]], kind="stable")].tolist():
             entry = results.entry[result]
             state = "Held back" if entries.held[entry] else "Replaced" if results.replaced[result] else "Current"
@@ -166,10 +173,10 @@ class _Gatherer:
         return Section("Letters", ["Sent", "Letter", "To", "Words"], rows)
 
     def _trail(self, style: DateFormat) -> Section:
-        told, rows = {amendment.key: amendment.summary for amendment in self.patient.amendments}, []
+        rows = []
         for key, record in self.patient.trail.items():
             own = ". ".join(filter(None, [record.summary.removesuffix("."), record.reason]))
-            what = told.get(key, WITH_OTHERS) if key in self.shared else own
+            what = WITH_OTHERS if key in self.shared else own
             rows.append([written_moment(record.at, style), record.who, record.kind, self.others.taken_out(what)])
         return Section("Who changed, printed or exported your record", ["When", "Who", "Kind", "What"], rows)
 
@@ -198,7 +205,7 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
         sections, data = list(gatherer.sections(patient.date_format)), _as_data(list(gatherer.sections("iso")))
     # An issued report cannot be altered, and prints notes, reasons and held rows as they were.
     doubtful_rows = int(gatherer.may_be_anothers.sum())
-    may_tell_of_another = others.found or doubtful_rows or any(each.key in shared for each in patient.amendments)
+    may_tell_of_another = others.found or doubtful_rows or gatherer.was_mixed_up
     reports = [] if may_tell_of_another else [issued_document(lab, report) for report in patient.reports]
 
     who = ", ".join(filter(None, [patient.page.name, f"ID {patient_id}"]))
@@ -216,6 +223,8 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
         said.append(f"{ANOTHER_WOMAN} stands where its text named someone else in the lab.")
     if doubtful_rows:
         said.append(f"Left out, as possibly another woman's: {counted(doubtful_rows, 'held row')}.")
+    if gatherer.was_mixed_up:
+        said.append("Her replaced results are left out, as an amendment of hers involved another woman.")
     if may_tell_of_another and patient.reports:
         said.append("Her issued reports are listed but not copied, as they may tell of another woman.")
     return " ".join([*said, "Read its notes before you release it: they may mention other people."])

@@ -16,13 +16,14 @@ from engine.core.progress import Progress, silent
 from engine.domain.audit_records import AuditRecord
 from engine.domain.details import Detail, Statement
 from engine.domain.facts import CASE
-from engine.domain.records import EventKind
+from engine.domain.records import Event, EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.importing.checks.matching import NO_ID
 from engine.pathway.calls import Call, CallFor, CallState, Cause, Need
 from engine.pathway.events import EVENT_WORDS, STOPS
 from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
+from engine.service.upkeep.restoring_clinic import lasting_records, record_again
 from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases
 from engine.store.amendments import state_facts
@@ -75,6 +76,7 @@ class Losses:
     is_unreadable: bool = False
     to_keep: Sequence[KeptWoman] = ()  # on a list of the restored lab, even if the backup lacks them
     ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
+    lasting: Sequence[tuple[str, Event]] = ()  # the clinic's open records and objections, each with her ID
 
     @property
     def awaited(self) -> list[KeptWoman]:
@@ -106,6 +108,11 @@ class Losses:
                 lines.append(counted(len(these), one, many) + (f": {listed(whose, MOST_NAMED)}." if whose else "."))
         if others := sum(record.kind not in _KINDS_TOLD for record in self.records):
             lines.append(f"{counted(others, 'other change')}.")
+        if whose := sorted({her for her, _ in self.lasting}):
+            lines.append(
+                "Any objection to research, place on the meeting's list, plan for surgery or awaited histology of her "
+                f"tubes is kept: {listed(whose, MOST_NAMED)}."
+            )
         return lines
 
 
@@ -180,12 +187,19 @@ def _keep_them_listed(change: Change, lab: Lab, losses: Losses) -> None:
         follow_through(change, lab, women, silent)
 
 
+def _keep_the_clinics_records(change: Change, lab: Lab, losses: Losses) -> None:
+    for her, event in losses.lasting:
+        for patient_id in sorted(_current_ids(losses.in_restored_lab(change.connection, her))):
+            record_again(change, lab, patient_id, event)
+
+
 def _to_keep(connection: sa.Connection, losses: Losses) -> list[KeptWoman]:
-    """List those who are urgent or await a call's answer, and those whose stop the restore takes away."""
+    """List those who are urgent or await a call's answer, and those whose stop or lasting record it would take."""
     women = read_worklist(connection)
     women.need[women.is_urgent] = Need.ASSESSMENT  # which an alarm for a held row may not yet ask for
     has_left = is_among(women.patient_id, {her for her, _, _ in (*losses.stops, *losses.reports)})
-    women = women.take(((women.need >= Need.SCAN) | has_left) & known(women.patient_id))
+    has_lasting = is_among(women.patient_id, {her for her, _ in losses.lasting})
+    women = women.take(((women.need >= Need.SCAN) | has_left | has_lasting) & known(women.patient_id))
     return sorted(
         map(KeptWoman._make, zip(*(getattr(women, name).tolist() for name in KeptWoman._fields), strict=True))
     )
@@ -219,6 +233,7 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
     # Another lab's backup may have other women under the same IDs.
     if not (shared and records):
         return losses
+    losses = replace(losses, lasting=lasting_records(connection, shared))
     return replace(losses, to_keep=_to_keep(connection, losses), ids_of=_ids_of(everyone))
 
 
@@ -309,4 +324,5 @@ def restore(
             _hold_their_letters(change, losses)
             _keep_them_listed(change, lab, losses)
             change_settings(change, **keys)
+            _keep_the_clinics_records(change, lab, losses)
     return kept

@@ -19,6 +19,7 @@ EFFECTS: dict[str, str] = {
     EventKind.TOLD: "Only once her doctor, or she herself, has been told: a Severe result then stops heading the "
     "worklist. It is urgent again if it becomes worse.",
     EventKind.NOT_REACHED: "The attempt goes on her timeline. She stays on every list, and stays urgent if she is.",
+    EventKind.SPOKE: "For chasing a test or an appointment. She stays on every list, and stays urgent if she is.",
     EventKind.SCAN_BOOKED: "She stays listed until the scan’s result is recorded, and gets no reminder meanwhile.",
     EventKind.MISSED: "Any booking ends, and she stays on the lists.",
     EventKind.SCAN_NORMAL: "She returns to routine, unless her risk is still Elevated: then both tests are repeated. "
@@ -58,13 +59,14 @@ EFFECTS: dict[str, str] = {
 WORDS = {str(kind): words for kind, words in EVENT_WORDS.items()} | {
     "": "Choose…",
     EventKind.TOLD: "Phoned: told them of her result",
+    EventKind.SPOKE: "Phoned: spoke to her about a test or an appointment",
     EventKind.NOT_REACHED: "Phoned: nobody was reached",
     EventKind.DISCUSS: "Put her on the meeting’s list",
     EventKind.DIAGNOSIS: "Outcome: cancer diagnosed",
     CONTROL: "Outcome: no cancer",
 }
 TOPICS: dict[str, Sequence[str]] = {
-    "Contact": (EventKind.NOTE, EventKind.TOLD, EventKind.NOT_REACHED, EventKind.MISSED),
+    "Contact": (EventKind.NOTE, EventKind.SPOKE, EventKind.TOLD, EventKind.NOT_REACHED, EventKind.MISSED),
     "Scan": (EventKind.SCAN_BOOKED, *SCANS),
     "Assessment": (*REFERRALS, EventKind.ASSESSED, EventKind.REVIEW, *CLOSURES),
     "Clinic": (EventKind.DISCUSS, EventKind.DECISION, EventKind.YEARLY_REVIEW, EventKind.CONSENT, *RESEARCH_CHOICES),

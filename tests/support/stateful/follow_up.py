@@ -14,10 +14,11 @@ from engine.core.progress import silent
 from engine.domain.records import REVIEWS, EventKind
 from engine.pathway.calls import Need
 from engine.pathway.events import APPOINTMENTS, CLINIC_RECORDS, CLOSURES, CONTACTS, PAUSES, REFERRALS, SCANS
-from engine.reports.letters import LetterKind
+from engine.reports.letters import Handover, LetterKind
 from engine.service.amendments.editor import amend
 from engine.service.follow_up.outcomes import Cancer, record_outcome
 from engine.service.follow_up.recording import close_calls, retract_event
+from engine.service.letters.handovers import handover_letter
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send
 from engine.service.reporting.patients import open_patient
@@ -87,6 +88,15 @@ class FollowUpOperations(CheckedLab):
             before, until = self.ask(query), today() + 30 if kind in APPOINTMENTS else math.nan
             self.record_event(self.woman(pick), kind, today(), until, note)
             assert self.ask(query) == before
+
+    @precondition(lambda self: self.needs)
+    @rule(pick=picks, kind=st.sampled_from(Handover))
+    def hand_her_over(self, pick, kind):
+        with self.operation("handover"):
+            letter = handover_letter(self.lab, self.overview, kind, self.woman(pick))
+            assert all(event.kind != EventKind.DEATH for event in letter.patient.events)
+            with letter.leaving("nowhere") as gone:
+                gone.append(0)
 
     @precondition(lambda self: self.ask("SELECT 1 FROM events WHERE retired_by IS NULL"))
     @rule(pick=picks)
