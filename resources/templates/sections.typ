@@ -20,7 +20,7 @@
   if section.rows.len() == 0 { par(text(fill: tone.muted)[None.]); continue }
   let count = section.rows.first().len()
   // A long cell in a narrow column wraps, and leaves the last column its room.
-  let narrow(cell) = if cell.len() > 36 { box(width: 48mm, cell) } else { cell }
+  let narrow(cell) = if cell.split("\n").any(line => line.len() > 36) { box(width: 48mm, cell) } else { cell }
   set table.cell(breakable: false)
   let of-figures = section.figures_from != none
   let narrow = if of-figures { cell => cell } else { narrow }

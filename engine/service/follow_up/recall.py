@@ -209,7 +209,7 @@ class RecallList:
 
     def _printed_line(self, her: int) -> list[str]:
         women, line, date = self.women, self.line(her), partial(written_date, style=self.date_format)
-        born, late = date(women.birth_day[her]), line["Days late"]
+        born, late, reminders = date(women.birth_day[her]), line["Days late"], self.reminders(her)
         phones = {"": women.phone[her], "GP ": women.gp_phone[her]}
         cells = (
             (line["Name"], line["ID"], born and f"Born {born}"),
@@ -218,7 +218,7 @@ class RecallList:
             (women.result[her] and f"{women.marker[her]} {women.result[her]}", date(women.day[her])),
             (self._needs(her), line["Due"], late and f"{counted(int(self.today - women.due_day[her]), 'day')} late"),
             tuple(f"{whose}{number}" for whose, number in phones.items() if number),
-            tuple(self.contact_so_far(her).removesuffix(".").split(". ")),
+            (self.last_contact(her).how, line["Last contact"], counted(reminders, "reminder") if reminders else ""),
             (self.instruction(her),),
         )
         return ["\n".join(filter(None, parts)) for parts in cells]

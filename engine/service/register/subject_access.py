@@ -124,7 +124,8 @@ class _Gatherer:
         cells, rows = other_cells.read_kept_cells(self.connection, entries.origin), []
         for entry in np.flatnonzero(~self.may_be_anothers).tolist():
             own = {name.capitalize(): getattr(given, name)[entry] for name in ("requester", "location", "specimen")}
-            own |= {"Comment": given.comment[entry], **cells.get(entries.origin[entry], {})}
+            own, as_written = own | {"Comment": given.comment[entry]}, cells.get(entries.origin[entry], {})
+            own = {header: text for header, text in own.items() if text not in as_written.values()} | as_written
             rows += [(self._when(entry, style), header, text) for header, text in own.items() if text]
         cleared = [[when, *map(self.others.taken_out, texts)] for when, *texts in dict.fromkeys(rows)]
         return Section("What else the files said", ["Sample", "Column", "As written"], cleared)
