@@ -53,18 +53,17 @@ def repeated(value: object, length: int) -> Objects:
     return column
 
 
-def _addresses(values: Objects) -> Ints:
-    """Equal cells are mostly one shared object, and addresses compare and hash several times faster than text."""
-    whole = values.data.toreadonly() if values.flags.c_contiguous and values.size else values.tobytes()
-    return np.frombuffer(whole, dtype=np.intp).reshape(values.shape)
+def distinct(values: Array) -> tuple[Ints, Array]:
+    """Give each value's position among the distinct values, and those values in order of appearance.
 
-
-def _factorised(values: Array) -> tuple[Ints, Array]:
-    """None and every NaN count as one value, NaN."""
+    None and every NaN count as one value, NaN.
+    """
     if len(values) > MOST_WITHOUT_PANDAS:
         from pandas import factorize  # slower to load than a small file is to score
 
-        codes, uniques = factorize(values, use_na_sentinel=False, size_hint=FEW)
+        codes, uniques = factorize(values, size_hint=FEW)
+        if codes.min() < 0:  # giving NaN a place takes three times as long, and few columns of text have one
+            codes, uniques = factorize(values, use_na_sentinel=False, size_hint=FEW)
         return codes, uniques
     keys = values.tolist()
     if values.dtype.kind not in "iub":
@@ -72,22 +71,6 @@ def _factorised(values: Array) -> tuple[Ints, Array]:
     places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
     codes = np.fromiter(map(places.__getitem__, keys), np.int64, len(values))
     return codes, np.fromiter(places, values.dtype, len(places))
-
-
-def distinct(values: Array) -> tuple[Ints, Array]:
-    """Each value's position among the distinct values, and those values in order of appearance."""
-    if values.dtype != object:
-        return _factorised(values)
-    addresses = _addresses(values)
-    if (addresses == addresses[:1]).all():  # as in a column that the file does not have
-        by_address, addresses = np.zeros(len(values), dtype=np.int64), addresses[:1]
-    else:
-        by_address, addresses = _factorised(addresses)
-    uniques = values[examples(by_address, len(addresses))]
-    if set(map(type, texts := uniques.tolist())) == {str} and len(set(texts)) == len(texts):  # as IDs are
-        return by_address, uniques
-    codes, uniques = _factorised(uniques)
-    return by_address if len(uniques) == len(addresses) else codes[by_address], uniques
 
 
 def examples(groups: Ints, count: int) -> Ints:
@@ -108,10 +91,8 @@ def is_among(values: Array, wanted: Iterable[Any]) -> Mask:
 
 
 def known(values: Array) -> Mask:
-    mask: Mask = _addresses(values) != id("") if values.dtype == object else ~np.isnan(values)
-    if values.dtype == object:
-        np.not_equal(values, "", out=mask, where=mask.copy())
-    return mask
+    """Find the values that are not NaN, or not empty text."""
+    return np.asarray(values != "" if values.dtype == object else ~np.isnan(values))
 
 
 def group_by(*keys: Array) -> Ints:
