@@ -5,6 +5,7 @@
 gives `--chains N`, the keyword `chains` and a spin box from 1 to 32.
 """
 
+import json
 import keyword
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -58,9 +59,24 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def known_as(name: str, caption: str = "") -> str:
-    """Spell an option's name for a message."""
-    spellings = {"command": _flag(name), "python": _keyword(name), "window": f"“{caption or name.replace('_', ' ')}”"}
+class Bare(str):
+    """A value that a message shows to the command line without quotation marks, such as COLUMN."""
+
+
+def _as_typed(name: str, value: str | Mapping[str, str] | None) -> str:
+    if value is None:
+        return _flag(name)
+    items = [(f"{key}=", each) for key, each in value.items()] if isinstance(value, Mapping) else [("", value)]
+    return " ".join(f"{_flag(name)} {key}" + (each if isinstance(each, Bare) else f'"{each}"') for key, each in items)
+
+
+def known_as(name: str, caption: str = "", value: str | Mapping[str, str] | None = None, control: str = "") -> str:
+    """Spell an option for a message, with any `value`. `control` says what to press, where a caption does not."""
+    spellings = {
+        "command": _as_typed(name, value),
+        "python": _keyword(name) + ("" if value is None else f"={json.dumps(value, ensure_ascii=False)}"),
+        "window": control or f"“{caption or name.replace('_', ' ')}”",
+    }
     return spellings[_caller.get()]
 
 

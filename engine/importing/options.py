@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, spelling_key
+from engine.core.options import Bare, known_as
 from engine.domain.records import BUNDLED_GENES
 
 IGNORE = ""
@@ -88,12 +89,13 @@ class QuestionError(RefusalError):
     """The file can be read in more than one way. Setting `option` to one of the `choices` settles it."""
 
     def __init__(self, summary: str, option: str, choices: Mapping[str, str]) -> None:
-        flag = "--" + option.replace("_", "-")
-        answers = [f'{flag} "{value}"' if " " in value else f"{flag} {value}" for value in choices]
+        answers = [
+            known_as(option, caption, value if " " in value else Bare(value)) for value, caption in choices.items()
+        ]
         super().__init__(summary, f"Answer with {' or '.join(answers)}.")
         self.option = option
         self.choices = choices
 
 
 class MappingError(RefusalError):
-    """The columns' meanings are incomplete or in conflict. The advice is for the command line."""
+    """The columns' meanings are incomplete or in conflict."""

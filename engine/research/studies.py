@@ -14,6 +14,7 @@ from engine.core.progress import silent
 from engine.domain.catalogue import Catalogue, Marker, bundled_catalogue
 from engine.domain.records import Records
 from engine.domain.visits import Visits, assemble
+from engine.importing.advice import ANY_COLUMN, map_option
 from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.plan import Plan
 from engine.methods.ensemble.model import AGE
@@ -91,7 +92,8 @@ class Study:
             if spelling_key(m) in {"", *map(spelling_key, FIELDS), *Scores.OWN_COLUMNS} or len(m) > 60 or "[" in m
         ]:
             raise RefusalError(
-                f"A marker cannot be called “{taken[0]}”.", "Name it otherwise, and use --map NAME=COLUMN."
+                f"A marker cannot be called “{taken[0]}”.",
+                f"Name it otherwise, and use {map_option({'NAME': ANY_COLUMN})}.",
             )
         changes: dict[str, Any] = {"markers": markers}
         if base:

@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, any_in_group, disagrees, first_row, group_by, known, last_row
 from engine.core.formatting import DAYS_A_YEAR, quoted, spelling_key
+from engine.importing.advice import ANY_COLUMN, map_option
 from engine.importing.checks.consistency import Comparison
 from engine.importing.options import MappingError
 
@@ -28,7 +29,7 @@ def _refuse_row_numbers(both: Comparison) -> None:
     if _count(both.woman, told) == told.sum() and 2 < 2 * _count(people, told) <= visits:
         raise MappingError(
             f"{quoted(label)} seems to number the rows: it never repeats, though names with their birth dates do.",
-            "Name the patient ID with --map patient_id=COLUMN.",
+            f"Name the patient ID with {map_option({'patient_id': ANY_COLUMN})}.",
         )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.columns import Mask, group_by, known
 from engine.core.formatting import quoted
+from engine.importing.advice import ignore_option, map_option
 from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.checks.consistency import Comparison
 from engine.importing.incoming import COMMENT, DEATH, POSSIBLE_RESULT, WITHDRAWAL, Incoming
@@ -21,7 +22,7 @@ def hold_telling_words(incoming: Incoming) -> None:
             what = "a comment" if each.suggestion == COMMENT else f"her {FIELDS[each.suggestion].title.lower()}"
             cause = (
                 f"{quoted(each.label)} says {quoted(text)}. Is that {what}? "
-                f'Say so with --map {each.suggestion}="{each.label}", or use --ignore "{each.label}".'
+                f"Say so with {map_option({each.suggestion: each.label})}, or use {ignore_option(each.label)}."
             )
             incoming.holds.add(entries, np.full(len(entries), each.place), cause)
 

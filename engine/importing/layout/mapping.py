@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
+from engine.importing.advice import ANY_COLUMN, ignore_option, map_option, sheet_option
 from engine.importing.cell_parsers.fields import FIELDS
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.headers import STATED, VAGUE, Meaning, Vocabulary
@@ -219,28 +220,28 @@ def _column_of_tests(table: Table, vocabulary: Vocabulary) -> str:
 
 
 def _check_complete(table: Table, roles: set[str], has_results: bool, vocabulary: Vocabulary) -> None:
-    missing = {}
+    missing: dict[str, tuple[str, str]] = {}
     if "patient_id" not in roles:
-        missing["the patient ID"] = "patient_id=COLUMN"
+        missing["the patient ID"] = "patient_id", ANY_COLUMN
     if table.has_visits.any() or not len(table):
         if not roles & {"sample_date", "age"}:
-            missing["the sample date or age"] = "sample_date=COLUMN"
+            missing["the sample date or age"] = "sample_date", ANY_COLUMN
         lacks_tests = "test" not in roles and ("result" in roles or not has_results)
         tests = _column_of_tests(table, vocabulary) if lacks_tests else ""
         if tests or (lacks_tests and has_results):
-            missing["the test that each result is of"] = f'test="{tests}"' if tests else "test=COLUMN"
+            missing["the test that each result is of"] = "test", tests or ANY_COLUMN
         if not has_results and (tests or "test" in roles):
-            missing["the result"] = "result=COLUMN"
+            missing["the result"] = "result", ANY_COLUMN
         elif not has_results:
-            missing["a marker such as CA125"] = "CA125=COLUMN"
+            missing["a marker such as CA125"] = "CA125", ANY_COLUMN
     if missing:
         sheets, others = (list(map(quoted, filter(None, names))) for names in (table.letters, table.unread_sheets))
         where = f"the sheet {listed(sheets)} of {table.name}" if sheets and others else table.name
-        flags = " ".join(f"--map {pair}" for pair in missing.values())
-        advice = f"Its columns are {listed(list(map(quoted, table.labels)), most=15)}. Name them with {flags}."
+        option = map_option(dict(missing.values()))
+        advice = f"Its columns are {listed(list(map(quoted, table.labels)), most=15)}. Name them with {option}."
         raise MappingError(
             f"No column of {where} is recognised as {listed(list(missing), last_joint='or')}.",
-            f"{advice} Or choose {listed(others, last_joint='or')} with --sheet." if others else advice,
+            f"{advice} Or choose {listed(others, last_joint='or')} with {sheet_option()}." if others else advice,
         )
 
 
@@ -278,7 +279,7 @@ def refuse_near_misses(table: Table, meanings: list[Meaning], vocabulary: Vocabu
             if 2 * sum(value == value for value in values) > len(values):
                 raise MappingError(
                     f"The column {quoted(label)} may be {alike[0]}.",
-                    f'Say so with --map {alike[0]}="{label}", or use --ignore "{label}".',
+                    f"Say so with {map_option({alike[0]: label})}, or use {ignore_option(label)}.",
                 )
 
 
@@ -287,10 +288,11 @@ def _ambiguous(table: Table, role: str, found: list[int], by_woman: bool) -> Map
     if by_woman and (role in OF_A_VISIT or role not in FIELDS):
         return MappingError(
             f"Each row holds several visits, and it is not clear which of them {labels} belongs to.",
-            "Number the columns to match the visits (Date 1, CA125 1, Date 2, CA125 2), or use --ignore COLUMN.",
+            "Number the columns to match the visits (Date 1, CA125 1, Date 2, CA125 2), "
+            f"or use {ignore_option(ANY_COLUMN)}.",
         )
     title = FIELDS[role].title.lower().replace("id", "ID") if role in FIELDS else role
     return MappingError(
         f"The columns {labels} could each be the {title}.",
-        f'Choose one with --map {role}="{table.labels[found[0]]}".',
+        f"Choose one with {map_option({role: table.labels[found[0]]})}.",
     )

@@ -9,6 +9,7 @@ import numpy as np
 from engine.core.columns import Mask, known
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
+from engine.importing.advice import sheet_option
 from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
@@ -173,8 +174,10 @@ def choose_pages(source: Source, vocabulary: Vocabulary, sheet: str) -> tuple[li
     pages = [page for s in _candidates(source, sheet) if (page := _page(s, vocabulary)).filled.any()]
     if not pages:
         hidden = [quoted(s.name) for s in source.sheets if s.hidden and s.cells.size]
-        advice = f"Choose the hidden sheet {listed(hidden, last_joint='or')} by name (--sheet)." if hidden else ""
-        raise RefusalError(f"{source.name} is empty: it shows no cells.", advice or "Export the results again.")
+        advice = "Export the results again."
+        if hidden:
+            advice = f"Choose the hidden sheet {listed(hidden, last_joint='or')} by name ({sheet_option()})."
+        raise RefusalError(f"{source.name} is empty: it shows no cells.", advice)
 
     visits, of_women = _sorted_by_kind(pages)
     if sheet and visits:  # naming the sheet of results must not cost the carriers their risk group

@@ -14,6 +14,7 @@ import numpy as np
 
 from engine.core.columns import Objects, group_by, known, map_distinct, objects
 from engine.core.formatting import plain_number, quoted, shortened
+from engine.importing.advice import sheet_option
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import plain_words
 from engine.importing.cell_parsers.possible_levels import level_in_comment
@@ -119,7 +120,7 @@ def _in_a_line(
 
 def _under_its_header(page: Page, vocabulary: Vocabulary, critical: Critical) -> Iterator[_Stray]:
     roles = [(each.role, each.visit) if each else None for each in page.meanings]
-    cause = f"The sheet {quoted(page.sheet.name)} is not read. Import it with --sheet, or dismiss this row."
+    cause = f"The sheet {quoted(page.sheet.name)} is not read. Import it with {sheet_option()}, or dismiss this row."
     found: dict[int, _Stray] = {}
     for marker, level in critical.items():
         for row, column in np.argwhere(critical_results(page, vocabulary, marker, level)).tolist():

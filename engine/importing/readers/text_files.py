@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.columns import Objects, objects
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
+from engine.importing.advice import encoding_option
 from engine.importing.readers.cells import Sheet, Source, check_size, tidy
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -50,7 +51,7 @@ def decode(name: str, content: bytes, encoding: str, code_page: str) -> tuple[st
     except (UnicodeError, LookupError):
         raise RefusalError(
             f"{name} cannot be read as {chosen} text.",
-            "Save it as “CSV UTF-8” or as a workbook, or name its encoding with --encoding.",
+            f"Save it as “CSV UTF-8” or as a workbook, or name its encoding with {encoding_option()}.",
         ) from None
 
 

@@ -15,6 +15,7 @@ from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
 from engine.domain.catalogue import Catalogue
 from engine.domain.details import BEAR_ON_HER_NEEDS
+from engine.importing.advice import map_option
 from engine.importing.cell_parsers.dates import ORDERS
 from engine.importing.checks.matching import NO_ID
 from engine.importing.incoming import Incoming
@@ -212,7 +213,7 @@ def apply_meanings(
             if meaning in FRAMING_FIELDS:
                 raise RefusalError(
                     f"Rows with {quoted(label)} are stored already, so it cannot become their {meaning}.",
-                    f'Undo those imports, and import the files again with --map {meaning}="{label}".',
+                    f"Undo those imports, and import the files again with {map_option({meaning: label})}.",
                 )
         if "sample_date" in stored.meanings.values():
             _move_samples(change, lab, stored, options, progress)

@@ -1,0 +1,31 @@
+"""The options for reading a file, as a message names them to the command line, to Python or in the window."""
+
+from collections.abc import Mapping
+
+from engine.core.formatting import listed, quoted
+from engine.core.options import Bare, known_as
+from engine.importing.cell_parsers.fields import FIELDS
+
+ANY_COLUMN = Bare("COLUMN")
+
+
+def _choice_beside(choice: str, label: str) -> str:
+    return f"the choice “{choice}” beside {'its column' if label is ANY_COLUMN else quoted(label)}"
+
+
+def map_option(labels: Mapping[str, str]) -> str:
+    """Say how to give each field or marker its column."""
+    choices = [_choice_beside(FIELDS[role].title if role in FIELDS else role, label) for role, label in labels.items()]
+    return known_as("map", value=labels, control=f"{listed(choices)} in the preview")
+
+
+def ignore_option(label: str) -> str:
+    return known_as("ignore", value=label, control=_choice_beside("Ignore", label))
+
+
+def sheet_option() -> str:
+    return known_as("sheet", control="the list of sheets at the top of the preview")
+
+
+def encoding_option() -> str:
+    return known_as("encoding", control="the list of encodings at the top of the preview")
