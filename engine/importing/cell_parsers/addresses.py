@@ -13,6 +13,7 @@ _NOT_GIVEN = re.compile(
     re.I,
 )
 _NO_POSTCODE = re.compile(r"\bZZ99\b", re.I)  # the NHS's, for no fixed abode or an unknown address
+_DATE = re.compile(r"\b(?:\d\d?[/.-]\d\d?[/.-]\d\d(?:\d\d)?|\d\d?[/.]20\d\d|20\d\d-\d\d-\d\d)\b")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
 _IN_BRACKETS = re.compile(r"[(\[]\s*(?!n[eé]e\b|geb\b)([^)\]]*)", re.I)
 FEWEST_PHONE_DIGITS = 6
@@ -34,7 +35,7 @@ def is_address(text: str) -> bool:
 
 def can_replace(address: str, earlier: str) -> bool:
     """Tell a new address from words in any language: it has a number, or two lines if the earlier one had none."""
-    has_number, had_number = (any(map(str.isdigit, each)) for each in (address, earlier))
+    has_number, had_number = (any(map(str.isdigit, _DATE.sub("", each))) for each in (address, earlier))
     return (has_number or ("," in address and not had_number)) and not _NO_POSTCODE.search(address)
 
 

@@ -38,6 +38,26 @@ def _months_in(language: str) -> dict[str, int]:
     return _with_short_forms([*names, *_NOT_IN_BABEL.get(language, [])])
 
 
+@cache
+def _calendar_words(language: str) -> frozenset[str]:
+    from babel import Locale
+
+    locale = Locale(language)
+    widths = ("wide", "abbreviated") if language == "en" else ("wide",)  # short ones abroad are often other words
+    forms = (
+        each[context][width]
+        for each in (locale.months, locale.days)
+        for context in ("format", "stand-alone")
+        for width in widths
+    )
+    return frozenset(spelling_key(name.removeprefix("de ")) for form in forms for name in form.values())
+
+
+def is_a_month_or_weekday(word: str) -> bool:
+    key = spelling_key(word)
+    return key in ENGLISH_MONTHS or any(key in _calendar_words(language) for language in LANGUAGES.split())
+
+
 def months_named(words: set[str]) -> Mapping[str, int]:
     """Give the month of each of a column's words, by the languages that know the most of them.
 

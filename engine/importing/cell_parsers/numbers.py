@@ -24,6 +24,7 @@ SIGNS = {  # the numbers are OMOP's concepts
     for word in words.split(", ")
 }
 
+SPACE = r"[^\S\r\n]"  # it may group thousands, whereas a new line starts another number
 _FLAG = r"(?:[*!↑↓†]+|[(\[]?\b(?:HH?|LL?|A|N|hi|lo|high|low)\b[)\]]?)"
 _RESULT = re.compile(
     rf"(?P<before>{_FLAG})?\s*(?P<limit>[<>]=?|[≤≥]|less than|greater than|more than)?\s*"
@@ -35,7 +36,8 @@ _RESULT = re.compile(
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _WITH_MARK = {
     mark: re.compile(
-        rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}'’\s][0-9]{{3}})+)(?:[{mark}][0-9]+)?(?:e[-+]?[0-9]+)?",
+        rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:[{other}'’]|{SPACE})[0-9]{{3}})+)"
+        rf"(?:[{mark}][0-9]+)?(?:e[-+]?[0-9]+)?",
         re.I,
     )
     for mark, other in ((".", ","), (",", "."))

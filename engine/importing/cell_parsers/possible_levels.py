@@ -6,7 +6,7 @@ import re
 
 from engine.core.formatting import fold
 from engine.importing.cell_parsers.known_words import asserts, listed_phrases, mentions, plain_words
-from engine.importing.cell_parsers.numbers import MARKS, read_result
+from engine.importing.cell_parsers.numbers import MARKS, SPACE, read_result
 
 BEYOND_ANY_ASSAY = 1_000_000
 WORDS_BEFORE_A_LIMIT = 4
@@ -19,7 +19,7 @@ _NO_LEVEL = re.compile(
 )
 _MARKER = re.compile(r"\b(?:ca|he)[- ]?(?:125|4)\b")
 _LINK = re.compile(r"(?:\W|\b(?:is|was|of|now|ist|est|es)\b)*$")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+|['’\s]\d{3}\b)*(?:e\+?\d{1,2}\b)?")
+_NUMBER = re.compile(rf"\d+(?:[.,]\d+|(?:['’]|{SPACE})\d{{3}}\b)*(?:e\+?\d{{1,2}}\b)?")
 # 4.8 x10^3, 4.8k and 4.8 kU/mL
 _POWER = re.compile(r"(\d)(?:\s?[x×*]\s?10(?:\^|\*\*|e)(\d)\b|k\b(?!\s?/)|\s?k(?=i?u/ml))")
 _TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")

@@ -59,9 +59,13 @@ def _without_doubtful_addresses(
     for row, statement in found:
         if statement.detail == Detail.ADDRESS:
             stored = (each.value for each in had.get(ids[row], ()) if each.detail == Detail.ADDRESS and each.value)
-            if not all(can_replace(statement.value, earlier) for earlier in (*stored, *addresses[ids[row]])):
+            earlier = [*stored, *addresses[ids[row]]]
+            if not all(can_replace(statement.value, each) for each in earlier):
                 doubted[f"{ids[row]} ({quoted(statement.value)})"] = None
                 continue
+            if earlier and not any(map(str.isdigit, statement.value.partition(",")[0])):
+                # Such a first line may be a house's name, or may say in any words who now gets her post.
+                incoming.particulars.remarks[row] += f"Her address has changed to: {statement.value}\n"
             addresses[ids[row]].append(statement.value)
         kept.append((row, statement))
     if doubted:

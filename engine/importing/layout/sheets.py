@@ -17,6 +17,7 @@ from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.layout.added_columns import with_headings_in_columns, with_notes_in_a_column
 from engine.importing.layout.cumulative_reports import with_dates_in_columns
 from engine.importing.layout.header_rows import ROWS_SEARCHED, Header, find_header
+from engine.importing.layout.split_numbers import with_split_numbers_marked
 from engine.importing.layout.whole_rows import with_broken_lines_marked
 from engine.importing.options import QuestionError
 from engine.importing.readers.cells import Cell, Sheet, Source
@@ -124,7 +125,8 @@ def _page(sheet: Sheet, vocabulary: Vocabulary) -> Page:
     whole = with_broken_lines_marked(sheet, header.rows)
     whole, header = with_notes_in_a_column(*with_headings_in_columns(whole, header, vocabulary))
     filled = filled if whole.cells is sheet.cells else known(whole.cells)
-    return Page(whole, filled, header, [vocabulary.meaning(label) for label in header.labels])
+    meanings = [vocabulary.meaning(label) for label in header.labels]
+    return Page(with_split_numbers_marked(whole, header.rows, meanings), filled, header, meanings)
 
 
 def _candidates(source: Source, wanted: str) -> list[Sheet]:

@@ -1,6 +1,7 @@
 """Results that stand outside the table: in a title, a footer, or a sheet that is not read.
 
-One that may be critical becomes a held row, so that it raises an alarm for the woman whom it names.
+Each becomes a held row of the woman whom it names, and raises her alarm if it may be critical. On a sheet that is not
+read, only one that may be critical does.
 """
 
 import math
@@ -197,8 +198,10 @@ def with_stray_results(table: Table, meanings: Sequence[Meaning], vocabulary: Vo
     mentions, roles = Mentions(table, meanings), [meaning.role for meaning in meanings]
     of_words = [page for page in table.unread_pages if not page.has_results]
     lines = [*table.titles, *_short_lines(table, meanings)]
-    lines += [(page.sheet.name, row, text) for page in of_words for row, text in _lines_of(page)]
-    strays = [stray for line in lines for stray in _in_a_line(*line, mentions, vocabulary, critical)]
+    any_level = dict.fromkeys(critical, 0.0)
+    strays = [stray for line in lines for stray in _in_a_line(*line, mentions, vocabulary, any_level)]
+    unread = [(page.sheet.name, row, text) for page in of_words for row, text in _lines_of(page)]
+    strays += [stray for line in unread for stray in _in_a_line(*line, mentions, vocabulary, critical)]
     strays += [stray for page in table.unread_pages for stray in _under_its_header(page, vocabulary, critical)]
     said = [caption for page in of_words for caption in _said_on(page, table, mentions, vocabulary)]
     table = replace(table, captions=[*table.captions, *said])

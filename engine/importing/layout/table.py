@@ -86,9 +86,10 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
 
 
 def _titles(page: Page) -> Iterator[tuple[str, int, str]]:
-    """Give the lines above the header, and the notes on cells that are in no row of the table."""
+    """Give the lines above the header and in the margins, and the notes on cells that are in no row of the table."""
     sheet, header = page.sheet, page.header.rows
     lines = [(row, " ".join(map(cell_text, sheet.cells[row]))) for row in range(min(header, default=0))]
+    lines += [(-1, text) for text in sheet.margins]
     for (row, _), text in sheet.notes.items() if header else ():
         if row <= header[-1] or not page.filled[row : row + 1].any():
             lines.append((row, text))

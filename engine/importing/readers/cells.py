@@ -56,6 +56,8 @@ class Sheet:
     open_column: int | None = None  # of a text file's last cell, if nothing shows whether that is whole
     lacks_line_end: bool = False  # of a text file's last line, as is the next
     ends_in_a_quote: bool = False
+    separator: str = ""  # of a text file
+    margins: list[str] = field(default_factory=list)  # the headers and footers of its printed pages
 
 
 @dataclass(frozen=True)

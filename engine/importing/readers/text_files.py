@@ -134,5 +134,12 @@ def read_text(name: str, digest: str, text: str, progress: Progress) -> Source:
     if separator != "," and text.startswith('"') and _has_row_names(cells, lengths):
         cells[0], lengths[0] = ["", *cells[0, :-1]], width
     lacks_line_end = not text.endswith(("\n", "\r", "\x1a"))
-    sheet = Sheet("", cells, lengths=np.array(lengths), lacks_line_end=lacks_line_end, ends_in_a_quote=ends_in_a_quote)
+    sheet = Sheet(
+        "",
+        cells,
+        lengths=np.array(lengths),
+        lacks_line_end=lacks_line_end,
+        ends_in_a_quote=ends_in_a_quote,
+        separator=separator,
+    )
     return Source(name, digest, [sheet], separator)

@@ -93,6 +93,7 @@ def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
                 sheet.hidden_rows.extend(package.hidden_rows(about.name))
                 sheet.struck_out.extend(package.struck_out_cells(about.name))
                 sheet.notes.update(package.notes(about.name))
+                sheet.margins.extend(package.margins(about.name))
                 sheet.shown.update(package.shown_with_suffixes(about.name, cells))
             sheets.append(sheet)
     return Source(name, digest, sheets, from_1904=bool(package and package.from_1904))

@@ -3,6 +3,7 @@
 openpyxl sees them, but takes twenty times as long over a sheet, so this searches the sheet's XML.
 """
 
+import html
 import posixpath
 import re
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([ -])|(0)')
 _HIDDEN = re.compile(rb'hidden="(?:1|true)"')
 _ROW_NUMBER = re.compile(_TAG + rb'row [^>]*?\br="(\d+)"')
 _THREAD_PREFACE = re.compile(r"\[Threaded comment\].*?linkid=\d+", re.S)
+_MARGIN = re.compile(_TAG + rb"(?:odd|even|first)(?:Header|Footer)\b[^>/]*>([^<]*)")
+_MARGIN_CODE = re.compile(r'&(?:"[^"]*"|K\w{2}[\w+-]\w{3}|\d+|[A-Z])|_x000[AD]_')  # a font, a colour, or a field
 _PERCENTAGES = {"9": "0%", "10": "0.00%"}  # built into Excel, so a workbook does not spell them out
 LAST_ROW = 1_048_576
 
@@ -106,6 +109,12 @@ class Package:
                     if text.strip() and (cell := re.match(r"([A-Z]+)(\d+)", note.get("ref", ""))):
                         found[int(cell[2]) - 1, column_index(cell[1])] = " ".join(tidy(text).split())
         return found
+
+    def margins(self, sheet: str) -> list[str]:
+        """Give the words that are printed at the head and foot of each page."""
+        xml = self._sheets[sheet]
+        found = _MARGIN.findall(xml, max(xml.rfind(b"sheetData"), 0))
+        return [tidy(_MARGIN_CODE.sub(" ", html.unescape(text.decode(errors="replace")))) for text in found]
 
     def _numbers_in_style(self, sheet: str, style: int, cells: Objects) -> Iterator[tuple[int, int, float]]:
         for letters, number in re.findall(rb' r="([A-Z]+)(\d+)"[^>]* s="%d"' % style, self._sheets[sheet]):

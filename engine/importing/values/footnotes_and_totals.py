@@ -31,6 +31,11 @@ def _is_furniture(cell: Cell) -> bool:
     return "#" not in text and level_in_result(text) < MOST_PAGES and not np.isfinite(read_result(cell, ".").value)
 
 
+def is_a_label(cell: Cell) -> bool:
+    """Tell words such as "Printed by:", whose value is in the next cell."""
+    return isinstance(cell, str) and cell.endswith(":") and not any(map(str.isdigit, cell))
+
+
 def _is_laid_out_as_a_result(identity: str, texts: list[str], is_timed: bool, has_digits: bool) -> bool:
     """Tell by where its cells stand, since none of them may be readable. It has a cell where a result belongs."""
     is_an_id = " " not in identity and not identity.endswith(":")
@@ -42,6 +47,7 @@ def _is_laid_out_as_a_result(identity: str, texts: list[str], is_timed: bool, ha
 def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born: Mask) -> Mask:
     """Rows of words among the data. `placed` rows have a date or an age, and with an ID are never notes."""
     notes = np.zeros(len(grid), dtype=bool)
+    placed = placed & ~map_distinct(ids, is_a_label, bool)
     unsure = np.flatnonzero(~(placed & known(ids)) & ~found.other_test)
     if not len(unsure) or grid.table.is_extract:
         return notes

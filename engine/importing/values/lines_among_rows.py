@@ -6,16 +6,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, Objects, distinct, group_by, known, map_distinct
+from engine.core.columns import Ints, Mask, Objects, distinct, group_by, known, map_distinct, previous_row
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, plain_words
 from engine.importing.cell_parsers.numbers import read_dilution_factor, read_result, says_no_result
 from engine.importing.cell_parsers.words import is_blank
-from engine.importing.incoming import CAPTION, HEADING, NEARBY, UNEXPLAINED
+from engine.importing.incoming import CAPTION, HEADING, NEARBY, OUT_OF_PLACE, UNEXPLAINED
 from engine.importing.layout.captions import Caption, standing_words, with_its_question
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.stray_results import MOST_CELLS_OF_A_LINE, Mentions, line_text
 from engine.importing.readers.cells import cell_text
+from engine.importing.values.footnotes_and_totals import is_a_label
 from engine.importing.values.result_cells import ResultCells
 
 WORDS_OF_A_SENTENCE = 3
@@ -61,7 +62,8 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions) -> Iterator[Ca
     is_data = np.bincount(grid.row[~is_note], minlength=len(table)) > 0
     for sheet in dict.fromkeys(table.sheets[~is_data]):
         data, notes = (np.flatnonzero((table.sheets == sheet) & each) for each in (is_data, ~is_data))
-        notes = notes[known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE]
+        is_labelled = map_distinct(grid.cells[notes, 0], is_a_label, bool)
+        notes = notes[is_labelled | (known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE)]
         lines = {row: text for row in notes.tolist() if has_word(text := words_in_row(grid, row))}
         headings = np.array([row for row, text in lines.items() if not _is_furniture(text)], dtype=int)
         for row, text in lines.items() if len(data) else ():
@@ -90,6 +92,20 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions) -> Iterator[Ca
             kind = CAPTION if is_furniture or table.has_visits[row] else HEADING
             heading = Caption(kind, "A heading", words, sheet, int(table.rows[row]), last)
             yield from [heading] if follows_a_row and not is_furniture else with_its_question(heading)
+
+
+def captions_of_nameless_rows(grid: Grid, found: ResultCells, ids: Objects, is_note: Mask) -> Iterator[Caption]:
+    """A result in a row that says nothing of whose it is may be a second one of the woman above."""
+    has_result = ~is_note & (np.bincount(found.entry, minlength=len(grid)) > 0)
+    is_nameless = has_result & ~known(ids)
+    if not is_nameless.any():
+        return
+    for role in ("name", "family_name", "national_id", "date_of_birth"):
+        is_nameless &= ~grid.is_filled(role)
+    above = previous_row(distinct(grid.table.sheets[grid.row])[0], known(ids) & has_result)
+    for entry in np.unique(above[is_nameless & (above >= 0)]).tolist():
+        sheet, row = grid.table.key(grid.row[entry])
+        yield Caption(OUT_OF_PLACE, "The row beneath", "It has a result and no ID, and may be hers", sheet, row, row)
 
 
 def _speaks_of_the_sample(test: str, result: str) -> bool:

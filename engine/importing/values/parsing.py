@@ -33,7 +33,12 @@ from engine.importing.questions import Questions
 from engine.importing.readers.cells import Fault, cell_text, tidy
 from engine.importing.values.details import read_details
 from engine.importing.values.footnotes_and_totals import fill_blocks, find_lumps, find_notes, find_other_forms
-from engine.importing.values.lines_among_rows import captions_of_notes, captions_of_other_tests, captions_of_titles
+from engine.importing.values.lines_among_rows import (
+    captions_of_nameless_rows,
+    captions_of_notes,
+    captions_of_other_tests,
+    captions_of_titles,
+)
 from engine.importing.values.possible_results import possible_results, results_among_dates, results_in_lumps
 from engine.importing.values.register_details import read_register_details
 from engine.importing.values.requests import read_requests
@@ -171,6 +176,7 @@ def read_table(
         women = Mentions(table, meanings)
         among_rows = [*captions_of_titles(grid, women), *captions_of_notes(grid, rows.is_note, women)]
         among_rows += captions_of_other_tests(grid, found, rows.ids)
+        among_rows += captions_of_nameless_rows(grid, found, rows.ids, rows.is_note)
         grid = replace(grid, table=replace(table, captions=[*table.captions, *among_rows]))
     captions, unexplained = with_given_meanings(captions_as_asides(grid), options, customs)
     asides += [*captions, *contact_columns(grid, meanings)]
