@@ -38,6 +38,7 @@ class LongRises:
     is_far_up: Mask
     is_level: Mask  # her last few results are alike, and she is not creeping up through them
     is_gradual_high: Mask  # it is a new high in a rise that is gradual, or that was high from the start
+    has_outgrown_review: Mask  # it has made a gradual rise since her last review, which cannot answer for that
 
     @property
     def is_either(self) -> Mask:
@@ -45,13 +46,26 @@ class LongRises:
 
     def assessed(self, visits: Visits, rules: CriticalRules) -> Mask:
         """Find those of either kind that a review has lifted, at any high result."""
-        return self.is_either & already_assessed(visits, self.marker, self.is_high, rules)
+        return self.is_either & ~self.has_outgrown_review & already_assessed(visits, self.marker, self.is_high, rules)
+
+
+def _last_review(visits: Visits, visit: int) -> float:
+    """Give the time of her last review before a visit, or minus infinity."""
+    rows = visits.rows
+    events = visits.records.context.events.get(rows.patient_id[visit], ())
+    return max((e.time for e in events if e.kind in REVIEWS and e.time < rows.time[visit]), default=-np.inf)
+
+
+def _has_risen_gradually(values: list[float]) -> bool:
+    """Say whether the last value is the third or a later new high, and a step above the first."""
+    is_new_high = np.diff(np.maximum.accumulate(values)) > 0
+    return bool(is_new_high[-1] and is_new_high.sum() >= GRADUAL_HIGHS and reaches(values[-1], STEP_RATIO * values[0]))
 
 
 def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> LongRises:
     """A rise starts after her last result that is within a step of her lowest and not high, or else at her lowest."""
     is_high, ages = is_above(visits, level, marker), visits.rows.age
-    rises = LongRises(marker, level, is_high, *np.zeros((3, len(visits)), dtype=bool))
+    rises = LongRises(marker, level, is_high, *np.zeros((4, len(visits)), dtype=bool))
     for visit, value, earlier_visits, earlier in earlier_results(visits, marker, among, STEP_RATIO):
         lowest, latest = min(earlier), [*earlier, value][-LEVEL_RESULTS:]
         rises.is_far_up[visit] = reaches(value, FAR_UP * lowest)
@@ -62,7 +76,9 @@ def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> Lo
         is_slow = rises.is_far_up[visit] and ages[visit] - ages[earlier_visits[start]] > GRADUAL_YEARS
         is_step_from_high = is_high[earlier_visits].all() and reaches(value, STEP_RATIO * median(earlier))
         is_gradual = is_new_high.sum() >= GRADUAL_HIGHS or is_slow or is_step_from_high
-        rises.is_gradual_high[visit] = is_new_high[-1] and is_gradual
+        reviewed = np.flatnonzero(visits.rows.time[earlier_visits] <= _last_review(visits, visit))
+        rises.has_outgrown_review[visit] = len(reviewed) and _has_risen_gradually([*earlier[reviewed[-1] :], value])
+        rises.is_gradual_high[visit] = (is_new_high[-1] and is_gradual) or rises.has_outgrown_review[visit]
     return rises
 
 
@@ -103,7 +119,7 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
 
 def unrepeated_he4(visits: Visits, rules: CriticalRules) -> tuple[Ints, Mask]:
     """For each visit with no HE4, give her last that had one if it was high, or -1; and if a review followed it."""
-    rows, events = visits.rows, visits.records.context.events
+    rows = visits.rows
     is_high, is_reviewed = is_above(visits, rules.rise_he4, HE4), np.zeros(len(visits), dtype=bool)
     if not is_high.any():
         return np.full(len(visits), -1), is_reviewed
@@ -111,8 +127,7 @@ def unrepeated_he4(visits: Visits, rules: CriticalRules) -> tuple[Ints, Mask]:
     last = previous_row(rows.woman, is_measured & rows.accepted)
     last[is_measured | ~is_high[last]] = -1
     for visit in np.flatnonzero(last >= 0).tolist():
-        reviews = (event for event in events.get(rows.patient_id[visit], ()) if event.kind in REVIEWS)
-        is_reviewed[visit] = any(rows.time[last[visit]] <= review.time < rows.time[visit] for review in reviews)
+        is_reviewed[visit] = rows.time[last[visit]] <= _last_review(visits, visit)
     return last, is_reviewed
 
 
@@ -143,7 +158,10 @@ def doubled_ca125(visits: Visits, rules: CriticalRules) -> tuple[Mask, Mask]:
     if CA125 not in visits.results or visits.catalogue[CA125].log_scale or not len(visits):
         return np.zeros(len(visits), dtype=bool), np.zeros(len(visits), dtype=bool)
     values = visits.scorable(CA125)
-    lowest, highest = _extremes_before(visits.rows.woman, np.where(visits.rows.accepted, values, np.nan))
+    woman, accepted = visits.rows.woman, np.where(visits.rows.accepted, values, np.nan)
+    # One low result after a higher one may be a fault of the sample, so it counts only once it is repeated.
+    confirmed = np.where(np.diff(woman, prepend=-1) == 0, np.fmax(accepted, np.roll(accepted, 1)), accepted)
+    lowest, highest = _extremes_before(woman, confirmed)
     is_doubled = reaches(values, max(2, rules.climb_keeps_times_baseline) * lowest)
     return is_doubled, is_doubled & (values > highest)
 

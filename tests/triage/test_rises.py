@@ -276,7 +276,7 @@ def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_
 
 
 @pytest.mark.parametrize("model", ["starter", "starter-lstm"])
-@pytest.mark.parametrize("values", ["100 100 280", "70 72 205", "300"])
+@pytest.mark.parametrize("values", ["100 100 280", "70 72 205", "300", "65 80 91 110 157", "60 62 175"])
 def test_a_high_he4_alone_is_flagged_by_both_starters(score, model, values):
     rows = history(values, "patient_id,age,HE4,CA125", tail=",13")
     assert categories(score(rows, "--model", model))[-1] != "Normal"
@@ -285,6 +285,13 @@ def test_a_high_he4_alone_is_flagged_by_both_starters(score, model, values):
 @pytest.mark.parametrize("values", ["12 12 12 26 28 30 32 34 35", "8 8 8 20 22 24 23 26 28 30 32 34"])
 def test_a_flagged_woman_is_not_normal_at_a_new_high_however_low(score, values):
     assert categories(score(history(values, start=62)))[-1] != "Normal"
+
+
+def test_a_review_does_not_answer_for_a_gradual_rise_after_it(blind_lab):
+    blind_lab.paste(table(yearly("A", "12 13 70", 2015)))
+    blind_lab.record("A", "review", "2017-06-01", note="Seen")
+    blind_lab.paste(table(yearly("A", "72 69 80 90 99", 2018)))
+    assert [row["category"][0] for row in blind_lab.export().of("A")[3:]] == list("NNNII")
 
 
 def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):

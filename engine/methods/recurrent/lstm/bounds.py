@@ -17,9 +17,9 @@ CEILING_PER_LOG_EXCESS = 25.0
 # A programme operates on a woman before she has climbed for long, so no cohort teaches what a long climb means. Her
 # ln ratio is at least the lower of two lines, each given by where it starts, in SDs, and by its slope.
 DEPARTURE_LINE, CLIMB_LINE = (3.0, 1.0), (1.7, 4.0)
-HIGHEST_FLOOR = 8.0
+HIGHEST_FLOORS = {LEAD_MARKER: 8.0, "HE4": 2.0}
 # Few cancers raise HE4 alone, so a network learns to overlook it. At this level the ln ratio is at least 0.
-HIGH_HE4, FLOOR_PER_LOG_HE4, HIGHEST_HE4_FLOOR = 190.0, 5.0, 2.0
+HIGH_HE4, FLOOR_PER_LOG_HE4 = 190.0, 5.0
 
 
 def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
@@ -45,13 +45,14 @@ def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
 def _long_climb_floor(reader: Reader, standing: Standing) -> Floats:
     lines = zip((standing.departure, standing.climb), (DEPARTURE_LINE, CLIMB_LINE), strict=True)
     by_marker = np.minimum(*(slope * (sds - start) for sds, (start, slope) in lines))
-    return np.asarray(np.minimum(by_marker[:, list(reader.markers).index(LEAD_MARKER)], HIGHEST_FLOOR))
+    highest = [HIGHEST_FLOORS.get(marker, -np.inf) for marker in reader.markers]
+    return np.asarray(np.minimum(by_marker, highest).max(axis=1))
 
 
 def _high_he4_floor(reader: Reader, cohort: Cohort) -> Floats:
     if "HE4" not in reader.markers:
         return np.full(len(cohort), -np.inf)
-    floor = np.minimum(FLOOR_PER_LOG_HE4 * np.log(cohort.results["HE4"] / HIGH_HE4), HIGHEST_HE4_FLOOR)
+    floor = np.minimum(FLOOR_PER_LOG_HE4 * np.log(cohort.results["HE4"] / HIGH_HE4), HIGHEST_FLOORS["HE4"])
     return np.nan_to_num(floor, nan=-np.inf)
 
 
