@@ -25,7 +25,3 @@ def ignore_option(label: str) -> str:
 
 def sheet_option() -> str:
     return known_as("sheet", control="the list of sheets at the top of the preview")
-
-
-def encoding_option() -> str:
-    return known_as("encoding", control="the list of encodings at the top of the preview")

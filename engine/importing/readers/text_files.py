@@ -10,8 +10,8 @@ import numpy as np
 
 from engine.core.columns import Objects, objects
 from engine.core.errors import RefusalError
+from engine.core.options import known_as
 from engine.core.progress import Progress
-from engine.importing.advice import encoding_option
 from engine.importing.readers.cells import Sheet, Source, check_size, tidy
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
@@ -49,9 +49,10 @@ def decode(name: str, content: bytes, encoding: str, code_page: str) -> tuple[st
     try:
         return content.decode(chosen), codecs.lookup(chosen).name
     except (UnicodeError, LookupError):
+        option = known_as("encoding", control="the list of encodings at the top of the preview")
         raise RefusalError(
             f"{name} cannot be read as {chosen} text.",
-            f"Save it as “CSV UTF-8” or as a workbook, or name its encoding with {encoding_option()}.",
+            f"Save it as “CSV UTF-8” or as a workbook, or name its encoding with {option}.",
         ) from None
 
 
