@@ -11,6 +11,7 @@ from typing import Any
 import resources
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, names, quoted
+from engine.reports.issued import ReportedResult
 
 LONGEST_WORDING = 3000
 MOST_ADDRESS_LINES = 5
@@ -134,11 +135,14 @@ class Correction:
 
     day: float
     wording: str
-    result: str  # that her doctor was told, if the lab kept it
+    result: ReportedResult | None  # that her doctor was told
+    has_new_figure: bool  # her report now gives another
     faults: tuple[Fault, ...]
 
     def in_words(self, date: str, to_doctor: bool) -> str:
-        said = _SAID[self.wording] + (f", with {self.result}" if to_doctor and self.result else "")
+        said = _SAID[self.wording]
+        if to_doctor and self.result:
+            said += f", with {self.result.marker} {self.result.text}"
         why = listed([_FAULTS[fault] for fault in self.faults], len(_FAULTS))
         return (
             f"This letter replaces our earlier one of {date}, which said that {said}. That letter was wrong, because "

@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any
 
-import numpy as np
-
-from engine.core.columns import Array, known
+from engine.core.columns import known
 from engine.core.formatting import (
     MINUTES_A_DAY,
     DateFormat,
@@ -24,9 +22,11 @@ from engine.reports.actions import tone_of
 from engine.reports.chart import Chart
 from engine.reports.climbs import time_rising
 from engine.reports.history import History
+from engine.reports.issued import ReportData, ReportedSample
 from engine.reports.pregnancy import pregnancy_note
 from engine.reports.register_wording import CARRIER_GROUPS, group_name
 from engine.reports.repeats import change_at_repeat
+from engine.reports.report_data import latest_sample, said_of
 from engine.reports.risk_charts import SHAPES, risk_charts
 from engine.triage.standing import Standing
 
@@ -135,28 +135,19 @@ def _visit_line(history: History, visit: int, markers: list[str]) -> VisitLine:
         float(rows.time[visit]) if rows.accepted[visit] else None,
         {marker: results.reported[visit] for marker, results in cells.items()},
         float(rows.day[visit]) if known(rows.day)[visit] else None,
-        " ".join(_said_of(history, visit, history.particulars.comment)),
+        " ".join(said_of(history, visit, history.particulars.comment)),
     )
 
 
-def _said_of(history: History, visit: int, column: Array) -> list[Any]:
-    """List the different things that a visit's rows say in one column. Held rows count only if it has no others."""
-    visits = history.visits
-    own = (visits.of_entry == visit) & (visits.records.entries.held != visits.rows.accepted[visit]) & known(column)
-    return list(dict.fromkeys(column[own].tolist()))
-
-
-def _request(history: History, visit: int) -> list[tuple[str, str]]:
-    given = history.particulars
-    taken = [time_of_day(minute / MINUTES_A_DAY) for minute in _said_of(history, visit, given.minute_taken)[:1]]
-    received = [[history.date(day), time_of_day(day)] for day in _said_of(history, visit, given.received)[:1]]
+def _request(history: History, sample: ReportedSample, when: str) -> list[tuple[str, str]]:
+    minute, received = sample.minute_taken, sample.received
     lines = {
-        "Latest sample": [wording.when(history, visit), *taken],
-        "Received": received[0] if received else [],
-        "Sample number": _said_of(history, visit, history.visits.records.entries.sample_id),
-        "Sample type": _said_of(history, visit, given.specimen),
-        "Requested by": _said_of(history, visit, given.requester),
-        "Location": _said_of(history, visit, given.location),
+        "Latest sample": (when, "" if minute is None else time_of_day(minute / MINUTES_A_DAY)),
+        "Received": () if received is None else (history.date(received), time_of_day(received)),
+        "Sample number": sample.numbers,
+        "Sample type": sample.specimens,
+        "Requested by": sample.requesters,
+        "Location": sample.locations,
     }
     return [(label, ", ".join(filter(None, parts))) for label, parts in lines.items() if parts]
 
@@ -183,10 +174,11 @@ def page_before_a_sample(listed: Worklist, risk_group: str, today: float, style:
     return PatientPage(**blanks | own)
 
 
-def patient_page(history: History) -> PatientPage:
+def patient_page(history: History, data: ReportData) -> PatientPage:
+    """Word what her report says, with the explanation, charts and earlier results that go with it."""
     visits, rows, assessed = history.visits, history.visits.rows, history.assessed
     last = len(visits) - 1
-    latest = int(np.flatnonzero(known(rows.age)).max(initial=0))  # held rows with no time come after it
+    latest = latest_sample(history)
     markers = [marker for marker, results in visits.results.items() if known(results.reported).any()]
     lines = [_visit_line(history, visit, markers) for visit in range(len(visits))]
     titles = [f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers]
@@ -200,39 +192,38 @@ def patient_page(history: History) -> PatientPage:
     incidence = getattr(history.rules.incidence, history.disease)
     as_hers = f"For her age, as a {group} carrier" if group in CARRIER_GROUPS else "For her age and risk group"
     facts = {
-        "National number": history.national_id,
+        "National number": data.national_id,
         "Date of birth": history.date(rows.birth_day[last]) if rows.accepted.any() else "",
         "Age at sample": lines[latest].age if rows.accepted.any() else "",
         "Risk group": described,
         "Menopause": wording.menopause(history, latest),
     }
 
-    waits, category = rows.waiting[last], Standing.of(assessed.category[last])
+    waits = rows.waiting[last]
     causes = {text.partition(": ")[2]: text for text in rows.held[known(rows.held)]}
     held = [f"Held back. {text}" for cause, text in causes.items() if cause not in assessed.notes[last]]
-    shows_risk = (assessed.complete[last] and not waits) or category > Standing.UNRESOLVED
     by_rule = wording.SET_BY_A_RULE if history.is_set_by_a_rule else ""
     story = [change_at_repeat(history), *wording.explanation(history), wording.second_opinion(history)]
     story = [time_rising(history), *([] if waits else story)]
     card, second, pregnancy = history.model.card, history.second, pregnancy_note(history)
     return PatientPage(
-        patient_id=rows.patient_id[last],
-        name=rows.name[last],
+        patient_id=data.patient_id,
+        name=data.name,
         facts=[(label, value) for label, value in facts.items() if value],
         sample=wording.when(history, latest),
         sample_key=iso_date(rows.day[latest]) or (f"age-{rows.age[latest]:.4g}" if lines[latest].age else "undated"),
-        request=_request(history, latest),
+        request=_request(history, data.sample, lines[latest].when),
         sample_comment=lines[latest].comment,
         latest=[pair for pair in zip(titles, lines[latest].results, strict=True) if pair[1] != "–"][
             :MOST_RESULTS_IN_HEADLINE
         ],
         tone=tone_of(history.need, history.standing),
-        badge=Badge.of(history.standing if waits or history.standing == Standing.UNRESOLVED else category),
-        risk=one_in(assessed.risk[last]) if shows_risk else "",
+        badge=Badge.of(data.category),
+        risk="" if data.risk is None else one_in(data.risk),
         risk_caption=f"Her risk of {history.disease} cancer within 12 months",
-        prior=one_in(assessed.prior[latest]) if rows.accepted.any() else "",
+        prior="" if data.prior is None else one_in(data.prior),
         prior_caption="For her age" if group == "population" or is_undefined else as_hers,
-        instruction=wording.instruction(history),
+        instruction=data.action,
         explanation=list(
             filter(
                 None, [assessed.notes[last], by_rule, *held[:3], *story, pregnancy, wording.superseded_action(history)]

@@ -18,18 +18,18 @@ class SentLetter:
     wording: str  # which of the lab's it used
     occasion: str  # what it was for: a sample, or a date on which she was due
     day: float
-    result: str = ""  # that her doctor was told
     key: int = 0
     sent_by: int = 0  # its audit record
+    woman: int = 0  # the key that she had then
 
 
 def read_letters(connection: sa.Connection, women: Women) -> dict[str, list[SentLetter]]:
     """List each woman's, the oldest first, by the ID that she goes by."""
-    query = sa.select(*letters.c["id", "added_by", "woman_id", "kind", "wording", "occasion", "day", "result"])
+    query = sa.select(*letters.c["id", "added_by", "woman_id", "kind", "wording", "occasion", "day"])
     found: dict[str, list[SentLetter]] = {}
     for key, sent_by, woman, *own in sorted(rows_where(connection, query, women.conditions(letters.c.woman_id))):
-        kind, wording, occasion, day, result = own
-        letter = SentLetter(kind, wording, occasion, day, result, key, sent_by)
+        kind, wording, occasion, day = own
+        letter = SentLetter(kind, wording, occasion, day, key, sent_by, woman)
         found.setdefault(women.current_id[woman], []).append(letter)
     return found
 
@@ -39,7 +39,7 @@ def read_content(connection: sa.Connection, key: int) -> str:
 
 
 def add_letters(change: Change, women: Sequence[int], sent: Sequence[SentLetter], contents: Sequence[str]) -> None:
-    names = ("kind", "wording", "occasion", "day", "result")
+    names = ("kind", "wording", "occasion", "day")
     columns = {name: objects(getattr(each, name) for each in sent) for name in names}
     own = {"added_by": change.key, "woman_id": objects(women), "content": objects(contents)}
     insert(change.connection, letters, len(sent), columns | own)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
 from engine.domain.audit_records import AuditRecord
-from engine.reports.issued import IssuedReport
+from engine.reports.issued import IssuedReport, ReportData
 from engine.store.arrays import among, rows_where
 from engine.store.changes import Change
 from engine.store.damage import damaged
@@ -21,16 +21,30 @@ from engine.store.schema import (
     entries,
     imports,
     report_changes,
+    report_data,
     report_files,
     reports,
     results,
     risks,
 )
-from engine.triage.standing import Standing
 
-_SIGNED = sa.select(audit, *(c for c in reports.c if c.name not in ("id", "patient_id", "sources"))).join_from(
-    reports, audit, reports.c.id == audit.c.id
+_SIGNED = (
+    sa.select(audit, *reports.c["number", "woman_id", "sample", "time", "file_name", "sha256", "replaced_by"])
+    .add_columns(report_data.c.content)
+    .join_from(reports, audit, reports.c.id == audit.c.id)
+    .outerjoin(report_data, report_data.c.report_id == reports.c.id)
 )
+
+
+def as_json(data: ReportData) -> str:
+    return data.model_dump_json(exclude_defaults=True)
+
+
+def _data(row: sa.Row[Any]) -> ReportData:
+    try:
+        return ReportData.model_validate_json(row.content or "")
+    except ValueError:
+        raise damaged(f"The lab's copy of report {row.number} is damaged.") from None
 
 
 def _issued(connection: sa.Connection, rows: list[sa.Row[Any]]) -> list[IssuedReport]:
@@ -44,9 +58,8 @@ def _issued(connection: sa.Connection, rows: list[sa.Row[Any]]) -> list[IssuedRe
             r.number,
             r.woman_id,
             AuditRecord.of(r),
+            _data(r),
             r.sample,
-            r.verdict,
-            Standing(r.standing),
             r.time,
             r.file_name,
             r.sha256,
@@ -97,13 +110,17 @@ def mark_wrong(change: Change, wrong: Iterable[IssuedReport]) -> None:
 def add_report(
     change: Change,
     key: int,
+    data: ReportData,
     pdf: bytes,
     sources: Mapping[str, list[int]],
     replaces: Iterable[int],
     **facts: object,
 ) -> None:
+    """Freeze a report under the key of its signature. `facts` are its other columns in `reports`."""
     connection, digest = change.connection, hashlib.sha256(pdf).hexdigest()
+    facts |= {"patient_id": data.patient_id, "standing": int(data.category), "verdict": data.verdict}
     connection.execute(reports.insert().values(id=key, sha256=digest, sources=json.dumps(sources), **facts))
+    connection.execute(report_data.insert().values(report_id=key, added_by=key, content=as_json(data)))
     connection.execute(report_files.insert().values(report_id=key, pdf=pdf))
     connection.execute(reports.update().where(reports.c.id.in_(list(replaces))).values(replaced_by=key))
 

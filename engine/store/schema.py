@@ -7,7 +7,7 @@ holds such rows belongs in `seals.SEALED`.
 
 import sqlalchemy as sa
 
-REVISION = "0009"
+REVISION = "0006"
 metadata = sa.MetaData()
 
 
@@ -157,7 +157,6 @@ letters = sa.Table(
     _woman(),
     *_texts("kind", "wording", "occasion", "content"),
     *_numbers("day"),
-    *_later_texts("result"),  # that her doctor was told
 )
 
 # The choices that the lab remembers, by the key of the import's question.
@@ -271,11 +270,20 @@ reports = sa.Table(
     sa.Column("id", sa.ForeignKey("audit.id"), primary_key=True),
     _woman(),
     sa.Column("number", sa.Text, nullable=False, unique=True),
-    *_texts("patient_id", "basis", "sample", "verdict", "file_name", "sha256"),
+    *_texts("patient_id", "basis", "sample", "verdict", "file_name", "sha256"),  # `verdict` is only for people to read
     sa.Column("standing", sa.Integer, nullable=False),
     *_numbers("time"),  # of the latest visit in it
     *_texts("sources"),  # JSON: the keys of its results, risks and events
     sa.Column("replaced_by", sa.ForeignKey("reports.id")),
+)
+
+# What each report says. `content` is a `ReportData`, as JSON.
+report_data = sa.Table(
+    "report_data",
+    metadata,
+    sa.Column("report_id", sa.ForeignKey("reports.id"), primary_key=True),
+    _added_by(),  # its signature, or the upgrade that worked it out
+    *_texts("content"),
 )
 report_files = sa.Table(
     "report_files",
@@ -311,12 +319,10 @@ worklist = sa.Table(
     *_later_texts("national_id", "sample_ids", "marker", "result"),
     *_numbers("booked_day"),
     *_later_truths("is_urgent", "is_stopped", "is_referred", "has_repeat"),
-    *_later_texts("risk_group", "answer"),
+    *_later_texts("risk_group", "answer", "phone", "email", "gp_phone", "gp_email", "levels"),
     *_numbers("level", "test_due_day", "histology_due_day"),
-    *_later_truths("is_outside_ages"),
-    *_later_texts("phone", "email", "gp_phone", "gp_email"),
     *_numbers("meeting_day", "surgery_day", "tubes_day", "review_due_day", "consent_day"),
-    *_later_texts("levels"),
+    *_later_truths("is_outside_ages"),
 )
 
 

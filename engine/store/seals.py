@@ -40,6 +40,7 @@ SEALED = (
     _Sealed(schema.details, on_retiring=("retired_by",)),
     _Sealed(schema.letters),
     _Sealed(schema.results_seen),
+    _Sealed(schema.report_data),
     _Sealed(schema.results, on_retiring=("retired_by", "amended")),
     _Sealed(schema.imports, "id", ("undone_by",)),
     _Sealed(schema.reports, "id", ("replaced_by",)),
@@ -52,7 +53,6 @@ _LATER_BLANKS = {
     schema.imports.name: (0,),
     schema.regrades.name: (0,),
     schema.events.name: (0,),
-    schema.letters.name: ("",),
 }
 
 

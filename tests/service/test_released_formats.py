@@ -10,6 +10,7 @@ from support.files import TESTS
 from support.kill_runs import query
 from support.service import Service, day, text_of
 
+from engine.core.formatting import one_in
 from engine.service.amendments import corrections
 from engine.service.reporting.documents import issued_document
 from engine.service.reporting.signing import find_report
@@ -40,6 +41,12 @@ def test_a_released_lab_opens_with_its_risks_and_reports_and_can_be_worked_in(
     assert {name for (name,) in query(lab.folder / "lab.sqlite", TRIGGERS)} >= set(expected["triggers"])
     for number, digest in expected["reports"].items():
         assert hashlib.sha256(issued_document(service.lab, find_report(service.lab, number)).pdf).hexdigest() == digest
+    for number, verdict, sample in query(lab.folder / "lab.sqlite", "SELECT number, verdict, sample FROM reports"):
+        report = find_report(service.lab, number)
+        data, printed = report.data, text_of(issued_document(service.lab, report).pdf)
+        assert (data.verdict, str(data.sample.date) in report.file_name) == (verdict, True), sample
+        assert all(words in printed for words in (data.lead_result.text, one_in(data.prior), data.model.sha256[:8]))
+        assert all(f"replaces report {replaced}" in printed for replaced in data.replaces)
     for patient_id, (need, due) in expected["needs"].items():
         assert service.needs(patient_id) == (need, due)
     for patient_id in set(lab.export().column("patient_id")):  # a woman who is only enrolled has no report

@@ -12,17 +12,19 @@ from support.service import day, table, text_of, yearly
 
 import resources
 from engine.core.errors import RefusalError
-from engine.core.formatting import today
+from engine.core.formatting import to_day, today
 from engine.core.progress import silent
 from engine.domain.records import EventKind
+from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
 from engine.service.amendments import corrections
 from engine.service.follow_up.recording import record_event
 from engine.service.reporting.documents import set_logo
-from engine.service.reporting.signing import authorise, routine_drafts
+from engine.service.reporting.signing import authorise, find_report, routine_drafts
 from engine.service.scoring.lab_rules import save_incidence, save_protocol
 from engine.service.upkeep.audit_trail import search_trail
 from engine.store.permissions import system_account
+from engine.triage.standing import Standing
 
 pytestmark = pytest.mark.on_both_databases
 OTHER_MODEL = resources.ROOT / "selftest" / "published-parameters.json"
@@ -49,6 +51,24 @@ def test_a_report_is_a_draft_until_signed_and_then_never_changes(service, ovscre
     written = {path.name: path for path in (tmp_path / "out").iterdir()}
     assert written.pop(f"0004560_2023-06-07_{number}.pdf").read_bytes() == issued
     assert ["DRAFT" in pdf_pages(path)[0] for path in written.values()] == [True] * 4
+
+
+def test_what_a_report_says_is_frozen_as_numbers_and_codes(service):
+    rows = "A,1955-01-01,2022-03-01,>5000,Ann Roe,S7,Ward 4\n"
+    service.add(table(yearly("A", "12 13", tail=",Ann Roe,,"), rows, more=",name,sample_id,location"))
+    first, listed = service.sign("A", "Phoned"), service.patient("A").listed
+    data, (result,) = first.data, first.data.sample.results
+    assert (data.patient_id, data.name, str(data.birth_date)) == ("A", "Ann Roe", "1955-01-01")
+    assert (str(data.sample.date), data.sample.numbers, data.sample.locations) == ("2022-03-01", ("S7",), ("Ward 4",))
+    assert (result.marker, result.qualifier, result.value, result.unit) == ("CA125", ">", 5000, "U/mL")
+    assert (data.category, data.need, data.risk) == (Standing.SEVERE, Need.ASSESSMENT, listed.risk[0])
+    assert (to_day(data.due), 0 < data.prior < 0.01, data.model.is_simulated) == (listed.due_day[0], True, True)
+    assert (first.signature.person, first.signature.reason, data.replaces) == ("A. Signer", "Phoned", ())
+
+    service.amend(corrections.correct_result, "A", day("2022-03-01"), "CA125", "14")
+    second = service.sign("A").data
+    assert (second.lead_result.value, second.category, second.replaces) == (14, Standing.NORMAL, (first.number,))
+    assert find_report(service.lab, first.number).data == data
 
 
 def test_a_new_visit_makes_a_new_draft_and_the_old_report_still_reprints(service, ovscreen, tmp_path):
@@ -150,6 +170,7 @@ def test_data_models_protocols_reports_and_exports_are_all_audited(service, ovsc
     [
         ("UPDATE audit SET account = 'other' WHERE id = 2", "audit_no_update", "at record 2"),
         ("DELETE FROM audit WHERE id = 2", "audit_no_delete", "at record 3"),
+        ("UPDATE report_data SET content = '{}'", "report_data_no_update", "altered outside OvScreen"),
         ("UPDATE report_files SET pdf = x'00'", "report_files_no_update", "copy of report R1"),
     ],
 )

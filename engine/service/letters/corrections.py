@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from engine.reports.amended import MOVED, VOIDED
-from engine.reports.issued import IssuedReport
+from engine.reports.issued import IssuedReport, ReportedResult
 from engine.reports.letters import Correction, Fault
 from engine.store import amendments
 from engine.store.letters import SentLetter
@@ -20,15 +20,21 @@ def _fault(field: str, now: str) -> Fault:
     return _OF_FIELDS.get(field) or {MOVED: Fault.NOT_HERS, VOIDED: Fault.VOIDED}.get(now, Fault.RESULT)
 
 
+def _figure(result: ReportedResult | None) -> tuple[str, str, float | None] | None:
+    return (result.marker, result.qualifier, result.value) if result else None
+
+
 def correction_to(
     connection: sa.Connection, her: Women, letter: SentLetter, issued: Sequence[IssuedReport]
 ) -> Correction | None:
     """A letter is wrong once the report that it told of is. One that later events have overtaken was right."""
-    told_of = [report for report in issued if report.key < letter.sent_by][-1:]
+    told_of = [report for report in issued if report.woman == letter.woman and report.key < letter.sent_by][-1:]
     if not any(change.key > letter.sent_by for report in told_of for change in report.changes):
         return None
     changes = amendments.changed_since(connection, her, letter.sent_by)
     faults = {_fault(field, now) for field, now in changes if field not in _NO_FAULTS} or {Fault.LATER_NEWS}
     if Fault.NOT_HERS in faults:  # a swap also gives her the right results, which nobody had recorded wrongly
         faults.discard(Fault.RESULT)
-    return Correction(letter.day, letter.wording, letter.result, tuple(each for each in Fault if each in faults))
+    told, now = told_of[0].data.lead_result, issued[-1].data.lead_result
+    has_new_figure = told is not None and _figure(told) != _figure(now)
+    return Correction(letter.day, letter.wording, told, has_new_figure, tuple(each for each in Fault if each in faults))

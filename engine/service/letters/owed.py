@@ -51,7 +51,7 @@ class OwedLetter:
     wording: str
     occasion: str
     details: dict[Detail, str]
-    result: str = ""  # that it tells her doctor
+    basis: str = ""  # of the report that it tells of, so that it is not sent once that has changed
     correction: Correction | None = None
     is_for_doctor_alone: bool = False
     is_beside_a_call: bool = False
@@ -196,8 +196,7 @@ class _Chooser:
         women, her = self.women, blank.place
         occasion = iso_date(women.day[her]) or f"age {women.age[her]:.3f}"
         wording, why = _result_wording(women, her, self.by_herself)
-        result = "" if np.isnan(women.level[her]) else f"{women.marker[her]} {women.result[her]}"
-        letter = replace(blank, wording=wording, occasion=occasion, result=result)
+        letter = replace(blank, wording=wording, occasion=occasion, basis=women.basis[her])
         same = [each for each in sent if each.occasion == occasion][-1:]
         if (last := same or sent[-1:]) and (same or self._is_redated(blank.patient_id, last[0])):
             hers = self.theirs.only(blank.patient_id)
@@ -213,7 +212,7 @@ class _Chooser:
             message = "scan-alone"
         if not same or _SAY_THE_SAME.get(same[0].wording, same[0].wording) != _SAY_THE_SAME.get(message, message):
             return why or letter
-        if letter.correction and same[0].result not in ("", result):  # only her doctor was given the figure
+        if letter.correction and letter.correction.has_new_figure:  # only her doctor was given the figure
             return why or replace(letter, is_for_doctor_alone=True)
         return None
 

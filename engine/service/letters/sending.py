@@ -206,7 +206,7 @@ class Letters(LetterCopies):
             add_letters(
                 change,
                 [women.key_of[each.patient_id] for each in gone],
-                [SentLetter(kind.value, each.wording, each.occasion, self.owed.today, each.result) for each in gone],
+                [SentLetter(kind.value, each.wording, each.occasion, self.owed.today) for each in gone],
                 [json.dumps(list(map(asdict, self.contents[place]))) for place in places],
             )
 

@@ -18,8 +18,9 @@ from engine.pathway.events import REPORTED_EVENTS
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.amended import what_changed
 from engine.reports.history import History, SecondOpinion
-from engine.reports.issued import IssuedReport
+from engine.reports.issued import IssuedReport, ReportData
 from engine.reports.patient import PatientPage, page_before_a_sample, patient_page
+from engine.reports.report_data import report_data
 from engine.service.lab import Lab
 from engine.service.scoring.next_result import next_limit
 from engine.store import amendments, other_cells, reports
@@ -35,6 +36,7 @@ from engine.triage.standing import Standing
 
 @dataclass(frozen=True)
 class ReportContent:
+    data: ReportData | None  # none before her first sample
     page: PatientPage
     listed: Worklist  # her row
     reports: list[IssuedReport]  # the oldest first, as are the next
@@ -137,20 +139,22 @@ class ReportReader:
         connection, her, style = self._connection, self._women.only(patient_id), self._settings.date_format
         records, listed = self.records.of_women([patient_id]), self._listed.take(self._listed.patient_id == patient_id)
         events = records.context.events.get(patient_id, ())
-        history, sources = None, {"events": [event.key for event in events if event.kind in REPORTED_EVENTS]}
+        sources = {"events": [event.key for event in events if event.kind in REPORTED_EVENTS]}
+        history, data, issued = None, None, reports.reports_of(connection, her)
+        to_replace = [report.number for report in issued if report.needs_amending]
         if listed.has_sample[0]:
             history, sources["risks"] = self._history(records, listed)
             shown = np.concatenate([results.key for results in history.visits.results.values()])
-            page, sources["results"] = patient_page(history), shown[shown >= 0].tolist()
+            data = report_data(history, listed.marker[0], to_replace)
+            page, sources["results"] = patient_page(history, data), shown[shown >= 0].tolist()
         else:
             page = page_before_a_sample(listed, facts_by_woman(records.entries)[1].risk_group[0], today(), style)
-        issued = reports.reports_of(connection, her)
-        is_amended = any(report.needs_amending for report in issued)
         content = ReportContent(
+            data=data,
             page=page,
             listed=listed,
             reports=issued,
-            amendments=amendments.amendments_of(connection, her) if is_amended or not self._to_print else [],
+            amendments=amendments.amendments_of(connection, her) if to_replace or not self._to_print else [],
             sources=sources,
             changed_since_report=_changed_since(connection, page, issued),
             is_dated=history is None or history.is_dated,

@@ -117,19 +117,18 @@ def _sign(change: Change, heading: Letterhead, patient: ReportContent, women: Wo
 
 def _freeze(change: Change, patient: ReportContent, woman: int, key: int, number: str, pdf: bytes) -> None:
     page = patient.page
+    assert patient.data, "Only a woman with a sample has a report"
     reports.add_report(
         change,
         key,
+        patient.data,
         pdf,
         patient.sources,
         [report.key for report in patient.wrong_reports],
         number=number,
-        patient_id=page.patient_id,
         woman_id=woman,
-        standing=int(page.badge.standing),
         basis=patient.basis,
         sample=page.sample,
-        verdict=page.verdict,
         time=max((visit.time for visit in page.visits if visit.time is not None), default=None),
         file_name=report_name(patient, number),
     )
@@ -222,7 +221,9 @@ def trace(lab: Lab, report: IssuedReport) -> Sheet:
         ]
         for row in results
     ]
-    caution = max(map(model_caution, cards[: len(models)])) or SECOND_SIMULATED * any(card.simulated for card in cards)
+    caution = max(map(model_caution, cards[: len(models)]))
+    if not caution and any(card.simulated for card in cards):
+        caution = SECOND_SIMULATED
     headers = ["When", "Who", "What"]
     sections = [
         Section("", [], [list(fact) for fact in dict.fromkeys(map(tuple, facts))]),

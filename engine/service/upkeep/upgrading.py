@@ -1,6 +1,7 @@
 """Finish a lab's upgrade: apply the new rules and, if it never chose a model, move it onto the new starters."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,7 @@ from engine.service.upkeep.upgrading_answers import prepare_answers, sites_to_ch
 from engine.service.upkeep.upgrading_calls import FIRST_FORMAT, apply_todays_rules
 from engine.store import audit, entries_and_results
 from engine.store.changes import Change
+from engine.store.earlier_reports import add_earlier_data
 from engine.store.lab_settings import Settings, Upgrade
 from engine.store.settings import (
     change_settings,
@@ -23,7 +25,7 @@ from engine.store.settings import (
     set_active_model,
 )
 
-FIRST_WITH_TODAYS_RULES = "0007"  # and with today's starters
+FIRST_WITH_TODAYS_RULES = "0006"  # and with today's starters, and the data of each report
 # The digests of what releases 0.1.0 and 0.2.0 gave a lab at its first import, by the setting's name.
 EARLIER_DEFAULTS = {
     "model": {"f18486264bf3d0e9", "50ec477112a99b05"},
@@ -73,6 +75,10 @@ def _with_its_models(connection: sa.Connection, upgrade: Upgrade, settings: Sett
     )
 
 
+def _is_simulated(connection: sa.Connection, model: int) -> bool:
+    return cached_model(read_definition(connection, model), "The lab's model").card.simulated
+
+
 def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connection], Scorer]) -> None:
     """Do what the migration from `revision` could not, in its transaction. `scorer_of` gives the active model."""
     if revision >= FIRST_WITH_TODAYS_RULES:
@@ -80,6 +86,7 @@ def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connec
     connection, settings, scorer = change.connection, read_settings(change.connection), scorer_of(change.connection)
     if revision == FIRST_FORMAT:
         change.seal_from = 1  # that format had no seals
+    add_earlier_data(change, scorer.catalogue, cache(partial(_is_simulated, connection)))
     key = change.record(audit.Kind.PROTOCOL, "New critical-result rules now apply, under every protocol")
     if to_check := sites_to_check(change, scorer.catalogue):
         summary = f"Named {counted(len(to_check), 'woman', 'women')} whose cancer's site a file gave, to be checked"

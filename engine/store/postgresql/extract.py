@@ -45,7 +45,7 @@ def conditions() -> dict[str, str]:
         **{name: _among("entry_id", "her_entries.id") for name in ("results", "risks", "particulars")},
         "regrades": _among("risk_id", "her_risks.id"),
         "call_steps": _among("call_id", "her_calls.id"),
-        "report_changes": _among("report_id", "her_reports.id"),
+        **{name: _among("report_id", "her_reports.id") for name in ("report_changes", "report_data")},
         "imports": _among("id", "her_entries.source"),
         "settings": "retired_by IS NULL",
         "answers": "retired_by IS NULL AND starts_with(question, 'column:')",

@@ -60,6 +60,7 @@ WRITERS = {
     "results":         Writers(SCIENTIST, SCIENTIST, SCIENTIST),
     "merges":          Writers(SCIENTIST, SCIENTIST, SCIENTIST),
     "reports":         Writers(SIGNER,    SIGNER),
+    "report_data":     Writers(SIGNER),
     "report_files":    Writers(SIGNER),
 
     "regrades":        Writers(),  # only an upgrade writes these
