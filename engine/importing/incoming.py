@@ -30,6 +30,7 @@ CAPTION = "caption"  # a title, a footer or a sheet's name, which is heard only 
 HEADING = "heading"  # it parts the women of a list, and so says something of them
 NEARBY = "nearby"  # a line that may be a comment on this row, or on its neighbour, and so is never printed as hers
 CONTACT = "contact"  # her name, or a cell that says how to reach her, where clerks also write what has become of her
+IDENTIFIER = "identifier"  # the name of a sample, a platform, a lot or a site, in place of which anything may be typed
 OUT_OF_PLACE = "out of place"  # words in such a cell that are no name, address or number
 UNEXPLAINED = "unexplained"  # words outside the columns, whose label is settled as a column's is
 HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment

@@ -171,6 +171,9 @@ def test_a_sheet_of_comments_by_id_is_read(lab, signed, tmp_path):
         f"{RESULTS}\n{ANN}{SAMPLE}*\n{BEA}{SAMPLE}\n\n* hook effect suspected\n",
         f"{RESULTS},Comment\n{ANN}{SAMPLE},result 4800 on dilution\n",
         f"{RESULTS},Text result\n{BEA}{SAMPLE},12\n{ANN},2023-03-01,,4800\n",
+        f"{RESULTS},CA125 corrected\n{BEA}{SAMPLE},13\n{ANN}{SAMPLE},4800\n",
+        "MRN,DOB,Collected,Test,Result,Unit\n"
+        + "".join(f"A,1950-04-18,2023-03-01,{each},U/mL\n" for each in ("CA125,12", "Qwzx,1400")),
         f"{RESULTS},Result 2\n{BEA}{SAMPLE},13\n{ANN}{SAMPLE},4800\n",
         f"{BY_RESULT}A,1950-04-18,2023-03-01,OM-MA dil,4800\n",
         *(f"{RESULTS}\n{ANN},2023-03-01,{result}\n" for result in ("4.8k", "4.8 x10^3", "٤٨٠٠", "4.8 kU/mL")),
@@ -236,7 +239,10 @@ def test_a_list_under_an_unknown_title_invites_nobody_until_that_is_ignored(lab,
     [
         f"{WEEK}\n\nW2 qwzx vrrt\n",
         f"Bea Birch: qwzx vrrt\n{WEEK}",
+        f"Birch, Bea: qwzx vrrt\n{WEEK}",
         WEEK.removesuffix("\n"),
+        f"{RESULTS},Flag\n{W1},2023-03-01,16,H\n{W2},2023-03-01,4.8,H\n",
+        f"{RESULTS},Lot\n{W1}{SAMPLE},Lot 41\n{W2}{SAMPLE},QC failed\n",
         f"{RESULTS},Flag\n{W1}{SAMPLE},N\n{W2}{SAMPLE},HH\n",
         f"{RESULTS},Ward\n{W1}{SAMPLE},G1\n{W2}{SAMPLE},RIP 20/03/2023\n",
         f"{RESULTS},Phone\n{W1}{SAMPLE},0113 496 0000 (home)\n{W2}{SAMPLE},nie żyje\n",
@@ -251,9 +257,43 @@ def test_unknown_words_about_one_woman_make_her_alone_wait(lab, text):
     assert list(routine_drafts(Lab(lab.folder)).patient_id) == ["W1"]
 
 
-def test_a_sheet_that_is_not_read_makes_the_women_whom_it_names_wait(lab, run, tmp_path):
-    lab.add(workbook(tmp_path / "week.xlsx", {"Results": WEEK.splitlines(), "Huom": ["W2 qwzx vrrt"]}))
-    assert run("waiting").column("patient_id") == ["W2"]
+@pytest.mark.parametrize(
+    ("lines", "women"),
+    [
+        (["W2 qwzx vrrt"], ["W2"]),
+        (["Qwzx,Vrrt", "Birch,Bea"], ["W2"]),
+        (["Qwzx vrrt"], ["W1", "W2"]),
+        (["Who,Value", "Qwzx,480"], ["W1", "W2"]),
+        (["Exported 01/03/2023"], []),
+    ],
+)
+def test_a_sheet_that_is_not_read_makes_the_women_whom_it_may_speak_of_wait(lab, run, tmp_path, lines, women):
+    lab.add(workbook(tmp_path / "week.xlsx", {"Results": WEEK.splitlines(), "Huom": lines}))
+    assert run("waiting").column("patient_id") == women
+
+
+def test_a_sentence_on_a_sheet_that_is_set_aside_can_still_withdraw_the_results(lab, tmp_path):
+    path = workbook(tmp_path / "week.xlsx", {"Results": WEEK.splitlines(), "Huom": ["These are all invalid"]})
+    assert "2 held back" in lab.add(path, "--ignore", "Unread sheet: Huom").err
+
+
+@pytest.mark.parametrize(("header", "women"), [("Source", ["W2"]), ("Mother", [])])
+def test_her_death_is_heard_in_a_column_that_is_ignored(lab, run, header, women):
+    lab.add(f"{RESULTS},{header}\n{W1}{SAMPLE},Qwzx\n{W2}{SAMPLE},Deceased\n", "--ignore", header)
+    assert run("waiting").column("patient_id") == women
+
+
+def test_yes_and_no_under_an_unknown_header_of_deaths_are_asked_about(lab):
+    assert "code:lebt:nein=yes" in lab.add(f"MRN,Name,DOB,Lebt\n{ANN},nein\n", "--map", "death=Lebt").err
+
+
+def test_clinical_details_are_not_suggested_for_ignoring(lab):
+    assert "details=comment" in lab.add(f"{RESULTS},Clinical details\n{W1}{SAMPLE},Screening\n").err
+
+
+def test_a_result_alone_in_its_row_is_urgent_and_the_woman_above_it_waits(lab, service, signed):
+    lab.add(f"{BY_RESULT},,,,1400\n")
+    assert ([her[:5] for her in urgent(service)], signed()) == (["No ID"], ["B"])
 
 
 @pytest.mark.parametrize(

@@ -140,9 +140,11 @@ FIELDS = {
         "censoring age, age at censoring, exit age, age at exit",
     ),
     "visit_type": Field("Visit type", "type of visit, screen type, screening type, type of screen, visit kind"),
-    "test": Field("Test name", "test name, analyte, marker, biomarker, assay"),
+    "test": Field(
+        "Test name", "test name, analyte, marker, biomarker, assay", "component, component name, investigation, examen"
+    ),
     "test_code": Field("Test code", "loinc, loinc code"),
-    "result": Field("Result", "result value, test result, numeric result, npx", "value, concentration, level"),
+    "result": Field("Result", "result value, test result, numeric result, npx", "value, concentration, level, wert"),
     "unit": Field("Unit", "units, uom, result unit, result units, unit of measure"),
     "flag": Field("Flag", "flags, abnormal flag, result flag"),
     "qualifier": Field("Less or greater than", "operator, comparator, modifier, result qualifier, operator concept id"),
@@ -158,8 +160,8 @@ LOOSELY_NAMED = (
 
 # In CDISC's trial tables, and in German, French, Spanish, Italian and Dutch.
 OTHER_SPELLINGS = {
-    "patient_id": "usubjid, subjid, patienten id, patientennummer, patienten nr, n patient, numéro patient, "
-    "id patient, id paciente, nhc, id paziente, codice paziente, patiëntnummer",
+    "patient_id": "usubjid, subjid, patienten id, patientennummer, patienten nr, pat nr, ipp, n patient, "
+    "numéro patient, id patient, id paciente, nhc, id paziente, codice paziente, patiëntnummer",
     "national_id": "versichertennummer, kvnr, svnr, ahv nummer, nir, ins nir, numéro de sécurité sociale, dni, "
     "codice fiscale, bsn, burgerservicenummer, pesel, personnummer, cpr, cpr nummer, fødselsnummer, henkilötunnus, "
     "rodné číslo, снилс",
@@ -168,8 +170,8 @@ OTHER_SPELLINGS = {
     "family_name": "nachname, familienname, nom, apellidos, cognome, achternaam, nazwisko, фамилия",
     "date_of_birth": "brthdtc, geburtsdatum, geb datum, date de naissance, fecha de nacimiento, data di nascita, "
     "geboortedatum",
-    "sample_date": "lbdtc, entnahmedatum, abnahmedatum, probendatum, date de prélèvement, fecha de extracción, "
-    "fecha de muestra, data prelievo, data del prelievo, afnamedatum",
+    "sample_date": "lbdtc, entnahmedatum, abnahmedatum, abnahme, entnahme, probendatum, date de prélèvement, "
+    "fecha de extracción, fecha de muestra, data prelievo, data del prelievo, afnamedatum",
     "address": "adresse, anschrift, dirección, indirizzo, adres",
     "phone": "telefon, téléphone, teléfono, telefono, telefoon",
     "death": "sterbedatum, date de décès, fecha de defunción, data di decesso, overlijdensdatum",
@@ -181,5 +183,5 @@ OTHER_SPELLINGS = {
     "risk_group": "risikogruppe, groupe de risque, grupo de riesgo, gruppo di rischio, risicogroep",
     "test": "lbtestcd, analyt, analyse, prueba, esame, bepaling",
     "result": "lborres, ergebnis, messwert, résultat, resultado, risultato, uitslag",
-    "unit": "lborresu, einheit, unité, unidad, unità, eenheid",
+    "unit": "lborresu, einheit, unité, unidad, unidades, unità, eenheid",
 }

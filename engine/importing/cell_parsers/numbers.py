@@ -81,6 +81,19 @@ def decimal_evidence(cells: Iterable[Cell]) -> tuple[set[str], str]:
     return proved, doubtful
 
 
+def too_exact_for_its_column(cells: Iterable[Cell], mark: str, is_coarse: bool) -> str:
+    """Find a cell that `mark` would give three decimals, where its neighbours have fewer: nothing that writes 13.2
+    writes 4.8 as 4.800. Where assays are `is_coarse`, nor does 4.812 belong among results with one decimal.
+    """
+    numbers = {cell_text(cell): digits for cell in cells if (digits := _digits(cell))}
+    doubtful = [text for text, digits in numbers.items() if _EITHER_WAY.fullmatch(digits) and mark in digits]
+    others = [numbers[text] for text in numbers.keys() - set(doubtful) if text[0].isdecimal()]
+    if not doubtful or not others or (decimals := max(len(digits.partition(mark)[2]) for digits in others)) >= 3:
+        return ""
+    is_rare = is_coarse and decimals <= 1 and len(doubtful) <= len(others)
+    return next((text for text in doubtful if is_rare or numbers[text].endswith("0")), "")
+
+
 def _plain(digits: str, mark: str) -> str:
     """The digits with a decimal point and no grouping; empty if they make no number. `mark` breaks a tie."""
     for candidate in (mark, *MARKS.values()):

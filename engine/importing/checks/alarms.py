@@ -12,7 +12,7 @@ import numpy as np
 from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, map_distinct
 from engine.core.formatting import DAYS_A_YEAR, plain_number, quoted, shortened, spelling_key
 from engine.domain.records import Records
-from engine.importing.cell_parsers.known_words import has_word, mentions, says_only
+from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, says_only
 from engine.importing.cell_parsers.numbers import says_no_result
 from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_result
 from engine.importing.checks.remarks import is_comment, is_routine
@@ -158,12 +158,21 @@ def _doubt_the_result(incoming: Incoming, result: int, cause: str) -> None:
         incoming.end_alarms(chosen)
 
 
+def _may_head_results(aside: Aside) -> bool:
+    """Tell a header such as "Text result", "Repeat" or "CA125 corrected" from "Previous CA125" or "CA125 lot"."""
+    label = aside.label
+    if says_only(label, "result_words", "result_fillers") or is_one_of(label, "result_fillers", "rerun_words"):
+        return True
+    of_another_thing = ("clerical_headers", "harmless_headers", "harmless_fillers", "other_specimens", "earlier_words")
+    return bool(aside.markers) and not mentions(label, *of_another_thing, "range_words")
+
+
 def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Claim, Claim]:
     """Say how to read its words beside a number or a failed sample, and where they may stand in for the result."""
     limits, numbers = (partial(level_in_comment, any_number=each) for each in (False, True))
     if aside.kind in (POSSIBLE_RESULT, DILUTION):
         return (level_in_result, level_in_result) if aside.kind == POSSIBLE_RESULT else (numbers, numbers)
-    if is_weighed and not aside.kind and says_only(aside.label, "result_words", "result_fillers"):
+    if is_weighed and not aside.kind and _may_head_results(aside):
         return numbers, numbers
     has_number = np.logical_or.reduce([known(each.value) for each in markers])
     is_filled = np.array([bool(text) for text in aside.texts])[aside.codes]

@@ -83,5 +83,5 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
     ask_about_unknown_groups(incoming, woman, customs.risk_groups)
     if not (customs.is_a_lab or expected.reads_outcomes):
         hold_telling_words(incoming)
-    note_remarks(incoming)
+    note_remarks(incoming, catalogue)
     incoming.skipped &= ~incoming.is_note

@@ -37,14 +37,15 @@ _SAYINGS = {DEATH: (Detail.SAID_DEAD, "died", "dead"), WITHDRAWAL: (Detail.SAID_
 
 
 def _plain_answer(aside: Aside, text: str) -> str:
-    """Read a cell of a column of deaths or withdrawals. Under "Vital status", a 1 or a Y could be either."""
+    """Read a cell of a column of deaths or withdrawals. Under "Alive" or an unknown header, Y could be either."""
     if (text == "?" or (read_text(text)[0] and not read_label(text)[0])) and mentions(aside.label, "date_words"):
         return ""  # she may have died on a day that nobody knows
     if not read_label(text)[0] or is_stand_in_date(text) or is_one_of(text, "still_here"):
         return NO
     if is_one_of(text, "dead", _SAYINGS[aside.kind][2]) or looks_like_a_date(text) or re.fullmatch(r"\d{4,5}", text):
         return YES
-    if mentions(aside.label, "either_way_headers", "staying_headers"):
+    says_which_way = mentions(aside.label, "death_words", "withdrawal_words", "dead", "has_left")
+    if not says_which_way or mentions(aside.label, "either_way_headers", "staying_headers"):
         return ""
     return YES if is_one_of(text, "yes", "ticked") else NO if is_one_of(text, "no", "unticked") else ""
 
@@ -68,8 +69,9 @@ def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
         if not (has_word(text) and mentions(text, *_HINTS[DEATH], *_HINTS[WITHDRAWAL])):  # most, without the slow part
             return ""
         return next((kind for kind, lists in _HINTS.items() if asserts(text, listed_phrases(*lists))), "")
-    is_in_words = aside.kind in ("", COMMENT, NEARBY) and asserts(text, listed_phrases("death_phrases"))
-    if is_one_of(re.sub(r"\d", "", text), "dead") or is_in_words or (not aside.kind and mentions(text, "death_hints")):
+    is_in_words = aside.kind in ("", IGNORED, COMMENT, NEARBY) and asserts(text, listed_phrases("death_phrases"))
+    is_hinted = aside.kind in ("", IGNORED) and mentions(text, "death_hints")
+    if is_one_of(re.sub(r"\d", "", text), "dead") or is_in_words or is_hinted:
         return DEATH
     if not is_a_list:
         return ""
@@ -77,7 +79,7 @@ def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
         return WITHDRAWAL if is_one_of(text, "yes") or (looks_like_a_date(text) and not is_stand_in_date(text)) else ""
     if aside.kind == COMMENT and asserts(text, listed_phrases("dead", "has_left")):
         return DEATH if mentions(text, "dead") else WITHDRAWAL
-    return WITHDRAWAL if aside.kind in ("", STATUS) and is_one_of(text, "has_left") else ""
+    return WITHDRAWAL if aside.kind in ("", STATUS) and is_one_of(text, *_HINTS[WITHDRAWAL]) else ""
 
 
 def _said_by_a_caption(incoming: Incoming, aside: Aside, text: str, entries: Ints) -> str:
@@ -118,10 +120,15 @@ def _note_diagnoses(incoming: Incoming) -> None:
             _note(incoming, Detail.SAID_DIAGNOSED, hers, f"Her histology is given as {quoted(histology)}")
 
 
+def _is_heard(aside: Aside) -> bool:
+    """Whoever ignored a column of wards did not see that it would one day say "Mortuary". One of deaths was seen."""
+    return aside.kind != IGNORED or not mentions(aside.label, "death_words", "relatives")
+
+
 def note_departures(incoming: Incoming) -> None:
     """State for the register whatever says that she has died, withdrawn or been diagnosed."""
     is_a_list, is_offered = not incoming.entries.is_visit.any(), incoming.is_offered
-    for aside in (aside for aside in incoming.asides if aside.kind != IGNORED):
+    for aside in filter(_is_heard, incoming.asides):
         if aside.kind in _SAYINGS:
             found = {text: own[is_offered[own]] for text, own in aside.entries_by_text(bool).items()}
             kinds = {text: aside.kind for text, own in found.items() if _answer(incoming, aside, text, own) == YES}

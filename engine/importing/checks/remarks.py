@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Objects, append_text, known, map_distinct, objects, repeated
 from engine.core.formatting import counted, quoted
+from engine.domain.catalogue import Catalogue
 from engine.importing.cell_parsers.known_words import is_one_of, mentions, word_set, words_of
 from engine.importing.cell_parsers.numbers import SIGNS
 from engine.importing.cell_parsers.words import is_blank
@@ -74,24 +75,27 @@ def _worth_seeing(aside: Aside) -> dict[str, Ints]:
     return {} if aside.kind or mentions(aside.label, "clerical_headers") else _exceptions(aside)
 
 
-def _note_critical_flags(incoming: Incoming) -> None:
-    """Where the sender calls a result critical and its number is not, the number may have lost some digits."""
+def _note_belied_flags(incoming: Incoming, catalogue: Catalogue) -> None:
+    """Where the sender calls a result critical or high and its number is not, the number may have lost some digits."""
     results = incoming.read.results
     flagged = np.flatnonzero(known(results.flag))
     is_critical = map_distinct(results.flag[flagged], lambda flag: mentions(flag, "critical_flags"), bool)
-    for result in (each for each in flagged[is_critical].tolist() if each not in incoming.alarms):
+    is_high = map_distinct(results.flag[flagged], lambda flag: mentions(flag, "high_flags") or "↑" in flag, bool)
+    usual = map_distinct(results.marker[flagged], lambda name: getattr(catalogue[name].scale, "usual", 0.0), float)
+    is_belied = is_critical | (is_high & (results.value[flagged] <= usual) & (results.qualifier[flagged] != ">"))
+    for result in (each for each in flagged[is_belied].tolist() if each not in incoming.alarms):
         remark = f"Her {results.marker[result]} is flagged {results.flag[result]}\n"
         incoming.particulars.remarks[results.entry[result]] += remark
 
 
-def note_remarks(incoming: Incoming) -> None:
+def note_remarks(incoming: Incoming, catalogue: Catalogue) -> None:
     """Give each sample its remarks for the signer, one to a line, and the specimen and comment for her report.
 
     A comment in a list is a remark too, as it may say in any words that she is not to be written to.
     """
     particulars, is_sample = incoming.particulars, incoming.is_offered & incoming.entries.is_visit
     particulars.specimen, particulars.comment = _texts_of_kind(incoming, SPECIMEN), _texts_of_kind(incoming, COMMENT)
-    _note_critical_flags(incoming)
+    _note_belied_flags(incoming, catalogue)
     for aside in incoming.asides:
         for text, entries in _worth_seeing(aside).items():
             entries = entries[(incoming.is_offered if aside.kind in _NOTES else is_sample)[entries]]

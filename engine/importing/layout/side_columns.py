@@ -6,17 +6,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.core.columns import Mask, Objects, distinct, repeated
+from engine.core.columns import Mask, Objects, distinct, map_distinct, repeated
 from engine.importing.cell_parsers.codings import header_coding, without_coding
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
-from engine.importing.incoming import CONCEALMENT, CONTACT, HIDDEN, IGNORED, NOWHERE, STRUCK_OUT, Aside
+from engine.importing.incoming import CONCEALMENT, CONTACT, HIDDEN, IDENTIFIER, IGNORED, NOWHERE, STRUCK_OUT, Aside
 from engine.importing.layout.column_kinds import KINDS
 from engine.importing.layout.grid import Grid
 from engine.importing.options import IGNORE, ImportOptions
-from engine.importing.readers.cells import cell_text
+from engine.importing.readers.cells import Cell, cell_text
 
 _OF_CONTACT = ("name", "given_name", "family_name", "address", "gp", "consultant", "phone", "email")
+_IDENTIFIERS = ("sample_id", "platform", "lot", "site")
 
 
 def as_aside(grid: Grid, index: int, kind: str, markers: Sequence[str] = (), among: Mask | bool = True) -> Aside:
@@ -54,6 +55,19 @@ def captions_as_asides(grid: Grid) -> list[Aside]:
 
 def contact_columns(grid: Grid, meanings: list[Meaning]) -> list[Aside]:
     return [as_aside(grid, index, CONTACT) for index, meaning in enumerate(meanings) if meaning.role in _OF_CONTACT]
+
+
+def identifier_columns(grid: Grid, meanings: list[Meaning]) -> list[Aside]:
+    """Give the words in the columns that name a sample, a platform, a lot or a site. A code says nothing."""
+
+    def words(cell: Cell) -> str:
+        return cell if isinstance(cell, str) and (" " in cell or cell.isalpha()) else ""
+
+    asides = []
+    for index in (index for index, meaning in enumerate(meanings) if meaning.role in _IDENTIFIERS):
+        codes, texts = distinct(map_distinct(grid.cells[:, index], words))
+        asides.append(Aside(grid.table.labels[index], IDENTIFIER, index, list(texts), codes[grid.row]))
+    return asides
 
 
 def _entries_spoken_of(grid: Grid, index: int, meanings: list[Meaning], vocabulary: Vocabulary) -> Mask:

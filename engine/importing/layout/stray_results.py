@@ -17,10 +17,10 @@ from engine.core.columns import Objects, group_by, known, map_distinct, objects
 from engine.core.formatting import plain_number, quoted, shortened
 from engine.importing.advice import sheet_option
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
-from engine.importing.cell_parsers.known_words import plain_words
+from engine.importing.cell_parsers.known_words import has_word, plain_words
 from engine.importing.cell_parsers.possible_levels import level_in_comment
-from engine.importing.incoming import NEARBY, UNEXPLAINED
-from engine.importing.layout.captions import Caption, standing_words
+from engine.importing.incoming import CAPTION, NEARBY, UNEXPLAINED
+from engine.importing.layout.captions import Caption, is_plain_title, standing_words
 from engine.importing.layout.sheets import Page
 from engine.importing.layout.table import Table
 from engine.importing.layout.unread_sheets import Critical, critical_results
@@ -46,13 +46,15 @@ class Mentions:
     def __init__(self, table: Table, meanings: Sequence[Meaning]) -> None:
         self._table, self._roles = table, [meaning.role for meaning in meanings]
 
-    def _last_rows(self, role: str) -> dict[str, int]:
-        if role not in self._roles:
+    def _last_rows(self, *roles: str) -> dict[str, int]:
+        """Give the last row that has each text, as those columns give it between them."""
+        if not (columns := [self._roles.index(role) for role in roles if role in self._roles]):
             return {}
         cells, id_column = self._table.cells, self._roles.index("patient_id")
         is_a_row = known(cells[:, id_column]) & (known(cells).sum(axis=1) > 1)
         rows = np.flatnonzero(is_a_row)
-        return dict(zip(map_distinct(cells[rows, self._roles.index(role)], cell_text), rows.tolist(), strict=True))
+        parts = (map_distinct(cells[rows, column], cell_text) for column in columns)
+        return dict(zip(map(" ".join, zip(*parts, strict=True)), rows.tolist(), strict=True))
 
     @cached_property
     def _by_id(self) -> dict[str, int]:
@@ -63,8 +65,9 @@ class Mentions:
         }
 
     @cached_property
-    def _by_name(self) -> dict[str, int]:
-        return {plain_words(name): row for name, row in self._last_rows("name").items() if " " in name}
+    def _by_name(self) -> dict[frozenset[str], int]:
+        names = self._last_rows("name", "given_name", "family_name")
+        return {words: row for name, row in names.items() if len(words := frozenset(plain_words(name).split())) > 1}
 
     @cached_property
     def _shapes(self) -> set[str]:
@@ -77,7 +80,7 @@ class Mentions:
             return []
         rows = [self._by_id[token] for token in _TOKEN.findall(text.casefold()) if token in self._by_id]
         words = plain_words(text).split()
-        names = (" ".join(words[start : start + count]) for count in (2, 3) for start in range(len(words)))
+        names = (frozenset(words[start : start + count]) for count in (2, 3) for start in range(len(words)))
         return list(dict.fromkeys(rows or [self._by_name[name] for name in names if name in self._by_name]))
 
     def strangers_in(self, text: str) -> list[str]:
@@ -191,6 +194,27 @@ def _said_on(page: Page, table: Table, mentions: Mentions, vocabulary: Vocabular
             yield Caption(kind, label, mentions.without_ids(text) or text, sheet, row, row)
 
 
+def _said_of_all(page: Page, table: Table, mentions: Mentions) -> Iterator[Caption]:
+    """A sheet that has words about none of the table's women may speak of any. Its sentences are heard as a title is.
+
+    Those words may be about other women, so they are not what is kept with each row.
+    """
+    lines = [
+        (row, text) for row, text in _lines_of(page) if has_word(text) and not is_plain_title(standing_words(text))
+    ]
+    of_nobody = [(row, text) for row, text in lines if not mentions.rows_in(text)]
+    is_only_a_header = len(lines) > 1 and of_nobody == lines[:1] and page.filled[lines[0][0] - 1].sum() > 1
+    if page.sheet.hidden or not of_nobody or is_only_a_header:
+        return
+    name = standing_words(page.sheet.name) or page.sheet.name
+    sentences = [text for row, text in of_nobody if page.filled[row - 1].sum() == 1 and not mentions.strangers_in(text)]
+    for sheet in table.letters:
+        rows = sheet, 0, int(table.rows.max())
+        yield Caption(UNEXPLAINED, f"Unread sheet: {name}", "Look at it", *rows)
+        if sentences:
+            yield Caption(CAPTION, f"The sheet {name}", standing_words(" ".join(sentences)), *rows)
+
+
 def with_stray_results(table: Table, meanings: Sequence[Meaning], vocabulary: Vocabulary, critical: Critical) -> Table:
     """Add a held row for each such result, and give the table's women what the other sheets say of them."""
     if table.is_extract or not critical:
@@ -204,6 +228,8 @@ def with_stray_results(table: Table, meanings: Sequence[Meaning], vocabulary: Vo
     strays += [stray for line in unread for stray in _in_a_line(*line, mentions, vocabulary, critical)]
     strays += [stray for page in table.unread_pages for stray in _under_its_header(page, vocabulary, critical)]
     said = [caption for page in of_words for caption in _said_on(page, table, mentions, vocabulary)]
+    of_nobody = [page for page in table.unread_pages if not (page.has_results and "patient_id" in page.roles)]
+    said += [caption for page in of_nobody for caption in _said_of_all(page, table, mentions)]
     table = replace(table, captions=[*table.captions, *said])
     rows = {(stray.sheet, stray.row): cells for stray in strays if (cells := _as_cells(stray, roles))}
     return _with_rows(table, rows) if rows else table

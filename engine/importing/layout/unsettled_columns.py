@@ -97,6 +97,8 @@ def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, 
         return "sample_date" if lacks_plain_date and mentions(label, "sampling_words") else IGNORE
     if _mostly(texts, _PHONE) and not mentions(label, "harmless_fillers"):
         return "phone"
+    if mentions(label, "free_text_headers") and any(map(has_word, texts)):
+        return COMMENT  # this week's "Screening" is next week's "Pelvic mass"
     is_prose = any(has_word(text) and len(text.split()) > 3 for text in texts)
     return COMMENT if is_prose and not mentions(label, "clerical_headers") else IGNORE
 

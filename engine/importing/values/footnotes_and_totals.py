@@ -44,6 +44,15 @@ def _is_laid_out_as_a_result(identity: str, texts: list[str], is_timed: bool, ha
     )
 
 
+def find_bare_results(grid: Grid, ids: Objects) -> Mask:
+    """Find the rows that have a number for a result, and leave both its woman and its test to the row above."""
+    is_bare = ~known(ids) & ~grid.is_filled("test") & grid.has("test")
+    for entry in np.flatnonzero(is_bare).tolist():
+        cells = (grid.cells[grid.row[entry], source.column] for source in grid.slots[grid.slot[entry]].results)
+        is_bare[entry] = any(np.isfinite(read_result(cell, ".").value) for cell in cells)
+    return np.asarray(is_bare)
+
+
 def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born: Mask) -> Mask:
     """Rows of words among the data. `placed` rows have a date or an age, and with an ID are never notes."""
     notes = np.zeros(len(grid), dtype=bool)
@@ -56,6 +65,8 @@ def find_notes(grid: Grid, found: ResultCells, ids: Objects, placed: Mask, born:
     has_more_than_furniture = np.zeros(len(grid), dtype=bool)
     doubtful = np.flatnonzero(np.isin(found.entry, unsure))
     has_more_than_furniture[found.entry[doubtful[~map_distinct(found.cells[doubtful], _is_furniture, bool)]]] = True
+    has_more_than_furniture |= (is_bare := find_bare_results(grid, ids))
+    has_result |= is_bare
     real_ids = set(ids[placed & has_result])
     fills_result = np.bincount(found.entry, minlength=len(grid)) > 0
     fills_time = grid.is_filled("sample_date") | grid.is_filled("age")

@@ -16,7 +16,7 @@ from engine.importing.layout.captions import Caption, standing_words, with_its_q
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.stray_results import MOST_CELLS_OF_A_LINE, Mentions, line_text
 from engine.importing.readers.cells import cell_text
-from engine.importing.values.footnotes_and_totals import is_a_label
+from engine.importing.values.footnotes_and_totals import find_bare_results, is_a_label
 from engine.importing.values.result_cells import ResultCells
 
 WORDS_OF_A_SENTENCE = 3
@@ -96,7 +96,7 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions) -> Iterator[Ca
 
 def captions_of_nameless_rows(grid: Grid, found: ResultCells, ids: Objects, is_note: Mask) -> Iterator[Caption]:
     """A result in a row that says nothing of whose it is may be a second one of the woman above."""
-    has_result = ~is_note & (np.bincount(found.entry, minlength=len(grid)) > 0)
+    has_result = ~is_note & ((np.bincount(found.entry, minlength=len(grid)) > 0) | find_bare_results(grid, ids))
     is_nameless = has_result & ~known(ids)
     if not is_nameless.any():
         return

@@ -24,6 +24,7 @@ from engine.importing.layout.side_columns import (
     captions_as_asides,
     concealment,
     contact_columns,
+    identifier_columns,
     side_columns,
 )
 from engine.importing.layout.stray_results import Mentions
@@ -179,7 +180,7 @@ def read_table(
         among_rows += captions_of_nameless_rows(grid, found, rows.ids, rows.is_note)
         grid = replace(grid, table=replace(table, captions=[*table.captions, *among_rows]))
     captions, unexplained = with_given_meanings(captions_as_asides(grid), options, customs)
-    asides += [*captions, *contact_columns(grid, meanings)]
+    asides += [*captions, *contact_columns(grid, meanings), *identifier_columns(grid, meanings)]
     if table.concealed:
         asides.insert(0, concealment(grid))
     if grid.has(TEST_CODE):

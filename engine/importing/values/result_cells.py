@@ -22,7 +22,13 @@ from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.records import Results
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
-from engine.importing.cell_parsers.numbers import MARKS, decimal_evidence, read_feature, read_result
+from engine.importing.cell_parsers.numbers import (
+    MARKS,
+    decimal_evidence,
+    read_feature,
+    read_result,
+    too_exact_for_its_column,
+)
 from engine.importing.cell_parsers.units import in_catalogue_unit
 from engine.importing.cell_parsers.words import is_blank, read_text
 from engine.importing.incoming import NOWHERE, ReadResults
@@ -88,19 +94,21 @@ def gather(grid: Grid, vocabulary: Vocabulary, catalogue: Catalogue) -> ResultCe
     return ResultCells(entry, column, marker, cells, units, flags, other_test, tested)
 
 
-def _decimal_marks(grid: Grid, found: ResultCells, stated: str) -> tuple[dict[str, str], str]:
+def _decimal_marks(grid: Grid, found: ResultCells, catalogue: Catalogue, stated: str) -> tuple[dict[str, str], str]:
     """For each marker, whether 1,250 is over a thousand: by its other cells, then by the rest of the file."""
     codes, markers = distinct(found.marker)
-    evidence = {name: decimal_evidence(distinct(found.cells[codes == code])[1]) for code, name in enumerate(markers)}
+    cells = {name: distinct(found.cells[codes == code])[1] for code, name in enumerate(markers)}
+    evidence = {name: decimal_evidence(own) for name, own in cells.items()}
     in_file = decimal_evidence(distinct(grid.field("age"))[1])[0].union(*(proved for proved, _ in evidence.values()))
     marks, settled_by = {}, stated
     for marker, (proved, doubtful) in evidence.items():
         proved = {MARKS[stated]} if stated else proved or in_file
-        # Where commas part the cells, the point is the decimal mark. But nothing that writes 13 writes 4.8 as 4.800.
         if not proved and grid.table.separator == "," and "." in doubtful:
-            own = distinct(found.cells[found.marker == marker])[1]
-            is_padded_alone = doubtful.endswith("0") and any(cell_text(cell).isdecimal() for cell in own)
-            proved = set() if is_padded_alone else {"."}
+            proved = {"."}  # since commas part the cells
+        if doubtful and len(proved) == 1 and not stated:
+            is_coarse = bool(catalogue[marker].healthy_limit)
+            if odd := too_exact_for_its_column(cells[marker], min(proved), is_coarse):
+                proved, doubtful = set(), odd
         if doubtful and len(proved) != 1:
             as_point, as_comma = (read_result(doubtful, mark).reported for mark in MARKS.values())
             raise QuestionError(
@@ -119,7 +127,7 @@ def read_results(
     grid: Grid, found: ResultCells, catalogue: Catalogue, options: ImportOptions
 ) -> tuple[ReadResults, str]:
     """Read the cells. Also give the decimal mark that settled doubtful numbers, if one did."""
-    marks, decimal = _decimal_marks(grid, found, options.decimal)
+    marks, decimal = _decimal_marks(grid, found, catalogue, options.decimal)
     kinds = distinct(group_by(found.marker, found.cells, found.units, found.flags))[0]
     typical = examples(kinds, kinds.max(initial=-1) + 1)
     markers = {name: catalogue[name] for name in marks}

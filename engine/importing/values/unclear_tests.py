@@ -10,6 +10,7 @@ from engine.core.formatting import quoted
 from engine.domain.catalogue import Marker
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
+from engine.importing.cell_parsers.possible_levels import level_in_result
 from engine.importing.cell_parsers.words import fault_in, is_blank, read_text
 from engine.importing.layout.grid import Grid
 from engine.importing.options import IGNORE
@@ -55,13 +56,30 @@ def _could_be(lead: Marker, grid: Grid) -> Mask:
     return could_be
 
 
+def _is_high_in_its_unit(lead: Marker, grid: Grid, among: Mask) -> Mask:
+    """Find the results that would be high for the marker and are in its own unit, as a rerun under another code is."""
+    is_high = np.zeros(len(grid), dtype=bool)
+    for number, slot in enumerate(grid.slots):
+        for source in slot.results:
+            entries = np.flatnonzero(among & (grid.slot == number))
+            units = map_distinct(grid.cells[grid.row[entries], source.unit_column], lambda cell: read_text(cell)[0])
+            entries = entries[map_distinct(units, lambda unit: bool(unit) and lead.factor_from(unit) == 1, bool)]
+            texts = map_distinct(grid.cells[grid.row[entries], source.column], cell_text)
+            is_high[entries] |= map_distinct(texts, level_in_result, float) >= (lead.healthy_limit or np.inf)
+    return is_high
+
+
 def _in_place_of(lead: Marker, grid: Grid, found: ResultCells, ids: Objects, is_a_lab: bool) -> tuple[Mask, Mask]:
-    """Find the unknown tests of samples that lack the leading marker, and those of them that have another marker."""
+    """Find the unknown tests of samples that lack the leading marker, and those of them that have another marker.
+
+    One that may be a high result of the leading marker is among both, whatever else its sample has.
+    """
     sample = group_by(ids, *(map_distinct(grid.field(role), cell_text) for role in ("sample_date", "age")))
     has_lead = any_in_group(sample, found.tested == lead.name)
     is_beside_another = any_in_group(sample, known(found.tested))
     is_unknown = found.other_test & ~any_in_group(distinct(grid.field("test"))[0], has_lead) & _could_be(lead, grid)
-    return is_unknown & (is_beside_another | (is_a_lab or grid.table.is_extract)), is_unknown & is_beside_another
+    is_likely = (is_unknown & is_beside_another) | _is_high_in_its_unit(lead, grid, found.other_test & has_lead)
+    return is_likely | (is_unknown & (is_a_lab or grid.table.is_extract)), is_likely
 
 
 def note_unnamed_tests(unclear: UnclearTests, grid: Grid, lack_results: Mask, needed: list[Marker]) -> None:
