@@ -8,6 +8,14 @@ from engine.importing.cell_parsers.fields import FIELDS
 
 ANY_COLUMN = Bare("COLUMN")
 
+TEMPLATE_NOTES = (
+    "Enter one row for each visit on the Results sheet.",
+    "patient_id, date_of_birth, sample_date and CA125 are needed. A column named age can replace the two dates.",
+    "Write a result beyond the measuring range as <2 or >5000. Leave a missing result empty.",
+    "menopause is pre or post. risk_group is population, or a gene such as BRCA1. Both may be left empty.",
+    "national_id is printed on her report. address and gp are for her letters.",
+)
+
 
 def _choice_beside(choice: str, label: str) -> str:
     return f"the choice “{choice}” beside {'its column' if label is ANY_COLUMN else quoted(label)}"

@@ -100,7 +100,7 @@ def test_a_number_that_could_be_a_thousand_times_larger_gets_a_question(score):
 
 @pytest.mark.parametrize(
     ("results", "is_asked"),
-    [("13,2 1,482", True), ("13.25 1.480", True), ("13.25 4.812", False), ("12.345 13.400 <2", False)],
+    [("13,2 1,482", True), ("13.25 1.480", True), ("13.25 4.812", False), ("12.345 13.400 0.125", False)],
 )
 def test_three_decimals_are_believed_only_among_results_as_exact(score, results, is_asked):
     rows = "".join(f"W{number};60;{result}\n" for number, result in enumerate(results.split()))

@@ -118,6 +118,12 @@ class Page:
         return not (is_timed and self._has_unknown(lambda cell: _is_number(cell) and not looks_like_a_date(cell)))
 
 
+def _as_other_results(label: str, vocabulary: Vocabulary) -> Meaning | None:
+    """A number is in its place under a header such as "HE4 (diluted)", though that is no marker's own column."""
+    is_of_results = vocabulary.markers_in(label) and mentions(label, "dilution_words", "rerun_words", "earlier_words")
+    return Meaning("result") if is_of_results else None
+
+
 def _page(sheet: Sheet, vocabulary: Vocabulary) -> Page:
     sheet = with_dates_in_columns(sheet, vocabulary)
     filled = known(sheet.cells)
@@ -126,7 +132,8 @@ def _page(sheet: Sheet, vocabulary: Vocabulary) -> Page:
     whole, header = with_notes_in_a_column(*with_headings_in_columns(whole, header, vocabulary))
     filled = filled if whole.cells is sheet.cells else known(whole.cells)
     meanings = [vocabulary.meaning(label) for label in header.labels]
-    return Page(with_split_numbers_marked(whole, header.rows, meanings), filled, header, meanings)
+    likely = [_as_other_results(label, vocabulary) or each for label, each in zip(header.labels, meanings, strict=True)]
+    return Page(with_split_numbers_marked(whole, header.rows, likely), filled, header, meanings)
 
 
 def _candidates(source: Source, wanted: str) -> list[Sheet]:

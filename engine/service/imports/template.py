@@ -4,6 +4,7 @@ from pathlib import Path
 
 from engine.core.outputs import replacing
 from engine.core.progress import Progress
+from engine.importing.advice import TEMPLATE_NOTES
 
 HEADERS = (
     "patient_id",
@@ -19,13 +20,6 @@ HEADERS = (
     "gp",
 )
 AS_TEXT = ("patient_id", "national_id")  # so that what is typed there keeps its zeros
-ABOUT = (
-    "Enter one row for each visit on the Results sheet.",
-    "patient_id, date_of_birth, sample_date and CA125 are needed. A column named age can replace the two dates.",
-    "Write a result beyond the measuring range as <2 or >5000. Leave a missing result empty.",
-    "menopause is pre or post. risk_group is population, or a gene such as BRCA1. Both may be left empty.",
-    "national_id is printed on her report. address and gp are for her letters.",
-)
 
 
 def save_template(path: Path, progress: Progress) -> None:
@@ -42,7 +36,7 @@ def save_template(path: Path, progress: Progress) -> None:
         column.width = max(len(cell.value), 12) + 3
         if cell.value in AS_TEXT:
             column.number_format = "@"
-    for line in ABOUT:
+    for line in TEMPLATE_NOTES:
         about.append([line])
     with replacing(path) as temporary:
         book.save(temporary)
