@@ -14,7 +14,7 @@ from engine.importing.readers.cells import Cell, Fault, Sheet
 SPLIT = "These two cells may be one number, split at its comma. Retype the result, and check the cells after it."
 FEWEST_ROWS_OF_A_CODE = 3
 TIMES_THE_USUAL = 2
-_THOUSANDS = re.compile(r"(?:[<>]=? ?)?[1-9]\d{0,2}")
+_THOUSANDS = re.compile(r"(?:>=? ?)?[1-9]\d{0,2}")  # no lower limit is in the thousands
 _UNITS = re.compile(r"\d{3}(?:\.\d+)?(?: ?[^\d\s./:-]\D*)?")
 _MAY_BE_NUMBERS = ("patient_id", "sample_id", "age", "dilution", "lot", "house")
 
