@@ -16,7 +16,7 @@ from engine.domain.audit_records import AuditRecord
 from engine.domain.records import id_key
 from engine.store.arrays import among, insert, new_keys, rows_where
 from engine.store.changes import Change
-from engine.store.schema import audit, audit_women, identifiers, merges, women
+from engine.store.schema import audit, audit_women, entries, identifiers, merges, women
 
 HOSPITAL_NUMBER = "hospital"
 NOBODY = 0  # in place of a key, for a held row that has no ID
@@ -177,3 +177,9 @@ def records_shared_with_others(connection: sa.Connection, her: Women) -> set[int
     hers = sa.select(audit_women.c.added_by).where(audit_women.c.woman_id.in_(her.keys))
     query = sa.select(audit_women.c.added_by).where(audit_women.c.woman_id.not_in(her.keys)).distinct()
     return set(connection.scalars(query.where(audit_women.c.added_by.in_(hers))))
+
+
+def names_ever_given(connection: sa.Connection) -> list[tuple[int | None, str, bool]]:
+    """List every name that a row has had, standing or not, with the key that it came under and whether it was held."""
+    query = sa.select(entries.c.woman_id, entries.c.name, entries.c.held_cause != "").where(entries.c.name != "")
+    return [(key, name, bool(is_held)) for key, name, is_held in connection.execute(query.distinct())]

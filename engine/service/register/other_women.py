@@ -1,72 +1,107 @@
-"""Take the names and numbers of the lab's other women out of free text."""
+"""Take whatever identifies another woman out of free text: her names, her numbers, and how she is reached."""
 
 import re
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Iterable, Sequence
+from itertools import combinations, permutations
 
 import sqlalchemy as sa
 
 from engine.core.columns import is_among
 from engine.core.formatting import fold
+from engine.domain.details import Detail
+from engine.importing.cell_parsers.names import name_key
 from engine.store import register
+from engine.store.details import read_statements
 from engine.store.register import Women
 from engine.store.worklist import read_worklist
 
 ANOTHER_WOMAN = "[another woman]"
-MOST_WORDS = 5  # in a name or a number
+MOST_WORDS = 7  # in a name, a number, an email address or the first line of an address
 FEWEST_DIGITS = 4  # a shorter number, out of quotation marks, is more likely a result
+FEWEST_DIGITS_IN_GROUPS = 7  # a shorter one, unless an ID is grouped so, is a figure such as 14.25 or 2,400
+_CONTACTS = (Detail.PHONE, Detail.EMAIL, Detail.ADDRESS)
 _WORD = re.compile(r"[^\W_]+")
 _QUOTED = re.compile("“([^”]*)”")
+_MONTH = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+_DATE = re.compile(rf"\b(?:(?:{_MONTH})[a-z]* (?:19|20)\d\d|\d{{4}}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{{4}})\b")
 
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(fold(text))
 
 
-def _as_number(words: Iterable[str]) -> str:
+def _joined(words: Iterable[str]) -> str:
     return "".join(words).lstrip("0")
 
 
 def _as_name(words: Iterable[str]) -> tuple[str, ...]:
-    return tuple(sorted(words))
+    return tuple(sorted(word for word in words if len(word) > 1))
 
 
-def _forms_of(name: str) -> set[tuple[str, ...]]:
+def _forms_of(names: Iterable[str]) -> set[tuple[str, ...]]:
     """A name is known in any order, and by any two of its words."""
-    words = [word for word in _words(name) if len(word) > 1]
-    pairs = {_as_name(pair) for pair in combinations(words, 2)}
-    return {_as_name(words), *pairs} if words else set()
+    whole = {_as_name(_words(name)) for name in names} - {()}
+    return whole | {pair for words in whole for pair in combinations(words, 2)}
+
+
+def _with_initials(names: Iterable[str]) -> set[tuple[str, str]]:
+    return {(one[0], other) for name in names for one, other in permutations(_as_name(_words(name)), 2)}
+
+
+def _identifiers(texts: Iterable[str]) -> set[str]:
+    joined = {_joined(_words(text)) for text in texts}
+    return {each for each in joined if len(each) >= (FEWEST_DIGITS if each.isdecimal() else 2)}
+
+
+def _contacts(connection: sa.Connection, women: Women) -> list[str]:
+    """List phone numbers, emails and each address's first line. One with no number may only be a town."""
+    stated = [each for hers in read_statements(connection, women, _CONTACTS).values() for each in hers]
+    lines = [each.value.partition(",")[0] for each in stated if each.detail == Detail.ADDRESS]
+    others = [each.value for each in stated if each.detail != Detail.ADDRESS]
+    return [*others, *(line for line in lines if re.search(r"\d", line))]
 
 
 class OtherWomen:
-    """It counts what it has taken out, as `found`."""
+    """It counts what it has taken out, as `found`. Her own `results` are never taken for an ID."""
 
-    def __init__(self, connection: sa.Connection, her: Women) -> None:
-        listed = read_worklist(connection)
+    def __init__(self, connection: sa.Connection, her: Women, results: Iterable[str]) -> None:
+        listed, everyone = read_worklist(connection), register.everyone(connection)
         is_hers = is_among(listed.patient_id, her.key_of)
-        others, hers = listed.take(~is_hers), listed.take(is_hers)
-        self._ids = register.everyone(connection).key_of.keys() - her.key_of.keys()
-        numbers = {_as_number(_words(each)) for each in (*self._ids, *others.national_id)}
-        numbers -= {_as_number(_words(each)) for each in (*her.key_of, *hers.national_id)}
-        self._numbers = {each for each in numbers if len(each) >= (FEWEST_DIGITS if each.isdecimal() else 2)}
-        self._names = {form for name in others.name for form in _forms_of(name)} - _forms_of(hers.name[0])
+        self._ids = everyone.key_of.keys() - her.key_of.keys()
+        self._identifiers = _identifiers([*self._ids, *listed.national_id, *_contacts(connection, everyone)])
+        self._identifiers -= _identifiers([*her.key_of, *listed.national_id[is_hers], *_contacts(connection, her)])
+        self._identifiers -= set(results)
+        self._groups = {tuple(_words(each)) for each in self._ids}
+
+        given = register.names_ever_given(connection)
+        hers = {*listed.name[is_hers], *(name for key, name, is_held in given if key in her.keys and not is_held)}
+        theirs = {*listed.name, *(name for _, name, _ in given if len(_words(name)) > 1)}
+        self._names, self._initials = _forms_of(theirs) - _forms_of(hers), _with_initials(theirs) - _with_initials(hers)
+        under_her_id = {name_key(name) for key, name, _ in given if key in her.keys}
+        self.came_under_her_id = bool(under_her_id - {"", *map(name_key, hers)})
         self.found = 0
 
-    def _is_another(self, words: list[str]) -> bool:
-        return _as_number(words) in self._numbers or _as_name(words) in self._names
+    def _is_another(self, written: Sequence[str], words: Sequence[str]) -> bool:
+        if (joined := _joined(words)) in self._identifiers:
+            is_figure = len(words) > 1 and joined.isdecimal() and len(joined) < FEWEST_DIGITS_IN_GROUPS
+            return not is_figure or tuple(words) in self._groups
+        if len(words[0]) > 1 and len(words[-1]) > 1:
+            return _as_name(words) in self._names
+        return tuple(words) in self._initials and all(word[0].isupper() for word in written)
 
     def taken_out(self, text: str) -> str:
-        """Give the text with a mark in place of each of their names, IDs and national numbers."""
+        """Give the text with a mark in place of each of their names, numbers and addresses."""
         cleared = _QUOTED.sub(lambda quote: ANOTHER_WOMAN if quote[1] in self._ids else quote[0], text)
-        words, kept, start, place = list(_WORD.finditer(cleared)), [], 0, 0
-        folded = [fold(word[0]) for word in words]
+        undated = _DATE.sub(lambda date: re.sub(r"\d", "x", date[0]), cleared)  # a year may be somebody's ID
+        words, kept, start, place = list(_WORD.finditer(undated)), [], 0, 0
+        written = [word[0] for word in words]
+        folded = list(map(fold, written))
         while place < len(words):
-            lengths = range(min(MOST_WORDS, len(words) - place), 0, -1)
-            length = next((each for each in lengths if self._is_another(folded[place : place + each])), 0)
-            if length:
+            ends = range(min(place + MOST_WORDS, len(words)), place, -1)
+            if end := next((each for each in ends if self._is_another(written[place:each], folded[place:each])), 0):
                 kept += [cleared[start : words[place].start()], ANOTHER_WOMAN]
-                start = words[place + length - 1].end()
-            place += length or 1
+                start = words[end - 1].end()
+            place = end or place + 1
         cleared = "".join([*kept, cleared[start:]])
         self.found += cleared != text
         return cleared

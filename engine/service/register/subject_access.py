@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,6 @@ from engine.core.formatting import DateFormat, counted, today, written_date, wri
 from engine.core.outputs import safe_stem, write_bytes
 from engine.domain.details import Detail
 from engine.domain.records import Particulars, Records
-from engine.importing.cell_parsers.names import name_key
 from engine.pathway.events import EVENT_WORDS
 from engine.reports.amended import MOVED
 from engine.reports.letters import WORDINGS
@@ -23,7 +22,7 @@ from engine.reports.register_wording import TITLES
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.lab import Lab
 from engine.service.register.other_women import ANOTHER_WOMAN, OtherWomen
-from engine.service.reporting import case_history
+from engine.service.reporting import case_history, held_rows
 from engine.service.reporting.documents import issued_document, letterhead
 from engine.service.reporting.patients import Patient, find_woman, open_patient
 from engine.store import other_cells, register
@@ -60,11 +59,7 @@ class _Gatherer:
 
     @property
     def may_be_anothers(self) -> Mask:
-        """Say which rows are held under her ID with another name, birth or national number than hers."""
-        entries, listed, numbers = self.records.entries, self.patient.listed, self.particulars.national_id
-        names = np.array([bool(name) and name_key(name) != name_key(listed.name[0]) for name in entries.name], bool)
-        births = known(entries.birth_day) & (entries.birth_day != listed.birth_day[0])
-        return np.asarray(entries.held & (names | births | (known(numbers) & (numbers != listed.national_id[0]))))
+        return held_rows.may_be_anothers(self.records.entries, self.particulars, self.patient.listed)
 
     @property
     def was_mixed_up(self) -> bool:
@@ -197,16 +192,18 @@ def _as_data(sections: list[Section]) -> bytes:
 def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
     """Write her record into the folder, and say what was written and what was left out."""
     patient = open_patient(lab, patient_id)
+    patient = replace(patient, page=held_rows.page_without_causes(patient.page, patient.private_causes))
     with lab.database.reading() as connection:
         her = find_woman(connection, patient_id)
         records = read_records(connection, her).of_women([patient_id])
         particulars = other_cells.read_particulars(connection, records.entries.origin)
-        others, shared = OtherWomen(connection, her), register.records_shared_with_others(connection, her)
+        others = OtherWomen(connection, her, records.results.reported)
+        shared = register.records_shared_with_others(connection, her)
         gatherer = _Gatherer(connection, patient, her, records, particulars, others, shared)
         sections, data = list(gatherer.sections(patient.date_format)), _as_data(list(gatherer.sections("iso")))
     # An issued report cannot be altered, and prints notes, reasons and held rows as they were.
     doubtful_rows = int(gatherer.may_be_anothers.sum())
-    may_tell_of_another = others.found or doubtful_rows or gatherer.was_mixed_up
+    may_tell_of_another = others.found or others.came_under_her_id or doubtful_rows or gatherer.was_mixed_up
     reports = [] if may_tell_of_another else [issued_document(lab, report) for report in patient.reports]
 
     who = ", ".join(filter(None, [patient.page.name, f"ID {patient_id}"]))
@@ -221,7 +218,7 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
 
     said = [f"Wrote her record as a PDF and as data, with {counted(len(reports), 'issued report')}, to {folder}."]
     if others.found:
-        said.append(f"{ANOTHER_WOMAN} stands where its text named someone else in the lab.")
+        said.append(f"{ANOTHER_WOMAN} stands where its text named someone else.")
     if doubtful_rows:
         said.append(f"Left out, as possibly another woman's: {counted(doubtful_rows, 'held row')}.")
     if gatherer.was_mixed_up:

@@ -2,12 +2,15 @@
 
 from engine.core.formatting import counted, today, written_date
 from engine.domain.details import CONTACT_DETAILS, Detail
+from engine.domain.facts import CASE
 from engine.domain.records import Event, EventKind
+from engine.pathway.calls import Need
 from engine.pathway.events import EVENT_WORDS, OPERATIONS, PAUSES, REPORTED_EVENTS, STOPS, until_in_words
 from engine.reports.actions import what_to_do
 from engine.reports.clinic_wording import clinic_lines
 from engine.reports.pdf import Section
 from engine.reports.register_wording import register_lines
+from engine.service.reporting.held_rows import without_causes
 from engine.service.reporting.patients import Patient
 
 _WITH_THEIR_NOTES = (*REPORTED_EVENTS, EventKind.DECISION)  # whoever writes one is told that it is printed
@@ -20,7 +23,8 @@ IS_DRAFT = "Her latest report has not been authorised."
 
 
 def next_step(patient: Patient) -> str:
-    return what_to_do(patient.listed, 0, today(), patient.date_format).removesuffix(".") + "."
+    words = what_to_do(patient.listed, 0, today(), patient.date_format)
+    return without_causes(words, patient.private_causes).removesuffix(".") + "."
 
 
 def latest_result(patient: Patient) -> str:
@@ -28,7 +32,9 @@ def latest_result(patient: Patient) -> str:
     if not page.visits:
         return "She has given no sample yet."
     results = "".join(f", {marker} {result}" for marker, result in page.latest)
-    return f"Latest sample: {page.sample}{results}. {page.verdict}."
+    is_held = all(visit.time is None for visit in page.visits if visit.when == page.sample)
+    which = "Latest sample, which is held back and may not be hers" if is_held else "Latest sample"
+    return f"{which}: {page.sample}{results}. {page.verdict}."
 
 
 def doubts(patient: Patient) -> list[str]:
@@ -42,9 +48,11 @@ def about_her(patient: Patient, with_contacts: bool) -> list[tuple[str, str]]:
     """List who she is and what the register says of her, each with its title."""
     left_out = () if with_contacts else (Detail.ADDRESS, *CONTACT_DETAILS)
     details = {detail: each for detail, each in patient.details.items() if detail not in left_out}
+    # That she had no cancer has no date, so beside a flag it would pass for the answer to that flag.
+    is_current = patient.facts.outcome[0] == CASE or patient.need <= Need.ROUTINE
     return [
         *patient.page.facts,
-        *([("Outcome", patient.outcome)] if patient.outcome else []),
+        *([("Outcome", patient.outcome)] if patient.outcome and is_current else []),
         *register_lines(details, patient.date_format),
         *clinic_lines(patient.listed, patient.events, patient.date_format),
     ]

@@ -101,7 +101,7 @@ def export_women(lab: Lab, patient_ids: Sequence[str], path: Path, progress: Pro
     scores = lab.scores(progress, patient_ids)
     written = len(set(scores.visits.rows.patient_id.tolist()) - {""})
     tally = f"{counted(len(scores.visits), 'visit')} of {counted(written, 'woman', 'women')}"
-    with lab.exporting(f"{tally} to {path}"):
+    with lab.exporting(f"{tally} to {path}", patient_ids):
         scores.save(path, progress)
     without = len(patient_ids) - written
     left_out = f" {counted(without, 'woman has', 'women have')} no sample, and so no row." if without > 0 else ""

@@ -22,6 +22,7 @@ from engine.reports.issued import IssuedReport, ReportData
 from engine.reports.patient import PatientPage, page_before_a_sample, patient_page
 from engine.reports.report_data import report_data
 from engine.service.lab import Lab
+from engine.service.reporting.held_rows import page_without_causes, private_causes
 from engine.service.scoring.next_result import next_limit
 from engine.store import amendments, other_cells, reports
 from engine.store.arrays import positions_in
@@ -43,6 +44,7 @@ class ReportContent:
     amendments: list[AuditRecord]
     sources: dict[str, list[int]]  # the keys of the results, risks and events on her page
     changed_since_report: list[str]  # if an issued one is now wrong
+    private_causes: list[str]  # why rows are held, where that may name another woman
     is_dated: bool
     date_format: DateFormat
 
@@ -149,14 +151,16 @@ class ReportReader:
             page, sources["results"] = patient_page(history, data), shown[shown >= 0].tolist()
         else:
             page = page_before_a_sample(listed, facts_by_woman(records.entries)[1].risk_group[0], today(), style)
+        causes = private_causes(records.entries, listed)
         content = ReportContent(
             data=data,
-            page=page,
+            page=page_without_causes(page, causes) if causes and self._to_print else page,
             listed=listed,
             reports=issued,
             amendments=amendments.amendments_of(connection, her) if to_replace or not self._to_print else [],
             sources=sources,
             changed_since_report=_changed_since(connection, page, issued),
+            private_causes=causes,
             is_dated=history is None or history.is_dated,
             date_format=style,
         )
