@@ -14,6 +14,10 @@ class RefusalError(Exception):
         self.args = (f"{self.summary} {self.advice}".strip(),)
 
 
+class StaleError(RefusalError):
+    """A woman's record has changed since the user saw it."""
+
+
 class ConnectionLostError(RefusalError):
     """A shared lab's server cannot be reached. The lab connects again by itself, so the work can simply be retried."""
 

@@ -38,7 +38,8 @@ def surgery_step(women: Worklist, her: int, today: float, style: DateFormat) -> 
         return ""
     if women.surgery_day[her] < today:
         return f"Her surgery was planned for {date}: record it, give it a new date, or cancel the plan."
-    return f"Her surgery is planned for {date}. Her tests go on until it is recorded."
+    planned = f"Her surgery is planned for {date}."
+    return planned if women.is_stopped[her] else f"{planned} Her tests go on until it is recorded."
 
 
 def review_step(women: Worklist, her: int, today: float, style: DateFormat) -> str:

@@ -140,7 +140,9 @@ class History:
 
     @property
     def marker_to_try(self) -> str:
-        """The marker whose next result can be tried. There is none while a row is held, or if she has no risk."""
+        """The marker whose next result can be tried. There is none with a held row, no risk, or recall stopped."""
+        if self.need == Need.STOPPED:
+            return ""
         can_try = CA125 in self.fits and not self.visits.rows.waiting[-1] and known(self.assessed.risk)[-1]
         return CA125 if can_try and not self.visits.catalogue[CA125].log_scale else ""
 

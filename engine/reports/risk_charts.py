@@ -156,6 +156,8 @@ def _marker_chart(history: History, marker: str, across: Axis, what_if: WhatIf |
 
     drawn = np.flatnonzero(known(values)).tolist()
     points, marked = _result_points(history, marker, drawn, across, axis), {m for each in above for m in each.marks}
+    if any(point.shape == "○" for point in points):
+        key.append(KeyEntry("○", "text", "a limit, or held back"))
     marks = [mark for mark in assay_marks(history, marker, drawn, places) if mark.is_ruled or mark not in marked]
     title = f"{marker} ({about.unit})" if about.unit else marker
     chart = Chart(title, across, axis, key + key_of(marks), areas, lines, points, spans, marks, labels)

@@ -47,7 +47,7 @@ def sample_lines(visits: Sequence[VisitLine]) -> Iterator[TimelineLine]:
         results = ", ".join(f"{marker} {text}" for marker, text in visit.reported.items()) or "No result"
         verdict = f"{visit.badge.shape} {visit.badge.word}" + (f", {visit.risk}" if visit.risk != "–" else "")
         day = math.nan if visit.day is None else visit.day
-        text = _sentences(results, visit.comment)
+        text = _sentences(results, "Held back" if visit.time is None else "", visit.comment)
         yield TimelineLine(day, -place, visit.when, verdict, text, visit.badge.tone, visit=len(visits) - 1 - place)
 
 

@@ -28,6 +28,7 @@ END_LABEL_ROOM = 24
 PIXELS_A_TICK = (75, 18)  # across and up
 MOST_TICKS = 10
 NEAR_PIXELS = 12
+POINT_RADIUS = 6
 SIGN_HEIGHT = 20
 LABEL_HEIGHT = 21
 MOST_ZOOM = 200
@@ -192,8 +193,10 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         return points[int(np.abs(across).argmin())] if self.chart.x.is_time else None
 
     def marks_at(self, where: QPointF) -> list[Mark]:
-        """List the marks whose signs the pointer is on."""
+        """List the marks whose signs the pointer is on. A point is drawn over them, and so comes first."""
         if not 0 <= self.box.sceneBoundingRect().bottom() - where.y() <= SIGN_HEIGHT:
+            return []
+        if any((self.at(each.x, each.y) - where).manhattanLength() <= POINT_RADIUS for each in self.chart.points):
             return []
         return [
             mark

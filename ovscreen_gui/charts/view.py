@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 ZOOM_STEP = 1.5
 PAN_STEP = 0.2  # of what is in view
 LEAST_HEIGHT = 120
-SHARES, OTHER_SHARE = {0: 8, 1: 10}, 7  # of the height: her risk, her leading marker, and each other
+LEAST_RIGHT_MARGIN = 28  # for half of the last tick's label
+SHARES, OTHER_SHARE = {0: 8, 1: 11}, 7  # of the height: her risk, her leading marker, and each other
 Key = Qt.Key
 ARROWS = {Key.Key_Left: (-1, 0), Key.Key_Right: (1, 0), Key.Key_Up: (0, 1), Key.Key_Down: (0, -1)}
 
@@ -97,6 +98,7 @@ class ChartView(QFrame):
         left = [text for chart in charts for _, text in chart.y.ticks]
         right = [text for chart in charts for _, text, _ in chart.margin_labels]
         margins = [max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + 14 for texts in (left, right)]
+        margins[1] = max(margins[1], LEAST_RIGHT_MARGIN)
         self._is_following = True  # until each has its new chart
         for number, (panel, chart) in enumerate(zip(self._shown, charts, strict=True)):
             has_x_ticks = number == len(charts) - 1
@@ -143,6 +145,10 @@ class ChartView(QFrame):
         self._read(self._chosen)
         if self._chosen:
             self.plots[0].bring_into_view(self._chosen)
+
+    @property
+    def chosen_visit(self) -> int | None:
+        return self._chosen.visit if self._chosen else None
 
     def _read(self, point: Point | None) -> None:
         """Put the cursor on a point. With none, each title reads her latest visit."""

@@ -62,9 +62,10 @@ def test_what_if_says_what_the_real_result_then_does(service, monkeypatch, value
     assert not any(point.shape == "☆" for chart in page.charts for point in chart.points)
 
 
-def test_nothing_is_tried_beside_a_held_row(service):
-    service.paste(table(yearly("A", "12 13 1O.4")))
-    assert service.patient("A").page.marker_to_try == ""
+def test_nothing_is_tried_beside_a_held_row_or_once_recall_has_stopped(service):
+    service.paste(table(yearly("A", "12 13 1O.4"), yearly("B", "12")))
+    service.record("B", "surgery", "2020-04-01")
+    assert [service.patient(her).page.marker_to_try for her in "AB"] == ["", ""]
     with pytest.raises(RefusalError, match="held row"):
         try_next_result(service.lab, "A", 12)
 

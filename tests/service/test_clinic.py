@@ -16,12 +16,18 @@ from engine.reports.pdf import count_pages
 from engine.research.proposals import CohortChoice
 from engine.research.studies import Study
 from engine.service.amendments import corrections
+from engine.service.follow_up.outcomes import record_outcome
 from engine.service.follow_up.recall import CLINIC_LISTS, RecallList
 from engine.service.follow_up.recording import retract_event
 from engine.service.imports.reading import ImportOptions
 from engine.service.letters.handovers import handover_letter
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send, reprint_letter
+from engine.service.register.editing import edit_details
+from engine.service.register.other_women import OtherWomen
+from engine.service.register.subject_access import write_subject_access
+from engine.service.reporting import case_history
+from engine.service.reporting.patients import find_woman
 from engine.service.scoring.lab_rules import remove_risk_group, save_risk_group
 from engine.service.upkeep.backing_up import back_up
 from engine.service.upkeep.checking import check_lab
@@ -128,6 +134,10 @@ def test_what_ends_a_plan_for_surgery_and_what_ends_her_tests(service, planned_f
     assert (listed(service), service.needs("A")) == ({"surgery": {"A": planned_for}}, (Need.ROUTINE, "2022-03-01"))
     service.record("A", then, "2021-04-20")
     assert (set(listed(service)), service.needs("A")[0]) == (lists, need)
+    if "surgery" in lists:
+        planned = RecallList.of(service.lab.overview(), "surgery", day("2021-04-21"))
+        assert planned.line(0)["Needs"] == "Her operation"
+        assert ("Her tests go on" in planned.instruction(0)) == (need == Need.ROUTINE)
 
 
 def test_a_plan_needs_a_date_and_an_ovary(service):
@@ -173,14 +183,14 @@ def test_a_referral_carries_her_history_is_logged_and_answers_nothing(service, o
     service.record("A", "scan-abnormal", "2022-03-05", note="A complex mass")
     service.record("A", "referred", "2022-03-06", note="For an opinion")
     command = ("letters", "referral", "--out", tmp_path / "out", "--lab", service.lab.place)
-    assert ovscreen(*command).status == 2
+    assert ovscreen(*command).status == 2 and service.patient("A").lacks_referral_letter
     assert ovscreen(*command, "--patient", "A", "--to", "Ms Elm, City Hospital").status == 0
     (path,), her = (tmp_path / "out").iterdir(), service.patient("A")
     copy = reprint_letter(service.lab, "A", her.letters[0]).makers[0]().pdf
     for text in map(text_of, (path.read_bytes(), copy)):
         wanted = ("Ms Elm", "This is urgent", "For an opinion", "A complex mass", "13.5", "has not been authorised")
         assert [each for each in wanted if each not in text] == []
-    assert "Her chart" in text_of(path.read_bytes())
+    assert "Her chart" in text_of(path.read_bytes()) and not her.lacks_referral_letter
     assert (her.need, bool(her.listed.is_urgent[0])) == (Need.ASSESSMENT, True)
 
 
@@ -232,6 +242,40 @@ def test_subject_access_gives_all_of_her_and_nothing_of_another(service, ovscree
         assert [each for each in wanted if each not in text] == []
         assert "14.3" not in text
     assert json.loads(files["H100_record.json"])["Results"][0]["Sample"] == "2020-03-01"
+
+
+def test_only_what_identifies_another_woman_is_taken_out_of_her_text(service):
+    women = {"1001": "Jane Smith", "1425": "Mary O'Brien", "2020": "Susan Smith", "2400": "Ann Day", "31-007": ""}
+    service.paste(table(*(yearly(her, "14.25", tail=f",{name}") for her, name in women.items()), more=",name"))
+    service.paste('patient_id,phone,email,address\n2020,07700 900003,sue@example.org,"3 Elm Way, Hull"\n')
+    edit_details(service.lab, "2400", {"name": "Ann Baxter"}, today(), "Married")
+    with service.lab.database.reading() as connection:
+        others = OtherWomen(connection, find_woman(connection, "1001"), ["14.25"])
+    hers = "Jane Smith (J Smith, 1001): 14.25 on 1 Mar 2020, 2020-03-01 or 01/03/2020; 1 in 2,400. A day later."
+    assert (others.taken_out(hers), others.found) == (hers, 0)
+    theirs = ("1425", "31-007", "2020", "Mary O'Brien", "Susan B. Smith", "S. Smith", "Ann Day", "Baxter, Ann")
+    for text in (*theirs, "07700 900003", "sue@example.org", "3 Elm Way"):
+        assert others.taken_out(f"Her sister: {text}.") == "Her sister: [another woman]."
+
+
+def test_a_stranger_whose_row_is_held_under_her_id_is_named_on_nothing_that_leaves(service, tmp_path):
+    service.paste(table(yearly("A", "12 12", tail=",Ann Ash"), more=",name"))
+    service.paste(table(f"A,1948-07-09,{iso_date(today() - 1)},400,Petra Stranger\n", more=",name"))
+    assert "Petra Stranger" in service.patient("A").page.instruction
+    letter = text_of(handover_letter(service.lab, service.lab.overview(), Handover.REFERRAL, "A").makers[0]().pdf)
+    write_subject_access(service.lab, "A", tmp_path / "out")
+    record = (tmp_path / "out" / "A_record.json").read_text("utf-8")
+    assert not [text for text in (letter, record, text_of(service.report("A"))) if "Petra" in text or "1948" in text]
+    assert "held back and may not be hers" in letter and "Clinical assessment now" in letter
+    assert "may be 400" not in record
+
+
+def test_an_earlier_all_clear_is_not_given_beside_a_flag(service):
+    service.paste(table(yearly("A", "12 12")))
+    record_outcome(service.lab, "A", None)
+    assert "Outcome" in dict(case_history.about_her(service.patient("A"), True))
+    service.sample("A", "2022-03-01", 900)
+    assert "Outcome" not in dict(case_history.about_her(service.patient("A"), True))
 
 
 def test_an_objection_keeps_her_out_of_research_and_not_out_of_care(service, ovscreen, tmp_path):

@@ -220,6 +220,8 @@ def test_each_group_and_the_year_before_count_joiners_leavers_and_false_alarms(s
         ("AWAY", "withdrawal", "2021-06-01"),
         ("AWAY", "resume", "2022-06-01"),
         ("DIED", "death", "2021-02-01"),
+        *(("DIED", "death", "2021-02-03"), ("CANCER", "surgery", "2022-04-02")),  # each entered a second time
+        ("STAYS", "tubes-removed", "2022-05-01"),
     ):
         service.record(her, kind, date)
     record_outcome(service.lab, "OPERATED", None)

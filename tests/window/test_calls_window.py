@@ -144,3 +144,7 @@ def test_a_step_for_a_severe_that_is_refused_keeps_the_earlier_ones(user, servic
     user.click("Do what is ticked", dialog)
     assert sorted(event.kind for event in service.patient("A").events) == ["referred", "told"]
     assert user.dialog().batch.what == "1 referral letter"
+    user.click("Close", user.dialog())
+    user.click("Write her referral")
+    user.click("Write it", user.dialog())
+    assert user.dialog().batch.what == "1 referral letter"

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QToolTip
 from support.drawn_charts import KNOWN_CHART, KNOWN_SHARES, pixels_of, shares_drawn
 
 from engine.reports.axes import Notation, number_axis
-from engine.reports.chart import Chart, KeyEntry, Line
+from engine.reports.chart import Chart, KeyEntry, Line, Mark, Point
 from ovscreen_gui.charts.view import ChartView
 from ovscreen_gui.widgets import theme
 
@@ -52,6 +52,14 @@ def test_points_are_drawn_where_their_values_say(view, qtbot):
     view.show_charts([KNOWN_CHART])
     qtbot.wait(1)
     assert shares_drawn(pixels(view.plots[0])) == pytest.approx(KNOWN_SHARES, abs=0.01)
+
+
+def test_a_point_that_lies_on_a_marks_letter_can_still_be_chosen(view, qtbot):
+    axis, scan = number_axis(0, 100), Mark(50, "S", "text", "A scan", event=7)
+    view.show_charts([Chart("Low", axis, axis, points=[Point(50, 4, "●", "text", "", "4", 0)], marks=[scan])])
+    qtbot.wait(1)
+    (plot,) = view.plots
+    assert (plot.marks_at(plot.at(50, 4)), plot.marks_at(plot.at(50, 1))) == ([], [scan])
 
 
 def test_a_curve_is_read_and_zoomed_both_ways(view, qtbot):

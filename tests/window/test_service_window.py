@@ -132,6 +132,17 @@ def test_the_wording_is_edited_and_a_wrong_field_keeps_what_was_typed(user, serv
     assert service.lab.settings().letters == {"reminder": "{name}"}
 
 
+def test_letters_are_narrowed_to_a_risk_group(user, service, text_file):
+    rows = "A,1955-01-01,2020-03-01,12,PALB2\nB,1955-01-01,2020-03-01,12,BRIP1\n"
+    user.add(text_file(f"patient_id,date_of_birth,sample_date,CA125,risk_group\n{rows}"))
+    user.window.go_to("Letters")
+    user.click("Reminders")
+    page = user.window.pages.letters
+    assert sorted(user.column(page.table, "Group")) == ["BRIP1", "PALB2"]
+    user.choose(page.group, "BRIP1")
+    assert (user.column(page.table, "ID"), page.print_button.text()) == (["B"], "Print 1 letter…")
+
+
 def test_the_usual_periods():
     periods = [period(name, dt.date(2024, 2, 29)) for name in ("month", "quarter", "year", "so-far")]
     ends = [

@@ -49,6 +49,7 @@ _IN_DETAIL: dict[str, tuple[str, ...]] = {
     "Decisions at a meeting": (EventKind.DECISION,),
 }
 _COUNTED_EVENTS = (*OPERATIONS, EventKind.DEATH, EventKind.YEARLY_REVIEW, EventKind.DECISION)
+_ONCE_IN_A_LIFE = (EventKind.SURGERY, EventKind.DEATH)
 
 
 class _Happening(NamedTuple):
@@ -90,6 +91,13 @@ def _false_alarms(lab: Activity, her: str, diagnosed: float) -> Iterator[_Happen
             yield _Happening(day, FALSE_ALARM)
 
 
+def _counted_events(events: Sequence[Event]) -> list[_Happening]:
+    """What was entered twice counts once: on one day or, if it cannot happen again, on the earliest."""
+    counted = sorted({_Happening(event.day, event.kind.value) for event in events if event.kind in _COUNTED_EVENTS})
+    first = {each.what: each for each in reversed(counted)}
+    return [each for each in counted if each.what not in _ONCE_IN_A_LIFE or each == first[each.what]]
+
+
 def _happenings(lab: Activity) -> pd.DataFrame:
     """Give all that is counted here, over the lab's whole history: whose it is, its day, and what it was."""
     starts = pd.concat([lab.visits[["her", "day"]], lab.enrolments[["her", "day"]]]).groupby("her")["day"].min()
@@ -100,7 +108,7 @@ def _happenings(lab: Activity) -> pd.DataFrame:
     rows += [(her, day, EventKind.DIAGNOSIS.value) for her, day in diagnosed.items()]
     for her in eventful:
         events, diagnosis = lab.events.get(her, ()), diagnosed.get(her, math.nan)
-        rows += [(her, event.day, event.kind.value) for event in events if event.kind in _COUNTED_EVENTS]
+        rows += [(her, *each) for each in _counted_events(events)]
         if her in joined:
             moves = _comings_and_goings(events, diagnosis, sample_days.get(her, ()), her in lab.stopped)
             rows += [(her, max(day, joined[her]), what) for day, what in moves]

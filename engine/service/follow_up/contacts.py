@@ -11,9 +11,10 @@ from engine.reports.letters import LetterKind
 from engine.service.lab import Lab
 from engine.store import activity, register
 
+NOT_REACHED = "Not reached"
 _EVENTS = {
     EventKind.TOLD: "Told by phone",
-    EventKind.NOT_REACHED: "Not reached",
+    EventKind.NOT_REACHED: NOT_REACHED,
     EventKind.SPOKE: "Spoke to her",
     EventKind.PHONED: "Phoned",
     EventKind.SCAN_BOOKED: "Scan booked",

@@ -17,7 +17,7 @@ from engine.pathway.worklist import Worklist
 from engine.reports import clinic_wording
 from engine.reports.actions import NOTICE_DAYS, short_action, what_to_do
 from engine.reports.pdf import Section, Sheet
-from engine.service.follow_up.contacts import Contact, Contacts
+from engine.service.follow_up.contacts import NOT_REACHED, Contact, Contacts
 from engine.service.lab import Lab, Overview
 from engine.service.reporting.documents import Batch, printed_sheet
 from engine.store.worklist import read_worklist, urgent_ids
@@ -54,7 +54,7 @@ SORT_KEYS = {
     "Risk": "risk",
     "Due": "due_day",
     "Days late": "due_day",
-    "Phone": "phone",
+    "Her phone": "phone",
     "Last contact": "",  # this and the next are sorted by her `Contacts`
     "Reminders": "",
     "Needs": "",
@@ -151,8 +151,10 @@ class RecallList:
         return cls(name, title, women.take(order), today, style, overview.caution, contacts or Contacts())
 
     def instruction(self, her: int) -> str:
-        step = CLINIC_LISTS[self.name][1] if self.name in CLINIC_LISTS else what_to_do
-        return step(self.women, her, self.today, self.date_format)
+        if self.name not in CLINIC_LISTS:
+            return what_to_do(self.women, her, self.today, self.date_format)
+        step = CLINIC_LISTS[self.name][1](self.women, her, self.today, self.date_format)
+        return f"{step} {self.women.pathway[her]}".strip() if self.women.is_stopped[her] else step
 
     def last_contact(self, her: int) -> Contact:
         return self.contacts.latest.get(self.women.patient_id[her], Contact())
@@ -178,14 +180,18 @@ class RecallList:
         women = self.women
         if women.is_urgent[her] or women.cause_gone[her]:
             return short_action(women, her, self.today, self.date_format)
-        if self.name in _TO_RECORD and women.due_day[her] < self.today:
-            return _TO_RECORD[self.name]
-        return "Paused" if women.paused_until[her] > self.today else women.need_word(her)
+        is_paused = self.name not in _TO_RECORD and women.paused_until[her] > self.today
+        return "Paused" if is_paused else self._what_is_due(her)
+
+    def _what_is_due(self, her: int) -> str:
+        """Name what her date on this list is for, so that a meeting's day is never read as that of her scan."""
+        return _TO_RECORD.get(self.name) or self.women.need_word(her)
 
     def line(self, her: int) -> dict[str, str]:
         """Give her line of the list, by its `HEADERS`."""
         women, late = self.women, self.today - self.women.due_day[her]
-        result = women.result[her]
+        result, contact = women.result[her], self.last_contact(her)
+        contacted = written_date(contact.day, self.date_format)
         return {
             "ID": women.patient_id[her],
             "Name": women.name[her],
@@ -195,8 +201,8 @@ class RecallList:
             "Risk": one_in(women.risk[her]),
             "Due": written_date(women.due_day[her], self.date_format),
             "Days late": f"{late:,.0f}" if late > 0 else "",
-            "Phone": women.phone[her],
-            "Last contact": written_date(self.last_contact(her).day, self.date_format),
+            "Her phone": women.phone[her],
+            "Last contact": f"{contacted}, not reached" if contact.how == NOT_REACHED else contacted,
             "Reminders": str(self.reminders(her) or ""),
             "Needs": self._needs(her),
         }
@@ -210,7 +216,7 @@ class RecallList:
     def _printed_line(self, her: int) -> list[str]:
         women, line, date = self.women, self.line(her), partial(written_date, style=self.date_format)
         born, late, reminders = date(women.birth_day[her]), line["Days late"], self.reminders(her)
-        phones = {"": women.phone[her], "GP ": women.gp_phone[her]}
+        phones, contact = {"": women.phone[her], "GP ": women.gp_phone[her]}, self.last_contact(her)
         cells = (
             (line["Name"], line["ID"], born and f"Born {born}"),
             (line["Group"],),
@@ -218,7 +224,7 @@ class RecallList:
             (women.result[her] and f"{women.marker[her]} {women.result[her]}", date(women.day[her])),
             (self._needs(her), line["Due"], late and f"{counted(int(self.today - women.due_day[her]), 'day')} late"),
             tuple(f"{whose}{number}" for whose, number in phones.items() if number),
-            (self.last_contact(her).how, line["Last contact"], counted(reminders, "reminder") if reminders else ""),
+            (contact.how, date(contact.day), counted(reminders, "reminder") if reminders else ""),
             (self.instruction(her),),
         )
         return ["\n".join(filter(None, parts)) for parts in cells]
@@ -240,7 +246,7 @@ class RecallList:
             "name": women.name,
             "date_of_birth": Days(women.birth_day),
             "category": objects(Standing(standing).word for standing in women.standing),
-            "needs": objects(map(women.need_word, everyone)),
+            "needs": objects(map(self._what_is_due, everyone)),
             "last_sample": Days(women.day),
             "due": Days(women.due_day),
             "paused_until": Days(women.paused_until),

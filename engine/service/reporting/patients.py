@@ -11,14 +11,15 @@ from engine.core.formatting import quoted, written_date
 from engine.domain.audit_records import AuditRecord
 from engine.domain.details import Detail, Statement, standing_details
 from engine.domain.facts import CASE, Facts
-from engine.domain.records import Event
+from engine.domain.records import Event, EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.pathway.calls import CallState, Need
+from engine.pathway.clinic import last_recorded
 from engine.pathway.worklist import SignOff
 from engine.reports import register_wording, timeline
 from engine.reports.call_wording import CallLine, call_line
 from engine.reports.history import History
-from engine.reports.letters import WORDINGS
+from engine.reports.letters import WORDINGS, Handover
 from engine.reports.timeline import TimelineLine
 from engine.reports.wording import when
 from engine.service.lab import Lab
@@ -53,6 +54,14 @@ class Patient(ReportContent):
     @property
     def has_call_to_close(self) -> bool:
         return any(line.call.state == CallState.CAUSE_GONE for line in self.calls)
+
+    @property
+    def lacks_referral_letter(self) -> bool:
+        """Say whether she is referred, with no referral letter printed or saved since the day of that referral."""
+        referral = last_recorded(self.events, (EventKind.REFERRED,))
+        if not (referral and self.listed.is_referred[0]):
+            return False
+        return not any(letter.kind == Handover.REFERRAL and letter.day >= referral.day for letter in self.letters)
 
     def timeline(self) -> list[TimelineLine]:
         """List her results, scans, calls, reports, letters, notes and amendments, the latest first."""

@@ -8,6 +8,7 @@ from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import DAYS_A_YEAR, one_in, plain_number, today
 from engine.core.progress import silent
+from engine.pathway.calls import Need
 from engine.reports.chart import Chart
 from engine.reports.history import History, WhatIf
 from engine.reports.risk_charts import risk_charts
@@ -46,7 +47,8 @@ def _words(history: History, value: float, outcome: WhatIf, second_risk: float) 
     verdict = ", ".join(filter(None, [outcome.category.word if outcome.category else "", one_in(outcome.risk)]))
     second = f" (second opinion {one_in(second_risk)})" if one_in(second_risk) else ""
     words = f"{result} alone {when} would {f'read {verdict}' if verdict else 'not be scored'}{second}."
-    return f"{words} What she needs now stands." if history.standing > Standing.NORMAL else words
+    is_flagged = history.standing > Standing.NORMAL or history.need > Need.ROUTINE
+    return f"{words} It does not change what she needs now." if is_flagged else words
 
 
 def try_next_result(lab: Lab, patient_id: str, value: float) -> Tried:
@@ -57,7 +59,7 @@ def try_next_result(lab: Lab, patient_id: str, value: float) -> Tried:
         _, history = ReportReader(lab, connection, find_woman(connection, patient_id), to_print=False).read(patient_id)
         scorer, second = lab.scorer(connection), lab.second_scorer(connection)
     if history is None or not history.marker_to_try:
-        raise RefusalError("She needs a scored result, and no held row, before another can be tried.")
+        raise RefusalError("A result can be tried only if she has a risk, no held row, and is still recalled.")
     marker, so_far = history.marker_to_try, scorer.visits(history.visits.records)
     visits, assessed = with_next_result(scorer, so_far, history.assessed, _days_to_next(history), value)
     rows, second_risk = visits.rows, np.nan

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from engine.core.errors import RefusalError
+from engine.core.errors import StaleError
 from engine.core.formatting import listed, quoted
 from engine.service.lab import Lab, Overview
 from engine.store import register
@@ -56,7 +56,7 @@ def as_seen(lab: Lab, seen: Mapping[str, str]) -> Lab:
     def refuse_if_changed(connection: sa.Connection) -> None:
         now = read_worklist(connection, seen).as_shown
         if changed := [quoted(her) for her, shown in seen.items() if now.get(her) != shown]:
-            raise RefusalError(
+            raise StaleError(
                 f"Someone has changed the record of {listed(changed, 3)} since it was shown.",
                 "Nothing was stored. Look at it again.",
             )

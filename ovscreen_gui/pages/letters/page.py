@@ -1,6 +1,7 @@
 """The Letters page: who is owed a result, an invitation or a reminder, and who must hear another way."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QButtonGroup
@@ -9,6 +10,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted, today, written_date
 from engine.core.progress import Progress
 from engine.domain.details import Detail
+from engine.domain.records import POPULATION
 from engine.reports.letters import WORDINGS, LetterKind
 from engine.service.follow_up.closures import LEAST_ATTEMPTS
 from engine.service.lab import Permission
@@ -19,6 +21,7 @@ from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.letters.wording_dialog import WordingDialog
 from ovscreen_gui.widgets.accept_clock import AcceptClockDialog
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row, show_text
+from ovscreen_gui.widgets.group_choice import GroupChoice, short_group_name
 from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.printing import ReportPreview
 from ovscreen_gui.widgets.tables import ROW_HEIGHT, Cell, Table, standing_cell
@@ -43,15 +46,26 @@ WHEN_EMPTY = {
     LetterKind.REMINDER: "No reminder is owed. Anyone who is still late is on Recall.",
     LetterKind.NOT_REACHED: "No such letter is owed. Record each phone call that reaches nobody on her page.",
 }
-HEADERS = ("Name", "ID", "Letter", "Next due", "Copy to her GP", "Address")
+HEADERS = ("Name", "ID", "Group", "Letter", "Next due", "Copy to her GP", "Address")
 MOST_WITHHELD_SHOWN = 5
+
+
+def _of_group(owed: Owed, group: str) -> Owed:
+    """Keep one risk group's women or, with none, everyone."""
+    if not group:
+        return owed
+    is_in_group = owed.women.risk_group == group
+    letters = [letter for letter in owed.letters if is_in_group[letter.place]]
+    return replace(owed, letters=letters, withheld={her: why for her, why in owed.withheld.items() if is_in_group[her]})
 
 
 class LettersPage(LabPage):
     def __init__(self, workspace: Workspace, open_woman: Callable[[str], None]) -> None:
         super().__init__(workspace)
         workspace.women_changed.connect(self._lab_changed)
-        self._owed: dict[LetterKind, Owed] = {}
+        self._everyones: dict[LetterKind, Owed] = {}
+        self._owed: dict[LetterKind, Owed] = {}  # of the risk group that is chosen
+        self.group = GroupChoice(lambda _: self._show(self._everyones))
         self.kinds = {kind: button(title, self._show_kind, "chip") for kind, title in TITLES.items()}
         group = QButtonGroup(self)
         for chip in self.kinds.values():
@@ -76,7 +90,7 @@ class LettersPage(LabPage):
         self.print_button = button("Print…", self.preview, "primary")
         self.setLayout(
             column(
-                row(label("Letters", "title"), STRETCH, self.wording_button, self.print_button),
+                row(label("Letters", "title"), STRETCH, self.group, self.wording_button, self.print_button),
                 row(*self.kinds.values(), STRETCH, spacing=4),
                 self.about,
                 self._clock,
@@ -105,9 +119,10 @@ class LettersPage(LabPage):
         # A colleague's work must not drop the selection, which would turn Print to everyone.
         chosen = {self.shown.letters[place].patient_id for place in self.table.selected_rows()}
         alone = self._withheld_id() if self._owed and self.shown.withheld else ""
-        self._owed = owed
+        group = self.group.offer_groups(self._workspace.overview.worklist)
+        self._everyones, self._owed = owed, {kind: _of_group(each, group) for kind, each in owed.items()}
         for kind, chip in self.kinds.items():
-            chip.setText(f"{TITLES[kind]}  {len(owed[kind].letters):,}")
+            chip.setText(f"{TITLES[kind]}  {len(self._owed[kind].letters):,}")
         self._show_kind()
         self.table.select_rows([place for place, each in enumerate(self.shown.letters) if each.patient_id in chosen])
         if alone in (withheld := self.shown.women.patient_id[list(self.shown.withheld)].tolist()):
@@ -125,14 +140,19 @@ class LettersPage(LabPage):
             return (
                 Cell(women.name[letter.place]),
                 Cell(letter.patient_id),
+                Cell(short_group_name(women.risk_group[letter.place])),
                 Cell(WORDINGS[letter.wording][0] + (" (a correction)" if letter.correction else "")),
                 Cell(written_date(women.due_day[letter.place], style)),
                 Cell(gp.partition(",")[0], tip=gp) if gp else Cell("No GP", "muted"),
                 Cell(address) if address else Cell("No address", "caution"),
             )[number]
 
-        self.table.when_empty = WHEN_EMPTY[owed.kind]
+        is_narrowed = len(owed.letters) < len(self._everyones[owed.kind].letters)
+        self.table.when_empty = "Only other risk groups are owed one." if is_narrowed else WHEN_EMPTY[owed.kind]
         self.table.fill(HEADERS, len(owed.letters), cell)
+        self.table.setColumnHidden(
+            HEADERS.index("Group"), self._workspace.overview.worklist.risk_groups == [POPULATION]
+        )
         self.about.setText(
             f"{ABOUT[owed.kind]} Each is logged once it is printed or saved. Select some to send only those."
         )

@@ -151,7 +151,7 @@ class RecallPage(LabPage):
         self.table.when_empty = "Nobody on this list matches." if self.search.text() else "Nobody is on this list."
         self._for_selection[1].setVisible(self._workspace.may(Permission.CONTACT))
         self.table.setColumnHidden(HEADERS.index("Name"), not overview.worklist.has_names)
-        self.table.setColumnHidden(HEADERS.index("Phone"), not known(shown.women.phone).any())
+        self.table.setColumnHidden(HEADERS.index("Her phone"), not known(shown.women.phone).any())
         is_undated = len(overview.worklist) > 0 and not overview.worklist.has_dates
         self.about.setText(f"{ABOUT[name]} {NO_DUE_DATES}" if is_undated else ABOUT[name])
         self.agenda_button.setVisible(name == "meeting" and len(shown.women) > 0)

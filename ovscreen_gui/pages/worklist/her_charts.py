@@ -84,9 +84,15 @@ class HerCharts(QFrame):
         self.enlarge_button.setText(f"Enlarge, for {more} more" if more > 0 else "Enlarge")
         self.view.show_charts(charts if self.enlarge_button.isChecked() else charts[:MOST_CHARTS_UNENLARGED])
 
+    def _redraw(self, charts: list[Chart]) -> None:
+        """Keep the cursor on the visit that her table and her timeline have selected."""
+        chosen = self.view.chosen_visit
+        self._show(charts)
+        self.view.choose_visit(chosen)
+
     def _fit_charts(self) -> None:
         if len(self._charts) > MOST_CHARTS_UNENLARGED:
-            self._show(self._charts)
+            self._redraw(self._charts)
 
     def _name_visit(self, visit: int) -> None:
         if self._patient:
@@ -104,9 +110,9 @@ class HerCharts(QFrame):
             return
         self._answer.hide()
         if patient:
-            self._show(patient.page.charts)
+            self._redraw(patient.page.charts)
 
     def _show_tried(self, tried: Tried) -> None:
         self.answer.setText(f"{NOT_A_RESULT} {tried.words}")
         self._answer.show()
-        self._show(tried.charts)
+        self._redraw(tried.charts)

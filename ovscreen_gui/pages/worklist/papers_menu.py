@@ -46,11 +46,11 @@ class PapersMenu(QMenu):
     def __init__(self, parent: QWidget, workspace: Workspace, shown: Callable[[], Patient | None]) -> None:
         super().__init__(parent)
         self._page, self._workspace, self._shown = parent, workspace, shown
-        letters = [add_action(self, f"A {kind} letter…", "", partial(self._hand_over, kind)) for kind in Handover]
+        letters = [add_action(self, f"A {kind} letter…", "", partial(self.hand_over, kind)) for kind in Handover]
         workspace.offer(Permission.LETTERS, *letters)
         add_action(self, "All that is held on her, for her own request…", "", self._subject_access)
 
-    def _hand_over(self, kind: Handover) -> None:
+    def hand_over(self, kind: Handover) -> None:
         page, workspace = self._page, self._workspace
         if patient := self._shown():
             with_lab_name(page, workspace, lambda: HandoverDialog(page, workspace, kind, patient).open())

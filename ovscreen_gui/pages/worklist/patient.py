@@ -14,6 +14,7 @@ from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
 from engine.reports.actions import blood_test_beside, days_late, what_to_do
 from engine.reports.clinic_wording import clinic_lines, overdue_clinic_steps, phone_numbers
+from engine.reports.letters import Handover
 from engine.reports.patient import VisitLine
 from engine.reports.register_wording import register_lines
 from engine.service.lab import Permission
@@ -82,7 +83,8 @@ class PatientView(QWidget):
         }
         self.print_button, self.save_button = button("Print…", preview), button("Save PDF…", save)
         self.write_button = button("Write", lambda: None)
-        self.write_button.setMenu(PapersMenu(self, workspace, lambda: self.shown))
+        self._papers = PapersMenu(self, workspace, lambda: self.shown)
+        self.write_button.setMenu(self._papers)
         self.authorise_button = button("Authorise…", self._authorise, "primary")
         self.report_state = label(wrap=True)
 
@@ -242,6 +244,8 @@ class PatientView(QWidget):
             button(text, partial(self._record, kind)) for is_offered, text, kind in steps if is_offered
         ]
         show_text(self.untold, f"Nobody has been told. {phone_numbers(her, 0)}".strip() if her.is_urgent[0] else "")
+        if patient.lacks_referral_letter and may(Permission.LETTERS):
+            parts.insert(0, button("Write her referral…", partial(self._papers.hand_over, Handover.REFERRAL)))
         if left:
             parts.insert(0, button(f"{listed(left).capitalize()}…", self._act_on_a_severe, "primary"))
         if patient.has_call_to_close and is_clinician:

@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from engine.core.errors import RefusalError
+from engine.core.errors import RefusalError, StaleError
 from engine.core.formatting import today, with_time
 from engine.core.progress import Progress
 from engine.domain.details import Detail
@@ -144,7 +144,8 @@ class SevereDialog(FormDialog):
 
     def refused(self, refusal: RefusalError) -> None:
         super().refused(refusal)
-        self.say(f"{refusal} Untick “{self._ticked()[0]}” to go on without it.")
+        if not isinstance(refusal, StaleError):  # then no step should go on until her page has been read again
+            self.say(f"{refusal} Untick “{self._ticked()[0]}” to go on without it.")
 
     def _show_papers(self, written: tuple[Batch, list[str]]) -> None:
         papers, left_out = written
