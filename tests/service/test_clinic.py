@@ -267,7 +267,7 @@ def test_a_stranger_whose_row_is_held_under_her_id_is_named_on_nothing_that_leav
     record = (tmp_path / "out" / "A_record.json").read_text("utf-8")
     assert not [text for text in (letter, record, text_of(service.report("A"))) if "Petra" in text or "1948" in text]
     assert "held back and may not be hers" in letter and "Clinical assessment now" in letter
-    assert "may be 400" not in record
+    assert "may be 400" not in record and "Petra" not in service.patient("A").data.action
 
 
 def test_an_earlier_all_clear_is_not_given_beside_a_flag(service):

@@ -1,7 +1,7 @@
 """What a woman's report says and rests on. The lab is read once for any number of women."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -22,7 +22,7 @@ from engine.reports.issued import IssuedReport, ReportData
 from engine.reports.patient import PatientPage, page_before_a_sample, patient_page
 from engine.reports.report_data import report_data
 from engine.service.lab import Lab
-from engine.service.reporting.held_rows import page_without_causes, private_causes
+from engine.service.reporting.held_rows import page_without_causes, private_causes, without_causes
 from engine.service.scoring.next_result import next_limit
 from engine.store import amendments, other_cells, reports
 from engine.store.arrays import positions_in
@@ -153,7 +153,7 @@ class ReportReader:
             page = page_before_a_sample(listed, facts_by_woman(records.entries)[1].risk_group[0], today(), style)
         causes = private_causes(records.entries, listed)
         content = ReportContent(
-            data=data,
+            data=data and replace(data, action=without_causes(data.action, causes)),
             page=page_without_causes(page, causes) if causes and self._to_print else page,
             listed=listed,
             reports=issued,
