@@ -1,7 +1,7 @@
 """What a woman's report says and rests on. The lab is read once for any number of women."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
@@ -153,7 +153,7 @@ class ReportReader:
             page = page_before_a_sample(listed, facts_by_woman(records.entries)[1].risk_group[0], today(), style)
         causes = private_causes(records.entries, listed)
         content = ReportContent(
-            data=data and replace(data, action=without_causes(data.action, causes)),
+            data=data and data.model_copy(update={"action": without_causes(data.action, causes)}),
             page=page_without_causes(page, causes) if causes and self._to_print else page,
             listed=listed,
             reports=issued,
