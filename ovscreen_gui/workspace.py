@@ -158,7 +158,14 @@ class Workspace(QObject):
         self.overview, self._shown_to, self._shown_on = overview, self.lab.actor, today()
         self.changed.emit(overview)
         settings = overview.settings
-        state = (self.lab, overview.revision, settings.model, settings.protocol, settings.protocols, settings.incidence)
+        state = (
+            self.lab,
+            overview.records_stamp,
+            settings.model,
+            settings.protocol,
+            settings.protocols,
+            settings.incidence,
+        )
         if state != self._checked:
             self._checked = ()
             self.jobs.start(

@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from engine.core.errors import CancelledError, RefusalError
-from engine.core.folders import LAB_DATABASE, is_server_address
+from engine.core.folders import is_server_address
 from engine.core.formatting import quoted, spelling_key
 from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord, Position
@@ -21,7 +21,7 @@ from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_ca
 from engine.service.scoring.score_table import Scores
 from engine.service.scoring.scorer import SECOND_OPINION, Scorer, model_digest
 from engine.service.upkeep.upgrading import finish_upgrade
-from engine.store import answers, audit, entries_and_results, register
+from engine.store import audit, entries_and_results, import_answers, register
 from engine.store.backend import Backend
 from engine.store.database import Database
 from engine.store.lab_settings import Settings
@@ -29,7 +29,6 @@ from engine.store.permissions import Actor, Permission, Role
 from engine.store.positions import latest_position
 from engine.store.risks import definitions_in_use, read_risks, stored_for
 from engine.store.settings import change_settings, read_definition, read_rules, read_settings
-from engine.store.sqlite import SqliteFile
 from engine.store.worklist import read_worklist
 from engine.triage.incidence import IncidenceTables
 from engine.triage.protocol import Protocol
@@ -58,7 +57,7 @@ class Overview:
     account: str
     display_name: str
     logo: bytes
-    revision: str  # of its records
+    records_stamp: str  # changes whenever its records do
     clock_warning: str  # if this computer's clock is behind the audit trail
     answers: dict[str, str]  # to the import's questions
     position: Position  # the last audit record that it shows the outcome of
@@ -73,10 +72,7 @@ class Lab:
         if is_server_address(folder):  # which must not become the name of a folder
             raise RefusalError("A folder is needed here, and that is the address of a shared lab.")
         self.folder = Path(folder)
-        backend, finish = (
-            backend or SqliteFile(self.folder / LAB_DATABASE),
-            partial(finish_upgrade, scorer_of=self.scorer),
-        )
+        finish = partial(finish_upgrade, scorer_of=self.scorer)
         self.database = Database(backend, self.folder, actor or Actor(), finish)
 
     @classmethod
@@ -86,10 +82,7 @@ class Lab:
         return lab
 
     def refuse_if_absent(self) -> None:
-        self.database.refuse_if_lost()
-        if not self.database.exists:
-            advice = "Check the address" if self.is_shared else "Check the folder"
-            raise RefusalError(f"There is no lab at {self.place}.", f"{advice}, or import a file to start one.")
+        self.database.refuse_if_absent()
 
     @property
     def place(self) -> str:
@@ -136,7 +129,7 @@ class Lab:
             settings,
             worklist,
             entries_and_results.held_rows(connection),
-            entries_and_results.history(connection),
+            entries_and_results.read_imports(connection),
             scorer.model.card.name,
             model_caution(scorer.model.card) or self._other_caution(connection),
             {name: each for name, each in known_protocols(settings.protocols).items() if not each.by_score},
@@ -147,9 +140,9 @@ class Lab:
             self.actor.account,
             audit.display_name(connection, self.actor.account),
             b"" if settings.logo is None else read_definition(connection, settings.logo),
-            audit.revision(connection),
+            audit.records_stamp(connection),
             audit.clock_warning(connection),
-            answers.read_answers(connection),
+            import_answers.read_answers(connection),
             latest_position(connection),
         )
 

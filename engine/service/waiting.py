@@ -21,7 +21,7 @@ from engine.importing.options import SET_ASIDE
 from engine.pathway.events import STOPS
 from engine.service.imports.known_columns import MetColumn, unsettled_files
 from engine.store.activity import latest_outcomes
-from engine.store.details import unchecked_reports
+from engine.store.details import unchecked_news
 from engine.store.events import read_events
 from engine.store.met_columns import kept_rows
 from engine.store.other_cells import unread_remarks
@@ -72,7 +72,7 @@ def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
 
 
 def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
-    reports = unchecked_reports(connection, women)
+    reports = unchecked_news(connection, women)
     events, outcomes = (read_events(connection, women), latest_outcomes(connection, women)) if reports else ({}, {})
     for her, change, day, statement in reports:
         what, answers = _REPORTS[statement.detail]

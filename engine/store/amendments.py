@@ -15,7 +15,7 @@ from engine.store.schema import amendments, audit, entries, results
 DAY_FIELDS = ("birth_day", "day")
 
 
-def note(change: Change, woman: int, field: str, was: object, now: object, told: str) -> None:
+def add_amendment(change: Change, woman: int, field: str, was: object, now: object, told: str) -> None:
     """Keep an old and a new value, with the words in which her report tells of them."""
     own = {"woman_id": woman, "field": field, "was": str(was), "now": str(now), "told": told}
     change.connection.execute(amendments.insert().values(added_by=change.key, **own))

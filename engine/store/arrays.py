@@ -35,7 +35,9 @@ def positions_in(keys: Ints, wanted: Ints) -> Ints:
 
 
 def new_keys(connection: sa.Connection, table: sa.Table, count: int) -> Ints:
-    return backend_of(connection).new_keys(connection, table, count) if count else np.zeros(0, dtype=np.int64)
+    """Give rising keys for the rows that are inserted next. Changes take turns, so no sequence is needed."""
+    highest = connection.scalar(sa.select(sa.func.max(table.c.id))) if count else None
+    return np.arange(count, dtype=np.int64) + 1 + (highest or 0)
 
 
 def insert(

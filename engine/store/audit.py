@@ -15,7 +15,7 @@ from engine.domain.audit_records import AuditRecord
 from engine.store.permissions import Actor, Permission
 from engine.store.schema import audit, people
 
-SEALED = ("id", "at", "account", "person", "kind", "patient_id", "summary", "reason")
+SEALED_COLUMNS = ("id", "at", "account", "person", "kind", "patient_id", "summary", "reason")
 CLOCK_TOLERANCE = dt.timedelta(minutes=10)  # between computers that share a lab
 MOST_AHEAD = dt.timedelta(hours=12)
 PUT_IT_RIGHT = "Nothing can be changed or printed from this computer until one of the two is put right."
@@ -70,10 +70,19 @@ def now() -> dt.datetime:
     return dt.datetime.now().astimezone()
 
 
+def _server_time(connection: sa.Connection) -> dt.datetime | None:
+    backend = connection.info.get("backend")  # the empty stand-in for a lab that is yet to be started has none
+    return backend.time(connection) if backend else None
+
+
+def has_own_clock(connection: sa.Connection) -> bool:
+    """Say whether the lab's records are timed by another clock than this computer's."""
+    return _server_time(connection) is not None
+
+
 def ahead_of_the_server(connection: sa.Connection) -> str:
     """Say what is wrong if this computer's clock is hours ahead of a shared lab's, or nothing."""
-    backend = connection.info.get("backend")
-    if not (theirs := backend and backend.time(connection)) or now() <= theirs + MOST_AHEAD:
+    if not (theirs := _server_time(connection)) or now() <= theirs + MOST_AHEAD:
         return ""
     here, there = (written_moment(moment, "long") for moment in (now(), theirs.astimezone()))
     return f"This computer's clock says {here}, but the lab's server says {there}."
@@ -128,7 +137,7 @@ def append(
     texts = (actor.account, display_name(connection, actor.account), kind.value, patient_id, summary, reason)
     values = [key, now().isoformat(timespec="seconds"), *map(storable, texts)]
     own = {"permission": permission.value, "seal": _seal(previous, values, permission.value)}
-    connection.execute(audit.insert().values(**dict(zip(SEALED, values, strict=True)), **own))
+    connection.execute(audit.insert().values(**dict(zip(SEALED_COLUMNS, values, strict=True)), **own))
     return int(key)
 
 
@@ -167,14 +176,14 @@ def since_parting(connection: sa.Connection, other: sa.Connection) -> tuple[int,
     """Find the last record that two copies of a lab share, in any format, and list this one's records after it."""
     theirs = set(other.scalars(sa.select(audit.c.seal)))
     later: list[AuditRecord] = []
-    for row in connection.execute(sa.select(*audit.c[*SEALED, "seal"]).order_by(audit.c.id.desc())).all():
+    for row in connection.execute(sa.select(*audit.c[*SEALED_COLUMNS, "seal"]).order_by(audit.c.id.desc())).all():
         if row.seal in theirs:
             return row.id, later[::-1]
         later.append(AuditRecord.of(row))
     return 0, later[::-1]
 
 
-def revision(connection: sa.Connection) -> str:
+def records_stamp(connection: sa.Connection) -> str:
     """Give a text that changes whenever the records do. It is a seal, since a restore uses a record's number again."""
     changes = sa.select(audit.c.seal).where(audit.c.kind.in_(CHANGES_RECORDS))
     return connection.scalar(changes.order_by(audit.c.id.desc()).limit(1)) or ""
@@ -204,7 +213,7 @@ def first_broken_seal(connection: sa.Connection) -> int | None:
     """Find the first record that was altered outside OvScreen, or that follows a missing one."""
     previous = ""
     for row in connection.execute(sa.select(audit).order_by(audit.c.id)):
-        if row.seal != _seal(previous, [getattr(row, name) for name in SEALED], row.permission):
+        if row.seal != _seal(previous, [getattr(row, name) for name in SEALED_COLUMNS], row.permission):
             return int(row.id)
         previous = row.seal
     return None

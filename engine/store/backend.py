@@ -1,14 +1,13 @@
 """What a kind of database must do for the store. Nothing outside a back end knows which kind it is."""
 
 import datetime as dt
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
 
 import sqlalchemy as sa
 
-from engine.core.columns import Ints
 from engine.core.progress import Progress
 from engine.store.audit import Kind
 from engine.store.permissions import Actor, Permission
@@ -28,8 +27,8 @@ class Replacement(NamedTuple):
     summary: str
 
 
-class Hold(Snapshots, Protocol):
-    """A lab that nobody else can change until it is let go."""
+class SoleUse(Snapshots, Protocol):
+    """Sole use of a lab: nobody else can change it meanwhile."""
 
     @property
     def is_damaged(self) -> bool: ...
@@ -71,8 +70,8 @@ class Backend(Snapshots, Protocol):
     def create(self) -> None:
         """Make an empty, private database, unless there is one."""
 
-    def make_tables(self, connection: sa.Connection, migrate: Callable[[sa.Connection], None]) -> None:
-        """Give an empty database today's tables. `migrate` makes them in SQLite."""
+    def make_tables(self, connection: sa.Connection) -> None:
+        """Give an empty database today's tables."""
 
     def connect(self) -> AbstractContextManager[sa.Connection]:
         """Give a connection on which `backend_of` finds this back end."""
@@ -91,7 +90,7 @@ class Backend(Snapshots, Protocol):
 
     def commit(self, connection: sa.Connection) -> None: ...
 
-    def hold(self) -> AbstractContextManager[Hold]: ...
+    def sole_use(self) -> AbstractContextManager[SoleUse]: ...
 
     def sending_letters(self) -> AbstractContextManager[None]:
         """Wait for whoever else is sending letters, and keep others waiting. Any other work goes on meanwhile."""
@@ -112,9 +111,6 @@ class Backend(Snapshots, Protocol):
 
     def has_missing_rows(self, connection: sa.Connection) -> bool:
         """Say whether any row names another that is not there."""
-
-    def new_keys(self, connection: sa.Connection, table: sa.Table, count: int) -> Ints:
-        """Give rising keys for rows that are inserted next."""
 
     def insert_rows(
         self, connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]

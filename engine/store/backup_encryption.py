@@ -52,17 +52,17 @@ def sheet_number(salt: bytes) -> str:
     return salt[:4].hex().upper()
 
 
-def encrypted(chunks: Iterable[bytes], lock: str | BackupKey) -> Iterator[bytes]:
-    if isinstance(lock, str):
+def encrypted(chunks: Iterable[bytes], secret: str | BackupKey) -> Iterator[bytes]:
+    if isinstance(secret, str):
         salt, nonce = os.urandom(SALT), os.urandom(NONCE)
-        whole = Cipher(algorithms.AES(_stretched(lock, salt)), modes.GCM(nonce)).encryptor()
+        whole = Cipher(algorithms.AES(_stretched(secret, salt)), modes.GCM(nonce)).encryptor()
         yield UNDER_PASSPHRASE + salt + nonce
         yield from map(whole.update, chunks)
         yield whole.finalize() + whole.tag
         return
-    header, file_key = TO_LABS_KEY + bytes.fromhex(lock.salt), Cobblestone256Encryptor.generate_key()
+    header, file_key = TO_LABS_KEY + bytes.fromhex(secret.salt), Cobblestone256Encryptor.generate_key()
     stream = Cobblestone256Encryptor(file_key, header)
-    yield header + _HPKE.encrypt(file_key, X25519PublicKey.from_public_bytes(bytes.fromhex(lock.public_key)), header)
+    yield header + _HPKE.encrypt(file_key, X25519PublicKey.from_public_bytes(bytes.fromhex(secret.public_key)), header)
     yield from map(stream.update, chunks)
     yield stream.finalize()
 

@@ -7,10 +7,11 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import sqlalchemy as sa
 from cryptography.exceptions import InvalidTag
 
 from engine.core.errors import RefusalError
@@ -21,7 +22,7 @@ from engine.store import backup_encryption as encryption
 from engine.store.backend import Snapshots, Unmigrated
 from engine.store.damage import damaged
 from engine.store.lab_settings import BackupKey
-from engine.store.sqlite import is_sound_snapshot
+from engine.store.sqlite import SqliteFile, is_sound_snapshot
 
 SUFFIX = ".ovbackup"
 GZIP = 31  # zlib's name for that wrapping, which carries a checksum
@@ -58,6 +59,11 @@ def scratch_database(lab_folder: Path) -> Iterator[Path]:
         discard(path)
 
 
+def reading_snapshot(path: Path) -> AbstractContextManager[sa.Connection]:
+    """Read an unpacked backup as it is, whatever its format."""
+    return SqliteFile(path).connect()
+
+
 def _chunks(stream: BinaryIO, stage: str, progress: Progress) -> Iterator[bytes]:
     length = os.fstat(stream.fileno()).st_size
     for start in range(0, length, CHUNK):
@@ -85,9 +91,9 @@ def _write(path: Path, chunks: Iterable[bytes]) -> None:
 
 
 def write_backup(
-    lab: Snapshots, lab_folder: Path, path: Path, lock: str | BackupKey = "", progress: Progress = silent
+    lab: Snapshots, lab_folder: Path, path: Path, secret: str | BackupKey = "", progress: Progress = silent
 ) -> None:
-    """Write the lab to a backup file, unless it is damaged. `lock` is the lab's key, a passphrase or nothing."""
+    """Write the lab to a backup file, unless it is damaged. `secret` is the lab's key, a passphrase or nothing."""
     with scratch_database(lab_folder) as copy:
         lab.snapshot(copy, progress)
         with ThreadPoolExecutor(1) as spare_core, copy.open("rb") as source:
@@ -97,7 +103,7 @@ def write_backup(
                 yield from _gzipped(_chunks(source, "Writing the backup", progress), zlib.Z_BEST_SPEED)
                 _refuse_unless_sound(is_sound.result(), lab_folder)
 
-            _write(path, encryption.encrypted(checked(), lock) if lock else checked())
+            _write(path, encryption.encrypted(checked(), secret) if secret else checked())
 
 
 def encrypt_backup(unencrypted: Path, path: Path, key: BackupKey, progress: Progress) -> None:
@@ -145,20 +151,22 @@ def is_encrypted(path: Path) -> bool:
 
 def read_backup(path: Path, database: Path, passphrase: str, progress: Progress) -> None:
     """Unpack it to `database`, or refuse it if any byte is wrong. A recovery code does for the lab's passphrase."""
-    locked, expander = is_encrypted(path), zlib.decompressobj(GZIP)
-    if locked and not passphrase:
+    has_passphrase, expander = is_encrypted(path), zlib.decompressobj(GZIP)
+    if has_passphrase and not passphrase:
         raise RefusalError(f"{path.name} has a passphrase.", "Give it, and try again.")
     try:
         with _opened(path) as source, database.open("wb") as target:
             chunks = _chunks(source, "Reading the backup", progress)
-            target.writelines(map(expander.decompress, encryption.decrypted(chunks, passphrase) if locked else chunks))
+            target.writelines(
+                map(expander.decompress, encryption.decrypted(chunks, passphrase) if has_passphrase else chunks)
+            )
         is_whole = expander.eof and is_sound_snapshot(database)
     except (zlib.error, InvalidTag, ValueError):
         is_whole = False
     if is_whole:
         return
     cause, advice = "It is damaged, or is not an OvScreen backup", "Nothing has been changed."
-    if locked:
+    if has_passphrase:
         cause = "The passphrase is wrong, or the backup is damaged"
     if (header := _header(path)).startswith(encryption.TO_LABS_KEY):
         number = encryption.sheet_number(header[encryption.FIRST_LINE :])

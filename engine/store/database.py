@@ -3,41 +3,40 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
-from engine.core.folders import LAB_BACKUPS, close_lab_folder
+from engine.core.folders import LAB_BACKUPS, LAB_DATABASE, close_lab_folder
 from engine.core.progress import Progress, silent
 from engine.store import audit, backups, schema
-from engine.store.backend import Backend, Hold, Replacement
+from engine.store.backend import Backend, Replacement, SoleUse
 from engine.store.changes import Change
 from engine.store.damage import RESTORE_ADVICE
 from engine.store.permissions import Actor, Permission
+from engine.store.revisions import STORED_REVISION, check_revision, migrate, revision_of
 from engine.store.settings import keep_pseudonym_key, read_backup_key
 from engine.store.sqlite import SqliteFile
-
-if TYPE_CHECKING:
-    from alembic.config import Config
-
-MIGRATIONS = Path(__file__).parent / "migrations"
-_REVISION = sa.select(sa.column("version_num", sa.Text)).select_from(sa.table("alembic_version"))
 
 
 class Database:
     """Nothing is created until the first change, so a refused import leaves no lab behind."""
 
     def __init__(
-        self, backend: Backend, folder: Path, actor: Actor, finish_upgrade: Callable[[Change, str], None]
+        self, backend: Backend | None, folder: Path, actor: Actor, finish_upgrade: Callable[[Change, str], None]
     ) -> None:
-        """`folder` takes the backups. `finish_upgrade` is given the former revision, in the migration's transaction."""
-        self.backend, self.folder, self.actor, self._finish_upgrade = backend, folder, actor, finish_upgrade
+        """`folder` takes the backups and, with no `backend`, holds the database.
+
+        `finish_upgrade` is given the former revision, in the migration's transaction.
+        """
+        self.backend: Backend = backend or SqliteFile(folder / LAB_DATABASE)
+        self.folder, self.actor, self._finish_upgrade = folder, actor, finish_upgrade
         self.precondition: Callable[[sa.Connection], None] = lambda connection: None  # of each change, in its turn
 
-    def through(self, backend: Backend) -> "Database":
-        """Treat another database, such as an unpacked backup, as this lab."""
-        return Database(backend, self.folder, self.actor, self._finish_upgrade)
+    @property
+    def may_keep_open_copies(self) -> bool:
+        """Whether an unencrypted backup may lie in `folder`, as it may where the lab itself does."""
+        return isinstance(self.backend, SqliteFile)
 
     @property
     def exists(self) -> bool:
@@ -59,7 +58,7 @@ class Database:
                     return
                 if has_tables:
                     self.backend.begin_reading(connection)
-                    self._refuse_if_overtaken(connection.scalar(_REVISION))
+                    self._refuse_if_overtaken(connection.scalar(STORED_REVISION))
                     yield connection
                     return
         self.refuse_if_lost()
@@ -94,7 +93,7 @@ class Database:
                 self._bring_up_to_date(connection)
                 self.backend.begin_writing(connection)
                 if (revision := revision_of(connection)) is None:
-                    self.backend.make_tables(connection, migrate)
+                    self.backend.make_tables(connection)
                 else:
                     self._refuse_if_overtaken(revision)
                 if not trust_clock:
@@ -111,20 +110,20 @@ class Database:
     @contextmanager
     def replacing(
         self,
-        held: Hold,
-        incoming: SqliteFile,
+        sole_use: SoleUse,
+        snapshot: Path,
         permission: Permission,
         kind: audit.Kind,
         summary: str,
         progress: Progress,
     ) -> Iterator[Change]:
-        """Put a snapshot, upgraded if need be, in the held lab's place. The block may add to that change."""
+        """Put a snapshot, upgraded if need be, in the lab's place. The block may add to that change."""
         self.actor.require(permission)
-        with incoming.explained(), incoming.connect() as connection:
-            # A shared lab's records are not left open on the computer that happens to restore or upgrade it.
-            self.through(incoming)._bring_up_to_date(connection, back_up=isinstance(self.backend, SqliteFile))
+        incoming = Database(SqliteFile(snapshot), self.folder, self.actor, self._finish_upgrade)
+        with incoming.backend.explained(), incoming.backend.connect() as connection:
+            incoming._bring_up_to_date(connection, back_up=self.may_keep_open_copies)
         record = Replacement(self.actor, permission, kind, summary)
-        with held.replacing(incoming.path, record, progress) as (connection, key):
+        with sole_use.replacing(snapshot, record, progress) as (connection, key):
             change = Change(connection, self.actor, permission, key=key, seal_from=key)
             yield change
             change.seal()
@@ -133,6 +132,12 @@ class Database:
         """A newer version may have upgraded the lab while this one waited for it."""
         if revision != schema.REVISION:
             check_revision(revision, f"The lab at {self.backend.place}")
+
+    def refuse_if_absent(self) -> None:
+        self.refuse_if_lost()
+        if not self.exists:
+            advice = "Check the folder" if isinstance(self.backend, SqliteFile) else "Check the address"
+            raise RefusalError(f"There is no lab at {self.backend.place}.", f"{advice}, or import a file to start one.")
 
     def refuse_if_lost(self) -> None:
         """Refuse to take a lost database for a new lab: women would be scored without their history."""
@@ -176,18 +181,16 @@ class Database:
     def _upgrade_by_way_of_a_snapshot(self) -> None:
         """Migrations are written once, for SQLite. A server is given their outcome, as it is given a backup."""
         self.backend.create()
-        with self.backend.hold() as held, backups.scratch_database(self.folder) as scratch:
-            with held.reading() as connection:
+        with self.backend.sole_use() as sole_use, backups.scratch_database(self.folder) as scratch:
+            with sole_use.reading() as connection:
                 if (revision := revision_of(connection)) == schema.REVISION:  # another manager has just done it
                     return
                 key = read_backup_key(connection)
-            held.snapshot(scratch, silent)
+            sole_use.snapshot(scratch, silent)
             backup = backups.automatic_path(self.folder, f"before-upgrade-from-{revision}")
             backups.write_backup(SqliteFile(scratch), self.folder, backup, key or "")
             summary = f"Put the lab of format {schema.REVISION} in place on its server, after the backup {backup.name}"
-            with self.replacing(
-                held, SqliteFile(scratch), Permission.UPGRADE, audit.Kind.SAFE_KEEPING, summary, silent
-            ):
+            with self.replacing(sole_use, scratch, Permission.UPGRADE, audit.Kind.SAFE_KEEPING, summary, silent):
                 pass
 
     def _upgrade(self, connection: sa.Connection, revision: str, how: str) -> None:
@@ -197,36 +200,3 @@ class Database:
         self._finish_upgrade(change, revision)
         keep_pseudonym_key(change)
         change.seal()
-
-
-def revision_of(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.scalar(_REVISION)
-
-
-def _config(connection: sa.Connection | None = None) -> "Config":
-    from alembic.config import Config  # imported only here and below: it is slow to load, and seldom needed
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    return config
-
-
-def migrate(connection: sa.Connection, revision: str | None = None) -> None:
-    """Take a SQLite database to this revision, or to today's."""
-    from alembic import command
-
-    command.upgrade(_config(connection), revision or schema.REVISION)
-
-
-def check_revision(revision: str | None, what: str) -> None:
-    """Refuse a database that is another program's, or a newer version's."""
-    from alembic.script import ScriptDirectory
-
-    if revision is None:
-        raise RefusalError(f"{what} holds another program's database.", "Nothing has been changed.")
-    if revision not in {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}:
-        raise RefusalError(
-            f"{what} was last used by a newer version of OvScreen.", "Install that version. Nothing has been changed."
-        )

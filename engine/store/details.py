@@ -41,8 +41,8 @@ def last_checked(connection: sa.Connection, women: Women) -> dict[str, int]:
     return {women.current_id[key]: change for change, key in rows}
 
 
-def unchecked_reports(connection: sa.Connection, women: Women) -> list[tuple[str, int, float, Statement]]:
-    """List the reports of a death, a withdrawal or a diagnosis, each with her ID, its change and that change's day."""
+def unchecked_news(connection: sa.Connection, women: Women) -> list[tuple[str, int, float, Statement]]:
+    """List any word of a death, a withdrawal or a diagnosis, with her ID, its change and that change's day."""
     query = sa.select(details, audit.c.at).join(audit, audit.c.id == details.c.added_by).order_by(details.c.id)
     query = query.where(_STANDS, details.c.detail.in_([each.value for each in REPORTS]))
     rows = rows_where(connection, query, women.conditions(details.c.woman_id))

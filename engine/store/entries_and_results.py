@@ -168,7 +168,7 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
     return women
 
 
-def history(connection: sa.Connection) -> list[ImportRecord]:
+def read_imports(connection: sa.Connection) -> list[ImportRecord]:
     """List the lab's imports, the latest first."""
     trail = schema.audit
     query = sa.select(imports, trail.c.at, trail.c.account, trail.c.person).join(trail, trail.c.id == imports.c.id)

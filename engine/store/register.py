@@ -87,10 +87,10 @@ class Women:
         return among(column, self.keys) + ([column.is_(None)] if self.with_unidentified_rows else [])
 
 
-def _kept_keys(standing: list[Merge]) -> dict[int, int]:
+def _kept_keys(in_force: list[Merge]) -> dict[int, int]:
     """Where each dropped key ends, through any later merges."""
     kept: dict[int, int] = {}
-    for merge in reversed(standing):
+    for merge in reversed(in_force):
         kept[merge.dropped] = kept.get(merge.kept, merge.kept)
     return kept
 
@@ -100,9 +100,9 @@ def _read_merges(connection: sa.Connection) -> list[Merge]:
     return [Merge(*row) for row in connection.execute(query.order_by(merges.c.id))]
 
 
-def _women(rows: list[sa.Row[*tuple[Any, ...]]], standing: list[Merge], is_everyone: bool, unidentified: bool) -> Women:
+def _women(rows: list[sa.Row[*tuple[Any, ...]]], in_force: list[Merge], is_everyone: bool, unidentified: bool) -> Women:
     own_id = {key: value for value, key, is_main in rows if is_main}
-    theirs = [merge for merge in standing if merge.kept in own_id]
+    theirs = [merge for merge in in_force if merge.kept in own_id]
     return Women({value: key for value, key, _ in rows}, own_id, theirs, is_everyone, unidentified)
 
 
@@ -112,12 +112,12 @@ def everyone(connection: sa.Connection) -> Women:
 
 def with_keys(connection: sa.Connection, keys: Iterable[int], unidentified: bool = False) -> Women:
     """Find the women who have these keys, with any keys that are merged with them."""
-    standing = _read_merges(connection)
-    kept = _kept_keys(standing)
+    in_force = _read_merges(connection)
+    kept = _kept_keys(in_force)
     wanted = {kept.get(key, key) for key in keys}
     wanted |= {dropped for dropped, key in kept.items() if key in wanted}
     rows = rows_where(connection, _IDENTIFIERS, among(identifiers.c.woman_id, wanted))
-    return _women(rows, standing, False, unidentified)
+    return _women(rows, in_force, False, unidentified)
 
 
 def find(connection: sa.Connection, patient_ids: Iterable[str], with_lookalikes: bool = False) -> Women:

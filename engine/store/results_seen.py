@@ -2,8 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
@@ -12,7 +11,7 @@ from engine.domain.records import Level, Seen
 from engine.store.arrays import insert, rows_where
 from engine.store.changes import Change
 from engine.store.register import Women
-from engine.store.schema import entries, results, results_seen
+from engine.store.schema import results_seen
 
 
 def read_seen(connection: sa.Connection, women: Women) -> dict[int, Seen]:
@@ -35,24 +34,3 @@ def add_seen(change: Change, made: Sequence[tuple[int, int, Seen]]) -> None:
         "levels": objects(json.dumps(seen.levels) for _, _, seen in made),
     }
     insert(change.connection, results_seen, len(made), columns)
-
-
-def _stood_at(row: sa.Row[Any], key: int) -> bool:
-    return bool(row.added_by < key) and all(by is None or by > key for by in (row.retired_by, row.entry_retired_by))
-
-
-def reconstruct_seen(connection: sa.Connection, her: Women, keys: Iterable[int]) -> dict[int, Seen]:
-    """Work out how her results stood at each of these changes, from when each was added and retired."""
-    query = sa.select(
-        *results.c["added_by", "retired_by", "marker", "value", "qualifier"],
-        sa.func.coalesce(entries.c.origin_id, entries.c.id).label("origin"),
-        entries.c.retired_by.label("entry_retired_by"),
-    )
-    query = query.join_from(results, entries).where(entries.c.held_cause == "", results.c.value.is_not(None))
-    rows, found = rows_where(connection, query, her.conditions(entries.c.woman_id)), {}
-    for key in keys:
-        levels = defaultdict[int, dict[str, Level]](dict)
-        for row in (row for row in rows if _stood_at(row, key)):
-            levels[row.origin][row.marker] = Level(row.value, row.qualifier == ">")
-        found[key] = Seen(levels, is_reconstructed=True)
-    return found

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from engine.core.columns import Floats, Ints, Mask, Objects, append_text, known
 from engine.core.progress import Progress, silent
 from engine.domain.visits import Visits
-from engine.store.arrays import ROWS_AT_A_TIME, fetch, insert, new_keys, positions_in
+from engine.store.arrays import fetch, insert, new_keys, positions_in
 from engine.store.changes import Change
 from engine.store.damage import damaged
 from engine.store.register import Women
@@ -72,20 +72,6 @@ def stored_categories(connection: sa.Connection, visits: Visits, progress: Progr
     stored = fetch(connection, sa.select(*risks.c["entry_id", "category"]), [IS_CURRENT], progress)
     positions = positions_in(stored["entry_id"], visits.records.entries.key[visits.rows.entry])
     return np.asarray(np.append(stored["category"], 0)[positions])
-
-
-def complete_first_format(change: Change, stored: StoredRisks) -> None:
-    """Fill in the columns that lab format 0001 lacked, before the rows are sealed."""
-    update = risks.update().where(risks.c.id == sa.bindparam("key"))
-    for start in range(0, len(stored), ROWS_AT_A_TIME):
-        columns = (
-            column[start : start + ROWS_AT_A_TIME].tolist()
-            for column in (stored.id, stored.flagged_as, stored.fingerprint)
-        )
-        rows = [
-            {"key": key, "flagged_as": level, "fingerprint": mark} for key, level, mark in zip(*columns, strict=True)
-        ]
-        change.connection.execute(update, rows)
 
 
 def add_regrades(change: Change, regraded: StoredRisks) -> None:

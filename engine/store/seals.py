@@ -64,9 +64,13 @@ def _retired_rows(sealed: _Sealed) -> tuple[str, list[str]]:
     return sealed.on_retiring[0], ["id", *sealed.on_retiring[1:]]
 
 
+def _as_number(truth: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
+    """Read a truth value alike from any database. A cast would take a damaged one for false."""
+    return sa.case((truth == sa.false(), sa.literal_column("0")), (truth == sa.true(), sa.literal_column("1")))
+
+
 def _query(table: sa.Table, by: str, names: list[str]) -> sa.Select[*tuple[Any, ...]]:
-    # As whole numbers, so that a truth value is read as it is stored, and alike from any database.
-    columns = [sa.cast(c, sa.Integer) if isinstance(c.type, sa.Boolean) else c for c in table.c[*names]]
+    columns = [_as_number(c) if isinstance(c.type, sa.Boolean) else c for c in table.c[*names]]
     chosen = sa.select(table.c[by].label("change"), *columns).where(table.c[by] >= sa.bindparam("since"))
     return chosen.order_by(table.c[by], *table.primary_key)
 

@@ -52,17 +52,7 @@ def read_backup_key(connection: sa.Connection) -> BackupKey | None:
     return BackupKey.model_validate_json(value) if value else None
 
 
-def changes_to(connection: sa.Connection, key: Literal["model", "second_model"]) -> list[int]:
-    """List the audit record of each change to one of the lab's models."""
-    table, trail = schema.settings, schema.audit
-    of_models = sa.select(trail.c.id).where(trail.c.kind == audit.Kind.MODEL.value)
-    kept = of_models.join(table, table.c.added_by == trail.c.id).where(table.c.key == key)
-    # Lab format 0001 kept no earlier settings, and opened each such record with the setting's name.
-    of_first_format = of_models.where(trail.c.permission == "", trail.c.summary.startswith(f"{_name_of(key)}: "))
-    return list(connection.scalars(sa.union(kept, of_first_format)))
-
-
-def _name_of(key: str) -> str:
+def name_of(key: str) -> str:
     return key.replace("_", " ").capitalize()
 
 
@@ -99,7 +89,7 @@ def change_settings(change: Change, **changes: object) -> None:
     for key, value in changed.model_dump(mode="json", include=set(changes)).items():
         if value == earlier[key]:
             continue
-        name, by = _name_of(key), change.key
+        name, by = name_of(key), change.key
         was, now = (_described(connection, key, each) for each in (earlier[key], value))
         if key in _AUDITED and (summary := "; ".join(_differences(name, was, now))):
             by = change.note(_AUDITED[key], summary)

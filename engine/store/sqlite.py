@@ -4,15 +4,13 @@ import errno
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import Ints
 from engine.core.errors import LabMovedError, RefusalError
 from engine.core.folders import close_if_empty, make_private_folder
 from engine.core.outputs import replacing
@@ -20,6 +18,7 @@ from engine.core.progress import Progress
 from engine.store import audit
 from engine.store.backend import Replacement
 from engine.store.damage import RESTORE_ADVICE
+from engine.store.revisions import migrate
 
 PAGES_AT_A_TIME = 4096
 CHUNK = 2**22
@@ -73,7 +72,7 @@ class SqliteFile:
         close_if_empty(self.path.parent)
         os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
 
-    def make_tables(self, connection: sa.Connection, migrate: Callable[[sa.Connection], None]) -> None:
+    def make_tables(self, connection: sa.Connection) -> None:
         migrate(connection)
 
     def open(self) -> sqlite3.Connection:
@@ -142,11 +141,11 @@ class SqliteFile:
             _snapshot(source, path, progress)
 
     @contextmanager
-    def hold(self) -> Iterator["_HeldFile"]:
+    def sole_use(self) -> Iterator["_SoleUseOfFile"]:
         with closing(_existing(self.path)) as connection:
-            held = _HeldFile(self, connection)
+            sole_use = _SoleUseOfFile(self, connection)
             self._refuse_if_moved()
-            yield held
+            yield sole_use
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -165,12 +164,12 @@ class SqliteFile:
     def sending_letters(self) -> Iterator[None]:
         """The lock is that of an empty database beside the lab's, which the system lets go if its holder dies."""
         path = self.path.with_name("letters.lock")
-        with ExitStack() as held:
+        with ExitStack() as stack:
             with self.explained():
                 with suppress(FileExistsError):
                     path.touch(0o600, exist_ok=False)
                     shutil.copymode(self.path, path)
-                lock = held.enter_context(closing(_existing(path)))
+                lock = stack.enter_context(closing(_existing(path)))
                 lock.execute("PRAGMA journal_mode = OFF")
                 lock.execute("BEGIN EXCLUSIVE")
             yield
@@ -189,9 +188,6 @@ class SqliteFile:
 
     def has_missing_rows(self, connection: sa.Connection) -> bool:
         return connection.exec_driver_sql("PRAGMA foreign_key_check").first() is not None
-
-    def new_keys(self, connection: sa.Connection, table: sa.Table, count: int) -> Ints:
-        return np.arange(count) + 1 + (connection.scalar(sa.select(sa.func.max(table.c.id))) or 0)
 
     def insert_rows(
         self, connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
@@ -222,7 +218,7 @@ class _UnmigratedFile:
             yield chunk
 
 
-class _HeldFile:
+class _SoleUseOfFile:
     """In exclusive mode, SQLite keeps the lock of a transaction until its connection is closed."""
 
     def __init__(self, file: SqliteFile, connection: sqlite3.Connection) -> None:

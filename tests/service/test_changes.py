@@ -84,6 +84,14 @@ def test_check_finds_an_edit_made_with_another_program(busy, ovscreen, statement
     assert (outcome.status, said in outcome.err) == (2, True)
 
 
+@pytest.mark.in_a_folder_only
+def test_check_finds_a_truth_value_that_damage_has_made_something_else(service):
+    service.paste(table(yearly("A", "12")))
+    tamper(service, "UPDATE risks SET tells_of_held_row = x''")
+    with pytest.raises(RefusalError, match="altered outside"):
+        check_lab(service.lab, silent)
+
+
 def test_a_later_change_does_not_hide_an_edit(busy):
     tamper(busy, "UPDATE results SET value = 12 WHERE value = 620")
     busy.sample("A", "2023-03-01", 12)

@@ -21,7 +21,7 @@ from engine.core.progress import silent
 from engine.service.lab import Lab
 from engine.service.upkeep.backing_up import automatic_backups, back_up_daily
 from engine.service.upkeep.restoring import restore
-from engine.store import backup_encryption, backups, database, schema, sqlite
+from engine.store import backup_encryption, backups, revisions, schema, sqlite
 
 ANOTHER = table(*(yearly(f"W{n}", "12 13") for n in range(60)))
 
@@ -164,7 +164,7 @@ def test_a_damaged_database_is_named_never_backed_up_and_can_be_restored_over(st
 def test_an_upgrade_is_backed_up_first_and_an_older_version_then_refuses_it(stocked, backup, ovscreen, tmp_path):
     expected, folder = stocked.export().out, stocked.lab.folder
     with pytest.MonkeyPatch.context() as later:
-        later.setattr(database, "MIGRATIONS", kill_runs.later_migrations(tmp_path / "migrations"))
+        later.setattr(revisions, "MIGRATIONS", kill_runs.later_migrations(tmp_path / "migrations"))
         later.setattr(schema, "REVISION", "trial")
         assert stocked.export().out == expected
         newer = backup()

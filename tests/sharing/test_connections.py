@@ -17,7 +17,7 @@ from engine.core.progress import silent
 from engine.service.lab import Lab
 from engine.service.sharing.signing_in import Address, read_address, sign_in
 from engine.service.upkeep.checking import check_lab
-from engine.store import database, schema
+from engine.store import revisions, schema
 from engine.store.postgresql import layout, transfer
 from throwaway_server import free_port
 
@@ -152,11 +152,11 @@ def test_only_a_manager_upgrades_a_shared_lab_and_an_older_client_then_refuses_i
         each.to_metadata(grown)
     grown.tables["worklist"].append_column(sa.Column("shouted", sa.Text))
     tables = [grown.tables["worklist"] if each is schema.worklist else each for each in layout.tables()]
-    migrations = shutil.copytree(database.MIGRATIONS, tmp_path / "migrations")
+    migrations = shutil.copytree(revisions.MIGRATIONS, tmp_path / "migrations")
     (migrations / "versions" / "later.py").write_text(LATER.format(parent=schema.REVISION))
 
     with pytest.MonkeyPatch.context() as later:
-        later.setattr(database, "MIGRATIONS", migrations)
+        later.setattr(revisions, "MIGRATIONS", migrations)
         later.setattr(schema, "REVISION", "later")
         for module in (layout, transfer):
             later.setattr(module, "tables", lambda: tables)

@@ -11,7 +11,7 @@ from engine.service.lab import Lab
 from engine.service.upkeep.backing_up import back_up
 from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
 from engine.service.upkeep.restoring import needs_passphrase, restore
-from engine.store import backup_encryption, database, schema
+from engine.store import backup_encryption, revisions, schema
 
 RELEASED = Path(__file__).parents[1] / "upgrades" / "critical-0.1.0.ovbackup"
 PASSPHRASE = "four plain words here"
@@ -44,7 +44,7 @@ def test_the_backup_before_an_upgrade_is_encrypted_to_the_labs_key(team, tmp_pat
     manager.paste(table(yearly("A", "12 13")))
     set_passphrase(manager.lab, key_pair(manager.lab, PASSPHRASE))
     with monkeypatch.context() as later:
-        later.setattr(database, "MIGRATIONS", kill_runs.later_migrations(tmp_path / "migrations"))
+        later.setattr(revisions, "MIGRATIONS", kill_runs.later_migrations(tmp_path / "migrations"))
         later.setattr(schema, "REVISION", "trial")
         manager.lab.overview()
     (kept,) = copies()

@@ -28,7 +28,7 @@ from engine.service.reporting import signing
 from engine.service.scoring.score_table import file_scorer, score_plan
 from engine.service.upkeep import backing_up, checking, restoring
 from engine.simulation.presets import simulate
-from engine.store import backups, database, schema
+from engine.store import backups, revisions, schema
 
 CLINICAL = ("entries", "results", "risks", "worklist", "calls", "call_steps")
 FIRST_FORMAT = Path(__file__).parents[1] / "upgrades" / "critical-0.1.0.ovbackup"
@@ -48,7 +48,7 @@ def upgrade():
 
 def later_migrations(folder):
     """Today's, and one more that rebuilds a table, as a later version's might."""
-    shutil.copytree(database.MIGRATIONS, folder)
+    shutil.copytree(revisions.MIGRATIONS, folder)
     (folder / "versions" / "trial.py").write_text(TRIAL_REVISION.format(parent=schema.REVISION))
     return folder
 
@@ -170,7 +170,7 @@ class Trials:
             assert [self.backed_up(path) for path in backing_up.automatic_backups(self.lab)] == [self.states[0]]
 
     def migrating(self, committed):
-        database.MIGRATIONS, schema.REVISION = self.migrations, "trial"
+        revisions.MIGRATIONS, schema.REVISION = self.migrations, "trial"
         self.lab.settings()
         committed()
 

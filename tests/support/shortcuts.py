@@ -9,11 +9,12 @@ import pytest
 import sqlalchemy as sa
 import typer.main
 
+from engine.store.revisions import migrate
 from engine.store.sqlite import SqliteFile
 
 
 @lru_cache
-def _statements_of(migrate):
+def _statements():
     """What the real migrations leave in an empty database."""
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as memory:
         with sa.create_engine("sqlite://", creator=lambda: memory, poolclass=sa.StaticPool).begin() as connection:
@@ -21,8 +22,8 @@ def _statements_of(migrate):
         return [statement for statement in memory.iterdump() if statement not in ("BEGIN TRANSACTION;", "COMMIT;")]
 
 
-def _make_tables(self, connection, migrate):
-    for statement in _statements_of(migrate):
+def _make_tables(self, connection):
+    for statement in _statements():
         connection.exec_driver_sql(statement)
 
 

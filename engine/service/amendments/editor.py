@@ -136,7 +136,7 @@ class Editor:
         )
 
     def note(self, patient_id: str, field: str, was: object, now: object, told: str) -> None:
-        amendments.note(self.change, self.key_of(patient_id), field, was, now, told)
+        amendments.add_amendment(self.change, self.key_of(patient_id), field, was, now, told)
 
     def close(self, calls: Sequence[Call]) -> None:
         """Close calls whose cause has gone, for the amendment's reason."""

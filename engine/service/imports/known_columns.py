@@ -11,7 +11,7 @@ from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.layout.unsettled_columns import suggested_meaning, weighty_meaning
 from engine.importing.options import COLUMN_ANSWER, IGNORE, MET, SET_ASIDE, UNSETTLED, column_answer
-from engine.store import answers, audit
+from engine.store import audit, import_answers
 from engine.store.changes import Change
 from engine.store.met_columns import ReadFile, kept_rows, read_files
 
@@ -35,7 +35,7 @@ def _is_unsettled(label: str, file: ReadFile, said: Mapping[str, str]) -> bool:
 
 def unsettled_files(connection: sa.Connection) -> list[tuple[ReadFile, list[str]]]:
     """List the imports that have unsettled columns, each with the labels of those."""
-    said = answers.read_answers(connection)
+    said = import_answers.read_answers(connection)
     files = read_files(connection, containing="" if UNSETTLED in said.values() else f'"{UNSETTLED}"')
     found = ((file, [label for label in file.names if _is_unsettled(label, file, said)]) for file in files)
     return [(file, labels) for file, labels in found if labels]
@@ -62,7 +62,7 @@ def meaning_in(file: ReadFile, label: str, vocabulary: Vocabulary) -> str:
 
 def met_columns(connection: sa.Connection, catalogue: Catalogue) -> list[MetColumn]:
     """List each column once, in the order in which the lab met them, and then the tests that it has named."""
-    said, vocabulary = answers.read_answers(connection), Vocabulary(catalogue, {})
+    said, vocabulary = import_answers.read_answers(connection), Vocabulary(catalogue, {})
     found: dict[str, MetColumn] = {}
     for file in (file for file in read_files(connection) if not file.layout.get("restates_the_lab")):
         for label in file.names:
@@ -99,4 +99,4 @@ def set_aside_earlier_columns(change: Change, catalogue: Catalogue) -> None:
     if choices:
         unless = f", but for {', '.join(asked)}, which must be settled" if asked else ""
         change.record(audit.Kind.SETTING, f"The columns that the lab has met are read as before{unless}")
-        answers.remember(change, choices)
+        import_answers.remember(change, choices)

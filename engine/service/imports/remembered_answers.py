@@ -11,7 +11,7 @@ from engine.importing.cell_parsers.national_numbers import KINDS
 from engine.importing.options import COLUMN_ANSWER, DATE_ORDER, Customs
 from engine.importing.questions import subjects_of
 from engine.service.lab import Lab
-from engine.store import answers, audit
+from engine.store import audit, import_answers
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
 from engine.triage.rules import incidence_in_force
@@ -50,7 +50,7 @@ ENCODING = "encoding"  # the answer that names the code page of its text files
 def read_customs(connection: sa.Connection) -> Customs:
     settings = read_settings(connection)
     groups = list(incidence_in_force(settings.incidence).ovarian.cumulative_percent)
-    said = answers.read_answers(connection)
+    said = import_answers.read_answers(connection)
     return Customs(
         settings.mappings,
         said,
@@ -80,10 +80,10 @@ def in_words(key: str, choice: str) -> tuple[str, str]:
 def forget_answers(lab: Lab, keys: Sequence[str]) -> None:
     """Have these questions asked again. What was imported under the answers stays."""
     with lab.database.changing(Permission.IMPORT) as change:
-        if absent := sorted(set(keys) - about_rows(answers.read_answers(change.connection)).keys()):
+        if absent := sorted(set(keys) - about_rows(import_answers.read_answers(change.connection)).keys()):
             raise RefusalError(f"The lab remembers no answer to {quoted(absent[0])}.")
         change.record(audit.Kind.SETTING, f"Forgot the answer to {listed(keys, len(keys))}")
-        answers.forget(change, keys)
+        import_answers.forget(change, keys)
 
 
 def change_phrases(lab: Lab, added: Sequence[str] = (), removed: Sequence[str] = ()) -> None:
@@ -101,7 +101,7 @@ def change_phrases(lab: Lab, added: Sequence[str] = (), removed: Sequence[str] =
 def remember_date_order(lab: Lab, order: str) -> None:
     with lab.database.changing(Permission.IMPORT) as change:
         change.record(audit.Kind.SETTING, f"Answers for a form: {DATE_ORDER}={order}")
-        answers.remember(change, {DATE_ORDER: order})
+        import_answers.remember(change, {DATE_ORDER: order})
 
 
 def choose_national_number(lab: Lab, kind: str) -> None:

@@ -14,7 +14,7 @@ from engine.service.imports.known_columns import MetColumn, met_columns
 from engine.service.imports.reading import role_named
 from engine.service.imports.storing import apply_meanings
 from engine.service.lab import Lab
-from engine.store import answers, audit
+from engine.store import audit, import_answers
 from engine.store.met_columns import read_files
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
@@ -56,7 +56,11 @@ def settle_columns(
     with lab.database.changing(Permission.IMPORT) as change:
         connection = change.connection
         catalogue = lab.scorer(connection).catalogue
-        met = {key: key.removeprefix(COLUMN_ANSWER) for key in answers.read_answers(connection) if COLUMN_ANSWER in key}
+        met = {
+            key: key.removeprefix(COLUMN_ANSWER)
+            for key in import_answers.read_answers(connection)
+            if COLUMN_ANSWER in key
+        }
         met |= {column_answer(label, file.labels): label for file in read_files(connection) for label in file.names}
         choices, told = dict[str, str](), []
         for name, typed in given.items():

@@ -45,7 +45,7 @@ from engine.service.imports.staleness import refuse_if_stale
 from engine.service.imports.stored_cells import FRAMING_FIELDS, StoredCells
 from engine.service.lab import Lab
 from engine.service.scoring.rescoring import kept_model
-from engine.store import amendments, answers, audit, entries_and_results, other_cells, register, undoing
+from engine.store import amendments, audit, entries_and_results, import_answers, other_cells, register, undoing
 from engine.store.calls import read_calls, withdraw_import
 from engine.store.changes import Change
 from engine.store.permissions import Permission
@@ -155,7 +155,7 @@ def _remember(change: Change, seen: Preview) -> dict[str, dict[str, str]]:
         change.note(audit.Kind.SETTING, f"Answers for {plan.origin.name}: {chosen}")
     if Permission.IMPORT not in change.actor.permissions:
         return mappings
-    answers.remember(change, about_rows(plan.learnt))
+    import_answers.remember(change, about_rows(plan.learnt))
     return (
         mappings | {headers_key(seen.table.labels): dict(seen.options.roles)} if seen.table and seen.given else mappings
     )
@@ -223,7 +223,7 @@ def apply_meanings(
             tallies.append(seen.ready().tally)
             if not seen.ready().changes_nothing:
                 flagged.append(_store(change, lab, seen, progress))
-    answers.remember(change, choices)
+    import_answers.remember(change, choices)
     return tallies, Worklist.join(flagged)
 
 
@@ -259,7 +259,7 @@ def _flagged(connection: sa.Connection, women: Women) -> set[str]:
 
 
 def _chosen_import(connection: sa.Connection, key: int | None) -> ImportRecord:
-    kept = [record for record in entries_and_results.history(connection) if not record.undone]
+    kept = [record for record in entries_and_results.read_imports(connection) if not record.undone]
     if not kept:
         raise RefusalError("There is no import to undo.")
     if chosen := next((record for record in kept if key in (None, record.key)), None):

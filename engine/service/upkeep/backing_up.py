@@ -136,7 +136,7 @@ def back_up_daily(lab: Lab, progress: Progress) -> Path | None:
 
     A shared lab has none: it would leave the whole lab, unencrypted, on every user's computer.
     """
-    if lab.is_shared or not lab.database.exists:
+    if not (lab.database.may_keep_open_copies and lab.database.exists):
         return None
     if (series := _Series(lab, backups_folder(lab), "daily", DAILY_BACKUPS_KEPT)).up_to_date():
         return None

@@ -8,7 +8,6 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import long_date, to_day
 from engine.service.lab import Lab
 from engine.store import audit
-from engine.store.backend import backend_of
 from engine.store.entries_and_results import latest_sample_day
 from engine.store.permissions import Permission
 
@@ -25,7 +24,7 @@ def doubt_about_the_date(connection: sa.Connection) -> str:
     if today - sampled <= LONGEST_SILENCE_DAYS or not (days := audit.days_with_records(connection)):
         return ""
     for before, after in pairwise([*(day for day in days if day < today), today]):
-        if after - max(before, sampled) > LONGEST_SILENCE_DAYS and not backend_of(connection).time(connection):
+        if after - max(before, sampled) > LONGEST_SILENCE_DAYS and not audit.has_own_clock(connection):
             return (
                 f"This computer's clock says {long_date(today)}, but nothing was done in the lab between "
                 f"{long_date(before)} and {long_date(after)}, and no sample bears that date out."

@@ -27,18 +27,17 @@ from engine.service.upkeep.restoring_clinic import lasting_records, record_again
 from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases
 from engine.store.amendments import state_facts
-from engine.store.backend import Backend, Hold
+from engine.store.backend import SoleUse
 from engine.store.calls import women_called_since, write_calls
 from engine.store.changes import Change
-from engine.store.database import check_revision, revision_of
-from engine.store.details import add_statements, unchecked_reports
+from engine.store.details import add_statements, unchecked_news
 from engine.store.entries_and_results import read_records
 from engine.store.events import read_events
 from engine.store.lab_settings import BackupKey
 from engine.store.permissions import Permission
 from engine.store.register import Women
+from engine.store.revisions import check_revision, revision_of
 from engine.store.settings import change_settings, read_backup_key, read_settings
-from engine.store.sqlite import SqliteFile
 from engine.store.worklist import read_worklist
 
 MOST_NAMED = 20
@@ -213,10 +212,10 @@ def _ids_of(women: Women) -> dict[str, list[str]]:
     return found
 
 
-def _losses(connection: sa.Connection, backup: Backend) -> Losses:
+def _losses(connection: sa.Connection, backup: Path) -> Losses:
     if (revision := revision_of(connection)) is None:
         return Losses([], [])
-    with backup.connect() as other:
+    with backups.reading_snapshot(backup) as other:
         shared, later = audit.since_parting(connection, other)
     called, gone = [], set()
     if revision == schema.REVISION:
@@ -227,7 +226,7 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
     if revision != schema.REVISION:
         return Losses(records, [])
     everyone = register.everyone(connection)
-    said = unchecked_reports(connection, everyone)
+    said = unchecked_news(connection, everyone)
     reports = [(her, each.detail, each.value) for her, change, _, each in said if change > shared]
     losses = Losses(records, [ids[key] for key in called], _stops_since(connection, shared), reports)
     # Another lab's backup may have other women under the same IDs.
@@ -237,52 +236,49 @@ def _losses(connection: sa.Connection, backup: Backend) -> Losses:
     return replace(losses, to_keep=_to_keep(connection, losses), ids_of=_ids_of(everyone))
 
 
-def _lasting_keys(held: Hold, backup: Backend) -> dict[str, object]:
+def _lasting_keys(sole_use: SoleUse, backup: Path) -> dict[str, object]:
     """A lab that goes back to its own past keeps its codes for research, its passphrase and its second signer."""
-    if held.is_damaged:
+    if sole_use.is_damaged:
         return {}
-    with held.reading() as connection, backup.connect() as other:
+    with sole_use.reading() as connection, backups.reading_snapshot(backup) as other:
         if revision_of(connection) != schema.REVISION or not audit.since_parting(connection, other)[0]:
             return {}
         lasting = {"pseudonym_key", "backup_key", "second_person"}
         return read_settings(connection).model_dump(include=lasting, exclude_defaults=True)
 
 
-def _lock_for_kept_copy(lab: Lab, held: Hold, passphrase: str) -> str | BackupKey:
+def _secret_for_kept_copy(lab: Lab, sole_use: SoleUse, passphrase: str) -> str | BackupKey:
     """A shared lab's copy leaves its server, so it is open only if the backup that replaces it was."""
-    if not lab.is_shared:
+    if lab.database.may_keep_open_copies:
         return ""
-    with held.reading() as connection:
+    with sole_use.reading() as connection:
         return read_backup_key(connection) or passphrase
 
 
 @contextmanager
-def _held_beside(
-    lab: Lab, path: Path, passphrase: str, progress: Progress
-) -> Iterator[tuple[Hold, SqliteFile, Losses]]:
-    """Hold the lab, with the backup checked and unpacked beside it."""
+def _taken_over(lab: Lab, path: Path, passphrase: str, progress: Progress) -> Iterator[tuple[SoleUse, Path, Losses]]:
+    """Take sole use of the lab, with the backup checked and unpacked beside it."""
     backend = lab.database.backend
     lab.actor.require(Permission.RESTORE)
     needs_passphrase(path)  # a file that cannot be read is refused before a folder is made
     with backend.explained():
         backend.create()
-        with backend.hold() as held, backups.scratch_database(lab.folder) as scratch:
-            backups.read_backup(path, scratch, passphrase, progress)
-            unpacked = SqliteFile(scratch)
-            with unpacked.connect() as connection:
+        with backend.sole_use() as sole_use, backups.scratch_database(lab.folder) as unpacked:
+            backups.read_backup(path, unpacked, passphrase, progress)
+            with backups.reading_snapshot(unpacked) as connection:
                 check_revision(revision_of(connection), f"The lab in {path.name}")
             losses = Losses([], [], is_unreadable=True)
-            if not held.is_damaged:
-                with held.reading() as connection:
+            if not sole_use.is_damaged:
+                with sole_use.reading() as connection:
                     losses = _losses(connection, unpacked)
                     if revision_of(connection) == schema.REVISION:
                         audit.refuse_if_clock_is_wrong(connection)
-            yield held, unpacked, losses
+            yield sole_use, unpacked, losses
 
 
 def preview_restore(lab: Lab, path: Path, passphrase: str, progress: Progress) -> Losses:
     """Say what restoring this backup would take away, and change nothing."""
-    with _held_beside(lab, path, passphrase, progress) as (_, _, losses):
+    with _taken_over(lab, path, passphrase, progress) as (_, _, losses):
         return losses
 
 
@@ -305,20 +301,20 @@ def restore(
 
     Nobody else can use the lab meanwhile. `tell` is first given what will be taken away, and may refuse.
     """
-    with _held_beside(lab, path, passphrase, progress) as (held, unpacked, losses):
+    with _taken_over(lab, path, passphrase, progress) as (sole_use, unpacked, losses):
         kept, summary = None, f"Restored the lab from {path}"
         if lab.database.exists:
             tell(losses)
             kept = backups.automatic_path(lab.folder, "before-restore")
-            kept = kept.with_suffix(".damaged") if held.is_damaged else kept
+            kept = kept.with_suffix(".damaged") if sole_use.is_damaged else kept
             summary += f"; what it held is kept in {kept.name}. {' '.join(losses.lines)}"
-        keys = _lasting_keys(held, unpacked)
-        if kept and held.is_damaged:
-            held.set_aside(kept)
+        keys = _lasting_keys(sole_use, unpacked)
+        if kept and sole_use.is_damaged:
+            sole_use.set_aside(kept)
         elif kept:
-            backups.write_backup(held, lab.folder, kept, _lock_for_kept_copy(lab, held, passphrase), progress)
+            backups.write_backup(sole_use, lab.folder, kept, _secret_for_kept_copy(lab, sole_use, passphrase), progress)
         with lab.database.replacing(
-            held, unpacked, Permission.RESTORE, audit.Kind.RESTORE, summary, progress
+            sole_use, unpacked, Permission.RESTORE, audit.Kind.RESTORE, summary, progress
         ) as change:
             _enrol_again(change, lab, losses)
             _hold_their_letters(change, losses)

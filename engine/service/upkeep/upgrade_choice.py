@@ -56,7 +56,7 @@ def untold_upgrade(lab: Lab) -> Upgrade | None:
         upgrade = read_settings(connection).upgrade
         if upgrade is None or not notice(upgrade):
             return None
-        has_imported = any(each.key > upgrade.key for each in entries_and_results.history(connection))
+        has_imported = any(each.key > upgrade.key for each in entries_and_results.read_imports(connection))
     return upgrade if upgrade.model == "offered" or not has_imported else None
 
 

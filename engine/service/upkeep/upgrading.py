@@ -14,11 +14,11 @@ from engine.service.upkeep.upgrading_answers import prepare_answers, sites_to_ch
 from engine.service.upkeep.upgrading_calls import FIRST_FORMAT, apply_todays_rules
 from engine.store import audit, entries_and_results
 from engine.store.changes import Change
+from engine.store.earlier_formats import changes_to
 from engine.store.earlier_reports import add_earlier_data
 from engine.store.lab_settings import Settings, Upgrade
 from engine.store.settings import (
     change_settings,
-    changes_to,
     keep_definition,
     read_definition,
     read_settings,
@@ -50,7 +50,7 @@ def _was_never_chosen(
     if model is None or model_digest(read_definition(connection, model)) not in EARLIER_DEFAULTS[setting]:
         return False
     changes = changes_to(connection, setting)
-    imports = entries_and_results.history(connection)
+    imports = entries_and_results.read_imports(connection)
     return len(changes) == (2 if was_moved else 1) and bool(imports) and min(changes) > imports[-1].key
 
 

@@ -20,8 +20,9 @@ from engine.store import activity, entries_and_results, register
 from engine.store.calls import read_calls
 from engine.store.changes import Change
 from engine.store.details import add_statements
+from engine.store.earlier_formats import reconstruct_seen
 from engine.store.events import read_events
-from engine.store.results_seen import add_seen, reconstruct_seen
+from engine.store.results_seen import add_seen
 from engine.store.settings import change_settings
 
 

@@ -29,8 +29,9 @@ from engine.store import entries_and_results, register
 from engine.store.calls import changed, read_calls, write_calls
 from engine.store.changes import Change
 from engine.store.details import add_statements
+from engine.store.earlier_formats import complete_first_format
 from engine.store.register import Women
-from engine.store.risks import StoredRisks, add_regrades, complete_first_format, read_risks, stored_for, with_regrades
+from engine.store.risks import StoredRisks, add_regrades, read_risks, stored_for, with_regrades
 from engine.store.settings import keep_rules
 from engine.store.worklist import read_worklist, write_worklist
 from engine.triage.fingerprints import as_blocked, fingerprints

@@ -1,6 +1,6 @@
 """All that a lab holds about one woman, fetched in one statement and then read from memory.
 
-Her page takes some thirty small queries, which across a hospital's network would be thirty waits. Run against this
+Her page takes some forty small queries, which across a hospital's network would be forty waits. Run against this
 extract they are the same queries as in a lab folder. A table that it lacks is absent, so that a query of one fails.
 """
 

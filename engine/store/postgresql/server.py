@@ -4,7 +4,7 @@ import datetime as dt
 import sys
 import time
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, cast
@@ -15,11 +15,11 @@ import sqlalchemy as sa
 from psycopg.abc import Buffer
 from psycopg.types.numeric import FloatDumper
 
-from engine.core.columns import Ints
 from engine.core.errors import ConnectionLostError, InDoubtError, RefusalError, SignInError
 from engine.core.progress import Progress
 from engine.domain.audit_records import Position
 from engine.store import schema
+from engine.store.arrays import new_keys
 from engine.store.backend import Replacement
 from engine.store.permissions import Actor, Role
 from engine.store.positions import has_position, latest_position
@@ -142,7 +142,7 @@ class Server:
         """The database is the IT department's to make."""
         self.address.make_folder()
 
-    def make_tables(self, connection: sa.Connection, migrate: Callable[[sa.Connection], None]) -> None:
+    def make_tables(self, connection: sa.Connection) -> None:
         transfer.start_lab(connection)
 
     @contextmanager
@@ -197,11 +197,11 @@ class Server:
             transfer.write_snapshot(connection, path, progress)
 
     @contextmanager
-    def hold(self) -> Iterator["_HeldServer"]:
+    def sole_use(self) -> Iterator["_SoleUseOfServer"]:
         with self.connect() as connection:
             self.begin_writing(connection)
             self.refuse_unless_upgradable(connection)
-            yield _HeldServer(self, connection)
+            yield _SoleUseOfServer(self, connection)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -245,20 +245,16 @@ class Server:
 
         return any(is_broken(key) for table in schema.metadata.tables.values() for key in table.foreign_keys)
 
-    def new_keys(self, connection: sa.Connection, table: sa.Table, count: int) -> Ints:
-        """Changes take turns, so no sequence is needed."""
-        return np.arange(count) + 1 + (connection.scalar(sa.select(sa.func.max(table.c.id))) or 0)
-
     def insert_rows(
         self, connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
     ) -> None:
         if is_counted(table) and "id" not in names and len(rows) > 1:  # the table's default asks once for each row
-            keys = self.new_keys(connection, table, len(rows)).tolist()
+            keys = new_keys(connection, table, len(rows)).tolist()
             names, rows = ["id", *names], [(key, *row) for key, row in zip(keys, rows, strict=True)]
         transfer.copy_in(connection, table.name, names, rows)
 
 
-class _HeldServer:
+class _SoleUseOfServer:
     """Nobody else can change the lab. They go on reading it until it is replaced."""
 
     is_damaged = False

@@ -17,9 +17,9 @@ from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
 from engine.store import audit, schema
 from engine.store.backend import Replacement
-from engine.store.database import check_revision, migrate, revision_of
 from engine.store.postgresql import functions
 from engine.store.postgresql.layout import VERSION, layout, tables
+from engine.store.revisions import check_revision, migrate, revision_of
 from engine.store.sqlite import SqliteFile
 from engine.triage.standing import Standing
 
