@@ -35,6 +35,9 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
     """Work out what she needs. Nothing hides an open call, and an open call hides neither a test nor her histology."""
     awaited = [call for call in calls if call.is_open] + _held_flags(journey)
     step = _meeting_a_call(journey, awaited) if awaited else _next_blood_test(journey, calls)
+    if step.need <= Need.REPEAT and (scan := _unassessed_scan(journey, calls)):
+        words = f"{_in_words(journey, step)} Her abnormal scan of {long_date(scan.day)} has not been assessed."
+        step = replace(step, words=words, answer=EventKind.DECLINED.value)
 
     def holds(event: Event) -> bool:
         covers_calls = all(call.time <= event.time and journey.had_in_view(event, call) for call in awaited)
@@ -56,6 +59,15 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
 
 def _in_words(journey: Journey, step: NextStep) -> str:
     return step.words or f"{journey.samples[-1].action}."
+
+
+def _unassessed_scan(journey: Journey, calls: Sequence[Call]) -> Event | None:
+    """Find an abnormal scan whose assessment she declined. No blood result explains it: only a clinician's review."""
+    reviewed_by = max((event.key for event in journey.events if event.kind in REVIEWS), default=0)
+    for call in reversed(calls):
+        if call.cause == Cause.ABNORMAL and call.answer == Finding.DECLINED and (call.answered_by or 0) > reviewed_by:
+            return journey.event(call.scan)
+    return None
 
 
 def _during_a_pause(journey: Journey, step: NextStep, pause: Event) -> NextStep:
@@ -101,8 +113,9 @@ def is_urgent(journey: Journey, calls: Sequence[Call], held_severe_since: int | 
     """Say whether she has a Severe result that is unanswered, and that nobody has recorded telling anyone of.
 
     `held_severe_since` is the change that brought a held row that makes her Severe, if one does. Nobody was told of
-    it before her sample, or under another ID that has since been merged with hers, or while it was much lower. A woman
-    who declined had been told, and the results of one who is diagnosed raise no alarm.
+    it before her sample, or under another ID that has since been merged with hers, or while it was much lower. One that
+    was corrected down and back is news again, as whoever was told may since have been reassured. A woman who declined
+    had been told, and the results of one who is diagnosed raise no alarm.
     """
     told = [event for event in journey.events if event.kind in (EventKind.TOLD, EventKind.DECLINED)]
     if held_severe_since is not None and all(event.key < held_severe_since for event in told):
@@ -114,10 +127,12 @@ def is_urgent(journey: Journey, calls: Sequence[Call], held_severe_since: int | 
         is_severe = call.state == CallState.OPEN and call.need == Need.ASSESSMENT and call.cause == Cause.RESULT
         return is_severe and not journey.is_diagnosed
 
-    return any(
-        not any(call.time <= event.time and journey.had_in_view(event, call) for event in told)
-        for call in filter(is_alarm, calls)
-    )
+    def tells_of(event: Event, call: Call) -> bool:
+        sample = journey.sample(call.sample)
+        is_as_told = sample is None or journey.saw(event, sample)
+        return is_as_told and call.time <= event.time and journey.had_in_view(event, call)
+
+    return any(not any(tells_of(event, call) for event in told) for call in filter(is_alarm, calls))
 
 
 def _in_force(journey: Journey, kinds: Sequence[EventKind]) -> Event | None:

@@ -109,7 +109,9 @@ def duties(women: Worklist, her: int, is_reached: bool, has_declined: bool) -> l
     need, ours, theirs = Need(women.need[her]), _WE_DO.get(women.need[her], ""), _ONLY_SYMPTOMS
     if need == Need.SCAN and women.has_repeat[her]:
         ours = "We will arrange the scan, and tell you what follows."
-    if need == Need.ASSESSMENT and women.is_referred[her]:
+    if need < Need.SCAN and women.is_stopped[her]:
+        ours, theirs = "We no longer call her for blood tests.", "Please phone us to agree whether she needs any more."
+    elif need == Need.ASSESSMENT and women.is_referred[her]:
         ours, theirs = "She has been referred, and we await the result.", "Please encourage her to attend."
     elif need == Need.ASSESSMENT:
         ours, theirs = NOT_REFERRED, "Please refer her urgently to a specialist, or phone us today to agree who will."

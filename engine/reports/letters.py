@@ -39,8 +39,11 @@ WORDINGS = {
     "reviewed": ("Result: back to routine, after a review", "Your screening result"),
     "declined": ("Result: she has declined the scan or assessment", "Your screening result"),
     "repeat": ("Result: repeat the blood test", "Your screening result: please have another blood test"),
+    "repeat-paused": ("Result: a repeat is put off by her pause", "Your screening result"),
     "scan": ("Result: blood test and scan", "Your screening result: please have more tests"),
     "scan-alone": ("Result: a scan is still awaited", "Your screening result: please have a scan"),
+    "second-scan": ("Result: a second scan", "Your screening result: please have another scan"),
+    "corrected": ("Result: a correction, once her recall is stopped", "A correction to your screening result"),
     "retest": ("Result: her sample could not be measured", "Please have your screening test again"),
     "no-risk": ("Result: no risk is given at her age", "Your screening result"),
     "assessment": ("Result: assessment, once someone has been told", "Your screening result: seeing a specialist"),
@@ -55,7 +58,7 @@ WORDINGS = {
     "referral": ("To a specialist: referral", "Referral from screening"),
     "transfer": ("To another service: transfer", "Transfer of screening"),
 }
-ASK_FOR_A_SCAN = ("scan", "scan-alone")
+ASK_FOR_A_SCAN = ("scan", "scan-alone", "second-scan")
 FIELDS = {
     "name": "her name",
     "id": "her ID",
@@ -86,6 +89,7 @@ SURGERY_STILL_MATTERS = (
 )
 BESIDE_A_CALL = "This blood test does not take the place of any scan or appointment that you are offered."
 TEST_BEFORE_THE_SCAN = "Please do not wait for the scan to have your next blood test, which is due {when}."
+TEST_WITH_THE_SCAN = "Please also have another blood test by the time of your scan."
 SCAN_IS_BOOKED = "We have your scan booked for {day}, so you need not book it again."
 NOT_VALIDATED = (
     "The way that we work out results is new. It was built with computer simulations, and has not yet been validated, "
@@ -121,7 +125,8 @@ _SAID = {
     "normal": "the result was normal",
     **dict.fromkeys(("routine", "reviewed"), "routine screening could go on"),
     "declined": "a scan or an appointment had been advised and declined",
-    "repeat": "the blood test should be repeated early",
+    **dict.fromkeys(("repeat", "repeat-paused"), "the blood test should be repeated"),
+    "corrected": "our record had changed",
     **dict.fromkeys(ASK_FOR_A_SCAN, "a scan was needed"),
     "retest": "the sample gave no full result",
     "no-risk": "no risk could be worked out",
@@ -138,16 +143,17 @@ class Correction:
     result: ReportedResult | None  # that her doctor was told
     has_new_figure: bool  # her report now gives another
     faults: tuple[Fault, ...]
+    result_stands: bool = False  # what was wrong was a date, or another sample
 
     def in_words(self, date: str, to_doctor: bool) -> str:
         said = _SAID[self.wording]
         if to_doctor and self.result:
             said += f", with {self.result.marker} {self.result.text}"
         why = listed([_FAULTS[fault] for fault in self.faults], len(_FAULTS))
-        return (
-            f"This letter replaces our earlier one of {date}, which said that {said}. That letter was wrong, because "
-            f"{why}. We are sorry."
-        )
+        wrong = f", which said that {said}. That letter was wrong"
+        if self.result_stands:
+            wrong = ". The result in that letter stands, but another part of our record was wrong"
+        return f"This letter replaces our earlier one of {date}{wrong}, because {why}. We are sorry."
 
 
 @dataclass(frozen=True)

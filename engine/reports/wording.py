@@ -98,10 +98,10 @@ def instruction(history: History) -> str:
     sampled = np.fmax.reduce(rows.day)
     if due == due and due != sampled:
         action += f" {'Overdue since' if due < sampled else 'Due'} {history.date(due)}."
-    if not rows.waiting[-1] or action.startswith(SETTLE_HELD_ROW):
+    if not rows.waiting[-1] or SETTLE_HELD_ROW in action:
         return action
     is_flagged = assessed.category[-1] > Category.NORMAL or history.pathway
-    return f"{SETTLE_HELD_ROW}." if not is_flagged else f"{action} {SETTLE_HELD_ROW}."
+    return f"{SETTLE_HELD_ROW}." if not is_flagged else f"{action.removesuffix('.')}. {SETTLE_HELD_ROW}."
 
 
 def superseded_action(history: History) -> str:

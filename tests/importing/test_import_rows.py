@@ -186,6 +186,7 @@ def test_a_column_far_from_the_markers_scale_is_held_until_its_unit_is_stated(sc
     outcome = score(table)
     assert outcome.status == 2
     assert f"far too {word} for U/mL" in outcome.err
+    assert ("If the unit is right, they are critical" in outcome.err) == (word == "high")
     assert score(table, "--unit", "CA125=U/mL").status == 0
 
 

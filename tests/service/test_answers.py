@@ -71,6 +71,15 @@ def test_an_answer_holds_only_for_the_results_that_its_author_saw(service, answe
     assert service.needs("A")[0] <= Need.ROUTINE
 
 
+def test_a_severe_that_is_corrected_down_and_back_must_be_told_again(service):
+    service.paste(table(yearly("A", "12 13 400")))
+    for values, is_urgent in ((["410"], False), (["12", "400"], True), ([], False)):
+        service.record("A", "told", "2022-03-10")
+        for value in values:
+            service.amend(corrections.correct_result, "A", SAMPLED, "CA125", value)
+        assert service.patient("A").listed.is_urgent[0] == is_urgent
+
+
 def test_a_review_lifts_no_rule_for_a_level_that_its_author_never_saw(blind_lab):
     blind_lab.paste(table(yearly("A", "12 13 210")))
     blind_lab.record("A", "assessed", "2022-03-10")

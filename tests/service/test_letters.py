@@ -15,6 +15,7 @@ from engine.core.formatting import iso_date, to_day, today
 from engine.core.progress import silent
 from engine.reports.letters import LetterKind
 from engine.service.amendments import corrections
+from engine.service.follow_up.contacts import read_contacts
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send, reprint_letter
 from engine.store import audit
@@ -281,6 +282,7 @@ def test_nobody_is_said_to_have_missed_a_scan_that_nobody_asked_for(service, sen
     service.paste(HEADER + rows("UP", "12 12 12 60", 100), is_history=True)
     assert (send("reminder"), "asked to have this scan" in send.outcome.err) == ({}, True)
     service.record("UP", "missed", iso_date(today()))
+    assert read_contacts(service.lab).latest["UP"].how == "Missed an appointment"
     assert "no record of the scan" in send("reminder")["UP"]
 
 
@@ -378,6 +380,52 @@ def test_a_wrong_normal_is_corrected_even_once_her_severe_has_been_assessed(serv
     text = send("result", "--patient", "A")["A"]
     assert all(words in text for words in ("the result was normal, with CA125 12", "CA125 400", "has now been done"))
     assert (send("result"), "No letter to A" in send.outcome.err, send("result", "--patient", "A")) == ({}, False, {})
+
+
+def test_she_is_asked_for_a_second_scan_before_she_is_reminded_of_it(service, send):
+    service.paste(HEADER + rows("A", "12 12 12 60", last=100))
+    service.record("A", "scan-unsatisfactory", iso_date(today() - 70))
+    service.sign("A")
+    assert not any("no record of the scan" in text for text in send("reminder").values())
+    assert ("have another scan" in send("result")["A"], send("result")) == (True, {})
+
+
+def test_a_letter_fits_a_pause_a_past_booking_and_a_scan_that_was_never_assessed(service, send):
+    service.paste(HEADER + rows("PAUSED", "12 12 12 15.6") + rows("PAST", "12 12 12 60") + rows("CYST", "12 12", 100))
+    service.record("PAUSED", "pause", iso_date(today()), iso_date(today() + 600))
+    service.record("PAST", "scan-booked", iso_date(today() - 5), iso_date(today() - 1))
+    for kind in ("scan-abnormal", "declined"):
+        service.record("CYST", kind, iso_date(today() - 50))
+    service.paste(HEADER + rows("CYST", "12"))
+    for her in ("PAUSED", "PAST", "CYST"):
+        service.sign(her)
+    sent = send("result")
+    assert ("Your tests are paused" in sent["PAUSED"], "No letter to PAST" in send.outcome.err) == (True, True)
+    assert all(words in sent["CYST"] for words in ("cannot rule out a problem", "has not been assessed"))
+
+
+def test_a_wrong_letter_is_corrected_after_any_stop_but_death(service, send):
+    stops = {"LEFT": "withdrawal", "DEAD": "death"}
+    service.paste(HEADER + "".join(rows(her, "12 12 12 12") for her in stops))
+    for her in stops:
+        service.sign(her)
+    send("result")
+    for her, kind in stops.items():
+        service.record(her, kind, iso_date(today()))
+        service.amend(corrections.correct_result, her, today() - 7, "CA125", "60")
+        service.sign(her)
+    assert (send("result"), "LEFT" in send.outcome.err, send("result", "--patient", "DEAD")) == ({}, True, {})
+    assert "That letter was wrong" in send("result", "--patient", "LEFT")["LEFT"]
+    assert (send("result"), "LEFT" in send.outcome.err) == ({}, False)
+
+
+def test_a_true_result_is_not_called_wrong_when_an_earlier_one_is_corrected(service, send):
+    service.paste(HEADER + rows("A", "12 12 12 12", last=57) + rows("A", "12"))
+    service.sign("A")
+    send("result")
+    service.amend(corrections.correct_result, "A", today() - 57, "CA125", "60")
+    service.sign("A")
+    assert "The result in that letter stands" in send("result", "--patient", "A")["A"]
 
 
 def test_a_swap_is_not_said_to_be_a_result_recorded_wrongly(service, send):

@@ -60,10 +60,13 @@ def doubt_scales(incoming: Incoming, woman: Ints, catalogue: Catalogue, levels: 
             raise_alarms(
                 incoming, column.results, (results.value[column.results] * scale.usual / middle).round(), levels
             )
+            may_be_critical = middle >= min(levels.get(marker.name, [np.inf]))
+            warning = " If the unit is right, they are critical: act on them today." if may_be_critical else ""
             read.set_aside(
                 column.results,
                 f"The {marker.name} results are far too {'low' if too_low else 'high'} for {marker.unit}: their median "
-                f"is {two_figures(middle)} where {two_figures(scale.usual)} is usual. Check their unit, and state it.",
+                f"is {two_figures(middle)} where {two_figures(scale.usual)} is usual. Check their unit, and state it."
+                + warning,
             )
             doubted.add(marker.name)
         elif marker.disease == "ovarian":  # where the unit changes partway down; CA19-9 can truly be near nought

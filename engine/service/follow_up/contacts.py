@@ -18,6 +18,7 @@ _EVENTS = {
     EventKind.SPOKE: "Spoke to her",
     EventKind.PHONED: "Phoned",
     EventKind.SCAN_BOOKED: "Scan booked",
+    EventKind.MISSED: "Missed an appointment",  # or its booking would suggest that she is in hand
     EventKind.YEARLY_REVIEW: "Yearly review",
 }
 _LETTERS = {

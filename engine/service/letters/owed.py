@@ -12,7 +12,7 @@ from engine.domain.details import Detail, standing_details
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
-from engine.pathway.calls import Need
+from engine.pathway.calls import CallFor, Need
 from engine.pathway.events import SCANS
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.clinic_wording import phone_numbers
@@ -40,8 +40,9 @@ DAYS_TO_ACT_ON_A_RESULT = 14
 MOST_REMINDERS = 2  # she then stays on the overdue list, to be phoned
 TELL_HER_IN_PERSON = "A Severe result or a request for assessment never goes by batch letter."
 NOBODY_ASKED_HER = "Nothing shows that she has been asked to have this scan. Send her result letter, or book it."
+NO_LETTER_TELLS_HER = "Her recall is stopped, so no letter tells her of this result. Phone her, or resume her recall."
 _AFTER_AN_ANSWER = {EventKind.SCAN_NORMAL: "routine", EventKind.ASSESSED: "routine", EventKind.REVIEW: "reviewed"}
-_SAY_THE_SAME = {"reviewed": "routine"}  # which release 0.2.0 sent for both
+_SAY_THE_SAME = {"reviewed": "routine", "repeat-paused": "repeat"}  # release 0.2.0 sent one wording for both
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def _candidates(connection: sa.Connection, kind: LetterKind, women: Worklist, to
     if kind == LetterKind.RESULT:
         recent = reports.ids_reported_since(connection, to_date(today - RESULT_LETTER_DAYS))
         is_news = is_among(women.patient_id, recent) | (by_herself & (women.need >= Need.SCAN))
-        return np.asarray((women.sign_off == SignOff.ISSUED) & is_news & ~women.is_stopped)
+        return np.asarray((women.sign_off == SignOff.ISSUED) & is_news)
     return _for_her_next_step(kind, women, today) | _for_a_test_beside_it(kind, women, today)
 
 
@@ -117,11 +118,17 @@ def _cases_without_a_date(connection: sa.Connection, women: Women) -> set[str]:
     return set(ids[(facts.outcome == CASE) & ~known(facts.diagnosis_day)])
 
 
-def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, str]:
+def _result_wording(women: Worklist, her: int, by_herself: bool, has_had_a_scan: bool) -> tuple[str, str]:
     """Give the wording of her result letter, or else why she gets none."""
     need, standing, answer = women.need[her], women.standing[her], women.answer[her]
     if women.is_urgent[her]:
         return "", f"{TELL_HER_IN_PERSON} Phone first, and record who was told. {phone_numbers(women, her)}".strip()
+    if women.is_stopped[her]:
+        if women.waiting[her]:
+            return "", "A row of hers is held back."
+        if by_herself:
+            return "corrected", ""
+        return "", "Her last letter was wrong, and her recall is stopped. Write to her alone."
     if answer == EventKind.INVESTIGATING:
         return "", "She has been seen, and more tests or surgery are to come. Record how her assessment ends."
     if need == Need.ASSESSMENT and by_herself and not women.cause_gone[her]:
@@ -133,17 +140,18 @@ def _result_wording(women: Worklist, her: int, by_herself: bool) -> tuple[str, s
     if women.waiting[her]:
         return "", "A row of hers is held back."
     if need == Need.SCAN:
-        is_its_cause = standing == Standing.ELEVATED and not (women.cause_gone[her] or women.has_repeat[her])
-        if is_its_cause:
-            return "scan", ""
         if women.cause_gone[her]:
             return "", "Her request for a scan is still open."
+        if has_had_a_scan:
+            return "second-scan", ""
+        if standing == Standing.ELEVATED and not women.has_repeat[her]:
+            return "scan", ""
         return ("scan-alone", "") if by_herself else ("", "Her request for a scan is still open. Write to her alone.")
     if need == Need.ROUTINE:
         wording = "normal" if standing == Standing.NORMAL else _AFTER_AN_ANSWER.get(answer, "")
         return wording, "" if wording else "Nothing on her record says why she is back in routine screening."
     if need == Need.REPEAT:
-        return "repeat", ""
+        return "repeat" if np.isnan(women.paused_until[her]) else "repeat-paused", ""
     return "no-risk" if women.is_outside_ages[her] and not np.isnan(women.level[her]) else "retest", ""
 
 
@@ -164,7 +172,7 @@ class _Chooser:
             for her, letters in read_letters(connection, self.theirs).items()
         }
         self.stated = read_statements(connection, self.theirs, (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT))
-        called = register.find(connection, women.patient_id[women.need >= Need.SCAN])
+        called = register.find(connection, women.patient_id[(women.need >= Need.SCAN) | women.is_stopped])
         self.events, self.calls = read_events(connection, called), read_calls(connection, called)
         self.is_beside = np.zeros(len(women), dtype=bool)
         if kind in (LetterKind.INVITATION, LetterKind.REMINDER):
@@ -176,10 +184,13 @@ class _Chooser:
     def _was_asked(self, patient_id: str) -> bool:
         """Say whether her record shows that she knows of the scan that she awaits."""
         since = min((call.raised_by for call in self.calls.get(patient_id, ()) if call.is_open), default=0)
-        kinds = (EventKind.SCAN_BOOKED, EventKind.MISSED, *SCANS)
+        kinds = (EventKind.SCAN_BOOKED, EventKind.MISSED)
         return any(
             each.wording in ASK_FOR_A_SCAN and each.sent_by > since for each in self.sent.get(patient_id, ())
         ) or any(event.kind in kinds and event.key >= since for event in self.events.get(patient_id, ()))
+
+    def _has_died(self, patient_id: str) -> bool:
+        return any(event.kind == EventKind.DEATH for event in self.events.get(patient_id, ()))
 
     def choose(self, her: int) -> OwedLetter | str | None:
         patient_id = self.women.patient_id[her]
@@ -195,13 +206,14 @@ class _Chooser:
     def _result(self, blank: OwedLetter, sent: Sequence[SentLetter]) -> OwedLetter | str | None:
         women, her = self.women, blank.place
         occasion = iso_date(women.day[her]) or f"age {women.age[her]:.3f}"
-        wording, why = _result_wording(women, her, self.by_herself)
+        awaited = {call.call_for for call in self.calls.get(blank.patient_id, ()) if call.is_open}
+        wording, why = _result_wording(women, her, self.by_herself, CallFor.SECOND_SCAN in awaited)
         letter = replace(blank, wording=wording, occasion=occasion, basis=women.basis[her])
         same = [each for each in sent if each.occasion == occasion][-1:]
         if (last := same or sent[-1:]) and (same or self._is_redated(blank.patient_id, last[0])):
-            hers = self.theirs.only(blank.patient_id)
-            correction = correction_to(self.connection, hers, last[0], reports.reports_of(self.connection, hers))
-            letter = replace(letter, correction=correction)
+            letter = replace(letter, correction=self._correction(letter, last[0]))
+        if women.is_stopped[her]:
+            return self._despite_a_stop(letter, why, has_had_a_letter=bool(same))
         has_been_seen = women.standing[her] == Standing.SEVERE and women.need[her] == Need.ROUTINE
         if has_been_seen and not letter.correction:  # a wrong letter must not stay her doctor's last word from us
             return None
@@ -215,6 +227,23 @@ class _Chooser:
         if letter.correction and letter.correction.has_new_figure:  # only her doctor was given the figure
             return why or replace(letter, is_for_doctor_alone=True)
         return None
+
+    def _correction(self, letter: OwedLetter, earlier: SentLetter) -> Correction | None:
+        hers = self.theirs.only(letter.patient_id)
+        correction = correction_to(self.connection, hers, earlier, reports.reports_of(self.connection, hers))
+        if correction is None or correction.result is None or correction.has_new_figure:
+            return correction
+        is_still_normal = earlier.wording == "normal" and self.women.standing[letter.place] == Standing.NORMAL
+        return replace(correction, result_stands=is_still_normal or earlier.wording == letter.wording != "corrected")
+
+    def _despite_a_stop(self, letter: OwedLetter, why: str, has_had_a_letter: bool) -> OwedLetter | str | None:
+        """A stop ends her screening, but not the lab's duty to take back what it told her wrongly."""
+        is_flagged = self.women.need[letter.place] > Need.ROUTINE
+        if self._has_died(letter.patient_id):
+            return None
+        if letter.correction and (is_flagged or not letter.correction.result_stands):
+            return why or letter
+        return NO_LETTER_TELLS_HER if is_flagged and not has_had_a_letter else None
 
     def _is_redated(self, patient_id: str, letter: SentLetter) -> bool:
         changes = amendments.changed_since(self.connection, self.theirs.only(patient_id), letter.sent_by)
@@ -244,7 +273,7 @@ class _Chooser:
         events = self.events.get(blank.patient_id, ())
         since = sought_since(self.calls.get(blank.patient_id, ()), events)
         is_sent = any(each.kind == LetterKind.NOT_REACHED and each.sent_by > since for each in sent)
-        if is_sent or any(event.kind == EventKind.DEATH for event in events):
+        if is_sent or self._has_died(blank.patient_id):
             return None
         tried = attempts(events, since)
         if len(tried) < LEAST_ATTEMPTS:
@@ -278,6 +307,8 @@ def read_owed(
             columns.update(label for wait in holding for label in wait.columns)
         elif women.need[her] < Need.SCAN and not np.isnan(women.histology_due_day[her]):
             withheld[her] = "Her histology is awaited. Record her outcome first."
+        elif letter.wording in ASK_FOR_A_SCAN and women.booked_day[her] < today:
+            withheld[her] = "The day of her scan has passed. Record its result, or that she missed it."
         elif patient_id in cases:
             withheld[her] = (
                 "She is recorded as having cancer. Record the date of her diagnosis, which stops her recall."

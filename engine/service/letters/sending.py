@@ -114,20 +114,22 @@ def _findings(lab: Lab, owed: Owed, chosen: Sequence[OwedLetter]) -> dict[str, l
     return found
 
 
-def _about_her_scan(owed: Owed, her: int, style: DateFormat) -> list[str]:
+def _about_her_scan(owed: Owed, letter: OwedLetter, style: DateFormat) -> list[str]:
     """A wording gives one date for her scan and her blood test, and cannot know of a booking."""
-    women, today, said = owed.women, owed.today, []
+    women, her, today, said = owed.women, letter.place, owed.today, []
     if women.booked_day[her] >= today and not women.is_booked_too_late(her, today):
         said.append(wording.SCAN_IS_BOOKED.format(day=written_date(women.booked_day[her], style)))
     if women.test_due_day[her] < women.due_day[her] and today < women.due_day[her]:
         said.append(wording.TEST_BEFORE_THE_SCAN.format(when=_when(women.test_due_day[her], today, style)))
+    elif letter.wording == "second-scan" and not women.has_repeat[her]:
+        said.insert(0, wording.TEST_WITH_THE_SCAN)
     return said
 
 
 def _for_her(overview: Overview, owed: Owed, letter: OwedLetter) -> list[str]:
     """Give the paragraphs that follow the lab's wording of her letter."""
     if letter.wording in wording.ASK_FOR_A_SCAN:
-        return _about_her_scan(owed, letter.place, overview.settings.date_format)
+        return _about_her_scan(owed, letter, overview.settings.date_format)
     is_carrier = owed.women.risk_group[letter.place] != POPULATION and overview.disease == "ovarian"
     if is_carrier and letter.wording in ("normal", "routine", "reviewed", "first-invitation"):
         return [wording.SURGERY_STILL_MATTERS, *([wording.BESIDE_A_CALL] if letter.is_beside_a_call else [])]
