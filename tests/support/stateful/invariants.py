@@ -89,7 +89,7 @@ class CheckedLab(TrackedLab):
                 for m in ("CA125", "HE4")
             ]
             cells = [
-                "pending" if math.isnan(cell) or held else f"{cell:g}"
+                "pending" if math.isnan(cell) or held else str(float(cell))  # 400,450 could be one split number
                 for cell, held in zip(cells, is_held, strict=True)
             ]
             when = visits.rows.day[visit]  # her age may rest on a date of birth in a held row
