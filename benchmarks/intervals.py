@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 import ovscreen
 from engine.core.columns import repeated
-from engine.triage.rules import bundled_incidence
+from engine.domain.disease import usual_disease
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.studies import figures, known_cohort, known_model
@@ -24,7 +24,7 @@ STUDIES, WOMEN, TIMES_THE_TABLES, SHIFT = 200, 2000, 40, 1.5
 
 
 def incidence(age):
-    return TIMES_THE_TABLES * bundled_incidence().ovarian.annual(age, repeated("population", len(age)))
+    return TIMES_THE_TABLES * usual_disease().incidence.annual(age, repeated("population", len(age)))
 
 
 def cohort(women, seed, **options):

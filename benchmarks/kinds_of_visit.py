@@ -13,13 +13,13 @@ from measure import Verdicts
 from engine.core.progress import silent
 from engine.domain.climbs import climbs
 from engine.domain.cohort import Cohort
+from engine.domain.disease import usual_disease
 from engine.domain.menopause import chance_still_premenopausal
+from engine.domain.protocol import risk_from
 from engine.methods.registry import METHODS, load_model
 from engine.methods.training import FitSettings, Training
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER
 from engine.simulation.screening import CARRIERS, run_programme
-from engine.triage.protocol import risk_from
-from engine.triage.rules import bundled_incidence
 
 HIGH, THINNING, FEWER_ENRICHED = 60, 16, 4
 
@@ -49,7 +49,7 @@ def _weighted(programme, weights, is_healthy):
             "woman": samples.woman,
             "is_repeat": samples.is_repeat,
             "premenopausal": samples.premenopausal,
-            "prior": bundled_incidence().ovarian.annual(cohort.age, programme.risk_group[samples.woman]),
+            "prior": usual_disease().incidence.annual(cohort.age, programme.risk_group[samples.woman]),
             "occurs": programme.diagnosis[samples.woman] - samples.years <= 1,
             "is_healthy": is_healthy,
             "weight": weights[samples.woman],

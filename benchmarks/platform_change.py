@@ -8,10 +8,10 @@ import numpy as np
 
 from engine.core.columns import repeated
 from engine.core.progress import silent
+from engine.domain.protocol import Category
 from engine.domain.records import Context, Conversion
 from engine.quality.shifts import is_routine
 from engine.service.scoring.score_table import file_scorer
-from engine.triage.protocol import Category
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.quality_runs import SimulatedLab

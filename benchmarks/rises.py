@@ -8,15 +8,23 @@ from measure import Verdicts
 from engine.core.columns import known, repeated
 from engine.core.formatting import DAYS_A_YEAR
 from engine.core.progress import silent
+from engine.domain.critical_rules import CriticalRules
+from engine.domain.disease import usual_disease
+from engine.domain.protocol import Category
 from engine.domain.records import Entries, Records, Results
 from engine.service.scoring.score_table import file_scorer
 from engine.simulation.presets import simulate
-from engine.triage.protocol import Category, CriticalRules
 from engine.triage.rises import rise_floors
 from engine.triage.steps import find_steps
 
 WOMEN = 20_000
-NO_CLIMBS = CriticalRules(climb_steps=1000, climb_keeps_times_baseline=1e9)
+
+
+def rules_with(**figures) -> CriticalRules:
+    return usual_disease().critical.edited(CriticalRules(lead={"marker": "CA125", **figures}))
+
+
+NO_CLIMBS = rules_with(climb_steps=1000, climb_keeps_times_baseline=1e9)
 
 
 def records_of(table) -> Records:
@@ -46,11 +54,11 @@ def main() -> None:
     def percent(chosen):
         return 100 * len(np.unique(rows.woman[chosen & in_five_years])) / WOMEN
 
-    steps = find_steps(visits)
-    climb, severe_leap, _, _, leap, *_ = rise_floors(visits, steps, everyone, CriticalRules())
+    steps = find_steps(visits, "CA125")
+    climb, severe_leap, _, _, leap, *_ = rise_floors(visits, steps, everyone, rules_with(), young_age=0)
     verdicts.check("% of healthy carriers with a climb that is Severe", percent(climb.visits), high=0.5)
-    for key, figure in (("climb_ca125", 50), ("climb_ca125", 60), ("climb_steps", 4)):
-        edited = next(rise_floors(visits, steps, everyone, CriticalRules(**{key: figure})))
+    for key, figure in (("climb_level", 50), ("climb_level", 60), ("climb_steps", 4)):
+        edited = next(rise_floors(visits, steps, everyone, rules_with(**{key: figure}), young_age=0))
         print(f"with {key} at {figure}: {percent(edited.visits):.2f}%")
     print(f"if none had a risk, a leap would make {percent(severe_leap.visits):.2f}% Severe", end="")
     print(f" and {percent(severe_leap.visits | leap.visits):.2f}% at least Elevated")

@@ -7,8 +7,8 @@ nothing at one moment, its time to symptoms owes nothing to its pace, and fixed 
 import numpy as np
 
 from engine.core.columns import repeated
+from engine.domain.disease import usual_disease
 from engine.simulation.screening import Programme, Samples
-from engine.triage.rules import bundled_incidence
 
 ROUNDS, LOOK_BACK = 7, 8
 
@@ -26,7 +26,7 @@ def run_programme(women, enrichment, seed):
     doubling = random.lognormal(np.log(np.where(is_serous, 3, 9) / 12), 0.5)
     sojourn = random.lognormal(np.log(np.where(is_serous, 16, 28) / 12), 0.35)
     size = (random.random(women) < np.where(is_serous, 0.93, 0.75)) * random.lognormal(np.log(5), 0.6, women)
-    hazard = bundled_incidence().ovarian.annual(np.clip(age + onset + 1, 30, 90), group)
+    hazard = usual_disease().incidence.annual(np.clip(age + onset + 1, 30, 90), group)
     onset[(random.random(women) > enrichment * hazard * window) | (onset + sojourn < 0)] = np.inf
     diagnosis, wander, seen, taken = onset + sojourn, np.zeros(women), np.full(women, -np.inf), []
 

@@ -13,10 +13,10 @@ from rises import NO_CLIMBS, records_of
 
 from engine.core.formatting import DAYS_A_YEAR
 from engine.core.progress import silent
+from engine.domain.protocol import Category
 from engine.service.scoring.score_table import file_scorer
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER
 from engine.simulation.presets import simulate
-from engine.triage.protocol import Category
 
 EARLIER_STARTER = Path(__file__).parents[1] / "tests" / "formats" / "starter-0.2.0.ovmodel"
 MODELS = {"0.2.0's starter": EARLIER_STARTER, "the starter": STARTER, "the starter LSTM": SECOND_OPINION}

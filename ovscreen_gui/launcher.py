@@ -6,14 +6,16 @@ import os
 import sys
 from pathlib import Path
 
-from engine.cli.console import FAILED, REFUSED, say
+from engine.cli.console import FAILED, REFUSED, say, speak_of
 from engine.core.errors import RefusalError
 from engine.core.folders import default_lab
+from engine.core.people import WOMEN
 from ovscreen_gui.shell import faults
 from ovscreen_gui.shell.display import open_window
 
 
 def run_command(arguments: list[str]) -> int:
+    speak_of(WOMEN)
     try:
         if not arguments:  # loading the commands would make the window a third later
             open_window(default_lab())

@@ -22,6 +22,7 @@ from engine.service.sharing.signing_in import SharedLab
 from ovscreen_gui.backup_keeper import BackupKeeper
 from ovscreen_gui.jobs import Jobs
 from ovscreen_gui.news_watcher import NewsWatcher
+from ovscreen_gui.widgets.rewording import speak_of
 
 MAKING_DEMO = "Making the demo"
 # The parts of an overview that a change to one woman leaves alone.
@@ -156,6 +157,7 @@ class Workspace(QObject):
 
     def _opened(self, overview: Overview) -> None:
         self.overview, self._shown_to, self._shown_on = overview, self.lab.actor, today()
+        speak_of(overview.disease.people)
         self.changed.emit(overview)
         settings = overview.settings
         state = (

@@ -14,6 +14,7 @@ import resources
 from engine.cli.labs import lab_at
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import ModelFile, activate
+from engine.triage.rules import known_protocols
 from ovscreen_gui.launcher import run_command
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -88,7 +89,7 @@ def protocol_file(text_file):
     """A bundled protocol with some of its keys replaced."""
 
     def write(base="ukctocs", **changes):
-        fields = json.loads((resources.ROOT / "protocols" / f"{base}.json").read_text()) | changes
+        fields = known_protocols()[base].model_dump(mode="json", exclude_unset=True) | changes
         return text_file(json.dumps({key: value for key, value in fields.items() if value is not None}), "own.json")
 
     return write

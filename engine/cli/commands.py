@@ -20,7 +20,15 @@ from engine.cli import (
     service_commands,
     sharing_commands,
 )
-from engine.cli.console import progress_bar, report_tally, say, tell_of_flags, tell_of_reports, tell_of_unsettled
+from engine.cli.console import (
+    progress_bar,
+    report_tally,
+    say,
+    speak_of,
+    tell_of_flags,
+    tell_of_reports,
+    tell_of_unsettled,
+)
 from engine.cli.declared_options import Commands, for_reading, takes_options
 from engine.cli.labs import open_lab
 from engine.cli.options import File, LabFolder
@@ -42,7 +50,7 @@ def score(
         Path | None, typer.Option(metavar="M", help="A file, or starter-lstm.", show_default="starter")
     ] = None,
     protocol: Annotated[
-        str, typer.Option(metavar="P", help="A name or a file; not for carriers.", show_default="ukctocs")
+        str, typer.Option(metavar="P", help="A name or a file; not for carriers.", show_default="the disease's first")
     ] = "",
     out: Annotated[Path | None, typer.Option(metavar="CSV|XLSX", show_default="standard output")] = None,
 ) -> int:
@@ -71,6 +79,7 @@ def score(
         finally:
             is_read.set()
         scorer = loading.result()
+        speak_of(scorer.disease.people)
         from engine.service.scoring.score_table import score_plan
 
         seen = preview(upload, reading.options(), scorer, progress)

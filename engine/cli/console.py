@@ -6,10 +6,12 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted
+from engine.core.people import WOMEN, People
 from engine.core.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -25,9 +27,17 @@ MOST_QUESTIONS = 20
 _PASSWORD_IN_URL = re.compile(r"(postgres(?:ql)?:[/\\]+[^\s:@/]*):\S*(?=@)|(?<=[?&]password=)[^\s&]+", re.IGNORECASE)
 
 
+_people: ContextVar[People] = ContextVar("people", default=WOMEN)
+
+
+def speak_of(people: People) -> None:
+    """Have the rest of this command's messages speak of these people."""
+    _people.set(people)
+
+
 def say(text: str) -> None:
     """A misplaced argument is quoted back, and may be an address with a password in it."""
-    print(_PASSWORD_IN_URL.sub(r"\1", text), file=sys.stderr)
+    print(_PASSWORD_IN_URL.sub(r"\1", _people.get().reworded(text)), file=sys.stderr)
 
 
 def say_table(title: str, headers: list[str], rows: list[list[str]]) -> None:

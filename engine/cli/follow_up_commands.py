@@ -187,13 +187,13 @@ def wording(
     reset: Annotated[bool, typer.Option("--reset", help="Go back to OvScreen's.")] = False,
 ) -> None:
     """Show or change the wording of a letter."""
-    from engine.reports.letters import bundled_wordings
+    from engine.reports.letters import usual_wordings
     from engine.service.letters.sending import read_wording, save_wordings
 
     lab = open_lab(folder)
     read_wording(lab, name)  # an unknown name is refused
     if reset or text is not None:
-        save_wordings(lab, {name: bundled_wordings()[name] if reset or text is None else text})
+        save_wordings(lab, {name: usual_wordings(lab.disease())[name] if reset or text is None else text})
         keep_safe(lab)
     print(read_wording(lab, name))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from engine.cli.console import say
+from engine.cli.console import say, speak_of
 from engine.core.errors import SignInError
 from engine.core.folders import is_server_address
 
@@ -54,4 +54,6 @@ def open_lab(place: Path | str, may_be_new: bool = False) -> "Lab":
     if not may_be_new:
         lab.refuse_if_absent()
     tell_of_upgrade(lab)
+    if lab.database.exists:
+        speak_of(lab.disease().people)
     return lab

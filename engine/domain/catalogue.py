@@ -1,16 +1,12 @@
-"""The markers that OvScreen knows: their names, units and usual scale."""
+"""The markers that a disease or a lab knows: their names, units and usual scale."""
 
 from collections.abc import Iterable
-from functools import cache
 from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-import resources
 from engine.core.datafiles import Data
 from engine.core.formatting import spelling_key
-
-Disease = Literal["ovarian", "pancreatic", "none"]
 
 
 class Scale(Data):
@@ -19,13 +15,16 @@ class Scale(Data):
     usual: PositiveFloat
     too_low: PositiveFloat
     too_high: PositiveFloat
+    can_be_near_nought: bool = False  # otherwise one result that is far below `too_low` is held too
 
 
 class Marker(Data):
     name: str = Field(min_length=1, max_length=60)
     aliases: list[str] = []
     loinc: str = ""
-    disease: Disease = "none"
+    disease: str = "none"  # the name of the one whose file lists it
+    specimen: Literal["blood", "any"] = "blood"  # for a disease's marker; a result in another specimen is held
+    caveat: str = ""  # what else raises it, for the note of a critical result
     unit: str = ""  # if empty, results are taken as written
     conversions: dict[str, PositiveFloat] = {}  # multiply by this to get `unit`
     scale: Scale | None = None
@@ -34,6 +33,10 @@ class Marker(Data):
     log_scale: bool = False  # such as Olink's NPX, which may be negative
     highest_log: float | None = None  # that a model of such values was fitted to
     takes_words: bool = False  # yes and no, and "<LOD" for a value below detection
+
+    @property
+    def is_of_blood(self) -> bool:
+        return self.disease != "none" and self.specimen == "blood"
 
     def factor_from(self, unit: str) -> float | None:
         """What converts a result in `unit` to the catalogue's, or None if that is not known."""
@@ -63,8 +66,3 @@ class Catalogue(Data):
         """With these markers added, each in place of any that has its name."""
         merged = {marker.name: marker for marker in [*self.markers, *markers]}
         return Catalogue(markers=list(merged.values()))
-
-
-@cache
-def bundled_catalogue() -> Catalogue:
-    return Catalogue.load(resources.ROOT / "markers.json")

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from engine.domain.catalogue import Disease
-
 
 class Detail(StrEnum):
     ADDRESS = "address"
@@ -43,11 +41,6 @@ BEAR_ON_HER_NEEDS = (Detail.MENOPAUSE, Detail.FIRST_DUE, Detail.CANCER_SITE)
 REPORTS = (Detail.SAID_DEAD, Detail.SAID_LEFT, Detail.SAID_DIAGNOSED)
 CONTACT_DETAILS = (Detail.PHONE, Detail.EMAIL, Detail.GP_PHONE, Detail.GP_EMAIL)
 EMAILS = (Detail.EMAIL, Detail.GP_EMAIL)
-SCREENED_SITES: dict[Disease, tuple[str, ...]] = {
-    "ovarian": ("ovary", "fallopian tube", "peritoneum"),
-    "pancreatic": ("pancreas",),
-    "none": (),
-}
 OTHER_SITES = ("breast", "womb", "cervix", "bowel", "lung", "skin", "other")
 UNKNOWN_SITE = "unknown"  # a file named one, in words that are not surely any of those
 FIRST_TEST_DAYS = 28  # after she is enrolled, unless a date is given

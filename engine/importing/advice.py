@@ -4,17 +4,30 @@ from collections.abc import Mapping
 
 from engine.core.formatting import listed, quoted
 from engine.core.options import Bare, known_as
+from engine.domain.disease import Disease, bundled_diseases
 from engine.importing.cell_parsers.fields import FIELDS
 
 ANY_COLUMN = Bare("COLUMN")
 
-TEMPLATE_NOTES = (
-    "Enter one row for each visit on the Results sheet.",
-    "patient_id, date_of_birth, sample_date and CA125 are needed. A column named age can replace the two dates.",
-    "Write a result beyond the measuring range as <2 or >5000. Leave a missing result empty.",
-    "menopause is pre or post. risk_group is population, or a gene such as BRCA1. Both may be left empty.",
-    "national_id is printed on her report. address and gp are for her letters.",
-)
+
+def template_notes(disease: Disease) -> list[str]:
+    """Give the lines of the template's second sheet, which an import knows to be harmless."""
+    genes = "".join(f", or a gene such as {gene}" for gene in list(disease.incidence.cumulative_percent)[:1])
+    optional = f"risk_group is population{genes}. It may be left empty."
+    if disease.records("menopause"):
+        optional = f"menopause is pre or post. risk_group is population{genes}. Both may be left empty."
+    return [
+        "Enter one row for each visit on the Results sheet.",
+        f"patient_id, date_of_birth, sample_date and {disease.lead} are needed. A column named age can replace the two "
+        "dates.",
+        "Write a result beyond the measuring range as <2 or >5000. Leave a missing result empty.",
+        optional,
+        disease.people.reworded("national_id is printed on her report. address and gp are for her letters."),
+    ]
+
+
+def is_template_note(text: str) -> bool:
+    return any(text in template_notes(disease) for disease in bundled_diseases().values())
 
 
 def _choice_beside(choice: str, label: str) -> str:

@@ -14,6 +14,7 @@ import numpy as np
 from engine.core.columns import Ints, Mask, Objects, known, repeated
 from engine.domain.catalogue import Catalogue
 from engine.domain.details import Detail
+from engine.domain.disease import Disease
 from engine.domain.records import Entries, Particulars, Records, Results
 from engine.importing.options import ImportOptions
 from engine.importing.questions import Questions
@@ -41,6 +42,9 @@ class Expectation(Protocol):
 
     @property
     def catalogue(self) -> Catalogue: ...
+
+    @property
+    def disease(self) -> Disease: ...
 
     @property
     def needed(self) -> set[str]: ...

@@ -60,7 +60,7 @@ def baselines_by_menopause(training: Training, settings: FitSettings) -> dict[st
     healthy = training.take(training.is_healthy).cohort
     after, before = healthy.only(~healthy.premenopausal), healthy.only(healthy.premenopausal)
     fewest = min(known(side.results[marker]).sum() for side in (after, before) for marker in settings.markers)
-    if settings.disease != "ovarian" or fewest < FEWEST_BY_MENOPAUSE:
+    if not settings.settled_disease.before_menopause or fewest < FEWEST_BY_MENOPAUSE:
         return {"markers": _baselines(healthy, settings)}
     return {"markers": _baselines(after, settings), "premenopausal": _baselines(before, settings)}
 

@@ -12,28 +12,9 @@ from pydantic import Field, PositiveFloat
 from engine.core.columns import Floats, Mask
 from engine.core.datafiles import Data
 from engine.core.progress import Progress, silent
-from engine.domain.catalogue import Disease
 from engine.domain.cohort import Cohort
-
-LEAST_USEFUL_RATIO = 100  # a predictive value of 2.5% at an incidence of 25 in 100,000
-
-
-class OwnCategories(Data):
-    """The scores at which a method's own categories start: fixed ones, or else a ROC curve to look them up on."""
-
-    fixed: dict[Literal["intermediate", "elevated", "severe"], float] = {}
-    curve: list[tuple[float, float]] = []  # cut-offs, each with its sensitivity ÷ (1 − specificity); both rise
-
-    @property
-    def can_flag(self) -> bool:
-        """Otherwise it would call everyone Normal, so its risks decide unless these are asked for."""
-        return not self.curve or self.curve[-1][1] >= LEAST_USEFUL_RATIO
-
-    def start(self, category: str, needed_ratio: Floats) -> Floats:
-        if not self.curve:
-            return np.full(len(needed_ratio), next((at for name, at in self.fixed.items() if name == category), np.inf))
-        cut_offs, ratios = np.array(self.curve).T
-        return np.asarray(np.append(cut_offs, np.inf)[np.searchsorted(ratios, needed_ratio)])
+from engine.domain.disease import StoredDisease
+from engine.domain.own_categories import OwnCategories
 
 
 class Recalibration(Data):
@@ -62,7 +43,7 @@ class Card(Data):
     simulated: bool = False
     postmenopausal_only: bool = False  # it has learned nothing of the higher, less steady results before the menopause
     before_menopause: dict[str, Allowance] = {}  # so these markers are allowed for in advance
-    disease: Disease | None = None  # by default, ovarian when all its markers are
+    disease: StoredDisease | None = None  # by default, that of its markers
     transform: Literal["log", "none"] = "log"
     highest: dict[str, float] = {}  # with no transform, each marker's highest value in the fit
     categories: OwnCategories | None = None

@@ -104,7 +104,9 @@ def whole_histories(training: Training, settings: FitSettings) -> Examples:
 
 def examples_for_a_risk(training: Training, settings: FitSettings) -> Examples | None:
     """The whole histories to calibrate on, or None if too few cases are near enough to diagnosis."""
-    if settings.disease != "none":  # a risk is of diagnosis within a year, however far ahead it was taught to look
+    if (
+        settings.settled_disease.gives_risks
+    ):  # a risk is of diagnosis within a year, however far ahead it was taught to look
         settings = settings.model_copy(update={"horizon_months": 12})
     if len(set(training.cohort.woman[case_visits(training, settings.horizon_months)])) < FEWEST_CASES:
         return None

@@ -8,8 +8,8 @@ import numpy as np
 from engine.core.columns import Array, Floats, known
 from engine.core.datafiles import Finding
 from engine.core.formatting import plain_number
-from engine.domain.catalogue import bundled_catalogue
 from engine.domain.cohort import Cohort
+from engine.domain.disease import bundled_catalogue
 from engine.methods.baselines import earlier_count, earlier_sum, healthy_baselines, on_log_scale
 from engine.methods.roc import auc
 from engine.methods.training import FitSettings, Training

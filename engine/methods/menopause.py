@@ -1,4 +1,4 @@
-"""Before the menopause CA125 and HE4 vary more, and CA125 runs higher.
+"""Before the menopause some markers vary more, and run higher.
 
 A method that saw no such women would take that for disease, so it is shown their results drawn in to the later scale.
 """
@@ -10,33 +10,32 @@ import numpy as np
 
 from engine.core.columns import Floats, Mask
 from engine.domain.cohort import Cohort
+from engine.domain.disease import MenopauseShift
 from engine.methods.baselines import Baseline
 from engine.methods.contract import Allowance
 from engine.methods.training import FitSettings, Training
 
-# The levels follow the default model's priors. The spreads lie between no allowance and those priors' ratio of noise,
-# since women differ from each other no more than they do afterwards.
-LEVELS_AND_SPREADS = {"CA125": (1.25, 1.4), "HE4": (1.0, 1.2)}
+
+def _shifts(settings: FitSettings) -> Mapping[str, MenopauseShift]:
+    return settings.settled_disease.before_menopause if settings.transform == "log" else {}
 
 
 def allowances(training: Training, settings: FitSettings) -> dict[str, dict[str, float]]:
-    if settings.disease != "ovarian" or settings.transform != "log":
-        return {}
     cohort, is_healthy = training.cohort, training.is_healthy[training.cohort.woman]
     return {
-        marker: {"median": float(np.nanmedian(cohort.results[marker][is_healthy])), "level": level, "spread": spread}
-        for marker, (level, spread) in LEVELS_AND_SPREADS.items()
+        marker: {"median": float(np.nanmedian(cohort.results[marker][is_healthy])), **shift.model_dump()}
+        for marker, shift in _shifts(settings).items()
         if marker in settings.markers
     }
 
 
 def usual_before(after: Mapping[str, Baseline], settings: FitSettings) -> dict[str, Baseline]:
     """Give the same allowance as baselines, for a method that takes the menopause as a probability."""
-    if settings.disease != "ovarian" or settings.transform != "log":
-        return {}
     return {
-        marker: Baseline(mu=own.mu + np.log(level), sigma2=own.sigma2 * spread**2, tau2=own.tau2 * spread**2)
-        for marker, (level, spread) in LEVELS_AND_SPREADS.items()
+        marker: Baseline(
+            mu=own.mu + np.log(shift.level), sigma2=own.sigma2 * shift.spread**2, tau2=own.tau2 * shift.spread**2
+        )
+        for marker, shift in _shifts(settings).items()
         if (own := after.get(marker))
     }
 

@@ -12,8 +12,9 @@ from engine.core.columns import Floats, Ints, Mask
 from engine.core.datafiles import Data, Finding
 from engine.core.errors import RefusalError
 from engine.core.options import Option
-from engine.domain.catalogue import Catalogue, Disease
+from engine.domain.catalogue import Catalogue
 from engine.domain.cohort import Cohort
+from engine.domain.disease import Disease, StoredDisease, bundled_diseases, disease_named, no_disease
 from engine.methods.contract import Stored
 
 FEWEST_CASES = 5
@@ -48,7 +49,14 @@ class FitSettings(Data):
         ),
     ] = "log"
     disease: Annotated[
-        Disease | None, Option(unset="from the markers", caption="Disease", choices={"none": "None: a score only"})
+        StoredDisease | None,
+        Option(
+            f"{', '.join(bundled_diseases())} or a disease file. With none, the model gives a score and no risk.",
+            metavar="NAME|FILE",
+            unset="from the markers",
+            caption="Disease",
+            read=disease_named,
+        ),
     ] = None
     horizon_months: Annotated[
         float | None,
@@ -77,6 +85,10 @@ class FitSettings(Data):
     def options(cls) -> tuple[str, ...]:
         """The names of this method's own settings."""
         return tuple(name for name in cls.model_fields if name not in FitSettings.model_fields)
+
+    @property
+    def settled_disease(self) -> Disease:
+        return self.disease or no_disease()
 
     @property
     def needs_outcomes(self) -> bool:

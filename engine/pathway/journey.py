@@ -10,14 +10,13 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, any_in_group, is_among, known
 from engine.domain.facts import CASE, Facts, is_of_unknown_site
+from engine.domain.protocol import Category, Protocol
 from engine.domain.records import BY_HAND, Event, EventKind, Level, Records, Seen
 from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import RESTORED_CAUSES, Call, Finding, Need
 from engine.pathway.events import DEPARTURES, OPERATIONS, REFERRALS, SCANS, STOPS
 from engine.triage.assessment import Assessments
-from engine.triage.critical import CA125, HE4
-from engine.triage.protocol import Category, Protocol
 from engine.triage.rules import Rules
 from engine.triage.worsening import is_worse, levels_at, levels_seen
 
@@ -166,10 +165,13 @@ class Journey:
 
     def _critical_levels(self, marker: str, sample: Sample) -> list[float]:
         rules = self.protocol.critical
-        if marker != HE4:
-            return [rules.ca125] if marker == CA125 else []
-        earlier = [each.levels[HE4].value for each in self.samples if each.visit < sample.visit and HE4 in each.levels]
-        return [rules.he4, rules.he4_times_median * median(earlier)] if earlier else [rules.he4]
+        if marker == rules.lead.marker:
+            return [rules.lead.severe_level]
+        earlier = [
+            each.levels[marker].value for each in self.samples if each.visit < sample.visit and marker in each.levels
+        ]
+        own = [each for each in rules.supporting if each.marker == marker]
+        return [each.elevated_level for each in own] + [each.times_median * median(earlier) for each in own if earlier]
 
     def saw(self, event: Event, sample: Sample) -> bool:
         """Say whether whoever recorded the event saw the sample as it is now, or no better."""

@@ -1,4 +1,4 @@
-"""How long her CA125 has been rising."""
+"""How long her leading marker has been rising."""
 
 import numpy as np
 
@@ -6,7 +6,6 @@ from engine.core.columns import Ints
 from engine.core.formatting import counted
 from engine.reports.history import History
 from engine.reports.repeats import time_span
-from engine.triage.critical import CA125
 
 
 def _moment(history: History, visit: int) -> str:
@@ -17,7 +16,7 @@ def _moment(history: History, visit: int) -> str:
 def _steps_up(history: History, latest: int) -> Ints:
     """Give the visits of her steps to a new high. Climbs that follow straight on from each other are one rise."""
     steps, visits = history.steps, history.visits
-    measured = np.flatnonzero((visits.rows.accepted & visits.assays[CA125].usable)[: latest + 1])
+    measured = np.flatnonzero((visits.rows.accepted & visits.assays[history.disease.lead].usable)[: latest + 1])
     start = measured[steps.count[measured] == 0].max(initial=-1)
     taken = measured[(measured > start) & steps.is_step[measured]]
     return np.asarray(taken[np.diff(np.maximum.accumulate(steps.level[taken]), prepend=0) > 0])
@@ -33,16 +32,17 @@ def time_rising(history: History) -> str:
     """Say how long she has been rising, counted from her first step. Empty unless she has a climb to tell of."""
     if (latest := history.latest_in_a_climb) is None:
         return ""
-    steps, ages, unit = history.steps, history.visits.rows.age, history.visits.catalogue[CA125].unit
+    lead = history.disease.lead
+    steps, ages, unit = history.steps, history.visits.rows.age, history.visits.catalogue[lead].unit
     taken = _steps_up(history, latest)
     first = taken[0]
     # The rules count the steps of one climb alone.
     count = counted(len(taken), "step" if first == steps.first[latest] else "new high")
     # Her baseline is on the scale of her first platform, which may not be today's.
     baseline = steps.baseline[first] * steps.platform_factor[latest]
-    allowing = " (allowing for the platform)" if history.visits.assays[CA125].restarts.any() else ""
+    allowing = " (allowing for the platform)" if history.visits.assays[lead].restarts.any() else ""
     pause = "" if steps.is_step[latest] else f", and no further step since {_moment(history, steps.latest[latest])}"
     return (
-        f"{CA125} has been rising for {time_span(ages[latest] - ages[first])}, since {_moment(history, first)}: "
+        f"{lead} has been rising for {time_span(ages[latest] - ages[first])}, since {_moment(history, first)}: "
         f"{count} up from her earlier median of {round(baseline, 1):g} {unit}{allowing}{pause}."
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.columns import Floats, known
 from engine.core.formatting import listed, one_in, two_figures
+from engine.domain.protocol import Category
 from engine.domain.records import POPULATION, EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
@@ -13,7 +14,6 @@ from engine.reports.history import History
 from engine.reports.pregnancy import pregnancy_note
 from engine.reports.register_wording import CARRIER_GROUPS
 from engine.reports.wording import SET_BY_A_RULE, result_text, when
-from engine.triage.protocol import Category
 
 BY_HER_OWN_RESULTS = (
     "Her category rests on her own results over time, her age and her risk group. So a result within the usual "
@@ -81,7 +81,7 @@ def _risk(history: History) -> str:
     if not assessed.complete[-1]:
         return "No risk can be given for this sample."
     return (
-        f"Her risk of {history.disease} cancer within 12 months is put at {one_in(assessed.risk[-1])}, against "
+        f"Her risk of {history.disease.illness} within 12 months is put at {one_in(assessed.risk[-1])}, against "
         f"{one_in(assessed.prior[-1])} for her age and risk group."
     )
 

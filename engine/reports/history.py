@@ -8,15 +8,14 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, known
 from engine.core.formatting import DAYS_A_YEAR, DateFormat, written_date
-from engine.domain.catalogue import Disease
 from engine.domain.cohort import Cohort
+from engine.domain.disease import Disease
+from engine.domain.protocol import Category, Protocol
 from engine.domain.records import Event, Particulars
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, MarkerFit, Model
 from engine.pathway.calls import Need
 from engine.triage.assessment import Assessments
-from engine.triage.critical import CA125
-from engine.triage.protocol import Category, Protocol
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing
 from engine.triage.steps import Steps, find_steps
@@ -63,7 +62,6 @@ class History:
     model: Model
     model_hash: str
     weighs_menopause: bool  # the model takes it as a chance, rather than as a yes or no
-    disease: Disease
     rules: Rules
     software: str
     fits: dict[str, MarkerFit]
@@ -80,6 +78,10 @@ class History:
 
     def date(self, day: float) -> str:
         return written_date(day, self.date_format)
+
+    @property
+    def disease(self) -> Disease:
+        return self.rules.disease
 
     @property
     def events(self) -> Sequence[Event]:
@@ -101,7 +103,7 @@ class History:
         return max((level for level, start in starts.items() if risk >= start[0]), default=Category.NORMAL)
 
     def thresholds(self, ages: Floats) -> dict[Category, Floats]:
-        return self.rules.thresholds(self.disease, ages, self.visits.rows.risk_group[0])
+        return self.rules.thresholds(ages, self.visits.rows.risk_group[0])
 
     @cached_property
     def is_flagged_by_risk(self) -> bool:
@@ -118,20 +120,20 @@ class History:
 
     @cached_property
     def steps(self) -> Steps:
-        return find_steps(self.visits)
+        return find_steps(self.visits, self.disease.lead)
 
     @cached_property
     def latest_in_a_climb(self) -> int | None:
-        """Her last accepted CA125, if a climb to tell of goes on at it.
+        """Her last accepted result of the leading marker, if a climb to tell of goes on at it.
 
         That has two steps or more, and she is flagged or well above her baseline. Chance makes many a lesser one.
         """
-        if self.disease != "ovarian" or CA125 not in self.visits.assays:
+        if (lead := self.disease.lead) not in self.visits.assays:
             return None
-        steps, measured = self.steps, np.flatnonzero(self.visits.rows.accepted & self.visits.assays[CA125].usable)
+        steps, measured = self.steps, np.flatnonzero(self.visits.rows.accepted & self.visits.assays[lead].usable)
         if not len(measured) or steps.count[latest := int(measured[-1])] < 2:
             return None
-        is_far_up = steps.level[latest] >= self.protocol.critical.climb_times_baseline * steps.baseline[latest]
+        is_far_up = steps.level[latest] >= self.protocol.critical.lead.climb_times_baseline * steps.baseline[latest]
         return latest if is_far_up or self.assessed.category[latest] > Category.NORMAL else None
 
     def is_rising(self, marker: str) -> bool:
@@ -143,8 +145,9 @@ class History:
         """The marker whose next result can be tried. There is none with a held row, no risk, or recall stopped."""
         if self.need == Need.STOPPED:
             return ""
-        can_try = CA125 in self.fits and not self.visits.rows.waiting[-1] and known(self.assessed.risk)[-1]
-        return CA125 if can_try and not self.visits.catalogue[CA125].log_scale else ""
+        lead = self.disease.lead
+        can_try = lead in self.fits and not self.visits.rows.waiting[-1] and known(self.assessed.risk)[-1]
+        return lead if can_try and not self.visits.catalogue[lead].log_scale else ""
 
     @property
     def is_dated(self) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 import resources
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, names, quoted
+from engine.domain.disease import Disease
 from engine.reports.issued import ReportedResult
 
 LONGEST_WORDING = 3000
@@ -74,19 +75,6 @@ FIELDS = {
     "lab": "the lab's name",
     "contact": "the lab's contact line",
 }
-HER_SYMPTOMS = (
-    "Whatever your result, do not wait for your next test if you have any of these on most days:",
-    "a swollen or bloated tummy",
-    "pain in your tummy or pelvis",
-    "feeling full quickly, or not wanting to eat",
-    "needing to pass urine more often, or urgently",
-    "losing weight without trying",
-    "See your doctor promptly, and also for any bleeding after the menopause. A blood test cannot rule out cancer.",
-)
-SURGERY_STILL_MATTERS = (
-    "Blood tests do not replace surgery. For a woman at high risk, removing the ovaries and fallopian tubes is the "
-    "proven way to lower that risk. Please ask us if you would like to talk about it."
-)
 BESIDE_A_CALL = "This blood test does not take the place of any scan or appointment that you are offered."
 TEST_BEFORE_THE_SCAN = "Please do not wait for the scan to have your next blood test, which is due {when}."
 TEST_WITH_THE_SCAN = "Please also have another blood test by the time of your scan."
@@ -170,8 +158,25 @@ class Letter:
 
 
 @cache
-def bundled_wordings() -> dict[str, str]:
+def _general_wordings() -> dict[str, str]:
     return dict(json.loads((resources.ROOT / "letters.json").read_bytes()))
+
+
+def usual_wordings(disease: Disease) -> dict[str, str]:
+    """Give the wording of each letter, for a lab of that disease that has none of its own."""
+    if unknown := disease.words.letters.keys() - WORDINGS.keys():
+        raise RefusalError(f"The disease {disease.name} has a letter {quoted(min(unknown))}, and OvScreen has none.")
+    texts = {name: disease.people.reworded(text) for name, text in _general_wordings().items()} | disease.words.letters
+    return {name: text.replace("{scan}", disease.words.scan_in_letters) for name, text in texts.items()}
+
+
+def her_symptoms(disease: Disease) -> list[str]:
+    """Give an opening, the symptoms and a close."""
+    return [
+        "Whatever your result, do not wait for your next test if you have any of these on most days:",
+        *disease.words.symptoms_in_letters,
+        f"{disease.words.see_a_doctor} A blood test cannot rule out cancer.",
+    ]
 
 
 def check_wording(text: str) -> None:

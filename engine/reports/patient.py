@@ -1,7 +1,9 @@
 """One woman's page, in words and charts that need only be laid out."""
 
 import math
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 from engine.core.columns import known
@@ -15,6 +17,7 @@ from engine.core.formatting import (
     to_date,
     written_date,
 )
+from engine.core.people import People
 from engine.pathway.events import EVENT_WORDS, REPORTED_EVENTS
 from engine.pathway.worklist import Worklist
 from engine.reports import wording
@@ -89,11 +92,29 @@ class PatientPage:
     markers: list[str]
     visits: list[VisitLine]  # the latest first
     method: list[tuple[str, str]]
+    symptoms: str
     caution: str
 
     @property
     def verdict(self) -> str:
         return ", ".join(filter(None, [self.badge.word, self.risk]))
+
+    def reworded(self, people: People, users_words: Sequence[str] = ()) -> "PatientPage":
+        """Put OvScreen's own sentences as they are said of these people. What users wrote stays as it is."""
+        said = partial(people.reworded, users_words=users_words)
+        return replace(
+            self,
+            facts=[(label, said(text) if label == "Risk group" else text) for label, text in self.facts],
+            risk_caption=said(self.risk_caption),
+            prior_caption=said(self.prior_caption),
+            instruction=said(self.instruction),
+            explanation=list(map(said, self.explanation)),
+            outlook=said(self.outlook),
+            charts=people.reworded_throughout(self.charts, users_words),
+            visits=[replace(visit, notes=said(visit.notes)) for visit in self.visits],
+            method=[(label, said(text)) for label, text in self.method],
+            symptoms=said(self.symptoms),
+        )
 
 
 def age_in_years(age: float, birth_day: float = math.nan, day: float = math.nan) -> str:
@@ -152,7 +173,9 @@ def _request(history: History, sample: ReportedSample, when: str) -> list[tuple[
     return [(label, ", ".join(filter(None, parts))) for label, parts in lines.items() if parts]
 
 
-def page_before_a_sample(listed: Worklist, risk_group: str, today: float, style: DateFormat) -> PatientPage:
+def page_before_a_sample(
+    listed: Worklist, risk_group: str, today: float, style: DateFormat, people: People
+) -> PatientPage:
     """`listed` is her row of the worklist."""
     due = written_date(listed.due_day[0], style)
     facts = {
@@ -171,7 +194,7 @@ def page_before_a_sample(listed: Worklist, risk_group: str, today: float, style:
         "explanation": ["She has given no sample yet. Her risk appears here once a result is imported or entered."],
         "instruction": f"{listed.pathway[0]} Due {due}." if due else listed.pathway[0],
     }
-    return PatientPage(**blanks | own)
+    return PatientPage(**blanks | own).reworded(people)
 
 
 def patient_page(history: History, data: ReportData) -> PatientPage:
@@ -183,13 +206,9 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
     lines = [_visit_line(history, visit, markers) for visit in range(len(visits))]
     titles = [f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers]
     group = rows.risk_group[last]
-    is_undefined = group not in (
-        "population",
-        *history.rules.incidence.ovarian.cumulative_percent,
-        *history.rules.groups,
-    )
+    incidence = history.rules.incidence
+    is_undefined = group not in ("population", *incidence.cumulative_percent)
     described = f"{group}; her risk uses the general population's figures" if is_undefined else group_name(group)
-    incidence = getattr(history.rules.incidence, history.disease)
     as_hers = f"For her age, as a {group} carrier" if group in CARRIER_GROUPS else "For her age and risk group"
     facts = {
         "National number": data.national_id,
@@ -206,7 +225,7 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
     story = [change_at_repeat(history), *wording.explanation(history), wording.second_opinion(history)]
     story = [time_rising(history), *([] if waits else story)]
     card, second, pregnancy = history.model.card, history.second, pregnancy_note(history)
-    return PatientPage(
+    page = PatientPage(
         patient_id=data.patient_id,
         name=data.name,
         facts=[(label, value) for label, value in facts.items() if value],
@@ -220,7 +239,7 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
         tone=tone_of(history.need, history.standing),
         badge=Badge.of(data.category),
         risk="" if data.risk is None else one_in(data.risk),
-        risk_caption=f"Her risk of {history.disease} cancer within 12 months",
+        risk_caption=f"Her risk of {history.disease.illness} within 12 months",
         prior="" if data.prior is None else one_in(data.prior),
         prior_caption="For her age" if group == "population" or is_undefined else as_hers,
         instruction=data.action,
@@ -251,5 +270,7 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
             ("Incidence", f"{incidence.source_for(group).removesuffix('.')}."),
             ("Software", f"OvScreen {history.software}. {wording.NOT_A_DEVICE}"),
         ],
+        symptoms=wording.symptoms(history.disease),
         caution=wording.page_caution(history),
     )
+    return page.reworded(history.disease.people, [event.note for event in history.events])

@@ -16,7 +16,6 @@ import resources
 from engine.reports.chart import Chart
 from engine.reports.letters import Letter
 from engine.reports.patient import PatientPage
-from engine.reports.wording import SYMPTOMS
 
 _local = threading.local()
 
@@ -66,6 +65,7 @@ class Sheet:
     landscape: bool = False
     signatures: Sequence[str] = ()  # lines to sign on
     footnote: str = ""
+    users_words: Sequence[str] = ()  # in it, which are never reworded
 
 
 @cache
@@ -107,7 +107,7 @@ def pictures(template: str, data: object, kind: Literal["png", "svg"], dots_an_i
 
 def report_pdf(page: PatientPage, lab: Letterhead, issue: Issue) -> bytes:
     """It has no structure tags, which would double the size of every report that the lab keeps."""
-    data = _plain(page) | {"lab": lab, "issue": _plain(issue) | {"day": None}, "symptoms": SYMPTOMS}
+    data = _plain(page) | {"lab": lab, "issue": _plain(issue) | {"day": None}}
     # The quick layout has one footer. It fails if it leaves the charts no room, and can also run on to another page.
     with suppress(typst.TypstError):
         if count_pages(pdf := typeset("patient", data | {"is_long": False}, issue.day, is_tagged=False)) == 1:

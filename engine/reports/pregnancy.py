@@ -7,10 +7,7 @@ from engine.domain.records import Event, EventKind
 from engine.reports.history import History
 
 LONGEST_DAYS = 46 * 7  # to term, and the weeks after delivery
-EFFECT = (
-    "Pregnancy can raise CA125, most in the first three months and just after delivery. No allowance is made for it, "
-    "and no flag is lowered."
-)
+NO_ALLOWANCE = "No allowance is made for it, and no flag is lowered."
 
 
 def _recorded(history: History) -> list[Event]:
@@ -30,6 +27,7 @@ def pregnancy_note(history: History) -> str:
     """Tell of any pregnancy that could bear on one of her results."""
     first = np.fmin.reduce(history.visits.rows.day, initial=np.nan)
     dates = [history.date(each.day) for each in _recorded(history) if not each.day + LONGEST_DAYS < first]
+    effect = f"{history.disease.words.pregnancy} {NO_ALLOWANCE}".strip()
     return (
-        f"She was recorded as pregnant on {listed(list(dict.fromkeys(dates)), len(dates))}. {EFFECT}" if dates else ""
+        f"She was recorded as pregnant on {listed(list(dict.fromkeys(dates)), len(dates))}. {effect}" if dates else ""
     )

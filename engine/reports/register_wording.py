@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from engine.core.formatting import DateFormat, written_date
-from engine.domain.catalogue import Disease
 from engine.domain.details import UNKNOWN_SITE, Detail, Found, Statement
+from engine.domain.disease import Disease
 from engine.domain.facts import CASE, CONTROL, Facts
 from engine.domain.records import BUNDLED_GENES, POPULATION
 
@@ -45,7 +45,7 @@ def outcome(facts: Facts, details: Mapping[Detail, Statement], disease: Disease,
     if facts.outcome[0] != CASE:
         return "No cancer found at follow-up" if facts.outcome[0] == CONTROL else ""
     said = {detail: each.value for detail, each in details.items()}
-    names = {"": f"{disease.title()} cancer", UNKNOWN_SITE: "Cancer of a site that is not known"}
+    names = {"": disease.illness.capitalize(), UNKNOWN_SITE: "Cancer of a site that is not known"}
     name = names.get(site := said.get(Detail.CANCER_SITE, ""), f"Cancer of the {site}")
     parts = (
         f"{name}, diagnosed {written_date(facts.diagnosis_day[0], style)}".strip(),

@@ -4,9 +4,9 @@ import math
 
 from engine.core.formatting import DAYS_A_YEAR, counted, two_figures
 from engine.domain.cohort import SHORTEST_ROUTINE_GAP
+from engine.domain.protocol import Category
 from engine.reports.history import History
 from engine.triage.guards import guarded_markers
-from engine.triage.protocol import Category
 
 MOST_MARKERS_TOLD = 3
 

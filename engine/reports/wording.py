@@ -4,14 +4,16 @@ import numpy as np
 
 from engine.core.columns import known
 from engine.core.formatting import listed, month_and_year, one_in, two_figures
+from engine.domain.critical_rules import NEVER
 from engine.domain.details import Detail
+from engine.domain.disease import Disease
+from engine.domain.protocol import Category, FlaggedStep
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, FittedRise
 from engine.reports.climbs import age_at_first_step
 from engine.reports.history import History, SecondOpinion
 from engine.triage.assessment import SETTLE_HELD_ROW
-from engine.triage.critical import CA125
-from engine.triage.protocol import Category, CriticalRules
+from engine.triage.critical import with_unit
 
 SIMULATED = "The model rests on simulated data and published figures, and is not clinically validated."
 EARLIER_SIMULATED = "Earlier risks come from a model that rests on simulated data, and is not clinically validated."
@@ -19,11 +21,6 @@ SECOND_SIMULATED = "The second opinion rests on simulated data, and is not clini
 NOT_A_DEVICE = (
     "OvScreen is not a certified medical device. It is for research, service evaluation and surveillance "
     "programmes that validate it themselves. Population screening has not been shown to save lives."
-)
-SYMPTOMS = (
-    "Whatever this result, she should tell her doctor promptly of persistent bloating, pain in the pelvis or "
-    "abdomen, feeling full quickly, passing urine more often, or losing weight without trying. A blood test cannot "
-    "rule out cancer."
 )
 SET_BY_A_RULE = "A rule, not the risk shown, sets her category."
 
@@ -72,7 +69,7 @@ def menopause(history: History, visit: int) -> str:
     """Say what her risk takes her menopause to be, unless she is plainly past it."""
     rows, stated = history.visits.rows, history.visits.facts.stated_menopause[visit]
     percent = round(100 * rows.premenopausal_chance[visit])
-    if stated == "post" or not known(rows.age)[visit]:
+    if not history.disease.before_menopause or stated == "post" or not known(rows.age)[visit]:
         return ""
     since = history.visits.records.context.details.get(rows.patient_id[visit], {}).get(Detail.MENOPAUSE, ())
     if not stated and since and since[-1].value == "pre":  # said after this sample, so her risk does not rest on it
@@ -117,7 +114,7 @@ def dated_rise(history: History, marker: str) -> FittedRise | None:
     """Give the marker's fitted rise, if it drives her risk and the model's date for its start can be believed."""
     rise = history.fits[marker].rise if history.fits and marker == history.driver else None
     # A model may put the early part of a slow climb down to drift, and so date only its end.
-    return rise if rise and (marker != CA125 or rise.onset[0] <= age_at_first_step(history)) else None
+    return rise if rise and (marker != history.disease.lead or rise.onset[0] <= age_at_first_step(history)) else None
 
 
 def onset(history: History, rise: FittedRise) -> str:
@@ -161,7 +158,7 @@ def explanation(history: History) -> list[str]:
             firsts.append(marker)
         elif values[at] > fit.high[at] or history.is_rising(marker):
             sentences.append(f"{name} is {above}.")
-        elif at == len(values) - 1 and not (marker == CA125 and history.latest_in_a_climb is not None):
+        elif at == len(values) - 1 and not (marker == history.disease.lead and history.latest_in_a_climb is not None):
             steady.append(marker)
     if steady:
         sentences.append(f"{listed(steady)} {'shows' if len(steady) == 1 else 'show'} no clear rise from her baseline.")
@@ -185,27 +182,44 @@ def outlook(history: History) -> str:
     )
 
 
-def _critical_summary(rules: CriticalRules) -> str:
-    whose = "OvScreen's" if rules == CriticalRules() else "The lab's"
+def symptoms(disease: Disease) -> str:
     return (
-        f"{whose} critical rules: Severe from CA125 {rules.ca125:,g} U/mL, or if Elevated again with it up "
-        f"{rules.repeat_rise_percent:g}%; Elevated from HE4 {rules.he4:,g} pmol/L or {rules.he4_times_median:g} × her "
-        f"median; from {rules.climb_keeps_times_baseline:g} × her baseline a climb keeps its category, and from step "
-        f"{rules.climb_steps} is Severe above {rules.climb_ca125:,g} U/mL and {rules.climb_times_baseline:g} ×; a leap "
-        f"or a long rise has a least category too, which her notes give if it applies; after an assessment, a level "
-        f"counts again {rules.rise_after_assessment_percent:g}% higher."
+        f"Whatever this result, she should tell her doctor promptly of {disease.words.symptoms}. A blood test cannot "
+        "rule out cancer."
     )
+
+
+def _critical_summary(history: History) -> str:
+    rules, visits = history.protocol.critical, history.visits
+    lead, is_usual = rules.lead, rules == history.disease.critical_rules
+    whose = "The lab's" if not is_usual else "OvScreen's" if history.disease.is_bundled else "The disease file's"
+    repeat = f"up {lead.repeat_rise_percent:g}%"
+    clauses = [f"Severe if Elevated again with {lead.marker} {repeat}"]
+    if lead.severe_level != NEVER:
+        level = with_unit(visits, lead.marker, lead.severe_level)
+        clauses = [f"Severe from {lead.marker} {level}, or if Elevated again with it {repeat}"]
+    for each in rules.supporting:
+        level = "" if each.elevated_level == NEVER else f"{with_unit(visits, each.marker, each.elevated_level)} or "
+        clauses.append(f"Elevated from {each.marker} {level}{each.times_median:g} × her median")
+    clauses.append(f"from {lead.climb_keeps_times_baseline:g} × her baseline a climb keeps its category")
+    if lead.climb_level != NEVER:
+        level = with_unit(visits, lead.marker, lead.climb_level)
+        clauses[-1] += f", and from step {lead.climb_steps} is Severe above {level} and {lead.climb_times_baseline:g} ×"
+    clauses.append("a leap or a long rise has a least category too, which her notes give if it applies")
+    clauses.append(f"after an assessment, a level counts again {rules.rise_after_assessment_percent:g}% higher")
+    source = f" {rules.source.removesuffix('.')}." if rules.source and is_usual else ""
+    return f"{whose} critical rules: {'; '.join(clauses)}.{source}"
+
+
+def _cut_off(step: FlaggedStep) -> str:
+    starts = [f"{step.times_prior:g} × her prior odds"] if step.times_prior else []
+    return " or ".join(starts + ([f"1 in {step.one_in:,g}"] if step.one_in else []))
 
 
 def protocol_summary(history: History) -> str:
     protocol = history.protocol
-    cuts = [
-        f"{Category(level).word} from "
-        + (f"{step.times_prior:g} × her prior odds or " if step.times_prior else "")
-        + f"1 in {step.one_in:,g}"
-        for level, step in protocol.flagged.items()
-    ]
+    cuts = [f"{level.word} from {_cut_off(step)}" for level, step in protocol.flagged.items()]
     if history.visits.rows.risk_group[0] != "population":
         cuts.append(f"and never milder than {history.rules.population.name} for her age")
     summary = f"{protocol.name}: {', '.join(cuts)}. {protocol.source}".strip().removesuffix(".") + "."
-    return f"{summary} {_critical_summary(protocol.critical)}" if history.disease == "ovarian" else summary
+    return f"{summary} {_critical_summary(history)}"

@@ -69,7 +69,7 @@ def _years_followed(visits: Visits, is_control: Mask) -> Floats:
 
 def _months_to_follow(settings: FitSettings) -> float:
     """A risk is for a year, whatever the horizon."""
-    return max(settings.horizon_months or 0, 0 if settings.disease == "none" else 12)
+    return max(settings.horizon_months or 0, 12 if settings.settled_disease.gives_risks else 0)
 
 
 def _usable_samples(

@@ -10,6 +10,7 @@ from engine import __version__
 from engine.core.columns import Array, Floats
 from engine.core.outputs import replacing
 from engine.core.progress import Progress
+from engine.domain.disease import as_stored, no_disease
 from engine.methods.contract import gives_category
 from engine.methods.diagnostics import diagnose
 from engine.methods.model_file import SEEN_WOMEN, Manifest, pack, read_seen_women
@@ -54,7 +55,7 @@ def _card(prepared: Prepared, name: str) -> dict[str, Any]:
         "name": name or f"{'Adapted' if study.base else f'{settings.method}, fitted'} to {prepared.trained_on.source}",
         "trained_on": story,
         "simulated": simulated,
-        "disease": settings.disease,
+        "disease": as_stored(settings.settled_disease),
         "transform": settings.transform,
         "highest": {
             marker: float(np.nanmax(values))
@@ -80,7 +81,7 @@ def fit(prepared: Prepared, progress: Progress, name: str = "") -> FittedModel:
     progress("Checking the fit", 1.0)
     model = METHODS[settings.method].load(fitted.stored(settings))
     parameters = _card(prepared, name) | fitted.parameters
-    parameters["disease"] = parameters["disease"] if gives_category(model) else "none"
+    parameters["disease"] = parameters["disease"] if gives_category(model) else no_disease().name
     markers = list(model.markers)
     manifest = Manifest(
         software=__version__,

@@ -20,6 +20,7 @@ from engine.service.imports.remembered_answers import customs_of
 from engine.service.lab import Lab
 from engine.service.scoring.models import ModelFile
 from engine.store import entries_and_results
+from engine.store.settings import read_settings
 
 Ready = TypeVar("Ready")
 
@@ -89,10 +90,10 @@ def propose_evaluation(
     request = Request.of(given, FIT_OPTIONS.read(options), locked, cohort.lab.settings().markers)
     request = request.naming_all(cohort.upload, cohort.options) if cohort.upload else request
     with cohort.lab.database.reading() as connection:
-        rules = cohort.lab.scorer(connection).rules
+        choices = read_settings(connection).rule_choices
 
     def finish(read: Plan | Records, source: str) -> tuple[Planned, list[str]]:
-        planned = plan_evaluation(request, read, source, rules)
+        planned = plan_evaluation(request, read, source, choices)
         return planned, [*planned.not_a_validation, *planned.introduction]
 
     return cohort.propose(request.study, finish, progress)

@@ -11,7 +11,8 @@ from engine.core.datafiles import explained
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, spelling_key
 from engine.core.progress import silent
-from engine.domain.catalogue import Catalogue, Marker, bundled_catalogue
+from engine.domain.catalogue import Catalogue, Marker
+from engine.domain.disease import Disease, bundled_catalogue, disease_of_markers
 from engine.domain.records import Records
 from engine.domain.visits import Visits, assemble
 from engine.importing.advice import ANY_COLUMN, map_option
@@ -33,7 +34,7 @@ from engine.methods.training import DEFAULT_METHOD, FitSettings, Training
 from engine.research.cohorts import Selection, select
 from engine.service.imports.reading import ImportOptions, Upload, possible_markers, preview
 from engine.service.scoring.score_table import Scores
-from engine.service.scoring.scorer import disease_of, marker_set
+from engine.service.scoring.scorer import marker_set
 from engine.simulation.presets import ID_PREFIX
 
 __all__ = [
@@ -81,7 +82,8 @@ class Study:
     def of(
         cls, settings: FitSettings, own_markers: Sequence[Marker] = (), base: tuple[bytes, str] | None = None
     ) -> "Study":
-        catalogue = bundled_catalogue().extended(own_markers)
+        disease = settings.disease or (load_model(*base).card.disease if base else None)
+        catalogue = (disease.catalogue() if disease else bundled_catalogue()).extended(own_markers)
         markers = list(dict.fromkeys(catalogue.spelt(name) for name in settings.markers))
         is_wide = METHODS[settings.method].is_wide
         if is_wide and any(map(is_age, markers)):
@@ -133,6 +135,10 @@ class Study:
         return Study.of(self.settings.model_copy(update={"markers": markers}), own)
 
     @property
+    def disease(self) -> Disease:
+        return self.settings.disease or disease_of_markers(self.catalogue, self.needed)
+
+    @property
     def critical_levels(self) -> dict[str, list[float]]:
         return {}
 
@@ -164,7 +170,8 @@ class Prepared:
             if self.selection.training.has_outcomes and not settings.adapt
             else ""
         )
-        women = counted(on.women, *(("woman", "women") if settings.disease == "ovarian" else ("person", "people")))
+        people = settings.settled_disease.people
+        women = counted(on.women, people.one, people.several)
         return f"{counted(on.visits, 'visit')} of {women}{labels} in {on.source}"
 
     @property
@@ -202,9 +209,10 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
             f"This takes from 1 to {most:,} markers, and there are {len(markers)}.",
             "Name the markers (--markers).",
         )
-    disease = settings.disease or disease_of(study.catalogue, markers)
+    disease = settings.disease or disease_of_markers(study.catalogue, markers)
     is_wide = METHODS[settings.method].is_wide
-    horizon = settings.horizon_months or (12 if disease == "ovarian" or (disease != "none" and not is_wide) else None)
+    usual_horizon = disease.ensemble_horizon_months if is_wide else 12 if disease.gives_risks else None
+    horizon = settings.horizon_months or usual_horizon
     settled = {"markers": markers, "disease": disease, "horizon_months": horizon}
     settings = with_markers_spelt(settings.model_copy(update=settled), markers, study.catalogue)
 

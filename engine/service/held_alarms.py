@@ -7,7 +7,7 @@ import numpy as np
 from engine.domain.visits import Visits
 from engine.pathway.calls import Need
 from engine.pathway.journey import Journey
-from engine.triage.critical import CA125, reaches
+from engine.triage.critical import reaches
 from engine.triage.rules import Rules
 from engine.triage.standing import Standing
 
@@ -24,14 +24,14 @@ def held_alarm(visits: Visits, journey: Journey, standing: int, rules: Rules) ->
     entries, results = visits.records.entries, visits.records.results
     held = np.flatnonzero(np.isin(visits.of_entry, [each.visit for each in journey.samples]) & entries.held)
     critical = rules.protocol_for(visits.rows.risk_group[journey.samples[-1].visit]).critical
-    level = critical.ca125
+    lead, level = critical.lead.marker, critical.lead.severe_level
     accepted = [sample for sample in journey.samples if sample.is_accepted]
     is_called = bool(accepted) and accepted[-1].need_of_action == Need.ASSESSMENT
-    if is_called and CA125 in visits.results:
+    if is_called and lead in visits.results:
         rise = 1 + critical.rise_after_assessment_percent / 100
-        level = np.fmax(level, rise * visits.results[CA125].value[accepted[-1].visit])
-    own = results.take(np.isin(results.entry, held) & (results.marker == CA125) & (results.qualifier != "<"))
-    alarming = own.entry[reaches(own.value, np.where(own.qualifier == ">", critical.ca125, level))]
+        level = np.fmax(level, rise * visits.results[lead].value[accepted[-1].visit])
+    own = results.take(np.isin(results.entry, held) & (results.marker == lead) & (results.qualifier != "<"))
+    alarming = own.entry[reaches(own.value, np.where(own.qualifier == ">", critical.lead.severe_level, level))]
     if is_called and not len(alarming):
         return None
     latest = max(alarming if len(alarming) else held, key=lambda entry: entries.source[entry])

@@ -13,13 +13,16 @@ from engine.core.folders import is_server_address
 from engine.core.formatting import quoted, spelling_key
 from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord, Position
-from engine.domain.catalogue import Disease, Marker, bundled_catalogue
+from engine.domain.catalogue import Marker
+from engine.domain.disease import Disease
+from engine.domain.incidence import Incidence
+from engine.domain.protocol import Protocol
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.saved_rows import SavedRow
 from engine.pathway.worklist import Worklist
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
 from engine.service.scoring.score_table import Scores
-from engine.service.scoring.scorer import SECOND_OPINION, Scorer, model_digest
+from engine.service.scoring.scorer import SECOND_OPINION, Scorer, model_digest, model_disease
 from engine.service.upkeep.upgrading import finish_upgrade
 from engine.store import audit, entries_and_results, import_answers, register
 from engine.store.backend import Backend
@@ -30,9 +33,7 @@ from engine.store.positions import latest_position
 from engine.store.risks import definitions_in_use, read_risks, stored_for
 from engine.store.settings import change_settings, read_definition, read_rules, read_settings
 from engine.store.worklist import read_worklist
-from engine.triage.incidence import IncidenceTables
-from engine.triage.protocol import Protocol
-from engine.triage.rules import CARRIERS_PROTOCOL, known_protocols, load_rules
+from engine.triage.rules import completed, known_protocols
 
 __all__ = ["Permission", "Role", "SavedRow"]
 
@@ -49,8 +50,9 @@ class Overview:
     imports: list[ImportRecord]
     model_name: str
     caution: str
-    protocols: dict[str, Protocol]
-    incidence: IncidenceTables
+    protocol: str  # the name of the one that the population follows
+    protocols: dict[str, Protocol]  # those that it can choose from, each with its critical rules in full
+    incidence: Incidence
     markers: list[Marker]
     scored: tuple[str, ...]
     disease: Disease
@@ -61,6 +63,19 @@ class Overview:
     clock_warning: str  # if this computer's clock is behind the audit trail
     answers: dict[str, str]  # to the import's questions
     position: Position  # the last audit record that it shows the outcome of
+
+
+def _check_protocols(settings: Settings, active: Scorer) -> None:
+    """Refuse protocols that the lab lacks, or that it could not use with its active model."""
+    disease, protocols = active.disease, known_protocols(active.disease, settings.protocols)
+    chosen = settings.protocol or disease.default_protocol
+    if chosen not in protocols:
+        raise RefusalError(f"The lab has no protocol {quoted(chosen)}.", "Add it in Settings.")
+    if any(protocols[name].by_score for name in (chosen, *settings.protocols)):
+        raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
+    for name in (chosen, disease.carriers_protocol):
+        protocols[name].check_model(model_digest(active.content), "Make that model the active one first.")
+    settings.rule_choices.rules_for(disease)  # each risk group keeps its protocol
 
 
 class Lab:
@@ -97,10 +112,11 @@ class Lab:
     def refresh_actor(self) -> None:
         """Take up any change to her role. Only a shared lab has roles."""
 
-    def scorer(self, connection: sa.Connection) -> Scorer:
+    @staticmethod
+    def scorer(connection: sa.Connection) -> Scorer:
         """Load what new results are scored with."""
         settings = read_settings(connection)
-        rules = load_rules(settings.protocol, settings.protocols, settings.incidence)
+        rules = settings.rule_choices.rules_for
         if settings.model is None:
             return Scorer.from_file(None, rules, settings.markers)
         return Scorer.of(read_definition(connection, settings.model), "The lab's model", rules, settings.markers)
@@ -110,12 +126,13 @@ class Lab:
         settings, active = read_settings(connection), self.scorer(connection)
         key = settings.second_model
         content = SECOND_OPINION.read_bytes() if key is None else read_definition(connection, key)
-        second = Scorer.of(content, "The lab's second model", active.rules, settings.markers)
-        return second if second.disease == active.disease else active
+        if model_disease(content, "The lab's second model").name != active.disease.name:
+            return active
+        return Scorer.of(content, "The lab's second model", lambda disease: active.rules, settings.markers)
 
     def scorer_of(self, connection: sa.Connection, model_key: int, rules_key: int) -> Scorer:
         """Load what a stored risk was made with."""
-        rules = read_rules(connection, rules_key)
+        rules = partial(read_rules, connection, rules_key)
         content = read_definition(connection, model_key)
         return Scorer.of(content, "The lab's model", rules, read_settings(connection).markers)
 
@@ -125,6 +142,9 @@ class Lab:
 
     def overview_with(self, connection: sa.Connection, worklist: Worklist) -> Overview:
         scorer, settings = self.scorer(connection), read_settings(connection)
+        disease, known = scorer.disease, known_protocols(scorer.disease, settings.protocols)
+        protocol = settings.protocol or disease.default_protocol
+        offered = sorted({*disease.protocols_by_name, protocol}) + list(settings.protocols)
         return Overview(
             settings,
             worklist,
@@ -132,7 +152,8 @@ class Lab:
             entries_and_results.read_imports(connection),
             scorer.model.card.name,
             model_caution(scorer.model.card) or self._other_caution(connection),
-            {name: each for name, each in known_protocols(settings.protocols).items() if not each.by_score},
+            protocol,
+            {name: completed(known[name], disease) for name in offered if not known[name].by_score},
             scorer.rules.incidence,
             scorer.catalogue.markers,
             scorer.model.markers,
@@ -155,6 +176,11 @@ class Lab:
                 return caution
         return ""
 
+    def disease(self) -> Disease:
+        """Give that of its active model."""
+        with self.database.reading() as connection:
+            return self.scorer(connection).disease
+
     def settings(self) -> Settings:
         with self.database.reading() as connection:
             return read_settings(connection)
@@ -162,20 +188,13 @@ class Lab:
     def change(self, display_name: str | None = None, **changes: object) -> None:
         """Change the lab's settings, or the name under which the user signs."""
         with self.database.changing(Permission.CONFIGURE if changes else Permission.OWN_NAME) as change:
+            active = self.scorer(change.connection)
+            if changes.get("protocol") == active.disease.default_protocol:
+                changes["protocol"] = ""
             if display_name is not None:
                 change.set_display_name(display_name)
             change_settings(change, **changes)
-            settings = read_settings(change.connection)
-            protocols = known_protocols(settings.protocols)
-            if settings.protocol not in protocols:
-                raise RefusalError(f"The lab has no protocol {quoted(settings.protocol)}.", "Add it in Settings.")
-            if any(protocols[name].by_score for name in (settings.protocol, CARRIERS_PROTOCOL, *settings.protocols)):
-                raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
-            for name in (settings.protocol, CARRIERS_PROTOCOL):
-                if protocols[name].model:
-                    active = model_digest(self.scorer(change.connection).content)
-                    protocols[name].check_model(active, "Make that model the active one first.")
-            load_rules(settings.protocol, settings.protocols, settings.incidence)  # each risk group keeps its protocol
+            _check_protocols(read_settings(change.connection), active)
 
     @contextmanager
     def exporting(self, what: str, patient_ids: Sequence[str] = ()) -> Iterator[None]:
@@ -200,7 +219,7 @@ class Lab:
             raise RefusalError("A marker needs a name of up to 60 characters, with a letter or digit in it.")
         with self.database.changing(Permission.CONFIGURE) as change:
             own = read_settings(change.connection).markers
-            vocabulary = Vocabulary(bundled_catalogue().extended(own), {})
+            vocabulary = Vocabulary(self.scorer(change.connection).disease.catalogue().extended(own), {})
             for spelling in (name, *aliases):
                 meaning = vocabulary.meaning(spelling)
                 if (meaning and meaning.visit is None) or spelling_key(spelling) in Scores.OWN_COLUMNS:

@@ -9,6 +9,7 @@ from engine.core.columns import Ints, Mask, is_among, known
 from engine.core.formatting import counted, month_and_year, quoted
 from engine.core.progress import Progress
 from engine.domain.catalogue import Marker
+from engine.domain.protocol import Category
 from engine.domain.records import Records
 from engine.domain.visits import Visits
 from engine.methods.adjusted import as_fitted
@@ -28,7 +29,7 @@ from engine.service.lab import Lab
 from engine.service.scoring.scorer import Scorer
 from engine.store import entries_and_results, register
 from engine.store.risks import stored_categories
-from engine.triage.protocol import Category
+from engine.triage.rules import RuleChoices
 
 __all__ = ["GROUPINGS", "Comparison"]
 
@@ -192,7 +193,7 @@ def agreement(latest: Recent, progress: Progress) -> Agreement:
     model, whose = as_fitted(scorer.model), f"“{scorer.model.card.name}”"
     if not isinstance(model, DrawsHealthy):
         model, whose = (
-            Scorer.from_file(None, scorer.rules).model,
+            Scorer.from_file(None, RuleChoices().rules_for).model,
             "the starter, which rests on simulated data, and scored by the active model",
         )
     assert isinstance(model, DrawsHealthy)

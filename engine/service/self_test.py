@@ -19,6 +19,7 @@ from engine.core.columns import objects
 from engine.core.formatting import to_day, written_moment
 from engine.core.outputs import Column, Days, write_table
 from engine.core.progress import silent
+from engine.domain.protocol import Category
 from engine.importing.options import ImportOptions
 from engine.reports.pdf import Section, Sheet
 from engine.reports.wording import NOT_A_DEVICE, model_caution
@@ -38,7 +39,6 @@ from engine.service.upkeep.restoring import restore
 from engine.store.backups import SUFFIX
 from engine.store.permissions import system_account
 from engine.store.settings import read_settings
-from engine.triage.protocol import Category
 from engine.triage.standing import Standing
 
 REFERENCE = resources.ROOT / "selftest"

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, Objects
-from engine.triage.incidence import OLDEST, YOUNGEST
-from engine.triage.rules import bundled_incidence
+from engine.domain.disease import usual_disease
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,10 @@ class Women:
         phase = self.doubling * by_kind("doublings_to_symptoms") * random.lognormal(0, SYMPTOMS_SPREAD, count)
         onset = random.uniform(-YEARS_BEFORE_ENTRY, span, count)
         # The incidence is that at diagnosis, which screening brings to about a year after the onset.
-        hazard = bundled_incidence().ovarian.annual(np.clip(entry_age + onset + 1, YOUNGEST, OLDEST), risk_group)
+        ages = usual_disease().eligible
+        hazard = usual_disease().incidence.annual(
+            np.clip(entry_age + onset + 1, ages.youngest, ages.oldest), risk_group
+        )
         has_tumour = (random.random(count) < enrichment * hazard * (span + YEARS_BEFORE_ENTRY)) & (onset + phase > 0)
         self.onset = np.where(has_tumour, onset, np.inf)  # when it becomes detectable
         self.symptoms = self.onset + phase

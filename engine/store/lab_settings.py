@@ -5,10 +5,10 @@ from typing import Literal
 from engine.core.datafiles import Data
 from engine.core.formatting import DateFormat
 from engine.domain.catalogue import Marker
+from engine.domain.incidence import Incidence
+from engine.domain.protocol import Protocol
 from engine.domain.records import Conversion, FirstOperations
-from engine.triage.incidence import IncidenceTables
-from engine.triage.protocol import Protocol
-from engine.triage.rules import DEFAULT_PROTOCOL
+from engine.triage.rules import RuleChoices
 
 
 class Upgrade(Data):
@@ -41,9 +41,9 @@ class Settings(Data):
     date_format: DateFormat = "long"
     prints_second_opinion: bool = True
     letters: dict[str, str] = {}  # its own wording, by the name of OvScreen's that it replaces
-    protocol: str = DEFAULT_PROTOCOL
+    protocol: str = ""  # by default, that of its disease
     protocols: dict[str, Protocol] = {}  # the lab's own, and its edits of OvScreen's
-    incidence: IncidenceTables | None = None
+    incidence: dict[str, Incidence] | None = None  # its own, by the disease's name
     conversions: list[Conversion] = []
     model: int | None = None  # fixed at the first import, so that a new release's starter does not replace it
     second_model: int | None = None  # likewise. The active model here means that there is no second opinion
@@ -56,3 +56,7 @@ class Settings(Data):
     second_person: bool = False  # must authorise an amended or Severe report
     upgrade: Upgrade | None = None
     first_operations: FirstOperations = FirstOperations()
+
+    @property
+    def rule_choices(self) -> RuleChoices:
+        return RuleChoices(self.protocol, self.protocols, self.incidence or {})

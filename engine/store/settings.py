@@ -8,10 +8,12 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from engine.core.datafiles import explained
+from engine.domain.disease import Disease, bundled_diseases, usual_disease
 from engine.store import audit, schema
 from engine.store.changes import Change
 from engine.store.lab_settings import BackupKey, Settings
-from engine.triage.rules import Rules, bundled_incidence, known_protocols
+from engine.triage.rules import Rules, completed
 
 # What the audit trail calls a change to each. Conversions are recorded with the risks that they change.
 _AUDITED = {
@@ -70,9 +72,13 @@ def _differences(path: str, was: object, now: object) -> Iterator[str]:
 def _described(connection: sa.Connection, key: str, value: object) -> object:
     """What a stored value stands for."""
     if key == "incidence":
-        return value or bundled_incidence().model_dump(mode="json")
+        bundled = {name: each.incidence.model_dump(mode="json") for name, each in bundled_diseases().items()}
+        return bundled | (value if isinstance(value, dict) else {})
+    if key == "protocol":
+        return value or "the default"
     if key == "protocols" and isinstance(value, dict):
-        return {name: each.model_dump(mode="json") for name, each in known_protocols().items()} | value
+        in_full = (completed(each, disease) for disease in bundled_diseases().values() for each in disease.protocols)
+        return {each.name: each.model_dump(mode="json") for each in in_full} | value
     if key not in ("model", "second_model", "logo") or value is None:
         return value
     table = schema.definitions
@@ -136,8 +142,21 @@ def keep_rules(change: Change, rules: Rules) -> int:
     return keep_definition(change, "rules", rules.population.name, rules.model_dump_json().encode())
 
 
-def read_rules(connection: sa.Connection, key: int) -> Rules:
-    return Rules.parse(read_definition(connection, key), "The lab's stored protocol")
+def read_rules(connection: sa.Connection, key: int, disease: Disease | None = None) -> Rules:
+    """Read the rules that a risk was given under. `disease` is that of its model."""
+    return _stored_rules(read_definition(connection, key), disease or usual_disease())
+
+
+def _stored_rules(content: bytes, disease: Disease) -> Rules:
+    """Up to lab format 0005, rules named no disease, had every disease's incidence, and lacked some critical rules."""
+    with explained("The lab's stored protocol"):
+        fields = json.loads(content)
+        if "disease" in fields:
+            return Rules.model_validate(fields)
+        rules = Rules.model_validate(fields | {"disease": disease, "incidence": fields["incidence"][disease.name]})
+    in_full = {whose: completed(getattr(rules, whose), disease) for whose in ("population", "carriers")}
+    groups = {name: completed(protocol, disease) for name, protocol in rules.groups.items()}
+    return rules.model_copy(update=in_full | {"groups": groups})
 
 
 def has_damaged_definition(connection: sa.Connection) -> bool:

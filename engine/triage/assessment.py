@@ -1,4 +1,11 @@
-"""Each visit's risk, category, action and due date. No visit's depends on a later one."""
+"""Each visit's risk, category, action and due date. No visit's depends on a later one.
+
+1. The model's likelihood ratio and the incidence at her age give a risk.
+2. The protocol's cut-offs turn that into a category.
+3. The critical rules and the guards may raise it (`grading.py`).
+4. A visit with no full risk keeps any flag that she had (`carry_forward`).
+5. A carrier goes through steps 2 to 4 twice, as herself and as any woman of her age, and gets the more urgent answer.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,20 +14,18 @@ import numpy as np
 
 from engine.core.columns import Columns, Floats, Ints, Mask, Objects, append_text, known, objects, repeated
 from engine.core.formatting import listed
-from engine.domain.catalogue import Disease
+from engine.domain.disease import Disease
+from engine.domain.protocol import Category, Protocol, log_factor_from, risk_from
+from engine.domain.records import POPULATION
 from engine.domain.visits import Visits
 from engine.methods.contract import Model
 from engine.triage.grading import Evidence, grade
-from engine.triage.guards import LEAD_MARKER
-from engine.triage.incidence import OLDEST, YOUNGEST
-from engine.triage.platforms import note_platforms
-from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
+from engine.triage.result_notes import note_limits_of_risk, result_notes
 from engine.triage.rises import has_come_down
 from engine.triage.rules import Rules
-from engine.triage.steps import find_steps
+from engine.triage.steps import Steps, find_steps
 
 SETTLE_HELD_ROW = "Correct or dismiss the held row"
-SCANS = {"ovarian": "transvaginal scan", "pancreatic": "scan of the pancreas"}
 
 
 @dataclass
@@ -41,102 +46,132 @@ class Assessments(Columns):
         return log_factor_from(self.risk, self.prior)
 
 
-def assess(
-    visits: Visits, score: Floats, log_factor: Floats, model: Model, disease: Disease, rules: Rules
-) -> Assessments:
-    """`log_factor` is the ln likelihood ratio of cancer that each score stands for."""
-    rows, count, markers = visits.rows, len(visits), model.markers
-    notes = _result_notes(visits, score, markers)
-    if disease == "none":
-        nothing, none = np.full(count, np.nan), np.zeros(count, dtype=np.int64)
-        return Assessments(
-            score, nothing, nothing, none, none, none, known(score), repeated("", count), nothing.copy(), notes
-        )
+@dataclass(frozen=True)
+class _Scored:
+    """The visits with their risks, which are the same under every protocol."""
 
-    incidence = getattr(rules.incidence, disease)
-    prior = incidence.annual(rows.age, rows.risk_group)
-    out_of_range = known(rows.age) & ~known(prior)
-    append_text(notes, out_of_range, f"No risk is given outside ages {YOUNGEST} to {OLDEST}.")
-    risk = risk_from(log_factor, prior)
-    unlearned = rows.premenopausal & known(risk) & (disease == "ovarian" and model.card.postmenopausal_only)
-    is_allowed_for = set(markers) <= set(model.card.before_menopause)
-    so = "so a standard allowance is made" if is_allowed_for else "and may overstate her risk"
-    append_text(notes, unlearned, f"The model was fitted to no premenopausal women, {so}.")
-    lacks_lead = np.zeros(count, dtype=bool)
-    if disease == "ovarian" and LEAD_MARKER in markers:
-        lacks_lead = ~known(visits.scorable(LEAD_MARKER))
-    append_text(notes, lacks_lead & known(score), f"Without {LEAD_MARKER}, this visit cannot be called Normal.")
+    visits: Visits
+    model: Model
+    disease: Disease
+    score: Floats
+    log_factor: Floats
+    prior: Floats
+    risk: Floats
+    lacks_lead: Mask  # the model uses the leading marker, and this visit has none
+    steps: Steps
+    notes: Objects
 
-    needed = LEAD_MARKER if LEAD_MARKER in markers else listed(markers, last_joint="or")
-    # A caller may leave unscored some visits that would have had a risk.
-    lacks_risk = ~known(risk) & (known(score) | rows.blocked | ~known(prior)) | (LEAD_MARKER not in markers)
-    steps = find_steps(visits)
-
-    def by_risk(protocol: Protocol, prior: Floats) -> Ints:
-        own = model.card.categories if protocol.by_score else None
-        category = protocol.categories(score if own else risk_from(log_factor, prior), prior, own)
+    def category_by_risk(self, protocol: Protocol, prior: Floats) -> Ints:
+        """Apply a protocol's cut-offs, as if each visit had that prior."""
+        own = self.model.card.categories if protocol.by_score else None
+        category = protocol.categories(self.score if own else risk_from(self.log_factor, prior), prior, own)
         # With no sign of a rise in the rest, her age alone would flag her, when what she needs is the missing result.
-        is_quiet = (category == Category.NORMAL) | (log_factor <= 0)
-        return np.where(lacks_lead & is_quiet, Category.NONE, category)
+        is_quiet = (category == Category.NORMAL) | (self.log_factor <= 0)
+        return np.where(self.lacks_lead & is_quiet, Category.NONE, category)
 
-    def as_if_under(protocol: Protocol, category: Ints) -> Assessments:
-        complete = (category > Category.NONE) & ~lacks_lead
-        evidence = Evidence(visits, steps, complete, lacks_risk)
-        grades = grade(evidence, category, protocol, disease, markers)
-        append_text(grades.notes, known(notes), notes[known(notes)])  # what set her category is read first
-        action, due = actions(rows.day, grades.managed_as, disease, protocol)
-        levels = (grades.category, grades.managed_as, grades.managed_as.copy())
-        made = Assessments(score, risk, prior, *levels, complete, action, due, grades.notes)
-        carry_forward(made, rows.woman, ~has_come_down(visits, out_of_range, protocol.critical))
-        # Without CA125, a risk still rests on her earlier ones. If it takes her no higher, only a rule makes it news.
-        follows = np.diff(rows.woman, prepend=-1) == 0
-        repeats = ~complete & (category > Category.NONE) & follows & (made.managed_as <= np.roll(made.managed_as, 1))
-        if repeats.any():
-            by_rules = grade(evidence, np.where(repeats, Category.NONE, category), protocol, disease, markers)
-            made.flagged_as[repeats] = by_rules.managed_as[repeats]
-        uncategorised = made.category == Category.NONE
-        for applies, text in (
-            (uncategorised, f"Measure {needed} now"),
-            (out_of_range, "Review her results clinically"),
-            (rows.blocked & ~known(score), SETTLE_HELD_ROW),
-        ):
-            action[uncategorised & applies] = text
-        due[uncategorised] = np.fmin(due, rows.day)[uncategorised]
-        return made
-
-    is_carrier = rows.risk_group != "population"
-    if not is_carrier.any():
-        return as_if_under(rules.population, by_risk(rules.population, prior))
-    # What another woman of her age would get with the same results is the least that a carrier gets.
-    usual = by_risk(rules.population, incidence.annual(rows.age, repeated("population", count)))
-    made = others = as_if_under(rules.population, usual)
-    for protocol, follows_it in (each for each in rules.protocols(rows.risk_group)[1:] if each[1].any()):
-        own = by_risk(protocol, prior)
-        hers = as_if_under(protocol, np.maximum(own, usual))
-        _level_up(hers, others, (usual > own) & (usual == hers.category))
-        made = Assessments(
-            **{name: np.where(follows_it, column, getattr(made, name)) for name, column in hers.arrays().items()}
-        )
-    return made
+    def evidence(self, by_risk: Ints) -> Evidence:
+        # A visit with no score and no other excuse was left unscored by the caller, and would have had a risk.
+        has_no_risk = ~known(self.risk) & (known(self.score) | self.visits.rows.blocked | ~known(self.prior))
+        lacks_risk = has_no_risk | (self.disease.lead not in self.model.markers)
+        return Evidence(self.visits, self.disease, self.steps, (by_risk > Category.NONE) & ~self.lacks_lead, lacks_risk)
 
 
-def flag_by_rules(made: Assessments, visits: Visits, markers: Sequence[str], rules: Rules) -> None:
-    """Under an ovarian model that gives only a score, give a category to each visit that a rule or a guard flags."""
-    rows, everyone = visits.rows, np.ones(len(visits), dtype=bool)
-    evidence = Evidence(visits, find_steps(visits), complete=~everyone, lacks_risk=everyone)
-    for protocol, hers in (each for each in rules.protocols(rows.risk_group) if each[1].any()):
-        grades = grade(evidence, np.zeros(len(visits), dtype=np.int64), protocol, "ovarian", markers)
-        flagged = hers & (grades.category > Category.NONE)
-        made.category = np.where(flagged, grades.category, made.category)
-        made.managed_as = made.flagged_as = np.where(flagged, grades.managed_as, made.managed_as)
-        made.action[flagged], made.due_day[flagged] = actions(
-            rows.day[flagged], made.managed_as[flagged], "ovarian", protocol
-        )
-        append_text(made.notes, flagged, grades.notes[flagged])
+def assess(visits: Visits, score: Floats, log_factor: Floats, model: Model, rules: Rules) -> Assessments:
+    """Assess every visit. `log_factor` is the ln likelihood ratio of cancer that each score stands for."""
+    rows, disease, lead = visits.rows, rules.disease, rules.disease.lead
+    prior = rules.prior(rows.age, rows.risk_group)
+    risk = risk_from(log_factor, prior)
+    lacks_lead = ~known(visits.scorable(lead)) if lead in model.markers else np.zeros(len(visits), dtype=bool)
+    notes = result_notes(visits, score, model.markers)
+    note_limits_of_risk(notes, visits, known(risk), model, disease)
+    append_text(notes, lacks_lead & known(score), f"Without {lead}, this visit cannot be called Normal.")
+    steps = find_steps(visits, lead)
+    scored = _Scored(visits, model, disease, score, log_factor, prior, risk, lacks_lead, steps, notes)
+
+    has_carriers = (rows.risk_group != POPULATION).any()
+    usual_prior = rules.prior(rows.age, repeated(POPULATION, len(visits))) if has_carriers else prior
+    usual_category = scored.category_by_risk(rules.population, usual_prior)
+    assessed = as_any_woman = _under_protocol(scored, rules.population, usual_category)
+    for protocol, follows_it in rules.protocols(rows.risk_group)[1:] if has_carriers else ():
+        if not follows_it.any():
+            continue
+        own_category = scored.category_by_risk(protocol, prior)
+        as_carrier = _under_protocol(scored, protocol, np.maximum(own_category, usual_category))
+        _level_up(as_carrier, as_any_woman, (usual_category > own_category) & (usual_category == as_carrier.category))
+        columns = as_carrier.arrays().items()
+        assessed = Assessments(**{name: np.where(follows_it, own, getattr(assessed, name)) for name, own in columns})
+    return assessed
+
+
+def _under_protocol(scored: _Scored, protocol: Protocol, by_risk: Ints) -> Assessments:
+    """Assess every visit as if she followed this protocol, from the categories that her risks give."""
+    visits, rows, markers, evidence = scored.visits, scored.visits.rows, scored.model.markers, scored.evidence(by_risk)
+    grades = grade(evidence, by_risk, protocol, markers)
+    has_notes = known(scored.notes)
+    append_text(grades.notes, has_notes, scored.notes[has_notes])  # what set her category is read first
+    action, due_day = actions(rows.day, grades.managed_as, scored.disease, protocol)
+    assessed = Assessments(
+        score=scored.score,
+        risk=scored.risk,
+        prior=scored.prior,
+        category=grades.category,
+        managed_as=grades.managed_as,
+        flagged_as=grades.managed_as.copy(),
+        complete=evidence.complete,
+        action=action,
+        due_day=due_day,
+        notes=grades.notes,
+    )
+    is_outside_ages = known(rows.age) & ~known(scored.prior)
+    carry_forward(assessed, rows.woman, ~has_come_down(visits, is_outside_ages, protocol.critical.lead))
+
+    # Without the leading marker, a risk still rests on her earlier results. If it takes her no higher than she was,
+    # it only echoes them, and it takes a rule to make the visit a flag of its own.
+    has_earlier = np.diff(rows.woman, prepend=-1) == 0
+    is_no_higher = has_earlier & (assessed.managed_as <= np.roll(assessed.managed_as, 1))
+    is_echo = ~evidence.complete & (by_risk > Category.NONE) & is_no_higher
+    if is_echo.any():
+        by_rules = grade(evidence, np.where(is_echo, Category.NONE, by_risk), protocol, markers)
+        assessed.flagged_as[is_echo] = by_rules.managed_as[is_echo]
+
+    _ask_for_what_is_missing(assessed, scored, is_outside_ages)
+    return assessed
+
+
+def _ask_for_what_is_missing(assessed: Assessments, scored: _Scored, is_outside_ages: Mask) -> None:
+    """Give each visit that has no category the action that would get it one, due at once."""
+    rows, lead, markers = scored.visits.rows, scored.disease.lead, scored.model.markers
+    has_none = assessed.category == Category.NONE
+    assessed.action[has_none] = f"Measure {lead if lead in markers else listed(markers, last_joint='or')} now"
+    assessed.action[has_none & is_outside_ages] = "Review her results clinically"
+    assessed.action[has_none & rows.blocked & ~known(scored.score)] = SETTLE_HELD_ROW
+    assessed.due_day[has_none] = np.fmin(assessed.due_day, rows.day)[has_none]
+
+
+def assess_without_risks(visits: Visits, score: Floats, markers: Sequence[str], rules: Rules) -> Assessments:
+    """Assess under a model that gives only a score. A visit has a category only if its disease's rules flag it."""
+    rows, disease, count = visits.rows, rules.disease, len(visits)
+    risk, prior, due_day = np.full((3, count), np.nan)
+    category, managed_as = np.zeros((2, count), dtype=np.int64)
+    action, notes = repeated("", count), result_notes(visits, score, markers)
+    everyone = np.ones(count, dtype=bool)
+    evidence = Evidence(visits, disease, find_steps(visits, disease.lead), complete=~everyone, lacks_risk=everyone)
+    for protocol, follows_it in rules.protocols(rows.risk_group) if disease.gives_risks else ():
+        if not follows_it.any():
+            continue
+        grades = grade(evidence, np.zeros(count, dtype=np.int64), protocol, markers)
+        flagged = follows_it & (grades.category > Category.NONE)
+        category[flagged], managed_as[flagged] = grades.category[flagged], grades.managed_as[flagged]
+        action[flagged], due_day[flagged] = actions(rows.day[flagged], managed_as[flagged], disease, protocol)
+        append_text(notes, flagged, grades.notes[flagged])
+    return Assessments(score, risk, prior, category, managed_as, managed_as, known(score), action, due_day, notes)
 
 
 def _level_up(hers: Assessments, others: Assessments, is_by_their_cut_offs: Mask) -> None:
-    """A carrier's higher category can break a run of Intermediates, or hide that a result is needed now."""
+    """Make a carrier's answers at least as urgent as those that other women would get.
+
+    Her higher category is not enough: it can break a run of Intermediates, or hide that a result is needed now.
+    """
     milder = hers.managed_as < others.managed_as
     hers.managed_as[milder], hers.action[milder] = others.managed_as[milder], others.action[milder]
     hers.flagged_as = np.maximum(hers.flagged_as, others.flagged_as)
@@ -149,52 +184,27 @@ def _level_up(hers: Assessments, others: Assessments, is_by_their_cut_offs: Mask
 
 
 def actions(day: Floats, managed_as: Ints, disease: Disease, protocol: Protocol) -> tuple[Objects, Floats]:
-    """What the protocol asks at each visit, and by when."""
+    """Give what the protocol asks at each visit, and by when."""
     action, due = repeated("", len(day)), np.full(len(day), np.nan)
     for level, step in protocol.steps.items():
         chosen = managed_as == level
-        action[chosen], due[chosen] = step.action.replace("{scan}", SCANS[disease]), step.due(day[chosen])
+        action[chosen], due[chosen] = step.action.replace("{scan}", disease.words.scan), step.due(day[chosen])
     return action, due
 
 
-def carry_forward(made: Assessments, woman: Ints, among: Mask | bool = True) -> None:
-    """An incomplete visit can raise her category, but never lowers it or puts off her due date."""
-    follows = np.flatnonzero(among & ~made.complete & (np.diff(woman, prepend=-1) == 0))
+def carry_forward(assessed: Assessments, woman: Ints, among: Mask | bool = True) -> None:
+    """Keep her flag and her due date through each incomplete visit, which can raise them but never calm them."""
+    follows = np.flatnonzero(among & ~assessed.complete & (np.diff(woman, prepend=-1) == 0))
     normal, severe = int(Category.NORMAL), int(Category.SEVERE)  # numpy is slow to compare with an enum
     for visit in follows.tolist():
         before = visit - 1
-        is_newly_severe = made.managed_as[visit] == severe > made.managed_as[before]  # which is due at once anyway
+        is_newly_severe = (
+            assessed.managed_as[visit] == severe > assessed.managed_as[before]
+        )  # which is due at once anyway
         if not is_newly_severe:
-            made.due_day[visit] = np.fmin(made.due_day[visit], made.due_day[before])
-        if made.managed_as[before] > max(made.managed_as[visit], normal):
-            made.managed_as[visit], made.action[visit] = made.managed_as[before], made.action[before]
-        if made.category[before] > max(made.category[visit], normal):
-            made.category[visit] = made.category[before]
-            made.notes[visit] += f" She stays {Category(made.category[visit]).word} from her previous visit."
-
-
-def _result_notes(visits: Visits, score: Floats, markers: Sequence[str]) -> Objects:
-    rows = visits.rows
-    notes = repeated("", len(visits))
-    held = known(rows.held)
-    append_text(notes, held, "Held back. " + rows.held[held])
-    append_text(notes, rows.blocked & ~held & ~known(score), "Not scored, because a row of hers is held back.")
-    for marker, results in visits.results.items():
-        flagged = known(results.flag)
-        append_text(notes, flagged, f"{marker} is flagged " + results.flag[flagged] + ".")
-        note_platforms(visits, marker, notes)
-        if marker not in markers:
-            continue
-        usable = known(visits.scorable(marker))
-        limit, words = (
-            known(results.qualifier) & ~held,
-            known(results.reported) & ~known(results.value) & ~held,
-        )
-        for chosen, ending in (
-            (limit & usable, " is scored at its limit."),
-            (limit & ~usable, " is left out: such a limit does not say whether the result is high."),
-        ):
-            append_text(notes, chosen, f"{marker} " + results.reported[chosen] + ending)
-        append_text(notes, words, f"{marker} has no usable result (“" + results.reported[words] + "”).")
-    append_text(notes, ~rows.blocked & ~known(score), f"Not scored: no result for {listed(markers, last_joint='or')}.")
-    return notes
+            assessed.due_day[visit] = np.fmin(assessed.due_day[visit], assessed.due_day[before])
+        if assessed.managed_as[before] > max(assessed.managed_as[visit], normal):
+            assessed.managed_as[visit], assessed.action[visit] = assessed.managed_as[before], assessed.action[before]
+        if assessed.category[before] > max(assessed.category[visit], normal):
+            assessed.category[visit] = assessed.category[before]
+            assessed.notes[visit] += f" She stays {Category(assessed.category[visit]).word} from her previous visit."

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, previous_row
+from engine.domain.critical_rules import CriticalRules, SupportingRules
+from engine.domain.protocol import Category
 from engine.domain.records import REVIEWS, Event
 from engine.domain.visits import Visits
-from engine.triage.protocol import Category, CriticalRules
 from engine.triage.worsening import ROUNDING, is_worse, levels_at, levels_seen
-
-CA125, HE4 = "CA125", "HE4"
-KIDNEYS = "Kidney disease also raises HE4."
 
 
 class Floor(NamedTuple):
@@ -35,6 +33,10 @@ def concentrations(visits: Visits, marker: str) -> Floats:
     return np.where(results.qualifier == "<", np.nan, np.fmax(results.value, visits.assays[marker].value))
 
 
+def with_unit(visits: Visits, marker: str, level: float) -> str:
+    return f"{level:,g} {visits.catalogue[marker].unit}".strip()
+
+
 def reaches(value: Floats | float, level: Floats | float) -> Mask:
     return np.asarray(value >= level * (1 - ROUNDING))
 
@@ -44,7 +46,7 @@ def _latest_before(woman: Ints, among: Mask) -> Ints:
     return np.where(np.diff(woman, prepend=-1) == 0, np.roll(previous_row(woman, among), 1), -1)
 
 
-def is_above(visits: Visits, level: float, marker: str = CA125) -> Mask:
+def is_above(visits: Visits, marker: str, level: float) -> Mask:
     """Find where a marker is above a level. ">35" is above 35."""
     values = concentrations(visits, marker)
     above = values > level
@@ -53,9 +55,9 @@ def is_above(visits: Visits, level: float, marker: str = CA125) -> Mask:
     return above
 
 
-def he4_is_high_again(visits: Visits, rules: CriticalRules) -> Mask:
-    """Find where HE4 is high, and not for the first time. One such result is left to her risk and her median."""
-    is_high = is_above(visits, rules.rise_he4, HE4)
+def is_high_again(visits: Visits, rules: SupportingRules) -> Mask:
+    """Find where a marker is high, and not for the first time. One such result is left to her risk and median."""
+    is_high = is_above(visits, rules.marker, rules.rise_level)
     return is_high & (_latest_before(visits.rows.woman, is_high & visits.rows.accepted) >= 0)
 
 
@@ -87,15 +89,15 @@ def earlier_results(visits: Visits, marker: str, among: Mask | bool, times_lowes
             yield Earlier(visit, values[visit], before.tolist(), accepted[before].tolist())
 
 
-def _risen_he4(visits: Visits, rules: CriticalRules) -> tuple[Mask, Mask]:
-    """Find where HE4 is far above her median, and where else it is a new high that far above her lowest.
+def _far_risen(visits: Visits, rules: SupportingRules) -> tuple[Mask, Mask]:
+    """Find where a marker is far above her median, and where else it is a new high that far above her lowest.
 
     A long rise takes her median up with it, and so needs the second.
     """
     from_median, from_lowest = np.zeros((2, len(visits)), dtype=bool)
-    is_high = he4_is_high_again(visits, rules)
-    for visit, value, _, earlier in earlier_results(visits, HE4, True, rules.he4_times_median):
-        from_median[visit] = reaches(value, rules.he4_times_median * median(earlier))
+    is_high = is_high_again(visits, rules)
+    for visit, value, _, earlier in earlier_results(visits, rules.marker, True, rules.times_median):
+        from_median[visit] = reaches(value, rules.times_median * median(earlier))
         from_lowest[visit] = is_high[visit] and value > max(earlier)
     return from_median, from_lowest & ~from_median
 
@@ -147,28 +149,38 @@ def already_assessed(
     return assessed
 
 
+def _supporting_levels(visits: Visits, own: SupportingRules) -> list[tuple[Mask, str]]:
+    """Give each way in which a supporting marker is critical: the visits, and what it has reached."""
+    is_high = reaches(concentrations(visits, own.marker), own.elevated_level)
+    from_median, from_lowest = (risen & ~is_high for risen in _far_risen(visits, own))
+    times = f"at least {own.times_median:g} times"
+    return [
+        (is_high, f"{with_unit(visits, own.marker, own.elevated_level)} or more"),
+        (from_median, f"{times} the median of her earlier results"),
+        (from_lowest, f"at a new high, above {with_unit(visits, own.marker, own.rise_level)} and {times} her lowest"),
+    ]
+
+
 def critical_levels(visits: Visits, rules: CriticalRules) -> Iterator[Floor]:
-    """The rules that go by her results alone."""
-    high_ca125 = reaches(concentrations(visits, CA125), rules.ca125)
-    high_he4 = reaches(concentrations(visits, HE4), rules.he4)
-    from_median, from_lowest = (risen & ~high_he4 for risen in _risen_he4(visits, rules))
-    risen_he4, times = from_median | from_lowest, f"at least {rules.he4_times_median:g} times"
-    known_ca125 = already_assessed(visits, CA125, high_ca125, rules)
-    known_he4 = already_assessed(visits, HE4, high_he4 | risen_he4, rules)
-    is_severe = high_ca125 & ~known_ca125
-    note = f"Critical result: CA125 is {rules.ca125:,g} U/mL or more, so this visit is Severe."
-    yield Floor(Category.SEVERE, is_severe, note)
-    for reached, level in (
-        (high_he4 & ~known_he4, f"{rules.he4:,g} pmol/L or more"),
-        (from_median & ~known_he4, f"{times} the median of her earlier results"),
-        (from_lowest & ~known_he4, f"at a new high, above {rules.rise_he4:,g} pmol/L and {times} her lowest"),
-    ):
-        note = f"Critical result: HE4 is {level}, so this visit is at least Elevated. {KIDNEYS}"
-        yield Floor(Category.ELEVATED, reached & ~is_severe, note)
-        yield Floor(Category.ELEVATED, reached & is_severe, f"HE4 is critical too: it is {level}. {KIDNEYS}")
-    for marker, assessed in ((CA125, known_ca125), (HE4, known_he4)):
+    """Yield the rules that go by her results alone."""
+    lead = rules.lead.marker
+    is_high = reaches(concentrations(visits, lead), rules.lead.severe_level)
+    assessed = {lead: already_assessed(visits, lead, is_high, rules)}
+    is_severe = is_high & ~assessed[lead]
+    level = with_unit(visits, lead, rules.lead.severe_level)
+    yield Floor(Category.SEVERE, is_severe, f"Critical result: {lead} is {level} or more, so this visit is Severe.")
+    for own in rules.supporting:
+        marker, ways, caveat = own.marker, _supporting_levels(visits, own), visits.catalogue[own.marker].caveat
+        assessed[marker] = already_assessed(visits, marker, np.logical_or.reduce([each for each, _ in ways]), rules)
+        for reached, level in ways:
+            for applies, note in (
+                (~is_severe, f"Critical result: {marker} is {level}, so this visit is at least Elevated."),
+                (is_severe, f"{marker} is critical too: it is {level}."),
+            ):
+                yield Floor(Category.ELEVATED, reached & ~assessed[marker] & applies, f"{note} {caveat}".strip())
+    for marker, is_assessed in assessed.items():
         note = f"{marker} is high, but she has been assessed at such a level, so the rule does not call her again."
-        yield Floor(Category.NONE, assessed, note)
+        yield Floor(Category.NONE, is_assessed, note)
 
 
 def was_assessed(visits: Visits, rules: CriticalRules) -> Ints:
@@ -181,19 +193,19 @@ def was_assessed(visits: Visits, rules: CriticalRules) -> Ints:
 
 
 def rising_repeats(visits: Visits, category: Ints, complete: Mask, rules: CriticalRules) -> Floor:
-    """Her next CA125 after an Elevated is its repeat, however late. One with no full risk stays Elevated."""
-    rising = np.zeros(len(visits), dtype=bool)
-    if CA125 in visits.results:
-        woman, values = visits.rows.woman, visits.assays[CA125].value
-        is_measured = known(concentrations(visits, CA125))
-        before = _latest_before(woman, visits.rows.accepted & (visits.assays[CA125].usable | is_measured))
+    """Find each repeat of an Elevated that is well up, however late it is. One with no full risk stays Elevated."""
+    lead, rising = rules.lead.marker, np.zeros(len(visits), dtype=bool)
+    if lead in visits.results:
+        woman, values = visits.rows.woman, visits.assays[lead].value
+        is_measured = known(concentrations(visits, lead))
+        before = _latest_before(woman, visits.rows.accepted & (visits.assays[lead].usable | is_measured))
         is_elevated = category >= Category.ELEVATED
         was_elevated = _latest_before(woman, is_elevated) >= np.maximum(_latest_before(woman, complete), 0)
         rising = was_elevated & (is_elevated | ~complete) & (before >= 0) & is_measured
-        rising &= reaches(values, (1 + rules.repeat_rise_percent / 100) * values[before])
+        rising &= reaches(values, (1 + rules.lead.repeat_rise_percent / 100) * values[before])
     return Floor(
         Category.SEVERE,
         rising & (category < Category.SEVERE),
-        f"Critical result: she is Elevated again with CA125 up by {rules.repeat_rise_percent:g}% or more, "
+        f"Critical result: she is Elevated again with {lead} up by {rules.lead.repeat_rise_percent:g}% or more, "
         "so this visit is Severe.",
     )

@@ -55,7 +55,7 @@ def _of_each_visit(visits: Visits, rules: Rules) -> Hashes:
     reviewed = np.zeros(len(visits), dtype=np.int64)
     for protocol, hers in rules.protocols(rows.risk_group) if visits.records.context.events else ():
         reviewed[hers] = was_assessed(visits, protocol.critical)[hers]
-    explained = high_level_is_explained(visits) & is_high(visits)
+    explained = high_level_is_explained(visits, rules.disease) & is_high(visits, rules.disease)
     facts = _mixed(_bits(rows.time), rows.age, rows.risk_group, rows.premenopausal, reviewed, explained)
     whole = facts.copy()
     for marker, results in visits.results.items():
@@ -90,7 +90,7 @@ def fingerprints(visits: Visits, rules: Rules) -> Fingerprints:
     """
     rows, lifted = visits.rows, np.zeros(len(visits), dtype=np.int64)
     if visits.records.context.events:
-        steps = find_steps(visits)
+        steps = find_steps(visits, rules.disease.lead)
         for protocol, hers in (each for each in rules.protocols(rows.risk_group) if each[1].any()):
             lifted[hers] = rises_assessed(visits, steps, protocol.critical)[hers]
     first = _of_each_visit(visits, rules)

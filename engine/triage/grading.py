@@ -1,17 +1,18 @@
 """From the category that a risk gives to the one that stands, after the guards and the protocol's rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.core.columns import Columns, Ints, Mask, Objects, append_text, previous_row, repeated
-from engine.domain.catalogue import Disease
+from engine.domain.critical_rules import CriticalRules
+from engine.domain.disease import Disease
+from engine.domain.protocol import Category, Protocol
 from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
-from engine.triage.guards import floors
-from engine.triage.long_rises import kept_at_a_new_high, kept_until_he4_is_repeated, kept_until_level
-from engine.triage.protocol import Category, CriticalRules, Protocol
+from engine.triage.guards import guard_floors
+from engine.triage.long_rises import kept_at_a_new_high, kept_until_level, kept_until_repeated
 from engine.triage.rises import kept_in_a_climb, rise_floors
 from engine.triage.steps import Steps
 
@@ -28,30 +29,26 @@ class Evidence:
     """What the rules need to know of each visit, under any protocol."""
 
     visits: Visits
+    disease: Disease
     steps: Steps
     complete: Mask  # it has a full risk, or a category of the model's own
-    lacks_risk: Mask  # no risk rests on its CA125
+    lacks_risk: Mask  # no risk rests on its leading marker
 
 
-def grade(evidence: Evidence, by_risk: Ints, protocol: Protocol, disease: Disease, markers: Sequence[str]) -> Grades:
+def grade(evidence: Evidence, by_risk: Ints, protocol: Protocol, markers: Sequence[str]) -> Grades:
     """Grade every visit, as if under this protocol. `markers` are the model's."""
     visits, rules = evidence.visits, protocol.critical
     category, notes = by_risk.copy(), repeated("", len(visits))
-    if disease == "ovarian":
-        for result in (
-            *critical_levels(visits, rules),
-            *rise_floors(visits, evidence.steps, evidence.lacks_risk, rules),
-        ):
-            _apply(result, category, notes)
-    for level, reached, reason in floors(visits, disease, markers):
+    for floor in (*critical_levels(visits, rules), *_rise_floors(evidence, rules)):
+        _apply(floor, category, notes)
+    for level, reached, reason in guard_floors(visits, evidence.disease, markers):
         _apply(
             Floor(level, reached & (category < level), f"{reason}, so this visit is at least {level.word}."),
             category,
             notes,
         )
     _keep_flags_across_a_change(visits, markers, category, notes)
-    if disease == "ovarian":
-        _follow_earlier_categories(evidence, rules, category, notes)
+    _follow_earlier_categories(evidence, rules, category, notes)
 
     managed_as = category.copy()
     if running := protocol.intermediates_running:
@@ -65,10 +62,14 @@ def regrade(evidence: Evidence, category: Ints, rules: CriticalRules, had_levels
     """Apply the rules for a rise to categories that were given without them, and those for a level unless they had."""
     visits, category, notes = evidence.visits, category.copy(), repeated("", len(category))
     levels = () if had_levels else critical_levels(visits, rules)
-    for result in (*levels, *rise_floors(visits, evidence.steps, evidence.lacks_risk, rules)):
-        _apply(result, category, notes)
+    for floor in (*levels, *_rise_floors(evidence, rules)):
+        _apply(floor, category, notes)
     _follow_earlier_categories(evidence, rules, category, notes)
     return Grades(category, category.copy(), notes)
+
+
+def _rise_floors(evidence: Evidence, rules: CriticalRules) -> Iterator[Floor]:
+    return rise_floors(evidence.visits, evidence.steps, evidence.lacks_risk, rules, evidence.disease.guards.young_age)
 
 
 def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, category: Ints, notes: Objects) -> None:
@@ -82,7 +83,8 @@ def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, categor
     for floor in kept_until_level(visits, category.copy(), evidence.lacks_risk, rules):
         _apply(floor, category, notes)
     _apply(kept_at_a_new_high(visits, category, rules), category, notes)
-    _apply(kept_until_he4_is_repeated(visits, category, rules), category, notes)
+    for supporting in rules.supporting:
+        _apply(kept_until_repeated(visits, category, supporting), category, notes)
 
 
 def _apply(floor: Floor, category: Ints, notes: Objects) -> None:

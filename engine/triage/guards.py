@@ -5,26 +5,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from engine.core.columns import Mask, is_among
-from engine.domain.catalogue import Disease
+from engine.domain.disease import Disease
+from engine.domain.protocol import Category
 from engine.domain.records import REVIEWS, EventKind
 from engine.domain.visits import Visits
-from engine.triage.critical import CA125, HE4, concentrations
+from engine.triage.critical import concentrations, with_unit
 from engine.triage.platforms import rises_across_a_change
-from engine.triage.protocol import Category
 
-LEAD_MARKER = CA125
-HIGH_LEVEL = 100  # U/mL
-LEAP_LEVEL, LEAP_YEARS = 25, 0.25
-OVARIAN_ASSAYS = (CA125, HE4)
+DOUBLING_YEARS = 0.25
 CLEARANCES = (EventKind.SCAN_NORMAL, *REVIEWS)
 
 
 def guarded_markers(disease: Disease, scored: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys([*scored, *(OVARIAN_ASSAYS if disease == "ovarian" else ())]))
+    return list(dict.fromkeys([*scored, *disease.critical_rules.markers]))
 
 
-def floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Iterator[tuple[Category, Mask, str]]:
-    """Each guard's category, the visits that it applies to, and its reason; the most serious first."""
+def guard_floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Iterator[tuple[Category, Mask, str]]:
+    """Yield each guard's category, the visits that it applies to, and its reason; the most serious first."""
     present = [marker for marker in guarded_markers(disease, scored) if marker in visits.results]
     for marker in present:
         yield (
@@ -32,16 +29,17 @@ def floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Iterator[
             visits.results[marker].qualifier == ">",
             f"{marker} is above the measuring range",
         )
-    if disease == "ovarian" and LEAD_MARKER in present:
+    if (lead := disease.lead) in present:
+        guards = disease.guards
         yield (
             Category.INTERMEDIATE,
-            is_high(visits) & ~high_level_is_explained(visits),
-            f"{LEAD_MARKER} is {HIGH_LEVEL} U/mL or more",
+            is_high(visits, disease) & ~high_level_is_explained(visits, disease),
+            f"{lead} is {with_unit(visits, lead, guards.high_level)} or more",
         )
         yield (
             Category.INTERMEDIATE,
-            _has_leapt(visits),
-            f"{LEAD_MARKER} has doubled within three months, to {LEAP_LEVEL} U/mL or more",
+            _has_just_doubled(visits, lead, guards.doubled_level),
+            f"{lead} has doubled within three months, to {with_unit(visits, lead, guards.doubled_level)} or more",
         )
     for marker in scored:
         yield (
@@ -51,17 +49,17 @@ def floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Iterator[
         )
 
 
-def is_high(visits: Visits) -> Mask:
-    return concentrations(visits, LEAD_MARKER) >= HIGH_LEVEL
+def is_high(visits: Visits, disease: Disease) -> Mask:
+    return concentrations(visits, disease.lead) >= disease.guards.high_level
 
 
-def high_level_is_explained(visits: Visits) -> Mask:
-    """Visits that follow a normal scan or a review, which itself followed a CA125 of 100 or more."""
+def high_level_is_explained(visits: Visits, disease: Disease) -> Mask:
+    """Find the visits that follow a normal scan or a review, which itself followed a high result."""
     rows, events = visits.rows, visits.records.context.events
     explained = np.zeros(len(visits), dtype=bool)
     if not events:
         return explained
-    high = is_high(visits) & rows.accepted & is_among(rows.patient_id, events)
+    high = is_high(visits, disease) & rows.accepted & is_among(rows.patient_id, events)
     starts = visits.starts
     for visit in np.flatnonzero(high).tolist():
         times = [e.time for e in events[rows.patient_id[visit]] if e.kind in CLEARANCES and e.time >= rows.time[visit]]
@@ -70,15 +68,15 @@ def high_level_is_explained(visits: Visits) -> Mask:
     return explained
 
 
-def _has_leapt(visits: Visits) -> Mask:
+def _has_just_doubled(visits: Visits, marker: str, level: float) -> Mask:
     """A model may call so quick a rise benign, but it may be a fast tumour, or one sample may not be hers."""
-    rows, values = visits.rows, visits.scorable(LEAD_MARKER)
+    rows, values = visits.rows, visits.scorable(marker)
     leapt = np.zeros(len(visits), dtype=bool)
-    later = np.flatnonzero(values >= LEAP_LEVEL)
+    later = np.flatnonzero(values >= level)
     earlier = later - 1
     while len(later):
         recent = (earlier >= 0) & (rows.woman[earlier] == rows.woman[later])
-        recent &= rows.age[later] - rows.age[earlier] <= LEAP_YEARS
+        recent &= rows.age[later] - rows.age[earlier] <= DOUBLING_YEARS
         later, earlier = later[recent], earlier[recent]
         leapt[later] |= values[later] >= 2 * values[earlier]
         earlier = earlier - 1

@@ -8,20 +8,20 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known, previous_row
 from engine.domain.climbs import STEP_RATIO
+from engine.domain.critical_rules import CriticalRules, LeadRules, SupportingRules
+from engine.domain.protocol import Category
 from engine.domain.records import REVIEWS
 from engine.domain.visits import Visits
 from engine.triage.critical import (
-    CA125,
-    HE4,
     Floor,
     already_assessed,
     concentrations,
     earlier_results,
-    he4_is_high_again,
     is_above,
+    is_high_again,
     reaches,
+    with_unit,
 )
-from engine.triage.protocol import Category, CriticalRules
 
 FAR_UP = STEP_RATIO**2  # two steps above her lowest
 LEVEL_RESULTS, LEVEL_RATIO = 5, 1.1  # so many running, within a tenth of each other, make a level
@@ -64,7 +64,7 @@ def _has_risen_gradually(values: list[float]) -> bool:
 
 def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> LongRises:
     """A rise starts after her last result that is within a step of her lowest and not high, or else at her lowest."""
-    is_high, ages = is_above(visits, level, marker), visits.rows.age
+    is_high, ages = is_above(visits, marker, level), visits.rows.age
     rises = LongRises(marker, level, is_high, *np.zeros((4, len(visits)), dtype=bool))
     for visit, value, earlier_visits, earlier in earlier_results(visits, marker, among, STEP_RATIO):
         lowest, latest = min(earlier), [*earlier, value][-LEVEL_RESULTS:]
@@ -83,17 +83,21 @@ def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> Lo
 
 
 def find_long_rises(visits: Visits, rules: CriticalRules) -> list[LongRises]:
+    lead, level = rules.lead.marker, rules.lead.climb_level
     return [
-        _long_rises_of(visits, CA125, rules.climb_ca125, is_above(visits, rules.climb_ca125)),
-        _long_rises_of(visits, HE4, rules.rise_he4, he4_is_high_again(visits, rules)),
+        _long_rises_of(visits, lead, level, is_above(visits, lead, level)),
+        *(
+            _long_rises_of(visits, each.marker, each.rise_level, is_high_again(visits, each))
+            for each in rules.supporting
+        ),
     ]
 
 
 def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: CriticalRules) -> Iterator[Floor]:
     """Flag a new high in a gradual rise, which a model may take for healthy drift, and keep any flag until it falls.
 
-    Being far up is a flag by itself where there is no risk, and for HE4, which a model may give little weight. A flag
-    rests while the marker holds one level.
+    Being far up is a flag by itself where there is no risk, and for a supporting marker, which a model may give
+    little weight. A flag rests while the marker holds one level.
     """
     woman, accepted = visits.rows.woman, visits.rows.accepted
     for rises in find_long_rises(visits, rules):
@@ -104,7 +108,8 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
         is_gradual_high = counts & rises.is_gradual_high
         last_flag = previous_row(woman, counts & accepted & (is_gradual_high | (category > Category.NORMAL)))
         last_calm = previous_row(woman, ~counts & accepted & known(concentrations(visits, marker)))
-        is_kept = counts & ~is_gradual_high & ~rises.is_level & ((last_flag > last_calm) | lacks_risk | (marker == HE4))
+        is_flagged = (last_flag > last_calm) | lacks_risk | (marker != rules.lead.marker)
+        is_kept = counts & ~is_gradual_high & ~rises.is_level & is_flagged
         for applies, how in (
             (is_gradual_high, "has risen to a new high"),
             (is_kept, "is not level"),
@@ -112,18 +117,18 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
             yield Floor(
                 Category.INTERMEDIATE,
                 applies & (category < Category.INTERMEDIATE),
-                f"{marker} is above {rises.level:,g} {visits.catalogue[marker].unit}, is well above her lowest and "
+                f"{marker} is above {with_unit(visits, marker, rises.level)}, is well above her lowest and "
                 f"{how}, so this visit is at least Intermediate.",
             )
 
 
-def unrepeated_he4(visits: Visits, rules: CriticalRules) -> tuple[Ints, Mask]:
-    """For each visit with no HE4, give her last that had one if it was high, or -1; and if a review followed it."""
+def unrepeated(visits: Visits, rules: SupportingRules) -> tuple[Ints, Mask]:
+    """For each visit without the marker, give her last with it if that was high, or -1; and if a review followed."""
     rows = visits.rows
-    is_high, is_reviewed = is_above(visits, rules.rise_he4, HE4), np.zeros(len(visits), dtype=bool)
+    is_high, is_reviewed = is_above(visits, rules.marker, rules.rise_level), np.zeros(len(visits), dtype=bool)
     if not is_high.any():
         return np.full(len(visits), -1), is_reviewed
-    is_measured = known(visits.results[HE4].value)
+    is_measured = known(visits.results[rules.marker].value)
     last = previous_row(rows.woman, is_measured & rows.accepted)
     last[is_measured | ~is_high[last]] = -1
     for visit in np.flatnonzero(last >= 0).tolist():
@@ -131,14 +136,14 @@ def unrepeated_he4(visits: Visits, rules: CriticalRules) -> tuple[Ints, Mask]:
     return last, is_reviewed
 
 
-def kept_until_he4_is_repeated(visits: Visits, category: Ints, rules: CriticalRules) -> Floor:
-    """CA125 alone cannot end a flag that came with a high HE4."""
-    last, is_reviewed = unrepeated_he4(visits, rules)
+def kept_until_repeated(visits: Visits, category: Ints, rules: SupportingRules) -> Floor:
+    """Keep a flag that came with a high supporting marker, which the other markers alone cannot end."""
+    last, is_reviewed = unrepeated(visits, rules)
     return Floor(
         Category.INTERMEDIATE,
         (last >= 0) & ~is_reviewed & (category[last] > Category.NORMAL) & (category < Category.INTERMEDIATE),
-        f"Her last HE4 was above {rules.rise_he4:,g} pmol/L and has not been repeated, so this visit is at least "
-        "Intermediate.",
+        f"Her last {rules.marker} was above {with_unit(visits, rules.marker, rules.rise_level)} and has not been "
+        "repeated, so this visit is at least Intermediate.",
     )
 
 
@@ -153,11 +158,12 @@ def _extremes_before(woman: Ints, values: Floats) -> tuple[Floats, Floats]:
     return extremes[0], extremes[1]
 
 
-def doubled_ca125(visits: Visits, rules: CriticalRules) -> tuple[Mask, Mask]:
-    """Find where CA125 is at least twice her lowest so far, at any level, and where that is also her highest."""
-    if CA125 not in visits.results or visits.catalogue[CA125].log_scale or not len(visits):
+def doubled(visits: Visits, rules: LeadRules) -> tuple[Mask, Mask]:
+    """Find where the marker is at least twice her lowest so far, at any level, and where that is also her highest."""
+    marker = rules.marker
+    if marker not in visits.results or visits.catalogue[marker].log_scale or not len(visits):
         return np.zeros(len(visits), dtype=bool), np.zeros(len(visits), dtype=bool)
-    values = visits.scorable(CA125)
+    values = visits.scorable(marker)
     woman, accepted = visits.rows.woman, np.where(visits.rows.accepted, values, np.nan)
     # One low result after a higher one may be a fault of the sample, so it counts only once it is repeated.
     confirmed = np.where(np.diff(woman, prepend=-1) == 0, np.fmax(accepted, np.roll(accepted, 1)), accepted)
@@ -167,16 +173,17 @@ def doubled_ca125(visits: Visits, rules: CriticalRules) -> tuple[Mask, Mask]:
 
 
 def kept_at_a_new_high(visits: Visits, category: Ints, rules: CriticalRules) -> Floor:
-    """A woman who was flagged as CA125 doubled is not Normal at a new high, however small the rise to it."""
-    woman, accepted, (is_doubled, is_new_high) = visits.rows.woman, visits.rows.accepted, doubled_ca125(visits, rules)
+    """Keep a flag that came as the leading marker doubled at each new high, however small the rise to it."""
+    lead, woman, accepted = rules.lead.marker, visits.rows.woman, visits.rows.accepted
+    is_doubled, is_new_high = doubled(visits, rules.lead)
     applies = is_new_high & (category < Category.INTERMEDIATE)
     if applies.any():
         last_flag = previous_row(woman, is_doubled & accepted & (category > Category.NORMAL))
-        last_calm = previous_row(woman, ~is_doubled & accepted & known(visits.scorable(CA125)))
-        applies &= (last_flag > last_calm) & ~already_assessed(visits, CA125, is_doubled, rules)
+        last_calm = previous_row(woman, ~is_doubled & accepted & known(visits.scorable(lead)))
+        applies &= (last_flag > last_calm) & ~already_assessed(visits, lead, is_doubled, rules)
     return Floor(
         Category.INTERMEDIATE,
         applies,
-        "CA125 has gone on to a new high since she was flagged, and is at least twice her lowest, so this visit is at "
-        "least Intermediate.",
+        f"{lead} has gone on to a new high since she was flagged, and is at least twice her lowest, so this visit is "
+        "at least Intermediate.",
     )

@@ -7,12 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from engine.core.columns import Ints, Mask, any_in_group, known, last_row, repeated
-from engine.domain.catalogue import Disease
+from engine.domain.protocol import Category
 from engine.domain.visits import Visits
 from engine.triage.assessment import Assessments, actions, carry_forward
-from engine.triage.critical import CA125
 from engine.triage.grading import Evidence, Grades, regrade
-from engine.triage.protocol import Category
 from engine.triage.rises import has_come_down
 from engine.triage.rules import Rules
 from engine.triage.steps import find_steps
@@ -23,10 +21,10 @@ Assessed = TypeVar("Assessed", bound=Assessments)
 def _is_among_her_latest(evidence: Evidence) -> Mask:
     """Find the visits that still speak for her, and any that is held back.
 
-    They start at her last CA125, her last full risk or the last step of a climb that goes on, whichever is earliest.
+    They start at the earliest of her last leading marker, her last full risk, and the last step of a climb.
     """
-    rows, assays = evidence.visits.rows, evidence.visits.assays
-    measured = last_row(rows.woman, rows.accepted & assays[CA125].usable if CA125 in assays else rows.accepted)
+    rows, assays, lead = evidence.visits.rows, evidence.visits.assays, evidence.disease.lead
+    measured = last_row(rows.woman, rows.accepted & assays[lead].usable if lead in assays else rows.accepted)
     step = evidence.steps.latest[measured]
     start = np.minimum(np.where((measured >= 0) & (step >= 0), step, measured), last_row(rows.woman, evidence.complete))
     return np.asarray((np.arange(len(rows)) >= start) | known(rows.held))
@@ -43,15 +41,15 @@ def _grades(evidence: Evidence, stored: Assessments, rules: Rules, had_levels: b
 
 
 def regraded(
-    visits: Visits, stored: Assessed, disease: Disease, markers: Sequence[str], rules: Rules, had_levels: bool
+    visits: Visits, stored: Assessed, markers: Sequence[str], rules: Rules, had_levels: bool
 ) -> tuple[Assessed, Ints]:
     """Give the visits with each woman's latest results regraded, and the category that a rule raises any visit to.
 
     `markers` are the model's, and `had_levels` says that the risks were given with the rules for a level.
     """
-    if disease != "ovarian":
-        return stored, np.zeros(len(visits), dtype=np.int64)
-    evidence = Evidence(visits, find_steps(visits), stored.complete, ~known(stored.risk) | (CA125 not in markers))
+    disease = rules.disease
+    lacks_risk = ~known(stored.risk) | (disease.lead not in markers)
+    evidence = Evidence(visits, disease, find_steps(visits, disease.lead), stored.complete, lacks_risk)
     rows, grades = visits.rows, _grades(evidence, stored, rules, had_levels)
     by_rule = np.where(grades.category > stored.category, grades.category, Category.NONE)
     raised = (by_rule > Category.NONE) & _is_among_her_latest(evidence)
@@ -60,7 +58,7 @@ def regraded(
         level[raised] = np.maximum(level, by_rule)[raised]
     follows_on = any_in_group(rows.woman, raised)
     for protocol, hers in rules.protocols(rows.risk_group):
-        follows_on &= ~(hers & has_come_down(visits, ~known(stored.prior), protocol.critical))
+        follows_on &= ~(hers & has_come_down(visits, ~known(stored.prior), protocol.critical.lead))
         chosen = raised & hers
         now.action[chosen], due = actions(rows.day[chosen], now.managed_as[chosen], disease, protocol)
         now.due_day[chosen] = np.fmin(due, stored.due_day[chosen])

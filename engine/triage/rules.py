@@ -1,39 +1,43 @@
-"""The protocols and incidence in force, from OvScreen's files or a lab's own."""
+"""The protocols and incidence in force for a disease, from its own file or from a lab's choices."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-import resources
 from engine.core.columns import Floats, Mask, Objects, repeated
 from engine.core.datafiles import Data
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, spelling_key
-from engine.domain.catalogue import Disease
-from engine.triage.incidence import IncidenceTables
-from engine.triage.protocol import Category, Protocol, log_factor_from, risk_from
+from engine.domain.disease import Disease, StoredDisease, bundled_diseases
+from engine.domain.incidence import Incidence
+from engine.domain.protocol import Category, Protocol, log_factor_from, risk_from
 
-DEFAULT_PROTOCOL = "ukctocs"
-CARRIERS_PROTOCOL = "carriers"
 OWN_CATEGORIES_PROTOCOL = "russell"
 
 
 class Rules(Data):
+    """Each protocol here has its critical rules in full."""
+
+    disease: StoredDisease
     population: Protocol
     carriers: Protocol
-    incidence: IncidenceTables
+    incidence: Incidence
     groups: dict[str, Protocol] = {}  # of the risk groups that have their own; any other follows the carriers'
+
+    def prior(self, age: Floats, risk_group: Objects) -> Floats:
+        """Give the chance of diagnosis within a year, from age and risk group alone. NaN where no risk is given."""
+        return np.where(self.disease.eligible.covers(age), self.incidence.annual(age, risk_group), np.nan)
 
     def protocol_for(self, risk_group: str) -> Protocol:
         if risk_group == "population":
             return self.population
         return self.groups.get(risk_group, self.carriers).no_milder_than(self.population)
 
-    def thresholds(self, disease: Disease, age: Floats, risk_group: str) -> dict[Category, Floats]:
-        """The risk at which each category starts for her: no later, in her results, than for another woman."""
-        incidence = getattr(self.incidence, disease)
-        prior, usual = (incidence.annual(age, repeated(group, len(age))) for group in (risk_group, "population"))
+    def thresholds(self, age: Floats, risk_group: str) -> dict[Category, Floats]:
+        """Give the risk at which each category starts for her: no later, in her results, than for another woman."""
+        prior, usual = (self.prior(age, repeated(group, len(age))) for group in (risk_group, "population"))
         starts = {level: step.threshold(prior) for level, step in self.protocol_for(risk_group).flagged.items()}
         if risk_group != "population" and not self.population.by_score:
             for level, step in self.population.flagged.items():
@@ -47,18 +51,18 @@ class Rules(Data):
             protocol.check_model(digest, "Choose another protocol in Settings first.")
 
     def for_model(self, digest: str) -> "Rules":
-        """With the default's cut-offs in place of any that were set for another model, as a second opinion needs."""
-        usual = {"population": DEFAULT_PROTOCOL, "carriers": CARRIERS_PROTOCOL}
+        """Put the default's cut-offs in place of any that were set for another model, as a second opinion needs."""
+        usual = {"population": self.disease.default_protocol, "carriers": self.disease.carriers_protocol}
         changes = {
-            whose: known_protocols()[name].model_copy(update={"critical": own.critical})
+            whose: self.disease.protocols_by_name[name].model_copy(update={"critical": own.critical})
             for whose, name in usual.items()
             if not (own := getattr(self, whose)).suits(digest)
         }
         return self.model_copy(update=changes) if changes else self
 
     def by_score(self) -> "Rules":
-        """For a model that is to use categories of its own, whatever her risk group."""
-        own = known_protocols()[OWN_CATEGORIES_PROTOCOL]
+        """Give the rules for a model that is to use categories of its own, whatever her risk group."""
+        own = completed(known_protocols(self.disease)[OWN_CATEGORIES_PROTOCOL], self.disease)
         return self.model_copy(update={"population": own, "carriers": own, "groups": {}})
 
     def protocols(self, risk_groups: Objects) -> list[tuple[Protocol, Mask]]:
@@ -68,54 +72,72 @@ class Rules(Data):
         return [*own, (self.carriers.no_milder_than(self.population), others)]
 
 
-def known_protocols(own: Mapping[str, Protocol] | None = None) -> dict[str, Protocol]:
-    """A lab's `own` takes the place of OvScreen's of that name."""
-    bundled = {path.stem: Protocol.load(path) for path in sorted(resources.ROOT.glob("protocols/*.json"))}
-    return bundled | dict(own or {})
+def known_protocols(disease: Disease | None = None, own: Mapping[str, Protocol] | None = None) -> dict[str, Protocol]:
+    """Give every protocol that can be named. A lab's `own` comes before the disease's, and that before any other's."""
+    bundled = {name: each for other in bundled_diseases().values() for name, each in other.protocols_by_name.items()}
+    return bundled | (disease.protocols_by_name if disease else {}) | dict(own or {})
 
 
-def bundled_incidence() -> IncidenceTables:
-    return IncidenceTables.load(resources.ROOT / "incidence.json")
+def completed(protocol: Protocol, disease: Disease) -> Protocol:
+    """Fill in the critical rules that a protocol leaves to its disease. Those for another disease's are left out."""
+    return protocol.model_copy(update={"critical": disease.critical_rules.edited(protocol.critical)})
 
 
-def incidence_in_force(own: IncidenceTables | None) -> IncidenceTables:
-    """Give a lab's own tables, with each bundled gene for which the lab has no group under any spelling."""
-    bundled = bundled_incidence()
-    if own is None:
-        return bundled
-    ours, theirs = bundled.ovarian, own.ovarian
-    defined = [spelling_key(name) for name in theirs.cumulative_percent]
-    lacking = [gene for gene in ours.groups if not any(spelling_key(gene) in name for name in defined)]
-    whole = {
-        "cumulative_percent": theirs.cumulative_percent | {gene: ours.cumulative_percent[gene] for gene in lacking},
-        "groups": theirs.groups | {gene: ours.groups[gene] for gene in lacking},
-    }
-    return own.model_copy(update={"ovarian": theirs.model_copy(update=whole)})
-
-
-def load_rules(
-    protocol: str = DEFAULT_PROTOCOL,
-    own: Mapping[str, Protocol] | None = None,
-    incidence: IncidenceTables | None = None,
-) -> Rules:
-    """`protocol` is a name or a file."""
-    protocols = known_protocols(own)
-    if protocol.casefold() not in protocols and not Path(protocol).is_file():
-        raise RefusalError(
-            f"There is no protocol {quoted(protocol)}.", f"Use {listed([*protocols, 'a JSON file'], 20, 'or')}."
-        )
-    incidence = incidence_in_force(incidence)
-    groups = incidence.pancreatic.groups | {
-        name: group for name, group in incidence.ovarian.groups.items() if group.protocol != CARRIERS_PROTOCOL
-    }
-    for name, group in groups.items():
-        if group.protocol not in protocols:
+def check_markers(protocol: Protocol, disease: Disease) -> None:
+    """Refuse rules for a marker that is misspelt, say, which would otherwise do nothing."""
+    with_rules = {marker for each in (disease, *bundled_diseases().values()) for marker in each.critical_rules.markers}
+    for marker in protocol.critical.markers:
+        if spelling_key(marker) not in map(spelling_key, with_rules):
             raise RefusalError(
-                f"The risk group {name} needs the protocol {quoted(group.protocol)}.", "Choose one that the lab has."
+                f"The protocol {protocol.name} has critical rules for {quoted(marker)}, and its disease has none.",
+                f"Use {listed(disease.critical_rules.markers, last_joint='or')}.",
             )
-    return Rules(
-        population=protocols.get(protocol.casefold()) or Protocol.load(Path(protocol)),
-        carriers=protocols[CARRIERS_PROTOCOL],
-        incidence=incidence,
-        groups={name: protocols[group.protocol] for name, group in groups.items()},
-    )
+
+
+def incidence_in_force(disease: Disease, own: Incidence | None) -> Incidence:
+    """Give a lab's own table, with each of the disease's genes for which the lab has no group under any spelling."""
+    usual = disease.incidence
+    if own is None:
+        return usual
+    defined = [spelling_key(name) for name in own.cumulative_percent]
+    lacking = [gene for gene in usual.groups if not any(spelling_key(gene) in name for name in defined)]
+    whole = {
+        "cumulative_percent": own.cumulative_percent | {gene: usual.cumulative_percent[gene] for gene in lacking},
+        "groups": own.groups | {gene: usual.groups[gene] for gene in lacking},
+    }
+    return own.model_copy(update=whole)
+
+
+@dataclass(frozen=True)
+class RuleChoices:
+    """What a lab or a user has chosen. With none, a disease's own rules hold."""
+
+    protocol: str = ""  # a name or a file
+    protocols: Mapping[str, Protocol] = field(default_factory=dict)
+    incidence: Mapping[str, Incidence] = field(default_factory=dict)  # by the disease's name
+
+    def rules_for(self, disease: Disease) -> Rules:
+        protocols, chosen = known_protocols(disease, self.protocols), self.protocol or disease.default_protocol
+        if chosen.casefold() not in protocols and not Path(chosen).is_file():
+            choices = listed([*(disease.protocols_by_name | dict(self.protocols)), "a JSON file"], 20, "or")
+            raise RefusalError(f"There is no protocol {quoted(chosen)}.", f"Use {choices}.")
+        incidence = incidence_in_force(disease, self.incidence.get(disease.name))
+        groups = {name: each.protocol for name, each in incidence.groups.items()}
+        for group, name in groups.items():
+            if name not in protocols:
+                raise RefusalError(
+                    f"The risk group {group} needs the protocol {quoted(name)}.", "Choose one that the lab has."
+                )
+        if not (population := protocols.get(chosen.casefold())):
+            check_markers(population := Protocol.load(Path(chosen)), disease)
+        return Rules(
+            disease=disease,
+            population=completed(population, disease),
+            carriers=completed(protocols[disease.carriers_protocol], disease),
+            incidence=incidence,
+            groups={
+                group: completed(protocols[name], disease)
+                for group, name in groups.items()
+                if name != disease.carriers_protocol
+            },
+        )

@@ -4,8 +4,8 @@ import numpy as np
 
 from engine.core.columns import group_minimum, known
 from engine.core.formatting import plain_number
+from engine.domain.disease import Disease
 from engine.domain.visits import Visits
-from engine.triage.guards import OVARIAN_ASSAYS
 
 STEEPEST_CHANGE = 10  # times, from one result to the next
 QUICK_LEAP_YEARS = 0.5  # given longer, a tumour explains any rise
@@ -13,10 +13,10 @@ BELOW_HER_BASELINE, BELOW_HER_ONLY_RESULT = 3, 5  # times; a benign rise falls b
 LEAST_TOLD_FROM_NOISE = 20
 
 
-def doubted_samples(visits: Visits) -> dict[str, list[str]]:
+def doubted_samples(visits: Visits, disease: Disease) -> dict[str, list[str]]:
     """Say, by ID, why a woman's latest sample should be checked to be hers."""
     rows, doubts = visits.rows, dict[str, list[str]]()
-    for marker in (marker for marker in OVARIAN_ASSAYS if marker in visits.assays):
+    for marker in (marker for marker in disease.critical_rules.markers if marker in visits.assays):
         assays, values = visits.assays[marker], np.where(rows.accepted, visits.scorable(marker), np.nan)
         latest = visits.starts[1:] - 1
         latest = latest[known(values[latest]) & (assays.earlier[latest] >= 0) & ~assays.restarts[latest]]

@@ -5,10 +5,9 @@ from enum import IntEnum
 import numpy as np
 
 from engine.core.columns import Ints, is_among
+from engine.domain.protocol import Category
 from engine.domain.visits import Visits
 from engine.triage.assessment import Assessments
-from engine.triage.critical import CA125, HE4
-from engine.triage.protocol import Category
 from engine.triage.rules import Rules
 
 
@@ -37,13 +36,12 @@ def _by_held_results(visits: Visits, last: Ints, rules: Rules) -> Ints:
     held = results.take(entries.held[results.entry] & (results.qualifier != "<"))
     standing = np.zeros(len(last), dtype=np.int64)
     for protocol, hers in rules.protocols(women.risk_group) if len(held) else ():
-        is_ca125, is_he4 = held.marker == CA125, held.marker == HE4
+        is_lead, is_critical = held.marker == rules.disease.lead, np.zeros(len(held), dtype=bool)
+        for marker, critical in protocol.critical.levels.items():
+            is_critical |= (held.marker == marker) & (held.value >= critical)
         for level, alarming in (
-            (
-                Standing.ELEVATED,
-                (is_ca125 & (held.qualifier == ">")) | (is_he4 & (held.value >= protocol.critical.he4)),
-            ),
-            (Standing.SEVERE, is_ca125 & (held.value >= protocol.critical.ca125)),
+            (Standing.ELEVATED, is_critical | (is_lead & (held.qualifier == ">"))),
+            (Standing.SEVERE, is_critical & is_lead),
         ):
             standing[hers & is_among(women.patient_id, entries.patient_id[held.entry[alarming]])] = level
     return standing

@@ -1,4 +1,4 @@
-"""Each visit's place in a climb of CA125, for histories as labs have them: with limits, platforms and held rows."""
+"""Each visit's place in a climb, for histories as labs have them: with limits, platforms and held rows."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,6 @@ import numpy as np
 from engine.core.columns import Columns, Floats, Ints, Mask, Objects, known, previous_row
 from engine.domain.climbs import climbs
 from engine.domain.visits import Visits, starts_of
-from engine.triage.critical import CA125
 from engine.triage.platforms import LARGEST_STEP
 
 
@@ -28,14 +27,14 @@ class Steps(Columns):
         return np.asarray(self.latest == np.arange(len(self)))
 
 
-def _histories(visits: Visits) -> tuple[Ints, Ints, Ints]:
+def _histories(visits: Visits, marker: str) -> tuple[Ints, Ints, Ints]:
     """Lay out each woman's accepted results, and then each held one after a copy of the accepted ones before it.
 
     So a held result is judged as if it were hers, and bears on no other. Returns where each history starts, the visit
     at each place, and the places that are not copies.
     """
     rows = visits.rows
-    usable = (visits.scorable(CA125) > 0) & known(rows.age)
+    usable = (visits.scorable(marker) > 0) & known(rows.age)
     accepted, held = np.flatnonzero(usable & rows.accepted), np.flatnonzero(usable & ~rows.accepted)
     firsts, stops = np.searchsorted(rows.woman[accepted], rows.woman[held]), np.searchsorted(accepted, held)
     copies = [np.append(accepted[first:stop], visit) for first, stop, visit in zip(firsts, stops, held, strict=True)]
@@ -68,16 +67,16 @@ def _platform_factors(values: Floats, scales: Ints, history: Ints) -> Floats:
     return np.where(change < 0, 1, factor_at[change])
 
 
-def find_steps(visits: Visits) -> Steps:
-    """Find each woman's climbs in CA125. No visit's place depends on a later one."""
+def find_steps(visits: Visits, marker: str) -> Steps:
+    """Find each woman's climbs in a marker. No visit's place depends on a later one."""
     size = len(visits)
     steps = Steps(np.zeros(size, dtype=np.int64), *np.full((3, size), -1), *np.full((3, size), np.nan))
-    if CA125 not in visits.results or visits.catalogue[CA125].log_scale:
+    if marker not in visits.results or visits.catalogue[marker].log_scale:
         return steps
-    starts, visit, own = _histories(visits)
+    starts, visit, own = _histories(visits, marker)
     history = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-    values = _within_limits(visits.scorable(CA125)[visit], visits.results[CA125].qualifier[visit], history)
-    factors = _platform_factors(values, visits.assays[CA125].scale[visit], history)
+    values = _within_limits(visits.scorable(marker)[visit], visits.results[marker].qualifier[visit], history)
+    factors = _platform_factors(values, visits.assays[marker].scale[visit], history)
     levels = values / factors
     found = climbs(starts, visits.rows.age[visit], levels)
     latest = previous_row(history, found.is_step)

@@ -13,9 +13,9 @@ class PinnedTable(Table):
     """A second view of the same cells and selection lies over those columns."""
 
     def __init__(self, name: str, pinned: int) -> None:
-        super().__init__(name)
+        super().__init__(name, shows_users_words=True)
         self._count = pinned
-        self.pinned = over = Table(f"{name}: first columns")
+        self.pinned = over = Table(f"{name}: first columns", shows_users_words=True)
         over.setParent(self)
         over.setObjectName("pinned")
         over.setModel(self.cells)

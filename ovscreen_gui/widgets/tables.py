@@ -1,7 +1,8 @@
 """The one table of the window. It asks for each cell as it is drawn, so its length costs nothing."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -22,6 +23,7 @@ from engine.reports.patient import Badge
 from engine.triage.standing import Standing
 from ovscreen_gui.charts.trace import paint_trace
 from ovscreen_gui.widgets.builders import ENTER, tooltip
+from ovscreen_gui.widgets.rewording import worded
 from ovscreen_gui.widgets.theme import colour
 
 Index = QModelIndex | QPersistentModelIndex
@@ -54,6 +56,12 @@ def standing_cell(standing: int) -> Cell:
     return badge_cell(Badge.of(Standing(standing)))
 
 
+def _reworded(cell_at: Callable[[int, int], Cell], row: int, column: int) -> Cell:
+    cell = cell_at(row, column)
+    text, tip = worded(cell.text), worded(cell.tip)
+    return cell if (text, tip) == (cell.text, cell.tip) else replace(cell, text=text, tip=tip)
+
+
 class CellModel(QAbstractTableModel):
     edited = Signal(int, int, str)
 
@@ -77,7 +85,7 @@ class CellModel(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Horizontal and section < len(self.headers):
             if role == Role.DisplayRole:
-                return self.headers[section]
+                return worded(self.headers[section])
             if role == Role.TextAlignmentRole:
                 return self._alignment(section)
         return None
@@ -130,8 +138,10 @@ class _Painter(QStyledItemDelegate):
 
 
 class Table(QTableView):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, shows_users_words: bool = False) -> None:
+        """Cells that show what users or files have written are never reworded."""
         super().__init__()
+        self._shows_users_words = shows_users_words
         self.cells = CellModel(self)
         self.when_empty = ""  # says what to do next
         self.setModel(self.cells)
@@ -155,7 +165,7 @@ class Table(QTableView):
         cell: Callable[[int, int], Cell],
         numeric: Collection[int] = (),
     ) -> None:
-        model = self.cells
+        model, cell = self.cells, cell if self._shows_users_words else partial(_reworded, cell)
         model.beginResetModel()
         model.headers, model.rows, model.cell, model.numeric = headers, rows, cell, numeric
         model.endResetModel()
@@ -189,7 +199,9 @@ class Table(QTableView):
             with QPainter(self.viewport()) as painter:
                 painter.setPen(colour("muted"))
                 painter.drawText(
-                    self.viewport().rect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.when_empty
+                    self.viewport().rect(),
+                    Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap,
+                    worded(self.when_empty),
                 )
 
     def select_rows(self, rows: Sequence[int]) -> None:

@@ -10,6 +10,7 @@ from support.files import CLEAN, LAB_FILES, TESTS, history
 
 from engine.core.folders import default_lab_folder
 from engine.core.progress import silent
+from engine.domain.disease import usual_disease
 from engine.service.imports.template import save_template
 
 MAIN = TESTS.parent / "main.py"
@@ -73,7 +74,7 @@ def test_an_unknown_patient_is_refused_before_any_report_is_written(lab, ovscree
 
 def test_the_template_can_be_filled_in_and_imported(ovscreen, tmp_path):
     path = tmp_path / "template.xlsx"
-    save_template(path, silent)
+    save_template(path, usual_disease(), silent)
     book = openpyxl.load_workbook(path)
     book["Results"].append(["007", "Ann", dt.date(1960, 1, 1), dt.date(2020, 1, 1), "<2", 55, "post", "BRCA2"])
     book.save(path)

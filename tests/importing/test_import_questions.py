@@ -9,11 +9,10 @@ import re
 import pytest
 from support.service import table, text_of, yearly
 
-from engine.domain.catalogue import bundled_catalogue
+from engine.domain.disease import bundled_catalogue, usual_disease
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.pathway.calls import Need
 from engine.service.scoring.lab_rules import save_incidence
-from engine.triage.rules import bundled_incidence
 from ovscreen_gui.pages.imports.questions import QuestionsPanel
 
 WHO = ",Name,NHS number"
@@ -144,9 +143,9 @@ def test_an_undefined_group_may_use_the_populations_figures_and_her_report_says_
 
 
 def test_a_group_with_an_incidence_of_its_own_is_not_asked_about(lab, service):
-    fields = bundled_incidence().ovarian.model_dump()
+    fields = usual_disease().incidence.model_dump()
     fields["cumulative_percent"]["RAD51C"] = fields["cumulative_percent"]["BRCA2"]
-    save_incidence(service.lab, "ovarian", fields)
+    save_incidence(service.lab, fields)
     assert (
         lab.add(table(yearly("A", "12", tail=",rad51c"), yearly("B", "12", tail=",BRCA2"), more=",risk_group")).status
         == 0

@@ -7,7 +7,8 @@ import openpyxl
 import pytest
 from openpyxl.styles import Font
 
-from engine.importing.advice import TEMPLATE_NOTES
+from engine.domain.disease import usual_disease
+from engine.importing.advice import template_notes
 from engine.service.lab import Lab
 from engine.service.reporting.signing import routine_drafts
 
@@ -266,7 +267,7 @@ def test_unknown_words_about_one_woman_make_her_alone_wait(lab, text):
         (["Qwzx vrrt"], ["W1", "W2"]),
         (["Who,Value", "Qwzx,480"], ["W1", "W2"]),
         (["Exported 01/03/2023"], []),
-        (TEMPLATE_NOTES[:1], []),
+        (template_notes(usual_disease())[:1], []),
     ],
 )
 def test_a_sheet_that_is_not_read_makes_the_women_whom_it_may_speak_of_wait(lab, run, tmp_path, lines, women):

@@ -11,15 +11,15 @@ from support.studies import figures, indexed, known_cohort, known_model
 
 import ovscreen as api
 from engine.core.columns import repeated
+from engine.domain.disease import usual_disease
 from engine.methods.registry import METHODS
 from engine.research.evaluation.analyses import ensembles
-from engine.triage.rules import bundled_incidence
 
 QUICK = {"methods": ["peb"], "panels": ["CA125"], "folds": 2, "repeats": 1}
 
 
 def tabled(times=1):
-    return lambda age: times * bundled_incidence().ovarian.annual(age, repeated("population", len(age)))
+    return lambda age: times * usual_disease().incidence.annual(age, repeated("population", len(age)))
 
 
 @pytest.fixture
@@ -227,7 +227,7 @@ def test_an_exported_protocol_is_one_models_and_keeps_severe_and_the_critical_ru
     done = evaluate(cohort, "--methods", "changepoint-published", "--panels", "CA125", "--repeats", 1, *options)
     protocol, rising = done.folder / "protocol.json", history("12 13 12 45 120")
     saved = json.loads(protocol.read_text())
-    assert (saved["severe"]["one_in"], saved["critical"]["ca125"]) == (5, 150)
+    assert (saved["severe"]["one_in"], saved["critical"]["lead"]["severe_level"]) == (5, 150)
     same = fit(cohort, "--method", "changepoint-published", "--markers", "CA125", "--iterations", 400).path
     for model in (same, done.folder / "protocol.ovmodel"):
         assert score(rising, "--protocol", protocol, "--model", model).column("category")[-1] == "Severe"

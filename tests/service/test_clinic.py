@@ -9,6 +9,7 @@ from support.service import day, table, text_of, yearly
 from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date, today
 from engine.core.progress import silent
+from engine.domain.disease import usual_disease
 from engine.pathway.calls import Need
 from engine.pathway.clinic import objection_to_research
 from engine.reports.letters import Handover, LetterKind
@@ -32,7 +33,6 @@ from engine.service.scoring.lab_rules import remove_risk_group, save_risk_group
 from engine.service.upkeep.backing_up import back_up
 from engine.service.upkeep.checking import check_lab
 from engine.service.upkeep.restoring import restore
-from engine.triage.rules import bundled_incidence, incidence_in_force
 
 CARRIERS = table(yearly("A", "12 12", tail=",RAD51C"), yearly("B", "12 12", tail=",population"), more=",risk_group")
 
@@ -52,7 +52,7 @@ def listed(service, on="2021-06-01"):
     ("gene", "by_50", "by_80"), [("RAD51C", 1.1, 11), ("RAD51D", 0.9, 13), ("BRIP1", 1.0, 6), ("PALB2", 0.8, 5)]
 )
 def test_a_bundled_gene_has_its_published_figures_and_the_carriers_interval(score, gene, by_50, by_80):
-    percent = bundled_incidence().ovarian.cumulative_percent[gene]
+    percent = usual_disease().incidence.cumulative_percent[gene]
     assert (percent[50], percent[80]) == (by_50, by_80)
     rows = (yearly(her, "12", tail=f",{group}") for her, group in (("A", gene), ("B", "BRCA1"), ("C", "population")))
     hers, brca1, population = score(table(*rows, more=",risk_group")).rows
@@ -63,10 +63,10 @@ def test_a_bundled_gene_has_its_published_figures_and_the_carriers_interval(scor
 def test_a_labs_own_figures_for_a_gene_stand_until_it_removes_them(service):
     service.paste(CARRIERS)
     save_risk_group(service.lab, "rad51c", {40: 0, 80: 30}, "Our own", "carriers")
-    own = incidence_in_force(service.lab.settings().incidence).ovarian
+    own = service.lab.overview().incidence
     assert (own.cumulative_percent["RAD51C"], own.source_for("RAD51C")) == ({40: 0, 80: 30}, "Our own")
     remove_risk_group(service.lab, "RAD51C")
-    assert service.lab.overview().incidence.ovarian.cumulative_percent["RAD51C"][80] == 11
+    assert service.lab.overview().incidence.cumulative_percent["RAD51C"][80] == 11
 
 
 @pytest.mark.on_both_databases

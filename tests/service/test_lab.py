@@ -1,7 +1,6 @@
 """The lab folder: what an import stores, what it leaves alone, and how it is put right."""
 
 import contextlib
-import json
 import os
 import random
 import sqlite3
@@ -25,6 +24,7 @@ from engine.service.imports.storing import commit_import, preview_import, reopen
 from engine.service.scoring import scorer
 from engine.service.scoring.lab_rules import save_protocol
 from engine.store import schema
+from engine.triage.rules import known_protocols
 from engine.triage.standing import Standing
 
 pytestmark = pytest.mark.on_both_databases
@@ -113,7 +113,7 @@ def test_a_new_starter_does_not_switch_a_labs_model(stocked, score, monkeypatch)
 
 
 def test_a_labs_own_protocol_applies_to_new_results_only(stocked):
-    protocol = json.loads((resources.ROOT / "protocols" / "ukctocs.json").read_text())
+    protocol = known_protocols()["ukctocs"].model_dump(mode="json", exclude_unset=True)
     protocol["normal"] |= {"action": "See you in two years", "months": 24}
     save_protocol(lab_at(stocked.folder), protocol)
     before = stocked.export().of("0000123")

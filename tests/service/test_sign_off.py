@@ -202,13 +202,13 @@ def test_a_pseudonymised_export_names_nobody_and_scores_the_same(service, ovscre
 
 def test_edited_figures_are_used_from_then_on_and_not_credited_to_their_source(service):
     service.add(table(yearly("A", "12")))
-    incidence = service.lab.overview().incidence.ovarian.model_dump()
-    save_incidence(service.lab, "ovarian", incidence | {"per_100000": {"30": "100"}})
+    incidence = service.lab.overview().incidence.model_dump()
+    save_incidence(service.lab, incidence | {"per_100000": {"30": "100"}})
     service.add(table(yearly("B", "12")))
     assert [service.patient(name).page.prior for name in "AB"] == ["1 in 2,100", "1 in 1,000"]
     assert "Edited by the lab from: Public Health" in text_of(service.report("B"))
     with pytest.raises(RefusalError, match="BRCA1"):
-        save_incidence(service.lab, "ovarian", incidence | {"cumulative_percent": {}})
+        save_incidence(service.lab, incidence | {"cumulative_percent": {}, "groups": {}})
     protocol = service.lab.overview().protocols["nross"].model_dump()
     for change in ({"one_in": 9000}, {"weeks": 60}):
         with pytest.raises(RefusalError):

@@ -9,12 +9,13 @@ from statistics import median
 import numpy as np
 
 from engine.domain.cohort import Cohort
+from engine.domain.disease import usual_disease
 from engine.domain.menopause import chance_still_premenopausal
-from engine.triage.protocol import Category, risk_from
-from engine.triage.rules import load_rules
+from engine.domain.protocol import Category, risk_from
+from engine.triage.rules import RuleChoices
 
 DAY, WEEK = 1 / 365.25, 7 / 365.25
-RULES = load_rules()
+RULES = RuleChoices().rules_for(usual_disease())
 USUAL = {"CA125": (7, 20), "HE4": (40, 65)}
 
 
@@ -43,7 +44,7 @@ def _scored(model, women):
     cohort = cohort_of(women)
     log_factors = model.log_factor(model.score(cohort, np.ones(len(cohort), dtype=bool)), cohort.intervals)
     groups = np.array([woman.group for woman in women], dtype=object)[cohort.woman]
-    return cohort, log_factors, RULES.incidence.ovarian.annual(cohort.age, groups)
+    return cohort, log_factors, RULES.prior(cohort.age, groups)
 
 
 def log_odds(model, women):
@@ -159,10 +160,8 @@ def steady_women_flagged(model, seed, count):
     cohort, log_factors, _ = _scored(model, women)
     groups, is_flagged = np.array([woman.group for woman in women])[cohort.woman], np.zeros(len(cohort), dtype=bool)
     for group in set(groups):
-        prior = RULES.incidence.ovarian.annual(cohort.age, np.full(len(cohort), group, dtype=object))
-        is_normal = (
-            risk_from(log_factors, prior) < RULES.thresholds("ovarian", cohort.age, group)[Category.INTERMEDIATE]
-        )
+        prior = RULES.prior(cohort.age, np.full(len(cohort), group, dtype=object))
+        is_normal = risk_from(log_factors, prior) < RULES.thresholds(cohort.age, group)[Category.INTERMEDIATE]
         is_flagged |= (groups == group) & ~is_normal & (cohort.lengths > 1)
     factors = np.split(np.exp(log_factors).round(2), cohort.starts[1:-1])
     return [(women[woman], factors[woman]) for woman in np.unique(cohort.woman[is_flagged])]

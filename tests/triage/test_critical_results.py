@@ -10,13 +10,13 @@ from support.service import day, play, table, text_of, yearly
 
 import resources
 from engine.core.errors import RefusalError
+from engine.domain.protocol import Category
 from engine.pathway.calls import Need
 from engine.service.amendments import corrections
 from engine.service.follow_up.recording import retract_event
 from engine.service.reporting.signing import routine_drafts
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import ModelFile, activate
-from engine.triage.protocol import Category
 
 PUBLISHED = resources.ROOT / "selftest" / "published-parameters.json"
 BOTH = "patient_id,age,CA125,HE4"
@@ -99,7 +99,7 @@ def test_a_protocol_file_without_the_rules_gets_the_defaults_and_one_with_them_i
 
 def test_a_lab_edits_the_rules_and_its_reports_say_so(service):
     fields = service.lab.overview().protocols["ukctocs"].model_dump()
-    with pytest.raises(RefusalError, match="he4_times_median"):
+    with pytest.raises(RefusalError, match="times_median"):
         save_protocol(service.lab, fields | {"critical": {"he4_times_median": 1}})
     save_protocol(service.lab, fields | {"critical": {"ca125": "80"}})
     service.paste(table(yearly("A", "81 80")))
@@ -110,12 +110,12 @@ def test_a_lab_edits_the_rules_and_its_reports_say_so(service):
 def test_the_settings_page_edits_the_rules(user):
     user.show_settings("Protocols")
     editor = user.window.pages.settings.protocols
-    assert editor.critical["ca125"].text() == "200"
-    editor.critical["ca125"].setText("150")
-    editor.critical["he4"].clear()
+    assert editor.critical["CA125", "severe_level"].text() == "200"
+    editor.critical["CA125", "severe_level"].setText("150")
+    editor.critical["HE4", "elevated_level"].clear()
     user.click("Save")
     critical = user.window.workspace.lab.settings().protocols["ukctocs"].critical
-    assert (critical.ca125, critical.he4) == (150, 400)
+    assert critical.levels == {"CA125": 150, "HE4": 400}
 
 
 @pytest.mark.parametrize(

@@ -12,17 +12,23 @@ from support.service import day, play, table, text_of, yearly
 import ovscreen as api
 from engine.core.progress import silent
 from engine.domain.climbs import climbs
+from engine.domain.critical_rules import CriticalRules, LeadRules, SupportingRules
+from engine.domain.disease import usual_disease
+from engine.domain.protocol import Category
 from engine.pathway.calls import Need
 from engine.service.amendments import corrections
 from engine.service.follow_up.recording import retract_event
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.upkeep.checking import check_lab
-from engine.triage.protocol import Category, CriticalRules
 from engine.triage.rules import known_protocols
 
 ASSESS = "Clinical assessment now"
 RANK = {level.word: level for level in Category}
 CLIMB = "01-01 20, 02-01 25, 03-01 30, 04-01 40"
+
+
+def lead(**figures):
+    return {"lead": {"marker": "CA125", **figures}}
 
 
 def women(seed, count):
@@ -116,18 +122,18 @@ def test_a_change_of_platform_neither_makes_a_climb_nor_hides_one(score, blind_m
 
 
 def test_every_bundled_protocol_has_the_defaults_and_a_file_may_have_its_own(score, blind_model, protocol_file):
-    assert {protocol.critical for protocol in known_protocols().values()} == {CriticalRules()}
+    assert all(protocol.critical == CriticalRules() for protocol in known_protocols().values())
 
     def last(values, critical):
         flags = ("--model", blind_model, "--protocol", protocol_file(critical=critical))
         return categories(score(history(values, start=45), *flags))[-1]
 
-    assert [last("20 25 30 40", each) for each in (None, {"ca125": 300}, {"climb_steps": 4})] == [
+    assert [last("20 25 30 40", each) for each in (None, {"ca125": 300}, lead(climb_steps=4))] == [
         "Severe",
         "Severe",
         "Intermediate",
     ]
-    later = {"climb_ca125": 70, "climb_keeps_times_baseline": 5}
+    later = lead(climb_level=70, climb_keeps_times_baseline=5)
     assert [last("12 r26 r34", each) for each in ({}, later)] == ["Intermediate", "Normal"]
 
 
@@ -276,7 +282,7 @@ def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_
 
 
 @pytest.mark.parametrize("model", ["starter", "starter-lstm"])
-@pytest.mark.parametrize("values", ["100 100 280", "70 72 205", "300", "65 80 91 110 157", "60 62 175"])
+@pytest.mark.parametrize("values", ["100 100 280", "70 72 205", "300", "65 80 91 110 157", "60 62 175", "50 52 145"])
 def test_a_high_he4_alone_is_flagged_by_both_starters(score, model, values):
     rows = history(values, "patient_id,age,HE4,CA125", tail=",13")
     assert categories(score(rows, "--model", model))[-1] != "Normal"
@@ -305,7 +311,17 @@ def test_a_risk_that_a_climb_keeps_up_is_put_down_to_that_climb(service):
     assert "no higher than is usual" not in said
 
 
-def test_where_a_risk_has_weighed_a_leap_it_decides(score, blind_model):
+@pytest.mark.parametrize(
+    ("date", "value", "category"),
+    [("2026-08-04", 95, "Elevated"), ("2026-10-25", 55, "Elevated"), ("2026-09-01", 40, "Intermediate")],
+)
+def test_a_quick_leap_is_never_normal_though_a_model_takes_it_for_an_episode(score, blind_model, date, value, category):
+    rows = table("A,1985-10-01,2026-05-01,10\n", f"A,1985-10-01,{date},{value}\n")
+    assert categories(score(rows, "--model", blind_model))[-1] == category
+    assert categories(score(rows))[-1] != "Normal"
+
+
+def test_where_a_risk_has_weighed_a_slow_leap_it_decides(score, blind_model):
     assert categories(score(history("12 13 60", start=50), "--model", blind_model))[-1] == "Normal"
 
 
@@ -380,7 +396,7 @@ def test_her_page_and_report_say_how_long_she_has_been_rising(blind_lab):
 
 @pytest.mark.parametrize(
     ("values", "critical", "limit"),
-    [("12 20 25", {}, 36), ("12 30 40", {}, 41), ("20 25 30", {"climb_ca125": 50}, 51), ("30 30 30", {}, 100)],
+    [("12 20 25", {}, 36), ("12 30 40", {}, 41), ("20 25 30", lead(climb_level=50), 51), ("30 30 30", {}, 100)],
 )
 def test_the_next_limit_allows_for_a_climb(blind_lab, values, critical, limit):
     save_protocol(blind_lab.lab, blind_lab.lab.overview().protocols["lax"].model_dump() | {"critical": critical})
@@ -394,7 +410,10 @@ def test_the_next_limit_allows_for_a_climb(blind_lab, values, critical, limit):
 def test_the_settings_page_edits_every_critical_rule(user):
     user.show_settings("Protocols")
     editor = user.window.pages.settings.protocols
-    assert set(editor.critical) == set(CriticalRules.model_fields)
-    editor.critical["climb_steps"].setText("4")
+    figures = {*LeadRules.model_fields, *SupportingRules.model_fields, "rise_after_assessment_percent"} - {"marker"}
+    assert {key for _, key in editor.critical} == figures
+    editor.critical["CA125", "climb_steps"].setText("4")
     user.click("Save")
-    assert user.window.workspace.lab.settings().protocols["ukctocs"].critical == CriticalRules(climb_steps=4)
+    assert user.window.workspace.lab.settings().protocols["ukctocs"].critical == usual_disease().critical.edited(
+        CriticalRules(**lead(climb_steps=4))
+    )

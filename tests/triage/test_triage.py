@@ -9,7 +9,8 @@ from support.files import HEADER, history
 
 import resources
 from engine.core.columns import repeated
-from engine.triage.rules import load_rules
+from engine.domain.disease import usual_disease
+from engine.triage.rules import RuleChoices, known_protocols
 
 URGENT = {"Elevated", "Severe"}
 
@@ -43,7 +44,7 @@ def test_risk_odds_are_the_bayes_factor_times_the_odds_of_her_incidence(score):
 
 @pytest.mark.parametrize("group", ["population", "BRCA1", "BRCA2"])
 def test_incidence_makes_no_jump_and_is_never_below_the_populations(group):
-    ages, incidence = np.arange(30, 90.9, 0.01), load_rules().incidence.ovarian
+    ages, incidence = np.arange(30, 90.9, 0.01), RuleChoices().rules_for(usual_disease()).incidence
     chance = incidence.annual(ages, repeated(group, len(ages)))
     assert np.abs(np.diff(chance)).max() < 2e-5
     assert (chance >= incidence.annual(ages, repeated("population", len(ages)))).all()
@@ -51,7 +52,7 @@ def test_incidence_makes_no_jump_and_is_never_below_the_populations(group):
 
 @pytest.mark.parametrize(("group", "published"), [("BRCA1", 0.436), ("BRCA2", 0.166)])
 def test_smoothing_keeps_the_carriers_risk_to_eighty(group, published):
-    chance = load_rules().incidence.ovarian.annual(np.arange(30.5, 80), repeated(group, 50))
+    chance = RuleChoices().rules_for(usual_disease()).incidence.annual(np.arange(30.5, 80), repeated(group, 50))
     assert 1 - np.prod(1 - chance) == pytest.approx(published, abs=0.005)
 
 
@@ -189,7 +190,7 @@ def test_a_model_of_another_disease_gives_a_score_and_no_risk(score, text_file):
 
 
 def test_a_protocol_can_be_a_file_and_a_senseless_one_is_refused(score, text_file):
-    protocol = json.loads((resources.ROOT / "protocols" / "nross.json").read_text())
+    protocol = known_protocols()["nross"].model_dump(mode="json", exclude_unset=True)
     protocol["intermediate"]["one_in"] = 900_000
     assert score(history("12"), "--protocol", text_file(json.dumps(protocol), "p.json")).column("category") == [
         "Intermediate"

@@ -78,7 +78,7 @@ def test_an_evaluation_is_run_read_saved_and_turned_into_a_protocol(user, cohort
     assert (saved / "metrics.csv").read_bytes() == (tmp_path / "typed" / "metrics.csv").read_bytes()
     user.click("Add its cut-offs")
     settings = user.window.workspace.overview.settings
-    assert (list(settings.protocols), settings.protocol) == (["refer-10-percent"], "ukctocs")
+    assert (list(settings.protocols), settings.protocol) == (["refer-10-percent"], "")
     lab = user.window.workspace.lab
     with pytest.raises(RefusalError, match="Make that model the active one"):
         lab.change(protocol="refer-10-percent")

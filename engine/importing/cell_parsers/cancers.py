@@ -8,8 +8,8 @@ from engine.domain.details import UNKNOWN_SITE, Found
 from engine.importing.cell_parsers.words import read_label
 from engine.importing.readers.cells import Cell
 
-# Each is a whole word, or a code of ICD-10. They come first, so that "breast and ovary" is an ovarian cancer.
-_SCREENED_SITES = {
+# Each is a whole word, or a code of ICD-10.
+_WHOLE_WORD_SITES = {
     "ovary": r"ovar(?:y|ies|ian|ium|ios?|ial|ialkarzinom)?|ovaires?|ovaio|adnexal?|eierstock(?:krebs)?|c56[\d.]*",
     "fallopian tube": r"fallopian|tub(?:es?|al?|o)|c57[\d.]*",
     "peritoneum": r"periton(?:eum|eal|eo)|c48[\d.]*",
@@ -60,35 +60,42 @@ _STAGE = re.compile(r"(?:figo)?\s*(?:stage)?\s*(iv|i{1,3}|[1-4])\s*([abc][123]?)
 _NUMERALS = {"1": "I", "2": "II", "3": "III", "4": "IV"}
 
 
-def _site_of(word: str) -> str:
-    screened = (site for site, pattern in _SCREENED_SITES.items() if re.fullmatch(pattern, word))
+def _site_of(word: str, screened: Collection[str]) -> str:
+    """A site that only a disease's own file names is known by that name alone."""
+    if word in screened:
+        return word
+    whole = (site for site, pattern in _WHOLE_WORD_SITES.items() if re.fullmatch(pattern, word))
     others = (site for site, pattern in _OTHER_SITES.items() if re.search(pattern, word))
-    return next(screened, "") or next(others, UNKNOWN_SITE)
+    return next(whole, "") or next(others, UNKNOWN_SITE)
 
 
-def read_cancer_site(cell: Cell) -> tuple[str, str]:
+def read_cancer_site(cell: Cell, screened: Collection[str] = ()) -> tuple[str, str]:
     """Read a site only if every word of the cell is known: "Breast, ovaries normal" is of no known site."""
-    if not (text := fold(read_label(cell)[0])):
-        return "", ""
-    sites = {_site_of(word) for word in _SITE_WORD.findall(text) if not _BESIDE_A_SITE.fullmatch(word)}
-    return next((site for site in (UNKNOWN_SITE, *_SCREENED_SITES, *_OTHER_SITES) if site in sites), UNKNOWN_SITE), ""
+    if not (text := fold(read_label(cell)[0])) or text in screened:
+        return text, ""
+    sites = {_site_of(word, screened) for word in _SITE_WORD.findall(text) if not _BESIDE_A_SITE.fullmatch(word)}
+    in_turn = (UNKNOWN_SITE, *screened, *_WHOLE_WORD_SITES, *_OTHER_SITES)  # "breast and ovary" is a case
+    return next((site for site in in_turn if site in sites), UNKNOWN_SITE), ""
 
 
-def names_another_organ(text: str) -> bool:
+def names_another_organ(text: str, screened: Collection[str]) -> bool:
     """Say whether any word of a text is a site that is not screened for."""
-    return any(_site_of(word) in _OTHER_SITES for word in _SITE_WORD.findall(fold(text)))
+    return any(_site_of(word, screened) not in (UNKNOWN_SITE, *screened) for word in _SITE_WORD.findall(fold(text)))
 
 
 def fits_sites(text: str, screened: Collection[str]) -> bool:
     """Say whether every word of a text is known to describe a cancer of the `screened` sites."""
     usual = "|".join([_OF_ANY_HISTOLOGY, *(_HISTOLOGIES[site] for site in screened if site in _HISTOLOGIES)])
-    return all(re.fullmatch(usual, word) or _site_of(word) in screened for word in _SITE_WORD.findall(fold(text)))
+    return all(
+        re.fullmatch(usual, word) or _site_of(word, screened) in screened for word in _SITE_WORD.findall(fold(text))
+    )
 
 
-def read_plain_site(cell: Cell) -> tuple[str, str]:
+def read_plain_site(cell: Cell, screened: Collection[str] = ()) -> tuple[str, str]:
     """Under "Site", which is as often the hospital."""
     text = fold(read_label(cell)[0])
-    return read_cancer_site(cell) if not text or _PLAIN_ORGAN.fullmatch(text) else (UNKNOWN_SITE, "")
+    is_an_organ = not text or text in screened or _PLAIN_ORGAN.fullmatch(text)
+    return read_cancer_site(cell, screened) if is_an_organ else (UNKNOWN_SITE, "")
 
 
 def read_stage(cell: Cell) -> tuple[str, str]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from engine.core.columns import distinct, is_among, known, map_distinct
 from engine.core.formatting import counted, to_day
-from engine.domain.details import SCREENED_SITES
 from engine.importing.cell_parsers.national_numbers import fault_in_number
 from engine.importing.checks.alarms import note_alarms, spare_old_history
 from engine.importing.checks.cancer_sites import doubt_cancer_sites
@@ -19,7 +18,7 @@ from engine.importing.checks.placeholders import doubt_codes
 from engine.importing.checks.remarks import note_remarks
 from engine.importing.checks.risk_groups import ask_about_unknown_groups
 from engine.importing.checks.scales import doubt_logarithms, doubt_scales
-from engine.importing.checks.sexes import ask_about_males
+from engine.importing.checks.sexes import ask_about_other_sex
 from engine.importing.checks.statuses_and_comments import weigh_objections
 from engine.importing.checks.times import hold_bad_times, hold_late_receipts
 from engine.importing.checks.unsettled import hold_telling_words
@@ -65,8 +64,8 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
     ask_about_dummies(incoming)
 
     if customs.is_a_lab:
-        note_departures(incoming)
-        doubt_cancer_sites(incoming, {site for name in needed for site in SCREENED_SITES[catalogue[name].disease]})
+        note_departures(incoming, expected.disease.sites)
+        doubt_cancer_sites(incoming, expected.disease.sites)
     read_dilutions(incoming, catalogue, needed)
     note_alarms(incoming, needed, levels)
     spare_old_history(incoming, woman, to_day(today))
@@ -76,8 +75,9 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
     doubt_logarithms(incoming.read, catalogue)
     _hold_bad_results(incoming, needed)
 
-    if needed and all(catalogue[name].disease == "ovarian" for name in needed):
-        ask_about_males(incoming, incoming.is_offered & (incoming.entries.is_visit | customs.is_a_lab))
+    if expected.disease.eligible.sex != "any":
+        among = incoming.is_offered & (incoming.entries.is_visit | customs.is_a_lab)
+        ask_about_other_sex(incoming, among, expected.disease)
     for field in (field for field in incoming.faults if field not in _HELD_IN_THEIR_TURN):
         incoming.hold_faults(field)
     ask_about_unknown_groups(incoming, woman, customs.risk_groups)

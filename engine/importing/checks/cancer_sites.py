@@ -36,6 +36,8 @@ def doubt_cancer_sites(incoming: Incoming, screened: Collection[str]) -> None:
     unsettled = {each.place for each in incoming.unsettled}
     for aside in (each for each in incoming.asides if each.place in unsettled or each.kind in (COMMENT, NEARBY)):
         for text, own in aside.entries_by_text(is_not_understood).items():
-            doubt(quoted(aside.label), text, own if names_another_organ(text) else own[~entries.is_visit[own]])
+            doubt(
+                quoted(aside.label), text, own if names_another_organ(text, screened) else own[~entries.is_visit[own]]
+            )
     for histology in filter(is_not_understood, distinct(entries.histology[has_no_site])[1]):
         doubt("her histology", histology, np.flatnonzero(entries.histology == histology))

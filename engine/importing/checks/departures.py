@@ -4,12 +4,13 @@ It never stops her recall, which only a person does. The register notes what was
 """
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
 from engine.core.columns import Ints, any_in_group, distinct, known, repeated
 from engine.core.formatting import quoted, shortened
-from engine.domain.details import SCREENED_SITES, Detail
+from engine.domain.details import Detail
 from engine.importing.cell_parsers.dates import is_stand_in_date, looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.known_words import asserts, has_word, is_one_of, listed_phrases, mentions
@@ -103,13 +104,13 @@ def _note(incoming: Incoming, detail: Detail, entries: Ints, words: str) -> None
     incoming.stated.setdefault(detail, repeated("", len(incoming)))[entries] = words
 
 
-def _note_diagnoses(incoming: Incoming) -> None:
+def _note_diagnoses(incoming: Incoming, screened: Collection[str]) -> None:
     """A row that describes her cancer, and does not say that she is a case, stops no recall."""
     entries = incoming.entries
     is_unsaid = ~any_in_group(distinct(entries.patient_id)[0], known(entries.outcome))
     if Detail.CANCER_SITE in incoming.stated:
         sites = incoming.stated[Detail.CANCER_SITE]
-        for site in (site for own in SCREENED_SITES.values() for site in own):
+        for site in screened:
             if len(hers := np.flatnonzero(is_unsaid & (sites == site))):
                 _note(incoming, Detail.SAID_DIAGNOSED, hers, f"Her cancer's site is given as {site}")
     if len(hers := np.flatnonzero(is_unsaid & (known(entries.diagnosis_day) | known(entries.diagnosis_age)))):
@@ -125,7 +126,7 @@ def _is_heard(aside: Aside) -> bool:
     return aside.kind != IGNORED or not mentions(aside.label, "death_words", "relatives")
 
 
-def note_departures(incoming: Incoming) -> None:
+def note_departures(incoming: Incoming, screened: Collection[str]) -> None:
     """State for the register whatever says that she has died, withdrawn or been diagnosed."""
     is_a_list, is_offered = not incoming.entries.is_visit.any(), incoming.is_offered
     for aside in filter(_is_heard, incoming.asides):
@@ -142,4 +143,4 @@ def note_departures(incoming: Incoming) -> None:
             found = aside.entries_by_text(kinds.get)
         for text in found.keys() & kinds.keys():
             _note(incoming, _SAYINGS[kinds[text]][0], found[text], f"{quoted(aside.label)} says {quoted(text)}")
-    _note_diagnoses(incoming)
+    _note_diagnoses(incoming, screened)

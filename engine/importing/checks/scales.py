@@ -69,7 +69,7 @@ def doubt_scales(incoming: Incoming, woman: Ints, catalogue: Catalogue, levels: 
                 + warning,
             )
             doubted.add(marker.name)
-        elif marker.disease == "ovarian":  # where the unit changes partway down; CA19-9 can truly be near nought
+        elif not scale.can_be_near_nought:  # the unit may change partway down
             lowest = column.results[results.value[column.results] < scale.too_low / BEYOND_CHANCE]
             cause = f"This {marker.name} is far too low for {marker.unit}. Check its unit, and state it."
             read.set_aside(lowest, cause)

@@ -204,7 +204,7 @@ def _to_concealed_rows(incoming: Incoming) -> Iterator[_Objection]:
 
 
 def _objections(incoming: Incoming, catalogue: Catalogue, customs: Customs) -> Iterator[_Objection]:
-    of_blood = [marker.name for marker in catalogue.markers if marker.disease == "ovarian"]
+    of_blood = [marker.name for marker in catalogue.markers if marker.is_of_blood]
     for objection in (
         *_to_concealed_rows(incoming),
         *_in_words(incoming, of_blood, customs.phrases),

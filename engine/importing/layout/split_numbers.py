@@ -58,7 +58,8 @@ def _split_results(body: Objects, meanings: Sequence[Meaning | None]) -> Iterato
         rows = rows[_matching(_THOUSANDS, body[rows, column])]
         if not len(rows):
             continue
-        has_shifted = _are_both_extreme(body[:, column : column + 2], rows)
+        # Under two markers, a low result beside a high one is what a lab must be able to send.
+        has_shifted = _are_both_extreme(body[:, column : column + 2], rows) & (not _is_a_result(meanings[column + 1]))
         for later in range(column + 1, len(meanings)):
             has_shifted |= _is_out_of_place(body[:, later], meanings[later], rows)
         units = body[rows, column + 1]

@@ -15,7 +15,7 @@ import numpy as np
 
 from engine.core.columns import Objects, group_by, known, map_distinct, objects
 from engine.core.formatting import plain_number, quoted, shortened
-from engine.importing.advice import TEMPLATE_NOTES, sheet_option
+from engine.importing.advice import is_template_note, sheet_option
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import has_word, plain_words
 from engine.importing.cell_parsers.possible_levels import level_in_comment
@@ -199,7 +199,7 @@ def _said_of_all(page: Page, table: Table, mentions: Mentions) -> Iterator[Capti
 
     Those words may be about other women, so they are not what is kept with each row.
     """
-    lines = [(row, text) for row, text in _lines_of(page) if has_word(text) and text not in TEMPLATE_NOTES]
+    lines = [(row, text) for row, text in _lines_of(page) if has_word(text) and not is_template_note(text)]
     lines = [(row, text) for row, text in lines if not is_plain_title(standing_words(text))]
     of_nobody = [(row, text) for row, text in lines if not mentions.rows_in(text)]
     is_only_a_header = len(lines) > 1 and of_nobody == lines[:1] and page.filled[lines[0][0] - 1].sum() > 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.core.columns import Objects, distinct
 from engine.domain.catalogue import Marker
-from engine.domain.details import SCREENED_SITES
+from engine.domain.disease import usual_disease
 from engine.importing.cell_parsers.cancers import read_plain_site
 from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
@@ -89,7 +89,7 @@ def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, 
         return WITHDRAWAL
     if vocabulary.markers_in(label) and all(np.isfinite(read_result(text, ".").value) for text in texts):
         return IGNORE if mentions(label, "clerical_headers", "other_specimens", "earlier_words") else DILUTION
-    if any(read_plain_site(text)[0] in SCREENED_SITES["ovarian"] for text in texts):
+    if any(read_plain_site(text)[0] in usual_disease().sites for text in texts):
         return IGNORE if mentions(label, "not_her_cancer") else "cancer_site"
     if _mostly(texts, _EMAIL):
         return "email"

@@ -10,6 +10,7 @@ import numpy as np
 from engine.core.columns import Mask, Objects, distinct, known, map_distinct, objects, repeated
 from engine.core.formatting import listed, quoted
 from engine.domain.details import Detail
+from engine.domain.disease import screened_sites
 from engine.domain.records import Entries, Particulars
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.fields import LOOSELY_NAMED
@@ -192,7 +193,8 @@ def read_table(
     )
     # A study that names no marker needs any in the catalogue, so it is those of the file that say what it is of.
     markers = [catalogue[name] for name in needed & set(distinct(read.results.marker)[1]) or needed]
-    stated = read_register_details(grid, meanings, details, is_visit, times.first_due[0], markers)
+    sites = screened_sites(expected.disease, markers)
+    stated = read_register_details(grid, meanings, details, is_visit, times.first_due[0], sites)
     asides += words_among_contacts(grid, meanings, stated) if customs.is_a_lab else ()
     entries = Entries.of(
         len(grid),

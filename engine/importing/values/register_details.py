@@ -9,8 +9,7 @@ import numpy as np
 
 from engine.core.columns import Array, Floats, Mask, Objects, known, map_distinct, objects, repeated
 from engine.core.formatting import iso_date, long_date, quoted
-from engine.domain.catalogue import Marker
-from engine.domain.details import CONTACT_DETAILS, SCREENED_SITES, UNKNOWN_SITE, Detail
+from engine.domain.details import CONTACT_DETAILS, UNKNOWN_SITE, Detail
 from engine.domain.facts import CASE, CONTROL
 from engine.importing.cell_parsers import cancers
 from engine.importing.cell_parsers.addresses import is_address, read_contact, read_lines
@@ -69,7 +68,9 @@ def _of_her_cancer(
     role, read = "cancer_site", cancers.read_cancer_site
     if not (is_surely_the_cancers := grid.has(role)):
         role, read = "site", cancers.read_plain_site
-    site = np.where((is_surely_the_cancers | ~is_visit) & bool(screened), grid.read(role, read)[0], "")
+    site = np.where(
+        (is_surely_the_cancers | ~is_visit) & bool(screened), grid.read(role, partial(read, screened=screened))[0], ""
+    )
     is_unknown = site == UNKNOWN_SITE
     has_cancer = is_told | (known(site) & (outcomes["outcome"] != CONTROL) & (is_surely_the_cancers | ~is_unknown))
     is_other = has_cancer & known(site) & ~np.isin(site, screened) & (is_surely_the_cancers | ~is_unknown)
@@ -105,9 +106,9 @@ def read_register_details(
     outcomes: dict[str, Array],
     is_visit: Mask,
     first_due: Floats,
-    markers: Sequence[Marker],
+    screened: Sequence[str],
 ) -> dict[Detail, Objects]:
-    """Give a column for each detail that the file may state. The `markers` say which cancers are screened for."""
+    """Give a column for each detail that the file may state. A cancer of a `screened` site is a case."""
     stated, columns = {}, _columns_by_role(grid.table.labels, meanings)
     for detail, before, after in (
         (Detail.ADDRESS, columns["house"], columns["address_part"]),
@@ -124,6 +125,5 @@ def read_register_details(
     if grid.has("first_due"):
         stated[Detail.FIRST_DUE] = map_distinct(np.where(is_visit, np.nan, first_due), iso_date)
     if any(map(grid.has, ("cancer_site", "cancer_stage", "how_found"))) or (grid.has("site") and not is_visit.all()):
-        screened = [site for marker in markers for site in SCREENED_SITES[marker.disease]]
         stated |= _of_her_cancer(grid, outcomes, is_visit, screened)
     return stated

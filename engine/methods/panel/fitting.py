@@ -12,9 +12,9 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, p_value
 from engine.core.options import Option
 from engine.core.progress import Progress
+from engine.domain.own_categories import OwnCategories
 from engine.methods.baselines import healthy_baselines
 from engine.methods.calibrated import fit_and_calibrate, logged
-from engine.methods.contract import OwnCategories
 from engine.methods.examples import as_counts, effective_count, whole_histories
 from engine.methods.logistic import Regression, logistic, regress
 from engine.methods.panel.model import (

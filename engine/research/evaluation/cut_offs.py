@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
+from engine.domain.protocol import PRIOR_MULTIPLES, Category, Protocol
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import Evaluation
@@ -14,8 +17,6 @@ from engine.service.lab import Lab
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import ModelFile, keep_model
 from engine.service.scoring.scorer import model_digest
-from engine.triage.protocol import Protocol
-from engine.triage.rules import load_rules
 
 LEAST_STEP = 1.5  # from one category's risk to the next
 
@@ -52,15 +53,17 @@ def cut_offs(planned: Planned, evaluation: Evaluation, progress: Progress) -> Cu
     if not (best := evaluation.adoptable):
         raise RefusalError("No method here has cut-offs that are fit to use.")
     model = _model_of(planned, best.arm, lambda stage, done: progress("Fitting the model to everyone", done))
-    used, usual = evaluation.sample.rules.population, load_rules().population
+    used, usual = evaluation.sample.rules.population, evaluation.sample.disease.protocols[0]
     fields: dict[str, Any] = (usual if used.by_score else used).model_dump() | {"critical": used.critical}
-    fields["severe"] = above = fields["severe"] or usual.model_dump()["severe"]
+    severe = (None if used.by_score else used.severe) or usual.severe or PRIOR_MULTIPLES.flagged[Category.SEVERE]
+    fields["severe"] = severe.model_dump()
+    above = 1 / severe.threshold(np.array([evaluation.sample.tabled_incidence]))[0]
     is_moved = False
     for level in ("elevated", "intermediate"):
         found = best["cut-offs", f"{level}-one-in"].value
-        one_in = found if found > above["one_in"] else LEAST_STEP * above["one_in"]
+        one_in = found if found > above else LEAST_STEP * above
         is_moved |= one_in != found
-        fields[level] = above = fields[level] | {"one_in": one_in, "times_prior": None}
+        fields[level], above = fields[level] | {"one_in": one_in, "times_prior": None}, one_in
     fields |= {
         "name": protocol_name(evaluation),
         "source": f"Cut-offs at which {evaluation.name(best.arm)} refers {evaluation.settings.referral_percent:g}% of "
@@ -75,5 +78,5 @@ def cut_offs(planned: Planned, evaluation: Evaluation, progress: Progress) -> Cu
 def add_cut_offs(lab: Lab, planned: Planned, evaluation: Evaluation, progress: Progress) -> None:
     """Keep the protocol and its model in the lab. Neither is used until someone chooses it."""
     made = cut_offs(planned, evaluation, progress)
-    save_protocol(lab, made.protocol.model_dump())
+    save_protocol(lab, made.protocol.model_dump(), evaluation.sample.disease)
     keep_model(lab, made.model)

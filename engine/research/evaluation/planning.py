@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted
+from engine.domain.disease import Disease
 from engine.domain.records import Records
 from engine.importing.plan import Plan
 from engine.methods.model_file import read_seen_women
@@ -25,7 +26,7 @@ from engine.research.studies import Prepared, hash_of_values, is_age, prepare
 from engine.service.scoring.models import ModelFile
 from engine.service.scoring.score_table import ITS_OWN_MODEL
 from engine.service.scoring.scorer import model_digest
-from engine.triage.rules import DEFAULT_PROTOCOL, Rules, load_rules
+from engine.triage.rules import RuleChoices, Rules
 
 MOST_ARMS = 60
 
@@ -106,10 +107,10 @@ def _baseline(request: Request, arms: list[Arm]) -> Arm | None:
     return found
 
 
-def _rules(request: Request, labs: Rules | None) -> Rules:
+def _rules(request: Request, disease: Disease, labs: RuleChoices | None) -> Rules:
     """Cut-offs that were set for one model are tried on that model alone. In a lab, any other gets the default's."""
     digests = {model_digest(model.content) for model in request.locked} or {""}
-    rules = labs or load_rules(request.settings.protocol or DEFAULT_PROTOCOL)
+    rules = (labs or RuleChoices(request.settings.protocol)).rules_for(disease)
     for digest in digests:
         if labs is None:
             rules.population.check_model(digest, ITS_OWN_MODEL)
@@ -147,8 +148,10 @@ def _gene_sets(request: Request, markers: list[str]) -> GeneSets:
     return sets
 
 
-def plan_evaluation(request: Request, cohort: Plan | Records, source: str, rules: Rules | None = None) -> Planned:
-    """Everything that can be refused is refused here, before any fit begins. `rules` are a lab's."""
+def plan_evaluation(
+    request: Request, cohort: Plan | Records, source: str, choices: RuleChoices | None = None
+) -> Planned:
+    """Everything that can be refused is refused here, before any fit begins. The `choices` are a lab's."""
     plan, settings = cohort if isinstance(cohort, Plan) else None, request.settings
     prepared = prepare(request.study, cohort, source, MOST_FEATURES)
     selection, settled = prepared.selection, prepared.study.settings
@@ -164,14 +167,13 @@ def plan_evaluation(request: Request, cohort: Plan | Records, source: str, rules
         may_test=chosen_women(settings.test_on, groups, ~training.is_control),
         follow_up=selection.follow_up,
         horizon_months=settled.horizon_months,
-        disease=settled.disease or "none",
-        rules=_rules(request, rules),
+        rules=_rules(request, settled.settled_disease, choices),
     )
     sample = sample.only(matchable_visits(sample))
     assign_folds(sample, 0)
     if lost := [marker for model in request.locked for marker in model.markers if marker not in settled.markers]:
         raise RefusalError(f"The model needs {listed(lost)}. Left out: {'; '.join(selection.left_out)}.")
-    fit = request.fit.model_copy(update=settled.model_dump(include={"disease", "horizon_months"}))
+    fit = request.fit.model_copy(update={"disease": settled.disease, "horizon_months": settled.horizon_months})
     fit = with_markers_spelt(fit, settled.markers, request.study.catalogue)
     arms = _arms(request, settled.markers)
     return Planned(

@@ -63,7 +63,8 @@ class Request:
     ) -> "Request":
         settings, locked = _settings(given, bool(locked)), list({model.content: model for model in locked}.values())
         if locked:
-            if len({(model.card.transform, model.card.disease) for model in locked}) > 1:
+            kinds = [(model.card.transform, model.card.disease) for model in locked]
+            if any(kind != kinds[0] for kind in kinds):
                 raise RefusalError("Locked models are evaluated together only if they share a transform and a disease.")
             fit = fit | {"transform": locked[0].card.transform, "disease": fit.get("disease") or locked[0].card.disease}
             settings = settings.model_copy(update={"panels": [list(model.markers) for model in locked]})

@@ -49,7 +49,7 @@ def _of_the_arms(planned: Planned, results: list[Result], failed: dict[Arm, Refu
             "Some people lack a panel's markers, so the panels were not tested on the same samples. Only the paired "
             "comparisons set like against like."
         )
-    if sample.disease == "none":
+    if not sample.disease.gives_risks:
         notes.append("There is no incidence for this disease, so calibration and the screening programme are left out.")
     elif riskless := [f"{r.arm.method} on {panel_name(r.arm)}" for r in results if not r.programme]:
         notes.append(
@@ -93,9 +93,8 @@ def _of_the_cohort(planned: Planned) -> list[str]:
 
 def _provenance(planned: Planned) -> list[tuple[str, str]]:
     request = planned.request
-    changed = request.fit.model_dump(exclude_defaults=True) | request.settings.model_dump(
-        exclude_defaults=True, exclude={"methods", "panels"}
-    )
+    changed = request.fit.model_dump(exclude_defaults=True) | {"disease": planned.sample.disease.name}
+    changed |= request.settings.model_dump(exclude_defaults=True, exclude={"methods", "panels"})
     libraries = [f"{name} {import_module(name).__version__}" for name in ("numpy", "scipy", "numba")]
     return [
         *(("Model", f"{model.card.name} ({model.fingerprint}). {model.card.trained_on}") for model in request.locked),

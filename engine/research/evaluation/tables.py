@@ -6,13 +6,13 @@ import numpy as np
 
 from engine.core.columns import Floats, objects, repeated
 from engine.core.outputs import Column, Days
+from engine.domain.protocol import Category, risk_from
 from engine.domain.records import REPEAT, ROUTINE
 from engine.research.evaluation.analyses.matching import UNITS
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.analyses.validation import Outcome
 from engine.research.evaluation.report.content import Evaluation
-from engine.triage.protocol import Category, risk_from
 
 Columns = dict[str, Column]
 

@@ -10,6 +10,7 @@ from engine.core.columns import Array, Floats, known, map_distinct, objects
 from engine.core.formatting import MINUTES_A_DAY, to_day
 from engine.core.progress import Progress
 from engine.domain.details import OF_HER_CANCER, Detail, in_force, standing_details
+from engine.domain.disease import Disease
 from engine.domain.facts import CASE
 from engine.domain.records import Event
 from engine.domain.unsampled import facts_by_woman
@@ -50,6 +51,7 @@ class Activity:
     voided: int  # samples of the period
     held: int  # rows, today
     undated: int  # visits
+    disease: Disease
 
     def within(self, days: Array | pd.Series) -> Array:
         return np.asarray((days >= self.first) & (days < self.last + 1))
@@ -110,6 +112,7 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
         )
         listed = read_worklist(connection)
         return Activity(
+            disease=lab.scorer(connection).disease,
             first=first,
             last=last,
             today=today,

@@ -10,12 +10,12 @@ import pandas as pd
 
 from engine.core.formatting import DAYS_A_YEAR
 from engine.domain.details import Found
+from engine.domain.protocol import Category
 from engine.domain.records import REVIEWS, Event, EventKind
 from engine.pathway.calls import Call, CallState, Cause, Need
 from engine.pathway.events import PAUSES, SCANS, STOPS
 from engine.service.figures.activity import ATTENDANCE_DAYS, Activity
 from engine.service.figures.tables import WAIT_HEADERS, Figure, Figures, percent, waits
-from engine.triage.protocol import Category
 
 SEEN_BY_A_CLINICIAN = (*REVIEWS, EventKind.INVESTIGATING, EventKind.SURGERY)
 BY_SCREENING, BETWEEN_SCREENS, AT_SURGERY, OTHERWISE = ROUTES = (

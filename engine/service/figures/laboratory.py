@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from engine.core.formatting import MINUTES_A_DAY
+from engine.domain.protocol import Category
 from engine.domain.records import EventKind
 from engine.pathway.calls import CallState, Cause, Need
 from engine.reports.letters import Handover, LetterKind
 from engine.service.figures.activity import Activity
 from engine.service.figures.tables import WAIT_HEADERS, Figure, Figures, percent, waits
-from engine.triage.protocol import Category
 
 
 def _samples(lab: Activity) -> pd.DataFrame:

@@ -48,6 +48,7 @@ _IN_DETAIL: dict[str, tuple[str, ...]] = {
     "Yearly reviews": (EventKind.YEARLY_REVIEW,),
     "Decisions at a meeting": (EventKind.DECISION,),
 }
+_OF_SURGERY = (*OPERATIONS, f"left: {_LEFT[EventKind.SURGERY]}")
 _COUNTED_EVENTS = (*OPERATIONS, EventKind.DEATH, EventKind.YEARLY_REVIEW, EventKind.DECISION)
 _ONCE_IN_A_LIFE = (EventKind.SURGERY, EventKind.DEATH)
 
@@ -160,11 +161,14 @@ def _by_group(happenings: pd.DataFrame, lab: Activity, before: Activity) -> Figu
 
 
 def _against_the_year_before(happenings: pd.DataFrame, lab: Activity, before: Activity) -> Figures:
+    operates = lab.disease.records(EventKind.SURGERY)
+    measures = {name: kinds for name, kinds in _IN_DETAIL.items() if operates or kinds[0] not in _OF_SURGERY}
+
     def column(period: Activity) -> list[int]:
         samples = int(period.within(period.visits["day"]).sum())
-        return [_under_surveillance(happenings, period.last), samples, *_counts(happenings, period, _IN_DETAIL)]
+        return [_under_surveillance(happenings, period.last), samples, *_counts(happenings, period, measures)]
 
-    names = ("Under surveillance at the end", "Samples", *_IN_DETAIL)
+    names = ("Under surveillance at the end", "Samples", *measures)
     rows: list[tuple[Figure, ...]] = [
         (name, now, then, now - then) for name, now, then in zip(names, column(lab), column(before), strict=True)
     ]

@@ -82,6 +82,7 @@ def agenda(lab: Lab, overview: Overview, women: Worklist) -> Batch:
             f"{written_date(today(), overview.settings.date_format)}. Record each decision in OvScreen afterwards, "
             f"and any referral or review that follows from it. {NOT_A_DEVICE}"
         )
-        return Sheet(TITLE, about, sections, overview.caution)
+        users_words = [words for _, patient in numbered for words in patient.users_words]
+        return Sheet(TITLE, about, sections, overview.caution, users_words=users_words)
 
     return replace(printed_sheet(lab, TITLE, sheet), patient_ids=women.patient_id.tolist())

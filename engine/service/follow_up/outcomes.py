@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, long_date, quoted
 from engine.core.progress import silent
-from engine.domain.details import OTHER_SITES, SCREENED_SITES, UNKNOWN_SITE, Detail, Found, Statement
+from engine.domain.details import OTHER_SITES, UNKNOWN_SITE, Detail, Found, Statement
 from engine.domain.facts import CASE, CONTROL, is_of_unknown_site
 from engine.domain.unsampled import facts_by_woman
 from engine.domain.visits import Visits
@@ -30,8 +30,8 @@ class Cancer:
     found: str = ""
 
 
-def _read(cancer: Cancer, screened: tuple[str, ...]) -> Cancer:
-    site, found = read_cancer_site(cancer.site)[0], read_found(cancer.found)[0]
+def _read(cancer: Cancer, screened: list[str]) -> Cancer:
+    site, found = read_cancer_site(cancer.site, screened)[0], read_found(cancer.found)[0]
     if cancer.site.strip() and site in ("", UNKNOWN_SITE):
         sites = listed([*screened, *OTHER_SITES], 20, "or")
         raise RefusalError(f"{quoted(cancer.site)} is not a known site.", f"Use {sites}.")
@@ -71,7 +71,7 @@ def record_outcome(
     """Record a cancer; or, with None, that she has none: as known on the day `well_on`, or else now."""
     with lab.database.changing(Permission.RECORD_OUTCOMES, " ".join(note.split())) as change:
         editor = Editor(change, lab)
-        woman, screened = editor.woman(patient_id), SCREENED_SITES[lab.scorer(change.connection).disease]
+        woman, screened = editor.woman(patient_id), lab.scorer(change.connection).disease.sites
         if cancer:
             check_day(woman, cancer.day)
             cancer = _read(cancer, screened)

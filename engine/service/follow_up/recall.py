@@ -111,7 +111,7 @@ def in_group(overview: Overview, risk_group: str) -> Mask:
     groups = overview.worklist.risk_group
     if not risk_group:
         return np.ones(len(groups), dtype=bool)
-    defined = (*overview.incidence.ovarian.cumulative_percent, *overview.incidence.pancreatic.cumulative_percent)
+    defined = overview.incidence.cumulative_percent
     names = list(dict.fromkeys([POPULATION, *defined, *sorted(set(groups.tolist()))]))
     if not (spellings := [name for name in names if spelling_key(name) == spelling_key(risk_group)]):
         raise RefusalError(f"The lab has no risk group {quoted(risk_group)}.", f"Use {listed(names, 20, 'or')}.")
@@ -250,7 +250,7 @@ class RecallList:
             "last_sample": Days(women.day),
             "due": Days(women.due_day),
             "paused_until": Days(women.paused_until),
-            "action": objects(map(self.instruction, everyone)),
+            "action": objects(map(lab.disease().people.reworded, map(self.instruction, everyone))),
             "risk_group": women.risk_group,
             "marker": women.marker,
             "result": Reported(women.result),

@@ -14,7 +14,6 @@ from engine.service.lab import Lab
 from engine.store import audit, import_answers
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
-from engine.triage.rules import incidence_in_force
 
 NATIONAL_NUMBERS = KINDS
 _TOPICS = {
@@ -49,7 +48,7 @@ ENCODING = "encoding"  # the answer that names the code page of its text files
 
 def read_customs(connection: sa.Connection) -> Customs:
     settings = read_settings(connection)
-    groups = list(incidence_in_force(settings.incidence).ovarian.cumulative_percent)
+    groups = list(Lab.scorer(connection).rules.incidence.cumulative_percent)
     said = import_answers.read_answers(connection)
     return Customs(
         settings.mappings,

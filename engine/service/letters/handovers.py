@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import ClassVar
 
 from engine.core.errors import RefusalError
@@ -147,19 +147,20 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
     heading, her = letterhead(lab), patient.listed
     refuse_unprintable("No letter was written", heading.name, heading.address, to, her.name[0], *details.values())
     consultant = details.get(Detail.CONSULTANT, "") if kind == Handover.REFERRAL else ""
-    text = (wording.bundled_wordings() | settings.letters)[kind]
+    text = (wording.usual_wordings(overview.disease) | settings.letters)[kind]
     purpose = _why_she_is_referred(patient) if kind == Handover.REFERRAL else _what_is_handed_over(patient)
     more = [purpose, *([each] for each in _figures(kind, patient, history)), case_history.doubts(patient)]
+    said = partial(overview.disease.people.reworded_throughout, users_words=patient.users_words)
     content = Letter(
         to=wording.address_lines("", to.strip() or consultant or _USUALLY_TO[kind]),
         date=written_date(day, settings.date_format),
         heading=WORDINGS[kind][1],
         reference=reference_line(her, 0, settings.date_format),
-        paragraphs=[*wording.filled(text, letter_fields(overview, her, 0, details, day)), *filter(None, more)],
+        paragraphs=[*wording.filled(text, letter_fields(overview, her, 0, details, day)), *filter(None, said(more))],
         symptoms=[],
         caution=patient.page.caution or overview.caution,
         contact=contact_line(overview),
-        enclosure=[vars(section) for section in _enclosure(patient)],
+        enclosure=[vars(section) for section in said(_enclosure(patient))],
     )
 
     @cache

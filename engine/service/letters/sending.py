@@ -21,7 +21,7 @@ from engine.reports import letters as wording
 from engine.reports.actions import what_to_do
 from engine.reports.letters import WORDINGS, Letter, LetterKind
 from engine.reports.pdf import Letterhead, letters_pdf
-from engine.reports.wording import SIMULATED, SYMPTOMS
+from engine.reports.wording import SIMULATED, symptoms
 from engine.service.lab import Lab, Overview
 from engine.service.letters.owed import Owed, OwedLetter, read_owed
 from engine.service.reporting.cautions import refuse_unprintable
@@ -42,7 +42,6 @@ EXAMPLE = {
     "sample_date": "25 Mar 2024",
     "due_date": "25 Jun 2024",
     "when_due": "by 25 Jun 2024",
-    "result": "CA125 18 U/mL",
     "category": "Normal",
     "action": "Routine screening.",
     "gp": "Her GP",
@@ -61,10 +60,11 @@ def letter_fields(
     settings = overview.settings
     date = partial(written_date, style=settings.date_format)
     unit = next((marker.unit for marker in overview.markers if marker.name == women.marker[her]), "")
+    action = what_to_do(women, her, today, settings.date_format)
     has_value = not math.isnan(women.level[her])
     due, undated = date(women.due_day[her]), "at the usual interval" if women.need[her] == Need.ROUTINE else "soon"
     return {
-        "name": as_addressed(women.name[her]) or "Madam",
+        "name": as_addressed(women.name[her]) or overview.disease.people.salutation,
         "id": women.patient_id[her],
         "born": date(women.birth_day[her]),
         "sample_date": date(women.day[her]) or "your last visit",
@@ -72,7 +72,7 @@ def letter_fields(
         "when_due": _when(women.due_day[her], today, settings.date_format) if due else undated,
         "result": f"{women.marker[her]} {women.result[her]} {unit}".strip() if has_value else "it gave no result",
         "category": Standing(women.standing[her]).word,
-        "action": what_to_do(women, her, today, settings.date_format).removesuffix(".") + ".",
+        "action": overview.disease.people.reworded(action).removesuffix(".") + ".",
         "gp": details.get(Detail.GP, "").partition(",")[0] or "your GP",
         "consultant": details.get(Detail.CONSULTANT, "") or "your consultant",
         "lab": settings.name or "our service",
@@ -130,9 +130,9 @@ def _for_her(overview: Overview, owed: Owed, letter: OwedLetter) -> list[str]:
     """Give the paragraphs that follow the lab's wording of her letter."""
     if letter.wording in wording.ASK_FOR_A_SCAN:
         return _about_her_scan(owed, letter, overview.settings.date_format)
-    is_carrier = owed.women.risk_group[letter.place] != POPULATION and overview.disease == "ovarian"
-    if is_carrier and letter.wording in ("normal", "routine", "reviewed", "first-invitation"):
-        return [wording.SURGERY_STILL_MATTERS, *([wording.BESIDE_A_CALL] if letter.is_beside_a_call else [])]
+    is_carrier, advice = owed.women.risk_group[letter.place] != POPULATION, overview.disease.words.advice_to_carriers
+    if is_carrier and advice and letter.wording in ("normal", "routine", "reviewed", "first-invitation"):
+        return [advice, *([wording.BESIDE_A_CALL] if letter.is_beside_a_call else [])]
     return [wording.BESIDE_A_CALL] if letter.is_beside_a_call else []
 
 
@@ -140,32 +140,33 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
     """Hers and, if she has a GP, her doctor's. What no wording may leave out is added to each."""
     settings, women, her = overview.settings, owed.women, letter.place
     fields = letter_fields(overview, women, her, letter.details, owed.today)
-    texts = wording.bundled_wordings() | settings.letters
+    disease, said = overview.disease, overview.disease.people.reworded
+    texts = wording.usual_wordings(disease) | settings.letters
     name, date = as_addressed(women.name[her]), partial(written_date, style=settings.date_format)
     reference, contact = reference_line(women, her, settings.date_format), contact_line(overview)
 
-    def written(key: str, to: list[str], more: list[list[str]], symptoms: Sequence[str], caution: str) -> Letter:
-        paragraphs = wording.filled(texts[key], fields) + more
+    def written(key: str, to: list[str], more: list[list[str]], box: Sequence[str], caution: str) -> Letter:
+        paragraphs = wording.filled(texts[key], fields) + [list(map(said, lines)) for lines in more]
         if earlier := letter.correction:
-            paragraphs.insert(1, [earlier.in_words(date(earlier.day), to_doctor=key in DOCTORS_WORDINGS.values())])
-        return Letter(to, date(owed.today), WORDINGS[key][1], reference, paragraphs, list(symptoms), caution, contact)
+            paragraphs.insert(1, [said(earlier.in_words(date(earlier.day), key in DOCTORS_WORDINGS.values()))])
+        return Letter(to, date(owed.today), WORDINGS[key][1], reference, paragraphs, list(box), said(caution), contact)
 
     made = []
     if not letter.is_for_doctor_alone:
         to = wording.address_lines(name, letter.details.get(Detail.ADDRESS, ""))
         caution = wording.NOT_VALIDATED if overview.caution == SIMULATED else wording.NOT_APPROVED
         more = [[each] for each in _for_her(overview, owed, letter)]
-        made.append(written(letter.wording, to, more, wording.HER_SYMPTOMS, caution))
+        made.append(written(letter.wording, to, more, wording.her_symptoms(disease), caution))
     gp, is_copied = letter.details.get(Detail.GP, ""), settings.copies_invitations or owed.kind != LetterKind.INVITATION
     if letter.is_for_doctor_alone or (gp and is_copied):
-        key, to = DOCTORS_WORDINGS[owed.kind], wording.address_lines("", gp) or ["Her GP"]
+        key, to = DOCTORS_WORDINGS[owed.kind], wording.address_lines("", gp) or [said("Her GP")]
         if owed.kind in (LetterKind.INVITATION, LetterKind.REMINDER):
             return [*made, written(key, to, [], [], "")]
         duties = doctor_letters.duties(
             women, her, owed.kind == LetterKind.RESULT, women.answer[her] == EventKind.DECLINED
         )
         more = [*([each] for each in findings), duties, *([["We have written to her too."]] if made else [])]
-        made.append(written(key, to, more, ["Symptoms", SYMPTOMS], overview.caution))
+        made.append(written(key, to, more, ["Symptoms", said(symptoms(disease))], overview.caution))
     return made
 
 
@@ -263,11 +264,13 @@ def example_letter(lab: Lab, name: str, text: str, today: float, style: DateForm
 
     def document() -> Document:
         wording.check_wording(text)
-        heading = letterhead(lab)
-        paragraphs = wording.filled(text, EXAMPLE | {"lab": heading.name, "contact": heading.address})
-        symptoms = [] if name in (*DOCTORS_WORDINGS.values(), *wording.Handover) else list(wording.HER_SYMPTOMS)
+        heading, disease = letterhead(lab), lab.disease()
+        fields = {field: disease.people.reworded(value) for field, value in EXAMPLE.items()}
+        fields["result"] = f"{disease.lead} 18 {disease.markers[0].unit}".strip()
+        paragraphs = wording.filled(text, fields | {"lab": heading.name, "contact": heading.address})
+        box = [] if name in (*DOCTORS_WORDINGS.values(), *wording.Handover) else wording.her_symptoms(disease)
         to = [EXAMPLE["name"], "1 Example Street", "Exampletown"]
-        letter = Letter(to, written_date(today, style), WORDINGS[name][1], "An example", paragraphs, symptoms, "")
+        letter = Letter(to, written_date(today, style), WORDINGS[name][1], "An example", paragraphs, box, "")
         return _document("example-letter.pdf", [letter], heading, today)
 
     return LetterCopies(lab, "An example letter", [document])
@@ -276,7 +279,7 @@ def example_letter(lab: Lab, name: str, text: str, today: float, style: DateForm
 def read_wording(lab: Lab, name: str) -> str:
     if name not in WORDINGS:
         raise RefusalError(f"There is no letter {quoted(name)}.", f"Use {listed(list(WORDINGS), 20, 'or')}.")
-    return (wording.bundled_wordings() | lab.settings().letters)[name]
+    return (wording.usual_wordings(lab.disease()) | lab.settings().letters)[name]
 
 
 def save_wordings(lab: Lab, texts: Mapping[str, str]) -> None:
@@ -287,7 +290,8 @@ def save_wordings(lab: Lab, texts: Mapping[str, str]) -> None:
         refuse_unprintable("The wording was not saved", text)
     with lab.database.changing(Permission.CONFIGURE) as change:
         own = read_settings(change.connection).letters | texts
+        usual = wording.usual_wordings(lab.scorer(change.connection).disease)
         change_settings(
             change,
-            letters={key: each for key, each in own.items() if each != wording.bundled_wordings()[key]},
+            letters={key: each for key, each in own.items() if each != usual[key]},
         )

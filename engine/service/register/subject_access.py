@@ -208,7 +208,8 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
 
     who = ", ".join(filter(None, [patient.page.name, f"ID {patient_id}"]))
     about = f"All that the lab held about {who}, on {written_date(today(), patient.date_format)}. {NOT_A_DEVICE}"
-    pdf = sheet_pdf(Sheet(TITLE, about, sections, patient.page.caution), letterhead(lab))
+    sheet, users_words = Sheet(TITLE, about, sections, patient.page.caution), map(others.taken_out, patient.users_words)
+    pdf = sheet_pdf(lab.disease().people.reworded_throughout(sheet, list(users_words)), letterhead(lab))
     stem = safe_stem(patient_id)
     files = {f"{stem}_record.pdf": pdf, f"{stem}_record.json": data} | {each.name: each.pdf for each in reports}
     with lab.exporting(f"All that is held on her, for her own access, to {folder}", [patient_id]):

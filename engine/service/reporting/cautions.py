@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import quoted
+from engine.domain.disease import Disease
 from engine.domain.visits import Visits
 from engine.reports.pdf import without_a_font
 from engine.service.waiting import read_waits
@@ -13,9 +14,11 @@ from engine.triage.sample_checks import doubted_samples
 INSTALL_A_FONT = "Install a font for that script and open OvScreen again, or use another computer."
 
 
-def cautions_for_signer(connection: sa.Connection, women: Women, visits: Visits) -> dict[str, list[str]]:
+def cautions_for_signer(
+    connection: sa.Connection, women: Women, visits: Visits, disease: Disease
+) -> dict[str, list[str]]:
     """List, by ID, any doubt that the latest sample is hers, all that is not yet understood, and a missing font."""
-    doubts = doubted_samples(visits)
+    doubts = doubted_samples(visits, disease)
     remarks = {her: [wait.why for wait in hers] for her, hers in read_waits(connection, women).items()}
     names = dict(zip(visits.rows.patient_id, visits.rows.name, strict=True))
     fonts = {

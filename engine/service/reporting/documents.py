@@ -194,6 +194,8 @@ def printed_sheet(lab: Lab, name: str, make: Callable[[], Sheet]) -> Batch:
     @cache
     def document() -> Document:
         sheet = make()
+        if lab.database.exists:
+            sheet = lab.disease().people.reworded_throughout(sheet, sheet.users_words)
         if (rows := sum(len(section.rows) for section in sheet.sections)) > MOST_ROWS_PRINTED:
             raise RefusalError(
                 f"There are {rows:,} rows, and up to {MOST_ROWS_PRINTED:,} can be printed.", "Export them instead."

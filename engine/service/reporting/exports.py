@@ -10,6 +10,7 @@ from engine.core.columns import group_by, is_among, known, map_distinct, objects
 from engine.core.formatting import counted, plain_number
 from engine.core.outputs import Column, Reported, check_table_path, write_table
 from engine.core.progress import Progress
+from engine.domain.protocol import Category
 from engine.domain.records import POPULATION
 from engine.domain.visits import followed_to, menopause_to_write, outcomes_of
 from engine.pathway.clinic import objectors
@@ -20,7 +21,6 @@ from engine.service.scoring.score_table import Scores
 from engine.simulation.presets import ID_PREFIX
 from engine.store.permissions import Permission
 from engine.store.settings import keep_pseudonym_key
-from engine.triage.protocol import Category
 
 PSEUDONYMISED = (
     "Pseudonymised: no IDs, names, dates, sites or free text. The lab can still link each code to its woman, "

@@ -63,6 +63,18 @@ class Patient(ReportContent):
             return False
         return not any(letter.kind == Handover.REFERRAL and letter.day >= referral.day for letter in self.letters)
 
+    @property
+    def users_words(self) -> list[str]:
+        """List what people and files have written on her record."""
+        return [
+            *(self.page.patient_id, self.page.name),
+            *(event.note for event in self.events),
+            *(each.value for each in self.details.values()),
+            *(record.reason for record in self.trail.values()),
+            *(visit.comment for visit in self.page.visits),
+            *(text for cell in self.kept_cells for text in cell[1:]),
+        ]
+
     def timeline(self) -> list[TimelineLine]:
         """List her results, scans, calls, reports, letters, notes and amendments, the latest first."""
         style, trail = self.date_format, self.trail
@@ -125,7 +137,7 @@ def open_patient(lab: Lab, patient_id: str) -> Patient:
         trail, calls = register.audit_records(connection, her), read_calls(connection, her).get(patient_id, [])
         if history:
             disease = history.disease
-            cautions = cautions_for_signer(connection, her, history.visits).get(patient_id, [])
+            cautions = cautions_for_signer(connection, her, history.visits, disease).get(patient_id, [])
             cells = _kept_cells(history, other_cells.read_kept_cells(connection, records.entries.origin))
         else:
             disease, cautions, cells = lab.scorer(connection).disease, [], []

@@ -119,7 +119,6 @@ class ReportReader:
             model=scorer.model,
             model_hash=scorer.fingerprint,
             weighs_menopause=scorer.weighs_menopause,
-            disease=scorer.disease,
             rules=scorer.rules,
             software=stored.software[newest],
             fits=scorer.model.explain(cohort) if scored else {},
@@ -150,7 +149,8 @@ class ReportReader:
             data = report_data(history, listed.marker[0], to_replace)
             page, sources["results"] = patient_page(history, data), shown[shown >= 0].tolist()
         else:
-            page = page_before_a_sample(listed, facts_by_woman(records.entries)[1].risk_group[0], today(), style)
+            risk_group, people = facts_by_woman(records.entries)[1].risk_group[0], self._active_scorer().disease.people
+            page = page_before_a_sample(listed, risk_group, today(), style, people)
         causes = private_causes(records.entries, listed)
         content = ReportContent(
             data=data and data.model_copy(update={"action": without_causes(data.action, causes)}),

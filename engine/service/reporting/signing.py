@@ -47,7 +47,8 @@ def _normal_drafts(connection: sa.Connection) -> Worklist:
 
 def _cautions(connection: sa.Connection, lab: Lab, drafts: Worklist) -> dict[str, list[str]]:
     women = register.find(connection, drafts.patient_id)
-    cautions = cautions_for_signer(connection, women, lab.scorer(connection).visits(read_records(connection, women)))
+    scorer = lab.scorer(connection)
+    cautions = cautions_for_signer(connection, women, scorer.visits(read_records(connection, women)), scorer.disease)
     for her, reason in left_for_another(connection, lab.actor.account, drafts.patient_id).items():
         cautions.setdefault(her, []).append(reason)
     return cautions

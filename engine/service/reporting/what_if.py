@@ -8,6 +8,7 @@ from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import DAYS_A_YEAR, one_in, plain_number, today
 from engine.core.progress import silent
+from engine.domain.protocol import Category
 from engine.pathway.calls import Need
 from engine.reports.chart import Chart
 from engine.reports.history import History, WhatIf
@@ -17,7 +18,6 @@ from engine.service.reporting.patients import find_woman
 from engine.service.reporting.report_contents import ReportReader
 from engine.service.scoring.next_result import with_next_result
 from engine.service.scoring.rescoring import second_opinion
-from engine.triage.protocol import Category
 from engine.triage.standing import Standing
 
 DAYS_IF_DUE_AT_ONCE = 28  # for a woman whose next step is due on the day of her latest sample

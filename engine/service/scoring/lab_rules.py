@@ -1,11 +1,15 @@
 """A lab's own protocols, incidence and risk groups. A change applies to results scored afterwards."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from engine.core.datafiles import explained
 from engine.core.errors import RefusalError
 from engine.core.formatting import quoted, spelling_key
+from engine.domain.disease import Disease
+from engine.domain.incidence import Incidence
+from engine.domain.protocol import Protocol
 from engine.importing.cell_parsers.genes import only_gene
 from engine.importing.cell_parsers.words import RISK_GROUP_WORDS
 from engine.service.lab import Lab
@@ -13,9 +17,7 @@ from engine.store.changes import Change
 from engine.store.other_cells import risk_groups_in_use
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
-from engine.triage.incidence import Incidence, IncidenceTables
-from engine.triage.protocol import Protocol
-from engine.triage.rules import bundled_incidence, incidence_in_force, known_protocols, load_rules
+from engine.triage.rules import check_markers, completed, known_protocols
 
 EDITED = "Edited by the lab from: "
 LONGEST_GROUP_NAME = 40
@@ -28,9 +30,9 @@ def _credited(edited: Sourced, bundled: list[Sourced]) -> Sourced:
     return edited.model_copy(update={"source": EDITED + edited.source}) if borrows else edited
 
 
-def _with_genes_credited(incidence: Incidence) -> Incidence:
+def _with_genes_credited(incidence: Incidence, bundled: Incidence) -> Incidence:
     """Nor must it credit a bundled gene's source with the lab's figures."""
-    bundled, groups = bundled_incidence().ovarian, dict(incidence.groups)
+    groups = dict(incidence.groups)
     for gene in (gene for gene, ours in bundled.groups.items() if incidence.source_for(gene) == ours.source):
         if incidence.cumulative_percent[gene] != bundled.cumulative_percent[gene]:
             groups[gene] = groups[gene].model_copy(update={"source": EDITED + groups[gene].source})
@@ -42,9 +44,15 @@ def _is_as_bundled(incidence: Incidence, bundled: Incidence, gene: str) -> bool:
     return has_its_figures and incidence.groups.get(gene) == bundled.groups[gene]
 
 
-def save_protocol(lab: Lab, fields: Mapping[str, Any]) -> None:
+def save_protocol(lab: Lab, fields: Mapping[str, Any], disease: Disease | None = None) -> None:
+    """Keep a protocol of the lab's own, for its disease unless another is given."""
+    disease = disease or lab.disease()
     with explained("The protocol"):
-        protocol = _credited(Protocol.model_validate(fields), list(known_protocols().values()))
+        protocol = Protocol.model_validate(fields)
+    check_markers(protocol, disease)
+    protocol = _credited(
+        completed(protocol, disease), [completed(each, disease) for each in known_protocols(disease).values()]
+    )
     intervals = [step.days for step in protocol.steps.values()]
     if not intervals[0] or intervals != sorted(intervals, reverse=True):
         raise RefusalError("Normal needs an interval, and no category may wait longer than the one below it.")
@@ -54,34 +62,39 @@ def save_protocol(lab: Lab, fields: Mapping[str, Any]) -> None:
 def discard_protocol(lab: Lab, name: str) -> None:
     """Discard one of the lab's protocols. OvScreen's own of that name, if it has one, comes back."""
     settings = lab.settings()
-    if name == settings.protocol and name not in known_protocols():
+    if name == settings.protocol and name not in known_protocols(lab.disease()):
         raise RefusalError("The lab is using this protocol.", "Choose another first.")
     lab.change(protocols={key: protocol for key, protocol in settings.protocols.items() if key != name})
 
 
-def save_incidence(lab: Lab, disease: str, fields: Mapping[str, Any] | None) -> None:
-    """Save the lab's own incidence of a disease. With no `fields`, OvScreen's own figures come back."""
-    bundled = getattr(bundled_incidence(), disease)
+def _incidence_of(lab: Lab, change: Change) -> tuple[Disease, Incidence]:
+    rules = lab.scorer(change.connection).rules
+    return rules.disease, rules.incidence
+
+
+def save_incidence(lab: Lab, fields: Mapping[str, Any] | None) -> None:
+    """Save the lab's own incidence of its disease. With no `fields`, the disease's own figures come back."""
+    bundled = lab.disease().incidence
     with explained("The incidence"):
         incidence = bundled if fields is None else _credited(Incidence.model_validate(fields), [bundled])
     # Without her group's figures, a carrier would silently be given the population's.
     if missing := bundled.cumulative_percent.keys() - bundled.groups.keys() - incidence.cumulative_percent.keys():
         raise RefusalError(f"The incidence has no figures for {min(missing)} carriers.")
     with lab.database.changing(Permission.CONFIGURE) as change:
-        tables = incidence_in_force(read_settings(change.connection).incidence)
-        before: Incidence = getattr(tables, disease)
+        disease, before = _incidence_of(lab, change)
         # The groups that the lab has added stay, whatever becomes of the other figures.
         kept = {name: before.cumulative_percent[name] for name in before.groups}
         as_bundled = [gene for gene in bundled.groups if _is_as_bundled(incidence, bundled, gene)]
         given = {name: group for name, group in incidence.groups.items() if name not in as_bundled}
         percent = {name: table for name, table in incidence.cumulative_percent.items() if name not in as_bundled}
         whole = {"cumulative_percent": kept | percent, "groups": before.groups | given}
-        _store(change, tables.model_copy(update={disease: _with_genes_credited(incidence.model_copy(update=whole))}))
+        _store(change, disease, incidence.model_copy(update=whole))
 
 
-def _store(change: Change, tables: IncidenceTables) -> None:
-    settings = read_settings(change.connection)
-    if any(each.by_score for each in load_rules(settings.protocol, settings.protocols, tables).groups.values()):
+def _store(change: Change, disease: Disease, incidence: Incidence) -> None:
+    choices = read_settings(change.connection).rule_choices
+    tables = {**choices.incidence, disease.name: _with_genes_credited(incidence, disease.incidence)}
+    if any(each.by_score for each in replace(choices, incidence=tables).rules_for(disease).groups.values()):
         raise RefusalError("A lab's categories rest on each woman's risk, and that protocol's do not.")
     change_settings(change, incidence=tables)
 
@@ -97,9 +110,8 @@ def save_risk_group(lab: Lab, name: str, percent: Mapping[Any, Any], source: str
         raise RefusalError("A risk group's figures need their source.", "It is printed on her reports.")
     with lab.database.changing(Permission.CONFIGURE) as change:
         connection = change.connection
-        tables = incidence_in_force(read_settings(connection).incidence)
-        disease = "pancreatic" if lab.scorer(connection).disease == "pancreatic" else "ovarian"
-        fields = getattr(tables, disease).model_dump()
+        disease, before = _incidence_of(lab, change)
+        fields = before.model_dump()
         # Women may be in it already, under whichever spellings their files had.
         spellings = [each for each in (*fields["groups"], *risk_groups_in_use(connection)) if spelling_key(each) == key]
         if not spellings and (gene := only_gene(name)):  # as a file's "RAD51C carrier" is read
@@ -108,16 +120,17 @@ def save_risk_group(lab: Lab, name: str, percent: Mapping[Any, Any], source: str
             fields["cumulative_percent"][spelling] = percent
             fields["groups"][spelling] = {"source": " ".join(source.split()), "protocol": protocol.casefold()}
         with explained("The risk group"):
-            incidence = _with_genes_credited(Incidence.model_validate(fields))
-        _store(change, tables.model_copy(update={disease: incidence}))
+            incidence = Incidence.model_validate(fields)
+        _store(change, disease, incidence)
 
 
 def remove_risk_group(lab: Lab, name: str) -> None:
     """Remove a group that the lab has added. If OvScreen has figures of its own for it, those come back."""
     with lab.database.changing(Permission.CONFIGURE) as change:
-        if name in risk_groups_in_use(change.connection) and name not in bundled_incidence().ovarian.groups:
+        disease, incidence = _incidence_of(lab, change)
+        if name in risk_groups_in_use(change.connection) and name not in disease.incidence.groups:
             raise RefusalError(f"Women have been put in {quoted(name)}, so it stays.", "Its figures can be edited.")
-        fields = (read_settings(change.connection).incidence or bundled_incidence()).model_dump()
-        for incidence in (each for each in fields.values() if each["groups"].pop(name, None)):
-            del incidence["cumulative_percent"][name]
-        _store(change, IncidenceTables.model_validate(fields))
+        fields = incidence.model_dump()
+        if fields["groups"].pop(name, None):
+            del fields["cumulative_percent"][name]
+        _store(change, disease, Incidence.model_validate(fields))

@@ -1,7 +1,7 @@
 """A lab's models: keep, inspect and switch them. Nothing here changes a stored risk."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from engine.methods.contract import Card, gives_risk
 from engine.methods.diagnostics import Estimate
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
 from engine.service.lab import Lab
-from engine.service.scoring.scorer import STARTERS, Scorer, cached_model, model_digest, model_path
+from engine.service.scoring.scorer import STARTERS, Scorer, cached_model, model_digest, model_disease, model_path
 from engine.store import entries_and_results, register
 from engine.store.changes import Change
 from engine.store.permissions import Permission
@@ -133,12 +133,13 @@ class Switch:
 
 def _candidate(lab: Lab, model: ModelFile) -> Scorer:
     with lab.database.reading() as connection:
-        scorer = Scorer.of(
-            model.content, model.card.name, lab.scorer(connection).rules, read_settings(connection).markers
-        )
+        settings = read_settings(connection)
+        is_same_disease = model_disease(model.content, model.card.name).name == lab.scorer(connection).disease.name
+    choices = settings.rule_choices if is_same_disease else replace(settings.rule_choices, protocol="")
+    scorer = Scorer.of(model.content, model.card.name, choices.rules_for, settings.markers)
     if model.manifest and not model.is_sound:
         raise RefusalError(model.manifest.diagnostics.verdict)
-    if scorer.disease == "none" or not gives_risk(scorer.model):
+    if not scorer.gives_categories or not gives_risk(scorer.model):
         raise RefusalError(f"“{model.card.name}” gives a score and no risk, so it cannot decide a lab's categories.")
     if model.card.transform != "log":
         raise RefusalError(f"“{model.card.name}” expects values on a log scale, and a lab holds concentrations.")
@@ -148,6 +149,10 @@ def _candidate(lab: Lab, model: ModelFile) -> Scorer:
                 f"The model has {marker} in {unit}, and this lab has it in {scorer.catalogue[marker].unit}."
             )
     return scorer
+
+
+def _other_disease(scorer: Scorer, active: Scorer) -> str:
+    return f"Its risks are of {scorer.disease.illness}, where the lab's are of {active.disease.illness}."
 
 
 def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
@@ -161,8 +166,8 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     cautions = [f"The lab has no results for {listed(absent)}."] if absent else []
     if model.card.categories:
         cautions.append("Its own categories are not used: the lab's protocol is applied to its risks.")
-    if scorer.disease != active.disease:
-        cautions.append(f"Its risks are of {scorer.disease} cancer, where the lab's are of {active.disease}.")
+    if scorer.disease.name != active.disease.name:
+        cautions.append(_other_disease(scorer, active))
     assessed = scorer.judge(visits, progress)
     (last, before), (_, after) = (standings(visits, each, active.rules) for each in (stored, assessed))
     everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])
@@ -178,9 +183,11 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
 
 def activate(lab: Lab, model: ModelFile) -> None:
     """Score later results with this model. If it gave the second opinion, the two models change places."""
-    _candidate(lab, model)
+    disease = _candidate(lab, model).disease
     with lab.database.changing(Permission.CONFIGURE) as change:
         connection = change.connection
+        if disease.name != lab.scorer(connection).disease.name:  # whose cut-offs would mean nothing for it
+            change_settings(change, protocol="")
         lab.scorer(connection).rules.check_model(model_digest(model.content))
         former, was_second = lab.scorer(connection).content, lab.second_scorer(connection).content == model.content
         set_active_model(change, _kept(change, model))
@@ -193,6 +200,6 @@ def choose_second_opinion(lab: Lab, model: ModelFile) -> None:
     """Take later results' second opinion from this model. Choosing the active one turns the second opinion off."""
     scorer = _candidate(lab, model)
     with lab.database.changing(Permission.CONFIGURE) as change:
-        if scorer.disease != (disease := lab.scorer(change.connection).disease):
-            raise RefusalError(f"Its risks are of {scorer.disease} cancer, where the lab's are of {disease}.")
+        if scorer.disease.name != (active := lab.scorer(change.connection)).disease.name:
+            raise RefusalError(_other_disease(scorer, active))
         change_settings(change, second_model=_kept(change, model))

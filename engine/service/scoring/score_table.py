@@ -10,14 +10,14 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted
 from engine.core.outputs import Column, Days, Reported, write_csv, write_table
 from engine.core.progress import Progress
+from engine.domain.protocol import Category
 from engine.domain.visits import Visits
 from engine.importing.plan import Plan
 from engine.methods.contract import Card
 from engine.reports.wording import NOT_A_DEVICE, model_caution
 from engine.service.scoring.scorer import Scorer, model_digest
 from engine.triage.assessment import Assessments
-from engine.triage.protocol import Category
-from engine.triage.rules import DEFAULT_PROTOCOL, load_rules
+from engine.triage.rules import RuleChoices
 
 ITS_OWN_MODEL = (
     "Name that model with --model: an evaluation that fitted it saved it beside the protocol, as protocol.ovmodel."
@@ -72,9 +72,9 @@ class Scores:
 
 def file_scorer(model: Path | bytes | None = None, protocol: str = "") -> Scorer:
     """Make a scorer from a model file. Unless a protocol is named, a model with categories of its own uses them."""
-    rules = load_rules(protocol or DEFAULT_PROTOCOL)
+    rules = RuleChoices(protocol).rules_for
     scorer = Scorer.of(model, "The model", rules) if isinstance(model, bytes) else Scorer.from_file(model, rules)
-    rules.population.check_model(model_digest(scorer.content), ITS_OWN_MODEL)
+    rules(scorer.disease).population.check_model(model_digest(scorer.content), ITS_OWN_MODEL)
     uses_own = (own := scorer.model.card.categories) and own.can_flag and not protocol
     return replace(scorer, rules=scorer.rules.by_score()) if uses_own else scorer
 

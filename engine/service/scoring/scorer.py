@@ -1,7 +1,7 @@
 """A model with the rules and markers that it works under."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -9,20 +9,22 @@ from pathlib import Path
 import numpy as np
 
 import resources
-from engine.core.columns import Floats, Mask, append_text, known, objects
+from engine.core.columns import Floats, Mask, append_text, known, map_distinct, objects
 from engine.core.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed
+from engine.core.people import WOMEN
 from engine.core.progress import Progress
-from engine.domain.catalogue import Catalogue, Disease, Marker, bundled_catalogue
+from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.cohort import Cohort
+from engine.domain.critical_rules import NEVER
+from engine.domain.disease import Disease, bundled_catalogue, disease_of_markers
 from engine.domain.records import Records
 from engine.domain.visits import Visits, assemble
 from engine.methods.contract import Model, gives_category, gives_risk
 from engine.methods.model_file import read_manifest, read_stored
 from engine.methods.registry import METHODS, load_model
-from engine.triage.assessment import Assessments, assess, flag_by_rules
-from engine.triage.critical import CA125, HE4
+from engine.triage.assessment import Assessments, assess, assess_without_risks
 from engine.triage.guards import guarded_markers
 from engine.triage.platforms import score_across_platforms
 from engine.triage.rules import Rules
@@ -48,14 +50,18 @@ def _weighs_menopause(content: bytes) -> bool:
     return not np.allclose(scores[:3], scores[3:], equal_nan=True)
 
 
+@lru_cache(maxsize=16)
+def model_disease(content: bytes, source: str) -> Disease:
+    """Give a model's disease. One that was fitted without cases has it in its settings alone."""
+    model = cached_model(content, source)
+    manifest = None if gives_category(model) else read_manifest(content, source)
+    stated = manifest.settings.disease if manifest else model.card.disease
+    return stated or disease_of_markers(bundled_catalogue(), model.markers)
+
+
 def model_path(named: Path) -> Path:
     """Give a bundled model's file for its name, and any other path as it is."""
     return next((path for path in STARTERS if path.stem == str(named).casefold()), named)
-
-
-def disease_of(catalogue: Catalogue, markers: Sequence[str]) -> Disease:
-    """Say which disease a model of these markers is of, when it does not say itself."""
-    return "ovarian" if all(catalogue[name].disease == "ovarian" for name in markers) else "none"
 
 
 def marker_set(
@@ -78,15 +84,17 @@ def marker_set(
 class Scorer:
     model: Model
     content: bytes  # the model's file
-    disease: Disease
     rules: Rules
     catalogue: Catalogue
 
     @classmethod
-    def of(cls, content: bytes, source: str, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
-        model = cached_model(content, source)
-        rules = rules.for_model(model_digest(content))
-        catalogue = bundled_catalogue().extended(own_markers)
+    def of(
+        cls, content: bytes, source: str, rules_for: Callable[[Disease], Rules], own_markers: Sequence[Marker] = ()
+    ) -> "Scorer":
+        """Load a model, under the rules that are given for its disease."""
+        model, disease = cached_model(content, source), model_disease(content, source)
+        rules = rules_for(disease).for_model(model_digest(content))
+        catalogue = disease.catalogue().extended(own_markers)
         for name in model.markers:
             if (found := catalogue.find(name)) and found.name != name:
                 raise RefusalError(f"{source} names the marker {name}.", f"Write it as {found.name}.")
@@ -97,34 +105,33 @@ class Scorer:
             )
         if model.card.categories and not gives_risk(model):
             rules = rules.by_score()
-        disease = (model.card.disease or disease_of(catalogue, model.markers)) if gives_category(model) else "none"
+        is_wide = METHODS[model.card.method].is_wide
         return cls(
             model,
             content,
-            disease,
             rules,
-            marker_set(
-                catalogue, model.markers, model.card.transform, METHODS[model.card.method].is_wide, model.card.highest
-            ),
+            marker_set(catalogue, model.markers, model.card.transform, is_wide, model.card.highest),
         )
 
     @classmethod
-    def from_file(cls, path: Path | None, rules: Rules, own_markers: Sequence[Marker] = ()) -> "Scorer":
+    def from_file(
+        cls, path: Path | None, rules_for: Callable[[Disease], Rules], own_markers: Sequence[Marker] = ()
+    ) -> "Scorer":
         path = model_path(path or STARTER)
-        return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name, rules, own_markers)
+        return cls.of(read_limited(path, LARGEST_DATA_FILE), path.name, rules_for, own_markers)
+
+    @property
+    def disease(self) -> Disease:
+        return self.rules.disease
+
+    @cached_property
+    def gives_categories(self) -> bool:
+        """Say whether the model does. One with no disease, or that was fitted without cases, gives only a score."""
+        return self.disease.gives_risks and gives_category(self.model)
 
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
-
-    @cached_property
-    def has_rules_alone(self) -> bool:
-        """Say whether the model is of ovarian cancer, yet gives no category: it was fitted without cases, say."""
-        if self.disease != "none":
-            return False
-        manifest = read_manifest(self.content, "The model")
-        stated = manifest.settings.disease if manifest else self.model.card.disease
-        return (stated or disease_of(self.catalogue, self.model.markers)) == "ovarian"
 
     @property
     def weighs_menopause(self) -> bool:
@@ -132,11 +139,12 @@ class Scorer:
 
     @property
     def critical_levels(self) -> dict[str, list[float]]:
-        if self.disease != "ovarian" and not self.has_rules_alone:
-            return {}
-        rules = [each.critical for each in (self.rules.population, self.rules.carriers, *self.rules.groups.values())]
-        levels = {CA125: [each.ca125 for each in rules], HE4: [each.he4 for each in rules]}
-        return {name: own for name, own in levels.items() if name in self.needed and not self.catalogue[name].log_scale}
+        protocols = (self.rules.population, self.rules.carriers, *self.rules.groups.values())
+        levels: dict[str, list[float]] = {}
+        for marker, level in (each for protocol in protocols for each in protocol.critical.levels.items()):
+            if level != NEVER and not self.catalogue[marker].log_scale:
+                levels.setdefault(marker, []).append(level)
+        return levels if self.disease.lead in levels else {}
 
     @property
     def reads_outcomes(self) -> bool:
@@ -166,14 +174,19 @@ class Scorer:
     def assess(self, visits: Visits, scores: Floats, log_factors: Floats | None = None) -> Assessments:
         """`log_factors` are needed only if some of the scores are another model's."""
         log_factors = self.log_factors(visits, scores) if log_factors is None else log_factors
-        assessed = assess(visits, scores, log_factors, self.model, self.disease, self.rules)
-        if self.has_rules_alone:
-            flag_by_rules(assessed, visits, self.model.markers, self.rules)
+        if self.gives_categories:
+            assessed = assess(visits, scores, log_factors, self.model, self.rules)
+        else:
+            assessed = assess_without_risks(visits, scores, self.model.markers, self.rules)
         if METHODS[self.model.card.method].is_wide:
             gaps = ~np.column_stack([known(visits.scorable(marker)) for marker in self.model.markers])
             noted, markers = np.flatnonzero(gaps.any(axis=1) & known(scores)), np.array(self.model.markers)
             notes = (f"The usual value stands in for {listed(markers[gaps[visit]].tolist(), 4)}." for visit in noted)
             append_text(assessed.notes, noted, objects(notes))
+        if (people := self.disease.people) is not WOMEN:
+            assessed.notes, assessed.action = (
+                map_distinct(each, people.reworded) for each in (assessed.notes, assessed.action)
+            )
         return assessed
 
     def judge(self, visits: Visits, progress: Progress, threads: int | None = None) -> Assessments:

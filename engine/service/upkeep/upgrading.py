@@ -8,6 +8,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from engine.core.formatting import counted
+from engine.domain.disease import usual_disease
 from engine.service.imports.known_columns import set_aside_earlier_columns
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model, model_digest
 from engine.service.upkeep.upgrading_answers import prepare_answers, sites_to_check
@@ -56,7 +57,7 @@ def _was_never_chosen(
 
 def _with_its_models(connection: sa.Connection, upgrade: Upgrade, settings: Settings, scorer: Scorer) -> Upgrade:
     """Decide whether the lab is moved to the new starters, or offered them."""
-    if settings.model is None or scorer.disease != "ovarian":
+    if settings.model is None or scorer.disease != usual_disease():
         return upgrade
     earlier = settings.upgrade or Upgrade(key=0)
     is_default = _was_never_chosen(connection, "model", settings.model, earlier.model == "moved")

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from engine.core.columns import Ints, known
 from engine.core.formatting import iso_date, today
 from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement
+from engine.domain.protocol import Category
 from engine.domain.records import UNSTORED, EventKind
 from engine.domain.unsampled import unsampled
 from engine.domain.visits import Visits
@@ -35,7 +36,6 @@ from engine.store.risks import StoredRisks, add_regrades, read_risks, stored_for
 from engine.store.settings import keep_rules
 from engine.store.worklist import read_worklist, write_worklist
 from engine.triage.fingerprints import as_blocked, fingerprints
-from engine.triage.protocol import Category
 from engine.triage.regrading import regraded
 from engine.triage.rules import Rules
 
@@ -123,7 +123,7 @@ def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> Listed:
     if not has_calls:
         stored.flagged_as, is_blocked = _own_levels(visits, stored), visits.rows.blocked & ~known(stored.score)
         stored.fingerprint = as_blocked(fingerprints(visits, rules).before_rises, is_blocked)
-    graded, by_rule = regraded(visits, stored, scorer.disease, scorer.model.markers, rules, had_levels=has_calls)
+    graded, by_rule = regraded(visits, stored, scorer.model.markers, rules, had_levels=has_calls)
     is_regraded = graded.category > stored.category
     regraded_visits = set(np.flatnonzero(is_regraded).tolist())
 

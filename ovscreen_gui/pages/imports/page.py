@@ -61,7 +61,7 @@ class ImportPage(QStackedWidget):
         )
         self.held, self.waiting = column(), WaitingPanel(workspace)
         self.waiting.stored.connect(self.preview.stored)
-        self.history = Table("Earlier imports")
+        self.history = Table("Earlier imports", shows_users_words=True)
         self.history.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.history.selectionModel().selectionChanged.connect(self._offer_undo)
         self.undo_button = button("Undo the latest import…", self._undo)
@@ -84,7 +84,9 @@ class ImportPage(QStackedWidget):
 
     def save_template(self) -> None:
         if path := ask_file_to_save(self, "Save a template", "ovscreen-template.xlsx", "Excel workbook (*.xlsx)"):
-            self._workspace.perform("Saving", partial(save_template, path), f"Saved {path}.")
+            self._workspace.perform(
+                "Saving", partial(save_template, path, self._workspace.overview.disease), f"Saved {path}."
+            )
 
     def close_file(self) -> None:
         self._workspace.jobs.drop(self)

@@ -26,7 +26,7 @@ class QuestionsPanel(QFrame):
         self._place = 0
         self.answers: list[QWidget] = []
         self.heading, self.text, self._row = label(kind="strong"), label(wrap=True), row()
-        self.comparison = Table("The details side by side")
+        self.comparison = Table("The details side by side", shows_users_words=True)
         self.next_button = button("Next question", lambda: self._show(self._place + 1))
         top = row(self.heading, STRETCH, self.next_button)
         self.setLayout(column(top, self.text, self.comparison, self._row, spacing=6, margin=10))

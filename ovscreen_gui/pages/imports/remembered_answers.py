@@ -23,7 +23,7 @@ class CustomsPanel(QWidget):
         self._workspace = workspace
         self._answers: list[str] = []
         self._phrases: list[str] = []
-        self.table = Table("What the lab remembers")
+        self.table = Table("What the lab remembers", shows_users_words=True)
         self.forget_button = button("Forget the selected", self._forget)
         self.table.selectionModel().selectionChanged.connect(self._offer_to_forget)
         self.phrase = QLineEdit(placeholderText="A phrase that holds a result when a comment has it", maxLength=100)

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from engine.core.formatting import today
 from engine.core.progress import Progress
-from engine.reports.letters import FIELDS, WORDINGS, bundled_wordings
+from engine.reports.letters import FIELDS, WORDINGS, usual_wordings
 from engine.service.letters.sending import example_letter, save_wordings
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, panel, row
 from ovscreen_gui.widgets.forms import FormDialog
@@ -21,7 +21,8 @@ class WordingDialog(FormDialog):
             "symptoms that should not wait, and the closing are always added."
         )
         super().__init__(parent, workspace, "The wording of letters", about, "Save")
-        self._saved = bundled_wordings() | workspace.overview.settings.letters
+        self._usual = usual_wordings(workspace.overview.disease)
+        self._saved = self._usual | workspace.overview.settings.letters
         self._texts = dict(self._saved)
         self.letter = Choice("", {name: title for name, (title, _) in WORDINGS.items()}, self._show)
         self.text = QPlainTextEdit(tabChangesFocus=True)
@@ -46,7 +47,7 @@ class WordingDialog(FormDialog):
         self.text.setFocus()
 
     def _reset(self) -> None:
-        self.text.setPlainText(bundled_wordings()[self.letter.currentData()])
+        self.text.setPlainText(self._usual[self.letter.currentData()])
 
     def _preview(self) -> None:
         workspace, name = self.workspace, self.letter.currentData()

@@ -27,7 +27,7 @@ class AuditViewer(LabPage):
         self.search.setAccessibleName("Search the audit trail")
         self.search.textChanged.connect(self._load)
         self.kind = Choice("Kind", {"": "Every kind", **{kind: kind.capitalize() for kind in KINDS}}, self._load)
-        self.table = Table("Audit trail")
+        self.table = Table("Audit trail", shows_users_words=True)
         self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self.detail, self.count = label(wrap=True), label(kind="caption")

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLabel, QLineEdit, QTabWid
 from engine import __version__
 from engine.core.errors import RefusalError
 from engine.core.formatting import DateFormat, written_date
+from engine.domain.protocol import CARRIERS_PROTOCOL
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.lab import Overview, Permission
 from engine.service.reporting.documents import set_logo
-from engine.triage.rules import CARRIERS_PROTOCOL
 from ovscreen_gui.pages.settings.audit import AuditViewer
 from ovscreen_gui.pages.settings.backups_and_checks import BackupsAndChecks
 from ovscreen_gui.pages.settings.people import People
@@ -96,7 +96,7 @@ class LabSettings(QWidget):
             overview.display_name,
             settings.paper,
             settings.date_format,
-            settings.protocol,
+            overview.protocol,
             protocols,
             settings.prints_second_opinion,
             settings.contact_name,
@@ -115,7 +115,7 @@ class LabSettings(QWidget):
         for choice, value in (
             (self.paper, settings.paper),
             (self.dates, settings.date_format),
-            (self.protocol, settings.protocol),
+            (self.protocol, overview.protocol),
         ):
             choice.show_value(value)
 

@@ -30,7 +30,7 @@ class People(LabPage):
         self._members: list[Member] = []
         sharing = row(button("Share this lab…", self.share, "primary"), STRETCH)
         self._alone = panel(column(label("Work as a team", "heading"), label(NOT_SHARED, "muted", wrap=True), sharing))
-        self.table = Table("People")
+        self.table = Table("People", shows_users_words=True)
         self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._offer_changes)
         self._changes = (

@@ -2,21 +2,19 @@
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
-from engine.core.formatting import plain_number
+from engine.core.formatting import listed, plain_number
+from engine.domain.incidence import Incidence
 from engine.service.lab import Permission
 from engine.service.scoring.lab_rules import LONGEST_GROUP_NAME, remove_risk_group, save_risk_group
-from engine.triage.incidence import Incidence
-from engine.triage.rules import CARRIERS_PROTOCOL
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import confirm
 from ovscreen_gui.workspace import Workspace
 
 USUAL_AGES = (30, 40, 50, 60, 70, 80)
 ABOUT = (
-    "OvScreen has figures for BRCA1, BRCA2, RAD51C, RAD51D, BRIP1 and PALB2. For any other group, such as Lynch "
-    "syndrome or a family history, enter published ones: at least two ages, the first with 0 if none is diagnosed by "
-    "then. Her risk is never taken to be below the population’s, nor her protocol milder. A change applies to later "
-    "results."
+    "OvScreen has figures for {genes}. For any other group, such as Lynch syndrome or a family history, enter "
+    "published ones: at least two ages, the first with 0 if none is diagnosed by then. Her risk is never taken to be "
+    "below the population’s, nor her protocol milder. A change applies to later results."
 )
 IF_REMOVED = "Its figures stay in the audit trail. If OvScreen has its own for that gene, those come back."
 
@@ -43,19 +41,21 @@ class RiskGroupEditor(QWidget):
         actions = panel(row(self.remove_button, STRETCH, button("Save", self._save, "primary")))
         workspace.offer(Permission.CONFIGURE, actions)
         workspace.let_edit(Permission.CONFIGURE, self.source, self.protocol)
-        self.setLayout(column(form, label(ABOUT, "caption", wrap=True), actions, STRETCH, spacing=12, margin=16))
+        self._about = label("", "caption", wrap=True)
+        self.setLayout(column(form, self._about, actions, STRETCH, spacing=12, margin=16))
         workspace.follow(self._show_lab)
 
     @property
     def _incidence(self) -> Incidence:
-        overview = self._workspace.overview
-        return overview.incidence.pancreatic if overview.disease == "pancreatic" else overview.incidence.ovarian
+        return self._workspace.overview.incidence
 
     def _show_lab(self) -> None:
         protocols = list(self._workspace.overview.protocols)
         stored = (self._incidence, protocols, self._workspace.lab.actor)
         if stored != self._shown:  # or what is being typed would be wiped
             self._shown = stored
+            genes = list(self._workspace.overview.disease.incidence.cumulative_percent) or ["the population alone"]
+            self._about.setText(ABOUT.format(genes=listed(genes, len(genes))))
             self.protocol.offer({name: name for name in protocols})
             self.group.offer({"": "A new group"} | {name: name for name in self._incidence.groups})
             self.group.show_value(self._wanted)
@@ -68,7 +68,7 @@ class RiskGroupEditor(QWidget):
         may_edit = self._workspace.may(Permission.CONFIGURE)
         self.name.setReadOnly(bool(group) or not may_edit)
         self.source.setText(group.source if group else "")
-        self.protocol.show_value(group.protocol if group else CARRIERS_PROTOCOL)
+        self.protocol.show_value(group.protocol if group else self._workspace.overview.disease.carriers_protocol)
         self.remove_button.setVisible(bool(group))
         clear(self._ages)
         self.percent = {

@@ -7,11 +7,12 @@ from typing import Any
 from PySide6.QtWidgets import QFormLayout, QGridLayout, QLineEdit, QWidget
 
 from engine.core.formatting import plain_number
+from engine.domain.critical_rules import NEVER, CriticalRules
+from engine.domain.disease import Disease
+from engine.domain.incidence import Incidence, incidence_in_file
+from engine.domain.protocol import CARRIERS_PROTOCOL, OwnModel, Protocol
 from engine.service.lab import Permission
 from engine.service.scoring.lab_rules import discard_protocol, save_incidence, save_protocol
-from engine.triage.incidence import Incidence, IncidenceTables
-from engine.triage.protocol import CriticalRules, OwnModel, Protocol
-from engine.triage.rules import CARRIERS_PROTOCOL
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, confirm
 from ovscreen_gui.workspace import Workspace
@@ -26,21 +27,38 @@ STEP_FIELDS = {
     "action": "Action",
 }
 # A sentence for each rule, with its fields in braces.
-CRITICAL_RULES = (
-    "{ca125} U/mL of CA125 or more is Severe.",
-    "{repeat_rise_percent} % more CA125 at a repeat, when she was Elevated and is again, is Severe.",
-    "A step of a climb in CA125 keeps its highest category, from {climb_keeps_times_baseline} times her baseline.",
-    "From step {climb_steps} a climb is Severe, above {climb_ca125} U/mL and from {climb_times_baseline} times her "
+LEAD_RULES = (
+    "{severe_level} {unit} of {marker} or more is Severe.",
+    "{repeat_rise_percent} % more {marker} at a repeat, when she was Elevated and is again, is Severe.",
+    "A step of a climb in {marker} keeps its highest category, from {climb_keeps_times_baseline} times her baseline.",
+    "From step {climb_steps} a climb is Severe, above {climb_level} {unit} and from {climb_times_baseline} times her "
     "baseline.",
-    "With no risk or under 40, CA125 above {leap_ca125} U/mL and from {leap_times_median} times her median is at "
-    "least Elevated.",
-    "With no risk or under 40, CA125 above {severe_leap_ca125} U/mL and from {severe_leap_times_median} times her "
-    "median is Severe.",
-    "{he4} pmol/L of HE4 or more is at least Elevated.",
-    "{he4_times_median} times the median of her earlier HE4 is at least Elevated.",
-    "{rise_he4} pmol/L of HE4 is the level above which a long rise is flagged.",
-    "{rise_after_assessment_percent} % above the result she was assessed at, or her lowest since, calls her again.",
+    "{no_risk}, {marker} above {leap_level} {unit} and from {leap_times_median} times her median is at least Elevated.",
+    "{no_risk}, {marker} above {severe_leap_level} {unit} and from {severe_leap_times_median} times her median is "
+    "Severe.",
 )
+SUPPORTING_RULES = (
+    "{elevated_level} {unit} of {marker} or more is at least Elevated.",
+    "{times_median} times the median of her earlier {marker} is at least Elevated.",
+    "{rise_level} {unit} of {marker} is the level above which a long rise is flagged.",
+)
+AFTER_ASSESSMENT = (
+    "{rise_after_assessment_percent} % above the result she was assessed at, or her lowest since, calls her again."
+)
+
+
+class _Blanks(dict[str, str]):
+    """Leaves each field that it has no words for as it was, for `format_map`."""
+
+    def __missing__(self, key: str) -> str:
+        return f"{{{key}}}"
+
+
+def _figures(rules: CriticalRules) -> dict[tuple[str, str], float]:
+    """Give each figure of the rules that are on, by its marker and its key."""
+    by_marker = {(each.marker, key): figure for each in (rules.lead, *rules.supporting) for key, figure in each}
+    figures = by_marker | {("", "rise_after_assessment_percent"): rules.rise_after_assessment_percent}
+    return {place: figure for place, figure in figures.items() if figure != NEVER}
 
 
 def _field(name: str, value: float | str | None = None, width: int = 0) -> QLineEdit:
@@ -91,10 +109,10 @@ class ProtocolEditor(QWidget):
         running = row(
             self.own["intermediates_running"], label("Intermediates running are managed as Elevated."), STRETCH
         )
-        self.critical: dict[str, QLineEdit] = {}
-        critical = column(label("Critical results, whatever her risk", "strong"), spacing=4)
-        for sentence in CRITICAL_RULES:
-            critical.addLayout(row(*self._rule_widgets(sentence), STRETCH))
+        self.critical: dict[tuple[str, str], QLineEdit] = {}
+        self._disease: Disease | None = None
+        self._rules = column(spacing=4)
+        critical = column(label("Critical results, whatever her risk", "strong"), self._rules, spacing=4)
         about = label(
             "Months and weeks say when she is next due. Leave Severe empty to keep it for critical results. "
             "{scan} stands for the scan. "
@@ -117,30 +135,56 @@ class ProtocolEditor(QWidget):
         self._its_model: OwnModel | None = None
         workspace.follow(self._show_lab)
 
-    def _rule_widgets(self, sentence: str) -> Iterator[QWidget]:
-        for words, key, _, _ in Formatter().parse(sentence):
+    def _lay_out_rules(self, disease: Disease) -> None:
+        rules, young, catalogue = disease.critical_rules, disease.guards.young_age, disease.catalogue()
+        no_risk = f"With no risk or under {young}" if young else "With no risk"
+        sentences = [(rules.lead.marker, sentence) for sentence in LEAD_RULES]
+        sentences += [(each.marker, sentence) for each in rules.supporting for sentence in SUPPORTING_RULES]
+        clear(self._rules)
+        self.critical, self._disease = {}, disease
+        for marker, sentence in [*sentences, ("", AFTER_ASSESSMENT)]:
+            words = _Blanks(marker=marker, unit=catalogue[marker].unit if marker else "", no_risk=no_risk)
+            self._rules.addLayout(row(*self._rule_widgets(marker, sentence.format_map(words)), STRETCH))
+        for place, figure in _figures(rules).items():
+            if place in self.critical:
+                self.critical[place].setPlaceholderText(plain_number(figure))  # which an empty one stands for
+        self._workspace.let_edit(Permission.CONFIGURE, *self.critical.values())
+
+    def _rule_widgets(self, marker: str, sentence: str) -> Iterator[QWidget]:
+        parts = [(words, key) for words, key, _, _ in Formatter().parse(sentence)]
+        for words, key in parts:
             if words.strip():
                 yield label(words.strip())
             if key:
-                spoken = sentence.format_map(dict.fromkeys(CriticalRules.model_fields, "so many") | {key: "how many"})
-                self.critical[key] = field = _field(f"Critical results: {spoken}", width=60)
-                field.setPlaceholderText(plain_number(getattr(CriticalRules(), key)))  # which an empty one stands for
-                yield field
+                spoken = "".join(
+                    said + ("how many" if each == key else "so many" if each else "") for said, each in parts
+                )
+                self.critical[marker, key] = _field(f"Critical results: {spoken}", width=60)
+                yield self.critical[marker, key]
+
+    def _entered_rules(self) -> dict[str, Any]:
+        by_marker: dict[str, dict[str, str]] = {marker: {} for marker, _ in self.critical}
+        for (marker, key), text in _entered(self.critical).items():
+            by_marker[marker][key] = text
+        lead, *supporting = ({"marker": marker, **figures} for marker, figures in by_marker.items() if marker)
+        return {"lead": lead, "supporting": supporting, **by_marker[""]}
 
     def _show_lab(self) -> None:
         overview = self._workspace.overview
-        stored = (self._workspace.lab, overview.protocols, overview.settings.protocol, overview.settings.protocols)
+        stored = (self._workspace.lab, overview.protocols, overview.protocol, overview.settings.protocols)
         if stored == self._shown:  # so that someone else's work does not wipe what is being typed
             return
         self._shown = stored
+        if overview.disease != self._disease:
+            self._lay_out_rules(overview.disease)
 
         def described(name: str) -> str:
-            notes = ["in use"] * (name in (overview.settings.protocol, CARRIERS_PROTOCOL))
+            notes = ["in use"] * (name in (overview.protocol, CARRIERS_PROTOCOL))
             notes += ["the lab’s"] * (name in overview.settings.protocols)
             return f"{name} ({', '.join(notes)})" if notes else name
 
         self.choice.offer({name: described(name) for name in overview.protocols})
-        self._show_chosen(self._wanted if self._wanted in overview.protocols else overview.settings.protocol)
+        self._show_chosen(self._wanted if self._wanted in overview.protocols else overview.protocol)
 
     def _show_chosen(self, name: str) -> None:
         self._wanted, overview = name, self._workspace.overview
@@ -152,8 +196,9 @@ class ProtocolEditor(QWidget):
         self._its_model = protocol.model
         for key, field in self.own.items():
             _fill(field, getattr(protocol, key))
-        for key, field in self.critical.items():
-            _fill(field, getattr(protocol.critical, key))
+        figures = _figures(self._workspace.overview.disease.critical_rules.edited(protocol.critical))
+        for place, field in self.critical.items():
+            _fill(field, figures.get(place))
         for level, fields in self.steps.items():
             for key, field in fields.items():
                 _fill(field, getattr(getattr(protocol, level), key, None) or None)
@@ -165,7 +210,7 @@ class ProtocolEditor(QWidget):
     def _save(self) -> None:
         lab = self._workspace.lab
         steps = {level: _entered(step) or None for level, step in self.steps.items()}
-        fields = {**_entered(self.own), **steps, "critical": _entered(self.critical), "model": self._its_model}
+        fields = {**_entered(self.own), **steps, "critical": self._entered_rules(), "model": self._its_model}
         self._wanted, self._shown = self.own["name"].text().strip().casefold(), ()
         self._workspace.perform("Saving", lambda progress: save_protocol(lab, fields), "Protocol saved.", refresh=True)
 
@@ -179,13 +224,10 @@ class IncidenceEditor(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.disease = Choice("Disease", {"ovarian": "Ovarian", "pancreatic": "Pancreatic"}, self._show_lab)
-        self.disease.setFixedWidth(260)
         self.source, self._band_years = _field("Source"), 0.0
         self.rates: dict[int, QLineEdit] = {}
         self.carriers: dict[str, dict[int, QLineEdit]] = {}
         form = QFormLayout()
-        form.addRow("Disease", self.disease)
         form.addRow("Source", self.source)
         self._tables = column(spacing=6)
         actions = row(
@@ -206,8 +248,8 @@ class IncidenceEditor(QWidget):
             self._shown = stored
             self._show_lab()
 
-    def _show_lab(self, *_: object) -> None:
-        self._show(getattr(self._workspace.overview.incidence, self.disease.currentData()))
+    def _show_lab(self) -> None:
+        self._show(self._workspace.overview.incidence)
 
     def _add_table(self, title: str, figures: dict[int, float]) -> dict[int, QLineEdit]:
         fields = {age: _field(f"{title}, {age}", figure, 58) for age, figure in sorted(figures.items())}
@@ -230,17 +272,15 @@ class IncidenceEditor(QWidget):
         self.carriers = {
             group: self._add_table(f"{group} carriers: the percentage diagnosed by each age", figures)
             for group, figures in incidence.cumulative_percent.items()
-            if group not in getattr(self._workspace.overview.incidence, self.disease.currentData()).groups
+            if group not in self._workspace.overview.incidence.groups
         }
         for field in self.findChildren(QLineEdit):
             field.setReadOnly(not self._workspace.may(Permission.CONFIGURE))
 
     def _load(self) -> None:
-        disease = self.disease.currentData()
+        disease = self._workspace.overview.disease.name
         if path := ask_file_to_open(self, "Load incidence tables", (".json",)):
-            self._workspace.jobs.start(
-                "Reading", lambda progress: getattr(IncidenceTables.load(path), disease), self._show
-            )
+            self._workspace.jobs.start("Reading", lambda progress: incidence_in_file(path, disease), self._show)
 
     def _save(self) -> None:
         def texts(fields: dict[int, QLineEdit]) -> dict[int, str]:
@@ -257,11 +297,11 @@ class IncidenceEditor(QWidget):
         )
 
     def _discard(self) -> None:
-        if confirm(self, "Discard the lab’s figures for this disease?", FROM_NOW_ON, "Discard"):
+        if confirm(self, "Discard the lab’s own figures?", FROM_NOW_ON, "Discard"):
             self._store(None)
 
     def _store(self, fields: dict[str, Any] | None) -> None:
-        lab, disease, self._shown = self._workspace.lab, self.disease.currentData(), ()
+        lab, self._shown = self._workspace.lab, ()
         self._workspace.perform(
-            "Saving", lambda progress: save_incidence(lab, disease, fields), "Incidence saved.", refresh=True
+            "Saving", lambda progress: save_incidence(lab, fields), "Incidence saved.", refresh=True
         )

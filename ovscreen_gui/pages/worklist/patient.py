@@ -49,6 +49,7 @@ from ovscreen_gui.widgets.builders import (
 )
 from ovscreen_gui.widgets.dialogs import show_error
 from ovscreen_gui.widgets.lab_name import with_lab_name
+from ovscreen_gui.widgets.rewording import keep_as_written
 from ovscreen_gui.widgets.tables import Cell, Table, badge_cell
 from ovscreen_gui.workspace import Workspace
 
@@ -113,7 +114,7 @@ class PatientView(QWidget):
         self.charts, self.visits = HerCharts(workspace), Table("Her visits")
         self.visits.when_empty = "She has given no sample yet."
         self.visits.setSelectionMode(Table.SelectionMode.SingleSelection)
-        self.kept_cells = Table("The other cells of her rows")
+        self.kept_cells = Table("The other cells of her rows", shows_users_words=True)
         self._kept = panel(column(label("Also in the files", "strong"), self.kept_cells))
         self.method = label(kind="caption", wrap=True)
         self.details, self.timeline = Facts(), TimelineView(workspace)
@@ -284,6 +285,7 @@ class PatientView(QWidget):
                 area.to_top()
             self.charts.enlarge_button.setChecked(False)
         self.shown = patient
+        keep_as_written(patient.users_words)
         self.title.setText(id_and_name(page.patient_id, page.name))
         self.facts.setText(" · ".join(f"{name}: {value}" for name, value in page.facts))
         for permission, action in self._acts.items():

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QTimeEdit, QWi
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import MINUTES_A_DAY, DateFormat, counted, today, written_date
-from engine.domain.details import OTHER_SITES, SCREENED_SITES, Detail
+from engine.domain.details import OTHER_SITES, Detail
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.pathway.calls import Need
@@ -88,11 +88,11 @@ class RecordDialog(FormDialog):
         self.sets_date.toggled.connect(self._arrange)
         self.puts_off_scan = QCheckBox("Put off her scan too")
         self.puts_off_scan.toggled.connect(self._arrange)
-        sites = (*SCREENED_SITES[workspace.overview.disease], *OTHER_SITES)
+        sites = (*workspace.overview.disease.sites, *OTHER_SITES)
         self.site = Choice("", {"": "Choose…"} | {site: site.capitalize() for site in sites})
         self.stage, self.histology = (
             QLineEdit(placeholderText=hint, maxLength=120)
-            for hint in ("FIGO, such as IC or IIIB", "Such as high-grade serous")
+            for hint in (workspace.overview.disease.words.stage_hint, workspace.overview.disease.words.histology_hint)
         )
         self.found = Choice("", {"": "Not known"} | {found.value: words for found, words in FOUND_WORDS.items()})
         self.note = QLineEdit(maxLength=600)
@@ -121,6 +121,7 @@ class RecordDialog(FormDialog):
 
     def _allowed(self, kinds: Sequence[str]) -> dict[str, str]:
         is_one = len(self._patient_ids) == 1
+        kinds = list(filter(self.workspace.overview.disease.records, kinds))
         return {str(kind): WORDS[kind] for kind in kinds if (is_one or kind in FOR_SEVERAL) and self._may(kind)}
 
     def _add_topics(self, kind: str) -> None:

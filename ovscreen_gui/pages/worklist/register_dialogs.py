@@ -49,7 +49,7 @@ def _line(hint: str, text: str = "") -> QLineEdit:
 
 
 def _groups(overview: Overview, also: Sequence[str] = ()) -> dict[str, str]:
-    return {group: group_name(group) for group in (POPULATION, *overview.incidence.ovarian.cumulative_percent, *also)}
+    return {group: group_name(group) for group in (POPULATION, *overview.incidence.cumulative_percent, *also)}
 
 
 def _add_field(dialog: FormDialog, name: str, fields: Mapping[str, QWidget]) -> None:
@@ -103,10 +103,10 @@ class EnrolDialog(FormDialog):
 
 class DetailsDialog(FormDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, patient: Patient, renamed: Callable[[str], None]) -> None:
-        about = (
-            "Old values stay on record. Her menopause applies to samples from the date below. A new risk group "
-            "rescores all her results. "
-            + ("Correct her date of birth with Amend." if workspace.may(Permission.AMEND) else ASK_A_SCIENTIST)
+        records = workspace.overview.disease.records
+        menopause = "Her menopause applies to samples from the date below. " if records(Detail.MENOPAUSE) else ""
+        about = f"Old values stay on record. {menopause}A new risk group rescores all her results. " + (
+            "Correct her date of birth with Amend." if workspace.may(Permission.AMEND) else ASK_A_SCIENTIST
         )
         page, style, group = patient.page, patient.date_format, patient.facts.risk_group[0]
         super().__init__(parent, workspace, f"Details of {id_and_name(page.patient_id, page.name)}", about, "Save")
@@ -130,7 +130,7 @@ class DetailsDialog(FormDialog):
             **self.choices,
             **({Detail.FIRST_DUE: self.due} if self.due else {}),
         }
-        for name in filter(every.__contains__, TITLES):
+        for name in filter(records, filter(every.__contains__, TITLES)):
             _add_field(self, name, every)
         self.add("Changed since", self.since)
         self.add("Reason", self.reason)

@@ -11,12 +11,12 @@ from hypothesis.stateful import (
 
 from engine.core.formatting import DAYS_A_YEAR, iso_date
 from engine.core.progress import silent
+from engine.domain.protocol import Category
 from engine.domain.visits import menopause_to_write
 from engine.pathway.calls import Need
 from engine.service.imports.reading import ImportOptions, paste_upload, preview
 from engine.service.scoring.score_table import file_scorer, score_plan
 from engine.service.sharing.news import catch_up
-from engine.triage.protocol import Category
 from support import three_rules
 from support.service import table
 from support.stateful.lab import CALLS, TrackedLab, seen

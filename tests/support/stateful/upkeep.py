@@ -1,7 +1,5 @@
 """Operations on the whole lab: its model, its protocol, backups and checks."""
 
-import json
-
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     precondition,
@@ -17,6 +15,7 @@ from engine.service.scoring.scorer import STARTER
 from engine.service.upkeep.backing_up import back_up
 from engine.service.upkeep.checking import check_lab
 from engine.service.upkeep.restoring import restore
+from engine.triage.rules import known_protocols
 from support.stateful.invariants import CheckedLab
 from support.stateful.lab import CALLS, WOMEN, done
 
@@ -35,7 +34,7 @@ class UpkeepOperations(CheckedLab):
             if model:
                 activate(self.lab, ModelFile.load(model))
             else:
-                protocol = json.loads((resources.ROOT / "protocols" / "ukctocs.json").read_text())
+                protocol = known_protocols()["ukctocs"].model_dump(mode="json", exclude_unset=True)
                 protocol["elevated"]["one_in"] = elevated
                 save_protocol(self.lab, protocol | {"critical": {"ca125": critical}})
 

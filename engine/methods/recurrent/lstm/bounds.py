@@ -18,8 +18,9 @@ CEILING_PER_LOG_EXCESS = 25.0
 # ln ratio is at least the lower of two lines, each given by where it starts, in SDs, and by its slope.
 DEPARTURE_LINE, CLIMB_LINE = (3.0, 1.0), (1.7, 4.0)
 HIGHEST_FLOORS = {LEAD_MARKER: 8.0, "HE4": 2.0}
-# Few cancers raise HE4 alone, so a network learns to overlook it. At this level the ln ratio is at least 0.
-HIGH_HE4, FLOOR_PER_LOG_HE4 = 190.0, 5.0
+# Few cancers raise HE4 alone, so a network learns to overlook it. The ln ratio is at least 0 at the first of these
+# levels, and at the second if that is twice her lowest.
+HIGH_HE4, HIGH_IF_DOUBLED, FLOOR_PER_LOG_HE4 = 190.0, 140.0, 5.0
 
 
 def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
@@ -52,7 +53,9 @@ def _long_climb_floor(reader: Reader, standing: Standing) -> Floats:
 def _high_he4_floor(reader: Reader, cohort: Cohort) -> Floats:
     if "HE4" not in reader.markers:
         return np.full(len(cohort), -np.inf)
-    floor = np.minimum(FLOOR_PER_LOG_HE4 * np.log(cohort.results["HE4"] / HIGH_HE4), HIGHEST_FLOORS["HE4"])
+    results = cohort.results["HE4"]
+    high = np.fmin(HIGH_HE4, np.maximum(HIGH_IF_DOUBLED, 2 * over_earlier(np.fmin, cohort, results, np.nan)))
+    floor = np.minimum(FLOOR_PER_LOG_HE4 * np.log(results / high), HIGHEST_FLOORS["HE4"])
     return np.nan_to_num(floor, nan=-np.inf)
 
 

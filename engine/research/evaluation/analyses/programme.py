@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask
+from engine.domain.protocol import Category
 from engine.methods.examples import routine_interval
 from engine.research.evaluation.analyses.calibration import Band, calibration
 from engine.research.evaluation.analyses.estimates import (
@@ -20,7 +21,6 @@ from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.analyses.screens import Screens, screens_of
 from engine.research.evaluation.analyses.validation import Outcome, Trial
 from engine.triage.assessment import assess
-from engine.triage.protocol import Category
 
 YEARS_FOLLOWED = 5
 RULES = {"rule-recall": Category.INTERMEDIATE, "rule-scan": Category.ELEVATED, "rule-severe": Category.SEVERE}
@@ -45,7 +45,7 @@ class Programme:
 def triage(sample: Sample, outcome: Outcome) -> Triage:
     """As `score` would give it. So a method with categories of its own uses them, unless a protocol is named."""
     made = Triage(*np.zeros((2, *outcome.score.shape), dtype=np.int64))
-    if sample.disease == "none":
+    if not sample.disease.gives_risks:
         return made
     alike: dict[tuple[int, str], list[Trial]] = {}
     for trial in outcome.trials:
@@ -56,7 +56,7 @@ def triage(sample: Sample, outcome: Outcome) -> Triage:
         (scores, log_factors), at = np.full((2, len(sample.visits)), np.nan), sample.positions[visits]
         scores[at], log_factors[at] = outcome.score[repeat, visits], outcome.log_factor[repeat, visits]
         rules = sample.rules.by_score() if uses_own else sample.rules
-        assessed = assess(sample.visits, scores, log_factors, model, sample.disease, rules)
+        assessed = assess(sample.visits, scores, log_factors, model, rules)
         made.category[repeat, visits], made.managed_as[repeat, visits] = assessed.category[at], assessed.managed_as[at]
     return made
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, Objects, known
-from engine.domain.catalogue import Disease
 from engine.domain.cohort import Cohort
+from engine.domain.disease import Disease
 from engine.domain.records import ROUTINE
 from engine.domain.visits import Visits
 from engine.methods.examples import PROMPT, SAME_DAY, lateness
@@ -32,8 +32,11 @@ class Sample:
     may_test: Mask
     follow_up: FollowUp
     horizon_months: float | None
-    disease: Disease
     rules: Rules
+
+    @property
+    def disease(self) -> Disease:
+        return self.rules.disease
 
     @property
     def cohort(self) -> Cohort:
@@ -90,10 +93,7 @@ class Sample:
 
     @cached_property
     def prior(self) -> Floats:
-        if self.disease == "none":
-            return np.full(len(self.cohort), np.nan)
-        incidence = getattr(self.rules.incidence, self.disease)
-        return np.asarray(incidence.annual(self.cohort.age, self.visits.rows.risk_group[self.positions]))
+        return self.rules.prior(self.cohort.age, self.visits.rows.risk_group[self.positions])
 
     @cached_property
     def tabled_incidence(self) -> float:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
+from engine.domain.protocol import risk_from
 from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.analyses.validation import Outcome
-from engine.triage.protocol import risk_from
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ class Evaluation:
 
     @property
     def people(self) -> tuple[str, str]:
-        return ("woman", "women") if self.sample.disease == "ovarian" else ("person", "people")
+        return self.sample.disease.people.one, self.sample.disease.people.several
 
     def name(self, arm: Arm) -> str:
         """As short as still tells the arms apart."""

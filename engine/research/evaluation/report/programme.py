@@ -7,12 +7,12 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, known
 from engine.core.formatting import shortened
+from engine.domain.protocol import Category
 from engine.reports.axes import Notation, named_axis, number_axis
 from engine.reports.chart import Chart, KeyEntry, MarginLabel, Point, area_between, rectangle
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.sample import Sample
 from engine.research.evaluation.report.content import Evaluation, Figure, Part, cell
-from engine.triage.protocol import Category
 
 LEVELS = [level for level in Category if level]
 TONES = {level: f"{level.name.lower()}_fill" for level in LEVELS}

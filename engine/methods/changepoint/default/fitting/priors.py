@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 
-import resources
-from engine.core.datafiles import parse_as
+from engine.core.datafiles import explained
 from engine.methods.changepoint.default.parameters import DefaultMarker, DefaultParameters
 from engine.methods.changepoint.sampling.series import Series, Spread, spread_of
 from engine.methods.changepoint.sampling.settings import DefaultSettings
@@ -70,10 +69,11 @@ def default_priors(
     for index, marker in enumerate(settings.markers):
         own = healthy_priors(spread_of(series, index), units[index])
         own |= _carried_over(base.markers[marker]) if base else rise_priors(units[index])
-        if settings.disease != "ovarian":  # the cohort may not even be of women
+        if not settings.settled_disease.before_menopause:  # the cohort may not even be of women
             own |= dict.fromkeys(MENOPAUSE, Normal(mean=0, variance=1e-12))
         defaults |= {of_marker(name, marker): prior for name, prior in own.items()}
-    if settings.transform == "log" and settings.disease == "ovarian" and not base:
-        known = parse_as(PriorsFile, (resources.ROOT / "ovarian-priors.json").read_bytes(), "Priors").root
+    if settings.transform == "log" and not base:
+        with explained("The disease's priors"):
+            known = PriorsFile.model_validate(settings.settled_disease.priors).root
         defaults = {name: known.get(name, prior) for name, prior in defaults.items()}
     return overridden(defaults, settings.priors)

@@ -1,14 +1,14 @@
 """A woman's chance of diagnosis in a year, from her age and risk group alone."""
 
+from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, RootModel, model_validator
 
 from engine.core.columns import Floats, Objects
-from engine.core.datafiles import Data
-
-YOUNGEST, OLDEST = 30, 90  # ages, in whole years, at which a risk is given
+from engine.core.datafiles import LARGEST_DATA_FILE, Data, parse_as, read_limited
+from engine.core.errors import RefusalError
 
 
 class RiskGroup(Data):
@@ -38,7 +38,9 @@ class Incidence(Data):
         return self
 
     def annual(self, age: Floats, group: Objects) -> Floats:
-        """Interpolated between the middles of the bands, so that no birthday makes a jump."""
+        """Give the chance in a year. It is interpolated between the bands' middles, so no birthday makes a jump."""
+        if not self.per_100000:
+            return np.full(len(age), np.nan)
         starts, rates = np.array(sorted(self.per_100000.items())).T
         chance = np.interp(age, starts + self.band_years / 2, rates / 1e5)
         for name in self.cumulative_percent.keys() & set(group.tolist()):
@@ -49,9 +51,12 @@ class Incidence(Data):
             smoothed = np.convolve(np.pad(hazards, 1, mode="edge"), (0.25, 0.5, 0.25), mode="valid")
             carriers = -np.expm1(-np.interp(age, (ages[1:] + ages[:-1]) / 2, smoothed))
             chance = np.where(group == name, np.maximum(carriers, chance), chance)
-        return np.where((age >= YOUNGEST) & (age < OLDEST + 1), chance, np.nan)
+        return np.asarray(chance)
 
 
-class IncidenceTables(Data):
-    ovarian: Incidence
-    pancreatic: Incidence
+def incidence_in_file(path: Path, disease: str) -> Incidence:
+    """Read one disease's table from a file that has a table for each of some diseases, by name."""
+    tables = parse_as(RootModel[dict[str, Incidence]], read_limited(path, LARGEST_DATA_FILE), path.name).root
+    if disease not in tables:
+        raise RefusalError(f"{path.name} has no table under “{disease}”, which is the lab's disease.")
+    return tables[disease]

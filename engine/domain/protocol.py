@@ -9,7 +9,10 @@ from pydantic import Field, PositiveFloat, model_validator
 from engine.core.columns import Floats, Ints, known
 from engine.core.datafiles import Data
 from engine.core.errors import RefusalError
-from engine.methods.contract import OwnCategories
+from engine.domain.critical_rules import CriticalRules
+from engine.domain.own_categories import OwnCategories
+
+CARRIERS_PROTOCOL = "carriers"
 
 
 class Category(IntEnum):
@@ -56,36 +59,24 @@ class Step(Data):
 
 
 class FlaggedStep(Step):
-    one_in: Annotated[float, Field(gt=1)]
+    one_in: Annotated[float, Field(gt=1)] | None = None
     times_prior: PositiveFloat | None = None  # or this many times her prior odds, if that is lower
 
+    @model_validator(mode="after")
+    def _has_a_start(self) -> Self:
+        if not (self.one_in or self.times_prior):
+            raise ValueError("a category needs one_in or times_prior")
+        return self
+
     def threshold(self, prior: Floats) -> Floats:
+        highest = 1 / (self.one_in or 1)
         if self.times_prior is None:
-            return np.full(len(prior), 1 / self.one_in)
+            return np.full(len(prior), highest)
         odds = self.times_prior * prior / (1 - prior)
-        return np.minimum(odds / (1 + odds), 1 / self.one_in)
+        return np.minimum(odds / (1 + odds), highest)
 
 
 ASSESS_NOW = Step(action="Clinical assessment now")
-
-
-class CriticalRules(Data):
-    """Results that set her category whatever her risk. A lower figure is always the stricter."""
-
-    ca125: PositiveFloat = 200  # U/mL: Severe
-    repeat_rise_percent: PositiveFloat = 50  # of CA125, from one Elevated to the next: Severe
-    he4: PositiveFloat = 400  # pmol/L: at least Elevated
-    he4_times_median: Annotated[float, Field(gt=1)] = 3  # of her earlier results: the same
-    rise_he4: PositiveFloat = 140  # pmol/L: above this, a long rise counts as one of CA125 does
-    rise_after_assessment_percent: PositiveFloat = 50  # at which a level calls her again
-    climb_keeps_times_baseline: Annotated[float, Field(ge=1)] = 1.2  # from here, a step keeps her climb's category
-    climb_steps: Annotated[int, Field(ge=2)] = 3  # from this step on, a climb is Severe
-    climb_ca125: PositiveFloat = 35  # if it is above this
-    climb_times_baseline: Annotated[float, Field(ge=1)] = 2  # and has reached this
-    leap_ca125: PositiveFloat = 35  # with no risk, CA125 above this is at least Elevated
-    leap_times_median: Annotated[float, Field(gt=1)] = 3  # if it has reached this multiple of her earlier results
-    severe_leap_ca125: PositiveFloat = 100  # and likewise Severe
-    severe_leap_times_median: Annotated[float, Field(gt=1)] = 5
 
 
 class OwnModel(Data):
@@ -105,13 +96,13 @@ class Protocol(Data):
     elevated: FlaggedStep
     severe: FlaggedStep | None = None
     intermediates_running: Annotated[int, Field(ge=2)] | None = None  # this many are managed as Elevated
-    critical: CriticalRules = CriticalRules()
+    critical: CriticalRules = CriticalRules()  # where it differs from its disease
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
         steps = self.flagged.values()
         multiples = [step.times_prior for step in steps if step.times_prior]
-        if any(np.diff([step.one_in for step in steps]) >= 0) or any(np.diff(multiples) <= 0):
+        if any(np.diff([step.one_in for step in steps if step.one_in]) >= 0) or any(np.diff(multiples) <= 0):
             raise ValueError("each category must start at a higher risk than the one before")
         return self
 
@@ -143,8 +134,7 @@ class Protocol(Data):
             for level, step in {Category.NORMAL: self.normal, **self.flagged}.items()
             if other.steps[level].days < step.days
         }
-        stricter = {name: min(figure, getattr(other.critical, name)) for name, figure in self.critical}
-        return self.model_copy(update=sooner | {"critical": CriticalRules(**stricter)})
+        return self.model_copy(update=sooner | {"critical": self.critical.no_milder_than(other.critical)})
 
     def categories(self, values: Floats, prior: Floats, own: OwnCategories | None = None) -> Ints:
         """From risks or, with a model's `own` categories, from its scores. None where there is nothing to go on."""
@@ -155,3 +145,16 @@ class Protocol(Data):
                 start = own.start(level.name.lower(), start / (1 - start) * (1 - prior) / prior)
             category[known(prior) & (values >= start)] = level
         return category
+
+
+# For a disease that no trial has given cut-offs. A calibrated model takes at most 1 in k of the healthy to k times
+# their prior odds, and usually far fewer.
+PRIOR_MULTIPLES = Protocol(
+    name="prior-multiples",
+    source="OvScreen's own multiples of the prior, as no source gives cut-offs; no trial has tested them",
+    normal=Step(action="Routine screening in 12 months", months=12),
+    intermediate=FlaggedStep(times_prior=3, action="Repeat the blood test in 3 months", months=3),
+    elevated=FlaggedStep(times_prior=20, action="Repeat the blood test, with a {scan}, within 6 weeks", weeks=6),
+    severe=FlaggedStep(times_prior=500, action=ASSESS_NOW.action),
+    intermediates_running=3,
+)

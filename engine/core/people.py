@@ -1,0 +1,75 @@
+"""Whom a lab screens, in words.
+
+OvScreen's own sentences are written of a woman. For a disease that men have too, they are reworded as they are shown.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+Content = TypeVar("Content")
+
+# What stands in quotation marks is a user's. She and Her are surnames too, but no sentence then goes on from them.
+_OF_A_WOMAN = re.compile(
+    r"“[^”]*”|\b(?:she|her|[Hh]ers|herself|[Ww]om[ae]n|(?<![a-z] )(?:She|Her)(?= (?![A-Z][a-z])[\w{]))\b"
+)
+_AFTER_AN_OBJECT = re.compile(
+    r"\s*$|[.,;:?!)…]| (?:a|about|after|again|alone|an|and|as|at|back|before|but|by|for|from|here|if|in|into|is|now|of"
+    r"|off|on|or|out|over|since|so|that|the|through|to|under|unless|until|up|urgent|urgently|what|when|with|within|yet"
+    r"|Normal|Intermediate|Elevated|Severe)\b(?!-)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    one: str
+    several: str
+    salutation: str  # for a letter to someone with no name
+    pronouns: Mapping[str, str] = field(default_factory=dict)  # in place of a woman's, with "her" as a possessive
+    as_object: str = "her"
+
+    def reworded(self, text: str, users_words: Iterable[str] = ()) -> str:
+        """Give one of OvScreen's sentences as it is said of these people. Any `users_words` in it stay as they are."""
+        if not self.pronouns or not _OF_A_WOMAN.search(text):
+            return text
+        kept = sorted((each for each in users_words if each in text and _OF_A_WOMAN.search(each)), key=len)
+        parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, kept[::-1]))})(?!\w)", text) if kept else [text]
+        parts[::2] = [_OF_A_WOMAN.sub(self._in_place_of, part) for part in parts[::2]]
+        return "".join(parts)
+
+    def reworded_throughout(self, content: Content, users_words: Collection[str] = ()) -> Content:
+        """Reword every text in a document of dataclasses, lists and tuples."""
+
+        def reworded(part: Any) -> Any:
+            match part:
+                case str():
+                    return self.reworded(part, users_words)
+                case list() | tuple():
+                    return getattr(part, "_make", type(part))(map(reworded, part))
+                case dict():
+                    return {key: reworded(each) for key, each in part.items()}
+            return replace(part, **reworded(vars(part))) if hasattr(part, "__dataclass_fields__") else part
+
+        return reworded(content) if self.pronouns else content
+
+    def _in_place_of(self, found: re.Match[str]) -> str:
+        word = found[0]
+        if word.startswith("“"):
+            return word
+        words = {"woman": self.one, "women": self.several, **self.pronouns}
+        is_object = word == "her" and _AFTER_AN_OBJECT.match(found.string, found.end())
+        said = self.as_object if is_object else words[word.lower()]
+        return said.capitalize() if word[0].isupper() else said
+
+
+WOMEN = People("woman", "women", "Madam")
+MEN = People("man", "men", "Sir", {"she": "he", "her": "his", "hers": "his", "herself": "himself"}, "him")
+# "The patient" keeps each verb right, where "they" would not.
+PEOPLE = People(
+    "person",
+    "people",
+    "Sir or Madam",
+    {"she": "the patient", "her": "their", "hers": "theirs", "herself": "themselves"},
+    "them",
+)

@@ -1,0 +1,181 @@
+"""A lab of another disease works from its file alone, and says nothing that is true only of ovarian cancer."""
+
+import io
+import json
+import re
+from pathlib import Path
+
+import pandas as pd
+import pypdf
+import pytest
+from PySide6.QtWidgets import QAbstractButton, QLabel
+
+from engine.core.people import MEN, PEOPLE, WOMEN
+from engine.domain.protocol import Protocol
+from engine.service.scoring.lab_rules import save_protocol
+from ovscreen_gui.widgets.rewording import speak_of
+
+ROOT = Path(__file__).parents[2]
+PROSTATE, CARET = ROOT / "docs" / "examples" / "prostate.json", ROOT.parent / "shared" / "data" / "caret-psa.csv"
+OVARIAN_WORD = re.compile(
+    r"\b(?:she|her|hers|wom[ae]n|madam|ovar\w+|menopaus\w*|CA125|HE4|transvaginal|ukctocs|bloat\w+|pelvis|BRCA\d)\b",
+    re.I,
+)
+
+
+def printed(folder):
+    pages = (
+        page for path in sorted(folder.glob("*.pdf")) for page in pypdf.PdfReader(io.BytesIO(path.read_bytes())).pages
+    )
+    return " ".join(" ".join(page.extract_text().split()) for page in pages)
+
+
+def fixed_model(text_file, marker, disease):
+    """A change-point model with the published parameters of CA125, under another marker's name."""
+    parameters = json.loads((ROOT / "resources" / "selftest" / "published-parameters.json").read_text())
+    parameters |= {"markers": {marker: parameters["markers"]["CA125"]}, "disease": disease}
+    return text_file(json.dumps(parameters), "model.json")
+
+
+def papers_of(lab, ovscreen, patient_id, folder):
+    for command in (
+        ("authorise", "--patient", patient_id, "--name", "A. Signer"),
+        ("report", "--patient", patient_id, "--out", folder),
+        ("letters", "result", "--out", folder),
+        ("record", patient_id, "discuss", "--note", "What next?"),
+        ("meeting", "--out", folder / "agenda.pdf"),
+        ("letters", "referral", "--patient", patient_id, "--out", folder),
+        ("subject-access", patient_id, "--out", folder),
+        (
+            "service-report",
+            "--from",
+            "2024-01-01",
+            "--to",
+            pd.Timestamp.today().date(),
+            "--out",
+            folder / "service.pdf",
+        ),
+    ):
+        outcome = ovscreen(*command, "--lab", lab.folder)
+        assert (outcome.status, OVARIAN_WORD.findall(outcome.err)) == (0, []), outcome.err
+    return printed(folder)
+
+
+def recent(marker, *values, sex="M"):
+    days = [(pd.Timestamp.today() - pd.Timedelta(days=3 + 365 * back)).date() for back in range(len(values))][::-1]
+    rows = (
+        f"J1,John Smith,{sex},1955-02-03,{day},{value},1 High St,Dr Ash\n"
+        for day, value in zip(days, values, strict=True)
+    )
+    return f"patient_id,name,sex,date_of_birth,sample_date,{marker},address,gp\n{''.join(rows)}"
+
+
+@pytest.mark.skipif(not CARET.exists(), reason="../shared/data is absent")
+def test_serial_psa_goes_from_a_disease_file_to_a_signed_report_and_a_letter(lab, service, ovscreen, tmp_path):
+    men = pd.read_csv(CARET).rename(columns={"id": "patient_id", "marker1": "PSA"})
+    men["outcome"] = men.status.map({1: "case", 0: "control"})
+    men["diagnosis_age"] = (men.age - men.t).groupby(men.patient_id).transform("max").where(men.status == 1).round(2)
+    men[["patient_id", "age", "PSA", "outcome", "diagnosis_age"]].to_csv(cohort := tmp_path / "caret.csv", index=False)
+    study = tmp_path / "study"
+    options = ("--methods", "peb", "--referral", 10, "--horizon", 60, "--out", study)
+    evaluated = ovscreen("evaluate", cohort, "--disease", PROSTATE, *options)
+    assert evaluated.status in (0, 3), evaluated.err
+
+    scored = ovscreen("score", cohort, "--model", study / "protocol.ovmodel", "--protocol", study / "protocol.json")
+    controls = set(men.patient_id[men.status == 0].astype(str))
+    is_recalled = [row["category"] != "Normal" for row in scored.rows if row["patient_id"] in controls and row["risk"]]
+    assert 0.05 < sum(is_recalled) / len(is_recalled) < 0.15
+
+    assert ovscreen("activate", study / "protocol.ovmodel", "--lab", lab.folder, "--yes").status == 0
+    save_protocol(service.lab, Protocol.load(study / "protocol.json").model_dump())
+    service.lab.change(protocol="refer-10-percent")
+    assert lab.add(recent("Total PSA (ug/L)", 1.1, 1.2, 12)).status == 0
+    said = papers_of(lab, ovscreen, "J1", tmp_path / "papers")
+    assert OVARIAN_WORD.findall(said) == []
+    for words in ("His risk of prostate cancer", "refers 10% of screens in caret.csv", "blood in your urine", "MRI"):
+        assert words in said
+
+
+def test_a_pancreatic_lab_has_its_own_rules_and_words(lab, ovscreen, text_file, tmp_path):
+    assert (
+        ovscreen("activate", fixed_model(text_file, "CA19-9", "pancreatic"), "--lab", lab.folder, "--yes").status == 0
+    )
+    assert "URGENT: J1" in lab.add(recent("CA19-9", 14, 15, 1200)).err
+    assert "CA19-9 is 1,000 U/mL or more" in lab.export().rows[-1]["notes"]
+    assert ovscreen("record", "J1", "told", "--whom", "Dr Ash", "--lab", lab.folder).status == 0
+    said = papers_of(lab, ovscreen, "J1", tmp_path / "papers")
+    assert OVARIAN_WORD.findall(said) == []
+    for words in ("Their risk of pancreatic cancer", "as no source gives cut-offs", "skin or eyes turn yellow"):
+        assert words in said
+
+
+def test_the_window_speaks_of_men_and_leaves_a_note_as_it_was_written(lab, ovscreen, text_file, user, request):
+    model = fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text()))
+    ovscreen("activate", model, "--lab", lab.folder, "--yes")
+    lab.add(recent("PSA", 14, 15, 40))
+    note = "Spoke to his wife: she will bring her diary"
+    ovscreen("record", "J1", "note", "--note", note, "--lab", lab.folder)
+    request.addfinalizer(lambda: speak_of(WOMEN))
+    user.window.workspace.refresh()
+    user.settle()
+
+    def shown():
+        user.window.grab()
+        parts = [*user.window.findChildren(QLabel), *user.window.findChildren(QAbstractButton)]
+        return " ".join(part.text() for part in parts if part.isVisible())
+
+    for page in ("Recall", "Letters", "Import", "Quality", "Service", "Settings", "Worklist"):
+        user.window.go_to(page)
+        user.settle()
+        assert OVARIAN_WORD.findall(shown()) == [], page
+    user.worklist.table.selectRow(user.listed().index("J1"))
+    user.click("Open his page")
+    assert (note in shown(), OVARIAN_WORD.findall(shown().replace(note, ""))) == (True, [])
+
+
+def test_a_row_of_the_sex_that_is_not_screened_is_asked_about(score, text_file):
+    model = fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text()))
+    outcomes = [score(recent("PSA", 1, sex=sex), "--model", model) for sex in "MF"]
+    assert [outcome.status == 0 for outcome in outcomes] == [True, False]
+    assert "recorded as female. Is this someone who is screened for prostate cancer?" in outcomes[1].err
+
+
+def test_a_cancer_of_the_diseases_own_site_is_a_case(lab, service, ovscreen, text_file):
+    ovscreen("activate", fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text())), "--lab", lab.folder, "--yes")
+    lab.add(recent("PSA", 14, 15))
+    day = pd.Timestamp.today().date()
+    assert lab.add(f"patient_id,outcome,diagnosis_date,cancer_site\nJ1,case,{day},Prostate cancer\n").status == 0
+    assert service.patient("J1").outcome.startswith("Cancer of the prostate")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"critical": {"lead": {"marker": "CA125"}}}, "must be for the first marker, PSA"),
+        ({"eligible": {"youngest": 80, "oldest": 40}}, "youngest age must be below"),
+        ({"symptom": "x"}, "symptom: Extra inputs"),
+    ],
+)
+def test_a_faulty_disease_file_is_refused_with_its_cause(fit, text_file, change, cause):
+    path = text_file(json.dumps(json.loads(PROSTATE.read_text()) | change), "mine.json")
+    outcome = fit(text_file(recent("PSA", 1)), "--disease", path)
+    assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+
+
+def test_a_model_file_cannot_name_another_file_as_its_disease(score, text_file):
+    assert score(recent("PSA", 1), "--model", fixed_model(text_file, "PSA", str(PROSTATE))).status == 2
+
+
+@pytest.mark.parametrize(
+    ("people", "said"),
+    [
+        (WOMEN, "She is Severe: phone her, and her GP. It is hers. Mai Her and Li She wrote “she left”."),
+        (MEN, "He is Severe: phone him, and his GP. It is his. Mai Her and Li She wrote “she left”."),
+        (PEOPLE, "The patient is Severe: phone them, and their GP. It is theirs. Mai Her and Li She wrote “she left”."),
+    ],
+)
+def test_sentences_are_reworded_and_names_and_quotations_are_not(people, said):
+    assert (
+        people.reworded("She is Severe: phone her, and her GP. It is hers. Mai Her and Li She wrote “she left”.")
+        == said
+    )
