@@ -104,7 +104,7 @@ if __name__ == "__main__":
         os.environ |= {"QT_QPA_PLATFORM": "offscreen", "QT_SCALE_FACTOR": "1.25", "OVSCREEN_HOME": scratch}
         application = prepare()
         shown = MainWindow(build_demo(Path(), silent).folder)
-        shown.resize(1280, 760)
+        shown.resize(1366, 768)
         shown.show()
         shown.workspace.refresh()
         daily_work(shown)

@@ -191,7 +191,6 @@ class RecallList:
         """Give her line of the list, by its `HEADERS`."""
         women, late = self.women, self.today - self.women.due_day[her]
         result, contact = women.result[her], self.last_contact(her)
-        contacted = written_date(contact.day, self.date_format)
         return {
             "ID": women.patient_id[her],
             "Name": women.name[her],
@@ -202,7 +201,7 @@ class RecallList:
             "Due": written_date(women.due_day[her], self.date_format),
             "Days late": f"{late:,.0f}" if late > 0 else "",
             "Her phone": women.phone[her],
-            "Last contact": f"{contacted}, not reached" if contact.how == NOT_REACHED else contacted,
+            "Last contact": NOT_REACHED if contact.how == NOT_REACHED else written_date(contact.day, self.date_format),
             "Reminders": str(self.reminders(her) or ""),
             "Needs": self._needs(her),
         }
