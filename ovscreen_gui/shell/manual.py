@@ -23,6 +23,7 @@ PAGES = {
     "it-department": "For the IT department",
     "lab-folder": "The lab folder",
     "backups": "Backups",
+    "diseases": "Diseases",
     "fitting": "Fitting",
     "evaluation": "Evaluation",
     "papers": "The papers’ analyses",
