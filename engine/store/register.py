@@ -180,6 +180,8 @@ def records_shared_with_others(connection: sa.Connection, her: Women) -> set[int
 
 
 def names_ever_given(connection: sa.Connection) -> list[tuple[int | None, str, bool]]:
-    """List every name that a row has had, standing or not, with the key that it came under and whether it was held."""
-    query = sa.select(entries.c.woman_id, entries.c.name, entries.c.held_cause != "").where(entries.c.name != "")
-    return [(key, name, bool(is_held)) for key, name, is_held in connection.execute(query.distinct())]
+    """List every name that a row has had, with the key that it came under and whether it was held or dismissed."""
+    was_dismissed = entries.c.retired_by == entries.c.added_by
+    query = sa.select(entries.c.woman_id, entries.c.name, sa.or_(entries.c.held_cause != "", was_dismissed))
+    rows = connection.execute(query.where(entries.c.name != "").distinct())
+    return [(key, name, bool(is_held)) for key, name, is_held in rows]

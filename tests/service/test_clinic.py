@@ -268,6 +268,9 @@ def test_a_stranger_whose_row_is_held_under_her_id_is_named_on_nothing_that_leav
     assert not [text for text in (letter, record, text_of(service.report("A"))) if "Petra" in text or "1948" in text]
     assert "held back and may not be hers" in letter and "Clinical assessment now" in letter
     assert "may be 400" not in record and "Petra" not in service.patient("A").data.action
+    service.sign("A")
+    service.dismiss_held_rows()
+    assert "listed but not copied" in write_subject_access(service.lab, "A", tmp_path / "later")
 
 
 def test_an_earlier_all_clear_is_not_given_beside_a_flag(service):
