@@ -15,10 +15,10 @@ from measure import Verdicts, run
 from engine.core.progress import silent
 from engine.methods.examples import Examples
 from engine.methods.recurrent import backprop
-from engine.methods.recurrent.network import Network, Plan, draw_batches, learning_rates, train
+from engine.methods.recurrent.network import Network, TrainingPlan, draw_batches, learning_rates, train
 
 WOMEN, VISITS, BRANCHES, INPUTS = 224, 5, 4, 5  # three markers and age
-PLAN = Plan(units=20, dropout=0.2, epochs=100, batch=12)
+PLAN = TrainingPlan(units=20, dropout=0.2, epochs=100, batch=12)
 
 
 def main(folder):

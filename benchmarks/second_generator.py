@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.core.columns import repeated
 from engine.domain.disease import usual_disease
-from engine.simulation.screening import Programme, Samples
+from engine.simulation.screening import Programme, SimulatedSamples
 
 ROUNDS, LOOK_BACK = 7, 8
 
@@ -39,7 +39,9 @@ def run_programme(women, enrichment, seed):
         tumour = size[who] * (np.exp2(np.clip((years - onset[who]) / doubling[who], 0, 11)) - 1)
         value = np.exp(level[who] + slope[who] * years + benign) + tumour
         value *= np.exp(spread[who] * wander[who] + random.normal(0, 0.04, len(who)))
-        taken.append((Samples(who, years, np.full(len(who), is_repeat), years < 0), np.maximum(value, 1).round(1)))
+        taken.append(
+            (SimulatedSamples(who, years, np.full(len(who), is_repeat), years < 0), np.maximum(value, 1).round(1))
+        )
         return who, value
 
     usual = np.full(women, 17.0)
@@ -52,7 +54,7 @@ def run_programme(women, enrichment, seed):
         diagnosis[found] = np.minimum(diagnosis[found], seen[found] + random.uniform(0.05, 0.35, len(found)))
         usual[who] += (value - usual[who]) / min(number + 1, 3)
 
-    samples = Samples.join([part for part, _ in taken])
+    samples = SimulatedSamples.join([part for part, _ in taken])
     order = np.lexsort((samples.years, samples.woman))
     results = {"CA125": np.concatenate([values for _, values in taken])[order]}
     followed = np.where(diagnosis < seen + 2, diagnosis, np.inf)

@@ -80,14 +80,14 @@ def _opened(
     """Open the cohort. `loaders` give the options that the function takes besides those for reading."""
     with working(), called_from("python"):
         from engine.importing.readers.sources import open_file
-        from engine.service.imports.read_options import READ_OPTIONS, Reading
+        from engine.service.imports.read_options import READ_OPTIONS, ReadSettings
         from engine.service.imports.reading import Upload
         from ovscreen.frames import as_source
 
         known = {setting.keyword for options in (READ_OPTIONS, *(load() for load in loaders)) for setting in options}
         if strangers := given.keys() - known:
             raise TypeError(f"{function}() got an unexpected keyword argument '{min(strangers)}'")
-        reading = Reading.of(given)
+        reading = ReadSettings.of(given)
         if isinstance(cohort, pd.DataFrame):
             lists = [open_file(path, silent, reading.encoding) for path in reading.details]
             upload = Upload(as_source(cohort), lists)

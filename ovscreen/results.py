@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.progress import silent
 from ovscreen.process import working
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from engine.service.scoring.models import ModelFile
 
 
-def _table(finding: Finding) -> pd.DataFrame:
+def _table(finding: ReadableTable) -> pd.DataFrame:
     return pd.DataFrame(finding.rows, columns=finding.headers)
 
 
@@ -31,7 +31,7 @@ class Model:
     _file: "ModelFile"
 
     def __repr__(self) -> str:
-        simulated = ", rests on simulation" * self.simulated
+        simulated = ", rests on simulation" if self.simulated else ""
         return f"<ovscreen.Model “{self.name}”: {self.method} on {', '.join(self.markers)}{simulated}>"
 
     @property

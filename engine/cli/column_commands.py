@@ -22,13 +22,13 @@ app = typer.Typer()
 
 
 def _settle(lab: "Lab", meanings: list[str], given: dict[str, Any]) -> int:
-    from engine.service.imports.read_options import Reading
+    from engine.service.imports.read_options import ReadSettings
     from engine.service.imports.settling import settle_columns
 
     pairs = [[part.strip() for part in each.rpartition("=")[::2]] for each in meanings]  # a header may have "=" in it
     if wrong := [each for each, pair in zip(meanings, pairs, strict=True) if not all(pair)]:
         raise RefusalError(f"{quoted(wrong[0])} gives no column a meaning.", "Write it as COLUMN=MEANING.")
-    settled = settle_columns(lab, dict(pairs), silent, Reading.of(given).options())
+    settled = settle_columns(lab, dict(pairs), silent, ReadSettings.of(given).options())
     for tally in settled.tallies:
         report_rows(tally, new="new", how_to_answer="ovscreen held answer")
     tell_of_flags(lab, settled.flagged)

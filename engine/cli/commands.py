@@ -56,7 +56,7 @@ def score(
 ) -> int:
     """Score every visit in a file, and store nothing."""
     from engine.core.outputs import check_table_path
-    from engine.service.imports.read_options import Reading
+    from engine.service.imports.read_options import ReadSettings
     from engine.service.imports.reading import check_named_columns, preview
 
     def load_scorer() -> "Scorer":
@@ -68,7 +68,7 @@ def score(
             load_kernels(scorer.model)
         return scorer
 
-    reading = Reading.of(given)
+    reading = ReadSettings.of(given)
     if out:
         check_table_path(out)
     is_read = threading.Event()
@@ -112,12 +112,12 @@ def import_file(
     ] = False,
 ) -> int:
     """Add a file's results to a lab, creating the lab if need be."""
-    from engine.service.imports.read_options import Reading
+    from engine.service.imports.read_options import ReadSettings
     from engine.service.imports.reading import check_named_columns
     from engine.service.imports.storing import commit_import, export_held_rows, preview_import
     from engine.service.quality import Recent
 
-    reading, lab = Reading.of(given), open_lab(folder, may_be_new=True)
+    reading, lab = ReadSettings.of(given), open_lab(folder, may_be_new=True)
     with progress_bar() as progress:
         seen = preview_import(
             lab, reading.open(file, progress, held, lab=lab), reading.options(accept_changes, history), progress

@@ -45,7 +45,7 @@ def fit(
     context.with_resource(head_start(method))
 
     from engine.research import fitting, studies
-    from engine.service.imports.read_options import Reading
+    from engine.service.imports.read_options import ReadSettings
     from engine.service.imports.reading import check_named_columns, preview
     from engine.service.scoring.models import ModelFile
     from engine.service.scoring.scorer import STARTER
@@ -55,7 +55,7 @@ def fit(
     settings = studies.fit_settings(
         method=method, markers=names(markers), adapt=adapt or base is not None, **studies.FIT_OPTIONS.read(given)
     )
-    reading = Reading.of(given)
+    reading = ReadSettings.of(given)
     adapted = base or STARTER
     study = studies.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
     with progress_bar() as progress:
@@ -85,10 +85,10 @@ def _planned(
 ) -> tuple["Planned", int]:
     """With the exit status that the file's rows call for."""
     from engine.research.evaluation.planning import plan_evaluation
-    from engine.service.imports.read_options import Reading
+    from engine.service.imports.read_options import ReadSettings
     from engine.service.imports.reading import check_named_columns, preview
 
-    reading = Reading.of(given)
+    reading = ReadSettings.of(given)
     upload = reading.open(file, progress, *outputs)
     request = request.naming_all(upload, reading.options())
     seen = preview(upload, reading.options(), request.study, progress)

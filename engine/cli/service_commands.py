@@ -15,7 +15,7 @@ from engine.core.formatting import counted, today
 from engine.core.progress import silent
 
 if TYPE_CHECKING:
-    from engine.reports.pdf import Sheet
+    from engine.reports.pdf import Printout
     from engine.service.lab import Lab
 
 PASSPHRASE_VARIABLE = "OVSCREEN_PASSPHRASE"
@@ -35,7 +35,7 @@ def keep_safe(lab: "Lab") -> None:
         say(trouble)
 
 
-def _print_sheet(sheet: "Sheet") -> None:
+def _print_sheet(sheet: "Printout") -> None:
     print(sheet.title)
     for section in sheet.sections:
         print(

@@ -47,7 +47,7 @@ class Data(BaseModel):
         return cls.parse(read_limited(path, LARGEST_DATA_FILE), path.name)
 
 
-class Finding(Data):
+class ReadableTable(Data):
     """A table for people to read."""
 
     title: str

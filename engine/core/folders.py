@@ -79,7 +79,7 @@ def close_lab_folder(folder: Path) -> None:
     """Make a lab's files private, and its folder too unless that has someone's other files in it."""
     own = [*folder.glob(f"{LAB_DATABASE}*"), *folder.glob(LAB_BACKUPS)]
     is_the_labs_alone = len(own) == len(list(folder.iterdir()))
-    for path in (*own, *folder.glob(f"{LAB_BACKUPS}/*"), *[folder] * is_the_labs_alone):
+    for path in (*own, *folder.glob(f"{LAB_BACKUPS}/*"), *([folder] if is_the_labs_alone else [])):
         with suppress(OSError):  # it may be on a disk that has no modes
             close_to_others(path)
 

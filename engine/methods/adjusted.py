@@ -27,9 +27,11 @@ class AdjustedModel:
 
     @property
     def description(self) -> str:
-        falling = f" In {listed(list(self.card.falling))} it looks for a fall." * bool(self.card.falling)
+        falling = f" In {listed(list(self.card.falling))} it looks for a fall." if self.card.falling else ""
         return (
-            self.plain.description + falling + " Its risks are set to local outcomes." * bool(self.card.recalibration)
+            self.plain.description
+            + falling
+            + (" Its risks are set to local outcomes." if self.card.recalibration else "")
         )
 
     @property

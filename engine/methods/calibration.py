@@ -26,7 +26,7 @@ USUAL_REPEAT_SHIFTS = np.array([1.9, 1.7, 1.35, 0.85, 0.4])
 PREVALENCE = np.array([0.0, 0.0, 0.35, 0.4, 0.4])
 
 
-class Line(Data):
+class BrokenLine(Data):
     """Straight lines between knots, and level beyond them, where the cohort gave no evidence."""
 
     scores: list[float] = Field(min_length=1)
@@ -41,20 +41,20 @@ class Line(Data):
     def at(self, scores: Floats) -> Floats:
         return np.where(known(scores), np.interp(scores, self.scores, self.log_factors), np.nan)
 
-    def shifted(self, shifts: Floats) -> "Line":
+    def shifted(self, shifts: Floats) -> "BrokenLine":
         log_factors = self.log_factors + np.interp(self.log_factors, SHIFTED_AT, shifts)
-        return Line(scores=self.scores, log_factors=log_factors.tolist())
+        return BrokenLine(scores=self.scores, log_factors=log_factors.tolist())
 
 
-class RepeatLine(Line):
+class RepeatLine(BrokenLine):
     within_years: PositiveFloat  # of her visit before
 
 
-class Calibration(Line):
+class Calibration(BrokenLine):
     """A repeat was called by a high result, so the same score means more there than at a routine visit."""
 
     repeats: RepeatLine | None = None
-    first_visits: Line | None = None
+    first_visits: BrokenLine | None = None
 
     def log_factor(self, scores: Floats, intervals: Floats | float) -> Floats:
         log_factors = self.at(scores)
@@ -65,7 +65,7 @@ class Calibration(Line):
         return log_factors
 
 
-def calibrate(scores: Floats, examples: Examples) -> Line:
+def calibrate(scores: Floats, examples: Examples) -> BrokenLine:
     """Logistic regression on a line that never falls, less the log odds of being a case in this sample.
 
     One imagined control at the top and one case at the bottom keep a small cohort from claiming a huge ratio.
@@ -96,7 +96,7 @@ def calibrate(scores: Floats, examples: Examples) -> Line:
 
     bounds = [(-20, 20), *[(0, 8)] * (len(knots) - 1)]
     terms = minimize(objective, np.zeros(len(knots)), jac=True, bounds=bounds, tol=1e-12).x
-    return Line(scores=knots.tolist(), log_factors=np.cumsum(terms).tolist())
+    return BrokenLine(scores=knots.tolist(), log_factors=np.cumsum(terms).tolist())
 
 
 def in_counts(examples: Examples) -> tuple[Floats, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from engine.core.columns import Floats, Ints
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, plain_number, quoted
 from engine.core.options import Option
@@ -112,7 +112,9 @@ def _learn(training: Training, settings: CutoffSettings, progress: Progress) -> 
     }
     return Fitted(
         parameters,
-        findings=[Finding(title="Cut-offs", headers=["Marker", "Cut-off", "Healthy results below it"], rows=rows)],
+        findings=[
+            ReadableTable(title="Cut-offs", headers=["Marker", "Cut-off", "Healthy results below it"], rows=rows)
+        ],
     )
 
 

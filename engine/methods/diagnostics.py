@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.core.columns import Floats
-from engine.core.datafiles import Data, Finding
+from engine.core.datafiles import Data, ReadableTable
 from engine.core.formatting import listed
 from engine.methods.contract import Model
 from engine.methods.convergence import rhat_and_sizes
@@ -26,7 +26,7 @@ class Mixing(Data):
         return self.rhat is not None and self.rhat <= HIGHEST_RHAT and min(self.ess_bulk, self.ess_tail) >= LOWEST_ESS
 
 
-class Estimate(Mixing):
+class PosteriorSummary(Mixing):
     mean: float
     sd: float
     low: float  # the 95% interval
@@ -47,11 +47,11 @@ class PredictiveCheck(Data):
 
 
 class Diagnostics(Data):
-    parameters: dict[str, Estimate]
+    parameters: dict[str, PosteriorSummary]
     checks: list[PredictiveCheck]
     auc: float | None = None  # of the last visits, where they have outcomes; out of fold if it has no chains
     auc_interval: tuple[float, float] | None = None  # DeLong's, at 95%
-    findings: list[Finding] = []
+    findings: list[ReadableTable] = []
     losses: list[float] = []
 
     @property
@@ -113,11 +113,11 @@ def mixing(draws: Floats) -> Mixing:
     return Mixing(rhat=rhat if np.isfinite(rhat) else None, ess_bulk=bulk, ess_tail=tail)
 
 
-def _estimate(draws: Floats, prior: Floats) -> Estimate:
+def _estimate(draws: Floats, prior: Floats) -> PosteriorSummary:
     low, high = np.percentile(draws, (2.5, 97.5))
     prior_low, prior_high = np.percentile(prior, (2.5, 97.5)) if np.isfinite(prior).all() else (None, None)
     summary = {"mean": draws.mean(), "sd": draws.std(), "low": low, "high": high}
-    return Estimate(**summary, **mixing(draws).model_dump(), prior_low=prior_low, prior_high=prior_high)
+    return PosteriorSummary(**summary, **mixing(draws).model_dump(), prior_low=prior_low, prior_high=prior_high)
 
 
 def _summarised(check: Check) -> PredictiveCheck:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.columns import Array, Floats, known
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import plain_number
 from engine.domain.cohort import Cohort
 from engine.domain.disease import bundled_catalogue
@@ -62,12 +62,12 @@ def falling_markers(training: Training, settings: FitSettings) -> dict[str, floa
     }
 
 
-def falling_table(centres: Mapping[str, float], transform: str) -> Finding:
+def falling_table(centres: Mapping[str, float], transform: str) -> ReadableTable:
     def read_as(centre: float) -> str:
         number = plain_number(float(f"{centre:.4g}"))
         return f"{number}² ÷ result" if transform == "log" else f"2 × {number} − result"
 
-    return Finding(
+    return ReadableTable(
         title="Markers that fall in disease",
         headers=["Marker", "Is read as"],
         rows=[[marker, read_as(centre)] for marker, centre in centres.items()],

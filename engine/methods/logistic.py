@@ -21,7 +21,7 @@ def log_loss(log_odds: Floats, is_case: Mask, weight: Floats) -> float:
 
 
 @dataclass(frozen=True)
-class Regression:
+class LogisticFit:
     terms: Floats  # the intercept, then one for each feature
     deviance: float
     information: Floats
@@ -34,7 +34,7 @@ class Regression:
         return np.asarray(self.terms[0] + features @ self.terms[1:])
 
 
-def regress(features: Floats, is_case: Mask, weight: Floats | None = None, ridge: float = 1e-3) -> Regression:
+def regress(features: Floats, is_case: Mask, weight: Floats | None = None, ridge: float = 1e-3) -> LogisticFit:
     """By Newton's method. The ridge keeps the slopes finite where cases and controls do not overlap."""
     design = np.column_stack([np.ones(len(is_case)), features])
     weight = np.ones(len(is_case)) if weight is None else weight
@@ -60,7 +60,7 @@ def regress(features: Floats, is_case: Mask, weight: Floats | None = None, ridge
         terms, gain, (loss, losses) = terms + step, loss - trial[0], trial
         if gain < 1e-9:
             break
-    return Regression(terms, 2 * float(weight @ losses), information)
+    return LogisticFit(terms, 2 * float(weight @ losses), information)
 
 
 def stepwise(features: Floats, is_case: Mask, weight: Floats | None = None, most: int = 30) -> list[int]:

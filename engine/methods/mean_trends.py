@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from engine.core.columns import Floats, Ints, Mask, known
-from engine.core.datafiles import Data, Finding
+from engine.core.datafiles import Data, ReadableTable
 from engine.core.progress import Progress
 from engine.domain.cohort import Cohort
 from engine.methods.baselines import healthy_baselines
@@ -144,7 +144,7 @@ def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fit
         for term, b in zip(terms, fit.terms[1:], strict=True)
     ]
     headers = ["Marker", "Index", "Coefficient", "Odds ratio for one healthy SD"]
-    return Fitted(parameters, findings=[Finding(title="The indices that AIC keeps", headers=headers, rows=rows)])
+    return Fitted(parameters, findings=[ReadableTable(title="The indices that AIC keeps", headers=headers, rows=rows)])
 
 
 def fit_mean_trends(training: Training, settings: FitSettings, progress: Progress) -> Fitted:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.core.columns import Floats, Ints
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.progress import Progress
 from engine.domain.cohort import Cohort
 from engine.methods.baselines import earlier_count, earlier_sum, healthy_baselines
@@ -39,7 +39,8 @@ def _learn(training: Training, settings: FitSettings, progress: Progress) -> Fit
     rows = [[marker, *(f"{value:.4g}" for value in baseline.values())] for marker, baseline in markers.items()]
     headers = ["Marker", "Mean", "Variance within a woman", "Variance between women"]
     return Fitted(
-        {"markers": markers}, findings=[Finding(title="Healthy women, on the log scale", headers=headers, rows=rows)]
+        {"markers": markers},
+        findings=[ReadableTable(title="Healthy women, on the log scale", headers=headers, rows=rows)],
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from engine.core.columns import Floats, Ints, Mask
-from engine.core.datafiles import Data, Finding
+from engine.core.datafiles import Data, ReadableTable
 from engine.core.errors import RefusalError
 from engine.core.options import Option
 from engine.domain.catalogue import Catalogue
@@ -168,7 +168,7 @@ class Fitted:
     draws: dict[str, Floats] = field(default_factory=dict)  # shaped (chain, draw), with the burn-in removed
     prior_draws: dict[str, Floats] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[ReadableTable] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)  # in each epoch
     held_out: Floats | None = None  # each visit's score from a model that did not see her outcome
 

@@ -18,7 +18,7 @@ MEDIAN_ERROR, SPREAD_ERROR = 1.25, 1.17  # their standard errors in a normal sam
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AgreementCheck:
     what: str
     observed: float
     expected: float
@@ -47,7 +47,7 @@ def _steps(woman: Ints, level: Floats) -> Floats:
     return np.asarray(np.diff(level)[np.diff(woman) == 0])
 
 
-def compare_marker(visits: Visits, twins: list[Visits], marker: str, recent: Mask) -> list[Comparison]:
+def compare_marker(visits: Visits, twins: list[Visits], marker: str, recent: Mask) -> list[AgreementCheck]:
     """Its median, and how much it varies within a woman."""
     own, drawn = series_of(visits, marker), [series_of(twin, marker) for twin in twins]
     now = own.level[recent[own.visit]]
@@ -57,7 +57,7 @@ def compare_marker(visits: Visits, twins: list[Visits], marker: str, recent: Mas
     gap, error = abs(np.median(now) - np.median(expected)), MEDIAN_ERROR * spread(now) / np.sqrt(len(now))
     median, usual_median = (float(np.exp(np.median(levels))) for levels in (now, expected))
     found = [
-        Comparison(
+        AgreementCheck(
             f"Median {marker}", median, usual_median, False, bool(gap > max(np.log(LEVEL_TOLERANCE), LEAST_Z * error))
         )
     ]
@@ -68,13 +68,13 @@ def compare_marker(visits: Visits, twins: list[Visits], marker: str, recent: Mas
         differs = abs(np.log(seen / wanted)) > max(
             np.log(SPREAD_TOLERANCE), LEAST_Z * SPREAD_ERROR / np.sqrt(len(steps))
         )
-        found.append(Comparison(f"Variation of {marker} within a woman", seen, wanted, True, bool(differs)))
+        found.append(AgreementCheck(f"Variation of {marker} within a woman", seen, wanted, True, bool(differs)))
     return found
 
 
-def compare_rate(what: str, seen: Mask, drawn: Mask, tolerance: float) -> Comparison:
+def compare_rate(what: str, seen: Mask, drawn: Mask, tolerance: float) -> AgreementCheck:
     """Only too many is a fault: too few shows in the medians and the variation."""
     observed, expected = float(seen.mean()), float(drawn.mean())
     error = np.sqrt(observed / len(seen) + expected / len(drawn))
     limit = max(tolerance * expected, expected + LEAST_Z * float(error))
-    return Comparison(what, observed, expected, True, observed > limit)
+    return AgreementCheck(what, observed, expected, True, observed > limit)

@@ -26,7 +26,7 @@ MAD_TO_SD = 1.4826
 
 
 @dataclass
-class Series(Columns):
+class RoutineResults(Columns):
     """One marker's routine results, by woman and time."""
 
     visit: Ints
@@ -68,7 +68,7 @@ def _one_spelling(names: Objects) -> Objects:
     return map_distinct(names, lambda name: spellings[spelling_key(name)])
 
 
-def series_of(visits: Visits, marker: str) -> Series:
+def series_of(visits: Visits, marker: str) -> RoutineResults:
     rows, assays, is_log = visits.rows, visits.assays[marker], visits.catalogue[marker].log_scale
     chosen = np.flatnonzero(is_routine(visits) & assays.usable & (is_log | (assays.value > 0)))
     value = assays.value[chosen]
@@ -80,7 +80,7 @@ def series_of(visits: Visits, marker: str) -> Series:
     month = map_distinct(rows.day[chosen], lambda day: iso_date(day)[:7])
     site = visits.records.entries.site[rows.entry[chosen]]
     lot, site, platform = map(_one_spelling, (assays.lot[chosen], site, assays.platform[chosen]))
-    return Series(chosen, rows.woman[chosen], rows.day[chosen], value, level, trend, month, lot, site, platform)
+    return RoutineResults(chosen, rows.woman[chosen], rows.day[chosen], value, level, trend, month, lot, site, platform)
 
 
 def earlier_means(woman: Ints, values: Floats) -> tuple[Floats, Ints]:
@@ -122,7 +122,7 @@ def _compare(group: Ints, day: Floats, surprise: Floats, weight: Floats) -> tupl
     return size, np.abs(size) / (heavy_tails * np.sqrt(1 / own[1] + 1 / earlier[1]))
 
 
-def find_shifts(series: Series) -> list[Shift]:
+def find_shifts(series: RoutineResults) -> list[Shift]:
     """The clearest first. Each is taken out before the next is sought, so that one cause makes one alert, and a
     bad lot in women's baselines does not put the blame on next year's."""
     if len(series) < 2 * FEWEST_RESULTS:

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.columns import Columns, Floats, Ints, Mask, Objects, known
 from engine.quality.agreement import MEDIAN_ERROR
-from engine.quality.shifts import Series, earlier_means, spread
+from engine.quality.shifts import RoutineResults, earlier_means, spread
 
 LIMIT_ERRORS = 3
 
@@ -27,7 +27,7 @@ class Summary(Columns):
     change_spread: Floats
 
 
-def summarise(series: Series, grouping: str, flagged: Mask, referred: Mask) -> Summary:
+def summarise(series: RoutineResults, grouping: str, flagged: Mask, referred: Mask) -> Summary:
     """`flagged` and `referred` are for every visit."""
     import pandas as pd  # slow to load, and the window opens without it
 

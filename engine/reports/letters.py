@@ -89,7 +89,7 @@ NOT_APPROVED = (
 )
 
 
-class Fault(StrEnum):
+class Mistake(StrEnum):
     """Why an earlier letter was wrong."""
 
     NOT_HERS = "not-hers"
@@ -102,12 +102,12 @@ class Fault(StrEnum):
 
 # What each says, to her or to her doctor.
 _FAULTS = {
-    Fault.NOT_HERS: "a sample was filed under the wrong woman",
-    Fault.VOIDED: "a result could not be relied on, and has been withdrawn",
-    Fault.RESULT: "a result was recorded wrongly",
-    Fault.DATE: "the date of a sample was recorded wrongly",
-    Fault.RECORD: "there was a mistake in our records",
-    Fault.LATER_NEWS: "further or corrected results or details have reached us since",
+    Mistake.NOT_HERS: "a sample was filed under the wrong woman",
+    Mistake.VOIDED: "a result could not be relied on, and has been withdrawn",
+    Mistake.RESULT: "a result was recorded wrongly",
+    Mistake.DATE: "the date of a sample was recorded wrongly",
+    Mistake.RECORD: "there was a mistake in our records",
+    Mistake.LATER_NEWS: "further or corrected results or details have reached us since",
 }
 _SAID = {
     "normal": "the result was normal",
@@ -130,7 +130,7 @@ class Correction:
     wording: str
     result: ReportedResult | None  # that her doctor was told
     has_new_figure: bool  # her report now gives another
-    faults: tuple[Fault, ...]
+    faults: tuple[Mistake, ...]
     result_stands: bool = False  # what was wrong was a date, or another sample
 
     def in_words(self, date: str, to_doctor: bool) -> str:

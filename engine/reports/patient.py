@@ -253,7 +253,7 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
         charts=risk_charts(history),
         marker_to_try=history.marker_to_try,
         events=[
-            f"{history.date(event.day)}: {EVENT_WORDS[event.kind]}." + f" {event.note}" * bool(event.note)
+            f"{history.date(event.day)}: {EVENT_WORDS[event.kind]}." + (f" {event.note}" if event.note else "")
             for event in history.events
             if event.kind in REPORTED_EVENTS
         ],

@@ -55,7 +55,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Printout:
     """Any printed list or record. The last column of each section takes the room that is left."""
 
     title: str
@@ -140,7 +140,7 @@ def without_a_font(*texts: str) -> list[str]:
     return [word for word in words if not _can_print(word)]
 
 
-def sheet_pdf(sheet: Sheet, lab: Letterhead) -> bytes:
+def sheet_pdf(sheet: Printout, lab: Letterhead) -> bytes:
     return typeset("sheet", _plain(sheet) | {"lab": lab}, dt.date.today())
 
 

@@ -144,10 +144,10 @@ def explanation(history: History) -> list[str]:
         if history.visits.results[marker].qualifier[history.fitted[at]] == ">":
             above = f"at least {above}"
         on_a_new_platform = bool(history.visits.assays[marker].restarts.any())
-        above += " (allowing for the platform)" * on_a_new_platform
+        above += " (allowing for the platform)" if on_a_new_platform else ""
         drives = " and drives this risk" if marker == driver else ""
         if not fit.is_own and values[at] > fit.high[at]:
-            where = " on this platform" * on_a_new_platform
+            where = " on this platform" if on_a_new_platform else ""
             sentences.append(f"{name} is high for her age{drives}; she has no earlier result at a usual level{where}.")
         elif marker == driver:
             rise = dated_rise(history, marker)

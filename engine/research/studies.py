@@ -131,7 +131,7 @@ class Study:
             return self
         seen = preview(upload, options, self, silent)
         own = [marker for marker in self.catalogue.markers if marker.name != self.settings.markers[0]]
-        markers = [*possible_markers(seen), *[AGE] * METHODS[self.settings.method].is_wide]
+        markers = [*possible_markers(seen), *([AGE] if METHODS[self.settings.method].is_wide else [])]
         return Study.of(self.settings.model_copy(update={"markers": markers}), own)
 
     @property
@@ -178,12 +178,14 @@ class Prepared:
     def introduction(self) -> list[str]:
         settings, left_out = self.study.settings, self.trained_on.left_out
         what = "the healthy side" if settings.adapt else settings.method
-        fitting = f"Fitting {what} for {listed([AGE] * settings.with_age + settings.markers)} to {self.summary}."
+        fitting = (
+            f"Fitting {what} for {listed(([AGE] if settings.with_age else []) + settings.markers)} to {self.summary}."
+        )
         unused = unused_options(settings, [settings.method])
         return [
             fitting,
-            *[f"Left out: {'; '.join(left_out)}."] * bool(left_out),
-            *[f"This method does not use {listed(unused, last_joint='or')}."] * bool(unused),
+            *([f"Left out: {'; '.join(left_out)}."] if left_out else []),
+            *([f"This method does not use {listed(unused, last_joint='or')}."] if unused else []),
         ]
 
     def priors(self) -> Priors:

@@ -15,7 +15,7 @@ from engine.domain.visits import Visits
 from engine.methods.adjusted import as_fitted
 from engine.quality.agreement import (
     FEWEST_SCREENS,
-    Comparison,
+    AgreementCheck,
     DrawsHealthy,
     compare_marker,
     compare_rate,
@@ -31,7 +31,7 @@ from engine.store import entries_and_results, register
 from engine.store.risks import stored_categories
 from engine.triage.rules import RuleChoices
 
-__all__ = ["GROUPINGS", "Comparison"]
+__all__ = ["GROUPINGS", "AgreementCheck"]
 
 RECENT_VISITS = 2000  # the alerts read only these visits' women, so they cost the same in a lab of any size
 RECENT_SCREENS = 1000
@@ -101,7 +101,7 @@ class Recent:
 
 @dataclass(frozen=True)
 class Agreement:
-    comparisons: list[Comparison]
+    comparisons: list[AgreementCheck]
     basis: str
 
     @property
@@ -136,7 +136,7 @@ class Quality:
     restarted: int  # women whose baseline has restarted for want of a conversion
 
 
-def shown(comparison: Comparison, value: float) -> str:
+def shown(comparison: AgreementCheck, value: float) -> str:
     return f"{value:.1%}" if comparison.is_share else f"{value:.3g}"
 
 
@@ -144,7 +144,7 @@ def arrow(difference: float) -> str:
     return "▲" if difference > 0 else "▼"
 
 
-def as_observed(comparison: Comparison) -> str:
+def as_observed(comparison: AgreementCheck) -> str:
     """Write the lab's own figure, with an arrow that says which way it disagrees, if it does."""
     figure = shown(comparison, comparison.observed)
     return f"{arrow(comparison.observed - comparison.expected)} {figure}" if comparison.disagrees else figure

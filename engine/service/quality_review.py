@@ -1,7 +1,7 @@
 """The Quality page on paper, as a review for someone to sign."""
 
 from engine.core.formatting import DateFormat, counted, today, written_date
-from engine.reports.pdf import Section, Sheet
+from engine.reports.pdf import Printout, Section
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.amendments.conversions import describe
 from engine.service.lab import Lab, Overview
@@ -56,7 +56,7 @@ def _of_marker(about: MarkerQuality, style: DateFormat) -> list[Section]:
 
 
 def printed_review(lab: Lab, overview: Overview, quality: Quality) -> Batch:
-    def sheet() -> Sheet:
+    def sheet() -> Printout:
         style = overview.settings.date_format
         beside = [[each.what, as_observed(each), shown(each, each.expected)] for each in quality.agreement.comparisons]
         restarted = (
@@ -75,7 +75,7 @@ def printed_review(lab: Lab, overview: Overview, quality: Quality) -> Batch:
             Section("Findings and actions", [], [[" "]] * 4),
         ]
         about = f"The lab's results on {written_date(today(), style)}, under “{overview.model_name}”. {ABOUT_GROUPS}"
-        return Sheet(
+        return Printout(
             "Quality review",
             about,
             sections,

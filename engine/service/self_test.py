@@ -21,7 +21,7 @@ from engine.core.outputs import Column, Days, write_table
 from engine.core.progress import silent
 from engine.domain.protocol import Category
 from engine.importing.options import ImportOptions
-from engine.reports.pdf import Section, Sheet
+from engine.reports.pdf import Printout, Section
 from engine.reports.wording import NOT_A_DEVICE, model_caution
 from engine.service.amendments.corrections import correct_result
 from engine.service.amendments.editor import amend
@@ -157,22 +157,22 @@ class SelfTest:
 
 
 @dataclass(frozen=True)
-class Finding:
+class SelfTestResult:
     part: str
     passed: bool
     words: str
 
 
-def run_checks(checks: Mapping[str, Callable[[], str]]) -> Iterator[Finding]:
+def run_checks(checks: Mapping[str, Callable[[], str]]) -> Iterator[SelfTestResult]:
     """Run every check of the installation, and give each one's outcome."""
     for part, check in checks.items():
         try:
-            yield Finding(part, True, check())
+            yield SelfTestResult(part, True, check())
         except Exception as error:  # the other parts are still worth hearing about
-            yield Finding(part, False, str(error) or type(error).__name__)
+            yield SelfTestResult(part, False, str(error) or type(error).__name__)
 
 
-def validation_record(findings: Sequence[Finding], lab: Lab) -> Sheet:
+def validation_record(findings: Sequence[SelfTestResult], lab: Lab) -> Printout:
     """Typeset the checks for the lab's quality file. It names the `lab`'s model, though the checks use their own."""
     with lab.database.reading() as connection:
         scorer, style = lab.scorer(connection), read_settings(connection).date_format
@@ -187,7 +187,7 @@ def validation_record(findings: Sequence[Finding], lab: Lab) -> Sheet:
     ]
     rows = [[finding.part, "Passed" if finding.passed else "FAILED", finding.words] for finding in findings]
     verdict = f"{failed} of {len(findings)} checks FAILED." if failed else f"All {len(findings)} checks passed."
-    return Sheet(
+    return Printout(
         "Validation record",
         f"{verdict} They show that this installation computes, stores and prints known cases as it should. They do not "
         f"show that its risks are right for this lab's women. {NOT_A_DEVICE}",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Columns, Floats, Ints, Mask, Objects, objects
-from engine.simulation.women import LEAD, PROFILES, Women
+from engine.simulation.women import LEAD, PROFILES, SimulatedWomen
 
 WEEK = 1 / 52
 
@@ -47,7 +47,7 @@ YEARS_FOLLOWED = 2.0  # after her last sample
 
 
 @dataclass
-class Samples(Columns):
+class SimulatedSamples(Columns):
     woman: Ints
     years: Floats  # since her first visit
     is_repeat: Mask
@@ -60,7 +60,7 @@ class Programme:
     risk_group: Objects
     diagnosis: Floats  # years since her first visit; infinite if none falls in the follow-up
     is_fast: Mask  # her tumour, if she has one
-    samples: Samples
+    samples: SimulatedSamples
     results: dict[str, Floats]
     tells_menopause: Mask  # otherwise the lab does not know which side of it she is on
 
@@ -68,14 +68,14 @@ class Programme:
 class _Clinic:
     """Takes the samples, and remembers each woman's routine CA125."""
 
-    def __init__(self, women: Women, markers: tuple[str, ...], schedule: Schedule) -> None:
+    def __init__(self, women: SimulatedWomen, markers: tuple[str, ...], schedule: Schedule) -> None:
         self.women, self.markers, self.schedule, self.random = women, markers, schedule, women.random
         is_reluctant = self.random.random(len(women.onset)) < RELUCTANT_SHARE
         self.misses = np.where(is_reluctant, MISSED_IF_RELUCTANT, MISSED_SHARE)
         self.diagnosis = women.symptoms.copy()
         self.last_seen = np.full(len(women.onset), -np.inf)
         self.total, self.count = np.zeros((2, len(women.onset)))  # of her earlier routine ln CA125
-        self.taken: list[tuple[Samples, dict[str, Floats]]] = []
+        self.taken: list[tuple[SimulatedSamples, dict[str, Floats]]] = []
 
     def comes(self, who: Ints) -> Mask:
         return self.random.random(len(who)) >= self.misses[who]
@@ -92,7 +92,7 @@ class _Clinic:
         who, years, lead = who[attends], years[attends], PROFILES[LEAD]
         results = {name: self.women.results(name, who, years) for name in self.markers}
         before = self.women.is_premenopausal(who, years)
-        self.taken.append((Samples(who, years, np.full(len(who), is_repeat), before), results))
+        self.taken.append((SimulatedSamples(who, years, np.full(len(who), is_repeat), before), results))
         self.last_seen[who] = years
 
         count, within = self.count[who], lead.within * np.where(before, lead.premenopausal_noise, 1)
@@ -134,7 +134,7 @@ def run_programme(
     random = np.random.default_rng(seed)
     entry_age = random.uniform(*schedule.ages, women)
     groups = objects(schedule.groups)[random.choice(len(schedule.groups), women, p=list(schedule.groups.values()))]
-    hidden = Women(entry_age, groups, rounds * schedule.interval + YEARS_FOLLOWED, markers, enrichment, random)
+    hidden = SimulatedWomen(entry_age, groups, rounds * schedule.interval + YEARS_FOLLOWED, markers, enrichment, random)
     if schedule.postmenopausal_only:
         hidden.menopause = np.minimum(hidden.menopause, 0)
     clinic, leaves = _Clinic(hidden, markers, schedule), random.geometric(LEAVE_A_YEAR * schedule.interval, women)
@@ -148,7 +148,7 @@ def run_programme(
         clinic.total[who] += level
         clinic.count[who] += 1
 
-    samples = Samples.join([part for part, _ in clinic.taken])
+    samples = SimulatedSamples.join([part for part, _ in clinic.taken])
     order = np.lexsort((samples.years, samples.woman))
     results = {name: np.concatenate([part[name] for _, part in clinic.taken])[order] for name in markers}
     samples = samples.take(order)

@@ -116,7 +116,7 @@ def _heavy(random: np.random.Generator, freedom: int, count: int) -> Floats:
     return np.asarray(random.standard_t(freedom, count) * np.sqrt((freedom - 2) / freedom))
 
 
-class Women:
+class SimulatedWomen:
     """Times are years since each woman's first visit. Her samples must be taken in order of time."""
 
     def __init__(

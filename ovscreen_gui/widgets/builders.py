@@ -172,7 +172,7 @@ def fill_in_rows(rows: QBoxLayout, parts: Sequence[QWidget], width: int) -> None
         left -= needed + line.spacing()
 
 
-class Facts(QWidget):
+class FactList(QWidget):
     """Titles, each beside a text that wraps."""
 
     def __init__(self) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QWidget
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from ovscreen_gui.widgets.builders import clear, column, label
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 
 
 class FindingsView(QWidget):
@@ -15,10 +15,10 @@ class FindingsView(QWidget):
         self._stack = column(spacing=6)
         self.setLayout(self._stack)
 
-    def show_findings(self, findings: Sequence[Finding]) -> None:
+    def show_findings(self, findings: Sequence[ReadableTable]) -> None:
         clear(self._stack)
         for finding in findings:
-            table = Table(finding.title)
+            table = TableView(finding.title)
             table.fill_with(
                 finding.headers,
                 [[Cell(text, "" if any(row[1:]) else "accent") for text in row] for row in finding.rows],

@@ -6,16 +6,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView
 
-from ovscreen_gui.widgets.tables import Cell, Index, Table
+from ovscreen_gui.widgets.tables import Cell, Index, TableView
 
 
-class PinnedTable(Table):
+class PinnedTable(TableView):
     """A second view of the same cells and selection lies over those columns."""
 
     def __init__(self, name: str, pinned: int) -> None:
         super().__init__(name, shows_users_words=True)
         self._count = pinned
-        self.pinned = over = Table(f"{name}: first columns", shows_users_words=True)
+        self.pinned = over = TableView(f"{name}: first columns", shows_users_words=True)
         over.setParent(self)
         over.setObjectName("pinned")
         over.setModel(self.cells)
@@ -49,7 +49,7 @@ class PinnedTable(Table):
         super().resizeEvent(event)
         self._place()
 
-    def scrollTo(self, index: Index, hint: Table.ScrollHint = Table.ScrollHint.EnsureVisible) -> None:
+    def scrollTo(self, index: Index, hint: TableView.ScrollHint = TableView.ScrollHint.EnsureVisible) -> None:
         """A cell that the keyboard reaches must not lie under the pinned columns."""
         super().scrollTo(index, hint)
         hidden = self._pinned_width() - self.visualRect(index).left()

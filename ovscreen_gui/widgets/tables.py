@@ -137,7 +137,7 @@ class _Painter(QStyledItemDelegate):
         painter.drawText(area, flags if lines < 2 else flags | Qt.TextFlag.TextWordWrap, text)
 
 
-class Table(QTableView):
+class TableView(QTableView):
     def __init__(self, name: str, shows_users_words: bool = False) -> None:
         """Cells that show what users or files have written are never reworded."""
         super().__init__()

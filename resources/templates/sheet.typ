@@ -1,4 +1,4 @@
-// Lays out a Sheet of engine/reports/pdf.py.
+// Lays out a Printout of engine/reports/pdf.py.
 #import "/templates/chart.typ": tone
 #import "/templates/common.typ": bold, caption, house-style, letterhead, paper-of
 #import "/templates/sections.typ": sections

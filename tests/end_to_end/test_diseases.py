@@ -41,7 +41,7 @@ def papers_of(lab, ovscreen, patient_id, folder):
     for command in (
         ("authorise", "--patient", patient_id, "--name", "A. Signer"),
         ("report", "--patient", patient_id, "--out", folder),
-        ("letters", "result", "--out", folder),
+        ("letters", "result", "--patient", patient_id, "--out", folder),
         ("record", patient_id, "discuss", "--note", "What next?"),
         ("meeting", "--out", folder / "agenda.pdf"),
         ("letters", "referral", "--patient", patient_id, "--out", folder),
@@ -103,7 +103,6 @@ def test_a_pancreatic_lab_has_its_own_rules_and_words(lab, ovscreen, text_file, 
     assert "URGENT: J1" in lab.add(recent("CA19-9", 14, 15, 1200)).err
     assert "CA19-9 is 1,000 U/mL or more" in lab.export().rows[-1]["notes"]
     assert ovscreen("record", "J1", "told", "--whom", "Dr Ash", "--lab", lab.folder).status == 0
-    assert ovscreen("record", "J1", "referred", "--note", "To the surgeons", "--lab", lab.folder).status == 0
     said = papers_of(lab, ovscreen, "J1", tmp_path / "papers")
     assert OVARIAN_WORD.findall(said) == []
     for words in ("Their risk of pancreatic cancer", "as no source gives cut-offs", "skin or eyes turn yellow"):

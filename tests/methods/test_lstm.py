@@ -11,9 +11,9 @@ from support.properties import PROPERTIES, higher_but_safer
 
 from engine.methods.graphs import Graph
 from engine.methods.recurrent.backprop import workspace
+from engine.methods.recurrent.lstm.departures import DRIFT_A_YEAR, HealthyRange, departures_of
 from engine.methods.recurrent.lstm.descent import Lessons, loss_and_gradient
 from engine.methods.recurrent.lstm.network import OPERATORS, RisingNetwork, graph_input, with_silent_cancers
-from engine.methods.recurrent.lstm.standing import DRIFT_A_YEAR, Healthy, standing_of
 from engine.methods.registry import load_model
 from engine.service.scoring.scorer import SECOND_OPINION, STARTERS
 
@@ -87,13 +87,13 @@ def test_a_visit_without_the_marker_that_leapt_does_not_clear_her(score, visits)
 def test_the_baseline_of_a_woman_seldom_tested_is_that_of_a_gaussian_process():
     ages, results = np.array([50.0, 54, 59, 63]), np.array([2.9, 2.8, 2.95, 3.6])
     mean, within, between = 2.7, 0.03, 0.12
-    healthy = Healthy(*(np.full((4, 1), each) for each in (mean, within, between)))
-    standing = standing_of(one_woman(ages), results[:, None], healthy)
+    healthy = HealthyRange(*(np.full((4, 1), each) for each in (mean, within, between)))
+    departures = departures_of(one_woman(ages), results[:, None], healthy)
 
     covariance = between + DRIFT_A_YEAR * within * np.minimum.outer(ages - 50, ages - 50) + within * np.eye(4)
     weights = np.linalg.solve(covariance[:3, :3], covariance[:3, 3])
     expected, variance = mean + weights @ (results[:3] - mean), covariance[3, 3] - weights @ covariance[:3, 3]
-    assert standing.departure[3, 0] == pytest.approx((results[3] - expected) / np.sqrt(variance), rel=1e-4)
+    assert departures.departure[3, 0] == pytest.approx((results[3] - expected) / np.sqrt(variance), rel=1e-4)
 
 
 @each_starter

@@ -8,7 +8,7 @@ from support.service import day, table, yearly
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date
-from engine.quality.agreement import Comparison
+from engine.quality.agreement import AgreementCheck
 from engine.reports.pdf import pictures
 from engine.service.quality import as_observed
 from engine.service.register.editing import edit_details
@@ -80,5 +80,5 @@ def test_a_woman_marked_pre_after_her_sample_is_called_so(service, born, said):
 
 
 def test_a_low_figure_points_down():
-    figures = [as_observed(Comparison("Median", level, 14, False, level != 15)) for level in (9, 15, 20)]
+    figures = [as_observed(AgreementCheck("Median", level, 14, False, level != 15)) for level in (9, 15, 20)]
     assert [figure.strip("0123456789. ") for figure in figures] == ["▼", "", "▲"]

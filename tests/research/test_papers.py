@@ -15,7 +15,7 @@ from engine.core.progress import silent
 from engine.methods.ensemble.resampling import smote
 from engine.methods.graphs import Graph
 from engine.methods.logistic import log_loss
-from engine.methods.recurrent.network import OPERATORS, Plan
+from engine.methods.recurrent.network import OPERATORS, TrainingPlan
 from engine.methods.recurrent.published import train_published
 from engine.methods.registry import METHODS
 from engine.research.evaluation.analyses.enrichment import enrichment, read_gene_sets
@@ -65,8 +65,8 @@ def test_the_published_lstm_descends_the_whole_cohorts_cross_entropy():
     random = np.random.default_rng(0)
     groups = [(np.arange(20) + 20 * n, random.normal(size=(20, 2 + n, 2, 1)).astype(np.float32)) for n in range(2)]
     is_case = np.concatenate([histories[:, -1, 0, 0] > 0 for _, histories in groups])
-    network, _ = train_published(groups, is_case, Plan(4, 0, 60, 0), 1, silent)
-    _, losses = train_published(groups, is_case, Plan(4, 0, 61, 0), 1, silent)
+    network, _ = train_published(groups, is_case, TrainingPlan(4, 0, 60, 0), 1, silent)
+    _, losses = train_published(groups, is_case, TrainingPlan(4, 0, 61, 0), 1, silent)
     graph = Graph(network.graph(), "", OPERATORS, np.zeros((1, 1, 2, 1), np.float32))
     log_odds = np.concatenate([graph(histories.swapaxes(0, 1)) for _, histories in groups])
     assert log_loss(log_odds, is_case, np.ones(40)) / 40 == pytest.approx(losses[-1], rel=1e-4)

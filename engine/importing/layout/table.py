@@ -112,7 +112,9 @@ def _captions(page: Page, is_one_of_lists: bool) -> Iterator[Caption]:
 
 
 def _sheet_notices(source: Source, read: set[str]) -> list[str]:
-    unread = [quoted(s.name) + " (hidden)" * s.hidden for s in source.sheets if s.name not in read and s.cells.size]
+    unread = [
+        quoted(s.name) + (" (hidden)" if s.hidden else "") for s in source.sheets if s.name not in read and s.cells.size
+    ]
     notices = [f"Sheets read: {listed([quoted(name) for name in sorted(read)])}."] if len(read) > 1 else []
     return [*notices, f"Sheets not read: {listed(unread)}."] if unread else notices
 

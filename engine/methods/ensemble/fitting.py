@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from engine.core.columns import Floats
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed
 from engine.core.progress import Progress, portion
 from engine.methods.baselines import Baseline
 from engine.methods.calibrated import with_calibration
 from engine.methods.ensemble.features import Feature
-from engine.methods.ensemble.members import Samples, Trained, draw_samples, train_members
-from engine.methods.ensemble.model import AGE, BASELINE, SERIAL, WITHOUT_SERIAL, Member, load_ensemble
+from engine.methods.ensemble.members import FeatureTable, Trained, draw_samples, train_members
+from engine.methods.ensemble.model import AGE, BASELINE, SERIAL, WITHOUT_SERIAL, EnsembleMember, load_ensemble
 from engine.methods.ensemble.ranking import odds_ratios, ranking_table
 from engine.methods.ensemble.settings import EnsembleSettings
 from engine.methods.ensemble.stacking import STACK_NAMES, Stacking
@@ -51,8 +51,8 @@ def _serial(
     return fits
 
 
-def _summary(samples: Samples, trained: list[Trained], others: dict[str, Floats]) -> Finding:
-    def row(name: str, log_odds: Floats, member: Member | None = None) -> list[str]:
+def _summary(samples: FeatureTable, trained: list[Trained], others: dict[str, Floats]) -> ReadableTable:
+    def row(name: str, log_odds: Floats, member: EnsembleMember | None = None) -> list[str]:
         features = [] if member is None else member.features
         about = listed(features) if name == BASELINE else str(len(features) or "")
         return [
@@ -67,7 +67,7 @@ def _summary(samples: Samples, trained: list[Trained], others: dict[str, Floats]
         *(row(each.member.learner, each.held_out, each.member) for each in trained),
     ]
     note = f"On {len(samples.visit):,} samples. These folds also chose the features; evaluate for a fair figure."
-    return Finding(
+    return ReadableTable(
         title="Learners and stacks",
         headers=["Model", "Cases’ time group", "Features", "Out-of-fold AUC"],
         rows=rows,

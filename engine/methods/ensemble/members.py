@@ -11,7 +11,7 @@ from engine.core.errors import RefusalError
 from engine.core.progress import Progress, in_parallel, portion, side_by_side, with_time_left
 from engine.methods.ensemble.features import Feature
 from engine.methods.ensemble.learned import LEARNER_NAMES, exported, linear, predicted
-from engine.methods.ensemble.model import BASELINE, Member
+from engine.methods.ensemble.model import BASELINE, EnsembleMember
 from engine.methods.ensemble.ranking import rank
 from engine.methods.ensemble.resampling import RESAMPLINGS
 from engine.methods.ensemble.settings import EnsembleSettings
@@ -31,7 +31,7 @@ FOLDS_AT_ONCE = 2  # of a learner, so that a worker never waits for its next tas
 
 
 @dataclass(frozen=True)
-class Samples:
+class FeatureTable:
     names: list[str]
     visit: Ints
     features: Floats
@@ -43,14 +43,14 @@ class Samples:
 
 @dataclass(frozen=True)
 class Trained:
-    member: Member
+    member: EnsembleMember
     graph: bytes
     held_out: Floats
 
 
 def draw_samples(
     training: Training, settings: EnsembleSettings, scaled: dict[str, Floats], features: dict[str, Feature]
-) -> Samples:
+) -> FeatureTable:
     cohort, random = training.cohort, np.random.default_rng(settings.seed)
     too_early = 12 * (training.diagnosis_age[cohort.woman] - cohort.age) > (settings.horizon_months or np.inf) + 0.1
     # Without a date of diagnosis, only her last visit is known to be near it.
@@ -69,7 +69,7 @@ def draw_samples(
     for column, name in zip(taught.T, features, strict=True):
         if (measured := known(scaled[name][visit])).any():
             column[~measured] = random.choice(column[measured], int((~measured).sum()))
-    return Samples(
+    return FeatureTable(
         list(features),
         visit,
         matrix,
@@ -80,7 +80,7 @@ def draw_samples(
     )
 
 
-def _groups(training: Training, settings: EnsembleSettings, samples: Samples) -> dict[str, Mask]:
+def _groups(training: Training, settings: EnsembleSettings, samples: FeatureTable) -> dict[str, Mask]:
     """The samples that each set of learners is fitted to: all the controls, and some or all of the cases."""
     if settings.time_groups == "joined":
         return {"all": np.ones(len(samples.visit), dtype=bool)}
@@ -103,7 +103,7 @@ def _groups(training: Training, settings: EnsembleSettings, samples: Samples) ->
 
 def _train(
     workers: Executor,
-    samples: Samples,
+    samples: FeatureTable,
     settings: EnsembleSettings,
     name: str,
     group: tuple[str, Mask],
@@ -138,11 +138,11 @@ def _train(
         if step - best_step >= PATIENCE and not settings.search:
             break
     columns = orders[-1][: counts[best_step]]
-    member = Member(learner=name, group=group[0], features=[samples.names[column] for column in columns])
+    member = EnsembleMember(learner=name, group=group[0], features=[samples.names[column] for column in columns])
     return Trained(member, workers.submit(exported, *lesson(group[1], columns)).result(), best)
 
 
-def _baseline(samples: Samples, order: Ints) -> Trained:
+def _baseline(samples: FeatureTable, order: Ints) -> Trained:
     """The paper's comparator: every logistic model of up to three of the strongest features, by held-out AUC."""
 
     def held_out(columns: tuple[int, ...]) -> Floats:
@@ -156,12 +156,12 @@ def _baseline(samples: Samples, order: Ints) -> Trained:
     options = (each for size in (1, 2, 3) for each in itertools.combinations(order[:BASELINE_POOL].tolist(), size))
     best = max(options, key=lambda columns: auc(held_out(columns), samples.is_case))
     terms = regress(samples.taught[:, best], samples.is_case, ridge=0.1).terms
-    member = Member(learner=BASELINE, group="all", features=[samples.names[column] for column in best])
+    member = EnsembleMember(learner=BASELINE, group="all", features=[samples.names[column] for column in best])
     return Trained(member, linear(terms[1:], terms[0]).graph(len(best)), held_out(best))
 
 
 def train_members(
-    training: Training, settings: EnsembleSettings, samples: Samples, progress: Progress
+    training: Training, settings: EnsembleSettings, samples: FeatureTable, progress: Progress
 ) -> tuple[list[Trained], Ints]:
     """Every learner in every time group and then the baseline, with the features' ranking over all samples."""
     groups, everyone = _groups(training, settings, samples), np.ones(len(samples.visit), dtype=bool)

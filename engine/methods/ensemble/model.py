@@ -42,7 +42,7 @@ SERIAL: dict[str, tuple[Callable[[Training, FitSettings, Progress], Fitted], Cal
 }
 
 
-class Member(Data):
+class EnsembleMember(Data):
     """Its graph is named by its place in the list."""
 
     learner: str
@@ -52,7 +52,7 @@ class Member(Data):
 
 class EnsembleCard(CalibratedCard):
     features: dict[str, Feature]  # the markers, and age if it is one
-    members: list[Member] = Field(min_length=2)  # the last is the baseline, which is not stacked
+    members: list[EnsembleMember] = Field(min_length=2)  # the last is the baseline, which is not stacked
     serial: dict[Serial, dict[str, Any]] = {}  # each one's parameters, on the features' scales
     stack: Stack
     stacking: Stacking

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import p_value
 from engine.methods.ensemble.firth import designs_of, firth, likelihood_ratios, profile_limit
 
@@ -55,7 +55,7 @@ def odds_ratios(names: list[str], features: Floats, is_case: Mask, order: Ints) 
     return found
 
 
-def ranking_table(ratios: list[OddsRatio]) -> Finding:
+def ranking_table(ratios: list[OddsRatio]) -> ReadableTable:
     rows = [[r.feature, r.unit, f"{r.ratio:.3g} ({r.low:.3g} to {r.high:.3g})", p_value(r.p_value)] for r in ratios]
     headers = ["Feature", "For", "Odds ratio (95% profile interval)", "p"]
-    return Finding(title="Features, by Firth’s logistic regression", headers=headers, rows=rows)
+    return ReadableTable(title="Features, by Firth’s logistic regression", headers=headers, rows=rows)

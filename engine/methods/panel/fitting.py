@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, p_value
 from engine.core.options import Option
@@ -16,7 +16,7 @@ from engine.domain.own_categories import OwnCategories
 from engine.methods.baselines import healthy_baselines
 from engine.methods.calibrated import fit_and_calibrate, logged
 from engine.methods.examples import as_counts, effective_count, whole_histories
-from engine.methods.logistic import Regression, logistic, regress
+from engine.methods.logistic import LogisticFit, logistic, regress
 from engine.methods.panel.model import (
     PUBLISHED,
     PUBLISHED_CATEGORIES,
@@ -55,7 +55,7 @@ def _steps(marker: str, healthy: Floats) -> list[float]:
     return list(np.quantile(healthy, CRP_SPECIFICITIES if marker == "CRP" else SPECIFICITIES)) if len(healthy) else []
 
 
-def robust_errors(fit: Regression, features: Floats, is_case: Mask, weight: Floats, woman: Ints) -> Floats:
+def robust_errors(fit: LogisticFit, features: Floats, is_case: Mask, weight: Floats, woman: Ints) -> Floats:
     """Standard errors that allow for a woman's samples being alike (the sandwich estimator)."""
     residual = weight * (is_case - logistic(fit.log_odds(features)))
     by_woman = np.column_stack([np.bincount(woman, residual * column) for column in (1, *features.T)])
@@ -89,7 +89,7 @@ def _stability(
 
 def _refit(
     training: Training, settings: PanelSettings, graded: Floats, progress: Progress
-) -> tuple[Floats, list[Finding]]:
+) -> tuple[Floats, list[ReadableTable]]:
     examples = whole_histories(training, settings)
     is_case, features = examples.is_case, graded[examples.visit]
     weight = as_counts(examples, *(effective_count(examples.weight[side]) for side in (is_case, ~is_case)))
@@ -105,7 +105,7 @@ def _refit(
         wald = p_value(math.erfc(abs(term) / max(error, 1e-12) / math.sqrt(2)))
         rows.append([name, f"{term:.4f}", wald, f"{ratio:.3g} ({low:.3g} to {high:.3g})", *(f"{sd:.3f}" for sd in sds)])
     headers = ["Term", "Coefficient", "Wald p", "Odds ratio a grade (95%)", "Leave-one-out SD", "10-fold SD"]
-    return fit.terms, [Finding(title="Coefficients", headers=headers, rows=rows)]
+    return fit.terms, [ReadableTable(title="Coefficients", headers=headers, rows=rows)]
 
 
 def _learn(training: Training, settings: PanelSettings, progress: Progress) -> Fitted:
@@ -120,13 +120,15 @@ def _learn(training: Training, settings: PanelSettings, progress: Progress) -> F
     if settings.coefficients == "published":
         terms = np.array([PUBLISHED_INTERCEPT, *(PUBLISHED[marker] for marker in markers)])
         rows = [[name, f"{b:.4f}", f"{np.exp(b):.3g}"] for name, b in zip(["Intercept", *markers], terms, strict=True)]
-        findings = [Finding(title="The paper’s coefficients", headers=["Term", "Coefficient", "Odds ratio"], rows=rows)]
+        findings = [
+            ReadableTable(title="The paper’s coefficients", headers=["Term", "Coefficient", "Odds ratio"], rows=rows)
+        ]
     else:
         graded = np.column_stack([grades(cohort, marker, baselines[marker], gradings[marker]) for marker in markers])
         terms, findings = _refit(training, settings, graded.astype(float), progress)
     rows = [[marker, ", ".join(f"{step:.2f}" for step in grading.steps)] for marker, grading in gradings.items()]
     findings.append(
-        Finding(title="Look-up tables", headers=["Marker", "Distances at which the grades start"], rows=rows)
+        ReadableTable(title="Look-up tables", headers=["Marker", "Distances at which the grades start"], rows=rows)
     )
     parameters: dict[str, Any] = {
         "markers": {marker: baseline.model_dump() for marker, baseline in baselines.items()},
@@ -159,7 +161,11 @@ def fit_panel(training: Training, settings: PanelSettings, progress: Progress) -
     scores = load_panel(fitted.stored(settings)).score(training.cohort, np.ones(len(training.cohort), dtype=bool))
     curve = _curve(*(scores[examples.visit[side]] for side in (examples.is_case, ~examples.is_case)))
     advice = "No cut-off reaches the paper’s predictive values in this cohort, so categories will rest on its risks."
-    weak = [] if OwnCategories(curve=curve).can_flag else [Finding(title="Categories", headers=[""], rows=[[advice]])]
+    weak = (
+        []
+        if OwnCategories(curve=curve).can_flag
+        else [ReadableTable(title="Categories", headers=[""], rows=[[advice]])]
+    )
     return replace(
         fitted, parameters=fitted.parameters | {"categories": {"curve": curve}}, findings=fitted.findings + weak
     )

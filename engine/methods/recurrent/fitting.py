@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ConfigDict, Field
 
 from engine.core.columns import Floats, Mask, known
-from engine.core.datafiles import Data, Finding
+from engine.core.datafiles import Data, ReadableTable
 from engine.core.options import Option
 from engine.core.progress import Progress, side_by_side
 from engine.domain.cohort import Cohort
@@ -21,14 +21,14 @@ from engine.methods.examples import can_learn_repeats, cut_histories, longest_hi
 from engine.methods.recurrent.lstm.calibrating import calibrated
 from engine.methods.recurrent.lstm.model import load_rising
 from engine.methods.recurrent.model import GRAPH, NetworkCard, load_network, network_inputs
-from engine.methods.recurrent.network import Plan, epoch_size, train
+from engine.methods.recurrent.network import TrainingPlan, epoch_size, train
 from engine.methods.recurrent.published import PublishedCard, by_length, load_published, standards_of, train_published
 from engine.methods.roc import auc
 from engine.methods.training import FitSettings, Fitted, Search, Training
 
-DEFAULT = Plan(units=10, dropout=0.2, epochs=15, batch=32)
+DEFAULT = TrainingPlan(units=10, dropout=0.2, epochs=15, batch=32)
 # Its batch is the whole cohort. The paper's supplement, with its epochs and rate, could not be had.
-AS_PUBLISHED = Plan(units=10, dropout=0.2, epochs=100, batch=0)
+AS_PUBLISHED = TrainingPlan(units=10, dropout=0.2, epochs=100, batch=0)
 PUBLISHED_REPEATS = 3
 PAPER_BATCH = 12
 GRID = {"units": (10, 20, 30), "dropout": (0.2, 0.4, 0.6), "epochs": (20, 50, 100)}  # Vázquez's
@@ -155,7 +155,7 @@ def _search(
     fixed: dict[str, float],
     repeats: int,
     progress: Progress,
-) -> tuple[NetworkSettings, Finding]:
+) -> tuple[NetworkSettings, ReadableTable]:
     """The settings with the best mean AUC on held-out women. Those `fixed`, or set by the user, are not varied."""
     given = fixed | _given(settings)
     grid = {name: [given[name]] if name in given else values for name, values in GRID.items()}
@@ -175,7 +175,7 @@ def _search(
     aucs = np.reshape(side_by_side(held_out_auc, tasks, "Searching", progress), (-1, len(parts))).mean(axis=1)
     order = np.argsort(-aucs, kind="stable")
     rows = [[*(f"{options[at][name]:g}" for name in GRID), f"{aucs[at]:.3f}"] for at in order]
-    finding = Finding(
+    finding = ReadableTable(
         title=f"The search, by {folds}-fold cross-validation", headers=[*map(str.title, GRID), "AUC"], rows=rows
     )
     return settings.model_copy(update=options[order[0]]), finding

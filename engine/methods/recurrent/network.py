@@ -22,7 +22,7 @@ EPOCH_SIZES = (400, 20_000)  # histories
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     units: int
     dropout: float
     epochs: int
@@ -119,7 +119,7 @@ def train_in_turns(
     examples: Examples,
     per_epoch: int,
     branches: int,
-    plan: Plan,
+    plan: TrainingPlan,
     random: np.random.Generator,
     progress: Progress,
 ) -> list[float]:
@@ -135,7 +135,7 @@ def train_in_turns(
 
 
 def train(
-    kind: str, histories: Array, examples: Examples, per_epoch: int, plan: Plan, seed: int, progress: Progress
+    kind: str, histories: Array, examples: Examples, per_epoch: int, plan: TrainingPlan, seed: int, progress: Progress
 ) -> tuple[Network, list[float]]:
     """The network, and its mean loss in each epoch of `per_epoch` histories."""
     from engine.methods.recurrent.backprop import descend, workspace

@@ -21,7 +21,7 @@ from engine.methods.examples import window
 from engine.methods.graphs import Graph
 from engine.methods.logistic import log_loss, logistic
 from engine.methods.recurrent.model import GRAPH
-from engine.methods.recurrent.network import GATES, LEARNING_RATE, OPERATORS, Network, Plan
+from engine.methods.recurrent.network import GATES, LEARNING_RATE, OPERATORS, Network, TrainingPlan
 
 ROWS_AT_A_TIME = 256
 
@@ -65,7 +65,7 @@ def by_length(card: PublishedCard, cohort: Cohort, visits: Ints) -> list[tuple[I
 
 
 def train_published(
-    groups: list[tuple[Ints, Array]], is_case: Mask, plan: Plan, seed: int, progress: Progress
+    groups: list[tuple[Ints, Array]], is_case: Mask, plan: TrainingPlan, seed: int, progress: Progress
 ) -> tuple[Network, list[float]]:
     """One step of Adam an epoch, down the gradient of the mean cross-entropy over all the women."""
     # Only training needs numba, which is slow to load.

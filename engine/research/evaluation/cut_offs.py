@@ -37,7 +37,7 @@ def _model_of(planned: Planned, arm: Arm, progress: Progress) -> ModelFile:
     if request.locked:
         return request.locked[planned.arms.index(arm)]
     given: dict[str, Any] = dict(request.fit)
-    given |= {"method": arm.method, "markers": [*arm.markers, *[AGE] * arm.with_age]}
+    given |= {"method": arm.method, "markers": [*arm.markers, *([AGE] if arm.with_age else [])]}
     given["falling"] = [marker for marker in request.fit.falling if marker in arm.markers]
     given["cutoffs"] = {marker: at for marker, at in given.get("cutoffs", {}).items() if marker in arm.markers}
     study = Study.of(fit_settings(**given), prepared.visits.catalogue.markers)
@@ -68,8 +68,8 @@ def cut_offs(planned: Planned, evaluation: Evaluation, progress: Progress) -> Cu
         "name": protocol_name(evaluation),
         "source": f"Cut-offs at which {evaluation.name(best.arm)} refers {evaluation.settings.referral_percent:g}% of "
         f"screens in {evaluation.source}"
-        + ", kept below Severe" * is_moved
-        + ", on simulation" * evaluation.is_simulated,
+        + (", kept below Severe" if is_moved else "")
+        + (", on simulation" if evaluation.is_simulated else ""),
         "model": {"name": model.card.name, "digest": model_digest(model.content)},
     }
     return CutOffs(Protocol.model_validate(fields), model)

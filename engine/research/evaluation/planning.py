@@ -16,7 +16,7 @@ from engine.methods.registry import METHODS, MOST_FEATURES, unused_options, with
 from engine.methods.seen_women import count_seen
 from engine.research.evaluation.analyses.enrichment import GeneSets, among_markers, read_gene_sets
 from engine.research.evaluation.analyses.matching import matchable_visits
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.analyses.validation import assign_folds
 from engine.research.evaluation.groups import chosen_women, subgroups
@@ -35,7 +35,7 @@ MOST_ARMS = 60
 class Planned:
     request: Request
     prepared: Prepared
-    sample: Sample
+    sample: Participants
     arms: list[Arm]
     baseline: Arm | None
     file_hash: str
@@ -53,9 +53,11 @@ class Planned:
             ("Read", f"{counted(len(rows), 'sample')} of {counted(len(np.unique(rows.woman)), 'person', 'people')}"),
             *(("Left out", words) for words in selection.left_out if words not in selection.untrained),
         ]
-        steps += [("Left out", f"{counted(gone, 'person', 'people')} with no sample left")] * bool(gone)
+        if gone:
+            steps.append(("Left out", f"{counted(gone, 'person', 'people')} with no sample left"))
         words = f"{counted(trimmed, 'early sample')} of cases with far longer histories than the controls"
-        steps += [("Left out", words)] * bool(trimmed)
+        if trimmed:
+            steps.append(("Left out", words))
         steps.append(("Analysed", f"{counted(len(sample.cohort), 'sample')} of {' and '.join(sides)}"))
         untrained = [] if self.request.locked else selection.untrained
         steps += [("Of those, tested but never trained on", words) for words in untrained]
@@ -64,7 +66,8 @@ class Planned:
             ("Of those, not chosen to train on", int((~sample.may_train).sum()), "case"),
             ("Of those, not chosen to test on", int((~sample.may_test).sum()), "case"),
         ):
-            steps += [(step, counted(count, one))] * bool(count)
+            if count:
+                steps.append((step, counted(count, one)))
         return steps
 
     @property
@@ -72,8 +75,8 @@ class Planned:
         unused = [] if self.request.locked else unused_options(self.request.fit, self.request.settings.methods)
         return [
             *(f"{step}: {words}." for step, words in self.flow),
-            *[f"Subgroups are taken from {listed(list(self.sample.subgroups))}."] * bool(self.sample.subgroups),
-            *[f"No method here uses {listed(unused, last_joint='or')}."] * bool(unused),
+            *([f"Subgroups are taken from {listed(list(self.sample.subgroups))}."] if self.sample.subgroups else []),
+            *([f"No method here uses {listed(unused, last_joint='or')}."] if unused else []),
         ]
 
 
@@ -88,7 +91,7 @@ def _arms(request: Request, markers: list[str]) -> list[Arm]:
     arms = []
     for method, panel in itertools.product(request.settings.methods, panels):
         named = tuple(dict.fromkeys(name for each in panel if (name := request.study.catalogue.spelt(each)) in markers))
-        arms += [Arm(method, named, METHODS[method].is_wide and any(map(is_age, panel)))] * bool(named)
+        arms += [Arm(method, named, METHODS[method].is_wide and any(map(is_age, panel)))] if named else []
     arms = list(dict.fromkeys(arms))
     if len(arms) > MOST_ARMS:
         raise RefusalError(f"That is {len(arms)} pairs of a method and a panel, and {MOST_ARMS} is the most.")
@@ -134,7 +137,7 @@ def _seen_before(model: ModelFile, prepared: Prepared) -> list[str]:
         seen = min(model.manifest.trained_on.women, women)
     who = "all" if seen == women else f"about {seen:,}"
     sentence = f"This is not a validation: “{model.card.name}” was fitted to {who} of these {women:,} people."
-    return [f"{sentence} They are known by their results, and the figures flatter it."] * bool(seen)
+    return [f"{sentence} They are known by their results, and the figures flatter it."] if seen else []
 
 
 def _gene_sets(request: Request, markers: list[str]) -> GeneSets:
@@ -157,7 +160,7 @@ def plan_evaluation(
     selection, settled = prepared.selection, prepared.study.settings
     training = selection.training.take(selection.testable)
     groups = subgroups(prepared.visits, selection.last_visits[selection.testable], plan, settings)
-    sample = Sample(
+    sample = Participants(
         settings=settings,
         training=training,
         visits=prepared.visits,

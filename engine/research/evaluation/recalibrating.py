@@ -23,7 +23,7 @@ from engine.methods.model_file import (
 )
 from engine.methods.seen_women import remembered
 from engine.methods.training import FEWEST_CASES, FitSettings
-from engine.research.evaluation.analyses.calibration import FURTHEST_LOG_ODDS, Evidence, evidence_of, intercept
+from engine.research.evaluation.analyses.calibration import FURTHEST_LOG_ODDS, ScreenOutcomes, evidence_of, intercept
 from engine.research.evaluation.analyses.matching import by_screen
 from engine.research.evaluation.analyses.screens import screens_of
 from engine.research.evaluation.analyses.validation import try_locked
@@ -35,7 +35,7 @@ FEWEST_FOR_A_SLOPE = 30  # cancers; with fewer, only the level moves
 SLOPES = (0.1, 3.0)
 
 
-def _slope(evidence: Evidence) -> float:
+def _slope(evidence: ScreenOutcomes) -> float:
     """Of the outcome on the ln likelihood ratio, with her prior odds as an offset."""
     from scipy.optimize import minimize_scalar  # slow to load
 

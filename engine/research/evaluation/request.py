@@ -88,6 +88,6 @@ class Request:
             return self
         study = replace(self.study, settings=self.study.settings.model_copy(update={"markers": [ALL]}))
         study = study.naming_all(upload, options)
-        found = [AGE] * study.settings.with_age + study.settings.markers
+        found = ([AGE] if study.settings.with_age else []) + study.settings.markers
         panels = [found if every else panel for panel, every in zip(self.settings.panels, is_all, strict=True)]
         return replace(self, settings=self.settings.model_copy(update={"panels": panels}), study=study)

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine import __version__
 from engine.core.columns import known
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted, shortened
 from engine.core.progress import Progress, with_time_left
@@ -112,7 +112,7 @@ def _provenance(planned: Planned) -> list[tuple[str, str]]:
     ]
 
 
-def _coefficients(planned: Planned, arm: Arm, progress: Progress) -> list[Finding]:
+def _coefficients(planned: Planned, arm: Arm, progress: Progress) -> list[ReadableTable]:
     if not METHODS[arm.method.split()[0]].has_coefficients:
         return []
     if planned.request.locked:
@@ -127,7 +127,7 @@ def _model_names(planned: Planned) -> dict[Arm, str]:
         return {}
     names = [shortened(model.card.name, 40) for model in models]
     return {
-        arm: name + f" ({model.fingerprint})" * (names.count(name) > 1)
+        arm: name + (f" ({model.fingerprint})" if names.count(name) > 1 else "")
         for arm, name, model in zip(planned.arms, names, models, strict=True)
     }
 

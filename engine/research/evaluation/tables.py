@@ -10,14 +10,14 @@ from engine.domain.protocol import Category, risk_from
 from engine.domain.records import REPEAT, ROUTINE
 from engine.research.evaluation.analyses.matching import UNITS
 from engine.research.evaluation.analyses.results import Result
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.validation import Outcome
 from engine.research.evaluation.report.content import Evaluation
 
 Columns = dict[str, Column]
 
 
-def _weights(sample: Sample, outcome: Outcome, result: Result | None) -> dict[str, Floats]:
+def _weights(sample: Participants, outcome: Outcome, result: Result | None) -> dict[str, Floats]:
     """By visit: what it counts for in each kind of analysis."""
     weights = {f"{name}_weight": np.zeros(len(sample.cohort)) for name in ("last_visit", "by_screen", "population")}
     last_visit, by_screen, population = weights.values()
@@ -29,7 +29,7 @@ def _weights(sample: Sample, outcome: Outcome, result: Result | None) -> dict[st
     return weights
 
 
-def _pieces(sample: Sample, outcome: Outcome, result: Result | None) -> Iterator[Columns]:
+def _pieces(sample: Participants, outcome: Outcome, result: Result | None) -> Iterator[Columns]:
     visit, words = np.flatnonzero(outcome.scored), objects(category.word for category in Category)
     woman, weights = sample.cohort.woman[visit], _weights(sample, outcome, result)
     for repeat, scores in enumerate(outcome.score):

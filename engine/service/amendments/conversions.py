@@ -22,7 +22,9 @@ LARGEST_FACTOR = 5  # beyond it, a slope is a slip or a change of unit
 
 def describe(conversion: Conversion) -> str:
     """Put a conversion into words."""
-    offset = f" {'−' if conversion.intercept < 0 else '+'} {abs(conversion.intercept):.4g}" * bool(conversion.intercept)
+    offset = (
+        f" {'−' if conversion.intercept < 0 else '+'} {abs(conversion.intercept):.4g}" if conversion.intercept else ""
+    )
     return f"{conversion.marker} on {conversion.onto} = {conversion.slope:.4g} × {conversion.platform}{offset}"
 
 
@@ -118,7 +120,7 @@ def set_conversion(conversion: Conversion, editor: Editor) -> None:
             f"Its other platforms are {listed(sorted(others.values()))}.",
         )
     summary = f"Set the conversion {describe(conversion)}. {conversion.basis}"
-    summary += f". The lab has no results on {conversion.platform} yet" * (not is_in_use)
+    summary += f". The lab has no results on {conversion.platform} yet" if not is_in_use else ""
     _change(editor, conversion.marker, conversion.platform, conversion, summary)
 
 

@@ -8,7 +8,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import long_date, today, written_date
 from engine.core.outputs import replacing, write_workbook
 from engine.core.progress import Progress
-from engine.reports.pdf import Section, Sheet
+from engine.reports.pdf import Printout, Section
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.figures import follow_up, laboratory
 from engine.service.figures.activity import read_activity
@@ -34,7 +34,7 @@ class ServiceReport:
             for t in self.tables
         ]
         return printed_sheet(
-            lab, TITLE, lambda: Sheet(TITLE, self.period, sections, self.caution, footnote=NOT_A_DEVICE)
+            lab, TITLE, lambda: Printout(TITLE, self.period, sections, self.caution, footnote=NOT_A_DEVICE)
         )
 
     def save(self, lab: Lab, path: Path, progress: Progress) -> None:

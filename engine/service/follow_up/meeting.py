@@ -9,7 +9,7 @@ from engine.core.formatting import counted, today, written_date
 from engine.domain.records import EventKind
 from engine.pathway.clinic import DAYS_TO_A_MEETING, questions_for_the_meeting
 from engine.pathway.worklist import Worklist
-from engine.reports.pdf import Section, Sheet
+from engine.reports.pdf import Printout, Section
 from engine.reports.register_wording import group_name
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.lab import Lab, Overview
@@ -72,7 +72,7 @@ def _line(number: int, patient: Patient) -> list[str]:
 def agenda(lab: Lab, overview: Overview, women: Worklist) -> Batch:
     """Give the list of these women, followed by a page for each."""
 
-    def sheet() -> Sheet:
+    def sheet() -> Printout:
         numbered = list(enumerate((open_patient(lab, patient_id) for patient_id in women.patient_id), 1))
         headers = ["", "Woman", "Group", "Latest result", "Listed for", "Question"]
         sections = [Section("", headers, [_line(number, patient) for number, patient in numbered])]
@@ -83,6 +83,6 @@ def agenda(lab: Lab, overview: Overview, women: Worklist) -> Batch:
             f"and any referral or review that follows from it. {NOT_A_DEVICE}"
         )
         users_words = [words for _, patient in numbered for words in patient.users_words]
-        return Sheet(TITLE, about, sections, overview.caution, users_words=users_words)
+        return Printout(TITLE, about, sections, overview.caution, users_words=users_words)
 
     return replace(printed_sheet(lab, TITLE, sheet), patient_ids=women.patient_id.tolist())

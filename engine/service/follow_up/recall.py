@@ -16,7 +16,7 @@ from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
 from engine.reports import clinic_wording
 from engine.reports.actions import NOTICE_DAYS, short_action, what_to_do
-from engine.reports.pdf import Section, Sheet
+from engine.reports.pdf import Printout, Section
 from engine.service.follow_up.contacts import NOT_REACHED, Contact, Contacts
 from engine.service.lab import Lab, Overview
 from engine.service.reporting.documents import Batch, printed_sheet
@@ -229,11 +229,11 @@ class RecallList:
         return ["\n".join(filter(None, parts)) for parts in cells]
 
     def printed(self, lab: Lab) -> Batch:
-        def sheet() -> Sheet:
+        def sheet() -> Printout:
             about = f"{counted(len(self.women), 'woman', 'women')}, on {written_date(self.today, self.date_format)}."
             headers = ["Woman", "Group", "Category", "Last sample", "Needs", "Phone", "Last contact", "What to do"]
             section = Section("", headers, list(map(self._printed_line, range(len(self.women)))))
-            return Sheet(f"Recall: {self.title}", about, [section], self.caution, landscape=True)
+            return Printout(f"Recall: {self.title}", about, [section], self.caution, landscape=True)
 
         return printed_sheet(lab, f"Recall {TITLES[self.name].lower()}", sheet)
 

@@ -24,7 +24,7 @@ def _each(help: str, metavar: str, name: str = "") -> Option:
     return Option(help, name, metavar, is_repeatable=True)
 
 
-class Reading(Data):
+class ReadSettings(Data):
     mapped: Annotated[list[str], _each(MAP_HELP, "FIELD=COLUMN", name="map")] = []
     ignore: Annotated[list[str], _each("Leave a column out.", "COLUMN")] = []
     unit: Annotated[list[str], _each("State a marker's unit.", "MARKER=UNIT")] = []
@@ -40,7 +40,7 @@ class Reading(Data):
     answer: Annotated[list[str], _each("Answer a question about some rows.", "QUESTION=CHOICE")] = []
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Reading":
+    def of(cls, given: Mapping[str, Any]) -> "ReadSettings":
         with explained("The options for reading", READ_OPTIONS.known_as()):
             return cls(**READ_OPTIONS.read(given))
 
@@ -72,4 +72,4 @@ class Reading(Data):
         return open_upload(file, progress, self.details, self.encoding)
 
 
-READ_OPTIONS = Options.of(Reading)
+READ_OPTIONS = Options.of(ReadSettings)

@@ -6,18 +6,18 @@ import sqlalchemy as sa
 
 from engine.reports.amended import MOVED, VOIDED
 from engine.reports.issued import IssuedReport, ReportedResult
-from engine.reports.letters import Correction, Fault
+from engine.reports.letters import Correction, Mistake
 from engine.store import amendments
 from engine.store.letters import SentLetter
 from engine.store.register import Women
 
-_OF_FIELDS = {"day": Fault.DATE, **dict.fromkeys(("birth_day", "merge", "event"), Fault.RECORD)}
+_OF_FIELDS = {"day": Mistake.DATE, **dict.fromkeys(("birth_day", "merge", "event"), Mistake.RECORD)}
 _NO_FAULTS = ("call", "outcome")
 
 
-def _fault(field: str, now: str) -> Fault:
+def _fault(field: str, now: str) -> Mistake:
     """Any other field is a marker."""
-    return _OF_FIELDS.get(field) or {MOVED: Fault.NOT_HERS, VOIDED: Fault.VOIDED}.get(now, Fault.RESULT)
+    return _OF_FIELDS.get(field) or {MOVED: Mistake.NOT_HERS, VOIDED: Mistake.VOIDED}.get(now, Mistake.RESULT)
 
 
 def _figure(result: ReportedResult | None) -> tuple[str, str, float | None] | None:
@@ -32,9 +32,11 @@ def correction_to(
     if not any(change.key > letter.sent_by for report in told_of for change in report.changes):
         return None
     changes = amendments.changed_since(connection, her, letter.sent_by)
-    faults = {_fault(field, now) for field, now in changes if field not in _NO_FAULTS} or {Fault.LATER_NEWS}
-    if Fault.NOT_HERS in faults:  # a swap also gives her the right results, which nobody had recorded wrongly
-        faults.discard(Fault.RESULT)
+    faults = {_fault(field, now) for field, now in changes if field not in _NO_FAULTS} or {Mistake.LATER_NEWS}
+    if Mistake.NOT_HERS in faults:  # a swap also gives her the right results, which nobody had recorded wrongly
+        faults.discard(Mistake.RESULT)
     told, now = told_of[0].data.lead_result, issued[-1].data.lead_result
     has_new_figure = told is not None and _figure(told) != _figure(now)
-    return Correction(letter.day, letter.wording, told, has_new_figure, tuple(each for each in Fault if each in faults))
+    return Correction(
+        letter.day, letter.wording, told, has_new_figure, tuple(each for each in Mistake if each in faults)
+    )

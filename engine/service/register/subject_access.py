@@ -17,7 +17,7 @@ from engine.domain.records import Particulars, Records
 from engine.pathway.events import EVENT_WORDS
 from engine.reports.amended import MOVED
 from engine.reports.letters import WORDINGS
-from engine.reports.pdf import Section, Sheet, sheet_pdf
+from engine.reports.pdf import Printout, Section, sheet_pdf
 from engine.reports.register_wording import TITLES
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.lab import Lab
@@ -208,7 +208,10 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
 
     who = ", ".join(filter(None, [patient.page.name, f"ID {patient_id}"]))
     about = f"All that the lab held about {who}, on {written_date(today(), patient.date_format)}. {NOT_A_DEVICE}"
-    sheet, users_words = Sheet(TITLE, about, sections, patient.page.caution), map(others.taken_out, patient.users_words)
+    sheet, users_words = (
+        Printout(TITLE, about, sections, patient.page.caution),
+        map(others.taken_out, patient.users_words),
+    )
     pdf = sheet_pdf(lab.disease().people.reworded_throughout(sheet, list(users_words)), letterhead(lab))
     stem = safe_stem(patient_id)
     files = {f"{stem}_record.pdf": pdf, f"{stem}_record.json": data} | {each.name: each.pdf for each in reports}

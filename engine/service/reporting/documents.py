@@ -17,7 +17,7 @@ from engine.core.outputs import safe_stem, unused_path, write_bytes
 from engine.core.progress import Progress, in_parallel
 from engine.domain.audit_records import AuditRecord
 from engine.reports.issued import IssuedReport
-from engine.reports.pdf import Issue, Letterhead, Sheet, count_pages, pdf_pictures, report_pdf, sheet_pdf
+from engine.reports.pdf import Issue, Letterhead, Printout, count_pages, pdf_pictures, report_pdf, sheet_pdf
 from engine.service.lab import Lab
 from engine.service.reporting.patients import open_to_report
 from engine.service.reporting.report_contents import ReportContent
@@ -128,7 +128,7 @@ def set_logo(lab: Lab, name: str, image: bytes | None) -> None:
         if not image.startswith((b"\x89PNG", b"\xff\xd8")) or len(image) > LARGEST_LOGO:
             raise RefusalError(f"A logo must be a PNG or JPEG picture of up to {LARGEST_LOGO // 1000} kB.")
         try:  # or every report would fail
-            sheet_pdf(Sheet("Trial", "", []), Letterhead("", "", "a4", list(image)))
+            sheet_pdf(Printout("Trial", "", []), Letterhead("", "", "a4", list(image)))
         except typst.TypstError:
             raise RefusalError(f"{name} is damaged.", "Choose another picture.") from None
     with lab.database.changing(Permission.CONFIGURE) as change:
@@ -147,8 +147,8 @@ def _why(patient: ReportContent, change: AuditRecord) -> str:
         audit.Kind.UNDO.value: "An import was undone.",
     }
     what = told.get(change.key) or others.get(change.kind, f"{change.summary}.")
-    return f"{written_date(to_day(change.at), patient.date_format)}: {what}" + f" Reason: {change.reason}" * bool(
-        change.reason
+    return f"{written_date(to_day(change.at), patient.date_format)}: {what}" + (
+        f" Reason: {change.reason}" if change.reason else ""
     )
 
 
@@ -190,7 +190,7 @@ def reprint(lab: Lab, report: IssuedReport) -> Batch:
     return Batch(lab, f"Report {report.number}", [partial(issued_document, lab, report)], [report.signature.patient_id])
 
 
-def printed_sheet(lab: Lab, name: str, make: Callable[[], Sheet]) -> Batch:
+def printed_sheet(lab: Lab, name: str, make: Callable[[], Printout]) -> Batch:
     @cache
     def document() -> Document:
         sheet = make()

@@ -82,7 +82,7 @@ def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool 
     """Write the lab's visits and stored risks as a table, and audit that."""
     check_table_path(path)
     scores = lab.scores(progress)
-    with lab.exporting(f"Every visit{', pseudonymised,' * pseudonymised} to {path}: {scores.tally}"):
+    with lab.exporting(f"Every visit{(', pseudonymised,' if pseudonymised else '')} to {path}: {scores.tally}"):
         if pseudonymised:
             write_table(
                 path,

@@ -16,7 +16,7 @@ from engine.domain.audit_records import AuditRecord
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.issued import IssuedReport
-from engine.reports.pdf import Issue, Letterhead, Section, Sheet, report_pdf
+from engine.reports.pdf import Issue, Letterhead, Printout, Section, report_pdf
 from engine.reports.wording import SECOND_SIMULATED, model_caution
 from engine.service.lab import Lab
 from engine.service.reporting.cautions import cautions_for_signer, refuse_unprintable
@@ -186,7 +186,7 @@ def _source_of(result: sa.Row[Any]) -> str:
     return source if result.added_by == result.source else f"{source}; amended in record {result.added_by}"
 
 
-def trace(lab: Lab, report: IssuedReport) -> Sheet:
+def trace(lab: Lab, report: IssuedReport) -> Printout:
     """Set out a report's signer, its models and rules, and the cell behind each of its results."""
     with lab.database.reading() as connection:
         style = read_settings(connection).date_format
@@ -234,6 +234,6 @@ def trace(lab: Lab, report: IssuedReport) -> Sheet:
         ),
         Section("What has changed it since", headers, lines([*report.changes, *filter(None, [replacement])])),
     ]
-    return Sheet(
+    return Printout(
         f"Trace of report {report.number}", "What the report rested on when it was authorised.", sections, caution
     )

@@ -15,7 +15,7 @@ from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
 from engine.methods.changepoint.sampling.settings import ChainSettings
 from engine.methods.contract import Card, gives_risk
-from engine.methods.diagnostics import Estimate
+from engine.methods.diagnostics import PosteriorSummary
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import STARTERS, Scorer, cached_model, model_digest, model_disease, model_path
@@ -33,7 +33,7 @@ from engine.store.settings import (
 )
 from engine.triage.standing import standings
 
-__all__ = ["Estimate"]
+__all__ = ["PosteriorSummary"]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import long_date, today
-from engine.reports.pdf import Section, Sheet
+from engine.reports.pdf import Printout, Section
 from engine.service.lab import Lab
 from engine.service.reporting.documents import Batch, printed_sheet
 from engine.store import audit
@@ -53,7 +53,7 @@ def recovery_sheet(lab: Lab, pair: KeyPair) -> Batch:
         "Asked for the passphrase, type it or the recovery code. In the code, capitals and spaces do not matter.",
         "Choose Settings → Safe keeping → Check the lab, and import any results that came after the backup.",
     ]
-    sheet = Sheet(
+    sheet = Printout(
         "Recovery sheet for backups",
         "The code below opens the lab's backups if their passphrase is forgotten. OvScreen keeps neither, so without "
         "one of them nobody can restore a backup. Keep this sheet under lock, even after the passphrase has been "

@@ -76,7 +76,7 @@ class EvaluationPage(QWidget):
         """What closing the window would lose."""
         if self._workspace.jobs.has(EVALUATING):
             return "An evaluation is still running."
-        return "The evaluation’s report has not been saved." * (self.evaluation is not self._saved)
+        return "The evaluation’s report has not been saved." if self.evaluation is not self._saved else ""
 
     def _set_running(self, is_running: bool) -> None:
         shown = None if is_running else self.evaluation

@@ -21,7 +21,7 @@ from ovscreen_gui.pages.imports.remembered_answers import CustomsPanel
 from ovscreen_gui.pages.imports.waiting import WaitingPanel
 from ovscreen_gui.widgets.builders import STRETCH, Scrolling, button, clear, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, ask_file_to_save, confirm
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 MOST_IMPORTS_LISTED = 200
@@ -61,8 +61,8 @@ class ImportPage(QStackedWidget):
         )
         self.held, self.waiting = column(), WaitingPanel(workspace)
         self.waiting.stored.connect(self.preview.stored)
-        self.history = Table("Earlier imports", shows_users_words=True)
-        self.history.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.history = TableView("Earlier imports", shows_users_words=True)
+        self.history.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.history.selectionModel().selectionChanged.connect(self._offer_undo)
         self.undo_button = button("Undo the latest import…", self._undo)
         self._earlier = panel(column(row(label("Earlier imports", "heading"), STRETCH, self.undo_button), self.history))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from engine.core.formatting import counted, shortened
 from engine.service.imports.reading import Question
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, row
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 
 LONGEST_ROW_OF_BUTTONS = 100  # characters; more would widen the window
 TALLEST_COMPARISON = 160
@@ -26,7 +26,7 @@ class QuestionsPanel(QFrame):
         self._place = 0
         self.answers: list[QWidget] = []
         self.heading, self.text, self._row = label(kind="strong"), label(wrap=True), row()
-        self.comparison = Table("The details side by side", shows_users_words=True)
+        self.comparison = TableView("The details side by side", shows_users_words=True)
         self.next_button = button("Next question", lambda: self._show(self._place + 1))
         top = row(self.heading, STRETCH, self.next_button)
         self.setLayout(column(top, self.text, self.comparison, self._row, spacing=6, margin=10))

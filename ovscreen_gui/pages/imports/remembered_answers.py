@@ -13,7 +13,7 @@ from engine.service.imports.remembered_answers import (
 )
 from engine.service.lab import Overview, Permission
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, column, label, panel, row
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 
@@ -23,7 +23,7 @@ class CustomsPanel(QWidget):
         self._workspace = workspace
         self._answers: list[str] = []
         self._phrases: list[str] = []
-        self.table = Table("What the lab remembers", shows_users_words=True)
+        self.table = TableView("What the lab remembers", shows_users_words=True)
         self.forget_button = button("Forget the selected", self._forget)
         self.table.selectionModel().selectionChanged.connect(self._offer_to_forget)
         self.phrase = QLineEdit(placeholderText="A phrase that holds a result when a comment has it", maxLength=100)

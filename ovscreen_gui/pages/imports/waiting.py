@@ -14,11 +14,11 @@ from engine.service.register.waiting_list import WaitingWoman, record_checked, w
 from ovscreen_gui.pages.imports.unsettled_columns import UnsettledPanel
 from ovscreen_gui.widgets.builders import STRETCH, button, column, id_and_name, label, panel, row
 from ovscreen_gui.widgets.forms import FormDialog
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 
-class CheckedDialog(FormDialog):
+class LookedIntoDialog(FormDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, her: WaitingWoman) -> None:
         about = f"{her.why} If it is true, record it on her page instead."
         title = f"Let letters go to {id_and_name(her.patient_id, her.name)}?"
@@ -41,8 +41,8 @@ class WaitingPanel(QWidget):
         self._women: list[WaitingWoman] = []
         self.unsettled = UnsettledPanel(may_scroll=False)
         self.unsettled.settled.connect(self._settle)
-        self.heading, self.table = label(kind="heading"), Table("Women who wait")
-        self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.heading, self.table = label(kind="heading"), TableView("Women who wait")
+        self.table.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._offer_to_check)
         self.check_button = button("It has been checked…", self._check)
         self._list = panel(column(row(self.heading, STRETCH, self.check_button), self.table))
@@ -89,7 +89,7 @@ class WaitingPanel(QWidget):
 
     def _check(self) -> None:
         if her := self._chosen():
-            CheckedDialog(self, self._workspace, her).open()
+            LookedIntoDialog(self, self._workspace, her).open()
 
     def _settle(self, meanings: Mapping[str, str]) -> None:
         def done(settled: Settled) -> None:

@@ -24,7 +24,7 @@ from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel,
 from ovscreen_gui.widgets.group_choice import GroupChoice, short_group_name
 from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.printing import ReportPreview
-from ovscreen_gui.widgets.tables import ROW_HEIGHT, Cell, Table, standing_cell
+from ovscreen_gui.widgets.tables import ROW_HEIGHT, Cell, TableView, standing_cell
 from ovscreen_gui.workspace import Workspace
 
 TITLES = {
@@ -73,10 +73,10 @@ class LettersPage(LabPage):
             group.addButton(chip)
         self.kinds[LetterKind.RESULT].setChecked(True)
         self.about, self.unaddressed = label(kind="muted", wrap=True), label(kind="caution", wrap=True)
-        self.table, self.withheld = Table("Letters that are owed"), Table("Women who get no batch letter")
+        self.table, self.withheld = TableView("Letters that are owed"), TableView("Women who get no batch letter")
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
         self.table.activated.connect(lambda index: open_woman(self.shown.letters[index.row()].patient_id))
-        self.withheld.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.withheld.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.withheld.activated.connect(lambda: open_woman(self._withheld_id()))
         self.alone_button = button("Write to her alone…", self._write_alone)
         self._withheld = panel(

@@ -17,7 +17,7 @@ from ovscreen_gui.pages.models.cohort_dialog import CohortDialog
 from ovscreen_gui.pages.models.fit_options import FitOptions
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, show_error
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 ADAPT = "adapt"
@@ -40,7 +40,7 @@ class FitDialog(CohortDialog):
         self.name = QLineEdit(placeholderText="What reports will call it", maxLength=60)
         self.options = FitOptions()
         self.options.changed.connect(self.check)
-        self.priors = Table("Priors")
+        self.priors = TableView("Priors")
         self.priors.setMinimumHeight(180)
         self.priors.cells.edited.connect(self._edit_prior)
         heading = row(

@@ -12,8 +12,8 @@ from engine.research.fitting import fit
 from engine.research.studies import Prepared
 from engine.service.lab import Permission
 from engine.service.scoring.models import (
-    Estimate,
     ModelFile,
+    PosteriorSummary,
     Shelf,
     Switch,
     activate,
@@ -29,7 +29,7 @@ from ovscreen_gui.pages.models.switch_dialog import SwitchDialog
 from ovscreen_gui.widgets.builders import STRETCH, Scrolling, button, column, label, panel, row, show_text
 from ovscreen_gui.widgets.dialogs import ask_file_to_open, ask_file_to_save
 from ovscreen_gui.widgets.findings import FindingsView
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 FITTING = "Fitting"
@@ -40,8 +40,8 @@ class ModelsPage(LabPage):
         super().__init__(workspace)
         self._models: list[ModelFile] = []
         self._wanted, self._second = "", b""
-        self.table = Table("Models")
-        self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.table = TableView("Models")
+        self.table.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         actions = panel(
             row(button("Fit a model…", self.set_up_fit, "primary"), button("Import…", self._import), STRETCH)
@@ -55,8 +55,8 @@ class ModelsPage(LabPage):
         self.second_button = button("", self._choose_second)
         workspace.offer(Permission.CONFIGURE, actions, self.activate_button, self.second_button)
         self.losses, self.findings = ChartView(), FindingsView()
-        self.parameters, self.checks = Table("Parameters"), Table("Posterior predictive check")
-        self.parameters.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.parameters, self.checks = TableView("Parameters"), TableView("Posterior predictive check")
+        self.parameters.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.parameters.setMinimumHeight(240)
         self.parameters.selectionModel().selectionChanged.connect(self._draw)
         self.trace, self.density, self.meaning = ChartView(), ChartView(), label(kind="caption", wrap=True)
@@ -87,7 +87,7 @@ class ModelsPage(LabPage):
     @property
     def unsaved(self) -> str:
         """What closing the window would lose."""
-        return "A fit is still running." * self._workspace.jobs.has(FITTING)
+        return "A fit is still running." if self._workspace.jobs.has(FITTING) else ""
 
     def _load(self) -> None:
         lab = self._workspace.lab
@@ -223,7 +223,7 @@ class ModelsPage(LabPage):
             workspace.jobs.start("Scoring", partial(preview_switch, lab, model), ask, channel=SwitchDialog)
 
 
-def _estimate_cells(name: str, estimate: Estimate) -> list[Cell]:
+def _estimate_cells(name: str, estimate: PosteriorSummary) -> list[Cell]:
     tone = "" if estimate.converged else "severe"
     prior = "Improper" if estimate.prior_low is None else f"{estimate.prior_low:.3g} to {estimate.prior_high:.3g}"
     return [

@@ -7,7 +7,7 @@ from engine.reports.wording import model_caution
 from engine.service.scoring.models import Switch
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, row, show_text
 from ovscreen_gui.widgets.dialogs import Dialog
-from ovscreen_gui.widgets.tables import Cell, Table, standing_cell
+from ovscreen_gui.widgets.tables import Cell, TableView, standing_cell
 
 
 class SwitchDialog(Dialog):
@@ -21,7 +21,7 @@ class SwitchDialog(Dialog):
             standing, risk = (moves.standing, moves.risk) if number < 3 else (moves.new_standing, moves.new_risk)
             return standing_cell(standing[her]) if number % 2 else Cell(one_in(risk[her]))
 
-        self.table = Table("Women who would change category")
+        self.table = TableView("Women who would change category")
         self.table.fill(["ID", "Now", "Risk now", "Would be", "Risk would be"], len(moves), cell)
         consequence = (
             "It will score results imported from now on. Every stored risk, and the worklist, stay as they are."

@@ -31,7 +31,7 @@ from ovscreen_gui.widgets.builders import (
     show_text,
 )
 from ovscreen_gui.widgets.printing import ReportPreview
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 NO_CONVERSION = (
@@ -48,11 +48,11 @@ class QualityPage(LabPage):
         self.alerts, self.verdict = column(), label(kind="muted", wrap=True)
         self.marker = Choice("Marker", {}, self._show_marker)
         self.grouping = Choice("Grouped by", {name: f"By {name}" for name in GROUPINGS}, self._show_marker)
-        self.charts, self.groups, self.no_groups = ChartView(), Table("Groups of results"), label(kind="muted")
+        self.charts, self.groups, self.no_groups = ChartView(), TableView("Groups of results"), label(kind="muted")
         self.groups.setMinimumHeight(230)
-        self.basis, self.fit = label(kind="caption", wrap=True), Table("The lab beside its model")
-        self.conversions = Table("Conversions")
-        self.conversions.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.basis, self.fit = label(kind="caption", wrap=True), TableView("The lab beside its model")
+        self.conversions = TableView("Conversions")
+        self.conversions.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.restarted = label()
         self.remove_button = button("Remove…", self._remove_conversion)
         self.add_button, self.adapt_button = (
@@ -144,7 +144,11 @@ class QualityPage(LabPage):
         )
         show_text(
             self.restarted,
-            f"A baseline has restarted for {counted(quality.restarted, 'woman', 'women')}." * bool(quality.restarted),
+            (
+                f"A baseline has restarted for {counted(quality.restarted, 'woman', 'women')}."
+                if quality.restarted
+                else ""
+            ),
         )
         self.basis.setText(quality.agreement.basis)
         rows = [

@@ -27,11 +27,11 @@ from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.worklist.close_call_dialog import CloseCallDialog
 from ovscreen_gui.pages.worklist.record_choices import ANY_OUTCOME, ANY_PHONE_CALL, ANY_SURGERY
 from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
-from ovscreen_gui.widgets.builders import STRETCH, Facts, button, column, id_and_name, label, panel, row
+from ovscreen_gui.widgets.builders import STRETCH, FactList, button, column, id_and_name, label, panel, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.widgets.group_choice import GroupChoice
 from ovscreen_gui.widgets.printing import ReportPreview
-from ovscreen_gui.widgets.tables import Cell, Table, standing_cell
+from ovscreen_gui.widgets.tables import Cell, TableView, standing_cell
 from ovscreen_gui.workspace import Workspace
 
 RARE = ("urgent",)  # shown only while someone is on it
@@ -82,10 +82,10 @@ class RecallPage(LabPage):
         self.within.setAccessibleName("Days ahead")
         self.within.valueChanged.connect(self._load)
         self.about, self.count = label(kind="muted", wrap=True), label(kind="caption")
-        self.table = Table("Recall list")
+        self.table = TableView("Recall list")
         self.group = GroupChoice(self._load)
         self._contacts: tuple[Overview, Contacts] | None = None  # as they stood with that overview
-        self.her_name, self.her_facts = label(kind="strong", wrap=True), Facts()
+        self.her_name, self.her_facts = label(kind="strong", wrap=True), FactList()
         self._her_card = panel(column(self.her_name, self.her_facts, spacing=4, margin=10), "card")
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
         self.table.activated.connect(self._open)

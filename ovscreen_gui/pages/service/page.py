@@ -26,7 +26,7 @@ from ovscreen_gui.widgets.builders import (
 from ovscreen_gui.widgets.day_field import DayField
 from ovscreen_gui.widgets.dialogs import ask_file_to_save
 from ovscreen_gui.widgets.printing import ReportPreview
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 PERIODS = {
@@ -62,7 +62,7 @@ class ServicePage(LabPage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.report: ServiceReport | None = None
-        self.tables: dict[str, Table] = {}
+        self.tables: dict[str, TableView] = {}
         self.period = Choice("Period", PERIODS, self._choose)
         self.period.setMinimumContentsLength(14)
         self.first, self.last = (DayField("long", day) for day in period("twelve", dt.date.today()))
@@ -122,8 +122,8 @@ class ServicePage(LabPage):
         workspace.jobs.start("Counting", work, self._show, stopped, self)
 
     def _card(self, figures: Figures) -> QFrame:
-        table, about = Table(figures.title), label(kind="caption", wrap=True)
-        table.setSelectionMode(Table.SelectionMode.NoSelection)
+        table, about = TableView(figures.title), label(kind="caption", wrap=True)
+        table.setSelectionMode(TableView.SelectionMode.NoSelection)
         rows = [list(map(Cell, line)) for line in figures.written]
         table.fill_with(figures.headers, rows, range(figures.figures_from, len(figures.headers)))
         table.widen_first_column()

@@ -11,7 +11,7 @@ from engine.service.upkeep.audit_trail import KINDS, export_trail, search_trail
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.widgets.builders import Choice, button, column, label, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 MOST_SHOWN = 2000
@@ -27,8 +27,8 @@ class AuditViewer(LabPage):
         self.search.setAccessibleName("Search the audit trail")
         self.search.textChanged.connect(self._load)
         self.kind = Choice("Kind", {"": "Every kind", **{kind: kind.capitalize() for kind in KINDS}}, self._load)
-        self.table = Table("Audit trail", shows_users_words=True)
-        self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.table = TableView("Audit trail", shows_users_words=True)
+        self.table.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self.detail, self.count = label(wrap=True), label(kind="caption")
         controls = row(self.search, self.kind, button("Export…", self._export), grow=self.search)
@@ -66,7 +66,7 @@ class AuditViewer(LabPage):
         chosen = [self._records[place] for place in self.table.selected_rows()]
         self.detail.setText(
             "".join(
-                shortened(each.summary, 600) + f"\nReason or comment: {each.reason}" * bool(each.reason)
+                shortened(each.summary, 600) + (f"\nReason or comment: {each.reason}" if each.reason else "")
                 for each in chosen
             )
         )

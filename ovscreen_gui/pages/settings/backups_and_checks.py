@@ -10,7 +10,7 @@ from engine.core.progress import Progress
 from engine.service.lab import Permission
 from engine.service.reporting.documents import printed_sheet
 from engine.service.reporting.exports import export_visits
-from engine.service.self_test import Finding, SelfTest, run_checks, validation_record
+from engine.service.self_test import SelfTest, SelfTestResult, run_checks, validation_record
 from engine.service.upkeep import backing_up
 from engine.service.upkeep.checking import check_lab
 from engine.service.upkeep.restoring import needs_passphrase
@@ -135,7 +135,7 @@ class BackupsAndChecks(QWidget):
     def _self_test(self) -> None:
         lab = self._workspace.lab
 
-        def run(progress: Progress) -> list[Finding]:
+        def run(progress: Progress) -> list[SelfTestResult]:
             with tempfile.TemporaryDirectory() as scratch:
                 checks, findings = SelfTest(Path(scratch)).checks, []
                 for finding in run_checks(checks):
@@ -143,7 +143,7 @@ class BackupsAndChecks(QWidget):
                     progress("Running the self-test", len(findings) / len(checks))
             return findings
 
-        def show(findings: list[Finding]) -> None:
+        def show(findings: list[SelfTestResult]) -> None:
             record = printed_sheet(lab, "Validation record", partial(validation_record, findings, lab))
             ReportPreview(self, self._workspace, record).open()
 

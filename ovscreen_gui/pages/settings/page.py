@@ -16,12 +16,12 @@ from engine.service.lab import Overview, Permission
 from engine.service.reporting.documents import set_logo
 from ovscreen_gui.pages.settings.audit import AuditViewer
 from ovscreen_gui.pages.settings.backups_and_checks import BackupsAndChecks
-from ovscreen_gui.pages.settings.people import People
+from ovscreen_gui.pages.settings.people import PeoplePage
 from ovscreen_gui.pages.settings.risk_groups import RiskGroupEditor
 from ovscreen_gui.pages.settings.rule_editors import IncidenceEditor, ProtocolEditor
 from ovscreen_gui.widgets.builders import STRETCH, Choice, Scrolling, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import ask_file_to_open
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 LOGO_PIXELS = QSize(430, 130)  # 300 to the inch, as a report prints it
@@ -155,7 +155,7 @@ class MarkerSettings(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.markers = Table("Markers")
+        self.markers = TableView("Markers")
         self.name = QLineEdit(placeholderText="Name, as in your files", maxLength=60)
         self.unit = QLineEdit(placeholderText="Unit", maxLength=20)
         self.is_log = QCheckBox("On a log scale, such as NPX")
@@ -197,7 +197,7 @@ class SettingsPage(QWidget):
         self.risk_groups = RiskGroupEditor(workspace)
         workspace.let_edit(Permission.CONFIGURE, self.lab.second_opinion)
         self.backups, self.audit = BackupsAndChecks(workspace), AuditViewer(workspace)
-        self.people = People(workspace)
+        self.people = PeoplePage(workspace)
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.tabBar().setDrawBase(False)
         for title, tab in (

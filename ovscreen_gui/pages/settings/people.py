@@ -11,7 +11,7 @@ from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.settings.people_dialogs import AddPersonDialog, PasswordDialog, RoleDialog, ShareDialog
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import confirm
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 NOT_SHARED = (
@@ -24,14 +24,14 @@ SECOND_PERSON = (
 )
 
 
-class People(LabPage):
+class PeoplePage(LabPage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._members: list[Member] = []
         sharing = row(button("Share this lab…", self.share, "primary"), STRETCH)
         self._alone = panel(column(label("Work as a team", "heading"), label(NOT_SHARED, "muted", wrap=True), sharing))
-        self.table = Table("People", shows_users_words=True)
-        self.table.setSelectionMode(Table.SelectionMode.SingleSelection)
+        self.table = TableView("People", shows_users_words=True)
+        self.table.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._offer_changes)
         self._changes = (
             button("Change role…", self._change_role),

@@ -179,8 +179,8 @@ class ProtocolEditor(QWidget):
             self._lay_out_rules(overview.disease)
 
         def described(name: str) -> str:
-            notes = ["in use"] * (name in (overview.protocol, CARRIERS_PROTOCOL))
-            notes += ["the lab’s"] * (name in overview.settings.protocols)
+            notes = ["in use"] if name in (overview.protocol, CARRIERS_PROTOCOL) else []
+            notes += ["the lab’s"] if name in overview.settings.protocols else []
             return f"{name} ({', '.join(notes)})" if notes else name
 
         self.choice.offer({name: described(name) for name in overview.protocols})

@@ -30,7 +30,7 @@ from ovscreen_gui.widgets.builders import STRETCH, Choice, button, column, label
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.widgets.group_choice import GroupChoice, short_group_name
 from ovscreen_gui.widgets.printing import ReportPreview, save_as_pdf
-from ovscreen_gui.widgets.tables import Cell, Table, standing_cell
+from ovscreen_gui.widgets.tables import Cell, TableView, standing_cell
 from ovscreen_gui.workspace import Workspace
 
 SORT_KEYS = {
@@ -111,7 +111,7 @@ class WorklistPage(QStackedWidget):
             choice.setMinimumContentsLength(13)
         self.group = GroupChoice(lambda _: self._list())
         self.notices = Notices(workspace, go_to, self.show_woman)
-        self.table = Table("Worklist")
+        self.table = TableView("Worklist")
         self.table.selectionModel().selectionChanged.connect(self._selection_changed)
         self.table.activated.connect(self.open_selected)
         self.search.returnPressed.connect(self._search_entered)

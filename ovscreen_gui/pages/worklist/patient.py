@@ -32,7 +32,7 @@ from ovscreen_gui.pages.worklist.sign_dialogs import AuthoriseDialog
 from ovscreen_gui.pages.worklist.timeline_view import TimelineView
 from ovscreen_gui.widgets.builders import (
     STRETCH,
-    Facts,
+    FactList,
     Scrolling,
     button,
     clear,
@@ -50,7 +50,7 @@ from ovscreen_gui.widgets.builders import (
 from ovscreen_gui.widgets.dialogs import show_error
 from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.rewording import keep_as_written
-from ovscreen_gui.widgets.tables import Cell, Table, badge_cell
+from ovscreen_gui.widgets.tables import Cell, TableView, badge_cell
 from ovscreen_gui.workspace import Workspace
 
 SIDE_WIDTH = 420
@@ -111,13 +111,13 @@ class PatientView(QWidget):
         restyle(self.untold, "tone", "severe")
         self.verdict = panel(column(self.action, self._figures, self.untold, self._steps, spacing=5, margin=10))
         self.cautions = label(kind="caution", wrap=True)
-        self.charts, self.visits = HerCharts(workspace), Table("Her visits")
+        self.charts, self.visits = HerCharts(workspace), TableView("Her visits")
         self.visits.when_empty = "She has given no sample yet."
-        self.visits.setSelectionMode(Table.SelectionMode.SingleSelection)
-        self.kept_cells = Table("The other cells of her rows", shows_users_words=True)
+        self.visits.setSelectionMode(TableView.SelectionMode.SingleSelection)
+        self.kept_cells = TableView("The other cells of her rows", shows_users_words=True)
         self._kept = panel(column(label("Also in the files", "strong"), self.kept_cells))
         self.method = label(kind="caption", wrap=True)
-        self.details, self.timeline = Facts(), TimelineView(workspace)
+        self.details, self.timeline = FactList(), TimelineView(workspace)
         self._details = panel(column(self.details, margin=12), "card")
 
         self._why = panel(column(self.cautions, self.explanation, spacing=4, margin=10), "card")
@@ -324,7 +324,9 @@ class PatientView(QWidget):
         headers = ["Sample", "Category", "Risk", *page.markers, "Second opinion", "Age", "From"]
         numeric = range(2, len(headers) - 1)
         has_assays = any(visit.assay for visit in page.visits)
-        headers += ["Platform and lot"] * has_assays + ["Notes"] * any(visit.notes for visit in page.visits)
+        headers += (["Platform and lot"] if has_assays else []) + (
+            ["Notes"] if any(visit.notes for visit in page.visits) else []
+        )
         cells = [_cells(visit, has_assays) for visit in page.visits]
         self.visits.fill(headers, len(cells), lambda place, at: cells[place][at], numeric)
         has_second = any(visit.second_risk for visit in page.visits)
@@ -366,6 +368,6 @@ def _cells(visit: VisitLine, has_assays: bool) -> list[Cell]:
         Cell(visit.second_risk),
         Cell(visit.age),
         Cell(visit.source, "muted", tip=visit.trace),
-        *[Cell(visit.assay, "muted")] * has_assays,
+        *([Cell(visit.assay, "muted")] if has_assays else []),
         Cell(visit.notes, "muted"),
     ]

@@ -17,7 +17,7 @@ from ovscreen_gui.widgets.builders import STRETCH, button, id_and_name, label, p
 from ovscreen_gui.widgets.forms import FormDialog
 from ovscreen_gui.widgets.lab_name import with_lab_name
 from ovscreen_gui.widgets.printing import ReportPreview
-from ovscreen_gui.widgets.tables import Cell, Table
+from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 FROZEN = "An issued report can never be changed, only replaced by an amended one."
@@ -108,7 +108,7 @@ class NormalsDialog(_SignDialog):
             )
             return Cell(texts[number], "" if self._is_ticked[her] else "muted")
 
-        self.table = Table("Reports to authorise")
+        self.table = TableView("Reports to authorise")
         self.table.fill(["", "Name", "ID", "Result", "Sample", "Risk", "Report"], len(women), cell)
         self.table.setColumnHidden(1, not women.has_names)
         self.table.setFixedHeight(LIST_HEIGHT)

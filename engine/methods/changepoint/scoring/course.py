@@ -18,7 +18,7 @@ FADED_SHARE = 0.55  # of a fading episode is left at her next visit,
 FADED_SD = 0.2  # give or take this share of its kind's mean height
 
 
-class Curve(NamedTuple):
+class Fading(NamedTuple):
     """After a gap of Δ years it is far + (near − far) exp(−Δ / years)."""
 
     near: float
@@ -29,10 +29,10 @@ class Curve(NamedTuple):
 class Course(NamedTuple):
     """As in `parameters.EpisodeCourse`. The arrays have one entry for each kind of episode."""
 
-    memory: Curve
-    arrival: Curve
-    holding: Curve
-    fading: Curve
+    memory: Fading
+    arrival: Fading
+    holding: Fading
+    fading: Fading
     odds: Floats
     heights: Floats
     variances: Floats
@@ -50,7 +50,7 @@ class Timing(NamedTuple):
     none_starts: float  # the chance
 
 
-class Step(NamedTuple):
+class Transition(NamedTuple):
     """Her new departure is N(carry × the last + shift, variance), and her result has `scatter` besides."""
 
     chance: float
@@ -61,7 +61,7 @@ class Step(NamedTuple):
 
 
 @kernel
-def _at(curve: Curve, gap: float) -> float:
+def _at(curve: Fading, gap: float) -> float:
     return curve.far + (curve.near - curve.far) * math.exp(-gap / curve.years)
 
 
@@ -96,7 +96,7 @@ def nth_way(kinds: int, episode: int, number: int) -> tuple[int, int]:
 
 
 @inline_kernel
-def step_of(course: Course, timing: Timing, noise: float, way: int, kind: int) -> Step:
+def step_of(course: Course, timing: Timing, noise: float, way: int, kind: int) -> Transition:
     """Return one row of the table of ways.
 
     course: the model of a healthy woman's departures.
@@ -106,12 +106,14 @@ def step_of(course: Course, timing: Timing, noise: float, way: int, kind: int) -
     kind: the kind of episode that the way leads to.
     """
     if way == STAYS_WELL:
-        return Step(timing.none_starts, timing.memory, 0.0, noise * (1 - timing.memory**2), 0.0)
+        return Transition(timing.none_starts, timing.memory, 0.0, noise * (1 - timing.memory**2), 0.0)
     passing = (1 - timing.holding) * timing.none_starts
     if way == ENDS:
-        return Step(passing * (1 - timing.fading), 0.0, 0.0, noise, 0.0)
+        return Transition(passing * (1 - timing.fading), 0.0, 0.0, noise, 0.0)
     if way == FADES:
-        return Step(passing * timing.fading, FADED_SHARE, 0.0, noise + (FADED_SD * course.heights[kind]) ** 2, 0.0)
+        return Transition(
+            passing * timing.fading, FADED_SHARE, 0.0, noise + (FADED_SD * course.heights[kind]) ** 2, 0.0
+        )
 
     wobble = (1 - course.shared) * course.variances[kind]
     scatter, walks = (noise + wobble, 0.0) if course.steady else (0.0, 1.0)
@@ -119,7 +121,7 @@ def step_of(course: Course, timing: Timing, noise: float, way: int, kind: int) -
         # Over days an episode's result moves no more than any other, or flat repeats would count against it.
         # It moves most over weeks. One that holds for a year is of the chronic kind, and steadier.
         variance = 2 * (noise * (1 - timing.memory) + wobble * (1 - timing.holding) ** 2 * timing.fading)
-        return Step(timing.holding, 1.0, 0.0, walks * variance, scatter)
+        return Transition(timing.holding, 1.0, 0.0, walks * variance, scatter)
     chance = (timing.none_starts if way == STARTS else passing) * timing.arrival * course.odds[kind]
     variance = course.shared * course.variances[kind] + walks * (noise + wobble)
-    return Step(chance, 0.0, course.heights[kind], variance, scatter)
+    return Transition(chance, 0.0, course.heights[kind], variance, scatter)

@@ -35,7 +35,7 @@ STEP_DOWN = 1.5
 RAISED_SDS = 3.0  # from here on, the factor climbs by at least the marker's `least_climb`
 
 
-class Results(NamedTuple):
+class MarkerHistories(NamedTuple):
     """One marker at every visit of some women. Woman i has visits starts[i] to starts[i + 1]."""
 
     starts: Ints
@@ -111,7 +111,7 @@ def _climbing_log_factor(rise: Rise, scenarios: Scenarios, spans: Array, result:
 
 
 @kernel
-def score_women(healthy: Healthy, rise: Rise, results: Results, wanted: Mask) -> Scored:
+def score_women(healthy: Healthy, rise: Rise, results: MarkerHistories, wanted: Mask) -> Scored:
     """Filter each woman's results in turn, and work out the ln Bayes factor at the visits wanted.
 
     healthy: the model of a healthy woman.

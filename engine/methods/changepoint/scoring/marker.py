@@ -51,11 +51,11 @@ class MarkerModel:
 
     @cached_property
     def healthy(self) -> "Healthy":
-        from engine.methods.changepoint.scoring.course import Course, Curve
+        from engine.methods.changepoint.scoring.course import Course, Fading
         from engine.methods.changepoint.scoring.scenarios import Healthy
 
-        def curve(decay: Decay) -> Curve:
-            return Curve(float(decay.near), float(decay.far), float(decay.years))
+        def curve(decay: Decay) -> Fading:
+            return Fading(float(decay.near), float(decay.far), float(decay.years))
 
         noise, episodes, course = self.parameters.noise, self.parameters.episodes, self.course
         weights = np.array([level.weight for level in noise])
@@ -66,7 +66,7 @@ class MarkerModel:
             Course(
                 memory=curve(self.memory),
                 arrival=curve(course.arrival),
-                holding=Curve(1.0, course.lasting, course.years),
+                holding=Fading(1.0, course.lasting, course.years),
                 fading=curve(course.fading),
                 odds=np.array([episode.odds for episode in episodes], dtype=float),
                 heights=np.array([episode.height for episode in episodes], dtype=float),
@@ -109,12 +109,12 @@ class MarkerModel:
 
     def run(self, cohort: Cohort, wanted: Ints) -> "Scored":
         """Score the visits at positions `wanted`. The others get 0."""
-        from engine.methods.changepoint.scoring.evidence import Results, score_women
+        from engine.methods.changepoint.scoring.evidence import MarkerHistories, score_women
 
         mean, noise_scales = self.healthy_level(cohort)
         residuals = to_model_scale(cohort.results[self.name], self.transform) - mean
         is_repeat = (cohort.intervals < SHORTEST_ROUTINE_GAP) & (self.duration.counted_to == "round")
-        results = Results(cohort.starts, cohort.age, cohort.round_starts(is_repeat), residuals, noise_scales)
+        results = MarkerHistories(cohort.starts, cohort.age, cohort.round_starts(is_repeat), residuals, noise_scales)
         is_wanted = np.zeros(len(cohort), dtype=bool)
         is_wanted[wanted] = True
         return score_women(self.healthy, self.rise, results, is_wanted)

@@ -19,8 +19,8 @@ from engine.methods.changepoint.scoring.course import (
     HOLDS,
     NO_EPISODE,
     Course,
-    Step,
     Timing,
+    Transition,
     count_ways,
     nth_way,
     step_of,
@@ -77,7 +77,7 @@ def begin(healthy: Healthy) -> Scenarios:
 
 
 @kernel
-def _predict_result(parent: Any, child: Any, step: Step) -> None:
+def _predict_result(parent: Any, child: Any, step: Transition) -> None:
     """Do the part of a Kalman update that needs no result.
 
     parent: the STATE after her visit before.

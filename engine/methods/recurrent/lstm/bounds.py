@@ -6,8 +6,8 @@ from engine.core.columns import Floats, known, previous_row
 from engine.domain.climbs import STEP_RATIO
 from engine.domain.cohort import Cohort
 from engine.methods.baselines import earlier_count, over_earlier
+from engine.methods.recurrent.lstm.departures import Departures
 from engine.methods.recurrent.lstm.inputs import LEAD_MARKER, Reader
-from engine.methods.recurrent.lstm.standing import Standing
 
 # A steady woman is at a usual level and less than a step above her lowest result. Or she is within a tenth of it, at
 # a level that can be higher the longer that she has been tested.
@@ -43,8 +43,8 @@ def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
     return np.where(has_earlier, STEADY_CEILING + CEILING_PER_LOG_EXCESS * excess, np.inf)
 
 
-def _long_climb_floor(reader: Reader, standing: Standing) -> Floats:
-    lines = zip((standing.departure, standing.climb), (DEPARTURE_LINE, CLIMB_LINE), strict=True)
+def _long_climb_floor(reader: Reader, departures: Departures) -> Floats:
+    lines = zip((departures.departure, departures.climb), (DEPARTURE_LINE, CLIMB_LINE), strict=True)
     by_marker = np.minimum(*(slope * (sds - start) for sds, (start, slope) in lines))
     highest = [HIGHEST_FLOORS.get(marker, -np.inf) for marker in reader.markers]
     return np.asarray(np.minimum(by_marker, highest).max(axis=1))
@@ -59,9 +59,11 @@ def _high_he4_floor(reader: Reader, cohort: Cohort) -> Floats:
     return np.nan_to_num(floor, nan=-np.inf)
 
 
-def bounded(log_factors: Floats, reader: Reader, cohort: Cohort, standing: Standing) -> Floats:
+def bounded(log_factors: Floats, reader: Reader, cohort: Cohort, departures: Departures) -> Floats:
     """Bound the ln likelihood ratios of all of a cohort's visits. Its results must be concentrations, with CA125."""
     from engine.methods.climbing import never_calmer  # a lab opens without numba
 
-    floored = np.maximum(log_factors, np.maximum(_long_climb_floor(reader, standing), _high_he4_floor(reader, cohort)))
+    floored = np.maximum(
+        log_factors, np.maximum(_long_climb_floor(reader, departures), _high_he4_floor(reader, cohort))
+    )
     return never_calmer(np.minimum(floored, _steady_ceiling(reader, cohort)), cohort, LEAD_MARKER)

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Mask
 from engine.domain.cohort import SHORTEST_ROUTINE_GAP
-from engine.methods.calibration import PREVALENCE, SHIFTED_AT, USUAL_REPEAT_SHIFTS, Line, in_counts, shrunk_shifts
+from engine.methods.calibration import PREVALENCE, SHIFTED_AT, USUAL_REPEAT_SHIFTS, BrokenLine, in_counts, shrunk_shifts
 from engine.methods.examples import Examples, examples_for_a_risk
 from engine.methods.logistic import regress
 from engine.methods.recurrent.lstm.model import LstmCard, finished
@@ -25,13 +25,15 @@ def _credit(outputs: Floats, examples: Examples) -> float:
     return float(np.clip(fit.terms[1] + CREDIT_ERRORS * np.sqrt(np.linalg.inv(fit.information)[1, 1]), LEAST_CREDIT, 1))
 
 
-def _usual_line(outputs: Floats, examples: Examples, chosen: Mask) -> Line:
+def _usual_line(outputs: Floats, examples: Examples, chosen: Mask) -> BrokenLine:
     """Give the line that makes the `chosen` examples' ratios come true, and then draws the highest in."""
     credit = _credit(outputs, examples)
     shifts = shrunk_shifts(credit * outputs, examples, chosen)
     knots = np.union1d([LOG_SILENT_SHARE, *SHIFTED_AT], np.arange(4, HIGHEST[-1] + 1))
     shifted = credit * knots + np.interp(credit * knots, SHIFTED_AT, shifts)
-    return Line(scores=knots.tolist(), log_factors=np.minimum(shifted, np.interp(shifted, HIGHEST, DRAWN_IN)).tolist())
+    return BrokenLine(
+        scores=knots.tolist(), log_factors=np.minimum(shifted, np.interp(shifted, HIGHEST, DRAWN_IN)).tolist()
+    )
 
 
 def calibrated(fitted: Fitted, held_out: Floats, training: Training, settings: FitSettings) -> Fitted:
@@ -51,4 +53,4 @@ def calibrated(fitted: Fitted, held_out: Floats, training: Training, settings: F
     learned = {"calibration": calibration, "postmenopausal_only": not training.cohort.premenopausal.any()}
     fitted = replace(fitted, parameters=fitted.parameters | learned)
     card, cohort = fitted.stored(settings).parse(LstmCard), training.cohort
-    return replace(fitted, held_out=finished(card, cohort, card.standing(cohort, card.transform), held_out))
+    return replace(fitted, held_out=finished(card, cohort, card.departures(cohort, card.transform), held_out))

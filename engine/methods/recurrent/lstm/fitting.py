@@ -17,7 +17,7 @@ from engine.methods.recurrent.lstm.descent import Lessons, descend
 from engine.methods.recurrent.lstm.inputs import MOST_STEPS, Reader
 from engine.methods.recurrent.lstm.network import RisingNetwork, untrained_log_ratios
 from engine.methods.recurrent.model import GRAPH
-from engine.methods.recurrent.network import GATES, Plan, epoch_size, train_in_turns
+from engine.methods.recurrent.network import GATES, TrainingPlan, epoch_size, train_in_turns
 from engine.methods.training import FitSettings, Fitted, Training
 
 FEWEST_UNCUT = 30  # cases at a first visit. With fewer, histories are also cut, so that cases come in every length
@@ -49,7 +49,7 @@ def _interest(terms: Array, shares: Floats) -> Floats:
 def _examples(training: Training, settings: FitSettings, reader: Reader, shares: Floats) -> Examples:
     blocks = (training.cohort.women(*block) for block in training.cohort.blocks(VISITS_PER_TASK))
     interest = np.concatenate(
-        [_interest(reader.rising_terms(reader.standing(each, settings.transform)), shares) for each in blocks]
+        [_interest(reader.rising_terms(reader.departures(each, settings.transform)), shares) for each in blocks]
     )
     is_case = case_visits(training, settings.horizon_months)
     most = max(LEAST_CONTROLS_KEPT, CONTROLS_A_CASE * int(is_case.sum()))
@@ -82,13 +82,15 @@ def _shown(reader: Reader, women: Cohort, transform: str) -> tuple[Array, Array]
     """Give the history and the terms of each woman's last visit."""
     histories, terms = [], []
     for block in women.blocks(VISITS_PER_TASK):
-        standing = reader.standing(part := women.women(*block), transform)
-        histories.append(reader.histories(part, standing, part.last_visits))
-        terms.append(reader.rising_terms(standing.take(part.last_visits)))
+        departures = reader.departures(part := women.women(*block), transform)
+        histories.append(reader.histories(part, departures, part.last_visits))
+        terms.append(reader.rising_terms(departures.take(part.last_visits)))
     return np.concatenate(histories), np.concatenate(terms)
 
 
-def learn(sees_repeats: bool, plan: Plan, training: Training, settings: FitSettings, progress: Progress) -> Fitted:
+def learn(
+    sees_repeats: bool, plan: TrainingPlan, training: Training, settings: FitSettings, progress: Progress
+) -> Fitted:
     """Train one network, not yet calibrated."""
     random, reader = np.random.default_rng([settings.seed, 1]), _reader(training, settings, sees_repeats)
     controls = training.is_control[training.cohort.woman].sum()

@@ -14,7 +14,7 @@ from engine.core.columns import Array, Floats, Ints
 from engine.core.datafiles import Data
 from engine.domain.cohort import Cohort
 from engine.methods.baselines import Baseline, on_log_scale
-from engine.methods.recurrent.lstm.standing import Healthy, Standing, standing_of
+from engine.methods.recurrent.lstm.departures import Departures, HealthyRange, departures_of
 
 HIGH_DEPARTURE = 6.0  # SDs
 INPUTS_A_MARKER = 10
@@ -66,19 +66,19 @@ class Reader(Data):
     def terms(self) -> int:
         return TERMS_A_MARKER * len(self.markers) + 1
 
-    def _healthy(self, premenopausal_chance: Floats) -> Healthy:
+    def _healthy(self, premenopausal_chance: Floats) -> HealthyRange:
         after, before = (
             np.array([[each.mu, each.sigma2, each.tau2] for each in side.values()]).T[:, None]
             for side in (self.markers, {name: self.premenopausal.get(name, own) for name, own in self.markers.items()})
         )
-        return Healthy(*(after + premenopausal_chance[:, None] * (before - after)))
+        return HealthyRange(*(after + premenopausal_chance[:, None] * (before - after)))
 
-    def standing(self, cohort: Cohort, transform: str) -> Standing:
+    def departures(self, cohort: Cohort, transform: str) -> Departures:
         results = np.column_stack([on_log_scale(cohort.results[marker], transform) for marker in self.markers])
-        standing = standing_of(cohort, results, self._healthy(cohort.premenopausal_chance))
-        return standing if self.sees_repeats else replace(standing, closeness=np.zeros_like(standing.closeness))
+        departures = departures_of(cohort, results, self._healthy(cohort.premenopausal_chance))
+        return departures if self.sees_repeats else replace(departures, closeness=np.zeros_like(departures.closeness))
 
-    def histories(self, cohort: Cohort, standing: Standing, visits: Ints) -> Array:
+    def histories(self, cohort: Cohort, departures: Departures, visits: Ints) -> Array:
         """Give the LSTM's inputs, by visit, step and input. They are 0 before her history begins.
 
         The step of a visit holds her results at the one before, and nothing that its own results could change.
@@ -87,18 +87,18 @@ class Reader(Data):
         def before(values: Array) -> Floats:
             return np.where(cohort.lengths[:, None] > 1, np.roll(values, 1, axis=0), 0)
 
-        departure, change = before(_drawn_in(standing.departure)), before(_drawn_in(standing.change))
+        departure, change = before(_drawn_in(departures.departure)), before(_drawn_in(departures.change))
         columns = (
-            before(_drawn_in(standing.level)),
+            before(_drawn_in(departures.level)),
             departure,
             change,
-            before(_drawn_in(standing.climb)),
-            standing.closeness * departure,
-            before(standing.closeness) * change,
-            _drawn_in(standing.baseline),
-            standing.noise,
-            before(standing.is_measured),
-            ~standing.is_measured,
+            before(_drawn_in(departures.climb)),
+            departures.closeness * departure,
+            before(departures.closeness) * change,
+            _drawn_in(departures.baseline),
+            departures.noise,
+            before(departures.is_measured),
+            ~departures.is_measured,
             cohort.premenopausal_chance[:, None] if self.sees_menopause else np.zeros((len(cohort), 1)),
         )
         table = np.zeros((len(cohort) + 1, self.inputs), np.float32)  # its last row stands for no visit
@@ -112,7 +112,7 @@ class Reader(Data):
         other = SHARE_BESIDE_LEAD if LEAD_MARKER in self.markers else len(self.markers) ** -0.5
         return np.array([[1 if marker == LEAD_MARKER else other] for marker in self.markers], np.float32)
 
-    def rising_terms(self, latest: Standing) -> Array:
+    def rising_terms(self, latest: Departures) -> Array:
         """Give the terms of each visit. None falls as one of its results rises. The last is for the far range."""
         close = latest.closeness.astype(np.float32)[..., None]
         was_high = np.clip(latest.last_departure / HIGH_DEPARTURE, 0, 1).astype(np.float32)[..., None]

@@ -11,9 +11,9 @@ from engine.methods.calibrated import CalibratedCard, CalibratedModel
 from engine.methods.contract import Stored
 from engine.methods.graphs import Graph
 from engine.methods.recurrent.lstm.bounds import bounded
+from engine.methods.recurrent.lstm.departures import Departures
 from engine.methods.recurrent.lstm.inputs import LEAD_MARKER, Reader
 from engine.methods.recurrent.lstm.network import OPERATORS, graph_input, with_silent_cancers
-from engine.methods.recurrent.lstm.standing import Standing
 from engine.methods.recurrent.model import GRAPH, ROWS_AT_A_TIME
 
 FADING_YEARS = 0.08  # over which a visit stops counting as a repeat, for a network that cannot see that it is one
@@ -30,7 +30,7 @@ class LstmCard(CalibratedCard, Reader):
         return self.transform == "log" and LEAD_MARKER in self.markers
 
 
-def finished(card: LstmCard, cohort: Cohort, standing: Standing, outputs: Floats) -> Floats:
+def finished(card: LstmCard, cohort: Cohort, departures: Departures, outputs: Floats) -> Floats:
     """Turn the network's outputs at all of a cohort's visits into scores."""
     if (calibration := card.calibration) is None:
         return outputs
@@ -40,7 +40,7 @@ def finished(card: LstmCard, cohort: Cohort, standing: Standing, outputs: Floats
         log_factors += as_repeat * (calibration.repeats.at(outputs) - log_factors)
     if calibration.first_visits:
         log_factors = np.where(cohort.lengths == 1, calibration.first_visits.at(outputs), log_factors)
-    return bounded(log_factors, card, cohort, standing) if card.follows_climbs else log_factors
+    return bounded(log_factors, card, cohort, departures) if card.follows_climbs else log_factors
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,12 @@ class LstmModel(CalibratedModel[LstmCard]):
         last_wanted = np.maximum.reduceat(np.where(is_wanted, cohort.lengths, 0), cohort.starts[:-1])
         is_needed = cohort.lengths <= last_wanted[cohort.woman]
         needed = cohort if is_needed.all() else cohort.only(is_needed)
-        standing = self.card.standing(needed, self.card.transform)
-        return finished(self.card, needed, standing, self._outputs(needed, standing))[is_wanted[is_needed]]
+        departures = self.card.departures(needed, self.card.transform)
+        return finished(self.card, needed, departures, self._outputs(needed, departures))[is_wanted[is_needed]]
 
-    def _outputs(self, cohort: Cohort, standing: Standing) -> Floats:
-        histories = self.card.histories(cohort, standing, np.arange(len(cohort)))
-        inputs = graph_input(histories, self.card.rising_terms(standing))
+    def _outputs(self, cohort: Cohort, departures: Departures) -> Floats:
+        histories = self.card.histories(cohort, departures, np.arange(len(cohort)))
+        inputs = graph_input(histories, self.card.rising_terms(departures))
         # onnxruntime multiplies a lone row in another order, which would change its last digits.
         rows = np.repeat(inputs, 2, axis=0) if len(inputs) == 1 else inputs
         outputs = np.concatenate([self.graph(part) for part in np.array_split(rows, len(rows) // ROWS_AT_A_TIME + 1)])

@@ -11,7 +11,7 @@ from engine.methods.roc import auc
 from engine.research.evaluation.analyses.curves import Curve, roc_curve, sensitivities
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics, counted_values, predictive_values
 from engine.research.evaluation.analyses.matching import UNITS, Contrast, by_screen, by_woman, in_window
-from engine.research.evaluation.analyses.sample import WINDOWS, Sample
+from engine.research.evaluation.analyses.sample import WINDOWS, Participants
 from engine.research.evaluation.analyses.settings import PAPERS_SPECIFICITY
 from engine.research.evaluation.analyses.validation import Outcome
 
@@ -25,7 +25,7 @@ BY_FOLD = ("auc", f"curve-sensitivity-at-{PAPERS_SPECIFICITY:g}")
 YEARS_BEFORE = {"": 0, "-1-year-before": 1, "-2-years-before": 2}  # the periods of Abrego's Figure 3
 
 
-def _age_groups(sample: Sample, scored: Mask) -> Iterator[tuple[str, Contrast]]:
+def _age_groups(sample: Participants, scored: Mask) -> Iterator[tuple[str, Contrast]]:
     age, starts = sample.cohort.age, sorted(set(sample.settings.ages))
     last = sample.last_of(scored & sample.is_screen & sample.of_case)
     if len(set(np.searchsorted(starts, age[last], side="right"))) < 2:
@@ -37,7 +37,7 @@ def _age_groups(sample: Sample, scored: Mask) -> Iterator[tuple[str, Contrast]]:
             yield f"{AGE}={name}", contrast
 
 
-def _contrasts(sample: Sample, scored: Mask) -> Iterator[tuple[str, Contrast]]:
+def _contrasts(sample: Participants, scored: Mask) -> Iterator[tuple[str, Contrast]]:
     for unit, contrast in UNITS.items():
         yield unit, contrast(sample, scored)
     for name in WINDOWS:
@@ -53,7 +53,7 @@ def _contrasts(sample: Sample, scored: Mask) -> Iterator[tuple[str, Contrast]]:
 
 
 def _figures(
-    sample: Sample, outcome: Outcome, name: str, contrast: Contrast, curve: Curve | None
+    sample: Participants, outcome: Outcome, name: str, contrast: Contrast, curve: Curve | None
 ) -> dict[str, Estimate]:
     """With too few cases or controls, only their numbers. A specificity needs enough controls for one to pass it."""
     settings, visits = sample.settings, contrast.visits
@@ -75,7 +75,7 @@ def _figures(
     return own
 
 
-def accuracy(sample: Sample, outcome: Outcome, seed: int) -> tuple[Metrics, dict[str, Curve]]:
+def accuracy(sample: Participants, outcome: Outcome, seed: int) -> tuple[Metrics, dict[str, Curve]]:
     metrics: Metrics = {}
     curves = {}
     for name, contrast in _contrasts(sample, outcome.scored):
@@ -88,7 +88,7 @@ def accuracy(sample: Sample, outcome: Outcome, seed: int) -> tuple[Metrics, dict
     return metrics, curves
 
 
-def in_training(sample: Sample, apparent: Outcome) -> Metrics:
+def in_training(sample: Participants, apparent: Outcome) -> Metrics:
     """On the women that the model was fitted to, to set beside the validation as Blyuss et al. do."""
     contrasts = {"by-screen": by_screen(sample, apparent.scored), EARLIER: in_window(sample, apparent.scored, EARLIER)}
     return {
@@ -99,7 +99,7 @@ def in_training(sample: Sample, apparent: Outcome) -> Metrics:
     }
 
 
-def by_fold(sample: Sample, outcome: Outcome, years_before: float = 0) -> dict[str, Floats]:
+def by_fold(sample: Participants, outcome: Outcome, years_before: float = 0) -> dict[str, Floats]:
     """Each fold's last-visit AUC, and its sensitivity read off its own curve, as Abrego et al. take them."""
     is_early = ~sample.of_case | (sample.years_to_diagnosis - SAME_DAY > years_before) | (not years_before)
     figures = np.full((len(outcome.trials), len(BY_FOLD)), np.nan)

@@ -14,7 +14,7 @@ from engine.methods.logistic import logistic, logit, regress
 from engine.methods.panel.fitting import robust_errors
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics, Z, averaged, mean, proportion
 from engine.research.evaluation.analyses.matching import by_screen
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.screens import Screens
 from engine.research.evaluation.analyses.validation import Outcome
 
@@ -37,7 +37,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ScreenOutcomes:
     """Some screens' outcomes, with the ln likelihood ratios that they were given, by repeat."""
 
     log_factor: Floats
@@ -47,7 +47,7 @@ class Evidence:
     weight: Floats
 
 
-def evidence_of(sample: Sample, outcome: Outcome, screens: Screens) -> Evidence:
+def evidence_of(sample: Participants, outcome: Outcome, screens: Screens) -> ScreenOutcomes:
     """In a cohort, every screen at her own prior. Otherwise matched cases and controls, at the odds of their mix."""
     visits, occurs, weight, prior = screens.visits, screens.occurs, screens.weight, sample.prior[screens.visits]
     if not sample.settings.is_cohort:
@@ -56,7 +56,7 @@ def evidence_of(sample: Sample, outcome: Outcome, screens: Screens) -> Evidence:
         visits, occurs, weight = contrast.visits[kept], contrast.is_case[kept], contrast.weight[kept]
         prior = np.full(len(visits), np.average(occurs, weights=weight))
     log_factor = outcome.log_factor[:, visits].clip(-2 * FURTHEST_LOG_ODDS, 2 * FURTHEST_LOG_ODDS)
-    return Evidence(log_factor, logit(prior), occurs, sample.cohort.woman[visits], weight)
+    return ScreenOutcomes(log_factor, logit(prior), occurs, sample.cohort.woman[visits], weight)
 
 
 def observed_over_expected(risk: Floats, occurs: Mask, woman: Ints, weight: Floats) -> Estimate:
@@ -108,7 +108,7 @@ def _risk_band(screens: Screens, low: float, high: float) -> Band | None:
     return Band(low, high, occurs.sum() / repeats, (~occurs).sum() / repeats, predicted, observed)
 
 
-def _ratio_band(evidence: Evidence, low: float, high: float) -> Band | None:
+def _ratio_band(evidence: ScreenOutcomes, low: float, high: float) -> Band | None:
     ratio, occurs = np.exp(evidence.log_factor), evidence.occurs
     if not (within := (ratio >= low) & (ratio < high)).any():
         return None
@@ -155,7 +155,7 @@ def _of_a_cohort(screens: Screens) -> dict[str, Estimate]:
     }
 
 
-def calibration(sample: Sample, outcome: Outcome, screens: Screens) -> tuple[Metrics, list[Band]]:
+def calibration(sample: Participants, outcome: Outcome, screens: Screens) -> tuple[Metrics, list[Band]]:
     if sample.settings.is_cohort:
         own, bands = _of_a_cohort(screens), [_risk_band(screens, *ends) for ends in pairwise(RISK_BANDS)]
     elif (evidence := evidence_of(sample, outcome, screens)).occurs.any():

@@ -10,7 +10,7 @@ from engine.core.columns import Floats, known
 from engine.research.evaluation.analyses.accuracy import EARLIER, FEWEST_IN_GROUP, by_fold
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics
 from engine.research.evaluation.analyses.matching import UNITS, by_woman, in_window
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.validation import Outcome
 
 MOST_FLIPPED_EXACTLY = 16
@@ -33,7 +33,7 @@ def sign_flip(differences: Floats) -> float:
     return float(np.mean(signs @ differences >= differences.sum() - 1e-12))
 
 
-def compare(sample: Sample, outcome: Outcome, baseline: Outcome) -> Metrics:
+def compare(sample: Participants, outcome: Outcome, baseline: Outcome) -> Metrics:
     """Repeats are of the same women, so their tests are not pooled: Z is their mean, and McNemar's p their median."""
     metrics: Metrics = {}
     both = outcome.scored & baseline.scored
@@ -63,7 +63,7 @@ def compare(sample: Sample, outcome: Outcome, baseline: Outcome) -> Metrics:
     return metrics
 
 
-def between_panels(sample: Sample, outcome: Outcome, every: Sequence[Outcome]) -> Metrics:
+def between_panels(sample: Participants, outcome: Outcome, every: Sequence[Outcome]) -> Metrics:
     """DeLong's p against each of the method's other panels, by last visit, as in Vázquez's Figure 7."""
     alike = [other for other in every if other.arm.method == outcome.arm.method][:MOST_PANELS_PAIRED]
     metrics: Metrics = {}

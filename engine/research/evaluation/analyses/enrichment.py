@@ -14,7 +14,7 @@ FEWEST_MEASURED = 3  # of a set's genes
 GeneSets = dict[str, frozenset[str]]
 
 
-class Term(NamedTuple):
+class EnrichedSet(NamedTuple):
     name: str
     measured: int
     chosen: list[str]
@@ -50,7 +50,7 @@ def among_markers(sets: GeneSets, markers: Collection[str], catalogue: Catalogue
     return {name: members for name, members in own.items() if members}
 
 
-def enrichment(sets: Mapping[str, frozenset[str]], chosen: Collection[str]) -> list[Term]:
+def enrichment(sets: Mapping[str, frozenset[str]], chosen: Collection[str]) -> list[EnrichedSet]:
     """By the hypergeometric test, the likeliest first. `sets` hold measured markers alone, which are the background."""
     from scipy import stats  # slow to load
 
@@ -63,6 +63,6 @@ def enrichment(sets: Mapping[str, frozenset[str]], chosen: Collection[str]) -> l
     p_values = stats.hypergeom.sf([len(each) - 1 for each in hits], len(background), sizes, len(picked)).clip(0, 1)
     expected = [size * len(picked) / len(background) for size in sizes]
     terms = map(
-        Term, tested, sizes, hits, expected, p_values.tolist(), stats.false_discovery_control(p_values).tolist()
+        EnrichedSet, tested, sizes, hits, expected, p_values.tolist(), stats.false_discovery_control(p_values).tolist()
     )
     return sorted(terms, key=lambda term: (term.p_value, term.name))

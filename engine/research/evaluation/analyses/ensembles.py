@@ -16,10 +16,10 @@ from engine.methods.ensemble.ranking import OddsRatio, odds_ratios, rank
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
 from engine.methods.roc import auc
 from engine.methods.training import FitSettings
-from engine.research.evaluation.analyses.enrichment import GeneSets, Term, enrichment
+from engine.research.evaluation.analyses.enrichment import EnrichedSet, GeneSets, enrichment
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics
 from engine.research.evaluation.analyses.matching import Contrast, by_woman
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.validation import Outcome, Trial, run_trial
 
 STACK = "stack"
@@ -48,7 +48,7 @@ class Dissection:
     time_groups: pd.DataFrame  # AUC, by the cases trained on and tested on
     odds_ratios: list[OddsRatio]
     chosen: list[str]  # the features that most of the learners took, over all the folds
-    terms: list[Term]
+    terms: list[EnrichedSet]
 
     @property
     def metrics(self) -> Metrics:
@@ -75,7 +75,7 @@ def kappa(calls: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(1 - apart / np.where(by_chance > 0, by_chance, np.nan), calls.columns, calls.columns)
 
 
-def _odds_ratios(sample: Sample, model: EnsembleModel, last: Contrast) -> list[OddsRatio]:
+def _odds_ratios(sample: Participants, model: EnsembleModel, last: Contrast) -> list[OddsRatio]:
     """On one sample of each person tested. A gap takes the median."""
     features = model.features_at(model.on_own_scale(sample.cohort), last.visits)
     rows = np.concatenate(
@@ -92,7 +92,7 @@ def _chosen(models: list[EnsembleModel]) -> list[str]:
     return [name for name, count in counts.most_common() if 2 * count > len(members)]
 
 
-def _importance(sample: Sample, model: EnsembleModel, visits: Ints, inputs: Floats, seed: int) -> pd.DataFrame:
+def _importance(sample: Participants, model: EnsembleModel, visits: Ints, inputs: Floats, seed: int) -> pd.DataFrame:
     random, is_case = np.random.default_rng(seed), sample.of_case[visits]
     rows = np.concatenate(
         [random.permutation(np.flatnonzero(side))[: MOST_SHUFFLED_ROWS // 2] for side in (is_case, ~is_case)]
@@ -113,7 +113,7 @@ def _importance(sample: Sample, model: EnsembleModel, visits: Ints, inputs: Floa
     return pd.Series(areas(inputs[rows])) - pd.DataFrame(falls).T
 
 
-def _time_groups(sample: Sample, outcome: Outcome, fit: FitSettings, progress: Progress) -> pd.DataFrame:
+def _time_groups(sample: Participants, outcome: Outcome, fit: FitSettings, progress: Progress) -> pd.DataFrame:
     """Refitted on the first repeat's folds with ever earlier cases, keeping the usual number of features."""
     group, folds = time_group(sample.years_to_diagnosis), outcome.fold[0][sample.cohort.last_visits]
     tested = {
@@ -155,7 +155,7 @@ def _time_groups(sample: Sample, outcome: Outcome, fit: FitSettings, progress: P
 
 
 def dissect(
-    sample: Sample, outcome: Outcome, fit: FitSettings | None, gene_sets: GeneSets, progress: Progress
+    sample: Participants, outcome: Outcome, fit: FitSettings | None, gene_sets: GeneSets, progress: Progress
 ) -> Dissection | None:
     """None for any other method. Without `fit`, as for a locked model, nothing is refitted."""
     trials = [(trial, own) for trial in outcome.trials if isinstance(own := as_fitted(trial.model), EnsembleModel)]

@@ -9,7 +9,7 @@ import numpy as np
 from engine.core.columns import Floats, Ints, Mask, known
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics, Z, averaged, mean, variance_of_mean
 from engine.research.evaluation.analyses.matching import Contrast, by_woman
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import PAPERS_SPECIFICITY
 from engine.research.evaluation.analyses.validation import Outcome
 
@@ -27,7 +27,7 @@ def lasting_alarms(woman: Ints, alarm: Mask) -> Ints:
     return first_alarms(woman, np.arange(len(woman)) > last_quiet[woman])
 
 
-def _leads(sample: Sample, outcome: Outcome, ends: Contrast, level: float) -> dict[str, Floats]:
+def _leads(sample: Participants, outcome: Outcome, ends: Contrast, level: float) -> dict[str, Floats]:
     """By repeat and by woman of `ends`; NaN with no alarm. A control is “diagnosed” as soon after as cases like her.
 
     Abrego's counts any alarm from her second screen on, even a chance one years before.
@@ -80,7 +80,7 @@ def _summary(leads: Floats, ends: Contrast) -> dict[str, Estimate]:
     return own
 
 
-def lead_times(sample: Sample, outcome: Outcome) -> Metrics:
+def lead_times(sample: Participants, outcome: Outcome) -> Metrics:
     ends = by_woman(sample, outcome.scored & (known(sample.years_to_diagnosis) | ~sample.of_case))
     if not ends.has(2):
         return {}

@@ -11,7 +11,7 @@ from engine.core.columns import Floats, Ints, Mask
 from engine.methods.examples import SAME_DAY
 from engine.research.evaluation.analyses.delong import auc_difference, auc_interval, two_sided
 from engine.research.evaluation.analyses.estimates import Estimate, averaged, proportion
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 
 FEWEST_AS_LONG = 5  # controls
 FEWEST_FOR_DELONG = 10  # cases, and controls
@@ -61,7 +61,7 @@ class Contrast:
         return averaged(proportion(each, self.woman[side], self.weight[side]) for each in flags[:, self.visits[side]])
 
 
-def _contrast(sample: Sample, cases: Ints, controls: Ints) -> Contrast:
+def _contrast(sample: Participants, cases: Ints, controls: Ints) -> Contrast:
     """A case in a round that no control's visit is in takes the nearest that one is."""
     visits = np.concatenate([cases, controls])
     is_case, stratum, weight = sample.of_case[visits], np.zeros(len(visits), dtype=np.int64), np.ones(len(visits))
@@ -74,7 +74,7 @@ def _contrast(sample: Sample, cases: Ints, controls: Ints) -> Contrast:
     return Contrast(visits, is_case, sample.cohort.woman[visits], stratum, weight)
 
 
-def by_woman(sample: Sample, among: Mask) -> Contrast:
+def by_woman(sample: Participants, among: Mask) -> Contrast:
     """Each case's last screen among those, and one screen of each control.
 
     Both sides are ranked by length of history, and a control is cut to that of the case who ranks as she does.
@@ -92,7 +92,7 @@ def by_woman(sample: Sample, among: Mask) -> Contrast:
     return _contrast(sample, cases, controls)
 
 
-def by_screen(sample: Sample, among: Mask) -> Contrast:
+def by_screen(sample: Participants, among: Mask) -> Contrast:
     """Each case's last screen if it is within the horizon, and every screen of the controls (Blyuss 2018)."""
     too_early = 12 * (sample.years_to_diagnosis - SAME_DAY) > (sample.horizon_months or np.inf)
     among = among & sample.is_screen
@@ -101,14 +101,14 @@ def by_screen(sample: Sample, among: Mask) -> Contrast:
     )
 
 
-def in_window(sample: Sample, among: Mask, name: str) -> Contrast:
+def in_window(sample: Participants, among: Mask, name: str) -> Contrast:
     return by_woman(sample, among & (sample.window(name) | ~sample.of_case))
 
 
 UNITS = {"last-visit": by_woman, "by-screen": by_screen}
 
 
-def matchable_visits(sample: Sample) -> Mask:
+def matchable_visits(sample: Participants) -> Mask:
     """All but the earliest of a case whose history is far longer than the controls'."""
     whole = sample.rounds[sample.cohort.last_visits]
     if sample.settings.unmatched or sample.has_cancer.all():

@@ -17,7 +17,7 @@ from engine.research.evaluation.analyses.estimates import (
     predictive_values,
     proportion,
 )
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.screens import Screens, screens_of
 from engine.research.evaluation.analyses.validation import Outcome, Trial
 from engine.triage.assessment import assess
@@ -36,13 +36,13 @@ class Triage:
 
 
 @dataclass(frozen=True)
-class Programme:
+class ProgrammeFigures:
     screens: Screens
     bands: list[Band]
     metrics: Metrics
 
 
-def triage(sample: Sample, outcome: Outcome) -> Triage:
+def triage(sample: Participants, outcome: Outcome) -> Triage:
     """As `score` would give it. So a method with categories of its own uses them, unless a protocol is named."""
     made = Triage(*np.zeros((2, *outcome.score.shape), dtype=np.int64))
     if not sample.disease.gives_risks:
@@ -65,12 +65,12 @@ def _share(screens: Screens, flags: Mask, side: Mask) -> Estimate:
     return averaged(proportion(repeat[side], screens.woman[side], screens.weight[side]) for repeat in flags)
 
 
-def _is_weighed(sample: Sample, screens: Screens, flagged: Mask) -> bool:
+def _is_weighed(sample: Participants, screens: Screens, flagged: Mask) -> bool:
     """A control stands for thousands. If none is flagged, how many such flags a cancer costs is unknown, not nil."""
     return sample.settings.is_cohort or bool(flagged[:, ~sample.of_case[screens.visits]].any())
 
 
-def _two_by_two(sample: Sample, screens: Screens, flagged: Mask) -> dict[str, Estimate]:
+def _two_by_two(sample: Participants, screens: Screens, flagged: Mask) -> dict[str, Estimate]:
     occurs = screens.occurs
     cells = {
         "true-positives": flagged & occurs,
@@ -89,7 +89,7 @@ def _two_by_two(sample: Sample, screens: Screens, flagged: Mask) -> dict[str, Es
     return own | {name: each for name, each in values.items() if name != "ppv" or _is_weighed(sample, screens, flagged)}
 
 
-def _rule_tables(sample: Sample, screens: Screens, managed_as: Ints) -> Metrics:
+def _rule_tables(sample: Participants, screens: Screens, managed_as: Ints) -> Metrics:
     flagged = {name: managed_as[:, screens.visits] >= level for name, level in RULES.items()}
     if not sample.is_screen.all():
         opens = np.flatnonzero(sample.is_screen | (sample.cohort.lengths == 1))
@@ -102,7 +102,7 @@ def _rule_tables(sample: Sample, screens: Screens, managed_as: Ints) -> Metrics:
     }
 
 
-def _workload(sample: Sample, screens: Screens, given: Triage) -> Metrics:
+def _workload(sample: Participants, screens: Screens, given: Triage) -> Metrics:
     category, managed_as = given.category[:, screens.visits], given.managed_as[:, screens.visits]
     own = {f"share-{level.word.lower()}": Estimate(screens.share(category == level)) for level in Category if level}
     flagged = managed_as > Category.NORMAL
@@ -127,7 +127,7 @@ def _cut_off(risk: Floats, weight: Floats, percent: float) -> float:
     return max(round(math.floor(one_in / step) * step, 2), 1.01)
 
 
-def programme(sample: Sample, outcome: Outcome, given: Triage) -> Programme | None:
+def programme(sample: Participants, outcome: Outcome, given: Triage) -> ProgrammeFigures | None:
     """None if the arm gives no risks, or no case has a screen within a year of diagnosis."""
     if (screens := screens_of(sample, outcome)) is None:
         return None
@@ -138,4 +138,4 @@ def programme(sample: Sample, outcome: Outcome, given: Triage) -> Programme | No
         metrics["cut-offs", f"{name}-one-in"] = Estimate(one_in)
         metrics["cut-offs", f"{name}-share"] = Estimate(screens.share(reached))
         metrics["cut-offs", f"{name}-sensitivity"] = _share(screens, reached, screens.occurs)
-    return Programme(screens, bands, metrics)
+    return ProgrammeFigures(screens, bands, metrics)

@@ -16,8 +16,8 @@ from engine.research.evaluation.analyses.enrichment import GeneSets
 from engine.research.evaluation.analyses.ensembles import Dissection, dissect
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics, mean
 from engine.research.evaluation.analyses.lead_time import lead_times
-from engine.research.evaluation.analyses.programme import Programme, Triage, programme, triage
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.programme import ProgrammeFigures, Triage, programme, triage
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.analyses.study_size import study_size
 from engine.research.evaluation.analyses.validation import Outcome
@@ -33,7 +33,7 @@ class Result:
     curves: dict[str, Curve]
     folds: dict[str, Floats]  # each fold's figures, by their metrics' names
     triage: Triage
-    programme: Programme | None
+    programme: ProgrammeFigures | None
     dissection: Dissection | None
 
     @property
@@ -50,7 +50,7 @@ def _baseline(arm: Arm, arms: Sequence[Arm], chosen: Arm | None) -> Arm | None:
     return next((each for each in candidates if each != arm), None)
 
 
-def _folds(sample: Sample, outcome: Outcome) -> dict[str, Floats]:
+def _folds(sample: Participants, outcome: Outcome) -> dict[str, Floats]:
     return {
         name + period: figures[known(figures)]
         for period, years in (YEARS_BEFORE if len(outcome.trials) > 1 else {}).items()
@@ -59,7 +59,7 @@ def _folds(sample: Sample, outcome: Outcome) -> dict[str, Floats]:
 
 
 def analyse(
-    sample: Sample,
+    sample: Participants,
     outcomes: list[Outcome],
     chosen: Arm | None,
     fit: FitSettings,

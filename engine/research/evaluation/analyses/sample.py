@@ -20,7 +20,7 @@ WINDOWS = {"within-1-year": (-np.inf, 1), "1-to-2-years": (1, 2), "over-2-years"
 
 
 @dataclass(frozen=True)
-class Sample:
+class Participants:
     """Everyone here is a case or a control. A case whose samples are all too early is tested and never trained on."""
 
     settings: EvaluationSettings
@@ -50,7 +50,7 @@ class Sample:
     def patient_id(self) -> Objects:
         return np.asarray(self.visits.rows.patient_id[self.positions[self.cohort.last_visits]])
 
-    def only(self, kept: Mask) -> "Sample":
+    def only(self, kept: Mask) -> "Participants":
         """Those visits, among which each woman must have one."""
         training = replace(self.training, cohort=self.cohort.only(kept))
         return replace(self, training=training, positions=self.positions[kept])

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
 from engine.domain.protocol import risk_from
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.validation import Outcome
 
 
@@ -33,7 +33,7 @@ class Screens:
         return float((chosen @ self.weight).mean() / self.weight.sum())
 
 
-def screens_of(sample: Sample, outcome: Outcome) -> Screens | None:
+def screens_of(sample: Participants, outcome: Outcome) -> Screens | None:
     """None if the arm gives no risks, or no case has a screen within a year of diagnosis."""
     risk = risk_from(outcome.log_factor, sample.prior)
     usable = known(risk).all(axis=0) & sample.is_screen

@@ -22,7 +22,7 @@ class Arm(NamedTuple):
 
     @property
     def panel(self) -> str:
-        return "+".join(("age",) * self.with_age + self.markers)
+        return "+".join((("age",) if self.with_age else ()) + self.markers)
 
 
 def _read_methods(given: list[Any]) -> list[str]:

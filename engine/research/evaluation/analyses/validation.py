@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress, side_by_side
 from engine.domain.cohort import Cohort
@@ -17,7 +17,7 @@ from engine.methods.registry import METHODS
 from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Fitted, Training
 from engine.research.evaluation.analyses.curves import thresholds
 from engine.research.evaluation.analyses.matching import UNITS
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm
 
 MOST_THRESHOLD_CONTROLS = 5000
@@ -59,7 +59,7 @@ class Outcome:
         return alarms
 
 
-def assign_folds(sample: Sample, seed: int) -> Ints:
+def assign_folds(sample: Participants, seed: int) -> Ints:
     """By repeat and woman, from 1. A woman in fold 0 is never tested."""
     training, settings = sample.training, sample.settings
     if not (sample.may_train & sample.may_test).all():  # so that each kind of case is dealt evenly
@@ -98,7 +98,7 @@ def assign_folds(sample: Sample, seed: int) -> Ints:
     return folds
 
 
-def _readable(sample: Sample, arm: Arm, transform: str) -> tuple[Cohort, Mask]:
+def _readable(sample: Participants, arm: Arm, transform: str) -> tuple[Cohort, Mask]:
     """The cohort as the arm can take it, and its visits with a result. Only a wide method takes any value at all."""
     results = {marker: sample.cohort.results[marker] for marker in arm.markers}
     if not METHODS[arm.method.split()[0]].is_wide:
@@ -109,7 +109,7 @@ def _readable(sample: Sample, arm: Arm, transform: str) -> tuple[Cohort, Mask]:
     return replace(sample.cohort, results=sample.cohort.results | results), measured
 
 
-def _thresholds(sample: Sample, scores: Floats, cases: Mask) -> dict[tuple[str, float], float]:
+def _thresholds(sample: Participants, scores: Floats, cases: Mask) -> dict[tuple[str, float], float]:
     """From the controls that have scores, matched to those visits of cases."""
     levels = sample.settings.specificities
     found: dict[tuple[str, float], float] = {}
@@ -121,7 +121,7 @@ def _thresholds(sample: Sample, scores: Floats, cases: Mask) -> dict[tuple[str, 
     return found
 
 
-def _training_part(sample: Sample, cohort: Cohort, used: Mask, horizon_months: float | None) -> Training:
+def _training_part(sample: Participants, cohort: Cohort, used: Mask, horizon_months: float | None) -> Training:
     """Those visits. A case whose last one among them is beyond the horizon is no longer a case to learn from."""
     last = sample.last_of(used)
     hers, training = sample.cohort.woman[last], sample.training
@@ -131,7 +131,7 @@ def _training_part(sample: Sample, cohort: Cohort, used: Mask, horizon_months: f
 
 
 def _fitted(
-    sample: Sample, arm: Arm, fit: FitSettings, tested: Mask, examine: bool, progress: Progress
+    sample: Participants, arm: Arm, fit: FitSettings, tested: Mask, examine: bool, progress: Progress
 ) -> tuple[Fitted, Model, Mask]:
     """With the visits that it was fitted to."""
     (cohort, measured), method = _readable(sample, arm, fit.transform), METHODS[arm.method]
@@ -145,12 +145,12 @@ def _fitted(
     return fitted, method.load(fitted.stored(settings)), used
 
 
-def coefficients(sample: Sample, arm: Arm, fit: FitSettings, progress: Progress) -> list[Finding]:
+def coefficients(sample: Participants, arm: Arm, fit: FitSettings, progress: Progress) -> list[ReadableTable]:
     """The tables of a fit to all who may be trained on. No score comes from it."""
     return _fitted(sample, arm, fit, np.zeros(len(sample.has_cancer), dtype=bool), True, progress)[0].findings
 
 
-def run_trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: Mask, progress: Progress) -> Trial:
+def run_trial(sample: Participants, arm: Arm, fit: FitSettings, repeat: int, tested: Mask, progress: Progress) -> Trial:
     fitted, model, used = _fitted(sample, arm, fit, tested, False, progress)
     cohort, measured = _readable(sample, arm, fit.transform)
     own = np.full(len(cohort), np.nan)
@@ -171,7 +171,7 @@ def run_trial(sample: Sample, arm: Arm, fit: FitSettings, repeat: int, tested: M
     return replace(on(measured & tested[cohort.woman]), apparent=apparent)
 
 
-def _gather(sample: Sample, arm: Arm, trials: list[Trial], folds: Ints) -> Outcome:
+def _gather(sample: Participants, arm: Arm, trials: list[Trial], folds: Ints) -> Outcome:
     score, log_factor = np.full((2, len(folds), len(sample.cohort)), np.nan)
     for trial in trials:
         at = (trial.repeat, trial.visits)
@@ -182,7 +182,7 @@ def _gather(sample: Sample, arm: Arm, trials: list[Trial], folds: Ints) -> Outco
     return Outcome(arm, trials, folds[:, sample.cohort.woman], score, log_factor, apparent)
 
 
-def with_hindsight(sample: Sample) -> Sample:
+def with_hindsight(sample: Participants) -> Participants:
     """With the samples marked that the panel's paper takes for her baseline, if that is asked for."""
     if not sample.settings.hindsight:
         return sample
@@ -192,7 +192,7 @@ def with_hindsight(sample: Sample) -> Sample:
 
 
 def validate(
-    sample: Sample, arms: Sequence[Arm], fit: FitSettings, progress: Progress
+    sample: Participants, arms: Sequence[Arm], fit: FitSettings, progress: Progress
 ) -> tuple[list[Outcome], dict[Arm, RefusalError]]:
     """The arms that could be fitted in every fold, and why each of the others could not."""
     folds, sample = assign_folds(sample, fit.seed), with_hindsight(sample)
@@ -212,7 +212,7 @@ def validate(
     return [_gather(sample, arm, trials[arm], folds) for arm in arms if arm not in failed], failed
 
 
-def try_locked(sample: Sample, arm: Arm, model: Model, progress: Progress) -> Outcome:
+def try_locked(sample: Participants, arm: Arm, model: Model, progress: Progress) -> Outcome:
     """A model file holds no thresholds, so these come from the new cohort's controls."""
     cohort, measured = _readable(sample, arm, model.card.transform)
     scores = model.score(cohort, wanted := measured & sample.may_test[cohort.woman], progress)

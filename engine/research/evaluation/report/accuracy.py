@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from itertools import cycle
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import p_value
 from engine.reports.axes import Notation, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, Point, area_between, path_of
@@ -58,7 +58,7 @@ def _roc_figures(evaluation: Evaluation, shown: Sequence[Result], units: Collect
     return [Figure(f"{name}-{number}", caption, pair, 66) for number, pair in enumerate(filter(None, charts), 1)]
 
 
-def _unit_tables(evaluation: Evaluation, unit: str) -> list[Finding]:
+def _unit_tables(evaluation: Evaluation, unit: str) -> list[ReadableTable]:
     def counts(result: Result) -> str:
         return f"{result[unit, 'cases'].value:,.0f}, {result[unit, 'controls'].value:,.0f}"
 
@@ -87,7 +87,7 @@ def _unit_tables(evaluation: Evaluation, unit: str) -> list[Finding]:
     ):
         headers = ["Method", "Set for", "Sensitivity", "Specificity reached", "PPV", "NPV"][: len(rows[0])]
         tables.append(
-            Finding(
+            ReadableTable(
                 title=f"{title}: at thresholds set on the controls of {learned}", headers=headers, rows=rows, note=note
             )
         )
@@ -101,14 +101,19 @@ def accuracy_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     ) + (
         " Either way, the controls are matched to the cases on how many screens they have had, which leaves out any "
         "screen of a round that no case is in."
-    ) * (not evaluation.settings.unmatched)
+        if not evaluation.settings.unmatched
+        else ""
+    )
     tables = [table for unit in _units(evaluation) for table in _unit_tables(evaluation, unit)]
     return Part(
-        "Accuracy", [text] * evaluation.is_serial, _roc_figures(evaluation, shown, _units(evaluation), "roc"), tables
+        "Accuracy",
+        ([text] if evaluation.is_serial else []),
+        _roc_figures(evaluation, shown, _units(evaluation), "roc"),
+        tables,
     )
 
 
-def _groups_table(evaluation: Evaluation, title: str, groups: dict[str, str], note: str) -> list[Finding]:
+def _groups_table(evaluation: Evaluation, title: str, groups: dict[str, str], note: str) -> list[ReadableTable]:
     level = f"{evaluation.settings.headline:g}"
 
     def row(result: Result, analysis: str) -> list[str]:
@@ -118,7 +123,7 @@ def _groups_table(evaluation: Evaluation, title: str, groups: dict[str, str], no
 
     rows = evaluation.rows(lambda result: [row(result, name) for name in groups if result[name, "cases"].value > 0])
     headers = ["Method", "Group", "Cases", "AUC", f"Sensitivity, set for {level}%", "Specificity reached"]
-    return [Finding(title=title, headers=headers, rows=rows, note=note)] if rows else []
+    return [ReadableTable(title=title, headers=headers, rows=rows, note=note)] if rows else []
 
 
 def groups_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
@@ -187,12 +192,14 @@ def lead_time_part(evaluation: Evaluation) -> Part:
             return [whose, figure(result[analysis, f"{prefix}share"], ".1%"), *years, gain]
 
         return lambda result: (
-            [row(result, "Cases", ""), row(result, "Chance", "chance-")] * ((analysis, "share") in result.metrics)
+            [row(result, "Cases", ""), row(result, "Chance", "chance-")]
+            if (analysis, "share") in result.metrics
+            else []
         )
 
     headers = ["Method", "", "With one", *LEAD_TIMES.values(), "Beyond chance, a case"]
     tables = [
-        Finding(title=f"{title}: years before diagnosis", headers=headers, rows=own, note=note)
+        ReadableTable(title=f"{title}: years before diagnosis", headers=headers, rows=own, note=note)
         for analysis, title, note in (
             (
                 "lasting-alarm",
@@ -208,4 +215,4 @@ def lead_time_part(evaluation: Evaluation) -> Part:
         "get, with histories as long and a pretended diagnosis as soon after. The last column is the difference of the "
         "two, on average over everyone, with no years for those who have no alarm."
     )
-    return Part("Lead time", [text] * bool(tables), tables=tables)
+    return Part("Lead time", ([text] if tables else []), tables=tables)

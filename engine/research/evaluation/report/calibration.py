@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.columns import Floats
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import one_in, two_figures
 from engine.reports.axes import Notation, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, Point, level_line, path_of
@@ -30,7 +30,7 @@ def _level(name: str, ratio: Estimate, predicted: Estimate) -> str:
     if ratio.upper < 1:
         return f"{opening}: it overstates risk, and predicts {predicted.value:.2f} times the cancers that occur."
     if ratio.lower > 1:
-        doubt = " If cases were picked for the study, its design is case-control." * (ratio.lower > 5)
+        doubt = " If cases were picked for the study, its design is case-control." if ratio.lower > 5 else ""
         return f"{opening}: it understates risk.{doubt}"
     if ratio.lower < TELLING[0] or ratio.upper > TELLING[1]:
         return f"{opening}: there are too few cancers to say whether their number is right."
@@ -58,7 +58,7 @@ def verdict(evaluation: Evaluation, result: Result) -> str:
     """Says only what the design can support."""
     name, ratio = evaluation.name(result.arm), result["calibration", "observed-over-expected"]
     if not evaluation.beats_chance(result):
-        level = f" Observed ÷ expected cancers is {figure(ratio, '.2f')}." * evaluation.settings.is_cohort
+        level = f" Observed ÷ expected cancers is {figure(ratio, '.2f')}." if evaluation.settings.is_cohort else ""
         return f"As {name} is not shown to tell cases from controls, its risks cannot be trusted.{level}"
     level = (
         _level(name, ratio, result["calibration", "predicted-over-observed"])
@@ -97,7 +97,7 @@ def _curve(evaluation: Evaluation, results: Sequence[Result], written: Callable[
     return Chart(f"Observed {what}", replace(axis, title=f"Predicted {what}"), axis, key, lines=lines, points=points)
 
 
-def _bands(title: str, what: str, bands: list[Band], written: Callable[[float], str]) -> Finding:
+def _bands(title: str, what: str, bands: list[Band], written: Callable[[float], str]) -> ReadableTable:
     def row(band: Band) -> list[str]:
         name = f"From {written(band.low)}" if band.low else f"Under {written(band.high)}"
         value, lower, upper = band.observed
@@ -105,7 +105,7 @@ def _bands(title: str, what: str, bands: list[Band], written: Callable[[float], 
         return [name, tally(band.controls), tally(band.cases), written(band.predicted), *observed]
 
     headers = [what, "Other screens", "Screens before a cancer", "Predicted", "Observed", "95% interval"]
-    return Finding(title=title, headers=headers, rows=list(map(row, bands)))
+    return ReadableTable(title=title, headers=headers, rows=list(map(row, bands)))
 
 
 def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from engine.core.columns import Floats, Mask, known
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import two_figures
 from engine.methods.baselines import on_log_scale
 from engine.methods.roc import auc
 from engine.reports.axes import Axis, Notation, axis_around, named_axis, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, Point, path_of, rectangle
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.report.content import Evaluation, Figure, Part
 from engine.research.evaluation.report.flow import flow_figure
 
@@ -28,7 +28,7 @@ def _spread(values: Floats, low: float, high: float) -> str:
     return f"{middle} ({least} to {most})"
 
 
-def _shown_markers(sample: Sample) -> list[str]:
+def _shown_markers(sample: Participants) -> list[str]:
     """Of a wide panel, those that best tell cases from controls."""
 
     def weakness(marker: str) -> float:
@@ -40,7 +40,7 @@ def _shown_markers(sample: Sample) -> list[str]:
     return markers if len(markers) <= MOST_MARKERS_SHOWN else sorted(markers, key=weakness)[:MOST_MARKERS_SHOWN]
 
 
-def _cohort_table(evaluation: Evaluation, titles: dict[str, str]) -> Finding:
+def _cohort_table(evaluation: Evaluation, titles: dict[str, str]) -> ReadableTable:
     sample, cohort = evaluation.sample, evaluation.sample.cohort
 
     def column(side: Mask) -> dict[str, str]:
@@ -62,14 +62,14 @@ def _cohort_table(evaluation: Evaluation, titles: dict[str, str]) -> Finding:
         return facts
 
     cases, controls = column(sample.has_cancer), column(~sample.has_cancer)
-    return Finding(
+    return ReadableTable(
         title="The cohort",
         headers=["", "Cases", "Controls"],
         rows=[[fact, cases[fact], controls[fact]] for fact in cases],
     )
 
 
-def _boxes(sample: Sample, values: Floats, title: str, axis: Axis) -> Chart:
+def _boxes(sample: Participants, values: Floats, title: str, axis: Axis) -> Chart:
     groups = {"Controls": ~sample.of_case, **{name: sample.window(key) for key, name in WINDOW_NAMES.items()}}
     groups["Cases"] = sample.of_case & ~known(sample.years_to_diagnosis)
     samples = {name: values[chosen & known(values)] for name, chosen in groups.items() if known(values[chosen]).any()}
@@ -144,7 +144,7 @@ def cohort_part(evaluation: Evaluation) -> Part:
             + ", and smoothed means over cases' samples" * (len(charts) > 1)
         )
         figures.append(Figure(f"marker-{number}", caption + ".", charts, 40))
-    flow = Finding(
+    flow = ReadableTable(
         title="From the rows read to those analysed", headers=["Step", "Number"], rows=list(map(list, evaluation.flow))
     )
     return Part("Cohort", [], figures, [flow, _cohort_table(evaluation, titles)])

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import NormalDist
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import shortened
 from engine.methods.training import FitSettings
 from engine.reports.chart import Chart
 from engine.research.evaluation.analyses.estimates import Estimate, Z
 from engine.research.evaluation.analyses.results import Result
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm, EvaluationSettings
 
 MOST_MARKERS_NAMED = 4
@@ -21,10 +21,10 @@ SERIES = [f"series{number}" for number in range(1, 9)]
 @dataclass(frozen=True)
 class Evaluation:
     source: str
-    sample: Sample
+    sample: Participants
     fit: FitSettings
     results: list[Result]
-    coefficients: dict[Arm, list[Finding]]  # of the methods whose papers tabulate them
+    coefficients: dict[Arm, list[ReadableTable]]  # of the methods whose papers tabulate them
     units: dict[str, str]
     flow: list[tuple[str, str]]  # from the rows read to the women analysed
     left_out: list[str]  # arms and analyses, with the reason
@@ -44,7 +44,7 @@ class Evaluation:
     @property
     def caution(self) -> str:
         """For every page and figure."""
-        seen = "This is not a validation: a model was fitted to people in this cohort." * bool(self.not_a_validation)
+        seen = "This is not a validation: a model was fitted to people in this cohort." if self.not_a_validation else ""
         return f"{seen} {self.simulation}".strip()
 
     @property
@@ -108,11 +108,11 @@ class Evaluation:
                 rows.append(["" if place else panel_name(result.arm) if has_panels else self.name(result.arm), *row])
         return rows
 
-    def table(self, title: str, columns: dict[str, Callable[[Result], str]], note: str = "") -> list[Finding]:
+    def table(self, title: str, columns: dict[str, Callable[[Result], str]], note: str = "") -> list[ReadableTable]:
         """A row for each arm. Empty rows and columns are dropped, and so is an empty table."""
         columns = {header: of for header, of in columns.items() if any(map(of, self.results))}
         rows = self.rows(lambda result: [[of(result) for of in columns.values()]])
-        return [Finding(title=title, headers=["Method", *columns], rows=rows, note=note)] if rows else []
+        return [ReadableTable(title=title, headers=["Method", *columns], rows=rows, note=note)] if rows else []
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class Part:
     title: str
     text: list[str] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
-    tables: list[Finding] = field(default_factory=list)
+    tables: list[ReadableTable] = field(default_factory=list)
 
 
 def finite(value: float) -> float:
@@ -144,7 +144,7 @@ def panel_name(arm: Arm) -> str:
     return (
         shortened(arm.panel, 44)
         if len(arm.markers) <= MOST_MARKERS_NAMED
-        else f"{len(arm.markers)} markers" + " and age" * arm.with_age
+        else f"{len(arm.markers)} markers" + (" and age" if arm.with_age else "")
     )
 
 

@@ -1,6 +1,6 @@
 """Where what was run differs from the paper that it follows."""
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.methods.recurrent.published import PublishedCard
 from engine.methods.registry import METHODS
 from engine.research.evaluation.report.content import Evaluation
@@ -53,7 +53,7 @@ BASELINE = " Her baseline is her earliest results, not those over two years befo
 SEARCH = " The paper's full search of settings was not run."
 
 
-def departures(evaluation: Evaluation) -> Finding:
+def departures(evaluation: Evaluation) -> ReadableTable:
     settings, fit, rows = evaluation.settings, dict(evaluation.fit), []
     for result in {result.arm.method.split()[0]: result for result in evaluation.results}.values():
         card = result.outcome.trials[0].model.card
@@ -65,11 +65,11 @@ def departures(evaluation: Evaluation) -> Finding:
         )
         rows.append([f"{card.method} ({paper})", words])
     shared = [
-        "Controls are matched to cases on the length of their histories." * (not settings.unmatched),
-        "Repeats are history, and never screens." * (not evaluation.sample.is_screen.all()),
+        ("Controls are matched to cases on the length of their histories." if not settings.unmatched else ""),
+        ("Repeats are history, and never screens." if not evaluation.sample.is_screen.all() else ""),
         "In a window before diagnosis a case gives her latest screen, against one screen of each control; Blyuss et "
         "al. take her earliest, against all of theirs.",
         "Intervals are DeLong's and Wilson's, where some of the papers resample or use the spread of the folds.",
     ]
     rows.append(["Every analysis", " ".join(filter(None, shared))])
-    return Finding(title="Departures from the papers", headers=["", ""], rows=rows)
+    return ReadableTable(title="Departures from the papers", headers=["", ""], rows=rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import listed
 from engine.reports.wording import NOT_A_DEVICE
 from engine.research.evaluation.analyses.settings import Arm
@@ -27,8 +27,11 @@ def _methods_part(evaluation: Evaluation) -> Part:
     )
     text = [
         f"The figures come from {scheme_in_words(evaluation)}. {learning} No visit's score uses a later visit."
-        + " The exception is the panel's baseline, which uses the date of diagnosis as in its paper."
-        * evaluation.settings.hindsight,
+        + (
+            " The exception is the panel's baseline, which uses the date of diagnosis as in its paper."
+            if evaluation.settings.hindsight
+            else ""
+        ),
         "Intervals are 95%. Those of an AUC and of a difference in AUC are DeLong's, in Obuchowski's form for repeated "
         "samples. Those of a proportion are Wilson's, and that of observed ÷ expected is Jeffreys's, each for the "
         "number of independent samples that the data are worth. A calibration slope's errors are robust likewise. "
@@ -47,7 +50,7 @@ def _methods_part(evaluation: Evaluation) -> Part:
         text,
         tables=[
             departures(evaluation),
-            Finding(
+            ReadableTable(
                 title="To repeat this analysis",
                 headers=["", ""],
                 rows=rows,

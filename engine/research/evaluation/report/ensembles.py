@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import listed, p_value, shortened
 from engine.methods.ensemble.model import WITHOUT_SERIAL
 from engine.methods.ensemble.ranking import ranking_table
@@ -93,7 +93,7 @@ def _odds_figure(dissection: Dissection, number: int) -> list[Figure]:
     return [Figure(f"odds-ratios-{number}", caption, [chart], max(ROW_MILLIMETRES * len(rows), 20))]
 
 
-def _enrichment(dissection: Dissection) -> tuple[list[str], list[Finding]]:
+def _enrichment(dissection: Dissection) -> tuple[list[str], list[ReadableTable]]:
     chosen = f"Most learners chose {listed(dissection.chosen, 40) or 'no feature in common'}."
     if not dissection.terms:
         why = "that needs a set with three measured proteins, and some proteins in the sets chosen and some not"
@@ -109,7 +109,7 @@ def _enrichment(dissection: Dissection) -> tuple[list[str], list[Finding]]:
         ]
         for t in dissection.terms[:MOST_TERMS]
     ]
-    table = Finding(
+    table = ReadableTable(
         title="Sets of genes, by enrichment among the chosen proteins",
         headers=["Set", "Chosen", "By chance", "p", "Adjusted p", "Which"],
         rows=rows,
@@ -169,7 +169,7 @@ def _part(evaluation: Evaluation, result: Result, dissection: Dissection, number
         )
     )
     told, terms = _enrichment(dissection) if evaluation.settings.gene_sets else ([], [])
-    table = Finding(title="Each learner beside the stack, by last visit", headers=headers, rows=rows)
+    table = ReadableTable(title="Each learner beside the stack, by last visit", headers=headers, rows=rows)
     return Part(
         f"Inside the {evaluation.name(result.arm)}",
         _serial_verdict(dissection) + told,

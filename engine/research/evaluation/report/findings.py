@@ -28,8 +28,8 @@ def _opening(evaluation: Evaluation) -> str:
         f"{counted(len(sample.cohort), 'sample')}. It is taken as "
         f"{'a whole cohort' if settings.is_cohort else 'a case-control study'}. The figures come from "
         f"{scheme_in_words(evaluation)}."
-        + f" The only cases trained on are: {settings.train_on}." * bool(settings.train_on)
-        + f" The only cases tested on are: {settings.test_on}." * bool(settings.test_on)
+        + (f" The only cases trained on are: {settings.train_on}." if settings.train_on else "")
+        + (f" The only cases tested on are: {settings.test_on}." if settings.test_on else "")
     )
 
 
@@ -44,8 +44,12 @@ def _accuracy(evaluation: Evaluation, best: Result) -> str:
         f"{opening} {figure(area)}. With its threshold set for {level}% specificity it finds "
         f"{figure(best['last-visit', f'sensitivity-at-{level}'], '.0%')} of cases and clears "
         f"{figure(best['last-visit', f'specificity-at-{level}'], '.1%', False)} of controls."
-        + " That is no better than chance." * (area.upper >= 0.5 and not evaluation.is_above(area, 0.5))
-        + " That is worse than chance: the marker may fall in cases, or the outcomes be reversed." * (area.upper < 0.5)
+        + (" That is no better than chance." if area.upper >= 0.5 and not evaluation.is_above(area, 0.5) else "")
+        + (
+            " That is worse than chance: the marker may fall in cases, or the outcomes be reversed."
+            if area.upper < 0.5
+            else ""
+        )
     )
 
 
@@ -71,7 +75,7 @@ def _comparisons(evaluation: Evaluation) -> str:
 def _earliness(evaluation: Evaluation, best: Result) -> str:
     sentences, earlier, gain = [], best["1-to-2-years", "auc"], best["lasting-alarm", "years-beyond-chance"]
     if figure(earlier):
-        chance = ", which is no better than chance" * (not evaluation.is_above(earlier, 0.5))
+        chance = ", which is no better than chance" if not evaluation.is_above(earlier, 0.5) else ""
         name = evaluation.name(best.arm)
         sentences.append(f"One to two years before diagnosis, the AUC of {name} is {figure(earlier)}{chance}.")
     if evaluation.is_above(gain, 0):
@@ -79,7 +83,7 @@ def _earliness(evaluation: Evaluation, best: Result) -> str:
         share, by_chance = (figure(best["lasting-alarm", f"{whose}share"], ".0%") for whose in ("", "chance-"))
         sentences.append(
             f"In {share} of cases an alarm stays on, from a median of {years} years before diagnosis. By chance alone, "
-            f"{by_chance} have one{f', from {chance} years' * bool(chance)}."
+            f"{by_chance} have one{(f', from {chance} years' if chance else '')}."
         )
     elif figure(gain):
         sentences.append("It shows no lead time beyond what chance alarms give.")
@@ -106,6 +110,6 @@ def findings(evaluation: Evaluation) -> list[str]:
         sentences += [_rule(evaluation, screener), *(verdict(evaluation, each) for each in judged[:MOST_VERDICTS])]
     cautions = [
         "The best of several is partly so by luck; confirm it on a new cohort." * (len(evaluation.results) > 1),
-        f"With {counted(cases, 'case')}, the intervals matter more than the estimates." * (cases < FEW_CASES),
+        (f"With {counted(cases, 'case')}, the intervals matter more than the estimates." if cases < FEW_CASES else ""),
     ]
     return list(filter(None, [*sentences, " ".join(filter(None, cautions)), *evaluation.left_out]))

@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.core.formatting import p_value
 from engine.reports.axes import number_axis
 from engine.research.evaluation.analyses.accuracy import BY_FOLD, EARLIER, YEARS_BEFORE
@@ -42,8 +42,8 @@ def _figure_3(evaluation: Evaluation) -> list[Figure]:
             charts += (
                 [box_plots(title, "A case’s last screen, before diagnosis", boxes, number_axis(0, 1))] if boxes else []
             )
-        caption = f"Their Figure 3{f', for {method}' * bool(method)}: the folds' medians, quartiles and ranges."
-        figures += [Figure(f"folds-{number}", caption, charts, 42)] * bool(charts)
+        caption = f"Their Figure 3{(f', for {method}' if method else '')}: the folds' medians, quartiles and ranges."
+        figures += [Figure(f"folds-{number}", caption, charts, 42)] if charts else []
     return figures
 
 
@@ -106,12 +106,12 @@ def blyuss_part(evaluation: Evaluation) -> Part:
         return Part("")
     headers = ["Method", "Part", "Cases", "AUC", f"Sensitivity, set for {level}%", "Specificity reached"]
     tables = [
-        Finding(title=title, headers=headers, rows=own)
+        ReadableTable(title=title, headers=headers, rows=own)
         for analysis, title in (("by-screen", "By screen"), (EARLIER, "One to two years before diagnosis"))
         if (own := evaluation.rows(rows(analysis)))
     ]
     text = "As in Table 4 of Blyuss et al. (2018). Figures from the training part flatter; the gap shows by how much."
-    return Part("Training beside validation", [text] * bool(tables), tables=tables)
+    return Part("Training beside validation", ([text] if tables else []), tables=tables)
 
 
 def _forest_figure(evaluation: Evaluation, name: str, metric: str, title: str, caption: str) -> list[Figure]:
@@ -127,7 +127,7 @@ def _forest_figure(evaluation: Evaluation, name: str, metric: str, title: str, c
     return [Figure(name, caption, [chart], max(ROW_MILLIMETRES * len(rows), 20))]
 
 
-def _panel_tests(method: str, results: list[Result]) -> Finding:
+def _panel_tests(method: str, results: list[Result]) -> ReadableTable:
     rows = [
         [
             f"{number}. {panel_name(result.arm)}",
@@ -136,7 +136,7 @@ def _panel_tests(method: str, results: list[Result]) -> Finding:
         for number, result in enumerate(results, 1)
     ]
     headers = ["Panel", *map(str, range(1, len(results) + 1))]
-    return Finding(title=f"Their Figure 7, for {method}: DeLong's p between panels", headers=headers, rows=rows)
+    return ReadableTable(title=f"Their Figure 7, for {method}: DeLong's p between panels", headers=headers, rows=rows)
 
 
 def vazquez_part(evaluation: Evaluation) -> Part:
@@ -165,4 +165,4 @@ def russell_part(evaluation: Evaluation) -> Part:
     ]
     whose = "the model's own fit" if evaluation.settings.scheme == "locked" else "a fit to the whole cohort"
     text = f"As in Table 1 of Russell et al. (2019), from {whose}."
-    return Part("The panel’s coefficients", [text] * bool(tables), tables=tables)
+    return Part("The panel’s coefficients", ([text] if tables else []), tables=tables)

@@ -11,7 +11,7 @@ from engine.domain.protocol import Category
 from engine.reports.axes import Notation, named_axis, number_axis
 from engine.reports.chart import Chart, KeyEntry, MarginLabel, Point, area_between, rectangle
 from engine.research.evaluation.analyses.results import Result
-from engine.research.evaluation.analyses.sample import Sample
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.report.content import Evaluation, Figure, Part, cell
 
 LEVELS = [level for level in Category if level]
@@ -22,7 +22,7 @@ MOST_CASE_BARS = 60
 MOST_BAR_YEARS = 8
 
 
-def _river(sample: Sample, category: Ints, side: Mask, title: str) -> Chart:
+def _river(sample: Participants, category: Ints, side: Mask, title: str) -> Chart:
     """Each column is the category of her latest sample that long before the end, and a stream joins two columns."""
     columns = []
     for years in RIVER_YEARS:
@@ -65,7 +65,7 @@ def _river(sample: Sample, category: Ints, side: Mask, title: str) -> Chart:
     return Chart(title, across, named_axis(0, 1, {}), KEY, areas, points=points)
 
 
-def _case_bars(sample: Sample, category: Ints) -> Chart:
+def _case_bars(sample: Participants, category: Ints) -> Chart:
     """Each bar reaches back over her unbroken run of samples at that category or above."""
     column, groups = next(iter(sample.subgroups.items()), ("", np.full(len(sample.patient_id), "")))
     cases = []
@@ -137,8 +137,11 @@ def programme_part(evaluation: Evaluation) -> Part:
             f"The Elevated cut-off that sends {settings.scanned:g}% to a scan",
             cut_off("elevated"),
             "They are by risk alone, and set on this cohort, so try them on another."
-            + f" Those of {name} are saved as a protocol, with the model that they hold for."
-            * bool(evaluation.adoptable),
+            + (
+                f" Those of {name} are saved as a protocol, with the model that they hold for."
+                if evaluation.adoptable
+                else ""
+            ),
         ),
     ]
     text = (

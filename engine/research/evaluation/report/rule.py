@@ -1,6 +1,6 @@
 """The parts on the rule that a lab would run, and on the size of study that would pin its figures down."""
 
-from engine.core.datafiles import Finding
+from engine.core.datafiles import ReadableTable
 from engine.research.evaluation.analyses.programme import ROUND
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.report.content import Evaluation, Part, cell, figure, tally
@@ -13,7 +13,7 @@ RULE_NAMES = {
 }
 
 
-def _two_by_two(evaluation: Evaluation, result: Result, rule: str) -> Finding:
+def _two_by_two(evaluation: Evaluation, result: Result, rule: str) -> ReadableTable:
     tp, fp, fn, tn = (
         result[rule, name].value for name in ("true-positives", "false-positives", "false-negatives", "true-negatives")
     )
@@ -24,7 +24,7 @@ def _two_by_two(evaluation: Evaluation, result: Result, rule: str) -> Finding:
         columns |= {"Cancer later": (flagged, cleared), "Controls": (fp - flagged, tn - cleared)}
     yes, no = zip(*columns.values(), strict=True)
     rows = {RULE_NAMES[rule]: yes, "Not": no, "All": tuple(map(sum, columns.values()))}
-    return Finding(
+    return ReadableTable(
         title=f"{evaluation.name(result.arm)}: {RULE_NAMES[rule].lower()}",
         headers=["Screens", *columns, "All"],
         rows=[[name, *map(tally, (*counts, sum(counts)))] for name, counts in rows.items()],
@@ -54,15 +54,18 @@ def rule_part(evaluation: Evaluation) -> Part:
         f"Each screen as OvScreen would answer it: the {evaluation.sample.rules.population.name} protocol, with the "
         "guards, the critical rules and any run of Intermediates. Called back is Intermediate or above, and a scan is "
         "Elevated or above."
-    ) + " A method with categories of its own uses them." * has_own
+    ) + (" A method with categories of its own uses them." if has_own else "")
     averaged = " Counts are means over the repeats." * (len(best.outcome.score) > 1)
-    accuracy = Finding(
+    accuracy = ReadableTable(
         title="Accuracy of the rule",
         headers=["Method", "Answer", "Sensitivity", "Specificity", "PPV", "NPV"],
         rows=evaluation.rows(rates),
         note=evaluation.population
-        + " So a case's earlier screens count for little here, and there is no PPV where no control is flagged."
-        * (not evaluation.settings.is_cohort),
+        + (
+            " So a case's earlier screens count for little here, and there is no PPV where no control is flagged."
+            if not evaluation.settings.is_cohort
+            else ""
+        ),
     )
     tables = [_two_by_two(evaluation, best, "rule-recall"), _two_by_two(evaluation, best, "rule-scan"), accuracy]
     return Part("The rule as it runs", [text + averaged], tables=tables)

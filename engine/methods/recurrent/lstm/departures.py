@@ -18,7 +18,7 @@ UNMEASURED_YEARS = 2.0  # over which a marker that is no longer measured is take
 
 
 @dataclass
-class Healthy(Columns):
+class HealthyRange(Columns):
     """What a healthy woman like her would give, by visit and marker."""
 
     mean: Floats
@@ -27,7 +27,7 @@ class Healthy(Columns):
 
 
 @dataclass
-class Standing(Columns):
+class Departures(Columns):
     """By visit and marker. From `level` to `baseline` they are in SDs, and 0 until she has a result."""
 
     is_measured: Mask
@@ -55,7 +55,7 @@ class _Past(Columns):
     changes: Floats
 
 
-def _advance(past: _Past, age: Floats, result: Floats, healthy: Healthy) -> tuple[Standing, _Past]:
+def _advance(past: _Past, age: Floats, result: Floats, healthy: HealthyRange) -> tuple[Departures, _Past]:
     """Take in one more visit for each woman. A result teaches her baseline and noise as far as it is no repeat."""
     is_measured, is_later, gap = known(result), np.isfinite(past.age), age - past.age
     closeness, years = np.exp(-gap / CLOSENESS_YEARS), np.where(is_later, np.minimum(gap, MOST_DRIFT_YEARS), 0)
@@ -67,7 +67,7 @@ def _advance(past: _Past, age: Floats, result: Floats, healthy: Healthy) -> tupl
     departure = (value - past.baseline) / sd
     change = np.where(is_later & is_measured, (value - past.value) / np.sqrt(2 * healthy.within), 0)
     climb = np.maximum(past.climb + np.minimum(change, LONGEST_STEP) - CLIMB_LOST_A_YEAR * years, 0)
-    standing = Standing(
+    departures = Departures(
         is_measured=is_measured,
         closeness=closeness,
         level=value / spread,
@@ -93,19 +93,19 @@ def _advance(past: _Past, age: Floats, result: Floats, healthy: Healthy) -> tupl
         changes=past.changes + np.where(is_later, news, 0),
     )
     pairs = zip(updated.arrays().values(), past.arrays().values(), strict=True)
-    return standing, _Past(*(np.where(is_measured, new, old) for new, old in pairs))
+    return departures, _Past(*(np.where(is_measured, new, old) for new, old in pairs))
 
 
-def standing_of(cohort: Cohort, results: Floats, healthy: Healthy) -> Standing:
-    """Give the standing of `results`, which are by visit and marker, and on the model's scale."""
+def departures_of(cohort: Cohort, results: Floats, healthy: HealthyRange) -> Departures:
+    """Give the departures of `results`, which are by visit and marker, and on the model's scale."""
     visits, stops = cohort.starts[:-1], cohort.starts[1:]
     none = np.zeros_like(results[visits])
     past = _Past(none - np.inf, none, none, none, none, healthy.between[visits], none, none)
     parts, order = [], []
     for _ in range(cohort.lengths.max(initial=1)):  # every woman's first visit at once, then every second, and so on
-        standing, past = _advance(past, cohort.age[visits, None], results[visits], healthy.take(visits))
-        parts.append(standing)
+        departures, past = _advance(past, cohort.age[visits, None], results[visits], healthy.take(visits))
+        parts.append(departures)
         order.append(visits)
         goes_on = visits + 1 < stops
         visits, stops, past = visits[goes_on] + 1, stops[goes_on], past.take(goes_on)
-    return Standing.join(parts).take(np.argsort(np.concatenate(order)))
+    return Departures.join(parts).take(np.argsort(np.concatenate(order)))
