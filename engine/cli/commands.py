@@ -188,14 +188,11 @@ def export(
     ] = False,
 ) -> None:
     """Write a lab's visits and stored risks, in the columns of `score`."""
-    from engine.pathway.clinic import objectors
-    from engine.reports.clinic_wording import objectors_left_out
     from engine.service.reporting.exports import export_visits
 
     with progress_bar() as progress:
-        scores = export_visits(open_lab(folder), out, progress, pseudonymised)
-    left_out = objectors_left_out(len(objectors(scores.visits.records))) if pseudonymised else []
-    say(" ".join([f"Wrote {out}: {scores.tally}.", *left_out, *scores.about[:-1]]))
+        written = export_visits(open_lab(folder), out, progress, pseudonymised)
+    say(written)
 
 
 @app.command("add-marker")

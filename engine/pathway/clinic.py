@@ -8,12 +8,11 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from engine.domain.records import Event, EventKind, Records
-from engine.pathway.events import RESEARCH_CHOICES
 
 DAYS_TO_A_MEETING = 7  # unless its date is given
 DAYS_BETWEEN_REVIEWS = 365
 DAYS_AN_OPERATION_MAY_MOVE = 90  # a plan for later than this, once her tubes are out, is a plan for her ovaries
-_END_A_PLAN = (EventKind.SURGERY_CANCELLED, EventKind.SURGERY, EventKind.TRANSFERRED, EventKind.DEATH)
+_END_A_PLAN = (EventKind.SURGERY, EventKind.TRANSFERRED, EventKind.DEATH)
 
 
 class ClinicDates(NamedTuple):
@@ -30,13 +29,18 @@ def last_recorded(events: Sequence[Event], kinds: Collection[EventKind]) -> Even
     return max((event for event in events if event.kind in kinds), key=lambda event: event.key, default=None)
 
 
+def _is_ended(opened: Event, events: Sequence[Event], by: EventKind) -> bool:
+    """Only what was both recorded after it and dated no earlier ends it, since old papers are often typed in late."""
+    return any(event.kind == by and event.key > opened.key and event.day >= opened.day for event in events)
+
+
 def _latest_day(events: Sequence[Event], kind: EventKind) -> float:
     return max((event.day for event in events if event.kind == kind), default=math.nan)
 
 
 def _planned_day(events: Sequence[Event]) -> float:
     plan = last_recorded(events, (EventKind.SURGERY_PLANNED, *_END_A_PLAN))
-    if plan is None or plan.kind != EventKind.SURGERY_PLANNED:
+    if plan is None or plan.kind != EventKind.SURGERY_PLANNED or _is_ended(plan, events, EventKind.SURGERY_CANCELLED):
         return math.nan
     is_carried_out = any(
         event.kind == EventKind.TUBES_REMOVED
@@ -49,11 +53,11 @@ def _planned_day(events: Sequence[Event]) -> float:
 
 def clinic_dates(events: Sequence[Event]) -> ClinicDates:
     """Work out the dates of one woman from her events."""
-    meeting = last_recorded(events, (EventKind.DISCUSS, EventKind.DECISION))
+    questions = questions_for_the_meeting(events)
     consent_day = _latest_day(events, EventKind.CONSENT)
     withdrawal_day = _latest_day(events, EventKind.WITHDRAWAL)
     return ClinicDates(
-        meeting_day=meeting.until if meeting else math.nan,
+        meeting_day=questions[-1].until if questions else math.nan,
         surgery_day=_planned_day(events),
         tubes_day=_latest_day(events, EventKind.TUBES_REMOVED),
         reviewed_day=_latest_day(events, EventKind.YEARLY_REVIEW),
@@ -62,18 +66,18 @@ def clinic_dates(events: Sequence[Event]) -> ClinicDates:
 
 
 def questions_for_the_meeting(events: Sequence[Event]) -> list[Event]:
-    """List what has been asked since the meeting last decided on her, after that decision if it was to look again."""
-    decision = last_recorded(events, (EventKind.DECISION,))
+    """List what the meeting has yet to decide, the latest last. A decision to look again is such a question."""
     asked = [
-        event for event in events if event.kind == EventKind.DISCUSS and (not decision or event.key > decision.key)
+        each for each in events if each.kind in (EventKind.DISCUSS, EventKind.DECISION) and not math.isnan(each.until)
     ]
-    return [decision, *asked] if decision and not math.isnan(decision.until) else asked
+    undecided = (each for each in asked if not _is_ended(each, events, EventKind.DECISION))
+    return sorted(undecided, key=lambda event: (event.day, event.key))
 
 
 def objection_to_research(events: Sequence[Event]) -> Event | None:
     """Find her objection, if it stands."""
-    choice = last_recorded(events, RESEARCH_CHOICES)
-    return choice if choice and choice.kind == EventKind.RESEARCH_OBJECTION else None
+    objections = [event for event in events if event.kind == EventKind.RESEARCH_OBJECTION]
+    return next((each for each in objections if not _is_ended(each, events, EventKind.RESEARCH_ALLOWED)), None)
 
 
 def objectors(records: Records) -> set[str]:

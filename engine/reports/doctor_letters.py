@@ -92,11 +92,12 @@ def _gene(group: str) -> str:
     return f"She is a {group} carrier." if group in CARRIER_GROUPS else f"Her risk group is {group}."
 
 
-def findings(history: History, marker: str) -> list[str]:
+def findings(history: History, marker: str, instead_of_risk: str = "") -> list[str]:
     """Give her baseline, her rise, her risk and her gene, as paragraphs. `marker` is the one that leads."""
     driver = history.driver if history.fits else None
     markers = [each for each in dict.fromkeys([marker, driver]) if each and each in history.visits.results]
-    figures = [*(_rise(history, each) for each in markers), _risk(history), _earlier_flags(history, markers)]
+    risk = instead_of_risk or _risk(history)
+    figures = [*(_rise(history, each) for each in markers), risk, _earlier_flags(history, markers)]
     figures.append(_gene(history.visits.rows.risk_group[-1]))
     is_flagged_by_risk = history.assessed.complete[-1] and history.assessed.category[-1] > Category.NORMAL
     basis = SET_BY_A_RULE if history.is_set_by_a_rule else BY_HER_OWN_RESULTS if is_flagged_by_risk else ""

@@ -17,7 +17,7 @@ from engine.reports.pdf import count_pages
 from engine.research.proposals import CohortChoice
 from engine.research.studies import Study
 from engine.service.amendments import corrections
-from engine.service.follow_up.outcomes import record_outcome
+from engine.service.follow_up.outcomes import Cancer, record_outcome
 from engine.service.follow_up.recall import CLINIC_LISTS, RecallList
 from engine.service.follow_up.recording import retract_event
 from engine.service.imports.reading import ImportOptions
@@ -140,12 +140,25 @@ def test_what_ends_a_plan_for_surgery_and_what_ends_her_tests(service, planned_f
         assert ("Her tests go on" in planned.instruction(0)) == (need == Need.ROUTINE)
 
 
-def test_a_plan_needs_a_date_and_an_ovary(service):
+def test_an_old_paper_that_is_typed_in_late_ends_nothing_that_came_after_it(service):
+    service.paste(table(yearly("A", "12")))
+    service.record("A", "discuss", "2021-03-10", note="Operate?")
+    service.record("A", "surgery-planned", "2021-03-10", "2021-09-01")
+    service.record("A", "research-objection", "2021-03-10")
+    for on, is_open in (("2021-03-09", True), ("2021-03-10", False)):
+        for kind in ("decision", "surgery-cancelled", "research-allowed"):
+            service.record("A", kind, on, note="From the file")
+        assert listed(service) == ({"meeting": {"A": "2021-03-17"}, "surgery": {"A": "2021-09-01"}} if is_open else {})
+        assert bool(objection_to_research(service.patient("A").events)) == is_open
+
+
+@pytest.mark.parametrize(("kind", "why"), [("surgery", "both ovaries removed"), ("death", "having died")])
+def test_a_plan_needs_a_date_and_a_living_woman_with_an_ovary(service, kind, why):
     service.paste(table(yearly("A", "12")))
     with pytest.raises(RefusalError, match="needs the date of her operation"):
         service.record("A", "surgery-planned", "2021-03-02")
-    service.record("A", "surgery", "2021-03-02")
-    with pytest.raises(RefusalError, match="both ovaries removed"):
+    service.record("A", kind, "2021-03-02")
+    with pytest.raises(RefusalError, match=why):
         service.record("A", "surgery-planned", "2021-03-03", "2021-05-01")
 
 
@@ -199,6 +212,17 @@ def test_a_transfer_passes_on_what_she_still_needs(service):
     service.record("A", "transferred", "2021-03-05", note="Leeds")
     letter = handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, "A")
     assert "she still needed clinical assessment" in text_of(letter.makers[0]().pdf)
+
+
+def test_a_transfer_dates_her_next_test_and_gives_no_risk_once_that_has_no_meaning(service):
+    def words(her):
+        return str(handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, her).content.paragraphs)
+
+    service.paste(table(yearly("A", "12 12"), yearly("B", "12 12")))
+    assert "Overdue since 1 Mar 2022" in words("A") and "is put at" in words("A")
+    service.record("A", "surgery", "2021-04-01")
+    record_outcome(service.lab, "B", Cancer(day("2021-04-01")))
+    assert not [text for text in map(words, "AB") if "is put at" in text or "Routine screening" in text]
 
 
 def test_no_referral_leaves_once_her_record_has_changed_or_she_may_have_died(service, tmp_path):
@@ -286,8 +310,9 @@ def test_an_objection_keeps_her_out_of_research_and_not_out_of_care(service, ovs
     out, cohort = tmp_path / "coded.csv", CohortChoice(service.lab, None, ImportOptions())
 
     def used():
-        assert ovscreen("export", "--pseudonymised", "--out", out, "--lab", service.lab.place).status == 0
+        done = ovscreen("export", "--pseudonymised", "--out", out, "--lab", service.lab.place)
         exported = [row["CA125"] for row in csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())]
+        assert (done.status, f": {len(exported)} visits" in done.err) == (0, True)
         fitted = cohort.propose(Study.for_reading(["CA125"]), lambda records, name: (records, []), silent)
         return sorted(exported), set(fitted.ready.entries.patient_id)
 

@@ -222,6 +222,7 @@ def test_each_group_and_the_year_before_count_joiners_leavers_and_false_alarms(s
         ("DIED", "death", "2021-02-01"),
         *(("DIED", "death", "2021-02-03"), ("CANCER", "surgery", "2022-04-02")),  # each entered a second time
         ("STAYS", "tubes-removed", "2022-05-01"),
+        ("OPERATED", "tubes-removed", "2022-04-01"),  # with her ovaries
     ):
         service.record(her, kind, date)
     record_outcome(service.lab, "OPERATED", None)

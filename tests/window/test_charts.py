@@ -174,6 +174,11 @@ def test_what_if_is_marked_and_leaves_nothing_behind(page, user, lab, qtbot):
     user.settle()
     assert charts.answer.isVisible() and len(stars()) == 2 and stars()[1] == "250"
     assert all(words in charts.answer.text() for words in ("not a result", "CA125 250 U/mL", "would read Severe"))
+    for typed, read in (("12,5", "12.5"), ("1,200", "1200")):
+        charts.tried.clear()
+        qtbot.keyClicks(charts.tried, typed)
+        user.settle()
+        assert f"CA125 {read} U/mL" in charts.answer.text()
     assert lab.bytes() == before
     user.show_woman("ONE")
     assert (charts.tried.text(), charts.answer.isVisible(), stars()) == ("", False, [])

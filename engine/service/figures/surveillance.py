@@ -96,6 +96,8 @@ def _counted_events(events: Sequence[Event]) -> list[_Happening]:
     """What was entered twice counts once: on one day or, if it cannot happen again, on the earliest."""
     counted = sorted({_Happening(event.day, event.kind.value) for event in events if event.kind in _COUNTED_EVENTS})
     first = {each.what: each for each in reversed(counted)}
+    if both := first.get(EventKind.SURGERY):  # her tubes go with her ovaries, in one operation
+        counted = [each for each in counted if each.what != EventKind.TUBES_REMOVED or each.day < both.day]
     return [each for each in counted if each.what not in _ONCE_IN_A_LIFE or each == first[each.what]]
 
 

@@ -59,11 +59,12 @@ def _her_page(number: int, patient: Patient) -> Iterator[Section]:
 
 def _line(number: int, patient: Patient) -> list[str]:
     page = patient.page
+    stop = case_history.next_step(patient) if patient.listed.is_stopped[0] else ""
     return [
         str(number),
         "\n".join(filter(None, [page.name, page.patient_id])),
         group_name(patient.listed.risk_group[0]),
-        page.verdict,
+        "\n".join(filter(None, [page.verdict, stop])),
         written_date(patient.listed.meeting_day[0], patient.date_format),
         "\n".join(_questions(patient)),
     ]

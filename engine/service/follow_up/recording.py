@@ -49,6 +49,7 @@ LONGEST_PLAN_YEARS = 30  # a young carrier may mean to have her operation at 50
 MEETING_DATES = (EventKind.DISCUSS, EventKind.DECISION)
 LONGEST_NOTE = 2000
 SET_HER_NEXT_TEST = (*PAUSES, *REVIEWS, EventKind.DECLINED)
+_FOR_THE_LIVING = (EventKind.RESUME, EventKind.SURGERY_PLANNED)
 
 
 def check_day(woman: Visits, day: float) -> None:
@@ -140,7 +141,7 @@ def record_event(
             woman = editor.woman(patient_id)
             check_day(woman, day)
             earlier = woman.records.context.events.get(patient_id, ())
-            if kind == EventKind.RESUME and any(event.kind == EventKind.DEATH for event in earlier):
+            if kind in _FOR_THE_LIVING and any(event.kind == EventKind.DEATH for event in earlier):
                 raise RefusalError(
                     f"{quoted(patient_id)} is recorded as having died.", "If that is wrong, retract it on her page."
                 )

@@ -12,6 +12,7 @@ from engine.core.formatting import listed, quoted, to_date, today, written_date
 from engine.core.outputs import safe_stem
 from engine.core.progress import Progress
 from engine.domain.details import Detail
+from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.pathway.calls import Finding, Need
 from engine.pathway.clinic import last_recorded
@@ -119,13 +120,28 @@ def _what_is_handed_over(patient: Patient) -> list[str]:
     return said
 
 
+def _why_no_risk_is_given(patient: Patient) -> str:
+    """Her sample's risk and next step were for a woman with her ovaries and no diagnosis."""
+    if patient.facts.outcome[0] == CASE:
+        return "She has a diagnosis of cancer on our record, so her screening risk no longer applies."
+    if last_recorded(patient.events, (EventKind.SURGERY,)):
+        return "Her screening risk makes no allowance for her operation."
+    return ""
+
+
 def _figures(kind: Handover, patient: Patient, history: History | None) -> list[str]:
     her, figures = patient.listed, [case_history.latest_result(patient)]
     if history is None or her.waiting[0]:
         return figures
-    if kind == Handover.TRANSFER and her.is_stopped[0] and (due := history.date(history.assessed.due_day[-1])):
+    no_risk = _why_no_risk_is_given(patient)
+    if (
+        kind == Handover.TRANSFER
+        and her.is_stopped[0]
+        and not no_risk
+        and (due := history.date(history.assessed.due_day[-1]))
+    ):
         figures[0] += f" By that result alone, her next step is due by {due}: {history.assessed.action[-1]}."
-    return [*figures, *doctor_letters.findings(history, her.marker[0])]
+    return [*figures, *doctor_letters.findings(history, her.marker[0], no_risk)]
 
 
 def _enclosure(patient: Patient) -> list[Section]:

@@ -23,8 +23,13 @@ IS_DRAFT = "Her latest report has not been authorised."
 
 
 def next_step(patient: Patient) -> str:
-    words = what_to_do(patient.listed, 0, today(), patient.date_format)
-    return without_causes(words, patient.private_causes).removesuffix(".") + "."
+    """Say what she needs, with its date: an interval runs from her sample, and paper is read later."""
+    her = patient.listed
+    words = without_causes(what_to_do(her, 0, today(), patient.date_format), patient.private_causes)
+    words, due = words.removesuffix(".") + ".", written_date(her.due_day[0], patient.date_format)
+    if not due or due in words or patient.need in (Need.STOPPED, Need.ASSESSMENT):
+        return words
+    return f"{words} {'Overdue since' if her.due_day[0] < today() else 'Due'} {due}."
 
 
 def latest_result(patient: Patient) -> str:

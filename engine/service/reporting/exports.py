@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.core.columns import group_by, is_among, known, map_distinct, objects
+from engine.core.columns import Ints, group_by, is_among, known, map_distinct, objects
 from engine.core.formatting import counted, plain_number
 from engine.core.outputs import Column, Reported, check_table_path, write_table
 from engine.core.progress import Progress
@@ -32,6 +32,11 @@ def _pseudonym_key(lab: Lab) -> bytes:
     """Kept in the lab, so that a woman has one code in every export and nobody else can work it out."""
     with lab.database.changing(Permission.EXPORT) as change:
         return keep_pseudonym_key(change)
+
+
+def _for_research(scores: Scores) -> Ints:
+    rows = scores.visits.rows
+    return np.flatnonzero(rows.accepted & ~is_among(rows.patient_id, objectors(scores.visits.records)))
 
 
 def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> dict[str, Column]:
@@ -68,7 +73,7 @@ def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> di
     details |= {name: values for name, values in optional.items() if known(values).any()}
     codes = map_distinct(rows.patient_id, code)
     # Sorted by code, since the order of the IDs would give them away.
-    chosen = np.flatnonzero(rows.accepted & ~is_among(rows.patient_id, objectors(visits.records)))
+    chosen = _for_research(scores)
     order = chosen[np.argsort(codes[chosen].astype(str), kind="stable")]
     return {
         "patient_id": codes[order],
@@ -78,21 +83,21 @@ def _pseudonymised(scores: Scores, key: bytes, risk_groups: Sequence[str]) -> di
     }
 
 
-def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool = False) -> Scores:
-    """Write the lab's visits and stored risks as a table, and audit that."""
+def export_visits(lab: Lab, path: Path, progress: Progress, pseudonymised: bool = False) -> str:
+    """Write the lab's visits and stored risks as a table, audit that, and say what was written."""
     check_table_path(path)
     scores = lab.scores(progress)
-    with lab.exporting(f"Every visit{(', pseudonymised,' if pseudonymised else '')} to {path}: {scores.tally}"):
-        if pseudonymised:
-            write_table(
-                path,
-                _pseudonymised(scores, _pseudonym_key(lab), customs_of(lab).risk_groups),
-                progress,
-                [PSEUDONYMISED, *scores.about, *objectors_left_out(len(objectors(scores.visits.records)))],
-            )
-        else:
+    if pseudonymised:
+        table = _pseudonymised(scores, _pseudonym_key(lab), customs_of(lab).risk_groups)
+        tally = counted(len(_for_research(scores)), "visit")
+        left_out = objectors_left_out(len(objectors(scores.visits.records)))
+        with lab.exporting(f"Every visit, pseudonymised, to {path}: {tally}"):
+            write_table(path, table, progress, [PSEUDONYMISED, *scores.about, *left_out])
+    else:
+        tally, left_out = scores.tally, []
+        with lab.exporting(f"Every visit to {path}: {tally}"):
             scores.save(path, progress)
-    return scores
+    return " ".join([f"Wrote {path}: {tally}.", *left_out, *scores.about[:-1]])
 
 
 def export_women(lab: Lab, patient_ids: Sequence[str], path: Path, progress: Progress) -> str:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from engine.core.columns import known
 from engine.core.progress import silent
 from engine.domain.records import Event, EventKind
-from engine.pathway.clinic import clinic_dates, last_recorded, objection_to_research
+from engine.pathway.clinic import clinic_dates, last_recorded, objection_to_research, questions_for_the_meeting
 from engine.pathway.events import event_and_date
 from engine.service.amendments.editor import Editor
 from engine.service.lab import Lab
@@ -23,11 +23,10 @@ def _still_open(events: Sequence[Event], awaits_histology: bool) -> list[Event]:
     dates = clinic_dates(events)
     is_open = {
         (EventKind.TUBES_REMOVED,): awaits_histology,
-        (EventKind.DISCUSS, EventKind.DECISION): not math.isnan(dates.meeting_day),
         (EventKind.SURGERY_PLANNED,): not math.isnan(dates.surgery_day),
     }
     found = [objection_to_research(events), *(last_recorded(events, kinds) for kinds in is_open if is_open[kinds])]
-    return sorted(filter(None, found), key=lambda event: event.key)
+    return sorted(filter(None, [*found, *questions_for_the_meeting(events)]), key=lambda event: event.key)
 
 
 def lasting_records(connection: sa.Connection, since: int) -> list[tuple[str, Event]]:

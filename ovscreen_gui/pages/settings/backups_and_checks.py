@@ -130,7 +130,7 @@ class BackupsAndChecks(QWidget):
     def _export(self) -> None:
         if path := ask_file_to_save(self, "Export without identifiers", "ovscreen-pseudonymised.xlsx", TABLES):
             work = partial(export_visits, self._workspace.lab, path, pseudonymised=True)
-            self._workspace.perform("Exporting", work, f"Saved {path}.")
+            self._workspace.jobs.start("Exporting", work, self._workspace.announced.emit)
 
     def _self_test(self) -> None:
         lab = self._workspace.lab

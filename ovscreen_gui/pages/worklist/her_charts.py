@@ -16,8 +16,13 @@ from ovscreen_gui.workspace import Workspace
 
 LEAST_PLOT_HEIGHT = 24
 MOST_CHARTS_UNENLARGED = 3
-A_RESULT = r"\d{0,5}(\.\d{0,2})?"
+A_RESULT = r"\d{0,5}([.,]\d{0,2})?|\d{1,2},\d{3}"  # a comma parts thousands only before three digits
 NOT_A_RESULT = "☆ What if: not a result, and not stored."
+
+
+def _number(text: str) -> float:
+    is_thousands = len(text.partition(",")[2]) == 3
+    return float("0" + text.replace(",", "" if is_thousands else "."))
 
 
 class HerCharts(QFrame):
@@ -103,7 +108,7 @@ class HerCharts(QFrame):
         """The last answer goes at once, so that it is never read beside another number."""
         jobs, lab, patient = self._workspace.jobs, self._workspace.lab, self._patient
         jobs.drop(self)
-        if patient and (value := float(f"0{text}")):
+        if patient and (value := _number(text)):
             self.answer.setText(f"{NOT_A_RESULT} Working it out…")
             her = patient.page.patient_id
             jobs.start("Trying", lambda _: try_next_result(lab, her, value), self._show_tried, self.tried.clear, self)
