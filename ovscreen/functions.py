@@ -199,7 +199,7 @@ def evaluate(
     models: Model | File | Sequence[Model | File] = (),
     **given: Any,
 ) -> Study:
-    """Compare `methods` by cross-validation, or validate locked `models`, as `ovscreen evaluate` does.
+    """Compare `methods` by cross-validation, validate locked `models`, or do both at once, as `ovscreen evaluate` does.
 
     Say `design="cohort"` if everyone who was screened is in the cohort. Only then can the level of the risks be tested.
     """

@@ -106,7 +106,8 @@ def evaluate(
     file: File,
     out: Annotated[Path, typer.Option(metavar="DIR")],
     model: Annotated[
-        list[Path] | None, typer.Option(metavar="M", help="Test this file, or starter, as it is. Repeatable.")
+        list[Path] | None,
+        typer.Option(metavar="M", help="Test this file, or starter, as it is, beside any --methods. Repeatable."),
     ] = None,
 ) -> int:
     """Compare methods and panels on a cohort with outcomes, or validate a model, and write a report."""

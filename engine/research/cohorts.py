@@ -1,5 +1,6 @@
 """From visits to a training cohort: who is a case, and which samples may be used."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -100,8 +101,11 @@ def _usable_samples(
     return used, gone, left_out
 
 
-def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
-    """Choose the women and samples that a fit may use, and count those left out for each cause."""
+def select(visits: Visits, settings: FitSettings, is_wide: bool, optional: Collection[str] = ()) -> Selection:
+    """Choose the women and samples that a fit may use, and count those left out for each cause.
+
+    Nothing is fitted to the `optional` markers, so they may have few results or none.
+    """
     rows = visits.rows
     outcome, diagnosis, torn = outcomes_of(visits)
     outcome = np.where(torn, "", outcome)
@@ -144,10 +148,10 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
     )
     try:
         if is_wide:
-            training, dropped = _without_faulty_features(visits, training)
+            training, dropped = _without_faulty_features(visits, training, optional)
             left_out += dropped
         else:
-            _check_markers(training, settings)
+            _check_markers(training, settings, optional)
     except RefusalError as refusal:
         reasons = f" Left out: {'; '.join(left_out)}." if left_out else ""
         raise RefusalError(refusal.summary + reasons, refusal.advice) from None
@@ -157,10 +161,13 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool) -> Selection:
     return Selection(training, left_out, chosen, testable, untrained, follow_up, int(unlabelled.sum()))
 
 
-def _without_faulty_features(visits: Visits, training: Training) -> tuple[Training, list[str]]:
+def _without_faulty_features(
+    visits: Visits, training: Training, optional: Collection[str]
+) -> tuple[Training, list[str]]:
     labelled, cohort = training.labelled(), training.cohort
     tumour_markers = {name for name in cohort.results if visits.catalogue[name].disease != "none"}
     faults = unusable_columns(labelled.cohort.results, labelled.is_case[labelled.cohort.woman], tumour_markers)
+    faults = {name: fault for name, fault in faults.items() if name not in optional}
     dropped = [f"{name}, which {fault}" for name, fault in faults.items()]
     kept = {name: values for name, values in cohort.results.items() if name not in faults}
     if not kept:
@@ -168,7 +175,7 @@ def _without_faulty_features(visits: Visits, training: Training) -> tuple[Traini
     return replace(training, cohort=replace(cohort, results=kept)), dropped
 
 
-def _check_markers(training: Training, settings: FitSettings) -> None:
+def _check_markers(training: Training, settings: FitSettings, optional: Collection[str]) -> None:
     """A marker with no data behind it would be scored from its priors alone."""
     if settings.adapt and (women := len(training.is_case)) < FEWEST_TO_ADAPT:
         raise RefusalError(f"There are too few women to adapt a model: {women}, and {FEWEST_TO_ADAPT} is the least.")
@@ -180,6 +187,8 @@ def _check_markers(training: Training, settings: FitSettings) -> None:
         groups = {"controls": (training.is_control, FEWEST_CONTROLS), "cases": (training.is_case, FEWEST_CASES)}
     cohort, advice = training.cohort, "Check its column, or leave it out of the markers."
     for marker, values in cohort.results.items():
+        if marker in optional:
+            continue
         is_exact = known(values) & ~cohort.has_limit([marker])
         woman, values = cohort.woman[is_exact], values[is_exact]
         results = np.bincount(woman, minlength=len(training.is_case))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -197,8 +197,10 @@ def hash_of_values(used: Training) -> str:
     return hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest()
 
 
-def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int = 0) -> Prepared:
-    """Choose a study's cohort from these records, and settle every default."""
+def prepare(
+    study: Study, cohort: Plan | Records, source: str, most_markers: int = 0, optional: Collection[str] = ()
+) -> Prepared:
+    """Choose a study's cohort from these records, and settle every default. It may lack the `optional` markers."""
     settings = study.settings
     visits = assemble(cohort.after() if isinstance(cohort, Plan) else cohort, study.catalogue, settings.markers)
     found = [
@@ -218,7 +220,7 @@ def prepare(study: Study, cohort: Plan | Records, source: str, most_markers: int
     settled = {"markers": markers, "disease": disease, "horizon_months": horizon}
     settings = with_markers_spelt(settings.model_copy(update=settled), markers, study.catalogue)
 
-    selection = select(visits, settings, is_wide)
+    selection = select(visits, settings, is_wide, optional)
     settings = settings.model_copy(update={"markers": list(selection.training.cohort.results)})
     selection = replace(selection, training=replace(selection.training, base=study.base))
     used = selection.training.labelled() if settings.needs_outcomes else selection.training

@@ -34,8 +34,8 @@ def protocol_name(evaluation: Evaluation) -> str:
 def _model_of(planned: Planned, arm: Arm, progress: Progress) -> ModelFile:
     """A cross-validated method has no one model, so it is fitted to everyone, just as `fit` would."""
     request, prepared = planned.request, planned.prepared
-    if request.locked:
-        return request.locked[planned.arms.index(arm)]
+    if arm in planned.locked:
+        return planned.locked[arm]
     given: dict[str, Any] = dict(request.fit)
     given |= {"method": arm.method, "markers": [*arm.markers, *([AGE] if arm.with_age else [])]}
     given["falling"] = [marker for marker in request.fit.falling if marker in arm.markers]

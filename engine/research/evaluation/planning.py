@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted
 from engine.domain.disease import Disease
@@ -36,7 +37,8 @@ class Planned:
     request: Request
     prepared: Prepared
     sample: Participants
-    arms: list[Arm]
+    locked: dict[Arm, ModelFile]
+    fitted: list[Arm]
     baseline: Arm | None
     file_hash: str
     gene_sets: GeneSets
@@ -59,7 +61,7 @@ class Planned:
         if trimmed:
             steps.append(("Left out", words))
         steps.append(("Analysed", f"{counted(len(sample.cohort), 'sample')} of {' and '.join(sides)}"))
-        untrained = [] if self.request.locked else selection.untrained
+        untrained = selection.untrained if self.fitted else []
         steps += [("Of those, tested but never trained on", words) for words in untrained]
         for step, count, one in (
             ("Of those, only history and never a screen", int((~sample.is_screen).sum()), "repeat"),
@@ -72,7 +74,7 @@ class Planned:
 
     @property
     def introduction(self) -> list[str]:
-        unused = [] if self.request.locked else unused_options(self.request.fit, self.request.settings.methods)
+        unused = unused_options(self.request.fit, self.request.settings.methods) if self.fitted else []
         return [
             *(f"{step}: {words}." for step, words in self.flow),
             *([f"Subgroups are taken from {listed(list(self.sample.subgroups))}."] if self.sample.subgroups else []),
@@ -80,16 +82,20 @@ class Planned:
         ]
 
 
-def _arms(request: Request, markers: list[str]) -> list[Arm]:
-    if request.locked:
-        arms: list[Arm] = []
-        for model in request.locked:
-            arm = Arm(model.card.method, model.markers)
-            arms.append(Arm(f"{arm.method} {model.fingerprint}", arm.markers) if arm in arms else arm)
-        return arms
+def _locked_arms(request: Request, sample: Participants, fitted: list[Arm]) -> dict[Arm, ModelFile]:
+    """A model's panel is those of its markers that the cohort has."""
+    arms: dict[Arm, ModelFile] = {}
+    for model in request.locked:
+        arm = Arm(model.card.method, tuple(name for name in model.markers if known(sample.cohort.results[name]).any()))
+        is_taken = arm in arms or any(arm.method == each.method for each in fitted)
+        arms[Arm(f"{arm.method} {model.fingerprint}", arm.markers) if is_taken else arm] = model
+    return arms
+
+
+def _fitted_arms(request: Request, markers: list[str]) -> list[Arm]:
     panels = request.settings.panels or [markers[:1], markers]
     arms = []
-    for method, panel in itertools.product(request.settings.methods, panels):
+    for method, panel in itertools.product(request.settings.fitted_methods, panels):
         named = tuple(dict.fromkeys(name for each in panel if (name := request.study.catalogue.spelt(each)) in markers))
         arms += [Arm(method, named, METHODS[method].is_wide and any(map(is_age, panel)))] if named else []
     arms = list(dict.fromkeys(arms))
@@ -112,7 +118,9 @@ def _baseline(request: Request, arms: list[Arm]) -> Arm | None:
 
 def _rules(request: Request, disease: Disease, labs: RuleChoices | None) -> Rules:
     """Cut-offs that were set for one model are tried on that model alone. In a lab, any other gets the default's."""
-    digests = {model_digest(model.content) for model in request.locked} or {""}
+    digests = {model_digest(model.content) for model in request.locked}
+    if request.settings.fitted_methods:
+        digests.add("")
     rules = (labs or RuleChoices(request.settings.protocol)).rules_for(disease)
     for digest in digests:
         if labs is None:
@@ -156,7 +164,7 @@ def plan_evaluation(
 ) -> Planned:
     """Everything that can be refused is refused here, before any fit begins. The `choices` are a lab's."""
     plan, settings = cohort if isinstance(cohort, Plan) else None, request.settings
-    prepared = prepare(request.study, cohort, source, MOST_FEATURES)
+    prepared = prepare(request.study, cohort, source, MOST_FEATURES, request.optional_markers)
     selection, settled = prepared.selection, prepared.study.settings
     training = selection.training.take(selection.testable)
     groups = subgroups(prepared.visits, selection.last_visits[selection.testable], plan, settings)
@@ -178,13 +186,16 @@ def plan_evaluation(
         raise RefusalError(f"The model needs {listed(lost)}. Left out: {'; '.join(selection.left_out)}.")
     fit = request.fit.model_copy(update={"disease": settled.disease, "horizon_months": settled.horizon_months})
     fit = with_markers_spelt(fit, settled.markers, request.study.catalogue)
-    arms = _arms(request, settled.markers)
+    fitted = _fitted_arms(request, settled.markers)
+    locked = _locked_arms(request, sample, fitted)
+    rival = fitted[0] if locked and fitted else None  # what the models are there to beat
     return Planned(
         replace(request, fit=fit),
         prepared,
         sample,
-        arms,
-        _baseline(request, arms),
+        locked,
+        fitted,
+        _baseline(request, [*locked, *fitted]) or rival,
         plan.origin.digest if plan else "",
         _gene_sets(request, settled.markers),
         [sentence for model in request.locked for sentence in _seen_before(model, prepared)],

@@ -51,8 +51,8 @@ def _slope(evidence: ScreenOutcomes) -> float:
 
 def _line(planned: Planned, progress: Progress) -> tuple[Recalibration, int, float]:
     """With the number of cancers that it rests on, and the model's AUC."""
-    sample, (locked,) = planned.sample, planned.request.locked
-    outcome = try_locked(sample, planned.arms[0], cached_model(locked.content, locked.card.name), progress)
+    sample, ((arm, locked),) = planned.sample, planned.locked.items()
+    outcome = try_locked(sample, arm, cached_model(locked.content, locked.card.name), 0, progress)
     screens = screens_of(sample, outcome)
     evidence = evidence_of(sample, outcome, screens) if screens else None
     cancers = len(np.unique(evidence.woman[evidence.occurs])) if evidence else 0
@@ -77,7 +77,7 @@ def _line(planned: Planned, progress: Progress) -> tuple[Recalibration, int, flo
 
 def recalibrate(planned: Planned, progress: Progress, name: str = "") -> tuple[ModelFile, str]:
     """Give the new model, and a sentence on what changed. The plan must be of one locked model."""
-    if len(planned.request.locked) != 1:
+    if len(planned.locked) != 1 or planned.fitted:
         raise RefusalError("One model is recalibrated at a time.")
     (locked,), prepared, settings = planned.request.locked, planned.prepared, planned.request.settings
     (line, cancers, area), card = _line(planned, progress), locked.card

@@ -35,12 +35,20 @@ def _of_the_arms(planned: Planned, results: list[Result], failed: dict[Arm, Refu
         if count := sum(not trial.converged for trial in outcome.trials):
             fits = f"{count} of the {len(outcome.trials)} fits of {outcome.arm.method} on {panel_name(outcome.arm)}"
             notes.append(f"{fits} did not converge, and are included. More iterations may change its figures.")
-    cards = [trial.model.card for outcome in outcomes for trial in outcome.trials if not planned.request.locked]
+    cards = [trial.model.card for outcome in outcomes if not outcome.is_locked for trial in outcome.trials]
     for marker in dict.fromkeys(marker for card in cards for marker in card.falling):
-        able = [o for o in outcomes if marker in o.arm.markers and not METHODS[o.arm.method].sees_falls]
+        able = [
+            o for o in outcomes if not o.is_locked and marker in o.arm.markers and not METHODS[o.arm.method].sees_falls
+        ]
         falls, tried = sum(marker in card.falling for card in cards), sum(len(each.trials) for each in able)
         where = f" in {falls} of {tried} fits; --falling settles it for all" if falls < tried else ""
         notes.append(f"{marker} falls in cases, so a fall in it counts as a rise{where}.")
+    for arm, model in planned.locked.items():
+        if absent := [marker for marker in model.markers if marker not in arm.markers]:
+            notes.append(
+                f"The cohort has no {listed(absent, last_joint='or')}, so {quoted(model.card.name)} is tested on "
+                f"{panel_name(arm)} alone, as it would score these people."
+            )
     asked = (planned.request.study.catalogue.spelt(name) for panel in sample.settings.panels for name in panel)
     if dropped := [name for name in dict.fromkeys(asked) if name not in sample.cohort.results and not is_age(name)]:
         notes.append(f"Every panel is without {listed(dropped)}. The cohort's first table says why.")
@@ -115,20 +123,20 @@ def _provenance(planned: Planned) -> list[tuple[str, str]]:
 def _coefficients(planned: Planned, arm: Arm, progress: Progress) -> list[ReadableTable]:
     if not METHODS[arm.method.split()[0]].has_coefficients:
         return []
-    if planned.request.locked:
-        manifest = planned.request.locked[planned.arms.index(arm)].manifest
+    if arm in planned.locked:
+        manifest = planned.locked[arm].manifest
         return manifest.diagnostics.findings if manifest else []
     return coefficients(with_hindsight(planned.sample), arm, planned.request.fit, progress)
 
 
 def _model_names(planned: Planned) -> dict[Arm, str]:
     models = planned.request.locked
-    if len(models) < 2:
+    if len(models) + len(planned.fitted) < 2:
         return {}
     names = [shortened(model.card.name, 40) for model in models]
     return {
         arm: name + (f" ({model.fingerprint})" if names.count(name) > 1 else "")
-        for arm, name, model in zip(planned.arms, names, models, strict=True)
+        for arm, name, model in zip(planned.locked, names, models, strict=True)
     }
 
 
@@ -136,17 +144,23 @@ def _simulated_models(planned: Planned) -> str:
     models = planned.request.locked
     if not (names := [quoted(model.card.name) for model in models if model.card.simulated]):
         return ""
-    return SIMULATED if len(names) == len(models) else f"{listed(names)}: {SIMULATED[0].lower()}{SIMULATED[1:]}"
+    return (
+        SIMULATED
+        if len(names) == len(models) + len(planned.fitted)
+        else f"{listed(names)}: {SIMULATED[0].lower()}{SIMULATED[1:]}"
+    )
 
 
 def evaluate(planned: Planned, progress: Progress) -> Evaluation:
     request, sample, prepared = planned.request, planned.sample, planned.prepared
     failed: dict[Arm, RefusalError] = {}
-    if request.locked:
-        models = (cached_model(model.content, model.card.name) for model in request.locked)
-        outcomes = [try_locked(sample, arm, model, progress) for arm, model in zip(planned.arms, models, strict=True)]
-    else:
-        outcomes, failed = validate(sample, planned.arms, request.fit, with_time_left(progress))
+    outcomes = [
+        try_locked(sample, arm, cached_model(model.content, model.card.name), request.fit.seed, progress)
+        for arm, model in planned.locked.items()
+    ]
+    if planned.fitted:
+        fitted, failed = validate(sample, planned.fitted, request.fit, with_time_left(progress))
+        outcomes += fitted
     if not outcomes:
         raise next(iter(failed.values()))
     results = analyse(sample, outcomes, planned.baseline, request.fit, planned.gene_sets, progress)

@@ -100,7 +100,7 @@ def save_evaluation(
         write_pieces(folder / TRAINING_SCORES, training_pieces(evaluation), is_ascii, progress)
     if made:
         write_bytes(folder / PROTOCOL, made.protocol.model_dump_json(indent=1, exclude_none=True).encode())
-    if made and not planned.request.locked:
+    if made and made.model not in planned.locked.values():
         made.model.save(folder / MODEL)
 
 

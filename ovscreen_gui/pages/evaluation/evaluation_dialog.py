@@ -25,10 +25,12 @@ DESIGNS = {
     "case-control": "Cases and controls: the cases were picked for the study",
     "cohort": "A whole cohort: everyone screened, with the cancers that came",
 }
+BESIDE = "beside"
 SCHEMES = {
     "cross-validation": "Repeated cross-validation",
     "split": "One split into training and validation",
     "locked": "Test models as they are, without refitting",
+    BESIDE: "Test models as they are, beside cross-validated methods",
 }
 OF_A_SCHEME = {"cross-validation": ("folds", "repeats"), "split": ("validation_percent",), "locked": ()}
 ALWAYS = ("visits", "unmatched", "specificity", "referral_percent", "precision")
@@ -88,11 +90,17 @@ class EvaluationDialog(CohortDialog):
 
     def proposer(self, cohort: CohortChoice) -> Callable[[Progress], Proposal[Any]]:
         design, scheme = self.design.currentData(), self.scheme.currentData()
-        is_locked = scheme == "locked"
+        is_locked, has_models = scheme == "locked", scheme in ("locked", BESIDE)
+        scheme = "cross-validation" if scheme == BESIDE else scheme
         methods = [] if is_locked else [list(METHODS)[place] for place in self.methods.ticked()]
-        locked = [self._models[place] for place in self.models.ticked()] if is_locked else []
+        locked = [self._models[place] for place in self.models.ticked()] if has_models else []
         is_wide = any(METHODS[method].is_wide for method in (*methods, *(model.card.method for model in locked)))
-        rows = {self.models: is_locked, self.methods: not is_locked, self.panels: not is_locked, self.gene_row: is_wide}
+        rows = {
+            self.models: has_models,
+            self.methods: not is_locked,
+            self.panels: not is_locked,
+            self.gene_row: is_wide,
+        }
         for field, is_shown in rows.items():
             self.show_row(field, is_shown)
         self.train_on.setVisible(not is_locked)

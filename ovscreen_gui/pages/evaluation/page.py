@@ -84,7 +84,8 @@ class EvaluationPage(QWidget):
         self.save_button.setVisible(shown is not None)
         may_adopt = bool(shown and shown.adoptable) and self._workspace.may(Permission.CONFIGURE)
         self.protocol_button.setVisible(may_adopt)
-        self.recalibrate_button.setVisible(may_adopt and bool(self._planned and len(self._planned.request.locked) == 1))
+        is_one_model = bool(self._planned and len(self._planned.locked) == 1 and not self._planned.fitted)
+        self.recalibrate_button.setVisible(may_adopt and is_one_model)
         self.title.setText(f"Evaluation of {shown.source}" if shown else "Evaluation")
         show_text(self.caution, shown.caution if shown else "")
         self.waiting.setText(

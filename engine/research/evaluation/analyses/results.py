@@ -67,8 +67,10 @@ def analyse(
     progress: Progress,
 ) -> list[Result]:
     by_arm = {outcome.arm: outcome for outcome in outcomes}
-    refit = None if sample.settings.scheme == "locked" else fit
-    dissections = {outcome.arm: dissect(sample, outcome, refit, gene_sets, progress) for outcome in outcomes}
+    dissections = {
+        outcome.arm: dissect(sample, outcome, None if outcome.is_locked else fit, gene_sets, progress)
+        for outcome in outcomes
+    }
 
     def result(outcome: Outcome) -> Result:
         (metrics, curves), folds = accuracy(sample, outcome, fit.seed), _folds(sample, outcome)

@@ -131,6 +131,10 @@ class EvaluationSettings(Data):
     gene_sets: Annotated[str, Option("Ensemble: test these for enrichment.", metavar="FILE.gmt", read=str)] = ""
 
     @property
+    def fitted_methods(self) -> list[str]:
+        return [] if self.scheme == "locked" else self.methods
+
+    @property
     def scanned(self) -> float:
         return self.scan_percent or self.referral_percent / 10
 

@@ -47,6 +47,7 @@ class Outcome:
     score: Floats
     log_factor: Floats
     apparent: "Outcome | None"
+    is_locked: bool = False
 
     @property
     def scored(self) -> Mask:
@@ -212,9 +213,18 @@ def validate(
     return [_gather(sample, arm, trials[arm], folds) for arm in arms if arm not in failed], failed
 
 
-def try_locked(sample: Participants, arm: Arm, model: Model, progress: Progress) -> Outcome:
-    """A model file holds no thresholds, so these come from the new cohort's controls."""
+def try_locked(sample: Participants, arm: Arm, model: Model, seed: int, progress: Progress) -> Outcome:
+    """Test a model as it is. Its file holds no thresholds, so these come from the new cohort's controls.
+
+    Beside fitted methods it is tested in their folds, with thresholds from the same training parts.
+    """
     cohort, measured = _readable(sample, arm, model.card.transform)
-    scores = model.score(cohort, wanted := measured & sample.may_test[cohort.woman], progress)
-    trial = Trial(0, model, np.flatnonzero(wanted), scores[wanted], _thresholds(sample, scores, wanted))
-    return _gather(sample, arm, [trial], assign_folds(sample, 0))
+    folds, is_alone = assign_folds(sample, seed), sample.settings.scheme == "locked"
+    scores, trials = model.score(cohort, measured, progress), []
+    for repeat, fold in enumerate(folds[:, cohort.woman]):
+        for number in range(1, folds.max() + 1):
+            tested = measured & (fold == number)
+            learned = tested if is_alone else measured & (fold != number) & sample.may_train[cohort.woman]
+            limits = _thresholds(sample, np.where(learned, scores, np.nan), learned)
+            trials.append(Trial(repeat, model, np.flatnonzero(tested), scores[tested], limits))
+    return replace(_gather(sample, arm, trials, folds), is_locked=True)

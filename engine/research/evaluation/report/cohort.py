@@ -36,7 +36,7 @@ def _shown_markers(sample: Participants) -> list[str]:
         is_case = sample.of_case[last]
         return -abs(auc(values[last], is_case) - 0.5) if is_case.any() and not is_case.all() else 0
 
-    markers = list(sample.cohort.results)
+    markers = [marker for marker, values in sample.cohort.results.items() if known(values).any()]
     return markers if len(markers) <= MOST_MARKERS_SHOWN else sorted(markers, key=weakness)[:MOST_MARKERS_SHOWN]
 
 

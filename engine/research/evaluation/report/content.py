@@ -31,7 +31,7 @@ class Evaluation:
     provenance: list[tuple[str, str]]
     not_a_validation: list[str]
     simulation: str  # what is simulated, if anything is
-    model_names: dict[Arm, str]  # where several locked models are tested
+    model_names: dict[Arm, str]  # of the locked models, where there is more than one arm
 
     @property
     def settings(self) -> EvaluationSettings:

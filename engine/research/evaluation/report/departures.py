@@ -61,7 +61,7 @@ def departures(evaluation: Evaluation) -> ReadableTable:
         words = AS_PUBLISHED if isinstance(card, PublishedCard) else words
         words += BASELINE * (METHODS[card.method].has_hindsight and not settings.hindsight)
         words += SEARCH * (
-            "search" in METHODS[card.method].options and not fit.get("search") and settings.scheme != "locked"
+            "search" in METHODS[card.method].options and not fit.get("search") and not result.outcome.is_locked
         )
         rows.append([f"{card.method} ({paper})", words])
     shared = [

@@ -12,12 +12,15 @@ MOST_VERDICTS = 4
 
 def scheme_in_words(evaluation: Evaluation) -> str:
     settings, one = evaluation.settings, evaluation.people[0]
-    return {
+    scheme = {
         "cross-validation": f"{settings.folds}-fold cross-validation by {one}, stratified and "
         + (f"repeated {settings.repeats} times" if settings.repeats > 1 else "run once"),
         "split": f"one stratified split by {one}, with {settings.validation_percent:g}% kept for validation",
         "locked": "scoring with locked models, none refitted",
     }[settings.scheme]
+    if settings.fitted_methods and any(result.outcome.is_locked for result in evaluation.results):
+        return f"{scheme}, in which no locked model is refitted"
+    return scheme
 
 
 def _opening(evaluation: Evaluation) -> str:
@@ -104,9 +107,7 @@ def findings(evaluation: Evaluation) -> list[str]:
     sentences += [_comparisons(evaluation), _earliness(evaluation, best)]
     if screener:
         # Each locked model is there to be judged, so a good one must not hide another's failure.
-        judged = (
-            [r for r in evaluation.results if r.programme] if evaluation.settings.scheme == "locked" else [screener]
-        )
+        judged = [r for r in evaluation.results if r.programme and r.outcome.is_locked] or [screener]
         sentences += [_rule(evaluation, screener), *(verdict(evaluation, each) for each in judged[:MOST_VERDICTS])]
     cautions = [
         "The best of several is partly so by luck; confirm it on a new cohort." * (len(evaluation.results) > 1),
