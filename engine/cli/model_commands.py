@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say, say_table
+from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say, say_table, speak_of
 from engine.cli.declared_options import for_evaluating, for_fitting, for_reading, takes_options
 from engine.cli.labs import lab_at, tell_of_upgrade
 from engine.cli.options import File, LabFolder
@@ -55,6 +55,8 @@ def fit(
     settings = studies.fit_settings(
         method=method, markers=names(markers), adapt=adapt or base is not None, **studies.FIT_OPTIONS.read(given)
     )
+    if settings.disease and settings.disease.gives_risks:
+        speak_of(settings.disease.people)
     reading = ReadSettings.of(given)
     adapted = base or STARTER
     study = studies.Study.of(settings, base=(ModelFile.load(adapted).content, adapted.name) if settings.adapt else None)
@@ -193,6 +195,7 @@ def activate(
 ) -> None:
     """Show who would change category under a model, and make it a lab's active one."""
     from engine.service.scoring import models
+    from engine.service.scoring.scorer import model_disease
 
     lab, candidate = lab_at(folder), models.ModelFile.load(model)
     if second or not confirmed:  # a switch is itself the answer
@@ -202,6 +205,7 @@ def activate(
         say(f"“{candidate.card.name}” gives the second opinion on results imported from now on.")
         keep_safe(lab)
         return
+    speak_of(model_disease(candidate.content, model.name).people)
     _show_switch(lab, candidate)
     if not confirmed:
         raise RefusalError(

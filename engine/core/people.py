@@ -10,14 +10,22 @@ from typing import Any, TypeVar
 
 Content = TypeVar("Content")
 
-# What stands in quotation marks is a user's. She and Her are surnames too, but no sentence then goes on from them.
 _OF_A_WOMAN = re.compile(
-    r"“[^”]*”|\b(?:she|her|[Hh]ers|herself|[Ww]om[ae]n|(?<![a-z] )(?:She|Her)(?= (?![A-Z][a-z])[\w{]))\b"
+    r"""
+    “[^”]*”                             # a user's words, matched only to be passed over
+    | (?<![\w/\\=-])                    # not in an option, an answer's key or a path
+      (?: she | her | hers | herself | wom[ae]n
+        | (?<![a-z][ ])                 # a capital is otherwise that of a name: Mai Her, Leeds Women's Hospital
+          (?: (?:She|Hers?)(?=[ ][\w{]) | Wom[ae]n ) (?!(?:['’]s)?[ ][A-Z][a-z])
+      )
+      (?![\w/\\]|\.\w)
+    """,
+    re.VERBOSE,
 )
 _AFTER_AN_OBJECT = re.compile(
     r"\s*$|[.,;:?!)…]| (?:a|about|after|again|alone|an|and|as|at|back|before|but|by|for|from|here|if|in|into|is|now|of"
-    r"|off|on|or|out|over|since|so|that|the|through|to|under|unless|until|up|urgent|urgently|what|when|with|within|yet"
-    r"|Normal|Intermediate|Elevated|Severe)\b(?!-)"
+    r"|off|on|or|out|over|since|so|that|the|through|to|too|under|unless|until|up|urgent|urgently|what|when|with|within|yet"
+    r"|(?:Normal|Intermediate|Elevated|Severe)(?! result))\b(?!-)"
 )
 
 

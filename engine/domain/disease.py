@@ -5,18 +5,18 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PositiveFloat, StringConstraints, model_validator
 
 import resources
 from engine.core.columns import Floats, Mask
 from engine.core.datafiles import Data
 from engine.core.errors import RefusalError
-from engine.core.formatting import listed, quoted
+from engine.core.formatting import listed, quoted, spelling_key
 from engine.core.people import MEN, PEOPLE, WOMEN, People
 from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.critical_rules import CriticalRules, Guards, LeadRules
 from engine.domain.incidence import Incidence
-from engine.domain.protocol import CARRIERS_PROTOCOL, PRIOR_MULTIPLES, Protocol
+from engine.domain.protocol import CARRIERS_PROTOCOL, ORDERED_INTERVALS, PRIOR_MULTIPLES, Protocol
 
 USUAL_DISEASE = "ovarian"  # that of the bundled models, and of a model of its markers that names none
 # The details and events that bear only on some diseases.
@@ -31,6 +31,7 @@ OnlySome = Literal[
     "surgery-cancelled",
 ]
 Text = Annotated[str, Field(min_length=1, max_length=1000)]
+Site = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 
 
 class Eligibility(Data):
@@ -55,7 +56,7 @@ class Words(Data):
     scan: Text = "scan"  # the second-line test, as a clinician calls it
     scan_in_letters: Text = "a scan"
     symptoms: Text = "any new symptom that persists"  # to be told to a doctor, for a report
-    symptoms_in_letters: list[Text] = ["any new symptom that worries you"]
+    symptoms_in_letters: list[Text] = Field(default=["any new symptom that worries you"], min_length=1)
     see_a_doctor: Text = "See your doctor promptly."
     advice_to_carriers: str = ""  # in each letter that says that a result is normal
     pregnancy: str = ""  # what it does to the markers
@@ -68,7 +69,7 @@ class Disease(Data):
     name: str = Field(pattern=r"^\w[\w -]{0,39}$")
     illness: Text  # as in "the risk of ovarian cancer"
     eligible: Eligibility
-    sites: list[str] = []  # a cancer of one of these is a case
+    sites: list[Site] = Field(min_length=1)  # a cancer of one of these is a case
     markers: list[Marker] = Field(min_length=1)  # the first leads
     incidence: Incidence
     protocols: list[Protocol] = Field(default=[PRIOR_MULTIPLES], min_length=1)  # the first is the default
@@ -89,6 +90,25 @@ class Disease(Data):
             raise ValueError(f"{min(strangers)} has supporting rules, and is not one of the other markers")
         if self.eligible.youngest >= self.eligible.oldest:
             raise ValueError("the youngest age must be below the oldest")
+        if self.name.casefold() == "none":
+            raise ValueError("“none” means no disease, so give it another name")
+        if len(set(map(spelling_key, names))) < len(names):
+            raise ValueError("two markers have the same name")
+        if strangers := self.before_menopause.keys() - set(names):
+            raise ValueError(f"{min(strangers)} is under before_menopause, and is not one of the markers")
+        return self
+
+    @model_validator(mode="after")
+    def _has_usable_protocols(self) -> Self:
+        if len(self.protocols_by_name) < len(self.protocols):
+            raise ValueError("two protocols have the same name")
+        if self.protocols[0].by_score:
+            raise ValueError("the first protocol is the default, so its cut-offs must be risks, without by_score")
+        for protocol in self.protocols:
+            if not protocol.has_ordered_intervals:
+                raise ValueError(f"in the protocol {protocol.name}, {ORDERED_INTERVALS}")
+            if strangers := set(protocol.critical.markers) - set(self.critical_rules.markers):
+                raise ValueError(f"the protocol {protocol.name} has rules for {min(strangers)}, and critical has none")
         return self
 
     @property
@@ -143,7 +163,9 @@ def bundled_diseases() -> dict[str, Disease]:
     diseases = [Disease.load(path) for path in sorted(resources.ROOT.glob("diseases/*.json"))]
     nothing = Incidence.model_construct(source="", band_years=1, per_100000={})
     anyone = Eligibility(youngest=0, oldest=120)
-    diseases.append(Disease.model_construct(name="none", illness="", eligible=anyone, markers=[], incidence=nothing))
+    diseases.append(
+        Disease.model_construct(name="none", illness="", eligible=anyone, sites=[], markers=[], incidence=nothing)
+    )
     return {disease.name: disease for disease in diseases}
 
 

@@ -76,6 +76,7 @@ class FlaggedStep(Step):
         return np.minimum(odds / (1 + odds), highest)
 
 
+ORDERED_INTERVALS = "Normal needs an interval, and no category may wait longer than the one below it"
 ASSESS_NOW = Step(action="Clinical assessment now")
 
 
@@ -126,6 +127,11 @@ class Protocol(Data):
     def steps(self) -> dict[Category, Step]:
         """A critical result is Severe even where no risk is."""
         return {Category.NORMAL: self.normal, **self.flagged, Category.SEVERE: self.severe or ASSESS_NOW}
+
+    @property
+    def has_ordered_intervals(self) -> bool:
+        intervals = [step.days for step in self.steps.values()]
+        return intervals[0] > 0 and intervals == sorted(intervals, reverse=True)
 
     def no_milder_than(self, other: "Protocol") -> "Protocol":
         """With the other's step wherever that is the sooner, and its critical rules wherever they are the stricter."""

@@ -164,8 +164,6 @@ def _general_wordings() -> dict[str, str]:
 
 def usual_wordings(disease: Disease) -> dict[str, str]:
     """Give the wording of each letter, for a lab of that disease that has none of its own."""
-    if unknown := disease.words.letters.keys() - WORDINGS.keys():
-        raise RefusalError(f"The disease {disease.name} has a letter {quoted(min(unknown))}, and OvScreen has none.")
     texts = {name: disease.people.reworded(text) for name, text in _general_wordings().items()} | disease.words.letters
     return {name: text.replace("{scan}", disease.words.scan_in_letters) for name, text in texts.items()}
 
@@ -185,6 +183,20 @@ def check_wording(text: str) -> None:
     if unknown := [name for name in _FIELD.findall(text) if name.strip().casefold() not in FIELDS]:
         fields = listed([f"{{{name}}}" for name in FIELDS], len(FIELDS), "or")
         raise RefusalError(f"{quoted(f'{{{unknown[0]}}}')} is not a field.", f"Use {fields}.")
+
+
+def check_letters_of(disease: Disease) -> None:
+    """Refuse a disease whose own letters could not be written."""
+    for name in disease.words.letters:
+        about = f"The file of the disease {disease.name} has a letter {quoted(name)}"
+        if name not in WORDINGS:
+            raise RefusalError(
+                f"{about}, and OvScreen has none.", f"Use {listed(list(WORDINGS), len(WORDINGS), 'or')}."
+            )
+        try:
+            check_wording(usual_wordings(disease)[name])
+        except RefusalError as refusal:
+            raise RefusalError(f"{about} that cannot be used.", str(refusal)) from None
 
 
 def filled(wording: str, fields: Mapping[str, str]) -> list[list[str]]:

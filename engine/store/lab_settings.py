@@ -18,6 +18,7 @@ class Upgrade(Data):
     listed: int = 0  # women with an unanswered critical result
     recalled: dict[str, list[str]] = {}  # the IDs of those whom an earlier release had let go quiet, by the reason
     sites_to_check: list[str] = []  # the IDs of those whom only a file's word for their cancer's site has stopped
+    new_protocol: str = ""  # its disease's own, if the lab had followed that of ovarian cancer by default
     model: Literal["kept", "moved", "offered"] = "kept"
     former_model: int | None = None
     former_second: int | None = None  # if the lab never chose it, so that it follows the model

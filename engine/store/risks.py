@@ -96,3 +96,8 @@ def with_regrades(connection: sa.Connection, women: Women, stored: StoredRisks) 
             getattr(shown, name)[positions[raised]] = found[name][raised]
         shown.flagged_as[positions[own]] = flagged_as
     return shown
+
+
+def has_any_risk(connection: sa.Connection) -> bool:
+    """Say whether any visit has a current risk, rather than only a score or a note."""
+    return bool(connection.scalar(sa.select(sa.exists().where(IS_CURRENT, risks.c.risk.is_not(None)))))

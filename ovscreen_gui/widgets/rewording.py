@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, 
 
 from engine.core.people import WOMEN, People
 
+SHOWS_USERS_WORDS = "shows_users_words"  # the property of a widget that is never reworded
+
 
 class _Rewording(QObject):
     """Watches the application only once a lab has needed it, so that a lab of women pays nothing."""
@@ -17,6 +19,8 @@ class _Rewording(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Paint) and isinstance(watched, QWidget):
+            if watched.property(SHOWS_USERS_WORDS):
+                return False
             for place, (text, set_text) in enumerate(_texts(watched)):
                 written, shown = watched.property(key := f"reworded_{place}") or (text, text)
                 written = written if text == shown else text

@@ -17,6 +17,7 @@ from ovscreen_gui.widgets.rewording import speak_of
 
 ROOT = Path(__file__).parents[2]
 PROSTATE, CARET = ROOT / "docs" / "examples" / "prostate.json", ROOT.parent / "shared" / "data" / "caret-psa.csv"
+UKCTOCS = json.loads((ROOT / "resources" / "diseases" / "ovarian.json").read_text())["protocols"][0]
 OVARIAN_WORD = re.compile(
     r"\b(?:she|her|hers|wom[ae]n|madam|ovar\w+|menopaus\w*|CA125|HE4|transvaginal|ukctocs|bloat\w+|pelvis|BRCA\d)\b",
     re.I,
@@ -154,12 +155,40 @@ def test_a_cancer_of_the_diseases_own_site_is_a_case(lab, service, ovscreen, tex
         ({"critical": {"lead": {"marker": "CA125"}}}, "must be for the first marker, PSA"),
         ({"eligible": {"youngest": 80, "oldest": 40}}, "youngest age must be below"),
         ({"symptom": "x"}, "symptom: Extra inputs"),
+        ({"sites": []}, "sites: List should have at least 1"),
+        ({"name": "None"}, "give it another name"),
+        ({"markers": [{"name": "PSA"}, {"name": "psa"}]}, "two markers have the same name"),
+        ({"before_menopause": {"HE4": {"level": 1, "spread": 1}}}, "HE4 is under before_menopause"),
+        ({"protocols": [UKCTOCS, UKCTOCS]}, "two protocols have the same name"),
+        ({"protocols": [UKCTOCS | {"by_score": True}]}, "must be risks"),
+        ({"protocols": [UKCTOCS | {"normal": {"action": "Routine"}}]}, "Normal needs an interval"),
+        ({"protocols": [UKCTOCS | {"critical": {"lead": {"marker": "PAS"}}}]}, "has rules for PAS"),
     ],
 )
 def test_a_faulty_disease_file_is_refused_with_its_cause(fit, text_file, change, cause):
     path = text_file(json.dumps(json.loads(PROSTATE.read_text()) | change), "mine.json")
     outcome = fit(text_file(recent("PSA", 1)), "--disease", path)
     assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+
+
+@pytest.mark.parametrize(
+    ("letters", "cause"), [({"remindr": "Dear {name}"}, "OvScreen has none"), ({"reminder": "{nme}"}, "not a field")]
+)
+def test_a_disease_whose_letters_cannot_be_written_starts_no_lab(lab, ovscreen, text_file, letters, cause):
+    model = fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text()) | {"words": {"letters": letters}})
+    outcome = ovscreen("activate", model, "--lab", lab.folder, "--yes")
+    assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+
+
+def test_a_lab_keeps_to_its_disease_and_to_the_events_of_that(lab, ovscreen, text_file):
+    ovscreen("activate", fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text())), "--lab", lab.folder, "--yes")
+    lab.add(recent("PSA", 14, 15))
+    for command, cause in (
+        (("activate", "starter", "--yes"), "A lab keeps to one disease"),
+        (("record", "J1", "surgery"), "not recorded in a lab that screens for prostate cancer"),
+    ):
+        outcome = ovscreen(*command, "--lab", lab.folder)
+        assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
 
 
 def test_a_model_file_cannot_name_another_file_as_its_disease(score, text_file):
@@ -179,3 +208,27 @@ def test_sentences_are_reworded_and_names_and_quotations_are_not(people, said):
         people.reworded("She is Severe: phone her, and her GP. It is hers. Mai Her and Li She wrote “she left”.")
         == said
     )
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        (
+            "We have written to her too. Tell of her Severe result.",
+            "We have written to him too. Tell of his Severe result.",
+        ),
+        ("Women tested: another woman (--another-woman).", "Men tested: another man (--another-woman)."),
+        *(
+            (text, text)
+            for text in (
+                "--answer new-women=her",
+                "out/her/women.csv",
+                "Sam Hers",
+                "Hers, Sam",
+                "Leeds Women's Hospital",
+            )
+        ),
+    ],
+)
+def test_options_paths_and_names_are_not_reworded(written, said):
+    assert MEN.reworded(written) == said

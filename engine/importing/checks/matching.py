@@ -154,7 +154,9 @@ class _Matcher:
             }
         # An earlier sample's row cannot rename her.
         return (
-            choices | {UPDATE: f"The same woman: rename her {row.name}"} if row.latest >= her.last_sample else choices
+            choices | {UPDATE: f"The same woman: change her name to {row.name}"}
+            if row.latest >= her.last_sample
+            else choices
         )
 
     def _meet(self, row: _Details) -> None:

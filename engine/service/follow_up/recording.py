@@ -129,6 +129,11 @@ def record_event(
     note = " ".join(note.split())
     if kind == EventKind.DISCUSS and math.isnan(until):
         until = day + DAYS_TO_A_MEETING
+    if not (disease := lab.disease()).records(kind):
+        raise RefusalError(
+            f"{quoted(EVENT_WORDS[kind])} is not recorded in a lab that screens for {disease.illness}.",
+            "Record a note, a pause, a withdrawal or an outcome instead.",
+        )
     _check_event(kind, day, until, note)
     if len(patient_ids) > 1 and kind in (*SCANS, *CLOSURES, EventKind.TOLD, EventKind.DECISION):
         raise RefusalError("That is recorded for one woman at a time.")

@@ -9,7 +9,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import quoted, spelling_key
 from engine.domain.disease import Disease
 from engine.domain.incidence import Incidence
-from engine.domain.protocol import Protocol
+from engine.domain.protocol import ORDERED_INTERVALS, Protocol
 from engine.importing.cell_parsers.genes import only_gene
 from engine.importing.cell_parsers.words import RISK_GROUP_WORDS
 from engine.service.lab import Lab
@@ -53,9 +53,8 @@ def save_protocol(lab: Lab, fields: Mapping[str, Any], disease: Disease | None =
     protocol = _credited(
         completed(protocol, disease), [completed(each, disease) for each in known_protocols(disease).values()]
     )
-    intervals = [step.days for step in protocol.steps.values()]
-    if not intervals[0] or intervals != sorted(intervals, reverse=True):
-        raise RefusalError("Normal needs an interval, and no category may wait longer than the one below it.")
+    if not protocol.has_ordered_intervals:
+        raise RefusalError(f"{ORDERED_INTERVALS}.")
     lab.change(protocols=lab.settings().protocols | {protocol.name.casefold(): protocol})
 
 

@@ -13,16 +13,18 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed
 from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
+from engine.domain.disease import Disease
 from engine.methods.changepoint.sampling.settings import ChainSettings
 from engine.methods.contract import Card, gives_risk
 from engine.methods.diagnostics import PosteriorSummary
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
+from engine.reports.letters import check_letters_of
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import STARTERS, Scorer, cached_model, model_digest, model_disease, model_path
 from engine.store import entries_and_results, register
 from engine.store.changes import Change
 from engine.store.permissions import Permission
-from engine.store.risks import read_risks, stored_for, with_regrades
+from engine.store.risks import has_any_risk, read_risks, stored_for, with_regrades
 from engine.store.settings import (
     change_settings,
     keep_definition,
@@ -124,6 +126,8 @@ class Switch:
 
     @property
     def summary(self) -> str:
+        if not self.women:
+            return " ".join(["The lab has no results yet.", *self.cautions])
         up = int((self.moves.new_standing > self.moves.standing).sum())
         return (
             f"Of {counted(self.women, 'woman', 'women')}, {len(self.moves):,} would be in another category under "
@@ -134,7 +138,14 @@ class Switch:
 def _candidate(lab: Lab, model: ModelFile) -> Scorer:
     with lab.database.reading() as connection:
         settings = read_settings(connection)
-        is_same_disease = model_disease(model.content, model.card.name).name == lab.scorer(connection).disease.name
+        disease, labs_disease = model_disease(model.content, model.card.name), lab.scorer(connection).disease
+        is_same_disease = disease.name == labs_disease.name
+        if not is_same_disease and disease.gives_risks and has_any_risk(connection):
+            raise RefusalError(
+                _other_disease(disease, labs_disease),
+                "A lab keeps to one disease, so start another lab with this model.",
+            )
+    check_letters_of(disease)
     choices = settings.rule_choices if is_same_disease else replace(settings.rule_choices, protocol="")
     scorer = Scorer.of(model.content, model.card.name, choices.rules_for, settings.markers)
     if model.manifest and not model.is_sound:
@@ -151,8 +162,8 @@ def _candidate(lab: Lab, model: ModelFile) -> Scorer:
     return scorer
 
 
-def _other_disease(scorer: Scorer, active: Scorer) -> str:
-    return f"Its risks are of {scorer.disease.illness}, where the lab's are of {active.disease.illness}."
+def _other_disease(of_model: Disease, of_lab: Disease) -> str:
+    return f"The model's risks are of {of_model.illness}, where the lab's are of {of_lab.illness}."
 
 
 def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
@@ -167,7 +178,7 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     if model.card.categories:
         cautions.append("Its own categories are not used: the lab's protocol is applied to its risks.")
     if scorer.disease.name != active.disease.name:
-        cautions.append(_other_disease(scorer, active))
+        cautions.append(f"The lab will screen for {scorer.disease.illness}.")
     assessed = scorer.judge(visits, progress)
     (last, before), (_, after) = (standings(visits, each, active.rules) for each in (stored, assessed))
     everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])
@@ -201,5 +212,5 @@ def choose_second_opinion(lab: Lab, model: ModelFile) -> None:
     scorer = _candidate(lab, model)
     with lab.database.changing(Permission.CONFIGURE) as change:
         if scorer.disease.name != (active := lab.scorer(change.connection)).disease.name:
-            raise RefusalError(_other_disease(scorer, active))
+            raise RefusalError(_other_disease(scorer.disease, active.disease))
         change_settings(change, second_model=_kept(change, model))

@@ -19,6 +19,7 @@ CHECK_THE_SITES = (
     "Check that the cancer was ovarian for {ids}: a file stopped their recall, and the earlier release took any site "
     "that mentioned the ovary, such as “Breast, ovaries normal”, for one."
 )
+NEW_PROTOCOL = "New results follow the protocol {name}, in place of the cut-offs for ovarian cancer."
 ABOUT_THE_MODEL = {
     "moved": "This lab had never chosen a model, so new results are now scored with the new starter.",
     "offered": "This lab's model is from an earlier release, and can understate the risk of a CA125 that goes on "
@@ -28,11 +29,10 @@ ABOUT_THE_MODEL = {
 
 def notice(upgrade: Upgrade | None) -> str:
     """Word the notice of an upgrade. It is empty if there is nothing to tell, or someone has answered."""
-    if (
-        upgrade is None
-        or upgrade.settled
-        or not (upgrade.listed or upgrade.recalled or upgrade.sites_to_check or upgrade.model in ABOUT_THE_MODEL)
-    ):
+    if upgrade is None or upgrade.settled:
+        return ""
+    names_women = upgrade.listed or upgrade.recalled or upgrade.sites_to_check
+    if not (names_women or upgrade.new_protocol or upgrade.model in ABOUT_THE_MODEL):
         return ""
     women = counted(upgrade.listed, "woman", "women")
     critical = f", and have listed {women} with an unanswered critical result" if upgrade.listed else ""
@@ -44,6 +44,7 @@ def notice(upgrade: Upgrade | None) -> str:
         f"OvScreen has been upgraded. New critical-result rules now apply{critical}.",
         f"Back on the lists: {'; '.join(recalled)}." if recalled else "",
         CHECK_THE_SITES.format(ids=listed(upgrade.sites_to_check, MOST_NAMED)) if upgrade.sites_to_check else "",
+        NEW_PROTOCOL.format(name=upgrade.new_protocol) if upgrade.new_protocol else "",
         ABOUT_THE_MODEL.get(upgrade.model),
         "Stored risks and issued reports are unchanged.",
     ]

@@ -8,7 +8,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from engine.core.formatting import counted
-from engine.domain.disease import usual_disease
+from engine.domain.disease import Disease, usual_disease
 from engine.service.imports.known_columns import set_aside_earlier_columns
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER, Scorer, cached_model, model_digest
 from engine.service.upkeep.upgrading_answers import prepare_answers, sites_to_check
@@ -80,6 +80,18 @@ def _is_simulated(connection: sa.Connection, model: int) -> bool:
     return cached_model(read_definition(connection, model), "The lab's model").card.simulated
 
 
+def _settle_protocol(change: Change, disease: Disease) -> str:
+    """Keep a lab of another disease on the former default, if it has edited that. Otherwise name its new default."""
+    settings, former = read_settings(change.connection), usual_disease().default_protocol
+    if settings.protocol or disease.default_protocol == former:
+        return ""
+    if former in settings.protocols:
+        change_settings(change, protocol=former)
+        return ""
+    change.note(audit.Kind.PROTOCOL, f"Later results follow the protocol {disease.default_protocol}, not {former}")
+    return disease.default_protocol
+
+
 def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connection], Scorer]) -> None:
     """Do what the migration from `revision` could not, in its transaction. `scorer_of` gives the active model."""
     if revision >= FIRST_WITH_TODAYS_RULES:
@@ -89,6 +101,8 @@ def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connec
         change.seal_from = 1  # that format had no seals
     add_earlier_data(change, scorer.catalogue, cache(partial(_is_simulated, connection)))
     key = change.record(audit.Kind.PROTOCOL, "New critical-result rules now apply, under every protocol")
+    new_protocol = _settle_protocol(change, scorer.disease)
+    scorer = scorer_of(connection)  # under the protocol that it now has
     if to_check := sites_to_check(change, scorer.catalogue):
         summary = f"Named {counted(len(to_check), 'woman', 'women')} whose cancer's site a file gave, to be checked"
         change.note(audit.Kind.PATHWAY, summary, to_check.values(), ", ".join(sorted(to_check)))
@@ -101,7 +115,9 @@ def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connec
         summary = f"Listed {counted(len(women), 'woman', 'women')} {reason.words}"
         change.note(audit.Kind.PATHWAY, summary, women.values(), ", ".join(sorted(women)))
     ids = {reason.value: sorted(women) for reason, women in recalled.items()}
-    upgrade = Upgrade(key=key, listed=len(critical), recalled=ids, sites_to_check=sorted(to_check))
+    upgrade = Upgrade(
+        key=key, listed=len(critical), recalled=ids, sites_to_check=sorted(to_check), new_protocol=new_protocol
+    )
     upgrade = _with_its_models(connection, upgrade, settings, scorer)
     if upgrade.model == "moved":
         summary = "The lab had never chosen a model, so the upgrade moves it to the new starter for later results"

@@ -120,8 +120,8 @@ class RecallPage(LabPage):
         is_in_group = in_group(overview, group)
         for name, chosen in members(overview.worklist, now, self.within.value()).items():
             self.lists[name].setText(f"{TITLES[name]}  {int((chosen & is_in_group).sum()):,}")
-            self.lists[name].setVisible(self._workspace.overview.disease.records(name))
-            self.lists[name].setVisible(name not in RARE or bool(chosen.any()) or self.lists[name].isChecked())
+            is_usual = name not in RARE and overview.disease.records(name)
+            self.lists[name].setVisible(is_usual or bool(chosen.any()) or self.lists[name].isChecked())
         name = next(name for name, chip in self.lists.items() if chip.isChecked())
         header, text, within = self.table.horizontalHeader(), self.search.text(), self.within.value()
         sort_by = HEADERS[header.sortIndicatorSection() % len(HEADERS)]

@@ -11,6 +11,7 @@ from engine.service.upkeep.audit_trail import KINDS, export_trail, search_trail
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.widgets.builders import Choice, button, column, label, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
+from ovscreen_gui.widgets.rewording import SHOWS_USERS_WORDS
 from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
@@ -31,6 +32,7 @@ class AuditViewer(LabPage):
         self.table.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.table.selectionModel().selectionChanged.connect(self._show_selected)
         self.detail, self.count = label(wrap=True), label(kind="caption")
+        self.detail.setProperty(SHOWS_USERS_WORDS, True)
         controls = row(self.search, self.kind, button("Export…", self._export), grow=self.search)
         self.setLayout(column(controls, self.table, self.detail, self.count, margin=16, grow=self.table))
         workspace.news_arrived.connect(self._lab_changed)

@@ -116,8 +116,8 @@ class ProtocolEditor(QWidget):
         about = label(
             "Months and weeks say when she is next due. Leave Severe empty to keep it for critical results. "
             "{scan} stands for the scan. "
-            f"Choose the population’s protocol under Lab; carriers have “{CARRIERS_PROTOCOL}”, and never less than "
-            f"another woman would. {FROM_NOW_ON}",
+            f"Choose the population’s protocol under Lab; carriers have “{CARRIERS_PROTOCOL}” if there is one, and "
+            f"never less than another woman would. {FROM_NOW_ON}",
             "caption",
             wrap=True,
         )
