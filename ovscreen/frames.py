@@ -18,6 +18,7 @@ from engine.importing.cell_parsers.words import is_blank
 from engine.importing.options import IGNORE
 from engine.importing.plan import Plan
 from engine.importing.readers.cells import Cell, Sheet, Source, cell_text, check_size, tidy
+from engine.importing.tally import Fate
 from engine.service.imports.reading import Preview
 
 NAME = "the DataFrame"
@@ -86,6 +87,23 @@ def _series(column: Column) -> pd.Series:
 def as_frame(columns: Mapping[str, Column]) -> pd.DataFrame:
     """Dates are datetimes, and a blank is missing. Results are numbers, but a limit or words stay text."""
     return pd.DataFrame({name: _series(column) for name, column in columns.items()})
+
+
+def aligned_with(cohort: pd.DataFrame, scores: pd.DataFrame, plan: Plan, visits: Visits) -> pd.DataFrame:
+    """Give each row of the cohort its visit's row of `scores`. One that is no visit, such as a note, is left blank."""
+    entries, visit = visits.records.entries, np.full(len(cohort), -1)
+    own = np.flatnonzero((entries.sheet == "") & (visits.of_entry >= 0))
+    row = entries.row[own] - 2
+    if len(np.unique(row)) < len(np.unique(np.column_stack([row, visits.of_entry[own]]), axis=0)):
+        raise RefusalError("aligned=True needs each row to be of one visit.", "Reshape it first with ovscreen.read.")
+    visit[row] = visits.of_entry[own]
+    # A row that repeats another is stored once.
+    copies = np.flatnonzero(plan.tally.fates == Fate.DUPLICATE)
+    ids, day, age = (getattr(plan.incoming, name)[plan.tally.entries[copies]] for name in ("patient_id", "day", "age"))
+    by_time = pd.Series(np.arange(len(visits)), [visits.rows.patient_id, visits.rows.time.round(3)])
+    by_time = by_time[~by_time.index.duplicated()].reindex([ids, np.where(known(day), day, age).round(3)])
+    visit[plan.incoming.row[plan.tally.entries[copies]] - 2] = by_time.fillna(-1).to_numpy(dtype=np.int64)
+    return scores.reindex(visit).set_axis(cohort.index)
 
 
 def _other_columns(seen: Preview, visits: Visits) -> dict[str, Column]:

@@ -138,21 +138,34 @@ def read(file: Cohort, markers: Names = (), **given: Any) -> pd.DataFrame:
 
 
 def score(
-    cohort: Cohort, model: Model | File | None = None, protocol: File | None = None, **given: Any
+    cohort: Cohort,
+    model: Model | File | None = None,
+    protocol: File | None = None,
+    *,
+    aligned: bool = False,
+    **given: Any,
 ) -> pd.DataFrame:
     """Score every visit, and give the table that `ovscreen score` writes.
 
     `model` is a Model, a file, or "starter" (the default) or "starter-lstm", which rest on simulation. `protocol` is a
     name or a file. `attrs["about"]` says what the model was fitted to.
+
+    The rows are sorted by ID and time, so never pair them with the cohort's by position.
+    With `aligned`, there is a row for each of a DataFrame's, with its index and in its order.
     """
+    if aligned and not isinstance(cohort, pd.DataFrame):
+        raise RefusalError("aligned=True needs a DataFrame.", "Get one from the file with ovscreen.read.")
     with _opened("score", cohort, given) as opened:
         from engine.service.scoring.score_table import file_scorer, score_plan
-        from ovscreen.frames import as_frame
+        from ovscreen.frames import aligned_with, as_frame
 
         chosen = model._file.content if isinstance(model, Model) else Path(model or "starter")
         scorer = file_scorer(chosen, str(protocol or ""))
-        scores = score_plan(opened.read_for(scorer).ready(), scorer, silent)
+        plan = opened.read_for(scorer).ready()
+        scores = score_plan(plan, scorer, silent)
         frame = as_frame(scores.columns())
+        if aligned and isinstance(cohort, pd.DataFrame):
+            frame = aligned_with(cohort, frame, plan, scores.visits)
         frame.attrs["about"] = scores.about
     return frame
 

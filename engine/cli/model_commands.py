@@ -7,8 +7,8 @@ import typer
 
 from engine.cli.console import MOST_ROWS_LISTED, progress_bar, report_tally, say, say_table, speak_of
 from engine.cli.declared_options import for_evaluating, for_fitting, for_reading, takes_options
-from engine.cli.labs import lab_at, tell_of_upgrade
-from engine.cli.options import File, LabFolder
+from engine.cli.labs import lab_at, open_lab, tell_of_upgrade
+from engine.cli.options import File, LabFolder, as_day
 from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, names, one_in
@@ -101,18 +101,50 @@ def _planned(
     return planned, status
 
 
+def _evaluate_lab(place: str, first: str, last: str, risk_group: str, out: Path | None) -> int:
+    from engine.service.figures.live_evaluation import live_evaluation
+
+    lab, (start, end) = open_lab(place), (as_day(text) if text else None for text in (first, last))
+    with progress_bar() as progress:
+        done = live_evaluation(lab, start, end, risk_group, progress)
+        if out:
+            done.save(lab, out, progress)
+    table = done.watch.figures
+    say(done.period)
+    say_table(table.title, list(table.headers), table.written)
+    say("\n".join(filter(None, [*done.watch.findings, done.caution, f"Wrote {out}." if out else ""])))
+    return 0
+
+
 @app.command()
 @takes_options(for_evaluating, for_fitting, for_reading)
 def evaluate(
     given: dict[str, Any],
-    file: File,
-    out: Annotated[Path, typer.Option(metavar="DIR")],
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="A cohort with outcomes.", readable=False)
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR")] = None,
+    lab: Annotated[
+        str, typer.Option(metavar="DIR|URL", help="In place of a file, evaluate the risks that this lab gave.")
+    ] = "",
+    first: Annotated[
+        str, typer.Option("--from", metavar="YYYY-MM-DD", help="With --lab: the first screen's day.")
+    ] = "",
+    last: Annotated[str, typer.Option("--to", metavar="YYYY-MM-DD", help="With --lab: the last one's.")] = "",
+    risk_group: Annotated[str, typer.Option(metavar="G", help="With --lab: only this group.")] = "",
     model: Annotated[
         list[Path] | None,
         typer.Option(metavar="M", help="Test this file, or starter, as it is, beside any --methods. Repeatable."),
     ] = None,
 ) -> int:
     """Compare methods and panels on a cohort with outcomes, or validate a model, and write a report."""
+    if lab and (file or model or any(value is not None for value in given.values())):
+        raise RefusalError("--lab evaluates stored risks, so it takes no file, model or option of a fit.")
+    if lab:
+        return _evaluate_lab(lab, first, last, risk_group, out)
+    if not (file and out) or first or last or risk_group:
+        raise RefusalError("Give a FILE with --out, or else --lab.", "--from, --to and --risk-group are for a lab.")
+
     from engine.research.evaluation import running, saving
     from engine.research.evaluation.report.findings import findings
     from engine.research.evaluation.request import Request

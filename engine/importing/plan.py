@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, map_distinct, repeated
 from engine.core.formatting import counted, today
 from engine.domain.details import REPORTS, Statement
-from engine.domain.records import Particulars, Records
+from engine.domain.records import Entries, Particulars, Records
 from engine.importing.checks.alarms import IS_CRITICAL, sound_alarms, spare_known_strays
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
@@ -53,6 +53,7 @@ class Plan:
     before: Records  # the lab's
     settled: Mask  # its held entries that this file puts right
     replaced: Mask  # its results that confirmed changes replace
+    incoming: Entries  # all that were read, stored or not
     added: Records
     dismissed: Mask  # of the added entries, as are the next three
     corrected: Mask
@@ -355,6 +356,7 @@ def reconcile(incoming: Incoming, lab: Holdings) -> Plan:
         before=before,
         settled=settled,
         replaced=novelty.replaced[: len(lab.records.results)],
+        incoming=incoming.entries,
         added=added,
         dismissed=troubled.dismissed[stored],
         corrected=handled.corrected[stored],

@@ -17,6 +17,7 @@ from engine.core.datafiles import LARGEST_DATA_FILE, Data
 from engine.core.errors import RefusalError
 from engine.methods.contract import Stored
 from engine.methods.diagnostics import Diagnostics
+from engine.methods.seen_women import as_kept
 from engine.methods.training import FitSettings
 
 FORMAT_VERSION = 3
@@ -114,7 +115,7 @@ def read_arrays(content: bytes, source: str) -> dict[str, Array]:
 
 
 def read_seen_women(content: bytes, source: str) -> Array:
-    return read_arrays(content, source).get(SEEN_WOMEN, np.zeros(0)).astype(np.uint32).ravel()
+    return as_kept(read_arrays(content, source).get(SEEN_WOMEN, np.zeros(0)))
 
 
 def read_array(content: bytes, source: str, name: str) -> Floats:

@@ -1,20 +1,25 @@
 """Know the women that a model was fitted to by their results, whatever their file or their IDs are now called.
 
-A model keeps a short hash of each run of a few visits. Results are coarse, so strangers match too; how often is
+A model keeps one hash of each woman's first few visits. It is so short that about a quarter of strangers match too,
+so it cannot show that any one woman was there. Many matches do show that a cohort was: how many are due to chance is
 measured by trying the same results at other women's ages.
 """
+
+import math
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.core.columns import Floats, known
+from engine.core.columns import Array, Floats, Ints, known
 from engine.domain.cohort import Cohort
 
-Hashes = NDArray[np.uint32]
+Hashes = NDArray[np.uint64]  # each has a 1 in front, which tells its length
 RUN = 4  # visits
+HASHED_VISIT = 3  # or her last, if she has fewer
+STRANGERS_MATCHING = 1 / 3  # at most, and at least half of that
+FORMAT_2_BITS = 32
 MOST_MARKERS = 8
-MOST_HASHES = 300_000
 DECOYS = 8
 CHANCE = 0.001  # of calling a cohort of strangers seen
 
@@ -24,7 +29,7 @@ def _measured(cohort: Cohort, markers: tuple[str, ...]) -> Cohort:
 
 
 def _hashes(cohort: Cohort, markers: tuple[str, ...], age: Floats) -> Hashes:
-    """At each visit: of her age in whole years, and of her results at it and the few before. They are stored."""
+    """Hash each woman's age in whole years at one visit, with her results at it and before. These are stored."""
 
     def mixed(hashes: NDArray[np.uint64], numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
         return np.asarray(pd.util.hash_array(hashes * np.uint64(1_000_003) + numbers))
@@ -37,14 +42,29 @@ def _hashes(cohort: Cohort, markers: tuple[str, ...], age: Floats) -> Hashes:
     hashes = np.floor(age).astype(np.int64).view(np.uint64)
     for back in range(RUN):
         hashes = mixed(hashes, np.where(cohort.lengths > back, np.roll(own, back), np.uint64(0)))
-    return hashes.astype(np.uint32)
+    return np.asarray(hashes[(cohort.lengths == HASHED_VISIT) | (cohort.is_last & (cohort.lengths < HASHED_VISIT))])
+
+
+def _shortened(hashes: Hashes, bits: int) -> Hashes:
+    return np.asarray(hashes % np.uint64(2**bits) + np.uint64(2**bits))
+
+
+def _lengths(kept: Hashes) -> Ints:
+    return np.asarray(np.frexp(kept)[1] - 1)
+
+
+def as_kept(stored: Array) -> Hashes:
+    """Read a file's hashes. Those of format 2 were all 32 bits long, and had no 1 in front."""
+    hashes = stored.ravel().astype(np.uint64)
+    return _shortened(hashes, FORMAT_2_BITS) if stored.dtype == np.uint32 else hashes
 
 
 def remembered(cohort: Cohort, markers: tuple[str, ...], earlier: Hashes) -> Hashes:
-    """The hashes for a model's file, with those of any model that it was made from."""
+    """Give the hashes for a model's file, with the short ones of any model that it was made from."""
     cohort = _measured(cohort, markers)
-    is_telling = (cohort.lengths >= RUN - 1) | cohort.is_last
-    return np.union1d(_hashes(cohort, markers, cohort.age)[is_telling], earlier)[:MOST_HASHES].astype(np.uint32)
+    hashes = np.unique(_hashes(cohort, markers, cohort.age))
+    bits = math.ceil(math.log2(max(len(hashes), 1) / STRANGERS_MATCHING))
+    return np.union1d(_shortened(hashes, bits), earlier[_lengths(earlier) < FORMAT_2_BITS])
 
 
 def count_seen(cohort: Cohort, markers: tuple[str, ...], kept: Hashes) -> int:
@@ -56,7 +76,8 @@ def count_seen(cohort: Cohort, markers: tuple[str, ...], kept: Hashes) -> int:
     random, depth = np.random.default_rng(0), np.minimum(cohort.lengths, RUN)
 
     def matching(age: Floats) -> int:
-        return len(np.unique(cohort.woman[np.isin(_hashes(cohort, markers, age), kept)]))
+        hashes, lengths = _hashes(cohort, markers, age), np.unique(_lengths(kept)).tolist()
+        return int(np.any([np.isin(_shortened(hashes, bits), kept) for bits in lengths], axis=0).sum())
 
     def others_ages() -> Floats:
         ages = np.empty(len(cohort))
@@ -72,4 +93,4 @@ def count_seen(cohort: Cohort, markers: tuple[str, ...], kept: Hashes) -> int:
     if bdtrc(found - 1, women, upper) > CHANCE:
         return 0
     by_chance = float(np.mean(decoys))
-    return round((found - by_chance) / (1 - by_chance / women))
+    return min(round((found - by_chance) / (1 - by_chance / women)), women)

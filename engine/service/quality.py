@@ -25,6 +25,7 @@ from engine.quality.shifts import GROUPINGS, Shift, find_shifts, is_routine, ser
 from engine.quality.summaries import Summary, summarise
 from engine.reports.chart import Chart
 from engine.reports.quality_charts import monthly_charts
+from engine.service.figures.live_evaluation import drift_alerts
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import Scorer
 from engine.store import entries_and_results, register
@@ -56,7 +57,7 @@ _ADVICE = {
 
 @dataclass(frozen=True)
 class Alert:
-    about: tuple[str, ...]  # the marker, grouping and group of a shift; empty for a misfit
+    about: tuple[str, ...]  # the marker, grouping and group of a shift; empty for a misfit to the model
     text: str
 
 
@@ -245,7 +246,7 @@ def review_quality(lab: Lab, progress: Progress) -> Quality:
     entries = visits.records.entries
     platforms = entries.platform[np.argsort(entries.day, kind="stable")]
     return Quality(
-        [*alerts.values(), *fit.alerts],
+        [*alerts.values(), *fit.alerts, *(Alert(("outcomes",), text) for text in drift_alerts(lab, progress))],
         fit,
         markers,
         list(dict.fromkeys(platforms[known(platforms)])),

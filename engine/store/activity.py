@@ -31,7 +31,8 @@ _ALL = [sa.true()]
 def visits(connection: sa.Connection, progress: Progress) -> dict[str, Array]:
     """Read each accepted visit that has a date, with its stored risk."""
     source = sa.func.coalesce(entries.c.source, entries.c.added_by).label("source")
-    query = sa.select(*entries.c["woman_id", "day"], source, *risks.c["category", "managed_as", "complete", "due_day"])
+    given = risks.c["risk", "category", "managed_as", "complete", "due_day"]
+    query = sa.select(*entries.c["woman_id", "day"], source, *given)
     query = query.join_from(risks, entries).where(risks.c.retired_by.is_(None), entries.c.held_cause == "")
     return fetch(connection, query.where(entries.c.day.is_not(None)), _ALL, progress)
 

@@ -139,13 +139,17 @@ def _under_protocol(scored: _Scored, protocol: Protocol, by_risk: Ints) -> Asses
 
 
 def _ask_for_what_is_missing(assessed: Assessments, scored: _Scored, is_outside_ages: Mask) -> None:
-    """Give each visit that has no category the action that would get it one, due at once."""
+    """Give each visit that has no category the action that would get it one, due at once.
+
+    Where her age allows no risk, an Intermediate must not put off the review that a lower result would have had.
+    """
     rows, lead, markers = scored.visits.rows, scored.disease.lead, scored.model.markers
     has_none = assessed.category == Category.NONE
     assessed.action[has_none] = f"Measure {lead if lead in markers else listed(markers, last_joint='or')} now"
-    assessed.action[has_none & is_outside_ages] = "Review her results clinically"
+    needs_review = is_outside_ages & (assessed.managed_as <= Category.INTERMEDIATE)
+    assessed.action[needs_review] = "Review her results clinically"
     assessed.action[has_none & rows.blocked & ~known(scored.score)] = SETTLE_HELD_ROW
-    assessed.due_day[has_none] = np.fmin(assessed.due_day, rows.day)[has_none]
+    assessed.due_day[has_none | needs_review] = np.fmin(assessed.due_day, rows.day)[has_none | needs_review]
 
 
 def assess_without_risks(visits: Visits, score: Floats, markers: Sequence[str], rules: Rules) -> Assessments:

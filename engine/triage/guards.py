@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from engine.core.columns import Mask, is_among
+from engine.core.columns import Mask, is_among, known
 from engine.domain.disease import Disease
 from engine.domain.protocol import Category
 from engine.domain.records import REVIEWS, EventKind
@@ -30,12 +30,12 @@ def guard_floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Ite
             f"{marker} is above the measuring range",
         )
     if (lead := disease.lead) in present:
-        guards = disease.guards
-        yield (
-            Category.INTERMEDIATE,
-            is_high(visits, disease) & ~high_level_is_explained(visits, disease),
-            f"{lead} is {with_unit(visits, lead, guards.high_level)} or more",
-        )
+        guards, age = disease.guards, visits.rows.age
+        is_unexplained = is_high(visits, disease) & ~high_level_is_explained(visits, disease)
+        high = f"{lead} is {with_unit(visits, lead, guards.high_level)} or more"
+        has_no_risk = known(age) & ~disease.eligible.covers(age)
+        yield Category.ELEVATED, is_unexplained & has_no_risk, f"{high} at an age that has no risk"
+        yield Category.INTERMEDIATE, is_unexplained, high
         yield (
             Category.INTERMEDIATE,
             _has_just_doubled(visits, lead, guards.doubled_level),

@@ -40,7 +40,7 @@ class Leaps(NamedTuple):
     severe: Mask
     beside_a_risk: Mask  # as large as a severe one, from her median or, to a new high, from her lowest
     quick: Mask  # the lesser of the two, from a result of the last six months
-    quick_and_steep: Mask  # and by as many times as a severe one
+    quick_and_steep: Mask  # and to the level of a severe one, or by as many times
 
 
 def _leaps(visits: Visits, lead: LeadRules) -> Leaps:
@@ -64,7 +64,7 @@ def _leaps(visits: Visits, lead: LeadRules) -> Leaps:
         if is_high[visit] and is_recent.any():
             start = max(usual, np.array(earlier)[is_recent].min())
             leaps.quick[visit] = reaches(value, times * start)
-            leaps.quick_and_steep[visit] = reaches(value, severe_times * start)
+            leaps.quick_and_steep[visit] = reaches(value, (times if is_very_high[visit] else severe_times) * start)
     return leaps
 
 
@@ -84,14 +84,14 @@ def rise_floors(
     climbed = f"{marker} has climbed by {lead.climb_steps} or more steps"
     high = f"above {with_unit(visits, marker, lead.climb_level)} and at least "
     high += f"{lead.climb_times_baseline:g} times her baseline"
-    far, less_far, steep = (
+    far, less_far = (
         f"above {with_unit(visits, marker, level)} and at least {times:g} times her"
         for level, times in (
             (lead.severe_leap_level, lead.severe_leap_times_median),
             (lead.leap_level, lead.leap_times_median),
-            (lead.leap_level, lead.severe_leap_times_median),
         )
     )
+    quick = f"within six months, {marker} has gone {less_far} median"
     start = "median or one of her last two results"
     no_risk, young = f"no risk rests on this {marker}, and it is", f"she is under {young_age}, and {marker} is"
     said, resting = np.zeros((2, len(visits)), dtype=bool)
@@ -102,8 +102,8 @@ def rise_floors(
         (Category.ELEVATED, far_rise, is_short_of_critical, f"{marker} is {far} earlier level"),
         (Category.ELEVATED, leap, lacks_risk, f"{no_risk} {less_far} {start}"),
         (Category.ELEVATED, leap, is_young, f"{young} {less_far} {start}"),
-        (Category.ELEVATED, steep_leap, is_short_of_critical, f"within six months, {marker} is {steep} median"),
-        (Category.INTERMEDIATE, quick_leap, is_short_of_critical, f"within six months, {marker} is {less_far} median"),
+        (Category.ELEVATED, steep_leap, is_short_of_critical, f"{quick}, and is very high or has risen steeply"),
+        (Category.INTERMEDIATE, quick_leap, is_short_of_critical, quick),
     ):
         applies, assessed = reached & where, already_assessed(visits, marker, reached, rules)
         least = category.word if category == Category.SEVERE else f"at least {category.word}"

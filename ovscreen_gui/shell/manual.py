@@ -26,6 +26,7 @@ PAGES = {
     "diseases": "Diseases",
     "fitting": "Fitting",
     "evaluation": "Evaluation",
+    "watch": "Watching the live model",
     "papers": "The papers’ analyses",
     "python": "Python",
     "methods": "Change-point models",

@@ -157,3 +157,15 @@ def test_every_function_is_typed_and_explained():
         assert getattr(api, name).__doc__ and (
             name[0].isupper() or "return" in typing.get_type_hints(getattr(api, name))
         )
+
+
+def test_aligned_scores_have_the_cohorts_index_and_order():
+    cohort = pd.DataFrame(
+        {"patient_id": [10, 2, 10, 2, 2, 7], "age": [61, 60, 60, 61, 60, 55], "CA125": [300, 12, 14, 13, 12, None]},
+        index=list("uvwxyz"),
+    )
+    scores = api.score(cohort, aligned=True)
+    assert scores.index.equals(cohort.index) and scores.CA125.equals(cohort.CA125)
+    assert (scores.category["u"], scores.risk["v"]) == ("Severe", scores.risk["y"])
+    with pytest.raises(api.RefusalError, match="needs a DataFrame"):
+        api.score("cohort.csv", aligned=True)

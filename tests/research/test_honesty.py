@@ -11,8 +11,10 @@ from support.studies import figures, indexed, known_cohort, known_model
 
 import ovscreen as api
 from engine.core.columns import repeated
+from engine.domain.cohort import Cohort
 from engine.domain.disease import usual_disease
 from engine.methods.registry import METHODS
+from engine.methods.seen_women import count_seen, remembered
 from engine.research.evaluation.analyses import ensembles
 
 QUICK = {"methods": ["peb"], "panels": ["CA125"], "folds": 2, "repeats": 1}
@@ -201,9 +203,24 @@ def test_women_that_a_model_was_fitted_to_are_known_by_their_data(programme):
     disguised = disguised.assign(patient_id="X" + disguised.patient_id.str[::-1], age=disguised.age.round(2))
     assert "not a validation" in said(disguised)
     assert "not a validation" in said(programme[first].groupby("patient_id").head(4))
-    estimate = re.search(r"about (\d+) of these 720", said(programme[programme.patient_id > "SIM-00780"]))
-    assert int(estimate[1]) == pytest.approx(20, abs=5)  # a stranger with one visit can match by chance
+    estimate = re.search(r"about (\d+) of these 900", said(programme[programme.patient_id > "SIM-00600"]))
+    assert int(estimate[1]) == pytest.approx(200, abs=40)  # three standard errors, as many strangers match
     assert "not a validation" not in said(programme[~first])
+
+
+def test_a_model_cannot_show_that_one_woman_was_fitted_to():
+    def women(seed):
+        random = np.random.default_rng(seed)
+        results = {"CA125": random.lognormal(2.6, 0.4, 5000).round(1)}
+        return Cohort(np.arange(0, 5001, 5), random.uniform(50, 70, 5000), np.zeros(5000, dtype=bool), results)
+
+    kept, strangers = remembered(women(0), ("CA125",), np.zeros(0, np.uint64)), women(1)
+    assert (len(kept) <= 1000, count_seen(women(0), ("CA125",), kept), count_seen(strangers, ("CA125",), kept)) == (
+        True,
+        1000,
+        0,
+    )
+    assert np.isin(remembered(strangers, ("CA125",), kept[:0]), kept).mean() > 0.15
 
 
 def test_strangers_with_coarse_results_are_not_taken_for_them():

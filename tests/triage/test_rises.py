@@ -321,6 +321,16 @@ def test_a_quick_leap_is_never_normal_though_a_model_takes_it_for_an_episode(sco
     assert categories(score(rows))[-1] != "Normal"
 
 
+@pytest.mark.parametrize(("age", "values"), [(28, "190"), (27, "70 195"), (91, "190"), (41, "45 46 45 r199")])
+def test_a_high_result_is_scanned_where_no_risk_would_ask_for_that(score, blind_model, age, values):
+    assert categories(score(history(values, start=age), "--model", blind_model))[-1] == "Elevated"
+
+
+def test_a_flag_at_an_age_with_no_risk_does_not_put_off_her_review(score):
+    latest = score(history("20 45 50", start=24)).rows[-1]
+    assert (latest["category"], latest["action"]) == ("Intermediate", "Review her results clinically")
+
+
 def test_where_a_risk_has_weighed_a_slow_leap_it_decides(score, blind_model):
     assert categories(score(history("12 13 60", start=50), "--model", blind_model))[-1] == "Normal"
 

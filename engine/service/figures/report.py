@@ -14,6 +14,7 @@ from engine.service.figures import follow_up, laboratory
 from engine.service.figures.activity import read_activity
 from engine.service.figures.surveillance import surveillance
 from engine.service.figures.tables import Figures
+from engine.service.figures.watch import watch_of
 from engine.service.lab import Lab, Overview
 from engine.service.reporting.documents import Batch, printed_sheet
 
@@ -79,6 +80,7 @@ def service_report(lab: Lab, overview: Overview, first: float, last: float, prog
         ),
         *(count(done) for count in (follow_up.attendance, follow_up.waits_for_scans, follow_up.open_calls)),
         *follow_up.cancers(done),
+        watch_of(done).figures,
     ]
     start, end, now = (written_date(day, overview.settings.date_format) for day in (first, last, done.today))
     return ServiceReport(f"From {start} to {end}, as the records stood on {now}.", tables, overview.caution)

@@ -1,0 +1,54 @@
+"""The watch on the live model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.service import table, text_of
+from support.watched_labs import share_alerted, two_years
+
+from engine.quality.watch import evidence_of_drift, risk_years
+
+
+@pytest.mark.parametrize(
+    ("times_wrong", "runs", "least", "most"), [(1, 20, 0, 0.05), (3, 10, 0.9, 1), (1 / 3, 10, 0.9, 1)]
+)
+def test_it_alerts_within_two_years_on_a_model_that_is_threefold_wrong(times_wrong, runs, least, most):
+    assert least <= share_alerted(times_wrong, runs) <= most
+
+
+def test_right_risks_add_up_to_the_cancers_that_come():
+    given = two_years(0, 1, women=40_000, incidence=0.02)
+    years = risk_years(given, np.ones(len(given), dtype=bool), 2)
+    years = years.take(years.is_complete)
+    assert years.observed.sum() / years.expected.sum() == pytest.approx(1, abs=0.1)
+
+
+def test_the_cumulative_sum_is_pages():
+    given = two_years(1, 1 / 3, women=500, incidence=0.05)
+    years, total, slow = risk_years(given, np.ones(len(given), dtype=bool), 2), 0, []
+    for risk, has_cancer in zip(years.expected, years.observed, strict=True):
+        other = 2.5 * risk / (1 - risk + 2.5 * risk)
+        slow.append(total := max(0, total + np.log(other / risk if has_cancer else (1 - other) / (1 - risk))))
+    assert evidence_of_drift(years, 2.5) == pytest.approx(slow)
+
+
+def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tmp_path):
+    rows = [f"W{n},1955-02-02,{year}-03-0{1 + n % 9},12\n" for n in range(30) for year in (2021, 2022)]
+    service.add(table(*rows, "F,1955-02-02,2021-03-01,12\n", "F,1955-02-02,2022-03-01,300\n"))
+    assert "too few cancers to tell" in ovscreen("evaluate", "--lab", lab.folder).err
+    cases = "".join(f"{her},case,2022-09-01\n" for her in ("F", *(f"W{n}" for n in range(9))))
+    lab.add(f"patient_id,outcome,diagnosis_date\n{cases}", name="outcomes.csv")
+    service.record("W0", "research-objection", "2022-10-01")
+
+    outcome = ovscreen("evaluate", "--lab", lab.folder, "--from", "2022-01-01", "--out", tmp_path / "watch")
+    assert (outcome.status, "risks are too low" in outcome.err, "1 woman who objects" in outcome.err) == (0, True, True)
+    metrics = pd.read_csv(tmp_path / "watch" / "metrics.csv").set_index("metric").estimate
+    given = sum(
+        float(row["risk"]) for row in lab.export().rows if row["sample_date"] > "2022" and row["patient_id"] != "W0"
+    )
+    assert metrics[["screens", "observed", "interval-cancers"]].tolist() == [30, 9, 8]
+    assert metrics[["expected", "sensitivity", "recall"]].tolist() == pytest.approx([given, 1 / 9, 1 / 30], rel=1e-3)
+    assert "simulated data" in text_of((tmp_path / "watch" / "report.pdf").read_bytes())
+    assert "risks are too low" in ovscreen("quality", "--lab", lab.folder).out
+    assert ovscreen("evaluate", "--lab", lab.folder, "--risk-group", "BRCA1").status == 2
+    assert ovscreen("evaluate", "cohort.csv", "--lab", lab.folder).status == 2
