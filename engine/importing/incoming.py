@@ -33,6 +33,7 @@ NEARBY = "nearby"  # a line that may be a comment on this row, or on its neighbo
 CONTACT = "contact"  # her name, or a cell that says how to reach her, where clerks also write what has become of her
 IDENTIFIER = "identifier"  # the name of a sample, a platform, a lot or a site, in place of which anything may be typed
 OUT_OF_PLACE = "out of place"  # words in such a cell that are no name, address or number
+ODD = "odd"  # a cell that is unlike those that its column is known for, where the column is otherwise passed over
 UNEXPLAINED = "unexplained"  # words outside the columns, whose label is settled as a column's is
 HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
 
@@ -140,6 +141,7 @@ class Aside:
     texts: Sequence[str]  # the distinct ones
     codes: Ints  # each entry's position among the texts
     markers: Sequence[str] = ()  # those that it speaks of; with none, it speaks of them all
+    has_high_numbers: bool = False  # in the ordinary cells of its column, so that one in an odd cell is no sign
 
     def entries_by_text(self, wanted: Callable[[str], object]) -> dict[str, Ints]:
         """Find the entries of each text that is `wanted`. An empty one never is."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from engine.core.errors import RefusalError
@@ -42,6 +42,7 @@ class ImportOptions:
     doubted: frozenset[str] = frozenset()  # markers whose whole column was found far from their scale
     codes: frozenset[float] = frozenset()  # numbers that were found to stand for a missing result
     recognised: Mapping[str, str] = field(default_factory=dict)  # column → the kind that its values showed it to be
+    usual_words: Mapping[str, Sequence[str]] = field(default_factory=dict)  # that it teaches, by `column_answer`
     answers: Mapping[str, str] = field(default_factory=dict)  # a question's key → the choice
     accept_changes: bool = False
     fixes: Mapping[tuple[RowKey, str], str] = field(default_factory=dict)  # row and column → corrected text
@@ -71,6 +72,8 @@ class Customs:
     risk_groups: Sequence[str] = BUNDLED_GENES  # those that have an incidence of their own
     is_a_lab: bool = False  # as against a file that is only scored or fitted
     national_number: str = ""  # the kind that it uses, if it has said
+    usual_words: Mapping[str, Collection[str]] = field(default_factory=dict)  # of the columns that it passes over
+    women: Callable[[], Mapping[str, str]] = dict  # each one's name by her ID, read only if it is needed
 
     @property
     def date_order(self) -> str:

@@ -15,6 +15,7 @@ from engine.core.formatting import listed, quoted
 from engine.domain.details import Detail
 from engine.domain.records import EventKind
 from engine.importing.cell_parsers.words import is_blank
+from engine.importing.checks.remarks import was_called_routine
 from engine.importing.incoming import DEATH, WITHDRAWAL
 from engine.importing.layout.unsettled_columns import weighty_meaning
 from engine.importing.options import SET_ASIDE
@@ -23,6 +24,7 @@ from engine.service.imports.known_columns import MetColumn, unsettled_files
 from engine.store.activity import latest_outcomes
 from engine.store.details import unchecked_news
 from engine.store.events import read_events
+from engine.store.import_answers import read_answers
 from engine.store.met_columns import kept_rows
 from engine.store.other_cells import unread_remarks
 from engine.store.register import Women
@@ -90,9 +92,12 @@ def _for_a_listed_note(day: float, remark: str) -> Wait:
 
 def read_waits(connection: sa.Connection, women: Women) -> dict[str, list[Wait]]:
     """List, by ID, all that is not yet understood about these women."""
+    remarks = unread_remarks(connection, women)
+    answers = read_answers(connection) if remarks else {}
     notes = (
         (her, Wait(day, remark, Stops.REASSURANCE, is_note=True) if is_of_a_sample else _for_a_listed_note(day, remark))
-        for her, day, remark, is_of_a_sample in unread_remarks(connection, women)
+        for her, day, remark, is_of_a_sample in remarks
+        if not was_called_routine(remark, answers)
     )
     found = defaultdict(list)
     for her, wait in (*_for_reports(connection, women), *_for_columns(connection, women), *notes):

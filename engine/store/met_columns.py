@@ -59,6 +59,15 @@ def read_files(connection: sa.Connection, containing: str = "") -> list[ReadFile
     ]
 
 
+def usual_words(connection: sa.Connection) -> dict[str, set[str]]:
+    """Gather what the imports that stand have taught of the words in each column."""
+    found: dict[str, set[str]] = {}
+    for file in read_files(connection, containing='"usual_words": {"'):
+        for column, words in file.layout["usual_words"].items():
+            found.setdefault(column, set()).update(words)
+    return found
+
+
 def kept_rows(connection: sa.Connection, sources: Collection[int], women: Women | None = None) -> Iterator[KeptRow]:
     """Give the accepted entries that these imports stored, of everyone or of some women."""
     query = (

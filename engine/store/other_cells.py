@@ -83,6 +83,10 @@ def possible_matches(connection: sa.Connection, rows: Entries, national_ids: Obj
     return found | {her for her in connection.scalars(parted) if her.partition(" (")[0] in ids}
 
 
+def names_by_id(connection: sa.Connection) -> dict[str, str]:
+    return {row.patient_id: row.name for row in connection.execute(sa.select(*worklist.c["patient_id", "name"]))}
+
+
 def has_carriers(connection: sa.Connection) -> bool:
     query = sa.select(entries.c.id).where(_IS_ACCEPTED, entries.c.risk_group.not_in(["", POPULATION]))
     return connection.scalar(query.limit(1)) is not None

@@ -178,7 +178,10 @@ def test_a_sheet_of_comments_by_id_is_read(lab, signed, tmp_path):
         + "".join(f"A,1950-04-18,2023-03-01,{each},U/mL\n" for each in ("CA125,12", "Qwzx,1400")),
         f"{RESULTS},Result 2\n{BEA}{SAMPLE},13\n{ANN}{SAMPLE},4800\n",
         f"{BY_RESULT}A,1950-04-18,2023-03-01,OM-MA dil,4800\n",
-        *(f"{RESULTS}\n{ANN},2023-03-01,{result}\n" for result in ("4.8k", "4.8 x10^3", "٤٨٠٠", "4.8 kU/mL")),
+        *(
+            f"{RESULTS}\n{ANN},2023-03-01,{result}\n"
+            for result in ("4.8k", "4.8 x10^3", "٤٨٠٠", "4.8 kU/mL", "14 (1:100)")
+        ),
     ],
 )
 def test_a_level_that_may_be_critical_is_urgent_wherever_it_is_written(lab, service, text):

@@ -105,6 +105,10 @@ def read_stage(cell: Cell) -> tuple[str, str]:
     return (_NUMERALS.get(stage[1], stage[1]) + (stage[2] or "")).upper() if stage else text, ""
 
 
+def is_a_stage(text: str) -> bool:
+    return _STAGE.fullmatch(text.casefold()) is not None
+
+
 def read_found(cell: Cell) -> tuple[str, str]:
     text = re.sub(r"asymptomatic", "", fold(read_label(cell)[0]))
     text = re.sub(r"\bno[nt]\W*screen\w*", "other", text)

@@ -22,6 +22,8 @@ _LINK = re.compile(r"(?:\W|\b(?:is|was|of|now|ist|est|es)\b)*$")
 _NUMBER = re.compile(rf"\d+(?:[.,]\d+|(?:['’]|{SPACE})\d{{3}}\b)*(?:e\+?\d{{1,2}}\b)?")
 # 4.8 x10^3, 4.8k and 4.8 kU/mL
 _POWER = re.compile(r"(\d)(?:\s?[x×*]\s?10(?:\^|\*\*|e)(\d)\b|k\b(?!\s?/)|\s?k(?=i?u/ml))")
+_DILUTION = re.compile(r"\b1\s?(?::|/|in)\s?(\d+)\b(?![/:])|[x×]\s?(\d+)\b(?![*^])|\b(\d+)[x×](?!\s?\d)", re.I)
+_YEAR = re.compile(r"(?<![\d./-])\b20[0-3]\d\b")
 _TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")
 _BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")  # has no words to search, as in a column of other results
 _ABOVE = re.compile(r"(?:[>≥]|&gt;)=?\s*$")
@@ -65,7 +67,9 @@ def level_in_result(text: str) -> float:
         return math.inf
     if not (numbers := _numbers(text)):
         return math.inf if asserts(text, listed_phrases("above_range_as_a_result")) and "low" not in fold(text) else 0.0
-    return max(value for value, _ in numbers)
+    factors = [float(found[1] or found[2] or found[3]) for found in _DILUTION.finditer(text)]
+    undiluted = [value * factor for value, _ in _numbers(_DILUTION.sub(" ", text)) for factor in factors]
+    return max([value for value, _ in numbers] + [value for value in undiluted if value < BEYOND_ANY_ASSAY])
 
 
 def level_in_comment(text: str, any_number: bool) -> float:
@@ -77,3 +81,8 @@ def level_in_comment(text: str, any_number: bool) -> float:
         value for value, before in _numbers(text) if any_number or _is_a_limit(before) or _is_called_the_result(before)
     ]
     return math.inf if _says_above_range(text) else max(numbers, default=0.0)
+
+
+def level_in_odd_cell(text: str) -> float:
+    """Take any number but a year for a level, since no list has every word that may call it one."""
+    return max(level_in_comment(text, any_number=False), level_in_comment(_YEAR.sub(" ", text), any_number=True))

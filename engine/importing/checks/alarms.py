@@ -14,7 +14,7 @@ from engine.core.formatting import DAYS_A_YEAR, plain_number, quoted, shortened,
 from engine.domain.records import Records
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, says_only
 from engine.importing.cell_parsers.numbers import says_no_result
-from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_result
+from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_odd_cell, level_in_result
 from engine.importing.checks.remarks import is_comment, is_routine
 from engine.importing.incoming import (
     COMMENT,
@@ -22,6 +22,7 @@ from engine.importing.incoming import (
     FLAG,
     IGNORED,
     NEARBY,
+    ODD,
     POSSIBLE_RESULT,
     SIGN,
     STATUS,
@@ -37,7 +38,7 @@ IS_CRITICAL = "which is critical"
 WOMEN_WITH_STANDARD_WORDING, WORDS_OF_STANDARD_WORDING = 5, 6
 Levels = Mapping[str, Sequence[float]]
 Claim = Callable[[str], float]  # the highest level that some words may be giving
-_WEIGHED = (COMMENT, NEARBY, FLAG, STATUS, DILUTION, POSSIBLE_RESULT)
+_WEIGHED = (COMMENT, NEARBY, ODD, FLAG, STATUS, DILUTION, POSSIBLE_RESULT)
 
 _ABOUT_ONE_SAMPLE = {
     RETEST: "The result is not valid: retest her",
@@ -141,7 +142,7 @@ def _is_standard_wording(incoming: Incoming, aside: Aside, text: str, entries: I
     if aside.kind in (DILUTION, POSSIBLE_RESULT) or len(text.split()) < WORDS_OF_STANDARD_WORDING:
         return False
     is_everyones = len(set(incoming.entries.patient_id[entries])) >= WOMEN_WITH_STANDARD_WORDING
-    return is_everyones or is_routine(aside, text, entries, incoming.questions, is_worth_asking=True)
+    return is_everyones or is_routine(aside, text, incoming.questions, ask_of=entries)
 
 
 def _doubt_the_result(incoming: Incoming, result: int, cause: str) -> None:
@@ -172,6 +173,8 @@ def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Cla
     limits, numbers = (partial(level_in_comment, any_number=each) for each in (False, True))
     if aside.kind in (POSSIBLE_RESULT, DILUTION):
         return (level_in_result, level_in_result) if aside.kind == POSSIBLE_RESULT else (numbers, numbers)
+    if aside.kind == ODD:
+        return (limits, limits) if aside.has_high_numbers else (level_in_odd_cell, level_in_odd_cell)
     if is_weighed and not aside.kind and _may_head_results(aside):
         return numbers, numbers
     has_number = np.logical_or.reduce([known(each.value) for each in markers])

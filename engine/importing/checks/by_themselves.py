@@ -14,6 +14,7 @@ from engine.importing.checks.cancer_sites import doubt_cancer_sites
 from engine.importing.checks.departures import note_departures
 from engine.importing.checks.dilutions import read_dilutions
 from engine.importing.checks.dummies import ask_about_dummies
+from engine.importing.checks.odd_cells import note_odd_cells
 from engine.importing.checks.placeholders import doubt_codes
 from engine.importing.checks.remarks import note_remarks
 from engine.importing.checks.risk_groups import ask_about_unknown_groups
@@ -66,6 +67,7 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
     if customs.is_a_lab:
         note_departures(incoming, expected.disease.sites)
         doubt_cancer_sites(incoming, expected.disease.sites)
+        note_odd_cells(incoming, woman, customs)
     read_dilutions(incoming, catalogue, needed)
     note_alarms(incoming, needed, levels)
     spare_old_history(incoming, woman, to_day(today))

@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.columns import Ints, any_in_group, distinct, known, repeated
 from engine.core.formatting import quoted, shortened
 from engine.domain.details import Detail
+from engine.importing.cell_parsers.cancers import is_a_stage
 from engine.importing.cell_parsers.dates import is_stand_in_date, looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.known_words import asserts, has_word, is_one_of, listed_phrases, mentions
@@ -24,6 +25,7 @@ from engine.importing.incoming import (
     HEADING,
     IGNORED,
     NEARBY,
+    NOWHERE,
     STATUS,
     VOID_FLAG,
     WITHDRAWAL,
@@ -115,8 +117,13 @@ def _note_diagnoses(incoming: Incoming, screened: Collection[str]) -> None:
                 _note(incoming, Detail.SAID_DIAGNOSED, hers, f"Her cancer's site is given as {site}")
     if len(hers := np.flatnonzero(is_unsaid & (known(entries.diagnosis_day) | known(entries.diagnosis_age)))):
         _note(incoming, Detail.SAID_DIAGNOSED, hers, "A diagnosis is dated, with no outcome")
+    for aside in (aside for aside in incoming.asides if aside.place in incoming.origin.places("cancer_stage")[:1]):
+        is_vague = aside.label.casefold() == "stage"  # whose 1 and 2 may be the stages of a study
+        for stage, own in aside.entries_by_text(is_a_stage).items() if aside.place != NOWHERE else ():
+            if len(hers := own[is_unsaid[own]]) and not (is_vague and stage.isdecimal()):
+                _note(incoming, Detail.SAID_DIAGNOSED, hers, f"Her cancer's stage is given as {quoted(stage)}")
     for histology in distinct(entries.histology)[1]:
-        if histology and not mentions(histology, "benign"):
+        if histology and not is_one_of(histology, "benign"):
             hers = np.flatnonzero(is_unsaid & (entries.histology == histology))
             _note(incoming, Detail.SAID_DIAGNOSED, hers, f"Her histology is given as {quoted(histology)}")
 

@@ -1,17 +1,20 @@
 """What whoever signs a report must first see: comments, and a cell that stands out in a column of no known kind."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from engine.core.columns import Ints, Objects, append_text, known, map_distinct, objects, repeated
 from engine.core.formatting import counted, quoted
 from engine.domain.catalogue import Catalogue
-from engine.importing.cell_parsers.known_words import is_one_of, mentions, word_set, words_of
+from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, word_set, words_of
 from engine.importing.cell_parsers.numbers import SIGNS
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.incoming import (
     COMMENT,
     FLAG,
     NEARBY,
+    ODD,
     OUT_OF_PLACE,
     SPECIMEN,
     Aside,
@@ -23,7 +26,7 @@ ROUTINE, SHOW = "routine", "show"
 ROWS_OF_A_STANDING_TEXT = 20
 MOST_VALUES_OF_A_STATUS = 4
 USUAL_SHARE = 0.8
-_NOTES = (COMMENT, NEARBY, OUT_OF_PLACE)
+_NOTES = (COMMENT, NEARBY, OUT_OF_PLACE, ODD)
 
 
 def is_comment(text: str) -> bool:
@@ -43,19 +46,26 @@ def _exceptions(aside: Aside) -> dict[str, Ints]:
     return aside.entries_by_text(lambda text: text != usual and not is_blank(text))
 
 
-def is_routine(aside: Aside, text: str, entries: Ints, questions: Questions, is_worth_asking: bool = False) -> bool:
-    """Say whether the lab has called a text standard wording. It is asked about one that is common."""
+def is_routine(aside: Aside, text: str, questions: Questions, ask_of: Ints | None = None) -> bool:
+    """Say whether the lab has called a text standard wording. If it has not said, it is asked of the entries given."""
+    rows = "" if ask_of is None else f" on {counted(len(ask_of), 'row')}"
+    unlike = ", which is unlike the rest of that column" if aside.kind == ODD else ""
     choices = {ROUTINE: "It is standard wording", SHOW: "Show it each time"}
     question = Question(
         question_key("remark", aside.label, text),
-        f"{quoted(aside.label)} says {quoted(text)} on {counted(len(entries), 'row')}. "
-        "Must whoever signs see it each time?",
+        f"{quoted(aside.label)} says {quoted(text)}{rows}{unlike}. Must whoever signs see it each time?",
         choices,
         choices,
         holds_rows=False,
     )
-    is_common = is_worth_asking or len(entries) >= ROWS_OF_A_STANDING_TEXT
-    return (questions.ask(question, entries) if is_common else questions.answer_to(question)) == ROUTINE
+    return (questions.answer_to(question) if ask_of is None else questions.ask(question, ask_of)) == ROUTINE
+
+
+def was_called_routine(remark: str, answers: Mapping[str, str]) -> bool:
+    """Tell whether the lab has called a remark standard wording since it was stored."""
+    parts = remark.split(": ")
+    keys = (question_key("remark", ": ".join(parts[:at]), ": ".join(parts[at:])) for at in range(1, len(parts)))
+    return any(answers.get(key) == ROUTINE for key in keys)
 
 
 def _texts_of_kind(incoming: Incoming, kind: str) -> Objects:
@@ -88,6 +98,15 @@ def _note_belied_flags(incoming: Incoming, catalogue: Catalogue) -> None:
         incoming.particulars.remarks[results.entry[result]] += remark
 
 
+def _note_unread_results(incoming: Incoming) -> None:
+    """Words in place of a marker that the model does not use hold nothing, but may speak of the whole sample."""
+    results = incoming.read.results
+    unread = np.flatnonzero(known(incoming.read.causes))
+    for result in unread[~incoming.holds.held[results.entry[unread]]].tolist():
+        if has_word(text := " ".join(results.reported[result].split())):
+            incoming.particulars.remarks[results.entry[result]] += f"{results.marker[result]}: {text}\n"
+
+
 def note_remarks(incoming: Incoming, catalogue: Catalogue) -> None:
     """Give each sample its remarks for the signer, one to a line, and the specimen and comment for her report.
 
@@ -96,8 +115,12 @@ def note_remarks(incoming: Incoming, catalogue: Catalogue) -> None:
     particulars, is_sample = incoming.particulars, incoming.is_offered & incoming.entries.is_visit
     particulars.specimen, particulars.comment = _texts_of_kind(incoming, SPECIMEN), _texts_of_kind(incoming, COMMENT)
     _note_belied_flags(incoming, catalogue)
+    _note_unread_results(incoming)
     for aside in incoming.asides:
         for text, entries in _worth_seeing(aside).items():
             entries = entries[(incoming.is_offered if aside.kind in _NOTES else is_sample)[entries]]
-            if len(entries) and not is_routine(aside, text, entries, incoming.questions):
-                particulars.remarks[entries] += f"{aside.label}: {' '.join(text.split())}\n"
+            is_asked = aside.kind == ODD or len(entries) >= ROWS_OF_A_STANDING_TEXT
+            if len(entries) and not is_routine(aside, text, incoming.questions, entries if is_asked else None):
+                remark = f"{aside.label}: {' '.join(text.split())}\n"
+                is_new = np.array([remark not in each for each in particulars.remarks[entries]])
+                particulars.remarks[entries[is_new]] += remark

@@ -37,6 +37,7 @@ from engine.importing.incoming import (
     HEADING,
     IGNORED,
     NEARBY,
+    ODD,
     OUT_OF_PLACE,
     POSSIBLE_RESULT,
     SEX,
@@ -71,6 +72,7 @@ _READ_ELSEWHERE = (
     CONTACT,
     OUT_OF_PLACE,
     HEADING,
+    ODD,
 )
 _LOINC = re.compile(r"\d{3,6}-\d")
 

@@ -62,6 +62,7 @@ def describe_layout(
             "doubted": sorted(options.doubted),
             "codes": sorted(options.codes),
             "recognised": dict(options.recognised),
+            "usual_words": dict(options.usual_words),
             "answers": dict(options.answers),
             "is_history": options.is_history,
             "restates_the_lab": options.restates_the_lab,

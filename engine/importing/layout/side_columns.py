@@ -17,7 +17,8 @@ from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.cells import Cell, cell_text
 
 _OF_CONTACT = ("name", "given_name", "family_name", "address", "gp", "consultant", "phone", "email")
-_IDENTIFIERS = ("sample_id", "platform", "lot", "site")
+_DIGIT = re.compile(r"\d")
+_IDENTIFIERS = ("national_id", "sample_id", "platform", "lot", "site")
 
 
 def as_aside(grid: Grid, index: int, kind: str, markers: Sequence[str] = (), among: Mask | bool = True) -> Aside:
@@ -58,10 +59,10 @@ def contact_columns(grid: Grid, meanings: list[Meaning]) -> list[Aside]:
 
 
 def identifier_columns(grid: Grid, meanings: list[Meaning]) -> list[Aside]:
-    """Give the words in the columns that name a sample, a platform, a lot or a site. A code says nothing."""
+    """Give the words in the columns for her number, a sample, a platform, a lot or a site. A code says nothing."""
 
     def words(cell: Cell) -> str:
-        return cell if isinstance(cell, str) and (" " in cell or cell.isalpha()) else ""
+        return cell if isinstance(cell, str) and (" " in cell or not _DIGIT.search(cell)) else ""
 
     asides = []
     for index in (index for index, meaning in enumerate(meanings) if meaning.role in _IDENTIFIERS):

@@ -6,7 +6,7 @@ read, only one that may be critical does.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from engine.importing.layout.captions import Caption, is_plain_title, standing_w
 from engine.importing.layout.sheets import Page
 from engine.importing.layout.table import Table
 from engine.importing.layout.unread_sheets import Critical, critical_results
+from engine.importing.options import IGNORE, Customs, RowKey
 from engine.importing.readers.cells import Cell, Fault, cell_text
 
 MOST_CELLS_OF_A_LINE = 2  # a fuller one may be another woman's row, which must not be kept with hers
@@ -95,6 +96,16 @@ class Mentions:
         return " ".join(rest.split()).strip(" :,-")
 
 
+class _LabsWomen(Mentions):
+    """Tells which of a lab's women a line speaks of. Each one's row is her place among `ids`."""
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        self.ids, self._names, self._roles = list(names), list(names.values()), ["patient_id"]
+
+    def _last_rows(self, *roles: str) -> dict[str, int]:
+        return {text: row for row, text in enumerate(self.ids if "patient_id" in roles else self._names)}
+
+
 class _Stray(NamedTuple):
     sheet: str
     row: int
@@ -157,9 +168,11 @@ def _as_cells(stray: _Stray, roles: Sequence[str]) -> list[Cell] | None:
     return [fields.get(role, "") if roles.index(role) == place else "" for place, role in enumerate(roles)]
 
 
-def _with_rows(table: Table, strays: dict[tuple[str, int], list[Cell]]) -> Table:
+def _with_rows(table: Table, added: list[tuple[RowKey, list[Cell]]], are_visits: bool) -> Table:
     """Each takes the place of its line, if the table has that."""
-    is_kept = np.ones(len(table), dtype=bool)
+    if not added:
+        return table
+    is_kept, strays = np.ones(len(table), dtype=bool), [key for key, _ in added]
     for sheet, row in strays:
         if sheet in table.letters:
             is_kept &= (table.rows != row) | (table.sheets != sheet)
@@ -168,12 +181,12 @@ def _with_rows(table: Table, strays: dict[tuple[str, int], list[Cell]]) -> Table
     order = np.lexsort((rows, group_by(sheets)))
     return replace(
         table,
-        cells=np.vstack([table.cells[is_kept], np.array(list(strays.values()), dtype=object)])[order],
+        cells=np.vstack([table.cells[is_kept], np.array([cells for _, cells in added], dtype=object)])[order],
         sheets=sheets[order],
         rows=rows[order],
-        has_visits=np.append(table.has_visits[is_kept], np.ones(len(strays), dtype=bool))[order],
+        has_visits=np.append(table.has_visits[is_kept], np.full(len(strays), are_visits))[order],
         letters=table.letters | {sheet: [""] * len(table.labels) for sheet, _ in strays if sheet not in table.letters},
-        strays=set(strays),
+        strays={*table.strays, *strays},
     )
 
 
@@ -185,13 +198,35 @@ def _short_lines(table: Table, meanings: Sequence[Meaning]) -> Iterator[tuple[st
             yield *table.key(row), line_text(table.cells[row])
 
 
+def _label_of(page: Page) -> str:
+    return f"Sheet: {standing_words(page.sheet.name) or page.sheet.name}"
+
+
+def _with_absent_women(
+    table: Table, pages: list[Page], mentions: Mentions, roles: list[str], customs: Customs
+) -> Table:
+    """Add a row, as of a list, for each woman of the lab who is named on these sheets and is not in the table."""
+    pages = [page for page in pages if not page.sheet.hidden and customs.meaning_of(_label_of(page), ()) != IGNORE]
+    if not pages or "patient_id" not in roles:
+        return table
+    lab, place = _LabsWomen(customs.women()), roles.index("patient_id")
+    present, added, said = set(map(cell_text, table.cells[:, place])), [], []
+    for page in pages:
+        for row, text in _lines_of(page):
+            for her in (lab.ids[each] for each in lab.rows_in(text) if lab.ids[each] not in present):
+                cells: list[Cell] = [her if index == place else "" for index in range(len(roles))]
+                added.append(((page.sheet.name, row), cells))
+                words = lab.without_ids(mentions.without_ids(text)) or text
+                said.append(Caption(UNEXPLAINED, _label_of(page), words, page.sheet.name, row, row))
+    return _with_rows(replace(table, captions=[*table.captions, *said]), added, are_visits=False)
+
+
 def _said_on(page: Page, table: Table, mentions: Mentions, vocabulary: Vocabulary) -> Iterator[Caption]:
     """A line that names a marker is weighed like a comment. What the others are is for a person to say."""
-    label = f"Sheet: {standing_words(page.sheet.name) or page.sheet.name}"
     for _, text in _lines_of(page):
         for sheet, row in map(table.key, mentions.rows_in(text)):
             kind = NEARBY if vocabulary.markers_in(text) else UNEXPLAINED
-            yield Caption(kind, label, mentions.without_ids(text) or text, sheet, row, row)
+            yield Caption(kind, _label_of(page), mentions.without_ids(text) or text, sheet, row, row)
 
 
 def _said_of_all(page: Page, table: Table, mentions: Mentions) -> Iterator[Caption]:
@@ -214,7 +249,9 @@ def _said_of_all(page: Page, table: Table, mentions: Mentions) -> Iterator[Capti
             yield Caption(CAPTION, f"The sheet {name}", standing_words(" ".join(sentences)), *rows)
 
 
-def with_stray_results(table: Table, meanings: Sequence[Meaning], vocabulary: Vocabulary, critical: Critical) -> Table:
+def with_stray_results(
+    table: Table, meanings: Sequence[Meaning], vocabulary: Vocabulary, critical: Critical, customs: Customs
+) -> Table:
     """Add a held row for each such result, and give the table's women what the other sheets say of them."""
     if table.is_extract or not critical:
         return table
@@ -231,4 +268,6 @@ def with_stray_results(table: Table, meanings: Sequence[Meaning], vocabulary: Vo
     said += [caption for page in of_nobody for caption in _said_of_all(page, table, mentions)]
     table = replace(table, captions=[*table.captions, *said])
     rows = {(stray.sheet, stray.row): cells for stray in strays if (cells := _as_cells(stray, roles))}
-    return _with_rows(table, rows) if rows else table
+    return _with_absent_women(
+        _with_rows(table, list(rows.items()), are_visits=True), of_words, mentions, roles, customs
+    )

@@ -124,7 +124,7 @@ def _speaks_of_the_sample(test: str, result: str) -> bool:
 
 def _is_unknown_and_in_words(test: str, result: str) -> bool:
     is_plain = says_no_result(result) or is_one_of(result, "no", "unticked", "no_comment", "undiluted", "usual_indices")
-    is_in_words = has_word(result) and not (is_blank(result) or is_plain or any(map(str.isdigit, result)))
+    is_in_words = has_word(result) and not (is_blank(result) or is_plain or np.isfinite(read_result(result, ".").value))
     return is_in_words and not mentions(test, "other_tests")
 
 

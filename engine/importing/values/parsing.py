@@ -49,7 +49,12 @@ from engine.importing.values.sheet_origin import SheetOrigin
 from engine.importing.values.signs import read_signs
 from engine.importing.values.times import Times, read_times
 from engine.importing.values.unclear_tests import find_unclear_tests, note_unnamed_tests
-from engine.importing.values.unexplained_words import as_unsettled, with_given_meanings, words_among_contacts
+from engine.importing.values.unexplained_words import (
+    as_unsettled,
+    with_given_meanings,
+    words_among_contacts,
+    words_among_outcomes,
+)
 
 _DETAILS_OF_A_WOMAN = (
     *("risk_group", "outcome", "histology", "followed_to", "followed_to_age"),
@@ -100,6 +105,8 @@ def _sort_rows(grid: Grid, found: ResultCells, read_every_time: Callable[[], Tim
     is_note = find_notes(grid, found, ids, np.where(is_visit, timed, has_details), born)
     is_lump = find_lumps(grid, ~timed & is_visit)
     is_note &= ~is_lump
+    if strays := grid.table.strays:  # such a row may have nothing but her ID
+        is_note[is_note] = [grid.table.key(row) not in strays for row in grid.row[is_note]]
     leaders = fill_blocks(grid, is_note)
     # A row with no time and no result may head a block or, as REDCap exports it, give her details.
     heads = np.union1d(leaders, np.flatnonzero(has_details & ~timed & known(ids) & ~is_note & ~found.other_test))
@@ -194,6 +201,7 @@ def read_table(
     # A study that names no marker needs any in the catalogue, so it is those of the file that say what it is of.
     markers = [catalogue[name] for name in needed & set(distinct(read.results.marker)[1]) or needed]
     sites = screened_sites(expected.disease, markers)
+    asides += words_among_outcomes(grid, details, is_visit) if customs.is_a_lab else ()
     stated = read_register_details(grid, meanings, details, is_visit, times.first_due[0], sites)
     asides += words_among_contacts(grid, meanings, stated) if customs.is_a_lab else ()
     entries = Entries.of(

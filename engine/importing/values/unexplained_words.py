@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.core.columns import Objects, known, map_distinct, objects, repeated
+from engine.core.columns import Array, Mask, Objects, known, map_distinct, objects, repeated
 from engine.domain.details import Detail
 from engine.importing.cell_parsers.addresses import can_replace, says_more_than_a_contact
 from engine.importing.cell_parsers.headers import Meaning
+from engine.importing.cell_parsers.known_words import has_word
+from engine.importing.cell_parsers.words import read_label
 from engine.importing.incoming import (
     COMMENT,
     DEATH,
@@ -27,6 +29,8 @@ from engine.importing.layout.unsettled_columns import commonest_texts
 from engine.importing.options import IGNORE, Customs, ImportOptions
 
 MOST_WORDS_OF_A_VALUE = 3
+_OUTCOMES = {"outcome": "outcome", "diagnosis_date": "diagnosis_day", "diagnosis_age": "diagnosis_age"}
+_OUTCOMES |= {"followed_to": "followed_to_day", "followed_to_age": "followed_to_age"}
 
 
 def with_given_meanings(
@@ -55,6 +59,14 @@ def as_unsettled(unexplained: Mapping[str, Objects]) -> list[Unsettled]:
         is_prose = any(len(text.split()) > MOST_WORDS_OF_A_VALUE and text[:20] not in label for text in texts)
         found.append(Unsettled(label, NOWHERE, texts, COMMENT if is_prose else IGNORE, []))
     return found
+
+
+def words_among_outcomes(grid: Grid, details: Mapping[str, Array], is_visit: Mask) -> Iterator[Aside]:
+    """Find the words beside a sample that stand in place of an outcome or its dates, and were not understood."""
+    for role, name in _OUTCOMES.items():
+        if grid.has(role) and (is_unread := is_visit & ~known(details[name])).any():
+            aside = as_aside(grid, int(grid.columns(role).max()), OUT_OF_PLACE, among=is_unread)
+            yield replace(aside, texts=[text if has_word(read_label(text)[0]) else "" for text in aside.texts])
 
 
 def words_among_contacts(grid: Grid, meanings: list[Meaning], stated: Mapping[Detail, Objects]) -> Iterator[Aside]:

@@ -267,7 +267,7 @@ def preview(
         recognised = recognise_columns(table, made.meanings, vocabulary, made.options)
         unsettled = find_unsettled(table, made.meanings, recognised, vocabulary, made.options, customs, lead)
         if customs.is_a_lab:
-            table = with_stray_results(table, made.meanings, vocabulary, _critical(expected, options))
+            table = with_stray_results(table, made.meanings, vocabulary, _critical(expected, options), customs)
         made = replace(made, table=table, recognised=recognised, unsettled=unsettled)
 
         progress("Checking the rows", 0.2)

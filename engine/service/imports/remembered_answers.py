@@ -12,6 +12,7 @@ from engine.importing.options import COLUMN_ANSWER, DATE_ORDER, Customs
 from engine.importing.questions import subjects_of
 from engine.service.lab import Lab
 from engine.store import audit, import_answers
+from engine.store.met_columns import usual_words
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
 
@@ -57,6 +58,7 @@ def read_customs(connection: sa.Connection) -> Customs:
         groups,
         is_a_lab=True,
         national_number=settings.national_number,
+        usual_words=usual_words(connection),
     )
 
 

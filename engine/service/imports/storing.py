@@ -91,7 +91,7 @@ def _newly_said(upload: Upload, seen: Preview, customs: Customs) -> dict[str, st
 def _preview(
     connection: sa.Connection, lab: Lab, upload: Upload, options: ImportOptions, progress: Progress
 ) -> Preview:
-    customs = read_customs(connection)
+    customs = replace(read_customs(connection), women=partial(other_cells.names_by_id, connection))
     holdings = partial(_holdings, connection, customs.risk_groups)
     seen = preview(upload, options, lab.scorer(connection), progress, holdings, customs)
     if seen.plan:
