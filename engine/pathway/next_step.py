@@ -13,6 +13,7 @@ from engine.pathway.transitions import call_for_result
 
 AWAITED = {Need.SCAN: "scan", Need.ASSESSMENT: "clinical assessment"}
 HISTOLOGY_DAYS = 28  # after her operation
+STILL_OFFERED = "The assessment that she declined is still offered."
 _PUT_OFF = {Need.ROUTINE: "routine test", Need.REPEAT: "repeat test", Need.RESULT: "new test", Need.SCAN: "scan"}
 
 
@@ -35,8 +36,10 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
     """Work out what she needs. Nothing hides an open call, and an open call hides neither a test nor her histology."""
     awaited = [call for call in calls if call.is_open] + _held_flags(journey)
     step = _meeting_a_call(journey, awaited) if awaited else _next_blood_test(journey, calls)
-    if step.need <= Need.REPEAT and (scan := _unassessed_scan(journey, calls)):
-        words = f"{_in_words(journey, step)} Her abnormal scan of {long_date(scan.day)} has not been assessed."
+    if step.need <= Need.REPEAT and (declined := _declined_assessment(journey, calls)):
+        scan = journey.event(declined.scan) if declined.cause == Cause.ABNORMAL else None
+        why = f"Her abnormal scan of {long_date(scan.day)} has not been assessed." if scan else STILL_OFFERED
+        words = f"{_in_words(journey, step)} {why}"
         step = replace(step, words=words, answer=EventKind.DECLINED.value)
 
     def holds(event: Event) -> bool:
@@ -61,13 +64,15 @@ def _in_words(journey: Journey, step: NextStep) -> str:
     return step.words or f"{journey.samples[-1].action}."
 
 
-def _unassessed_scan(journey: Journey, calls: Sequence[Call]) -> Event | None:
-    """Find an abnormal scan whose assessment she declined. No blood result explains it: only a clinician's review."""
+def _declined_assessment(journey: Journey, calls: Sequence[Call]) -> Call | None:
+    """Find a call for assessment that she declined. No blood result takes its place: only a clinician's review."""
     reviewed_by = max((event.key for event in journey.events if event.kind in REVIEWS), default=0)
-    for call in reversed(calls):
-        if call.cause == Cause.ABNORMAL and call.answer == Finding.DECLINED and (call.answered_by or 0) > reviewed_by:
-            return journey.event(call.scan)
-    return None
+    declined = [
+        call
+        for call in reversed(calls)
+        if call.need == Need.ASSESSMENT and call.answer == Finding.DECLINED and (call.answered_by or 0) > reviewed_by
+    ]
+    return max(declined, key=lambda call: call.cause == Cause.ABNORMAL, default=None)
 
 
 def _during_a_pause(journey: Journey, step: NextStep, pause: Event) -> NextStep:
@@ -79,6 +84,9 @@ def _during_a_pause(journey: Journey, step: NextStep, pause: Event) -> NextStep:
         return replace(step, words=f"{_in_words(journey, step)} {kept}")
     was_due = "" if math.isnan(step.due_day) else f", which was due {long_date(step.due_day)},"
     words = f"{event_and_date(pause)}: her {_PUT_OFF[step.need]}{was_due} is put off."
+    is_booked_since = any(each.kind == EventKind.SCAN_BOOKED and each.key > pause.key for each in journey.events)
+    if pause.day < step.booked_day < pause.until and not is_booked_since:  # it is this booking that was put off
+        step = replace(step, booked_day=math.nan)
     return replace(step, due_day=pause.until, words=words, paused_until=pause.until)
 
 

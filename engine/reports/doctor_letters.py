@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.core.columns import Floats, known
-from engine.core.formatting import listed, one_in, two_figures
+from engine.core.formatting import DateFormat, listed, one_in, two_figures, written_date
 from engine.domain.protocol import Category
-from engine.domain.records import POPULATION, EventKind
+from engine.domain.records import POPULATION, Event, EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
 from engine.reports.history import History
@@ -32,7 +32,13 @@ _WE_DO = {
     Need.SCAN: "We will arrange the scan and the repeat blood test, and tell you what follows.",
 }
 _OF_A_LIMIT = {">": "at least ", "<": "at most "}
+_SCAN_WAS = {
+    EventKind.SCAN_NORMAL: "normal",
+    EventKind.SCAN_UNSATISFACTORY: "unsatisfactory",
+    EventKind.SCAN_ABNORMAL: "abnormal",
+}
 MOST_EARLIER_FLAGS = 3
+MOST_SCANS = 3
 
 
 def _levels(history: History, marker: str) -> Floats:
@@ -54,6 +60,7 @@ def _rise(history: History, marker: str) -> str:
     change = f"{values[-1] - baseline:+.1f} from that"
     if baseline > 0 and not visits.catalogue[marker].log_scale:
         change = f"{two_figures(values[-1] / baseline)} times that"
+        change = "about the same" if round(values[-1] / baseline, 1) == 1 else change
     bound, latest = _OF_A_LIMIT.get(visits.results[marker].qualifier[-1], ""), len(visits) - 1
     return (
         f"Her baseline {marker} is {f'{two_figures(baseline)} {unit}'.strip()}{basis}. Her latest result, "
@@ -62,10 +69,10 @@ def _rise(history: History, marker: str) -> str:
     )
 
 
-def _earlier_flags(history: History, markers: Sequence[str]) -> str:
+def _earlier_flags(history: History, markers: Sequence[str], is_unexplained: bool) -> str:
     """Give the results that her category or her call rests on, if her latest sample does not account for it."""
     visits, category = history.visits, history.assessed.category
-    is_called_for_less = history.need >= Need.SCAN and category[-1] < Category.ELEVATED
+    is_called_for_less = (is_unexplained or history.need >= Need.SCAN) and category[-1] < Category.ELEVATED
     if history.assessed.complete[-1] and not is_called_for_less:
         return ""
     measured = {marker: known(_levels(history, marker)) for marker in markers}
@@ -92,12 +99,27 @@ def _gene(group: str) -> str:
     return f"She is a {group} carrier." if group in CARRIER_GROUPS else f"Her risk group is {group}."
 
 
-def findings(history: History, marker: str, instead_of_risk: str = "") -> list[str]:
-    """Give her baseline, her rise, her risk and her gene, as paragraphs. `marker` is the one that leads."""
+def scans(events: Sequence[Event], style: DateFormat) -> list[str]:
+    """Give a paragraph on her latest scans, and her last abnormal one however many have followed it."""
+    had = sorted((event for event in events if event.kind in _SCAN_WAS), key=lambda event: event.time)
+    abnormal = [event for event in had if event.kind == EventKind.SCAN_ABNORMAL][-1:]
+    told = [event for event in had if event in (*abnormal, *had[-MOST_SCANS:])]
+    said = " ".join(f"Her scan of {written_date(event.day, style)} was {_SCAN_WAS[event.kind]}." for event in told)
+    return [said] if said else []
+
+
+def findings(history: History, marker: str, instead_of_risk: str = "", is_unexplained: bool = False) -> list[str]:
+    """Give her baseline, her rise, her risk and her gene, as paragraphs.
+
+    `marker` is the one that leads. A flag `is_unexplained` if she awaits or has declined what it called for.
+    """
     driver = history.driver if history.fits else None
     markers = [each for each in dict.fromkeys([marker, driver]) if each and each in history.visits.results]
-    risk = instead_of_risk or _risk(history)
-    figures = [*(_rise(history, each) for each in markers), risk, _earlier_flags(history, markers)]
+    figures = [
+        *(_rise(history, each) for each in markers),
+        instead_of_risk or _risk(history),
+        _earlier_flags(history, markers, is_unexplained),
+    ]
     figures.append(_gene(history.visits.rows.risk_group[-1]))
     is_flagged_by_risk = history.assessed.complete[-1] and history.assessed.category[-1] > Category.NORMAL
     basis = SET_BY_A_RULE if history.is_set_by_a_rule else BY_HER_OWN_RESULTS if is_flagged_by_risk else ""

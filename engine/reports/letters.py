@@ -76,9 +76,6 @@ FIELDS = {
     "contact": "the lab's contact line",
 }
 BESIDE_A_CALL = "This blood test does not take the place of any scan or appointment that you are offered."
-TEST_BEFORE_THE_SCAN = "Please do not wait for the scan to have your next blood test, which is due {when}."
-TEST_WITH_THE_SCAN = "Please also have another blood test by the time of your scan."
-SCAN_IS_BOOKED = "We have your scan booked for {day}, so you need not book it again."
 NOT_VALIDATED = (
     "The way that we work out results is new. It was built with computer simulations, and has not yet been validated, "
     "which means tested in real women. It can miss a cancer, or raise a false alarm."

@@ -2,7 +2,9 @@
 
 import datetime as dt
 import io
+import math
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 
 import pypdf
 import pytest
@@ -11,7 +13,7 @@ from support.service import text_of
 from engine.cli import follow_up_commands
 from engine.cli.labs import lab_at
 from engine.core.errors import RefusalError
-from engine.core.formatting import iso_date, to_day, today
+from engine.core.formatting import iso_date, long_date, to_day, today
 from engine.core.progress import silent
 from engine.reports.letters import LetterKind
 from engine.service.amendments import corrections
@@ -344,6 +346,31 @@ def test_a_letter_about_a_scan_knows_of_her_booking_and_of_a_test_that_is_due_so
     sent = send("result")
     assert ["your next blood test, which is due now" in sent[her] for her in ("LATE", "BOOKED")] == [True, False]
     assert ["We have your scan booked" in sent[her] for her in ("LATE", "BOOKED")] == [False, True]
+    assert ["contact us to book" in sent[her] for her in ("LATE", "BOOKED")] == [True, False]
+    assert f"Next step: Transvaginal scan, due by {long_date(today() + 35)}. It is booked for" in sent["BOOKED"]
+
+
+def test_a_scan_that_is_put_off_is_no_longer_booked_until_it_is_booked_again(service):
+    service.paste(HEADER + rows("A", "12 12 12 60"))
+    book = partial(service.record, "A", "scan-booked", iso_date(today()), iso_date(today() + 9))
+    book()
+    service.record("A", "pause", iso_date(today()), iso_date(today() + 200), puts_off_scan=True)
+    assert math.isnan(service.patient("A").listed.booked_day[0])
+    book()
+    assert service.patient("A").listed.booked_day[0] == today() + 9
+
+
+def test_a_severe_that_nobody_saw_her_for_is_not_passed_over(service, send):
+    service.paste(HEADER + rows("DECLINED", "12 12 450", last=100) + rows("REVIEWED", "12 12 450"))
+    service.record("DECLINED", "declined", iso_date(today() - 90))
+    service.record("REVIEWED", "review", iso_date(today()))
+    service.paste(HEADER + rows("DECLINED", "12"))
+    for her in ("DECLINED", "REVIEWED"):
+        service.sign(her)
+    text = send("result")["DECLINED"]
+    assert all(words in text for words in ("cannot rule out a problem", "flagged earlier, with CA125 450"))
+    assert "No letter to REVIEWED" in send.outcome.err
+    assert "A clinician has reviewed" in send("result", "--patient", "REVIEWED")["REVIEWED"]
 
 
 def test_a_woman_who_was_told_normal_can_be_asked_for_the_scan_that_a_late_result_calls_for(service, send):
@@ -365,7 +392,7 @@ def test_a_doctor_is_given_the_earlier_flag_when_her_latest_sample_does_not_show
         service.sign(her)
     sent = send("result") | send("result", "--patient", "FELL")
     assert ["flagged earlier, with CA125 60 (" in sent[her] for her in latest] == [True] * 3
-    assert ["times that" in sent[her] for her in latest] == [False, False, True]
+    assert ["is about the same; the one before was 60" in sent[her] for her in latest] == [False, False, True]
     assert "Your result needs" not in sent["SPOILT"]
 
 
@@ -401,7 +428,7 @@ def test_a_letter_fits_a_pause_a_past_booking_and_a_scan_that_was_never_assessed
         service.sign(her)
     sent = send("result")
     assert ("Your tests are paused" in sent["PAUSED"], "No letter to PAST" in send.outcome.err) == (True, True)
-    assert all(words in sent["CYST"] for words in ("cannot rule out a problem", "has not been assessed"))
+    assert all(words in sent["CYST"] for words in ("cannot rule out a problem", "was abnormal", "is still offered"))
 
 
 def test_a_wrong_letter_is_corrected_after_any_stop_but_death(service, send):

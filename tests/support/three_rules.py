@@ -1,11 +1,17 @@
 """The three rules of safety, as checks on a lab. What they expect is read in plain SQL, without the code under test."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from engine.core.formatting import today
+from engine.domain.details import Detail
 from engine.pathway.calls import Need
 from engine.reports.letters import LetterKind
 from engine.service.follow_up.recall import members
 from engine.service.imports.settling import unsettled_columns
 from engine.service.letters.owed import letters_owed
+from engine.service.letters.sending import letters_to_send
 from engine.service.register.waiting_list import waiting_women
 from engine.service.reporting.signing import routine_drafts
 from support.service import ask
@@ -101,8 +107,24 @@ def reassurance_needs_everything_understood(lab, ids):
     has_reports = ask(lab, "SELECT id FROM reports LIMIT 1")
     going = leaving(lab, LetterKind if dead else [LetterKind.RESULT] if has_reports else [])
     assert not {her for her, what in going if what in ("report", *REASSURING)} & {ids.get(key) for (key,) in doubted}
+    unassessed = ask(
+        lab,
+        f"SELECT woman_id FROM calls {_STEP} WHERE call_for = 'assessment' AND answer = 'declined' AND NOT EXISTS "
+        "(SELECT 1 FROM events WHERE retired_by IS NULL AND kind IN ('review', 'assessed') AND added_by > answered_by)",
+    )
+    assert not {her for her, what in going if what in REASSURING} & {ids[key] for (key,) in unassessed}
     assert not {her for her, what in going if what != "report"} & {ids[key] for (key,) in dead}
     return len(going)
+
+
+def letters_rest_on_codes(lab, overview, owed):
+    """With nonsense for the worklist's own sentences, each letter is the same. None asks her to book what is booked."""
+    nonsense = np.full(len(owed.women), NONSENSE, dtype=object)
+    garbled = replace(owed, women=replace(owed.women, action=nonsense, pathway=nonsense))
+    chosen = [replace(each, details={Detail.GP: "Dr Oak", **each.details}) for each in owed.letters]
+    contents = letters_to_send(lab, overview, owed, chosen).contents
+    assert contents == letters_to_send(lab, overview, garbled, chosen).contents
+    assert not any("scan booked" in text and "contact us to book" in text for text in map(str, contents))
 
 
 def nonsense_calms_nothing(lab, twin, stopped_before=()):

@@ -136,7 +136,10 @@ def _result_wording(women: Worklist, her: int, by_herself: bool, has_had_a_scan:
     if answer == EventKind.DECLINED and (by_herself or standing != Standing.SEVERE):
         return "declined", ""
     if need == Need.ASSESSMENT or (standing == Standing.SEVERE and not (by_herself and need == Need.ROUTINE)):
-        return "", TELL_HER_IN_PERSON
+        can_write = not women.cause_gone[her] and (
+            need in (Need.ASSESSMENT, Need.ROUTINE) or answer == EventKind.DECLINED
+        )
+        return "", f"{TELL_HER_IN_PERSON} Write to her alone." if can_write else TELL_HER_IN_PERSON
     if women.waiting[her]:
         return "", "A row of hers is held back."
     if need == Need.SCAN:
@@ -215,9 +218,10 @@ class _Chooser:
         if women.is_stopped[her]:
             return self._despite_a_stop(letter, why, has_had_a_letter=bool(same))
         has_been_seen = women.standing[her] == Standing.SEVERE and women.need[her] == Need.ROUTINE
-        if has_been_seen and not letter.correction:  # a wrong letter must not stay her doctor's last word from us
+        is_untold = not same and women.answer[her] == EventKind.REVIEW  # a review need not have involved her
+        if has_been_seen and not letter.correction and not is_untold:
             return None
-        if has_been_seen and not self.by_herself:
+        if has_been_seen and letter.correction and not self.by_herself:  # it must not be her doctor's last word from us
             return f"Her last letter was wrong. {TELL_HER_IN_PERSON} Write to her alone."
         message = "assessment" if women.need[her] == Need.ASSESSMENT else wording
         if not message and women.need[her] == Need.SCAN and not women.cause_gone[her]:

@@ -18,7 +18,7 @@ from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
 from engine.reports import doctor_letters
 from engine.reports import letters as wording
-from engine.reports.actions import what_to_do
+from engine.reports.letter_steps import Step
 from engine.reports.letters import WORDINGS, Letter, LetterKind
 from engine.reports.pdf import Letterhead, letters_pdf
 from engine.reports.wording import SIMULATED, symptoms
@@ -28,6 +28,7 @@ from engine.service.reporting.cautions import refuse_unprintable
 from engine.service.reporting.documents import Batch, Document, letterhead
 from engine.service.reporting.report_contents import ReportReader
 from engine.store import audit, register
+from engine.store.events import read_events
 from engine.store.letters import SentLetter, add_letters, read_content
 from engine.store.permissions import Permission
 from engine.store.settings import change_settings, read_settings
@@ -43,14 +44,10 @@ EXAMPLE = {
     "due_date": "25 Jun 2024",
     "when_due": "by 25 Jun 2024",
     "category": "Normal",
-    "action": "Routine screening.",
+    "action": "Her routine blood test, due by 25 Jun 2024.",
     "gp": "Her GP",
     "consultant": "Her consultant",
 }
-
-
-def _when(due: float, today: float, style: DateFormat) -> str:
-    return f"by {written_date(due, style)}" if due > today else "now"
 
 
 def letter_fields(
@@ -60,7 +57,8 @@ def letter_fields(
     settings = overview.settings
     date = partial(written_date, style=settings.date_format)
     unit = next((marker.unit for marker in overview.markers if marker.name == women.marker[her]), "")
-    action = what_to_do(women, her, today, settings.date_format)
+    step, marker = Step(women, her, today, settings.date_format), women.marker[her] or overview.disease.lead
+    action = step.for_her_doctor(overview.disease.words.scan)
     has_value = not math.isnan(women.level[her])
     due, undated = date(women.due_day[her]), "at the usual interval" if women.need[her] == Need.ROUTINE else "soon"
     return {
@@ -69,10 +67,10 @@ def letter_fields(
         "born": date(women.birth_day[her]),
         "sample_date": date(women.day[her]) or "your last visit",
         "due_date": due,
-        "when_due": _when(women.due_day[her], today, settings.date_format) if due else undated,
-        "result": f"{women.marker[her]} {women.result[her]} {unit}".strip() if has_value else "it gave no result",
+        "when_due": step.when(women.due_day[her]) if due else undated,
+        "result": f"{marker} {women.result[her]} {unit}".strip() if has_value else f"it gave no figure for {marker}",
         "category": Standing(women.standing[her]).word,
-        "action": overview.disease.people.reworded(action).removesuffix(".") + ".",
+        "action": overview.disease.people.reworded(action),
         "gp": details.get(Detail.GP, "").partition(",")[0] or "your GP",
         "consultant": details.get(Detail.CONSULTANT, "") or "your consultant",
         "lab": settings.name or "our service",
@@ -100,36 +98,30 @@ def reference_line(women: Worklist, her: int, style: DateFormat) -> str:
 def _findings(lab: Lab, owed: Owed, chosen: Sequence[OwedLetter]) -> dict[str, list[str]]:
     """Give, by ID, the figures behind each flag that a doctor is told of. They are those of her report."""
     women, found = owed.women, {}
-    is_flagged = women.has_sample & ((women.standing > Standing.NORMAL) | (women.need >= Need.SCAN))
+    is_unexplained = (women.need >= Need.SCAN) | (women.answer == EventKind.DECLINED.value)
+    is_flagged = (women.standing > Standing.NORMAL) | is_unexplained
     told = [
         each for each in chosen if is_flagged[each.place] and (Detail.GP in each.details or each.is_for_doctor_alone)
     ]
     if not told or owed.kind not in (LetterKind.RESULT, LetterKind.NOT_REACHED):
         return {}
     with lab.database.reading() as connection:
-        reader = ReportReader(lab, connection, register.find(connection, [e.patient_id for e in told]), to_print=True)
+        theirs = register.find(connection, [letter.patient_id for letter in told])
+        reader, events = ReportReader(lab, connection, theirs, to_print=True), read_events(connection, theirs)
+        style = read_settings(connection).date_format
         for letter in told:
-            if history := reader.read(letter.patient_id)[1]:
-                found[letter.patient_id] = doctor_letters.findings(history, women.marker[letter.place])
+            her, said = letter.place, doctor_letters.scans(events.get(letter.patient_id, ()), style)
+            if women.has_sample[her] and (history := reader.read(letter.patient_id)[1]):
+                said += doctor_letters.findings(history, women.marker[her], is_unexplained=bool(is_unexplained[her]))
+            found[letter.patient_id] = said
     return found
-
-
-def _about_her_scan(owed: Owed, letter: OwedLetter, style: DateFormat) -> list[str]:
-    """A wording gives one date for her scan and her blood test, and cannot know of a booking."""
-    women, her, today, said = owed.women, letter.place, owed.today, []
-    if women.booked_day[her] >= today and not women.is_booked_too_late(her, today):
-        said.append(wording.SCAN_IS_BOOKED.format(day=written_date(women.booked_day[her], style)))
-    if women.test_due_day[her] < women.due_day[her] and today < women.due_day[her]:
-        said.append(wording.TEST_BEFORE_THE_SCAN.format(when=_when(women.test_due_day[her], today, style)))
-    elif letter.wording == "second-scan" and not women.has_repeat[her]:
-        said.insert(0, wording.TEST_WITH_THE_SCAN)
-    return said
 
 
 def _for_her(overview: Overview, owed: Owed, letter: OwedLetter) -> list[str]:
     """Give the paragraphs that follow the lab's wording of her letter."""
     if letter.wording in wording.ASK_FOR_A_SCAN:
-        return _about_her_scan(owed, letter, overview.settings.date_format)
+        step = Step(owed.women, letter.place, owed.today, overview.settings.date_format)
+        return [step.arranging_her_scan(has_asked_for_a_test=letter.wording == "scan")]
     is_carrier, advice = owed.women.risk_group[letter.place] != POPULATION, overview.disease.words.advice_to_carriers
     if is_carrier and advice and letter.wording in ("normal", "routine", "reviewed", "first-invitation"):
         return [advice, *([wording.BESIDE_A_CALL] if letter.is_beside_a_call else [])]

@@ -26,6 +26,7 @@ from engine.service.reporting.signing import authorise, routine_drafts
 from support.service import day
 from support.stateful.invariants import CheckedLab
 from support.stateful.lab import CALLS, DATES, NOTES, one_of, picks
+from support.three_rules import letters_rest_on_codes
 
 kinds = st.sampled_from(
     [kind for kind in EventKind if kind not in (EventKind.DIAGNOSIS, EventKind.PHONED)] + [EventKind.SCAN_NORMAL] * 3
@@ -59,6 +60,7 @@ class FollowUpOperations(CheckedLab):
         owed = letters_owed(self.lab, [kind], today())[kind]
         with self.operation("letters"):
             one_of(owed.letters, 0)
+            letters_rest_on_codes(self.lab, self.overview, owed)
             with letters_to_send(self.lab, self.overview, owed, owed.letters).leaving("nowhere") as gone:
                 gone += range(len(owed.letters))
             assert not letters_owed(self.lab, [kind], today())[kind].letters
