@@ -9,6 +9,7 @@ from functools import partial
 import pypdf
 import pytest
 from support.service import text_of
+from support.three_rules import letters_rest_on_codes
 
 from engine.cli import follow_up_commands
 from engine.cli.labs import lab_at
@@ -343,6 +344,8 @@ def test_a_letter_about_a_scan_knows_of_her_booking_and_of_a_test_that_is_due_so
     service.record("BOOKED", "scan-booked", iso_date(today()), iso_date(today() + 9))
     for her in ("LATE", "BOOKED"):
         service.sign(her)
+    owed = letters_owed(service.lab, [LetterKind.RESULT], today())[LetterKind.RESULT]
+    letters_rest_on_codes(service.lab, service.lab.overview(), owed)
     sent = send("result")
     assert ["your next blood test, which is due now" in sent[her] for her in ("LATE", "BOOKED")] == [True, False]
     assert ["We have your scan booked" in sent[her] for her in ("LATE", "BOOKED")] == [False, True]
