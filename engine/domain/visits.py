@@ -20,8 +20,9 @@ from engine.core.columns import (
 )
 from engine.core.formatting import DAYS_A_YEAR
 from engine.domain.assays import Assays, assays_of
-from engine.domain.catalogue import Catalogue, Marker
+from engine.domain.catalogue import Catalogue
 from engine.domain.cohort import Cohort
+from engine.domain.detection_limits import is_vague_limit
 from engine.domain.facts import Facts, apply_dated_menopause, resolve_facts
 from engine.domain.menopause import CHANCE_DECIMALS
 from engine.domain.records import Records, Results
@@ -110,16 +111,6 @@ def starts_of(woman: Ints) -> Ints:
     return np.append(np.flatnonzero(np.diff(woman, prepend=-1)), len(woman))
 
 
-def _limit_is_vague(results: Results, marker: Marker) -> Mask:
-    """A limit inside the healthy range says too little to stand as a value."""
-    vague = np.zeros(len(results), dtype=bool)
-    if marker.detection_limit is not None:
-        vague |= (results.qualifier == "<") & (results.value > marker.detection_limit)
-    if marker.healthy_limit is not None:
-        vague |= (results.qualifier == ">") & (results.value < marker.healthy_limit)
-    return vague
-
-
 def women_in_id_order(patient_id: Objects) -> Ints:
     """A number for each woman. Each row with no ID counts as a woman of its own, after the others."""
     codes, ids = distinct(patient_id)
@@ -171,7 +162,7 @@ def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> V
     in_order = dict.fromkeys([*always, *(m.name for m in catalogue.markers if m.name in present), *sorted(present)])
     results = {marker: _one_result_a_visit(records, marker, visit, len(first)) for marker in in_order}
     assays = {
-        marker: assays_of(records, visit, rows.woman, catalogue[marker], own, ~_limit_is_vague(own, catalogue[marker]))
+        marker: assays_of(records, visit, rows.woman, catalogue[marker], own, ~is_vague_limit(own, catalogue[marker]))
         for marker, own in results.items()
     }
     return Visits(records, rows, facts, visit, results, assays, catalogue)

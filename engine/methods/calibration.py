@@ -111,7 +111,7 @@ def shrunk_shifts(log_factors: Floats, examples: Examples, chosen: Mask, usual: 
 
     It is a logistic regression that starts from the `usual` shifts, and keeps them where the cohort has no evidence.
     """
-    from scipy.optimize import minimize
+    from scipy.optimize import minimize  # slow to load, and scoring never needs it
 
     if np.bincount(examples.is_case[chosen], minlength=2).min() < FEWEST_TO_SHIFT:
         return usual

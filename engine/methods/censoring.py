@@ -1,4 +1,4 @@
-"""Results such as <10 and >5000, which say only on which side of a limit the value lies.
+"""How a fit uses results such as <10 and >5000. For how they are scored, see `domain/detection_limits.py`.
 
 Dropping them, or taking the limit as the value, would narrow and shift a fitted healthy range. So each is given a
 value drawn beyond its limit. The change-point samplers start from these and go on redrawing them under their own model.

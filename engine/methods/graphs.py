@@ -1,4 +1,7 @@
-"""Build ONNX graphs from the standard operators, and run them."""
+"""Build ONNX graphs from the standard operators, and run them.
+
+onnx and onnxruntime are imported where they are used: each is slow to load, and most models need neither.
+"""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""A call: the lab's stored obligation to get a woman a scan or a clinical assessment."""
+"""A call: the lab's stored obligation to get a woman a scan or a clinical assessment.
+
+`transitions.py` says when one is opened, and what answers it. The window and the manual call it a request.
+"""
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum

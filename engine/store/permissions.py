@@ -56,7 +56,7 @@ def system_account() -> str:
     try:
         if sys.platform == "win32":
             return os.getlogin()
-        import pwd
+        import pwd  # which Windows lacks
 
         return pwd.getpwuid(os.getuid()).pw_name
     except (KeyError, OSError):

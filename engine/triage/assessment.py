@@ -58,7 +58,7 @@ class _Scored:
     prior: Floats
     risk: Floats
     lacks_lead: Mask  # the model uses the leading marker, and this visit has none
-    steps: Steps
+    steps: Steps  # each visit's place in a climb of the leading marker
     notes: Objects
 
     def category_by_risk(self, protocol: Protocol, prior: Floats) -> Ints:
@@ -70,10 +70,12 @@ class _Scored:
         return np.where(self.lacks_lead & is_quiet, Category.NONE, category)
 
     def evidence(self, by_risk: Ints) -> Evidence:
+        """Gather what the critical rules and the guards need to know of each visit."""
         # A visit with no score and no other excuse was left unscored by the caller, and would have had a risk.
         has_no_risk = ~known(self.risk) & (known(self.score) | self.visits.rows.blocked | ~known(self.prior))
         lacks_risk = has_no_risk | (self.disease.lead not in self.model.markers)
-        return Evidence(self.visits, self.disease, self.steps, (by_risk > Category.NONE) & ~self.lacks_lead, lacks_risk)
+        complete = (by_risk > Category.NONE) & ~self.lacks_lead
+        return Evidence(self.visits, self.disease, self.steps, complete, lacks_risk)
 
 
 def assess(visits: Visits, score: Floats, log_factor: Floats, model: Model, rules: Rules) -> Assessments:
@@ -92,12 +94,14 @@ def assess(visits: Visits, score: Floats, log_factor: Floats, model: Model, rule
     usual_prior = rules.prior(rows.age, repeated(POPULATION, len(visits))) if has_carriers else prior
     usual_category = scored.category_by_risk(rules.population, usual_prior)
     assessed = as_any_woman = _under_protocol(scored, rules.population, usual_category)
-    for protocol, follows_it in rules.protocols(rows.risk_group)[1:] if has_carriers else ():
+    carriers_protocols = rules.protocols(rows.risk_group)[1:] if has_carriers else []  # the first is the population's
+    for protocol, follows_it in carriers_protocols:
         if not follows_it.any():
             continue
         own_category = scored.category_by_risk(protocol, prior)
         as_carrier = _under_protocol(scored, protocol, np.maximum(own_category, usual_category))
-        _level_up(as_carrier, as_any_woman, (usual_category > own_category) & (usual_category == as_carrier.category))
+        is_by_usual_cut_offs = (usual_category > own_category) & (usual_category == as_carrier.category)
+        _make_no_milder(as_carrier, as_any_woman, is_by_usual_cut_offs)
         columns = as_carrier.arrays().items()
         assessed = Assessments(**{name: np.where(follows_it, own, getattr(assessed, name)) for name, own in columns})
     return assessed
@@ -109,7 +113,7 @@ def _under_protocol(scored: _Scored, protocol: Protocol, by_risk: Ints) -> Asses
     grades = grade(evidence, by_risk, protocol, markers)
     has_notes = known(scored.notes)
     append_text(grades.notes, has_notes, scored.notes[has_notes])  # what set her category is read first
-    action, due_day = actions(rows.day, grades.managed_as, scored.disease, protocol)
+    action, due_day = actions_and_due_days(rows.day, grades.managed_as, scored.disease, protocol)
     assessed = Assessments(
         score=scored.score,
         risk=scored.risk,
@@ -166,12 +170,14 @@ def assess_without_risks(visits: Visits, score: Floats, markers: Sequence[str], 
         grades = grade(evidence, np.zeros(count, dtype=np.int64), protocol, markers)
         flagged = follows_it & (grades.category > Category.NONE)
         category[flagged], managed_as[flagged] = grades.category[flagged], grades.managed_as[flagged]
-        action[flagged], due_day[flagged] = actions(rows.day[flagged], managed_as[flagged], disease, protocol)
+        action[flagged], due_day[flagged] = actions_and_due_days(
+            rows.day[flagged], managed_as[flagged], disease, protocol
+        )
         append_text(notes, flagged, grades.notes[flagged])
     return Assessments(score, risk, prior, category, managed_as, managed_as, known(score), action, due_day, notes)
 
 
-def _level_up(hers: Assessments, others: Assessments, is_by_their_cut_offs: Mask) -> None:
+def _make_no_milder(hers: Assessments, others: Assessments, is_by_usual_cut_offs: Mask) -> None:
     """Make a carrier's answers at least as urgent as those that other women would get.
 
     Her higher category is not enough: it can break a run of Intermediates, or hide that a result is needed now.
@@ -180,14 +186,18 @@ def _level_up(hers: Assessments, others: Assessments, is_by_their_cut_offs: Mask
     hers.managed_as[milder], hers.action[milder] = others.managed_as[milder], others.action[milder]
     hers.flagged_as = np.maximum(hers.flagged_as, others.flagged_as)
     hers.due_day = np.fmin(hers.due_day, others.due_day)
-    is_wanting = (others.category == Category.NONE) & np.isin(hers.category, (Category.INTERMEDIATE, Category.ELEVATED))
-    hers.action[is_wanting] = others.action[is_wanting] + ". " + hers.action[is_wanting]
-    told = (milder | is_by_their_cut_offs) & (hers.managed_as > Category.NORMAL)
-    words = objects(level.word for level in Category)[hers.managed_as[told]]
-    append_text(hers.notes, told, "Another woman of her age with these results would be managed as " + words + ".")
+    needs_a_result = (others.category == Category.NONE) & np.isin(
+        hers.category, (Category.INTERMEDIATE, Category.ELEVATED)
+    )
+    hers.action[needs_a_result] = others.action[needs_a_result] + ". " + hers.action[needs_a_result]
+    needs_a_note = (milder | is_by_usual_cut_offs) & (hers.managed_as > Category.NORMAL)
+    words = objects(level.word for level in Category)[hers.managed_as[needs_a_note]]
+    append_text(
+        hers.notes, needs_a_note, "Another woman of her age with these results would be managed as " + words + "."
+    )
 
 
-def actions(day: Floats, managed_as: Ints, disease: Disease, protocol: Protocol) -> tuple[Objects, Floats]:
+def actions_and_due_days(day: Floats, managed_as: Ints, disease: Disease, protocol: Protocol) -> tuple[Objects, Floats]:
     """Give what the protocol asks at each visit, and by when."""
     action, due = repeated("", len(day)), np.full(len(day), np.nan)
     for level, step in protocol.steps.items():
@@ -202,10 +212,8 @@ def carry_forward(assessed: Assessments, woman: Ints, among: Mask | bool = True)
     normal, severe = int(Category.NORMAL), int(Category.SEVERE)  # numpy is slow to compare with an enum
     for visit in follows.tolist():
         before = visit - 1
-        is_newly_severe = (
-            assessed.managed_as[visit] == severe > assessed.managed_as[before]
-        )  # which is due at once anyway
-        if not is_newly_severe:
+        is_newly_severe = assessed.managed_as[visit] == severe and assessed.managed_as[before] < severe
+        if not is_newly_severe:  # which is due at once anyway
             assessed.due_day[visit] = np.fmin(assessed.due_day[visit], assessed.due_day[before])
         if assessed.managed_as[before] > max(assessed.managed_as[visit], normal):
             assessed.managed_as[visit], assessed.action[visit] = assessed.managed_as[before], assessed.action[before]

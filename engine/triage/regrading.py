@@ -9,7 +9,7 @@ import numpy as np
 from engine.core.columns import Ints, Mask, any_in_group, known, last_row, repeated
 from engine.domain.protocol import Category
 from engine.domain.visits import Visits
-from engine.triage.assessment import Assessments, actions, carry_forward
+from engine.triage.assessment import Assessments, actions_and_due_days, carry_forward
 from engine.triage.grading import Evidence, Grades, regrade
 from engine.triage.rises import has_come_down
 from engine.triage.rules import Rules
@@ -60,7 +60,7 @@ def regraded(
     for protocol, hers in rules.protocols(rows.risk_group):
         follows_on &= ~(hers & has_come_down(visits, ~known(stored.prior), protocol.critical.lead))
         chosen = raised & hers
-        now.action[chosen], due = actions(rows.day[chosen], now.managed_as[chosen], disease, protocol)
+        now.action[chosen], due = actions_and_due_days(rows.day[chosen], now.managed_as[chosen], disease, protocol)
         now.due_day[chosen] = np.fmin(due, stored.due_day[chosen])
     for visit in np.flatnonzero(raised).tolist():
         was = Category(stored.category[visit]).word or "uncategorised"

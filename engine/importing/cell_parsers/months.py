@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 
+from babel import Locale
+
 from engine.core.formatting import spelling_key
 
 LANGUAGES = "en bg ca cs cy da de el es et fi fr ga hr hu id is it lt lv nl no pl pt ro ru sk sl sr sv tr uk"
@@ -26,8 +28,6 @@ ENGLISH_MONTHS = _with_short_forms((name, month) for month, name in enumerate(_E
 
 @cache
 def _months_in(language: str) -> dict[str, int]:
-    from babel import Locale  # slow to load, and seldom needed
-
     forms = Locale(language).months
     names = [
         (name.removeprefix("de "), month)
@@ -40,8 +40,6 @@ def _months_in(language: str) -> dict[str, int]:
 
 @cache
 def _calendar_words(language: str) -> frozenset[str]:
-    from babel import Locale
-
     locale = Locale(language)
     widths = ("wide", "abbreviated") if language == "en" else ("wide",)  # short ones abroad are often other words
     forms = (

@@ -3,6 +3,9 @@
 A belief holds, for each noise level and state, a weight and a normal distribution of her baseline. Each step from it
 is linear and Gaussian, so it is updated by Kalman's rule, and the steps that reach one state are merged by their
 moments (the generalised pseudo-Bayesian filter of order 2; Bar-Shalom and Li 1993).
+
+Start from `log_factors`, at the foot. `steps.py` explains `own`, `gap`, an opening and a rung. A `result` here is on
+the model's scale, less the healthy mean. `chances` is by opening, rung and next state, and `space` is scratch.
 """
 
 import math
@@ -14,8 +17,8 @@ from engine.core.columns import Array, Floats, Ints
 from engine.methods.changepoint.default.steps import (
     JUMP_SDS,
     JUMPS,
-    LEVEL,
     LEVELS,
+    NO_JUMP,
     NOISE_WEIGHTS,
     OPENING_FATES,
     OPENING_STATES,
@@ -35,7 +38,8 @@ from engine.methods.compiled import TINY, kernel, record
 
 # The benign weights add up to 1, so those of a rise add up to the Bayes factor.
 BELIEF = record("weight baseline variance")
-# One way to her next result, which it expects to be N(mean, 1 / precision). `gain` is Kalman's.
+# One way to her next result, which it expects to be N(mean, 1 / precision). `benign` and `rising` are the chances
+# that this way leaves her in such a state. `gain` is Kalman's, and `narrowed` her baseline's variance after the result.
 FORECAST = record("weight mean precision benign rising gain narrowed", integers="level opening rung")
 MOST_FORECASTS = LEVELS * OPENINGS * RUNGS
 
@@ -44,7 +48,7 @@ HIGHEST_FACTOR = 1e30
 # In units of the marker's usual noise: the trial results, and the least that ln Bayes factor gains in one unit.
 FIRST_STRIDE, STRIDE_GROWTH = 0.8, 1.12
 LEAST_SLOPE = 0.06
-UNSEEN_START = 0.5
+UNSEEN_START = 0.5  # the share of its weight that a rise keeps if it begins with no jump
 
 
 @kernel
@@ -55,7 +59,7 @@ def fill_weights(own: Any, gap: float, premenopausal: float, chances: Floats, sp
     """
     fill_chances(own, gap, premenopausal, chances, space)
     for opening in range(STILL_RISING):
-        chances[opening, LEVEL, RISING] *= UNSEEN_START
+        chances[opening, NO_JUMP, RISING] *= UNSEEN_START
 
 
 @kernel
@@ -99,22 +103,24 @@ def forecast(
 
 
 @kernel
-def _fit(way: Any, result: float) -> float:
+def _weighted_density(way: Any, result: float) -> float:
+    """Give the density of the result under one forecast, times the weight of the belief that it came from."""
     return float(way.weight * math.exp(max(-0.5 * way.precision * (result - way.mean) ** 2, LOWEST_EXPONENT)))
 
 
 @kernel
 def _log_factor_at(forecasts: Array, result: float) -> float:
+    """Give ln Bayes factor at a result: its density with a rise over that without."""
     benign = rising = TINY
     for index in range(len(forecasts)):
         way = forecasts[index]
-        fit = _fit(way, result)
-        benign, rising = benign + fit * way.benign, rising + fit * way.rising
+        density = _weighted_density(way, result)
+        benign, rising = benign + density * way.benign, rising + density * way.rising
     return math.log(rising / benign)
 
 
 @kernel
-def _log_factor(forecasts: Array, result: float, unit: float) -> float:
+def _rising_log_factor(forecasts: Array, result: float, unit: float) -> float:
     """Give ln Bayes factor, made to rise with the result.
 
     In a mixture a higher result can fit a benign episode better than a rise. So this walks to her result from the one
@@ -142,10 +148,10 @@ def update(belief: Array, forecasts: Array, chances: Floats, result: float, sums
     sums.fill(0.0)
     for index in range(len(forecasts)):
         way = forecasts[index]
-        fit = _fit(way, result)
+        density = _weighted_density(way, result)
         baseline = belief[way.level, OPENING_STATES[way.opening]].baseline + way.gain * (result - way.mean)
         for state in range(STATES):
-            weight = fit * chances[way.opening, way.rung, state]
+            weight = density * chances[way.opening, way.rung, state]
             sums[way.level, state, 0] += weight
             sums[way.level, state, 1] += weight * baseline
             sums[way.level, state, 2] += weight * (baseline * baseline + way.narrowed)
@@ -175,12 +181,12 @@ def log_factors(own: Any, starts: Ints, ages: Floats, premenopausal: Floats, val
         begin(own, belief)
         last, last_age, score = 0.0, -np.inf, 0.0
         for visit in range(starts[woman], starts[woman + 1]):
-            gap, chance = ages[visit] - last_age, premenopausal[visit]
+            gap, before_menopause = ages[visit] - last_age, premenopausal[visit]
             if math.isfinite(values[visit]):
-                result = values[visit] - healthy_mean(own, ages[visit], chance)
-                fill_weights(own, gap, chance, chances, space)
-                ways = forecasts[: forecast(own, belief, last, gap, chance, chances, forecasts)]
-                scores[visit] = score = _log_factor(ways, result, own.unit)
+                result = values[visit] - healthy_mean(own, ages[visit], before_menopause)
+                fill_weights(own, gap, before_menopause, chances, space)
+                ways = forecasts[: forecast(own, belief, last, gap, before_menopause, chances, forecasts)]
+                scores[visit] = score = _rising_log_factor(ways, result, own.unit)
                 update(belief, ways, chances, result, sums)
                 last, last_age = result, ages[visit]
             elif math.isfinite(gap):

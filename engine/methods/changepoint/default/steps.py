@@ -34,7 +34,7 @@ OPENINGS, STAYING_WELL, STILL_RISING = 6, 0, 5
 JUMPS = np.array([-5.0, 0.0, 1.5, 3.0, 6.0, 12.0, 24.0, 48.0])
 JUMP_SDS = np.where(JUMPS < 0, 2.5, 0.36 * JUMPS)  # so that neighbouring rungs blend into a smooth density
 RUNGS = len(JUMPS)
-DOWN, LEVEL, LOWEST_UP = 0, 1, 2
+DOWN, NO_JUMP, LOWEST_UP = 0, 1, 2
 IS_BENIGN_RUNG = ~np.isin(JUMPS, (1.5, 48))  # no episode is as small as her noise, or as high as a late tumour
 
 NOISE_WEIGHTS = np.array([1 / 6, 2 / 3, 1 / 6])  # Gauss-Hermite's, so that three levels stand for a log-normal spread
@@ -88,7 +88,7 @@ def _gains(median: float, spread: float, shares: Floats) -> None:
     """Share a log-logistic gain among the rungs. Each takes the gains that are nearest to it by ratio."""
     odds_below = math.exp(math.log(JUMPS[LOWEST_UP] / math.sqrt(2) / median) / spread)
     doubling, above = 2 ** (1 / spread), 1.0
-    for rung in range(LEVEL, RUNGS - 1):
+    for rung in range(NO_JUMP, RUNGS - 1):
         beyond = 1 / (1 + odds_below)
         shares[rung], above, odds_below = above - beyond, beyond, odds_below * doubling
     shares[DOWN], shares[RUNGS - 1] = 0.0, above
@@ -133,6 +133,6 @@ def fill_chances(own: Any, gap: float, premenopausal: float, chances: Floats, sp
             chances[opening, rung, PASSING] = benign * rates[rung] * passing
             chances[opening, rung, LASTING] = benign * rates[rung] * lasting
             chances[opening, rung, RISING] = chance * begins * first_gains[rung]
-        chances[opening, LEVEL, state if fate == HELD else WELL] = benign
+        chances[opening, NO_JUMP, state if fate == HELD else WELL] = benign
     for rung in range(RUNGS):
         chances[STILL_RISING, rung, RISING] = goes_on * later_gains[rung]

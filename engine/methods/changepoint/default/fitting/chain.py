@@ -22,7 +22,7 @@ from engine.methods.changepoint.default.fitting.women import (
     draw_women,
     redraw_censored,
 )
-from engine.methods.changepoint.default.steps import LEVEL, MARKER, USUAL_LEVEL, healthy_mean, softened
+from engine.methods.changepoint.default.steps import MARKER, NO_JUMP, USUAL_LEVEL, healthy_mean, softened
 from engine.methods.changepoint.sampling.draws import Random, draw_variance
 from engine.methods.changepoint.sampling.series import Series, spread_of
 from engine.methods.compiled import kernel, record
@@ -146,7 +146,7 @@ class Chain:
         kinds, kind = np.unique([rounded_gaps(series), series.premenopausal], axis=1, return_inverse=True)
         self.intervals, self.visits = np.zeros(kinds.shape[1], INTERVAL), np.zeros(len(series.value), VISIT)
         self.intervals["gap"], self.intervals["premenopausal"] = kinds
-        self.visits["interval"], self.visits["rung"] = kind, LEVEL
+        self.visits["interval"], self.visits["rung"] = kind, NO_JUMP
         self.women = np.zeros((len(markers), series.women), WOMAN)
         self.women["level"] = USUAL_LEVEL
         self.passed = np.zeros((2, np.diff(series.starts).max() + 1), PASSED)

@@ -13,8 +13,8 @@ from engine.methods.changepoint.default.steps import (
     JUMP_SDS,
     JUMPS,
     KEPT,
-    LEVEL,
     LEVELS,
+    NO_JUMP,
     OPENING_FATES,
     OPENING_STATES,
     OPENINGS,
@@ -128,7 +128,7 @@ def _draw_step_into(random: Random, interval: Any, here: Any, state: int) -> tup
             left -= before * here.fits[OPENING_FATES[opening], rung] * interval.chances[opening, rung, state]
             if left < 0:
                 return opening, rung
-    return STAYING_WELL, LEVEL  # every step has underflowed
+    return STAYING_WELL, NO_JUMP  # every step has underflowed
 
 
 @kernel
