@@ -5,7 +5,15 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PositiveFloat, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PositiveFloat,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 import resources
 from engine.core.columns import Floats, Mask
@@ -81,6 +89,13 @@ class Disease(Data):
     also_records: list[OnlySome] = []
     words: Words = Words()
 
+    @field_validator("name")
+    @classmethod
+    def _is_not_reserved(cls, name: str) -> str:
+        if name.casefold() == "none":
+            raise ValueError("“none” means no disease, so give it another name")
+        return name
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         names = [marker.name for marker in self.markers]
@@ -90,8 +105,6 @@ class Disease(Data):
             raise ValueError(f"{min(strangers)} has supporting rules, and is not one of the other markers")
         if self.eligible.youngest >= self.eligible.oldest:
             raise ValueError("the youngest age must be below the oldest")
-        if self.name.casefold() == "none":
-            raise ValueError("“none” means no disease, so give it another name")
         if len(set(map(spelling_key, names))) < len(names):
             raise ValueError("two markers have the same name")
         if strangers := self.before_menopause.keys() - set(names):
