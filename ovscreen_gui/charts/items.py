@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QPen
-from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsPathItem
+from PySide6.QtCore import QMarginsF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QPen, QTransform
+from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsPathItem, QGraphicsRectItem, QGraphicsSimpleTextItem
 
 from engine.core.columns import Floats
 from engine.reports.axes import Axis
@@ -27,6 +27,8 @@ SYMBOLS = {  # pyqtgraph's name for each shape, and its size in pixels
 HOLLOW = ("○", "☆")
 SPAN_OPACITY = 0.16
 FAR_BELOW = 1e-3  # of a log axis's foot, where a value of 0 or less is put
+AROUND_WORDS = QMarginsF(1.5, 1.5, 1.5, 1.5)
+Anchor = tuple[float, float]  # the shares of a label's width and height that lie at its place
 
 
 def to_view(axis: Axis, values: Sequence[float] | Floats) -> Floats:
@@ -67,14 +69,29 @@ def small_font(is_bold: bool = False) -> QFont:
     return font
 
 
-def words(text: str, tone: str, x: float, y: float, anchor: tuple[float, float], is_bold: bool = False) -> pg.TextItem:
-    """Make a label, which is never read as markup. `anchor` is the share of its width and height that lies at x, y."""
-    item = pg.TextItem(text, colour(tone), anchor=anchor)
-    item.setFont(small_font(is_bold))
-    item.textItem.document().setDocumentMargin(1.5)
-    item.setPos(x, y)
-    item.setAnchor(anchor)  # which depends on its size in that font
-    return item
+class Words(QGraphicsRectItem):
+    """A label that keeps its size as the chart zooms, and is never read as markup.
+
+    pyqtgraph's own does that in Python at each change of range, which is slow.
+    """
+
+    def __init__(self, text: str, tone: str, x: float, y: float, anchor: Anchor, is_bold: bool = False) -> None:
+        super().__init__()
+        self._letters = QGraphicsSimpleTextItem(self)
+        self._letters.setFont(small_font(is_bold))
+        self._letters.setBrush(colour(tone))
+        self._letters.setText(text)
+        self.setPen(Qt.PenStyle.NoPen)
+        self.setRect(self._letters.boundingRect().marginsAdded(AROUND_WORDS))
+        self.setFlag(QGraphicsItem.GraphicsItemFlag.ItemIgnoresTransformations)
+        self.setPos(x, y)
+        self.anchor_at(anchor)
+
+    def anchor_at(self, anchor: Anchor) -> None:
+        box = self.rect()
+        self.setTransform(
+            QTransform.fromTranslate(-box.x() - anchor[0] * box.width(), -box.y() - anchor[1] * box.height())
+        )
 
 
 def _areas(chart: Chart) -> Iterator[QGraphicsItem]:
@@ -106,9 +123,10 @@ def _marks(chart: Chart) -> Iterator[QGraphicsItem]:
             yield pg.InfiniteLine(x, pen=pg.mkPen(colour(mark.tone), style=Qt.PenStyle.DotLine))
         if mark.sign:
             is_quiet = mark.tone == "muted"
-            sign = words(mark.sign, mark.tone, x, ends(chart.y)[0], (0.5, 1), is_bold=not is_quiet)
+            sign = Words(mark.sign, mark.tone, x, ends(chart.y)[0], (0.5, 1), is_bold=not is_quiet)
             if not is_quiet:
-                sign.fill, sign.border = pg.mkBrush(colour("surface")), pg.mkPen(colour("line"))
+                sign.setBrush(colour("surface"))
+                sign.setPen(pg.mkPen(colour("line")))
             yield sign
 
 
@@ -131,11 +149,11 @@ def _points(chart: Chart) -> Iterator[QGraphicsItem]:
         )
 
 
-def labels_of(chart: Chart) -> list[tuple[pg.TextItem, bool]]:
+def labels_of(chart: Chart) -> list[tuple[Words, bool]]:
     """Make each point's label, and say whether it must keep clear of a shape."""
     labelled = [point for point in chart.points if point.label]
     return [
-        (words(point.label, "text", x, y, (0.5, 0.5)), bool(point.shape))
+        (Words(point.label, "text", x, y, (0.5, 0.5)), bool(point.shape))
         for point, x, y in zip(labelled, *points_in_view(chart, labelled), strict=True)
     ]
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QSizePolicy
+from PySide6.QtCore import QCoreApplication, QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent, QWheelEvent
+from PySide6.QtWidgets import QGraphicsItem, QSizePolicy
 
 from engine.reports.axes import Axis, ticks_between
 from engine.reports.chart import Chart, Mark, Point
 from ovscreen_gui.charts.items import (
+    Words,
     ends,
     faded,
     from_view,
@@ -17,7 +18,6 @@ from ovscreen_gui.charts.items import (
     points_in_view,
     small_font,
     to_view,
-    words,
 )
 from ovscreen_gui.charts.reading import read_chart
 from ovscreen_gui.widgets.theme import colour
@@ -34,6 +34,7 @@ LABEL_HEIGHT = 21
 MOST_ZOOM = 200
 ROOM_FOR_EDGE_POINTS = 0.02
 GRID_OPACITY = 0.16
+IN_FRONT = 1e6
 
 
 class _AxisItem(pg.AxisItem):  # type: ignore[misc]
@@ -55,8 +56,9 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         super().__init__()
         self.chart: Chart
         self.wheel_zooms = False
-        self._margin_labels: list[pg.TextItem] = []
-        self._raised_labels: list[pg.TextItem] = []
+        self._drawn: list[QGraphicsItem] = []
+        self._margin_labels: list[Words] = []
+        self._raised_labels: list[Words] = []
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setAntialiasing(True)
         self.box = pg.ViewBox(enableMenu=False, defaultPadding=0)
@@ -70,6 +72,9 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             box.disableAutoRange()
         self._margin.setFlag(self._margin.GraphicsItemFlag.ItemClipsChildrenToShape, False)
         self.cursor_line, self.rings = pg.InfiniteLine(), pg.ScatterPlotItem(size=19, brush=None, antialias=True)
+        for item in (self.cursor_line, self.rings):
+            item.setZValue(IN_FRONT)
+            self.box.addItem(item, ignoreBounds=True)
         self.box.sigRangeChanged.connect(self._follow_range)
         self.box.sigResized.connect(self._follow_range)
         self.scene().sigMouseClicked.connect(lambda click: self.clicked.emit(click.scenePos()))
@@ -79,8 +84,8 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.setBackground(colour("surface"))
         self.setAccessibleName(chart.title)
         self.setAccessibleDescription(read_chart(chart))
-        for box in (self.box, self._margin):
-            box.clear()
+        for item in [*self._drawn, *self._margin_labels]:
+            self.scene().removeItem(item)
         self.box.setBorder(colour("line"))
         for axis in (self.across, self.up):
             axis.setPen(pg.mkPen(None))
@@ -98,11 +103,12 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.show_cursor(None, [])
         labels = labels_of(chart)
         self._raised_labels = [label for label, is_raised in labels if is_raised]
-        for depth, item in enumerate([*items_of(chart), *(label for label, _ in labels), self.cursor_line, self.rings]):
+        self._drawn = [*items_of(chart), *(label for label, _ in labels)]
+        for depth, item in enumerate(self._drawn):
             item.setZValue(depth)
             self.box.addItem(item, ignoreBounds=True)
         self._margin_labels = [
-            words(text, tone, 0.06, to_view(chart.y, [y])[0], (0, 0.5)) for y, text, tone in chart.margin_labels
+            Words(text, tone, 0.06, to_view(chart.y, [y])[0], (0, 0.5)) for y, text, tone in chart.margin_labels
         ]
         for label in self._margin_labels:
             self._margin.addItem(label, ignoreBounds=True)
@@ -163,8 +169,7 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             label.setVisible(bottom <= label.y() <= top)
         for label in self._raised_labels:  # above its point or, with no room there, to its left
             has_room = (top - label.y()) / (top - bottom) * self.box.height() >= LABEL_HEIGHT
-            if label.anchor != (anchor := pg.Point((0.5, 1.3) if has_room else (1.25, 0.5))):
-                label.setAnchor(anchor)
+            label.anchor_at((0.5, 1.3) if has_room else (1.25, 0.5))
         self.scene().prepareForPaint()  # left until the painting, it would call for a second one
 
     def show_cursor(self, x: float | None, ringed: list[Point]) -> None:
@@ -206,6 +211,12 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def x_at(self, where: QPointF) -> float:
         return from_view(self.chart.x, self.box.mapSceneToView(where).x())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Take in what changed while it was hidden, or each change would call for another painting."""
+        super().showEvent(event)
+        for _ in range(2):  # the scene queues word of its changes once it has gathered them
+            QCoreApplication.sendPostedEvents(self.scene(), QEvent.Type.MetaCall)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)

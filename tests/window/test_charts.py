@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QToolTip
+from PySide6.QtWidgets import QApplication, QGraphicsSimpleTextItem, QToolTip
 from support.drawn_charts import KNOWN_CHART, KNOWN_SHARES, pixels_of, shares_drawn
 
 from engine.reports.axes import Notation, number_axis
@@ -60,6 +60,17 @@ def test_a_point_that_lies_on_a_marks_letter_can_still_be_chosen(view, qtbot):
     qtbot.wait(1)
     (plot,) = view.plots
     assert (plot.marks_at(plot.at(50, 4)), plot.marks_at(plot.at(50, 1))) == ([], [scan])
+
+
+def test_nothing_of_the_last_chart_stays_in_the_next(view):
+    axis = number_axis(0, 100)
+
+    def written_after_showing(text):
+        point, mark = Point(50, 50, "●", "text", text, text, 0), Mark(20, text, "text", "A scan")
+        view.show_charts([Chart("Hers", axis, axis, points=[point], marks=[mark], margin_labels=[(50, text, "text")])])
+        return [item.text() for item in view.plots[0].scene().items() if isinstance(item, QGraphicsSimpleTextItem)]
+
+    assert [written_after_showing(text) for text in ("<b>12", "95")] == [["<b>12"] * 3, ["95"] * 3]
 
 
 def test_a_curve_is_read_and_zoomed_both_ways(view, qtbot):
