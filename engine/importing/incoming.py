@@ -141,6 +141,7 @@ class Aside:
     texts: Sequence[str]  # the distinct ones
     codes: Ints  # each entry's position among the texts
     markers: Sequence[str] = ()  # those that it speaks of; with none, it speaks of them all
+    role: str = ""  # the field of its column, if that has one
     has_high_numbers: bool = False  # in the ordinary cells of its column, so that one in an odd cell is no sign
 
     def entries_by_text(self, wanted: Callable[[str], object]) -> dict[str, Ints]:

@@ -65,6 +65,7 @@ def test_a_new_word_waits_however_many_have_it_until_it_is_answered_once(lab, ru
         ("Osasto", ["Oak", "Elm", "Yew", "Ash", "Fir"], ["Box", "Oak", "Oak"]),
         ("Reported", ["2 Mar 2023 9:14 am"] * 3, ["2 Jul 2023 2:14 pm", "3 July 2023", ""]),
         ("Sample ID", ["MAR-1", "MAR-2", "MAR-3"], ["JUL-1", "26 B 2", "JUL-3"]),
+        ("Address,County,Town", ["1 Oak Rd,Kent,Deal"] * 3, ["1 Oak Rd,Devon,Beer"] * 3),
         ("Title", ["Mrs"] * 3, ["Ms", "Dr", "Mrs"]),
         ("Platform", ["Cobas"] * 3, ["Alinity"] * 3),
     ],

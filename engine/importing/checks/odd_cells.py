@@ -69,8 +69,8 @@ def _marks(words: list[str], is_free: bool) -> set[str]:
 class _Column:
     """The cells with words in one column, each with the women who have it."""
 
-    def __init__(self, incoming: Incoming, aside: Aside, woman: Ints, among: Mask) -> None:
-        self.label, self.role = aside.label, incoming.origin.field_at(0, aside.place)
+    def __init__(self, aside: Aside, woman: Ints, among: Mask) -> None:
+        self.label, self.role = aside.label, aside.role
         self.is_filled = any(aside.texts[code] for code in np.unique(aside.codes[among]).tolist())
         words = {text: own for text in aside.texts if (own := _words(text))}
         found = {text: own[among[own]] for text, own in aside.entries_by_text(words.get).items()} if words else {}
@@ -126,11 +126,11 @@ def note_odd_cells(incoming: Incoming, woman: Ints, customs: Customs) -> None:
     has_cancer = np.logical_or.reduce([incoming.entries.outcome == CASE, *map(known, told)])
     learnt = {}
     for aside in [aside for aside in incoming.asides if aside.kind in ("", IGNORED, IDENTIFIER, CONTACT)]:
-        role, key = incoming.origin.field_at(0, aside.place), column_answer(aside.label, labels)
+        role, key = aside.role, column_answer(aside.label, labels)
         if role in _READ_ELSEWHERE or (aside.kind == CONTACT and role not in _DOCTORS):
             continue
         among = incoming.is_offered & ~has_cancer if role in _OF_A_CANCER else incoming.is_offered
-        if not (column := _Column(incoming, aside, woman, among)).is_filled:
+        if not (column := _Column(aside, woman, among)).is_filled:
             continue
         remembered = customs.usual_words.get(key)
         is_set_aside_now = aside.kind == IGNORED and not customs.has_settled(aside.label, labels)

@@ -189,6 +189,7 @@ def read_table(
         grid = replace(grid, table=replace(table, captions=[*table.captions, *among_rows]))
     captions, unexplained = with_given_meanings(captions_as_asides(grid), options, customs)
     asides += [*captions, *contact_columns(grid, meanings), *identifier_columns(grid, meanings)]
+    asides = [each if each.place == NOWHERE else replace(each, role=meanings[each.place].role) for each in asides]
     if table.concealed:
         asides.insert(0, concealment(grid))
     if grid.has(TEST_CODE):
