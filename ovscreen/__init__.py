@@ -13,9 +13,10 @@ from ovscreen.process import restoring_the_process
 
 with restoring_the_process():  # numpy and pandas add filters for warnings as they load
     from ovscreen.functions import HeldRowsWarning, evaluate, fit, load_model, read, recalibrate, score, simulate
-    from ovscreen.results import Model, Study
+    from ovscreen.results import Figure, Model, Study
 
 __all__ = [
+    "Figure",
     "HeldRowsWarning",
     "Model",
     "RefusalError",

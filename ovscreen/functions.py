@@ -236,13 +236,17 @@ def recalibrate(
     name: str = "",
     **given: Any,
 ) -> Model:
-    """Give a model with the same scores, and with its risks set to this cohort's outcomes and incidence."""
+    """Give a model with the same scores, and with its risks set to this cohort's outcomes and incidence.
+
+    That moves recall. Its `findings` say how far, and `save_protocol` writes cut-offs that keep it as it was.
+    """
     with _opened("recalibrate", cohort, given) as opened:
         from engine.research.evaluation import recalibrating
         from engine.research.evaluation.request import Request
 
         request = Request.of({"design": design, "incidence": incidence}, {}, [_model_file(model)])
-        return Model(recalibrating.recalibrate(_planned(request, opened), silent, name)[0])
+        made = recalibrating.recalibrate(_planned(request, opened), silent, name)
+        return Model(made.model, made.findings, made.protocol)
 
 
 def simulate(preset: str = "screening", women: int | None = None, *, enrich: float = 1, seed: int = 1) -> pd.DataFrame:

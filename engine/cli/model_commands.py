@@ -171,6 +171,7 @@ def recalibrate(
 ) -> int:
     """Set a model's risks to a cohort's outcomes and incidence. Its scores stay as they are."""
     from engine.research.evaluation import recalibrating
+    from engine.research.evaluation.cut_offs import write_protocol
     from engine.research.evaluation.request import Request
     from engine.service.scoring.models import ModelFile
 
@@ -179,9 +180,11 @@ def recalibrate(
     request = Request.from_options(given, [ModelFile.load(model)])
     with progress_bar() as progress:
         planned, status = _planned(request, given, file, progress, out)
-        made, story = recalibrating.recalibrate(planned, progress, name)
-    made.save(out)
-    say(f"{story} Validate it on other people.\nWrote {out}.")
+        made = recalibrating.recalibrate(planned, progress, name)
+    cut_offs = out.with_suffix(".protocol.json")
+    made.model.save(out)
+    write_protocol(cut_offs, made.protocol)
+    say("\n".join([*made.findings, f"Wrote {out}, and those cut-offs as {cut_offs}, for --protocol."]))
     return status
 
 

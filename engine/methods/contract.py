@@ -22,6 +22,7 @@ class Recalibration(Data):
 
     intercept: Annotated[float, Field(ge=-30, le=30)]
     slope: Annotated[float, Field(gt=0, le=100)] = 1
+    level: PositiveFloat = 1  # the incidence that it was set to, as a multiple of the tables'
 
 
 class Allowance(Data):

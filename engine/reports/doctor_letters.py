@@ -89,7 +89,7 @@ def _risk(history: History) -> str:
         return "No risk can be given for this sample."
     return (
         f"Her risk of {history.disease.illness} within 12 months is put at {one_in(assessed.risk[-1])}, against "
-        f"{one_in(assessed.prior[-1])} for her age and risk group."
+        f"{one_in(history.usual_risk(assessed.prior)[-1])} for her age and risk group."
     )
 
 

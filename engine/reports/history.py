@@ -10,7 +10,7 @@ from engine.core.columns import Floats, Ints, known
 from engine.core.formatting import DAYS_A_YEAR, DateFormat, written_date
 from engine.domain.cohort import Cohort
 from engine.domain.disease import Disease
-from engine.domain.protocol import Category, Protocol
+from engine.domain.protocol import Category, Protocol, risk_from
 from engine.domain.records import Event, Particulars
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, MarkerFit, Model
@@ -101,6 +101,11 @@ class History:
         """What a risk alone would make her at that visit."""
         starts = self.thresholds(self.visits.rows.age[[visit]])
         return max((level for level, start in starts.items() if risk >= start[0]), default=Category.NORMAL)
+
+    def usual_risk(self, prior: Floats) -> Floats:
+        """Give the risk for her age and group alone: the tables' `prior`, at the level of any recalibration."""
+        line = self.model.card.recalibration
+        return risk_from(np.log(np.full_like(prior, line.level)), prior) if line else prior
 
     def thresholds(self, ages: Floats) -> dict[Category, Floats]:
         return self.rules.thresholds(ages, self.visits.rows.risk_group[0])

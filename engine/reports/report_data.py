@@ -75,7 +75,7 @@ def report_data(history: History, lead_marker: str, replaces: Sequence[str]) -> 
         lead_marker=lead_marker,
         category=history.standing if waits or history.standing == Standing.UNRESOLVED else category,
         risk=number_or_none(assessed.risk[-1]) if shows_risk else None,
-        prior=number_or_none(assessed.prior[latest]) if is_accepted else None,
+        prior=number_or_none(history.usual_risk(assessed.prior)[latest]) if is_accepted else None,
         need=history.need,
         action=wording.instruction(history),
         due=_date(history.due_day),

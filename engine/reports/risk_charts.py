@@ -57,7 +57,7 @@ def _risk_chart(history: History, across: Axis, what_if: WhatIf | None) -> Chart
     x = np.linspace(across.low, across.high, 25)
     scored = [*rows.age[known(assessed.risk)], *([what_if.age] if what_if else [])]
     ages = np.clip(history.ages_at(x), min(scored), max(scored))
-    prior = history.rules.prior(ages, rows.risk_group[:1])
+    prior = history.usual_risk(history.rules.prior(ages, rows.risk_group[:1]))
     least = np.nanmin([*assessed.risk, *(second.risk if second else []), prior.min() / 5])
     axis = number_axis(max(least, LOWEST_RISK_DRAWN) / 4, 1, Notation.ONE_IN, logarithmic=True)
 

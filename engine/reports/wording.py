@@ -165,7 +165,7 @@ def explanation(history: History) -> list[str]:
     if firsts:
         sentences.append(f"With one result so far for {listed(firsts)}, the comparison is with other women of her age.")
     if history.is_flagged_by_risk and not driver:
-        is_usual = history.assessed.risk[latest] <= history.assessed.prior[latest]
+        is_usual = history.assessed.risk[latest] <= history.usual_risk(history.assessed.prior)[latest]
         risk = "is no higher than is usual for her age, but" if is_usual else "rests on all her results so far, and is"
         sentences.append(f"Her risk {risk} not low enough to call Normal.")
     prefix = "" if latest == len(history.visits) - 1 else f"At her last scored visit ({when(history, latest)}): "

@@ -37,8 +37,15 @@
 #letterhead(data.title, data.lab)
 #for (index, part) in data.parts.enumerate() {
   heading(part.title)
-  for words in part.text { block(spacing: 1.1em, sticky: index > 0, text(size: if index == 0 { 9.5pt } else { 8.5pt }, words)) }
+  for words in part.text {
+    if words == part.answer {
+      block(spacing: 1.1em, inset: (left: 3mm, y: 1mm), stroke: (left: 1.5pt + tone.accent), text(size: 10pt, weight: 600, words))
+    } else {
+      block(spacing: 1.1em, sticky: index > 0, text(size: if index == 0 { 9pt } else { 8.5pt }, words))
+    }
+  }
   let figures = for each in part.figures { block(breakable: false, above: 4mm, { charts-in-a-row(each); caption(each.caption) }) }
   let tables = for each in part.tables { finding(each) }
-  if index == 1 { tables; figures } else { figures; tables }
+  if part.has_tables_first { tables; figures } else { figures; tables }
+  if index == 0 { block(breakable: false, above: 8mm, outline(title: "Contents", depth: 1)) }
 }

@@ -18,6 +18,7 @@ from engine.methods.logistic import log_loss
 from engine.methods.recurrent.network import OPERATORS, TrainingPlan
 from engine.methods.recurrent.published import train_published
 from engine.methods.registry import METHODS
+from engine.research.evaluation.analyses.coefficients import plain_fit
 from engine.research.evaluation.analyses.enrichment import enrichment, read_gene_sets
 from engine.research.evaluation.report.departures import OF_METHODS
 
@@ -31,6 +32,7 @@ def test_abregos_and_vazquezs_figures_are_drawn_from_the_scores(evaluate, cohort
     areas = [roc_auc_score(fold.outcome == "case", fold.score) for _, fold in last.groupby("fold")]
     own = done.metrics.loc["peb", "HE4"].estimate
     assert own["by-fold", "auc-1-year-before"] == pytest.approx(np.mean(areas))
+    assert "roc-by-fold-1" in drawn and "Their Table 1: the cases, by histology" in " ".join(done.pages)
     assert own["against=CA125", "delong-p"] == own["last-visit", "delong-p"] < 0.05
     assert own["against=CA125+HE4", "delong-p"] == done.metrics.estimate["peb", "CA125+HE4", "against=HE4", "delong-p"]
     assert "Departures from the papers" in " ".join(done.pages) and set(OF_METHODS) == set(METHODS)
@@ -42,6 +44,8 @@ def test_training_stands_beside_validation_and_earlier_screens_get_a_paired_test
     trained = trained[(trained.method == "mmt") & (trained.by_screen_weight > 0)]
     expected = roc_auc_score(trained.outcome == "case", trained.score, sample_weight=trained.by_screen_weight)
     assert own["training-by-screen", "auc"] == pytest.approx(expected)
+    pages = " ".join(done.pages)
+    assert pages.index("Contents") < pages.index("Their Table 1: who is in") < pages.index("From the rows read")
     assert not set(trained.patient_id) & set(done.scores.patient_id)
     gain = own["1-to-2-years", "auc"] - done.metrics.estimate["cutoff", "CA125", "1-to-2-years", "auc"]
     assert own["1-to-2-years", "auc-difference"] == pytest.approx(gain) and 0 < own["1-to-2-years", "delong-p"] <= 1
@@ -58,6 +62,18 @@ def test_one_histology_is_trained_on_and_another_tested_on(scheme):
     assert after.scores.query("outcome == 'control'").score.equals(before.scores.query("outcome == 'control'").score)
     russell = api.fit(table[~is_other], "panel", ["CA125", "CRP"]).tables["Coefficients"]
     assert before.tables["panel: coefficients"].equals(russell)
+    assert next(iter(before.tables)) == "panel: their Table 1, by a plain logistic fit"
+    assert "Under its own categories" in " ".join(before.findings) and "ukctocs" not in " ".join(before.findings)
+    rows = before.scores.query("outcome == 'control' or years_to_diagnosis <= 2.002")
+    assert before.numbers["samples-within-2-years"].cases.item() == (rows.outcome == "case").sum()
+    assert "river-by-type-1-1" in before.figures
+
+
+def test_russells_table_1_is_the_unweighted_unpenalised_fit():
+    """For one grade of 0 or 1, the slope is the ln odds ratio of the 2×2 table, and its error is Woolf's."""
+    counts = np.array([30, 10, 5, 15])
+    terms, errors = plain_fit(np.repeat([0.0, 1, 0, 1], counts)[:, None], np.repeat([False, False, True, True], counts))
+    assert (terms[1], errors[1]) == pytest.approx((np.log(9), np.sqrt((1 / counts).sum())), rel=1e-4)
 
 
 def test_the_published_lstm_descends_the_whole_cohorts_cross_entropy():

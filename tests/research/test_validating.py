@@ -1,11 +1,22 @@
 """A lab's own validation: the markers that it has, the rival that it must beat, and the ways a cohort misleads."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from support.studies import indexed
+from sklearn.metrics import roc_auc_score
+from support.studies import figures, indexed, known_cohort
 
 import ovscreen as api
+from engine.research.evaluation.analyses.adjusted import Groups
+from engine.research.evaluation.analyses.matching import Contrast
+
+QUICK = {"methods": "cutoff", "panels": "CA125", "split": 60}
+
+
+def screened(shift, women=500, rounds=2):
+    return known_cohort(women, 1, lambda age: np.full(len(age), 0.12), rounds, shift)
 
 
 @pytest.fixture(scope="module")
@@ -32,3 +43,112 @@ def test_a_locked_model_is_compared_with_a_fitted_method_on_the_same_women(progr
     own = indexed(study.metrics).estimate.droplevel("panel")
     gain = own["changepoint", "last-visit", "auc"] - own["cutoff", "last-visit", "auc"]
     assert own["changepoint", "last-visit", "auc-difference"] == pytest.approx(gain) and study.tables
+    taken = fitted.query("repeat == 1 and within_horizon_weight > 0 and outcome == 'case'")
+    if "split" in scheme:
+        assert own["changepoint", "at-the-cut-off", "baseline-sensitivity"] == pytest.approx((taken.score >= 0).mean())
+    assert "With no more false alarms than a CA125 cut-off of 35" in " ".join(study.findings)
+
+
+def test_cancers_beyond_the_horizon_leave_the_headline_alone():
+    table = screened(2.5)
+    late = table.patient_id.isin(table.patient_id[table.outcome == "control"].unique()[:60])
+    last_age = table.groupby("patient_id").age.transform("max")
+    table.loc[late, "outcome"], table.loc[late, "diagnosis_age"] = "case", last_age + 3
+    study, without = (api.evaluate(each, models="starter") for each in (table, table[~late]))
+    own = figures(study).estimate
+    area, found = own["within-horizon", "auc"], own["within-horizon", "sensitivity-at-90"]
+    assert (
+        area == pytest.approx(figures(without).estimate["last-visit", "auc"]) and area > own["last-visit", "auc"] + 0.1
+    )
+    assert f"{area:.3f}" in study.findings[1] and f"finds {found:.0%}" in study.findings[1]
+    assert "Another 60 cancers" in study.findings[2] and "interval cancers" not in " ".join(study.findings)
+
+
+@pytest.mark.parametrize(
+    ("column", "of_cases", "of_controls", "words"),
+    [
+        ("site", 0.8, 0.3, "Within the same site, the AUC is 0."),
+        ("lot", 0.7, 0, "which is no better than chance"),
+        ("platform", 1, 0, "cannot test a method"),
+        ("site", 0.5, 0.5, "That is no better than chance"),
+    ],
+)
+def test_a_batch_that_reads_high_is_not_taken_for_skill(column, of_cases, of_controls, words):
+    table = screened(0)
+    draw = np.random.default_rng(2).random(500)[pd.factorize(table.patient_id)[0]]
+    is_high = draw < np.where(table.outcome == "case", of_cases, of_controls)
+    table = table.assign(CA125=table.CA125 * np.where(is_high, 2, 1), **{column: np.where(is_high, "North", "South")})
+    study = api.evaluate(table, **QUICK)
+    assert words in study.findings[1] and (f"differ in {column}" in study.findings[1]) == (of_cases != of_controls)
+    assert "cannot be trusted" in (said := " ".join(study.findings)) and "An alarm that stays on" not in said
+    if column == "lot":
+        with pytest.raises(api.RefusalError, match="differ in lot"):
+            api.recalibrate(table)
+
+
+def test_a_cohort_without_its_missed_cancers_is_told_so():
+    table = screened(3)
+    was_missed = (table.outcome == "case") & (table.groupby("patient_id").CA125.transform("last") < 35)
+    assert "has no interval cancers" in api.evaluate(table[~was_missed], design="cohort", **QUICK).findings[2]
+
+
+def test_a_recalibration_says_what_it_does_to_recall_and_its_cut_offs_keep_it(programme, ovscreen, tmp_path):
+    def recall(*flags):
+        scored = pd.Series(ovscreen("score", tmp_path / "c.csv", *flags).column("category"))
+        return 100 * (scored != "Normal")[(programme.visit_type == "annual") & (programme.outcome == "control")].mean()
+
+    programme.to_csv(tmp_path / "c.csv", index=False)
+    done = ovscreen("recalibrate", tmp_path / "c.csv", "--incidence", 200, "--out", tmp_path / "m.ovmodel")
+    before, after, kept = map(float, re.findall(r"([\d.]+)% \(", done.err))
+    assert after > 1.5 * before and kept == pytest.approx(before, abs=0.5)
+    own = ("--model", tmp_path / "m.ovmodel", "--protocol", tmp_path / "m.protocol.json")
+    assert (recall(*own[:2]), recall(*own)) == pytest.approx((after, kept), abs=1)
+    level = api.load_model(own[1])._file.card.recalibration.level
+    assert 200 / level == pytest.approx(45, abs=15)  # the tables' incidence at these ages
+
+
+def test_the_auc_within_matched_sets_and_ages_is_not_that_of_what_they_were_matched_on():
+    """CA125 follows age and nothing else, and each set is of one age. The older sets have fewer controls."""
+    random = np.random.default_rng(1)
+    sets = np.repeat(np.arange(100), np.where(np.arange(100) < 50, 9, 2))
+    age, is_case = 54 + sets / 5, np.diff(sets, prepend=-1) != 0
+    table = pd.DataFrame({"patient_id": [f"W{n:03d}" for n in range(len(sets))], "age": age, "trio": sets})
+    table["CA125"] = np.exp(random.normal(1.5 + sets / 50, 0.2)).round(2)
+    table["outcome"] = np.where(is_case, "case", "control")
+    study = api.evaluate(table, "cutoff", panels="CA125", folds=2, repeats=1, matched_sets="trio")
+    own, by_set = figures(study), study.scores.groupby("matched_set")
+    areas = by_set.apply(lambda hers: (hers.score.rank()[hers.outcome == "case"].item() - 1) / (len(hers) - 1))
+    area = own.loc["within-matched-sets", "auc"]
+    assert (area.estimate, area.upper) == pytest.approx((areas.mean(), areas.mean() + 1.96 * areas.sem()), abs=1e-4)
+    assert own.lower["within-age", "auc"] < 0.5 < min(own.upper["within-age", "auc"], own.lower["last-visit", "auc"])
+    assert set(by_set.fold.nunique()) == {1}
+
+
+def test_an_adjusted_auc_is_its_groups_by_their_cases_and_has_the_jackknifes_error():
+    random = np.random.default_rng(1)
+    is_case, group = np.arange(300) < 100, (random.random(300) < np.where(np.arange(300) < 100, 0.7, 0.4)).astype(int)
+    scores = random.normal(is_case * (0.3 + 1.5 * group) + 2 * group)
+
+    def adjusted(kept):
+        members = [np.flatnonzero(kept & (group == each)) for each in (0, 1)]
+        contrasts = [Contrast(own, is_case[own], own, 0 * own, np.ones(len(own))) for own in members]
+        return Groups(contrasts, False).auc(scores[None])
+
+    whole, without = adjusted(True), np.array([adjusted(np.arange(300) != one).value for one in range(300)])
+    areas = [roc_auc_score(is_case[group == each], scores[group == each]) for each in (0, 1)]
+    assert whole.value == pytest.approx(np.average(areas, weights=np.bincount(group[is_case])))
+    error = np.sqrt(sum((side.sum() - 1) * without[side].var() for side in (is_case, ~is_case)))
+    assert (whole.upper - whole.value) / 1.96 == pytest.approx(error, rel=0.03)
+
+
+def test_a_study_gives_numbers_and_figures_and_shows_itself(tmp_path):
+    table = screened(2, women=200).assign(histology="<b>serous")
+    study = api.evaluate(table, "cutoff", panels="CA125", folds=2, repeats=1, test_on="<b>serous")
+    area = figures(study).loc["within-horizon", "auc"]
+    assert study.numbers["within-horizon"].loc["cutoff", "CA125"].filter(like="auc").tolist() == area.tolist()
+    shown = study._repr_html_()
+    assert shown.count("<img") == 1 and "<b>serous" not in shown and " ".join(study.findings).count("finds") == 1
+    study.figures["headline"].save(tmp_path / "roc.png")
+    assert (tmp_path / "roc.png").read_bytes().startswith(b"\x89PNG")
+    by_fold = study._done.results[0].curves["by-fold"].at(90)
+    assert by_fold == pytest.approx(figures(study).loc["by-fold", "curve-sensitivity-at-90"].tolist())

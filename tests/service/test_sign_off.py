@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import json
 import re
 import socket
 import sqlite3
@@ -9,6 +10,7 @@ import sqlite3
 import pytest
 from support.files import CLEAN, pdf_pages
 from support.service import day, table, text_of, yearly
+from support.studies import known_model
 
 import resources
 from engine.core.errors import RefusalError
@@ -22,6 +24,7 @@ from engine.service.follow_up.recording import record_event
 from engine.service.reporting.documents import set_logo
 from engine.service.reporting.signing import authorise, find_report, routine_drafts
 from engine.service.scoring.lab_rules import save_incidence, save_protocol
+from engine.service.scoring.models import ModelFile, activate
 from engine.service.upkeep.audit_trail import search_trail
 from engine.store.permissions import system_account
 from engine.triage.standing import Standing
@@ -198,6 +201,14 @@ def test_a_pseudonymised_export_names_nobody_and_scores_the_same(service, ovscre
     assert {(row["outcome"], row["diagnosis_age"]) for row in shared} == {("case", "68.339")}
     again = [float(risk or 0) for risk in ovscreen("score", paths[0]).column("risk")]
     assert again == pytest.approx([float(row["risk"] or 0) for row in shared], rel=0.01)
+
+
+def test_the_risk_for_her_age_follows_a_recalibration(service):
+    service.add(table(yearly("A", "12")))
+    recalibrated = known_model() | {"recalibration": {"intercept": 0.2, "slope": 0.8, "level": 3}}
+    activate(service.lab, ModelFile.of(json.dumps(recalibrated).encode(), "local.json"))
+    service.add(table(yearly("B", "12")))
+    assert [service.patient(name).page.prior for name in "AB"] == ["1 in 2,100", "1 in 700"]
 
 
 def test_edited_figures_are_used_from_then_on_and_not_credited_to_their_source(service):

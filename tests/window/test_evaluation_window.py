@@ -100,6 +100,10 @@ def test_the_active_model_is_validated_and_recalibrated(user, cohort):
     user.click("Recalibrate it")
     active, *others = lab_models(user.window.workspace.lab).models
     assert [bool(model.card.recalibration) for model in (active, *others)].count(True) == 1
-    assert not active.card.recalibration
+    assert (
+        not active.card.recalibration
+        and "Recall at routine screens was" in user.window.pages.evaluation.recalibrated.text()
+    )
+    assert any(name.startswith("same-recall") for name in user.window.workspace.overview.settings.protocols)
     user.click("Evaluate", set_up(user, cohort, ("peb",)))
     assert not user.window.pages.evaluation.recalibrate_button.isVisible()

@@ -1,13 +1,17 @@
 """An evaluation's cut-offs as a protocol, with the one model that they hold for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from engine.core.errors import RefusalError
+from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
 from engine.domain.protocol import PRIOR_MULTIPLES, Category, Protocol
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import Evaluation
@@ -45,34 +49,46 @@ def _model_of(planned: Planned, arm: Arm, progress: Progress) -> ModelFile:
     return ModelFile.of(fitted.content, "The fit")
 
 
-def cut_offs(planned: Planned, evaluation: Evaluation, progress: Progress) -> CutOffs:
-    """The evaluation's protocol, with the cut-offs that give the best method the chosen referral rate.
+def protocol_with(
+    sample: Participants, one_in: Mapping[str, float], model: ModelFile, name: str, source: str
+) -> Protocol:
+    """Make the protocol in force into one model's, with these cut-offs for Intermediate and Elevated.
 
     Severe and the critical rules stay as they were, and the cut-offs below give way if they would reach Severe.
     """
-    if not (best := evaluation.adoptable):
-        raise RefusalError("No method here has cut-offs that are fit to use.")
-    model = _model_of(planned, best.arm, lambda stage, done: progress("Fitting the model to everyone", done))
-    used, usual = evaluation.sample.rules.population, evaluation.sample.disease.protocols[0]
+    used, usual = sample.rules.population, sample.disease.protocols[0]
     fields: dict[str, Any] = (usual if used.by_score else used).model_dump() | {"critical": used.critical}
     severe = (None if used.by_score else used.severe) or usual.severe or PRIOR_MULTIPLES.flagged[Category.SEVERE]
     fields["severe"] = severe.model_dump()
-    above = 1 / severe.threshold(np.array([evaluation.sample.tabled_incidence]))[0]
+    above = 1 / severe.threshold(np.array([sample.tabled_incidence]))[0]
     is_moved = False
     for level in ("elevated", "intermediate"):
-        found = best["cut-offs", f"{level}-one-in"].value
-        one_in = found if found > above else LEAST_STEP * above
-        is_moved |= one_in != found
-        fields[level], above = fields[level] | {"one_in": one_in, "times_prior": None}, one_in
+        start = one_in[level] if one_in[level] > above else LEAST_STEP * above
+        is_moved |= start != one_in[level]
+        fields[level], above = fields[level] | {"one_in": start, "times_prior": None}, start
     fields |= {
-        "name": protocol_name(evaluation),
-        "source": f"Cut-offs at which {evaluation.name(best.arm)} refers {evaluation.settings.referral_percent:g}% of "
-        f"screens in {evaluation.source}"
-        + (", kept below Severe" if is_moved else "")
-        + (", on simulation" if evaluation.is_simulated else ""),
+        "name": name,
+        "source": f"{source}, kept below Severe" if is_moved else source,
         "model": {"name": model.card.name, "digest": model_digest(model.content)},
     }
-    return CutOffs(Protocol.model_validate(fields), model)
+    return Protocol.model_validate(fields)
+
+
+def write_protocol(path: Path, protocol: Protocol) -> None:
+    write_bytes(path, protocol.model_dump_json(indent=1, exclude_none=True).encode())
+
+
+def cut_offs(planned: Planned, evaluation: Evaluation, progress: Progress) -> CutOffs:
+    """Give the cut-offs at which the best method has the chosen referral rate."""
+    if not (best := evaluation.adoptable):
+        raise RefusalError("No method here has cut-offs that are fit to use.")
+    model = _model_of(planned, best.arm, lambda stage, done: progress("Fitting the model to everyone", done))
+    one_in = {level: best["cut-offs", f"{level}-one-in"].value for level in ("intermediate", "elevated")}
+    source = (
+        f"Cut-offs at which {evaluation.name(best.arm)} refers {evaluation.settings.referral_percent:g}% of screens in "
+        f"{evaluation.source}{', on simulation' if evaluation.is_simulated else ''}"
+    )
+    return CutOffs(protocol_with(evaluation.sample, one_in, model, protocol_name(evaluation), source), model)
 
 
 def add_cut_offs(lab: Lab, planned: Planned, evaluation: Evaluation, progress: Progress) -> None:

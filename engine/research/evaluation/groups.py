@@ -1,8 +1,11 @@
 """Each woman's subgroups, and the cases that are chosen by them to train on or to test on."""
 
+from collections.abc import Sequence
+from functools import reduce
+
 import numpy as np
 
-from engine.core.columns import Ints, Mask, Objects, is_among, known, map_distinct, objects
+from engine.core.columns import Ints, Mask, Objects, is_among, known, map_distinct, objects, repeated
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, names, quoted, spelling_key
 from engine.domain.visits import Visits
@@ -12,7 +15,8 @@ from engine.research.evaluation.analyses.settings import EvaluationSettings
 from engine.research.studies import is_age
 
 HISTOLOGY = "histology"
-USUAL = ("stage", "figostage", HISTOLOGY, "site")
+STAGES = ("stage", "figostage", "cancerstage")
+USUAL = (*STAGES, HISTOLOGY, "site")
 
 
 def _choice(text: str) -> tuple[str, list[str]]:
@@ -30,6 +34,7 @@ def subgroups(visits: Visits, last: Ints, plan: Plan | None, settings: Evaluatio
     """For each of the women whose visits are `last`, her last entry in each column."""
     patient_ids, entries = visits.rows.patient_id[last], visits.records.entries
     asked = [name for name in settings.subgroups if not is_age(name)]  # age always has its groups
+    asked += [settings.matched_sets] if settings.matched_sets else []
     asked += [_choice(text)[0] for text in (settings.train_on, settings.test_on) if text]
     wanted = {*map(spelling_key, asked), *(() if settings.subgroups else USUAL)}
 
@@ -45,8 +50,31 @@ def subgroups(visits: Visits, last: Ints, plan: Plan | None, settings: Evaluatio
             cells = plan.origin.written(plan.sources, place)
             groups[label] = hers(plan.added.entries.patient_id, map_distinct(cells, lambda c: "" if is_blank(c) else c))
     if absent := [name for name in asked if spelling_key(name) not in map(spelling_key, groups)]:
-        raise RefusalError(f"There is no column {quoted(absent[0])} to make subgroups from.")
+        raise RefusalError(f"There is no column {quoted(absent[0])} to make subgroups or matched sets from.")
     return {label: _spelt_one_way(texts) for label, texts in groups.items()}
+
+
+def split_off_sets(groups: dict[str, Objects], women: int, column: str) -> tuple[dict[str, Objects], Objects]:
+    """Give the subgroups without the column of matched sets, and each woman's set."""
+    name = next((name for name in groups if column and spelling_key(name) == spelling_key(column)), "")
+    return {label: own for label, own in groups.items() if label != name}, groups.get(name, repeated("", women))
+
+
+def batches(visits: Visits, markers: Sequence[str]) -> dict[str, Objects]:
+    """Give each visit's site, lot and platform, where any is stated. A site that its row leaves blank is her last."""
+    entries = visits.records.entries
+    stated = known(entries.site)
+    last_site = dict(zip(entries.patient_id[stated], entries.site[stated], strict=True))
+    site = entries.site[visits.rows.entry]
+    hers = map_distinct(visits.rows.patient_id, lambda her: last_site.get(her, ""))
+    columns = {
+        "site": [np.where(known(site), site, hers)],
+        "lot": [visits.assays[marker].lot for marker in markers],
+        "platform": [visits.assays[marker].platform for marker in markers],
+    }
+    # The first marker's, or else the next that has one: a marker that only some were tested for is no other batch.
+    first = {name: reduce(lambda a, b: np.where(known(a), a, b), own) for name, own in columns.items()}
+    return {name: map_distinct(own, str.casefold) for name, own in first.items() if known(own).any()}
 
 
 def chosen_women(text: str, groups: dict[str, Objects], has_cancer: Mask) -> Mask:

@@ -20,7 +20,7 @@ from engine.research.evaluation.analyses.matching import matchable_visits
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.analyses.validation import assign_folds
-from engine.research.evaluation.groups import chosen_women, subgroups
+from engine.research.evaluation.groups import batches, chosen_women, split_off_sets, subgroups
 from engine.research.evaluation.report.content import panel_name
 from engine.research.evaluation.request import Request
 from engine.research.studies import Prepared, hash_of_values, is_age, prepare
@@ -168,12 +168,15 @@ def plan_evaluation(
     selection, settled = prepared.selection, prepared.study.settings
     training = selection.training.take(selection.testable)
     groups = subgroups(prepared.visits, selection.last_visits[selection.testable], plan, settings)
+    groups, matched_set = split_off_sets(groups, len(training.is_case), settings.matched_sets)
     sample = Participants(
         settings=settings,
         training=training,
         visits=prepared.visits,
         positions=selection.positions[selection.testable[selection.training.cohort.woman]],
         subgroups=groups,
+        matched_set=matched_set,
+        batches=batches(prepared.visits, settled.markers),
         may_train=chosen_women(settings.train_on, groups, ~training.is_control),
         may_test=chosen_women(settings.test_on, groups, ~training.is_control),
         follow_up=selection.follow_up,
@@ -181,6 +184,13 @@ def plan_evaluation(
         rules=_rules(request, settled.settled_disease, choices),
     )
     sample = sample.only(matchable_visits(sample))
+    if settings.matched_sets and not (set(matched_set[sample.has_cancer]) & set(matched_set[~sample.has_cancer])) - {
+        ""
+    }:
+        raise RefusalError(
+            f"No set in the column {quoted(settings.matched_sets)} has both a case and a control.",
+            "Give a case and her controls the same entry there.",
+        )
     assign_folds(sample, 0)
     if lost := [marker for model in request.locked for marker in model.markers if marker not in settled.markers]:
         raise RefusalError(f"The model needs {listed(lost)}. Left out: {'; '.join(selection.left_out)}.")

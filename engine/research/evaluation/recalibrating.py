@@ -2,16 +2,18 @@
 
 import json
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine import __version__
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted
+from engine.core.formatting import counted, listed
 from engine.core.progress import Progress
+from engine.domain.protocol import Protocol
 from engine.methods.contract import Recalibration
 from engine.methods.diagnostics import Diagnostics
-from engine.methods.logistic import log_loss
+from engine.methods.logistic import log_loss, logistic
 from engine.methods.model_file import (
     FORMAT_VERSION,
     SEEN_WOMEN,
@@ -23,16 +25,28 @@ from engine.methods.model_file import (
 )
 from engine.methods.seen_women import remembered
 from engine.methods.training import FEWEST_CASES, FitSettings
+from engine.research.evaluation.analyses.adjusted import adjusted_areas, confounders, within
 from engine.research.evaluation.analyses.calibration import FURTHEST_LOG_ODDS, ScreenOutcomes, evidence_of, intercept
 from engine.research.evaluation.analyses.matching import by_screen
-from engine.research.evaluation.analyses.screens import screens_of
-from engine.research.evaluation.analyses.validation import try_locked
+from engine.research.evaluation.analyses.sample import Participants
+from engine.research.evaluation.analyses.screens import Screens, screens_of
+from engine.research.evaluation.analyses.validation import Outcome, try_locked
+from engine.research.evaluation.keeping_recall import keep_recall
 from engine.research.evaluation.planning import Planned
-from engine.service.scoring.models import ModelFile
+from engine.service.lab import Lab
+from engine.service.scoring.lab_rules import save_protocol
+from engine.service.scoring.models import ModelFile, keep_model
 from engine.service.scoring.scorer import cached_model
 
 FEWEST_FOR_A_SLOPE = 30  # cancers; with fewer, only the level moves
 SLOPES = (0.1, 3.0)
+
+
+@dataclass(frozen=True)
+class Recalibrated:
+    model: ModelFile
+    protocol: Protocol  # with the cut-offs that keep recall as it was
+    findings: list[str]
 
 
 def _slope(evidence: ScreenOutcomes) -> float:
@@ -49,38 +63,60 @@ def _slope(evidence: ScreenOutcomes) -> float:
     return float(minimize_scalar(deviance, bounds=SLOPES, options={"xatol": 1e-4}).x)
 
 
-def _line(planned: Planned, progress: Progress) -> tuple[Recalibration, int, float]:
+def _too_few(cancers: int) -> RefusalError:
+    return RefusalError(
+        f"Recalibration needs a model that gives risks, and {FEWEST_CASES} cancers with a routine screen in the "
+        f"year before diagnosis. There are {cancers}."
+    )
+
+
+def _refuse_if_confounded(sample: Participants, outcome: Outcome) -> None:
+    if confounded := confounders(sample):
+        area = adjusted_areas(sample, outcome.score, None, confounded).get((within(confounded), "auc"))
+        if area is None or not area.lower > 0.5:
+            raise RefusalError(
+                f"Cases and controls differ in {listed(confounded)}, and where they are alike in that, the model is "
+                "not shown to tell them apart.",
+                "Evaluate it on this cohort to see the figures, and recalibrate on another.",
+            )
+
+
+def _line(
+    sample: Participants, outcome: Outcome, screens: Screens, locked: ModelFile
+) -> tuple[Recalibration, int, float]:
     """With the number of cancers that it rests on, and the model's AUC."""
-    sample, ((arm, locked),) = planned.sample, planned.locked.items()
-    outcome = try_locked(sample, arm, cached_model(locked.content, locked.card.name), 0, progress)
-    screens = screens_of(sample, outcome)
-    evidence = evidence_of(sample, outcome, screens) if screens else None
-    cancers = len(np.unique(evidence.woman[evidence.occurs])) if evidence else 0
-    if evidence is None or cancers < FEWEST_CASES:
-        raise RefusalError(
-            f"Recalibration needs a model that gives risks, and {FEWEST_CASES} cancers with a routine screen in the "
-            f"year before diagnosis. There are {cancers}."
-        )
+    evidence = evidence_of(sample, outcome, screens)
+    if (cancers := len(np.unique(evidence.woman[evidence.occurs]))) < FEWEST_CASES:
+        raise _too_few(cancers)
     if not (area := by_screen(sample, outcome.scored).auc(outcome.score)).lower > 0.5:
         raise RefusalError(
             f"“{locked.card.name}” does not tell this cohort's cases from its controls (AUC {area.value:.2f}), and no "
             "recalibration can mend that.",
             "Check the outcomes, or fit another model.",
         )
+    _refuse_if_confounded(sample, outcome)
     slope = _slope(evidence) if cancers >= FEWEST_FOR_A_SLOPE else 1.0
     log_odds = evidence.prior_log_odds + slope * evidence.log_factor[0]
     shift = intercept(log_odds, evidence.occurs, evidence.woman, evidence.weight).value
-    if not sample.settings.is_cohort:
-        shift += math.log(sample.assumed_incidence / sample.tabled_incidence)
-    return Recalibration(intercept=shift, slope=slope), cancers, area.value
+    if sample.settings.is_cohort:
+        level = float(evidence.weight @ evidence.occurs / (evidence.weight @ logistic(evidence.prior_log_odds)))
+    else:
+        level = sample.assumed_incidence / sample.tabled_incidence
+        shift += math.log(level)
+    return Recalibration(intercept=shift, slope=slope, level=level), cancers, area.value
 
 
-def recalibrate(planned: Planned, progress: Progress, name: str = "") -> tuple[ModelFile, str]:
-    """Give the new model, and a sentence on what changed. The plan must be of one locked model."""
+def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalibrated:
+    """Recalibrate the one locked model of a plan, and say what that changes."""
     if len(planned.locked) != 1 or planned.fitted:
         raise RefusalError("One model is recalibrated at a time.")
-    (locked,), prepared, settings = planned.request.locked, planned.prepared, planned.request.settings
-    (line, cancers, area), card = _line(planned, progress), locked.card
+    ((arm, locked),), sample = planned.locked.items(), planned.sample
+    prepared, settings, card = planned.prepared, planned.request.settings, locked.card
+    before = try_locked(sample, arm, cached_model(locked.content, card.name), 0, progress)
+    if (screens := screens_of(sample, before)) is None:
+        raise _too_few(0)
+    line, cancers, area = _line(sample, before, screens, locked)
+    after = replace(before, log_factor=line.intercept + line.slope * before.log_factor)
     level = (
         "its own incidence"
         if settings.is_cohort
@@ -94,7 +130,9 @@ def recalibrate(planned: Planned, progress: Progress, name: str = "") -> tuple[M
     )
     if earlier := card.recalibration:
         line = Recalibration(
-            intercept=line.intercept + line.slope * earlier.intercept, slope=line.slope * earlier.slope
+            intercept=line.intercept + line.slope * earlier.intercept,
+            slope=line.slope * earlier.slope,
+            level=line.level,
         )
     stored = read_stored(locked.content, card.name)
     parameters = json.loads(stored.parameters) | {
@@ -118,4 +156,14 @@ def recalibrate(planned: Planned, progress: Progress, name: str = "") -> tuple[M
     manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION, "parameters": parameters})
     seen = remembered(planned.sample.cohort, locked.markers, read_seen_women(locked.content, card.name))
     content = pack(manifest, read_arrays(locked.content, card.name) | {SEEN_WOMEN: seen}, stored.graphs)
-    return ModelFile.of(content, "The recalibrated model"), story
+    model = ModelFile.of(content, "The recalibrated model")
+    protocol, recall = keep_recall(sample, screens, before, after, model, prepared.trained_on.source)
+    return Recalibrated(model, protocol, [f"{story} Validate it on other people.", *recall])
+
+
+def add_recalibrated(lab: Lab, planned: Planned, progress: Progress) -> Recalibrated:
+    """Keep the recalibrated model and its cut-offs in the lab. Neither is used until someone chooses it."""
+    made = recalibrate(planned, progress)
+    save_protocol(lab, made.protocol.model_dump(), planned.sample.disease)
+    keep_model(lab, made.model)
+    return made

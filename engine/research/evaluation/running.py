@@ -13,10 +13,12 @@ from engine.core.formatting import counted, listed, quoted, shortened
 from engine.core.progress import Progress, with_time_left
 from engine.methods.registry import METHODS
 from engine.reports.wording import SIMULATED
+from engine.research.evaluation.analyses.adjusted import confounders
+from engine.research.evaluation.analyses.coefficients import coefficients
 from engine.research.evaluation.analyses.matching import by_woman
 from engine.research.evaluation.analyses.results import Result, analyse
 from engine.research.evaluation.analyses.settings import Arm
-from engine.research.evaluation.analyses.validation import coefficients, try_locked, validate, with_hindsight
+from engine.research.evaluation.analyses.validation import try_locked, validate, with_hindsight
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import Evaluation, panel_name
 from engine.research.studies import is_age
@@ -88,7 +90,7 @@ def _of_the_cohort(planned: Planned) -> list[str]:
     if not settings.is_cohort and (by_age.lower > 0.5 + AGE_GAP or by_age.upper < 0.5 - AGE_GAP):
         notes.append(
             f"Cases are {'older' if by_age.value > 0.5 else 'younger'} than controls: age alone has an AUC of "
-            f"{max(by_age.value, 1 - by_age.value):.2f}. A method may gain from that, so see the groups by age."
+            f"{max(by_age.value, 1 - by_age.value):.2f}. A method may gain from that, so see its AUC adjusted for age."
         )
     if settings.is_cohort and settings.incidence:
         notes.append("A whole cohort's cancers are counted, so no table uses the incidence that was given.")
@@ -163,7 +165,8 @@ def evaluate(planned: Planned, progress: Progress) -> Evaluation:
         outcomes += fitted
     if not outcomes:
         raise next(iter(failed.values()))
-    results = analyse(sample, outcomes, planned.baseline, request.fit, planned.gene_sets, progress)
+    confounded = confounders(sample)
+    results = analyse(sample, outcomes, planned.baseline, confounded, request.fit, planned.gene_sets, progress)
     return Evaluation(
         source=prepared.trained_on.source,
         sample=sample,
@@ -175,6 +178,7 @@ def evaluate(planned: Planned, progress: Progress) -> Evaluation:
         left_out=_of_the_arms(planned, results, failed) + _of_the_cohort(planned),
         provenance=_provenance(planned),
         not_a_validation=planned.not_a_validation,
+        confounders=confounded,
         simulation=SIMULATED_COHORT if prepared.simulated else _simulated_models(planned),
         model_names=_model_names(planned),
     )

@@ -4,6 +4,7 @@ import datetime as dt
 import re
 import shutil
 from pathlib import Path
+from typing import Literal
 
 from engine.core.columns import objects
 from engine.core.errors import RefusalError
@@ -20,9 +21,9 @@ from engine.core.outputs import (
 )
 from engine.core.progress import Progress
 from engine.reports.pdf import Letterhead, pictures, typeset
-from engine.research.evaluation.cut_offs import cut_offs
+from engine.research.evaluation.cut_offs import cut_offs, write_protocol
 from engine.research.evaluation.planning import Planned
-from engine.research.evaluation.report.content import Evaluation, Part
+from engine.research.evaluation.report.content import Evaluation, Figure, Part
 from engine.research.evaluation.report.document import parts
 from engine.research.evaluation.tables import metric_columns, score_pieces, training_pieces
 from engine.service.lab import Lab
@@ -61,6 +62,10 @@ def _sheets(evaluation: Evaluation, content: list[Part]) -> dict[str, dict[str, 
     return sheets
 
 
+def draw(figures: list[Figure], caution: str, kind: Literal["png", "svg"]) -> list[bytes]:
+    return pictures("figure", {"figures": figures, "caution": caution}, kind, FIGURE_DOTS_AN_INCH)
+
+
 def save_evaluation(
     planned: Planned, evaluation: Evaluation, folder: Path, progress: Progress, lab: Letterhead = NO_LETTERHEAD
 ) -> None:
@@ -74,10 +79,12 @@ def save_evaluation(
     drawn: dict[str, bytes] = {}
     for kind in ("png", "svg"):
         progress("Drawing the figures", 0.0)
-        images = pictures("figure", {"figures": figures, "caution": evaluation.caution}, kind, FIGURE_DOTS_AN_INCH)
+        images = draw(figures, evaluation.caution, kind)
         drawn |= {f"figure-{figure.name}.{kind}": image for figure, image in zip(figures, images, strict=False)}
 
-    texts = "".join([*evaluation.sample.patient_id, *evaluation.units, *evaluation.sample.subgroups])
+    texts = "".join(
+        [*evaluation.sample.patient_id, *evaluation.sample.matched_set, *evaluation.units, *evaluation.sample.subgroups]
+    )
     is_ascii = (texts + "".join(map("".join, evaluation.sample.subgroups.values()))).isascii()
     write_pieces(folder / SCORES, score_pieces(evaluation), is_ascii, progress)
     write_table(folder / METRICS, metric_columns(evaluation), progress)
@@ -99,7 +106,7 @@ def save_evaluation(
     if evaluation.settings.scheme == "split":
         write_pieces(folder / TRAINING_SCORES, training_pieces(evaluation), is_ascii, progress)
     if made:
-        write_bytes(folder / PROTOCOL, made.protocol.model_dump_json(indent=1, exclude_none=True).encode())
+        write_protocol(folder / PROTOCOL, made.protocol)
     if made and made.model not in planned.locked.values():
         made.model.save(folder / MODEL)
 

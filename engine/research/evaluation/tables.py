@@ -19,14 +19,13 @@ Columns = dict[str, Column]
 
 def _weights(sample: Participants, outcome: Outcome, result: Result | None) -> dict[str, Floats]:
     """By visit: what it counts for in each kind of analysis."""
-    weights = {f"{name}_weight": np.zeros(len(sample.cohort)) for name in ("last_visit", "by_screen", "population")}
-    last_visit, by_screen, population = weights.values()
-    for own, contrast_of in zip((last_visit, by_screen), UNITS.values(), strict=True):
+    weights = {name: np.zeros(len(sample.cohort)) for name in (*UNITS, "population")}
+    for unit, contrast_of in UNITS.items():
         contrast = contrast_of(sample, outcome.scored)
-        own[contrast.visits] = contrast.weight
+        weights[unit][contrast.visits] = contrast.weight
     if result and result.programme:
-        population[result.programme.screens.visits] = result.programme.screens.weight
-    return weights
+        weights["population"][result.programme.screens.visits] = result.programme.screens.weight
+    return {f"{name.replace('-', '_')}_weight": own for name, own in weights.items()}
 
 
 def _pieces(sample: Participants, outcome: Outcome, result: Result | None) -> Iterator[Columns]:
@@ -60,6 +59,8 @@ def _pieces(sample: Participants, outcome: Outcome, result: Result | None) -> It
             **{name: own[visit] for name, own in weights.items()},
             **{f"{unit.replace('-', '_')}_threshold_{level:g}": own[visit] for (unit, level), own in limits.items()},
         }
+        if sample.settings.matched_sets:
+            columns["matched_set"] = sample.matched_set[woman]
         yield columns | {
             f"{name} group" if name in columns else name: own[woman] for name, own in sample.subgroups.items()
         }

@@ -106,7 +106,7 @@ class EvaluationDialog(CohortDialog):
         self.train_on.setVisible(not is_locked)
         offered = [*OF_A_SCHEME[scheme], *ALWAYS, *(option for method in methods for option in METHODS[method].options)]
         if design != "cohort":
-            offered.append("incidence")
+            offered += ["incidence", "matched_sets"]
         if any(METHODS[method].has_hindsight for method in methods):
             offered.append("hindsight")
         self.options.offer(offered)

@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from engine.core.progress import Progress
 from engine.research.evaluation.cut_offs import add_cut_offs, protocol_name
 from engine.research.evaluation.planning import Planned
-from engine.research.evaluation.recalibrating import recalibrate
+from engine.research.evaluation.recalibrating import Recalibrated, add_recalibrated
 from engine.research.evaluation.report.content import Part
 from engine.research.evaluation.report.document import parts
 from engine.research.evaluation.running import Evaluation, evaluate
 from engine.research.evaluation.saving import export_evaluation
 from engine.service.lab import Permission
-from engine.service.scoring.models import Shelf, keep_model, lab_models
+from engine.service.scoring.models import Shelf, lab_models
 from ovscreen_gui.charts.view import ChartView
 from ovscreen_gui.pages.evaluation.evaluation_dialog import EvaluationDialog
 from ovscreen_gui.widgets.builders import (
@@ -56,6 +56,8 @@ class EvaluationPage(QWidget):
         self.protocol_button = button("Add its cut-offs as a protocol", self._add_protocol)
         self.recalibrate_button = button("Recalibrate it", self._recalibrate)
         self.title, self.caution = label("Evaluation", "title", wrap=True), label(kind="caution", wrap=True)
+        self.recalibrated = label(wrap=True)
+        show_text(self.recalibrated, "")
         self.contents = sidebar("Parts of the evaluation", 220, self._show_part)
         self.drawn = Ticks(3, self._redraw)
         self._body = column(spacing=10)
@@ -67,7 +69,7 @@ class EvaluationPage(QWidget):
         self._states.addWidget(panel(row(self.contents, self._reading, spacing=14, grow=self._reading)))
         buttons = self.recalibrate_button, self.protocol_button, self.save_button, self.start_button
         heading = row(self.title, *buttons, grow=self.title)
-        self.setLayout(column(heading, self.caution, self._states, grow=self._states))
+        self.setLayout(column(heading, self.caution, self.recalibrated, self._states, grow=self._states))
         self._set_running(False)
         workspace.follow(lambda: self._set_running(workspace.jobs.has(EVALUATING)))
 
@@ -110,6 +112,7 @@ class EvaluationPage(QWidget):
         def work(progress: Progress) -> tuple[Evaluation, list[Part]]:
             return (done := evaluate(planned, progress)), parts(done)
 
+        show_text(self.recalibrated, "")
         self._set_running(True)
         self._workspace.jobs.start(EVALUATING, work, partial(self._show, planned), partial(self._set_running, False))
 
@@ -139,14 +142,18 @@ class EvaluationPage(QWidget):
         clear(self._body)
         self.drawn.setVisible(part.title in DRAWS_ARMS)
         for words in part.text:
-            self._body.addWidget(label(words, wrap=True))
+            self._body.addWidget(paragraph := label(words, wrap=True))
+            if words == part.answer:
+                font = paragraph.font()
+                font.setBold(True)
+                paragraph.setFont(font)
         for figure in part.figures:
             views = [ChartView(round(figure.height * PIXELS_A_MILLIMETRE)) for _ in figure.charts]
             self._body.addLayout(row(*views))
             self._body.addWidget(label(figure.caption, "caption", wrap=True))
             for view, chart in zip(views, figure.charts, strict=True):
                 view.show_charts([chart])
-        self._body.addWidget(tables := FindingsView())
+        self._body.insertWidget(len(part.text) if part.has_tables_first else -1, tables := FindingsView())
         tables.show_findings(part.tables)
         self._reading.to_top()
 
@@ -172,9 +179,15 @@ class EvaluationPage(QWidget):
             self._workspace.perform("Saving", work, announcement, refresh=True)
 
     def _recalibrate(self) -> None:
-        def work(planned: Planned, progress: Progress) -> None:
-            keep_model(lab, recalibrate(planned, progress)[0])
+        def tell(made: Recalibrated) -> None:
+            kept = (
+                f"The recalibrated model is in Models, and those cut-offs are in Settings as {made.protocol.name}. The "
+                "active model and protocol have not changed."
+            )
+            show_text(self.recalibrated, " ".join([*made.findings, kept]))
+            self._workspace.announced.emit("The recalibrated model is in Models. The active one has not changed.")
+            self._workspace.refresh()
 
-        lab, announcement = self._workspace.lab, "The recalibrated model is in Models. The active one has not changed."
         if self._planned:
-            self._workspace.perform("Recalibrating", partial(work, self._planned), announcement, refresh=True)
+            work = partial(add_recalibrated, self._workspace.lab, self._planned)
+            self._workspace.jobs.start("Recalibrating", work, tell)

@@ -7,10 +7,11 @@ import numpy as np
 
 from engine.core.columns import Floats, Mask, known
 from engine.methods.examples import SAME_DAY
+from engine.methods.panel.model import PanelCard
 from engine.methods.roc import auc
-from engine.research.evaluation.analyses.curves import Curve, roc_curve, sensitivities
+from engine.research.evaluation.analyses.curves import FALSE_ALARMS, Curve, mean_curve, roc_curve, sensitivities
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics, counted_values, predictive_values
-from engine.research.evaluation.analyses.matching import UNITS, Contrast, by_screen, by_woman, in_window
+from engine.research.evaluation.analyses.matching import UNITS, Contrast, by_sample, by_screen, by_woman, in_window
 from engine.research.evaluation.analyses.sample import WINDOWS, Participants
 from engine.research.evaluation.analyses.settings import PAPERS_SPECIFICITY
 from engine.research.evaluation.analyses.validation import Outcome
@@ -19,7 +20,12 @@ FEWEST_IN_GROUP = 3
 MOST_LEVELS = 12
 EARLIER = "1-to-2-years"
 NEARER = "within-1-year"
-WITH_CURVES = (*UNITS, NEARER, EARLIER)
+SAMPLE_WINDOWS = {  # Russell's, in which each of a case's samples counts
+    "samples-within-1-year": (NEARER,),
+    "samples-within-2-years": (NEARER, EARLIER),
+    "samples-1-to-2-years": (EARLIER,),
+}
+WITH_CURVES = (*UNITS, NEARER, EARLIER, *SAMPLE_WINDOWS)
 AGE = "age"
 BY_FOLD = ("auc", f"curve-sensitivity-at-{PAPERS_SPECIFICITY:g}")
 YEARS_BEFORE = {"": 0, "-1-year-before": 1, "-2-years-before": 2}  # the periods of Abrego's Figure 3
@@ -37,11 +43,16 @@ def _age_groups(sample: Participants, scored: Mask) -> Iterator[tuple[str, Contr
             yield f"{AGE}={name}", contrast
 
 
-def _contrasts(sample: Participants, scored: Mask) -> Iterator[tuple[str, Contrast]]:
+def _contrasts(sample: Participants, outcome: Outcome) -> Iterator[tuple[str, Contrast]]:
+    scored = outcome.scored
     for unit, contrast in UNITS.items():
         yield unit, contrast(sample, scored)
     for name in WINDOWS:
         yield name, in_window(sample, scored, name)
+    if isinstance(outcome.trials[0].model.card, PanelCard):
+        for name, windows in SAMPLE_WINDOWS.items():
+            within = np.logical_or.reduce(list(map(sample.window, windows)))
+            yield name, by_sample(sample, scored & (within | ~sample.of_case))
     yield from _age_groups(sample, scored)
     for column, values in sample.subgroups.items():
         levels, counts = np.unique(values[sample.has_cancer & known(values)], return_counts=True)
@@ -78,7 +89,7 @@ def _figures(
 def accuracy(sample: Participants, outcome: Outcome, seed: int) -> tuple[Metrics, dict[str, Curve]]:
     metrics: Metrics = {}
     curves = {}
-    for name, contrast in _contrasts(sample, outcome.scored):
+    for name, contrast in _contrasts(sample, outcome):
         if name in WITH_CURVES and contrast.has(2 if name in UNITS else FEWEST_IN_GROUP):
             scores, levels = outcome.score[:, contrast.visits], sample.settings.specificities
             curves[name] = roc_curve(scores, contrast.is_case, contrast.woman, seed, contrast.weight, levels)
@@ -97,6 +108,16 @@ def in_training(sample: Participants, apparent: Outcome) -> Metrics:
         for key, estimate in _figures(sample, apparent, name, contrast, None).items()
         if not key.startswith(("ppv", "npv"))
     }
+
+
+def fold_curve(sample: Participants, outcome: Outcome) -> Curve | None:
+    """Average the folds' last-visit ROC curves at each specificity, as Abrego's Figure 2 does."""
+    curves = [
+        sensitivities(outcome.score[trial.repeat, contrast.visits], contrast.is_case, contrast.weight, FALSE_ALARMS)
+        for trial in outcome.trials
+        if (contrast := by_woman(sample, sample.mask_of(trial.visits))).has(1)
+    ]
+    return mean_curve(np.array(curves)) if len(curves) > 1 else None
 
 
 def by_fold(sample: Participants, outcome: Outcome, years_before: float = 0) -> dict[str, Floats]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask
-from engine.research.evaluation.analyses.estimates import Estimate
+from engine.research.evaluation.analyses.estimates import Estimate, Z
 
 FALSE_ALARMS = np.unique(np.concatenate([np.arange(0, 100, 2.5), np.arange(100, 1001, 10)])) / 1000
 RESAMPLES = 300
@@ -35,6 +35,12 @@ class Curve:
     def at(self, specificity: float) -> Estimate:
         place = int(np.argmin(np.abs(self.false_alarms - (1 - specificity / 100))))
         return Estimate(*(float(each[place]) for each in (self.sensitivity, self.lower, self.upper)))
+
+
+def mean_curve(curves: Floats) -> Curve:
+    """Average several curves, each given at FALSE_ALARMS. The band is from their spread."""
+    mean, reach = curves.mean(axis=0), Z * curves.std(axis=0, ddof=1) / np.sqrt(len(curves))
+    return Curve(FALSE_ALARMS, mean, np.maximum(mean - reach, 0), np.minimum(mean + reach, 1))
 
 
 def roc_curve(

@@ -12,14 +12,18 @@ from engine.methods.roc import placements
 from engine.research.evaluation.analyses.estimates import Estimate, Z, variance_of_mean
 
 
+def influences(places: Floats, is_case: Mask, weight: Floats, stratum: Ints) -> Floats:
+    """Give each sample's pull on the AUC. A case also pulls by drawing the controls' weight to her stratum."""
+    usual = (np.bincount(stratum, places * ~is_case) / np.maximum(np.bincount(stratum, ~is_case), 1))[stratum]
+    return np.where(is_case, places + usual, weight * (places - usual))
+
+
 def _mean_and_error(
     places: Floats, is_case: Mask, woman: Ints, weight: Floats | None, stratum: Ints | None
 ) -> tuple[float, float]:
-    """A case moves the AUC by her own place, and by drawing the controls' weight to her stratum."""
     weight = np.ones(len(places)) if weight is None else weight
     stratum = np.zeros(len(places), dtype=np.int64) if stratum is None else stratum
-    usual = (np.bincount(stratum, places * ~is_case) / np.maximum(np.bincount(stratum, ~is_case), 1))[stratum]
-    influence = np.where(is_case, places + usual, weight * (places - usual))
+    influence = influences(places, is_case, weight, stratum)
     variance = sum(variance_of_mean(influence[side], woman[side]) for side in (is_case, ~is_case))
     return float(places[is_case].mean()), math.sqrt(variance)
 

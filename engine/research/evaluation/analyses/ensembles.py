@@ -14,15 +14,18 @@ from engine.methods.adjusted import as_fitted
 from engine.methods.ensemble.model import EnsembleModel
 from engine.methods.ensemble.ranking import OddsRatio, odds_ratios, rank
 from engine.methods.ensemble.time_groups import TIME_GROUPS, time_group
+from engine.methods.examples import SAME_DAY
 from engine.methods.roc import auc
 from engine.methods.training import FitSettings
+from engine.research.evaluation.analyses.curves import sensitivities
 from engine.research.evaluation.analyses.enrichment import EnrichedSet, GeneSets, enrichment
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics
-from engine.research.evaluation.analyses.matching import Contrast, by_woman
+from engine.research.evaluation.analyses.matching import Contrast, by_sample, by_woman
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.validation import Outcome, Trial, run_trial
 
 STACK = "stack"
+SINGLE_AUC, JOINED_AUC, JOINED_SENSITIVITY = "auc", "joined-auc", "joined-sensitivity-at-90"
 SHUFFLES = 3
 MOST_SHUFFLED_ROWS = 1000
 FEWEST_IN_GROUP = 5
@@ -45,7 +48,7 @@ class Dissection:
     agreement: pd.DataFrame
     kappa: pd.DataFrame
     importance: pd.DataFrame  # the fall in AUC when a feature is shuffled, by feature and learner
-    time_groups: pd.DataFrame  # AUC, by the cases trained on and tested on
+    time_groups: pd.DataFrame  # by the cases trained on, and in its columns by figure and by the cases tested on
     odds_ratios: list[OddsRatio]
     chosen: list[str]  # the features that most of the learners took, over all the folds
     terms: list[EnrichedSet]
@@ -146,11 +149,23 @@ def _time_groups(sample: Participants, outcome: Outcome, fit: FitSettings, progr
 
     tasks = [(name, number) for name in reaches for number in range(1, folds.max() + 1)]
     side_by_side(refit, tasks, "Training on each time group", with_time_left(progress))
-    table = {
-        name: {column: contrast.auc(own[None]).value for column, contrast in tested.items()}
-        for name, own in scores.items()
-        if not np.isnan(own[outcome.scored]).any()
+    months_before = np.where(sample.of_case, 12 * (sample.years_to_diagnosis - SAME_DAY), 0)
+    joined = {
+        name: by_sample(sample, outcome.scored & (months_before <= (months or np.inf)))
+        for name, months in reaches.items()
     }
+
+    def figures(own: Floats) -> dict[tuple[str, str], float]:
+        row = {(SINGLE_AUC, name): contrast.auc(own[None]).value for name, contrast in tested.items()}
+        for name, each in joined.items():
+            taken = own[each.visits], each.is_case, each.weight
+            row[JOINED_AUC, name], row[JOINED_SENSITIVITY, name] = (
+                auc(*taken),
+                sensitivities(*taken, np.array([0.1]))[0],
+            )
+        return row
+
+    table = {name: figures(own) for name, own in scores.items() if not np.isnan(own[outcome.scored]).any()}
     return pd.DataFrame(table).T
 
 

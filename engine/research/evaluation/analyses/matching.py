@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask
-from engine.methods.examples import SAME_DAY
 from engine.research.evaluation.analyses.delong import auc_difference, auc_interval, two_sided
 from engine.research.evaluation.analyses.estimates import Estimate, averaged, proportion
 from engine.research.evaluation.analyses.sample import Participants
@@ -16,6 +15,14 @@ from engine.research.evaluation.analyses.sample import Participants
 FEWEST_AS_LONG = 5  # controls
 FEWEST_FOR_DELONG = 10  # cases, and controls
 LONGEST_RATIO = 1.25  # of a case's history to theirs
+
+
+def kept_open(area: Estimate, fewest: int) -> Estimate:
+    """Widen DeLong's interval, which shuts when a few cases all stand out, to the exact limits for finding them all."""
+    if fewest >= FEWEST_FOR_DELONG and area.lower < area.upper:
+        return area
+    surest = 0.025 ** (1 / fewest)
+    return Estimate(area.value, min(area.lower, surest), max(area.upper, 1 - surest))
 
 
 @dataclass(frozen=True)
@@ -43,11 +50,7 @@ class Contrast:
         """Here and below, the arguments are by repeat and by every visit of the sample."""
         own = (self.is_case, self.woman, self.weight, self.stratum)
         area = averaged(auc_interval(repeat, *own) for repeat in scores[:, self.visits])
-        if self.has(FEWEST_FOR_DELONG) and area.lower < area.upper:
-            return area
-        # DeLong's interval shuts when a few cases all stand out. The exact limits for finding them all keep it open.
-        surest = 0.025 ** (1 / min(self.cases, self.controls))
-        return Estimate(area.value, min(area.lower, surest), max(area.upper, 1 - surest))
+        return kept_open(area, min(self.cases, self.controls))
 
     def auc_gain(self, scores: Floats, others: Floats) -> tuple[Estimate, float, float]:
         """With DeLong's Z and p. Repeats are of the same women, so Z is their mean."""
@@ -61,8 +64,8 @@ class Contrast:
         return averaged(proportion(each, self.woman[side], self.weight[side]) for each in flags[:, self.visits[side]])
 
 
-def _contrast(sample: Participants, cases: Ints, controls: Ints) -> Contrast:
-    """A case in a round that no control's visit is in takes the nearest that one is."""
+def contrast_of(sample: Participants, cases: Ints, controls: Ints) -> Contrast:
+    """Set those visits against each other. A case in a round that no control is in takes the nearest."""
     visits = np.concatenate([cases, controls])
     is_case, stratum, weight = sample.of_case[visits], np.zeros(len(visits), dtype=np.int64), np.ones(len(visits))
     if len(cases) and len(controls) and not sample.settings.unmatched:
@@ -72,6 +75,14 @@ def _contrast(sample: Participants, cases: Ints, controls: Ints) -> Contrast:
         wanted = np.bincount(nearest, minlength=len(rounds)) * len(controls) / len(cases)
         weight[len(cases) :] = (wanted / np.bincount(own))[own]
     return Contrast(visits, is_case, sample.cohort.woman[visits], stratum, weight)
+
+
+def controls_cut_to(sample: Participants, among: Mask, rounds: Ints) -> Ints:
+    """Give each control's last visit among those that is in no later round than hers in `rounds`, or else her first."""
+    theirs = np.flatnonzero(among & ~sample.of_case)
+    woman = sample.cohort.woman[theirs]
+    is_first = np.diff(woman, prepend=-1) != 0
+    return sample.last_of(sample.mask_of(theirs[is_first | (sample.rounds[theirs] <= rounds[woman])]))
 
 
 def by_woman(sample: Participants, among: Mask) -> Contrast:
@@ -86,18 +97,15 @@ def by_woman(sample: Participants, among: Mask) -> Contrast:
         alike = ((np.arange(len(ranked)) + 0.5) * len(cases) / len(ranked)).astype(int)
         longest = np.zeros(len(sample.has_cancer), dtype=np.int64)
         longest[woman[ranked]] = np.sort(sample.rounds[cases])[alike]
-        theirs = np.flatnonzero(among & ~sample.of_case)
-        is_first = np.diff(woman[theirs], prepend=-1) != 0
-        controls = sample.last_of(sample.mask_of(theirs[is_first | (sample.rounds[theirs] <= longest[woman[theirs]])]))
-    return _contrast(sample, cases, controls)
+        controls = controls_cut_to(sample, among, longest)
+    return contrast_of(sample, cases, controls)
 
 
 def by_screen(sample: Participants, among: Mask) -> Contrast:
     """Each case's last screen if it is within the horizon, and every screen of the controls (Blyuss 2018)."""
-    too_early = 12 * (sample.years_to_diagnosis - SAME_DAY) > (sample.horizon_months or np.inf)
     among = among & sample.is_screen
-    return _contrast(
-        sample, sample.last_of(among & sample.of_case & ~too_early), np.flatnonzero(among & ~sample.of_case)
+    return contrast_of(
+        sample, sample.last_of(among & sample.of_case & ~sample.is_too_early), np.flatnonzero(among & ~sample.of_case)
     )
 
 
@@ -105,7 +113,19 @@ def in_window(sample: Participants, among: Mask, name: str) -> Contrast:
     return by_woman(sample, among & (sample.window(name) | ~sample.of_case))
 
 
-UNITS = {"last-visit": by_woman, "by-screen": by_screen}
+def within_horizon(sample: Participants, among: Mask) -> Contrast:
+    """As `by_woman`, without the cancers that came too long after her last screen for a risk to speak of them."""
+    return by_woman(sample, among & ~sample.is_too_early)
+
+
+def by_sample(sample: Participants, among: Mask) -> Contrast:
+    """Every screen among those, of cases as of controls (Russell 2019, and Nené)."""
+    among = among & sample.is_screen
+    return contrast_of(sample, np.flatnonzero(among & sample.of_case), np.flatnonzero(among & ~sample.of_case))
+
+
+HEADLINE = "within-horizon"
+UNITS = {"last-visit": by_woman, "by-screen": by_screen, HEADLINE: within_horizon}
 
 
 def matchable_visits(sample: Participants) -> Mask:

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask
 from engine.domain.protocol import Category
+from engine.methods.contract import Model
 from engine.methods.examples import routine_interval
 from engine.research.evaluation.analyses.calibration import Band, calibration
 from engine.research.evaluation.analyses.estimates import (
@@ -42,6 +43,11 @@ class ProgrammeFigures:
     metrics: Metrics
 
 
+def uses_own_categories(sample: Participants, model: Model) -> bool:
+    own = model.card.categories
+    return bool(own and own.can_flag and not sample.settings.protocol)
+
+
 def triage(sample: Participants, outcome: Outcome) -> Triage:
     """As `score` would give it. So a method with categories of its own uses them, unless a protocol is named."""
     made = Triage(*np.zeros((2, *outcome.score.shape), dtype=np.int64))
@@ -52,10 +58,9 @@ def triage(sample: Participants, outcome: Outcome) -> Triage:
         alike.setdefault((trial.repeat, repr(trial.model.card.categories)), []).append(trial)
     for (repeat, _), trials in alike.items():
         model, visits = trials[0].model, np.concatenate([trial.visits for trial in trials])
-        uses_own = (own := model.card.categories) and own.can_flag and not sample.settings.protocol
         (scores, log_factors), at = np.full((2, len(sample.visits)), np.nan), sample.positions[visits]
         scores[at], log_factors[at] = outcome.score[repeat, visits], outcome.log_factor[repeat, visits]
-        rules = sample.rules.by_score() if uses_own else sample.rules
+        rules = sample.rules.by_score() if uses_own_categories(sample, model) else sample.rules
         assessed = assess(sample.visits, scores, log_factors, model, rules)
         made.category[repeat, visits], made.managed_as[repeat, visits] = assessed.category[at], assessed.managed_as[at]
     return made
@@ -107,6 +112,9 @@ def _workload(sample: Participants, screens: Screens, given: Triage) -> Metrics:
     own = {f"share-{level.word.lower()}": Estimate(screens.share(category == level)) for level in Category if level}
     flagged = managed_as > Category.NORMAL
     own["sensitivity"] = _share(screens, flagged, screens.occurs)
+    cancers = np.flatnonzero(screens.occurs)
+    last = cancers[np.diff(screens.woman[cancers], append=-1) != 0]
+    own["cancers"], own["interval-cancers"] = Estimate(len(last)), Estimate((~flagged[:, last]).sum() / len(flagged))
     if found := screens.share(flagged & screens.occurs):
         for name, sent in (
             ("repeats", managed_as == Category.INTERMEDIATE),
@@ -119,7 +127,7 @@ def _workload(sample: Participants, screens: Screens, given: Triage) -> Metrics:
     return {("programme", name): estimate for name, estimate in own.items()}
 
 
-def _cut_off(risk: Floats, weight: Floats, percent: float) -> float:
+def cut_off_for(risk: Floats, weight: Floats, percent: float) -> float:
     """The lowest risk from which no more than that share of screens is flagged, as 1 in a round number."""
     level = np.quantile(risk.ravel(), 1 - percent / 100, weights=np.tile(weight, len(risk)), method="inverted_cdf")
     one_in = 1 / max(float(level), 1e-9) * (1 - 1e-9)
@@ -134,7 +142,7 @@ def programme(sample: Participants, outcome: Outcome, given: Triage) -> Programm
     metrics, bands = calibration(sample, outcome, screens)
     metrics |= _rule_tables(sample, screens, given.managed_as) | _workload(sample, screens, given)
     for name, percent in (("intermediate", sample.settings.referral_percent), ("elevated", sample.settings.scanned)):
-        reached = screens.risk >= 1 / (one_in := _cut_off(screens.risk, screens.weight, percent))
+        reached = screens.risk >= 1 / (one_in := cut_off_for(screens.risk, screens.weight, percent))
         metrics["cut-offs", f"{name}-one-in"] = Estimate(one_in)
         metrics["cut-offs", f"{name}-share"] = Estimate(screens.share(reached))
         metrics["cut-offs", f"{name}-sensitivity"] = _share(screens, reached, screens.occurs)

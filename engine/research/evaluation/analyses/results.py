@@ -9,7 +9,8 @@ import numpy as np
 from engine.core.columns import Floats, known
 from engine.core.progress import Progress, in_parallel
 from engine.methods.training import FitSettings
-from engine.research.evaluation.analyses.accuracy import YEARS_BEFORE, accuracy, by_fold, in_training
+from engine.research.evaluation.analyses.accuracy import YEARS_BEFORE, accuracy, by_fold, fold_curve, in_training
+from engine.research.evaluation.analyses.adjusted import adjusted_areas
 from engine.research.evaluation.analyses.comparisons import between_panels, compare
 from engine.research.evaluation.analyses.curves import Curve
 from engine.research.evaluation.analyses.enrichment import GeneSets
@@ -62,6 +63,7 @@ def analyse(
     sample: Participants,
     outcomes: list[Outcome],
     chosen: Arm | None,
+    confounded: Sequence[str],
     fit: FitSettings,
     gene_sets: GeneSets,
     progress: Progress,
@@ -75,8 +77,11 @@ def analyse(
     def result(outcome: Outcome) -> Result:
         (metrics, curves), folds = accuracy(sample, outcome, fit.seed), _folds(sample, outcome)
         metrics |= {("by-fold", name): mean(figures, np.arange(len(figures)), 0, 1) for name, figures in folds.items()}
+        if len(outcome.trials) > 1 and (curve := fold_curve(sample, outcome)):
+            curves["by-fold"] = curve
         if baseline := _baseline(outcome.arm, list(by_arm), chosen):
             metrics |= compare(sample, outcome, by_arm[baseline])
+        metrics |= adjusted_areas(sample, outcome.score, by_arm[baseline].score if baseline else None, confounded)
         metrics |= between_panels(sample, outcome, outcomes) | lead_times(sample, outcome)
         metrics |= study_size(metrics, sample.settings)
         if outcome.apparent:

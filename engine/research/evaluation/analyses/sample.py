@@ -28,6 +28,8 @@ class Participants:
     visits: Visits  # all that were read, which the guards need
     positions: Ints  # of the cohort's among them
     subgroups: dict[str, Objects]
+    matched_set: Objects  # by woman; blank if she is in none
+    batches: dict[str, Objects]  # the site, lot and platform of every visit that was read, where any is given
     may_train: Mask  # by woman
     may_test: Mask
     follow_up: FollowUp
@@ -69,6 +71,11 @@ class Participants:
         """To diagnosis or, without one, to her last sample."""
         to_last = self.cohort.age[self.cohort.last_visits][self.cohort.woman] - self.cohort.age
         return np.where(known(self.years_to_diagnosis), self.years_to_diagnosis, to_last)
+
+    @cached_property
+    def is_too_early(self) -> Mask:
+        """A case's visit that is further from her diagnosis than the horizon."""
+        return 12 * (self.years_to_diagnosis - SAME_DAY) > (self.horizon_months or np.inf)
 
     @cached_property
     def has_stated_type(self) -> Mask:

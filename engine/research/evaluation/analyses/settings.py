@@ -88,6 +88,10 @@ class EvaluationSettings(Data):
     ] = []
     baseline: Annotated[str, Option("Compare every other with this.", metavar="METHOD[:PANEL]")] = ""
     subgroups: Annotated[list[str], Option(metavar="A,B", unset="stage,histology,site")] = []
+    matched_sets: Annotated[
+        str,
+        Option("The column that names each case's set of matched controls.", metavar="COLUMN", caption="Matched sets"),
+    ] = ""
     ages: Annotated[
         list[Annotated[float, Field(gt=0, lt=120)]],
         Field(max_length=12),

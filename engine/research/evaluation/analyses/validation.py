@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
-from engine.core.datafiles import ReadableTable
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress, side_by_side
 from engine.domain.cohort import Cohort
@@ -60,6 +59,14 @@ class Outcome:
         return alarms
 
 
+def _first_case_of_her_set(sample: Participants) -> Ints:
+    """Give the woman whose fold each follows, so that a matched set stays whole. With no set, that is herself."""
+    first: dict[str, int] = {}
+    for case in np.flatnonzero(sample.has_cancer & known(sample.matched_set)).tolist():
+        first.setdefault(sample.matched_set[case], case)
+    return np.array([first.get(name, woman) for woman, name in enumerate(sample.matched_set)])
+
+
 def assign_folds(sample: Participants, seed: int) -> Ints:
     """By repeat and woman, from 1. A woman in fold 0 is never tested."""
     training, settings = sample.training, sample.settings
@@ -72,6 +79,7 @@ def assign_folds(sample: Participants, seed: int) -> Ints:
         folds = (np.floor((place + 1) * share) > np.floor(place * share))[None].astype(np.int64)
     else:
         folds = 1 + np.array([training.folds(settings.folds, [seed, repeat]) for repeat in range(settings.repeats)])
+    folds = folds[:, _first_case_of_her_set(sample)]
     folds = np.where(sample.may_test, np.maximum(folds, ~sample.may_train), 0)
     screened = np.bincount(sample.cohort.woman, sample.is_screen) > 0
     parts = [folds[0] == number for number in range(1, max(folds.max(), 1) + 1)]
@@ -146,9 +154,9 @@ def _fitted(
     return fitted, method.load(fitted.stored(settings)), used
 
 
-def coefficients(sample: Participants, arm: Arm, fit: FitSettings, progress: Progress) -> list[ReadableTable]:
-    """The tables of a fit to all who may be trained on. No score comes from it."""
-    return _fitted(sample, arm, fit, np.zeros(len(sample.has_cancer), dtype=bool), True, progress)[0].findings
+def fit_to_everyone(sample: Participants, arm: Arm, fit: FitSettings, progress: Progress) -> tuple[Fitted, Model, Mask]:
+    """Fit to all who may be trained on, and give the visits used. No score comes from it."""
+    return _fitted(sample, arm, fit, np.zeros(len(sample.has_cancer), dtype=bool), True, progress)
 
 
 def run_trial(sample: Participants, arm: Arm, fit: FitSettings, repeat: int, tested: Mask, progress: Progress) -> Trial:

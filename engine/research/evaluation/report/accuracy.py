@@ -4,20 +4,29 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import cycle
 
 from engine.core.datafiles import ReadableTable
-from engine.core.formatting import p_value
+from engine.core.formatting import listed, p_value
 from engine.reports.axes import Notation, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, Point, area_between, path_of
-from engine.research.evaluation.analyses.accuracy import AGE, EARLIER, NEARER
+from engine.research.evaluation.analyses.accuracy import AGE, EARLIER, NEARER, SAMPLE_WINDOWS
+from engine.research.evaluation.analyses.adjusted import AGE_BAND, BY_AGE, BY_SET, within
+from engine.research.evaluation.analyses.comparisons import AT_CUT_OFF
+from engine.research.evaluation.analyses.matching import HEADLINE
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.report.cohort import WINDOW_NAMES
 from engine.research.evaluation.report.content import SERIES, Evaluation, Figure, Part, cell, figure, panel_name
 
-UNIT_NAMES = {"last-visit": "last visit", "by-screen": "screen"}
-CURVE_NAMES = {unit: f"by {name}" for unit, name in UNIT_NAMES.items()} | {
+SAMPLE_WINDOW_NAMES = ("under 1 year", "under 2 years", "1 to 2 years")
+CURVE_NAMES = {
+    HEADLINE: "within the horizon",
+    "last-visit": "by last visit",
+    "by-screen": "by screen",
     NEARER: "within a year",
     EARLIER: "1 to 2 years before",
+    "by-fold": "averaged over the folds",
+    **{name: f"samples {words} before" for name, words in zip(SAMPLE_WINDOWS, SAMPLE_WINDOW_NAMES, strict=True)},
 }
 MOST_CURVES = 6
+ROC_CAPTION = "ROC curves with their AUCs, and 95% bands from resampling."
 LEAD_TIMES = {"mean": "Mean", "median": "Median", "least": "Least", "most": "Most"}
 
 
@@ -25,12 +34,14 @@ def p_cell(analysis: str, metric: str) -> Callable[[Result], str]:
     return lambda result: p_value(result[analysis, metric].value)
 
 
-def _units(evaluation: Evaluation) -> dict[str, str]:
-    """With one sample each, a screen and a last visit are the same thing."""
-    return UNIT_NAMES if evaluation.is_serial else dict(list(UNIT_NAMES.items())[:1])
+def _units(evaluation: Evaluation) -> list[str]:
+    """List the ways of counting, without any that would only repeat the headline."""
+    by_screen = ["by-screen"] if evaluation.is_serial else []
+    has_late_cancers = any(r["last-visit", "cases"].value > r[HEADLINE, "cases"].value for r in evaluation.results)
+    return [HEADLINE, *by_screen, *(["last-visit"] if has_late_cancers else [])]
 
 
-def _roc_chart(evaluation: Evaluation, results: Sequence[Result], unit: str) -> Chart:
+def roc_chart(evaluation: Evaluation, results: Sequence[Result], unit: str, title: str = "") -> Chart:
     key, areas, points, lines = [], [], [], [Line([(0, 0), (1, 1)], "muted", dashed=True)]
     for result, tone in zip((result for result in results if unit in result.curves), cycle(SERIES)):
         curve, name = result.curves[unit], evaluation.name(result.arm)
@@ -41,20 +52,21 @@ def _roc_chart(evaluation: Evaluation, results: Sequence[Result], unit: str) -> 
             detail = f"{name}: finds {figure(curve.at(level), '.1%')} at {level}% specificity"
             points.append(Point(1 - level / 100, curve.at(level).value, "", tone, "", detail))
     across, found = number_axis(0, 1, Notation.PERCENT, title="1 − specificity"), number_axis(0, 1, Notation.PERCENT)
-    return Chart(f"Sensitivity, {CURVE_NAMES[unit]}", across, found, key, areas, lines, points)
+    return Chart(title or f"Sensitivity, {CURVE_NAMES[unit]}", across, found, key, areas, lines, points)
 
 
-def _roc_figures(evaluation: Evaluation, shown: Sequence[Result], units: Collection[str], name: str) -> list[Figure]:
+def roc_figures(
+    evaluation: Evaluation, shown: Sequence[Result], units: Collection[str], name: str, caption: str = ROC_CAPTION
+) -> list[Figure]:
     """With many curves, a figure for each method or for each panel, whichever makes fewer."""
     by_method, by_panel = (
         [[r for r in shown if r.arm[by] == key] for key in dict.fromkeys(r.arm[by] for r in shown)] for by in (0, 1)
     )
     groups = [list(shown)] if len(shown) <= MOST_CURVES else min(by_method, by_panel, key=len)
     charts = [
-        [_roc_chart(evaluation, group, unit) for unit in units if any(unit in r.curves for r in group)]
+        [roc_chart(evaluation, group, unit) for unit in units if any(unit in r.curves for r in group)]
         for group in groups
     ]
-    caption = "ROC curves with their AUCs, and 95% bands from resampling."
     return [Figure(f"{name}-{number}", caption, pair, 66) for number, pair in enumerate(filter(None, charts), 1)]
 
 
@@ -63,7 +75,7 @@ def _unit_tables(evaluation: Evaluation, unit: str) -> list[ReadableTable]:
         return f"{result[unit, 'cases'].value:,.0f}, {result[unit, 'controls'].value:,.0f}"
 
     title, learned = (
-        f"By {UNIT_NAMES[unit]}",
+        CURVE_NAMES[unit].capitalize(),
         "this cohort" if evaluation.settings.scheme == "locked" else "the training part",
     )
     levels = evaluation.settings.specificities
@@ -80,7 +92,7 @@ def _unit_tables(evaluation: Evaluation, unit: str) -> list[ReadableTable]:
         return [f"{level}%", *rates, *(value or "–" for value in values if note)]
 
     note, named = evaluation.population, [f"{level:g}" for level in levels]
-    if evaluation.settings.is_cohort and evaluation.is_serial and unit == "last-visit":
+    if evaluation.settings.is_cohort and evaluation.is_serial and unit != "by-screen":
         note += " Each person counts once, so a single screen's PPV is lower: see the figures by screen."
     if rows := evaluation.rows(
         lambda r: [at_threshold(r, level) for level in named if (unit, f"sensitivity-at-{level}") in r.metrics]
@@ -94,12 +106,30 @@ def _unit_tables(evaluation: Evaluation, unit: str) -> list[ReadableTable]:
     return tables
 
 
+def _adjusted_table(evaluation: Evaluation) -> list[ReadableTable]:
+    batches = [*([name] for name in evaluation.sample.batches), evaluation.confounders]
+    alike = {BY_AGE: "Age", BY_SET: "Matched set"} | {within(own): listed(own).capitalize() for own in batches if own}
+
+    def row(result: Result, analysis: str) -> list[str]:
+        area, gain = (figure(result[analysis, metric]) for metric in ("auc", "auc-difference"))
+        paired = [gain, p_cell(analysis, "delong-p")(result)] if len(evaluation.results) > 1 else []
+        return [alike[analysis], figure(result[analysis, "cases"], ",.0f"), area or "Too few", *paired]
+
+    rows = evaluation.rows(lambda result: [row(result, name) for name in alike if (name, "cases") in result.metrics])
+    if not rows:
+        return []
+    headers = ["Method", "Alike in", "Cases", "AUC", "Gain over its baseline", "p"][: len(rows[0])]
+    note = f"A case with no such control is left out. Ages are alike within bands of {AGE_BAND} years."
+    return [ReadableTable(title="AUC against the controls who are like her", headers=headers, rows=rows, note=note)]
+
+
 def accuracy_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     text = (
-        "By last visit, each person counts once. By screen, every screen of a control counts, against each case's last "
-        "within the horizon; the intervals allow for one person's samples being alike."
+        f"Within the horizon, each person counts once, and a case only if she was diagnosed {evaluation.horizon}. "
+        "By last visit, the later cancers count too. By screen, every screen of a control counts, against each "
+        "case's last within the horizon; the intervals allow for one person's samples being alike."
     ) + (
-        " Either way, the controls are matched to the cases on how many screens they have had, which leaves out any "
+        " In each, the controls are matched to the cases on how many screens they have had, which leaves out any "
         "screen of a round that no case is in."
         if not evaluation.settings.unmatched
         else ""
@@ -108,8 +138,8 @@ def accuracy_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     return Part(
         "Accuracy",
         ([text] if evaluation.is_serial else []),
-        _roc_figures(evaluation, shown, _units(evaluation), "roc"),
-        tables,
+        roc_figures(evaluation, shown, _units(evaluation)[:2], "roc"),
+        tables + _adjusted_table(evaluation),
     )
 
 
@@ -134,8 +164,8 @@ def groups_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
         levels = {name: name.removeprefix(f"{column}=") for name in analyses if name.startswith(f"{column}=")}
         note = "By last visit, against the controls of the same group where there are any, and otherwise all."
         tables += _groups_table(evaluation, f"By {column}", levels, note)
-    figures = _roc_figures(evaluation, shown, [NEARER, EARLIER], "roc-by-time")
-    figures *= any(EARLIER in result.curves for result in evaluation.results)
+    has_earlier = any(EARLIER in result.curves for result in evaluation.results)
+    figures = roc_figures(evaluation, shown, [NEARER, EARLIER], "roc-by-time") if has_earlier else []
     return Part("Time and subgroups", figures=figures, tables=tables)
 
 
@@ -178,6 +208,14 @@ def comparisons_part(evaluation: Evaluation) -> Part:
                 else "."
             ),
         )
+    at_cut_off = {
+        "Its specificity": cell(AT_CUT_OFF, "specificity", ".1%", interval=False),
+        "Its sensitivity": cell(AT_CUT_OFF, "baseline-sensitivity", ".1%"),
+        "This method's": cell(AT_CUT_OFF, "sensitivity", ".1%"),
+        "McNemar p": p_cell(AT_CUT_OFF, "mcnemar-p"),
+    }
+    note = "Within the horizon. The method's threshold allows it no more false alarms than the cut-off gives."
+    tables = evaluation.table("Against the fixed cut-off, at its own specificity", at_cut_off, note) + tables
     text = [
         "Each method is set against its baseline on the same people. The p-values are not corrected for their number."
     ]

@@ -12,6 +12,7 @@ from engine.reports.axes import Notation, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, Point, level_line, path_of
 from engine.research.evaluation.analyses.calibration import DECISIONS, Band, net_benefit
 from engine.research.evaluation.analyses.estimates import Estimate
+from engine.research.evaluation.analyses.matching import HEADLINE
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.screens import Screens
 from engine.research.evaluation.report.content import SERIES, Evaluation, Figure, Part, cell, figure, finite, tally
@@ -72,10 +73,10 @@ def _drawn(shown: Sequence[Result]) -> tuple[list[Result], str]:
     able = [result for result in shown if result.programme]
     if len(able) <= MOST_DRAWN:
         return able, ""
-    ranked = sorted(able, key=lambda result: finite(result["last-visit", "auc"].value))
+    ranked = sorted(able, key=lambda result: finite(result[HEADLINE, "auc"].value))
     best_panels = {result.arm.method: result.arm for result in ranked}.values()
     kept = [result for result in able if result.arm in best_panels][: len(SERIES)]
-    return kept, " Each method is drawn with its best panel." * (len(kept) < len(able))
+    return kept, " Each method is drawn with its best panel." if len(kept) < len(able) else ""
 
 
 def _curve(evaluation: Evaluation, results: Sequence[Result], written: Callable[[float], str]) -> Chart:
@@ -134,8 +135,10 @@ def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     ideal = "A slope under 1 means that risks are too extreme."
     scaled = " The scaled score is the gain over giving everyone the same risk."
     tables = [
-        *evaluation.table("The number of cancers", level, censored * bool(len(evaluation.sample.follow_up.cut_short))),
-        *evaluation.table("The spread of the risks", spread, ideal + scaled * is_cohort),
+        *evaluation.table(
+            "The number of cancers", level, censored if len(evaluation.sample.follow_up.cut_short) else ""
+        ),
+        *evaluation.table("The spread of the risks", spread, ideal + scaled if is_cohort else ideal),
     ]
     if best.programme.bands:
         tables.append(_bands(f"{evaluation.name(best.arm)}, by band", what, best.programme.bands, written))
@@ -178,7 +181,7 @@ def decision_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     if not levels:
         return Part("")
     columns = {f"1 in {level:,}": benefit("net-benefit", level) for level in levels}
-    note = "There are too few controls to judge higher risks." * (len(levels) < len(DECISIONS))
+    note = "There are too few controls to judge higher risks." if len(levels) < len(DECISIONS) else ""
     (table,) = evaluation.table(f"Net benefit in {SCREENS:,} screens, by the risk from which to act", columns, note)
     everyone = ["Act on everyone", *(benefit("net-benefit-of-all", level)(best) for level in levels)]
     text = (

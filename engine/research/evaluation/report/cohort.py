@@ -20,7 +20,7 @@ SMOOTHED_SHARE = 0.35
 WINDOW_NAMES = {"over-2-years": "Over 2 years", "1-to-2-years": "1 to 2 years", "within-1-year": "Within 1 year"}
 
 
-def _spread(values: Floats, low: float, high: float) -> str:
+def spread(values: Floats, low: float, high: float) -> str:
     values = values[np.isfinite(values)]
     if not len(values):
         return "–"
@@ -48,13 +48,13 @@ def _cohort_table(evaluation: Evaluation, titles: dict[str, str]) -> ReadableTab
         facts = {
             evaluation.people[1].capitalize(): f"{side.sum():,}",
             "Samples (of which repeats)": f"{visits.sum():,} ({(visits & ~sample.is_routine).sum():,})",
-            "Samples each: median (range)": _spread(cohort.lengths[last].astype(float), 0, 100),
-            "Age at last sample: median (range)": _spread(cohort.age[last], 0, 100),
-            "Years from last sample to diagnosis: median (range)": _spread(sample.years_to_diagnosis[last], 0, 100),
+            "Samples each: median (range)": spread(cohort.lengths[last].astype(float), 0, 100),
+            "Age at last sample: median (range)": spread(cohort.age[last], 0, 100),
+            "Years from last sample to diagnosis: median (range)": spread(sample.years_to_diagnosis[last], 0, 100),
         }
         for marker, title in titles.items():
             values = cohort.results[marker]
-            facts[f"{title}, last result: median (quartiles)"] = _spread(
+            facts[f"{title}, last result: median (quartiles)"] = spread(
                 values[sample.last_of(known(values) & visits)], 25, 75
             )
             if not known(values).all():
@@ -139,12 +139,10 @@ def cohort_part(evaluation: Evaluation) -> Part:
         charts = [_boxes(sample, values, title, axis)]
         if np.ptp(sample.years_to_end) > 0:
             charts.append(_trajectories(evaluation, values, title, axis))
-        caption = (
-            f"{marker}: medians, quartiles and 5th to 95th centiles"
-            + ", and smoothed means over cases' samples" * (len(charts) > 1)
-        )
-        figures.append(Figure(f"marker-{number}", caption + ".", charts, 40))
+        smoothing = ", and smoothed means over cases' samples" if len(charts) > 1 else ""
+        caption = f"{marker}: medians, quartiles and 5th to 95th centiles{smoothing}."
+        figures.append(Figure(f"marker-{number}", caption, charts, 40))
     flow = ReadableTable(
         title="From the rows read to those analysed", headers=["Step", "Number"], rows=list(map(list, evaluation.flow))
     )
-    return Part("Cohort", [], figures, [flow, _cohort_table(evaluation, titles)])
+    return Part("Cohort", [], figures, [flow, _cohort_table(evaluation, titles)], has_tables_first=True)

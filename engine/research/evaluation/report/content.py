@@ -9,7 +9,10 @@ from engine.core.datafiles import ReadableTable
 from engine.core.formatting import shortened
 from engine.methods.training import FitSettings
 from engine.reports.chart import Chart
+from engine.research.evaluation.analyses.adjusted import within
 from engine.research.evaluation.analyses.estimates import Estimate, Z
+from engine.research.evaluation.analyses.matching import HEADLINE
+from engine.research.evaluation.analyses.programme import uses_own_categories
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm, EvaluationSettings
@@ -30,6 +33,7 @@ class Evaluation:
     left_out: list[str]  # arms and analyses, with the reason
     provenance: list[tuple[str, str]]
     not_a_validation: list[str]
+    confounders: list[str]  # those of site, lot and platform in which cases differ from controls
     simulation: str  # what is simulated, if anything is
     model_names: dict[Arm, str]  # of the locked models, where there is more than one arm
 
@@ -57,18 +61,32 @@ class Evaluation:
         return f"Cases are weighted back to {round(1e5 * incidence, 1):,g} in 100,000 screens, by assumption."
 
     @property
+    def horizon(self) -> str:
+        """Say which cancers the headline is of, as in "cancers diagnosed within a year"."""
+        months = self.sample.horizon_months
+        return "at any time" if not months else "within a year" if months == 12 else f"within {months:g} months"
+
+    @property
+    def protocol_in_words(self) -> str:
+        """Say what sets the categories of the best method that has any."""
+        best = self.screener
+        if best and any(uses_own_categories(self.sample, trial.model) for trial in best.outcome.trials):
+            return "its own categories"
+        return f"the {self.sample.rules.population.name} protocol"
+
+    @property
     def has_panels(self) -> bool:
         return len({result.arm.panel for result in self.results}) > 1
 
     @property
     def leader(self) -> Result:
-        return max(self.results, key=lambda result: finite(result["last-visit", "auc"].value))
+        return max(self.results, key=lambda result: finite(result[HEADLINE, "auc"].value))
 
     @property
     def screener(self) -> Result | None:
         """The best of those that give categories."""
         able = [result for result in self.results if result.programme]
-        return max(able, key=lambda result: finite(result["last-visit", "auc"].value), default=None)
+        return max(able, key=lambda result: finite(result[HEADLINE, "auc"].value), default=None)
 
     def is_above(self, estimate: Estimate, null: float) -> bool:
         """Clearly so, even if it is the best of all the arms: by Bonferroni's correction."""
@@ -76,7 +94,9 @@ class Evaluation:
         return estimate.value - reach * (estimate.value - estimate.lower) > null
 
     def beats_chance(self, result: Result) -> bool:
-        return self.is_above(result["last-visit", "auc"], 0.5) or self.is_above(result["by-screen", "auc"], 0.5)
+        if self.confounders:
+            return self.is_above(result[within(self.confounders), "auc"], 0.5)
+        return self.is_above(result[HEADLINE, "auc"], 0.5) or self.is_above(result["by-screen", "auc"], 0.5)
 
     @property
     def adoptable(self) -> Result | None:
@@ -129,6 +149,8 @@ class Part:
     text: list[str] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
     tables: list[ReadableTable] = field(default_factory=list)
+    has_tables_first: bool = False
+    answer: str = ""  # the paragraph of its text that stands out
 
 
 def finite(value: float) -> float:

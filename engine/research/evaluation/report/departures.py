@@ -36,7 +36,8 @@ OF_METHODS = {
     "cutoff": (BLYUSS, "CA125's cut-off is 35 U/mL unless another is given; the paper's is 30."),
     "panel": (
         RUSSELL,
-        "The look-up tables are from these controls, and errors allow for one woman's samples being alike.",
+        "The look-up tables are from these controls. Scores come from a weighted fit with a small penalty, whose "
+        "errors allow for one woman's samples being alike.",
     ),
     "ensemble": (
         NENE,
@@ -53,17 +54,40 @@ BASELINE = " Her baseline is her earliest results, not those over two years befo
 SEARCH = " The paper's full search of settings was not run."
 
 
+LEFT_OUT = {
+    ABREGO: "Its supplement's tables and figures could not be had, and are not repeated.",
+    BLYUSS: "Its Table 2 has only the characteristics that OvScreen reads, and its Table 3 needs a histology or a "
+    "stage. Borderline and non-epithelial cancers are set apart only by their histology.",
+    RUSSELL: "Its Figure 3's crosses for deaths are not drawn. Its ROC curves are of held-out people, and none is of "
+    "the people fitted to.",
+    VAZQUEZ: "Its RNN as published, which is fed only age and value, is not offered.",
+    NENE: "Its Figure 1 lacks the learners' AUCs by joined window, the predictive values by window, and the tests "
+    "between windows. Its search through every three markers is not run.",
+}
+
+
+def papers_followed(evaluation: Evaluation) -> set[str]:
+    """Give the papers whose own method is evaluated. OvScreen's own methods and a plain cut-off follow none."""
+    cards = [result.outcome.trials[0].model.card for result in evaluation.results]
+    return {
+        OF_METHODS[card.method][0]
+        for card in cards
+        if card.method not in ("changepoint", "lstm", "cutoff") or isinstance(card, PublishedCard)
+    }
+
+
 def departures(evaluation: Evaluation) -> ReadableTable:
     settings, fit, rows = evaluation.settings, dict(evaluation.fit), []
     for result in {result.arm.method.split()[0]: result for result in evaluation.results}.values():
         card = result.outcome.trials[0].model.card
         paper, words = OF_METHODS[card.method]
         words = AS_PUBLISHED if isinstance(card, PublishedCard) else words
-        words += BASELINE * (METHODS[card.method].has_hindsight and not settings.hindsight)
-        words += SEARCH * (
-            "search" in METHODS[card.method].options and not fit.get("search") and not result.outcome.is_locked
-        )
+        if METHODS[card.method].has_hindsight and not settings.hindsight:
+            words += BASELINE
+        if "search" in METHODS[card.method].options and not fit.get("search") and not result.outcome.is_locked:
+            words += SEARCH
         rows.append([f"{card.method} ({paper})", words])
+    rows += [[f"Left out of {paper}", LEFT_OUT[paper]] for paper in sorted(papers_followed(evaluation))]
     shared = [
         ("Controls are matched to cases on the length of their histories." if not settings.unmatched else ""),
         ("Repeats are history, and never screens." if not evaluation.sample.is_screen.all() else ""),

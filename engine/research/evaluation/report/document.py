@@ -5,14 +5,30 @@ from collections.abc import Collection
 from engine.core.datafiles import ReadableTable
 from engine.core.formatting import listed
 from engine.reports.wording import NOT_A_DEVICE
+from engine.research.evaluation.analyses.matching import HEADLINE
 from engine.research.evaluation.analyses.settings import Arm
-from engine.research.evaluation.report.accuracy import accuracy_part, comparisons_part, groups_part, lead_time_part
+from engine.research.evaluation.report.accuracy import (
+    MOST_CURVES,
+    accuracy_part,
+    comparisons_part,
+    groups_part,
+    lead_time_part,
+    roc_chart,
+)
 from engine.research.evaluation.report.calibration import calibration_part, decision_part
 from engine.research.evaluation.report.cohort import cohort_part
-from engine.research.evaluation.report.content import Evaluation, Part, cell
-from engine.research.evaluation.report.departures import departures
+from engine.research.evaluation.report.content import Evaluation, Figure, Part, cell
+from engine.research.evaluation.report.departures import (
+    ABREGO,
+    BLYUSS,
+    NENE,
+    RUSSELL,
+    VAZQUEZ,
+    departures,
+    papers_followed,
+)
 from engine.research.evaluation.report.ensembles import ensemble_parts
-from engine.research.evaluation.report.findings import findings, scheme_in_words
+from engine.research.evaluation.report.findings import answer, findings, scheme_in_words
 from engine.research.evaluation.report.papers import abrego_part, blyuss_part, russell_part, vazquez_part
 from engine.research.evaluation.report.programme import programme_part
 from engine.research.evaluation.report.rule import rule_part, study_size_part
@@ -60,38 +76,53 @@ def _methods_part(evaluation: Evaluation) -> Part:
     )
 
 
-ON_THE_CURVE = "These sensitivities are read off the ROC curve. The one above is at a threshold set on controls."
+def findings_part(evaluation: Evaluation) -> Part:
+    """Make page 1. Its figure has the best method, its baseline and any locked models, or all if they are few."""
+    level, best, drawn = evaluation.settings.headline, evaluation.leader, evaluation.results
+    if len(drawn) > MOST_CURVES:
+        drawn = [r for r in drawn if r is best or r.arm == best.baseline or r.outcome.is_locked]
+    title = f"Sensitivity for cancers diagnosed {evaluation.horizon}"
+    caption = "ROC curves with their AUCs, and 95% bands from resampling. Each person counts once."
+    figures = [Figure("headline", caption, [roc_chart(evaluation, drawn, HEADLINE, title)], 62)]
+    summary = {
+        "AUC": cell(HEADLINE, "auc"),
+        f"Sensitivity, set for {level:g}% specificity": cell(HEADLINE, f"sensitivity-at-{level:g}", ".0%"),
+        "Observed ÷ expected": cell("calibration", "observed-over-expected", ".2f"),
+    }
+    return Part(
+        "Findings",
+        findings(evaluation),
+        figures if HEADLINE in best.curves else [],
+        evaluation.table("In brief", summary) if len(evaluation.results) > 1 else [],
+        answer=answer(evaluation),
+    )
 
 
 def parts(evaluation: Evaluation, shown: Collection[Arm] | None = None) -> list[Part]:
-    """`shown` limits the arms that charts draw."""
+    """Make the report. A paper whose method is evaluated comes first. `shown` limits the arms that charts draw."""
     drawn = [result for result in evaluation.results if shown is None or result.arm in shown]
-    level = evaluation.settings.headline
-    summary = {
-        "AUC": cell("last-visit", "auc"),
-        f"Sensitivity at {level:g}%": cell("last-visit", f"curve-sensitivity-at-{level:g}", ".1%"),
-        "AUC by screen": cell("by-screen", "auc", interval=False),
-        "Observed ÷ expected": cell("calibration", "observed-over-expected", ".2f"),
+    of_papers = {
+        ABREGO: [abrego_part(evaluation)],
+        BLYUSS: [blyuss_part(evaluation)],
+        RUSSELL: [russell_part(evaluation)],
+        VAZQUEZ: [vazquez_part(evaluation)],
+        NENE: ensemble_parts(evaluation),
     }
+    followed = papers_followed(evaluation)
     every = [
-        Part(
-            "Findings", findings(evaluation), tables=evaluation.table("In brief, by last visit", summary, ON_THE_CURVE)
-        ),
+        findings_part(evaluation),
+        *(part for paper, own in of_papers.items() if paper in followed for part in own),
         cohort_part(evaluation),
         accuracy_part(evaluation, drawn),
+        comparisons_part(evaluation),
         rule_part(evaluation),
         calibration_part(evaluation, drawn),
         decision_part(evaluation, drawn),
         programme_part(evaluation),
-        *ensemble_parts(evaluation),
         groups_part(evaluation, drawn),
-        comparisons_part(evaluation),
         lead_time_part(evaluation),
         study_size_part(evaluation),
-        blyuss_part(evaluation),
-        russell_part(evaluation),
-        vazquez_part(evaluation),
-        abrego_part(evaluation),
+        *(part for paper, own in of_papers.items() if paper not in followed for part in own),
         _methods_part(evaluation),
     ]
     return [part for part in every if part.text or part.tables or part.figures]

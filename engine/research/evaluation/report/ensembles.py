@@ -9,7 +9,7 @@ from engine.methods.ensemble.model import WITHOUT_SERIAL
 from engine.methods.ensemble.ranking import ranking_table
 from engine.reports.axes import Notation, axis_around, named_axis, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, Point, path_of, rectangle
-from engine.research.evaluation.analyses.ensembles import Dissection
+from engine.research.evaluation.analyses.ensembles import JOINED_AUC, JOINED_SENSITIVITY, SINGLE_AUC, Dissection
 from engine.research.evaluation.analyses.estimates import Estimate, predictive_values
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.report.comparing_charts import ROW_MILLIMETRES, forest
@@ -122,6 +122,29 @@ def _enrichment(dissection: Dissection) -> tuple[list[str], list[ReadableTable]]
     ]
 
 
+def _time_figures(dissection: Dissection, number: int) -> list[Figure]:
+    if dissection.time_groups.empty:
+        return []
+    refitted = "Each row is the ensemble refitted to those cases, and tested on held-out people"
+    joined = f"Their Figure 1. {refitted}, with every sample in the window."
+    return [
+        _heat_map(
+            f"{name}-{number}",
+            f"{what}, by the years before diagnosis of the cases trained on",
+            "Cases tested on",
+            caption,
+            pd.DataFrame(dissection.time_groups[key]),
+            least,
+            ".2f",
+        )
+        for key, name, what, caption, least in (
+            (JOINED_AUC, "joined-auc", "AUC", joined, 0.5),
+            (JOINED_SENSITIVITY, "joined-sensitivity", "Sensitivity at 90% specificity", joined, 0.1),
+            (SINGLE_AUC, "time-groups", "AUC", f"{refitted}, one year at a time.", 0.5),
+        )
+    ]
+
+
 def _part(evaluation: Evaluation, result: Result, dissection: Dissection, number: int) -> Part:
     rows = [
         [name[0].upper() + name[1:], figure(view.area), figure(view.gain), p_value(view.p_value)]
@@ -153,13 +176,9 @@ def _part(evaluation: Evaluation, result: Result, dissection: Dissection, number
     figures.append(
         _heat_map(f"kappa-{number}", "Kappa between learners", "Learner", caption, dissection.kappa, 0, ".2f")
     )
-    figures = _odds_figure(dissection, number) + figures[dissection.importance.empty :]
-    if not dissection.time_groups.empty:
-        title = "AUC, by the years before diagnosis of the cases trained on"
-        caption = "Each row is the ensemble refitted to those cases, and tested on held-out people."
-        figures.append(
-            _heat_map(f"time-groups-{number}", title, "Cases tested on", caption, dissection.time_groups, 0.5, ".2f")
-        )
+    if dissection.importance.empty:
+        del figures[0]
+    figures = _time_figures(dissection, number) + _odds_figure(dissection, number) + figures
     figures.append(
         Figure(
             f"prevalence-{number}",

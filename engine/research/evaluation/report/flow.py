@@ -64,5 +64,5 @@ def flow_figure(evaluation: Evaluation) -> Figure:
             join(x, x + side * 0.1225, 2)
     room = named_axis(0, 1, {})
     chart = Chart(f"Flow of samples, under {rule}", room, room, [], areas, lines, points, is_ruled=False)
-    averaged = " Counts are means over the repeats." * (len(evaluation.leader.outcome.score) > 1)
+    averaged = " Counts are means over the repeats." if len(evaluation.leader.outcome.score) > 1 else ""
     return Figure("flow", f"The first table says why samples were left out.{averaged}", [chart], 62)

@@ -1,24 +1,36 @@
 """The tables and figures of the papers, to set beside theirs."""
 
+from collections import Counter
 from collections.abc import Callable
 from itertools import cycle
 
 import numpy as np
 
 from engine.core.datafiles import ReadableTable
-from engine.core.formatting import p_value
+from engine.core.formatting import p_value, shortened
 from engine.reports.axes import number_axis
-from engine.research.evaluation.analyses.accuracy import BY_FOLD, EARLIER, YEARS_BEFORE
+from engine.research.evaluation.analyses.accuracy import BY_FOLD, EARLIER, SAMPLE_WINDOWS, YEARS_BEFORE
 from engine.research.evaluation.analyses.comparisons import MOST_PANELS_PAIRED
 from engine.research.evaluation.analyses.matching import by_woman
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.settings import PAPERS_SPECIFICITY
-from engine.research.evaluation.report.accuracy import LEAD_TIMES, baseline_cell, p_cell
+from engine.research.evaluation.groups import HISTOLOGY
+from engine.research.evaluation.report.accuracy import (
+    LEAD_TIMES,
+    SAMPLE_WINDOW_NAMES,
+    baseline_cell,
+    p_cell,
+    roc_figures,
+)
 from engine.research.evaluation.report.comparing_charts import ROW_MILLIMETRES, box_plots, forest, share_axis
 from engine.research.evaluation.report.content import SERIES, Evaluation, Figure, Part, cell, figure, panel_name
+from engine.research.evaluation.report.papers_cohorts import NOT_GIVEN, blyuss_tables, subgroup, vazquez_table
+from engine.research.evaluation.report.programme import river
 
 PERIODS = dict(zip(YEARS_BEFORE, ("Any time", "Over 1 year", "Over 2 years"), strict=True))
 MOST_FOREST_ROWS = 36
+MOST_RIVERS = 3  # histologies
+MOST_PANELS_WITH_RIVERS = 2
 
 
 def _by_method(evaluation: Evaluation) -> dict[str, list[Result]]:
@@ -84,7 +96,9 @@ def abrego_part(evaluation: Evaluation) -> Part:
             "For what chance alarms would give, see Lead time.",
         ),
     ]
-    return Part("Fold by fold", [text], _figure_3(evaluation), tables)
+    caption = "Their Figure 2: the mean of the folds' ROC curves by last visit, with 95% bands from their spread."
+    curves = roc_figures(evaluation, evaluation.results, ["by-fold"], "roc-by-fold", caption)
+    return Part("Abrego: fold by fold", [text], curves + _figure_3(evaluation), tables, has_tables_first=True)
 
 
 def blyuss_part(evaluation: Evaluation) -> Part:
@@ -107,11 +121,18 @@ def blyuss_part(evaluation: Evaluation) -> Part:
     headers = ["Method", "Part", "Cases", "AUC", f"Sensitivity, set for {level}%", "Specificity reached"]
     tables = [
         ReadableTable(title=title, headers=headers, rows=own)
-        for analysis, title in (("by-screen", "By screen"), (EARLIER, "One to two years before diagnosis"))
+        for analysis, title in (
+            ("by-screen", "Their Table 4: by screen"),
+            (EARLIER, "Their Table 4: one to two years before diagnosis"),
+        )
         if (own := evaluation.rows(rows(analysis)))
     ]
-    text = "As in Table 4 of Blyuss et al. (2018). Figures from the training part flatter; the gap shows by how much."
-    return Part("Training beside validation", ([text] if tables else []), tables=tables)
+    text = "As in Blyuss et al. (2018). Figures from the training part flatter; the gap shows by how much."
+    caption = "Their Figures 1 and 2: ROC curves in the validation part, with their AUCs and 95% bands."
+    figures = roc_figures(evaluation, evaluation.results, ["by-screen", EARLIER], "roc-in-validation", caption)
+    return Part(
+        "Blyuss: training and validation", [text], figures, blyuss_tables(evaluation) + tables, has_tables_first=True
+    )
 
 
 def _forest_figure(evaluation: Evaluation, name: str, metric: str, title: str, caption: str) -> list[Figure]:
@@ -154,7 +175,25 @@ def vazquez_part(evaluation: Evaluation) -> Part:
     ]
     by_method = {method: own[:MOST_PANELS_PAIRED] for method, own in _by_method(evaluation).items() if len(own) > 1}
     text = "As in Vázquez et al. (2018). The p-values are not corrected for their number."
-    return Part("Panel against panel", [text], figures, [_panel_tests(*each) for each in by_method.items()])
+    tables = [vazquez_table(evaluation.sample), *(_panel_tests(*each) for each in by_method.items())]
+    return Part("Vázquez: panel against panel", [text], figures, tables, has_tables_first=True)
+
+
+def _rivers_by_type(evaluation: Evaluation, result: Result, number: int) -> list[Figure]:
+    sample, histology = evaluation.sample, subgroup(evaluation.sample, HISTOLOGY)
+    if not result.programme or not evaluation.is_serial:
+        return []
+    tested = Counter(histology[sample.has_cancer & sample.may_test]).most_common(MOST_RIVERS)
+    sides = {
+        "Cases" if kind == NOT_GIVEN else kind: sample.of_case & (histology == kind)[sample.cohort.woman]
+        for kind, _ in sorted(tested)
+    } | {"Controls": ~sample.of_case}
+    charts = [river(sample, result.triage.category[0], side, shortened(title)) for title, side in sides.items()]
+    caption = f"Their Figure 2, for {evaluation.name(result.arm)}: how categories change from year to year."
+    return [
+        Figure(f"river-by-type-{number}-{first // 2 + 1}", caption, charts[first : first + 2], 50)
+        for first in range(0, len(charts), 2)
+    ]
 
 
 def russell_part(evaluation: Evaluation) -> Part:
@@ -163,6 +202,21 @@ def russell_part(evaluation: Evaluation) -> Part:
         for arm, findings in evaluation.coefficients.items()
         for table in findings
     ]
-    whose = "the model's own fit" if evaluation.settings.scheme == "locked" else "a fit to the whole cohort"
-    text = f"As in Table 1 of Russell et al. (2019), from {whose}."
-    return Part("The panel’s coefficients", ([text] if tables else []), tables=tables)
+    panels = [result for result in evaluation.results if evaluation.coefficients[result.arm]]
+    if not panels:
+        return Part("")
+    areas = {
+        name.capitalize(): cell(analysis, "auc")
+        for analysis, name in zip(SAMPLE_WINDOWS, SAMPLE_WINDOW_NAMES, strict=True)
+    }
+    note = "Every screen of a case in the window, against every screen of the controls, all held out."
+    tables += evaluation.table("AUC by time before diagnosis", areas, note)
+    caption = "As their Figure S1: ROC curves with their AUCs, and 95% bands from resampling."
+    figures = roc_figures(evaluation, panels, list(SAMPLE_WINDOWS)[:2], "roc-by-sample", caption)
+    for number, result in enumerate(panels[:MOST_PANELS_WITH_RIVERS], 1):
+        figures += _rivers_by_type(evaluation, result, number)
+    text = (
+        "After Russell et al. (2019). The table of coefficients with leave-one-out SDs is not the paper's fit. It is "
+        "the one that OvScreen scores with, which weights cases and controls to be alike and has a small penalty."
+    )
+    return Part("Russell: the panel", [text], figures, tables, has_tables_first=True)

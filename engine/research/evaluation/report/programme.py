@@ -13,6 +13,7 @@ from engine.reports.chart import Chart, KeyEntry, MarginLabel, Point, area_betwe
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.report.content import Evaluation, Figure, Part, cell
+from engine.research.evaluation.report.rule import categories_in_words
 
 LEVELS = [level for level in Category if level]
 TONES = {level: f"{level.name.lower()}_fill" for level in LEVELS}
@@ -22,7 +23,7 @@ MOST_CASE_BARS = 60
 MOST_BAR_YEARS = 8
 
 
-def _river(sample: Participants, category: Ints, side: Mask, title: str) -> Chart:
+def river(sample: Participants, category: Ints, side: Mask, title: str) -> Chart:
     """Each column is the category of her latest sample that long before the end, and a stream joins two columns."""
     columns = []
     for years in RIVER_YEARS:
@@ -99,7 +100,7 @@ def programme_part(evaluation: Evaluation) -> Part:
         best.triage.category[0],
         evaluation.name(best.arm),
     )
-    rivers = [_river(sample, category, sample.of_case, "Cases"), _river(sample, category, ~sample.of_case, "Controls")]
+    rivers = [river(sample, category, sample.of_case, "Cases"), river(sample, category, ~sample.of_case, "Controls")]
     figures = [
         Figure("river", f"{name}: how categories change from year to year (after Russell et al. 2019).", rivers, 58)
     ]
@@ -145,7 +146,7 @@ def programme_part(evaluation: Evaluation) -> Part:
         ),
     ]
     text = (
-        f"Routine screens under the {sample.rules.population.name} protocol, with the guards and critical rules. "
+        f"{categories_in_words(evaluation)} The guards and critical rules apply too, and only routine screens count. "
         f"{evaluation.population}"
     )
     return Part("The screening programme", [text], figures, tables)

@@ -1,7 +1,8 @@
 """The parts on the rule that a lab would run, and on the size of study that would pin its figures down."""
 
 from engine.core.datafiles import ReadableTable
-from engine.research.evaluation.analyses.programme import ROUND
+from engine.core.formatting import listed
+from engine.research.evaluation.analyses.programme import ROUND, uses_own_categories
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.report.content import Evaluation, Part, cell, figure, tally
 
@@ -11,6 +12,21 @@ RULE_NAMES = {
     "rule-severe": "Severe",
     ROUND: "Scan, then or at a repeat",
 }
+
+
+def categories_in_words(evaluation: Evaluation) -> str:
+    """Say which methods are judged by the protocol, and which by categories of their own."""
+    judged = [result for result in evaluation.results if result.programme]
+    own = [
+        evaluation.name(result.arm)
+        for result in judged
+        if any(uses_own_categories(evaluation.sample, trial.model) for trial in result.outcome.trials)
+    ]
+    protocol = f"the {evaluation.sample.rules.population.name} protocol"
+    if not own:
+        return f"The categories are those of {protocol}."
+    others = f" Any other follows {protocol}." if len(own) < len(judged) else ""
+    return f"For {listed(own, 4)}, the categories are the method's own, and do not rest on a risk.{others}"
 
 
 def _two_by_two(evaluation: Evaluation, result: Result, rule: str) -> ReadableTable:
@@ -47,15 +63,11 @@ def rule_part(evaluation: Evaluation) -> Part:
             if (rule, "sensitivity") in result.metrics
         ]
 
-    has_own = not evaluation.settings.protocol and any(
-        trial.model.card.categories for result in evaluation.results for trial in result.outcome.trials
-    )
     text = (
-        f"Each screen as OvScreen would answer it: the {evaluation.sample.rules.population.name} protocol, with the "
-        "guards, the critical rules and any run of Intermediates. Called back is Intermediate or above, and a scan is "
-        "Elevated or above."
-    ) + (" A method with categories of its own uses them." if has_own else "")
-    averaged = " Counts are means over the repeats." * (len(best.outcome.score) > 1)
+        "Each screen is answered as OvScreen would, with the guards, the critical rules and any run of Intermediates. "
+        f"{categories_in_words(evaluation)} Called back is Intermediate or above, and a scan is Elevated or above."
+    )
+    averaged = " Counts are means over the repeats." if len(best.outcome.score) > 1 else ""
     accuracy = ReadableTable(
         title="Accuracy of the rule",
         headers=["Method", "Answer", "Sensitivity", "Specificity", "PPV", "NPV"],

@@ -1,0 +1,162 @@
+"""AUCs in which a case is set only against controls of her own age, site, lot, platform or matched set.
+
+This is the covariate-adjusted AUC of Janes and Pepe (2009): the mean, over cases, of the share of her own controls that
+score below her. It takes the screens of the headline.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.columns import Array, Floats, Ints, Mask, distinct, known
+from engine.methods.roc import placements
+from engine.research.evaluation.analyses.delong import influences, two_sided
+from engine.research.evaluation.analyses.estimates import Estimate, Metrics, Z, averaged, variance_of_mean
+from engine.research.evaluation.analyses.matching import (
+    Contrast,
+    contrast_of,
+    controls_cut_to,
+    kept_open,
+    within_horizon,
+)
+from engine.research.evaluation.analyses.sample import Participants
+
+BY_AGE, BY_SET = "within-age", "within-matched-sets"
+AGE_BAND = 2  # years
+SHUFFLES = 1999
+CHANCE = 0.01  # below it, cases and controls are said to differ
+FEWEST_GROUPS_ALONE = 20  # from here, the spread between groups gives the variance
+FEWEST_CASES = 3
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A contrast for each group that has both cases and controls."""
+
+    contrasts: list[Contrast]
+    are_sampled: bool  # there are many, each drawn as a whole, as matched sets are
+
+    @property
+    def cases(self) -> int:
+        return sum(each.cases for each in self.contrasts)
+
+    @property
+    def controls(self) -> int:
+        return sum(each.controls for each in self.contrasts)
+
+    def _mean_and_error(self, scores: Floats, others: Floats | None = None) -> tuple[float, float]:
+        """Give the AUC of one repeat's scores, or its gain over that of `others`, with its standard error."""
+        of_cases, pulls, variance = [], [], 0.0
+        for each in self.contrasts:
+            places = placements(scores[each.visits], each.is_case, each.weight)
+            if others is not None:
+                places = places - placements(others[each.visits], each.is_case, each.weight)
+            pull = influences(places, each.is_case, each.weight, each.stratum)
+            of_cases.append(places[each.is_case])
+            pulls.append(pull[each.is_case] - of_cases[-1].mean())
+            if len(of_controls := pull[~each.is_case]) > 1:
+                variance += (each.cases / self.cases) ** 2 * of_controls.var(ddof=1) / len(of_controls)
+        places = np.concatenate(of_cases)
+        if self.are_sampled:
+            group = np.repeat(np.arange(len(of_cases)), list(map(len, of_cases)))
+            return float(places.mean()), math.sqrt(variance_of_mean(places, group))
+        return float(places.mean()), math.sqrt(variance + np.concatenate(pulls).var(ddof=1) / self.cases)
+
+    def auc(self, scores: Floats) -> Estimate:
+        areas = (
+            Estimate(area, max(area - Z * error, 0), min(area + Z * error, 1))
+            for area, error in map(self._mean_and_error, scores)
+        )
+        return kept_open(averaged(areas), min(self.cases, self.controls))
+
+    def auc_gain(self, scores: Floats, others: Floats) -> tuple[Estimate, float]:
+        """Give the gain, and its p-value."""
+        gain, error = np.mean(list(map(self._mean_and_error, scores, others)), axis=0).tolist()
+        z = 0.0 if abs(gain) < 1e-12 else gain / max(error, 1e-12)
+        return Estimate(gain, gain - Z * error, gain + Z * error), two_sided(z)
+
+
+def _grouped(sample: Participants, visits: Ints, labels: Sequence[Array], are_sets: bool = False) -> Groups:
+    """Group the visits that agree in all the labels. Within a group, controls take its cases' mix of rounds."""
+    codes = np.column_stack([np.unique(label, return_inverse=True)[1] for label in labels])
+    group = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+    order, contrasts = np.argsort(group, kind="stable"), []
+    for own in np.split(visits[order], np.flatnonzero(np.diff(group[order])) + 1):
+        is_case = sample.of_case[own]
+        if is_case.any() and not is_case.all():
+            contrasts.append(contrast_of(sample, own[is_case], own[~is_case]))
+    return Groups(contrasts, are_sets and len(contrasts) >= FEWEST_GROUPS_ALONE)
+
+
+def _matched_sets(sample: Participants, among: Mask, cases: Ints) -> Groups:
+    """A control gives her screen at the round of her own set's case."""
+    woman, (sets, names) = sample.cohort.woman, distinct(sample.matched_set)
+    rounds = np.full(len(names), sample.rounds.max() if sample.settings.unmatched else 0)
+    np.maximum.at(rounds, sets[woman[cases]], sample.rounds[cases])
+    visits = np.concatenate([cases, controls_cut_to(sample, among & sample.is_screen, rounds[sets])])
+    visits = visits[known(sample.matched_set)[woman[visits]]]
+    return _grouped(sample, visits, [sets[woman[visits]]], are_sets=True)
+
+
+def differs(label: Array, is_case: Mask) -> bool:
+    """Test whether cases and controls are spread differently over the labels.
+
+    Chi-square is judged by shuffling, since many a lot meets too few cases for its tables.
+    """
+    _, level, totals = np.unique(label, return_inverse=True, return_counts=True)
+    shuffled = np.random.default_rng(0).multivariate_hypergeometric(totals, is_case.sum(), SHUFFLES)
+    counts, expected = np.vstack([np.bincount(level, is_case), shuffled]), totals * is_case.mean()
+    chi_square = ((counts - expected) ** 2 / expected).sum(axis=1)
+    return bool(np.mean(chi_square >= chi_square[0] - 1e-9) < CHANCE)
+
+
+def confounders(sample: Participants) -> list[str]:
+    """List those of site, lot and platform in which the cases' screens differ from the controls'."""
+    contrast = within_horizon(sample, np.ones(len(sample.cohort), dtype=bool))
+    visits = contrast.visits[contrast.weight > 0]
+    is_case, found = sample.of_case[visits], []
+    for name, labels in sample.batches.items():
+        own = labels[sample.positions[visits]]
+        # A column that one side never fills in says something else, such as the site of a cancer.
+        if known(own[is_case]).any() and known(own[~is_case]).any() and differs(own, is_case):
+            found.append(name)
+    return found
+
+
+def within(batches: Sequence[str]) -> str:
+    """Name the analysis that holds all of those alike."""
+    return f"within-{'-and-'.join(batches)}"
+
+
+def adjustments(sample: Participants, among: Mask, confounded: Sequence[str]) -> Iterator[tuple[str, Groups]]:
+    """Give each adjusted analysis, by its name."""
+    headline = within_horizon(sample, among)
+    if not headline.has(1):
+        return
+    visits = headline.visits
+    yield BY_AGE, _grouped(sample, visits, [sample.cohort.age[visits] // AGE_BAND])
+    if sample.settings.matched_sets:
+        yield BY_SET, _matched_sets(sample, among, visits[headline.is_case])
+    batches = {name: labels[sample.positions[visits]] for name, labels in sample.batches.items()}
+    for name, own in batches.items():
+        if len(set(own[~headline.is_case])) > 1 or name in confounded:
+            yield within([name]), _grouped(sample, visits, [own])
+    if len(confounded) > 1:
+        yield within(confounded), _grouped(sample, visits, [batches[name] for name in confounded])
+
+
+def adjusted_areas(sample: Participants, scores: Floats, baseline: Floats | None, confounded: Sequence[str]) -> Metrics:
+    """Give each adjusted AUC, and its gain over the baseline's scores on the people that both have scored."""
+    metrics: Metrics = {}
+    for name, groups in adjustments(sample, known(scores[0]), confounded):
+        metrics |= {(name, "cases"): Estimate(groups.cases), (name, "controls"): Estimate(groups.controls)}
+        if min(groups.cases, groups.controls) >= FEWEST_CASES:
+            metrics[name, "auc"] = groups.auc(scores)
+    if baseline is not None:
+        for name, groups in adjustments(sample, known(scores[0]) & known(baseline[0]), confounded):
+            if min(groups.cases, groups.controls) >= FEWEST_CASES:
+                metrics[name, "auc-difference"], chance = groups.auc_gain(scores, baseline)
+                metrics[name, "delong-p"] = Estimate(chance)
+    return metrics
