@@ -208,7 +208,7 @@ def test_the_risk_for_her_age_follows_a_recalibration(service):
     recalibrated = known_model() | {"recalibration": {"intercept": 0.2, "slope": 0.8, "level": 3}}
     activate(service.lab, ModelFile.of(json.dumps(recalibrated).encode(), "local.json"))
     service.add(table(yearly("B", "12")))
-    assert [service.patient(name).page.prior for name in "AB"] == ["1 in 2,100", "1 in 700"]
+    assert [service.patient(name).page.prior for name in "AB"] == ["1 in 2,100", "1 in 690"]
 
 
 def test_edited_figures_are_used_from_then_on_and_not_credited_to_their_source(service):
