@@ -161,6 +161,6 @@ PRIOR_MULTIPLES = Protocol(
     normal=Step(action="Routine screening in 12 months", months=12),
     intermediate=FlaggedStep(times_prior=3, action="Repeat the blood test in 3 months", months=3),
     elevated=FlaggedStep(times_prior=20, action="Repeat the blood test, with a {scan}, within 6 weeks", weeks=6),
-    severe=FlaggedStep(times_prior=500, action=ASSESS_NOW.action),
+    severe=FlaggedStep(one_in=5, times_prior=500, action=ASSESS_NOW.action),
     intermediates_running=3,
 )

@@ -19,7 +19,7 @@ from engine.triage.critical import (
     reaches,
     with_unit,
 )
-from engine.triage.long_rises import doubled, find_long_rises, unrepeated
+from engine.triage.long_rises import FAR_UP, doubled, find_long_rises, unrepeated
 from engine.triage.steps import Steps
 
 RESTING = "is above her earlier level, but she has been assessed at such a level, so the rule does not call her again."
@@ -68,6 +68,23 @@ def _leaps(visits: Visits, lead: LeadRules) -> Leaps:
     return leaps
 
 
+def _rebounds(visits: Visits, lead: LeadRules) -> tuple[Mask, Mask]:
+    """Find where she has doubled since old highs came down, and where that is a leap.
+
+    Those highs hold her median up, and a model may take them for her baseline.
+    """
+    has_doubled, has_leapt = np.zeros((2, len(visits)), dtype=bool)
+    is_high, times = is_above(visits, lead.marker, lead.leap_level), lead.climb_times_baseline
+    for visit, value, _, earlier in earlier_results(visits, lead.marker, is_high, times):
+        usual = median(earlier)
+        last_high = max(place for place, each in enumerate(earlier) if each >= min(usual, value))
+        lowest_since = min(earlier[last_high:])
+        if reaches(usual, FAR_UP * lowest_since):
+            has_doubled[visit] = reaches(value, times * lowest_since)
+            has_leapt[visit] = reaches(value, lead.leap_times_median * lowest_since)
+    return has_doubled, has_leapt
+
+
 def _assessed_in_this_climb(visits: Visits, steps: Steps, rules: CriticalRules) -> Mask:
     return already_assessed(visits, rules.lead.marker, steps.is_step, rules, since=steps.first)
 
@@ -79,6 +96,7 @@ def rise_floors(
     lead, marker = rules.lead, rules.lead.marker
     long_climb = _long_climbs(visits, steps, lead)
     leap, severe_leap, far_rise, quick_leap, steep_leap = _leaps(visits, lead)
+    rebound, steep_rebound = _rebounds(visits, lead)
     is_young = visits.rows.age < young_age
     is_short_of_critical = ~reaches(concentrations(visits, marker), lead.severe_level)
     climbed = f"{marker} has climbed by {lead.climb_steps} or more steps"
@@ -92,6 +110,7 @@ def rise_floors(
         )
     )
     quick = f"within six months, {marker} has gone {less_far} median"
+    back = f"{marker} came down from her earlier level, and has since gone up by at least"
     start = "median or one of her last two results"
     no_risk, young = f"no risk rests on this {marker}, and it is", f"she is under {young_age}, and {marker} is"
     said, resting = np.zeros((2, len(visits)), dtype=bool)
@@ -103,6 +122,8 @@ def rise_floors(
         (Category.ELEVATED, leap, lacks_risk, f"{no_risk} {less_far} {start}"),
         (Category.ELEVATED, leap, is_young, f"{young} {less_far} {start}"),
         (Category.ELEVATED, steep_leap, is_short_of_critical, f"{quick}, and is very high or has risen steeply"),
+        (Category.ELEVATED, steep_rebound, is_short_of_critical, f"{back} {lead.leap_times_median:g} times"),
+        (Category.INTERMEDIATE, rebound, is_short_of_critical, f"{back} {lead.climb_times_baseline:g} times"),
         (Category.INTERMEDIATE, quick_leap, is_short_of_critical, quick),
     ):
         applies, assessed = reached & where, already_assessed(visits, marker, reached, rules)
@@ -148,6 +169,7 @@ def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
     reached = (
         _long_climbs(visits, steps, lead),
         *_leaps(visits, lead),
+        *_rebounds(visits, lead),
         doubled(visits, lead)[0],
     )
     lifted = [already_assessed(visits, lead.marker, each, rules) for each in reached]

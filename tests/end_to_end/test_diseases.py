@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QAbstractButton, QLabel
 
 from engine.core.people import MEN, PEOPLE, WOMEN
 from engine.domain.protocol import Protocol
+from engine.pathway.calls import Need
 from engine.service.scoring.lab_rules import save_protocol
 from ovscreen_gui.widgets.rewording import speak_of
 
@@ -232,3 +233,13 @@ def test_sentences_are_reworded_and_names_and_quotations_are_not(people, said):
 )
 def test_options_paths_and_names_are_not_reworded(written, said):
     assert MEN.reworded(written) == said
+
+
+@pytest.mark.on_both_databases
+def test_results_that_came_before_the_labs_disease_was_chosen_are_scored_then(lab, service, ovscreen, text_file):
+    lab.add(recent("CA19-9", 11, 12, 130, sex="F"))
+    assert (
+        ovscreen("activate", fixed_model(text_file, "CA19-9", "pancreatic"), "--lab", lab.folder, "--yes").status == 0
+    )
+    assert service.needs("J1")[0] == Need.ASSESSMENT
+    assert ovscreen("check", "--lab", lab.folder).status == 0

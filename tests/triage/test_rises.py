@@ -326,6 +326,18 @@ def test_a_high_result_is_scanned_where_no_risk_would_ask_for_that(score, blind_
     assert categories(score(history(values, start=age), "--model", blind_model))[-1] == "Elevated"
 
 
+@pytest.mark.parametrize(
+    ("values", "category"),
+    [
+        ("190 174 197 182 32 64", "Intermediate"),
+        ("190 174 197 182 20 45 95", "Elevated"),
+        ("70 64 32 64", "Intermediate"),
+    ],
+)
+def test_old_highs_that_came_down_hide_no_new_rise(score, blind_model, values, category):
+    assert categories(score(history(values), "--model", blind_model))[-1] == category
+
+
 def test_a_flag_at_an_age_with_no_risk_does_not_put_off_her_review(score):
     latest = score(history("20 45 50", start=24)).rows[-1]
     assert (latest["category"], latest["action"]) == ("Intermediate", "Review her results clinically")

@@ -1,4 +1,4 @@
-"""A lab's models: keep, inspect and switch them. Nothing here changes a stored risk."""
+"""A lab's models: keep, inspect and switch them. Nothing here changes a risk that has been given."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -12,16 +12,18 @@ from engine.core.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed
 from engine.core.outputs import write_bytes
-from engine.core.progress import Progress
+from engine.core.progress import Progress, silent
 from engine.domain.disease import Disease
 from engine.methods.changepoint.sampling.settings import ChainSettings
 from engine.methods.contract import Card, gives_risk
 from engine.methods.diagnostics import PosteriorSummary
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
 from engine.reports.letters import check_letters_of
+from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import STARTERS, Scorer, cached_model, model_digest, model_disease, model_path
-from engine.store import entries_and_results, register
+from engine.store import entries_and_results, register, schema
+from engine.store.arrays import retire
 from engine.store.changes import Change
 from engine.store.permissions import Permission
 from engine.store.risks import has_any_risk, read_risks, stored_for, with_regrades
@@ -197,7 +199,8 @@ def activate(lab: Lab, model: ModelFile) -> None:
     disease = _candidate(lab, model).disease
     with lab.database.changing(Permission.CONFIGURE) as change:
         connection = change.connection
-        if disease.name != lab.scorer(connection).disease.name:  # whose cut-offs would mean nothing for it
+        is_new_disease = disease.name != lab.scorer(connection).disease.name
+        if is_new_disease:  # the chosen cut-offs would mean nothing for it
             change_settings(change, protocol="")
         lab.scorer(connection).rules.check_model(model_digest(model.content))
         former, was_second = lab.scorer(connection).content, lab.second_scorer(connection).content == model.content
@@ -205,6 +208,10 @@ def activate(lab: Lab, model: ModelFile) -> None:
         if was_second:
             change_settings(change, second_model=_kept(change, ModelFile.of(former, "The lab's model")))
         settle_upgrade(change)
+        if is_new_disease and (women := register.everyone(connection)).keys:
+            # No visit has a risk, since each was waiting for the other disease's marker.
+            retire(connection, schema.risks, read_risks(connection, women).id, change.key)
+            follow_through(change, lab, women, silent)
 
 
 def choose_second_opinion(lab: Lab, model: ModelFile) -> None:
