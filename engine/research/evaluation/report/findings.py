@@ -78,7 +78,9 @@ def _confounding(evaluation: Evaluation, best: Result) -> list[str]:
 
 def _interval_cancers(evaluation: Evaluation) -> str:
     """Warn of a cohort that seems to hold only the cancers that screening found."""
-    if not (judged := [result for result in evaluation.results if result.programme]):
+    # A rule that calls most screens back misses nothing in any cohort.
+    judged = [result for result in evaluation.results if result["rule-recall", "specificity"].value > 0.5]
+    if not judged:
         return ""
     keenest = min(judged, key=lambda result: result["programme", "interval-cancers"].value)
     missed, cancers = (keenest["programme", name].value for name in ("interval-cancers", "cancers"))
@@ -148,8 +150,8 @@ def _against_the_cut_off(evaluation: Evaluation) -> str:
     gained, lost = (tally(own[AT_CUT_OFF, f"found-by-{who}-only"].value) for who in ("this", "baseline"))
     return (
         f"With no more false alarms than {_cut_off_in_words(evaluation, own.baseline)} gives, "
-        f"{evaluation.name(own.arm)} finds {gained} that the cut-off misses, and misses {lost} that it "
-        f"finds (McNemar's p: {p_value(own[AT_CUT_OFF, 'mcnemar-p'].value)})."
+        f"{evaluation.name(own.arm)} finds {gained} of the cancers that the cut-off misses, and misses {lost} of "
+        f"those that it finds (McNemar's p: {p_value(own[AT_CUT_OFF, 'mcnemar-p'].value)})."
     )
 
 

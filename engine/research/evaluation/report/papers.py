@@ -161,7 +161,7 @@ def _panel_tests(method: str, results: list[Result]) -> ReadableTable:
 
 
 def vazquez_part(evaluation: Evaluation) -> Part:
-    if not evaluation.has_panels:
+    if all(len(own) == 1 for own in _by_method(evaluation).values()):
         return Part("")
     figures = [
         *_forest_figure(evaluation, "auc-by-panel", "auc", "AUC", "Their Figure 4: AUCs, with 95% intervals."),
