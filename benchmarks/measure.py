@@ -20,6 +20,7 @@ class Cost:
     seconds: float
     mebibytes: float
     output: str
+    cpu_seconds: float = float("nan")
 
 
 def run(*command: object) -> Cost:
@@ -31,7 +32,8 @@ def run(*command: object) -> Cost:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{command} failed:\n{output}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MIB, output)
+    mebibytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MIB
+    return Cost(time.perf_counter() - start, mebibytes, output, usage.ru_utime + usage.ru_stime)
 
 
 def ovscreen(*arguments: object) -> Cost:

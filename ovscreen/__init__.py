@@ -13,18 +13,21 @@ from ovscreen.process import restoring_the_process
 
 with restoring_the_process():  # numpy and pandas add filters for warnings as they load
     from ovscreen.functions import HeldRowsWarning, evaluate, fit, load_model, read, recalibrate, score, simulate
+    from ovscreen.planning import Plan, plan
     from ovscreen.results import Figure, Model, Study
 
 __all__ = [
     "Figure",
     "HeldRowsWarning",
     "Model",
+    "Plan",
     "RefusalError",
     "Study",
     "__version__",
     "evaluate",
     "fit",
     "load_model",
+    "plan",
     "read",
     "recalibrate",
     "score",

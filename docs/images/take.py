@@ -98,6 +98,13 @@ def research(window: MainWindow) -> None:
         take(window, page.lower())
 
 
+def planning(window: MainWindow) -> None:
+    window.go_to("Planner")
+    window.pages.planner.inputs.fields["women"].setValue(4000)
+    window.pages.planner.run_button.click()
+    take(window, "planner")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
@@ -109,5 +116,6 @@ if __name__ == "__main__":
         shown.workspace.refresh()
         daily_work(shown)
         research(shown)
+        planning(shown)
         shown.workspace.close()
         os.chdir(HERE)

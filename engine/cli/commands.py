@@ -16,6 +16,7 @@ from engine.cli import (
     follow_up_commands,
     held_commands,
     model_commands,
+    plan_commands,
     register_commands,
     service_commands,
     sharing_commands,
@@ -218,4 +219,5 @@ app.add_typer(amend_commands.app)
 app.add_typer(held_commands.app)
 app.add_typer(column_commands.app)
 app.add_typer(model_commands.app)
+app.add_typer(plan_commands.app)
 app.add_typer(sharing_commands.app)

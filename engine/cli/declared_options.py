@@ -35,6 +35,12 @@ def for_evaluating() -> Options:
     return EVALUATION_OPTIONS
 
 
+def for_planning() -> Options:
+    from engine.research.planner.settings import PLAN_OPTIONS
+
+    return PLAN_OPTIONS
+
+
 def _parameter(setting: Setting) -> inspect.Parameter:
     """None stands for an option that is not given, so that only the setting holds its default."""
     option, default = setting.option, setting.declared.default

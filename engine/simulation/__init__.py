@@ -1,1 +1,1 @@
-"""Simulated women, for the demo, tests and benchmarks."""
+"""Simulated women, for the demo, the planner, tests and benchmarks."""

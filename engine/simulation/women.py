@@ -10,6 +10,8 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, Objects
 from engine.domain.disease import usual_disease
+from engine.domain.incidence import Incidence
+from engine.simulation.noise import FreshNoise, Noise, heavy_tailed
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,10 @@ LEAD = "CA125"
 YEARS_BEFORE_ENTRY = 6.0  # episodes and tumours may have begun by her first visit
 MENOPAUSE_AGE, MENOPAUSE_SD = 50.0, 3.0
 
-ASSAY_SHARE = 0.15  # of the noise's variance. The rest is hers, and is forgotten over MEMORY_YEARS
-MEMORY_YEARS = 0.15  # which gives the published CV over a few weeks (Braga et al. 2014)
 OWN_NOISE_SPREAD = 0.3
 DRIFT = 0.12  # the SD of her own slope a year, as a share of the marker's noise
 DRIFTING_SHARE, DRIFTING = 0.04, 0.4  # some women's slope has this SD instead
-NOISE_FREEDOM, LEVEL_FREEDOM = 8, 12  # of Student's t
+LEVEL_FREEDOM = 12  # of Student's t
 
 EPISODE_SLOTS = 5
 EPISODES_A_YEAR, PREMENOPAUSAL_EPISODES = 0.024, 4.0  # the second is a multiple
@@ -99,25 +99,8 @@ class _Episodes:
         return np.asarray(np.log1p((np.expm1(self.height[who]) * left).sum(axis=1)))
 
 
-class _Wander:
-    """Heavy-tailed noise of unit variance that is forgotten over MEMORY_YEARS."""
-
-    def __init__(self, women: int, random: np.random.Generator) -> None:
-        self.random, self.value, self.years = random, np.zeros(women), np.full(women, -np.inf)
-
-    def at(self, who: Ints, years: Floats) -> Floats:
-        kept = np.exp((self.years[who] - years) / MEMORY_YEARS)
-        value = kept * self.value[who] + np.sqrt(1 - kept**2) * _heavy(self.random, NOISE_FREEDOM, len(who))
-        self.value[who], self.years[who] = value, years
-        return np.asarray(value)
-
-
-def _heavy(random: np.random.Generator, freedom: int, count: int) -> Floats:
-    return np.asarray(random.standard_t(freedom, count) * np.sqrt((freedom - 2) / freedom))
-
-
 class SimulatedWomen:
-    """Times are years since each woman's first visit. Her samples must be taken in order of time."""
+    """Times are years since each woman's first visit. `enrichment` multiplies the incidence."""
 
     def __init__(
         self,
@@ -127,6 +110,8 @@ class SimulatedWomen:
         markers: tuple[str, ...],
         enrichment: float,
         random: np.random.Generator,
+        noise: Noise | None = None,
+        incidence: Incidence | None = None,
     ) -> None:
         self.random, self.entry_age, self.span, count = random, entry_age, span, len(entry_age)
         self.menopause = random.normal(MENOPAUSE_AGE, MENOPAUSE_SD, count) - entry_age
@@ -142,23 +127,23 @@ class SimulatedWomen:
         onset = random.uniform(-YEARS_BEFORE_ENTRY, span, count)
         # The incidence is that at diagnosis, which screening brings to about a year after the onset.
         ages = usual_disease().eligible
-        hazard = usual_disease().incidence.annual(
+        hazard = (incidence or usual_disease().incidence).annual(
             np.clip(entry_age + onset + 1, ages.youngest, ages.oldest), risk_group
         )
         has_tumour = (random.random(count) < enrichment * hazard * (span + YEARS_BEFORE_ENTRY)) & (onset + phase > 0)
+        self.tumour_chance = hazard * (span + YEARS_BEFORE_ENTRY) * (onset + phase > 0)  # without enrichment
         self.onset = np.where(has_tumour, onset, np.inf)  # when it becomes detectable
         self.symptoms = self.onset + phase
 
         sheds_lead = random.random(count) < by_kind("sheds")
         self.level, self.drift, self.noise, self.shedding, self.episodes, self.spill = {}, {}, {}, {}, {}, {}
-        self.wander, self.episode_wander = {}, {}
+        self.chance = noise or FreshNoise(count, markers, random)
         for name in markers:
             profile = PROFILES[name]
-            self.level[name] = profile.median * np.exp(profile.between * _heavy(random, LEVEL_FREEDOM, count))
+            self.level[name] = profile.median * np.exp(profile.between * heavy_tailed(random, LEVEL_FREEDOM, count))
             drift = np.where(random.random(count) < DRIFTING_SHARE, DRIFTING, DRIFT)
             self.drift[name] = random.normal(0, drift * profile.within)
             self.noise[name] = profile.within * random.lognormal(0, OWN_NOISE_SPREAD, count)
-            self.wander[name], self.episode_wander[name] = _Wander(count, random), _Wander(count, random)
             self.episodes[name] = self._episodes(profile.within / PROFILES[LEAD].within)
             if name == LEAD:
                 self.level[name] *= np.where(has_tumour, PRONE_LEVEL, 1)
@@ -194,13 +179,13 @@ class SimulatedWomen:
 
     def results(self, name: str, who: Ints, years: Floats) -> Floats:
         profile, before = PROFILES[name], self.is_premenopausal(who, years)
+        drawn = self.chance.draw(name, who, years)
         benign = self.episodes[name].lift(who, years) + self.spill[name][who] * self.episodes[LEAD].lift(who, years)
-        benign *= np.exp(EPISODE_NOISE * self.episode_wander[name].at(who, years))
+        benign *= np.exp(EPISODE_NOISE * drawn.episode)
         trend = profile.slope * (self.entry_age[who] + years - 60) + self.drift[name][who] * (years - self.span / 2)
         healthy = self.level[name][who] * np.where(before, profile.premenopausal_level, 1) * np.exp(trend + benign)
         burden = DETECTABLE * self.shedding[name][who] * np.exp2(self.doublings(who, years))
         level = healthy + profile.median * burden if profile.shedding > 0 else healthy / np.sqrt(1 - burden)
         spread = self.noise[name][who] * np.where(before, profile.premenopausal_noise, 1)
-        noise = self.random.normal(np.sqrt(1 - ASSAY_SHARE) * self.wander[name].at(who, years), np.sqrt(ASSAY_SHARE))
-        measured = level * np.exp(spread * noise)
-        return np.where(self.random.random(len(who)) < profile.missing, np.nan, np.maximum(measured, 0.1).round(1))
+        measured = level * np.exp(spread * drawn.result)
+        return np.where(drawn.missing < profile.missing, np.nan, np.maximum(measured, 0.1).round(1))

@@ -136,7 +136,12 @@ class MainWindow(QMainWindow):
             Service=lambda: pages.service.preview(),
         )
         self._add_page_action(
-            files, "&Save the report…", Key.Save, Worklist=worklist.save, Evaluation=lambda: pages.evaluation.save()
+            files,
+            "&Save the report…",
+            Key.Save,
+            Worklist=worklist.save,
+            Evaluation=lambda: pages.evaluation.save(),
+            Planner=lambda: pages.planner.save(),
         )
         self._add_page_action(
             files,
@@ -164,7 +169,9 @@ class MainWindow(QMainWindow):
         add_action(files, "&Quit", "Ctrl+Q", self.close)
 
         for number, page in enumerate(PAGES, 1):
-            action = add_action(go, f"&{page}", f"Ctrl+{number}", partial(self.go_to, page))
+            action = add_action(
+                go, f"&{page}", f"Ctrl+{number % 10}" if number <= 10 else "", partial(self.go_to, page)
+            )
             if page in PAGE_PERMISSIONS:
                 self.workspace.offer(PAGE_PERMISSIONS[page], action)
         go.addSeparator()

@@ -27,6 +27,7 @@ PAGES = {
     "fitting": "Fitting",
     "evaluation": "Evaluation",
     "watch": "Watching the live model",
+    "planner": "The planner",
     "papers": "The papers’ analyses",
     "python": "Python",
     "methods": "Change-point models",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ovscreen_gui.pages.imports.page import ImportPage
     from ovscreen_gui.pages.letters.page import LettersPage
     from ovscreen_gui.pages.models.page import ModelsPage
+    from ovscreen_gui.pages.planner.page import PlannerPage
     from ovscreen_gui.pages.quality.page import QualityPage
     from ovscreen_gui.pages.recall.page import RecallPage
     from ovscreen_gui.pages.service.page import ServicePage
@@ -32,6 +33,7 @@ LATER_PAGES = {
     "Service": "service",
     "Models": "models",
     "Evaluation": "evaluation",
+    "Planner": "planner",
     "Settings": "settings",
 }
 PAGES = ("Worklist", *LATER_PAGES)
@@ -126,6 +128,12 @@ class Pages(QStackedWidget):
         from ovscreen_gui.pages.evaluation.page import EvaluationPage
 
         return self._added(EvaluationPage(self._workspace))
+
+    @cached_property
+    def planner(self) -> "PlannerPage":
+        from ovscreen_gui.pages.planner.page import PlannerPage
+
+        return self._added(PlannerPage(self._workspace))
 
     @cached_property
     def settings(self) -> "SettingsPage":

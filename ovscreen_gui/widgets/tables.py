@@ -190,8 +190,9 @@ class TableView(QTableView):
         header = self.horizontalHeader()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        last = self.cells.headers[-1]
-        self.setColumnWidth(header.count() - 1, max(self.fontMetrics().horizontalAdvance(last) + 18, NARROWEST_FIGURE))
+        last, rows = header.count() - 1, range(min(self.cells.rows, MOST_ROWS_UNSCROLLED))
+        texts = [self.cells.headers[last], *(self.cells.cell(row, last).text for row in rows)]
+        self.setColumnWidth(last, max(max(map(self.fontMetrics().horizontalAdvance, texts)) + 18, NARROWEST_FIGURE))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
