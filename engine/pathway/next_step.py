@@ -36,7 +36,7 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
     """Work out what she needs. Nothing hides an open call, and an open call hides neither a test nor her histology."""
     awaited = [call for call in calls if call.is_open] + _held_flags(journey)
     step = _meeting_a_call(journey, awaited) if awaited else _next_blood_test(journey, calls)
-    if step.need <= Need.REPEAT and (declined := _declined_assessment(journey, calls)):
+    if step.need < Need.SCAN and (declined := _declined_assessment(journey, calls)):
         scan = journey.event(declined.scan) if declined.cause == Cause.ABNORMAL else None
         why = f"Her abnormal scan of {long_date(scan.day)} has not been assessed." if scan else STILL_OFFERED
         words = f"{_in_words(journey, step)} {why}"
@@ -167,8 +167,8 @@ def _meeting_a_call(journey: Journey, awaited: Sequence[Call]) -> NextStep:
 
     call = min(awaited, key=precedence)
     has_repeat = call.need == Need.SCAN and _has_repeat(journey, awaited)
-    words = _why(journey, call, has_repeat)
     referrals = [each for each in awaited if each.cause == Cause.REFERRAL and each.state == CallState.OPEN]
+    words = _why(journey, call, has_repeat, bool(referrals))
     if referral := journey.event(referrals[-1].scan if referrals else None):
         earlier = "" if call.cause == Cause.REFERRAL else words or f"{journey.samples[-1].action}."
         words = f"{earlier} {event_and_date(referral)}: the result of her assessment is awaited.".strip()
@@ -192,7 +192,7 @@ def _booked_day(journey: Journey, call: Call) -> float:
     return latest.until if latest and latest.kind == EventKind.SCAN_BOOKED and latest.key > call.raised_by else math.nan
 
 
-def _why(journey: Journey, call: Call, has_repeat: bool) -> str:
+def _why(journey: Journey, call: Call, has_repeat: bool, is_referred: bool) -> str:
     what = AWAITED[call.need]
     if call.cause in RESTORED_CAUSES:
         return f"A restore took away what called for her {what}: enter that again and arrange it, or close the request."
@@ -216,6 +216,8 @@ def _why(journey: Journey, call: Call, has_repeat: bool) -> str:
         return f"Clinical assessment now: the normal scan of {long_date(normal_scans[0].day)} does not take its place."
     latest = journey.samples[-1]
     if latest.need_of_action != call.need:
+        if is_referred:
+            return f"An earlier result called for a {what}."
         return f"Arrange the {what} that an earlier result called for: none is recorded."
     return f"{latest.action}. An earlier result called for it too." if latest.due_day > call.due_day else ""
 

@@ -76,6 +76,10 @@ FIELDS = {
     "contact": "the lab's contact line",
 }
 BESIDE_A_CALL = "This blood test does not take the place of any scan or appointment that you are offered."
+STILL_ON_OFFER = (
+    "We still advise the appointment with a specialist that you chose not to have. A blood test does not take its "
+    "place. Please contact us if you change your mind."
+)
 NOT_VALIDATED = (
     "The way that we work out results is new. It was built with computer simulations, and has not yet been validated, "
     "which means tested in real women. It can miss a cancer, or raise a false alarm."
@@ -129,6 +133,7 @@ class Correction:
     has_new_figure: bool  # her report now gives another
     faults: tuple[Mistake, ...]
     result_stands: bool = False  # what was wrong was a date, or another sample
+    advice_stands: bool = False  # the scan or assessment that it spoke of is still wanted
 
     def in_words(self, date: str, to_doctor: bool) -> str:
         said = _SAID[self.wording]
@@ -138,6 +143,8 @@ class Correction:
         wrong = f", which said that {said}. That letter was wrong"
         if self.result_stands:
             wrong = ". The result in that letter stands, but another part of our record was wrong"
+        elif self.advice_stands:
+            wrong = f", which said that {said}. Our advice has not changed, but our record was wrong"
         return f"This letter replaces our earlier one of {date}{wrong}, because {why}. We are sorry."
 
 

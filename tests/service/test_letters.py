@@ -22,6 +22,7 @@ from engine.service.follow_up.contacts import read_contacts
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send, reprint_letter
 from engine.store import audit
+from engine.store.worklist import read_worklist
 
 pytestmark = pytest.mark.on_both_databases
 HEADER = "patient_id,name,date_of_birth,sample_date,CA125,address,gp\n"
@@ -432,6 +433,19 @@ def test_a_letter_fits_a_pause_a_past_booking_and_a_scan_that_was_never_assessed
     sent = send("result")
     assert ("Your tests are paused" in sent["PAUSED"], "No letter to PAST" in send.outcome.err) == (True, True)
     assert all(words in sent["CYST"] for words in ("cannot rule out a problem", "was abnormal", "is still offered"))
+    service.amend(corrections.void_results, "CYST", today() - 7, [])
+    service.sign("CYST")
+    text = send("result")["CYST"]
+    assert all(words in text for words in ("advice has not changed", "test again", "We still advise the appointment"))
+    assert "That letter was wrong" not in text
+
+
+def test_a_referred_woman_is_not_said_to_have_nothing_recorded(service):
+    service.paste(HEADER + rows("A", "12 900", 100))
+    service.paste(HEADER + rows("A", "12"))
+    service.record("A", "referred", iso_date(today()))
+    with service.lab.database.reading() as connection:
+        assert "called for a clinical assessment. Referred" in read_worklist(connection).pathway[0]
 
 
 def test_a_wrong_letter_is_corrected_after_any_stop_but_death(service, send):

@@ -133,12 +133,11 @@ def _result_wording(women: Worklist, her: int, by_herself: bool, has_had_a_scan:
         return "", "She has been seen, and more tests or surgery are to come. Record how her assessment ends."
     if need == Need.ASSESSMENT and by_herself and not women.cause_gone[her]:
         return "assessment", ""
-    if answer == EventKind.DECLINED and (by_herself or standing != Standing.SEVERE):
+    has_declined = answer == EventKind.DECLINED and need != Need.RESULT  # a failed sample has its own letter
+    if has_declined and (by_herself or standing != Standing.SEVERE):
         return "declined", ""
     if need == Need.ASSESSMENT or (standing == Standing.SEVERE and not (by_herself and need == Need.ROUTINE)):
-        can_write = not women.cause_gone[her] and (
-            need in (Need.ASSESSMENT, Need.ROUTINE) or answer == EventKind.DECLINED
-        )
+        can_write = not women.cause_gone[her] and (need in (Need.ASSESSMENT, Need.ROUTINE) or has_declined)
         return "", f"{TELL_HER_IN_PERSON} Write to her alone." if can_write else TELL_HER_IN_PERSON
     if women.waiting[her]:
         return "", "A row of hers is held back."
@@ -235,7 +234,12 @@ class _Chooser:
     def _correction(self, letter: OwedLetter, earlier: SentLetter) -> Correction | None:
         hers = self.theirs.only(letter.patient_id)
         correction = correction_to(self.connection, hers, earlier, reports.reports_of(self.connection, hers))
-        if correction is None or correction.result is None or correction.has_new_figure:
+        if correction is None:
+            return None
+        is_still_offered = earlier.wording == "declined" and self.women.answer[letter.place] == EventKind.DECLINED
+        is_still_called = earlier.wording == letter.wording and letter.wording in (*ASK_FOR_A_SCAN, "assessment")
+        correction = replace(correction, advice_stands=is_still_offered or is_still_called)
+        if correction.result is None or correction.has_new_figure:
             return correction
         is_still_normal = earlier.wording == "normal" and self.women.standing[letter.place] == Standing.NORMAL
         return replace(correction, result_stands=is_still_normal or earlier.wording == letter.wording != "corrected")

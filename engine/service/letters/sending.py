@@ -122,6 +122,9 @@ def _for_her(overview: Overview, owed: Owed, letter: OwedLetter) -> list[str]:
     if letter.wording in wording.ASK_FOR_A_SCAN:
         step = Step(owed.women, letter.place, owed.today, overview.settings.date_format)
         return [step.arranging_her_scan(has_asked_for_a_test=letter.wording == "scan")]
+    has_declined = owed.women.answer[letter.place] == EventKind.DECLINED
+    if has_declined and letter.wording in ("retest", "no-risk"):
+        return [wording.STILL_ON_OFFER]
     is_carrier, advice = owed.women.risk_group[letter.place] != POPULATION, overview.disease.words.advice_to_carriers
     if is_carrier and advice and letter.wording in ("normal", "routine", "reviewed", "first-invitation"):
         return [advice, *([wording.BESIDE_A_CALL] if letter.is_beside_a_call else [])]

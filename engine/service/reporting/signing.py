@@ -80,10 +80,15 @@ def routine_drafts(lab: Lab) -> Worklist:
 
 def _check_unchanged(connection: sa.Connection, seen: Mapping[str, str]) -> None:
     women = read_worklist(connection, list(seen))
-    now = women.take(women.sign_off != SignOff.ISSUED).as_shown
+    if issued := [quoted(patient_id) for patient_id in women.patient_id[women.sign_off == SignOff.ISSUED]]:
+        raise RefusalError(
+            f"The report of {listed(issued, 3)} has already been issued, and nothing since has made a new draft.",
+            "Look at the list again." if len(seen) > 1 else "It can be printed as it is.",
+        )
+    now = women.as_shown
     if changed := [quoted(patient_id) for patient_id, basis in seen.items() if now.get(patient_id) != basis]:
         raise RefusalError(
-            f"The report of {listed(changed, 3)} has changed, or been issued, since it was shown.",
+            f"The report of {listed(changed, 3)} has changed since it was shown.",
             "It was not authorised. Look at it again.",
         )
 
