@@ -68,11 +68,12 @@ class FlaggedStep(Step):
             raise ValueError("a category needs one_in or times_prior")
         return self
 
-    def threshold(self, prior: Floats) -> Floats:
+    def threshold(self, prior: Floats, incidence_level: float = 1) -> Floats:
+        """Give the risk at which it starts. A recalibrated model has moved her prior odds by `incidence_level`."""
         highest = 1 / (self.one_in or 1)
         if self.times_prior is None:
             return np.full(len(prior), highest)
-        odds = self.times_prior * prior / (1 - prior)
+        odds = self.times_prior * incidence_level * prior / (1 - prior)
         return np.minimum(odds / (1 + odds), highest)
 
 
@@ -142,11 +143,13 @@ class Protocol(Data):
         }
         return self.model_copy(update=sooner | {"critical": self.critical.no_milder_than(other.critical)})
 
-    def categories(self, values: Floats, prior: Floats, own: OwnCategories | None = None) -> Ints:
+    def categories(
+        self, values: Floats, prior: Floats, own: OwnCategories | None = None, incidence_level: float = 1
+    ) -> Ints:
         """From risks or, with a model's `own` categories, from its scores. None where there is nothing to go on."""
         category = known(values + prior) * np.int64(Category.NORMAL)
         for level, step in self.flagged.items():
-            start = step.threshold(prior)
+            start = step.threshold(prior, incidence_level)
             if own:
                 start = own.start(level.name.lower(), start / (1 - start) * (1 - prior) / prior)
             category[known(prior) & (values >= start)] = level

@@ -51,6 +51,11 @@ class Card(Data):
     falling: dict[str, float] = {}  # the markers that fall in disease, each with the value that it is mirrored about
     recalibration: Recalibration | None = None
 
+    @property
+    def incidence_level(self) -> float:
+        """Give the incidence that its risks are set to, as a multiple of the tables'."""
+        return self.recalibration.level if self.recalibration else 1
+
 
 Parameters = TypeVar("Parameters", bound=Data)
 

@@ -17,7 +17,6 @@ from engine.core.datafiles import LARGEST_DATA_FILE, Data
 from engine.core.errors import RefusalError
 from engine.methods.contract import Stored
 from engine.methods.diagnostics import Diagnostics
-from engine.methods.seen_women import as_kept
 from engine.methods.training import FitSettings
 
 FORMAT_VERSION = 3
@@ -112,10 +111,6 @@ def read_arrays(content: bytes, source: str) -> dict[str, Array]:
         return {
             name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in names
         }
-
-
-def read_seen_women(content: bytes, source: str) -> Array:
-    return as_kept(read_arrays(content, source).get(SEEN_WOMEN, np.zeros(0)))
 
 
 def read_array(content: bytes, source: str, name: str) -> Floats:

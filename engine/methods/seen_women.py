@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.core.columns import Array, Floats, Ints, known
+from engine.core.columns import Floats, Ints, known
 from engine.domain.cohort import Cohort
+from engine.methods.model_file import SEEN_WOMEN, read_arrays
 
 Hashes = NDArray[np.uint64]  # each has a 1 in front, which tells its length
 RUN = 4  # visits
@@ -53,8 +54,9 @@ def _lengths(kept: Hashes) -> Ints:
     return np.asarray(np.frexp(kept)[1] - 1)
 
 
-def as_kept(stored: Array) -> Hashes:
-    """Read a file's hashes. Those of format 2 were all 32 bits long, and had no 1 in front."""
+def read_seen_women(content: bytes, source: str) -> Hashes:
+    """Read a model file's hashes. Those of format 2 were all 32 bits long, and had no 1 in front."""
+    stored = read_arrays(content, source).get(SEEN_WOMEN, np.zeros(0))
     hashes = stored.ravel().astype(np.uint64)
     return _shortened(hashes, FORMAT_2_BITS) if stored.dtype == np.uint32 else hashes
 

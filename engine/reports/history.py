@@ -108,7 +108,7 @@ class History:
         return risk_from(np.log(np.full_like(prior, line.level)), prior) if line else prior
 
     def thresholds(self, ages: Floats) -> dict[Category, Floats]:
-        return self.rules.thresholds(ages, self.visits.rows.risk_group[0])
+        return self.rules.thresholds(ages, self.visits.rows.risk_group[0], self.model.card.incidence_level)
 
     @cached_property
     def is_flagged_by_risk(self) -> bool:

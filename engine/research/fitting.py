@@ -13,9 +13,9 @@ from engine.core.progress import Progress
 from engine.domain.disease import as_stored, no_disease
 from engine.methods.contract import gives_category
 from engine.methods.diagnostics import diagnose
-from engine.methods.model_file import SEEN_WOMEN, Manifest, pack, read_seen_women
+from engine.methods.model_file import SEEN_WOMEN, Manifest, pack
 from engine.methods.registry import METHODS, load_model
-from engine.methods.seen_women import remembered
+from engine.methods.seen_women import read_seen_women, remembered
 from engine.methods.training import FitSettings, Fitted
 from engine.research.studies import Prepared
 

@@ -64,7 +64,8 @@ class _Scored:
     def category_by_risk(self, protocol: Protocol, prior: Floats) -> Ints:
         """Apply a protocol's cut-offs, as if each visit had that prior."""
         own = self.model.card.categories if protocol.by_score else None
-        category = protocol.categories(self.score if own else risk_from(self.log_factor, prior), prior, own)
+        values = self.score if own else risk_from(self.log_factor, prior)
+        category = protocol.categories(values, prior, own, self.model.card.incidence_level)
         # With no sign of a rise in the rest, her age alone would flag her, when what she needs is the missing result.
         is_quiet = (category == Category.NORMAL) | (self.log_factor <= 0)
         return np.where(self.lacks_lead & is_quiet, Category.NONE, category)

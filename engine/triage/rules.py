@@ -35,13 +35,14 @@ class Rules(Data):
             return self.population
         return self.groups.get(risk_group, self.carriers).no_milder_than(self.population)
 
-    def thresholds(self, age: Floats, risk_group: str) -> dict[Category, Floats]:
+    def thresholds(self, age: Floats, risk_group: str, incidence_level: float = 1) -> dict[Category, Floats]:
         """Give the risk at which each category starts for her: no later, in her results, than for another woman."""
         prior, usual = (self.prior(age, repeated(group, len(age))) for group in (risk_group, "population"))
-        starts = {level: step.threshold(prior) for level, step in self.protocol_for(risk_group).flagged.items()}
+        steps = self.protocol_for(risk_group).flagged
+        starts = {level: step.threshold(prior, incidence_level) for level, step in steps.items()}
         if risk_group != "population" and not self.population.by_score:
             for level, step in self.population.flagged.items():
-                alike = risk_from(log_factor_from(step.threshold(usual), usual), prior)
+                alike = risk_from(log_factor_from(step.threshold(usual, incidence_level), usual), prior)
                 starts[level] = np.minimum(starts.get(level, alike), alike)
         return starts
 

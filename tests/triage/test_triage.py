@@ -204,3 +204,16 @@ def test_a_protocol_can_be_a_file_and_a_senseless_one_is_refused(score, text_fil
 def test_a_leap_within_days_is_never_normal(score):
     rows = score(history("12 13 12") + "A,62.02,95\nA,62.03,95\n").rows
     assert "Normal" not in [row["category"] for row in rows[3:]]
+
+
+def test_a_multiple_of_a_carriers_prior_follows_a_recalibration(score, text_file, protocol_file):
+    card = {"method": "peb", "markers": {"CA125": {"mu": 2.65, "sigma2": 0.02, "tau2": 0.1}}}
+    card["calibration"] = {"scores": [-9, 9], "log_factors": [-9, 9]}
+    rows = "patient_id,age,CA125,risk_group\n" + "".join(f"W{n},45,{n},RAD51C\n" for n in range(8, 30))
+    lax = protocol_file(intermediate={"one_in": 8, "action": "Repeat"}, elevated={"one_in": 6, "action": "Scan"})
+    tripled = {"recalibration": {"intercept": float(np.log(3)), "level": 3}}
+    before, after = (
+        score(rows, "--model", text_file(json.dumps(card | more), "m.json"), "--protocol", lax).column("category")
+        for more in ({}, tripled)
+    )
+    assert (after, len(set(before))) == (before, 3)

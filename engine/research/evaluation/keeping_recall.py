@@ -50,6 +50,6 @@ def keep_recall(
     ]
     if np.any(sample.visits.rows.risk_group[sample.positions[visits]] != POPULATION):
         sentences.append(
-            "Carriers follow a protocol of their own as well, so these cut-offs may not keep their recall."
+            "Those figures include carriers, whose own protocol follows the new level of their prior odds."
         )
     return protocol, sentences

@@ -12,9 +12,8 @@ from engine.core.formatting import counted, listed, quoted
 from engine.domain.disease import Disease
 from engine.domain.records import Records
 from engine.importing.plan import Plan
-from engine.methods.model_file import read_seen_women
 from engine.methods.registry import METHODS, MOST_FEATURES, unused_options, with_markers_spelt
-from engine.methods.seen_women import count_seen
+from engine.methods.seen_women import count_seen, read_seen_women
 from engine.research.evaluation.analyses.enrichment import GeneSets, among_markers, read_gene_sets
 from engine.research.evaluation.analyses.matching import matchable_visits
 from engine.research.evaluation.analyses.sample import Participants

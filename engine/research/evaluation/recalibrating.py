@@ -20,10 +20,9 @@ from engine.methods.model_file import (
     Manifest,
     pack,
     read_arrays,
-    read_seen_women,
     read_stored,
 )
-from engine.methods.seen_women import remembered
+from engine.methods.seen_women import read_seen_women, remembered
 from engine.methods.training import FEWEST_CASES, FitSettings
 from engine.research.evaluation.analyses.adjusted import adjusted_areas, confounders, within
 from engine.research.evaluation.analyses.calibration import FURTHEST_LOG_ODDS, ScreenOutcomes, evidence_of, intercept
