@@ -99,7 +99,8 @@ def tell_of_unsettled(lab: "Lab", labels: Collection[str] | None = None) -> int:
         return 0
     say("Signing in bulk and reassuring letters wait for rows that have an unsettled column:")
     for column in columns:
-        say(f"  {quoted(column.label)} has {listed(list(map(quoted, column.texts)), MOST_OF_ONE_CAUSE) or 'no cells'}")
+        cells = listed(list(map(quoted, column.texts)), MOST_OF_ONE_CAUSE) or "no cells in the stored rows"
+        say(f"  {quoted(column.label)} has {cells}")
     say(f"Check each meaning, and then run: {settling_command(columns, lab.place)}")
     return SOME_HELD
 

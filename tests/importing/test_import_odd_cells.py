@@ -31,6 +31,10 @@ ODD = [
     ("Result date", "2 Mar 2023", "pending"),
     ("Title", "Mrs", "Late Mrs"),
     ("GP", "Dr Oak", "har avlidit"),
+    ("GP", "Dr Oak", "Left Practice"),
+    ("Ward", "OPD", "Ward 2 D/C"),
+    ("Location", "G1", "Awaiting Surgery"),
+    ("Requester", "Dr Oak", "call on bleep 4471"),
     ("Outcome", "", "Qwzx"),
     ("CA19-9", "12", "Qwzx"),
     ("NHS number", "", "Qwzx"),
@@ -66,6 +70,11 @@ def test_a_new_word_waits_however_many_have_it_until_it_is_answered_once(lab, ru
         ("Reported", ["2 Mar 2023 9:14 am"] * 3, ["2 Jul 2023 2:14 pm", "3 July 2023", ""]),
         ("Sample ID", ["MAR-1", "MAR-2", "MAR-3"], ["JUL-1", "26 B 2", "JUL-3"]),
         ("Address,County,Town", ["1 Oak Rd,Kent,Deal"] * 3, ["1 Oak Rd,Devon,Beer"] * 3),
+        ("Ward", ["OPD"] * 3, ["Clinic 305", "Women's Health", "Ward 12B"]),
+        ("Location", ["OPD"] * 3, ["Suite 210", "Oakfield Medical Centre", "St Mary's Surgery"]),
+        ("Priority", ["Routine"] * 3, ["Routine", "Urgent", "Routine"]),
+        ("GP", ["Dr Oak"] * 3, ["ELM J", "Prof Yew", "Park Road Surgery"]),
+        ("GP", ["Oak", "Elm", "Yew"], ["Box", "Oak", "Oak"]),
         ("Title", ["Mrs"] * 3, ["Ms", "Dr", "Mrs"]),
         ("Platform", ["Cobas"] * 3, ["Alinity"] * 3),
     ],
@@ -82,11 +91,34 @@ def test_new_names_codes_and_dates_ask_nothing(lab, run, header, first, second):
         ("Reference range", ["0-35", "actual 4800", "0-35"], True),
         ("Result date", ["2023-03-02", "qwzx 4800", "2023-03-02"], True),
         ("Ward", ["OPD", ">5000", "OPD"], True),
+        ("Ward", ["OPD", "Clinic 3 gave 4800", "OPD"], True),
         ("Room", ["Room 401", "Annex 402", "Room 403"], False),
     ],
 )
 def test_a_number_in_an_odd_cell_is_weighed_unless_its_column_has_such_numbers(lab, header, cells, is_urgent):
     assert ("URGENT: W2" in lab.add(week(header, cells)).err, signed_in_bulk(lab)) == (is_urgent, ["W1", "W3"])
+
+
+def test_a_round_dilution_is_weighed_as_a_factor_until_the_lab_says_what_it_is(lab):
+    assert "URGENT: W2" in lab.add(week("Dil", ["1", "100", "1"])).err
+
+
+def test_a_no_in_a_column_that_has_always_said_yes_makes_her_wait(lab):
+    lab.add(week("Agreed", ["Yes"] * 3), "--ignore", "Agreed")
+    lab.add(week("Agreed", ["Yes", "No", "Yes"], "2023-07-01"))
+    assert signed_in_bulk(lab) == ["W1", "W3"]
+
+
+@pytest.mark.parametrize(("usual", "is_urgent"), [("OPD", True), ("4100", False)])
+def test_a_number_among_words_may_be_the_result_that_is_missing(lab, usual, is_urgent):
+    assert ("URGENT: W2" in lab.add(week("Ward", [usual, "4800", usual]).replace(",12,", ",,")).err) == is_urgent
+
+
+@pytest.mark.parametrize("footnote", ["* from drip arm, take care", "* from drip arm, take care, see Dr Oak"])
+def test_a_footnote_is_heard_though_its_commas_spread_it_over_cells(lab, footnote):
+    rows = "W1,Ann Ash,1951-04-18,2023-03-01,11\nW2,Bea Birch,1952-04-18,2023-03-01,12*\n"
+    lab.add(f"MRN,Name,DOB,Collected,CA125\n{rows}{footnote}\n")
+    assert signed_in_bulk(lab) == ["W1"]
 
 
 @pytest.mark.parametrize(("header", "cell"), [("Stage", "IIIC"), ("Histology", "Carcinoma; nodes negative")])

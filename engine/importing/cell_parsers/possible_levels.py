@@ -7,6 +7,7 @@ import re
 from engine.core.formatting import fold
 from engine.importing.cell_parsers.known_words import asserts, listed_phrases, mentions, plain_words
 from engine.importing.cell_parsers.numbers import MARKS, SPACE, read_result
+from engine.importing.cell_parsers.places import without_room_numbers
 
 BEYOND_ANY_ASSAY = 1_000_000
 WORDS_BEFORE_A_LIMIT = 4
@@ -84,5 +85,6 @@ def level_in_comment(text: str, any_number: bool) -> float:
 
 
 def level_in_odd_cell(text: str) -> float:
-    """Take any number but a year for a level, since no list has every word that may call it one."""
-    return max(level_in_comment(text, any_number=False), level_in_comment(_YEAR.sub(" ", text), any_number=True))
+    """Take any number but a year or a room's for a level, since no list has every word that may call it one."""
+    rest = without_room_numbers(_YEAR.sub(" ", text))
+    return max(level_in_comment(text, any_number=False), level_in_comment(rest, any_number=True))

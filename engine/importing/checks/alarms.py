@@ -168,6 +168,10 @@ def _may_head_results(aside: Aside) -> bool:
     return bool(aside.markers) and not mentions(label, *of_another_thing, "range_words")
 
 
+def _is_a_number(text: str) -> bool:
+    return text.replace(".", "", 1).isdecimal()
+
+
 def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Claim, Claim]:
     """Say how to read its words beside a number or a failed sample, and where they may stand in for the result."""
     limits, numbers = (partial(level_in_comment, any_number=each) for each in (False, True))
@@ -181,7 +185,14 @@ def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Cla
     is_filled = np.array([bool(text) for text in aside.texts])[aside.codes]
     # A column that is filled only where there is no number may be where such results go.
     gives_results = aside.kind in (COMMENT, NEARBY) or (has_number.any() and not (is_filled & has_number).any())
-    in_its_place = level_in_result if aside.kind in (FLAG, SIGN) else numbers if gives_results else limits
+    usual = (aside.texts[code] for code in np.flatnonzero(np.bincount(aside.codes[has_number])).tolist())
+    is_of_words = has_number.any() and not any(map(_is_a_number, usual))
+
+    def if_it_has_slipped(text: str) -> float:
+        """Take a bare number in a column of words for a result that was typed in the wrong cell."""
+        return numbers(text) if is_of_words and _is_a_number(text) else limits(text)
+
+    in_its_place = level_in_result if aside.kind in (FLAG, SIGN) else numbers if gives_results else if_it_has_slipped
     is_idle = not (
         aside.kind or mentions(aside.label, "range_words")
     )  # such as a ward, where a clerk may type anything

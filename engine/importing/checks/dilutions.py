@@ -12,6 +12,7 @@ from engine.importing.incoming import DILUTION, Aside, Incoming
 from engine.importing.questions import Question, question_key
 
 APPLIED, MULTIPLY, RESULT = "applied", "multiply", "result"
+_USUAL_FACTORS = (2, 4, 5, 10, 20, 25, 50, 100, 200, 400, 500, 1000)
 
 
 def _is_a_dilution(text: str) -> bool:
@@ -53,7 +54,9 @@ def _hold_in_doubt(incoming: Incoming, aside: Aside, chosen: Ints, text: str) ->
     """Each keeps the highest value that it may well have, so that the doubt delays no alarm."""
     results, as_result = incoming.read.results, read_result(text, ".").value
     is_factor = not known(np.array([as_result]))[0] or mentions(aside.label, "factor_words")
-    possible = results.value[chosen] * read_dilution_factor(text) if is_factor else as_result
+    multiplied = results.value[chosen] * read_dilution_factor(text)
+    may_be_factor = as_result in _USUAL_FACTORS
+    possible = multiplied if is_factor else np.fmax(multiplied, as_result) if may_be_factor else as_result
     results.value[chosen] = np.fmax(results.value[chosen], possible)
     incoming.read.causes[chosen] = f"{quoted(aside.label)} says {quoted(text)}, and it is not known which stands."
 

@@ -16,6 +16,7 @@ from engine.domain.details import Detail
 from engine.domain.facts import CASE
 from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.known_words import is_one_of, mentions, word_set
+from engine.importing.cell_parsers.places import is_a_named_place, is_a_plain_place
 from engine.importing.cell_parsers.words import read_label
 from engine.importing.checks.remarks import is_routine
 from engine.importing.incoming import CONTACT, IDENTIFIER, IGNORED, ODD, Aside, Incoming
@@ -35,7 +36,7 @@ _READ_ELSEWHERE = ("histology", "cancer_site")
 _OF_A_CANCER = ("site", "cancer_stage", "how_found")
 
 # A column's memory may have these among its words.
-_IS_FREE, _PROSE, _SOMEBODY = "(free)", "(prose)", "(somebody)"
+_IS_FREE, _PROSE, _SOMEBODY, _UNTITLED = "(free)", "(prose)", "(somebody)", "(untitled)"
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]+(?![^\W_])|[>≥†]")
 _DIGIT = re.compile(r"\d")
 _HIGH_NUMBER = re.compile(r"(?<![\d.,/<-])(?!20\d\d\b)[2-9]\d\d|^\d{4,}$")  # and no year, or end of a range
@@ -66,6 +67,11 @@ def _marks(words: list[str], is_free: bool) -> set[str]:
     return {digest(fold(word)) for word in words}  # what the lab keeps of a column must name nobody
 
 
+def _is_surely_a_doctor(text: str) -> bool:
+    """Tell by a title, an initial or a surgery's name. Capitals alone would pass "Left Practice"."""
+    return mentions(text, *_TITLES) or any(len(word) == 1 for word in _WORD.findall(text)) or is_a_named_place(text)
+
+
 class _Column:
     """The cells with words in one column, each with the women who have it."""
 
@@ -79,6 +85,11 @@ class _Column:
         self.women = {text: set(woman[own].tolist()) for text, own in self.entries.items()}
         self.everyone = len(np.unique(woman[among])) if words else 0
         self.is_of_titles = is_one_of(aside.label, "title_headers")
+        self.is_of_places = self.role in _PLACES or is_one_of(aside.label, "place_headers")
+
+    def marks(self, text: str, is_free: bool) -> set[str]:
+        marks = _marks(self.words[text], is_free)
+        return marks or ({_UNTITLED} if self.role == "gp" and not _is_surely_a_doctor(text) else set())
 
     def is_free(self, usual: Collection[str]) -> bool:
         """Tell a column of names, or one in which most women have words of their own."""
@@ -105,7 +116,7 @@ class _Column:
         is_free = self.is_free(usual)
         if self.is_of_titles:
             usual |= {digest(title) for title in word_set(*_TITLES)}
-        new = {text: marks for text, words in self.words.items() if (marks := _marks(words, is_free) - usual)}
+        new = {text: marks for text in self.words if (marks := self.marks(text, is_free) - usual)}
         if is_shown:
             odd = set()
         elif remembered is None or self.role in _CHANGE_FOR_EVERYONE:
@@ -114,6 +125,7 @@ class _Column:
                 odd |= {text for text in new if not _DIGIT.search(text)}
         else:
             odd = set(new)
+        odd = {text for text in odd if not (self.is_of_places and is_a_plain_place(text))}
         learnt = {mark for text in new.keys() - odd for mark in new[text]}
         return odd, (learnt | {_IS_FREE} if is_free else learnt) - usual
 

@@ -78,6 +78,8 @@ def _texts_of_kind(incoming: Incoming, kind: str) -> Objects:
 
 
 def _worth_seeing(aside: Aside) -> dict[str, Ints]:
+    if aside.kind == ODD:  # even "No", which says much in a column that has always said "Yes"
+        return aside.entries_by_text(bool)
     if aside.kind in _NOTES:
         return aside.entries_by_text(is_comment)
     if aside.kind == FLAG:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.core.columns import Objects, group_by, known, map_distinct, objects
+from engine.core.columns import Mask, Objects, group_by, known, map_distinct, objects
 from engine.core.formatting import plain_number, quoted, shortened
 from engine.importing.advice import is_template_note, sheet_option
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
@@ -44,15 +44,20 @@ def line_text(cells: Objects) -> str:
 class Mentions:
     """Tells which women a line of words speaks of."""
 
-    def __init__(self, table: Table, meanings: Sequence[Meaning]) -> None:
-        self._table, self._roles = table, [meaning.role for meaning in meanings]
+    def __init__(self, table: Table, meanings: Sequence[Meaning], is_data: Mask | bool = True) -> None:
+        self._table, self._meanings, self._is_data = table, meanings, is_data
+        self._roles = [meaning.role for meaning in meanings]
+
+    def among(self, is_data: Mask) -> "Mentions":
+        """Know only these rows' women. A note that runs into the column of names would otherwise be about itself."""
+        return Mentions(self._table, self._meanings, is_data)
 
     def _last_rows(self, *roles: str) -> dict[str, int]:
         """Give the last row that has each text, as those columns give it between them."""
         if not (columns := [self._roles.index(role) for role in roles if role in self._roles]):
             return {}
         cells, id_column = self._table.cells, self._roles.index("patient_id")
-        is_a_row = known(cells[:, id_column]) & (known(cells).sum(axis=1) > 1)
+        is_a_row = known(cells[:, id_column]) & (known(cells).sum(axis=1) > 1) & self._is_data
         rows = np.flatnonzero(is_a_row)
         parts = (map_distinct(cells[rows, column], cell_text) for column in columns)
         return dict(zip(map(" ".join, zip(*parts, strict=True)), rows.tolist(), strict=True))

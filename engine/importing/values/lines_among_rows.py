@@ -15,7 +15,7 @@ from engine.importing.incoming import CAPTION, HEADING, NEARBY, OUT_OF_PLACE, UN
 from engine.importing.layout.captions import Caption, standing_words, with_its_question
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.stray_results import MOST_CELLS_OF_A_LINE, Mentions, line_text
-from engine.importing.readers.cells import cell_text
+from engine.importing.readers.cells import Cell, cell_text
 from engine.importing.values.footnotes_and_totals import find_bare_results, is_a_label
 from engine.importing.values.result_cells import ResultCells
 
@@ -33,6 +33,13 @@ def _is_furniture(text: str) -> bool:
     words = standing_words(text)
     is_a_count = words != text and is_one_of(words, "counted_things")
     return is_a_count or bool(listed_phrases("furniture_words").match(plain_words(words)) or _PAGE.search(text))
+
+
+def _opens_a_line(cell: Cell) -> bool:
+    """Tell a label, or the start of a footnote or a sentence whose commas have spread it over several cells."""
+    words = cell_text(cell).split()
+    is_a_clause = len(words) > 1 and (bool(_FOOTNOTE_MARK.match(words[0])) or words[-1].islower())
+    return is_a_label(cell) or is_a_clause
 
 
 def _rows_marked(grid: Grid, rows: Ints, mark: str) -> list[int]:
@@ -60,10 +67,11 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions) -> Iterator[Ca
     """A line may head the rows beneath it, or carry on the one above. A footer speaks of its whole sheet."""
     table = grid.table
     is_data = np.bincount(grid.row[~is_note], minlength=len(table)) > 0
+    women = women.among(is_data)
     for sheet in dict.fromkeys(table.sheets[~is_data]):
         data, notes = (np.flatnonzero((table.sheets == sheet) & each) for each in (is_data, ~is_data))
-        is_labelled = map_distinct(grid.cells[notes, 0], is_a_label, bool)
-        notes = notes[is_labelled | (known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE)]
+        is_a_line = map_distinct(grid.cells[notes, 0], _opens_a_line, bool)
+        notes = notes[is_a_line | (known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE)]
         lines = {row: text for row in notes.tolist() if has_word(text := words_in_row(grid, row))}
         headings = np.array([row for row, text in lines.items() if not _is_furniture(text)], dtype=int)
         for row, text in lines.items() if len(data) else ():
