@@ -61,6 +61,7 @@ class Mark:
     detail: str
     is_ruled: bool = True  # with a line up the whole chart
     event: int | None = None  # its key, if it is one of her events
+    row: int = 0  # how many signs stand beneath its own
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """What her charts mark besides results: scans, surgery, pregnancy, the menopause, and changes of lot or platform."""
 
 import itertools
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from engine.domain.details import Detail
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.pathway.events import EVENT_WORDS
+from engine.reports.axes import Axis
 from engine.reports.chart import KeyEntry, Mark, Span
 from engine.reports.history import History
 from engine.reports.pregnancy import pregnancies
@@ -34,6 +37,20 @@ EVENT_SIGNS = {  # the sign, its tone, and whether it is ruled
     EventKind.SURGERY: ("Op", "text", True),
     EventKind.TUBES_REMOVED: ("Op", "text", True),
 }
+LETTER_WIDTH = 0.02  # as a share of the whole time axis, on paper or on a small screen
+
+
+def stacked(marks: Iterable[Mark], across: Axis) -> list[Mark]:
+    """Put each sign in the lowest row where it hides no other."""
+    half_a_letter, placed = LETTER_WIDTH * (across.high - across.low) / 2, list[Mark]()
+    for mark in marks:
+        taken = {
+            other.row
+            for other in placed
+            if mark.sign and other.sign and abs(other.x - mark.x) < half_a_letter * len(other.sign + mark.sign)
+        }
+        placed.append(replace(mark, row=next(row for row in itertools.count() if row not in taken)))
+    return placed
 
 
 def key_of(marks: list[Mark]) -> list[KeyEntry]:

@@ -8,7 +8,7 @@ from engine.core.columns import Floats, known
 from engine.core.formatting import DAYS_A_YEAR, one_in, two_figures
 from engine.reports.axes import Axis, Notation, axis_around, date_axis, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, MarginLabel, Point, Span, area_between, path_of
-from engine.reports.chart_marks import assay_marks, key_of, life_marks, pregnancy_spans
+from engine.reports.chart_marks import assay_marks, key_of, life_marks, pregnancy_spans, stacked
 from engine.reports.history import History, WhatIf
 from engine.reports.wording import dated_rise, onset, result_text
 from engine.triage.standing import Standing
@@ -190,7 +190,7 @@ def risk_charts(history: History, what_if: WhatIf | None = None) -> list[Chart]:
             chart,
             key=[*chart.key, *shading, *([] if number else key_of(marks))],
             spans=[*chart.spans, *pregnant],
-            marks=[*chart.marks, *(rules if number else marks)],
+            marks=stacked([*chart.marks, *(rules if number else marks)], across),
         )
         for number, chart in enumerate(charts)
     ]

@@ -26,6 +26,7 @@ SYMBOLS = {  # pyqtgraph's name for each shape, and its size in pixels
 }
 HOLLOW = ("○", "☆")
 SPAN_OPACITY = 0.16
+SIGN_HEIGHT = 18  # pixels for each row of marks
 FAR_BELOW = 1e-3  # of a log axis's foot, where a value of 0 or less is put
 AROUND_WORDS = QMarginsF(1.5, 1.5, 1.5, 1.5)
 Anchor = tuple[float, float]  # the shares of a label's width and height that lie at its place
@@ -124,6 +125,7 @@ def _marks(chart: Chart) -> Iterator[QGraphicsItem]:
         if mark.sign:
             is_quiet = mark.tone == "muted"
             sign = Words(mark.sign, mark.tone, x, ends(chart.y)[0], (0.5, 1), is_bold=not is_quiet)
+            sign.setTransform(QTransform.fromTranslate(0, -mark.row * SIGN_HEIGHT), combine=True)
             if not is_quiet:
                 sign.setBrush(colour("surface"))
                 sign.setPen(pg.mkPen(colour("line")))

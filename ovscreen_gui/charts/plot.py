@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QGraphicsItem, QSizePolicy
 from engine.reports.axes import Axis, ticks_between
 from engine.reports.chart import Chart, Mark, Point
 from ovscreen_gui.charts.items import (
+    SIGN_HEIGHT,
     Words,
     ends,
     faded,
@@ -29,7 +30,6 @@ PIXELS_A_TICK = (75, 18)  # across and up
 MOST_TICKS = 10
 NEAR_PIXELS = 12
 POINT_RADIUS = 6
-SIGN_HEIGHT = 20
 LABEL_HEIGHT = 21
 MOST_ZOOM = 200
 ROOM_FOR_EDGE_POINTS = 0.02
@@ -199,15 +199,12 @@ class Plot(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def marks_at(self, where: QPointF) -> list[Mark]:
         """List the marks whose signs the pointer is on. A point is drawn over them, and so comes first."""
-        if not 0 <= self.box.sceneBoundingRect().bottom() - where.y() <= SIGN_HEIGHT:
+        row = (self.box.sceneBoundingRect().bottom() - where.y()) // SIGN_HEIGHT
+        if not (signs := [mark for mark in self.chart.marks if mark.sign and mark.row == row]):
             return []
         if any((self.at(each.x, each.y) - where).manhattanLength() <= POINT_RADIUS for each in self.chart.points):
             return []
-        return [
-            mark
-            for mark in self.chart.marks
-            if mark.sign and abs(self.at(mark.x, self.chart.y.low).x() - where.x()) <= NEAR_PIXELS
-        ]
+        return [mark for mark in signs if abs(self.at(mark.x, self.chart.y.low).x() - where.x()) <= NEAR_PIXELS]
 
     def x_at(self, where: QPointF) -> float:
         return from_view(self.chart.x, self.box.mapSceneToView(where).x())

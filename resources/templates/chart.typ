@@ -75,8 +75,9 @@
     }
     for each in data.marks {
       let (along, colour) = (gutter + across(each.x) * width, tone.at(each.tone))
-      if each.is_ruled { place(line(start: (along, height - 3mm), end: (along, 0pt), stroke: (paint: colour, thickness: 0.6pt, dash: "dotted"))) }
-      if each.sign != "" { centred(along, height - 1.6mm, text(size: 6pt, weight: 600, fill: colour, each.sign)) }
+      let foot = height - each.at("row", default: 0) * 2.3mm
+      if each.is_ruled { place(line(start: (along, foot - 3mm), end: (along, 0pt), stroke: (paint: colour, thickness: 0.6pt, dash: "dotted"))) }
+      if each.sign != "" { centred(along, foot - 1.6mm, text(size: 6pt, weight: 600, fill: colour, each.sign)) }
     }
     inside(for trace in data.lines.filter(trace => trace.path.len() > 1) {
       let stroke = (

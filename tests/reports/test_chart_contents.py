@@ -29,6 +29,7 @@ def test_her_charts_are_in_days_and_units_and_mark_what_happened(service):
     )
     service.record("A", "pregnancy", "2020-04-01", "2020-12-01")
     service.record("A", "scan-abnormal", "2024-03-20")
+    service.record("A", "referred", "2024-03-22", note="A mass")
     service.record("A", "surgery", "2024-09-01")
     risk, ca125 = service.patient("A").page.charts
 
@@ -37,10 +38,11 @@ def test_her_charts_are_in_days_and_units_and_mark_what_happened(service):
     ]
     risks = [point.y for point in risk.points if point.tone != "second"]
     assert max(risks[:3]) < 0.002 and risks[4] > 0.02 and risk.x == ca125.x and risk.x.high > day("2024-09-01")
-    assert [(mark.sign, iso_date(mark.x)) for mark in risk.marks] == [
-        ("M", "2022-03-01"),
-        ("S!", "2024-03-20"),
-        ("Op", "2024-09-01"),
+    assert [(mark.sign, iso_date(mark.x), mark.row) for mark in risk.marks] == [
+        ("M", "2022-03-01", 0),
+        ("S!", "2024-03-20", 0),
+        ("R", "2024-03-22", 1),
+        ("Op", "2024-09-01", 0),
     ]
     assert [(mark.sign, iso_date(mark.x)[:7]) for mark in ca125.marks if mark.sign] == [("L", "2020-08")]
     rise, pregnancy = ca125.spans

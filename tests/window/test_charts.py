@@ -10,6 +10,8 @@ from support.drawn_charts import KNOWN_CHART, KNOWN_SHARES, pixels_of, shares_dr
 
 from engine.reports.axes import Notation, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, Mark, Point
+from engine.reports.chart_marks import stacked
+from ovscreen_gui.charts.items import Words
 from ovscreen_gui.charts.view import ChartView
 from ovscreen_gui.widgets import theme
 
@@ -60,6 +62,18 @@ def test_a_point_that_lies_on_a_marks_letter_can_still_be_chosen(view, qtbot):
     qtbot.wait(1)
     (plot,) = view.plots
     assert (plot.marks_at(plot.at(50, 4)), plot.marks_at(plot.at(50, 1))) == ([], [scan])
+
+
+def test_two_marks_of_one_day_are_each_seen_and_pointed_at(view, qtbot):
+    axis = number_axis(0, 100)
+    marks = stacked([Mark(50, "S!", "severe", "A scan"), Mark(50, "Op", "text", "Surgery")], axis)
+    view.show_charts([Chart("One day", axis, axis, marks=marks)])
+    qtbot.wait(1)
+    (plot,) = view.plots
+    signs = [item for item in plot.scene().items() if isinstance(item, Words)]
+    boxes = [sign.deviceTransform(plot.viewportTransform()).mapRect(sign.rect()) for sign in signs]
+    boxes.sort(key=lambda box: -box.top())
+    assert [plot.marks_at(box.center()) for box in boxes] == [[mark] for mark in marks]
 
 
 def test_nothing_of_the_last_chart_stays_in_the_next(view):
