@@ -219,9 +219,10 @@ def worklist_rows(
     sampled = _of_the_sampled(connection, women, visits, risks, _to_report(visits, calls), rules[1])
     rows = Worklist.join([sampled.take(known(sampled.patient_id)), _of_the_unsampled(visits)])
     places = {patient_id: place for place, patient_id in enumerate(rows.patient_id)}
+    is_diagnosed = np.zeros(len(rows), dtype=bool)
     for journey in journeys:
         her, hers = places[journey.patient_id], calls.get(journey.patient_id, ())
-        step = next_step(journey, hers)
+        step, is_diagnosed[her] = next_step(journey, hers), journey.is_diagnosed
         for field in fields(NextStep):
             getattr(rows, "pathway" if field.name == "words" else field.name)[her] = getattr(step, field.name)
         alarm = held_alarm(visits, journey, rows.standing[her], rules[1])
@@ -234,6 +235,7 @@ def worklist_rows(
     _date_held_rows(connection, visits, rows, is_among(rows.patient_id, called))
     _add_contacts(connection, women, rows, places)
     _add_clinic_dates(visits, rows, places)
+    rows.surgery_day[is_diagnosed] = np.nan  # any operation is now treatment, which her cancer team plans
     numbers = other_cells.national_ids(connection, women)
     rows.national_id = map_distinct(rows.patient_id, lambda her: numbers.get(her, ""))
     is_flagged = rows.waiting | (rows.need > Need.REPEAT)

@@ -140,6 +140,21 @@ def test_what_ends_a_plan_for_surgery_and_what_ends_her_tests(service, planned_f
         assert ("Her tests go on" in planned.instruction(0)) == (need == Need.ROUTINE)
 
 
+def test_a_plan_is_not_given_as_standing_once_its_day_has_passed_or_she_is_diagnosed(service):
+    def referral():
+        return str(handover_letter(service.lab, service.lab.overview(), Handover.REFERRAL, "A").content)
+
+    service.paste(table(yearly("A", "12 12")))
+    service.record("A", "surgery-planned", "2021-03-02", "2021-09-01")
+    assert "was planned for 1 Sep 2021, but we have no record" in referral()
+    record_outcome(service.lab, "A", Cancer(day("2021-04-01")))
+    assert not listed(service) and "planned" not in referral()
+    with pytest.raises(RefusalError, match="diagnosis"):
+        service.record("A", "surgery-planned", "2021-04-02", "2021-05-01")
+    service.record("A", "resume", "2021-04-03")
+    assert listed(service) == {"surgery": {"A": "2021-09-01"}}
+
+
 def test_an_old_paper_that_is_typed_in_late_ends_nothing_that_came_after_it(service):
     service.paste(table(yearly("A", "12")))
     service.record("A", "discuss", "2021-03-10", note="Operate?")

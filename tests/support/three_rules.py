@@ -80,13 +80,16 @@ def every_open_state_has_a_date_and_a_list(women):
 def the_clinic_loses_nobody(lab, ids, women):
     """Whoever was put down for a meeting or for surgery is on that list, until something is recorded that ends it."""
     lists = members(women, today(), within=0)
-    for name, kind, enders in (
-        ("meeting", "discuss", ("decision",)),
-        ("surgery", "surgery-planned", ("surgery", "tubes-removed", "surgery-cancelled", "transferred", "death")),
+    cases = ask(lab, "SELECT woman_id FROM entries WHERE retired_by IS NULL AND diagnosis_day IS NOT NULL")
+    diagnosed = {ids[key] for (key,) in cases} & set(women.patient_id[women.is_stopped])
+    end_a_plan = ("surgery", "tubes-removed", "surgery-cancelled", "transferred", "death")
+    for name, kind, enders, excused in (
+        ("meeting", "discuss", ("decision",), set()),
+        ("surgery", "surgery-planned", end_a_plan, diagnosed),
     ):
         query = f"SELECT woman_id, kind FROM events WHERE retired_by IS NULL AND kind IN {(kind, *enders)}"
         latest = {ids[key]: each for key, each in ask(lab, f"{query} ORDER BY added_by")}
-        assert {her for her, each in latest.items() if each == kind} <= set(women.patient_id[lists[name]])
+        assert {her for her, each in latest.items() if each == kind} - excused <= set(women.patient_id[lists[name]])
 
 
 def leaving(lab, kinds=LetterKind):

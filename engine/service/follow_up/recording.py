@@ -33,6 +33,7 @@ from engine.service.reporting.patients import find_woman
 from engine.store import audit, events, reports
 from engine.store.calls import read_calls
 from engine.store.permissions import Permission
+from engine.store.worklist import read_worklist
 
 TAKES_HER_OFF = "This takes her off a list without a result, so it needs a reason."
 NEED_A_NOTE = {
@@ -167,6 +168,17 @@ def record_event(
             event = Event(key, kind, day, time, until, note, patient_id, puts_off_scan=puts_off_scan)
             events.add_event(change, editor.key_of(patient_id), event)
             editor.follow_through(silent)
+            if kind == EventKind.SURGERY_PLANNED:
+                _refuse_unless_plan_is_listed(editor, patient_id)
+
+
+def _refuse_unless_plan_is_listed(editor: Editor, patient_id: str) -> None:
+    """Only her diagnosis keeps a new plan off the surgery list, where nobody would then follow it up."""
+    if math.isnan(read_worklist(editor.connection, [patient_id]).surgery_day[0]):
+        raise RefusalError(
+            f"{quoted(patient_id)} has a diagnosis of cancer, so her operation would not be risk-reducing.",
+            "Record its date in a note, and record the operation once she has had it.",
+        )
 
 
 def retract_event(patient_id: str, key: int, editor: Editor) -> None:

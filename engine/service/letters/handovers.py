@@ -97,6 +97,15 @@ class HandoverLetter(LetterCopies):
                     self._log(destination)
 
 
+def _planned_surgery(patient: Patient) -> list[str]:
+    day = patient.listed.surgery_day[0]
+    if patient.facts.outcome[0] == CASE or not (planned := written_date(day, patient.date_format)):
+        return []
+    if day < today():
+        return [f"Risk-reducing surgery was planned for {planned}, but we have no record of whether she had it."]
+    return [f"Risk-reducing surgery is planned for {planned}."]
+
+
 def _why_she_is_referred(patient: Patient) -> list[str]:
     her, said = patient.listed, []
     if her.need[0] == Need.ASSESSMENT and her.standing[0] == Standing.SEVERE:
@@ -104,9 +113,7 @@ def _why_she_is_referred(patient: Patient) -> list[str]:
     referral = last_recorded(patient.events, (EventKind.REFERRED,))
     if referral and her.is_referred[0]:
         return [*said, f"We referred her on {written_date(referral.day, patient.date_format)}: {referral.note}"]
-    if planned := written_date(her.surgery_day[0], patient.date_format):
-        said.append(f"Risk-reducing surgery is planned for {planned}.")
-    return [*said, f"Next step on our record: {case_history.next_step(patient)}"]
+    return [*said, f"Next step on our record: {case_history.next_step(patient)}", *_planned_surgery(patient)]
 
 
 def _what_is_handed_over(patient: Patient) -> list[str]:

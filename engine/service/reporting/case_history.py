@@ -14,10 +14,8 @@ from engine.service.reporting.held_rows import without_causes
 from engine.service.reporting.patients import Patient
 
 _WITH_THEIR_NOTES = (*REPORTED_EVENTS, EventKind.DECISION)  # whoever writes one is told that it is printed
-_OF_HER_HISTORY = (
-    *(*_WITH_THEIR_NOTES, *OPERATIONS, *PAUSES, *STOPS),
-    *(EventKind.RESUME, EventKind.SURGERY_PLANNED, EventKind.SURGERY_CANCELLED),
-)
+_OF_HER_HISTORY = (*_WITH_THEIR_NOTES, *OPERATIONS, *PAUSES, *STOPS, EventKind.RESUME)
+_PLANS = (EventKind.SURGERY_PLANNED, EventKind.SURGERY_CANCELLED)
 IS_HELD = "A result that may be hers is held back and has not been scored, so this history may be incomplete."
 IS_DRAFT = "Her latest report has not been authorised."
 
@@ -97,5 +95,7 @@ def _event_row(patient: Patient, event: Event) -> list[str]:
 
 
 def events_section(patient: Patient, most: int | None = None) -> Section:
-    rows = [_event_row(patient, event) for event in reversed(patient.events) if event.kind in _OF_HER_HISTORY]
+    # Her diagnosis has no row here, so a plan that it ended would seem to stand.
+    kinds = _OF_HER_HISTORY if patient.facts.outcome[0] == CASE else (*_OF_HER_HISTORY, *_PLANS)
+    rows = [_event_row(patient, event) for event in reversed(patient.events) if event.kind in kinds]
     return _latest("Scans, assessments and surgery", [], rows, most)
