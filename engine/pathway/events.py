@@ -11,6 +11,11 @@ CLOSURES = (EventKind.DECLINED, EventKind.TRANSFERRED, EventKind.LOST)  # of a c
 REFERRALS = (EventKind.REFERRED, EventKind.INVESTIGATING)
 PHONE_CALLS = (EventKind.TOLD, EventKind.NOT_REACHED, EventKind.SPOKE, EventKind.PHONED)
 CONTACTS = (EventKind.NOTE, *PHONE_CALLS, EventKind.SCAN_BOOKED, EventKind.MISSED)  # none moves a call on
+# Each shows that she has been reached or seen. Whoever was told of her result may be her doctor.
+SIGNS_OF_HER = (
+    *(EventKind.SPOKE, EventKind.SCAN_BOOKED, *SCANS, *REFERRALS, EventKind.ASSESSED),
+    *(EventKind.CONSENT, EventKind.YEARLY_REVIEW, EventKind.SURGERY_PLANNED, EventKind.TUBES_REMOVED),
+)
 OPERATIONS = (EventKind.SURGERY, EventKind.TUBES_REMOVED)
 RESEARCH_CHOICES = (EventKind.RESEARCH_OBJECTION, EventKind.RESEARCH_ALLOWED)
 # The clinic's own records. None moves a call on, or changes when she is next tested.

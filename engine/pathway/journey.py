@@ -15,7 +15,7 @@ from engine.domain.records import BY_HAND, Event, EventKind, Level, Records, See
 from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import RESTORED_CAUSES, Call, Finding, Need
-from engine.pathway.events import DEPARTURES, OPERATIONS, REFERRALS, SCANS, STOPS
+from engine.pathway.events import DEPARTURES, OPERATIONS, REFERRALS, SCANS, SIGNS_OF_HER, STOPS
 from engine.triage.assessment import Assessments
 from engine.triage.rules import Rules
 from engine.triage.worsening import is_worse, levels_at, levels_seen
@@ -125,10 +125,11 @@ class Journey:
         return is_resumed or (event.kind in DEPARTURES and self._has_come_back(event))
 
     def _has_come_back(self, departure: Event) -> bool:
-        """Any sample finds a woman who was lost. Otherwise she must have come back under an ID since merged."""
+        """Any sample or sign of her finds a woman who was lost. Any other must come back under an ID since merged."""
         recorded = (departure.time, departure.key)
         later = [each for each in self.samples if each.is_accepted and (each.time, each.arrived_by) > recorded]
-        if departure.kind == EventKind.LOST and (later or self._had_a_sample_on_its_way(departure)):
+        is_heard_of = any(each.kind in SIGNS_OF_HER and (each.time, each.key) > recorded for each in self.events)
+        if departure.kind == EventKind.LOST and (later or is_heard_of or self._had_a_sample_on_its_way(departure)):
             return True
         has_other_id = any(sample.filed_under != departure.filed_under for sample in later)
         return departure.key < self.merged_by and (has_other_id or self.enrolled_anew_by > departure.key)

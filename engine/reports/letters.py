@@ -55,6 +55,7 @@ WORDINGS = {
     "doctor-result": ("To her doctor: result", "Screening result"),
     "doctor-invitation": ("To her doctor: invitation", "Invitation to screening"),
     "doctor-reminder": ("To her doctor: reminder", "Screening tests overdue"),
+    "doctor-retest": ("To her doctor: reminder, after a sample that gave no result", "Screening test to be repeated"),
     "doctor-not-reached": ("To her doctor: she cannot be reached", "Please act: we cannot reach your patient"),
     "referral": ("To a specialist: referral", "Referral from screening"),
     "transfer": ("To another service: transfer", "Transfer of screening"),

@@ -374,6 +374,40 @@ def test_a_sample_that_was_on_its_way_finds_a_woman_who_was_lost(service, run, t
     assert service.needs("A")[0] == Need.ASSESSMENT
 
 
+def test_a_woman_who_was_lost_is_urgent_again_once_someone_speaks_to_her(service, run, listed, tmp_path):
+    service.paste(table(yearly("A", "12 13 900")))
+    service.sign("A")
+    for _ in range(2):
+        run("record", "A", "not-reached")
+    run("letters", "not-reached", "--out", tmp_path / "out")
+    run("record", "A", "lost", "--note", "Gone away")
+    service.record("A", "spoke", "2022-03-02")
+    assert service.needs("A")[0] == Need.STOPPED
+    run("record", "A", "spoke")
+    assert (service.needs("A")[0], list(listed("urgent"))) == (Need.ASSESSMENT, ["A"])
+
+
+def test_a_restore_keeps_what_she_has_declined_since_the_backup(service, run, listed, tmp_path):
+    service.paste(table(yearly("SINCE", "12 13"), yearly("BEFORE", "12 13 900")))
+    run("record", "BEFORE", "declined", "--note", "No")
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    service.sample("SINCE", "2022-03-01", 900)
+    run("record", "SINCE", "declined", "--note", "No")
+    run("restore", backup, "--replace")
+    assert (list(listed("scan")), service.needs("SINCE")) == (["SINCE"], (Need.ASSESSMENT, "2022-03-01"))
+    run("record", "SINCE", "declined", "--note", "No")
+    assert "still offered" in listed("overdue")["SINCE"]["action"]
+
+
+def test_her_gp_is_not_told_that_she_missed_a_test_whose_sample_failed(service, run, tmp_path):
+    service.sample("A", iso_date(today() - 30), "haemolysed")
+    run("details", "A", "--gp", "Dr Oak, The Surgery")
+    service.sign("A")
+    run("letters", "reminder", "--out", tmp_path / "out")
+    (text,) = (text_of(path.read_bytes()) for path in (tmp_path / "out").iterdir())
+    assert "Screening test to be repeated" in text and "no record" not in text
+
+
 def test_an_answer_does_not_hold_for_a_sample_that_turns_out_to_follow_it(service, run, listed):
     service.paste(table(yearly("A", "12 13 900")))
     service.record("A", "assessed", "2022-03-10")

@@ -13,7 +13,7 @@ import pandas as pd
 from engine.core.formatting import DAYS_A_YEAR, to_date, to_day
 from engine.domain.records import POPULATION, Event, EventKind
 from engine.pathway.calls import Call, Cause, Finding
-from engine.pathway.events import DEPARTURES, OPERATIONS, STOPS
+from engine.pathway.events import DEPARTURES, OPERATIONS, SIGNS_OF_HER, STOPS
 from engine.reports import service_charts
 from engine.service.figures.activity import Activity
 from engine.service.figures.follow_up import answered_on, real_calls
@@ -63,9 +63,11 @@ def _comings_and_goings(
 ) -> list[_Happening]:
     """List when she left and came back, so that she ends as the worklist has her today."""
     steps = [(event.day, event.kind) for event in events if event.kind in (*STOPS, EventKind.RESUME)]
+    found_days = sorted([*sample_days, *(event.day for event in events if event.kind in SIGNS_OF_HER)])
     for day, kind in list(steps):
         if kind == EventKind.LOST or (kind in DEPARTURES and not is_stopped):
-            steps += [(later, EventKind.RESUME) for later in sample_days if later > day][:1]
+            days = found_days if kind == EventKind.LOST else sample_days
+            steps += [(later, EventKind.RESUME) for later in days if later > day][:1]
     if not math.isnan(diagnosed):
         steps.append((diagnosed, EventKind.DIAGNOSIS))
     moves: list[_Happening] = []

@@ -155,6 +155,8 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
     gp, is_copied = letter.details.get(Detail.GP, ""), settings.copies_invitations or owed.kind != LetterKind.INVITATION
     if letter.is_for_doctor_alone or (gp and is_copied):
         key, to = DOCTORS_WORDINGS[owed.kind], wording.address_lines("", gp) or [said("Her GP")]
+        if owed.kind == LetterKind.REMINDER and letter.wording == "retest":  # she has missed no test
+            key = "doctor-retest"
         if owed.kind in (LetterKind.INVITATION, LetterKind.REMINDER):
             return [*made, written(key, to, [], [], "")]
         duties = doctor_letters.duties(

@@ -19,7 +19,7 @@ from engine.domain.facts import CASE
 from engine.domain.records import Event, EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.importing.checks.matching import NO_ID
-from engine.pathway.calls import Call, CallFor, CallState, Cause, Need
+from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding, Need
 from engine.pathway.events import EVENT_WORDS, STOPS
 from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
@@ -28,7 +28,7 @@ from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases
 from engine.store.amendments import state_facts
 from engine.store.backend import SoleUse
-from engine.store.calls import women_called_since, write_calls
+from engine.store.calls import read_calls, women_called_since, write_calls
 from engine.store.changes import Change
 from engine.store.details import add_statements, unchecked_news
 from engine.store.entries_and_results import read_records
@@ -100,7 +100,7 @@ class Losses:
             names = listed(sorted(set(self.called)), MOST_NAMED)
             lines.append(f"{counted(len(self.called), 'request')} for a scan or an assessment: {names}.")
             if {her.patient_id for her in self.awaited}.intersection(self.called):
-                lines.append("Anyone who still awaits one stays on the lists, and any alarm goes on.")
+                lines.append("Anyone who still awaits or has declined one stays on the lists, and any alarm goes on.")
         for kind, (one, many) in _KINDS_TOLD.items():
             if these := [record for record in self.records if record.kind == kind]:
                 whose = sorted({record.patient_id for record in these} - {""})
@@ -192,9 +192,18 @@ def _keep_the_clinics_records(change: Change, lab: Lab, losses: Losses) -> None:
             record_again(change, lab, patient_id, event)
 
 
-def _to_keep(connection: sa.Connection, losses: Losses) -> list[KeptWoman]:
-    """List those who are urgent or await a call's answer, and those whose stop or lasting record it would take."""
+def _to_keep(connection: sa.Connection, losses: Losses, shared: int) -> list[KeptWoman]:
+    """List those who are urgent or await a call's answer, and those whose stop or lasting record it would take.
+
+    What a woman has declined since the backup is still advised, so without that answer she awaits it again.
+    """
     women = read_worklist(connection)
+    declining = np.flatnonzero(women.answer == EventKind.DECLINED.value)
+    calls = read_calls(connection, register.find(connection, women.patient_id[declining].tolist()))
+    for her in declining:
+        for call in calls.get(women.patient_id[her], ()):
+            if call.answer == Finding.DECLINED and (call.answered_by or 0) > shared and call.need > women.need[her]:
+                women.need[her], women.due_day[her] = call.need, call.due_day
     women.need[women.is_urgent] = Need.ASSESSMENT  # which an alarm for a held row may not yet ask for
     has_left = is_among(women.patient_id, {her for her, _, _ in (*losses.stops, *losses.reports)})
     has_lasting = is_among(women.patient_id, {her for her, _ in losses.lasting})
@@ -233,7 +242,7 @@ def _losses(connection: sa.Connection, backup: Path) -> Losses:
     if not (shared and records):
         return losses
     losses = replace(losses, lasting=lasting_records(connection, shared))
-    return replace(losses, to_keep=_to_keep(connection, losses), ids_of=_ids_of(everyone))
+    return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))
 
 
 def _lasting_keys(sole_use: SoleUse, backup: Path) -> dict[str, object]:

@@ -35,7 +35,7 @@ EFFECTS: dict[str, str] = {
     "still offered blood tests.",
     EventKind.TRANSFERRED: "Another service has accepted her. This answers her requests, and stops her recall.",
     EventKind.LOST: f"Only after {LEAST_ATTEMPTS} attempts to reach her, and a letter to her GP. This answers her "
-    "requests, and stops her recall until she gives another sample.",
+    "requests, and stops her recall until she is reached, is seen or gives another sample.",
     EventKind.SURGERY: f"{STOPS_RECALL} {AWAITS_HISTOLOGY}",
     EventKind.WITHDRAWAL: f"{STOPS_RECALL} {LEAVES_CALLS}",
     EventKind.DEATH: STOPS_RECALL,
