@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from engine.core.columns import Mask, is_among, known
+from engine.domain.climbs import STEP_RATIO
 from engine.domain.disease import Disease
 from engine.domain.protocol import Category
 from engine.domain.records import REVIEWS, EventKind
 from engine.domain.visits import Visits
-from engine.triage.critical import concentrations, with_unit
+from engine.triage.critical import concentrations, earlier_results, reaches, with_unit
 from engine.triage.platforms import rises_across_a_change
 
 DOUBLING_YEARS = 0.25
@@ -31,7 +32,8 @@ def guard_floors(visits: Visits, disease: Disease, scored: Sequence[str]) -> Ite
         )
     if (lead := disease.lead) in present:
         guards, age = disease.guards, visits.rows.age
-        is_unexplained = is_high(visits, disease) & ~high_level_is_explained(visits, disease)
+        is_explained = high_level_is_explained(visits, disease)
+        is_unexplained = is_high(visits, disease) & (~is_explained | _is_rising_again(visits, disease, is_explained))
         high = f"{lead} is {with_unit(visits, lead, guards.high_level)} or more"
         has_no_risk = known(age) & ~disease.eligible.covers(age)
         yield Category.ELEVATED, is_unexplained & has_no_risk, f"{high} at an age that has no risk"
@@ -66,6 +68,15 @@ def high_level_is_explained(visits: Visits, disease: Disease) -> Mask:
         later = slice(visit, starts[np.searchsorted(starts, visit, side="right")])
         explained[later] |= rows.time[later] > min(times, default=np.inf)
     return explained
+
+
+def _is_rising_again(visits: Visits, disease: Disease, among: Mask) -> Mask:
+    """Find where she is a step above one of her last two results. Those from before she was first high are no guide."""
+    high, is_rising = is_high(visits, disease), np.zeros(len(visits), dtype=bool)
+    for visit, value, earlier_visits, earlier in earlier_results(visits, disease.lead, among & high, STEP_RATIO):
+        since_high = earlier[np.argmax(high[earlier_visits]) :]
+        is_rising[visit] = reaches(value, STEP_RATIO * min(since_high[-2:]))
+    return is_rising
 
 
 def _has_just_doubled(visits: Visits, marker: str, level: float) -> Mask:

@@ -300,6 +300,13 @@ def test_a_review_does_not_answer_for_a_gradual_rise_after_it(blind_lab):
     assert [row["category"][0] for row in blind_lab.export().of("A")[3:]] == list("NNNII")
 
 
+def test_a_review_does_not_answer_for_a_new_rise_above_100(blind_lab):
+    blind_lab.paste(table(yearly("A", "250", 2015)))
+    blind_lab.record("A", "review", "2015-06-01", note="Seen")
+    blind_lab.paste(table(yearly("A", "120 122 150 178", 2016)))
+    assert [row["category"][0] for row in blind_lab.export().of("A")[1:]] == list("NNII")
+
+
 def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):
     assert categories(score(history("12 >60 >60"))) == ["Normal", "Elevated", "Elevated"]
 

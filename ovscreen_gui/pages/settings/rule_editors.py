@@ -148,7 +148,6 @@ class ProtocolEditor(QWidget):
         for place, figure in _figures(rules).items():
             if place in self.critical:
                 self.critical[place].setPlaceholderText(plain_number(figure))  # which an empty one stands for
-        self._workspace.let_edit(Permission.CONFIGURE, *self.critical.values())
 
     def _rule_widgets(self, marker: str, sentence: str) -> Iterator[QWidget]:
         parts = [(words, key) for words, key, _, _ in Formatter().parse(sentence)]
@@ -172,11 +171,13 @@ class ProtocolEditor(QWidget):
     def _show_lab(self) -> None:
         overview = self._workspace.overview
         stored = (self._workspace.lab, overview.protocols, overview.protocol, overview.settings.protocols)
+        if overview.disease != self._disease:
+            self._lay_out_rules(overview.disease)
+        for field in self.critical.values():
+            field.setReadOnly(not self._workspace.may(Permission.CONFIGURE))
         if stored == self._shown:  # so that someone else's work does not wipe what is being typed
             return
         self._shown = stored
-        if overview.disease != self._disease:
-            self._lay_out_rules(overview.disease)
 
         def described(name: str) -> str:
             notes = ["in use"] if name in (overview.protocol, CARRIERS_PROTOCOL) else []
