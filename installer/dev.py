@@ -23,6 +23,7 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PINS = ROOT / "installer" / "requirements.txt"
 OLDEST_PYTHON = (3, 11)
+IN_FILE_ORDER = ("--dist=loadfile", "--no-loadscope-reorder")  # as tests/conftest.py puts the slowest first
 
 QT_LIBRARIES = [
     "fonts-dejavu-core",
@@ -104,7 +105,7 @@ def check(pytest_arguments: list[str]) -> None:
     run(PROGRAMS / "ruff", "format", "--check", ".")
     run(PROGRAMS / "mypy")
     run(PROGRAMS / "lint-imports")
-    run(PROGRAMS / "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *pytest_arguments)
+    run(PROGRAMS / "pytest", "--numprocesses=auto", "--maxprocesses=4", *IN_FILE_ORDER, *pytest_arguments)
 
 
 def main() -> None:

@@ -139,7 +139,8 @@ def pytest_collection_modifyitems(config, items):
         if not is_on_server or item.function not in seen or config.getoption("--every-case-on-postgresql"):
             kept.append(item)
         seen |= {item.function} if is_on_server else set()
-    items[:] = kept
+    # The last files should be short, or one core idles while the other finishes. Kernels are compiled by the first.
+    items[:] = sorted(kept, key=lambda item: (item.path.name != "test_samplers.py", item.path.parent.name == "triage"))
 
 
 @pytest.fixture

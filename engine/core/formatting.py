@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal
 
 EPOCH = dt.date(1970, 1, 1)
@@ -21,6 +22,7 @@ def fold(text: str) -> str:
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold())
 
 
+@lru_cache(maxsize=4096)  # the same names are asked for again and again
 def spelling_key(text: str) -> str:
     """What is left of a name without its case, accents, spaces and punctuation."""
     return re.sub(r"[\W_]", "", fold(text).replace("μ", "u"))

@@ -4,8 +4,10 @@ import errno
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,7 +17,7 @@ from engine.core.errors import LabMovedError, RefusalError
 from engine.core.folders import close_if_empty, make_private_folder
 from engine.core.outputs import replacing
 from engine.core.progress import Progress
-from engine.store import audit
+from engine.store import audit, schema
 from engine.store.backend import Replacement
 from engine.store.damage import RESTORE_ADVICE
 from engine.store.revisions import migrate
@@ -35,15 +37,27 @@ _TROUBLES = {
 }
 _SYSTEM_TROUBLES = {errno.ENOSPC: "SQLITE_FULL", errno.EACCES: "SQLITE_READONLY", errno.EROFS: "SQLITE_READONLY"}
 
+# One engine serves every file, so that a statement is compiled once. A connection for each transaction suits worker
+# threads. The journal stays in its default mode, because WAL is unsafe on a network share.
+_opener: ContextVar[Callable[[], sqlite3.Connection]] = ContextVar("opener")
+_ENGINE = sa.create_engine(
+    "sqlite://", creator=lambda: _opener.get()(), poolclass=sa.NullPool, hide_parameters=True, query_cache_size=2000
+)
+
+
+@cache
+def _empty_lab() -> bytes:
+    with closing(sqlite3.connect(":memory:")) as memory:
+        for table in schema.metadata.tables.values():
+            memory.execute(str(sa.schema.CreateTable(table).compile(_ENGINE)))
+        return memory.serialize()
+
 
 class SqliteFile:
     error: type[Exception] = sqlite3.Error
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        # A connection for each transaction suits worker threads. The journal stays in its default mode,
-        # because WAL is unsafe on a network share.
-        self._engine = sa.create_engine("sqlite://", creator=self.open, poolclass=sa.NullPool, hide_parameters=True)
 
     @property
     def place(self) -> str:
@@ -83,10 +97,14 @@ class SqliteFile:
         return connection
 
     @contextmanager
-    def connect(self) -> Iterator[sa.Connection]:
-        with self._engine.connect() as connection:
+    def _opened_by(self, opener: Callable[[], sqlite3.Connection]) -> Iterator[sa.Connection]:
+        _opener.set(opener)
+        with _ENGINE.connect() as connection:
             connection.info["backend"] = self
             yield connection
+
+    def connect(self) -> AbstractContextManager[sa.Connection]:
+        return self._opened_by(self.open)
 
     @contextmanager
     def through(self, opened: sqlite3.Connection) -> Iterator[sa.Connection]:
@@ -96,14 +114,17 @@ class SqliteFile:
             connection.info["backend"] = self
             yield connection
 
-    @contextmanager
-    def scratch_copy(self) -> Iterator[sa.Connection]:
-        with closing(sqlite3.connect(":memory:", isolation_level=None)) as memory:
-            if self.exists:
-                with closing(self.open()) as source:
-                    source.backup(memory)
-            with self.through(memory) as connection:
-                yield connection
+    def _open_copy(self) -> sqlite3.Connection:
+        memory = sqlite3.connect(":memory:", isolation_level=None)
+        if self.exists:
+            with closing(self.open()) as source:
+                source.backup(memory)
+        else:
+            memory.deserialize(_empty_lab())
+        return memory
+
+    def scratch_copy(self) -> AbstractContextManager[sa.Connection]:
+        return self._opened_by(self._open_copy)
 
     def begin_reading(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")

@@ -114,7 +114,7 @@ def test_a_report_that_wrongly_says_she_died_is_amended(service):
 def test_a_corrected_name_in_a_cumulative_file_makes_a_new_draft(service):
     service.paste(table(yearly("A", "12 13 12", tail=",Jane Smyth"), more=",name"))
     service.sign("A")
-    service.paste(table(yearly("A", "12 13 12", tail=",Jane Smith"), more=",name"))
+    service.paste(table(yearly("A", "12 13 12", tail=",Jane Smith"), more=",name"), answers={"names": "update"})
     assert (service.patient("A").sign_off, "Jane Smith" in text_of(service.report("A"))) == (SignOff.DRAFT, True)
 
 

@@ -20,7 +20,7 @@ from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from engine.core.errors import ConnectionLostError, InDoubtError, RefusalError
+from engine.core.errors import ConnectionLostError, InDoubtError, RefusalError, StaleError
 from engine.core.formatting import iso_date
 from engine.core.progress import silent
 from engine.domain.records import EventKind
@@ -115,7 +115,8 @@ def work(team, account, women, life, notes, stop):
         except ConnectionLostError:
             time.sleep(0.2)
         except RefusalError as refusal:
-            if type(refusal) is not RefusalError or "may not" in str(refusal) or "damaged" in str(refusal):
+            is_expected = type(refusal) in (RefusalError, StaleError)
+            if not is_expected or "may not" in str(refusal) or "damaged" in str(refusal):
                 raise
 
 

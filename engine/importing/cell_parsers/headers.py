@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 from engine.core.formatting import spelling_key
 from engine.domain.catalogue import Catalogue
@@ -83,30 +83,38 @@ def is_unit(text: str) -> bool:
     return _UNIT.fullmatch(text) is not None
 
 
+@lru_cache(maxsize=16)
+def _meanings_by_key(catalogue_as_json: str) -> Mapping[str, Meaning]:
+    """Give what each spelling of a field or a marker means. The catalogue comes as text, which can be a cache's key."""
+    markers = Catalogue.model_validate_json(catalogue_as_json).markers
+    names = dict(_fields_by_key())
+    for marker in markers:
+        for name in map(spelling_key, filter(None, [marker.name, marker.loinc, *marker.aliases])):
+            names[name] = Meaning(marker.name)
+            # With its slash lost to a script, a unit is just the end of the name: ca125_u_ml.
+            for unit in filter(None, [marker.unit, *marker.conversions, "pg/mL", "ng/mL"]):
+                names[name + spelling_key(unit)] = Meaning(marker.name, unit=unit)
+            for suffix in (
+                "unit",
+                "units",
+                "flag",
+                "qualifier",
+                "operator",
+                "dilution",
+                "diluted",
+                "dilutionfactor",
+            ):
+                names[name + suffix] = replace(names[suffix], about=marker.name)
+    # A marker's own name outranks another marker's alias.
+    names |= {spelling_key(marker.name): Meaning(marker.name) for marker in markers}
+    names.pop("", None)
+    return names
+
+
 class Vocabulary:
     def __init__(self, catalogue: Catalogue, roles: Mapping[str, str]) -> None:
         self._stated, self._catalogue = roles, catalogue
-        self._names = dict(_fields_by_key())
-        for marker in catalogue.markers:
-            for name in map(spelling_key, filter(None, [marker.name, marker.loinc, *marker.aliases])):
-                self._names[name] = Meaning(marker.name)
-                # With its slash lost to a script, a unit is just the end of the name: ca125_u_ml.
-                for unit in filter(None, [marker.unit, *marker.conversions, "pg/mL", "ng/mL"]):
-                    self._names[name + spelling_key(unit)] = Meaning(marker.name, unit=unit)
-                for suffix in (
-                    "unit",
-                    "units",
-                    "flag",
-                    "qualifier",
-                    "operator",
-                    "dilution",
-                    "diluted",
-                    "dilutionfactor",
-                ):
-                    self._names[name + suffix] = replace(self._names[suffix], about=marker.name)
-        # A marker's own name outranks another marker's alias.
-        self._names |= {spelling_key(marker.name): Meaning(marker.name) for marker in catalogue.markers}
-        self._names.pop("", None)
+        self._names = _meanings_by_key(catalogue.model_dump_json())
         self._shapes = {
             _shape(name): marker.name for marker in catalogue.markers for name in (*marker.aliases, marker.name)
         }
