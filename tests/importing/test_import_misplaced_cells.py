@@ -39,6 +39,10 @@ def test_a_critical_level_in_the_column_of_dates_is_urgent(lab, service, row):
     assert (lab.add(f"{TWO}{row}\n").status, urgent(service)) == (3, ["C"])
 
 
+def test_a_critical_level_in_the_column_of_units_is_urgent(lab, service):
+    assert (lab.add(f"{BY_RESULT}{B},CA125,,4800\n").status, urgent(service)) == (3, ["B"])
+
+
 @pytest.mark.parametrize("date", ["2023", "310223", "14"])
 def test_another_bad_date_is_only_held(lab, service, date):
     assert (lab.add(f"{TWO}C,1952-04-18,{date},12\n").status, urgent(service)) == (3, [])

@@ -84,8 +84,12 @@ def test_a_child_with_an_age_and_no_date_of_birth_is_not_enrolled(lab, invited):
     assert invited() == ["B"]
 
 
-def test_a_death_on_an_unknown_date_is_asked_about(lab, invited):
-    assert "code:date-of-death:unknown=yes" in lab.add(f"MRN,Name,DOB,Date of death\n{BEA},\n{ANN},unknown\n").err
+@pytest.mark.parametrize(
+    ("header", "cell", "key"),
+    [("Date of death", "unknown", "date-of-death:unknown=yes"), ("Deceased", "?", "deceased:")],
+)
+def test_a_death_that_is_in_doubt_is_asked_about(lab, invited, header, cell, key):
+    assert f"code:{key}" in lab.add(f"MRN,Name,DOB,{header}\n{BEA},\n{ANN},{cell}\n").err
     assert invited() == ["B"]
 
 
@@ -180,7 +184,7 @@ def test_a_sheet_of_comments_by_id_is_read(lab, signed, tmp_path):
         f"{BY_RESULT}A,1950-04-18,2023-03-01,OM-MA dil,4800\n",
         *(
             f"{RESULTS}\n{ANN},2023-03-01,{result}\n"
-            for result in ("4.8k", "4.8 x10^3", "٤٨٠٠", "4.8 kU/mL", "14 (1:100)")
+            for result in ("4.8k", "4.8 x10^3", "4.8×10³", "٤٨٠٠", "4.8 kU/mL", "14 (1:100)")
         ),
     ],
 )

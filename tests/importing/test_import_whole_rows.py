@@ -26,6 +26,18 @@ def test_a_last_row_that_is_cut_is_held(score, ending, cause):
     assert ("4 read + 1 held back" in outcome.err, cause in outcome.err) == (True, True), outcome.err
 
 
+@pytest.mark.parametrize(
+    ("ending", "warns"),
+    [("Total records: 9", True), ("Page 1 of 2", True), ("Total records: 4", False), ("Page 2 of 2", False)],
+)
+def test_a_last_line_that_promises_more_draws_a_warning(score, ending, warns):
+    assert ("may be cut short" in score(f"{HEADER}{A}{B}{ending}\n").err) == warns
+
+
+def test_a_queried_id_or_date_is_held(score):
+    assert "2 held back" in score(f"{HEADER}{A}C1?,1956-01-01,2021-04-01,14,61\nD1,1957-01-01,2021-04-01?,15,62\n").err
+
+
 def test_a_cut_row_is_put_right_by_the_whole_file(lab, service):
     lab.add(HEADER + A + "A,1955-01-01,2023-03-01,14")
     assert lab.add(HEADER + A + "A,1955-01-01,2023-03-01,148.0,57\n").status == 0

@@ -45,6 +45,8 @@ def says_more_than_a_contact(role: str, text: str) -> bool:
         rest = "" if can_replace(text, "") else text
     elif role in ("phone", "email"):
         rest = _EMAIL.sub(" ", text)
+    elif has_word(text) and "?" in (text[0], text[-1]):  # whoever typed her name doubted it
+        return True
     else:
         rest = " ".join(_IN_BRACKETS.findall(text))
     if not has_word(rest) or not read_lines(rest):

@@ -21,6 +21,7 @@ _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+", re.I)
 _ORDINAL = re.compile(
     r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b|[年月日년월일]|(?<=\d{4})\s*(?:\u0433|r|\u0440)\.?$", re.I
 )
+_DOUBT = re.compile(r"[?~≈<>]")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _PART = re.compile(r"[0-9]+|[^\W\d_]+")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:T?\d{4}(?:\d\d)?(?:[+-]\d{4})?)?")
@@ -97,7 +98,7 @@ def read_date(cell: Cell, calendar: Calendar) -> Written:
         return Written(cell, cell, cell)
     text = cell_text(cell)
     date = None
-    if isinstance(cell, Fault) or len(text) > 60:
+    if isinstance(cell, Fault) or len(text) > 60 or _DOUBT.search(text):
         return Written(None, None)
     if (compact := _COMPACT_YEAR_LAST.fullmatch(text)) and (len(text) == 7 or int(text[4:6]) > 12):
         text = "/".join(compact.groups())

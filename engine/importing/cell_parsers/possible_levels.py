@@ -23,6 +23,7 @@ _LINK = re.compile(r"(?:\W|\b(?:is|was|of|now|ist|est|es)\b)*$")
 _NUMBER = re.compile(rf"\d+(?:[.,]\d+|(?:['’]|{SPACE})\d{{3}}\b)*(?:e\+?\d{{1,2}}\b)?")
 # 4.8 x10^3, 4.8k and 4.8 kU/mL
 _POWER = re.compile(r"(\d)(?:\s?[x×*]\s?10(?:\^|\*\*|e)(\d)\b|k\b(?!\s?/)|\s?k(?=i?u/ml))")
+_RAISED_POWER = re.compile(r"(?<=10)(?=[¹²³⁴-⁹])")
 _DILUTION = re.compile(r"\b1\s?(?::|/|in)\s?(\d+)\b(?![/:])|[x×]\s?(\d+)\b(?![*^])|\b(\d+)[x×](?!\s?\d)", re.I)
 _YEAR = re.compile(r"(?<![\d./-])\b20[0-3]\d\b")
 _TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")
@@ -33,6 +34,7 @@ _ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+|^#{3,}$")  # Excel shows
 
 def _numbers(text: str) -> list[tuple[float, str]]:
     """List each number, as high as either decimal mark makes it, with the text that stands before it."""
+    text = _RAISED_POWER.sub("^", text)  # before folding makes 102 of 10²
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), fold(text))  # in any script
     text = _POWER.sub(lambda found: f"{found[1]}e{found[2] or 3} ", text)
     text = _TYPED_NOUGHTS.sub(lambda noughts: "0" * len(noughts[0]), _NO_LEVEL.sub(" ", _MARKER.sub(" result ", text)))

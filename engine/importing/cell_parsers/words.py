@@ -16,6 +16,7 @@ _UNKNOWN = {"unknown", "notknown", "nk", "unk"}
 _NO_IDS = ("unknown", "not known", "unk", "\\n", "#null!", "n/k", "tbc", "tba", "pending", "missing", "no id", "none")
 _DITTOS = ("ditto", "same", "as above", "same as above", "idem", "dito")
 _OF_THE_MENOPAUSE = re.compile(r"(?<=[a-z])\W*\b(?:(?:on|with|no|not on)\s+)?(?:HRT|MHT|natural|surgical)\W*$", re.I)
+_QUERIED = re.compile(r"^\W*\?|\?\W*$")
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d+", re.I)
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+|(?=\d{12})\d{1,6}0+", re.I)
 _ERROR_TEXT = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|#+)", re.I)
@@ -82,6 +83,8 @@ def read_id(cell: Cell) -> tuple[str, str]:
         return "", f"Excel has rounded the ID to {text}. Format the column as text and enter it again."
     if text and (not any(map(str.isalnum, text)) or text.casefold() in (*_NO_IDS, *_DITTOS)):
         return "", f"{quoted(text)} is not an ID."
+    if _QUERIED.search(text) and any(map(str.isdigit, text)):
+        return "", f"The ID {quoted(text)} has a question mark. Check whose row this is."
     if len(text) > LONGEST_ID:
         return "", f"The ID is longer than {LONGEST_ID} characters."
     return text, ""

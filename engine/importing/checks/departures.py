@@ -41,8 +41,8 @@ _SAYINGS = {DEATH: (Detail.SAID_DEAD, "died", "dead"), WITHDRAWAL: (Detail.SAID_
 
 def _plain_answer(aside: Aside, text: str) -> str:
     """Read a cell of a column of deaths or withdrawals. Under "Alive" or an unknown header, Y could be either."""
-    if (text == "?" or (read_text(text)[0] and not read_label(text)[0])) and mentions(aside.label, "date_words"):
-        return ""  # she may have died on a day that nobody knows
+    if "?" in text or (read_text(text)[0] and not read_label(text)[0]):
+        return ""  # not knowing whether, or when, is no denial
     if not read_label(text)[0] or is_stand_in_date(text) or is_one_of(text, "still_here"):
         return NO
     if is_one_of(text, "dead", _SAYINGS[aside.kind][2]) or looks_like_a_date(text) or re.fullmatch(r"\d{4,5}", text):

@@ -91,7 +91,9 @@ def _note_belied_flags(incoming: Incoming, catalogue: Catalogue) -> None:
     """Where the sender calls a result critical or high and its number is not, the number may have lost some digits."""
     results = incoming.read.results
     flagged = np.flatnonzero(known(results.flag))
-    is_critical = map_distinct(results.flag[flagged], lambda flag: mentions(flag, "critical_flags"), bool)
+    is_critical = map_distinct(
+        results.flag[flagged], lambda flag: mentions(flag, "critical_flags") or "↑↑" in flag, bool
+    )
     is_high = map_distinct(results.flag[flagged], lambda flag: mentions(flag, "high_flags") or "↑" in flag, bool)
     usual = map_distinct(results.marker[flagged], lambda name: getattr(catalogue[name].scale, "usual", 0.0), float)
     is_belied = is_critical | (is_high & (results.value[flagged] <= usual) & (results.qualifier[flagged] != ">"))

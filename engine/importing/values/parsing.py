@@ -41,12 +41,18 @@ from engine.importing.values.lines_among_rows import (
     captions_of_other_tests,
     captions_of_titles,
 )
-from engine.importing.values.possible_results import possible_results, results_among_dates, results_in_lumps
+from engine.importing.values.possible_results import (
+    possible_results,
+    results_among_dates,
+    results_among_units,
+    results_in_lumps,
+)
 from engine.importing.values.register_details import read_register_details
 from engine.importing.values.requests import read_requests
 from engine.importing.values.result_cells import ResultCells, gather, read_results
 from engine.importing.values.sheet_origin import SheetOrigin
 from engine.importing.values.signs import read_signs
+from engine.importing.values.stated_lengths import warnings_of_missing_rows
 from engine.importing.values.times import Times, read_times
 from engine.importing.values.unclear_tests import find_unclear_tests, note_unnamed_tests
 from engine.importing.values.unexplained_words import (
@@ -181,6 +187,8 @@ def read_table(
     read.results.value[spoilt[found.entry]] = np.nan
     asides += possible_results(grid, unclear.likely, found.tested, spoilt, unsettled, needed)
     asides += [*results_in_lumps(grid, rows.is_lump), *results_among_dates(grid, times.day[0], other_test)]
+    asides += results_among_units(grid, found.entry[known(read.results.value)], found.tested, other_test)
+    notices += warnings_of_missing_rows(grid, rows.is_note, len(found.entry))
     if not table.is_extract:  # which keeps those that its whole file had
         women = Mentions(table, meanings)
         among_rows = [*captions_of_titles(grid, women), *captions_of_notes(grid, rows.is_note, women)]

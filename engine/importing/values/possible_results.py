@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.core.columns import Floats, Mask, Objects, distinct, known, map_distinct, objects, repeated
+from engine.core.columns import Floats, Ints, Mask, Objects, distinct, known, map_distinct, objects, repeated
 from engine.core.formatting import listed, to_day
 from engine.importing.cell_parsers.dates import EARLIEST_SAMPLE
 from engine.importing.cell_parsers.headers import Meaning
@@ -89,6 +89,20 @@ def results_among_dates(grid: Grid, days: Floats, other_test: Mask) -> Iterator[
         columns = grid.columns("sample_date")
         for column in np.unique(columns[is_stray]).tolist():
             yield as_aside(grid, column, POSSIBLE_RESULT, among=is_stray & (columns == column))
+
+
+def results_among_units(grid: Grid, measured: Ints, tested: Objects, other_test: Mask) -> Iterator[Aside]:
+    """Where an entry is not among those `measured`, its result may have been typed one cell along, under the unit."""
+    is_lacking = ~other_test & (known(tested) | (not grid.has("test")))
+    is_lacking[measured] = False
+    for number, slot in enumerate(grid.slots) if is_lacking.any() else ():
+        for source in (source for source in slot.results if source.unit_column != NOWHERE):
+            units = grid.cells[grid.row, source.unit_column]
+            is_a_number = map_distinct(units, lambda cell: np.isfinite(read_result(cell, ".").value), bool)
+            is_stray = is_a_number & is_lacking & (grid.slot == number)
+            if is_stray.any() and not is_a_number[measured].any():  # as they would be if units were coded
+                own = [source.marker] if source.marker else []
+                yield as_aside(grid, source.unit_column, POSSIBLE_RESULT, own, is_stray)
 
 
 def warning_of_critical_cells(
