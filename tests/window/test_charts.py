@@ -195,7 +195,7 @@ def test_what_if_is_marked_and_leaves_nothing_behind(page, user, lab, qtbot):
     def stars():
         return [point.label for chart in charts.view.charts for point in chart.points if point.shape == "☆"]
 
-    qtbot.keyClicks(charts.tried, "x250")
+    qtbot.keyClicks(charts.tried, "250")
     user.settle()
     assert charts.answer.isVisible() and len(stars()) == 2 and stars()[1] == "250"
     assert all(words in charts.answer.text() for words in ("not a result", "CA125 250 U/mL", "would read Severe"))
@@ -204,6 +204,12 @@ def test_what_if_is_marked_and_leaves_nothing_behind(page, user, lab, qtbot):
         qtbot.keyClicks(charts.tried, typed)
         user.settle()
         assert f"CA125 {read} U/mL" in charts.answer.text()
+    for typed in ("1O0", "1.200"):
+        charts.tried.clear()
+        qtbot.keyClicks(charts.tried, typed)
+        user.settle()
+        assert (charts.tried.text(), stars(), charts.answer.isVisible()) == (typed, [], True)
+        assert "type a number" in charts.answer.text()
     assert lab.bytes() == before
     user.show_woman("ONE")
     assert (charts.tried.text(), charts.answer.isVisible(), stars()) == ("", False, [])

@@ -1,9 +1,10 @@
 """Her charts with their controls: zoom, enlarge, and what if her next result were this."""
 
+import re
 from functools import partial
 
-from PySide6.QtCore import QRegularExpression, Qt
-from PySide6.QtGui import QKeySequence, QRegularExpressionValidator, QShortcut
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from engine.reports.chart import Chart
@@ -18,6 +19,7 @@ LEAST_PLOT_HEIGHT = 24
 MOST_CHARTS_UNENLARGED = 3
 A_RESULT = r"\d{0,5}([.,]\d{0,2})?|\d{1,2},\d{3}"  # a comma parts thousands only before three digits
 NOT_A_RESULT = "☆ What if: not a result, and not stored."
+NOT_A_NUMBER = "☆ What if: type a number alone, such as 35 or 12.5."
 
 
 def _number(text: str) -> float:
@@ -38,7 +40,6 @@ class HerCharts(QFrame):
         self.tried.setProperty("kind", "chip")
         self.tried.setFixedWidth(64)
         self.tried.setAccessibleName("What if her next result is")
-        self.tried.setValidator(QRegularExpressionValidator(QRegularExpression(A_RESULT), self))
         self.tried.textChanged.connect(self._try)
         self._question, self.answer = label(kind="caption"), label(wrap=True)
         self._answer = panel(row(self.answer, margin=6), "what_if")
@@ -108,12 +109,15 @@ class HerCharts(QFrame):
         """The last answer goes at once, so that it is never read beside another number."""
         jobs, lab, patient = self._workspace.jobs, self._workspace.lab, self._patient
         jobs.drop(self)
-        if patient and (value := _number(text)):
+        # Every key is kept: a box that dropped the O of 1O0 would score 10.
+        is_a_number = re.fullmatch(A_RESULT, text := text.strip()) is not None
+        if patient and is_a_number and (value := _number(text)):
             self.answer.setText(f"{NOT_A_RESULT} Working it out…")
             her = patient.page.patient_id
             jobs.start("Trying", lambda _: try_next_result(lab, her, value), self._show_tried, self.tried.clear, self)
             return
-        self._answer.hide()
+        self.answer.setText(NOT_A_NUMBER)
+        self._answer.setVisible(not is_a_number)
         if patient:
             self._redraw(patient.page.charts)
 
