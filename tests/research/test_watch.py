@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.service import table, text_of
+from support.service import day, table, text_of
 from support.watched_labs import share_alerted, two_years
 
 from engine.quality.watch import evidence_of_drift, risk_years
+from engine.service.follow_up.outcomes import Cancer, record_outcome
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,7 @@ def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tm
     cases = "".join(f"{her},case,2022-09-01\n" for her in ("F", *(f"W{n}" for n in range(9))))
     lab.add(f"patient_id,outcome,diagnosis_date\n{cases}", name="outcomes.csv")
     service.record("W0", "research-objection", "2022-10-01")
+    record_outcome(service.lab, "W1", Cancer(day("2022-09-01"), found="surgery"))
 
     outcome = ovscreen("evaluate", "--lab", lab.folder, "--from", "2022-01-01", "--out", tmp_path / "watch")
     assert (outcome.status, "risks are too low" in outcome.err, "1 woman who objects" in outcome.err) == (0, True, True)
@@ -46,8 +48,8 @@ def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tm
     given = sum(
         float(row["risk"]) for row in lab.export().rows if row["sample_date"] > "2022" and row["patient_id"] != "W0"
     )
-    assert metrics[["screens", "observed", "interval-cancers"]].tolist() == [30, 9, 8]
-    assert metrics[["expected", "sensitivity", "recall"]].tolist() == pytest.approx([given, 1 / 9, 1 / 30], rel=1e-3)
+    assert metrics[["screens", "observed", "interval-cancers"]].tolist() == [30, 9, 7]
+    assert metrics[["expected", "sensitivity", "recall"]].tolist() == pytest.approx([given, 1 / 8, 1 / 30], rel=1e-3)
     assert "simulated data" in text_of((tmp_path / "watch" / "report.pdf").read_bytes())
     assert "risks are too low" in ovscreen("quality", "--lab", lab.folder).out
     assert ovscreen("evaluate", "--lab", lab.folder, "--risk-group", "BRCA1").status == 2

@@ -10,6 +10,7 @@ from scipy.special import betaincinv, gammaincinv
 
 from engine.core.columns import Ints, Mask, is_among, map_distinct
 from engine.core.formatting import DAYS_A_YEAR, counted, long_date
+from engine.domain.details import Found
 from engine.domain.protocol import Category
 from engine.domain.records import EventKind
 from engine.pathway.clinic import objection_to_research
@@ -117,7 +118,7 @@ class Watch:
         about = (
             "Observed and expected cancers are those of the year after one routine screen a year of each woman, once "
             "that year is over. A cancer was found if she was flagged at her last screen or since, and is an interval "
-            "cancer if not. Intervals are 95%."
+            "cancer if not. One found at risk-reducing surgery is neither. Intervals are 95%."
         )
         headers = ("Group", "Screens", "Recalled", "Observed", "Expected", "Observed ÷ expected", "Found", "Interval")
         rows = [_row(name, each.measures) for name, each in self.groups.items()]
@@ -182,10 +183,12 @@ def watch_of(lab: Activity, risk_group: str = "") -> Watch:
     in_period, groups = lab.within(visits["day"]), map_distinct(ids, lab.risk_groups.__getitem__)
     names = [risk_group] if risk_group else sorted(set(groups[in_period]))
     chosen = {group_name(name): in_period & (groups == name) for name in names if risk_group or len(names) > 1}
+    at_surgery = is_among(ids, set(lab.cancers["her"][lab.cancers["found"] == Found.SURGERY]))
 
     def watched(among: Mask) -> GroupWatch:
         years = watch.risk_years(given, among, lab.today / DAYS_A_YEAR)
-        return GroupWatch(years, given.managed_as[given.is_screen & among], watch.found_by_screening(given, among))
+        is_found = watch.found_by_screening(given, among & ~at_surgery)
+        return GroupWatch(years, given.managed_as[given.is_screen & among], is_found)
 
     left_out = {
         counted(len(undated), "case with no date of diagnosis", "cases with no date of diagnosis"): undated,
