@@ -55,7 +55,7 @@ EVENT_WORDS = {
     EventKind.DECISION: "The meeting’s decision",
     EventKind.SURGERY_PLANNED: "Risk-reducing surgery planned",
     EventKind.SURGERY_CANCELLED: "Surgery no longer planned",
-    EventKind.TUBES_REMOVED: "Tubes removed, ovaries kept",
+    EventKind.TUBES_REMOVED: "Tubes removed",  # her ovaries may have gone too, in a record of their own
     EventKind.YEARLY_REVIEW: "Yearly review done",
     EventKind.CONSENT: "Consented to surveillance",
     EventKind.RESEARCH_OBJECTION: "Objects to research",

@@ -30,6 +30,7 @@ class Step:
     her: int
     today: float
     style: DateFormat
+    says_how_late: bool = False  # another service has no record of when she was due
 
     def when(self, due: float) -> str:
         return f"by {written_date(due, self.style)}" if due > self.today else "now"
@@ -81,6 +82,8 @@ class Step:
 
     def _due(self) -> str:
         due = self.women.due_day[self.her]
+        if self.says_how_late and due < self.today:
+            return f", overdue since {written_date(due, self.style)}"
         return "" if math.isnan(due) else f", due {self.when(due)}"
 
     def _booking(self) -> str:

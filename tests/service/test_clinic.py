@@ -234,8 +234,14 @@ def test_a_transfer_dates_her_next_test_and_gives_no_risk_once_that_has_no_meani
         return str(handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, her).content.paragraphs)
 
     service.paste(table(yearly("A", "12 12"), yearly("B", "12 12")))
-    assert "Overdue since 1 Mar 2022" in words("A") and "is put at" in words("A")
+    assert "overdue since 1 Mar 2022" in words("A") and "is put at" in words("A")
+    for kind, is_dated in (("withdrawal", False), ("transferred", True)):
+        service.record("B", kind, "2021-03-20", note="Moved")
+        assert ("1 Mar 2022" in words("B")) == is_dated
     service.record("A", "surgery", "2021-04-01")
+    service.record("A", "tubes-removed", "2021-04-01")
+    assert "histology of her operation is awaited" in (said := words("A")) and "record her" not in said
+    assert "kept" not in str(case_history.events_section(service.patient("A")))
     record_outcome(service.lab, "B", Cancer(day("2021-04-01")))
     assert not [text for text in map(words, "AB") if "is put at" in text or "Routine screening" in text]
 
@@ -305,7 +311,7 @@ def test_a_stranger_whose_row_is_held_under_her_id_is_named_on_nothing_that_leav
     write_subject_access(service.lab, "A", tmp_path / "out")
     record = (tmp_path / "out" / "A_record.json").read_text("utf-8")
     assert not [text for text in (letter, record, text_of(service.report("A"))) if "Petra" in text or "1948" in text]
-    assert "held back and may not be hers" in letter and "Clinical assessment now" in letter
+    assert "held back and may not be hers" in letter and "Assessment by a specialist, urgently" in letter
     assert "may be 400" not in record and "Petra" not in service.patient("A").data.action
     service.sign("A")
     service.dismiss_held_rows()

@@ -1,25 +1,28 @@
 """A letter of referral or transfer, which carries her history and her chart to another service."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, partial
 from typing import ClassVar
 
+from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, to_date, today, written_date
 from engine.core.outputs import safe_stem
 from engine.core.progress import Progress
 from engine.domain.details import Detail
 from engine.domain.facts import CASE
-from engine.domain.records import EventKind
+from engine.domain.records import Event, EventKind
 from engine.pathway.calls import Finding, Need
 from engine.pathway.clinic import last_recorded
+from engine.pathway.events import EVENT_WORDS, SCANS, STOPS
 from engine.reports import doctor_letters
 from engine.reports import letters as wording
 from engine.reports.call_wording import called_for
 from engine.reports.history import History
+from engine.reports.letter_steps import Step
 from engine.reports.letters import WORDINGS, Handover, Letter, LetterKind
 from engine.reports.pdf import Section, letters_pdf
 from engine.reports.wording import NOT_A_DEVICE
@@ -106,19 +109,47 @@ def _planned_surgery(patient: Patient) -> list[str]:
     return [f"Risk-reducing surgery is planned for {planned}."]
 
 
-def _why_she_is_referred(patient: Patient) -> list[str]:
+def _latest(patient: Patient, kinds: Collection[EventKind]) -> Event | None:
+    return next((event for event in reversed(patient.events) if event.kind in kinds), None)
+
+
+def _stop(patient: Patient) -> Event | None:
+    """A diagnosis is said with her figures."""
+    is_by_an_event = patient.listed.is_stopped[0] and patient.facts.outcome[0] != CASE
+    return _latest(patient, STOPS) if is_by_an_event else None
+
+
+def _where_she_stands(patient: Patient, scan: str) -> list[str]:
+    """Give her next step and what it may rest on, with none of the worklist's orders to the lab's own staff."""
+    her, style = patient.listed, patient.date_format
+    if her.need[0] == Need.STOPPED:
+        said = ["We no longer recall her."]
+    else:
+        said = [f"Next step on our record: {Step(her, 0, today(), style, says_how_late=True).for_her_doctor(scan)}"]
+    declined = _latest(patient, (EventKind.DECLINED,)) if her.answer[0] == EventKind.DECLINED else None
+    scanned = _latest(patient, SCANS) if declined or her.need[0] >= Need.SCAN else None
+    if scanned and scanned.kind == EventKind.SCAN_NORMAL:  # beside a flag, it would pass for the answer to that
+        scanned = None
+    for event in filter(None, (scanned, declined, _stop(patient))):
+        said.append(f"{EVENT_WORDS[event.kind]}, {written_date(event.day, style)}.")
+    if known(her.histology_due_day)[0]:
+        said.append("The histology of her operation is awaited.")
+    return said
+
+
+def _why_she_is_referred(patient: Patient, scan: str) -> list[str]:
     her, said = patient.listed, []
     if her.need[0] == Need.ASSESSMENT and her.standing[0] == Standing.SEVERE:
         said.append("This is urgent: her screening result is Severe.")
     referral = last_recorded(patient.events, (EventKind.REFERRED,))
     if referral and her.is_referred[0]:
         return [*said, f"We referred her on {written_date(referral.day, patient.date_format)}: {referral.note}"]
-    return [*said, f"Next step on our record: {case_history.next_step(patient)}", *_planned_surgery(patient)]
+    return [*said, *_where_she_stands(patient, scan), *_planned_surgery(patient)]
 
 
-def _what_is_handed_over(patient: Patient) -> list[str]:
+def _what_is_handed_over(patient: Patient, scan: str) -> list[str]:
     """Her transfer takes what she awaits off the lab's lists, so the letter must pass it on."""
-    said = [f"On our record: {case_history.next_step(patient)}"]
+    said = _where_she_stands(patient, scan)
     passed_on = [called_for(line.call) for line in patient.calls if line.call.answer == Finding.TRANSFERRED]
     if passed_on:
         said.append(f"When she was transferred she still needed {listed(list(dict.fromkeys(passed_on)))}.")
@@ -141,12 +172,9 @@ def _figures(kind: Handover, patient: Patient, history: History | None) -> list[
     if history is None or her.waiting[0]:
         return figures
     no_risk = _why_no_risk_is_given(patient)
-    if (
-        kind == Handover.TRANSFER
-        and her.is_stopped[0]
-        and not no_risk
-        and (due := history.date(history.assessed.due_day[-1]))
-    ):
+    stop = _stop(patient)
+    goes_on_there = kind == Handover.TRANSFER and stop is not None and stop.kind == EventKind.TRANSFERRED
+    if goes_on_there and not no_risk and (due := history.date(history.assessed.due_day[-1])):
         figures[0] += f" By that result alone, her next step is due by {due}: {history.assessed.action[-1]}."
     return [*figures, *doctor_letters.findings(history, her.marker[0], no_risk)]
 
@@ -171,7 +199,8 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
     refuse_unprintable("No letter was written", heading.name, heading.address, to, her.name[0], *details.values())
     consultant = details.get(Detail.CONSULTANT, "") if kind == Handover.REFERRAL else ""
     text = (wording.usual_wordings(overview.disease) | settings.letters)[kind]
-    purpose = _why_she_is_referred(patient) if kind == Handover.REFERRAL else _what_is_handed_over(patient)
+    scan = overview.disease.words.scan
+    purpose = _why_she_is_referred(patient, scan) if kind == Handover.REFERRAL else _what_is_handed_over(patient, scan)
     more = [purpose, *([each] for each in _figures(kind, patient, history)), case_history.doubts(patient)]
     said = partial(overview.disease.people.reworded_throughout, users_words=patient.users_words)
     content = Letter(

@@ -62,6 +62,7 @@ WORDS = {str(kind): words for kind, words in EVENT_WORDS.items()} | {
     EventKind.SPOKE: "Phoned: spoke to her about a test or an appointment",
     EventKind.NOT_REACHED: "Phoned: nobody was reached",
     EventKind.DISCUSS: "Put her on the meeting’s list",
+    EventKind.TUBES_REMOVED: "Tubes removed, an ovary or both kept",
     EventKind.DIAGNOSIS: "Outcome: cancer diagnosed",
     CONTROL: "Outcome: no cancer",
 }
