@@ -10,6 +10,7 @@ from engine.domain.protocol import Category
 
 SHORTEST_GAP = 0.9  # between two screens that are counted, so that a yearly one which comes early still is
 FEWEST_CANCERS = 10  # observed or expected, for any verdict
+FEW_MISSED = 0.03  # of the cancers; the trials' programmes missed 12% or more
 DRIFT = 2.5  # the ratio of observed to expected, or its inverse, that the alert is built to find
 ALERT_AT = 7.0  # a ln likelihood ratio
 
@@ -90,10 +91,11 @@ def verdict(years: RiskYears) -> Verdict:
     return Verdict.NO_DRIFT if is_enough else Verdict.TOO_FEW_TO_TELL
 
 
-def found_by_screening(given: GivenRisks, among: Mask) -> Mask:
+def found_by_screening(given: GivenRisks, among: Mask, by_symptoms: Mask) -> Mask:
     """For each cancer whose last screen is `among` those chosen and in the year before it, say if she was flagged.
 
-    Any flag from that screen until her diagnosis counts. The others are interval cancers.
+    Any flag from that screen until her diagnosis counts, unless her cancer came to light `by_symptoms`: a sample that
+    is taken for them looks like a screen. The others are interval cancers.
     """
     before = np.flatnonzero(given.has_cancer & (given.time <= given.diagnosed))
     is_screen, found = given.is_screen, []
@@ -101,5 +103,11 @@ def found_by_screening(given: GivenRisks, among: Mask) -> Mask:
         hers = before[given.woman[before] == woman]
         last_screen = hers[is_screen[hers]].max(initial=hers[0])
         if among[last_screen]:
-            found.append((given.managed_as[hers[hers >= last_screen]] > Category.NORMAL).any())
+            is_flagged = (given.managed_as[hers[hers >= last_screen]] > Category.NORMAL).any()
+            found.append(is_flagged and not by_symptoms[last_screen])
     return np.array(found, dtype=bool)
+
+
+def lacks_interval_cancers(is_found: Mask) -> bool:
+    """Say whether so few cancers were missed that the lab may not be hearing of those that were."""
+    return len(is_found) >= FEWEST_CANCERS and bool((~is_found).mean() <= FEW_MISSED)

@@ -199,6 +199,7 @@ def test_the_command_and_the_function_write_the_same_plan(ovscreen, score, tmp_p
 @pytest.mark.parametrize(
     ("options", "words"),
     [
+        ("--scan-specificity 0.95", "give 95"),
         ("--intervals 2", "shorter than an Intermediate"),
         ("--intervals six", "--intervals"),
         ("--intervals 18 --risk-group brca1", "never tested less often"),

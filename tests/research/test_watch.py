@@ -6,7 +6,8 @@ import pytest
 from support.service import day, table, text_of
 from support.watched_labs import share_alerted, two_years
 
-from engine.quality.watch import evidence_of_drift, risk_years
+from engine.domain.protocol import Category
+from engine.quality.watch import GivenRisks, evidence_of_drift, found_by_screening, lacks_interval_cancers, risk_years
 from engine.service.follow_up.outcomes import Cancer, record_outcome
 
 
@@ -54,3 +55,12 @@ def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tm
     assert "risks are too low" in ovscreen("quality", "--lab", lab.folder).out
     assert ovscreen("evaluate", "--lab", lab.folder, "--risk-group", "BRCA1").status == 2
     assert ovscreen("evaluate", "cohort.csv", "--lab", lab.folder).status == 2
+
+
+@pytest.mark.parametrize(("with_symptoms", "is_warned"), [(0, True), (2, False)])
+def test_a_sample_taken_for_symptoms_finds_nothing_and_missing_none_is_doubted(with_symptoms, is_warned):
+    woman, ones = np.arange(12), np.ones(12)
+    given = GivenRisks(woman, ones, ones / 10, np.full(12, Category.SEVERE), ones + 0.02, ones * np.inf)
+    is_found = found_by_screening(given, woman >= 0, woman < with_symptoms)
+    assert (~is_found).sum() == with_symptoms
+    assert lacks_interval_cancers(is_found) == is_warned

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from engine.core.datafiles import Data, explained
 from engine.core.formatting import names
@@ -91,10 +91,17 @@ class Attendance(Data):
     ] = 4
 
 
+def _not_a_fraction(percent: float) -> float:
+    if 0 < percent <= 1:
+        raise ValueError("it is in per cent, so give 95 and not 0.95")
+    return percent
+
+
 class Clinic(Data):
     scan_sensitivity: Annotated[
         float,
         PERCENT,
+        AfterValidator(_not_a_fraction),
         Option(
             "Among tumours that a scan can show. One in ten never shows.",
             metavar="PERCENT",
@@ -104,6 +111,7 @@ class Clinic(Data):
     scan_specificity: Annotated[
         float,
         PERCENT,
+        AfterValidator(_not_a_fraction),
         Option(
             "Scans that are normal, when there is nothing to show.", metavar="PERCENT", caption="Its specificity, %"
         ),
@@ -111,6 +119,7 @@ class Clinic(Data):
     surgery_with_cancer: Annotated[
         float,
         PERCENT,
+        AfterValidator(_not_a_fraction),
         Option(
             "Assessments that end in surgery, when she has a tumour that can be found.",
             metavar="PERCENT",

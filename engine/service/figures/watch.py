@@ -35,6 +35,10 @@ _VERDICTS = {
     Verdict.RISKS_TOO_HIGH: "Fewer cancers are recorded than the lab's risks lead one to expect. Check that every "
     "diagnosis is recorded. If it is, those risks are too high: recalibrate the model.",
 }
+_UNTRACED = (
+    "Few or no interval cancers are recorded, and real programmes miss some. Unless everyone was traced, and each "
+    "cancer that came with symptoms is recorded as such, the share found is too high."
+)
 
 
 class Measured(NamedTuple):
@@ -111,14 +115,17 @@ class Watch:
 
     @property
     def findings(self) -> list[str]:
-        return [*(self.alerts or [_VERDICTS[next(iter(self.groups.values())).verdict]]), *self.left_out]
+        whole = next(iter(self.groups.values()))
+        untraced = [_UNTRACED] if watch.lacks_interval_cancers(whole.is_found) else []
+        return [*(self.alerts or [_VERDICTS[whole.verdict]]), *untraced, *self.left_out]
 
     @property
     def figures(self) -> Figures:
         about = (
             "Observed and expected cancers are those of the year after one routine screen a year of each woman, once "
             "that year is over. A cancer was found if she was flagged at her last screen or since, and is an interval "
-            "cancer if not. One found at risk-reducing surgery is neither. Intervals are 95%."
+            "cancer if not, or if it is recorded as found by symptoms. One found at risk-reducing surgery is neither. "
+            "Intervals are 95%."
         )
         headers = ("Group", "Screens", "Recalled", "Observed", "Expected", "Observed ÷ expected", "Found", "Interval")
         rows = [_row(name, each.measures) for name, each in self.groups.items()]
@@ -184,10 +191,11 @@ def watch_of(lab: Activity, risk_group: str = "") -> Watch:
     names = [risk_group] if risk_group else sorted(set(groups[in_period]))
     chosen = {group_name(name): in_period & (groups == name) for name in names if risk_group or len(names) > 1}
     at_surgery = is_among(ids, set(lab.cancers["her"][lab.cancers["found"] == Found.SURGERY]))
+    by_symptoms = is_among(ids, set(lab.cancers["her"][lab.cancers["found"] == Found.SYMPTOMS]))
 
     def watched(among: Mask) -> GroupWatch:
         years = watch.risk_years(given, among, lab.today / DAYS_A_YEAR)
-        is_found = watch.found_by_screening(given, among & ~at_surgery)
+        is_found = watch.found_by_screening(given, among & ~at_surgery, by_symptoms)
         return GroupWatch(years, given.managed_as[given.is_screen & among], is_found)
 
     left_out = {

@@ -119,8 +119,9 @@ def confounders(sample: Participants) -> list[str]:
     is_case, found = sample.of_case[visits], []
     for name, labels in sample.batches.items():
         own = labels[sample.positions[visits]]
-        # A column that one side never fills in says something else, such as the site of a cancer.
-        if known(own[is_case]).any() and known(own[~is_case]).any() and differs(own, is_case):
+        # A site that only cases have is that of the cancer. A lot or platform that only they have is a difference.
+        is_of_the_cancer = name == "site" and not known(own[~is_case]).any()
+        if not is_of_the_cancer and differs(own, is_case):
             found.append(name)
     return found
 

@@ -2,6 +2,7 @@
 
 from engine.core.formatting import counted, listed, p_value
 from engine.methods.cutoff import CutoffCard
+from engine.quality.watch import FEW_MISSED
 from engine.research.evaluation.analyses.adjusted import BY_AGE, BY_SET, within
 from engine.research.evaluation.analyses.comparisons import AT_CUT_OFF
 from engine.research.evaluation.analyses.matching import HEADLINE
@@ -14,7 +15,6 @@ FEW_CASES = 50
 SIGNIFICANT = 0.05
 MOST_VERDICTS = 4
 MOST_DIFFERENCES = 3
-FEW_MISSED = 0.03  # of the cancers; the trials' programmes missed 12% or more
 
 
 def scheme_in_words(evaluation: Evaluation) -> str:
