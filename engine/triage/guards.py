@@ -70,12 +70,12 @@ def high_level_is_explained(visits: Visits, disease: Disease) -> Mask:
     return explained
 
 
-def _is_rising_again(visits: Visits, disease: Disease, among: Mask) -> Mask:
-    """Find where she is a step above one of her last two results. Those from before she was first high are no guide."""
-    high, is_rising = is_high(visits, disease), np.zeros(len(visits), dtype=bool)
-    for visit, value, earlier_visits, earlier in earlier_results(visits, disease.lead, among & high, STEP_RATIO):
-        since_high = earlier[np.argmax(high[earlier_visits]) :]
-        is_rising[visit] = reaches(value, STEP_RATIO * min(since_high[-2:]))
+def _is_rising_again(visits: Visits, disease: Disease, is_explained: Mask) -> Mask:
+    """Find where she has gone on rising, by a step, over three results that all followed the scan or the review."""
+    among, is_rising = is_explained & is_high(visits, disease), np.zeros(len(visits), dtype=bool)
+    for visit, value, earlier_visits, earlier in earlier_results(visits, disease.lead, among, STEP_RATIO):
+        if is_explained[earlier_visits].sum() >= 2:
+            is_rising[visit] = value > earlier[-1] and reaches(value, STEP_RATIO * min(earlier[-2:]))
     return is_rising
 
 

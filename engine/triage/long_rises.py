@@ -35,7 +35,8 @@ class LongRises:
     marker: str
     level: float
     is_high: Mask  # above the level, whether or not it rose
-    is_far_up: Mask
+    is_up: Mask  # and a step above her lowest
+    is_far_up: Mask  # or two
     is_level: Mask  # her last few results are alike, and she is not creeping up through them
     is_gradual_high: Mask  # it is a new high in a rise that is gradual, or that was high from the start
     has_outgrown_review: Mask  # it has made a gradual rise since her last review, which cannot answer for that
@@ -62,20 +63,22 @@ def _has_risen_gradually(values: list[float]) -> bool:
     return bool(is_new_high[-1] and is_new_high.sum() >= GRADUAL_HIGHS and reaches(values[-1], STEP_RATIO * values[0]))
 
 
-def _long_rises_of(visits: Visits, marker: str, level: float, among: Mask) -> LongRises:
+def _long_rises_of(visits: Visits, marker: str, level: float, may_be_far_up: Mask) -> LongRises:
     """A rise starts after her last result that is within a step of her lowest and not high, or else at her lowest."""
     is_high, ages = is_above(visits, marker, level), visits.rows.age
-    rises = LongRises(marker, level, is_high, *np.zeros((4, len(visits)), dtype=bool))
-    for visit, value, earlier_visits, earlier in earlier_results(visits, marker, among, STEP_RATIO):
+    rises = LongRises(marker, level, is_high, *np.zeros((5, len(visits)), dtype=bool))
+    for visit, value, earlier_visits, earlier in earlier_results(visits, marker, is_high, STEP_RATIO):
+        rises.is_up[visit] = True
         lowest, latest = min(earlier), [*earlier, value][-LEVEL_RESULTS:]
-        rises.is_far_up[visit] = reaches(value, FAR_UP * lowest)
+        rises.is_far_up[visit] = may_be_far_up[visit] and reaches(value, FAR_UP * lowest)
         rises.is_level[visit] = max(latest) < LEVEL_RATIO * min(latest) and value <= median(latest)
         was_low = ~reaches(np.array(earlier), STEP_RATIO * lowest) & ~is_high[earlier_visits]
         start = np.flatnonzero(was_low | (np.array(earlier) == lowest))[-1]
         is_new_high = np.diff(np.maximum.accumulate([*earlier[start:], value])) > 0
         is_slow = rises.is_far_up[visit] and ages[visit] - ages[earlier_visits[start]] > GRADUAL_YEARS
         is_step_from_high = is_high[earlier_visits].all() and reaches(value, STEP_RATIO * median(earlier))
-        is_gradual = is_new_high.sum() >= GRADUAL_HIGHS or is_slow or is_step_from_high
+        highs_needed = GRADUAL_HIGHS if may_be_far_up[visit] else GRADUAL_HIGHS + 1
+        is_gradual = is_new_high.sum() >= highs_needed or is_slow or is_step_from_high
         reviewed = np.flatnonzero(visits.rows.time[earlier_visits] <= _last_review(visits, visit))
         rises.has_outgrown_review[visit] = len(reviewed) and _has_risen_gradually([*earlier[reviewed[-1] :], value])
         rises.is_gradual_high[visit] = (is_new_high[-1] and is_gradual) or rises.has_outgrown_review[visit]
@@ -107,7 +110,9 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
         counts = rises.is_either & ~rises.assessed(visits, rules)
         is_gradual_high = counts & rises.is_gradual_high
         last_flag = previous_row(woman, counts & accepted & (is_gradual_high | (category > Category.NORMAL)))
-        last_calm = previous_row(woman, ~counts & accepted & known(concentrations(visits, marker)))
+        # A dip does not end a flag while she stays high and a step up, though a review does.
+        has_ended = ~rises.is_up | (rises.is_either & ~counts)
+        last_calm = previous_row(woman, has_ended & accepted & known(concentrations(visits, marker)))
         is_flagged = (last_flag > last_calm) | lacks_risk | (marker != rules.lead.marker)
         is_kept = counts & ~is_gradual_high & ~rises.is_level & is_flagged
         for applies, how in (

@@ -69,7 +69,7 @@ def _leaps(visits: Visits, lead: LeadRules) -> Leaps:
 
 
 def _rebounds(visits: Visits, lead: LeadRules) -> tuple[Mask, Mask]:
-    """Find where she has doubled since old highs came down, and where that is a leap.
+    """Find where she has doubled since old highs came down, and where she has gone on from there to a leap.
 
     Those highs hold her median up, and a model may take them for her baseline.
     """
@@ -79,9 +79,10 @@ def _rebounds(visits: Visits, lead: LeadRules) -> tuple[Mask, Mask]:
         usual = median(earlier)
         last_high = max(place for place, each in enumerate(earlier) if each >= min(usual, value))
         lowest_since = min(earlier[last_high:])
-        if reaches(usual, FAR_UP * lowest_since):
+        if last_high > 0 and reaches(usual, FAR_UP * lowest_since):
             has_doubled[visit] = reaches(value, times * lowest_since)
-            has_leapt[visit] = reaches(value, lead.leap_times_median * lowest_since)
+            is_second_rise = earlier[-1] > lowest_since
+            has_leapt[visit] = is_second_rise and reaches(value, lead.leap_times_median * lowest_since)
     return has_doubled, has_leapt
 
 

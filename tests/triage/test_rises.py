@@ -255,7 +255,7 @@ def test_a_rise_that_is_no_climb_is_flagged_under_any_model(score, blind_model, 
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ("60 70 82 96 112 130 152 180 210 200", "NNNNNNNEEI"),
+        ("60 70 82 96 112 130 152 180 210 200", "NNNNNNIEEI"),
         ("150 160 145 165 155", "NNNNN"),
         ("30 45 60 95", "NNNN"),
         ("200 300", "NI"),
@@ -305,6 +305,17 @@ def test_a_review_does_not_answer_for_a_new_rise_above_100(blind_lab):
     blind_lab.record("A", "review", "2015-06-01", note="Seen")
     blind_lab.paste(table(yearly("A", "120 122 150 178", 2016)))
     assert [row["category"][0] for row in blind_lab.export().of("A")[1:]] == list("NNII")
+
+
+@pytest.mark.parametrize(
+    ("values", "header", "tail"),
+    [
+        ("50 60 72 86 70 78 85", "patient_id,age,CA125", ""),
+        ("45 45 68 101 122 134 160", "patient_id,age,HE4,CA125", ",14"),
+    ],
+)
+def test_a_long_rise_is_not_normal_after_a_small_dip_or_at_its_first_high_he4(score, blind_model, values, header, tail):
+    assert categories(score(history(values, header, tail=tail), "--model", blind_model))[-1] != "Normal"
 
 
 def test_a_limit_that_is_repeated_is_not_said_to_have_risen(score):
