@@ -44,7 +44,7 @@ def list_rows(folder: LabFolder) -> None:
     from engine.service.imports.held_rows import held_rows, held_table, review_held_rows
 
     lab = open_lab(folder)
-    write_csv(sys.stdout, held_table(held_rows(lab)), silent)
+    write_csv(sys.stdout, held_table(held_rows(lab), lab.disease().people), silent)
     for seen in review_held_rows(lab):
         report_questions(seen.plan.tally.questions if seen.plan else [], "ovscreen held answer")
 

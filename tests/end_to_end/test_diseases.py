@@ -14,6 +14,7 @@ from engine.core.people import MEN, PEOPLE, WOMEN
 from engine.domain.protocol import Protocol
 from engine.pathway.calls import Need
 from engine.service.scoring.lab_rules import save_protocol
+from engine.service.scoring.models import lab_models
 from ovscreen_gui.widgets.rewording import speak_of
 
 ROOT = Path(__file__).parents[2]
@@ -82,6 +83,7 @@ def test_serial_psa_goes_from_a_disease_file_to_a_signed_report_and_a_letter(lab
     options = ("--methods", "peb", "--referral", 10, "--horizon", 60, "--out", study)
     evaluated = ovscreen("evaluate", cohort, "--disease", PROSTATE, *options)
     assert evaluated.status in (0, 3), evaluated.err
+    assert OVARIAN_WORD.findall(printed(study)) == []
 
     scored = ovscreen("score", cohort, "--model", study / "protocol.ovmodel", "--protocol", study / "protocol.json")
     controls = set(men.patient_id[men.status == 0].astype(str))
@@ -133,6 +135,19 @@ def test_the_window_speaks_of_men_and_leaves_a_note_as_it_was_written(lab, ovscr
     user.worklist.table.selectRow(user.listed().index("J1"))
     user.click("Open his page")
     assert (note in shown(), OVARIAN_WORD.findall(shown().replace(note, ""))) == (True, [])
+
+
+def test_a_high_result_that_is_steady_is_not_normal(score, text_file):
+    rows = score(recent("CA19-9", *[900] * 6), "--model", fixed_model(text_file, "CA19-9", "pancreatic")).rows
+    assert "Normal" not in [row["category"] for row in rows]
+
+
+def test_a_lab_of_men_is_told_of_a_missing_guard_and_sees_a_comment_as_written(lab, service, ovscreen, text_file):
+    model = fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text()) | {"guards": {}})
+    assert "steady can be Normal" in ovscreen("activate", model, "--lab", lab.folder, "--yes").err
+    lab.add(recent("PSA", 14).replace(",gp", ",comment").replace("Dr Ash", "wife says she will come"))
+    assert "wife says she will come" in MEN.reworded(service.patient("J1").cautions[0])
+    assert len(lab_models(service.lab).models) == 1
 
 
 def test_a_row_of_the_sex_that_is_not_screened_is_asked_about(score, text_file):

@@ -8,6 +8,7 @@ from engine.core.columns import objects
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, spelling_key
 from engine.core.outputs import Column
+from engine.core.people import People
 from engine.core.progress import silent
 from engine.importing.saved_rows import SavedRow
 from engine.service.imports.reading import Preview, Table
@@ -21,13 +22,13 @@ def held_rows(lab: Lab) -> list[SavedRow]:
         return entries_and_results.held_rows(connection)
 
 
-def held_table(rows: Sequence[SavedRow]) -> dict[str, Column]:
+def held_table(rows: Sequence[SavedRow], people: People) -> dict[str, Column]:
     return {
         "number": objects(str(row.key) for row in rows),
         "patient_id": objects(row.patient_id for row in rows),
         "file": objects(row.file_name for row in rows),
         "cell": objects(row.cell for row in rows),
-        "cause": objects(row.cause for row in rows),
+        "cause": objects(people.reworded(row.cause) for row in rows),
     }
 
 

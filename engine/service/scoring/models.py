@@ -13,6 +13,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed
 from engine.core.outputs import write_bytes
 from engine.core.progress import Progress, silent
+from engine.domain.critical_rules import NEVER
 from engine.domain.disease import Disease
 from engine.methods.changepoint.sampling.settings import ChainSettings
 from engine.methods.contract import Card, gives_risk
@@ -86,7 +87,7 @@ class ModelFile:
 
 @dataclass(frozen=True)
 class Shelf:
-    models: list[ModelFile]  # the active one first; the bundled starters are always among them
+    models: list[ModelFile]  # the active one first; the bundled starters are among them if the lab could use them
     second: bytes  # the second opinion's file
 
 
@@ -95,6 +96,9 @@ def lab_models(lab: Lab) -> Shelf:
     with lab.database.reading() as connection:
         second = lab.second_scorer(connection).content
         contents = [lab.scorer(connection).content, second, *read_models(connection), *map(Path.read_bytes, STARTERS)]
+        if has_any_risk(connection):  # it now keeps to its disease
+            disease, starters = lab.scorer(connection).disease.name, contents[-len(STARTERS) :]
+            contents = [c for c in contents if c not in starters or model_disease(c, "A starter").name == disease]
     return Shelf([ModelFile.of(content, "A stored model") for content in dict.fromkeys(contents)], second)
 
 
@@ -181,6 +185,8 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
         cautions.append("Its own categories are not used: the lab's protocol is applied to its risks.")
     if scorer.disease.name != active.disease.name:
         cautions.append(f"The lab will screen for {scorer.disease.illness}.")
+    if scorer.disease.guards.high_level == NEVER:
+        cautions.append(f"Its disease has no high_level, so a high {scorer.disease.lead} that is steady can be Normal.")
     assessed = scorer.judge(visits, progress)
     (last, before), (_, after) = (standings(visits, each, active.rules) for each in (stored, assessed))
     everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])

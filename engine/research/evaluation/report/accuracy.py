@@ -120,12 +120,13 @@ def _adjusted_table(evaluation: Evaluation) -> list[ReadableTable]:
         return []
     headers = ["Method", "Alike in", "Cases", "AUC", "Gain over its baseline", "p"][: len(rows[0])]
     note = f"A case with no such control is left out. Ages are alike within bands of {AGE_BAND} years."
-    return [ReadableTable(title="AUC against the controls who are like her", headers=headers, rows=rows, note=note)]
+    title = evaluation.said("AUC against the controls who are like her")
+    return [ReadableTable(title=title, headers=headers, rows=rows, note=note)]
 
 
 def accuracy_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     text = (
-        f"Within the horizon, each person counts once, and a case only if she was diagnosed {evaluation.horizon}. "
+        f"Within the horizon, each person counts once, and a case only if diagnosed {evaluation.horizon}. "
         "By last visit, the later cancers count too. By screen, every screen of a control counts, against each "
         "case's last within the horizon; the intervals allow for one person's samples being alike."
     ) + (
@@ -242,7 +243,7 @@ def lead_time_part(evaluation: Evaluation) -> Part:
             (
                 "lasting-alarm",
                 "An alarm that stays on",
-                "From the first of an unbroken run of alarms to her last screen.",
+                "From the first of an unbroken run of alarms to the last screen.",
             ),
             ("first-alarm", "Any alarm", "From the first alarm at a second or later screen, even a chance one."),
         )

@@ -118,7 +118,7 @@ def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
         "Each screen's risk is set against whether a cancer was diagnosed within a year."
         if is_cohort
         else "The share of cases was chosen, so this study cannot test the level of the risks: there is no observed ÷ "
-        "expected, and no Brier score. It can test the likelihood ratios, by which results multiply her prior odds."
+        "expected, and no Brier score. It can test the likelihood ratios, by which results multiply the prior odds."
     )
     level = {
         "Observed": cell("calibration", "observed", ",.1f"),

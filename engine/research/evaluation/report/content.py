@@ -112,6 +112,10 @@ class Evaluation:
     def people(self) -> tuple[str, str]:
         return self.sample.disease.people.one, self.sample.disease.people.several
 
+    def said(self, text: str) -> str:
+        """Give one of OvScreen's sentences as it is said of this cohort's people."""
+        return self.sample.disease.people.reworded(text)
+
     def name(self, arm: Arm) -> str:
         """As short as still tells the arms apart."""
         if arm in self.model_names:

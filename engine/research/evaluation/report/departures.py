@@ -86,7 +86,7 @@ def departures(evaluation: Evaluation) -> ReadableTable:
             words += BASELINE
         if "search" in METHODS[card.method].options and not fit.get("search") and not result.outcome.is_locked:
             words += SEARCH
-        rows.append([f"{card.method} ({paper})", words])
+        rows.append([f"{card.method} ({paper})", evaluation.said(words)])
     rows += [[f"Left out of {paper}", LEFT_OUT[paper]] for paper in sorted(papers_followed(evaluation))]
     shared = [
         ("Controls are matched to cases on the length of their histories." if not settings.unmatched else ""),
@@ -95,5 +95,5 @@ def departures(evaluation: Evaluation) -> ReadableTable:
         "al. take her earliest, against all of theirs.",
         "Intervals are DeLong's and Wilson's, where some of the papers resample or use the spread of the folds.",
     ]
-    rows.append(["Every analysis", " ".join(filter(None, shared))])
+    rows.append(["Every analysis", evaluation.said(" ".join(filter(None, shared)))])
     return ReadableTable(title="Departures from the papers", headers=["", ""], rows=rows)

@@ -57,7 +57,7 @@ def _methods_part(evaluation: Evaluation) -> Part:
     ]
     panels = dict.fromkeys(result.arm.markers for result in evaluation.results)
     rows = [
-        *map(list, described.items()),
+        *([method, evaluation.said(words)] for method, words in described.items()),
         ["Panels", "; ".join(listed(panel, most=120) for panel in panels)],
         *map(list, evaluation.provenance),
     ]
