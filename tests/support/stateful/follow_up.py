@@ -13,7 +13,16 @@ from engine.core.formatting import today
 from engine.core.progress import silent
 from engine.domain.records import REVIEWS, EventKind
 from engine.pathway.calls import Need
-from engine.pathway.events import APPOINTMENTS, CLINIC_RECORDS, CLOSURES, CONTACTS, PAUSES, REFERRALS, SCANS
+from engine.pathway.events import (
+    APPOINTMENTS,
+    CLINIC_RECORDS,
+    CLOSURES,
+    CONTACTS,
+    PAUSES,
+    REFERRALS,
+    SCANS,
+    SIGNS_OF_HER,
+)
 from engine.reports.letters import Handover, LetterKind
 from engine.service.amendments.editor import amend
 from engine.service.follow_up.outcomes import Cancer, record_outcome
@@ -84,12 +93,14 @@ class FollowUpOperations(CheckedLab):
     @precondition(lambda self: self.needs)
     @rule(pick=picks, kind=st.sampled_from(CLINIC_RECORDS), note=st.sampled_from(NOTES))
     def record_in_clinic(self, pick, kind, note):
-        """Whatever its words, it changes nothing that she needs."""
+        """Whatever its words, it changes nothing that she needs, unless it shows that a lost woman has been found."""
         query = "SELECT patient_id, need, due_day, is_urgent, is_stopped, sign_off FROM worklist ORDER BY patient_id"
         with self.operation("clinic"):
             before, until = self.ask(query), today() + 30 if kind in APPOINTMENTS else math.nan
-            self.record_event(self.woman(pick), kind, today(), until, note)
-            assert self.ask(query) == before
+            self.record_event(her := self.woman(pick), kind, today(), until, note)
+            was_lost = any(event.kind == EventKind.LOST for event in open_patient(self.lab, her).events)
+            unchanged = [row for row in before if not (row[0] == her and was_lost and kind in SIGNS_OF_HER)]
+            assert [row for row in self.ask(query) if row in unchanged] == unchanged
 
     @precondition(lambda self: self.needs)
     @rule(pick=picks, kind=st.sampled_from(Handover))
