@@ -36,11 +36,6 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
     """Work out what she needs. Nothing hides an open call, and an open call hides neither a test nor her histology."""
     awaited = [call for call in calls if call.is_open] + _held_flags(journey)
     step = _meeting_a_call(journey, awaited) if awaited else _next_blood_test(journey, calls)
-    if step.need < Need.SCAN and (declined := _declined_assessment(journey, calls)):
-        scan = journey.event(declined.scan) if declined.cause == Cause.ABNORMAL else None
-        why = f"Her abnormal scan of {long_date(scan.day)} has not been assessed." if scan else STILL_OFFERED
-        words = f"{_in_words(journey, step)} {why}"
-        step = replace(step, words=words, answer=EventKind.DECLINED.value)
 
     def holds(event: Event) -> bool:
         covers_calls = all(call.time <= event.time and journey.had_in_view(event, call) for call in awaited)
@@ -54,6 +49,7 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
         step = NextStep(Need.STOPPED, math.nan, f"{event_and_date(stop)}: recall is stopped.")
     else:
         step = _during_a_pause(journey, step, pause) if pause and is_paused else step
+        step = _still_offering(journey, step, calls)
         step = _despite_a_stop(journey, step, stop, bool(awaited)) if stop else step
     if not stop and step.need >= Need.RESULT:
         step = replace(step, test_due_day=_test_beside(journey, calls, step, pause if is_paused else None))
@@ -62,6 +58,15 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
 
 def _in_words(journey: Journey, step: NextStep) -> str:
     return step.words or f"{journey.samples[-1].action}."
+
+
+def _still_offering(journey: Journey, step: NextStep, calls: Sequence[Call]) -> NextStep:
+    """Add any assessment that she declined to a lesser step, since neither a test nor a scan takes its place."""
+    if step.need == Need.ASSESSMENT or not (declined := _declined_assessment(journey, calls)):
+        return step
+    scan = journey.event(declined.scan) if declined.cause == Cause.ABNORMAL else None
+    why = f"Her abnormal scan of {long_date(scan.day)} has not been assessed." if scan else STILL_OFFERED
+    return replace(step, words=f"{_in_words(journey, step)} {why}", answer=EventKind.DECLINED.value)
 
 
 def _declined_assessment(journey: Journey, calls: Sequence[Call]) -> Call | None:

@@ -142,7 +142,9 @@ def duties(women: Worklist, her: int, is_reached: bool, has_declined: bool) -> l
         ours = f"{NOT_REFERRED} No risk is given at her age, so one of our clinicians is to review the result."
     elif need > Need.ROUTINE and not has_declined:
         ours = f"{NOT_REFERRED} {ours}"
-    if has_declined:
+    if has_declined and need == Need.SCAN:
+        theirs = "She declined an earlier assessment, which is still offered. Please talk it over with her."
+    elif has_declined:
         theirs = "She has declined the scan or assessment that we advised. Please talk it over with her when you can."
     if not is_reached:
         ours = _REFERRED.get(women.answer[her], NOT_REFERRED)

@@ -78,9 +78,14 @@ FIELDS = {
 }
 BESIDE_A_CALL = "This blood test does not take the place of any scan or appointment that you are offered."
 STILL_ON_OFFER = (
-    "We still advise the appointment with a specialist that you chose not to have. A blood test does not take its "
-    "place. Please contact us if you change your mind."
+    "We still advise the appointment, for a scan or with a specialist, that you chose not to have. No other test "
+    "takes its place. Please contact us if you change your mind."
 )
+NOT_YOUR_SAMPLE = (
+    "The result that we filed under your name for that day was not yours. If you gave no sample then, the date is "
+    "our mistake too."
+)
+NOT_HER_SAMPLE = "The result that we filed under her name for that day was not hers, and she may not have been tested."
 NOT_VALIDATED = (
     "The way that we work out results is new. It was built with computer simulations, and has not yet been validated, "
     "which means tested in real women. It can miss a cancer, or raise a false alarm."
@@ -210,6 +215,12 @@ def filled(wording: str, fields: Mapping[str, str]) -> list[list[str]]:
     return [
         [_FIELD.sub(lambda found: fields[found[1].strip().casefold()], line) for line in each] for each in paragraphs
     ]
+
+
+def qualifying_the_sample(wording: str, sentence: str) -> str:
+    """Add a sentence to the first line of a wording that gives the date of her sample, if any does."""
+    line = re.compile(r"^.*\{\s*sample_date\s*\}.*$", re.MULTILINE | re.IGNORECASE)
+    return line.sub(lambda found: f"{found[0]} {sentence}", wording, count=1)
 
 
 def address_lines(name: str, address: str) -> list[str]:

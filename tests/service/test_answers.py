@@ -393,10 +393,30 @@ def test_a_restore_keeps_what_she_has_declined_since_the_backup(service, run, li
     run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
     service.sample("SINCE", "2022-03-01", 900)
     run("record", "SINCE", "declined", "--note", "No")
-    run("restore", backup, "--replace")
+    service.paste(table(yearly("AGAIN", "12 12 12 15.6")))
+    outcome = run("restore", backup, "--replace")
+    assert "The flag on the latest result of AGAIN and SINCE." in outcome.out + outcome.err
     assert (list(listed("scan")), service.needs("SINCE")) == (["SINCE"], (Need.ASSESSMENT, "2022-03-01"))
     run("record", "SINCE", "declined", "--note", "No")
     assert "still offered" in listed("overdue")["SINCE"]["action"]
+
+
+@pytest.mark.in_a_folder_only
+def test_a_declined_assessment_is_still_advised_in_a_reminder_and_beside_a_scan(service, run, listed, tmp_path):
+    service.paste(table(yearly("LATE", "12 12 12"), yearly("UP", "12 12 12")))
+    for her in ("LATE", "UP"):
+        service.record(her, "referred", "2022-04-01")
+        service.record(her, "declined", "2022-05-01")
+    service.sample("UP", iso_date(today() - 7), 60)
+    run("details", "UP", "--gp", "Dr Oak, The Surgery")
+    service.sign("UP")
+    for kind in ("reminder", "result"):
+        run("letters", kind, "--out", tmp_path / "out")
+    late, up = (text_of(path.read_bytes()) for path in sorted((tmp_path / "out").iterdir()))
+    assert all("We still advise the appointment" in text for text in (late, up))
+    assert "ultrasound scan" in up and "declined an earlier assessment" in up and "need do nothing" not in up
+    service.record("LATE", "pause", NOW, iso_date(today() + 90))
+    assert "still offered" in listed("scan")["UP"]["action"] and "still offered" in listed("stopped")["LATE"]["action"]
 
 
 def test_her_gp_is_not_told_that_she_missed_a_test_whose_sample_failed(service, run, tmp_path):

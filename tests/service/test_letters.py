@@ -280,6 +280,7 @@ def test_a_correction_says_what_was_wrong_and_later_news_is_no_correction(servic
         in sent["TYPO"]
     )
     assert "filed under the wrong woman" in sent["MIXED"] and "sorry" not in sent["SCANNED"]
+    assert all(words in sent["MIXED"] for words in ("If you gave no sample then", "she may not have been tested"))
 
 
 def test_nobody_is_said_to_have_missed_a_scan_that_nobody_asked_for(service, send):

@@ -133,7 +133,7 @@ def _result_wording(women: Worklist, her: int, by_herself: bool, has_had_a_scan:
         return "", "She has been seen, and more tests or surgery are to come. Record how her assessment ends."
     if need == Need.ASSESSMENT and by_herself and not women.cause_gone[her]:
         return "assessment", ""
-    has_declined = answer == EventKind.DECLINED and need != Need.RESULT  # a failed sample has its own letter
+    has_declined = answer == EventKind.DECLINED and need < Need.RESULT  # a failed sample or a scan has its own letter
     if has_declined and (by_herself or standing != Standing.SEVERE):
         return "declined", ""
     if need == Need.ASSESSMENT or (standing == Standing.SEVERE and not (by_herself and need == Need.ROUTINE)):

@@ -18,6 +18,7 @@ from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
 from engine.reports import doctor_letters
 from engine.reports import letters as wording
+from engine.reports.amended import MOVED
 from engine.reports.letter_steps import Step
 from engine.reports.letters import WORDINGS, Letter, LetterKind
 from engine.reports.pdf import Letterhead, letters_pdf
@@ -122,9 +123,6 @@ def _for_her(overview: Overview, owed: Owed, letter: OwedLetter) -> list[str]:
     if letter.wording in wording.ASK_FOR_A_SCAN:
         step = Step(owed.women, letter.place, owed.today, overview.settings.date_format)
         return [step.arranging_her_scan(has_asked_for_a_test=letter.wording == "scan")]
-    has_declined = owed.women.answer[letter.place] == EventKind.DECLINED
-    if has_declined and letter.wording in ("retest", "no-risk"):
-        return [wording.STILL_ON_OFFER]
     is_carrier, advice = owed.women.risk_group[letter.place] != POPULATION, overview.disease.words.advice_to_carriers
     if is_carrier and advice and letter.wording in ("normal", "routine", "reviewed", "first-invitation"):
         return [advice, *([wording.BESIDE_A_CALL] if letter.is_beside_a_call else [])]
@@ -139,11 +137,17 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
     texts = wording.usual_wordings(disease) | settings.letters
     name, date = as_addressed(women.name[her]), partial(written_date, style=settings.date_format)
     reference, contact = reference_line(women, her, settings.date_format), contact_line(overview)
+    has_declined = women.answer[her] == EventKind.DECLINED
 
     def written(key: str, to: list[str], more: list[list[str]], box: Sequence[str], caution: str) -> Letter:
-        paragraphs = wording.filled(texts[key], fields) + [list(map(said, lines)) for lines in more]
+        to_doctor, text = key.startswith("doctor-"), texts[key]
+        if women.result[her] == MOVED:
+            text = wording.qualifying_the_sample(
+                text, said(wording.NOT_HER_SAMPLE if to_doctor else wording.NOT_YOUR_SAMPLE)
+            )
+        paragraphs = wording.filled(text, fields) + [list(map(said, lines)) for lines in more]
         if earlier := letter.correction:
-            paragraphs.insert(1, [said(earlier.in_words(date(earlier.day), key in DOCTORS_WORDINGS.values()))])
+            paragraphs.insert(1, [said(earlier.in_words(date(earlier.day), to_doctor))])
         return Letter(to, date(owed.today), WORDINGS[key][1], reference, paragraphs, list(box), said(caution), contact)
 
     made = []
@@ -151,6 +155,8 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
         to = wording.address_lines(name, letter.details.get(Detail.ADDRESS, ""))
         caution = wording.NOT_VALIDATED if overview.caution == SIMULATED else wording.NOT_APPROVED
         more = [[each] for each in _for_her(overview, owed, letter)]
+        if has_declined and letter.wording != "declined":
+            more.append([wording.STILL_ON_OFFER])
         made.append(written(letter.wording, to, more, wording.her_symptoms(disease), caution))
     gp, is_copied = letter.details.get(Detail.GP, ""), settings.copies_invitations or owed.kind != LetterKind.INVITATION
     if letter.is_for_doctor_alone or (gp and is_copied):
@@ -159,9 +165,7 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
             key = "doctor-retest"
         if owed.kind in (LetterKind.INVITATION, LetterKind.REMINDER):
             return [*made, written(key, to, [], [], "")]
-        duties = doctor_letters.duties(
-            women, her, owed.kind == LetterKind.RESULT, women.answer[her] == EventKind.DECLINED
-        )
+        duties = doctor_letters.duties(women, her, owed.kind == LetterKind.RESULT, has_declined)
         more = [*([each] for each in findings), duties, *([["We have written to her too."]] if made else [])]
         made.append(written(key, to, more, ["Symptoms", said(symptoms(disease))], overview.caution))
     return made

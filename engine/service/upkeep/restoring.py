@@ -39,6 +39,7 @@ from engine.store.register import Women
 from engine.store.revisions import check_revision, revision_of
 from engine.store.settings import change_settings, read_backup_key, read_settings
 from engine.store.worklist import read_worklist
+from engine.triage.standing import Standing
 
 MOST_NAMED = 20
 _SAID = {EventKind.DEATH: Detail.SAID_DEAD, EventKind.DIAGNOSIS: Detail.SAID_DIAGNOSED}
@@ -76,6 +77,7 @@ class Losses:
     to_keep: Sequence[KeptWoman] = ()  # on a list of the restored lab, even if the backup lacks them
     ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
     lasting: Sequence[tuple[str, Event]] = ()  # the clinic's open records and objections, each with her ID
+    flagged: Sequence[str] = ()  # those whose latest result is a flag that the backup lacks
 
     @property
     def awaited(self) -> list[KeptWoman]:
@@ -101,6 +103,9 @@ class Losses:
             lines.append(f"{counted(len(self.called), 'request')} for a scan or an assessment: {names}.")
             if {her.patient_id for her in self.awaited}.intersection(self.called):
                 lines.append("Anyone who still awaits or has declined one stays on the lists, and any alarm goes on.")
+        if self.flagged:
+            names = listed(self.flagged, len(self.flagged))
+            lines.append(f"The flag on the latest result of {names}. Import or enter again what raised it.")
         for kind, (one, many) in _KINDS_TOLD.items():
             if these := [record for record in self.records if record.kind == kind]:
                 whose = sorted({record.patient_id for record in these} - {""})
@@ -221,6 +226,17 @@ def _ids_of(women: Women) -> dict[str, list[str]]:
     return found
 
 
+def _flags_lost(connection: sa.Connection, backup: Path) -> list[str]:
+    """List those whose latest result is flagged, and is not in the backup as it now stands."""
+    rows = schema.worklist.c
+    flags = sa.select(rows.patient_id, rows.day, rows.standing).where(rows.standing > Standing.NORMAL)
+    with backups.reading_snapshot(backup) as other:
+        if not sa.inspect(other).has_table(schema.worklist.name):  # the earliest backups have none
+            return []
+        kept = set(map(tuple, other.execute(flags)))
+    return sorted(row.patient_id for row in connection.execute(flags) if tuple(row) not in kept)
+
+
 def _losses(connection: sa.Connection, backup: Path) -> Losses:
     if (revision := revision_of(connection)) is None:
         return Losses([], [])
@@ -241,7 +257,7 @@ def _losses(connection: sa.Connection, backup: Path) -> Losses:
     # Another lab's backup may have other women under the same IDs.
     if not (shared and records):
         return losses
-    losses = replace(losses, lasting=lasting_records(connection, shared))
+    losses = replace(losses, lasting=lasting_records(connection, shared), flagged=_flags_lost(connection, backup))
     return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))
 
 
