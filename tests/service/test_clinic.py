@@ -318,11 +318,16 @@ def test_a_stranger_whose_row_is_held_under_her_id_is_named_on_nothing_that_leav
     assert "listed but not copied" in write_subject_access(service.lab, "A", tmp_path / "later")
 
 
-def test_an_earlier_all_clear_is_not_given_beside_a_flag(service):
+@pytest.mark.parametrize(
+    ("result", "then"), [(900, ""), (900, "transferred"), (900, "declined"), (12, "surgery"), (12, "tubes-removed")]
+)
+def test_an_earlier_all_clear_is_not_given_beside_an_open_question(service, result, then):
     service.paste(table(yearly("A", "12 12")))
     record_outcome(service.lab, "A", None)
     assert "Outcome" in dict(case_history.about_her(service.patient("A"), True))
-    service.sample("A", "2022-03-01", 900)
+    service.sample("A", "2022-03-01", result)
+    if then:
+        service.record("A", then, "2022-03-08")
     assert "Outcome" not in dict(case_history.about_her(service.patient("A"), True))
 
 

@@ -1,10 +1,11 @@
 """One woman's history on paper, for a colleague: the meeting's agenda and a referral or transfer carry it."""
 
+from engine.core.columns import known
 from engine.core.formatting import counted, today, written_date
 from engine.domain.details import CONTACT_DETAILS, Detail
 from engine.domain.facts import CASE
 from engine.domain.records import Event, EventKind
-from engine.pathway.calls import Need
+from engine.pathway.calls import Finding, Need
 from engine.pathway.events import EVENT_WORDS, OPERATIONS, PAUSES, REPORTED_EVENTS, STOPS, until_in_words
 from engine.reports.actions import what_to_do
 from engine.reports.clinic_wording import clinic_lines
@@ -16,6 +17,7 @@ from engine.service.reporting.patients import Patient
 _WITH_THEIR_NOTES = (*REPORTED_EVENTS, EventKind.DECISION)  # whoever writes one is told that it is printed
 _OF_HER_HISTORY = (*_WITH_THEIR_NOTES, *OPERATIONS, *PAUSES, *STOPS, EventKind.RESUME)
 _PLANS = (EventKind.SURGERY_PLANNED, EventKind.SURGERY_CANCELLED)
+_WITHOUT_A_FINDING = (Finding.DECLINED, Finding.TRANSFERRED, Finding.LOST)
 IS_HELD = "A result that may be hers is held back and has not been scored, so this history may be incomplete."
 IS_DRAFT = "Her latest report has not been authorised."
 
@@ -47,12 +49,18 @@ def doubts(patient: Patient) -> list[str]:
     return [*states, *(f"Not yet checked: {caution}" for caution in patient.cautions)]
 
 
+def _is_cancer_in_question(patient: Patient) -> bool:
+    """Say whether she is flagged, awaits histology, or had a request that ended with nobody having looked."""
+    was_never_seen = any(line.call.answer in _WITHOUT_A_FINDING for line in patient.calls)
+    return patient.need > Need.ROUTINE or bool(known(patient.listed.histology_due_day)[0]) or was_never_seen
+
+
 def about_her(patient: Patient, with_contacts: bool) -> list[tuple[str, str]]:
     """List who she is and what the register says of her, each with its title."""
     left_out = () if with_contacts else (Detail.ADDRESS, *CONTACT_DETAILS)
     details = {detail: each for detail, each in patient.details.items() if detail not in left_out}
-    # That she had no cancer has no date, so beside a flag it would pass for the answer to that flag.
-    is_current = patient.facts.outcome[0] == CASE or patient.need <= Need.ROUTINE
+    # That she had no cancer has no date, so it would pass for the answer to a later question.
+    is_current = patient.facts.outcome[0] == CASE or not _is_cancer_in_question(patient)
     return [
         *patient.page.facts,
         *([("Outcome", patient.outcome)] if patient.outcome and is_current else []),
