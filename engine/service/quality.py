@@ -25,7 +25,6 @@ from engine.quality.shifts import GROUPINGS, Shift, find_shifts, is_routine, ser
 from engine.quality.summaries import Summary, summarise
 from engine.reports.chart import Chart
 from engine.reports.quality_charts import monthly_charts
-from engine.service.figures.live_evaluation import drift_alerts
 from engine.service.lab import Lab
 from engine.service.scoring.scorer import Scorer
 from engine.store import entries_and_results, register
@@ -243,6 +242,8 @@ def review_quality(lab: Lab, progress: Progress) -> Quality:
         charts = monthly_charts(summaries["month"], name, marker.unit, marker.log_scale, lines)
         markers[name] = MarkerQuality(marker, summaries, {(s.grouping, s.group): s.size for s in shifts}, charts)
     restarts = np.logical_or.reduce([visits.assays[name].restarts for name in scorer.model.markers])
+    from engine.service.figures.live_evaluation import drift_alerts  # the window opens without pandas and scipy
+
     entries = visits.records.entries
     platforms = entries.platform[np.argsort(entries.day, kind="stable")]
     return Quality(
