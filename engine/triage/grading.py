@@ -12,7 +12,7 @@ from engine.domain.protocol import Category, Protocol
 from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
 from engine.triage.guards import guard_floors
-from engine.triage.long_rises import kept_at_a_new_high, kept_until_level, kept_until_repeated
+from engine.triage.long_rises import kept_after_a_leap, kept_at_a_new_high, kept_until_level, kept_until_repeated
 from engine.triage.rises import kept_in_a_climb, rise_floors
 from engine.triage.steps import Steps
 
@@ -84,6 +84,7 @@ def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, categor
         _apply(floor, category, notes)
     _apply(kept_at_a_new_high(visits, category, rules), category, notes)
     for supporting in rules.supporting:
+        _apply(kept_after_a_leap(visits, category, supporting.marker, rules), category, notes)
         _apply(kept_until_repeated(visits, category, supporting), category, notes)
 
 

@@ -25,6 +25,7 @@ from engine.triage.critical import (
 
 FAR_UP = STEP_RATIO**2  # two steps above her lowest
 LEVEL_RESULTS, LEVEL_RATIO = 5, 1.1  # so many running, within a tenth of each other, make a level
+LEAP_TIMES = 2  # of her median: a supporting marker that reaches this is followed at any level
 GRADUAL_HIGHS, GRADUAL_YEARS = 3, 5  # a rise is gradual once it has made so many new highs, or taken so long
 
 
@@ -63,15 +64,20 @@ def _has_risen_gradually(values: list[float]) -> bool:
     return bool(is_new_high[-1] and is_new_high.sum() >= GRADUAL_HIGHS and reaches(values[-1], STEP_RATIO * values[0]))
 
 
+def _is_level(values: list[float]) -> bool:
+    latest = values[-LEVEL_RESULTS:]
+    return max(latest) < LEVEL_RATIO * min(latest) and values[-1] <= median(latest)
+
+
 def _long_rises_of(visits: Visits, marker: str, level: float, may_be_far_up: Mask) -> LongRises:
     """A rise starts after her last result that is within a step of her lowest and not high, or else at her lowest."""
     is_high, ages = is_above(visits, marker, level), visits.rows.age
     rises = LongRises(marker, level, is_high, *np.zeros((5, len(visits)), dtype=bool))
     for visit, value, earlier_visits, earlier in earlier_results(visits, marker, is_high, STEP_RATIO):
         rises.is_up[visit] = True
-        lowest, latest = min(earlier), [*earlier, value][-LEVEL_RESULTS:]
+        lowest = min(earlier)
         rises.is_far_up[visit] = may_be_far_up[visit] and reaches(value, FAR_UP * lowest)
-        rises.is_level[visit] = max(latest) < LEVEL_RATIO * min(latest) and value <= median(latest)
+        rises.is_level[visit] = _is_level([*earlier, value])
         was_low = ~reaches(np.array(earlier), STEP_RATIO * lowest) & ~is_high[earlier_visits]
         start = np.flatnonzero(was_low | (np.array(earlier) == lowest))[-1]
         is_new_high = np.diff(np.maximum.accumulate([*earlier[start:], value])) > 0
@@ -127,10 +133,60 @@ def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: Cr
             )
 
 
-def unrepeated(visits: Visits, rules: SupportingRules) -> tuple[Ints, Mask]:
-    """For each visit without the marker, give her last with it if that was high, or -1; and if a review followed."""
+def up_since_a_leap(visits: Visits, marker: str) -> tuple[Mask, Mask]:
+    """Find where a marker has doubled and stayed two steps above her median of that time, and where it is level.
+
+    Her median now would not do, since each result that confirms the leap takes it up.
+    """
     rows = visits.rows
-    is_high, is_reviewed = is_above(visits, rules.marker, rules.rise_level), np.zeros(len(visits), dtype=bool)
+    is_up, is_level = np.zeros((2, len(visits)), dtype=bool)
+    leaps = [
+        each
+        for each in earlier_results(visits, marker, True, LEAP_TIMES)
+        if reaches(each.value, LEAP_TIMES * median(each.earlier))
+    ]
+    if not leaps:
+        return is_up, is_level
+    values, ends = visits.scorable(marker), visits.starts[1:]
+    for leap, _, _, earlier in leaps:
+        least = FAR_UP * median(earlier)
+        end = ends[np.searchsorted(ends, leap, side="right")] if rows.accepted[leap] else leap + 1
+        for visit in (leap + np.flatnonzero(known(values[leap:end]))).tolist():
+            if reaches(values[visit], least):
+                is_up[visit], is_level[visit] = True, _is_level([*earlier, values[visit]])
+            if rows.accepted[visit]:
+                if not reaches(values[visit], least):
+                    break
+                earlier.append(values[visit])
+    return is_up, is_level
+
+
+def kept_after_a_leap(visits: Visits, category: Ints, marker: str, rules: CriticalRules) -> Floor:
+    """Keep a flag that came as a supporting marker doubled, at any level, until the marker falls or is level."""
+    is_up, is_level = up_since_a_leap(visits, marker)
+    applies = is_up & ~is_level & (category < Category.INTERMEDIATE)
+    if applies.any():
+        applies &= _is_still_flagged(visits, category, marker, is_up, rules)
+    return Floor(
+        Category.INTERMEDIATE,
+        applies,
+        f"{marker} has doubled, and has not come down since she was flagged, so this visit is at least Intermediate.",
+    )
+
+
+def _is_still_flagged(visits: Visits, category: Ints, marker: str, is_up: Mask, rules: CriticalRules) -> Mask:
+    """Find where she has been flagged since the marker was last not up, and no review answers for it."""
+    woman, accepted = visits.rows.woman, visits.rows.accepted
+    last_flag = previous_row(woman, is_up & accepted & (category > Category.NORMAL))
+    last_calm = previous_row(woman, ~is_up & accepted & known(visits.scorable(marker)))
+    return (last_flag > last_calm) & ~already_assessed(visits, marker, is_up, rules)
+
+
+def unrepeated(visits: Visits, rules: SupportingRules) -> tuple[Ints, Mask]:
+    """For each visit without the marker, give her last with it if that was raised, or -1; and if a review followed."""
+    rows = visits.rows
+    is_high = is_above(visits, rules.marker, rules.rise_level) | up_since_a_leap(visits, rules.marker)[0]
+    is_reviewed = np.zeros(len(visits), dtype=bool)
     if not is_high.any():
         return np.full(len(visits), -1), is_reviewed
     is_measured = known(visits.results[rules.marker].value)
@@ -147,8 +203,7 @@ def kept_until_repeated(visits: Visits, category: Ints, rules: SupportingRules) 
     return Floor(
         Category.INTERMEDIATE,
         (last >= 0) & ~is_reviewed & (category[last] > Category.NORMAL) & (category < Category.INTERMEDIATE),
-        f"Her last {rules.marker} was above {with_unit(visits, rules.marker, rules.rise_level)} and has not been "
-        "repeated, so this visit is at least Intermediate.",
+        f"Her last {rules.marker} was raised and has not been repeated, so this visit is at least Intermediate.",
     )
 
 
@@ -179,13 +234,11 @@ def doubled(visits: Visits, rules: LeadRules) -> tuple[Mask, Mask]:
 
 def kept_at_a_new_high(visits: Visits, category: Ints, rules: CriticalRules) -> Floor:
     """Keep a flag that came as the leading marker doubled at each new high, however small the rise to it."""
-    lead, woman, accepted = rules.lead.marker, visits.rows.woman, visits.rows.accepted
+    lead = rules.lead.marker
     is_doubled, is_new_high = doubled(visits, rules.lead)
     applies = is_new_high & (category < Category.INTERMEDIATE)
     if applies.any():
-        last_flag = previous_row(woman, is_doubled & accepted & (category > Category.NORMAL))
-        last_calm = previous_row(woman, ~is_doubled & accepted & known(visits.scorable(lead)))
-        applies &= (last_flag > last_calm) & ~already_assessed(visits, lead, is_doubled, rules)
+        applies &= _is_still_flagged(visits, category, lead, is_doubled, rules)
     return Floor(
         Category.INTERMEDIATE,
         applies,

@@ -19,7 +19,7 @@ from engine.triage.critical import (
     reaches,
     with_unit,
 )
-from engine.triage.long_rises import FAR_UP, doubled, find_long_rises, unrepeated
+from engine.triage.long_rises import FAR_UP, doubled, find_long_rises, unrepeated, up_since_a_leap
 from engine.triage.steps import Steps
 
 RESTING = "is above her earlier level, but she has been assessed at such a level, so the rule does not call her again."
@@ -177,4 +177,6 @@ def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
     lifted += [rises.assessed(visits, rules) for rises in find_long_rises(visits, rules)]
     lifted += [unrepeated(visits, each)[1] for each in rules.supporting]
     lifted.append(_assessed_in_this_climb(visits, steps, rules))
+    for each in rules.supporting:
+        lifted.append(already_assessed(visits, each.marker, up_since_a_leap(visits, each.marker)[0], rules))
     return np.asarray(2 ** np.arange(len(lifted)) @ np.array(lifted), np.int64)

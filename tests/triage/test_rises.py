@@ -259,6 +259,10 @@ def test_a_rise_that_is_no_climb_is_flagged_under_any_model(score, blind_model, 
         ("150 160 145 165 155", "NNNNN"),
         ("30 45 60 95", "NNNN"),
         ("200 300", "NI"),
+        ("43 138 136 138 160", "NEIII"),
+        ("43 138 136 137 135 136", "NEIIIN"),
+        ("43 138 55 70", "NENN"),
+        ("43 100 102", "NNN"),
     ],
 )
 def test_a_long_rise_in_he4_is_not_forgotten(score, blind_model, values, expected):
@@ -276,8 +280,9 @@ def test_a_flag_stays_while_ca125_is_far_up_and_moves_at_all(score, model, value
     assert categories(score(history(values, start=35), "--model", model))[-1] != "Normal"
 
 
-def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_model):
-    rows = "patient_id,age,CA125,HE4\nA,40,12,50\nA,41,12,300\nA,41.2,12,\nA,41.5,12,55\nA,42,12,\n"
+@pytest.mark.parametrize("he4", [300, 130])
+def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_model, he4):
+    rows = f"patient_id,age,CA125,HE4\nA,40,12,40\nA,41,12,{he4}\nA,41.2,12,\nA,41.5,12,55\nA,42,12,\n"
     assert categories(score(rows, "--model", blind_model)) == ["Normal", "Elevated", "Intermediate", "Normal", "Normal"]
 
 
