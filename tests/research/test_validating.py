@@ -92,6 +92,23 @@ def test_a_cohort_without_its_missed_cancers_is_told_so():
     assert "has no interval cancers" in api.evaluate(table[~was_missed], design="cohort", **QUICK).findings[2]
 
 
+@pytest.mark.parametrize("words", ["no interval cancers", "no outcome", "no date of diagnosis"])
+def test_a_recalibration_warns_of_the_gaps_in_its_outcomes(programme, words):
+    def said(table):
+        return " ".join(api.recalibrate(table, design="cohort").findings)
+
+    her, is_case = programme.patient_id, programme.outcome == "case"
+    is_chosen = her.isin(her.unique()[::2])
+    if words == "no interval cancers":
+        at_screens = api.score(programme, aligned=True).category.where(programme.visit_type == "annual")
+        gapped = programme[~(is_case & (at_screens.groupby(her).transform("last") == "Normal"))]
+    elif words == "no outcome":
+        gapped = programme.assign(outcome=programme.outcome.mask(is_chosen & ~is_case))
+    else:
+        gapped = programme.assign(diagnosis_date=programme.diagnosis_date.mask(is_chosen))
+    assert words in said(gapped) and words not in said(programme)
+
+
 def test_a_recalibration_says_what_it_does_to_recall_and_its_cut_offs_keep_it(programme, ovscreen, tmp_path):
     def recall(*flags):
         scored = pd.Series(ovscreen("score", tmp_path / "c.csv", *flags).column("category"))

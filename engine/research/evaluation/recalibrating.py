@@ -8,7 +8,7 @@ import numpy as np
 
 from engine import __version__
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed
+from engine.core.formatting import counted, listed, quoted
 from engine.core.progress import Progress
 from engine.domain.protocol import Protocol
 from engine.methods.contract import Recalibration
@@ -27,9 +27,11 @@ from engine.methods.training import FEWEST_CASES, FitSettings
 from engine.research.evaluation.analyses.adjusted import adjusted_areas, confounders, within
 from engine.research.evaluation.analyses.calibration import FURTHEST_LOG_ODDS, ScreenOutcomes, evidence_of, intercept
 from engine.research.evaluation.analyses.matching import by_screen
+from engine.research.evaluation.analyses.programme import programme, triage
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.screens import Screens, screens_of
 from engine.research.evaluation.analyses.validation import Outcome, try_locked
+from engine.research.evaluation.cautions import gaps_in_outcomes, untraced_cancers
 from engine.research.evaluation.keeping_recall import keep_recall
 from engine.research.evaluation.planning import Planned
 from engine.service.lab import Lab
@@ -105,6 +107,14 @@ def _line(
     return Recalibration(intercept=shift, slope=slope, level=level), cancers, area.value
 
 
+def _cautions(planned: Planned, before: Outcome, name: str) -> list[str]:
+    """The new risks take on whatever is wrong with the outcomes."""
+    figures = programme(planned.sample, before, triage(planned.sample, before))
+    programmes = [(quoted(name), figures.metrics)] if figures else []
+    untraced = untraced_cancers(programmes, "the new risks are too low where results look normal")
+    return [*untraced, *gaps_in_outcomes(planned)]
+
+
 def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalibrated:
     """Recalibrate the one locked model of a plan, and say what that changes."""
     if len(planned.locked) != 1 or planned.fitted:
@@ -157,7 +167,8 @@ def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalib
     content = pack(manifest, read_arrays(locked.content, card.name) | {SEEN_WOMEN: seen}, stored.graphs)
     model = ModelFile.of(content, "The recalibrated model")
     protocol, recall = keep_recall(sample, screens, before, after, model, prepared.trained_on.source)
-    return Recalibrated(model, protocol, [f"{story} Validate it on other people.", *recall])
+    cautions = _cautions(planned, before, card.name)
+    return Recalibrated(model, protocol, [f"{story} Validate it on other people.", *recall, *cautions])
 
 
 def add_recalibrated(lab: Lab, planned: Planned, progress: Progress) -> Recalibrated:

@@ -6,10 +6,9 @@ from importlib import import_module
 import numpy as np
 
 from engine import __version__
-from engine.core.columns import known
 from engine.core.datafiles import ReadableTable
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted, listed, quoted, shortened
+from engine.core.formatting import listed, quoted, shortened
 from engine.core.progress import Progress, with_time_left
 from engine.methods.registry import METHODS
 from engine.reports.wording import SIMULATED
@@ -19,6 +18,7 @@ from engine.research.evaluation.analyses.matching import by_woman
 from engine.research.evaluation.analyses.results import Result, analyse
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.analyses.validation import try_locked, validate, with_hindsight
+from engine.research.evaluation.cautions import gaps_in_outcomes
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import Evaluation, panel_name
 from engine.research.studies import is_age
@@ -70,22 +70,7 @@ def _of_the_arms(planned: Planned, results: list[Result], failed: dict[Arm, Refu
 
 
 def _of_the_cohort(planned: Planned) -> list[str]:
-    sample, settings, notes = planned.sample, planned.sample.settings, []
-    if not sample.follow_up.is_given:
-        notes.append(
-            "The cohort gives no end of follow-up (followed_to), so every control counts as free of cancer "
-            "after each visit."
-        )
-    if undated := int((sample.has_cancer & ~known(sample.training.diagnosis_age)).sum()):
-        notes.append(
-            f"{counted(undated, 'case has', 'cases have')} no date of diagnosis. The last sample is taken to be "
-            "shortly before it, and lead time and the analyses by time to diagnosis leave them out."
-        )
-    if settings.is_cohort and (unlabelled := planned.prepared.selection.unlabelled):
-        notes.append(
-            f"The cohort is not whole: {counted(unlabelled, 'person has', 'people have')} no outcome. If they are "
-            "healthy, cancers look commoner here than they are, and the predictive values higher."
-        )
+    sample, settings, notes = planned.sample, planned.sample.settings, gaps_in_outcomes(planned)
     by_age = by_woman(sample, np.ones(len(sample.cohort), dtype=bool)).auc(sample.cohort.age[None])
     if not settings.is_cohort and (by_age.lower > 0.5 + AGE_GAP or by_age.upper < 0.5 - AGE_GAP):
         notes.append(

@@ -2,12 +2,12 @@
 
 from engine.core.formatting import counted, listed, p_value
 from engine.methods.cutoff import CutoffCard
-from engine.quality.watch import FEW_MISSED
 from engine.research.evaluation.analyses.adjusted import BY_AGE, BY_SET, within
 from engine.research.evaluation.analyses.comparisons import AT_CUT_OFF
 from engine.research.evaluation.analyses.matching import HEADLINE
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.settings import Arm
+from engine.research.evaluation.cautions import untraced_cancers
 from engine.research.evaluation.report.calibration import verdict
 from engine.research.evaluation.report.content import Evaluation, figure, panel_name, tally
 
@@ -76,22 +76,9 @@ def _confounding(evaluation: Evaluation, best: Result) -> list[str]:
     return [opening, f"Within the same {which}, the AUC is {figure(best[analysis, 'auc'])} on {cases}{chance}."]
 
 
-def _interval_cancers(evaluation: Evaluation) -> str:
-    """Warn of a cohort that seems to hold only the cancers that screening found."""
-    # A rule that calls most screens back misses nothing in any cohort.
-    judged = [result for result in evaluation.results if result["rule-recall", "specificity"].value > 0.5]
-    if not judged:
-        return ""
-    keenest = min(judged, key=lambda result: result["programme", "interval-cancers"].value)
-    missed, cancers = (keenest["programme", name].value for name in ("interval-cancers", "cancers"))
-    if missed > FEW_MISSED * cancers:
-        return ""
-    amount, share = ("almost no", f"all but {tally(missed)} of") if missed else ("no", "all")
-    return (
-        f"The cohort has {amount} interval cancers: {evaluation.name(keenest.arm)} calls back the last screen before "
-        f"{share} its {tally(cancers)} cancers. Real programmes miss some. Unless everyone was traced, as through a "
-        "cancer registry, those that screening missed are absent, and the sensitivity and the AUC are too high."
-    )
+def _interval_cancers(evaluation: Evaluation) -> list[str]:
+    programmes = [(evaluation.name(each.arm), each.programme.metrics) for each in evaluation.results if each.programme]
+    return untraced_cancers(programmes, "the sensitivity and the AUC are too high")
 
 
 def _adjusted(evaluation: Evaluation, best: Result) -> str:
@@ -197,7 +184,7 @@ def findings(evaluation: Evaluation) -> list[str]:
         *evaluation.not_a_validation,
         _opening(evaluation),
         answer(evaluation),
-        _interval_cancers(evaluation),
+        *_interval_cancers(evaluation),
         _adjusted(evaluation, best),
         f"{_comparisons(evaluation)} {_against_the_cut_off(evaluation)}".strip(),
         _earliness(evaluation, best),

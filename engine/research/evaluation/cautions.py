@@ -1,0 +1,46 @@
+"""What a cohort's outcomes may lack. An evaluation and a recalibration both rest on them, so both say it."""
+
+from engine.core.columns import known
+from engine.core.formatting import counted
+from engine.quality.watch import FEW_MISSED
+from engine.research.evaluation.analyses.estimates import Metrics
+from engine.research.evaluation.planning import Planned
+from engine.research.evaluation.report.content import tally
+
+
+def gaps_in_outcomes(planned: Planned) -> list[str]:
+    sample, notes = planned.sample, []
+    if not sample.follow_up.is_given:
+        notes.append(
+            "The cohort gives no end of follow-up (followed_to), so every control counts as free of cancer "
+            "after each visit."
+        )
+    if undated := int((sample.has_cancer & ~known(sample.training.diagnosis_age)).sum()):
+        notes.append(
+            f"{counted(undated, 'case has', 'cases have')} no date of diagnosis. The last sample is taken to be "
+            "shortly before it, and lead time and the analyses by time to diagnosis leave them out."
+        )
+    if sample.settings.is_cohort and (unlabelled := planned.prepared.selection.unlabelled):
+        notes.append(
+            f"The cohort is not whole: {counted(unlabelled, 'person has', 'people have')} no outcome. If they are "
+            "healthy, cancers look commoner here than they are, and the predictive values higher."
+        )
+    return notes
+
+
+def untraced_cancers(programmes: list[tuple[str, Metrics]], consequence: str) -> list[str]:
+    """Warn of a cohort that seems to hold only the cancers that screening found, from each named method's figures."""
+    # A rule that calls most screens back misses nothing in any cohort.
+    judged = [(name, own) for name, own in programmes if own["rule-recall", "specificity"].value > 0.5]
+    if not judged:
+        return []
+    name, keenest = min(judged, key=lambda each: each[1]["programme", "interval-cancers"].value)
+    missed, cancers = (keenest["programme", metric].value for metric in ("interval-cancers", "cancers"))
+    if missed > FEW_MISSED * cancers:
+        return []
+    amount, share = ("almost no", f"all but {tally(missed)} of") if missed else ("no", "all")
+    return [
+        f"The cohort has {amount} interval cancers: {name} calls back the last screen before {share} its "
+        f"{tally(cancers)} cancers. Real programmes miss some. Unless everyone was traced, as through a cancer "
+        f"registry, those that screening missed are absent, and {consequence}."
+    ]
