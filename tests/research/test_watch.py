@@ -7,7 +7,15 @@ from support.service import day, table, text_of
 from support.watched_labs import share_alerted, two_years
 
 from engine.domain.protocol import Category
-from engine.quality.watch import GivenRisks, evidence_of_drift, found_by_screening, lacks_interval_cancers, risk_years
+from engine.quality.watch import (
+    GivenRisks,
+    RiskYears,
+    evidence_of_drift,
+    found_by_screening,
+    lacks_interval_cancers,
+    risk_years,
+)
+from engine.service.figures.watch import EVERYONE, GroupWatch, Watch
 from engine.service.follow_up.outcomes import Cancer, record_outcome
 
 
@@ -32,6 +40,17 @@ def test_the_cumulative_sum_is_pages():
         other = 2.5 * risk / (1 - risk + 2.5 * risk)
         slow.append(total := max(0, total + np.log(other / risk if has_cancer else (1 - other) / (1 - risk))))
     assert evidence_of_drift(years, 2.5) == pytest.approx(slow)
+
+
+def test_the_whole_labs_alert_names_its_group_and_hides_none_that_drifts_the_other_way():
+    def group(risk, one_in):
+        screens = np.arange(2000)
+        years = RiskYears(screens / 1000, np.full(2000, risk), screens % one_in == 0, screens >= 0)
+        return GroupWatch(years, screens * 0, screens[:0] > 0)
+
+    groups = {EVERYONE: group(0.05, 100), "BRCA1": group(0.05, 200), "BRCA2": group(0.01, 100)}
+    high, low = Watch(groups | {"Population": group(0.001, 100)}, []).alerts
+    assert high.startswith("BRCA1: Fewer cancers") and low.startswith("Population: More cancers")
 
 
 def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tmp_path):

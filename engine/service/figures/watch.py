@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import betaincinv, gammaincinv
 
 from engine.core.columns import Ints, Mask, is_among, map_distinct
-from engine.core.formatting import DAYS_A_YEAR, counted, long_date
+from engine.core.formatting import DAYS_A_YEAR, counted, listed, long_date
 from engine.domain.details import Found
 from engine.domain.protocol import Category
 from engine.domain.records import EventKind
@@ -104,14 +104,18 @@ class Watch:
 
     @property
     def alerts(self) -> list[str]:
-        """Give the whole lab's or, if it has none, those of its groups."""
-        drifting = {name: each.verdict for name, each in self.groups.items()}
-        drifting = {
-            name: each for name, each in drifting.items() if each in (Verdict.RISKS_TOO_LOW, Verdict.RISKS_TOO_HIGH)
-        }
-        if EVERYONE in drifting:
-            return [_VERDICTS[drifting[EVERYONE]]]
-        return [f"{name}: {_VERDICTS[verdict]}" for name, verdict in drifting.items()]
+        """Name every group that drifts: the whole lab's drift may be one group's alone, or opposite to another's."""
+        verdicts = {name: each.verdict for name, each in self.groups.items()}
+        drifting: dict[Verdict, list[str]] = {}
+        for name, verdict in verdicts.items():
+            if verdict in (Verdict.RISKS_TOO_LOW, Verdict.RISKS_TOO_HIGH):
+                drifting.setdefault(verdict, []).append(name)
+        return [
+            f"{listed(groups, len(groups))}: {_VERDICTS[verdict]}"
+            if (groups := [name for name in names if name != EVERYONE])
+            else _VERDICTS[verdict]
+            for verdict, names in drifting.items()
+        ]
 
     @property
     def findings(self) -> list[str]:
