@@ -38,6 +38,10 @@ class Marker(Data):
     def is_of_blood(self) -> bool:
         return self.disease != "none" and self.specimen == "blood"
 
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return (self.name, *self.aliases)
+
     def factor_from(self, unit: str) -> float | None:
         """What converts a result in `unit` to the catalogue's, or None if that is not known."""
         if not unit or not self.unit:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QAbstractButton, QLabel
 
 from engine.core.people import MEN, PEOPLE, WOMEN
 from engine.domain.protocol import Protocol
+from engine.importing.cell_parsers.cancers import fits_sites, read_cancer_site
 from engine.pathway.calls import Need
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import lab_models
@@ -163,6 +164,46 @@ def test_a_cancer_of_the_diseases_own_site_is_a_case(lab, service, ovscreen, tex
     day = pd.Timestamp.today().date()
     assert lab.add(f"patient_id,outcome,diagnosis_date,cancer_site\nJ1,case,{day},Prostate cancer\n").status == 0
     assert service.patient("J1").outcome.startswith("Cancer of the prostate")
+
+
+@pytest.mark.parametrize(
+    ("screened", "text", "site"),
+    [
+        ("liver", "C22.0", "unknown"),
+        ("liver", "Hepatocellular carcinoma", "unknown"),
+        ("liver", "Liver (C22.0)", "liver"),
+        ("liver", "Breast", "breast"),
+        ("liver", "other", "other"),
+        ("bowel", "Sigmoid", "unknown"),
+        ("bowel", "C18.7", "bowel"),
+        ("colorectal", "Colon", "unknown"),
+        ("pancreas", "Kidney", "other"),
+    ],
+)
+def test_a_screened_site_by_another_name_is_not_taken_for_another_organ(screened, text, site):
+    assert read_cancer_site(text, [screened])[0] == site
+
+
+def test_a_histology_that_other_organs_share_needs_a_site():
+    texts = ("Invasive ductal carcinoma", "Acinar adenocarcinoma", "Pancreatic ductal adenocarcinoma", "PDAC")
+    assert [fits_sites(text, ["pancreas"]) for text in texts] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("marker", "alarming", "calm"),
+    [
+        ("PSA", ["PSA is 48", "Total PSA=95 ug/L"], ["previous PSA 48", "Free PSA 25%"]),
+        ("CA19-9", ["CA 19-9 is 4800", "Cancer antigen 19-9: 4800"], ["CA19-9 is 48", "CA125 is 4800"]),
+    ],
+)
+def test_a_comment_that_states_a_critical_level_of_the_diseases_marker_is_an_alarm(
+    score, text_file, marker, alarming, calm
+):
+    model = fixed_model(text_file, marker, json.loads(PROSTATE.read_text()) if marker == "PSA" else "pancreatic")
+    rows = "".join(f"J{at},1955-02-1{at},2024-03-14,9,{text}\n" for at, text in enumerate([*alarming, *calm, ""]))
+    late = f"Late: J4 {marker} 4800\n"
+    scored = score(f"patient_id,date_of_birth,sample_date,{marker},comment\n{rows}{late}", "--model", model).rows
+    assert [row["category"] == "Severe" for row in scored] == [True, True, False, False, True]
 
 
 @pytest.mark.parametrize(

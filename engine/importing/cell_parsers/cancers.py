@@ -32,7 +32,7 @@ _BESIDE_A_SITE = re.compile(
     r"left|right|bilateral|both|primary|cancer|ca|(?:adeno)?carcinoma|malignant|neoplasm|tumou?r|of|the|and|unspecified"
     r"|nos|invasive|epithelial|high|low|grade|serous|mucinous|endometrioid|clear|squamous|cell|ductal|lobular|corpus"
 )
-# The words of a histology that need no site. Ductal is the breast's too, so it speaks only for the pancreas.
+# The words of a histology that need no site.
 _OF_ANY_HISTOLOGY = (
     r"left|right|bilateral|both|primary|cancer|ca|(?:adeno)?carcinoma|malignant|neoplasm|tumou?r|of|the|and|unspecified"
     r"|nos|invasive|high|low|grade|type|stage|figo|g?[1-4]|(?:i{1,3}|iv)[abc]?[123]?|other|unknown|mixed|non"
@@ -40,8 +40,10 @@ _OF_ANY_HISTOLOGY = (
 _HISTOLOGIES = {
     "ovary": r"epithelial|serous|mucinous|endometrioid|clear|cell|[hl]gso?c?|stic|papillary|borderline|granulosa|germ"
     r"|stromal|sex|cord|carcinosarcoma|cystadenocarcinoma|undifferentiated",
-    "pancreas": r"ductal|pdac|acinar|cell|mucinous|neuroendocrine|ipmn",
+    "pancreas": r"pdac|ipmn",
 }
+# These need a site beside them: ductal is as often the breast's, and acinar the prostate's.
+_SHARED_HISTOLOGIES = {"pancreas": r"ductal|acinar|cell|mucinous|neuroendocrine"}
 _SITE_WORD = re.compile(r"c\d\d(?:\.?\d+)?|[^\s,;/&().-]+")
 # What a cell holds, all told, if it is surely an organ: "Liverpool", "Breast clinic" and the centre "C18" are not.
 _PLAIN_ORGAN = re.compile(
@@ -69,11 +71,22 @@ def _site_of(word: str, screened: Collection[str]) -> str:
     return next(whole, "") or next(others, UNKNOWN_SITE)
 
 
+def _may_be_screened(word: str, screened: Collection[str]) -> bool:
+    """Say whether a word of another organ may be a screened site by another name, as "C22.0" is of "liver"."""
+    site = _site_of(word, screened)
+    if word == "other" or site in screened or all(each in _WHOLE_WORD_SITES for each in screened):
+        return False
+    return site == "other" or any(site == _site_of(part, ()) for part in _SITE_WORD.findall(" ".join(screened)))
+
+
 def read_cancer_site(cell: Cell, screened: Collection[str] = ()) -> tuple[str, str]:
     """Read a site only if every word of the cell is known: "Breast, ovaries normal" is of no known site."""
     if not (text := fold(read_label(cell)[0])) or text in screened:
         return text, ""
-    sites = {_site_of(word, screened) for word in _SITE_WORD.findall(text) if not _BESIDE_A_SITE.fullmatch(word)}
+    words = [word for word in _SITE_WORD.findall(text) if not _BESIDE_A_SITE.fullmatch(word)]
+    sites = {_site_of(word, screened) for word in words}
+    if sites.isdisjoint(screened) and any(_may_be_screened(word, screened) for word in words):
+        return UNKNOWN_SITE, ""
     in_turn = (UNKNOWN_SITE, *screened, *_WHOLE_WORD_SITES, *_OTHER_SITES)  # "breast and ovary" is a case
     return next((site for site in in_turn if site in sites), UNKNOWN_SITE), ""
 
@@ -85,10 +98,11 @@ def names_another_organ(text: str, screened: Collection[str]) -> bool:
 
 def fits_sites(text: str, screened: Collection[str]) -> bool:
     """Say whether every word of a text is known to describe a cancer of the `screened` sites."""
-    usual = "|".join([_OF_ANY_HISTOLOGY, *(_HISTOLOGIES[site] for site in screened if site in _HISTOLOGIES)])
-    return all(
-        re.fullmatch(usual, word) or _site_of(word, screened) in screened for word in _SITE_WORD.findall(fold(text))
-    )
+    words = _SITE_WORD.findall(fold(text))
+    sites = [_site_of(word, screened) for word in words]
+    usual = [_OF_ANY_HISTOLOGY, *(_HISTOLOGIES[site] for site in screened if site in _HISTOLOGIES)]
+    usual += [_SHARED_HISTOLOGIES[site] for site in screened if site in sites and site in _SHARED_HISTOLOGIES]
+    return all(re.fullmatch("|".join(usual), word) or site in screened for word, site in zip(words, sites, strict=True))
 
 
 def read_plain_site(cell: Cell, screened: Collection[str] = ()) -> tuple[str, str]:

@@ -165,6 +165,9 @@ class Vocabulary:
         shape = _shape(text)
         return list(dict.fromkeys(marker for name, marker in self._shapes.items() if name and name in shape))
 
+    def spellings_of(self, marker: str) -> tuple[str, ...]:
+        return self._catalogue[marker].spellings
+
     def without_markers(self, text: str) -> str:
         """Give the spelling key of what is left of the text without any marker's name."""
         key = spelling_key(text)

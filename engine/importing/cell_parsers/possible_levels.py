@@ -3,8 +3,10 @@
 import datetime as dt
 import math
 import re
+from functools import cache
 
 from engine.core.formatting import fold
+from engine.domain.disease import usual_disease
 from engine.importing.cell_parsers.known_words import asserts, listed_phrases, mentions, plain_words
 from engine.importing.cell_parsers.numbers import MARKS, SPACE, read_result
 from engine.importing.cell_parsers.places import without_room_numbers
@@ -18,7 +20,7 @@ _NO_LEVEL = re.compile(
     r"|(?<![\d.,])\b0\d[\d ]*"  # a phone number
     r"|(?:[<≤]=?|less than|below)\s*[\d.,]+"
 )
-_MARKER = re.compile(r"\b(?:ca|he)[- ]?(?:125|4)\b")
+_PERCENTAGE = re.compile(r"\W*(?:(?:is|was)\W+)?[\d.,]+\s?%")
 _LINK = re.compile(r"(?:\W|\b(?:is|was|of|now|ist|est|es)\b)*$")
 _NUMBER = re.compile(rf"\d+(?:[.,]\d+|(?:['’]|{SPACE})\d{{3}}\b)*(?:e\+?\d{{1,2}}\b)?")
 # 4.8 x10^3, 4.8k and 4.8 kU/mL
@@ -32,12 +34,25 @@ _ABOVE = re.compile(r"(?:[>≥]|&gt;)=?\s*$")
 _ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+|^#{3,}$")  # Excel shows a number that is too wide as ####
 
 
-def _numbers(text: str) -> list[tuple[float, str]]:
+@cache
+def _any_name(names: tuple[str, ...]) -> re.Pattern[str]:
+    """Match these names of markers, or else the usual disease's, however they are spaced."""
+    names = names or tuple(name for marker in usual_disease().markers for name in marker.spellings)
+    spellings = (r"[- ]?".join(re.findall(r"\d+|[^\W\d_]+", fold(name))) for name in names)
+    return re.compile(rf"\b(?:{'|'.join(sorted(filter(None, spellings), key=len, reverse=True))})\b")
+
+
+def _without_names(text: str, names: tuple[str, ...]) -> str:
+    """Put "result" for each marker's name, whose digits are no level. "Free PSA 25%" states no result."""
+    return _any_name(names).sub(lambda name: " share " if _PERCENTAGE.match(text, name.end()) else " result ", text)
+
+
+def _numbers(text: str, names: tuple[str, ...] = ()) -> list[tuple[float, str]]:
     """List each number, as high as either decimal mark makes it, with the text that stands before it."""
     text = _RAISED_POWER.sub("^", text)  # before folding makes 102 of 10²
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), fold(text))  # in any script
     text = _POWER.sub(lambda found: f"{found[1]}e{found[2] or 3} ", text)
-    text = _TYPED_NOUGHTS.sub(lambda noughts: "0" * len(noughts[0]), _NO_LEVEL.sub(" ", _MARKER.sub(" result ", text)))
+    text = _TYPED_NOUGHTS.sub(lambda noughts: "0" * len(noughts[0]), _NO_LEVEL.sub(" ", _without_names(text, names)))
     found = []
     for number in _NUMBER.finditer(text):
         spellings = (number[0], *re.findall(r"\d+,\d{3}\b", number[0]))  # a comma may also part two numbers
@@ -75,18 +90,23 @@ def level_in_result(text: str) -> float:
     return max([value for value, _ in numbers] + [value for value in undiluted if value < BEYOND_ANY_ASSAY])
 
 
-def level_in_comment(text: str, any_number: bool) -> float:
-    """Give the highest level that words beside a result claim: a limit, a stated result, or `any_number`."""
+def level_in_comment(text: str, names: tuple[str, ...], any_number: bool) -> float:
+    """Give the highest level that words beside a result claim: a limit, a stated result, or `any_number`.
+
+    `names` are the spellings of the markers that have a critical level.
+    """
     if _BARE.fullmatch(text) and not any_number:
         return 0.0
     any_number = any_number or mentions(text, "dilution_words", "rerun_words")
     numbers = [
-        value for value, before in _numbers(text) if any_number or _is_a_limit(before) or _is_called_the_result(before)
+        value
+        for value, before in _numbers(text, names)
+        if any_number or _is_a_limit(before) or _is_called_the_result(before)
     ]
     return math.inf if _says_above_range(text) else max(numbers, default=0.0)
 
 
-def level_in_odd_cell(text: str) -> float:
+def level_in_odd_cell(text: str, names: tuple[str, ...]) -> float:
     """Take any number but a year or a room's for a level, since no list has every word that may call it one."""
     rest = without_room_numbers(_YEAR.sub(" ", text))
-    return max(level_in_comment(text, any_number=False), level_in_comment(rest, any_number=True))
+    return max(level_in_comment(text, names, any_number=False), level_in_comment(rest, names, any_number=True))

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, group_minimum, is_among, known, map_distinct
 from engine.core.formatting import DAYS_A_YEAR, plain_number, quoted, shortened, spelling_key
+from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.records import Records
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, says_only
 from engine.importing.cell_parsers.numbers import says_no_result
@@ -112,15 +113,18 @@ def _in_the_results(incoming: Incoming, needed: set[str], levels: Levels) -> Non
 class _Marker:
     """What each entry gives for one marker."""
 
-    def __init__(self, incoming: Incoming, name: str) -> None:
+    def __init__(self, incoming: Incoming, marker: Marker) -> None:
         results = incoming.read.results
-        own = np.flatnonzero(results.marker == name)
-        self.name, self.value = name, np.full(len(incoming), np.nan)
+        own = np.flatnonzero(results.marker == marker.name)
+        self.name, self.spellings, self.value = marker.name, marker.spellings, np.full(len(incoming), np.nan)
         self.value[results.entry[own]] = results.value[own]
         wordy = own[~known(results.value[own])]
         self.has_words, self.has_failed = np.zeros((2, len(incoming)), dtype=bool)
         self.has_words[results.entry[wordy]] = True
         self.has_failed[results.entry[wordy]] = map_distinct(results.reported[wordy], _says_it_failed, bool)
+
+    def is_named_in(self, text: str) -> bool:
+        return any(key and key in spelling_key(text) for key in map(spelling_key, self.spellings))
 
 
 def _says_it_failed(text: str) -> bool:
@@ -129,7 +133,7 @@ def _says_it_failed(text: str) -> bool:
 
 def _spoken_of(incoming: Incoming, aside: Aside, text: str, markers: list[_Marker]) -> Iterator[tuple[_Marker, Mask]]:
     """Give each marker with the entries for which the text is about it: the one named, or in words, or the lead."""
-    named = aside.markers or [each.name for each in markers if spelling_key(each.name) in spelling_key(text)]
+    named = aside.markers or [each.name for each in markers if each.is_named_in(text)]
     is_open = ~known(incoming.tested)
     has_words = np.logical_or.reduce([each.has_words & ~each.has_failed for each in markers])
     for each in markers:
@@ -174,11 +178,13 @@ def _is_a_number(text: str) -> bool:
 
 def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Claim, Claim]:
     """Say how to read its words beside a number or a failed sample, and where they may stand in for the result."""
-    limits, numbers = (partial(level_in_comment, any_number=each) for each in (False, True))
+    names = tuple(name for each in markers for name in each.spellings)
+    limits, numbers = (partial(level_in_comment, names=names, any_number=each) for each in (False, True))
     if aside.kind in (POSSIBLE_RESULT, DILUTION):
         return (level_in_result, level_in_result) if aside.kind == POSSIBLE_RESULT else (numbers, numbers)
     if aside.kind == ODD:
-        return (limits, limits) if aside.has_high_numbers else (level_in_odd_cell, level_in_odd_cell)
+        in_the_cell = limits if aside.has_high_numbers else partial(level_in_odd_cell, names=names)
+        return in_the_cell, in_the_cell
     if is_weighed and not aside.kind and _may_head_results(aside):
         return numbers, numbers
     has_number = np.logical_or.reduce([known(each.value) for each in markers])
@@ -198,9 +204,7 @@ def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Cla
     )  # such as a ward, where a clerk may type anything
 
     def if_a_marker_is_named(text: str) -> float:
-        return (
-            limits(text) if is_idle and any(spelling_key(each.name) in spelling_key(text) for each in markers) else 0.0
-        )
+        return limits(text) if is_idle and any(each.is_named_in(text) for each in markers) else 0.0
 
     return limits if is_weighed else if_a_marker_is_named, in_its_place
 
@@ -249,11 +253,12 @@ def _follow_pointers(incoming: Incoming, comments: list[Aside], needed: set[str]
                 raise_alarms(incoming, np.array([result]), np.array([math.inf]), levels)
 
 
-def note_alarms(incoming: Incoming, needed: set[str], levels: Levels) -> None:
+def note_alarms(incoming: Incoming, catalogue: Catalogue, needed: set[str], levels: Levels) -> None:
     """Find each result that is critical, or that may be: by its own words, or by those that stand beside it."""
     _in_the_results(incoming, needed, levels)
     if incoming.asides and levels:
-        unsettled, markers = {each.place for each in incoming.unsettled}, [_Marker(incoming, name) for name in levels]
+        unsettled = {each.place for each in incoming.unsettled}
+        markers = [_Marker(incoming, catalogue[name]) for name in levels]
         for aside in (aside for aside in incoming.asides if aside.kind in (*_WEIGHED, "", SIGN, IGNORED)):
             _beside_the_results(incoming, aside, aside.kind in _WEIGHED or aside.place in unsettled, markers, levels)
     _follow_pointers(incoming, [aside for aside in incoming.asides if aside.kind == COMMENT], needed, levels)

@@ -69,7 +69,7 @@ def check_by_themselves(incoming: Incoming, expected: Expectation, customs: Cust
         doubt_cancer_sites(incoming, expected.disease.sites)
         note_odd_cells(incoming, woman, customs)
     read_dilutions(incoming, catalogue, needed)
-    note_alarms(incoming, needed, levels)
+    note_alarms(incoming, catalogue, needed, levels)
     spare_old_history(incoming, woman, to_day(today))
     weigh_objections(incoming, catalogue, customs)
     codes, doubted = doubt_codes(incoming, woman, catalogue), doubt_scales(incoming, woman, catalogue, levels)

@@ -122,7 +122,7 @@ class _Stray(NamedTuple):
 def _claim(text: str, mentions: Mentions, vocabulary: Vocabulary, critical: Critical) -> tuple[str, float]:
     """Give the marker that a line speaks of, and the level that it claims if that is critical."""
     marker = next((name for name in vocabulary.markers_in(text) if name in critical), next(iter(critical)))
-    level = level_in_comment(mentions.without_ids(text), any_number=False)
+    level = level_in_comment(mentions.without_ids(text), vocabulary.spellings_of(marker), any_number=False)
     return marker, level if level >= critical[marker] else 0.0
 
 

@@ -93,7 +93,7 @@ def warnings_of_unread_cells(unread: list[Page], vocabulary: Vocabulary, critica
             found = critical_results(page, vocabulary, marker, level)
             is_of_a_table = page.filled.sum(axis=1) > 1  # a sentence by itself is guidance
             for text in {cell for cell in page.sheet.cells[page.filled] if isinstance(cell, str)}:
-                if key in spelling_key(text) and level_in_comment(text, any_number=False) >= level:
+                if key in spelling_key(text) and level_in_comment(text, (marker,), any_number=False) >= level:
                     found |= (page.sheet.cells == text) & is_of_a_table[:, None]
             places += [
                 f"{page.sheet.name}!{column_letters(column)}{row + 1}" for row, column in np.argwhere(found).tolist()

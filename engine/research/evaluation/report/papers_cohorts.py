@@ -71,7 +71,7 @@ def blyuss_tables(evaluation: Evaluation) -> list[ReadableTable]:
         facts = {"Age: median (quartiles)": spread(cohort.age[first][part], 25, 75)}
         for marker in evaluation.leader.arm.markers[:MOST_MARKERS_SHOWN]:
             facts[f"{marker}: median (quartiles)"] = spread(cohort.results[marker][first][part], 25, 75)
-        if cohort.premenopausal.any():
+        if sample.disease.eligible.sex == "female" and cohort.premenopausal.any():
             facts["Before the menopause"] = _share(cohort.premenopausal[first], part)
         groups = sample.visits.rows.risk_group[sample.positions[first]]
         return facts | {group: _share(groups == group, part) for group in sorted(set(groups) - {POPULATION})}
