@@ -8,7 +8,7 @@ from engine.core.formatting import long_date
 from engine.domain.records import REVIEWS, Event, EventKind
 from engine.pathway.calls import FINAL_FINDINGS, RESTORED_CAUSES, Call, CallFor, CallState, Cause, Finding, Need
 from engine.pathway.events import PAUSES, SCANS, STOPS, event_and_date
-from engine.pathway.journey import Journey, Sample
+from engine.pathway.journey import ANSWERS, Journey, Sample
 from engine.pathway.transitions import call_for_result
 
 AWAITED = {Need.SCAN: "scan", Need.ASSESSMENT: "clinical assessment"}
@@ -167,21 +167,38 @@ def _held_flags(journey: Journey) -> list[Call]:
 
 
 def _meeting_a_call(journey: Journey, awaited: Sequence[Call]) -> NextStep:
-    def precedence(call: Call) -> tuple[int, bool, bool, float]:
-        return -call.need, call.state == CallState.CAUSE_GONE, call.cause != Cause.ABNORMAL, call.due_day
+    referrals = [each for each in awaited if each.cause == Cause.REFERRAL and each.state == CallState.OPEN]
+    referral = next((each for each in reversed(journey.events) if each.key in {call.scan for call in referrals}), None)
+    shortfall = _why_a_referral_falls_short(journey, referral, awaited) if referral else ""
+    is_referred = referral is not None and not shortfall
+
+    def precedence(call: Call) -> tuple[int, bool, bool, bool, float]:
+        is_outdated = call in referrals and not is_referred
+        return -call.need, call.state == CallState.CAUSE_GONE, is_outdated, call.cause != Cause.ABNORMAL, call.due_day
 
     call = min(awaited, key=precedence)
     has_repeat = call.need == Need.SCAN and _has_repeat(journey, awaited)
-    referrals = [each for each in awaited if each.cause == Cause.REFERRAL and each.state == CallState.OPEN]
-    words = _why(journey, call, has_repeat, bool(referrals))
-    if referral := journey.event(referrals[-1].scan if referrals else None):
+    words = _why(journey, call, has_repeat, is_referred)
+    if referral:
         earlier = "" if call.cause == Cause.REFERRAL else words or f"{journey.samples[-1].action}."
-        words = f"{earlier} {event_and_date(referral)}: the result of her assessment is awaited.".strip()
+        then = f", {shortfall}: refer her again." if shortfall else ": the result of her assessment is awaited."
+        words = f"{earlier} {event_and_date(referral)}{then}".strip()
     if call.state == CallState.CAUSE_GONE and any(each.state == CallState.OPEN for each in awaited):
         words += " She also awaits a scan."
     booked = _booked_day(journey, call)
     step = NextStep(call.need, call.due_day, words, has_repeat=has_repeat, booked_day=booked)
-    return replace(step, is_referred=True, answer=referral.kind.value) if referral else step
+    return replace(step, is_referred=True, answer=referral.kind.value) if referral and is_referred else step
+
+
+def _why_a_referral_falls_short(journey: Journey, referral: Event, awaited: Sequence[Call]) -> str:
+    """A referral is only for the Severe results that its author saw. A stop ends it, even if its call opens again."""
+    severe = (call for call in awaited if call.need == Need.ASSESSMENT and call.cause == Cause.RESULT)
+    if not all(call.time <= referral.time and journey.had_in_view(referral, call) for call in severe):
+        return "but not for this result"
+    stops = (each for each in journey.events if each.kind in STOPS and each.kind in ANSWERS and each.may_answer)
+    if any(stop.time >= referral.time and stop.key > referral.key for stop in stops):
+        return "before her recall was stopped"
+    return ""
 
 
 def _has_repeat(journey: Journey, awaited: Sequence[Call]) -> bool:

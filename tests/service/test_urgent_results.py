@@ -6,6 +6,7 @@ from support.service import day, table, text_of, yearly
 from engine.core.formatting import iso_date, today
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
+from engine.reports.doctor_letters import duties
 from engine.service.amendments import corrections, merging
 from engine.service.follow_up.recall import urgent_women
 from engine.service.follow_up.recording import retract_event
@@ -70,6 +71,37 @@ def test_a_normal_woman_who_is_referred_stays_listed_until_she_is_assessed(run, 
         assert (service.needs("A")[0], len(routine_drafts(service.lab))) == (Need.ASSESSMENT, 0)
     run("record", "A", "assessed", "--note", "Irritable bowel", "--on", "2021-07-01")
     assert (service.needs("A"), service.patient("A").page.tone) == ((Need.ROUTINE, "2022-06-10"), "normal")
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "level", "why"),
+    [
+        (12, None, 900, "but not for this result"),
+        (900, "surgery", 2500, "but not for this result"),
+        (900, "transferred", None, "before her recall was stopped"),
+    ],
+)
+def test_a_referral_is_not_for_a_later_severe_and_ends_at_a_stop(service, first, then, level, why):
+    def is_referred():
+        her = service.patient("A").listed
+        said = " ".join(duties(her, 0, is_reached=True, has_declined=False))
+        assert ("refer her urgently" in said) != ("has been referred" in said) == her.is_referred[0]
+        return her.is_referred[0]
+
+    service.paste(table(yearly("A", f"12 {first}")))
+    service.record("A", "referred", "2021-03-01")
+    assert is_referred()
+    if then:
+        service.record("A", then, "2021-04-01", note="Done")
+    if level:
+        service.sample("A", "2021-06-01", level)
+    else:
+        service.record("A", "resume", "2021-06-01")
+    assert not is_referred()
+    assert f"Referred, 1 Mar 2021, {why}: refer her again." in service.patient("A").page.instruction
+    for on in ("2021-06-01", "2021-03-02"):  # an old paper that is typed in late undoes nothing
+        service.record("A", "referred", on)
+        assert is_referred()
 
 
 def test_a_booked_scan_is_in_hand_until_she_misses_it(service):

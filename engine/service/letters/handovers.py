@@ -43,7 +43,7 @@ from engine.store.worklist import read_worklist
 from engine.triage.standing import Standing
 
 _USUALLY_TO = {Handover.REFERRAL: "The consultant", Handover.TRANSFER: "The receiving service"}
-NO_REFERRAL = "No referral is on her record. Record one, so that she stays listed until its result is known."
+NO_REFERRAL = "No referral is on her record for this. Record one, so that she stays listed until its result is known."
 NO_TRANSFER = "Once the other service has accepted her, record that she is transferred."
 
 
