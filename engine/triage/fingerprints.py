@@ -92,7 +92,7 @@ def fingerprints(visits: Visits, rules: Rules) -> Fingerprints:
     if visits.records.context.events:
         steps = find_steps(visits, rules.disease.lead)
         for protocol, hers in (each for each in rules.protocols(rows.risk_group) if each[1].any()):
-            lifted[hers] = rises_assessed(visits, steps, protocol.critical)[hers]
+            lifted[hers] = rises_assessed(visits, steps, protocol.critical, rules.disease.guards.young_age)[hers]
     first = _of_each_visit(visits, rules)
     with_rises = _mixed(first, lifted)
     with_menopause = _mixed(with_rises, rows.scored_chance)

@@ -80,7 +80,8 @@ def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, categor
     _apply(rising_repeats(visits, kept, evidence.complete, rules), category, notes)
     for floor in kept_in_a_climb(visits, evidence.steps, category, rules):
         _apply(floor, category, notes)
-    for floor in kept_until_level(visits, category.copy(), evidence.lacks_risk, rules):
+    young_age = evidence.disease.guards.young_age
+    for floor in kept_until_level(visits, category.copy(), evidence.lacks_risk, rules, young_age):
         _apply(floor, category, notes)
     _apply(kept_at_a_new_high(visits, category, rules), category, notes)
     for supporting in rules.supporting:

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known, previous_row
-from engine.domain.climbs import STEP_RATIO
+from engine.domain.climbs import FALL_RATIO, STEP_RATIO
 from engine.domain.critical_rules import CriticalRules, LeadRules, SupportingRules
 from engine.domain.protocol import Category
 from engine.domain.records import REVIEWS
@@ -40,15 +40,16 @@ class LongRises:
     is_far_up: Mask  # or two
     is_level: Mask  # her last few results are alike, and she is not creeping up through them
     is_gradual_high: Mask  # it is a new high in a rise that is gradual, or that was high from the start
+    is_near_high: Mask  # it has not fallen by a fifth since such a high
     has_outgrown_review: Mask  # it has made a gradual rise since her last review, which cannot answer for that
 
     @property
-    def is_either(self) -> Mask:
-        return self.is_far_up | self.is_gradual_high
+    def is_any(self) -> Mask:
+        return self.is_far_up | self.is_gradual_high | self.is_near_high
 
     def assessed(self, visits: Visits, rules: CriticalRules) -> Mask:
-        """Find those of either kind that a review has lifted, at any high result."""
-        return self.is_either & ~self.has_outgrown_review & already_assessed(visits, self.marker, self.is_high, rules)
+        """Find those of any kind that a review has lifted, at any high result."""
+        return self.is_any & ~self.has_outgrown_review & already_assessed(visits, self.marker, self.is_high, rules)
 
 
 def _last_review(visits: Visits, visit: int) -> float:
@@ -71,13 +72,19 @@ def _is_level(values: list[float]) -> bool:
 
 def _long_rises_of(visits: Visits, marker: str, level: float, may_be_far_up: Mask) -> LongRises:
     """A rise starts after her last result that is within a step of her lowest and not high, or else at her lowest."""
-    is_high, ages = is_above(visits, marker, level), visits.rows.age
-    rises = LongRises(marker, level, is_high, *np.zeros((5, len(visits)), dtype=bool))
-    for visit, value, earlier_visits, earlier in earlier_results(visits, marker, is_high, STEP_RATIO):
-        rises.is_up[visit] = True
-        lowest = min(earlier)
-        rises.is_far_up[visit] = may_be_far_up[visit] and reaches(value, FAR_UP * lowest)
+    is_high, ages, times = is_above(visits, marker, level), visits.rows.age, visits.rows.time
+    rises = LongRises(marker, level, is_high, *np.zeros((6, len(visits)), dtype=bool))
+    for visit, value, earlier_visits, earlier in earlier_results(visits, marker, is_high, FALL_RATIO * STEP_RATIO):
+        lowest, last_review = min(earlier), _last_review(visits, visit)
         rises.is_level[visit] = _is_level([*earlier, value])
+        if len(highs := np.flatnonzero(rises.is_gradual_high[earlier_visits])):
+            high, since = earlier_visits[highs[-1]], [*earlier[highs[-1] :], value]
+            rises.is_near_high[visit] = is_near = not reaches(FALL_RATIO * since[0], min(since))
+            rises.has_outgrown_review[visit] = is_near and rises.has_outgrown_review[high] and times[high] > last_review
+        if not reaches(value, STEP_RATIO * lowest):
+            continue
+        rises.is_up[visit] = True
+        rises.is_far_up[visit] = may_be_far_up[visit] and reaches(value, FAR_UP * lowest)
         was_low = ~reaches(np.array(earlier), STEP_RATIO * lowest) & ~is_high[earlier_visits]
         start = np.flatnonzero(was_low | (np.array(earlier) == lowest))[-1]
         is_new_high = np.diff(np.maximum.accumulate([*earlier[start:], value])) > 0
@@ -85,51 +92,57 @@ def _long_rises_of(visits: Visits, marker: str, level: float, may_be_far_up: Mas
         is_step_from_high = is_high[earlier_visits].all() and reaches(value, STEP_RATIO * median(earlier))
         highs_needed = GRADUAL_HIGHS if may_be_far_up[visit] else GRADUAL_HIGHS + 1
         is_gradual = is_new_high.sum() >= highs_needed or is_slow or is_step_from_high
-        reviewed = np.flatnonzero(visits.rows.time[earlier_visits] <= _last_review(visits, visit))
-        rises.has_outgrown_review[visit] = len(reviewed) and _has_risen_gradually([*earlier[reviewed[-1] :], value])
-        rises.is_gradual_high[visit] = (is_new_high[-1] and is_gradual) or rises.has_outgrown_review[visit]
+        reviewed = np.flatnonzero(times[earlier_visits] <= last_review)
+        outgrows_review = len(reviewed) > 0 and _has_risen_gradually([*earlier[reviewed[-1] :], value])
+        rises.has_outgrown_review[visit] |= outgrows_review
+        rises.is_gradual_high[visit] = (is_new_high[-1] and is_gradual) or outgrows_review
     return rises
 
 
-def find_long_rises(visits: Visits, rules: CriticalRules) -> list[LongRises]:
+def find_long_rises(visits: Visits, rules: CriticalRules, young_age: int) -> list[LongRises]:
+    """A supporting marker's first high result is left to her risk, unless she is so young that no risk would tell."""
+    is_young = visits.rows.age < young_age
     lead, level = rules.lead.marker, rules.lead.climb_level
     return [
         _long_rises_of(visits, lead, level, is_above(visits, lead, level)),
         *(
-            _long_rises_of(visits, each.marker, each.rise_level, is_high_again(visits, each))
+            _long_rises_of(visits, each.marker, each.rise_level, is_high_again(visits, each) | is_young)
             for each in rules.supporting
         ),
     ]
 
 
-def kept_until_level(visits: Visits, category: Ints, lacks_risk: Mask, rules: CriticalRules) -> Iterator[Floor]:
+def kept_until_level(
+    visits: Visits, category: Ints, lacks_risk: Mask, rules: CriticalRules, young_age: int
+) -> Iterator[Floor]:
     """Flag a new high in a gradual rise, which a model may take for healthy drift, and keep any flag until it falls.
 
     Being far up is a flag by itself where there is no risk, and for a supporting marker, which a model may give
     little weight. A flag rests while the marker holds one level.
     """
     woman, accepted = visits.rows.woman, visits.rows.accepted
-    for rises in find_long_rises(visits, rules):
+    for rises in find_long_rises(visits, rules, young_age):
         marker = rises.marker
-        if not rises.is_either.any():
+        if not rises.is_any.any():
             continue
-        counts = rises.is_either & ~rises.assessed(visits, rules)
+        counts = rises.is_any & ~rises.assessed(visits, rules)
         is_gradual_high = counts & rises.is_gradual_high
         last_flag = previous_row(woman, counts & accepted & (is_gradual_high | (category > Category.NORMAL)))
-        # A dip does not end a flag while she stays high and a step up, though a review does.
-        has_ended = ~rises.is_up | (rises.is_either & ~counts)
+        # A dip does not end a flag while she stays high and a step up or near her high, though a review does.
+        has_ended = ~(rises.is_up | rises.is_near_high) | (rises.is_any & ~counts)
         last_calm = previous_row(woman, has_ended & accepted & known(concentrations(visits, marker)))
         is_flagged = (last_flag > last_calm) | lacks_risk | (marker != rules.lead.marker)
         is_kept = counts & ~is_gradual_high & ~rises.is_level & is_flagged
         for applies, how in (
-            (is_gradual_high, "has risen to a new high"),
-            (is_kept, "is not level"),
+            (is_gradual_high, "is well above her lowest and has risen to a new high"),
+            (is_kept & rises.is_far_up, "is well above her lowest and is not level"),
+            (is_kept & ~rises.is_far_up, "has not fallen by a fifth since it rose and is not level"),
         ):
             yield Floor(
                 Category.INTERMEDIATE,
                 applies & (category < Category.INTERMEDIATE),
-                f"{marker} is above {with_unit(visits, marker, rises.level)}, is well above her lowest and "
-                f"{how}, so this visit is at least Intermediate.",
+                f"{marker} is above {with_unit(visits, marker, rises.level)}, {how}, "
+                "so this visit is at least Intermediate.",
             )
 
 

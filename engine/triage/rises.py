@@ -164,7 +164,7 @@ def kept_in_a_climb(visits: Visits, steps: Steps, category: Ints, rules: Critica
     ]
 
 
-def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
+def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules, young_age: int) -> Ints:
     """At each visit, give a bit for each of these rules that a review has lifted."""
     lead = rules.lead
     reached = (
@@ -174,7 +174,7 @@ def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules) -> Ints:
         doubled(visits, lead)[0],
     )
     lifted = [already_assessed(visits, lead.marker, each, rules) for each in reached]
-    lifted += [rises.assessed(visits, rules) for rises in find_long_rises(visits, rules)]
+    lifted += [rises.assessed(visits, rules) for rises in find_long_rises(visits, rules, young_age)]
     lifted += [unrepeated(visits, each)[1] for each in rules.supporting]
     lifted.append(_assessed_in_this_climb(visits, steps, rules))
     for each in rules.supporting:

@@ -242,6 +242,10 @@ def test_a_rise_too_slow_to_be_a_climb_is_not_normal_once_it_has_doubled(score, 
         ("12 12 40 31 65 51 90 70 130", 50, 1, "Elevated"),
         ("34 36 33 37 35 38", 50, 1, "Normal"),
         ("68 72 78 84", 45, 1, "Intermediate"),  # high from the start
+        ("68 72 78 84 83", 45, 1, "Intermediate"),  # a dip is no fall
+        ("68 72 78 84 79 80", 45, 1, "Intermediate"),
+        ("68 72 78 84 67 80", 45, 1, "Normal"),
+        ("68 72 78 84 83 84 82 83", 45, 1, "Normal"),  # level
         ("80 82 80 81 80 99", 45, 1, "Intermediate"),
         ("60 65 63 70 68 76", 45, 1, "Intermediate"),
         ("68 72 66 74 70 73", 45, 1, "Normal"),
@@ -259,6 +263,7 @@ def test_a_rise_that_is_no_climb_is_flagged_under_any_model(score, blind_model, 
         ("150 160 145 165 155", "NNNNN"),
         ("30 45 60 95", "NNNN"),
         ("200 300", "NI"),
+        ("59 160", "NI"),  # she is under 40
         ("43 138 136 138 160", "NEIII"),
         ("43 138 136 137 135 136", "NEIIIN"),
         ("43 138 55 70", "NENN"),
@@ -293,6 +298,15 @@ def test_a_high_he4_alone_is_flagged_by_both_starters(score, model, values):
     assert categories(score(rows, "--model", model))[-1] != "Normal"
 
 
+@pytest.mark.parametrize(
+    ("model", "age", "values"),
+    [("starter", 36, "60 85 120 165"), ("starter", 26, "94 234"), ("starter-lstm", 45, "55 58 150")],
+)
+def test_a_rise_to_a_high_he4_is_flagged_where_cancer_is_rare(score, model, age, values):
+    rows = history(values, "patient_id,age,HE4,CA125", start=age, tail=",14")
+    assert categories(score(rows, "--model", model))[-1] == "Intermediate"
+
+
 @pytest.mark.parametrize("values", ["12 12 12 26 28 30 32 34 35", "8 8 8 20 22 24 23 26 28 30 32 34"])
 def test_a_flagged_woman_is_not_normal_at_a_new_high_however_low(score, values):
     assert categories(score(history(values, start=62)))[-1] != "Normal"
@@ -301,8 +315,11 @@ def test_a_flagged_woman_is_not_normal_at_a_new_high_however_low(score, values):
 def test_a_review_does_not_answer_for_a_gradual_rise_after_it(blind_lab):
     blind_lab.paste(table(yearly("A", "12 13 70", 2015)))
     blind_lab.record("A", "review", "2017-06-01", note="Seen")
-    blind_lab.paste(table(yearly("A", "72 69 80 90 99", 2018)))
-    assert [row["category"][0] for row in blind_lab.export().of("A")[3:]] == list("NNNII")
+    blind_lab.paste(table(yearly("A", "72 69 80 90 99 98", 2018)))
+    assert [row["category"][0] for row in blind_lab.export().of("A")[3:]] == list("NNNIII")
+    blind_lab.record("A", "review", "2023-06-01", note="Seen")
+    blind_lab.paste(table(yearly("A", "97", 2024)))
+    assert blind_lab.export().rows[-1]["category"] == "Normal"
 
 
 def test_a_review_does_not_answer_for_a_new_rise_above_100(blind_lab):

@@ -20,7 +20,7 @@ DEPARTURE_LINE, CLIMB_LINE = (3.0, 1.0), (1.7, 4.0)
 HIGHEST_FLOORS = {LEAD_MARKER: 8.0, "HE4": 2.0}
 # Few cancers raise HE4 alone, so a network learns to overlook it. The ln ratio is at least 0 at the first of these
 # levels, and at the second if that is twice her lowest.
-HIGH_HE4, HIGH_IF_DOUBLED, FLOOR_PER_LOG_HE4 = 190.0, 140.0, 5.0
+HIGH_HE4, HIGH_IF_DOUBLED, FLOOR_PER_LOG_HE4 = 190.0, 110.0, 5.0
 
 
 def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
