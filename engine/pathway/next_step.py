@@ -14,6 +14,7 @@ from engine.pathway.transitions import call_for_result
 AWAITED = {Need.SCAN: "scan", Need.ASSESSMENT: "clinical assessment"}
 HISTOLOGY_DAYS = 28  # after her operation
 STILL_OFFERED = "The assessment that she declined is still offered."
+_PAST_ASSESSING = (EventKind.SURGERY, EventKind.DEATH, EventKind.DIAGNOSIS)
 _PUT_OFF = {Need.ROUTINE: "routine test", Need.REPEAT: "repeat test", Need.RESULT: "new test", Need.SCAN: "scan"}
 
 
@@ -47,6 +48,8 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
         step = NextStep(Need.RESULT, math.nan)
     elif stop and is_stopped:
         step = NextStep(Need.STOPPED, math.nan, f"{event_and_date(stop)}: recall is stopped.")
+        if not _in_force(journey, _PAST_ASSESSING):
+            step = _still_offering(journey, step, calls)
     else:
         step = _during_a_pause(journey, step, pause) if pause and is_paused else step
         step = _still_offering(journey, step, calls)
@@ -231,7 +234,7 @@ def _why(journey: Journey, call: Call, has_repeat: bool, is_referred: bool) -> s
         if call.call_for == CallFor.SECOND_SCAN:
             return f"{why}: repeat the {'scan' if has_repeat else 'blood test and the scan'}."
         if call.cause != Cause.ABNORMAL:
-            why += ", after a second repeat"
+            why += ", on a repeat scan"
         return f"{why}: clinical assessment now."
     normal_scans = [e for e in journey.events if e.kind == EventKind.SCAN_NORMAL and e.time >= call.time]
     if call.need == Need.ASSESSMENT and normal_scans:

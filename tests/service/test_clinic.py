@@ -229,6 +229,15 @@ def test_a_transfer_passes_on_what_she_still_needs(service):
     assert "she still needed clinical assessment" in text_of(letter.makers[0]().pdf)
 
 
+@pytest.mark.parametrize(("stop", "is_said"), [("withdrawal", True), ("transferred", True), ("surgery", False)])
+def test_a_transfer_names_an_abnormal_scan_that_she_left_unassessed(service, stop, is_said):
+    service.paste(table(yearly("A", "12 12")))
+    for kind, on in (("scan-abnormal", "2021-03-05"), ("declined", "2021-03-10"), (stop, "2021-04-01")):
+        service.record("A", kind, on, note="Noted")
+    said = str(handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, "A").content.paragraphs)
+    assert ("Scan abnormal, 5 Mar 2021" in said, "Declined" in said) == (is_said, is_said)
+
+
 def test_a_transfer_dates_her_next_test_and_gives_no_risk_once_that_has_no_meaning(service):
     def words(her):
         return str(handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, her).content.paragraphs)
@@ -378,3 +387,12 @@ def test_a_restore_keeps_an_objection_and_what_the_clinic_has_open(service, tmp_
     assert listed(service) == before and set(before) == {"meeting", "surgery", "histology"}
     assert objection_to_research(service.patient("NEW").events)
     check_lab(service.lab, silent)
+
+
+def test_a_referral_says_that_a_restore_took_away_its_cause(service, tmp_path):
+    service.paste(table(yearly("A", "12 12")))
+    back_up(service.lab, backup := tmp_path / "lab.ovbackup", "", silent)
+    service.sample("A", "2022-03-01", 900)
+    restore(service.lab, backup, "", silent)
+    letter = handover_letter(service.lab, service.lab.overview(), Handover.REFERRAL, "A")
+    assert case_history.IS_RESTORED in str(letter.content.paragraphs)

@@ -288,7 +288,8 @@ def test_nobody_is_said_to_have_missed_a_scan_that_nobody_asked_for(service, sen
     assert (send("reminder"), "asked to have this scan" in send.outcome.err) == ({}, True)
     service.record("UP", "missed", iso_date(today()))
     assert read_contacts(service.lab).latest["UP"].how == "Missed an appointment"
-    assert "no record of the scan" in send("reminder")["UP"]
+    reminder = send("reminder")["UP"]  # which may follow a later blood test than the one that called for the scan
+    assert "no record of the scan" in reminder and "your last" not in reminder
 
 
 def test_she_is_invited_beside_an_open_call_and_her_gp_need_not_be_told(service, send, ovscreen, lab):

@@ -5,7 +5,7 @@ from engine.core.formatting import counted, today, written_date
 from engine.domain.details import CONTACT_DETAILS, Detail
 from engine.domain.facts import CASE
 from engine.domain.records import Event, EventKind
-from engine.pathway.calls import Finding, Need
+from engine.pathway.calls import RESTORED_CAUSES, Finding, Need
 from engine.pathway.events import EVENT_WORDS, OPERATIONS, PAUSES, REPORTED_EVENTS, STOPS, until_in_words
 from engine.reports.actions import what_to_do
 from engine.reports.clinic_wording import clinic_lines
@@ -19,6 +19,10 @@ _OF_HER_HISTORY = (*_WITH_THEIR_NOTES, *OPERATIONS, *PAUSES, *STOPS, EventKind.R
 _PLANS = (EventKind.SURGERY_PLANNED, EventKind.SURGERY_CANCELLED)
 _WITHOUT_A_FINDING = (Finding.DECLINED, Finding.TRANSFERRED, Finding.LOST)
 IS_HELD = "A result that may be hers is held back and has not been scored, so this history may be incomplete."
+IS_RESTORED = (
+    "Our records were restored from a backup that lacks what called for her scan or assessment, so a result here may "
+    "be missing or wrong."
+)
 IS_DRAFT = "Her latest report has not been authorised."
 
 
@@ -45,8 +49,12 @@ def latest_result(patient: Patient) -> str:
 def doubts(patient: Patient) -> list[str]:
     """Say what is not yet settled, so that her history does not reassure more than the lab can."""
     her = patient.listed
-    states = [words for words, holds in ((IS_HELD, her.waiting[0]), (IS_DRAFT, her.is_draft[0])) if holds]
-    return [*states, *(f"Not yet checked: {caution}" for caution in patient.cautions)]
+    is_restored = any(line.call.is_open and line.call.cause in RESTORED_CAUSES for line in patient.calls)
+    states = {IS_RESTORED: is_restored, IS_HELD: her.waiting[0], IS_DRAFT: her.is_draft[0]}
+    return [
+        *(words for words, holds in states.items() if holds),
+        *(f"Not yet checked: {caution}" for caution in patient.cautions),
+    ]
 
 
 def _is_cancer_in_question(patient: Patient) -> bool:
