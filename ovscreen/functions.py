@@ -79,7 +79,7 @@ def _opened(
 ) -> Iterator[_Input]:
     """Open the cohort. `loaders` give the options that the function takes besides those for reading."""
     with working(), called_from("python"):
-        from engine.importing.readers.sources import open_file
+        from engine.importing.readers.sources import open_list
         from engine.service.imports.read_options import READ_OPTIONS, ReadSettings
         from engine.service.imports.reading import Upload
         from ovscreen.frames import as_source
@@ -89,7 +89,7 @@ def _opened(
             raise TypeError(f"{function}() got an unexpected keyword argument '{min(strangers)}'")
         reading = ReadSettings.of(given)
         if isinstance(cohort, pd.DataFrame):
-            lists = [open_file(path, silent, reading.encoding) for path in reading.details]
+            lists = [open_list(path, silent, reading.encoding) for path in reading.details]
             upload = Upload(as_source(cohort), lists)
         else:
             upload = reading.open(Path(cohort), silent)

@@ -15,6 +15,7 @@ from engine.cli import (
     column_commands,
     follow_up_commands,
     held_commands,
+    link_commands,
     model_commands,
     plan_commands,
     register_commands,
@@ -218,6 +219,7 @@ app.add_typer(follow_up_commands.app)
 app.add_typer(amend_commands.app)
 app.add_typer(held_commands.app)
 app.add_typer(column_commands.app)
+app.add_typer(link_commands.app)
 app.add_typer(model_commands.app)
 app.add_typer(plan_commands.app)
 app.add_typer(sharing_commands.app)

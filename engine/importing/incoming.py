@@ -7,6 +7,7 @@ them. Whether they can be believed is for `checks/` to say, so that no guard cov
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -36,6 +37,19 @@ OUT_OF_PLACE = "out of place"  # words in such a cell that are no name, address 
 ODD = "odd"  # a cell that is unlike those that its column is known for, where the column is otherwise passed over
 UNEXPLAINED = "unexplained"  # words outside the columns, whose label is settled as a column's is
 HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
+STAGE, PATIENT_CLASS = "stage", "patient class"  # only a message has these, and the next
+ORDERED = "ordered"  # its order, its requester or its location
+
+
+class Stage(StrEnum):
+    """How far a result in a message has got."""
+
+    PENDING = "Pending"
+    PRELIMINARY = "Preliminary"
+    NOW_FINAL = "Now final"  # and not sent again
+    FINAL = "Final"
+    CORRECTED = "Corrected"
+    WITHDRAWN = "Withdrawn"
 
 
 class Expectation(Protocol):
@@ -218,6 +232,7 @@ class Incoming:
     unexplained: Mapping[str, Objects] = field(default_factory=dict)  # each entry's unsettled words from no column
     captions: Sequence[str] = ()  # the labels of all such words, settled or not
     strays: Sequence[int] = ()  # the entries that only stand for a result from outside what was read
+    updates: Sequence[int] = ()  # the entries that only bring news of someone, if she is the lab's
     risk_groups: Sequence[str] = ()  # those that are defined
     is_id_national: bool = False  # her national number serves as her ID
     withdrawals: list[Withdrawal] = field(default_factory=list)
@@ -234,6 +249,17 @@ class Incoming:
     def is_offered(self) -> Mask:
         """The entries that speak of a woman or her sample, and that no answer has left out."""
         return ~(self.is_note | self.other_test | self.skipped)
+
+    @property
+    def result_places(self) -> Ints:
+        """The place of each entry's result, where an entry is one result."""
+        places = np.full(len(self), NOWHERE)
+        places[self.read.results.entry] = self.read.place
+        return places
+
+    @property
+    def is_of_messages(self) -> bool:
+        return any(aside.kind == STAGE for aside in self.asides)
 
     def label(self, field: str) -> str:
         """Give what the sender calls a field that it has."""

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, spelling_key
 from engine.core.options import Bare, known_as
+from engine.domain.link_settings import LinkSettings
 from engine.domain.records import BUNDLED_GENES
+from engine.importing.saved_rows import SavedRow
 
 IGNORE = ""
 RowKey = tuple[str, int]  # sheet and row number
@@ -48,6 +50,8 @@ class ImportOptions:
     fixes: Mapping[tuple[RowKey, str], str] = field(default_factory=dict)  # row and column → corrected text
     dismissed: frozenset[RowKey] = frozenset()
     why_dismissed: Mapping[RowKey, str] = field(default_factory=dict)
+    id_authority: str = ""  # that assigns her ID, where a message gives several
+    enrols: bool = True  # as a person's import does, and the link's does not
     is_history: bool = False  # its results were reported and dealt with before
     restates_the_lab: bool = False  # its rows are the lab's own, read again with a column's new meaning
 
@@ -74,6 +78,8 @@ class Customs:
     national_number: str = ""  # the kind that it uses, if it has said
     usual_words: Mapping[str, Collection[str]] = field(default_factory=dict)  # of the columns that it passes over
     women: Callable[[], Mapping[str, str]] = dict  # each one's name by her ID, read only if it is needed
+    held_rows: Callable[[], Sequence[SavedRow]] = list  # likewise
+    link: LinkSettings = field(default_factory=LinkSettings)
 
     @property
     def date_order(self) -> str:

@@ -18,6 +18,8 @@ from engine.importing.checks.mix_ups import check_mix_ups
 from engine.importing.checks.new_details import new_statements
 from engine.importing.checks.reruns import Novelty, compare
 from engine.importing.checks.risk_groups import ask_for_risk_groups
+from engine.importing.checks.screening import hold_other_requests, hold_strangers, leave_out_news_of_strangers
+from engine.importing.checks.stages import settle_stages
 from engine.importing.checks.stray_words import ask_about_named_genes
 from engine.importing.checks.unsettled import KeptTexts, with_new_unsettled_words
 from engine.importing.checks.withdrawals import Voiding, offer_voiding
@@ -43,6 +45,7 @@ class Holdings:
     # Those to offer for a new woman, if the lab has carriers. Finding out reads the whole lab, so it waits for one.
     risk_groups: Callable[[], Sequence[str]] | None = None
     kept_texts: KeptTexts = dict
+    screening: Sequence[str] = ()  # the orders, requesters and locations whose results are, if it has said
     enrols: bool = False  # as a lab does, and a file that is only scored does not
 
 
@@ -324,6 +327,7 @@ def _tally(both: Comparison, novelty: Novelty, fates: Ints, settles: int, notice
         notices=[*incoming.notices, *notices],
         questions=_open_questions(incoming, fates),
         has_alarm=bool((fates[incoming.read.results.entry[list(incoming.alarms)]] == Fate.HELD).any()),
+        is_of_messages=incoming.is_of_messages,
     )
 
 
@@ -331,9 +335,14 @@ def reconcile(incoming: Incoming, lab: Holdings) -> Plan:
     """Say what is to become of each incoming entry, which has been checked by itself, given what the lab holds."""
     handled = _recall_what_was_handled(incoming, lab)
     amended, respelt = _as_amended(incoming, lab)
+    settle_stages(amended, lab.records)
+    leave_out_news_of_strangers(amended, lab.records)
     offered = ~(handled.is_left_out | incoming.is_note | incoming.other_test)
     spare_known_strays(amended, lab.records, today())
     before, joined, renamed = _find_the_women(amended, lab, offered & ~incoming.skipped)
+    hold_other_requests(amended, lab.screening)
+    if not incoming.options.enrols:
+        hold_strangers(amended, before, offered & ~incoming.skipped)
     voidings, is_answered = offer_voiding(amended, before, offered)
     handled = replace(handled, dismissed=handled.dismissed | is_answered)
     skipped = incoming.skipped & offered & ~handled.dismissed

@@ -50,6 +50,7 @@ class RowTally:
     notices: list[str]
     questions: list[tuple[Question, int]]  # that are unanswered, each with how many rows it is about
     has_alarm: bool  # a held row may be critical
+    is_of_messages: bool  # which are sent once, and on which a later message may build
 
     def count(self, fate: Fate) -> int:
         return int((self.fates == fate).sum())

@@ -157,7 +157,7 @@ def made_with(connection: sa.Connection, keys: Iterable[int], permission: Permis
     return set(connection.scalars(query.where(audit.c.id.in_(keys))))
 
 
-def _in_any_case(word: str) -> str:
+def in_any_case(word: str) -> str:
     """A pattern, because the databases' own comparisons ignore the case of English letters only."""
     spellings = (dict.fromkeys([letter, letter.lower(), letter.upper()]) for letter in word)
     return "".join(f"(?:{'|'.join(map(re.escape, each))})" for each in spellings)
@@ -168,7 +168,7 @@ def search(connection: sa.Connection, text: str = "", kind: str = "", most: int 
     query = sa.select(audit).order_by(audit.c.id.desc()).limit(most)
     searched = [audit.c[name] for name in ("at", "account", "person", "patient_id", "summary", "reason")]
     for word in storable(text).split():
-        query = query.where(sa.or_(*(column.regexp_match(_in_any_case(word)) for column in searched)))
+        query = query.where(sa.or_(*(column.regexp_match(in_any_case(word)) for column in searched)))
     return list(map(AuditRecord.of, connection.execute(query.where(audit.c.kind == kind) if kind else query)))
 
 

@@ -58,7 +58,7 @@ class Database:
                     return
                 if has_tables:
                     self.backend.begin_reading(connection)
-                    self._refuse_if_overtaken(connection.scalar(STORED_REVISION))
+                    self.refuse_if_overtaken(connection.scalar(STORED_REVISION))
                     yield connection
                     return
         self.refuse_if_lost()
@@ -95,7 +95,7 @@ class Database:
                 if (revision := revision_of(connection)) is None:
                     self.backend.make_tables(connection)
                 else:
-                    self._refuse_if_overtaken(revision)
+                    self.refuse_if_overtaken(revision)
                 if not trust_clock:
                     audit.refuse_if_clock_is_wrong(connection)
                 self.precondition(connection)
@@ -128,7 +128,7 @@ class Database:
             yield change
             change.seal()
 
-    def _refuse_if_overtaken(self, revision: str | None) -> None:
+    def refuse_if_overtaken(self, revision: str | None) -> None:
         """A newer version may have upgraded the lab while this one waited for it."""
         if revision != schema.REVISION:
             check_revision(revision, f"The lab at {self.backend.place}")

@@ -12,6 +12,7 @@ from engine.core.columns import Array, Columns, Floats, Ints, Mask, known, objec
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
 from engine.domain.details import BEAR_ON_HER_NEEDS, Detail, in_force
+from engine.domain.logged_messages import THE_LINK
 from engine.domain.records import BY_HAND, Context, Entries, Records, Results
 from engine.importing.plan import Holdings, Plan
 from engine.importing.saved_rows import SavedRow
@@ -169,7 +170,7 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
 
 
 def read_imports(connection: sa.Connection) -> list[ImportRecord]:
-    """List the lab's imports, the latest first."""
+    """List the lab's imports, the latest first. The link's messages are none: they would never be sent again."""
     trail = schema.audit
     query = sa.select(imports, trail.c.at, trail.c.account, trail.c.person).join(trail, trail.c.id == imports.c.id)
     return [
@@ -181,7 +182,7 @@ def read_imports(connection: sa.Connection) -> list[ImportRecord]:
             row.summary,
             bool(row.undone_by),
         )
-        for row in connection.execute(query.order_by(imports.c.id.desc()))
+        for row in connection.execute(query.where(imports.c.file_name != THE_LINK).order_by(imports.c.id.desc()))
     ]
 
 

@@ -6,6 +6,7 @@ from engine.core.datafiles import Data
 from engine.core.formatting import DateFormat
 from engine.domain.catalogue import Marker
 from engine.domain.incidence import Incidence
+from engine.domain.link_settings import LinkSettings
 from engine.domain.protocol import Protocol
 from engine.domain.records import Conversion, FirstOperations
 from engine.triage.rules import RuleChoices
@@ -55,6 +56,7 @@ class Settings(Data):
     pseudonym_key: str = ""
     backup_key: BackupKey | None = None
     second_person: bool = False  # must authorise an amended or Severe report
+    link: LinkSettings = LinkSettings()
     upgrade: Upgrade | None = None
     first_operations: FirstOperations = FirstOperations()
 

@@ -50,9 +50,10 @@ class KeptRow:
 
 
 def read_files(connection: sa.Connection, containing: str = "") -> list[ReadFile]:
-    """List the imports that stand, the oldest first; or only those whose layout has some text in it."""
+    """List the imports of tables that stand, the oldest first; or only those whose layout has some text in it."""
     query = sa.select(*imports.c["id", "file_name", "layout"], audit.c.at).join(audit, audit.c.id == imports.c.id)
     query = query.where(imports.c.undone_by.is_(None), imports.c.layout.contains(containing, autoescape=True))
+    query = query.where(~imports.c.layout.contains('"is_fixed": true', autoescape=True))
     return [
         ReadFile(row.id, row.file_name, to_day(dt.datetime.fromisoformat(row.at)), json.loads(row.layout))
         for row in connection.execute(query.order_by(imports.c.id))

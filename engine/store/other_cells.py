@@ -3,7 +3,9 @@
 import datetime as dt
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -116,3 +118,12 @@ def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, f
         for remark in remarks.splitlines() if added_by > last_read[women.current_id[key]] else ():
             found.setdefault((women.current_id[key], remark, bool(is_visit)), to_day(dt.datetime.fromisoformat(at)))
     return [(her, day, remark, is_visit) for (her, remark, is_visit), day in found.items()]
+
+
+def women_like(
+    connection: sa.Connection, patient_ids: Iterable[str], national_ids: Iterable[str], birth_days: Iterable[float]
+) -> list[sa.Row[Any]]:
+    """Find the listed women who have any of these, with who each is, and whether her recall is stopped."""
+    query = sa.select(*worklist.c["patient_id", "name", "birth_day", "national_id", "is_stopped"])
+    conditions = among(worklist.c.patient_id, patient_ids) + among(worklist.c.national_id, national_ids)
+    return rows_where(connection, query, conditions + among(worklist.c.birth_day, birth_days))

@@ -301,6 +301,23 @@ report_changes = sa.Table(
     sa.Index("report_changes_by_report", "report_id"),
 )
 
+# The link's log. It is no clinical record, so it is neither audited nor sealed: a message must be on disk before it is
+# acknowledged, and a stranger's must be purged. The states are those of `domain/logged_messages.py`.
+messages = sa.Table(
+    "messages",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *_texts("at", "changed_at"),  # in UTC
+    sa.Column("report_id", sa.ForeignKey("reports.id")),  # of one that goes out
+    *_texts("route", "sender", "control_id", "kind", "sha256"),
+    sa.Column("reuses_id", sa.Boolean, nullable=False),
+    *_texts("state", "patient_id", "outcome"),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+    sa.Index("messages_by_control_id", "control_id"),
+    sa.Index("messages_by_state", "state"),
+    sa.Index("messages_by_report_id", "report_id", sqlite_where=sa.text("report_id IS NOT NULL")),
+)
+
 # Each woman's latest standing. It is derived from the tables above, so that the worklist opens at once.
 worklist = sa.Table(
     "worklist",

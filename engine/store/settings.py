@@ -34,6 +34,7 @@ _AUDITED = {
             "comment_phrases",
             "national_number",
             "letters",
+            "link",
             "prints_second_opinion",
         ),
         audit.Kind.SETTING,

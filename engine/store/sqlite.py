@@ -93,6 +93,7 @@ class SqliteFile:
         connection = _existing(self.path)
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA temp_store = MEMORY")  # nothing spills outside the private folder
+        connection.execute("PRAGMA secure_delete = ON")  # so that a stranger's message is gone once it is purged
         connection.execute("PRAGMA cache_size = -200000")
         return connection
 

@@ -181,7 +181,9 @@ BEGIN
             'ALTER TABLE public.%I ADD FOREIGN KEY (%I) REFERENCES public.%I', name, part->>'column', part->>'table'
         );
     END LOOP;
-    IF shape->>'added_by' IS NULL AND shape->>'update' IS NULL THEN  -- its audit record may come after it
+    IF NOT (shape->'is_audited')::boolean THEN
+        RETURN;
+    ELSIF shape->>'added_by' IS NULL AND shape->>'update' IS NULL THEN  -- its audit record may come after it
         EXECUTE format(
             'CREATE CONSTRAINT TRIGGER guard_unnamed AFTER INSERT ON public.%I DEFERRABLE INITIALLY DEFERRED '
             'FOR EACH ROW EXECUTE FUNCTION ovscreen.guard_unnamed()', name

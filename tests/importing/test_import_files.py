@@ -180,7 +180,7 @@ def test_dates_that_excel_half_converted_get_a_question(ovscreen, tmp_path):
         ("words.xlsx", b"not a workbook", "damaged"),
         ("noise.csv", bytes(range(256)) * 20, "neither a workbook nor a text table"),
         ("quote.csv", b'patient_id,age,CA125\nA,60,12\n"B,61,13\nC,62,14\n', "Row 3 of quote.csv has a quotation mark"),
-        ("message.txt", b"MSH|^~\\&|LAB|\rPID|1||A\r", "holds HL7 messages"),
+        ("message.txt", b"MSH|^~\\&|LAB|\rPID|1||A\r", "has no result to read"),
         ("~$open.xlsx", b"lock", "lock that Excel keeps"),
     ],
 )

@@ -38,11 +38,14 @@ from engine.importing.incoming import (
     IGNORED,
     NEARBY,
     ODD,
+    ORDERED,
     OUT_OF_PLACE,
+    PATIENT_CLASS,
     POSSIBLE_RESULT,
     SEX,
     SIGN,
     SPECIMEN,
+    STAGE,
     STATUS,
     STRUCK_OUT,
     TEST_CODE,
@@ -73,6 +76,9 @@ _READ_ELSEWHERE = (
     OUT_OF_PLACE,
     HEADING,
     ODD,
+    STAGE,
+    ORDERED,
+    PATIENT_CLASS,
 )
 _LOINC = re.compile(r"\d{3,6}-\d")
 

@@ -56,8 +56,11 @@ def offer_voiding(incoming: Incoming, lab: Records, offered: Mask) -> tuple[list
     if not incoming.withdrawals:
         return [], answered
     patient_ids = {own.patient_id[each.entry] for each in incoming.withdrawals}
+    withdraws = np.isin(
+        np.arange(len(offered)), [each.entry for each in incoming.withdrawals if math.isnan(each.value)]
+    )
     in_lab = _StandingResults(lab, patient_ids, ~lab.entries.held)
-    in_file = _StandingResults(incoming.records, patient_ids, offered & ~incoming.skipped)
+    in_file = _StandingResults(incoming.records, patient_ids, offered & ~incoming.skipped & ~withdraws)
     places = incoming.origin.places("patient_id")
 
     def hold(entries: list[int], cause: str) -> None:

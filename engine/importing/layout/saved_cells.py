@@ -65,6 +65,8 @@ def describe_layout(
             "usual_words": dict(options.usual_words),
             "answers": dict(options.answers),
             "is_history": options.is_history,
+            "enrols": options.enrols,
+            "is_fixed": table.is_of_messages and len(table.letters) == 1,  # no column of it is the lab's to settle
             "restates_the_lab": options.restates_the_lab,
             "accept_changes": options.restates_the_lab and options.accept_changes,
             "concealed": [[*key, way] for key, way in table.concealed.items()],
@@ -98,4 +100,6 @@ def reopen(rows: Sequence[SavedRow]) -> tuple[Table, ImportOptions]:
     answers |= {name: layout.get(name, {}) for name in ("recognised", "answers")}  # 0.1.0 stored neither, nor codes
     answers |= {name: layout.get(name, False) for name in ("is_history", "restates_the_lab", "accept_changes")}
     doubted, codes = frozenset(layout["doubted"]), frozenset(layout.get("codes", []))
-    return table, ImportOptions(**answers, trust_dates="yes", doubted=doubted, codes=codes)
+    return table, ImportOptions(
+        **answers, enrols=layout.get("enrols", True), trust_dates="yes", doubted=doubted, codes=codes
+    )

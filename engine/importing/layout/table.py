@@ -23,6 +23,7 @@ from engine.importing.layout.unread_sheets import (
 from engine.importing.options import RowKey
 from engine.importing.readers.cells import Source, cell_text, column_letters
 
+MESSAGES = "HL7 messages"  # each is a sheet, and all have the letters that stand under this name
 VITAL_FIELDS = ("patient_id", "sample_date", "age", "sample_id", "test", "result", "risk_group", "outcome")
 
 
@@ -54,9 +55,18 @@ class Table:
     def key(self, index: int) -> RowKey:
         return self.sheets[index], int(self.rows[index])
 
+    @property
+    def is_of_messages(self) -> bool:
+        return MESSAGES in self.letters
+
+    def letters_of(self, sheet: str) -> list[str]:
+        return self.letters[sheet if sheet in self.letters else MESSAGES]
+
     def address(self, index: int, column: int) -> str:
         sheet = self.sheets[index]
-        letter = self.letters[sheet][column] if column >= 0 else ""
+        letter = self.letters_of(sheet)[column] if column >= 0 else ""
+        if sheet not in self.letters:
+            return f"{sheet}, segment {self.rows[index]}" + (f", {letter}" if letter else "")
         place = f"{letter}{self.rows[index]}" if letter else f"Row {self.rows[index]}"
         return f"{sheet}!{place}" if len(self.letters) > 1 and sheet else place
 

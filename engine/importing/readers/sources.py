@@ -8,19 +8,20 @@ from pathlib import Path
 from engine.core.datafiles import read_limited
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
+from engine.hl7.segments import is_hl7
 from engine.importing.readers.cells import LARGEST_FILE, Source
+from engine.importing.readers.messages import Messages, read_messages
 from engine.importing.readers.text_files import decode, read_text
 from engine.importing.readers.workbooks import read_workbook
 
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 ZIPPED_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods")
-SUFFIXES = (*ZIPPED_SUFFIXES, ".xls", ".csv", ".tsv", ".txt")
+SUFFIXES = (*ZIPPED_SUFFIXES, ".xls", ".csv", ".tsv", ".txt", ".hl7")
 STATISTICS_FILES = {".dta": "Stata", ".sav": "SPSS", ".sas7bdat": "SAS", ".xpt": "SAS", ".rds": "R", ".rdata": "R"}
-_HL7 = re.compile(rb"\W{0,4}(?:MSH|BHS|FHS)\|\^~")
 _MARKUP = re.compile(rb"\W{0,20}<\s*(!doctype|html|table|meta|head|body|style|div|\?xml)\b|MIME-Version", re.I)
 
 
-def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str = "") -> Source:
+def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str = "") -> Source | Messages:
     """The kind of file is judged from its content: lab systems often call text or a web page ".xls"."""
     progress(f"Reading {path.name}", 0.0)
     if path.name.startswith("~$"):
@@ -38,12 +39,21 @@ def open_file(path: Path, progress: Progress, encoding: str = "", code_page: str
             f"{path.name} is a web page (HTML or XML), not a workbook.",
             "Open it in Excel, choose Save As, Excel Workbook (.xlsx), and import that.",
         )
-    if _HL7.match(content):
-        raise RefusalError(f"{path.name} holds HL7 messages, not a table.", "Export the results as .xlsx or .csv.")
+    if is_hl7(content):
+        return read_messages(path.name, digest, content, progress)
     if content.startswith((ZIP, OLE)) or path.suffix.lower() in ZIPPED_SUFFIXES:
         return read_workbook(path.name, digest, content, progress)
     text, encoding = decode(path.name, content, encoding, code_page)
     return replace(read_text(path.name, digest, text, progress), encoding=encoding)
+
+
+def open_list(path: Path, progress: Progress, encoding: str = "", code_page: str = "") -> Source:
+    """Open a file that gives details of women."""
+    if isinstance(source := open_file(path, progress, encoding, code_page), Messages):
+        raise RefusalError(
+            f"{path.name} holds HL7 messages, and a list of women is needed.", "Give it as .xlsx or .csv."
+        )
+    return source
 
 
 def from_clipboard(text: str, progress: Progress) -> Source:

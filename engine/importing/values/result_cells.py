@@ -160,5 +160,5 @@ def read_results(
 
 def _letters(grid: Grid, found: ResultCells) -> Objects:
     codes, sheets = distinct(grid.table.sheets)
-    letters = np.array([grid.table.letters[sheet] for sheet in sheets], dtype=object)
+    letters = np.array([grid.table.letters_of(sheet) for sheet in sheets], dtype=object)
     return letters[codes[grid.row[found.entry]], found.column] if len(sheets) else repeated("", 0)

@@ -79,7 +79,7 @@ def _in_place_of(lead: Marker, grid: Grid, found: ResultCells, ids: Objects, is_
     is_beside_another = any_in_group(sample, known(found.tested))
     is_unknown = found.other_test & ~any_in_group(distinct(grid.field("test"))[0], has_lead) & _could_be(lead, grid)
     is_likely = (is_unknown & is_beside_another) | _is_high_in_its_unit(lead, grid, found.other_test & has_lead)
-    return is_likely | (is_unknown & (is_a_lab or grid.table.is_extract)), is_likely
+    return is_likely | (is_unknown & (is_a_lab or (grid.table.is_extract and not grid.table.is_of_messages))), is_likely
 
 
 def note_unnamed_tests(unclear: UnclearTests, grid: Grid, lack_results: Mask, needed: list[Marker]) -> None:

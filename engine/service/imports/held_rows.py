@@ -48,12 +48,13 @@ def review_held_rows(
     answers: Mapping[str, str] | None = None,
     accept_changes: bool = False,
     why_dismissed: str = "",
+    of_file: str = "",
 ) -> Iterator[Preview]:
     """Read each file's held rows again. Those with these `keys` get the `corrections` or, with none, are dismissed.
 
     Each preview is made only when it is asked for, so that the one before can first be stored.
     """
-    waiting = held_rows(lab)
+    waiting = [row for row in held_rows(lab) if of_file in ("", row.file_name)]
     if absent := sorted(set(keys) - {row.key for row in waiting}):
         raise RefusalError(f"No row numbered {absent[0]} is held back.", "See ovscreen held list.")
     for _, group in groupby(waiting, lambda row: row.file_hash):

@@ -36,6 +36,7 @@ class ReadSettings(Data):
         Option("Accept dates that Excel may have swapped.", read=lambda given: "yes" if given else None),
     ] = None
     encoding: Annotated[str, Option("Of a text file, where it is read wrongly.", metavar="NAME")] = ""
+    id_authority: Annotated[str, Option("In HL7, whose identifier is her ID.", metavar="NAME")] = ""
     details: Annotated[list[Path], _each("Risk groups or outcomes by ID.", "FILE", name="with")] = []
     answer: Annotated[list[str], _each("Answer a question about some rows.", "QUESTION=CHOICE")] = []
 
@@ -50,6 +51,7 @@ class ReadSettings(Data):
             | {name: role for role, name in as_pairs(known_as("map"), self.mapped)},
             units=dict(as_pairs(known_as("unit"), self.unit)),
             sheet=self.sheet,
+            id_authority=self.id_authority,
             date_order=self.date_order or "",
             decimal=self.decimal or "",
             trust_dates=self.trust_dates or "",

@@ -21,6 +21,8 @@ from engine.importing.incoming import SEX, SIGN, Expectation, Incoming, Unsettle
 from engine.importing.layout.column_kinds import recognise_columns
 from engine.importing.layout.given_roles import combine_roles
 from engine.importing.layout.mapping import assign_roles
+from engine.importing.layout.message_rows import ROLES
+from engine.importing.layout.message_table import message_table
 from engine.importing.layout.stray_results import with_stray_results
 from engine.importing.layout.table import Table, find_table
 from engine.importing.layout.unsettled_columns import find_unsettled
@@ -28,9 +30,11 @@ from engine.importing.options import IGNORE, Customs, ImportOptions, MappingErro
 from engine.importing.plan import Holdings, Plan, reconcile
 from engine.importing.questions import Question
 from engine.importing.readers.cells import Source, cell_text
-from engine.importing.readers.sources import SUFFIXES, from_clipboard, open_file
+from engine.importing.readers.messages import Messages
+from engine.importing.readers.sources import SUFFIXES, from_clipboard, open_file, open_list
 from engine.importing.readers.text_files import CODE_PAGES
 from engine.importing.tally import FATE_NAMES, Fate, RowTally
+from engine.importing.values.messages import as_messages
 from engine.importing.values.parsing import read_table
 from engine.importing.values.possible_results import warning_of_critical_cells
 from engine.importing.values.unexplained_words import as_unsettled
@@ -60,7 +64,7 @@ MOST_CELLS_SAMPLED = 100
 class Upload:
     """Cells that have been read once, and can be tried with different options."""
 
-    content: Source | Table
+    content: Source | Messages | Table
     details: list[Source] = field(default_factory=list)
     options: ImportOptions = field(default_factory=ImportOptions)  # to start from
     path: Path | None = None
@@ -80,7 +84,8 @@ def open_upload(
     path: Path, progress: Progress, details: Sequence[Path] = (), encoding: str = "", code_page: str = ""
 ) -> Upload:
     """Read a file's cells. `code_page` is that of a lab's text files, unless they are Unicode."""
-    content, *lists = (open_file(each, progress, encoding, code_page) for each in (path, *details))
+    content = open_file(path, progress, encoding, code_page)
+    lists = [open_list(each, progress, encoding, code_page) for each in details]
     return Upload(content, lists, path=path, named_encoding=encoding)
 
 
@@ -153,16 +158,18 @@ def _critical(expected: Expectation, options: ImportOptions) -> dict[str, float]
     return {name: min(levels) for name, levels in expected.critical_levels.items() if not options.is_history}
 
 
-def _read_headers(upload: Upload, options: ImportOptions, expected: Expectation) -> Preview:
+def _read_headers(upload: Upload, options: ImportOptions, expected: Expectation, customs: Customs) -> Preview:
     catalogue = expected.catalogue
     critical = _critical(expected, options)
+    if isinstance(content := upload.content, Messages):
+        options = replace(options, roles={**options.roles, **ROLES}, decimal="point", trust_dates="yes")
     vocabulary = Vocabulary(catalogue, options.roles)
-    content = upload.content
-    table = (
-        content
-        if isinstance(content, Table)
-        else find_table(content, upload.details, vocabulary, options.sheet, critical)
-    )
+    if isinstance(content, Table):
+        table = content
+    elif isinstance(content, Messages):
+        table = message_table(content, upload.details, catalogue, options, customs)
+    else:
+        table = find_table(content, upload.details, vocabulary, options.sheet, critical)
     meanings = assign_roles(table, vocabulary)
     tested = [index for index, meaning in enumerate(meanings) if meaning.role == "test"]
     names = map(cell_text, distinct(table.cells[:, tested].ravel())[1])
@@ -178,13 +185,15 @@ def _as_spelt_in(seen: Preview, roles: Mapping[str, str]) -> dict[str, str]:
 def _with_what_the_lab_remembers(upload: Upload, seen: Preview, expected: Expectation, customs: Customs) -> Preview:
     """Read the headers again, if the user or the lab has given any of them a role."""
     labels, saved = seen.table.labels if seen.table else [], upload.options.roles
-    given = {name: role for name, role in _as_spelt_in(seen, seen.options.roles).items() if saved.get(name) != role}
+    fixed = ROLES if seen.table and seen.table.is_of_messages else {}
+    spelt = _as_spelt_in(seen, seen.options.roles)
+    given = {name: role for name, role in spelt.items() if name not in fixed and saved.get(name) != role}
     by_name = {name: role for name in seen.names if (role := customs.meaning_of(name, labels)) is not None}
     by_headers = _as_spelt_in(seen, customs.mappings.get(headers_key(labels), {}))
     by_headers = {name: role for name, role in by_headers.items() if name in seen.names}
-    roles = combine_roles(labels, Vocabulary(seen.catalogue, {}), {**saved, **by_name}, by_headers, given)
+    roles = combine_roles(labels, Vocabulary(seen.catalogue, {}), {**saved, **by_name}, by_headers, given) | fixed
     if roles != seen.options.roles:
-        seen = _read_headers(upload, replace(seen.options, roles=roles), expected)
+        seen = _read_headers(upload, replace(seen.options, roles=roles), expected, customs)
     return replace(seen, given=given)
 
 
@@ -228,6 +237,7 @@ def _with_notices(upload: Upload, seen: Preview, table: Table) -> Table:
         notices.append(f"Columns checked: {listed(checked, most=60)}.")
     unsettled = [each.label for each in seen.unsettled]
     unread = [label for label, role in zip(table.labels, seen.roles, strict=True) if role == IGNORE]
+    unread = [label for label in unread if not (table.is_of_messages and label in ROLES)]
     if ignored := [quoted(label) for label in unread if label not in unsettled]:
         notices.append(f"Columns ignored: {listed(ignored, most=60)}. A lab keeps their cells with each sample.")
     if unsettled:
@@ -258,7 +268,7 @@ def preview(
     lead = next((catalogue[name] for name in expected.critical_levels), None)
     try:
         progress("Finding the columns", 0.0)
-        made = _read_headers(upload, made.options, expected)
+        made = _read_headers(upload, made.options, expected, customs)
         made = _with_what_the_lab_remembers(upload, made, expected, customs)
         table = made.table
         if not table:
@@ -273,6 +283,7 @@ def preview(
         progress("Checking the rows", 0.2)
         table, options = _with_notices(upload, made, table), replace(made.options, recognised=recognised)
         incoming = read_table(table, made.meanings, expected, options, customs, dt.date.today(), unsettled)
+        incoming = as_messages(incoming, table, catalogue) if table.is_of_messages else incoming
         progress("Checking the rows", 0.6)
         made = replace(made, unsettled=[*unsettled, *as_unsettled(incoming.unexplained)], captions=incoming.captions)
         return replace(made, plan=plan_for(incoming, expected, customs, holdings))

@@ -29,6 +29,8 @@ _TOPICS = {
     "dilution": "A column of dilutions",
     "words": "Words in place of a result",
     "test": "A test",
+    "unit": "A unit",
+    "request": "One result that may not be for screening",
     "dummy": "An ID that may be a dummy",
     "origin": "The year from which dates are counted",
 }
@@ -59,6 +61,7 @@ def read_customs(connection: sa.Connection) -> Customs:
         is_a_lab=True,
         national_number=settings.national_number,
         usual_words=usual_words(connection),
+        link=settings.link,
     )
 
 

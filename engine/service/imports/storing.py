@@ -63,7 +63,7 @@ def open_for_lab(lab: Lab, path: Path, progress: Progress, details: Sequence[Pat
     return open_upload(path, progress, details, encoding, customs_of(lab).answers.get(ENCODING, ""))
 
 
-def _holdings(connection: sa.Connection, risk_groups: Sequence[str], incoming: Incoming) -> Holdings:
+def _holdings(connection: sa.Connection, customs: Customs, incoming: Incoming) -> Holdings:
     """Read what the lab has on every woman whom the file's rows could be of."""
     rows = incoming.entries
     others = other_cells.possible_matches(connection, rows, incoming.particulars.national_id)
@@ -71,8 +71,9 @@ def _holdings(connection: sa.Connection, risk_groups: Sequence[str], incoming: I
     return replace(
         found,
         particulars=other_cells.read_particulars(connection, found.records.entries.origin),
-        risk_groups=lambda: risk_groups if other_cells.has_carriers(connection) else (),
+        risk_groups=lambda: customs.risk_groups if other_cells.has_carriers(connection) else (),
         kept_texts=partial(other_cells.read_kept_cells, connection, found.records.entries.origin),
+        screening=customs.link.screening,
         enrols=True,
     )
 
@@ -91,8 +92,9 @@ def _newly_said(upload: Upload, seen: Preview, customs: Customs) -> dict[str, st
 def _preview(
     connection: sa.Connection, lab: Lab, upload: Upload, options: ImportOptions, progress: Progress
 ) -> Preview:
-    customs = replace(read_customs(connection), women=partial(other_cells.names_by_id, connection))
-    holdings = partial(_holdings, connection, customs.risk_groups)
+    women, held = partial(other_cells.names_by_id, connection), partial(entries_and_results.held_rows, connection)
+    customs = replace(read_customs(connection), women=women, held_rows=held)
+    holdings = partial(_holdings, connection, customs)
     seen = preview(upload, options, lab.scorer(connection), progress, holdings, customs)
     if seen.plan:
         seen = replace(seen, plan=replace(seen.plan, learnt={**seen.plan.learnt, **_newly_said(upload, seen, customs)}))
@@ -112,7 +114,7 @@ def preview_incoming(lab: Lab, read: Callable[[Catalogue, Customs], Incoming]) -
         audit.refuse_if_clock_is_wrong(connection)
         customs, scorer = read_customs(connection), lab.scorer(connection)
         incoming = read(scorer.catalogue, customs)
-        plan = plan_for(incoming, scorer, customs, partial(_holdings, connection, customs.risk_groups))
+        plan = plan_for(incoming, scorer, customs, partial(_holdings, connection, customs))
         return Preview(incoming.options, scorer.catalogue, plan=plan, position=latest_position(connection))
 
 
@@ -251,6 +253,14 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -
             flagged = Worklist.join([flagged.take(~is_among(flagged.patient_id, later.patient_id)), later])
         progress("Storing", 1.0)  # the last moment at which it can be cancelled
         return flagged
+
+
+def import_unseen(change: Change, lab: Lab, upload: Upload) -> Plan:
+    """Check and store in one step, as part of a change, with no person to see a preview."""
+    seen = _preview(change.connection, lab, upload, upload.options, silent)
+    if not seen.ready().changes_nothing:
+        _store(change, lab, seen, silent)
+    return seen.ready()
 
 
 def _flagged(connection: sa.Connection, women: Women) -> set[str]:

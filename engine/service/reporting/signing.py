@@ -187,6 +187,8 @@ def find_report(lab: Lab, number: str) -> IssuedReport:
 
 def _source_of(result: sa.Row[Any]) -> str:
     cell = f"cell {result.column}{result.row}" if result.column else ""
+    if "-" in result.column:  # a field of a message
+        cell = f"segment {result.row}, {result.column}"
     source = ", ".join(filter(None, [f"{result.file_name} ({result.file_hash[:8]})", result.sheet, cell]))
     return source if result.added_by == result.source else f"{source}; amended in record {result.added_by}"
 

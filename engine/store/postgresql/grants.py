@@ -59,6 +59,7 @@ WRITERS = {
 
     "results":         Writers(SCIENTIST, SCIENTIST, SCIENTIST),
     "merges":          Writers(SCIENTIST, SCIENTIST, SCIENTIST),
+    "messages":        Writers(SCIENTIST, SCIENTIST),
     "reports":         Writers(SIGNER,    SIGNER),
     "report_data":     Writers(SIGNER),
     "report_files":    Writers(SIGNER),

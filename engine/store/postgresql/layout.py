@@ -13,7 +13,10 @@ VERSION = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa
 _TYPES = {int: "integer", float: "number", str: "text", bool: "truth", bytes: "bytes"}
 # For the tables that `seals.SEALED` does not describe.
 _ADDED_BY = {schema.seals.name: "id", schema.report_files.name: "report_id"}
-_UPDATED = {schema.worklist.name: ("sign_off",)}
+_UPDATED = {
+    schema.worklist.name: ("sign_off",),
+    schema.messages.name: ("changed_at", "state", "patient_id", "outcome", "content"),
+}
 
 
 def tables() -> list[sa.Table]:
@@ -60,6 +63,7 @@ def _table(table: sa.Table) -> dict[str, Any]:
         "indexes": [*map(_index, table.indexes), *({"columns": names, "is_unique": True} for names in unique)],
         "added_by": sealed.added_by if sealed else _ADDED_BY.get(table.name),
         "updated": sealed.on_retiring if sealed else _UPDATED.get(table.name, ()),
+        "is_audited": table is not schema.messages,
         **WRITERS[table.name]._asdict(),
         "limits": [asdict(limit) for limit in LIMITS if limit.table == table.name],
     }

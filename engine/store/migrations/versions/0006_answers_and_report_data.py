@@ -1,4 +1,4 @@
-"""What each answer was given on, what each report says as data, repeated regrades, and a fuller worklist.
+"""What each answer was given on, what each report says as data, repeated regrades, the link, and a fuller worklist.
 
 `service/upkeep/upgrading.py` fills the new tables, and makes the worklist afresh. No seal is remade: the rows keep
 their values, and a seal passes over a new column while it is blank.
@@ -68,6 +68,19 @@ def upgrade() -> None:
         sa.Column("added_by", sa.Integer, sa.ForeignKey("audit.id"), nullable=False),
         sa.Column("content", sa.Text, nullable=False),
     )
+    op.create_table(
+        "messages",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("at", "changed_at")),
+        sa.Column("report_id", sa.Integer, sa.ForeignKey("reports.id")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("route", "sender", "control_id", "kind", "sha256")),
+        sa.Column("reuses_id", sa.Boolean, nullable=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("state", "patient_id", "outcome")),
+        sa.Column("content", sa.LargeBinary, nullable=False),
+    )
+    for column in ("control_id", "state"):
+        op.create_index(f"messages_by_{column}", "messages", [column])
+    op.create_index("messages_by_report_id", "messages", ["report_id"], sqlite_where=sa.text("report_id IS NOT NULL"))
     for table in ("regrades", "results_seen", "report_data"):
         _index_and_guard(table)
     for name in WORKLIST_TEXTS:

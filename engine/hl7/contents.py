@@ -1,0 +1,152 @@
+"""What a message says: of each patient, her orders, and their observations. Nothing here knows a lab or a marker."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from engine.core.formatting import listed, quoted
+from engine.hl7.segments import Message, Segment, padded
+
+RESULTS = ("ORU^R01", "ORU")
+UPDATES = ("ADT^A08", "ADT^A31")
+MERGES = ("ADT^A34", "ADT^A40", "ADT^A47")
+EARLIER_VERSIONS = ("2.0", "2.1", "2.2")
+_RECORD_NUMBERS = ("MR", "MRN")
+_NATIONAL_NUMBERS = ("NH", "NI", "SS", "JHN", "CHI")  # and any that starts with NN or NHS
+
+
+class Identifier(NamedTuple):
+    value: str
+    authorities: tuple[str, ...] = ()  # the name of whoever assigned it, and their universal ID
+    kind: str = ""
+
+    @property
+    def authority(self) -> str:
+        """What tells it from her others."""
+        return next(iter(self.authorities), self.kind)
+
+    @property
+    def is_national(self) -> bool:
+        return any(each in _NATIONAL_NUMBERS or each.startswith(("NN", "NHS")) for each in (self.kind, self.authority))
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.authority})" if self.authority else self.value
+
+
+def identifiers_in(segment: Segment, number: int) -> list[Identifier]:
+    found = []
+    for value, _, _, assigned_by, kind in (padded(each, 5) for each in segment.repeats(number)):
+        authorities = tuple(filter(None, assigned_by.split(segment.delimiters.subcomponent)[:2]))
+        found += [Identifier(value, authorities, kind.upper())] if value else []
+    return list(dict.fromkeys(found))
+
+
+def chosen_id(identifiers: list[Identifier], authority: str) -> tuple[str, str]:
+    """Choose her ID by its authority, and never by its position. If that cannot be done, say why."""
+    if authority and (len(identifiers) > 1 or any(each.authorities for each in identifiers)):
+        wanted = authority.casefold()
+        own = [each for each in identifiers if wanted in map(str.casefold, each.authorities)]
+        own = own or [each for each in identifiers if each.kind.casefold() == wanted]
+    else:
+        own = identifiers
+    if len({each.authority for each in own}) == 1:  # one hospital may number her record and her visit
+        own = [each for each in own if each.kind in _RECORD_NUMBERS] or own
+    if len(values := {each.value for each in own}) == 1:
+        return values.pop(), ""
+    if not identifiers:
+        return "", "There is no patient ID."
+    given = listed(list(map(str, identifiers)), 5)
+    if authority:
+        return "", f"Of her identifiers, {given}, {'several are' if own else 'none is'} from {quoted(authority)}."
+    return "", f"She has several identifiers, {given}, and nobody has said which authority gives the lab's."
+
+
+@dataclass
+class Observation:
+    segment: Segment  # OBX
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Order:
+    segment: Segment  # OBR
+    common: Segment  # ORC
+    specimen: Segment  # SPM
+    notes: list[str] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
+
+    @property
+    def taken(self) -> str:
+        return self.specimen.first(17).partition(self.segment.delimiters.subcomponent)[0] or self.segment.first(7)
+
+
+@dataclass
+class Patient:
+    segment: Segment  # PID
+    visit: Segment  # PV1
+    identifiers: list[Identifier]
+    former_identifiers: list[Identifier] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    orders: list[Order] = field(default_factory=list)
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """Her family name and her given name. Of several, her legal name is taken."""
+        names = [padded(each, 7) for each in self.segment.repeats(5)]
+        name = next((each for each in names if each[6] == "L"), names[0] if names else [""] * 2)
+        return name[0].partition(self.segment.delimiters.subcomponent)[0], name[1]
+
+    @property
+    def national_id(self) -> str:
+        return next((each.value for each in self.identifiers if each.is_national), "")
+
+
+def patients_in(message: Message) -> list[Patient]:
+    """Group a message's segments. One that lacks a PID or an OBR is given an empty one, so that no result is lost."""
+    absent = message.header._replace(fields=[""])
+    patients, common = list[Patient](), absent
+    notes = of_all = list[str]()
+    for segment in message.segments:
+        name = segment.name
+        if name == "PID" or (not patients and name in ("OBR", "OBX", "ORC")):
+            pid = segment if name == "PID" else absent
+            notes, common = list(of_all), absent
+            patients.append(Patient(pid, absent, identifiers_in(pid, 3) or identifiers_in(pid, 2), notes=notes))
+        if name == "NTE":
+            notes.extend(filter(None, [segment.prose(3)]))
+        elif not patients:
+            continue
+        elif name == "PV1":
+            patients[-1].visit = segment
+        elif name == "MRG":
+            patients[-1].former_identifiers += identifiers_in(segment, 1) or identifiers_in(segment, 4)
+        elif name == "ORC":
+            common = segment
+        elif name in ("OBR", "OBX", "SPM"):
+            orders = patients[-1].orders
+            if name == "OBR" or not orders:
+                orders.append(
+                    Order(segment if name == "OBR" else absent._replace(number=segment.number), common, absent)
+                )
+            notes = orders[-1].notes
+            if name == "OBX":
+                orders[-1].observations.append(Observation(segment))
+                notes = orders[-1].observations[-1].notes
+            elif name == "SPM" and orders[-1].specimen is absent:
+                orders[-1].specimen = segment
+    return patients
+
+
+def why_unsupported(message: Message) -> str:
+    if message.kind and message.kind not in (*RESULTS, *UPDATES, *MERGES):
+        return f"Messages of the kind {message.kind} are not read."
+    version = message.header.first(12)
+    return f"Version {version} is not read." if version in EARLIER_VERSIONS else ""
+
+
+def why_malformed(message: Message) -> str:
+    """Name what it must have and lacks."""
+    needed = ("PID", "OBR") if message.kind in RESULTS else ("PID", "MRG") if message.kind in MERGES else ("PID",)
+    present = {segment.name for segment in message.segments}
+    lacking = [name for name, value in (("MSH-9", message.kind), ("MSH-10", message.control_id)) if not value]
+    lacking += [name for name in needed if name not in present]
+    return f"It has no {listed(lacking, last_joint='or')}." if lacking else ""

@@ -1,0 +1,268 @@
+"""What a message says of a patient, as rows: one for each observation, and one for other news of her."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from engine.core.formatting import quoted
+from engine.hl7.contents import UPDATES, Observation, Order, Patient, chosen_id
+from engine.hl7.segments import Message, Segment
+from engine.importing.incoming import Stage
+from engine.importing.layout.message_tests import Test, Tests
+from engine.importing.options import IGNORE
+from engine.importing.readers.cells import Cell, Fault, Moment, cell_text
+from engine.importing.readers.messages import Received
+
+
+class Row(NamedTuple):
+    """Each is named for the field that it is read as."""
+
+    patient_id: Cell
+    national_id: str = ""
+    family_name: str = ""
+    given_name: str = ""
+    date_of_birth: Cell = ""
+    recorded_sex: str = ""
+    sample_date: Cell = ""
+    received: Cell = ""
+    sample_id: str = ""
+    specimen_type: str = ""
+    requester: str = ""
+    location: str = ""
+    order: str = ""
+    patient_class: str = ""
+    test: str = ""
+    test_code: str = ""
+    result: Cell = ""
+    unit: str = ""
+    flag: str = ""
+    result_status: str = ""
+    comment: str = ""
+    address: str = ""
+    phone: str = ""
+    death: Cell = ""
+
+
+COLUMNS = {  # each one's label, and its place in a message
+    "Patient ID": "PID-3",
+    "National number": "PID-3",
+    "Family name": "PID-5",
+    "Given name": "PID-5",
+    "Date of birth": "PID-7",
+    "Sex": "PID-8",
+    "Sample date": "SPM-17 or OBR-7",
+    "Received": "SPM-18 or OBR-14",
+    "Sample ID": "SPM-2 or OBR-3",
+    "Specimen": "SPM-4 or OBR-15",
+    "Requester": "OBR-16",
+    "Location": "PV1-3",
+    "Order": "OBR-4",
+    "Patient class": "PV1-2",
+    "Test": "OBX-3",
+    "LOINC": "OBX-3",
+    "Result": "OBX-5",
+    "Unit": "OBX-6",
+    "Flag": "OBX-8",
+    "Result status": "OBX-11",
+    "Comment": "NTE-3",
+    "Address": "PID-11",
+    "Phone": "PID-13",
+    "Deceased": "PID-29 or PID-30",
+}
+LABELS = dict(zip(Row._fields, COLUMNS, strict=True))
+ROLES = {label: IGNORE if name in ("order", "patient_class") else name for name, label in LABELS.items()}
+
+_STAGES = {
+    **dict.fromkeys("FVBAX", Stage.FINAL),
+    **dict.fromkeys("PRS", Stage.PRELIMINARY),
+    **dict.fromkeys("INO", Stage.PENDING),
+    **dict.fromkeys("DW", Stage.WITHDRAWN),
+    "C": Stage.CORRECTED,
+    "U": Stage.NOW_FINAL,
+}
+CANCELLED, UNNAMED = "Cancelled", "Unnamed"
+_NO_NUMBERS = ("CE", "CWE", "CNE", "CF", "ED", "RP", "DT", "DTM", "TS", "TM", "DR", "XAD", "XCN", "XPN", "CX", "EI")
+_WORDS = ("TX", "FT", "ST", "CE", "CWE", "CNE", "")
+_TIME = re.compile(r"(\d{4})(-?)(\d\d)\2(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?\d\d(?:\.\d+)?)?)?)?(?:Z|[+-]\d\d:?\d\d)?")
+
+
+@lru_cache(4096)
+def date_cell(text: str) -> Cell:
+    """The day as it is written, whatever its zone."""
+    if found := _TIME.fullmatch(text):
+        try:
+            date, minute = dt.date(*map(int, found.group(1, 3, 4))), 60 * int(found[5] or 0) + int(found[6] or 0)
+            return Moment.on(date, minute) if 0 < minute < 24 * 60 else date
+        except ValueError:
+            pass
+    return text and Fault(text, f"{quoted(text)} is not a whole date.")
+
+
+def _coded_words(segment: Segment, field: int) -> str:
+    """The text of a coded field or, failing that, its code."""
+    code, text = (each.split(segment.delimiters.subcomponent) for each in segment.components(field, 2))
+    return text[0] or "".join(code[1:2]) or code[0]
+
+
+def _with_code(code: str, text: str) -> str:
+    return f"{text} ({code})" if code and text and code != text else text or code
+
+
+def _value(segment: Segment) -> Cell:
+    kind, text = segment.first(2).upper(), segment.prose(5)
+    if kind in ("ED", "RP"):
+        return text and "a document"
+    if kind in ("CE", "CWE", "CNE"):
+        return _coded_words(segment, 5)
+    if kind in ("SN", "NM") and text.count(segment.delimiters.component):
+        text = " ; ".join("".join(each).removeprefix("=") for each in segment.repeats(5))
+        if any(segment.components(5, 4)[2:]) or not re.fullmatch(r"[<>=]*", segment.components(5, 1)[0]):
+            return Fault(" ".join(filter(None, segment.components(5, 4))), "A range or a ratio is not one result.")
+    if re.search(r"\d,\d{3}\b", text):
+        return Fault(text, f"{quoted(text)} is ambiguous: its comma may be a decimal mark. Write it without one.")
+    return " ".join(text.replace(segment.delimiters.repeat, " ~ ").split())
+
+
+def _status(own: str, of_order: str, doubt: str) -> str:
+    """Give its stage, or else words that hold it until a person has answered for them."""
+    if (stage := _STAGES.get(own)) in (Stage.PRELIMINARY, Stage.PENDING, Stage.WITHDRAWN):
+        return stage
+    if doubt or not stage:
+        return f"{own or 'Not given'}, and {doubt}" if doubt else own or "Not given"
+    return stage if of_order in ("", "F", "C") or own == "X" else f"{own}, in an order whose status is {of_order}"
+
+
+def _of_her(patient: Patient, authority: str) -> Row:
+    pid, (her, cause) = patient.segment, chosen_id(patient.identifiers, authority)
+    sex = pid.first(8)
+    return Row(
+        Fault("", cause) if cause else her,
+        "" if patient.national_id == her else patient.national_id,
+        *patient.names,
+        date_cell(pid.first(7)),
+        "" if sex.upper() in ("U", "N") else sex,
+    )
+
+
+def _of_the_order(her: Row, patient: Patient, order: Order) -> Row:
+    request, specimen = order.segment, order.specimen
+    number = [each.partition(specimen.delimiters.subcomponent)[0] for each in specimen.components(2, 2)]
+    code, family, given = request.components(16, 3) if request.prose(16) else order.common.components(12, 3)
+    place = patient.visit.components(3, 4)
+    return her._replace(
+        sample_date=date_cell(order.taken),
+        received=date_cell(specimen.first(18) or request.first(14)),
+        sample_id=number[1] or number[0] or request.first(3),
+        specimen_type=_coded_words(specimen, 4) or _coded_words(request, 15),
+        requester=_with_code(code, f"{given} {family.partition(request.delimiters.subcomponent)[0]}".strip()),
+        location=(place[0] or place[3]).partition(request.delimiters.subcomponent)[0],
+        order=_with_code(*request.components(4, 2)),
+        patient_class=patient.visit.first(2),
+    )
+
+
+class Line(NamedTuple):
+    sheet: str
+    segment: int
+    row: Row
+    is_sample: bool = True
+    markers: tuple[str, ...] = ()  # that it is, or may be, a result of
+
+
+def _is_in_words(segment: Segment) -> bool:
+    return segment.first(2).upper() in _WORDS and not segment.prose(5).lstrip("<>= ").replace(".", "").isdecimal()
+
+
+def _comments_among(observed: list[tuple[Observation, Test]]) -> list[bool]:
+    """Many senders write a comment as an observation in words, under its marker's code or under another."""
+    measured = {test.marker for each, test in observed if test.marker and not _is_in_words(each.segment)}
+    has_marker = any(test.marker for _, test in observed)
+    return [
+        has_marker and (test.marker in measured or not test.alike) and _is_in_words(each.segment)
+        for each, test in observed
+    ]
+
+
+def _notes_of_the_sample(patient: Patient, order: Order) -> list[str]:
+    state = (_coded_words(order.specimen, field) for field in (21, 24))  # why it was rejected, and its condition
+    return [*patient.notes, *order.notes, order.segment.prose(13), *state]
+
+
+def _without_observations(sample: Row, order: Order, ordered: Test, notes: list[str]) -> Row:
+    status = order.segment.first(25).upper()
+    row = sample._replace(
+        test=ordered.name or UNNAMED, comment=" ".join(filter(None, notes)), result_status=Stage.FINAL
+    )
+    if ordered.marker and status in ("F", "C"):
+        return row._replace(result=Fault("", "Its order is final, and has no result. The message may be cut off."))
+    return row._replace(result=CANCELLED) if status == "X" else row._replace(result_status=Stage.PENDING)
+
+
+def _as_a_result(sample: Row, message: Message, order: Order, segment: Segment, test: Test, notes: list[str]) -> Row:
+    own, value = segment.first(11).upper(), _value(segment)
+    doubt = message.doubt or ("" if message.control_id else "its message has no ID")
+    if len(segment.fields) <= 11 and segment is message.segments[-1]:
+        doubt = "its message may be cut off"
+    status = _status(own, order.segment.first(25).upper(), doubt)
+    if own == "X" and re.search(r"\d", cell_text(value)):
+        status = Stage.WITHDRAWN
+    elif own == "X":
+        value, notes = CANCELLED, [*notes, cell_text(value)]
+    unit = segment.first(6) or segment.components(6, 2)[1]
+    return sample._replace(
+        test=test.marker or test.name,
+        test_code=test.loinc,
+        result=value,
+        unit=re.sub(r"\[(?:arb')?(\w+)\]", r"\1", unit) if "[" in unit else unit,  # UCUM writes k[IU]/L
+        flag=" ".join(each[0] for each in segment.repeats(8)),
+        result_status=status,
+        comment=" ".join(filter(None, notes)),
+    )
+
+
+def _lines_of_an_order(sample: Row, received: Received, patient: Patient, order: Order, tests: Tests) -> Iterator[Line]:
+    message, title, notes = received.message, received.title, _notes_of_the_sample(patient, order)
+    ordered = tests.of(message.sender, order.segment, 4)
+    observed = [(each, tests.of(message.sender, each.segment, 3)) for each in order.observations]
+    if not observed:
+        yield Line(
+            title, order.segment.number, _without_observations(sample, order, ordered, notes), True, ordered.alike
+        )
+    if ordered.marker and not any(ordered.marker in test.alike for _, test in observed):
+        observed = [(each, tests.under(test, ordered)) for each, test in observed]
+    are_comments = _comments_among(observed)
+    for (each, test), is_comment in zip(observed, are_comments, strict=True):
+        if is_comment:
+            notes += [cell_text(_value(each.segment)), *each.notes]
+        elif not (test.alike or test.is_ignored):  # another test's note may speak of the whole sample
+            notes += [f"{_coded_words(each.segment, 3)}: {note}" for note in each.notes]
+    for (each, test), is_comment in zip(observed, are_comments, strict=True):
+        segment = each.segment
+        if is_comment or test.is_ignored or (not test.alike and segment.first(2).upper() in _NO_NUMBERS):
+            yield Line(title, segment.number, sample._replace(test="A comment" if is_comment else test.name or UNNAMED))
+        else:
+            row = _as_a_result(
+                sample, message, order, segment, test, [*notes, *each.notes] if test.alike else each.notes
+            )
+            yield Line(title, segment.number, row, True, test.alike)
+
+
+def lines_of(received: Received, patient: Patient, authority: str, tests: Tests) -> Iterator[Line]:
+    """Give the rows of one patient in a message."""
+    her, pid = _of_her(patient, authority), patient.segment
+    for order in patient.orders:
+        yield from _lines_of_an_order(_of_the_order(her, patient, order), received, patient, order, tests)
+    if received.message.kind in UPDATES:
+        address = ", ".join(filter(None, (each.partition("&")[0] for each in pid.components(11, 5))))
+        yield Line(received.title, pid.number, her._replace(address=address, phone=pid.first(13)), False)
+    if death := pid.first(29) or pid.first(30).upper().replace("N", ""):
+        # It has a row of its own, so that no doubt of her other details can keep it from stopping her letters.
+        day = date_cell(pid.first(29))
+        died = day if isinstance(day, dt.date) else "Y" if pid.first(29) else death
+        yield Line(f"{received.title}, her death", pid.number, Row(her.patient_id, death=died), False)
+
+
+def sample_of(row: Row) -> tuple[Cell, ...]:
+    return row.patient_id, row.sample_date, row.test

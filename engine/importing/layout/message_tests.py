@@ -1,0 +1,73 @@
+"""Which marker an observation is of, by its code and its name."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from engine.hl7.segments import Segment
+from engine.importing.cell_parsers.headers import Vocabulary
+from engine.importing.cell_parsers.known_words import mentions
+from engine.importing.options import SET_ASIDE, column_answer
+from engine.importing.questions import question_key
+
+_LOINC = re.compile(r"\d{3,6}-\d")
+
+
+class Test(NamedTuple):
+    """Any `name` but a marker's has its code and its sender, so that the lab is asked once for each."""
+
+    name: str
+    marker: str = ""
+    loinc: str = ""
+    alike: tuple[str, ...] = ()  # the markers that it is, or that its words or its code speak of
+    is_ignored: bool = False
+
+
+class Tests:
+    def __init__(self, vocabulary: Vocabulary, answers: Mapping[str, str]) -> None:
+        self._vocabulary, self._answers = vocabulary, answers
+        self._found: dict[tuple[str, ...], Test] = {}
+        self.spellings: dict[str, None] = {}  # every code and name, any of which a user can map
+
+    def of(self, sender: str, segment: Segment, field: int) -> Test:
+        key = (sender, *segment.fields[field : field + 1])
+        if key not in self._found:
+            self._found[key] = self._read(sender, *segment.components(field, 5))
+        return self._found[key]
+
+    def under(self, test: Test, order: Test) -> Test:
+        """Give the test as one that may be its order's marker, where nothing else in that order is."""
+        if test.alike or test.is_ignored:
+            return test
+        return self._answered(f"{test.name or 'Unnamed'}, in an order for {order.marker}", (order.marker,))
+
+    def _answered(self, name: str, alike: tuple[str, ...]) -> Test:
+        marker = self._vocabulary.marker(self._answers.get(question_key("test", name), ""))[0]
+        return Test(name, marker, alike=(marker,) if marker else alike)
+
+    def _read(self, sender: str, code: str, text: str, _: str, other_code: str, other_text: str) -> Test:
+        vocabulary = self._vocabulary
+        codes, names = (list(filter(None, each)) for each in ((code, other_code), (text, other_text)))
+        self.spellings |= dict.fromkeys([*codes, *names])
+        for spelling in (*codes, *names):
+            said = spelling if vocabulary.is_stated(spelling) else self._answers.get(column_answer(spelling), "")
+            if marker := said and vocabulary.marker(said)[0]:
+                return Test(marker, marker, alike=(marker,))
+            if said in (spelling, SET_ASIDE):
+                return Test(spelling, is_ignored=True)
+        markers = {each: vocabulary.marker(each)[0] for each in (*codes, *names)}
+        named = list(dict.fromkeys(filter(None, markers.values())))
+        says_more = any(
+            vocabulary.markers_in(each) or mentions(each, "other_tests", "other_specimens")
+            for each in markers
+            if not markers[each] and (each in names or mentions(each, "other_tests", "other_specimens"))
+        )
+        if len(named) == 1 and not says_more:
+            return Test(named[0], named[0], next(filter(_LOINC.fullmatch, codes), ""), (named[0],))
+        alike = tuple(dict.fromkeys([*named, *(marker for each in markers for marker in vocabulary.markers_in(each))]))
+        coded = " or ".join(
+            f"{each} for {markers[each]}" if markers[each] not in ("", each) else each for each in codes
+        )
+        parts = [" or ".join(names), coded and f"code {coded}"]
+        name = ", ".join(filter(None, parts))
+        return self._answered(f"{name}, from {sender}" if name and sender else name, alike)

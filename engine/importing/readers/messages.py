@@ -1,0 +1,61 @@
+"""HL7 messages as a source of rows."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import listed, shortened
+from engine.core.progress import Progress
+from engine.hl7.contents import MERGES, Patient, patients_in, why_unsupported
+from engine.hl7.segments import Message, parse, split
+
+LARGEST_FILE_OF_MESSAGES = 200_000_000
+
+
+class Received(NamedTuple):
+    number: int  # in its file, or in the link's log
+    message: Message
+    patients: list[Patient]
+
+    @property
+    def title(self) -> str:
+        control_id = shortened(self.message.control_id, 40)
+        return f"Message {self.number} ({control_id})" if control_id else f"Message {self.number}"
+
+
+@dataclass(frozen=True)
+class Messages:
+    name: str
+    digest: str
+    received: list[Received]
+    unread: Counter[str] = field(default_factory=Counter)  # how many others there are, by what they are
+
+
+def in_words(unread: Counter[str]) -> str:
+    return listed([f"{count:,} {what}" for what, count in unread.items()], 12)
+
+
+def read_messages(name: str, digest: str, content: bytes, progress: Progress) -> Messages:
+    if len(content) > LARGEST_FILE_OF_MESSAGES:
+        limit = LARGEST_FILE_OF_MESSAGES // 10**6
+        raise RefusalError(f"{name} is past the limit of {limit} MB for a file of messages.", "Split it.")
+    batch, found = split(content), Messages(name, digest, [])
+    if batch.fault:
+        raise RefusalError(f"{name} is not whole. {batch.fault}", "Have it sent again.")
+    for number, each in enumerate(batch.messages, 1):
+        if number % 1000 == 0:
+            progress(f"Reading {name}", number / len(batch.messages))
+        try:
+            message = parse(each)
+        except RefusalError as refusal:
+            raise RefusalError(f"Message {number} of {name} cannot be read. {refusal}", "Have it sent again.") from None
+        if message.kind in MERGES:
+            found.unread[f"of the kind {message.kind}, whose merge of IDs must be made with Amend"] += 1
+        elif why_unsupported(message):
+            found.unread[f"of the kind {message.kind}, in version {message.header.first(12) or 'unknown'}"] += 1
+        elif not (patients := patients_in(message)):
+            found.unread["with no patient or result"] += 1
+        else:
+            found.received.append(Received(number, message, patients))
+    return found

@@ -1,0 +1,236 @@
+"""Read the messages that are on disk. Those of the lab's women take the same way in as a file's rows."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from engine.core.errors import RefusalError
+from engine.core.formatting import counted, listed, long_date, quoted
+from engine.domain.logged_messages import THE_LINK, State
+from engine.hl7.contents import MERGES, Identifier, Patient, chosen_id, patients_in, why_unsupported
+from engine.importing.cell_parsers.headers import Vocabulary
+from engine.importing.layout.message_rows import Line, lines_of, sample_of
+from engine.importing.layout.message_tests import Tests
+from engine.importing.options import ImportOptions
+from engine.importing.plan import Plan
+from engine.importing.readers.cells import cell_text
+from engine.importing.readers.messages import Messages, Received
+from engine.importing.tally import FATE_NAMES, Fate
+from engine.service.imports.reading import Upload
+from engine.service.imports.remembered_answers import read_customs
+from engine.service.imports.storing import import_unseen
+from engine.service.lab import Lab
+from engine.service.link.receiving import NOT_LIVE, Arrival
+from engine.service.link.sorting import Register, Whose, birth_day
+from engine.store import messages
+from engine.store.changes import Change
+from engine.store.permissions import Permission
+
+MOST_READ_TOGETHER = 1000
+
+
+@dataclass
+class _Reading:
+    """What becomes of one message."""
+
+    key: int
+    received: Received | None = None  # with only the patients who go into the lab
+    state: State = State.PASSED_OVER
+    told: list[str] = field(default_factory=list)
+    patient_ids: list[str] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+
+
+def _in_short(lines: list[Line]) -> str:
+    rows = [line.row for line in lines]
+    return listed(
+        [
+            f"{row.test} {cell_text(row.result)} of {cell_text(row.sample_date)}" if row.test else "her death"
+            for row in rows
+        ]
+    )
+
+
+class _Sorter:
+    def __init__(self, change: Change, lab: Lab, contents: dict[int, bytes]) -> None:
+        connection = change.connection
+        customs, scorer = read_customs(connection), lab.scorer(connection)
+        self._link, self._needed = customs.link, scorer.needed
+        self._tests = Tests(Vocabulary(scorer.catalogue, {}), customs.answers)
+        self._arrivals = {key: Arrival.of(content, self._link) for key, content in contents.items()}
+        self._patients = {
+            key: patients_in(each.message) if each.message else [] for key, each in self._arrivals.items()
+        }
+        everyone = [patient for patients in self._patients.values() for patient in patients]
+        self._register = Register(connection, everyone, self._link.id_authority)
+
+    def _merge(self, reading: _Reading, patient: Patient) -> None:
+        new, current = self._register.id_in(patient), self._register.current_id
+        own = [each.value for each in (*patient.identifiers, *patient.former_identifiers) if each.value in current]
+        olds = listed(list(map(str, patient.former_identifiers)))
+        is_done = {current.get(each.value) for each in patient.former_identifiers} == {current.get(new)}
+        if own and not is_done:
+            reading.state = State.MERGE
+            reading.patient_ids.append(current[own[0]])
+            reading.told.append(
+                f"The sender has merged {olds} into {new or listed(list(map(str, patient.identifiers)))}."
+            )
+
+    def _stranger(self, reading: _Reading, patient: Patient, lines: list[Line]) -> None:
+        her, cause = chosen_id(patient.identifiers, self._link.id_authority)
+        born = long_date(birth_day(patient))
+        who = ", ".join(filter(None, [" ".join(patient.names[::-1]).strip(), born and f"born {born}"])) or "She"
+        reading.state = State.STRANGER
+        reading.patient_ids.append(her)
+        reading.told.append(f"{who}: {_in_short(lines)}. {cause or f'{quoted(her)} is not enrolled.'}")
+
+    def _sort_patient(self, reading: _Reading, received: Received, patient: Patient, enrols: bool) -> None:
+        whose = self._register.whose(patient)
+        if later := [each for each in patient.orders if self._register.follows_her_diagnosis(patient, each)]:
+            filed = lines_of(received, replace(patient, orders=later), self._link.id_authority, self._tests)
+            results = _in_short([line for line in filed if line.markers])
+            reading.state = State.FILED if reading.state == State.PASSED_OVER else reading.state
+            reading.told.append(f"Her diagnosis is confirmed, so this is filed here and not scored. {results}".strip())
+            patient = replace(patient, orders=[each for each in patient.orders if each not in later])
+        lines = list(lines_of(received, patient, self._link.id_authority, self._tests))
+        of_markers = [line for line in lines if self._needed.intersection(line.markers)]
+        if whose == Whose.OWN or (of_markers and (enrols or whose == Whose.MAY_BE_OWN)):
+            received.patients.append(patient)
+            reading.lines += lines
+            reading.patient_ids.append(self._register.id_in(patient))
+            if whose == Whose.MAY_BE_OWN and (alike := self._register.women_like(patient)):
+                reading.told.append(f"She may be {listed(alike, last_joint='or')}.")
+        elif telling := of_markers or [line for line in lines if line.row.death and whose == Whose.MAY_BE_OWN]:
+            self._stranger(reading, patient, telling)
+
+    def sort(self, key: int, enrols: bool, matched_to: str) -> _Reading:
+        (_, message, _, why), patients, reading = self._arrivals[key], self._patients[key], _Reading(key)
+        reading.told += [why] if why else []
+        if message is None or not message.kind or (why and not patients and not why_unsupported(message)):
+            return replace(reading, state=State.FAILED)
+        if why_unsupported(message):
+            is_of_ours = any(self._register.whose(each) != Whose.STRANGER for each in patients)
+            has_results = message.named("OBX") and not message.kind.startswith("ADT")
+            return replace(
+                reading, state=State.FAILED if is_of_ours and has_results and message.is_live else reading.state
+            )
+        if not (message.is_live or self._link.takes_tests):
+            return replace(reading, state=State.TEST if message.header.first(11) else State.FAILED, told=[NOT_LIVE])
+        received = Received(key, message, [])
+        strangers = [each for each in patients if self._register.whose(each) == Whose.STRANGER]
+        if matched_to and len(strangers) > 1:
+            raise RefusalError("That message has several strangers, so they cannot all be one woman.", "Set it aside.")
+        for patient in patients:
+            if message.kind in MERGES:
+                self._merge(reading, patient)
+            elif matched_to and (patient in strangers or len(patients) == 1):
+                received.patients.append(hers := replace(patient, identifiers=[Identifier(matched_to)]))
+                reading.lines += lines_of(received, hers, "", self._tests)
+                reading.patient_ids.append(matched_to)
+            else:
+                self._sort_patient(reading, received, patient, enrols)
+        if received.patients and reading.state == State.PASSED_OVER:
+            reading.state = State.FAILED if why and not reading.lines else State.READ
+        return replace(reading, received=received if reading.lines else None)
+
+
+def _first_round(readings: list[_Reading]) -> list[_Reading]:
+    """Leave for later whatever follows a second word on one result, so that it is read as it would be by itself."""
+    taken, seen, deferred = [], set[object](), set[object]()
+    for reading in readings:
+        samples = {sample_of(line.row) for line in reading.lines}
+        women = {line.row.patient_id for line in reading.lines}
+        if samples & seen or women & deferred:
+            deferred |= women
+        else:
+            taken.append(reading)
+            seen |= samples
+    return taken
+
+
+def _outcomes(plan: Plan) -> dict[str, list[str]]:
+    """Say, by the title of each message, what became of its rows."""
+    tally, added = plan.tally, plan.added
+    fates, told = defaultdict[str, Counter[Fate]](Counter), defaultdict[str, list[str]](list)
+    for entry, marker, reported in zip(added.results.entry, added.results.marker, added.results.reported, strict=True):
+        if not added.entries.held_cause[entry]:
+            told[added.entries.sheet[entry]].append(
+                f"Stored {marker} {reported} of {long_date(added.entries.day[entry])}."
+            )
+    for sheet, fate, cause in zip(plan.incoming.sheet[tally.entries], tally.fates, tally.causes, strict=True):
+        title = sheet.removesuffix(", her death")
+        fates[title][Fate(fate)] += 1
+        told[title] += [cause] if cause else []
+    return {
+        title: [f"{listed([counted(count, *FATE_NAMES[fate]) for fate, count in counts.items()])}.", *told[title]]
+        for title, counts in fates.items()
+    }
+
+
+def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = False, matched_to: str = "") -> list[int]:
+    """Read some messages, and store their rows and their outcomes together. Returns those left for a later round.
+
+    A person may have said that a stranger is to be enrolled, or whose her results are.
+    """
+    connection = change.connection
+    contents = messages.contents(connection, keys)
+    sorter = _Sorter(change, lab, contents)
+    readings = _first_round([sorter.sort(key, enrols, matched_to) for key in keys])
+    outcomes = {}
+    if received := [each.received for each in readings if each.received]:
+        digest = hashlib.sha256(b"".join(each.message.content for each in received)).hexdigest()
+        options = ImportOptions(enrols=False, answers={"strangers": "enrol"} if enrols else {})
+        outcomes = _outcomes(import_unseen(change, lab, Upload(Messages(THE_LINK, digest, received), options=options)))
+    for each in readings:
+        told = [*(outcomes[each.received.title] if each.received else ()), *each.told]
+        is_kept = each.state != State.PASSED_OVER
+        told = told or ["" if is_kept else "It concerns neither the lab's women nor its markers."]
+        messages.mark(connection, each.key, each.state, " ".join(told), ", ".join(dict.fromkeys(each.patient_ids)))
+    messages.purge(connection, [each.key for each in readings if each.state == State.PASSED_OVER])
+    return sorted(set(keys) - {each.key for each in readings})
+
+
+class _UnreadableError(Exception):
+    """The fault is with what was sent. Any `RefusalError` that is left is the database's, and will pass."""
+
+
+@contextmanager
+def as_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except RefusalError as refusal:
+        raise _UnreadableError(str(refusal)) from None
+
+
+def in_words(error: Exception) -> str:
+    return str(error) if isinstance(error, _UnreadableError) else f"OvScreen met a fault ({type(error).__name__})."
+
+
+def read_messages(lab: Lab, state: State, keys: Sequence[int]) -> list[int]:
+    """Read those of these that are still in that state, and give those left for a later round.
+
+    One that cannot be read waits for a person, and delays no other.
+    """
+    try:
+        with lab.database.changing(Permission.IMPORT) as change, as_unreadable():
+            still = [each.key for each in messages.with_keys(change.connection, keys) if each.state == state]
+            return read_within(change, lab, still)
+    except RefusalError:
+        raise
+    except Exception as error:  # even a fault of OvScreen's own
+        if half := len(keys) // 2:
+            return read_messages(lab, state, keys[:half]) + list(keys[half:])
+        with lab.database.changing(Permission.IMPORT) as change:
+            messages.mark(change.connection, keys[0], State.FAILED, f"It could not be read. {in_words(error)}")
+        return []
+
+
+def read_unread(lab: Lab) -> int:
+    """Read the oldest of the messages that have not been. Returns how many it took up."""
+    with lab.database.reading() as connection:
+        keys = [each.key for each in messages.in_states(connection, [State.UNREAD], MOST_READ_TOGETHER)]
+    if keys:
+        read_messages(lab, State.UNREAD, keys)
+    return len(keys)

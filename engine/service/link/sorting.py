@@ -1,0 +1,97 @@
+"""Whether the patient in a message is one of the lab's women, may be, or is a stranger."""
+
+import datetime as dt
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from enum import Enum, auto
+
+import sqlalchemy as sa
+
+from engine.core.formatting import to_day
+from engine.domain.records import id_key
+from engine.domain.unsampled import facts_by_woman
+from engine.hl7.contents import Order, Patient, chosen_id
+from engine.importing.cell_parsers.names import name_key
+from engine.importing.cell_parsers.words import read_national_id
+from engine.importing.layout.message_rows import date_cell
+from engine.pathway.journey import is_diagnosed
+from engine.store import register
+from engine.store.entries_and_results import read_records
+from engine.store.other_cells import women_like
+
+
+class Whose(Enum):
+    OWN = auto()
+    MAY_BE_OWN = auto()
+    STRANGER = auto()
+
+
+def birth_day(patient: Patient) -> float:
+    date = date_cell(patient.segment.first(7))
+    return to_day(date) if isinstance(date, dt.date) else math.nan
+
+
+def _numbers(patient: Patient) -> set[str]:
+    """Any of her identifiers may be what the lab has as her national number."""
+    return {read_national_id(each.value)[0] for each in patient.identifiers} - {""}
+
+
+def _diagnoses(connection: sa.Connection, patient_ids: list[str]) -> dict[str, tuple[float, float]]:
+    """Give the days of birth and of diagnosis of those of these women whose cancer is confirmed."""
+    if not patient_ids:
+        return {}
+    ids, facts = facts_by_woman(read_records(connection, register.find(connection, patient_ids)).entries)
+    days = zip(facts.birth_day.tolist(), facts.diagnosis_day.tolist(), strict=True)
+    return {her: each for her, each, is_case in zip(ids, days, is_diagnosed(facts), strict=True) if is_case}
+
+
+class Register:
+    """The lab's women whom some patients could be."""
+
+    def __init__(self, connection: sa.Connection, patients: Sequence[Patient], authority: str) -> None:
+        self._authority = authority
+        values = {each.value for patient in patients for each in (*patient.identifiers, *patient.former_identifiers)}
+        women = register.find(connection, values, with_lookalikes=True)
+        now = {her: women.current_id[key] for her, key in women.key_of.items()}
+        unknown = [each for each in patients if self.id_in(each) not in now]
+        births = {day for each in unknown if not math.isnan(day := birth_day(each))}
+        found = women_like(connection, set(now.values()), set[str]().union(*map(_numbers, unknown)), births)
+        listed = {each.patient_id: each for each in found}
+        self.current_id = {her: hers for her, hers in now.items() if hers in listed}  # by every ID that she has had
+        self._by_id, self._by_birth = defaultdict(list), defaultdict(list)
+        for her, hers in self.current_id.items():
+            self._by_id[id_key(her)].append(listed[hers])
+        for each in listed.values():
+            self._by_birth[each.birth_day].append(each)
+        self._by_number = {each.national_id: each for each in found}
+        self._diagnosed = _diagnoses(connection, [her for her in self.current_id.values() if listed[her].is_stopped])
+
+    def id_in(self, patient: Patient) -> str:
+        return chosen_id(patient.identifiers, self._authority)[0]
+
+    def women_like(self, patient: Patient) -> list[str]:
+        """List the women with her national number; her birth and one of her names; or such an ID and no other birth."""
+        born, names = birth_day(patient), set(name_key(" ".join(patient.names)).split())
+        found = [self._by_number[number] for number in _numbers(patient) if number in self._by_number]
+        found += [
+            each
+            for each in self._by_birth[born]
+            if not (names and each.name) or names & set(name_key(each.name).split())
+        ]
+        for identifier in patient.identifiers:
+            alike = self._by_id[id_key(identifier.value)]
+            found += [each for each in alike if math.isnan(born) or each.birth_day in (None, born)]
+        return sorted({each.patient_id for each in found})
+
+    def follows_her_diagnosis(self, patient: Patient, order: Order) -> bool:
+        """Say whether the sample is surely that of a woman who had been diagnosed by then."""
+        her, taken = self.current_id.get(self.id_in(patient), ""), date_cell(order.taken)
+        born, diagnosed = self._diagnosed.get(her, (math.nan, math.nan))
+        return isinstance(taken, dt.date) and to_day(taken) > diagnosed and not abs(birth_day(patient) - born) > 0
+
+    def whose(self, patient: Patient) -> Whose:
+        if (her := self.id_in(patient)) in self.current_id:
+            return Whose.OWN
+        could_be_anyone = not her and math.isnan(birth_day(patient))
+        return Whose.MAY_BE_OWN if could_be_anyone or self.women_like(patient) else Whose.STRANGER

@@ -1,0 +1,231 @@
+"""What becomes of the messages that the link has stored."""
+
+import datetime as dt
+
+import pytest
+from support.files import PUBLIC_DATA, needs_public_data, pdf_pages
+from support.messages import HE4, Feed, message, obr, obx, pid, result
+from support.service import contents, day, table
+
+from engine.domain.logged_messages import State
+from engine.hl7.segments import split
+from engine.pathway.calls import Need
+from engine.service.follow_up.outcomes import Cancer, record_outcome
+from engine.service.link import reading
+from engine.service.link.setting_up import set_link
+from engine.service.link.status import link_status
+from engine.service.register.waiting_list import waiting_women
+from engine.store import audit
+from engine.triage.standing import Standing
+
+pytestmark = pytest.mark.filterwarnings("error")
+ADA = "Ash^Ada"
+
+
+@pytest.fixture
+def feed(service, ovscreen, lab):
+    rows = "".join(f"A,1955-01-01,{year}-03-01,12,Ada Ash,4857773457\n" for year in (2021, 2022))
+    service.paste(table(rows, more=",name,nhs number"))
+    set_link(service.lab, listen="2575", id_authority="CITY")
+    feed = Feed(service.lab)
+    feed.run = lambda *words: ovscreen(*words, "--lab", lab.folder)
+    feed.results = lambda her="A": [row["CA125"] for row in lab.export().of(her) if row["risk"]]
+    feed.answer = lambda choice: feed.run("held", "answer", f"{asked(feed)}={choice}")
+    return feed
+
+
+def asked(feed):
+    return next(word for word in feed.run("held", "list").err.split() if "=" in word).partition("=")[0]
+
+
+@pytest.mark.on_both_databases
+def test_a_repeat_is_stored_once_and_a_reused_id_is_kept_and_flagged(feed):
+    first = result(14, control_id="1")
+    feed.send(first, first)
+    line = feed.send(first, result(900, date="20230601", control_id="1"))
+    assert [(each.state, each.reuses_id) for each in feed.log] == [(State.READ, False), (State.READ, True)]
+    assert (line.patient_id, line.outcome) == ("A", "1 new. Stored CA125 900 of 1 Jun 2023.")
+    assert (feed.results(), feed.her().is_urgent[0], feed.run("check").status) == (["12", "12", "14", "900"], True, 0)
+    assert "There is no import" not in feed.run("undo", "--import", "1").err
+    assert [each.file_name for each in feed.lab.overview().imports] == ["Pasted cells"]
+
+
+@pytest.mark.parametrize("is_a_burst", [False, True])
+@pytest.mark.parametrize(
+    ("sent", "stands", "held", "is_urgent"),
+    [
+        ("14P", "", "preliminary", False),
+        ("900P", "", "preliminary", True),
+        ("900R U", "900", "", True),
+        ("14P 15F", "15", "", False),
+        ("14F 15P", "14", "", False),
+        ("14F 900S", "14", "preliminary", True),
+        ("14F U", "14", "", False),
+        ("U", "", "never received", False),
+        ("14F 900C", "14", "has not been confirmed", True),
+        ("900F 14C", "900", "has not been confirmed", True),
+        ("900F 900W", "900", "The lab holds it", True),
+        ("14F D", "14", "The lab holds it", False),
+        ("I 14F", "14", "", False),
+    ],
+)
+def test_statuses(feed, sent, stands, held, is_urgent, is_a_burst):
+    texts = [result(each[:-1], each[-1]) for each in sent.split()]
+    for some in [texts] if is_a_burst else [[each] for each in texts]:
+        feed.send(*some)
+    assert (feed.results()[2:], feed.her().is_urgent[0]) == ([stands] if stands else [], is_urgent)
+    assert [held in cause for cause in feed.held] == ([True] if held else [])
+
+
+def test_no_result_calls_for_another_sample_and_a_deleted_one_can_be_voided(feed):
+    feed.send(result("", "X"))
+    assert (feed.her().need[0], feed.held) == (Need.RESULT, [])
+    feed.send(result(14, date="20230401"), result(14, "D", date="20230401"))
+    feed.answer("void")
+    assert (feed.results(), feed.held) == (["12", "12"], [])
+
+
+def test_a_stranger_waits_unenrolled_and_is_purged_when_set_aside(feed, lab):
+    line = feed.send(result(4800, her="Z9", name="Zebedee^Zoe", born="19700202"))
+    feed.send(message(pid("Y8", "Yarrow^Yve", "19710101"), obr(), obx(80, test="2160-0^Creatinine^LN", unit="umol/L")))
+    assert [each.state for each in feed.log] == [State.STRANGER, State.PASSED_OVER]
+    assert (feed.lab.overview().worklist.patient_id.tolist(), b"Yarrow" in lab.bytes()) == (["A"], False)
+    shown = feed.run("link", "status")
+    assert (shown.status, "Zoe Zebedee, born 2 Feb 1970: CA125 4800" in shown.out) == (3, True)
+    assert feed.run("link", "set-aside", line.key, "--reason", "Under treatment").status == 0
+    assert (b"Zebedee" in lab.bytes(), "'Z9'" in repr(contents(feed.lab)), feed.run("link", "status").status) == (
+        False,
+        False,
+        0,
+    )
+
+
+@pytest.mark.parametrize("how", ["enrol", "match", "register"])
+def test_a_stranger_is_enrolled_or_matched(feed, how):
+    line = feed.send(
+        result(900, her="Z9", name="" if how == "match" else "Zebedee^Zoe", born="" if how == "match" else "19700202")
+    )
+    if how == "register":
+        feed.run("enrol", "Z9", "--born", "1970-02-02", "--name", "Zoe Zebedee")
+        feed.upkeep.catch_up()
+    else:
+        assert feed.run("link", how, line.key, *(["A"] if how == "match" else [])).status == 0
+    her = "A" if how == "match" else "Z9"
+    assert (feed.log[0].state, feed.results(her)[-1], feed.her(her).is_urgent[0]) == (State.READ, "900", True)
+
+
+@pytest.mark.parametrize(
+    "who",
+    [
+        pid("N1", ADA),
+        pid("N1", "Birch^Ada"),
+        pid("N1^^^CITY^MR~4857773457^^^NHS^NH", "Zebedee^Zoe", "19700202"),
+        pid("0A"),
+        pid("A^^^TOWN^MR", ADA),
+        pid("", born=""),
+        pid("A", "Zebedee^Zoe", "19700202"),
+    ],
+)
+def test_a_critical_result_that_may_be_hers_is_held_and_urgent(feed, who):
+    feed.send(message(who, obr(), obx(4800)))
+    assert (len(feed.held), feed.lab.overview().worklist.is_urgent.sum(), feed.results()) == (1, 1, ["12", "12"])
+
+
+def test_a_result_that_is_not_for_screening_waits_and_joins_no_baseline(feed):
+    feed.send(message(pid(), "PV1|1|E|ED", obr(), obx(900)))
+    assert ("emergency department" in feed.held[0], feed.her().is_urgent[0], feed.results()) == (True, True, ["12"] * 2)
+    feed.answer("skip")
+    set_link(feed.lab, screening=["OVS", "Eve Elm"])
+    other = "TM^Markers^L"
+    feed.send(message(pid(), obr("20230401", order=other, requester="7^Elm^Eve"), obx(13)), result(14, date="20230501"))
+    feed.send(message(pid(), obr("20230601", order=other), obx(15)))
+    assert (feed.results()[2:], len(feed.held), feed.her().is_urgent[0]) == (["13", "14"], 1, False)
+    feed.answer("score")
+    assert (feed.results()[2:], feed.held) == (["13", "14", "15"], [])
+
+
+def test_after_her_diagnosis_her_results_are_filed_with_no_alarm_until_it_is_taken_back(feed):
+    record_outcome(feed.lab, "A", Cancer(day("2023-01-01")))
+    feed.upkeep.catch_up()
+    line = feed.send(result(4800))
+    assert (line.state, "CA125 4800" in line.outcome, line.patient_id) == (State.FILED, True, "A")
+    assert (feed.her().is_urgent[0], feed.her().need[0], feed.results()) == (False, Need.STOPPED, ["12", "12"])
+    record_outcome(feed.lab, "A", None, "It was another woman's")
+    feed.upkeep.catch_up()
+    assert (feed.her().is_urgent[0], feed.results()) == (True, ["12", "12", "4800"])
+
+
+def test_a_local_code_and_unit_are_mapped_once_and_the_rows_that_waited_follow(feed):
+    def local(value, date):
+        return message(pid(), obr(date), obx(value, test="T77^OVTM^L", unit="KUPL"), obx(50, test=HE4, unit="pmol/L"))
+
+    feed.send(local(900, "20230301"))
+    feed.send(local(950, "20230401"))
+    assert (len(feed.held), feed.her().is_urgent[0]) == (2, True)
+    feed.answer("CA125")
+    feed.answer("U/mL")
+    feed.send(local(990, "20230501"))
+    assert (feed.results()[2:], feed.held) == (["900", "950", "990"], [])
+
+
+@pytest.mark.parametrize("name", [ADA, "Other^Name"])
+def test_a_reported_death_stops_her_letters_at_once(feed, name):
+    feed.send(message(pid("A", name, more="|" * 21 + "20230301|Y"), kind="ADT^A08"))
+    assert ["may have died" in her.why for her in waiting_women(feed.lab)] == [True]
+    assert feed.her().need[0] != Need.STOPPED
+
+
+def test_merges_wait_for_a_person(feed, service):
+    service.sample("B", "2020-03-01", 11)
+    service.sample("C", "2020-03-01", 11)
+    pairs = [pid("A"), "MRG|B^^^CITY^MR", pid("D"), "MRG|C^^^CITY^MR"]
+    line = feed.send(message(*pairs, kind="ADT^A40"))
+    assert feed.send(message(pid("X", born=""), "MRG|Y^^^CITY^MR", kind="ADT^A40")).state == State.PASSED_OVER
+    assert (line.state, len(feed.lab.overview().worklist)) == (State.MERGE, 3)
+    assert feed.run("link", "merge", line.key).status == 0
+    assert (sorted(feed.lab.overview().worklist.patient_id), feed.results()) == (["A", "D"], ["11", "12", "12"])
+
+
+def test_a_test_message_is_stored_only_by_a_lab_for_tests_and_is_printed_beside_its_outcome(feed, tmp_path):
+    assert (feed.send(result(14, mode="T")).state, feed.results()) == (State.TEST, ["12", "12"])
+    set_link(feed.lab, takes_tests=True)
+    feed.send(result(15, mode="T"))
+    assert feed.run("link", "record", "--out", tmp_path / "check.pdf").status == 0
+    text = " ".join(pdf_pages(tmp_path / "check.pdf"))
+    assert all(words in text for words in ("||15|U/mL", "Stored CA125 15", "not marked as live", "Checked by"))
+
+
+def test_letters_that_are_not_in_their_encoding_hold_the_result(feed):
+    feed.send(message(pid(), obr(), obx(900), "NTE|1||hämolytisch").encode("latin-1"))
+    assert (["not in UTF-8" in cause for cause in feed.held], feed.her().is_urgent[0]) == ([True], True)
+
+
+def test_a_message_that_cannot_be_read_waits_and_delays_no_other(feed, monkeypatch):
+    real = reading.lines_of
+    monkeypatch.setattr(reading, "lines_of", lambda each, *rest: 1 / 0 if each.number == 2 else real(each, *rest))
+    feed.send(*(result(12 + n, date=f"2023030{n}") for n in range(1, 5)))
+    assert [each.state for each in feed.log] == [State.READ, State.FAILED, State.READ, State.READ]
+    monkeypatch.undo()
+    feed.upkeep.catch_up()
+    assert feed.results()[2:] == ["13", "14", "15", "16"]
+
+
+def test_silence_is_an_alert(feed, monkeypatch):
+    feed.send(result(14))
+    assert (link_status(feed.lab).alerts, feed.her().standing[0]) == ([], Standing.NORMAL)
+    later = audit.now() + dt.timedelta(hours=73)
+    monkeypatch.setattr(audit, "now", lambda: later)
+    assert [alert[:25] for alert in link_status(feed.lab).alerts] == ["No message has come since"]
+
+
+@needs_public_data
+def test_no_public_message_fails_even_if_its_patient_is_enrolled(feed):
+    set_link(feed.lab, takes_tests=True, id_authority="")
+    for her in ("10006579", "555-44-4444", "LT-306", "12345", "2000005"):
+        feed.run("enrol", her, "--born", "1960-01-01")
+    sent = [each for path in (PUBLIC_DATA / "hl7").glob("*.hl7") for each in split(path.read_bytes()).messages]
+    feed.send(*sent)
+    assert len(feed.log) == len(set(sent))
+    assert [
+        each.outcome for each in feed.log if each.state == State.UNREAD or "could not be read" in each.outcome
+    ] == []

@@ -1,0 +1,243 @@
+"""The link at work on the loopback address, against the hl7 package's client and parser."""
+
+import base64
+import csv
+import datetime as dt
+import ipaddress
+import socket
+import ssl
+from contextlib import closing
+
+import hl7
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from support.files import save_workbook
+from support.messages import Receiver, free_port, result, running, send_over_mllp, wait_for
+from support.service import COLUMNS, day, table, yearly
+
+from engine.core.errors import RefusalError
+from engine.domain.link_settings import LinkSettings
+from engine.domain.logged_messages import State
+from engine.hl7 import mllp
+from engine.service.amendments.corrections import correct_result
+from engine.service.link import inbox, receiving, sending
+from engine.service.link import running as link_running
+from engine.service.link.log import search_log
+from engine.service.link.setting_up import set_link
+from engine.service.link.status import link_status
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    for module, name, seconds in (
+        (link_running, "PAUSE_SECONDS", 0.05),
+        (link_running, "RETRY_SECONDS", 0.1),
+        (inbox, "STILL_SECONDS", 0),
+    ):
+        monkeypatch.setattr(module, name, seconds)
+
+
+@pytest.fixture
+def ada(service):
+    service.paste(table(yearly("A", "12 13", tail=",Łucja O|Neil"), more=",name"))
+    return service
+
+
+def states(lab):
+    return [line.state for line in search_log(lab)[::-1]]
+
+
+def observations(report):
+    return {str(each[3][0][0]): each for each in report.segments("OBX")}
+
+
+@pytest.mark.on_both_databases
+def test_a_result_comes_in_and_its_report_and_amendment_go_back(ada, lab, ovscreen, tmp_path):
+    ada.sign("A")  # before there is a link
+    port, outbox = free_port(), tmp_path / "out"
+    with closing(Receiver()) as system:
+        flags = ("--listen", f"127.0.0.1:{port}", "--send", f"127.0.0.1:{system.port}", "--outbox", outbox, "--pdf")
+        assert ovscreen("link", "set", "--id-authority", "CITY", *flags, "--lab", lab.folder).status == 0
+        with running(ada.lab) as told:
+            sent = result(4800, control_id="7")
+            assert send_over_mllp(port, sent, sent, "Hello", result(12, mode="T")) == ["AA", "AA", "AE", "AR"]
+            wait_for(lambda: ada.lab.overview().worklist.is_urgent[0])
+            first = ada.sign("A")
+            wait_for(lambda: states(ada.lab).count(State.SENT) == 2)
+            ada.amend(correct_result, "A", day("2023-03-01"), "CA125", "14")
+            second = ada.sign("A", "A slip & no more")
+            wait_for(lambda: states(ada.lab).count(State.SENT) == 4)
+    severe, amended = system.received
+    assert system.control_ids == [first.number, second.number]
+    assert [hl7.parse((outbox / f"{each}.hl7").read_bytes(), encoding="utf-8") for each in system.control_ids] == [
+        severe,
+        amended,
+    ]
+    assert [severe[field] for field in ("PID.F3.R1.C1", "PID.F3.R1.C4", "PID.F5.R1.C1", "OBR.F25")] == [
+        "A",
+        "CITY",
+        "O|Neil",
+        "F",
+    ]
+    assert [amended[field] for field in ("OBR.F3.R1.C1", "OBR.F25", "NTE2.F3")] == [
+        first.number,
+        "C",
+        "A slip & no more",
+    ]
+    found = observations(severe)
+    assert (str(found["CATEGORY"][5]), str(found["CATEGORY"][8])) == ("SEVERE^Severe^99OVS", "AA")
+    assert float(str(found["RISK"][5])) == pytest.approx(100 * first.data.risk, rel=1e-3)
+    assert (str(found["ACTION"][5][0][0]), "simulated data" in str(severe)) == ("ASSESSMENT", True)
+    assert base64.b64decode(str(observations(amended)["PDF"][5][0][4])) == ada.report("A")
+    assert not any(words in " ".join(told) for words in ("Neil", "4800"))
+    assert ovscreen("link", "log", "--out", tmp_path / "log.csv", "--lab", lab.folder).status == 0
+    rows = list(csv.DictReader((tmp_path / "log.csv").open(encoding="utf-8-sig")))
+    assert [row["direction"] for row in rows] == ["in"] * 3 + ["out"] * 4
+
+
+def test_only_the_answer_to_that_very_report_counts(ada, monkeypatch):
+    monkeypatch.setattr(mllp, "ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr(sending, "RETRY_REFUSED", dt.timedelta(0))
+    replies = [None, hl7.parse(result(1)).create_ack("AA"), "AE"]
+    alerts = []
+
+    def reply(report):
+        alerts.extend(link_status(ada.lab).alerts)
+        chosen = replies.pop(0) if replies else "CA"
+        return report.create_ack(chosen) if isinstance(chosen, str) else chosen
+
+    with closing(Receiver(reply)) as system:
+        set_link(ada.lab, send=str(system.port))
+        report = ada.sign("A")
+        with running(ada.lab):
+            wait_for(lambda: states(ada.lab) == [State.SENT])
+    assert (len(system.received) >= 4, set(system.control_ids)) == (True, {report.number})
+    assert (set(alerts), link_status(ada.lab).alerts) == ({"1 report has not been sent."}, [])
+
+
+def test_a_severe_report_can_wait_until_someone_has_been_told(ada, tmp_path):
+    link = set_link(ada.lab, outbox=tmp_path / "out", holds_severe=True)
+    ada.sample("A", "2022-03-01", 4800)
+    ada.sign("A")
+    assert (sending.reports_to_send(ada.lab, link, sending.OUTBOX), len(link_status(ada.lab).alerts)) == ([], 1)
+    ada.record("A", "told", "2022-03-02")
+    assert len(sending.reports_to_send(ada.lab, link, sending.OUTBOX)) == 1
+    ada.amend(correct_result, "A", day("2022-03-01"), "CA125", "14")
+    assert sending.reports_to_send(ada.lab, link, sending.OUTBOX) == []  # it is known to be wrong
+
+
+def test_a_sender_that_stalls_or_sends_too_much_holds_nobody_up(ada, monkeypatch):
+    monkeypatch.setattr(mllp, "STALL_SECONDS", 2)
+    monkeypatch.setattr(mllp, "LARGEST_FRAME", 10**6)
+    set_link(ada.lab, listen=str(port := free_port()))
+    with running(ada.lab), socket.create_connection(("127.0.0.1", port)) as stalled:
+        stalled.sendall(b"\x0bMSH|^~\\&|")
+        assert send_over_mllp(port, result(14) + "NTE|1||" + "a " * 150_000) == ["AA"]
+        with socket.create_connection(("127.0.0.1", port)) as flooding, pytest.raises(ConnectionError):
+            for _ in range(100):
+                flooding.sendall(b"\x0b" + b"x" * 10**6)
+        assert stalled.recv(10) == b""
+        wait_for(lambda: states(ada.lab).count(State.FAILED) == 2)
+
+
+def test_a_message_that_was_not_stored_is_rejected(ada, monkeypatch):
+    def full(*_):
+        raise RefusalError("The disk is full.")
+
+    set_link(ada.lab, listen=str(port := free_port()))
+    monkeypatch.setattr(receiving, "store", full)
+    with running(ada.lab):
+        assert (send_over_mllp(port, result(14)), states(ada.lab)) == (["AR"], [])
+
+
+def test_the_inbox_reads_a_file_once_it_has_stopped_growing_and_again_if_it_grows(ada, tmp_path, monkeypatch):
+    folder = tmp_path / "in"
+    watcher = inbox.Inbox(ada.lab, set_link(ada.lab, inbox=folder))
+    first, second = result(14), result(148, date="20230601")
+    (folder / "a.hl7.tmp").write_text(result(15))
+    (path := folder / "b.hl7").write_text(first + second[:-12], newline="")
+    watcher.look()
+    assert states(ada.lab) == []
+    path.write_text(first, newline="")
+    watcher.look()
+    (folder / "read" / "b.hl7").write_text(first + second, newline="")
+    watcher.look()
+    assert states(ada.lab) == [State.UNREAD] * 2
+    monkeypatch.setattr(inbox, "KEPT_SECONDS", 0)
+    watcher.look()
+    assert sorted(each.name for each in folder.rglob("*")) == ["a.hl7.tmp", "read"]
+
+
+def test_the_inbox_takes_a_workbook_and_enrols_nobody(ada, lab, tmp_path):
+    link = set_link(ada.lab, inbox=(folder := tmp_path / "in"))
+    rows = [COLUMNS.split(","), ["A", "1955-01-01", "2023-03-01", 14], ["Z", "1960-01-01", "2023-03-01", 15]]
+    save_workbook(folder / "week.xlsx", {"Results": rows})
+    (folder / "unclear.csv").write_text(table("A,1955-01-01,03/04/2023,4800\n"))
+    for _ in range(2):  # as after a restart
+        inbox.Inbox(ada.lab, link).look()
+    read, failed = sorted(search_log(ada.lab), key=lambda line: line.state != State.READ)
+    assert (failed.state, "critical" in failed.outcome, "1 new + 1 held back" in read.outcome) == (
+        State.FAILED,
+        True,
+        True,
+    )
+    assert [row["patient_id"] for row in lab.export().rows if row["risk"]] == ["A"] * 3
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ("--listen 0.0.0.0:2575", 2),
+        ("--send lis.example:2575", 2),
+        ("--listen 0.0.0.0:2575 --allow 0.0.0.0/0", 2),
+        ("--listen 127.0.0.1:99999", 2),
+        ("--listen 2575 --trust absent.pem --certificate absent.pem", 2),
+        ("--listen 0.0.0.0:2575 --allow 192.0.2.7", 0),
+    ],
+)
+def test_beyond_this_computer_it_needs_tls_or_an_audited_list(ada, lab, ovscreen, flags, status):
+    assert ovscreen("link", "run", "--lab", lab.folder).status == 2
+    assert ovscreen("link", "set", *flags.split(), "--lab", lab.folder).status == status
+    assert (b"192.0.2.7" in lab.bytes(), ada.lab.settings().link.is_on) == (not status, not status)
+
+
+def test_only_the_addresses_in_the_list_are_allowed():
+    link = LinkSettings(listen="0.0.0.0:2575", allow=["192.0.2.0/28"])
+    assert [link.allows(each) for each in ("192.0.2.7", "::ffff:192.0.2.7", "192.0.2.16")] == [True, True, False]
+    assert not LinkSettings(send="localhost:2575").allows("192.0.2.7")
+
+
+def certificate(path):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string(f"CN={path.stem}")
+    days = [dt.datetime.now(dt.UTC) + dt.timedelta(each) for each in (-1, 1)]
+    made = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *days)
+    made = made.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(made.sign(key, hashes.SHA256()).public_bytes(pem) + private)
+    return str(path)
+
+
+def test_with_tls_each_side_must_show_the_certificate_that_is_trusted(ada, tmp_path):
+    ours, theirs, strangers = (certificate(tmp_path / f"{name}.pem") for name in ("ours", "theirs", "strangers"))
+    port = free_port()
+    # It sends to itself, and so meets a server whose certificate it does not trust.
+    set_link(ada.lab, listen=str(port), send=str(port), certificate=ours, trust=theirs)
+    ada.sign("A")
+
+    def answer(shown):
+        context = ssl.create_default_context(cafile=ours)
+        if shown:
+            context.load_cert_chain(shown)
+        with context.wrap_socket(socket.create_connection(("127.0.0.1", port)), server_hostname="127.0.0.1") as line:
+            try:
+                line.sendall(b"\x0b" + result(14).encode() + b"\x1c\r")
+                return line.recv(1000)
+            except OSError:
+                return b""
+
+    with running(ada.lab):
+        assert [b"MSA|AA" in answer(each) for each in (theirs, strangers, None)] == [True, False, False]
+        wait_for(lambda: any("certificate" in line.outcome for line in search_log(ada.lab, "queued")))
