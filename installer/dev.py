@@ -4,6 +4,7 @@ python installer/dev.py demo       open the simulated lab
 python installer/dev.py test       lint, type-check and test; further arguments go to pytest
 python installer/dev.py run ...    any ovscreen command; alone, the window
 python installer/dev.py server     start a throwaway PostgreSQL with the demo lab, and an account for each role
+python installer/dev.py link       open the simulated lab, with a pretend laboratory system to link to
 python installer/dev.py starter    rebuild the bundled models from the simulator, or only those named after it
 python installer/dev.py libraries  only install the Debian packages that Qt and the tests need, as root
 """
@@ -110,7 +111,7 @@ def check(pytest_arguments: list[str]) -> None:
 
 def main() -> None:
     command, *arguments = sys.argv[1:] or [""]
-    if command not in ("demo", "test", "run", "server", "starter", "libraries"):
+    if command not in ("demo", "test", "run", "server", "link", "starter", "libraries"):
         sys.exit(__doc__)
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("OvScreen needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
@@ -129,6 +130,9 @@ def main() -> None:
             if os.name != "nt":  # so that whatever stops this process reaches the one that must stop the server
                 os.execv(serve[0], serve)
             run(*serve)
+    elif command == "link":
+        with suppress(KeyboardInterrupt):
+            run(PROGRAMS / "python", ROOT / "installer" / "demo_link.py")
     elif command == "starter":
         run(PROGRAMS / "python", ROOT / "installer" / "build_starter.py", *arguments)
     else:

@@ -1,4 +1,4 @@
-"""Follows what other people do in a shared lab, and whether its server can be reached."""
+"""Follows what other people and the link do in a lab, and whether its server can be reached."""
 
 import time
 from collections.abc import Callable
@@ -33,10 +33,10 @@ class NewsWatcher(QObject):
         self._timer = QTimer(self, interval=round(1000 * POLL_SECONDS))
         self._timer.timeout.connect(self._ask)
 
-    def follow(self, lab: Lab) -> None:
-        """To be called whenever a lab has been read afresh. One in a folder has no news."""
+    def follow(self, lab: Lab, read: Overview) -> None:
+        """To be called whenever a lab has been read afresh. One in a folder has news only from its link."""
         self.stop()
-        if lab.is_shared:
+        if lab.is_shared or read.settings.link.is_on:
             self._lab = lab
             self._timer.start()
 
@@ -65,7 +65,7 @@ class NewsWatcher(QObject):
         if not (lab := self._lab):
             return
         if not self.jobs.idle:
-            if time.monotonic() - self._asked_at > PATIENCE_SECONDS:
+            if lab.is_shared and time.monotonic() - self._asked_at > PATIENCE_SECONDS:
                 self._set_trouble(self.trouble or OUT_OF_REACH)
             return
         seen, self._asked_at = self._shown(), time.monotonic()

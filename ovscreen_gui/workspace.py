@@ -21,6 +21,7 @@ from engine.service.sharing.news import News
 from engine.service.sharing.signing_in import SharedLab
 from ovscreen_gui.backup_keeper import BackupKeeper
 from ovscreen_gui.jobs import Jobs
+from ovscreen_gui.link_keeper import LinkKeeper
 from ovscreen_gui.news_watcher import NewsWatcher
 from ovscreen_gui.widgets.rewording import speak_of
 
@@ -59,6 +60,8 @@ class Workspace(QObject):
         self.calendar.timeout.connect(self._refresh_on_a_new_day)
         self.calendar.start()
         self.backups = BackupKeeper(self.jobs)
+        self.link = LinkKeeper(self)
+        self.link.settings_changed.connect(self._refresh_for_the_link)
         self.watcher = NewsWatcher(self, lambda: self.overview)
         self.watcher.arrived.connect(self._show_news)
         self.watcher.recovered.connect(self._recovered)
@@ -139,7 +142,7 @@ class Workspace(QObject):
             elif isinstance(outcome, RefusalError):
                 self.watcher.take_refusal(outcome)
             else:
-                self.watcher.follow(lab)
+                self.watcher.follow(lab, outcome)
                 self._opened(outcome)
                 act()
 
@@ -153,6 +156,10 @@ class Workspace(QObject):
         """Women fall due overnight, in a window that nobody has closed."""
         if self._shown_on not in (None, today()):
             self._shown_on = None
+            self.refresh()
+
+    def _refresh_for_the_link(self) -> None:
+        if not self.in_demo and self.link.status and self.link.status.settings != self.overview.settings.link:
             self.refresh()
 
     def _opened(self, overview: Overview) -> None:
@@ -175,6 +182,7 @@ class Workspace(QObject):
             )
         if not self.in_demo:
             self.backups.watch(self.lab)
+            self.link.watch(self.lab)
 
     def _show_news(self, news: News) -> None:
         """Every page is drawn afresh only if it must be, as someone may be in the middle of using one."""
@@ -195,6 +203,7 @@ class Workspace(QObject):
 
     def _leave_own_lab(self, lab: Lab, awaited: str) -> None:
         self.watcher.stop()
+        self.link.forget()
         self.backups.forget()
         self.jobs.cancel()
         self.jobs.drop(self)
@@ -260,6 +269,8 @@ class Workspace(QObject):
         self.watcher.stop()
         self.jobs.shut_down()
         self.watcher.jobs.shut_down()
+        self.link.forget()
+        self.link.jobs.shut_down()
         if is_in_reach:
             self.backups.finish()
         self.backups.forget()

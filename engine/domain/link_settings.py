@@ -47,6 +47,7 @@ class LinkSettings(Data):
     receiver: str = ""  # MSH-5 of a report
     is_always_aa: bool = False  # whatever MSH-15 and MSH-16 ask for
     takes_tests: bool = False  # a lab for trying the link, whose own messages are marked as tests
+    runs_in_window: bool = False  # of a lab in a folder
     attaches_pdf: bool = False
     holds_severe: bool = False  # until someone has been told
     silence_hours: int = Field(default=72, ge=1, le=24 * 366)

@@ -140,9 +140,12 @@ def keys_with_content(connection: sa.Connection, state: State, since_before: dt.
     return list(connection.scalars(query.order_by(messages.c.id)))
 
 
-def search(connection: sa.Connection, text: str = "", most: int | None = None) -> list[LoggedMessage]:
-    """Find the lines with every word of `text` in them, the latest first."""
+def search(
+    connection: sa.Connection, text: str = "", most: int | None = None, states: Collection[State] = ()
+) -> list[LoggedMessage]:
+    """Find the lines with every word of `text` in them, in any of these states, the latest first."""
     query = _LINES.order_by(messages.c.id.desc()).limit(most)
+    query = query.where(messages.c.state.in_([state.value for state in states])) if states else query
     searched = messages.c["at", "route", "sender", "control_id", "kind", "state", "patient_id", "outcome"]
     for word in audit.storable(text).split():
         query = query.where(sa.or_(*(column.regexp_match(audit.in_any_case(word)) for column in searched)))

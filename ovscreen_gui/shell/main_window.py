@@ -134,6 +134,7 @@ class MainWindow(QMainWindow):
             Letters=lambda: pages.letters.preview(),
             Quality=lambda: pages.quality.preview(),
             Service=lambda: pages.service.preview(),
+            Link=lambda: pages.link.preview(),
         )
         self._add_page_action(
             files,
@@ -150,6 +151,7 @@ class MainWindow(QMainWindow):
             Worklist=worklist.export,
             Recall=lambda: pages.recall.export(),
             Service=lambda: pages.service.export(),
+            Link=lambda: pages.link.export(),
         )
         files.addSeparator()
         add_action(files, "&Back up the lab…", "", lambda: pages.settings.backups.back_up())

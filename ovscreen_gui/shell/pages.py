@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ovscreen_gui.pages.evaluation.page import EvaluationPage
     from ovscreen_gui.pages.imports.page import ImportPage
     from ovscreen_gui.pages.letters.page import LettersPage
+    from ovscreen_gui.pages.link.page import LinkPage
     from ovscreen_gui.pages.models.page import ModelsPage
     from ovscreen_gui.pages.planner.page import PlannerPage
     from ovscreen_gui.pages.quality.page import QualityPage
@@ -35,6 +36,7 @@ LATER_PAGES = {
     "Evaluation": "evaluation",
     "Planner": "planner",
     "Settings": "settings",
+    "Link": "link",
 }
 PAGES = ("Worklist", *LATER_PAGES)
 
@@ -140,3 +142,9 @@ class Pages(QStackedWidget):
         from ovscreen_gui.pages.settings.page import SettingsPage
 
         return self._added(SettingsPage(self._workspace))
+
+    @cached_property
+    def link(self) -> "LinkPage":
+        from ovscreen_gui.pages.link.page import LinkPage
+
+        return self._added(LinkPage(self._workspace))

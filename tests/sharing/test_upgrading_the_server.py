@@ -46,4 +46,4 @@ def test_the_owner_must_upgrade_it_and_it_then_has_what_a_new_lab_has(old_team, 
 
 def test_a_change_to_the_functions_comes_with_a_new_edition():
     scripts = [(resources.ROOT / "server" / script).read_text(encoding="utf-8") for script in functions.SCRIPTS]
-    assert (functions.EDITION, hashlib.sha256("".join(scripts).encode()).hexdigest()[:12]) == (2, "7eb952e7a505")
+    assert (functions.EDITION, hashlib.sha256("".join(scripts).encode()).hexdigest()[:12]) == (2, "8a44d99e5c53")

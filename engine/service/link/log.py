@@ -8,7 +8,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted, shortened, written_moment
 from engine.core.outputs import Column, write_table
 from engine.core.progress import Progress
-from engine.domain.logged_messages import LoggedMessage
+from engine.domain.logged_messages import LoggedMessage, State
 from engine.reports.pdf import Printout, Section
 from engine.service.lab import Lab
 from engine.service.reporting.documents import Batch, printed_sheet
@@ -19,9 +19,9 @@ LONGEST_SEGMENT_PRINTED = 600
 REUSED = "Its sender has given this ID to another message."
 
 
-def search_log(lab: Lab, text: str = "", most: int | None = None) -> list[LoggedMessage]:
+def search_log(lab: Lab, text: str = "", most: int | None = None, states: Sequence[State] = ()) -> list[LoggedMessage]:
     with lab.database.reading() as connection:
-        return messages.search(connection, text, most)
+        return messages.search(connection, text, most, states)
 
 
 def outcome_of(line: LoggedMessage) -> str:

@@ -13,6 +13,7 @@ from engine.core.folders import close_if_empty
 from engine.core.formatting import DateFormat, counted, today, written_date, written_moment
 from engine.core.outputs import safe_stem, write_bytes
 from engine.domain.details import Detail
+from engine.domain.logged_messages import State
 from engine.domain.records import Particulars, Records
 from engine.pathway.events import EVENT_WORDS
 from engine.reports.amended import MOVED
@@ -25,7 +26,7 @@ from engine.service.register.other_women import ANOTHER_WOMAN, OtherWomen
 from engine.service.reporting import case_history, held_rows
 from engine.service.reporting.documents import issued_document, letterhead
 from engine.service.reporting.patients import Patient, find_woman, open_patient
-from engine.store import other_cells, register
+from engine.store import messages, other_cells, register
 from engine.store.details import read_statements
 from engine.store.entries_and_results import read_records
 from engine.store.letters import read_content
@@ -168,6 +169,19 @@ class _Gatherer:
                 rows.append([written_date(sent.day, style), WORDINGS[sent.wording][0], to, words])
         return Section("Letters", ["Sent", "Letter", "To", "Words"], rows)
 
+    def _messages(self, style: DateFormat) -> Section:
+        """The results of any but a filed one are among her own, or are held and may be another woman's."""
+        rows = [
+            [
+                written_moment(each.at, style),
+                each.direction,
+                each.state,
+                each.outcome if each.state == State.FILED else "",
+            ]
+            for each in messages.about(self.connection, self.her.key_of)
+        ]
+        return Section("Messages from and to the laboratory system", ["When", "Way", "State", "What"], rows)
+
     def _trail(self, style: DateFormat) -> Section:
         rows = []
         for key, record in self.patient.trail.items():
@@ -181,6 +195,7 @@ class _Gatherer:
         yield from (table(style) for table in (self._risks, self._results, self._events))
         yield self._calls()
         yield from (table(style) for table in (self._reports, self._letters, self._details, self._other_cells))
+        yield from (each for each in [self._messages(style)] if each.rows)
         yield self._trail(style)
 
 

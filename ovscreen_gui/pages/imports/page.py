@@ -25,6 +25,7 @@ from ovscreen_gui.widgets.tables import Cell, TableView
 from ovscreen_gui.workspace import Workspace
 
 MOST_IMPORTS_LISTED = 200
+MOST_FILES_SHOWN = 30  # each of the link's messages may be one
 
 
 class ImportPage(QStackedWidget):
@@ -113,8 +114,12 @@ class ImportPage(QStackedWidget):
     def _show_lab(self, overview: Overview) -> None:
         clear(self.held)
         self.undo_button.setVisible(self._workspace.may(Permission.IMPORT))
-        for _, group in itertools.groupby(overview.held_rows, key=lambda saved: saved.file_hash):
-            rows = list(group)
+        files = [list(group) for _, group in itertools.groupby(overview.held_rows, key=lambda saved: saved.file_hash)]
+        urgent = set(overview.worklist.patient_id[overview.worklist.is_urgent])
+        files.sort(key=lambda rows: urgent.isdisjoint(each.patient_id for each in rows))
+        if more := sum(map(len, files[MOST_FILES_SHOWN:])):
+            self.held.addWidget(label(f"{counted(more, 'more row is', 'more rows are')} held back, and shown in turn."))
+        for rows in files[:MOST_FILES_SHOWN]:
             text = column(
                 label(f"{counted(len(rows), 'row')} of {shortened(rows[0].file_name)} held back", "strong"),
                 label(f"{rows[0].cell}: {rows[0].cause}", wrap=True),

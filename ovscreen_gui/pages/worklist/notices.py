@@ -61,7 +61,10 @@ class Notices(QWidget):
         self.alert = _banner(self._alert_text, button("See why", partial(go_to, "Quality")))
         self.beside_title = row(self.held, self.alert, STRETCH, spacing=6)  # where they take no row from the list
         self.beside_title.setContentsMargins(8, 0, 0, 0)
-        self.setLayout(column(self.urgent, self.imported, spacing=6))
+        self.link_text = label(wrap=True)
+        self.link = _banner(self.link_text, button("See the link", partial(go_to, "Link")))
+        self.setLayout(column(self.urgent, self.imported, self.link, spacing=6))
+        workspace.link.changed.connect(self._show_link)
         workspace.alerted.connect(self._show_alerts)
 
     def show_import(self, summary: str, flagged: Worklist) -> None:
@@ -94,6 +97,11 @@ class Notices(QWidget):
 
     def _record(self, her: Worklist) -> None:
         RecordDialog(self, self._workspace, her, ANY_PHONE_CALL).open()
+
+    def _show_link(self) -> None:
+        alerts = [] if self._workspace.in_demo else self._workspace.link.alerts
+        self.link_text.setText(f"The link: {' '.join(alerts)}")
+        self.link.setVisible(bool(alerts))
 
     def _show_alerts(self) -> None:
         alerts = self._workspace.alerts

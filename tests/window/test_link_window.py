@@ -1,0 +1,48 @@
+"""The Link page, and a link that the window runs."""
+
+from contextlib import closing
+
+from support.messages import Receiver, free_port, result, send_over_mllp
+from support.service import table, yearly
+
+from engine.service.link import running
+
+
+def test_a_manager_sets_the_link_up_and_its_results_and_strangers_reach_the_window(user, service, qtbot, monkeypatch):
+    monkeypatch.setattr(running, "RETRY_SECONDS", 0.1)
+    monkeypatch.setattr("ovscreen_gui.pages.link.page.confirm", lambda *_: True)
+    service.paste(table(yearly("A", "12 13")))
+    workspace, notices, port = user.window.workspace, user.worklist.notices, free_port()
+    workspace.refresh()
+    user.window.go_to("Link")
+    page = user.window.pages.link
+    qtbot.waitUntil(lambda: "It is off" in page.about.text())
+    user.click("Set up")
+    fields = user.dialog().texts
+    fields["listen"].setText(f"0.0.0.0:{port}")
+    user.click("Save", user.dialog())
+    assert "needs TLS" in user.dialog().message.text()
+    with closing(Receiver()) as system:
+        fields["listen"].setText(str(port))
+        fields["send"].setText(str(system.port))
+        user.click("Save", user.dialog())
+        qtbot.waitUntil(lambda: "running" in workspace.link.last_words, timeout=60_000)
+        user.window.go_to("Worklist")
+        strangers = (result(20, her=her, name=f"{her}^Zoe", born="19700202") for her in "YZ")
+        assert send_over_mllp(port, result(4800), *strangers) == ["AA"] * 3
+        qtbot.waitUntil(lambda: notices.urgent.isVisible() and notices.link.isVisible(), timeout=60_000)
+        assert notices.link_text.text() == "The link: 2 messages wait for a person."
+        service.sign("A")
+        qtbot.waitUntil(lambda: len(system.received) == 1, timeout=60_000)
+    user.click("See the link")
+    page.search.setText("zoe")
+    user.settle()
+    assert user.column(page.table, "Her ID") == ["Z", "Y"]
+    page.table.selectRow(0)
+    user.click("Enrol her")
+    page.table.selectRow(user.column(page.table, "Her ID").index("Y"))
+    user.click("Set aside")
+    user.dialog().reason.setText("Under treatment")
+    user.click("Set aside", user.dialog())
+    qtbot.waitUntil(lambda: not workspace.link.alerts, timeout=60_000)
+    assert sorted(workspace.overview.worklist.patient_id) == ["A", "Z"]
