@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from engine.core.columns import Ints, Objects, known
 from engine.core.formatting import to_day
 from engine.domain.records import POPULATION, Entries, Particulars
-from engine.importing.cell_parsers.names import name_key
+from engine.importing.cell_parsers.names import is_nearly, name_key
 from engine.importing.plan import Plan
 from engine.store import register
 from engine.store.arrays import among, fetch, insert, positions_in, rows_where
@@ -75,13 +75,23 @@ def possible_matches(connection: sa.Connection, rows: Entries, national_ids: Obj
     found = {row.filed_under for row in rows_where(connection, query, numbers)}
 
     told = known(rows.name) & known(rows.birth_day)
-    people = {(name_key(name), born) for name, born in set(zip(rows.name[told], rows.birth_day[told], strict=True))}
-    births = among(worklist.c.birth_day, (float(born) for _, born in people))
+    names = defaultdict(set)
+    for name, born in zip(rows.name[told], rows.birth_day[told].tolist(), strict=True):
+        names[born].add(name)
+    ids, births = set(rows.patient_id), among(worklist.c.birth_day, names)
     namesakes = rows_where(connection, sa.select(*worklist.c["patient_id", "name", "birth_day"]), births)
-    found |= {her for her, name, born in namesakes if (name_key(name), born) in people}
+    for her, name, born in (each for each in namesakes if each.patient_id not in ids):
+        if any(name_key(name) == name_key(each) or is_nearly(name, each) for each in names[born]):
+            found.add(her)
+
+    told = known(rows.sample_id) & known(rows.day)
+    samples = set(zip(rows.sample_id[told], rows.day[told].tolist(), strict=True))
+    query = sa.select(*entries.c["filed_under", "sample_id", "day"]).where(_IS_ACCEPTED, entries.c.sample_id != "")
+    of_those_days = rows_where(connection, query, among(entries.c.day, {day for _, day in samples}))
+    found |= {her for her, sample_id, day in of_those_days if (sample_id, day) in samples}
 
     # The second of two women who came under one ID goes by that ID, with her name or site in brackets.
-    ids, parted = set(rows.patient_id), sa.select(identifiers.c.value).where(identifiers.c.value.like("% (%)"))
+    parted = sa.select(identifiers.c.value).where(identifiers.c.value.like("% (%)"))
     return found | {her for her in connection.scalars(parted) if her.partition(" (")[0] in ids}
 
 

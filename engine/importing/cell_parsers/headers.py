@@ -18,6 +18,7 @@ STATED, EXACT, CLEAR, VAGUE = range(4)
 _UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμuм]?[lл]|[pn]M|NPX)\b\s*[)\]]?", re.I)
 _BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
 DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
+_RATIO = re.compile(r"\b1\s*[:/]\s*\d")
 _LINKING_WORDS = ("of", "at", "and", "the")
 _ABBREVIATIONS = {"dt": "date", "no": "number", "num": "number", "nr": "number", "dx": "diagnosis", "diag": "diagnosis"}
 _STORAGE_AGE = ("age", "sample")  # how old the sample is, in any order but "age at sample"
@@ -127,6 +128,8 @@ class Vocabulary:
         rest = DATE_HINT.sub("", _UNIT.sub(" ", without_coding(plain)))
         meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_notes(rest)
         meaning = meaning or _reworded_fields().get(_in_any_order(rest))
+        if meaning and meaning.is_marker and meaning.visit is not None and _RATIO.search(rest):
+            meaning = None  # "CA125 (1:10)" is a dilution, and not visit 110
         if not (meaning and meaning.is_marker) and only_gene(
             rest, "gene_header_fillers"
         ):  # a tick box, such as "BRCA1 carrier"

@@ -26,8 +26,24 @@ def _are_alike(one: str, other: str) -> bool:
     return is_initial or SequenceMatcher(None, one, other).ratio() >= LIKENESS_OF_A_RESPELLING
 
 
+def _is_respelt(fewer: list[str], more: list[str]) -> bool:
+    return all(any(_are_alike(part, each) for each in more) for part in fewer)
+
+
+def whole_words(name: str) -> set[str]:
+    """Give the parts of a name that are more than initials."""
+    return {part for part in _parts(name) if len(part) > 1}
+
+
+def is_nearly(one: str, other: str) -> bool:
+    """Tell whether two names share a word, and differ only by a respelling, an initial or a further name."""
+    fewer, more = sorted((_parts(one), _parts(other)), key=len)
+    if len(fewer) < 2 or whole_words(one).isdisjoint(more):
+        return False
+    return _is_respelt(fewer, more) and (len(fewer) < len(more) or _is_respelt(more, fewer))
+
+
 def is_small_change(one: str, other: str) -> bool:
     """Tell a respelling, a middle name or a new surname from another name. A new given name may be her twin's."""
     fewer, more = sorted((_parts(one), _parts(other)), key=len)
-    is_respelt = all(any(_are_alike(part, each) for each in more) for part in fewer)
-    return is_respelt or fewer[0] == more[0] or "".join(fewer) == "".join(more)
+    return _is_respelt(fewer, more) or fewer[0] == more[0] or "".join(fewer) == "".join(more)

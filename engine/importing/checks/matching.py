@@ -10,7 +10,7 @@ import numpy as np
 from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, first_row, group_by, known, map_distinct
 from engine.core.formatting import counted, long_date, quoted
 from engine.domain.records import Entries
-from engine.importing.cell_parsers.names import is_small_change, name_key
+from engine.importing.cell_parsers.names import is_nearly, is_small_change, name_key, whole_words
 from engine.importing.incoming import (
     Incoming,
 )
@@ -49,6 +49,11 @@ class _Details:
         by_name = [(key, self.birth_day)] if " " in key and not math.isnan(self.birth_day) else []
         return [(self.number, 0.0), *by_name] if self.national_id else by_name
 
+    @property
+    def loose_links(self) -> list[tuple[str, float]]:
+        """Each word of her name with her date of birth. One would be the same if the name were respelt."""
+        return [] if math.isnan(self.birth_day) else [(word, self.birth_day) for word in sorted(whole_words(self.name))]
+
     def __str__(self) -> str:
         born = long_date(self.birth_day)
         return ", ".join(filter(None, [self.name, born and f"born {born}", self.national_id]))
@@ -83,6 +88,7 @@ class _Matcher:
         self.incoming, self.entries, self.questions = incoming, incoming.entries, incoming.questions
         self.women: dict[str, _Details] = {}
         self.owners: dict[tuple[str, float], list[_Details]] = {}  # of each link
+        self.alike: dict[tuple[str, float], list[_Details]] = defaultdict(list)  # the rows with each loose link
         self.joined: dict[str, str] = {}  # a new ID → that of the woman whose it is
         self.choice_on_joining: dict[str, str] = {}
         self.in_doubt: dict[str, str] = {}  # a new ID → why its rows are held
@@ -105,6 +111,8 @@ class _Matcher:
         for link in {*her.links, *row.links}:
             if not self._owns(her, link):
                 self.owners.setdefault(link, []).append(her)
+        for link in row.loose_links:
+            self.alike[link].append(row)
         return her
 
     def _owns(self, her: _Details | None, link: tuple[str, float]) -> bool:
@@ -117,6 +125,14 @@ class _Matcher:
             for other in self.owners.get(link, ()):
                 if not (numbers and other.national_ids) or numbers & other.national_ids:
                     return other
+        return None
+
+    def _other_nearly(self, row: _Details) -> _Details | None:
+        """A woman who was born on the same day and has nearly the same name, as when a typed ID is one key out."""
+        for earlier in (each for link in row.loose_links for each in self.alike.get(link, ())):
+            other = self.women[earlier.patient_id]
+            if not (row.number and other.national_ids) and is_nearly(earlier.name, row.name):
+                return other
         return None
 
     def _hold(self, row: _Details, role: str, cause: str) -> None:
@@ -161,7 +177,7 @@ class _Matcher:
 
     def _meet(self, row: _Details) -> None:
         """A new ID may be a new number for a woman who is known."""
-        if (other := self._other_with(row, None)) is None:
+        if (other := self._other_with(row, None) or self._other_nearly(row)) is None:
             return
         cause = f"The new ID {quoted(row.patient_id)} has the details of {quoted(other.patient_id)}: {other}."
         question = Question(

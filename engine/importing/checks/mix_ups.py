@@ -46,11 +46,18 @@ def _hold_shared_samples(both: Comparison) -> None:
     copy = group_by(sample[entry], entries.day[entry], results.marker, results.value)
     measured = told[entry] & known(results.value) & ~results.replaced
     copied = disagrees(copy, entries.patient_id[entry], measured) & measured
-    both.hold(
-        np.isin(np.arange(len(entries)), entry[copied]),
-        "sample_id",
-        "Another woman has this sample ID, with the same date and result.",
-    )
+    stored = first_row(copy, copied & both.in_lab[entry])
+    owners = {entry[at]: entries.patient_id[entry[stored[at]]] for at in np.flatnonzero(copied & (stored >= 0))}
+
+    def cause(at: int) -> str:
+        if (owner := owners.get(at, entries.patient_id[at])) == entries.patient_id[at]:
+            return "Another woman has this sample ID, with the same date and result."
+        return (
+            f"The lab has this sample ID under {quoted(owner)}, with the same date and result. "
+            "If it was filed under the wrong woman, move it with Amend. Then dismiss this row."
+        )
+
+    both.hold(np.isin(np.arange(len(entries)), entry[copied]), "sample_id", cause)
 
 
 def _hold_resent_visits(both: Comparison) -> None:

@@ -94,6 +94,17 @@ def _said_in(line: Objects, vocabulary: Vocabulary) -> dict[str, Cell]:
     return {name: value for name, value in _with_her_name_apart(said, vocabulary).items() if value != ""}
 
 
+def _without_names_as_ids(headings: dict[int, dict[str, Cell]], vocabulary: Vocabulary) -> None:
+    """Where headings give an ID and a name together, one with no digit has only her name."""
+    labels = {label for said in headings.values() for label in said if _role(label, vocabulary) == "patient_id"}
+    for label in labels:
+        stating = [(said, cell_text(said[label])) for said in headings.values() if label in said]
+        if any(NAME in said and any(map(str.isdigit, text)) for said, text in stating):
+            for said, text in stating:
+                if NAME not in said and not any(map(str.isdigit, text)):
+                    said[label], said[NAME] = "", text
+
+
 def masked(line: Objects) -> list[str]:
     """Give what stays the same when a line is printed on each page."""
     return [re.sub(r"\d+", "9", cell_text(cell)) for cell in line]
@@ -126,6 +137,7 @@ def with_headings_in_columns(sheet: Sheet, header: Header, vocabulary: Vocabular
     timed = {row for row in rows if row >= top and (is_count_of_days(when[row]) or looks_like_a_date(when[row]))}
     is_header = {row for row in rows if (cells[row] == cells[top - 1]).all()}
     headings = {row: _said_in(cells[row], vocabulary) for row in rows if row not in timed and row not in is_header}
+    _without_names_as_ids(headings, vocabulary)
     if not (labels := _labels_of_groups(headings, top, vocabulary)):
         return sheet, header
 

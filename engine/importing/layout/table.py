@@ -149,12 +149,16 @@ def _body(page: Page, vocabulary: Vocabulary, notices: list[str]) -> Ints:
 
 
 def _mended(page: Page, body: Ints) -> Objects:
-    """The body's cells, with results as their formats show them, and merged cells copied down."""
+    """The body's cells, with what their formats and styles show, and merged cells copied down."""
     sheet, cells = page.sheet, page.sheet.cells[body]
     for (row, column), shown in sheet.shown.items():
         meaning, at = page.meanings[column], np.searchsorted(body, row)
         if meaning and (meaning.is_marker or meaning.role == "result") and row in body[at : at + 1]:
             cells[at, column] = shown
+    for (row, column), fault in sheet.marked.items():
+        meaning, at = page.meanings[column], np.searchsorted(body, row)
+        if meaning and (meaning.is_marker or meaning.role in VITAL_FIELDS) and row in body[at : at + 1]:
+            cells[at, column] = fault
     for (top, left), (bottom, _) in sheet.merged:
         meaning = page.meanings[left] if left < cells.shape[1] else None
         if meaning and not meaning.is_marker and meaning.role != "result" and top > max(page.header.rows, default=-1):

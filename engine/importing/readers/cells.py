@@ -51,6 +51,7 @@ class Sheet:
     lengths: Objects | None = None  # cells on each line of a text file
     hidden_rows: list[int] = field(default_factory=list)
     struck_out: list[tuple[int, int]] = field(default_factory=list)  # the row and column of each such cell
+    marked: dict[tuple[int, int], Fault] = field(default_factory=dict)  # struck out in part, or with a raised number
     notes: dict[tuple[int, int], str] = field(default_factory=dict)  # on cells, by row and column
     shown: dict[tuple[int, int], str] = field(default_factory=dict)  # numbers that a format shows with more to them
     open_column: int | None = None  # of a text file's last cell, if nothing shows whether that is whole

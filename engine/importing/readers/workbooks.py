@@ -92,6 +92,7 @@ def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
             if package:
                 sheet.hidden_rows.extend(package.hidden_rows(about.name))
                 sheet.struck_out.extend(package.struck_out_cells(about.name))
+                sheet.marked.update(package.marked_cells(about.name))
                 sheet.notes.update(package.notes(about.name))
                 sheet.margins.extend(package.margins(about.name))
                 sheet.shown.update(package.shown_with_suffixes(about.name, cells))

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 from engine.core.columns import Objects
 from engine.importing.readers.cells import MOST_CELLS, Fault, check_size, column_index, tidy
+from engine.importing.readers.rich_text import marked_cells, shared_runs
 from engine.importing.readers.signed_formats import has_a_sign, has_a_suffix, limit_shown, with_suffix
 
 _TAG = rb"<(?:\w+:)?"
@@ -51,6 +52,7 @@ class Package:
         self._uncalculated = _is_set(book, "calcPr", "fullCalcOnLoad")
         styles = ElementTree.fromstring(parts.get("xl/styles.xml", b"<styleSheet/>"))
         self._padding, self._struck_out = dict(_padding_styles(styles)), _struck_out_styles(styles)
+        self._shared_runs = shared_runs(parts.get("xl/sharedStrings.xml", b""))
         self._signed = {index: code for index, code in _format_codes(styles) if has_a_sign(code)}
         self._suffixed = {index: code for index, code in _format_codes(styles) if has_a_suffix(code)}
 
@@ -96,6 +98,9 @@ class Package:
             return []
         tags = re.compile(rb' r="([A-Z]+)(\d+)"[^>]* s="(?:%s)"' % b"|".join(b"%d" % s for s in self._struck_out))
         return [(int(row) - 1, column_index(letters.decode())) for letters, row in tags.findall(self._sheets[sheet])]
+
+    def marked_cells(self, sheet: str) -> dict[tuple[int, int], Fault]:
+        return marked_cells(self._sheets[sheet], self._shared_runs, self._struck_out)
 
     def notes(self, sheet: str) -> dict[tuple[int, int], str]:
         """Excel saves a threaded comment as a note too, after words of its own."""
