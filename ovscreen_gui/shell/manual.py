@@ -12,6 +12,7 @@ from ovscreen_gui.widgets.theme import colour
 PAGES = {
     "guide": "User guide",
     "importing": "Importing",
+    "link": "The link",
     "service": "Running a service",
     "register": "The register",
     "clinic": "The clinic",
