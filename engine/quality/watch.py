@@ -91,18 +91,19 @@ def verdict(years: RiskYears) -> Verdict:
     return Verdict.NO_DRIFT if is_enough else Verdict.TOO_FEW_TO_TELL
 
 
-def found_by_screening(given: GivenRisks, among: Mask, by_symptoms: Mask) -> Mask:
+def found_by_screening(given: GivenRisks, among: Mask, by_symptoms: Mask, now: float) -> Mask:
     """For each cancer whose last screen is `among` those chosen and in the year before it, say if she was flagged.
 
     Any flag from that screen until her diagnosis counts, unless her cancer came to light `by_symptoms`: a sample that
-    is taken for them looks like a screen. The others are interval cancers.
+    is taken for them looks like a screen. The others are interval cancers. They come later than those that are found,
+    so a screen counts only once its year is over.
     """
     before = np.flatnonzero(given.has_cancer & (given.time <= given.diagnosed))
     is_screen, found = given.is_screen, []
     for woman in np.unique(given.woman[before]).tolist():
         hers = before[given.woman[before] == woman]
         last_screen = hers[is_screen[hers]].max(initial=hers[0])
-        if among[last_screen]:
+        if among[last_screen] and given.time[last_screen] + 1 <= now:
             is_flagged = (given.managed_as[hers[hers >= last_screen]] > Category.NORMAL).any()
             found.append(is_flagged and not by_symptoms[last_screen])
     return np.array(found, dtype=bool)

@@ -63,6 +63,13 @@ def samples_with_result(connection: sa.Connection, reported: str, first: float, 
     return fetch(connection, query, [entries.c.day.between(first, last)])
 
 
+def markers_measured(connection: sa.Connection, last: float) -> set[str]:
+    """Give those with a result by that day, since a risk rests on her earlier results too."""
+    query = sa.select(results.c.marker).distinct().join_from(results, entries).where(IS_CURRENT)
+    query = query.where(results.c.retired_by.is_(None), results.c.value.is_not(None), entries.c.held_cause == "")
+    return set(connection.scalars(query.where(entries.c.day <= last)))
+
+
 def issued_reports(connection: sa.Connection) -> dict[str, Array]:
     replaced_by = sa.func.coalesce(reports.c.replaced_by, 0).label("replaced_by")
     query = sa.select(*reports.c["id", "woman_id", "time"], replaced_by, audit.c.at)

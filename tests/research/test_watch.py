@@ -53,6 +53,15 @@ def test_the_whole_labs_alert_names_its_group_and_hides_none_that_drifts_the_oth
     assert high.startswith("BRCA1: Fewer cancers") and low.startswith("Population: More cancers")
 
 
+@pytest.mark.parametrize(("one_in", "words"), [(65, "leaves out 1"), (160, "leaves out 1"), (100, "no drift")])
+def test_a_gap_too_small_for_an_alert_is_not_called_no_drift(one_in, words):
+    screens = np.arange(6000)
+    years = RiskYears(screens / 3000, np.full(6000, 0.01), screens % one_in == 0, screens >= 0)
+    watch = Watch({EVERYONE: GroupWatch(years, screens * 0, screens[:0] > 0)}, [])
+    (finding,) = watch.findings
+    assert words in finding and not watch.alerts
+
+
 def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tmp_path):
     rows = [f"W{n},1955-02-02,{year}-03-0{1 + n % 9},12\n" for n in range(30) for year in (2021, 2022)]
     service.add(table(*rows, "F,1955-02-02,2021-03-01,12\n", "F,1955-02-02,2022-03-01,300\n"))
@@ -64,7 +73,9 @@ def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tm
 
     outcome = ovscreen("evaluate", "--lab", lab.folder, "--from", "2022-01-01", "--out", tmp_path / "watch")
     assert (outcome.status, "risks are too low" in outcome.err, "1 woman who objects" in outcome.err) == (0, True, True)
-    metrics = pd.read_csv(tmp_path / "watch" / "metrics.csv").set_index("metric").estimate
+    written = pd.read_csv(tmp_path / "watch" / "metrics.csv")
+    assert set(written.panel) == {"CA125"}
+    metrics = written.set_index("metric").estimate
     given = sum(
         float(row["risk"]) for row in lab.export().rows if row["sample_date"] > "2022" and row["patient_id"] != "W0"
     )
@@ -80,6 +91,7 @@ def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tm
 def test_a_sample_taken_for_symptoms_finds_nothing_and_missing_none_is_doubted(with_symptoms, is_warned):
     woman, ones = np.arange(12), np.ones(12)
     given = GivenRisks(woman, ones, ones / 10, np.full(12, Category.SEVERE), ones + 0.02, ones * np.inf)
-    is_found = found_by_screening(given, woman >= 0, woman < with_symptoms)
+    is_found = found_by_screening(given, woman >= 0, woman < with_symptoms, 2)
     assert (~is_found).sum() == with_symptoms
     assert lacks_interval_cancers(is_found) == is_warned
+    assert not len(found_by_screening(given, woman >= 0, woman < with_symptoms, 1.9))  # their year is not over

@@ -18,6 +18,7 @@ from engine.service.figures.watch import EVERYONE, TITLE, Watch, watch_of
 from engine.service.follow_up.recall import in_group
 from engine.service.lab import Lab
 from engine.service.reporting.documents import printed_sheet
+from engine.store.activity import markers_measured
 
 CHART_HEIGHT = 60  # millimetres
 
@@ -26,7 +27,7 @@ CHART_HEIGHT = 60  # millimetres
 class LiveEvaluation:
     period: str
     watch: Watch
-    markers: str  # of the active model
+    markers: str  # those of the active model that the lab has measured
     caution: str
 
     def metrics(self) -> dict[str, Column]:
@@ -71,7 +72,10 @@ def live_evaluation(
     start = done.visits["day"].min() if first is None else first
     start, end, now = (written_date(day, overview.settings.date_format) for day in (start, done.last, done.today))
     period = f"The risks that the lab gave from {start} to {end}, and its cancers as recorded on {now}."
-    return LiveEvaluation(period, watch, "+".join(overview.scored), overview.caution)
+    with lab.database.reading() as connection:
+        measured = markers_measured(connection, done.last)
+    markers = [marker for marker in overview.scored if marker in measured]
+    return LiveEvaluation(period, watch, "+".join(markers), overview.caution)
 
 
 def drift_alerts(lab: Lab, progress: Progress) -> list[str]:

@@ -35,6 +35,11 @@ _VERDICTS = {
     Verdict.RISKS_TOO_HIGH: "Fewer cancers are recorded than the lab's risks lead one to expect. Check that every "
     "diagnosis is recorded. If it is, those risks are too high: recalibrate the model.",
 }
+_GAP = (
+    "The interval of observed ÷ expected leaves out 1 ({}), so those risks may be wrong. That has raised no alert, "
+    f"which is built for risks that are {watch.DRIFT:g} times wrong. Among many groups and periods it can be chance: "
+    "check that every diagnosis is recorded, and look again."
+)
 _UNTRACED = (
     "Few or no interval cancers are recorded, and real programmes miss some. Unless everyone was traced, and each "
     "cancer that came with symptoms is recorded as such, the share found is too high."
@@ -118,18 +123,29 @@ class Watch:
         ]
 
     @property
+    def _gaps(self) -> list[str]:
+        """The alert is built for a large drift, so a smaller one can be plain in the table and raise none."""
+        gaps = [
+            f"{name}, {ratio.written('.2f')}"
+            for name, each in self.groups.items()
+            if each.verdict is Verdict.NO_DRIFT
+            and ((ratio := each.measures["observed-over-expected"]).lower > 1 or ratio.upper < 1)
+        ]
+        return [_GAP.format("; ".join(gaps))] if gaps else []
+
+    @property
     def findings(self) -> list[str]:
         whole = next(iter(self.groups.values()))
         untraced = [_UNTRACED] if watch.lacks_interval_cancers(whole.is_found) else []
-        return [*(self.alerts or [_VERDICTS[whole.verdict]]), *untraced, *self.left_out]
+        return [*([*self.alerts, *self._gaps] or [_VERDICTS[whole.verdict]]), *untraced, *self.left_out]
 
     @property
     def figures(self) -> Figures:
         about = (
             "Observed and expected cancers are those of the year after one routine screen a year of each woman, once "
             "that year is over. A cancer was found if she was flagged at her last screen or since, and is an interval "
-            "cancer if not, or if it is recorded as found by symptoms. One found at risk-reducing surgery is neither. "
-            "Intervals are 95%."
+            "cancer if not, or if it is recorded as found by symptoms. Both wait until that screen is a year old. One "
+            "found at risk-reducing surgery is neither. Intervals are 95%."
         )
         headers = ("Group", "Screens", "Recalled", "Observed", "Expected", "Observed ÷ expected", "Found", "Interval")
         rows = [_row(name, each.measures) for name, each in self.groups.items()]
@@ -197,9 +213,11 @@ def watch_of(lab: Activity, risk_group: str = "") -> Watch:
     at_surgery = is_among(ids, set(lab.cancers["her"][lab.cancers["found"] == Found.SURGERY]))
     by_symptoms = is_among(ids, set(lab.cancers["her"][lab.cancers["found"] == Found.SYMPTOMS]))
 
+    now = lab.today / DAYS_A_YEAR
+
     def watched(among: Mask) -> GroupWatch:
-        years = watch.risk_years(given, among, lab.today / DAYS_A_YEAR)
-        is_found = watch.found_by_screening(given, among & ~at_surgery, by_symptoms)
+        years = watch.risk_years(given, among, now)
+        is_found = watch.found_by_screening(given, among & ~at_surgery, by_symptoms, now)
         return GroupWatch(years, given.managed_as[given.is_screen & among], is_found)
 
     left_out = {
