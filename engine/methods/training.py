@@ -17,6 +17,7 @@ from engine.domain.cohort import Cohort
 from engine.domain.disease import Disease, StoredDisease, bundled_diseases, disease_named, no_disease
 from engine.methods.contract import Stored
 
+FEWEST_TESTED = 2  # cases, and controls
 FEWEST_CASES = 5
 FEWEST_CONTROLS = 10
 OF_EACH_WOMAN = ("is_case", "is_control", "diagnosis_age", "risk_group")
@@ -104,6 +105,11 @@ class FitSettings(Data):
         return self
 
 
+def fewest_labelled(is_to_fit: bool) -> tuple[int, int]:
+    """Give the cases and the controls that it takes to fit a model, or else to test one."""
+    return FEWEST_CASES if is_to_fit else FEWEST_TESTED, FEWEST_CONTROLS
+
+
 @dataclass(frozen=True)
 class Training:
     """A cohort with one label for each woman. A case's history ends at her last sample before diagnosis."""
@@ -135,17 +141,19 @@ class Training:
         order = shuffled[np.lexsort((self.is_control[shuffled], self.is_case[shuffled]))]
         return np.argsort(order) % count
 
-    def labelled(self) -> "Training":
-        """The cases and controls, or a refusal if either are too few."""
+    def labelled(self, is_to_fit: bool = True) -> "Training":
+        """The cases and controls, or a refusal if either are too few to fit a model, or else to test one."""
+        (fewest_cases, fewest_controls), task = fewest_labelled(is_to_fit), "fit" if is_to_fit else "test on"
         cases, controls = int(self.is_case.sum()), int(self.is_control.sum())
-        if cases < FEWEST_CASES:
+        if cases < fewest_cases:
+            instead = " With few cancers, adapt the starter model instead." if is_to_fit else ""
             raise RefusalError(
-                f"There are too few cases to fit: {cases} can be used, and {FEWEST_CASES} is the least.",
-                "Check the outcome column (case or control). With few cancers, adapt the starter model instead.",
+                f"There are too few cases to {task}: {cases} can be used, and {fewest_cases} is the least.",
+                f"Check the outcome column (case or control).{instead}",
             )
-        if controls < FEWEST_CONTROLS:
+        if controls < fewest_controls:
             raise RefusalError(
-                f"There are too few controls to fit: {controls} can be used, and {FEWEST_CONTROLS} is the least.",
+                f"There are too few controls to {task}: {controls} can be used, and {fewest_controls} is the least.",
                 "Give healthy women the outcome control.",
             )
         return self.take(self.is_case | self.is_control)

@@ -12,7 +12,7 @@ from engine.domain.cohort import ABOVE, BELOW, LIMIT, Cohort
 from engine.domain.visits import Visits, followed_to, outcomes_of, starts_of
 from engine.methods.ensemble.features import unusable_columns
 from engine.methods.examples import SAME_DAY
-from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Training
+from engine.methods.training import FEWEST_CONTROLS, FitSettings, Training, fewest_labelled
 from engine.triage.platforms import off_her_last_scale
 
 FEWEST_TO_ADAPT = 100  # women
@@ -101,7 +101,9 @@ def _usable_samples(
     return used, gone, left_out
 
 
-def select(visits: Visits, settings: FitSettings, is_wide: bool, optional: Collection[str] = ()) -> Selection:
+def select(
+    visits: Visits, settings: FitSettings, is_wide: bool, optional: Collection[str] = (), is_to_fit: bool = True
+) -> Selection:
     """Choose the women and samples that a fit may use, and count those left out for each cause.
 
     Nothing is fitted to the `optional` markers, so they may have few results or none.
@@ -148,10 +150,10 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool, optional: Colle
     )
     try:
         if is_wide:
-            training, dropped = _without_faulty_features(visits, training, optional)
+            training, dropped = _without_faulty_features(visits, training, optional, is_to_fit)
             left_out += dropped
         else:
-            _check_markers(training, settings, optional)
+            _check_markers(training, settings, optional, is_to_fit)
     except RefusalError as refusal:
         reasons = f" Left out: {'; '.join(left_out)}." if left_out else ""
         raise RefusalError(refusal.summary + reasons, refusal.advice) from None
@@ -162,9 +164,9 @@ def select(visits: Visits, settings: FitSettings, is_wide: bool, optional: Colle
 
 
 def _without_faulty_features(
-    visits: Visits, training: Training, optional: Collection[str]
+    visits: Visits, training: Training, optional: Collection[str], is_to_fit: bool
 ) -> tuple[Training, list[str]]:
-    labelled, cohort = training.labelled(), training.cohort
+    labelled, cohort = training.labelled(is_to_fit), training.cohort
     tumour_markers = {name for name in cohort.results if visits.catalogue[name].disease != "none"}
     faults = unusable_columns(labelled.cohort.results, labelled.is_case[labelled.cohort.woman], tumour_markers)
     faults = {name: fault for name, fault in faults.items() if name not in optional}
@@ -175,7 +177,7 @@ def _without_faulty_features(
     return replace(training, cohort=replace(cohort, results=kept)), dropped
 
 
-def _check_markers(training: Training, settings: FitSettings, optional: Collection[str]) -> None:
+def _check_markers(training: Training, settings: FitSettings, optional: Collection[str], is_to_fit: bool) -> None:
     """A marker with no data behind it would be scored from its priors alone."""
     if settings.adapt and (women := len(training.is_case)) < FEWEST_TO_ADAPT:
         raise RefusalError(f"There are too few women to adapt a model: {women}, and {FEWEST_TO_ADAPT} is the least.")
@@ -183,8 +185,9 @@ def _check_markers(training: Training, settings: FitSettings, optional: Collecti
     if settings.learns_from_everyone:
         groups = {"women": (np.ones(len(training.is_case), dtype=bool), FEWEST_CONTROLS)}
     elif settings.needs_outcomes:
-        training = training.labelled()
-        groups = {"controls": (training.is_control, FEWEST_CONTROLS), "cases": (training.is_case, FEWEST_CASES)}
+        training = training.labelled(is_to_fit)
+        cases, controls = fewest_labelled(is_to_fit)
+        groups = {"controls": (training.is_control, controls), "cases": (training.is_case, cases)}
     cohort, advice = training.cohort, "Check its column, or leave it out of the markers."
     for marker, values in cohort.results.items():
         if marker in optional:
@@ -194,7 +197,8 @@ def _check_markers(training: Training, settings: FitSettings, optional: Collecti
         results = np.bincount(woman, minlength=len(training.is_case))
         for name, (members, fewest) in groups.items():
             if (count := int((members & (results > 0)).sum())) < fewest:
-                raise RefusalError(f"{marker} has usable results for {count} of the {name}, too few to fit.", advice)
+                task = "fit" if is_to_fit else "test on"
+                raise RefusalError(f"{marker} has usable results for {count} of the {name}, too few to {task}.", advice)
             if np.ptp(values[members[woman]]) == 0:
                 raise RefusalError(
                     f"{marker} is constant in the {name}: every result is {values[members[woman]][0]:g}.", advice

@@ -198,7 +198,12 @@ def hash_of_values(used: Training) -> str:
 
 
 def prepare(
-    study: Study, cohort: Plan | Records, source: str, most_markers: int = 0, optional: Collection[str] = ()
+    study: Study,
+    cohort: Plan | Records,
+    source: str,
+    most_markers: int = 0,
+    optional: Collection[str] = (),
+    is_to_fit: bool = True,
 ) -> Prepared:
     """Choose a study's cohort from these records, and settle every default. It may lack the `optional` markers."""
     settings = study.settings
@@ -220,10 +225,12 @@ def prepare(
     settled = {"markers": markers, "disease": disease, "horizon_months": horizon}
     settings = with_markers_spelt(settings.model_copy(update=settled), markers, study.catalogue)
 
-    selection = select(visits, settings, is_wide, optional)
+    selection = select(visits, settings, is_wide, optional, is_to_fit)
     settings = settings.model_copy(update={"markers": list(selection.training.cohort.results)})
     selection = replace(selection, training=replace(selection.training, base=study.base))
-    used = selection.training.labelled() if settings.needs_outcomes else selection.training
+    used = selection.training
+    if settings.needs_outcomes:
+        used = used.labelled(is_to_fit)
     trained_on = TrainedOn(
         source=source,
         sha256=hash_of_values(used),

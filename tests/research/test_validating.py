@@ -25,6 +25,12 @@ def programme():
     return api.simulate("screening", women=400, enrich=40, seed=3).drop(columns="HE4")
 
 
+@pytest.fixture(scope="module")
+def carriers():
+    """Screened every four months, so that a cancer has up to three screens in its year."""
+    return api.simulate("carriers", women=250, enrich=5, seed=7).drop(columns="HE4")
+
+
 @pytest.mark.parametrize(("model", "with_he4"), [("starter", 0), ("starter-lstm", 0), ("starter", 3)])
 def test_a_lab_with_little_or_no_he4_can_validate_and_recalibrate(programme, model, with_he4):
     table = programme.assign(HE4=pd.Series([55.0] * with_he4)) if with_he4 else programme
@@ -122,6 +128,41 @@ def test_a_recalibration_says_what_it_does_to_recall_and_its_cut_offs_keep_it(pr
     assert (recall(*own[:2]), recall(*own)) == pytest.approx((after, kept), abs=1)
     level = api.load_model(own[1])._file.card.recalibration.level
     assert 200 / level == pytest.approx(45, abs=15)  # the tables' incidence at these ages
+
+
+def test_frequent_screens_count_a_cancer_once_in_the_workload_and_all_count_in_the_slope(carriers):
+    whole, picked = (api.evaluate(carriers, models="starter", design=each) for each in ("cohort", "case-control"))
+    screens = whole.scores.query("population_weight > 0")
+    last = screens.query("years_to_diagnosis <= 1.002").groupby("patient_id").last()
+    found, scans = (last.managed_as != "Normal").sum(), screens.managed_as.isin(["Elevated", "Severe"]).sum()
+    own = figures(whole).estimate
+    assert own["programme"][["sensitivity", "scans-a-cancer"]].tolist() == pytest.approx(
+        [found / len(last), scans / found]
+    )
+    assert figures(picked).estimate["calibration", "slope"] == pytest.approx(own["calibration", "slope"], abs=0.1)
+    assert "Under the carriers protocol" in " ".join(whole.findings) and "cut-offs" not in whole.numbers
+    assert whole._done.usable and not whole._done.adoptable
+
+
+@pytest.mark.parametrize("design", ["cohort", "case-control"])
+def test_carriers_do_not_move_the_populations_cut_offs(programme, carriers, design):
+    mixed = pd.concat([programme, carriers.assign(patient_id="K" + carriers.patient_id)], ignore_index=True)
+    ours, theirs = (figures(api.evaluate(each, models="starter", design=design)) for each in (mixed, programme))
+    assert ours.estimate["cut-offs"].tolist() == pytest.approx(theirs.estimate["cut-offs"].tolist())
+
+
+def test_a_recalibration_on_carriers_says_that_it_moves_the_populations_risks(programme, carriers):
+    for table in (programme, carriers):
+        said = " ".join(api.recalibrate(table, design="cohort").findings)
+        assert ("moves the population's risks too" in said) == (table is carriers)
+
+
+def test_a_locked_model_is_tested_on_two_cases_and_not_on_one(programme):
+    near = programme.patient_id[(programme.diagnosis_date - programme.sample_date).dt.days < 300].unique()
+    two, one = (programme[(programme.outcome == "control") | programme.patient_id.isin(near[:n])] for n in (2, 1))
+    assert "too few cancers to tell it from chance" in api.evaluate(two, models="starter").findings[1]
+    with pytest.raises(api.RefusalError, match="too few cases to test on"):
+        api.evaluate(one, models="starter")
 
 
 def test_the_auc_within_matched_sets_and_ages_is_not_that_of_what_they_were_matched_on():

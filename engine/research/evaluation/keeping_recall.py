@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from engine.core.columns import repeated
 from engine.domain.protocol import Category, Protocol, risk_from
 from engine.domain.records import POPULATION
+from engine.methods.training import FEWEST_CASES
 from engine.research.evaluation.analyses.programme import cut_off_for, triage
 from engine.research.evaluation.analyses.sample import Participants
-from engine.research.evaluation.analyses.screens import Screens
+from engine.research.evaluation.analyses.screens import Screens, population_screens
 from engine.research.evaluation.analyses.validation import Outcome
 from engine.research.evaluation.cut_offs import protocol_with
 from engine.service.scoring.models import ModelFile
@@ -44,12 +43,21 @@ def keep_recall(
     usual, own = rules.for_model(digest), rules.model_copy(update={"population": protocol})
     starts = [f"1 in {protocol.flagged[level].one_in:,.10g} for {level.word}" for level in LEVELS]
     sentences = [
-        f"Recall at routine screens was {_workload(sample, before, screens, rules)}. Under the "
-        f"{usual.population.name} protocol it becomes {_workload(sample, after, screens, usual)}.",
+        f"Recall at routine screens was {_workload(sample, before, screens, rules)}. Under "
+        f"{replace(sample, rules=usual).protocols_in_words} it becomes {_workload(sample, after, screens, usual)}.",
         f"With cut-offs of {' and '.join(starts)}, it is {_workload(sample, after, screens, own)}.",
     ]
-    if np.any(sample.visits.rows.risk_group[sample.positions[visits]] != POPULATION):
+    if not sample.of_population[visits].all():
         sentences.append(
-            "Those figures include carriers, whose own protocol follows the new level of their prior odds."
+            "Those figures include carriers, whose own protocol follows the new level of their prior odds. The "
+            "cut-offs do not replace it, so they may not keep the carriers' recall."
+        )
+    if not population_screens(sample, before, screens):
+        moved = usual.population.categories(new[0], prior, None, model.card.incidence_level)[None]
+        was, becomes = (screens.share(each > Category.NORMAL) for each in (category, moved))
+        sentences.append(
+            f"It rests on carriers, with fewer than {FEWEST_CASES} cancers in the population, yet it moves the "
+            f"population's risks too. Were these their results, {becomes:.1%} of screens would reach Intermediate by "
+            f"risk, where {was:.1%} did. Test it on the population before using it there."
         )
     return protocol, sentences

@@ -163,7 +163,9 @@ def plan_evaluation(
 ) -> Planned:
     """Everything that can be refused is refused here, before any fit begins. The `choices` are a lab's."""
     plan, settings = cohort if isinstance(cohort, Plan) else None, request.settings
-    prepared = prepare(request.study, cohort, source, MOST_FEATURES, request.optional_markers)
+    prepared = prepare(
+        request.study, cohort, source, MOST_FEATURES, request.optional_markers, bool(settings.fitted_methods)
+    )
     selection, settled = prepared.selection, prepared.study.settings
     training = selection.training.take(selection.testable)
     groups = subgroups(prepared.visits, selection.last_visits[selection.testable], plan, settings)

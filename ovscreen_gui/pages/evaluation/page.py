@@ -84,10 +84,10 @@ class EvaluationPage(QWidget):
         shown = None if is_running else self.evaluation
         self.start_button.setEnabled(not is_running)
         self.save_button.setVisible(shown is not None)
-        may_adopt = bool(shown and shown.adoptable) and self._workspace.may(Permission.CONFIGURE)
-        self.protocol_button.setVisible(may_adopt)
+        may_use = bool(shown and shown.usable) and self._workspace.may(Permission.CONFIGURE)
+        self.protocol_button.setVisible(may_use and bool(shown and shown.adoptable))
         is_one_model = bool(self._planned and len(self._planned.locked) == 1 and not self._planned.fitted)
-        self.recalibrate_button.setVisible(may_adopt and is_one_model)
+        self.recalibrate_button.setVisible(may_use and is_one_model)
         self.title.setText(f"Evaluation of {shown.source}" if shown else "Evaluation")
         show_text(self.caution, shown.caution if shown else "")
         self.waiting.setText(

@@ -13,7 +13,7 @@ from engine.core.columns import Floats, Ints, Mask
 from engine.methods.logistic import logistic, logit, regress
 from engine.methods.panel.fitting import robust_errors
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics, Z, averaged, mean, proportion
-from engine.research.evaluation.analyses.matching import by_screen
+from engine.research.evaluation.analyses.matching import by_sample
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.screens import Screens
 from engine.research.evaluation.analyses.validation import Outcome
@@ -48,10 +48,13 @@ class ScreenOutcomes:
 
 
 def evidence_of(sample: Participants, outcome: Outcome, screens: Screens) -> ScreenOutcomes:
-    """In a cohort, every screen at her own prior. Otherwise matched cases and controls, at the odds of their mix."""
+    """In a cohort, every screen at her own prior. Otherwise matched cases and controls, at the odds of their mix.
+
+    Either way, every screen in the year before a cancer counts. Her last alone would make the evidence look stronger.
+    """
     visits, occurs, weight, prior = screens.visits, screens.occurs, screens.weight, sample.prior[screens.visits]
     if not sample.settings.is_cohort:
-        contrast = by_screen(sample, sample.mask_of(visits[occurs | ~sample.of_case[visits]]))
+        contrast = by_sample(sample, sample.mask_of(visits[occurs | ~sample.of_case[visits]]))
         kept = contrast.weight > 0
         visits, occurs, weight = contrast.visits[kept], contrast.is_case[kept], contrast.weight[kept]
         prior = np.full(len(visits), np.average(occurs, weights=weight))

@@ -19,7 +19,7 @@ from engine.research.evaluation.analyses.estimates import (
     proportion,
 )
 from engine.research.evaluation.analyses.sample import Participants
-from engine.research.evaluation.analyses.screens import Screens, screens_of
+from engine.research.evaluation.analyses.screens import Screens, population_screens, screens_of
 from engine.research.evaluation.analyses.validation import Outcome, Trial
 from engine.triage.assessment import assess
 
@@ -111,11 +111,11 @@ def _workload(sample: Participants, screens: Screens, given: Triage) -> Metrics:
     category, managed_as = given.category[:, screens.visits], given.managed_as[:, screens.visits]
     own = {f"share-{level.word.lower()}": Estimate(screens.share(category == level)) for level in Category if level}
     flagged = managed_as > Category.NORMAL
-    own["sensitivity"] = _share(screens, flagged, screens.occurs)
-    cancers = np.flatnonzero(screens.occurs)
-    last = cancers[np.diff(screens.woman[cancers], append=-1) != 0]
-    own["cancers"], own["interval-cancers"] = Estimate(len(last)), Estimate((~flagged[:, last]).sum() / len(flagged))
-    if found := screens.share(flagged & screens.occurs):
+    last = screens.is_last_before_cancer
+    own["sensitivity"] = _share(screens, flagged, last)
+    own["cancers"] = Estimate(screens.cancers)
+    own["interval-cancers"] = Estimate((~flagged[:, last]).sum() / len(flagged))
+    if found := screens.share(flagged & last):
         for name, sent in (
             ("repeats", managed_as == Category.INTERMEDIATE),
             ("scans", managed_as >= Category.ELEVATED),
@@ -135,15 +135,23 @@ def cut_off_for(risk: Floats, weight: Floats, percent: float) -> float:
     return max(round(math.floor(one_in / step) * step, 2), 1.01)
 
 
+def _cut_offs(sample: Participants, screens: Screens) -> Metrics:
+    """They replace the population's protocol alone, so they are set on its screens, and not on carriers'."""
+    metrics: Metrics = {}
+    for name, percent in (("intermediate", sample.settings.referral_percent), ("elevated", sample.settings.scanned)):
+        reached = screens.risk >= 1 / (one_in := cut_off_for(screens.risk, screens.weight, percent))
+        metrics["cut-offs", f"{name}-one-in"] = Estimate(one_in)
+        metrics["cut-offs", f"{name}-share"] = Estimate(screens.share(reached))
+        metrics["cut-offs", f"{name}-sensitivity"] = _share(screens, reached, screens.is_last_before_cancer)
+    return metrics
+
+
 def programme(sample: Participants, outcome: Outcome, given: Triage) -> ProgrammeFigures | None:
     """None if the arm gives no risks, or no case has a screen within a year of diagnosis."""
     if (screens := screens_of(sample, outcome)) is None:
         return None
     metrics, bands = calibration(sample, outcome, screens)
     metrics |= _rule_tables(sample, screens, given.managed_as) | _workload(sample, screens, given)
-    for name, percent in (("intermediate", sample.settings.referral_percent), ("elevated", sample.settings.scanned)):
-        reached = screens.risk >= 1 / (one_in := cut_off_for(screens.risk, screens.weight, percent))
-        metrics["cut-offs", f"{name}-one-in"] = Estimate(one_in)
-        metrics["cut-offs", f"{name}-share"] = Estimate(screens.share(reached))
-        metrics["cut-offs", f"{name}-sensitivity"] = _share(screens, reached, screens.occurs)
+    if theirs := population_screens(sample, outcome, screens):
+        metrics |= _cut_offs(sample, theirs)
     return ProgrammeFigures(screens, bands, metrics)

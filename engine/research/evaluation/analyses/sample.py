@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, Objects, known
+from engine.core.formatting import listed
 from engine.domain.cohort import Cohort
 from engine.domain.disease import Disease
-from engine.domain.records import ROUTINE
+from engine.domain.records import POPULATION, ROUTINE
 from engine.domain.visits import Visits
 from engine.methods.examples import PROMPT, SAME_DAY, lateness
 from engine.methods.training import Training
@@ -99,8 +100,23 @@ class Participants:
         return np.asarray(so_far - (so_far - self.is_screen)[self.cohort.starts[self.cohort.woman]])
 
     @cached_property
+    def risk_group(self) -> Objects:
+        return np.asarray(self.visits.rows.risk_group[self.positions])
+
+    @cached_property
+    def of_population(self) -> Mask:
+        """The others follow the carriers' protocol, or their own group's."""
+        return np.asarray(self.risk_group == POPULATION)
+
+    @property
+    def protocols_in_words(self) -> str:
+        """Name those that these women follow."""
+        names = list(dict.fromkeys(each.name for each, hers in self.rules.protocols(self.risk_group) if hers.any()))
+        return f"the {listed(names)} protocol{'s' if len(names) > 1 else ''}"
+
+    @cached_property
     def prior(self) -> Floats:
-        return self.rules.prior(self.cohort.age, self.visits.rows.risk_group[self.positions])
+        return self.rules.prior(self.cohort.age, self.risk_group)
 
     @cached_property
     def tabled_incidence(self) -> float:

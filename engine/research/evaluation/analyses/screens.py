@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
 from engine.domain.protocol import risk_from
+from engine.methods.training import FEWEST_CASES
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.validation import Outcome
 
@@ -23,6 +24,17 @@ class Screens:
         return float(np.average(self.occurs, weights=self.weight))
 
     @property
+    def is_last_before_cancer(self) -> Mask:
+        """One screen for each cancer. A woman who is screened every four months has up to three in its year."""
+        before = np.flatnonzero(self.occurs)
+        last = before[np.diff(self.woman[before], append=-1) != 0]
+        return np.bincount(last, minlength=len(self.visits)) > 0
+
+    @property
+    def cancers(self) -> int:
+        return int(self.is_last_before_cancer.sum())
+
+    @property
     def highest_threshold(self) -> float:
         """Beyond it, one false alarm would outweigh a fifth of the cancers, so net benefit cannot be known."""
         odds = float(self.weight @ self.occurs / self.weight.max()) / 5
@@ -33,10 +45,10 @@ class Screens:
         return float((chosen @ self.weight).mean() / self.weight.sum())
 
 
-def screens_of(sample: Participants, outcome: Outcome) -> Screens | None:
+def screens_of(sample: Participants, outcome: Outcome, among: Mask | None = None) -> Screens | None:
     """None if the arm gives no risks, or no case has a screen within a year of diagnosis."""
     risk = risk_from(outcome.log_factor, sample.prior)
-    usable = known(risk).all(axis=0) & sample.is_screen
+    usable = known(risk).all(axis=0) & sample.is_screen & (True if among is None else among)
     soon = sample.window("within-1-year")
     soon[sample.last_of(usable & sample.of_case & ~known(sample.years_to_diagnosis))] = True
     visits = np.flatnonzero(usable)
@@ -47,6 +59,16 @@ def screens_of(sample: Participants, outcome: Outcome) -> Screens | None:
     if not sample.settings.is_cohort:
         # A case's earlier screens come with her, and the controls' make up the rest.
         incidence = sample.assumed_incidence
+        if among is not None:
+            incidence *= float(sample.prior[visits[~of_case]].mean()) / sample.tabled_incidence
         others = max(1 - incidence * of_case.sum() / occurs.sum(), incidence)
         weight = np.where(of_case, incidence / occurs.sum() * (~of_case).sum() / others, 1.0)
     return Screens(visits, sample.cohort.woman[visits], occurs, weight, risk[:, visits])
+
+
+def population_screens(sample: Participants, outcome: Outcome, screens: Screens) -> Screens | None:
+    """Leave the carriers out of `screens`. None if too few cancers are then left to speak for other women."""
+    if sample.of_population.all():
+        return screens
+    own = screens_of(sample, outcome, sample.of_population)
+    return own if own and own.cancers >= FEWEST_CASES else None

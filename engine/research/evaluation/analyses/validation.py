@@ -13,14 +13,13 @@ from engine.methods.contract import Model
 from engine.methods.diagnostics import mixing
 from engine.methods.panel.model import HINDSIGHT
 from engine.methods.registry import METHODS
-from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FitSettings, Fitted, Training
+from engine.methods.training import FEWEST_CASES, FEWEST_CONTROLS, FEWEST_TESTED, FitSettings, Fitted, Training
 from engine.research.evaluation.analyses.curves import thresholds
 from engine.research.evaluation.analyses.matching import UNITS
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm
 
 MOST_THRESHOLD_CONTROLS = 5000
-FEWEST_TESTED = 2
 
 
 @dataclass(frozen=True)

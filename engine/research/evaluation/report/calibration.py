@@ -115,7 +115,7 @@ def calibration_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     is_cohort, (drawn, which) = evaluation.settings.is_cohort, _drawn(shown)
     what, written = ("Risk", _risk) if is_cohort else ("Likelihood ratio", two_figures)
     text = (
-        "Each screen's risk is set against whether a cancer was diagnosed within a year."
+        f"Each screen's risk is set against whether a cancer was diagnosed within a year.{evaluation.counted_by_screen}"
         if is_cohort
         else "The share of cases was chosen, so this study cannot test the level of the risks: there is no observed ÷ "
         "expected, and no Brier score. It can test the likelihood ratios, by which results multiply the prior odds."
@@ -187,7 +187,7 @@ def decision_part(evaluation: Evaluation, shown: Sequence[Result]) -> Part:
     text = (
         "Acting from a risk of 1 in 500 means that one cancer found is worth 499 false alarms. Net benefit is the "
         "cancers found less the false alarms at that rate. A method helps only where it beats both acting on everyone "
-        f"and acting on no one. {evaluation.population}"
+        f"and acting on no one. {evaluation.population}{evaluation.counted_by_screen}"
     )
     drawn, which = _drawn(shown)
     chart = _decision_chart(evaluation, drawn, best.programme.screens)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import NormalDist
 
 from engine.core.datafiles import ReadableTable
-from engine.core.formatting import shortened
+from engine.core.formatting import counted, shortened
 from engine.methods.training import FitSettings
 from engine.reports.chart import Chart
 from engine.research.evaluation.analyses.adjusted import within
@@ -72,7 +72,7 @@ class Evaluation:
         best = self.screener
         if best and any(uses_own_categories(self.sample, trial.model) for trial in best.outcome.trials):
             return "its own categories"
-        return f"the {self.sample.rules.population.name} protocol"
+        return self.sample.protocols_in_words
 
     @property
     def has_panels(self) -> bool:
@@ -99,10 +99,27 @@ class Evaluation:
         return self.is_above(result[HEADLINE, "auc"], 0.5) or self.is_above(result["by-screen", "auc"], 0.5)
 
     @property
-    def adoptable(self) -> Result | None:
-        """The one whose cut-offs are offered as a protocol."""
+    def usable(self) -> Result | None:
+        """The best of those that give categories, if a lab could go on to use it."""
         best, settings = self.screener, self.settings
         return best if best and self.beats_chance(best) and not (settings.train_on or settings.hindsight) else None
+
+    @property
+    def adoptable(self) -> Result | None:
+        """The one whose cut-offs are offered as a protocol."""
+        best = self.usable
+        return best if best and ("cut-offs", "intermediate-one-in") in best.metrics else None
+
+    @property
+    def counted_by_screen(self) -> str:
+        """For the tables in which a cancer counts once for each screen in the year before it."""
+        screens = best.programme.screens if (best := self.screener) and best.programme else None
+        if not screens or screens.cancers == screens.occurs.sum():
+            return ""
+        return (
+            f" A cancer counts once for each screen in the year before it: {screens.occurs.sum():,} screens came "
+            f"before {counted(screens.cancers, 'cancer')}."
+        )
 
     @property
     def is_serial(self) -> bool:

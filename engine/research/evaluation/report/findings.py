@@ -4,7 +4,7 @@ from engine.core.formatting import counted, listed, p_value
 from engine.methods.cutoff import CutoffCard
 from engine.research.evaluation.analyses.adjusted import BY_AGE, BY_SET, within
 from engine.research.evaluation.analyses.comparisons import AT_CUT_OFF
-from engine.research.evaluation.analyses.matching import HEADLINE
+from engine.research.evaluation.analyses.matching import FEWEST_FOR_DELONG, HEADLINE
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.cautions import untraced_cancers
@@ -60,7 +60,8 @@ def answer(evaluation: Evaluation) -> str:
     if area.upper < 0.5:
         sentences.append("That is worse than chance: the marker may fall in cases, or the outcomes be reversed.")
     elif not evaluation.is_above(area, 0.5):
-        sentences.append("That is no better than chance.")
+        is_few = best[HEADLINE, "cases"].value < FEWEST_FOR_DELONG
+        sentences.append(f"That is {'too few cancers to tell it from' if is_few else 'no better than'} chance.")
     return " ".join([*sentences, *_confounding(evaluation, best)])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from engine.core.columns import Ints, Mask, known
 from engine.core.formatting import shortened
 from engine.domain.protocol import Category
+from engine.methods.training import FEWEST_CASES
 from engine.reports.axes import Notation, named_axis, number_axis
 from engine.reports.chart import Chart, KeyEntry, MarginLabel, Point, area_between, rectangle
 from engine.research.evaluation.analyses.results import Result
@@ -91,6 +92,17 @@ def _case_bars(sample: Participants, category: Ints) -> Chart:
     return Chart(title, across, named_axis(0.5 - len(cases), 0.5, {}), KEY, areas, margin_labels=names)
 
 
+def _whose_cut_offs(sample: Participants, best: Result) -> str:
+    if sample.of_population.all():
+        return ""
+    if ("cut-offs", "intermediate-one-in") in best.metrics:
+        return " The new cut-offs leave carriers out: they are set on the population's screens, and are for it alone."
+    return (
+        " There are no new cut-offs: they would replace the population's protocol and not the carriers', and fewer "
+        f"than {FEWEST_CASES} of these cancers are in the population. The planner compares cut-offs for carriers."
+    )
+
+
 def programme_part(evaluation: Evaluation) -> Part:
     if not (best := evaluation.screener) or not best.programme:
         return Part("")
@@ -129,7 +141,10 @@ def programme_part(evaluation: Evaluation) -> Part:
             {level.word: cell("programme", f"share-{level.name.lower()}", ".2%") for level in LEVELS},
         ),
         *evaluation.table(
-            "Workload", workload, "An Intermediate screen counts as a repeat, and an Elevated or Severe one as a scan."
+            "Workload",
+            workload,
+            "An Intermediate screen counts as a repeat, and an Elevated or Severe one as a scan. "
+            "Each cancer counts once, and is found if the last screen before it is flagged.",
         ),
         *evaluation.table(
             f"The Intermediate cut-off that refers {settings.referral_percent:g}% of screens", cut_off("intermediate")
@@ -149,4 +164,4 @@ def programme_part(evaluation: Evaluation) -> Part:
         f"{categories_in_words(evaluation)} The guards and critical rules apply too, and only routine screens count. "
         f"{evaluation.population}"
     )
-    return Part("The screening programme", [text], figures, tables)
+    return Part("The screening programme", [text + _whose_cut_offs(sample, best)], figures, tables)

@@ -22,7 +22,7 @@ def categories_in_words(evaluation: Evaluation) -> str:
         for result in judged
         if any(uses_own_categories(evaluation.sample, trial.model) for trial in result.outcome.trials)
     ]
-    protocol = f"the {evaluation.sample.rules.population.name} protocol"
+    protocol = evaluation.sample.protocols_in_words
     if not own:
         return f"The categories are those of {protocol}."
     others = f" Any other follows {protocol}." if len(own) < len(judged) else ""
@@ -80,7 +80,7 @@ def rule_part(evaluation: Evaluation) -> Part:
         ),
     )
     tables = [_two_by_two(evaluation, best, "rule-recall"), _two_by_two(evaluation, best, "rule-scan"), accuracy]
-    return Part("The rule as it runs", [text + averaged], tables=tables)
+    return Part("The rule as it runs", [text + evaluation.counted_by_screen + averaged], tables=tables)
 
 
 def study_size_part(evaluation: Evaluation) -> Part:
