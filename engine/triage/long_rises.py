@@ -199,6 +199,7 @@ def unrepeated(visits: Visits, rules: SupportingRules) -> tuple[Ints, Mask]:
     """For each visit without the marker, give her last with it if that was raised, or -1; and if a review followed."""
     rows = visits.rows
     is_high = is_above(visits, rules.marker, rules.rise_level) | up_since_a_leap(visits, rules.marker)[0]
+    is_high |= reaches(concentrations(visits, rules.marker), rules.elevated_level)  # a disease may have no rise_level
     is_reviewed = np.zeros(len(visits), dtype=bool)
     if not is_high.any():
         return np.full(len(visits), -1), is_reviewed
