@@ -11,6 +11,7 @@ from engine.importing.cell_parsers.possible_levels import level_in_result
 from engine.importing.layout.captions import is_plain_title, standing_words
 
 HEADER = "MRN,DOB,Collected,CA125"
+NAMES = ("CA125", "HE4", "PSA")
 
 
 def week(columns="", cells=("12", "14", "9"), day="2023-03-01"):
@@ -67,9 +68,9 @@ def test_a_result_in_a_footer_is_held_though_it_is_not_critical(lab):
     assert "3 new + 1 held back" in outcome.err
 
 
-@pytest.mark.parametrize("line", ["0012345 CA125 {}", "Results x {}", "CA125 dilution 1:{}"])
+@pytest.mark.parametrize("line", ["0012345 CA125 {}", "Results x {}", "CA125 dilution 1:{}", "Total PSA is {}"])
 def test_a_level_or_a_factor_is_part_of_a_title(line):
-    first, second = (standing_words(line.format(number)) for number in (10, 150))
+    first, second = (standing_words(line.format(number), NAMES) for number in (10, 150))
     assert (first != second, is_plain_title(first)) == (True, False)
 
 
@@ -85,7 +86,7 @@ def test_a_level_or_a_factor_is_part_of_a_title(line):
     ],
 )
 def test_a_usual_title_is_plain(title):
-    assert is_plain_title(standing_words(title))
+    assert is_plain_title(standing_words(title, NAMES))
 
 
 @pytest.mark.parametrize(

@@ -168,6 +168,11 @@ class Vocabulary:
         shape = _shape(text)
         return list(dict.fromkeys(marker for name, marker in self._shapes.items() if name and name in shape))
 
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """Every marker's names and aliases."""
+        return tuple(name for marker in self._catalogue.markers for name in marker.spellings)
+
     def spellings_of(self, marker: str) -> tuple[str, ...]:
         return self._catalogue[marker].spellings
 

@@ -35,7 +35,7 @@ _ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+|^#{3,}$")  # Excel shows
 
 
 @cache
-def _any_name(names: tuple[str, ...]) -> re.Pattern[str]:
+def any_name(names: tuple[str, ...]) -> re.Pattern[str]:
     """Match these names of markers, or else the usual disease's, however they are spaced."""
     names = names or tuple(name for marker in usual_disease().markers for name in marker.spellings)
     spellings = (r"[- ]?".join(re.findall(r"\d+|[^\W\d_]+", fold(name))) for name in names)
@@ -44,7 +44,7 @@ def _any_name(names: tuple[str, ...]) -> re.Pattern[str]:
 
 def _without_names(text: str, names: tuple[str, ...]) -> str:
     """Put "result" for each marker's name, whose digits are no level. "Free PSA 25%" states no result."""
-    return _any_name(names).sub(lambda name: " share " if _PERCENTAGE.match(text, name.end()) else " result ", text)
+    return any_name(names).sub(lambda name: " share " if _PERCENTAGE.match(text, name.end()) else " result ", text)
 
 
 def _numbers(text: str, names: tuple[str, ...] = ()) -> list[tuple[float, str]]:

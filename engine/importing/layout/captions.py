@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.core.formatting import shortened
+from engine.core.formatting import fold, shortened
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, plain_words, word_set, words_of
 from engine.importing.cell_parsers.months import ENGLISH_MONTHS, is_a_month_or_weekday
+from engine.importing.cell_parsers.possible_levels import any_name
 from engine.importing.incoming import CAPTION, UNEXPLAINED
 
 _COUNT_OR_DATE = re.compile(r"(?<!\w)\d[\d/.:-]*(?:st|nd|rd|th|[ap]m)?(?!\w)", re.I)
@@ -15,7 +16,6 @@ _DAY_AND_WORD = re.compile(
 )
 _ENDS_IN_A_NUMBER = re.compile(r"\d(?:st|nd|rd|th)?\W*(?:\w\w )?$", re.I)  # as "14 de" or "14th of" does
 _NUMBER_SOON = re.compile(r"\W*(?:\w+\W+)?\d")  # a month may come between a weekday and its number
-_BEFORE_A_LEVEL = re.compile(r"(?:\b(?:ca[- ]?(?:125|19-?9)|he[- ]?4)(?: is| was)?[\s:=<>]+|(?:\bx|×)\s*)$", re.I)
 _PLAIN_NUMBER, _RATIO = re.compile(r"\d+(?:\.\d*)?"), re.compile(r"\d+(?:[:/]\d+)?\.?")
 _AUTHOR = re.compile(
     r"(?:\b(?:by|user)|(?<=gedruckt )von|(?<=imprimé )par|(?<=impreso )por):? \S+(?: (?-i:[A-Z])\w+\b(?!:))?", re.I
@@ -49,15 +49,20 @@ def _without_dates_in_words(text: str) -> str:
     return _DAY_AND_WORD.sub(rest, text)
 
 
-def standing_words(text: str) -> str:
+def _comes_before_a_level(text: str, names: tuple[str, ...]) -> bool:
+    return bool(re.search(rf"(?:{any_name(names).pattern}(?: is| was)?[\s:=<>]+|(?:\bx|×)\s*)$", fold(text)))
+
+
+def standing_words(text: str, names: tuple[str, ...]) -> str:
     """Leave out the counts and dates, so that an answer about this week's title holds for next week's.
 
-    A number stays if it is a marker's level or a factor, since another such number says something else.
+    A number stays if it is a factor, or the level of a marker with one of these `names`, since another such number
+    says something else.
     """
     text, is_of_a_dilution = _without_dates_in_words(text), mentions(text, "dilution_words")
 
     def rest(found: re.Match[str]) -> str:
-        is_a_level = _BEFORE_A_LEVEL.search(text[: found.start()]) and _PLAIN_NUMBER.fullmatch(found[0])
+        is_a_level = _PLAIN_NUMBER.fullmatch(found[0]) and _comes_before_a_level(text[: found.start()], names)
         return found[0] if is_a_level or (is_of_a_dilution and _RATIO.fullmatch(found[0])) else " "
 
     return " ".join(word for word in _COUNT_OR_DATE.sub(rest, text).split() if word.strip(",."))

@@ -203,15 +203,19 @@ def _short_lines(table: Table, meanings: Sequence[Meaning]) -> Iterator[tuple[st
             yield *table.key(row), line_text(table.cells[row])
 
 
-def _label_of(page: Page) -> str:
-    return f"Sheet: {standing_words(page.sheet.name) or page.sheet.name}"
+def _label_of(page: Page, vocabulary: Vocabulary) -> str:
+    return f"Sheet: {standing_words(page.sheet.name, vocabulary.spellings) or page.sheet.name}"
 
 
 def _with_absent_women(
-    table: Table, pages: list[Page], mentions: Mentions, roles: list[str], customs: Customs
+    table: Table, pages: list[Page], mentions: Mentions, roles: list[str], customs: Customs, vocabulary: Vocabulary
 ) -> Table:
     """Add a row, as of a list, for each woman of the lab who is named on these sheets and is not in the table."""
-    pages = [page for page in pages if not page.sheet.hidden and customs.meaning_of(_label_of(page), ()) != IGNORE]
+    pages = [
+        page
+        for page in pages
+        if not page.sheet.hidden and customs.meaning_of(_label_of(page, vocabulary), ()) != IGNORE
+    ]
     if not pages or "patient_id" not in roles:
         return table
     lab, place = _LabsWomen(customs.women()), roles.index("patient_id")
@@ -222,7 +226,7 @@ def _with_absent_women(
                 cells: list[Cell] = [her if index == place else "" for index in range(len(roles))]
                 added.append(((page.sheet.name, row), cells))
                 words = lab.without_ids(mentions.without_ids(text)) or text
-                said.append(Caption(UNEXPLAINED, _label_of(page), words, page.sheet.name, row, row))
+                said.append(Caption(UNEXPLAINED, _label_of(page, vocabulary), words, page.sheet.name, row, row))
     return _with_rows(replace(table, captions=[*table.captions, *said]), added, are_visits=False)
 
 
@@ -231,27 +235,29 @@ def _said_on(page: Page, table: Table, mentions: Mentions, vocabulary: Vocabular
     for _, text in _lines_of(page):
         for sheet, row in map(table.key, mentions.rows_in(text)):
             kind = NEARBY if vocabulary.markers_in(text) else UNEXPLAINED
-            yield Caption(kind, _label_of(page), mentions.without_ids(text) or text, sheet, row, row)
+            yield Caption(kind, _label_of(page, vocabulary), mentions.without_ids(text) or text, sheet, row, row)
 
 
-def _said_of_all(page: Page, table: Table, mentions: Mentions) -> Iterator[Caption]:
+def _said_of_all(page: Page, table: Table, mentions: Mentions, vocabulary: Vocabulary) -> Iterator[Caption]:
     """A sheet that has words about none of the table's women may speak of any. Its sentences are heard as a title is.
 
     Those words may be about other women, so they are not what is kept with each row.
     """
     lines = [(row, text) for row, text in _lines_of(page) if has_word(text) and not is_template_note(text)]
-    lines = [(row, text) for row, text in lines if not is_plain_title(standing_words(text))]
+    lines = [(row, text) for row, text in lines if not is_plain_title(standing_words(text, vocabulary.spellings))]
     of_nobody = [(row, text) for row, text in lines if not mentions.rows_in(text)]
     is_only_a_header = len(lines) > 1 and of_nobody == lines[:1] and page.filled[lines[0][0] - 1].sum() > 1
     if page.sheet.hidden or not of_nobody or is_only_a_header:
         return
-    name = standing_words(page.sheet.name) or page.sheet.name
+    name = standing_words(page.sheet.name, vocabulary.spellings) or page.sheet.name
     sentences = [text for row, text in of_nobody if page.filled[row - 1].sum() == 1 and not mentions.strangers_in(text)]
     for sheet in table.letters:
         rows = sheet, 0, int(table.rows.max())
         yield Caption(UNEXPLAINED, f"Unread sheet: {name}", "Look at it", *rows)
         if sentences:
-            yield Caption(CAPTION, f"The sheet {name}", standing_words(" ".join(sentences)), *rows)
+            yield Caption(
+                CAPTION, f"The sheet {name}", standing_words(" ".join(sentences), vocabulary.spellings), *rows
+            )
 
 
 def with_stray_results(
@@ -270,9 +276,9 @@ def with_stray_results(
     strays += [stray for page in table.unread_pages for stray in _under_its_header(page, vocabulary, critical)]
     said = [caption for page in of_words for caption in _said_on(page, table, mentions, vocabulary)]
     of_nobody = [page for page in table.unread_pages if not (page.has_results and "patient_id" in page.roles)]
-    said += [caption for page in of_nobody for caption in _said_of_all(page, table, mentions)]
+    said += [caption for page in of_nobody for caption in _said_of_all(page, table, mentions, vocabulary)]
     table = replace(table, captions=[*table.captions, *said])
     rows = {(stray.sheet, stray.row): cells for stray in strays if (cells := _as_cells(stray, roles))}
     return _with_absent_women(
-        _with_rows(table, list(rows.items()), are_visits=True), of_words, mentions, roles, customs
+        _with_rows(table, list(rows.items()), are_visits=True), of_words, mentions, roles, customs, vocabulary
     )

@@ -85,7 +85,7 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     of_women += [page for other in details for page in detail_pages(other, vocabulary)]
     read = {page.sheet.name for page in visits + of_women}
     unread = [sheet.name for sheet in source.sheets if sheet.name not in read and sheet.cells.size]
-    captions = [caption for page in visits + of_women for caption in _captions(page, is_one_of_lists)]
+    captions = [caption for page in visits + of_women for caption in _captions(page, is_one_of_lists, vocabulary)]
     return replace(
         _stack(source, visits + hidden, of_women, vocabulary, notices),
         unread_sheets=unread,
@@ -106,9 +106,9 @@ def _titles(page: Page) -> Iterator[tuple[str, int, str]]:
     yield from ((sheet.name, row + 1, " ".join(text.split())) for row, text in lines if has_word(text))
 
 
-def _captions(page: Page, is_one_of_lists: bool) -> Iterator[Caption]:
+def _captions(page: Page, is_one_of_lists: bool, vocabulary: Vocabulary) -> Iterator[Caption]:
     """Give a sheet's name, and any doubt of its end. Where like lists are on several sheets, the name parts them."""
-    sheet, name = page.sheet, standing_words(page.sheet.name)
+    sheet, name = page.sheet, standing_words(page.sheet.name, vocabulary.spellings)
     if has_word(name):
         is_plain = is_one_of(name.rstrip("0123456789"), "plain_sheet_names")
         kind = HEADING if is_one_of_lists and not is_plain else CAPTION

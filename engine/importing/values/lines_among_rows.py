@@ -28,9 +28,9 @@ def words_in_row(grid: Grid, row: int) -> str:
     return line_text(grid.cells[row])
 
 
-def _is_furniture(text: str) -> bool:
+def _is_furniture(text: str, names: tuple[str, ...]) -> bool:
     """Tell a page number, a total or a count of rows. "Current patients" is none, as it ends the heading before it."""
-    words = standing_words(text)
+    words = standing_words(text, names)
     is_a_count = words != text and is_one_of(words, "counted_things")
     return is_a_count or bool(listed_phrases("furniture_words").match(plain_words(words)) or _PAGE.search(text))
 
@@ -52,18 +52,18 @@ def _for_the_women_named(grid: Grid, text: str, women: Mentions) -> list[Caption
     return [Caption(NEARBY, "A line about her", words, sheet, row, row) for sheet, row in keys]
 
 
-def captions_of_titles(grid: Grid, women: Mentions) -> Iterator[Caption]:
-    """A title speaks of its whole sheet, unless it names some woman."""
+def captions_of_titles(grid: Grid, women: Mentions, names: tuple[str, ...]) -> Iterator[Caption]:
+    """A title speaks of its whole sheet, unless it names some woman. `names` are the markers'."""
     table = grid.table
     for sheet, row, text in table.titles:
         if hers := _for_the_women_named(grid, text, women):
             yield from hers
-        if has_word(words := standing_words(text)) and (sheet, row) not in table.strays:
+        if has_word(words := standing_words(text, names)) and (sheet, row) not in table.strays:
             title = Caption(CAPTION, "The title", words, sheet, 0, int(table.rows.max()))
             yield from [title] if hers else with_its_question(title)
 
 
-def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions) -> Iterator[Caption]:
+def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[str, ...]) -> Iterator[Caption]:
     """A line may head the rows beneath it, or carry on the one above. A footer speaks of its whole sheet."""
     table = grid.table
     is_data = np.bincount(grid.row[~is_note], minlength=len(table)) > 0
@@ -73,13 +73,13 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions) -> Iterator[Ca
         is_a_line = map_distinct(grid.cells[notes, 0], _opens_a_line, bool)
         notes = notes[is_a_line | (known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE)]
         lines = {row: text for row in notes.tolist() if has_word(text := words_in_row(grid, row))}
-        headings = np.array([row for row, text in lines.items() if not _is_furniture(text)], dtype=int)
+        headings = np.array([row for row, text in lines.items() if not _is_furniture(text, names)], dtype=int)
         for row, text in lines.items() if len(data) else ():
             if hers_by_name := _for_the_women_named(grid, text, women):
                 yield from hers_by_name
                 continue
             above, below = np.split(data, [np.searchsorted(data, row)])
-            is_furniture, words = row not in headings, standing_words(text)
+            is_furniture, words = row not in headings, standing_words(text, names)
             mark = None if len(below) else _FOOTNOTE_MARK.match(text)
             if mark and not text.endswith(mark[0]) and (marked := _rows_marked(grid, data, mark[0])):
                 yield from (Caption(NEARBY, "A footnote", text, sheet, each, each) for each in marked)

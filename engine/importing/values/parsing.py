@@ -190,8 +190,8 @@ def read_table(
     asides += results_among_units(grid, found.entry[known(read.results.value)], found.tested, other_test)
     notices += warnings_of_missing_rows(grid, rows.is_note, len(found.entry))
     if not table.is_extract:  # which keeps those that its whole file had
-        women = Mentions(table, meanings)
-        among_rows = [*captions_of_titles(grid, women), *captions_of_notes(grid, rows.is_note, women)]
+        women, names = Mentions(table, meanings), vocabulary.spellings
+        among_rows = [*captions_of_titles(grid, women, names), *captions_of_notes(grid, rows.is_note, women, names)]
         among_rows += captions_of_other_tests(grid, found, rows.ids)
         among_rows += captions_of_nameless_rows(grid, found, rows.ids, rows.is_note)
         grid = replace(grid, table=replace(table, captions=[*table.captions, *among_rows]))
