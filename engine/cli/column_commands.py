@@ -74,10 +74,10 @@ def waiting(
     if checked:
         record_checked(lab, checked, note)
         keep_safe(lab)
-    women = waiting_women(lab)
+    women, people = waiting_women(lab), lab.disease().people
     table: dict[str, Column] = {
         "patient_id": objects(each.patient_id for each in women),
         "since": Days(np.array([each.since for each in women], dtype=float)),
-        "why": objects(each.why for each in women),
+        "why": objects(each.why_of(people) for each in women),
     }
     write_csv(sys.stdout, table, silent)

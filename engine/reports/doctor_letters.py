@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.core.columns import Floats, known
+from engine.core.columns import Floats, Mask, known
 from engine.core.formatting import DateFormat, listed, one_in, two_figures, written_date
 from engine.domain.protocol import Category
 from engine.domain.records import POPULATION, Event, EventKind
@@ -24,6 +24,7 @@ _REFERRED = {
     EventKind.REFERRED: "She has been referred.",
     EventKind.INVESTIGATING: "She has been seen, and more tests or surgery are to come.",
 }
+_BY_AGE_ALONE = "for her age. Both use the general population's figures, and make no allowance for her risk group."
 _ONLY_SYMPTOMS = "You need do nothing, unless she has the symptoms below."
 _WE_DO = {
     Need.ROUTINE: "We will call her for her next blood test.",
@@ -69,13 +70,31 @@ def _rise(history: History, marker: str) -> str:
     )
 
 
+def _measured(history: History, marker: str) -> Mask:
+    """Find the visits that have a result to tell of. One above the measuring range is, though it is not scored."""
+    is_above = history.visits.rows.accepted & (history.visits.results[marker].qualifier == ">")
+    return np.asarray(known(_levels(history, marker)) | is_above)
+
+
+def _other_marker(history: History, marker: str) -> str:
+    """Give the rise of a marker that does not lead or, where there is none to work out, its last result."""
+    levels, measured = known(_levels(history, marker)), np.flatnonzero(_measured(history, marker))
+    if levels[-1] and levels[:-1].any():
+        return _rise(history, marker)
+    if not len(measured):
+        return ""
+    visits, last = history.visits, int(measured[-1])
+    result = f"{visits.results[marker].reported[last]} {visits.catalogue[marker].unit}".strip()
+    return f"Her last {marker} was {result} ({when(history, last)})."
+
+
 def _earlier_flags(history: History, markers: Sequence[str], is_unexplained: bool) -> str:
     """Give the results that her category or her call rests on, if her latest sample does not account for it."""
     visits, category = history.visits, history.assessed.category
     is_called_for_less = (is_unexplained or history.need >= Need.SCAN) and category[-1] < Category.ELEVATED
     if history.assessed.complete[-1] and not is_called_for_less:
         return ""
-    measured = {marker: known(_levels(history, marker)) for marker in markers}
+    measured = {marker: _measured(history, marker) for marker in markers}
     flags = []
     for visit in np.flatnonzero(history.assessed.flagged_as[:-1] > Category.NORMAL).tolist():
         if results := [f"{each} {result_text(visits, each, visit)}" for each in markers if measured[each][visit]]:
@@ -87,9 +106,10 @@ def _risk(history: History) -> str:
     assessed = history.assessed
     if not assessed.complete[-1]:
         return "No risk can be given for this sample."
+    basis = _BY_AGE_ALONE if history.group_lacks_figures else "for her age and risk group."
     return (
         f"Her risk of {history.disease.illness} within 12 months is put at {one_in(assessed.risk[-1])}, against "
-        f"{one_in(history.usual_risk(assessed.prior)[-1])} for her age and risk group."
+        f"{one_in(history.usual_risk(assessed.prior)[-1])} {basis}"
     )
 
 
@@ -111,12 +131,14 @@ def scans(events: Sequence[Event], style: DateFormat) -> list[str]:
 def findings(history: History, marker: str, instead_of_risk: str = "", is_unexplained: bool = False) -> list[str]:
     """Give her baseline, her rise, her risk and her gene, as paragraphs.
 
-    `marker` is the one that leads. A flag `is_unexplained` if she awaits or has declined what it called for.
+    `marker` is the one that leads, and any other that drives her risk or has rules follows it. A flag
+    `is_unexplained` if she awaits or has declined what it called for.
     """
     driver = history.driver if history.fits else None
-    markers = [each for each in dict.fromkeys([marker, driver]) if each and each in history.visits.results]
+    can_flag = [marker, driver, *history.disease.critical_rules.markers]
+    markers = [each for each in dict.fromkeys(can_flag) if each and each in history.visits.results]
     figures = [
-        *(_rise(history, each) for each in markers),
+        *(_rise(history, each) if each == marker else _other_marker(history, each) for each in markers),
         instead_of_risk or _risk(history),
         _earlier_flags(history, markers, is_unexplained),
     ]

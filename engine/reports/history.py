@@ -11,7 +11,7 @@ from engine.core.formatting import DAYS_A_YEAR, DateFormat, written_date
 from engine.domain.cohort import Cohort
 from engine.domain.disease import Disease
 from engine.domain.protocol import Category, Protocol, risk_from
-from engine.domain.records import Event, Particulars
+from engine.domain.records import POPULATION, Event, Particulars
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, MarkerFit, Model
 from engine.pathway.calls import Need
@@ -90,6 +90,11 @@ class History:
     @property
     def protocol(self) -> Protocol:
         return self.rules.protocol_for(self.visits.rows.risk_group[0])
+
+    @property
+    def group_lacks_figures(self) -> bool:
+        """Her risk group has no incidence of its own, so her risk rests on the population's."""
+        return self.visits.rows.risk_group[-1] not in (POPULATION, *self.rules.incidence.cumulative_percent)
 
     @property
     def driver(self) -> str | None:

@@ -207,7 +207,7 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
     titles = [f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers]
     group = rows.risk_group[last]
     incidence = history.rules.incidence
-    is_undefined = group not in ("population", *incidence.cumulative_percent)
+    is_undefined = history.group_lacks_figures
     described = f"{group}; her risk uses the general population's figures" if is_undefined else group_name(group)
     as_hers = f"For her age, as a {group} carrier" if group in CARRIER_GROUPS else "For her age and risk group"
     facts = {

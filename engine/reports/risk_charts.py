@@ -67,7 +67,8 @@ def _risk_chart(history: History, across: Axis, what_if: WhatIf | None) -> Chart
     starts = {Standing.NORMAL: np.full(len(x), axis.low)}
     starts |= {Standing.of(level): np.clip(start, axis.low, 1) for level, start in history.thresholds(ages).items()}
     bands = list(zip(starts, starts.values(), [*list(starts.values())[1:], np.ones(len(x))], strict=True))
-    key = [KeyEntry("- -", "muted", "for her age" if rows.risk_group[0] == "population" else "for her age and group")]
+    is_by_age_alone = rows.risk_group[0] == "population" or history.group_lacks_figures
+    key = [KeyEntry("- -", "muted", "for her age" if is_by_age_alone else "for her age and group")]
     lines, points = [Line(path_of(x, prior), "muted", dashed=True)], []
     if second:
         key.insert(0, KeyEntry("—", "second", "second opinion"))

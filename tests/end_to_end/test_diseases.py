@@ -151,6 +151,48 @@ def test_a_lab_of_men_is_told_of_a_missing_guard_and_sees_a_comment_as_written(l
     assert len(lab_models(service.lab).models) == 1
 
 
+def with_a_second_marker(text_file, has_rules):
+    disease = json.loads(PROSTATE.read_text())
+    disease["markers"].append({"name": "hK2", "unit": "pg/mL"})
+    disease["critical"]["supporting"] = [{"marker": "hK2", "elevated_level": 200}] if has_rules else []
+    return fixed_model(text_file, "PSA", disease)
+
+
+@pytest.mark.parametrize("has_rules", [True, False])
+def test_a_lab_is_told_of_a_marker_that_can_flag_nobody(lab, ovscreen, text_file, has_rules):
+    outcome = ovscreen("activate", with_a_second_marker(text_file, has_rules), "--lab", lab.folder, "--yes")
+    assert ("No result of hK2 can flag anyone" in outcome.err) != has_rules
+
+
+def test_a_doctor_is_given_the_marker_that_flagged_him_and_what_his_risk_leaves_out(lab, ovscreen, text_file, tmp_path):
+    ovscreen("activate", with_a_second_marker(text_file, True), "--lab", lab.folder, "--yes")
+    courses = {"J1": (20, 950), "J2": (20, ">3000"), "J3": (900, ""), "J4": ("", 700)}
+    header, *rows = recent("PSA,hK2,risk_group", "9,{},BRCA2", "9,{},BRCA2").splitlines(keepends=True)
+    men = (
+        "".join(rows).format(*courses[his]).replace("J1,John", f"{his},{name}")
+        for his, name in zip(courses, ("Al", "Bo", "Cy", "Ed"), strict=True)
+    )
+    assert lab.add(header + "".join(men), "--answer", "group:brca2=population-figures").status == 0
+    for his in courses:
+        ovscreen("authorise", "--patient", his, "--name", "A. Signer", "--lab", lab.folder)
+    ovscreen("letters", "result", "--out", tmp_path / "letters", "--lab", lab.folder)
+    ovscreen("letters", "referral", "--patient", "J1", "--out", tmp_path / "referral", "--lab", lab.folder)
+    said = printed(tmp_path / "letters")
+    for words in ("latest result, 950", "latest result, >3000", "last hK2 was 900 pg/mL", "last hK2 was 700 pg/mL"):
+        assert words in said
+    for text in (said, printed(tmp_path / "referral")):
+        assert "make no allowance for his risk group" in text
+        assert not re.search("for his age and (risk )?group", text)
+
+
+def test_the_list_of_those_who_wait_speaks_of_men(lab, ovscreen, text_file):
+    ovscreen("activate", fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text())), "--lab", lab.folder, "--yes")
+    lab.add(recent("PSA", 9))
+    lab.add(f"patient_id,outcome,diagnosis_date,cancer_site\nJ1,case,{pd.Timestamp.today().date()},her note\n")
+    why = ovscreen("waiting", "--lab", lab.folder).rows[0]["why"]
+    assert (why.startswith("He may have been diagnosed"), "“her note”" in why) == (True, True)
+
+
 def test_a_row_of_the_sex_that_is_not_screened_is_asked_about(score, text_file):
     model = fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text()))
     outcomes = [score(recent("PSA", 1, sex=sex), "--model", model) for sex in "MF"]

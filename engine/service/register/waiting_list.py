@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import quoted, today
+from engine.core.people import People
 from engine.domain.details import Detail, Statement
 from engine.pathway.worklist import SignOff
 from engine.service.lab import Lab
@@ -28,6 +29,10 @@ class WaitingWoman:
     @property
     def why(self) -> str:
         return " ".join(dict.fromkeys(wait.why for wait in self.waits))
+
+    def why_of(self, people: People) -> str:
+        """Give the reasons as they are said of these people. A note stays as it was written."""
+        return people.reworded(self.why, [wait.why for wait in self.waits if wait.is_note])
 
 
 def waiting_women(lab: Lab, patient_ids: Collection[str] | None = None) -> list[WaitingWoman]:

@@ -36,6 +36,7 @@ from engine.store.settings import (
     set_active_model,
     settle_upgrade,
 )
+from engine.triage.guards import guarded_markers
 from engine.triage.standing import standings
 
 __all__ = ["PosteriorSummary"]
@@ -187,6 +188,13 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
         cautions.append(f"The lab will screen for {scorer.disease.illness}.")
     if scorer.disease.guards.high_level == NEVER:
         cautions.append(f"Its disease has no high_level, so a high {scorer.disease.lead} that is steady can be Normal.")
+    guarded = guarded_markers(scorer.disease, model.markers)
+    unwatched = [marker.name for marker in scorer.disease.markers if marker.name not in guarded]
+    if unwatched and not scorer.disease.is_bundled:
+        cautions.append(
+            f"No result of {listed(unwatched, len(unwatched), 'or')} can flag anyone, however high, since the model "
+            "does not score it and the disease's file has no supporting rules for it."
+        )
     assessed = scorer.judge(visits, progress)
     (last, before), (_, after) = (standings(visits, each, active.rules) for each in (stored, assessed))
     everyone = Moves(visits.rows.patient_id[last], before, stored.risk[last], after, assessed.risk[last])
