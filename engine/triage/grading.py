@@ -12,7 +12,13 @@ from engine.domain.protocol import Category, Protocol
 from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
 from engine.triage.guards import guard_floors
-from engine.triage.long_rises import kept_after_a_leap, kept_at_a_new_high, kept_until_level, kept_until_repeated
+from engine.triage.long_rises import (
+    kept_after_a_leap,
+    kept_at_a_new_high,
+    kept_until_level,
+    kept_until_repeated,
+    kept_while_far_above,
+)
 from engine.triage.rises import kept_in_a_climb, rise_floors
 from engine.triage.steps import Steps
 
@@ -86,6 +92,9 @@ def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, categor
     _apply(kept_at_a_new_high(visits, category, rules), category, notes)
     for supporting in rules.supporting:
         _apply(kept_after_a_leap(visits, category, supporting.marker, rules), category, notes)
+    for floor in kept_while_far_above(visits, category, rules):
+        _apply(floor, category, notes)
+    for supporting in rules.supporting:
         _apply(kept_until_repeated(visits, category, supporting), category, notes)
 
 

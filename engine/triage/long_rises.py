@@ -195,6 +195,33 @@ def _is_still_flagged(visits: Visits, category: Ints, marker: str, is_up: Mask, 
     return (last_flag > last_calm) & ~already_assessed(visits, marker, is_up, rules)
 
 
+def newly_far_above(visits: Visits, rules: CriticalRules) -> Iterator[tuple[str, Mask]]:
+    """For each marker, find where it is two steps above its level, in too few results running to make a plateau."""
+    rows = visits.rows
+    levels = {rules.lead.marker: rules.lead.climb_level} | {each.marker: each.rise_level for each in rules.supporting}
+    for marker, level in levels.items():
+        is_far_above = reaches(concentrations(visits, marker), FAR_UP * level)
+        if is_far_above.any():
+            counts = is_far_above & rows.accepted
+            before: Ints = np.cumsum(counts) - counts
+            is_lower = ~is_far_above & rows.accepted & known(visits.scorable(marker))
+            start = previous_row(rows.woman, is_lower | (np.diff(rows.woman, prepend=-1) != 0))
+            is_far_above &= before - before[start] + 1 < LEVEL_RESULTS
+        yield marker, is_far_above
+
+
+def kept_while_far_above(visits: Visits, category: Ints, rules: CriticalRules) -> Iterator[Floor]:
+    """Keep a flag while a marker stays very high. If it always was, a model soon takes that for her baseline."""
+    for marker, is_far_above in newly_far_above(visits, rules):
+        applies = is_far_above & (category < Category.INTERMEDIATE)
+        if applies.any():
+            yield Floor(
+                Category.INTERMEDIATE,
+                applies & _is_still_flagged(visits, category, marker, is_far_above, rules),
+                f"{marker} has stayed high since she was flagged, so this visit is at least Intermediate.",
+            )
+
+
 def unrepeated(visits: Visits, rules: SupportingRules) -> tuple[Ints, Mask]:
     """For each visit without the marker, give her last with it if that was raised, or -1; and if a review followed."""
     rows = visits.rows

@@ -19,7 +19,7 @@ from engine.triage.critical import (
     reaches,
     with_unit,
 )
-from engine.triage.long_rises import FAR_UP, doubled, find_long_rises, unrepeated, up_since_a_leap
+from engine.triage.long_rises import FAR_UP, doubled, find_long_rises, newly_far_above, unrepeated, up_since_a_leap
 from engine.triage.steps import Steps
 
 RESTING = "is above her earlier level, but she has been assessed at such a level, so the rule does not call her again."
@@ -179,4 +179,5 @@ def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules, young_age
     lifted.append(_assessed_in_this_climb(visits, steps, rules))
     for each in rules.supporting:
         lifted.append(already_assessed(visits, each.marker, up_since_a_leap(visits, each.marker)[0], rules))
+    lifted += [already_assessed(visits, marker, high, rules) for marker, high in newly_far_above(visits, rules)]
     return np.asarray(2 ** np.arange(len(lifted)) @ np.array(lifted), np.int64)

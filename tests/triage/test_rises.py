@@ -285,6 +285,30 @@ def test_a_flag_stays_while_ca125_is_far_up_and_moves_at_all(score, model, value
     assert categories(score(history(values, start=35), "--model", model))[-1] != "Normal"
 
 
+@pytest.mark.parametrize(
+    ("values", "header", "tail", "expected"),
+    [
+        ("390 380 395 390 385", "patient_id,age,HE4,CA125", ",14", "IIIIN"),
+        ("300 340 350", "patient_id,age,HE4,CA125", ",14", "III"),
+        ("390 380 60", "patient_id,age,HE4,CA125", ",14", "IIN"),
+        ("70 75 72", "patient_id,age,CA125", "", "III"),
+    ],
+)
+def test_a_marker_that_was_always_very_high_keeps_its_flag_until_a_scan(score, values, header, tail, expected):
+    rows = score(history(values, header, start=36, tail=tail)).rows
+    assert "".join(row["category"][0] for row in rows) == expected
+    assert ("Intermediates running" in rows[2]["notes"]) == expected.startswith("III")
+
+
+def test_a_review_rests_the_flag_of_a_marker_that_was_always_very_high(service):
+    service.paste(table("A,1984-01-01,2020-01-01,70\n", "A,1984-01-01,2021-01-01,75\n"))
+    service.paste(table("A,1984-01-01,2022-01-01,72\n"))
+    assert service.export().rows[-1]["category"] == "Intermediate"
+    service.record("A", "review", "2022-02-01", note="Endometriosis")
+    service.paste(table("A,1984-01-01,2023-01-01,71\n"))
+    assert service.export().rows[-1]["category"] == "Normal"
+
+
 @pytest.mark.parametrize("he4", [300, 130])
 def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_model, he4):
     rows = f"patient_id,age,CA125,HE4\nA,40,12,40\nA,41,12,{he4}\nA,41.2,12,\nA,41.5,12,55\nA,42,12,\n"
