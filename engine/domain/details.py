@@ -1,6 +1,6 @@
 """What the register says of a woman besides who she is: where she lives, her doctors and her history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -67,14 +67,21 @@ def in_force(statements: Iterable[Statement]) -> dict[Detail, list[Statement]]:
     return found
 
 
-def standing_details(statements: Iterable[Statement]) -> dict[Detail, Statement]:
-    """Give what stands for each detail that she has. Her other cancers add up, back to the last list made by hand."""
-    standing = {}
-    for detail, hers in in_force(statements).items():
-        latest = hers[-1]
-        if detail == Detail.OTHER_CANCER:
-            start = max((place for place, each in enumerate(hers) if each.by_hand), default=0)
-            latest = Statement(detail, "; ".join(each.value for each in hers[start:] if each.value), latest.day)
-        if latest.value:
-            standing[detail] = latest
-    return standing
+def other_cancers(statements: Iterable[Statement]) -> list[Statement]:
+    """They add up as they reach the lab, whatever their dates. A list made by hand replaces only what it followed."""
+    found: list[Statement] = []
+    for new in statements:
+        if new.detail == Detail.OTHER_CANCER:
+            found = [new] if new.by_hand else [*found, new]
+    return [each for each in found if each.value]
+
+
+def standing_details(statements: Sequence[Statement]) -> dict[Detail, Statement]:
+    """Give what stands for each detail that she has."""
+    standing = {detail: hers[-1] for detail, hers in in_force(statements).items()}
+    if cancers := other_cancers(statements):
+        listed = "; ".join(dict.fromkeys(each.value for each in cancers))
+        standing[Detail.OTHER_CANCER] = Statement(Detail.OTHER_CANCER, listed, cancers[-1].day)
+    else:
+        standing.pop(Detail.OTHER_CANCER, None)
+    return {detail: each for detail, each in standing.items() if each.value}

@@ -75,5 +75,6 @@ def register_lines(details: Mapping[Detail, Statement], style: DateFormat) -> li
             words = (
                 MENOPAUSE_WORDS[each.value] if detail == Detail.MENOPAUSE else each.value[0].upper() + each.value[1:]
             )
-            lines.append((TITLES[detail], f"{words}, from {written_date(each.day, style)}"))
+            # The day is often that of typing, and so says only that it was true by then.
+            lines.append((TITLES[detail], f"{words} (as known on {written_date(each.day, style)})"))
     return lines

@@ -396,3 +396,20 @@ def test_a_referral_says_that_a_restore_took_away_its_cause(service, tmp_path):
     restore(service.lab, backup, "", silent)
     letter = handover_letter(service.lab, service.lab.overview(), Handover.REFERRAL, "A")
     assert case_history.IS_RESTORED in str(letter.content.paragraphs)
+
+
+def test_a_referral_gives_no_answered_reason_and_no_day_of_typing_as_that_of_an_operation(service):
+    def letter():
+        return str(handover_letter(service.lab, service.lab.overview(), Handover.REFERRAL, "A").content)
+
+    service.paste(table(yearly("A", "12 12")))
+    edit_details(service.lab, "A", {"hysterectomy": "yes"}, day("2021-02-01"))
+    service.record("A", "referred", "2021-03-01", note="Pain")
+    service.record("A", "investigating", "2021-03-10")
+    assert "We referred her on 1 Mar 2021: Pain" in letter()
+    service.record("A", "assessed", "2021-04-01")
+    service.record("A", "investigating", "2022-02-01")
+    said = letter()
+    assert ("We referred her" in said, service.patient("A").lacks_referral_letter) == (False, False)
+    assert "Next step on our record: Assessment" in said
+    assert "Yes (as known on 1 Feb 2021)" in said

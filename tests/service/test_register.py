@@ -241,6 +241,24 @@ def test_a_breast_cancer_is_history_and_an_ovarian_one_stops_recall(run, service
     )
 
 
+def test_her_other_cancers_add_up_whatever_their_dates_and_through_a_merge(run, service):
+    def cancers(her):
+        return service.patient(her).details[Detail.OTHER_CANCER].value
+
+    for her in "AB":
+        run("enrol", her, *BORN)
+    run("details", "A", "--other-cancers", "Melanoma")
+    run("record", "A", "case", "--site", "breast", "--on", "2018-02-01")
+    assert cancers("A") == (hers := "Melanoma; Breast cancer, diagnosed 1 Feb 2018")
+    run("details", "B", "--other-cancers", "Thyroid")
+    service.amend(merging.merge_ids, "A", "B")
+    assert cancers("B") == f"Thyroid; {hers}"
+    service.amend(merging.undo_merge, "A")
+    assert (cancers("A"), cancers("B")) == (hers, "Thyroid")
+    run("details", "A", "--other-cancers", "Breast", "--since", "2010-01-01")
+    assert (cancers("A"), run("check").status) == ("Breast", 0)
+
+
 def test_the_audit_trail_is_searched_in_any_case_of_any_alphabet(lab, service, ovscreen):
     ovscreen("enrol", "W1", "--born", "1960-01-01", "--lab", lab.folder)
     assert (

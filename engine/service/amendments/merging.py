@@ -1,5 +1,6 @@
 """Merge two IDs that are one woman, and part them again. Both are amendments."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted
+from engine.domain.details import Statement, other_cancers
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
@@ -15,7 +17,7 @@ from engine.importing.checks.consistency import AGE_TOLERANCE
 from engine.pathway.calls import Need
 from engine.service.amendments.corrections import results_in_use, two_women
 from engine.service.amendments.editor import Editor, birth_of, id_of, is_dated
-from engine.store import amendments, register, reports, undoing
+from engine.store import amendments, details, register, reports, undoing
 from engine.store.worklist import read_worklist
 
 
@@ -69,6 +71,11 @@ def _keep_her_recalled(editor: Editor, kept_id: str) -> None:
         )
 
 
+def _other_cancers(editor: Editor, patient_id: str) -> list[Statement]:
+    her = register.find(editor.connection, [patient_id])
+    return other_cancers(details.read_statements(editor.connection, her).get(patient_id, ()))
+
+
 def merge_ids(dropped_id: str, kept_id: str, editor: Editor) -> None:
     """Make one woman of two IDs. She keeps the open calls of both, and later files may use either ID."""
     dropped, kept = two_women(editor, dropped_id, kept_id)
@@ -78,7 +85,12 @@ def merge_ids(dropped_id: str, kept_id: str, editor: Editor) -> None:
     editor.begin(told, [dropped_id, kept_id])
     change, connection = editor.change, editor.connection
     reports.mark_wrong(change, reports.reports_of(connection, register.find(connection, [dropped_id])))
+    cancers = [*_other_cancers(editor, dropped_id), *_other_cancers(editor, kept_id)]
     register.merge(change, editor.key_of(dropped_id), editor.key_of(kept_id))
+    # Whoever typed one ID's list of cancers had not seen the other's, so it must not replace that.
+    standing = _other_cancers(editor, kept_id)
+    hidden = [replace(each, by_hand=False) for each in cancers if each not in standing]
+    details.add_statements(change, [(editor.key_of(kept_id), each) for each in hidden])
     # Whichever ID spoke last, a cancer must not turn back into a control.
     if [facts_by_woman(woman.records.entries)[1].outcome[0] for woman in (dropped, kept)].count(CASE) == 1:
         amendments.state_facts(change, editor.key_of(kept_id), kept_id, outcome=CASE)

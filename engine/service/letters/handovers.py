@@ -141,8 +141,7 @@ def _why_she_is_referred(patient: Patient, scan: str) -> list[str]:
     her, said = patient.listed, []
     if her.need[0] == Need.ASSESSMENT and her.standing[0] == Standing.SEVERE:
         said.append("This is urgent: her screening result is Severe.")
-    referral = last_recorded(patient.events, (EventKind.REFERRED,))
-    if referral and her.is_referred[0]:
+    if referral := patient.referral:
         return [*said, f"We referred her on {written_date(referral.day, patient.date_format)}: {referral.note}"]
     return [*said, *_where_she_stands(patient, scan), *_planned_surgery(patient)]
 

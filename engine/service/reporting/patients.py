@@ -56,10 +56,16 @@ class Patient(ReportContent):
         return any(line.call.state == CallState.CAUSE_GONE for line in self.calls)
 
     @property
+    def referral(self) -> Event | None:
+        """Give the referral whose answer is awaited. She may be under investigation with none, or long after one."""
+        awaited = {line.call.scan for line in self.calls if line.call.state == CallState.OPEN}
+        events = [event for event in self.events if event.key in awaited]
+        return last_recorded(events, (EventKind.REFERRED,)) if self.listed.is_referred[0] else None
+
+    @property
     def lacks_referral_letter(self) -> bool:
         """Say whether she is referred, with no referral letter printed or saved since the day of that referral."""
-        referral = last_recorded(self.events, (EventKind.REFERRED,))
-        if not (referral and self.listed.is_referred[0]):
+        if not (referral := self.referral):
             return False
         return not any(letter.kind == Handover.REFERRAL and letter.day >= referral.day for letter in self.letters)
 
