@@ -173,3 +173,11 @@ def duties(women: Worklist, her: int, is_reached: bool, has_declined: bool) -> l
         ours += " Unless we hear from you or from her, we may record her as lost to follow-up."
         theirs = "Please contact her urgently, and tell us how to reach her or arrange the next step yourself."
     return [f"Our part: {ours}", f"Your part: {theirs}"]
+
+
+def still_awaited(women: Worklist, her: int) -> list[list[str]]:
+    """Give the paragraphs that keep her open call in view, in a letter about a blood test."""
+    said = "She still awaits {}, and this blood test does not take its place."
+    if women.need[her] == Need.SCAN:
+        return [[said.format("a scan")]]
+    return [[said.format("assessment by a specialist")], duties(women, her, is_reached=True, has_declined=False)]

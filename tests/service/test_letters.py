@@ -301,6 +301,30 @@ def test_she_is_invited_beside_an_open_call_and_her_gp_need_not_be_told(service,
     assert ("does not take the place of any scan" in text, "Dear Doctor" in text) == (True, False)
 
 
+def test_a_letter_about_a_blood_test_tells_her_doctor_what_she_still_awaits(service, send):
+    service.paste(HEADER + rows("LATE", "12 13 900", 400) + rows("SOON", "12 13 900", 350))
+    service.paste(HEADER + rows("UP", "12 12 12 60", 450) + rows("UP", "12", 400))
+    for her in ("LATE", "SOON"):
+        service.record(her, "told", iso_date(today()))
+    service.record("SOON", "referred", iso_date(today()))
+    for her in ("LATE", "SOON", "UP"):
+        service.sign(her)
+    sent = send("invitation") | send("reminder")
+    assert "Next step: Assessment by a specialist, urgently" in sent["LATE"] and "Please refer her" in sent["LATE"]
+    assert "still awaits assessment" in sent["SOON"] and "She has been referred" in sent["SOON"]
+    assert "Next step: Transvaginal scan" in sent["UP"] and "still awaits a scan" in sent["UP"]
+
+
+def test_she_is_not_reminded_of_a_flagged_sample_that_a_restore_took_away(service, send, ovscreen, lab, tmp_path):
+    service.paste(HEADER + rows("A", "12 12 12", 400))
+    service.sign("A")
+    backup = tmp_path / "lab.ovbackup"
+    ovscreen("backup", "--out", backup, "--no-passphrase", "--lab", lab.folder)
+    service.paste(HEADER + rows("A", "60", 30))
+    assert ovscreen("restore", backup, "--replace", "--lab", lab.folder).status == 0
+    assert (send("reminder"), "What raised her open request has changed" in send.outcome.err) == ({}, True)
+
+
 def test_two_clerks_do_not_send_the_same_letter(service, lab, tmp_path):
     service.paste(HEADER + rows("A", "12", 400))
     labs = (service.lab, lab_at(lab.folder))

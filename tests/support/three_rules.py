@@ -123,7 +123,8 @@ def reassurance_needs_everything_understood(lab, ids):
 def letters_rest_on_codes(lab, overview, owed):
     """With nonsense for the worklist's own sentences, each letter is the same. None asks her to book what is booked."""
     nonsense = np.full(len(owed.women), NONSENSE, dtype=object)
-    garbled = replace(owed, women=replace(owed.women, action=nonsense, pathway=nonsense))
+    women, as_listed = (replace(each, action=nonsense, pathway=nonsense) for each in (owed.women, owed.as_listed))
+    garbled = replace(owed, women=women, as_listed=as_listed)
     chosen = [replace(each, details={Detail.GP: "Dr Oak", **each.details}) for each in owed.letters]
     contents = letters_to_send(lab, overview, owed, chosen).contents
     assert contents == letters_to_send(lab, overview, garbled, chosen).contents

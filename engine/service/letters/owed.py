@@ -41,6 +41,7 @@ MOST_REMINDERS = 2  # she then stays on the overdue list, to be phoned
 TELL_HER_IN_PERSON = "A Severe result or a request for assessment never goes by batch letter."
 NOBODY_ASKED_HER = "Nothing shows that she has been asked to have this scan. Send her result letter, or book it."
 NO_LETTER_TELLS_HER = "Her recall is stopped, so no letter tells her of this result. Phone her, or resume her recall."
+SETTLE_HER_REQUEST = "What raised her open request has changed. Answer that request, or close it, first."
 _AFTER_AN_ANSWER = {EventKind.SCAN_NORMAL: "routine", EventKind.ASSESSED: "routine", EventKind.REVIEW: "reviewed"}
 _SAY_THE_SAME = {"reviewed": "routine", "repeat-paused": "repeat"}  # release 0.2.0 sent one wording for both
 
@@ -61,7 +62,8 @@ class OwedLetter:
 @dataclass(frozen=True)
 class Owed:
     kind: LetterKind
-    women: Worklist
+    women: Worklist  # each with the step that her letter is about, which may be a blood test beside a call
+    as_listed: Worklist  # the same women, each with what she needs most
     letters: list[OwedLetter]
     withheld: dict[int, str]  # why no letter goes in the batch, by the place of her row
     today: float
@@ -300,9 +302,9 @@ def read_owed(
     """Find who among these `women` is owed that letter. A letter `by_herself` is no part of a batch."""
     women = women.take(_candidates(connection, kind, women, today, by_herself))
     if not len(women):
-        return Owed(kind, women, [], {}, today, by_herself, frozenset(), "")
+        return Owed(kind, women, women, [], {}, today, by_herself, frozenset(), "")
     chooser = _Chooser(connection, kind, women, today, by_herself)
-    women, cases = chooser.women, _cases_without_a_date(connection, chooser.theirs)
+    as_listed, women, cases = women, chooser.women, _cases_without_a_date(connection, chooser.theirs)
     letters, withheld, waits, columns = [], {}, read_waits(connection, chooser.theirs), set[str]()
     for her, patient_id in enumerate(women.patient_id):
         letter = chooser.choose(her)
@@ -310,6 +312,8 @@ def read_owed(
             withheld[her] = letter
         elif letter is None or (letter.correction and letter.is_for_doctor_alone and Detail.GP not in letter.details):
             continue
+        elif letter.is_beside_a_call and women.cause_gone[her]:  # a restore may have taken the very sample it asks for
+            withheld[her] = SETTLE_HER_REQUEST
         elif holding := _holding(waits.get(patient_id, ()), kind, women.need[her]):
             withheld[her] = " ".join(f"Nobody has read “{wait.why}”." if wait.is_note else wait.why for wait in holding)
             columns.update(label for wait in holding for label in wait.columns)
@@ -327,7 +331,7 @@ def read_owed(
             letters.append(letter)
     goes_by_the_date = bool(letters) and kind in (LetterKind.INVITATION, LetterKind.REMINDER)
     doubt = doubt_about_the_date(connection) if goes_by_the_date else ""
-    return Owed(kind, women, letters, withheld, today, by_herself, frozenset(columns), doubt)
+    return Owed(kind, women, as_listed, letters, withheld, today, by_herself, frozenset(columns), doubt)
 
 
 def letters_owed(

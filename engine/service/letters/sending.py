@@ -138,6 +138,8 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
     name, date = as_addressed(women.name[her]), partial(written_date, style=settings.date_format)
     reference, contact = reference_line(women, her, settings.date_format), contact_line(overview)
     has_declined = women.answer[her] == EventKind.DECLINED
+    # Her doctor's "next step" is the scan or assessment that she awaits, though the letter be about a blood test.
+    next_step = letter_fields(overview, owed.as_listed, her, letter.details, owed.today)["action"]
 
     def written(key: str, to: list[str], more: list[list[str]], box: Sequence[str], caution: str) -> Letter:
         to_doctor, text = key.startswith("doctor-"), texts[key]
@@ -145,7 +147,8 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
             text = wording.qualifying_the_sample(
                 text, said(wording.NOT_HER_SAMPLE if to_doctor else wording.NOT_YOUR_SAMPLE)
             )
-        paragraphs = wording.filled(text, fields) + [list(map(said, lines)) for lines in more]
+        paragraphs = wording.filled(text, fields | {"action": next_step} if to_doctor else fields)
+        paragraphs += [list(map(said, lines)) for lines in more]
         if earlier := letter.correction:
             paragraphs.insert(1, [said(earlier.in_words(date(earlier.day), to_doctor))])
         return Letter(to, date(owed.today), WORDINGS[key][1], reference, paragraphs, list(box), said(caution), contact)
@@ -164,7 +167,8 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
         if owed.kind == LetterKind.REMINDER and letter.wording == "retest":  # she has missed no test
             key = "doctor-retest"
         if owed.kind in (LetterKind.INVITATION, LetterKind.REMINDER):
-            return [*made, written(key, to, [], [], "")]
+            awaited = doctor_letters.still_awaited(owed.as_listed, her) if letter.is_beside_a_call else []
+            return [*made, written(key, to, awaited, [], "")]
         duties = doctor_letters.duties(women, her, owed.kind == LetterKind.RESULT, has_declined)
         more = [*([each] for each in findings), duties, *([["We have written to her too."]] if made else [])]
         made.append(written(key, to, more, ["Symptoms", said(symptoms(disease))], overview.caution))
