@@ -85,11 +85,11 @@ def serving(process, port):
         process.wait()
 
 
-def linked_lab(folder, women):
-    lab, port = Lab(folder), free_port()
+def link_up(lab, women):
+    port = free_port()
     Service.of(lab).paste(table(*(f"W{her},1955-01-01,2012-01-01,13\n" for her in range(women))))
     set_link(lab, listen=str(port), id_authority="CITY")
-    return lab, port
+    return port
 
 
 def seconds_to_send(port, texts):
@@ -103,14 +103,22 @@ def acknowledging(verdicts, scratch):
     texts, port = list(messages(IN_A_BURST, IN_A_BURST // VISITS)), free_port()
     with serving(subprocess.Popen([sys.executable, "-c", PEER_SERVER, str(port)]), port):
         theirs = seconds_to_send(port, texts)
-    lab, port = linked_lab(scratch / "burst", IN_A_BURST // VISITS)
-    with serving(start_link(lab), port):
-        ours = seconds_to_send(port, texts)
-        wait_for(lambda: all_read(lab))
-    print(
-        f"        a message takes {1000 * ours / len(texts):.2f} ms, and with hl7 {1000 * theirs / len(texts):.2f} ms"
-    )
-    verdicts.check("storing and acknowledging ÷ the hl7 package's server", ours / theirs, high=2)
+    with (scratch / "flushed").open("wb", buffering=0) as stream:
+        start = time.perf_counter()
+        for each in texts:
+            stream.write(each.encode())
+            os.fsync(stream.fileno())
+    flush, peer = (1000 * each / len(texts) for each in (time.perf_counter() - start, theirs))
+    print(f"        for a message, the hl7 package takes {peer:.2f} ms, and one flush of the disk {flush:.2f} ms")
+    with running_server(settings={}) as server:
+        server.make_database("lab", OWNER)
+        with closing(Team(server, "lab")) as team:
+            for where, lab in (("in a folder", Lab(scratch / "burst")), ("on a server", team.lab())):
+                port = link_up(lab, IN_A_BURST // VISITS)
+                with serving(start_link(lab), port):
+                    ours = seconds_to_send(port, texts)
+                    wait_for(lambda lab=lab: all_read(lab))
+                verdicts.check(f"storing and acknowledging {where} ÷ that package's server", ours / theirs, high=2)
 
 
 def file(verdicts, scratch):
@@ -127,7 +135,7 @@ def memory(verdicts, scratch):
         wait_for(lambda: not ask(lab, "SELECT id FROM messages WHERE state = 'unread' LIMIT 1"), 3600)
         return int(Path(f"/proc/{link.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
-    lab, port = linked_lab(scratch / "memory", IN_A_FILE)
+    port = link_up(lab := Lab(scratch / "memory"), IN_A_FILE)
     texts = list(messages(10 * IN_A_FILE, IN_A_FILE))
     with serving(start_link(lab), port) as link:
         early, late = mebibytes_after(texts[:IN_A_FILE]), mebibytes_after(texts[IN_A_FILE:])

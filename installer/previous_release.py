@@ -6,7 +6,7 @@ from pathlib import Path
 
 from toolchain import BUILD, HOST, made_once
 
-VERSION, COMMIT = "0.1.0", "2e186d76c1547f7bb5a94ff6a470e8d0b848018c"
+VERSION, COMMIT = "0.2.0", "76fcb8e1c6dbbddd5e680b52aa1dfbd55e594f80"
 
 
 def windows_installer() -> Path:

@@ -1,19 +1,26 @@
 """Use an installed OvScreen as a lab would, and compare its risks with those of the checkout on this computer."""
 
 import csv
+import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from dev import ROOT
+from throwaway_server import HOST as LOOPBACK
+from throwaway_server import free_port
 from toolchain import HOST, System, announce, native_python
 
 LAB_FILES = ROOT / "tests" / "lab-files"
 TOLERANCE = 1e-6
+SEVERE_MESSAGE = (
+    b"\x0bMSH|^~\\&|LIS||||20200301||ORU^R01|1|P|2.5.1\rPID|1||A||||19550101|F\rOBR|1|||OVS|||20200301\r"
+    b"OBX|1|NM|10334-1^CA125^LN||4800|U/mL|||||F\r\x1c\r"
+)
 PATIENCE_SECONDS = 300
 SHORT_CHAINS = ("--chains", "2", "--iterations", "400", "--burn-in", "200")
 LIST_METHODS = "from engine.methods.registry import METHODS as m; print(*(f'{n}:{m[n].options}' for n in m), sep='\\n')"
@@ -84,7 +91,7 @@ class Trial:
         System(self.system.variables).run(native_python(), "-c", grab, self.evidence / f"{name}.png")
 
     @contextmanager
-    def window(self, *arguments: str) -> Iterator[None]:
+    def window(self, *arguments: str | Path) -> Iterator[None]:
         null, command = subprocess.DEVNULL, self.system.command(self.windowed, *arguments)
         with subprocess.Popen(
             command, cwd=self.scratch, env=self.system.environment, stdin=null, stdout=null, stderr=null
@@ -131,6 +138,29 @@ class Trial:
         legacy.write_text(text, encoding="cp1252")
         self.score_alike(legacy.name, legacy)
 
+    def receive_a_result(self) -> None:
+        announce("Running the link, which must take a result and give its report back")
+        lab, outbox, port = ("--lab", self.scratch / "linked"), self.scratch / "outbox", free_port()
+
+        def acknowledges() -> bool:
+            with suppress(OSError), socket.create_connection((LOOPBACK, port), PATIENCE_SECONDS) as connection:
+                connection.sendall(SEVERE_MESSAGE)
+                return b"MSA|AA|1" in connection.recv(1000)
+            return False
+
+        def is_read() -> bool:
+            self.ovscreen("link", "log", "--out", self.scratch / "log.csv", *lab)
+            return "Stored CA125 4800" in _rows(self.scratch / "log.csv")[0]["outcome"]
+
+        self.ovscreen("enrol", "A", "--born", "1955-01-01", *lab)
+        self.ovscreen("link", "set", "--listen", str(port), "--outbox", outbox, *lab)
+        with self.window("link", "run", *lab):
+            wait_until(acknowledges, "the link acknowledged no message")
+            wait_until(is_read, "the link did not read the message")
+            self.ovscreen("authorise", "--patient", "A", "--name", "A. Signer", *lab)
+            wait_until(lambda: any(outbox.glob("*.hl7")), "the link sent no report")
+        expect(b"SEVERE" in next(outbox.glob("*.hl7")).read_bytes(), "the report is not Severe")
+
     def export_alike(self, workbook: Path) -> None:
         self.ovscreen("export", "--lab", self.home / "lab", "--out", self.scratch / "export.csv")
         self.agree("the lab", self.scratch / "export.csv", workbook)
@@ -156,6 +186,7 @@ class Trial:
         self.first_launch()
         self.self_test()
         self.keep_a_lab(workbook)
+        self.receive_a_result()
         self.fit_every_method()
         self.evaluate()
         expect(sorted(self.console.parent.rglob("*")) == installed, "OvScreen wrote into its own folder")

@@ -215,6 +215,7 @@ def test_files_past_the_limits_are_refused(ovscreen, tmp_path, text_file, monkey
         archive.writestr("xl/padding.xml", b" " * 2_000_000)
     monkeypatch.setattr(workbooks, "LARGEST_UNPACKED", 1_000_000)
     assert "unpacks to" in ovscreen("score", swollen).err
+    assert "past the limit of 6,000" in ovscreen("score", text_file("patient_id,age,CA125" + ",x" * 30_000)).err
     monkeypatch.setattr(cells, "MOST_ROWS", 10)
     assert "past the limit of 10 rows" in ovscreen("score", text_file(CLEAN)).err
     monkeypatch.setattr(sources, "LARGEST_FILE", 100)
@@ -223,8 +224,10 @@ def test_files_past_the_limits_are_refused(ovscreen, tmp_path, text_file, monkey
 
 @needs_public_data
 def test_every_public_file_is_read_or_names_its_cause(ovscreen):
-    causes = ("is recognised as", "is empty", "protected by a password", "holds HL7 messages")
-    outcomes = {path.name: ovscreen("score", path) for path in PUBLIC_DATA.rglob("*.*") if path.suffix != ".md"}
+    causes = ("is recognised as", "is empty", "protected by a password")
+    outcomes = {
+        path.name: ovscreen("score", path) for path in PUBLIC_DATA.rglob("*.*") if path.suffix not in (".md", ".hl7")
+    }
     assert {name for name, outcome in outcomes.items() if outcome.status == 0} == {
         "nhanes-ca125.xlsx",
         "soochow-ovarian.csv",

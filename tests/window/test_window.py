@@ -175,8 +175,7 @@ def test_every_public_file_opens_in_the_preview_or_names_its_cause(user):
         else:
             assert user.preview.equation.text() or user.preview.problem.text.text()
             user.window.grab()
-    others = [(name, "password" in cause) for name, cause in refused if "holds HL7 messages" not in cause]
-    assert others == [("pass_protected.xlsx", True)]
+    assert [(name, "password" in cause) for name, cause in refused] == [("pass_protected.xlsx", True)]
 
 
 def test_markup_in_a_name_stays_text(user, text_file):

@@ -12,6 +12,7 @@ LARGEST_FILE = 500_000_000
 LARGEST_UNPACKED = 1_000_000_000
 MOST_ROWS = 5_000_000
 MOST_CELLS = 60_000_000
+MOST_COLUMNS = 6000  # that are not empty. A wide panel of proteins has 5,400
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type digits
@@ -69,6 +70,14 @@ class Source:
     separator: str = ""
     from_1904: bool = False
     encoding: str = ""  # of a text file
+
+    def __post_init__(self) -> None:
+        for cells in (sheet.cells for sheet in self.sheets if sheet.cells.shape[1] > MOST_COLUMNS):
+            if (filled := int((cells != "").any(axis=0).sum())) > MOST_COLUMNS:
+                raise RefusalError(
+                    f"{self.name} has {filled:,} columns, past the limit of {MOST_COLUMNS:,}.",
+                    "Keep only those that are needed, and check that each row ends with a line end.",
+                )
 
 
 def tidy(text: str) -> str:
