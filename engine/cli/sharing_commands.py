@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from engine.service.sharing.signing_in import SharedLab
 
 NEW_PASSWORD_VARIABLE = "OVSCREEN_NEW_PASSWORD"
-RoleName = Literal["viewer", "clerk", "clinician", "signer", "scientist", "manager"]
+RoleName = Literal["viewer", "clerk", "clinician", "signer", "scientist", "manager", "link"]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="Her account.")]
 
 app = typer.Typer()

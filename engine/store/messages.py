@@ -36,7 +36,7 @@ class LogWriter:
     def writing(self) -> Iterator[sa.Connection]:
         """Give a transaction, which is on disk once the block has ended."""
         database, backend = self._database, self._database.backend
-        database.actor.require(Permission.IMPORT)
+        database.actor.require(Permission.RECEIVE)
         with backend.explained():
             try:
                 connection = self._connection = self._connection or self._open.enter_context(backend.connect())

@@ -19,6 +19,7 @@ class Permission(StrEnum):
     ANSWER_CALLS = "answer-calls"  # record a scan, a referral, a review or a stop; close a call whose cause has gone
     RECORD_OUTCOMES = "record-outcomes"
     IMPORT = "import"  # and undo an import
+    RECEIVE = "receive"  # run the link: store the results that it brings, and keep its log
     AMEND = "amend"
     AUTHORISE = "authorise"
     CONFIGURE = "configure"  # settings, protocols, models and the clock
@@ -28,7 +29,7 @@ class Permission(StrEnum):
 
 
 class Role(StrEnum):
-    """In a shared lab. Each can do all that those before it can."""
+    """In a shared lab. Each person's role can do all that those before it can. The link's stands beside them."""
 
     VIEWER = "viewer"
     CLERK = "clerk"
@@ -36,9 +37,26 @@ class Role(StrEnum):
     SIGNER = "signer"  # a clinician who may authorise reports
     SCIENTIST = "scientist"
     MANAGER = "manager"
+    LINK = "link"  # for a program that nobody watches
 
     def includes(self, other: "Role") -> bool:
-        return list(Role).index(self) >= list(Role).index(other)
+        return self == other or any(each.includes(other) for each in _BUILDS_ON[self])
+
+
+_BUILDS_ON: dict[Role, tuple[Role, ...]] = {
+    Role.VIEWER: (),
+    Role.CLERK: (Role.VIEWER,),
+    Role.CLINICIAN: (Role.CLERK,),
+    Role.SIGNER: (Role.CLINICIAN,),
+    Role.SCIENTIST: (Role.SIGNER, Role.LINK),
+    Role.MANAGER: (Role.SCIENTIST,),
+    Role.LINK: (Role.VIEWER,),
+}
+
+
+def roles_from(*least: Role) -> tuple[Role, ...]:
+    """List the roles that include any of these. The first is the least that a person can have."""
+    return tuple(role for role in Role if any(map(role.includes, least)))
 
 
 LEAST_ROLE = {
@@ -46,6 +64,7 @@ LEAST_ROLE = {
     **dict.fromkeys((Permission.REGISTER, Permission.CONTACT, Permission.LETTERS, Permission.RECALL), Role.CLERK),
     **dict.fromkeys((Permission.ANSWER_CALLS, Permission.RECORD_OUTCOMES), Role.CLINICIAN),
     Permission.AUTHORISE: Role.SIGNER,
+    Permission.RECEIVE: Role.LINK,
     **dict.fromkeys((Permission.IMPORT, Permission.AMEND), Role.SCIENTIST),
     **dict.fromkeys((Permission.CONFIGURE, Permission.RESTORE, Permission.UPGRADE, Permission.PEOPLE), Role.MANAGER),
 }
@@ -77,7 +96,8 @@ class Actor:
 
     def require(self, permission: Permission) -> None:
         if permission not in self.permissions:
-            why = f"That needs a {LEAST_ROLE[permission]}, and it is a {self.role}'s. " if self.role else ""
+            needed = roles_from(LEAST_ROLE[permission])[0]
+            why = f"That needs a {needed}, and it is a {self.role}'s. " if self.role else ""
             raise RefusalError(
                 f"The account {self.account} lacks the permission “{permission}”.", f"{why}Nothing has been changed."
             )

@@ -29,11 +29,12 @@ BEGIN
     );
 END $$;
 
-CREATE FUNCTION ovscreen.require(least_role ovscreen.role, act text) RETURNS void
+-- `roles` lists those that may, the least first. Roles are never compared, since the link's is neither high nor low.
+CREATE FUNCTION ovscreen.require(roles jsonb, act text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT coalesce(ovscreen.my_role() >= least_role, false) THEN
-        PERFORM ovscreen.refuse(format('The account %s may not %s: that needs a %s.', session_user, act, least_role));
+    IF NOT coalesce(roles ? ovscreen.my_role()::text, false) THEN
+        PERFORM ovscreen.refuse(format('The account %s may not %s: that needs a %s.', session_user, act, roles->>0));
     END IF;
 END $$;
 
@@ -128,11 +129,18 @@ $$;
 
 -- What grants alone cannot say
 
+CREATE FUNCTION ovscreen.require_within(its_limit jsonb, written text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM ovscreen.require(coalesce(its_limit->'by_value'->written, its_limit->'otherwise'), its_limit->>'act');
+END $$;
+
 -- Its arguments are the column that names the change, or nothing, and the table's limits.
 CREATE FUNCTION ovscreen.guard_added() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    mine ovscreen.role := ovscreen.my_role();
+    mine text := ovscreen.my_role();
     each_limit jsonb;
+    written text;
     is_wrong boolean;
 BEGIN
     IF TG_ARGV[0] != '' THEN
@@ -145,40 +153,43 @@ BEGIN
         END IF;
     END IF;
     FOR each_limit IN SELECT jsonb_array_elements(TG_ARGV[1]::jsonb) LOOP
-        CONTINUE WHEN mine >= (each_limit->>'below')::ovscreen.role;
-        EXECUTE format(
-            'SELECT EXISTS (SELECT FROM added WHERE NOT $1 ? coalesce(%1$I::text, '''') '
-            'AND NOT ($2 ? coalesce(%1$I::text, '''') '
-            'AND (SELECT count(*) FROM public.%2$I AS stored WHERE stored.%1$I = added.%1$I) = 1))',
-            each_limit->>'column', TG_TABLE_NAME
-        ) INTO is_wrong USING each_limit->'allowed', each_limit->'allowed_once';
-        IF is_wrong THEN
-            PERFORM ovscreen.require((each_limit->>'below')::ovscreen.role, each_limit->>'act');
-        END IF;
+        CONTINUE WHEN each_limit->'otherwise' ? mine;
+        FOR written IN EXECUTE format('SELECT DISTINCT coalesce(%I::text, '''') FROM added', each_limit->>'column') LOOP
+            IF each_limit->'once'->written ? mine THEN
+                EXECUTE format('SELECT count(*) > 1 FROM public.%I WHERE %I = $1', TG_TABLE_NAME, each_limit->>'column')
+                INTO is_wrong USING written;
+                CONTINUE WHEN NOT is_wrong;
+            END IF;
+            PERFORM ovscreen.require_within(each_limit, written);
+        END LOOP;
     END LOOP;
     RETURN NULL;
 END $$;
 
--- Its arguments are the column that names the change, the least role that may bring a row back, and the limits.
+-- Its arguments are the column that names the change, the roles that may bring a row back, and the limits.
 CREATE FUNCTION ovscreen.guard_retired() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     was jsonb := to_jsonb(OLD);
     retired_by bigint := to_jsonb(NEW)->>TG_ARGV[0];
     each_limit jsonb;
 BEGIN
-    IF (was->>TG_ARGV[0] IS NULL) = (retired_by IS NULL) OR retired_by IS NULL AND TG_ARGV[1] = '' THEN
+    IF (was->>TG_ARGV[0] IS NULL) = (retired_by IS NULL) OR retired_by IS NULL AND TG_ARGV[1] = '[]' THEN
         PERFORM ovscreen.refuse(format('A row of %s is retired once, and never edited.', TG_TABLE_NAME));
     END IF;
     IF NOT ovscreen.is_under_way(coalesce(retired_by, (SELECT max(id) FROM public.audit))) THEN
         PERFORM ovscreen.refuse_unaudited(TG_TABLE_NAME);
     END IF;
     IF retired_by IS NULL THEN
-        PERFORM ovscreen.require(TG_ARGV[1]::ovscreen.role, 'bring back a retired record');
+        PERFORM ovscreen.require(TG_ARGV[1]::jsonb, 'bring back a retired record');
+    END IF;
+    IF TG_TABLE_NAME = 'entries' AND ovscreen.my_role() = 'link' THEN  -- a final result settles a row that was held
+        IF was->>'held_cause' = '' THEN
+            PERFORM ovscreen.require('["scientist"]', 'amend a record');
+        END IF;
+        RETURN NEW;
     END IF;
     FOR each_limit IN SELECT jsonb_array_elements(TG_ARGV[2]::jsonb) LOOP
-        IF NOT each_limit->'allowed' ? coalesce(was->>(each_limit->>'column'), '') THEN
-            PERFORM ovscreen.require((each_limit->>'below')::ovscreen.role, each_limit->>'act');
-        END IF;
+        PERFORM ovscreen.require_within(each_limit, coalesce(was->>(each_limit->>'column'), ''));
     END LOOP;
     RETURN NEW;
 END $$;
@@ -200,17 +211,55 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Every key of the woman who has this ID, through any merges.
-CREATE FUNCTION ovscreen.keys_of(patient_id text) RETURNS bigint[]
+-- Every key of the woman who has this one, through any merges.
+CREATE FUNCTION ovscreen.merged_with(woman bigint) RETURNS bigint[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
         WITH RECURSIVE hers (key) AS (
-            SELECT woman_id FROM public.identifiers WHERE kind = 'hospital' AND value = patient_id AND retired_by IS NULL
+            SELECT woman
             UNION SELECT dropped_id + kept_id - key FROM public.merges JOIN hers ON key IN (dropped_id, kept_id)
             WHERE retired_by IS NULL
         ) SELECT key FROM hers
     );
+END $$;
+
+CREATE FUNCTION ovscreen.keys_of(patient_id text) RETURNS bigint[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ovscreen.merged_with((
+        SELECT woman_id FROM public.identifiers WHERE kind = 'hospital' AND value = patient_id AND retired_by IS NULL
+    ));
+END $$;
+
+-- The link answers no call of its own accord. It may only apply what a person has recorded of that woman: an event that
+-- can answer such a call, and that came after it, or her diagnosis. The argument gives the kinds of event.
+CREATE FUNCTION ovscreen.guard_answered() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    called record;
+    her_keys bigint[];
+BEGIN
+    IF ovscreen.my_role() != 'link' THEN
+        RETURN NULL;
+    END IF;
+    SELECT * INTO called FROM public.calls WHERE id = NEW.call_id;
+    her_keys := ovscreen.merged_with(called.woman_id);
+    IF NOT EXISTS (
+        SELECT FROM public.events JOIN public.audit ON audit.id = added_by
+        WHERE added_by = NEW.answered_by AND woman_id = ANY (her_keys) AND retired_by IS NULL
+            AND permission NOT IN ('recall', 'contact')
+            AND CASE
+                WHEN added_by = called.scan_id THEN events.kind = 'scan-normal'  -- now judged with a later sample
+                ELSE added_by > called.raised_by
+                    AND coalesce(TG_ARGV[0]::jsonb->called.call_for, TG_ARGV[0]::jsonb->'scan') ? events.kind
+            END
+    ) AND NOT EXISTS (
+        SELECT FROM public.entries
+        WHERE woman_id = ANY (her_keys) AND retired_by IS NULL AND held_cause = '' AND outcome = 'case'
+    ) THEN
+        PERFORM ovscreen.require('["clinician"]', 'answer or close a request');
+    END IF;
+    RETURN NULL;
 END $$;
 
 -- Whoever changes a woman writes her row of the worklist. These two keep that from standing in for a signature, or

@@ -15,7 +15,7 @@ DECLARE
     member ovscreen.members;
 BEGIN
     PERFORM ovscreen.take_turn();
-    PERFORM ovscreen.require('manager', 'change the lab''s people');
+    PERFORM ovscreen.require('["manager"]', 'change the lab''s people');
     IF name = ovscreen.owner() THEN
         PERFORM ovscreen.refuse(format('%s owns the lab''s database, and is always a manager.', name));
     END IF;
@@ -47,7 +47,7 @@ DECLARE
     can_sign_in boolean := (SELECT rolcanlogin FROM pg_roles WHERE rolname = name);
 BEGIN
     PERFORM ovscreen.take_turn();
-    PERFORM ovscreen.require('manager', 'change the lab''s people');
+    PERFORM ovscreen.require('["manager"]', 'change the lab''s people');
     IF name = ovscreen.owner() OR EXISTS (SELECT FROM ovscreen.members WHERE account = name) THEN
         PERFORM ovscreen.refuse(format('%s is one of the lab''s people already.', name), 'Change the role instead.');
     ELSIF NOT can_sign_in OR name IN ('public', 'none') OR name LIKE 'pg\_%' OR octet_length(name) > 63 THEN

@@ -1,7 +1,7 @@
 -- What a shared lab keeps for life. The database's owner runs this once, and the other scripts again at an upgrade.
 
 CREATE SCHEMA ovscreen;
-CREATE TYPE ovscreen.role AS ENUM ('viewer', 'clerk', 'clinician', 'signer', 'scientist', 'manager');
+CREATE TYPE ovscreen.role AS ENUM ('viewer', 'clerk', 'clinician', 'signer', 'scientist', 'manager', 'link');
 CREATE TABLE ovscreen.members (account text PRIMARY KEY, role ovscreen.role NOT NULL, was_made_here boolean NOT NULL);
 CREATE TABLE ovscreen.layout (tables jsonb NOT NULL);
 INSERT INTO ovscreen.layout VALUES ('[]');

@@ -37,14 +37,14 @@ BEGIN
         EXECUTE format('REVOKE ALL ON public.%I FROM %I', name, account);
         CONTINUE WHEN role IS NULL;
         EXECUTE format('GRANT SELECT ON public.%I TO %I', name, account);
-        IF role >= (shape->>'add')::ovscreen.role THEN
+        IF shape->'add' ? role::text THEN
             EXECUTE format('GRANT INSERT ON public.%I TO %I', name, account);
         END IF;
         CONTINUE WHEN name = 'audit';  -- whatever a layout says
-        IF role >= (shape->>'update')::ovscreen.role THEN
+        IF shape->'update' ? role::text THEN
             EXECUTE format('GRANT UPDATE (%s) ON public.%I TO %I', ovscreen.quoted(shape->'updated'), name, account);
         END IF;
-        IF role >= (shape->>'delete')::ovscreen.role THEN
+        IF shape->'delete' ? role::text THEN
             EXECUTE format('GRANT DELETE ON public.%I TO %I', name, account);
         END IF;
     END LOOP;
@@ -107,7 +107,7 @@ DECLARE
     shape jsonb;
     of_the_trail text;
 BEGIN
-    PERFORM ovscreen.require('manager', 'restore or upgrade the lab');
+    PERFORM ovscreen.require('["manager"]', 'restore or upgrade the lab');
     PERFORM ovscreen.take_turn();
     LOCK TABLE public.audit;  -- every reading starts by sharing this lock, so none sees the tables empty
     IF (EXISTS (SELECT FROM public.audit) OR brought != '[]' OR own_record IS NOT NULL)
@@ -183,7 +183,7 @@ BEGIN
     END LOOP;
     IF NOT (shape->'is_audited')::boolean THEN
         RETURN;
-    ELSIF shape->>'added_by' IS NULL AND shape->>'update' IS NULL THEN  -- its audit record may come after it
+    ELSIF shape->>'added_by' IS NULL AND shape->'update' = '[]' THEN  -- its audit record may come after it
         EXECUTE format(
             'CREATE CONSTRAINT TRIGGER guard_unnamed AFTER INSERT ON public.%I DEFERRABLE INITIALLY DEFERRED '
             'FOR EACH ROW EXECUTE FUNCTION ovscreen.guard_unnamed()', name
@@ -193,11 +193,11 @@ BEGIN
             'CREATE TRIGGER guard_unnamed AFTER INSERT OR UPDATE OR DELETE ON public.%I '
             'EXECUTE FUNCTION ovscreen.guard_unnamed()', name
         );
-    ELSIF shape->>'update' IS NOT NULL THEN
+    ELSIF shape->'update' != '[]' THEN
         EXECUTE format(
             'CREATE TRIGGER guard_retired BEFORE UPDATE ON public.%I FOR EACH ROW '
             'EXECUTE FUNCTION ovscreen.guard_retired(%L, %L, %L)',
-            name, shape->'updated'->>0, coalesce(shape->>'bring_back', ''), shape->'limits'
+            name, shape->'updated'->>0, shape->'bring_back', shape->'limits'
         );
     END IF;
 END $$;
@@ -208,7 +208,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text;
 BEGIN
-    PERFORM ovscreen.require('manager', 'restore or upgrade the lab');
+    PERFORM ovscreen.require('["manager"]', 'restore or upgrade the lab');
     -- The records that the lab kept through a restore no longer have any rows. The client seals the last, its own.
     INSERT INTO public.seals SELECT id, '', '' FROM public.audit
     WHERE id > (SELECT coalesce(max(id), 0) FROM public.seals) AND id < (SELECT max(id) FROM public.audit);
@@ -222,6 +222,11 @@ BEGIN
         FOR EACH ROW EXECUTE FUNCTION ovscreen.guard_own_name();
     CREATE TRIGGER guard_letter_date BEFORE INSERT ON public.letters
         FOR EACH ROW EXECUTE FUNCTION ovscreen.guard_letter_date();
+    EXECUTE format(
+        'CREATE TRIGGER guard_answered AFTER INSERT ON public.call_steps FOR EACH ROW WHEN (NEW.state = ''answered'') '
+        'EXECUTE FUNCTION ovscreen.guard_answered(%L)',
+        (SELECT shape->'answering' FROM ovscreen.laid_out() WHERE laid_out.name = 'call_steps')
+    );
     EXECUTE format(
         'CREATE TRIGGER guard_second_person BEFORE INSERT ON public.reports FOR EACH ROW '
         'EXECUTE FUNCTION ovscreen.guard_second_person(%L)', severe

@@ -4,7 +4,7 @@ import datetime as dt
 
 import pytest
 from support.files import PUBLIC_DATA, needs_public_data, pdf_pages
-from support.messages import HE4, Feed, message, obr, obx, pid, result
+from support.messages import HE4, Feed, as_the_link, message, obr, obx, pid, result
 from support.service import contents, day, table
 
 from engine.domain.logged_messages import State
@@ -27,7 +27,7 @@ def feed(service, ovscreen, lab):
     rows = "".join(f"A,1955-01-01,{year}-03-01,12,Ada Ash,4857773457\n" for year in (2021, 2022))
     service.paste(table(rows, more=",name,nhs number"))
     set_link(service.lab, listen="2575", id_authority="CITY")
-    feed = Feed(service.lab)
+    feed = Feed(as_the_link(service))
     feed.run = lambda *words: ovscreen(*words, "--lab", lab.folder)
     feed.results = lambda her="A": [row["CA125"] for row in lab.export().of(her) if row["risk"]]
     feed.answer = lambda choice: feed.run("held", "answer", f"{asked(feed)}={choice}")

@@ -14,19 +14,26 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from support.files import save_workbook
-from support.messages import Receiver, free_port, result, running, send_over_mllp, wait_for
+from support.messages import Feed, Receiver, as_the_link, free_port, result, running, send_over_mllp, wait_for
 from support.service import COLUMNS, day, table, yearly
 
 from engine.core.errors import RefusalError
+from engine.core.progress import silent
 from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import State
 from engine.hl7 import mllp
+from engine.pathway.calls import Need
 from engine.service.amendments.corrections import correct_result
 from engine.service.link import inbox, receiving, sending
 from engine.service.link import running as link_running
 from engine.service.link.log import search_log
 from engine.service.link.setting_up import set_link
 from engine.service.link.status import link_status
+from engine.service.upkeep.audit_trail import search_trail
+from engine.service.upkeep.backing_up import back_up_automatically, schedule_backups
+from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
+from engine.service.upkeep.checking import check_lab
+from engine.store import backup_encryption
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +67,7 @@ def test_a_result_comes_in_and_its_report_and_amendment_go_back(ada, lab, ovscre
     with closing(Receiver()) as system:
         flags = ("--listen", f"127.0.0.1:{port}", "--send", f"127.0.0.1:{system.port}", "--outbox", outbox, "--pdf")
         assert ovscreen("link", "set", "--id-authority", "CITY", *flags, "--lab", lab.folder).status == 0
-        with running(ada.lab) as told:
+        with running(as_the_link(ada)) as told:
             sent = result(4800, control_id="7")
             assert send_over_mllp(port, sent, sent, "Hello", result(12, mode="T")) == ["AA", "AA", "AE", "AR"]
             wait_for(lambda: ada.lab.overview().worklist.is_urgent[0])
@@ -184,6 +191,39 @@ def test_the_inbox_takes_a_workbook_and_enrols_nobody(ada, lab, tmp_path):
         True,
     )
     assert [row["patient_id"] for row in lab.export().rows if row["risk"]] == ["A"] * 3
+
+
+def test_under_its_own_role_the_link_stores_a_files_results_and_leaves_its_outcomes_to_a_person(team, tmp_path):
+    manager, link = team.service("manager"), team.lab("link")
+    manager.paste("patient_id,date_of_birth\nA,1955-01-01\nB,1955-02-02\n")  # so the link's is the first import
+    settings = set_link(manager.lab, inbox=(folder := tmp_path / "in"))
+    rows = "A,1955-01-01,2023-03-01,4800,,\nB,1955-02-02,2023-03-01,14,case,2023-06-01\n"
+    (folder / "week.csv").write_text(text := table(rows, more=",outcome,diagnosis_date"))
+    inbox.Inbox(link, settings).look()
+    (line,) = search_log(link)
+    assert (line.state, "2 new" in line.outcome, "left out “outcome”" in line.outcome) == (State.FAILED, True, True)
+    women = link.overview().worklist
+    assert (women.is_urgent.tolist(), women.is_stopped.tolist()) == ([True, False], [False, False])
+    manager.paste(text)
+    assert link.overview().worklist.is_stopped.tolist() == [False, True]
+    assert "whole" in check_lab(link, silent)
+
+
+def test_under_its_own_role_the_link_completes_a_scans_answer_and_makes_the_scheduled_backup(
+    team, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(backup_encryption, "SCRYPT_COST", 2**10)
+    manager, feed = team.service("manager"), Feed(team.lab("link"))
+    manager.paste(table(yearly("A", "12 12 12 45")))
+    set_link(manager.lab, listen="2575", id_authority="CITY")
+    set_passphrase(manager.lab, key_pair(manager.lab, "four plain words here"))
+    schedule_backups(manager.lab, tmp_path / "disk", silent)
+    manager.record("A", "scan-normal", "2023-04-10")
+    assert feed.her().need == Need.SCAN  # a second one, since her blood is still Elevated
+    assert feed.send(result(12, date="20230410")).state == State.READ
+    assert feed.her().need < Need.SCAN
+    assert back_up_automatically(feed.lab, silent) == ""
+    assert search_trail(feed.lab, kind="backup")[0].account == "link"
 
 
 @pytest.mark.parametrize(

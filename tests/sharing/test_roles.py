@@ -23,8 +23,8 @@ from engine.service.upkeep.checking import check_lab
 from engine.store import audit, schema
 from engine.store.permissions import LEAST_ROLE, Actor, Permission, Role
 from engine.store.postgresql import grants, layout
-from engine.store.postgresql.grants import CLERK, CLINICIAN, MANAGER, SCIENTIST, SIGNER
 
+_, CLERK, CLINICIAN, SIGNER, SCIENTIST, MANAGER, LINK = Role
 REFUSALS = ("42501", "OV001")  # by a grant, and by one of the lab's guards
 
 
@@ -46,7 +46,7 @@ def stocked(postgresql, tmp_path_factory):
 
 
 def below(least):
-    return [role for role in Role if not role.includes(least)]
+    return [role for role in Role if role != LINK and not role.includes(least)]
 
 
 def test_the_grants_leave_out_no_table_permission_or_kind():
@@ -113,6 +113,24 @@ def test_a_command_is_refused_below_its_role_and_by_the_server_if_the_program_le
             outcome = ovscreen(*arguments)
             assert (outcome.status, f"account {role} may not" in outcome.err) == (2, True), outcome.err
         assert contents(lab) == before
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        *("authorise --patient", "record A told", "record A case", "record A scan-normal", "amend correct"),
+        *("amend merge", "details", "enter", "second-person", "user role"),
+    ],
+)
+def test_the_link_is_refused_a_persons_command_and_by_the_server_if_the_program_lets_it_by(
+    stocked, ovscreen, monkeypatch, start
+):
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    (command,) = (each for each in COMMANDS if each.startswith(start))
+    for words in ("lacks the permission", "account link may not"):
+        outcome = ovscreen(*arguments_of(command, stocked), "--lab", stocked.url(LINK))
+        assert (outcome.status, words in outcome.err) == (2, True), outcome.err
+        monkeypatch.setattr(Actor, "require", lambda *_: None)
 
 
 def test_the_least_role_can_do_each_thing(team, ovscreen, tmp_path):
@@ -199,6 +217,22 @@ STATEMENTS = {  # with the least role that may
     "review": (by_hand(copy_of("events", kind="'review'")), CLINICIAN),
     "refer": (by_hand(copy_of("events", kind="'referred'")), CLINICIAN),
     "answer": (by_hand(copy_of("call_steps", state="'answered'")), CLINICIAN),
+    "answer a Severe by another's scan": (
+        by_hand(
+            copy_of("call_steps", "call_id = 1", state="'answered'", answered_by="(SELECT max(added_by) FROM events)")
+        ),
+        CLINICIAN,
+    ),
+    "note": (by_hand(copy_of("events", kind="'note'")), CLERK),
+    "correct an entry": (by_hand(copy_of("entries", origin_id="1", **NO_SAMPLE)), CLERK),
+    "note an amendment": (by_hand(copy_of("amendments")), CLERK),
+    "say that she has been checked": (
+        by_hand(f"INSERT INTO details VALUES (1, {CHANGE}, NULL, 1, 'checked', '', 1, false)"),
+        CLERK,
+    ),
+    "letter": (by_hand(f"INSERT INTO letters VALUES (1, {CHANGE}, 1, '', '', '', '', 1)"), CLERK),
+    "merge": (by_hand(f"INSERT INTO merges VALUES (1, {CHANGE}, NULL, 2, 1)"), SCIENTIST),
+    "undo": (by_hand(f"UPDATE imports SET undone_by = {CHANGE}"), SCIENTIST),
     "close": (by_hand(copy_of("call_steps", state="'closed'")), CLINICIAN),
     "outcome": (by_hand(copy_of("entries", outcome="'case'", **NO_SAMPLE)), CLINICIAN),
     "diagnosis": (by_hand(copy_of("entries", diagnosis_day="19000", **NO_SAMPLE)), CLINICIAN),
@@ -244,6 +278,9 @@ STATEMENTS = {  # with the least role that may
 }
 
 
+LINK_MAY = {"enrol", "sample", "result"}
+
+
 @pytest.mark.parametrize("role", Role)
 def test_plain_sql_can_do_only_what_the_role_may(stocked, role):
     allowed = set()
@@ -255,7 +292,8 @@ def test_plain_sql_can_do_only_what_the_role_may(stocked, role):
             except psycopg.Error as error:
                 assert error.sqlstate in REFUSALS, (act, error)
             connection.rollback()
-    assert allowed == {act for act, (_, least) in STATEMENTS.items() if least and role.includes(least)}
+    by_rank = {act for act, (_, least) in STATEMENTS.items() if least and role.includes(least)}
+    assert allowed == (LINK_MAY if role == LINK else by_rank)
 
 
 def test_a_record_takes_its_account_time_number_and_seal_from_the_server(team):

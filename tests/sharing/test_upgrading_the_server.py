@@ -5,10 +5,12 @@ import subprocess
 
 import pytest
 from support.files import TESTS
+from support.messages import Feed, result
 from support.shared_labs import OWNER
 
 import resources
 from engine.core.progress import silent
+from engine.domain.logged_messages import State
 from engine.service.sharing.people import add_person
 from engine.service.upkeep.checking import check_lab
 from engine.store.permissions import Role
@@ -41,9 +43,11 @@ def test_the_owner_must_upgrade_it_and_it_then_has_what_a_new_lab_has(old_team, 
         assert old_team.sql(OWNER, query) == team.sql(OWNER, query)
     old_team.service("clerk").record("left", "note", "2022-05-01")
     add_person(old_team.lab("manager"), "newcomer", Role.SIGNER, "a long new password")
+    add_person(old_team.lab("manager"), "link", Role.LINK)
+    assert Feed(old_team.lab("link")).send(result(14, her="left")).state == State.READ
     assert "whole" in check_lab(old_team.lab("viewer"), silent)
 
 
 def test_a_change_to_the_functions_comes_with_a_new_edition():
     scripts = [(resources.ROOT / "server" / script).read_text(encoding="utf-8") for script in functions.SCRIPTS]
-    assert (functions.EDITION, hashlib.sha256("".join(scripts).encode()).hexdigest()[:12]) == (2, "8a44d99e5c53")
+    assert (functions.EDITION, hashlib.sha256("".join(scripts).encode()).hexdigest()[:12]) == (2, "41ebaf14e50c")

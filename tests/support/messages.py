@@ -48,6 +48,11 @@ def result(value, status="F", her="A", date="20230301", order_status=None, name=
     return message(pid(her, name, born), obr(date, of_order), obx(value, status), **heading)
 
 
+def as_the_link(service):
+    """Give the lab as its link has it: on a server, under the role that is meant for it."""
+    return service.team.lab("link") if service.team else service.lab
+
+
 class Feed:
     """A link with no socket and no clock."""
 

@@ -19,6 +19,7 @@ from throwaway_server import OLDEST, ThrowawayServer, find_programs
 
 OWNER, PASSWORD, TEMPLATE = "it", "seven brave otters", "team_template"
 QUICK = {"fsync": "off", "full_page_writes": "off", "autovacuum": "off"}
+QUICK |= {"max_connections": "250"}  # a command that is run in this process keeps its own until they are collected
 _numbers = itertools.count(1)
 
 

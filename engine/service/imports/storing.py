@@ -229,7 +229,9 @@ def apply_meanings(
     return tallies, Worklist.join(flagged)
 
 
-def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -> Worklist:
+def commit_import(
+    lab: Lab, seen: Preview, progress: Progress, told: str = "", *, is_the_links: bool = False
+) -> Worklist:
     """Store what the preview showed, with its risks, in one transaction. Returns the women whom it flags.
 
     `told` sums a form up for the audit trail.
@@ -240,7 +242,7 @@ def commit_import(lab: Lab, seen: Preview, progress: Progress, told: str = "") -
     columns = {key: choice for key, choice in plan.learnt.items() if key.startswith(COLUMN_ANSWER)}
     settles = bool(columns) and Permission.IMPORT in lab.actor.permissions
     permission = Permission.REGISTER if plan.is_enrolment and not settles else Permission.IMPORT
-    with lab.database.changing(permission, plan.options.reason) as change:
+    with lab.database.changing(Permission.RECEIVE if is_the_links else permission, plan.options.reason) as change:
         refuse_if_stale(change.connection, plan, seen.position)
         flagged = _store(change, lab, seen, progress, told)
         if settles:

@@ -7,17 +7,20 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from engine.core.columns import known
 from engine.core.datafiles import read_limited
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted
+from engine.core.formatting import counted, listed, quoted
 from engine.core.outputs import unused_path
 from engine.core.progress import silent
+from engine.domain.details import OF_HER_CANCER
 from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import State
 from engine.hl7.segments import is_hl7
-from engine.importing.options import ImportOptions
+from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.messages import LARGEST_FILE_OF_MESSAGES
-from engine.service.imports.storing import import_unseen, open_for_lab
+from engine.service.imports.reading import Upload
+from engine.service.imports.storing import import_unseen, open_for_lab, preview_import
 from engine.service.lab import Lab
 from engine.service.link.reading import as_unreadable, in_words
 from engine.service.link.receiving import log_fault, store_file
@@ -32,6 +35,8 @@ KEPT_SECONDS = 600  # a file of messages is watched for so long after it is read
 TABLE = "table"  # in the log, in place of a message's kind
 _STILL_BEING_WRITTEN = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock")
 _OF_THE_SYSTEM = ("thumbs.db", "desktop.ini")
+_OF_AN_OUTCOME = ("outcome", "diagnosis_date", "diagnosis_age", "histology", "cancer_site", "cancer_stage", "how_found")
+_BY_HAND = f"The file is in the inbox's folder “{READ_FOLDER}”: import it from there."
 
 
 @dataclass
@@ -48,6 +53,20 @@ def _looks_unfinished(content: bytes) -> bool:
     return not content or opens_a_batch or (is_text and not content.endswith((b"\r", b"\n", b"\x1c")))
 
 
+def _without_outcomes(lab: Lab, upload: Upload) -> tuple[Upload, list[str]]:
+    """The link's own role records no outcome. Leave those columns out, so that the results need not wait for them."""
+    if Permission.RECORD_OUTCOMES in lab.actor.permissions:
+        return upload, []
+    seen = preview_import(lab, upload, upload.options, silent)
+    plan, labels = seen.ready(), seen.table.labels if seen.table else []
+    new = plan.added.entries
+    has_outcome = (known(new.outcome) | known(new.diagnosis_day) | known(new.diagnosis_age)).any()
+    if not has_outcome and not any(each.detail in OF_HER_CANCER for _, each in plan.statements):
+        return upload, []
+    left_out = [label for label, role in zip(labels, seen.roles, strict=True) if role in _OF_AN_OUTCOME]
+    return replace(upload, options=replace(upload.options, roles=dict.fromkeys(left_out, IGNORE))), left_out
+
+
 def _import_table(lab: Lab, path: Path, digest: str) -> None:
     """Import a workbook or a text table. One that needs an answer first waits for a person."""
     with lab.database.reading() as connection:
@@ -57,15 +76,21 @@ def _import_table(lab: Lab, path: Path, digest: str) -> None:
     try:
         with as_unreadable():
             upload = replace(open_for_lab(lab, path, silent), options=ImportOptions(enrols=False))
-        with lab.database.changing(Permission.IMPORT) as change, as_unreadable():
+            upload, left_out = _without_outcomes(lab, upload)
+        with lab.database.changing(Permission.RECEIVE) as change, as_unreadable():
             tally = import_unseen(change, lab, upload).tally
             asked = f" It asks {counted(len(tally.questions), 'question')}." if tally.questions else ""
             told = " ".join([f"{tally.equation()}.{asked}", *tally.notices])
-            messages.add_incoming(change.connection, path.name, digest, b"", heading, State.READ, told)
+            if left_out:
+                told += (
+                    f" The link records no outcome, so it left out {listed(list(map(quoted, left_out)))}. {_BY_HAND}"
+                )
+            state = State.FAILED if left_out else State.READ
+            messages.add_incoming(change.connection, path.name, digest, b"", heading, state, told)
     except RefusalError:
         raise
     except Exception as error:
-        told = f"{in_words(error)} The file is in the inbox's folder “{READ_FOLDER}”: import it from there."
+        told = f"{in_words(error)} {_BY_HAND}"
         with closing(LogWriter(lab.database)) as writer, writer.writing() as connection:
             messages.add_incoming(connection, path.name, digest, b"", heading, State.FAILED, told)
 

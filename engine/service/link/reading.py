@@ -214,7 +214,7 @@ def read_messages(lab: Lab, state: State, keys: Sequence[int]) -> list[int]:
     One that cannot be read waits for a person, and delays no other.
     """
     try:
-        with lab.database.changing(Permission.IMPORT) as change, as_unreadable():
+        with lab.database.changing(Permission.RECEIVE) as change, as_unreadable():
             still = [each.key for each in messages.with_keys(change.connection, keys) if each.state == state]
             return read_within(change, lab, still)
     except RefusalError:
@@ -222,7 +222,7 @@ def read_messages(lab: Lab, state: State, keys: Sequence[int]) -> list[int]:
     except Exception as error:  # even a fault of OvScreen's own
         if half := len(keys) // 2:
             return read_messages(lab, state, keys[:half]) + list(keys[half:])
-        with lab.database.changing(Permission.IMPORT) as change:
+        with lab.database.changing(Permission.RECEIVE) as change:
             messages.mark(change.connection, keys[0], State.FAILED, f"It could not be read. {in_words(error)}")
         return []
 

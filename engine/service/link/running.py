@@ -154,7 +154,7 @@ class _Session:
 
 def run_link(lab: Lab, stop: threading.Event, tell: Tell) -> None:
     """Receive and send until `stop` is set, or a manager turns the link off."""
-    lab.actor.require(Permission.IMPORT)
+    lab.actor.require(Permission.RECEIVE)
     if not lab.settings().link.is_on:
         raise RefusalError("The link is off.", "A manager sets it up, on the Link page or with ovscreen link set.")
     with lab.database.reading() as connection:

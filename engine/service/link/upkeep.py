@@ -40,7 +40,7 @@ class Upkeep:
         """An answer that was given for one message's row holds for the others that waited for it."""
         for seen in review_held_rows(self._lab, of_file=THE_LINK):
             with suppress(RefusalError):  # a person is at work on it, or must be
-                commit_import(self._lab, seen, silent)
+                commit_import(self._lab, seen, silent, is_the_links=True)
 
     def _filed_of_changed_women(self, connection: sa.Connection) -> list[int]:
         """Her diagnosis may have been taken back."""

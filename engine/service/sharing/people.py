@@ -19,6 +19,7 @@ DUTIES = {
     Role.SIGNER: "A clinician who also authorises reports",
     Role.SCIENTIST: "Also imports and amends",
     Role.MANAGER: "Also changes people, settings, protocols and models, and restores",
+    Role.LINK: "Only runs the link, for a computer and not a person",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from engine.store import schema, seals
-from engine.store.postgresql.grants import LIMITS, WRITERS
+from engine.store.postgresql.grants import ANSWERING, LIMITS, WRITERS
 
 VERSION = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.Text, primary_key=True))
 _TYPES = {int: "integer", float: "number", str: "text", bool: "truth", bytes: "bytes"}
@@ -66,6 +66,7 @@ def _table(table: sa.Table) -> dict[str, Any]:
         "is_audited": table is not schema.messages,
         **WRITERS[table.name]._asdict(),
         "limits": [asdict(limit) for limit in LIMITS if limit.table == table.name],
+        "answering": ANSWERING if table is schema.call_steps else None,
     }
 
 

@@ -58,8 +58,8 @@ class ShareDialog(FormDialog):
 class AddPersonDialog(FormDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, lab: SharedLab) -> None:
         about = (
-            "Each role can do all that those before it can. An account that the server has already keeps its own "
-            "password, and needs none here."
+            "Each person's role can do all that those before it can. An account that the server has already keeps "
+            "its own password, and needs none here."
         )
         super().__init__(parent, workspace, "Add a person", about, "Add")
         self._lab, self.account, self.role = lab, QLineEdit(maxLength=people.LONGEST_ACCOUNT), _roles(Role.VIEWER)
