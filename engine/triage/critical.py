@@ -161,6 +161,16 @@ def _supporting_levels(visits: Visits, own: SupportingRules) -> list[tuple[Mask,
     ]
 
 
+def _assessed_in_any_way(visits: Visits, marker: str, ways: list[tuple[Mask, str]], rules: CriticalRules) -> Mask:
+    return already_assessed(visits, marker, np.logical_or.reduce([reached for reached, _ in ways]), rules)
+
+
+def assessed_at_level(visits: Visits, own: SupportingRules, rules: CriticalRules) -> Mask:
+    """Find where a review answers for a supporting marker's critical level. One of a lesser rise does not."""
+    is_high = reaches(concentrations(visits, own.marker), own.elevated_level)
+    return already_assessed(visits, own.marker, is_high, rules)
+
+
 def critical_levels(visits: Visits, rules: CriticalRules) -> Iterator[Floor]:
     """Yield the rules that go by her results alone."""
     lead = rules.lead.marker
@@ -171,7 +181,9 @@ def critical_levels(visits: Visits, rules: CriticalRules) -> Iterator[Floor]:
     yield Floor(Category.SEVERE, is_severe, f"Critical result: {lead} is {level} or more, so this visit is Severe.")
     for own in rules.supporting:
         marker, ways, caveat = own.marker, _supporting_levels(visits, own), visits.catalogue[own.marker].caveat
-        assessed[marker] = already_assessed(visits, marker, np.logical_or.reduce([each for each, _ in ways]), rules)
+        is_below_level = ~reaches(concentrations(visits, marker), own.elevated_level)
+        assessed[marker] = _assessed_in_any_way(visits, marker, ways, rules)
+        assessed[marker] &= is_below_level | assessed_at_level(visits, own, rules)
         for reached, level in ways:
             for applies, note in (
                 (~is_severe, f"Critical result: {marker} is {level}, so this visit is at least Elevated."),
@@ -184,12 +196,16 @@ def critical_levels(visits: Visits, rules: CriticalRules) -> Iterator[Floor]:
 
 
 def was_assessed(visits: Visits, rules: CriticalRules) -> Ints:
-    """At each visit, how many of those rules a review has lifted."""
+    """At each visit, how many markers a review bears on. Stored fingerprints hold this count, so it must not change."""
     if not visits.records.context.events:
         return np.zeros(len(visits), dtype=np.int64)
-    return np.asarray(
-        sum(floor.visits.astype(np.int64) for floor in critical_levels(visits, rules) if not floor.category)
-    )
+    lead = rules.lead
+    is_high = reaches(concentrations(visits, lead.marker), lead.severe_level)
+    assessed = [already_assessed(visits, lead.marker, is_high, rules)]
+    assessed += [
+        _assessed_in_any_way(visits, own.marker, _supporting_levels(visits, own), rules) for own in rules.supporting
+    ]
+    return np.asarray(np.sum(assessed, axis=0), np.int64)
 
 
 def rising_repeats(visits: Visits, category: Ints, complete: Mask, rules: CriticalRules) -> Floor:

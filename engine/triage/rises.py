@@ -13,6 +13,7 @@ from engine.domain.visits import Visits
 from engine.triage.critical import (
     Floor,
     already_assessed,
+    assessed_at_level,
     concentrations,
     earlier_results,
     is_above,
@@ -180,4 +181,5 @@ def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules, young_age
     for each in rules.supporting:
         lifted.append(already_assessed(visits, each.marker, up_since_a_leap(visits, each.marker)[0], rules))
     lifted += [already_assessed(visits, marker, high, rules) for marker, high in newly_far_above(visits, rules)]
+    lifted += [assessed_at_level(visits, each, rules) for each in rules.supporting]
     return np.asarray(2 ** np.arange(len(lifted)) @ np.array(lifted), np.int64)

@@ -144,7 +144,14 @@ def test_after_an_assessment_only_a_further_rise_calls_her_again(blind_lab, step
 
 
 @pytest.mark.parametrize(
-    ("first", "then", "category"), [(600, 890, "Normal"), (600, 900, "Elevated"), (180, 200, "Normal")]
+    ("first", "then", "category"),
+    [
+        (600, 890, "Normal"),
+        (600, 900, "Elevated"),
+        (180, 200, "Normal"),
+        (420, 380, "Normal"),
+        (390, 450, "Elevated"),  # reviewed for a rise, and never at the critical level
+    ],
 )
 def test_the_same_goes_for_he4(blind_lab, first, then, category):
     play(blind_lab, f"01-01 55, 02-01 55, 03-01 {first}, 03-05 review, 05-01 {then}", "HE4")
