@@ -38,6 +38,7 @@ from engine.triage.rules import completed, known_protocols
 __all__ = ["Permission", "Role", "SavedRow"]
 
 MOST_IDS_RECORDED = 1000
+AS_WRITTEN = ("raw", "column")  # of a result. Only its trace needs them
 
 
 @dataclass(frozen=True)
@@ -231,7 +232,9 @@ class Lab:
         """Read every visit, or these women's, with its stored risk. Nothing is scored again."""
         with self.database.reading() as connection:
             women = register.everyone(connection) if patient_ids is None else register.find(connection, patient_ids)
-            visits = self.scorer(connection).visits(entries_and_results.read_records(connection, women, progress))
+            visits = self.scorer(connection).visits(
+                entries_and_results.read_records(connection, women, progress, AS_WRITTEN)
+            )
             stored = stored_for(visits, read_risks(connection, women, progress))
             cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]
         return Scores(visits, stored, cards)

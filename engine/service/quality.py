@@ -40,7 +40,7 @@ TWINS = 3
 # Reading these would take half the time, and nothing here rests on them.
 UNUSED_COLUMNS = (
     *("origin", "filed_under", "name", "risk_group", "sample_id", "outcome", "diagnosis_day", "diagnosis_age"),
-    *("histology", "followed_to_day", "followed_to_age", "source", "file_name", "file_hash", "is_history", "sheet"),
+    *("histology", "followed_to_day", "followed_to_age", "source", "sheet"),
     *("row", "held_cell", "held_role", "flag", "reported", "raw", "column", "amended"),
 )
 FLAGGED, REFERRED = "Routine screens flagged", "Routine screens Elevated or Severe"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import Array, Ints, map_distinct, objects, repeated
+from engine.core.columns import Array, Ints, Objects, map_distinct, objects, repeated
 from engine.core.progress import Progress, silent
 from engine.store.backend import backend_of
 
@@ -61,6 +61,22 @@ def retire(connection: sa.Connection, table: sa.Table, keys: Ints, by: int) -> N
         connection.execute(table.update().where(condition).values(retired_by=by))
 
 
+def _the_same_throughout(connection: sa.Connection, query: sa.Select[Any]) -> dict[str, object]:
+    """Find the columns of a long table that have one value. Most labs leave many empty, and asking is quick."""
+    if (sample := connection.execute(query.offset(ROWS_AT_A_TIME).limit(1)).first()) is None:
+        return {}
+    columns = dict(list(query.selected_columns.items())[1:])  # one is always read, to count the rows
+    values = sample._asdict()
+    others = (sa.func.count().filter(column.is_distinct_from(values[name])) for name, column in columns.items())
+    counts = connection.execute(query.with_only_columns(sa.func.count(), *others, maintain_column_froms=True)).one()
+    return {name: values[name] for name, count in zip(columns, counts[1:], strict=True) if not count}
+
+
+def _typed(cells: Objects, kind: type) -> Array:
+    # Equal texts come to share one string, which keeps a large lab small in memory.
+    return map_distinct(cells, str) if kind is str else cells.astype(kind)
+
+
 def fetch(
     connection: sa.Connection,
     query: sa.Select[Any],
@@ -68,12 +84,19 @@ def fetch(
     progress: Progress = silent,
 ) -> dict[str, Array]:
     """Read the query's columns, by name."""
-    kinds = [column.type.python_type for column in query.selected_columns]
-    pieces: list[list[Array]] = [[np.empty(0, object if kind is str else kind)] for kind in kinds]
+    kinds = {name: column.type.python_type for name, column in query.selected_columns.items()}
+    same = _the_same_throughout(connection, query) if any(each is sa.true() for each in conditions) else {}
+    pieces = {name: [_typed(objects(()), kind)] for name, kind in kinds.items() if name not in same}
+    query = query.with_only_columns(*query.selected_columns[*pieces], maintain_column_froms=True) if same else query
+    count = 0
     for condition in conditions:
-        for rows in connection.execute(query.where(condition)).partitions(ROWS_AT_A_TIME):
-            progress("Reading the lab", 0.0)
-            for piece, kind, values in zip(pieces, kinds, zip(*rows, strict=True), strict=True):
-                # Equal texts come to share one string, which keeps a large lab small in memory.
-                piece.append(map_distinct(objects(values), str) if kind is str else np.array(values, dtype=kind))
-    return {name: np.concatenate(piece) for name, piece in zip(query.selected_columns.keys(), pieces, strict=True)}
+        with connection.execute(query.where(condition)) as result:
+            while rows := result.cursor.fetchmany(ROWS_AT_A_TIME):  # the driver's own tuples are much the quicker
+                progress("Reading the lab", 0.0)
+                count += len(rows)
+                for (name, piece), cells in zip(pieces.items(), np.array(rows, dtype=object).T, strict=True):
+                    piece.append(_typed(cells, kinds[name]))
+    return {
+        name: _typed(objects([same[name]]), kind).repeat(count) if name in same else np.concatenate(pieces[name])
+        for name, kind in kinds.items()
+    }

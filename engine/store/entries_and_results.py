@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import Array, Columns, Floats, Ints, Mask, known, objects
+from engine.core.columns import Array, Columns, Floats, Ints, Mask, distinct, known, objects
 from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
 from engine.domain.details import BEAR_ON_HER_NEEDS, Detail, in_force
@@ -41,6 +41,16 @@ class Samples(Columns):
     is_accepted: Mask
 
 
+def _sources(connection: sa.Connection, changes: Ints) -> dict[str, Array]:
+    """Say where entries came from, given the change that brought each, with a minus sign if it was made by hand."""
+    places, keys = distinct(changes)
+    query = sa.select(*imports.c["id", "file_name", "file_hash", "is_history"])
+    found = {row.id: row[1:] for row in rows_where(connection, query, among(imports.c.id, keys.tolist()))}
+    files = [found.get(key, (BY_HAND, str(-key), False)) for key in keys.tolist()]
+    names, hashes, are_history = (objects(each[part] for each in files)[places] for part in range(3))
+    return {"source": np.abs(changes), "file_name": names, "file_hash": hashes, "is_history": are_history.astype(bool)}
+
+
 def read_records(
     connection: sa.Connection, women: Women, progress: Progress = silent, without: Collection[str] = ()
 ) -> Records:
@@ -62,12 +72,10 @@ def read_records(
         *own(entries, Entries),
         ORIGIN.label("origin"),
         WOMAN.label("woman"),
-        sa.func.coalesce(entries.c.source, entries.c.added_by).label("source"),
-        sa.func.coalesce(imports.c.file_name, BY_HAND).label("file_name"),
-        sa.func.coalesce(imports.c.file_hash, sa.cast(entries.c.added_by, sa.Text)).label("file_hash"),
-        sa.func.coalesce(imports.c.is_history, False).label("is_history"),
-    ).select_from(entries.outerjoin(imports, entries.c.source == imports.c.id))
+        sa.func.coalesce(entries.c.source, -entries.c.added_by).label("source"),
+    )
     columns = read(query)
+    columns |= _sources(connection, columns["source"]) if "source" in columns else {}
     found = Entries.of(len(columns["key"]), patient_id=women.current_ids(columns.pop("woman")), **columns)
     found = found.take(np.argsort(found.key))
 

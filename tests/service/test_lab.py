@@ -12,18 +12,21 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from support.files import CLEAN, HEADER, LAB_FILES
-from support.service import ask
+from support.service import ask, day, table, yearly
 
 import resources
 from engine import __version__
 from engine.cli.labs import lab_at
 from engine.core.errors import CancelledError, RefusalError
 from engine.core.progress import silent
+from engine.service.amendments.corrections import correct_birth_date
 from engine.service.imports.reading import ImportOptions, open_upload
 from engine.service.imports.storing import commit_import, preview_import, reopen_held_rows
 from engine.service.scoring import scorer
 from engine.service.scoring.lab_rules import save_protocol
-from engine.store import schema
+from engine.store import register, schema
+from engine.store.entries_and_results import read_all_records
+from engine.store.risks import read_risks
 from engine.triage.rules import known_protocols
 from engine.triage.standing import Standing
 
@@ -285,13 +288,13 @@ def test_a_lab_can_add_a_marker(lab, ovscreen):
 
 def test_imports_are_undone_in_turn_and_can_be_made_again(stocked, ovscreen):
     states = []
-    for table, flags in (
+    for text, flags in (
         (HEADER + ANOTHER + BAD_ROWS["result"], []),
         (CLEAN.replace("13.4", "90") + NEXT_VISIT.format(40), ["--accept-changes"]),
         ("MRN,risk_group\n0004560,BRCA1\n", []),
     ):
         states.append((stocked.export().out, standings(stocked)))
-        stocked.add(table, *flags)
+        stocked.add(text, *flags)
         assert stocked.export().out != states[-1][0]
     for state in reversed(states):
         assert ovscreen("undo", "--lab", stocked.folder).status == 0
@@ -375,3 +378,17 @@ def test_the_caution_stays_while_risks_from_the_starter_are_on_show(stocked, ovs
     ovscreen("activate", resources.ROOT / "selftest" / "published-parameters.json", "--lab", stocked.folder, "--yes")
     overview = lab_at(stocked.folder).overview()
     assert (overview.model_name, "simulated data" in overview.caution) == ("Fixed parameters", True)
+
+
+def test_a_long_table_is_read_as_a_short_one_is(service, monkeypatch):
+    service.paste(table(yearly("A", "12 <5 90", tail=",L1"), yearly("B", "12 13", tail=","), more=",lot"))
+    service.amend(correct_birth_date, "B", day("1956-01-01"))
+
+    def read():
+        with service.lab.database.reading() as connection:
+            records, women = read_all_records(connection, silent), register.everyone(connection)
+            return repr([each.arrays() for each in (records.entries, records.results, read_risks(connection, women))])
+
+    short = read()
+    monkeypatch.setattr("engine.store.arrays.ROWS_AT_A_TIME", 2)
+    assert read() == short
