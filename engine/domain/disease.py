@@ -162,9 +162,20 @@ class Disease(Data):
         """Say whether a lab is offered this detail or event. Most are every disease's."""
         return kind in self.also_records or kind not in get_args(OnlySome)
 
-    def catalogue(self) -> Catalogue:
-        """Give the bundled markers, and its own in place of any of those that has the same name."""
-        return bundled_catalogue().extended(self._own_markers())
+    def catalogue(self, of_a_lab: Iterable[Marker] = ()) -> Catalogue:
+        """Give its own markers, in its order, and then those of the other bundled diseases and of a lab.
+
+        Lists and letters give the first that has a result. Its levels are in its own units, so a lab's marker of
+        the same name gives way, and adds only its aliases.
+        """
+        own = Catalogue(markers=self._own_markers())
+        markers = {marker.name: marker for marker in own.markers}
+        for other in bundled_catalogue().extended(of_a_lab).markers:
+            if not (same := own.find(other.name)):
+                markers[other.name] = other
+            elif other.disease == "none":
+                markers[same.name] = same.model_copy(update={"aliases": [*same.aliases, *other.aliases]})
+        return Catalogue(markers=list(markers.values()))
 
     def _own_markers(self) -> list[Marker]:
         return [marker.model_copy(update={"disease": self.name}) for marker in self.markers]

@@ -220,7 +220,7 @@ class Lab:
             raise RefusalError("A marker needs a name of up to 60 characters, with a letter or digit in it.")
         with self.database.changing(Permission.CONFIGURE) as change:
             own = read_settings(change.connection).markers
-            vocabulary = Vocabulary(self.scorer(change.connection).disease.catalogue().extended(own), {})
+            vocabulary = Vocabulary(self.scorer(change.connection).disease.catalogue(own), {})
             for spelling in (name, *aliases):
                 meaning = vocabulary.meaning(spelling)
                 if (meaning and meaning.visit is None) or spelling_key(spelling) in Scores.OWN_COLUMNS:

@@ -216,6 +216,12 @@ def unidentified_rows_changed_since(connection: sa.Connection, key: int) -> bool
     return bool(connection.scalar(sa.select(sa.exists().where(entries.c.woman_id.is_(None), is_later) | undone)))
 
 
+def measured_markers(connection: sa.Connection) -> list[str]:
+    """Name the markers of which the lab holds a number."""
+    query = sa.select(results.c.marker).join(entries).where(IS_CURRENT, results.c.value.is_not(None))
+    return sorted(connection.scalars(query.distinct()))
+
+
 def women_by_platform(connection: sa.Connection) -> dict[str, set[str]]:
     """Give the IDs under which each platform's results were filed."""
     found: dict[str, set[str]] = {}

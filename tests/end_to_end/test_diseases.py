@@ -185,6 +185,34 @@ def test_a_doctor_is_given_the_marker_that_flagged_him_and_what_his_risk_leaves_
         assert not re.search("for his age and (risk )?group", text)
 
 
+def test_lists_and_letters_give_the_leading_marker_beside_one_of_another_disease(lab, ovscreen, text_file, tmp_path):
+    ovscreen("activate", fixed_model(text_file, "CA19-9", "pancreatic"), "--lab", lab.folder, "--yes")
+    assert "Severe, CA19-9 1200" in lab.add(recent("CA125,CA19-9", "12,14", "12,1200")).err
+    ovscreen("record", "J1", "told", "--whom", "Dr Ash", "--lab", lab.folder)
+    ovscreen("authorise", "--patient", "J1", "--name", "A. Signer", "--lab", lab.folder)
+    ovscreen("letters", "result", "--patient", "J1", "--out", tmp_path / "letters", "--lab", lab.folder)
+    assert ": CA19-9 1200 U/mL" in printed(tmp_path / "letters")
+
+
+@pytest.mark.on_both_databases
+def test_a_revised_disease_cannot_change_what_stored_results_mean(lab, ovscreen, text_file):
+    def activate(name, unit, **more):
+        disease = json.loads(PROSTATE.read_text()) | {"markers": [{"name": name, "unit": unit, **more}], "critical": {}}
+        return ovscreen("activate", fixed_model(text_file, name, disease), "--lab", lab.folder, "--yes")
+
+    activate("PSA", "ng/mL")
+    lab.add(recent("PSA", 14, 15))
+    for refused in (activate("PSA", "ng/L"), activate("Total PSA", "ng/mL", aliases=["PSA"])):
+        assert (refused.status, "this lab holds results of PSA in ng/mL" in refused.err) == (2, True)
+    assert activate("PSA", "ug/L", conversions={"ng/mL": 1}).status == 0
+
+
+def test_a_diseases_marker_stands_over_one_that_the_lab_had_added(lab, ovscreen, text_file):
+    ovscreen("add-marker", "PSA", "--unit", "ug/mL", "--alias", "TPSA", "--lab", lab.folder)
+    ovscreen("activate", fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text())), "--lab", lab.folder, "--yes")
+    assert "Severe, PSA 25" in lab.add(recent("TPSA (ug/L)", 25)).err
+
+
 def test_the_list_of_those_who_wait_speaks_of_men(lab, ovscreen, text_file):
     ovscreen("activate", fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text())), "--lab", lab.folder, "--yes")
     lab.add(recent("PSA", 9))

@@ -13,6 +13,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed
 from engine.core.outputs import write_bytes
 from engine.core.progress import Progress, silent
+from engine.domain.catalogue import Marker
 from engine.domain.critical_rules import NEVER
 from engine.domain.disease import Disease
 from engine.methods.changepoint.sampling.settings import ChainSettings
@@ -145,7 +146,8 @@ class Switch:
 def _candidate(lab: Lab, model: ModelFile) -> Scorer:
     with lab.database.reading() as connection:
         settings = read_settings(connection)
-        disease, labs_disease = model_disease(model.content, model.card.name), lab.scorer(connection).disease
+        active, measured = lab.scorer(connection), entries_and_results.measured_markers(connection)
+        disease, labs_disease = model_disease(model.content, model.card.name), active.disease
         is_same_disease = disease.name == labs_disease.name
         if not is_same_disease and disease.gives_risks and has_any_risk(connection):
             raise RefusalError(
@@ -166,7 +168,19 @@ def _candidate(lab: Lab, model: ModelFile) -> Scorer:
             raise RefusalError(
                 f"The model has {marker} in {unit}, and this lab has it in {scorer.catalogue[marker].unit}."
             )
+    for marker in measured:
+        _check_reads_alike(active.catalogue.find(marker) or Marker(name=marker), scorer.catalogue.find(marker))
     return scorer
+
+
+def _check_reads_alike(stored: Marker, of_model: Marker | None) -> None:
+    """Stored results are bare numbers under a name, so another unit would misread them, and another name lose them."""
+    if of_model and (of_model.name != stored.name or of_model.factor_from(stored.unit) != 1):
+        new, old = (f"{each.name} in {each.unit}" if each.unit else each.name for each in (of_model, stored))
+        raise RefusalError(
+            f"The model's disease has {new}, and this lab holds results of {old}.",
+            "Write the disease's file with the lab's name and unit for it, and fit again.",
+        )
 
 
 def _other_disease(of_model: Disease, of_lab: Disease) -> str:

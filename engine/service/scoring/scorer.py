@@ -94,7 +94,7 @@ class Scorer:
         """Load a model, under the rules that are given for its disease."""
         model, disease = cached_model(content, source), model_disease(content, source)
         rules = rules_for(disease).for_model(model_digest(content))
-        catalogue = disease.catalogue().extended(own_markers)
+        catalogue = disease.catalogue(own_markers)
         for name in model.markers:
             if (found := catalogue.find(name)) and found.name != name:
                 raise RefusalError(f"{source} names the marker {name}.", f"Write it as {found.name}.")
