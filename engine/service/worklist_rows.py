@@ -206,6 +206,11 @@ def _add_clinic_dates(visits: Visits, rows: Worklist, places: Mapping[str, int])
     rows.review_due_day[reviewable] = np.fmax(since, reviewed[reviewable]) + DAYS_BETWEEN_REVIEWS
 
 
+def set_step(rows: Worklist, her: int, step: NextStep) -> None:
+    for field in fields(NextStep):
+        getattr(rows, "pathway" if field.name == "words" else field.name)[her] = getattr(step, field.name)
+
+
 def worklist_rows(
     connection: sa.Connection,
     women: Women,
@@ -223,8 +228,7 @@ def worklist_rows(
     for journey in journeys:
         her, hers = places[journey.patient_id], calls.get(journey.patient_id, ())
         step, is_diagnosed[her] = next_step(journey, hers), journey.is_diagnosed
-        for field in fields(NextStep):
-            getattr(rows, "pathway" if field.name == "words" else field.name)[her] = getattr(step, field.name)
+        set_step(rows, her, step)
         alarm = held_alarm(visits, journey, rows.standing[her], rules[1])
         rows.is_urgent[her] = is_urgent(journey, hers, alarm.since if alarm else None)
         if alarm:

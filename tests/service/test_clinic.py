@@ -229,6 +229,27 @@ def test_a_transfer_passes_on_what_she_still_needs(service):
     assert "she still needed clinical assessment" in text_of(letter.makers[0]().pdf)
 
 
+@pytest.mark.parametrize(
+    ("results", "kind", "until", "step"),
+    [
+        ("12 12", "review", "2021-05-01", "Her routine blood test, overdue since 1 May 2021."),
+        ("12 12", "scan-abnormal", None, "Assessment by a specialist, urgently."),
+        ("12 12", "referred", None, "Assessment by a specialist, urgently."),
+        ("12 900", "assessed", None, "Her routine blood test, overdue since 1 Mar 2022. She has been assessed."),
+        ("12 12", "surgery", None, ""),
+    ],
+)
+def test_once_she_is_transferred_a_letter_gives_the_step_that_she_would_have_had(service, results, kind, until, step):
+    service.paste(table(yearly("A", results)))
+    service.record("A", kind, "2021-03-05", until, note="Noted")
+    service.record("A", "transferred", "2021-03-20", note="Leeds")
+    said = str(handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, "A").content.paragraphs)
+    assert f"had she stayed with us: {step}" in said if step else "had she stayed" not in said
+    assert ("Scan abnormal, 5 Mar 2021" in said) == (kind == "scan-abnormal")
+    assert "Routine screening" not in said and "assessment now" not in said
+    assert service.patient("A").need == Need.STOPPED
+
+
 @pytest.mark.parametrize(("stop", "is_said"), [("withdrawal", True), ("transferred", True), ("surgery", False)])
 def test_a_transfer_names_an_abnormal_scan_that_she_left_unassessed(service, stop, is_said):
     service.paste(table(yearly("A", "12 12")))

@@ -18,6 +18,7 @@ from engine.domain.records import Event, EventKind
 from engine.pathway.calls import Finding, Need
 from engine.pathway.clinic import last_recorded
 from engine.pathway.events import EVENT_WORDS, SCANS, STOPS
+from engine.pathway.worklist import Worklist
 from engine.reports import doctor_letters
 from engine.reports import letters as wording
 from engine.reports.call_wording import called_for
@@ -28,6 +29,7 @@ from engine.reports.pdf import Section, letters_pdf
 from engine.reports.wording import NOT_A_DEVICE
 from engine.service.lab import Lab, Overview
 from engine.service.letters.owed import letters_owed
+from engine.service.letters.passed_on import had_she_stayed
 from engine.service.letters.sending import LetterCopies, contact_line, letter_fields, letters_to_send, reference_line
 from engine.service.reporting import case_history
 from engine.service.reporting.cautions import refuse_unprintable
@@ -119,13 +121,19 @@ def _stop(patient: Patient) -> Event | None:
     return _latest(patient, STOPS) if is_by_an_event else None
 
 
-def _where_she_stands(patient: Patient, scan: str) -> list[str]:
+def _has_gone_elsewhere(patient: Patient) -> bool:
+    """Her transfer or loss takes what she needs off the lab's lists, so a letter must pass it on."""
+    stop = _stop(patient)
+    return patient.need == Need.STOPPED and stop is not None and stop.kind in (EventKind.TRANSFERRED, EventKind.LOST)
+
+
+def _where_she_stands(patient: Patient, her: Worklist, scan: str) -> list[str]:
     """Give her next step and what it may rest on, with none of the worklist's orders to the lab's own staff."""
-    her, style = patient.listed, patient.date_format
-    if her.need[0] == Need.STOPPED:
-        said = ["We no longer recall her."]
-    else:
-        said = [f"Next step on our record: {Step(her, 0, today(), style, says_how_late=True).for_her_doctor(scan)}"]
+    style, is_stopped = patient.date_format, patient.need == Need.STOPPED
+    said = ["We no longer recall her."] if is_stopped else []
+    if her.need[0] != Need.STOPPED:
+        whose = "Her next step, had she stayed with us" if is_stopped else "Next step on our record"
+        said.append(f"{whose}: {Step(her, 0, today(), style, says_how_late=True).for_her_doctor(scan)}")
     declined = _latest(patient, (EventKind.DECLINED,)) if her.answer[0] == EventKind.DECLINED else None
     scanned = _latest(patient, SCANS) if declined or her.need[0] >= Need.SCAN else None
     if scanned and scanned.kind == EventKind.SCAN_NORMAL:  # beside a flag, it would pass for the answer to that
@@ -137,18 +145,17 @@ def _where_she_stands(patient: Patient, scan: str) -> list[str]:
     return said
 
 
-def _why_she_is_referred(patient: Patient, scan: str) -> list[str]:
-    her, said = patient.listed, []
+def _why_she_is_referred(patient: Patient, her: Worklist, scan: str) -> list[str]:
+    said = []
     if her.need[0] == Need.ASSESSMENT and her.standing[0] == Standing.SEVERE:
         said.append("This is urgent: her screening result is Severe.")
     if referral := patient.referral:
         return [*said, f"We referred her on {written_date(referral.day, patient.date_format)}: {referral.note}"]
-    return [*said, *_where_she_stands(patient, scan), *_planned_surgery(patient)]
+    return [*said, *_where_she_stands(patient, her, scan), *_planned_surgery(patient)]
 
 
-def _what_is_handed_over(patient: Patient, scan: str) -> list[str]:
-    """Her transfer takes what she awaits off the lab's lists, so the letter must pass it on."""
-    said = _where_she_stands(patient, scan)
+def _what_is_handed_over(patient: Patient, her: Worklist, scan: str) -> list[str]:
+    said = _where_she_stands(patient, her, scan)
     passed_on = [called_for(line.call) for line in patient.calls if line.call.answer == Finding.TRANSFERRED]
     if passed_on:
         said.append(f"When she was transferred she still needed {listed(list(dict.fromkeys(passed_on)))}.")
@@ -158,7 +165,7 @@ def _what_is_handed_over(patient: Patient, scan: str) -> list[str]:
 
 
 def _why_no_risk_is_given(patient: Patient) -> str:
-    """Her sample's risk and next step were for a woman with her ovaries and no diagnosis."""
+    """Her sample's risk was for a woman with her ovaries and no diagnosis."""
     if patient.facts.outcome[0] == CASE:
         return "She has a diagnosis of cancer on our record, so her screening risk no longer applies."
     if last_recorded(patient.events, (EventKind.SURGERY,)):
@@ -166,16 +173,11 @@ def _why_no_risk_is_given(patient: Patient) -> str:
     return ""
 
 
-def _figures(kind: Handover, patient: Patient, history: History | None) -> list[str]:
+def _figures(patient: Patient, history: History | None) -> list[str]:
     her, figures = patient.listed, [case_history.latest_result(patient)]
     if history is None or her.waiting[0]:
         return figures
-    no_risk = _why_no_risk_is_given(patient)
-    stop = _stop(patient)
-    goes_on_there = kind == Handover.TRANSFER and stop is not None and stop.kind == EventKind.TRANSFERRED
-    if goes_on_there and not no_risk and (due := history.date(history.assessed.due_day[-1])):
-        figures[0] += f" By that result alone, her next step is due by {due}: {history.assessed.action[-1]}."
-    return [*figures, *doctor_letters.findings(history, her.marker[0], no_risk)]
+    return [*figures, *doctor_letters.findings(history, her.marker[0], _why_no_risk_is_given(patient))]
 
 
 def _enclosure(patient: Patient) -> list[Section]:
@@ -192,6 +194,7 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
     _refuse_unless_fit_to_send(lab, kind, patient)
     with lab.database.reading() as connection:  # as her report would print, which may be without the second opinion
         printed, history = ReportReader(lab, connection, find_woman(connection, patient_id), True).read(patient_id)
+        needs = had_she_stayed(lab, connection, patient.listed) if _has_gone_elsewhere(patient) else patient.listed
     patient = replace(patient, page=printed.page)
     details = {detail: each.value for detail, each in patient.details.items()}
     heading, her = letterhead(lab), patient.listed
@@ -199,8 +202,8 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
     consultant = details.get(Detail.CONSULTANT, "") if kind == Handover.REFERRAL else ""
     text = (wording.usual_wordings(overview.disease) | settings.letters)[kind]
     scan = overview.disease.words.scan
-    purpose = _why_she_is_referred(patient, scan) if kind == Handover.REFERRAL else _what_is_handed_over(patient, scan)
-    more = [purpose, *([each] for each in _figures(kind, patient, history)), case_history.doubts(patient)]
+    purpose = (_why_she_is_referred if kind == Handover.REFERRAL else _what_is_handed_over)(patient, needs, scan)
+    more = [purpose, *([each] for each in _figures(patient, history)), case_history.doubts(patient)]
     said = partial(overview.disease.people.reworded_throughout, users_words=patient.users_words)
     content = Letter(
         to=wording.address_lines("", to.strip() or consultant or _USUALLY_TO[kind]),
