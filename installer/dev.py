@@ -102,6 +102,7 @@ def ensure_environment() -> None:
 
 
 def check(pytest_arguments: list[str]) -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts would compile the source
     run(PROGRAMS / "ruff", "check", ".")
     run(PROGRAMS / "ruff", "format", "--check", ".")
     run(PROGRAMS / "mypy")

@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from engine.store.changes import Change
 from engine.store.lab_settings import BackupKey, Settings
 from engine.triage.rules import Rules, completed
 
+_IN_FORCE = sa.select(*schema.settings.c["key", "value"]).where(schema.settings.c.retired_by.is_(None))
 # What the audit trail calls a change to each. Conversions are recorded with the risks that they change.
 _AUDITED = {
     "second_person": audit.Kind.SETTING,
@@ -42,10 +44,13 @@ _AUDITED = {
 }
 
 
-def read_settings(connection: sa.Connection) -> Settings:
-    table = schema.settings
-    rows = connection.execute(sa.select(table.c.key, table.c.value).where(table.c.retired_by.is_(None)))
+@lru_cache(4)
+def _parsed(rows: tuple[tuple[str, str], ...]) -> Settings:
     return Settings.model_validate({key: json.loads(value) for key, value in rows})
+
+
+def read_settings(connection: sa.Connection) -> Settings:
+    return _parsed(tuple((key, value) for key, value in connection.execute(_IN_FORCE)))
 
 
 def read_backup_key(connection: sa.Connection) -> BackupKey | None:

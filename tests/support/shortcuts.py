@@ -2,7 +2,7 @@
 
 import gc
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import lru_cache
 
 import pytest
@@ -27,9 +27,23 @@ def _make_tables(self, connection):
         connection.exec_driver_sql(statement)
 
 
+def _without_flushing(open_file):
+    """No test cuts the power, so none need wait for the disk."""
+
+    def opened(self):
+        connection = open_file(self)
+        with suppress(sqlite3.Error):  # a damaged or locked lab must fail where it otherwise would
+            connection.execute("PRAGMA synchronous = OFF")
+        return connection
+
+    return opened
+
+
 @pytest.fixture(scope="session", autouse=True)
 def done_once():
+    gc.set_threshold(50_000)  # as the program does
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SqliteFile, "open", _without_flushing(SqliteFile.open))
         patch.setattr(SqliteFile, "make_tables", _make_tables)
         patch.setattr(typer.main, "get_command", lru_cache(maxsize=4)(typer.main.get_command))
         yield

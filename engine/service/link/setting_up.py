@@ -6,7 +6,8 @@ from pathlib import Path
 from engine.core.datafiles import explained
 from engine.core.errors import RefusalError
 from engine.core.folders import make_private_folder
-from engine.domain.link_settings import LinkSettings
+from engine.core.formatting import listed
+from engine.domain.link_settings import LOOPBACK, LinkSettings
 from engine.hl7.mllp import tls_context
 from engine.service.lab import Lab
 from engine.store.permissions import Permission
@@ -17,8 +18,11 @@ _PATHS = ("inbox", "outbox", "certificate", "trust")
 
 
 def in_words(link: LinkSettings) -> str:
-    ways = {"listens on": link.listen, "watches": link.inbox, "sends to": link.send, "writes to": link.outbox}
-    return " ".join(f"It {does} {place}." for does, place in ways.items() if place) or "The link is off."
+    ways = {"listen on": link.listen, "watch": link.inbox, "send to": link.send, "write to": link.outbox}
+    ways = {does: f"{LOOPBACK}:{place}" if place.isdecimal() else place for does, place in ways.items() if place}
+    return (
+        f"It is set to {listed([f'{does} {place}' for does, place in ways.items()])}." if ways else "The link is off."
+    )
 
 
 def _check_folders(link: LinkSettings, lab: Lab) -> None:
