@@ -137,6 +137,22 @@ def record(
 
 
 @link.command()
+def comments(
+    folder: LabFolder,
+    standard: Annotated[list[str] | None, _text("TEXT", "No signer need read this one. Repeatable.")] = None,
+) -> None:
+    """List the comments that many unsigned results share, or say that some are standard wording."""
+    from engine.service.link.common_comments import call_standard, common_comments
+
+    lab = open_lab(folder)
+    if standard:
+        call_standard(lab, standard)
+        keep_safe(lab)
+    for text, women in common_comments(lab).items():
+        print(women, text, sep="\t")
+
+
+@link.command()
 def enrol(number: Number, folder: LabFolder) -> None:
     """Enrol the stranger in a message, with her results."""
     from engine.service.link.settling import enrol_stranger

@@ -9,6 +9,8 @@ from support.service import table, yearly
 
 from engine.service.reporting.signing import trace
 
+WRONG_PATIENT = obx("Wrong patient", test="COM^Comment^L", kind="FT", unit="")
+
 
 def as_messages(rows):
     def one(row):
@@ -60,10 +62,14 @@ def test_a_cohort_sent_as_messages_gives_the_risks_of_its_spreadsheet(ovscreen, 
         ([obr(order=CA125), obx(23, test="R^Result^L")], "", "in an order for CA125"),
         ([obr(), obx(23), obx(80, test="2160-0^Creatinine^LN", unit="UMOLL")], "23", "another test"),
         ([obr(), obx(23), "NTE|1||Wrong patient, do not report"], "", "Wrong patient"),
-        ([obr(), obx(23), obx("Wrong patient", test="COM^Comment^L", kind="FT", unit="")], "", "Wrong patient"),
+        ([obr(), obx(23), WRONG_PATIENT], "", "Wrong patient"),
         ([obr(), obx(23), obx("Method: Roche", kind="TX", unit="")], "23", ""),
         ([obr(), obx(23), "SPM|1|||ASC^Ascitic fluid"], "", "only blood"),
         ([obr(), obx(23), "SPM|1|||SER"], "23", ""),
+        ([obr(order="F125^CA 125, peritoneal fluid^L"), obx(23)], "", "only blood"),
+        ([obr(sample="S1"), obx(23), obr(sample="S1"), WRONG_PATIENT], "", "Wrong patient"),
+        ([obr(sample="S1"), obx(23), obr("20230201", sample="S2"), WRONG_PATIENT], "23", ""),
+        (["ORC|RE" + "|" * 28 + "I", obr(), obx(23)], "", "from a ward"),
         ([obr(status="P"), obx(23)], "", "order whose status is P"),
         ([obr(), obx(23, "")], "", "Not given"),
         ([obr(), "OBX|1|NM|10334-1^CA125^LN||14"], "", "cut off"),
@@ -92,7 +98,17 @@ def test_the_date_is_that_of_the_collection_as_it_is_written(score, written):
 
 @pytest.mark.parametrize(
     ("sent", "stands"),
-    [("20P 25F", "25"), ("25F 20P", "25"), ("20P U", "20"), ("20F 40C", "40"), ("20F 40F", ""), ("4800F 48C", "")],
+    [
+        ("20P 25F", "25"),
+        ("25F 20P", "25"),
+        ("20P U", "20"),
+        ("20F 40C", "40"),
+        ("20F 40F", ""),
+        ("4800F 48C", ""),
+        ("20F X", ""),
+        ("20F C", ""),
+        ("X 20F", "20"),
+    ],
 )
 def test_a_file_that_speaks_twice_of_one_result(score, sent, stands):
     outcome = score("".join(result(each[:-1], each[-1]) for each in sent.split()))

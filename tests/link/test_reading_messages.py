@@ -66,6 +66,7 @@ def test_a_repeat_is_stored_once_and_a_reused_id_is_kept_and_flagged(feed):
         ("900F 14C", "900", "has not been confirmed", True),
         ("900F 900W", "900", "The lab holds it", True),
         ("14F D", "14", "The lab holds it", False),
+        ('14F ""C', "14", "The lab holds it", False),
         ("I 14F", "14", "", False),
     ],
 )
@@ -75,6 +76,47 @@ def test_statuses(feed, sent, stands, held, is_urgent, is_a_burst):
         feed.send(*some)
     assert (feed.results()[2:], feed.her().is_urgent[0]) == ([stands] if stands else [], is_urgent)
     assert [held in cause for cause in feed.held] == ([True] if held else [])
+
+
+def of_sample(sample, value, status="F", date="20230301", *visit):
+    return message(pid(), *visit, obr(date, "P" if status == "P" else "F", sample=sample), obx(value, status))
+
+
+@pytest.mark.parametrize("is_a_burst", [False, True])
+@pytest.mark.parametrize(
+    ("texts", "stands", "held", "is_urgent"),
+    [
+        ([of_sample("S1", 900, "P"), of_sample("S2", 14, date="202303011600")], "", "preliminary", True),
+        ([of_sample("S1", 14), of_sample("S2", 90, "P", "202303011600")], "14", "preliminary", False),
+        ([of_sample("S1", 900, "F", "20230301", "PV1|1|E"), of_sample("S2", 14)], "", "emergency", True),
+        ([of_sample("S1", 900, "P"), of_sample("", 14)], "14", "", False),
+        ([of_sample("S1", 14), of_sample("S1", 14, "C", "20230320")], "14", "If that date is wrong", False),
+        ([of_sample("S1", 14), of_sample("S1", 900, "C", "20230320")], "14", "If that date is wrong", True),
+        ([of_sample("S1", 60, "P", "20230301", "PV1|1|I"), of_sample("S1", "", "U")], "", "from a ward", False),
+    ],
+)
+def test_a_later_message_hides_nothing_of_an_earlier_one(feed, texts, stands, held, is_urgent, is_a_burst):
+    for some in [texts] if is_a_burst else [[each] for each in texts]:
+        feed.send(*some)
+    assert (feed.results()[2:], feed.her().is_urgent[0]) == ([stands] if stands else [], is_urgent)
+    assert any(held in cause for cause in feed.held) if held else not feed.held
+
+
+def test_a_comment_on_every_result_is_called_standard_once(feed, service):
+    service.paste(table("".join(f"{her},1955-01-01,2022-03-01,12\n" for her in "BCDEFG")))
+
+    def send(her, comment="Method: Roche ECLIA."):
+        feed.send(result(13, her=her) + f"NTE|1||{comment}\r")
+
+    for her in "ABCDE":
+        send(her)
+    send("F", "Seen by Dr Oak.")
+    assert feed.run("link", "comments").out == "5\tMethod: Roche ECLIA.\n"
+    assert feed.run("link", "comments", "--standard", "Seen by Dr Oak.").status == 2
+    assert feed.run("link", "comments", "--standard", "Method: Roche ECLIA.").out == ""
+    send("G")
+    told = feed.run("authorise", "--normals", "--name", "A. Signer").err
+    assert ("Authorised 6 reports" in told, "Dr Oak" in told) == (True, True), told
 
 
 def test_no_result_calls_for_another_sample_and_a_deleted_one_can_be_voided(feed):
@@ -184,6 +226,16 @@ def test_merges_wait_for_a_person(feed, service):
     assert (line.state, len(feed.lab.overview().worklist)) == (State.MERGE, 3)
     assert feed.run("link", "merge", line.key).status == 0
     assert (sorted(feed.lab.overview().worklist.patient_id), feed.results()) == (["A", "D"], ["11", "12", "12"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_stranger_whom_the_sender_merges_with_one_of_ours_is_urgent(feed, order):
+    texts = [result(4800, her="T1", name="Unknown^Female", born="19000101")]
+    for text in [*texts, message(pid("A", ADA), "MRG|T1^^^CITY^MR", kind="ADT^A40")][::order]:
+        feed.send(text)
+        feed.upkeep.catch_up()
+    assert (feed.lab.overview().worklist.is_urgent.sum(), feed.results()) == (1, ["12", "12"])
+    assert (State.MERGE in [each.state for each in feed.log], len(feed.held)) == (True, 1)
 
 
 def test_a_test_message_is_stored_only_by_a_lab_for_tests_and_is_printed_beside_its_outcome(feed, tmp_path):

@@ -31,8 +31,8 @@ def pid(her="A", name="", born="19550101", more=""):
     return f"PID|1||{identifiers}||{name}||{born}|F{more}"
 
 
-def obr(date="20230301", status="F", order="OVS^Surveillance^L", requester=""):
-    return f"OBR|1|||{order}|||{date}|||||||||{requester}|||||||||{status}"
+def obr(date="20230301", status="F", order="OVS^Surveillance^L", requester="", sample=""):
+    return f"OBR|1||{sample}|{order}|||{date}|||||||||{requester}|||||||||{status}"
 
 
 def obx(value, status="F", test=CA125, kind="NM", unit="U/mL", flag=""):

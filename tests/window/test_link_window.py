@@ -2,10 +2,12 @@
 
 from contextlib import closing
 
-from support.messages import Receiver, free_port, result, send_over_mllp
+from support.messages import Feed, Receiver, free_port, result, send_over_mllp
 from support.service import table, yearly
 
 from engine.service.link import running
+from engine.service.link.common_comments import common_comments
+from engine.service.link.setting_up import set_link
 
 
 def test_a_manager_sets_the_link_up_and_its_results_and_strangers_reach_the_window(user, service, qtbot, monkeypatch):
@@ -28,7 +30,7 @@ def test_a_manager_sets_the_link_up_and_its_results_and_strangers_reach_the_wind
         user.click("Save", user.dialog())
         qtbot.waitUntil(lambda: "running" in workspace.link.last_words, timeout=60_000)
         user.window.go_to("Worklist")
-        strangers = (result(20, her=her, name=f"{her}^Zoe", born="19700202") for her in "YZ")
+        strangers = (result(20, her=her, name=f"{her}^Zoe", born=f"197{n}0202") for n, her in enumerate("YZ"))
         assert send_over_mllp(port, result(4800), *strangers) == ["AA"] * 3
         qtbot.waitUntil(lambda: notices.urgent.isVisible() and notices.link.isVisible(), timeout=60_000)
         assert notices.link_text.text() == "The link: 2 messages wait for a person."
@@ -46,3 +48,16 @@ def test_a_manager_sets_the_link_up_and_its_results_and_strangers_reach_the_wind
     user.click("Set aside", user.dialog())
     qtbot.waitUntil(lambda: not workspace.link.alerts, timeout=60_000)
     assert sorted(workspace.overview.worklist.patient_id) == ["A", "Z"]
+
+
+def test_a_common_comment_is_called_standard_wording(user, service, qtbot):
+    service.paste(table("".join(f"{her},1955-01-01,2022-03-01,12\n" for her in "ABCDE")))
+    set_link(service.lab, listen="2575")
+    Feed(service.lab).send(*(result(13, her=her) + "NTE|1||Roche ECLIA\r" for her in "ABCDE"))
+    user.window.workspace.refresh()
+    user.window.go_to("Link")
+    qtbot.waitUntil(user.window.pages.link.table.isVisible, timeout=60_000)
+    user.click("Common comments")
+    user.dialog().ticks["Roche ECLIA"].setChecked(True)
+    user.click("Save", user.dialog())
+    assert common_comments(service.lab) == {}

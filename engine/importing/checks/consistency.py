@@ -175,9 +175,13 @@ def check_times(both: Comparison) -> None:
         on_record = first_row(sample, with_id & both.in_lab)
         earliest = group_minimum(sample, np.where(with_id, entries.day, np.nan))
         first = np.where(on_record >= 0, entries.day[on_record], earliest)
-        is_rerun = np.abs(entries.day - first) <= LATEST_RERUN_DAYS
+        # A message gives the day of collection, so there another day is a correction.
+        is_rerun = np.abs(entries.day - first) <= (0 if both.incoming.is_of_messages else LATEST_RERUN_DAYS)
+        advice = " If that date is wrong, amend it." if both.incoming.is_of_messages else ""
         both.hold(
-            with_id & ~is_rerun, "sample_id", lambda e: f"Her sample of {long_date(first[e])} has this sample ID too."
+            with_id & ~is_rerun,
+            "sample_id",
+            lambda e: f"Her sample of {long_date(first[e])} has this sample ID too.{advice}",
         )
         moves = with_id & both.offered & is_rerun
         entries.day[moves] = first[moves]

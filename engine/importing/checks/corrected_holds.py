@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from engine.core.columns import Mask, is_among, known, map_distinct
-from engine.domain.records import id_key
+from engine.domain.records import are_two_samples, id_key
 from engine.importing.checks.consistency import Comparison
 from engine.importing.checks.matching import NO_ID
 from engine.importing.checks.reruns import Novelty
@@ -55,6 +55,8 @@ def settled_by(both: Comparison, novelty: Novelty) -> Mask:
             return False
         if not entries.is_visit[old]:
             return bool(woman[old]) and (role in DETAILS or not entries.is_visit[new])
+        if both.incoming.is_of_messages and are_two_samples(entries.sample_id[old], entries.sample_id[new]):
+            return False
         was, now = values[old], values[new]
         if role == "result":
             return time[new] == time[old] and all(not np.isnan(now.get(marker, np.nan)) for marker in was)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from engine.core.columns import Floats, Mask, group_by, known, last_row, objects
+from engine.core.columns import Floats, Ints, Mask, any_in_group, group_by, known, last_row, objects
 from engine.core.formatting import counted
-from engine.domain.records import Records
+from engine.domain.records import Records, are_two_samples
 from engine.importing.incoming import STAGE, Incoming, Stage, Withdrawal
 
 WITHDRAWN = "The laboratory has deleted this result, or says that it was sent in error."
+_TAKEN_BACK = "One message gives this result, and a later one says that the sample has none. Keep the one that stands."
 _CAUSES = {
     Stage.PRELIMINARY: "The result is preliminary. It will be scored when the laboratory sends it as final.",
     Stage.PENDING: "The result is still to come.",
@@ -25,11 +26,29 @@ def _final_in_the_lab(incoming: Incoming, lab: Records, among: Mask) -> Floats:
         results.marker[stands],
         strict=True,
     )
-    stored = dict(zip(keys, results.value[stands], strict=True))
+    stored = dict(zip(keys, stands.tolist(), strict=True))
     values = np.full(len(incoming), np.nan)
     for entry in np.flatnonzero(among).tolist():
-        values[entry] = stored.get((own.patient_id[entry], own.day[entry], incoming.tested[entry]), np.nan)
+        result = stored.get((own.patient_id[entry], own.day[entry], incoming.tested[entry]))
+        if result is not None and not are_two_samples(own.sample_id[entry], entries.sample_id[results.entry[result]]):
+            values[entry] = results.value[result]
     return values
+
+
+def _measurements(incoming: Incoming) -> Ints:
+    """Group the entries by test and sample. One with no sample ID is of the last that is named for her that day."""
+    entries = incoming.entries
+    of_the_day, has_id = group_by(entries.patient_id, entries.day, incoming.tested), known(entries.sample_id)
+    named = last_row(of_the_day, has_id)
+    return group_by(of_the_day, np.where(has_id | (named < 0), entries.sample_id, entries.sample_id[named]))
+
+
+def _hold_those_taken_back(incoming: Incoming, measurement: Ints, is_final: Mask, gives_none: Mask) -> None:
+    """Both rows wait, so that each is still there to be set against the other when they are reopened."""
+    final, sheet = last_row(measurement, is_final), incoming.entries.sheet
+    takes_back = gives_none & (final >= 0) & (final < np.arange(len(incoming))) & (sheet != sheet[final])
+    both = takes_back | (is_final & any_in_group(measurement, takes_back))
+    incoming.holds.where(both, incoming.result_places, _TAKEN_BACK)
 
 
 def settle_stages(incoming: Incoming, lab: Records) -> None:
@@ -39,16 +58,15 @@ def settle_stages(incoming: Incoming, lab: Records) -> None:
     stage, entries, results = objects(aside.texts)[aside.codes], incoming.entries, incoming.read.results
     stage[~known(incoming.tested) & ~incoming.holds.held] = ""
     is_unfinished = np.isin(stage, list(_CAUSES))
-    if not (is_unfinished.any() or np.isin(stage, (Stage.CORRECTED, Stage.WITHDRAWN)).any()):
-        return
     value, alarm = np.full((2, len(incoming)), np.nan)
     value[results.entry] = results.value
+    is_last_word = np.isin(stage, (Stage.FINAL, Stage.CORRECTED)) & known(entries.patient_id) & known(entries.day)
+    is_final, gives_none = is_last_word & known(value), is_last_word & ~known(value) & incoming.is_offered
+    if not (is_unfinished | gives_none | np.isin(stage, (Stage.CORRECTED, Stage.WITHDRAWN))).any():
+        return
     for result, each in incoming.alarms.items():
         alarm[results.entry[result]] = each.value
-    measurement, place = group_by(entries.patient_id, entries.day, incoming.tested), np.arange(len(incoming))
-    is_final = (
-        np.isin(stage, (Stage.FINAL, Stage.CORRECTED)) & known(value) & known(entries.patient_id) & known(entries.day)
-    )
+    measurement, place = _measurements(incoming), np.arange(len(incoming))
     final = last_row(measurement, is_final)
     standing = np.where(final >= 0, value[final], _final_in_the_lab(incoming, lab, is_unfinished))
 
@@ -66,6 +84,7 @@ def settle_stages(incoming: Incoming, lab: Records) -> None:
     incoming.withdrawals += [Withdrawal(at, incoming.tested[at], np.nan, WITHDRAWN) for at in place[withdraws].tolist()]
     incoming.holds.where(is_withdrawn, incoming.result_places, WITHDRAWN)
     incoming.holds.where(is_unfinished, incoming.result_places, lambda entry: _CAUSES[stage[entry]])
+    _hold_those_taken_back(incoming, measurement, is_final, gives_none & ~incoming.holds.held)
     for chosen, what in (
         (is_overtaken, "withdrawn, or overtaken by a final or corrected one"),
         (is_pending, "still to come"),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from engine.core.formatting import quoted
 from engine.hl7.contents import UPDATES, Observation, Order, Patient, chosen_id
 from engine.hl7.segments import Message, Segment
+from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.incoming import Stage
 from engine.importing.layout.message_tests import Test, Tests
 from engine.importing.options import IGNORE
@@ -146,20 +147,26 @@ def _of_her(patient: Patient, authority: str) -> Row:
     )
 
 
+@lru_cache(1024)
+def _specimen_named_by(order: str) -> str:
+    """A test of a fluid may have the blood test's code, so that only its order's name tells them apart."""
+    return order if mentions(order, "other_specimens") else ""
+
+
 def _of_the_order(her: Row, patient: Patient, order: Order) -> Row:
     request, specimen = order.segment, order.specimen
     number = [each.partition(specimen.delimiters.subcomponent)[0] for each in specimen.components(2, 2)]
     code, family, given = request.components(16, 3) if request.prose(16) else order.common.components(12, 3)
-    place = patient.visit.components(3, 4)
+    place, ordered = patient.visit.components(3, 4), _with_code(*request.components(4, 2))
     return her._replace(
         sample_date=date_cell(order.taken),
         received=date_cell(specimen.first(18) or request.first(14)),
         sample_id=number[1] or number[0] or request.first(3),
-        specimen_type=_coded_words(specimen, 4) or _coded_words(request, 15),
+        specimen_type=_coded_words(specimen, 4) or _coded_words(request, 15) or _specimen_named_by(ordered),
         requester=_with_code(code, f"{given} {family.partition(request.delimiters.subcomponent)[0]}".strip()),
         location=(place[0] or place[3]).partition(request.delimiters.subcomponent)[0],
-        order=_with_code(*request.components(4, 2)),
-        patient_class=patient.visit.first(2),
+        order=ordered,
+        patient_class=patient.visit.first(2) or order.common.first(29),
     )
 
 
@@ -206,7 +213,7 @@ def _as_a_result(sample: Row, message: Message, order: Order, segment: Segment, 
     if len(segment.fields) <= 11 and segment is message.segments[-1]:
         doubt = "its message may be cut off"
     status = _status(own, order.segment.first(25).upper(), doubt)
-    if own == "X" and re.search(r"\d", cell_text(value)):
+    if (own == "X" and re.search(r"\d", cell_text(value))) or (own == "C" and value == ""):
         status = Stage.WITHDRAWN
     elif own == "X":
         value, notes = CANCELLED, [*notes, cell_text(value)]
@@ -222,8 +229,18 @@ def _as_a_result(sample: Row, message: Message, order: Order, segment: Segment, 
     )
 
 
-def _lines_of_an_order(sample: Row, received: Received, patient: Patient, order: Order, tests: Tests) -> Iterator[Line]:
-    message, title, notes = received.message, received.title, _notes_of_the_sample(patient, order)
+def _words_in_place_of_results(order: Order, sender: str, tests: Tests) -> list[str]:
+    """Some senders give a comment on a sample an order of its own."""
+    segments = [each.segment for each in order.observations]
+    named = [tests.of(sender, order.segment, 4), *(tests.of(sender, each, 3) for each in segments)]
+    if not segments or not all(map(_is_in_words, segments)) or any(test.alike or test.is_ignored for test in named):
+        return []
+    said = (text for each in order.observations for text in (cell_text(_value(each.segment)), *each.notes))
+    return [*order.notes, *said]
+
+
+def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: list[str], tests: Tests) -> Iterator[Line]:
+    message, title = received.message, received.title
     ordered = tests.of(message.sender, order.segment, 4)
     observed = [(each, tests.of(message.sender, each.segment, 3)) for each in order.observations]
     if not observed:
@@ -252,8 +269,13 @@ def _lines_of_an_order(sample: Row, received: Received, patient: Patient, order:
 def lines_of(received: Received, patient: Patient, authority: str, tests: Tests) -> Iterator[Line]:
     """Give the rows of one patient in a message."""
     her, pid = _of_her(patient, authority), patient.segment
-    for order in patient.orders:
-        yield from _lines_of_an_order(_of_the_order(her, patient, order), received, patient, order, tests)
+    orders = [(order, _of_the_order(her, patient, order)) for order in patient.orders]
+    for order, sample in orders:
+        notes = _notes_of_the_sample(patient, order)
+        for other, its_sample in orders:
+            if other is not order and sample.sample_id and its_sample.sample_id == sample.sample_id:
+                notes += _words_in_place_of_results(other, received.message.sender, tests)
+        yield from _lines_of_an_order(sample, received, order, notes, tests)
     if received.message.kind in UPDATES:
         address = ", ".join(filter(None, (each.partition("&")[0] for each in pid.components(11, 5))))
         yield Line(received.title, pid.number, her._replace(address=address, phone=pid.first(13)), False)

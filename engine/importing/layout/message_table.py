@@ -10,6 +10,7 @@ from engine.core.columns import objects
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted
 from engine.domain.catalogue import Catalogue
+from engine.domain.records import are_two_samples
 from engine.hl7.contents import chosen_id
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.incoming import Stage
@@ -30,6 +31,21 @@ def _held_preliminaries(customs: Customs) -> Iterator[Row]:
             yield Row(*table.cells[0, : len(LABELS)])
 
 
+def _as_final(row: Row, was: Row) -> Row:
+    """All that would have held the preliminary result still does, though its sender does not say it again."""
+    return row._replace(
+        result=was.result,
+        unit=was.unit,
+        flag=was.flag,
+        comment=" ".join(dict.fromkeys([was.comment, row.comment])).strip(),
+        specimen_type=row.specimen_type or was.specimen_type,
+        requester=was.requester or row.requester,
+        location=was.location or row.location,
+        patient_class=was.patient_class or row.patient_class,
+        result_status=Stage.FINAL,
+    )
+
+
 def _made_final(lines: list[Line], earlier: Callable[[], Iterator[Row]]) -> Iterator[Line]:
     """Give each observation that is now final, and is not sent again, the result that was preliminary."""
     preliminary = {sample_of(row): row for row in earlier() if row.result_status == Stage.PRELIMINARY}
@@ -38,10 +54,7 @@ def _made_final(lines: list[Line], earlier: Callable[[], Iterator[Row]]) -> Iter
         if row.result_status == Stage.PRELIMINARY:
             preliminary[sample_of(row)] = row
         elif row.result_status == Stage.NOW_FINAL and (was := row if row.result else preliminary.get(sample_of(row))):
-            comment = " ".join(dict.fromkeys([was.comment, row.comment])).strip()
-            row = row._replace(
-                result=was.result, unit=was.unit, flag=was.flag, comment=comment, result_status=Stage.FINAL
-            )
+            row = row if are_two_samples(row.sample_id, was.sample_id) else _as_final(row, was)
         yield line._replace(row=row)
 
 

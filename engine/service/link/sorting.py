@@ -9,14 +9,16 @@ from enum import Enum, auto
 import sqlalchemy as sa
 
 from engine.core.formatting import to_day
+from engine.domain.logged_messages import State
 from engine.domain.records import id_key
 from engine.domain.unsampled import facts_by_woman
-from engine.hl7.contents import Order, Patient, chosen_id
+from engine.hl7.contents import Order, Patient, chosen_id, patients_in
+from engine.hl7.segments import parse
 from engine.importing.cell_parsers.names import name_key
 from engine.importing.cell_parsers.words import read_national_id
 from engine.importing.layout.message_rows import date_cell
 from engine.pathway.journey import is_diagnosed
-from engine.store import register
+from engine.store import messages, register
 from engine.store.entries_and_results import read_records
 from engine.store.other_cells import women_like
 
@@ -46,13 +48,24 @@ def _diagnoses(connection: sa.Connection, patient_ids: list[str]) -> dict[str, t
     return {her: each for her, each, is_case in zip(ids, days, is_diagnosed(facts), strict=True) if is_case}
 
 
+def _merging(connection: sa.Connection, authority: str) -> list[set[str]]:
+    """Give the two IDs of each merge that waits for a person."""
+    waiting = messages.contents(connection, messages.keys_with_content(connection, State.MERGE))
+    return [
+        {chosen_id(each, authority)[0] for each in (patient.identifiers, patient.former_identifiers)} - {""}
+        for content in waiting.values()
+        for patient in patients_in(parse(content))
+    ]
+
+
 class Register:
     """The lab's women whom some patients could be."""
 
     def __init__(self, connection: sa.Connection, patients: Sequence[Patient], authority: str) -> None:
         self._authority = authority
         values = {each.value for patient in patients for each in (*patient.identifiers, *patient.former_identifiers)}
-        women = register.find(connection, values, with_lookalikes=True)
+        self._merging = [pair for pair in _merging(connection, authority) if pair & values]
+        women = register.find(connection, values.union(*self._merging), with_lookalikes=True)
         now = {her: women.current_id[key] for her, key in women.key_of.items()}
         unknown = [each for each in patients if self.id_in(each) not in now]
         births = {day for each in unknown if not math.isnan(day := birth_day(each))}
@@ -71,7 +84,10 @@ class Register:
         return chosen_id(patient.identifiers, self._authority)[0]
 
     def women_like(self, patient: Patient) -> list[str]:
-        """List the women with her national number; her birth and one of her names; or such an ID and no other birth."""
+        """List the women with her national number; her birth and one of her names; or such an ID and no other birth.
+
+        So is any woman whom the sender has merged with her.
+        """
         born, names = birth_day(patient), set(name_key(" ".join(patient.names)).split())
         found = [self._by_number[number] for number in _numbers(patient) if number in self._by_number]
         found += [
@@ -82,7 +98,8 @@ class Register:
         for identifier in patient.identifiers:
             alike = self._by_id[id_key(identifier.value)]
             found += [each for each in alike if math.isnan(born) or each.birth_day in (None, born)]
-        return sorted({each.patient_id for each in found})
+        merged = {her for pair in self._merging if self.id_in(patient) in pair for her in pair & self.current_id.keys()}
+        return sorted({each.patient_id for each in found} | {self.current_id[her] for her in merged})
 
     def follows_her_diagnosis(self, patient: Patient, order: Order) -> bool:
         """Say whether the sample is surely that of a woman who had been diagnosed by then."""

@@ -27,7 +27,7 @@ def _latest(connection: sa.Connection, table: sa.Table) -> int:
 
 class Upkeep:
     def __init__(self, lab: Lab) -> None:
-        self._lab, self._register, self._answers = lab, (-1, -1), -1
+        self._lab, self._register, self._answers = lab, (-1, -1, -1), -1
         self._position = Position()
 
     def _read_again(self, state: State, keys: list[int]) -> None:
@@ -54,13 +54,14 @@ class Upkeep:
             identifiers, settings, answers = (_latest(connection, table) for table in tables)
             old_tests = messages.keys_with_content(connection, State.TEST, audit.now() - TESTS_KEPT)
             again, position = {State.FILED: self._filed_of_changed_women(connection)}, latest_position(connection)
-            if (identifiers, settings) != self._register:  # a stranger may have been enrolled, or two IDs merged
+            merge = max(messages.keys_with_content(connection, State.MERGE), default=0)
+            if (identifiers, settings, merge) != self._register:  # a stranger may have been enrolled, or two IDs merged
                 again |= {state: messages.keys_with_content(connection, state) for state in WAITING}
         for state, keys in again.items():
             self._read_again(state, keys)
         if answers != self._answers:
             self._review_held_rows()
-        self._register, self._answers, self._position = (identifiers, settings), answers, position
+        self._register, self._answers, self._position = (identifiers, settings, merge), answers, position
         if old_tests:
             with closing(LogWriter(self._lab.database)) as writer, writer.writing() as connection:
                 messages.purge(connection, old_tests)

@@ -10,13 +10,14 @@ from engine.core.progress import Progress
 from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import UNSENT, WAITING, LoggedMessage, State
 from engine.service.lab import Lab, Permission
+from engine.service.link.common_comments import common_comments
 from engine.service.link.log import export_log, outcome_of, search_log, segments_of, verification_record
 from engine.service.link.setting_up import in_words
 from engine.service.link.settling import enrol_stranger, make_merges
 from engine.service.link.status import LinkStatus
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.link.set_up_dialog import SetUpDialog
-from ovscreen_gui.pages.link.settling_dialogs import MatchDialog, SetAsideDialog
+from ovscreen_gui.pages.link.settling_dialogs import CommentsDialog, MatchDialog, SetAsideDialog
 from ovscreen_gui.widgets.builders import STRETCH, FactList, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save, confirm, inform
 from ovscreen_gui.widgets.printing import ReportPreview
@@ -59,9 +60,11 @@ class LinkPage(LabPage):
         }
         self._show_button = button("See the message", self._show_message)
         papers = (button("Print a check…", self.preview), button("Export…", self.export))
+        comments = button("Common comments…", self._ask_about_comments)
+        workspace.offer(Permission.IMPORT, comments)
         self._log = panel(
             column(
-                row(self.search, self.only_waiting, *papers, grow=self.search),
+                row(self.search, self.only_waiting, comments, *papers, grow=self.search),
                 self.table,
                 row(
                     self.detail,
@@ -178,6 +181,15 @@ class LinkPage(LabPage):
 
     def _match(self) -> None:
         MatchDialog(self, self._workspace, self._chosen()[0]).open()
+
+    def _ask_about_comments(self) -> None:
+        def show(comments: dict[str, int]) -> None:
+            if comments:
+                CommentsDialog(self, self._workspace, comments).open()
+            else:
+                inform(self, "No comment is on the unsigned results of many women.")
+
+        self._workspace.jobs.start("Reading", lambda progress: common_comments(self._workspace.lab), show)
 
     def preview(self) -> None:
         """Print the messages that are chosen or, with none, the latest."""

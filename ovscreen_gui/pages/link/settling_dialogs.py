@@ -1,13 +1,16 @@
-"""Match a stranger, or set messages aside."""
+"""Match a stranger, set messages aside, or call a comment standard wording."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from engine.core.formatting import counted
 from engine.domain.logged_messages import LoggedMessage
+from engine.service.link.common_comments import call_standard
 from engine.service.link.settling import match_stranger, set_aside
+from ovscreen_gui.widgets.builders import label, panel, row
 from ovscreen_gui.widgets.forms import FormDialog
+from ovscreen_gui.widgets.rewording import SHOWS_USERS_WORDS
 from ovscreen_gui.workspace import Workspace
 
 
@@ -36,3 +39,19 @@ class SetAsideDialog(FormDialog):
     def submit(self) -> None:
         lab, reason = self.workspace.lab, self.reason.text()
         self.attempt("Saving", lambda progress: set_aside(lab, self._keys, reason), lambda _: self.finish("Set aside."))
+
+
+class CommentsDialog(FormDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, comments: Mapping[str, int]) -> None:
+        about = "Tick each that is standard wording. Results that have it can then be signed together, now and later."
+        super().__init__(parent, workspace, "Common comments", about, "Save")
+        self.ticks = {text: QCheckBox(counted(women, "woman", "women")) for text, women in comments.items()}
+        for text, tick in self.ticks.items():
+            tick.setAccessibleName(text)
+            words = label(text, wrap=True)
+            words.setProperty(SHOWS_USERS_WORDS, True)
+            self.form.addRow(panel(row(tick, words, grow=words)))
+
+    def submit(self) -> None:
+        lab, ticked = self.workspace.lab, [text for text, tick in self.ticks.items() if tick.isChecked()]
+        self.attempt("Saving", lambda progress: call_standard(lab, ticked), lambda _: self.finish("Saved."))
