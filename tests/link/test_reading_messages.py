@@ -102,6 +102,15 @@ def test_a_later_message_hides_nothing_of_an_earlier_one(feed, texts, stands, he
     assert any(held in cause for cause in feed.held) if held else not feed.held
 
 
+def test_a_corrected_date_is_put_right_as_its_cause_says(feed):
+    feed.send(of_sample("S1", 14), of_sample("S1", 14, "C", "20230320"))
+    (held,) = feed.run("held", "list").rows
+    assert feed.run("held", "correct", held["number"], "Sample date=2023-03-01").status == 0
+    assert feed.run("amend", "date", "A", "2023-03-01", "2023-03-20", "--reason", "Corrected").status == 0
+    feed.send(of_sample("S1", 14, "C", "20230320"))
+    assert (feed.results(), feed.held) == (["12", "12", "14"], [])
+
+
 def test_a_comment_on_every_result_is_called_standard_once(feed, service):
     service.paste(table("".join(f"{her},1955-01-01,2022-03-01,12\n" for her in "BCDEFG")))
 

@@ -177,7 +177,11 @@ def check_times(both: Comparison) -> None:
         first = np.where(on_record >= 0, entries.day[on_record], earliest)
         # A message gives the day of collection, so there another day is a correction.
         is_rerun = np.abs(entries.day - first) <= (0 if both.incoming.is_of_messages else LATEST_RERUN_DAYS)
-        advice = " If that date is wrong, amend it." if both.incoming.is_of_messages else ""
+        advice = (
+            " If that date is wrong, give it to this row too, and then amend it."
+            if both.incoming.is_of_messages
+            else ""
+        )
         both.hold(
             with_id & ~is_rerun,
             "sample_id",
