@@ -119,6 +119,13 @@ def women_ever_called_cases(connection: sa.Connection) -> set[int]:
     return set(connection.scalars(query.distinct()))
 
 
+def women_with_results_since(connection: sa.Connection, key: int) -> set[int]:
+    """Give the woman of each current result that was stored after this change."""
+    query = sa.select(entries.c.woman_id).join_from(results, entries).where(entries.c.woman_id.is_not(None))
+    query = query.where(results.c.added_by > key, results.c.retired_by.is_(None), entries.c.retired_by.is_(None))
+    return set(connection.scalars(query.distinct()))
+
+
 def latest_outcomes(connection: sa.Connection, women: Women) -> dict[str, int]:
     """Give, by ID, the latest change in which a person recorded her outcome, or another cancer."""
     query = sa.select(*audit_women.c["added_by", "woman_id"]).join(audit).where(audit.c.kind == Kind.OUTCOME.value)

@@ -387,6 +387,15 @@ def test_a_woman_who_was_lost_is_urgent_again_once_someone_speaks_to_her(service
     assert (service.needs("A")[0], list(listed("urgent"))) == (Need.ASSESSMENT, ["A"])
 
 
+def test_a_restore_names_a_flagged_woman_whose_result_has_changed_within_its_category(service, run, tmp_path):
+    service.paste(table(yearly("WORSE", "12 13 210"), yearly("SAME", "12 13 210"), yearly("WELL", "12 13 12")))
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    service.amend(corrections.correct_result, "WORSE", SAMPLED, "CA125", "21000")
+    service.amend(corrections.correct_result, "WELL", SAMPLED, "CA125", "11")
+    outcome = run("restore", backup, "--replace")
+    assert "a result behind the flag, of WORSE." in outcome.out + outcome.err
+
+
 def test_a_restore_keeps_what_she_has_declined_since_the_backup(service, run, listed, tmp_path):
     service.paste(table(yearly("SINCE", "12 13"), yearly("BEFORE", "12 13 900")))
     run("record", "BEFORE", "declined", "--note", "No")
@@ -395,7 +404,7 @@ def test_a_restore_keeps_what_she_has_declined_since_the_backup(service, run, li
     run("record", "SINCE", "declined", "--note", "No")
     service.paste(table(yearly("AGAIN", "12 12 12 15.6")))
     outcome = run("restore", backup, "--replace")
-    assert "The flag on the latest result of AGAIN and SINCE." in outcome.out + outcome.err
+    assert "the flag, of AGAIN and SINCE." in outcome.out + outcome.err
     assert (list(listed("scan")), service.needs("SINCE")) == (["SINCE"], (Need.ASSESSMENT, "2022-03-01"))
     run("record", "SINCE", "declined", "--note", "No")
     assert "still offered" in listed("overdue")["SINCE"]["action"]

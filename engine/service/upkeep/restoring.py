@@ -25,7 +25,7 @@ from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
 from engine.service.upkeep.restoring_clinic import lasting_records, record_again
 from engine.store import audit, backups, register, schema, seals
-from engine.store.activity import women_ever_called_cases
+from engine.store.activity import women_ever_called_cases, women_with_results_since
 from engine.store.amendments import state_facts
 from engine.store.backend import SoleUse
 from engine.store.calls import read_calls, women_called_since, write_calls
@@ -77,7 +77,7 @@ class Losses:
     to_keep: Sequence[KeptWoman] = ()  # on a list of the restored lab, even if the backup lacks them
     ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
     lasting: Sequence[tuple[str, Event]] = ()  # the clinic's open records and objections, each with her ID
-    flagged: Sequence[str] = ()  # those whose latest result is a flag that the backup lacks
+    flagged: Sequence[str] = ()  # those whose flag, or any of whose results, the backup lacks
 
     @property
     def awaited(self) -> list[KeptWoman]:
@@ -105,7 +105,7 @@ class Losses:
                 lines.append("Anyone who still awaits or has declined one stays on the lists, and any alarm goes on.")
         if self.flagged:
             names = listed(self.flagged, len(self.flagged))
-            lines.append(f"The flag on the latest result of {names}. Import or enter again what raised it.")
+            lines.append(f"The flag, or a result behind the flag, of {names}. Import or enter that again.")
         for kind, (one, many) in _KINDS_TOLD.items():
             if these := [record for record in self.records if record.kind == kind]:
                 whose = sorted({record.patient_id for record in these} - {""})
@@ -226,15 +226,20 @@ def _ids_of(women: Women) -> dict[str, list[str]]:
     return found
 
 
-def _flags_lost(connection: sa.Connection, backup: Path) -> list[str]:
-    """List those whose latest result is flagged, and is not in the backup as it now stands."""
+def _flags_lost(connection: sa.Connection, backup: Path, everyone: Women, shared: int) -> list[str]:
+    """List the flagged women whose flag the backup lacks, or any of whose results.
+
+    A correction or a late result can matter without changing her category, as from 210 to 21,000.
+    """
     rows = schema.worklist.c
     flags = sa.select(rows.patient_id, rows.day, rows.standing).where(rows.standing > Standing.NORMAL)
     with backups.reading_snapshot(backup) as other:
         if not sa.inspect(other).has_table(schema.worklist.name):  # the earliest backups have none
             return []
         kept = set(map(tuple, other.execute(flags)))
-    return sorted(row.patient_id for row in connection.execute(flags) if tuple(row) not in kept)
+    newer = {everyone.current_id[key] for key in women_with_results_since(connection, shared)}
+    now = connection.execute(flags)
+    return sorted(row.patient_id for row in now if tuple(row) not in kept or row.patient_id in newer)
 
 
 def _losses(connection: sa.Connection, backup: Path) -> Losses:
@@ -257,7 +262,8 @@ def _losses(connection: sa.Connection, backup: Path) -> Losses:
     # Another lab's backup may have other women under the same IDs.
     if not (shared and records):
         return losses
-    losses = replace(losses, lasting=lasting_records(connection, shared), flagged=_flags_lost(connection, backup))
+    flagged = _flags_lost(connection, backup, everyone, shared)
+    losses = replace(losses, lasting=lasting_records(connection, shared), flagged=flagged)
     return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))
 
 
