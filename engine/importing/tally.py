@@ -10,6 +10,8 @@ from engine.core.formatting import counted
 from engine.importing.incoming import Origin
 from engine.importing.questions import Question
 
+FILED_UNDER_ANOTHER = "The lab has this sample ID under"
+
 
 class Fate(IntEnum):
     """A row that holds several visits takes the highest of theirs."""
@@ -51,6 +53,11 @@ class RowTally:
     questions: list[tuple[Question, int]]  # that are unanswered, each with how many rows it is about
     has_alarm: bool  # a held row may be critical
     is_of_messages: bool  # which are sent once, and on which a later message may build
+
+    @property
+    def disputes_a_sample(self) -> bool:
+        """A held row has a sample that the lab has filed under another woman, who must then wait."""
+        return any(cause.startswith(FILED_UNDER_ANOTHER) for cause in self.causes[self.fates == Fate.HELD])
 
     def count(self, fate: Fate) -> int:
         return int((self.fates == fate).sum())

@@ -26,7 +26,7 @@ from engine.store.details import unchecked_news
 from engine.store.events import read_events
 from engine.store.import_answers import read_answers
 from engine.store.met_columns import kept_rows
-from engine.store.other_cells import unread_remarks
+from engine.store.other_cells import disputed_samples, unread_remarks
 from engine.store.register import Women
 
 # What each report says may have happened, and the events by which a person has dealt with it.
@@ -52,6 +52,7 @@ class Wait:
     stops: Stops
     columns: Sequence[str] = ()  # that must be settled
     is_note: bool = False
+    is_for_a_held_row: bool = False  # and ends only with that row
 
 
 def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
@@ -85,6 +86,12 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
             yield her, Wait(day, why, Stops.EVERY_LETTER)
 
 
+def _for_disputed_samples(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
+    for her, day, sample_id in disputed_samples(connection, women):
+        why = f"A held row gives her sample {quoted(sample_id)} to another woman. Move the sample, or dismiss that row."
+        yield her, Wait(day, why, Stops.REASSURANCE, is_for_a_held_row=True)
+
+
 def _for_a_listed_note(day: float, remark: str) -> Wait:
     """She may have no report, so no signer would ever see it."""
     return Wait(day, f"Nobody has read “{remark}” in a list. Say that it has been checked.", Stops.ROUTINE_LETTERS)
@@ -100,7 +107,8 @@ def read_waits(connection: sa.Connection, women: Women) -> dict[str, list[Wait]]
         if not was_called_routine(remark, answers)
     )
     found = defaultdict(list)
-    for her, wait in (*_for_reports(connection, women), *_for_columns(connection, women), *notes):
+    others = (wait for find in (_for_reports, _for_columns, _for_disputed_samples) for wait in find(connection, women))
+    for her, wait in (*others, *notes):
         found[her].append(wait)
     return dict(found)
 

@@ -21,7 +21,7 @@ from engine.store.changes import Change
 from engine.store.details import last_checked
 from engine.store.entries_and_results import IS_CURRENT, ORIGIN
 from engine.store.register import Women
-from engine.store.schema import audit, entries, identifiers, particulars, reports, worklist
+from engine.store.schema import audit, entries, identifiers, particulars, reports, results, worklist
 
 _IS_ACCEPTED = sa.and_(IS_CURRENT, entries.c.held_cause == "")
 _WITH_ENTRIES = entries.join(particulars, particulars.c.entry_id == ORIGIN)
@@ -128,6 +128,35 @@ def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, f
         for remark in remarks.splitlines() if added_by > last_read[women.current_id[key]] else ():
             found.setdefault((women.current_id[key], remark, bool(is_visit)), to_day(dt.datetime.fromisoformat(at)))
     return [(her, day, remark, is_visit) for (her, remark, is_visit), day in found.items()]
+
+
+def disputed_samples(connection: sa.Connection, women: Women) -> list[tuple[str, float, str]]:
+    """List each sample of theirs that a held row gives to another woman, with the same date and result.
+
+    Each has her ID, the day that the row came, and the sample's ID.
+    """
+
+    def with_results(*conditions: sa.ColumnElement[bool]) -> sa.Select[Any]:
+        query = sa.select(*entries.c["woman_id", "sample_id", "day"], *results.c["marker", "value"], audit.c.at)
+        query = query.select_from(entries.join(results, results.c.entry_id == entries.c.id))
+        query = query.join(audit, audit.c.id == entries.c.added_by)
+        return query.where(IS_CURRENT, results.c.retired_by.is_(None), results.c.value.is_not(None), *conditions)
+
+    def sample(row: sa.Row[Any]) -> tuple[str, float | None, str, float]:
+        return row.sample_id, row.day, row.marker, row.value
+
+    claims = defaultdict(list)
+    is_held = sa.and_(entries.c.held_cause != "", entries.c.sample_id != "", entries.c.woman_id.is_not(None))
+    for row in connection.execute(with_results(entries.c.id.in_(sa.select(entries.c.id).where(is_held)))):
+        claims[sample(row)].append(row)
+    days = {day for _, day, _, _ in claims if day is not None}
+    found = (
+        (women.current_id[row.woman_id], to_day(dt.datetime.fromisoformat(claim.at)), row.sample_id)
+        for row in rows_where(connection, with_results(_IS_ACCEPTED), among(entries.c.day, days))
+        for claim in claims.get(sample(row), ())
+        if row.woman_id in women.keys and women.current_id.get(claim.woman_id) != women.current_id[row.woman_id]
+    )
+    return list(dict.fromkeys(found))
 
 
 def women_like(

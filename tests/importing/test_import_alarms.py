@@ -65,6 +65,9 @@ def test_it_is_urgent_and_says_what_is_in_doubt_until_it_is_called_not_valid(
     ("result", "comment"),
     [
         ("14", "Phoned to 01632 960123 on 02/03/2023 at 14:30, ext 4455"),
+        ("14", "Corrected from 481 to 14"),
+        ("14", "Amended: previously reported as 481"),
+        ("14", "DOB corrected to 1955 on 02/03/2023, sample S4471, ext 4455"),
         ("41", "Above the reference range"),
         ("14", "Not above range"),
         ("QNS", "Told ward on ext 4455"),
@@ -142,6 +145,11 @@ def test_a_row_with_her_name_and_birth_date_but_no_id_makes_her_urgent(lab, serv
     "text",
     [
         "ID,DOB,Date,Test,Result\nA,1955-01-01,2023-03-01,CA125 rerun,4800\n",
+        *(
+            f"ID,DOB,Date,CA125,Comment\nA,1955-01-01,2023-03-01,14,{comment}\n"
+            for comment in ("corrected to 481", "Amended from 14 to 481 U/mL", "should read 481", "14 -> 481")
+        ),
+        *(f"ID,Age,Test,Result,Unit\nA,60,CA125,14,U/mL\nA,60,C125R,620,{unit}\n" for unit in ("", "U/ml (dil)")),
         "ID,DOB,Date,CA125,HE4\nA,1955-01-01,2023-03-01,4,100,60\n",
         "ID,DOB,Date,CA125\nA,1955-01-01,next Tuesday,4800\n",
         "ID,DOB,Date,CA125,Sex\nA,1955-01-01,2023-03-01,4800,M\n",

@@ -8,6 +8,7 @@ from openpyxl.styles import Font
 
 from engine.importing.cell_parsers.names import is_nearly
 from engine.importing.readers.rich_text import STRUCK, marked_cells, shared_runs
+from engine.service.reporting.signing import routine_drafts
 
 HEADER = "MRN,Name,DOB,Collected,CA125,Lab No\n"
 ANN = "A1,Ann Ash,1950-04-18,2022-03-01,12,S1\n"
@@ -78,10 +79,43 @@ def test_a_mistyped_id_with_nearly_her_name_is_asked_about(lab):
     assert len(lab.export().of("A1")) == 2
 
 
-def test_a_sample_that_comes_again_under_another_woman_is_held(lab):
-    lab.add(HEADER + ANN)
-    outcome = lab.add(HEADER + "C3,Cara Cole,1952-04-18,2022-03-01,12,S1\n" + BEA)
+def signed_in_bulk(service):
+    return sorted(routine_drafts(service.lab).patient_id)
+
+
+@pytest.mark.on_both_databases
+def test_a_sample_that_comes_again_under_another_woman_is_held_and_the_first_waits(lab, service, ovscreen):
+    lab.add(HEADER + ANN + BEA)
+    outcome = lab.add(HEADER + "C3,Cara Cole,1952-04-18,2022-03-01,12,S1\n")
     assert (outcome.status, "The lab has this sample ID under “A1”" in outcome.err) == (3, True)
+    assert signed_in_bulk(service) == ["B2"]
+    assert "A held row gives her sample “S1”" in ovscreen("waiting", "--lab", lab.folder).out
+    assert ovscreen("waiting", "--checked", "A1", "--note", "Seen", "--lab", lab.folder).status == 2
+    service.dismiss_held_rows()
+    assert signed_in_bulk(service) == ["A1", "B2"]
+
+
+@pytest.mark.parametrize(
+    ("who", "signed"), [("〃,〃,〃", ["A1"]), (",ditto,1951-04-18", ["A1"]), (",Di Dean,", ["A1", "B2"])]
+)
+def test_the_woman_above_a_row_that_may_be_hers_waits(lab, service, who, signed):
+    lab.add(f"{HEADER}{ANN}{BEA}{who},2022-03-02,620,S3\n")
+    assert signed_in_bulk(service) == signed
+
+
+def test_a_high_he4_under_an_unknown_code_is_asked_about_once(lab, ovscreen):
+    def week(her, result):
+        return f"ID,Age,Test,Result,Unit\n{her},60,CA125,14,U/mL\n{her},60,XQ7,{result},pmol/L\n"
+
+    outcome = lab.add(week("A", 900))
+    assert (outcome.status, "HE4 may be 900" in outcome.err) == (3, True)
+    assert ovscreen("held", "answer", "test:xq7=HE4", "--lab", lab.folder).status == 0
+    assert (lab.add(week("B", 55)).status, lab.export().column("HE4")) == (0, ["900", "55"])
+
+
+def test_a_test_with_no_unit_that_is_often_high_is_no_rerun(lab):
+    rows = "".join(f"{her},60,CA125,14\n{her},60,XQ7,320\n" for her in "ABCDE")
+    assert lab.add("ID,Age,Test,Result\n" + rows).status == 0
 
 
 def test_a_heading_that_lacks_her_id_does_not_make_her_name_one(lab):

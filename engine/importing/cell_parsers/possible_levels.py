@@ -12,7 +12,7 @@ from engine.importing.cell_parsers.numbers import MARKS, SPACE, read_result
 from engine.importing.cell_parsers.places import without_room_numbers
 
 BEYOND_ANY_ASSAY = 1_000_000
-WORDS_BEFORE_A_LIMIT = 4
+WORDS_BEFORE_A_LIMIT, WORDS_OF_A_LABEL = 4, 3
 _EXCEL_ORIGIN, _LAST_DAY_OF_A_LEVEL = dt.date(1899, 12, 30), dt.date(1990, 1, 1)
 _NO_LEVEL = re.compile(
     r"\b\d{1,4}([-/.])\d{1,2}\1\d{2,4}\b|\b\d{1,2}[- ][^\W\d_]{3,9}[- ]\d{4}\b"  # a date
@@ -30,6 +30,9 @@ _DILUTION = re.compile(r"\b1\s?(?::|/|in)\s?(\d+)\b(?![/:])|[x×]\s?(\d+)\b(?![*
 _YEAR = re.compile(r"(?<![\d./-])\b20[0-3]\d\b")
 _TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")
 _BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")  # has no words to search, as in a column of other results
+_ARROW = re.compile(r"→|[-=]>")
+# A code, a year of birth or a dose
+_OF_SOMETHING_ELSE = re.compile(r"\b[^\W\d_]+\d+\b|\b19[2-9]\d\b(?!\s?k?i?u/)|\b\d+\s?(?:mg|mcg|ml)\b")
 _ABOVE = re.compile(r"(?:[>≥]|&gt;)=?\s*$")
 _ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+|^#{3,}$")  # Excel shows a number that is too wide as ####
 
@@ -73,6 +76,21 @@ def _is_called_the_result(before: str) -> bool:
     return mentions(" ".join(words[-1:]), "result_words") and not mentions(before, "earlier_words")
 
 
+def _corrected_levels(text: str, names: tuple[str, ...]) -> list[float]:
+    """List what a correction may be putting in the result's place: any number that is not plainly something else."""
+    if not (mentions(text, "correction_words") or _ARROW.search(text)):
+        return []
+    rest = _without_names(_NO_LEVEL.sub(" ", fold(text)), names)
+    rest = _OF_SOMETHING_ELSE.sub(" ", without_room_numbers(_YEAR.sub(" ", rest)))
+    return [value for value, before in _numbers(rest, names) if not _is_the_old_value(before)]
+
+
+def _is_the_old_value(before: str) -> bool:
+    """As in "corrected from 481" or "previously reported as 481"."""
+    words = " ".join(plain_words(re.split(r"[\d;,.]", before)[-1]).split()[-WORDS_OF_A_LABEL:])
+    return words.endswith("from") or (mentions(words, "earlier_words") and not mentions(words, "correction_words"))
+
+
 def _says_above_range(text: str) -> bool:
     return not _BARE.fullmatch(text) and asserts(text, listed_phrases("above_range"))
 
@@ -91,7 +109,7 @@ def level_in_result(text: str) -> float:
 
 
 def level_in_comment(text: str, names: tuple[str, ...], any_number: bool) -> float:
-    """Give the highest level that words beside a result claim: a limit, a stated result, or `any_number`.
+    """Give the highest level that words beside a result claim: a limit, a stated or corrected result, or `any_number`.
 
     `names` are the spellings of the markers that have a critical level.
     """
@@ -103,7 +121,7 @@ def level_in_comment(text: str, names: tuple[str, ...], any_number: bool) -> flo
         for value, before in _numbers(text, names)
         if any_number or _is_a_limit(before) or _is_called_the_result(before)
     ]
-    return math.inf if _says_above_range(text) else max(numbers, default=0.0)
+    return math.inf if _says_above_range(text) else max(numbers + _corrected_levels(text, names), default=0.0)
 
 
 def level_in_odd_cell(text: str, names: tuple[str, ...]) -> float:

@@ -68,6 +68,12 @@ def read_label(cell: Cell) -> tuple[str, str]:
     return "" if spelling_key(text) in _UNKNOWN else text, cause
 
 
+def is_a_stand_in(cell: Cell) -> bool:
+    """Tell a ditto, a dash or a word such as "TBC", none of which says who she is."""
+    text = " ".join(cell_text(cell).split())
+    return not any(map(str.isalnum, text)) or text.casefold() in (*_NO_IDS, *_DITTOS)
+
+
 def read_id(cell: Cell) -> tuple[str, str]:
     if isinstance(cell, str) and cell[-1:].isdigit() and cell.replace("-", "").isalnum() and len(cell) <= LONGEST_ID:
         return cell, ""
@@ -81,7 +87,7 @@ def read_id(cell: Cell) -> tuple[str, str]:
         )
     if (isinstance(cell, float) and abs(cell) >= 1e15) or _SCIENTIFIC.fullmatch(text):
         return "", f"Excel has rounded the ID to {text}. Format the column as text and enter it again."
-    if text and (not any(map(str.isalnum, text)) or text.casefold() in (*_NO_IDS, *_DITTOS)):
+    if text and is_a_stand_in(text):
         return "", f"{quoted(text)} is not an ID."
     if _QUERIED.search(text) and any(map(str.isdigit, text)):
         return "", f"The ID {quoted(text)} has a question mark. Check whose row this is."

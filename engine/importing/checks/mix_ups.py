@@ -7,6 +7,7 @@ from engine.core.formatting import DAYS_A_YEAR, quoted, spelling_key
 from engine.importing.advice import ANY_COLUMN, map_option
 from engine.importing.checks.consistency import Comparison
 from engine.importing.options import MappingError
+from engine.importing.tally import FILED_UNDER_ANOTHER
 
 VAGUE_IDS = ("id", "recordid")
 RESENT_WITHIN_DAYS = 3
@@ -53,7 +54,7 @@ def _hold_shared_samples(both: Comparison) -> None:
         if (owner := owners.get(at, entries.patient_id[at])) == entries.patient_id[at]:
             return "Another woman has this sample ID, with the same date and result."
         return (
-            f"The lab has this sample ID under {quoted(owner)}, with the same date and result. "
+            f"{FILED_UNDER_ANOTHER} {quoted(owner)}, with the same date and result. "
             "If it was filed under the wrong woman, move it with Amend. Then dismiss this row."
         )
 

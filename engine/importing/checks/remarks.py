@@ -1,5 +1,6 @@
 """What whoever signs a report must first see: comments, and a cell that stands out in a column of no known kind."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from engine.core.columns import Ints, Objects, append_text, known, map_distinct, objects, repeated
 from engine.core.formatting import counted, quoted
 from engine.domain.catalogue import Catalogue
-from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, word_set, words_of
+from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions
 from engine.importing.cell_parsers.numbers import SIGNS
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.incoming import (
@@ -34,7 +35,10 @@ def is_comment(text: str) -> bool:
 
 
 def _is_unusual_flag(text: str) -> bool:
-    return is_comment(text) and text.casefold() not in SIGNS and not set(words_of(text)) <= word_set("usual_flags")
+    """Tell any flag but a sign or a plain high, low or normal. A mark such as * is a flag too."""
+    parts = re.findall(r"[^\W_]+|[^\s()\[\],./↑↓]", text)
+    is_plain = text.casefold() in SIGNS or all(is_one_of(part, "usual_flags") for part in parts)
+    return is_comment(text) and not is_plain
 
 
 def _exceptions(aside: Aside) -> dict[str, Ints]:
@@ -97,6 +101,11 @@ def _note_belied_flags(incoming: Incoming, catalogue: Catalogue) -> None:
     is_high = map_distinct(results.flag[flagged], lambda flag: mentions(flag, "high_flags") or "↑" in flag, bool)
     usual = map_distinct(results.marker[flagged], lambda name: getattr(catalogue[name].scale, "usual", 0.0), float)
     is_belied = is_critical | (is_high & (results.value[flagged] <= usual) & (results.qualifier[flagged] != ">"))
+    # A column's unusual flags are noted with that column, and the lab may call them routine.
+    in_columns = {text for aside in incoming.asides if aside.kind == FLAG for text in aside.texts}
+    is_belied |= map_distinct(
+        results.flag[flagged], lambda flag: flag not in in_columns and _is_unusual_flag(flag), bool
+    )
     for result in (each for each in flagged[is_belied].tolist() if each not in incoming.alarms):
         remark = f"Her {results.marker[result]} is flagged {results.flag[result]}\n"
         incoming.particulars.remarks[results.entry[result]] += remark

@@ -10,7 +10,7 @@ from engine.core.columns import Ints, Mask, Objects, distinct, group_by, known, 
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, plain_words
 from engine.importing.cell_parsers.numbers import read_dilution_factor, read_result, says_no_result
-from engine.importing.cell_parsers.words import is_blank
+from engine.importing.cell_parsers.words import is_a_stand_in, is_blank
 from engine.importing.incoming import CAPTION, HEADING, NEARBY, OUT_OF_PLACE, UNEXPLAINED
 from engine.importing.layout.captions import Caption, standing_words, with_its_question
 from engine.importing.layout.grid import Grid
@@ -103,14 +103,15 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[s
 
 
 def captions_of_nameless_rows(grid: Grid, found: ResultCells, ids: Objects, is_note: Mask) -> Iterator[Caption]:
-    """A result in a row that says nothing of whose it is may be a second one of the woman above."""
+    """A result in a row with no ID may be a second one of the woman above, unless it has another woman's details."""
     has_result = ~is_note & ((np.bincount(found.entry, minlength=len(grid)) > 0) | find_bare_results(grid, ids))
     is_nameless = has_result & ~known(ids)
     if not is_nameless.any():
         return
-    for role in ("name", "family_name", "national_id", "date_of_birth"):
-        is_nameless &= ~grid.is_filled(role)
     above = previous_row(distinct(grid.table.sheets[grid.row])[0], known(ids) & has_result)
+    for role in filter(grid.has, ("name", "family_name", "national_id", "date_of_birth")):
+        cells = grid.field(role)
+        is_nameless &= map_distinct(cells, is_a_stand_in, bool) | (cells == cells[above])
     for entry in np.unique(above[is_nameless & (above >= 0)]).tolist():
         sheet, row = grid.table.key(grid.row[entry])
         yield Caption(OUT_OF_PLACE, "The row beneath", "It has a result and no ID, and may be hers", sheet, row, row)

@@ -53,7 +53,7 @@ def waiting_women(lab: Lab, patient_ids: Collection[str] | None = None) -> list[
 def reported_women(lab: Lab, patient_ids: Collection[str]) -> list[WaitingWoman]:
     """List those of these women who wait because a source says that they have died, withdrawn or been diagnosed."""
     women = (
-        replace(her, waits=[wait for wait in her.waits if not (wait.columns or wait.is_note)])
+        replace(her, waits=[wait for wait in her.waits if not (wait.columns or wait.is_note or wait.is_for_a_held_row)])
         for her in (waiting_women(lab, patient_ids) if patient_ids else ())
     )
     return [her for her in women if her.waits]
@@ -65,11 +65,12 @@ def record_checked(lab: Lab, patient_id: str, note: str) -> None:
         raise RefusalError("That needs a note.", "Say how it was checked.")
     with lab.database.changing(Permission.REGISTER, note) as change:
         her = find_woman(change.connection, patient_id)
-        waits = [wait for hers in read_waits(change.connection, her).values() for wait in hers if not wait.columns]
+        hers = (wait for each in read_waits(change.connection, her).values() for wait in each)
+        waits = [wait for wait in hers if not (wait.columns or wait.is_for_a_held_row)]
         if not waits:
             raise RefusalError(
                 f"No report or note about {quoted(patient_id)} is waiting to be checked.",
-                "A column is settled with ovscreen columns, or on the Import page.",
+                "Columns and held rows are settled on the Import page, or with ovscreen columns and ovscreen held.",
             )
         summary = f"Checked, and her letters may go: {' '.join(wait.why for wait in waits)}"
         change.record(audit.Kind.REGISTER, summary, her.keys, patient_id)
