@@ -46,3 +46,7 @@ def main() -> None:
             raise
         say("To see its message, which may quote your data, set OVSCREEN_DEBUG=1 and try again.")
         sys.exit(FAILED)
+
+
+if __name__ == "__main__":  # as the background backup starts it
+    main()

@@ -1,5 +1,7 @@
 """The commands that set a lab's backups up, once."""
 
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +12,7 @@ from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder
 from engine.cli.service_commands import ask_passphrase, keep_safe
 from engine.core.errors import RefusalError
+from engine.core.folders import is_server_address
 
 app = typer.Typer()
 
@@ -46,3 +49,15 @@ def schedule_backups(
     with progress_bar() as progress:
         first = backing_up.schedule_backups(open_lab(folder), to, progress)
     say(f"Backups are scheduled. The first is {first}." if first else "This computer makes no more scheduled backups.")
+
+
+@app.command("back-up-in-background", hidden=True)
+def back_up_in_background(folder: LabFolder, pause: float = 0) -> None:
+    """OvScreen starts this by itself, after a change to a large lab. A shared lab's password is on standard input."""
+    from engine.service.lab import Lab
+    from engine.service.sharing.signing_in import sign_in
+    from engine.service.upkeep import background_backup
+
+    lab = sign_in(str(folder), sys.stdin.buffer.read().decode()) if is_server_address(folder) else Lab(folder)
+    with suppress(FileNotFoundError):  # the lab's folder has been moved or deleted meanwhile
+        background_backup.back_up_in_background(lab, pause)

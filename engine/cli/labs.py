@@ -28,6 +28,13 @@ def tell_of_upgrade(lab: "Lab") -> None:
         say(f"{notice(upgrade)} {HOW_TO_ANSWER[upgrade.model]}")
 
 
+def tell_of_damage(lab: "Lab") -> None:
+    from engine.service.upkeep.backup_trouble import DAMAGED, is_known_to_be_damaged
+
+    if is_known_to_be_damaged(lab):
+        say(DAMAGED)
+
+
 def signed_in(url: str) -> "SharedLab":
     """Sign in with the password that libpq finds or, failing that, with one that is asked for."""
     from engine.service.sharing.signing_in import sign_in
@@ -53,6 +60,7 @@ def open_lab(place: Path | str, may_be_new: bool = False) -> "Lab":
     lab = lab_at(place)
     if not may_be_new:
         lab.refuse_if_absent()
+    tell_of_damage(lab)
     tell_of_upgrade(lab)
     if lab.database.exists:
         speak_of(lab.disease().people)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.cli.console import progress_bar, say, tell_of_unsettled
-from engine.cli.labs import lab_at, open_lab, tell_of_upgrade
+from engine.cli.labs import lab_at, open_lab, tell_of_damage, tell_of_upgrade
 from engine.cli.options import LabFolder
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, today
@@ -27,11 +27,13 @@ app = typer.Typer()
 
 def keep_safe(lab: "Lab") -> None:
     """The automatic backups, after a command that changed the lab. Their failure does not undo that change."""
-    from engine.service.upkeep.backing_up import back_up_automatically
+    from engine.service.upkeep.background_backup import keep_backed_up
+    from engine.service.upkeep.backup_trouble import DAMAGED, is_known_to_be_damaged
 
+    told = DAMAGED if is_known_to_be_damaged(lab) else ""  # on opening it
     with progress_bar() as progress:
-        trouble = back_up_automatically(lab, progress)
-    if trouble:
+        trouble = keep_backed_up(lab, progress)
+    if trouble not in ("", told):
         say(trouble)
 
 
@@ -200,6 +202,9 @@ def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE.ovbackup", readable=False)],
     folder: LabFolder,
     replace: Annotated[bool, typer.Option("--replace", help="Needed if there is a lab there already.")] = False,
+    even_if_damaged: Annotated[
+        bool, typer.Option("--even-if-damaged", help="Restore a backup that fails the check, if no other will do.")
+    ] = False,
 ) -> None:
     """Put a backup in a lab's place. What the lab held is kept in its backups folder."""
     from engine.service.upkeep import restoring
@@ -213,7 +218,7 @@ def restore(
     lab = lab_at(folder)
     if lab.database.exists and not replace:
         try:
-            tell(restoring.preview_restore(lab, file, secret(), silent))
+            tell(restoring.preview_restore(lab, file, secret(), silent, even_if_damaged))
         except RefusalError as refusal:
             say(str(refusal))
         raise RefusalError(
@@ -221,8 +226,9 @@ def restore(
         )
     passphrase = secret()
     with progress_bar() as progress:
-        kept = restoring.restore(lab, file, passphrase, progress, tell)
+        kept = restoring.restore(lab, file, passphrase, progress, tell, even_if_damaged)
     say(f"Restored the lab at {lab.place}." + (f" What it held is in {kept}." if kept else ""))
+    tell_of_damage(lab)
     tell_of_upgrade(lab)
 
 
@@ -231,8 +237,11 @@ def check(folder: LabFolder) -> None:
     """Check that a lab's records, risks, lists, audit trail and issued reports are whole."""
     from engine.service.upkeep.checking import check_lab
 
+    lab = lab_at(folder)
+    lab.refuse_if_absent()
+    tell_of_upgrade(lab)
     with progress_bar() as progress:
-        verdict = check_lab(open_lab(folder), progress)
+        verdict = check_lab(lab, progress)
     say(verdict)
 
 

@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -19,6 +19,7 @@ from engine.core.folders import LAB_BACKUPS, discard, new_private_file
 from engine.core.outputs import replacing
 from engine.core.progress import Progress, silent
 from engine.store import backup_encryption as encryption
+from engine.store import schema
 from engine.store.backend import Snapshots, Unmigrated
 from engine.store.damage import damaged
 from engine.store.lab_settings import BackupKey
@@ -27,6 +28,8 @@ from engine.store.sqlite import SqliteFile, is_sound_snapshot
 SUFFIX = ".ovbackup"
 GZIP = 31  # zlib's name for that wrapping, which carries a checksum
 CHUNK = 2**20
+QUICK_ROWS, QUICK_REPORTS = 5000, 250
+SNAPSHOT_ERROR = SqliteFile.error
 ABANDONED_SECONDS = 3600  # by a process that was killed
 _scratch_in_use: set[Path] = set()
 
@@ -36,6 +39,13 @@ def automatic_path(lab_folder: Path, occasion: str) -> Path:
     folder.mkdir(mode=0o700, exist_ok=True)
     # The random part keeps two from one second apart.
     return folder / f"{dt.datetime.now():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}-{occasion}{SUFFIX}"
+
+
+def is_slow_to_back_up(connection: sa.Connection) -> bool:
+    """Say whether checking and copying the lab would keep someone waiting for over half a second or so."""
+    rows = connection.scalar(sa.select(sa.func.max(schema.entries.c.id))) or 0
+    has_many_reports = sa.select(schema.reports.c.id).offset(QUICK_REPORTS).limit(1)
+    return rows > QUICK_ROWS or connection.scalar(has_many_reports) is not None
 
 
 def clear_abandoned(folder: Path) -> None:
@@ -91,19 +101,27 @@ def _write(path: Path, chunks: Iterable[bytes]) -> None:
 
 
 def write_backup(
-    lab: Snapshots, lab_folder: Path, path: Path, secret: str | BackupKey = "", progress: Progress = silent
+    lab: Snapshots,
+    lab_folder: Path,
+    path: Path,
+    secret: str | BackupKey = "",
+    progress: Progress = silent,
+    check: Callable[[Path], None] | None = None,
 ) -> None:
-    """Write the lab to a backup file, unless it is damaged. `secret` is the lab's key, a passphrase or nothing."""
+    """Write the lab to a backup file, unless it is damaged. `secret` is the lab's key, a passphrase or nothing.
+
+    `check` is given the very copy that is written, and may refuse it. With none, only its structure is checked.
+    """
+
+    def check_structure(copy: Path) -> None:
+        _refuse_unless_sound(is_sound_snapshot(copy), lab_folder)
+
     with scratch_database(lab_folder) as copy:
         lab.snapshot(copy, progress)
-        with ThreadPoolExecutor(1) as spare_core, copy.open("rb") as source:
-            is_sound = spare_core.submit(is_sound_snapshot, copy)
-
-            def checked() -> Iterator[bytes]:
-                yield from _gzipped(_chunks(source, "Writing the backup", progress), zlib.Z_BEST_SPEED)
-                _refuse_unless_sound(is_sound.result(), lab_folder)
-
-            _write(path, encryption.encrypted(checked(), secret) if secret else checked())
+        (check or check_structure)(copy)
+        with copy.open("rb") as source:
+            packed = _gzipped(_chunks(source, "Writing the backup", progress), zlib.Z_BEST_SPEED)
+            _write(path, encryption.encrypted(packed, secret) if secret else packed)
 
 
 def encrypt_backup(unencrypted: Path, path: Path, key: BackupKey, progress: Progress) -> None:

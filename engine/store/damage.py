@@ -7,5 +7,9 @@ RESTORE_ADVICE = (
 )
 
 
-def damaged(what_is_wrong: str) -> RefusalError:
-    return RefusalError(what_is_wrong, RESTORE_ADVICE)
+class DamageError(RefusalError):
+    """What the lab holds is not what OvScreen stored. Trying again will not help."""
+
+
+def damaged(what_is_wrong: str) -> DamageError:
+    return DamageError(what_is_wrong, RESTORE_ADVICE)

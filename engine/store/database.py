@@ -81,6 +81,18 @@ class Database:
             yield connection
 
     @contextmanager
+    def reading_snapshot(self, snapshot: Path) -> Iterator[sa.Connection]:
+        """Read an unpacked backup as it would be once restored, and leave it as it is."""
+        file = SqliteFile(snapshot)
+        with file.explained(), file.connect() as connection:
+            if (revision := revision_of(connection)) is None or revision == schema.REVISION:
+                yield connection
+                return
+            with file.migrating(connection):
+                self._upgrade(connection, revision, "in a copy that is not kept")
+                yield connection
+
+    @contextmanager
     def changing(
         self, permission: Permission, reason: str = "", *, keep: bool = True, trust_clock: bool = False
     ) -> Iterator[Change]:

@@ -19,7 +19,7 @@ from engine.core.outputs import replacing
 from engine.core.progress import Progress
 from engine.store import audit, schema
 from engine.store.backend import Replacement
-from engine.store.damage import RESTORE_ADVICE
+from engine.store.damage import RESTORE_ADVICE, DamageError
 from engine.store.revisions import migrate
 
 PAGES_AT_A_TIME = 4096
@@ -177,7 +177,8 @@ class SqliteFile:
             lab = f"The lab at {self.path.parent}"
             if (name := _trouble(error)) in _TROUBLES:
                 trouble, advice = _TROUBLES[name]
-                raise RefusalError(f"{lab} {trouble}.", f"Nothing has been changed. {advice}") from None
+                refusal = DamageError if name in _DAMAGE else RefusalError
+                raise refusal(f"{lab} {trouble}.", f"Nothing has been changed. {advice}") from None
             if not isinstance(error, OSError):
                 raise
             raise RefusalError(f"{lab} cannot be used: {error.strerror}.", "Choose another folder.") from None
@@ -303,13 +304,21 @@ def _snapshot(source: sqlite3.Connection, path: Path, progress: Progress) -> Non
 
 
 def _copy(source: sqlite3.Connection, target: sqlite3.Connection, progress: Progress, stage: str) -> None:
-    """One consistent state, in one transaction on the target."""
+    """One consistent state, in one transaction on the target.
+
+    Others may write between its steps, and it then starts again. After that they wait, or it might never end.
+    """
+    copied = 0
 
     def step(status: int, left: int, pages: int) -> None:
+        nonlocal copied
         if status == sqlite3.SQLITE_BUSY:  # SQLite has waited already, and Python would try for ever
             trouble, advice = _TROUBLES["SQLITE_BUSY"]
             raise RefusalError(f"The lab {trouble}.", advice)
         if status != sqlite3.SQLITE_DONE:
+            if pages - left <= copied and not source.in_transaction:
+                source.executescript("BEGIN; SELECT count(*) FROM sqlite_master")
+            copied = pages - left
             progress(stage, 1 - left / max(pages, 1))
 
     source.backup(target, pages=PAGES_AT_A_TIME, progress=step)

@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 import typer.main
 
+from engine.store import backups
 from engine.store.revisions import migrate
 from engine.store.sqlite import SqliteFile
 
@@ -46,6 +47,8 @@ def done_once():
         patch.setattr(SqliteFile, "open", _without_flushing(SqliteFile.open))
         patch.setattr(SqliteFile, "make_tables", _make_tables)
         patch.setattr(typer.main, "get_command", lru_cache(maxsize=4)(typer.main.get_command))
+        patch.setattr(backups, "QUICK_ROWS", 10**9)  # no process is left running unless a test asks for one
+        patch.setattr(backups, "QUICK_REPORTS", 10**9)
         yield
 
 

@@ -1,6 +1,8 @@
 """Backups from the window: the first passphrase, the schedule, and the warnings."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from support.files import CLEAN
@@ -10,7 +12,9 @@ from engine.core.progress import silent
 from engine.service.lab import Lab
 from engine.service.upkeep.backing_up import automatic_backups
 from engine.service.upkeep.restoring import needs_passphrase, restore
-from engine.store import backup_encryption
+from engine.service.upkeep import background_backup
+from engine.store import backup_encryption, backups
+from ovscreen_gui import backup_keeper
 
 PASSPHRASE = "four plain words here"
 
@@ -84,3 +88,19 @@ def test_closing_the_window_backs_up_the_rest_of_the_days_work(stocked, text_fil
     (last,) = automatic_backups(lab)
     restore(copy := Lab(tmp_path / "copy"), last, "", silent)
     assert "LATE" in copy.overview().worklist.patient_id
+
+
+def test_damage_that_a_backup_finds_in_the_background_is_shown(stocked, monkeypatch, qtbot):
+    workspace, banner = stocked.window.workspace, stocked.window.backup_warning
+    monkeypatch.setattr(backups, "QUICK_ROWS", 1)
+    monkeypatch.setattr(background_backup, "_start_process", lambda lab: None)
+    monkeypatch.setattr(backup_keeper, "LOOK_AGAIN_SECONDS", 1)
+    with closing(sqlite3.connect(workspace.lab.database.backend.path)) as connection, connection:
+        connection.execute("UPDATE worklist SET need = need + 1")
+    workspace.lab.change(name="North")
+    workspace.backups.back_up()
+    stocked.settle()
+    assert not banner.isVisible()
+    background_backup.back_up_in_background(workspace.lab)
+    qtbot.waitUntil(banner.isVisible, timeout=30_000)
+    assert "The lab is damaged" in banner.text.text()

@@ -23,16 +23,21 @@ from engine.service.link.receiving import Arrival
 from engine.service.link.setting_up import in_words
 from engine.service.link.upkeep import Upkeep
 from engine.service.scoring.warm_up import load_kernels
-from engine.service.upkeep.backing_up import back_up_automatically
+from engine.service.upkeep.background_backup import keep_backed_up
 from engine.store.messages import LogWriter
 from engine.store.permissions import Permission
 
 PAUSE_SECONDS = 0.5  # between looks at the lab and the inbox
 RETRY_SECONDS = 2
-BACKUP_SECONDS = 600
+BACKUP_SECONDS = 300  # which leaves time to make it, within ten minutes of the change
 # Reading holds the lab's lock, and so delays acknowledgements. It waits for a lull in a burst, but never for long.
 LULL_SECONDS, LONGEST_WAIT_SECONDS = 0.05, 1.5
 Tell = Callable[[str], None]  # it is never given patient data
+
+
+def _back_up(lab: Lab, tell: Tell) -> None:
+    if trouble := keep_backed_up(lab, silent):
+        tell(trouble)
 
 
 class _Session:
@@ -96,8 +101,7 @@ class _Session:
 
     async def _back_up(self) -> None:
         await asyncio.sleep(BACKUP_SECONDS)
-        if trouble := await asyncio.to_thread(back_up_automatically, self._lab, silent):
-            self._tell(trouble)
+        await asyncio.to_thread(_back_up, self._lab, self._tell)
 
     async def _for_ever(self, step: Callable[[], Awaitable[object]]) -> None:
         """Repeat a step, at once if it had work to do. A failure is told once, and the step is tried again."""
@@ -164,6 +168,7 @@ def run_link(lab: Lab, stop: threading.Event, tell: Tell) -> None:
     try:
         while not stop.is_set() and (link := lab.settings().link).is_on:
             asyncio.run(_Session(lab, link, tell).run(stop))
+            _back_up(lab, tell)
     finally:
         warming.join()
     tell("The link has stopped.")

@@ -14,7 +14,10 @@ from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
 from engine.service.lab import Lab
 from engine.service.upkeep.backup_passphrase import check_passphrase
+from engine.service.upkeep.backup_trouble import DAMAGED, is_known_to_be_damaged, note_no_damage, note_trouble
+from engine.service.upkeep.checking import check_snapshot
 from engine.store import audit, backups
+from engine.store.damage import DamageError
 from engine.store.lab_settings import BackupKey
 from engine.store.permissions import Permission
 
@@ -43,6 +46,22 @@ def check_backup_path(path: Path) -> None:
         raise RefusalError(f"{path.name} is not the name of a backup.", f"End it with {SUFFIX}.")
 
 
+def _write_checked(lab: Lab, path: Path, lock: str | BackupKey, progress: Progress) -> None:
+    """Only a copy that has passed the full check is written, so no other takes a good backup's place."""
+
+    def check(copy: Path) -> None:
+        check_snapshot(lab, copy, progress)
+        lab.refuse_if_absent()  # it may have been shared meanwhile, and must then leave no copy
+
+    try:
+        backups.write_backup(lab.database.backend, lab.folder, path, lock, progress, check)
+    except DamageError as damage:
+        note_trouble(lab, DAMAGED)
+        damage.add_to_summary("It was not backed up.")
+        raise
+    note_no_damage(lab)
+
+
 def back_up(lab: Lab, path: Path, lock: str | BackupKey, progress: Progress) -> None:
     """Write a backup, encrypted to the lab's key or under a passphrase of its own. An empty one leaves it open."""
     if not lab.database.exists:
@@ -52,7 +71,7 @@ def back_up(lab: Lab, path: Path, lock: str | BackupKey, progress: Progress) -> 
         check_passphrase(lock)
     whose = "the lab's" if isinstance(lock, BackupKey) else "a" if lock else "no"
     with lab.exporting(f"A backup, with {whose} passphrase, to {path}"), lab.database.backend.explained():
-        backups.write_backup(lab.database.backend, lab.folder, path, lock, progress)
+        _write_checked(lab, path, lock, progress)
     _record(lab, audit.Kind.BACKUP, f"Finished the backup {path}")
 
 
@@ -131,6 +150,24 @@ class _Series:
         return path
 
 
+def _daily_series(lab: Lab) -> _Series:
+    return _Series(lab, backups_folder(lab), "daily", DAILY_BACKUPS_KEPT)
+
+
+def _scheduled_series(lab: Lab, folder: Path) -> _Series:
+    # Labs and computers that use one folder must not clear away each other's backups.
+    source = hashlib.sha256(os.fsencode(f"{platform.node()} {lab.folder.resolve()}")).hexdigest()[:8]
+    return _Series(lab, folder, f"ovscreen-{source}", SCHEDULED_BACKUPS_KEPT)
+
+
+def is_behind(lab: Lab) -> bool:
+    """Say whether the daily or the scheduled backup is to be made again."""
+    if lab.database.may_keep_open_copies and not _daily_series(lab).up_to_date():
+        return True
+    folder = scheduled_folder(lab)
+    return folder is not None and not _scheduled_series(lab, folder).up_to_date(from_today=True)
+
+
 def back_up_daily(lab: Lab, progress: Progress) -> Path | None:
     """Make today's backup, or make it again, unless the last one holds all that has been done.
 
@@ -138,23 +175,21 @@ def back_up_daily(lab: Lab, progress: Progress) -> Path | None:
     """
     if not (lab.database.may_keep_open_copies and lab.database.exists):
         return None
-    if (series := _Series(lab, backups_folder(lab), "daily", DAILY_BACKUPS_KEPT)).up_to_date():
+    if (series := _daily_series(lab)).up_to_date():
         return None
     with lab.database.backend.explained():
-        return series.renew(lambda path: backups.write_backup(lab.database.backend, lab.folder, path, "", progress))
+        return series.renew(lambda path: _write_checked(lab, path, "", progress))
 
 
 def _back_up_elsewhere(lab: Lab, folder: Path, key: BackupKey, progress: Progress, daily: Path | None = None) -> Path:
     """`daily` is a backup that has only just been made, which saves copying the lab again."""
     lab.actor.require(Permission.EXPORT)
-    # Labs and computers that use one folder must not clear away each other's backups.
-    source = hashlib.sha256(os.fsencode(f"{platform.node()} {lab.folder.resolve()}")).hexdigest()[:8]
 
     def write(path: Path) -> None:
         if daily and series.latest_work in daily.name:
             backups.encrypt_backup(daily, path, key, progress)
         else:
-            backups.write_backup(lab.database.backend, lab.folder, path, key, progress)
+            _write_checked(lab, path, key, progress)
         _record(lab, audit.Kind.BACKUP, f"Finished the scheduled backup {path}")
 
     try:
@@ -162,24 +197,36 @@ def _back_up_elsewhere(lab: Lab, folder: Path, key: BackupKey, progress: Progres
         if not folder.is_dir():
             raise RefusalError(f"The folder {folder} is not there.", "Connect its disk, or choose another folder.")
         backups.clear_abandoned(folder)
-        series = _Series(lab, folder, f"ovscreen-{source}", SCHEDULED_BACKUPS_KEPT)
+        series = _scheduled_series(lab, folder)
     except OSError as error:
         raise RefusalError(f"The folder {folder} cannot be used: {error.strerror}.", "Choose another.") from None
     with lab.database.backend.explained():
         return series.up_to_date(from_today=True) or series.renew(write)
 
 
-def back_up_automatically(lab: Lab, progress: Progress) -> str:
-    """Bring the daily and the scheduled backup up to date. Returns what went wrong, if anything did."""
+def _back_up_both(lab: Lab, progress: Progress) -> str:
     troubles, daily = [], None
     backups.clear_abandoned(lab.folder)  # a shared lab may make no backup here that would
     try:
         daily = back_up_daily(lab, progress)
+    except DamageError:
+        return DAMAGED
     except RefusalError as refusal:
         troubles.append(f"Today's automatic backup was not made. {refusal.summary}")
     try:
         if lab.database.exists and (folder := scheduled_folder(lab)):
             _back_up_elsewhere(lab, folder, _labs_key(lab), progress, daily)
+    except DamageError:
+        return DAMAGED
     except RefusalError as refusal:
         troubles.append(f"The scheduled backup was not made. {refusal}")
     return " ".join(troubles)
+
+
+def back_up_automatically(lab: Lab, progress: Progress) -> str:
+    """Bring the daily and the scheduled backup up to date. Notes and returns what is wrong, if anything is."""
+    trouble = _back_up_both(lab, progress)
+    if is_known_to_be_damaged(lab):  # which only a check that it passes, or a restore, takes back
+        return DAMAGED
+    note_trouble(lab, trouble)
+    return trouble

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from engine.core.formatting import counted
 from engine.service.lab import Lab
+from engine.service.upkeep.background_backup import is_under_way
 from engine.service.upkeep.backing_up import scheduled_folder
+from engine.service.upkeep.backup_trouble import noted_trouble
 from engine.store import audit
 from engine.store.settings import read_settings
 
@@ -22,6 +24,8 @@ class BackupStatus:
     has_passphrase: bool = False
     was_missed: bool = False  # an unattended backup has been refused for want of one
     folder: Path | None = None  # of this computer's scheduled backups
+    trouble: str = ""  # with the latest automatic backup, whatever made it
+    is_under_way: bool = False  # in the background
 
     @property
     def age(self) -> str:
@@ -47,10 +51,13 @@ def backup_status(lab: Lab) -> BackupStatus:
         has_passphrase = read_settings(connection).backup_key is not None
         last, missed = (audit.latest(connection, kind) for kind in (audit.Kind.BACKUP, audit.Kind.MISSED_BACKUP))
         first = audit.earliest(connection)
+    is_running = is_under_way(lab)  # before its outcome is read
     return BackupStatus(
         _days_since(last.at) if last else None,
         _days_since(first.at) if first else 0,
         has_passphrase,
         not has_passphrase and missed is not None and (last is None or missed.key > last.key),
         scheduled_folder(lab),
+        noted_trouble(lab),
+        is_running,
     )

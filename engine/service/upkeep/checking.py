@@ -1,5 +1,8 @@
 """Check that a lab is as OvScreen left it: its database, its seals, its reports, its risks and its lists."""
 
+from contextlib import AbstractContextManager
+from pathlib import Path
+
 import numpy as np
 import sqlalchemy as sa
 
@@ -10,17 +13,20 @@ from engine.pathway.journey import journeys
 from engine.pathway.worklist import Worklist
 from engine.service.lab import Lab
 from engine.service.scoring.rescoring import fresh_risks
+from engine.service.upkeep.backup_trouble import DAMAGED, note_no_damage, note_trouble
 from engine.service.worklist_rows import worklist_rows
 from engine.store import audit, entries_and_results, register, reports, seals
+from engine.store.backend import backend_of
+from engine.store.backups import SNAPSHOT_ERROR
 from engine.store.calls import read_calls
-from engine.store.damage import damaged
+from engine.store.damage import DamageError, damaged
 from engine.store.risks import read_risks, with_regrades
 from engine.store.settings import has_damaged_definition, read_rules
 from engine.store.worklist import read_worklist
 
 
 def _check_stored_rows(lab: Lab, connection: sa.Connection, progress: Progress) -> None:
-    backend = lab.database.backend
+    backend = backend_of(connection)
     progress("Checking the database", 0.0)
     if not backend.is_sound(connection):
         raise damaged(f"The lab at {lab.place} has a damaged database.")
@@ -69,14 +75,29 @@ def _check_risks_and_lists(lab: Lab, connection: sa.Connection, progress: Progre
         raise damaged(f"The lists do not agree with the lab's records, for {listed(sorted(wrong))}.")
 
 
+def _check(lab: Lab, reading: AbstractContextManager[sa.Connection], progress: Progress) -> int:
+    """Returns the number of issued reports."""
+    try:
+        with reading as connection:
+            _check_stored_rows(lab, connection, progress)
+            _check_risks_and_lists(lab, connection, progress)
+            return reports.count(connection)
+    except (sa.exc.SQLAlchemyError, lab.database.backend.error, SNAPSHOT_ERROR, ValueError, TypeError):
+        # Damage can give a column any name, and a value any form.
+        raise damaged(f"The lab at {lab.place} has a damaged database.") from None
+
+
+def check_snapshot(lab: Lab, snapshot: Path, progress: Progress) -> None:
+    """Refuse the database in a backup, of any format, if a lab that held it would fail its check."""
+    _check(lab, lab.database.reading_snapshot(snapshot), progress)
+
+
 def check_lab(lab: Lab, progress: Progress) -> str:
     """Say that the lab is whole, or refuse it with what is wrong."""
     try:
-        with lab.database.reading() as connection:
-            _check_stored_rows(lab, connection, progress)
-            _check_risks_and_lists(lab, connection, progress)
-            issued = counted(reports.count(connection), "issued report")
-    except (sa.exc.SQLAlchemyError, lab.database.backend.error, ValueError, TypeError):
-        # Damage can give a column any name, and a value any form.
-        raise damaged(f"The lab at {lab.place} has a damaged database.") from None
+        issued = counted(_check(lab, lab.database.reading(), progress), "issued report")
+    except DamageError:
+        note_trouble(lab, DAMAGED)
+        raise
+    note_no_damage(lab)
     return f"The database, the audit trail, the records, the risks, the lists and {issued} are whole."

@@ -23,6 +23,8 @@ from engine.pathway.calls import Call, CallFor, CallState, Cause, Finding, Need
 from engine.pathway.events import EVENT_WORDS, STOPS
 from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
+from engine.service.upkeep.backup_trouble import DAMAGED, note_trouble
+from engine.service.upkeep.checking import check_snapshot
 from engine.service.upkeep.restoring_clinic import lasting_records, record_again
 from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases, women_with_results_since
@@ -30,6 +32,7 @@ from engine.store.amendments import state_facts
 from engine.store.backend import SoleUse
 from engine.store.calls import read_calls, women_called_since, write_calls
 from engine.store.changes import Change
+from engine.store.damage import DamageError
 from engine.store.details import add_statements, unchecked_news
 from engine.store.entries_and_results import read_records
 from engine.store.events import read_events
@@ -78,6 +81,7 @@ class Losses:
     ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
     lasting: Sequence[tuple[str, Event]] = ()  # the clinic's open records and objections, each with her ID
     flagged: Sequence[str] = ()  # those whose flag, or any of whose results, the backup lacks
+    damage: str = ""  # what is wrong with a backup that is restored all the same
 
     @property
     def awaited(self) -> list[KeptWoman]:
@@ -286,8 +290,22 @@ def _secret_for_kept_copy(lab: Lab, sole_use: SoleUse, passphrase: str) -> str |
         return read_backup_key(connection) or passphrase
 
 
+def _damage_in(lab: Lab, path: Path, unpacked: Path, even_if_damaged: bool, progress: Progress) -> str:
+    try:
+        check_snapshot(lab, unpacked, progress)
+    except DamageError as damage:
+        found = f"The lab in {path.name} is damaged. {damage.summary.replace(f'The lab at {lab.place}', 'It')}"
+        if even_if_damaged:
+            return found
+        advice = "Restore an earlier backup. If no other will do, use ovscreen restore with --even-if-damaged."
+        raise RefusalError(found, f"Nothing has been changed. {advice}") from None
+    return ""
+
+
 @contextmanager
-def _taken_over(lab: Lab, path: Path, passphrase: str, progress: Progress) -> Iterator[tuple[SoleUse, Path, Losses]]:
+def _taken_over(
+    lab: Lab, path: Path, passphrase: str, progress: Progress, even_if_damaged: bool
+) -> Iterator[tuple[SoleUse, Path, Losses]]:
     """Take sole use of the lab, with the backup checked and unpacked beside it."""
     backend = lab.database.backend
     lab.actor.require(Permission.RESTORE)
@@ -298,18 +316,19 @@ def _taken_over(lab: Lab, path: Path, passphrase: str, progress: Progress) -> It
             backups.read_backup(path, unpacked, passphrase, progress)
             with backups.reading_snapshot(unpacked) as connection:
                 check_revision(revision_of(connection), f"The lab in {path.name}")
+            damage = _damage_in(lab, path, unpacked, even_if_damaged, progress)
             losses = Losses([], [], is_unreadable=True)
             if not sole_use.is_damaged:
                 with sole_use.reading() as connection:
                     losses = _losses(connection, unpacked)
                     if revision_of(connection) == schema.REVISION:
                         audit.refuse_if_clock_is_wrong(connection)
-            yield sole_use, unpacked, losses
+            yield sole_use, unpacked, replace(losses, damage=damage)
 
 
-def preview_restore(lab: Lab, path: Path, passphrase: str, progress: Progress) -> Losses:
+def preview_restore(lab: Lab, path: Path, passphrase: str, progress: Progress, even_if_damaged: bool = False) -> Losses:
     """Say what restoring this backup would take away, and change nothing."""
-    with _taken_over(lab, path, passphrase, progress) as (_, _, losses):
+    with _taken_over(lab, path, passphrase, progress, even_if_damaged) as (_, _, losses):
         return losses
 
 
@@ -326,19 +345,26 @@ def unless_changed(seen: Losses) -> Callable[[Losses], None]:
 
 
 def restore(
-    lab: Lab, path: Path, passphrase: str, progress: Progress, tell: Callable[[Losses], None] = lambda losses: None
+    lab: Lab,
+    path: Path,
+    passphrase: str,
+    progress: Progress,
+    tell: Callable[[Losses], None] = lambda losses: None,
+    even_if_damaged: bool = False,
 ) -> Path | None:
     """Put the backup in the lab's place. Returns where what the lab held has been kept, if it held anything.
 
     Nobody else can use the lab meanwhile. `tell` is first given what will be taken away, and may refuse.
     """
-    with _taken_over(lab, path, passphrase, progress) as (sole_use, unpacked, losses):
+    with _taken_over(lab, path, passphrase, progress, even_if_damaged) as (sole_use, unpacked, losses):
         kept, summary = None, f"Restored the lab from {path}"
         if lab.database.exists:
             tell(losses)
             kept = backups.automatic_path(lab.folder, "before-restore")
             kept = kept.with_suffix(".damaged") if sole_use.is_damaged else kept
             summary += f"; what it held is kept in {kept.name}. {' '.join(losses.lines)}"
+        if losses.damage:
+            summary += f" {losses.damage}"
         keys = _lasting_keys(sole_use, unpacked)
         if kept and sole_use.is_damaged:
             sole_use.set_aside(kept)
@@ -352,4 +378,5 @@ def restore(
             _keep_them_listed(change, lab, losses)
             change_settings(change, **keys)
             _keep_the_clinics_records(change, lab, losses)
+    note_trouble(lab, DAMAGED if losses.damage else "")
     return kept

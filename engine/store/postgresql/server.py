@@ -111,6 +111,10 @@ class Server:
         self._engine.dispose()
 
     @property
+    def password(self) -> str:
+        return self._credentials.password
+
+    @property
     def place(self) -> str:
         return str(self.address)
 

@@ -125,7 +125,13 @@ class BackupsAndChecks(QWidget):
 
     def _check(self) -> None:
         workspace = self._workspace
-        workspace.jobs.start("Checking the lab", partial(check_lab, workspace.lab), workspace.announced.emit)
+
+        def passed(verdict: str) -> None:
+            workspace.announced.emit(verdict)
+            workspace.backups.read_status()
+
+        work = partial(check_lab, workspace.lab)
+        workspace.jobs.start("Checking the lab", work, passed, workspace.backups.read_status)
 
     def _export(self) -> None:
         if path := ask_file_to_save(self, "Export without identifiers", "ovscreen-pseudonymised.xlsx", TABLES):

@@ -1,0 +1,171 @@
+"""A good backup gives way only to another, and a large lab's is made without keeping anyone waiting."""
+
+import gzip
+import os
+import shutil
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+from support.messages import running, wait_for
+from support.service import table, yearly
+
+from engine.core.progress import silent
+from engine.service.lab import Lab
+from engine.service.link import running as link_running
+from engine.service.upkeep import background_backup, backup_passphrase
+from engine.service.upkeep.background_backup import back_up_in_background, is_under_way, keep_backed_up
+from engine.service.upkeep.backing_up import automatic_backups, is_behind, schedule_backups
+from engine.service.upkeep.backup_trouble import DAMAGED
+from engine.service.upkeep.restoring import restore
+from engine.store import backup_encryption, backups, locks, sqlite
+
+PASSPHRASE = "four plain words here"
+FORMATS = Path(__file__).parents[1] / "formats"
+IN_A_PDF, IN_A_RESULT = b"%PDF-1", b"12.34"
+
+
+def flipped(content, found):
+    place = content.index(found) + len(found) - 1
+    return content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :]
+
+
+def flip_a_bit(lab, found=IN_A_PDF):
+    path = lab.database.backend.path
+    path.write_bytes(flipped(path.read_bytes(), found))
+
+
+def schedule(lab, folder):
+    backup_passphrase.set_passphrase(lab, backup_passphrase.key_pair(lab, PASSPHRASE, False))
+    schedule_backups(lab, folder, silent)
+
+
+def restored(path, tmp_path):
+    restore(copy := Lab(tmp_path / f"from-{path.stem}"), path, PASSPHRASE, silent)
+    return copy
+
+
+@pytest.fixture
+def signed(service, monkeypatch):
+    monkeypatch.setattr(backup_encryption, "SCRYPT_COST", 2**10)
+    service.paste(table(yearly("A", "12.34 13")))
+    service.sign("A")
+    keep_backed_up(service.lab, silent)
+    return service
+
+
+@pytest.fixture
+def run(signed, ovscreen):
+    return lambda *arguments: ovscreen(*arguments, "--lab", signed.lab.place)
+
+
+@pytest.fixture
+def started(signed, monkeypatch):
+    """The lab counts as large. Each process that would be started is listed, for the test to play."""
+    monkeypatch.setattr(backups, "QUICK_ROWS", 1)
+    monkeypatch.setattr(background_backup, "_start_process", (labs := []).append)
+    return labs
+
+
+@pytest.mark.parametrize("found", [IN_A_PDF, IN_A_RESULT])
+def test_one_flipped_bit_is_announced_and_costs_no_backup(signed, run, tmp_path, found):
+    schedule(signed.lab, tmp_path / "disk")
+    keep_backed_up(signed.lab, silent)
+    run("backup", "--out", nightly := tmp_path / "nightly.ovbackup")
+    (daily,) = automatic_backups(signed.lab)
+    for day in range(1, 9):
+        shutil.copy(daily, daily.with_name(f"2020-01-0{day}{daily.name[10:]}"))
+    good = {path: path.read_bytes() for path in tmp_path.rglob("*.ovbackup")}
+    flip_a_bit(signed.lab, found)
+    for command in (("letterhead", "--name", "North"), ("letterhead", "--name", "South"), ("recall", "due", "--out", tmp_path / "due.csv")):
+        outcome = run(*command)
+        assert (outcome.status, outcome.err.count(DAMAGED)) == (0, 1)
+    assert run("backup", "--out", nightly).status == 2
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.ovbackup")} == good
+    assert run("restore", daily, "--replace").status == 0
+    assert (DAMAGED in run("letterhead", "--name", "North").err, is_behind(signed.lab)) == (False, False)
+
+
+def test_damage_that_check_finds_is_told_until_a_check_passes(signed, run):
+    whole = signed.bytes()
+    flip_a_bit(signed.lab)
+    assert (run("check").status, keep_backed_up(signed.lab, silent)) == (2, DAMAGED)
+    signed.lab.database.backend.path.write_bytes(whole)
+    assert (DAMAGED in run("check").err, keep_backed_up(signed.lab, silent)) == (False, "")
+
+
+@pytest.mark.parametrize("release", ["", "1", "2"])
+def test_a_restore_checks_as_check_does(signed, run, tmp_path, release):
+    source = FORMATS / release / "lab" / "lab.sqlite" if release else signed.lab.database.backend.path
+    (path := tmp_path / "spoilt.ovbackup").write_bytes(gzip.compress(flipped(source.read_bytes(), IN_A_PDF), 1))
+    before = signed.bytes()
+    outcome = run("restore", path, "--replace")
+    assert (outcome.status, "copy of report" in outcome.err, signed.bytes()) == (2, True, before)
+    outcome = run("restore", path, "--replace", "--even-if-damaged")
+    assert (outcome.status, DAMAGED in outcome.err, run("check").status) == (0, True, 2)
+
+
+def test_a_large_labs_command_leaves_the_backup_to_another_process(signed, run, started, tmp_path):
+    lab, before = signed.lab, automatic_backups(signed.lab)
+    run("letterhead", "--name", "North")
+    with locks.holding(lab.folder / background_backup.NEXT_LOCK, 0):  # as that process does, until it starts work
+        run("letterhead", "--name", "South")
+    assert (automatic_backups(lab), len(started), is_under_way(lab)) == (before, 1, True)
+    back_up_in_background(lab)
+    (daily,) = automatic_backups(lab)
+    assert (restored(daily, tmp_path).settings().name, is_under_way(lab)) == ("South", False)
+
+    flip_a_bit(lab)
+    run("letterhead", "--name", "East")
+    back_up_in_background(lab)
+    assert (DAMAGED in run("recall", "due", "--out", tmp_path / "due.csv").err, automatic_backups(lab)) == (True, [daily])
+
+
+def test_a_command_makes_the_backup_itself_if_that_process_was_ended(signed, run, started):
+    run("letterhead", "--name", "North")
+    os.utime(signed.lab.folder / background_backup.DUE, (time.time() - 601,) * 2)
+    run("letterhead", "--name", "South")
+    assert (is_behind(signed.lab), len(started)) == (False, 1)
+
+
+@pytest.mark.on_both_databases
+def test_that_process_really_makes_the_backup(signed, tmp_path, monkeypatch):
+    lab = signed.team.lab() if signed.team else signed.lab
+    schedule(lab, tmp_path / "disk")
+    monkeypatch.setattr(backups, "QUICK_ROWS", 1)
+    monkeypatch.setattr(background_backup, "PAUSE_SECONDS", 0)
+    monkeypatch.delenv("PGPASSWORD", raising=False)
+    lab.change(name="North")
+    assert (keep_backed_up(lab, silent), is_behind(lab)) == ("", True)
+    wait_for(lambda: not is_under_way(lab), 180)
+    (scheduled,) = (tmp_path / "disk").iterdir()
+    assert restored(scheduled, tmp_path).settings().name == "North"
+
+
+def test_the_link_backs_up_as_it_runs_and_when_it_stops(signed, run, tmp_path, monkeypatch):
+    run("link", "set", "--outbox", tmp_path / "out")
+    monkeypatch.setattr(link_running, "RETRY_SECONDS", 0.1)
+    for seconds in (300, 0.05):
+        monkeypatch.setattr(link_running, "BACKUP_SECONDS", seconds)
+        with running(signed.lab):
+            signed.lab.change(name=f"Lab {seconds}")
+            wait_for(lambda seconds=seconds: seconds > 1 or not is_behind(signed.lab))
+        assert not is_behind(signed.lab)
+
+
+def test_a_lab_that_is_written_to_without_a_break_is_still_copied(signed, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite, "PAGES_AT_A_TIME", 20)
+    writes = []
+
+    def write(stage, share):
+        assert len(writes) < 5
+        with closing(sqlite3.connect(signed.lab.database.backend.path, timeout=0)) as other:
+            with suppress(sqlite3.OperationalError):
+                other.execute(f"PRAGMA user_version = {len(writes) + 1}")
+                writes.append(share)
+
+    (copy := tmp_path / "copy").touch()
+    signed.lab.database.backend.snapshot(copy, write)
+    assert writes and sqlite.is_sound_snapshot(copy)
