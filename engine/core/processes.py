@@ -42,8 +42,8 @@ def _start_worker(module: str) -> None:
 class Workers:
     """Processes that have loaded a module. Threads share them, and they end when the last has finished."""
 
-    def __init__(self, module: str) -> None:
-        self._module, self._lock, self._users = module, threading.Lock(), 0
+    def __init__(self, module: str, most: int = MOST_WORKERS) -> None:
+        self._module, self._most, self._lock, self._users = module, most, threading.Lock(), 0
         self._pool: Executor
 
     @contextmanager
@@ -52,7 +52,7 @@ class Workers:
             if not self._users and _stays_here.is_set():
                 self._pool = ThreadPoolExecutor(1)
             elif not self._users:
-                count = min(os.cpu_count() or 1, MOST_WORKERS)
+                count = min(os.cpu_count() or 1, self._most)
                 # A fork of a process that has threads can deadlock.
                 spawn = multiprocessing.get_context("spawn")
                 self._pool = ProcessPoolExecutor(count, spawn, _start_worker, (self._module,))

@@ -22,6 +22,7 @@ from engine.store import schema
 from engine.store.arrays import insert
 
 ROWS_AT_A_TIME = 2000  # encoding them holds up the window's thread
+QUICK_ROWS = 50_000
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -115,6 +116,11 @@ def without_rows(connection: sa.Connection, after: int) -> set[int]:
     return set(
         connection.scalars(sa.select(table.c.id).where(table.c.id > after, table.c.added + table.c.retired == ""))
     )
+
+
+def are_slow_to_check(connection: sa.Connection) -> bool:
+    """Say whether checking them takes longer than starting another process."""
+    return (connection.scalar(sa.select(sa.func.max(schema.entries.c.id))) or 0) > QUICK_ROWS
 
 
 def broken_seals(connection: sa.Connection, progress: Progress) -> Iterator[int]:

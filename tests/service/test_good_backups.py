@@ -20,7 +20,7 @@ from engine.service.upkeep.background_backup import back_up_in_background, is_un
 from engine.service.upkeep.backing_up import automatic_backups, is_behind, schedule_backups
 from engine.service.upkeep.backup_trouble import DAMAGED
 from engine.service.upkeep.restoring import restore
-from engine.store import backup_encryption, backups, locks, sqlite
+from engine.store import backup_encryption, backups, locks, seals, sqlite
 
 PASSPHRASE = "four plain words here"
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -79,7 +79,11 @@ def test_one_flipped_bit_is_announced_and_costs_no_backup(signed, run, tmp_path,
         shutil.copy(daily, daily.with_name(f"2020-01-0{day}{daily.name[10:]}"))
     good = {path: path.read_bytes() for path in tmp_path.rglob("*.ovbackup")}
     flip_a_bit(signed.lab, found)
-    for command in (("letterhead", "--name", "North"), ("letterhead", "--name", "South"), ("recall", "due", "--out", tmp_path / "due.csv")):
+    for command in (
+        ("letterhead", "--name", "North"),
+        ("letterhead", "--name", "South"),
+        ("recall", "due", "--out", tmp_path / "due.csv"),
+    ):
         outcome = run(*command)
         assert (outcome.status, outcome.err.count(DAMAGED)) == (0, 1)
     assert run("backup", "--out", nightly).status == 2
@@ -94,6 +98,15 @@ def test_damage_that_check_finds_is_told_until_a_check_passes(signed, run):
     assert (run("check").status, keep_backed_up(signed.lab, silent)) == (2, DAMAGED)
     signed.lab.database.backend.path.write_bytes(whole)
     assert (DAMAGED in run("check").err, keep_backed_up(signed.lab, silent)) == (False, "")
+
+
+def test_a_large_labs_seals_are_checked_on_another_core(signed, run, monkeypatch):
+    monkeypatch.setattr(seals, "QUICK_ROWS", 1)
+    with monkeypatch.context() as here:
+        here.setattr(seals, "broken_seals", None)
+        assert "1 issued report are whole" in run("check").err
+    flip_a_bit(signed.lab, IN_A_RESULT)
+    assert "altered outside" in run("check").err
 
 
 @pytest.mark.parametrize("release", ["", "1", "2"])
@@ -120,7 +133,10 @@ def test_a_large_labs_command_leaves_the_backup_to_another_process(signed, run, 
     flip_a_bit(lab)
     run("letterhead", "--name", "East")
     back_up_in_background(lab)
-    assert (DAMAGED in run("recall", "due", "--out", tmp_path / "due.csv").err, automatic_backups(lab)) == (True, [daily])
+    assert (DAMAGED in run("recall", "due", "--out", tmp_path / "due.csv").err, automatic_backups(lab)) == (
+        True,
+        [daily],
+    )
 
 
 def test_a_command_makes_the_backup_itself_if_that_process_was_ended(signed, run, started):
@@ -161,10 +177,10 @@ def test_a_lab_that_is_written_to_without_a_break_is_still_copied(signed, tmp_pa
 
     def write(stage, share):
         assert len(writes) < 5
-        with closing(sqlite3.connect(signed.lab.database.backend.path, timeout=0)) as other:
-            with suppress(sqlite3.OperationalError):
-                other.execute(f"PRAGMA user_version = {len(writes) + 1}")
-                writes.append(share)
+        other = sqlite3.connect(signed.lab.database.backend.path, timeout=0)
+        with closing(other), suppress(sqlite3.OperationalError):
+            other.execute(f"PRAGMA user_version = {len(writes) + 1}")
+            writes.append(share)
 
     (copy := tmp_path / "copy").touch()
     signed.lab.database.backend.snapshot(copy, write)

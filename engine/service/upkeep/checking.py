@@ -7,8 +7,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import Array, is_among
+from engine.core.errors import CancelledError
 from engine.core.formatting import counted, listed
-from engine.core.progress import Progress
+from engine.core.processes import Workers
+from engine.core.progress import Progress, silent
 from engine.pathway.journey import journeys
 from engine.pathway.worklist import Worklist
 from engine.service.lab import Lab
@@ -24,8 +26,10 @@ from engine.store.risks import read_risks, with_regrades
 from engine.store.settings import has_damaged_definition, read_rules
 from engine.store.worklist import read_worklist
 
+_SPARE_CORE = Workers(__name__, most=1)
 
-def _check_stored_rows(lab: Lab, connection: sa.Connection, progress: Progress) -> None:
+
+def _check_stored_rows(lab: Lab, connection: sa.Connection, progress: Progress, with_seals: bool = True) -> None:
     backend = backend_of(connection)
     progress("Checking the database", 0.0)
     if not backend.is_sound(connection):
@@ -35,7 +39,7 @@ def _check_stored_rows(lab: Lab, connection: sa.Connection, progress: Progress) 
         raise damaged(f"The audit trail has been altered outside OvScreen, at record {broken:,}.")
     if backend.has_missing_rows(connection):
         raise damaged("A record in the lab names another that is missing.")
-    if broken := next(seals.broken_seals(connection, progress), None):
+    if with_seals and (broken := next(seals.broken_seals(connection, progress), None)):
         raise damaged(f"What the lab stored with audit record {broken:,} has been altered outside OvScreen.")
     if has_damaged_definition(connection):
         raise damaged("The lab's copy of a model, a protocol or its logo is damaged.")
@@ -92,12 +96,44 @@ def check_snapshot(lab: Lab, snapshot: Path, progress: Progress) -> None:
     _check(lab, lab.database.reading_snapshot(snapshot), progress)
 
 
+def _has_whole_seals(folder: Path) -> bool:
+    with Lab(folder).database.reading() as connection:
+        return next(seals.broken_seals(connection, silent), None) is None
+
+
+def _passes_on_two_cores(lab: Lab, progress: Progress) -> int | None:
+    """Have another process check a large lab's seals, which are half of the work. Returns the number of reports.
+
+    Returns None at any trouble, which the check in its usual order then names.
+    """
+    if lab.is_shared:  # the other process could not sign in
+        return None
+    try:
+        with lab.database.reading() as connection:
+            if not seals.are_slow_to_check(connection):
+                return None
+        with _SPARE_CORE.running() as spare_core:
+            has_whole_seals = spare_core.submit(_has_whole_seals, lab.folder)
+            with lab.database.reading() as connection:
+                _check_stored_rows(lab, connection, progress, with_seals=False)
+                _check_risks_and_lists(lab, connection, progress)
+                issued = reports.count(connection)
+            # Only now: that process may be waiting for a writer, who was waiting for this reading to end.
+            return issued if has_whole_seals.result() else None
+    except CancelledError:
+        raise
+    except Exception:
+        return None
+
+
 def check_lab(lab: Lab, progress: Progress) -> str:
     """Say that the lab is whole, or refuse it with what is wrong."""
     try:
-        issued = counted(_check(lab, lab.database.reading(), progress), "issued report")
+        if (count := _passes_on_two_cores(lab, progress)) is None:
+            count = _check(lab, lab.database.reading(), progress)
     except DamageError:
         note_trouble(lab, DAMAGED)
         raise
     note_no_damage(lab)
+    issued = counted(count, "issued report")
     return f"The database, the audit trail, the records, the risks, the lists and {issued} are whole."
