@@ -99,14 +99,22 @@ def _long_rises_of(visits: Visits, marker: str, level: float, may_be_far_up: Mas
     return rises
 
 
+def _is_far_above(visits: Visits, marker: str, level: float) -> Mask:
+    return reaches(concentrations(visits, marker), FAR_UP * level)
+
+
+def _is_left_to_her_risk(visits: Visits, rules: SupportingRules, young_age: int) -> Mask:
+    """A first high result is, unless it is very high, or she is so young that no risk would tell."""
+    is_very_high = _is_far_above(visits, rules.marker, rules.rise_level)
+    return ~(is_high_again(visits, rules) | is_very_high | (visits.rows.age < young_age))
+
+
 def find_long_rises(visits: Visits, rules: CriticalRules, young_age: int) -> list[LongRises]:
-    """A supporting marker's first high result is left to her risk, unless she is so young that no risk would tell."""
-    is_young = visits.rows.age < young_age
     lead, level = rules.lead.marker, rules.lead.climb_level
     return [
         _long_rises_of(visits, lead, level, is_above(visits, lead, level)),
         *(
-            _long_rises_of(visits, each.marker, each.rise_level, is_high_again(visits, each) | is_young)
+            _long_rises_of(visits, each.marker, each.rise_level, ~_is_left_to_her_risk(visits, each, young_age))
             for each in rules.supporting
         ),
     ]
@@ -200,7 +208,7 @@ def newly_far_above(visits: Visits, rules: CriticalRules) -> Iterator[tuple[str,
     rows = visits.rows
     levels = {rules.lead.marker: rules.lead.climb_level} | {each.marker: each.rise_level for each in rules.supporting}
     for marker, level in levels.items():
-        is_far_above = reaches(concentrations(visits, marker), FAR_UP * level)
+        is_far_above = _is_far_above(visits, marker, level)
         if is_far_above.any():
             counts = is_far_above & rows.accepted
             before: Ints = np.cumsum(counts) - counts

@@ -324,7 +324,13 @@ def test_a_high_he4_alone_is_flagged_by_both_starters(score, model, values):
 
 @pytest.mark.parametrize(
     ("model", "age", "values"),
-    [("starter", 36, "60 85 120 165"), ("starter", 26, "94 234"), ("starter-lstm", 45, "55 58 150")],
+    [
+        ("starter", 36, "60 85 120 165"),
+        ("starter", 26, "94 234"),
+        ("starter-lstm", 45, "55 58 150"),
+        ("starter", 40, "100 105 102 250"),
+        ("starter", 40, "130 130 130 130 260"),
+    ],
 )
 def test_a_rise_to_a_high_he4_is_flagged_where_cancer_is_rare(score, model, age, values):
     rows = history(values, "patient_id,age,HE4,CA125", start=age, tail=",14")
