@@ -181,3 +181,12 @@ def test_a_row_held_for_the_labs_wrong_birth_date_goes_in_once_that_is_amended(w
     assert (tried.status, "from 1 Jan 1955 to 1 Jan 1956" in tried.err, wrong.bytes()) == (2, True, before)
     assert (ovscreen(*arguments, "--reason", "Her passport").status, wrong.add(later).status) == (0, 0)
     assert wrong.export().out == score(WRONG.replace("A,1955", "A,1956") + later.partition("\n")[2]).out
+
+
+def test_an_amended_report_prints_its_reason_without_the_other_woman(service):
+    service.paste(table(yearly("RX1", "12 90", tail=",Ada Ash"), yearly("RX2", "12", tail=",Bea Birch"), more=",name"))
+    service.sign("RX1")
+    service.amend(corrections.move_sample, "RX1", day("2021-03-01"), "RX2", reason="The tube was Bea Birch's (RX2)")
+    service.sign("RX1")
+    text = text_of(service.report("RX1"))
+    assert ("The tube was [another woman]" in text, "Birch" in text, "RX2" in text) == (True, False, False)

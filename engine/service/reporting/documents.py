@@ -147,9 +147,8 @@ def _why(patient: ReportContent, change: AuditRecord) -> str:
         audit.Kind.UNDO.value: "An import was undone.",
     }
     what = told.get(change.key) or others.get(change.kind, f"{change.summary}.")
-    return f"{written_date(to_day(change.at), patient.date_format)}: {what}" + (
-        f" Reason: {change.reason}" if change.reason else ""
-    )
+    reason = patient.printed_reasons.get(change.key, change.reason)
+    return f"{written_date(to_day(change.at), patient.date_format)}: {what}" + (f" Reason: {reason}" if reason else "")
 
 
 def replacement_notice(patient: ReportContent) -> list[str]:

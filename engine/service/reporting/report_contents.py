@@ -22,10 +22,12 @@ from engine.reports.issued import IssuedReport, ReportData
 from engine.reports.patient import PatientPage, page_before_a_sample, patient_page
 from engine.reports.report_data import report_data
 from engine.service.lab import Lab
+from engine.service.register.other_women import OtherWomen
 from engine.service.reporting.held_rows import page_without_causes, private_causes, without_causes
 from engine.service.scoring.next_result import next_limit
 from engine.store import amendments, other_cells, reports
 from engine.store.arrays import positions_in
+from engine.store.audit import Kind
 from engine.store.entries_and_results import read_records
 from engine.store.register import Women
 from engine.store.risks import read_risks, stored_for, with_regrades
@@ -42,6 +44,7 @@ class ReportContent:
     listed: Worklist  # her row
     reports: list[IssuedReport]  # the oldest first, as are the next
     amendments: list[AuditRecord]
+    printed_reasons: dict[int, str]  # of the amendments that have made a report wrong, naming no other woman
     sources: dict[str, list[int]]  # the keys of the results, risks and events on her page
     changed_since_report: list[str]  # if an issued one is now wrong
     private_causes: list[str]  # why rows are held, where that may name another woman
@@ -82,6 +85,16 @@ def _changed_since(connection: sa.Connection, page: PatientPage, issued: Sequenc
         if row.day or row.age
     }
     return what_changed(page, reported, report.time, report.verdict)
+
+
+def _printed_reasons(
+    connection: sa.Connection, her: Women, records: Records, issued: Sequence[IssuedReport]
+) -> dict[int, str]:
+    changes = (change for report in issued if report.needs_amending for change in report.changes)
+    if not (reasons := {each.key: each.reason for each in changes if each.kind == Kind.AMENDMENT and each.reason}):
+        return {}
+    others = OtherWomen(connection, her, records.results.reported)
+    return {key: others.taken_out(reason) for key, reason in reasons.items()}
 
 
 class ReportReader:
@@ -158,6 +171,7 @@ class ReportReader:
             listed=listed,
             reports=issued,
             amendments=amendments.amendments_of(connection, her) if to_replace or not self._to_print else [],
+            printed_reasons=_printed_reasons(connection, her, records, issued) if self._to_print else {},
             sources=sources,
             changed_since_report=_changed_since(connection, page, issued),
             private_causes=causes,
