@@ -39,6 +39,8 @@ programs = [
         upx=False,
         icon=None if sys.platform == "linux" else str(icon),
         version=identity.windows_version(name) if sys.platform == "win32" else None,
+        # It makes UTF-8 the code page. libpq is given its certificates' paths in that, and opens them by the ANSI call.
+        manifest=str(ROOT / "installer" / "ovscreen.manifest") if sys.platform == "win32" else None,
         codesign_identity=os.environ.get("MACOS_SIGNING_IDENTITY") or None,
         entitlements_file=str(ROOT / "installer" / "entitlements.plist") if sys.platform == "darwin" else None,
     )

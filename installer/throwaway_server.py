@@ -15,13 +15,15 @@ from typing import Any, Self
 OLDEST = 15
 SUPERUSER = "postgres"
 HOST = "127.0.0.1"
-_USUAL_FOLDERS = ("usr/lib/postgresql/*/bin", "opt/homebrew/opt/postgresql*/bin", "Program Files/PostgreSQL/*/bin")
+_USUAL_FOLDERS = ("usr/lib/postgresql/*/bin", "opt/homebrew/opt/postgresql*/bin")
 
 
 def find_programs() -> Path | None:
-    """Find the folder of a recent enough server: on the path, or where Debian, Homebrew or Windows keeps it."""
+    """Find the folder of a recent enough server: in PGBIN, on the path, or where the system keeps it."""
     usual = [folder for pattern in _USUAL_FOLDERS for folder in sorted(Path("/").glob(pattern), reverse=True)]
-    for folder in (None, *usual):
+    if programs := os.environ.get("PROGRAMFILES"):  # which need not be on the drive in use
+        usual += sorted(Path(programs).glob("PostgreSQL/*/bin"), reverse=True)
+    for folder in (os.environ.get("PGBIN") or None, None, *usual):
         if program := shutil.which("pg_ctl", path=folder):
             said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
             if (version := re.search(r"\d+", said)) and int(version[0]) >= OLDEST:

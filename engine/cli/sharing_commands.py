@@ -28,14 +28,17 @@ app.add_typer(user, name="user")
 def share(
     url: Annotated[str, typer.Argument(metavar="URL", help="postgresql://USER@HOST:PORT/DATABASE, which USER owns.")],
     folder: LabFolder,
+    keep_backups: Annotated[
+        bool, typer.Option("--keep-backups", help="Leave the folder's backups as they are, not encrypted.")
+    ] = False,
 ) -> None:
     """Move a lab into an empty PostgreSQL database, and retire the folder's copy."""
     from engine.service.sharing import moving
 
     lab, shared = lab_at(folder), signed_in(url)
     with progress_bar() as progress:
-        kept = moving.share(lab, shared, progress)
-    say(f"Moved the lab to {shared.place}. The folder's copy is retired, and kept in {kept}.")
+        of_backups = moving.share(lab, shared, progress, keep_backups)
+    say(f"Moved the lab to {shared.place}. The folder's copy is retired. {of_backups}")
     say(f"Add its people with: ovscreen user add NAME --role ROLE --lab {shared.place}")
 
 
@@ -101,8 +104,7 @@ def remove(name: Name, folder: LabFolder) -> None:
     """Shut someone out. What she did stays on record."""
     from engine.service.sharing import people
 
-    people.remove_person(_shared(folder), name)
-    say(f"Removed {name}.")
+    say(people.remove_person(_shared(folder), name))
 
 
 @user.command()

@@ -109,6 +109,9 @@ class Backend(Snapshots, Protocol):
     def is_sound(self, connection: sa.Connection) -> bool:
         """Check the database's own structure."""
 
+    def check_rights(self) -> None:
+        """Refuse if it lets in the wrong people. That is no damage, and no restore is called for."""
+
     def has_missing_rows(self, connection: sa.Connection) -> bool:
         """Say whether any row names another that is not there."""
 

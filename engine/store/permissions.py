@@ -23,6 +23,7 @@ class Permission(StrEnum):
     AMEND = "amend"
     AUTHORISE = "authorise"
     CONFIGURE = "configure"  # settings, protocols, models and the clock
+    PLAIN_BACKUP = "plain-backup"  # take the whole lab as a file that is not encrypted
     RESTORE = "restore"
     UPGRADE = "upgrade"
     PEOPLE = "people"  # share the lab, and say who may use it
@@ -66,6 +67,7 @@ LEAST_ROLE = {
     Permission.AUTHORISE: Role.SIGNER,
     Permission.RECEIVE: Role.LINK,
     **dict.fromkeys((Permission.IMPORT, Permission.AMEND), Role.SCIENTIST),
+    Permission.PLAIN_BACKUP: Role.MANAGER,
     **dict.fromkeys((Permission.CONFIGURE, Permission.RESTORE, Permission.UPGRADE, Permission.PEOPLE), Role.MANAGER),
 }
 

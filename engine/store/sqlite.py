@@ -209,6 +209,9 @@ class SqliteFile:
     def is_sound(self, connection: sa.Connection) -> bool:
         return bool(connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() == "ok")
 
+    def check_rights(self) -> None:
+        """A folder's rights are the system's."""
+
     def has_missing_rows(self, connection: sa.Connection) -> bool:
         return connection.exec_driver_sql("PRAGMA foreign_key_check").first() is not None
 

@@ -40,10 +40,23 @@ END $$;
 
 -- The audit trail
 
--- One change at a time, as in a lab folder. `server.py` takes the same lock before it reads anything.
-CREATE FUNCTION ovscreen.take_turn() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
-    SELECT pg_advisory_xact_lock(1333154659)
-$$;
+-- One change at a time, as in a lab folder, and one run of letters. `server.py` takes its turn before it reads anything.
+-- The lock is on a row that only this function reaches, since any connection at all can take an advisory lock.
+CREATE TABLE IF NOT EXISTS ovscreen.turns (work text PRIMARY KEY);
+INSERT INTO ovscreen.turns VALUES ('change'), ('letters') ON CONFLICT DO NOTHING;
+REVOKE ALL ON ovscreen.turns FROM PUBLIC;
+
+CREATE FUNCTION ovscreen.take_turn(wanted text DEFAULT 'change') RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF ovscreen.my_role() IS NULL THEN
+        PERFORM ovscreen.refuse(format('%s is not one of the lab''s people.', session_user), 'Ask a manager.');
+    END IF;
+    PERFORM FROM ovscreen.turns WHERE work = wanted FOR UPDATE;
+    IF NOT FOUND THEN
+        PERFORM ovscreen.refuse('The table ovscreen.turns has lost a row.', 'Tell your IT department.');
+    END IF;
+END $$;
 
 -- As Python's json.dumps writes it, so that a seal is the same whichever side makes it.
 CREATE FUNCTION ovscreen.ascii_json(plain text) RETURNS text
@@ -106,6 +119,37 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- A record that only tells of something, such as an export, is sealed here as in engine/store/seals.py. So nobody can
+-- make a sound lab fail its check. Any other seal is its writer's, which is how a row that was written by hand shows.
+CREATE FUNCTION ovscreen.stamp_seal() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    of_its_women text;
+    name text;
+    naming text;
+    has_rows boolean;
+BEGIN
+    SELECT coalesce(encode(sha256(convert_to(
+        'audit_women,' || string_agg(format('[%1$s,%2$s,%1$s,%3$s]', added_by, id, woman_id), ',' ORDER BY id), 'UTF8'
+    )), 'hex'), '') INTO of_its_women FROM public.audit_women WHERE added_by = NEW.id;
+    IF (NEW.added, NEW.retired) = (of_its_women, '') THEN
+        RETURN NEW;
+    END IF;
+    FOR name, naming IN
+        SELECT laid_out.name, its_column FROM ovscreen.laid_out(),
+            LATERAL (VALUES (1, shape->>'added_by'), (2, shape->'updated'->>0)) AS columns (place, its_column)
+        WHERE shape->>'added_by' IS NOT NULL AND its_column IS NOT NULL AND laid_out.name NOT IN ('audit_women', 'seals')
+        ORDER BY place, laid_out.name NOT IN ('reports', 'imports', 'events')  -- the likeliest first
+    LOOP
+        EXECUTE format('SELECT EXISTS (SELECT FROM public.%I WHERE %I = $1)', name, naming) INTO has_rows USING NEW.id;
+        IF has_rows THEN
+            RETURN NEW;
+        END IF;
+    END LOOP;
+    NEW.added := of_its_women;
+    NEW.retired := '';
+    RETURN NEW;
+END $$;
+
 -- For what the server itself does, which adds no rows.
 CREATE FUNCTION ovscreen.record(kind text, permission text, summary text, client_time text) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
@@ -122,6 +166,13 @@ BEGIN
     );
 END $$;
 
+-- Whether rows can still be written under it.
+CREATE FUNCTION ovscreen.is_open(change bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ovscreen.is_under_way(change) AND NOT EXISTS (SELECT FROM public.seals WHERE id = change);
+END $$;
+
 CREATE FUNCTION ovscreen.refuse_unaudited(table_name text) RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT ovscreen.refuse(format('A write to %s needs an audit record of its own, which OvScreen makes.', table_name))
@@ -135,7 +186,7 @@ BEGIN
     PERFORM ovscreen.require(coalesce(its_limit->'by_value'->written, its_limit->'otherwise'), its_limit->>'act');
 END $$;
 
--- Its arguments are the column that names the change, or nothing, and the table's limits.
+-- Its arguments are the column that names the change, or nothing; the table's limits; and whether it counts its keys.
 CREATE FUNCTION ovscreen.guard_added() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     mine text := ovscreen.my_role();
@@ -145,11 +196,21 @@ DECLARE
 BEGIN
     IF TG_ARGV[0] != '' THEN
         EXECUTE format(
-            'SELECT bool_or(NOT ovscreen.is_under_way(change)) FROM (SELECT DISTINCT %I AS change FROM added) AS named',
-            TG_ARGV[0]
+            'SELECT bool_or(NOT ovscreen.%I(change)) FROM (SELECT DISTINCT %I AS change FROM added) AS named',
+            CASE WHEN TG_TABLE_NAME = 'seals' THEN 'is_under_way' ELSE 'is_open' END, TG_ARGV[0]
         ) INTO is_wrong;
         IF is_wrong THEN
             PERFORM ovscreen.refuse_unaudited(TG_TABLE_NAME);
+        END IF;
+    END IF;
+    IF TG_ARGV[2]::boolean THEN  -- the latest row is known by its key, and the highest of all would leave no next one
+        EXECUTE format(
+            'SELECT last - total != coalesce((SELECT max(id) FROM public.%I WHERE id < first), 0) '
+            'FROM (SELECT min(id), max(id), count(*) FROM added) AS keys (first, last, total) WHERE total > 0',
+            TG_TABLE_NAME
+        ) INTO is_wrong;
+        IF is_wrong THEN
+            PERFORM ovscreen.refuse(format('A new row of %s takes the next key.', TG_TABLE_NAME));
         END IF;
     END IF;
     FOR each_limit IN SELECT jsonb_array_elements(TG_ARGV[1]::jsonb) LOOP
@@ -176,7 +237,7 @@ BEGIN
     IF (was->>TG_ARGV[0] IS NULL) = (retired_by IS NULL) OR retired_by IS NULL AND TG_ARGV[1] = '[]' THEN
         PERFORM ovscreen.refuse(format('A row of %s is retired once, and never edited.', TG_TABLE_NAME));
     END IF;
-    IF NOT ovscreen.is_under_way(coalesce(retired_by, (SELECT max(id) FROM public.audit))) THEN
+    IF NOT ovscreen.is_open(coalesce(retired_by, (SELECT max(id) FROM public.audit))) THEN
         PERFORM ovscreen.refuse_unaudited(TG_TABLE_NAME);
     END IF;
     IF retired_by IS NULL THEN
@@ -263,7 +324,7 @@ BEGIN
 END $$;
 
 -- Whoever changes a woman writes her row of the worklist. These two keep that from standing in for a signature, or
--- for an answer. The argument is the code of the need for a scan.
+-- for an answer.
 CREATE FUNCTION ovscreen.guard_issued() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     her_keys bigint[] := ovscreen.keys_of(NEW.patient_id);
@@ -274,23 +335,31 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- It follows a row that leaves the worklist, and an ID that is retired. Both are checked for every woman who has ever
+-- had that ID, so it is no way off the list to take hers away, or to give it to another. Its arguments are the code of
+-- the need for a scan, and the column with the ID.
 CREATE FUNCTION ovscreen.guard_called() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    her_keys bigint[] := ovscreen.keys_of(OLD.patient_id);
+    her_id text := to_jsonb(OLD)->>TG_ARGV[1];
+    her_keys bigint[];
 BEGIN
-    IF her_keys = '{}' THEN  -- to retire her ID is no way off the list
-        her_keys := ARRAY(SELECT woman_id FROM public.identifiers WHERE kind = 'hospital' AND value = OLD.patient_id);
-    END IF;
-    IF EXISTS (
-        SELECT FROM public.calls WHERE woman_id = ANY (her_keys) AND (
-            SELECT state FROM public.call_steps WHERE call_id = calls.id ORDER BY id + 0 DESC LIMIT 1
-        ) IN ('open', 'cause-gone')
-    ) AND NOT EXISTS (
-        SELECT FROM public.identifiers JOIN public.worklist ON patient_id = value
-        WHERE woman_id = ANY (her_keys) AND retired_by IS NULL AND need >= TG_ARGV[0]::bigint
-    ) THEN
-        PERFORM ovscreen.refuse('A woman stays on the list until her call has been answered.');
-    END IF;
+    FOR her_keys IN
+        SELECT ovscreen.merged_with(woman_id) FROM (  -- each half has its index
+            SELECT woman_id FROM public.identifiers WHERE kind = 'hospital' AND value = her_id AND retired_by IS NULL
+            UNION SELECT woman_id FROM public.identifiers WHERE value = her_id AND retired_by IS NOT NULL
+        ) AS holders
+    LOOP
+        IF EXISTS (
+            SELECT FROM public.calls WHERE woman_id = ANY (her_keys) AND (
+                SELECT state FROM public.call_steps WHERE call_id = calls.id ORDER BY id + 0 DESC LIMIT 1
+            ) IN ('open', 'cause-gone')
+        ) AND NOT EXISTS (
+            SELECT FROM public.identifiers JOIN public.worklist ON patient_id = value
+            WHERE woman_id = ANY (her_keys) AND kind = 'hospital' AND retired_by IS NULL AND need >= TG_ARGV[0]::bigint
+        ) THEN
+            PERFORM ovscreen.refuse('A woman stays on the list until her call has been answered.');
+        END IF;
+    END LOOP;
     RETURN NULL;
 END $$;
 
@@ -304,21 +373,32 @@ BEGIN
     RETURN NEW;
 END $$;
 
--- The rule of engine/store/second_person.py. The argument is the code of a Severe standing.
+-- The rule of engine/store/second_person.py. Its arguments are the codes of a Severe standing and a Severe category.
+-- What the report says of itself can only make the rule apply.
 CREATE FUNCTION ovscreen.guard_second_person() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    her_keys bigint[];
+    her_keys bigint[] := ovscreen.keys_of(NEW.patient_id);
+    is_severe boolean;
 BEGIN
+    IF NOT coalesce(NEW.woman_id = ANY (her_keys), false) THEN
+        PERFORM ovscreen.refuse('A report is filed under the woman whose ID it has.');
+    END IF;
     IF NOT EXISTS (SELECT FROM public.settings WHERE key = 'second_person' AND value = 'true' AND retired_by IS NULL) THEN
         RETURN NEW;
     END IF;
-    her_keys := ovscreen.keys_of(NEW.patient_id) || NEW.woman_id;
+    is_severe := NEW.standing = TG_ARGV[0]::bigint OR EXISTS (
+        SELECT FROM public.identifiers JOIN public.worklist ON patient_id = value
+        WHERE woman_id = ANY (her_keys) AND retired_by IS NULL AND standing = TG_ARGV[0]::bigint
+    ) OR coalesce((
+        SELECT managed_as = TG_ARGV[1]::bigint FROM public.risks JOIN public.entries ON entries.id = entry_id
+        WHERE woman_id = ANY (her_keys) AND risks.retired_by IS NULL
+        ORDER BY coalesce(day, age) DESC, managed_as LIMIT 1
+    ), false);
     IF EXISTS (
         SELECT FROM public.audit WHERE account = session_user::text AND id IN (
             SELECT max(results.added_by) FROM public.results JOIN public.entries ON entries.id = entry_id
-            WHERE NEW.standing = TG_ARGV[0]::bigint AND woman_id = ANY (her_keys)
-                AND results.retired_by IS NULL AND entries.retired_by IS NULL
+            WHERE is_severe AND woman_id = ANY (her_keys) AND results.retired_by IS NULL AND entries.retired_by IS NULL
             UNION SELECT max(added_by) FROM public.report_changes JOIN public.reports ON reports.id = report_id
             WHERE woman_id = ANY (her_keys) AND retired_by IS NULL AND replaced_by IS NULL
         )

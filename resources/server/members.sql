@@ -96,19 +96,33 @@ BEGIN
         BEGIN
             EXECUTE format('DROP ROLE %I', name);
         EXCEPTION WHEN dependent_objects_still_exist OR insufficient_privilege THEN
-            NULL;  -- the account stays, and can no longer open the lab
+            NULL;  -- the account stays, and can no longer open the lab. The manager is told so
         END;
     END IF;
 END $$;
 
 CREATE FUNCTION ovscreen.reset_password(name text, verifier text, client_time text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    valid_until timestamptz := (SELECT rolvaliduntil FROM pg_roles WHERE rolname = name);
 BEGIN
     IF NOT ovscreen.is_only_ours(ovscreen.member_to_change(name)) THEN
         PERFORM ovscreen.refuse(
             format('The account %s is not this lab''s alone.', name), 'Ask your IT department to set its password.'
         );
+    ELSIF valid_until < clock_timestamp() THEN
+        PERFORM ovscreen.refuse(
+            format('The account %s expired on %s, so no password will do.', name, to_char(valid_until, 'YYYY-MM-DD')),
+            'Ask your IT department to move its VALID UNTIL date.'
+        );
     END IF;
-    EXECUTE format('ALTER ROLE %I PASSWORD %L', name, verifier);
+    BEGIN
+        EXECUTE format('ALTER ROLE %I PASSWORD %L', name, verifier);
+    EXCEPTION WHEN insufficient_privilege THEN
+        PERFORM ovscreen.refuse(
+            format('The server no longer lets the lab alter the account %s.', name),
+            'Ask your IT department to set its password, or to give the database''s owner the ADMIN option on it.'
+        );
+    END;
     PERFORM ovscreen.record_of_people(format('Set a new password for %s', name), client_time);
 END $$;

@@ -19,8 +19,4 @@ CREATE TABLE public.audit (
 );
 CREATE INDEX audit_by_kind ON public.audit (kind, id);
 CREATE TABLE public.people (account text COLLATE "C" PRIMARY KEY, name text COLLATE "C" NOT NULL);
-REVOKE CREATE ON SCHEMA public FROM PUBLIC;
 REVOKE ALL ON public.audit, public.people, ovscreen.members, ovscreen.layout FROM PUBLIC;
-GRANT USAGE ON SCHEMA public, ovscreen TO PUBLIC;
-GRANT SELECT ON ovscreen.members TO PUBLIC;
-DO $$ BEGIN EXECUTE format('REVOKE ALL ON DATABASE %I FROM PUBLIC', current_database()); END $$;

@@ -50,6 +50,19 @@ BEGIN
     END LOOP;
 END $$;
 
+-- Let in the lab's people and nobody else. The owner runs this by hand where a dump has lost the rights.
+CREATE FUNCTION ovscreen.set_rights() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT pg_has_role(ovscreen.owner(), 'USAGE') THEN
+        PERFORM ovscreen.refuse(format('Only %s, which owns the database, can set its rights.', ovscreen.owner()));
+    END IF;
+    EXECUTE format('REVOKE ALL ON DATABASE %I FROM PUBLIC', current_database());
+    REVOKE CREATE ON SCHEMA public FROM PUBLIC;
+    GRANT USAGE ON SCHEMA public, ovscreen TO PUBLIC;
+    GRANT SELECT ON ovscreen.members, ovscreen.layout TO PUBLIC;
+    PERFORM ovscreen.grant_role(account, role) FROM ovscreen.members JOIN pg_roles ON rolname = account;
+END $$;
+
 -- `brought` are the records of the incoming lab after `shared`, the last that it has in common with this one. Its rows
 -- name them by number, so they keep their numbers. This lab's later records follow them, word for word; if none is
 -- brought, those are left exactly as they were. Returns what the replacement's own record must say of that.
@@ -171,7 +184,8 @@ DECLARE
 BEGIN
     EXECUTE format(
         'CREATE OR REPLACE TRIGGER guard_added AFTER INSERT ON public.%I REFERENCING NEW TABLE AS added '
-        'EXECUTE FUNCTION ovscreen.guard_added(%L, %L)', name, coalesce(shape->>'added_by', ''), shape->'limits'
+        'EXECUTE FUNCTION ovscreen.guard_added(%L, %L, %L)', name, coalesce(shape->>'added_by', ''), shape->'limits',
+        name != 'audit' AND shape->'columns' @> '[{"is_counted": true}]'
     );
     IF name IN ('audit', 'people') THEN
         RETURN;
@@ -202,8 +216,8 @@ BEGIN
     END IF;
 END $$;
 
--- It is given the codes of a Severe standing, an issued report and the need for a scan.
-CREATE FUNCTION ovscreen.guard_tables(severe bigint, issued bigint, scan bigint) RETURNS void
+-- It is given the codes of a Severe standing, a Severe category, an issued report and the need for a scan.
+CREATE FUNCTION ovscreen.guard_tables(severe bigint, severe_risk bigint, issued bigint, scan bigint) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name text;
@@ -229,7 +243,7 @@ BEGIN
     );
     EXECUTE format(
         'CREATE TRIGGER guard_second_person BEFORE INSERT ON public.reports FOR EACH ROW '
-        'EXECUTE FUNCTION ovscreen.guard_second_person(%L)', severe
+        'EXECUTE FUNCTION ovscreen.guard_second_person(%L, %L)', severe, severe_risk
     );
     EXECUTE format(
         'CREATE TRIGGER guard_issued AFTER INSERT OR UPDATE ON public.worklist FOR EACH ROW WHEN (NEW.sign_off = %s) '
@@ -237,9 +251,14 @@ BEGIN
     );
     EXECUTE format(
         'CREATE CONSTRAINT TRIGGER guard_called AFTER DELETE ON public.worklist DEFERRABLE INITIALLY DEFERRED '
-        'FOR EACH ROW WHEN (OLD.need >= %1$s) EXECUTE FUNCTION ovscreen.guard_called(%1$s)', scan
+        'FOR EACH ROW WHEN (OLD.need >= %1$s) EXECUTE FUNCTION ovscreen.guard_called(%1$s, patient_id)', scan
     );
-    PERFORM ovscreen.grant_role(account, role) FROM ovscreen.members JOIN pg_roles ON rolname = account;
+    EXECUTE format(
+        'CREATE CONSTRAINT TRIGGER guard_called AFTER UPDATE ON public.identifiers DEFERRABLE INITIALLY DEFERRED '
+        'FOR EACH ROW EXECUTE FUNCTION ovscreen.guard_called(%s, value)', scan
+    );
+    CREATE TRIGGER stamp_seal BEFORE INSERT ON public.seals FOR EACH ROW EXECUTE FUNCTION ovscreen.stamp_seal();
+    PERFORM ovscreen.set_rights();
     FOR name IN SELECT laid_out.name FROM ovscreen.laid_out() LOOP
         EXECUTE format('ANALYZE public.%I', name);
     END LOOP;

@@ -4,6 +4,7 @@ import datetime as dt
 import shutil
 import ssl
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 from cryptography import x509
@@ -12,13 +13,14 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support.service import contents, table, yearly
 from support.shared_labs import OWNER, PASSWORD, running_server
 
-from engine.core.errors import ConnectionLostError, RefusalError
+from engine.core.errors import ConnectionLostError, RefusalError, SignInError
 from engine.core.progress import silent
 from engine.service.lab import Lab
 from engine.service.sharing.signing_in import Address, read_address, sign_in
 from engine.service.upkeep.checking import check_lab
-from engine.store import revisions, schema
-from engine.store.postgresql import layout, transfer
+from engine.store import audit, revisions, schema
+from engine.store.postgresql import failures, layout, transfer
+from engine.store.postgresql.authorities import system_authorities
 from throwaway_server import free_port
 
 
@@ -109,9 +111,11 @@ def test_beyond_this_computer_the_server_must_prove_its_name(monkeypatch, tmp_pa
         with pytest.raises(RefusalError, match=r"cannot be sure.*does not match"):
             attempt("other.test", f"&sslrootcert={authority}")
         labs = [attempt("lab.test", f"&sslrootcert={authority}")]
-        monkeypatch.setattr(
-            ssl, "create_default_context", lambda real=ssl.create_default_context: real(cafile=authority)
-        )
+        (store := tmp_path / "store").mkdir()
+        shutil.copy(authority, store / "1a2b3c4d.0")
+        (store / "spoilt.pem").write_text(ssl.DER_cert_to_PEM_cert(b"not a certificate"))
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none"))
+        monkeypatch.setenv("SSL_CERT_DIR", str(store))
         labs.append(attempt("lab.test"))  # as when the IT department has put it among the system's own
         for lab in labs:
             with lab.server.connect() as connection:
@@ -129,6 +133,59 @@ def test_a_server_that_is_away_is_told_from_one_that_says_no(team, ovscreen, mon
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
     monkeypatch.setattr("typer.prompt", lambda *_, hide_input, **__: PASSWORD if hide_input else "")
     assert ovscreen("check", "--lab", team.url("clerk")).status == 0
+
+
+def test_one_malformed_certificate_in_the_store_of_windows_does_not_cost_the_others(monkeypatch, tmp_path):
+    good = ssl.PEM_cert_to_DER_cert(self_signed("lab.test", tmp_path).read_text())
+    store = [(b"spoilt", "x509_asn", True), (good, "x509_asn", True)]
+    monkeypatch.setattr(ssl, "enum_certificates", lambda name: store, raising=False)
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none"))
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path / "none"))
+    assert system_authorities() == ssl.DER_cert_to_PEM_cert(good)
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [
+        ("das Datenbanksystem fährt herunter", ConnectionLostError),
+        ("le système de bases de données se lance", ConnectionLostError),
+        ("データベースシステムは起動処理中です", ConnectionLostError),
+        ('too many connections for role "ann"', ConnectionLostError),
+        ("Passwort-Authentifizierung für Benutzer »ann« fehlgeschlagen", SignInError),
+        ("droit refusé pour la base de données « lab »", SignInError),
+        ('ユーザー"ann"のパスワード認証に失敗しました', SignInError),
+        ("SASL authentication failed", SignInError),
+    ],
+)
+def test_a_restart_is_told_from_a_refusal_in_any_language(said, kind):
+    error = psycopg.OperationalError(f'connection to server at "lab", port 5432 failed: FATAL:  {said}')
+    assert type(failures.refusal_to_connect(error, read_address("postgresql://ann@lab/lab"))) is kind
+
+
+@pytest.mark.parametrize("state", ["25P04", "53400", "58030", "54000"])
+def test_a_check_that_a_sound_server_cuts_short_does_not_call_the_lab_damaged(team, monkeypatch, state):
+    abort = sa.text(f"DO $$ BEGIN RAISE EXCEPTION USING ERRCODE = '{state}'; END $$")
+    monkeypatch.setattr(audit, "first_broken_seal", lambda connection: connection.execute(abort))
+    with pytest.raises(RefusalError, match="Tell your IT department") as refused:
+        check_lab(team.lab("viewer"), silent)
+    assert "damaged" not in str(refused.value)
+
+
+def test_a_lab_is_not_kept_where_anyone_may_add_a_function(empty_database, team):
+    """As on Azure, where the database's owner does not own the schema `public`."""
+    for each in (empty_database, team):
+        opening = "ALTER SCHEMA public OWNER TO postgres; GRANT ALL ON SCHEMA public TO PUBLIC"
+        team.server.as_superuser(opening, database=each.database)
+    for work in (empty_database.lab().change, lambda: check_lab(team.lab(), silent)):
+        with pytest.raises(RefusalError, match="ALTER SCHEMA public OWNER"):
+            work()
+    team.sql("viewer", "CREATE FUNCTION public.lower(bigint) RETURNS text RETURN ''")
+    for each in (empty_database, team):
+        team.server.as_superuser(f"ALTER SCHEMA public OWNER TO {OWNER}", database=each.database)
+    empty_database.lab().change()
+    team.sql(OWNER, "SELECT ovscreen.set_rights()")
+    with pytest.raises(RefusalError, match=r"lower\(bigint\)"):
+        check_lab(team.lab(), silent)
 
 
 LATER = """

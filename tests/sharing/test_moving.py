@@ -15,8 +15,10 @@ from engine.service.lab import Lab
 from engine.service.sharing.moving import share
 from engine.service.upkeep.audit_trail import search_trail
 from engine.service.upkeep.backing_up import back_up
+from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
 from engine.service.upkeep.checking import check_lab
-from engine.service.upkeep.restoring import preview_restore, restore
+from engine.service.upkeep.restoring import needs_passphrase, preview_restore, restore
+from engine.store import backup_encryption
 
 RELEASED = Path(__file__).parents[1] / "formats" / "1"
 
@@ -60,7 +62,8 @@ def test_a_moved_lab_has_the_same_rows_export_reports_and_audit_trail(service, e
 
 def test_the_folder_is_retired_for_every_use(service, empty_database, ovscreen, tmp_path):
     folder = work(service).lab.folder
-    kept = share(Lab(folder), empty_database.lab(), silent)
+    share(Lab(folder), empty_database.lab(), silent, keeps_backups=True)
+    (kept,) = folder.glob("backups/*before-sharing*")
     assert not (folder / "lab.sqlite").exists()
     for outcome in (
         service.add(table(yearly("E", "12"))),
@@ -76,6 +79,30 @@ def test_the_folder_is_retired_for_every_use(service, empty_database, ovscreen, 
     assert not any(PASSWORD.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     restore(copy := Lab(tmp_path / "copy"), kept, "", silent)
     assert records_of(copy) == records_of(empty_database.lab())
+
+
+@pytest.mark.parametrize("has_passphrase", [False, True])
+def test_a_move_leaves_no_plain_copy_and_deletes_no_work_that_the_server_lacks(
+    service, empty_database, ovscreen, tmp_path, monkeypatch, has_passphrase
+):
+    monkeypatch.setattr(backup_encryption, "SCRYPT_COST", 2**10)
+    service.add(table(yearly("A", "12")))
+    folder, passphrase = service.lab.folder, "four plain words here"
+    replaced = restore(service.lab, next(folder.glob("backups/*daily*")), "", silent)
+    if has_passphrase:
+        set_passphrase(service.lab, key_pair(service.lab, passphrase))
+    else:
+        refused = ovscreen("share", empty_database.url(), "--lab", folder)
+        assert (refused.status, replaced.name in refused.err) == (2, True)
+        replaced.unlink()
+    assert ovscreen("share", empty_database.url(), "--lab", folder).status == 0
+    left = [path for path in folder.rglob("*") if path.is_file() and path.stat().st_size > 1000]
+    assert (all(map(needs_passphrase, left)), len(left) >= 3) == (True, has_passphrase)
+    if has_passphrase:
+        restore(copy := Lab(tmp_path / "copy"), replaced.with_stem(f"{replaced.stem}-encrypted"), passphrase, silent)
+        assert list(copy.overview().worklist.patient_id) == ["A"]
+    else:
+        assert left == []
 
 
 @pytest.mark.parametrize("stage", ["Writing the backup", "Copying the lab to its server", "Indexing the lab"])
@@ -142,7 +169,7 @@ def test_a_lab_of_the_first_release_is_upgraded_and_moved(empty_database, ovscre
 
 def test_a_shared_labs_backup_restores_into_a_folder_and_into_an_empty_database(team, empty_database, tmp_path):
     shared = work(team.service("scientist")).lab
-    back_up(shared, backup := tmp_path / "shared.ovbackup", "", silent)
+    back_up(team.lab(), backup := tmp_path / "shared.ovbackup", "", silent)
     for lab in (Lab(tmp_path / "local"), empty_database.lab()):
         restore(lab, backup, "", silent)
         assert records_of(lab) == records_of(shared)
@@ -194,11 +221,17 @@ def test_a_strangers_backup_is_restored_with_both_trails_and_undone_with_neither
     assert "whole" in check_lab(manager, silent)
 
 
-def test_the_it_departments_own_dump_brings_back_the_lab_with_its_roles(team, empty_database, tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--no-acl"]])
+def test_the_it_departments_own_dump_brings_back_the_lab_and_check_says_how_to_mend_its_rights(
+    team, empty_database, tmp_path, flags
+):
     shared, dump = work(team.service("scientist")).lab, tmp_path / "lab.dump"
     programs = team.server.programs
     subprocess.run([programs / "pg_dump", "--format=custom", "--file", dump, team.url()], check=True, timeout=60)
-    subprocess.run([programs / "pg_restore", "--dbname", empty_database.url(), dump], check=True, timeout=60)
+    subprocess.run([programs / "pg_restore", *flags, "--dbname", empty_database.url(), dump], check=True, timeout=60)
+    with pytest.raises(RefusalError, match=r"rights.*SELECT ovscreen.set_rights"):
+        check_lab(empty_database.lab(), silent)
+    empty_database.sql(OWNER, "SELECT ovscreen.set_rights()")
     assert contents(empty_database.lab("viewer")) == contents(shared)
     empty_database.service("scientist").sample("A", "2023-03-01", 14)
     assert empty_database.lab("clerk").actor.role == "clerk"

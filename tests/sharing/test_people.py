@@ -13,6 +13,7 @@ from engine.service.sharing.news import catch_up
 from engine.service.sharing.signing_in import sign_in
 from engine.service.upkeep.audit_trail import search_trail
 from engine.service.upkeep.checking import check_lab
+from engine.store.postgresql import server
 
 ANOTHER = "Ünlü's \\ other % password"
 
@@ -135,3 +136,39 @@ def test_passwords_are_changed_and_checked_by_the_server_and_never_reach_it_or_a
     files = "".join(path.read_text(errors="replace") for path in tmp_path.rglob("*") if path.is_file())
     everything = log + files + "".join(outcome.out + outcome.err for outcome in said) + repr(search_trail(manager))
     assert not any(word in everything for word in ("first password", "second password", "other % ", "s3cret", PASSWORD))
+
+
+def test_someone_who_has_been_removed_cannot_make_the_lab_busy(team, monkeypatch):
+    monkeypatch.setattr(server, "WAIT_SECONDS", 1)
+    manager = team.lab("manager")
+    with team.connect("clerk") as hers:
+        people.remove_person(manager, "clerk")
+        with pytest.raises(psycopg.Error, match="not one of the lab's people"):
+            hers.execute("SELECT ovscreen.take_turn()")
+        hers.rollback()
+        hers.execute("SELECT pg_advisory_lock(%s), pg_advisory_lock(%s)", [server.FIRST_LOCK, server.FIRST_LOCK + 1])
+        with manager.server.sending_letters():
+            manager.change(name="Ours")
+
+
+def test_a_password_that_the_server_has_expired_is_not_reset_in_vain(team):
+    people.add_person(manager := team.lab("manager"), "expired", Role.CLERK, PASSWORD)
+    team.server.as_superuser("ALTER ROLE expired VALID UNTIL '2020-01-01'")
+    with pytest.raises(RefusalError, match=r"expired on 2020-01-01.*IT department"):
+        people.set_password(manager, "expired", ANOTHER)
+
+
+def test_a_login_that_the_lab_may_no_longer_alter_is_said_to_stay(team, ovscreen, monkeypatch):
+    """From PostgreSQL 16 that is so of every account after pg_upgrade."""
+    monkeypatch.setenv("OVSCREEN_NEW_PASSWORD", ANOTHER)
+    people.add_person(team.lab(), "carried_over", Role.CLERK, PASSWORD)
+    has_admin_option = team.sql(OWNER, "SELECT current_setting('server_version_num')::int >= 160000")[0][0]
+    team.server.as_superuser(
+        f"REVOKE carried_over FROM {OWNER}" if has_admin_option else f"ALTER ROLE {OWNER} NOCREATEROLE"
+    )
+    try:
+        reset, removed = (ovscreen("user", act, "carried_over", "--lab", team.url()) for act in ("password", "remove"))
+    finally:
+        team.server.as_superuser(f"ALTER ROLE {OWNER} CREATEROLE")
+    assert (reset.status, "IT department" in reset.err) == (2, True)
+    assert (removed.status, "stays on the server" in removed.err) == (0, True)

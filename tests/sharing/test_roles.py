@@ -20,7 +20,7 @@ from engine.service.scoring.scorer import SECOND_OPINION
 from engine.service.upkeep.audit_trail import search_trail
 from engine.service.upkeep.backing_up import back_up
 from engine.service.upkeep.checking import check_lab
-from engine.store import audit, schema
+from engine.store import audit, backup_encryption, schema
 from engine.store.permissions import LEAST_ROLE, Actor, Permission, Role
 from engine.store.postgresql import grants, layout
 
@@ -39,7 +39,7 @@ def stocked(postgresql, tmp_path_factory):
         service.sign("B")
         service.record("C", "scan-abnormal", "2021-04-01")
         service.amend(corrections.correct_result, "C", day("2020-03-01"), "CA125", "15")
-        back_up(service.lab, folder / "lab.ovbackup", "", silent)
+        back_up(team.lab(), folder / "lab.ovbackup", "", silent)
         (folder / "week.csv").write_text(table(yearly("D", "12")))
         team.folder = folder
         yield team
@@ -199,7 +199,7 @@ SEAL = f"INSERT INTO seals VALUES ({CHANGE}, '', '')"
 def copy_of(name, where="true", **changes):
     """Add a row like one that the table has."""
     columns = schema.metadata.tables[name].columns.keys()
-    changes = {"id": "9999", "added_by": CHANGE, "retired_by": "NULL"} | changes
+    changes = {"id": f"ovscreen.next_key('{name}')", "added_by": CHANGE, "retired_by": "NULL"} | changes
     values = ", ".join(changes.get(column, f'"{column}"') for column in columns)
     return f"INSERT INTO {name} SELECT {values} FROM {name} WHERE {where} LIMIT 1"
 
@@ -208,6 +208,8 @@ def by_hand(statement, kind="export", permission="export"):
     return f"{RECORD.format(kind=kind, permission=permission)}; {statement}; {SEAL}"
 
 
+RETIRE_A = f"UPDATE identifiers SET retired_by = {CHANGE} WHERE value = 'A'"
+UNLIST_A = "DELETE FROM worklist WHERE patient_id = 'A'"
 NO_SAMPLE = {"is_visit": "false"}
 STATEMENTS = {  # with the least role that may
     "enrol": (by_hand(f"{copy_of('women')}; {copy_of('entries', **NO_SAMPLE)}"), CLERK),
@@ -247,7 +249,16 @@ STATEMENTS = {  # with the least role that may
     "say that she signed": (by_hand("SELECT 1", "report"), SIGNER),
     "mark as issued": (by_hand("UPDATE worklist SET sign_off = 2"), None),
     "list as issued": (by_hand(copy_of("worklist", patient_id="'Z'", sign_off="2")), None),
-    "take a call off the list": (by_hand("DELETE FROM worklist WHERE patient_id = 'A'"), None),
+    "take a call off the list": (by_hand(UNLIST_A), None),
+    "leave her with no ID": (by_hand(RETIRE_A), None),
+    "retire her ID and unlist her": (by_hand(f"{RETIRE_A}; {UNLIST_A}"), None),
+    "give her ID away and unlist her": (
+        by_hand(f"{RETIRE_A}; {copy_of('identifiers', 'woman_id = 2', value=repr('A'))}; {UNLIST_A}"),
+        None,
+    ),
+    "file a report under another": (by_hand(copy_of("reports", id=CHANGE, number="'R9'", woman_id="3")), None),
+    "add to a sealed change": (f"{by_hand('SELECT 1')}; {copy_of('audit_women')}", None),
+    "take the last key": (by_hand(copy_of("audit_women", id=str(2**63 - 1))), None),
     "protocol": (by_hand(copy_of("settings", key="'protocol'")), MANAGER),
     "switch the model": (by_hand(copy_of("settings", "key = 'model'")), MANAGER),
     "drop the model": (by_hand(f"UPDATE settings SET retired_by = {CHANGE} WHERE key = 'model'"), MANAGER),
@@ -305,6 +316,41 @@ def test_a_record_takes_its_account_time_number_and_seal_from_the_server(team):
     assert abs(record.at - audit.now()) < dt.timedelta(minutes=1)
     assert record.at.utcoffset() == -dt.timedelta(hours=3, minutes=30)
     assert "whole" in check_lab(team.lab(), silent)
+
+
+@pytest.mark.parametrize("role", ["viewer", "clerk"])
+def test_a_wrong_seal_on_a_record_that_changes_nothing_is_put_right_by_the_server(team, role):
+    team.service("scientist").paste(table(yearly("A", "12")))
+    for rows in ("SELECT 1", f"{copy_of('audit_women')}; {copy_of('audit_women')}"):
+        team.sql(role, by_hand(rows).replace(SEAL, f"INSERT INTO seals VALUES ({CHANGE}, 'wrong', 'wrong')"))
+    assert "whole" in check_lab(team.lab(), silent)
+
+
+def test_the_second_person_rule_goes_by_her_risk_whatever_the_signer_writes(team):
+    scientist = team.service("scientist")
+    scientist.paste(table(yearly("A", "12 13 620"), yearly("B", "12")))
+    scientist.sign("B")
+    team.lab().change(second_person=True)
+    calmed = copy_of("worklist", "patient_id = 'B'", patient_id="'A'", need=str(Need.SCAN.value), sign_off="0")
+    report = copy_of("reports", id=CHANGE, number="'R9'", woman_id="1", patient_id="'A'")  # which says Normal
+    for statements in (report, f"{UNLIST_A}; {calmed}; {report}"):
+        with pytest.raises(psycopg.Error, match="A second person"):
+            team.sql("scientist", by_hand(statements))
+    team.sql("signer", by_hand(report))
+
+
+def test_only_a_manager_takes_a_backup_that_is_not_encrypted(stocked, ovscreen, monkeypatch, tmp_path):
+    monkeypatch.setattr(backup_encryption, "SCRYPT_COST", 2**10)
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    monkeypatch.setenv("OVSCREEN_PASSPHRASE", "four plain words here")
+
+    def backs_up(role, *flags):
+        outcome = ovscreen("backup", "--out", path := tmp_path / f"{role}.ovbackup", *flags, "--lab", stocked.url(role))
+        assert (outcome.status, "That needs a manager" in outcome.err) == ((0, False) if path.exists() else (2, True))
+        return path.exists()
+
+    assert [backs_up(role, "--no-passphrase") for role in ("viewer", "scientist", "manager")] == [False, False, True]
+    assert backs_up("viewer")
 
 
 def test_a_report_is_dated_by_the_server_whatever_the_signers_clock_says(team, monkeypatch):

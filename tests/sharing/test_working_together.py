@@ -71,7 +71,7 @@ def relay(team):
 def test_a_colleagues_change_arrives_as_only_her_rows(team, scientist, tmp_path):
     viewer = team.lab("viewer")
     seen = viewer.overview()
-    back_up(scientist.lab, backup := tmp_path / "lab.ovbackup", "", silent)
+    back_up(team.lab(), backup := tmp_path / "lab.ovbackup", "", silent)
     seen = ((news := catch_up(viewer, seen)) and news.overview) or seen
     assert catch_up(viewer, seen) is None
     seen.worklist.name[seen.worklist.patient_id == "A"] = "Not read again"
@@ -89,7 +89,7 @@ def test_a_colleagues_change_arrives_as_only_her_rows(team, scientist, tmp_path)
 
 
 def test_whoever_reads_during_a_restore_sees_the_lab_before_it_or_after(team, scientist, tmp_path):
-    back_up(scientist.lab, backup := tmp_path / "lab.ovbackup", "", silent)
+    back_up(team.lab(), backup := tmp_path / "lab.ovbackup", "", silent)
     scientist.sample("D", "2022-03-01", 12)
     viewer, readings = team.lab("viewer"), []
 
@@ -241,7 +241,7 @@ def test_a_woman_opens_in_a_few_round_trips_and_exactly_as_in_a_folder(team, sci
     scientist.amend(corrections.move_sample, "A", day("2021-03-01"), "C")
     for dropped, kept in ("ED", "DC"):
         scientist.amend(merging.merge_ids, dropped, kept)
-    back_up(scientist.lab, backup := tmp_path / "lab.ovbackup", "", silent)
+    back_up(team.lab(), backup := tmp_path / "lab.ovbackup", "", silent)
     restore(local := Lab(tmp_path / "local"), backup, "", silent)
     far = Service.of(sign_in(relay.url(team, "viewer"), PASSWORD))
     for (her,) in ask(local, "SELECT patient_id FROM worklist"):

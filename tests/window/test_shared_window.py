@@ -342,7 +342,7 @@ def test_a_shared_lab_leaves_no_open_copy_on_a_computer(as_, team, scientist, tm
     user.click("Close", user.dialog())
     user.answer("getExistingDirectory", str(disk := tmp_path / "disk"))
     user.click("Choose a folder")
-    back_up(scientist.lab, earlier := tmp_path / "earlier.ovbackup", "", silent)
+    back_up(team.lab(), earlier := tmp_path / "earlier.ovbackup", "", silent)
     kept = restore(team.lab("manager"), earlier, "", silent)
     scientist.paste(table(yearly("NEW", "12 13")))
     user.window.close()

@@ -70,12 +70,15 @@ def change_role(lab: SharedLab, account: str, role: Role) -> None:
     lab.refresh_actor()
 
 
-def remove_person(lab: SharedLab, account: str) -> None:
-    """Shut her out at once. Her records stay. An account that the lab made, and that opens nothing else, is dropped."""
+def remove_person(lab: SharedLab, account: str) -> str:
+    """Shut her out at once, and say so. An account that the lab made, and that opens nothing else, is dropped."""
     _check_account(account)
     lab.refuse_if_absent()
     with lab.database.changing(Permission.PEOPLE) as change:
         members.remove(change.connection, account)
+        stays = members.has_account(change.connection, account)
+    rest = " The account stays on the server, and cannot open the lab. Your IT department can drop it." if stays else ""
+    return f"Removed {account}.{rest}"
 
 
 def set_password(lab: SharedLab, account: str, password: str) -> None:

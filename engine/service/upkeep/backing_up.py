@@ -67,6 +67,8 @@ def back_up(lab: Lab, path: Path, lock: str | BackupKey, progress: Progress) -> 
     if not lab.database.exists:
         raise RefusalError("The lab is empty, so there is nothing to back up.")
     check_backup_path(path)
+    if not lock:
+        lab.actor.require(Permission.PLAIN_BACKUP)
     if isinstance(lock, str) and lock:
         check_passphrase(lock)
     whose = "the lab's" if isinstance(lock, BackupKey) else "a" if lock else "no"

@@ -135,5 +135,6 @@ def check_lab(lab: Lab, progress: Progress) -> str:
         note_trouble(lab, DAMAGED)
         raise
     note_no_damage(lab)
+    lab.database.backend.check_rights()
     issued = counted(count, "issued report")
     return f"The database, the audit trail, the records, the risks, the lists and {issued} are whole."

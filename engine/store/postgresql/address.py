@@ -3,7 +3,6 @@
 import hashlib
 import ipaddress
 import os
-import ssl
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from engine.core.errors import RefusalError
 from engine.core.folders import data_folder, is_server_address, make_private_folder
 from engine.core.outputs import write_bytes
+from engine.store.postgresql.authorities import system_authorities
 
 FORM = "Write it as postgresql://USER@HOST:PORT/DATABASE."
 USUAL_PORT = 5432
@@ -69,10 +69,7 @@ class Address:
         return settings
 
     def _system_authorities(self) -> Path:
-        """libpq cannot read Windows' own store, which is where a hospital puts its authority."""
-        trusted = ssl.create_default_context().get_ca_certs(binary_form=True)
-        path = self.folder / "authorities.pem"
-        content = "".join(map(ssl.DER_cert_to_PEM_cert, trusted)).encode()
+        path, content = self.folder / "authorities.pem", system_authorities().encode()
         if not path.exists() or path.read_bytes() != content:
             self.make_folder()
             write_bytes(path, content)

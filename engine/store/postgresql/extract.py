@@ -18,7 +18,7 @@ from engine.store import schema
 from engine.store.postgresql.transfer import driver_of
 
 DEFINITIONS_KEPT = 16
-LEFT_OUT = ("seals", "people", "troubled_rows", "report_files")
+LEFT_OUT = ("seals", "people", "troubled_rows", "report_files", "messages")
 # The keys of whoever has an ID like hers, and any keys that are merged with those.
 _HER_KEYS = """her (id) AS (
     SELECT woman_id FROM identifiers WHERE match_key = %(match_key)s AND retired_by IS NULL

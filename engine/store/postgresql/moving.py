@@ -61,8 +61,13 @@ def _copy_over(
             raise
 
 
-def move(local: Database, shared: Database, check: Callable[[], object], progress: Progress) -> None:
-    """Move a lab into an empty database, or finish a move that was cut short. `check` may refuse the lab first."""
+def move(
+    local: Database, shared: Database, check: Callable[[], object], tidy: Callable[[], object], progress: Progress
+) -> None:
+    """Move a lab into an empty database, or finish a move that was cut short.
+
+    `check` may refuse the lab first. `tidy` runs once it has arrived, and while the move can still be finished again.
+    """
     file, server = local.backend, shared.backend
     assert isinstance(server, Server)
     if not isinstance(file, SqliteFile):
@@ -74,5 +79,6 @@ def move(local: Database, shared: Database, check: Callable[[], object], progres
             _copy_over(file, shared, server, check, progress)
     else:
         _copy_over(file, shared, server, check, progress)
+    tidy()
     with suppress(OSError):  # Windows keeps a file that another program has open; the note alone retires it
         patiently(file.path.unlink)

@@ -23,7 +23,7 @@ from engine.store.arrays import new_keys
 from engine.store.backend import Replacement
 from engine.store.permissions import Actor, Role
 from engine.store.positions import has_position, latest_position
-from engine.store.postgresql import failures, functions, transfer
+from engine.store.postgresql import failures, functions, rights, transfer
 from engine.store.postgresql.address import Address
 from engine.store.postgresql.extract import Extracts
 from engine.store.postgresql.layout import is_counted
@@ -31,10 +31,25 @@ from engine.store.postgresql.layout import is_counted
 WAIT_SECONDS = 30  # for someone else's change to end
 RETURN_SECONDS = 20  # for a server that went away during a commit to say what became of it
 CONNECTIONS_KEPT = 3
-TURN_LOCK = 1333154659  # as in ovscreen.take_turn
-LETTERS_LOCK = TURN_LOCK + 1
+FIRST_LOCK = 1333154659  # release 0.2.0 takes turns on this, as does whoever starts a lab
+# Only a lab with today's functions has `take_turn`. It may come by them while this waits.
+_TAKE_TURN = f"""
+DO $$ BEGIN
+    IF to_regclass('ovscreen.turns') IS NULL THEN
+        PERFORM pg_advisory_xact_lock({FIRST_LOCK});
+        IF NOT EXISTS (
+            SELECT FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+            WHERE nspname = 'ovscreen' AND relname = 'turns'
+        ) THEN
+            RETURN;
+        END IF;
+    END IF;
+    PERFORM ovscreen.take_turn();
+END $$
+"""
 # Either end notices within half a minute that the other has gone, so a pulled cable does not hold everyone up.
-_KEEP_ALIVE = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 25_000}
+# Windows always sends ten probes, whatever it is asked.
+_KEEP_ALIVE = {"keepalives_idle": 10, "keepalives_interval": 2, "keepalives_count": 10, "tcp_user_timeout": 25_000}
 _SESSION = {
     **{name if name.startswith("tcp_") else f"tcp_{name}": value for name, value in _KEEP_ALIVE.items()},
     "search_path": "public",
@@ -66,13 +81,17 @@ def open_connection(address: Address, password: str) -> psycopg.Connection[Any]:
     session = _SESSION | {"lock_timeout": round(1000 * WAIT_SECONDS)}
     settings: dict[str, Any] = address.settings() | _KEEP_ALIVE
     settings |= {"application_name": "OvScreen", "client_encoding": "UTF8", "password": password or None}
-    settings["options"] = " ".join(f"-c {name}={value}" for name, value in session.items())
     try:
         # Transactions are begun by hand, as in SQLite, so that each starts in one round trip. A statement is
         # prepared only when asked: a general plan is a bad one for “the rows since this change”.
         connection = psycopg.connect(autocommit=True, prepare_threshold=sys.maxsize, **settings)
     except psycopg.OperationalError as error:
         raise failures.refusal_to_connect(error, address) from None
+    try:  # not as options at start-up, which a pooler refuses
+        connection.execute("; ".join(f"SET {name} = '{value}'" for name, value in session.items()).encode())
+    except psycopg.Error as error:
+        connection.close()
+        raise failures.refusal_for(error, address) or failures.lost(address) from None
     connection.adapters.register_dumper(float, _FloatAsInSqlite)
     connection.adapters.register_dumper(np.float64, _FloatAsInSqlite)
     return connection
@@ -169,7 +188,7 @@ class Server:
         return self._extracts.of(connection, patient_id) if self.exists else nullcontext(connection)
 
     def begin_writing(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({TURN_LOCK})")
+        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_TAKE_TURN}")
 
     def commit(self, connection: sa.Connection) -> None:
         """If the answer is lost, ask what happened: to repeat a change that was stored would double it."""
@@ -224,7 +243,7 @@ class Server:
         """The lock is a connection's of its own, so the server lets it go however that ends."""
         with closing(self._credentials.connect()) as lock:
             with self.explained():
-                lock.execute("SELECT pg_advisory_lock(%s)", [LETTERS_LOCK])
+                lock.execute("SET idle_in_transaction_session_timeout = 0; BEGIN; SELECT ovscreen.take_turn('letters')")
             yield
 
     def time(self, connection: sa.Connection) -> dt.datetime:
@@ -240,6 +259,11 @@ class Server:
     def is_sound(self, connection: sa.Connection) -> bool:
         """The server looks after its own files. This finds whether its owner has taken off any of the lab's guards."""
         return not connection.scalar(sa.text(_UNGUARDED), {"tables": list(schema.metadata.tables)})
+
+    def check_rights(self) -> None:
+        if self.exists:
+            with self.explained(), self.connect() as connection:
+                rights.refuse_if_wrong(transfer.driver_of(connection))
 
     def has_missing_rows(self, connection: sa.Connection) -> bool:
         def is_broken(key: sa.ForeignKey) -> bool:

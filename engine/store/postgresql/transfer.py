@@ -13,11 +13,12 @@ from psycopg.types.json import Jsonb
 
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
+from engine.domain.protocol import Category
 from engine.pathway.calls import Need
 from engine.pathway.worklist import SignOff
 from engine.store import audit, schema
 from engine.store.backend import Replacement
-from engine.store.postgresql import functions
+from engine.store.postgresql import functions, rights
 from engine.store.postgresql.layout import VERSION, layout, tables
 from engine.store.revisions import check_revision, migrate, revision_of
 from engine.store.sqlite import SqliteFile
@@ -62,6 +63,7 @@ def refuse_unless_empty(connection: sa.Connection) -> None:
             f"The account {account} does not own the database {name}.",
             "Only its owner can start a lab there. Use that account, or have your IT department change the owner.",
         )
+    rights.refuse_unless_schema_is_owned(driver)
 
 
 def copy_in(connection: sa.Connection, table: str, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -86,8 +88,8 @@ def _clear_tables(
 
 
 def _guard_tables(connection: sa.Connection) -> None:
-    codes = [code.value for code in (Standing.SEVERE, SignOff.ISSUED, Need.SCAN)]
-    driver_of(connection).execute("SELECT ovscreen.guard_tables(%s, %s, %s)", codes)
+    codes = [code.value for code in (Standing.SEVERE, Category.SEVERE, SignOff.ISSUED, Need.SCAN)]
+    driver_of(connection).execute("SELECT ovscreen.guard_tables(%s, %s, %s, %s)", codes)
 
 
 def start_lab(connection: sa.Connection) -> None:

@@ -62,7 +62,8 @@ class BackupDialog(_AsksForPassphrase):
             about += "The lab has no passphrase yet, so choose one for this file. The backup is lost if that is."
         super().__init__(parent, workspace, "Back up the lab", about, "Back up…")
         self.unencrypted = QCheckBox("Do not encrypt it: anyone who has the file can read every record")
-        self.form.addRow(self.unencrypted)
+        if workspace.may(Permission.PLAIN_BACKUP):
+            self.form.addRow(self.unencrypted)
         self.unencrypted.toggled.connect(self._show_fields)
         self._show_fields()
 

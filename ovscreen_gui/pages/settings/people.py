@@ -121,9 +121,11 @@ class PeoplePage(LabPage):
             return
         account, consequence = member.account, "That account is shut out at once. What it did stays on record."
         if confirm(self, f"Remove {account} from the lab?", consequence, "Remove"):
-            self._workspace.perform(
-                "Removing", lambda progress: people.remove_person(lab, account), f"Removed {account}.", refresh=True
-            )
+            self._workspace.jobs.start("Removing", lambda progress: people.remove_person(lab, account), self._removed)
+
+    def _removed(self, told: str) -> None:
+        self._workspace.announced.emit(told)
+        self._workspace.refresh()
 
     def _set_second_person(self, is_required: bool) -> None:
         lab, needs = self._workspace.lab, "now needs a" if is_required else "no longer needs a"

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from engine.core.progress import Progress
 from engine.service.sharing import people
@@ -29,30 +29,34 @@ class ShareDialog(FormDialog):
         about = (
             "The whole lab moves to an empty PostgreSQL database, and the copy on this computer is retired, so that "
             "there is only ever one. Your IT department makes the database, and has the account that owns it: see "
-            "Help → Manual. You can then add the lab's people."
+            "Help → Manual. The backups in the lab's folder are encrypted with its passphrase or, if it has none, "
+            "deleted. You can then add the lab's people."
         )
         super().__init__(parent, workspace, "Share this lab", about, "Move the lab")
         self.address, self.account, self.password = address_field(), QLineEdit(maxLength=63), secret_field()
         self.add("Address", self.address)
         self.add("Owner's account", self.account)
         self.add("Password", self.password)
+        self.keeps_backups = QCheckBox("Keep this computer's backups as they are, not encrypted")
+        self.form.addRow(self.keeps_backups)
 
     def submit(self) -> None:
         lab, typed = self.workspace.own_lab, (self.address.text(), self.password.text(), self.account.text().strip())
+        keeps_backups = self.keeps_backups.isChecked()
 
-        def move(progress: Progress) -> SharedLab:
+        def move(progress: Progress) -> tuple[SharedLab, str]:
             shared = sign_in(*typed)
             if not lab.database.exists:
                 lab.change()
-            share(lab, shared, progress)
-            return shared
+            return shared, share(lab, shared, progress, keeps_backups)
 
         self.attempt("Moving the lab", move, self._moved)
 
-    def _moved(self, shared: SharedLab) -> None:
+    def _moved(self, moved: tuple[SharedLab, str]) -> None:
+        shared, of_backups = moved
         self.accept()
         self.workspace.open(shared)
-        self.workspace.announced.emit("The lab is shared. Now add its people, with at least one manager.")
+        self.workspace.announced.emit(f"The lab is shared. Now add its people, with at least one manager. {of_backups}")
 
 
 class AddPersonDialog(FormDialog):
