@@ -1,4 +1,4 @@
-"""In a large lab: what renewing the daily backup costs, and how soon a window shows a colleague's change.
+"""In a large shared lab: how soon a window shows a colleague's change.
 
 FOLDER, if given, keeps the cohort's lab for the next run, as it does for shared_lab.py.
 """
@@ -13,25 +13,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from measure import Verdicts, run
-from shared_lab import OWNER, PASSWORD, Team, running_server, seconds, write_lab
+from measure import Verdicts
+from shared_lab import OWNER, PASSWORD, Team, running_server, write_lab
 from window_timings import User
 
 from engine.core.formatting import iso_date, today
 from engine.core.progress import silent
 from engine.service.lab import Lab
 from engine.service.sharing.moving import share
-from engine.service.upkeep.backing_up import back_up_daily
 
 CHANGES = 12
-
-
-def back_up(lab, scratch):
-    lab.change(name="North Lab")
-    ours = seconds(back_up_daily, lab, silent)
-    copy = shutil.copy(lab.database.backend.path, scratch / "copy")
-    theirs, megabytes = run("gzip", "--fast", "--keep", copy).seconds, copy.stat().st_size / 1e6
-    print(f"        the daily backup of {megabytes:.0f} MB: {ours:.1f} s, {ours / theirs:.2f} of gzip --fast")
 
 
 def follow(verdicts, team):
@@ -66,7 +57,6 @@ def main():
         if not (cohort / "lab").exists():
             write_lab(cohort)
         lab = Lab(shutil.copytree(cohort / "lab", Path(scratch, "moved")))
-        back_up(lab, Path(scratch))
         server.make_database("lab", OWNER)
         with closing(Team(server, "lab")) as team:
             share(lab, team.lab(), silent)

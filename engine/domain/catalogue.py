@@ -64,7 +64,10 @@ class Catalogue(Data):
         return found.name if (found := self.find(name)) else name
 
     def __getitem__(self, name: str) -> Marker:
-        return next((marker for marker in self.markers if marker.name == name), None) or Marker(name=name)
+        for marker in self.markers:
+            if marker.name == name:
+                return marker
+        return Marker(name=name)
 
     def extended(self, markers: Iterable[Marker]) -> "Catalogue":
         """With these markers added, each in place of any that has its name."""

@@ -1,8 +1,7 @@
 """Whether a result has become worse than the one that a person saw."""
 
+import math
 from collections.abc import Iterable
-
-import numpy as np
 
 from engine.domain.records import Level, Seen
 from engine.domain.visits import Visits
@@ -17,7 +16,7 @@ def levels_at(visits: Visits, visit: int) -> dict[str, Level]:
     return {
         marker: Level(float(results.value[visit]), results.qualifier[visit] == ">")
         for marker, results in visits.results.items()
-        if not np.isnan(results.value[visit])
+        if not math.isnan(results.value[visit])
         and not held_cause[results.entry[visit]]
         and not visits.catalogue[marker].log_scale
     }

@@ -125,10 +125,13 @@ def test_a_large_labs_command_leaves_the_backup_to_another_process(signed, run, 
     run("letterhead", "--name", "North")
     with locks.holding(lab.folder / background_backup.NEXT_LOCK, 0):  # as that process does, until it starts work
         run("letterhead", "--name", "South")
-    assert (automatic_backups(lab), len(started), is_under_way(lab)) == (before, 1, True)
+        assert (automatic_backups(lab), len(started), is_under_way(lab)) == (before, 1, True)
+        background_backup._back_up(lab, silent)  # as an earlier one does
+        assert is_under_way(lab)
+    run("letterhead", "--name", "West")
     back_up_in_background(lab)
     (daily,) = automatic_backups(lab)
-    assert (restored(daily, tmp_path).settings().name, is_under_way(lab)) == ("South", False)
+    assert (restored(daily, tmp_path).settings().name, is_under_way(lab)) == ("West", False)
 
     flip_a_bit(lab)
     run("letterhead", "--name", "East")

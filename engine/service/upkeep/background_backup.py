@@ -69,12 +69,20 @@ def _start_process(lab: Lab) -> None:
     threading.Thread(target=process.wait, daemon=True).start()  # or it would stay in the system's list
 
 
-def _hand_over(lab: Lab) -> None:
+def _mark_due(lab: Lab) -> None:
     with suppress(FileExistsError):
         (lab.folder / DUE).touch(0o600, exist_ok=False)
-    with locks.holding(lab.folder / NEXT_LOCK, 0) as is_wanted:
-        pass  # whoever holds it has yet to copy the lab, and so will take this change too
-    if is_wanted:
+
+
+def _has_one_waiting(lab: Lab) -> bool:
+    """Such a process has yet to copy the lab, and so will take every change so far."""
+    with locks.holding(lab.folder / NEXT_LOCK, 0) as is_free:
+        return not is_free
+
+
+def _hand_over(lab: Lab) -> None:
+    _mark_due(lab)
+    if not _has_one_waiting(lab):
         _start_process(lab)
 
 
@@ -85,7 +93,11 @@ def _is_large(lab: Lab) -> bool:
 
 def _back_up(lab: Lab, progress: Progress) -> str:
     trouble = back_up_automatically(lab, progress)
-    discard(lab.folder / DUE)
+    with suppress(OSError):
+        if (due := lab.folder / DUE).exists() and _has_one_waiting(lab):
+            due.touch()  # for the changes that came meanwhile
+        else:
+            discard(due)
     return trouble
 
 
@@ -104,6 +116,7 @@ def back_up_in_background(lab: Lab, pause_seconds: float = 0) -> None:
         with locks.holding(lab.folder / NEXT_LOCK, 1) as is_next:  # a command may be looking at that lock
             if not is_next:
                 return
+            _mark_due(lab)
             time.sleep(pause_seconds)
             turn.enter_context(locks.holding(lab.folder / WORKING_LOCK, LATE_SECONDS))
         _back_up(lab, silent)
