@@ -21,6 +21,7 @@ from engine.importing.options import ImportOptions
 from engine.importing.questions import Questions
 
 NOWHERE = -1  # the place of a field that was not given
+FILED_UNDER_ANOTHER = "The lab has this sample ID under"  # how the cause of such a hold begins
 
 # The kinds of aside. Those as far as DILUTION are also fields, which a column can be mapped to.
 STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"

@@ -7,10 +7,8 @@ import numpy as np
 
 from engine.core.columns import Ints, Objects
 from engine.core.formatting import counted
-from engine.importing.incoming import Origin
+from engine.importing.incoming import FILED_UNDER_ANOTHER, Origin
 from engine.importing.questions import Question
-
-FILED_UNDER_ANOTHER = "The lab has this sample ID under"
 
 
 class Fate(IntEnum):

@@ -6,8 +6,8 @@ from engine.core.columns import Ints, Mask, any_in_group, disagrees, first_row, 
 from engine.core.formatting import DAYS_A_YEAR, quoted, spelling_key
 from engine.importing.advice import ANY_COLUMN, map_option
 from engine.importing.checks.consistency import Comparison
+from engine.importing.incoming import FILED_UNDER_ANOTHER
 from engine.importing.options import MappingError
-from engine.importing.tally import FILED_UNDER_ANOTHER
 
 VAGUE_IDS = ("id", "recordid")
 RESENT_WITHIN_DAYS = 3
