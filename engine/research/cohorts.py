@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.columns import Array, Floats, Ints, Mask, distinct, group_minimum, known
 from engine.core.errors import RefusalError
-from engine.core.formatting import counted
+from engine.core.formatting import DAYS_A_YEAR, counted
 from engine.domain.cohort import ABOVE, BELOW, LIMIT, Cohort
 from engine.domain.visits import Visits, followed_to, outcomes_of, starts_of
 from engine.methods.ensemble.features import unusable_columns
@@ -18,6 +18,7 @@ from engine.triage.platforms import off_her_last_scale
 FEWEST_TO_ADAPT = 100  # women
 LARGEST_LOG_VALUE = 10_000
 MOST_TIED_SHARE = 0.12
+CLOSING_SHARE = 0.95  # of the controls, so that a few who were heard of later do not keep follow-up open
 UNPLACED = (
     "that may be from after diagnosis, since the age at diagnosis is in whole years (this weakens every method: "
     "give exact ages or dates)"
@@ -29,6 +30,7 @@ class FollowUp:
     is_given: bool  # otherwise every control counts as followed
     years: float  # for which a control's visit must be
     cut_short: Floats  # for each visit that was not, and so is left out, the years for which it was
+    closing_day: float  # by which nearly every control's had ended; NaN without dates
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,12 @@ def _years_followed(visits: Visits, is_control: Mask) -> Floats:
         return np.full(len(rows), np.inf)
     last_seen = -group_minimum(rows.woman, np.where(rows.accepted, -rows.age, np.nan))
     return np.where(is_control, np.where(known(ends), ends, last_seen) - rows.age, np.inf)
+
+
+def _closing_day(visits: Visits, followed: Floats) -> float:
+    ends = (visits.rows.day + followed * DAYS_A_YEAR)[starts_of(visits.rows.woman)[:-1]]
+    ends = ends[np.isfinite(ends)]
+    return float(np.quantile(ends, CLOSING_SHARE, method="higher").round()) if len(ends) else np.nan
 
 
 def _months_to_follow(settings: FitSettings) -> float:
@@ -159,7 +167,12 @@ def select(
         raise RefusalError(refusal.summary + reasons, refusal.advice) from None
     testable = training.is_case | training.is_control | too_early
     untrained = [words for words in left_out if words.endswith(early)]
-    follow_up = FollowUp(bool(np.isfinite(followed).any()), _months_to_follow(settings) / 12, followed[censored])
+    follow_up = FollowUp(
+        bool(np.isfinite(followed).any()),
+        _months_to_follow(settings) / 12,
+        followed[censored],
+        _closing_day(visits, followed),
+    )
     return Selection(training, left_out, chosen, testable, untrained, follow_up, int(unlabelled.sum()))
 
 

@@ -157,6 +157,32 @@ def test_a_recalibration_on_carriers_says_that_it_moves_the_populations_risks(pr
         assert ("moves the population's risks too" in said) == (table is carriers)
 
 
+def test_the_carriers_recall_after_a_recalibration_is_what_the_new_model_gives(carriers):
+    made = api.recalibrate(carriers, design="cohort")
+    said = float(re.findall(r"becomes ([\d.]+)%", " ".join(made.findings))[0])
+    is_called = api.score(carriers, made, aligned=True).category != "Normal"
+    assert said == pytest.approx(100 * is_called[carriers.visit_type != "repeat"].mean(), abs=1)
+
+
+def test_cancers_known_after_follow_up_ended_do_not_raise_the_risks():
+    table = known_cohort(900, 1, lambda age: np.full(len(age), 0.05), rounds=4)
+    start, year = table.groupby("patient_id").age.transform("first"), pd.Timedelta(days=365.25)
+    dates = {"sample_date": table.age, "diagnosis_date": table.diagnosis_age, "followed_to": start + 2.5}
+    table = table.drop(columns="diagnosis_age").assign(
+        **{name: (pd.Timestamp("2015-01-01") + (age - start) * year).dt.normalize() for name, age in dates.items()}
+    )
+    is_late = table.diagnosis_date > table.followed_to
+    closed = table.assign(outcome=table.outcome.mask(is_late, "control"), diagnosis_date=table.diagnosis_date[~is_late])
+    table.loc[table.outcome == "case", "followed_to"] = pd.NaT
+    closed.loc[closed.outcome == "case", "followed_to"] = pd.NaT
+    ours, right = (api.evaluate(each, models="starter", design="cohort", unmatched=True) for each in (table, closed))
+    for key in (("calibration", "observed-over-expected"), ("rule-recall", "ppv"), ("programme", "scans-a-cancer")):
+        assert figures(ours).estimate[key] == pytest.approx(figures(right).estimate[key], rel=0.01)
+    warning = f"{table.patient_id[is_late].nunique()} cancers were diagnosed after 2 Jul 2017"
+    assert warning in " ".join(ours.findings) and "diagnosed after" not in " ".join(right.findings)
+    assert warning in " ".join(api.recalibrate(table, design="cohort").findings)
+
+
 def test_a_locked_model_is_tested_on_two_cases_and_not_on_one(programme):
     near = programme.patient_id[(programme.diagnosis_date - programme.sample_date).dt.days < 300].unique()
     two, one = (programme[(programme.outcome == "control") | programme.patient_id.isin(near[:n])] for n in (2, 1))

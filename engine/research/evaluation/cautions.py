@@ -1,7 +1,7 @@
 """What a cohort's outcomes may lack. An evaluation and a recalibration both rest on them, so both say it."""
 
 from engine.core.columns import known
-from engine.core.formatting import counted
+from engine.core.formatting import counted, long_date
 from engine.quality.watch import FEW_MISSED
 from engine.research.evaluation.analyses.estimates import Metrics
 from engine.research.evaluation.planning import Planned
@@ -14,6 +14,12 @@ def gaps_in_outcomes(planned: Planned) -> list[str]:
         notes.append(
             "The cohort gives no end of follow-up (followed_to), so every control counts as free of cancer "
             "after each visit."
+        )
+    if late := len(sample.last_of(sample.is_diagnosed_late)):
+        notes.append(
+            f"{counted(late, 'cancer was', 'cancers were')} diagnosed after {long_date(sample.follow_up.closing_day)}, "
+            "when the follow-up of all or nearly all controls had ended. So that cancers do not look commoner than "
+            "they are, calibration, predictive values and workload count only what was known by then."
         )
     if undated := int((sample.has_cancer & ~known(sample.training.diagnosis_age)).sum()):
         notes.append(

@@ -33,7 +33,7 @@ def keep_recall(
     visits, rules, digest = screens.visits, sample.rules, model_digest(model.content)
     prior = rules.prior(sample.cohort.age[visits], repeated(POPULATION, len(visits)))
     old, new = (risk_from(outcome.log_factor[:, visits], prior) for outcome in (before, after))
-    category = rules.population.categories(old[0], prior)[None]
+    category = rules.population.categories(old[0], prior, None, before.trials[0].model.card.incidence_level)[None]
     one_in = {
         level.name.lower(): cut_off_for(new, screens.weight, 100 * screens.share(category >= level)) for level in LEVELS
     }

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -125,7 +125,6 @@ def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalib
     if (screens := screens_of(sample, before)) is None:
         raise _too_few(0)
     line, cancers, area = _line(sample, before, screens, locked)
-    after = replace(before, log_factor=line.intercept + line.slope * before.log_factor)
     level = (
         "its own incidence"
         if settings.is_cohort
@@ -166,6 +165,8 @@ def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalib
     seen = remembered(planned.sample.cohort, locked.markers, read_seen_women(locked.content, card.name))
     content = pack(manifest, read_arrays(locked.content, card.name) | {SEEN_WOMEN: seen}, stored.graphs)
     model = ModelFile.of(content, "The recalibrated model")
+    # Scored as it is saved, since its level also moves the cut-offs that are multiples of her prior odds.
+    after = try_locked(sample, arm, cached_model(content, model.card.name), 0, progress)
     protocol, recall = keep_recall(sample, screens, before, after, model, prepared.trained_on.source)
     cautions = _cautions(planned, before, card.name)
     return Recalibrated(model, protocol, [f"{story} Validate it on other people.", *recall, *cautions])

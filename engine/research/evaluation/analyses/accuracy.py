@@ -79,7 +79,10 @@ def _figures(
         found, cleared = contrast.share(alarms, contrast.is_case), contrast.share(~alarms, ~contrast.is_case)
         at = {"sensitivity": found, "specificity": cleared} | ({"curve-sensitivity": curve.at(level)} if curve else {})
         if name in UNITS and settings.is_cohort:
-            at |= counted_values(alarms[:, visits], contrast.is_case, contrast.woman, sample.follow_up_weight[visits])
+            counts = ~sample.is_past_closing[visits]
+            if (is_case := contrast.is_case[counts]).any():
+                kept = visits[counts]
+                at |= counted_values(alarms[:, kept], is_case, contrast.woman[counts], sample.follow_up_weight[kept])
         elif name in UNITS and not np.isnan(sample.assumed_incidence):
             at |= predictive_values(found, cleared, sample.assumed_incidence)
         own |= {f"{what}-at-{level:g}": estimate for what, estimate in at.items()}

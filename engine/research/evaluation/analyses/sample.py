@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, Objects, known
-from engine.core.formatting import listed
+from engine.core.formatting import DAYS_A_YEAR, listed
 from engine.domain.cohort import Cohort
 from engine.domain.disease import Disease
 from engine.domain.records import POPULATION, ROUTINE
@@ -130,18 +130,34 @@ class Participants:
         return self.settings.incidence / 1e5 if self.settings.incidence else self.tabled_incidence
 
     @cached_property
+    def years_to_closing(self) -> Floats:
+        return np.asarray((self.follow_up.closing_day - self.visits.rows.day[self.positions]) / DAYS_A_YEAR)
+
+    @cached_property
+    def is_diagnosed_late(self) -> Mask:
+        """A cohort's cancer that came after follow-up closed, as when the clinic is ahead of the registry."""
+        return (self.years_to_diagnosis > self.years_to_closing + SAME_DAY) & self.settings.is_cohort
+
+    @cached_property
+    def is_past_closing(self) -> Mask:
+        """Late cancers have no healthy women beside them, so a cohort that has any is counted only until it closed."""
+        is_open = self.years_to_closing < self.follow_up.years - SAME_DAY
+        return np.asarray(is_open & (self.is_diagnosed_late | ~self.of_case) & self.is_diagnosed_late.any())
+
+    @cached_property
     def follow_up_weight(self) -> Floats:
         """A cancer is seen even where follow-up was to be short, and a control's visit is then lost.
 
         So that this does not make cancers look commoner, a visit before one counts for the chance that its follow-up
         would have lasted: the inverse probability of censoring, by Kaplan and Meier's estimate.
         """
-        ends = np.sort(np.maximum(self.follow_up.cut_short, 0))
-        is_seen = self.years_to_diagnosis <= self.follow_up.years + SAME_DAY
+        counts = ~self.is_past_closing
+        ends = np.sort(np.maximum(np.append(self.follow_up.cut_short, self.years_to_closing[~counts]), 0))
+        is_seen = counts & (self.years_to_diagnosis <= self.follow_up.years + SAME_DAY)
         diagnoses = np.sort(self.years_to_diagnosis[is_seen])
-        at_risk = len(self.cohort) + len(ends) - np.arange(len(ends)) - np.searchsorted(diagnoses, ends, side="right")
+        at_risk = counts.sum() + len(ends) - np.arange(len(ends)) - np.searchsorted(diagnoses, ends, side="right")
         lasts = np.append(1, np.cumprod(1 - 1 / at_risk))
-        return np.where(is_seen, lasts[-1] / lasts[np.searchsorted(ends, self.years_to_diagnosis)], 1)
+        return np.where(is_seen, lasts[-1] / lasts[np.searchsorted(ends, self.years_to_diagnosis)], counts)
 
     def last_of(self, among: Mask) -> Ints:
         """Each woman's last visit among those."""

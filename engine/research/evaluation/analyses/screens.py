@@ -48,7 +48,7 @@ class Screens:
 def screens_of(sample: Participants, outcome: Outcome, among: Mask | None = None) -> Screens | None:
     """None if the arm gives no risks, or no case has a screen within a year of diagnosis."""
     risk = risk_from(outcome.log_factor, sample.prior)
-    usable = known(risk).all(axis=0) & sample.is_screen & (True if among is None else among)
+    usable = known(risk).all(axis=0) & sample.is_screen & ~sample.is_past_closing & (True if among is None else among)
     soon = sample.window("within-1-year")
     soon[sample.last_of(usable & sample.of_case & ~known(sample.years_to_diagnosis))] = True
     visits = np.flatnonzero(usable)
