@@ -27,6 +27,7 @@ from engine.store.postgresql import server
 
 pytestmark = pytest.mark.on_both_databases
 UNSEALED = {"audit", "seals", "people", "definitions", "report_files", "worklist"}  # each has a check of its own
+UNSEALED |= {"messages"}  # the link's log is no record, and is purged
 
 
 @pytest.fixture
