@@ -9,7 +9,7 @@ from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, 
 from engine.core.formatting import counted, today
 from engine.domain.details import REPORTS, Statement
 from engine.domain.records import Entries, Particulars, Records
-from engine.importing.checks.alarms import IS_CRITICAL, sound_alarms, spare_known_strays
+from engine.importing.checks.alarms import IS_CRITICAL, Levels, sound_alarms, spare_known_strays
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.eligibility import hold_the_ineligible
@@ -227,7 +227,7 @@ def _held_for_another_cause(both: Comparison, lab: Holdings, signatures: Objects
 
 
 def _find_the_troubled(
-    incoming: Incoming, both: Comparison, lab: Holdings, handled: _Handled, skipped: Mask
+    incoming: Incoming, both: Comparison, lab: Holdings, handled: _Handled, skipped: Mask, is_said_anew: Mask
 ) -> _Troubled:
     start = both.first_incoming
     dismissed = both.dismissed[start:] & handled.dismissed & ~handled.was_dismissed
@@ -235,7 +235,9 @@ def _find_the_troubled(
     signatures = _signatures(incoming, held | dismissed | handled.corrected | (skipped & bool(lab.waiting)))
     held_as_it_came = held & ~handled.corrected
     waits = held_as_it_came & is_among(signatures, lab.waiting)
-    was_put_right = handled.was_corrected | (held_as_it_came & ~waits & is_among(signatures, lab.settled))
+    was_put_right = handled.was_corrected | (
+        held_as_it_came & ~waits & ~is_said_anew & is_among(signatures, lab.settled)
+    )
     is_graver = _graver_than_stored(incoming, lab, signatures, waits)
     is_outdated = is_graver | _held_for_another_cause(both, lab, signatures, waits)
     return _Troubled(held, dismissed, skipped, signatures, waits & ~is_outdated, was_put_right, is_outdated)
@@ -256,14 +258,14 @@ def _entries_to_add(both: Comparison, novelty: Novelty, troubled: _Troubled) -> 
 
 
 def _held_rows_settled(
-    both: Comparison, lab: Holdings, novelty: Novelty, handled: _Handled, troubled: _Troubled
+    both: Comparison, lab: Holdings, novelty: Novelty, handled: _Handled, troubled: _Troubled, overtaken: Mask
 ) -> Mask:
     """Find the lab's held entries that these put right, or take the place of."""
     signatures, keys = troubled.signatures, lab.records.entries.key
     still_waiting = {lab.waiting[signature] for signature in signatures[troubled.is_waiting_already]}
     is_acted_on = troubled.dismissed | handled.corrected | troubled.skipped | troubled.is_outdated
     acted_on = {lab.waiting.get(each) for each in signatures[is_acted_on]}
-    return (settled_by(both, novelty) | is_among(keys, acted_on)) & ~is_among(keys, still_waiting)
+    return (settled_by(both, novelty) | overtaken | is_among(keys, acted_on)) & ~is_among(keys, still_waiting)
 
 
 def _fates(both: Comparison, novelty: Novelty, handled: _Handled, troubled: _Troubled) -> Ints:
@@ -331,11 +333,11 @@ def _tally(both: Comparison, novelty: Novelty, fates: Ints, settles: int, notice
     )
 
 
-def reconcile(incoming: Incoming, lab: Holdings) -> Plan:
+def reconcile(incoming: Incoming, lab: Holdings, levels: Levels) -> Plan:
     """Say what is to become of each incoming entry, which has been checked by itself, given what the lab holds."""
     handled = _recall_what_was_handled(incoming, lab)
     amended, respelt = _as_amended(incoming, lab)
-    settle_stages(amended, lab.records)
+    sequels = settle_stages(amended, lab.records, levels)
     leave_out_news_of_strangers(amended, lab.records)
     offered = ~(handled.is_left_out | incoming.is_note | incoming.other_test)
     spare_known_strays(amended, lab.records, today())
@@ -352,9 +354,9 @@ def reconcile(incoming: Incoming, lab: Holdings) -> Plan:
 
     both = Comparison.of(amended, before, lab.particulars, handled.is_left_out | skipped)
     novelty, statements = _check_against_the_lab(both, lab)
-    troubled = _find_the_troubled(incoming, both, lab, handled, skipped)
+    troubled = _find_the_troubled(incoming, both, lab, handled, skipped, sequels.is_said_anew)
     added, stored = _entries_to_add(both, novelty, troubled)
-    settled = _held_rows_settled(both, lab, novelty, handled, troubled)
+    settled = _held_rows_settled(both, lab, novelty, handled, troubled, sequels.overtaken)
 
     remarked = int(known(incoming.particulars.remarks[stored & ~troubled.to_store]).sum())
     notices = _notices(respelt, novelty.superseded, len(renamed), remarked)

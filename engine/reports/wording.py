@@ -94,7 +94,7 @@ def instruction(history: History) -> str:
     )
     sampled = np.fmax.reduce(rows.day)
     if due == due and due != sampled:
-        action += f" {'Overdue since' if due < sampled else 'Due'} {history.date(due)}."
+        action = f"{action.removesuffix('.')}. {'Overdue since' if due < sampled else 'Due'} {history.date(due)}."
     if not rows.waiting[-1] or SETTLE_HELD_ROW in action:
         return action
     is_flagged = assessed.category[-1] > Category.NORMAL or history.pathway

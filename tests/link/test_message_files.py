@@ -65,6 +65,8 @@ def test_a_cohort_sent_as_messages_gives_the_risks_of_its_spreadsheet(ovscreen, 
         ([obr(), obx(23), WRONG_PATIENT], "", "Wrong patient"),
         ([obr(), obx(23), obx("Method: Roche", kind="TX", unit="")], "23", ""),
         ([obr(), obx(23), "SPM|1|||ASC^Ascitic fluid"], "", "only blood"),
+        ([obr(), obx(23), "SPM|1|||^^^^^^^^Ascitic fluid"], "", "only blood"),
+        ([obr(), obx("^^^^^^^^>1000", kind="CWE")], ">1000", ""),
         ([obr(), obx(23), "SPM|1|||SER"], "23", ""),
         ([obr(order="F125^CA 125, peritoneal fluid^L"), obx(23)], "", "only blood"),
         ([obr(sample="S1"), obx(23), obr(sample="S1"), WRONG_PATIENT], "", "Wrong patient"),
@@ -102,6 +104,7 @@ def test_the_date_is_that_of_the_collection_as_it_is_written(score, written):
         ("20P 25F", "25"),
         ("25F 20P", "25"),
         ("20P U", "20"),
+        ("20P D U", ""),
         ("20F 40C", "40"),
         ("20F 40F", ""),
         ("4800F 48C", ""),
@@ -113,6 +116,12 @@ def test_the_date_is_that_of_the_collection_as_it_is_written(score, written):
 def test_a_file_that_speaks_twice_of_one_result(score, sent, stands):
     outcome = score("".join(result(each[:-1], each[-1]) for each in sent.split()))
     assert [row["CA125"] for row in outcome.rows if row["risk"]] == ([stands] if stands else []), outcome.err
+
+
+def test_a_later_file_deletes_a_preliminary_result(ovscreen, lab):
+    for text in (result(12, date="20220301") + result(60, "P"), result("", "D")):
+        lab.add(text)
+    assert ovscreen("held", "list", "--lab", lab.folder).rows == []
 
 
 def test_a_batch_that_is_not_whole_is_refused(score):

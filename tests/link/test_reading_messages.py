@@ -68,6 +68,16 @@ def test_a_repeat_is_stored_once_and_a_reused_id_is_kept_and_flagged(feed):
         ("14F D", "14", "The lab holds it", False),
         ('14F ""C', "14", "The lab holds it", False),
         ("I 14F", "14", "", False),
+        ("14P 150P U", "150", "", False),
+        ("150P 14P 16P 15P U", "15", "", False),
+        ("60P D", "", "", False),
+        ("60P D 60P", "", "preliminary", False),
+        ("60P D U", "", "never received", False),
+        ("900P D 14F", "14", "", False),
+        ("14F 41C 14C", "14", "", False),
+        ("14F 41C 45C", "14", "is now 45", False),
+        ("14F 41C 14C 41C", "14", "is now 41", False),
+        ("14F 41C D", "14", "The lab holds it", False),
     ],
 )
 def test_statuses(feed, sent, stands, held, is_urgent, is_a_burst):
@@ -93,6 +103,11 @@ def of_sample(sample, value, status="F", date="20230301", *visit):
         ([of_sample("S1", 14), of_sample("S1", 14, "C", "20230320")], "14", "If that date is wrong", False),
         ([of_sample("S1", 14), of_sample("S1", 900, "C", "20230320")], "14", "If that date is wrong", True),
         ([of_sample("S1", 60, "P", "20230301", "PV1|1|I"), of_sample("S1", "", "U")], "", "from a ward", False),
+        ([of_sample("S1", 80, "F", "20230301", "PV1|1|I"), of_sample("S1", 85, "C")], "", "from a ward", False),
+        ([of_sample("S1", 80, "P", "20230301", "PV1|1|E"), of_sample("S1", 85)], "", "emergency", False),
+        ([of_sample("S1", 60, "P"), of_sample("S2", "", "D")], "", "preliminary", False),
+        ([of_sample("S1", 900, "P"), of_sample("S1", "", "D"), of_sample("S1", "", "U")], "", "has deleted", True),
+        ([of_sample("S1", 14), of_sample("S1", 900, "C"), of_sample("S1", 14, "C")], "14", "result again", True),
     ],
 )
 def test_a_later_message_hides_nothing_of_an_earlier_one(feed, texts, stands, held, is_urgent, is_a_burst):
@@ -224,6 +239,17 @@ def test_a_reported_death_stops_her_letters_at_once(feed, name):
     feed.send(message(pid("A", name, more="|" * 21 + "20230301|Y"), kind="ADT^A08"))
     assert ["may have died" in her.why for her in waiting_women(feed.lab)] == [True]
     assert feed.her().need[0] != Need.STOPPED
+
+
+@pytest.mark.parametrize(("kept", "dropped", "dead"), [("A", "N", "A"), ("N", "A", "A"), ("A", "B", "AB")])
+def test_a_death_in_a_merge_stops_her_letters_before_the_merge_is_made(feed, service, kept, dropped, dead):
+    service.sample("B", "2020-03-01", 11)
+    line = feed.send(message(pid(kept, more="|" * 21 + "20230301|Y"), f"MRG|{dropped}^^^CITY^MR", kind="ADT^A40"))
+    assert (line.state, sorted(her.patient_id for her in waiting_women(feed.lab))) == (State.MERGE, list(dead))
+    feed.run("waiting", "--checked", "A", "--note", "She is alive")
+    feed.upkeep.catch_up()
+    assert "A" not in [her.patient_id for her in waiting_women(feed.lab)]
+    assert (feed.run("link", "merge", line.key).status, feed.held, feed.run("check").status) == (0, [], 0)
 
 
 def test_merges_wait_for_a_person(feed, service):

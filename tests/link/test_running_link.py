@@ -135,6 +135,15 @@ def test_a_severe_report_can_wait_until_someone_has_been_told(ada, tmp_path):
     assert sending.reports_to_send(ada.lab, link, sending.OUTBOX) == []  # it is known to be wrong
 
 
+@pytest.mark.parametrize("value", [41, 400])
+def test_a_report_does_not_ask_its_reader_to_settle_a_held_row(ada, tmp_path, value):
+    link = set_link(ada.lab, outbox=tmp_path / "out")
+    Feed(ada.lab).send(result(14), result(value, "C"))
+    ada.sign("A")
+    (sent,) = sending.reports_to_send(ada.lab, link, sending.OUTBOX)
+    assert (b"is checking a result." in sent.content, b"dismiss" in sent.content) == (True, False)
+
+
 def test_a_sender_that_stalls_or_sends_too_much_holds_nobody_up(ada, monkeypatch):
     monkeypatch.setattr(mllp, "STALL_SECONDS", 2)
     monkeypatch.setattr(mllp, "LARGEST_FRAME", 10**6)

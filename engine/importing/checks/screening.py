@@ -7,12 +7,12 @@ import numpy as np
 from engine.core.columns import Mask, is_among, known, objects
 from engine.core.formatting import iso_date, listed, quoted
 from engine.domain.records import Records
+from engine.hl7.contents import place_of_the_ill
 from engine.importing.checks.alarms import SCORE, SKIP
 from engine.importing.incoming import ORDERED, PATIENT_CLASS, Incoming
 from engine.importing.questions import Question, digest, question_key
 
 ENROL = "enrol"
-_ILL = {"E": "an emergency department", "I": "a ward", "B": "a maternity ward"}  # HL7's table 0004
 
 
 def _is_listed(text: str, screening: set[str]) -> bool:
@@ -29,7 +29,7 @@ def hold_other_requests(incoming: Incoming, screening: Sequence[str]) -> None:
     entries, wanted = incoming.entries, {each.casefold() for each in screening}
     is_listed = {each.role: np.array([_is_listed(text, wanted) for text in each.texts])[each.codes] for each in asides}
     classes = next(aside for aside in incoming.asides if aside.kind == PATIENT_CLASS)
-    source = objects(_ILL.get(text[:1].upper(), "") for text in classes.texts)[classes.codes]
+    source = objects(map(place_of_the_ill, classes.texts))[classes.codes]
     source[is_listed["location"]] = ""
     is_other = known(source) | (bool(wanted) & ~np.logical_or.reduce(list(is_listed.values())))
     is_other &= incoming.is_offered & entries.is_visit & known(incoming.tested)

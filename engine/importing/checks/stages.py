@@ -1,19 +1,35 @@
 """Results that a message sends as pending, preliminary, corrected or withdrawn. Only a final one is scored."""
 
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
-from engine.core.columns import Floats, Ints, Mask, any_in_group, group_by, known, last_row, objects
+from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, group_by, known, last_row, objects
 from engine.core.formatting import counted
+from engine.domain.logged_messages import THE_LINK
 from engine.domain.records import Records, are_two_samples
+from engine.importing.checks.alarms import Levels
 from engine.importing.incoming import STAGE, Incoming, Stage, Withdrawal
+from engine.importing.readers.messages import number_in
 
 WITHDRAWN = "The laboratory has deleted this result, or says that it was sent in error."
 _TAKEN_BACK = "One message gives this result, and a later one says that the sample has none. Keep the one that stands."
+_CORRECTED_BACK = "The laboratory has corrected this result again. Dismiss its earlier one, which is still held."
 _CAUSES = {
     Stage.PRELIMINARY: "The result is preliminary. It will be scored when the laboratory sends it as final.",
     Stage.PENDING: "The result is still to come.",
     Stage.NOW_FINAL: "The result is said to be final now, and it was never received. Ask for it to be sent.",
 }
+
+
+class Sequels(NamedTuple):
+    """How these results stand to those that their sender gave before."""
+
+    overtaken: Mask  # the lab's held entries that their sender has since deleted or corrected
+    is_said_anew: Mask  # the incoming entries that are news, even if the lab once held and settled the very same row
 
 
 def _final_in_the_lab(incoming: Incoming, lab: Records, among: Mask) -> Floats:
@@ -51,10 +67,44 @@ def _hold_those_taken_back(incoming: Incoming, measurement: Ints, is_final: Mask
     incoming.holds.where(both, incoming.result_places, _TAKEN_BACK)
 
 
-def settle_stages(incoming: Incoming, lab: Records) -> None:
+def _held_and_taken_back(incoming: Incoming, lab: Records, stage: Objects) -> Iterator[tuple[int, int]]:
+    """Pair each deletion or correction with those of the lab's held results that it takes the place of."""
+    own, entries, results = incoming.entries, lab.entries, lab.results
+    held = defaultdict(list)
+    for result in np.flatnonzero(entries.held[results.entry] & known(results.value)).tolist():
+        old = results.entry[result]
+        held[entries.patient_id[old], entries.day[old], results.marker[result]].append(result)
+    for new in np.flatnonzero(np.isin(stage, (Stage.WITHDRAWN, Stage.CORRECTED))).tolist():
+        for result in held[own.patient_id[new], own.day[new], incoming.tested[new]]:
+            old, withdraws = results.entry[result], stage[new] == Stage.WITHDRAWN
+            if are_two_samples(own.sample_id[new], entries.sample_id[old]) or WITHDRAWN in entries.held_cause[old]:
+                continue
+            if incoming.origin.name == entries.file_name[old] == THE_LINK:
+                is_later = number_in(own.sheet[new]) > number_in(entries.sheet[old])
+                takes_it_back = is_later and (withdraws or entries.held_role[old] == "result")
+            else:  # files come in any order, so only a result that nobody could accept is let go
+                is_preliminary = entries.held_cause[old].startswith(_CAUSES[Stage.PRELIMINARY])
+                takes_it_back = withdraws and is_preliminary and entries.file_hash[old] != incoming.origin.digest
+            if takes_it_back:
+                yield new, result
+
+
+def _overtake_held_rows(incoming: Incoming, lab: Records, stage: Objects, levels: Levels) -> tuple[Mask, Mask]:
+    """Give the held entries that go, and the incoming ones that take back a critical result, which must stay."""
+    overtaken, is_against_an_alarm = np.zeros(len(lab.entries), dtype=bool), np.zeros(len(incoming), dtype=bool)
+    for new, result in _held_and_taken_back(incoming, lab, stage):
+        if lab.results.value[result] >= min(levels.get(lab.results.marker[result], [math.inf])):
+            is_against_an_alarm[new] = True
+        else:
+            overtaken[lab.results.entry[result]] = True
+    return overtaken, is_against_an_alarm
+
+
+def settle_stages(incoming: Incoming, lab: Records, levels: Levels) -> Sequels:
     """Hold each result that is not final, and leave out one that a final or a corrected result has overtaken."""
+    sequels = Sequels(np.zeros(len(lab.entries), dtype=bool), np.zeros(len(incoming), dtype=bool))
     if not (aside := next((each for each in incoming.asides if each.kind == STAGE), None)):
-        return
+        return sequels
     stage, entries, results = objects(aside.texts)[aside.codes], incoming.entries, incoming.read.results
     stage[~known(incoming.tested) & ~incoming.holds.held] = ""
     is_unfinished = np.isin(stage, list(_CAUSES))
@@ -62,13 +112,16 @@ def settle_stages(incoming: Incoming, lab: Records) -> None:
     value[results.entry] = results.value
     is_last_word = np.isin(stage, (Stage.FINAL, Stage.CORRECTED)) & known(entries.patient_id) & known(entries.day)
     is_final, gives_none = is_last_word & known(value), is_last_word & ~known(value) & incoming.is_offered
-    if not (is_unfinished | gives_none | np.isin(stage, (Stage.CORRECTED, Stage.WITHDRAWN))).any():
-        return
+    is_the_links = incoming.origin.name == THE_LINK
+    if not (is_the_links or (is_unfinished | gives_none | np.isin(stage, (Stage.CORRECTED, Stage.WITHDRAWN))).any()):
+        return sequels
     for result, each in incoming.alarms.items():
         alarm[results.entry[result]] = each.value
     measurement, place = _measurements(incoming), np.arange(len(incoming))
     final = last_row(measurement, is_final)
-    standing = np.where(final >= 0, value[final], _final_in_the_lab(incoming, lab, is_unfinished))
+    in_the_lab = _final_in_the_lab(incoming, lab, is_unfinished | is_the_links)
+    standing = np.where(final >= 0, value[final], in_the_lab)
+    overtaken, is_against_an_alarm = _overtake_held_rows(incoming, lab, stage, levels)
 
     # One that may be critical is overtaken only by a final result that follows it, or that is as high.
     is_overtaken = is_unfinished & ((final > place) | (known(standing) & ~(alarm > standing)))
@@ -77,13 +130,14 @@ def settle_stages(incoming: Incoming, lab: Records) -> None:
     is_pending = (stage == Stage.PENDING) & ~known(alarm) & ~is_overtaken
     withdraws = stage == Stage.WITHDRAWN
     is_withdrawn = withdraws | (last_row(measurement, withdraws) > place)
-    is_overtaken |= is_withdrawn & ~known(alarm)
+    is_overtaken |= is_withdrawn & ~known(alarm) & ~is_against_an_alarm
     incoming.skipped |= is_overtaken
     incoming.is_note |= is_pending
     incoming.withdrawals[:] = [each for each in incoming.withdrawals if not is_overtaken[each.entry]]
     incoming.withdrawals += [Withdrawal(at, incoming.tested[at], np.nan, WITHDRAWN) for at in place[withdraws].tolist()]
     incoming.holds.where(is_withdrawn, incoming.result_places, WITHDRAWN)
     incoming.holds.where(is_unfinished, incoming.result_places, lambda entry: _CAUSES[stage[entry]])
+    incoming.holds.where(is_against_an_alarm & (value == in_the_lab), incoming.result_places, _CORRECTED_BACK)
     _hold_those_taken_back(incoming, measurement, is_final, gives_none & ~incoming.holds.held)
     for chosen, what in (
         (is_overtaken, "withdrawn, or overtaken by a final or corrected one"),
@@ -91,3 +145,5 @@ def settle_stages(incoming: Incoming, lab: Records) -> None:
     ):
         if count := int(chosen.sum()):
             incoming.notices.append(f"Left out: {counted(count, 'result')} {what}.")
+    differs = known(value) & ~known(in_the_lab) | (is_final & (value != in_the_lab))
+    return Sequels(overtaken, is_the_links & (differs | withdraws | is_against_an_alarm))

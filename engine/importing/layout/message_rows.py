@@ -102,9 +102,10 @@ def date_cell(text: str) -> Cell:
 
 
 def _coded_words(segment: Segment, field: int) -> str:
-    """The text of a coded field or, failing that, its code."""
-    code, text = (each.split(segment.delimiters.subcomponent) for each in segment.components(field, 2))
-    return text[0] or "".join(code[1:2]) or code[0]
+    """The text of a coded field or, failing that, its code, its original text, or its alternative text or code."""
+    parts = segment.components(field, 9)
+    code, text = (each.split(segment.delimiters.subcomponent) for each in parts[:2])
+    return text[0] or "".join(code[1:2]) or code[0] or parts[8] or parts[4] or parts[3]
 
 
 def _with_code(code: str, text: str) -> str:
@@ -116,7 +117,7 @@ def _value(segment: Segment) -> Cell:
     if kind in ("ED", "RP"):
         return text and "a document"
     if kind in ("CE", "CWE", "CNE"):
-        return _coded_words(segment, 5)
+        return _coded_words(segment, 5) or text.strip(segment.delimiters.component)
     if kind in ("SN", "NM") and text.count(segment.delimiters.component):
         text = " ; ".join("".join(each).removeprefix("=") for each in segment.repeats(5))
         if any(segment.components(5, 4)[2:]) or not re.fullmatch(r"[<>=]*", segment.components(5, 1)[0]):

@@ -1,7 +1,7 @@
 """Messages as a table, with a row for each observation. A held one can then be shown and corrected like any row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,52 +10,17 @@ from engine.core.columns import objects
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted
 from engine.domain.catalogue import Catalogue
-from engine.domain.records import are_two_samples
 from engine.hl7.contents import chosen_id
 from engine.importing.cell_parsers.headers import Vocabulary
-from engine.importing.incoming import Stage
-from engine.importing.layout.message_rows import COLUMNS, LABELS, Line, Row, lines_of, sample_of
+from engine.importing.layout.message_rows import COLUMNS, LABELS, lines_of
+from engine.importing.layout.message_sequels import with_what_came_before
 from engine.importing.layout.message_tests import Tests
-from engine.importing.layout.saved_cells import reopen
 from engine.importing.layout.table import MESSAGES, Table, find_table
 from engine.importing.options import Customs, ImportOptions, QuestionError
 from engine.importing.readers.cells import Sheet, Source
 from engine.importing.readers.messages import Messages, Received, in_words
 
 MOST_AUTHORITIES_OFFERED = 12
-
-
-def _held_preliminaries(customs: Customs) -> Iterator[Row]:
-    for saved in customs.held_rows():
-        if (table := reopen([saved])[0]).is_of_messages:
-            yield Row(*table.cells[0, : len(LABELS)])
-
-
-def _as_final(row: Row, was: Row) -> Row:
-    """All that would have held the preliminary result still does, though its sender does not say it again."""
-    return row._replace(
-        result=was.result,
-        unit=was.unit,
-        flag=was.flag,
-        comment=" ".join(dict.fromkeys([was.comment, row.comment])).strip(),
-        specimen_type=row.specimen_type or was.specimen_type,
-        requester=was.requester or row.requester,
-        location=was.location or row.location,
-        patient_class=was.patient_class or row.patient_class,
-        result_status=Stage.FINAL,
-    )
-
-
-def _made_final(lines: list[Line], earlier: Callable[[], Iterator[Row]]) -> Iterator[Line]:
-    """Give each observation that is now final, and is not sent again, the result that was preliminary."""
-    preliminary = {sample_of(row): row for row in earlier() if row.result_status == Stage.PRELIMINARY}
-    for line in lines:
-        row = line.row
-        if row.result_status == Stage.PRELIMINARY:
-            preliminary[sample_of(row)] = row
-        elif row.result_status == Stage.NOW_FINAL and (was := row if row.result else preliminary.get(sample_of(row))):
-            row = row if are_two_samples(row.sample_id, was.sample_id) else _as_final(row, was)
-        yield line._replace(row=row)
 
 
 def _check_authority(received: Sequence[Received], name: str, given: str) -> None:
@@ -110,8 +75,7 @@ def message_table(
         unread.update(f"of the kind {each.message.kind}" for each in received)
         what = f" Its messages are {in_words(unread)}." if unread else ""
         raise RefusalError(f"{source.name} has no result to read.{what}", "Results come as ORU^R01.")
-    if any(line.row.result_status == Stage.NOW_FINAL for line in lines):
-        lines = list(_made_final(lines, lambda: _held_preliminaries(customs)))
+    lines = list(with_what_came_before(lines, customs.held_rows()))
     cells = np.empty((len(lines), len(LABELS)), dtype=object)
     cells[:] = [line.row for line in lines]
     notices = [f"{counted(len(received), 'message is', 'messages are')} read, with a row for each observation."]

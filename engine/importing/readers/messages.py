@@ -1,5 +1,6 @@
 """HL7 messages as a source of rows."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -22,6 +23,11 @@ class Received(NamedTuple):
     def title(self) -> str:
         control_id = shortened(self.message.control_id, 40)
         return f"Message {self.number} ({control_id})" if control_id else f"Message {self.number}"
+
+
+def number_in(title: str) -> int:
+    """Give the number of the message with that title, or 0 if it is the name of a sheet."""
+    return int(found[1]) if (found := re.match(r"Message (\d+)", title)) else 0
 
 
 @dataclass(frozen=True)

@@ -250,7 +250,7 @@ def plan_for(
 ) -> Plan:
     """Put incoming results through every check, however they came, and say what would become of each."""
     check_by_themselves(incoming, expected, customs, dt.date.today())
-    return reconcile(incoming, holdings(incoming))
+    return reconcile(incoming, holdings(incoming), expected.critical_levels)
 
 
 def preview(

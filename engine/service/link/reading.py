@@ -78,6 +78,16 @@ class _Sorter:
                 f"The sender has merged {olds} into {new or listed(list(map(str, patient.identifiers)))}."
             )
 
+    def _hear_of_a_death(self, reading: _Reading, received: Received, patient: Patient) -> None:
+        """A merge waits for a person, and her letters must stop meanwhile, under each ID that the lab has for her."""
+        both = [patient, replace(patient, identifiers=patient.former_identifiers)]
+        own = {self._register.current_id.get(self._register.id_in(each)): each for each in both[::-1]}
+        for each in (each for her, each in own.items() if her):
+            if lines := list(lines_of(received, each, self._link.id_authority, self._tests)):
+                received.patients.append(each)
+                reading.lines += lines
+                reading.patient_ids.append(self._register.id_in(each))
+
     def _stranger(self, reading: _Reading, patient: Patient, lines: list[Line]) -> None:
         her, cause = chosen_id(patient.identifiers, self._link.id_authority)
         born = long_date(birth_day(patient))
@@ -125,6 +135,7 @@ class _Sorter:
         for patient in patients:
             if message.kind in MERGES:
                 self._merge(reading, patient)
+                self._hear_of_a_death(reading, received, patient)
             elif matched_to and (patient in strangers or len(patients) == 1):
                 received.patients.append(hers := replace(patient, identifiers=[Identifier(matched_to)]))
                 reading.lines += lines_of(received, hers, "", self._tests)

@@ -1,4 +1,4 @@
-"""Held rows that may be another woman's. Why one is held can name her, so that is kept off whatever leaves the lab."""
+"""What leaves the lab of its held rows. Why one is held can name another woman, and only the lab can settle it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +10,10 @@ from engine.domain.records import Entries, Particulars
 from engine.importing.cell_parsers.names import name_key
 from engine.pathway.worklist import Worklist
 from engine.reports.patient import PatientPage
+from engine.triage.assessment import SETTLE_HELD_ROW
 
 MAY_NOT_BE_HERS = "The row may be another woman's."
+BEING_CHECKED = "The screening service is checking a result"
 _SAY_WHOSE = ("patient_id", "name", "date_of_birth", "national_id", "sample_id")
 
 
@@ -32,7 +34,7 @@ def private_causes(entries: Entries, her: Worklist) -> list[str]:
 def without_causes(text: str, causes: Sequence[str]) -> str:
     for cause in causes:
         text = text.replace(cause, MAY_NOT_BE_HERS)
-    return text
+    return text.replace(SETTLE_HELD_ROW, BEING_CHECKED)
 
 
 def page_without_causes(page: PatientPage, causes: Sequence[str]) -> PatientPage:

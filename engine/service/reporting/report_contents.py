@@ -167,7 +167,7 @@ class ReportReader:
         causes = private_causes(records.entries, listed)
         content = ReportContent(
             data=data and data.model_copy(update={"action": without_causes(data.action, causes)}),
-            page=page_without_causes(page, causes) if causes and self._to_print else page,
+            page=page_without_causes(page, causes) if self._to_print else page,
             listed=listed,
             reports=issued,
             amendments=amendments.amendments_of(connection, her) if to_replace or not self._to_print else [],
