@@ -25,7 +25,7 @@ from engine.triage.critical import (
 
 FAR_UP = STEP_RATIO**2  # two steps above her lowest
 LEVEL_RESULTS, LEVEL_RATIO = 5, 1.1  # so many running, within a tenth of each other, make a level
-LEAP_TIMES = 2  # of her median: a supporting marker that reaches this is followed at any level
+LEAP_TIMES = 2  # of her median or her lowest: a supporting marker that reaches this is followed at any level
 GRADUAL_HIGHS, GRADUAL_YEARS = 3, 5  # a rise is gradual once it has made so many new highs, or taken so long
 
 
@@ -136,8 +136,8 @@ def kept_until_level(
         counts = rises.is_any & ~rises.assessed(visits, rules)
         is_gradual_high = counts & rises.is_gradual_high
         last_flag = previous_row(woman, counts & accepted & (is_gradual_high | (category > Category.NORMAL)))
-        # A dip does not end a flag while she stays high and a step up or near her high, though a review does.
-        has_ended = ~(rises.is_up | rises.is_near_high) | (rises.is_any & ~counts)
+        # A dip does not end a flag while she stays high and a step up or near her high. A review only rests it.
+        has_ended = ~(rises.is_up | rises.is_near_high)
         last_calm = previous_row(woman, has_ended & accepted & known(concentrations(visits, marker)))
         is_flagged = (last_flag > last_calm) | lacks_risk | (marker != rules.lead.marker)
         is_kept = counts & ~is_gradual_high & ~rises.is_level & is_flagged
@@ -155,12 +155,15 @@ def kept_until_level(
 
 
 def up_since_a_leap(visits: Visits, marker: str) -> tuple[Mask, Mask]:
-    """Find where a marker has doubled and stayed two steps above her median of that time, and where it is level.
+    """Find where a marker has doubled and stayed up, and where it is level.
 
-    Her median now would not do, since each result that confirms the leap takes it up.
+    It is up at twice her lowest, or while it stays two steps above the median that it doubled from. Her median now
+    would not do, since each result of a rise takes it up.
     """
     rows = visits.rows
     is_up, is_level = np.zeros((2, len(visits)), dtype=bool)
+    for visit, value, _, earlier in earlier_results(visits, marker, _above_lowest(visits, marker, LEAP_TIMES)[0], 1):
+        is_up[visit], is_level[visit] = True, _is_level([*earlier, value])
     leaps = [
         each
         for each in earlier_results(visits, marker, True, LEAP_TIMES)
@@ -267,9 +270,8 @@ def _extremes_before(woman: Ints, values: Floats) -> tuple[Floats, Floats]:
     return extremes[0], extremes[1]
 
 
-def doubled(visits: Visits, rules: LeadRules) -> tuple[Mask, Mask]:
-    """Find where the marker is at least twice her lowest so far, at any level, and where that is also her highest."""
-    marker = rules.marker
+def _above_lowest(visits: Visits, marker: str, times: float) -> tuple[Mask, Mask]:
+    """Find where a marker is at least so many times her lowest so far, and where that is also her highest."""
     if marker not in visits.results or visits.catalogue[marker].log_scale or not len(visits):
         return np.zeros(len(visits), dtype=bool), np.zeros(len(visits), dtype=bool)
     values = visits.scorable(marker)
@@ -277,8 +279,13 @@ def doubled(visits: Visits, rules: LeadRules) -> tuple[Mask, Mask]:
     # One low result after a higher one may be a fault of the sample, so it counts only once it is repeated.
     confirmed = np.where(np.diff(woman, prepend=-1) == 0, np.fmax(accepted, np.roll(accepted, 1)), accepted)
     lowest, highest = _extremes_before(woman, confirmed)
-    is_doubled = reaches(values, max(2, rules.climb_keeps_times_baseline) * lowest)
-    return is_doubled, is_doubled & (values > highest)
+    is_up = reaches(values, times * lowest)
+    return is_up, is_up & (values > highest)
+
+
+def doubled(visits: Visits, rules: LeadRules) -> tuple[Mask, Mask]:
+    """Find where the leading marker is at least twice her lowest, at any level, and where that is also her highest."""
+    return _above_lowest(visits, rules.marker, max(2, rules.climb_keeps_times_baseline))
 
 
 def kept_at_a_new_high(visits: Visits, category: Ints, rules: CriticalRules) -> Floor:

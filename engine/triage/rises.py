@@ -77,10 +77,12 @@ def _rebounds(visits: Visits, lead: LeadRules) -> tuple[Mask, Mask]:
     has_doubled, has_leapt = np.zeros((2, len(visits)), dtype=bool)
     is_high, times = is_above(visits, lead.marker, lead.leap_level), lead.climb_times_baseline
     for visit, value, _, earlier in earlier_results(visits, lead.marker, is_high, times):
-        usual = median(earlier)
-        last_high = max(place for place, each in enumerate(earlier) if each >= min(usual, value))
+        # Her median alone would not do, since the first result of the new rise may pass it.
+        highs = sorted(each for each in earlier if each > lead.leap_level)
+        old_level = max([median(earlier), *highs[-2:-1]])
+        last_high = max(place for place, each in enumerate(earlier) if each >= min(old_level, value))
         lowest_since = min(earlier[last_high:])
-        if last_high > 0 and reaches(usual, FAR_UP * lowest_since):
+        if last_high > 0 and reaches(old_level, FAR_UP * lowest_since):
             has_doubled[visit] = reaches(value, times * lowest_since)
             is_second_rise = earlier[-1] > lowest_since
             has_leapt[visit] = is_second_rise and reaches(value, lead.leap_times_median * lowest_since)

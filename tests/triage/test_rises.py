@@ -352,6 +352,14 @@ def test_a_review_does_not_answer_for_a_gradual_rise_after_it(blind_lab):
     assert blind_lab.export().rows[-1]["category"] == "Normal"
 
 
+@pytest.mark.parametrize(("values", "expected"), [("100 40 60 90", "NNII"), ("45 60 70 20", "NNIN")])
+def test_a_flag_that_a_review_rested_returns_when_she_rises_by_half(blind_lab, values, expected):
+    blind_lab.paste(table(yearly("A", "12 13 400", 2015)))
+    blind_lab.record("A", "review", "2017-06-01", note="Seen")
+    blind_lab.paste(table(yearly("A", values, 2018)))
+    assert "".join(row["category"][0] for row in blind_lab.export().of("A")[3:]) == expected
+
+
 def test_a_review_does_not_answer_for_a_new_rise_above_100(blind_lab):
     blind_lab.paste(table(yearly("A", "250", 2015)))
     blind_lab.record("A", "review", "2015-06-01", note="Seen")
@@ -402,10 +410,19 @@ def test_a_high_result_is_scanned_where_no_risk_would_ask_for_that(score, blind_
         ("190 174 197 182 32 64", "Intermediate"),
         ("190 174 197 182 20 45 95", "Elevated"),
         ("70 64 32 64", "Intermediate"),
+        ("12 13 400 100 30 55 85", "Intermediate"),  # 55 is already above her median
+        ("12 13 400 100 33 70", "Intermediate"),
+        ("12 13 400 100 33 45", "Normal"),
     ],
 )
 def test_old_highs_that_came_down_hide_no_new_rise(score, blind_model, values, category):
-    assert categories(score(history(values), "--model", blind_model))[-1] == category
+    assert categories(score(history(values, start=45), "--model", blind_model))[-1] == category
+
+
+def test_a_flag_stays_while_he4_is_twice_her_lowest_though_never_twice_her_median(score):
+    results = "15,45 16,60 14,85 17,115 16,138 15,60"
+    found = categories(score(history(results, "patient_id,age,CA125,HE4", start=33)))
+    assert found[3:] == ["Intermediate", "Intermediate", "Normal"]
 
 
 def test_a_flag_at_an_age_with_no_risk_does_not_put_off_her_review(score):
