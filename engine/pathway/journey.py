@@ -178,15 +178,24 @@ class Journey:
         """Say whether whoever recorded the event saw the sample as it is now, or no better."""
         if event.kind == EventKind.DIAGNOSIS:  # which explains all that came before it
             return True
-        return sample.raised_by < event.key and not self.is_worse_since(event.key, sample)
+        # A merge is refused if the other ID's stop would hide her flag, so a stop is on her record whatever its ID.
+        is_her_record = event.kind in STOPS or self._is_on_the_record_of(event, sample.filed_under)
+        return is_her_record and sample.raised_by < event.key and not self.is_worse_since(event.key, sample)
+
+    def _is_on_the_record_of(self, event: Event, filed_under: str) -> bool:
+        return event.filed_under == filed_under or event.key > self.merged_by
 
     def had_in_view(self, event: Event, call: Call) -> bool:
         """Say whether whoever recorded the event could have known of the call, and saw its results as they are."""
         if event.kind == EventKind.DIAGNOSIS:  # one that a restore brings back had not answered her call
             return call.cause not in RESTORED_CAUSES or call.raised_by < event.key
-        is_her_record = event.filed_under == call.filed_under or event.key > self.merged_by
+        is_her_record = self._is_on_the_record_of(event, call.filed_under)
         is_worse_now = self.is_worse_since(event.key, self.sample(call.sample))
         return is_her_record and call.raised_by < event.key and not is_worse_now
+
+    def is_about(self, event: Event, call: Call) -> bool:
+        """Say whether the event had the call in view, and is not an old one that was typed in late."""
+        return call.time <= event.time and self.had_in_view(event, call)
 
     def outgrown_answer(self, call: Call) -> Event | None:
         """Find the latest answer to a call that no longer holds, because its results have become worse."""

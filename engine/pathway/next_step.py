@@ -39,7 +39,7 @@ def next_step(journey: Journey, calls: Sequence[Call]) -> NextStep:
     step = _meeting_a_call(journey, awaited) if awaited else _next_blood_test(journey, calls)
 
     def holds(event: Event) -> bool:
-        covers_calls = all(call.time <= event.time and journey.had_in_view(event, call) for call in awaited)
+        covers_calls = all(journey.is_about(event, call) for call in awaited)
         return step.need == Need.ROUTINE or (covers_calls and not journey.is_flagged_since(event))
 
     stop, pause = _in_force(journey, STOPS), _in_force(journey, PAUSES)
@@ -73,12 +73,14 @@ def _still_offering(journey: Journey, step: NextStep, calls: Sequence[Call]) -> 
 
 
 def _declined_assessment(journey: Journey, calls: Sequence[Call]) -> Call | None:
-    """Find a call for assessment that she declined. No blood result takes its place: only a clinician's review."""
-    reviewed_by = max((event.key for event in journey.events if event.kind in REVIEWS), default=0)
+    """Find a call for assessment that she declined. No blood result takes its place: only a review of its cause."""
+    reviews = [event for event in journey.events if event.kind in REVIEWS]
     declined = [
         call
         for call in reversed(calls)
-        if call.need == Need.ASSESSMENT and call.answer == Finding.DECLINED and (call.answered_by or 0) > reviewed_by
+        if call.need == Need.ASSESSMENT
+        and call.answer == Finding.DECLINED
+        and not any(review.key > (call.answered_by or 0) and journey.is_about(review, call) for review in reviews)
     ]
     return max(declined, key=lambda call: call.cause == Cause.ABNORMAL, default=None)
 
@@ -146,7 +148,7 @@ def is_urgent(journey: Journey, calls: Sequence[Call], held_severe_since: int | 
     def tells_of(event: Event, call: Call) -> bool:
         sample = journey.sample(call.sample)
         is_as_told = sample is None or journey.saw(event, sample)
-        return is_as_told and call.time <= event.time and journey.had_in_view(event, call)
+        return is_as_told and journey.is_about(event, call)
 
     return any(not any(tells_of(event, call) for event in told) for call in filter(is_alarm, calls))
 
@@ -174,9 +176,12 @@ def _meeting_a_call(journey: Journey, awaited: Sequence[Call]) -> NextStep:
     referral = next((each for each in reversed(journey.events) if each.key in {call.scan for call in referrals}), None)
     shortfall = _why_a_referral_falls_short(journey, referral, awaited) if referral else ""
     is_referred = referral is not None and not shortfall
+    operations = [each for each in journey.events if each.kind == EventKind.SURGERY and each.may_answer]
 
     def precedence(call: Call) -> tuple[int, bool, bool, bool, float]:
-        is_outdated = call in referrals and not is_referred
+        # A new flag opens again what her operation had answered, but it is the new flag that she is listed for.
+        is_operated_on = call not in referrals and any(journey.is_about(each, call) for each in operations)
+        is_outdated = is_operated_on or (call in referrals and not is_referred)
         return -call.need, call.state == CallState.CAUSE_GONE, is_outdated, call.cause != Cause.ABNORMAL, call.due_day
 
     call = min(awaited, key=precedence)
@@ -196,7 +201,7 @@ def _meeting_a_call(journey: Journey, awaited: Sequence[Call]) -> NextStep:
 def _why_a_referral_falls_short(journey: Journey, referral: Event, awaited: Sequence[Call]) -> str:
     """A referral is only for the Severe results that its author saw. A stop ends it, even if its call opens again."""
     severe = (call for call in awaited if call.need == Need.ASSESSMENT and call.cause == Cause.RESULT)
-    if not all(call.time <= referral.time and journey.had_in_view(referral, call) for call in severe):
+    if not all(journey.is_about(referral, call) for call in severe):
         return "but not for this result"
     stops = (each for each in journey.events if each.kind in STOPS and each.kind in ANSWERS and each.may_answer)
     if any(stop.time >= referral.time and stop.key > referral.key for stop in stops):

@@ -12,7 +12,7 @@ from enum import Enum, auto
 import sqlalchemy as sa
 
 from engine.core.formatting import listed, quoted
-from engine.domain.details import Detail
+from engine.domain.details import OF_A_RESTORE, Detail
 from engine.domain.records import EventKind
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.checks.remarks import was_called_routine
@@ -21,13 +21,16 @@ from engine.importing.layout.unsettled_columns import weighty_meaning
 from engine.importing.options import SET_ASIDE
 from engine.pathway.events import STOPS
 from engine.service.imports.known_columns import MetColumn, unsettled_files
+from engine.store import register
 from engine.store.activity import latest_outcomes
+from engine.store.amendments import last_corrected
 from engine.store.details import unchecked_news
 from engine.store.events import read_events
 from engine.store.import_answers import read_answers
 from engine.store.met_columns import kept_rows
 from engine.store.other_cells import disputed_samples, unread_remarks
 from engine.store.register import Women
+from engine.store.worklist import read_worklist
 
 # What each report says may have happened, and the events by which a person has dealt with it.
 _REPORTS = {
@@ -35,6 +38,7 @@ _REPORTS = {
     Detail.SAID_LEFT: ("left screening", (*STOPS, EventKind.RESUME)),
     Detail.SAID_DIAGNOSED: ("been diagnosed", (EventKind.DEATH, EventKind.RESUME)),
 }
+_OR_CHECK = "or say that it has been checked"
 
 
 class Stops(Enum):
@@ -52,6 +56,7 @@ class Wait:
     stops: Stops
     columns: Sequence[str] = ()  # that must be settled
     is_note: bool = False
+    is_of_her_stop: bool = False  # so she is listed, though her recall is stopped
     is_for_a_held_row: bool = False  # and ends only with that row
 
 
@@ -75,15 +80,25 @@ def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
 
 
 def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
-    reports = unchecked_news(connection, women)
-    events, outcomes = (read_events(connection, women), latest_outcomes(connection, women)) if reports else ({}, {})
+    if not (reports := unchecked_news(connection, women)):
+        return
+    events, outcomes = read_events(connection, women), latest_outcomes(connection, women)
+    restored = register.find(connection, {her for her, _, _, each in reports if each.detail in OF_A_RESTORE})
+    corrected = last_corrected(connection, restored) if restored.keys else {}
     for her, change, day, statement in reports:
-        what, answers = _REPORTS[statement.detail]
-        if statement.detail == Detail.SAID_DIAGNOSED and outcomes.get(her, 0) > change:
-            continue
-        if not any(event.kind in answers and event.key > change for event in events.get(her, ())):
-            why = f"She may have {what}: {statement.value}. Record that, or that it is a mistake."
-            yield her, Wait(day, why, Stops.EVERY_LETTER)
+        since = {event.kind for event in events.get(her, ()) if event.key > change}
+        if statement.detail == Detail.CORRECTION_UNDONE:
+            if corrected.get(her, 0) < change:
+                yield her, Wait(day, f"{statement.value}. Correct it again, {_OR_CHECK}.", Stops.REASSURANCE)
+        elif statement.detail == Detail.STOPPED_AGAIN:
+            if since.isdisjoint(STOPS) and read_worklist(connection, [her]).is_stopped.any():
+                why = f"{statement.value}. Resume it or take the stop back, {_OR_CHECK}."
+                yield her, Wait(day, why, Stops.REASSURANCE, is_of_her_stop=True)
+        elif statement.detail != Detail.SAID_DIAGNOSED or outcomes.get(her, 0) <= change:
+            what, answers = _REPORTS[statement.detail]
+            if since.isdisjoint(answers):
+                why = f"She may have {what}: {statement.value}. Record that, or that it is a mistake."
+                yield her, Wait(day, why, Stops.EVERY_LETTER)
 
 
 def _for_disputed_samples(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:

@@ -13,6 +13,7 @@ from engine.store.register import Women
 from engine.store.schema import amendments, audit, entries, results
 
 DAY_FIELDS = ("birth_day", "day")
+_OF_FOLLOW_UP = ("call", "event", "outcome")
 
 
 def add_amendment(change: Change, woman: int, field: str, was: object, now: object, told: str) -> None:
@@ -80,6 +81,24 @@ def changed_since(connection: sa.Connection, women: Women, key: int) -> list[tup
     """List the field and the new value of each amendment to these women after a change."""
     query = sa.select(*amendments.c["field", "now"]).where(amendments.c.added_by > key)
     return [(row.field, row.now) for row in rows_where(connection, query, women.conditions(amendments.c.woman_id))]
+
+
+def last_corrected(connection: sa.Connection, women: Women, stored_by: int | None = None) -> dict[str, int]:
+    """Give, by ID, the latest change that amended her samples, birth or ID, or that replaced a result of hers.
+
+    With `stored_by`, a result that a file replaced counts only if the lab had it by that change.
+    """
+    by_hand = sa.select(*amendments.c["added_by", "woman_id"]).where(amendments.c.field.not_in(_OF_FOLLOW_UP))
+    replaced = sa.select(results.c.retired_by, entries.c.woman_id).join_from(results, entries)
+    replaced = replaced.where(results.c.retired_by.is_not(None), entries.c.held_cause == "")
+    replaced = replaced.where(entries.c.woman_id.is_not(None))
+    if stored_by is not None:
+        replaced = replaced.where(results.c.added_by <= stored_by)
+    rows = [
+        *rows_where(connection, by_hand, women.conditions(amendments.c.woman_id)),
+        *rows_where(connection, replaced, women.conditions(entries.c.woman_id)),
+    ]
+    return {women.current_id[woman]: change for change, woman in sorted(map(tuple, rows))}
 
 
 def amendments_of(connection: sa.Connection, women: Women) -> list[AuditRecord]:

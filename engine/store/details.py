@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from engine.core.columns import objects
 from engine.core.formatting import to_day
-from engine.domain.details import REPORTS, Detail, Statement
+from engine.domain.details import OF_A_RESTORE, REPORTS, Detail, Statement
 from engine.store.arrays import insert, rows_where
 from engine.store.changes import Change
 from engine.store.register import Women
@@ -42,9 +42,9 @@ def last_checked(connection: sa.Connection, women: Women) -> dict[str, int]:
 
 
 def unchecked_news(connection: sa.Connection, women: Women) -> list[tuple[str, int, float, Statement]]:
-    """List any word of a death, a withdrawal or a diagnosis, with her ID, its change and that change's day."""
+    """List what a source or a restore has said of her, each with her ID, its change and that change's day."""
     query = sa.select(details, audit.c.at).join(audit, audit.c.id == details.c.added_by).order_by(details.c.id)
-    query = query.where(_STANDS, details.c.detail.in_([each.value for each in REPORTS]))
+    query = query.where(_STANDS, details.c.detail.in_([each.value for each in (*REPORTS, *OF_A_RESTORE)]))
     rows = rows_where(connection, query, women.conditions(details.c.woman_id))
     checked = last_checked(connection, women) if rows else {}
     return [

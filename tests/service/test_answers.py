@@ -396,6 +396,58 @@ def test_a_restore_names_a_flagged_woman_whose_result_has_changed_within_its_cat
     assert "a result behind the flag, of WORSE." in outcome.out + outcome.err
 
 
+def test_whoever_a_restore_leaves_uncorrected_or_stops_again_waits(service, run, tmp_path):
+    def waiting():
+        return [her.patient_id for her in waiting_women(service.lab)]
+
+    service.paste(table(*(yearly(her, "12 13 12") for her in ("BACK", "FILE", "HAND", "WELL"))))
+    service.record("BACK", "withdrawal", "2022-03-02")
+    for her in ("FILE", "HAND", "WELL"):
+        service.sign(her)
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    service.record("BACK", "resume", "2022-04-01")
+    service.amend(corrections.void_results, "HAND", SAMPLED, ["CA125"])
+    service.paste(corrected := table(yearly("FILE", "12 13 14")), accept_changes=True)
+    service.sample("WELL", "2023-03-01", 12)
+    outcome = run("restore", backup, "--replace")
+    assert "record of FILE and HAND." in outcome.out + outcome.err and "recall of BACK," in outcome.out + outcome.err
+    run("letters", "result", "--out", out := tmp_path / "out")
+    assert (waiting(), [path.name[:4] for path in out.iterdir()]) == (["BACK", "FILE", "HAND"], ["WELL"])
+    service.record("BACK", "resume", "2022-04-01")
+    service.paste(corrected, accept_changes=True)
+    assert waiting() == ["HAND"]
+    run("waiting", "--checked", "HAND", "--note", "The void was a mistake")
+    assert (waiting(), run("check").status) == ([], 0)
+
+
+def test_an_old_review_that_is_typed_in_late_does_not_end_a_declined_assessment(service):
+    service.paste(table(yearly("A", "12 13 12")))
+    service.record("A", "scan-abnormal", "2022-04-01")
+    service.record("A", "declined", "2022-04-10")
+    for date, answer in (("2021-03-10", "declined"), ("2022-03-10", "declined"), ("2022-05-01", "assessed")):
+        service.record("A", "assessed", date)
+        assert service.patient("A").listed.answer[0] == answer
+
+
+@pytest.mark.parametrize("kind", ["pause", "review"])
+def test_what_the_other_id_recorded_does_not_put_off_her_repeat_after_a_merge(service, kind):
+    service.paste(table(yearly("A", "12 12 12 15.6"), yearly("B", "12", start=2019)))
+    before = service.needs("A")
+    service.record("B", kind, "2023-03-10", "2024-10-01")
+    service.amend(merging.merge_ids, "A", "B")
+    assert service.needs("B") == before and before[0] == Need.REPEAT
+
+
+def test_a_severe_after_benign_surgery_is_listed_for_itself(service, run, listed):
+    service.paste(table(yearly("A", "12 13")))
+    service.record("A", "scan-abnormal", "2021-04-01")
+    service.record("A", "surgery", "2021-05-01")
+    run("record", "A", "control")
+    service.sample("A", "2022-03-01", 900)
+    assert service.needs("A") == (Need.ASSESSMENT, "2022-03-01")
+    assert "abnormal" not in listed("urgent")["A"]["action"]
+
+
 def test_a_restore_keeps_what_she_has_declined_since_the_backup(service, run, listed, tmp_path):
     service.paste(table(yearly("SINCE", "12 13"), yearly("BEFORE", "12 13 900")))
     run("record", "BEFORE", "declined", "--note", "No")
@@ -488,7 +540,7 @@ def test_a_restore_keeps_each_alarm_and_those_who_joined_after_the_backup(servic
     urgent = set(listed("urgent"))
     run("restore", backup, "--replace")
     assert set(listed("urgent")) == urgent > {"WORSE", "JOINED"} and set(listed("scan")) == {*urgent, "TOLD"}
-    assert [her.patient_id for her in waiting_women(service.lab)] == ["DEAD"]
+    assert [her.patient_id for her in waiting_women(service.lab)] == ["DEAD", "WORSE"]
     assert service.patient("JOINED").listed.risk_group[0] == "BRCA1"
     service.record("JOINED", "told", NOW)
     assert set(listed("urgent")) == urgent - {"JOINED"}

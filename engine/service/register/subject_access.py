@@ -42,6 +42,8 @@ _DETAIL_TITLES: dict[str, str] = {
     Detail.SAID_DEAD: "A file said that she had died",
     Detail.SAID_LEFT: "A file said that she had left",
     Detail.SAID_DIAGNOSED: "A file said that she was diagnosed",
+    Detail.CORRECTION_UNDONE: "A backup was restored",
+    Detail.STOPPED_AGAIN: "A backup was restored",
     Detail.CHECKED: "What files said was checked",
 }
 

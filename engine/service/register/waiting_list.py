@@ -41,11 +41,15 @@ def waiting_women(lab: Lab, patient_ids: Collection[str] | None = None) -> list[
         theirs = register.everyone(connection) if patient_ids is None else register.find(connection, patient_ids)
         waits = read_waits(connection, theirs)
         women = read_worklist(connection, waits)
+
+    def is_listed(wait: Wait, her: int) -> bool:
+        if women.is_stopped[her]:
+            return wait.is_of_her_stop
+        return bool(women.sign_off[her] == SignOff.ISSUED or not wait.is_note)
+
     found = [
-        WaitingWoman(her, name, [wait for wait in waits[her] if sign_off == SignOff.ISSUED or not wait.is_note])
-        for her, name, sign_off in zip(
-            *(column[~women.is_stopped] for column in (women.patient_id, women.name, women.sign_off)), strict=True
-        )
+        WaitingWoman(patient_id, women.name[her], [wait for wait in waits[patient_id] if is_listed(wait, her)])
+        for her, patient_id in enumerate(women.patient_id)
     ]
     return sorted((each for each in found if each.waits), key=lambda each: (each.since, each.patient_id))
 

@@ -28,7 +28,7 @@ from engine.service.upkeep.checking import check_snapshot
 from engine.service.upkeep.restoring_clinic import lasting_records, record_again
 from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases, women_with_results_since
-from engine.store.amendments import state_facts
+from engine.store.amendments import last_corrected, state_facts
 from engine.store.backend import SoleUse
 from engine.store.calls import read_calls, women_called_since, write_calls
 from engine.store.changes import Change
@@ -81,6 +81,8 @@ class Losses:
     ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
     lasting: Sequence[tuple[str, Event]] = ()  # the clinic's open records and objections, each with her ID
     flagged: Sequence[str] = ()  # those whose flag, or any of whose results, the backup lacks
+    corrected: Sequence[str] = ()  # those whose results it has as they were before a correction
+    stopped_again: Sequence[str] = ()  # those whose recall is running, and is stopped in it
     damage: str = ""  # what is wrong with a backup that is restored all the same
 
     @property
@@ -110,6 +112,12 @@ class Losses:
         if self.flagged:
             names = listed(self.flagged, len(self.flagged))
             lines.append(f"The flag, or a result behind the flag, of {names}. Import or enter that again.")
+        if self.corrected:
+            names = listed(self.corrected, MOST_NAMED)
+            lines.append(f"A correction to the record of {names}. Reassuring letters wait until it is made again.")
+        if self.stopped_again:
+            names = listed(self.stopped_again, len(self.stopped_again))
+            lines.append(f"The return to recall of {names}, whose recall is stopped again until someone resumes it.")
         for kind, (one, many) in _KINDS_TOLD.items():
             if these := [record for record in self.records if record.kind == kind]:
                 whose = sorted({record.patient_id for record in these} - {""})
@@ -145,8 +153,10 @@ def _stops_since(connection: sa.Connection, shared: int) -> list[tuple[str, Even
 
 
 def _hold_their_letters(change: Change, losses: Losses) -> None:
-    """The restored lab does not know that they have died or left, so it is told as a file would tell it."""
+    """The restored lab does not know who has died, left, come back or had a correction, so it is told as by a file."""
     said = list(losses.reports)
+    said += [(her, Detail.CORRECTION_UNDONE, "A restore undid a correction of her record") for her in losses.corrected]
+    said += [(her, Detail.STOPPED_AGAIN, "A restore stopped her recall again") for her in losses.stopped_again]
     for her, kind, day in losses.stops:
         words = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
         said.append((her, _SAID.get(kind, Detail.SAID_LEFT), words))
@@ -246,6 +256,17 @@ def _flags_lost(connection: sa.Connection, backup: Path, everyone: Women, shared
     return sorted(row.patient_id for row in now if tuple(row) not in kept or row.patient_id in newer)
 
 
+def _stopped_again(connection: sa.Connection, backup: Path) -> list[str]:
+    """List those whose stop has been ended or taken back since the backup."""
+    rows = schema.worklist.c
+    with backups.reading_snapshot(backup) as other:
+        if not sa.inspect(other).has_table(schema.worklist.name):
+            return []
+        stopped = set(other.scalars(sa.select(rows.patient_id).where(rows.need == Need.STOPPED)))
+    women = read_worklist(connection, stopped)
+    return sorted(women.patient_id[~women.is_stopped])
+
+
 def _losses(connection: sa.Connection, backup: Path) -> Losses:
     if (revision := revision_of(connection)) is None:
         return Losses([], [])
@@ -267,6 +288,8 @@ def _losses(connection: sa.Connection, backup: Path) -> Losses:
     if not (shared and records):
         return losses
     flagged = _flags_lost(connection, backup, everyone, shared)
+    corrected = sorted(her for her, change in last_corrected(connection, everyone, shared).items() if change > shared)
+    losses = replace(losses, corrected=corrected, stopped_again=_stopped_again(connection, backup))
     losses = replace(losses, lasting=lasting_records(connection, shared), flagged=flagged)
     return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))
 
