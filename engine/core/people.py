@@ -1,6 +1,7 @@
 """Whom a lab screens, in words.
 
 OvScreen's own sentences are written of a woman. For a disease that men have too, they are reworded as they are shown.
+So is "blood test", for a disease with a marker that is not measured in blood.
 """
 
 import re
@@ -22,11 +23,19 @@ _OF_A_WOMAN = re.compile(
     """,
     re.VERBOSE,
 )
+_OF_BLOOD = re.compile(r"“[^”]*”|\b([Bb])lood ((?:test|result)s?)\b")
 _AFTER_AN_OBJECT = re.compile(
     r"\s*$|[.,;:?!)…]| (?:a|about|after|again|alone|an|and|as|at|back|before|but|by|for|from|here|if|in|into|is|now|of"
     r"|off|on|or|out|over|since|so|that|the|through|to|too|under|unless|until|up|urgent|urgently|what|when|with|within|yet"
     r"|(?:Normal|Intermediate|Elevated|Severe)(?! result))\b(?!-)"
 )
+
+
+def _without_blood(found: re.Match[str]) -> str:
+    initial, noun = found.groups()
+    if not noun:
+        return found[0]
+    return noun.capitalize() if initial.isupper() else noun
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +45,19 @@ class People:
     salutation: str  # for a letter to someone with no name
     pronouns: Mapping[str, str] = field(default_factory=dict)  # in place of a woman's, with "her" as a possessive
     as_object: str = "her"
+    give_blood: bool = True
+
+    @property
+    def need_rewording(self) -> bool:
+        return bool(self.pronouns) or not self.give_blood
 
     def reworded(self, text: str, users_words: Iterable[str] = ()) -> str:
         """Give one of OvScreen's sentences as it is said of these people. Any `users_words` in it stay as they are."""
-        if not self.pronouns or not _OF_A_WOMAN.search(text):
+        if not self._may_change(text):
             return text
-        kept = sorted((each for each in users_words if each in text and _OF_A_WOMAN.search(each)), key=len)
+        kept = sorted((each for each in users_words if each in text and self._may_change(each)), key=len)
         parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, kept[::-1]))})(?!\w)", text) if kept else [text]
-        parts[::2] = [_OF_A_WOMAN.sub(self._in_place_of, part) for part in parts[::2]]
+        parts[::2] = [self._changed(part) for part in parts[::2]]
         return "".join(parts)
 
     def reworded_throughout(self, content: Content, users_words: Collection[str] = ()) -> Content:
@@ -59,7 +73,14 @@ class People:
                     return {key: reworded(each) for key, each in part.items()}
             return replace(part, **reworded(vars(part))) if hasattr(part, "__dataclass_fields__") else part
 
-        return reworded(content) if self.pronouns else content
+        return reworded(content) if self.need_rewording else content
+
+    def _may_change(self, text: str) -> bool:
+        return bool((self.pronouns and _OF_A_WOMAN.search(text)) or (not self.give_blood and _OF_BLOOD.search(text)))
+
+    def _changed(self, text: str) -> str:
+        text = _OF_A_WOMAN.sub(self._in_place_of, text) if self.pronouns else text
+        return text if self.give_blood else _OF_BLOOD.sub(_without_blood, text)
 
     def _in_place_of(self, found: re.Match[str]) -> str:
         word = found[0]

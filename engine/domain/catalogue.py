@@ -30,6 +30,8 @@ class Marker(Data):
     scale: Scale | None = None
     detection_limit: float | None = None  # "<x" is scored as x if x is no more than this
     healthy_limit: float | None = None  # ">x" is scored as x if x is no less than this
+    # From here a doubted result is asked about. Its disease sets this, and it is never stored.
+    high_from: float | None = Field(default=None, exclude=True)
     log_scale: bool = False  # such as Olink's NPX, which may be negative
     highest_log: float | None = None  # that a model of such values was fitted to
     takes_words: bool = False  # yes and no, and "<LOD" for a value below detection

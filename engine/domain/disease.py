@@ -1,6 +1,7 @@
 """All that is particular to a disease, as its file gives it (docs/diseases.md)."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -22,7 +23,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, spelling_key
 from engine.core.people import MEN, PEOPLE, WOMEN, People
 from engine.domain.catalogue import Catalogue, Marker
-from engine.domain.critical_rules import CriticalRules, Guards, LeadRules
+from engine.domain.critical_rules import NEVER, CriticalRules, Guards, LeadRules
 from engine.domain.incidence import Incidence
 from engine.domain.protocol import CARRIERS_PROTOCOL, ORDERED_INTERVALS, PRIOR_MULTIPLES, Protocol
 
@@ -68,6 +69,7 @@ class Words(Data):
     see_a_doctor: Text = "See your doctor promptly."
     advice_to_carriers: str = ""  # in each letter that says that a result is normal
     pregnancy: str = ""  # what it does to the markers
+    caution: str = ""  # on what screening for it is known to achieve, for the foot of each report
     stage_hint: str = ""  # this and the next are for the form that records a diagnosis
     histology_hint: str = ""
     letters: dict[str, Text] = {}  # in place of OvScreen's wordings of those names
@@ -156,7 +158,8 @@ class Disease(Data):
 
     @property
     def people(self) -> People:
-        return {"female": WOMEN, "male": MEN, "any": PEOPLE}[self.eligible.sex]
+        people = {"female": WOMEN, "male": MEN, "any": PEOPLE}[self.eligible.sex]
+        return people if all(each.specimen == "blood" for each in self.markers) else replace(people, give_blood=False)
 
     def records(self, kind: str) -> bool:
         """Say whether a lab is offered this detail or event. Most are every disease's."""
@@ -178,7 +181,16 @@ class Disease(Data):
         return Catalogue(markers=list(markers.values()))
 
     def _own_markers(self) -> list[Marker]:
-        return [marker.model_copy(update={"disease": self.name}) for marker in self.markers]
+        return [
+            marker.model_copy(update={"disease": self.name, "high_from": self._high_from(marker)})
+            for marker in self.markers
+        ]
+
+    def _high_from(self, marker: Marker) -> float | None:
+        """Give the lowest level that the file calls high by itself, if it has one."""
+        guard = self.guards.high_level if marker.name == self.lead else NEVER
+        lowest = min(marker.healthy_limit or NEVER, self.critical_rules.levels.get(marker.name, NEVER), guard)
+        return lowest if lowest < NEVER else None
 
 
 @cache

@@ -183,7 +183,7 @@ def her_symptoms(disease: Disease) -> list[str]:
     return [
         "Whatever your result, do not wait for your next test if you have any of these on most days:",
         *disease.words.symptoms_in_letters,
-        f"{disease.words.see_a_doctor} A blood test cannot rule out cancer.",
+        f"{disease.words.see_a_doctor} " + disease.people.reworded("A blood test cannot rule out cancer."),
     ]
 
 

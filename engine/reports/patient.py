@@ -79,6 +79,7 @@ class PatientPage:
     tone: str  # of what she needs
     badge: Badge
     risk: str
+    result_caption: str
     risk_caption: str
     prior: str
     prior_caption: str
@@ -105,6 +106,7 @@ class PatientPage:
         return replace(
             self,
             facts=[(label, said(text) if label == "Risk group" else text) for label, text in self.facts],
+            result_caption=said(self.result_caption),
             risk_caption=said(self.risk_caption),
             prior_caption=said(self.prior_caption),
             instruction=said(self.instruction),
@@ -239,6 +241,7 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
         tone=tone_of(history.need, history.standing),
         badge=Badge.of(data.category),
         risk="" if data.risk is None else one_in(data.risk),
+        result_caption="Blood result",
         risk_caption=f"Her risk of {history.disease.illness} within 12 months",
         prior="" if data.prior is None else one_in(data.prior),
         prior_caption="For her age" if group == "population" or is_undefined else as_hers,
@@ -268,7 +271,7 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
             *([("Second opinion", wording.second_model(second))] if second else []),
             ("Protocol", wording.protocol_summary(history)),
             ("Incidence", f"{incidence.source_for(group).removesuffix('.')}."),
-            ("Software", f"OvScreen {history.software}. {wording.NOT_A_DEVICE}"),
+            ("Software", f"OvScreen {history.software}. {wording.small_print(history.disease)}"),
         ],
         symptoms=wording.symptoms(history.disease),
         caution=wording.page_caution(history),

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from engine.core.formatting import one_in, plain_number
 from engine.core.people import People
+from engine.domain.disease import Disease
 from engine.domain.link_settings import LinkSettings
 from engine.hl7.acknowledgements import timestamp
 from engine.hl7.segments import Delimiters
 from engine.reports.issued import IssuedReport, ReportData, ReportedResult
-from engine.reports.wording import NOT_A_DEVICE, SIMULATED
+from engine.reports.wording import SIMULATED, small_print
 from engine.triage.standing import Standing
 
 KIND = "ORU^R01"
@@ -62,7 +63,7 @@ def _observations(data: ReportData, pdf: bytes, people: People) -> Iterator[_Obs
 
 
 def report_message(
-    report: IssuedReport, first_number: str, pdf: bytes, link: LinkSettings, lab_name: str, people: People
+    report: IssuedReport, first_number: str, pdf: bytes, link: LinkSettings, lab_name: str, disease: Disease
 ) -> bytes:
     """Write it, the same each time. `first_number` is that of the report at the start of its chain of amendments."""
     data, marks, signature = report.data, Delimiters(), report.signature
@@ -77,7 +78,7 @@ def report_message(
         signature.reason,
         f"Report {report.number}, authorised by {signature.who}.",
         SIMULATED if data.model and data.model.is_simulated else "",
-        NOT_A_DEVICE,
+        small_print(disease),
     ]
     segments = [
         marks.segment("MSH", {**header, **mode, 9: ["ORU", "R01", "ORU_R01"]}),
@@ -85,7 +86,7 @@ def report_message(
         marks.segment("OBR", {1: "1", **order, 7: taken, 22: signed, 25: status}),
         *(marks.segment("NTE", {1: str(n), 2: "L", 3: note}) for n, note in enumerate(filter(None, notes), 1)),
     ]
-    for number, each in enumerate(_observations(data, pdf, people), 1):
+    for number, each in enumerate(_observations(data, pdf, disease.people), 1):
         named = {1: str(number), 2: each.kind, 3: [each.code, each.title, OWN_CODES]}
         segments.append(
             marks.segment("OBX", {**named, 5: each.value, 6: each.unit, 8: each.flag, 11: status, 14: taken})

@@ -20,9 +20,14 @@ EARLIER_SIMULATED = "Earlier risks come from a model that rests on simulated dat
 SECOND_SIMULATED = "The second opinion rests on simulated data, and is not clinically validated."
 NOT_A_DEVICE = (
     "OvScreen is not a certified medical device. It is for research, service evaluation and surveillance "
-    "programmes that validate it themselves. Population screening has not been shown to save lives."
+    "programmes that validate it themselves."
 )
 SET_BY_A_RULE = "A rule, not the risk shown, sets her category."
+
+
+def small_print(disease: Disease) -> str:
+    """Say what OvScreen is not, and what the disease's file says of screening for it."""
+    return f"{NOT_A_DEVICE} {disease.words.caution}".rstrip()
 
 
 def model_caution(card: Card) -> str:

@@ -237,4 +237,4 @@ class Lab:
             )
             stored = stored_for(visits, read_risks(connection, women, progress))
             cards = [self.scorer_of(connection, *keys).model.card for keys in definitions_in_use(connection)]
-        return Scores(visits, stored, cards)
+        return Scores(visits, stored, cards, self.disease())

@@ -2,7 +2,7 @@
 
 from engine.core.formatting import DateFormat, counted, today, written_date
 from engine.reports.pdf import Printout, Section
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.service.amendments.conversions import describe
 from engine.service.lab import Lab, Overview
 from engine.service.quality import GROUPINGS, MarkerQuality, Quality, arrow, as_change, as_observed, shown
@@ -81,7 +81,7 @@ def printed_review(lab: Lab, overview: Overview, quality: Quality) -> Batch:
             sections,
             overview.caution,
             signatures=["Reviewed by", "Approved by"],
-            footnote=NOT_A_DEVICE,
+            footnote=small_print(overview.disease),
         )
 
     return printed_sheet(lab, "Quality review", sheet)

@@ -22,7 +22,7 @@ from engine.core.progress import silent
 from engine.domain.protocol import Category
 from engine.importing.options import ImportOptions
 from engine.reports.pdf import Printout, Section
-from engine.reports.wording import NOT_A_DEVICE, model_caution
+from engine.reports.wording import model_caution, small_print
 from engine.service.amendments.corrections import correct_result
 from engine.service.amendments.editor import amend
 from engine.service.imports.reading import open_upload, preview
@@ -190,7 +190,7 @@ def validation_record(findings: Sequence[SelfTestResult], lab: Lab) -> Printout:
     return Printout(
         "Validation record",
         f"{verdict} They show that this installation computes, stores and prints known cases as it should. They do not "
-        f"show that its risks are right for this lab's women. {NOT_A_DEVICE}",
+        f"show that its risks are right for this lab's women. {small_print(scorer.disease)}",
         [Section("Installation", [], facts), Section("Checks", ["Part", "Result", "What was found"], rows)],
         model_caution(scorer.model.card),
         signatures=("Run by", "Approved by"),

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QLabel, QWidget
 
-from engine.reports.wording import NOT_A_DEVICE
+from engine.domain.disease import usual_disease
+from engine.reports.wording import small_print
 from engine.service.lab import Permission
 from ovscreen_gui.widgets.builders import STRETCH, button, column, label, panel, row
 from ovscreen_gui.widgets.theme import ICON
@@ -85,7 +86,7 @@ class Welcome(QWidget):
             row(logo, heading, STRETCH, spacing=14),
             row(*cards, spacing=14),
             joining,
-            column(dropping, label(NOT_A_DEVICE, "caption", wrap=True)),
+            column(dropping, label(small_print(usual_disease()), "caption", wrap=True)),
             STRETCH,
             spacing=22,
         )

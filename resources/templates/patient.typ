@@ -61,7 +61,7 @@
     if issue.comment != "" { par(text(size: 9.5pt)[#bold[Comment:] #issue.comment]) }
     v(1mm)
     let figures = (
-      labelled("Blood result", text(size: 13pt, badge(data.badge))),
+      labelled(data.result_caption, text(size: 13pt, badge(data.badge))),
       ..data.latest.map(((marker, result)) => labelled(marker, text(size: 13pt, weight: 600, result))),
       labelled(data.risk_caption, text(size: 13pt, weight: 600, if data.risk == "" [Not given] else { data.risk })),
       ..if data.prior != "" { (labelled(data.prior_caption, text(size: 13pt, fill: tone.muted, data.prior)),) },

@@ -138,6 +138,33 @@ def test_the_window_speaks_of_men_and_leaves_a_note_as_it_was_written(lab, ovscr
     assert (note in shown(), OVARIAN_WORD.findall(shown().replace(note, ""))) == (True, [])
 
 
+@pytest.mark.parametrize(
+    ("changes", "other", "status"),
+    [({}, 48, 3), ({}, 16, 3), ({}, 4, 0), ({"guards": {}}, 48, 3), ({"guards": {}, "critical": {}}, 4, 3)],
+)
+def test_an_unknown_test_that_is_high_for_the_diseases_marker_is_asked_about(score, text_file, changes, other, status):
+    model = fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text()) | changes)
+    rows = f"patient_id,age,test,result,unit\nJ1,60,PSA,1.2,ug/L\nJ1,60,Prostate specific Ag,{other},ug/L\n"
+    assert score(rows, "--model", model).status == status
+
+
+def test_no_standing_answer_leaves_out_a_result_that_the_disease_calls_high(lab, ovscreen, text_file):
+    ovscreen("activate", fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text())), "--lab", lab.folder, "--yes")
+    rows = "patient_id,age,PSA,comment\nJ1,60,17,haemolysed\nJ2,60,1.2,haemolysed\n"
+    assert "His PSA of 17 is high" in lab.add(rows, "--answer", "cell:comment:haemolysed=skip").err
+
+
+def test_papers_claim_no_specimen_and_no_finding_that_the_diseases_file_lacks(lab, ovscreen, text_file, tmp_path):
+    bowel = {"name": "bowel", "illness": "bowel cancer", "sites": ["colon"], "critical": {}, "words": {}}
+    bowel["markers"] = [{"name": "FIT", "unit": "ug/g", "specimen": "any"}]
+    model = fixed_model(text_file, "FIT", json.loads(PROSTATE.read_text()) | bowel)
+    assert ovscreen("activate", model, "--lab", lab.folder, "--yes").status == 0
+    assert lab.add(recent("FIT", 16, 17, 16)).status == 0
+    said = papers_of(lab, ovscreen, "J1", tmp_path / "papers")
+    assert "your screening test on" in said
+    assert re.findall(r".{0,40}(?:blood|save lives).{0,20}", said, re.I) == []
+
+
 def test_a_high_result_that_is_steady_is_not_normal(score, text_file):
     rows = score(recent("CA19-9", *[900] * 6), "--model", fixed_model(text_file, "CA19-9", "pancreatic")).rows
     assert "Normal" not in [row["category"] for row in rows]

@@ -169,7 +169,7 @@ def _high_results_apart(
     is_withdrawn = objection.withdraws or objection.question.key == CONCEALED_ROWS
     is_high = np.isin(own, list(incoming.alarms)) & (is_a_lab or not is_withdrawn)
     if objection.only_doubts or (is_a_lab and not is_withdrawn):
-        limits = map_distinct(results.marker[own], lambda name: catalogue[name].healthy_limit or np.inf, float)
+        limits = map_distinct(results.marker[own], lambda name: catalogue[name].high_from or np.inf, float)
         is_high |= results.value[own] >= limits
     high = defaultdict(list)
     for result in own[is_high].tolist():

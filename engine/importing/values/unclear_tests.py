@@ -68,6 +68,8 @@ def _could_be(lead: Marker, grid: Grid) -> Mask:
 
 def _high_results(marker: Marker, grid: Grid, among: Mask, fits: Callable[[str], bool]) -> Mask:
     """Find the results that would be high for the marker, and whose unit `fits`."""
+    # If its disease gives it a unit and no level, any result may be high.
+    level = marker.high_from or (0 if marker.unit and marker.disease != "none" else np.inf)
     is_high = np.zeros(len(grid), dtype=bool)
     for number, slot in enumerate(grid.slots):
         for source in slot.results:
@@ -75,7 +77,7 @@ def _high_results(marker: Marker, grid: Grid, among: Mask, fits: Callable[[str],
             units = map_distinct(grid.cells[grid.row[entries], source.unit_column], lambda cell: read_text(cell)[0])
             entries = entries[map_distinct(units, fits, bool)]
             texts = map_distinct(grid.cells[grid.row[entries], source.column], cell_text)
-            is_high[entries] |= map_distinct(texts, level_in_result, float) >= (marker.healthy_limit or np.inf)
+            is_high[entries] |= map_distinct(texts, level_in_result, float) >= level
     return is_high
 
 

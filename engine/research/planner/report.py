@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from engine import __version__
 from engine.core.datafiles import ReadableTable
 from engine.core.formatting import counted, listed, plain_number, two_figures
+from engine.domain.disease import usual_disease
 from engine.domain.protocol import FlaggedStep
 from engine.domain.records import POPULATION
 from engine.reports.axes import Axis, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, Point
 from engine.reports.pdf import Printout, Section
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.research.planner.figures import WOMAN_YEARS, Estimate
 from engine.research.planner.population import entry_ages
 from engine.research.planner.running import Comparison, Tried
@@ -265,4 +266,4 @@ def printout(comparison: Comparison) -> Printout:
         _inputs(comparison),
         Section("Method", [], [], paragraphs=METHOD),
     ]
-    return Printout(TITLE, who_was_simulated(comparison), sections, CAUTION, footnote=NOT_A_DEVICE)
+    return Printout(TITLE, who_was_simulated(comparison), sections, CAUTION, footnote=small_print(usual_disease()))

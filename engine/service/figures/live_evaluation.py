@@ -12,7 +12,7 @@ from engine.core.formatting import long_date, today, written_date
 from engine.core.outputs import Column, write_table
 from engine.core.progress import Progress
 from engine.reports.pdf import Printout, Section
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.service.figures.activity import read_activity
 from engine.service.figures.watch import EVERYONE, TITLE, Watch, watch_of
 from engine.service.follow_up.recall import in_group
@@ -52,7 +52,7 @@ class LiveEvaluation:
         section = Section(
             "", list(table.headers), table.written, table.about, table.charts, 1, chart_height=CHART_HEIGHT
         )
-        printout = Printout(TITLE, self.period, [section], self.caution, footnote=NOT_A_DEVICE)
+        printout = Printout(TITLE, self.period, [section], self.caution, footnote=small_print(lab.disease()))
         printed_sheet(lab, TITLE, lambda: printout).save_as(folder / "report.pdf")
         write_table(folder / "metrics.csv", self.metrics(), progress, [])
 

@@ -9,7 +9,7 @@ from engine.core.formatting import long_date, today, written_date
 from engine.core.outputs import replacing, write_workbook
 from engine.core.progress import Progress
 from engine.reports.pdf import Printout, Section
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.service.figures import follow_up, laboratory
 from engine.service.figures.activity import read_activity
 from engine.service.figures.surveillance import surveillance
@@ -35,7 +35,9 @@ class ServiceReport:
             for t in self.tables
         ]
         return printed_sheet(
-            lab, TITLE, lambda: Printout(TITLE, self.period, sections, self.caution, footnote=NOT_A_DEVICE)
+            lab,
+            TITLE,
+            lambda: Printout(TITLE, self.period, sections, self.caution, footnote=small_print(lab.disease())),
         )
 
     def save(self, lab: Lab, path: Path, progress: Progress) -> None:
@@ -54,7 +56,7 @@ class ServiceReport:
             TITLE,
             self.period,
             self.caution,
-            NOT_A_DEVICE,
+            small_print(lab.disease()),
             *(f"{table.title}: {table.about}" for table in self.tables if table.about),
         ]
         with lab.exporting(f"{TITLE} to {path}"), replacing(path) as temporary:

@@ -11,7 +11,7 @@ from engine.pathway.clinic import DAYS_TO_A_MEETING, questions_for_the_meeting
 from engine.pathway.worklist import Worklist
 from engine.reports.pdf import Printout, Section
 from engine.reports.register_wording import group_name
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.service.lab import Lab, Overview
 from engine.service.reporting import case_history
 from engine.service.reporting.documents import Batch, printed_sheet
@@ -81,7 +81,7 @@ def agenda(lab: Lab, overview: Overview, women: Worklist) -> Batch:
         about = (
             f"{counted(len(women), 'woman', 'women')} to discuss, the most urgent first, as the records stood on "
             f"{written_date(today(), overview.settings.date_format)}. Record each decision in OvScreen afterwards, "
-            f"and any referral or review that follows from it. {NOT_A_DEVICE}"
+            f"and any referral or review that follows from it. {small_print(overview.disease)}"
         )
         users_words = [words for _, patient in numbered for words in patient.users_words]
         return Printout(TITLE, about, sections, overview.caution, users_words=users_words)

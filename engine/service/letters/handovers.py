@@ -13,6 +13,7 @@ from engine.core.formatting import listed, quoted, to_date, today, written_date
 from engine.core.outputs import safe_stem
 from engine.core.progress import Progress
 from engine.domain.details import Detail
+from engine.domain.disease import Disease
 from engine.domain.facts import CASE
 from engine.domain.records import Event, EventKind
 from engine.pathway.calls import Finding, Need
@@ -26,7 +27,7 @@ from engine.reports.history import History
 from engine.reports.letter_steps import Step
 from engine.reports.letters import WORDINGS, Handover, Letter, LetterKind
 from engine.reports.pdf import Section, letters_pdf
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.service.lab import Lab, Overview
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.passed_on import had_she_stayed
@@ -180,9 +181,9 @@ def _figures(patient: Patient, history: History | None) -> list[str]:
     return [*figures, *doctor_letters.findings(history, her.marker[0], _why_no_risk_is_given(patient))]
 
 
-def _enclosure(patient: Patient) -> list[Section]:
+def _enclosure(patient: Patient, disease: Disease) -> list[Section]:
     facts = [list(fact) for fact in case_history.about_her(patient, with_contacts=True)]
-    sections = [Section("Her history", [], facts, NOT_A_DEVICE), case_history.events_section(patient)]
+    sections = [Section("Her history", [], facts, small_print(disease)), case_history.events_section(patient)]
     if patient.page.visits:
         sections += [Section("Her chart", [], [], charts=patient.page.charts), case_history.results_section(patient)]
     return sections
@@ -214,7 +215,7 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
         symptoms=[],
         caution=patient.page.caution or overview.caution,
         contact=contact_line(overview),
-        enclosure=[vars(section) for section in said(_enclosure(patient))],
+        enclosure=[vars(section) for section in said(_enclosure(patient, overview.disease))],
     )
 
     @cache

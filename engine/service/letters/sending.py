@@ -151,7 +151,8 @@ def _composed(overview: Overview, owed: Owed, letter: OwedLetter, findings: Sequ
         paragraphs += [list(map(said, lines)) for lines in more]
         if earlier := letter.correction:
             paragraphs.insert(1, [said(earlier.in_words(date(earlier.day), to_doctor))])
-        return Letter(to, date(owed.today), WORDINGS[key][1], reference, paragraphs, list(box), said(caution), contact)
+        heading = said(WORDINGS[key][1])
+        return Letter(to, date(owed.today), heading, reference, paragraphs, list(box), said(caution), contact)
 
     made = []
     if not letter.is_for_doctor_alone:

@@ -61,8 +61,8 @@ def _made(connection: sa.Connection, lab: Lab, report: IssuedReport, link: LinkS
     while first.data.replaces:
         first = reports.find_report(connection, first.data.replaces[-1])
     pdf = reports.read_pdf(connection, report) if link.attaches_pdf else b""
-    people = lab.scorer(connection).disease.people
-    return report_message(report, first.number, pdf, link, read_settings(connection).name, people)
+    disease = lab.scorer(connection).disease
+    return report_message(report, first.number, pdf, link, read_settings(connection).name, disease)
 
 
 def _in_turn(connection: sa.Connection, lab: Lab, link: LinkSettings, route: str) -> Iterator[Outgoing]:

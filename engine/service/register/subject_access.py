@@ -20,7 +20,7 @@ from engine.reports.amended import MOVED
 from engine.reports.letters import WORDINGS
 from engine.reports.pdf import Printout, Section, sheet_pdf
 from engine.reports.register_wording import TITLES
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.service.lab import Lab
 from engine.service.register.other_women import ANOTHER_WOMAN, OtherWomen
 from engine.service.reporting import case_history, held_rows
@@ -224,7 +224,8 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
     reports = [] if may_tell_of_another else [issued_document(lab, report) for report in patient.reports]
 
     who = ", ".join(filter(None, [patient.page.name, f"ID {patient_id}"]))
-    about = f"All that the lab held about {who}, on {written_date(today(), patient.date_format)}. {NOT_A_DEVICE}"
+    about = f"All that the lab held about {who}, on {written_date(today(), patient.date_format)}. "
+    about += small_print(lab.disease())
     sheet, users_words = (
         Printout(TITLE, about, sections, patient.page.caution),
         map(others.taken_out, patient.users_words),

@@ -19,7 +19,7 @@ def cautions_for_signer(
 ) -> dict[str, list[str]]:
     """List, by ID, any doubt that the latest sample is hers, all that is not yet understood, and a missing font."""
     doubts = doubted_samples(visits, disease)
-    is_reworded = bool(disease.people.pronouns)  # quotation marks then keep a note as it was written
+    is_reworded = disease.people.need_rewording  # quotation marks then keep a note as it was written
     remarks = {
         her: [f"“{wait.why}”" if wait.is_note and is_reworded else wait.why for wait in hers]
         for her, hers in read_waits(connection, women).items()

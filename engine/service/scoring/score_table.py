@@ -10,11 +10,12 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import counted
 from engine.core.outputs import Column, Days, Reported, write_csv, write_table
 from engine.core.progress import Progress
+from engine.domain.disease import Disease
 from engine.domain.protocol import Category
 from engine.domain.visits import Visits
 from engine.importing.plan import Plan
 from engine.methods.contract import Card
-from engine.reports.wording import NOT_A_DEVICE, model_caution
+from engine.reports.wording import model_caution, small_print
 from engine.service.scoring.scorer import Scorer, model_digest
 from engine.triage.assessment import Assessments
 from engine.triage.rules import RuleChoices
@@ -38,11 +39,12 @@ class Scores:
     visits: Visits
     assessed: Assessments
     cards: list[Card]  # of the models that made them
+    disease: Disease
 
     @property
     def about(self) -> list[str]:
         models = [f"Model: {card.name}. {model_caution(card) or card.trained_on}" for card in self.cards]
-        return [*dict.fromkeys(models), f"OvScreen {__version__}. {NOT_A_DEVICE}"]
+        return [*dict.fromkeys(models), f"OvScreen {__version__}. {small_print(self.disease)}"]
 
     @property
     def tally(self) -> str:
@@ -84,4 +86,4 @@ def score_plan(plan: Plan, scorer: Scorer, progress: Progress, threads: int | No
     visits = scorer.visits(plan.after())
     if not len(visits):
         raise RefusalError(f"{plan.origin.name} holds no results to score.")
-    return Scores(visits, scorer.judge(visits, progress, threads), [scorer.model.card])
+    return Scores(visits, scorer.judge(visits, progress, threads), [scorer.model.card], scorer.disease)

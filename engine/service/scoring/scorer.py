@@ -13,7 +13,6 @@ from engine.core.columns import Floats, Mask, append_text, known, map_distinct, 
 from engine.core.datafiles import LARGEST_DATA_FILE, read_limited
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed
-from engine.core.people import WOMEN
 from engine.core.progress import Progress
 from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.cohort import Cohort
@@ -183,7 +182,7 @@ class Scorer:
             noted, markers = np.flatnonzero(gaps.any(axis=1) & known(scores)), np.array(self.model.markers)
             notes = (f"The usual value stands in for {listed(markers[gaps[visit]].tolist(), 4)}." for visit in noted)
             append_text(assessed.notes, noted, objects(notes))
-        if (people := self.disease.people) is not WOMEN:
+        if (people := self.disease.people).need_rewording:
             assessed.notes, assessed.action = (
                 map_distinct(each, people.reworded) for each in (assessed.notes, assessed.action)
             )

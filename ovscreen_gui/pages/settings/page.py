@@ -11,7 +11,7 @@ from engine import __version__
 from engine.core.errors import RefusalError
 from engine.core.formatting import DateFormat, written_date
 from engine.domain.protocol import CARRIERS_PROTOCOL
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.service.lab import Overview, Permission
 from engine.service.reporting.documents import set_logo
 from ovscreen_gui.pages.settings.audit import AuditViewer
@@ -88,7 +88,8 @@ class LabSettings(QWidget):
         self.logo.setPixmap(logo)
         for part in (self.logo, self.remove_logo):
             part.setVisible(bool(overview.logo))
-        self.about.setText(f"This lab is kept in {self._workspace.lab.place}\nOvScreen {__version__}. {NOT_A_DEVICE}")
+        software = f"OvScreen {__version__}. {small_print(overview.disease)}"
+        self.about.setText(f"This lab is kept in {self._workspace.lab.place}\n{software}")
         protocols = [name for name in overview.protocols if name != CARRIERS_PROTOCOL]
         stored = (
             settings.name,

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from engine.core.datafiles import ReadableTable
 from engine.core.formatting import listed
-from engine.reports.wording import NOT_A_DEVICE
+from engine.reports.wording import small_print
 from engine.research.evaluation.analyses.matching import HEADLINE
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.report.accuracy import (
@@ -53,7 +53,7 @@ def _methods_part(evaluation: Evaluation) -> Part:
         "number of independent samples that the data are worth. A calibration slope's errors are robust likewise. "
         "Bands and sensitivities on the curve come from resampling people. Over repeats, estimates and limits are "
         "averaged. No interval includes the variation between training sets.",
-        NOT_A_DEVICE,
+        small_print(evaluation.sample.disease),
     ]
     panels = dict.fromkeys(result.arm.markers for result in evaluation.results)
     rows = [
