@@ -356,3 +356,44 @@ def test_a_held_row_shows_the_cause_that_remains_after_an_answer(lab, run):
     lab.add(f"{RESULTS},Status,Specimen\n{W1}{SAMPLE},Qwzx,Ascites\n{W2}{SAMPLE},Final,Serum\n")
     run("held", "answer", "cell:status:qwzx=score")
     assert ["Ascites" in cause for cause in run("held", "list").column("cause")] == [True]
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ("S1,CA125,,,Cancelled", ["B"]),
+        ("S1,CA125,QNS,,Corrected", ["B"]),
+        (",CA125,haemolysed,,Final", ["B"]),
+        ("S1,Sample rejected,,,Final", ["B"]),
+        ("S1,Mislabelled specimen,1,,Final", ["B"]),
+        ("S1,Qwzx,Y,,Final", ["B"]),
+        ("S1,Qwzx,,,Final", ["B"]),
+        ("S3,CA125,haemolysed,,Final", ["A", "B"]),
+        ("S1,CA125,pending,,Final", ["A", "B"]),
+        ("S1,HE4,,,Cancelled", ["A", "B"]),
+        ("S1,Lipase,,U/L,Final", ["A", "B"]),
+        ("S1,Sample rejected,N,,Final", ["A", "B"]),
+    ],
+)
+def test_a_row_with_no_number_may_speak_against_her_result(run, signed, tmp_path, row, expected):
+    lines = ["MRN,Name,DOB,Collected,Sample ID,Test,Result,Units,Status", f"{BEA},2023-03-01,S2,CA125,12,U/mL,Final"]
+    lines += [f"{ANN},2023-03-01,S1,CA125,13,U/mL,Final", f"{ANN},2023-03-01,{row}", ""]
+    (path := tmp_path / "week.csv").write_text("\n".join(lines))
+    run("import", path)
+    assert signed() == expected
+
+
+@pytest.mark.parametrize(
+    "lines", [["Results", ANN + SAMPLE, "Qwzx", BEA + SAMPLE], [",,,,x10 U/mL", ANN + SAMPLE, BEA + SAMPLE]]
+)
+def test_a_heading_or_a_factor_speaks_of_the_rows_beneath(run, signed, tmp_path, lines):
+    run("import", workbook(tmp_path / "week.xlsx", {"Sheet1": [RESULTS, *lines]}))
+    assert "B" not in signed()
+
+
+def test_the_rest_of_a_broken_row_is_held_and_raises_its_alarm(run, service, signed, tmp_path):
+    broken = "A,Ann\nAsh,1950-04-18,2023-06-01,4800"
+    (path := tmp_path / "week.csv").write_text(f"{RESULTS}\n{BEA}{SAMPLE}\n{ANN}{SAMPLE}\n{broken}\n")
+    run("import", path)
+    assert len(urgent(service)) == 1
+    assert signed() == ["B"]

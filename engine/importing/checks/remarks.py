@@ -1,11 +1,13 @@
 """What whoever signs a report must first see: comments, and a cell that stands out in a column of no known kind."""
 
+import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 
-from engine.core.columns import Ints, Objects, append_text, known, map_distinct, objects, repeated
+from engine.core.columns import Ints, Objects, append_text, group_by, known, map_distinct, objects, repeated
 from engine.core.formatting import counted, quoted
 from engine.domain.catalogue import Catalogue
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions
@@ -120,6 +122,34 @@ def _note_unread_results(incoming: Incoming) -> None:
             incoming.particulars.remarks[results.entry[result]] += f"{results.marker[result]}: {text}\n"
 
 
+def _said_in_place_of_results(incoming: Incoming) -> list[tuple[int, str, str]]:
+    """List the rows that say that there is no result, each with its marker, or "" for all, and its words."""
+    results = incoming.read.results
+    said = [(each.entry, each.marker, each.reason) for each in incoming.withdrawals if math.isnan(each.value)]
+    for result in np.flatnonzero(~known(results.value) & ~known(incoming.read.causes)).tolist():
+        if has_word(text := " ".join(results.raw[result].split())) and not mentions(text, "result_to_come"):
+            said.append((results.entry[result], results.marker[result], f"{results.marker[result]}: {text}"))
+    return said
+
+
+def _note_denied_results(incoming: Incoming) -> None:
+    """Where one row gives a sample a number and another says that it has none, only a person can tell which stands."""
+    if not (said := _said_in_place_of_results(incoming)):
+        return
+    entries, results = incoming.entries, incoming.read.results
+    visit, measured = group_by(entries.patient_id, entries.time), defaultdict(list)
+    is_in_question = np.isin(visit, visit[[entry for entry, _, _ in said]])
+    for result in np.flatnonzero(known(results.value) & is_in_question[results.entry]).tolist():
+        measured[visit[results.entry[result]]].append((results.entry[result], results.marker[result]))
+    for entry, marker, words in said:
+        for other, its_marker in measured[visit[entry]]:
+            is_another_tube = len({entries.sample_id[entry], entries.sample_id[other]} - {""}) > 1
+            remark = f"Another row of the sample: {words}\n"
+            is_new = remark not in incoming.particulars.remarks[other]
+            if other != entry and marker in ("", its_marker) and not is_another_tube and is_new:
+                incoming.particulars.remarks[other] += remark
+
+
 def note_remarks(incoming: Incoming, catalogue: Catalogue) -> None:
     """Give each sample its remarks for the signer, one to a line, and the specimen and comment for her report.
 
@@ -129,6 +159,7 @@ def note_remarks(incoming: Incoming, catalogue: Catalogue) -> None:
     particulars.specimen, particulars.comment = _texts_of_kind(incoming, SPECIMEN), _texts_of_kind(incoming, COMMENT)
     _note_belied_flags(incoming, catalogue)
     _note_unread_results(incoming)
+    _note_denied_results(incoming)
     for aside in incoming.asides:
         for text, entries in _worth_seeing(aside).items():
             entries = entries[(incoming.is_offered if aside.kind in _NOTES else is_sample)[entries]]

@@ -17,6 +17,7 @@ _DAY_AND_WORD = re.compile(
 _ENDS_IN_A_NUMBER = re.compile(r"\d(?:st|nd|rd|th)?\W*(?:\w\w )?$", re.I)  # as "14 de" or "14th of" does
 _NUMBER_SOON = re.compile(r"\W*(?:\w+\W+)?\d")  # a month may come between a weekday and its number
 _PLAIN_NUMBER, _RATIO = re.compile(r"\d+(?:\.\d*)?"), re.compile(r"\d+(?:[:/]\d+)?\.?")
+_FACTOR = re.compile(r"(?:\bx|×)\d|\d[x×](?!\w)", re.I)
 _AUTHOR = re.compile(
     r"(?:\b(?:by|user)|(?<=gedruckt )von|(?<=imprimé )par|(?<=impreso )por):? \S+(?: (?-i:[A-Z])\w+\b(?!:))?", re.I
 )
@@ -70,7 +71,7 @@ def standing_words(text: str, names: tuple[str, ...]) -> str:
 
 def is_plain_title(text: str) -> bool:
     """Tell whether every word is harmless, or is part of an institution's name, as in "St Anne's Biochemistry"."""
-    if _COUNT_OR_DATE.search(text):
+    if _COUNT_OR_DATE.search(text) or _FACTOR.search(text):
         return False
     if is_one_of(text, "furniture_words"):
         return True

@@ -106,6 +106,20 @@ def find_lumps(grid: Grid, untimed: Mask) -> Mask:
     return lumps
 
 
+def find_broken_rows(grid: Grid, is_note: Mask) -> Mask:
+    """Find the notes that have a date and then a number in cells of their own, as the rest of a broken row has."""
+    broken = np.zeros(len(grid), dtype=bool)
+    for entry in np.flatnonzero(is_note & grid.table.has_visits[grid.row]).tolist():
+        cells = [cell for cell in grid.cells[grid.row[entry]] if cell != ""]
+        texts = list(map(cell_text, cells))
+        dated = [at for at, text in enumerate(texts) if _DATE.fullmatch(text)]
+        if dated and not (
+            _SUMMARY.fullmatch(texts[0]) or any(map(is_a_label, cells)) or mentions(" ".join(texts), "furniture_words")
+        ):
+            broken[entry] = any(np.isfinite(read_result(cell, ".").value) for cell in cells[dated[-1] + 1 :])
+    return broken
+
+
 def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
     """Copy down each ID that is written once for a block of rows, and return the entries that head a block.
 

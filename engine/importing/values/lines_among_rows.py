@@ -8,10 +8,17 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, group_by, known, map_distinct, previous_row
 from engine.importing.cell_parsers.genes import names_a_gene
-from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, plain_words
+from engine.importing.cell_parsers.known_words import (
+    asserts,
+    has_word,
+    is_one_of,
+    listed_phrases,
+    mentions,
+    plain_words,
+)
 from engine.importing.cell_parsers.numbers import read_dilution_factor, read_result, says_no_result
 from engine.importing.cell_parsers.words import is_a_stand_in, is_blank
-from engine.importing.incoming import CAPTION, HEADING, NEARBY, OUT_OF_PLACE, UNEXPLAINED
+from engine.importing.incoming import CAPTION, HEADING, NEARBY, NOWHERE, OUT_OF_PLACE, UNEXPLAINED
 from engine.importing.layout.captions import Caption, standing_words, with_its_question
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.stray_results import MOST_CELLS_OF_A_LINE, Mentions, line_text
@@ -74,6 +81,9 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[s
         notes = notes[is_a_line | (known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE)]
         lines = {row: text for row in notes.tolist() if has_word(text := words_in_row(grid, row))}
         headings = np.array([row for row, text in lines.items() if not _is_furniture(text, names)], dtype=int)
+        # Where even the first rows have a heading, a later line in its column is as likely to be the next one.
+        in_the_margin = headings[known(grid.cells[headings, 0])]
+        has_sections = bool(len(data)) and bool((in_the_margin < data[0]).any())
         for row, text in lines.items() if len(data) else ():
             if hers_by_name := _for_the_women_named(grid, text, women):
                 yield from hers_by_name
@@ -99,7 +109,8 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[s
             last = int(table.rows[later[0] if len(later) else below[-1]])
             kind = CAPTION if is_furniture or table.has_visits[row] else HEADING
             heading = Caption(kind, "A heading", words, sheet, int(table.rows[row]), last)
-            yield from [heading] if follows_a_row and not is_furniture else with_its_question(heading)
+            is_a_comment = follows_a_row and not is_furniture and not (has_sections and row in in_the_margin)
+            yield from [heading] if is_a_comment else with_its_question(heading)
 
 
 def captions_of_nameless_rows(grid: Grid, found: ResultCells, ids: Objects, is_note: Mask) -> Iterator[Caption]:
@@ -119,6 +130,8 @@ def captions_of_nameless_rows(grid: Grid, found: ResultCells, ids: Objects, is_n
 
 def _speaks_of_the_sample(test: str, result: str) -> bool:
     """Tell a comment, a dilution, a spoilt sample or a gene from the result of some other assay."""
+    if asserts(test, listed_phrases("withdrawing_phrases")) and (is_blank(result) or is_one_of(result, "yes")):
+        return True
     if is_blank(result) or is_one_of(result, "no", "unticked", "no_comment", "undiluted"):
         return False
     if mentions(test, "dilution_words"):
@@ -131,10 +144,21 @@ def _speaks_of_the_sample(test: str, result: str) -> bool:
     return is_prose and not mentions(test, "other_tests")
 
 
-def _is_unknown_and_in_words(test: str, result: str) -> bool:
+def _is_unknown_and_has_no_number(test: str, result: str, is_an_assay: bool) -> bool:
+    """With no result, its name may be all that it says, unless it `is_an_assay` whose result is still to come."""
+    if is_blank(result):
+        names = ("other_tests", "comment_headers", "spoilt_headers", "gene_words", "dilution_words")
+        return not (is_an_assay or mentions(test, *names))
     is_plain = says_no_result(result) or is_one_of(result, "no", "unticked", "no_comment", "undiluted", "usual_indices")
-    is_in_words = has_word(result) and not (is_blank(result) or is_plain or np.isfinite(read_result(result, ".").value))
-    return is_in_words and not mentions(test, "other_tests")
+    return not (is_plain or np.isfinite(read_result(result, ".").value) or mentions(test, "other_tests"))
+
+
+def _assays(grid: Grid, others: Ints, tests: Objects, results: Objects) -> set[Cell]:
+    """Find the tests that have a unit or a result somewhere in the file."""
+    columns = np.array([slot.results[0].unit_column if slot.results else NOWHERE for slot in grid.slots])
+    columns = columns[grid.slot[others]]
+    has_unit = (columns != NOWHERE) & known(grid.cells[grid.row[others], columns])
+    return set(tests[has_unit | ~map_distinct(results, is_blank, bool)])
 
 
 def captions_of_other_tests(grid: Grid, found: ResultCells, ids: Objects) -> Iterator[Caption]:
@@ -144,12 +168,12 @@ def captions_of_other_tests(grid: Grid, found: ResultCells, ids: Objects) -> Ite
     columns = np.array([slot.results[0].column if slot.results else -1 for slot in grid.slots])[grid.slot[others]]
     tests, results = grid.field("test")[others], grid.cells[grid.row[others], columns]
     pairs = distinct(group_by(tests, results))[0]
-    said = {}
+    said, assays = {}, _assays(grid, others, tests, results)
     for pair, at in zip(*np.unique(pairs, return_index=True), strict=True):
         if _speaks_of_the_sample(test := cell_text(tests[at]), result := cell_text(results[at])):
-            said[pair] = NEARBY, "Another row of the sample", f"{test}: {result}"
-        elif _is_unknown_and_in_words(test, result):
-            said[pair] = UNEXPLAINED, f"Test: {test}", result
+            said[pair] = NEARBY, "Another row of the sample", f"{test}: {result}" if result else test
+        elif _is_unknown_and_has_no_number(test, result, tests[at] in assays):
+            said[pair] = UNEXPLAINED, f"Test: {test}", result or test
     if not said:
         return
     sample = group_by(ids, *(map_distinct(grid.field(role), cell_text) for role in ("sample_date", "age")))

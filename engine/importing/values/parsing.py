@@ -34,7 +34,13 @@ from engine.importing.options import IGNORE, Customs, ImportOptions
 from engine.importing.questions import Questions
 from engine.importing.readers.cells import Fault, cell_text, tidy
 from engine.importing.values.details import read_details
-from engine.importing.values.footnotes_and_totals import fill_blocks, find_lumps, find_notes, find_other_forms
+from engine.importing.values.footnotes_and_totals import (
+    fill_blocks,
+    find_broken_rows,
+    find_lumps,
+    find_notes,
+    find_other_forms,
+)
 from engine.importing.values.lines_among_rows import (
     captions_of_nameless_rows,
     captions_of_notes,
@@ -66,6 +72,7 @@ _DETAILS_OF_A_WOMAN = (
     *("risk_group", "outcome", "histology", "followed_to", "followed_to_age"),
     *("death", "withdrawal", "cancer_site", "phone", "email"),
 )
+BROKEN = "This may be the rest of the row above. Look for a line break inside a cell."
 LUMP = "This row is all in one cell. Part it into its columns."
 KEPT_AS_WRITTEN = (IGNORE, "test_code", *KINDS, *LOOSELY_NAMED)
 
@@ -81,6 +88,7 @@ class _Rows:
     is_note: Mask
     has_blocks: bool
     is_lump: Mask  # a whole row in one cell
+    is_broken: Mask  # the rest of a row that a line break has cut in two
 
 
 def _as_grid(table: Table, slots: list[Slot], options: ImportOptions) -> Grid:
@@ -110,7 +118,8 @@ def _sort_rows(grid: Grid, found: ResultCells, read_every_time: Callable[[], Tim
         has_details |= grid.is_filled(role)
     is_note = find_notes(grid, found, ids, np.where(is_visit, timed, has_details), born)
     is_lump = find_lumps(grid, ~timed & is_visit)
-    is_note &= ~is_lump
+    is_broken = find_broken_rows(grid, is_note)
+    is_note &= ~is_lump & ~is_broken
     if strays := grid.table.strays:  # such a row may have nothing but her ID
         is_note[is_note] = [grid.table.key(row) not in strays for row in grid.row[is_note]]
     leaders = fill_blocks(grid, is_note)
@@ -128,7 +137,7 @@ def _sort_rows(grid: Grid, found: ResultCells, read_every_time: Callable[[], Tim
         for role in ("menopause", "name", "family_name", "national_id", *OUTCOME_ROLES):
             has_details |= grid.is_filled(role)
         is_note |= other_forms & ~has_details
-    return _Rows(ids, id_causes, times, is_visit, is_note, len(leaders) > 0, is_lump)
+    return _Rows(ids, id_causes, times, is_visit, is_note, len(leaders) > 0, is_lump, is_broken)
 
 
 def _notices(grid: Grid, rows: _Rows, other_test: Mask, stated: dict[Detail, Objects]) -> list[str]:
@@ -172,6 +181,7 @@ def read_table(
     holds = Holds(len(grid))
     spoilt = _hold_spoilt_rows(grid, holds)
     holds.where(rows.is_lump, np.full(len(grid), NOWHERE), LUMP)
+    holds.where(rows.is_broken, np.full(len(grid), NOWHERE), BROKEN)
     sought = [marker for marker in catalogue.markers if marker.name in needed]
     unclear = find_unclear_tests(grid, found, rows.ids, vocabulary, sought, customs.is_a_lab, questions)
     if unclear.answered:
@@ -186,7 +196,10 @@ def read_table(
     read_signs(read, grid, asides, questions)
     read.results.value[spoilt[found.entry]] = np.nan
     asides += possible_results(grid, unclear.likely, found.tested, spoilt, unsettled, needed)
-    asides += [*results_in_lumps(grid, rows.is_lump), *results_among_dates(grid, times.day[0], other_test)]
+    asides += [
+        *results_in_lumps(grid, rows.is_lump | rows.is_broken),
+        *results_among_dates(grid, times.day[0], other_test),
+    ]
     asides += results_among_units(grid, found.entry[known(read.results.value)], found.tested, other_test)
     notices += warnings_of_missing_rows(grid, rows.is_note, len(found.entry))
     if not table.is_extract:  # which keeps those that its whole file had

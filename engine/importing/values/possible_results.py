@@ -63,7 +63,7 @@ def possible_results(
 
 
 def results_in_lumps(grid: Grid, is_lump: Mask) -> Iterator[Aside]:
-    """In a row that is all in one cell, the result is somewhere after the dates."""
+    """In a row that is all in one cell, or is broken in two, the result is somewhere after the dates."""
     if is_lump.any():
         texts = repeated("", len(grid))
         texts[is_lump] = objects(after_the_dates(words_in_row(grid, row)) for row in grid.row[is_lump])
