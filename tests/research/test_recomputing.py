@@ -55,7 +55,7 @@ def test_the_metrics_follow_from_the_scores(evaluate, tmp_path, design):
 
     occurs, weight = rows.years_to_diagnosis <= 1.002, rows.population_weight
     scanned, acts = rows.managed_as.isin(["Elevated", "Severe"]), rows.risk >= 1 / 500
-    expected["rule-scan", "false-positives"] = (scanned & ~occurs).sum()
+    expected["rule-scan", "false-positives"] = (scanned & ~occurs & (weight > 0)).sum()
     expected["rule-scan", "ppv"] = np.average(occurs[scanned], weights=weight[scanned])
     expected["programme", "share-intermediate"] = np.average(rows.category == "Intermediate", weights=weight)
     expected["decision-curve", "net-benefit-at-1-in-500"] = np.average(acts * (occurs - ~occurs / 499), weights=weight)

@@ -131,8 +131,9 @@ def test_a_recalibration_says_what_it_does_to_recall_and_its_cut_offs_keep_it(pr
 
 
 def test_frequent_screens_count_a_cancer_once_in_the_workload_and_all_count_in_the_slope(carriers):
-    whole, picked = (api.evaluate(carriers, models="starter", design=each) for each in ("cohort", "case-control"))
+    whole = api.evaluate(carriers, models="starter", design="cohort")
     screens = whole.scores.query("population_weight > 0")
+    picked = api.evaluate(carriers, models="starter", incidence=1e5 * (screens.years_to_diagnosis <= 1.002).mean())
     last = screens.query("years_to_diagnosis <= 1.002").groupby("patient_id").last()
     found, scans = (last.managed_as != "Normal").sum(), screens.managed_as.isin(["Elevated", "Severe"]).sum()
     own = figures(whole).estimate
@@ -140,6 +141,9 @@ def test_frequent_screens_count_a_cancer_once_in_the_workload_and_all_count_in_t
         [found / len(last), scans / found]
     )
     assert figures(picked).estimate["calibration", "slope"] == pytest.approx(own["calibration", "slope"], abs=0.1)
+    at = figures(picked).estimate["by-screen"]
+    true, false = len(last) * at["sensitivity-at-90"], (len(screens) - len(last)) * (1 - at["specificity-at-90"])
+    assert at["ppv-at-90"] == pytest.approx(true / (true + false))
     assert "Under the carriers protocol" in " ".join(whole.findings) and "cut-offs" not in whole.numbers
     assert whole._done.usable and not whole._done.adoptable
 

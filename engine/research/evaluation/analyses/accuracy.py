@@ -84,7 +84,7 @@ def _figures(
                 kept = visits[counts]
                 at |= counted_values(alarms[:, kept], is_case, contrast.woman[counts], sample.follow_up_weight[kept])
         elif name in UNITS and not np.isnan(sample.assumed_incidence):
-            at |= predictive_values(found, cleared, sample.assumed_incidence)
+            at |= predictive_values(found, cleared, sample.last_screen_incidence)
         own |= {f"{what}-at-{level:g}": estimate for what, estimate in at.items()}
     return own
 

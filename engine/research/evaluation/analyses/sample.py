@@ -130,6 +130,14 @@ class Participants:
         return self.settings.incidence / 1e5 if self.settings.incidence else self.tabled_incidence
 
     @cached_property
+    def last_screen_incidence(self) -> float:
+        """The assumed share of screens that are the last before a cancer, which may have several in its year."""
+        soon = self.is_screen & self.window("within-1-year")
+        undated = len(self.last_of(self.is_screen & self.of_case & ~known(self.years_to_diagnosis)))
+        screens, cancers = int(soon.sum()) + undated, len(self.last_of(soon)) + undated
+        return self.assumed_incidence * (cancers / screens if screens else 1)
+
+    @cached_property
     def years_to_closing(self) -> Floats:
         return np.asarray((self.follow_up.closing_day - self.visits.rows.day[self.positions]) / DAYS_A_YEAR)
 
