@@ -108,6 +108,10 @@ def of_sample(sample, value, status="F", date="20230301", *visit):
         ([of_sample("S1", 60, "P"), of_sample("S2", "", "D")], "", "preliminary", False),
         ([of_sample("S1", 900, "P"), of_sample("S1", "", "D"), of_sample("S1", "", "U")], "", "has deleted", True),
         ([of_sample("S1", 14), of_sample("S1", 900, "C"), of_sample("S1", 14, "C")], "14", "result again", True),
+        ([of_sample("S1", 14) + "NTE|1||Wrong patient\r", of_sample("S1", 14)], "", "Wrong patient", False),
+        ([of_sample("S1", 14) + "SPM|1|||^Ascitic fluid\r", of_sample("S1", 14)], "", "only blood", False),
+        ([of_sample("S1", 14) + obx("3+", test="HI^Haemolysis^L", kind="ST", unit="")], "", "Haemolysis: 3+", False),
+        ([of_sample("S1", 14) + obx("None", test="HI^Haemolysis^L", kind="ST", unit="")], "14", "", False),
     ],
 )
 def test_a_later_message_hides_nothing_of_an_earlier_one(feed, texts, stands, held, is_urgent, is_a_burst):
@@ -124,6 +128,20 @@ def test_a_corrected_date_is_put_right_as_its_cause_says(feed):
     assert feed.run("amend", "date", "A", "2023-03-01", "2023-03-20", "--reason", "Corrected").status == 0
     feed.send(of_sample("S1", 14, "C", "20230320"))
     assert (feed.results(), feed.held) == (["12", "12", "14"], [])
+
+
+def test_a_result_with_her_old_date_of_birth_does_not_settle_an_update_of_it(feed):
+    feed.send(message(pid(born="19450101"), kind="ADT^A08"))
+    feed.send(result(14))
+    assert ["1 Jan 1945" in cause for cause in feed.held] == [True]
+    assert feed.run("amend", "birth", "A", "1945-01-01", "--reason", "Corrected").status == 0
+    feed.send(result(13, date="20230401", born="19450101"))
+    assert feed.held == []
+
+
+def test_a_dilution_is_shown_to_whoever_signs(feed):
+    feed.send(result(13) + obx(20, test="DIL^Dilution factor^L", unit=""))
+    assert "Dilution factor: 20" in feed.run("authorise", "--normals", "--name", "A. Signer").err
 
 
 def test_a_comment_on_every_result_is_called_standard_once(feed, service):

@@ -9,6 +9,7 @@ from engine.domain.records import are_two_samples, id_key
 from engine.importing.checks.consistency import Comparison
 from engine.importing.checks.matching import NO_ID
 from engine.importing.checks.reruns import Novelty
+from engine.importing.readers.messages import number_in
 
 TIME_ROLES = ("sample_date", "age")
 DETAILS = {
@@ -54,6 +55,9 @@ def settled_by(both: Comparison, novelty: Novelty) -> Mask:
         if role in DETAILS and not known(getattr(entries, DETAILS[role])[[new]])[0]:
             return False
         if not entries.is_visit[old]:
+            if role in DETAILS and entries.is_visit[new] and number_in(entries.sheet[old]):
+                detail = getattr(entries, DETAILS[role])  # a result may still have what a message has since corrected
+                return bool(woman[old] and detail[new] == detail[old])
             return bool(woman[old]) and (role in DETAILS or not entries.is_visit[new])
         if both.incoming.is_of_messages and are_two_samples(entries.sample_id[old], entries.sample_id[new]):
             return False

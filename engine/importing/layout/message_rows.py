@@ -10,6 +10,7 @@ from engine.core.formatting import quoted
 from engine.hl7.contents import UPDATES, Observation, Order, Patient, chosen_id
 from engine.hl7.segments import Message, Segment
 from engine.importing.cell_parsers.known_words import mentions
+from engine.importing.cell_parsers.other_tests import speaks_of_the_sample
 from engine.importing.incoming import Stage
 from engine.importing.layout.message_tests import Test, Tests
 from engine.importing.options import IGNORE
@@ -193,6 +194,16 @@ def _comments_among(observed: list[tuple[Observation, Test]]) -> list[bool]:
     ]
 
 
+@lru_cache(4096)
+def _with_its_name(name: str, value: str) -> str:
+    """A grade of haemolysis, a dilution or a gene means nothing without its name. Give "" for anything else."""
+    return f"{name}: {value}" if speaks_of_the_sample(name, value) and not mentions(name, "comment_headers") else ""
+
+
+def _named_remark(segment: Segment, test: Test) -> str:
+    return "" if test.alike or test.is_ignored else _with_its_name(_coded_words(segment, 3), cell_text(_value(segment)))
+
+
 def _notes_of_the_sample(patient: Patient, order: Order) -> list[str]:
     state = (_coded_words(order.specimen, field) for field in (21, 24))  # why it was rejected, and its condition
     return [*patient.notes, *order.notes, order.segment.prose(13), *state]
@@ -253,8 +264,9 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
     are_comments = _comments_among(observed)
     for (each, test), is_comment in zip(observed, are_comments, strict=True):
         if is_comment:
-            notes += [cell_text(_value(each.segment)), *each.notes]
+            notes += [_named_remark(each.segment, test) or cell_text(_value(each.segment)), *each.notes]
         elif not (test.alike or test.is_ignored):  # another test's note may speak of the whole sample
+            notes += [_named_remark(each.segment, test)]
             notes += [f"{_coded_words(each.segment, 3)}: {note}" for note in each.notes]
     for (each, test), is_comment in zip(observed, are_comments, strict=True):
         segment = each.segment

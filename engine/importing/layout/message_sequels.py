@@ -22,14 +22,17 @@ def _as_they_came(held: Iterable[SavedRow]) -> Iterator[Row]:
             yield Row(*table.cells[0, : len(LABELS)])
 
 
+def _with_what_was_said(row: Row, was: Row) -> Row:
+    comments = [row.comment] if was.comment in row.comment else [was.comment, row.comment]
+    return row._replace(comment=" ".join(comments).strip(), specimen_type=row.specimen_type or was.specimen_type)
+
+
 def _as_final(row: Row, was: Row) -> Row:
     """All that would have held the preliminary result still does, though its sender does not say it again."""
-    return row._replace(
+    return _with_what_was_said(row, was)._replace(
         result=was.result,
         unit=was.unit,
         flag=was.flag,
-        comment=" ".join(dict.fromkeys([was.comment, row.comment])).strip(),
-        specimen_type=row.specimen_type or was.specimen_type,
         requester=was.requester or row.requester,
         location=was.location or row.location,
         patient_class=was.patient_class or row.patient_class,
@@ -43,6 +46,9 @@ def _following(row: Row, earlier: list[Row]) -> Row:
         said = [each for each in earlier if each.result_status in _UNFINISHED]
         if row.result or (said and said[-1].result_status == Stage.PRELIMINARY):
             row = _as_final(row, row if row.result else said[-1])
+    for was in earlier:  # an order is sent again when a test is added to it, often without its notes
+        if was.result == row.result and was.result_status not in _UNFINISHED:
+            row = _with_what_was_said(row, was)
     for was in earlier:  # she may have gone home since, but it is still the sample that was taken on the ward
         if row.sample_id and was.sample_id and place_of_the_ill(was.patient_class):
             return row._replace(patient_class=was.patient_class, location=was.location)
@@ -53,12 +59,12 @@ def with_what_came_before(lines: Sequence[Line], held: Sequence[SavedRow]) -> It
     """Complete each row from those of its sample that the lab holds back, or that stand before it."""
     women, earlier = {line.row.patient_id for line in lines}, dict[tuple[Cell, ...], list[Row]]()
 
-    def note(row: Row) -> None:
-        if row.result_status in _UNFINISHED or place_of_the_ill(row.patient_class):
+    def note(row: Row, is_held: bool = False) -> None:
+        if is_held or row.result_status in _UNFINISHED or place_of_the_ill(row.patient_class):
             earlier[sample_of(row)] = [*(each for each in earlier.get(sample_of(row), ()) if each != row), row]
 
     for row in _as_they_came(each for each in held if each.patient_id in women):
-        note(row)
+        note(row, is_held=True)
     for line in lines:
         note(row := _following(line.row, earlier.get(sample_of(line.row), [])))
         yield line if row is line.row else line._replace(row=row)

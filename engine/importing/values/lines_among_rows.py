@@ -7,16 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, group_by, known, map_distinct, previous_row
-from engine.importing.cell_parsers.genes import names_a_gene
-from engine.importing.cell_parsers.known_words import (
-    asserts,
-    has_word,
-    is_one_of,
-    listed_phrases,
-    mentions,
-    plain_words,
-)
-from engine.importing.cell_parsers.numbers import read_dilution_factor, read_result, says_no_result
+from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, plain_words
+from engine.importing.cell_parsers.numbers import read_result, says_no_result
+from engine.importing.cell_parsers.other_tests import speaks_of_the_sample
 from engine.importing.cell_parsers.words import is_a_stand_in, is_blank
 from engine.importing.incoming import CAPTION, HEADING, NEARBY, NOWHERE, OUT_OF_PLACE, UNEXPLAINED
 from engine.importing.layout.captions import Caption, standing_words, with_its_question
@@ -26,7 +19,6 @@ from engine.importing.readers.cells import Cell, cell_text
 from engine.importing.values.footnotes_and_totals import find_bare_results, is_a_label
 from engine.importing.values.result_cells import ResultCells
 
-WORDS_OF_A_SENTENCE = 3
 _PAGE = re.compile(r"\b(?:page|seite|p[aá]gina) \d", re.I)
 _FOOTNOTE_MARK = re.compile(r"[*†‡!]+")
 
@@ -128,22 +120,6 @@ def captions_of_nameless_rows(grid: Grid, found: ResultCells, ids: Objects, is_n
         yield Caption(OUT_OF_PLACE, "The row beneath", "It has a result and no ID, and may be hers", sheet, row, row)
 
 
-def _speaks_of_the_sample(test: str, result: str) -> bool:
-    """Tell a comment, a dilution, a spoilt sample or a gene from the result of some other assay."""
-    if asserts(test, listed_phrases("withdrawing_phrases")) and (is_blank(result) or is_one_of(result, "yes")):
-        return True
-    if is_blank(result) or is_one_of(result, "no", "unticked", "no_comment", "undiluted"):
-        return False
-    if mentions(test, "dilution_words"):
-        return read_dilution_factor(result) != 1
-    if np.isfinite(read_result(result, ".").value):
-        return False
-    if mentions(test, "comment_headers", "spoilt_headers", "gene_words") or names_a_gene(f"{test} {result}"):
-        return not is_one_of(result, "usual_indices")
-    is_prose = len(result.split()) >= WORDS_OF_A_SENTENCE and has_word(result) and not says_no_result(result)
-    return is_prose and not mentions(test, "other_tests")
-
-
 def _is_unknown_and_has_no_number(test: str, result: str, is_an_assay: bool) -> bool:
     """With no result, its name may be all that it says, unless it `is_an_assay` whose result is still to come."""
     if is_blank(result):
@@ -170,7 +146,7 @@ def captions_of_other_tests(grid: Grid, found: ResultCells, ids: Objects) -> Ite
     pairs = distinct(group_by(tests, results))[0]
     said, assays = {}, _assays(grid, others, tests, results)
     for pair, at in zip(*np.unique(pairs, return_index=True), strict=True):
-        if _speaks_of_the_sample(test := cell_text(tests[at]), result := cell_text(results[at])):
+        if speaks_of_the_sample(test := cell_text(tests[at]), result := cell_text(results[at])):
             said[pair] = NEARBY, "Another row of the sample", f"{test}: {result}" if result else test
         elif _is_unknown_and_has_no_number(test, result, tests[at] in assays):
             said[pair] = UNEXPLAINED, f"Test: {test}", result or test
