@@ -107,7 +107,8 @@ def check(pytest_arguments: list[str]) -> None:
     run(PROGRAMS / "ruff", "format", "--check", ".")
     run(PROGRAMS / "mypy")
     run(PROGRAMS / "lint-imports")
-    run(PROGRAMS / "pytest", "--numprocesses=auto", "--maxprocesses=4", *IN_FILE_ORDER, *pytest_arguments)
+    workers = min((os.cpu_count() or 1) + 1, 4)  # a spare one works while another waits for a server
+    run(PROGRAMS / "pytest", f"--numprocesses={workers}", *IN_FILE_ORDER, *pytest_arguments)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAction
@@ -14,7 +15,6 @@ from engine.core.errors import ConnectionLostError, LabMovedError, RefusalError,
 from engine.core.folders import default_lab_folder, is_server_address
 from engine.core.formatting import today
 from engine.core.progress import Progress
-from engine.service.imports.reading import ImportOptions
 from engine.service.lab import Lab, Overview, Permission
 from engine.service.quality import Alert, recent_alerts
 from engine.service.sharing.news import News
@@ -24,6 +24,9 @@ from ovscreen_gui.jobs import Jobs
 from ovscreen_gui.link_keeper import LinkKeeper
 from ovscreen_gui.news_watcher import NewsWatcher
 from ovscreen_gui.widgets.rewording import speak_of
+
+if TYPE_CHECKING:
+    from engine.service.imports.reading import ImportOptions
 
 MAKING_DEMO = "Making the demo"
 # The parts of an overview that a change to one woman leaves alone.

@@ -11,6 +11,7 @@ from engine.cli.console import SOME_HELD, progress_bar, say
 from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder
 from engine.cli.service_commands import keep_safe
+from engine.core.errors import ConnectionLostError
 from engine.core.formatting import counted, written_moment
 
 app = typer.Typer()
@@ -76,13 +77,20 @@ def off(folder: LabFolder) -> None:
 @link.command()
 def run(folder: LabFolder) -> None:
     """Receive and send, with no window, until it is stopped."""
-    from engine.service.link.running import run_link
+    from engine.service.link.running import RETRY_SECONDS, run_link
 
-    lab, stop = open_lab(folder), threading.Event()
+    stop, told = threading.Event(), ""
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda *_: stop.set())
-    run_link(lab, stop, say)
-    keep_safe(lab)
+    while not stop.is_set():
+        try:
+            run_link(lab := open_lab(folder), stop, say)
+            keep_safe(lab)
+            return
+        except ConnectionLostError as lost:  # this computer may have started before the lab's server
+            if told != (told := f"{lost.summary} The link will start when it is back."):
+                say(told)
+            stop.wait(RETRY_SECONDS)
 
 
 @link.command()

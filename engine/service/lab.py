@@ -23,9 +23,9 @@ from engine.pathway.worklist import Worklist
 from engine.reports.wording import EARLIER_SIMULATED, SECOND_SIMULATED, model_caution
 from engine.service.scoring.score_table import Scores
 from engine.service.scoring.scorer import SECOND_OPINION, Scorer, model_digest, model_disease
-from engine.service.upkeep.upgrading import finish_upgrade
 from engine.store import audit, entries_and_results, import_answers, register
 from engine.store.backend import Backend
+from engine.store.changes import Change
 from engine.store.database import Database
 from engine.store.lab_settings import Settings
 from engine.store.permissions import Actor, Permission, Role
@@ -88,8 +88,13 @@ class Lab:
         if is_server_address(folder):  # which must not become the name of a folder
             raise RefusalError("A folder is needed here, and that is the address of a shared lab.")
         self.folder = Path(folder)
-        finish = partial(finish_upgrade, scorer_of=self.scorer)
-        self.database = Database(backend, self.folder, actor or Actor(), finish)
+        self.database = Database(backend, self.folder, actor or Actor(), self._finish_upgrade)
+
+    @classmethod
+    def _finish_upgrade(cls, change: Change, revision: str) -> None:
+        from engine.service.upkeep.upgrading import finish_upgrade  # slow to load, and seldom needed
+
+        finish_upgrade(change, revision, cls.scorer)
 
     @classmethod
     def existing(cls, folder: Path) -> "Lab":

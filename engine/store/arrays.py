@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from engine.core.columns import Array, Ints, Objects, map_distinct, objects, repeated
 from engine.core.progress import Progress, silent
 from engine.store.backend import backend_of
+from engine.store.damage import damaged
 
 ROWS_AT_A_TIME = 20_000
 KEYS_AT_A_TIME = 5_000  # well under any database's limit on parameters
@@ -73,6 +74,8 @@ def _the_same_throughout(connection: sa.Connection, query: sa.Select[Any]) -> di
 
 
 def _typed(cells: Objects, kind: type) -> Array:
+    if kind is bool and not {*cells.tolist()} <= {0, 1, None}:
+        raise damaged("The lab's database is damaged.")
     # Equal texts come to share one string, which keeps a large lab small in memory.
     return map_distinct(cells, str) if kind is str else cells.astype(kind)
 

@@ -1,6 +1,7 @@
 """Work that is the same in every test is done once. A test that starts another process still does all of it."""
 
 import gc
+import re
 import sqlite3
 from contextlib import closing, suppress
 from functools import lru_cache
@@ -9,6 +10,7 @@ import pytest
 import sqlalchemy as sa
 import typer.main
 
+from engine.service.upkeep import backing_up
 from engine.store import backups
 from engine.store.revisions import migrate
 from engine.store.sqlite import SqliteFile
@@ -58,3 +60,12 @@ def survivors_are_not_searched_again():
     yield
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def only_tests_of_safe_keeping_check_each_backup(request, monkeypatch):
+    """Every command backs a small lab up, and checking that copy takes as long as the command."""
+    if not re.search("back|damag|restor|keep|check|upgrad|format|week|seal|stateful|shar", request.node.nodeid):
+        monkeypatch.setattr(backing_up, "check_snapshot", lambda *_: None)
+        if request.path.parent.name in ("importing", "link"):
+            monkeypatch.setattr(backing_up, "back_up_daily", lambda *_: None)

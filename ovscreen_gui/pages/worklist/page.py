@@ -24,7 +24,6 @@ from ovscreen_gui.charts.trace import TRACE_WIDTH
 from ovscreen_gui.charts.view import load_pyqtgraph
 from ovscreen_gui.pages.worklist.notices import Notices
 from ovscreen_gui.pages.worklist.patient import PatientView
-from ovscreen_gui.pages.worklist.register_dialogs import EnrolDialog
 from ovscreen_gui.pages.worklist.sign_dialogs import authorise_normals
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, column, label, panel, row
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
@@ -168,6 +167,8 @@ class WorklistPage(QStackedWidget):
             self._workspace.jobs.start("Exporting", work, self._workspace.announced.emit)
 
     def enrol(self) -> None:
+        from ovscreen_gui.pages.worklist.register_dialogs import EnrolDialog  # it loads the importer
+
         if self._workspace.may(Permission.REGISTER):
             EnrolDialog(self, self._workspace).open()
 

@@ -26,7 +26,6 @@ from ovscreen_gui.pages.worklist.her_charts import HerCharts
 from ovscreen_gui.pages.worklist.papers_menu import PapersMenu
 from ovscreen_gui.pages.worklist.record_choices import ANY_OUTCOME, ANY_PHONE_CALL, ANY_SURGERY
 from ovscreen_gui.pages.worklist.record_dialog import RecordDialog
-from ovscreen_gui.pages.worklist.register_dialogs import DetailsDialog, ResultDialog
 from ovscreen_gui.pages.worklist.severe_dialog import SevereDialog, steps_left
 from ovscreen_gui.pages.worklist.sign_dialogs import AuthoriseDialog
 from ovscreen_gui.pages.worklist.timeline_view import TimelineView
@@ -206,10 +205,14 @@ class PatientView(QWidget):
             RecordDialog(self, self._workspace, self.shown.listed, kind, self.shown).open()
 
     def _enter_result(self) -> None:
+        from ovscreen_gui.pages.worklist.register_dialogs import ResultDialog  # it loads the importer
+
         if self.shown:
             ResultDialog(self, self._workspace, self.shown).open()
 
     def _edit(self) -> None:
+        from ovscreen_gui.pages.worklist.register_dialogs import DetailsDialog  # it loads the importer
+
         if self.shown:
             DetailsDialog(self, self._workspace, self.shown, self.renamed.emit).open()
 

@@ -96,7 +96,7 @@ def _unit_tables(evaluation: Evaluation, unit: str) -> list[ReadableTable]:
         note += " Each person counts once, so a single screen's PPV is lower: see the figures by screen."
     last = evaluation.sample.last_screen_incidence
     if not evaluation.settings.is_cohort and last < evaluation.sample.assumed_incidence:
-        note += f" Here each cancer counts once, at her last screen, which leaves {round(1e5 * last, 1):,g}."
+        note += f" Here each cancer counts once, at the last screen, which leaves {round(1e5 * last, 1):,g}."
     if rows := evaluation.rows(
         lambda r: [at_threshold(r, level) for level in named if (unit, f"sensitivity-at-{level}") in r.metrics]
     ):
