@@ -18,13 +18,14 @@ from hl7.client import MLLPClient
 from measure import Verdicts, note, ovscreen, run
 from shared_lab import OWNER, PASSWORD, Team, running_server, write_lab
 from support.link_kills import run_with_kills, start_link
-from support.messages import all_read, free_port, result, send_over_mllp, wait_for
+from support.messages import all_read, result, send_over_mllp, wait_for
 from support.service import Service, ask, table
 
 from engine.core.formatting import to_date, today
 from engine.pathway.calls import Need
 from engine.service.lab import Lab
 from engine.service.link.setting_up import set_link
+from throwaway_server import free_port
 
 IN_A_FILE, IN_A_BURST, VISITS, SEVERES = 20_000, 3000, 5, 8
 PEER_SERVER = """

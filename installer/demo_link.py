@@ -6,7 +6,6 @@ The pretend system is the hl7 package's client and server. It sends a result now
 import asyncio
 import datetime as dt
 import itertools
-import socket
 import sys
 import tempfile
 from contextlib import suppress
@@ -21,6 +20,7 @@ from engine.pathway.calls import Need
 from engine.service.demo import build_demo
 from engine.service.lab import Lab
 from engine.service.link.setting_up import set_link
+from throwaway_server import free_port
 
 FIRST_SECONDS, THEN_SECONDS = 8, 30
 
@@ -66,8 +66,7 @@ async def _send_results(port: int, results: list[tuple[str, str]]) -> None:
 
 
 async def _pretend(lab: Lab) -> None:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     async with await start_hl7_server(_take_reports, LOOPBACK, 0, encoding="utf-8") as server:
         theirs = server.sockets[0].getsockname()[1]
         set_link(

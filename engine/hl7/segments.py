@@ -1,6 +1,5 @@
 """Split HL7 v2 text into messages, segments and fields, and write it. docs/link.md says why no library does this."""
 
-import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -132,10 +131,6 @@ class Message:
     @property
     def is_live(self) -> bool:
         return self.header.first(11).upper() == "P"
-
-    @property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()
 
     def named(self, name: str) -> list[Segment]:
         return [segment for segment in self.segments if segment.name == name]

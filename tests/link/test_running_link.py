@@ -14,7 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from support.files import save_workbook
-from support.messages import Feed, Receiver, as_the_link, free_port, result, running, send_over_mllp, wait_for
+from support.messages import Feed, Receiver, as_the_link, result, running, send_over_mllp, wait_for
 from support.service import COLUMNS, day, table, yearly
 
 from engine.core.errors import RefusalError
@@ -34,6 +34,7 @@ from engine.service.upkeep.backing_up import back_up_automatically, schedule_bac
 from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
 from engine.service.upkeep.checking import check_lab
 from engine.store import backup_encryption
+from throwaway_server import free_port
 
 
 @pytest.fixture(autouse=True)

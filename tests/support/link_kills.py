@@ -17,8 +17,9 @@ from engine.service.link.log import search_log
 from engine.service.link.setting_up import set_link
 from engine.store import schema
 from support.files import TESTS
-from support.messages import Receiver, acknowledgement_of, all_read, free_port, result, wait_for
+from support.messages import Receiver, acknowledgement_of, all_read, result, wait_for
 from support.service import Service, ask, table
+from throwaway_server import free_port
 
 VISITS = 5  # for each woman
 

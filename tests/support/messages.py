@@ -82,11 +82,6 @@ class Feed:
         return [row.cause for row in self.lab.overview().held_rows]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -2,12 +2,13 @@
 
 from contextlib import closing
 
-from support.messages import Feed, Receiver, free_port, result, send_over_mllp
+from support.messages import Feed, Receiver, result, send_over_mllp
 from support.service import table, yearly
 
 from engine.service.link import running
 from engine.service.link.common_comments import common_comments
 from engine.service.link.setting_up import set_link
+from throwaway_server import free_port
 
 
 def test_a_manager_sets_the_link_up_and_its_results_and_strangers_reach_the_window(user, service, qtbot, monkeypatch):

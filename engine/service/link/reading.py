@@ -129,8 +129,8 @@ class _Sorter:
         if not (message.is_live or self._link.takes_tests):
             return replace(reading, state=State.TEST if message.header.first(11) else State.FAILED, told=[NOT_LIVE])
         received = Received(key, message, [])
-        strangers = [each for each in patients if self._register.whose(each) == Whose.STRANGER]
-        if matched_to and len(strangers) > 1:
+        strangers = [each for each in patients if matched_to and self._register.whose(each) == Whose.STRANGER]
+        if len(strangers) > 1:
             raise RefusalError("That message has several strangers, so they cannot all be one woman.", "Set it aside.")
         for patient in patients:
             if message.kind in MERGES:
