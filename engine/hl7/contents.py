@@ -12,6 +12,7 @@ MERGES = ("ADT^A34", "ADT^A40", "ADT^A47")
 EARLIER_VERSIONS = ("2.0", "2.1", "2.2")
 _RECORD_NUMBERS = ("MR", "MRN")
 _NATIONAL_NUMBERS = ("NH", "NI", "SS", "JHN", "CHI")  # and any that starts with NN or NHS
+_MAY_BE_SCREENED = ("", "O", "P", "R", "C", "N", "U", "OP", "OUTPATIENT", "AMB")  # and any other class is asked about
 _PLACES_OF_THE_ILL = {"E": "an emergency department", "I": "a ward", "B": "a maternity ward"}  # HL7's table 0004
 
 
@@ -139,7 +140,9 @@ def patients_in(message: Message) -> list[Patient]:
 
 def place_of_the_ill(patient_class: str) -> str:
     """Say where a patient of that class is, unless she may have come for screening."""
-    return _PLACES_OF_THE_ILL.get(patient_class[:1].upper(), "")
+    if patient_class.upper() in _MAY_BE_SCREENED:
+        return ""
+    return _PLACES_OF_THE_ILL.get(patient_class[:1].upper(), f"a visit of the unknown class {quoted(patient_class)}")
 
 
 def why_unsupported(message: Message) -> str:

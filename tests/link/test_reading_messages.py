@@ -334,3 +334,8 @@ def test_no_public_message_fails_even_if_its_patient_is_enrolled(feed):
     assert [
         each.outcome for each in feed.log if each.state == State.UNREAD or "could not be read" in each.outcome
     ] == []
+
+
+def test_a_patient_class_that_is_not_known_costs_a_question(feed):
+    feed.send(message(pid(), "PV1|1|S", obr(), obx(14)), message(pid(), "PV1|1|O", obr("20230101"), obx(13)))
+    assert (["unknown class “S”" in cause for cause in feed.held], feed.results()[2:]) == ([True], ["13"])
