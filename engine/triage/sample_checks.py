@@ -10,7 +10,7 @@ from engine.domain.visits import Visits
 STEEPEST_CHANGE = 10  # times, from one result to the next
 QUICK_LEAP_YEARS = 0.5  # given longer, a tumour explains any rise
 BELOW_HER_BASELINE, BELOW_HER_ONLY_RESULT = 3, 5  # times; a benign rise falls back, but not past where it began
-LEAST_TOLD_FROM_NOISE = 20
+LEAST_TOLD_FROM_NOISE, SHARE_OF_A_HIGH_LEVEL = 20, 0.2  # whichever is lower, since 20 is a high PSA
 
 
 def doubted_samples(visits: Visits, disease: Disease) -> dict[str, list[str]]:
@@ -25,8 +25,9 @@ def doubted_samples(visits: Visits, disease: Disease) -> dict[str, list[str]]:
         values[latest] = np.nan
         lowest = group_minimum(rows.woman, values)[latest]
         factor = np.where(assays.earlier[before] >= 0, BELOW_HER_BASELINE, BELOW_HER_ONLY_RESULT)
-        fell = (was >= LEAST_TOLD_FROM_NOISE) & ((now * STEEPEST_CHANGE <= was) | (now * factor <= lowest))
-        leapt = (now >= LEAST_TOLD_FROM_NOISE) & (now >= STEEPEST_CHANGE * was)
+        least = min(LEAST_TOLD_FROM_NOISE, SHARE_OF_A_HIGH_LEVEL * (visits.catalogue[marker].high_from or np.inf))
+        fell = (was >= least) & ((now * STEEPEST_CHANGE <= was) | (now * factor <= lowest))
+        leapt = (now >= least) & (now >= STEEPEST_CHANGE * was)
         leapt &= rows.age[latest] - rows.age[before] <= QUICK_LEAP_YEARS
         for at in np.flatnonzero(fell | leapt).tolist():
             change = f"from {plain_number(round(was[at], 1))} to {plain_number(round(now[at], 1))}"

@@ -11,8 +11,10 @@ import pytest
 from PySide6.QtWidgets import QAbstractButton, QLabel
 
 from engine.core.people import MEN, PEOPLE, WOMEN
+from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.protocol import Protocol
 from engine.importing.cell_parsers.cancers import fits_sites, read_cancer_site
+from engine.importing.cell_parsers.headers import Vocabulary
 from engine.pathway.calls import Need
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import lab_models
@@ -146,6 +148,21 @@ def test_an_unknown_test_that_is_high_for_the_diseases_marker_is_asked_about(sco
     model = fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text()) | changes)
     rows = f"patient_id,age,test,result,unit\nJ1,60,PSA,1.2,ug/L\nJ1,60,Prostate specific Ag,{other},ug/L\n"
     assert score(rows, "--model", model).status == status
+
+
+@pytest.mark.parametrize(
+    ("header", "unit", "is_read"),
+    [("%fPSA", "ng/mL", False), ("fPSA (%)", "", False), ("fPSA", "ng/mL", True), ("fPSA (%)", "%", True)],
+)
+def test_a_percentage_is_not_taken_for_the_marker_that_it_is_named_after(header, unit, is_read):
+    vocabulary = Vocabulary(Catalogue(markers=[Marker(name="fPSA", unit=unit)]), {})
+    assert (vocabulary.marker(header)[0] == "fPSA") == is_read
+
+
+def test_a_steep_fall_is_doubted_at_the_markers_own_levels(lab, ovscreen, text_file):
+    ovscreen("activate", fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text())), "--lab", lab.folder, "--yes")
+    lab.add(recent("PSA", 3.1, 3.2, 0.2))
+    assert "PSA has fallen from 3.2 to 0.2" in ovscreen("authorise", "--patient", "J1", "--lab", lab.folder).err
 
 
 def test_no_standing_answer_leaves_out_a_result_that_the_disease_calls_high(lab, ovscreen, text_file):
@@ -291,6 +308,7 @@ def test_a_histology_that_other_organs_share_needs_a_site():
     [
         ("PSA", ["PSA is 48", "Total PSA=95 ug/L"], ["previous PSA 48", "Free PSA 25%"]),
         ("CA19-9", ["CA 19-9 is 4800", "Cancer antigen 19-9: 4800"], ["CA19-9 is 48", "CA125 is 4800"]),
+        ("CA19-9", ["CA19.9 is 4800", "Ca 19/9 4800"], ["CA19.9 is 48", "previous CA19.9 4800"]),
     ],
 )
 def test_a_comment_that_states_a_critical_level_of_the_diseases_marker_is_an_alarm(

@@ -130,6 +130,8 @@ class Vocabulary:
         meaning = meaning or _reworded_fields().get(_in_any_order(rest))
         if meaning and meaning.is_marker and meaning.visit is not None and _RATIO.search(rest):
             meaning = None  # "CA125 (1:10)" is a dilution, and not visit 110
+        if meaning and meaning.is_marker and "%" in rest and not self._may_be_a_percentage(meaning.role):
+            meaning = None  # "%fPSA" is a share of another result, and not fPSA
         if not (meaning and meaning.is_marker) and only_gene(
             rest, "gene_header_fillers"
         ):  # a tick box, such as "BRCA1 carrier"
@@ -182,6 +184,10 @@ class Vocabulary:
         for marker in self.markers_in(text):
             key = key.replace(spelling_key(marker), "")
         return key
+
+    def _may_be_a_percentage(self, name: str) -> bool:
+        marker = self._catalogue[name]
+        return any("%" in words for words in (*marker.spellings, marker.unit, *marker.conversions))
 
     def _without_notes(self, label: str) -> Meaning | None:
         """A field's name may have any note. A marker's may have only a method or blood: "ascites" is another test."""

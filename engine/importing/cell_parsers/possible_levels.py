@@ -30,6 +30,7 @@ _DILUTION = re.compile(r"\b1\s?(?::|/|in)\s?(\d+)\b(?![/:])|[x×]\s?(\d+)\b(?![*
 _YEAR = re.compile(r"(?<![\d./-])\b20[0-3]\d\b")
 _TYPED_NOUGHTS = re.compile(r"(?<=\d)o+(?![a-z])")
 _BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")  # has no words to search, as in a column of other results
+_WITHIN_A_NAME = r"(?:[^\w<>≤≥=:]|_)?"  # CA19-9 is also CA19.9 and CA 19/9, but "CA>125" gives a limit
 _ARROW = re.compile(r"→|[-=]>")
 # A code, a year of birth or a dose
 _OF_SOMETHING_ELSE = re.compile(r"\b[^\W\d_]+\d+\b|\b19[2-9]\d\b(?!\s?k?i?u/)|\b\d+\s?(?:mg|mcg|ml)\b")
@@ -39,9 +40,9 @@ _ABOVE_ALONE = re.compile(r"[>≥](?![=\s]*\d)|↑|\+\+|^#{3,}$")  # Excel shows
 
 @cache
 def any_name(names: tuple[str, ...]) -> re.Pattern[str]:
-    """Match these names of markers, or else the usual disease's, however they are spaced."""
+    """Match these names of markers, or else the usual disease's, however they are spaced or punctuated."""
     names = names or tuple(name for marker in usual_disease().markers for name in marker.spellings)
-    spellings = (r"[- ]?".join(re.findall(r"\d+|[^\W\d_]+", fold(name))) for name in names)
+    spellings = (_WITHIN_A_NAME.join(re.findall(r"\d+|[^\W\d_]+", fold(name))) for name in names)
     return re.compile(rf"\b(?:{'|'.join(sorted(filter(None, spellings), key=len, reverse=True))})\b")
 
 
