@@ -105,10 +105,11 @@ def check(pytest_arguments: list[str]) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process that a test starts would compile the source
     run(PROGRAMS / "ruff", "check", ".")
     run(PROGRAMS / "ruff", "format", "--check", ".")
-    run(PROGRAMS / "mypy")
     run(PROGRAMS / "lint-imports")
     workers = min((os.cpu_count() or 1) + 1, 4)  # a spare one works while another waits for a server
-    run(PROGRAMS / "pytest", f"--numprocesses={workers}", *IN_FILE_ORDER, *pytest_arguments)
+    with subprocess.Popen([PROGRAMS / "mypy"], cwd=ROOT) as types:  # it uses one core, so the tests start beside it
+        run(PROGRAMS / "pytest", f"--numprocesses={workers}", *IN_FILE_ORDER, *pytest_arguments)
+    sys.exit(types.returncode)
 
 
 def main() -> None:
