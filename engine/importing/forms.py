@@ -122,7 +122,7 @@ def _read_results(form: Form, origin: FormOrigin, catalogue: Catalogue) -> ReadR
         raw=objects(typed.values()),
     )
     places = np.array([origin.labels.index(name) for name in typed], dtype=np.int64)
-    return ReadResults(results, places, each("cause"), known(each("unit")))
+    return ReadResults(results, places, each("cause"), known(each("unit")), each("in_unknown_unit").astype(bool))
 
 
 def read_form(form: Form, catalogue: Catalogue, options: ImportOptions, customs: Customs) -> Incoming:

@@ -7,7 +7,7 @@ them. Whether they can be believed is for `checks/` to say, so that no guard cov
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -21,7 +21,6 @@ from engine.importing.options import ImportOptions
 from engine.importing.questions import Questions
 
 NOWHERE = -1  # the place of a field that was not given
-FILED_UNDER_ANOTHER = "The lab has this sample ID under"  # how the cause of such a hold begins
 
 # The kinds of aside. Those as far as DILUTION are also fields, which a column can be mapped to.
 STATUS, SPECIMEN, VOID_FLAG, VALID_FLAG = "result_status", "specimen_type", "void_flag", "valid_flag"
@@ -51,6 +50,15 @@ class Stage(StrEnum):
     FINAL = "Final"
     CORRECTED = "Corrected"
     WITHDRAWN = "Withdrawn"
+
+
+class HeldFor(IntEnum):
+    """The causes of a hold that something is later decided on. The numbers are stored."""
+
+    OTHER = 0
+    PRELIMINARY = 1
+    WITHDRAWAL = 2  # it withdraws a result, or is withdrawn
+    ANOTHERS_SAMPLE = 3  # the lab has filed its sample under another woman
 
 
 class Expectation(Protocol):
@@ -124,26 +132,29 @@ class Origin(Protocol):
 
 
 class Holds:
-    """Why entries are held back. Each keeps the first cause found, and the place that it was found in."""
+    """Why entries are held back. Each keeps the first cause found, with its code and the place that it was in."""
 
     def __init__(self, entries: int) -> None:
         self.cause = repeated("", entries)
+        self.code = np.full(entries, HeldFor.OTHER)
         self.place = np.full(entries, NOWHERE)
 
     @property
     def held(self) -> Mask:
         return known(self.cause)
 
-    def add(self, entries: Ints, places: Ints, cause: str | Callable[[int], str]) -> None:
+    def add(
+        self, entries: Ints, places: Ints, cause: str | Callable[[int], str], code: HeldFor = HeldFor.OTHER
+    ) -> None:
         """Hold these entries. `cause` may be a function of the position in `entries`."""
         for position in np.flatnonzero(self.cause[entries] == "")[::-1].tolist():
             self.cause[entries[position]] = cause if isinstance(cause, str) else cause(position)
-            self.place[entries[position]] = places[position]
+            self.code[entries[position]], self.place[entries[position]] = code, places[position]
 
-    def where(self, mask: Mask, places: Ints, cause: str | Callable[[int], str]) -> None:
+    def where(self, mask: Mask, places: Ints, cause: str | Callable[[int], str], code: HeldFor = HeldFor.OTHER) -> None:
         """Hold the entries that are chosen. `cause` may be a function of the entry."""
         entries = np.flatnonzero(mask)
-        self.add(entries, places[entries], cause if isinstance(cause, str) else lambda at: cause(entries[at]))
+        self.add(entries, places[entries], cause if isinstance(cause, str) else lambda at: cause(entries[at]), code)
 
 
 @dataclass(frozen=True)
@@ -177,10 +188,12 @@ class ReadResults:
     place: Ints
     causes: Objects  # why each cannot be taken
     converted: Mask  # from another unit
+    in_unknown_unit: Mask  # and that is why it cannot be taken
 
     def set_aside(self, chosen: Ints | Mask, cause: str | Objects) -> None:
         """Leave these as they were written, so that they reach no score or guard."""
         self.causes[chosen], self.results.value[chosen], self.results.qualifier[chosen] = cause, np.nan, ""
+        self.in_unknown_unit[chosen] = False
 
 
 @dataclass(frozen=True)
@@ -280,6 +293,7 @@ class Incoming:
             np.append(self.read.place, np.full(len(lacking), place)),
             np.append(self.read.causes, repeated("", len(lacking))),
             np.append(self.read.converted, np.zeros(len(lacking), dtype=bool)),
+            np.append(self.read.in_unknown_unit, np.zeros(len(lacking), dtype=bool)),
         )
         return np.append(own, len(results) + np.arange(len(lacking)))
 

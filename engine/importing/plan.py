@@ -19,7 +19,7 @@ from engine.importing.checks.new_details import new_statements
 from engine.importing.checks.reruns import Novelty, compare
 from engine.importing.checks.risk_groups import ask_for_risk_groups
 from engine.importing.checks.screening import hold_other_requests, hold_strangers, leave_out_news_of_strangers
-from engine.importing.checks.stages import settle_stages
+from engine.importing.checks.stages import HeldCodes, settle_stages
 from engine.importing.checks.stray_words import ask_about_named_genes
 from engine.importing.checks.unsettled import KeptTexts, with_new_unsettled_words
 from engine.importing.checks.withdrawals import Voiding, offer_voiding
@@ -44,6 +44,7 @@ class Holdings:
     particulars: Particulars = field(default_factory=lambda: Particulars.of(0))  # of each of its entries
     # Those to offer for a new woman, if the lab has carriers. Finding out reads the whole lab, so it waits for one.
     risk_groups: Callable[[], Sequence[str]] | None = None
+    held_for: HeldCodes = field(default_factory=dict)
     kept_texts: KeptTexts = dict
     screening: Sequence[str] = ()  # the orders, requesters and locations whose results are, if it has said
     enrols: bool = False  # as a lab does, and a file that is only scored does not
@@ -58,8 +59,9 @@ class Plan:
     replaced: Mask  # its results that confirmed changes replace
     incoming: Entries  # all that were read, stored or not
     added: Records
-    dismissed: Mask  # of the added entries, as are the next three
+    dismissed: Mask  # of the added entries, as are the next four
     corrected: Mask
+    held_for: Ints
     signatures: Objects
     sources: Ints  # each one's position among the incoming entries
     patient_ids: list[str]  # of every woman in the file, even one whose rows the lab had already
@@ -323,6 +325,7 @@ def _tally(both: Comparison, novelty: Novelty, fates: Ints, settles: int, notice
         entries=worst,
         fates=fates[worst],
         causes=causes[worst],
+        codes=both.holds.code[start:][worst],
         places=places[worst],
         changes_confirmed=incoming.options.accept_changes,
         settles=settles,
@@ -337,7 +340,7 @@ def reconcile(incoming: Incoming, lab: Holdings, levels: Levels) -> Plan:
     """Say what is to become of each incoming entry, which has been checked by itself, given what the lab holds."""
     handled = _recall_what_was_handled(incoming, lab)
     amended, respelt = _as_amended(incoming, lab)
-    sequels = settle_stages(amended, lab.records, levels)
+    sequels = settle_stages(amended, lab.records, lab.held_for, levels)
     leave_out_news_of_strangers(amended, lab.records)
     offered = ~(handled.is_left_out | incoming.is_note | incoming.other_test)
     spare_known_strays(amended, lab.records, today())
@@ -371,6 +374,7 @@ def reconcile(incoming: Incoming, lab: Holdings, levels: Levels) -> Plan:
         added=added,
         dismissed=troubled.dismissed[stored],
         corrected=handled.corrected[stored],
+        held_for=both.holds.code[both.first_incoming :][stored],
         signatures=troubled.signatures[stored],
         sources=np.flatnonzero(stored),
         patient_ids=distinct(both.records.entries.patient_id[both.is_incoming])[1].tolist(),

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.columns import Ints, Objects
 from engine.core.formatting import counted
-from engine.importing.incoming import FILED_UNDER_ANOTHER, Origin
+from engine.importing.incoming import HeldFor, Origin
 from engine.importing.questions import Question
 
 
@@ -44,6 +44,7 @@ class RowTally:
     entries: Ints  # of each row, the one that decides its fate
     fates: Ints
     causes: Objects  # why a row is held back, or how it changed
+    codes: Ints  # what it is held for
     places: Ints  # where in the row that is
     changes_confirmed: bool
     settles: int  # rows held back by earlier imports that this one puts right
@@ -55,7 +56,7 @@ class RowTally:
     @property
     def disputes_a_sample(self) -> bool:
         """A held row has a sample that the lab has filed under another woman, who must then wait."""
-        return any(cause.startswith(FILED_UNDER_ANOTHER) for cause in self.causes[self.fates == Fate.HELD])
+        return HeldFor.ANOTHERS_SAMPLE in self.codes[self.fates == Fate.HELD]
 
     def count(self, fate: Fate) -> int:
         return int((self.fates == fate).sum())

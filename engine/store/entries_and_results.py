@@ -14,6 +14,7 @@ from engine.domain.audit_records import ImportRecord
 from engine.domain.details import BEAR_ON_HER_NEEDS, Detail, in_force
 from engine.domain.logged_messages import THE_LINK
 from engine.domain.records import BY_HAND, Context, Entries, Records, Results
+from engine.importing.incoming import HeldFor
 from engine.importing.plan import Holdings, Plan
 from engine.importing.saved_rows import SavedRow
 from engine.store import amendments, register, schema
@@ -126,6 +127,7 @@ def read_holdings(connection: sa.Connection, patient_ids: Sequence[str], details
         women.former_ids,
         amendments.corrected_days(connection, women),
         ever_stated(connection, women, details),
+        held_for={row.entry_id: HeldFor(row.held_for) for row in waiting},
     )
 
 
@@ -169,6 +171,7 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
         "signature": plan.signatures[troubled],
         "dismissed": plan.dismissed[troubled],
         "corrected": plan.corrected[troubled],
+        "held_for": plan.held_for[troubled],
         "cells": objects(map(origin.as_received, plan.sources[troubled].tolist())),
     }
     insert(connection, troubled_rows, int(troubled.sum()), saved)

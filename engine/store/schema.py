@@ -124,6 +124,7 @@ troubled_rows = sa.Table(
     *_texts("signature", "cells"),
     sa.Column("dismissed", sa.Boolean, nullable=False),
     sa.Column("corrected", sa.Boolean, nullable=False),
+    sa.Column("held_for", sa.Integer, nullable=False, server_default="0"),
 )
 
 # The rest of an entry's row, under the key that it was first stored with. `cells` is JSON, by header.

@@ -62,6 +62,7 @@ class Reading(NamedTuple):
     unit: str = ""
     reported: str = ""
     cause: str = ""
+    in_unknown_unit: bool = False
 
 
 def _digits(cell: Cell) -> str:

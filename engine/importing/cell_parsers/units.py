@@ -21,6 +21,7 @@ def in_catalogue_unit(reading: Reading, marker: Marker, unit: str, flag: str) ->
         return Reading(
             reported=f"{reading.reported} {unit}",
             cause=f"{marker.name} is in {unit}, and {marker.unit} is needed. OvScreen knows no conversion.",
+            in_unknown_unit=True,
         )
     if reading.value <= 0 and not marker.log_scale:
         cause = f"{marker.name} is {reading.reported}, and a concentration cannot be negative."

@@ -27,6 +27,7 @@ from engine.domain.records import Entries, Particulars, Records, id_key
 from engine.importing.cell_parsers.numbers import OLDEST_AGE
 from engine.importing.incoming import (
     NOWHERE,
+    HeldFor,
     Holds,
     Incoming,
 )
@@ -56,6 +57,7 @@ class Comparison:
         before = len(stored.entries)
         holds = Holds(len(records.entries))
         holds.cause[before:], holds.place[before:] = incoming.holds.cause, incoming.holds.place
+        holds.code[before:] = incoming.holds.code
         earlier = np.zeros(before, dtype=bool)
         is_incoming = np.concatenate([earlier, ~incoming.is_note & ~incoming.other_test])
         in_lab = ~records.entries.held & (np.arange(len(is_incoming)) < before)
@@ -80,9 +82,9 @@ class Comparison:
     def places(self, role: str) -> Ints:
         return np.concatenate([np.full(self.first_incoming, NOWHERE), self.incoming.origin.places(role)])
 
-    def hold(self, mask: Mask, role: str, cause: str | Callable[[int], str]) -> None:
+    def hold(self, mask: Mask, role: str, cause: str | Callable[[int], str], code: HeldFor = HeldFor.OTHER) -> None:
         if mask.any():
-            self.holds.where(mask & self.offered, self.places(role), cause)
+            self.holds.where(mask & self.offered, self.places(role), cause, code)
 
     def where(self, entry: int) -> str:
         entries = self.records.entries

@@ -6,7 +6,7 @@ from engine.core.columns import Ints, Mask, any_in_group, disagrees, first_row, 
 from engine.core.formatting import DAYS_A_YEAR, quoted, spelling_key
 from engine.importing.advice import ANY_COLUMN, map_option
 from engine.importing.checks.consistency import Comparison
-from engine.importing.incoming import FILED_UNDER_ANOTHER
+from engine.importing.incoming import HeldFor
 from engine.importing.options import MappingError
 
 VAGUE_IDS = ("id", "recordid")
@@ -50,15 +50,18 @@ def _hold_shared_samples(both: Comparison) -> None:
     stored = first_row(copy, copied & both.in_lab[entry])
     owners = {entry[at]: entries.patient_id[entry[stored[at]]] for at in np.flatnonzero(copied & (stored >= 0))}
 
-    def cause(at: int) -> str:
-        if (owner := owners.get(at, entries.patient_id[at])) == entries.patient_id[at]:
-            return "Another woman has this sample ID, with the same date and result."
-        return (
-            f"{FILED_UNDER_ANOTHER} {quoted(owner)}, with the same date and result. "
+    disputed = [at for at, owner in owners.items() if owner != entries.patient_id[at]]
+    both.hold(
+        np.isin(np.arange(len(entries)), disputed),
+        "sample_id",
+        lambda at: (
+            f"The lab has this sample ID under {quoted(owners[at])}, with the same date and result. "
             "If it was filed under the wrong woman, move it with Amend. Then dismiss this row."
-        )
-
-    both.hold(np.isin(np.arange(len(entries)), entry[copied]), "sample_id", cause)
+        ),
+        HeldFor.ANOTHERS_SAMPLE,
+    )
+    is_copy = np.isin(np.arange(len(entries)), entry[copied])
+    both.hold(is_copy, "sample_id", "Another woman has this sample ID, with the same date and result.")
 
 
 def _hold_resent_visits(both: Comparison) -> None:

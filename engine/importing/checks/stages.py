@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from engine.core.formatting import counted
 from engine.domain.logged_messages import THE_LINK
 from engine.domain.records import Records, are_two_samples
 from engine.importing.checks.alarms import Levels
-from engine.importing.incoming import STAGE, Incoming, Stage, Withdrawal
+from engine.importing.incoming import STAGE, HeldFor, Incoming, Stage, Withdrawal
 from engine.importing.readers.messages import number_in
 
 WITHDRAWN = "The laboratory has deleted this result, or says that it was sent in error."
@@ -23,6 +23,7 @@ _CAUSES = {
     Stage.PENDING: "The result is still to come.",
     Stage.NOW_FINAL: "The result is said to be final now, and it was never received. Ask for it to be sent.",
 }
+HeldCodes = Mapping[int, HeldFor]  # of the lab's held entries, by key
 
 
 class Sequels(NamedTuple):
@@ -67,7 +68,9 @@ def _hold_those_taken_back(incoming: Incoming, measurement: Ints, is_final: Mask
     incoming.holds.where(both, incoming.result_places, _TAKEN_BACK)
 
 
-def _held_and_taken_back(incoming: Incoming, lab: Records, stage: Objects) -> Iterator[tuple[int, int]]:
+def _held_and_taken_back(
+    incoming: Incoming, lab: Records, codes: HeldCodes, stage: Objects
+) -> Iterator[tuple[int, int]]:
     """Pair each deletion or correction with those of the lab's held results that it takes the place of."""
     own, entries, results = incoming.entries, lab.entries, lab.results
     held = defaultdict(list)
@@ -77,22 +80,25 @@ def _held_and_taken_back(incoming: Incoming, lab: Records, stage: Objects) -> It
     for new in np.flatnonzero(np.isin(stage, (Stage.WITHDRAWN, Stage.CORRECTED))).tolist():
         for result in held[own.patient_id[new], own.day[new], incoming.tested[new]]:
             old, withdraws = results.entry[result], stage[new] == Stage.WITHDRAWN
-            if are_two_samples(own.sample_id[new], entries.sample_id[old]) or WITHDRAWN in entries.held_cause[old]:
+            held_for = codes.get(entries.key[old])
+            if are_two_samples(own.sample_id[new], entries.sample_id[old]) or held_for == HeldFor.WITHDRAWAL:
                 continue
             if incoming.origin.name == entries.file_name[old] == THE_LINK:
                 is_later = number_in(own.sheet[new]) > number_in(entries.sheet[old])
                 takes_it_back = is_later and (withdraws or entries.held_role[old] == "result")
             else:  # files come in any order, so only a result that nobody could accept is let go
-                is_preliminary = entries.held_cause[old].startswith(_CAUSES[Stage.PRELIMINARY])
+                is_preliminary = held_for == HeldFor.PRELIMINARY
                 takes_it_back = withdraws and is_preliminary and entries.file_hash[old] != incoming.origin.digest
             if takes_it_back:
                 yield new, result
 
 
-def _overtake_held_rows(incoming: Incoming, lab: Records, stage: Objects, levels: Levels) -> tuple[Mask, Mask]:
+def _overtake_held_rows(
+    incoming: Incoming, lab: Records, codes: HeldCodes, stage: Objects, levels: Levels
+) -> tuple[Mask, Mask]:
     """Give the held entries that go, and the incoming ones that take back a critical result, which must stay."""
     overtaken, is_against_an_alarm = np.zeros(len(lab.entries), dtype=bool), np.zeros(len(incoming), dtype=bool)
-    for new, result in _held_and_taken_back(incoming, lab, stage):
+    for new, result in _held_and_taken_back(incoming, lab, codes, stage):
         if lab.results.value[result] >= min(levels.get(lab.results.marker[result], [math.inf])):
             is_against_an_alarm[new] = True
         else:
@@ -100,7 +106,7 @@ def _overtake_held_rows(incoming: Incoming, lab: Records, stage: Objects, levels
     return overtaken, is_against_an_alarm
 
 
-def settle_stages(incoming: Incoming, lab: Records, levels: Levels) -> Sequels:
+def settle_stages(incoming: Incoming, lab: Records, codes: HeldCodes, levels: Levels) -> Sequels:
     """Hold each result that is not final, and leave out one that a final or a corrected result has overtaken."""
     sequels = Sequels(np.zeros(len(lab.entries), dtype=bool), np.zeros(len(incoming), dtype=bool))
     if not (aside := next((each for each in incoming.asides if each.kind == STAGE), None)):
@@ -121,7 +127,7 @@ def settle_stages(incoming: Incoming, lab: Records, levels: Levels) -> Sequels:
     final = last_row(measurement, is_final)
     in_the_lab = _final_in_the_lab(incoming, lab, is_unfinished | is_the_links)
     standing = np.where(final >= 0, value[final], in_the_lab)
-    overtaken, is_against_an_alarm = _overtake_held_rows(incoming, lab, stage, levels)
+    overtaken, is_against_an_alarm = _overtake_held_rows(incoming, lab, codes, stage, levels)
 
     # One that may be critical is overtaken only by a final result that follows it, or that is as high.
     is_overtaken = is_unfinished & ((final > place) | (known(standing) & ~(alarm > standing)))
@@ -135,7 +141,9 @@ def settle_stages(incoming: Incoming, lab: Records, levels: Levels) -> Sequels:
     incoming.is_note |= is_pending
     incoming.withdrawals[:] = [each for each in incoming.withdrawals if not is_overtaken[each.entry]]
     incoming.withdrawals += [Withdrawal(at, incoming.tested[at], np.nan, WITHDRAWN) for at in place[withdraws].tolist()]
-    incoming.holds.where(is_withdrawn, incoming.result_places, WITHDRAWN)
+    incoming.holds.where(is_withdrawn, incoming.result_places, WITHDRAWN, HeldFor.WITHDRAWAL)
+    is_preliminary = stage == Stage.PRELIMINARY
+    incoming.holds.where(is_preliminary, incoming.result_places, _CAUSES[Stage.PRELIMINARY], HeldFor.PRELIMINARY)
     incoming.holds.where(is_unfinished, incoming.result_places, lambda entry: _CAUSES[stage[entry]])
     incoming.holds.where(is_against_an_alarm & (value == in_the_lab), incoming.result_places, _CORRECTED_BACK)
     _hold_those_taken_back(incoming, measurement, is_final, gives_none & ~incoming.holds.held)

@@ -9,10 +9,7 @@ import numpy as np
 from engine.core.columns import Mask, is_among, known
 from engine.core.formatting import iso_date, listed, long_date, quoted
 from engine.domain.records import Records
-from engine.importing.incoming import (
-    Incoming,
-    Withdrawal,
-)
+from engine.importing.incoming import HeldFor, Incoming, Withdrawal
 from engine.importing.questions import Question, question_key
 
 VOID, KEEP = "void", "keep"
@@ -64,11 +61,8 @@ def offer_voiding(incoming: Incoming, lab: Records, offered: Mask) -> tuple[list
     places = incoming.origin.places("patient_id")
 
     def hold(entries: list[int], cause: str) -> None:
-        incoming.skipped[entries], incoming.holds.cause[entries], incoming.holds.place[entries] = (
-            False,
-            cause,
-            places[entries],
-        )
+        incoming.skipped[entries], incoming.holds.place[entries] = False, places[entries]
+        incoming.holds.cause[entries], incoming.holds.code[entries] = cause, HeldFor.WITHDRAWAL
 
     samples: dict[tuple[str, float], list[tuple[Withdrawal, int]]] = defaultdict(list)
     for each in (each for each in incoming.withdrawals if offered[each.entry]):

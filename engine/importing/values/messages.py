@@ -53,10 +53,10 @@ def _read_local_units(incoming: Incoming, catalogue: Catalogue) -> None:
             )
             for at in own.tolist() if choice not in ("", ANOTHER_UNIT) else ():
                 reading, result = in_catalogue_unit(read_result(texts[at], "."), marker, choice, flags[at]), unread[at]
-                if read.causes[result].startswith(f"{name} is in "):
+                if read.in_unknown_unit[result]:
                     for part in ("value", "qualifier", "flag", "reported"):
                         getattr(read.results, part)[result] = getattr(reading, part)
-                    read.causes[result] = reading.cause
+                    read.causes[result], read.in_unknown_unit[result] = reading.cause, False
 
 
 def as_messages(incoming: Incoming, table: Table, catalogue: Catalogue) -> Incoming:

@@ -155,7 +155,8 @@ def read_results(
         raw=map_distinct(written, cell_text),
         column=_letters(grid, found),
     )
-    return ReadResults(results, found.column, each("cause")[kinds], known(each("unit"))[kinds]), decimal
+    converted, in_unknown_unit = known(each("unit"))[kinds], each("in_unknown_unit").astype(bool)[kinds]
+    return ReadResults(results, found.column, each("cause")[kinds], converted, in_unknown_unit), decimal
 
 
 def _letters(grid: Grid, found: ResultCells) -> Objects:

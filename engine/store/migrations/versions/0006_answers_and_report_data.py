@@ -83,6 +83,7 @@ def upgrade() -> None:
     op.create_index("messages_by_report_id", "messages", ["report_id"], sqlite_where=sa.text("report_id IS NOT NULL"))
     for table in ("regrades", "results_seen", "report_data"):
         _index_and_guard(table)
+    op.add_column("troubled_rows", sa.Column("held_for", sa.Integer, nullable=False, server_default="0"))
     for name in WORKLIST_TEXTS:
         op.add_column("worklist", sa.Column(name, sa.Text, nullable=False, server_default=""))
     for name in WORKLIST_NUMBERS:
