@@ -61,6 +61,11 @@ def is_high_again(visits: Visits, rules: SupportingRules) -> Mask:
     return is_high & (_latest_before(visits.rows.woman, is_high & visits.rows.accepted) >= 0)
 
 
+def at_most(visits: Visits, marker: str) -> Floats:
+    """Give the results that a rise is measured from. "<10" was at most 10, so five times 10 is five times it."""
+    return np.where(visits.results[marker].qualifier == "<", visits.assays[marker].value, visits.scorable(marker))
+
+
 class Earlier(NamedTuple):
     """A visit's result, with her accepted results before it."""
 
@@ -75,9 +80,7 @@ def earlier_results(visits: Visits, marker: str, among: Mask | bool, times_lowes
     if marker not in visits.results or not np.any(among):
         return
     rows, values = visits.rows, visits.assays[marker].value
-    # "<10" was at most 10, so a result that is five times 10 is at least five times it.
-    at_most = np.where(visits.results[marker].qualifier == "<", values, visits.scorable(marker))
-    accepted = np.where(rows.accepted, at_most, np.nan)
+    accepted = np.where(rows.accepted, at_most(visits, marker), np.nan)
     # Her lowest of all rules out most visits at once, which leaves few to loop over.
     possible = known(concentrations(visits, marker)) & reaches(
         values, times_lowest * group_minimum(rows.woman, accepted)

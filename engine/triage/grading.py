@@ -12,13 +12,8 @@ from engine.domain.protocol import Category, Protocol
 from engine.domain.visits import Visits
 from engine.triage.critical import Floor, critical_levels, rising_repeats
 from engine.triage.guards import guard_floors
-from engine.triage.long_rises import (
-    kept_after_a_leap,
-    kept_at_a_new_high,
-    kept_until_level,
-    kept_until_repeated,
-    kept_while_far_above,
-)
+from engine.triage.kept_flags import kept_until_repeated, kept_while_up, ways_up
+from engine.triage.long_rises import find_long_rises, long_rise_floors
 from engine.triage.rises import kept_in_a_climb, rise_floors
 from engine.triage.steps import Steps
 
@@ -86,13 +81,10 @@ def _follow_earlier_categories(evidence: Evidence, rules: CriticalRules, categor
     _apply(rising_repeats(visits, kept, evidence.complete, rules), category, notes)
     for floor in kept_in_a_climb(visits, evidence.steps, category, rules):
         _apply(floor, category, notes)
-    young_age = evidence.disease.guards.young_age
-    for floor in kept_until_level(visits, category.copy(), evidence.lacks_risk, rules, young_age):
+    long_rises = find_long_rises(visits, rules, evidence.disease.guards.young_age)
+    for floor in long_rise_floors(visits, long_rises, category, evidence.lacks_risk, rules):
         _apply(floor, category, notes)
-    _apply(kept_at_a_new_high(visits, category, rules), category, notes)
-    for supporting in rules.supporting:
-        _apply(kept_after_a_leap(visits, category, supporting.marker, rules), category, notes)
-    for floor in kept_while_far_above(visits, category, rules):
+    for floor in kept_while_up(visits, category, ways_up(visits, long_rises, rules)):
         _apply(floor, category, notes)
     for supporting in rules.supporting:
         _apply(kept_until_repeated(visits, category, supporting), category, notes)

@@ -20,7 +20,8 @@ from engine.triage.critical import (
     reaches,
     with_unit,
 )
-from engine.triage.long_rises import FAR_UP, doubled, find_long_rises, newly_far_above, unrepeated, up_since_a_leap
+from engine.triage.kept_flags import unrepeated, ways_up
+from engine.triage.long_rises import FAR_UP, find_long_rises
 from engine.triage.steps import Steps
 
 RESTING = "is above her earlier level, but she has been assessed at such a level, so the rule does not call her again."
@@ -170,18 +171,10 @@ def kept_in_a_climb(visits: Visits, steps: Steps, category: Ints, rules: Critica
 def rises_assessed(visits: Visits, steps: Steps, rules: CriticalRules, young_age: int) -> Ints:
     """At each visit, give a bit for each of these rules that a review has lifted."""
     lead = rules.lead
-    reached = (
-        _long_climbs(visits, steps, lead),
-        *_leaps(visits, lead),
-        *_rebounds(visits, lead),
-        doubled(visits, lead)[0],
-    )
+    reached = (_long_climbs(visits, steps, lead), *_leaps(visits, lead), *_rebounds(visits, lead))
     lifted = [already_assessed(visits, lead.marker, each, rules) for each in reached]
-    lifted += [rises.assessed(visits, rules) for rises in find_long_rises(visits, rules, young_age)]
+    lifted += [way.is_reviewed for way in ways_up(visits, find_long_rises(visits, rules, young_age), rules)]
     lifted += [unrepeated(visits, each)[1] for each in rules.supporting]
     lifted.append(_assessed_in_this_climb(visits, steps, rules))
-    for each in rules.supporting:
-        lifted.append(already_assessed(visits, each.marker, up_since_a_leap(visits, each.marker)[0], rules))
-    lifted += [already_assessed(visits, marker, high, rules) for marker, high in newly_far_above(visits, rules)]
     lifted += [assessed_at_level(visits, each, rules) for each in rules.supporting]
     return np.asarray(2 ** np.arange(len(lifted)) @ np.array(lifted), np.int64)

@@ -337,7 +337,9 @@ def test_a_rise_to_a_high_he4_is_flagged_where_cancer_is_rare(score, model, age,
     assert categories(score(rows, "--model", model))[-1] == "Intermediate"
 
 
-@pytest.mark.parametrize("values", ["12 12 12 26 28 30 32 34 35", "8 8 8 20 22 24 23 26 28 30 32 34"])
+@pytest.mark.parametrize(
+    "values", ["12 12 12 26 28 30 32 34 35", "8 8 8 20 22 24 23 26 28 30 32 34", "<10 <10 30 31 32 33"]
+)
 def test_a_flagged_woman_is_not_normal_at_a_new_high_however_low(score, values):
     assert categories(score(history(values, start=62)))[-1] != "Normal"
 
