@@ -51,6 +51,7 @@ class Worklist(Blankable):
     result: Objects  # of that, at her latest visit
     level: Floats  # that result as a number, if it is one
     levels: Objects  # her latest accepted results of that marker, the oldest first, with spaces between
+    other_results: Objects  # of that visit, as "HE4 620", if she is flagged and they may be why
     risk_group: Objects
     risk: Floats
     due_day: Floats
@@ -142,6 +143,11 @@ class Worklist(Blankable):
         shown.due_day[chosen], shown.booked_day[chosen] = self.test_due_day[chosen], np.nan
         shown.has_repeat[chosen], shown.action[chosen] = False, ""
         return shown
+
+    def results_in_words(self, her: int, with_marker: bool = True) -> str:
+        """Give her latest result, and any other that may have flagged her. A column's header may name the marker."""
+        own = f"{self.marker[her]} {self.result[her]}" if with_marker and self.result[her] else self.result[her]
+        return ", ".join(filter(None, [own, self.other_results[her]]))
 
     def need_word(self, her: int) -> str:
         if self.need[her] == Need.STOPPED and known(self.histology_due_day[her : her + 1])[0]:

@@ -28,13 +28,7 @@ def tone_of(need: int, standing: int) -> str:
 def flag_line(women: Worklist, her: int, style: DateFormat = "long") -> str:
     """Say who she is, her category, and the result behind it."""
     who = " ".join(filter(None, [women.patient_id[her], shortened(women.name[her])]))
-    result = (
-        "in a held row"
-        if women.waiting[her]
-        else f"{women.marker[her]} {women.result[her]}"
-        if women.result[her]
-        else ""
-    )
+    result = "in a held row" if women.waiting[her] else women.results_in_words(her)
     parts = (Standing(women.standing[her]).word, result, written_date(women.day[her], style))
     is_of_earlier = women.is_urgent[her] and women.standing[her] != Standing.SEVERE
     if is_of_earlier and women.cause_gone[her]:  # the Severe result may be one that a restore took away

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from engine.core.columns import Array, Ints, Mask, Objects, is_among, known, map_distinct, objects, repeated
 from engine.domain.details import CONTACT_DETAILS, Detail, standing_details
+from engine.domain.protocol import Category
 from engine.domain.records import POPULATION
 from engine.domain.unsampled import unsampled
 from engine.domain.visits import Visits
@@ -18,6 +19,7 @@ from engine.pathway.journey import Journey, own_needs
 from engine.pathway.next_step import NextStep, is_urgent, next_step
 from engine.pathway.worklist import MOST_LEVELS, SignOff, Worklist
 from engine.service.held_alarms import held_alarm
+from engine.service.other_results import other_results
 from engine.store import audit, other_cells, reports
 from engine.store.details import read_statements
 from engine.store.permissions import Permission
@@ -136,10 +138,13 @@ def _of_the_sampled(
     is_history = _is_history(connection, visits, last, latest.raised_by, told)
     names = ("patient_id", "name", "waiting", "birth_day", "age", "day", "risk_group")
     own = {name: getattr(rows, name) for name in names}
+    results = _latest_results(visits, last)
+    is_flagged = (latest.managed_as > Category.NORMAL) | (standing >= Standing.ELEVATED)
     return Worklist.of(
         len(last),
         **own,
-        **_latest_results(visits, last),
+        **results,
+        other_results=other_results(visits, last, results["marker"], is_flagged, rules.disease),
         sample_ids=_sample_ids(visits, rows.patient_id),
         standing=standing,
         risk=np.where(latest.complete & ~rows.waiting, latest.risk, np.nan),

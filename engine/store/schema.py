@@ -337,7 +337,7 @@ worklist = sa.Table(
     *_later_texts("national_id", "sample_ids", "marker", "result"),
     *_numbers("booked_day"),
     *_later_truths("is_urgent", "is_stopped", "is_referred", "has_repeat"),
-    *_later_texts("risk_group", "answer", "phone", "email", "gp_phone", "gp_email", "levels"),
+    *_later_texts("risk_group", "answer", "phone", "email", "gp_phone", "gp_email", "levels", "other_results"),
     *_numbers("level", "test_due_day", "histology_due_day"),
     *_numbers("meeting_day", "surgery_day", "tubes_day", "review_due_day", "consent_day"),
     *_later_truths("is_outside_ages"),

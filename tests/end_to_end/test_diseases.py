@@ -216,7 +216,9 @@ def test_a_doctor_is_given_the_marker_that_flagged_him_and_what_his_risk_leaves_
         "".join(rows).format(*courses[his]).replace("J1,John", f"{his},{name}")
         for his, name in zip(courses, ("Al", "Bo", "Cy", "Ed"), strict=True)
     )
-    assert lab.add(header + "".join(men), "--answer", "group:brca2=population-figures").status == 0
+    added = lab.add(header + "".join(men), "--answer", "group:brca2=population-figures")
+    assert added.status == 0
+    assert re.findall(r"PSA 9, (hK2 \S+),", added.err) == ["hK2 950", "hK2 >3000", "hK2 700"]
     for his in courses:
         ovscreen("authorise", "--patient", his, "--name", "A. Signer", "--lab", lab.folder)
     ovscreen("letters", "result", "--out", tmp_path / "letters", "--lab", lab.folder)

@@ -190,13 +190,13 @@ class RecallList:
     def line(self, her: int) -> dict[str, str]:
         """Give her line of the list, by its `HEADERS`."""
         women, late = self.women, self.today - self.women.due_day[her]
-        result, contact = women.result[her], self.last_contact(her)
+        contact = self.last_contact(her)
         return {
             "ID": women.patient_id[her],
             "Name": women.name[her],
             "Group": "Population" if women.risk_group[her] == POPULATION else women.risk_group[her],
             "Category": Standing(women.standing[her]).word,
-            "Result": result if women.only_marker or not result else f"{women.marker[her]} {result}",
+            "Result": women.results_in_words(her, with_marker=not women.only_marker),
             "Risk": one_in(women.risk[her]),
             "Due": written_date(women.due_day[her], self.date_format),
             "Days late": f"{late:,.0f}" if late > 0 else "",
@@ -220,7 +220,7 @@ class RecallList:
             (line["Name"], line["ID"], born and f"Born {born}"),
             (line["Group"],),
             (line["Category"], line["Risk"]),
-            (women.result[her] and f"{women.marker[her]} {women.result[her]}", date(women.day[her])),
+            (women.results_in_words(her), date(women.day[her])),
             (self._needs(her), line["Due"], late and f"{counted(int(self.today - women.due_day[her]), 'day')} late"),
             tuple(f"{whose}{number}" for whose, number in phones.items() if number),
             (contact.how, date(contact.day), counted(reminders, "reminder") if reminders else ""),
@@ -258,6 +258,7 @@ class RecallList:
             "last_contact": Days(np.array([self.last_contact(her).day for her in everyone], dtype=float)),
             "last_contact_by": objects(self.last_contact(her).how for her in everyone),
             "reminders_sent": np.array(list(map(self.reminders, everyone)), dtype=np.int64),
+            "other_results": women.other_results,
         }
         with lab.exporting(f"Recall list “{self.title}”, of {counted(len(women), 'woman', 'women')}, to {path}"):
             write_table(path, columns, progress, list(filter(None, [f"Recall: {self.title}", self.caution])))

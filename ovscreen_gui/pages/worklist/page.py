@@ -55,9 +55,7 @@ def _cell(women: Worklist, her: int, name: str, marker: str, style: DateFormat) 
     if name == "Category":
         return standing_cell(women.standing[her])
     if name == "Result":
-        return Cell(
-            women.result[her] if marker or not women.result[her] else f"{women.marker[her]} {women.result[her]}"
-        )
+        return Cell(women.results_in_words(her, with_marker=not marker))
     if name == "Group":
         group = women.risk_group[her]
         return Cell(short_group_name(group), "muted" if group == POPULATION else "")

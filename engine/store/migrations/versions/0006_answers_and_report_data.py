@@ -10,7 +10,7 @@ from alembic import op
 revision = "0006"
 down_revision = "0005"
 
-WORKLIST_TEXTS = ("risk_group", "answer", "phone", "email", "gp_phone", "gp_email", "levels")
+WORKLIST_TEXTS = ("risk_group", "answer", "phone", "email", "gp_phone", "gp_email", "levels", "other_results")
 WORKLIST_NUMBERS = (
     "level",
     "test_due_day",
