@@ -207,9 +207,9 @@ def restore(
     ] = False,
 ) -> None:
     """Put a backup in a lab's place. What the lab held is kept in its backups folder."""
-    from engine.service.upkeep import restoring
+    from engine.service.upkeep import restore_losses, restoring
 
-    def tell(losses: restoring.Losses) -> None:
+    def tell(losses: restore_losses.Losses) -> None:
         say("\n".join(losses.lines))
 
     def secret() -> str:

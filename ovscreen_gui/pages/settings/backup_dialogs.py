@@ -11,7 +11,8 @@ from engine.core.progress import Progress
 from engine.service.lab import Permission
 from engine.service.upkeep.backing_up import SUFFIX, back_up
 from engine.service.upkeep.backup_passphrase import KeyPair, check_passphrase, key_pair, recovery_sheet, set_passphrase
-from engine.service.upkeep.restoring import Losses, preview_restore, restore, unless_changed
+from engine.service.upkeep.restore_losses import Losses
+from engine.service.upkeep.restoring import preview_restore, restore, unless_changed
 from ovscreen_gui.widgets.dialogs import ask_file_to_save
 from ovscreen_gui.widgets.forms import FormDialog, secret_field
 from ovscreen_gui.widgets.printing import ReportPreview

@@ -1,0 +1,216 @@
+"""Work out what a restore would take away, and say it. Nothing here changes a lab."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from engine.core.columns import is_among, known
+from engine.core.formatting import counted, listed, long_date, written_moment
+from engine.domain.audit_records import AuditRecord
+from engine.domain.details import Detail
+from engine.domain.facts import CASE
+from engine.domain.records import Event, EventKind
+from engine.domain.unsampled import facts_by_woman
+from engine.pathway.calls import Finding, Need
+from engine.pathway.events import EVENT_WORDS, STOPS
+from engine.service.upkeep.restoring_clinic import lasting_records
+from engine.store import audit, backups, register, schema, seals
+from engine.store.activity import women_ever_called_cases, women_with_results_since
+from engine.store.amendments import last_corrected
+from engine.store.calls import read_calls, women_called_since
+from engine.store.details import unchecked_news
+from engine.store.entries_and_results import read_records
+from engine.store.events import read_events
+from engine.store.register import Women
+from engine.store.revisions import revision_of
+from engine.store.worklist import read_worklist
+from engine.triage.standing import Standing
+
+MOST_NAMED = 20
+_KINDS_TOLD = {
+    audit.Kind.REPORT: ("issued report", "issued reports"),
+    audit.Kind.PATHWAY: ("record of her follow-up", "records of follow-up"),
+    audit.Kind.LETTER: ("batch of letters, which may be sent again", "batches of letters, which may be sent again"),
+    audit.Kind.OUTCOME: ("outcome", "outcomes"),
+    audit.Kind.AMENDMENT: ("amendment", "amendments"),
+    audit.Kind.IMPORT: ("import", "imports"),
+}
+
+
+class KeptWoman(NamedTuple):
+    """Her row of the worklist before a restore."""
+
+    patient_id: str
+    name: str
+    birth_day: float
+    risk_group: str
+    need: Need
+    due_day: float
+    is_urgent: bool
+
+
+@dataclass(frozen=True)
+class Losses:
+    """What the lab has that the backup has not."""
+
+    records: list[AuditRecord]  # without exports, which change nothing
+    called: list[str]  # the woman of each call that has been opened since
+    stops: Sequence[tuple[str, EventKind, float]] = ()  # each with her ID and its day
+    reports: Sequence[tuple[str, Detail, str]] = ()  # that she may have died, left or been diagnosed
+    is_unreadable: bool = False
+    to_keep: Sequence[KeptWoman] = ()  # on a list of the restored lab, even if the backup lacks them
+    ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
+    lasting: Sequence[tuple[str, Event]] = ()  # the clinic's open records and objections, each with her ID
+    flagged: Sequence[str] = ()  # those whose flag, or any of whose results, the backup lacks
+    corrected: Sequence[str] = ()  # those whose results it has as they were before a correction
+    stopped_again: Sequence[str] = ()  # those whose recall is running, and is stopped in it
+    damage: str = ""  # what is wrong with a backup that is restored all the same
+
+    @property
+    def awaited(self) -> list[KeptWoman]:
+        return [her for her in self.to_keep if her.need >= Need.SCAN]
+
+    def in_restored_lab(self, connection: sa.Connection, patient_id: str) -> Women:
+        return register.find(connection, self.ids_of.get(patient_id, [patient_id]))
+
+    @property
+    def lines(self) -> list[str]:
+        if self.is_unreadable:
+            return ["The lab is damaged, so OvScreen cannot tell what restoring takes away."]
+        if not self.records:
+            return ["The lab holds nothing that is not in the backup."]
+        lines = [f"Restoring takes away what has been done since {written_moment(self.records[0].at, 'long')}:"]
+        for stop in STOPS:
+            if named := [f"{her} ({long_date(day)})" for her, its_kind, day in self.stops if its_kind == stop]:
+                lines.append(f"{EVENT_WORDS[stop]}: {listed(named, len(named))}.")
+        if self.stops:
+            lines.append("Their recall starts again, and their letters wait until each of those is recorded afresh.")
+        if self.called:
+            names = listed(sorted(set(self.called)), MOST_NAMED)
+            lines.append(f"{counted(len(self.called), 'request')} for a scan or an assessment: {names}.")
+            if {her.patient_id for her in self.awaited}.intersection(self.called):
+                lines.append("Anyone who still awaits or has declined one stays on the lists, and any alarm goes on.")
+        if self.flagged:
+            names = listed(self.flagged, len(self.flagged))
+            lines.append(f"The flag, or a result behind the flag, of {names}. Import or enter that again.")
+        if self.corrected:
+            names = listed(self.corrected, MOST_NAMED)
+            lines.append(f"A correction to the record of {names}. Reassuring letters wait until it is made again.")
+        if self.stopped_again:
+            names = listed(self.stopped_again, len(self.stopped_again))
+            lines.append(f"The return to recall of {names}, whose recall is stopped again until someone resumes it.")
+        for kind, (one, many) in _KINDS_TOLD.items():
+            if these := [record for record in self.records if record.kind == kind]:
+                whose = sorted({record.patient_id for record in these} - {""})
+                lines.append(counted(len(these), one, many) + (f": {listed(whose, MOST_NAMED)}." if whose else "."))
+        if others := sum(record.kind not in _KINDS_TOLD for record in self.records):
+            lines.append(f"{counted(others, 'other change')}.")
+        if whose := sorted({her for her, _ in self.lasting}):
+            lines.append(
+                "Any objection to research, place on the meeting's list, plan for surgery or awaited histology of her "
+                f"tubes is kept: {listed(whose, MOST_NAMED)}."
+            )
+        return lines
+
+
+def _stops_since(connection: sa.Connection, shared: int) -> list[tuple[str, EventKind, float]]:
+    """List the deaths, diagnoses and other stops that have been recorded after a change, and not taken back."""
+    women, found = register.everyone(connection), []
+    for her, events in read_events(connection, women).items():
+        resumed = max((event.key for event in events if event.kind == EventKind.RESUME), default=0)
+        found += [
+            (her, each.kind, each.day) for each in events if each.kind in STOPS and each.key > max(shared, resumed)
+        ]
+    cases = register.with_keys(connection, women_ever_called_cases(connection))
+    ids, facts = facts_by_woman(read_records(connection, cases).entries)
+    is_new = (facts.outcome == CASE) & (facts.diagnosis_source > shared)
+    days = facts.diagnosis_day[is_new].tolist()
+    return sorted(found + [(her, EventKind.DIAGNOSIS, day) for her, day in zip(ids[is_new], days, strict=True)])
+
+
+def _to_keep(connection: sa.Connection, losses: Losses, shared: int) -> list[KeptWoman]:
+    """List those who are urgent or await a call's answer, and those whose stop or lasting record it would take.
+
+    What a woman has declined since the backup is still advised, so without that answer she awaits it again.
+    """
+    women = read_worklist(connection)
+    declining = np.flatnonzero(women.answer == EventKind.DECLINED.value)
+    calls = read_calls(connection, register.find(connection, women.patient_id[declining].tolist()))
+    for her in declining:
+        for call in calls.get(women.patient_id[her], ()):
+            if call.answer == Finding.DECLINED and (call.answered_by or 0) > shared and call.need > women.need[her]:
+                women.need[her], women.due_day[her] = call.need, call.due_day
+    women.need[women.is_urgent] = Need.ASSESSMENT  # which an alarm for a held row may not yet ask for
+    has_left = is_among(women.patient_id, {her for her, _, _ in (*losses.stops, *losses.reports)})
+    has_lasting = is_among(women.patient_id, {her for her, _ in losses.lasting})
+    women = women.take(((women.need >= Need.SCAN) | has_left | has_lasting) & known(women.patient_id))
+    return sorted(
+        map(KeptWoman._make, zip(*(getattr(women, name).tolist() for name in KeptWoman._fields), strict=True))
+    )
+
+
+def _ids_of(women: Women) -> dict[str, list[str]]:
+    """List every ID of each woman who has had more than one."""
+    found: dict[str, list[str]] = {}
+    for former, now in sorted(women.former_ids.items()):
+        found.setdefault(now, [now]).append(former)
+    return found
+
+
+def _flags_lost(connection: sa.Connection, backup: Path, everyone: Women, shared: int) -> list[str]:
+    """List the flagged women whose flag the backup lacks, or any of whose results.
+
+    A correction or a late result can matter without changing her category, as from 210 to 21,000.
+    """
+    rows = schema.worklist.c
+    flags = sa.select(rows.patient_id, rows.day, rows.standing).where(rows.standing > Standing.NORMAL)
+    with backups.reading_snapshot(backup) as other:
+        if not sa.inspect(other).has_table(schema.worklist.name):  # the earliest backups have none
+            return []
+        kept = set(map(tuple, other.execute(flags)))
+    newer = {everyone.current_id[key] for key in women_with_results_since(connection, shared)}
+    now = connection.execute(flags)
+    return sorted(row.patient_id for row in now if tuple(row) not in kept or row.patient_id in newer)
+
+
+def _stopped_again(connection: sa.Connection, backup: Path) -> list[str]:
+    """List those whose stop has been ended or taken back since the backup."""
+    rows = schema.worklist.c
+    with backups.reading_snapshot(backup) as other:
+        if not sa.inspect(other).has_table(schema.worklist.name):
+            return []
+        stopped = set(other.scalars(sa.select(rows.patient_id).where(rows.need == Need.STOPPED)))
+    women = read_worklist(connection, stopped)
+    return sorted(women.patient_id[~women.is_stopped])
+
+
+def find_losses(connection: sa.Connection, backup: Path) -> Losses:
+    """Compare the lab with an unpacked backup."""
+    if (revision := revision_of(connection)) is None:
+        return Losses([], [])
+    with backups.reading_snapshot(backup) as other:
+        shared, later = audit.since_parting(connection, other)
+    called, gone = [], set()
+    if revision == schema.REVISION:
+        called, gone = women_called_since(connection, shared), seals.without_rows(connection, shared)
+    later = [record for record in later if record.kind not in _KINDS_TOLD or record.key not in gone]
+    ids = register.with_keys(connection, called).current_id if called else {}
+    records = [record for record in later if record.kind not in audit.CHANGES_NOTHING]
+    if revision != schema.REVISION:
+        return Losses(records, [])
+    everyone = register.everyone(connection)
+    said = unchecked_news(connection, everyone)
+    reports = [(her, each.detail, each.value) for her, change, _, each in said if change > shared]
+    losses = Losses(records, [ids[key] for key in called], _stops_since(connection, shared), reports)
+    # Another lab's backup may have other women under the same IDs.
+    if not (shared and records):
+        return losses
+    flagged = _flags_lost(connection, backup, everyone, shared)
+    corrected = sorted(her for her, change in last_corrected(connection, everyone, shared).items() if change > shared)
+    losses = replace(losses, corrected=corrected, stopped_again=_stopped_again(connection, backup))
+    losses = replace(losses, lasting=lasting_records(connection, shared), flagged=flagged)
+    return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))
