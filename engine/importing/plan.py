@@ -259,15 +259,13 @@ def _entries_to_add(both: Comparison, novelty: Novelty, troubled: _Troubled) -> 
     return both.records.keep(np.concatenate([of_lab, stored]), their_results), stored
 
 
-def _held_rows_settled(
-    both: Comparison, lab: Holdings, novelty: Novelty, handled: _Handled, troubled: _Troubled, overtaken: Mask
-) -> Mask:
+def _held_rows_settled(lab: Holdings, handled: _Handled, troubled: _Troubled, put_right: Mask) -> Mask:
     """Find the lab's held entries that these put right, or take the place of."""
     signatures, keys = troubled.signatures, lab.records.entries.key
     still_waiting = {lab.waiting[signature] for signature in signatures[troubled.is_waiting_already]}
     is_acted_on = troubled.dismissed | handled.corrected | troubled.skipped | troubled.is_outdated
     acted_on = {lab.waiting.get(each) for each in signatures[is_acted_on]}
-    return (settled_by(both, novelty) | overtaken | is_among(keys, acted_on)) & ~is_among(keys, still_waiting)
+    return (put_right | is_among(keys, acted_on)) & ~is_among(keys, still_waiting)
 
 
 def _fates(both: Comparison, novelty: Novelty, handled: _Handled, troubled: _Troubled) -> Ints:
@@ -359,7 +357,7 @@ def reconcile(incoming: Incoming, lab: Holdings, levels: Levels) -> Plan:
     novelty, statements = _check_against_the_lab(both, lab)
     troubled = _find_the_troubled(incoming, both, lab, handled, skipped, sequels.is_said_anew)
     added, stored = _entries_to_add(both, novelty, troubled)
-    settled = _held_rows_settled(both, lab, novelty, handled, troubled, sequels.overtaken)
+    settled = _held_rows_settled(lab, handled, troubled, settled_by(both, novelty, levels) | sequels.overtaken)
 
     remarked = int(known(incoming.particulars.remarks[stored & ~troubled.to_store]).sum())
     notices = _notices(respelt, novelty.superseded, len(renamed), remarked)

@@ -113,6 +113,14 @@ def test_the_final_result_takes_the_place_of_the_doubted_one(lab, service):
     assert (urgent(service), service.lab.overview().held_rows) == (["A"], [])
 
 
+@pytest.mark.parametrize("doubted", [("4800 (diluted)",), ("4800", "Preliminary"), ("4800", "Final", "lipaemic")])
+def test_a_calm_result_in_another_table_does_not_end_the_alarm(lab, service, doubted):
+    lab.add(week(*doubted))
+    assert ("URGENT: A" in lab.add(week("12")).err, urgent(service)) == (True, ["A"])
+    service.dismiss_held_rows()
+    assert (urgent(service), service.lab.overview().held_rows) == ([], [])
+
+
 def test_words_that_are_not_known_are_asked_about_once(lab, service):
     outcome = lab.add(week("yli mittausalueen"))
     assert (outcome.status, urgent(service)) == (3, [])

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.core.columns import Mask, is_among, known, map_distinct
 from engine.domain.records import are_two_samples, id_key
+from engine.importing.checks.alarms import Levels
 from engine.importing.checks.consistency import Comparison
 from engine.importing.checks.matching import NO_ID
 from engine.importing.checks.reruns import Novelty
@@ -28,7 +29,14 @@ def _key_of_real_id(patient_id: str) -> str:
     return "" if patient_id.startswith(NO_ID) else id_key(patient_id)
 
 
-def settled_by(both: Comparison, novelty: Novelty) -> Mask:
+def _calms(was: dict[str, float], now: dict[str, float], levels: Levels) -> bool:
+    """Say whether a result that may be critical would give way to one that is not."""
+    return any(
+        was.get(marker, np.nan) >= level > now.get(marker, np.nan) for marker in levels for level in levels[marker]
+    )
+
+
+def settled_by(both: Comparison, novelty: Novelty, levels: Levels) -> Mask:
     """Those read again from the same row of the same file, and those that a new row repeats with the fault mended."""
     entries, results, start = both.records.entries, both.records.results, both.first_incoming
     waiting = np.flatnonzero(entries.held[:start])
@@ -62,6 +70,9 @@ def settled_by(both: Comparison, novelty: Novelty) -> Mask:
         if both.incoming.is_of_messages and are_two_samples(entries.sample_id[old], entries.sample_id[new]):
             return False
         was, now = values[old], values[new]
+        # Only a sender's messages say which of two results is its last word. Between tables, a person must.
+        if _calms(was, now, levels) and not (both.incoming.is_of_messages and number_in(entries.sheet[old])):
+            return False
         if role == "result":
             return time[new] == time[old] and all(not np.isnan(now.get(marker, np.nan)) for marker in was)
         if any(now.get(marker) != value for marker, value in was.items() if not np.isnan(value)):
