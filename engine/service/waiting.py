@@ -11,7 +11,7 @@ from enum import Enum, auto
 
 import sqlalchemy as sa
 
-from engine.core.formatting import listed, quoted
+from engine.core.formatting import listed, quoted, today
 from engine.domain.details import OF_A_RESTORE, Detail
 from engine.domain.records import EventKind
 from engine.importing.cell_parsers.words import is_blank
@@ -19,7 +19,7 @@ from engine.importing.checks.remarks import was_called_routine
 from engine.importing.incoming import DEATH, WITHDRAWAL
 from engine.importing.layout.unsettled_columns import weighty_meaning
 from engine.importing.options import SET_ASIDE
-from engine.pathway.events import STOPS
+from engine.pathway.events import PAUSES, STOPS
 from engine.service.imports.known_columns import MetColumn, unsettled_files
 from engine.store import register
 from engine.store.activity import latest_outcomes
@@ -91,7 +91,8 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
             if corrected.get(her, 0) < change:
                 yield her, Wait(day, f"{statement.value}. Correct it again, {_OR_CHECK}.", Stops.REASSURANCE)
         elif statement.detail == Detail.STOPPED_AGAIN:
-            if since.isdisjoint(STOPS) and read_worklist(connection, [her]).is_stopped.any():
+            row = read_worklist(connection, [her])
+            if since.isdisjoint((*STOPS, *PAUSES)) and (row.is_stopped | (row.paused_until > today())).any():
                 why = f"{statement.value}. Resume it or take the stop back, {_OR_CHECK}."
                 yield her, Wait(day, why, Stops.REASSURANCE, is_of_her_stop=True)
         elif statement.detail != Detail.SAID_DIAGNOSED or outcomes.get(her, 0) <= change:

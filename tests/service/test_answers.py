@@ -396,16 +396,18 @@ def test_a_restore_names_a_flagged_woman_whose_result_has_changed_within_its_cat
     assert "a result behind the flag, of WORSE." in outcome.out + outcome.err
 
 
-def test_whoever_a_restore_leaves_uncorrected_or_stops_again_waits(service, run, tmp_path):
+@pytest.mark.parametrize("stop", ["withdrawal", "pause"])
+def test_whoever_a_restore_leaves_uncorrected_or_stops_again_waits(service, run, tmp_path, stop):
     def waiting():
         return [her.patient_id for her in waiting_women(service.lab)]
 
     service.paste(table(*(yearly(her, "12 13 12") for her in ("BACK", "FILE", "HAND", "WELL"))))
-    service.record("BACK", "withdrawal", "2022-03-02")
+    until = ("--until", iso_date(today() + 500)) if stop == "pause" else ()
+    run("record", "BACK", stop, "--note", "Abroad", *until)
     for her in ("FILE", "HAND", "WELL"):
         service.sign(her)
     run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
-    service.record("BACK", "resume", "2022-04-01")
+    run("record", "BACK", "resume", "--note", "Back")
     service.amend(corrections.void_results, "HAND", SAMPLED, ["CA125"])
     service.paste(corrected := table(yearly("FILE", "12 13 14")), accept_changes=True)
     service.sample("WELL", "2023-03-01", 12)
@@ -413,7 +415,7 @@ def test_whoever_a_restore_leaves_uncorrected_or_stops_again_waits(service, run,
     assert "record of FILE and HAND." in outcome.out + outcome.err and "recall of BACK," in outcome.out + outcome.err
     run("letters", "result", "--out", out := tmp_path / "out")
     assert (waiting(), [path.name[:4] for path in out.iterdir()]) == (["BACK", "FILE", "HAND"], ["WELL"])
-    service.record("BACK", "resume", "2022-04-01")
+    run("record", "BACK", "resume", "--note", "Back")
     service.paste(corrected, accept_changes=True)
     assert waiting() == ["HAND"]
     run("waiting", "--checked", "HAND", "--note", "The void was a mistake")

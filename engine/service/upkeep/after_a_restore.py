@@ -30,7 +30,9 @@ def _hold_their_letters(change: Change, losses: Losses) -> None:
     """The restored lab does not know who has died, left, come back or had a correction, so it is told as by a file."""
     said = list(losses.reports)
     said += [(her, Detail.CORRECTION_UNDONE, "A restore undid a correction of her record") for her in losses.corrected]
-    said += [(her, Detail.STOPPED_AGAIN, "A restore stopped her recall again") for her in losses.stopped_again]
+    said += [
+        (her, Detail.STOPPED_AGAIN, "A restore stopped or paused her recall again") for her in losses.stopped_again
+    ]
     for her, kind, day in losses.stops:
         words = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
         said.append((her, _SAID.get(kind, Detail.SAID_LEFT), words))

@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import is_among, known
-from engine.core.formatting import counted, listed, long_date, written_moment
+from engine.core.formatting import counted, listed, long_date, today, written_moment
 from engine.domain.audit_records import AuditRecord
 from engine.domain.details import Detail
 from engine.domain.facts import CASE
@@ -67,7 +67,7 @@ class Losses:
     lasting: Sequence[tuple[str, Event]] = ()  # the clinic's open records and objections, each with her ID
     flagged: Sequence[str] = ()  # those whose flag, or any of whose results, the backup lacks
     corrected: Sequence[str] = ()  # those whose results it has as they were before a correction
-    stopped_again: Sequence[str] = ()  # those whose recall is running, and is stopped in it
+    stopped_again: Sequence[str] = ()  # those whose recall is running, and is stopped or paused in it
     damage: str = ""  # what is wrong with a backup that is restored all the same
 
     @property
@@ -102,7 +102,9 @@ class Losses:
             lines.append(f"A correction to the record of {names}. Reassuring letters wait until it is made again.")
         if self.stopped_again:
             names = listed(self.stopped_again, len(self.stopped_again))
-            lines.append(f"The return to recall of {names}, whose recall is stopped again until someone resumes it.")
+            lines.append(
+                f"The return to recall of {names}, whose recall is stopped or paused again until someone resumes it."
+            )
         for kind, (one, many) in _KINDS_TOLD.items():
             if these := [record for record in self.records if record.kind == kind]:
                 whose = sorted({record.patient_id for record in these} - {""})
@@ -178,14 +180,17 @@ def _flags_lost(connection: sa.Connection, backup: Path, everyone: Women, shared
 
 
 def _stopped_again(connection: sa.Connection, backup: Path) -> list[str]:
-    """List those whose stop has been ended or taken back since the backup."""
+    """List those whose stop or pause has been ended, cut short or taken back since the backup."""
     rows = schema.worklist.c
     with backups.reading_snapshot(backup) as other:
         if not sa.inspect(other).has_table(schema.worklist.name):
             return []
         stopped = set(other.scalars(sa.select(rows.patient_id).where(rows.need == Need.STOPPED)))
-    women = read_worklist(connection, stopped)
-    return sorted(women.patient_id[~women.is_stopped])
+        pauses = other.execute(sa.select(rows.patient_id, rows.paused_until).where(rows.paused_until > today()))
+        until = dict.fromkeys(stopped, np.inf) | {row.patient_id: row.paused_until for row in pauses}
+    women = read_worklist(connection, until)
+    is_put_off_now = women.paused_until >= [until[her] for her in women.patient_id]
+    return sorted(women.patient_id[~women.is_stopped & ~is_put_off_now])
 
 
 def find_losses(connection: sa.Connection, backup: Path) -> Losses:
