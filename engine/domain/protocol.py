@@ -92,6 +92,7 @@ class Protocol(Data):
     name: str = Field(min_length=1)
     source: str = ""
     model: OwnModel | None = Field(default=None, exclude_if=lambda model: model is None)
+    risk_group: str = Field(default="", exclude_if=lambda group: not group)  # of the carriers it was planned for
     by_score: bool = False  # its cut-offs are the predictive values of a model's own categories, not risks
     normal: Step
     intermediate: FlaggedStep

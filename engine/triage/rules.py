@@ -131,6 +131,12 @@ class RuleChoices:
                 )
         if not (population := protocols.get(chosen.casefold())):
             check_markers(population := Protocol.load(Path(chosen)), disease)
+        if population.risk_group:
+            raise RefusalError(
+                f"The protocol {population.name} was planned for {population.risk_group} carriers, and here it would "
+                "be used for the general population.",
+                f"Choose another. Carriers follow it if a lab keeps it under the name {disease.carriers_protocol}.",
+            )
         return Rules(
             disease=disease,
             population=completed(population, disease),

@@ -92,6 +92,35 @@ def test_a_batch_that_reads_high_is_not_taken_for_skill(column, of_cases, of_con
             api.recalibrate(table)
 
 
+@pytest.mark.parametrize("header", ["Plate", "Trial centre"])
+def test_a_batch_under_a_header_that_is_not_known_is_named(header):
+    table = screened(2, women=200)
+    is_case = table.outcome == "case"
+    is_apart = is_case & (table.age == table.groupby("patient_id").age.transform("max"))
+    others = {"Arm": np.resize(list("aab"), len(table)), "Grade": np.where(is_case, "high", "")}
+    table = table.assign(**others, **{header: np.where(is_apart, "P9", "P1")}).sample(frac=1, random_state=1)
+    study = api.evaluate(table, models="starter")
+    assert "the AUC of Starter is" in study.findings[1]
+    for said in (study.findings[2], " ".join(api.recalibrate(table).findings)):
+        assert f"differ in the column “{header}”," in said
+    mapped = " ".join(api.evaluate(table, models="starter", map={"lot": header}).findings)
+    assert "differ in lot" in mapped and "the column" not in mapped
+
+
+def test_a_few_controls_at_the_cases_site_do_not_show_skill_by_chance():
+    """Sixty cases share a site with eight controls, who are spread over six rounds."""
+    random, contrasts, start = np.random.default_rng(1), [], 0
+    for cases, controls in ((60, 8), (6, 300)):
+        own, rounds = start + np.arange(cases + controls), np.r_[np.arange(cases) % 6, np.arange(controls) % 6]
+        is_case, start = own < start + cases, start + len(own)
+        weight = np.where(is_case, 1, controls / 6 / np.bincount(rounds[~is_case])[rounds])
+        contrasts.append(Contrast(own, is_case, own, rounds, weight))
+    groups, draws = Groups(contrasts, False), random.normal(size=(200, 2, 1, start))
+    areas = [groups.auc(scores) for scores, _ in draws]
+    assert np.mean([not area.lower < 0.5 < area.upper for area in areas]) < 0.08
+    assert np.mean([groups.auc_gain(*pair)[1] < 0.05 for pair in draws]) < 0.08
+
+
 def test_a_cohort_without_its_missed_cancers_is_told_so():
     table = screened(3)
     was_missed = (table.outcome == "case") & (table.groupby("patient_id").CA125.transform("last") < 35)

@@ -1,7 +1,8 @@
-"""What a cohort's outcomes may lack. An evaluation and a recalibration both rest on them, so both say it."""
+"""What may be wrong with a cohort. An evaluation and a recalibration both rest on it, so both say so."""
 
 from engine.core.columns import known
-from engine.core.formatting import counted, long_date
+from engine.core.formatting import counted, listed, long_date, quoted
+from engine.importing.advice import map_option
 from engine.quality.watch import FEW_MISSED
 from engine.research.evaluation.analyses.estimates import Metrics
 from engine.research.evaluation.planning import Planned
@@ -32,6 +33,17 @@ def gaps_in_outcomes(planned: Planned) -> list[str]:
             "healthy, cancers look commoner here than they are, and the predictive values higher."
         )
     return notes
+
+
+def unread_batches(planned: Planned) -> list[str]:
+    if not (columns := planned.unread_differences):
+        return []
+    which = "the column" if len(columns) == 1 else "the columns"
+    return [
+        f"Cases and controls differ in {which} {listed(list(map(quoted, columns)), 6)}, and no figure allows for that. "
+        "A site, lot or platform that differs can make a useless method look good. If this is one, say so, as with "
+        f"{map_option({'lot': columns[0]})}."
+    ]
 
 
 def untraced_cancers(programmes: list[tuple[str, Metrics]], consequence: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Each woman's subgroups, and the cases that are chosen by them to train on or to test on."""
 
+import json
 from collections.abc import Sequence
 from functools import reduce
 
@@ -11,12 +12,15 @@ from engine.core.formatting import listed, names, quoted, spelling_key
 from engine.domain.visits import Visits
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.plan import Plan
+from engine.research.evaluation.analyses.adjusted import differs, tested_visits
+from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import EvaluationSettings
 from engine.research.studies import is_age
 
 HISTOLOGY = "histology"
 STAGES = ("stage", "figostage", "cancerstage")
 USUAL = (*STAGES, HISTOLOGY, "site")
+FEWEST_A_BATCH = 4  # tested screens, on average. A column with more kinds of entry holds measurements or IDs
 
 
 def _choice(text: str) -> tuple[str, list[str]]:
@@ -75,6 +79,21 @@ def batches(visits: Visits, markers: Sequence[str]) -> dict[str, Objects]:
     # The first marker's, or else the next that has one: a marker that only some were tested for is no other batch.
     first = {name: reduce(lambda a, b: np.where(known(a), a, b), own) for name, own in columns.items()}
     return {name: map_distinct(own, str.casefold) for name, own in first.items() if known(own).any()}
+
+
+def unread_differences(sample: Participants, plan: Plan) -> list[str]:
+    """List the file's other columns in which cases differ from controls. A site or a lot can go by any header."""
+    visits, sources = tested_visits(sample), plan.sources[~plan.dismissed]
+    is_case, entries = sample.of_case[visits], sample.visits.rows.entry[sample.positions[visits]]
+    # The file's entries are the last of the records.
+    written = plan.origin.kept_as_written(sources[entries - (len(sample.visits.records.entries) - len(sources))])
+    rows, found = [json.loads(text or "{}") for text in written], []
+    for label in dict.fromkeys(label for row in rows for label in row):
+        cells = objects(row.get(label, "").casefold() for row in rows)
+        is_of_the_cancer = not known(cells[~is_case]).any() or spelling_key(label) in STAGES
+        if not is_of_the_cancer and len(set(cells)) * FEWEST_A_BATCH <= len(cells) and differs(cells, is_case):
+            found.append(label)
+    return found
 
 
 def chosen_women(text: str, groups: dict[str, Objects], has_cancer: Mask) -> Mask:

@@ -19,7 +19,7 @@ from engine.research.evaluation.analyses.matching import matchable_visits
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.analyses.validation import assign_folds
-from engine.research.evaluation.groups import batches, chosen_women, split_off_sets, subgroups
+from engine.research.evaluation.groups import batches, chosen_women, split_off_sets, subgroups, unread_differences
 from engine.research.evaluation.report.content import panel_name
 from engine.research.evaluation.request import Request
 from engine.research.studies import Prepared, hash_of_values, is_age, prepare
@@ -42,6 +42,7 @@ class Planned:
     file_hash: str
     gene_sets: GeneSets
     not_a_validation: list[str]  # a sentence for each locked model that was fitted to some of these women
+    unread_differences: list[str]  # the columns that were not read, in which cases differ from controls
 
     @property
     def flow(self) -> list[tuple[str, str]]:
@@ -210,4 +211,5 @@ def plan_evaluation(
         plan.origin.digest if plan else "",
         _gene_sets(request, settled.markers),
         [sentence for model in request.locked for sentence in _seen_before(model, prepared)],
+        unread_differences(sample, plan) if plan else [],
     )

@@ -31,7 +31,7 @@ from engine.research.evaluation.analyses.programme import programme, triage
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.screens import Screens, screens_of
 from engine.research.evaluation.analyses.validation import Outcome, try_locked
-from engine.research.evaluation.cautions import gaps_in_outcomes, untraced_cancers
+from engine.research.evaluation.cautions import gaps_in_outcomes, unread_batches, untraced_cancers
 from engine.research.evaluation.keeping_recall import keep_recall
 from engine.research.evaluation.planning import Planned
 from engine.service.lab import Lab
@@ -112,7 +112,7 @@ def _cautions(planned: Planned, before: Outcome, name: str) -> list[str]:
     figures = programme(planned.sample, before, triage(planned.sample, before))
     programmes = [(quoted(name), figures.metrics)] if figures else []
     untraced = untraced_cancers(programmes, "the new risks are too low where results look normal")
-    return [*untraced, *gaps_in_outcomes(planned)]
+    return [*unread_batches(planned), *untraced, *gaps_in_outcomes(planned)]
 
 
 def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalibrated:

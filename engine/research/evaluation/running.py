@@ -18,7 +18,7 @@ from engine.research.evaluation.analyses.matching import by_woman
 from engine.research.evaluation.analyses.results import Result, analyse
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.analyses.validation import try_locked, validate, with_hindsight
-from engine.research.evaluation.cautions import gaps_in_outcomes
+from engine.research.evaluation.cautions import gaps_in_outcomes, unread_batches
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import Evaluation, panel_name
 from engine.research.studies import is_age
@@ -118,8 +118,6 @@ def _coefficients(planned: Planned, arm: Arm, progress: Progress) -> list[Readab
 
 def _model_names(planned: Planned) -> dict[Arm, str]:
     models = planned.request.locked
-    if len(models) + len(planned.fitted) < 2:
-        return {}
     names = [shortened(model.card.name, 40) for model in models]
     return {
         arm: name + (f" ({model.fingerprint})" if names.count(name) > 1 else "")
@@ -164,6 +162,7 @@ def evaluate(planned: Planned, progress: Progress) -> Evaluation:
         provenance=_provenance(planned),
         not_a_validation=planned.not_a_validation,
         confounders=confounded,
+        unread_batches=unread_batches(planned),
         simulation=SIMULATED_COHORT if prepared.simulated else _simulated_models(planned),
         model_names=_model_names(planned),
     )

@@ -66,6 +66,7 @@ def _protocol(usual: Protocol, group: str, months: int, multiple: float) -> Prot
     changes = {
         "name": f"{whose}-{months}-months" + ("" if multiple == 1 else f"-x{multiple:g}"),
         "source": f"The protocol {usual.name}, with tests every {counted(months, 'month')}{scaled}; {SIMULATED}",
+        "risk_group": "" if group == POPULATION else group,
         "normal": _routine(months),
         "intermediate": _scaled(usual.intermediate, multiple),
         "elevated": _scaled(usual.elevated, multiple),

@@ -7,13 +7,14 @@ score below her. It takes the screens of the headline.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from engine.core.columns import Array, Floats, Ints, Mask, distinct, known
 from engine.methods.roc import placements
-from engine.research.evaluation.analyses.delong import influences, two_sided
-from engine.research.evaluation.analyses.estimates import Estimate, Metrics, Z, averaged, variance_of_mean
+from engine.research.evaluation.analyses.delong import influences
+from engine.research.evaluation.analyses.estimates import Estimate, Metrics, averaged, variance_of_mean
 from engine.research.evaluation.analyses.matching import (
     Contrast,
     contrast_of,
@@ -46,36 +47,64 @@ class Groups:
     def controls(self) -> int:
         return sum(each.controls for each in self.contrasts)
 
+    @cached_property
+    def _shares(self) -> Floats:
+        """How much of the AUC rests on each control."""
+        weights = [(each.cases, each.weight[~each.is_case]) for each in self.contrasts]
+        return np.concatenate([cases / self.cases * own / len(own) for cases, own in weights])
+
+    @property
+    def _freedom(self) -> float:
+        """Satterthwaite's degrees. They are few when the cases' own groups have few controls."""
+        squares = self._shares**2
+        return math.inf if self.are_sampled else max(float(squares.sum() ** 2 / (squares @ squares)) - 1, 1)
+
     def _mean_and_error(self, scores: Floats, others: Floats | None = None) -> tuple[float, float]:
         """Give the AUC of one repeat's scores, or its gain over that of `others`, with its standard error."""
-        of_cases, pulls, variance = [], [], 0.0
-        for each in self.contrasts:
-            places = placements(scores[each.visits], each.is_case, each.weight)
-            if others is not None:
-                places = places - placements(others[each.visits], each.is_case, each.weight)
-            pull = influences(places, each.is_case, each.weight, each.stratum)
-            of_cases.append(places[each.is_case])
-            pulls.append(pull[each.is_case] - of_cases[-1].mean())
-            if len(of_controls := pull[~each.is_case]) > 1:
-                variance += (each.cases / self.cases) ** 2 * of_controls.var(ddof=1) / len(of_controls)
+        by_group = [placements(scores[each.visits], each.is_case, each.weight) for each in self.contrasts]
+        if others is not None:
+            by_group = [
+                own - placements(others[each.visits], each.is_case, each.weight)
+                for own, each in zip(by_group, self.contrasts, strict=True)
+            ]
+        of_cases = [own[each.is_case] for own, each in zip(by_group, self.contrasts, strict=True)]
         places = np.concatenate(of_cases)
+        area = float(places.mean())
         if self.are_sampled:
             group = np.repeat(np.arange(len(of_cases)), list(map(len, of_cases)))
-            return float(places.mean()), math.sqrt(variance_of_mean(places, group))
-        return float(places.mean()), math.sqrt(variance + np.concatenate(pulls).var(ddof=1) / self.cases)
+            return area, math.sqrt(variance_of_mean(places, group))
+        pulls, strays = [], []
+        for own, each in zip(by_group, self.contrasts, strict=True):
+            pull = influences(own, each.is_case, each.weight, each.stratum)
+            pulls.append(pull[each.is_case] - own[each.is_case].mean())
+            strays.append(_strays(own[~each.is_case], each.stratum[~each.is_case], area))
+        of_controls = np.sum((self._shares * np.concatenate(strays)) ** 2)
+        return area, math.sqrt(of_controls + np.concatenate(pulls).var(ddof=1) / self.cases)
+
+    def _interval(self, value: float, error: float) -> Estimate:
+        from scipy.special import stdtrit  # slow to load
+
+        reach = error * float(stdtrit(self._freedom, 0.975))
+        return Estimate(value, value - reach, value + reach)
 
     def auc(self, scores: Floats) -> Estimate:
-        areas = (
-            Estimate(area, max(area - Z * error, 0), min(area + Z * error, 1))
-            for area, error in map(self._mean_and_error, scores)
-        )
+        areas = (Estimate(*np.clip(self._interval(*self._mean_and_error(own)), 0, 1)) for own in scores)
         return kept_open(averaged(areas), min(self.cases, self.controls))
 
     def auc_gain(self, scores: Floats, others: Floats) -> tuple[Estimate, float]:
         """Give the gain, and its p-value."""
+        from scipy.special import stdtr  # slow to load
+
         gain, error = np.mean(list(map(self._mean_and_error, scores, others)), axis=0).tolist()
-        z = 0.0 if abs(gain) < 1e-12 else gain / max(error, 1e-12)
-        return Estimate(gain, gain - Z * error, gain + Z * error), two_sided(z)
+        t = 0.0 if abs(gain) < 1e-12 else gain / max(error, 1e-12)
+        return self._interval(gain, error), 2 * float(stdtr(self._freedom, -abs(t)))
+
+
+def _strays(places: Floats, stratum: Ints, area: float) -> Floats:
+    """Give how far each control lies from the others of her round. One who is alone there is set against the AUC."""
+    alike = np.bincount(stratum)[stratum]
+    from_her_round = places - np.bincount(stratum, places)[stratum] / alike
+    return np.where(alike > 1, from_her_round * np.sqrt(alike / np.maximum(alike - 1, 1)), places - area)
 
 
 def _grouped(sample: Participants, visits: Ints, labels: Sequence[Array], are_sets: bool = False) -> Groups:
@@ -112,10 +141,15 @@ def differs(label: Array, is_case: Mask) -> bool:
     return bool(np.mean(chi_square >= chi_square[0] - 1e-9) < CHANCE)
 
 
+def tested_visits(sample: Participants) -> Ints:
+    """Give the screens that the headline rests on."""
+    contrast = within_horizon(sample, np.ones(len(sample.cohort), dtype=bool))
+    return contrast.visits[contrast.weight > 0]
+
+
 def confounders(sample: Participants) -> list[str]:
     """List those of site, lot and platform in which the cases' screens differ from the controls'."""
-    contrast = within_horizon(sample, np.ones(len(sample.cohort), dtype=bool))
-    visits = contrast.visits[contrast.weight > 0]
+    visits = tested_visits(sample)
     is_case, found = sample.of_case[visits], []
     for name, labels in sample.batches.items():
         own = labels[sample.positions[visits]]

@@ -34,8 +34,9 @@ class Evaluation:
     provenance: list[tuple[str, str]]
     not_a_validation: list[str]
     confounders: list[str]  # those of site, lot and platform in which cases differ from controls
+    unread_batches: list[str]  # a warning, if they differ in a column that may be one of those
     simulation: str  # what is simulated, if anything is
-    model_names: dict[Arm, str]  # of the locked models, where there is more than one arm
+    model_names: dict[Arm, str]  # of the locked models
 
     @property
     def settings(self) -> EvaluationSettings:

@@ -185,6 +185,7 @@ def findings(evaluation: Evaluation) -> list[str]:
         *evaluation.not_a_validation,
         _opening(evaluation),
         answer(evaluation),
+        *evaluation.unread_batches,
         *_interval_cancers(evaluation),
         _adjusted(evaluation, best),
         f"{_comparisons(evaluation)} {_against_the_cut_off(evaluation)}".strip(),
