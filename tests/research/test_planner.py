@@ -75,6 +75,8 @@ def test_simulated_women_get_the_same_categories_calls_and_dates_in_a_real_lab(s
     tests, lab = a_woman_of_each_kind(run), service.lab
     if "risk_group" in given:
         add_protocol(lab, run.strategy, "carriers")
+        with pytest.raises(api.RefusalError, match="planned for BRCA1 carriers"):
+            lab.change(protocol="carriers")
     turns = np.arange(len(tests)) - np.searchsorted(tests.woman, tests.woman)
     next_days = np.where(np.diff(tests.woman, append=-1) == 0, np.roll(tests.day, -1), np.inf)
 

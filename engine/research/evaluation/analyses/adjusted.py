@@ -13,8 +13,8 @@ import numpy as np
 
 from engine.core.columns import Array, Floats, Ints, Mask, distinct, known
 from engine.methods.roc import placements
-from engine.research.evaluation.analyses.delong import influences
-from engine.research.evaluation.analyses.estimates import Estimate, Metrics, averaged, variance_of_mean
+from engine.research.evaluation.analyses.delong import influences, two_sided
+from engine.research.evaluation.analyses.estimates import Estimate, Metrics, Z, averaged, variance_of_mean
 from engine.research.evaluation.analyses.matching import (
     Contrast,
     contrast_of,
@@ -53,11 +53,14 @@ class Groups:
         weights = [(each.cases, each.weight[~each.is_case]) for each in self.contrasts]
         return np.concatenate([cases / self.cases * own / len(own) for cases, own in weights])
 
-    @property
-    def _freedom(self) -> float:
-        """Satterthwaite's degrees. They are few when the cases' own groups have few controls."""
+    @cached_property
+    def _widening(self) -> float:
+        """Student's t over Z, for the controls' part of the error. It is large if the cases' groups have few."""
+        from scipy.special import stdtrit  # slow to load
+
         squares = self._shares**2
-        return math.inf if self.are_sampled else max(float(squares.sum() ** 2 / (squares @ squares)) - 1, 1)
+        worth = float(squares.sum() ** 2 / (squares @ squares))  # by Satterthwaite's rule
+        return float(stdtrit(max(worth - 1, 1), 0.975)) / Z
 
     def _mean_and_error(self, scores: Floats, others: Floats | None = None) -> tuple[float, float]:
         """Give the AUC of one repeat's scores, or its gain over that of `others`, with its standard error."""
@@ -78,26 +81,21 @@ class Groups:
             pull = influences(own, each.is_case, each.weight, each.stratum)
             pulls.append(pull[each.is_case] - own[each.is_case].mean())
             strays.append(_strays(own[~each.is_case], each.stratum[~each.is_case], area))
-        of_controls = np.sum((self._shares * np.concatenate(strays)) ** 2)
+        of_controls = np.sum((self._widening * self._shares * np.concatenate(strays)) ** 2)
         return area, math.sqrt(of_controls + np.concatenate(pulls).var(ddof=1) / self.cases)
 
-    def _interval(self, value: float, error: float) -> Estimate:
-        from scipy.special import stdtrit  # slow to load
-
-        reach = error * float(stdtrit(self._freedom, 0.975))
-        return Estimate(value, value - reach, value + reach)
-
     def auc(self, scores: Floats) -> Estimate:
-        areas = (Estimate(*np.clip(self._interval(*self._mean_and_error(own)), 0, 1)) for own in scores)
+        areas = (
+            Estimate(area, max(area - Z * error, 0), min(area + Z * error, 1))
+            for area, error in map(self._mean_and_error, scores)
+        )
         return kept_open(averaged(areas), min(self.cases, self.controls))
 
     def auc_gain(self, scores: Floats, others: Floats) -> tuple[Estimate, float]:
         """Give the gain, and its p-value."""
-        from scipy.special import stdtr  # slow to load
-
         gain, error = np.mean(list(map(self._mean_and_error, scores, others)), axis=0).tolist()
-        t = 0.0 if abs(gain) < 1e-12 else gain / max(error, 1e-12)
-        return self._interval(gain, error), 2 * float(stdtr(self._freedom, -abs(t)))
+        z = 0.0 if abs(gain) < 1e-12 else gain / max(error, 1e-12)
+        return Estimate(gain, gain - Z * error, gain + Z * error), two_sided(z)
 
 
 def _strays(places: Floats, stratum: Ints, area: float) -> Floats:
