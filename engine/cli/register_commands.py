@@ -11,7 +11,7 @@ from engine.cli.options import Answer, LabFolder, Patient, answers_from, as_day
 from engine.cli.service_commands import keep_safe
 from engine.core.errors import RefusalError
 from engine.core.formatting import today
-from engine.core.options import as_pairs
+from engine.core.options import as_mapping
 
 Text = Annotated[str, typer.Option(metavar="TEXT")]
 Change = Annotated[str | None, typer.Option(metavar="TEXT")]
@@ -108,9 +108,7 @@ def enter(
     from engine.service.reporting.patients import open_patient
 
     lab, sample = open_lab(folder), {"sample_id": sample_id, "requester": requester, "comment": comment}
-    flagged = enter_result(
-        lab, patient, as_day(date), dict(as_pairs("A result", results)), sample, answers_from(answer)
-    )
+    flagged = enter_result(lab, patient, as_day(date), as_mapping("A result", results), sample, answers_from(answer))
     page = open_patient(lab, patient).page
     say(f"Stored. {page.verdict}. {page.instruction} {page.caution}".strip())
     tell_of_flags(lab, flagged)
@@ -138,7 +136,7 @@ def risk_group(
     if remove:
         remove_risk_group(lab, name)
     else:
-        save_risk_group(lab, name, dict(as_pairs("--by-age", by_age)), source, protocol)
+        save_risk_group(lab, name, as_mapping("--by-age", by_age), source, protocol)
     say(f"Removed {name}." if remove else f"Saved {name}. It applies to results that are scored from now on.")
     keep_safe(lab)
 

@@ -99,6 +99,15 @@ def as_pairs(what: str, given: list[str] | None) -> list[tuple[str, str]]:
     return pairs
 
 
+def as_mapping(what: str, given: list[str] | None) -> dict[str, str]:
+    """Read pairs in which a name has one value, so that a second never silently replaces the first."""
+    values: dict[str, str] = {}
+    for name, value in as_pairs(what, given):
+        if values.setdefault(name, value) != value:
+            raise RefusalError(f"{name} is given twice, as {values[name]} and as {value}.", "Give it once.")
+    return values
+
+
 @dataclass(frozen=True)
 class Setting:
     """A field of a settings class, with its option."""

@@ -6,6 +6,7 @@ import re
 import openpyxl
 import pytest
 from openpyxl.styles import Font
+from support.files import LAB_FILES
 
 from engine.domain.disease import usual_disease
 from engine.importing.advice import template_notes
@@ -151,7 +152,6 @@ def test_an_ordinary_title_and_footer_cost_nothing(lab, signed):
 @pytest.mark.parametrize(
     "text",
     [
-        f"{RESULTS}\n{ANN}{SAMPLE}\nqwzx vrrt plok\n{BEA}{SAMPLE}\n",
         f"{RESULTS}\n{ANN}{SAMPLE}*\n{BEA}{SAMPLE}\n\n* qwzx vrrt plok\n",
         f"{RESULTS}\n{BEA}{SAMPLE}\nA,Ann Ash (deceased),1950-04-18{SAMPLE}\n",
         f"{BY_RESULT}A,1950-04-18,2023-03-01,Xyz,qwzx vrrt plok\n",
@@ -389,6 +389,38 @@ def test_a_row_with_no_number_may_speak_against_her_result(run, signed, tmp_path
 def test_a_heading_or_a_factor_speaks_of_the_rows_beneath(run, signed, tmp_path, lines):
     run("import", workbook(tmp_path / "week.xlsx", {"Sheet1": [RESULTS, *lines]}))
     assert "B" not in signed()
+
+
+@pytest.mark.parametrize(
+    ("above", "line", "suggestion"),
+    [
+        ("", "Diluted 1:10", "comment"),
+        ("", "1:100", "comment"),
+        ("A,1950-04-18,2023-03-01,Sodium,140\n", "Qwzx", "ignore"),
+    ],
+)
+def test_a_line_under_a_row_is_her_comment_and_the_rest_wait_until_it_is_settled(lab, run, above, line, suggestion):
+    told = lab.add(f"{BY_RESULT}{above}{line}\nC,1952-04-18,2023-03-01,CA125,12\n").err
+    assert f"--set 'Title: {line}={suggestion}'" in told
+    assert list(routine_drafts(Lab(lab.folder)).patient_id) == []
+    run("columns", "--set", f"Title: {line}=ignore")
+    assert sorted(routine_drafts(Lab(lab.folder)).patient_id) == ["B", "C"]
+
+
+@pytest.mark.parametrize(("line", "categories"), [("Diluted 1:10", ["", ""]), (">5000", ["Severe", "Normal"])])
+def test_score_is_not_calm_about_a_line_with_a_dilution_or_a_limit(ovscreen, text_file, line, categories):
+    path = text_file(f"{RESULTS}\n{ANN}{SAMPLE}\n{line}\n{BEA}{SAMPLE}\n")
+    assert ovscreen("score", path).column("category") == categories
+
+
+@pytest.mark.parametrize("kind", [".xls", ".xlsb", ".ods"])
+def test_what_a_workbook_may_hide_is_settled_once(lab, run, kind):
+    answer = f"Struck-out rows, notes and signs in an {kind} file=ignore"
+    assert f"--set '{answer}'" in run("import", LAB_FILES / f"clean{kind}").err
+    assert list(routine_drafts(Lab(lab.folder)).patient_id) == []
+    run("columns", "--set", answer)
+    assert "--set" not in run("import", LAB_FILES / f"clean{kind}").err
+    assert list(routine_drafts(Lab(lab.folder)).patient_id) == ["0000123"]
 
 
 def test_the_rest_of_a_broken_row_is_held_and_raises_its_alarm(run, service, signed, tmp_path):

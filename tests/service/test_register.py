@@ -173,6 +173,7 @@ def test_a_result_by_hand_is_scored_as_an_import_is_and_meets_its_checks(run, se
         outcome = run("enter", "A", *entered)
         assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
     assert run("enter", "NOBODY", "2022-03-01", "CA125=12").status == 2
+    assert "given twice" in run("enter", "A", "2022-03-01", "CA125=900", "CA125=12").err
     assert "URGENT: A: Severe, CA125 900" in run("enter", "A", "2022-03-01", "ca-125=900").err
     assert service.export().column("risk") == score(table(yearly("A", "12 13 900"))).column("risk")
     assert service.lab.overview().held_rows == []

@@ -17,6 +17,7 @@ _DAY_AND_WORD = re.compile(
 _ENDS_IN_A_NUMBER = re.compile(r"\d(?:st|nd|rd|th)?\W*(?:\w\w )?$", re.I)  # as "14 de" or "14th of" does
 _NUMBER_SOON = re.compile(r"\W*(?:\w+\W+)?\d")  # a month may come between a weekday and its number
 _PLAIN_NUMBER, _RATIO = re.compile(r"\d+(?:\.\d*)?"), re.compile(r"\d+(?:[:/]\d+)?\.?")
+_RATIO_THAT_IS_NO_TIME = re.compile(r"1:\d00+\.?")
 _FACTOR = re.compile(r"(?:\bx|×)\d|\d[x×](?!\w)", re.I)
 _AUTHOR = re.compile(
     r"(?:\b(?:by|user)|(?<=gedruckt )von|(?<=imprimé )par|(?<=impreso )por):? \S+(?: (?-i:[A-Z])\w+\b(?!:))?", re.I
@@ -64,7 +65,8 @@ def standing_words(text: str, names: tuple[str, ...]) -> str:
 
     def rest(found: re.Match[str]) -> str:
         is_a_level = _PLAIN_NUMBER.fullmatch(found[0]) and _comes_before_a_level(text[: found.start()], names)
-        return found[0] if is_a_level or (is_of_a_dilution and _RATIO.fullmatch(found[0])) else " "
+        is_a_factor = (_RATIO if is_of_a_dilution else _RATIO_THAT_IS_NO_TIME).fullmatch(found[0])
+        return found[0] if is_a_level or is_a_factor else " "
 
     return " ".join(word for word in _COUNT_OR_DATE.sub(rest, text).split() if word.strip(",."))
 
@@ -89,9 +91,12 @@ def is_plain_title(text: str) -> bool:
     return True
 
 
-def with_its_question(caption: Caption) -> Iterator[Caption]:
-    """Give a caption and, unless it is plain, its words as something for the lab to settle, whoever printed them."""
-    yield caption
+def with_its_question(caption: Caption) -> list[Caption]:
+    return [caption, *question_about(caption)]
+
+
+def question_about(caption: Caption) -> Iterator[Caption]:
+    """Unless a caption is plain, give its words as something for the lab to settle, whoever printed them."""
     if caption.kind == CAPTION and not is_plain_title(caption.text):
         is_printed = mentions(caption.text, "furniture_words")
         words = " ".join((_AUTHOR.sub(" ", caption.text) if is_printed else caption.text).replace("=", " ").split())

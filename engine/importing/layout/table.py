@@ -84,6 +84,11 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     is_one_of_lists = not visits and len(of_women) > len({frozenset(page.roles) for page in of_women})
     of_women += [page for other in details for page in detail_pages(other, vocabulary)]
     read = {page.sheet.name for page in visits + of_women}
+    for kind in sorted({page.sheet.values_only for page in visits + of_women} - {""}):
+        notices.append(
+            f"Hidden or struck-out rows, notes on cells and signs in number formats cannot be seen in an {kind} file. "
+            "If it has any, save it as .xlsx and use that instead."
+        )
     unread = [sheet.name for sheet in source.sheets if sheet.name not in read and sheet.cells.size]
     captions = [caption for page in visits + of_women for caption in _captions(page, is_one_of_lists, vocabulary)]
     return replace(
@@ -107,12 +112,17 @@ def _titles(page: Page) -> Iterator[tuple[str, int, str]]:
 
 
 def _captions(page: Page, is_one_of_lists: bool, vocabulary: Vocabulary) -> Iterator[Caption]:
-    """Give a sheet's name, and any doubt of its end. Where like lists are on several sheets, the name parts them."""
+    """Give a sheet's name, and any doubt that all of it was read. A name may part like lists on several sheets."""
     sheet, name = page.sheet, standing_words(page.sheet.name, vocabulary.spellings)
     if has_word(name):
         is_plain = is_one_of(name.rstrip("0123456789"), "plain_sheet_names")
         kind = HEADING if is_one_of_lists and not is_plain else CAPTION
         yield from with_its_question(Caption(kind, "The sheet's name", name, sheet.name, 0, len(sheet.cells)))
+    if kind := sheet.values_only:
+        doubt = "Struck-out rows, notes and signs cannot be seen"
+        yield Caption(
+            UNEXPLAINED, f"Struck-out rows, notes and signs in an {kind} file", doubt, sheet.name, 0, len(sheet.cells)
+        )
     meaning = None if sheet.open_column is None else page.meanings[sheet.open_column]
     if meaning and (meaning.is_marker or meaning.role == "result"):
         doubt = f"Her result, {cell_text(sheet.cells[-1][sheet.open_column])}, may be cut short"

@@ -71,6 +71,13 @@ def _unpack(name: str, content: bytes) -> dict[str, bytes]:
         return {part.filename.replace("\\", "/"): archive.read(part) for part in archive.infolist()}
 
 
+def _kind(parts: dict[str, bytes]) -> str:
+    """Tell the kind of a workbook that is not an .xlsx."""
+    if not parts:
+        return ".xls"
+    return ".ods" if "content.xml" in parts else ".xlsb"
+
+
 def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
     parts = _unpack(name, content)
     if b"encryption-data" in parts.get("META-INF/manifest.xml", b""):
@@ -88,7 +95,8 @@ def _read(name: str, digest: str, content: bytes, progress: Progress) -> Source:
             progress(f"Reading {name}", (done + 0.7) / len(grids))
             cells = _cells(name, grid, package)
             hidden = about.visible != calamine.SheetVisibleEnum.Visible
-            sheet = Sheet(about.name, cells, hidden, grid.merged_cell_ranges if with_merges else [])
+            merged = grid.merged_cell_ranges if with_merges else []
+            sheet = Sheet(about.name, cells, hidden, merged, values_only="" if package else _kind(parts))
             if package:
                 sheet.hidden_rows.extend(package.hidden_rows(about.name))
                 sheet.struck_out.extend(package.struck_out_cells(about.name))

@@ -8,15 +8,15 @@ import numpy as np
 
 from engine.core.columns import Ints, Mask, Objects, distinct, group_by, known, map_distinct, previous_row
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, plain_words
-from engine.importing.cell_parsers.numbers import read_result, says_no_result
+from engine.importing.cell_parsers.numbers import read_dilution_factor, read_result, says_no_result
 from engine.importing.cell_parsers.other_tests import speaks_of_the_sample
 from engine.importing.cell_parsers.words import is_a_stand_in, is_blank
 from engine.importing.incoming import CAPTION, HEADING, NEARBY, NOWHERE, OUT_OF_PLACE, UNEXPLAINED
-from engine.importing.layout.captions import Caption, standing_words, with_its_question
+from engine.importing.layout.captions import Caption, question_about, standing_words, with_its_question
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.stray_results import MOST_CELLS_OF_A_LINE, Mentions, line_text
 from engine.importing.readers.cells import Cell, cell_text
-from engine.importing.values.footnotes_and_totals import find_bare_results, is_a_label
+from engine.importing.values.footnotes_and_totals import MOST_PAGES, find_bare_results, is_a_label
 from engine.importing.values.result_cells import ResultCells
 
 _PAGE = re.compile(r"\b(?:page|seite|p[aá]gina) \d", re.I)
@@ -62,6 +62,35 @@ def captions_of_titles(grid: Grid, women: Mentions, names: tuple[str, ...]) -> I
             yield from [title] if hers else with_its_question(title)
 
 
+def _is_a_level_or_factor(text: str, ids: Objects) -> bool:
+    """Tell a line such as ">5000" or "1:100" from a page's number, a count of rows, or an ID that heads a block.
+
+    `ids` has one for each of the sheet's rows.
+    """
+    if text.isdecimal() and (float(text) < MOST_PAGES or float(text) == len(ids) or text in ids):
+        return False
+    return bool(np.isfinite(read_result(text, ".").value) or read_dilution_factor(text) > 1)
+
+
+def _lines_among(grid: Grid, notes: Ints, data: Ints) -> dict[int, str]:
+    """Give the text of each of a sheet's `notes` that says something."""
+    ids = map_distinct(grid.cells[data, grid.slots[0].fields["patient_id"]], cell_text)
+    is_a_line = map_distinct(grid.cells[notes, 0], _opens_a_line, bool)
+    notes = notes[is_a_line | (known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE)]
+    texts = {row: words_in_row(grid, row) for row in notes.tolist()}
+    return {row: text for row, text in texts.items() if has_word(text) or _is_a_level_or_factor(text, ids)}
+
+
+def _last_of_her_rows(grid: Grid, above: Ints) -> Ints:
+    """Give the last of these rows and, where each has one test, those of the same sample that lead up to it."""
+    fields, count = grid.slots[0].fields, 1
+    if "test" in fields:
+        columns = [fields[role] for role in ("patient_id", "sample_date", "age", "sample_id") if role in fields]
+        while count < len(above) and (grid.cells[above[-count - 1], columns] == grid.cells[above[-1], columns]).all():
+            count += 1
+    return above[-count:]
+
+
 def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[str, ...]) -> Iterator[Caption]:
     """A line may head the rows beneath it, or carry on the one above. A footer speaks of its whole sheet."""
     table = grid.table
@@ -69,9 +98,7 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[s
     women = women.among(is_data)
     for sheet in dict.fromkeys(table.sheets[~is_data]):
         data, notes = (np.flatnonzero((table.sheets == sheet) & each) for each in (is_data, ~is_data))
-        is_a_line = map_distinct(grid.cells[notes, 0], _opens_a_line, bool)
-        notes = notes[is_a_line | (known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE)]
-        lines = {row: text for row in notes.tolist() if has_word(text := words_in_row(grid, row))}
+        lines = _lines_among(grid, notes, data)
         headings = np.array([row for row, text in lines.items() if not _is_furniture(text, names)], dtype=int)
         # Where even the first rows have a heading, a later line in its column is as likely to be the next one.
         in_the_margin = headings[known(grid.cells[headings, 0])]
@@ -81,15 +108,15 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[s
                 yield from hers_by_name
                 continue
             above, below = np.split(data, [np.searchsorted(data, row)])
-            is_furniture, words = row not in headings, standing_words(text, names)
+            is_furniture, words = row not in headings, standing_words(text, names) if has_word(text) else text
             mark = None if len(below) else _FOOTNOTE_MARK.match(text)
             if mark and not text.endswith(mark[0]) and (marked := _rows_marked(grid, data, mark[0])):
                 yield from (Caption(NEARBY, "A footnote", text, sheet, each, each) for each in marked)
                 continue
             follows_a_row = len(above) and table.rows[row] - table.rows[above[-1]] == row - above[-1]
             if follows_a_row and not is_furniture:
-                hers = int(table.rows[above[-1]])
-                yield Caption(NEARBY, "The line beneath", text, sheet, hers, hers)
+                sample = table.rows[_last_of_her_rows(grid, above)].tolist()
+                yield Caption(NEARBY, "The line beneath", text, sheet, sample[0], sample[-1])
             elif len(below) and table.has_visits[row] and not is_furniture:
                 hers = int(table.rows[below[0]])
                 yield Caption(NEARBY, "The line above", text, sheet, hers, hers)
@@ -101,8 +128,11 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[s
             last = int(table.rows[later[0] if len(later) else below[-1]])
             kind = CAPTION if is_furniture or table.has_visits[row] else HEADING
             heading = Caption(kind, "A heading", words, sheet, int(table.rows[row]), last)
-            is_a_comment = follows_a_row and not is_furniture and not (has_sections and row in in_the_margin)
-            yield from [heading] if is_a_comment else with_its_question(heading)
+            yield heading
+            if follows_a_row and not is_furniture and not (has_sections and row in in_the_margin):
+                # It may be her comment, or head the rows beneath, or close those above. So may the next such line.
+                heading = heading._replace(first=0, last=int(table.rows[data[-1]]))
+            yield from question_about(heading)
 
 
 def captions_of_nameless_rows(grid: Grid, found: ResultCells, ids: Objects, is_note: Mask) -> Iterator[Caption]:

@@ -1,6 +1,6 @@
 """Words outside the columns that are not known to be harmless. Each is settled once, by name, as a column is."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +9,12 @@ from engine.core.columns import Array, Mask, Objects, known, map_distinct, objec
 from engine.domain.details import Detail
 from engine.importing.cell_parsers.addresses import can_replace, says_more_than_a_contact
 from engine.importing.cell_parsers.headers import Meaning
-from engine.importing.cell_parsers.known_words import has_word
+from engine.importing.cell_parsers.known_words import has_word, mentions
 from engine.importing.cell_parsers.words import read_label
 from engine.importing.incoming import (
     COMMENT,
     DEATH,
+    DILUTION,
     NEARBY,
     NOWHERE,
     OUT_OF_PLACE,
@@ -25,12 +26,18 @@ from engine.importing.incoming import (
 )
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.side_columns import as_aside
-from engine.importing.layout.unsettled_columns import commonest_texts
+from engine.importing.layout.unsettled_columns import commonest_texts, meaning_told_by
 from engine.importing.options import IGNORE, Customs, ImportOptions
 
 MOST_WORDS_OF_A_VALUE = 3
 _OUTCOMES = {"outcome": "outcome", "diagnosis_date": "diagnosis_day", "diagnosis_age": "diagnosis_age"}
 _OUTCOMES |= {"followed_to": "followed_to_day", "followed_to_age": "followed_to_age"}
+
+
+def _may_give_a_dilution(texts: Iterable[str]) -> bool:
+    return any(
+        mentions(text, "dilution_words") or DILUTION in map(meaning_told_by, [text, *text.split()]) for text in texts
+    )
 
 
 def with_given_meanings(
@@ -48,16 +55,23 @@ def with_given_meanings(
             more = objects(aside.texts)[aside.codes]
             texts[known(texts) & known(more)] += "; "
             texts += more
+        elif meaning is None and _may_give_a_dilution(aside.texts):
+            checked.append(replace(aside, kind=STATUS))  # with no lab to settle it later, its rows are asked about now
     return checked, unexplained
 
 
 def as_unsettled(unexplained: Mapping[str, Objects]) -> list[Unsettled]:
-    """Sentences that differ from row to row are likely to be comments. A title says the same of all."""
+    """Sentences that differ from row to row are likely to be comments. A title says the same of all.
+
+    One that may give a dilution is never offered to be ignored.
+    """
     found = []
     for label, cells in unexplained.items():
         texts = commonest_texts(cells)
         is_prose = any(len(text.split()) > MOST_WORDS_OF_A_VALUE and text[:20] not in label for text in texts)
-        found.append(Unsettled(label, NOWHERE, texts, COMMENT if is_prose else IGNORE, []))
+        found.append(
+            Unsettled(label, NOWHERE, texts, COMMENT if is_prose or _may_give_a_dilution(texts) else IGNORE, [])
+        )
     return found
 
 

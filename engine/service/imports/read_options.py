@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from engine.core.datafiles import Data, explained
 from engine.core.errors import RefusalError
-from engine.core.options import Option, Options, as_pairs, known_as
+from engine.core.options import Option, Options, as_mapping, as_pairs, known_as
 from engine.core.outputs import check_replaceable
 from engine.core.progress import Progress
 from engine.service.imports.reading import IGNORE, ImportOptions, Upload, open_upload
@@ -49,7 +49,7 @@ class ReadSettings(Data):
         return ImportOptions(
             roles=dict.fromkeys(self.ignore, IGNORE)
             | {name: role for role, name in as_pairs(known_as("map"), self.mapped)},
-            units=dict(as_pairs(known_as("unit"), self.unit)),
+            units=as_mapping(known_as("unit"), self.unit),
             sheet=self.sheet,
             id_authority=self.id_authority,
             date_order=self.date_order or "",
