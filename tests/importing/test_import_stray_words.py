@@ -407,10 +407,12 @@ def test_a_line_under_a_row_is_her_comment_and_the_rest_wait_until_it_is_settled
     assert sorted(routine_drafts(Lab(lab.folder)).patient_id) == ["B", "C"]
 
 
-@pytest.mark.parametrize(("line", "categories"), [("Diluted 1:10", ["", ""]), (">5000", ["Severe", "Normal"])])
-def test_score_is_not_calm_about_a_line_with_a_dilution_or_a_limit(ovscreen, text_file, line, categories):
+@pytest.mark.parametrize(
+    ("line", "asked"), [("Diluted 1:10", "Question, about 2 rows"), (">5000", "which is critical")]
+)
+def test_score_is_not_calm_about_a_line_with_a_dilution_or_a_limit(ovscreen, text_file, line, asked):
     path = text_file(f"{RESULTS}\n{ANN}{SAMPLE}\n{line}\n{BEA}{SAMPLE}\n")
-    assert ovscreen("score", path).column("category") == categories
+    assert asked in ovscreen("score", path).err
 
 
 @pytest.mark.parametrize("kind", [".xls", ".xlsb", ".ods"])
