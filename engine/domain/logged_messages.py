@@ -11,7 +11,6 @@ class State(StrEnum):
     UNREAD = "unread"
     READ = "read"
     PASSED_OVER = "passed over"  # it concerns neither the lab's women nor its markers
-    FILED = "filed"  # her diagnosis is confirmed, so its results are no screening tests
     TEST = "test"  # it is not marked as live
     STRANGER = "stranger"  # this and the next two wait for a person
     MERGE = "merge"

@@ -47,6 +47,7 @@ class Holdings:
     held_for: HeldCodes = field(default_factory=dict)
     kept_texts: KeptTexts = dict
     screening: Sequence[str] = ()  # the orders, requesters and locations whose results are, if it has said
+    diagnoses: Callable[[], Mapping[str, float]] = dict  # the day of each that has stopped her recall, by ID
     enrols: bool = False  # as a lab does, and a file that is only scored does not
 
 
@@ -343,7 +344,7 @@ def reconcile(incoming: Incoming, lab: Holdings, levels: Levels) -> Plan:
     offered = ~(handled.is_left_out | incoming.is_note | incoming.other_test)
     spare_known_strays(amended, lab.records, today())
     before, joined, renamed = _find_the_women(amended, lab, offered & ~incoming.skipped)
-    hold_other_requests(amended, lab.screening)
+    hold_other_requests(amended, lab.screening, lab.diagnoses)
     if not incoming.options.enrols:
         hold_strangers(amended, before, offered & ~incoming.skipped)
     voidings, is_answered = offer_voiding(amended, before, offered)

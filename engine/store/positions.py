@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from engine.domain.audit_records import Position
 from engine.store.audit import Kind
-from engine.store.schema import audit, audit_women
+from engine.store.schema import answers, audit, audit_women, identifiers, settings
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class Since:
 def latest_position(connection: sa.Connection) -> Position:
     row = connection.execute(sa.select(audit.c.id, audit.c.seal).order_by(audit.c.id.desc()).limit(1)).first()
     return Position(*row or ())
+
+
+def latest_keys(connection: sa.Connection) -> list[int]:
+    """Give the highest keys of the identifiers, the settings and the answers. Each rises when one is added."""
+    return [connection.scalar(sa.select(sa.func.max(table.c.id))) or 0 for table in (identifiers, settings, answers)]
 
 
 def has_position(connection: sa.Connection, position: Position) -> bool:

@@ -315,6 +315,7 @@ messages = sa.Table(
     *_texts("state", "patient_id", "outcome"),
     sa.Column("content", sa.LargeBinary, nullable=False),
     sa.Index("messages_by_control_id", "control_id"),
+    sa.Index("messages_by_patient_id", "patient_id"),
     sa.Index("messages_by_state", "state"),
     sa.Index("messages_by_report_id", "report_id", sqlite_where=sa.text("report_id IS NOT NULL")),
 )

@@ -1,6 +1,7 @@
 """What becomes of the messages that the link has stored."""
 
 import datetime as dt
+import re
 
 import pytest
 from support.files import PUBLIC_DATA, needs_public_data, pdf_pages
@@ -121,6 +122,55 @@ def test_a_later_message_hides_nothing_of_an_earlier_one(feed, texts, stands, he
     assert any(held in cause for cause in feed.held) if held else not feed.held
 
 
+def made_at(hour, text):
+    return text.replace("20991231235900", f"20230302{hour:02}00+0100")
+
+
+@pytest.mark.parametrize("way", ["singly", "burst", "file"])
+@pytest.mark.parametrize(
+    ("texts", "held"),
+    [
+        ([made_at(hour, of_sample("S1", *said)) for hour, *said in ((9, 14), (12, 95, "C"), (11, 14, "C"))], "Older"),
+        ([made_at(12, of_sample("S1", 14, "W")), made_at(9, of_sample("S1", 14))], "Older"),
+        ([made_at(9, of_sample("S1", 14, "W")), made_at(12, of_sample("S1", 14))], ""),
+        ([made_at(12, of_sample("S1", 14)), made_at(9, of_sample("S1", 14, "P"))], ""),
+        ([of_sample("S1", 14), of_sample("S1", 14, "W", "")], "has deleted"),
+        ([of_sample("S1", 14), message(pid(), obr(status="X", sample="S1"))], "Cancelled|has none"),
+        (
+            [
+                of_sample("S1", 14) + obx(50, test=HE4, unit="pmol/L") + "\r",
+                message(pid(), obr(status="X", sample="S1")),
+            ],
+            "Cancelled|has none",
+        ),
+    ],
+)
+def test_a_message_that_is_late_or_bare_undoes_nothing_unseen(feed, tmp_path, texts, held, way):
+    if way == "file":
+        (path := tmp_path / "all.hl7").write_text("".join(texts) + result(12, date="20220301"), newline="")
+        feed.run("import", path)
+    for some in {"singly": [[each] for each in texts], "burst": [texts], "file": []}[way]:
+        feed.send(*some)
+    if way == "file" and held == "has deleted":
+        assert feed.results()[2:] == []
+    elif held:
+        assert any(re.search(held, cause) for cause in feed.held), feed.held
+        assert HE4 not in texts[0] or len(feed.held) >= 2
+        assert len(texts) < 3 or any("95" in row.cells for row in feed.lab.overview().held_rows)
+    else:
+        assert (feed.results()[2:], feed.held) == (["14"], [])
+
+
+@pytest.mark.parametrize(
+    "first", [of_sample("S1", 14) + "NTE|1||Wrong patient\r", of_sample("S1", 14, "F", "20230301", "PV1|1|I")]
+)
+def test_a_dismissed_result_is_not_scored_when_it_is_sent_again_without_its_doubt(feed, first):
+    feed.send(first)
+    feed.run("held", "dismiss", feed.run("held", "list").rows[0]["number"], "--reason", "Not a screen of hers")
+    feed.send(of_sample("S1", 14))
+    assert (feed.results()[2:], feed.held) == ([], [])
+
+
 def test_a_corrected_date_is_put_right_as_its_cause_says(feed):
     feed.send(of_sample("S1", 14), of_sample("S1", 14, "C", "20230320"))
     (held,) = feed.run("held", "list").rows
@@ -228,15 +278,22 @@ def test_a_result_that_is_not_for_screening_waits_and_joins_no_baseline(feed):
     assert (feed.results()[2:], feed.held) == (["13", "14", "15"], [])
 
 
-def test_after_her_diagnosis_her_results_are_filed_with_no_alarm_until_it_is_taken_back(feed):
+def test_after_her_diagnosis_her_results_reach_her_record_with_no_alarm_until_it_is_taken_back(feed):
     record_outcome(feed.lab, "A", Cancer(day("2023-01-01")))
-    feed.upkeep.catch_up()
-    line = feed.send(result(4800))
-    assert (line.state, "CA125 4800" in line.outcome, line.patient_id) == (State.FILED, True, "A")
-    assert (feed.her().is_urgent[0], feed.her().need[0], feed.results()) == (False, Need.STOPPED, ["12", "12"])
+    feed.send(result(12, date="20230201"))
+    assert "Authorised 1" not in feed.run("authorise", "--normals", "--name", "A. Signer").err
+    feed.send(of_sample("S1", 4800, "F", "20230301", "PV1|1|I"))
+    assert (feed.her().is_urgent[0], feed.her().is_stopped[0], feed.held) == (False, True, [])
+    assert feed.results()[2:] == ["12", "4800"]
     record_outcome(feed.lab, "A", None, "It was another woman's")
-    feed.upkeep.catch_up()
-    assert (feed.her().is_urgent[0], feed.results()) == (True, ["12", "12", "4800"])
+    assert feed.her().is_urgent[0]
+
+
+def test_a_ward_result_is_asked_about_again_once_her_recall_is_resumed(feed):
+    record_outcome(feed.lab, "A", Cancer(day("2023-01-01")))
+    assert feed.run("record", "A", "resume", "--note", "Borderline").status == 0
+    feed.send(of_sample("S1", 14, "F", "20230301", "PV1|1|I"))
+    assert ["from a ward" in cause for cause in feed.held] == [True]
 
 
 def test_a_local_code_and_unit_are_mapped_once_and_the_rows_that_waited_follow(feed):

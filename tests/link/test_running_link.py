@@ -185,6 +185,11 @@ def test_the_inbox_reads_a_file_once_it_has_stopped_growing_and_again_if_it_grow
     monkeypatch.setattr(inbox, "KEPT_SECONDS", 0)
     watcher.look()
     assert sorted(each.name for each in folder.rglob("*")) == ["a.hl7.tmp", "read"]
+    monkeypatch.setattr(inbox, "ABANDONED_SECONDS", 0)
+    (folder / ".DS_Store").write_text("icons")
+    watcher.look()
+    watcher.look()
+    assert link_status(ada.lab).alerts == ["1 message waits for a person."]
 
 
 def test_the_inbox_takes_a_workbook_and_enrols_nobody(ada, lab, tmp_path):

@@ -1,6 +1,6 @@
 """A hospital's feed also has the results of other patients, and those of our women when they are ill."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -21,8 +21,10 @@ def _is_listed(text: str, screening: set[str]) -> bool:
     return not screening.isdisjoint({text.casefold(), name, code} - {""})
 
 
-def hold_other_requests(incoming: Incoming, screening: Sequence[str]) -> None:
-    """Ask about each result that was not ordered for screening."""
+def hold_other_requests(
+    incoming: Incoming, screening: Sequence[str], diagnoses: Callable[[], Mapping[str, float]]
+) -> None:
+    """Ask about each result that was not ordered for screening. After her diagnosis, none is expected to be."""
     asides = [aside for aside in incoming.asides if aside.kind == ORDERED]
     if not asides:
         return
@@ -33,6 +35,8 @@ def hold_other_requests(incoming: Incoming, screening: Sequence[str]) -> None:
     source[is_listed["location"]] = ""
     is_other = known(source) | (bool(wanted) & ~np.logical_or.reduce(list(is_listed.values())))
     is_other &= incoming.is_offered & entries.is_visit & known(incoming.tested)
+    if is_other.any() and (days := diagnoses()):
+        is_other &= ~(entries.day > np.array([days.get(her, np.nan) for her in entries.patient_id]))
     alarms = {incoming.read.results.entry[result]: alarm.words for result, alarm in incoming.alarms.items()}
     places = incoming.result_places
     choices = {SCORE: "It is a screening test: score it", SKIP: "It is not: leave it out"}

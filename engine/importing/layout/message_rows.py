@@ -178,6 +178,8 @@ class Line(NamedTuple):
     row: Row
     is_sample: bool = True
     markers: tuple[str, ...] = ()  # that it is, or may be, a result of
+    is_an_order: bool = False  # with no observation
+    written: tuple[str, str] = ("", "")  # when its order was reported, and when its message was made
 
 
 def _is_in_words(segment: Segment) -> bool:
@@ -256,9 +258,8 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
     ordered = tests.of(message.sender, order.segment, 4)
     observed = [(each, tests.of(message.sender, each.segment, 3)) for each in order.observations]
     if not observed:
-        yield Line(
-            title, order.segment.number, _without_observations(sample, order, ordered, notes), True, ordered.alike
-        )
+        row = _without_observations(sample, order, ordered, notes)
+        yield Line(title, order.segment.number, row, True, ordered.alike, is_an_order=True)
     if ordered.marker and not any(ordered.marker in test.alike for _, test in observed):
         observed = [(each, tests.under(test, ordered)) for each, test in observed]
     are_comments = _comments_among(observed)
@@ -288,7 +289,10 @@ def lines_of(received: Received, patient: Patient, authority: str, tests: Tests)
         for other, its_sample in orders:
             if other is not order and sample.sample_id and its_sample.sample_id == sample.sample_id:
                 notes += _words_in_place_of_results(other, received.message.sender, tests)
-        yield from _lines_of_an_order(sample, received, order, notes, tests)
+        written = order.segment.first(22), received.message.header.first(7)
+        yield from (
+            line._replace(written=written) for line in _lines_of_an_order(sample, received, order, notes, tests)
+        )
     if received.message.kind in UPDATES:
         address = ", ".join(filter(None, (each.partition("&")[0] for each in pid.components(11, 5))))
         yield Line(received.title, pid.number, her._replace(address=address, phone=pid.first(13)), False)

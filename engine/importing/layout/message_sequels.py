@@ -1,18 +1,21 @@
 """What a later message on a result leaves unsaid, and takes from an earlier one."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from engine.domain.logged_messages import THE_LINK
 from engine.domain.records import are_two_samples
 from engine.hl7.contents import place_of_the_ill
 from engine.importing.incoming import Stage
-from engine.importing.layout.message_rows import LABELS, Line, Row, sample_of
+from engine.importing.layout.message_rows import CANCELLED, LABELS, Line, Row, sample_of
 from engine.importing.layout.saved_cells import reopen
 from engine.importing.readers.cells import Cell
 from engine.importing.readers.messages import number_in
 from engine.importing.saved_rows import SavedRow
 
 _UNFINISHED = (Stage.PRELIMINARY, Stage.WITHDRAWN)
+_OUT_OF_ORDER = "Older than a message on this result that came before it"
 
 
 def _as_they_came(held: Iterable[SavedRow]) -> Iterator[Row]:
@@ -40,24 +43,68 @@ def _as_final(row: Row, was: Row) -> Row:
     )
 
 
-def _following(row: Row, earlier: list[Row]) -> Row:
-    earlier = [each for each in earlier if not are_two_samples(row.sample_id, each.sample_id)]
+def _following(row: Row, earlier: list[Row], read: list[Row]) -> Row:
+    """Those that are `read` may have been dismissed since. Their doubts still count, and their values do not."""
+    earlier, read = (
+        [each for each in some if not are_two_samples(row.sample_id, each.sample_id)] for some in (earlier, read)
+    )
     if row.result_status == Stage.NOW_FINAL:
         said = [each for each in earlier if each.result_status in _UNFINISHED]
         if row.result or (said and said[-1].result_status == Stage.PRELIMINARY):
             row = _as_final(row, row if row.result else said[-1])
-    for was in earlier:  # an order is sent again when a test is added to it, often without its notes
+    for was in (*earlier, *read):  # an order is sent again when a test is added to it, often without its notes
         if was.result == row.result and was.result_status not in _UNFINISHED:
             row = _with_what_was_said(row, was)
-    for was in earlier:  # she may have gone home since, but it is still the sample that was taken on the ward
+    for was in (*earlier, *read):  # she may have gone home since, but it is still the sample that was taken on the ward
         if row.sample_id and was.sample_id and place_of_the_ill(was.patient_class):
             return row._replace(patient_class=was.patient_class, location=was.location)
     return row
 
 
-def with_what_came_before(lines: Sequence[Line], held: Sequence[SavedRow]) -> Iterator[Line]:
-    """Complete each row from those of its sample that the lab holds back, or that stand before it."""
+def _with_its_sample(line: Line, before: list[Line]) -> list[Line]:
+    """A deletion may leave out the sample's date, and a cancelled order may name no test. Its number tells them.
+
+    Each test of such an order gets a place of its own, so that each is settled by itself.
+    """
+    row = line.row
+    is_bare = row.result == CANCELLED and not line.markers and line.is_an_order
+    if not row.sample_id or (row.sample_date and not is_bare):
+        return [line]
+    own = [each for each in before if each.row.sample_id == row.sample_id]
+    row = row._replace(sample_date=row.sample_date or next((each.row.sample_date for each in own), ""))
+    of_its_order = {each.row.test: each for each in own if is_bare and each.row.order == row.order}
+    return [
+        line._replace(sheet=f"{line.sheet}, {test}", row=row._replace(test=test), markers=each.markers)
+        for test, each in of_its_order.items()
+    ] or [line._replace(row=row)]
+
+
+def _is_older(line: Line, other: Line) -> bool:
+    """Go by the first time that tells them apart. One sender keeps one clock, so its zone is not read."""
+    for times in zip(line.written, other.written, strict=True):
+        own, its = (re.sub(r"[+-]\d\d:?\d\d$|\D", "", each) for each in times)
+        if own[: len(its)] != its[: len(own)]:
+            return own < its
+    return False
+
+
+def _is_out_of_order(line: Line, before: list[Line]) -> bool:
+    """Say whether it would undo its sender's later word, as a message that was stuck in a queue may."""
+    row = line.row
+    return row.result_status != Stage.PENDING and any(
+        sample_of(each.row) == sample_of(row)
+        and not are_two_samples(row.sample_id, each.row.sample_id)
+        and each.row.result_status not in (Stage.PENDING, Stage.NOW_FINAL)
+        and (each.row.result != row.result or Stage.WITHDRAWN in {each.row.result_status} - {row.result_status})
+        and _is_older(line, each)
+        for each in before
+    )
+
+
+def with_what_came_before(lines: Sequence[Line], read: Sequence[Line], held: Sequence[SavedRow]) -> Iterator[Line]:
+    """Complete each row from those of its sample that the link has read or the lab holds, or that stand before it."""
     women, earlier = {line.row.patient_id for line in lines}, dict[tuple[Cell, ...], list[Row]]()
+    said, of_sample = defaultdict[Cell, list[Line]](list), defaultdict[tuple[Cell, ...], list[Row]](list)
 
     def note(row: Row, is_held: bool = False) -> None:
         if is_held or row.result_status in _UNFINISHED or place_of_the_ill(row.patient_class):
@@ -65,6 +112,15 @@ def with_what_came_before(lines: Sequence[Line], held: Sequence[SavedRow]) -> It
 
     for row in _as_they_came(each for each in held if each.patient_id in women):
         note(row, is_held=True)
-    for line in lines:
-        note(row := _following(line.row, earlier.get(sample_of(line.row), [])))
-        yield line if row is line.row else line._replace(row=row)
+    for line in (each for each in read if each.markers):
+        said[line.row.patient_id].append(line)
+        of_sample[sample_of(line.row)].append(line.row)
+    for given in lines:
+        hers = said[given.row.patient_id]
+        for line in _with_its_sample(given, hers):
+            row = _following(line.row, earlier.get(sample_of(line.row), []), of_sample.get(sample_of(line.row), []))
+            if line.markers:
+                row = row._replace(result_status=_OUT_OF_ORDER) if _is_out_of_order(line, hers) else row
+                hers.append(line)
+            note(row)
+            yield line if row is line.row else line._replace(row=row)

@@ -67,15 +67,16 @@ def message_table(
         _check_authority(received, source.name, authority)  # the link has nobody to ask, and holds such a row
     mapped = {name: role for name, role in options.roles.items() if name not in COLUMNS}
     tests = Tests(Vocabulary(catalogue, mapped), {**customs.answers, **options.answers})
-    lines = [
-        line for each in received for patient in each.patients for line in lines_of(each, patient, authority, tests)
-    ]
+    lines, earlier = (
+        [line for each in some for patient in each.patients for line in lines_of(each, patient, authority, tests)]
+        for some in (received, source.earlier)
+    )
     lines = lines if customs.is_a_lab else [line for line in lines if line.is_sample]
     if not lines:
         unread.update(f"of the kind {each.message.kind}" for each in received)
         what = f" Its messages are {in_words(unread)}." if unread else ""
         raise RefusalError(f"{source.name} has no result to read.{what}", "Results come as ORU^R01.")
-    lines = list(with_what_came_before(lines, customs.held_rows()))
+    lines = list(with_what_came_before(lines, earlier, customs.held_rows()))
     cells = np.empty((len(lines), len(LABELS)), dtype=object)
     cells[:] = [line.row for line in lines]
     notices = [f"{counted(len(received), 'message is', 'messages are')} read, with a row for each observation."]

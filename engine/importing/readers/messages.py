@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Messages:
     digest: str
     received: list[Received]
     unread: Counter[str] = field(default_factory=Counter)  # how many others there are, by what they are
+    earlier: Sequence[Received] = ()  # those that the link has read already, and that may be of the same samples
 
 
 def in_words(unread: Counter[str]) -> str:

@@ -15,6 +15,8 @@ from engine.core.progress import Progress, silent
 from engine.domain.audit_records import ImportRecord
 from engine.domain.catalogue import Catalogue
 from engine.domain.details import BEAR_ON_HER_NEEDS
+from engine.domain.records import Records
+from engine.domain.unsampled import facts_by_woman
 from engine.importing.advice import map_option
 from engine.importing.cell_parsers.dates import ORDERS
 from engine.importing.checks.matching import NO_ID
@@ -35,6 +37,7 @@ from engine.importing.readers.text_files import CODE_PAGES
 from engine.importing.saved_rows import SavedRow
 from engine.importing.tally import RowTally
 from engine.pathway.calls import Need
+from engine.pathway.journey import is_diagnosed
 from engine.pathway.worklist import Worklist
 from engine.service.after_a_change import follow_through
 from engine.service.amendments.corrections import correct_sample_date, void_results
@@ -63,6 +66,15 @@ def open_for_lab(lab: Lab, path: Path, progress: Progress, details: Sequence[Pat
     return open_upload(path, progress, details, encoding, customs_of(lab).answers.get(ENCODING, ""))
 
 
+def _diagnoses(connection: sa.Connection, records: Records) -> dict[str, float]:
+    """Give the day of each confirmed diagnosis, unless her recall has been resumed."""
+    ids, facts = facts_by_woman(records.entries)
+    days = zip(ids, facts.diagnosis_day.tolist(), is_diagnosed(facts), strict=True)
+    cases = {her: day for her, day, is_case in days if is_case}
+    listed_now = other_cells.women_like(connection, cases, (), ())
+    return {her.patient_id: cases[her.patient_id] for her in listed_now if her.is_stopped}
+
+
 def _holdings(connection: sa.Connection, customs: Customs, incoming: Incoming) -> Holdings:
     """Read what the lab has on every woman whom the file's rows could be of."""
     rows = incoming.entries
@@ -74,6 +86,7 @@ def _holdings(connection: sa.Connection, customs: Customs, incoming: Incoming) -
         risk_groups=lambda: customs.risk_groups if other_cells.has_carriers(connection) else (),
         kept_texts=partial(other_cells.read_kept_cells, connection, found.records.entries.origin),
         screening=customs.link.screening,
+        diagnoses=partial(_diagnoses, connection, found.records),
         enrols=True,
     )
 

@@ -32,9 +32,10 @@ READ_FOLDER = "read"
 STILL_SECONDS = 1.5
 UNFINISHED_SECONDS = 10  # for a file that looks as if more is to come
 KEPT_SECONDS = 600  # a file of messages is watched for so long after it is read, in case its writer had only paused
+ABANDONED_SECONDS = 600  # for a file that still has the name under which it was written
 TABLE = "table"  # in the log, in place of a message's kind
-_STILL_BEING_WRITTEN = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock")
-_OF_THE_SYSTEM = ("thumbs.db", "desktop.ini")
+_STILL_BEING_WRITTEN = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
+_OF_THE_SYSTEM = ("thumbs.db", "desktop.ini", ".ds_store", ".directory")
 _OF_AN_OUTCOME = ("outcome", "diagnosis_date", "diagnosis_age", "histology", "cancer_site", "cancer_stage", "how_found")
 _BY_HAND = f"The file is in the inbox's folder “{READ_FOLDER}”: import it from there."
 
@@ -103,9 +104,12 @@ class Inbox:
     def _files(self) -> Iterator[tuple[Path, tuple[int, int]]]:
         read = self._folder / READ_FOLDER
         for path in (*self._folder.iterdir(), *(read.iterdir() if read.is_dir() else ())):
-            is_passing = path.name.startswith((".", "~$")) or path.suffix.lower() in _STILL_BEING_WRITTEN
+            name = path.name.lower()
+            is_the_systems = (
+                name in _OF_THE_SYSTEM or name.startswith(("~$", ".~lock.", "._")) or name.endswith(".lock")
+            )
             with suppress(FileNotFoundError):
-                if path.is_file() and not is_passing and path.name.lower() not in _OF_THE_SYSTEM:
+                if path.is_file() and not is_the_systems:
                     found = path.stat()
                     yield path, (found.st_size, found.st_mtime_ns)
 
@@ -125,6 +129,14 @@ class Inbox:
         elif content.strip():
             _import_table(self._lab, path, hashlib.sha256(content).hexdigest())
         watched.is_read = True
+
+    @staticmethod
+    def _wait_for_its_name(writer: LogWriter, path: Path, watched: _Watched) -> None:
+        """Its writer may have stopped part of the way through, so it is for a person to say that it is whole."""
+        if watched.stamp[0] and time.monotonic() - watched.since >= ABANDONED_SECONDS:
+            told = f"{quoted(path.name)} is not read, because its name says that it is still being written."
+            log_fault(writer, path.name, f"{told} If it is whole, rename it. If not, delete it and have it sent again.")
+            watched.since = time.monotonic()
 
     def _tidy(self, path: Path, watched: _Watched) -> None:
         """The lab has its messages, and a stranger's must not outlive their purge. A table is its user's to delete."""
@@ -151,7 +163,9 @@ class Inbox:
                 for path, stamp in found.items()
             }
             for path, watched in list(self._watched.items()):
-                if not watched.is_read and now - watched.since >= STILL_SECONDS:
+                if path.name.startswith(".") or path.suffix.lower() in _STILL_BEING_WRITTEN:
+                    self._wait_for_its_name(writer, path, watched)
+                elif not watched.is_read and now - watched.since >= STILL_SECONDS:
                     self._read(writer, path, watched)
                 if watched.is_read:
                     self._tidy(path, watched)

@@ -6,17 +6,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+import sqlalchemy as sa
+
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, long_date, quoted
 from engine.domain.logged_messages import THE_LINK, State
 from engine.hl7.contents import MERGES, Identifier, Patient, chosen_id, patients_in, why_unsupported
+from engine.hl7.segments import parse
 from engine.importing.cell_parsers.headers import Vocabulary
-from engine.importing.layout.message_rows import Line, lines_of, sample_of
+from engine.importing.layout.message_rows import Line, lines_of
 from engine.importing.layout.message_tests import Tests
 from engine.importing.options import ImportOptions
 from engine.importing.plan import Plan
 from engine.importing.readers.cells import cell_text
-from engine.importing.readers.messages import Messages, Received
+from engine.importing.readers.messages import Messages, Received, number_in
 from engine.importing.tally import FATE_NAMES, Fate
 from engine.service.imports.reading import Upload
 from engine.service.imports.remembered_answers import read_customs
@@ -98,12 +101,6 @@ class _Sorter:
 
     def _sort_patient(self, reading: _Reading, received: Received, patient: Patient, enrols: bool) -> None:
         whose = self._register.whose(patient)
-        if later := [each for each in patient.orders if self._register.follows_her_diagnosis(patient, each)]:
-            filed = lines_of(received, replace(patient, orders=later), self._link.id_authority, self._tests)
-            results = _in_short([line for line in filed if line.markers])
-            reading.state = State.FILED if reading.state == State.PASSED_OVER else reading.state
-            reading.told.append(f"Her diagnosis is confirmed, so this is filed here and not scored. {results}".strip())
-            patient = replace(patient, orders=[each for each in patient.orders if each not in later])
         lines = list(lines_of(received, patient, self._link.id_authority, self._tests))
         of_markers = [line for line in lines if self._needed.intersection(line.markers)]
         if whose == Whose.OWN or (of_markers and (enrols or whose == Whose.MAY_BE_OWN)):
@@ -148,11 +145,13 @@ class _Sorter:
 
 
 def _first_round(readings: list[_Reading]) -> list[_Reading]:
-    """Leave for later whatever follows a second word on one result, so that it is read as it would be by itself."""
+    """Leave for later whatever follows a second word on one sample, so that it is read as it would be by itself."""
     taken, seen, deferred = [], set[object](), set[object]()
     for reading in readings:
-        samples = {sample_of(line.row) for line in reading.lines}
-        women = {line.row.patient_id for line in reading.lines}
+        rows = [line.row for line in reading.lines]
+        samples = {(row.patient_id, row.sample_date) for row in rows}
+        samples |= {(row.patient_id, row.sample_id) for row in rows if row.sample_id}
+        women = {row.patient_id for row in rows}
         if samples & seen or women & deferred:
             deferred |= women
         else:
@@ -161,22 +160,43 @@ def _first_round(readings: list[_Reading]) -> list[_Reading]:
     return taken
 
 
-def _outcomes(plan: Plan) -> dict[str, list[str]]:
-    """Say, by the title of each message, what became of its rows."""
+def _read_before(connection: sa.Connection, readings: list[_Reading]) -> list[Received]:
+    """Find the messages of the same women that have the date or the number of one of these samples in them."""
+    marks = defaultdict[str, set[str]](set)
+    for reading in readings:
+        dates = {
+            order.taken[:8] for her in (reading.received.patients if reading.received else ()) for order in her.orders
+        }
+        for her in reading.patient_ids:
+            marks[her] |= {*dates, *(line.row.sample_id for line in reading.lines)} - {""}
+    whose = {
+        each.key: each.patient_id
+        for each in messages.about(connection, marks.keys() - {""})
+        if each.state == State.READ
+    }
+    return [
+        Received(key, message := parse(content), patients_in(message))
+        for key, content in sorted(messages.contents(connection, whose).items())
+        if any(mark.encode() in content for mark in marks[whose[key]])
+    ]
+
+
+def _outcomes(plan: Plan) -> dict[int, list[str]]:
+    """Say, by the number of each message, what became of its rows."""
     tally, added = plan.tally, plan.added
-    fates, told = defaultdict[str, Counter[Fate]](Counter), defaultdict[str, list[str]](list)
+    fates, told = defaultdict[int, Counter[Fate]](Counter), defaultdict[int, list[str]](list)
     for entry, marker, reported in zip(added.results.entry, added.results.marker, added.results.reported, strict=True):
         if not added.entries.held_cause[entry]:
-            told[added.entries.sheet[entry]].append(
+            told[number_in(added.entries.sheet[entry])].append(
                 f"Stored {marker} {reported} of {long_date(added.entries.day[entry])}."
             )
     for sheet, fate, cause in zip(plan.incoming.sheet[tally.entries], tally.fates, tally.causes, strict=True):
-        title = sheet.removesuffix(", her death")
-        fates[title][Fate(fate)] += 1
-        told[title] += [cause] if cause else []
+        number = number_in(sheet)
+        fates[number][Fate(fate)] += 1
+        told[number] += [cause] if cause else []
     return {
-        title: [f"{listed([counted(count, *FATE_NAMES[fate]) for fate, count in counts.items()])}.", *told[title]]
-        for title, counts in fates.items()
+        number: [f"{listed([counted(count, *FATE_NAMES[fate]) for fate, count in counts.items()])}.", *told[number]]
+        for number, counts in fates.items()
     }
 
 
@@ -193,9 +213,10 @@ def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = Fa
     if received := [each.received for each in readings if each.received]:
         digest = hashlib.sha256(b"".join(each.message.content for each in received)).hexdigest()
         options = ImportOptions(enrols=False, answers={"strangers": "enrol"} if enrols else {})
-        outcomes = _outcomes(import_unseen(change, lab, Upload(Messages(THE_LINK, digest, received), options=options)))
+        source = Messages(THE_LINK, digest, received, earlier=_read_before(connection, readings))
+        outcomes = _outcomes(import_unseen(change, lab, Upload(source, options=options)))
     for each in readings:
-        told = [*(outcomes[each.received.title] if each.received else ()), *each.told]
+        told = [*(outcomes[each.key] if each.received else ()), *each.told]
         is_kept = each.state != State.PASSED_OVER
         told = told or ["" if is_kept else "It concerns neither the lab's women nor its markers."]
         messages.mark(connection, each.key, each.state, " ".join(told), ", ".join(dict.fromkeys(each.patient_ids)))

@@ -11,15 +11,12 @@ import sqlalchemy as sa
 from engine.core.formatting import to_day
 from engine.domain.logged_messages import State
 from engine.domain.records import id_key
-from engine.domain.unsampled import facts_by_woman
-from engine.hl7.contents import Order, Patient, chosen_id, patients_in
+from engine.hl7.contents import Patient, chosen_id, patients_in
 from engine.hl7.segments import parse
 from engine.importing.cell_parsers.names import name_key
 from engine.importing.cell_parsers.words import read_national_id
 from engine.importing.layout.message_rows import date_cell
-from engine.pathway.journey import is_diagnosed
 from engine.store import messages, register
-from engine.store.entries_and_results import read_records
 from engine.store.other_cells import women_like
 
 
@@ -37,15 +34,6 @@ def birth_day(patient: Patient) -> float:
 def _numbers(patient: Patient) -> set[str]:
     """Any of her identifiers may be what the lab has as her national number."""
     return {read_national_id(each.value)[0] for each in patient.identifiers} - {""}
-
-
-def _diagnoses(connection: sa.Connection, patient_ids: list[str]) -> dict[str, tuple[float, float]]:
-    """Give the days of birth and of diagnosis of those of these women whose cancer is confirmed."""
-    if not patient_ids:
-        return {}
-    ids, facts = facts_by_woman(read_records(connection, register.find(connection, patient_ids)).entries)
-    days = zip(facts.birth_day.tolist(), facts.diagnosis_day.tolist(), strict=True)
-    return {her: each for her, each, is_case in zip(ids, days, is_diagnosed(facts), strict=True) if is_case}
 
 
 def _merging(connection: sa.Connection, authority: str) -> list[set[str]]:
@@ -78,7 +66,6 @@ class Register:
         for each in listed.values():
             self._by_birth[each.birth_day].append(each)
         self._by_number = {each.national_id: each for each in found}
-        self._diagnosed = _diagnoses(connection, [her for her in self.current_id.values() if listed[her].is_stopped])
 
     def id_in(self, patient: Patient) -> str:
         return chosen_id(patient.identifiers, self._authority)[0]
@@ -100,12 +87,6 @@ class Register:
             found += [each for each in alike if math.isnan(born) or each.birth_day in (None, born)]
         merged = {her for pair in self._merging if self.id_in(patient) in pair for her in pair & self.current_id.keys()}
         return sorted({each.patient_id for each in found} | {self.current_id[her] for her in merged})
-
-    def follows_her_diagnosis(self, patient: Patient, order: Order) -> bool:
-        """Say whether the sample is surely that of a woman who had been diagnosed by then."""
-        her, taken = self.current_id.get(self.id_in(patient), ""), date_cell(order.taken)
-        born, diagnosed = self._diagnosed.get(her, (math.nan, math.nan))
-        return isinstance(taken, dt.date) and to_day(taken) > diagnosed and not abs(birth_day(patient) - born) > 0
 
     def whose(self, patient: Patient) -> Whose:
         if (her := self.id_in(patient)) in self.current_id:

@@ -13,7 +13,6 @@ from engine.core.folders import close_if_empty
 from engine.core.formatting import DateFormat, counted, today, written_date, written_moment
 from engine.core.outputs import safe_stem, write_bytes
 from engine.domain.details import Detail
-from engine.domain.logged_messages import State
 from engine.domain.records import Particulars, Records
 from engine.pathway.events import EVENT_WORDS
 from engine.reports.amended import MOVED
@@ -172,17 +171,12 @@ class _Gatherer:
         return Section("Letters", ["Sent", "Letter", "To", "Words"], rows)
 
     def _messages(self, style: DateFormat) -> Section:
-        """The results of any but a filed one are among her own, or are held and may be another woman's."""
+        """Their results are among her own, or are held and may be another woman's."""
         rows = [
-            [
-                written_moment(each.at, style),
-                each.direction,
-                each.state,
-                each.outcome if each.state == State.FILED else "",
-            ]
+            [written_moment(each.at, style), each.direction, each.state]
             for each in messages.about(self.connection, self.her.key_of)
         ]
-        return Section("Messages from and to the laboratory system", ["When", "Way", "State", "What"], rows)
+        return Section("Messages from and to the laboratory system", ["When", "Way", "State"], rows)
 
     def _trail(self, style: DateFormat) -> Section:
         rows = []

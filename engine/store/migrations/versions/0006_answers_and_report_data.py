@@ -78,7 +78,7 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Text, nullable=False) for name in ("state", "patient_id", "outcome")),
         sa.Column("content", sa.LargeBinary, nullable=False),
     )
-    for column in ("control_id", "state"):
+    for column in ("control_id", "patient_id", "state"):
         op.create_index(f"messages_by_{column}", "messages", [column])
     op.create_index("messages_by_report_id", "messages", ["report_id"], sqlite_where=sa.text("report_id IS NOT NULL"))
     for table in ("regrades", "results_seen", "report_data"):
