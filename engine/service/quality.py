@@ -25,7 +25,7 @@ from engine.quality.shifts import GROUPINGS, Shift, find_shifts, is_routine, ser
 from engine.quality.summaries import Summary, summarise
 from engine.reports.chart import Chart
 from engine.reports.quality_charts import monthly_charts
-from engine.service.lab import Lab
+from engine.service.lab import AS_WRITTEN, Lab
 from engine.service.scoring.scorer import Scorer
 from engine.store import entries_and_results, register
 from engine.store.risks import stored_categories
@@ -83,9 +83,8 @@ class Recent:
     @classmethod
     def read(cls, lab: Lab) -> "Recent":
         with lab.database.reading() as connection:
-            records = entries_and_results.read_records(
-                connection, entries_and_results.women_of_latest_visits(connection, RECENT_VISITS)
-            )
+            women = entries_and_results.women_of_latest_visits(connection, RECENT_VISITS)
+            records = entries_and_results.read_records(connection, women, without=AS_WRITTEN)
             return cls.of(lab.scorer(connection), records)
 
     def shift_alerts(self) -> list[Alert]:

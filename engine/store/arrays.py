@@ -12,6 +12,7 @@ from engine.store.backend import backend_of
 from engine.store.damage import damaged
 
 ROWS_AT_A_TIME = 20_000
+ROWS_SAMPLED = 100
 KEYS_AT_A_TIME = 5_000  # well under any database's limit on parameters
 Conditions = Sequence[sa.ColumnElement[bool]]  # a query is run once with each
 
@@ -64,10 +65,14 @@ def retire(connection: sa.Connection, table: sa.Table, keys: Ints, by: int) -> N
 
 def _the_same_throughout(connection: sa.Connection, query: sa.Select[Any]) -> dict[str, object]:
     """Find the columns of a long table that have one value. Most labs leave many empty, and asking is quick."""
-    if (sample := connection.execute(query.offset(ROWS_AT_A_TIME).limit(1)).first()) is None:
+    if not (sample := connection.execute(query.offset(ROWS_AT_A_TIME).limit(ROWS_SAMPLED)).mappings().all()):
         return {}
-    columns = dict(list(query.selected_columns.items())[1:])  # one is always read, to count the rows
-    values = sample._asdict()
+    values = sample[0]
+    columns = {
+        name: column
+        for name, column in query.selected_columns.items()[1:]  # one is always read, to count the rows
+        if all(row[name] == values[name] for row in sample)
+    }
     others = (sa.func.count().filter(column.is_distinct_from(values[name])) for name, column in columns.items())
     counts = connection.execute(query.with_only_columns(sa.func.count(), *others, maintain_column_froms=True)).one()
     return {name: values[name] for name, count in zip(columns, counts[1:], strict=True) if not count}

@@ -1,5 +1,6 @@
 """Stored risks, each with the model, rules and software that made it, and a fingerprint of what it rests on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import sqlalchemy as sa
 
 from engine.core.columns import Floats, Ints, Mask, Objects, append_text, known
 from engine.core.progress import Progress, silent
+from engine.domain.records import Blankable
 from engine.domain.visits import Visits
 from engine.store.arrays import fetch, insert, new_keys, positions_in
 from engine.store.changes import Change
@@ -20,7 +22,7 @@ REGRADED = ("category", "managed_as", "action", "due_day", "notes", "flagged_as"
 
 
 @dataclass
-class StoredRisks(Assessments):
+class StoredRisks(Assessments, Blankable):
     id: Ints
     entry_id: Ints
     added_by: Ints
@@ -36,10 +38,17 @@ class StoredRisks(Assessments):
     second_model_id: Ints
 
 
-def read_risks(connection: sa.Connection, women: Women, progress: Progress = silent) -> StoredRisks:
-    """Read the risks that have not been retired, the oldest first."""
-    query = sa.select(*(risks.c[field.name] for field in fields(StoredRisks))).join(entries).where(IS_CURRENT)
-    stored = StoredRisks(**fetch(connection, query, women.conditions(entries.c.woman_id), progress))
+def read_risks(
+    connection: sa.Connection, women: Women, progress: Progress = silent, only: Sequence[str] = ()
+) -> StoredRisks:
+    """Read the risks that have not been retired, the oldest first.
+
+    If `only` names some columns, the others are left unknown, apart from those that say whose risk each is.
+    """
+    names = ["id", "entry_id", *only] if only else [field.name for field in fields(StoredRisks)]
+    query = sa.select(*risks.c[*names]).join(entries).where(IS_CURRENT)
+    columns = fetch(connection, query, women.conditions(entries.c.woman_id), progress)
+    stored = StoredRisks.of(len(columns["id"]), **columns)
     return stored.take(np.argsort(stored.id))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,6 +24,7 @@ from engine.store.damage import RESTORE_ADVICE, DamageError
 from engine.store.revisions import migrate
 
 PAGES_AT_A_TIME = 4096
+ROWS_TO_A_STATEMENT = 200  # SQLite takes 32,766 values in one
 CHUNK = 2**22
 LOCK_BYTES = range(2**30, 2**30 + 512)  # where SQLite takes its locks
 WAIT_SECONDS = 30  # for another copy of OvScreen to let go of the lab
@@ -218,8 +220,12 @@ class SqliteFile:
     def insert_rows(
         self, connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Sequence[tuple[Any, ...]]
     ) -> None:
-        # Tuples straight to the driver are several times faster than dictionaries.
-        connection.exec_driver_sql(str(table.insert().compile(connection, column_keys=list(names))), list(rows))
+        # Tuples straight to the driver are several times faster than dictionaries, and many to a statement twice again.
+        first_row = str(table.insert().compile(connection, column_keys=list(names)))
+        further_row = f", ({', '.join('?' * len(names))})"
+        for start in range(0, len(rows), ROWS_TO_A_STATEMENT):
+            some = rows[start : start + ROWS_TO_A_STATEMENT]
+            connection.exec_driver_sql(first_row + further_row * (len(some) - 1), tuple(chain.from_iterable(some)))
 
 
 class _UnmigratedFile:

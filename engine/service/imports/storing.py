@@ -153,9 +153,9 @@ def _void_withdrawn_results(change: Change, lab: Lab, plan: Plan, progress: Prog
 
 def _newly_flagged(connection: sa.Connection, women: Women, plan: Plan, key: int) -> Worklist:
     """Those for whom the import opened a call, or of whom it holds back an Elevated or Severe row."""
-    added, rows = plan.added.entries, read_worklist(connection, women.key_of)
-    calls = read_calls(connection, women)
+    added, calls = plan.added.entries, read_calls(connection, women)
     called = [her for her, hers in calls.items() if any(call.is_open and call.raised_by == key for call in hers)]
+    rows = read_worklist(connection, women.key_of.keys() & {*called, *added.patient_id[added.held]})
     is_held = (
         is_among(rows.patient_id, added.patient_id[added.held]) & rows.waiting & (rows.standing >= Standing.ELEVATED)
     )

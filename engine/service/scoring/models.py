@@ -22,7 +22,7 @@ from engine.methods.diagnostics import PosteriorSummary
 from engine.methods.model_file import SUFFIX, Manifest, read_array, read_manifest
 from engine.reports.letters import check_letters_of
 from engine.service.after_a_change import follow_through
-from engine.service.lab import Lab
+from engine.service.lab import AS_WRITTEN, Lab
 from engine.service.scoring.scorer import STARTERS, Scorer, cached_model, model_digest, model_disease, model_path
 from engine.store import entries_and_results, register, schema
 from engine.store.arrays import retire
@@ -41,6 +41,8 @@ from engine.triage.guards import guarded_markers
 from engine.triage.standing import standings
 
 __all__ = ["PosteriorSummary"]
+
+ONLY_FOR_SHOW = (*AS_WRITTEN, "reported", "filed_under", "sheet", "row")  # no category rests on these columns
 
 
 @dataclass(frozen=True)
@@ -192,8 +194,9 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     scorer = _candidate(lab, model)
     with lab.database.reading() as connection:
         women, active = register.everyone(connection), lab.scorer(connection)
-        visits = scorer.visits(entries_and_results.read_records(connection, women, progress))
-        stored = with_regrades(connection, women, stored_for(visits, read_risks(connection, women, progress)))
+        visits = scorer.visits(entries_and_results.read_records(connection, women, progress, ONLY_FOR_SHOW))
+        risks = read_risks(connection, women, progress, only=("risk", "category", "managed_as", "complete"))
+        stored = with_regrades(connection, women, stored_for(visits, risks))
     absent = [marker for marker in model.markers if len(visits) and not known(visits.results[marker].value).any()]
     cautions = [f"The lab has no results for {listed(absent)}."] if absent else []
     if model.card.categories:
