@@ -23,14 +23,14 @@ class Cost:
     cpu_seconds: float = float("nan")
 
 
-def run(*command: object) -> Cost:
+def run(*command: object, exit_status: int = 0) -> Cost:
     start = time.perf_counter()
     with subprocess.Popen(
         list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) != exit_status:
         sys.exit(f"{command} failed:\n{output}")
     mebibytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / MIB
     return Cost(time.perf_counter() - start, mebibytes, output, usage.ru_utime + usage.ru_stime)
