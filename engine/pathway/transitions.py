@@ -192,8 +192,8 @@ def _history(journey: Journey, calls: Sequence[Call], first_graded: Collection[i
         if sample.visit not in first_graded:
             continue
         if flags and sample.is_complete and sample.age - flags[-1].age >= HISTORY_YEARS:
-            # A result that still needs a scan does not show that a Severe before it was assessed.
-            standing = [flag for flag in flags if flag.need > sample.need >= Need.SCAN]
+            # A result that is still flagged does not show that a Severe before it was assessed.
+            standing = [flag for flag in flags if flag.need == Need.ASSESSMENT > sample.need >= Need.REPEAT]
             history |= {flag.visit for flag in flags if flag.file_hash == sample.file_hash and flag not in standing}
             flags = standing
         if sample.need >= Need.SCAN and sample.time < called_since:

@@ -20,7 +20,7 @@ from engine.service.upkeep.restoring import restore
 from engine.service.upkeep.upgrade_choice import use_former_model
 
 BACKUP = TESTS / "upgrades" / "rises-0.2.0.ovbackup"
-TO_ASSESS = {"climbs", "climb-scanned", "climb-paused", "climb-withdrawn", "levels-off", "leaps"}
+TO_ASSESS = {"climbs", "climb-scanned", "climb-paused", "climb-withdrawn", "levels-off", "leaps", "severe-before"}
 RELISTED = ("changed", "withdrawn", "paused")  # a held row gets a date; a withdrawal or a pause hides no call
 ROWS = "SELECT patient_id, standing, need, due_day, sign_off, basis, pathway, is_urgent FROM worklist"
 
@@ -42,7 +42,7 @@ def test_only_those_who_meet_a_new_rule_unanswered_are_listed_and_nothing_stored
     path = old_lab.lab.database.backend.path
     stored = ["SELECT * FROM risks", "SELECT * FROM reports", "SELECT * FROM report_changes"]
     before, rows = [query(path, each) for each in stored], set(query(path, ROWS))
-    assert "have listed 7 women" in old_lab.export().err
+    assert "have listed 8 women" in old_lab.export().err
     assert {row[0] for row in rows ^ set(query(path, ROWS))} == {*TO_ASSESS, "rises", *RELISTED}
     assert ({old_lab.needs(her)[0] for her in TO_ASSESS}, old_lab.needs("rises")[0]) == ({Need.ASSESSMENT}, Need.SCAN)
     assert [query(path, each) for each in stored] == before

@@ -34,6 +34,7 @@ def make(out):
             *(yearly(name, CLIMB, 2017, ",") for name in CLIMBERS),
             yearly("levels-off", f"{CLIMB} 190", 2016, ","),
             yearly("came-down", f"{CLIMB} 18 18", 2015, ","),
+            yearly("severe-before", "12 13 25 40 60 61 60", 2017, ","),
             young,
             more=",risk_group",
         )

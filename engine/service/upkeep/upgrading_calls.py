@@ -80,14 +80,23 @@ def _carried_over(journey: Journey, need: Need, due_day: float, upgrade: int) ->
     return Call(journey.patient_id, call_for, Cause.CARRIED_OVER, upgrade, origin, None, time, due_day)
 
 
-def _with_new_flags(
-    journey: Journey, calls: Sequence[Call], regraded_visits: Collection[int], upgrade: int
-) -> list[Call]:
+def _taken_for_history(journey: Journey, calls: Sequence[Call]) -> set[int]:
+    """Her last Severe, if it never had a call although she has stayed flagged. Today that is not old history."""
+    for sample in reversed(journey.samples):
+        if sample.is_complete and sample.need < Need.REPEAT:
+            break
+        if sample.is_accepted and sample.category == Category.SEVERE and sample.need == Need.ASSESSMENT:
+            was_called = any(call.sample in sample.origins and call.need == sample.need for call in calls)
+            return set() if was_called or sample.is_history else {sample.visit}
+    return set()
+
+
+def _with_new_flags(journey: Journey, calls: Sequence[Call], flags: Collection[int], upgrade: int) -> list[Call]:
     """Open the calls that her results would have opened when they came, so that whatever followed answers them."""
     new = [
         call_for_result(sample, sample.raised_by)
         for sample in journey.samples
-        if sample.visit in regraded_visits and sample.is_accepted and sample.need >= Need.SCAN
+        if sample.visit in flags and sample.is_accepted and sample.need >= Need.SCAN
     ]
     referrals = [event.key for event in journey.events if event.kind in REFERRALS]
 
@@ -100,8 +109,8 @@ def _with_new_flags(
     return list(map(after_her_referral, advance(journey, [*calls, *new], upgrade, (), ())))
 
 
-def _awaits_a_regraded_result(journey: Journey, calls: Sequence[Call], regraded_visits: Collection[int]) -> bool:
-    needs = [sample.need_of_action for sample in journey.samples if sample.visit in regraded_visits]
+def _awaits_a_new_flag(journey: Journey, calls: Sequence[Call], flags: Collection[int]) -> bool:
+    needs = [sample.need_of_action for sample in journey.samples if sample.visit in flags]
     return bool(needs) and next_step(journey, calls).need >= min(max(needs), Need.SCAN)
 
 
@@ -125,7 +134,6 @@ def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> Listed:
         stored.fingerprint = as_blocked(fingerprints(visits, rules).before_rises, is_blocked)
     graded, by_rule = regraded(visits, stored, scorer.model.markers, rules, had_levels=has_calls)
     is_regraded = graded.category > stored.category
-    regraded_visits = set(np.flatnonzero(is_regraded).tolist())
 
     was = {} if has_calls else _were_called(connection)
     calls = {her: list[Call]() for her in was} | read_calls(connection, women)
@@ -133,13 +141,14 @@ def apply_todays_rules(change: Change, scorer: Scorer, revision: str) -> Listed:
     for journey in journeys(visits, graded, stored.raised_by, rules, calls, women.merged_by, also=is_regraded):
         her, before = journey.patient_id, calls.get(journey.patient_id, [])
         hers = [sample.visit for sample in journey.samples]
+        flags = {visit for visit in hers if is_regraded[visit]}
         if not has_calls:
             calls[her] = advance(journey, _replayed(journey), change.key, (), ())
-        elif is_regraded[hers].any():
-            calls[her] = _with_new_flags(journey, before, regraded_visits, change.key)
+        elif flags := flags | _taken_for_history(journey, before):
+            calls[her] = _with_new_flags(journey, before, flags, change.key)
         else:
             calls[her] = advance(journey, before, change.key, (), ())
-        if _awaits_a_regraded_result(journey, calls[her], regraded_visits):
+        if _awaits_a_new_flag(journey, calls[her], flags):
             critical[her] = women.key_of[her]
         else:  # a result that has been dealt with keeps the category that it was reported with
             is_regraded[hers] = False
