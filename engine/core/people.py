@@ -46,16 +46,23 @@ class People:
     pronouns: Mapping[str, str] = field(default_factory=dict)  # in place of a woman's, with "her" as a possessive
     as_object: str = "her"
     give_blood: bool = True
+    as_written: tuple[str, ...] = ()  # the words of their disease's file, wherever a sentence quotes them
 
     @property
     def need_rewording(self) -> bool:
         return bool(self.pronouns) or not self.give_blood
 
+    def keeping(self, texts: Iterable[str]) -> "People":
+        """Give the same people, for whom these texts are never reworded."""
+        kept = tuple(text.strip().removesuffix(".") for text in texts if self._may_change(text))
+        return replace(self, as_written=self.as_written + kept) if kept else self
+
     def reworded(self, text: str, users_words: Iterable[str] = ()) -> str:
         """Give one of OvScreen's sentences as it is said of these people. Any `users_words` in it stay as they are."""
         if not self._may_change(text):
             return text
-        kept = sorted((each for each in users_words if each in text and self._may_change(each)), key=len)
+        quoted = (each for each in (*self.as_written, *users_words) if each in text)
+        kept = sorted(filter(self._may_change, quoted), key=len)
         parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, kept[::-1]))})(?!\w)", text) if kept else [text]
         parts[::2] = [self._changed(part) for part in parts[::2]]
         return "".join(parts)

@@ -1,6 +1,6 @@
 """All that is particular to a disease, as its file gives it (docs/diseases.md)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -114,6 +114,16 @@ class Disease(Data):
         return self
 
     @model_validator(mode="after")
+    def _has_rates_for_its_ages(self) -> Self:
+        youngest, oldest = self.eligible.youngest, self.eligible.oldest
+        if lacking := [age for age in (youngest, oldest) if not self.incidence.has_rate_at(age)]:
+            raise ValueError(
+                f"ages {youngest} to {oldest} are eligible, and the incidence has no band for {lacking[0]}: "
+                "add bands, or narrow the ages"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _has_usable_protocols(self) -> Self:
         if len(self.protocols_by_name) < len(self.protocols):
             raise ValueError("two protocols have the same name")
@@ -159,7 +169,19 @@ class Disease(Data):
     @property
     def people(self) -> People:
         people = {"female": WOMEN, "male": MEN, "any": PEOPLE}[self.eligible.sex]
-        return people if all(each.specimen == "blood" for each in self.markers) else replace(people, give_blood=False)
+        if any(each.specimen != "blood" for each in self.markers):
+            people = replace(people, give_blood=False)
+        return people.keeping(self._own_words()) if people.need_rewording else people
+
+    def _own_words(self) -> Iterator[str]:
+        """Give what its author wrote. That is of this disease already, so “in women” there means women."""
+        yield from (self.illness, self.critical.source, *self.incidence.sources)
+        yield from (text for _, text in self.words if isinstance(text, str))
+        yield from self.words.symptoms_in_letters
+        yield from (marker.caveat for marker in self.markers)
+        yield from (protocol.source for protocol in self.protocols)
+        copied = _actions([PRIOR_MULTIPLES, *usual_disease().protocols])  # these are OvScreen's words still
+        yield from (action.replace("{scan}", self.words.scan) for action in sorted(_actions(self.protocols) - copied))
 
     def records(self, kind: str) -> bool:
         """Say whether a lab is offered this detail or event. Most are every disease's."""
@@ -191,6 +213,10 @@ class Disease(Data):
         guard = self.guards.high_level if marker.name == self.lead else NEVER
         lowest = min(marker.healthy_limit or NEVER, self.critical_rules.levels.get(marker.name, NEVER), guard)
         return lowest if lowest < NEVER else None
+
+
+def _actions(protocols: Iterable[Protocol]) -> set[str]:
+    return {step.action for each in protocols for step in (each.normal, *each.flagged.values())}
 
 
 @cache

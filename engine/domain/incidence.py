@@ -28,6 +28,15 @@ class Incidence(Data):
     def source_for(self, group: str) -> str:
         return self.groups[group].source if group in self.groups else self.source
 
+    @property
+    def sources(self) -> list[str]:
+        return [self.source, *(group.source for group in self.groups.values())]
+
+    def has_rate_at(self, age: float) -> bool:
+        """Say whether the bands span this age. The last takes in the year that ends it, as 85 to 90 does 90."""
+        starts = self.per_100000
+        return bool(starts) and min(starts) <= age < max(starts) + self.band_years + 1
+
     @model_validator(mode="after")
     def _accumulates(self) -> Self:
         for group, table in self.cumulative_percent.items():

@@ -33,6 +33,7 @@ from engine.reports.report_data import latest_sample, said_of
 from engine.reports.risk_charts import SHAPES, risk_charts
 from engine.triage.standing import Standing
 
+NEAREST_BAND = " The population's table has no rate at her age, so that of the nearest band is used."
 MOST_RESULTS_IN_HEADLINE = 2
 
 
@@ -95,6 +96,7 @@ class PatientPage:
     method: list[tuple[str, str]]
     symptoms: str
     caution: str
+    sources: list[str]  # of the lab's own figures, which stay as they were written
 
     @property
     def verdict(self) -> str:
@@ -102,7 +104,7 @@ class PatientPage:
 
     def reworded(self, people: People, users_words: Sequence[str] = ()) -> "PatientPage":
         """Put OvScreen's own sentences as they are said of these people. What users wrote stays as it is."""
-        said = partial(people.reworded, users_words=users_words)
+        said = partial(people.keeping(self.sources).reworded, users_words=users_words)
         return replace(
             self,
             facts=[(label, said(text) if label == "Risk group" else text) for label, text in self.facts],
@@ -209,6 +211,7 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
     titles = [f"{marker} ({unit})" if (unit := visits.catalogue[marker].unit) else marker for marker in markers]
     group = rows.risk_group[last]
     incidence = history.rules.incidence
+    lacks_rate = data.prior is not None and not incidence.has_rate_at(rows.age[latest])
     is_undefined = history.group_lacks_figures
     described = f"{group}; her risk uses the general population's figures" if is_undefined else group_name(group)
     as_hers = f"For her age, as a {group} carrier" if group in CARRIER_GROUPS else "For her age and risk group"
@@ -270,10 +273,11 @@ def patient_page(history: History, data: ReportData) -> PatientPage:
             ),
             *([("Second opinion", wording.second_model(second))] if second else []),
             ("Protocol", wording.protocol_summary(history)),
-            ("Incidence", f"{incidence.source_for(group).removesuffix('.')}."),
+            ("Incidence", f"{incidence.source_for(group).removesuffix('.')}." + (NEAREST_BAND if lacks_rate else "")),
             ("Software", f"OvScreen {history.software}. {wording.small_print(history.disease)}"),
         ],
         symptoms=wording.symptoms(history.disease),
         caution=wording.page_caution(history),
+        sources=[incidence.source_for(group), history.rules.protocol_for(group).source],
     )
     return page.reworded(history.disease.people, [event.note for event in history.events])

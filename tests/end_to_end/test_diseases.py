@@ -112,8 +112,27 @@ def test_a_pancreatic_lab_has_its_own_rules_and_words(lab, ovscreen, text_file, 
     assert ovscreen("record", "J1", "told", "--whom", "Dr Ash", "--lab", lab.folder).status == 0
     said = papers_of(lab, ovscreen, "J1", tmp_path / "papers")
     assert OVARIAN_WORD.findall(said) == []
+    period = ("--from", "2024-01-01", "--to", pd.Timestamp.today().date())
+    ovscreen("service-report", *period, "--out", workbook := tmp_path / "service.xlsx", "--lab", lab.folder)
+    cells = " ".join(sheet.to_csv() for sheet in pd.read_excel(workbook, None, engine="openpyxl").values())
+    assert (OVARIAN_WORD.findall(cells), "People tested" in cells) == ([], True)
     for words in ("Their risk of pancreatic cancer", "as no source gives cut-offs", "skin or eyes turn yellow"):
         assert words in said
+
+
+def test_papers_give_the_diseases_words_and_a_labs_sources_as_written(lab, ovscreen, text_file, tmp_path):
+    disease = json.loads(PROSTATE.read_text())
+    disease["words"] |= {"symptoms": "bone pain, in trans women too", "caution": "It is untested in women."}
+    ovscreen("activate", fixed_model(text_file, "PSA", disease), "--lab", lab.folder, "--yes")
+    figures = ("--by-age", "50=2", "--by-age", "80=30", "--source", "Sons of 900 women.")
+    ovscreen("risk-group", "Family", *figures, "--lab", lab.folder)
+    ovscreen("enrol", "J1", "--born", "1955-02-03", "--risk-group", "Family", "--lab", lab.folder)
+    lab.add(recent("PSA", 1, 1))
+    said = papers_of(lab, ovscreen, "J1", tmp_path / "papers")
+    assert said.count("his doctor promptly of bone pain, in trans women too") == said.count("bone pain") > 1
+    assert "It is untested in women." in said and "untested in men" not in said
+    assert "Sons of 900 women." in said
+    assert "a marker such as PSA" in lab.add("patient_id,age,reading x\nJ2,60,3\n").err
 
 
 def test_the_window_speaks_of_men_and_leaves_a_note_as_it_was_written(lab, ovscreen, text_file, user, request):
@@ -328,6 +347,8 @@ def test_a_comment_that_states_a_critical_level_of_the_diseases_marker_is_an_ala
     [
         ({"critical": {"lead": {"marker": "CA125"}}}, "must be for the first marker, PSA"),
         ({"eligible": {"youngest": 80, "oldest": 40}}, "youngest age must be below"),
+        ({"eligible": {"youngest": 18, "oldest": 85}}, "has no band for 18"),
+        ({"eligible": {"youngest": 45, "oldest": 86}}, "has no band for 86"),
         ({"symptom": "x"}, "symptom: Extra inputs"),
         ({"sites": []}, "sites: List should have at least 1"),
         ({"name": "None"}, "give it another name"),

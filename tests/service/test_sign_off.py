@@ -218,6 +218,7 @@ def test_edited_figures_are_used_from_then_on_and_not_credited_to_their_source(s
     service.add(table(yearly("B", "12")))
     assert [service.patient(name).page.prior for name in "AB"] == ["1 in 2,100", "1 in 1,000"]
     assert "Edited by the lab from: Public Health" in text_of(service.report("B"))
+    assert ["nearest band" in dict(service.patient(name).page.method)["Incidence"] for name in "AB"] == [False, True]
     with pytest.raises(RefusalError, match="BRCA1"):
         save_incidence(service.lab, incidence | {"cumulative_percent": {}, "groups": {}})
     protocol = service.lab.overview().protocols["nross"].model_dump()

@@ -120,6 +120,11 @@ class Vocabulary:
             _shape(name): marker.name for marker in catalogue.markers for name in (*marker.aliases, marker.name)
         }
 
+    @property
+    def lead(self) -> str:
+        """The marker that advice gives as its example."""
+        return self._catalogue.markers[0].name
+
     def meaning(self, label: str) -> Meaning | None:
         """None if the label is neither recognised nor mapped by the user."""
         plain = re.sub(r" \(column [A-Z]+\)$", "", label).replace("_", " ")

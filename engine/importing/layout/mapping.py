@@ -233,7 +233,7 @@ def _check_complete(table: Table, roles: set[str], has_results: bool, vocabulary
         if not has_results and (tests or "test" in roles):
             missing["the result"] = "result", ANY_COLUMN
         elif not has_results:
-            missing["a marker such as CA125"] = "CA125", ANY_COLUMN
+            missing[f"a marker such as {vocabulary.lead}"] = vocabulary.lead, ANY_COLUMN
     if missing:
         sheets, others = (list(map(quoted, filter(None, names))) for names in (table.letters, table.unread_sheets))
         where = f"the sheet {listed(sheets)} of {table.name}" if sheets and others else table.name

@@ -45,19 +45,20 @@ class ServiceReport:
             self.printed(lab).save_as(path)
             return
         check_report_path(path)
+        tables = lab.disease().people.reworded_throughout(self.tables)
         sheets = {
             _IN_A_WORKBOOK.get(table.title, table.title): {
                 _IN_A_WORKBOOK.get(header, header): objects(row[place] for row in table.rows)
                 for place, header in enumerate(table.headers)
             }
-            for table in sorted(self.tables, key=lambda table: bool(table.charts))
+            for table in sorted(tables, key=lambda table: bool(table.charts))
         }
         about = [
             TITLE,
             self.period,
             self.caution,
             small_print(lab.disease()),
-            *(f"{table.title}: {table.about}" for table in self.tables if table.about),
+            *(f"{table.title}: {table.about}" for table in tables if table.about),
         ]
         with lab.exporting(f"{TITLE} to {path}"), replacing(path) as temporary:
             write_workbook(temporary, sheets, progress, list(filter(None, about)))

@@ -74,6 +74,7 @@ class Patient(ReportContent):
         """List what people and files have written on her record."""
         return [
             *(self.page.patient_id, self.page.name),
+            *(source.removesuffix(".") for source in self.page.sources),
             *(event.note for event in self.events),
             *(each.value for each in self.details.values()),
             *(record.reason for record in self.trail.values()),

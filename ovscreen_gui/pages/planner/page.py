@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine.core.errors import RefusalError
 from engine.core.progress import Progress
+from engine.domain.disease import USUAL_DISEASE, usual_disease
 from engine.research.planner import report
 from engine.research.planner.running import STAGE, Comparison, compare_for_lab
 from engine.research.planner.saving import export_plan
@@ -23,6 +24,7 @@ from ovscreen_gui.widgets.builders import (
     button,
     column,
     label,
+    panel,
     row,
     show_paragraphs,
     show_text,
@@ -38,6 +40,7 @@ INVITATION = (
     "See what an interval, cut-offs and markers would find and cost, in simulated women, under this lab’s model and "
     "protocols. Put your own service’s figures in place of these."
 )
+UNAVAILABLE = f"The planner simulates only {usual_disease().illness}, so it cannot plan for this lab."
 RUNNING = "Planning. The bar below shows the time left and has Cancel, and the other pages can be used."
 
 
@@ -58,11 +61,14 @@ class PlannerPage(QWidget):
         self.protocol_button = button("Save as a protocol…", self._save_protocol)
         self.save_button = button("Save the report…", self.save, "primary")
         buttons = self.back_button, self.run_button, self.inputs_button, self.protocol_button, self.save_button
+        self._buttons = panel(row(*buttons))
         heading, caution = (
-            row(label("Planner", "title"), STRETCH, *buttons),
+            row(label("Planner", "title"), STRETCH, self._buttons),
             label(report.CAUTION, "caution", wrap=True),
         )
-        self.setLayout(column(heading, caution, self._states, grow=self._states))
+        self.unavailable = panel(column(label(UNAVAILABLE, "muted", wrap=True), STRETCH))
+        self.unavailable.hide()
+        self.setLayout(column(heading, caution, self._states, self.unavailable, grow=self._states))
         self._turn(to_results=False)
         workspace.follow(self._lab_changed)
 
@@ -87,7 +93,14 @@ class PlannerPage(QWidget):
 
     def _lab_changed(self) -> None:
         self.inputs.offer_groups(self._workspace.overview.incidence)
+        self._offer_planning()
         self._offer_protocol()
+
+    def _offer_planning(self) -> None:
+        """Only the usual disease is simulated, so a lab for another is told that, with nothing to fill in."""
+        self._states.setVisible(can_plan := self._workspace.overview.disease.name == USUAL_DISEASE)
+        self.unavailable.setVisible(not can_plan)
+        self._buttons.setVisible(can_plan)
 
     def _turn(self, to_results: bool, is_running: bool = False, problem: str = "") -> None:
         self._states.setCurrentIndex(to_results)
