@@ -109,6 +109,39 @@ def test_no_row_goes_to_the_woman_before_a_heading_that_is_not_understood(score,
     assert [row["CA125"] for row in score(text).of("A")] == ["12.1", "13.4"]
 
 
+@pytest.mark.parametrize("heading", ["B Bea Birch,1956-01-01,", "B,,Bea Birch", "B Bea Birch,,66", "Report for 1002,,"])
+def test_a_heading_that_looks_like_a_row_or_a_banner_ends_the_group(score, heading):
+    top = "Report for 1001,,\nLab no,Date,CA125\nPatient: A,,DOB: 1955-01-01\nS1,2021-03-01,12\n"
+    outcome = score(f"{top}{heading}\nS2,2022-03-01,95\nPatient: C,,DOB: 1957-01-01\nS3,2021-03-01,13\n")
+    assert "95" not in [row["CA125"] for row in outcome.of("A")]
+    assert "no patient ID" in outcome.err
+
+
+def test_ids_that_stand_under_their_rows_go_to_no_row(score):
+    text = "Date,CA125\n2021-03-01,12\nMRN: A,DOB: 1955-01-01\n2021-04-01,95\nMRN: B,DOB: 1956-01-01\n"
+    assert "2 rows = 2 held back" in score(text).err
+
+
+@pytest.mark.parametrize("footer", ["Page 1 of 2", "Printed: 2024-01-03 10:01,Page: 1", "Continued"])
+def test_her_group_carries_on_over_a_page_break(score, footer):
+    top = "Oak Hospital,Page {}\nDate,CA125,HE4\n"
+    text = grouped("MRN: {},DOB: {}").replace("Date,CA125,HE4\n", top.format(1))
+    outcome = score(text.replace("2022-04-01", f"{footer}\n{top.format(2)}2022-04-01"))
+    assert (outcome.status, outcome.out) == (0, score(HEADER + A + B).out), outcome.err
+
+
+@pytest.mark.parametrize("words", ["DECEASED", "Väärä potilas", "Alert: diluted 1:100"])
+def test_no_word_of_a_heading_is_lost(lab, service, words):
+    lab.add(grouped("MRN: {},DOB: {}").replace("1955-01-01", f"1955-01-01,{words}"))
+    assert "Heading in column C" in " ".join(service.patient("A").cautions)
+
+
+def test_comments_under_results_are_no_part_of_the_next_heading(score):
+    text = grouped("MRN: {},DOB: {}").replace(",56\n", ",56\nComment: CA125 is 4800\nComment: phoned\n")
+    outcome = score(text + "Comment: fasting\n")
+    assert [outcome.of(her)[-1]["category"] == "Severe" for her in "AB"] == [True, False], outcome.err
+
+
 def test_any_note_on_a_row_is_shown_to_its_signer(lab, service, tmp_path):
     def annotate(book):
         book.active["C2"].comment = Comment("Väärä potilas?", "AB")

@@ -1,10 +1,11 @@
 """Rows under a header that are no part of its table: the header again, a page's banner, or a second table."""
 
+import re
 from functools import partial
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, known, map_distinct
+from engine.core.columns import Ints, Mask, Objects, known, map_distinct
 from engine.core.errors import RefusalError
 from engine.core.formatting import quoted, spelling_key
 from engine.importing.cell_parsers.dates import looks_like_a_date
@@ -12,7 +13,6 @@ from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.cell_parsers.known_words import has_word
 from engine.importing.cell_parsers.numbers import read_result, says_no_result
 from engine.importing.cell_parsers.words import is_blank
-from engine.importing.layout.added_columns import masked
 from engine.importing.layout.header_rows import is_data
 from engine.importing.layout.sheets import Page
 from engine.importing.readers.cells import Cell, cell_text
@@ -103,6 +103,11 @@ def find_headers(page: Page, rows: Ints, vocabulary: Vocabulary) -> Mask:
     return repeats
 
 
+def _masked(line: Objects) -> list[str]:
+    """Give what stays the same when a line is printed on each page."""
+    return [re.sub(r"\d+", "9", cell_text(cell)) for cell in line]
+
+
 def find_banners(page: Page, rows: Ints) -> Mask:
     """Find the rows that repeat a title from above the header, but for their dates and page numbers."""
     cells, repeats = page.sheet.cells, np.zeros(len(rows), dtype=bool)
@@ -113,5 +118,5 @@ def find_banners(page: Page, rows: Ints) -> Mask:
         if not any(np.isfinite(read_result(cell, ".").value) for cell in title[results]):
             first = int(np.argmax(known(title)))
             for position in np.flatnonzero(cells[rows, first] == title[first]).tolist():
-                repeats[position] |= masked(cells[rows[position]]) == masked(title)
+                repeats[position] |= _masked(cells[rows[position]]) == _masked(title)
     return repeats

@@ -14,8 +14,9 @@ from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.headers import Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.cell_parsers.numbers import read_result
-from engine.importing.layout.added_columns import with_headings_in_columns, with_notes_in_a_column
+from engine.importing.layout.added_columns import with_notes_in_a_column
 from engine.importing.layout.cumulative_reports import with_dates_in_columns
+from engine.importing.layout.grouped_reports import with_headings_in_columns
 from engine.importing.layout.header_rows import ROWS_SEARCHED, Header, find_header
 from engine.importing.layout.split_numbers import with_split_numbers_marked
 from engine.importing.layout.whole_rows import with_broken_lines_marked
