@@ -1,6 +1,6 @@
 """What a message says: of each patient, her orders, and their observations. Nothing here knows a lab or a marker."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from engine.core.formatting import listed, quoted
@@ -13,6 +13,8 @@ EARLIER_VERSIONS = ("2.0", "2.1", "2.2")
 _RECORD_NUMBERS = ("MR", "MRN")
 _NATIONAL_NUMBERS = ("NH", "NI", "SS", "JHN", "CHI")  # and any that starts with NN or NHS
 _MAY_BE_SCREENED = ("", "O", "P", "R", "C", "N", "U", "OP", "OUTPATIENT", "AMB")  # and any other class is asked about
+_DISCHARGED_DEAD = ("20", "40", "41", "42")  # HL7's table 0112
+_CANCELLING = ("CA", "OC", "CR")  # HL7's tables 0119 and 0038
 _PLACES_OF_THE_ILL = {"E": "an emergency department", "I": "a ward", "B": "a maternity ward"}  # HL7's table 0004
 
 
@@ -80,6 +82,12 @@ class Order:
     def taken(self) -> str:
         return self.specimen.first(17).partition(self.segment.delimiters.subcomponent)[0] or self.segment.first(7)
 
+    @property
+    def status(self) -> str:
+        """OBR-25, unless its ORC cancels it."""
+        is_cancelled = any(self.common.first(number).upper() in _CANCELLING for number in (1, 5))
+        return "X" if is_cancelled else self.segment.first(25).upper()
+
 
 @dataclass
 class Patient:
@@ -89,6 +97,7 @@ class Patient:
     former_identifiers: list[Identifier] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     orders: list[Order] = field(default_factory=list)
+    is_only_her_death: bool = False  # that is taken from the message
 
     @property
     def names(self) -> tuple[str, str]:
@@ -100,6 +109,12 @@ class Patient:
     @property
     def national_id(self) -> str:
         return next((each.value for each in self.identifiers if each.is_national), "")
+
+    @property
+    def death(self) -> str:
+        """Its date, or else whatever says that she has died."""
+        discharged = "Y" if self.visit.first(36) in _DISCHARGED_DEAD else ""
+        return self.segment.first(29) or self.segment.first(30).upper().replace("N", "") or discharged
 
 
 def patients_in(message: Message) -> list[Patient]:
@@ -115,6 +130,8 @@ def patients_in(message: Message) -> list[Patient]:
             patients.append(Patient(pid, absent, identifiers_in(pid, 3) or identifiers_in(pid, 2), notes=notes))
         if name == "NTE":
             notes.extend(filter(None, [segment.prose(3)]))
+        elif name == "ADD":  # it goes on from the segment before, which may have been cut anywhere
+            notes.extend(filter(None, [" ".join(map(segment.prose, range(1, len(segment.fields)))).strip()]))
         elif not patients:
             continue
         elif name == "PV1":
@@ -129,6 +146,8 @@ def patients_in(message: Message) -> list[Patient]:
                 orders.append(
                     Order(segment if name == "OBR" else absent._replace(number=segment.number), common, absent)
                 )
+            if name == "OBR" and common.first(1).upper() in _CANCELLING:
+                common = absent  # it cancels one order, and not those that follow with no ORC
             notes = orders[-1].notes
             if name == "OBX":
                 orders[-1].observations.append(Observation(segment))
@@ -136,6 +155,16 @@ def patients_in(message: Message) -> list[Patient]:
             elif name == "SPM" and orders[-1].specimen is absent:
                 orders[-1].specimen = segment
     return patients
+
+
+def deaths_among(patients: list[Patient]) -> list[Patient]:
+    """Give those who have died, under each ID and with no orders. That is heard from a message of any kind."""
+    return [
+        replace(each, identifiers=identifiers, orders=[], is_only_her_death=True)
+        for each in patients
+        for identifiers in (each.identifiers, each.former_identifiers)
+        if each.death and identifiers
+    ]
 
 
 def place_of_the_ill(patient_class: str) -> str:

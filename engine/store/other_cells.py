@@ -159,6 +159,12 @@ def disputed_samples(connection: sa.Connection, women: Women) -> list[tuple[str,
     return list(dict.fromkeys(found))
 
 
+def has_a_row_held_since(connection: sa.Connection, women: Women, day: float, change: int) -> bool:
+    """Say whether a row of theirs for that day's sample has been held since that change, and still is."""
+    is_held = sa.and_(IS_CURRENT, entries.c.held_cause != "", entries.c.day == day, entries.c.added_by > change)
+    return bool(rows_where(connection, sa.select(entries.c.id).where(is_held), women.conditions(entries.c.woman_id)))
+
+
 def women_like(
     connection: sa.Connection, patient_ids: Iterable[str], national_ids: Iterable[str], birth_days: Iterable[float]
 ) -> list[sa.Row[Any]]:

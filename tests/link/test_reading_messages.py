@@ -316,6 +316,60 @@ def test_a_reported_death_stops_her_letters_at_once(feed, name):
     assert feed.her().need[0] != Need.STOPPED
 
 
+DIED = "|" * 21 + "20230301|Y"
+
+
+@pytest.mark.parametrize(
+    ("kind", "segments", "state", "dead"),
+    [
+        ("ADT^A03", [pid(more=DIED)], State.READ, ["A"]),
+        ("ADT^A03", [pid(), "PV1|1|I" + "|" * 34 + "20"], State.READ, ["A"]),
+        ("ADT^A03", [pid(), "PV1|1|I" + "|" * 34 + "01"], State.PASSED_OVER, []),
+        ("ADT^A03", [pid("X", born="19600101", more=DIED)], State.PASSED_OVER, []),
+        ("ADT^A03", [pid("4857773457^^^NHS^NH", more=DIED)], State.STRANGER, ["A"]),
+        ("ADT^A08", [pid("X^^^CITY^MR~4857773457^^^NHS^NH", more=DIED)], State.STRANGER, ["A"]),
+        ("ADT^A03", [pid("X", ADA, more=DIED)], State.STRANGER, []),
+        ("OUL^R22", [pid(more=DIED), obr(), obx(14)], State.FAILED, ["A"]),
+    ],
+)
+def test_a_death_is_heard_from_a_message_of_any_kind(feed, kind, segments, state, dead):
+    line = feed.send(message(*segments, kind=kind))
+    assert (line.state, [her.patient_id for her in waiting_women(feed.lab)]) == (state, dead)
+    assert (feed.results(), feed.held) == (["12", "12"], [])
+    feed.run("waiting", "--checked", "A", "--note", "She is alive")
+    feed.upkeep.catch_up()
+    assert waiting_women(feed.lab) == []
+
+
+def test_a_death_is_heard_from_a_discharge_in_a_file(feed, text_file):
+    discharges = "".join(message(pid(her, more=DIED), kind="ADT^A03") for her in "AX")
+    assert feed.run("import", text_file(discharges, "discharges.hl7")).status == 0
+    assert ([her.patient_id for her in waiting_women(feed.lab)], len(feed.lab.overview().worklist)) == (["A"], 1)
+
+
+@pytest.mark.parametrize(
+    ("segments", "stands", "is_held", "is_urgent"),
+    [
+        ([obr(), obx(14), "NTE|1||Checked, and on dilution", "ADD|CA125 is 4800"], [], True, True),
+        ([obr(order="TM^Tumour markers^L"), "NTE|1||CA125 4800 U/mL, see scanned report"], [], True, True),
+        ([obr(order="FBC^Blood count^L"), "NTE|1||See scanned report"], [], False, False),
+        ([obr(), obx(14) + "|||20221101"], [], True, False),
+        ([obr(), obx(14) + "|||20230228235900"], ["14"], False, False),
+        (["ORC|CA", obr(status=""), obx(14)], [], True, False),
+        (["ORC|OC", obr(status="", order="FBC^Blood count^L"), obr(), obx(14)], ["14"], False, False),
+    ],
+)
+def test_what_is_said_outside_the_usual_fields(feed, segments, stands, is_held, is_urgent):
+    feed.send(message(pid(), *segments))
+    assert (feed.results()[2:], bool(feed.held), feed.her().is_urgent[0]) == (stands, is_held, is_urgent)
+
+
+def test_an_order_that_only_its_orc_cancels_puts_its_result_in_doubt(feed):
+    feed.send(message(pid(), obr(sample="S1"), obx(14)))
+    feed.send(message(pid(), "ORC|OC", obr(status="", sample="S1")))
+    assert ["is now Cancelled" in cause for cause in feed.held] == [True]
+
+
 @pytest.mark.parametrize(("kept", "dropped", "dead"), [("A", "N", "A"), ("N", "A", "A"), ("A", "B", "AB")])
 def test_a_death_in_a_merge_stops_her_letters_before_the_merge_is_made(feed, service, kept, dropped, dead):
     service.sample("B", "2020-03-01", 11)

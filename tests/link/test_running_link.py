@@ -14,7 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from support.files import save_workbook
-from support.messages import Feed, Receiver, as_the_link, result, running, send_over_mllp, wait_for
+from support.messages import Feed, Receiver, as_the_link, message, pid, result, running, send_over_mllp, wait_for
 from support.service import COLUMNS, day, table, yearly
 
 from engine.core.errors import RefusalError
@@ -29,6 +29,7 @@ from engine.service.link import running as link_running
 from engine.service.link.log import search_log
 from engine.service.link.setting_up import set_link
 from engine.service.link.status import link_status
+from engine.service.register.waiting_list import record_checked
 from engine.service.upkeep.audit_trail import search_trail
 from engine.service.upkeep.backing_up import back_up_automatically, schedule_backups
 from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
@@ -134,6 +135,24 @@ def test_a_severe_report_can_wait_until_someone_has_been_told(ada, tmp_path):
     assert len(sending.reports_to_send(ada.lab, link, sending.OUTBOX)) == 1
     ada.amend(correct_result, "A", day("2022-03-01"), "CA125", "14")
     assert sending.reports_to_send(ada.lab, link, sending.OUTBOX) == []  # it is known to be wrong
+
+
+@pytest.mark.on_both_databases
+@pytest.mark.parametrize("news", ["correction", "deletion", "death"])
+def test_an_unsent_normal_waits_for_news_that_came_after_it_was_signed(ada, tmp_path, news):
+    link, feed = set_link(ada.lab, outbox=tmp_path / "out"), Feed(as_the_link(ada))
+    feed.send(result(12))
+    ada.sign("A")
+    death = message(pid(more="|" * 22 + "Y"), kind="ADT^A03")
+    feed.send({"correction": result(4800, "C"), "deletion": result(12, "W"), "death": death}[news])
+    assert sending.reports_to_send(feed.lab, link, sending.OUTBOX) == []
+    assert link_status(ada.lab).alerts == ["1 report has not been sent."]
+    if news == "death":
+        record_checked(ada.lab, "A", "She is alive")
+    else:
+        ada.sample("A", "2023-04-01", 4800)
+        ada.sign("A")
+    assert sending.reports_to_send(feed.lab, link, sending.OUTBOX)
 
 
 @pytest.mark.parametrize("value", [41, 400])

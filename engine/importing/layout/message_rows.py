@@ -211,22 +211,32 @@ def _notes_of_the_sample(patient: Patient, order: Order) -> list[str]:
     return [*patient.notes, *order.notes, order.segment.prose(13), *state]
 
 
-def _without_observations(sample: Row, order: Order, ordered: Test, notes: list[str]) -> Row:
-    status = order.segment.first(25).upper()
+def _without_observations(sample: Row, order: Order, ordered: Test, notes: list[str], tests: Tests) -> Row:
+    status = order.status
     row = sample._replace(
         test=ordered.name or UNNAMED, comment=" ".join(filter(None, notes)), result_status=Stage.FINAL
     )
     if ordered.marker and status in ("F", "C"):
         return row._replace(result=Fault("", "Its order is final, and has no result. The message may be cut off."))
+    if status in ("F", "C") and not ordered.is_ignored and tests.is_named_in(said := " ".join(order.notes)):
+        return row._replace(result=said)  # its notes are all the result that it has
     return row._replace(result=CANCELLED) if status == "X" else row._replace(result_status=Stage.PENDING)
+
+
+def _is_of_an_earlier_day(segment: Segment, taken: Cell) -> bool:
+    """A cumulative report repeats old results under a new order. A day's difference may be only a time zone's."""
+    observed = date_cell(segment.first(14))
+    return isinstance(observed, dt.date) and isinstance(taken, dt.date) and taken.toordinal() - observed.toordinal() > 1
 
 
 def _as_a_result(sample: Row, message: Message, order: Order, segment: Segment, test: Test, notes: list[str]) -> Row:
     own, value = segment.first(11).upper(), _value(segment)
     doubt = message.doubt or ("" if message.control_id else "its message has no ID")
+    if _is_of_an_earlier_day(segment, sample.sample_date):
+        doubt = "its own date, in OBX-14, is before its sample's"
     if len(segment.fields) <= 11 and segment is message.segments[-1]:
         doubt = "its message may be cut off"
-    status = _status(own, order.segment.first(25).upper(), doubt)
+    status = _status(own, order.status, doubt)
     if (own == "X" and re.search(r"\d", cell_text(value))) or (own == "C" and value == ""):
         status = Stage.WITHDRAWN
     elif own == "X":
@@ -258,7 +268,7 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
     ordered = tests.of(message.sender, order.segment, 4)
     observed = [(each, tests.of(message.sender, each.segment, 3)) for each in order.observations]
     if not observed:
-        row = _without_observations(sample, order, ordered, notes)
+        row = _without_observations(sample, order, ordered, notes, tests)
         yield Line(title, order.segment.number, row, True, ordered.alike, is_an_order=True)
     if ordered.marker and not any(ordered.marker in test.alike for _, test in observed):
         observed = [(each, tests.under(test, ordered)) for each, test in observed]
@@ -293,13 +303,13 @@ def lines_of(received: Received, patient: Patient, authority: str, tests: Tests)
         yield from (
             line._replace(written=written) for line in _lines_of_an_order(sample, received, order, notes, tests)
         )
-    if received.message.kind in UPDATES:
+    if received.message.kind in UPDATES and not patient.is_only_her_death:
         address = ", ".join(filter(None, (each.partition("&")[0] for each in pid.components(11, 5))))
         yield Line(received.title, pid.number, her._replace(address=address, phone=pid.first(13)), False)
-    if death := pid.first(29) or pid.first(30).upper().replace("N", ""):
+    if patient.death:
         # It has a row of its own, so that no doubt of her other details can keep it from stopping her letters.
         day = date_cell(pid.first(29))
-        died = day if isinstance(day, dt.date) else "Y" if pid.first(29) else death
+        died = day if isinstance(day, dt.date) else "Y" if pid.first(29) else patient.death
         yield Line(f"{received.title}, her death", pid.number, Row(her.patient_id, death=died), False)
 
 

@@ -41,6 +41,10 @@ class Tests:
             return test
         return self._answered(f"{test.name or 'Unnamed'}, in an order for {order.marker}", (order.marker,))
 
+    def is_named_in(self, text: str) -> bool:
+        """Say whether some words speak of any marker."""
+        return bool(self._vocabulary.markers_in(text))
+
     def _answered(self, name: str, alike: tuple[str, ...]) -> Test:
         marker = self._vocabulary.marker(self._answers.get(question_key("test", name), ""))[0]
         return Test(name, marker, alike=(marker,) if marker else alike)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, long_date, quoted
 from engine.domain.logged_messages import THE_LINK, State
-from engine.hl7.contents import MERGES, Identifier, Patient, chosen_id, patients_in, why_unsupported
+from engine.hl7.contents import MERGES, Identifier, Patient, chosen_id, deaths_among, patients_in, why_unsupported
 from engine.hl7.segments import parse
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.layout.message_rows import Line, lines_of
@@ -82,14 +82,15 @@ class _Sorter:
             )
 
     def _hear_of_a_death(self, reading: _Reading, received: Received, patient: Patient) -> None:
-        """A merge waits for a person, and her letters must stop meanwhile, under each ID that the lab has for her."""
-        both = [patient, replace(patient, identifiers=patient.former_identifiers)]
-        own = {self._register.current_id.get(self._register.id_in(each)): each for each in both[::-1]}
-        for each in (each for her, each in own.items() if her):
-            if lines := list(lines_of(received, each, self._link.id_authority, self._tests)):
-                received.patients.append(each)
-                reading.lines += lines
-                reading.patient_ids.append(self._register.id_in(each))
+        """Her letters must stop while a message waits for a person, under each ID that the lab has for her."""
+        known = self._register
+        for dead in deaths_among([patient]):
+            her = known.id_in(dead)
+            for hers in [her] if her in known.current_id else known.with_her_number(dead):
+                if hers not in (line.row.patient_id for line in reading.lines if line.row.death):
+                    received.patients.append(news := replace(dead, identifiers=[Identifier(hers)]))
+                    reading.lines += lines_of(received, news, "", self._tests)
+                    reading.patient_ids.append(hers)
 
     def _stranger(self, reading: _Reading, patient: Patient, lines: list[Line]) -> None:
         her, cause = chosen_id(patient.identifiers, self._link.id_authority)
@@ -111,18 +112,20 @@ class _Sorter:
                 reading.told.append(f"She may be {listed(alike, last_joint='or')}.")
         elif telling := of_markers or [line for line in lines if line.row.death and whose == Whose.MAY_BE_OWN]:
             self._stranger(reading, patient, telling)
+        if whose == Whose.MAY_BE_OWN:
+            self._hear_of_a_death(reading, received, patient)
 
     def sort(self, key: int, enrols: bool, matched_to: str) -> _Reading:
         (_, message, _, why), patients, reading = self._arrivals[key], self._patients[key], _Reading(key)
         reading.told += [why] if why else []
         if message is None or not message.kind or (why and not patients and not why_unsupported(message)):
             return replace(reading, state=State.FAILED)
-        if why_unsupported(message):
+        if is_unread := bool(why_unsupported(message)):
             is_of_ours = any(self._register.whose(each) != Whose.STRANGER for each in patients)
-            has_results = message.named("OBX") and not message.kind.startswith("ADT")
-            return replace(
-                reading, state=State.FAILED if is_of_ours and has_results and message.is_live else reading.state
-            )
+            if is_of_ours and message.named("OBX") and not message.kind.startswith("ADT") and message.is_live:
+                reading.state = State.FAILED
+            if not ((patients := deaths_among(patients)) and (message.is_live or self._link.takes_tests)):
+                return reading
         if not (message.is_live or self._link.takes_tests):
             return replace(reading, state=State.TEST if message.header.first(11) else State.FAILED, told=[NOT_LIVE])
         received = Received(key, message, [])
@@ -130,7 +133,7 @@ class _Sorter:
         if len(strangers) > 1:
             raise RefusalError("That message has several strangers, so they cannot all be one woman.", "Set it aside.")
         for patient in patients:
-            if message.kind in MERGES:
+            if message.kind in MERGES and not is_unread:
                 self._merge(reading, patient)
                 self._hear_of_a_death(reading, received, patient)
             elif matched_to and (patient in strangers or len(patients) == 1):

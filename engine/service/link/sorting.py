@@ -70,14 +70,16 @@ class Register:
     def id_in(self, patient: Patient) -> str:
         return chosen_id(patient.identifiers, self._authority)[0]
 
+    def with_her_number(self, patient: Patient) -> list[str]:
+        return sorted({self._by_number[each].patient_id for each in _numbers(patient) if each in self._by_number})
+
     def women_like(self, patient: Patient) -> list[str]:
         """List the women with her national number; her birth and one of her names; or such an ID and no other birth.
 
         So is any woman whom the sender has merged with her.
         """
         born, names = birth_day(patient), set(name_key(" ".join(patient.names)).split())
-        found = [self._by_number[number] for number in _numbers(patient) if number in self._by_number]
-        found += [
+        found = [
             each
             for each in self._by_birth[born]
             if not (names and each.name) or names & set(name_key(each.name).split())
@@ -86,7 +88,8 @@ class Register:
             alike = self._by_id[id_key(identifier.value)]
             found += [each for each in alike if math.isnan(born) or each.birth_day in (None, born)]
         merged = {her for pair in self._merging if self.id_in(patient) in pair for her in pair & self.current_id.keys()}
-        return sorted({each.patient_id for each in found} | {self.current_id[her] for her in merged})
+        alike_ids = {each.patient_id for each in found} | {self.current_id[her] for her in merged}
+        return sorted(alike_ids.union(self.with_her_number(patient)))
 
     def whose(self, patient: Patient) -> Whose:
         if (her := self.id_in(patient)) in self.current_id:
