@@ -186,14 +186,16 @@ def _new_flags(
 def _history(journey: Journey, calls: Sequence[Call], first_graded: Collection[int]) -> set[int]:
     """Flags that came in one file with a result from months later were dealt with before the lab had either."""
     called_since = min((call.time for call in calls if call.is_open), default=np.inf)
+    called_for = max((call.need for call in calls if call.is_open), default=Need.ROUTINE)
     history: set[int] = set()
     flags: list[Sample] = []
     for sample in journey.samples:
         if sample.visit not in first_graded:
             continue
         if flags and sample.is_complete and sample.age - flags[-1].age >= HISTORY_YEARS:
-            # A result that is still flagged does not show that a Severe before it was assessed.
-            standing = [flag for flag in flags if flag.need == Need.ASSESSMENT > sample.need >= Need.REPEAT]
+            # A result that is still flagged does not show that a worse one before it was looked into.
+            asked = max(sample.need, called_for)
+            standing = [flag for flag in flags if flag.need > asked and sample.need >= Need.REPEAT]
             history |= {flag.visit for flag in flags if flag.file_hash == sample.file_hash and flag not in standing}
             flags = standing
         if sample.need >= Need.SCAN and sample.time < called_since:

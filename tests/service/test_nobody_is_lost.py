@@ -41,11 +41,11 @@ def test_a_recent_flag_does_not_lapse_with_an_older_and_worse_one(service):
     assert service.needs("A")[0] == Need.ASSESSMENT
 
 
-def test_a_severe_is_not_history_while_she_stays_flagged(service):
-    histories = {"A": "12 13 25 40 60 62 63 64", "B": "12 13 25 40 60 62 12 12"}
+def test_a_flag_is_not_history_while_she_stays_flagged(service):
+    histories = {"A": "12 13 25 40 60 62 63 64", "B": "12 13 25 40 60 62 12 12", "C": "150 160 170 180 190"}
     service.paste(table(*(yearly(her, values, start=2016) for her, values in histories.items())))
     assert service.patient("A").page.badge.word == "Intermediate"
-    assert [service.needs(her)[0] for her in histories] == [Need.ASSESSMENT, Need.ROUTINE]
+    assert [service.needs(her)[0] for her in histories] == [Need.ASSESSMENT, Need.ROUTINE, Need.SCAN]
 
 
 def test_a_flag_that_came_after_a_stop_is_only_put_off_by_a_pause(service):
