@@ -9,7 +9,7 @@ from engine.core.columns import Ints, Mask, Objects, distinct, is_among, known, 
 from engine.core.formatting import counted, today
 from engine.domain.details import REPORTS, Statement
 from engine.domain.records import Entries, Particulars, Records
-from engine.importing.checks.alarms import IS_CRITICAL, Levels, sound_alarms, spare_known_strays
+from engine.importing.checks.alarms import Levels, sound_alarms, spare_known_strays
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.eligibility import hold_the_ineligible
@@ -45,6 +45,7 @@ class Holdings:
     # Those to offer for a new woman, if the lab has carriers. Finding out reads the whole lab, so it waits for one.
     risk_groups: Callable[[], Sequence[str]] | None = None
     held_for: HeldCodes = field(default_factory=dict)
+    alarming: frozenset[int] = frozenset()  # the keys of the held entries that may be critical
     kept_texts: KeptTexts = dict
     screening: Sequence[str] = ()  # the orders, requesters and locations whose results are, if it has said
     diagnoses: Callable[[], Mapping[str, float]] = dict  # the day of each that has stopped her recall, by ID
@@ -60,9 +61,10 @@ class Plan:
     replaced: Mask  # its results that confirmed changes replace
     incoming: Entries  # all that were read, stored or not
     added: Records
-    dismissed: Mask  # of the added entries, as are the next four
+    dismissed: Mask  # of the added entries, as are the next five
     corrected: Mask
     held_for: Ints
+    has_alarm: Mask
     signatures: Objects
     sources: Ints  # each one's position among the incoming entries
     patient_ids: list[str]  # of every woman in the file, even one whose rows the lab had already
@@ -217,20 +219,27 @@ def _graver_than_stored(incoming: Incoming, lab: Holdings, signatures: Objects, 
     return is_graver
 
 
-def _held_for_another_cause(both: Comparison, lab: Holdings, signatures: Objects, waits: Mask) -> Mask:
+def _held_for_another_cause(both: Comparison, lab: Holdings, signatures: Objects, waits: Mask, alarming: Mask) -> Mask:
     """Find the waiting rows whose stored cause an answer has removed. One with an alarm keeps it as it stands."""
     incoming, stored = both.incoming, lab.records.entries
     differs = np.zeros(len(incoming), dtype=bool)
     if waits.any() and (incoming.options.answers or incoming.questions.lasting):
         was = dict(zip(stored.key[stored.held].tolist(), stored.held_cause[stored.held], strict=True))
         for entry in np.flatnonzero(waits).tolist():
-            old, new = was.get(lab.waiting[signatures[entry]], ""), both.holds.cause[both.first_incoming + entry]
-            differs[entry] = old != new and (IS_CRITICAL in new or IS_CRITICAL not in old)
+            key = lab.waiting[signatures[entry]]
+            if alarming[entry] or key not in lab.alarming:
+                differs[entry] = was.get(key, "") != both.holds.cause[both.first_incoming + entry]
     return differs
 
 
 def _find_the_troubled(
-    incoming: Incoming, both: Comparison, lab: Holdings, handled: _Handled, skipped: Mask, is_said_anew: Mask
+    incoming: Incoming,
+    both: Comparison,
+    lab: Holdings,
+    handled: _Handled,
+    skipped: Mask,
+    is_said_anew: Mask,
+    alarming: Mask,
 ) -> _Troubled:
     start = both.first_incoming
     dismissed = both.dismissed[start:] & handled.dismissed & ~handled.was_dismissed
@@ -242,7 +251,7 @@ def _find_the_troubled(
         held_as_it_came & ~waits & ~is_said_anew & is_among(signatures, lab.settled)
     )
     is_graver = _graver_than_stored(incoming, lab, signatures, waits)
-    is_outdated = is_graver | _held_for_another_cause(both, lab, signatures, waits)
+    is_outdated = is_graver | _held_for_another_cause(both, lab, signatures, waits, alarming)
     return _Troubled(held, dismissed, skipped, signatures, waits & ~is_outdated, was_put_right, is_outdated)
 
 
@@ -356,7 +365,7 @@ def reconcile(incoming: Incoming, lab: Holdings, levels: Levels) -> Plan:
 
     both = Comparison.of(amended, before, lab.particulars, handled.is_left_out | skipped)
     novelty, statements = _check_against_the_lab(both, lab)
-    troubled = _find_the_troubled(incoming, both, lab, handled, skipped, sequels.is_said_anew)
+    troubled = _find_the_troubled(incoming, both, lab, handled, skipped, sequels.is_said_anew, alarming)
     added, stored = _entries_to_add(both, novelty, troubled)
     settled = _held_rows_settled(lab, handled, troubled, settled_by(both, novelty, levels) | sequels.overtaken)
 
@@ -374,6 +383,7 @@ def reconcile(incoming: Incoming, lab: Holdings, levels: Levels) -> Plan:
         dismissed=troubled.dismissed[stored],
         corrected=handled.corrected[stored],
         held_for=both.holds.code[both.first_incoming :][stored],
+        has_alarm=alarming[stored],
         signatures=troubled.signatures[stored],
         sources=np.flatnonzero(stored),
         patient_ids=distinct(both.records.entries.patient_id[both.is_incoming])[1].tolist(),

@@ -128,6 +128,7 @@ def read_holdings(connection: sa.Connection, patient_ids: Sequence[str], details
         amendments.corrected_days(connection, women),
         ever_stated(connection, women, details),
         held_for={row.entry_id: HeldFor(row.held_for) for row in waiting},
+        alarming=frozenset(row.entry_id for row in waiting if row.has_alarm),
     )
 
 
@@ -172,6 +173,7 @@ def write_plan(change: Change, plan: Plan, progress: Progress) -> Women:
         "dismissed": plan.dismissed[troubled],
         "corrected": plan.corrected[troubled],
         "held_for": plan.held_for[troubled],
+        "has_alarm": plan.has_alarm[troubled],
         "cells": objects(map(origin.as_received, plan.sources[troubled].tolist())),
     }
     insert(connection, troubled_rows, int(troubled.sum()), saved)

@@ -125,6 +125,7 @@ troubled_rows = sa.Table(
     sa.Column("dismissed", sa.Boolean, nullable=False),
     sa.Column("corrected", sa.Boolean, nullable=False),
     sa.Column("held_for", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("has_alarm", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 # The rest of an entry's row, under the key that it was first stored with. `cells` is JSON, by header.

@@ -52,7 +52,7 @@ _LATER_BLANKS = {
     schema.entries.name: ("", "", None, None),
     schema.particulars.name: ("", "", "", "", None, None),
     schema.imports.name: (0,),
-    schema.troubled_rows.name: (0,),
+    schema.troubled_rows.name: (0, 0),
     schema.regrades.name: (0,),
     schema.events.name: (0,),
 }

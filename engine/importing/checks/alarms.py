@@ -35,7 +35,6 @@ from engine.importing.questions import Question, digest, question_key
 
 SCORE, SKIP, HOLD, RETEST = "score", "skip", "hold", "retest"
 NO_RESULT, ABOVE_RANGE = "none", "above"
-IS_CRITICAL = "which is critical"
 WOMEN_WITH_STANDARD_WORDING, WORDS_OF_STANDARD_WORDING = 5, 6
 Levels = Mapping[str, Sequence[float]]
 Claim = Callable[[str], float]  # the highest level that some words may be giving
@@ -297,5 +296,5 @@ def sound_alarms(incoming: Incoming, offered: Mask) -> Mask:
         if is_held[entry := results.entry[result]]:
             is_alarming[entry] = True
             results.value[result], results.qualifier[result] = alarm.value, alarm.qualifier
-            holds.cause[entry] += f" Her {alarm.words}, {IS_CRITICAL}."
+            holds.cause[entry] += f" Her {alarm.words}, which is critical."
     return is_alarming

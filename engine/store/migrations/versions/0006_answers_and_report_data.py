@@ -88,5 +88,5 @@ def upgrade() -> None:
         op.add_column("worklist", sa.Column(name, sa.Text, nullable=False, server_default=""))
     for name in WORKLIST_NUMBERS:
         op.add_column("worklist", sa.Column(name, sa.Float))
-    for table, name in (("events", "puts_off_scan"), ("worklist", "is_outside_ages")):
+    for table, name in (("events", "puts_off_scan"), ("troubled_rows", "has_alarm"), ("worklist", "is_outside_ages")):
         op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
