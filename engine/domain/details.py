@@ -24,8 +24,11 @@ class Detail(StrEnum):
     SAID_DEAD = "said_dead"  # this and the next two are what a source has said, and no person has recorded
     SAID_LEFT = "said_left"
     SAID_DIAGNOSED = "said_diagnosed"
-    CORRECTION_UNDONE = "correction_undone"  # this and the next are what a restore did to her record
+    CORRECTION_UNDONE = "correction_undone"  # this and the next four are what a restore did to her record
     STOPPED_AGAIN = "stopped_again"
+    GROUP_UNDONE = "group_undone"  # this and the next two hold the value that it took away
+    ADDRESS_UNDONE = "address_undone"
+    GP_UNDONE = "gp_undone"
     CHECKED = "checked"  # a person has looked into all that was said of her until then
 
 
@@ -41,7 +44,9 @@ class Found(StrEnum):
 OF_HER_CANCER = (Detail.CANCER_SITE, Detail.STAGE, Detail.FOUND)
 BEAR_ON_HER_NEEDS = (Detail.MENOPAUSE, Detail.FIRST_DUE, Detail.CANCER_SITE)
 REPORTS = (Detail.SAID_DEAD, Detail.SAID_LEFT, Detail.SAID_DIAGNOSED)
-OF_A_RESTORE = (Detail.CORRECTION_UNDONE, Detail.STOPPED_AGAIN)
+CHANGES_UNDONE = {Detail.GROUP_UNDONE: "risk group", Detail.ADDRESS_UNDONE: "address", Detail.GP_UNDONE: "GP"}
+WHERE_LETTERS_GO = {Detail.ADDRESS_UNDONE: Detail.ADDRESS, Detail.GP_UNDONE: Detail.GP}
+OF_A_RESTORE = (Detail.CORRECTION_UNDONE, Detail.STOPPED_AGAIN, *CHANGES_UNDONE)
 CONTACT_DETAILS = (Detail.PHONE, Detail.EMAIL, Detail.GP_PHONE, Detail.GP_EMAIL)
 EMAILS = (Detail.EMAIL, Detail.GP_EMAIL)
 OTHER_SITES = ("breast", "womb", "cervix", "bowel", "lung", "skin", "other")

@@ -12,7 +12,7 @@ from enum import Enum, auto
 import sqlalchemy as sa
 
 from engine.core.formatting import listed, quoted, today
-from engine.domain.details import OF_A_RESTORE, Detail
+from engine.domain.details import CHANGES_UNDONE, OF_A_RESTORE, WHERE_LETTERS_GO, Detail, Statement
 from engine.domain.records import EventKind
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.checks.remarks import was_called_routine
@@ -21,14 +21,16 @@ from engine.importing.layout.unsettled_columns import weighty_meaning
 from engine.importing.options import SET_ASIDE
 from engine.pathway.events import PAUSES, STOPS
 from engine.service.imports.known_columns import MetColumn, unsettled_files
-from engine.store import register
+from engine.store import audit, register
 from engine.store.activity import latest_outcomes
 from engine.store.amendments import last_corrected
-from engine.store.details import unchecked_news
+from engine.store.details import last_stated, unchecked_news
+from engine.store.entries_and_results import read_records
 from engine.store.events import read_events
 from engine.store.import_answers import read_answers
 from engine.store.met_columns import kept_rows
 from engine.store.other_cells import disputed_samples, unread_remarks
+from engine.store.permissions import Permission
 from engine.store.register import Women
 from engine.store.worklist import read_worklist
 
@@ -79,17 +81,35 @@ def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
     yield from found.items()
 
 
+def _for_a_change_undone(
+    connection: sa.Connection, patient_id: str, change: int, day: float, undone: Statement
+) -> Iterator[tuple[str, Wait]]:
+    """No letter may go to an old address or GP. Her risk group sets what is normal for her, and when she is due."""
+    her, stops = register.find(connection, [patient_id]), Stops.EVERY_LETTER
+    if detail := WHERE_LETTERS_GO.get(undone.detail):
+        is_made_again = last_stated(connection, her, detail).get(patient_id, 0) > change
+    else:
+        entries, stops = read_records(connection, her).entries, Stops.ROUTINE_LETTERS
+        is_made_again = undone.value in entries.risk_group[(entries.source > change) & ~entries.held]
+    if not is_made_again:
+        what = f"her {CHANGES_UNDONE[undone.detail]} to {quoted(undone.value) if undone.value else 'none'}"
+        yield patient_id, Wait(day, f"A restore undid the change of {what}. Change it again, {_OR_CHECK}.", stops)
+
+
 def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
     if not (reports := unchecked_news(connection, women)):
         return
     events, outcomes = read_events(connection, women), latest_outcomes(connection, women)
     restored = register.find(connection, {her for her, _, _, each in reports if each.detail in OF_A_RESTORE})
     corrected = last_corrected(connection, restored) if restored.keys else {}
+    restores = audit.made_with(connection, {change for _, change, _, _ in reports}, Permission.RESTORE)
     for her, change, day, statement in reports:
         since = {event.kind for event in events.get(her, ()) if event.key > change}
         if statement.detail == Detail.CORRECTION_UNDONE:
             if corrected.get(her, 0) < change:
                 yield her, Wait(day, f"{statement.value}. Correct it again, {_OR_CHECK}.", Stops.REASSURANCE)
+        elif statement.detail in CHANGES_UNDONE:
+            yield from _for_a_change_undone(connection, her, change, day, statement)
         elif statement.detail == Detail.STOPPED_AGAIN:
             row = read_worklist(connection, [her])
             if since.isdisjoint((*STOPS, *PAUSES)) and (row.is_stopped | (row.paused_until > today())).any():
@@ -99,7 +119,7 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
             what, answers = _REPORTS[statement.detail]
             if since.isdisjoint(answers):
                 why = f"She may have {what}: {statement.value}. Record that, or that it is a mistake."
-                yield her, Wait(day, why, Stops.EVERY_LETTER)
+                yield her, Wait(day, why, Stops.EVERY_LETTER, is_of_her_stop=change in restores)
 
 
 def _for_disputed_samples(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:

@@ -17,11 +17,16 @@ _STANDS = details.c.retired_by.is_(None)
 
 
 def read_statements(
-    connection: sa.Connection, women: Women, wanted: Collection[Detail] = ()
+    connection: sa.Connection, women: Women, wanted: Collection[Detail] = (), stored_by: int | None = None
 ) -> dict[str, list[Statement]]:
-    """Read these women's statements as they reached the lab, by the ID that each goes by."""
+    """Read these women's statements as they reached the lab, by the ID that each goes by.
+
+    With `stored_by`, only those that the lab had by that change are read.
+    """
     query = sa.select(*details.c["id", "woman_id", "detail", "value", "day", "by_hand"])
     query = query.where(_STANDS, details.c.detail.in_([each.value for each in wanted or Detail]))
+    if stored_by is not None:
+        query = query.where(details.c.added_by <= stored_by)
     found: dict[str, list[Statement]] = {}
     for _, key, detail, value, day, by_hand in sorted(
         rows_where(connection, query, women.conditions(details.c.woman_id))
@@ -34,11 +39,16 @@ def ever_stated(connection: sa.Connection, women: Women, wanted: Collection[Deta
     return read_statements(connection, women, wanted) if wanted else {}
 
 
-def last_checked(connection: sa.Connection, women: Women) -> dict[str, int]:
-    """Give, by ID, the latest change by which a person said that she had looked into all that was said of her."""
-    query = sa.select(*details.c["added_by", "woman_id"]).where(_STANDS, details.c.detail == Detail.CHECKED.value)
+def last_stated(connection: sa.Connection, women: Women, detail: Detail) -> dict[str, int]:
+    """Give, by ID, the latest change that stated this detail of her."""
+    query = sa.select(*details.c["added_by", "woman_id"]).where(_STANDS, details.c.detail == detail.value)
     rows = sorted(rows_where(connection, query, women.conditions(details.c.woman_id)))
     return {women.current_id[key]: change for change, key in rows}
+
+
+def last_checked(connection: sa.Connection, women: Women) -> dict[str, int]:
+    """Give, by ID, the latest change by which a person said that she had looked into all that was said of her."""
+    return last_stated(connection, women, Detail.CHECKED)
 
 
 def unchecked_news(connection: sa.Connection, women: Women) -> list[tuple[str, int, float, Statement]]:

@@ -422,6 +422,41 @@ def test_whoever_a_restore_leaves_uncorrected_or_stops_again_waits(service, run,
     assert (waiting(), run("check").status) == ([], 0)
 
 
+def test_whoever_a_restore_gives_an_old_group_address_or_gp_waits(service, run, tmp_path):
+    changes = {"GENE": ("--risk-group", "BRCA1"), "GP": ("--gp", "Dr New"), "HOME": ("--address", "9 New Road")}
+    service.paste(table(*(yearly(her, "12 13 12") for her in (*changes, "WELL"))))
+    for her in (*changes, "WELL"):
+        run("details", her, "--address", "2 Old Street", "--gp", "Dr Old")
+        service.sign(her)
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    for her, change in (changes | {"WELL": ("--phone", "01632 960123")}).items():
+        run("details", her, *change)
+    outcome = run("restore", backup, "--replace")
+    for words in ("risk group of GENE.", "GP of GP.", "address of HOME.", "changes: GENE, GP, HOME and WELL."):
+        assert words in outcome.out + outcome.err
+    run("restore", backup, "--replace")
+    run("letters", "result", "--out", out := tmp_path / "out")
+    assert [path.name[:4] for path in out.iterdir()] == ["WELL"]
+    for her, change in changes.items():
+        first = waiting_women(service.lab)[0]
+        assert first.patient_id == her and first.why.count(change[1]) == 1
+        run("details", her, *change)
+    assert (waiting_women(service.lab), run("check").status) == ([], 0)
+
+
+@pytest.mark.parametrize("lost", ["death", "case", "surgery"])
+def test_what_a_restore_takes_from_a_woman_who_was_already_stopped_is_listed(service, run, tmp_path, lost):
+    service.paste(table(yearly("A", "12 13 12")))
+    run("record", "A", "withdrawal", "--note", "Abroad")
+    run("backup", "--out", backup := tmp_path / "lab.ovbackup", "--no-passphrase")
+    run("record", "A", lost)
+    outcome = run("restore", backup, "--replace")
+    assert "Their recall starts again" not in outcome.out + outcome.err
+    assert [her.patient_id for her in waiting_women(service.lab)] == ["A"]
+    run("record", "A", lost)
+    assert waiting_women(service.lab) == []
+
+
 def test_an_old_review_that_is_typed_in_late_does_not_end_a_declined_assessment(service):
     service.paste(table(yearly("A", "12 13 12")))
     service.record("A", "scan-abnormal", "2022-04-01")

@@ -12,7 +12,7 @@ from engine.core.columns import Mask, known
 from engine.core.folders import close_if_empty
 from engine.core.formatting import DateFormat, counted, today, written_date, written_moment
 from engine.core.outputs import safe_stem, write_bytes
-from engine.domain.details import Detail
+from engine.domain.details import CHANGES_UNDONE, Detail
 from engine.domain.records import Particulars, Records
 from engine.pathway.events import EVENT_WORDS
 from engine.reports.amended import MOVED
@@ -43,6 +43,7 @@ _DETAIL_TITLES: dict[str, str] = {
     Detail.SAID_DIAGNOSED: "A file said that she was diagnosed",
     Detail.CORRECTION_UNDONE: "A backup was restored",
     Detail.STOPPED_AGAIN: "A backup was restored",
+    **{detail: f"A restore took away this {what}" for detail, what in CHANGES_UNDONE.items()},
     Detail.CHECKED: "What files said was checked",
 }
 

@@ -27,8 +27,8 @@ _SAID = {EventKind.DEATH: Detail.SAID_DEAD, EventKind.DIAGNOSIS: Detail.SAID_DIA
 
 
 def _hold_their_letters(change: Change, losses: Losses) -> None:
-    """The restored lab does not know who has died, left, come back or had a correction, so it is told as by a file."""
-    said = list(losses.reports)
+    """The restored lab does not know who has died, left, moved, come back or had a correction, so it is told."""
+    said = [*losses.reports, *losses.changes]
     said += [(her, Detail.CORRECTION_UNDONE, "A restore undid a correction of her record") for her in losses.corrected]
     said += [
         (her, Detail.STOPPED_AGAIN, "A restore stopped or paused her recall again") for her in losses.stopped_again
@@ -37,7 +37,7 @@ def _hold_their_letters(change: Change, losses: Losses) -> None:
         words = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
         said.append((her, _SAID.get(kind, Detail.SAID_LEFT), words))
     made = []
-    for her, detail, words in said:
+    for her, detail, words in dict.fromkeys(said):
         women = losses.in_restored_lab(change.connection, her)
         made += [(women.key_of[each], Statement(detail, words, today())) for each in sorted(_current_ids(women))]
     add_statements(change, made)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from engine.core.columns import is_among, known
 from engine.core.formatting import counted, listed, long_date, today, written_moment
 from engine.domain.audit_records import AuditRecord
-from engine.domain.details import Detail
+from engine.domain.details import CHANGES_UNDONE, WHERE_LETTERS_GO, Detail, standing_details
 from engine.domain.facts import CASE
 from engine.domain.records import Event, EventKind
 from engine.domain.unsampled import facts_by_woman
@@ -22,7 +22,7 @@ from engine.store import audit, backups, register, schema, seals
 from engine.store.activity import women_ever_called_cases, women_with_results_since
 from engine.store.amendments import last_corrected
 from engine.store.calls import read_calls, women_called_since
-from engine.store.details import unchecked_news
+from engine.store.details import read_statements, unchecked_news
 from engine.store.entries_and_results import read_records
 from engine.store.events import read_events
 from engine.store.register import Women
@@ -39,6 +39,11 @@ _KINDS_TOLD = {
     audit.Kind.AMENDMENT: ("amendment", "amendments"),
     audit.Kind.IMPORT: ("import", "imports"),
 }
+
+
+def _counted_and_named(records: Sequence[AuditRecord], one: str, many: str) -> str:
+    whose = sorted({record.patient_id for record in records} - {""})
+    return counted(len(records), one, many) + (f": {listed(whose, MOST_NAMED)}." if whose else ".")
 
 
 class KeptWoman(NamedTuple):
@@ -68,6 +73,7 @@ class Losses:
     flagged: Sequence[str] = ()  # those whose flag, or any of whose results, the backup lacks
     corrected: Sequence[str] = ()  # those whose results it has as they were before a correction
     stopped_again: Sequence[str] = ()  # those whose recall is running, and is stopped or paused in it
+    changes: Sequence[tuple[str, Detail, str]] = ()  # each risk group, address or GP that would be put back
     damage: str = ""  # what is wrong with a backup that is restored all the same
 
     @property
@@ -88,7 +94,10 @@ class Losses:
             if named := [f"{her} ({long_date(day)})" for her, its_kind, day in self.stops if its_kind == stop]:
                 lines.append(f"{EVENT_WORDS[stop]}: {listed(named, len(named))}.")
         if self.stops:
-            lines.append("Their recall starts again, and their letters wait until each of those is recorded afresh.")
+            lines.append(
+                "Their letters wait until each of those is recorded afresh. "
+                "Recall starts again for any of them who was not already stopped in the backup."
+            )
         if self.called:
             names = listed(sorted(set(self.called)), MOST_NAMED)
             lines.append(f"{counted(len(self.called), 'request')} for a scan or an assessment: {names}.")
@@ -105,12 +114,14 @@ class Losses:
             lines.append(
                 f"The return to recall of {names}, whose recall is stopped or paused again until someone resumes it."
             )
+        for detail, what in CHANGES_UNDONE.items():
+            if named := [her for her, its_detail, _ in self.changes if its_detail == detail]:
+                lines.append(f"The new {what} of {listed(named, len(named))}. Letters wait until it is entered again.")
         for kind, (one, many) in _KINDS_TOLD.items():
             if these := [record for record in self.records if record.kind == kind]:
-                whose = sorted({record.patient_id for record in these} - {""})
-                lines.append(counted(len(these), one, many) + (f": {listed(whose, MOST_NAMED)}." if whose else "."))
-        if others := sum(record.kind not in _KINDS_TOLD for record in self.records):
-            lines.append(f"{counted(others, 'other change')}.")
+                lines.append(_counted_and_named(these, one, many))
+        if others := [record for record in self.records if record.kind not in _KINDS_TOLD]:
+            lines.append(_counted_and_named(others, "other change", "other changes"))
         if whose := sorted({her for her, _ in self.lasting}):
             lines.append(
                 "Any objection to research, place on the meeting's list, plan for surgery or awaited histology of her "
@@ -193,6 +204,24 @@ def _stopped_again(connection: sa.Connection, backup: Path) -> list[str]:
     return sorted(women.patient_id[~women.is_stopped & ~is_put_off_now])
 
 
+def _changes_since(connection: sa.Connection, everyone: Women, shared: int) -> list[tuple[str, Detail, str]]:
+    """List each risk group, address and GP that has replaced the backup's, by hand or from a file."""
+    entries = read_records(connection, everyone).entries
+    entries = entries.take(known(entries.patient_id))
+    was, now = (
+        dict(zip(ids, facts.risk_group, strict=True))
+        for ids, facts in map(facts_by_woman, (entries.take(entries.source <= shared), entries))
+    )
+    found = [(her, Detail.GROUP_UNDONE, now[her]) for her in was if was[her] != now[her]]
+    for undone, detail in WHERE_LETTERS_GO.items():
+        stated = read_statements(connection, everyone, [detail])
+        for her, earlier in read_statements(connection, everyone, [detail], shared).items():
+            old, new = (standing_details(each).get(detail) for each in (earlier, stated[her]))
+            if old and old.value != (value := new.value if new else ""):
+                found.append((her, undone, value))
+    return sorted(found)
+
+
 def find_losses(connection: sa.Connection, backup: Path) -> Losses:
     """Compare the lab with an unpacked backup."""
     if (revision := revision_of(connection)) is None:
@@ -217,5 +246,6 @@ def find_losses(connection: sa.Connection, backup: Path) -> Losses:
     flagged = _flags_lost(connection, backup, everyone, shared)
     corrected = sorted(her for her, change in last_corrected(connection, everyone, shared).items() if change > shared)
     losses = replace(losses, corrected=corrected, stopped_again=_stopped_again(connection, backup))
+    losses = replace(losses, changes=_changes_since(connection, everyone, shared))
     losses = replace(losses, lasting=lasting_records(connection, shared), flagged=flagged)
     return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))
