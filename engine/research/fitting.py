@@ -58,7 +58,7 @@ def _card(prepared: Prepared, name: str) -> dict[str, Any]:
         "disease": as_stored(settings.settled_disease),
         "transform": settings.transform,
         "highest": {
-            marker: float(np.nanmax(values))
+            marker: float(np.ceil(np.nanmax(values)))  # or it would be one woman's result
             for marker, values in prepared.selection.training.cohort.results.items()
             if settings.transform == "none" and not METHODS[settings.method].is_wide
         },

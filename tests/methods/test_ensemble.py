@@ -7,11 +7,14 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
+from sklearn.svm import SVC
 from support.files import PUBLIC_DATA, needs_public_data, pdf_pages
 
 from engine.methods.ensemble import fitting, learners, members
+from engine.methods.ensemble.features import Feature
 from engine.methods.ensemble.firth import designs_of, firth
 from engine.methods.ensemble.learned import LEARNER_NAMES
 from engine.methods.ensemble.learners import LEARNERS, bayes, learn
@@ -48,6 +51,31 @@ def test_each_graph_gives_what_scikit_learn_does(name, columns):
         learned.log_odds(tried), abs=2e-4
     )
     assert np.corrcoef(learned.log_odds(x[120:]), x[120:, 0])[0, 1] > 0.5
+
+
+@pytest.mark.parametrize("name", ["RBF SVM", "Gaussian process"])
+def test_a_kernel_keeps_none_of_its_samples(name):
+    def tables(seed):
+        x = np.random.default_rng(seed).normal(size=(80, 4))
+        graph = onnx.load_from_string(learn(name, x, x[:, 0] > 0, 1).graph(4)).graph
+        return [each.raw_data for each in graph.initializer if each.dims[:1] == [4]]
+
+    assert all(tables(1)) and len(tables(1)) == 2 and tables(1) == tables(2)
+
+
+def test_a_kernel_without_its_samples_scores_as_it_would_with_them():
+    x = np.random.default_rng(1).normal(size=(400, 20))
+    y = x[:200, 0] + x[:200, 1] ** 2 > 1
+    whole = SVC(gamma=0.5 / 20).fit(x[:200], y).decision_function(x[200:])
+    assert np.corrcoef(learn("RBF SVM", x[:200], y, 1).log_odds(x[200:]), whole)[0, 1] > 0.97
+
+
+@pytest.mark.parametrize("may_log", [True, False])
+def test_a_feature_keeps_no_persons_result(may_log):
+    results = np.random.default_rng(1).lognormal(size=101)
+    feature = Feature.of(results, may_log)
+    assert feature.least < results.min() and feature.most > results.max()
+    assert not np.isclose(feature.scaled(results), feature.centre).any()
 
 
 def test_a_fit_asks_its_workers_for_every_learner_and_does_not_load_scikit_learn_itself():

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -221,6 +222,14 @@ def test_a_model_cannot_show_that_one_woman_was_fitted_to():
         0,
     )
     assert np.isin(remembered(strangers, ("CA125",), kept[:0]), kept).mean() > 0.15
+
+
+def test_a_model_of_logarithms_does_not_keep_the_highest_womans_result(tmp_path):
+    table = known_cohort(100, 1, lambda age: np.full(len(age), 0.12), 2, 2)
+    table = table.assign(X=np.log(table.pop("CA125")))
+    api.fit(table, "peb", "X", transform="none").save(tmp_path / "m.ovmodel")
+    with zipfile.ZipFile(tmp_path / "m.ovmodel") as file:
+        assert json.loads(file.read("manifest.json"))["parameters"]["highest"] == {"X": np.ceil(table.X.max())}
 
 
 def test_strangers_with_coarse_results_are_not_taken_for_them():

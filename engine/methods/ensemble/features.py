@@ -35,9 +35,12 @@ class Feature(Data):
         is_logged = bool(may_log and seen.min() > 0 and _skew(np.log(seen)) < _skew(seen) - 1e-9)
         values = np.log(seen) if is_logged else seen
         spread = float(values.std()) or 1.0
-        return cls(
-            is_logged=is_logged, least=seen.min(), most=seen.max(), centre=float(np.median(values)), spread=spread
-        )
+        # The ends and the median are each one person's result, so the file keeps them only to about a tenth of an SD.
+        step = 2.0 ** np.floor(np.log2(spread / 8))
+        ends = step * np.array([np.floor(values.min() / step), np.ceil(values.max() / step)])
+        least, most = np.exp(ends) if is_logged else ends
+        centre = step * np.round(np.median(values) / step)
+        return cls(is_logged=is_logged, least=least, most=most, centre=centre, spread=spread)
 
     def scaled(self, results: Floats) -> Floats:
         bounded = np.clip(results, self.least, self.most)

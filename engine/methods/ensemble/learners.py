@@ -29,6 +29,7 @@ warnings.filterwarnings("ignore", category=ConvergenceWarning)
 
 SURE = 0.01  # a forest's share of votes is kept this far from 0 and 1
 MOST_STEPWISE_TERMS = 12
+LANDMARKS, LANDMARK_SD = 300, 0.5  # the points that stand in for a kernel's samples, in the features' SDs
 
 
 def _sum_of_trees(graph: GraphBuilder, trees: Iterable[tuple[Any, Floats, Ints]]) -> str:
@@ -71,10 +72,18 @@ def _votes(boosted: Any, scale: float, columns: Ints) -> list[tuple[Any, Floats,
     ]
 
 
-def _kernel_sum(graph: GraphBuilder, points: Floats, gamma: float, weights: Floats, intercept: float) -> str:
-    own = graph.add("MatMul", graph.add("Mul", INPUT, INPUT), np.full((points.shape[1], 1), -gamma))
-    cross = affine(graph, INPUT, 2 * gamma * points.T, -gamma * (points**2).sum(axis=1))
-    return affine(graph, graph.add("Exp", graph.add("Add", own, cross)), weights, intercept)
+def _kernel_sum(samples: Floats, gamma: float, weights: Floats, intercept: float) -> Learned:
+    """A kernel's sum over samples would put their results in the file, so it is projected onto random points."""
+    points = np.random.default_rng(0).normal(0, LANDMARK_SD, (LANDMARKS, samples.shape[1]))
+    among = rbf_kernel(points, gamma=gamma) + 1e-6 * np.eye(LANDMARKS)
+    heights = np.linalg.solve(among, rbf_kernel(points, samples, gamma) @ weights)
+
+    def write(graph: GraphBuilder) -> str:
+        own = graph.add("MatMul", graph.add("Mul", INPUT, INPUT), np.full((points.shape[1], 1), -gamma))
+        cross = affine(graph, INPUT, 2 * gamma * points.T, -gamma * (points**2).sum(axis=1))
+        return affine(graph, graph.add("Exp", graph.add("Add", own, cross)), heights, intercept)
+
+    return Learned(lambda x: rbf_kernel(x, points, gamma) @ heights + intercept, write)
 
 
 def boosted_trees(x: Floats, y: Mask, seed: int) -> Learned:
@@ -88,10 +97,7 @@ def boosted_trees(x: Floats, y: Mask, seed: int) -> Learned:
 
 def rbf_svm(x: Floats, y: Mask, seed: int) -> Learned:
     fit = svm.SVC(gamma=(gamma := 0.5 / x.shape[1])).fit(x, y)
-    return Learned(
-        lambda x: 1.5 * fit.decision_function(x),
-        lambda graph: _kernel_sum(graph, fit.support_vectors_, gamma, 1.5 * fit.dual_coef_[0], 1.5 * fit.intercept_[0]),
-    )
+    return _kernel_sum(fit.support_vectors_, gamma, 1.5 * fit.dual_coef_[0], 1.5 * fit.intercept_[0])
 
 
 def random_forest(x: Floats, y: Mask, seed: int) -> Learned:
@@ -124,10 +130,7 @@ def gaussian(x: Floats, y: Mask, seed: int) -> Learned:
     gamma, height = 0.25 / x.shape[1], 4.0
     kernel = height * gaussian_process.kernels.RBF(np.sqrt(0.5 / gamma))
     fit = gaussian_process.GaussianProcessClassifier(kernel, optimizer=None).fit(x, y).base_estimator_
-    weights = height * (fit.y_train_ - fit.pi_)
-    return Learned(
-        lambda new: rbf_kernel(new, x, gamma) @ weights, lambda graph: _kernel_sum(graph, x, gamma, weights, 0)
-    )
+    return _kernel_sum(x, gamma, height * (fit.y_train_ - fit.pi_), 0)
 
 
 def elastic_net(x: Floats, y: Mask, seed: int) -> Learned:
