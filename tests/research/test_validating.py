@@ -92,6 +92,14 @@ def test_a_batch_that_reads_high_is_not_taken_for_skill(column, of_cases, of_con
             api.recalibrate(table)
 
 
+@pytest.mark.parametrize("of_cases", [0.8, 0.2])
+def test_a_recalibration_says_that_it_does_not_allow_for_a_lot(of_cases):
+    table = screened(2.5, women=300)
+    is_new = np.random.default_rng(2).random(len(table)) < np.where(table.outcome == "case", of_cases, 0.2)
+    said = " ".join(api.recalibrate(table.assign(lot=np.where(is_new, "L2", "L1"))).findings)
+    assert ("differ in lot, and the new risks do not allow" in said) == (of_cases != 0.2)
+
+
 @pytest.mark.parametrize("header", ["Plate", "Trial centre"])
 def test_a_batch_under_a_header_that_is_not_known_is_named(header):
     table = screened(2, women=200)
@@ -119,6 +127,8 @@ def test_a_few_controls_at_the_cases_site_do_not_show_skill_by_chance():
     areas = [groups.auc(scores) for scores, _ in draws]
     assert np.mean([not area.lower < 0.5 < area.upper for area in areas]) < 0.08
     assert np.mean([groups.auc_gain(*pair)[1] < 0.05 for pair in draws]) < 0.08
+    shift = 1.99 * np.concatenate([each.is_case for each in contrasts])  # an AUC of 0.92
+    assert np.mean([groups.auc(scores + shift).lower > 0.92 for scores, _ in draws]) < 0.03
 
 
 def test_a_cohort_without_its_missed_cancers_is_told_so():

@@ -4,6 +4,7 @@ from engine.core.columns import known
 from engine.core.formatting import counted, listed, long_date, quoted
 from engine.importing.advice import map_option
 from engine.quality.watch import FEW_MISSED
+from engine.research.evaluation.analyses.adjusted import confounders
 from engine.research.evaluation.analyses.estimates import Metrics
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import tally
@@ -33,6 +34,17 @@ def gaps_in_outcomes(planned: Planned) -> list[str]:
             "healthy, cancers look commoner here than they are, and the predictive values higher."
         )
     return notes
+
+
+def uneven_batches(planned: Planned) -> list[str]:
+    """Warn a recalibration, which is one line for all sites, lots and platforms."""
+    if not (confounded := confounders(planned.sample)):
+        return []
+    return [
+        f"Cases and controls differ in {listed(confounded)}, and the new risks do not allow for that. If the cases' "
+        "samples read higher for that reason, the new risks are too low where results look normal. Use this model "
+        "only if you know that they read alike. Otherwise recalibrate on samples that were measured alike."
+    ]
 
 
 def unread_batches(planned: Planned) -> list[str]:

@@ -31,7 +31,7 @@ from engine.research.evaluation.analyses.programme import programme, triage
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.screens import Screens, screens_of
 from engine.research.evaluation.analyses.validation import Outcome, try_locked
-from engine.research.evaluation.cautions import gaps_in_outcomes, unread_batches, untraced_cancers
+from engine.research.evaluation.cautions import gaps_in_outcomes, uneven_batches, unread_batches, untraced_cancers
 from engine.research.evaluation.keeping_recall import keep_recall
 from engine.research.evaluation.planning import Planned
 from engine.service.lab import Lab
@@ -108,11 +108,11 @@ def _line(
 
 
 def _cautions(planned: Planned, before: Outcome, name: str) -> list[str]:
-    """The new risks take on whatever is wrong with the outcomes."""
+    """The new risks take on whatever is wrong with the cohort."""
     figures = programme(planned.sample, before, triage(planned.sample, before))
     programmes = [(quoted(name), figures.metrics)] if figures else []
     untraced = untraced_cancers(programmes, "the new risks are too low where results look normal")
-    return [*unread_batches(planned), *untraced, *gaps_in_outcomes(planned)]
+    return [*uneven_batches(planned), *unread_batches(planned), *untraced, *gaps_in_outcomes(planned)]
 
 
 def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalibrated:

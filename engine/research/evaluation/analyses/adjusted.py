@@ -84,12 +84,32 @@ class Groups:
         of_controls = np.sum((self._widening * self._shares * np.concatenate(strays)) ** 2)
         return area, math.sqrt(of_controls + np.concatenate(pulls).var(ddof=1) / self.cases)
 
+    def _score_limits(self, area: float) -> tuple[float, float]:
+        """Give the AUCs from which `area` lies Z of their own errors away, as Newcombe (2006) does.
+
+        A few controls who all score low show no spread. These limits go by how many there are, and not by their scores.
+        """
+        from scipy.optimize import brentq  # slow to load
+
+        squares = self._shares**2
+        her_cases = np.concatenate([np.full(np.sum(~each.is_case), each.cases) for each in self.contrasts])
+        of_women, of_pairs = squares.sum() + 1 / self.cases, np.sum(squares / her_cases)
+        area = min(max(area, 1e-9), 1 - 1e-9)
+
+        def excess(true: float) -> float:
+            alike = ((1 - true) / (2 - true) + true / (1 + true)) / 2  # the correlation of two pairs that share a woman
+            variance = true * (1 - true) * (alike * of_women + (1 - 2 * alike) * of_pairs)
+            return float((area - true) ** 2 - Z**2 * variance)
+
+        return float(brentq(excess, 0, area)), float(brentq(excess, area, 1))
+
+    def _interval(self, scores: Floats) -> Estimate:
+        area, error = self._mean_and_error(scores)
+        lower, upper = self._score_limits(area)
+        return Estimate(area, max(min(area - Z * error, lower), 0), min(max(area + Z * error, upper), 1))
+
     def auc(self, scores: Floats) -> Estimate:
-        areas = (
-            Estimate(area, max(area - Z * error, 0), min(area + Z * error, 1))
-            for area, error in map(self._mean_and_error, scores)
-        )
-        return kept_open(averaged(areas), min(self.cases, self.controls))
+        return kept_open(averaged(map(self._interval, scores)), min(self.cases, self.controls))
 
     def auc_gain(self, scores: Floats, others: Floats) -> tuple[Estimate, float]:
         """Give the gain, and its p-value."""
