@@ -103,6 +103,8 @@ class TrackedLab(RuleBasedStateMachine):
         excused = self.ask(
             f"SELECT woman_id FROM events WHERE retired_by IS NULL AND kind IN {ANSWERING} "
             "UNION SELECT woman_id FROM entries WHERE retired_by IS NULL AND (held_cause != '' OR outcome = 'case') "
+            # A review whose author saw the result answers it once the sample's date is corrected to before the review.
+            f"UNION SELECT woman_id FROM events WHERE retired_by IS NULL AND kind = 'assessed' AND {name == 'date'} "
             # An answer holds again once a result is back to what its author saw.
             "UNION SELECT woman_id FROM calls JOIN call_steps ON call_id = calls.id "
             f"WHERE state = 'answered' AND {name in RESTATING}"
