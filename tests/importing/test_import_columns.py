@@ -135,3 +135,16 @@ def test_words_in_any_language_replace_no_address(lab, service):
     outcome = lab.add(table(yearly("A", "13", 2021, ",Osoite puuttuu,Otley"), more=",Address,Town"))
     assert "Her address is kept" in outcome.err
     assert service.patient("A").details[Detail.ADDRESS].value == "1 Oak Road, Otley"
+
+
+@pytest.mark.parametrize(
+    ("header", "meaning", "question"),
+    [
+        ("Not deceased", "death", "code:not-deceased:n="),
+        ("BRCA1 negative", "risk_group", "group:brca1-negative-n-"),
+        ("BRCA1 tested", "risk_group", "group:brca1-tested-y-"),
+    ],
+)
+def test_yes_and_no_are_asked_about_under_a_header_that_may_turn_them_round(lab, header, meaning, question):
+    outcome = lab.add(f"ID,Age,CA125,{header}\nA,60,12,Y\nB,61,13,N\n", "--map", f"{meaning}={header}")
+    assert question in outcome.err

@@ -16,3 +16,8 @@ def header_coding(label: str) -> dict[str, str]:
 
 def without_coding(label: str) -> str:
     return _CODE_LAST.sub("", _CODE_FIRST.sub("", label)) if header_coding(label) else label
+
+
+def without_its_answers(label: str) -> str:
+    """Leave out what only makes a header a question, as in "Deceased? (yes/no)" or "Deceased (0=no, 1=yes)"."""
+    return re.sub(r"\?|\b(?:yes ?/ ?no|no ?/ ?yes|\d ?= ?(?:yes|no))\b", " ", label, flags=re.I)

@@ -2,6 +2,7 @@
 
 import re
 
+from engine.importing.cell_parsers.codings import without_its_answers
 from engine.importing.cell_parsers.known_words import word_set, words_of
 
 _OVARIAN = r"brca[ _-]?[12](?!\s?/)|rad[ _-]?51[ _-]?[cd]|brip[ _-]?1|palb[ _-]?2"
@@ -38,3 +39,9 @@ def ticked_by(label: str) -> str:
         return only_gene(choice[1]) or choice[1].strip()
     found = _GENE.findall(label)
     return only_gene(found[0]) if len(found) == 1 else ""
+
+
+def says_more_than_a_gene(label: str) -> bool:
+    """Under a header such as "BRCA1 tested" or "BRCA1 negative", yes need not mean that she carries it."""
+    is_plain = _CHOICE.search(label) or only_gene(without_its_answers(label), "gene_header_fillers")
+    return bool(ticked_by(label)) and not is_plain

@@ -12,6 +12,7 @@ from engine.core.columns import Ints, any_in_group, distinct, known, repeated
 from engine.core.formatting import quoted, shortened
 from engine.domain.details import Detail
 from engine.importing.cell_parsers.cancers import is_a_stage
+from engine.importing.cell_parsers.codings import without_its_answers
 from engine.importing.cell_parsers.dates import is_stand_in_date, looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.known_words import asserts, has_word, is_one_of, listed_phrases, mentions
@@ -48,7 +49,8 @@ def _plain_answer(aside: Aside, text: str) -> str:
     if is_one_of(text, "dead", _SAYINGS[aside.kind][2]) or looks_like_a_date(text) or re.fullmatch(r"\d{4,5}", text):
         return YES
     says_which_way = mentions(aside.label, "death_words", "withdrawal_words", "dead", "has_left")
-    if not says_which_way or mentions(aside.label, "either_way_headers", "staying_headers"):
+    may_be_turned = mentions(without_its_answers(aside.label), "either_way_headers", "staying_headers", "negations")
+    if not says_which_way or may_be_turned:
         return ""
     return YES if is_one_of(text, "yes", "ticked") else NO if is_one_of(text, "no", "unticked") else ""
 

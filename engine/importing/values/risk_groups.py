@@ -5,7 +5,7 @@ from functools import partial
 from engine.core.columns import Objects, known, objects, repeated
 from engine.domain.records import POPULATION
 from engine.importing.cell_parsers import words
-from engine.importing.cell_parsers.genes import ticked_by
+from engine.importing.cell_parsers.genes import says_more_than_a_gene, ticked_by
 from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.cell_parsers.known_words import is_one_of
 from engine.importing.layout.grid import Grid
@@ -14,9 +14,11 @@ from engine.importing.readers.cells import Cell, cell_text
 from engine.importing.values.coded_columns import read_coded
 
 
-def _read_box(group: str, cell: Cell) -> tuple[str, str]:
+def _read_box(group: str, label: str, cell: Cell) -> tuple[str, str]:
     """A box with no tick says nothing, since she may carry a gene that has no box."""
     text = cell_text(cell).removesuffix(".0")
+    if is_one_of(text, "yes", "no") and says_more_than_a_gene(label):
+        return f"{label}: {text}", ""  # a group that the lab is asked about
     if is_one_of(text, "yes", "ticked"):
         return words.read_risk_group(words.read_label(group)[0])
     if is_one_of(text, "no", "unticked"):
@@ -43,7 +45,7 @@ def read_risk_groups(grid: Grid, meanings: list[Meaning], questions: Questions) 
         )
         group = ticked_by(label) or (label if is_one_of_several else "")
         groups, faults = read_coded(
-            label, cells, partial(_read_box, group) if group else words.read_risk_group, questions
+            label, cells, partial(_read_box, group, label) if group else words.read_risk_group, questions
         )
         read.append(groups)
         causes[known(faults)] = faults[known(faults)]
