@@ -4,8 +4,10 @@ import numpy as np
 
 from engine.core.columns import Ints
 from engine.core.formatting import counted
+from engine.domain.climbs import FALL_RATIO, STEP_RATIO
 from engine.reports.history import History
 from engine.reports.repeats import time_span
+from engine.triage.steps import Steps
 
 
 def _moment(history: History, visit: int) -> str:
@@ -13,12 +15,26 @@ def _moment(history: History, visit: int) -> str:
     return history.date(rows.day[visit]) if np.isfinite(rows.day[visit]) else f"age {rows.age[visit]:.1f}"
 
 
+def _is_one_rise(steps: Steps, span: Ints) -> bool:
+    """Whether climbs that follow straight on from each other go up as a whole.
+
+    They need not: a result on the way down from a spike begins a climb too, if it is still above her median.
+    """
+    levels = steps.level[span]
+    peaks = np.maximum.accumulate(levels)
+    halfway = np.sqrt(steps.baseline[span[0]] * peaks)
+    stayed_up = (levels >= halfway)[steps.first[span] == span].all()
+    return bool(stayed_up and levels[-1] >= max(STEP_RATIO * levels[0], FALL_RATIO * peaks[-1]))
+
+
 def _steps_up(history: History, latest: int) -> Ints:
-    """Give the visits of her steps to a new high. Climbs that follow straight on from each other are one rise."""
+    """Give the visits of her steps to a new high, in her latest climb and any that make one rise with it."""
     steps, visits = history.steps, history.visits
     measured = np.flatnonzero((visits.rows.accepted & visits.assays[history.disease.lead].usable)[: latest + 1])
-    start = measured[steps.count[measured] == 0].max(initial=-1)
-    taken = measured[(measured > start) & steps.is_step[measured]]
+    run = measured[measured > measured[steps.count[measured] == 0].max(initial=-1)]
+    firsts = np.unique(steps.first[run])
+    start = next((first for first in firsts if _is_one_rise(steps, run[run >= first])), firsts[-1])
+    taken = run[(run >= start) & steps.is_step[run]]
     return np.asarray(taken[np.diff(np.maximum.accumulate(steps.level[taken]), prepend=0) > 0])
 
 

@@ -220,9 +220,17 @@ def test_a_severe_climb_in_a_file_of_years_is_called_if_she_has_stayed_elevated(
     assert (service.needs("A")[0], service.needs("B")[0]) == (Need.ASSESSMENT, Need.ROUTINE)
 
 
-def test_her_rise_is_not_dated_from_a_dip(service):
-    service.paste(table(yearly("A", "12 13 25 40 60 46 62", 2016)))
-    assert "rising for 4 years, since 1 Mar 2018: 4 new highs up" in " ".join(service.patient("A").page.explanation)
+def test_her_rise_is_dated_neither_from_a_dip_nor_from_a_spike_that_passed(service):
+    said = {
+        "12 13 25 40 60 46 62": "4 years, since 1 Mar 2016: 4 new highs up",
+        "12 13 25 40 60 85 115 80 100": "6 years, since 1 Mar 2016: 5 new highs up",
+        "10 10 60 12 12 16 20 36": "4 years, since 1 Mar 2017: 4 steps up",
+        "10 10 60 12 20 75": "2 years, since 1 Mar 2017: 3 steps up",
+        "12 12 12 12 190 100 60 75 95": "2 years, since 1 Mar 2020: 3 steps up",
+    }
+    service.paste(table(*(yearly(f"A{number}", values, 2014) for number, values in enumerate(said))))
+    for number, words in enumerate(said.values()):
+        assert f"rising for {words}" in " ".join(service.patient(f"A{number}").page.explanation)
 
 
 @pytest.mark.parametrize("percent", [4, 8, 12, 16])
