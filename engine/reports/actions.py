@@ -99,7 +99,8 @@ def short_action(women: Worklist, her: int, today: float, style: DateFormat) -> 
         return "Bring her scan forward"
     if booked := written_date(women.booked_day[her], style):
         return f"Record her scan of {booked}" if women.booked_day[her] < today else f"Scan booked for {booked}"
+    what = women.need_word(her) + (" needed" if need == Need.RESULT else "")  # or one would seem to have come
     if late:
-        return f"{women.need_word(her)}, {counted(late, 'day')} late"
+        return f"{what}, {counted(late, 'day')} late"
     due = written_date(women.due_day[her], style)
-    return f"{women.need_word(her)} by {due}" if due else women.need_word(her)
+    return f"{what} by {due}" if due else what

@@ -16,7 +16,10 @@ ABOUT_LIMITS = (
     "The band is three standard errors either side of the lab's usual level, for each month's number of screens."
 )
 MOST_GROUPS_PRINTED = 12
-NO_ALERT = "No alert: no recent lot, site, platform or month is out of step with the rest."
+NO_ALERT = (
+    "No alert: there is no firm evidence that a recent lot, site, platform or month is out of step with the rest. "
+    "A month outside a chart's limits is still worth a look."
+)
 
 
 def group_headers(about: MarkerQuality, grouping: str) -> list[str]:

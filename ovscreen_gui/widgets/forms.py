@@ -108,7 +108,10 @@ class FormDialog(Dialog):
                 field.setFocus()
                 if isinstance(refusal := field.refusal, DateOrderError):
                     for order, day in refusal.days.items():
-                        self._days_offered.addWidget(button(long_date(day), partial(self._settle_order, order)))
+                        self._days_offered.addWidget(
+                            offer := button(long_date(day), partial(self._settle_order, order))
+                        )
+                        offer.show()  # or no room is made for it
                     self._fit()
                 return
         self.submit()

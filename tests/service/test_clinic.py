@@ -226,7 +226,8 @@ def test_a_transfer_passes_on_what_she_still_needs(service):
     service.paste(table(yearly("A", "12 900")))
     service.record("A", "transferred", "2021-03-05", note="Leeds")
     letter = handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, "A")
-    assert "she still needed clinical assessment" in text_of(letter.makers[0]().pdf)
+    said = text_of(letter.makers[0]().pdf)
+    assert ("she still needed clinical assessment" in said, "This is urgent" in said) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def _questions(patient: Patient) -> list[str]:
 def _her_page(number: int, patient: Patient) -> Iterator[Section]:
     page = patient.page
     facts = "  ·  ".join(f"{title}: {text}" for title, text in case_history.about_her(patient, with_contacts=False))
-    standing = f"{case_history.latest_result(patient)} Next step: {case_history.next_step(patient)}"
+    standing = [case_history.latest_result(patient), f"Next step: {case_history.next_step(patient)}"]
     untold = ["Nobody has been told of her Severe result."] if patient.listed.is_urgent[0] else []
     yield Section(
         f"{number}. {'  ·  '.join(filter(None, [page.patient_id, page.name]))}",
@@ -48,7 +48,7 @@ def _her_page(number: int, patient: Patient) -> Iterator[Section]:
         [],
         facts,
         page.charts,
-        paragraphs=[*_questions(patient), standing, *untold, *case_history.doubts(patient)],
+        paragraphs=[*_questions(patient), *standing, *untold, *case_history.doubts(patient)],
         starts_page=True,
         chart_height=CHART_HEIGHT,
     )

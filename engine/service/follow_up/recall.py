@@ -178,7 +178,9 @@ class RecallList:
 
     def _needs(self, her: int) -> str:
         women = self.women
-        if women.is_urgent[her] or women.cause_gone[her]:
+        if women.is_urgent[her]:
+            return "Phone her doctor"
+        if women.cause_gone[her]:
             return short_action(women, her, self.today, self.date_format)
         is_paused = self.name not in _TO_RECORD and women.paused_until[her] > self.today
         return "Paused" if is_paused else self._what_is_due(her)

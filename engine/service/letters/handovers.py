@@ -146,13 +146,16 @@ def _where_she_stands(patient: Patient, her: Worklist, scan: str) -> list[str]:
     return said
 
 
+def _urgency(her: Worklist) -> list[str]:
+    is_urgent = her.need[0] == Need.ASSESSMENT and her.standing[0] == Standing.SEVERE
+    return ["This is urgent: her screening result is Severe."] if is_urgent else []
+
+
 def _why_she_is_referred(patient: Patient, her: Worklist, scan: str) -> list[str]:
-    said = []
-    if her.need[0] == Need.ASSESSMENT and her.standing[0] == Standing.SEVERE:
-        said.append("This is urgent: her screening result is Severe.")
     if referral := patient.referral:
-        return [*said, f"We referred her on {written_date(referral.day, patient.date_format)}: {referral.note}"]
-    return [*said, *_where_she_stands(patient, her, scan), *_planned_surgery(patient)]
+        stop = "." if referral.note[-1:].isalnum() else ""
+        return [f"We referred her on {written_date(referral.day, patient.date_format)}: {referral.note}{stop}"]
+    return [*_where_she_stands(patient, her, scan), *_planned_surgery(patient)]
 
 
 def _what_is_handed_over(patient: Patient, her: Worklist, scan: str) -> list[str]:
@@ -204,7 +207,7 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
     text = (wording.usual_wordings(overview.disease) | settings.letters)[kind]
     scan = overview.disease.words.scan
     purpose = (_why_she_is_referred if kind == Handover.REFERRAL else _what_is_handed_over)(patient, needs, scan)
-    more = [purpose, *([each] for each in _figures(patient, history)), case_history.doubts(patient)]
+    more = [_urgency(needs), purpose, *([each] for each in _figures(patient, history)), case_history.doubts(patient)]
     said = partial(overview.disease.people.reworded_throughout, users_words=patient.users_words)
     content = Letter(
         to=wording.address_lines("", to.strip() or consultant or _USUALLY_TO[kind]),

@@ -24,6 +24,7 @@ IS_RESTORED = (
     "be missing or wrong."
 )
 IS_DRAFT = "Her latest report has not been authorised."
+HAS_QUERIES = "Our laboratory has yet to settle the following."
 
 
 def next_step(patient: Patient) -> str:
@@ -43,7 +44,8 @@ def latest_result(patient: Patient) -> str:
     results = "".join(f", {marker} {result}" for marker, result in page.latest)
     is_held = all(visit.time is None for visit in page.visits if visit.when == page.sample)
     which = "Latest sample, which is held back and may not be hers" if is_held else "Latest sample"
-    return f"{which}: {page.sample}{results}. {page.verdict}."
+    risk = f", with a risk of {page.risk}" if page.risk else ""
+    return f"{which}: {page.sample}{results}. {page.badge.word}{risk}."
 
 
 def doubts(patient: Patient) -> list[str]:
@@ -51,10 +53,8 @@ def doubts(patient: Patient) -> list[str]:
     her = patient.listed
     is_restored = any(line.call.is_open and line.call.cause in RESTORED_CAUSES for line in patient.calls)
     states = {IS_RESTORED: is_restored, IS_HELD: her.waiting[0], IS_DRAFT: her.is_draft[0]}
-    return [
-        *(words for words, holds in states.items() if holds),
-        *(f"Not yet checked: {caution}" for caution in patient.cautions),
-    ]
+    states[HAS_QUERIES] = bool(patient.cautions)
+    return [*(words for words, holds in states.items() if holds), *patient.cautions]
 
 
 def _is_cancer_in_question(patient: Patient) -> bool:

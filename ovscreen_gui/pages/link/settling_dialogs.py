@@ -43,14 +43,18 @@ class SetAsideDialog(FormDialog):
 
 class CommentsDialog(FormDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, comments: Mapping[str, int]) -> None:
-        about = "Tick each that is standard wording. Results that have it can then be signed together, now and later."
+        about = (
+            "Tick each that is standard wording, and says nothing of one woman or her sample. Results that have it can "
+            "then be signed together, now and later, without anyone reading it."
+        )
         super().__init__(parent, workspace, "Common comments", about, "Save")
-        self.ticks = {text: QCheckBox(counted(women, "woman", "women")) for text, women in comments.items()}
+        self.ticks = {text: QCheckBox() for text in comments}
         for text, tick in self.ticks.items():
             tick.setAccessibleName(text)
             words = label(text, wrap=True)
             words.setProperty(SHOWS_USERS_WORDS, True)
-            self.form.addRow(panel(row(tick, words, grow=words)))
+            how_many = label(counted(comments[text], "woman", "women"), "muted")
+            self.form.addRow(panel(row(tick, words, how_many, grow=words)))
 
     def submit(self) -> None:
         lab, ticked = self.workspace.lab, [text for text, tick in self.ticks.items() if tick.isChecked()]

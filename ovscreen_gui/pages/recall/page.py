@@ -184,9 +184,10 @@ class RecallPage(LabPage):
         dates = {"born": date(women.birth_day[her]), "last sample": date(women.day[her])}
         name = id_and_name(women.patient_id[her], women.name[her])
         self.her_name.setText("  ·  ".join([name, *(f"{what} {day}" for what, day in dates.items() if day)]))
+        first = "Nobody has been told, so phone her doctor now. " if women.is_urgent[her] else ""
         self.her_facts.show_facts(
             [
-                ("What to do", shown.instruction(her)),
+                ("What to do", first + shown.instruction(her)),
                 ("Phone", how_to_reach(women, her)),
                 ("Last contact", shown.contact_so_far(her)),
             ]
