@@ -1,8 +1,13 @@
-"""Retake the manual's pictures from the demo lab: python docs/images/take.py"""
+"""Retake the manual's pictures from the demo lab: python docs/images/take.py [daily] [models] [evaluation] [planner]"""
 
+import json
 import os
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication, QDialog, QPushButton, QWidget
@@ -17,6 +22,11 @@ from ovscreen_gui.shell.application import prepare
 from ovscreen_gui.shell.main_window import MainWindow
 
 HERE = Path(__file__).resolve().parent
+WIDTH, HEIGHT = 1366, 768
+# These pages scroll, and would be cut off in the middle of a chart or a row.
+HEIGHTS = {"service": 628, "quality": 772, "models": 646, "evaluation": 850, "planner": 850}
+ACCOUNT = "a.scientist"  # in place of that of whoever takes the pictures
+SCREEN = {"name": "large", "x": 0, "y": 0, "width": 1920, "height": 1200}  # Qt's own is so small that it clips dialogs
 
 
 def settle(window: MainWindow) -> None:
@@ -27,6 +37,7 @@ def settle(window: MainWindow) -> None:
 
 
 def take(window: MainWindow, name: str, part: QWidget | None = None) -> None:
+    window.resize(WIDTH, HEIGHTS.get(name, HEIGHT))
     settle(window)
     window.announcement.hide()
     (part or window).grab().save(str(HERE / f"{name}.png"), quality=0)  # for a PNG, that is the smallest file
@@ -48,7 +59,7 @@ def take_dialog(window: MainWindow, name: str, button: str) -> None:
 def weekly_file(window: MainWindow) -> Path:
     """Some returning women's results, with a slip of the finger and a haemolysed sample."""
     women = window.workspace.overview.worklist
-    lines = ["Hospital No,Patient name,Collected,CA125 (U/mL),HE4 (pmol/L),Comment"]
+    lines = ["Hospital No,Name,Collected,CA125,HE4,Comment"]
     for place in range(100, 124):
         result, comment = (
             "1O.4" if place == 103 else f"{9 + place * 7 % 11}.{place % 10}",
@@ -82,20 +93,19 @@ def daily_work(window: MainWindow) -> None:
     window.pages.imports.close_file()
 
 
-def research(window: MainWindow) -> None:
-    run_command(["simulate", "--preset", "case-control", "--out", "simulated-cohort.csv"])
-    cohort = open_upload(Path("simulated-cohort.csv"), silent)
-    for page, button in (("Models", "Fit a model"), ("Evaluation", "Evaluate")):
-        window.go_to(page)
-        dialog = press(window, button)
-        if page == "Models":
-            dialog.method.show_value("changepoint")
-        else:
-            dialog.design.show_value("case-control")
-        dialog.use(cohort)
-        settle(window)
-        dialog.go_button.click()
-        take(window, page.lower())
+def research(window: MainWindow, page: str, button: str) -> None:
+    if not (cohort := Path("cohort.csv")).exists():
+        run_command(["simulate", "--preset", "case-control", "--out", str(cohort)])
+    window.go_to(page)
+    dialog = press(window, button)
+    if page == "Models":
+        dialog.method.show_value("changepoint")
+    else:
+        dialog.design.show_value("case-control")
+    dialog.use(open_upload(cohort, silent))
+    settle(window)
+    dialog.go_button.click()
+    take(window, page.lower())
 
 
 def planning(window: MainWindow) -> None:
@@ -105,17 +115,29 @@ def planning(window: MainWindow) -> None:
     take(window, "planner")
 
 
+PARTS = {
+    "daily": daily_work,
+    "models": partial(research, page="Models", button="Fit a model"),
+    "evaluation": partial(research, page="Evaluation", button="Evaluate"),
+    "planner": planning,
+}
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
+    if sys.platform == "win32":
+        account = patch("os.getlogin", return_value=ACCOUNT)
+    else:
+        account = patch("pwd.getpwuid", return_value=SimpleNamespace(pw_name=ACCOUNT, pw_dir=str(Path.home())))
+    with account, tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        os.environ |= {"QT_QPA_PLATFORM": "offscreen", "QT_SCALE_FACTOR": "1.25", "OVSCREEN_HOME": scratch}
+        Path("screen.json").write_text(json.dumps({"screens": [SCREEN]}), encoding="utf-8")
+        os.environ["QT_QPA_PLATFORM"] = "offscreen:configfile=screen.json"
+        os.environ |= {"QT_SCALE_FACTOR": "1.25", "OVSCREEN_HOME": scratch}
         application = prepare()
         shown = MainWindow(build_demo(Path(), silent).folder)
-        shown.resize(1366, 768)
+        shown.resize(WIDTH, HEIGHT)
         shown.show()
         shown.workspace.refresh()
-        daily_work(shown)
-        research(shown)
-        planning(shown)
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part](shown)
         shown.workspace.close()
         os.chdir(HERE)
