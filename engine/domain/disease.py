@@ -116,7 +116,8 @@ class Disease(Data):
     @model_validator(mode="after")
     def _has_rates_for_its_ages(self) -> Self:
         youngest, oldest = self.eligible.youngest, self.eligible.oldest
-        if lacking := [age for age in (youngest, oldest) if not self.incidence.has_rate_at(age)]:
+        lacking = [age for age in (youngest, oldest) if not self.incidence.has_rate_at(age)]
+        if lacking and self.gives_risks:
             raise ValueError(
                 f"ages {youngest} to {oldest} are eligible, and the incidence has no band for {lacking[0]}: "
                 "add bands, or narrow the ages"
