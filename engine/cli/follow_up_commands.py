@@ -94,7 +94,7 @@ def record(
     from engine.pathway.events import PHONE_CALLS
     from engine.reports import clinic_wording
     from engine.reports.actions import blood_test_beside
-    from engine.service.follow_up.outcomes import Cancer, record_outcome
+    from engine.service.follow_up.outcomes import ADDED_TO_HISTORY, Cancer, record_outcome
     from engine.service.follow_up.recording import record_event
     from engine.service.reporting.patients import open_patient
 
@@ -104,15 +104,17 @@ def record(
         raise RefusalError("told needs the name of whoever was told, as --whom NAME, which goes with nothing else.")
     note = ". ".join(filter(None, [whom.strip(), note.strip()]))
     lab, day = open_lab(folder), _moment(on, at) if what in PHONE_CALLS else as_day(on) if on else today()
+    done = "Recorded."
     if what == "case":
-        record_outcome(lab, patient, Cancer(day, site, stage, histology, found), note)
+        is_history = record_outcome(lab, patient, Cancer(day, site, stage, histology, found), note)
+        done = ADDED_TO_HISTORY if is_history else done
     elif what == "control":
         record_outcome(lab, patient, None, note, well_on=day)
     else:
         next_due = as_day(until) if until else math.nan
         record_event(lab, [patient], EventKind(what), day, silent, next_due, note, put_off_scan)
     her = open_patient(lab, patient)
-    say(f"Recorded. {her.page.instruction} {blood_test_beside(her.listed, 0, today(), her.date_format)}".strip())
+    say(f"{done} {her.page.instruction} {blood_test_beside(her.listed, 0, today(), her.date_format)}".strip())
     for step in (clinic_wording.meeting_step, clinic_wording.surgery_step):
         if words := step(her.listed, 0, today(), her.date_format):
             say(words)

@@ -145,7 +145,7 @@ METHODS: dict[str, Method[Any]] = {
     ),
     "cutoff": Method(
         "cutoff model",
-        "A fixed cut-off, 35 U/mL for CA125",
+        "A fixed cut-off for each marker",
         CutoffSettings,
         load_cutoff,
         fit_cutoff,

@@ -12,9 +12,11 @@ from PySide6.QtWidgets import QAbstractButton, QLabel
 
 from engine.core.people import MEN, PEOPLE, WOMEN
 from engine.domain.catalogue import Catalogue, Marker
+from engine.domain.disease import no_disease
 from engine.domain.protocol import Protocol
 from engine.importing.cell_parsers.cancers import fits_sites, read_cancer_site
 from engine.importing.cell_parsers.headers import Vocabulary
+from engine.methods.training import FitSettings
 from engine.pathway.calls import Need
 from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import lab_models
@@ -133,6 +135,9 @@ def test_papers_give_the_diseases_words_and_a_labs_sources_as_written(lab, ovscr
     assert "It is untested in women." in said and "untested in men" not in said
     assert "Sons of 900 women." in said
     assert "a marker such as PSA" in lab.add("patient_id,age,reading x\nJ2,60,3\n").err
+    assert "Date 1, PSA 1" in lab.add("patient_id,Age 1,Age 2,PSA 1,PSA 3\nJ2,60,61,3,3\n").err
+    recorded = ovscreen("record", "J1", "case", "--site", "lung", "--lab", lab.folder).err
+    assert "Recorded in his history, as a cancer of another organ" in recorded
 
 
 def test_the_window_speaks_of_men_and_leaves_a_note_as_it_was_written(lab, ovscreen, text_file, user, request):
@@ -364,6 +369,10 @@ def test_a_faulty_disease_file_is_refused_with_its_cause(fit, text_file, change,
     path = text_file(json.dumps(json.loads(PROSTATE.read_text()) | change), "mine.json")
     outcome = fit(text_file(recent("PSA", 1)), "--disease", path)
     assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+
+
+def test_a_fit_of_no_disease_needs_no_incidence():
+    assert not FitSettings.model_validate({"disease": no_disease()}).disease.gives_risks
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,9 @@ def _visits(
         places = _by_number(role, found, [meanings[index].visit for index in found], numbers) if repeats else {}
         if not places:
             if (len(found) > 1 and role not in INCIDENTAL) or (repeats and role in carries_results):
-                raise _ambiguous(table, role, found, by_woman)
+                if repeats:
+                    raise _unnumbered(table, found, carries_results[0])
+                raise _ambiguous(table, role, found)
             places = dict.fromkeys(range(len(visits)), found[0])
         for place, index in places.items():
             visits[place][role] = index
@@ -206,7 +208,7 @@ def _owners(table: Table, found: list[int], meanings: list[Meaning], result_colu
         side = [column for column in named or result_columns if (column > index) == stand_before]
         owner = min(side or named or result_columns, key=lambda column: abs(column - index))
         if owner in owners:
-            raise _ambiguous(table, own.role, [owners[owner], index], by_woman=False)
+            raise _ambiguous(table, own.role, [owners[owner], index])
         owners[owner] = index
     return owners
 
@@ -283,14 +285,17 @@ def refuse_near_misses(table: Table, meanings: list[Meaning], vocabulary: Vocabu
                 )
 
 
-def _ambiguous(table: Table, role: str, found: list[int], by_woman: bool) -> MappingError:
+def _unnumbered(table: Table, found: list[int], marker: str) -> MappingError:
     labels = listed([quoted(table.labels[index]) for index in found])
-    if by_woman and (role in OF_A_VISIT or role not in FIELDS):
-        return MappingError(
-            f"Each row holds several visits, and it is not clear which of them {labels} belongs to.",
-            "Number the columns to match the visits (Date 1, CA125 1, Date 2, CA125 2), "
-            f"or use {ignore_option(ANY_COLUMN)}.",
-        )
+    return MappingError(
+        f"Each row holds several visits, and it is not clear which of them {labels} belongs to.",
+        f"Number the columns to match the visits (Date 1, {marker} 1, Date 2, {marker} 2), "
+        f"or use {ignore_option(ANY_COLUMN)}.",
+    )
+
+
+def _ambiguous(table: Table, role: str, found: list[int]) -> MappingError:
+    labels = listed([quoted(table.labels[index]) for index in found])
     title = FIELDS[role].title.lower().replace("id", "ID") if role in FIELDS else role
     return MappingError(
         f"The columns {labels} could each be the {title}.",

@@ -18,6 +18,8 @@ from engine.service.lab import Lab
 from engine.store import amendments, audit, details
 from engine.store.permissions import Permission
 
+ADDED_TO_HISTORY = "Recorded in her history, as a cancer of another organ. It does not stop her recall."
+
 
 @dataclass(frozen=True)
 class Cancer:
@@ -67,8 +69,11 @@ def _refuse_if_before_her_operation(woman: Visits, day: float) -> None:
 
 def record_outcome(
     lab: Lab, patient_id: str, cancer: Cancer | None, note: str = "", well_on: float | None = None
-) -> None:
-    """Record a cancer; or, with None, that she has none: as known on the day `well_on`, or else now."""
+) -> bool:
+    """Record a cancer; or, with None, that she has none: as known on the day `well_on`, or else now.
+
+    Return whether it was a cancer of another organ, which went into her history.
+    """
     with lab.database.changing(Permission.RECORD_OUTCOMES, " ".join(note.split())) as change:
         editor = Editor(change, lab)
         woman, screened = editor.woman(patient_id), lab.scorer(change.connection).disease.sites
@@ -83,7 +88,7 @@ def record_outcome(
             if is_of_unknown_site(woman.records, patient_id):  # this is that cancer, so she is no case
                 amendments.state_facts(change, editor.key_of(patient_id), patient_id, outcome=CONTROL)
                 editor.follow_through(silent)
-            return
+            return True
         facts = facts_by_woman(woman.records.entries)[1]
         was, outcome, day = facts.outcome[0], CASE if cancer else CONTROL, cancer.day if cancer else None
         if was == CASE and day != facts.diagnosis_day[0] and not change.reason:
@@ -102,3 +107,4 @@ def record_outcome(
             details.add_statements(change, ((key, each) for each in made))
         editor.note(patient_id, "outcome", was, outcome, f"{told}.")
         editor.follow_through(silent)
+    return False

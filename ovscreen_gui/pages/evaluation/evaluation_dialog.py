@@ -49,10 +49,10 @@ class EvaluationDialog(CohortDialog):
         for box, method in zip(self.methods.boxes, METHODS.values(), strict=True):
             box.setToolTip(tooltip(method.summary))
         self.models.offer([(shortened(model.card.name, 36), not place) for place, model in enumerate(models)])
-        self.panels = self.text_field(
-            "The first marker and all of them, or such as: CA125, CA125+HE4", self.start_again
-        )
-        self.baseline = self.text_field("Each method’s first panel, or such as: cutoff:CA125", self.check)
+        lead = self.example_markers[0]
+        panels = ", ".join(dict.fromkeys([lead, "+".join(self.example_markers)]))
+        self.panels = self.text_field(f"The first marker and all of them, or such as: {panels}", self.start_again)
+        self.baseline = self.text_field(f"Each method’s first panel, or such as: cutoff:{lead}", self.check)
         self.subgroups = self.text_field("Age, stage, histology and site, or other columns", self.check)
         self.train_on = self.text_field("Train on all, or a histology", self.check)
         self.test_on = self.text_field("Test on all, or a histology", self.check)

@@ -27,6 +27,8 @@ class CohortDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, title: str, verb: str) -> None:
         super().__init__(parent, title)
         self.workspace = workspace
+        of_the_disease = [marker.name for marker in workspace.overview.disease.markers]
+        self.example_markers = (of_the_disease or workspace.overview.scored)[:2]  # for hints
         self.proposal: Proposal[Any] = Proposal()
         self._cohort = CohortChoice(workspace.lab, None, ImportOptions())
         self.source, self.summary = label("This lab", "strong", wrap=True), label(wrap=True)

@@ -35,7 +35,8 @@ class FitDialog(CohortDialog):
         methods |= {name: f"{name}: {method.summary}" for name, method in METHODS.items()}
         self.method, self._has_chosen = Choice("Method", methods, self._choose_method), False
         self.markers = self.text_field(
-            "Every known marker in the cohort, or such as: CA125, HE4; or: all", self.start_again
+            f"Every known marker in the cohort, or such as: {', '.join(self.example_markers)}; or: all",
+            self.start_again,
         )
         self.name = QLineEdit(placeholderText="What reports will call it", maxLength=60)
         self.options = FitOptions()

@@ -19,7 +19,7 @@ from engine.pathway.worklist import Worklist
 from engine.reports.actions import flag_line
 from engine.reports.clinic_wording import how_to_reach
 from engine.reports.register_wording import FOUND_WORDS
-from engine.service.follow_up.outcomes import Cancer, record_outcome
+from engine.service.follow_up.outcomes import ADDED_TO_HISTORY, Cancer, record_outcome
 from engine.service.follow_up.recording import NEED_A_NOTE, SET_HER_NEXT_TEST, permission_for, record_event
 from engine.service.lab import Permission
 from engine.service.reporting.patients import Patient
@@ -231,12 +231,15 @@ class RecordDialog(FormDialog):
         def done(_: object) -> None:
             self.finish(f"Recorded: {WORDS[kind]}.")
 
+        def outcome_recorded(is_history: bool) -> None:
+            self.finish(ADDED_TO_HISTORY if is_history else f"Recorded: {WORDS[kind]}.")
+
         if kind in (EventKind.DIAGNOSIS, CONTROL):
             cancer = Cancer(
                 day, self.site.currentData(), self.stage.text(), self.histology.text(), self.found.currentData()
             )
             work = partial(record_outcome, lab, self._patient_ids[0], None if kind == CONTROL else cancer, note)
-            self.attempt("Recording", lambda progress: work(), done)
+            self.attempt("Recording", lambda progress: work(), outcome_recorded)
         else:
             puts_off_scan = self._may_put_off_a_scan(kind) and self.puts_off_scan.isChecked()
             event = (lab, self._patient_ids, EventKind(kind), day)
