@@ -23,6 +23,8 @@ UNPLACED = (
     "that may be from after diagnosis, since the age at diagnosis is in whole years (this weakens every method: "
     "give exact ages or dates)"
 )
+OFF_SCALE = "from before an unconverted change of platform"
+AFTER_DIAGNOSIS, UNMEASURED, UNLABELLED = "taken after diagnosis", "with no usable result", "with no outcome"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Selection:
     untrained: list[str]  # what `left_out` says of those
     follow_up: FollowUp
     unlabelled: int  # women
+    skewing: list[str]  # those of `left_out` that may take more from the cases than the controls, or fewer
+    off_scale_share: float  # of the samples that would otherwise be used
 
     @property
     def last_visits(self) -> Ints:
@@ -81,32 +85,36 @@ def _months_to_follow(settings: FitSettings) -> float:
     return max(settings.horizon_months or 0, 12 if settings.settled_disease.gives_risks else 0)
 
 
+def _unfollowed(settings: FitSettings) -> str:
+    months = _months_to_follow(settings)
+    return f"of controls not followed for {months:g} months after" if months else "after follow-up ended"
+
+
 def _usable_samples(
     visits: Visits, settings: FitSettings, has_cancer: Mask, diagnosis: Floats, followed: Floats
-) -> tuple[Mask, Mask, list[str]]:
-    """With those that are left out only for want of follow-up, which is the last cause, and a count for each."""
+) -> tuple[Mask, Mask, dict[str, int]]:
+    """With those that are left out only for want of follow-up, which is the last cause, and a count for each cause."""
     rows = visits.rows
     is_limit = np.logical_or.reduce([_limits(visits, marker)["side"] != 0 for marker in settings.markers])
     unmeasured = ~np.logical_or.reduce([known(visits.scorable(marker)) for marker in settings.markers])
     is_after = has_cancer & (rows.age > diagnosis + SAME_DAY)
     in_whole_years = not (diagnosis[known(diagnosis)] % 1).any()
-    used, left_out = np.ones(len(rows), dtype=bool), []
-    months = _months_to_follow(settings)
-    is_censored = followed < months / 12 - SAME_DAY
+    used, lost = np.ones(len(rows), dtype=bool), {}
+    is_censored = followed < _months_to_follow(settings) / 12 - SAME_DAY
     for unusable, why in (
         (rows.blocked | ~known(rows.age), "held back, or after a held row"),
         (has_cancer & settings.adapt, "of women known to have cancer"),
         (is_after & in_whole_years & (rows.age < diagnosis + 1), UNPLACED),
-        (is_after, "taken after diagnosis"),
-        (off_her_last_scale(visits, settings.markers), "from before an unconverted change of platform"),
-        (unmeasured & ~is_limit, "with no usable result"),
-        (is_censored, f"of controls not followed for {months:g} months after" if months else "after follow-up ended"),
+        (is_after, AFTER_DIAGNOSIS),
+        (off_her_last_scale(visits, settings.markers), OFF_SCALE),
+        (unmeasured & ~is_limit, UNMEASURED),
+        (is_censored, _unfollowed(settings)),
     ):
         gone = used & unusable
         if count := int(gone.sum()):
-            left_out.append(f"{counted(count, 'sample')} {why}")
+            lost[why] = count
         used &= ~unusable
-    return used, gone, left_out
+    return used, gone, lost
 
 
 def select(
@@ -122,7 +130,8 @@ def select(
     has_cancer = (outcome == "case") | (known(diagnosis) & (outcome != "control"))
     outcome = np.where(~known(outcome) & ~torn & ~has_cancer & known(followed_to(visits)), "control", outcome)
     followed = _years_followed(visits, outcome == "control")
-    used, censored, left_out = _usable_samples(visits, settings, has_cancer, diagnosis, followed)
+    used, censored, lost = _usable_samples(visits, settings, has_cancer, diagnosis, followed)
+    left_out = [f"{counted(count, 'sample')} {why}" for why, count in lost.items()]
     chosen = np.flatnonzero(used)
     starts = starts_of(rows.woman[chosen])
     last = chosen[starts[1:] - 1]
@@ -137,10 +146,14 @@ def select(
         (too_early, "case", "cases", early),
         (cut_short, "case", "cases", "with a held row and no date of diagnosis"),
         (torn[last], "woman", "women", "marked as both case and control"),
-        (unlabelled, "woman", "women", "with no outcome"),
+        (unlabelled, "woman", "women", UNLABELLED),
     ):
         if women.any() and (settings.needs_outcomes or (not settings.adapt and (outcome == "case").any())):
             left_out.append(f"{counted(int(women.sum()), one, many)} {why}")
+    # An evaluation allows for these causes, or has a warning of its own for them.
+    allowed_for = (AFTER_DIAGNOSIS, UNMEASURED, _unfollowed(settings), early, UNLABELLED)
+    skewing = [words for words in left_out if not words.endswith(allowed_for)]
+    off_scale = lost.get(OFF_SCALE, 0)
 
     results = {marker: visits.scorable(marker)[chosen] for marker in settings.markers}
     limits = {marker: own for marker in results if (own := _limits(visits, marker)[chosen])["side"].any()}
@@ -173,7 +186,8 @@ def select(
         followed[censored],
         _closing_day(visits, followed),
     )
-    return Selection(training, left_out, chosen, testable, untrained, follow_up, int(unlabelled.sum()))
+    share = off_scale / max(off_scale + len(chosen), 1)
+    return Selection(training, left_out, chosen, testable, untrained, follow_up, int(unlabelled.sum()), skewing, share)
 
 
 def _without_faulty_features(

@@ -1,6 +1,7 @@
 """A lab's own validation: the markers that it has, the rival that it must beat, and the ways a cohort misleads."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from support.studies import figures, indexed, known_cohort
 
 import ovscreen as api
 from engine.research.evaluation.analyses.adjusted import Groups
+from engine.research.evaluation.analyses.estimates import Estimate
 from engine.research.evaluation.analyses.matching import Contrast
+from engine.research.evaluation.report.findings import _like_chance
 
 QUICK = {"methods": "cutoff", "panels": "CA125", "split": 60}
 
@@ -100,19 +103,46 @@ def test_a_recalibration_says_that_it_does_not_allow_for_a_lot(of_cases):
     assert ("differ in lot, and the new risks do not allow" in said) == (of_cases != 0.2)
 
 
-@pytest.mark.parametrize("header", ["Plate", "Trial centre"])
-def test_a_batch_under_a_header_that_is_not_known_is_named(header):
+@pytest.mark.parametrize(("header", "batches"), [("Plate", 1), ("Trial centre", 1), ("Plate", 40)])
+def test_a_batch_under_a_header_that_is_not_known_is_named(header, batches):
     table = screened(2, women=200)
     is_case = table.outcome == "case"
     is_apart = is_case & (table.age == table.groupby("patient_id").age.transform("max"))
     others = {"Arm": np.resize(list("aab"), len(table)), "Grade": np.where(is_case, "high", "")}
-    table = table.assign(**others, **{header: np.where(is_apart, "P9", "P1")}).sample(frac=1, random_state=1)
+    random = np.random.default_rng(1)
+    others["Weight"] = (random.normal(70, 1, len(table)) + 5 * is_case).round(2)
+    batch = random.integers(batches, size=len(table)) + np.where(is_apart, 900, 100)
+    table = table.assign(**others, **{header: batch}).sample(frac=1, random_state=1)
     study = api.evaluate(table, models="starter")
     assert "the AUC of Starter is" in study.findings[1]
     for said in (study.findings[2], " ".join(api.recalibrate(table).findings)):
         assert f"differ in the column “{header}”," in said
     mapped = " ".join(api.evaluate(table, models="starter", map={"lot": header}).findings)
     assert "differ in lot" in mapped and "the column" not in mapped
+
+
+def test_the_findings_count_the_women_who_are_left_out_for_having_two_outcomes():
+    table = screened(2.5, women=200)
+    table.loc[table.index[(table.outcome == "case") & table.duplicated("patient_id")][:7], "outcome"] = "control"
+    for made in (api.evaluate(table, models="starter"), api.recalibrate(table)):
+        assert "Left out: 7 women marked as both case and control." in " ".join(made.findings)
+
+
+def test_a_whole_cohort_that_loses_its_screens_to_a_new_platform_sets_no_risks():
+    table = api.simulate("screening", women=200, enrich=40, seed=1)
+    table["platform"] = np.where(table.sample_date < "2008-01-01", "Roche", "Abbott")
+    said = " ".join(api.evaluate(table, models="starter", design="cohort").findings)
+    assert "Observed ÷ expected and the predictive values are too high" in said
+    with pytest.raises(api.RefusalError, match="The new risks would be too high"):
+        api.recalibrate(table, design="cohort")
+    assert "Left out" not in " ".join(api.recalibrate(table[table.platform == "Roche"], design="cohort").findings)
+
+
+def test_an_auc_that_fails_only_as_the_best_of_several_says_so():
+    evaluation = SimpleNamespace(results=[None] * 4)
+    assert "best of 4 methods" in _like_chance(evaluation, Estimate(0.627, 0.511, 0.742), Estimate(30))
+    assert _like_chance(evaluation, Estimate(0.6, 0.49, 0.71), Estimate(30)) == "no better than chance"
+    assert "too few cancers" in _like_chance(evaluation, Estimate(0.966, 0.292, 1), Estimate(3))
 
 
 def test_a_few_controls_at_the_cases_site_do_not_show_skill_by_chance():

@@ -9,9 +9,15 @@ from engine.research.evaluation.analyses.estimates import Metrics
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import tally
 
+MOST_OFF_SCALE = 0.05  # of a whole cohort's samples. Cancers look commoner by about as much
+ONE_PLATFORM = (
+    "Use only the samples of one platform. If the platforms read alike, or you have put their results on one scale, "
+    "give them one name."
+)
+
 
 def gaps_in_outcomes(planned: Planned) -> list[str]:
-    sample, notes = planned.sample, []
+    sample, notes = planned.sample, skewing_losses(planned)
     if not sample.follow_up.is_given:
         notes.append(
             "The cohort gives no end of follow-up (followed_to), so every control counts as free of cancer "
@@ -33,6 +39,28 @@ def gaps_in_outcomes(planned: Planned) -> list[str]:
             f"The cohort is not whole: {counted(unlabelled, 'person has', 'people have')} no outcome. If they are "
             "healthy, cancers look commoner here than they are, and the predictive values higher."
         )
+    return notes
+
+
+def overstated_incidence(planned: Planned) -> str:
+    """A woman who stays well meets the new platform and loses her earlier screens. One who fell ill keeps hers."""
+    share = planned.prepared.selection.off_scale_share
+    if not planned.sample.settings.is_cohort or share <= MOST_OFF_SCALE:
+        return ""
+    return (
+        f"The cohort is not whole: {share:.0%} of its samples are from before a change of platform, and are left out, "
+        "while the cancers that were diagnosed before it are kept. So cancers look commoner than they are."
+    )
+
+
+def skewing_losses(planned: Planned) -> list[str]:
+    if not (losses := planned.prepared.selection.skewing):
+        return []
+    notes = [
+        f"Left out: {'; '.join(losses)}. Cases and controls may not have lost alike, which would bias the figures."
+    ]
+    if overstated := overstated_incidence(planned):
+        notes.append(f"{overstated} Observed ÷ expected and the predictive values are too high. {ONE_PLATFORM}")
     return notes
 
 

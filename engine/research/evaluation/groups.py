@@ -1,6 +1,7 @@
 """Each woman's subgroups, and the cases that are chosen by them to train on or to test on."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import reduce
 
@@ -20,7 +21,8 @@ from engine.research.studies import is_age
 HISTOLOGY = "histology"
 STAGES = ("stage", "figostage", "cancerstage")
 USUAL = (*STAGES, HISTOLOGY, "site")
-FEWEST_A_BATCH = 4  # tested screens, on average. A column with more kinds of entry holds measurements or IDs
+FEWEST_A_BATCH = 4  # tested screens, on average. A column of decimals with more kinds of entry holds measurements
+DECIMAL = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 
 
 def _choice(text: str) -> tuple[str, list[str]]:
@@ -91,7 +93,9 @@ def unread_differences(sample: Participants, plan: Plan) -> list[str]:
     for label in dict.fromkeys(label for row in rows for label in row):
         cells = objects(row.get(label, "").casefold() for row in rows)
         is_of_the_cancer = not known(cells[~is_case]).any() or spelling_key(label) in STAGES
-        if not is_of_the_cancer and len(set(cells)) * FEWEST_A_BATCH <= len(cells) and differs(cells, is_case):
+        # A plate may hold only one or two tested screens, so the number of kinds alone rules nothing out.
+        is_measured = len(set(cells)) * FEWEST_A_BATCH > len(cells) and any(map(DECIMAL.fullmatch, cells))
+        if not is_of_the_cancer and not is_measured and differs(cells, is_case):
             found.append(label)
     return found
 

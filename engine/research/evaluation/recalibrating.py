@@ -31,7 +31,14 @@ from engine.research.evaluation.analyses.programme import programme, triage
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.screens import Screens, screens_of
 from engine.research.evaluation.analyses.validation import Outcome, try_locked
-from engine.research.evaluation.cautions import gaps_in_outcomes, uneven_batches, unread_batches, untraced_cancers
+from engine.research.evaluation.cautions import (
+    ONE_PLATFORM,
+    gaps_in_outcomes,
+    overstated_incidence,
+    uneven_batches,
+    unread_batches,
+    untraced_cancers,
+)
 from engine.research.evaluation.keeping_recall import keep_recall
 from engine.research.evaluation.planning import Planned
 from engine.service.lab import Lab
@@ -119,6 +126,8 @@ def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalib
     """Recalibrate the one locked model of a plan, and say what that changes."""
     if len(planned.locked) != 1 or planned.fitted:
         raise RefusalError("One model is recalibrated at a time.")
+    if overstated := overstated_incidence(planned):
+        raise RefusalError(f"{overstated} The new risks would be too high.", ONE_PLATFORM)
     ((arm, locked),), sample = planned.locked.items(), planned.sample
     prepared, settings, card = planned.prepared, planned.request.settings, locked.card
     before = try_locked(sample, arm, cached_model(locked.content, card.name), 0, progress)

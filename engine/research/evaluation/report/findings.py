@@ -4,6 +4,7 @@ from engine.core.formatting import counted, listed, p_value
 from engine.methods.cutoff import CutoffCard
 from engine.research.evaluation.analyses.adjusted import BY_AGE, BY_SET, within
 from engine.research.evaluation.analyses.comparisons import AT_CUT_OFF
+from engine.research.evaluation.analyses.estimates import Estimate
 from engine.research.evaluation.analyses.matching import FEWEST_FOR_DELONG, HEADLINE
 from engine.research.evaluation.analyses.results import Result
 from engine.research.evaluation.analyses.settings import Arm
@@ -43,6 +44,18 @@ def _opening(evaluation: Evaluation) -> str:
     )
 
 
+def _like_chance(evaluation: Evaluation, area: Estimate, cases: Estimate) -> str:
+    """Say why an AUC is not held to be beyond chance, since its printed interval may leave out 0.5."""
+    if area.lower > 0.5:
+        return f"no better than chance could give the best of {len(evaluation.results)} methods and panels"
+    return "too few cancers to tell it from chance" if cases.value < FEWEST_FOR_DELONG else "no better than chance"
+
+
+def _unless_beyond_chance(evaluation: Evaluation, best: Result, analysis: str) -> str:
+    area, cases = best[analysis, "auc"], best[analysis, "cases"]
+    return "" if evaluation.is_above(area, 0.5) else f", which is {_like_chance(evaluation, area, cases)}"
+
+
 def answer(evaluation: Evaluation) -> str:
     """Say how well the best method finds the cancers that a risk speaks of. It has page 1's only sensitivity."""
     best, level = evaluation.leader, f"{evaluation.settings.headline:g}"
@@ -60,8 +73,7 @@ def answer(evaluation: Evaluation) -> str:
     if area.upper < 0.5:
         sentences.append("That is worse than chance: the marker may fall in cases, or the outcomes be reversed.")
     elif not evaluation.is_above(area, 0.5):
-        is_few = best[HEADLINE, "cases"].value < FEWEST_FOR_DELONG
-        sentences.append(f"That is {'too few cancers to tell it from' if is_few else 'no better than'} chance.")
+        sentences.append(f"That is {_like_chance(evaluation, area, best[HEADLINE, 'cases'])}.")
     return " ".join([*sentences, *_confounding(evaluation, best)])
 
 
@@ -72,7 +84,7 @@ def _confounding(evaluation: Evaluation, best: Result) -> list[str]:
     opening = f"But cases and controls differ in {which}, and that alone can give such figures."
     if (analysis, "auc") not in best.metrics:
         return [opening, f"Too few of them share a {which} for an AUC within it, so this cohort cannot test a method."]
-    chance = "" if evaluation.beats_chance(best) else ", which is no better than chance"
+    chance = _unless_beyond_chance(evaluation, best, analysis)
     cases = counted(int(best[analysis, "cases"].value), "case")
     return [opening, f"Within the same {which}, the AUC is {figure(best[analysis, 'auc'])} on {cases}{chance}."]
 
@@ -148,7 +160,7 @@ def _earliness(evaluation: Evaluation, best: Result) -> str:
         return f"No lead time is claimed, since the difference in {listed(evaluation.confounders)} would give one."
     sentences, earlier, gain = [], best["1-to-2-years", "auc"], best["lasting-alarm", "years-beyond-chance"]
     if figure(earlier):
-        chance = ", which is no better than chance" if not evaluation.is_above(earlier, 0.5) else ""
+        chance = _unless_beyond_chance(evaluation, best, "1-to-2-years")
         name = evaluation.name(best.arm)
         sentences.append(f"One to two years before diagnosis, the AUC of {name} is {figure(earlier)}{chance}.")
     if evaluation.is_above(gain, 0):
