@@ -182,11 +182,11 @@ def test_a_band_with_one_side_empty_gets_no_made_up_figure(model_file):
         == figures(study).estimate["rule-severe", "false-positives"]
     )
     assert not {("rule-severe", "ppv"), ("decision-curve", "net-benefit-at-1-in-5")} & set(figures(study).index)
-    bands = study.tables["peb, by band"]
+    bands = study.tables["Fixed parameters, by band"]
     is_lopsided = (bands.iloc[:, 1:3] == "0").any(axis=1)
     assert is_lopsided.any() and ((bands.Observed == "Too few") == is_lopsided).all()
     assert (bands["95% interval"] == "").equals(is_lopsided)
-    top = api.evaluate(table, models=model_file(0.05, 3), design="cohort").tables["peb, by band"].iloc[-1]
+    top = api.evaluate(table, models=model_file(0.05, 3), design="cohort").tables["Fixed parameters, by band"].iloc[-1]
     assert (top["Other screens"], top.Observed) == ("0", "100%") and top["95% interval"].endswith("% to 100%")
 
 
