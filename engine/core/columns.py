@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -78,6 +79,13 @@ def examples(groups: Ints, count: int) -> Ints:
     rows = np.empty(count, dtype=np.int64)
     rows[groups] = np.arange(len(groups))
     return rows
+
+
+def rows_by_value(values: Array) -> dict[Any, Ints]:
+    """Give the rows that have each value, in order."""
+    codes, uniques = distinct(values)
+    rows, ends = np.argsort(codes, kind="stable"), np.bincount(codes).cumsum().tolist()
+    return {value: rows[start:end] for value, (start, end) in zip(uniques.tolist(), pairwise([0, *ends]), strict=True)}
 
 
 def map_distinct(values: Array, function: Callable[[Any], Any], dtype: type = object) -> Array:

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, any_in_group, is_among, known
+from engine.core.columns import Ints, Mask, any_in_group, is_among, known, rows_by_value
 from engine.domain.facts import CASE, Facts, is_of_unknown_site
 from engine.domain.protocol import Category, Protocol
-from engine.domain.records import BY_HAND, Event, EventKind, Level, Records, Seen
+from engine.domain.records import BY_HAND, Entries, Event, EventKind, Level, Records, Seen
 from engine.domain.unsampled import first_due_day, unsampled
 from engine.domain.visits import Visits
 from engine.pathway.calls import RESTORED_CAUSES, Call, Finding, Need
@@ -216,25 +217,42 @@ def is_diagnosed(facts: Facts) -> Mask:
     return np.asarray((facts.outcome == CASE) & known(facts.diagnosis_day))
 
 
-def _diagnosis_first_told(records: Records, patient_id: str, day: float) -> int:
+@dataclass(frozen=True)
+class _ByWoman:
+    """Gives one woman's entries without a search of everyone's."""
+
+    records: Records
+
+    @cached_property
+    def _rows(self) -> dict[str, Ints]:
+        return rows_by_value(self.records.entries.patient_id)
+
+    def entries_of(self, patient_id: str) -> Entries:
+        return self.records.entries.take(self._rows[patient_id])
+
+    def events_of(self, patient_id: str) -> Sequence[Event]:
+        return self.records.context.events.get(patient_id, ())
+
+
+def _diagnosis_first_told(women: _ByWoman, patient_id: str, day: float) -> int:
     """Files repeat a diagnosis, and its stage is added later: neither stops her recall a second time."""
-    if math.isnan(day) or all(each.kind != EventKind.RESUME for each in records.context.events.get(patient_id, ())):
+    if math.isnan(day) or all(each.kind != EventKind.RESUME for each in women.events_of(patient_id)):
         return 0
-    entries = records.entries
-    return int(entries.source[(entries.diagnosis_day == day) & (entries.patient_id == patient_id)].min())
+    entries = women.entries_of(patient_id)
+    return int(entries.source[entries.diagnosis_day == day].min())
 
 
-def _without_histology(records: Records, patient_id: str, merged_by: int) -> list[Event]:
+def _without_histology(women: _ByWoman, patient_id: str, merged_by: int) -> list[Event]:
     """Only a person's record of her outcome counts, and only if the operation was on the record that they saw.
 
     A file may call every woman a control until it is told better.
     """
-    events, first = records.context.events.get(patient_id, ()), records.context.first_operations
+    events, first = women.events_of(patient_id), women.records.context.first_operations
     operations = [e for e in events if e.kind in OPERATIONS and (e.key > first.upgrade or e.day >= first.day)]
     if not operations:
         return []
-    entries = records.entries
-    stated = (entries.patient_id == patient_id) & (entries.file_name == BY_HAND) & known(entries.outcome)
+    entries = women.entries_of(patient_id)
+    stated = (entries.file_name == BY_HAND) & known(entries.outcome)
 
     def has_outcome(operation: Event) -> bool:
         is_her_record = (entries.filed_under == operation.filed_under) | (entries.source > merged_by)
@@ -243,14 +261,14 @@ def _without_histology(records: Records, patient_id: str, merged_by: int) -> lis
     return [each for each in operations if not has_outcome(each)]
 
 
-def _enrolled_anew_by(records: Records, patient_id: str) -> int:
-    entries = records.entries.take(records.entries.patient_id == patient_id)
+def _enrolled_anew_by(women: _ByWoman, patient_id: str) -> int:
+    entries = women.entries_of(patient_id)
     without_samples = set(entries.filed_under) - set(entries.filed_under[entries.is_visit])
     return max((int(entries.source[entries.filed_under == each].min()) for each in without_samples), default=0)
 
 
 def _journey(
-    records: Records,
+    women: _ByWoman,
     patient_id: str,
     samples: Sequence[Sample],
     facts: Facts,
@@ -260,7 +278,8 @@ def _journey(
     merged_by: int,
 ) -> Journey:
     """`her` is her place among the `facts`."""
-    events, day = list(records.context.events.get(patient_id, ())), float(facts.diagnosis_day[her])
+    records = women.records
+    events, day = list(women.events_of(patient_id)), float(facts.diagnosis_day[her])
     is_unplaced = facts.outcome[her] == CASE and is_of_unknown_site(records, patient_id)
     is_case = facts.outcome[her] == CASE and not is_unplaced
     if is_case and not math.isnan(day):
@@ -275,10 +294,10 @@ def _journey(
         has_held_row,
         merged_by,
         first_due_day(records, patient_id),
-        _diagnosis_first_told(records, patient_id, day),
+        _diagnosis_first_told(women, patient_id, day),
         records.context.seen,
-        _enrolled_anew_by(records, patient_id) if merged_by else 0,
-        () if is_case else _without_histology(records, patient_id, merged_by),
+        _enrolled_anew_by(women, patient_id) if merged_by else 0,
+        () if is_case else _without_histology(women, patient_id, merged_by),
         bool(is_unplaced),
     )
 
@@ -322,6 +341,7 @@ def journeys(
     for patient_id, sample in zip(rows.patient_id[chosen], map(Sample._make, fields), strict=True):
         by_woman.setdefault(patient_id, []).append(sample)
 
+    women = _ByWoman(visits.records)
     protocols = {group: rules.protocol_for(group) for group in set(rows.risk_group[chosen])}
     for patient_id, samples in by_woman.items():
         last = samples[-1].visit
@@ -330,13 +350,13 @@ def journeys(
             bool(rows.waiting[last]),
             merged_by.get(patient_id, 0),
         )
-        yield _journey(visits.records, patient_id, samples, visits.facts, last, protocol, waits, merge)
+        yield _journey(women, patient_id, samples, visits.facts, last, protocol, waits, merge)
     yield from _without_samples(visits, rules, merged_by)
 
 
 def _without_samples(visits: Visits, rules: Rules, merged_by: Mapping[str, int]) -> Iterator[Journey]:
-    women = unsampled(visits)
+    women, by_woman = unsampled(visits), _ByWoman(visits.records)
     protocols = {group: rules.protocol_for(group) for group in set(women.facts.risk_group)}
     for her, patient_id in enumerate(women.patient_id):
         protocol, merge = protocols[women.facts.risk_group[her]], merged_by.get(patient_id, 0)
-        yield _journey(visits.records, patient_id, (), women.facts, her, protocol, False, merge)
+        yield _journey(by_woman, patient_id, (), women.facts, her, protocol, False, merge)

@@ -61,15 +61,21 @@ class Women:
     def merged_by(self) -> dict[str, int]:
         return {self.current_id[merge.kept]: merge.key for merge in self.merges}
 
+    @cached_property
+    def _ids_by_woman(self) -> dict[str, dict[str, int]]:
+        """Each woman's part of `key_of`, by the ID that she goes by."""
+        found: dict[str, dict[str, int]] = {}
+        for her, key in self.key_of.items():
+            found.setdefault(self.current_id[key], {})[her] = key
+        return found
+
     def keys_of(self, patient_ids: Iterable[str]) -> set[int]:
         """Give every key of the women who go by these IDs."""
-        wanted = set(patient_ids)
-        return {key for key in self.keys if self.current_id[key] in wanted}
+        return {key for her in patient_ids for key in self._ids_by_woman.get(her, {}).values()}
 
     def only(self, patient_id: str) -> "Women":
         """Give the one among them who goes by this ID."""
-        keys = self.keys_of([patient_id])
-        key_of = {her: key for her, key in self.key_of.items() if key in keys}
+        keys, key_of = self.keys_of([patient_id]), self._ids_by_woman.get(patient_id, {})
         hers = [merge for merge in self.merges if merge.kept in keys]
         return Women(key_of, {key: self.own_id[key] for key in keys}, hers, False, False)
 

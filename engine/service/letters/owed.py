@@ -1,7 +1,9 @@
 """Who is owed which letter, and who must not get one."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,6 +18,7 @@ from engine.pathway.calls import CallFor, Need
 from engine.pathway.events import SCANS
 from engine.pathway.worklist import SignOff, Worklist
 from engine.reports.clinic_wording import phone_numbers
+from engine.reports.issued import IssuedReport
 from engine.reports.letters import ASK_FOR_A_SCAN, Correction, Handover, LetterKind
 from engine.reports.pdf import without_a_font
 from engine.service.follow_up.closures import LEAST_ATTEMPTS, attempts, sought_since
@@ -214,8 +217,9 @@ class _Chooser:
         wording, why = _result_wording(women, her, self.by_herself, CallFor.SECOND_SCAN in awaited)
         letter = replace(blank, wording=wording, occasion=occasion, basis=women.basis[her])
         same = [each for each in sent if each.occasion == occasion][-1:]
-        if (last := same or sent[-1:]) and (same or self._is_redated(blank.patient_id, last[0])):
-            letter = replace(letter, correction=self._correction(letter, last[0]))
+        correction = self._correction(letter, last[0]) if (last := same or sent[-1:]) else None
+        if correction and (same or self._is_redated(blank, last[0])):
+            letter = replace(letter, correction=correction)
         if women.is_stopped[her]:
             return self._despite_a_stop(letter, why, has_had_a_letter=bool(same))
         has_been_seen = women.standing[her] == Standing.SEVERE and women.need[her] == Need.ROUTINE
@@ -233,9 +237,17 @@ class _Chooser:
             return why or replace(letter, is_for_doctor_alone=True)
         return None
 
+    @cached_property
+    def _issued(self) -> dict[str, list[IssuedReport]]:
+        """The reports of each woman who has had a letter."""
+        written_to, found = register.find(self.connection, self.sent), defaultdict(list)
+        for report in reports.reports_of(self.connection, written_to):
+            found[written_to.current_id[report.woman]].append(report)
+        return found
+
     def _correction(self, letter: OwedLetter, earlier: SentLetter) -> Correction | None:
         hers = self.theirs.only(letter.patient_id)
-        correction = correction_to(self.connection, hers, earlier, reports.reports_of(self.connection, hers))
+        correction = correction_to(self.connection, hers, earlier, self._issued[letter.patient_id])
         if correction is None:
             return None
         is_still_offered = earlier.wording == "declined" and self.women.answer[letter.place] == EventKind.DECLINED
@@ -255,9 +267,9 @@ class _Chooser:
             return why or letter
         return NO_LETTER_TELLS_HER if is_flagged and not has_had_a_letter else None
 
-    def _is_redated(self, patient_id: str, letter: SentLetter) -> bool:
-        changes = amendments.changed_since(self.connection, self.theirs.only(patient_id), letter.sent_by)
-        day = self.women.day[self.women.patient_id == patient_id][0]
+    def _is_redated(self, blank: OwedLetter, letter: SentLetter) -> bool:
+        changes = amendments.changed_since(self.connection, self.theirs.only(blank.patient_id), letter.sent_by)
+        day = self.women.day[blank.place]
         return any(field == "day" and float(now) == day for field, now in changes)
 
     def _call_up(self, blank: OwedLetter, sent: Sequence[SentLetter]) -> OwedLetter | str | None:
