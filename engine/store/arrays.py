@@ -12,6 +12,7 @@ from engine.store.backend import backend_of
 from engine.store.damage import damaged
 
 ROWS_AT_A_TIME = 20_000
+ROWS_TO_A_CALL = 5_000  # the window waits while one call converts them, and while they are searched for garbage
 ROWS_SAMPLED = 100
 KEYS_AT_A_TIME = 5_000  # well under any database's limit on parameters
 Conditions = Sequence[sa.ColumnElement[bool]]  # a query is run once with each
@@ -52,9 +53,9 @@ def insert(
     """Insert `count` rows. Each column is an array, or one value for all; any that the table lacks is passed over."""
     names = [column.name for column in table.columns if column.name in columns]
     arrays = [c if isinstance(c := columns[name], np.ndarray) else repeated(c, count) for name in names]
-    for start in range(0, count, ROWS_AT_A_TIME):
+    for start in range(0, count, ROWS_TO_A_CALL):
         progress(f"Storing {table.name}", start / count)
-        chunk = (array[start : start + ROWS_AT_A_TIME].tolist() for array in arrays)
+        chunk = (array[start : start + ROWS_TO_A_CALL].tolist() for array in arrays)
         backend_of(connection).insert_rows(connection, table, names, list(zip(*chunk, strict=True)))
 
 
@@ -85,6 +86,13 @@ def _typed(cells: Objects, kind: type) -> Array:
     return map_distinct(cells, str) if kind is str else cells.astype(kind)
 
 
+def _as_grid(rows: Sequence[Sequence[Any]]) -> Objects:
+    grid = np.empty((len(rows), len(rows[0])), dtype=object)
+    for start in range(0, len(rows), ROWS_TO_A_CALL):
+        grid[start : start + ROWS_TO_A_CALL] = rows[start : start + ROWS_TO_A_CALL]
+    return grid
+
+
 def fetch(
     connection: sa.Connection,
     query: sa.Select[Any],
@@ -102,7 +110,7 @@ def fetch(
             while rows := result.cursor.fetchmany(ROWS_AT_A_TIME):  # the driver's own tuples are much the quicker
                 progress("Reading the lab", 0.0)
                 count += len(rows)
-                for (name, piece), cells in zip(pieces.items(), np.array(rows, dtype=object).T, strict=True):
+                for (name, piece), cells in zip(pieces.items(), _as_grid(rows).T, strict=True):
                     piece.append(_typed(cells, kinds[name]))
     return {
         name: _typed(objects([same[name]]), kind).repeat(count) if name in same else np.concatenate(pieces[name])

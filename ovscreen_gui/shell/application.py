@@ -28,11 +28,15 @@ YOUNG_COLLECTIONS = 100
 _not_collecting = threading.Lock()
 
 
-def _collect_garbage() -> None:
-    """Nothing else runs meanwhile, so it looks at the newest objects often and at the rest seldom."""
-    new, _, collections = gc.get_count()
-    if new > gc.get_threshold()[0] and not _not_collecting.locked():
-        gc.collect(2 if collections > YOUNG_COLLECTIONS else 1)
+def _collect_new_garbage() -> None:
+    """Nothing else runs meanwhile, so it comes often, before an import has made many objects to search."""
+    if gc.get_count()[0] > gc.get_threshold()[0] and not _not_collecting.locked():
+        gc.collect(1)
+
+
+def _collect_old_garbage() -> None:
+    if gc.get_count()[2] > YOUNG_COLLECTIONS and not _not_collecting.locked():
+        gc.collect(2)
 
 
 def prepare() -> QApplication:
@@ -45,9 +49,10 @@ def prepare() -> QApplication:
     sys.setswitchinterval(0.0002)
     # Python collects cycles on whichever thread is running, and a Qt object destroyed off its own can crash.
     gc.disable()
-    collector = QTimer(application, interval=500)
-    collector.timeout.connect(_collect_garbage)
-    collector.start()
+    for milliseconds, collect in ((50, _collect_new_garbage), (60_000, _collect_old_garbage)):
+        collector = QTimer(application, interval=milliseconds)
+        collector.timeout.connect(collect)
+        collector.start()
     return application
 
 
