@@ -130,7 +130,7 @@ def _hand_over(kind: str, folder: str, out: Path, patient: str | None, to: str) 
     if patient is None:
         raise RefusalError(f"A {kind} letter is about one woman.", "Name her with --patient ID.")
     lab = open_lab(folder)
-    letter = handover_letter(lab, lab.overview(), Handover(kind), patient, to)
+    letter = handover_letter(lab, lab.overview([patient]), Handover(kind), patient, to)
     with progress_bar() as progress:
         (path,) = letter.save_in(out, progress)
     say(f"Wrote {path}. {letter.still_to_record}".strip())
@@ -169,7 +169,7 @@ def letters(
         say(f"No {kind} letter is owed.")
         return status
     with progress_bar() as progress:
-        paths = letters_to_send(lab, overview := lab.overview(), owed, owed.letters).save_in(out, progress)
+        paths = letters_to_send(lab, overview := lab.overview(()), owed, owed.letters).save_in(out, progress)
     say(f"Wrote {counted(len(paths), 'letter')} to {out}.")
     if not contact_name(overview):
         say("They name nobody to ask for. Give a name with ovscreen letterhead --contact-name.")

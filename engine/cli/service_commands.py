@@ -75,7 +75,7 @@ def authorise(
         for caution in filter(None, [*shown.cautions, shown.page.pregnancy]):
             say(caution)
     with progress_bar() as progress:
-        signing.authorise(lab, seen, name or lab.overview().display_name, comment, progress)
+        signing.authorise(lab, seen, name or lab.overview(()).display_name, comment, progress)
     say(f"Authorised {counted(len(seen), 'report')}.")
     if seen and not lab.settings().name:
         say("The lab has no name to head its reports. Give it one with ovscreen letterhead --name.")

@@ -161,7 +161,7 @@ class Worklist(Blankable):
     def searchable(self) -> list[str]:
         """It is slow to make for a large lab, so ask for it off the window's thread."""
         texts = map(" ".join, zip(self.patient_id, self.name, self.national_id, self.sample_ids, strict=True))
-        return [text.lower() if text.isascii() else fold(text) for text in texts]
+        return list(map(fold, texts))
 
     @cached_property
     def only_marker(self) -> str:

@@ -142,9 +142,10 @@ class Lab:
         content = read_definition(connection, model_key)
         return Scorer.of(content, "The lab's model", rules, read_settings(connection).markers)
 
-    def overview(self) -> Overview:
+    def overview(self, patient_ids: Sequence[str] | None = None) -> Overview:
+        """With `patient_ids`, its worklist has only those women."""
         with self.database.reading() as connection:
-            return self.overview_with(connection, read_worklist(connection))
+            return self.overview_with(connection, read_worklist(connection, patient_ids))
 
     def overview_with(self, connection: sa.Connection, worklist: Worklist) -> Overview:
         scorer, settings = self.scorer(connection), read_settings(connection)

@@ -1,6 +1,6 @@
 """The stored worklist, which each change keeps up to date so that it opens at once."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
 
 import numpy as np
@@ -39,6 +39,10 @@ def with_fresh_rows(connection: sa.Connection, earlier: Worklist, patient_ids: C
     risk = np.nan_to_num(rows.risk, nan=np.inf)
     order = np.lexsort((rows.patient_id.astype(str), -risk, -rows.standing, -rows.urgency, ~rows.is_urgent))
     return rows.take(order).with_old_calls_lower(today())
+
+
+def names_and_numbers(connection: sa.Connection) -> Sequence[sa.Row[str, str]]:
+    return connection.execute(sa.select(worklist.c.name, worklist.c.national_id)).all()
 
 
 def urgent_ids(connection: sa.Connection) -> list[str]:

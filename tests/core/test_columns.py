@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.core.columns import any_in_group, distinct, first_row, known, last_row, objects, repeated
+from engine.core.columns import any_in_group, distinct, first_row, known, last_row, objects, repeated, rows_by_value
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -44,3 +44,9 @@ def test_distinct_values_are_those_that_pandas_finds_at_any_length(pool, length)
     (codes, uniques), expected = distinct(values), pd.factorize(values, use_na_sentinel=False)
     assert codes.tolist() == expected[0].tolist()
     assert pd.Series(uniques, dtype=uniques.dtype).equals(pd.Series(expected[1], dtype=values.dtype))
+
+
+def test_each_values_rows_are_found_in_order():
+    found = rows_by_value(objects(["b", "", "a", "b", "a", "b"]))
+    assert {value: rows.tolist() for value, rows in found.items()} == {"b": [0, 3, 5], "": [1], "a": [2, 4]}
+    assert rows_by_value(objects([])) == {}

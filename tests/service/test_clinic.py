@@ -25,7 +25,7 @@ from engine.service.letters.handovers import handover_letter
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send, reprint_letter
 from engine.service.register.editing import edit_details
-from engine.service.register.other_women import OtherWomen
+from engine.service.register.other_women import Known, OtherWomen
 from engine.service.register.subject_access import write_subject_access
 from engine.service.reporting import case_history
 from engine.service.reporting.patients import find_woman
@@ -326,7 +326,7 @@ def test_only_what_identifies_another_woman_is_taken_out_of_her_text(service):
     service.paste('patient_id,phone,email,address\n2020,07700 900003,sue@example.org,"3 Elm Way, Hull"\n')
     edit_details(service.lab, "2400", {"name": "Ann Baxter"}, today(), "Married")
     with service.lab.database.reading() as connection:
-        others = OtherWomen(connection, find_woman(connection, "1001"), ["14.25"])
+        others = OtherWomen(connection, Known(connection), find_woman(connection, "1001"), ["14.25"])
     hers = "Jane Smith (J Smith, 1001): 14.25 on 1 Mar 2020, 2020-03-01 or 01/03/2020; 1 in 2,400. A day later."
     assert (others.taken_out(hers), others.found) == (hers, 0)
     theirs = ("1425", "31-007", "2020", "Mary O'Brien", "Susan B. Smith", "S. Smith", "Ann Day", "Baxter, Ann")

@@ -233,7 +233,7 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
 
 def papers_for_a_severe(lab: Lab, patient_id: str, to: str, progress: Progress) -> tuple[Batch, list[str]]:
     """Gather her issued report, her referral and her result letters, and say why any of those is left out."""
-    overview, patient = lab.overview(), open_patient(lab, patient_id)
+    overview, patient = lab.overview([patient_id]), open_patient(lab, patient_id)
     parts, left_out = list[Batch](), []
     if patient.current_report:
         parts.append(patient_reports(lab, [patient_id]))

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import combinations, permutations
 
 import sqlalchemy as sa
 
-from engine.core.columns import is_among
 from engine.core.formatting import fold
 from engine.domain.details import Detail
 from engine.importing.cell_parsers.names import name_key
 from engine.store import register
 from engine.store.details import read_statements
 from engine.store.register import Women
-from engine.store.worklist import read_worklist
+from engine.store.worklist import names_and_numbers, read_worklist
 
 ANOTHER_WOMAN = "[another woman]"
 MOST_WORDS = 7  # in a name, a number, an email address or the first line of an address
@@ -38,18 +38,21 @@ def _as_name(words: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(word for word in words if len(word) > 1))
 
 
-def _forms_of(names: Iterable[str]) -> set[tuple[str, ...]]:
+def _as_names(names: Iterable[str]) -> set[tuple[str, ...]]:
+    return {_as_name(_words(name)) for name in names} - {()}
+
+
+def _forms_of(names: set[tuple[str, ...]]) -> set[tuple[str, ...]]:
     """A name is known in any order, and by any two of its words."""
-    whole = {_as_name(_words(name)) for name in names} - {()}
-    return whole | {pair for words in whole for pair in combinations(words, 2)}
+    return names | {pair for words in names for pair in combinations(words, 2)}
 
 
-def _with_initials(names: Iterable[str]) -> set[tuple[str, str]]:
-    return {(one[0], other) for name in names for one, other in permutations(_as_name(_words(name)), 2)}
+def _with_initials(names: set[tuple[str, ...]]) -> set[tuple[str, str]]:
+    return {(one[0], other) for name in names for one, other in permutations(name, 2)}
 
 
 def _identifiers(texts: Iterable[str]) -> set[str]:
-    joined = {_joined(_words(text)) for text in texts}
+    joined = {_joined(_words(text)) for text in set(texts)}
     return {each for each in joined if len(each) >= (FEWEST_DIGITS if each.isdecimal() else 2)}
 
 
@@ -61,30 +64,45 @@ def _contacts(connection: sa.Connection, women: Women) -> list[str]:
     return [*others, *(line for line in lines if re.search(r"\d", line))]
 
 
+class Known:
+    """All that identifies any of the lab's women. It is slow to gather, so one serves a whole batch of reports."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        listed, everyone = names_and_numbers(connection), register.everyone(connection)
+        self.ids = everyone.key_of.keys()
+        self.identifiers = _identifiers([*self.ids, *(each.national_id for each in listed)])
+        self.identifiers |= _identifiers(_contacts(connection, everyone))
+        self.given = register.names_ever_given(connection)
+        own, given = {each.name for each in listed}, {name for _, name, _ in self.given}
+        names = _as_names(own | {name for name in given - own if len(_words(name)) > 1})
+        self.names, self.initials = _forms_of(names), _with_initials(names)
+
+    @cached_property
+    def groups(self) -> set[tuple[str, ...]]:
+        return {tuple(_words(each)) for each in self.ids}
+
+
 class OtherWomen:
     """It counts what it has taken out, as `found`. Her own `results` are never taken for an ID."""
 
-    def __init__(self, connection: sa.Connection, her: Women, results: Iterable[str]) -> None:
-        listed, everyone = read_worklist(connection), register.everyone(connection)
-        is_hers = is_among(listed.patient_id, her.key_of)
-        self._ids = everyone.key_of.keys() - her.key_of.keys()
-        self._identifiers = _identifiers([*self._ids, *listed.national_id, *_contacts(connection, everyone)])
-        self._identifiers -= _identifiers([*her.key_of, *listed.national_id[is_hers], *_contacts(connection, her)])
-        self._identifiers -= set(results)
-        self._groups = {tuple(_words(each)) for each in self._ids}
+    def __init__(self, connection: sa.Connection, known: Known, her: Women, results: Iterable[str]) -> None:
+        listed = read_worklist(connection, her.key_of)
+        self._known, self._ids = known, known.ids - her.key_of.keys()
+        own = _identifiers([*her.key_of, *listed.national_id, *_contacts(connection, her)])
+        self._identifiers = known.identifiers - own.union(results)
 
-        given = register.names_ever_given(connection)
-        hers = {*listed.name[is_hers], *(name for key, name, is_held in given if key in her.keys and not is_held)}
-        theirs = {*listed.name, *(name for _, name, _ in given if len(_words(name)) > 1)}
-        self._names, self._initials = _forms_of(theirs) - _forms_of(hers), _with_initials(theirs) - _with_initials(hers)
-        under_her_id = {name_key(name) for key, name, _ in given if key in her.keys}
-        self.came_under_her_id = bool(under_her_id - {"", *map(name_key, hers)})
+        keys = set(her.keys)
+        given = [(name, is_held) for key, name, is_held in known.given if key in keys]
+        hers = {*listed.name, *(name for name, is_held in given if not is_held)}
+        self._names = known.names - _forms_of(_as_names(hers))
+        self._initials = known.initials - _with_initials(_as_names(hers))
+        self.came_under_her_id = bool({name_key(name) for name, _ in given} - {"", *map(name_key, hers)})
         self.found = 0
 
     def _is_another(self, written: Sequence[str], words: Sequence[str]) -> bool:
         if (joined := _joined(words)) in self._identifiers:
             is_figure = len(words) > 1 and joined.isdecimal() and len(joined) < FEWEST_DIGITS_IN_GROUPS
-            return not is_figure or tuple(words) in self._groups
+            return not is_figure or tuple(words) in self._known.groups
         if len(words[0]) > 1 and len(words[-1]) > 1:
             return _as_name(words) in self._names
         return tuple(words) in self._initials and all(word[0].isupper() for word in written)

@@ -21,7 +21,7 @@ from engine.reports.pdf import Printout, Section, sheet_pdf
 from engine.reports.register_wording import TITLES
 from engine.reports.wording import small_print
 from engine.service.lab import Lab
-from engine.service.register.other_women import ANOTHER_WOMAN, OtherWomen
+from engine.service.register.other_women import ANOTHER_WOMAN, Known, OtherWomen
 from engine.service.reporting import case_history, held_rows
 from engine.service.reporting.documents import issued_document, letterhead
 from engine.service.reporting.patients import Patient, find_woman, open_patient
@@ -209,7 +209,7 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
         her = find_woman(connection, patient_id)
         records = read_records(connection, her).of_women([patient_id])
         particulars = other_cells.read_particulars(connection, records.entries.origin)
-        others = OtherWomen(connection, her, records.results.reported)
+        others = OtherWomen(connection, Known(connection), her, records.results.reported)
         shared = register.records_shared_with_others(connection, her)
         gatherer = _Gatherer(connection, patient, her, records, particulars, others, shared)
         sections, data = list(gatherer.sections(patient.date_format)), _as_data(list(gatherer.sections("iso")))

@@ -22,7 +22,7 @@ from engine.reports.issued import IssuedReport, ReportData
 from engine.reports.patient import PatientPage, page_before_a_sample, patient_page
 from engine.reports.report_data import report_data
 from engine.service.lab import Lab
-from engine.service.register.other_women import OtherWomen
+from engine.service.register.other_women import Known, OtherWomen
 from engine.service.reporting.held_rows import page_without_causes, private_causes, without_causes
 from engine.service.scoring.next_result import next_limit
 from engine.store import amendments, other_cells, reports
@@ -87,16 +87,6 @@ def _changed_since(connection: sa.Connection, page: PatientPage, issued: Sequenc
     return what_changed(page, reported, report.time, report.verdict)
 
 
-def _printed_reasons(
-    connection: sa.Connection, her: Women, records: Records, issued: Sequence[IssuedReport]
-) -> dict[int, str]:
-    changes = (change for report in issued if report.needs_amending for change in report.changes)
-    if not (reasons := {each.key: each.reason for each in changes if each.kind == Kind.AMENDMENT and each.reason}):
-        return {}
-    others = OtherWomen(connection, her, records.results.reported)
-    return {key: others.taken_out(reason) for key, reason in reasons.items()}
-
-
 class ReportReader:
     """`to_print` leaves out what only her page in the window shows."""
 
@@ -104,11 +94,19 @@ class ReportReader:
         self._connection, self._women, self._to_print = connection, women, to_print
         self._scorer_of = cache(partial(lab.scorer_of, connection))
         self._active_scorer = cache(partial(lab.scorer, connection))
+        self._known = cache(partial(Known, connection))
         self._settings = read_settings(connection)
         self._listed = read_worklist(connection, {women.current_id[key] for key in women.keys})
         self.records = read_records(connection, women)
         self._risks = with_regrades(connection, women, read_risks(connection, women))
         self._particulars = other_cells.read_particulars(connection, self.records.entries.origin)
+
+    def _printed_reasons(self, her: Women, records: Records, issued: Sequence[IssuedReport]) -> dict[int, str]:
+        changes = (change for report in issued if report.needs_amending for change in report.changes)
+        if not (reasons := {each.key: each.reason for each in changes if each.kind == Kind.AMENDMENT and each.reason}):
+            return {}
+        others = OtherWomen(self._connection, self._known(), her, records.results.reported)
+        return {key: others.taken_out(reason) for key, reason in reasons.items()}
 
     def _history(self, records: Records, listed: Worklist) -> tuple[History, list[int]]:
         """Gather her results with their stored risks, and give the keys of those risks."""
@@ -171,7 +169,7 @@ class ReportReader:
             listed=listed,
             reports=issued,
             amendments=amendments.amendments_of(connection, her) if to_replace or not self._to_print else [],
-            printed_reasons=_printed_reasons(connection, her, records, issued) if self._to_print else {},
+            printed_reasons=self._printed_reasons(her, records, issued) if self._to_print else {},
             sources=sources,
             changed_since_report=_changed_since(connection, page, issued),
             private_causes=causes,
