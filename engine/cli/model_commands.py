@@ -18,8 +18,7 @@ from engine.research.head_start import head_start
 if TYPE_CHECKING:
     from engine.research.evaluation.planning import Planned
     from engine.research.evaluation.request import Request
-    from engine.service.lab import Lab
-    from engine.service.scoring.models import ModelFile
+    from engine.service.scoring.models import Switch
 
 app = typer.Typer()
 METHOD_HELP = "changepoint, changepoint-published, changepoint-pooled, lstm, rnn, peb, mmt, panel, cutoff or ensemble."
@@ -206,12 +205,9 @@ def simulate(
     say(f"Wrote {out}. Every woman in it is simulated.")
 
 
-def _show_switch(lab: "Lab", model: "ModelFile") -> None:
-    from engine.service.scoring.models import preview_switch
+def _show_switch(switch: "Switch") -> None:
     from engine.triage.standing import Standing
 
-    with progress_bar() as progress:
-        switch = preview_switch(lab, model, progress)
     say(switch.summary)
     moves = switch.moves
     for row in range(min(len(moves), MOST_ROWS_LISTED)):
@@ -241,7 +237,9 @@ def activate(
         keep_safe(lab)
         return
     speak_of(model_disease(candidate.content, model.name).people)
-    _show_switch(lab, candidate)
+    with progress_bar() as progress:
+        switch = models.preview_switch(lab, candidate, progress)
+    _show_switch(switch)
     if not confirmed:
         raise RefusalError(
             "Nothing was changed.", "Add --yes to score new results with it. Stored risks keep their model."
@@ -272,5 +270,7 @@ def upgrade(
     upgraded = lab.settings().upgrade
     say(upgrade_choice.notice(upgraded) or "The lab is up to date.")
     if upgraded and upgraded.model != "kept":
-        _show_switch(lab, upgrade_choice.other_model(lab))
+        with progress_bar() as progress:
+            switch = upgrade_choice.preview_other_model(lab, progress)
+        _show_switch(switch)
         say("Nothing was switched. Decide with --use starter or --use previous.")

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QFrame
 
 from engine.service.lab import Lab, Overview, Permission
-from engine.service.scoring.models import Switch, preview_switch
+from engine.service.scoring.models import Switch
 from engine.service.upkeep.upgrade_choice import (
     keep_active_model,
     notice,
-    other_model,
+    preview_other_model,
     use_former_model,
     use_new_starter,
 )
@@ -61,5 +61,5 @@ class UpgradeBanner(QFrame):
             dialog.open()
 
         self._workspace.jobs.start(
-            "Scoring", lambda progress: preview_switch(lab, other_model(lab), progress), ask, channel=SwitchDialog
+            "Scoring", lambda progress: preview_other_model(lab, progress), ask, channel=SwitchDialog
         )

@@ -197,7 +197,7 @@ def test_a_lab_that_never_chose_moves_to_the_starters_and_is_told(sample_lab, ov
 
 def test_it_can_go_back_and_is_then_left_alone(sample_lab, ovscreen):
     lab, former = sample_lab.lab, stored_models(sample_lab.lab)
-    assert "would be in another category" in ovscreen("upgrade", "--lab", lab.folder).err
+    assert "in another category under the previous model" in ovscreen("upgrade", "--lab", lab.folder).err
     assert ovscreen("upgrade", "--use", "previous", "--lab", lab.folder).status == 0
     assert "upgrade" not in sample_lab.add(table("N,1955-01-01,2023-03-01,30\n")).err
     assert models(lab) == former
@@ -217,7 +217,7 @@ def test_a_lab_on_its_own_changepoint_model_is_offered_the_starter_until_someone
     lab, own = sample_lab.lab, RELEASED / "changepoint.ovmodel"
     choose(lab, "model", own)
     assert "on offer" in sample_lab.add(table("N,1955-01-01,2023-03-01,30\n")).err
-    assert "would be in another category" in ovscreen("upgrade", "--lab", lab.folder).err
+    assert "in another category under the new starter" in ovscreen("upgrade", "--lab", lab.folder).err
     assert ("on offer" in sample_lab.export().err, models(lab)) == (True, (own.read_bytes(), stored_models(lab)[1]))
     command = ["activate", STARTER, "--yes"] if answer == "activate" else ["upgrade", "--use", answer]
     assert ovscreen(*command, "--lab", lab.folder).status == 0

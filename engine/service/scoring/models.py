@@ -130,6 +130,7 @@ class Moves(Columns):
 @dataclass(frozen=True)
 class Switch:
     model: ModelFile
+    called: str  # how the summary names it
     women: int
     moves: Moves
     cautions: list[str]
@@ -141,7 +142,7 @@ class Switch:
         up = int((self.moves.new_standing > self.moves.standing).sum())
         return (
             f"Of {counted(self.women, 'woman', 'women')}, {len(self.moves):,} would be in another category under "
-            f"“{self.model.card.name}”: {up:,} higher and {len(self.moves) - up:,} lower. {' '.join(self.cautions)}"
+            f"{self.called}: {up:,} higher and {len(self.moves) - up:,} lower. {' '.join(self.cautions)}"
         ).strip()
 
 
@@ -219,6 +220,7 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     moved = everyone.take(everyone.standing != everyone.new_standing)
     return Switch(
         model,
+        f"“{model.card.name}”",
         len(everyone),
         moved.take(np.argsort(-np.maximum(moved.standing, moved.new_standing), kind="stable")),
         cautions,

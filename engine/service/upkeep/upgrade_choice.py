@@ -1,11 +1,14 @@
 """What a lab is told after its upgrade, and its answer: the new starter, or the model that it had."""
 
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed
+from engine.core.progress import Progress
 from engine.service.lab import Lab
-from engine.service.scoring.models import ModelFile
+from engine.service.scoring.models import ModelFile, Switch, preview_switch
 from engine.service.scoring.scorer import STARTER, model_digest
 from engine.service.upkeep.upgrading import kept_starters, use_starters
 from engine.service.upkeep.upgrading_answers import Recalled
@@ -20,6 +23,10 @@ CHECK_THE_SITES = (
     "that mentioned the ovary, such as “Breast, ovaries normal”, for one."
 )
 NEW_PROTOCOL = "New results follow the protocol {name}, in place of the cut-offs for ovarian cancer."
+ON_GOING_BACK = (
+    "It gave the risks that were stored before the upgrade, so few of those differ. It can understate the risk of a "
+    "CA125 that goes on rising."
+)
 ABOUT_THE_MODEL = {
     "moved": "This lab had never chosen a model, so new results are now scored with the new starter.",
     "offered": "This lab's model is from an earlier release, and can understate the risk of a CA125 that goes on "
@@ -72,13 +79,20 @@ def _with_a_choice(connection: sa.Connection) -> tuple[Upgrade, int]:
     return upgrade, upgrade.former_model
 
 
-def other_model(lab: Lab) -> ModelFile:
-    """Give the model to preview: the new starter or, if that is active, the model from before the upgrade."""
+def preview_other_model(lab: Lab, progress: Progress) -> Switch:
+    """Preview the new starter or, if that is active, the model from before the upgrade.
+
+    It says which, since every release's starter has the same name.
+    """
     starter = STARTER.read_bytes()
     with lab.database.reading() as connection:
         _, former = _with_a_choice(connection)
-        content = read_definition(connection, former) if lab.scorer(connection).content == starter else starter
-    return ModelFile.of(content, "The lab's model")
+        goes_back = lab.scorer(connection).content == starter
+        content = read_definition(connection, former) if goes_back else starter
+    switch = preview_switch(lab, ModelFile.of(content, "The lab's model"), progress)
+    if goes_back:
+        return replace(switch, called="the previous model", cautions=[*switch.cautions, ON_GOING_BACK])
+    return replace(switch, called="the new starter")
 
 
 def use_new_starter(lab: Lab) -> None:
