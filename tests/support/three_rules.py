@@ -7,6 +7,7 @@ import numpy as np
 from engine.core.formatting import today
 from engine.domain.details import Detail
 from engine.pathway.calls import Need
+from engine.pathway.worklist import SignOff
 from engine.reports.letters import LetterKind
 from engine.service.follow_up.recall import members
 from engine.service.imports.settling import unsettled_columns
@@ -14,6 +15,8 @@ from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send
 from engine.service.register.waiting_list import waiting_women
 from engine.service.reporting.signing import routine_drafts
+from engine.service.waiting import read_waits
+from engine.store import register
 from support.service import ask
 
 NONSENSE = "Zqx"  # how every such word starts
@@ -135,10 +138,15 @@ def nonsense_calms_nothing(lab, twin, stopped_before=()):
     """`lab` was told in nonsense what `twin` was told in plain words. It is no calmer, unless a person is asked."""
     ours, theirs = (each.overview().worklist for each in (lab, twin))
     asked = {her.patient_id for her in waiting_women(lab)} | set(ours.patient_id[ours.waiting])
+    with lab.database.reading() as connection:  # a note on a draft is put to its signer, and is on no other list
+        waits = read_waits(connection, register.everyone(connection))
+    drafts = ours.patient_id[ours.sign_off <= SignOff.DRAFT]
+    noted = {her for her in drafts if any(wait.is_note for wait in waits.get(her, ()))}
     if unsettled_columns(lab):  # that is asked about, though no letter of a woman who was stopped waits for it
         asked |= set(stopped_before)
     needs = dict(zip(ours.patient_id, ours.need, strict=True))
     for her, need in zip(theirs.patient_id, theirs.need, strict=True):
-        assert needs[her] >= need or her in asked, f"Nonsense calmed {her}"
+        assert needs[her] >= need or her in asked | noted, f"Nonsense calmed {her}"
     assert set(theirs.patient_id[theirs.is_urgent]) <= set(ours.patient_id[ours.is_urgent]) | asked
-    assert {her for her, _ in leaving(lab) - leaving(twin)} <= asked
+    further = leaving(lab) - leaving(twin)
+    assert {her for her, what in further if her not in noted or what in REASSURING} <= asked
