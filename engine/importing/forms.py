@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,10 +15,10 @@ from engine.domain.catalogue import Catalogue, Marker
 from engine.domain.details import CONTACT_DETAILS, Detail
 from engine.domain.records import Entries, Particulars, Results
 from engine.importing.cell_parsers import words
-from engine.importing.cell_parsers.addresses import read_contact, read_lines
+from engine.importing.cell_parsers.addresses import WORDED_CONTACTS, read_contact, read_lines, says_more_than_a_contact
 from engine.importing.cell_parsers.numbers import Reading, decimal_evidence, read_feature, read_result
 from engine.importing.cell_parsers.units import in_catalogue_unit
-from engine.importing.incoming import COMMENT, NOWHERE, Aside, Holds, Incoming, ReadResults
+from engine.importing.incoming import COMMENT, CONTACT, NOWHERE, OUT_OF_PLACE, Aside, Holds, Incoming, ReadResults
 from engine.importing.options import Customs, ImportOptions
 from engine.importing.questions import Questions
 from engine.importing.readers.cells import tidy
@@ -125,6 +125,16 @@ def _read_results(form: Form, origin: FormOrigin, catalogue: Catalogue) -> ReadR
     return ReadResults(results, places, each("cause"), known(each("unit")), each("in_unknown_unit").astype(bool))
 
 
+def _asides(origin: FormOrigin, filled: Mapping[str, str]) -> Iterator[Aside]:
+    """Give its comment, and her name and contacts, where a clerk may also type what has become of her."""
+    yield Aside(COMMENT, COMMENT, origin.places(COMMENT)[0], [filled.get(COMMENT, "")], origin.rows)
+    for name in filter(origin.has, WORDED_CONTACTS):
+        label, place, text = name.capitalize(), origin.places(name)[0], filled[name]
+        yield Aside(label, CONTACT, place, [text], origin.rows)
+        if says_more_than_a_contact(name, text):
+            yield Aside(label, OUT_OF_PLACE, place, [text], origin.rows)
+
+
 def read_form(form: Form, catalogue: Catalogue, options: ImportOptions, customs: Customs) -> Incoming:
     """Type what a form says. It then meets the checks that a file's row does."""
     if unknown := sorted(
@@ -158,7 +168,7 @@ def read_form(form: Form, catalogue: Catalogue, options: ImportOptions, customs:
         read=_read_results(form, origin, catalogue),
         particulars=particulars,
         stated=stated,
-        asides=[Aside(COMMENT, COMMENT, origin.places(COMMENT)[0], [filled.get(COMMENT, "")], origin.rows)],
+        asides=list(_asides(origin, filled)),
         faults={name: objects([cause]) for name, (_, cause) in readings.items()},
         tested=objects([""]),
         is_note=np.zeros(1, dtype=bool),

@@ -16,7 +16,11 @@ _NO_POSTCODE = re.compile(r"\bZZ99\b", re.I)  # the NHS's, for no fixed abode or
 _DATE = re.compile(r"\b(?:\d\d?[/.-]\d\d?[/.-]\d\d(?:\d\d)?|\d\d?[/.]20\d\d|20\d\d-\d\d-\d\d)\b")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
 _IN_BRACKETS = re.compile(r"[(\[]\s*(?!n[eé]e\b|geb\b)([^)\]]*)", re.I)
+_SET_APART = re.compile(r"(?:\s[-–—/]+\s|[*+!:])(.*)")
+_BEFORE_A_HOUSE = re.compile(r"([^\W\d_]+) \d{1,4}[A-Za-z]? [^\W\d_]{2}")
 FEWEST_PHONE_DIGITS = 6
+NAMES = ("name", "given_name", "family_name")
+WORDED_CONTACTS = (*NAMES, "address", "phone", "email")
 
 
 def read_lines(cell: Cell) -> str:
@@ -39,19 +43,44 @@ def can_replace(address: str, earlier: str) -> bool:
     return (has_number or ("," in address and not had_number)) and not _NO_POSTCODE.search(address)
 
 
-def says_more_than_a_contact(role: str, text: str) -> bool:
-    """Tell whether a cell for her name, address, phone or email has words that are none of those, in any language."""
-    if role == "address":
-        rest = "" if can_replace(text, "") else text
+def _added_to_a_name(role: str, text: str) -> list[str]:
+    """List what is in brackets or set apart, and words in small letters beside a name that is whole without them."""
+    added = [*_IN_BRACKETS.findall(text), *_SET_APART.findall(text)]
+    parts = re.split(r"[(\[]", text)[0].split()
+    if sum(part[0].isupper() for part in parts) > (role == "name"):
+        added += [part for part in parts if part.islower() and "-" not in part]
+    return added
+
+
+def _added_to_an_address(text: str) -> list[str]:
+    """List what is in brackets, a phrase set apart, and a word that leads up to her house, as "of 4 High St"."""
+    added = [each for each in _IN_BRACKETS.findall(text) if len(each) > 2]  # "(MI)" is a province
+    for rest in map(str.strip, _SET_APART.findall(_IN_BRACKETS.sub("", text).replace(")", ""))):
+        is_a_place = any(map(str.isdigit, rest)) or (rest[:1].isupper() and (" " not in rest or rest.istitle()))
+        added += [] if is_a_place else [rest]
+    if not text.islower():
+        added += [word for word in _BEFORE_A_HOUSE.findall(text) if word.islower()]
+    return added
+
+
+def says_more_than_a_contact(role: str, text: str, has_other_lines: bool = False) -> bool:
+    """Tell whether a cell for her name, address, phone or email has words that are none of those, in any language.
+
+    With its other lines, a house's name is an address.
+    """
+    usual = word_set("contact_words", "negations", "unknown_words")
+    if role == "address" and (has_other_lines or can_replace(text, "")):
+        rest, usual = " ".join(_added_to_an_address(text)), word_set("address_words")
+    elif role == "address":
+        rest = text
     elif role in ("phone", "email"):
         rest = _EMAIL.sub(" ", text)
-    elif has_word(text) and "?" in (text[0], text[-1]):  # whoever typed her name doubted it
+    elif has_word(text) and ("?" in (text[0], text[-1]) or _DATE.search(text)):  # a doubt, or the day of some event
         return True
     else:
-        rest = " ".join(_IN_BRACKETS.findall(text))
+        rest, usual = " ".join(_added_to_a_name(role, text)), usual | word_set("name_particles")
     if not has_word(rest) or not read_lines(rest):
         return False
-    usual = word_set("contact_words", "negations", "unknown_words")
     return any(word.isalpha() and has_word(word) and word not in usual for word in words_of(rest))
 
 

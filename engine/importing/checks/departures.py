@@ -66,14 +66,23 @@ def _answer(incoming: Incoming, aside: Aside, text: str, entries: Ints) -> str:
     return answer
 
 
+def _in_a_contact(text: str) -> str:
+    if "†" in text:
+        return DEATH
+    if not (has_word(text) and mentions(text, *_HINTS[DEATH], *_HINTS[WITHDRAWAL])):  # most, without the slow part
+        return ""
+    return next((kind for kind, lists in _HINTS.items() if asserts(text, listed_phrases(*lists))), "")
+
+
+def departure_in_a_contact(text: str) -> Detail | None:
+    """Give what the register must note, if her name, address, phone or email says that she has died or left."""
+    return _SAYINGS[kind][0] if (kind := _in_a_contact(text)) else None
+
+
 def _in_other_words(aside: Aside, text: str, is_a_list: bool) -> str:
     """Give DEATH or WITHDRAWAL if a text under some other header says so. Beside a result, "withdrawn" is of that."""
     if aside.kind == CONTACT:
-        if "†" in text:
-            return DEATH
-        if not (has_word(text) and mentions(text, *_HINTS[DEATH], *_HINTS[WITHDRAWAL])):  # most, without the slow part
-            return ""
-        return next((kind for kind, lists in _HINTS.items() if asserts(text, listed_phrases(*lists))), "")
+        return _in_a_contact(text)
     is_in_words = aside.kind in ("", IGNORED, COMMENT, NEARBY) and asserts(text, listed_phrases("death_phrases"))
     is_hinted = aside.kind in ("", IGNORED) and mentions(text, "death_hints")
     if is_one_of(re.sub(r"\d", "", text), "dead") or is_in_words or is_hinted:

@@ -9,7 +9,7 @@ from engine.importing.cell_parsers.numbers import OLDEST_AGE
 from engine.importing.checks.consistency import Comparison
 
 YOUNGEST_ENROLLED = 18
-_UNLESS = "Dismiss the row, unless she is to be invited."
+UNLESS_INVITED = "Dismiss the row, unless she is to be invited."
 
 
 def is_known(both: Comparison) -> Mask:
@@ -26,7 +26,7 @@ def hold_the_ineligible(both: Comparison) -> None:
     for detail, field in ((Detail.SAID_DEAD, "death"), (Detail.SAID_LEFT, "withdrawal")):
         if detail in both.incoming.stated:
             said = np.concatenate([np.full(start, "", dtype=object), both.incoming.stated[detail]])
-            both.hold(is_new & known(said), field, lambda entry, said=said: f"{said[entry]}. {_UNLESS}")  # type: ignore[misc]
+            both.hold(is_new & known(said), field, lambda entry, said=said: f"{said[entry]}. {UNLESS_INVITED}")  # type: ignore[misc]
     age = (today() - entries.birth_day) / DAYS_A_YEAR
     both.hold(
         is_new & ((age < YOUNGEST_ENROLLED) | (age > OLDEST_AGE)),

@@ -11,6 +11,7 @@ from engine.importing.layout.cumulative_reports import OF_THE_WOMAN
 from engine.importing.readers.cells import Cell, cell_text, column_letters
 
 NAME = "Name"
+REST_OF_A_HEADING = "Heading in column"
 MOST_WORDS_IN_A_LABEL = 4
 _BEFORE_A_COLON = re.compile(r"(?:[^\W\d_]+\.? )*[^\W\d_]+\.?\s?:")
 MOST_PARTS_OF_AN_ID = 4
@@ -89,5 +90,5 @@ def rest_of(line: Objects, said: Mapping[str, Cell], labels: Collection[str]) ->
     for column in np.flatnonzero(known(line)).tolist():
         rest = pattern.sub(" ", " ".join(cell_text(line[column]).split()))
         if re.search(r"[^\s:,;|()\[\]#–-]", rest):
-            rests[f"Heading in column {column_letters(column)}"] = " ".join(rest.split()).strip(" :,;|")
+            rests[f"{REST_OF_A_HEADING} {column_letters(column)}"] = " ".join(rest.split()).strip(" :,;|")
     return rests

@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.columns import Objects, distinct
 from engine.domain.catalogue import Marker
 from engine.domain.disease import usual_disease
+from engine.importing.cell_parsers.addresses import NAMES
 from engine.importing.cell_parsers.cancers import read_plain_site
 from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
@@ -20,6 +21,8 @@ from engine.importing.cell_parsers.numbers import SIGNS, read_dilution_factor, r
 from engine.importing.cell_parsers.words import RISK_GROUP_WORDS, is_blank, read_word
 from engine.importing.incoming import COMMENT, DEATH, DILUTION, SIGN, WITHDRAWAL, Unsettled
 from engine.importing.layout.column_kinds import COMMONEST_JUDGED, kind_by_header
+from engine.importing.layout.contact_owners import AS_THE_GPS
+from engine.importing.layout.group_headings import REST_OF_A_HEADING
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, Customs, ImportOptions
 from engine.importing.readers.cells import cell_text
@@ -27,6 +30,7 @@ from engine.importing.readers.cells import cell_text
 # A second column for one of these, under a vaguer name, changes nothing.
 _HARMLESS_IF_OUTRANKED = ("patient_id", "name", "sample_id", "sample_date", "sample_time", "requester", "location")
 _EMAIL, _PHONE = re.compile(r"\S+@\S+\.\S+"), re.compile(r"(?:\+|\(?0)[\d ()-]{8,}")
+_FULL_NAME = re.compile(r"[^\W\d_][^\d\s:]*(?: [^\d\s:]+){1,4}")
 LONGEST_TELLING_TEXT = 40
 
 
@@ -109,6 +113,15 @@ def _may_be_the_results_of(marker: Marker, texts: Sequence[str]) -> bool:
     return is_in_scale and 2 * len(values) > len(texts)
 
 
+def _may_be_her_name(label: str, texts: Sequence[str]) -> bool:
+    """Tell whether the unlabelled part of each woman's heading is mostly a name, and no doctor's or clinic's."""
+    names = [
+        text for text in texts if _FULL_NAME.fullmatch(text) and text[0].isupper() and text.split()[-1][0].isupper()
+    ]
+    hers = [text for text in names if not mentions(text, "name_headers", "institutions", "named_places")]
+    return label.startswith(REST_OF_A_HEADING) and 2 * len(hers) > len(texts)
+
+
 def _numbers_the_rows(label: str, cells: Objects) -> bool:
     """As R and pandas do, in a first column with no header."""
     texts = list(map(cell_text, cells[:COMMONEST_JUDGED]))
@@ -152,6 +165,10 @@ def find_unsettled(
         suggestion = suggested_meaning(label, texts, vocabulary, lacks_plain_date)
         if kind and (kind != COMMENT or suggestion == IGNORE):
             suggestion = kind
+        elif named and named.role in AS_THE_GPS and suggestion in AS_THE_GPS:
+            suggestion = IGNORE  # its header is known, so what is in doubt is whose it is
+        elif suggestion in (IGNORE, COMMENT) and roles.isdisjoint(NAMES) and _may_be_her_name(label, texts):
+            suggestion = "name"
         elif lacking and suggestion == IGNORE and not named and _may_be_the_results_of(lacking, texts):
             suggestion = IGNORE if mentions(label, "other_tests", "clerical_headers") else lacking.name
         told = "risk_group" if suggestion == COMMENT else suggestion

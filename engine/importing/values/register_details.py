@@ -23,13 +23,10 @@ _POSTCODE = re.compile(r"code|zip", re.I)
 
 
 def _columns_by_role(labels: Sequence[str], meanings: list[Meaning]) -> dict[str, list[int]]:
-    """A second "Town" or "Postcode", after the GP's name, is the GP's. A postcode comes last, but for a country."""
-    columns, seen = defaultdict[str, list[int]](list), set[str]()
-    for index, (label, meaning) in enumerate(zip(labels, meanings, strict=True)):
-        header = re.sub(r" \(column [A-Z]+\)$", "", label).casefold()
-        is_gps = meaning.role == "address_part" and header in seen and columns["gp"]
-        columns["gp_part" if is_gps else meaning.role].append(index)
-        seen.add(header)
+    """A postcode comes last, but for a country."""
+    columns = defaultdict[str, list[int]](list)
+    for index, meaning in enumerate(meanings):
+        columns[meaning.role].append(index)
     for role in ("address_part", "gp_part"):
         columns[role].sort(
             key=lambda index: ("country" in labels[index].casefold(), bool(_POSTCODE.search(labels[index])))

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.columns import Array, Mask, Objects, known, map_distinct, objects, repeated
 from engine.domain.details import Detail
-from engine.importing.cell_parsers.addresses import can_replace, says_more_than_a_contact
+from engine.importing.cell_parsers.addresses import WORDED_CONTACTS, can_replace, says_more_than_a_contact
 from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.cell_parsers.known_words import has_word, mentions
 from engine.importing.cell_parsers.words import read_label
@@ -84,11 +84,14 @@ def words_among_outcomes(grid: Grid, details: Mapping[str, Array], is_visit: Mas
 
 
 def words_among_contacts(grid: Grid, meanings: list[Meaning], stated: Mapping[Detail, Objects]) -> Iterator[Aside]:
-    """Find what is written in place of her address, phone or email, or in brackets after her name."""
+    """Find what is written in place of her name, address, phone or email, or is added to one."""
     for index, role in enumerate(meaning.role for meaning in meanings):
-        if role in ("name", "given_name", "family_name", "address", "phone", "email"):
-            among = np.ones(len(grid), dtype=bool)
-            if role == "address":  # with its other lines, a house's name is an address
-                among = ~map_distinct(stated[Detail.ADDRESS], lambda address: can_replace(address, ""), bool)
-            aside = as_aside(grid, index, OUT_OF_PLACE, among=among)
-            yield replace(aside, texts=[text if says_more_than_a_contact(role, text) else "" for text in aside.texts])
+        if role not in WORDED_CONTACTS:
+            continue
+        is_whole = np.zeros(len(grid), dtype=bool)
+        if role == "address":
+            is_whole = map_distinct(stated[Detail.ADDRESS], lambda address: can_replace(address, ""), bool)
+        for has_other_lines in np.unique(is_whole).tolist():
+            aside = as_aside(grid, index, OUT_OF_PLACE, among=is_whole == has_other_lines)
+            texts = [text if says_more_than_a_contact(role, text, has_other_lines) else "" for text in aside.texts]
+            yield replace(aside, texts=texts)

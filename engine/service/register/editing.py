@@ -13,8 +13,9 @@ from engine.domain.details import CONTACT_DETAILS, EMAILS, LONGEST_DEFERRAL_YEAR
 from engine.domain.records import POPULATION, id_key
 from engine.domain.unsampled import facts_by_woman, is_too_far_off
 from engine.importing.cell_parsers import words
-from engine.importing.cell_parsers.addresses import read_contact
+from engine.importing.cell_parsers.addresses import WORDED_CONTACTS, read_contact
 from engine.importing.cell_parsers.national_numbers import fault_in_number
+from engine.importing.checks.departures import departure_in_a_contact
 from engine.reports.register_wording import TITLES
 from engine.service.amendments.editor import Editor
 from engine.service.imports.remembered_answers import read_customs
@@ -143,6 +144,9 @@ def _write(editor: Editor, patient_id: str, edit: Edit, day: float) -> None:
         register.change_id(change, key, patient_id, edit.now)
     else:
         details.add_statements(change, [(key, Statement(Detail(edit.field), edit.now, day, by_hand=True))])
+    if edit.field in WORDED_CONTACTS and (said := departure_in_a_contact(edit.now)):
+        told = f"{quoted(TITLES[edit.field])} says {quoted(edit.now)}"
+        details.add_statements(change, [(key, Statement(said, told, today()))])
 
 
 def edit_details(lab: Lab, patient_id: str, given: Mapping[str, str], day: float, reason: str = "") -> list[Edit]:

@@ -12,6 +12,7 @@ from engine.domain.records import BY_HAND, POPULATION
 from engine.importing.cell_parsers.words import read_id, read_national_id
 from engine.importing.checks.alarms import SCORE
 from engine.importing.checks.dummies import about_a_dummy
+from engine.importing.checks.eligibility import UNLESS_INVITED
 from engine.importing.checks.matching import TWO
 from engine.importing.checks.risk_groups import ALL_NEW_WOMEN
 from engine.importing.forms import Form, read_form
@@ -52,7 +53,8 @@ def _refuse_unless_new(seen: Preview) -> None:
         raise RefusalError(tally.causes[0].removesuffix(" The change has not been confirmed."), "Amend it on her page.")
     if tally.fates[0] != Fate.NEW:
         advice = " Enter it at once as a number, or as a limit such as >5000." if tally.has_alarm else ""
-        raise RefusalError(tally.causes[0] or "The lab has that already.", f"Nothing was stored.{advice}")
+        cause = tally.causes[0].removesuffix(f" {UNLESS_INVITED}")
+        raise RefusalError(cause or "The lab has that already.", f"Nothing was stored.{advice}")
 
 
 def enrol(
@@ -96,6 +98,9 @@ def enrol(
             advice = "If so, she needs no enrolling. If not, say that she is another woman (--another-woman)."
             raise FormQuestionError(replace(doubts[0], choices={TWO: "She is another woman"}), advice)
         seen = _previewed(lab, form, answers | {doubts[0].key: TWO})
+    if any(question.holds_rows for question, _ in seen.ready().tally.questions):  # raised by a title or a gene
+        advice = "Nothing was stored. If she is to be screened, type her name and address with nothing added."
+        raise RefusalError(seen.ready().tally.causes[0], advice)
     _refuse_unless_new(seen)
     told = ", ".join(f"{name.replace('_', ' ')} {text}" for name, text in form.filled.items() if name != "patient_id")
     commit_import(lab, seen, silent, f"Enrolled {patient_id}: {told}")

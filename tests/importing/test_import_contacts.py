@@ -1,0 +1,67 @@
+"""Her name, address and phone are hers alone, and whatever a clerk adds to them is heard, in a list or a form."""
+
+import pytest
+
+from engine.importing.cell_parsers.addresses import says_more_than_a_contact
+
+ANN = "A,Ann Ash,1957-04-18"
+
+
+@pytest.fixture
+def run(lab, ovscreen):
+    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
+
+
+@pytest.mark.parametrize(
+    ("role", "plain", "annotated"),
+    [
+        ("name", "Anna van der Berg", "Anna Berg qwzx"),
+        ("name", "Ann Ash-Birch (née Cole)", "Ann Ash - Qwzx"),
+        ("name", "ASH/ANN", "ANN ASH **QWZX**"),
+        ("name", "Ann ash", "Ann Ash d. 12/3/26"),
+        ("name", "Jeanne d'Arc", "Qwzx of Ann Ash"),
+        ("family_name", "de la Cruz", "Ash qwzx"),
+        ("address", "Rose Cottage, 3 Mill Lane", "Qwzx of 4 High St"),
+        ("address", "4 High St (Flat 2)", "4 High St (qwzx)"),
+        ("address", "Via Roma 4 - Milano (MI)", "4 High St - QWZX VRRT"),
+        ("address", "12 rue de la Paix - 75002 Paris", "4 High St *qwzx*"),
+    ],
+)
+def test_added_words_are_told_by_their_shape(role, plain, annotated):
+    assert not says_more_than_a_contact(role, plain)
+    assert says_more_than_a_contact(role, annotated)
+
+
+def test_no_invitation_leaves_for_a_name_or_an_address_that_says_more(lab, run, tmp_path):
+    rows = [f"{ANN},1 High St", "B,Bea Birch,1957-04-19,Executors of 4 High St", "C,Cy Cole - zmarła,1957-04-20,"]
+    lab.add("\n".join(["MRN,Name,DOB,Address", *rows, "D,Di Dale,1957-04-21,", ""]))
+    assert run("enrol", "E", "--born", "1957-04-22", "--name", "Eve Elder (deceased)").status == 2
+    assert run("enrol", "F", "--born", "1957-04-23", "--name", "Fay Fir (qwzx)").status == 0
+    assert run("details", "D", "--name", "Di Dale (deceased)").status == 0
+    run("letters", "invitation", "--out", tmp_path / "out")
+    assert [path.name[0] for path in (tmp_path / "out").glob("*.pdf")] == ["A"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "gets"),
+    [
+        ("GP,Address,Phone", "Dr Elm,2 Low St,0113 496 0999", "Dr Elm, 2 Low St\n"),
+        ("Next of kin,Address,Phone,Email", "Bob Ash,2 Low St,0113 496 0999,bob@example.org", ""),
+        ("Postal address", "PO Box 12", ""),
+    ],
+)
+def test_a_second_address_is_not_joined_to_hers(lab, run, header, cells, gets):
+    first = "Home address" if header == "Postal address" else "Address"
+    said = lab.add(f"MRN,Name,DOB,{first},Phone,{header}\n{ANN},1 High St,0113 496 0000,{cells}\n").err
+    hers = run("details", "A").out
+    assert all(each in hers for each in ("Address\t1 High St\n", "Phone\t0113 496 0000\n", gets))
+    assert ("no known meaning" in said) == (not gets)
+    assert "@" not in hers
+
+
+@pytest.mark.parametrize(
+    ("words", "meaning"), [(("Ann Ash", "BIRCH Bea"), "name"), (("Dr Elm", "Oak Clinic"), "ignore")]
+)
+def test_names_in_headings_are_suggested_as_names(lab, words, meaning):
+    groups = (f"MRN: W{n},{each},DOB: 195{n}-04-18\n2023-03-01,CA125,1{n}\n" for n, each in enumerate(words))
+    assert f"Heading in column B={meaning}" in lab.add("Collected,Test,Result\n" + "".join(groups)).err
