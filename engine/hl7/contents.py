@@ -77,6 +77,7 @@ class Order:
     specimen: Segment  # SPM
     notes: list[str] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
+    others: list[Segment] = field(default_factory=list)  # that are not read, such as a second SPM
 
     @property
     def taken(self) -> str:
@@ -97,7 +98,9 @@ class Patient:
     former_identifiers: list[Identifier] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     orders: list[Order] = field(default_factory=list)
+    others: list[Segment] = field(default_factory=list)  # that are not read, such as a Z segment
     is_only_her_death: bool = False  # that is taken from the message
+    is_refused: bool = False  # so that only a result that may be critical is taken
 
     @property
     def names(self) -> tuple[str, str]:
@@ -117,50 +120,78 @@ class Patient:
         return self.segment.first(29) or self.segment.first(30).upper().replace("N", "") or discharged
 
 
-def patients_in(message: Message) -> list[Patient]:
-    """Group a message's segments. One that lacks a PID or an OBR is given an empty one, so that no result is lost."""
-    absent = message.header._replace(fields=[""])
-    patients, common = list[Patient](), absent
-    notes = of_all = list[str]()
-    for segment in message.segments:
+def _note_in(segment: Segment) -> str:
+    """An ADD goes on from the segment before, which may have been cut anywhere."""
+    fields = [3] if segment.name == "NTE" else range(1, len(segment.fields))
+    return " ".join(map(segment.prose, fields)).strip()
+
+
+def _grouped(segments: list[Segment], of_all: list[Segment], absent: Segment) -> Patient:
+    """Give each of one patient's segments its place. Any that has none is kept among her `others`."""
+    pid = segments[0] if segments[0].name == "PID" else absent
+    her = Patient(pid, absent, identifiers_in(pid, 3) or identifiers_in(pid, 2))
+    orders, notes, common, specimen = her.orders, her.notes, absent, absent
+    of_next_order, leading = list[str](), list[Segment]()  # that stand before the OBR that they speak of
+    for segment in (*of_all, *(each for each in segments if each is not pid)):
         name = segment.name
-        if name == "PID" or (not patients and name in ("OBR", "OBX", "ORC")):
-            pid = segment if name == "PID" else absent
-            notes, common = list(of_all), absent
-            patients.append(Patient(pid, absent, identifiers_in(pid, 3) or identifiers_in(pid, 2), notes=notes))
-        if name == "NTE":
-            notes.extend(filter(None, [segment.prose(3)]))
-        elif name == "ADD":  # it goes on from the segment before, which may have been cut anywhere
-            notes.extend(filter(None, [" ".join(map(segment.prose, range(1, len(segment.fields)))).strip()]))
-        elif not patients:
-            continue
-        elif name == "PV1":
-            patients[-1].visit = segment
-        elif name == "MRG":
-            patients[-1].former_identifiers += identifiers_in(segment, 1) or identifiers_in(segment, 4)
+        if name in ("NTE", "ADD"):
+            notes.extend(filter(None, [_note_in(segment)]))
+        elif name == "PV1" and her.visit is absent:
+            her.visit = segment
         elif name == "ORC":
-            common = segment
-        elif name in ("OBR", "OBX", "SPM"):
-            orders = patients[-1].orders
-            if name == "OBR" or not orders:
-                orders.append(
-                    Order(segment if name == "OBR" else absent._replace(number=segment.number), common, absent)
-                )
-            if name == "OBR" and common.first(1).upper() in _CANCELLING:
-                common = absent  # it cancels one order, and not those that follow with no ORC
+            common, notes = segment, of_next_order
+            leading.append(segment)
+        elif name == "SPM" and (not orders or specimen is not absent):
+            specimen, notes = segment, of_next_order
+            leading.append(segment)
+        elif name == "SPM":
             notes = orders[-1].notes
+            if orders[-1].specimen is absent:
+                orders[-1].specimen = segment
+            else:
+                orders[-1].others.append(segment)
+        elif name in ("OBR", "OBX"):
+            if name == "OBR" or not orders:
+                request = segment if name == "OBR" else absent._replace(number=segment.number)
+                others = [each for each in leading if each is not common and each is not specimen]
+                orders.append(Order(request, common, specimen, of_next_order, others=others))
+                notes, of_next_order, leading = of_next_order, [], []
             if name == "OBX":
                 orders[-1].observations.append(Observation(segment))
                 notes = orders[-1].observations[-1].notes
-            elif name == "SPM" and orders[-1].specimen is absent:
-                orders[-1].specimen = segment
-    return patients
+            elif common.first(1).upper() in _CANCELLING:
+                common = absent  # it cancels one order, and not those that follow with no ORC
+        else:
+            her.others.append(segment)
+            if name == "MRG":
+                her.former_identifiers += identifiers_in(segment, 1) or identifiers_in(segment, 4)
+    for order in (each for each in orders if each.specimen is absent):  # one SPM may close all the orders of a sample
+        order.others += [each.specimen for each in orders if each.segment.first(3) == order.segment.first(3)]
+    her.notes += of_next_order
+    her.others += leading
+    return her
+
+
+def patients_in(message: Message) -> list[Patient]:
+    """Group a message's segments. One that lacks a PID or an OBR is given an empty one, so that no result is lost."""
+    of_all, groups = list[Segment](), list[list[Segment]]()
+    for segment in message.segments[1:]:
+        if segment.name == "PID" or (not groups and segment.name in ("OBR", "OBX", "ORC")):
+            groups.append([])
+        (groups[-1] if groups else of_all).append(segment)
+    absent = message.header._replace(fields=[""])
+    return [_grouped(each, of_all, absent) for each in groups]
+
+
+def refused_among(patients: list[Patient]) -> list[Patient]:
+    """Give those who have observations, in a message that is not read. One of those may still be critical."""
+    return [replace(each, is_refused=True) for each in patients if any(order.observations for order in each.orders)]
 
 
 def deaths_among(patients: list[Patient]) -> list[Patient]:
     """Give those who have died, under each ID and with no orders. That is heard from a message of any kind."""
     return [
-        replace(each, identifiers=identifiers, orders=[], is_only_her_death=True)
+        replace(each, identifiers=identifiers, orders=[], is_only_her_death=True, is_refused=False)
         for each in patients
         for identifiers in (each.identifiers, each.former_identifiers)
         if each.death and identifiers

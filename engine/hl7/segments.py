@@ -132,6 +132,11 @@ class Message:
     def is_live(self) -> bool:
         return self.header.first(11).upper() == "P"
 
+    @property
+    def is_a_test(self) -> bool:
+        """Tell one that says that it is for training or debugging from one that only fails to say that it is live."""
+        return self.header.first(11).upper() in ("T", "D")
+
     def named(self, name: str) -> list[Segment]:
         return [segment for segment in self.segments if segment.name == name]
 

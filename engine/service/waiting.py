@@ -70,8 +70,8 @@ def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
     found: dict[str, Wait] = {}
     for row in kept_rows(connection, files, women):
         (file, labels), her = files[row.source], women.current_id[row.woman]
-        if not (labels := [label for label in labels if label in file.labels or label in row.cells]):
-            continue  # words outside the columns speak only of some rows
+        if not (labels := [label for label in labels if label in row.cells or file.is_in_every_row(label)]):
+            continue
         may_have_left = any(not is_blank(row.cells.get(label, "")) for label in of_leaving.intersection(labels))
         stops = Stops.EVERY_LETTER if may_have_left else Stops.REASSURANCE if row.is_visit else Stops.ROUTINE_LETTERS
         earlier = found.get(her, Wait(file.day, "", stops))

@@ -29,8 +29,15 @@ class ReadFile:
 
     @property
     def names(self) -> list[str]:
-        """Its labels, and those of any words outside its columns that it left unsettled."""
-        return list(dict.fromkeys([*self.labels, *self.meanings]))
+        """Its labels, and those of any words outside its columns that it left unsettled.
+
+        The fixed columns in which messages are laid out are not the lab's to settle.
+        """
+        return list(dict.fromkeys([*self.labels, *self.meanings]))[self.layout.get("fixed_columns", 0) :]
+
+    def is_in_every_row(self, label: str) -> bool:
+        """Words outside the columns speak only of some rows, and so does a field that only some messages have."""
+        return label in self.labels and label not in self.layout.get("unread_places", ())
 
     @property
     def meanings(self) -> dict[str, str]:

@@ -153,5 +153,6 @@ def note_odd_cells(incoming: Incoming, woman: Ints, customs: Customs) -> None:
         if odd:
             texts = [text if text in odd else "" for text in aside.texts]
             is_numbered = role in _NUMBERED or any(_HIGH_NUMBER.search(text) for text in set(aside.texts) - odd)
+            is_numbered |= incoming.is_of_messages  # whose fields are full of codes, and of names such as "Cobas 8000"
             incoming.asides.append(replace(aside, kind=ODD, texts=texts, has_high_numbers=is_numbered))
     incoming.options = replace(incoming.options, usual_words=learnt)

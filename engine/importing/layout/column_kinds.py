@@ -138,6 +138,8 @@ def recognise_columns(
             kind = kind_by_header(label, cells, vocabulary)
             kind = kind or (SPECIMEN if values.mostly(is_blood) else "")
             kind = kind or ("" if mentions(label, "clerical_headers") else _by_values(values))
+            if kind == COMMENT and table.place_in_messages(label):  # it is blank wherever a row is of another test
+                kind = ""
         # Held rows alone may not show what their whole file did.
         if kind := options.recognised.get(label, kind):
             found[label] = kind

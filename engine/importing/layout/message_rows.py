@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from engine.core.formatting import quoted
 from engine.hl7.contents import UPDATES, Observation, Order, Patient, chosen_id
-from engine.hl7.segments import Message, Segment
-from engine.importing.cell_parsers.known_words import mentions
+from engine.hl7.segments import Message, Segment, padded
+from engine.hl7.unread_fields import Unread, in_words, unread_fields, unread_segment
+from engine.importing.cell_parsers.known_words import is_blood, is_one_of, mentions
 from engine.importing.cell_parsers.other_tests import speaks_of_the_sample
 from engine.importing.incoming import Stage
 from engine.importing.layout.message_tests import Test, Tests
@@ -19,7 +20,7 @@ from engine.importing.readers.messages import Received
 
 
 class Row(NamedTuple):
-    """Each is named for the field that it is read as."""
+    """Each but the last is named for the field that it is read as."""
 
     patient_id: Cell
     national_id: str = ""
@@ -45,6 +46,7 @@ class Row(NamedTuple):
     address: str = ""
     phone: str = ""
     death: Cell = ""
+    unread: Unread = ()  # each of which gets a column of its own
 
 
 COLUMNS = {  # each one's label, and its place in a message
@@ -73,7 +75,7 @@ COLUMNS = {  # each one's label, and its place in a message
     "Phone": "PID-13",
     "Deceased": "PID-29 or PID-30",
 }
-LABELS = dict(zip(Row._fields, COLUMNS, strict=True))
+LABELS = dict(zip(Row._fields[:-1], COLUMNS, strict=True))
 ROLES = {label: IGNORE if name in ("order", "patient_class") else name for name, label in LABELS.items()}
 
 _STAGES = {
@@ -85,6 +87,7 @@ _STAGES = {
     "U": Stage.NOW_FINAL,
 }
 CANCELLED, UNNAMED = "Cancelled", "Unnamed"
+_REFUSED = "Sent in a message that was refused"
 _NO_NUMBERS = ("CE", "CWE", "CNE", "CF", "ED", "RP", "DT", "DTM", "TS", "TM", "DR", "XAD", "XCN", "XPN", "CX", "EI")
 _WORDS = ("TX", "FT", "ST", "CE", "CWE", "CNE", "")
 _TIME = re.compile(r"(\d{4})(-?)(\d\d)\2(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?\d\d(?:\.\d+)?)?)?)?(?:Z|[+-]\d\d:?\d\d)?")
@@ -104,7 +107,10 @@ def date_cell(text: str) -> Cell:
 
 def _coded_words(segment: Segment, field: int) -> str:
     """The text of a coded field or, failing that, its code, its original text, or its alternative text or code."""
-    parts = segment.components(field, 9)
+    return _words_of_a_code(segment, segment.components(field, 9))
+
+
+def _words_of_a_code(segment: Segment, parts: list[str]) -> str:
     code, text = (each.split(segment.delimiters.subcomponent) for each in parts[:2])
     return text[0] or "".join(code[1:2]) or code[0] or parts[8] or parts[4] or parts[3]
 
@@ -153,6 +159,19 @@ def _of_her(patient: Patient, authority: str) -> Row:
 def _specimen_named_by(order: str) -> str:
     """A test of a fluid may have the blood test's code, so that only its order's name tells them apart."""
     return order if mentions(order, "other_specimens") else ""
+
+
+def _unread_beside(header: Segment, patient: Patient, order: Order) -> Unread:
+    """Give all that is unread of the message, the patient and the order."""
+    request, found = order.segment, list[tuple[str, str]]()
+    for segment in (header, patient.segment, patient.visit, order.common, request, order.specimen):
+        found += unread_fields(segment)
+    for segment in (*patient.others, *order.others):
+        found += unread_segment(segment)
+    if request.prose(15):  # of which the specimen is read, unless SPM-4 gives one, and not its free text or its site
+        is_read = not order.specimen.prose(4) or is_blood(_coded_words(request, 15))
+        found += [("OBR-15", words)] if (words := in_words(request, [15], skipped=2 if is_read else 0)) else []
+    return tuple(found)
 
 
 def _of_the_order(her: Row, patient: Patient, order: Order) -> Row:
@@ -206,8 +225,17 @@ def _named_remark(segment: Segment, test: Test) -> str:
     return "" if test.alike or test.is_ignored else _with_its_name(_coded_words(segment, 3), cell_text(_value(segment)))
 
 
+def _as_a_comment(segment: Segment, test: Test) -> str:
+    """A bare yes or no answers a question that was asked with the order, such as whether she is pregnant."""
+    name, value = _coded_words(segment, 3), cell_text(_value(segment))
+    is_understood = test.alike or test.is_ignored or speaks_of_the_sample(name, "yes")  # as "Haemolysed: No" is
+    is_an_answer = is_one_of(value, "yes", "no") and not (is_understood or mentions(name, "comment_headers"))
+    return f"{name}: {value}" if is_an_answer else _named_remark(segment, test) or value
+
+
 def _notes_of_the_sample(patient: Patient, order: Order) -> list[str]:
-    state = (_coded_words(order.specimen, field) for field in (21, 24))  # why it was rejected, and its condition
+    specimen = order.specimen  # which says why it was rejected, and its condition
+    state = (_words_of_a_code(specimen, padded(each, 9)) for field in (21, 24) for each in specimen.repeats(field))
     return [*patient.notes, *order.notes, order.segment.prose(13), *state]
 
 
@@ -250,6 +278,7 @@ def _as_a_result(sample: Row, message: Message, order: Order, segment: Segment, 
         flag=" ".join(each[0] for each in segment.repeats(8)),
         result_status=status,
         comment=" ".join(filter(None, notes)),
+        unread=() if test.is_another else (*sample.unread, *unread_fields(segment)),
     )
 
 
@@ -269,20 +298,22 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
     observed = [(each, tests.of(message.sender, each.segment, 3)) for each in order.observations]
     if not observed:
         row = _without_observations(sample, order, ordered, notes, tests)
+        row = row if ordered.alike or row.result else row._replace(unread=())
         yield Line(title, order.segment.number, row, True, ordered.alike, is_an_order=True)
     if ordered.marker and not any(ordered.marker in test.alike for _, test in observed):
         observed = [(each, tests.under(test, ordered)) for each, test in observed]
     are_comments = _comments_among(observed)
     for (each, test), is_comment in zip(observed, are_comments, strict=True):
         if is_comment:
-            notes += [_named_remark(each.segment, test) or cell_text(_value(each.segment)), *each.notes]
+            notes += [_as_a_comment(each.segment, test), *each.notes]
         elif not (test.alike or test.is_ignored):  # another test's note may speak of the whole sample
             notes += [_named_remark(each.segment, test)]
             notes += [f"{_coded_words(each.segment, 3)}: {note}" for note in each.notes]
     for (each, test), is_comment in zip(observed, are_comments, strict=True):
         segment = each.segment
         if is_comment or test.is_ignored or (not test.alike and segment.first(2).upper() in _NO_NUMBERS):
-            yield Line(title, segment.number, sample._replace(test="A comment" if is_comment else test.name or UNNAMED))
+            name = "A comment" if is_comment else test.name or UNNAMED
+            yield Line(title, segment.number, sample._replace(test=name, unread=()))
         else:
             row = _as_a_result(
                 sample, message, order, segment, test, [*notes, *each.notes] if test.alike else each.notes
@@ -290,9 +321,7 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
             yield Line(title, segment.number, row, True, test.alike)
 
 
-def lines_of(received: Received, patient: Patient, authority: str, tests: Tests) -> Iterator[Line]:
-    """Give the rows of one patient in a message."""
-    her, pid = _of_her(patient, authority), patient.segment
+def _lines_of_her_orders(her: Row, received: Received, patient: Patient, tests: Tests) -> Iterator[Line]:
     orders = [(order, _of_the_order(her, patient, order)) for order in patient.orders]
     for order, sample in orders:
         notes = _notes_of_the_sample(patient, order)
@@ -300,9 +329,28 @@ def lines_of(received: Received, patient: Patient, authority: str, tests: Tests)
             if other is not order and sample.sample_id and its_sample.sample_id == sample.sample_id:
                 notes += _words_in_place_of_results(other, received.message.sender, tests)
         written = order.segment.first(22), received.message.header.first(7)
+        if unread := _unread_beside(received.message.header, patient, order):
+            sample = sample._replace(unread=unread)
         yield from (
             line._replace(written=written) for line in _lines_of_an_order(sample, received, order, notes, tests)
         )
+
+
+def _may_be_critical(line: Line, tests: Tests) -> bool:
+    row = line.row
+    beside = [row.comment, *(words for _, words in row.unread)]
+    return tests.may_be_critical(line.markers, cell_text(row.result), row.unit, row.flag, beside)
+
+
+def lines_of(received: Received, patient: Patient, authority: str, tests: Tests) -> Iterator[Line]:
+    """Give the rows of one patient in a message."""
+    her, pid = _of_her(patient, authority), patient.segment
+    lines = _lines_of_her_orders(her, received, patient, tests)
+    if patient.is_refused:  # its status holds each, and the usual checks then raise the alarm
+        critical = (line for line in lines if _may_be_critical(line, tests))
+        yield from (line._replace(row=line.row._replace(result_status=_REFUSED)) for line in critical)
+        return
+    yield from lines
     if received.message.kind in UPDATES and not patient.is_only_her_death:
         address = ", ".join(filter(None, (each.partition("&")[0] for each in pid.components(11, 5))))
         yield Line(received.title, pid.number, her._replace(address=address, phone=pid.first(13)), False)
@@ -311,6 +359,11 @@ def lines_of(received: Received, patient: Patient, authority: str, tests: Tests)
         day = date_cell(pid.first(29))
         died = day if isinstance(day, dt.date) else "Y" if pid.first(29) else patient.death
         yield Line(f"{received.title}, her death", pid.number, Row(her.patient_id, death=died), False)
+
+
+def unread_label(place: str) -> str:
+    """Name the column for a field or a segment that is not read. "PID-18" alone would pass for an ID's header."""
+    return f"HL7 {place}"
 
 
 def sample_of(row: Row) -> tuple[Cell, ...]:

@@ -10,6 +10,7 @@ from engine.hl7.contents import place_of_the_ill
 from engine.importing.incoming import Stage
 from engine.importing.layout.message_rows import CANCELLED, LABELS, Line, Row, sample_of
 from engine.importing.layout.saved_cells import reopen
+from engine.importing.layout.table import MESSAGES
 from engine.importing.readers.cells import Cell
 from engine.importing.readers.messages import number_in
 from engine.importing.saved_rows import SavedRow
@@ -22,12 +23,19 @@ def _as_they_came(held: Iterable[SavedRow]) -> Iterator[Row]:
     """A row gets a new key whenever its cause changes, so the link's go by their numbers in its log."""
     for saved in sorted(held, key=lambda each: (number_in(each.sheet) if each.file_name == THE_LINK else 0, each.key)):
         if number_in(saved.sheet) and (table := reopen([saved])[0]).is_of_messages:
-            yield Row(*table.cells[0, : len(LABELS)])
+            cells, fixed = table.cells[0], len(LABELS)
+            others = zip(table.letters_of(MESSAGES)[fixed:], cells[fixed:], strict=True)
+            yield Row(*cells[:fixed])._replace(unread=tuple((place, words) for place, words in others if words))
 
 
 def _with_what_was_said(row: Row, was: Row) -> Row:
     comments = [row.comment] if was.comment in row.comment else [was.comment, row.comment]
-    return row._replace(comment=" ".join(comments).strip(), specimen_type=row.specimen_type or was.specimen_type)
+    places = dict(row.unread)
+    return row._replace(
+        comment=" ".join(comments).strip(),
+        specimen_type=row.specimen_type or was.specimen_type,
+        unread=(*row.unread, *(each for each in was.unread if each[0] not in places)),
+    )
 
 
 def _as_final(row: Row, was: Row) -> Row:

@@ -1,18 +1,18 @@
 """Messages as a table, with a row for each observation. A held one can then be shown and corrected like any row."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from engine.core.columns import objects
+from engine.core.columns import Objects, objects
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, quoted
 from engine.domain.catalogue import Catalogue
-from engine.hl7.contents import chosen_id
+from engine.hl7.contents import chosen_id, refused_among
 from engine.importing.cell_parsers.headers import Vocabulary
-from engine.importing.layout.message_rows import COLUMNS, LABELS, lines_of
+from engine.importing.layout.message_rows import COLUMNS, LABELS, Line, lines_of, unread_label
 from engine.importing.layout.message_sequels import with_what_came_before
 from engine.importing.layout.message_tests import Tests
 from engine.importing.layout.table import MESSAGES, Table, find_table
@@ -42,7 +42,8 @@ def _with_details(table: Table, details: list[Source], vocabulary: Vocabulary) -
     both = find_table(Source(table.name, table.digest, [Sheet(MESSAGES, cells)]), details, vocabulary, "", {})
     for name in ("sheets", "rows", "has_visits"):
         getattr(both, name)[: len(table)] = getattr(table, name)
-    letters = both.letters | {MESSAGES: [COLUMNS.get(label, "") for label in both.labels]}
+    places = dict(zip(table.labels, table.letters[MESSAGES], strict=True))
+    letters = both.letters | {MESSAGES: [places.get(label, "") for label in both.labels]}
     return replace(
         table,
         labels=both.labels,
@@ -54,41 +55,65 @@ def _with_details(table: Table, details: list[Source], vocabulary: Vocabulary) -
     )
 
 
+def _laid_out(lines: Sequence[Line]) -> tuple[dict[str, str], Objects]:
+    """Give each column's label and place, and the cells. After the fixed columns is one for each unread place."""
+    places = sorted({place for line in lines for place, _ in line.row.unread})
+    column = {place: number for number, place in enumerate(places, len(LABELS))}
+    cells = np.full((len(lines), len(LABELS) + len(places)), "", dtype=object)
+    cells[:, : len(LABELS)] = [line.row[:-1] for line in lines]
+    for own, line in zip(cells, lines, strict=True):
+        for place, words in dict.fromkeys(line.row.unread):
+            own[column[place]] = f"{own[column[place]]}; {words}" if own[column[place]] else words
+    return COLUMNS | {unread_label(place): place for place in places}, cells
+
+
 def message_table(
-    source: Messages, details: list[Source], catalogue: Catalogue, options: ImportOptions, customs: Customs
+    source: Messages,
+    details: list[Source],
+    catalogue: Catalogue,
+    critical: Mapping[str, float],
+    options: ImportOptions,
+    customs: Customs,
 ) -> Table:
     """`details` are files that give risk groups or outcomes by ID."""
     received, unread = source.received, Counter(source.unread)
     if customs.is_a_lab and not customs.link.takes_tests:
-        received = [each for each in received if each.message.is_live]
-        unread += Counter({"not marked as live (P) in MSH-11": len(source.received) - len(received)})
+        unread += Counter({"not marked as live (P) in MSH-11": sum(not each.message.is_live for each in received)})
+        received = [
+            each if each.message.is_live else each._replace(patients=refused_among(each.patients))
+            for each in received
+            if not each.message.is_a_test
+        ]
     authority = options.id_authority or customs.link.id_authority
-    if options.enrols and (customs.is_a_lab or any(her.orders for each in received for her in each.patients)):
+    if options.enrols and (
+        customs.is_a_lab or any(her.orders and not her.is_refused for each in received for her in each.patients)
+    ):
         _check_authority(received, source.name, authority)  # the link has nobody to ask, and holds such a row
     mapped = {name: role for name, role in options.roles.items() if name not in COLUMNS}
-    tests = Tests(Vocabulary(catalogue, mapped), {**customs.answers, **options.answers})
+    levels = [(catalogue[name], level) for name, level in critical.items()]
+    tests = Tests(Vocabulary(catalogue, mapped), {**customs.answers, **options.answers}, levels)
     lines, earlier = (
         [line for each in some for patient in each.patients for line in lines_of(each, patient, authority, tests)]
         for some in (received, source.earlier)
     )
     lines = lines if customs.is_a_lab else [line for line in lines if line.is_sample]
+    received = [each for each in received if not all(her.is_refused for her in each.patients)]
     if not lines:
         unread.update(f"of the kind {each.message.kind}" for each in received)
         what = f" Its messages are {in_words(unread)}." if unread else ""
         raise RefusalError(f"{source.name} has no result to read.{what}", "Results come as ORU^R01.")
     lines = list(with_what_came_before(lines, earlier, customs.held_rows()))
-    cells = np.empty((len(lines), len(LABELS)), dtype=object)
-    cells[:] = [line.row for line in lines]
+    columns, cells = _laid_out(lines)
     notices = [f"{counted(len(received), 'message is', 'messages are')} read, with a row for each observation."]
     table = Table(
         source.name,
         source.digest,
-        list(COLUMNS),
+        list(columns),
         cells,
         objects(line.sheet for line in lines),
         np.array([line.segment for line in lines]),
         np.array([line.is_sample for line in lines]),
-        {MESSAGES: list(COLUMNS.values())},
+        {MESSAGES: list(columns.values())},
         is_extract=True,
         notices=[*notices, f"Messages not read: {in_words(unread)}."] if unread else notices,
         synonyms=[each for each in tests.spellings if each not in COLUMNS],

@@ -1,12 +1,14 @@
 """Which marker an observation is of, by its code and its name."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from engine.domain.catalogue import Marker
 from engine.hl7.segments import Segment
 from engine.importing.cell_parsers.headers import Vocabulary
-from engine.importing.cell_parsers.known_words import mentions
+from engine.importing.cell_parsers.known_words import has_word, mentions
+from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_result
 from engine.importing.options import SET_ASIDE, column_answer
 from engine.importing.questions import question_key
 
@@ -21,11 +23,14 @@ class Test(NamedTuple):
     loinc: str = ""
     alike: tuple[str, ...] = ()  # the markers that it is, or that its words or its code speak of
     is_ignored: bool = False
+    is_another: bool = False  # for certain, so that it will never be taken for a marker
 
 
 class Tests:
-    def __init__(self, vocabulary: Vocabulary, answers: Mapping[str, str]) -> None:
-        self._vocabulary, self._answers = vocabulary, answers
+    def __init__(
+        self, vocabulary: Vocabulary, answers: Mapping[str, str], critical: Sequence[tuple[Marker, float]] = ()
+    ) -> None:
+        self._vocabulary, self._answers, self._critical = vocabulary, answers, critical
         self._found: dict[tuple[str, ...], Test] = {}
         self.spellings: dict[str, None] = {}  # every code and name, any of which a user can map
 
@@ -45,9 +50,24 @@ class Tests:
         """Say whether some words speak of any marker."""
         return bool(self._vocabulary.markers_in(text))
 
+    def may_be_critical(self, alike: Sequence[str], result: str, unit: str, flag: str, beside: Sequence[str]) -> bool:
+        """Pick out an observation for the checks to judge. An unknown test's words count only if they name a marker."""
+        for marker, level in self._critical:
+            if marker.name in alike:
+                levels = [level_in_result(result)]
+                levels += [level_in_comment(each, marker.spellings, any_number=not levels[0]) for each in beside]
+                levels += [] if levels[0] else [level_in_result(flag)]
+                if max(levels) >= level or (levels[0] and marker.factor_from(unit) != 1):
+                    return True
+            elif not alike and (self.is_named_in(result) or not has_word(result)) and level_in_result(result) >= level:
+                return True
+        return False
+
     def _answered(self, name: str, alike: tuple[str, ...]) -> Test:
-        marker = self._vocabulary.marker(self._answers.get(question_key("test", name), ""))[0]
-        return Test(name, marker, alike=(marker,) if marker else alike)
+        answer = self._answers.get(question_key("test", name), "")
+        marker = self._vocabulary.marker(answer)[0]
+        is_another = not (marker or alike) and (bool(answer) or mentions(name, "other_tests"))
+        return Test(name, marker, alike=(marker,) if marker else alike, is_another=is_another)
 
     def _read(self, sender: str, code: str, text: str, _: str, other_code: str, other_text: str) -> Test:
         vocabulary = self._vocabulary

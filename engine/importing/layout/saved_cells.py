@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.columns import objects
 from engine.importing.incoming import Unsettled
 from engine.importing.layout.captions import Caption
+from engine.importing.layout.message_rows import COLUMNS
 from engine.importing.layout.table import Table
 from engine.importing.options import SET_ASIDE, UNSETTLED, ImportOptions
 from engine.importing.readers.cells import Cell, Fault, Moment, cell_text
@@ -46,6 +47,8 @@ def describe_layout(
         corrections += [
             {"sheet": sheet, "row": row, "column": label, "was": cell_text(cell), "now": text} for cell in was.flat
         ]
+    # The link makes an import of every few messages, so those that leave nothing to settle or learn are passed over.
+    is_fixed = table.is_of_messages and len(table.letters) == 1 and not (unsettled or options.usual_words)
     return json.dumps(
         {
             "labels": table.labels,
@@ -66,7 +69,9 @@ def describe_layout(
             "answers": dict(options.answers),
             "is_history": options.is_history,
             "enrols": options.enrols,
-            "is_fixed": table.is_of_messages and len(table.letters) == 1,  # no column of it is the lab's to settle
+            "is_fixed": is_fixed,
+            "fixed_columns": len(COLUMNS) if table.is_of_messages else 0,
+            "unread_places": [each for each in table.labels[len(COLUMNS) :] if table.place_in_messages(each)],
             "restates_the_lab": options.restates_the_lab,
             "accept_changes": options.restates_the_lab and options.accept_changes,
             "concealed": [[*key, way] for key, way in table.concealed.items()],

@@ -59,6 +59,10 @@ class Table:
     def is_of_messages(self) -> bool:
         return MESSAGES in self.letters
 
+    def place_in_messages(self, label: str) -> str:
+        """Give the field or segment that a column is from, if it is from any."""
+        return self.letters[MESSAGES][self.labels.index(label)] if self.is_of_messages else ""
+
     def letters_of(self, sheet: str) -> list[str]:
         return self.letters[sheet if sheet in self.letters else MESSAGES]
 

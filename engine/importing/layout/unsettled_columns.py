@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.columns import Objects, distinct
 from engine.domain.catalogue import Marker
 from engine.domain.disease import usual_disease
+from engine.hl7.unread_fields import may_be_a_comment
 from engine.importing.cell_parsers.addresses import NAMES
 from engine.importing.cell_parsers.cancers import read_plain_site
 from engine.importing.cell_parsers.dates import looks_like_a_date
@@ -163,6 +164,8 @@ def find_unsettled(
         if not texts or kind_by_header(label, cells, vocabulary) or _is_harmless(label, cells, texts, vocabulary):
             continue
         suggestion = suggested_meaning(label, texts, vocabulary, lacks_plain_date)
+        if suggestion == COMMENT and (field := table.place_in_messages(label)) and not weighty_meaning("", texts):
+            suggestion = COMMENT if may_be_a_comment(field, texts) else IGNORE
         if kind and (kind != COMMENT or suggestion == IGNORE):
             suggestion = kind
         elif named and named.role in AS_THE_GPS and suggestion in AS_THE_GPS:

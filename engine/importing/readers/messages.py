@@ -9,7 +9,7 @@ from typing import NamedTuple
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, shortened
 from engine.core.progress import Progress
-from engine.hl7.contents import MERGES, Patient, deaths_among, patients_in, why_unsupported
+from engine.hl7.contents import MERGES, Patient, deaths_among, patients_in, refused_among, why_unsupported
 from engine.hl7.segments import Message, parse, split
 
 LARGEST_FILE_OF_MESSAGES = 200_000_000
@@ -58,13 +58,15 @@ def read_messages(name: str, digest: str, content: bytes, progress: Progress) ->
             message = parse(each)
         except RefusalError as refusal:
             raise RefusalError(f"Message {number} of {name} cannot be read. {refusal}", "Have it sent again.") from None
-        if (message.kind in MERGES or why_unsupported(message)) and (dead := deaths_among(patients_in(message))):
-            found.received.append(Received(number, message, dead))
+        patients = patients_in(message)
+        is_unread = message.kind in MERGES or why_unsupported(message)
+        if is_unread and (heard := [*deaths_among(patients), *refused_among(patients)]):
+            found.received.append(Received(number, message, heard))
         if message.kind in MERGES:
             found.unread[f"of the kind {message.kind}, whose merge of IDs must be made with Amend"] += 1
         elif why_unsupported(message):
             found.unread[f"of the kind {message.kind}, in version {message.header.first(12) or 'unknown'}"] += 1
-        elif not (patients := patients_in(message)):
+        elif not patients:
             found.unread["with no patient or result"] += 1
         else:
             found.received.append(Received(number, message, patients))

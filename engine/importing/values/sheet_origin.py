@@ -10,6 +10,7 @@ import numpy as np
 from engine.core.columns import Ints, Objects, map_distinct, objects, repeated
 from engine.importing.incoming import Unsettled
 from engine.importing.layout.grid import Grid
+from engine.importing.layout.message_rows import COLUMNS
 from engine.importing.layout.saved_cells import describe_layout, encode_cells
 from engine.importing.options import ImportOptions
 from engine.importing.readers.cells import cell_text
@@ -60,6 +61,8 @@ class SheetOrigin:
     def signature(self, entry: int, patient_id: str) -> str:
         """Hash the cells as they came, so that it does not depend on corrections."""
         texts = [str(self.grid.slot[entry]), *map(cell_text, self.grid.table.cells[self.rows[entry]])]
+        if self.grid.table.is_of_messages:  # whose later columns depend on the messages that came with it
+            texts[len(COLUMNS) + 1 :] = filter(None, texts[len(COLUMNS) + 1 :])
         if patient_id not in texts and not self.has_corrections:
             texts.append(patient_id)  # it was copied down a block
         return hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=16).hexdigest()

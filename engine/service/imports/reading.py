@@ -167,7 +167,7 @@ def _read_headers(upload: Upload, options: ImportOptions, expected: Expectation,
     if isinstance(content, Table):
         table = content
     elif isinstance(content, Messages):
-        table = message_table(content, upload.details, catalogue, options, customs)
+        table = message_table(content, upload.details, catalogue, critical, options, customs)
     else:
         table = find_table(content, upload.details, vocabulary, options.sheet, critical)
     meanings = assign_roles(table, vocabulary)

@@ -11,7 +11,17 @@ import sqlalchemy as sa
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, listed, long_date, quoted
 from engine.domain.logged_messages import THE_LINK, State
-from engine.hl7.contents import MERGES, Identifier, Patient, chosen_id, deaths_among, patients_in, why_unsupported
+from engine.hl7.acknowledgements import Verdict
+from engine.hl7.contents import (
+    MERGES,
+    Identifier,
+    Patient,
+    chosen_id,
+    deaths_among,
+    patients_in,
+    refused_among,
+    why_unsupported,
+)
 from engine.hl7.segments import parse
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.layout.message_rows import Line, lines_of
@@ -61,7 +71,8 @@ class _Sorter:
         connection = change.connection
         customs, scorer = read_customs(connection), lab.scorer(connection)
         self._link, self._needed = customs.link, scorer.needed
-        self._tests = Tests(Vocabulary(scorer.catalogue, {}), customs.answers)
+        critical = [(scorer.catalogue[name], min(levels)) for name, levels in scorer.critical_levels.items()]
+        self._tests = Tests(Vocabulary(scorer.catalogue, {}), customs.answers, critical)
         self._arrivals = {key: Arrival.of(content, self._link) for key, content in contents.items()}
         self._patients = {
             key: patients_in(each.message) if each.message else [] for key, each in self._arrivals.items()
@@ -116,6 +127,23 @@ class _Sorter:
             self._hear_of_a_death(reading, received, patient)
 
     def sort(self, key: int, enrols: bool, matched_to: str) -> _Reading:
+        """Doubt never delays an alarm: a message that is refused still gives any result that may be critical."""
+        reading, (_, message, verdict, _) = self._sort(key, enrols, matched_to), self._arrivals[key]
+        is_refused = message and (verdict == Verdict.REJECTED or not message.kind)
+        if not message or not is_refused or (message.is_a_test and not self._link.takes_tests):
+            return reading
+        received = reading.received or Received(key, message, [])
+        for patient in refused_among(self._patients[key]):
+            whose = self._register.whose(patient)
+            lines = list(lines_of(received, patient, self._link.id_authority, self._tests))
+            if lines if whose == Whose.OWN else whose == Whose.MAY_BE_OWN and any(line.markers for line in lines):
+                received.patients.append(patient)
+                reading.lines += lines
+                reading.patient_ids.append(self._register.id_in(patient))
+                reading.received, reading.state = received, State.FAILED
+        return reading
+
+    def _sort(self, key: int, enrols: bool, matched_to: str) -> _Reading:
         (_, message, _, why), patients, reading = self._arrivals[key], self._patients[key], _Reading(key)
         reading.told += [why] if why else []
         if message is None or not message.kind or (why and not patients and not why_unsupported(message)):
