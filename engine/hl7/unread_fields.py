@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from engine.hl7.segments import Segment
+from engine.hl7.segments import Delimiters, Segment
 
 Unread = tuple[tuple[str, str], ...]  # each place, such as "OBR-31", with its words
 
@@ -68,17 +68,25 @@ def _open_fields(name: str, count: int) -> list[int]:
     return [field for field in range(1, count) if field not in (*_READ.get(name, ()), *_HARMLESS[name])]
 
 
+@lru_cache(4096)
+def _said_by(name: str, field: int, text: str, delimiters: Delimiters, encoding: str) -> str:
+    """Most fields say the same in every message, so each text is taken apart once."""
+    alone = Segment(0, [name, *text.split(delimiters.field)], delimiters, encoding)
+    return "" if alone.first(1) in _KNOWN_CODES.get((name, field), ()) else in_words(alone, range(1, len(alone.fields)))
+
+
 def unread_fields(segment: Segment) -> Unread:
     """Give what is left of a segment that has been read."""
     name, fields = segment.name, segment.fields
     if not name:
         return ()
-    found = [
-        (f"{name}-{field}", in_words(segment, range(field, len(fields)) if field == LAST_FIELD else [field]))
-        for field in _open_fields(name, min(len(fields), LAST_FIELD + 1))
-        if (fields[field] or field == LAST_FIELD) and segment.first(field) not in _KNOWN_CODES.get((name, field), ())
-    ]
-    return tuple(each for each in found if each[1]) if found else ()
+    if len(fields) > LAST_FIELD:
+        fields = [*fields[:LAST_FIELD], segment.delimiters.field.join(fields[LAST_FIELD:])]
+    return tuple(
+        (f"{name}-{field}", words)
+        for field in _open_fields(name, len(fields))
+        if fields[field] and (words := _said_by(name, field, fields[field], segment.delimiters, segment.encoding))
+    )
 
 
 def unread_segment(segment: Segment) -> Unread:

@@ -87,8 +87,9 @@ def test_what_was_unread_of_a_preliminary_result_counts_when_it_is_final_and_a_m
     assert "Taken after surgery" in waits(feed.lab)["A"]
 
 
-def test_a_level_in_an_unread_field_is_urgent(feed):
-    feed.send(result(35) + "ZCM|1|Diluted result >5000\r")
+@pytest.mark.parametrize("said", [f"{obx(35)}\rZCM|1|Diluted result >5000", obx("4800^See note^L", kind="CWE")])
+def test_a_level_in_an_unread_field_or_a_code_is_urgent(feed, said):
+    feed.send(message(pid(), obr(), said))
     assert feed.her().is_urgent[0]
 
 

@@ -216,7 +216,9 @@ def _beside_the_results(
     is_flag = aside.kind == FLAG  # "QNS" flagged HH was too high to measure, with too little left to dilute
     is_lacking = {each.name: is_sample & ~known(each.value) & (~each.has_failed | is_flag) for each in markers}
     beside, in_its_place = _claims(aside, is_weighed, markers)
-    heard = np.unique(aside.codes[np.logical_or.reduce([*is_lacking.values()])])
+    is_open = ~known(incoming.tested)
+    lacking = [is_lacking[name] & (is_open | (incoming.tested == name)) for name in is_lacking]
+    heard = np.unique(aside.codes[np.logical_or.reduce(lacking)])
     texts = {text for code in heard if (text := aside.texts[code]) and in_its_place(text) >= lowest}
     # Only a text of several words can name a marker and give its level.
     texts |= {text for text in aside.texts if text and (is_weighed or " " in text) and beside(text) >= lowest}

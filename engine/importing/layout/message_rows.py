@@ -90,6 +90,7 @@ CANCELLED, UNNAMED = "Cancelled", "Unnamed"
 _REFUSED = "Sent in a message that was refused"
 _NO_NUMBERS = ("CE", "CWE", "CNE", "CF", "ED", "RP", "DT", "DTM", "TS", "TM", "DR", "XAD", "XCN", "XPN", "CX", "EI")
 _WORDS = ("TX", "FT", "ST", "CE", "CWE", "CNE", "")
+_CODED, _LEVEL = ("CE", "CWE", "CNE"), re.compile(r">\d+|\d{3,5}(?:\.\d+)?")
 _TIME = re.compile(r"(\d{4})(-?)(\d\d)\2(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?\d\d(?:\.\d+)?)?)?)?(?:Z|[+-]\d\d:?\d\d)?")
 
 
@@ -123,7 +124,7 @@ def _value(segment: Segment) -> Cell:
     kind, text = segment.first(2).upper(), segment.prose(5)
     if kind in ("ED", "RP"):
         return text and "a document"
-    if kind in ("CE", "CWE", "CNE"):
+    if kind in _CODED:
         return _coded_words(segment, 5) or text.strip(segment.delimiters.component)
     if kind in ("SN", "NM") and text.count(segment.delimiters.component):
         text = " ; ".join("".join(each).removeprefix("=") for each in segment.repeats(5))
@@ -269,6 +270,8 @@ def _as_a_result(sample: Row, message: Message, order: Order, segment: Segment, 
         status = Stage.WITHDRAWN
     elif own == "X":
         value, notes = CANCELLED, [*notes, cell_text(value)]
+    elif test.marker and segment.first(2).upper() in _CODED and _LEVEL.fullmatch(code := segment.first(5)):
+        value = value if code == value else f"{code} {cell_text(value)}"  # its code may be the result itself
     unit = segment.first(6) or segment.components(6, 2)[1]
     return sample._replace(
         test=test.marker or test.name,
