@@ -38,6 +38,12 @@ def _steps_up(history: History, latest: int) -> Ints:
     return np.asarray(taken[np.diff(np.maximum.accumulate(steps.level[taken]), prepend=0) > 0])
 
 
+def _last_rising(history: History, first: int, latest: int) -> int:
+    """Give the last visit at which she took a step or was at her highest."""
+    levels = np.where(history.visits.rows.accepted, history.steps.level, np.nan)[first : latest + 1]
+    return max(latest - int(np.nanargmax(levels[::-1])), int(history.steps.latest[latest]))
+
+
 def age_at_first_step(history: History) -> float:
     """Give her age at the first step of the rise that `time_rising` tells of, or infinity if there is none."""
     latest = history.latest_in_a_climb
@@ -58,7 +64,12 @@ def time_rising(history: History) -> str:
     baseline = steps.baseline[first] * steps.platform_factor[latest]
     allowing = " (allowing for the platform)" if history.visits.assays[lead].restarts.any() else ""
     pause = "" if steps.is_step[latest] else f", and no further step since {_moment(history, steps.latest[latest])}"
-    return (
-        f"{lead} has been rising for {time_span(ages[latest] - ages[first])}, since {_moment(history, first)}: "
-        f"{count} up from her earlier median of {round(baseline, 1):g} {unit}{allowing}{pause}."
+    # A climb outlasts a small fall, but she is not rising during one.
+    last = _last_rising(history, first, latest)
+    span, start = time_span(ages[last] - ages[first]), _moment(history, first)
+    rise = (
+        f"has been rising for {span}, since {start}"
+        if last == latest
+        else f"rose for {span}, from {start} to {_moment(history, last)}"
     )
+    return f"{lead} {rise}: {count} up from her earlier median of {round(baseline, 1):g} {unit}{allowing}{pause}."
