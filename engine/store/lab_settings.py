@@ -17,6 +17,7 @@ class Upgrade(Data):
 
     key: int  # of its audit record
     listed: int = 0  # women with an unanswered critical result
+    listed_ids: list[str] = []  # release 0.2.0 stored only their number
     recalled: dict[str, list[str]] = {}  # the IDs of those whom an earlier release had let go quiet, by the reason
     sites_to_check: list[str] = []  # the IDs of those whom only a file's word for their cancer's site has stopped
     new_protocol: str = ""  # its disease's own, if the lab had followed that of ovarian cancer by default

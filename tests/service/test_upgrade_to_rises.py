@@ -42,7 +42,8 @@ def test_only_those_who_meet_a_new_rule_unanswered_are_listed_and_nothing_stored
     path = old_lab.lab.database.backend.path
     stored = ["SELECT * FROM risks", "SELECT * FROM reports", "SELECT * FROM report_changes"]
     before, rows = [query(path, each) for each in stored], set(query(path, ROWS))
-    assert "have listed 8 women" in old_lab.export().err
+    told = old_lab.export().err
+    assert "have listed 8 women" in told and all(her in told for her in {*TO_ASSESS, "rises"})
     assert {row[0] for row in rows ^ set(query(path, ROWS))} == {*TO_ASSESS, "rises", *RELISTED}
     assert ({old_lab.needs(her)[0] for her in TO_ASSESS}, old_lab.needs("rises")[0]) == ({Need.ASSESSMENT}, Need.SCAN)
     assert [query(path, each) for each in stored] == before

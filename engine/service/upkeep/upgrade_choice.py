@@ -41,8 +41,8 @@ def notice(upgrade: Upgrade | None) -> str:
     names_women = upgrade.listed or upgrade.recalled or upgrade.sites_to_check
     if not (names_women or upgrade.new_protocol or upgrade.model in ABOUT_THE_MODEL):
         return ""
-    women = counted(upgrade.listed, "woman", "women")
-    critical = f", and have listed {women} with an unanswered critical result" if upgrade.listed else ""
+    women, named = counted(upgrade.listed, "woman", "women"), listed(upgrade.listed_ids, MOST_NAMED)
+    critical = f", and have listed {women} with an unanswered critical result ({named})" if upgrade.listed else ""
     recalled = [
         f"{counted(len(ids), 'woman', 'women')} {Recalled(reason).words} ({listed(ids, MOST_NAMED)})"
         for reason, ids in upgrade.recalled.items()

@@ -116,7 +116,12 @@ def finish_upgrade(change: Change, revision: str, scorer_of: Callable[[sa.Connec
         change.note(audit.Kind.PATHWAY, summary, women.values(), ", ".join(sorted(women)))
     ids = {reason.value: sorted(women) for reason, women in recalled.items()}
     upgrade = Upgrade(
-        key=key, listed=len(critical), recalled=ids, sites_to_check=sorted(to_check), new_protocol=new_protocol
+        key=key,
+        listed=len(critical),
+        listed_ids=sorted(critical),
+        recalled=ids,
+        sites_to_check=sorted(to_check),
+        new_protocol=new_protocol,
     )
     upgrade = _with_its_models(connection, upgrade, settings, scorer)
     if upgrade.model == "moved":
