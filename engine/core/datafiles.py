@@ -25,7 +25,9 @@ def explained(source: str, known_as: Mapping[str, str] | None = None) -> Iterato
         for fault in error.errors()[:3]:
             place = [str(part) for part in fault["loc"]]
             place[:1] = [(known_as or {}).get(name, name) for name in place[:1]]
-            faults.append(f"{'.'.join(place)}: {fault['msg']}".removeprefix(": "))
+            # Our own checks give whole causes, which pydantic's message would label with their type.
+            cause = fault["ctx"]["error"] if fault["type"] == "value_error" else fault["msg"]
+            faults.append(f"{'.'.join(place)}: {cause}".removeprefix(": "))
         raise RefusalError(f"{source} cannot be used ({'; '.join(faults)}).", "Correct it and try again.") from None
 
 

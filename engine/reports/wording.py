@@ -225,6 +225,8 @@ def protocol_summary(history: History) -> str:
     protocol = history.protocol
     cuts = [f"{level.word} from {_cut_off(step)}" for level, step in protocol.flagged.items()]
     if history.visits.rows.risk_group[0] != "population":
-        cuts.append(f"and never milder than {history.rules.population.name} for her age")
+        usual = history.rules.population.name
+        other = "for the general population at" if usual == protocol.name else f"{usual} for"
+        cuts.append(f"and never milder than {other} her age")
     summary = f"{protocol.name}: {', '.join(cuts)}. {protocol.source}".strip().removesuffix(".") + "."
     return f"{summary} {_critical_summary(history)}"

@@ -85,7 +85,7 @@ def _digests(
     connection: sa.Connection, queries: dict[str, sa.Select[*tuple[Any, ...]]], since: int, progress: Progress
 ) -> dict[int, str]:
     """For each change that has any of these rows, a hash of them all."""
-    hashes: dict[int, hashlib._Hash] = defaultdict(hashlib.sha256)
+    hashes: dict[int, Any] = defaultdict(hashlib.sha256)
     for done, (name, query) in enumerate(sorted(queries.items())):
         with connection.execute(query, {"since": since}) as result:
             latest = None

@@ -4,6 +4,7 @@ import io
 import json
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pypdf
@@ -12,14 +13,17 @@ from PySide6.QtWidgets import QAbstractButton, QLabel
 
 from engine.core.people import MEN, PEOPLE, WOMEN
 from engine.domain.catalogue import Catalogue, Marker
-from engine.domain.disease import no_disease
+from engine.domain.details import OTHER_SITES
+from engine.domain.disease import disease_named, no_disease
 from engine.domain.protocol import Protocol
 from engine.importing.cell_parsers.cancers import fits_sites, read_cancer_site
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.methods.training import FitSettings
 from engine.pathway.calls import Need
+from engine.research.evaluation.cut_offs import protocol_with
 from engine.service.scoring.lab_rules import save_protocol
-from engine.service.scoring.models import lab_models
+from engine.service.scoring.models import ModelFile, lab_models
+from engine.triage.rules import RuleChoices
 from ovscreen_gui.widgets.rewording import speak_of
 
 ROOT = Path(__file__).parents[2]
@@ -246,6 +250,8 @@ def test_a_doctor_is_given_the_marker_that_flagged_him_and_what_his_risk_leaves_
     for his in courses:
         ovscreen("authorise", "--patient", his, "--name", "A. Signer", "--lab", lab.folder)
     ovscreen("letters", "result", "--out", tmp_path / "letters", "--lab", lab.folder)
+    # He awaits a scan for an earlier result, so his letter does not go in the batch.
+    ovscreen("letters", "result", "--patient", "J3", "--out", tmp_path / "letters", "--lab", lab.folder)
     ovscreen("letters", "referral", "--patient", "J1", "--out", tmp_path / "referral", "--lab", lab.folder)
     said = printed(tmp_path / "letters")
     for words in ("latest result, 950", "latest result, >3000", "last hK2 was 900 pg/mL", "last hK2 was 700 pg/mL"):
@@ -324,6 +330,36 @@ def test_a_screened_site_by_another_name_is_not_taken_for_another_organ(screened
     assert read_cancer_site(text, [screened])[0] == site
 
 
+@pytest.mark.parametrize(("screened", "vague"), [(["colon", "rectum"], "bowel"), (["endometrium"], "womb")])
+def test_a_site_that_is_refused_is_not_offered(lab, ovscreen, text_file, screened, vague):
+    model = fixed_model(text_file, "PSA", json.loads(PROSTATE.read_text()) | {"sites": screened})
+    ovscreen("activate", model, "--lab", lab.folder, "--yes")
+    lab.add(recent("PSA", 1))
+    refused = ovscreen("record", "J1", "case", "--site", vague, "--lab", lab.folder)
+    offered = re.split(", | or ", re.search(r"Use (.*)\.", refused.err)[1])
+    assert (refused.status, set(offered)) == (2, {*screened, *OTHER_SITES} - {vague})
+
+
+def test_a_carriers_report_does_not_compare_a_protocol_with_itself(lab, ovscreen, text_file, tmp_path):
+    ovscreen("activate", fixed_model(text_file, "CA19-9", "pancreatic"), "--lab", lab.folder, "--yes")
+    lab.add(recent("CA19-9,risk_group", "14,BRCA2"), "--answer", "group:brca2=population-figures")
+    ovscreen("report", "--patient", "J1", "--out", tmp_path / "report", "--lab", lab.folder)
+    assert "never milder than for the general population at their age" in printed(tmp_path / "report")
+
+
+def test_cut_offs_that_give_way_to_a_multiple_of_the_prior_are_round(text_file):
+    disease, model = disease_named("pancreatic"), ModelFile.load(Path(fixed_model(text_file, "CA19-9", "pancreatic")))
+    sample = SimpleNamespace(rules=RuleChoices().rules_for(disease), disease=disease, tabled_incidence=0.000217)
+    protocol = protocol_with(sample, {"elevated": 4, "intermediate": 9}, model, "mine", "A study")
+    assert (protocol.elevated.one_in, protocol.intermediate.one_in) == (15.3, pytest.approx(23, abs=0.11))
+
+
+def test_a_pancreatic_model_has_the_cut_offs_of_0_2_0_only_when_they_are_named(score, text_file):
+    rows, model = recent("CA19-9", 14, 15, 22), fixed_model(text_file, "CA19-9", "pancreatic")
+    usual, named = (score(rows, "--model", model, *flags).rows[-1] for flags in ((), ("--protocol", "ukctocs")))
+    assert usual["risk"] == named["risk"] and usual["action"] != named["action"]
+
+
 def test_a_histology_that_other_organs_share_needs_a_site():
     texts = ("Invasive ductal carcinoma", "Acinar adenocarcinoma", "Pancreatic ductal adenocarcinoma", "PDAC")
     assert [fits_sites(text, ["pancreas"]) for text in texts] == [False, False, True, True]
@@ -368,7 +404,7 @@ def test_a_comment_that_states_a_critical_level_of_the_diseases_marker_is_an_ala
 def test_a_faulty_disease_file_is_refused_with_its_cause(fit, text_file, change, cause):
     path = text_file(json.dumps(json.loads(PROSTATE.read_text()) | change), "mine.json")
     outcome = fit(text_file(recent("PSA", 1)), "--disease", path)
-    assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
+    assert (outcome.status, cause in outcome.err, "Value error" in outcome.err) == (2, True, False), outcome.err
 
 
 def test_a_fit_of_no_disease_needs_no_incidence():

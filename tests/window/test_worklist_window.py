@@ -40,6 +40,14 @@ def test_a_trace_rises_to_the_right_and_scatter_stays_flat():
     assert all(8 < at.y() < 12 for at in trace_points([12, 14, 11], area))
 
 
+def test_another_markers_figure_does_not_line_up_with_the_results_of_others(user, text_file):
+    user.add(text_file("patient_id,age,CA125,HE4\nA,60,12,620\nB,60,260,50\n"))
+    user.listed()
+    listing = user.worklist.table
+    assert sorted(user.column(listing, "CA125")) == ["12, HE4 620", "260"]
+    assert listing.cells.headers.index("CA125") not in listing.cells.numeric
+
+
 def test_the_list_is_filtered_by_group_and_exported_as_it_shows(user, service, tmp_path):
     rows = [history(f"S{n}", "12 400") for n in range(5)] + [history("HELD", "12 1O.4")]
     service.paste(table(*rows, history("GENE", "9 10 11 12 13 12 11 10 9", group="BRCA1"), more=",risk_group"))

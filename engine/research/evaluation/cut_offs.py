@@ -63,7 +63,7 @@ def protocol_with(
     above = 1 / severe.threshold(np.array([sample.tabled_incidence]))[0]
     is_moved = False
     for level in ("elevated", "intermediate"):
-        start = one_in[level] if one_in[level] > above else LEAST_STEP * above
+        start = one_in[level] if one_in[level] > above else float(f"{LEAST_STEP * above:.3g}")
         is_moved |= start != one_in[level]
         fields[level], above = fields[level] | {"one_in": start, "times_prior": None}, start
     fields |= {

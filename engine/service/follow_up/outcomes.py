@@ -32,10 +32,16 @@ class Cancer:
     found: str = ""
 
 
+def sites_to_choose(screened: list[str]) -> list[str]:
+    """List the sites that can be recorded. "Bowel" is not one where the colon is screened, since it may be that."""
+    sites = dict.fromkeys([*screened, *OTHER_SITES])
+    return [site for site in sites if read_cancer_site(site, screened)[0] == site]
+
+
 def _read(cancer: Cancer, screened: list[str]) -> Cancer:
     site, found = read_cancer_site(cancer.site, screened)[0], read_found(cancer.found)[0]
     if cancer.site.strip() and site in ("", UNKNOWN_SITE):
-        sites = listed([*screened, *OTHER_SITES], 20, "or")
+        sites = listed(sites_to_choose(screened), 20, "or")
         raise RefusalError(f"{quoted(cancer.site)} is not a known site.", f"Use {sites}.")
     if cancer.found.strip() and not found:
         raise RefusalError(

@@ -62,7 +62,7 @@ USUAL_RECORDS: dict[str, str] = {
     "consent": EventKind.CONSENT,
 }
 LINES_REMEMBERED = 256  # Qt asks for each cell several times in one painting
-NUMERIC = [HEADERS.index(header) for header in ("Result", "Days late", "Reminders")]
+NUMERIC = [HEADERS.index(header) for header in ("Days late", "Reminders")]  # not a result: others may follow it
 
 
 class RecallPage(LabPage):

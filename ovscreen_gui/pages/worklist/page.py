@@ -317,7 +317,7 @@ class WorklistPage(QStackedWidget):
         marker = women.only_marker
         self._women, self._shown = women, shown
         headers = [marker if marker and name == "Result" else name for name in COLUMNS]
-        numeric, searched = [COLUMNS.index("Result")], self.search.text().strip()
+        searched = self.search.text().strip()
 
         @lru_cache(maxsize=CELLS_REMEMBERED)  # Qt asks for each several times in one painting
         def cell(place: int, at: int) -> Cell:
@@ -326,7 +326,7 @@ class WorklistPage(QStackedWidget):
                 return Cell(f"{women.name[her]}, born {born}")  # which tells namesakes apart
             return _cell(women, her, COLUMNS[at], marker, style)
 
-        self.table.fill(headers, len(shown), cell, numeric)
+        self.table.fill(headers, len(shown), cell)  # results line up on the left, since other markers' may follow them
         self.table.setColumnHidden(COLUMNS.index("Name"), not women.has_names)
         self.table.setColumnHidden(COLUMNS.index("Group"), women.risk_groups == [POPULATION])
         self.table.setColumnWidth(COLUMNS.index("Trend"), TRACE_WIDTH + 14)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QTimeEdit, QWi
 
 from engine.core.errors import RefusalError
 from engine.core.formatting import MINUTES_A_DAY, DateFormat, counted, today, written_date
-from engine.domain.details import OTHER_SITES, Detail
+from engine.domain.details import Detail
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
 from engine.pathway.calls import Need
@@ -19,7 +19,7 @@ from engine.pathway.worklist import Worklist
 from engine.reports.actions import flag_line
 from engine.reports.clinic_wording import how_to_reach
 from engine.reports.register_wording import FOUND_WORDS
-from engine.service.follow_up.outcomes import ADDED_TO_HISTORY, Cancer, record_outcome
+from engine.service.follow_up.outcomes import ADDED_TO_HISTORY, Cancer, record_outcome, sites_to_choose
 from engine.service.follow_up.recording import NEED_A_NOTE, SET_HER_NEXT_TEST, permission_for, record_event
 from engine.service.lab import Permission
 from engine.service.reporting.patients import Patient
@@ -88,7 +88,7 @@ class RecordDialog(FormDialog):
         self.sets_date.toggled.connect(self._arrange)
         self.puts_off_scan = QCheckBox("Put off her scan too")
         self.puts_off_scan.toggled.connect(self._arrange)
-        sites = (*workspace.overview.disease.sites, *OTHER_SITES)
+        sites = sites_to_choose(workspace.overview.disease.sites)
         self.site = Choice("", {"": "Choose…"} | {site: site.capitalize() for site in sites})
         self.stage, self.histology = (
             QLineEdit(placeholderText=hint, maxLength=120)
