@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from engine.core.columns import Floats, Mask, known
 from engine.core.datafiles import Data
+from engine.methods.blurring import blurred_quantiles
 from engine.methods.examples import Examples, effective_count
 from engine.methods.logistic import log_loss, logistic
 
@@ -77,9 +78,9 @@ def calibrate(scores: Floats, examples: Examples) -> BrokenLine:
     count = int(np.clip(np.sqrt(cases) / 2, 2, MOST_KNOTS))
     knots = np.unique(
         [
-            *np.quantile(scores[~is_case], (0.02, 0.5, 0.85, 0.96)),
-            *np.quantile(scores[is_case], np.linspace(0.25, 0.92, count)),
-            *np.quantile(scores[is_case], [share for share in TOP_SHARES if cases * (1 - share) >= FEWEST_ABOVE]),
+            *blurred_quantiles(scores[~is_case], (0.02, 0.5, 0.85, 0.96)),
+            *blurred_quantiles(scores[is_case], np.linspace(0.25, 0.92, count)),
+            *blurred_quantiles(scores[is_case], [share for share in TOP_SHARES if cases * (1 - share) >= FEWEST_ABOVE]),
         ]
     )
     ramps = np.clip((np.append(scores, knots[[0, -1]])[:, None] - knots[:-1]) / np.diff(knots), 0, 1)

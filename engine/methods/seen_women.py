@@ -5,6 +5,7 @@ so it cannot show that any one woman was there. Many matches do show that a coho
 measured by trying the same results at other women's ages.
 """
 
+import itertools
 import math
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from engine.core.columns import Floats, Ints, known
 from engine.domain.cohort import Cohort
+from engine.domain.disease import bundled_diseases
 from engine.methods.model_file import SEEN_WOMEN, read_arrays
 
 Hashes = NDArray[np.uint64]  # each has a 1 in front, which tells its length
@@ -29,7 +31,7 @@ def _measured(cohort: Cohort, markers: tuple[str, ...]) -> Cohort:
     return cohort.only(np.logical_or.reduce([known(cohort.results[m]) for m in markers if m in cohort.results]))
 
 
-def _hashes(cohort: Cohort, markers: tuple[str, ...], age: Floats) -> Hashes:
+def _hashes(cohort: Cohort, markers: tuple[str, ...], age: Floats, visit: int = HASHED_VISIT) -> Hashes:
     """Hash each woman's age in whole years at one visit, with her results at it and before. These are stored."""
 
     def mixed(hashes: NDArray[np.uint64], numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -43,7 +45,7 @@ def _hashes(cohort: Cohort, markers: tuple[str, ...], age: Floats) -> Hashes:
     hashes = np.floor(age).astype(np.int64).view(np.uint64)
     for back in range(RUN):
         hashes = mixed(hashes, np.where(cohort.lengths > back, np.roll(own, back), np.uint64(0)))
-    return np.asarray(hashes[(cohort.lengths == HASHED_VISIT) | (cohort.is_last & (cohort.lengths < HASHED_VISIT))])
+    return np.asarray(hashes[(cohort.lengths == visit) | (cohort.is_last & (cohort.lengths < visit))])
 
 
 def _shortened(hashes: Hashes, bits: int) -> Hashes:
@@ -61,8 +63,18 @@ def read_seen_women(content: bytes, source: str) -> Hashes:
     return _shortened(hashes, FORMAT_2_BITS) if stored.dtype == np.uint32 else hashes
 
 
+def _telling(cohort: Cohort, markers: tuple[str, ...]) -> tuple[str, ...]:
+    """Choose a disease's leading marker alone if most women have it, since another file of theirs may lack the rest."""
+    leads = {disease.lead for disease in bundled_diseases().values()}
+    for marker in sorted(leads.intersection(markers, cohort.results)):
+        if 2 * len(np.unique(cohort.woman[known(cohort.results[marker])])) > len(cohort.starts) - 1:
+            return (marker,)
+    return markers
+
+
 def remembered(cohort: Cohort, markers: tuple[str, ...], earlier: Hashes) -> Hashes:
     """Give the hashes for a model's file, with the short ones of any model that it was made from."""
+    markers = _telling(cohort, markers)
     cohort = _measured(cohort, markers)
     hashes = np.unique(_hashes(cohort, markers, cohort.age))
     bits = math.ceil(math.log2(max(len(hashes), 1) / STRANGERS_MATCHING))
@@ -71,6 +83,12 @@ def remembered(cohort: Cohort, markers: tuple[str, ...], earlier: Hashes) -> Has
 
 def count_seen(cohort: Cohort, markers: tuple[str, ...], kept: Hashes) -> int:
     """About how many of these women the model was fitted to. It is 0 if no more match than strangers would."""
+    # The fit may have had other markers than this file has, or been made before their third visits.
+    ways = list(itertools.product({_telling(cohort, markers), markers}, (HASHED_VISIT - 1, HASHED_VISIT)))
+    return max(_count_by(cohort, hashed, visit, kept, CHANCE / len(ways)) for hashed, visit in ways)
+
+
+def _count_by(cohort: Cohort, markers: tuple[str, ...], visit: int, kept: Hashes, chance: float) -> int:
     from scipy.special import bdtrc  # slow to load, and scoring never needs it
 
     cohort = _measured(cohort, markers)
@@ -78,7 +96,7 @@ def count_seen(cohort: Cohort, markers: tuple[str, ...], kept: Hashes) -> int:
     random, depth = np.random.default_rng(0), np.minimum(cohort.lengths, RUN)
 
     def matching(age: Floats) -> int:
-        hashes, lengths = _hashes(cohort, markers, age), np.unique(_lengths(kept)).tolist()
+        hashes, lengths = _hashes(cohort, markers, age, visit), np.unique(_lengths(kept)).tolist()
         return int(np.any([np.isin(_shortened(hashes, bits), kept) for bits in lengths], axis=0).sum())
 
     def others_ages() -> Floats:
@@ -92,7 +110,7 @@ def count_seen(cohort: Cohort, markers: tuple[str, ...], kept: Hashes) -> int:
     decoys = [matching(others_ages()) for _ in range(DECOYS)]
     # The decoys' own count is uncertain, so chance is taken at its upper limit.
     upper = min((sum(decoys) + 2 * np.sqrt(sum(decoys)) + 0.25) / len(decoys) / women, 1)
-    if bdtrc(found - 1, women, upper) > CHANCE:
+    if bdtrc(found - 1, women, upper) > chance:
         return 0
     by_chance = float(np.mean(decoys))
     return min(round((found - by_chance) / (1 - by_chance / women)), women)

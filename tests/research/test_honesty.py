@@ -209,6 +209,28 @@ def test_women_that_a_model_was_fitted_to_are_known_by_their_data(programme):
     assert "not a validation" not in said(programme[~first])
 
 
+@pytest.mark.parametrize(
+    ("fitted", "visits", "tested"),
+    [("CA125 HE4", 5, "CA125"), ("CA125", 5, "CA125 HE4"), ("CA125 HE4", 2, "CA125 HE4")],
+)
+def test_women_are_known_with_other_markers_and_after_more_visits(fitted, visits, tested):
+    def women(seed, markers, visits=5):
+        ages, *values = np.random.default_rng(seed).lognormal(3.5, 0.3, (3, 300, 5)).round(1)[..., :visits]
+        results = {m: each.ravel() for m, each in zip(("CA125", "HE4"), values, strict=True) if m in markers.split()}
+        return Cohort(np.arange(301) * visits, ages.ravel(), np.zeros(ages.size, dtype=bool), results)
+
+    markers = ("HE4", "CA125")
+    kept = remembered(women(0, fitted, visits), markers, np.zeros(0, np.uint64))
+    assert [count_seen(women(seed, tested), markers, kept) for seed in (0, 1)] == [300, 0]
+
+
+def test_the_top_knot_of_a_calibration_is_no_cases_own_score():
+    table = api.simulate("screening", women=500, enrich=30, seed=1)
+    model = api.fit(table, "cutoff")
+    knots = model._file.card.calibration.scores
+    assert (api.score(table, model).score - knots[-1]).abs().min() > 1e-9
+
+
 def test_a_model_cannot_show_that_one_woman_was_fitted_to():
     def women(seed):
         random = np.random.default_rng(seed)

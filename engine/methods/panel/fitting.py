@@ -14,6 +14,7 @@ from engine.core.options import Option
 from engine.core.progress import Progress
 from engine.domain.own_categories import OwnCategories
 from engine.methods.baselines import healthy_baselines
+from engine.methods.blurring import blurred_quantiles
 from engine.methods.calibrated import fit_and_calibrate, logged
 from engine.methods.examples import as_counts, effective_count, whole_histories
 from engine.methods.logistic import LogisticFit, logistic, regress
@@ -52,7 +53,8 @@ class PanelSettings(FitSettings):
 
 def _steps(marker: str, healthy: Floats) -> list[float]:
     healthy = healthy[known(healthy)]
-    return list(np.quantile(healthy, CRP_SPECIFICITIES if marker == "CRP" else SPECIFICITIES)) if len(healthy) else []
+    shares = CRP_SPECIFICITIES if marker == "CRP" else SPECIFICITIES
+    return list(blurred_quantiles(healthy, shares)) if len(healthy) else []
 
 
 def robust_errors(fit: LogisticFit, features: Floats, is_case: Mask, weight: Floats, woman: Ints) -> Floats:

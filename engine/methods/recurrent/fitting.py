@@ -15,6 +15,7 @@ from engine.core.options import Option
 from engine.core.progress import Progress, side_by_side
 from engine.domain.cohort import Cohort
 from engine.methods.baselines import baselines_by_menopause, healthy_baselines
+from engine.methods.blurring import blurred_quantiles
 from engine.methods.calibrated import fit_and_calibrate, fit_in_folds, logged
 from engine.methods.contract import Model, Stored
 from engine.methods.examples import can_learn_repeats, cut_histories, longest_history, routine_interval, whole_histories
@@ -94,7 +95,7 @@ def _learn_rnn(sees_repeats: bool, training: Training, settings: NetworkSettings
             "routine_interval": routine_interval(training) if sees_repeats else None,
             "pilot_slope": PILOT_SLOPE,
             "least_gap": LEAST_GAP,
-            "ages": np.quantile(cohort.age, (0.01, 0.99)).tolist(),
+            "ages": blurred_quantiles(cohort.age, (0.01, 0.99)).tolist(),
         }
     )
     examples = cut_histories(training, settings, card.longest, MOST_CONTROLS, _interest(card, cohort))

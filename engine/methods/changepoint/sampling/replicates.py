@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from engine.core.columns import Floats, Mask
+from engine.methods.blurring import blurred_quantiles
 from engine.methods.changepoint.sampling.series import Series
 from engine.methods.compiled import SMALL
 from engine.methods.priors import of_marker
@@ -45,13 +46,6 @@ def published_replicate(point: Point, series: Series, markers: Sequence[str], ra
     return values
 
 
-def _percentile(sample: Floats, percent: int) -> float:
-    """As np.percentile, which spends ten times as long on its arguments as on a small sample."""
-    below, beyond = divmod((len(sample) - 1) * percent, 100)
-    low, high = np.sort(sample)[below : below + 2]
-    return float(low + (high - low) * beyond / 100)
-
-
 def _statistics(values: Floats, series: Series, markers: Sequence[str], healthy_from: int) -> dict[str, float]:
     found = {}
     for index, marker in enumerate(markers):
@@ -68,7 +62,7 @@ def _statistics(values: Floats, series: Series, markers: Sequence[str], healthy_
             ("90th percentile of cases' last results", lasts, 90),
         ):
             if len(sample) >= 5:
-                found[f"{marker}: {name}"] = _percentile(sample, percentile)
+                found[f"{marker}: {name}"] = float(blurred_quantiles(sample, percentile / 100))
     return found
 
 
