@@ -39,9 +39,9 @@ def _steps_up(history: History, latest: int) -> Ints:
 
 
 def _last_rising(history: History, first: int, latest: int) -> int:
-    """Give the last visit at which she took a step or was at her highest."""
+    """Give the last visit at which she took a step or made a new high. To equal her peak is not to rise."""
     levels = np.where(history.visits.rows.accepted, history.steps.level, np.nan)[first : latest + 1]
-    return max(latest - int(np.nanargmax(levels[::-1])), int(history.steps.latest[latest]))
+    return max(int(first + np.nanargmax(levels)), int(history.steps.latest[latest]))
 
 
 def age_at_first_step(history: History) -> float:

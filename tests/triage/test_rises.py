@@ -506,14 +506,16 @@ def test_a_lab_that_takes_results_one_by_one_agrees_with_score_and_the_api(servi
 
 def test_her_page_and_report_say_how_long_she_has_been_rising(blind_lab):
     climbs = yearly("A", "20 20 25 30 40", 2019), yearly("B", "10 12 15"), yearly("C", "12 20 30 31")
-    blind_lab.paste(table(*climbs, yearly("D", "12 13 30 40 55 50 46", 2017)))
+    stopped = {"D": "12 13 30 40 55 50 46", "E": "12 13 30 40 55 55 55", "F": "12 13 30 40 55 48 55"}
+    blind_lab.paste(table(*climbs, *(yearly(woman, values, 2017) for woman, values in stopped.items())))
     said = "CA125 has been rising for 2 years, since 1 Mar 2021: 3 steps up from her earlier median of 20 U/mL."
     assert said in blind_lab.patient("A").page.explanation
     assert said in (report := text_of(blind_lab.report("A"))) and "no clear rise" not in report
     assert "rising" not in " ".join(blind_lab.patient("B").page.explanation)
     assert "and no further step since 1 Mar 2022." in " ".join(blind_lab.patient("C").page.explanation)
-    fallen = " ".join(blind_lab.patient("D").page.explanation)
-    assert "CA125 rose for 2 years, from 1 Mar 2019 to 1 Mar 2021: 3 steps" in fallen and "been rising" not in fallen
+    for woman in stopped:
+        page = " ".join(blind_lab.patient(woman).page.explanation)
+        assert "CA125 rose for 2 years, from 1 Mar 2019 to 1 Mar 2021: 3 steps" in page and "been rising" not in page
 
 
 @pytest.mark.parametrize(
