@@ -75,6 +75,22 @@ def test_days_from_another_origin_are_asked_about(ovscreen, score):
     assert answered.column("sample_date") == score(CLEAN).column("sample_date")
 
 
+@pytest.mark.parametrize(("header", "pre", "post"), [("Premenopausal", "yes", "no"), ("Menopause", "1", "2")])
+def test_a_code_that_may_mean_either_status_is_asked_about_once(lab, service, header, pre, post):
+    top = f"ID,DOB,Date,CA125,{header}\n"
+    text = f"{top}A,1970-01-01,2022-03-01,12,{pre}\nB,1971-01-01,2022-03-01,13,{post}\n"
+    mapped = ["--map", f"menopause={header}"]
+    assert "2 held back" in lab.add(text, *mapped).err
+    answers = [f"--answer=menopause:{header}:{each}" for each in (f"{pre}=pre", f"{post}=post")]
+    assert lab.add(text, *mapped, *answers).status == 0
+    assert lab.add(f"{top}C,1969-01-01,2022-03-08,14,{pre}\n").status == 0
+    assert ("Menopause", "Premenopausal") in service.patient("C").page.facts
+
+
+def test_a_column_called_premenopausal_is_suggested_as_her_menopause(lab):
+    assert "Premenopausal=menopause" in lab.add("ID,DOB,Date,CA125,Premenopausal\nA,1970-01-01,2022-03-01,12,Y\n").err
+
+
 def test_a_coding_in_the_header_is_asked_about_once(lab, service):
     outcome = lab.add(CASES / "menopause-coded.csv")
     answer = next(word for word in outcome.err.split() if word.startswith("coding:"))

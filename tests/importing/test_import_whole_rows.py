@@ -130,6 +130,29 @@ def test_her_group_carries_on_over_a_page_break(score, footer):
     assert (outcome.status, outcome.out) == (0, score(HEADER + A + B).out), outcome.err
 
 
+@pytest.mark.parametrize("pages", ["Page 1 of 3\n{}Page 3 of 3\n", "Page 1 of 3\nPage 3 of 3\n{}"])
+def test_her_group_ends_where_a_page_is_missing(score, pages):
+    outcome = score(grouped("MRN: {},DOB: {}") + pages.format("2023-05-01,95,60\n"))
+    assert "4 read + 1 held back" in outcome.err
+    assert "95" not in [row["CA125"] for row in outcome.of("B")]
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "is_shown"),
+    [
+        ("8\n", "", True),
+        ("1\n", "", True),
+        ("4\n", "", True),
+        ("", "8\n", True),
+        ("1\n", "2\n", False),
+        ("", "1\n", False),
+    ],
+)
+def test_a_bare_number_is_a_page_number_only_if_it_counts_the_pages(lab, service, first, last, is_shown):
+    lab.add(HEADER + A + first + B + last)
+    assert any(service.patient(her).cautions for her in "AB") == is_shown
+
+
 @pytest.mark.parametrize("words", ["DECEASED", "Väärä potilas", "Alert: diluted 1:100"])
 def test_no_word_of_a_heading_is_lost(lab, service, words):
     lab.add(grouped("MRN: {},DOB: {}").replace("1955-01-01", f"1955-01-01,{words}"))

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from engine.core.formatting import spelling_key
 from engine.domain.catalogue import Catalogue
-from engine.importing.cell_parsers.codings import without_coding
+from engine.importing.cell_parsers.codings import without_coding, without_its_answers
 from engine.importing.cell_parsers.fields import FIELDS, OTHER_SPELLINGS
 from engine.importing.cell_parsers.genes import only_gene, ticked_by
 from engine.importing.cell_parsers.known_words import word_set, words_of
@@ -78,6 +78,13 @@ def _reworded_fields() -> dict[tuple[str, ...], Meaning]:
     return {
         words: Meaning(meaning.role, VAGUE) for words, meaning in by_words if len(words) > 1 and words != _STORAGE_AGE
     }
+
+
+def is_a_name_of(role: str, label: str) -> bool:
+    """Tell whether a header names that field by itself, whatever a person has said of it."""
+    bare = re.sub(r"\d+", "", _BRACKETS.sub(" ", without_its_answers(without_coding(label))))
+    meaning = _fields_by_key().get(spelling_key(bare)) or _reworded_fields().get(_in_any_order(bare))
+    return meaning is not None and meaning.role == role
 
 
 def is_unit(text: str) -> bool:

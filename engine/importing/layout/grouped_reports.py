@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from engine.importing.layout.header_rows import Header
 from engine.importing.readers.cells import Cell, Sheet, cell_text
 
 IDS = frozenset({"patient_id", "national_id"})
-_PAGE_NUMBER = re.compile(r"\b(page|seite|p[aá]gina):? ?\d+(?: ?(?:of|von|de|di|van|sur|/) ?\d+)?", re.I)
+_PAGE_NUMBER = re.compile(r"\b(page|seite|p[aá]gina):? ?(\d+)(?: ?(?:of|von|de|di|van|sur|/) ?\d+)?", re.I)
 _TIME = re.compile(r"\b\d\d?:\d\d(?::\d\d)?\b")
 _DATE = re.compile(r"\b(?:\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{2,4}|\d\d?[ -][^\W\d_]{3,9}[ -]\d{4})\b")
 
@@ -42,6 +43,13 @@ def _is_a_page_break(text: str) -> bool:
     """Tell a line such as "Printed 2027-01-03, page 1 of 2", which has no room for another woman."""
     words = _DATE.sub(" ", text)
     return not re.search(r"\d", words) and mentions(words, "furniture_words") and is_plain_title(words)
+
+
+def _beside_a_missing_page(cells: Objects, rows: Collection[int]) -> set[int]:
+    """Find the page numbers on each side of a gap. Both count, since they may head their pages or end them."""
+    found = ((row, _PAGE_NUMBER.search(" ".join(map(cell_text, cells[row])))) for row in sorted(rows))
+    pages = [(row, int(page[2])) for row, page in found if page]
+    return {row for (one, earlier), (other, later) in pairwise(pages) if later > earlier + 1 for row in (one, other)}
 
 
 def _labels_of_groups(headings: Mapping[int, Mapping[str, Cell]], top: int, vocabulary: Vocabulary) -> list[str]:
@@ -134,7 +142,12 @@ def with_headings_in_columns(sheet: Sheet, header: Header, vocabulary: Vocabular
     opening = _opening_labels(headings, labels, vocabulary)
     banners = {_on_every_page(cells[row]) for row in when if row < top}
     groups = [_Group()]
-    for row in (row for row in when if row not in breaks):
+    gaps = _beside_a_missing_page(cells, when.keys() - of_the_table)
+    for row in when:
+        if row in gaps and (groups[-1].rows or row in breaks):  # the missing page may have named the next woman
+            groups.append(_Group())
+        if row in breaks:
+            continue
         hers, said = groups[-1], {label: value for label, value in headings.get(row, {}).items() if label in labels}
         is_again = said.items() <= hers.said.items()
         is_in_a_heading = bool(hers.lines) and not hers.rows

@@ -14,12 +14,13 @@ from engine.domain.disease import usual_disease
 from engine.hl7.unread_fields import may_be_a_comment
 from engine.importing.cell_parsers.addresses import NAMES
 from engine.importing.cell_parsers.cancers import read_plain_site
+from engine.importing.cell_parsers.codings import without_coding, without_its_answers
 from engine.importing.cell_parsers.dates import looks_like_a_date
 from engine.importing.cell_parsers.genes import names_a_gene
 from engine.importing.cell_parsers.headers import VAGUE, Meaning, Vocabulary
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, mentions, word_set, words_of
 from engine.importing.cell_parsers.numbers import SIGNS, read_dilution_factor, read_result
-from engine.importing.cell_parsers.words import RISK_GROUP_WORDS, is_blank, read_word
+from engine.importing.cell_parsers.words import RISK_GROUP_WORDS, is_blank, read_menopause, read_word
 from engine.importing.incoming import COMMENT, DEATH, DILUTION, SIGN, WITHDRAWAL, Unsettled
 from engine.importing.layout.column_kinds import COMMONEST_JUDGED, kind_by_header
 from engine.importing.layout.contact_owners import AS_THE_GPS
@@ -32,6 +33,7 @@ from engine.importing.readers.cells import cell_text
 _HARMLESS_IF_OUTRANKED = ("patient_id", "name", "sample_id", "sample_date", "sample_time", "requester", "location")
 _EMAIL, _PHONE = re.compile(r"\S+@\S+\.\S+"), re.compile(r"(?:\+|\(?0)[\d ()-]{8,}")
 _FULL_NAME = re.compile(r"[^\W\d_][^\d\s:]*(?: [^\d\s:]+){1,4}")
+_OF_THE_MENOPAUSE = re.compile(r"(?:(?:is|not|or|pre|peri|post) ?)*(?:pre|post|menopaus[a-z]+)(?: status)?")
 LONGEST_TELLING_TEXT = 40
 
 
@@ -86,10 +88,19 @@ def _names_genes_in_passing(label: str, texts: Sequence[str]) -> bool:
     return mentions(label, "not_her_cancer", "comment_headers") or 2 * len(others) >= len(texts)
 
 
+def _may_be_her_menopause(label: str, texts: Sequence[str]) -> bool:
+    """Tell a status under a header such as "Premenopausal" from an age at the menopause, or its symptoms."""
+    if _OF_THE_MENOPAUSE.fullmatch(" ".join(words_of(without_its_answers(without_coding(label))))):
+        return all(len(text) == 1 or not read_menopause(text)[1] for text in texts)
+    return "menopaus" in label.casefold() and any(text.casefold().startswith(("pre", "post")) for text in texts)
+
+
 def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, lacks_plain_date: bool) -> str:
     """Suggest a meaning for a person to confirm. IGNORE if nothing speaks for any."""
     if weighty := weighty_meaning(label, texts):
         return COMMENT if weighty == "risk_group" and _names_genes_in_passing(label, texts) else weighty
+    if _may_be_her_menopause(label, texts):
+        return "menopause"
     if mentions(label, "staying_headers") and not any(map(looks_like_a_date, texts)):
         return WITHDRAWAL
     if vocabulary.markers_in(label) and all(np.isfinite(read_result(text, ".").value) for text in texts):

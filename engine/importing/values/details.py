@@ -11,15 +11,17 @@ from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.cell_parsers.numbers import read_age
 from engine.importing.layout.grid import Grid
 from engine.importing.questions import Questions
-from engine.importing.values.coded_columns import Reader, read_coded
+from engine.importing.values.coded_columns import read_coded
+from engine.importing.values.menopause import read_menopauses
 from engine.importing.values.risk_groups import read_risk_groups
 from engine.importing.values.times import Times
 
 
-def _read_coded(grid: Grid, role: str, reader: Reader, questions: Questions) -> tuple[Objects, Objects]:
-    if not grid.has(role):
-        return grid.read(role, reader)
-    return read_coded(grid.label(role), grid.field(role), reader, questions, holds_rows=role != "outcome")
+def _read_outcomes(grid: Grid, questions: Questions) -> tuple[Objects, Objects]:
+    reader = partial(words.read_word, words.OUTCOME_WORDS, "outcome")
+    if not grid.has("outcome"):
+        return grid.read("outcome", reader)
+    return read_coded(grid.label("outcome"), grid.field("outcome"), reader, questions, holds_rows=False)
 
 
 def read_details(
@@ -48,12 +50,11 @@ def read_details(
         details["name"] = np.where(known(details["name"]) & known(family), details["name"], joined)
 
     faults = {}
-    details["menopause"], faults["menopause"] = _read_coded(grid, "menopause", words.read_menopause, questions)
+    details["menopause"], faults["menopause"] = read_menopauses(grid, questions)
     details["risk_group"], faults["risk_group"] = read_risk_groups(grid, meanings, questions)
 
     only_details = not is_visit.any()
-    read_outcome = partial(words.read_word, words.OUTCOME_WORDS, "outcome")
-    details["outcome"], outcome_causes = _read_coded(grid, "outcome", read_outcome, questions)
+    details["outcome"], outcome_causes = _read_outcomes(grid, questions)
     details["diagnosis_age"], age_causes = grid.read("diagnosis_age", read_age, float)
     details["followed_to_age"], followed_causes = grid.read("followed_to_age", read_age, float)
     details["diagnosis_day"], details["followed_to_day"] = times.diagnosis[0], times.followed_to[0]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -63,22 +64,41 @@ def captions_of_titles(grid: Grid, women: Mentions, names: tuple[str, ...]) -> I
 
 
 def _is_a_level_or_factor(text: str, ids: Objects) -> bool:
-    """Tell a line such as ">5000" or "1:100" from a page's number, a count of rows, or an ID that heads a block.
+    """Tell a line such as ">5000" or "1:100" from an ID that heads a block.
 
     `ids` has one for each of the sheet's rows.
     """
-    if text.isdecimal() and (float(text) < MOST_PAGES or float(text) == len(ids) or text in ids):
+    if text.isdecimal() and text in ids:
         return False
     return bool(np.isfinite(read_result(text, ".").value) or read_dilution_factor(text) > 1)
 
 
+def _pages_and_counts(texts: dict[int, str], data: Ints) -> set[int]:
+    """Find the lines whose bare number counts the rows or the pages. Any other may be the rest of a broken result."""
+    numbers = {row: float(text) for row, text in texts.items() if text.isdecimal()}
+    counts = {row for row, number in numbers.items() if number == len(data) and not data[0] < row < data[-1]}
+    pages = {row: number for row, number in numbers.items() if number < MOST_PAGES and row not in counts}
+    if len(pages) == 1:
+        are_pages = all(number == 1 and row > data[-1] for row, number in pages.items())
+    else:
+        are_pages = all(later == earlier + 1 for earlier, later in pairwise(pages.values()))
+    return counts | set(pages if are_pages else ())
+
+
 def _lines_among(grid: Grid, notes: Ints, data: Ints) -> dict[int, str]:
     """Give the text of each of a sheet's `notes` that says something."""
+    if not len(data):
+        return {}
     ids = map_distinct(grid.cells[data, grid.slots[0].fields["patient_id"]], cell_text)
     is_a_line = map_distinct(grid.cells[notes, 0], _opens_a_line, bool)
     notes = notes[is_a_line | (known(grid.cells[notes]).sum(axis=1) <= MOST_CELLS_OF_A_LINE)]
     texts = {row: words_in_row(grid, row) for row in notes.tolist()}
-    return {row: text for row, text in texts.items() if has_word(text) or _is_a_level_or_factor(text, ids)}
+    idle = _pages_and_counts(texts, data)
+    return {
+        row: text
+        for row, text in texts.items()
+        if has_word(text) or (row not in idle and _is_a_level_or_factor(text, ids))
+    }
 
 
 def _last_of_her_rows(grid: Grid, above: Ints) -> Ints:
@@ -102,8 +122,8 @@ def captions_of_notes(grid: Grid, is_note: Mask, women: Mentions, names: tuple[s
         headings = np.array([row for row, text in lines.items() if not _is_furniture(text, names)], dtype=int)
         # Where even the first rows have a heading, a later line in its column is as likely to be the next one.
         in_the_margin = headings[known(grid.cells[headings, 0])]
-        has_sections = bool(len(data)) and bool((in_the_margin < data[0]).any())
-        for row, text in lines.items() if len(data) else ():
+        has_sections = bool(lines) and bool((in_the_margin < data[0]).any())
+        for row, text in lines.items():
             if hers_by_name := _for_the_women_named(grid, text, women):
                 yield from hers_by_name
                 continue

@@ -26,6 +26,7 @@ _TOPICS = {
     "gene": "Words that name a gene",
     "heading": "A title or a heading",
     "sex": "A code for a sex",
+    "menopause": "A code for a menopausal status",
     "dilution": "A column of dilutions",
     "words": "Words in place of a result",
     "test": "A test",
