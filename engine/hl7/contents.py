@@ -1,5 +1,6 @@
 """What a message says: of each patient, her orders, and their observations. Nothing here knows a lab or a marker."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ EARLIER_VERSIONS = ("2.0", "2.1", "2.2")
 _RECORD_NUMBERS = ("MR", "MRN")
 _NATIONAL_NUMBERS = ("NH", "NI", "SS", "JHN", "CHI")  # and any that starts with NN or NHS
 _MAY_BE_SCREENED = ("", "O", "P", "R", "C", "N", "U", "OP", "OUTPATIENT", "AMB")  # and any other class is asked about
-_DISCHARGED_DEAD = ("20", "40", "41", "42")  # HL7's table 0112
+_DISCHARGED_DEAD = ("20", "40", "41", "42", "79")  # HL7's table 0112, and the NHS's destinations
+_SAID_DEAD = re.compile(r"\b(?:died|dead|death|deceased|exp|expired)\b", re.IGNORECASE)  # beside a sender's own code
 _CANCELLING = ("CA", "OC", "CR")  # HL7's tables 0119 and 0038
 _PLACES_OF_THE_ILL = {"E": "an emergency department", "I": "a ward", "B": "a maternity ward"}  # HL7's table 0004
 
@@ -84,6 +86,12 @@ class Order:
         return self.specimen.first(17).partition(self.segment.delimiters.subcomponent)[0] or self.segment.first(7)
 
     @property
+    def sample_id(self) -> str:
+        mark = self.specimen.delimiters.subcomponent
+        placers, fillers = (each.partition(mark)[0] for each in self.specimen.components(2, 2))
+        return fillers or placers or self.segment.first(3)
+
+    @property
     def status(self) -> str:
         """OBR-25, unless its ORC cancels it."""
         is_cancelled = any(self.common.first(number).upper() in _CANCELLING for number in (1, 5))
@@ -116,8 +124,10 @@ class Patient:
     @property
     def death(self) -> str:
         """Its date, or else whatever says that she has died."""
-        discharged = "Y" if self.visit.first(36) in _DISCHARGED_DEAD else ""
-        return self.segment.first(29) or self.segment.first(30).upper().replace("N", "") or discharged
+        is_discharged_dead = self.visit.first(36) in _DISCHARGED_DEAD or _SAID_DEAD.search(self.visit.prose(36))
+        is_certified = any(each.name == "PDA" and any(map(each.prose, (1, 2, 4, 5))) for each in self.others)
+        otherwise = "Y" if is_discharged_dead or is_certified else ""
+        return self.segment.first(29) or self.segment.first(30).upper().replace("N", "") or otherwise
 
 
 def _note_in(segment: Segment) -> str:
@@ -136,6 +146,9 @@ def _grouped(segments: list[Segment], of_all: list[Segment], absent: Segment) ->
         name = segment.name
         if name in ("NTE", "ADD"):
             notes.extend(filter(None, [_note_in(segment)]))
+            her.others += (
+                [segment] if name == "NTE" else []
+            )  # a bar too many or too few puts its words in another field
         elif name == "PV1" and her.visit is absent:
             her.visit = segment
         elif name == "ORC":

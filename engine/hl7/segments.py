@@ -141,8 +141,20 @@ class Message:
         return [segment for segment in self.segments if segment.name == name]
 
 
-def is_hl7(content: bytes) -> bool:
+def _has_a_header(content: bytes) -> bool:
     return bool(_HEADER.match(content[:200].lstrip(_FRAMING + b" \t\r\n")))
+
+
+def narrowed(content: bytes) -> bytes:
+    """Turn messages in UTF-16, as Windows often writes them, into UTF-8. A broken letter stays a broken one."""
+    for encoding in ("utf-16-le", "utf-16-be") if b"\0" in content[:400] else ():
+        if _has_a_header(content[:400].decode(encoding, "replace").encode()):
+            return content.decode(encoding, "replace").encode().replace("\ufffd".encode(), b"\xff")
+    return content
+
+
+def is_hl7(content: bytes) -> bool:
+    return _has_a_header(narrowed(content[:400]))
 
 
 def _decoded(content: bytes, named: str) -> tuple[str, str, str]:
@@ -194,7 +206,8 @@ def split(content: bytes) -> Batch:
     """Part a file or a frame into messages, and check its counts."""
     messages, faults, opened = list[list[bytes]](), list[str](), dict[bytes, int]()
     batches = before_batch = 0
-    for line in filter(None, (line.lstrip(_FRAMING[:3]).strip(_FRAMING[3:]) for line in content.splitlines())):
+    written = narrowed(content).splitlines()
+    for line in filter(None, (line.lstrip(_FRAMING[:3]).strip(_FRAMING[3:]) for line in written)):
         name = line[:3]
         if name in _BATCH_MARKS and not line[3:4].isalnum() and line[3:4] != b" ":
             if name == b"BTS":

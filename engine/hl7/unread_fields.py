@@ -27,6 +27,7 @@ _HARMLESS = {
     "PV1": (1, *range(5, 10), 17, *range(19, 36), 39, *range(44, 53)),
     "ORC": (2, 3, 4, *range(6, 12), 13, 14, 15, 17, 18, 19, *range(21, 25), 27, 30, 31),
     "OBR": (1, 2, 5, 6, 8, 9, 10, 17, 23, 24, *range(26, 30), *range(32, 38), 44),
+    "NTE": (1, 3, 5, 6, 7, 8),  # NTE-3 is read with whatever it follows
     "TQ1": (1, 2, 7, 8, 9),
     "OBX": (1, 4, 7, 10, 12, 15, 16, 19, 21, 23, 24, 25),
     "SPM": (1, 3, 12, 19, 26, 27, 30, 31),
@@ -37,6 +38,8 @@ _KNOWN_CODES = {  # with any other code, the field is unread
     ("ORC", 1): ("RE", "NW", "SC", "OK", "CN", "CA", "OC", "CR"),
     ("ORC", 5): ("CM", "IP", "SC", "A", "CA"),
     ("OBR", 11): ("A", "G", "L", "O", "P", "S"),  # who was to take the sample
+    ("NTE", 2): ("L", "P", "O"),  # who wrote it
+    ("NTE", 4): ("RE", "GI", "AI", "PI", "GR", "1R", "2R"),  # what kind of comment it is
     ("OBX", 29): ("RSLT",),
     ("SPM", 11): ("P",),  # a patient's, and not a control or a pool
     ("SPM", 20): ("Y",),  # it is still available

@@ -46,6 +46,7 @@ class Stage(StrEnum):
 
     PENDING = "Pending"
     PRELIMINARY = "Preliminary"
+    REOPENED = "Unfinished again"  # after it was final
     NOW_FINAL = "Now final"  # and not sent again
     FINAL = "Final"
     CORRECTED = "Corrected"

@@ -130,6 +130,13 @@ def unread_remarks(connection: sa.Connection, women: Women) -> list[tuple[str, f
     return [(her, day, remark, is_visit) for (her, remark, is_visit), day in found.items()]
 
 
+def filed_samples(connection: sa.Connection, samples: set[tuple[str, float]]) -> set[tuple[str, float]]:
+    """Give those of these samples, each an ID and a day, that the lab has under some woman."""
+    query = sa.select(*entries.c["sample_id", "day"]).where(_IS_ACCEPTED, entries.c.sample_id != "")
+    of_those_days = rows_where(connection, query, among(entries.c.day, {day for _, day in samples}))
+    return samples & {(row.sample_id, row.day) for row in of_those_days}
+
+
 def disputed_samples(connection: sa.Connection, women: Women) -> list[tuple[str, float, str]]:
     """List each sample of theirs that a held row gives to another woman, with the same date and result.
 

@@ -134,6 +134,11 @@ def made_at(hour, text):
         ([made_at(12, of_sample("S1", 14, "W")), made_at(9, of_sample("S1", 14))], "Older"),
         ([made_at(9, of_sample("S1", 14, "W")), made_at(12, of_sample("S1", 14))], ""),
         ([made_at(12, of_sample("S1", 14)), made_at(9, of_sample("S1", 14, "P"))], ""),
+        ([made_at(9, of_sample("S1", 14)), made_at(12, of_sample("S1", 90, "P"))], "as unfinished"),
+        ([made_at(9, of_sample("S1", 14)), made_at(12, of_sample("S1", "", "I"))], "as unfinished"),
+        ([made_at(9, of_sample("S1", 14)), made_at(12, of_sample("S1", '""'))], "as unfinished"),
+        ([made_at(9, of_sample("S1", 14)), made_at(12, of_sample("S1", 14, "P")) + "NTE|1||QC\r"], "as unfinished"),
+        ([made_at(9, of_sample("S1", 14)), made_at(12, of_sample("S1", 14, "P"))], ""),
         ([of_sample("S1", 14), of_sample("S1", 14, "W", "")], "has deleted"),
         ([of_sample("S1", 14), message(pid(), obr(status="X", sample="S1"))], "Cancelled|has none"),
         (
@@ -169,6 +174,31 @@ def test_a_dismissed_result_is_not_scored_when_it_is_sent_again_without_its_doub
     feed.run("held", "dismiss", feed.run("held", "list").rows[0]["number"], "--reason", "Not a screen of hers")
     feed.send(of_sample("S1", 14))
     assert (feed.results()[2:], feed.held) == ([], [])
+
+
+@pytest.mark.parametrize(("value", "status", "changes"), [(14, "F", 0), (90, "F", 1), ("", "U", 1)])
+def test_a_result_that_was_reopened_waits_for_a_person_and_so_does_its_change(feed, value, status, changes):
+    for hour, *said in ((9, 14), (10, 90, "P"), (11, value, status)):
+        feed.send(made_at(hour, of_sample("S1", *said)))
+    assert (feed.results()[2:], sum("is now 90" in cause for cause in feed.held)) == (["14"], changes)
+    (reopened,) = (row for row in feed.lab.overview().held_rows if "as unfinished" in row.cause)
+    feed.run("held", "dismiss", reopened.key, "--reason", "Run again")
+    assert ["is now 90" in cause for cause in feed.held] == [True] * changes
+
+
+@pytest.mark.parametrize("is_a_burst", [False, True])
+def test_her_sample_is_in_doubt_once_its_sender_gives_it_to_a_stranger(feed, is_a_burst):
+    texts = [of_sample("S1", 14), message(pid("Z9", "Zebedee^Zoe", "19700202"), obr(sample="S1"), obx(14, "C"))]
+    for some in [texts] if is_a_burst else [[each] for each in texts]:
+        feed.send(*some)
+    assert "Authorised 1" not in feed.run("authorise", "--normals", "--name", "A. Signer").err
+    assert feed.held
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_file_in_utf_16_is_read(feed, tmp_path, encoding):
+    (path := tmp_path / "wide.hl7").write_bytes(result(14).encode(encoding))
+    assert (feed.run("import", path).status, feed.results()[2:]) == (0, ["14"])
 
 
 def test_a_corrected_date_is_put_right_as_its_cause_says(feed):
@@ -324,6 +354,8 @@ DIED = "|" * 21 + "20230301|Y"
     [
         ("ADT^A03", [pid(more=DIED)], State.READ, ["A"]),
         ("ADT^A03", [pid(), "PV1|1|I" + "|" * 34 + "20"], State.READ, ["A"]),
+        ("ADT^A03", [pid(), "PV1|1|I" + "|" * 34 + "4^Patient died"], State.READ, ["A"]),
+        ("ADT^A03", [pid(), "PDA|I21^Infarction"], State.READ, ["A"]),
         ("ADT^A03", [pid(), "PV1|1|I" + "|" * 34 + "01"], State.PASSED_OVER, []),
         ("ADT^A03", [pid("X", born="19600101", more=DIED)], State.PASSED_OVER, []),
         ("ADT^A03", [pid("4857773457^^^NHS^NH", more=DIED)], State.STRANGER, ["A"]),
@@ -353,6 +385,8 @@ def test_a_death_is_heard_from_a_discharge_in_a_file(feed, text_file):
         ([obr(), obx(14), "NTE|1||Checked, and on dilution", "ADD|CA125 is 4800"], [], True, True),
         ([obr(order="TM^Tumour markers^L"), "NTE|1||CA125 4800 U/mL, see scanned report"], [], True, True),
         ([obr(order="FBC^Blood count^L"), "NTE|1||See scanned report"], [], False, False),
+        ([obr(), obx(14), "NTE|1|CA125 is 4800 on dilution"], [], True, True),
+        ([obr(), obx(14), "NTE|1|L||CA125 is 4800 on dilution"], [], True, True),
         ([obr(), obx(14) + "|||20221101"], [], True, False),
         ([obr(), obx(14) + "|||20230228235900"], ["14"], False, False),
         (["ORC|CA", obr(status=""), obx(14)], [], True, False),

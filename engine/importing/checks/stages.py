@@ -21,6 +21,7 @@ _CORRECTED_BACK = "The laboratory has corrected this result again. Dismiss its e
 _CAUSES = {
     Stage.PRELIMINARY: "The result is preliminary. It will be scored when the laboratory sends it as final.",
     Stage.PENDING: "The result is still to come.",
+    Stage.REOPENED: "This result was final, and has since been sent as unfinished. Dismiss this once you know why.",
     Stage.NOW_FINAL: "The result is said to be final now, and it was never received. Ask for it to be sent.",
 }
 HeldCodes = Mapping[int, HeldFor]  # of the lab's held entries, by key
@@ -130,7 +131,8 @@ def settle_stages(incoming: Incoming, lab: Records, codes: HeldCodes, levels: Le
     overtaken, is_against_an_alarm = _overtake_held_rows(incoming, lab, codes, stage, levels)
 
     # One that may be critical is overtaken only by a final result that follows it, or that is as high.
-    is_overtaken = is_unfinished & ((final > place) | (known(standing) & ~(alarm > standing)))
+    is_stale = known(standing) & ~(alarm > standing) & (stage != Stage.REOPENED)
+    is_overtaken = is_unfinished & ((final > place) | is_stale)
     is_corrected = is_final & (last_row(measurement, is_final & (stage == Stage.CORRECTED)) > place)
     is_overtaken |= is_corrected & ~(alarm > standing) & (value != standing)
     is_pending = (stage == Stage.PENDING) & ~known(alarm) & ~is_overtaken

@@ -177,13 +177,12 @@ def _unread_beside(header: Segment, patient: Patient, order: Order) -> Unread:
 
 def _of_the_order(her: Row, patient: Patient, order: Order) -> Row:
     request, specimen = order.segment, order.specimen
-    number = [each.partition(specimen.delimiters.subcomponent)[0] for each in specimen.components(2, 2)]
     code, family, given = request.components(16, 3) if request.prose(16) else order.common.components(12, 3)
     place, ordered = patient.visit.components(3, 4), _with_code(*request.components(4, 2))
     return her._replace(
         sample_date=date_cell(order.taken),
         received=date_cell(specimen.first(18) or request.first(14)),
-        sample_id=number[1] or number[0] or request.first(3),
+        sample_id=order.sample_id,
         specimen_type=_coded_words(specimen, 4) or _coded_words(request, 15) or _specimen_named_by(ordered),
         requester=_with_code(code, f"{given} {family.partition(request.delimiters.subcomponent)[0]}".strip()),
         location=(place[0] or place[3]).partition(request.delimiters.subcomponent)[0],

@@ -15,7 +15,7 @@ from engine.importing.readers.cells import Cell
 from engine.importing.readers.messages import number_in
 from engine.importing.saved_rows import SavedRow
 
-_UNFINISHED = (Stage.PRELIMINARY, Stage.WITHDRAWN)
+_UNFINISHED = (Stage.PRELIMINARY, Stage.REOPENED, Stage.WITHDRAWN)
 _OUT_OF_ORDER = "Older than a message on this result that came before it"
 
 
@@ -58,7 +58,7 @@ def _following(row: Row, earlier: list[Row], read: list[Row]) -> Row:
     )
     if row.result_status == Stage.NOW_FINAL:
         said = [each for each in earlier if each.result_status in _UNFINISHED]
-        if row.result or (said and said[-1].result_status == Stage.PRELIMINARY):
+        if row.result or (said and said[-1].result and said[-1].result_status != Stage.WITHDRAWN):
             row = _as_final(row, row if row.result else said[-1])
     for was in (*earlier, *read):  # an order is sent again when a test is added to it, often without its notes
         if was.result == row.result and was.result_status not in _UNFINISHED:
@@ -109,6 +109,26 @@ def _is_out_of_order(line: Line, before: list[Line]) -> bool:
     )
 
 
+def _reopens(line: Line, before: list[Line]) -> bool:
+    """Say whether its sender has gone back on a final result, as one does to run the sample again."""
+    row, last_words = line.row, (Stage.FINAL, Stage.CORRECTED)
+    is_blank = row.result_status == Stage.FINAL and not row.result
+    if not (is_blank or row.result_status in (Stage.PRELIMINARY, Stage.PENDING)):
+        return False
+    finals = [
+        each
+        for each in before
+        if sample_of(each.row) == sample_of(row)
+        and not are_two_samples(row.sample_id, each.row.sample_id)
+        and each.row.result_status in last_words
+        and each.row.result not in ("", CANCELLED)
+    ]
+    if not (finals and all(_is_older(each, line) for each in finals)):
+        return False
+    was = finals[-1].row
+    return row.comment not in was.comment or (row.result != was.result and not line.is_an_order)
+
+
 def with_what_came_before(lines: Sequence[Line], read: Sequence[Line], held: Sequence[SavedRow]) -> Iterator[Line]:
     """Complete each row from those of its sample that the link has read or the lab holds, or that stand before it."""
     women, earlier = {line.row.patient_id for line in lines}, dict[tuple[Cell, ...], list[Row]]()
@@ -129,6 +149,7 @@ def with_what_came_before(lines: Sequence[Line], read: Sequence[Line], held: Seq
             row = _following(line.row, earlier.get(sample_of(line.row), []), of_sample.get(sample_of(line.row), []))
             if line.markers:
                 row = row._replace(result_status=_OUT_OF_ORDER) if _is_out_of_order(line, hers) else row
+                row = row._replace(result_status=Stage.REOPENED) if _reopens(line, hers) else row
                 hers.append(line)
             note(row)
             yield line if row is line.row else line._replace(row=row)

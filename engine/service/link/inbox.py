@@ -16,7 +16,7 @@ from engine.core.progress import silent
 from engine.domain.details import OF_HER_CANCER
 from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import State
-from engine.hl7.segments import is_hl7
+from engine.hl7.segments import is_hl7, narrowed
 from engine.importing.options import IGNORE, ImportOptions
 from engine.importing.readers.messages import LARGEST_FILE_OF_MESSAGES
 from engine.service.imports.reading import Upload
@@ -121,7 +121,7 @@ class Inbox:
             if still > UNFINISHED_SECONDS:
                 log_fault(writer, path.name, str(refusal))
             return
-        if len(content) != watched.stamp[0] or (_looks_unfinished(content) and still < UNFINISHED_SECONDS):
+        if len(content) != watched.stamp[0] or (_looks_unfinished(narrowed(content)) and still < UNFINISHED_SECONDS):
             return
         watched.has_messages = is_hl7(content)
         if watched.has_messages:

@@ -17,7 +17,7 @@ from engine.importing.cell_parsers.names import name_key
 from engine.importing.cell_parsers.words import read_national_id
 from engine.importing.layout.message_rows import date_cell
 from engine.store import messages, register
-from engine.store.other_cells import women_like
+from engine.store.other_cells import filed_samples, women_like
 
 
 class Whose(Enum):
@@ -26,9 +26,18 @@ class Whose(Enum):
     STRANGER = auto()
 
 
-def birth_day(patient: Patient) -> float:
-    date = date_cell(patient.segment.first(7))
+def _day(written: str) -> float:
+    date = date_cell(written)
     return to_day(date) if isinstance(date, dt.date) else math.nan
+
+
+def birth_day(patient: Patient) -> float:
+    return _day(patient.segment.first(7))
+
+
+def _samples(*patients: Patient) -> set[tuple[str, float]]:
+    found = ((order.sample_id, _day(order.taken)) for patient in patients for order in patient.orders)
+    return {(sample_id, day) for sample_id, day in found if sample_id and not math.isnan(day)}
 
 
 def _numbers(patient: Patient) -> set[str]:
@@ -66,6 +75,10 @@ class Register:
         for each in listed.values():
             self._by_birth[each.birth_day].append(each)
         self._by_number = {each.national_id: each for each in found}
+        self._own_samples = set[tuple[str, float]]()  # which a sender may since have given to someone else
+        if samples := _samples(*unknown):
+            own = (each for each in patients if self.id_in(each) in now)
+            self._own_samples = filed_samples(connection, samples) | _samples(*own)
 
     def id_in(self, patient: Patient) -> str:
         return chosen_id(patient.identifiers, self._authority)[0]
@@ -95,4 +108,5 @@ class Register:
         if (her := self.id_in(patient)) in self.current_id:
             return Whose.OWN
         could_be_anyone = not her and math.isnan(birth_day(patient))
-        return Whose.MAY_BE_OWN if could_be_anyone or self.women_like(patient) else Whose.STRANGER
+        has_our_sample = not self._own_samples.isdisjoint(_samples(patient))
+        return Whose.MAY_BE_OWN if could_be_anyone or has_our_sample or self.women_like(patient) else Whose.STRANGER
