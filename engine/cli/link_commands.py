@@ -98,7 +98,7 @@ def status(folder: LabFolder) -> int:
     """Show the last message each way, and what waits. It exits 3 if there is an alert."""
     from engine.service.link.log import outcome_of
     from engine.service.link.setting_up import in_words
-    from engine.service.link.status import link_status
+    from engine.service.link.status import link_status, unsettled_fields
 
     found = link_status(lab := open_lab(folder))
     style = lab.settings().date_format
@@ -110,7 +110,9 @@ def status(folder: LabFolder) -> int:
         print(line.key, line.state, line.patient_id, outcome_of(line), sep="\t")
     for alert in found.alerts:
         say(alert)
-    return SOME_HELD if found.alerts else 0
+    if unsettled := unsettled_fields(lab):
+        say(f"{unsettled} See ovscreen columns.")
+    return SOME_HELD if found.alerts or unsettled else 0
 
 
 @link.command()

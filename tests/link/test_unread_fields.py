@@ -8,6 +8,7 @@ from engine.core.progress import silent
 from engine.domain.logged_messages import State
 from engine.service.imports.settling import columns_of, settle_columns, unsettled_columns
 from engine.service.link.setting_up import set_link
+from engine.service.link.status import unsettled_fields
 from engine.service.waiting import read_waits
 from engine.store import register
 
@@ -50,10 +51,11 @@ def test_an_ordinary_feed_is_settled_in_one_step_and_then_only_new_words_are_sho
     feed.send(ordinary("20230301"), result(13, her="B", born="19560101"))
     assert unsettled(lab) == ["HL7 OBR-31", "HL7 OBX-17", "HL7 OBX-18", "HL7 ZDS"]
     assert (list(waits(lab)), feed.held) == (["A"], [])
+    assert "“HL7 OBX-18” and “HL7 ZDS”" in unsettled_fields(lab)
     assert "Patient class" not in [column.label for column in columns_of(lab)]
     settle_columns(lab, {each.label: each.suggestion or "ignore" for each in unsettled_columns(lab)}, silent)
     feed.send(ordinary("20230701", analyser="Cobas 8000"))
-    assert (unsettled(lab), waits(lab), feed.held) == ([], {}, [])
+    assert (unsettled(lab), waits(lab), feed.held, unsettled_fields(lab)) == ([], {}, [], "")
     feed.send(ordinary("20231101", reason="R19.0^Pelvic mass"))
     assert "Pelvic mass" in waits(lab)["A"]
 

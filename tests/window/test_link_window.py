@@ -54,10 +54,11 @@ def test_a_manager_sets_the_link_up_and_its_results_and_strangers_reach_the_wind
 def test_a_common_comment_is_called_standard_wording(user, service, qtbot):
     service.paste(table("".join(f"{her},1955-01-01,2022-03-01,12\n" for her in "ABCDE")))
     set_link(service.lab, listen="2575")
-    Feed(service.lab).send(*(result(13, her=her) + "NTE|1||Roche ECLIA\r" for her in "ABCDE"))
+    Feed(service.lab).send(*(result(13, her=her) + "NTE|1||Roche ECLIA\rZDS|1|X\r" for her in "ABCDE"))
     user.window.workspace.refresh()
     user.window.go_to("Link")
     qtbot.waitUntil(user.window.pages.link.table.isVisible, timeout=60_000)
+    qtbot.waitUntil(lambda: "“HL7 ZDS”" in user.window.pages.link.unsettled.text(), timeout=60_000)
     user.click("Common comments")
     user.dialog().ticks["Roche ECLIA"].setChecked(True)
     user.click("Save", user.dialog())

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from engine.core.formatting import counted, written_moment
+from engine.core.formatting import counted, listed, quoted, written_moment
 from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import UNSENT, WAITING, LoggedMessage, State
+from engine.importing.layout.message_rows import unread_label
+from engine.service.imports.known_columns import unsettled_files
 from engine.service.lab import Lab
 from engine.store import audit, messages
 from engine.store.settings import read_settings
@@ -41,6 +43,18 @@ def _alerts(connection: sa.Connection, link: LinkSettings, waiting: list[LoggedM
         yield f"{counted(unsent, 'report has', 'reports have')} not been sent."
     if count := sum(each.state in WAITING for each in waiting):
         yield f"{counted(count, 'message waits', 'messages wait')} for a person."
+
+
+def unsettled_fields(lab: Lab) -> str:
+    """Say which fields of the messages keep women waiting. It reads every import, so it is not among the alerts."""
+    with lab.database.reading() as connection:
+        labels = {label for _, own in unsettled_files(connection) for label in own}
+    if not (fields := sorted(label for label in labels if label.startswith(unread_label("")))):
+        return ""
+    return (
+        f"Nobody has given a meaning to {listed(list(map(quoted, fields)), 8)}. Signing in bulk and reassuring letters "
+        "wait for the women whose messages have them."
+    )
 
 
 def link_status(lab: Lab) -> LinkStatus:

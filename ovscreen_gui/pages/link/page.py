@@ -14,7 +14,7 @@ from engine.service.link.common_comments import common_comments
 from engine.service.link.log import export_log, outcome_of, search_log, segments_of, verification_record
 from engine.service.link.setting_up import in_words
 from engine.service.link.settling import enrol_stranger, make_merges
-from engine.service.link.status import LinkStatus
+from engine.service.link.status import LinkStatus, unsettled_fields
 from ovscreen_gui.pages.lab_page import LabPage
 from ovscreen_gui.pages.link.set_up_dialog import SetUpDialog
 from ovscreen_gui.pages.link.settling_dialogs import CommentsDialog, MatchDialog, SetAsideDialog
@@ -42,7 +42,9 @@ class LinkPage(LabPage):
         self._banner = panel(column(self.alerts, margin=8), "banner")
         self.set_up_button = button("Set up…", lambda: SetUpDialog(self, workspace).open(), "primary")
         workspace.offer(Permission.CONFIGURE, self.set_up_button)
-        summary = column(self.about, self.facts)
+        self.unsettled = label(wrap=True)
+        self.unsettled.hide()
+        summary = column(self.about, self.facts, self.unsettled)
         self.search = QLineEdit(placeholderText="Search by ID, message, sender or words", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the link's log")
         self.search.textChanged.connect(self._load)
@@ -105,8 +107,16 @@ class LinkPage(LabPage):
 
     def _load(self, *_: object) -> None:
         states = (*WAITING, *UNSENT) if self.only_waiting.isChecked() else ()
-        work = partial(search_log, self._workspace.lab, self.search.text(), MOST_SHOWN, states)
+        lab = self._workspace.lab
+        work = partial(search_log, lab, self.search.text(), MOST_SHOWN, states)
         self._workspace.jobs.start("Reading the link's log", lambda progress: work(), self._list, channel=self)
+        self._workspace.jobs.start(
+            "Reading", lambda progress: unsettled_fields(lab), self._show_unsettled, channel=self.unsettled
+        )
+
+    def _show_unsettled(self, told: str) -> None:
+        self.unsettled.setText(told and f"{told} Settle them on the Import page.")
+        self.unsettled.setVisible(bool(told))
 
     def _list(self, lines: list[LoggedMessage]) -> None:
         chosen, style = {each.key for each in self._chosen()}, self._workspace.overview.settings.date_format
