@@ -352,6 +352,11 @@ def test_a_flagged_woman_is_not_normal_at_a_new_high_however_low(score, values):
     assert categories(score(history(values, start=62)))[-1] != "Normal"
 
 
+def test_an_he4_that_drifts_up_with_age_is_not_flagged_by_the_lstm(score):
+    rows = history("41 40 43 50 58", "patient_id,age,HE4,CA125", start=73, tail=",12")
+    assert set(categories(score(rows, "--model", "starter-lstm"))) == {"Normal"}
+
+
 def test_a_review_does_not_answer_for_a_gradual_rise_after_it(blind_lab):
     blind_lab.paste(table(yearly("A", "12 13 70", 2015)))
     blind_lab.record("A", "review", "2017-06-01", note="Seen")
