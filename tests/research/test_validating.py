@@ -121,6 +121,33 @@ def test_a_batch_under_a_header_that_is_not_known_is_named(header, batches):
     assert "differ in lot" in mapped and "the column" not in mapped
 
 
+@pytest.mark.parametrize(
+    ("header", "said"), [("Plate", "the column “Plate”"), ("lot", "lot"), ("platform", "platform")]
+)
+def test_a_batch_in_a_list_of_women_is_named(header, said, tmp_path):
+    table = screened(2, women=200)
+    women = table.groupby("patient_id")[["outcome"]].first()
+    women.assign(**{header: np.where(women.outcome == "case", "P9", "P1")}).to_csv(tmp_path / "women.csv")
+    study = api.evaluate(table, models="starter", with_=tmp_path / "women.csv")
+    assert f"ases and controls differ in {said}," in " ".join(study.findings)
+
+
+@pytest.mark.parametrize(
+    ("function", "option", "share", "advice"),
+    [
+        (api.recalibrate, "incidence", 0.0005, "for each 100,000"),
+        (api.plan, "attendance", 0.94, "in per cent"),
+        (api.plan, "follow_up_attendance", 1, "in per cent"),
+        (api.plan, "leaving", 0.04, "in per cent"),
+        (api.plan, "surgery_without_cancer", 0.25, "in per cent"),
+    ],
+)
+def test_a_rate_that_is_given_as_a_fraction_is_refused_with_its_unit(function, option, share, advice):
+    cohort = [screened(2, women=200)] if function is api.recalibrate else []
+    with pytest.raises(api.RefusalError, match=advice):
+        function(*cohort, **{option: share})
+
+
 def test_the_findings_count_the_women_who_are_left_out_for_having_two_outcomes():
     table = screened(2.5, women=200)
     table.loc[table.index[(table.outcome == "case") & table.duplicated("patient_id")][:7], "outcome"] = "control"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 
@@ -66,17 +67,25 @@ def split_off_sets(groups: dict[str, Objects], women: int, column: str) -> tuple
     return {label: own for label, own in groups.items() if label != name}, groups.get(name, repeated("", women))
 
 
-def batches(visits: Visits, markers: Sequence[str]) -> dict[str, Objects]:
-    """Give each visit's site, lot and platform, where any is stated. A site that its row leaves blank is her last."""
+def batches(visits: Visits, markers: Sequence[str], plan: Plan | None) -> dict[str, Objects]:
+    """Give each visit's site, lot and platform, where any is stated.
+
+    One that its row leaves blank is what a list says of her or, for a site, her last.
+    """
     entries = visits.records.entries
-    stated = known(entries.site)
-    last_site = dict(zip(entries.patient_id[stated], entries.site[stated], strict=True))
-    site = entries.site[visits.rows.entry]
-    hers = map_distinct(visits.rows.patient_id, lambda her: last_site.get(her, ""))
+    read = plan.incoming if plan else entries  # a list's row is not stored for its lot alone
+
+    def hers(owners: Objects, texts: Objects) -> Objects:
+        latest = dict(zip(owners[known(texts)], texts[known(texts)], strict=True))
+        return map_distinct(visits.rows.patient_id, lambda her: latest.get(her, ""))
+
+    def in_lists(texts: Objects) -> Objects:
+        return hers(read.patient_id[~read.is_visit], texts[~read.is_visit])
+
     columns = {
-        "site": [np.where(known(site), site, hers)],
-        "lot": [visits.assays[marker].lot for marker in markers],
-        "platform": [visits.assays[marker].platform for marker in markers],
+        "site": [entries.site[visits.rows.entry], hers(entries.patient_id, entries.site), in_lists(read.site)],
+        "lot": [*(visits.assays[marker].lot for marker in markers), in_lists(read.lot)],
+        "platform": [*(visits.assays[marker].platform for marker in markers), in_lists(read.platform)],
     }
     # The first marker's, or else the next that has one: a marker that only some were tested for is no other batch.
     first = {name: reduce(lambda a, b: np.where(known(a), a, b), own) for name, own in columns.items()}
@@ -85,11 +94,19 @@ def batches(visits: Visits, markers: Sequence[str]) -> dict[str, Objects]:
 
 def unread_differences(sample: Participants, plan: Plan) -> list[str]:
     """List the file's other columns in which cases differ from controls. A site or a lot can go by any header."""
-    visits, sources = tested_visits(sample), plan.sources[~plan.dismissed]
-    is_case, entries = sample.of_case[visits], sample.visits.rows.entry[sample.positions[visits]]
-    # The file's entries are the last of the records.
-    written = plan.origin.kept_as_written(sources[entries - (len(sample.visits.records.entries) - len(sources))])
-    rows, found = [json.loads(text or "{}") for text in written], []
+    visits, sources, entries = tested_visits(sample), plan.sources[~plan.dismissed], sample.visits.records.entries
+    is_case, tested = sample.of_case[visits], sample.visits.rows.entry[sample.positions[visits]]
+
+    def kept(incoming: Ints) -> list[dict[str, str]]:
+        return [json.loads(text or "{}") for text in plan.origin.kept_as_written(incoming)]
+
+    # What a list says of her holds for each of her samples.
+    in_lists = np.flatnonzero(~plan.incoming.is_visit)
+    hers: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for her, row in zip(plan.incoming.patient_id[in_lists], kept(in_lists), strict=True):
+        hers[her] |= row
+    own = kept(sources[tested - (len(entries) - len(sources))])  # the file's entries are the last of the records
+    rows, found = [hers[her] | row for her, row in zip(entries.patient_id[tested], own, strict=True)], []
     for label in dict.fromkeys(label for row in rows for label in row):
         cells = objects(row.get(label, "").casefold() for row in rows)
         is_of_the_cancer = not known(cells[~is_case]).any() or spelling_key(label) in STAGES

@@ -178,7 +178,7 @@ def plan_evaluation(
         positions=selection.positions[selection.testable[selection.training.cohort.woman]],
         subgroups=groups,
         matched_set=matched_set,
-        batches=batches(prepared.visits, settled.markers),
+        batches=batches(prepared.visits, settled.markers, plan),
         may_train=chosen_women(settings.train_on, groups, ~training.is_control),
         may_test=chosen_women(settings.test_on, groups, ~training.is_control),
         follow_up=selection.follow_up,

@@ -14,6 +14,17 @@ COST = Field(ge=0, le=1e9)
 AGE = Field(ge=30, le=85)
 
 
+def _not_a_fraction(percent: float) -> float:
+    if 0 < percent <= 1:
+        raise ValueError("it is in per cent, so give 95 and not 0.95")
+    return percent
+
+
+def _not_a_small_fraction(percent: float) -> float:
+    """For a share that may well be 1%."""
+    return percent if percent == 1 else _not_a_fraction(percent)
+
+
 def _read_panels(given: list[Any]) -> list[list[str]]:
     return [names(panel, "+") for panel in given]
 
@@ -72,10 +83,14 @@ class Women(Data):
 
 class Attendance(Data):
     attendance: Annotated[
-        float, Field(ge=10, le=100), Option("Per cent of routine tests.", metavar="PERCENT", caption="Routine tests, %")
+        float,
+        AfterValidator(_not_a_fraction),
+        Field(ge=10, le=100),
+        Option("Per cent of routine tests.", metavar="PERCENT", caption="Routine tests, %"),
     ] = 94
     follow_up_attendance: Annotated[
         float,
+        AfterValidator(_not_a_fraction),
         Field(ge=10, le=100),
         Option(
             "Per cent of repeats, scans and assessments. One that is missed is offered again four weeks later.",
@@ -87,14 +102,11 @@ class Attendance(Data):
         int, Field(ge=0, le=90), Option("The mean, from when anything is due.", caption="Days late, on average")
     ] = 14
     leaving: Annotated[
-        float, Field(ge=0, le=50), Option("Per cent of women a year.", metavar="PERCENT", caption="Leave each year, %")
+        float,
+        Field(ge=0, le=50),
+        AfterValidator(_not_a_small_fraction),
+        Option("Per cent of women a year.", metavar="PERCENT", caption="Leave each year, %"),
     ] = 4
-
-
-def _not_a_fraction(percent: float) -> float:
-    if 0 < percent <= 1:
-        raise ValueError("it is in per cent, so give 95 and not 0.95")
-    return percent
 
 
 class Clinic(Data):
@@ -129,6 +141,7 @@ class Clinic(Data):
     surgery_without_cancer: Annotated[
         float,
         PERCENT,
+        AfterValidator(_not_a_small_fraction),
         Option("The same, when she has none.", metavar="PERCENT", caption="Surgery without, %"),
     ] = 25
     weeks_to_surgery: Annotated[int, Field(ge=0, le=52), Option("From her assessment.", caption="Weeks to surgery")] = 6

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from engine.core.datafiles import Data
 from engine.core.formatting import names
@@ -23,6 +23,12 @@ class Arm(NamedTuple):
     @property
     def panel(self) -> str:
         return "+".join((("age",) if self.with_age else ()) + self.markers)
+
+
+def _not_a_share(incidence: float | None) -> float | None:
+    if incidence is not None and incidence < 1:
+        raise ValueError("it is for each 100,000 screens, so give 50 and not 0.0005")
+    return incidence
 
 
 def _read_methods(given: list[Any]) -> list[str]:
@@ -117,6 +123,7 @@ class EvaluationSettings(Data):
     incidence: Annotated[
         float | None,
         Field(gt=0, lt=50_000),
+        AfterValidator(_not_a_share),
         Option(
             "Per 100,000: what a case-control study is weighted back to.",
             metavar="X",
