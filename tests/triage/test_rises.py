@@ -324,7 +324,9 @@ def test_ca125_alone_does_not_end_a_flag_that_came_with_a_high_he4(score, blind_
 
 
 @pytest.mark.parametrize("model", ["starter", "starter-lstm"])
-@pytest.mark.parametrize("values", ["100 100 280", "70 72 205", "300", "65 80 91 110 157", "60 62 175", "50 52 145"])
+@pytest.mark.parametrize(
+    "values", ["100 100 280", "70 72 205", "300", "65 80 91 110 157", "60 62 175", "109 109 128 192", "50 52 145"]
+)
 def test_a_high_he4_alone_is_flagged_by_both_starters(score, model, values):
     rows = history(values, "patient_id,age,HE4,CA125", tail=",13")
     assert categories(score(rows, "--model", model))[-1] != "Normal"
@@ -350,11 +352,6 @@ def test_a_rise_to_a_high_he4_is_flagged_where_cancer_is_rare(score, model, age,
 )
 def test_a_flagged_woman_is_not_normal_at_a_new_high_however_low(score, values):
     assert categories(score(history(values, start=62)))[-1] != "Normal"
-
-
-def test_an_he4_that_drifts_up_with_age_is_not_flagged_by_the_lstm(score):
-    rows = history("41 40 43 50 58", "patient_id,age,HE4,CA125", start=73, tail=",12")
-    assert set(categories(score(rows, "--model", "starter-lstm"))) == {"Normal"}
 
 
 def test_a_review_does_not_answer_for_a_gradual_rise_after_it(blind_lab):

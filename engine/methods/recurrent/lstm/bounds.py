@@ -17,7 +17,7 @@ CEILING_PER_LOG_EXCESS = 25.0
 # A programme operates on a woman before she has climbed for long, so no cohort teaches what a long climb means. Her
 # ln ratio is at least the lower of two lines, each given by where it starts, in SDs, and by its slope.
 DEPARTURE_LINE, CLIMB_LINE = (3.0, 1.0), (1.7, 4.0)
-HIGHEST_FLOOR, HIGHEST_HE4_FLOOR = 8.0, 2.0
+HIGHEST_FLOORS = {LEAD_MARKER: 8.0, "HE4": 2.0}
 # Few cancers raise HE4 alone, so a network learns to overlook it. The ln ratio is at least 0 at the first of these
 # levels, and at the second if that is twice her lowest.
 HIGH_HE4, HIGH_IF_DOUBLED, FLOOR_PER_LOG_HE4 = 190.0, 110.0, 5.0
@@ -43,28 +43,27 @@ def _steady_ceiling(reader: Reader, cohort: Cohort) -> Floats:
     return np.where(has_earlier, STEADY_CEILING + CEILING_PER_LOG_EXCESS * excess, np.inf)
 
 
-def _long_climb_floor(reader: Reader, departures: Departures, marker: str) -> Floats:
-    place = list(reader.markers).index(marker)
+def _long_climb_floor(reader: Reader, departures: Departures) -> Floats:
     lines = zip((departures.departure, departures.climb), (DEPARTURE_LINE, CLIMB_LINE), strict=True)
-    return np.asarray(np.minimum(*(slope * (sds[:, place] - start) for sds, (start, slope) in lines)))
+    by_marker = np.minimum(*(slope * (sds - start) for sds, (start, slope) in lines))
+    highest = [HIGHEST_FLOORS.get(marker, -np.inf) for marker in reader.markers]
+    return np.asarray(np.minimum(by_marker, highest).max(axis=1))
 
 
-def _he4_floor(reader: Reader, cohort: Cohort, departures: Departures) -> Floats:
+def _high_he4_floor(reader: Reader, cohort: Cohort) -> Floats:
     if "HE4" not in reader.markers:
         return np.full(len(cohort), -np.inf)
     results = cohort.results["HE4"]
-    doubled = 2 * over_earlier(np.fmin, cohort, results, np.nan)
-    high = np.fmin(HIGH_HE4, np.maximum(HIGH_IF_DOUBLED, doubled))
-    if_high, if_doubled = FLOOR_PER_LOG_HE4 * np.log(results / np.array([high, doubled]))
-    # HE4 drifts up with age, so its climb counts only as she comes to twice her lowest.
-    floor = np.fmax(if_high, np.minimum(_long_climb_floor(reader, departures, "HE4"), if_doubled))
-    return np.where(known(floor), np.minimum(floor, HIGHEST_HE4_FLOOR), -np.inf)
+    high = np.fmin(HIGH_HE4, np.maximum(HIGH_IF_DOUBLED, 2 * over_earlier(np.fmin, cohort, results, np.nan)))
+    floor = np.minimum(FLOOR_PER_LOG_HE4 * np.log(results / high), HIGHEST_FLOORS["HE4"])
+    return np.nan_to_num(floor, nan=-np.inf)
 
 
 def bounded(log_factors: Floats, reader: Reader, cohort: Cohort, departures: Departures) -> Floats:
     """Bound the ln likelihood ratios of all of a cohort's visits. Its results must be concentrations, with CA125."""
     from engine.methods.climbing import never_calmer  # a lab opens without numba
 
-    climb_floor = np.minimum(_long_climb_floor(reader, departures, LEAD_MARKER), HIGHEST_FLOOR)
-    floored = np.maximum(log_factors, np.maximum(climb_floor, _he4_floor(reader, cohort, departures)))
+    floored = np.maximum(
+        log_factors, np.maximum(_long_climb_floor(reader, departures), _high_he4_floor(reader, cohort))
+    )
     return never_calmer(np.minimum(floored, _steady_ceiling(reader, cohort)), cohort, LEAD_MARKER)
