@@ -20,6 +20,9 @@ def run(lab, ovscreen):
         ("name", "ASH/ANN", "ANN ASH **QWZX**"),
         ("name", "Ann ash", "Ann Ash d. 12/3/26"),
         ("name", "Jeanne d'Arc", "Qwzx of Ann Ash"),
+        ("name", "Elizabeth (Betty) Ross", "Elizabeth Ross (Qwzx)"),
+        ("address", "4 High St, Newport (Gwent)", "4 High St (Qwzx), Newport"),
+        ("address", "4 High St, Newport (Gwent), NP20 1AA", "4 High St, Newport (Moved)"),
         ("family_name", "de la Cruz", "Ash qwzx"),
         ("address", "Rose Cottage, 3 Mill Lane", "Qwzx of 4 High St"),
         ("address", "4 High St (Flat 2)", "4 High St (qwzx)"),
@@ -65,3 +68,19 @@ def test_a_second_address_is_not_joined_to_hers(lab, run, header, cells, gets):
 def test_names_in_headings_are_suggested_as_names(lab, words, meaning):
     groups = (f"MRN: W{n},{each},DOB: 195{n}-04-18\n2023-03-01,CA125,1{n}\n" for n, each in enumerate(words))
     assert f"Heading in column B={meaning}" in lab.add("Collected,Test,Result\n" + "".join(groups)).err
+
+
+def test_words_that_are_no_address_replace_none(lab, run):
+    lab.add(f"MRN,Name,DOB,Address\n{ANN},1 High St\n")
+    for words in ("unknown", "NFA", "Returned mail 2026", "999 Unknown"):
+        assert run("details", "A", "--address", words).status == 2
+        lab.add(f"MRN,Name,DOB,Address\n{ANN},{words}\n")
+        assert "Address\t1 High St\n" in run("details", "A").out
+    assert run("details", "A", "--address", "Rose Cottage, Mill Lane").status == 0
+    assert run("details", "A", "--address", "").status == 0
+
+
+def test_a_pregnancy_is_suggested_as_a_comment_and_her_daughters_phone_is_not_suggested_as_hers(lab):
+    said = lab.add(f"MRN,Name,DOB,Date,CA125,Pregnant,Phone (daughter)\n{ANN},2023-03-01,12,Y,0113 496 0999\n").err
+    assert "Pregnant=comment" in said
+    assert "Phone (daughter)=ignore" in said

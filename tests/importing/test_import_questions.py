@@ -321,6 +321,26 @@ def test_a_headers_words_may_come_in_any_order(score):
     )
 
 
-@pytest.mark.parametrize("header", ["Date of Dx (breast)", "Age at dx (mother)", "Sample age"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        *("Date of Dx (breast)", "Age at dx (mother)", "Sample age", "Address (previous)", "Name (next of kin)"),
+        *("Gene (mother)", "Phone (qwzx)", "Result (x 100)", "CA125 /100", "CA125 *10", "Result /10"),
+    ],
+)
 def test_a_header_that_says_more_or_less_than_a_fields_is_not_that_field(header):
     assert Vocabulary(bundled_catalogue(), {}).meaning(header) is None
+
+
+@pytest.mark.parametrize(
+    ("header", "role"),
+    [
+        ("Geburtsdatum (TT.MM.JJJJ)", "date_of_birth"),
+        ("Collected (dd/mm/yyyy hh:mm)", "sample_date"),
+        ("Phone (mobile)", "phone"),
+        ("Address (line 2)", "address"),
+        ("Address (GP)", "gp_part"),
+    ],
+)
+def test_a_note_on_how_a_field_is_written_leaves_it_that_field(header, role):
+    assert Vocabulary(bundled_catalogue(), {}).meaning(header).role == role

@@ -378,3 +378,18 @@ def test_a_sample_id_used_again_a_year_later_is_held(score):
 
 def test_a_file_of_sick_women_may_be_high_in_every_marker(score):
     assert score("ID,Age,CA125,HE4\n" + "".join(f"W{n},60,{900 + n},{1000 + 90 * n}\n" for n in range(6))).status == 0
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "MRN,Name,DOB,Date,CA125\nA,Ann Ash,1955-04-18,2022-06-15,12\n,,,2022-12-15,13\n,Bea Birch,,2023-06-18,14\n"
+        ",,,2023-12-18,77\nC,Cy Cole,1957-06-20,2023-06-17,14\n,,,2023-12-17,14\n",
+        "Date;CA125\nPatient: A;DOB: 1955-04-18\n2022-12-15;12\nQwzx : B;Vrrt: 1956-05-19\n2023-12-18;77\n",
+    ],
+)
+def test_an_id_is_not_carried_past_a_line_that_may_be_another_womans(lab, table):
+    lab.add(table)
+    lines = lab.export().out.splitlines()
+    assert any(line.startswith("A,2022-12-15") for line in lines)
+    assert not any(line.startswith("A,2023-12-18") for line in lines)

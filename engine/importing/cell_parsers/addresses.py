@@ -14,6 +14,9 @@ _NOT_GIVEN = re.compile(
 )
 _NO_POSTCODE = re.compile(r"\bZZ99\b", re.I)  # the NHS's, for no fixed abode or an unknown address
 _DATE = re.compile(r"\b(?:\d\d?[/.-]\d\d?[/.-]\d\d(?:\d\d)?|\d\d?[/.]20\d\d|20\d\d-\d\d-\d\d)\b")
+_ENDS_IN_A_YEAR = re.compile(r"[^\d,]+ 20\d\d")  # on a later line, that may be a postcode
+_NICKNAME = re.compile(r"(?<=[^\W\d_] )\(([^\W\d_]+)\)(?= [^\W\d_])")
+_COUNTY = re.compile(r"((?:^(?=[^,]*$)|,)[^\d,(]+)\(([^\W\d_]+)\)")  # after a town, on a line of its own
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
 _IN_BRACKETS = re.compile(r"[(\[]\s*(?!n[eé]e\b|geb\b)([^)\]]*)", re.I)
 _SET_APART = re.compile(r"(?:\s[-–—/]+\s|[*+!:])(.*)")
@@ -40,11 +43,18 @@ def is_address(text: str) -> bool:
 def can_replace(address: str, earlier: str) -> bool:
     """Tell a new address from words in any language: it has a number, or two lines if the earlier one had none."""
     has_number, had_number = (any(map(str.isdigit, _DATE.sub("", each))) for each in (address, earlier))
-    return (has_number or ("," in address and not had_number)) and not _NO_POSTCODE.search(address)
+    is_a_stand_in = _NO_POSTCODE.search(address) or mentions(address.partition(",")[0], "unknown_words")
+    is_shaped_as_one = has_number or ("," in address and not had_number)
+    return is_shaped_as_one and not (is_a_stand_in or _ENDS_IN_A_YEAR.fullmatch(address))
+
+
+def _may_be_a_name(word: str) -> bool:
+    return word.istitle() and not mentions(word, "address_doubts", "earlier_words", "unknown_words", "relatives")
 
 
 def _added_to_a_name(role: str, text: str) -> list[str]:
     """List what is in brackets or set apart, and words in small letters beside a name that is whole without them."""
+    text = _NICKNAME.sub(lambda found: "" if _may_be_a_name(found[1]) else found[0], text)
     added = [*_IN_BRACKETS.findall(text), *_SET_APART.findall(text)]
     parts = re.split(r"[(\[]", text)[0].split()
     if sum(part[0].isupper() for part in parts) > (role == "name"):
@@ -54,6 +64,7 @@ def _added_to_a_name(role: str, text: str) -> list[str]:
 
 def _added_to_an_address(text: str) -> list[str]:
     """List what is in brackets, a phrase set apart, and a word that leads up to her house, as "of 4 High St"."""
+    text = _COUNTY.sub(lambda found: found[1] if _may_be_a_name(found[2]) else found[0], text)
     added = [each for each in _IN_BRACKETS.findall(text) if len(each) > 2]  # "(MI)" is a province
     for rest in map(str.strip, _SET_APART.findall(_IN_BRACKETS.sub("", text).replace(")", ""))):
         is_a_place = any(map(str.isdigit, rest)) or (rest[:1].isupper() and (" " not in rest or rest.istitle()))

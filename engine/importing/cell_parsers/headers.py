@@ -9,7 +9,7 @@ from engine.core.formatting import spelling_key
 from engine.domain.catalogue import Catalogue
 from engine.importing.cell_parsers.codings import without_coding, without_its_answers
 from engine.importing.cell_parsers.fields import FIELDS, OTHER_SPELLINGS
-from engine.importing.cell_parsers.genes import only_gene, ticked_by
+from engine.importing.cell_parsers.genes import names_a_gene, only_gene, ticked_by
 from engine.importing.cell_parsers.known_words import word_set, words_of
 from engine.importing.options import IGNORE
 
@@ -18,7 +18,14 @@ STATED, EXACT, CLEAR, VAGUE = range(4)
 _UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμuм]?[lл]|[pn]M|NPX)\b\s*[)\]]?", re.I)
 _BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
 DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
-_RATIO = re.compile(r"\b1\s*[:/]\s*\d")
+_ARITHMETIC = re.compile(r"\b1\s*:\s*\d|[*/×÷^+]\s*\d|\d\s*[*/×÷^]\s*\w")
+_PART_OF_A_FORMAT = re.compile(r"(?:([^\W\d])\1+)+|[^\W\d]")  # as in "TT.MM.JJJJ" and "Y/N"
+# These only label a row, or have checks of their own that read the whole header.
+_MAY_HAVE_ANY_NOTE = (
+    *("patient_id", "sample_id", "platform", "lot", "site", "location", "requester", "test", "test_code", "flag"),
+    *("comment", "result_status", "specimen_type", "void_flag", "valid_flag", "recorded_sex", "qualifier"),
+    *("death", "withdrawal", "dilution"),
+)
 _LINKING_WORDS = ("of", "at", "and", "the")
 _ABBREVIATIONS = {"dt": "date", "no": "number", "num": "number", "nr": "number", "dx": "diagnosis", "diag": "diagnosis"}
 _STORAGE_AGE = ("age", "sample")  # how old the sample is, in any order but "age at sample"
@@ -140,8 +147,9 @@ class Vocabulary:
         rest = DATE_HINT.sub("", _UNIT.sub(" ", without_coding(plain)))
         meaning = self._numbered(spelling_key(rest) or spelling_key(plain)) or self._without_notes(rest)
         meaning = meaning or _reworded_fields().get(_in_any_order(rest))
-        if meaning and meaning.is_marker and meaning.visit is not None and _RATIO.search(rest):
-            meaning = None  # "CA125 (1:10)" is a dilution, and not visit 110
+        is_numbered_result = meaning and meaning.visit is not None and (meaning.is_marker or meaning.role == "result")
+        if is_numbered_result and _ARITHMETIC.search(rest):
+            meaning = None  # "CA125 (1:10)" and "CA125 /100" give a factor, and not the number of a visit
         if meaning and meaning.is_marker and "%" in rest and not self._may_be_a_percentage(meaning.role):
             meaning = None  # "%fPSA" is a share of another result, and not fPSA
         if not (meaning and meaning.is_marker) and only_gene(
@@ -202,10 +210,10 @@ class Vocabulary:
         return any("%" in words for words in (*marker.spellings, marker.unit, *marker.conversions))
 
     def _without_notes(self, label: str) -> Meaning | None:
-        """A field's name may have any note. A marker's may have only a method or blood: "ascites" is another test."""
+        """A note may make it another column: "Address (previous)" is not hers, and "CA125 (ascites)" is no CA125."""
         bare = _BRACKETS.sub(" ", label)
         if (meaning := self._numbered(spelling_key(bare))) and not meaning.is_marker:
-            return meaning
+            return meaning if all(self._leaves_it(meaning.role, note) for note in _BRACKETS.findall(label)) else None
         harmless = word_set("methods", "blood")
         meaning = meaning or self._numbered("".join(word for word in words_of(bare) if word not in harmless))
         if meaning is None or not meaning.is_marker:
@@ -215,6 +223,20 @@ class Vocabulary:
             if not (is_its_name or set(words_of(note)) <= harmless | word_set("method_fillers")):
                 return None
         return meaning
+
+    def _leaves_it(self, role: str, note: str) -> bool:
+        """Tell whether a note in a field's header only says how it is written, or names that field again."""
+        named = self._lookup(spelling_key(note))
+        if role in _MAY_HAVE_ANY_NOTE or (named and (named.role == role or (named.is_marker and role == "unit"))):
+            return True
+        if role == "risk_group" and (names_a_gene(note) or "choice=" in note):
+            return True
+        return all(
+            role != "result"
+            if word.isdecimal()
+            else word in word_set("header_notes") or _PART_OF_A_FORMAT.fullmatch(word)
+            for word in words_of(note)
+        )
 
     def _numbered(self, key: str) -> Meaning | None:
         if meaning := self._lookup(key):

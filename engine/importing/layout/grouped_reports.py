@@ -111,7 +111,7 @@ def _with_groups(sheet: Sheet, header: Header, groups: list[_Group], labels: lis
             said[name] = "; ".join(dict.fromkeys(cell_text(rest[name]) for rest in group.rests if name in rest))
         for label, value in said.items():
             added[label][group.rows] = value
-    return with_columns(replace(sheet, cells=cells), header, added)
+    return with_columns(replace(sheet, cells=cells, is_grouped=True), header, added)
 
 
 def with_headings_in_columns(sheet: Sheet, header: Header, vocabulary: Vocabulary) -> tuple[Sheet, Header]:

@@ -44,6 +44,7 @@ class Table:
     synonyms: list[str] = field(default_factory=list)  # later sheets' own names for the columns
     concealed: dict[RowKey, str] = field(default_factory=dict)  # the rows that are hidden or struck out, and which
     unread_sheets: list[str] = field(default_factory=list)
+    grouped_sheets: list[str] = field(default_factory=list)  # those with a heading for each woman
     captions: list[Caption] = field(default_factory=list)
     titles: list[tuple[str, int, str]] = field(default_factory=list)  # the sheet, row and words of each
     unread_pages: list[Page] = field(default_factory=list)
@@ -98,6 +99,7 @@ def find_table(source: Source, details: list[Source], vocabulary: Vocabulary, sh
     return replace(
         _stack(source, visits + hidden, of_women, vocabulary, notices),
         unread_sheets=unread,
+        grouped_sheets=[page.sheet.name for page in visits + hidden if page.sheet.is_grouped],
         captions=captions,
         titles=[title for page in visits + of_women for title in _titles(page)],
         unread_pages=[page for page in others if sheet or not is_hidden_twin(page, visits)],

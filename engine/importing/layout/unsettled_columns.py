@@ -101,17 +101,20 @@ def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, 
         return COMMENT if weighty == "risk_group" and _names_genes_in_passing(label, texts) else weighty
     if _may_be_her_menopause(label, texts):
         return "menopause"
+    if mentions(label, "pregnancy_headers"):
+        return COMMENT  # it raises CA125, so her signer should see it
     if mentions(label, "staying_headers") and not any(map(looks_like_a_date, texts)):
         return WITHDRAWAL
     if vocabulary.markers_in(label) and all(np.isfinite(read_result(text, ".").value) for text in texts):
         return IGNORE if mentions(label, "clerical_headers", "other_specimens", "earlier_words") else DILUTION
     if any(read_plain_site(text)[0] in usual_disease().sites for text in texts):
         return IGNORE if mentions(label, "not_her_cancer") else "cancer_site"
-    if _mostly(texts, _EMAIL):
+    may_be_anothers = "(" in label or mentions(label, "other_people", "relatives")
+    if _mostly(texts, _EMAIL) and not may_be_anothers:
         return "email"
     if 2 * sum(map(looks_like_a_date, texts)) > len(texts):
         return "sample_date" if lacks_plain_date and mentions(label, "sampling_words") else IGNORE
-    if _mostly(texts, _PHONE) and not mentions(label, "harmless_fillers"):
+    if _mostly(texts, _PHONE) and not (may_be_anothers or mentions(label, "harmless_fillers")):
         return "phone"
     if mentions(label, "free_text_headers") and any(map(has_word, texts)):
         return COMMENT  # this week's "Screening" is next week's "Pelvic mass"

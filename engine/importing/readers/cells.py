@@ -60,6 +60,7 @@ class Sheet:
     ends_in_a_quote: bool = False
     separator: str = ""  # of a text file
     margins: list[str] = field(default_factory=list)  # the headers and footers of its printed pages
+    is_grouped: bool = False  # each row has been given the ID in its heading, or none if that is in doubt
     values_only: str = ""  # its kind of workbook, such as ".xls", if that shows us nothing but the cells' values
 
 

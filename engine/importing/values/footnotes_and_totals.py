@@ -136,11 +136,16 @@ def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
     # Any other words in the ID's column end the block: they may name the next woman.
     head = previous_row(distinct(grid.table.sheets)[0], known(ids))
     follows = ~known(ids) & ~is_note & (head >= 0) & heads[head] & grid.table.has_visits
+    follows &= ~map_distinct(grid.table.sheets, lambda sheet: sheet in grid.table.grouped_sheets, bool)
     of_woman = [
         fields[role] for role in ("date_of_birth", "name", "family_name", "given_name", "national_id") if role in fields
     ]
+    # So does a row with another woman's details: the rows beneath it are hers.
+    is_anothers = np.zeros(len(ids), dtype=bool)
     for column in of_woman:
-        follows &= (cells[:, column] == "") | (cells[:, column] == cells[head, column])
+        is_anothers |= (cells[:, column] != "") & (cells[:, column] != cells[head, column])
+    others_so_far = np.cumsum(is_anothers)
+    follows &= others_so_far == others_so_far[head]
 
     leaders = np.unique(head[follows])
     written = ids[heads & ~is_note & grid.table.has_visits]

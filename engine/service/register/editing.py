@@ -13,7 +13,7 @@ from engine.domain.details import CONTACT_DETAILS, EMAILS, LONGEST_DEFERRAL_YEAR
 from engine.domain.records import POPULATION, id_key
 from engine.domain.unsampled import facts_by_woman, is_too_far_off
 from engine.importing.cell_parsers import words
-from engine.importing.cell_parsers.addresses import WORDED_CONTACTS, read_contact
+from engine.importing.cell_parsers.addresses import WORDED_CONTACTS, can_replace, is_address, read_contact
 from engine.importing.cell_parsers.national_numbers import fault_in_number
 from engine.importing.checks.departures import departure_in_a_contact
 from engine.reports.register_wording import TITLES
@@ -132,6 +132,16 @@ def _refuse_another_womans(connection: sa.Connection, patient_id: str, edit: Edi
         )
 
 
+def _refuse_words_for_an_address(edit: Edit) -> None:
+    """Words that say that she has died or left are let through, so that her letters wait."""
+    is_one = is_address(edit.now) and can_replace(edit.now, "")
+    if edit.was and edit.now and not (is_one or departure_in_a_contact(edit.now)):
+        raise RefusalError(
+            f"{quoted(edit.now)} is not an address, so hers is kept.",
+            "Give one with a number, or with commas between its lines. To remove her address, leave it empty.",
+        )
+
+
 def _write(editor: Editor, patient_id: str, edit: Edit, day: float) -> None:
     change, key = editor.change, editor.key_of(patient_id)
     if edit.field in ("name", "risk_group"):
@@ -169,6 +179,8 @@ def edit_details(lab: Lab, patient_id: str, given: Mapping[str, str], day: float
         ]
         for edit in (edit for edit in edits if edit.field in ("patient_id", "national_id")):
             _refuse_another_womans(connection, patient_id, edit)
+        for edit in (edit for edit in edits if edit.field == Detail.ADDRESS):
+            _refuse_words_for_an_address(edit)
         if edits:
             editor.begin(f"{'; '.join(map(str, edits))}; from {long_date(day)}", [patient_id], audit.Kind.REGISTER)
             for edit in sorted(edits, key=lambda edit: edit.field == "patient_id"):
