@@ -92,6 +92,10 @@ class Order:
         return fillers or placers or self.segment.first(3)
 
     @property
+    def numbers(self) -> set[str]:
+        return numbers_in(self.common, self.segment, self.specimen)
+
+    @property
     def status(self) -> str:
         """OBR-25, unless its ORC cancels it."""
         is_cancelled = any(self.common.first(number).upper() in _CANCELLING for number in (1, 5))
@@ -122,12 +126,25 @@ class Patient:
         return next((each.value for each in self.identifiers if each.is_national), "")
 
     @property
+    def numbers(self) -> set[str]:
+        """Those of her orders and samples. An ORC may stand alone."""
+        return numbers_in(*self.others).union(*(order.numbers for order in self.orders))
+
+    @property
     def death(self) -> str:
         """Its date, or else whatever says that she has died."""
         is_discharged_dead = self.visit.first(36) in _DISCHARGED_DEAD or _SAID_DEAD.search(self.visit.prose(36))
         is_certified = any(each.name == "PDA" and any(map(each.prose, (1, 2, 4, 5))) for each in self.others)
         otherwise = "Y" if is_discharged_dead or is_certified else ""
         return self.segment.first(29) or self.segment.first(30).upper().replace("N", "") or otherwise
+
+
+def numbers_in(*segments: Segment) -> set[str]:
+    """Give the placer's and the filler's numbers of each order and specimen among these."""
+    found = {each.first(field) for each in segments if each.name in ("ORC", "OBR") for field in (2, 3)}
+    for specimen in (each for each in segments if each.name == "SPM"):
+        found |= {each.partition(specimen.delimiters.subcomponent)[0] for each in specimen.components(2, 2)}
+    return found - {""}
 
 
 def _note_in(segment: Segment) -> str:

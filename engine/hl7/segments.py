@@ -17,6 +17,9 @@ ENCODINGS = {  # HL7's table 0211
 }
 _FRAMING = b"\xef\xbb\xbf\x0b\x1c\x1a\0"  # a byte order mark, MLLP's marks, and a file's padding
 _HEADER = re.compile(rb"(?:MSH|BHS|FHS)([^\w\s])[^\w\s]{4,5}?(?:\1|\r|\n|$)")
+_AFTER_A_LOG = re.compile(rb"(?<=[\s\x0b])MSH\|\^~\\&#?\|")  # such as an engine's line about the message
+_SEGMENT = re.compile(rb"(?:^|[\r\n])\s*[A-Z][A-Z0-9]{2}\|")
+_OPENING = 8000  # bytes, in which the first header is sought
 _BATCH_MARKS = (b"FHS", b"BHS", b"BTS", b"FTS")
 
 
@@ -142,19 +145,25 @@ class Message:
 
 
 def _has_a_header(content: bytes) -> bool:
-    return bool(_HEADER.match(content[:200].lstrip(_FRAMING + b" \t\r\n")))
+    if _HEADER.match(content[:200].lstrip(_FRAMING + b" \t\r\n")):
+        return True
+    return bool((found := _AFTER_A_LOG.search(content)) and has_segments(content[found.end() :]))
+
+
+def has_segments(content: bytes) -> bool:
+    return bool(_SEGMENT.search(content))
 
 
 def narrowed(content: bytes) -> bytes:
     """Turn messages in UTF-16, as Windows often writes them, into UTF-8. A broken letter stays a broken one."""
     for encoding in ("utf-16-le", "utf-16-be") if b"\0" in content[:400] else ():
-        if _has_a_header(content[:400].decode(encoding, "replace").encode()):
+        if _has_a_header(content[:_OPENING].decode(encoding, "replace").encode()):
             return content.decode(encoding, "replace").encode().replace("\ufffd".encode(), b"\xff")
     return content
 
 
 def is_hl7(content: bytes) -> bool:
-    return _has_a_header(narrowed(content[:400]))
+    return _has_a_header(narrowed(content[:_OPENING]))
 
 
 def _decoded(content: bytes, named: str) -> tuple[str, str, str]:
@@ -217,7 +226,11 @@ def split(content: bytes) -> Batch:
                 faults.append(_count_fault(line, batches or 1, "batches"))
             opened[name[:1]] = opened.get(name[:1], 0) + (1 if name[1:2] == b"H" else -1)
             before_batch = len(messages)
-        elif _HEADER.match(line.lstrip()) or (line.strip() and not messages):
+        elif _HEADER.match(line.lstrip()):
+            messages.append([line.lstrip()])
+        elif (header := _AFTER_A_LOG.search(line)) and not has_segments(line):
+            messages += [[line[: header.start()].strip(_FRAMING + b" ")], [line[header.start() :]]]
+        elif line.strip() and not messages:
             messages.append([line.lstrip()])
         elif messages:
             messages[-1].append(line)

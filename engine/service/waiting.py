@@ -11,8 +11,9 @@ from enum import Enum, auto
 
 import sqlalchemy as sa
 
-from engine.core.formatting import listed, quoted, today
+from engine.core.formatting import listed, quoted, to_day, today
 from engine.domain.details import CHANGES_UNDONE, OF_A_RESTORE, WHERE_LETTERS_GO, Detail, Statement
+from engine.domain.logged_messages import State
 from engine.domain.records import EventKind
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.checks.remarks import was_called_routine
@@ -21,7 +22,7 @@ from engine.importing.layout.unsettled_columns import weighty_meaning
 from engine.importing.options import SET_ASIDE
 from engine.pathway.events import PAUSES, STOPS
 from engine.service.imports.known_columns import MetColumn, unsettled_files
-from engine.store import audit, register
+from engine.store import audit, messages, register
 from engine.store.activity import latest_outcomes
 from engine.store.amendments import last_corrected
 from engine.store.details import last_stated, unchecked_news
@@ -59,7 +60,7 @@ class Wait:
     columns: Sequence[str] = ()  # that must be settled
     is_note: bool = False
     is_of_her_stop: bool = False  # so she is listed, though her recall is stopped
-    is_for_a_held_row: bool = False  # and ends only with that row
+    is_for_a_held_row: bool = False  # or an unread message, and ends only with that
 
 
 def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
@@ -128,6 +129,15 @@ def _for_disputed_samples(connection: sa.Connection, women: Women) -> Iterator[t
         yield her, Wait(day, why, Stops.REASSURANCE, is_for_a_held_row=True)
 
 
+def _for_unread_messages(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
+    for line in messages.in_states(connection, [State.FAILED]):
+        why = f"The link could not read message {line.key}, which concerns her. Look at it, and set it aside."
+        for her in {
+            women.current_id[women.key_of[each]] for each in line.patient_id.split(", ") if each in women.key_of
+        }:
+            yield her, Wait(to_day(line.at), why, Stops.REASSURANCE, is_for_a_held_row=True)
+
+
 def _for_a_listed_note(day: float, remark: str) -> Wait:
     """She may have no report, so no signer would ever see it."""
     return Wait(day, f"Nobody has read “{remark}” in a list. Say that it has been checked.", Stops.ROUTINE_LETTERS)
@@ -143,7 +153,8 @@ def read_waits(connection: sa.Connection, women: Women) -> dict[str, list[Wait]]
         if not was_called_routine(remark, answers)
     )
     found = defaultdict(list)
-    others = (wait for find in (_for_reports, _for_columns, _for_disputed_samples) for wait in find(connection, women))
+    finders = (_for_reports, _for_columns, _for_disputed_samples, _for_unread_messages)
+    others = (wait for find in finders for wait in find(connection, women))
     for her, wait in (*others, *notes):
         found[her].append(wait)
     return dict(found)

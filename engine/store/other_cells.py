@@ -137,6 +137,14 @@ def filed_samples(connection: sa.Connection, samples: set[tuple[str, float]]) ->
     return samples & {(row.sample_id, row.day) for row in of_those_days}
 
 
+def owners_of_samples(connection: sa.Connection, sample_ids: Iterable[str]) -> list[tuple[str, str]]:
+    """List those of these samples that the lab has, each with its woman's ID."""
+    query = sa.select(*entries.c["sample_id", "woman_id"]).where(_IS_ACCEPTED)
+    rows = rows_where(connection, query, among(entries.c.sample_id, sample_ids))
+    women = register.with_keys(connection, {row.woman_id for row in rows})
+    return sorted({(row.sample_id, women.current_id[row.woman_id]) for row in rows})
+
+
 def disputed_samples(connection: sa.Connection, women: Women) -> list[tuple[str, float, str]]:
     """List each sample of theirs that a held row gives to another woman, with the same date and result.
 
@@ -166,9 +174,9 @@ def disputed_samples(connection: sa.Connection, women: Women) -> list[tuple[str,
     return list(dict.fromkeys(found))
 
 
-def has_a_row_held_since(connection: sa.Connection, women: Women, day: float, change: int) -> bool:
-    """Say whether a row of theirs for that day's sample has been held since that change, and still is."""
-    is_held = sa.and_(IS_CURRENT, entries.c.held_cause != "", entries.c.day == day, entries.c.added_by > change)
+def has_a_row_held_since(connection: sa.Connection, women: Women, change: int) -> bool:
+    """Say whether a row of theirs has been held since that change, and still is."""
+    is_held = sa.and_(IS_CURRENT, entries.c.held_cause != "", entries.c.added_by > change)
     return bool(rows_where(connection, sa.select(entries.c.id).where(is_held), women.conditions(entries.c.woman_id)))
 
 

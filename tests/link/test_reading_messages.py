@@ -195,6 +195,13 @@ def test_her_sample_is_in_doubt_once_its_sender_gives_it_to_a_stranger(feed, is_
     assert feed.held
 
 
+@pytest.mark.parametrize(("end", "encoding"), [("\n", "utf-8"), (": ", "utf-8"), ("\r\n\x0b", "utf-16")])
+def test_a_line_of_a_log_does_not_hide_the_message_after_it(feed, tmp_path, end, encoding):
+    (path := tmp_path / "in.hl7").write_bytes(f"2023-03-01 10:00:01 INFO received{end}{result(900)}".encode(encoding))
+    assert "1 with no segment" in feed.run("import", path).err
+    assert (feed.results()[2:], feed.her().is_urgent[0]) == (["900"], True)
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
 def test_a_file_in_utf_16_is_read(feed, tmp_path, encoding):
     (path := tmp_path / "wide.hl7").write_bytes(result(14).encode(encoding))
@@ -370,6 +377,9 @@ def test_a_death_is_heard_from_a_message_of_any_kind(feed, kind, segments, state
     assert (feed.results(), feed.held) == (["12", "12"], [])
     feed.run("waiting", "--checked", "A", "--note", "She is alive")
     feed.upkeep.catch_up()
+    if state == State.FAILED:  # her result in it has yet to be seen
+        assert ["could not read" in str(her) for her in waiting_women(feed.lab)] == [True]
+        feed.run("link", "set-aside", line.key, "--reason", "Seen")
     assert waiting_women(feed.lab) == []
 
 

@@ -14,7 +14,19 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from support.files import save_workbook
-from support.messages import Feed, Receiver, as_the_link, message, pid, result, running, send_over_mllp, wait_for
+from support.messages import (
+    Feed,
+    Receiver,
+    as_the_link,
+    message,
+    obr,
+    obx,
+    pid,
+    result,
+    running,
+    send_over_mllp,
+    wait_for,
+)
 from support.service import COLUMNS, day, table, yearly
 
 from engine.core.errors import RefusalError
@@ -28,8 +40,9 @@ from engine.service.link import inbox, receiving, sending
 from engine.service.link import running as link_running
 from engine.service.link.log import search_log
 from engine.service.link.setting_up import set_link
+from engine.service.link.settling import set_aside
 from engine.service.link.status import link_status
-from engine.service.register.waiting_list import record_checked
+from engine.service.register.waiting_list import record_checked, waiting_women
 from engine.service.upkeep.audit_trail import search_trail
 from engine.service.upkeep.backing_up import back_up_automatically, schedule_backups
 from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
@@ -152,6 +165,42 @@ def test_an_unsent_normal_waits_for_news_that_came_after_it_was_signed(ada, tmp_
     else:
         ada.sample("A", "2023-04-01", 4800)
         ada.sign("A")
+    assert sending.reports_to_send(feed.lab, link, sending.OUTBOX)
+
+
+HER_SAMPLE = obr(sample="S1").replace("OBR|1||", "OBR|1|P1|")
+DOUBTS = {
+    "cancelled by an order": message(pid(), "ORC|CA||S1", kind="ORM^O01"),
+    "cancelled by its placer": message(pid(), "ORC|CA|P1", kind="ORM^O01"),
+    "corrected in another kind": message(pid(), HER_SAMPLE, obx(60, "C"), kind="OUL^R22"),
+    "deleted with no patient": message(HER_SAMPLE, obx(12, "W")),
+    "moved": message(pid("Z9", "Zebedee^Zoe", "19700202"), HER_SAMPLE, obx(12, "C")),
+    "dated afresh": message(pid(), obr("20230220", sample="S1"), obx(12, "C")),
+    "diagnosed": message(pid(), HER_SAMPLE, obx(12), "DG1|1||C56^Malignant neoplasm of ovary"),
+}
+
+
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_an_unsent_normal_waits_for_any_doubt_of_its_sample(ada, tmp_path, doubt):
+    link, feed = set_link(ada.lab, outbox=tmp_path / "out"), Feed(ada.lab)
+    feed.send(message(pid(), HER_SAMPLE, obx(12)))
+    ada.sign("A")
+    assert feed.send(message(pid(), "ORC|CA|P2|S2", kind="ORM^O01")).state == State.PASSED_OVER
+    assert sending.reports_to_send(feed.lab, link, sending.OUTBOX)
+    feed.send(DOUBTS[doubt])
+    assert sending.reports_to_send(feed.lab, link, sending.OUTBOX) == []
+
+
+@pytest.mark.on_both_databases
+def test_she_waits_until_a_refused_message_about_her_sample_is_set_aside(ada, tmp_path):
+    link, feed = set_link(ada.lab, outbox=tmp_path / "out"), Feed(as_the_link(ada))
+    ordered = message(pid(), "ORC|NW|P1", kind="ORM^O01")
+    line = feed.send(ordered, message(pid(), HER_SAMPLE, obx(12)), DOUBTS["cancelled by an order"])
+    assert [each.state for each in feed.log] == [State.PASSED_OVER, State.READ, State.FAILED]
+    assert [her.patient_id for her in waiting_women(ada.lab)] == ["A"]
+    ada.sign("A")
+    assert sending.reports_to_send(feed.lab, link, sending.OUTBOX) == []
+    set_aside(ada.lab, [line.key], "It was sent in error")
     assert sending.reports_to_send(feed.lab, link, sending.OUTBOX)
 
 

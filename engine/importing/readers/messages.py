@@ -10,7 +10,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, shortened
 from engine.core.progress import Progress
 from engine.hl7.contents import MERGES, Patient, deaths_among, patients_in, refused_among, why_unsupported
-from engine.hl7.segments import Message, parse, split
+from engine.hl7.segments import Message, has_segments, parse, split
 
 LARGEST_FILE_OF_MESSAGES = 200_000_000
 
@@ -57,6 +57,9 @@ def read_messages(name: str, digest: str, content: bytes, progress: Progress) ->
         try:
             message = parse(each)
         except RefusalError as refusal:
+            if not has_segments(each):
+                found.unread["with no segment, such as a line of a log"] += 1
+                continue
             raise RefusalError(f"Message {number} of {name} cannot be read. {refusal}", "Have it sent again.") from None
         patients = patients_in(message)
         is_unread = message.kind in MERGES or why_unsupported(message)

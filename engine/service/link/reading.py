@@ -36,7 +36,7 @@ from engine.service.imports.remembered_answers import read_customs
 from engine.service.imports.storing import import_unseen
 from engine.service.lab import Lab
 from engine.service.link.receiving import NOT_LIVE, Arrival
-from engine.service.link.sorting import Register, Whose, birth_day
+from engine.service.link.sorting import Register, Whose, birth_day, samples_named
 from engine.store import messages
 from engine.store.changes import Change
 from engine.store.permissions import Permission
@@ -54,6 +54,7 @@ class _Reading:
     told: list[str] = field(default_factory=list)
     patient_ids: list[str] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
+    named: set[str] = field(default_factory=set)  # the orders and samples of which its news is not read
 
 
 def _in_short(lines: list[Line]) -> str:
@@ -68,7 +69,7 @@ def _in_short(lines: list[Line]) -> str:
 
 class _Sorter:
     def __init__(self, change: Change, lab: Lab, contents: dict[int, bytes]) -> None:
-        connection = change.connection
+        connection = self._connection = change.connection
         customs, scorer = read_customs(connection), lab.scorer(connection)
         self._link, self._needed = customs.link, scorer.needed
         critical = [(scorer.catalogue[name], min(levels)) for name, levels in scorer.critical_levels.items()]
@@ -126,11 +127,27 @@ class _Sorter:
         if whose == Whose.MAY_BE_OWN:
             self._hear_of_a_death(reading, received, patient)
 
+    def _doubt_its_samples(self, reading: _Reading, patient: Patient) -> None:
+        """What cannot be read of a sample may cancel or correct it, so a person must see it."""
+        if self._register.whose(patient) == Whose.STRANGER:
+            return
+        reading.named |= patient.numbers
+        her = self._register.current_id.get(self._register.id_in(patient), "")
+        for sample_id, owner in samples_named(self._connection, patient, her):
+            reading.state = State.FAILED
+            reading.patient_ids.append(owner)
+            reading.told.append(f"It names the sample {quoted(sample_id)} of {owner}, and may cancel or correct it.")
+
     def sort(self, key: int, enrols: bool, matched_to: str) -> _Reading:
         """Doubt never delays an alarm: a message that is refused still gives any result that may be critical."""
         reading, (_, message, verdict, _) = self._sort(key, enrols, matched_to), self._arrivals[key]
         is_refused = message and (verdict == Verdict.REJECTED or not message.kind)
-        if not message or not is_refused or (message.is_a_test and not self._link.takes_tests):
+        if not message or (message.is_a_test and not self._link.takes_tests):
+            return reading
+        for patient in self._patients[key]:
+            if is_refused or not patient.identifiers:
+                self._doubt_its_samples(reading, patient)
+        if not is_refused:
             return reading
         received = reading.received or Received(key, message, [])
         for patient in refused_among(self._patients[key]):
@@ -178,16 +195,18 @@ class _Sorter:
 def _first_round(readings: list[_Reading]) -> list[_Reading]:
     """Leave for later whatever follows a second word on one sample, so that it is read as it would be by itself."""
     taken, seen, deferred = [], set[object](), set[object]()
+    numbers = set[str]()  # of the samples that are yet to be stored
     for reading in readings:
         rows = [line.row for line in reading.lines]
         samples = {(row.patient_id, row.sample_date) for row in rows}
         samples |= {(row.patient_id, row.sample_id) for row in rows if row.sample_id}
         women = {row.patient_id for row in rows}
-        if samples & seen or women & deferred:
+        if samples & seen or women & deferred or reading.named & numbers:
             deferred |= women
         else:
             taken.append(reading)
             seen |= samples
+        numbers.update(*(her.numbers for her in (reading.received.patients if reading.received else ())))
     return taken
 
 
@@ -250,7 +269,9 @@ def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = Fa
         told = [*(outcomes[each.key] if each.received else ()), *each.told]
         is_kept = each.state != State.PASSED_OVER
         told = told or ["" if is_kept else "It concerns neither the lab's women nor its markers."]
-        messages.mark(connection, each.key, each.state, " ".join(told), ", ".join(dict.fromkeys(each.patient_ids)))
+        messages.mark(
+            connection, each.key, each.state, " ".join(told), ", ".join(dict.fromkeys(filter(None, each.patient_ids)))
+        )
     messages.purge(connection, [each.key for each in readings if each.state == State.PASSED_OVER])
     return sorted(set(keys) - {each.key for each in readings})
 

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import to_day
 from engine.core.outputs import write_bytes
 from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import UNSENT, LoggedMessage, State
@@ -50,25 +49,21 @@ def _take_up_new_reports(lab: Lab, link: LinkSettings) -> None:
                 messages.add_outgoing(connection, report, route, KIND)
 
 
-def _is_in_doubt(connection: sa.Connection, report: IssuedReport, her: Women) -> bool:
-    """Say whether it reassures on a sample that has been doubted since. That never holds back a later report."""
-    date = report.data.sample.date
-    return (
-        report.data.category in (Standing.NORMAL, Standing.INTERMEDIATE)
-        and date is not None
-        and has_a_row_held_since(connection, her, to_day(date), report.key)
-        and reports.reports_of(connection, her)[-1].key == report.key
-    )
+def _reassures(connection: sa.Connection, report: IssuedReport, her: Women) -> bool:
+    """Say whether it is her latest, and calm. Doubt of such a report never holds back a later one."""
+    is_calm = report.data.category in (Standing.NORMAL, Standing.INTERMEDIATE)
+    return is_calm and reports.reports_of(connection, her)[-1].key == report.key
 
 
 def _why_it_waits(connection: sa.Connection, report: IssuedReport, link: LinkSettings) -> str:
     if report.needs_amending:
         return "It has become wrong since it was signed, so it waits for its amended report."
     her = register.with_keys(connection, [report.woman])
-    if said := [wait for hers in read_waits(connection, her).values() for wait in holding_a_letter(hers, False, False)]:
+    reassures, waits = _reassures(connection, report, her), read_waits(connection, her).values()
+    if said := [wait for hers in waits for wait in holding_a_letter(hers, reassures, False)]:
         return f"It waits, as her letters do. {said[0].why}"
-    if _is_in_doubt(connection, report, her):
-        return "A row of its sample has been held since it was signed, so it waits until that is settled."
+    if reassures and has_a_row_held_since(connection, her, report.key):
+        return "A row of hers has been held since it was signed, so it waits until that is settled."
     is_kept_back = link.holds_severe and report.data.category == Standing.SEVERE
     if is_kept_back and read_worklist(connection, her.key_of).is_urgent.any():
         return "It is Severe, and waits until someone has been told."

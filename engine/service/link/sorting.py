@@ -17,7 +17,7 @@ from engine.importing.cell_parsers.names import name_key
 from engine.importing.cell_parsers.words import read_national_id
 from engine.importing.layout.message_rows import date_cell
 from engine.store import messages, register
-from engine.store.other_cells import filed_samples, women_like
+from engine.store.other_cells import filed_samples, owners_of_samples, women_like
 
 
 class Whose(Enum):
@@ -53,6 +53,16 @@ def _merging(connection: sa.Connection, authority: str) -> list[set[str]]:
         for content in waiting.values()
         for patient in patients_in(parse(content))
     ]
+
+
+def samples_named(connection: sa.Connection, patient: Patient, her: str) -> list[tuple[str, str]]:
+    """List the lab's samples that she names, each with its woman's ID. It may name only the order that one came for."""
+    if not (named := patient.numbers):
+        return []
+    read = [each.key for each in messages.about(connection, [her] if her else []) if each.state == State.READ]
+    earlier = (each for content in messages.contents(connection, read).values() for each in patients_in(parse(content)))
+    by_order = {order.sample_id for each in earlier for order in each.orders if order.numbers & named}
+    return owners_of_samples(connection, (named | by_order) - {""})
 
 
 class Register:

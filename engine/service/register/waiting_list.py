@@ -74,7 +74,8 @@ def record_checked(lab: Lab, patient_id: str, note: str) -> None:
         if not waits:
             raise RefusalError(
                 f"No report or note about {quoted(patient_id)} is waiting to be checked.",
-                "Columns and held rows are settled on the Import page, or with ovscreen columns and ovscreen held.",
+                "Columns and held rows are settled on the Import page, or with ovscreen columns and ovscreen held. "
+                "Messages are set aside on the Link page.",
             )
         summary = f"Checked, and her letters may go: {' '.join(wait.why for wait in waits)}"
         change.record(audit.Kind.REGISTER, summary, her.keys, patient_id)

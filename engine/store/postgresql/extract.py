@@ -13,18 +13,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from engine.domain.logged_messages import State
 from engine.domain.records import id_key
 from engine.store import schema
 from engine.store.postgresql.transfer import driver_of
 
 DEFINITIONS_KEPT = 16
-LEFT_OUT = ("seals", "people", "troubled_rows", "report_files", "messages")
+LEFT_OUT = ("seals", "people", "troubled_rows", "report_files")
 # The keys of whoever has an ID like hers, and any keys that are merged with those.
 _HER_KEYS = """her (id) AS (
     SELECT woman_id FROM identifiers WHERE match_key = %(match_key)s AND retired_by IS NULL
     UNION SELECT dropped_id + kept_id - her.id FROM merges JOIN her ON her.id IN (dropped_id, kept_id)
     WHERE retired_by IS NULL
 )"""
+_NAMES_HER = "string_to_array(patient_id, ', ') && ARRAY(SELECT value::text FROM her_identifiers)"
 
 
 def _among(column: str, *sources: str) -> str:
@@ -47,6 +49,7 @@ def conditions() -> dict[str, str]:
         "call_steps": _among("call_id", "her_calls.id"),
         **{name: _among("report_id", "her_reports.id") for name in ("report_changes", "report_data")},
         "imports": _among("id", "her_entries.source"),
+        "messages": f"state = '{State.FAILED}' AND {_NAMES_HER}",  # for which she waits
         "settings": "retired_by IS NULL",
         "answers": "retired_by IS NULL AND starts_with(question, 'column:')",
     }
@@ -70,7 +73,8 @@ def _statement() -> bytes:
     parts, outputs = [_HER_KEYS], []
     for name, condition in conditions().items():
         names = ", ".join(f'"{column.name}"' for column in _columns(name))
-        parts.append(f"her_{name} AS MATERIALIZED (SELECT {names} FROM {name} WHERE {condition})")
+        taken = names.replace('"content"', "'' AS content") if name == "messages" else names  # it may be 16 MB
+        parts.append(f"her_{name} AS MATERIALIZED (SELECT {taken} FROM {name} WHERE {condition})")
         outputs.append(f"(SELECT json_agg(json_build_array({names})) FROM her_{name}) AS {name}")
     return f"WITH RECURSIVE {', '.join(parts)} SELECT {', '.join(outputs)}".encode()
 
