@@ -39,6 +39,12 @@ def women_of_import(connection: sa.Connection, key: int) -> Women:
     return register.with_keys(connection, keys - {None}, unidentified=None in keys)
 
 
+def women_of_merge(connection: sa.Connection, key: int) -> Women:
+    """Find the women whom a merge rescored. Some may since have been parted from the rest."""
+    query = sa.select(audit_women.c.woman_id).where(audit_women.c.added_by == key)
+    return register.with_keys(connection, set(connection.scalars(query)))
+
+
 def women_built_on(connection: sa.Connection, women: Women, key: int) -> list[str]:
     """List those of an import's women who are in a later one, or have had something recorded or issued since."""
     trail = schema.audit

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from support.service import day, table, text_of, yearly
+from support.service import ask, day, table, text_of, yearly
 
 from engine.core.errors import RefusalError
 from engine.core.progress import silent
@@ -192,6 +192,17 @@ def test_rows_that_came_under_each_id_go_back_to_it(service):
     assert [row["CA125"] for row in service.export().of("B")] == ["30", "31"]
     with pytest.raises(RefusalError, match="has not been merged"):
         service.amend(merging.undo_merge, "B")
+
+
+def test_undoing_a_merge_gives_no_stale_risk_to_a_woman_who_was_parted_earlier(service):
+    service.paste(table(yearly("A", "30", start=2022), yearly("B", "12", start=2021), yearly("C", "11")))
+    exported = service.export().out
+    for her in "AB":
+        service.amend(merging.merge_ids, her, "C")
+    for her in "AB":
+        service.amend(merging.undo_merge, her)
+    assert service.export().out == exported
+    assert ask(service.lab, "SELECT count(*) FROM risks WHERE retired_by IS NULL") == [(3,)]
 
 
 def test_an_earlier_import_is_undone_with_its_calls_unless_something_rests_on_it(service, ovscreen):

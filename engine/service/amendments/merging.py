@@ -113,7 +113,10 @@ def undo_merge(dropped_id: str, editor: Editor) -> None:
         )
     kept_id = women.own_id[merge.kept]
     told = f"The merge of {dropped_id} into {kept_id} was undone, as they are two women"
-    editor.begin(told, [dropped_id, kept_id])
+    # Reversing it brings back the risks of all whom it rescored, so any who has left them since is rescored too.
+    rescored = undoing.women_of_merge(editor.connection, merge.key)
+    parted = {rescored.current_id[key] for key in rescored.keys if key not in women.keys}
+    editor.begin(told, [dropped_id, kept_id, *sorted(parted)])
     undoing.reverse(editor.change, merge.key)
     issued = reports.reports_of(editor.connection, women)
     reports.mark_wrong(editor.change, (report for report in issued if report.key > merge.key))
