@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from engine.core.columns import known
 from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted, today
 from engine.core.progress import Progress
@@ -41,6 +42,21 @@ def _is_answered_by(change: int, journey: Journey, calls: Sequence[Call]) -> boo
     return is_event or any(call.state == CallState.CLOSED and call.answered_by == change for call in calls)
 
 
+def _check_the_clinic_keeps(change: Change, leaving: set[str]) -> None:
+    """A woman with no row left goes off every list, which must not be how a meeting, a plan or her histology ends."""
+    if not leaving:
+        return
+    rows = read_worklist(change.connection, leaving)
+    if awaited := sorted(
+        rows.patient_id[known(rows.meeting_day) | known(rows.surgery_day) | known(rows.histology_due_day)]
+    ):
+        raise RefusalError(
+            f"That would take {listed(list(map(quoted, awaited)))} off the register, with a meeting, an operation or "
+            "histology still awaited.",
+            "To keep her, first give her name or risk group in her details. If that record is not hers, retract it.",
+        )
+
+
 def follow_through(
     change: Change, lab: Lab, women: Women, progress: Progress, records: Records | None = None, is_history: bool = False
 ) -> None:
@@ -56,7 +72,9 @@ def follow_through(
 
     theirs = list(journeys(visits, risks, risks.raised_by, scorer.rules, calls, women.merged_by))
     called = {her for her, hers in calls.items() if any(call.is_open for call in hers)}
-    if unlisted := sorted(called - {journey.patient_id for journey in theirs}):
+    remaining = {journey.patient_id for journey in theirs}
+    _check_the_clinic_keeps(change, visits.records.context.events.keys() - remaining)
+    if unlisted := sorted(called - remaining):
         raise RefusalError(
             f"That would leave {listed(list(map(quoted, unlisted)))} with an open request and no visit.",
             "Answer the request first, or retract the scan that raised it.",

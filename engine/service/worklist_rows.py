@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from engine.core.columns import Array, Ints, Mask, Objects, is_among, known, map_distinct, objects, repeated
-from engine.domain.details import CONTACT_DETAILS, Detail, standing_details
+from engine.domain.details import CONTACT_DETAILS, FIRST_TEST_DAYS, Detail, standing_details
 from engine.domain.protocol import Category
 from engine.domain.records import POPULATION
 from engine.domain.unsampled import unsampled
@@ -185,6 +185,18 @@ def _date_held_rows(connection: sa.Connection, visits: Visits, rows: Worklist, i
         rows.due_day[waiting] = np.fmin(rows.due_day[waiting], due)
 
 
+def _date_first_tests(connection: sa.Connection, visits: Visits, rows: Worklist) -> None:
+    """A woman who came with a sample was given no date for her first test, and that sample may since have gone.
+
+    She is then due as if she had been enrolled when the oldest row that is left of her reached the lab.
+    """
+    entries = visits.records.entries
+    if len(undated := np.flatnonzero(~rows.has_sample & (rows.need == Need.ROUTINE) & ~known(rows.due_day))):
+        first = [int(entries.source[entries.patient_id == her].min()) for her in rows.patient_id[undated]]
+        days = audit.days_of(connection, set(first))
+        rows.due_day[undated] = [days[change] + FIRST_TEST_DAYS for change in first]
+
+
 def _add_contacts(connection: sa.Connection, women: Women, rows: Worklist, places: Mapping[str, int]) -> None:
     for her, statements in read_statements(connection, women, CONTACT_DETAILS).items():
         for detail, statement in standing_details(statements).items() if her in places else ():
@@ -242,6 +254,7 @@ def worklist_rows(
         rows.cause_gone[her] = any(call.state == CallState.CAUSE_GONE for call in hers)
     called = [her for her, hers in calls.items() if any(call.is_open for call in hers)]
     _date_held_rows(connection, visits, rows, is_among(rows.patient_id, called))
+    _date_first_tests(connection, visits, rows)
     _add_contacts(connection, women, rows, places)
     _add_clinic_dates(visits, rows, places)
     rows.surgery_day[is_diagnosed] = np.nan  # any operation is now treatment, which her cancer team plans

@@ -6,6 +6,7 @@ import pytest
 from support.service import day, table, text_of, yearly
 
 import ovscreen as ovscreen_api
+from engine.core.errors import RefusalError
 from engine.core.formatting import iso_date, today
 from engine.domain.details import Detail
 from engine.pathway.calls import Need
@@ -44,6 +45,18 @@ def test_a_woman_who_never_attends_is_due_and_then_overdue(run, on_list, service
     assert run("report", "--all", "--out", tmp_path / "r").err.startswith("Wrote 1 report")
     assert run("undo").status == 0
     assert (on_list("overdue"), run("check").status) == ([("LATE", "First test")], 0)
+
+
+@pytest.mark.parametrize("kind", ["discuss", "surgery-planned"])
+def test_a_woman_whose_only_sample_is_dismissed_stays_listed_with_a_date(run, on_list, service, kind):
+    service.paste(table(yearly("A", "1O"), yearly("B", "12")))
+    service.record("A", kind, iso_date(today()), iso_date(today() + 30))
+    with pytest.raises(RefusalError, match="off the register"):
+        service.dismiss_held_rows()
+    assert run("details", "A", "--risk-group", "BRCA1").status == 0
+    service.dismiss_held_rows()
+    assert service.needs("A") == (Need.ROUTINE, iso_date(today() + 28))
+    assert (on_list("due"), run("check").status) == ([("A", "First test")], 0)
 
 
 def test_a_list_enrols_with_addresses_in_parts_and_unknown_clerical_columns(lab, service):
