@@ -58,9 +58,11 @@ class UpkeepOperations(CheckedLab):
             assert sum(record.kind == "report" for record in told[0].records) == len(self.reports) - len(reports)
             now = dict(self.ask("SELECT patient_id, need FROM worklist"))
             assert now.keys() >= needs.keys()
-            if not told[0].ids_of:  # so each goes by the ID that she had
-                assert all(now.get(her, 0) >= need for her, need in awaited.items())
-                assert urgent <= {her for (her,) in self.ask(URGENT)}
+            if not told[0].ids_of:  # so each goes by the ID that she had, unless the backup has it merged into another
+                ids, own = self.current_ids()
+                goes_by = {own[key]: ids[key] for key in own}
+                assert all(now.get(goes_by.get(her), 0) >= need for her, need in awaited.items())
+                assert {goes_by.get(her) for her in urgent} <= {her for (her,) in self.ask(URGENT)}
             for her, need in needs.items():
                 assert now[her] >= max(need, awaited.get(her, need))
                 assert now[her] == need or now[her] in awaited.values() or (urgent and now[her] == Need.ASSESSMENT)
