@@ -80,6 +80,17 @@ def known_as(name: str, caption: str = "", value: str | Mapping[str, str] | None
     return spellings[_caller.get()]
 
 
+def not_a_fraction(percent: float) -> float:
+    if 0 < percent <= 1:
+        raise ValueError(f"it is in per cent, so give {100 * percent:g} and not {percent:g}")
+    return percent
+
+
+def not_a_small_fraction(percent: float) -> float:
+    """For a share that may well be 1%."""
+    return percent if percent == 1 else not_a_fraction(percent)
+
+
 def as_list(given: Any) -> list[Any]:
     """Take one item, several, or a mapping, whose items become "A=B"."""
     if isinstance(given, Mapping):

@@ -136,6 +136,9 @@ def test_a_batch_in_a_list_of_women_is_named(header, said, tmp_path):
     ("function", "option", "share", "advice"),
     [
         (api.recalibrate, "incidence", 0.0005, "for each 100,000"),
+        (api.evaluate, "split", 0.3, "give 30 and not 0.3"),
+        (api.evaluate, "specificity", 0.98, "give 98 and not 0.98"),
+        (api.evaluate, "referral", 0.1, "in per cent"),
         (api.plan, "attendance", 0.94, "in per cent"),
         (api.plan, "follow_up_attendance", 1, "in per cent"),
         (api.plan, "leaving", 0.04, "in per cent"),
@@ -143,9 +146,33 @@ def test_a_batch_in_a_list_of_women_is_named(header, said, tmp_path):
     ],
 )
 def test_a_rate_that_is_given_as_a_fraction_is_refused_with_its_unit(function, option, share, advice):
-    cohort = [screened(2, women=200)] if function is api.recalibrate else []
+    cohort = [] if function is api.plan else [screened(2, women=200)]
     with pytest.raises(api.RefusalError, match=advice):
         function(*cohort, **{option: share})
+
+
+@pytest.mark.parametrize(
+    ("header", "is_uneven", "said"),
+    [("lot", True, "lot"), ("platform", True, "platform"), ("Plate", True, "the column “Plate”"), ("lot", False, "")],
+)
+def test_the_batch_of_a_second_marker_is_named_but_not_its_absence(header, is_uneven, said):
+    lead = screened(0, women=200).rename(columns={"CA125": "result"}).assign(test="CA125", **{header: "A"})
+    is_case = lead.outcome == "case"
+    second = lead.assign(test="HE4", result=lead.result + 40, **{header: np.where(is_case & is_uneven, "C", "B")})
+    is_measured = is_uneven | is_case | lead.patient_id.isin(lead.patient_id.unique()[::3])
+    findings = " ".join(api.evaluate(pd.concat([lead, second[is_measured]]), models="starter").findings)
+    assert f"controls differ in {said}," in findings if said else "controls differ in" not in findings
+
+
+def test_a_plate_that_only_the_cases_have_is_named():
+    table = screened(2, women=200)
+    table = table.assign(**dict.fromkeys(("Plate", "Grade"), np.where(table.outcome == "case", "G3", "")))
+    assert "differ in the column “Plate”," in " ".join(api.evaluate(table, models="starter").findings)
+
+
+def test_a_plan_refuses_a_marker_that_its_model_does_not_read():
+    with pytest.raises(api.RefusalError, match="the markers that count are CA125"):
+        api.plan(model=api.fit(screened(2, women=200), "peb"), panels="CA125+HE4")
 
 
 def test_the_findings_count_the_women_who_are_left_out_for_having_two_outcomes():

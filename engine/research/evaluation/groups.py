@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import numpy as np
@@ -23,6 +23,8 @@ HISTOLOGY = "histology"
 STAGES = ("stage", "figostage", "cancerstage")
 USUAL = (*STAGES, HISTOLOGY, "site")
 FEWEST_A_BATCH = 4  # tested screens, on average. A column of decimals with more kinds of entry holds measurements
+# A column that only cases fill is taken to describe the cancer, unless its header suggests otherwise.
+LIKE_A_BATCH = re.compile(r"plate(?!let)|batch|assay|analy[sz]er|(?<![a-z])(lot|run|kit)(?![a-z])", re.IGNORECASE)
 DECIMAL = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 
 
@@ -67,12 +69,30 @@ def split_off_sets(groups: dict[str, Objects], women: int, column: str) -> tuple
     return {label: own for label, own in groups.items() if label != name}, groups.get(name, repeated("", women))
 
 
-def batches(visits: Visits, markers: Sequence[str], plan: Plan | None) -> dict[str, Objects]:
+def _with_other_markers(sample: Participants, first: Objects, others: Sequence[tuple[Objects, Mask]]) -> Objects:
+    """Give the labels to hold alike. Each marker has its own reagent, so any one's may set the cases apart.
+
+    Only those that do are joined, as more would thin the groups. A marker is judged where it was measured, since
+    one that only some were tested for is no other batch.
+    """
+    visits = tested_visits(sample)
+    is_case, tested = sample.of_case[visits], sample.positions[visits]
+    uneven = []
+    for labels, is_measured in others:
+        own = tested[is_measured[tested]]
+        if (labels[own] != first[own]).any() and differs(labels[own], is_case[is_measured[tested]]):
+            uneven.append(np.where(is_measured, labels, ""))
+    if not uneven or differs(first[tested], is_case):
+        uneven.append(first)
+    return reduce(lambda a, b: a + "\n" + b, uneven)
+
+
+def batches(sample: Participants, markers: Sequence[str], plan: Plan | None) -> dict[str, Objects]:
     """Give each visit's site, lot and platform, where any is stated.
 
     One that its row leaves blank is what a list says of her or, for a site, her last.
     """
-    entries = visits.records.entries
+    visits, entries = sample.visits, sample.visits.records.entries
     read = plan.incoming if plan else entries  # a list's row is not stored for its lot alone
 
     def hers(owners: Objects, texts: Objects) -> Objects:
@@ -82,20 +102,40 @@ def batches(visits: Visits, markers: Sequence[str], plan: Plan | None) -> dict[s
     def in_lists(texts: Objects) -> Objects:
         return hers(read.patient_id[~read.is_visit], texts[~read.is_visit])
 
+    def first_stated(*columns: Objects) -> Objects:
+        return map_distinct(reduce(lambda a, b: np.where(known(a), a, b), columns), str.casefold)
+
+    def of_markers(stated: list[Objects], of_her: Objects) -> Objects:
+        if not known(first := first_stated(*stated, of_her)).any():
+            return first
+        others = [(first_stated(own, of_her), assay.usable) for own, assay in zip(stated, assays, strict=True)]
+        return _with_other_markers(sample, first, others)
+
+    assays = [visits.assays[marker] for marker in markers]
+    site = entries.site[visits.rows.entry], hers(entries.patient_id, entries.site), in_lists(read.site)
     columns = {
-        "site": [entries.site[visits.rows.entry], hers(entries.patient_id, entries.site), in_lists(read.site)],
-        "lot": [*(visits.assays[marker].lot for marker in markers), in_lists(read.lot)],
-        "platform": [*(visits.assays[marker].platform for marker in markers), in_lists(read.platform)],
+        "site": first_stated(*site),
+        "lot": of_markers([assay.lot for assay in assays], in_lists(read.lot)),
+        "platform": of_markers([assay.platform for assay in assays], in_lists(read.platform)),
     }
-    # The first marker's, or else the next that has one: a marker that only some were tested for is no other batch.
-    first = {name: reduce(lambda a, b: np.where(known(a), a, b), own) for name, own in columns.items()}
-    return {name: map_distinct(own, str.casefold) for name, own in first.items() if known(own).any()}
+    return {name: own for name, own in columns.items() if known(own).any()}
+
+
+def _uneven_columns(rows: Sequence[dict[str, str]], is_case: Mask) -> Iterator[str]:
+    for label in dict.fromkeys(label for row in rows for label in row):
+        cells = objects(row.get(label, "").casefold() for row in rows)
+        is_cases_own = not known(cells[~is_case]).any() and not LIKE_A_BATCH.search(label)
+        is_of_the_cancer = is_cases_own or spelling_key(label) in STAGES
+        # A plate may hold only one or two tested screens, so the number of kinds alone rules nothing out.
+        is_measured = len(set(cells)) * FEWEST_A_BATCH > len(cells) and any(map(DECIMAL.fullmatch, cells))
+        if not is_of_the_cancer and not is_measured and differs(cells, is_case):
+            yield label
 
 
 def unread_differences(sample: Participants, plan: Plan) -> list[str]:
     """List the file's other columns in which cases differ from controls. A site or a lot can go by any header."""
     visits, sources, entries = tested_visits(sample), plan.sources[~plan.dismissed], sample.visits.records.entries
-    is_case, tested = sample.of_case[visits], sample.visits.rows.entry[sample.positions[visits]]
+    is_case, positions = sample.of_case[visits], sample.positions[visits]
 
     def kept(incoming: Ints) -> list[dict[str, str]]:
         return [json.loads(text or "{}") for text in plan.origin.kept_as_written(incoming)]
@@ -105,16 +145,15 @@ def unread_differences(sample: Participants, plan: Plan) -> list[str]:
     hers: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for her, row in zip(plan.incoming.patient_id[in_lists], kept(in_lists), strict=True):
         hers[her] |= row
-    own = kept(sources[tested - (len(entries) - len(sources))])  # the file's entries are the last of the records
-    rows, found = [hers[her] | row for her, row in zip(entries.patient_id[tested], own, strict=True)], []
-    for label in dict.fromkeys(label for row in rows for label in row):
-        cells = objects(row.get(label, "").casefold() for row in rows)
-        is_of_the_cancer = not known(cells[~is_case]).any() or spelling_key(label) in STAGES
-        # A plate may hold only one or two tested screens, so the number of kinds alone rules nothing out.
-        is_measured = len(set(cells)) * FEWEST_A_BATCH > len(cells) and any(map(DECIMAL.fullmatch, cells))
-        if not is_of_the_cancer and not is_measured and differs(cells, is_case):
-            found.append(label)
-    return found
+    # With one result to a row, each marker has a plate of its own.
+    first, found = sample.visits.rows.entry[positions], list[str]()
+    of_markers = (sample.visits.results[marker].entry[positions] for marker in sample.cohort.results)
+    for entry in [first, *(own for own in of_markers if ((own >= 0) & (own != first)).any())]:
+        tested = entry[entry >= 0]
+        own = kept(sources[tested - (len(entries) - len(sources))])  # the file's entries are the last of the records
+        rows = [hers[her] | row for her, row in zip(entries.patient_id[tested], own, strict=True)]
+        found += _uneven_columns(rows, is_case[entry >= 0])
+    return list(dict.fromkeys(found))
 
 
 def chosen_women(text: str, groups: dict[str, Objects], has_cancer: Mask) -> Mask:

@@ -178,7 +178,7 @@ def plan_evaluation(
         positions=selection.positions[selection.testable[selection.training.cohort.woman]],
         subgroups=groups,
         matched_set=matched_set,
-        batches=batches(prepared.visits, settled.markers, plan),
+        batches={},
         may_train=chosen_women(settings.train_on, groups, ~training.is_control),
         may_test=chosen_women(settings.test_on, groups, ~training.is_control),
         follow_up=selection.follow_up,
@@ -194,6 +194,7 @@ def plan_evaluation(
             "Give a case and her controls the same entry there.",
         )
     assign_folds(sample, 0)
+    sample = replace(sample, batches=batches(sample, settled.markers, plan))  # by the screens that are tested
     if lost := [marker for model in request.locked for marker in model.markers if marker not in settled.markers]:
         raise RefusalError(f"The model needs {listed(lost)}. Left out: {'; '.join(selection.left_out)}.")
     fit = request.fit.model_copy(update={"disease": settled.disease, "horizon_months": settled.horizon_months})

@@ -7,22 +7,11 @@ from pydantic import AfterValidator, Field
 
 from engine.core.datafiles import Data, explained
 from engine.core.formatting import names
-from engine.core.options import Option, Options
+from engine.core.options import Option, Options, not_a_fraction, not_a_small_fraction
 
 PERCENT = Field(ge=0, le=100)
 COST = Field(ge=0, le=1e9)
 AGE = Field(ge=30, le=85)
-
-
-def _not_a_fraction(percent: float) -> float:
-    if 0 < percent <= 1:
-        raise ValueError("it is in per cent, so give 95 and not 0.95")
-    return percent
-
-
-def _not_a_small_fraction(percent: float) -> float:
-    """For a share that may well be 1%."""
-    return percent if percent == 1 else _not_a_fraction(percent)
 
 
 def _read_panels(given: list[Any]) -> list[list[str]]:
@@ -84,13 +73,13 @@ class Women(Data):
 class Attendance(Data):
     attendance: Annotated[
         float,
-        AfterValidator(_not_a_fraction),
+        AfterValidator(not_a_fraction),
         Field(ge=10, le=100),
         Option("Per cent of routine tests.", metavar="PERCENT", caption="Routine tests, %"),
     ] = 94
     follow_up_attendance: Annotated[
         float,
-        AfterValidator(_not_a_fraction),
+        AfterValidator(not_a_fraction),
         Field(ge=10, le=100),
         Option(
             "Per cent of repeats, scans and assessments. One that is missed is offered again four weeks later.",
@@ -104,7 +93,7 @@ class Attendance(Data):
     leaving: Annotated[
         float,
         Field(ge=0, le=50),
-        AfterValidator(_not_a_small_fraction),
+        AfterValidator(not_a_small_fraction),
         Option("Per cent of women a year.", metavar="PERCENT", caption="Leave each year, %"),
     ] = 4
 
@@ -113,7 +102,7 @@ class Clinic(Data):
     scan_sensitivity: Annotated[
         float,
         PERCENT,
-        AfterValidator(_not_a_fraction),
+        AfterValidator(not_a_fraction),
         Option(
             "Among tumours that a scan can show. One in ten never shows.",
             metavar="PERCENT",
@@ -123,7 +112,7 @@ class Clinic(Data):
     scan_specificity: Annotated[
         float,
         PERCENT,
-        AfterValidator(_not_a_fraction),
+        AfterValidator(not_a_fraction),
         Option(
             "Scans that are normal, when there is nothing to show.", metavar="PERCENT", caption="Its specificity, %"
         ),
@@ -131,7 +120,7 @@ class Clinic(Data):
     surgery_with_cancer: Annotated[
         float,
         PERCENT,
-        AfterValidator(_not_a_fraction),
+        AfterValidator(not_a_fraction),
         Option(
             "Assessments that end in surgery, when she has a tumour that can be found.",
             metavar="PERCENT",
@@ -141,7 +130,7 @@ class Clinic(Data):
     surgery_without_cancer: Annotated[
         float,
         PERCENT,
-        AfterValidator(_not_a_small_fraction),
+        AfterValidator(not_a_small_fraction),
         Option("The same, when she has none.", metavar="PERCENT", caption="Surgery without, %"),
     ] = 25
     weeks_to_surgery: Annotated[int, Field(ge=0, le=52), Option("From her assessment.", caption="Weeks to surgery")] = 6

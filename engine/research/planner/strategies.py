@@ -40,7 +40,8 @@ class Strategy:
 
 
 def _panel(written: list[str], scorer: Scorer) -> tuple[str, ...]:
-    usable = [name for name in PROFILES if name in scorer.needed]
+    # A marker that only the critical rules read would be paid for, and would seem to add nothing to the risk.
+    usable = [name for name in PROFILES if name in (LEAD, *scorer.model.markers)]
     markers = {scorer.catalogue.spelt(name) for name in written}
     if LEAD not in markers or not markers <= set(usable):
         raise RefusalError(

@@ -129,7 +129,8 @@ def _workload(sample: Participants, screens: Screens, given: Triage) -> Metrics:
 
 def cut_off_for(risk: Floats, weight: Floats, percent: float) -> float:
     """The lowest risk from which no more than that share of screens is flagged, as 1 in a round number."""
-    level = np.quantile(risk.ravel(), 1 - percent / 100, weights=np.tile(weight, len(risk)), method="inverted_cdf")
+    unflagged = max(1 - percent / 100, 0)  # a sum of weights can pass 100% by rounding
+    level = np.quantile(risk.ravel(), unflagged, weights=np.tile(weight, len(risk)), method="inverted_cdf")
     one_in = 1 / max(float(level), 1e-9) * (1 - 1e-9)
     step = 10.0 ** (math.floor(math.log10(one_in)) - 2)
     return max(round(math.floor(one_in / step) * step, 2), 1.01)

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from engine.core.datafiles import Data
 from engine.core.formatting import names
-from engine.core.options import Option
+from engine.core.options import Option, not_a_fraction, not_a_small_fraction
 
 PAPERS_SPECIFICITY = 90.0  # per cent
 USUAL_SPECIFICITIES = (PAPERS_SPECIFICITY, 98.0, 99.0)
@@ -58,6 +58,7 @@ class EvaluationSettings(Data):
     validation_percent: Annotated[
         float,
         PERCENT,
+        AfterValidator(not_a_small_fraction),
         Option(
             "Validate once, on this share.",
             name="split",
@@ -83,7 +84,7 @@ class EvaluationSettings(Data):
         ),
     ] = False
     specificity: Annotated[
-        list[Annotated[float, Field(ge=50, lt=100)]],
+        list[Annotated[float, AfterValidator(not_a_fraction), Field(ge=50, lt=100)]],
         Field(max_length=8),
         Option(
             "Per cent, beside 90, 98 and 99. The first leads the report.",
@@ -110,6 +111,7 @@ class EvaluationSettings(Data):
     referral_percent: Annotated[
         float,
         PERCENT,
+        AfterValidator(not_a_small_fraction),
         Option("Find cut-offs that call back this share.", "referral", "PERCENT", caption="Referral rate, %"),
     ] = 10
     scan_percent: Annotated[
