@@ -15,12 +15,14 @@ from engine.core.formatting import listed, quoted, to_day, today
 from engine.domain.details import CHANGES_UNDONE, OF_A_RESTORE, WHERE_LETTERS_GO, Detail, Statement
 from engine.domain.logged_messages import State
 from engine.domain.records import EventKind
+from engine.domain.unsampled import facts_by_woman
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.checks.remarks import was_called_routine
 from engine.importing.incoming import DEATH, WITHDRAWAL
 from engine.importing.layout.unsettled_columns import weighty_meaning
 from engine.importing.options import SET_ASIDE
 from engine.pathway.events import PAUSES, STOPS
+from engine.pathway.journey import is_diagnosed
 from engine.service.imports.known_columns import MetColumn, unsettled_files
 from engine.store import audit, messages, register
 from engine.store.activity import latest_outcomes
@@ -59,7 +61,7 @@ class Wait:
     stops: Stops
     columns: Sequence[str] = ()  # that must be settled
     is_note: bool = False
-    is_of_her_stop: bool = False  # so she is listed, though her recall is stopped
+    is_listed_if_stopped: bool = False  # as her recall being stopped does not settle it
     is_for_a_held_row: bool = False  # or an unread message, and ends only with that
 
 
@@ -97,6 +99,13 @@ def _for_a_change_undone(
         yield patient_id, Wait(day, f"A restore undid the change of {what}. Change it again, {_OR_CHECK}.", stops)
 
 
+def _diagnosed(connection: sa.Connection, patient_ids: set[str]) -> set[str]:
+    if not patient_ids:
+        return set()
+    ids, facts = facts_by_woman(read_records(connection, register.find(connection, patient_ids)).entries)
+    return set(ids[is_diagnosed(facts)])
+
+
 def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
     if not (reports := unchecked_news(connection, women)):
         return
@@ -104,6 +113,7 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
     restored = register.find(connection, {her for her, _, _, each in reports if each.detail in OF_A_RESTORE})
     corrected = last_corrected(connection, restored) if restored.keys else {}
     restores = audit.made_with(connection, {change for _, change, _, _ in reports}, Permission.RESTORE)
+    diagnosed = _diagnosed(connection, {her for her, _, _, each in reports if each.detail == Detail.SAID_DIAGNOSED})
     for her, change, day, statement in reports:
         since = {event.kind for event in events.get(her, ()) if event.key > change}
         if statement.detail == Detail.CORRECTION_UNDONE:
@@ -115,12 +125,14 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
             row = read_worklist(connection, [her])
             if since.isdisjoint((*STOPS, *PAUSES)) and (row.is_stopped | (row.paused_until > today())).any():
                 why = f"{statement.value}. Resume it or take the stop back, {_OR_CHECK}."
-                yield her, Wait(day, why, Stops.REASSURANCE, is_of_her_stop=True)
+                yield her, Wait(day, why, Stops.REASSURANCE, is_listed_if_stopped=True)
         elif statement.detail != Detail.SAID_DIAGNOSED or outcomes.get(her, 0) <= change:
             what, answers = _REPORTS[statement.detail]
             if since.isdisjoint(answers):
                 why = f"She may have {what}: {statement.value}. Record that, or that it is a mistake."
-                yield her, Wait(day, why, Stops.EVERY_LETTER, is_of_her_stop=change in restores)
+                # Her outcome is wanted even if she has left, or was lost with a flag.
+                is_news = change in restores or (statement.detail == Detail.SAID_DIAGNOSED and her not in diagnosed)
+                yield her, Wait(day, why, Stops.EVERY_LETTER, is_listed_if_stopped=is_news)
 
 
 def _for_disputed_samples(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:

@@ -141,6 +141,16 @@ def test_a_cancer_of_another_or_unknown_site_answers_nothing(service, run, site)
     assert (service.needs("A")[0], waiting_women(service.lab)) == (Need.STOPPED, [])
 
 
+def test_a_reported_cancer_is_listed_though_she_has_left_unless_she_is_a_case_already(service, run):
+    service.paste(table(yearly("LEFT", "12"), yearly("CASE", "12")))
+    service.record("LEFT", "withdrawal", "2021-01-01")
+    run("record", "CASE", "case", "--on", "2022-04-01")
+    service.paste("patient_id,diagnosis_date,cancer_site\nLEFT,2022-04-01,Ovary\nCASE,2022-04-01,Ovary\n")
+    assert [her.patient_id for her in waiting_women(service.lab)] == ["LEFT"]
+    run("record", "LEFT", "case", "--on", "2022-04-01")
+    assert waiting_women(service.lab) == []
+
+
 def test_nor_does_one_whose_organ_is_under_a_header_that_nobody_has_explained(service):
     service.paste(table(yearly("A", "12 13 900"), yearly("B", "12 13 900")))
     service.paste("patient_id,outcome,diagnosis_date,Zqx\nA,case,2022-04-01,Breast\nB,case,2022-04-01,Ovary\n")

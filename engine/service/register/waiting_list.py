@@ -44,7 +44,7 @@ def waiting_women(lab: Lab, patient_ids: Collection[str] | None = None) -> list[
 
     def is_listed(wait: Wait, her: int) -> bool:
         if women.is_stopped[her]:
-            return wait.is_of_her_stop
+            return wait.is_listed_if_stopped
         return bool(women.sign_off[her] == SignOff.ISSUED or not wait.is_note)
 
     found = [
