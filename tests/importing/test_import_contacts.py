@@ -63,6 +63,38 @@ def test_a_second_address_is_not_joined_to_hers(lab, run, header, cells, gets):
 
 
 @pytest.mark.parametrize(
+    ("header", "cells", "is_hers"),
+    [
+        ("Requester,Location,Address,Phone", "Dr Elm,Oak Surgery,2 Low St,0113 496 0999", False),
+        ("Address,GP,Practice,Postcode", "1 High St,Dr Elm,Oak Surgery,LS2 2LO", False),
+        ("GP,Patient address", "Dr Elm,2 Low St", True),
+        ("gp,address", "Dr Elm,2 Low St", True),
+    ],
+)
+def test_an_address_straight_after_a_doctor_is_asked_about(lab, run, header, cells, is_hers):
+    said = lab.add(f"MRN,Name,DOB,{header}\n{ANN},{cells}\n").err
+    assert ("no known meaning" in said) != is_hers
+    assert ("2 lo" in run("details", "A").out.casefold()) == is_hers
+
+
+def test_a_bare_name_after_her_own_is_not_hers(lab, run):
+    lab.add("MRN,Surname,Forename,DOB,Consultant,Name\nA,Ash,Ann,1957-04-18,C1234,John Elm\n")
+    assert "Name\tAnn Ash\n" in run("details", "A").out
+
+
+@pytest.mark.parametrize(("cell", "is_asked"), [("Ann Ash", True), ('"ASH,ANN"', True), ("P1001", False)])
+def test_names_under_patient_are_suggested_as_names(lab, cell, is_asked):
+    assert ("Patient=name" in lab.add(f"MRN,Patient,DOB\nA,{cell},1957-04-18\n").err) == is_asked
+
+
+@pytest.mark.parametrize(("age", "is_held"), [(41, True), (99, True), (63, False), (66, False), (68, False)])
+def test_an_age_that_she_never_had_is_another_womans(lab, age, is_held):
+    lab.add("MRN,DOB,Collected,CA125\nA,1957-04-18,2020-06-01,12\n")
+    said = lab.add(f"MRN,Age,Collected,CA125\nA,{age},2023-06-01,13\n").err
+    assert ("her date of birth would make it 66" in said) == is_held
+
+
+@pytest.mark.parametrize(
     ("words", "meaning"), [(("Ann Ash", "BIRCH Bea"), "name"), (("Dr Elm", "Oak Clinic"), "ignore")]
 )
 def test_names_in_headings_are_suggested_as_names(lab, words, meaning):

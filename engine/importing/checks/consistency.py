@@ -22,7 +22,7 @@ from engine.core.columns import (
     objects,
 )
 from engine.core.errors import RefusalError
-from engine.core.formatting import listed, long_date, quoted
+from engine.core.formatting import DAYS_A_YEAR, listed, long_date, quoted, today
 from engine.domain.records import Entries, Particulars, Records, id_key
 from engine.importing.cell_parsers.numbers import OLDEST_AGE
 from engine.importing.incoming import (
@@ -250,3 +250,22 @@ def check_times(both: Comparison) -> None:
         "age",
         lambda e: f"Her age is given as {entries.age[e]:g}, and her first visit would make it {age[e]:.0f}.",
     )
+    _hold_ages_that_do_not_fit(both, age, visit & ~without_birth)
+
+
+def _hold_ages_that_do_not_fit(both: Comparison, age: Floats, among: Mask) -> None:
+    """An age that she never had is another woman's, or shows a slip in her date of birth.
+
+    Exports also give her age when she joined, or on the day of printing, so any from her first sample until today fits.
+    """
+    entries = both.records.entries
+    if (among := among & both.offered & known(entries.age)).any():
+        youngest, oldest = group_minimum(both.woman, age), age + (today() - entries.day) / DAYS_A_YEAR
+        both.hold(
+            among & ((entries.age < youngest - AGE_TOLERANCE) | (entries.age > oldest + AGE_TOLERANCE)),
+            "age",
+            lambda e: (
+                f"Her age is given as {entries.age[e]:g}, and her date of birth would make it {age[e] // 1:.0f}. "
+                "Check that the ID and the date of birth are hers."
+            ),
+        )

@@ -98,13 +98,18 @@ def _opening_labels(headings: Mapping[int, Mapping[str, Cell]], labels: list[str
     return hers | first if IDS.isdisjoint(roles.values()) or first.isdisjoint(hers) else hers
 
 
-def _with_groups(sheet: Sheet, header: Header, groups: list[_Group], labels: list[str]) -> tuple[Sheet, Header]:
+def _with_groups(
+    sheet: Sheet, header: Header, groups: list[_Group], labels: list[str], ids: set[str]
+) -> tuple[Sheet, Header]:
     cells = sheet.cells.copy()
     added = defaultdict(lambda: repeated("", len(cells)), {label: repeated("", len(cells)) for label in labels})
     # With results before the first heading and none after the last, each ID may stand under its rows.
     is_in_doubt = bool(groups[0].rows) and bool(groups[-1].lines) and not groups[-1].rows
     for group in groups:
-        if group.rows or not any(group.rests):  # or else its words would be lost
+        names_her = not (is_in_doubt or ids.isdisjoint(group.said))
+        if names_her and not (group.rows or any(group.rests)) and group.lines[-1] > header.rows[-1]:
+            group.rows = group.lines[-1:]  # she has no results, and her heading may say why
+        if group.rows or not (names_her or any(group.rests)):  # or else its words would be lost
             cells[group.lines] = ""
         said = {} if is_in_doubt else dict(group.said)
         for name in dict.fromkeys(name for rest in group.rests for name in rest) if group.rows else ():
@@ -162,4 +167,5 @@ def with_headings_in_columns(sheet: Sheet, header: Header, vocabulary: Vocabular
             hers.rows += [row] if is_a_row else []
             if not is_a_row or row not in of_the_table:
                 groups.append(_Group())
-    return _with_groups(replace(sheet, cells=cells), header, groups, labels)
+    ids = {label for label in labels if role_of(label, vocabulary) in IDS}
+    return _with_groups(replace(sheet, cells=cells), header, groups, labels, ids)

@@ -15,7 +15,7 @@ from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.cell_parsers.numbers import read_result
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.incoming import NOWHERE
-from engine.importing.layout.contact_owners import with_only_her_contacts
+from engine.importing.layout.contact_owners import with_only_her_contacts, with_only_her_name
 from engine.importing.layout.table import Table
 from engine.importing.options import IGNORE, MappingError
 from engine.importing.readers.cells import cell_text
@@ -116,7 +116,8 @@ def assign_roles(table: Table, vocabulary: Vocabulary) -> list[Meaning]:
         return bool(is_one_of_many) or meaning.rank == clearest[meaning.role]
 
     kept = [meaning if keeps(meaning) else replace(meaning, role=IGNORE) for meaning in meanings]
-    return _with_one_column_of_groups(table, with_only_her_contacts(table.labels, kept))
+    kept = with_only_her_name(table.labels, with_only_her_contacts(table.labels, kept))
+    return _with_one_column_of_groups(table, kept)
 
 
 def _with_one_column_of_groups(table: Table, meanings: list[Meaning]) -> list[Meaning]:

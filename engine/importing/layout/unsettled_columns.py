@@ -32,7 +32,7 @@ from engine.importing.readers.cells import cell_text
 # A second column for one of these, under a vaguer name, changes nothing.
 _HARMLESS_IF_OUTRANKED = ("patient_id", "name", "sample_id", "sample_date", "sample_time", "requester", "location")
 _EMAIL, _PHONE = re.compile(r"\S+@\S+\.\S+"), re.compile(r"(?:\+|\(?0)[\d ()-]{8,}")
-_FULL_NAME = re.compile(r"[^\W\d_][^\d\s:]*(?: [^\d\s:]+){1,4}")
+_FULL_NAME = re.compile(r"[^\W\d_][^\d\s:]*(?:[ ,^][^\d\s:,^]+){1,4}")
 _OF_THE_MENOPAUSE = re.compile(r"(?:(?:is|not|or|pre|peri|post) ?)*(?:pre|post|menopaus[a-z]+)(?: status)?")
 LONGEST_TELLING_TEXT = 40
 
@@ -128,13 +128,15 @@ def _may_be_the_results_of(marker: Marker, texts: Sequence[str]) -> bool:
     return is_in_scale and 2 * len(values) > len(texts)
 
 
-def _may_be_her_name(label: str, texts: Sequence[str]) -> bool:
-    """Tell whether the unlabelled part of each woman's heading is mostly a name, and no doctor's or clinic's."""
+def _may_be_her_name(label: str, texts: Sequence[str], named: Meaning | None) -> bool:
+    """Tell whether "Patient" beside her ID, or the rest of her heading, mostly has names that are no doctors'."""
+    if not (label.startswith(REST_OF_A_HEADING) or (named and named.role == "patient_id")):
+        return False
     names = [
         text for text in texts if _FULL_NAME.fullmatch(text) and text[0].isupper() and text.split()[-1][0].isupper()
     ]
     hers = [text for text in names if not mentions(text, "name_headers", "institutions", "named_places")]
-    return label.startswith(REST_OF_A_HEADING) and 2 * len(hers) > len(texts)
+    return 2 * len(hers) > len(texts)
 
 
 def _numbers_the_rows(label: str, cells: Objects) -> bool:
@@ -175,7 +177,10 @@ def find_unsettled(
             continue  # a person has chosen another column over it
         cells = table.cells[:, place]
         texts, kind = commonest_texts(cells), recognised.get(label, "")
-        if not texts or kind_by_header(label, cells, vocabulary) or _is_harmless(label, cells, texts, vocabulary):
+        if not texts or kind_by_header(label, cells, vocabulary):
+            continue
+        may_name_her = roles.isdisjoint(NAMES) and _may_be_her_name(label, texts, named)
+        if not may_name_her and _is_harmless(label, cells, texts, vocabulary):
             continue
         suggestion = suggested_meaning(label, texts, vocabulary, lacks_plain_date)
         if suggestion == COMMENT and (field := table.place_in_messages(label)) and not weighty_meaning("", texts):
@@ -184,7 +189,7 @@ def find_unsettled(
             suggestion = kind
         elif named and named.role in AS_THE_GPS and suggestion in AS_THE_GPS:
             suggestion = IGNORE  # its header is known, so what is in doubt is whose it is
-        elif suggestion in (IGNORE, COMMENT) and roles.isdisjoint(NAMES) and _may_be_her_name(label, texts):
+        elif suggestion in (IGNORE, COMMENT) and may_name_her:
             suggestion = "name"
         elif lacking and suggestion == IGNORE and not named and _may_be_the_results_of(lacking, texts):
             suggestion = IGNORE if mentions(label, "other_tests", "clerical_headers") else lacking.name

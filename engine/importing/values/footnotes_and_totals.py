@@ -168,7 +168,10 @@ def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
 
 
 def find_other_forms(grid: Grid, found: ResultCells, ids: Objects, timed: Mask) -> Mask:
-    """Find the rows that REDCap and its like export for forms and events at which no blood is taken."""
+    """Find the rows that REDCap and its like export for forms and events at which no blood is taken.
+
+    In a grouped report, the heading of a woman with no results is such a row too.
+    """
     has_result = np.bincount(found.entry, minlength=len(grid)) > 0
     idle = ~has_result & ~found.other_test & known(ids) & grid.table.has_visits[grid.row]
     if not idle.any():
@@ -176,6 +179,7 @@ def find_other_forms(grid: Grid, found: ResultCells, ids: Objects, timed: Mask) 
     is_timeless = map_distinct(grid.field("sample_date"), is_blank, bool) & ~known(grid.field("age"))
     forms = [index for index, label in enumerate(grid.table.labels) if spelling_key(label) in _REDCAP_FORMS]
     if not forms:
-        return np.asarray(idle & is_timeless & any_in_group(distinct(ids)[0], timed))
+        is_grouped = map_distinct(grid.table.sheets[grid.row], lambda sheet: sheet in grid.table.grouped_sheets, bool)
+        return np.asarray(idle & is_timeless & (is_grouped | any_in_group(distinct(ids)[0], timed)))
     form = group_by(*(grid.cells[grid.row, index] for index in forms))
     return np.asarray(idle & (is_timeless | ~any_in_group(form, has_result)))
