@@ -160,10 +160,10 @@ def test_no_word_of_a_heading_is_lost(lab, service, words):
 
 
 def test_a_heading_with_no_results_gives_her_details(lab):
-    lab.add(HEADER + A)
-    assert lab.add("Date,CA125\nMRN: C,Name: Cy Cole\nMRN: A,Name: Ann Ash\n2023-01-01,12\n").status == 0
-    groups = "MRN: A,DOB: 1955-01-01,Deceased: 2023-01-20\nMRN: B,DOB: 1956-01-01,\n2023-03-01,12,50\n"
-    assert "Her letters wait: A. She may have died" in lab.add("Date,CA125,HE4\n" + groups).err
+    lab.add("MRN,DOB,Date,CA125\nW1,1955-01-01,2022-01-01,12\n")
+    assert lab.add("Date,CA125\nMRN: W3,Name: Cy Cole\nMRN: W1,Name: Ann Ash\n2023-01-01,12\n").status == 0
+    groups = "MRN: W1,DOB: 1955-01-01,Deceased: 2023-01-20\nMRN: W2,DOB: 1956-01-01,\n2023-03-01,12,50\n"
+    assert "Her letters wait: W1. She may have died" in lab.add("Date,CA125,HE4\n" + groups).err
 
 
 def test_comments_under_results_are_no_part_of_the_next_heading(score):
