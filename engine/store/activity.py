@@ -32,9 +32,27 @@ def visits(connection: sa.Connection, progress: Progress) -> dict[str, Array]:
     """Read each accepted visit that has a date, with its stored risk."""
     source = sa.func.coalesce(entries.c.source, entries.c.added_by).label("source")
     given = risks.c["risk", "category", "managed_as", "complete", "due_day"]
-    query = sa.select(*entries.c["woman_id", "day"], source, *given)
+    query = sa.select(*entries.c["woman_id", "day"], ORIGIN.label("origin"), source, *given)
     query = query.join_from(risks, entries).where(risks.c.retired_by.is_(None), entries.c.held_cause == "")
     return fetch(connection, query.where(entries.c.day.is_not(None)), _ALL, progress)
+
+
+def replaced_risks(connection: sa.Connection) -> dict[str, Array]:
+    """Read each full risk that a visit once had, with the times at which it was stored and replaced."""
+    added, replaced = audit.alias(), audit.alias()
+    times = added.c.at.label("added"), replaced.c.at.label("replaced")
+    query = sa.select(ORIGIN.label("origin"), *risks.c["added_by", "risk", "managed_as", "complete"], *times)
+    query = query.join_from(risks, entries).join(added, added.c.id == risks.c.added_by)
+    query = query.join(replaced, replaced.c.id == risks.c.retired_by)
+    return fetch(connection, query.where(entries.c.held_cause == ""), [risks.c.complete.is_(True)])
+
+
+def stated_groups(connection: sa.Connection) -> dict[str, Array]:
+    """Read every statement of a risk group. One that still stands was withdrawn by change 0."""
+    changes = entries.c.added_by.label("stated_by"), sa.func.coalesce(entries.c.retired_by, 0).label("withdrawn_by")
+    query = sa.select(*entries.c["woman_id", "risk_group"], ORIGIN.label("origin"), *changes)
+    query = query.where(entries.c.held_cause == "", entries.c.woman_id.is_not(None))
+    return fetch(connection, query, [entries.c.risk_group != ""])
 
 
 def undated_visits(connection: sa.Connection) -> int:

@@ -1,11 +1,14 @@
 """The watch on the live model."""
 
+import datetime as dt
+
 import numpy as np
 import pandas as pd
 import pytest
 from support.service import day, table, text_of
 from support.watched_labs import share_alerted, two_years
 
+from engine.core.progress import silent
 from engine.domain.protocol import Category
 from engine.quality.watch import (
     GivenRisks,
@@ -15,8 +18,11 @@ from engine.quality.watch import (
     lacks_interval_cancers,
     risk_years,
 )
-from engine.service.figures.watch import EVERYONE, GroupWatch, Watch
+from engine.service.figures.activity import read_activity
+from engine.service.figures.watch import EVERYONE, GroupWatch, Watch, watch_of
 from engine.service.follow_up.outcomes import Cancer, record_outcome
+from engine.service.register.editing import edit_details
+from engine.store import audit
 
 
 @pytest.mark.parametrize(
@@ -85,6 +91,29 @@ def test_a_lab_is_evaluated_on_the_risks_that_it_gave(lab, service, ovscreen, tm
     assert "risks are too low" in ovscreen("quality", "--lab", lab.folder).out
     assert ovscreen("evaluate", "--lab", lab.folder, "--risk-group", "BRCA1").status == 2
     assert ovscreen("evaluate", "cohort.csv", "--lab", lab.folder).status == 2
+
+
+@pytest.mark.parametrize(("found_on", "is_hindsight"), [("2022-03-09", False), ("2022-10-01", True)])
+def test_a_gene_that_is_found_after_her_cancer_changes_no_risk_that_was_given(
+    lab, service, monkeypatch, found_on, is_hindsight
+):
+    def on(date):
+        monkeypatch.setattr(audit, "now", lambda: dt.datetime.fromisoformat(date).astimezone())
+
+    def watched():
+        groups = watch_of(read_activity(service.lab, 0, day("2024-01-01"), day("2024-01-01"), silent)).groups
+        return {name: (each.years.expected.tolist(), each.managed_as.tolist()) for name, each in groups.items()}
+
+    monkeypatch.setattr(audit, "CLOCK_TOLERANCE", dt.timedelta(days=36500))
+    on("2022-03-02")
+    service.add(table("A,1955-02-02,2022-03-01,30,\n", "B,1955-02-02,2022-03-01,12,BRCA2\n", more=",risk_group"))
+    for her in "AB":
+        record_outcome(service.lab, her, Cancer(day("2022-09-01")))
+    before = watched()
+    on(found_on)
+    for her in "AB":
+        edit_details(service.lab, her, {"risk_group": "BRCA1"}, day(found_on), "Her genes were tested")
+    assert (watched() == before) == is_hindsight
 
 
 @pytest.mark.parametrize(("with_symptoms", "is_warned"), [(0, True), (2, False)])

@@ -35,6 +35,8 @@ class Activity:
     last: float
     today: float
     visits: pd.DataFrame  # the lab's whole history, by woman and day
+    replaced_risks: pd.DataFrame  # by the `origin` of their visit
+    stated_groups: pd.DataFrame
     reports: pd.DataFrame
     letters: pd.DataFrame
     enrolments: pd.DataFrame
@@ -80,7 +82,7 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
         times = times.groupby(["her", "day"], as_index=False)[["minute_taken", "received"]].min()
         visits = visits.merge(times, how="left", on=["her", "day"]).sort_values(["her", "day"], ignore_index=True)
         visits["is_history"] = visits["source"].isin(arrivals["id"][~is_live])
-        issued = activity.issued_reports(connection)
+        issued, replaced = activity.issued_reports(connection), activity.replaced_risks(connection)
         voided = _by_woman(activity.samples_with_result(connection, VOIDED, first, last), women)
 
         progress("Reading the lab", 0.7)
@@ -117,6 +119,8 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
             last=last,
             today=today,
             visits=visits,
+            replaced_risks=pd.DataFrame(replaced | {when: _days(replaced[when]) for when in ("added", "replaced")}),
+            stated_groups=_by_woman(activity.stated_groups(connection), women),
             reports=_by_woman(issued | {"at": _days(issued["at"])}, women),
             letters=pd.DataFrame(activity.letters_sent(connection)),
             enrolments=enrolments.assign(came=came)[~was_not_new],

@@ -21,6 +21,7 @@ from engine.reports.axes import Notation, date_axis, number_axis
 from engine.reports.chart import Chart, KeyEntry, Line, path_of
 from engine.reports.register_wording import group_name
 from engine.service.figures.activity import Activity
+from engine.service.figures.hindsight import visits_as_given
 from engine.service.figures.tables import Figure, Figures
 
 TITLE, EVERYONE = "Did the risks come true", "Everyone"
@@ -197,7 +198,7 @@ def watch_of(lab: Activity, risk_group: str = "") -> Watch:
     """Watch the period's screens, for everyone and each risk group, or for that one alone."""
     objecting = {her for her, events in lab.events.items() if objection_to_research(events)}
     undated = set(lab.cancers["her"][lab.cancers["day"].isna()])
-    visits = lab.visits[~is_among(lab.visits["her"].to_numpy(), objecting | undated)]
+    visits = visits_as_given(lab)[~is_among(lab.visits["her"].to_numpy(), objecting | undated)]
     ids, diagnosed = visits["her"].to_numpy(), dict(zip(lab.cancers["her"], lab.cancers["day"], strict=True))
     given = GivenRisks(
         woman=pd.factorize(ids)[0],
@@ -207,7 +208,7 @@ def watch_of(lab: Activity, risk_group: str = "") -> Watch:
         diagnosed=map_distinct(ids, lambda her: diagnosed.get(her, math.inf), float) / DAYS_A_YEAR,
         left=map_distinct(ids, lambda her: _day_she_left(lab, her), float) / DAYS_A_YEAR,
     )
-    in_period, groups = lab.within(visits["day"]), map_distinct(ids, lab.risk_groups.__getitem__)
+    in_period, groups = lab.within(visits["day"]), visits["risk_group"].to_numpy()
     names = [risk_group] if risk_group else sorted(set(groups[in_period]))
     chosen = {group_name(name): in_period & (groups == name) for name in names if risk_group or len(names) > 1}
     at_surgery = is_among(ids, set(lab.cancers["her"][lab.cancers["found"] == Found.SURGERY]))
