@@ -95,6 +95,19 @@ def test_a_batch_that_reads_high_is_not_taken_for_skill(column, of_cases, of_con
             api.recalibrate(table)
 
 
+@pytest.mark.parametrize(
+    ("of_controls", "panels", "is_warned"), [(0.2, "CA125+HE4", True), (0.2, "CA125", False), (0.9, "CA125+HE4", False)]
+)
+def test_a_marker_measured_mostly_in_cases_is_not_taken_for_skill(of_controls, panels, is_warned):
+    table, random = screened(0), np.random.default_rng(2)
+    is_measured = random.random(len(table)) < np.where(table.outcome == "case", 0.9, of_controls)
+    table["HE4"] = np.where(is_measured, random.lognormal(4, 0.3, len(table)).round(1), np.nan)
+    study = api.evaluate(table, **QUICK | {"panels": panels})
+    assert ("differ in choice of markers" in study.findings[1]) == is_warned
+    assert ("within-choice-of-markers" in study.numbers) == is_warned
+    assert "no better than chance" in study.findings[1] and study.tables
+
+
 @pytest.mark.parametrize("of_cases", [0.8, 0.2])
 def test_a_recalibration_says_that_it_does_not_allow_for_a_lot(of_cases):
     table = screened(2.5, women=300)
@@ -153,15 +166,20 @@ def test_a_rate_that_is_given_as_a_fraction_is_refused_with_its_unit(function, o
 
 @pytest.mark.parametrize(
     ("header", "is_uneven", "said"),
-    [("lot", True, "lot"), ("platform", True, "platform"), ("Plate", True, "the column “Plate”"), ("lot", False, "")],
+    [
+        ("lot", True, "lot"),
+        ("platform", True, "platform"),
+        ("Plate", True, "the column “Plate”"),
+        ("lot", False, "choice of markers"),
+    ],
 )
-def test_the_batch_of_a_second_marker_is_named_but_not_its_absence(header, is_uneven, said):
+def test_the_batch_of_a_second_marker_is_named_and_its_absence_is_no_batch(header, is_uneven, said):
     lead = screened(0, women=200).rename(columns={"CA125": "result"}).assign(test="CA125", **{header: "A"})
     is_case = lead.outcome == "case"
     second = lead.assign(test="HE4", result=lead.result + 40, **{header: np.where(is_case & is_uneven, "C", "B")})
     is_measured = is_uneven | is_case | lead.patient_id.isin(lead.patient_id.unique()[::3])
     findings = " ".join(api.evaluate(pd.concat([lead, second[is_measured]]), models="starter").findings)
-    assert f"controls differ in {said}," in findings if said else "controls differ in" not in findings
+    assert f"controls differ in {said}," in findings
 
 
 def test_a_plate_that_only_the_cases_have_is_named():

@@ -14,12 +14,13 @@ from engine.core.formatting import listed, names, quoted, spelling_key
 from engine.domain.visits import Visits
 from engine.importing.cell_parsers.words import is_blank
 from engine.importing.plan import Plan
-from engine.research.evaluation.analyses.adjusted import differs, tested_visits
+from engine.research.evaluation.analyses.adjusted import differing_flags, differs, tested_visits
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import EvaluationSettings
 from engine.research.studies import is_age
 
 HISTOLOGY = "histology"
+MEASURED = "choice of markers"
 STAGES = ("stage", "figostage", "cancerstage")
 USUAL = (*STAGES, HISTOLOGY, "site")
 FEWEST_A_BATCH = 4  # tested screens, on average. A column of decimals with more kinds of entry holds measurements
@@ -119,6 +120,21 @@ def batches(sample: Participants, markers: Sequence[str], plan: Plan | None) -> 
         "platform": of_markers([assay.platform for assay in assays], in_lists(read.platform)),
     }
     return {name: own for name, own in columns.items() if known(own).any()}
+
+
+def uneven_markers(sample: Participants, markers: Sequence[str]) -> dict[str, Objects]:
+    """Give which markers each visit has, as one more batch, if that sets the cases apart.
+
+    A method can score a missing result unlike a normal one, and so find only who was tested.
+    """
+    visits = tested_visits(sample)
+    is_case, tested = sample.of_case[visits], sample.positions[visits]
+    measured = np.column_stack([sample.visits.assays[marker].usable for marker in markers])
+    is_uneven = differing_flags(measured[tested], is_case)
+    if not is_uneven.any():
+        return {}
+    choice = np.unique(measured[:, is_uneven], axis=0, return_inverse=True)[1].ravel()
+    return {MEASURED: objects(map(str, choice))}
 
 
 def _uneven_columns(rows: Sequence[dict[str, str]], is_case: Mask) -> Iterator[str]:

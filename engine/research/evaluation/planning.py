@@ -19,7 +19,14 @@ from engine.research.evaluation.analyses.matching import matchable_visits
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import Arm
 from engine.research.evaluation.analyses.validation import assign_folds
-from engine.research.evaluation.groups import batches, chosen_women, split_off_sets, subgroups, unread_differences
+from engine.research.evaluation.groups import (
+    batches,
+    chosen_women,
+    split_off_sets,
+    subgroups,
+    uneven_markers,
+    unread_differences,
+)
 from engine.research.evaluation.report.content import panel_name
 from engine.research.evaluation.request import Request
 from engine.research.studies import Prepared, hash_of_values, is_age, prepare
@@ -194,13 +201,14 @@ def plan_evaluation(
             "Give a case and her controls the same entry there.",
         )
     assign_folds(sample, 0)
-    sample = replace(sample, batches=batches(sample, settled.markers, plan))  # by the screens that are tested
     if lost := [marker for model in request.locked for marker in model.markers if marker not in settled.markers]:
         raise RefusalError(f"The model needs {listed(lost)}. Left out: {'; '.join(selection.left_out)}.")
     fit = request.fit.model_copy(update={"disease": settled.disease, "horizon_months": settled.horizon_months})
     fit = with_markers_spelt(fit, settled.markers, request.study.catalogue)
     fitted = _fitted_arms(request, settled.markers)
     locked = _locked_arms(request, sample, fitted)
+    used = sorted({marker for arm in (*locked, *fitted) for marker in arm.markers}) or settled.markers
+    sample = replace(sample, batches=batches(sample, settled.markers, plan) | uneven_markers(sample, used))
     rival = fitted[0] if locked and fitted else None  # what the models are there to beat
     return Planned(
         replace(request, fit=fit),

@@ -159,6 +159,20 @@ def differs(label: Array, is_case: Mask) -> bool:
     return bool(np.mean(chi_square >= chi_square[0] - 1e-9) < CHANCE)
 
 
+def differing_flags(flags: Mask, is_case: Mask) -> Mask:
+    """Find the columns of flags in which cases differ from controls.
+
+    Each is set against the largest difference in a shuffle, since one of many would differ by chance.
+    """
+    if not (varies := flags.any(axis=0) & ~flags.all(axis=0)).any():
+        return np.asarray(varies)
+    kinds, kind, totals = np.unique(flags, axis=0, return_inverse=True, return_counts=True)
+    shuffled = np.random.default_rng(0).multivariate_hypergeometric(totals, is_case.sum(), SHUFFLES)
+    counts, share = np.vstack([np.bincount(kind.ravel(), is_case), shuffled]) @ kinds, flags.mean(axis=0)
+    gaps = np.abs(counts - share * is_case.sum()) / np.sqrt(np.where(varies, share * (1 - share), np.inf))
+    return np.asarray(np.mean(gaps.max(axis=1)[:, None] >= gaps[0] - 1e-9, axis=0) < CHANCE)
+
+
 def tested_visits(sample: Participants) -> Ints:
     """Give the screens that the headline rests on."""
     contrast = within_horizon(sample, np.ones(len(sample.cohort), dtype=bool))
@@ -166,7 +180,7 @@ def tested_visits(sample: Participants) -> Ints:
 
 
 def confounders(sample: Participants) -> list[str]:
-    """List those of site, lot and platform in which the cases' screens differ from the controls'."""
+    """List the batches, such as site, lot and platform, in which the cases' screens differ from the controls'."""
     visits = tested_visits(sample)
     is_case, found = sample.of_case[visits], []
     for name, labels in sample.batches.items():
@@ -180,7 +194,7 @@ def confounders(sample: Participants) -> list[str]:
 
 def within(batches: Sequence[str]) -> str:
     """Name the analysis that holds all of those alike."""
-    return f"within-{'-and-'.join(batches)}"
+    return f"within-{'-and-'.join(batches)}".replace(" ", "-")
 
 
 def adjustments(sample: Participants, among: Mask, confounded: Sequence[str]) -> Iterator[tuple[str, Groups]]:
