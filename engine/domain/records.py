@@ -275,6 +275,11 @@ def are_two_samples(sample_id: str, other: str) -> bool:
     return bool(sample_id and other and sample_id != other)
 
 
+def are_one_sample(sample_id: str, other: str) -> bool:
+    """Only the same ID on both shows it."""
+    return bool(sample_id and sample_id == other)
+
+
 def id_key(patient_id: str) -> str:
     """The same for IDs that differ only in case, punctuation or leading zeros, as one ID does after retyping."""
     return patient_id.removesuffix(".0").translate(_SEPARATORS).lstrip("0").casefold()

@@ -9,7 +9,7 @@ from engine.hl7.segments import Message, Segment, padded
 
 RESULTS = ("ORU^R01", "ORU")
 UPDATES = ("ADT^A08", "ADT^A31")
-MERGES = ("ADT^A34", "ADT^A40", "ADT^A47")
+MERGES = ("ADT^A18", "ADT^A30", "ADT^A34", "ADT^A36", "ADT^A39", "ADT^A40", "ADT^A47")
 EARLIER_VERSIONS = ("2.0", "2.1", "2.2")
 _RECORD_NUMBERS = ("MR", "MRN")
 _NATIONAL_NUMBERS = ("NH", "NI", "SS", "JHN", "CHI")  # and any that starts with NN or NHS

@@ -11,6 +11,7 @@ from engine.domain.disease import Disease
 from engine.domain.link_settings import LinkSettings
 from engine.hl7.acknowledgements import timestamp
 from engine.hl7.segments import Delimiters
+from engine.pathway.calls import Need
 from engine.reports.issued import IssuedReport, ReportData, ReportedResult
 from engine.reports.wording import SIMULATED, small_print
 from engine.triage.standing import Standing
@@ -53,7 +54,9 @@ def _observations(data: ReportData, pdf: bytes, people: People) -> Iterator[_Obs
         yield _Observation("NM", "RISK", "Risk of diagnosis within 12 months", percent, "%")
         yield _Observation("ST", "ODDS", "The same risk, in words", one_in(data.risk))
     if data.need is not None:
-        yield _Observation("CWE", "ACTION", "Next step", [data.need.name, people.reworded(data.action), OWN_CODES])
+        # An earlier result may call her in though her latest is Normal, and a report with no flag may be filed unread.
+        step, flag = [data.need.name, people.reworded(data.action), OWN_CODES], "A" if data.need >= Need.SCAN else ""
+        yield _Observation("CWE", "ACTION", "Next step", step, "", flag)
     if data.due:
         yield _Observation("DT", "DUE", "Next step due", _date(data.due))
     # As words, so that the receiver does not file them as results a second time.

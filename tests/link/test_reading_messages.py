@@ -74,7 +74,7 @@ def test_a_repeat_is_stored_once_and_a_reused_id_is_kept_and_flagged(feed):
         ("60P D", "", "", False),
         ("60P D 60P", "", "preliminary", False),
         ("60P D U", "", "never received", False),
-        ("900P D 14F", "14", "", False),
+        ("60P D 14F", "14", "", False),
         ("14F 41C 14C", "14", "", False),
         ("14F 41C 45C", "14", "is now 45", False),
         ("14F 41C 14C 41C", "14", "is now 41", False),
@@ -100,12 +100,18 @@ def of_sample(sample, value, status="F", date="20230301", *visit):
         ([of_sample("S1", 900, "P"), of_sample("S2", 14, date="202303011600")], "", "preliminary", True),
         ([of_sample("S1", 14), of_sample("S2", 90, "P", "202303011600")], "14", "preliminary", False),
         ([of_sample("S1", 900, "F", "20230301", "PV1|1|E"), of_sample("S2", 14)], "", "emergency", True),
-        ([of_sample("S1", 900, "P"), of_sample("", 14)], "14", "", False),
+        ([of_sample("S1", 900, "P"), of_sample("S1", 14)], "14", "", False),
+        ([of_sample("S1", 900, "P"), of_sample("", 14)], "", "preliminary", True),
+        ([of_sample("", 900, "P"), of_sample("", 14, date="202303011600")], "", "preliminary", True),
+        ([of_sample("", 900, "P"), of_sample("", 850)], "850", "", True),
+        ([of_sample("", "above range", "P"), of_sample("", 14)], "", "range", True),
+        ([of_sample("", 900, "F", "20230301", "PV1|1|E"), of_sample("", 14)], "", "emergency", True),
         ([of_sample("S1", 14), of_sample("S1", 14, "C", "20230320")], "14", "If that date is wrong", False),
         ([of_sample("S1", 14), of_sample("S1", 900, "C", "20230320")], "14", "If that date is wrong", True),
         ([of_sample("S1", 60, "P", "20230301", "PV1|1|I"), of_sample("S1", "", "U")], "", "from a ward", False),
         ([of_sample("S1", 80, "F", "20230301", "PV1|1|I"), of_sample("S1", 85, "C")], "", "from a ward", False),
         ([of_sample("S1", 80, "P", "20230301", "PV1|1|E"), of_sample("S1", 85)], "", "emergency", False),
+        ([of_sample("S1", 900, "P"), of_sample("S1", "", "D"), of_sample("S1", 14)], "14", "", False),
         ([of_sample("S1", 60, "P"), of_sample("S2", "", "D")], "", "preliminary", False),
         ([of_sample("S1", 900, "P"), of_sample("S1", "", "D"), of_sample("S1", "", "U")], "", "has deleted", True),
         ([of_sample("S1", 14), of_sample("S1", 900, "C"), of_sample("S1", 14, "C")], "14", "result again", True),
@@ -120,6 +126,13 @@ def test_a_later_message_hides_nothing_of_an_earlier_one(feed, texts, stands, he
         feed.send(*some)
     assert (feed.results()[2:], feed.her().is_urgent[0]) == ([stands] if stands else [], is_urgent)
     assert any(held in cause for cause in feed.held) if held else not feed.held
+
+
+@pytest.mark.parametrize(("sample", "is_urgent"), [("S1", False), ("", True)])
+def test_in_a_file_only_its_own_samples_final_result_ends_an_alarm(feed, tmp_path, sample, is_urgent):
+    (tmp_path / "day.hl7").write_text(of_sample(sample, 900, "P") + of_sample(sample, 14))
+    feed.run("import", tmp_path / "day.hl7")
+    assert (feed.her().is_urgent[0], bool(feed.held)) == (is_urgent, is_urgent)
 
 
 def made_at(hour, text):
@@ -436,10 +449,10 @@ def test_merges_wait_for_a_person(feed, service):
     assert (sorted(feed.lab.overview().worklist.patient_id), feed.results()) == (["A", "D"], ["11", "12", "12"])
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_stranger_whom_the_sender_merges_with_one_of_ours_is_urgent(feed, order):
+@pytest.mark.parametrize(("order", "kind"), [(1, "ADT^A40"), (-1, "ADT^A40"), (1, "ADT^A18")])
+def test_a_stranger_whom_the_sender_merges_with_one_of_ours_is_urgent(feed, order, kind):
     texts = [result(4800, her="T1", name="Unknown^Female", born="19000101")]
-    for text in [*texts, message(pid("A", ADA), "MRG|T1^^^CITY^MR", kind="ADT^A40")][::order]:
+    for text in [*texts, message(pid("A", ADA), "MRG|T1^^^CITY^MR", kind=kind)][::order]:
         feed.send(text)
         feed.upkeep.catch_up()
     assert (feed.lab.overview().worklist.is_urgent.sum(), feed.results()) == (1, ["12", "12"])

@@ -150,6 +150,17 @@ def test_a_severe_report_can_wait_until_someone_has_been_told(ada, tmp_path):
     assert sending.reports_to_send(ada.lab, link, sending.OUTBOX) == []  # it is known to be wrong
 
 
+def test_a_normal_that_calls_for_an_assessment_is_flagged_and_can_wait_too(ada, tmp_path):
+    link = set_link(ada.lab, outbox=tmp_path / "out", holds_severe=True)
+    Feed(ada.lab).send(result(12), result(900, date="20230201"))
+    ada.sign("A")
+    assert sending.reports_to_send(ada.lab, link, sending.OUTBOX) == []
+    ada.record("A", "told", "2023-03-02")
+    (sent,) = sending.reports_to_send(ada.lab, link, sending.OUTBOX)
+    found = observations(hl7.parse(sent.content))
+    assert [str(found[code][8]) for code in ("CATEGORY", "ACTION")] == ["N", "A"]
+
+
 @pytest.mark.on_both_databases
 @pytest.mark.parametrize("news", ["correction", "deletion", "death"])
 def test_an_unsent_normal_waits_for_news_that_came_after_it_was_signed(ada, tmp_path, news):

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from engine.core.columns import Mask, is_among, known, map_distinct
-from engine.domain.records import are_two_samples, id_key
+from engine.domain.records import are_one_sample, are_two_samples, id_key
 from engine.importing.checks.alarms import Levels
 from engine.importing.checks.consistency import Comparison
 from engine.importing.checks.matching import NO_ID
@@ -71,7 +71,8 @@ def settled_by(both: Comparison, novelty: Novelty, levels: Levels) -> Mask:
             return False
         was, now = values[old], values[new]
         # Only a sender's messages say which of two results is its last word. Between tables, a person must.
-        if _calms(was, now, levels) and not (both.incoming.is_of_messages and number_in(entries.sheet[old])):
+        is_sequel = both.incoming.is_of_messages and number_in(entries.sheet[old])
+        if _calms(was, now, levels) and not (is_sequel and are_one_sample(*entries.sample_id[[old, new]])):
             return False
         if role == "result":
             return time[new] == time[old] and all(not np.isnan(now.get(marker, np.nan)) for marker in was)

@@ -10,7 +10,7 @@ import numpy as np
 from engine.core.columns import Floats, Ints, Mask, Objects, any_in_group, group_by, known, last_row, objects
 from engine.core.formatting import counted
 from engine.domain.logged_messages import THE_LINK
-from engine.domain.records import Records, are_two_samples
+from engine.domain.records import Records, are_one_sample, are_two_samples
 from engine.importing.checks.alarms import Levels
 from engine.importing.incoming import STAGE, HeldFor, Incoming, Stage, Withdrawal
 from engine.importing.readers.messages import number_in
@@ -59,6 +59,15 @@ def _measurements(incoming: Incoming) -> Ints:
     of_the_day, has_id = group_by(entries.patient_id, entries.day, incoming.tested), known(entries.sample_id)
     named = last_row(of_the_day, has_id)
     return group_by(of_the_day, np.where(has_id | (named < 0), entries.sample_id, entries.sample_id[named]))
+
+
+def _calmed_by_another(incoming: Incoming, final: Ints, standing: Floats, alarm: Floats, levels: Levels) -> Mask:
+    """Mark those that may be critical, where the final result is not, and nothing shows that it is of their sample."""
+    calmed, sample_id = (final >= 0) & (alarm > standing), incoming.entries.sample_id
+    for entry in np.flatnonzero(calmed).tolist():
+        is_calm = standing[entry] < min(levels.get(incoming.tested[entry], [math.inf]))
+        calmed[entry] = is_calm and not are_one_sample(sample_id[entry], sample_id[final[entry]])
+    return calmed
 
 
 def _hold_those_taken_back(incoming: Incoming, measurement: Ints, is_final: Mask, gives_none: Mask) -> None:
@@ -132,7 +141,8 @@ def settle_stages(incoming: Incoming, lab: Records, codes: HeldCodes, levels: Le
 
     # One that may be critical is overtaken only by a final result that follows it, or that is as high.
     is_stale = known(standing) & ~(alarm > standing) & (stage != Stage.REOPENED)
-    is_overtaken = is_unfinished & ((final > place) | is_stale)
+    is_followed = (final > place) & ~_calmed_by_another(incoming, final, standing, alarm, levels)
+    is_overtaken = is_unfinished & (is_followed | is_stale)
     is_corrected = is_final & (last_row(measurement, is_final & (stage == Stage.CORRECTED)) > place)
     is_overtaken |= is_corrected & ~(alarm > standing) & (value != standing)
     is_pending = (stage == Stage.PENDING) & ~known(alarm) & ~is_overtaken

@@ -16,6 +16,7 @@ from engine.core.errors import RefusalError
 from engine.core.outputs import write_bytes
 from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import UNSENT, LoggedMessage, State
+from engine.pathway.calls import Need
 from engine.reports.issued import IssuedReport
 from engine.reports.report_message import KIND, report_message
 from engine.service.lab import Lab
@@ -64,9 +65,10 @@ def _why_it_waits(connection: sa.Connection, report: IssuedReport, link: LinkSet
         return f"It waits, as her letters do. {said[0].why}"
     if reassures and has_a_row_held_since(connection, her, report.key):
         return "A row of hers has been held since it was signed, so it waits until that is settled."
-    is_kept_back = link.holds_severe and report.data.category == Standing.SEVERE
+    is_severe = report.data.category == Standing.SEVERE
+    is_kept_back = link.holds_severe and (is_severe or report.data.need == Need.ASSESSMENT)
     if is_kept_back and read_worklist(connection, her.key_of).is_urgent.any():
-        return "It is Severe, and waits until someone has been told."
+        return f"It {'is Severe' if is_severe else 'calls for an assessment'}, and waits until someone has been told."
     return ""
 
 
