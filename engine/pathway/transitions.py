@@ -183,6 +183,17 @@ def _new_flags(
     return [s for s in journey.samples if s.is_accepted and s.need >= Need.SCAN and opens_a_call(s)]
 
 
+def _stands(journey: Journey, flag: Sample, later: Sample) -> bool:
+    """Say whether a flag outlasts a milder one. A Severe does, and so does any that she has risen from."""
+    has_risen = any(
+        journey.protocol.critical.lead.is_for(marker)
+        and marker in flag.levels
+        and now.value > flag.levels[marker].value
+        for marker, now in later.levels.items()
+    )
+    return flag.need > later.need >= Need.REPEAT and (flag.need == Need.ASSESSMENT or has_risen)
+
+
 def _history(journey: Journey, calls: Sequence[Call], first_graded: Collection[int]) -> set[int]:
     """Flags that came in one file with a result from months later were dealt with before the lab had either."""
     called_since = min((call.time for call in calls if call.is_open), default=np.inf)
@@ -193,9 +204,7 @@ def _history(journey: Journey, calls: Sequence[Call], first_graded: Collection[i
         if sample.visit not in first_graded:
             continue
         if flags and sample.is_complete and sample.age - flags[-1].age >= HISTORY_YEARS:
-            # A result that is still flagged does not show that a worse one before it was looked into.
-            asked = max(sample.need, called_for)
-            standing = [flag for flag in flags if flag.need > asked and sample.need >= Need.REPEAT]
+            standing = [flag for flag in flags if flag.need > called_for and _stands(journey, flag, sample)]
             history |= {flag.visit for flag in flags if flag.file_hash == sample.file_hash and flag not in standing}
             flags = standing
         if sample.need >= Need.SCAN and sample.time < called_since:
