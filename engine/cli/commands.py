@@ -29,6 +29,7 @@ from engine.cli.console import (
     speak_of,
     tell_of_flags,
     tell_of_reports,
+    tell_of_the_stopped,
     tell_of_unsettled,
 )
 from engine.cli.declared_options import Commands, for_reading, takes_options
@@ -133,6 +134,7 @@ def import_file(
     say("The lab is unchanged." if plan.changes_nothing else f"Stored in {lab.place}.")
     tell_of_unsettled(lab, [column.label for column in seen.unsettled])
     tell_of_reports(lab, plan.reported)
+    tell_of_the_stopped(lab, seen)
     tell_of_flags(lab, flagged)
     if not plan.changes_nothing:
         service_commands.keep_safe(lab)

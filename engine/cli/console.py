@@ -16,7 +16,7 @@ from engine.core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from engine.pathway.worklist import Worklist
-    from engine.service.imports.reading import Question, RowTally
+    from engine.service.imports.reading import Preview, Question, RowTally
     from engine.service.lab import Lab
 
 FAILED, REFUSED, SOME_HELD = 1, 2, 3
@@ -114,6 +114,13 @@ def tell_of_reports(lab: "Lab", patient_ids: Collection[str]) -> None:
         say(f"Her letters wait: {her.patient_id}. {her.why}")
     if women:
         say("See ovscreen waiting. Use ovscreen record, or ovscreen waiting --checked ID --note TEXT.")
+
+
+def tell_of_the_stopped(lab: "Lab", seen: "Preview") -> None:
+    from engine.service.imports.stopped_women import still_stopped
+
+    if words := still_stopped(lab, seen.ready()):
+        say(words)
 
 
 def report_questions(questions: Sequence[tuple["Question", int]], how: str) -> None:

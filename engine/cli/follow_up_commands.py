@@ -118,6 +118,8 @@ def record(
     for step in (clinic_wording.meeting_step, clinic_wording.surgery_step):
         if words := step(her.listed, 0, today(), her.date_format):
             say(words)
+    if what == "told" and her.is_lost:
+        say("She is still recorded as lost. If she is found, record spoke, which reopens her request.")
     if her.listed.is_urgent[0]:
         say(f"She is still urgent: nobody has been told of her result. {clinic_wording.how_to_reach(her.listed, 0)}")
     keep_safe(lab)

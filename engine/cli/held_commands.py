@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import SOME_HELD, report_questions, report_rows, say, tell_of_flags
+from engine.cli.console import SOME_HELD, report_questions, report_rows, say, tell_of_flags, tell_of_the_stopped
 from engine.cli.labs import open_lab
 from engine.cli.options import LabFolder, answers_from
 from engine.cli.service_commands import keep_safe
@@ -31,6 +31,7 @@ def _store(lab: "Lab", previews: Iterable["Preview"]) -> int:
     for seen in previews:
         report_rows(seen.ready().tally, new="new", how_to_answer="ovscreen held answer")
         tell_of_flags(lab, commit_import(lab, seen, silent))
+        tell_of_the_stopped(lab, seen)
     keep_safe(lab)
     waiting = len(held_rows(lab))
     say(f"The lab now holds back {counted(waiting, 'row')}.")

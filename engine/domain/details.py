@@ -17,6 +17,7 @@ class Detail(StrEnum):
     CANCER_SITE = "cancer_site"  # this and the next two are of the cancer that she is screened for
     STAGE = "stage"
     FOUND = "found"
+    SITE_DOUBTED = "site_doubted"  # none was given, and she was screened long after her diagnosis
     PHONE = "phone"
     EMAIL = "email"
     GP_PHONE = "gp_phone"
@@ -24,8 +25,9 @@ class Detail(StrEnum):
     SAID_DEAD = "said_dead"  # this and the next two are what a source has said, and no person has recorded
     SAID_LEFT = "said_left"
     SAID_DIAGNOSED = "said_diagnosed"
-    CORRECTION_UNDONE = "correction_undone"  # this and the next four are what a restore did to her record
+    CORRECTION_UNDONE = "correction_undone"  # this and the next five are what a restore did to her record
     STOPPED_AGAIN = "stopped_again"
+    SAMPLE_UNDONE = "sample_undone"  # the day of the latest that it took away, as YYYY-MM-DD
     GROUP_UNDONE = "group_undone"  # this and the next two hold the value that it took away
     ADDRESS_UNDONE = "address_undone"
     GP_UNDONE = "gp_undone"
@@ -42,11 +44,11 @@ class Found(StrEnum):
 
 
 OF_HER_CANCER = (Detail.CANCER_SITE, Detail.STAGE, Detail.FOUND)
-BEAR_ON_HER_NEEDS = (Detail.MENOPAUSE, Detail.FIRST_DUE, Detail.CANCER_SITE)
+BEAR_ON_HER_NEEDS = (Detail.MENOPAUSE, Detail.FIRST_DUE, Detail.CANCER_SITE, Detail.SITE_DOUBTED)
 REPORTS = (Detail.SAID_DEAD, Detail.SAID_LEFT, Detail.SAID_DIAGNOSED)
 CHANGES_UNDONE = {Detail.GROUP_UNDONE: "risk group", Detail.ADDRESS_UNDONE: "address", Detail.GP_UNDONE: "GP"}
 WHERE_LETTERS_GO = {Detail.ADDRESS_UNDONE: Detail.ADDRESS, Detail.GP_UNDONE: Detail.GP}
-OF_A_RESTORE = (Detail.CORRECTION_UNDONE, Detail.STOPPED_AGAIN, *CHANGES_UNDONE)
+OF_A_RESTORE = (Detail.CORRECTION_UNDONE, Detail.STOPPED_AGAIN, Detail.SAMPLE_UNDONE, *CHANGES_UNDONE)
 CONTACT_DETAILS = (Detail.PHONE, Detail.EMAIL, Detail.GP_PHONE, Detail.GP_EMAIL)
 EMAILS = (Detail.EMAIL, Detail.GP_EMAIL)
 OTHER_SITES = ("breast", "womb", "cervix", "bowel", "lung", "skin", "other")

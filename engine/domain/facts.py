@@ -170,9 +170,10 @@ def _premenopausal(
 
 
 def is_of_unknown_site(records: Records, patient_id: str) -> bool:
-    """Say whether only a file has told of her cancer, and has named a site that is not known to be screened for."""
-    sites = records.context.details.get(patient_id, {}).get(Detail.CANCER_SITE, ())
-    if {each.value for each in sites} != {UNKNOWN_SITE}:
+    """Say whether only a file has told of her cancer, and its site is not known to be one that is screened for."""
+    stated = records.context.details.get(patient_id, {})
+    sites = {each.value for each in stated.get(Detail.CANCER_SITE, ())}
+    if sites - {UNKNOWN_SITE} or not (sites or Detail.SITE_DOUBTED in stated):
         return False
     entries = records.entries
     return not np.any(

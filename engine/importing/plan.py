@@ -16,6 +16,7 @@ from engine.importing.checks.eligibility import hold_the_ineligible
 from engine.importing.checks.matching import file_the_nameless, match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
 from engine.importing.checks.new_details import new_statements
+from engine.importing.checks.outlasted_diagnoses import doubt_outlasted_diagnoses
 from engine.importing.checks.reruns import Novelty, compare
 from engine.importing.checks.risk_groups import ask_for_risk_groups
 from engine.importing.checks.screening import hold_other_requests, hold_strangers, leave_out_news_of_strangers
@@ -185,6 +186,8 @@ def _check_against_the_lab(both: Comparison, lab: Holdings) -> tuple[Novelty, li
         hold_the_ineligible(both)
     novelty = compare(both, both.incoming.options.accept_changes)
     statements = new_statements(both, lab.stated)
+    if lab.enrols:
+        statements += doubt_outlasted_diagnoses(both, novelty.adds | novelty.annotates, lab.records.context)
     stating = both.first_incoming + np.array([entry for entry, _ in statements], dtype=np.int64)
     novelty.annotates[stating] = True
     if lab.enrols:

@@ -46,7 +46,8 @@ def outcome(facts: Facts, details: Mapping[Detail, Statement], disease: Disease,
         return "No cancer found at follow-up" if facts.outcome[0] == CONTROL else ""
     said = {detail: each.value for detail, each in details.items()}
     names = {"": disease.illness.capitalize(), UNKNOWN_SITE: "Cancer of a site that is not known"}
-    name = names.get(site := said.get(Detail.CANCER_SITE, ""), f"Cancer of the {site}")
+    site = said.get(Detail.CANCER_SITE, UNKNOWN_SITE if Detail.SITE_DOUBTED in said else "")
+    name = names.get(site, f"Cancer of the {site}")
     parts = (
         f"{name}, diagnosed {written_date(facts.diagnosis_day[0], style)}".strip(),
         f"stage {said[Detail.STAGE]}" if Detail.STAGE in said else "",

@@ -3,6 +3,7 @@
 Signing and letters ask this module, and decide nothing of it themselves.
 """
 
+import datetime as dt
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,8 +12,9 @@ from enum import Enum, auto
 
 import sqlalchemy as sa
 
-from engine.core.formatting import listed, quoted, to_day, today
+from engine.core.formatting import listed, long_date, quoted, to_day, today
 from engine.domain.details import CHANGES_UNDONE, OF_A_RESTORE, WHERE_LETTERS_GO, Detail, Statement
+from engine.domain.facts import is_of_unknown_site
 from engine.domain.logged_messages import State
 from engine.domain.records import EventKind
 from engine.domain.unsampled import facts_by_woman
@@ -51,6 +53,7 @@ class Stops(Enum):
 
     REASSURANCE = auto()
     ROUTINE_LETTERS = auto()  # and an invitation or a reminder for a routine test
+    BLOOD_TESTS = auto()  # and one for any other blood test
     EVERY_LETTER = auto()
 
 
@@ -99,11 +102,26 @@ def _for_a_change_undone(
         yield patient_id, Wait(day, f"A restore undid the change of {what}. Change it again, {_OR_CHECK}.", stops)
 
 
+def _for_samples_undone(
+    connection: sa.Connection, undone: Sequence[tuple[str, float, Statement]]
+) -> Iterator[tuple[str, Wait]]:
+    """She has given the sample, so no letter may ask for it, or reassure her without it."""
+    if not undone:
+        return
+    entries = read_records(connection, register.find(connection, {her for her, _, _ in undone})).entries
+    for her, day, statement in undone:
+        taken = to_day(dt.date.fromisoformat(statement.value))
+        if not (entries.day[entries.is_visit & (entries.patient_id == her)] >= taken).any():
+            why = f"A restore took away her sample of {long_date(taken)}. Import or enter it again, {_OR_CHECK}."
+            yield her, Wait(day, why, Stops.BLOOD_TESTS)
+
+
 def _diagnosed(connection: sa.Connection, patient_ids: set[str]) -> set[str]:
     if not patient_ids:
         return set()
-    ids, facts = facts_by_woman(read_records(connection, register.find(connection, patient_ids)).entries)
-    return set(ids[is_diagnosed(facts)])
+    records = read_records(connection, register.find(connection, patient_ids))
+    ids, facts = facts_by_woman(records.entries)
+    return {her for her in ids[is_diagnosed(facts)] if not is_of_unknown_site(records, her)}
 
 
 def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str, Wait]]:
@@ -114,6 +132,9 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
     corrected = last_corrected(connection, restored) if restored.keys else {}
     restores = audit.made_with(connection, {change for _, change, _, _ in reports}, Permission.RESTORE)
     diagnosed = _diagnosed(connection, {her for her, _, _, each in reports if each.detail == Detail.SAID_DIAGNOSED})
+    yield from _for_samples_undone(
+        connection, [(her, day, each) for her, _, day, each in reports if each.detail == Detail.SAMPLE_UNDONE]
+    )
     for her, change, day, statement in reports:
         since = {event.kind for event in events.get(her, ()) if event.key > change}
         if statement.detail == Detail.CORRECTION_UNDONE:
@@ -126,7 +147,9 @@ def _for_reports(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
             if since.isdisjoint((*STOPS, *PAUSES)) and (row.is_stopped | (row.paused_until > today())).any():
                 why = f"{statement.value}. Resume it or take the stop back, {_OR_CHECK}."
                 yield her, Wait(day, why, Stops.REASSURANCE, is_listed_if_stopped=True)
-        elif statement.detail != Detail.SAID_DIAGNOSED or outcomes.get(her, 0) <= change:
+        elif statement.detail in _REPORTS and (
+            statement.detail != Detail.SAID_DIAGNOSED or outcomes.get(her, 0) <= change
+        ):
             what, answers = _REPORTS[statement.detail]
             if since.isdisjoint(answers):
                 why = f"She may have {what}: {statement.value}. Record that, or that it is a mistake."
@@ -172,9 +195,12 @@ def read_waits(connection: sa.Connection, women: Women) -> dict[str, list[Wait]]
     return dict(found)
 
 
-def holding_a_letter(waits: Iterable[Wait], reassures: bool, is_routine: bool) -> list[Wait]:
+def holding_a_letter(
+    waits: Iterable[Wait], reassures: bool, is_routine: bool, asks_for_blood: bool = False
+) -> list[Wait]:
     """Choose those of her waits that hold back a letter. One that calls her in for a result waits for few."""
-    least = Stops.REASSURANCE if reassures else Stops.ROUTINE_LETTERS if is_routine else Stops.EVERY_LETTER
+    otherwise = Stops.BLOOD_TESTS if asks_for_blood else Stops.EVERY_LETTER
+    least = Stops.REASSURANCE if reassures else Stops.ROUTINE_LETTERS if is_routine else otherwise
     return [wait for wait in waits if wait.stops.value >= least.value]
 
 

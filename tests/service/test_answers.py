@@ -167,6 +167,40 @@ def test_nor_does_one_with_no_site_whose_row_is_not_understood(service, column):
     assert {her.patient_id for her in waiting_women(service.lab) if "no site" in her.why} == {"A", "B"}
 
 
+@pytest.mark.parametrize("is_list_first", [False, True])
+def test_nor_does_one_with_no_site_that_her_screening_has_outlasted(service, run, listed, text_file, is_list_first):
+    born = "patient_id,date_of_birth,outcome,diagnosis_date"
+    cases = f"{born}\nA,1955-01-01,case,2015-06-01\nCASE,1955-01-01,case,2022-04-01\n"
+    files = [table(yearly("A", "12 13 12"), yearly("CASE", "12 13 12")), cases]
+    said = "".join(run("import", text_file(each)).err for each in (files[::-1] if is_list_first else files))
+    assert (
+        "Her letters wait: A." in said and ("stops recall: A and CASE." if is_list_first else "recall: CASE.") in said
+    )
+    service.paste(table(*(f"{her},1955-01-01,{NOW},900\n" for her in ("A", "CASE"))))
+    assert list(listed("urgent")) == [her.patient_id for her in waiting_women(service.lab)] == ["A"]
+    assert "site that is not known" in service.patient("A").outcome
+    run("record", "A", "case", "--on", "2015-06-01", "--site", "ovary" if is_list_first else "breast")
+    assert (bool(service.patient("A").listed.is_stopped[0]), waiting_women(service.lab)) == (is_list_first, [])
+    assert run("check").status == 0
+
+
+def test_nothing_is_asked_about_the_cases_of_a_cohort(service):
+    service.paste(table(yearly("HISTORY", "12 13 12")), is_history=True)
+    service.paste("patient_id,outcome,diagnosis_date\nHISTORY,case,2020-06-01\n")
+    service.paste(table(yearly("COHORT", "12 13 12", tail=",case,2020-06-01"), more=",outcome,diagnosis_date"))
+    assert (service.lab.overview().worklist.is_stopped.all(), waiting_women(service.lab)) == (True, [])
+
+
+def test_an_import_says_that_a_sample_does_not_bring_back_a_woman_who_left(service, run, text_file):
+    women = ("BACK", "GONE", "WELL")
+    service.paste(table(*(yearly(her, "12 13 12") for her in women)))
+    for her in women[:2]:
+        service.record(her, "transferred", "2022-06-01")
+    service.record("BACK", "resume", "2022-07-01")
+    said = run("import", text_file(table(*(yearly(her, "12", 2023) for her in women)))).err
+    assert "Recall is still stopped, despite a new sample, for GONE (transferred)." in said
+
+
 def test_a_site_is_read_only_from_a_cell_that_is_known_whole():
     sites = {
         "ovary": ("Left ovary", "C56.9", "Malignant neoplasm of ovary", "Breast and ovary", "Tubo-ovarian"),
@@ -380,8 +414,10 @@ def test_a_sample_that_was_on_its_way_finds_a_woman_who_was_lost(service, run, t
     run("record", "A", "lost", "--note", "Gone away")
     service.amend(corrections.correct_result, "A", SAMPLED, "CA125", "901")
     assert service.needs("A")[0] == Need.STOPPED
+    assert "record spoke, which reopens her request" in run("record", "A", "told", "--whom", "Her GP").err
     service.sample("A", iso_date(today() - 3), 12)
     assert service.needs("A")[0] == Need.ASSESSMENT
+    assert "lost" not in run("record", "A", "told", "--whom", "Her GP").err
 
 
 def test_a_woman_who_was_lost_is_urgent_again_once_someone_speaks_to_her(service, run, listed, tmp_path):
@@ -420,7 +456,7 @@ def test_whoever_a_restore_leaves_uncorrected_or_stops_again_waits(service, run,
     run("record", "BACK", "resume", "--note", "Back")
     service.amend(corrections.void_results, "HAND", SAMPLED, ["CA125"])
     service.paste(corrected := table(yearly("FILE", "12 13 14")), accept_changes=True)
-    service.sample("WELL", "2023-03-01", 12)
+    service.sample("WELL", "2019-03-01", 12)
     outcome = run("restore", backup, "--replace")
     assert "record of FILE and HAND." in outcome.out + outcome.err and "recall of BACK," in outcome.out + outcome.err
     run("letters", "result", "--out", out := tmp_path / "out")
@@ -587,7 +623,7 @@ def test_a_restore_keeps_each_alarm_and_those_who_joined_after_the_backup(servic
     urgent = set(listed("urgent"))
     run("restore", backup, "--replace")
     assert set(listed("urgent")) == urgent > {"WORSE", "JOINED"} and set(listed("scan")) == {*urgent, "TOLD"}
-    assert [her.patient_id for her in waiting_women(service.lab)] == ["DEAD", "WORSE"]
+    assert [her.patient_id for her in waiting_women(service.lab)] == ["DEAD", "TOLD", "WORSE"]
     assert service.patient("JOINED").listed.risk_group[0] == "BRCA1"
     service.record("JOINED", "told", NOW)
     assert set(listed("urgent")) == urgent - {"JOINED"}

@@ -21,6 +21,7 @@ from engine.service.amendments import corrections
 from engine.service.follow_up.contacts import read_contacts
 from engine.service.letters.owed import letters_owed
 from engine.service.letters.sending import letters_to_send, reprint_letter
+from engine.service.register.waiting_list import waiting_women
 from engine.store import audit
 from engine.store.worklist import read_worklist
 
@@ -323,6 +324,21 @@ def test_she_is_not_reminded_of_a_flagged_sample_that_a_restore_took_away(servic
     service.paste(HEADER + rows("A", "60", 30))
     assert ovscreen("restore", backup, "--replace", "--lab", lab.folder).status == 0
     assert (send("reminder"), "What raised her open request has changed" in send.outcome.err) == ({}, True)
+
+
+@pytest.mark.parametrize("levels", ["12 12 12", "12 12 12 15.6"])
+def test_nor_of_a_normal_one_until_it_is_back(service, send, ovscreen, lab, tmp_path, levels):
+    service.paste(HEADER + rows("A", levels, 400) + rows("LATE", levels, 400))
+    for her in ("A", "LATE"):
+        service.sign(her)
+    backup = tmp_path / "lab.ovbackup"
+    ovscreen("backup", "--out", backup, "--no-passphrase", "--lab", lab.folder)
+    service.paste(lost := HEADER + rows("A", "12", 30))
+    for _ in range(2):
+        assert ovscreen("restore", backup, "--replace", "--lab", lab.folder).status == 0
+    assert (list(send("reminder")), "A restore took away her sample" in send.outcome.err) == (["LATE"], True)
+    service.paste(lost)
+    assert waiting_women(service.lab) == []
 
 
 def test_two_clerks_do_not_send_the_same_letter(service, lab, tmp_path):

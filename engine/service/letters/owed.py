@@ -165,7 +165,8 @@ def _result_wording(women: Worklist, her: int, by_herself: bool, has_had_a_scan:
 def _holding(waits: Sequence[Wait], kind: LetterKind, need: int) -> list[Wait]:
     """A letter that asks for another sample reassures too: it says that the last one showed nothing."""
     reassures = need == Need.RESULT or (need == Need.ROUTINE and kind == LetterKind.RESULT)
-    return holding_a_letter(waits, reassures, is_routine=need == Need.ROUTINE)
+    asks_for_blood = need < Need.SCAN and kind in (LetterKind.INVITATION, LetterKind.REMINDER)
+    return holding_a_letter(waits, reassures, need == Need.ROUTINE, asks_for_blood)
 
 
 class _Chooser:

@@ -13,7 +13,7 @@ from engine.domain.details import Detail, Statement, standing_details
 from engine.domain.facts import CASE, Facts
 from engine.domain.records import Event, EventKind
 from engine.domain.unsampled import facts_by_woman
-from engine.pathway.calls import CallState, Need
+from engine.pathway.calls import CallState, Finding, Need
 from engine.pathway.clinic import last_recorded
 from engine.pathway.worklist import SignOff
 from engine.reports import register_wording, timeline
@@ -50,6 +50,11 @@ class Patient(ReportContent):
     @property
     def need(self) -> Need:
         return Need(self.listed.need[0])
+
+    @property
+    def is_lost(self) -> bool:
+        """Say whether her loss to follow-up is what answers a request of hers, and stops her recall."""
+        return bool(self.listed.is_stopped[0]) and any(line.call.answer == Finding.LOST for line in self.calls)
 
     @property
     def has_call_to_close(self) -> bool:

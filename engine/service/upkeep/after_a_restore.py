@@ -27,12 +27,13 @@ _SAID = {EventKind.DEATH: Detail.SAID_DEAD, EventKind.DIAGNOSIS: Detail.SAID_DIA
 
 
 def _hold_their_letters(change: Change, losses: Losses) -> None:
-    """The restored lab does not know who has died, left, moved, come back or had a correction, so it is told."""
+    """The restored lab does not know who has died, left, moved, come back, given a sample or had a correction."""
     said = [*losses.reports, *losses.changes]
     said += [(her, Detail.CORRECTION_UNDONE, "A restore undid a correction of her record") for her in losses.corrected]
     said += [
         (her, Detail.STOPPED_AGAIN, "A restore stopped or paused her recall again") for her in losses.stopped_again
     ]
+    said += [(her, Detail.SAMPLE_UNDONE, iso_date(day)) for her, day in losses.samples.items()]
     for her, kind, day in losses.stops:
         words = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
         said.append((her, _SAID.get(kind, Detail.SAID_LEFT), words))

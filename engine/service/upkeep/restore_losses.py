@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from engine.core.columns import is_among, known
+from engine.core.columns import group_by, group_minimum, is_among, known
 from engine.core.formatting import counted, listed, long_date, today, written_moment
 from engine.domain.audit_records import AuditRecord
 from engine.domain.details import CHANGES_UNDONE, WHERE_LETTERS_GO, Detail, standing_details
 from engine.domain.facts import CASE
-from engine.domain.records import Event, EventKind
+from engine.domain.records import Entries, Event, EventKind
 from engine.domain.unsampled import facts_by_woman
 from engine.pathway.calls import Finding, Need
 from engine.pathway.events import EVENT_WORDS, STOPS
@@ -74,6 +74,7 @@ class Losses:
     corrected: Sequence[str] = ()  # those whose results it has as they were before a correction
     stopped_again: Sequence[str] = ()  # those whose recall is running, and is stopped or paused in it
     changes: Sequence[tuple[str, Detail, str]] = ()  # each risk group, address or GP that would be put back
+    samples: Mapping[str, float] = field(default_factory=dict)  # the day of her latest, if the backup lacks it
     damage: str = ""  # what is wrong with a backup that is restored all the same
 
     @property
@@ -109,6 +110,9 @@ class Losses:
         if self.corrected:
             names = listed(self.corrected, MOST_NAMED)
             lines.append(f"A correction to the record of {names}. Reassuring letters wait until it is made again.")
+        if self.samples:
+            names = listed(sorted(self.samples), MOST_NAMED)
+            lines.append(f"The latest sample of {names}. Invitations and reminders wait until it is imported again.")
         if self.stopped_again:
             names = listed(self.stopped_again, len(self.stopped_again))
             lines.append(
@@ -204,10 +208,20 @@ def _stopped_again(connection: sa.Connection, backup: Path) -> list[str]:
     return sorted(women.patient_id[~women.is_stopped & ~is_put_off_now])
 
 
-def _changes_since(connection: sa.Connection, everyone: Women, shared: int) -> list[tuple[str, Detail, str]]:
+def _samples_since(entries: Entries, shared: int) -> dict[str, float]:
+    """Give, by ID, the day of her latest sample, if the backup has her, and none so late."""
+    is_in_the_backup = is_among(entries.patient_id, entries.patient_id[entries.source <= shared])
+    samples = entries.take(entries.is_visit & known(entries.day) & is_in_the_backup)
+    woman = group_by(samples.patient_id)
+    kept_until = -group_minimum(woman, np.where(samples.source <= shared, -samples.day, np.inf))
+    is_lost = (samples.day > kept_until) & (samples.day == -group_minimum(woman, -samples.day))
+    return dict(zip(samples.patient_id[is_lost], samples.day[is_lost].tolist(), strict=True))
+
+
+def _changes_since(
+    connection: sa.Connection, everyone: Women, entries: Entries, shared: int
+) -> list[tuple[str, Detail, str]]:
     """List each risk group, address and GP that has replaced the backup's, by hand or from a file."""
-    entries = read_records(connection, everyone).entries
-    entries = entries.take(known(entries.patient_id))
     was, now = (
         dict(zip(ids, facts.risk_group, strict=True))
         for ids, facts in map(facts_by_woman, (entries.take(entries.source <= shared), entries))
@@ -246,6 +260,9 @@ def find_losses(connection: sa.Connection, backup: Path) -> Losses:
     flagged = _flags_lost(connection, backup, everyone, shared)
     corrected = sorted(her for her, change in last_corrected(connection, everyone, shared).items() if change > shared)
     losses = replace(losses, corrected=corrected, stopped_again=_stopped_again(connection, backup))
-    losses = replace(losses, changes=_changes_since(connection, everyone, shared))
+    entries = read_records(connection, everyone).entries
+    entries = entries.take(known(entries.patient_id))
+    losses = replace(losses, changes=_changes_since(connection, everyone, entries, shared))
+    losses = replace(losses, samples=_samples_since(entries, shared))
     losses = replace(losses, lasting=lasting_records(connection, shared), flagged=flagged)
     return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))

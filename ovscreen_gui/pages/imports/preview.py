@@ -9,8 +9,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from engine.core.formatting import counted, shortened
+from engine.core.progress import Progress
 from engine.pathway.worklist import Worklist
 from engine.service.imports.reading import CODE_PAGES, Fate, ImportOptions, Preview, Upload
+from engine.service.imports.stopped_women import still_stopped
 from engine.service.imports.storing import commit_import, export_held_rows, preview_import
 from engine.service.lab import Permission
 from ovscreen_gui.pages.imports.columns import ColumnsPanel
@@ -194,15 +196,20 @@ class ImportPreview(QWidget):
         if (seen := self.seen) is None:
             return
 
-        def done(flagged: Worklist) -> None:
-            tally = seen.ready().tally
+        lab = self._workspace.lab
+
+        def store(progress: Progress) -> tuple[Worklist, str]:
+            return commit_import(lab, seen, progress), still_stopped(lab, seen.ready())
+
+        def done(stored: tuple[Worklist, str]) -> None:
+            (flagged, of_the_stopped), tally = stored, seen.ready().tally
             self.setEnabled(True)
             if self.seen is seen:
                 self.close_file()
             told = f"Imported {shortened(tally.origin.name)}: {tally.equation()}."
             if seen.unsettled or seen.ready().reported:
                 told += " Some signing and letters wait: see the Import page."
-            self.stored.emit(told, flagged)
+            self.stored.emit(f"{told} {of_the_stopped}".strip(), flagged)
             self._workspace.refresh()
 
         def stopped() -> None:
@@ -210,4 +217,4 @@ class ImportPreview(QWidget):
             self._check(lambda: None, self._show_last)
 
         self.setEnabled(False)
-        self._workspace.jobs.start("Importing", partial(commit_import, self._workspace.lab, seen), done, stopped)
+        self._workspace.jobs.start("Importing", store, done, stopped)
