@@ -32,9 +32,15 @@ def visits(connection: sa.Connection, progress: Progress) -> dict[str, Array]:
     """Read each accepted visit that has a date, with its stored risk."""
     source = sa.func.coalesce(entries.c.source, entries.c.added_by).label("source")
     given = risks.c["risk", "category", "managed_as", "complete", "due_day"]
-    query = sa.select(*entries.c["woman_id", "day"], ORIGIN.label("origin"), source, *given)
+    scored_by = risks.c.added_by.label("scored_by")
+    query = sa.select(*entries.c["woman_id", "day"], ORIGIN.label("origin"), source, scored_by, *given)
     query = query.join_from(risks, entries).where(risks.c.retired_by.is_(None), entries.c.held_cause == "")
     return fetch(connection, query.where(entries.c.day.is_not(None)), _ALL, progress)
+
+
+def scorings(connection: sa.Connection) -> dict[str, Array]:
+    """Read the time of each change that stored a risk."""
+    return fetch(connection, sa.select(*audit.c["id", "at"]), [audit.c.id.in_(sa.select(risks.c.added_by))])
 
 
 def replaced_risks(connection: sa.Connection) -> dict[str, Array]:

@@ -116,6 +116,18 @@ def test_a_gene_that_is_found_after_her_cancer_changes_no_risk_that_was_given(
     assert (watched() == before) == is_hindsight
 
 
+@pytest.mark.parametrize(("stored_on", "is_said"), [("2022-03-02", False), ("2023-10-01", True)])
+def test_the_watch_says_when_history_counts_as_it_stands_today(lab, service, monkeypatch, stored_on, is_said):
+    monkeypatch.setattr(audit, "CLOCK_TOLERANCE", dt.timedelta(days=36500))
+    monkeypatch.setattr(audit, "now", lambda: dt.datetime.fromisoformat(stored_on).astimezone())
+    service.add(table("A,1955-02-02,2022-03-01,30,\n", "B,1955-02-02,2022-03-01,12,BRCA2\n", more=",risk_group"))
+    record_outcome(service.lab, "B", Cancer(day("2022-09-01")))
+    done = read_activity(service.lab, 0, day("2024-01-01"), day("2024-01-01"), silent)
+    for group, screens in (("", "2 screens"), ("population", "1 screen")):
+        said = " ".join(watch_of(done, group).findings)
+        assert (f"no risk for {screens} " in said, "put 1 cancer in a risk group" in said) == (is_said, is_said)
+
+
 @pytest.mark.parametrize(("with_symptoms", "is_warned"), [(0, True), (2, False)])
 def test_a_sample_taken_for_symptoms_finds_nothing_and_missing_none_is_doubted(with_symptoms, is_warned):
     woman, ones = np.arange(12), np.ones(12)

@@ -82,6 +82,8 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
         times = times.groupby(["her", "day"], as_index=False)[["minute_taken", "received"]].min()
         visits = visits.merge(times, how="left", on=["her", "day"]).sort_values(["her", "day"], ignore_index=True)
         visits["is_history"] = visits["source"].isin(arrivals["id"][~is_live])
+        scorings = activity.scorings(connection)
+        visits["scored"] = visits.pop("scored_by").map(pd.Series(_days(scorings["at"]), index=scorings["id"]))
         issued, replaced = activity.issued_reports(connection), activity.replaced_risks(connection)
         voided = _by_woman(activity.samples_with_result(connection, VOIDED, first, last), women)
 

@@ -25,18 +25,20 @@ def _groups_then(risks: pd.DataFrame, stated: pd.DataFrame) -> pd.Series:
 def visits_as_given(lab: Activity) -> pd.DataFrame:
     """Give each visit the risk and group that stood at her diagnosis, or at the end of its year if that came first.
 
-    One that had no risk by then, as in imported history, keeps today's.
+    One that had no risk by then, as in imported history, keeps today's and `is_hindsight`.
     """
     visits = lab.visits.assign(risk_group=lab.visits["her"].map(lab.risk_groups).astype(object))
     diagnosed = visits["her"].map(lab.cancers.set_index("her")["day"]).astype(float)
     closing = visits[["her", "origin"]].assign(
         visit=visits.index, closed=np.fmin(diagnosed, visits["day"] + DAYS_A_YEAR)
     )
+    visits["is_hindsight"] = visits["scored"].astype(float) >= closing["closed"]
     earlier = lab.replaced_risks.merge(closing, on="origin")
     stood = earlier[(earlier["added"] < earlier["closed"]) & (earlier["closed"] <= earlier["replaced"])]
     if not stood.empty:
         stood = stood.drop_duplicates("visit", keep="last")
         stood = stood.assign(risk_group=_groups_then(stood, lab.stated_groups)).set_index("visit")
+        visits.loc[stood.index, "is_hindsight"] = False
         for column in _GIVEN:
             visits.loc[stood.index, column] = stood[column].astype(visits[column].dtype)
     return visits

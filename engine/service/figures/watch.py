@@ -12,7 +12,7 @@ from engine.core.columns import Ints, Mask, is_among, map_distinct
 from engine.core.formatting import DAYS_A_YEAR, counted, listed, long_date
 from engine.domain.details import Found
 from engine.domain.protocol import Category
-from engine.domain.records import EventKind
+from engine.domain.records import POPULATION, EventKind
 from engine.pathway.clinic import objection_to_research
 from engine.pathway.events import DEPARTURES
 from engine.quality import watch
@@ -44,6 +44,14 @@ _GAP = (
 _UNTRACED = (
     "Few or no interval cancers are recorded, and real programmes miss some. Unless everyone was traced, and each "
     "cancer that came with symptoms is recorded as such, the share found is too high."
+)
+_HINDSIGHT = (
+    "The lab had no risk for {} until her diagnosis or a year had passed, as with imported history. Such a screen "
+    "counts with its risk and risk group as they stand today, which nobody was given at the time."
+)
+_LATE_GENES = (
+    "Screens that were scored only afterwards put {} in a risk group. If a gene was found only after the diagnosis, "
+    "that group's observed ÷ expected is too high and the population's is too low."
 )
 
 
@@ -106,7 +114,7 @@ class GroupWatch:
 @dataclass(frozen=True)
 class Watch:
     groups: dict[str, GroupWatch]  # everyone first
-    left_out: list[str]
+    notes: list[str]  # on what was counted with hindsight, or left out
 
     @property
     def alerts(self) -> list[str]:
@@ -138,7 +146,7 @@ class Watch:
     def findings(self) -> list[str]:
         whole = next(iter(self.groups.values()))
         untraced = [_UNTRACED] if watch.lacks_interval_cancers(whole.is_found) else []
-        return [*([*self.alerts, *self._gaps] or [_VERDICTS[whole.verdict]]), *untraced, *self.left_out]
+        return [*([*self.alerts, *self._gaps] or [_VERDICTS[whole.verdict]]), *untraced, *self.notes]
 
     @property
     def figures(self) -> Figures:
@@ -221,6 +229,15 @@ def watch_of(lab: Activity, risk_group: str = "") -> Watch:
         is_found = watch.found_by_screening(given, among & ~at_surgery, by_symptoms, now)
         return GroupWatch(years, given.managed_as[given.is_screen & among], is_found)
 
+    is_late = given.is_screen & in_period & visits["is_hindsight"].to_numpy(bool)
+    late = int((is_late & (groups == risk_group)).sum() if risk_group else is_late.sum())
+    # The population lacks the cancers that a late gene took from it, so its own watch is told of them too.
+    is_moved = is_late & given.has_cancer & (groups != POPULATION)
+    moved = len(set(ids[is_moved if risk_group in ("", POPULATION) else is_moved & (groups == risk_group)]))
+    hindsight = {
+        _HINDSIGHT.format(counted(late, "screen", "screens")): late,
+        _LATE_GENES.format(counted(moved, "cancer", "cancers")): moved,
+    }
     left_out = {
         counted(len(undated), "case with no date of diagnosis", "cases with no date of diagnosis"): undated,
         counted(len(objecting), "woman who objects to research", "women who object to research"): objecting,
@@ -228,5 +245,6 @@ def watch_of(lab: Activity, risk_group: str = "") -> Watch:
     }
     return Watch(
         {name: watched(among) for name, among in (chosen if risk_group else {EVERYONE: in_period} | chosen).items()},
-        [f"Left out: {words}." for words, any_are in left_out.items() if any_are],
+        [words for words, any_are in hindsight.items() if any_are]
+        + [f"Left out: {words}." for words, any_are in left_out.items() if any_are],
     )
