@@ -95,6 +95,16 @@ def test_a_batch_that_reads_high_is_not_taken_for_skill(column, of_cases, of_con
             api.recalibrate(table)
 
 
+def test_a_few_cases_who_share_a_lot_with_controls_show_no_skill():
+    table = screened(2.5, women=300)
+    is_apart = (table.outcome == "case") & (pd.factorize(table.patient_id)[0] % 3 > 0)
+    table = table.assign(lot=np.where(is_apart, "L2", "L1"))
+    said = " ".join(api.evaluate(table, models="starter").findings)
+    assert "under half of the cases" in said and "cannot be trusted" in said
+    with pytest.raises(api.RefusalError, match="differ in lot"):
+        api.recalibrate(table)
+
+
 @pytest.mark.parametrize(
     ("of_controls", "panels", "is_warned"), [(0.2, "CA125+HE4", True), (0.2, "CA125", False), (0.9, "CA125+HE4", False)]
 )

@@ -24,7 +24,7 @@ from engine.methods.model_file import (
 )
 from engine.methods.seen_women import read_seen_women, remembered
 from engine.methods.training import FEWEST_CASES, FitSettings
-from engine.research.evaluation.analyses.adjusted import adjusted_areas, confounders, within
+from engine.research.evaluation.analyses.adjusted import adjusted_areas, confounders, covers_most_cases, within
 from engine.research.evaluation.analyses.calibration import FURTHEST_LOG_ODDS, ScreenOutcomes, evidence_of, intercept
 from engine.research.evaluation.analyses.matching import by_screen
 from engine.research.evaluation.analyses.programme import programme, triage
@@ -80,11 +80,12 @@ def _too_few(cancers: int) -> RefusalError:
 
 def _refuse_if_confounded(sample: Participants, outcome: Outcome) -> None:
     if confounded := confounders(sample):
-        area = adjusted_areas(sample, outcome.score, None, confounded).get((within(confounded), "auc"))
-        if area is None or not area.lower > 0.5:
+        metrics = adjusted_areas(sample, outcome.score, None, confounded)
+        area = metrics.get((within(confounded), "auc"))
+        if area is None or not area.lower > 0.5 or not covers_most_cases(sample, metrics, confounded):
             raise RefusalError(
-                f"Cases and controls differ in {listed(confounded)}, and where they are alike in that, the model is "
-                "not shown to tell them apart.",
+                f"Cases and controls differ in {listed(confounded)}, and the model is not shown to tell them apart "
+                "for any other reason.",
                 "Evaluate it on this cohort to see the figures, and recalibrate on another.",
             )
 

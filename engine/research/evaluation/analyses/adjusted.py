@@ -197,6 +197,16 @@ def within(batches: Sequence[str]) -> str:
     return f"within-{'-and-'.join(batches)}".replace(" ", "-")
 
 
+def covers_most_cases(sample: Participants, metrics: Metrics, confounded: Sequence[str]) -> bool:
+    """Say whether the AUC within those batches can speak for the cohort.
+
+    The few cases who share a batch with controls may be picked by their results. If each case's last sample was run
+    apart, they are those whose screen was high enough for a repeat.
+    """
+    covered = metrics.get((within(confounded), "cases"), Estimate(0)).value
+    return bool(2 * covered >= sample.of_case[tested_visits(sample)].sum())
+
+
 def adjustments(sample: Participants, among: Mask, confounded: Sequence[str]) -> Iterator[tuple[str, Groups]]:
     """Give each adjusted analysis, by its name."""
     headline = within_horizon(sample, among)

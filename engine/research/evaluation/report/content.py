@@ -9,7 +9,7 @@ from engine.core.datafiles import ReadableTable
 from engine.core.formatting import counted, shortened
 from engine.methods.training import FitSettings
 from engine.reports.chart import Chart
-from engine.research.evaluation.analyses.adjusted import within
+from engine.research.evaluation.analyses.adjusted import covers_most_cases, within
 from engine.research.evaluation.analyses.estimates import Estimate, Z
 from engine.research.evaluation.analyses.matching import HEADLINE
 from engine.research.evaluation.analyses.programme import uses_own_categories
@@ -94,9 +94,12 @@ class Evaluation:
         reach = NormalDist().inv_cdf(1 - 0.025 / len(self.results)) / Z
         return estimate.value - reach * (estimate.value - estimate.lower) > null
 
+    def can_test(self, result: Result) -> bool:
+        return not self.confounders or covers_most_cases(self.sample, result.metrics, self.confounders)
+
     def beats_chance(self, result: Result) -> bool:
         if self.confounders:
-            return self.is_above(result[within(self.confounders), "auc"], 0.5)
+            return self.can_test(result) and self.is_above(result[within(self.confounders), "auc"], 0.5)
         return self.is_above(result[HEADLINE, "auc"], 0.5) or self.is_above(result["by-screen", "auc"], 0.5)
 
     @property

@@ -86,7 +86,10 @@ def _confounding(evaluation: Evaluation, best: Result) -> list[str]:
         return [opening, f"Too few of them share a {which} for an AUC within it, so this cohort cannot test a method."]
     chance = _unless_beyond_chance(evaluation, best, analysis)
     cases = counted(int(best[analysis, "cases"].value), "case")
-    return [opening, f"Within the same {which}, the AUC is {figure(best[analysis, 'auc'])} on {cases}{chance}."]
+    sentences = [opening, f"Within the same {which}, the AUC is {figure(best[analysis, 'auc'])} on {cases}{chance}."]
+    if not evaluation.can_test(best):
+        sentences.append("Those are under half of the cases and may be unlike the rest, so no skill is claimed.")
+    return sentences
 
 
 def _interval_cancers(evaluation: Evaluation) -> list[str]:
@@ -111,7 +114,8 @@ def _adjusted(evaluation: Evaluation, best: Result) -> str:
 def _comparisons(evaluation: Evaluation) -> str:
     """Where cases and controls differ in site, lot or platform, only a difference within those counts."""
     analysis = within(evaluation.confounders) if evaluation.confounders else HEADLINE
-    compared = [(r, r.baseline) for r in evaluation.results if r.baseline and (analysis, "delong-p") in r.metrics]
+    tested = filter(evaluation.can_test, evaluation.results)
+    compared = [(r, r.baseline) for r in tested if r.baseline and (analysis, "delong-p") in r.metrics]
     clear = [
         f"{evaluation.name(result.arm)} is {abs(gain):.3f} {'above' if gain > 0 else 'below'} "
         + evaluation.name(baseline)
