@@ -120,17 +120,22 @@ def women_in_id_order(patient_id: Objects) -> Ints:
     return np.where(nameless, len(ids) + np.cumsum(nameless), ranks[codes])
 
 
-def assemble(records: Records, catalogue: Catalogue, always: Sequence[str]) -> Visits:
-    """Gather records into visits. `always` names the markers that get a column even where no visit has them."""
+def assemble(records: Records, catalogue: Catalogue, always: Sequence[str], held_apart: bool = False) -> Visits:
+    """Gather records into visits. `always` names the markers that get a column even where no visit has them.
+
+    With `held_apart`, the held rows of a time make a visit of their own, just before that of the accepted ones.
+    """
     entries = records.entries
     woman = women_in_id_order(entries.patient_id)
     held, time, age = entries.held, entries.time, entries.ages(woman)
     # A time that gives no possible age is as good as unknown.
     placed = np.where(age >= 0, time, np.nan)
 
-    order = np.lexsort((held, time, ~known(placed), woman))
+    order = np.lexsort((~held if held_apart else held, time, ~known(placed), woman))
     order = order[entries.is_visit[order] | held[order]]
     opens = (np.diff(woman[order], prepend=-1) != 0) | (np.diff(time[order], prepend=np.nan) != 0)
+    if held_apart:
+        opens |= held[order] != np.roll(held[order], 1)
     first = order[opens]
     visit = np.full(len(entries), -1)
     visit[order] = np.cumsum(opens) - 1

@@ -178,7 +178,7 @@ def test_a_changed_value_replaces_the_old_one_only_on_confirmation(stocked, scor
     assert stocked.export().column("risk") == before.column("risk")
     assert stocked.export().column("CA125") == before.column("CA125")
     assert "is now 118" in stocked.export().of("0000123")[-1]["notes"]
-    assert standings(stocked)["0000123"] == Standing.UNRESOLVED
+    assert standings(stocked)["0000123"] == Standing.SEVERE  # a leap that no risk has weighed
 
     assert stocked.add(changed, "--accept-changes").status == 0
     assert (stocked.export().out, standings(stocked)["0000123"]) == (score(changed).out, Standing.ELEVATED)
