@@ -198,6 +198,14 @@ def test_a_woman_whose_latest_row_is_held_is_listed_with_the_flagged(stocked):
     assert stocked.export().of("0000123")[:3] == before
 
 
+def test_another_samples_result_does_not_settle_a_held_row(stocked):
+    header = HEADER.replace("\n", ",sample_id,status\n")
+    row = NEXT_VISIT.replace("\n", ",{},{}\n")
+    assert stocked.add(header + row.format(150, "S1", "Preliminary") + ANOTHER.replace("\n", ",S3,Final\n")).status == 3
+    stocked.add(header + row.format(12, "S2", "Final"), name="later.csv")
+    assert [each.patient_id for each in lab_at(stocked.folder).overview().held_rows] == ["0000123"]
+
+
 BAD_ROWS = {
     "result": NEXT_VISIT.format("4O"),
     "date": NEXT_VISIT.format(40).replace("2024-03-05", "2024-13-05"),

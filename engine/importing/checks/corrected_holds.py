@@ -67,7 +67,7 @@ def settled_by(both: Comparison, novelty: Novelty, levels: Levels) -> Mask:
                 detail = getattr(entries, DETAILS[role])  # a result may still have what a message has since corrected
                 return bool(woman[old] and detail[new] == detail[old])
             return bool(woman[old]) and (role in DETAILS or not entries.is_visit[new])
-        if both.incoming.is_of_messages and are_two_samples(entries.sample_id[old], entries.sample_id[new]):
+        if role != "sample_id" and are_two_samples(entries.sample_id[old], entries.sample_id[new]):
             return False
         was, now = values[old], values[new]
         # Only a sender's messages say which of two results is its last word. Between tables, a person must.
