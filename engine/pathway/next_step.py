@@ -127,17 +127,19 @@ def _with_histology(journey: Journey, step: NextStep) -> NextStep:
     return replace(step, words=words, histology_due_day=due)
 
 
-def is_urgent(journey: Journey, calls: Sequence[Call], held_severe_since: int | None) -> bool:
+def is_urgent(journey: Journey, calls: Sequence[Call], held_severe: tuple[int, float] | None) -> bool:
     """Say whether she has a Severe result that is unanswered, and that nobody has recorded telling anyone of.
 
-    `held_severe_since` is the change that brought a held row that makes her Severe, if one does. Nobody was told of
-    it before her sample, or under another ID that has since been merged with hers, or while it was much lower. One that
-    was corrected down and back is news again, as whoever was told may since have been reassured. A woman who declined
-    had been told, and the results of one who is diagnosed raise no alarm.
+    If a held row makes her Severe, `held_severe` is the change that brought it and the day of its sample. Nobody was
+    told of a result before her sample, or under another ID that has since been merged with hers, or while it was much
+    lower. One that was corrected down and back is news again, as whoever was told may since have been reassured. A
+    woman who declined had been told, and the results of one who is diagnosed raise no alarm.
     """
     told = [event for event in journey.events if event.kind in (EventKind.TOLD, EventKind.DECLINED)]
-    if held_severe_since is not None and all(event.key < held_severe_since for event in told):
-        return True
+    if held_severe:
+        since, day = held_severe
+        if all(event.key < since or event.day < day for event in told):
+            return True
 
     def is_alarm(call: Call) -> bool:
         if call.cause == Cause.RESTORED_ALARM:

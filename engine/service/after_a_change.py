@@ -73,7 +73,8 @@ def follow_through(
     theirs = list(journeys(visits, risks, risks.raised_by, scorer.rules, calls, women.merged_by))
     called = {her for her, hers in calls.items() if any(call.is_open for call in hers)}
     remaining = {journey.patient_id for journey in theirs}
-    _check_the_clinic_keeps(change, visits.records.context.events.keys() - remaining)
+    # An import's records also have the events of women whom it only compared with its rows.
+    _check_the_clinic_keeps(change, (visits.records.context.events.keys() & women.key_of.keys()) - remaining)
     if unlisted := sorted(called - remaining):
         raise RefusalError(
             f"That would leave {listed(list(map(quoted, unlisted)))} with an open request and no visit.",

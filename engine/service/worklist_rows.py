@@ -246,8 +246,8 @@ def worklist_rows(
         her, hers = places[journey.patient_id], calls.get(journey.patient_id, ())
         step, is_diagnosed[her] = next_step(journey, hers), journey.is_diagnosed
         set_step(rows, her, step)
-        alarm = held_alarm(visits, journey, rows.standing[her], rules[1])
-        rows.is_urgent[her] = is_urgent(journey, hers, alarm.since if alarm else None)
+        alarm = held_alarm(connection, visits, journey, rows.standing[her], rules[1])
+        rows.is_urgent[her] = is_urgent(journey, hers, (alarm.since, alarm.day) if alarm else None)
         if alarm:
             action = SETTLE_HELD_ROW if step.need == Need.RESULT else rows.pathway[her] or rows.action[her]
             rows.pathway[her] = f"{alarm.doubt} {action}"

@@ -6,6 +6,8 @@ import re
 import pytest
 from support.service import table, yearly
 
+from engine.core.formatting import iso_date, today
+
 EARLIER = yearly("A", "12 13", tail=",,,")
 MORE = ",HE4,Status,Comment"
 
@@ -180,7 +182,7 @@ def test_a_column_in_the_wrong_unit_alarms_only_for_what_stands_out(lab, service
 def test_a_held_result_far_above_one_that_was_told_of_is_urgent_again(lab, service):
     lab.add(week("210"))
     service.record("A", "told", "2023-03-02")
-    lab.add(week("215", "Preliminary", date="2023-03-20"))
+    lab.add(week("215", "Preliminary"))
     assert urgent(service) == []
     lab.add(week("21000", "Preliminary", date="2023-04-01"))
     assert urgent(service) == ["A"]
@@ -233,3 +235,29 @@ def test_an_answer_for_all_males_leaves_out_no_critical_row(lab, service):
 def test_a_file_that_cannot_be_read_yet_names_what_may_be_critical(lab, date, result):
     outcome = lab.add(table(f"A,1955-01-01,{date},{result}\n"))
     assert (outcome.status, "D2 may be a critical CA125" in outcome.err) == (2, True), outcome.err
+
+
+@pytest.mark.parametrize(
+    ("row", "answer"),
+    [
+        ("1955-01-01,2023-05-01,330,,Final,lipaemic", "note"),
+        ("1955-01-01,2023-05-01,330,,Final,lipaemic", "review"),
+        ("1956-02-02,2023-05-01,180,,Final,", "note"),
+    ],
+)
+def test_a_doubted_new_sample_is_as_urgent_as_a_clean_one_after_a_severe(lab, service, row, answer):
+    lab.add(week(300))
+    service.record("A", "told", "2023-03-02")
+    service.record("A", answer, "2023-03-09")
+    assert urgent(service) == []
+    assert lab.add(table(EARLIER, f"A,{row}\n", more=MORE)).status == 3
+    assert urgent(service) == ["A"]
+
+
+@pytest.mark.parametrize(("days_ahead", "left"), [(-3, ["A"]), (-5, []), (20, [])])
+def test_a_phone_call_from_before_a_doubted_sample_does_not_end_its_alarm(lab, service, days_ahead, left):
+    lab.add(week("4800", comment="lipaemic", date=iso_date(today() + days_ahead)))
+    service.record("A", "told", iso_date(today() - 5))
+    assert urgent(service) == left
+    service.record("A", "told", iso_date(today()))
+    assert urgent(service) == []

@@ -344,3 +344,11 @@ def test_recall_resumed_does_not_end_a_stop_that_is_told_later(run, service, sto
     if stop == "case":
         assert run("record", "A", "case", "--on", "2021-01-01", "--stage", "IA").status == 0
     assert (service.needs("A")[0], run("check").status) == (Need.ROUTINE, 0)
+
+
+def test_a_file_is_stored_though_it_has_the_namesake_of_a_woman_who_awaits_a_meeting(service):
+    header = "patient_id,name,date_of_birth,sample_date,CA125\n"
+    service.paste(f"{header}A,Ann Ash,1955-01-01,2022-03-01,12\n")
+    service.record("A", "discuss", iso_date(today()), iso_date(today() + 7))
+    service.paste(f"{header}NEW,Ann Ash,1955-01-01,2023-03-01,12\nILL,Eve Elm,1950-02-02,2023-03-01,4800\n")
+    assert service.needs("ILL")[0] == Need.ASSESSMENT
