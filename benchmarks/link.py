@@ -188,7 +188,7 @@ def main():
         for name in sys.argv[1:] or parts:
             parts[name](verdicts, scratch)
     finally:
-        shutil.rmtree(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)  # a large lab's backup may still be under way
     verdicts.finish()
 
 

@@ -95,7 +95,8 @@ def map_distinct(values: Array, function: Callable[[Any], Any], dtype: type = ob
 
 
 def is_among(values: Array, wanted: Iterable[Any]) -> Mask:
-    return map_distinct(values, set(wanted).__contains__, bool)
+    wanted = set(wanted)
+    return map_distinct(values, wanted.__contains__, bool) if wanted else np.zeros(len(values), dtype=bool)
 
 
 def known(values: Array) -> Mask:
