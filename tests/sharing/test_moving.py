@@ -196,7 +196,9 @@ def test_a_restore_into_a_shared_lab_leaves_its_audit_trail_exactly_as_it_was(te
     with pytest.raises(RefusalError, match="clerk lacks"):
         restore(team.lab("clerk"), kept, "", silent)
     restore(manager, kept, "", silent)
-    assert records_of(manager) == late
+    now = records_of(manager)
+    assert [row[4:6] for row in now["details"]] == [("sample_undone", "2022-03-01")]  # so her reminders wait
+    assert now | {"details": []} == late
     assert "whole" in check_lab(manager, silent)
 
 
