@@ -163,9 +163,8 @@ def _grouped(segments: list[Segment], of_all: list[Segment], absent: Segment) ->
         name = segment.name
         if name in ("NTE", "ADD"):
             notes.extend(filter(None, [_note_in(segment)]))
-            her.others += (
-                [segment] if name == "NTE" else []
-            )  # a bar too many or too few puts its words in another field
+            if name == "NTE":  # a bar too many or too few puts its words in another field
+                her.others.append(segment)
         elif name == "PV1" and her.visit is absent:
             her.visit = segment
         elif name == "ORC":

@@ -96,16 +96,22 @@ def _is_older(line: Line, other: Line) -> bool:
     return False
 
 
+def _on_the_same_result(row: Row, lines: list[Line]) -> Iterator[Line]:
+    return (
+        each
+        for each in lines
+        if sample_of(each.row) == sample_of(row) and not are_two_samples(row.sample_id, each.row.sample_id)
+    )
+
+
 def _is_out_of_order(line: Line, before: list[Line]) -> bool:
     """Say whether it would undo its sender's later word, as a message that was stuck in a queue may."""
     row = line.row
     return row.result_status != Stage.PENDING and any(
-        sample_of(each.row) == sample_of(row)
-        and not are_two_samples(row.sample_id, each.row.sample_id)
-        and each.row.result_status not in (Stage.PENDING, Stage.NOW_FINAL)
+        each.row.result_status not in (Stage.PENDING, Stage.NOW_FINAL)
         and (each.row.result != row.result or Stage.WITHDRAWN in {each.row.result_status} - {row.result_status})
         and _is_older(line, each)
-        for each in before
+        for each in _on_the_same_result(row, before)
     )
 
 
@@ -117,11 +123,8 @@ def _reopens(line: Line, before: list[Line]) -> bool:
         return False
     finals = [
         each
-        for each in before
-        if sample_of(each.row) == sample_of(row)
-        and not are_two_samples(row.sample_id, each.row.sample_id)
-        and each.row.result_status in last_words
-        and each.row.result not in ("", CANCELLED)
+        for each in _on_the_same_result(row, before)
+        if each.row.result_status in last_words and each.row.result not in ("", CANCELLED)
     ]
     if not (finals and all(_is_older(each, line) for each in finals)):
         return False

@@ -4,7 +4,18 @@ import re
 
 import numpy as np
 
-from engine.core.columns import Ints, Mask, Objects, any_in_group, distinct, group_by, known, map_distinct, previous_row
+from engine.core.columns import (
+    Ints,
+    Mask,
+    Objects,
+    any_in_group,
+    distinct,
+    group_by,
+    is_among,
+    known,
+    map_distinct,
+    previous_row,
+)
 from engine.core.formatting import spelling_key
 from engine.importing.cell_parsers.known_words import mentions
 from engine.importing.cell_parsers.numbers import read_result
@@ -136,7 +147,7 @@ def fill_blocks(grid: Grid, is_note: Mask) -> Ints:
     # Any other words in the ID's column end the block: they may name the next woman.
     head = previous_row(distinct(grid.table.sheets)[0], known(ids))
     follows = ~known(ids) & ~is_note & (head >= 0) & heads[head] & grid.table.has_visits
-    follows &= ~map_distinct(grid.table.sheets, lambda sheet: sheet in grid.table.grouped_sheets, bool)
+    follows &= ~is_among(grid.table.sheets, grid.table.grouped_sheets)
     of_woman = [
         fields[role] for role in ("date_of_birth", "name", "family_name", "given_name", "national_id") if role in fields
     ]
@@ -179,7 +190,7 @@ def find_other_forms(grid: Grid, found: ResultCells, ids: Objects, timed: Mask) 
     is_timeless = map_distinct(grid.field("sample_date"), is_blank, bool) & ~known(grid.field("age"))
     forms = [index for index, label in enumerate(grid.table.labels) if spelling_key(label) in _REDCAP_FORMS]
     if not forms:
-        is_grouped = map_distinct(grid.table.sheets[grid.row], lambda sheet: sheet in grid.table.grouped_sheets, bool)
+        is_grouped = is_among(grid.table.sheets[grid.row], grid.table.grouped_sheets)
         return np.asarray(idle & is_timeless & (is_grouped | any_in_group(distinct(ids)[0], timed)))
     form = group_by(*(grid.cells[grid.row, index] for index in forms))
     return np.asarray(idle & (is_timeless | ~any_in_group(form, has_result)))

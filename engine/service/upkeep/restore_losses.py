@@ -257,12 +257,16 @@ def find_losses(connection: sa.Connection, backup: Path) -> Losses:
     # Another lab's backup may have other women under the same IDs.
     if not (shared and records):
         return losses
-    flagged = _flags_lost(connection, backup, everyone, shared)
     corrected = sorted(her for her, change in last_corrected(connection, everyone, shared).items() if change > shared)
-    losses = replace(losses, corrected=corrected, stopped_again=_stopped_again(connection, backup))
     entries = read_records(connection, everyone).entries
     entries = entries.take(known(entries.patient_id))
-    losses = replace(losses, changes=_changes_since(connection, everyone, entries, shared))
-    losses = replace(losses, samples=_samples_since(entries, shared))
-    losses = replace(losses, lasting=lasting_records(connection, shared), flagged=flagged)
+    losses = replace(
+        losses,
+        flagged=_flags_lost(connection, backup, everyone, shared),
+        corrected=corrected,
+        stopped_again=_stopped_again(connection, backup),
+        changes=_changes_since(connection, everyone, entries, shared),
+        samples=_samples_since(entries, shared),
+        lasting=lasting_records(connection, shared),
+    )
     return replace(losses, to_keep=_to_keep(connection, losses, shared), ids_of=_ids_of(everyone))
