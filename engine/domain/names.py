@@ -3,7 +3,7 @@
 import re
 
 _NO_NAME = re.compile(r"[^\w\s,.'’^-]")
-_PARTICLES = {"van", "von", "der", "den", "de", "del", "della", "di", "da", "dos", "du", "ter", "bin", "binti"}
+PARTICLES = {"van", "von", "der", "den", "de", "del", "della", "di", "da", "dos", "du", "ter", "bin", "binti"}
 
 
 def without_carets(name: str) -> str:
@@ -28,7 +28,7 @@ def as_addressed(name: str) -> str:
         words = without_carets(name).split()
     words, is_of_one_case = list(filter(None, words)), name.isupper() or (name.islower() and not _NO_NAME.search(name))
     for place, word in enumerate(words):
-        if is_of_one_case and 0 < place < len(words) - 1 and word.lower() in _PARTICLES:
+        if is_of_one_case and 0 < place < len(words) - 1 and word.lower() in PARTICLES:
             words[place] = word.lower()
         elif is_of_one_case or (word.isupper() and len(word) > 2):
             words[place] = _capitalised(word)

@@ -305,11 +305,12 @@ def test_subject_access_gives_all_of_her_and_nothing_of_another(service, ovscree
         assert outcome.status == 0, outcome.err
         files = sorted((tmp_path / name).iterdir())
         texts = [text_of(each.read_bytes()) if each.suffix == ".pdf" else each.read_text("utf-8") for each in files]
-        assert not [each for each in ("H200", "Birch", "21.7", "22.7", "900456") if each in " ".join(texts)]
+        assert not [each for each in ("H200", "Birch", "Bea ", "21.7", "22.7", "900456") if each in " ".join(texts)]
         return dict(zip((each.name for each in files), texts, strict=True))
 
     assert len(access("first")) == 3
     service.record("H100", "note", "2022-04-01", note="Her sister is BIRCH, Bea (h200)")
+    service.record("H100", "note", "2022-04-02", note="Bea drove her here")
     service.amend(corrections.move_sample, "H100", day("2022-03-01"), "H200", reason="It was Mrs Birch's")
     files = access("second")
     assert list(files) == ["H100_record.json", "H100_record.pdf"]
@@ -322,14 +323,19 @@ def test_subject_access_gives_all_of_her_and_nothing_of_another(service, ovscree
 
 def test_only_what_identifies_another_woman_is_taken_out_of_her_text(service):
     women = {"1001": "Jane Smith", "1425": "Mary O'Brien", "2020": "Susan Smith", "2400": "Ann Day", "31-007": ""}
+    women |= {"3001": "Rita Patel", "3002": "Eva Müller", "3003": "May Her", "3004": "Ida Soerensen"}
     service.paste(table(*(yearly(her, "14.25", tail=f",{name}") for her, name in women.items()), more=",name"))
     service.paste('patient_id,phone,email,address\n2020,07700 900003,sue@example.org,"3 Elm Way, Hull"\n')
     edit_details(service.lab, "2400", {"name": "Ann Baxter"}, today(), "Married")
-    with service.lab.database.reading() as connection:
-        others = OtherWomen(connection, Known(connection), find_woman(connection, "1001"), ["14.25"])
     hers = "Jane Smith (J Smith, 1001): 14.25 on 1 Mar 2020, 2020-03-01 or 01/03/2020; 1 in 2,400. A day later."
-    assert (others.taken_out(hers), others.found) == (hers, 0)
+    hers += " Her GP, Dr Patel, saw Mrs Smith on 3 May."
     theirs = ("1425", "31-007", "2020", "Mary O'Brien", "Susan B. Smith", "S. Smith", "Ann Day", "Baxter, Ann")
+    theirs += ("Patel", "Susan", "Patel R", "SMITH S", "Mueller", "Eva Mueller", "Sørensen", "OBrien")
+    with service.lab.database.reading() as connection:
+        typed = (hers, *theirs, "for mrs day")
+        others = OtherWomen(connection, Known(connection), find_woman(connection, "1001"), ["14.25"], typed)
+    assert (others.taken_out(hers), others.found) == (hers, 0)
+    assert others.taken_out("for mrs day, or patel's") == "for mrs [another woman], or [another woman]'s"
     for text in (*theirs, "07700 900003", "sue@example.org", "3 Elm Way"):
         assert others.taken_out(f"Her sister: {text}.") == "Her sister: [another woman]."
 

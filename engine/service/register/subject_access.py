@@ -198,6 +198,17 @@ class _Gatherer:
         yield self._trail(style)
 
 
+def _typed(patient: Patient, particulars: Particulars) -> list[str]:
+    """List the notes, reasons, comments and cells of her record. Her address, doctors and wards are no one's name."""
+    places = [*(each.value for each in patient.details.values()), *particulars.requester, *particulars.location]
+    return [
+        *(event.note for event in patient.events),
+        *(record.reason for record in patient.trail.values()),
+        *particulars.comment,
+        *(text for _, _, text in patient.kept_cells if not any(text in place for place in places)),
+    ]
+
+
 def _as_data(sections: list[Section]) -> bytes:
     tables = {each.heading: [dict(zip(each.headers, row, strict=True)) for row in each.rows] for each in sections}
     return json.dumps(tables, ensure_ascii=False, indent=1).encode()
@@ -211,7 +222,7 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
         her = find_woman(connection, patient_id)
         records = read_records(connection, her).of_women([patient_id])
         particulars = other_cells.read_particulars(connection, records.entries.origin)
-        others = OtherWomen(connection, Known(connection), her, records.results.reported)
+        others = OtherWomen(connection, Known(connection), her, records.results.reported, _typed(patient, particulars))
         shared = register.records_shared_with_others(connection, her)
         gatherer = _Gatherer(connection, patient, her, records, particulars, others, shared)
         sections, data = list(gatherer.sections(patient.date_format)), _as_data(list(gatherer.sections("iso")))
@@ -244,4 +255,4 @@ def write_subject_access(lab: Lab, patient_id: str, folder: Path) -> str:
         said.append("Her replaced results are left out, as an amendment of hers involved another woman.")
     if may_tell_of_another and patient.reports:
         said.append("Her issued reports are listed but not copied, as they may tell of another woman.")
-    return " ".join([*said, "Read its notes before you release it: they may mention other people."])
+    return " ".join([*said, "Read its notes before you release it, for people whom the lab does not know."])

@@ -105,7 +105,7 @@ class ReportReader:
         changes = (change for report in issued if report.needs_amending for change in report.changes)
         if not (reasons := {each.key: each.reason for each in changes if each.kind == Kind.AMENDMENT and each.reason}):
             return {}
-        others = OtherWomen(self._connection, self._known(), her, records.results.reported)
+        others = OtherWomen(self._connection, self._known(), her, records.results.reported, reasons.values())
         return {key: others.taken_out(reason) for key, reason in reasons.items()}
 
     def _history(self, records: Records, listed: Worklist) -> tuple[History, list[int]]:
