@@ -1,6 +1,7 @@
 """A lab's own validation: the markers that it has, the rival that it must beat, and the ways a cohort misleads."""
 
 import re
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -118,12 +119,20 @@ def test_a_marker_measured_mostly_in_cases_is_not_taken_for_skill(of_controls, p
     assert "no better than chance" in study.findings[1] and study.tables
 
 
-@pytest.mark.parametrize("of_cases", [0.8, 0.2])
-def test_a_recalibration_says_that_it_does_not_allow_for_a_lot(of_cases):
+@pytest.mark.parametrize(("of_cases", "reads", "is_refused"), [(0.8, 1.3, True), (0.8, 1, False), (0.2, 1.3, False)])
+def test_a_recalibration_is_refused_if_the_cases_lot_reads_high(of_cases, reads, is_refused):
     table = screened(2.5, women=300)
     is_new = np.random.default_rng(2).random(len(table)) < np.where(table.outcome == "case", of_cases, 0.2)
-    said = " ".join(api.recalibrate(table.assign(lot=np.where(is_new, "L2", "L1"))).findings)
-    assert ("differ in lot, and the new risks do not allow" in said) == (of_cases != 0.2)
+    table = table.assign(lot=np.where(is_new, "L2", "L1"), CA125=table.CA125 * np.where(is_new, reads, 1))
+    with pytest.raises(api.RefusalError, match="not shown to be measured alike") if is_refused else nullcontext():
+        api.recalibrate(table)
+
+
+def test_three_cancers_show_no_lead_time():
+    table = screened(6, women=200)
+    left_out = table.patient_id[table.outcome == "case"].unique()[3:]
+    said = " ".join(api.evaluate(table[~table.patient_id.isin(left_out)], models="starter").findings)
+    assert "too few cancers or controls to tell a lead time" in said and "An alarm that stays on" not in said
 
 
 @pytest.mark.parametrize(("header", "batches"), [("Plate", 1), ("Trial centre", 1), ("Plate", 40)])
@@ -194,8 +203,8 @@ def test_the_batch_of_a_second_marker_is_named_and_its_absence_is_no_batch(heade
 
 def test_a_plate_that_only_the_cases_have_is_named():
     table = screened(2, women=200)
-    table = table.assign(**dict.fromkeys(("Plate", "Grade"), np.where(table.outcome == "case", "G3", "")))
-    assert "differ in the column “Plate”," in " ".join(api.evaluate(table, models="starter").findings)
+    table = table.assign(**dict.fromkeys(("Box", "Grade"), np.where(table.outcome == "case", "G3", "")))
+    assert "differ in the column “Box”," in " ".join(api.evaluate(table, models="starter").findings)
 
 
 def test_a_plan_refuses_a_marker_that_its_model_does_not_read():
@@ -213,8 +222,9 @@ def test_the_findings_count_the_women_who_are_left_out_for_having_two_outcomes()
 def test_a_whole_cohort_that_loses_its_screens_to_a_new_platform_sets_no_risks():
     table = api.simulate("screening", women=200, enrich=40, seed=1)
     table["platform"] = np.where(table.sample_date < "2008-01-01", "Roche", "Abbott")
-    said = " ".join(api.evaluate(table, models="starter", design="cohort").findings)
-    assert "Observed ÷ expected and the predictive values are too high" in said
+    study = api.evaluate(table, models="starter", design="cohort")
+    assert "are therefore not given" in " ".join(study.findings) and "PPV" not in str(study.tables)
+    assert not study.metrics.metric.str.match("ppv|npv|observed-over").any() and "within-horizon" in study.numbers
     with pytest.raises(api.RefusalError, match="The new risks would be too high"):
         api.recalibrate(table, design="cohort")
     assert "Left out" not in " ".join(api.recalibrate(table[table.platform == "Roche"], design="cohort").findings)

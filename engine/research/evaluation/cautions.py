@@ -4,12 +4,11 @@ from engine.core.columns import known
 from engine.core.formatting import counted, listed, long_date, quoted
 from engine.importing.advice import map_option
 from engine.quality.watch import FEW_MISSED
-from engine.research.evaluation.analyses.adjusted import confounders
 from engine.research.evaluation.analyses.estimates import Metrics
 from engine.research.evaluation.planning import Planned
 from engine.research.evaluation.report.content import tally
 
-MOST_OFF_SCALE = 0.05  # of a whole cohort's samples. Cancers look commoner by about as much
+WITHHELD = "Calibration, predictive values, workload and cut-offs are therefore not given."
 ONE_PLATFORM = (
     "Use only the samples of one platform. If the platforms read alike, or you have put their results on one scale, "
     "give them one name."
@@ -43,10 +42,9 @@ def gaps_in_outcomes(planned: Planned) -> list[str]:
 
 
 def overstated_incidence(planned: Planned) -> str:
-    """A woman who stays well meets the new platform and loses her earlier screens. One who fell ill keeps hers."""
-    share = planned.prepared.selection.off_scale_share
-    if not planned.sample.settings.is_cohort or share <= MOST_OFF_SCALE:
+    if not planned.sample.overstates_incidence:
         return ""
+    share = planned.sample.off_scale_share
     return (
         f"The cohort is not whole: {share:.0%} of its samples are from before a change of platform, and are left out, "
         "while the cancers that were diagnosed before it are kept. So cancers look commoner than they are."
@@ -60,19 +58,8 @@ def skewing_losses(planned: Planned) -> list[str]:
         f"Left out: {'; '.join(losses)}. Cases and controls may not have lost alike, which would bias the figures."
     ]
     if overstated := overstated_incidence(planned):
-        notes.append(f"{overstated} Observed ÷ expected and the predictive values are too high. {ONE_PLATFORM}")
+        notes.append(f"{overstated} {WITHHELD} {ONE_PLATFORM}")
     return notes
-
-
-def uneven_batches(planned: Planned) -> list[str]:
-    """Warn a recalibration, which is one line for all sites, lots and platforms."""
-    if not (confounded := confounders(planned.sample)):
-        return []
-    return [
-        f"Cases and controls differ in {listed(confounded)}, and the new risks do not allow for that. If the cases' "
-        "samples read higher for that reason, the new risks are too low where results look normal. Use this model "
-        "only if you know that they read alike. Otherwise recalibrate on samples that were measured alike."
-    ]
 
 
 def unread_batches(planned: Planned) -> list[str]:

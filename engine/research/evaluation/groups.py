@@ -24,8 +24,8 @@ MEASURED = "choice of markers"
 STAGES = ("stage", "figostage", "cancerstage")
 USUAL = (*STAGES, HISTOLOGY, "site")
 FEWEST_A_BATCH = 4  # tested screens, on average. A column of decimals with more kinds of entry holds measurements
-# A column that only cases fill is taken to describe the cancer, unless its header suggests otherwise.
-LIKE_A_BATCH = re.compile(r"plate(?!let)|batch|assay|analy[sz]er|(?<![a-z])(lot|run|kit)(?![a-z])", re.IGNORECASE)
+# A column that only cases fill may be their batch, unless its whole header is known to describe a cancer.
+OF_A_CANCER = re.compile(r"(cancer|tumou?r|histological)?(grade|type|subtype|side|laterality|morphology|size|figo|tnm)")
 DECIMAL = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 
 
@@ -140,7 +140,7 @@ def uneven_markers(sample: Participants, markers: Sequence[str]) -> dict[str, Ob
 def _uneven_columns(rows: Sequence[dict[str, str]], is_case: Mask) -> Iterator[str]:
     for label in dict.fromkeys(label for row in rows for label in row):
         cells = objects(row.get(label, "").casefold() for row in rows)
-        is_cases_own = not known(cells[~is_case]).any() and not LIKE_A_BATCH.search(label)
+        is_cases_own = not known(cells[~is_case]).any() and OF_A_CANCER.fullmatch(spelling_key(label))
         is_of_the_cancer = is_cases_own or spelling_key(label) in STAGES
         # A plate may hold only one or two tested screens, so the number of kinds alone rules nothing out.
         is_measured = len(set(cells)) * FEWEST_A_BATCH > len(cells) and any(map(DECIMAL.fullmatch, cells))

@@ -189,6 +189,7 @@ def plan_evaluation(
         may_train=chosen_women(settings.train_on, groups, ~training.is_control),
         may_test=chosen_women(settings.test_on, groups, ~training.is_control),
         follow_up=selection.follow_up,
+        off_scale_share=selection.off_scale_share,
         horizon_months=settled.horizon_months,
         rules=_rules(request, settled.settled_disease, choices),
     )

@@ -24,7 +24,13 @@ from engine.methods.model_file import (
 )
 from engine.methods.seen_women import read_seen_women, remembered
 from engine.methods.training import FEWEST_CASES, FitSettings
-from engine.research.evaluation.analyses.adjusted import adjusted_areas, confounders, covers_most_cases, within
+from engine.research.evaluation.analyses.adjusted import (
+    adjusted_areas,
+    batch_shift,
+    confounders,
+    covers_most_cases,
+    within,
+)
 from engine.research.evaluation.analyses.calibration import FURTHEST_LOG_ODDS, ScreenOutcomes, evidence_of, intercept
 from engine.research.evaluation.analyses.matching import by_screen
 from engine.research.evaluation.analyses.programme import programme, triage
@@ -35,10 +41,10 @@ from engine.research.evaluation.cautions import (
     ONE_PLATFORM,
     gaps_in_outcomes,
     overstated_incidence,
-    uneven_batches,
     unread_batches,
     untraced_cancers,
 )
+from engine.research.evaluation.groups import MEASURED
 from engine.research.evaluation.keeping_recall import keep_recall
 from engine.research.evaluation.planning import Planned
 from engine.service.lab import Lab
@@ -48,6 +54,7 @@ from engine.service.scoring.scorer import cached_model
 
 FEWEST_FOR_A_SLOPE = 30  # cancers; with fewer, only the level moves
 SLOPES = (0.1, 3.0)
+MOST_BATCH_SHIFT = 0.05  # on the log scale, so about 5%
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,7 @@ def _too_few(cancers: int) -> RefusalError:
     )
 
 
-def _refuse_if_confounded(sample: Participants, outcome: Outcome) -> None:
+def _refuse_if_confounded(sample: Participants, outcome: Outcome, transform: str) -> None:
     if confounded := confounders(sample):
         metrics = adjusted_areas(sample, outcome.score, None, confounded)
         area = metrics.get((within(confounded), "auc"))
@@ -87,6 +94,13 @@ def _refuse_if_confounded(sample: Participants, outcome: Outcome) -> None:
                 f"Cases and controls differ in {listed(confounded)}, and the model is not shown to tell them apart "
                 "for any other reason.",
                 "Evaluate it on this cohort to see the figures, and recalibrate on another.",
+            )
+        # One line serves every batch, so it would take a batch's high readings for disease.
+        if MEASURED in confounded or batch_shift(sample, confounded, transform) > MOST_BATCH_SHIFT:
+            raise RefusalError(
+                f"Cases and controls differ in {listed(confounded)}, and were not shown to be measured alike. The new "
+                "risks would take that difference for disease.",
+                "Recalibrate on samples that were measured alike, or leave out a marker that only some have.",
             )
 
 
@@ -103,7 +117,7 @@ def _line(
             "recalibration can mend that.",
             "Check the outcomes, or fit another model.",
         )
-    _refuse_if_confounded(sample, outcome)
+    _refuse_if_confounded(sample, outcome, locked.card.transform)
     slope = _slope(evidence) if cancers >= FEWEST_FOR_A_SLOPE else 1.0
     log_odds = evidence.prior_log_odds + slope * evidence.log_factor[0]
     shift = intercept(log_odds, evidence.occurs, evidence.woman, evidence.weight).value
@@ -120,7 +134,7 @@ def _cautions(planned: Planned, before: Outcome, name: str) -> list[str]:
     figures = programme(planned.sample, before, triage(planned.sample, before))
     programmes = [(quoted(name), figures.metrics)] if figures else []
     untraced = untraced_cancers(programmes, "the new risks are too low where results look normal")
-    return [*uneven_batches(planned), *unread_batches(planned), *untraced, *gaps_in_outcomes(planned)]
+    return [*unread_batches(planned), *untraced, *gaps_in_outcomes(planned)]
 
 
 def recalibrate(planned: Planned, progress: Progress, name: str = "") -> Recalibrated:

@@ -59,9 +59,10 @@ def _of_the_arms(planned: Planned, results: list[Result], failed: dict[Arm, Refu
             "Some people lack a panel's markers, so the panels were not tested on the same samples. Only the paired "
             "comparisons set like against like."
         )
+    riskless = [f"{r.arm.method} on {panel_name(r.arm)}" for r in results if not r.programme]
     if not sample.disease.gives_risks:
         notes.append("There is no incidence for this disease, so calibration and the screening programme are left out.")
-    elif riskless := [f"{r.arm.method} on {panel_name(r.arm)}" for r in results if not r.programme]:
+    elif riskless and not sample.overstates_incidence:  # which has a note of its own
         notes.append(
             f"Calibration and the screening programme leave out {listed(riskless, 4)}: they need risks, and those "
             "need at least five cases with a routine screen in the year before diagnosis."

@@ -79,7 +79,7 @@ def _figures(
         found, cleared = contrast.share(alarms, contrast.is_case), contrast.share(~alarms, ~contrast.is_case)
         at = {"sensitivity": found, "specificity": cleared} | ({"curve-sensitivity": curve.at(level)} if curve else {})
         if name in UNITS and settings.is_cohort:
-            counts = ~sample.is_past_closing[visits]
+            counts = ~sample.is_past_closing[visits] & (not sample.overstates_incidence)
             if (is_case := contrast.is_case[counts]).any():
                 kept = visits[counts]
                 at |= counted_values(alarms[:, kept], is_case, contrast.woman[counts], sample.follow_up_weight[kept])

@@ -7,11 +7,12 @@ score below her. It takes the screens of the headline.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from engine.core.columns import Array, Floats, Ints, Mask, distinct, known
+from engine.methods.baselines import on_log_scale
 from engine.methods.roc import placements
 from engine.research.evaluation.analyses.delong import influences, two_sided
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics, Z, averaged, variance_of_mean
@@ -30,6 +31,7 @@ SHUFFLES = 1999
 CHANCE = 0.01  # below it, cases and controls are said to differ
 FEWEST_GROUPS_ALONE = 20  # from here, the spread between groups gives the variance
 FEWEST_CASES = 3
+MOST_UNSHARED = 0.1  # of the cases, in batches that have no control
 
 
 @dataclass(frozen=True)
@@ -205,6 +207,26 @@ def covers_most_cases(sample: Participants, metrics: Metrics, confounded: Sequen
     """
     covered = metrics.get((within(confounded), "cases"), Estimate(0)).value
     return bool(2 * covered >= sample.of_case[tested_visits(sample)].sum())
+
+
+def batch_shift(sample: Participants, confounded: Sequence[str], transform: str) -> float:
+    """Give how much higher or lower healthy results read in the cases' batches than in all, as a log of their ratio.
+
+    It is that of the marker which differs most, and is infinite if the controls are too few there to tell.
+    """
+    labels = reduce(lambda a, b: a + "\n" + b, (sample.batches[name][sample.positions] for name in confounded))
+    batch, tested, shifts = np.unique(labels, return_inverse=True)[1], tested_visits(sample), [0.0]
+    for results in sample.cohort.results.values():
+        is_usable = known(results)
+        cases = batch[tested[sample.of_case[tested] & is_usable[tested]]]
+        is_healthy = is_usable & sample.is_screen & ~sample.of_case
+        values, own = on_log_scale(results[is_healthy], transform), batch[is_healthy]
+        counts, totals = (np.bincount(own, weights, batch.max() + 1) for weights in (None, values))
+        if len(cases) - len(shared := cases[counts[cases] > 0]) > MOST_UNSHARED * len(cases):
+            return math.inf
+        if len(shared):
+            shifts.append(abs(float(np.mean(totals[shared] / counts[shared]) - values.mean())))
+    return max(shifts)
 
 
 def adjustments(sample: Participants, among: Mask, confounded: Sequence[str]) -> Iterator[tuple[str, Groups]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, known
 from engine.research.evaluation.analyses.estimates import Estimate, Metrics, Z, averaged, mean, variance_of_mean
-from engine.research.evaluation.analyses.matching import Contrast, by_woman
+from engine.research.evaluation.analyses.matching import FEWEST_FOR_DELONG, Contrast, by_woman
 from engine.research.evaluation.analyses.sample import Participants
 from engine.research.evaluation.analyses.settings import PAPERS_SPECIFICITY
 from engine.research.evaluation.analyses.validation import Outcome
@@ -54,9 +54,14 @@ def _leads(sample: Participants, outcome: Outcome, ends: Contrast, level: float)
 
 
 def _beyond_chance(years: Floats, ends: Contrast) -> Estimate:
-    """The cases' mean less the controls'. Whoever has no alarm counts, with no years."""
+    """The cases' mean less the controls'. Whoever has no alarm counts, with no years.
+
+    A handful of women can agree by chance, so their spread gives no interval, and nothing is claimed from it.
+    """
     sides = [(years[side], ends.woman[side], ends.weight[side]) for side in (ends.is_case, ~ends.is_case)]
     cases, controls = (float(np.average(values, weights=weight)) for values, _, weight in sides)
+    if not ends.has(FEWEST_FOR_DELONG):
+        return Estimate(cases - controls)
     reach = Z * math.sqrt(sum(variance_of_mean(*side) for side in sides))
     return Estimate(cases - controls, cases - controls - reach, cases - controls + reach)
 

@@ -17,6 +17,7 @@ from engine.research.cohorts import FollowUp
 from engine.research.evaluation.analyses.settings import EvaluationSettings
 from engine.triage.rules import Rules
 
+MOST_OFF_SCALE = 0.05  # of a whole cohort's samples. Cancers look commoner by about as much
 WINDOWS = {"within-1-year": (-np.inf, 1), "1-to-2-years": (1, 2), "over-2-years": (2, np.inf)}
 
 
@@ -34,6 +35,7 @@ class Participants:
     may_train: Mask  # by woman
     may_test: Mask
     follow_up: FollowUp
+    off_scale_share: float  # of the samples, which are left out as being from before a change of platform
     horizon_months: float | None
     rules: Rules
 
@@ -52,6 +54,11 @@ class Participants:
     @cached_property
     def patient_id(self) -> Objects:
         return np.asarray(self.visits.rows.patient_id[self.positions[self.cohort.last_visits]])
+
+    @property
+    def overstates_incidence(self) -> bool:
+        """A woman who stays well meets a new platform and loses her earlier screens. One who fell ill keeps hers."""
+        return self.settings.is_cohort and self.off_scale_share > MOST_OFF_SCALE
 
     def only(self, kept: Mask) -> "Participants":
         """Those visits, among which each woman must have one."""

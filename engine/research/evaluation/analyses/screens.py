@@ -46,7 +46,9 @@ class Screens:
 
 
 def screens_of(sample: Participants, outcome: Outcome, among: Mask | None = None) -> Screens | None:
-    """None if the arm gives no risks, or no case has a screen within a year of diagnosis."""
+    """None if the arm gives no risks, no case has a screen within a year of diagnosis, or the cohort is not whole."""
+    if sample.overstates_incidence:
+        return None
     risk = risk_from(outcome.log_factor, sample.prior)
     usable = known(risk).all(axis=0) & sample.is_screen & ~sample.is_past_closing & (True if among is None else among)
     soon = sample.window("within-1-year")

@@ -92,7 +92,7 @@ def _unit_tables(evaluation: Evaluation, unit: str) -> list[ReadableTable]:
         return [f"{level}%", *rates, *(value or "–" for value in values if note)]
 
     note, named = evaluation.population, [f"{level:g}" for level in levels]
-    if evaluation.settings.is_cohort and evaluation.is_serial and unit != "by-screen":
+    if note and evaluation.settings.is_cohort and evaluation.is_serial and unit != "by-screen":
         note += " Each person counts once, so a single screen's PPV is lower: see the figures by screen."
     last = evaluation.sample.last_screen_incidence
     if not evaluation.settings.is_cohort and last < evaluation.sample.assumed_incidence:

@@ -55,6 +55,8 @@ class Evaluation:
     @property
     def population(self) -> str:
         """What predictive values, workload and net benefit rest on."""
+        if self.sample.overstates_incidence:
+            return ""
         if self.settings.is_cohort:
             return "Cancers are counted as they came in this cohort."
         if math.isnan(incidence := self.sample.assumed_incidence):

@@ -1,5 +1,7 @@
 """An evaluation's findings, in plain sentences. They claim only what its design and its intervals support."""
 
+import math
+
 from engine.core.formatting import counted, listed, p_value
 from engine.methods.cutoff import CutoffCard
 from engine.research.evaluation.analyses.adjusted import BY_AGE, BY_SET, within
@@ -173,6 +175,8 @@ def _earliness(evaluation: Evaluation, best: Result) -> str:
             f"An alarm that stays on starts a median of {years} years before diagnosis, and cases have more years of "
             "such alarms than chance gives."
         )
+    elif figure(gain) and math.isnan(gain.lower):
+        sentences.append("There are too few cancers or controls to tell a lead time from chance.")
     elif figure(gain):
         sentences.append("It shows no lead time beyond what chance alarms give.")
     return " ".join(sentences)
