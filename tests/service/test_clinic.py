@@ -256,8 +256,20 @@ def test_a_transfer_names_an_abnormal_scan_that_she_left_unassessed(service, sto
     service.paste(table(yearly("A", "12 12")))
     for kind, on in (("scan-abnormal", "2021-03-05"), ("declined", "2021-03-10"), (stop, "2021-04-01")):
         service.record("A", kind, on, note="Noted")
+        assert len(RecallList.of(service.lab.overview(), "flagged", today()).women) == (kind != stop)
     said = str(handover_letter(service.lab, service.lab.overview(), Handover.TRANSFER, "A").content.paragraphs)
     assert ("Scan abnormal, 5 Mar 2021" in said, "Declined" in said) == (is_said, is_said)
+
+
+@pytest.mark.parametrize("is_corrected", [True, False])
+def test_a_referral_says_what_became_of_the_severe_result_behind_it(service, is_corrected):
+    service.paste(table(yearly("A", "12 900")))
+    if is_corrected:
+        service.amend(corrections.correct_result, "A", day("2021-03-01"), "CA125", "12", reason="Mistyped")
+    else:
+        service.sample("A", "2021-05-01", 12)
+    said = str(handover_letter(service.lab, service.lab.overview(), Handover.REFERRAL, "A").content.paragraphs)
+    assert "Her result of 1 Mar 2021 was Severe" in said and ("since changed" in said) == is_corrected
 
 
 def test_a_transfer_dates_her_next_test_and_gives_no_risk_once_that_has_no_meaning(service):

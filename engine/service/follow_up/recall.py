@@ -11,7 +11,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import DateFormat, counted, listed, one_in, quoted, spelling_key, written_date
 from engine.core.outputs import Column, Days, Reported, check_table_path, write_table
 from engine.core.progress import Progress
-from engine.domain.records import POPULATION
+from engine.domain.records import POPULATION, EventKind
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
 from engine.reports import clinic_wording
@@ -97,7 +97,7 @@ def members(women: Worklist, today: float, within: int) -> dict[str, Mask]:
         },
         "scan": (women.need >= Need.SCAN) & ~is_paused,
         "histology": known(women.histology_due_day),
-        "flagged": is_flagged,
+        "flagged": is_flagged | (is_called & (women.answer == EventKind.DECLINED.value)),
         "stopped": ~is_called | is_paused,
         "meeting": known(women.meeting_day),
         "surgery": known(women.surgery_day),

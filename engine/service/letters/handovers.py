@@ -16,7 +16,7 @@ from engine.domain.details import Detail
 from engine.domain.disease import Disease
 from engine.domain.facts import CASE
 from engine.domain.records import Event, EventKind
-from engine.pathway.calls import Finding, Need
+from engine.pathway.calls import CallState, Cause, Finding, Need
 from engine.pathway.clinic import last_recorded
 from engine.pathway.events import EVENT_WORDS, SCANS, STOPS
 from engine.pathway.worklist import Worklist
@@ -47,6 +47,7 @@ from engine.triage.standing import Standing
 
 _USUALLY_TO = {Handover.REFERRAL: "The consultant", Handover.TRANSFER: "The receiving service"}
 NO_REFERRAL = "No referral is on her record for this. Record one, so that she stays listed until its result is known."
+RESULT_CHANGED = "was Severe when we asked for her assessment, but our record of it has since changed."
 NO_TRANSFER = "Once the other service has accepted her, record that she is transferred."
 
 
@@ -146,9 +147,17 @@ def _where_she_stands(patient: Patient, her: Worklist, scan: str) -> list[str]:
     return said
 
 
-def _urgency(her: Worklist) -> list[str]:
-    is_urgent = her.need[0] == Need.ASSESSMENT and her.standing[0] == Standing.SEVERE
-    return ["This is urgent: her screening result is Severe."] if is_urgent else []
+def _urgency(patient: Patient, her: Worklist) -> list[str]:
+    """Say what result calls for her assessment, where her latest would not explain it."""
+    if her.need[0] != Need.ASSESSMENT:
+        return []
+    if her.standing[0] == Standing.SEVERE:
+        return ["This is urgent: her screening result is Severe."]
+    return [
+        f"{line.why} {RESULT_CHANGED if line.call.state == CallState.CAUSE_GONE else 'was Severe.'}"
+        for line in patient.calls
+        if line.call.is_open and line.call.need == Need.ASSESSMENT and line.call.cause == Cause.RESULT
+    ]
 
 
 def _why_she_is_referred(patient: Patient, her: Worklist, scan: str) -> list[str]:
@@ -207,7 +216,12 @@ def handover_letter(lab: Lab, overview: Overview, kind: Handover, patient_id: st
     text = (wording.usual_wordings(overview.disease) | settings.letters)[kind]
     scan = overview.disease.words.scan
     purpose = (_why_she_is_referred if kind == Handover.REFERRAL else _what_is_handed_over)(patient, needs, scan)
-    more = [_urgency(needs), purpose, *([each] for each in _figures(patient, history)), case_history.doubts(patient)]
+    more = [
+        _urgency(patient, needs),
+        purpose,
+        *([each] for each in _figures(patient, history)),
+        case_history.doubts(patient),
+    ]
     said = partial(overview.disease.people.reworded_throughout, users_words=patient.users_words)
     content = Letter(
         to=wording.address_lines("", to.strip() or consultant or _USUALLY_TO[kind]),

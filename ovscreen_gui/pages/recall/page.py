@@ -45,7 +45,7 @@ ABOUT = {
         "and if a correction takes away the cause of her request, someone must close it."
     ),
     "histology": "Each has had her operation, and stays here until her outcome is recorded: a cancer, or none.",
-    "flagged": "Everyone who needs more than routine screening, whenever it is due.",
+    "flagged": "Everyone who needs more than routine screening, whenever it is due, even if she declined it.",
     "stopped": "Not being called. A pause ends by itself; to end a stop, record that recall has resumed.",
     "meeting": "Each stays here until a decision is recorded. To add a woman, use Record on her page or on any list.",
     "surgery": "Each is still tested, and stays here until her operation is recorded or the plan is cancelled.",
