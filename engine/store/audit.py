@@ -209,6 +209,12 @@ def latest_work(connection: sa.Connection) -> str:
     return connection.scalar(work.order_by(audit.c.id.desc()).limit(1)) or ""
 
 
+def has_seal(connection: sa.Connection, start: str) -> bool:
+    """Say whether any record's seal starts in this way."""
+    found = sa.select(audit.c.id).where(audit.c.seal.startswith(start))
+    return connection.scalar(found.order_by(audit.c.id.desc()).limit(1)) is not None
+
+
 def first_broken_seal(connection: sa.Connection) -> int | None:
     """Find the first record that was altered outside OvScreen, or that follows a missing one."""
     previous = ""

@@ -17,7 +17,7 @@ from engine.service.lab import Lab
 from engine.service.link import running as link_running
 from engine.service.upkeep import background_backup, backup_passphrase
 from engine.service.upkeep.background_backup import back_up_in_background, is_under_way, keep_backed_up
-from engine.service.upkeep.backing_up import automatic_backups, is_behind, schedule_backups
+from engine.service.upkeep.backing_up import automatic_backups, daily_with_lost_work, is_behind, schedule_backups
 from engine.service.upkeep.backup_trouble import DAMAGED
 from engine.service.upkeep.restoring import restore
 from engine.store import backup_encryption, backups, locks, seals, sqlite
@@ -188,3 +188,18 @@ def test_a_lab_that_is_written_to_without_a_break_is_still_copied(signed, tmp_pa
     (copy := tmp_path / "copy").touch()
     signed.lab.database.backend.snapshot(copy, write)
     assert writes and sqlite.is_sound_snapshot(copy)
+
+
+def test_the_only_copies_of_a_days_work_outlast_going_back_to_an_earlier_backup(signed, run, tmp_path):
+    schedule(signed.lab, tmp_path / "disk")
+    run("backup", "--no-passphrase", "--out", earlier := tmp_path / "earlier.ovbackup")
+    signed.add(table(yearly("LATE", "12 13 400")))
+    signed.lab.database.backend.path.unlink()
+    assert run("restore", earlier).status == 0
+    assert daily_with_lost_work(signed.lab) == automatic_backups(signed.lab)[-1]
+    for name in ("One", "Two"):
+        assert run("letterhead", "--name", name).status == 0
+    for folder in (signed.lab.folder / "backups", tmp_path / "disk"):
+        (lost,) = folder.glob("*-lost-work.ovbackup")
+        assert len(list(folder.iterdir())) == 2
+        assert "LATE" in restored(lost, tmp_path).overview().worklist.patient_id

@@ -9,7 +9,7 @@ from engine.core.formatting import listed
 from engine.core.progress import Progress, silent
 from engine.service.lab import Lab
 from engine.service.sharing.signing_in import SharedLab
-from engine.service.upkeep.backing_up import backups_folder, hand_schedule_on
+from engine.service.upkeep.backing_up import backups_folder, daily_with_lost_work, hand_schedule_on
 from engine.service.upkeep.checking import check_lab
 from engine.store import backups
 from engine.store.lab_settings import BackupKey
@@ -30,7 +30,8 @@ def _can_put_away(path: Path, key: BackupKey | None) -> bool:
 
 def _refuse_to_lose_work(lab: Lab) -> None:
     key = lab.settings().backup_key
-    if names := [path.name for path in _plain_backups(lab) if not _can_put_away(path, key)]:
+    lost = None if key else daily_with_lost_work(lab)
+    if names := [path.name for path in _plain_backups(lab) if path == lost or not _can_put_away(path, key)]:
         raise RefusalError(
             f"Sharing leaves no unencrypted copy, but {listed(names)} in {backups_folder(lab)} may hold work that "
             "the lab does not.",

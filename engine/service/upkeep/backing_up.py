@@ -4,6 +4,7 @@ import datetime as dt
 import hashlib
 import os
 import platform
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +26,7 @@ SUFFIX = backups.SUFFIX
 DAILY_BACKUPS_KEPT, SCHEDULED_BACKUPS_KEPT = 7, 14
 # Beside the database and not in it: a path is one computer's, and a restored copy must not take the schedule over.
 SCHEDULE = "scheduled-backups.txt"
+_NAMED_FOR_WORK = re.compile(r"\d{4}-\d\d-\d\d-\d{6}-([0-9a-f]{8})-")
 
 
 def backups_folder(lab: Lab) -> Path:
@@ -128,7 +130,7 @@ class _Series:
     """One backup a day in a folder. Each is named for the last change that it holds, and today's is replaced."""
 
     def __init__(self, lab: Lab, folder: Path, occasion: str, days_kept: int) -> None:
-        self._folder, self._days_kept, self._today = folder, days_kept, str(dt.date.today())
+        self._lab, self._folder, self._days_kept, self._today = lab, folder, days_kept, str(dt.date.today())
         with lab.database.reading() as connection:
             self.latest_work = audit.latest_work(connection)[:8]
         self._ending = f"-{self.latest_work}-{occasion}{SUFFIX}"
@@ -142,7 +144,17 @@ class _Series:
         found = (each for each in self._made if each.name.endswith(self._ending) and each.name.startswith(start))
         return next(found, None)
 
+    def with_lost_work(self) -> Path | None:
+        """Give the latest backup if the lab lacks some of its work, as it does after going back to an earlier one."""
+        if not (self._made and (named := _NAMED_FOR_WORK.match(self._made[-1].name))):
+            return None
+        with self._lab.database.reading() as connection:
+            return None if audit.has_seal(connection, named[1]) else self._made[-1]
+
     def renew(self, write: Callable[[Path], None]) -> Path:
+        if lost := self.with_lost_work():  # it may be the only copy, so it leaves the series and stays
+            lost.replace(lost.with_stem(f"{lost.stem}-lost-work"))
+            self._made.remove(lost)
         path = self._folder / f"{dt.datetime.now():%Y-%m-%d-%H%M%S}{self._ending}"
         write(path)
         kept = [each for each in self._made if not each.name.startswith(self._today)][1 - self._days_kept :]
@@ -154,6 +166,10 @@ class _Series:
 
 def _daily_series(lab: Lab) -> _Series:
     return _Series(lab, backups_folder(lab), "daily", DAILY_BACKUPS_KEPT)
+
+
+def daily_with_lost_work(lab: Lab) -> Path | None:
+    return _daily_series(lab).with_lost_work()
 
 
 def _scheduled_series(lab: Lab, folder: Path) -> _Series:
