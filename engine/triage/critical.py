@@ -1,6 +1,7 @@
 """Critical results: a protocol's rules that hold under any model, and for a visit with no score."""
 
 from collections.abc import Iterator
+from math import isnan
 from statistics import median
 from typing import NamedTuple
 
@@ -87,9 +88,9 @@ def earlier_results(visits: Visits, marker: str, among: Mask | bool, times_lowes
     )
     chosen = np.flatnonzero(possible & among)
     for visit, first in zip(chosen.tolist(), np.searchsorted(rows.woman, rows.woman[chosen]).tolist(), strict=True):
-        before = first + np.flatnonzero(known(accepted[first:visit]))
-        if len(before) and reaches(values[visit], times_lowest * accepted[before].min()):
-            yield Earlier(visit, values[visit], before.tolist(), accepted[before].tolist())
+        before = {place: each for place, each in enumerate(accepted[first:visit].tolist(), first) if not isnan(each)}
+        if before and reaches(values[visit], times_lowest * min(before.values())):
+            yield Earlier(visit, values[visit], list(before), list(before.values()))
 
 
 def _far_risen(visits: Visits, rules: SupportingRules) -> tuple[Mask, Mask]:

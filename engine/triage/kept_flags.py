@@ -90,15 +90,16 @@ def kept_while_up(visits: Visits, category: Ints, ways: list[Up]) -> Iterator[Fl
 
 def unrepeated(visits: Visits, rules: SupportingRules) -> tuple[Ints, Mask]:
     """For each visit without the marker, give her last with it if that was raised, or -1; and if a review followed."""
-    rows = visits.rows
-    is_high = is_above(visits, rules.marker, rules.rise_level) | up_since_a_leap(visits, rules.marker)[0]
-    is_high |= reaches(concentrations(visits, rules.marker), rules.elevated_level)  # a disease may have no rise_level
-    is_reviewed = np.zeros(len(visits), dtype=bool)
-    if not is_high.any():
+    rows, is_reviewed = visits.rows, np.zeros(len(visits), dtype=bool)
+    if rules.marker not in visits.results:
         return np.full(len(visits), -1), is_reviewed
     is_measured = known(visits.results[rules.marker].value)
-    last = previous_row(rows.woman, is_measured & rows.accepted)
-    last[is_measured | ~is_high[last]] = -1
+    last = np.where(is_measured, -1, previous_row(rows.woman, is_measured & rows.accepted))
+    if (last < 0).all():
+        return last, is_reviewed
+    is_high = is_above(visits, rules.marker, rules.rise_level) | up_since_a_leap(visits, rules.marker)[0]
+    is_high |= reaches(concentrations(visits, rules.marker), rules.elevated_level)  # a disease may have no rise_level
+    last[~is_high[last]] = -1
     for visit in np.flatnonzero(last >= 0).tolist():
         is_reviewed[visit] = rows.time[last[visit]] <= last_review_before(visits, visit)
     return last, is_reviewed

@@ -38,9 +38,10 @@ from engine.methods.compiled import TINY, kernel, record
 
 # The benign weights add up to 1, so those of a rise add up to the Bayes factor.
 BELIEF = record("weight baseline variance")
-# One way to her next result, which it expects to be N(mean, 1 / precision). `benign` and `rising` are the chances
-# that this way leaves her in such a state. `gain` is Kalman's, and `narrowed` her baseline's variance after the result.
-FORECAST = record("weight mean precision benign rising gain narrowed", integers="level opening rung")
+# One way to her next result, which it expects to be N(mean, 1 / precision). `chance` is the weight of the belief that
+# it came from, and `weight` that over its SD. `benign` and `rising` are the chances that this way leaves her in such a
+# state. `gain` is Kalman's. Once the result is in, it has that `density`, and her baseline is N(baseline, narrowed).
+FORECAST = record("chance weight mean precision benign rising gain narrowed density baseline", integers="level opening rung")
 MOST_FORECASTS = LEVELS * OPENINGS * RUNGS
 
 LOWEST_EXPONENT = -300.0  # keeps a weight above 0, however wild the result
@@ -95,7 +96,7 @@ def forecast(
                 each.precision = 1 / (own_variance + lever * lever * before.variance)
                 each.gain = lever * before.variance * each.precision
                 each.narrowed = before.variance * own_variance * each.precision
-                each.weight = before.weight * math.sqrt(each.precision)
+                each.chance, each.weight = before.weight, before.weight * math.sqrt(each.precision)
                 each.benign, each.rising = 0.0, chances[opening, rung, RISING]
                 for state in range(RISING):
                     each.benign += chances[opening, rung, state]
@@ -129,7 +130,7 @@ def _rising_log_factor(forecasts: Array, result: float, unit: float) -> float:
     total = expected = 0.0
     for index in range(len(forecasts)):
         way = forecasts[index]
-        chance = way.weight / math.sqrt(way.precision) * way.benign
+        chance = way.chance * way.benign
         total, expected = total + chance, expected + chance * way.mean
     here = expected / total
     side, stride = math.copysign(1.0, result - here), FIRST_STRIDE
@@ -146,15 +147,22 @@ def _rising_log_factor(forecasts: Array, result: float, unit: float) -> float:
 def update(belief: Array, forecasts: Array, chances: Floats, result: float, sums: Floats) -> None:
     """Take her result into the `belief`. `sums` is shaped (LEVELS, STATES, 3), and is scratch."""
     sums.fill(0.0)
-    for index in range(len(forecasts)):
-        way = forecasts[index]
-        density = _weighted_density(way, result)
-        baseline = belief[way.level, OPENING_STATES[way.opening]].baseline + way.gain * (result - way.mean)
+    for first in range(0, len(forecasts), RUNGS):  # the rungs of one opening are listed together
+        level, opening = forecasts[first].level, forecasts[first].opening
+        before = belief[level, OPENING_STATES[opening]].baseline
+        for rung in range(RUNGS):
+            way = forecasts[first + rung]
+            way.density, way.baseline = _weighted_density(way, result), before + way.gain * (result - way.mean)
         for state in range(STATES):
-            weight = density * chances[way.opening, way.rung, state]
-            sums[way.level, state, 0] += weight
-            sums[way.level, state, 1] += weight * baseline
-            sums[way.level, state, 2] += weight * (baseline * baseline + way.narrowed)
+            total = baseline = square = 0.0
+            for rung in range(RUNGS):
+                way = forecasts[first + rung]
+                weight = way.density * chances[opening, rung, state]
+                total, baseline = total + weight, baseline + weight * way.baseline
+                square += weight * (way.baseline**2 + way.narrowed)
+            sums[level, state, 0] += total
+            sums[level, state, 1] += baseline
+            sums[level, state, 2] += square
     benign = 0.0
     for level in range(LEVELS):
         for state in range(RISING):
