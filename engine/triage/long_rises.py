@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from statistics import median
 
 import numpy as np
@@ -58,10 +59,15 @@ def last_review_before(visits: Visits, visit: int) -> float:
     return max((e.time for e in events if e.kind in REVIEWS and e.time < rows.time[visit]), default=-np.inf)
 
 
+def _new_highs(values: list[float]) -> list[bool]:
+    """Say of each value after the first whether it is above all before it."""
+    return [high > before for before, high in pairwise(accumulate(values, max))]
+
+
 def _has_risen_gradually(values: list[float]) -> bool:
     """Say whether the last value is the third or a later new high, and a step above the first."""
-    is_new_high = np.diff(np.maximum.accumulate(values)) > 0
-    return bool(is_new_high[-1] and is_new_high.sum() >= GRADUAL_HIGHS and reaches(values[-1], STEP_RATIO * values[0]))
+    is_new_high = _new_highs(values)
+    return bool(is_new_high[-1] and sum(is_new_high) >= GRADUAL_HIGHS and reaches(values[-1], STEP_RATIO * values[0]))
 
 
 def is_level(values: list[float]) -> bool:
@@ -77,7 +83,7 @@ def _long_rises_of(visits: Visits, marker: str, level: float, may_be_far_up: Mas
     for visit, value, earlier_visits, earlier in earlier_results(visits, marker, is_high, FALL_RATIO * STEP_RATIO):
         lowest, last_review = min(earlier), last_review_before(visits, visit)
         rises.is_level[visit] = is_level([*earlier, value])
-        if len(highs := np.flatnonzero(rises.is_gradual_high[earlier_visits])):
+        if highs := [place for place, each in enumerate(earlier_visits) if rises.is_gradual_high[each]]:
             high, since = earlier_visits[highs[-1]], [*earlier[highs[-1] :], value]
             rises.is_near_high[visit] = is_near = not reaches(FALL_RATIO * since[0], min(since))
             rises.has_outgrown_review[visit] = is_near and rises.has_outgrown_review[high] and times[high] > last_review
@@ -85,14 +91,20 @@ def _long_rises_of(visits: Visits, marker: str, level: float, may_be_far_up: Mas
             continue
         rises.is_up[visit] = True
         rises.is_far_up[visit] = may_be_far_up[visit] and reaches(value, FAR_UP * lowest)
-        was_low = ~reaches(np.array(earlier), STEP_RATIO * lowest) & ~is_high[earlier_visits]
-        start = np.flatnonzero(was_low | (np.array(earlier) == lowest))[-1]
-        is_new_high = np.diff(np.maximum.accumulate([*earlier[start:], value])) > 0
+        start = next(
+            place
+            for place in reversed(range(len(earlier)))
+            if earlier[place] == lowest
+            or not (is_high[earlier_visits[place]] or reaches(earlier[place], STEP_RATIO * lowest))
+        )
+        is_new_high = _new_highs([*earlier[start:], value])
         is_slow = rises.is_far_up[visit] and ages[visit] - ages[earlier_visits[start]] > GRADUAL_YEARS
-        is_step_from_high = is_high[earlier_visits].all() and reaches(value, STEP_RATIO * median(earlier))
+        is_step_from_high = all(is_high[each] for each in earlier_visits) and reaches(
+            value, STEP_RATIO * median(earlier)
+        )
         highs_needed = GRADUAL_HIGHS if may_be_far_up[visit] else GRADUAL_HIGHS + 1
-        is_gradual = is_new_high.sum() >= highs_needed or is_slow or is_step_from_high
-        reviewed = np.flatnonzero(times[earlier_visits] <= last_review)
+        is_gradual = sum(is_new_high) >= highs_needed or is_slow or is_step_from_high
+        reviewed = [place for place, each in enumerate(earlier_visits) if times[each] <= last_review]
         outgrows_review = len(reviewed) > 0 and _has_risen_gradually([*earlier[reviewed[-1] :], value])
         rises.has_outgrown_review[visit] |= outgrows_review
         rises.is_gradual_high[visit] = (is_new_high[-1] and is_gradual) or outgrows_review

@@ -41,7 +41,9 @@ BELIEF = record("weight baseline variance")
 # One way to her next result, which it expects to be N(mean, 1 / precision). `chance` is the weight of the belief that
 # it came from, and `weight` that over its SD. `benign` and `rising` are the chances that this way leaves her in such a
 # state. `gain` is Kalman's. Once the result is in, it has that `density`, and her baseline is N(baseline, narrowed).
-FORECAST = record("chance weight mean precision benign rising gain narrowed density baseline", integers="level opening rung")
+FORECAST = record(
+    "chance weight mean precision benign rising gain narrowed density baseline", integers="level opening rung"
+)
 MOST_FORECASTS = LEVELS * OPENINGS * RUNGS
 
 LOWEST_EXPONENT = -300.0  # keeps a weight above 0, however wild the result
