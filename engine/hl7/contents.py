@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from engine.core.formatting import listed, quoted
 from engine.hl7.segments import Message, Segment, padded
+from engine.hl7.unread_fields import Unread
 
 RESULTS = ("ORU^R01", "ORU")
 UPDATES = ("ADT^A08", "ADT^A31")
@@ -15,6 +16,9 @@ _RECORD_NUMBERS = ("MR", "MRN")
 _NATIONAL_NUMBERS = ("NH", "NI", "SS", "JHN", "CHI")  # and any that starts with NN or NHS
 _MAY_BE_SCREENED = ("", "O", "P", "R", "C", "N", "U", "OP", "OUTPATIENT", "AMB")  # and any other class is asked about
 _DISCHARGED_DEAD = ("20", "40", "41", "42", "79")  # HL7's table 0112, and the NHS's destinations
+# Table 0112's homes and hospitals. Any other code is asked about, as is one of these with a sender's own words.
+_DISCHARGED_ALIVE = ("01", "02", "03", "04", "05", "06", "07", "08", "09", "30")
+_WENT_HOME = ("home", "discharged home", "discharged to home", "discharged to home or self care (routine discharge)")
 _SAID_DEAD = re.compile(r"\b(?:died|dead|death|deceased|exp|expired)\b", re.IGNORECASE)  # beside a sender's own code
 _CANCELLING = ("CA", "OC", "CR")  # HL7's tables 0119 and 0038
 _PLACES_OF_THE_ILL = {"E": "an emergency department", "I": "a ward", "B": "a maternity ward"}  # HL7's table 0004
@@ -113,6 +117,7 @@ class Patient:
     others: list[Segment] = field(default_factory=list)  # that are not read, such as a Z segment
     is_only_her_death: bool = False  # that is taken from the message
     is_refused: bool = False  # so that only a result that may be critical is taken
+    unread: Unread = ()  # if there is any, it alone is taken from the message
 
     @property
     def names(self) -> tuple[str, str]:
@@ -132,11 +137,24 @@ class Patient:
 
     @property
     def death(self) -> str:
-        """Its date, or else whatever says that she has died."""
-        is_discharged_dead = self.visit.first(36) in _DISCHARGED_DEAD or _SAID_DEAD.search(self.visit.prose(36))
-        is_certified = any(each.name == "PDA" and any(map(each.prose, (1, 2, 4, 5))) for each in self.others)
-        otherwise = "Y" if is_discharged_dead or is_certified else ""
-        return self.segment.first(29) or self.segment.first(30).upper().replace("N", "") or otherwise
+        """Its date, or "Y", or else whatever is not known to mean that she is alive."""
+        of_deaths = [each for each in self.others if each.name == "PDA"]
+        is_certified = any(each.prose(n) not in ("", "N") for each in of_deaths for n in range(1, len(each.fields)))
+        flag, discharge = self.segment.first(30).upper(), _death_on_discharge(self.visit)
+        if is_certified or "Y" in (flag, discharge):
+            return self.segment.first(29) or "Y"
+        return self.segment.first(29) or "; ".join(filter(None, ["" if flag == "N" else flag, discharge]))
+
+
+def _death_on_discharge(visit: Segment) -> str:
+    if not (written := visit.prose(36)):
+        return ""
+    code, text, system = visit.components(36, 3)
+    if code in _DISCHARGED_DEAD or _SAID_DEAD.search(written):
+        return "Y"
+    is_standard = code in _DISCHARGED_ALIVE and (not text or system == "HL70112")
+    is_alive = is_standard or (text or code).casefold() in _WENT_HOME
+    return "" if is_alive else f"Discharge code {' '.join(filter(None, (code, text))) or written}"
 
 
 def numbers_in(*segments: Segment) -> set[str]:
@@ -208,6 +226,8 @@ def patients_in(message: Message) -> list[Patient]:
         if segment.name == "PID" or (not groups and segment.name in ("OBR", "OBX", "ORC")):
             groups.append([])
         (groups[-1] if groups else of_all).append(segment)
+    if not groups and any(each.name in ("SPM", "MRG") for each in of_all):  # these name a sample or an ID by themselves
+        groups, of_all = [of_all], []
     absent = message.header._replace(fields=[""])
     return [_grouped(each, of_all, absent) for each in groups]
 

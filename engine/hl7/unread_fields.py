@@ -19,6 +19,8 @@ _READ = {
     "OBX": (2, 3, 5, 6, 8, 11, 14),
     "SPM": (2, 4, 17, 18, 21, 24),
 }
+# Only the first repeat of these is read, so one that has more is unread.
+_READ_ONCE = {"PV1": (2, 36), "ORC": (29,), "OBR": (4, 7, 25), "OBX": (3, 6, 11), "SPM": (4, 17)}
 # These number, time or route something, name a person or a place, or are her demographics or a reference range.
 _HARMLESS = {
     "MSH": (1, 2, 5, 6, 8, 13, 17, *range(19, 26)),
@@ -35,7 +37,7 @@ _HARMLESS = {
 _KNOWN_CODES = {  # with any other code, the field is unread
     ("PID", 31): ("N",),  # her identity is not unknown
     ("PV1", 4): ("R", "C"),  # routine or elective
-    ("ORC", 1): ("RE", "NW", "SC", "OK", "CN", "CA", "OC", "CR"),
+    ("ORC", 1): ("RE", "NW", "SC", "OK", "SN", "NA", "SR", "CN", "CA", "OC", "CR"),
     ("ORC", 5): ("CM", "IP", "SC", "A", "CA"),
     ("OBR", 11): ("A", "G", "L", "O", "P", "S"),  # who was to take the sample
     ("NTE", 2): ("L", "P", "O"),  # who wrote it
@@ -75,7 +77,8 @@ def _open_fields(name: str, count: int) -> list[int]:
 def _said_by(name: str, field: int, text: str, delimiters: Delimiters, encoding: str) -> str:
     """Most fields say the same in every message, so each text is taken apart once."""
     alone = Segment(0, [name, *text.split(delimiters.field)], delimiters, encoding)
-    return "" if alone.first(1) in _KNOWN_CODES.get((name, field), ()) else in_words(alone, range(1, len(alone.fields)))
+    is_known = all(each[0] in _KNOWN_CODES.get((name, field), ()) for each in alone.repeats(1))
+    return "" if is_known and len(alone.fields) == 2 else in_words(alone, range(1, len(alone.fields)))
 
 
 def unread_fields(segment: Segment) -> Unread:
@@ -85,9 +88,11 @@ def unread_fields(segment: Segment) -> Unread:
         return ()
     if len(fields) > LAST_FIELD:
         fields = [*fields[:LAST_FIELD], segment.delimiters.field.join(fields[LAST_FIELD:])]
+    mark = segment.delimiters.repeat
+    repeated = [field for field in _READ_ONCE.get(name, ()) if field < len(fields) and mark in fields[field]]
     return tuple(
         (f"{name}-{field}", words)
-        for field in _open_fields(name, len(fields))
+        for field in _open_fields(name, len(fields)) + repeated
         if fields[field] and (words := _said_by(name, field, fields[field], segment.delimiters, segment.encoding))
     )
 

@@ -66,18 +66,19 @@ def _observations(data: ReportData, pdf: bytes, people: People) -> Iterator[_Obs
 
 
 def report_message(
-    report: IssuedReport, first_number: str, pdf: bytes, link: LinkSettings, lab_name: str, disease: Disease
+    report: IssuedReport, superseded: Sequence[str], pdf: bytes, link: LinkSettings, lab_name: str, disease: Disease
 ) -> bytes:
-    """Write it, the same each time. `first_number` is that of the report at the start of its chain of amendments."""
+    """Write it, the same each time. `superseded` are the reports whose place it takes, the latest first."""
     data, marks, signature = report.data, Delimiters(), report.signature
     signed, taken = timestamp(signature.at), _date(data.sample.date, data.sample.minute_taken)
-    status = "C" if data.replaces else "F"
+    status, first_number = ("C", superseded[-1]) if superseded else ("F", report.number)
+    replaced = data.replaces or superseded[:1]
     header = {3: "OvScreen", 4: lab_name, 5: link.receiver, 7: signed, 10: report.number, 12: "2.5.1"}
     mode = {11: "T" if link.takes_tests else "P", 18: "UNICODE UTF-8"}
     her = {3: [data.patient_id, "", "", link.id_authority, "MR"], 5: _family_and_given(data.name)}
     order = {3: [first_number, "OvScreen"], 4: ["OVSCREEN", "Screening risk", OWN_CODES]}
     notes = [
-        f"This report replaces {', '.join(data.replaces)}." if data.replaces else "",
+        f"This report replaces {', '.join(replaced)}." if replaced else "",
         signature.reason,
         f"Report {report.number}, authorised by {signature.who}.",
         SIMULATED if data.model and data.model.is_simulated else "",

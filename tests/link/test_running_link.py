@@ -6,6 +6,7 @@ import datetime as dt
 import ipaddress
 import socket
 import ssl
+import time
 from contextlib import closing
 
 import hl7
@@ -48,6 +49,7 @@ from engine.service.upkeep.backing_up import back_up_automatically, schedule_bac
 from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
 from engine.service.upkeep.checking import check_lab
 from engine.store import backup_encryption
+from engine.store.permissions import Permission
 from throwaway_server import free_port
 
 
@@ -222,6 +224,35 @@ def test_a_report_does_not_ask_its_reader_to_settle_a_held_row(ada, tmp_path, va
     ada.sign("A")
     (sent,) = sending.reports_to_send(ada.lab, link, sending.OUTBOX)
     assert (b"is checking a result." in sent.content, b"dismiss" in sent.content) == (True, False)
+
+
+def test_each_report_on_one_sample_takes_the_place_of_the_one_before(ada, tmp_path):
+    link, feed = set_link(ada.lab, outbox=tmp_path / "out"), Feed(ada.lab)
+    found = []
+    for sent in (result(14), result(41, "C"), result(13, date="20230601")):
+        feed.send(sent)
+        number = ada.sign("A").number
+        (outgoing,) = sending.reports_to_send(ada.lab, link, sending.OUTBOX)
+        sending.record_attempt(ada.lab, outgoing.line, State.SENT, "")
+        found.append((number, *(hl7.parse(outgoing.content)[field] for field in ("OBR.F3.R1.C1", "OBR.F25"))))
+    first, second, third = (each[0] for each in found)
+    assert found == [(first, first, "F"), (second, first, "C"), (third, third, "F")]
+
+
+def test_a_burst_is_not_read_a_message_at_a_time(ada, monkeypatch):
+    rounds = []
+
+    def slowly(lab):
+        with lab.database.changing(Permission.RECEIVE, keep=False):
+            rounds.append(time.sleep(0.1))
+        return 1
+
+    monkeypatch.setattr(link_running, "read_unread", slowly)
+    set_link(ada.lab, listen=str(port := free_port()))
+    with running(ada.lab):
+        wait_for(lambda: rounds)
+        send_over_mllp(port, *(result(12) for _ in range(40)))
+        assert len(rounds) < 15
 
 
 def test_a_sender_that_stalls_or_sends_too_much_holds_nobody_up(ada, monkeypatch):

@@ -64,6 +64,8 @@ def test_an_ordinary_feed_is_settled_in_one_step_and_then_only_new_words_are_sho
     ("segments", "said"),
     [
         ((obr(), obx(14), "SPM|1|||SER|||||||Q"), "SPM-11"),
+        ((obr(), obx(14), "SPM|1|||SER|||||||P~Q"), "SPM-11"),
+        ((obr(), obx(14, "F~W")), "OBX-11"),
         ((obr(), obx(14), "SPM|1|||SER", "SPM|2|||XYZ"), "Extra SPM"),
         ((obr(), obx(14), obr(), SODIUM, "SPM|1|||XYZ"), "Extra SPM"),
         (("DG1|1||C56", obr(), obx(14)), "DG1"),

@@ -199,6 +199,7 @@ class Line(NamedTuple):
     markers: tuple[str, ...] = ()  # that it is, or may be, a result of
     is_an_order: bool = False  # with no observation
     written: tuple[str, str] = ("", "")  # when its order was reported, and when its message was made
+    is_unknown: bool = False  # a result that is not known to be of a marker, or of anything else
 
 
 def _is_in_words(segment: Segment) -> bool:
@@ -294,6 +295,13 @@ def _words_in_place_of_results(order: Order, sender: str, tests: Tests) -> list[
     return [*order.notes, *said]
 
 
+def is_without_a_result(order: Order, sender: str, tests: Tests) -> bool:
+    """Say whether no row of a marker could carry what it says of its sample, and nothing else is measured in it."""
+    if not order.observations:
+        return order.status != "X" and not tests.of(sender, order.segment, 4).alike
+    return bool(_words_in_place_of_results(order, sender, tests))
+
+
 def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: list[str], tests: Tests) -> Iterator[Line]:
     message, title = received.message, received.title
     ordered = tests.of(message.sender, order.segment, 4)
@@ -320,11 +328,35 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
             row = _as_a_result(
                 sample, message, order, segment, test, [*notes, *each.notes] if test.alike else each.notes
             )
-            yield Line(title, segment.number, row, True, test.alike)
+            yield Line(title, segment.number, row, True, test.alike, is_unknown=not (test.alike or test.is_another))
 
 
-def _lines_of_her_orders(her: Row, received: Received, patient: Patient, tests: Tests) -> Iterator[Line]:
+def _said_in(patient: Patient, order: Order, sender: str, tests: Tests) -> Iterator[str]:
+    """Give all the words of an order but those of its markers' own observations."""
+    yield from (*patient.notes, *order.notes, order.segment.prose(13))
+    for each in order.observations:
+        if not (test := tests.of(sender, each.segment, 3)).alike:
+            yield from each.notes
+            is_unasked = test.is_another or each.segment.first(2).upper() in _NO_NUMBERS
+            yield cell_text(_value(each.segment)) if is_unasked and _is_in_words(each.segment) else ""
+
+
+def _hear_of_a_level(lines: list[Line], own: Line, marker: str, words: str) -> None:
+    """Words anywhere may give a marker's result. Put them beside that result, or else hold them in its place."""
+    sample = own.row
+    its = [at for at, each in enumerate(lines) if marker in each.markers and each.row.sample_date == sample.sample_date]
+    for at in its:
+        if words not in (row := lines[at].row).comment and words != cell_text(row.result):
+            lines[at] = lines[at]._replace(row=row._replace(comment=f"{row.comment} {words}".strip()))
+    if not its:
+        result = Fault(words, f"A note on something else may give her {marker}: {quoted(words)}.")
+        row = sample._replace(test=marker, result=result, result_status=Stage.FINAL)
+        lines.append(own._replace(sheet=f"{own.sheet}, a note on {marker}", row=row, markers=(marker,)))
+
+
+def _lines_of_her_orders(her: Row, received: Received, patient: Patient, tests: Tests) -> list[Line]:
     orders = [(order, _of_the_order(her, patient, order)) for order in patient.orders]
+    lines, levels = list[Line](), list[tuple[Line, str, str]]()
     for order, sample in orders:
         notes = _notes_of_the_sample(patient, order)
         for other, its_sample in orders:
@@ -333,9 +365,13 @@ def _lines_of_her_orders(her: Row, received: Received, patient: Patient, tests: 
         written = order.segment.first(22), received.message.header.first(7)
         if unread := _unread_beside(received.message.header, patient, order):
             sample = sample._replace(unread=unread)
-        yield from (
-            line._replace(written=written) for line in _lines_of_an_order(sample, received, order, notes, tests)
-        )
+        lines += (line._replace(written=written) for line in _lines_of_an_order(sample, received, order, notes, tests))
+        for words in filter(None, _said_in(patient, order, received.message.sender, tests)):
+            own = Line(received.title, order.segment.number, sample, written=written)
+            levels += [(own, marker, words) for marker in tests.given_a_level_in(words)]
+    for each in levels:
+        _hear_of_a_level(lines, *each)
+    return lines
 
 
 def _may_be_critical(line: Line, tests: Tests) -> bool:
@@ -347,6 +383,9 @@ def _may_be_critical(line: Line, tests: Tests) -> bool:
 def lines_of(received: Received, patient: Patient, authority: str, tests: Tests) -> Iterator[Line]:
     """Give the rows of one patient in a message."""
     her, pid = _of_her(patient, authority), patient.segment
+    if patient.unread:
+        yield Line(f"{received.title}, other news", pid.number, Row(her.patient_id, unread=patient.unread), False)
+        return
     lines = _lines_of_her_orders(her, received, patient, tests)
     if patient.is_refused:  # its status holds each, and the usual checks then raise the alarm
         critical = (line for line in lines if _may_be_critical(line, tests))

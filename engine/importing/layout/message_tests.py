@@ -50,6 +50,11 @@ class Tests:
         """Say whether some words speak of any marker."""
         return bool(self._vocabulary.markers_in(text))
 
+    def given_a_level_in(self, text: str) -> list[str]:
+        """List the markers that some words name, if those words may also give a result."""
+        named = self._vocabulary.markers_in(text) if text else []
+        return named if named and level_in_comment(text, self._vocabulary.spellings, any_number=True) else []
+
     def may_be_critical(self, alike: Sequence[str], result: str, unit: str, flag: str, beside: Sequence[str]) -> bool:
         """Pick out an observation for the checks to judge. An unknown test's words count only if they name a marker."""
         for marker, level in self._critical:

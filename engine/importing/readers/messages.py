@@ -10,6 +10,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, shortened
 from engine.core.progress import Progress
 from engine.hl7.contents import MERGES, Patient, deaths_among, patients_in, refused_among, why_unsupported
+from engine.hl7.other_news import may_move_records
 from engine.hl7.segments import Message, has_segments, parse, split
 
 LARGEST_FILE_OF_MESSAGES = 200_000_000
@@ -67,6 +68,8 @@ def read_messages(name: str, digest: str, content: bytes, progress: Progress) ->
             found.received.append(Received(number, message, heard))
         if message.kind in MERGES:
             found.unread[f"of the kind {message.kind}, whose merge of IDs must be made with Amend"] += 1
+        elif why_unsupported(message) and any(may_move_records(message, each) for each in patients):
+            found.unread[f"of the kind {message.kind}, which may move records that must then be moved with Amend"] += 1
         elif why_unsupported(message):
             found.unread[f"of the kind {message.kind}, in version {message.header.first(12) or 'unknown'}"] += 1
         elif not patients:

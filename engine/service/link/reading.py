@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -19,12 +20,12 @@ from engine.hl7.contents import (
     chosen_id,
     deaths_among,
     patients_in,
-    refused_among,
     why_unsupported,
 )
-from engine.hl7.segments import parse
+from engine.hl7.other_news import is_only_progress, may_move_records, unread_news, words_in
+from engine.hl7.segments import Message, parse
 from engine.importing.cell_parsers.headers import Vocabulary
-from engine.importing.layout.message_rows import Line, lines_of
+from engine.importing.layout.message_rows import Line, is_without_a_result, lines_of
 from engine.importing.layout.message_tests import Tests
 from engine.importing.options import ImportOptions
 from engine.importing.plan import Plan
@@ -56,12 +57,18 @@ class _Reading:
     lines: list[Line] = field(default_factory=list)
     named: set[str] = field(default_factory=set)  # the orders and samples of which its news is not read
 
+    def wait(self, why: str, *women: str) -> None:
+        """Keep it for a person. These women are not reassured meanwhile."""
+        self.state = State.FAILED
+        self.told += [why] if why else []
+        self.patient_ids += women
+
 
 def _in_short(lines: list[Line]) -> str:
     rows = [line.row for line in lines]
     return listed(
         [
-            f"{row.test} {cell_text(row.result)} of {cell_text(row.sample_date)}" if row.test else "her death"
+            f"{row.test} {cell_text(row.result)} of {cell_text(row.sample_date)}" if row.test else "she may have died"
             for row in rows
         ]
     )
@@ -116,7 +123,8 @@ class _Sorter:
         whose = self._register.whose(patient)
         lines = list(lines_of(received, patient, self._link.id_authority, self._tests))
         of_markers = [line for line in lines if self._needed.intersection(line.markers)]
-        if whose == Whose.OWN or (of_markers and (enrols or whose == Whose.MAY_BE_OWN)):
+        may_be_hers = whose == Whose.MAY_BE_OWN and (of_markers or any(line.is_unknown for line in lines))
+        if whose == Whose.OWN or may_be_hers or (of_markers and enrols):
             received.patients.append(patient)
             reading.lines += lines
             reading.patient_ids.append(self._register.id_in(patient))
@@ -127,37 +135,65 @@ class _Sorter:
         if whose == Whose.MAY_BE_OWN:
             self._hear_of_a_death(reading, received, patient)
 
-    def _doubt_its_samples(self, reading: _Reading, patient: Patient) -> None:
-        """What cannot be read of a sample may cancel or correct it, so a person must see it."""
-        if self._register.whose(patient) == Whose.STRANGER:
-            return
+    def _doubt_its_samples(self, reading: _Reading, patient: Patient) -> bool:
+        """What is not read of a sample may cancel or correct it, unless it only says how its order is getting on.
+
+        Returns whether it names one of hers in that routine way.
+        """
         reading.named |= patient.numbers
         her = self._register.current_id.get(self._register.id_in(patient), "")
-        for sample_id, owner in samples_named(self._connection, patient, her):
-            reading.state = State.FAILED
-            reading.patient_ids.append(owner)
-            reading.told.append(f"It names the sample {quoted(sample_id)} of {owner}, and may cancel or correct it.")
+        samples, said = samples_named(self._connection, patient, her)
+        if all(owner == her for _, owner in samples) and is_only_progress(patient) and words_in(patient) <= said:
+            return bool(samples)
+        for sample_id, owner in samples:
+            reading.wait(f"It names the sample {quoted(sample_id)} of {owner}, and may cancel or correct it.", owner)
+        return False
+
+    def _take(self, reading: _Reading, message: Message, patient: Patient, lines: list[Line]) -> None:
+        reading.received = reading.received or Received(reading.key, message, [])
+        reading.received.patients.append(patient)
+        reading.lines += lines
+        reading.patient_ids.append(self._register.id_in(patient))
+
+    def _look_through(self, reading: _Reading, message: Message, patient: Patient, is_refused: bool) -> None:
+        """See to all that is not read of one who may be the lab's. Only what is known to be harmless is passed over."""
+        whose, blank = self._register.whose(patient), Received(reading.key, message, [])
+        lines_of_hers = partial(lines_of, blank, authority=self._link.id_authority, tests=self._tests)
+        is_of_her_sample, measured = False, {line.row.sample_id for line in reading.lines if line.markers}
+        others = (each for each in patient.orders if each.sample_id not in measured)
+        if is_refused or not patient.identifiers:
+            is_of_her_sample = self._doubt_its_samples(reading, patient)
+        elif orders := [each for each in others if is_without_a_result(each, message.sender, self._tests)]:
+            self._doubt_its_samples(reading, replace(patient, orders=orders, others=[]))
+        if is_refused and any(order.observations for order in patient.orders):
+            is_of_a_marker = any(line.markers for line in lines_of_hers(patient))
+            if is_of_a_marker or not message.kind.startswith("ADT"):
+                reading.wait("")
+            critical = list(lines_of_hers(refused := replace(patient, is_refused=True)))
+            if critical if whose == Whose.OWN else any(line.markers for line in critical):
+                reading.wait("")
+                self._take(reading, message, refused, critical)
+        is_passed = reading.state in (State.PASSED_OVER, State.READ) and whose == Whose.OWN and not measured
+        if is_passed and (unread := unread_news(message, patient, is_of_her_sample)):
+            news = replace(patient, unread=unread)
+            self._take(reading, message, news, list(lines_of_hers(news)))
+            reading.state = State.READ
 
     def sort(self, key: int, enrols: bool, matched_to: str) -> _Reading:
         """Doubt never delays an alarm: a message that is refused still gives any result that may be critical."""
         reading, (_, message, verdict, _) = self._sort(key, enrols, matched_to), self._arrivals[key]
-        is_refused = message and (verdict == Verdict.REJECTED or not message.kind)
         if not message or (message.is_a_test and not self._link.takes_tests):
             return reading
         for patient in self._patients[key]:
-            if is_refused or not patient.identifiers:
-                self._doubt_its_samples(reading, patient)
-        if not is_refused:
-            return reading
-        received = reading.received or Received(key, message, [])
-        for patient in refused_among(self._patients[key]):
-            whose = self._register.whose(patient)
-            lines = list(lines_of(received, patient, self._link.id_authority, self._tests))
-            if lines if whose == Whose.OWN else whose == Whose.MAY_BE_OWN and any(line.markers for line in lines):
-                received.patients.append(patient)
-                reading.lines += lines
-                reading.patient_ids.append(self._register.id_in(patient))
-                reading.received, reading.state = received, State.FAILED
+            if may_move_records(message, patient) and (women := self._register.concerned(patient)):
+                reading.wait(f"It may move, join or delete the records of {listed(women)}.", *women)
+            if self._register.whose(patient) == Whose.STRANGER:
+                continue
+            self._look_through(reading, message, patient, verdict == Verdict.REJECTED or not message.kind)
+            if verdict == Verdict.ERROR and reading.state == State.PASSED_OVER:  # it may have been cut off
+                reading.wait("")
+            if reading.state == State.FAILED:
+                reading.patient_ids += self._register.concerned(patient)
         return reading
 
     def _sort(self, key: int, enrols: bool, matched_to: str) -> _Reading:
@@ -166,13 +202,10 @@ class _Sorter:
         if message is None or not message.kind or (why and not patients and not why_unsupported(message)):
             return replace(reading, state=State.FAILED)
         if is_unread := bool(why_unsupported(message)):
-            is_of_ours = any(self._register.whose(each) != Whose.STRANGER for each in patients)
-            if is_of_ours and message.named("OBX") and not message.kind.startswith("ADT") and message.is_live:
-                reading.state = State.FAILED
-            if not ((patients := deaths_among(patients)) and (message.is_live or self._link.takes_tests)):
+            if not (patients := deaths_among(patients)) or (message.is_a_test and not self._link.takes_tests):
                 return reading
-        if not (message.is_live or self._link.takes_tests):
-            return replace(reading, state=State.TEST if message.header.first(11) else State.FAILED, told=[NOT_LIVE])
+        elif not (message.is_live or self._link.takes_tests):
+            return replace(reading, state=State.TEST if message.is_a_test else State.FAILED, told=[NOT_LIVE])
         received = Received(key, message, [])
         strangers = [each for each in patients if matched_to and self._register.whose(each) == Whose.STRANGER]
         if len(strangers) > 1:

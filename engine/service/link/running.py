@@ -5,7 +5,7 @@ import ssl
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack, closing, suppress
 from functools import partial
 
@@ -46,20 +46,22 @@ class _Session:
     def __init__(self, lab: Lab, link: LinkSettings, tell: Tell) -> None:
         self._lab, self._link, self._tell = lab, link, tell
         self._writer, self._storing = LogWriter(lab.database), ThreadPoolExecutor(1)
-        self._arrived, self._arrived_at, self._upkeep = asyncio.Event(), 0.0, Upkeep(lab)
+        self._arrived, self._busy_at, self._upkeep = asyncio.Event(), 0.0, Upkeep(lab)
+        self._stored: Future[None] | None = None  # the latest to have come
 
     async def _answer(self, frame: bytes) -> bytes:
         arrivals = [Arrival.of(each, self._link) for each in split(frame).messages or [b""]]
         while True:
+            self._stored = self._storing.submit(receiving.store, self._writer, sending.MLLP, arrivals)
             try:
-                await asyncio.wrap_future(self._storing.submit(receiving.store, self._writer, sending.MLLP, arrivals))
+                await asyncio.wrap_future(self._stored)
             except RefusalError as refusal:
                 self._tell(f"A message was not stored. {refusal.summary}")
                 if all(answers := [each.answer(self._link, is_stored=False) for each in arrivals]):
                     return b"".join(answers)
                 await asyncio.sleep(RETRY_SECONDS)  # its sender wants no answer, and so would never send it again
             else:
-                self._arrived_at = time.monotonic()
+                self._busy_at = time.monotonic()
                 self._arrived.set()
                 return b"".join(each.answer(self._link, is_stored=True) for each in arrivals)
 
@@ -67,14 +69,21 @@ class _Session:
         self._tell(f"A connection was dropped: {why}")
         self._storing.submit(receiving.log_fault, self._writer, sending.MLLP, f"A connection was dropped: {why}")
 
+    def _is_in_a_lull(self) -> bool:
+        """A sender that waits for its answer is not quiet. If it seemed so, each message would be read by itself."""
+        if self._stored and not self._stored.done():
+            self._busy_at = time.monotonic()
+        return time.monotonic() >= self._busy_at + LULL_SECONDS
+
     async def _read(self) -> bool:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._arrived.wait(), PAUSE_SECONDS)
         deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-        while (wait := min(self._arrived_at + LULL_SECONDS, deadline) - time.monotonic()) > 0:
-            await asyncio.sleep(wait)
+        while not self._is_in_a_lull() and time.monotonic() < deadline:
+            await asyncio.sleep(LULL_SECONDS / 2)
         self._arrived.clear()
         if await asyncio.to_thread(read_unread, self._lab):
+            self._busy_at = time.monotonic()  # its sender may have been kept waiting
             self._arrived.set()  # there may be more
         else:
             await asyncio.to_thread(self._upkeep.catch_up)

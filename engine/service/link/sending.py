@@ -17,7 +17,7 @@ from engine.core.outputs import write_bytes
 from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import UNSENT, LoggedMessage, State
 from engine.pathway.calls import Need
-from engine.reports.issued import IssuedReport
+from engine.reports.issued import IssuedReport, ReportData
 from engine.reports.report_message import KIND, report_message
 from engine.service.lab import Lab
 from engine.service.waiting import holding_a_letter, read_waits
@@ -72,13 +72,27 @@ def _why_it_waits(connection: sa.Connection, report: IssuedReport, link: LinkSet
     return ""
 
 
+def _is_of_the_same_sample(one: ReportData, other: ReportData) -> bool:
+    numbers = [set(each.sample.numbers) for each in (one, other)]
+    is_another = all(numbers) and numbers[0].isdisjoint(numbers[1])
+    return not is_another and len({(each.patient_id, each.sample.date, each.sample.age) for each in (one, other)}) == 1
+
+
+def _superseded(connection: sa.Connection, report: IssuedReport) -> list[str]:
+    """List the reports whose place it takes at the receiver, the latest first. One sample has only one report there."""
+    hers, chain = reports.reports_of(connection, register.with_keys(connection, [report.woman])), list[str]()
+    while True:
+        same = [each for each in hers if each.key < report.key and _is_of_the_same_sample(each.data, report.data)]
+        if not (before := report.data.replaces or [each.number for each in same]):
+            return chain
+        report = reports.find_report(connection, before[-1])
+        chain.append(report.number)
+
+
 def _made(connection: sa.Connection, lab: Lab, report: IssuedReport, link: LinkSettings) -> bytes:
-    first = report
-    while first.data.replaces:
-        first = reports.find_report(connection, first.data.replaces[-1])
     pdf = reports.read_pdf(connection, report) if link.attaches_pdf else b""
     disease = lab.scorer(connection).disease
-    return report_message(report, first.number, pdf, link, read_settings(connection).name, disease)
+    return report_message(report, _superseded(connection, report), pdf, link, read_settings(connection).name, disease)
 
 
 def _in_turn(connection: sa.Connection, lab: Lab, link: LinkSettings, route: str) -> Iterator[Outgoing]:

@@ -12,6 +12,7 @@ from engine.core.formatting import to_day
 from engine.domain.logged_messages import State
 from engine.domain.records import id_key
 from engine.hl7.contents import Patient, chosen_id, patients_in
+from engine.hl7.other_news import words_in
 from engine.hl7.segments import parse
 from engine.importing.cell_parsers.names import name_key
 from engine.importing.cell_parsers.words import read_national_id
@@ -55,14 +56,18 @@ def _merging(connection: sa.Connection, authority: str) -> list[set[str]]:
     ]
 
 
-def samples_named(connection: sa.Connection, patient: Patient, her: str) -> list[tuple[str, str]]:
-    """List the lab's samples that she names, each with its woman's ID. It may name only the order that one came for."""
+def samples_named(connection: sa.Connection, patient: Patient, her: str) -> tuple[list[tuple[str, str]], set[str]]:
+    """List the lab's samples that she names, each with its woman's ID, and give what has been read of them before.
+
+    It may name only the order that one came for.
+    """
     if not (named := patient.numbers):
-        return []
+        return [], set()
     read = [each.key for each in messages.about(connection, [her] if her else []) if each.state == State.READ]
     earlier = (each for content in messages.contents(connection, read).values() for each in patients_in(parse(content)))
-    by_order = {order.sample_id for each in earlier for order in each.orders if order.numbers & named}
-    return owners_of_samples(connection, (named | by_order) - {""})
+    same = [each for each in earlier if each.numbers & named]
+    by_order = {order.sample_id for each in same for order in each.orders if order.numbers & named}
+    return owners_of_samples(connection, (named | by_order) - {""}), set[str]().union(*map(words_in, same))
 
 
 class Register:
@@ -113,6 +118,12 @@ class Register:
         merged = {her for pair in self._merging if self.id_in(patient) in pair for her in pair & self.current_id.keys()}
         alike_ids = {each.patient_id for each in found} | {self.current_id[her] for her in merged}
         return sorted(alike_ids.union(self.with_her_number(patient)))
+
+    def concerned(self, patient: Patient) -> list[str]:
+        """List the women whom it is of or may be of, under her ID now or under one that it says that she had."""
+        her, before = self.id_in(patient), (each.value for each in patient.former_identifiers)
+        named = [self.current_id[each] for each in (her, *before) if each in self.current_id]
+        return named if her in self.current_id else [*named, *self.women_like(patient)]
 
     def whose(self, patient: Patient) -> Whose:
         if (her := self.id_in(patient)) in self.current_id:

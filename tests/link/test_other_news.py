@@ -1,0 +1,114 @@
+"""Of a message with no marker's result, only what is known to be harmless is passed over."""
+
+import pytest
+from support.messages import HE4, Feed, as_the_link, message, obr, obx, pid
+from support.service import table
+
+from engine.core.progress import silent
+from engine.domain.logged_messages import State
+from engine.service.imports.settling import settle_columns, unsettled_columns
+from engine.service.link.setting_up import set_link
+from engine.service.register.waiting_list import waiting_women
+
+HERS, FBC = obr(sample="S1"), "FBC^Blood count^L"
+SODIUM, ZOE = obx(140, test="NA^Sodium", unit="mmol/L"), pid("Z9", "Zebedee^Zoe", "19700202")
+ORDERED = obr(status="I", sample="S1")
+
+
+@pytest.fixture
+def feed(service):
+    service.paste(table("A,1955-01-01,2022-03-01,12\n"))
+    set_link(service.lab, listen="2575", id_authority="CITY")
+    return Feed(as_the_link(service))
+
+
+def discharge(code):
+    return message(pid(), "PV1|1|I" + "|" * 34 + code, kind="ADT^A03")
+
+
+def why_she_waits(feed):
+    return " ".join(her.why for her in waiting_women(feed.lab))
+
+
+def test_what_is_known_to_be_harmless_costs_no_question(feed):
+    feed.send(message(pid(), HERS, obx(12)))
+    feed.send(
+        *map(discharge, ("01", "HOME", "06^Home care^HL70112")),
+        *(message(pid(), f"ORC|SC||S1||{status}", ORDERED, kind="ORM^O01") for status in ("IP", "CM")),
+        message(pid(), "DG1|1||S52.5^Fracture of radius^I10", obx(70, test="29463-7^Weight^LN"), kind="ADT^A01"),
+        message(pid(), "MRG|A^^^CITY^MR||||V1", kind="ADT^A45"),
+        message(ZOE, "MRG|Y8^^^CITY^MR", kind="ADT^A45"),
+        message("SCH|1", pid(), kind="SIU^S12"),
+    )
+    assert {each.state for each in feed.log[1:]} == {State.PASSED_OVER}
+    assert feed.send(message(pid(), obr(status="I", order=FBC, sample="S1"))).state == State.READ
+    assert (feed.held, why_she_waits(feed)) == ([], "")
+
+
+def test_whatever_may_move_or_undo_her_records_waits_for_a_person(feed):
+    feed.send(message(pid(), HERS, obx(12)))
+    doubts = [
+        message(ZOE, "MRG|A^^^CITY^MR", kind="ADT^A45"),
+        message(ZOE, "MRG|A^^^CITY^MR", kind="ADT^A08"),
+        message(pid(), "MRG|||||V1", kind="ADT^A45"),
+        message(pid(), "MRG|B^^^CITY^MR", kind="ADT^A34").replace("|2.5.1", "|2.2"),
+        *(message(pid(), ZOE, kind=f"ADT^{event}") for event in ("A24", "A29", "Z99")),
+        *(message(pid(), common, ORDERED, kind="ORM^O01") for common in ("ORC|XO", "ORC|SC||||HD", "ORC|QQ")),
+        message(pid(), "ORC|SC", ORDERED, "NTE|1||Mislabelled", kind="ORM^O01"),
+        message(pid(), "ORC|SC", obr("20230220", "I", sample="S1"), kind="ORM^O01"),
+        message(f"SPM|1|^S1{'|' * 19}RI", kind="SSU^U03"),
+        message(pid(), obr(status="Z", sample="S1")),
+        message(pid(), HERS, obx("Wrong patient", test="COM^Comment", kind="TX", unit="")),
+        message(pid(), obr("20230401"), obx(60), kind="OUL^R22"),
+        message(pid(), obr("20230401"), obx(60), kind="ADT^A01"),
+        message(pid(), obr("20230401"), obx(60), mode="LIVE"),
+    ]
+    feed.send(*doubts)
+    feed.upkeep.catch_up()
+    assert [(each.state, "A" in each.patient_id.split(", ")) for each in feed.log[1:]] == [(State.FAILED, True)] * 18
+    assert "could not read" in why_she_waits(feed)
+
+
+@pytest.mark.parametrize(("answer", "why"), [("yes", "may have died"), ("no", "")])
+def test_a_discharge_code_that_is_not_known_is_asked_about_once(feed, ovscreen, lab, answer, why):
+    feed.send(discharge("RIP4"))
+    assert ["Discharge code RIP4" in cause for cause in feed.held] == [True]
+    asked = next(word for word in ovscreen("held", "list", "--lab", lab.folder).err.split() if "=" in word)
+    ovscreen("held", "answer", f"{asked.partition('=')[0]}={answer}", "--lab", lab.folder)
+    feed.send(discharge("RIP4"))
+    assert (feed.held, why in why_she_waits(feed), bool(why_she_waits(feed))) == ([], True, bool(why))
+
+
+@pytest.mark.on_both_databases
+def test_an_unknown_kind_or_segment_is_settled_once_and_a_new_diagnosis_is_still_shown(feed, service):
+    def send(diagnosis):
+        feed.send(message(pid(), kind="ZPM^Z01"), message(pid(), "ZPV|1|Routine", diagnosis, kind="ADT^A03"))
+
+    send("DG1|1||Z80.41^Family history^I10")
+    labels = [each.label for each in unsettled_columns(service.lab)]
+    assert (sorted(labels), "Nobody has said" in why_she_waits(feed)) == (["HL7 DG1", "HL7 ZPM Z01", "HL7 ZPV"], True)
+    settle_columns(service.lab, dict.fromkeys(labels, "ignore"), silent)
+    send("DG1|1||Z80.41^Family history^I10")
+    assert (why_she_waits(feed), feed.held) == ("", [])
+    send("DG1|1||C56^Malignant neoplasm of ovary^I10")
+    assert "Malignant" in why_she_waits(feed)
+
+
+NOTE = "NTE|1||CA125 4800 U/mL on this sample"
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [message(pid(), HERS, SODIUM, NOTE)],
+        [message(pid(), HERS, obx(50, test=HE4, unit="pmol/L"), SODIUM, NOTE)],
+        [message(pid(), HERS, obx(14), obr(sample="S1", order=FBC), SODIUM, NOTE)],
+        [message(pid(), HERS, obx(14)), message(pid(), HERS, SODIUM, NOTE)],
+        [message(pid("0A"), HERS, obx(4800, test="T77^OVTM^L"))],
+    ],
+    ids=range(5),
+)
+def test_a_level_that_comes_under_another_test_is_urgent(feed, texts):
+    for each in texts:
+        feed.send(each)
+    assert (feed.lab.overview().worklist.is_urgent.sum(), bool(feed.held)) == (1, True)
