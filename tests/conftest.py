@@ -150,6 +150,25 @@ def lab(request, tmp_path, ovscreen, text_file):
 
 
 @pytest.fixture
+def run(ovscreen, lab):
+    """Runs a command on the lab."""
+    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
+
+
+@pytest.fixture
+def listed(run, tmp_path):
+    """Gives each row of a recall list, by ID."""
+
+    def read(name):
+        path = tmp_path / "list.csv"
+        assert run("recall", name, "--out", path).status == 0
+        with path.open(encoding="utf-8-sig") as file:
+            return {row["patient_id"]: row for row in csv.DictReader(file)}
+
+    return read
+
+
+@pytest.fixture
 def cohort(ovscreen, tmp_path):
     path = tmp_path / "cohort.csv"
     assert ovscreen("simulate", "--preset", "case-control", "--out", path).status == 0

@@ -12,11 +12,6 @@ from engine.domain.details import Detail
 pytestmark = pytest.mark.on_both_databases
 
 
-@pytest.fixture
-def run(lab, ovscreen):
-    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
-
-
 def with_column(header, cell, other=""):
     return table(yearly("A", "12 13", tail=f",{cell}"), yearly("B", "14 15", tail=f",{other}"), more=f",{header}")
 

@@ -7,11 +7,6 @@ from engine.importing.cell_parsers.addresses import says_more_than_a_contact
 ANN = "A,Ann Ash,1957-04-18"
 
 
-@pytest.fixture
-def run(lab, ovscreen):
-    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
-
-
 @pytest.mark.parametrize(
     ("role", "plain", "annotated"),
     [

@@ -9,11 +9,6 @@ from engine.service.lab import Lab
 from engine.service.reporting.signing import routine_drafts
 
 
-@pytest.fixture
-def run(lab, ovscreen):
-    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
-
-
 def week(header, cells, day="2023-03-01"):
     rows = (f"W{n},195{n}-04-18,{day},1{n},{cell}\n" for n, cell in enumerate(cells, 1))
     return f"MRN,DOB,Collected,CA125,{header}\n{''.join(rows)}"

@@ -20,11 +20,6 @@ BY_RESULT = "MRN,DOB,Collected,Test,Result\nB,1951-04-18,2023-03-01,CA125,12\nA,
 
 
 @pytest.fixture
-def run(lab, ovscreen):
-    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
-
-
-@pytest.fixture
 def invited(run, tmp_path):
     def write():
         run("letters", "invitation", "--out", tmp_path / "out")

@@ -19,11 +19,6 @@ BORN = ("--born", "1955-01-01")
 
 
 @pytest.fixture
-def run(ovscreen, lab):
-    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
-
-
-@pytest.fixture
 def on_list(run, tmp_path):
     def read(name):
         assert run("recall", name, "--out", tmp_path / "list.csv").status == 0

@@ -15,11 +15,6 @@ from engine.service.reporting.signing import routine_drafts
 pytestmark = pytest.mark.on_both_databases
 
 
-@pytest.fixture
-def run(ovscreen, lab):
-    return lambda *arguments: ovscreen(*arguments, "--lab", lab.folder)
-
-
 def urgent(service):
     return sorted(urgent_women(service.lab).patient_id)
 
