@@ -1,3 +1,3 @@
 """Everything OvScreen computes and stores. Nothing here imports Qt."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
