@@ -37,13 +37,21 @@ def migrate(connection: sa.Connection, revision: str | None = None) -> None:
     command.upgrade(_config(connection), revision or schema.REVISION)
 
 
-def check_revision(revision: str | None, what: str) -> None:
-    """Refuse a database that is another program's, or a newer version's."""
+def _is_known(revision: str | None) -> bool:
     from alembic.script import ScriptDirectory
 
+    return revision in {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}
+
+
+def is_earlier(revision: str | None) -> bool:
+    return revision != schema.REVISION and _is_known(revision)
+
+
+def check_revision(revision: str | None, what: str) -> None:
+    """Refuse a database that is another program's, or a newer version's."""
     if revision is None:
         raise RefusalError(f"{what} holds another program's database.", "Nothing has been changed.")
-    if revision not in {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}:
+    if not _is_known(revision):
         raise RefusalError(
             f"{what} was last used by a newer version of OvScreen.", "Install that version. Nothing has been changed."
         )

@@ -53,6 +53,11 @@ def read_settings(connection: sa.Connection) -> Settings:
     return _parsed(tuple((key, value) for key, value in connection.execute(_IN_FORCE)))
 
 
+def changes_in_force(connection: sa.Connection) -> dict[str, int]:
+    """Give the change that stored each setting."""
+    return {row.key: row.added_by for row in connection.execute(_IN_FORCE.add_columns(schema.settings.c.added_by))}
+
+
 def read_backup_key(connection: sa.Connection) -> BackupKey | None:
     """Read this setting alone, as the others may be those of a lab that has yet to be upgraded."""
     table = schema.settings

@@ -203,3 +203,30 @@ def test_the_only_copies_of_a_days_work_outlast_going_back_to_an_earlier_backup(
         (lost,) = folder.glob("*-lost-work.ovbackup")
         assert len(list(folder.iterdir())) == 2
         assert "LATE" in restored(lost, tmp_path).overview().worklist.patient_id
+
+
+def test_a_restore_leaves_a_damaged_key_behind(signed, run, tmp_path):
+    schedule(signed.lab, tmp_path / "disk")
+    key, path = signed.lab.settings().backup_key, signed.lab.database.backend.path
+    digits = key.model_dump(mode="json")["public_key"].encode()
+    path.write_bytes(path.read_bytes().replace(digits, digits[::-1]))
+    restore(signed.lab, next((tmp_path / "disk").iterdir()), PASSPHRASE, silent)
+    assert signed.lab.settings().backup_key == key
+
+
+@pytest.mark.parametrize(
+    ("damage", "said", "alarms"),
+    [
+        ("UPDATE sqlite_schema SET sql = replace(sql, '(kind', '(at') WHERE name = 'audit_by_kind'", "more than", 1),
+        ("UPDATE worklist SET name = CAST(x'ff' AS TEXT)", "cannot tell", 0),
+        ("UPDATE risks SET notes = CAST(x'ff' AS TEXT)", "more than", 1),
+    ],
+)
+def test_a_restore_reads_what_it_can_of_a_damaged_lab(signed, run, tmp_path, damage, said, alarms):
+    run("backup", "--no-passphrase", "--out", earlier := tmp_path / "earlier.ovbackup")
+    signed.add(table(yearly("LATE", "12 13 400")))
+    with closing(sqlite3.connect(signed.lab.database.backend.path)) as connection:
+        connection.executescript(f"PRAGMA writable_schema = ON; {damage}")
+    outcome = run("restore", earlier, "--replace")
+    assert (outcome.status, said in outcome.err, run("check").status) == (0, True, 0)
+    assert list(signed.lab.overview().worklist.is_urgent).count(True) == alarms

@@ -16,7 +16,7 @@ from engine.service.follow_up.recording import retract_event
 from engine.service.scoring.models import lab_models
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER
 from engine.service.upkeep.checking import check_lab
-from engine.service.upkeep.restoring import restore
+from engine.service.upkeep.restoring import preview_restore, restore, unless_changed
 from engine.service.upkeep.upgrade_choice import use_former_model
 
 BACKUP = TESTS / "upgrades" / "rises-0.2.0.ovbackup"
@@ -91,3 +91,11 @@ def test_a_backup_is_upgraded_on_its_way_to_a_server(empty_database):
     assert {service.needs(her)[0] for her in TO_ASSESS} == {Need.ASSESSMENT}
     assert (service.patient("climbs").page.badge.word, lab.settings().upgrade.model) == ("Severe", "moved")
     assert "whole" in check_lab(lab, silent)
+
+
+def test_a_restore_keeps_the_alarms_of_a_lab_that_has_yet_to_be_upgraded(old_lab):
+    earlier = BACKUP.with_name("critical-0.1.0.ovbackup")
+    seen = preview_restore(old_lab.lab, earlier, "", silent)
+    restore(old_lab.lab, earlier, "", silent, unless_changed(seen))
+    assert {old_lab.needs(her)[0] for her in TO_ASSESS} == {Need.ASSESSMENT}
+    assert "whole" in check_lab(old_lab.lab, silent)

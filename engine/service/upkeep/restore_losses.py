@@ -31,6 +31,7 @@ from engine.store.worklist import read_worklist
 from engine.triage.standing import Standing
 
 MOST_NAMED = 20
+_DO_IT_AGAIN = "Import and record again all that has come since the backup, or a flagged woman may be on no list."
 _KINDS_TOLD = {
     audit.Kind.REPORT: ("issued report", "issued reports"),
     audit.Kind.PATHWAY: ("record of her follow-up", "records of follow-up"),
@@ -66,7 +67,7 @@ class Losses:
     called: list[str]  # the woman of each call that has been opened since
     stops: Sequence[tuple[str, EventKind, float]] = ()  # each with her ID and its day
     reports: Sequence[tuple[str, Detail, str]] = ()  # that she may have died, left or been diagnosed
-    is_unreadable: bool = False
+    may_be_incomplete: bool = False  # as the lab is damaged
     to_keep: Sequence[KeptWoman] = ()  # on a list of the restored lab, even if the backup lacks them
     ids_of: Mapping[str, Sequence[str]] = field(default_factory=dict)  # any of which the backup may know her by
     lasting: Sequence[tuple[str, Event]] = ()  # the clinic's open records and objections, each with her ID
@@ -75,6 +76,7 @@ class Losses:
     stopped_again: Sequence[str] = ()  # those whose recall is running, and is stopped or paused in it
     changes: Sequence[tuple[str, Detail, str]] = ()  # each risk group, address or GP that would be put back
     samples: Mapping[str, float] = field(default_factory=dict)  # the day of her latest, if the backup lacks it
+    settings: Mapping[str, object] = field(default_factory=dict, repr=False)  # those that stay as they are
     damage: str = ""  # what is wrong with a backup that is restored all the same
 
     @property
@@ -86,8 +88,8 @@ class Losses:
 
     @property
     def lines(self) -> list[str]:
-        if self.is_unreadable:
-            return ["The lab is damaged, so OvScreen cannot tell what restoring takes away."]
+        if self.may_be_incomplete and not self.records:
+            return [f"The lab is damaged, so OvScreen cannot tell what restoring takes away. {_DO_IT_AGAIN}"]
         if not self.records:
             return ["The lab holds nothing that is not in the backup."]
         lines = [f"Restoring takes away what has been done since {written_moment(self.records[0].at, 'long')}:"]
@@ -131,6 +133,8 @@ class Losses:
                 "Any objection to research, place on the meeting's list, plan for surgery or awaited histology of her "
                 f"tubes is kept: {listed(whose, MOST_NAMED)}."
             )
+        if self.may_be_incomplete:
+            lines.append(f"The lab is damaged, so restoring may take away more than this. {_DO_IT_AGAIN}")
         return lines
 
 

@@ -10,31 +10,21 @@ from engine.core.progress import Progress
 from engine.service.lab import Lab
 from engine.service.upkeep.after_a_restore import carry_over
 from engine.service.upkeep.backup_trouble import DAMAGED, note_trouble
+from engine.service.upkeep.before_a_restore import read_losses
 from engine.service.upkeep.checking import check_snapshot
-from engine.service.upkeep.restore_losses import Losses, find_losses
-from engine.store import audit, backups, schema
+from engine.service.upkeep.restore_losses import Losses
+from engine.store import audit, backups
 from engine.store.backend import SoleUse
 from engine.store.damage import DamageError
 from engine.store.lab_settings import BackupKey
 from engine.store.permissions import Permission
 from engine.store.revisions import check_revision, revision_of
-from engine.store.settings import change_settings, read_backup_key, read_settings
+from engine.store.settings import change_settings, read_backup_key
 
 
 def needs_passphrase(path: Path) -> bool:
     """Say whether a backup is encrypted, or refuse it if it cannot be read."""
     return backups.is_encrypted(path)
-
-
-def _lasting_keys(sole_use: SoleUse, backup: Path) -> dict[str, object]:
-    """A lab that goes back to its own past keeps its codes for research, its passphrase and its second signer."""
-    if sole_use.is_damaged:
-        return {}
-    with sole_use.reading() as connection, backups.reading_snapshot(backup) as other:
-        if revision_of(connection) != schema.REVISION or not audit.since_parting(connection, other)[0]:
-            return {}
-        lasting = {"pseudonym_key", "backup_key", "second_person"}
-        return read_settings(connection).model_dump(include=lasting, exclude_defaults=True)
 
 
 def _secret_for_kept_copy(lab: Lab, sole_use: SoleUse, passphrase: str) -> str | BackupKey:
@@ -72,13 +62,7 @@ def _taken_over(
             with backups.reading_snapshot(unpacked) as connection:
                 check_revision(revision_of(connection), f"The lab in {path.name}")
             damage = _damage_in(lab, path, unpacked, even_if_damaged, progress)
-            losses = Losses([], [], is_unreadable=True)
-            if not sole_use.is_damaged:
-                with sole_use.reading() as connection:
-                    losses = find_losses(connection, unpacked)
-                    if revision_of(connection) == schema.REVISION:
-                        audit.refuse_if_clock_is_wrong(connection)
-            yield sole_use, unpacked, replace(losses, damage=damage)
+            yield sole_use, unpacked, replace(read_losses(lab, sole_use, unpacked), damage=damage)
 
 
 def preview_restore(lab: Lab, path: Path, passphrase: str, progress: Progress, even_if_damaged: bool = False) -> Losses:
@@ -120,7 +104,6 @@ def restore(
             summary += f"; what it held is kept in {kept.name}. {' '.join(losses.lines)}"
         if losses.damage:
             summary += f" {losses.damage}"
-        keys = _lasting_keys(sole_use, unpacked)
         if kept and sole_use.is_damaged:
             sole_use.set_aside(kept)
         elif kept:
@@ -128,7 +111,7 @@ def restore(
         with lab.database.replacing(
             sole_use, unpacked, Permission.RESTORE, audit.Kind.RESTORE, summary, progress
         ) as change:
-            change_settings(change, **keys)
+            change_settings(change, **losses.settings)
             carry_over(change, lab, losses)
     note_trouble(lab, DAMAGED if losses.damage else "")
     return kept
