@@ -172,7 +172,8 @@ def report_tally(tally: "RowTally", new: str) -> int:
     from engine.service.imports.reading import Fate
 
     report_rows(tally, new)
-    must_be_kept = (tally.has_alarm or tally.disputes_a_sample or tally.is_of_messages) and new != "read"
+    may_be_urgent = tally.has_alarm or tally.doubts_a_high_result
+    must_be_kept = (may_be_urgent or tally.disputes_a_sample or tally.is_of_messages) and new != "read"
     if set(tally.fates.tolist()) <= {Fate.HELD, Fate.NOTE, Fate.OTHER_TEST} and not must_be_kept:
         raise RefusalError(f"No row of {tally.origin.name} can be used.", "Nothing was written.")
     return SOME_HELD if len(tally.held_back) else 0

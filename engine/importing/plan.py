@@ -15,7 +15,7 @@ from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.eligibility import hold_the_ineligible
 from engine.importing.checks.matching import file_the_nameless, match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
-from engine.importing.checks.new_details import new_statements
+from engine.importing.checks.new_details import ask_about_returns, new_statements
 from engine.importing.checks.outlasted_diagnoses import doubt_outlasted_diagnoses
 from engine.importing.checks.reruns import Novelty, compare
 from engine.importing.checks.risk_groups import ask_for_risk_groups
@@ -184,8 +184,10 @@ def _check_against_the_lab(both: Comparison, lab: Holdings) -> tuple[Novelty, li
     check_mix_ups(both)
     if lab.enrols:
         hold_the_ineligible(both)
+    returns = ask_about_returns(both, lab.stated)
     novelty = compare(both, both.incoming.options.accept_changes)
     statements = new_statements(both, lab.stated)
+    statements += [(entry, each) for entry, each in returns if not both.holds.held[both.first_incoming + entry]]
     if lab.enrols:
         statements += doubt_outlasted_diagnoses(both, novelty.adds | novelty.annotates, lab.records.context)
     stating = both.first_incoming + np.array([entry for entry, _ in statements], dtype=np.int64)

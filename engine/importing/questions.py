@@ -12,6 +12,7 @@ from engine.core.errors import RefusalError
 from engine.core.formatting import listed, quoted
 
 LONGEST_KEY_PART = 40
+HIGH = "high"  # the topic of a question about one high sample
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from engine.core.columns import Ints, Objects
 from engine.core.formatting import counted
 from engine.importing.incoming import HeldFor, Origin
-from engine.importing.questions import Question
+from engine.importing.questions import HIGH, Question
 
 
 class Fate(IntEnum):
@@ -57,6 +57,11 @@ class RowTally:
     def disputes_a_sample(self) -> bool:
         """A held row has a sample that the lab has filed under another woman, who must then wait."""
         return HeldFor.ANOTHERS_SAMPLE in self.codes[self.fates == Fate.HELD]
+
+    @property
+    def doubts_a_high_result(self) -> bool:
+        """A held row is high, and so may be a leap even if it is not critical."""
+        return any(question.key.startswith(f"{HIGH}:") for question, _ in self.questions)
 
     def count(self, fate: Fate) -> int:
         return int((self.fates == fate).sum())

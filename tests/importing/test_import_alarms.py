@@ -261,3 +261,11 @@ def test_a_phone_call_from_before_a_doubted_sample_does_not_end_its_alarm(lab, s
     assert urgent(service) == left
     service.record("A", "told", iso_date(today()))
     assert urgent(service) == []
+
+
+@pytest.mark.parametrize(("status", "women"), [("Preliminary", ["A"]), ("Cancelled", [])])
+def test_a_leap_that_is_only_in_doubt_is_urgent_while_it_is_held(lab, service, status, women):
+    header = "ID,DOB,Date,CA125,Status\n"
+    lab.add(header + "A,1955-01-01,2022-03-01,12,Final\nA,1955-01-01,2023-03-01,13,Final\n")
+    lab.add(f"{header}A,1955-01-01,2024-03-01,150,{status}\n")
+    assert urgent(service) == women

@@ -18,6 +18,13 @@ ANN = "A,Ann Ash,1957-04-18"
         ("name", "Elizabeth (Betty) Ross", "Elizabeth Ross (Qwzx)"),
         ("address", "4 High St, Newport (Gwent)", "4 High St (Qwzx), Newport"),
         ("address", "4 High St, Newport (Gwent), NP20 1AA", "4 High St, Newport (Moved)"),
+        ("name", "Jennifer (Jenny) Ross", "Ann (Qwzx) Ross"),
+        ("name", "KALE Kay", "Kay Kale QWZX"),
+        ("name", "Mrs K. O'Kale, PhD", "Kay Kale #qwzx"),
+        ("name", "सीता देवी", "Ann Ash?"),
+        ("address", "2/1 High St., Newcastle upon Tyne", "c/o Qwzx, 4 High St"),
+        ("address", "Apt #4, 12 St. Mary's Rd", "4 High St, Leeds, qwzx"),
+        ("address_part", "Frankfurt (Oder)", "Newport (Qwzx)"),
         ("family_name", "de la Cruz", "Ash qwzx"),
         ("address", "Rose Cottage, 3 Mill Lane", "Qwzx of 4 High St"),
         ("address", "4 High St (Flat 2)", "4 High St (qwzx)"),
@@ -105,6 +112,28 @@ def test_words_that_are_no_address_replace_none(lab, run):
         assert "Address\t1 High St\n" in run("details", "A").out
     assert run("details", "A", "--address", "Rose Cottage, Mill Lane").status == 0
     assert run("details", "A", "--address", "").status == 0
+
+
+def test_an_earlier_address_comes_back_only_when_someone_says_so(lab, service, run):
+    def listing(address, *flags):
+        return lab.add(f"MRN,Name,DOB,Address\n{ANN},{address}\n", *flags).err
+
+    listing("1 High St")
+    listing("2 Low St")
+    assert "address:a=back" in listing("1 High St")
+    assert "earlier address" in run("waiting").out
+    assert "Address\t2 Low St\n" in run("details", "A").out
+    listing("1 High St", "--answer", "address:a=back")
+    assert "Address\t1 High St\n" in run("details", "A").out
+    listing("2 Low St", "--answer", "address:a=keep")
+    assert "address:a" not in listing("2 Low St")
+    assert "Address\t1 High St\n" in run("details", "A").out
+
+
+def test_a_first_test_that_is_years_off_is_not_taken(lab, run):
+    said = lab.add(f"MRN,Name,DOB,Due\n{ANN},2072-03-01\nB,Bea Birch,1957-04-19,\n").err
+    assert "not taken: A (2072-03-01)" in said
+    assert "2072" not in run("details", "A").out
 
 
 def test_a_pregnancy_is_suggested_as_a_comment_and_her_daughters_phone_is_not_suggested_as_hers(lab):

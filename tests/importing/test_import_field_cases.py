@@ -140,7 +140,7 @@ def test_a_column_that_may_be_a_marker_is_not_passed_over(score):
 
 
 def test_a_numbered_column_speaks_of_one_visit_only_if_every_visit_has_one(score):
-    table = "ID,Age 1,CA125 1,Age 2,CA125 2,{}\nA,60,12,61,410,{}\nB,60,12,61,13\n"
+    table = "ID,Age 1,CA125 1,Age 2,CA125 2,{}\nA,60,12,61,410,{}\nB,60,12,61,13,,\n"
     assert [bool(row["risk"]) for row in score(table.format("Note 1,Note 2", ",Void")).of("A")] == [True, False]
     assert [bool(row["risk"]) for row in score(table.format("Note 2", "Void")).of("A")] == [False, False]
 

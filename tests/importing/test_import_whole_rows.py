@@ -49,6 +49,39 @@ def test_a_whole_file_needs_no_last_line_end(score, text):
     assert score(HEADER + text).status == 0
 
 
+@pytest.mark.parametrize(
+    ("rows", "held"),
+    [
+        (A + "A,1955-01-01,2023-04-01,1\n" + B, 1),
+        (A + "A,1955-01-01,2023-04-01,1\nC,1957-01-01,2023-04-01,1\n" + B.replace("62", ""), 2),
+        (A + "A,1955-01-01,2023-04-01,14\n" + B.replace(",61", "").replace(",62", ""), 0),
+        (A + "Total,2\n" + B, 0),
+    ],
+)
+def test_a_short_row_is_held_unless_its_writer_drops_empty_cells(score, rows, held):
+    assert score(HEADER + rows).err.count("fewer cells than the others") == held
+
+
+@pytest.mark.parametrize(
+    ("header", "is_plain"),
+    [
+        ("ID,Age,CA125-100", False),
+        ("ID,Age,CA125 ±", False),
+        ("ID (mother),Age,CA125", False),
+        (",,x100\nID,Age,CA125", False),
+        (",,Mean\nID,Age,CA125", False),
+        ("ID,Age,CA125\n,,/100", False),
+        ("Results / 100\nID,Age,CA125", False),
+        ("Patient,,Qwzx\nID,Age,CA125", False),
+        ("Patient,,Result\nID,Age,CA125", True),
+        ("Oak Hospital,,Page 1 / 10\nID,Age,CA125®\n,,U/mL", True),
+    ],
+)
+def test_all_that_is_in_or_around_a_header_must_be_understood(lab, service, header, is_plain):
+    status = lab.add(f"{header}\nA,60,12\n").status
+    assert (status == 0 and not service.patient("A").cautions) == is_plain
+
+
 def test_a_last_cell_that_looks_cut_is_not_signed_in_bulk(lab, service):
     lab.add("ID,Age,CA125\nA,60,12.1\nB,60,13.2\nC,60,14.5\nD,60,14")
     assert (service.patient("C").cautions, "may be cut short" in service.patient("D").cautions[0]) == ([], True)
@@ -115,6 +148,38 @@ def test_a_heading_that_looks_like_a_row_or_a_banner_ends_the_group(score, headi
     outcome = score(f"{top}{heading}\nS2,2022-03-01,95\nPatient: C,,DOB: 1957-01-01\nS3,2021-03-01,13\n")
     assert "95" not in [row["CA125"] for row in outcome.of("A")]
     assert "no patient ID" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("between", "year", "is_hers"),
+    [
+        ("", 2021, False),
+        ("", 2022, False),
+        ("\n", 2023, False),
+        ("Total\n", 2023, False),
+        ("Date,CA125,HE4\n", 2023, False),
+        ("", 2023, True),
+        ("Page 1 of 2\n\nDate,CA125,HE4\n", 2023, True),
+        ("MRN: B,DOB: 1956-01-01\n", 2020, True),
+    ],
+)
+def test_rows_whose_heading_may_be_missing_go_to_no_woman(score, between, year, is_hers):
+    outcome = score(grouped("MRN: {},DOB: {}", True) + f"{between}{year}-04-01,95,60\n")
+    assert [row["CA125"] for row in outcome.of("B") if row["CA125"] != "95"] == ["14.2", "15.3"]
+    assert (len(outcome.of("B")), "no patient ID" in outcome.err) == (2 + is_hers, not is_hers)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "03/02/2022,CA125,12\n03/02/2022,HE4,50\n\n04/01/2022,CA125,13\n04/01/2022,HE4,51\n",
+        "2021-03-01,CA125,12\n2022-03-01,CA125,13\n2021-03-01,HE4,50\n2022-03-01,HE4,51\n",
+        "2022-03-01,CA125,12\n2021-03-01,CA125,13\n2023-03-01,CA125,14\n",
+    ],
+)
+def test_any_order_that_a_whole_report_keeps_is_understood(score, rows):
+    groups = "".join(f"MRN: W{n},DOB: 195{n}-01-21\n{rows}" for n in range(3))
+    assert score("Date,Test,Result\n" + groups, "--date-order", "dmy").status == 0
 
 
 def test_ids_that_stand_under_their_rows_go_to_no_row(score):

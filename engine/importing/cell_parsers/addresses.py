@@ -2,9 +2,10 @@
 
 import re
 
+from engine.core.formatting import fold
 from engine.domain.details import EMAILS, Detail
 from engine.importing.cell_parsers import words
-from engine.importing.cell_parsers.known_words import has_word, mentions, word_set, words_of
+from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, word_set, words_of
 from engine.importing.readers.cells import Cell, cell_text
 
 _NOT_GIVEN = re.compile(
@@ -15,15 +16,18 @@ _NOT_GIVEN = re.compile(
 _NO_POSTCODE = re.compile(r"\bZZ99\b", re.I)  # the NHS's, for no fixed abode or an unknown address
 _DATE = re.compile(r"\b(?:\d\d?[/.-]\d\d?[/.-]\d\d(?:\d\d)?|\d\d?[/.]20\d\d|20\d\d-\d\d-\d\d)\b")
 _ENDS_IN_A_YEAR = re.compile(r"[^\d,]+ 20\d\d")  # on a later line, that may be a postcode
-_NICKNAME = re.compile(r"(?<=[^\W\d_] )\(([^\W\d_]+)\)(?= [^\W\d_])")
-_COUNTY = re.compile(r"((?:^(?=[^,]*$)|,)[^\d,(]+)\(([^\W\d_]+)\)")  # after a town, on a line of its own
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
-_IN_BRACKETS = re.compile(r"[(\[]\s*(?!n[eé]e\b|geb\b)([^)\]]*)", re.I)
-_SET_APART = re.compile(r"(?:\s[-–—/]+\s|[*+!:])(.*)")
+_IN_BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]?")
+_BIRTH_NAME = re.compile(r"\b(?:n[eé]e|geb\.?) (?:[^\s()]{2,3} )*[^\s()]+", re.I)
+_WORD = re.compile(r"[^\W_](?:[^\W_]|[-'’`.?\u0300-\u0dff])*")  # with the marks that some scripts add to letters
+_PLAIN_NAME = re.compile(r"(?:[A-Z]+, )?[A-Z][a-z]+(?:,? [A-Z][a-z]*)*|[A-Z]+(?:,? [A-Z]+)*")
+_PLAIN_LINES = re.compile(r"[A-Z\d][A-Za-z\d]*(?:,? [A-Z\d][A-Za-z\d]*)*")
+_PET_ENDING = re.compile(r"(?:(?<=(.))\1)?(?:ie|y|i)$")
 _BEFORE_A_HOUSE = re.compile(r"([^\W\d_]+) \d{1,4}[A-Za-z]? [^\W\d_]{2}")
+_NUMBER_SIGNS = re.compile(r"[#№º°ª&\"“”]|(?<=\d)[/:]|/(?=\d)|\b[Cc]/ |\b[Ss]/[Nn]\b|'(?=[st]\b)")
 FEWEST_PHONE_DIGITS = 6
 NAMES = ("name", "given_name", "family_name")
-WORDED_CONTACTS = (*NAMES, "address", "phone", "email")
+WORDED_CONTACTS = (*NAMES, "address", "address_part", "phone", "email")
 
 
 def read_lines(cell: Cell) -> str:
@@ -48,51 +52,85 @@ def can_replace(address: str, earlier: str) -> bool:
     return is_shaped_as_one and not (is_a_stand_in or _ENDS_IN_A_YEAR.fullmatch(address))
 
 
-def _may_be_a_name(word: str) -> bool:
-    return word.istitle() and not mentions(word, "address_doubts", "earlier_words", "unknown_words", "relatives")
+def _is_small(word: str) -> bool:
+    return word.islower() and has_word(word) and "-" not in word
 
 
-def _added_to_a_name(role: str, text: str) -> list[str]:
-    """List what is in brackets or set apart, and words in small letters beside a name that is whole without them."""
-    text = _NICKNAME.sub(lambda found: "" if _may_be_a_name(found[1]) else found[0], text)
-    added = [*_IN_BRACKETS.findall(text), *_SET_APART.findall(text)]
-    parts = re.split(r"[(\[]", text)[0].split()
-    if sum(part[0].isupper() for part in parts) > (role == "name"):
-        added += [part for part in parts if part.islower() and "-" not in part]
-    return added
+def _is_a_nickname(word: str, name: str) -> bool:
+    """Tell a known one, or a piece of her own name, as "Liz" and "Jenny" are of Elizabeth and Jennifer."""
+    return is_one_of(word, "nicknames") or (word.isalpha() and _PET_ENDING.sub("", fold(word)) in fold(name))
 
 
-def _added_to_an_address(text: str) -> list[str]:
-    """List what is in brackets, a phrase set apart, and a word that leads up to her house, as "of 4 High St"."""
-    text = _COUNTY.sub(lambda found: found[1] if _may_be_a_name(found[2]) else found[0], text)
-    added = [each for each in _IN_BRACKETS.findall(text) if len(each) > 2]  # "(MI)" is a province
-    for rest in map(str.strip, _SET_APART.findall(_IN_BRACKETS.sub("", text).replace(")", ""))):
-        is_a_place = any(map(str.isdigit, rest)) or (rest[:1].isupper() and (" " not in rest or rest.istitle()))
-        added += [] if is_a_place else [rest]
-    if not text.islower():
-        added += [word for word in _BEFORE_A_HOUSE.findall(text) if word.islower()]
-    return added
+def has_mixed_capitals(name: str) -> bool:
+    """Tell a name such as "Kay KALE", in which only some words are in capitals. "KALE, Kay" is not one."""
+    family, comma, given = name.partition(",")
+    name = given if comma and family.isupper() else name
+    long = [word for word in _WORD.findall(name) if len(word) > 2 and word[0].isupper() and "." not in word]
+    return len({word.isupper() for word in long if not is_one_of(word, "female_titles")}) > 1
 
 
-def says_more_than_a_contact(role: str, text: str, has_other_lines: bool = False) -> bool:
-    """Tell whether a cell for her name, address, phone or email has words that are none of those, in any language.
+def _is_a_name(role: str, text: str, may_mix_capitals: bool) -> bool:
+    """It is words that are written alike, with perhaps her birth name or a nickname."""
+    text = _BIRTH_NAME.sub("", text)
+    bare = _IN_BRACKETS.sub(" ", text)
+    for aside in map(str.strip, _IN_BRACKETS.findall(text)):
+        if aside and not (_is_a_nickname(aside, bare) or is_one_of(aside, "female_titles", "other_titles")):
+            return False
+    parts = [part for part in re.split(r"[\s,^~_]+|(?<=\S)/(?=\S)", bare) if part not in ("", "-", ".")]
+    if not all(map(_WORD.fullmatch, parts)) or text.endswith("?") or _DATE.search(text) or " - " in bare.strip():
+        return False
+    needed = 2 if role == "name" else 1  # words, without which it would be no name
+    if len(parts) > needed and not may_mix_capitals and has_mixed_capitals(bare):
+        return False
+    is_whole = sum(part[0].isupper() for part in parts) >= needed
+    return not is_whole or all(is_one_of(part, "name_particles", "contact_words") for part in filter(_is_small, parts))
 
-    With its other lines, a house's name is an address.
+
+def _is_a_line(line: str, is_all_small: bool) -> bool:
+    """It is a street with its number, or the name of a house or a place."""
+    parts = _NUMBER_SIGNS.sub(" ", line).split()
+    if not all(map(_WORD.fullmatch, parts)):
+        return False
+    if any(map(str.isdigit, line)):
+        parts = _BEFORE_A_HOUSE.findall(line)
+        return is_all_small or all(is_one_of(part, "address_words") for part in filter(_is_small, parts))
+    known_small = ("address_words", "name_particles", "place_particles")
+    return is_all_small or all(is_one_of(part, *known_small) for part in filter(_is_small, parts))
+
+
+def _is_an_address(text: str) -> bool:
+    """It is lines, with perhaps a flat, a region or a province's letters in brackets."""
+    for aside in _IN_BRACKETS.findall(text):
+        words = {word for word in words_of(aside) if word.isalpha() and has_word(word)}
+        if len(aside) > 2 and not (is_one_of(aside, "regions") or words <= word_set("address_words")):
+            return False
+    first, *set_apart = re.split(r"\s[-–—/]+\s", _IN_BRACKETS.sub(" ", text))
+    if not all(any(map(str.isdigit, rest)) or rest.istitle() or len(rest.split()) < 2 for rest in set_apart):
+        return False
+    lines = re.split(r"[,;\n^]|(?<=\w\w)/(?=\w\w)", ",".join([first, *set_apart]))
+    return all(_is_a_line(line, text.islower()) for line in lines if read_lines(line))
+
+
+def says_more_than_a_contact(role: str, text: str, is_usual: bool = False) -> bool:
+    """Tell whether a cell for her name, address, phone or email is anything but that, or words for having none.
+
+    `is_usual` says that an address has other lines, so that it may be a house's name, or that most names in the column
+    have only some words in capitals.
     """
-    usual = word_set("contact_words", "negations", "unknown_words")
-    if role == "address" and (has_other_lines or can_replace(text, "")):
-        rest, usual = " ".join(_added_to_an_address(text)), word_set("address_words")
-    elif role == "address":
-        rest = text
-    elif role in ("phone", "email"):
-        rest = _EMAIL.sub(" ", text)
-    elif has_word(text) and ("?" in (text[0], text[-1]) or _DATE.search(text)):  # a doubt, or the day of some event
-        return True
-    else:
-        rest, usual = " ".join(_added_to_a_name(role, text)), usual | word_set("name_particles")
+    is_lines = role == "address_part" or (role == "address" and is_usual)
+    if (role in NAMES and _PLAIN_NAME.fullmatch(text)) or (is_lines and _PLAIN_LINES.fullmatch(text)):
+        return bool(listed_phrases("record_doubts").search(text.lower()))  # most cells, without the slow part
+    rest = _EMAIL.sub(" ", text) if role in ("phone", "email") else text
     if not has_word(rest) or not read_lines(rest):
         return False
-    return any(word.isalpha() and has_word(word) and word not in usual for word in words_of(rest))
+    for_none = word_set("contact_words", "negations", "unknown_words")
+    if all(word in for_none for word in words_of(rest) if word.isalpha() and has_word(word)) and role not in NAMES:
+        return False
+    if mentions(text, "record_doubts"):
+        return True
+    if role in NAMES:
+        return not _is_a_name(role, text, is_usual)
+    return not ((is_lines or (role == "address" and can_replace(text, ""))) and _is_an_address(text))
 
 
 def read_contact(detail: Detail, cell: Cell) -> str:

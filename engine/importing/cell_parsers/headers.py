@@ -18,11 +18,12 @@ STATED, EXACT, CLEAR, VAGUE = range(4)
 _UNIT = re.compile(r"[(\[]?\s*\b([^\W\d_]{1,5}\s*(?:/|\bper\b)\s*[mdµμuм]?[lл]|[pn]M|NPX)\b\s*[)\]]?", re.I)
 _BRACKETS = re.compile(r"\([^)]*\)|\[[^\]]*\]")
 DATE_HINT = re.compile(r"\b(dd?|mm?m?|yy(yy)?)[-/. ](dd?|mm?m?)[-/. ](dd?|yy(yy)?)\b", re.I)
-_ARITHMETIC = re.compile(r"\b1\s*:\s*\d|[*/×÷^+]\s*\d|\d\s*[*/×÷^]\s*\w")
+_ARITHMETIC = re.compile(r"\b1\s*:\s*\d|[*/]\s*\d|\d\s*[*/]\s*\w")
+_SYMBOL = re.compile(r"[^\w\s.,:;#*/()\[\]'’\"®™\u2010-\u2014\u0300-\u036f-]")  # any but those that only part words
 _PART_OF_A_FORMAT = re.compile(r"(?:([^\W\d])\1+)+|[^\W\d]")  # as in "TT.MM.JJJJ" and "Y/N"
 # These only label a row, or have checks of their own that read the whole header.
 _MAY_HAVE_ANY_NOTE = (
-    *("patient_id", "sample_id", "platform", "lot", "site", "location", "requester", "test", "test_code", "flag"),
+    *("sample_id", "platform", "lot", "site", "location", "requester", "test", "test_code", "flag"),
     *("comment", "result_status", "specimen_type", "void_flag", "valid_flag", "recorded_sex", "qualifier"),
     *("death", "withdrawal", "dilution"),
 )
@@ -150,8 +151,8 @@ class Vocabulary:
         is_numbered_result = meaning and meaning.visit is not None and (meaning.is_marker or meaning.role == "result")
         if is_numbered_result and _ARITHMETIC.search(rest):
             meaning = None  # "CA125 (1:10)" and "CA125 /100" give a factor, and not the number of a visit
-        if meaning and meaning.is_marker and "%" in rest and not self._may_be_a_percentage(meaning.role):
-            meaning = None  # "%fPSA" is a share of another result, and not fPSA
+        if meaning and (meaning.is_marker or meaning.role == "result") and self._has_a_strange_symbol(meaning, rest):
+            meaning = None  # "%fPSA" is a share of another result, and "CA125 ±" is its error
         if not (meaning and meaning.is_marker) and only_gene(
             rest, "gene_header_fillers"
         ):  # a tick box, such as "BRCA1 carrier"
@@ -183,7 +184,8 @@ class Vocabulary:
     def marker(self, test: str) -> tuple[str, str]:
         """The marker that a test's name stands for and any unit in the name, or IGNORE."""
         meaning = self.meaning(test)
-        return (meaning.role, meaning.unit) if meaning and meaning.is_marker else (IGNORE, "")
+        is_plain = meaning and meaning.is_marker and (meaning.visit is None or meaning.rank == STATED)
+        return (meaning.role, meaning.unit) if meaning and is_plain else (IGNORE, "")
 
     def markers_in(self, text: str) -> list[str]:
         """List the markers whose names are part of the text."""
@@ -205,9 +207,12 @@ class Vocabulary:
             key = key.replace(spelling_key(marker), "")
         return key
 
-    def _may_be_a_percentage(self, name: str) -> bool:
-        marker = self._catalogue[name]
-        return any("%" in words for words in (*marker.spellings, marker.unit, *marker.conversions))
+    def _has_a_strange_symbol(self, meaning: Meaning, label: str) -> bool:
+        marker = self._catalogue[meaning.role]
+        return any(
+            not any(symbol in words for words in (*marker.spellings, marker.unit, *marker.conversions))
+            for symbol in _SYMBOL.findall(label)
+        )
 
     def _without_notes(self, label: str) -> Meaning | None:
         """A note may make it another column: "Address (previous)" is not hers, and "CA125 (ascites)" is no CA125."""

@@ -31,7 +31,7 @@ from engine.importing.incoming import (
     Aside,
     Incoming,
 )
-from engine.importing.questions import Question, digest, question_key
+from engine.importing.questions import HIGH, Question, digest, question_key
 
 SCORE, SKIP, HOLD, RETEST = "score", "skip", "hold", "retest"
 NO_RESULT, ABOVE_RANGE = "none", "above"
@@ -54,7 +54,7 @@ def about_one_sample(incoming: Incoming, entry: int, cause: str, results: Sequen
     when = origin.written(
         np.array([entry]), origin.places("sample_date" if origin.has("sample_date") else "age")[entry]
     )
-    key = question_key("high", her or f"row {incoming.entries.row[entry]}", when[0])
+    key = question_key(HIGH, her or f"row {incoming.entries.row[entry]}", when[0])
     seen = [incoming.alarms[result].words for result in results if result in incoming.alarms]
     told = " ".join([cause, *(f"Her {words}." for words in seen)])
     text = f"{shortened(her) or 'A row with no ID'}: {told} What becomes of it?"
@@ -265,13 +265,19 @@ def note_alarms(incoming: Incoming, catalogue: Catalogue, needed: set[str], leve
     _follow_pointers(incoming, [aside for aside in incoming.asides if aside.kind == COMMENT], needed, levels)
 
 
-def spare_old_history(incoming: Incoming, woman: Ints, today: float) -> None:
-    """In results that were dealt with before, only her latest can raise an alarm, and only if it is recent."""
-    if incoming.options.is_history and incoming.alarms:
-        entries, results = incoming.entries, np.array(list(incoming.alarms), dtype=np.int64)
-        is_old = (-entries.time > group_minimum(woman, -entries.time)) & known(entries.patient_id)
-        is_old |= entries.day < today - DAYS_A_YEAR
-        incoming.end_alarms(results[is_old[incoming.read.results.entry[results]]])
+def spare_old_history(incoming: Incoming, woman: Ints, today: float) -> Mask:
+    """In results that were dealt with before, only her latest can raise an alarm, and only if it is recent.
+
+    Returns the results that are spared.
+    """
+    entries, entry = incoming.entries, incoming.read.results.entry
+    if not incoming.options.is_history:
+        return np.zeros(len(entry), dtype=bool)
+    is_old = (-entries.time > group_minimum(woman, -entries.time)) & known(entries.patient_id)
+    is_old |= entries.day < today - DAYS_A_YEAR
+    alarming = np.array(list(incoming.alarms), dtype=np.int64)
+    incoming.end_alarms(alarming[is_old[entry[alarming]]])
+    return np.asarray(is_old[entry])
 
 
 def spare_known_strays(incoming: Incoming, lab: Records, today: float) -> None:

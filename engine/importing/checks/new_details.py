@@ -6,13 +6,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from engine.core.columns import group_by, known, last_row, map_distinct
+from engine.core.columns import group_by, is_among, known, last_row, map_distinct
 from engine.core.formatting import fold, iso_date, listed, quoted, spelling_key, today
-from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement
+from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement, in_force
 from engine.importing.cell_parsers.addresses import can_replace
 from engine.importing.checks.consistency import Comparison
 from engine.importing.checks.eligibility import is_known
 from engine.importing.incoming import Incoming
+from engine.importing.questions import Question, digest, question_key
+
+BACK, KEEP = "back", "keep"
+_WHERE_LETTERS_GO = {Detail.ADDRESS: "address", Detail.GP: "GP"}
 
 
 def _is_said_by(earlier: Statement, detail: Detail, text: str) -> bool:
@@ -30,10 +34,42 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", fold(text)))
 
 
+def ask_about_returns(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> list[tuple[int, Statement]]:
+    """Ask about her latest row if it gives an address or a GP that she has left, and list those that she is back at.
+
+    She may have moved back, or a lab system may still be sending the old one. Until someone says, it is a remark.
+    """
+    start, incoming, found = both.first_incoming, both.incoming, []
+    ids, day = both.records.entries.patient_id[start:], np.nan_to_num(both.records.entries.day[start:], nan=today())
+    for detail in (detail for detail in _WHERE_LETTERS_GO if detail in incoming.stated):
+        values, what = incoming.stated[detail], _WHERE_LETTERS_GO[detail]
+        movers = [her for her, hers in had.items() if sum(each.detail == detail for each in hers) > 1]
+        rows = np.flatnonzero(both.passing[start:] & known(values) & is_among(ids, movers))
+        for her, row in {ids[row]: row for row in rows[np.argsort(day[rows], kind="stable")].tolist()}.items():
+            now = in_force(had[her])[detail][-1]
+            old = [each.value for each in had[her] if _is_said_by(each, detail, values[row])]
+            if not old or day[row] < now.day or _is_said_by(now, detail, values[row]):
+                continue
+            stands = quoted(now.value) if now.value else "none"
+            text = (
+                f"{her}: the file gives her earlier {what}, {quoted(old[-1])}, and the lab has {stands}. Which is it?"
+            )
+            choices = {BACK: f"She is back at her earlier {what}", KEEP: "The file is out of date"}
+            question = Question(
+                question_key(detail, her), text, choices, (KEEP,), holds_rows=False, seen=digest(old[-1], now.value)
+            )
+            if (answer := incoming.questions.ask(question, np.array([row]))) == BACK:
+                found.append((row, Statement(detail, old[-1], float(day[row]))))
+            elif not answer:
+                incoming.particulars.remarks[row] += f"A file gives her earlier {what}: {old[-1]}\n"
+                both.particulars.remarks[start + row] = incoming.particulars.remarks[row]
+    return found
+
+
 def new_statements(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> list[tuple[int, Statement]]:
     """List each with its entry in the file. `had` is all that the lab has been told, by ID.
 
-    One that she has had is no news, so a lab system that still sends her old address cannot bring it back.
+    One that she has had is no news, so a lab system that still sends her old address cannot bring it back unasked.
     """
     start, found = both.first_incoming, []
     entries, passing, woman = both.records.entries, both.passing[start:], both.woman[start:]

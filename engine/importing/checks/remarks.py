@@ -163,7 +163,7 @@ def note_remarks(incoming: Incoming, catalogue: Catalogue) -> None:
     for aside in incoming.asides:
         for text, entries in _worth_seeing(aside).items():
             entries = entries[(incoming.is_offered if aside.kind in _NOTES else is_sample)[entries]]
-            is_asked = aside.kind == ODD or len(entries) >= ROWS_OF_A_STANDING_TEXT
+            is_asked = aside.kind in (ODD, OUT_OF_PLACE) or len(entries) >= ROWS_OF_A_STANDING_TEXT
             if len(entries) and not is_routine(aside, text, incoming.questions, entries if is_asked else None):
                 remark = f"{aside.label}: {' '.join(text.split())}\n"
                 is_new = np.array([remark not in each for each in particulars.remarks[entries]])

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from engine.core.columns import Ints, any_in_group, is_among, known, map_distinct
+from engine.core.columns import Ints, Mask, any_in_group, is_among, known, map_distinct
 from engine.core.formatting import counted, quoted, shortened, spelling_key
 from engine.domain.catalogue import Catalogue
 from engine.domain.details import REPORTS
@@ -221,7 +221,9 @@ def _objections(incoming: Incoming, catalogue: Catalogue, customs: Customs) -> I
         yield from _high_results_apart(objection, incoming, catalogue, customs.is_a_lab)
 
 
-def weigh_objections(incoming: Incoming, catalogue: Catalogue, customs: Customs) -> None:
+def weigh_objections(
+    incoming: Incoming, catalogue: Catalogue, customs: Customs, needed: set[str], is_old: Mask
+) -> None:
     """Set aside each result that is objected to, leave out what the user has said to, and note what is withdrawn."""
     read, results, questions = incoming.read, incoming.read.results, incoming.questions
     if not (objections := list(_objections(incoming, catalogue, customs))):
@@ -251,7 +253,11 @@ def weigh_objections(incoming: Incoming, catalogue: Catalogue, customs: Customs)
         elif choice == RETEST:
             unsuitable[measured] = True
         else:
-            read.set_aside(measured[read.causes[measured] == ""], objection.cause)
+            # One that is only in doubt keeps its number while its row is held, so that a leap is still seen.
+            read.causes[measured[read.causes[measured] == ""]] = objection.cause
+            is_judged = is_among(results.marker[measured], needed) & ~is_old[measured] & (not objection.withdraws)
+            gone = measured[~is_judged & known(results.value[measured])]
+            read.set_aside(gone, read.causes[gone])
             incoming.holds.add(of_women, incoming.origin.places("patient_id")[of_women], objection.cause)
         if objection.withdraws or (choice and objection.may_withdraw):
             withdrawn = [(results.entry[result], results.marker[result], values[result]) for result in chosen]

@@ -4,9 +4,10 @@ import datetime as dt
 
 import numpy as np
 
-from engine.core.columns import Ints, any_in_group, known
-from engine.core.formatting import long_date, to_day
-from engine.domain.details import Detail
+from engine.core.columns import Ints, any_in_group, known, map_distinct
+from engine.core.formatting import listed, long_date, to_day
+from engine.domain.details import LONGEST_DEFERRAL_YEARS, Detail
+from engine.domain.unsampled import is_too_far_off
 from engine.importing.cell_parsers.dates import EARLIEST_SAMPLE
 from engine.importing.checks.eligibility import YOUNGEST_ENROLLED
 from engine.importing.incoming import Incoming
@@ -51,6 +52,20 @@ def hold_late_receipts(incoming: Incoming, may_be_banked: bool) -> None:
     received[is_late] = np.nan  # it says nothing of the lab's turnaround
 
 
+def _drop_far_first_tests(incoming: Incoming, today: float) -> None:
+    """Such a date is a slip. Her row is not held for it, since she would then not be enrolled."""
+    if (due := incoming.stated.get(Detail.FIRST_DUE)) is None:
+        return
+    is_far = map_distinct(
+        due, lambda text: text != "" and is_too_far_off(to_day(dt.date.fromisoformat(text)), today), bool
+    )
+    if slips := [f"{her} ({text})" for her, text in zip(incoming.entries.patient_id[is_far], due[is_far], strict=True)]:
+        incoming.notices.append(
+            f"First tests due in over {LONGEST_DEFERRAL_YEARS} years are not taken: {listed(slips)}."
+        )
+        due[is_far] = ""
+
+
 def hold_bad_times(incoming: Incoming, woman: Ints, today: dt.date) -> None:
     """Hold each sample that has no time or an impossible one, and keep only the days and ages that can stand."""
     entries = incoming.entries
@@ -61,6 +76,7 @@ def hold_bad_times(incoming: Incoming, woman: Ints, today: dt.date) -> None:
     # With no date in it, a "Due" column is something else.
     if not is_visit.any() and Detail.FIRST_DUE in incoming.stated and known(incoming.stated[Detail.FIRST_DUE]).any():
         incoming.hold_faults("first_due")
+    _drop_far_first_tests(incoming, to_day(today))
     has_dates = known(day).any() or not incoming.origin.has("age")
     if has_dates:
         incoming.hold(is_visit & ~known(day), "sample_date", "There is no sample date.")

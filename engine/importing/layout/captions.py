@@ -66,7 +66,8 @@ def standing_words(text: str, names: tuple[str, ...]) -> str:
     def rest(found: re.Match[str]) -> str:
         is_a_level = _PLAIN_NUMBER.fullmatch(found[0]) and _comes_before_a_level(text[: found.start()], names)
         is_a_factor = (_RATIO if is_of_a_dilution else _RATIO_THAT_IS_NO_TIME).fullmatch(found[0])
-        return found[0] if is_a_level or is_a_factor else " "
+        is_a_divisor = re.fullmatch("10+", found[0]) and re.search(r"[^\d\s]\s*[/÷*]\s*$", text[: found.start()])
+        return found[0] if is_a_level or is_a_factor or is_a_divisor else " "
 
     return " ".join(word for word in _COUNT_OR_DATE.sub(rest, text).split() if word.strip(",."))
 

@@ -71,7 +71,8 @@ def with_dates_in_columns(sheet: Sheet, vocabulary: Vocabulary) -> Sheet:
     top, dated = next(((row, dated) for row, dated in found if dated), (0, []))
     if not dated or (sheet.lengths is not None and known(sheet.cells[top:, sheet.lengths[top] :]).any()):
         return sheet
-    cells = with_broken_lines_marked(sheet, [top]).cells.copy()
+    kinds = ["result" if column in dated else "test" for column in range(sheet.cells.shape[1])]
+    cells = with_broken_lines_marked(sheet, [top], kinds).cells.copy()
     body, header = cells[top + 1 :], cells[top]
     for row, line in enumerate(body, top + 1):
         if (line == sheet.cells[top]).all():

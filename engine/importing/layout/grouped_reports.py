@@ -1,10 +1,12 @@
 """A report that is grouped by woman, rewritten so that each row has what her heading says."""
 
 import re
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import partial
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from engine.importing.layout.added_columns import with_columns
 from engine.importing.layout.captions import is_plain_title
 from engine.importing.layout.cumulative_reports import OF_THE_WOMAN
 from engine.importing.layout.group_headings import rest_of, role_of, said_in, without_names_as_ids
+from engine.importing.layout.group_runs import Line, Row, rows_in_doubt
 from engine.importing.layout.header_rows import Header
 from engine.importing.readers.cells import Cell, Sheet, cell_text
 
@@ -98,6 +101,23 @@ def _opening_labels(headings: Mapping[int, Mapping[str, Cell]], labels: list[str
     return hers | first if IDS.isdisjoint(roles.values()) or first.isdisjoint(hers) else hers
 
 
+def _without_rows_in_doubt(
+    cells: Objects, groups: list[_Group], naming: set[int], lines: Mapping[int, Line], roles: list[str], time: int
+) -> None:
+    """Take out of each group the rows that may be the next woman's. `naming` has the lines that give an ID."""
+    tests = [column for column, role in enumerate(roles) if role in ("test", "test_code", "specimen_type")]
+    samples = cells[:, roles.index("sample_id")] if "sample_id" in roles else repeated("", len(cells))
+    runs = []
+    for group in groups:
+        starts = [line for line in group.lines if line in naming]
+        for mentions_so_far, own in groupby(group.rows, partial(bisect, starts)):
+            if mentions_so_far:
+                runs.append([Row(row, cells[row, time], tuple(cells[row, tests]), samples[row]) for row in own])
+    doubted = rows_in_doubt(runs, lines, roles[time] == "age")
+    for group in groups:
+        group.rows = [row for row in group.rows if row not in doubted]
+
+
 def _with_groups(
     sheet: Sheet, header: Header, groups: list[_Group], labels: list[str], ids: set[str]
 ) -> tuple[Sheet, Header]:
@@ -122,7 +142,8 @@ def _with_groups(
 def with_headings_in_columns(sheet: Sheet, header: Header, vocabulary: Vocabulary) -> tuple[Sheet, Header]:
     """In a report that is grouped by woman, give each row all that its heading says.
 
-    Any line that is not understood ends the group, since it may name the next woman. The rows after it have no ID.
+    Any line that is not understood ends the group, since it may name the next woman, and so does any sign that
+    her heading is missing. The rows after that have no ID.
     """
     roles = [role_of(label, vocabulary) for label in header.labels]
     times = [column for column, role in enumerate(roles) if role in ("sample_date", "age")]
@@ -168,4 +189,11 @@ def with_headings_in_columns(sheet: Sheet, header: Header, vocabulary: Vocabular
             if not is_a_row or row not in of_the_table:
                 groups.append(_Group())
     ids = {label for label in labels if role_of(label, vocabulary) in IDS}
+    lines = dict.fromkeys(when, Line.OTHER) | dict.fromkeys(repeats, Line.HEADER)
+    for row in when.keys() - of_the_table - {line for group in groups for line in group.lines}:
+        text = _on_every_page(cells[row])
+        if text in banners or (row in breaks and not mentions(text, "closing_words")):
+            lines[row] = Line.PAGE
+    naming = {row for row, said in headings.items() if not (ids or set(labels)).isdisjoint(said)}
+    _without_rows_in_doubt(cells, groups, naming, lines, roles, times[0])
     return _with_groups(replace(sheet, cells=cells), header, groups, labels, ids)

@@ -177,6 +177,9 @@ def _visits(
                 if repeats:
                     raise _unnumbered(table, found, carries_results[0])
                 raise _ambiguous(table, role, found)
+            own = meanings[found[0]]
+            if role in carries_results and own.rank != STATED and own.visit not in (None, *numbers):
+                raise _may_be(table.labels[found[0]], role)  # with no date of that number, it may be a factor
             places = dict.fromkeys(range(len(visits)), found[0])
         for place, index in places.items():
             visits[place][role] = index
@@ -281,10 +284,14 @@ def refuse_near_misses(table: Table, meanings: list[Meaning], vocabulary: Vocabu
         if alike and not mentions(label, "other_specimens", "clerical_headers"):
             values = [read_result(cell, ".").value for cell in cells if not is_blank(cell)]
             if 2 * sum(value == value for value in values) > len(values):
-                raise MappingError(
-                    f"The column {quoted(label)} may be {alike[0]}.",
-                    f"Say so with {map_option({alike[0]: label})}, or use {ignore_option(label)}.",
-                )
+                raise _may_be(label, alike[0])
+
+
+def _may_be(label: str, role: str) -> MappingError:
+    return MappingError(
+        f"The column {quoted(label)} may be {'the result' if role == 'result' else role}.",
+        f"Say so with {map_option({role: label})}, or use {ignore_option(label)}.",
+    )
 
 
 def _unnumbered(table: Table, found: list[int], marker: str) -> MappingError:

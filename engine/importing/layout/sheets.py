@@ -129,7 +129,9 @@ def _page(sheet: Sheet, vocabulary: Vocabulary) -> Page:
     sheet = with_dates_in_columns(sheet, vocabulary)
     filled = known(sheet.cells)
     header = find_header(sheet.cells, np.flatnonzero(filled.any(axis=1)), vocabulary)
-    whole = with_broken_lines_marked(sheet, header.rows)
+    named = map(vocabulary.meaning, header.labels) if sheet.lengths is not None else ()
+    roles = ["" if each is None else "result" if each.is_marker else each.role for each in named]
+    whole = with_broken_lines_marked(sheet, header.rows, roles)
     whole, header = with_notes_in_a_column(*with_headings_in_columns(whole, header, vocabulary))
     filled = filled if whole.cells is sheet.cells else known(whole.cells)
     meanings = [vocabulary.meaning(label) for label in header.labels]

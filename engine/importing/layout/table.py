@@ -12,6 +12,7 @@ from engine.importing.cell_parsers.headers import STATED, Vocabulary
 from engine.importing.cell_parsers.known_words import has_word, is_one_of
 from engine.importing.incoming import CAPTION, HEADING, HIDDEN, STRUCK_OUT, UNEXPLAINED
 from engine.importing.layout.captions import Caption, standing_words, with_its_question
+from engine.importing.layout.header_notes import notes_on_headers
 from engine.importing.layout.page_furniture import find_banners, find_headers, refuse_results_above
 from engine.importing.layout.sheets import Page, choose_pages, detail_pages, other_pages
 from engine.importing.layout.unread_sheets import (
@@ -110,6 +111,9 @@ def _titles(page: Page) -> Iterator[tuple[str, int, str]]:
     """Give the lines above the header and in the margins, and the notes on cells that are in no row of the table."""
     sheet, header = page.sheet, page.header.rows
     lines = [(row, " ".join(map(cell_text, sheet.cells[row]))) for row in range(min(header, default=0))]
+    if len(header) > 1:  # the words of its upper row that no label has taken
+        upper = zip(map(cell_text, sheet.cells[header[0]]), page.header.labels, strict=True)
+        lines += [(header[0], text) for text, label in upper if " ".join(text.split()) not in label]
     lines += [(-1, text) for text in sheet.margins]
     for (row, _), text in sheet.notes.items() if header else ():
         if row <= header[-1] or not page.filled[row : row + 1].any():
@@ -124,6 +128,7 @@ def _captions(page: Page, is_one_of_lists: bool, vocabulary: Vocabulary) -> Iter
         is_plain = is_one_of(name.rstrip("0123456789"), "plain_sheet_names")
         kind = HEADING if is_one_of_lists and not is_plain else CAPTION
         yield from with_its_question(Caption(kind, "The sheet's name", name, sheet.name, 0, len(sheet.cells)))
+    yield from notes_on_headers(page, vocabulary)
     if kind := sheet.values_only:
         doubt = "Struck-out rows, notes and signs cannot be seen"
         yield Caption(

@@ -7,7 +7,13 @@ import numpy as np
 
 from engine.core.columns import Array, Mask, Objects, known, map_distinct, objects, repeated
 from engine.domain.details import Detail
-from engine.importing.cell_parsers.addresses import WORDED_CONTACTS, can_replace, says_more_than_a_contact
+from engine.importing.cell_parsers.addresses import (
+    NAMES,
+    WORDED_CONTACTS,
+    can_replace,
+    has_mixed_capitals,
+    says_more_than_a_contact,
+)
 from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.cell_parsers.known_words import has_word, mentions
 from engine.importing.cell_parsers.words import read_label
@@ -28,8 +34,10 @@ from engine.importing.layout.grid import Grid
 from engine.importing.layout.side_columns import as_aside
 from engine.importing.layout.unsettled_columns import commonest_texts, meaning_told_by
 from engine.importing.options import IGNORE, Customs, ImportOptions
+from engine.importing.readers.cells import cell_text
 
 MOST_WORDS_OF_A_VALUE = 3
+NAMES_LOOKED_AT = 200
 _OUTCOMES = {"outcome": "outcome", "diagnosis_date": "diagnosis_day", "diagnosis_age": "diagnosis_age"}
 _OUTCOMES |= {"followed_to": "followed_to_day", "followed_to_age": "followed_to_age"}
 
@@ -88,10 +96,14 @@ def words_among_contacts(grid: Grid, meanings: list[Meaning], stated: Mapping[De
     for index, role in enumerate(meaning.role for meaning in meanings):
         if role not in WORDED_CONTACTS:
             continue
-        is_whole = np.zeros(len(grid), dtype=bool)
+        is_usual = np.zeros(len(grid), dtype=bool)
         if role == "address":
-            is_whole = map_distinct(stated[Detail.ADDRESS], lambda address: can_replace(address, ""), bool)
-        for has_other_lines in np.unique(is_whole).tolist():
-            aside = as_aside(grid, index, OUT_OF_PLACE, among=is_whole == has_other_lines)
-            texts = [text if says_more_than_a_contact(role, text, has_other_lines) else "" for text in aside.texts]
-            yield replace(aside, texts=texts)
+            is_usual = map_distinct(stated[Detail.ADDRESS], lambda address: can_replace(address, ""), bool)
+        elif role in NAMES:
+            names = {cell_text(cell) for cell in grid.cells[:NAMES_LOOKED_AT, index]} - {""}
+            is_usual[:] = sum(map(has_mixed_capitals, names)) > max(1, len(names) / 2)
+        for usual in np.unique(is_usual).tolist():
+            aside = as_aside(grid, index, OUT_OF_PLACE, among=is_usual == usual)
+            yield replace(
+                aside, texts=[text if says_more_than_a_contact(role, text, usual) else "" for text in aside.texts]
+            )

@@ -33,6 +33,8 @@ _TOPICS = {
     "unit": "A unit",
     "request": "One result that may not be for screening",
     "dummy": "An ID that may be a dummy",
+    "address": "A woman's earlier address",
+    "gp": "A woman's earlier GP",
     "origin": "The year from which dates are counted",
 }
 _CHOICES = {
