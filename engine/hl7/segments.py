@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from engine.core.errors import RefusalError
@@ -76,32 +76,34 @@ class Segment(NamedTuple):
     def name(self) -> str:
         return self.fields[0]
 
-    def _raw(self, field: int) -> str:
-        return self.fields[field] if field < len(self.fields) and self.fields[field] != '""' else ""
-
     def _plain(self, text: str) -> str:
         text = "" if text == '""' else self.delimiters.unescaped(text, self.encoding)
         return (text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)).strip()
 
     def repeats(self, field: int) -> list[list[str]]:
         """Give the components of each repeat of a field."""
-        if not (raw := self._raw(field)):
+        _, fields, marks, _ = self
+        if field >= len(fields) or (raw := fields[field]) in ("", '""'):
             return []
-        marks = self.delimiters
-        return [list(map(self._plain, each.split(marks.component))) for each in raw.split(marks.repeat)]
+        plain = str.strip if marks.escape not in raw and '"' not in raw and raw.isprintable() else self._plain
+        return [list(map(plain, each.split(marks.component))) for each in raw.split(marks.repeat)]
 
     def components(self, field: int, count: int) -> list[str]:
         """Give so many components of a field's first repeat."""
-        return padded(next(iter(self.repeats(field)), []), count)
+        return padded(found[0], count) if (found := self.repeats(field)) else [""] * count
 
     def first(self, field: int) -> str:
         """Give a field's first component."""
-        marks, raw = self.delimiters, self._raw(field)
-        return raw and self._plain(raw.partition(marks.repeat)[0].partition(marks.component)[0])
+        _, fields, marks, _ = self
+        raw = fields[field] if field < len(fields) else ""
+        if not raw or raw.isalnum():  # as most are, and no delimiter is
+            return raw
+        return self._plain(raw.partition(marks.repeat)[0].partition(marks.component)[0])
 
     def prose(self, field: int) -> str:
         """Give a field that is free text. Senders seldom escape its delimiters, so none of them ends it."""
-        return self._plain(self._raw(field))
+        raw = self.fields[field] if field < len(self.fields) else ""
+        return raw if not raw or raw.isalnum() else self._plain(raw)
 
 
 def padded(components: list[str], count: int) -> list[str]:
@@ -118,16 +120,16 @@ class Message:
     def header(self) -> Segment:
         return self.segments[0]
 
-    @property
+    @cached_property
     def sender(self) -> str:
         return " ".join(filter(None, (self.header.first(3), self.header.first(4))))
 
-    @property
+    @cached_property
     def kind(self) -> str:
         """Its type and event, such as "ORU^R01"."""
         return "^".join(filter(None, self.header.components(9, 2))).upper()
 
-    @property
+    @cached_property
     def control_id(self) -> str:
         return self.header.prose(10)
 

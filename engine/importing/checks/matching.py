@@ -129,9 +129,10 @@ class _Matcher:
 
     def _other_nearly(self, row: _Details) -> _Details | None:
         """A woman who was born on the same day and has nearly the same name, as when a typed ID is one key out."""
+        number = row.number
         for earlier in (each for link in row.loose_links for each in self.alike.get(link, ())):
             other = self.women[earlier.patient_id]
-            if not (row.number and other.national_ids) and is_nearly(earlier.name, row.name):
+            if not (number and other.national_ids) and is_nearly(earlier.name, row.name):
                 return other
         return None
 

@@ -35,13 +35,16 @@ def doubt_scales(incoming: Incoming, woman: Ints, catalogue: Catalogue, levels: 
     read, results, options = incoming.read, incoming.read.results, incoming.options
     groups = group_by(results.marker, incoming.entries.sheet[results.entry], read.converted)
     columns = []
-    for group in np.flatnonzero(np.bincount(groups)):
-        chosen = np.flatnonzero((groups == group) & known(results.value))
+    in_order = np.flatnonzero(known(results.value))
+    in_order = in_order[np.argsort(groups[in_order], kind="stable")]
+    # Each HL7 message is a sheet, so there may be as many groups as results.
+    for chosen in np.split(in_order, np.flatnonzero(np.diff(groups[in_order])) + 1):
         exact = chosen[results.qualifier[chosen] == ""]
         if len(exact) and (scale := (marker := catalogue[results.marker[exact[0]]]).scale):
-            women = int(np.count_nonzero(np.bincount(woman[results.entry[exact]])))
-            enough = marker.name in options.doubted or (len(exact) >= RESULTS_TO_JUDGE and women >= WOMEN_TO_JUDGE)
-            quartiles = np.percentile(results.value[exact], (25, 50, 75)).tolist()
+            values = results.value[exact]
+            women = np.count_nonzero(np.bincount(woman[results.entry[exact]])) if len(exact) >= RESULTS_TO_JUDGE else 0
+            enough = marker.name in options.doubted or bool(women >= WOMEN_TO_JUDGE)
+            quartiles = np.percentile(values, (25, 50, 75)).tolist() if len(exact) > 1 else values.tolist() * 3
             columns.append(_Column(marker, scale, chosen, quartiles, enough, read.converted[exact[0]]))
     # Where one marker is high and plausible, these are sick women, and another may be higher still.
     are_sick = any(c.quartiles[1] > 5 * c.scale.usual and c.quartiles[0] <= c.scale.too_high for c in columns)
