@@ -51,7 +51,8 @@ for each in hl7.split_file(open(sys.argv[1], newline="").read()):
 # What a hospital's system sends for one sample.
 MESSAGE = (
     "MSH|^~\\&|LIS|CITY|OVSCREEN|LAB|{date}140643||ORU^R01^ORU_R01|{number}|P|2.5.1\r"
-    "PID|1||W{her}^^^CITY^MR~{nhs}^^^NHS^NH||Ash{letters}^Ada^^^Mrs^^L||19550101|F|||1 Elm Road^^Leeds^^LS1 1AA^GBR^H\r"
+    "PID|1||W{her}^^^CITY^MR~{nhs}^^^NHS^NH||Ash{letters}^Ada^^^Mrs^^L||{born:%Y%m%d}|F|||"
+    "1 Elm Road^^Leeds^^LS1 1AA^GBR^H\r"
     "PV1|1|O|GYN^^^City Hospital|||||C006^Birch^Bea^^^Dr\r"
     "ORC|RE|P{number}|F{number}||CM||||{date}090000\r"
     "OBR|1|P{number}|F{number}|OVS^Ovarian surveillance^L|||{date}0900|||||||{date}1100||"
@@ -62,13 +63,18 @@ MESSAGE = (
 )
 
 
+def born(her):
+    return to_date(-7000 + her * 37 % 5000)
+
+
 def messages(count, women):
     chance = np.random.default_rng(1)
     for number in range(count):
         her, date = number % women, f"{to_date(16_000 + 120 * (number // women)):%Y%m%d}"
         letters = "".join(chr(97 + int(digit)) for digit in str(her))
         levels = {"ca125": 13 * chance.lognormal(0, 0.12), "he4": 55 * chance.lognormal(0, 0.1)}
-        yield MESSAGE.format(number=number, her=her, nhs=4_000_000_000 + her, letters=letters, date=date, **levels)
+        who = {"her": her, "nhs": 4_000_000_000 + her, "letters": letters, "born": born(her)}
+        yield MESSAGE.format(number=number, date=date, **who, **levels)
 
 
 @contextmanager
@@ -88,7 +94,7 @@ def serving(process, port):
 
 def link_up(lab, women):
     port = free_port()
-    Service.of(lab).paste(table(*(f"W{her},1955-01-01,2012-01-01,13\n" for her in range(women))))
+    Service.of(lab).paste(table(*(f"W{her},{born(her)},2012-01-01,13\n" for her in range(women))))
     set_link(lab, listen=str(port), id_authority="CITY")
     return port
 
