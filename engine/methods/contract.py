@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal, Protocol, TypeVar
 
@@ -50,6 +50,9 @@ class Card(Data):
     categories: OwnCategories | None = None
     falling: dict[str, float] = {}  # the markers that fall in disease, each with the value that it is mirrored about
     recalibration: Recalibration | None = None
+
+    def overstates_before_menopause(self, markers: Iterable[str]) -> bool:
+        return self.postmenopausal_only and not set(markers) <= set(self.before_menopause)
 
     @property
     def incidence_level(self) -> float:

@@ -44,6 +44,6 @@ def note_limits_of_risk(notes: Objects, visits: Visits, has_risk: Mask, model: M
     too_young_or_old = known(rows.age) & ~eligible.covers(rows.age)
     append_text(notes, too_young_or_old, f"No risk is given outside ages {eligible.youngest} to {eligible.oldest}.")
     if disease.before_menopause and card.postmenopausal_only:
-        is_allowed_for = set(model.markers) <= set(card.before_menopause)
+        is_allowed_for = not card.overstates_before_menopause(model.markers)
         so = "so a standard allowance is made" if is_allowed_for else "and may overstate her risk"
         append_text(notes, rows.premenopausal & has_risk, f"The model was fitted to no premenopausal women, {so}.")

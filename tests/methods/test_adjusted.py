@@ -27,6 +27,17 @@ def test_a_model_of_older_women_does_not_take_youth_for_disease(older_women):
     assert last.category in ("Elevated", "Severe") and "a standard allowance is made" in last.notes
 
 
+@pytest.mark.parametrize(("method", "born", "status"), [("cutoff", 1980, 2), ("cutoff", 1950, 0), ("peb", 1980, 0)])
+def test_a_lab_with_young_women_refuses_a_model_that_cannot_allow_for_them(
+    older_women, ovscreen, tmp_path, method, born, status
+):
+    api.fit(older_women, method, ["CA125"]).save(tmp_path / "m.ovmodel")
+    (tmp_path / "a.csv").write_text(f"patient_id,date_of_birth,sample_date,CA125\nA,{born}-01-13,2021-03-14,12\n")
+    assert ovscreen("import", tmp_path / "a.csv", "--lab", tmp_path / "lab").status == 0
+    outcome = ovscreen("activate", tmp_path / "m.ovmodel", "--lab", tmp_path / "lab", "--yes")
+    assert (outcome.status, "no premenopausal women" in outcome.err) == (status, bool(status))
+
+
 @pytest.mark.parametrize("method", ["peb", "changepoint-pooled"])
 def test_her_baseline_is_shown_in_the_markers_own_units(older_women, method):
     table = older_women[:4000].assign(albumin=600 / older_women.CA125)

@@ -190,9 +190,24 @@ def _other_disease(of_model: Disease, of_lab: Disease) -> str:
     return f"The model's risks are of {of_model.illness}, where the lab's are of {of_lab.illness}."
 
 
+def _refuse_if_unfit_for_the_young(lab: Lab, scorer: Scorer) -> None:
+    """A second opinion is simply not given to these women, but the active model must judge them all."""
+    card, markers = scorer.model.card, scorer.model.markers
+    if not (scorer.disease.before_menopause and card.overstates_before_menopause(markers)):
+        return
+    with lab.database.reading() as connection:
+        rows = scorer.visits(entries_and_results.read_records(connection, register.everyone(connection))).rows
+    if young := int(rows.premenopausal[np.diff(rows.woman, append=-1) != 0].sum()):
+        raise RefusalError(
+            f"“{card.name}” was fitted to no premenopausal women and cannot allow for them. The lab has {young:,}.",
+            "Fit it to a cohort that has such women, or use the method changepoint.",
+        )
+
+
 def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
     """Score everyone with the model, storing nothing. A model that may not be active is refused."""
     scorer = _candidate(lab, model)
+    _refuse_if_unfit_for_the_young(lab, scorer)
     with lab.database.reading() as connection:
         women, active = register.everyone(connection), lab.scorer(connection)
         visits = scorer.visits(entries_and_results.read_records(connection, women, progress, ONLY_FOR_SHOW))
@@ -229,7 +244,8 @@ def preview_switch(lab: Lab, model: ModelFile, progress: Progress) -> Switch:
 
 def activate(lab: Lab, model: ModelFile) -> None:
     """Score later results with this model. If it gave the second opinion, the two models change places."""
-    disease = _candidate(lab, model).disease
+    _refuse_if_unfit_for_the_young(lab, scorer := _candidate(lab, model))
+    disease = scorer.disease
     with lab.database.changing(Permission.CONFIGURE) as change:
         connection = change.connection
         is_new_disease = disease.name != lab.scorer(connection).disease.name
