@@ -29,7 +29,7 @@ from engine.domain.details import Detail, Statement
 UNSTORED = -1
 POPULATION = "population"  # the risk group of a woman who has no other
 BUNDLED_GENES = ("BRCA1", "BRCA2", "RAD51C", "RAD51D", "BRIP1", "PALB2")  # each is a risk group in every lab
-ROUTINE, REPEAT = "routine", "repeat"
+ROUTINE, REPEAT, SYMPTOMATIC = "routine", "repeat", "symptomatic"
 BY_HAND = "Entered by hand"  # in place of a file's name
 _SEPARATORS = str.maketrans("", "", " -./_")
 
@@ -71,7 +71,7 @@ class Entries(Blankable):
     histology: Objects
     followed_to_day: Floats  # she is known to have been free of cancer until then
     followed_to_age: Floats
-    visit_type: Objects  # ROUTINE or REPEAT
+    visit_type: Objects  # ROUTINE, REPEAT or SYMPTOMATIC
     source: Ints  # the audit record with which it reached the lab
     file_name: Objects
     file_hash: Objects

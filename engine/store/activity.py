@@ -33,7 +33,7 @@ def visits(connection: sa.Connection, progress: Progress) -> dict[str, Array]:
     source = sa.func.coalesce(entries.c.source, entries.c.added_by).label("source")
     given = risks.c["risk", "category", "managed_as", "complete", "due_day"]
     scored_by = risks.c.added_by.label("scored_by")
-    query = sa.select(*entries.c["woman_id", "day"], ORIGIN.label("origin"), source, scored_by, *given)
+    query = sa.select(*entries.c["woman_id", "day", "visit_type"], ORIGIN.label("origin"), source, scored_by, *given)
     query = query.join_from(risks, entries).where(risks.c.retired_by.is_(None), entries.c.held_cause == "")
     return fetch(connection, query.where(entries.c.day.is_not(None)), _ALL, progress)
 

@@ -136,6 +136,25 @@ def test_waits_open_calls_and_cancers(service, figures, ovscreen, lab, tmp_path)
         assert ("simulated data" in text, [her for her in women if her in text]) == (True, [])
 
 
+@pytest.mark.parametrize(
+    ("date", "kind", "is_screen"),
+    [
+        ("2023-03-01", "", True),
+        ("2023-03-01", "Symptomatic", False),
+        ("2022-06-01", "", False),
+        ("2022-06-01", "routine", True),
+    ],
+)
+def test_a_sample_taken_for_symptoms_is_no_screen(service, figures, date, kind, is_screen):
+    rows = yearly("A", "12 12 12", tail=","), f"A,1955-01-01,{date},900,{kind}\n"
+    service.paste(table(*rows, more=",visit_type"))
+    record_outcome(service.lab, "A", Cancer(day(date) + 30, "ovary"))
+    report = figures("2020-01-01", "2023-12-31")
+    assert [row[0] for row in report["Cancers"].values()] == [is_screen, not is_screen, 0, 0]
+    (watched,) = report["Did the risks come true"].values()
+    assert (watched[0], watched[-1]) == (3 + is_screen, not is_screen)
+
+
 def test_turnaround_amendments_and_merged_ids(service, figures, monkeypatch):
     taken = iso_date(today() - 4)
     service.lab.settings()

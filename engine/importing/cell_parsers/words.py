@@ -42,6 +42,7 @@ VISIT_TYPE_WORDS = _spellings(
     routine="routine, annual, yearly, baseline, first, initial, prevalence, incidence, scheduled, screen, screening, "
     "routine screen, annual screen, routine test, annual test",
     repeat="repeat, recall, retest, triggered, early repeat, early recall, repeat screen, repeat test, repeat sample",
+    symptomatic="symptomatic, symptoms",
 ) | dict.fromkeys(_UNKNOWN, "")
 
 

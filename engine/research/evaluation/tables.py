@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.core.columns import Floats, objects, repeated
+from engine.core.columns import Floats, known, objects, repeated
 from engine.core.outputs import Column, Days
 from engine.domain.protocol import Category, risk_from
 from engine.domain.records import REPEAT, ROUTINE
@@ -39,6 +39,7 @@ def _pieces(sample: Participants, outcome: Outcome, result: Result | None) -> It
         levels = (
             (result.triage.category[repeat], result.triage.managed_as[repeat]) if result else (0 * sample.rounds,) * 2
         )
+        stated = sample.visits.facts.visit_type[sample.positions[visit]]
         columns: Columns = {
             "method": repeated(outcome.arm.method, len(visit)),
             "panel": repeated(outcome.arm.panel, len(visit)),
@@ -51,7 +52,9 @@ def _pieces(sample: Participants, outcome: Outcome, result: Result | None) -> It
             "risk": risk_from(outcome.log_factor[repeat], sample.prior)[visit],
             "category": words[levels[0][visit]],
             "sample_date": Days(sample.visits.rows.day[sample.positions[visit]]),
-            "visit_type": objects([REPEAT, ROUTINE])[sample.is_routine[visit].astype(int)],
+            "visit_type": np.where(
+                known(stated), stated, objects([REPEAT, ROUTINE])[sample.is_routine[visit].astype(int)]
+            ),
             "years_to_diagnosis": sample.years_to_diagnosis[visit].round(6),
             "managed_as": words[levels[1][visit]],
             "log_factor": outcome.log_factor[repeat, visit],

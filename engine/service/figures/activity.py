@@ -16,6 +16,7 @@ from engine.domain.records import Event
 from engine.domain.unsampled import facts_by_woman
 from engine.pathway.calls import Call
 from engine.reports.amended import VOIDED
+from engine.service.figures.symptomatic import how_found, is_symptomatic
 from engine.service.lab import Lab
 from engine.store import activity, audit, entries_and_results, register
 from engine.store.calls import read_calls
@@ -82,6 +83,7 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
         times = times.groupby(["her", "day"], as_index=False)[["minute_taken", "received"]].min()
         visits = visits.merge(times, how="left", on=["her", "day"]).sort_values(["her", "day"], ignore_index=True)
         visits["is_history"] = visits["source"].isin(arrivals["id"][~is_live])
+        visits["is_symptomatic"] = is_symptomatic(visits)
         scorings = activity.scorings(connection)
         visits["scored"] = visits.pop("scored_by").map(pd.Series(_days(scorings["at"]), index=scorings["id"]))
         issued, replaced = activity.issued_reports(connection), activity.replaced_risks(connection)
@@ -126,7 +128,7 @@ def read_activity(lab: Lab, first: float, last: float, today: float, progress: P
             reports=_by_woman(issued | {"at": _days(issued["at"])}, women),
             letters=pd.DataFrame(activity.letters_sent(connection)),
             enrolments=enrolments.assign(came=came)[~was_not_new],
-            cancers=cancers[facts.outcome == CASE],
+            cancers=cancers.assign(found=how_found(cancers, visits))[facts.outcome == CASE],
             amendments=_days(activity.audit_times(connection, audit.Kind.AMENDMENT.value)["at"]),
             dismissals=_days(activity.dismissals(connection)["at"]),
             imported_at=imported_at,

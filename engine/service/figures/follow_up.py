@@ -185,7 +185,7 @@ def _stage_group(stage: str) -> int:
 
 def cancers(lab: Activity) -> list[Figures]:
     found = lab.cancers[lab.within(lab.cancers["day"])]
-    samples = lab.visits[lab.visits["her"].isin(found["her"])].merge(
+    samples = lab.visits[lab.visits["her"].isin(found["her"]) & ~lab.visits["is_symptomatic"]].merge(
         found[["her", "day"]], on="her", suffixes=("", "_found")
     )
     last_sample = samples[samples["day"] <= samples["day_found"]].groupby("her")["day"].max().to_dict()
@@ -196,8 +196,9 @@ def cancers(lab: Activity) -> list[Figures]:
     ]
     about = (
         "Diagnosed in the period. Unless it was recorded how, a cancer was found by screening if a result or "
-        f"a scan had called her within a year, and a request was open in the {ATTENDANCE_DAYS} days before. Any other "
-        "within 14 months of a sample was found between screens."
+        f"a scan had called her within a year, and a request was open in the {ATTENDANCE_DAYS} days before. A sample "
+        "that was taken for symptoms is no screen. Any other cancer within 14 months of a screen was found "
+        "between screens."
     )
     if undated := int(lab.cancers["day"].isna().sum()):
         about += f" Cancers with no date of diagnosis are in no period; the lab has {undated:,}."

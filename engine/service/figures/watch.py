@@ -153,7 +153,7 @@ class Watch:
         about = (
             "Observed and expected cancers are those of the year after one routine screen a year of each woman, once "
             "that year is over. A cancer was found if she was flagged at her last screen or since, and is an interval "
-            "cancer if not, or if it is recorded as found by symptoms. Both wait until that screen is a year old. One "
+            "cancer if not, or if it was found by symptoms. Both wait until that screen is a year old. One "
             "found at risk-reducing surgery is neither. Intervals are 95%."
         )
         headers = ("Group", "Screens", "Recalled", "Observed", "Expected", "Observed ÷ expected", "Found", "Interval")
@@ -208,10 +208,11 @@ def watch_of(lab: Activity, risk_group: str = "") -> Watch:
     undated = set(lab.cancers["her"][lab.cancers["day"].isna()])
     visits = visits_as_given(lab)[~is_among(lab.visits["her"].to_numpy(), objecting | undated)]
     ids, diagnosed = visits["her"].to_numpy(), dict(zip(lab.cancers["her"], lab.cancers["day"], strict=True))
+    may_be_a_screen = visits["complete"].to_numpy(bool) & ~visits["is_symptomatic"].to_numpy(bool)
     given = GivenRisks(
         woman=pd.factorize(ids)[0],
         time=visits["day"].to_numpy(float) / DAYS_A_YEAR,
-        risk=np.where(visits["complete"].to_numpy(bool), visits["risk"].to_numpy(float), np.nan),
+        risk=np.where(may_be_a_screen, visits["risk"].to_numpy(float), np.nan),
         managed_as=visits["managed_as"].to_numpy(np.int64),
         diagnosed=map_distinct(ids, lambda her: diagnosed.get(her, math.inf), float) / DAYS_A_YEAR,
         left=map_distinct(ids, lambda her: _day_she_left(lab, her), float) / DAYS_A_YEAR,
