@@ -39,6 +39,7 @@ def test_added_words_are_told_by_their_shape(role, plain, annotated):
 
 def test_no_invitation_leaves_for_a_name_or_an_address_that_says_more(lab, run, tmp_path):
     rows = [f"{ANN},1 High St", "B,Bea Birch,1957-04-19,Executors of 4 High St", "C,Cy Cole - zmarła,1957-04-20,"]
+    rows += ["G,Gay (Verstorben) Gum,1957-04-24,", "H,Kay Kale QWZX,1957-04-25,", "I,Ivy Ito,1957-04-26,c/o Qwzx"]
     lab.add("\n".join(["MRN,Name,DOB,Address", *rows, "D,Di Dale,1957-04-21,", ""]))
     assert run("enrol", "E", "--born", "1957-04-22", "--name", "Eve Elder (deceased)").status == 2
     assert run("enrol", "F", "--born", "1957-04-23", "--name", "Fay Fir (qwzx)").status == 0
