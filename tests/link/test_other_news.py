@@ -105,8 +105,9 @@ NOTE = "NTE|1||CA125 4800 U/mL on this sample"
         [message(pid(), HERS, obx(14), obr(sample="S1", order=FBC), SODIUM, NOTE)],
         [message(pid(), HERS, obx(14)), message(pid(), HERS, SODIUM, NOTE)],
         [message(pid("0A"), HERS, obx(4800, test="T77^OVTM^L"))],
+        [message(pid(), HERS, obx("4800^4800", test="T77^OVTM^L", kind="CE"))],
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_level_that_comes_under_another_test_is_urgent(feed, texts):
     for each in texts:

@@ -258,6 +258,10 @@ def _is_of_an_earlier_day(segment: Segment, taken: Cell) -> bool:
     return isinstance(observed, dt.date) and isinstance(taken, dt.date) and taken.toordinal() - observed.toordinal() > 1
 
 
+def _is_a_coded_level(segment: Segment, test: Test) -> bool:
+    return segment.first(2).upper() in _CODED and not test.is_another and bool(_LEVEL.fullmatch(segment.first(5)))
+
+
 def _as_a_result(sample: Row, message: Message, order: Order, segment: Segment, test: Test, notes: list[str]) -> Row:
     own, value = segment.first(11).upper(), _value(segment)
     doubt = message.doubt or ("" if message.control_id else "its message has no ID")
@@ -270,8 +274,10 @@ def _as_a_result(sample: Row, message: Message, order: Order, segment: Segment, 
         status = Stage.WITHDRAWN
     elif own == "X":
         value, notes = CANCELLED, [*notes, cell_text(value)]
-    elif test.marker and segment.first(2).upper() in _CODED and _LEVEL.fullmatch(code := segment.first(5)):
-        value = value if code == value else f"{code} {cell_text(value)}"  # its code may be the result itself
+    elif _is_a_coded_level(segment, test):
+        value = (
+            value if (code := segment.first(5)) == value else f"{code} {cell_text(value)}"
+        )  # its code may be the result itself
     unit = segment.first(6) or segment.components(6, 2)[1]
     return sample._replace(
         test=test.marker or test.name,
@@ -321,7 +327,8 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
             notes += [f"{_coded_words(each.segment, 3)}: {note}" for note in each.notes]
     for (each, test), is_comment in zip(observed, are_comments, strict=True):
         segment = each.segment
-        if is_comment or test.is_ignored or (not test.alike and segment.first(2).upper() in _NO_NUMBERS):
+        has_no_number = segment.first(2).upper() in _NO_NUMBERS and not _is_a_coded_level(segment, test)
+        if is_comment or test.is_ignored or (not test.alike and has_no_number):
             name = "A comment" if is_comment else test.name or UNNAMED
             yield Line(title, segment.number, sample._replace(test=name, unread=()))
         else:
