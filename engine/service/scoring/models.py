@@ -192,8 +192,8 @@ def _other_disease(of_model: Disease, of_lab: Disease) -> str:
 
 def _refuse_if_unfit_for_the_young(lab: Lab, scorer: Scorer) -> None:
     """A second opinion is simply not given to these women, but the active model must judge them all."""
-    card, markers = scorer.model.card, scorer.model.markers
-    if not (scorer.disease.before_menopause and card.overstates_before_menopause(markers)):
+    card, known_to_differ = scorer.model.card, set(scorer.model.markers) & set(scorer.disease.before_menopause)
+    if not card.overstates_before_menopause(known_to_differ):
         return
     with lab.database.reading() as connection:
         rows = scorer.visits(entries_and_results.read_records(connection, register.everyone(connection))).rows
