@@ -35,6 +35,13 @@ def tell_of_damage(lab: "Lab") -> None:
         say(DAMAGED)
 
 
+def tell_of_going_back(lab: "Lab") -> None:
+    from engine.service.upkeep.backup_series import warning_of_going_back
+
+    if warning := warning_of_going_back(lab):
+        say(warning)
+
+
 def signed_in(url: str) -> "SharedLab":
     """Sign in with the password that libpq finds or, failing that, with one that is asked for."""
     from engine.service.sharing.signing_in import sign_in
@@ -62,6 +69,7 @@ def open_lab(place: Path | str, may_be_new: bool = False) -> "Lab":
         lab.refuse_if_absent()
     tell_of_damage(lab)
     tell_of_upgrade(lab)
+    tell_of_going_back(lab)
     if lab.database.exists:
         speak_of(lab.disease().people)
     return lab

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.cli.console import progress_bar, say, tell_of_unsettled
-from engine.cli.labs import lab_at, open_lab, tell_of_damage, tell_of_upgrade
+from engine.cli.labs import lab_at, open_lab, tell_of_damage, tell_of_going_back, tell_of_upgrade
 from engine.cli.options import LabFolder
 from engine.core.errors import RefusalError
 from engine.core.formatting import counted, today
@@ -211,6 +211,8 @@ def restore(
 
     def tell(losses: restore_losses.Losses) -> None:
         say("\n".join(losses.lines))
+        if losses.later_backup and not replace and not lab.database.exists:
+            raise RefusalError("Nothing was restored.", "Restore the later backup, or add --replace to use this one.")
 
     def secret() -> str:
         return ask_passphrase(confirm=False) if restoring.needs_passphrase(file) else ""
@@ -230,6 +232,7 @@ def restore(
     say(f"Restored the lab at {lab.place}." + (f" What it held is in {kept}." if kept else ""))
     tell_of_damage(lab)
     tell_of_upgrade(lab)
+    keep_safe(lab)
 
 
 @app.command()
@@ -243,6 +246,7 @@ def check(folder: LabFolder) -> None:
     with progress_bar() as progress:
         verdict = check_lab(lab, progress)
     say(verdict)
+    tell_of_going_back(lab)
 
 
 @app.command("accept-clock")

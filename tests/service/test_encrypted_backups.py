@@ -18,7 +18,8 @@ from support.service import table, yearly
 
 from engine.core.progress import silent
 from engine.service.lab import Lab
-from engine.service.upkeep.backing_up import SCHEDULED_BACKUPS_KEPT, automatic_backups, back_up_automatically
+from engine.service.upkeep.backing_up import SCHEDULED_BACKUPS_KEPT, back_up_automatically
+from engine.service.upkeep.backup_series import automatic_backups
 from engine.service.upkeep.backup_status import backup_status
 from engine.store import audit, backup_encryption
 

@@ -17,7 +17,9 @@ from engine.service.lab import Lab
 from engine.service.link import running as link_running
 from engine.service.upkeep import background_backup, backup_passphrase
 from engine.service.upkeep.background_backup import back_up_in_background, is_under_way, keep_backed_up
-from engine.service.upkeep.backing_up import automatic_backups, daily_with_lost_work, is_behind, schedule_backups
+from engine.service.upkeep.backing_up import is_behind, schedule_backups
+from engine.service.upkeep.backup_series import automatic_backups
+from engine.service.upkeep.backup_status import backup_status
 from engine.service.upkeep.backup_trouble import DAMAGED
 from engine.service.upkeep.restoring import restore
 from engine.store import backup_encryption, backups, locks, seals, sqlite
@@ -195,14 +197,43 @@ def test_the_only_copies_of_a_days_work_outlast_going_back_to_an_earlier_backup(
     run("backup", "--no-passphrase", "--out", earlier := tmp_path / "earlier.ovbackup")
     signed.add(table(yearly("LATE", "12 13 400")))
     signed.lab.database.backend.path.unlink()
-    assert run("restore", earlier).status == 0
-    assert daily_with_lost_work(signed.lab) == automatic_backups(signed.lab)[-1]
+    (later,) = automatic_backups(signed.lab)
+    refused = run("restore", earlier)
+    assert (refused.status, later.name in refused.err, signed.lab.database.exists) == (2, True, False)
+    assert run("restore", earlier, "--replace").status == 0
+    women = signed.lab.overview().worklist
+    assert (women.patient_id[women.is_urgent].tolist(), is_behind(signed.lab)) == (["LATE"], False)
     for name in ("One", "Two"):
-        assert run("letterhead", "--name", name).status == 0
+        outcome = run("letterhead", "--name", name)
+        assert (outcome.status, "lacks work" in outcome.err) == (0, False)
     for folder in (signed.lab.folder / "backups", tmp_path / "disk"):
         (lost,) = folder.glob("*-lost-work.ovbackup")
         assert len(list(folder.iterdir())) == 2
         assert "LATE" in restored(lost, tmp_path).overview().worklist.patient_id
+
+
+@pytest.mark.parametrize("left", [b"", b"nothing that can be read" * 50])
+def test_a_restore_over_a_lost_database_keeps_the_latest_passphrase(signed, run, tmp_path, left):
+    run("backup", "--no-passphrase", "--out", earlier := tmp_path / "earlier.ovbackup")
+    schedule(signed.lab, tmp_path / "disk")
+    keep_backed_up(signed.lab, silent)
+    key = signed.lab.settings().backup_key
+    signed.lab.database.backend.path.write_bytes(left)
+    assert "There is a later backup" in run("restore", earlier, "--replace").err
+    assert signed.lab.settings().backup_key == key
+
+
+def test_an_older_copy_in_place_of_the_database_is_announced_until_it_is_put_right(signed, run):
+    older = (path := signed.lab.database.backend.path).read_bytes()
+    signed.add(table(yearly("LATE", "12 13 400")))
+    keep_backed_up(signed.lab, silent)
+    path.write_bytes(older)
+    for command in (["letterhead", "--name", "One"], ["check"]):
+        assert "lacks work" in run(*command).err
+    (lost,) = automatic_backups(signed.lab, "lost-work")
+    assert lost.name in backup_status(signed.lab).warning
+    assert run("restore", lost, "--replace").status == 0
+    assert "lacks work" not in run("check").err
 
 
 def test_a_restore_leaves_a_damaged_key_behind(signed, run, tmp_path):
@@ -225,6 +256,7 @@ def test_a_restore_leaves_a_damaged_key_behind(signed, run, tmp_path):
 def test_a_restore_reads_what_it_can_of_a_damaged_lab(signed, run, tmp_path, damage, said, alarms):
     run("backup", "--no-passphrase", "--out", earlier := tmp_path / "earlier.ovbackup")
     signed.add(table(yearly("LATE", "12 13 400")))
+    shutil.rmtree(signed.lab.folder / "backups")  # or the daily one would stand in
     with closing(sqlite3.connect(signed.lab.database.backend.path)) as connection:
         connection.executescript(f"PRAGMA writable_schema = ON; {damage}")
     outcome = run("restore", earlier, "--replace")

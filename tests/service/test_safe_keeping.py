@@ -19,7 +19,8 @@ from support.service import table, yearly
 from engine.core.errors import RefusalError
 from engine.core.progress import silent
 from engine.service.lab import Lab
-from engine.service.upkeep.backing_up import automatic_backups, back_up_daily
+from engine.service.upkeep.backing_up import back_up_daily
+from engine.service.upkeep.backup_series import automatic_backups
 from engine.service.upkeep.restoring import restore
 from engine.store import backup_encryption, backups, revisions, schema, sqlite
 
@@ -125,10 +126,11 @@ def test_the_daily_backup_holds_the_days_work_and_a_weeks_are_kept(stocked, ovsc
     assert [path.name for path in automatic_backups(stocked.lab)][1:] == [*names[2:], made.name]
 
 
-def test_a_backup_dated_ahead_does_not_stop_the_daily_ones(stocked):
+def test_a_backup_dated_ahead_neither_stops_the_daily_ones_nor_sorts_last(stocked):
     (first,) = automatic_backups(stocked.lab)
     os.utime(first.rename(first.with_name("2099" + first.name[4:])), (4e9, 4e9))
-    assert back_up_daily(stocked.lab, silent) == automatic_backups(stocked.lab)[0]
+    made = back_up_daily(stocked.lab, silent)
+    assert automatic_backups(stocked.lab) == [first.with_name(f"0000-misdated-2099{first.name[4:]}"), made]
 
 
 @pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])

@@ -28,7 +28,7 @@ from engine.service.scoring.lab_rules import save_protocol
 from engine.service.scoring.models import lab_models
 from engine.service.scoring.scorer import SECOND_OPINION, STARTER
 from engine.service.upkeep import upgrading_calls
-from engine.service.upkeep.backing_up import automatic_backups
+from engine.service.upkeep.backup_series import automatic_backups
 from engine.store.permissions import Actor
 from engine.triage.standing import Standing
 

@@ -27,6 +27,7 @@ from engine.service.lab import Lab
 from engine.service.reporting import signing
 from engine.service.scoring.score_table import file_scorer, score_plan
 from engine.service.upkeep import backing_up, checking, restoring
+from engine.service.upkeep.backup_series import automatic_backups
 from engine.simulation.presets import simulate
 from engine.store import backups, revisions, schema
 
@@ -158,7 +159,7 @@ class Trials:
     def check_backing_up(self, commits):
         assert contents(self.path) == self.states[0]
         assert self.backed_up(self.backup) in [self.states[0], *[self.states[2]] * (not commits)]
-        assert all(self.backed_up(path) == self.states[0] for path in backing_up.automatic_backups(self.lab))
+        assert all(self.backed_up(path) == self.states[0] for path in automatic_backups(self.lab))
 
     def restoring(self, committed):
         restoring.restore(self.lab, self.backup, "", silent)
@@ -167,7 +168,7 @@ class Trials:
     def check_restoring(self, commits):
         if contents(self.path) != self.states[0] or commits:
             assert contents(self.path) == self.states[2]
-            assert [self.backed_up(path) for path in backing_up.automatic_backups(self.lab)] == [self.states[0]]
+            assert [self.backed_up(path) for path in automatic_backups(self.lab)] == [self.states[0]]
 
     def migrating(self, committed):
         revisions.MIGRATIONS, schema.REVISION = self.migrations, "trial"
@@ -180,7 +181,7 @@ class Trials:
         assert is_new == ("trial" in [row[1] for row in query(self.path, "PRAGMA table_info(entries)")]) >= commits
         if is_new:
             assert query(self.path, "SELECT count(*) FROM entries WHERE trial IS NOT filed_under") == [(0,)]
-            assert [self.backed_up(path) for path in backing_up.automatic_backups(self.lab)] == [self.states[0]]
+            assert [self.backed_up(path) for path in automatic_backups(self.lab)] == [self.states[0]]
             with contextlib.closing(sqlite3.connect(self.path)) as connection, connection:
                 connection.execute("UPDATE alembic_version SET version_num = ?", [schema.REVISION])
 
@@ -195,7 +196,7 @@ class Trials:
         released = Lab(path.parent)
         checking.check_lab(released, silent)
         assert (released.overview().worklist.need >= Need.SCAN).sum() == 8
-        for backup in backing_up.automatic_backups(released):
+        for backup in automatic_backups(released):
             backups.read_backup(backup, self.folder / "unpacked", "", silent)
             assert dump(self.folder / "unpacked") == self.released
 

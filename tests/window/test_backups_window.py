@@ -11,7 +11,7 @@ from support.service import table, yearly
 from engine.core.progress import silent
 from engine.service.lab import Lab
 from engine.service.upkeep import background_backup
-from engine.service.upkeep.backing_up import automatic_backups
+from engine.service.upkeep.backup_series import automatic_backups
 from engine.service.upkeep.restoring import needs_passphrase, restore
 from engine.store import backup_encryption, backups
 from ovscreen_gui import backup_keeper

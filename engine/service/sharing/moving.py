@@ -9,7 +9,8 @@ from engine.core.formatting import listed
 from engine.core.progress import Progress, silent
 from engine.service.lab import Lab
 from engine.service.sharing.signing_in import SharedLab
-from engine.service.upkeep.backing_up import backups_folder, daily_with_lost_work, hand_schedule_on
+from engine.service.upkeep.backing_up import daily_with_lost_work, hand_schedule_on
+from engine.service.upkeep.backup_series import backups_folder
 from engine.service.upkeep.checking import check_lab
 from engine.store import backups
 from engine.store.lab_settings import BackupKey

@@ -1,20 +1,18 @@
 """Back a lab up: on request, each day in its own folder, and on a schedule to another disk."""
 
-import datetime as dt
 import hashlib
 import os
 import platform
-import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from engine.core.errors import RefusalError
-from engine.core.folders import LAB_BACKUPS, make_private_folder
+from engine.core.folders import make_private_folder
 from engine.core.outputs import write_bytes
 from engine.core.progress import Progress
 from engine.service.lab import Lab
 from engine.service.upkeep.backup_passphrase import check_passphrase
+from engine.service.upkeep.backup_series import DAILY, Series, backups_folder
 from engine.service.upkeep.backup_trouble import DAMAGED, is_known_to_be_damaged, note_no_damage, note_trouble
 from engine.service.upkeep.checking import check_snapshot
 from engine.store import audit, backups
@@ -26,16 +24,6 @@ SUFFIX = backups.SUFFIX
 DAILY_BACKUPS_KEPT, SCHEDULED_BACKUPS_KEPT = 7, 14
 # Beside the database and not in it: a path is one computer's, and a restored copy must not take the schedule over.
 SCHEDULE = "scheduled-backups.txt"
-_NAMED_FOR_WORK = re.compile(r"\d{4}-\d\d-\d\d-\d{6}-([0-9a-f]{8})-")
-
-
-def backups_folder(lab: Lab) -> Path:
-    return lab.folder / LAB_BACKUPS
-
-
-def automatic_backups(lab: Lab, occasion: str = "*") -> list[Path]:
-    """List the backups that the lab made by itself in its own folder, the oldest first."""
-    return sorted(backups_folder(lab).glob(f"*-{occasion}{SUFFIX}"))
 
 
 def _record(lab: Lab, kind: audit.Kind, summary: str) -> None:
@@ -126,56 +114,18 @@ def schedule_backups(lab: Lab, folder: Path | None, progress: Progress) -> Path 
     return first
 
 
-class _Series:
-    """One backup a day in a folder. Each is named for the last change that it holds, and today's is replaced."""
-
-    def __init__(self, lab: Lab, folder: Path, occasion: str, days_kept: int) -> None:
-        self._lab, self._folder, self._days_kept, self._today = lab, folder, days_kept, str(dt.date.today())
-        with lab.database.reading() as connection:
-            self.latest_work = audit.latest_work(connection)[:8]
-        self._ending = f"-{self.latest_work}-{occasion}{SUFFIX}"
-        # One that a wrong clock dated ahead neither stands for today's nor pushes others out.
-        made = sorted(folder.glob(f"*-{occasion}{SUFFIX}"))
-        self._made = [each for each in made if each.name[: len(self._today)] <= self._today]
-
-    def up_to_date(self, from_today: bool = False) -> Path | None:
-        """Find the backup that holds all of the lab's work."""
-        start = self._today if from_today else ""
-        found = (each for each in self._made if each.name.endswith(self._ending) and each.name.startswith(start))
-        return next(found, None)
-
-    def with_lost_work(self) -> Path | None:
-        """Give the latest backup if the lab lacks some of its work, as it does after going back to an earlier one."""
-        if not (self._made and (named := _NAMED_FOR_WORK.match(self._made[-1].name))):
-            return None
-        with self._lab.database.reading() as connection:
-            return None if audit.has_seal(connection, named[1]) else self._made[-1]
-
-    def renew(self, write: Callable[[Path], None]) -> Path:
-        if lost := self.with_lost_work():  # it may be the only copy, so it leaves the series and stays
-            lost.replace(lost.with_stem(f"{lost.stem}-lost-work"))
-            self._made.remove(lost)
-        path = self._folder / f"{dt.datetime.now():%Y-%m-%d-%H%M%S}{self._ending}"
-        write(path)
-        kept = [each for each in self._made if not each.name.startswith(self._today)][1 - self._days_kept :]
-        for old in set(self._made) - {*kept, path}:
-            with suppress(OSError):  # it may be open in another program, and goes next time
-                old.unlink()
-        return path
-
-
-def _daily_series(lab: Lab) -> _Series:
-    return _Series(lab, backups_folder(lab), "daily", DAILY_BACKUPS_KEPT)
+def _daily_series(lab: Lab) -> Series:
+    return Series(lab, backups_folder(lab), DAILY, DAILY_BACKUPS_KEPT)
 
 
 def daily_with_lost_work(lab: Lab) -> Path | None:
     return _daily_series(lab).with_lost_work()
 
 
-def _scheduled_series(lab: Lab, folder: Path) -> _Series:
+def _scheduled_series(lab: Lab, folder: Path) -> Series:
     # Labs and computers that use one folder must not clear away each other's backups.
     source = hashlib.sha256(os.fsencode(f"{platform.node()} {lab.folder.resolve()}")).hexdigest()[:8]
-    return _Series(lab, folder, f"ovscreen-{source}", SCHEDULED_BACKUPS_KEPT)
+    return Series(lab, folder, f"ovscreen-{source}", SCHEDULED_BACKUPS_KEPT)
 
 
 def is_behind(lab: Lab) -> bool:

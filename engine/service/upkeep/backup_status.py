@@ -8,6 +8,7 @@ from engine.core.formatting import counted
 from engine.service.lab import Lab
 from engine.service.upkeep.background_backup import is_under_way
 from engine.service.upkeep.backing_up import scheduled_folder
+from engine.service.upkeep.backup_series import warning_of_going_back
 from engine.service.upkeep.backup_trouble import noted_trouble
 from engine.store import audit
 from engine.store.settings import read_settings
@@ -26,6 +27,7 @@ class BackupStatus:
     folder: Path | None = None  # of this computer's scheduled backups
     trouble: str = ""  # with the latest automatic backup, whatever made it
     is_under_way: bool = False  # in the background
+    gone_back: str = ""  # that the lab lacks the work of a daily backup
 
     @property
     def age(self) -> str:
@@ -35,6 +37,8 @@ class BackupStatus:
 
     @property
     def warning(self) -> str:
+        if self.gone_back:
+            return self.gone_back
         if self.was_missed:
             return "An unattended backup was refused, because the lab has no passphrase to encrypt it with."
         if self.age_days is None:
@@ -60,4 +64,5 @@ def backup_status(lab: Lab) -> BackupStatus:
         scheduled_folder(lab),
         noted_trouble(lab),
         is_running,
+        warning_of_going_back(lab),
     )

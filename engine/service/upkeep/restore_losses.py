@@ -78,6 +78,7 @@ class Losses:
     samples: Mapping[str, float] = field(default_factory=dict)  # the day of her latest, if the backup lacks it
     settings: Mapping[str, object] = field(default_factory=dict, repr=False)  # those that stay as they are
     damage: str = ""  # what is wrong with a backup that is restored all the same
+    later_backup: Path | None = None  # which has stood in for a database that is missing or cannot be read
 
     @property
     def awaited(self) -> list[KeptWoman]:
@@ -93,6 +94,8 @@ class Losses:
         if not self.records:
             return ["The lab holds nothing that is not in the backup."]
         lines = [f"Restoring takes away what has been done since {written_moment(self.records[0].at, 'long')}:"]
+        if self.later_backup:
+            lines.insert(0, f"There is a later backup, {self.later_backup}, which has work that this one lacks.")
         for stop in STOPS:
             if named := [f"{her} ({long_date(day)})" for her, its_kind, day in self.stops if its_kind == stop]:
                 lines.append(f"{EVENT_WORDS[stop]}: {listed(named, len(named))}.")

@@ -102,6 +102,9 @@ def restore(
             kept = backups.automatic_path(lab.folder, "before-restore")
             kept = kept.with_suffix(".damaged") if sole_use.is_damaged else kept
             summary += f"; what it held is kept in {kept.name}. {' '.join(losses.lines)}"
+        elif losses.later_backup:
+            tell(losses)
+            summary += f". {' '.join(losses.lines)}"
         if losses.damage:
             summary += f" {losses.damage}"
         if kept and sole_use.is_damaged:

@@ -12,6 +12,7 @@ from engine.service.reporting.documents import printed_sheet
 from engine.service.reporting.exports import export_visits
 from engine.service.self_test import SelfTest, SelfTestResult, run_checks, validation_record
 from engine.service.upkeep import backing_up
+from engine.service.upkeep.backup_series import backups_folder
 from engine.service.upkeep.checking import check_lab
 from engine.service.upkeep.restoring import needs_passphrase
 from ovscreen_gui.pages.settings.backup_dialogs import BackupDialog, PassphraseDialog, RestoreDialog
@@ -73,7 +74,7 @@ class BackupsAndChecks(QWidget):
     def _show_backups(self) -> None:
         if not (status := self._workspace.backups.status):
             return
-        daily = backing_up.backups_folder(self._workspace.own_lab)
+        daily = backups_folder(self._workspace.own_lab)
         self.where.setText(
             f"Last backup to another disk: {status.age}. The work of each of the last {backing_up.DAILY_BACKUPS_KEPT} "
             f"days is also kept in {daily}, but would be lost with this disk."
@@ -114,9 +115,7 @@ class BackupsAndChecks(QWidget):
         workspace.leave_demo()
         if workspace.is_signed_out:
             return
-        if path := ask_file_to_open(
-            self, "Restore a backup", (backing_up.SUFFIX,), backing_up.backups_folder(workspace.lab)
-        ):
+        if path := ask_file_to_open(self, "Restore a backup", (backing_up.SUFFIX,), backups_folder(workspace.lab)):
             workspace.jobs.start(
                 "Reading",
                 lambda progress: needs_passphrase(path),
