@@ -254,5 +254,6 @@ def accept_clock(folder: LabFolder, reason: Annotated[str, typer.Option(metavar=
     """Record that this computer's clock is right, after one that was ahead, or months in which nothing was done."""
     from engine.service.upkeep import clock
 
-    clock.accept_clock(open_lab(folder), reason)
+    clock.accept_clock(lab := open_lab(folder), reason)
     say("Recorded. The lab can be changed again.")
+    keep_safe(lab)

@@ -20,7 +20,7 @@ from engine.core.outputs import replacing
 from engine.core.progress import Progress
 from engine.store import audit, schema
 from engine.store.backend import Replacement
-from engine.store.damage import RESTORE_ADVICE, DamageError
+from engine.store.damage import RESTORE_ADVICE, DamageError, damaged
 from engine.store.revisions import migrate
 
 PAGES_AT_A_TIME = 4096
@@ -96,7 +96,11 @@ class SqliteFile:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA temp_store = MEMORY")  # nothing spills outside the private folder
         connection.execute("PRAGMA secure_delete = ON")  # so that a stranger's message is gone once it is purged
-        connection.execute("PRAGMA cache_size = -200000")
+        try:
+            connection.execute("PRAGMA cache_size = -200000")  # the first to read the tables' definitions
+        except UnicodeDecodeError:  # SQLite's complaint quotes the damage
+            connection.close()
+            raise damaged(f"The lab at {self.place} has a damaged database.") from None
         return connection
 
     @contextmanager

@@ -236,6 +236,13 @@ def test_an_older_copy_in_place_of_the_database_is_announced_until_it_is_put_rig
     assert "lacks work" not in run("check").err
 
 
+def test_damage_that_makes_a_tables_definition_unreadable_is_called_damage(signed, run):
+    path = signed.lab.database.backend.path
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE", b"CREATE TABL\xc5"))
+    outcome = run("check")
+    assert (outcome.status, "has a damaged database" in outcome.err) == (2, True)
+
+
 def test_a_restore_leaves_a_damaged_key_behind(signed, run, tmp_path):
     schedule(signed.lab, tmp_path / "disk")
     key, path = signed.lab.settings().backup_key, signed.lab.database.backend.path
