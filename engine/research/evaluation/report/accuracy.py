@@ -177,6 +177,8 @@ def baseline_cell(evaluation: Evaluation) -> Callable[[Result], str]:
     def named(result: Result) -> str:
         if not (baseline := result.baseline):
             return ""
+        if evaluation.model_names:  # two models may share a method and a panel
+            return evaluation.name(baseline)
         return (
             panel_name(baseline)
             if baseline.method == result.arm.method
