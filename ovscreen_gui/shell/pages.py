@@ -147,4 +147,6 @@ class Pages(QStackedWidget):
     def link(self) -> "LinkPage":
         from ovscreen_gui.pages.link.page import LinkPage
 
-        return self._added(LinkPage(self._workspace))
+        page = LinkPage(self._workspace)
+        page.wants_settling.connect(lambda: self._go_to("Import"))
+        return self._added(page)

@@ -135,6 +135,7 @@ def test_a_step_for_a_severe_that_is_refused_keeps_the_earlier_ones(user, servic
     user.click("See her result")
     user.click("Tell, sign, refer and write")
     dialog = user.dialog()
+    assert "GP" not in dialog.steps["Write"].text()
     user.click("Do what is ticked", dialog)
     assert (dialog.message.text().startswith("Say whom you told"), service.patient("A").events) == (True, ())
     dialog.whom.setText("Dr Oak")

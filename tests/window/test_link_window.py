@@ -63,3 +63,5 @@ def test_a_common_comment_is_called_standard_wording(user, service, qtbot):
     user.dialog().ticks["Roche ECLIA"].setChecked(True)
     user.click("Save", user.dialog())
     assert common_comments(service.lab) == {}
+    user.click("Settle on the Import page")
+    assert list(user.window.pages.imports.waiting.unsettled.choices) == ["HL7 ZDS"]

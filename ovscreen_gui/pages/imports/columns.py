@@ -13,7 +13,7 @@ from ovscreen_gui.pages.imports.unsettled_columns import meanings_offered
 from ovscreen_gui.widgets.builders import STRETCH, Choice, Scrolling, clear, column, label, tooltip
 
 MOST_TESTS_LISTED = 100
-LABEL_WIDTH, PANEL_WIDTH = 132, 336
+LABEL_WIDTH, PANEL_WIDTH = 132, 352
 
 
 class ColumnsPanel(QWidget):

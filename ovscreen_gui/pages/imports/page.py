@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QStackedWidget
 from engine.core.formatting import counted, shortened, written_moment
 from engine.core.progress import Progress
 from engine.domain.audit_records import ImportRecord
+from engine.domain.logged_messages import THE_LINK
 from engine.service.imports.reading import SUFFIXES, Upload, paste_upload
 from engine.service.imports.storing import open_for_lab, reopen_held_rows, undo_import
 from engine.service.imports.template import save_template
@@ -120,8 +121,9 @@ class ImportPage(QStackedWidget):
         if more := sum(map(len, files[MOST_FILES_SHOWN:])):
             self.held.addWidget(label(f"{counted(more, 'more row is', 'more rows are')} held back, and shown in turn."))
         for rows in files[:MOST_FILES_SHOWN]:
+            source = "the link" if rows[0].file_name == THE_LINK else shortened(rows[0].file_name)
             text = column(
-                label(f"{counted(len(rows), 'row')} of {shortened(rows[0].file_name)} held back", "strong"),
+                label(f"{counted(len(rows), 'row')} from {source} held back", "strong"),
                 label(f"{rows[0].cell}: {rows[0].cause}", wrap=True),
                 spacing=2,
             )

@@ -24,7 +24,6 @@ from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column
 from ovscreen_gui.widgets.dialogs import TABLES, ask_file_to_save
 from ovscreen_gui.workspace import Workspace
 
-ROOM_FOR_COLUMNS = 5  # times that for the rows, while any column is unsettled
 DATE_ORDERS = {
     "": "Dates: as the file shows",
     "dmy": "Dates: day first",
@@ -72,7 +71,6 @@ class ImportPreview(QWidget):
         self.import_button = button("Import", self._commit, "primary")
         asked = (self.problem, self.unsettled, self.questions)
         verdict = column(*asked, self.equation, self.notices, self.rows, spacing=6, grow=self.rows)
-        verdict.setStretchFactor(self.unsettled, ROOM_FOR_COLUMNS)
         body = row(self.columns, verdict, spacing=14, grow=verdict)
         self.setLayout(
             column(

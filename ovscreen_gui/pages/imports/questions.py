@@ -12,7 +12,7 @@ from engine.service.imports.reading import Question
 from ovscreen_gui.widgets.builders import STRETCH, Choice, button, clear, column, label, row
 from ovscreen_gui.widgets.tables import Cell, TableView
 
-LONGEST_ROW_OF_BUTTONS = 100  # characters; more would widen the window
+WIDEST_ROW_OF_BUTTONS = 800  # more would widen the window past a small screen
 TALLEST_COMPARISON = 160
 
 
@@ -57,13 +57,14 @@ class QuestionsPanel(QFrame):
             self.comparison.fill_with(titles, cells)
             self.comparison.setFixedHeight(min(self.comparison.height(), TALLEST_COMPARISON))
         answer = partial(self._answer, question.key)
-        if sum(map(len, question.choices.values())) > LONGEST_ROW_OF_BUTTONS:
+        self.answers = [button(words, partial(answer, code)) for code, words in question.choices.items()]
+        for each in self.answers:
+            each.ensurePolished()
+        if sum(each.sizeHint().width() + self._row.spacing() for each in self.answers) > WIDEST_ROW_OF_BUTTONS:
             choices = {code: shortened(words, 90) for code, words in question.choices.items()}
             choice = Choice("Answer", {"": "Choose an answer…", **choices}, answer)
             choice.setMinimumContentsLength(45)
             self.answers = [choice]
-        else:
-            self.answers = [button(words, partial(answer, code)) for code, words in question.choices.items()]
         for each in self.answers:
             self._row.addWidget(each)
         self._row.addStretch()

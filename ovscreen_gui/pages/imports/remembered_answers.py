@@ -31,7 +31,9 @@ class CustomsPanel(QWidget):
         self.phrase.returnPressed.connect(self._add_phrase)
         heading = row(label("Answers and phrases", "heading"), STRETCH, self.forget_button)
         kinds = {kind: f"Check each {title}" for kind, title in NATIONAL_NUMBERS.items()}
-        self.national_number = Choice("National numbers", {"": "Check no national number"} | kinds, self._choose_number)
+        self.national_number = Choice(
+            "National numbers", {"": "Do not check national numbers"} | kinds, self._choose_number
+        )
         self.national_number.setMinimumContentsLength(26)
         adding = panel(row(self.phrase, button("Add phrase", self._add_phrase), self.national_number))
         self._heading = panel(heading)

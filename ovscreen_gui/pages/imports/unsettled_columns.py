@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QGridLayout, QSizePolicy
+from PySide6.QtCore import QSize, Signal
+from PySide6.QtWidgets import QFrame, QGridLayout
 
 from engine.core.formatting import counted, shortened
 from engine.domain.catalogue import Marker
@@ -12,11 +12,19 @@ from engine.service.imports.settling import MetColumn
 from ovscreen_gui.widgets.builders import Choice, Scrolling, button, clear, column, label, row, tooltip
 
 MOST_VALUES_SHOWN, FEWEST_ROWS_SHOWN, ROW_HEIGHT = 4, 3, 34
+CONFIRM, SHOW_MORE = "Confirm these meanings", "Show more columns"
+ABOUT = "Say what each holds. Until then, bulk signing and reassuring letters wait. The lab will remember."
 
 
 def meanings_offered(markers: Iterable[Marker]) -> dict[str, str]:
     fields = {name: field.title for name, field in FIELDS.items()}
     return {IGNORE: "Ignore"} | {marker.name: marker.name for marker in markers} | fields
+
+
+class _List(Scrolling):
+    def sizeHint(self) -> QSize:
+        """Ask for room for every row: a column that is out of sight would be confirmed unseen."""
+        return QSize(super().sizeHint().width(), self.maximumHeight())
 
 
 class UnsettledPanel(QFrame):
@@ -31,12 +39,15 @@ class UnsettledPanel(QFrame):
         self._grid.setColumnStretch(1, 1)
         self._grid.setVerticalSpacing(2)
         self._grid.setHorizontalSpacing(14)
-        self._list = Scrolling(self._grid)
-        self._list.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self._list = _List(self._grid)
         self._grid.setContentsMargins(8, 0, 4, 0)
-        about = label("Bulk signing and reassuring letters wait for them. The lab will remember.", wrap=True)
+        about = label(ABOUT, wrap=True)
         heading = column(self.heading, about, spacing=2)
-        top = row(heading, button("Confirm these meanings", self._confirm), grow=heading)
+        self._button = button(CONFIRM, self._go_on)
+        self._bar = self._list.verticalScrollBar()
+        for moved in (self._bar.rangeChanged, self._bar.valueChanged):
+            moved.connect(self._word_the_button)
+        top = row(heading, self._button, grow=heading)
         self.setLayout(column(top, self._list, spacing=6, margin=10, grow=self._list))
         self.hide()
 
@@ -48,6 +59,7 @@ class UnsettledPanel(QFrame):
         if list(chosen) == [each.label for each in columns]:
             return
         clear(self._grid)
+        self._list.to_top()
         self.choices, meanings = {}, meanings_offered(markers)
         self.heading.setText(f"{counted(len(columns), 'column has', 'columns have')} no meaning yet")
         for place, each in enumerate(columns):
@@ -68,5 +80,15 @@ class UnsettledPanel(QFrame):
     def forget(self) -> None:
         self.show_columns([], [])
 
-    def _confirm(self) -> None:
-        self.settled.emit({name: choice.currentData() for name, choice in self.choices.items()})
+    @property
+    def _has_more_below(self) -> bool:
+        return self._bar.value() < self._bar.maximum()
+
+    def _word_the_button(self, *_: int) -> None:
+        self._button.setText(SHOW_MORE if self._has_more_below else CONFIRM)
+
+    def _go_on(self) -> None:
+        if self._has_more_below:
+            self._bar.setValue(self._bar.value() + max(self._bar.pageStep() - ROW_HEIGHT, ROW_HEIGHT))
+        else:
+            self.settled.emit({name: choice.currentData() for name, choice in self.choices.items()})

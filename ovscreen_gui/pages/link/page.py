@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from engine.core.formatting import counted, shortened, written_moment
 from engine.core.progress import Progress
 from engine.domain.link_settings import LinkSettings
-from engine.domain.logged_messages import UNSENT, WAITING, LoggedMessage, State
+from engine.domain.logged_messages import THE_LINK, UNSENT, WAITING, LoggedMessage, State
 from engine.service.lab import Lab, Permission
 from engine.service.link.common_comments import common_comments
 from engine.service.link.log import export_log, outcome_of, search_log, segments_of, verification_record
@@ -34,6 +35,8 @@ WHEN_OFF = (
 
 
 class LinkPage(LabPage):
+    wants_settling = Signal()
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._lines: list[LoggedMessage] = []
@@ -43,8 +46,10 @@ class LinkPage(LabPage):
         self.set_up_button = button("Set up…", lambda: SetUpDialog(self, workspace).open(), "primary")
         workspace.offer(Permission.CONFIGURE, self.set_up_button)
         self.unsettled = label(wrap=True)
-        self.unsettled.hide()
-        summary = column(self.about, self.facts, self.unsettled)
+        settle = button("Settle on the Import page", self.wants_settling.emit)
+        self._to_settle = panel(row(self.unsettled, settle, margin=8, grow=self.unsettled), "banner")
+        self._to_settle.hide()
+        summary = column(self.about, self.facts)
         self.search = QLineEdit(placeholderText="Search by ID, message, sender or words", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the link's log")
         self.search.textChanged.connect(self._load)
@@ -78,7 +83,7 @@ class LinkPage(LabPage):
             )
         )
         card = panel(row(summary, self.set_up_button, margin=14, grow=summary), "card")
-        parts = column(label("Link", "title"), card, self._banner, self._log, STRETCH, spacing=12)
+        parts = column(label("Link", "title"), card, self._banner, self._to_settle, self._log, STRETCH, spacing=12)
         parts.setStretchFactor(self._log, 100)
         self.setLayout(parts)
         workspace.link.changed.connect(self._show_status)
@@ -115,8 +120,10 @@ class LinkPage(LabPage):
         )
 
     def _show_unsettled(self, told: str) -> None:
-        self.unsettled.setText(told and f"{told} Settle them on the Import page.")
-        self.unsettled.setVisible(bool(told))
+        held = sum(each.file_name == THE_LINK for each in self._workspace.overview.held_rows)
+        parts = [f"{counted(held, 'row is', 'rows are')} held back and not scored." if held else "", told]
+        self.unsettled.setText(" ".join(filter(None, parts)))
+        self._to_settle.setVisible(any(parts))
 
     def _list(self, lines: list[LoggedMessage]) -> None:
         chosen, style = {each.key for each in self._chosen()}, self._workspace.overview.settings.date_format

@@ -10,11 +10,11 @@ from ovscreen_gui.workspace import Workspace
 
 _TEXTS = {  # each setting's caption and hint
     "id_authority": ("Authority of her ID", "As in PID-3, where messages give several identifiers"),
-    "listen": ("Listen on", "127.0.0.1:2575"),
+    "listen": ("Listen on", "HOST:PORT, such as 127.0.0.1:2575"),
     "inbox": ("Watched folder", "For messages and workbooks"),
     "send": ("Send reports to", "HOST:PORT"),
     "outbox": ("Folder for reports", "Each is written as a .hl7 file"),
-    "screening": ("Screening requests", "Orders, requesters or locations, with commas between. With none, all are"),
+    "screening": ("Screening requests", "Orders, requesters or locations, with commas between. Empty means all"),
     "certificate": ("TLS: our certificate", "A PEM file with its key"),
     "trust": ("TLS: their certificate", "A PEM file"),
     "allow": ("Allowed without TLS", "IP addresses, with commas between. This choice is audited"),

@@ -8,7 +8,7 @@ from PySide6.QtCore import QTime
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QTimeEdit, QWidget
 
 from engine.core.errors import RefusalError
-from engine.core.formatting import MINUTES_A_DAY, DateFormat, counted, today, written_date
+from engine.core.formatting import MINUTES_A_DAY, DateFormat, counted, listed, today, written_date
 from engine.domain.details import Detail
 from engine.domain.facts import CASE
 from engine.domain.records import EventKind
@@ -167,6 +167,8 @@ class RecordDialog(FormDialog):
 
     def _effect(self, kind: str) -> str:
         sentences = [EFFECTS[kind]]
+        if kind == EventKind.DIAGNOSIS and (sites := self.workspace.overview.disease.sites):
+            sentences.append(f"She is screened for cancer of the {listed(sites, len(sites), 'or')}.")
         if kind in (EventKind.SURGERY, EventKind.DEATH) and not self.workspace.may(Permission.ANSWER_CALLS):
             sentences.append(LEAVES_CALLS)
         if kind in PAUSES and self._needs_a_repeat:

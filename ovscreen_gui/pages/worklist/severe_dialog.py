@@ -36,6 +36,8 @@ _WORDS = {
     REFER: "Refer her for assessment",
     WRITE: "Print her report, any referral, and the letters to her and her GP",
 }
+WRITE_WITHOUT_GP = "Print her report, any referral, and the letter to her"
+NO_GP = "No GP is recorded for her, so no letter will go to one. To add her GP, cancel and press Edit details."
 
 
 def steps_left(patient: Patient, may: Callable[[Permission], bool]) -> list[str]:
@@ -93,6 +95,9 @@ class SevereDialog(FormDialog):
             if step in fields:
                 self.form.addRow("", line := panel(row(*fields[step].values())))
                 box.toggled.connect(line.setEnabled)
+        if WRITE in self.steps and Detail.GP not in patient.details:
+            self.steps[WRITE].setText(WRITE_WITHOUT_GP)
+            self.form.addRow(label(NO_GP, "caution", wrap=True))
 
     def _ticked(self) -> list[str]:
         return [step for step, box in self.steps.items() if box.isChecked()]

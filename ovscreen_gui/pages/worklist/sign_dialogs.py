@@ -1,6 +1,6 @@
 """Authorise one woman's report, or the routine Normals together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,11 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from engine.core.formatting import counted, listed, one_in, shortened, written_date
+from engine.core.formatting import counted, listed, one_in, quoted, shortened, written_date
+from engine.core.progress import Progress
 from engine.pathway.worklist import SignOff, Worklist
 from engine.service.reporting.documents import patient_reports, replacement_notice
 from engine.service.reporting.patients import Patient
-from engine.service.reporting.signing import authorise, normals_to_look_at, routine_drafts
+from engine.service.reporting.signing import authorise, columns_holding_normals, normals_to_look_at, routine_drafts
 from ovscreen_gui.widgets.builders import STRETCH, button, id_and_name, label, panel, row
 from ovscreen_gui.widgets.forms import FormDialog
 from ovscreen_gui.widgets.lab_name import with_lab_name
@@ -29,8 +30,17 @@ MOST_CAUTIONS = 4
 LIST_HEIGHT = 256
 
 
-def left_out_notice(patient_ids: Sequence[str]) -> str:
-    return f"A comment or a check is to be seen first for {listed(patient_ids, 12)}: sign each from her page."
+def left_out_notice(patient_ids: Sequence[str], columns: Collection[str]) -> str:
+    """Say who is not signed in bulk, and the quicker way out if they wait for unsettled columns."""
+    if not patient_ids:
+        return ""
+    women = listed(patient_ids, 12)
+    if not columns:
+        return f"A comment or a check is to be seen first for {women}: sign each from her page."
+    return (
+        f"Left out: {women}. Say on the Import page what is meant by {listed(list(map(quoted, sorted(columns))), 4)}, "
+        "and then sign from her page anyone who is still left out."
+    )
 
 
 def lab_cautions(workspace: Workspace) -> list[str]:
@@ -88,10 +98,10 @@ class AuthoriseDialog(_SignDialog):
 class NormalsDialog(_SignDialog):
     IF_STOPPED = "Stopped. The reports already authorised stay so, and the rest are still drafts."
 
-    def __init__(self, parent: QWidget, workspace: Workspace, women: Worklist, left_out: Sequence[str] = ()) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, women: Worklist, left_out: str = "") -> None:
         about = "These are the drafts with nothing outstanding, the highest risk first. Click a tick to leave her out."
         if left_out:
-            about += f" {left_out_notice(left_out)}"
+            about += f" {left_out}"
         super().__init__(parent, workspace, "Authorise the Normals", about, women.as_shown)
         self._women, self._is_ticked = women, np.ones(len(women), dtype=bool)
         style = workspace.overview.settings.date_format
@@ -138,16 +148,18 @@ class NormalsDialog(_SignDialog):
 
 
 def authorise_normals(parent: QWidget, workspace: Workspace) -> None:
-    def offer(found: tuple[Worklist, list[str]]) -> None:
+    def offer(found: tuple[Worklist, str]) -> None:
         women, left_out = found
         if len(women):
             with_lab_name(parent, workspace, lambda: NormalsDialog(parent, workspace, women, left_out).open())
         elif left_out:
-            workspace.announced.emit(left_out_notice(left_out))
+            workspace.announced.emit(left_out)
         else:
             workspace.announced.emit("No routine Normal is waiting. Any other draft is authorised on her page.")
 
+    def find(progress: Progress) -> tuple[Worklist, str]:
+        left_out = list(normals_to_look_at(lab))
+        return routine_drafts(lab), left_out_notice(left_out, columns_holding_normals(lab) if left_out else ())
+
     lab = workspace.lab
-    workspace.jobs.start(
-        "Finding the Normals", lambda progress: (routine_drafts(lab), list(normals_to_look_at(lab))), offer
-    )
+    workspace.jobs.start("Finding the Normals", find, offer)
