@@ -60,6 +60,7 @@ class HeldFor(IntEnum):
     PRELIMINARY = 1
     WITHDRAWAL = 2  # it withdraws a result, or is withdrawn
     ANOTHERS_SAMPLE = 3  # the lab has filed its sample under another woman
+    LAST_YEAR = 4  # its date may have last year's number
 
 
 class Expectation(Protocol):

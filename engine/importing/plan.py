@@ -13,6 +13,7 @@ from engine.importing.checks.alarms import Levels, sound_alarms, spare_known_str
 from engine.importing.checks.consistency import Comparison, check_identities, check_times
 from engine.importing.checks.corrected_holds import settled_by
 from engine.importing.checks.eligibility import hold_the_ineligible
+from engine.importing.checks.last_years_dates import hold_last_years_dates
 from engine.importing.checks.matching import file_the_nameless, match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
 from engine.importing.checks.new_details import ask_about_returns, new_statements
@@ -182,6 +183,7 @@ def _check_against_the_lab(both: Comparison, lab: Holdings) -> tuple[Novelty, li
     check_identities(both)
     check_times(both)
     check_mix_ups(both)
+    hold_last_years_dates(both, lab.held_for)
     if lab.enrols:
         hold_the_ineligible(both)
     returns = ask_about_returns(both, lab.stated)

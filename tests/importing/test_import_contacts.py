@@ -141,3 +141,29 @@ def test_a_pregnancy_is_suggested_as_a_comment_and_her_daughters_phone_is_not_su
     said = lab.add(f"MRN,Name,DOB,Date,CA125,Pregnant,Phone (daughter)\n{ANN},2023-03-01,12,Y,0113 496 0999\n").err
     assert "Pregnant=comment" in said
     assert "Phone (daughter)=ignore" in said
+
+
+@pytest.mark.parametrize(
+    ("column", "was", "given", "is_news"),
+    [
+        ("Address", "Flat 12, 1 High St, Leeds", "Flat 1, 1 High St, Leeds", True),
+        ("Address", "Flat 2, 5 High St", "Flat 2, 2 High St", True),
+        ("Address", "1 High St, Leeds, LS1 4AB", "1 HIGH ST, LEEDS, LEEDS", False),
+        ("GP", "Dr Patel, Oak Surgery", "Dr Oak, Oak Surgery", True),
+    ],
+)
+def test_a_change_that_reuses_the_old_words_is_still_a_change(lab, run, column, was, given, is_news):
+    for text in (was, given):
+        lab.add(f'MRN,Name,DOB,{column}\n{ANN},"{text}"\n')
+    assert f"{column}\t{given if is_news else was}\n" in run("details", "A").out
+
+
+def test_ordinary_towns_raise_no_question(lab):
+    towns = ["Leeds", "leeds", "York", "Hull", "Pen-y-bont ar Ogwr", "Bath"]
+    rows = (f"W{n},195{n}-04-18,{n + 1} High St,{town}\n" for n, town in enumerate(towns))
+    assert "Question" not in lab.add("MRN,DOB,Address 1,Town\n" + "".join(rows)).err
+
+
+def test_one_death_among_clinical_details_is_no_column_of_deaths(lab):
+    said = lab.add(f"MRN,Name,DOB,Date,CA125,Clinical details\n{ANN},2023-03-01,12,RIP\n").err
+    assert ("Clinical details=comment" in said, "She may have died" in said) == (True, True)

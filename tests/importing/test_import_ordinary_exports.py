@@ -83,6 +83,7 @@ def test_a_level_or_a_factor_is_part_of_a_title(line):
         "CA 125 results 14-Dec-26",
         "Run date: Monday, November 23rd 2026 9:14am",
         "*** End of report ***",
+        "(4 rows affected)",
     ],
 )
 def test_a_usual_title_is_plain(title):

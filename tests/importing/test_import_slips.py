@@ -6,7 +6,9 @@ from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Font
 
+from engine.core.formatting import iso_date, today
 from engine.importing.cell_parsers.names import is_nearly
+from engine.importing.checks import last_years_dates
 from engine.importing.readers.rich_text import STRUCK, marked_cells, shared_runs
 from engine.service.reporting.signing import routine_drafts
 
@@ -133,3 +135,32 @@ def test_a_dilution_in_a_header_is_not_the_number_of_a_visit(lab):
 def test_a_mistyped_test_does_not_pass_for_another_marker(lab, test, status):
     rows = f"MRN,DOB,Collected,Test,Result\nA,1950-04-18,2023-03-01,CA125,12\nB,1951-04-18,2023-03-01,{test},480\n"
     assert lab.add(rows).status == status
+
+
+def dated(*samples):
+    rows = (f"A1,Ann Ash,1950-04-18,{iso_date(today() - days_ago)},{level},\n" for days_ago, level in samples)
+    return HEADER + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("samples", "is_asked", "is_urgent"),
+    [
+        ([(368, 24)], True, False),
+        ([(3, 9), (368, 900)], True, True),
+        ([(368, 24), (490, 9), (610, 9)], False, False),
+        ([(250, 9), (3, 9)], False, False),
+    ],
+)
+def test_last_years_date_hides_no_result_behind_older_ones(lab, samples, is_asked, is_urgent):
+    lab.add(dated((380, 9), (120, 9)))
+    said = lab.add(dated((380, 9), *samples)).err
+    assert ("last-year=right" in said, "URGENT" in said) == (is_asked, is_urgent)
+
+
+def test_a_doubted_year_waits_for_its_own_answer(lab, ovscreen, monkeypatch):
+    lab.add(dated((120, 9)))
+    lab.add(dated((120, 9), (368, 24)))
+    monkeypatch.setattr(last_years_dates, "today", lambda: today() + 100)
+    assert "last-year=right" in lab.add(dated((368, 24), (120, 9))).err
+    assert ovscreen("held", "answer", "last-year=right", "--lab", lab.folder).status == 0
+    assert lab.export().column("CA125") == ["24", "9"]

@@ -1,7 +1,7 @@
 """Which of a file's addresses, doctors and other details are news to the register."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -26,12 +26,15 @@ def _is_said_by(earlier: Statement, detail: Detail, text: str) -> bool:
     whole = spelling_key(earlier.value)
     if spelling_key(text) == whole or detail not in (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT):
         return spelling_key(text) == whole
-    begins_alike = detail != Detail.ADDRESS or whole.startswith(spelling_key(text.partition(",")[0]))
-    return begins_alike and _words(text) <= _words(earlier.value)
+    first_line, had = _words(text.partition(",")[0]), _words(earlier.value)
+    begins_alike = detail != Detail.ADDRESS or had[: len(first_line)] == first_line
+    # Each word must be there as often, or "Flat 2, 2 High St" would be part of "Flat 2, 5 High St".
+    lines = dict.fromkeys(tuple(_words(line)) for line in text.split(","))
+    return begins_alike and Counter(word for line in lines for word in line) <= Counter(had)
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", fold(text)))
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", fold(text))
 
 
 def ask_about_returns(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> list[tuple[int, Statement]]:

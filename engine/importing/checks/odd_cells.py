@@ -82,12 +82,15 @@ class _Column:
         found = {text: own[among[own]] for text, own in aside.entries_by_text(words.get).items()} if words else {}
         self.entries = {text: own for text, own in found.items() if len(own)}
         self.words = {text: words[text] for text in self.entries}
+        self.names = {fold(text) for text, own in self.words.items() if _reads_as_a_name(own)}
         self.women = {text: set(woman[own].tolist()) for text, own in self.entries.items()}
         self.everyone = len(np.unique(woman[among])) if words else 0
         self.is_of_titles = is_one_of(aside.label, "title_headers")
         self.is_of_places = self.role in _PLACES or is_one_of(aside.label, "place_headers")
 
     def marks(self, text: str, is_free: bool) -> set[str]:
+        if self.role == "address_part" and fold(text) in self.names:
+            return set()  # as "leeds" is where others have "Leeds"
         marks = _marks(self.words[text], is_free)
         return marks or ({_UNTITLED} if self.role == "gp" and not _is_surely_a_doctor(text) else set())
 

@@ -76,7 +76,7 @@ def is_plain_title(text: str) -> bool:
     """Tell whether every word is harmless, or is part of an institution's name, as in "St Anne's Biochemistry"."""
     if _COUNT_OR_DATE.search(text) or _FACTOR.search(text):
         return False
-    if is_one_of(text, "furniture_words"):
+    if is_one_of(text, "furniture_words", "counted_things"):
         return True
     names_left = 0
     for written in reversed(_AUTHOR.sub(" ", text).split()):

@@ -98,6 +98,8 @@ def _may_be_her_menopause(label: str, texts: Sequence[str]) -> bool:
 def suggested_meaning(label: str, texts: Sequence[str], vocabulary: Vocabulary, lacks_plain_date: bool) -> str:
     """Suggest a meaning for a person to confirm. IGNORE if nothing speaks for any."""
     if weighty := weighty_meaning(label, texts):
+        if mentions(label, "free_text_headers") and not weighty_meaning(label, []):
+            return COMMENT  # one "RIP" does not make it a column of deaths
         return COMMENT if weighty == "risk_group" and _names_genes_in_passing(label, texts) else weighty
     if _may_be_her_menopause(label, texts):
         return "menopause"
