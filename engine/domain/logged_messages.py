@@ -10,7 +10,9 @@ THE_LINK = "The link"  # in place of a file's name
 class State(StrEnum):
     UNREAD = "unread"
     READ = "read"
-    PASSED_OVER = "passed over"  # it concerns neither the lab's women nor its markers
+    PASSED_OVER = (
+        "passed over"  # it is purged, unless it may speak of a result that one of the lab's women is yet to have
+    )
     TEST = "test"  # it is not marked as live
     STRANGER = "stranger"  # this and the next two wait for a person
     MERGE = "merge"

@@ -136,6 +136,14 @@ class Patient:
         return numbers_in(*self.others).union(*(order.numbers for order in self.orders))
 
     @property
+    def is_cancelling(self) -> bool:
+        """Whether any of her orders is cancelled, or any of her samples rejected."""
+        alone = (each.first(number).upper() for each in self.others if each.name == "ORC" for number in (1, 5))
+        specimens = (*(each for each in self.others if each.name == "SPM"), *(each.specimen for each in self.orders))
+        is_cancelled = any(each in _CANCELLING for each in alone) or any(each.status == "X" for each in self.orders)
+        return is_cancelled or any(each.prose(21) for each in specimens)
+
+    @property
     def death(self) -> str:
         """Its date, or "Y", or else whatever is not known to mean that she is alive."""
         of_deaths = [each for each in self.others if each.name == "PDA"]

@@ -13,9 +13,11 @@ _VISITS = {
 _VISITS |= {"ADT^A60", "ADT^A61", "ADT^A62"}
 # These move or join visits and accounts. That is harmless if MRG says that they were hers already.
 _WITHIN_A_RECORD = tuple(f"ADT^A{number}" for number in (35, 41, 42, 44, 45, 49, 50, 51))
+_ORDERS = ("ORM", "OML", "OMG", "OMI")
 # Orders, appointments, bills, medicines, vaccines, questions and answers.
 _ROUTINE_TYPES = (
-    *("ORM", "OML", "OMG", "OMI", "ORR", "ORL", "ORG", "SIU", "DFT", "BAR"),
+    *_ORDERS,
+    *("ORR", "ORL", "ORG", "SIU", "DFT", "BAR"),
     *("OMP", "RDE", "RDS", "RAS", "RGV", "VXU", "QRY", "QBP", "ACK"),
 )
 _PROGRESS = {  # of an order that goes as it should
@@ -55,6 +57,22 @@ def is_only_progress(patient: Patient) -> bool:
         for (name, field), codes in _PROGRESS.items()
         if segment.name == name
     )
+
+
+def is_a_new_order(message: Message, patient: Patient) -> bool:
+    """Say whether it only asks for tests, so that its observations answer the questions on a request form."""
+    is_of_orders = message.kind.partition("^")[0] in _ORDERS
+    return is_of_orders and all(each.common.first(1).upper() == "NW" for each in patient.orders)
+
+
+def remarks_in(patient: Patient) -> set[str]:
+    """Gather its notes, and the reasons that it gives for changing an order or rejecting a sample."""
+    found = set(patient.notes)
+    for order in patient.orders:
+        found |= {*order.notes, order.segment.prose(13), order.common.prose(16)}
+        found |= {order.specimen.prose(21), order.specimen.prose(24)}
+        found |= {note for each in order.observations for note in each.notes}
+    return found - {""}
 
 
 def words_in(patient: Patient) -> set[str]:

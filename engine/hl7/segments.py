@@ -1,7 +1,7 @@
 """Split HL7 v2 text into messages, segments and fields, and write it. docs/link.md says why no library does this."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -104,6 +104,15 @@ class Segment(NamedTuple):
         """Give a field that is free text. Senders seldom escape its delimiters, so none of them ends it."""
         raw = self.fields[field] if field < len(self.fields) else ""
         return raw if not raw or raw.isalnum() else self._plain(raw)
+
+
+def is_earlier(these: Iterable[str], those: Iterable[str]) -> bool:
+    """Go by the first time that tells them apart. One sender keeps one clock, so its zone is not read."""
+    for times in zip(these, those, strict=True):
+        own, its = (re.sub(r"[+-]\d\d:?\d\d$|\D", "", each) for each in times)
+        if own[: len(its)] != its[: len(own)]:
+            return own < its
+    return False
 
 
 def padded(components: list[str], count: int) -> list[str]:

@@ -39,6 +39,8 @@ def test_what_is_known_to_be_harmless_costs_no_question(feed):
         message(pid(), "MRG|A^^^CITY^MR||||V1", kind="ADT^A45"),
         message(ZOE, "MRG|Y8^^^CITY^MR", kind="ADT^A45"),
         message("SCH|1", pid(), kind="SIU^S12"),
+        message(pid(), "ORC|CA", obr(status="X", order="K^Potassium", sample="S1"), kind="ORM^O01"),
+        message(pid(), "ORC|NW", obr("", "", FBC), obx("No", test="Q^Fasting", kind="ST", unit=""), kind="ORM^O01"),
     )
     assert {each.state for each in feed.log[1:]} == {State.PASSED_OVER}
     assert feed.send(message(pid(), obr(status="I", order=FBC, sample="S1"))).state == State.READ
@@ -67,6 +69,36 @@ def test_whatever_may_move_or_undo_her_records_waits_for_a_person(feed):
     feed.upkeep.catch_up()
     assert [(each.state, "A" in each.patient_id.split(", ")) for each in feed.log[1:]] == [(State.FAILED, True)] * 18
     assert "could not read" in why_she_waits(feed)
+
+
+@pytest.mark.on_both_databases
+def test_news_that_comes_before_its_result_is_stored_waits_once_both_have_come(feed):
+    def order(*segments, year="2099"):
+        return message(pid(), *segments, kind="ORM^O01").replace("|2099", f"|{year}")
+
+    news = [
+        (order("ORC|CA", ORDERED), State.FAILED),
+        (order("ORC|CA||S1", year="2098"), State.FAILED),
+        (order("ORC|SC", ORDERED, "NTE|1||Mislabelled"), State.FAILED),
+        (order("ORC|XO", ORDERED, "NTE|1||Moved to Friday", year="2098"), State.PASSED_OVER),
+        (order("ORC|CA|P1", obr(sample="S0"), year="2098"), State.PASSED_OVER),
+        (order("ORC|CA", obr(order="K^Potassium", sample="S1")), State.PASSED_OVER),
+    ]
+    feed.send(*(text for text, _ in news))
+    assert why_she_waits(feed) == ""
+    feed.send(message(pid(), "ORC|RE|P1", HERS, obx(12, unit="arb")))
+    feed.send(order("ORC|CA", ORDERED))  # while its result is held
+    feed.upkeep.catch_up()
+    assert [each.state for each in feed.log] == [*(state for _, state in news), State.READ, State.FAILED]
+    assert "could not read" in why_she_waits(feed)
+
+
+def test_a_document_that_is_all_the_result_of_an_unknown_order_is_asked_about(feed):
+    document = obx("^AP^PDF^Base64^JVBERi0x", test="PDF^Report", kind="ED", unit="")
+    feed.send(message(pid(), HERS, obx(12), document), message(pid(), obr("20230401", order="FER^Ferritin"), document))
+    assert feed.held == []
+    feed.send(message(pid(), obr("20230501", order="T77^OVTM"), document))
+    assert ["OVTM" in cause for cause in feed.held] == [True]
 
 
 @pytest.mark.parametrize(("answer", "why"), [("yes", "may have died"), ("no", "")])

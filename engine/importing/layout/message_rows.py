@@ -89,6 +89,7 @@ _STAGES = {
 CANCELLED, UNNAMED = "Cancelled", "Unnamed"
 _REFUSED = "Sent in a message that was refused"
 _NO_NUMBERS = ("CE", "CWE", "CNE", "CF", "ED", "RP", "DT", "DTM", "TS", "TM", "DR", "XAD", "XCN", "XPN", "CX", "EI")
+_DOCUMENTS = ("ED", "RP")
 _WORDS = ("TX", "FT", "ST", "CE", "CWE", "CNE", "")
 _CODED, _LEVEL = ("CE", "CWE", "CNE"), re.compile(r">\d+|\d{3,5}(?:\.\d+)?")
 _TIME = re.compile(r"(\d{4})(-?)(\d\d)\2(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?\d\d(?:\.\d+)?)?)?)?(?:Z|[+-]\d\d:?\d\d)?")
@@ -122,7 +123,7 @@ def _with_code(code: str, text: str) -> str:
 
 def _value(segment: Segment) -> Cell:
     kind, text = segment.first(2).upper(), segment.prose(5)
-    if kind in ("ED", "RP"):
+    if kind in _DOCUMENTS:
         return text and "a document"
     if kind in _CODED:
         return _coded_words(segment, 5) or text.strip(segment.delimiters.component)
@@ -308,6 +309,15 @@ def is_without_a_result(order: Order, sender: str, tests: Tests) -> bool:
     return bool(_words_in_place_of_results(order, sender, tests))
 
 
+def _document_in_place_of_a_result(ordered: Test, observed: list[tuple[Observation, Test]]) -> Observation | None:
+    """Find a document that is all the result of an order that may be a marker's."""
+    kinds = [(each, each.segment.first(2).upper()) for each, _ in observed]
+    document = next((each for each, kind in kinds if kind in _DOCUMENTS and each.segment.prose(5)), None)
+    if not document or ordered.is_another or ordered.is_ignored or any(test.alike for _, test in observed):
+        return None
+    return document if all(kind in _NO_NUMBERS or _is_in_words(each.segment) for each, kind in kinds) else None
+
+
 def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: list[str], tests: Tests) -> Iterator[Line]:
     message, title = received.message, received.title
     ordered = tests.of(message.sender, order.segment, 4)
@@ -318,6 +328,9 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
         yield Line(title, order.segment.number, row, True, ordered.alike, is_an_order=True)
     if ordered.marker and not any(ordered.marker in test.alike for _, test in observed):
         observed = [(each, tests.under(test, ordered)) for each, test in observed]
+    document = _document_in_place_of_a_result(ordered, observed)
+    if document and ordered.name:  # one code may serve for the documents of every test, so its order is asked about
+        observed = [(each, ordered if each is document else test) for each, test in observed]
     are_comments = _comments_among(observed)
     for (each, test), is_comment in zip(observed, are_comments, strict=True):
         if is_comment:
@@ -327,7 +340,8 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
             notes += [f"{_coded_words(each.segment, 3)}: {note}" for note in each.notes]
     for (each, test), is_comment in zip(observed, are_comments, strict=True):
         segment = each.segment
-        has_no_number = segment.first(2).upper() in _NO_NUMBERS and not _is_a_coded_level(segment, test)
+        may_be_a_result = each is document or _is_a_coded_level(segment, test)
+        has_no_number = segment.first(2).upper() in _NO_NUMBERS and not may_be_a_result
         if is_comment or test.is_ignored or (not test.alike and has_no_number):
             name = "A comment" if is_comment else test.name or UNNAMED
             yield Line(title, segment.number, sample._replace(test=name, unread=()))

@@ -1,12 +1,12 @@
 """What a later message on a result leaves unsaid, and takes from an earlier one."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from engine.domain.logged_messages import THE_LINK
 from engine.domain.records import are_two_samples
 from engine.hl7.contents import place_of_the_ill
+from engine.hl7.segments import is_earlier
 from engine.importing.incoming import Stage
 from engine.importing.layout.message_rows import CANCELLED, LABELS, Line, Row, sample_of
 from engine.importing.layout.saved_cells import reopen
@@ -88,12 +88,7 @@ def _with_its_sample(line: Line, before: list[Line]) -> list[Line]:
 
 
 def _is_older(line: Line, other: Line) -> bool:
-    """Go by the first time that tells them apart. One sender keeps one clock, so its zone is not read."""
-    for times in zip(line.written, other.written, strict=True):
-        own, its = (re.sub(r"[+-]\d\d:?\d\d$|\D", "", each) for each in times)
-        if own[: len(its)] != its[: len(own)]:
-            return own < its
-    return False
+    return is_earlier(line.written, other.written)
 
 
 def _on_the_same_result(row: Row, lines: list[Line]) -> Iterator[Line]:

@@ -22,7 +22,7 @@ from engine.hl7.contents import (
     patients_in,
     why_unsupported,
 )
-from engine.hl7.other_news import is_only_progress, may_move_records, unread_news, words_in
+from engine.hl7.other_news import is_a_new_order, is_only_progress, may_move_records, remarks_in, unread_news, words_in
 from engine.hl7.segments import Message, parse
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.layout.message_rows import Line, is_without_a_result, lines_of
@@ -36,6 +36,7 @@ from engine.service.imports.reading import Upload
 from engine.service.imports.remembered_answers import read_customs
 from engine.service.imports.storing import import_unseen
 from engine.service.lab import Lab
+from engine.service.link.early_news import CAME_EARLY, Word, cancels_only_other_tests, raise_early_news, results_read
 from engine.service.link.receiving import NOT_LIVE, Arrival
 from engine.service.link.sorting import Register, Whose, birth_day, samples_named
 from engine.store import messages
@@ -56,6 +57,7 @@ class _Reading:
     patient_ids: list[str] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     named: set[str] = field(default_factory=set)  # the orders and samples of which its news is not read
+    kept_for: str = ""  # the woman whose result it may speak of, though that has yet to come
 
     def wait(self, why: str, *women: str) -> None:
         """Keep it for a person. These women are not reassured meanwhile."""
@@ -135,7 +137,17 @@ class _Sorter:
         if whose == Whose.MAY_BE_OWN:
             self._hear_of_a_death(reading, received, patient)
 
-    def _doubt_its_samples(self, reading: _Reading, patient: Patient) -> bool:
+    def _cancels_other_tests(self, message: Message, patient: Patient) -> bool:
+        if not (patient.is_cancelling and self._register.whose(patient) == Whose.OWN):
+            return False
+        results = results_read(self._connection, self._register.id_in(patient), self._tests)
+        return cancels_only_other_tests(Word(message, patient), results, self._tests)
+
+    def raise_early_news(self, readings: list[_Reading]) -> None:
+        women = {her for each in readings for her in (*each.patient_ids, each.kept_for)}
+        raise_early_news(self._connection, women - {""}, self._tests)
+
+    def _doubt_its_samples(self, reading: _Reading, message: Message, patient: Patient) -> bool:
         """What is not read of a sample may cancel or correct it, unless it only says how its order is getting on.
 
         Returns whether it names one of hers in that routine way.
@@ -143,7 +155,11 @@ class _Sorter:
         reading.named |= patient.numbers
         her = self._register.current_id.get(self._register.id_in(patient), "")
         samples, said = samples_named(self._connection, patient, her)
-        if all(owner == her for _, owner in samples) and is_only_progress(patient) and words_in(patient) <= said:
+        is_hers = all(owner == her for _, owner in samples)
+        if patient.numbers and (not samples or (is_hers and self._cancels_other_tests(message, patient))):
+            reading.kept_for = her if remarks_in(patient) or not is_only_progress(patient) else reading.kept_for
+            return False
+        if is_hers and is_only_progress(patient) and words_in(patient) <= said:
             return bool(samples)
         for sample_id, owner in samples:
             reading.wait(f"It names the sample {quoted(sample_id)} of {owner}, and may cancel or correct it.", owner)
@@ -162,12 +178,12 @@ class _Sorter:
         is_of_her_sample, measured = False, {line.row.sample_id for line in reading.lines if line.markers}
         others = (each for each in patient.orders if each.sample_id not in measured)
         if is_refused or not patient.identifiers:
-            is_of_her_sample = self._doubt_its_samples(reading, patient)
+            is_of_her_sample = self._doubt_its_samples(reading, message, patient)
         elif orders := [each for each in others if is_without_a_result(each, message.sender, self._tests)]:
-            self._doubt_its_samples(reading, replace(patient, orders=orders, others=[]))
+            self._doubt_its_samples(reading, message, replace(patient, orders=orders, others=[]))
         if is_refused and any(order.observations for order in patient.orders):
             is_of_a_marker = any(line.markers for line in lines_of_hers(patient))
-            if is_of_a_marker or not message.kind.startswith("ADT"):
+            if is_of_a_marker or not (message.kind.startswith("ADT") or is_a_new_order(message, patient)):
                 reading.wait("")
             critical = list(lines_of_hers(refused := replace(patient, is_refused=True)))
             if critical if whose == Whose.OWN else any(line.markers for line in critical):
@@ -302,10 +318,10 @@ def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = Fa
         told = [*(outcomes[each.key] if each.received else ()), *each.told]
         is_kept = each.state != State.PASSED_OVER
         told = told or ["" if is_kept else "It concerns neither the lab's women nor its markers."]
-        messages.mark(
-            connection, each.key, each.state, " ".join(told), ", ".join(dict.fromkeys(filter(None, each.patient_ids)))
-        )
-    messages.purge(connection, [each.key for each in readings if each.state == State.PASSED_OVER])
+        women = ", ".join(dict.fromkeys(filter(None, each.patient_ids))) or each.kept_for
+        messages.mark(connection, each.key, each.state, " ".join(told), women)
+    messages.purge(connection, [each.key for each in readings if each.state == State.PASSED_OVER and not each.kept_for])
+    sorter.raise_early_news(readings)
     return sorted(set(keys) - {each.key for each in readings})
 
 
@@ -332,7 +348,8 @@ def read_messages(lab: Lab, state: State, keys: Sequence[int]) -> list[int]:
     """
     try:
         with lab.database.changing(Permission.RECEIVE) as change, as_unreadable():
-            still = [each.key for each in messages.with_keys(change.connection, keys) if each.state == state]
+            found = messages.with_keys(change.connection, keys)
+            still = [each.key for each in found if each.state == state and each.outcome != CAME_EARLY]
             return read_within(change, lab, still)
     except RefusalError:
         raise
