@@ -40,6 +40,8 @@ HIDDEN, STRUCK_OUT = "hidden", "struck out"  # the texts of a concealment
 STAGE, PATIENT_CLASS = "stage", "patient class"  # only a message has these, and the next
 ORDERED = "ordered"  # its order, its requester or its location
 
+A_DOCUMENT = "a document"  # in place of a result. Each has its own, so no answer holds for them all
+
 
 class Stage(StrEnum):
     """How far a result in a message has got."""

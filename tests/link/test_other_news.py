@@ -93,12 +93,15 @@ def test_news_that_comes_before_its_result_is_stored_waits_once_both_have_come(f
     assert "could not read" in why_she_waits(feed)
 
 
-def test_a_document_that_is_all_the_result_of_an_unknown_order_is_asked_about(feed):
+def test_a_document_that_is_all_the_result_of_an_unknown_order_is_asked_about(feed, ovscreen, lab):
     document = obx("^AP^PDF^Base64^JVBERi0x", test="PDF^Report", kind="ED", unit="")
     feed.send(message(pid(), HERS, obx(12), document), message(pid(), obr("20230401", order="FER^Ferritin"), document))
     assert feed.held == []
     feed.send(message(pid(), obr("20230501", order="T77^OVTM"), document))
     assert ["OVTM" in cause for cause in feed.held] == [True]
+    asked = next(word for word in ovscreen("held", "list", "--lab", lab.folder).err.split() if "=CA125" in word)
+    assert "Question" not in ovscreen("held", "answer", asked, "--lab", lab.folder).err  # no answer may drop them all
+    assert ["Type the result in" in cause for cause in feed.held] == [True]
 
 
 @pytest.mark.parametrize(("answer", "why"), [("yes", "may have died"), ("no", "")])

@@ -18,6 +18,7 @@ from engine.importing.cell_parsers.numbers import says_no_result
 from engine.importing.cell_parsers.possible_levels import level_in_comment, level_in_odd_cell, level_in_result
 from engine.importing.checks.remarks import is_comment, is_routine
 from engine.importing.incoming import (
+    A_DOCUMENT,
     COMMENT,
     DILUTION,
     FLAG,
@@ -89,7 +90,7 @@ def _ask_about_words(incoming: Incoming, unread: Ints, possible: Floats) -> None
     read = incoming.read
     texts = read.results.reported[unread]
     for text in dict.fromkeys(texts[possible == 0]):
-        if has_word(text) and text[0] not in "#=" and not any(map(str.isdigit, text)):
+        if text != A_DOCUMENT and has_word(text) and text[0] not in "#=" and not any(map(str.isdigit, text)):
             meaning = _meaning_of_words(incoming, text, read.results.entry[unread[texts == text]])
             if meaning == NO_RESULT:
                 read.causes[unread[texts == text]] = ""

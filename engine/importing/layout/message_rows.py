@@ -12,7 +12,7 @@ from engine.hl7.segments import Message, Segment, padded
 from engine.hl7.unread_fields import Unread, in_words, unread_fields, unread_segment
 from engine.importing.cell_parsers.known_words import is_blood, is_one_of, mentions
 from engine.importing.cell_parsers.other_tests import speaks_of_the_sample
-from engine.importing.incoming import Stage
+from engine.importing.incoming import A_DOCUMENT, Stage
 from engine.importing.layout.message_tests import Test, Tests
 from engine.importing.options import IGNORE
 from engine.importing.readers.cells import Cell, Fault, Moment, cell_text
@@ -124,7 +124,7 @@ def _with_code(code: str, text: str) -> str:
 def _value(segment: Segment) -> Cell:
     kind, text = segment.first(2).upper(), segment.prose(5)
     if kind in _DOCUMENTS:
-        return text and "a document"
+        return text and Fault(A_DOCUMENT, "Its result is in a document, which is not read. Type the result in.")
     if kind in _CODED:
         return _coded_words(segment, 5) or text.strip(segment.delimiters.component)
     if kind in ("SN", "NM") and text.count(segment.delimiters.component):
