@@ -211,8 +211,12 @@ def restore(
 
     def tell(losses: restore_losses.Losses) -> None:
         say("\n".join(losses.lines))
-        if losses.later_backup and not replace and not lab.database.exists:
+        if replace or lab.database.exists:
+            return
+        if losses.later_backup:
             raise RefusalError("Nothing was restored.", "Restore the later backup, or add --replace to use this one.")
+        if losses.unread_backup:
+            raise RefusalError("Nothing was restored.", "If you have no later backup, add --replace to use this one.")
 
     def secret() -> str:
         return ask_passphrase(confirm=False) if restoring.needs_passphrase(file) else ""

@@ -209,10 +209,11 @@ def latest_work(connection: sa.Connection) -> str:
     return connection.scalar(work.order_by(audit.c.id.desc()).limit(1)) or ""
 
 
-def has_seal(connection: sa.Connection, start: str) -> bool:
-    """Say whether any record's seal starts in this way."""
+def key_of_seal(connection: sa.Connection, start: str) -> int | None:
+    """Find the record whose seal starts in this way."""
     found = sa.select(audit.c.id).where(audit.c.seal.startswith(start))
-    return connection.scalar(found.order_by(audit.c.id.desc()).limit(1)) is not None
+    key: int | None = connection.scalar(found.order_by(audit.c.id.desc()).limit(1))
+    return key
 
 
 def first_broken_seal(connection: sa.Connection) -> int | None:

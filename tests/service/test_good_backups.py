@@ -269,3 +269,39 @@ def test_a_restore_reads_what_it_can_of_a_damaged_lab(signed, run, tmp_path, dam
     outcome = run("restore", earlier, "--replace")
     assert (outcome.status, said in outcome.err, run("check").status) == (0, True, 0)
     assert list(signed.lab.overview().worklist.is_urgent).count(True) == alarms
+
+
+def test_restoring_some_other_backup_over_an_older_copy_keeps_every_alarm(signed, run, tmp_path):
+    run("backup", "--no-passphrase", "--out", earlier := tmp_path / "earlier.ovbackup")
+    older = (path := signed.lab.database.backend.path).read_bytes()
+    signed.add(table(yearly("LATE", "12 13 400")))
+    keep_backed_up(signed.lab, silent)
+    path.write_bytes(older)
+    signed.add(table(yearly("SINCE", "12 13 500")))
+    assert "There is a later backup" in run("restore", earlier, "--replace").err
+    women = signed.lab.overview().worklist
+    assert sorted(women.patient_id[women.is_urgent]) == ["LATE", "SINCE"]
+
+
+def test_a_restore_over_a_lost_database_names_a_later_backup_that_cannot_be_read(signed, run, tmp_path):
+    run("backup", "--no-passphrase", "--out", earlier := tmp_path / "earlier.ovbackup")
+    run("letterhead", "--name", "Later")
+    signed.lab.database.backend.path.unlink()
+    (later,) = automatic_backups(signed.lab)
+    later.write_bytes(later.read_bytes()[:-300])
+    refused = run("restore", earlier)
+    assert (refused.status, later.name in refused.err, signed.lab.database.exists) == (2, True, False)
+    outcome = run("restore", earlier, "--replace")
+    assert (outcome.status, "cannot be read" in outcome.err) == (0, True)
+
+
+@pytest.mark.parametrize(("stop", "is_resumed"), [("death", False), ("withdrawal", False), ("withdrawal", True)])
+def test_restoring_forward_gives_back_a_stop_unless_it_has_ended_since(run, tmp_path, stop, is_resumed):
+    run("backup", "--no-passphrase", "--out", before := tmp_path / "before.ovbackup")
+    assert run("record", "A", stop, "--note", "Phoned").status == 0
+    run("backup", "--no-passphrase", "--out", after := tmp_path / "after.ovbackup")
+    run("restore", before, "--replace")
+    if is_resumed:
+        assert [run("record", "A", event, "--note", "Phoned").status for event in (stop, "resume")] == [0, 0]
+    assert ("return to recall" in run("restore", after, "--replace").err) == is_resumed
+    assert ("A restore" in (waiting := run("waiting").out), "\nA," in waiting) == (is_resumed, is_resumed)

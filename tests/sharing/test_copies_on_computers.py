@@ -8,7 +8,8 @@ from support.service import table, yearly
 from engine.core.folders import data_folder
 from engine.core.progress import silent
 from engine.service.lab import Lab
-from engine.service.upkeep.backing_up import back_up
+from engine.service.upkeep.background_backup import keep_backed_up
+from engine.service.upkeep.backing_up import back_up, schedule_backups
 from engine.service.upkeep.backup_passphrase import key_pair, set_passphrase
 from engine.service.upkeep.restoring import needs_passphrase, restore
 from engine.store import backup_encryption, revisions, schema
@@ -51,3 +52,16 @@ def test_the_backup_before_an_upgrade_is_encrypted_to_the_labs_key(team, tmp_pat
     assert "before-upgrade" in kept.name and needs_passphrase(kept)
     restore(copy := Lab(tmp_path / "copy"), kept, PASSPHRASE, silent)
     assert list(copy.overview().worklist.patient_id) == ["A"]
+
+
+def test_a_scheduled_backup_outlasts_a_restore_that_takes_its_work_away(team, tmp_path, monkeypatch):
+    monkeypatch.setattr(backup_encryption, "SCRYPT_COST", 2**10)
+    manager = team.service("manager")
+    set_passphrase(manager.lab, key_pair(manager.lab, PASSPHRASE))
+    back_up(manager.lab, path := tmp_path / "empty.ovbackup", PASSPHRASE, silent)
+    manager.paste(table(yearly("A", "12 13")))
+    schedule_backups(manager.lab, disk := tmp_path / "disk", silent)
+    (made,) = disk.iterdir()
+    restore(manager.lab, path, PASSPHRASE, silent)
+    keep_backed_up(manager.lab, silent)
+    assert [each.stem for each in disk.glob("*-lost-work.*")] == [f"{made.stem}-lost-work"]

@@ -4,16 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.core.formatting import iso_date, long_date, today
+from engine.core.formatting import iso_date, today
 from engine.core.progress import silent
 from engine.domain.details import Detail, Statement
-from engine.domain.records import EventKind
 from engine.importing.checks.matching import NO_ID
 from engine.pathway.calls import Call, CallFor, CallState, Cause
-from engine.pathway.events import EVENT_WORDS
 from engine.service.after_a_change import follow_through
 from engine.service.lab import Lab
-from engine.service.upkeep.restore_losses import Losses
+from engine.service.upkeep.restore_losses import Losses, note_of_lost_stop
 from engine.service.upkeep.restoring_clinic import record_again
 from engine.store import register
 from engine.store.amendments import state_facts
@@ -22,8 +20,6 @@ from engine.store.changes import Change
 from engine.store.details import add_statements
 from engine.store.register import Women
 from engine.store.worklist import read_worklist
-
-_SAID = {EventKind.DEATH: Detail.SAID_DEAD, EventKind.DIAGNOSIS: Detail.SAID_DIAGNOSED}
 
 
 def _hold_their_letters(change: Change, losses: Losses) -> None:
@@ -34,9 +30,7 @@ def _hold_their_letters(change: Change, losses: Losses) -> None:
         (her, Detail.STOPPED_AGAIN, "A restore stopped or paused her recall again") for her in losses.stopped_again
     ]
     said += [(her, Detail.SAMPLE_UNDONE, iso_date(day)) for her, day in losses.samples.items()]
-    for her, kind, day in losses.stops:
-        words = f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”"
-        said.append((her, _SAID.get(kind, Detail.SAID_LEFT), words))
+    said += [note_of_lost_stop(*stop) for stop in losses.stops]
     made = []
     for her, detail, words in dict.fromkeys(said):
         women = losses.in_restored_lab(change.connection, her)

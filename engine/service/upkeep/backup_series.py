@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from engine.core.folders import LAB_BACKUPS
 from engine.service.lab import Lab
 from engine.store import audit
@@ -26,28 +28,45 @@ def automatic_backups(lab: Lab, occasion: str = "*") -> list[Path]:
     return sorted(backups_folder(lab).glob(f"*-{occasion}{SUFFIX}"))
 
 
+def lacks_work_of(connection: sa.Connection, backup: Path) -> bool:
+    """Say whether a lab's trail lacks the last change that an automatic backup is named for."""
+    named = _NAMED_FOR_WORK.search(backup.name)
+    return named is not None and audit.key_of_seal(connection, named["seal"]) is None
+
+
 def _has_lost_work(lab: Lab, backup: Path) -> bool:
-    if not (named := _NAMED_FOR_WORK.search(backup.name)):
-        return False
     with lab.database.reading() as connection:
-        return not audit.has_seal(connection, named["seal"])
+        if lacks_work_of(connection, backup):
+            return True
+        # A shared lab keeps its whole trail, so there any later restore may have taken the work away.
+        if not (lab.is_shared and (named := _NAMED_FOR_WORK.search(backup.name))):
+            return False
+        restored = audit.latest(connection, audit.Kind.RESTORE)
+        return restored is not None and restored.key > (audit.key_of_seal(connection, named["seal"]) or 0)
+
+
+def gone_back_from(lab: Lab, connection: sa.Connection) -> Path | None:
+    """Find the daily backup with work that the lab lacks and no restore took away. Such a lab passes its check."""
+    restored = audit.latest(connection, audit.Kind.RESTORE)
+    since = restored.at.astimezone().strftime(_MOMENT) if restored else ""
+    for backup in reversed(automatic_backups(lab, f"{DAILY}*")):
+        named = _NAMED_FOR_WORK.match(backup.name)
+        if named and named["moment"] > since and lacks_work_of(connection, backup):
+            return backup
+    return None
 
 
 def warning_of_going_back(lab: Lab) -> str:
-    """Say so if the lab lacks a daily backup's work that no restore took away. Such a lab passes its check."""
-    if not ((dailies := automatic_backups(lab, f"{DAILY}*")) and lab.database.exists):
+    if not (automatic_backups(lab, f"{DAILY}*") and lab.database.exists):
         return ""
     with lab.database.reading() as connection:
-        restored = audit.latest(connection, audit.Kind.RESTORE)
-    since = restored.at.astimezone().strftime(_MOMENT) if restored else ""
-    for backup in reversed(dailies):
-        if (named := _NAMED_FOR_WORK.match(backup.name)) and named["moment"] > since and _has_lost_work(lab, backup):
-            return (
-                f"The lab lacks work that is in its backup {backup}, as it would if an older copy had been put in "
-                "place of its database. A flagged woman may be on no list. Restore that backup or, if its work is "
-                "not wanted, move it out of that folder."
-            )
-    return ""
+        if not (backup := gone_back_from(lab, connection)):
+            return ""
+    return (
+        f"The lab lacks work that is in its backup {backup}, as it would if an older copy had been put in "
+        "place of its database. A flagged woman may be on no list. Restore that backup or, if its work is "
+        "not wanted, move it out of that folder."
+    )
 
 
 class Series:

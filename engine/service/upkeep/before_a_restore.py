@@ -1,6 +1,6 @@
 """Read what a restore would take from a lab, and what it must keep, however old or damaged the lab is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from engine.core.errors import RefusalError
 from engine.core.progress import silent
 from engine.service.lab import Lab
-from engine.service.upkeep.backup_series import DAILY, automatic_backups
+from engine.service.upkeep.backup_series import DAILY, automatic_backups, gone_back_from, lacks_work_of
 from engine.service.upkeep.checking import check_snapshot
 from engine.service.upkeep.restore_losses import Losses, find_losses
 from engine.store import audit, backups, schema, seals
@@ -81,20 +81,40 @@ def _compared(lab: Lab, sole_use: SoleUse, backup: Path, is_stand_in: bool = Fal
     return replace(known[-1], may_be_incomplete=sole_use.is_damaged)
 
 
-def _compared_with_latest_daily(lab: Lab, backup: Path) -> Losses:
-    """The latest daily backup that can be read is the best record of what a lost database held."""
-    for daily in reversed(automatic_backups(lab, DAILY)):
+def _compared_with_dailies(lab: Lab, dailies: Sequence[Path], backup: Path) -> Losses:
+    """The latest of these that can be read is the best record of the work that the database has lost."""
+    unread = Losses([], [])
+    for daily in reversed(dailies):
         with suppress(RefusalError), backups.scratch_database(lab.folder) as unpacked:
             backups.read_backup(daily, unpacked, "", silent)
             with SqliteFile(unpacked).sole_use() as stand_in:
-                return replace(_compared(lab, stand_in, backup, is_stand_in=True), later_backup=daily)
-    return Losses([], [])
+                found = _compared(lab, stand_in, backup, is_stand_in=True)
+                return replace(found, later_backup=daily).along_with(unread) if found.records else unread
+        with backups.reading_snapshot(backup) as other:
+            if not unread.unread_backup and lacks_work_of(other, daily):
+                unread = Losses([], [], unread_backup=daily)
+    return unread
+
+
+def _gone_back_from(lab: Lab, sole_use: SoleUse) -> list[Path]:
+    """A restore ends the warning that the lab has gone back, so it must answer for that backup's work too."""
+    if lab.is_shared:
+        return []
+    daily = None
+    with suppress(*_SIGNS_OF_DAMAGE):
+        with sole_use.reading() as connection:
+            if (revision := revision_of(connection)) == schema.REVISION:
+                daily = gone_back_from(lab, connection)
+        if is_earlier(revision):
+            with _snapshot(lab, sole_use) as copy, lab.database.reading_snapshot(copy) as connection:
+                daily = gone_back_from(lab, connection)
+    return [daily] if daily else []
 
 
 def read_losses(lab: Lab, sole_use: SoleUse, backup: Path) -> Losses:
-    """Compare an unpacked backup with the lab or, if its database is lost or unreadable, with its last backup."""
+    """Compare an unpacked backup with the lab, and with any daily backup whose work the database has lost."""
     losses = _compared(lab, sole_use, backup)
     is_lost = not lab.database.exists or (losses.may_be_incomplete and not losses.records)
-    if is_lost and (later := _compared_with_latest_daily(lab, backup)).records:
-        return replace(later, may_be_incomplete=losses.may_be_incomplete or later.may_be_incomplete)
-    return losses
+    dailies = automatic_backups(lab, DAILY) if is_lost else _gone_back_from(lab, sole_use)
+    later = _compared_with_dailies(lab, dailies, backup)
+    return later.along_with(losses) if later.records or later.unread_backup else losses

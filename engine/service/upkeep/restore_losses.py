@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -32,6 +32,9 @@ from engine.triage.standing import Standing
 
 MOST_NAMED = 20
 _DO_IT_AGAIN = "Import and record again all that has come since the backup, or a flagged woman may be on no list."
+_Item = TypeVar("_Item")
+_SAID = {EventKind.DEATH: Detail.SAID_DEAD, EventKind.DIAGNOSIS: Detail.SAID_DIAGNOSED}
+_MAY_END_A_STOP = (audit.Kind.PATHWAY, audit.Kind.OUTCOME, audit.Kind.AMENDMENT)
 _KINDS_TOLD = {
     audit.Kind.REPORT: ("issued report", "issued reports"),
     audit.Kind.PATHWAY: ("record of her follow-up", "records of follow-up"),
@@ -45,6 +48,20 @@ _KINDS_TOLD = {
 def _counted_and_named(records: Sequence[AuditRecord], one: str, many: str) -> str:
     whose = sorted({record.patient_id for record in records} - {""})
     return counted(len(records), one, many) + (f": {listed(whose, MOST_NAMED)}." if whose else ".")
+
+
+def _either(these: Sequence[_Item], those: Sequence[_Item]) -> list[_Item]:
+    seen = set(map(repr, these))  # an unknown day does not equal itself
+    return [*these, *(each for each in those if repr(each) not in seen)]
+
+
+def note_of_lost_stop(her: str, kind: EventKind, day: float) -> tuple[str, Detail, str]:
+    """Give what a restored lab is told of a stop that it no longer has."""
+    return (
+        her,
+        _SAID.get(kind, Detail.SAID_LEFT),
+        f"a restore took away the record “{EVENT_WORDS[kind]}, {long_date(day)}”",
+    )
 
 
 class KeptWoman(NamedTuple):
@@ -78,7 +95,30 @@ class Losses:
     samples: Mapping[str, float] = field(default_factory=dict)  # the day of her latest, if the backup lacks it
     settings: Mapping[str, object] = field(default_factory=dict, repr=False)  # those that stay as they are
     damage: str = ""  # what is wrong with a backup that is restored all the same
-    later_backup: Path | None = None  # which has stood in for a database that is missing or cannot be read
+    later_backup: Path | None = None  # which has stood in for a database that has lost its work
+    unread_backup: Path | None = None  # which would have, but is damaged
+
+    def along_with(self, other: "Losses") -> "Losses":
+        """Add what another copy of the lab would lose. The two may have some of that work in common."""
+        records = _either(self.records, other.records)
+        return Losses(
+            records=sorted(records, key=lambda record: record.at),
+            called=_either(self.called, other.called),
+            stops=_either(self.stops, other.stops),
+            reports=_either(self.reports, other.reports),
+            may_be_incomplete=self.may_be_incomplete or other.may_be_incomplete,
+            to_keep=_either(self.to_keep, other.to_keep),
+            ids_of={**self.ids_of, **other.ids_of},
+            lasting=_either(self.lasting, other.lasting),
+            flagged=_either(self.flagged, other.flagged),
+            corrected=_either(self.corrected, other.corrected),
+            stopped_again=_either(self.stopped_again, other.stopped_again),
+            changes=_either(self.changes, other.changes),
+            samples=dict(sorted([*self.samples.items(), *other.samples.items()])),  # her latest comes last
+            settings={**other.settings, **self.settings},
+            later_backup=self.later_backup or other.later_backup,
+            unread_backup=self.unread_backup or other.unread_backup,
+        )
 
     @property
     def awaited(self) -> list[KeptWoman]:
@@ -89,6 +129,15 @@ class Losses:
 
     @property
     def lines(self) -> list[str]:
+        if not self.unread_backup:
+            return self._known_lines()
+        unread = (
+            f"There is a later backup, {self.unread_backup}, which has work that this one lacks, and cannot be read. "
+            f"So OvScreen cannot tell all that is lost. {_DO_IT_AGAIN}"
+        )
+        return [unread, *(self._known_lines() if self.records else ())]
+
+    def _known_lines(self) -> list[str]:
         if self.may_be_incomplete and not self.records:
             return [f"The lab is damaged, so OvScreen cannot tell what restoring takes away. {_DO_IT_AGAIN}"]
         if not self.records:
@@ -215,6 +264,19 @@ def _stopped_again(connection: sa.Connection, backup: Path) -> list[str]:
     return sorted(women.patient_id[~women.is_stopped & ~is_put_off_now])
 
 
+def _stops_given_back(backup: Path, losses: Losses) -> set[tuple[str, Detail, str]]:
+    """Find the notes of stops that an earlier restore took away, and that this backup holds.
+
+    If anyone has checked the note, or recorded more of her since, the stop may no longer be true.
+    """
+    with backups.reading_snapshot(backup) as other:
+        if not losses.reports or revision_of(other) != schema.REVISION:
+            return set()
+        stops = _stops_since(other, 0)
+    seen_to = {record.patient_id for record in losses.records if record.kind in _MAY_END_A_STOP}
+    return {note_of_lost_stop(*stop) for stop in stops if stop[0] not in seen_to}.intersection(losses.reports)
+
+
 def _samples_since(entries: Entries, shared: int) -> dict[str, float]:
     """Give, by ID, the day of her latest sample, if the backup has her, and none so late."""
     is_in_the_backup = is_among(entries.patient_id, entries.patient_id[entries.source <= shared])
@@ -267,11 +329,13 @@ def find_losses(connection: sa.Connection, backup: Path) -> Losses:
     corrected = sorted(her for her, change in last_corrected(connection, everyone, shared).items() if change > shared)
     entries = read_records(connection, everyone).entries
     entries = entries.take(known(entries.patient_id))
+    given_back = _stops_given_back(backup, losses)
     losses = replace(
         losses,
+        reports=[report for report in reports if report not in given_back],
         flagged=_flags_lost(connection, backup, everyone, shared),
         corrected=corrected,
-        stopped_again=_stopped_again(connection, backup),
+        stopped_again=sorted(set(_stopped_again(connection, backup)) - {her for her, _, _ in given_back}),
         changes=_changes_since(connection, everyone, entries, shared),
         samples=_samples_since(entries, shared),
         lasting=lasting_records(connection, shared),

@@ -102,7 +102,7 @@ def restore(
             kept = backups.automatic_path(lab.folder, "before-restore")
             kept = kept.with_suffix(".damaged") if sole_use.is_damaged else kept
             summary += f"; what it held is kept in {kept.name}. {' '.join(losses.lines)}"
-        elif losses.later_backup:
+        elif losses.later_backup or losses.unread_backup:
             tell(losses)
             summary += f". {' '.join(losses.lines)}"
         if losses.damage:
