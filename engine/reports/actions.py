@@ -3,14 +3,16 @@
 from engine.core.formatting import DateFormat, counted, shortened, written_date
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
-from engine.triage.assessment import SETTLE_HELD_ROW
+from engine.triage.assessment import MEASURE, SETTLE_HELD_ROW
 from engine.triage.standing import Standing
 
 NOTICE_DAYS = 28
+REPEAT_NOW = "Repeat the blood test now"
 # A protocol's action counts from her sample, which misleads once its time has run out.
 _WHEN_OVERDUE = {
     Need.ROUTINE: "Take her routine blood test now",
-    Need.REPEAT: "Repeat the blood test now",
+    Need.REPEAT: REPEAT_NOW,
+    Need.RESULT: REPEAT_NOW,  # a visit with no result keeps the action of the one before
     Need.SCAN: "Repeat the blood test, with a scan, now",
 }
 _TONES = {Need.STOPPED: "neutral", Need.ROUTINE: "normal", Need.REPEAT: "intermediate", Need.SCAN: "elevated"}
@@ -58,7 +60,9 @@ def _main_step(women: Worklist, her: int, today: float, style: DateFormat) -> st
         return str(women.pathway[her] or SETTLE_HELD_ROW)
     words = str(women.pathway[her] or women.action[her])
     is_for_histology = need < Need.SCAN and women.due_day[her] == women.histology_due_day[her]
-    if women.action[her] and days_late(women, her, today) and need in _WHEN_OVERDUE and not is_for_histology:
+    says_now = need == Need.RESULT and (women.is_outside_ages[her] or women.action[her].startswith(MEASURE))
+    has_run_out = days_late(women, her, today) and need in _WHEN_OVERDUE and not (is_for_histology or says_now)
+    if women.action[her] and has_run_out:
         words = words.replace(women.action[her], _WHEN_OVERDUE[need])
     if booked := written_date(women.booked_day[her], style):
         if women.booked_day[her] < today:

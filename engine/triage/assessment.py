@@ -26,6 +26,7 @@ from engine.triage.rules import Rules
 from engine.triage.steps import Steps, find_steps
 
 SETTLE_HELD_ROW = "Correct or dismiss the held row"
+MEASURE = "Measure"  # begins the action of a visit that lacks a result
 
 
 @dataclass
@@ -150,7 +151,7 @@ def _ask_for_what_is_missing(assessed: Assessments, scored: _Scored, is_outside_
     """
     rows, lead, markers = scored.visits.rows, scored.disease.lead, scored.model.markers
     has_none = assessed.category == Category.NONE
-    assessed.action[has_none] = f"Measure {lead if lead in markers else listed(markers, last_joint='or')} now"
+    assessed.action[has_none] = f"{MEASURE} {lead if lead in markers else listed(markers, last_joint='or')} now"
     needs_review = is_outside_ages & (assessed.managed_as <= Category.INTERMEDIATE)
     assessed.action[needs_review] = "Review her results clinically"
     assessed.action[has_none & rows.blocked & ~known(scored.score)] = SETTLE_HELD_ROW

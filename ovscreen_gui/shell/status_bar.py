@@ -45,7 +45,9 @@ class StatusBar(QStatusBar):
 
     def _show_backup(self) -> None:
         status = None if self._workspace.in_demo else self._workspace.backups.status
-        self.backup.setText(f"Last backup: {status.age}" if status else "")
+        # The daily ones in the lab's own folder do not count, and a shared lab has none.
+        where = "" if status and self._workspace.lab.is_shared else " to another disk"
+        self.backup.setText(f"Last backup{where}: {status.age}" if status else "")
         restyle(self.backup, "kind", "caution" if self._workspace.backups.warning else "caption")
 
     def _job_changed(self) -> None:

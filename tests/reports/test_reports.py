@@ -205,6 +205,13 @@ def test_a_level_that_was_always_high_is_not_called_a_rise(lab):
     assert not any(line.heavy for line in page.charts[1].lines)
 
 
+def test_a_repeat_that_gave_no_result_is_asked_for_now_and_not_in_three_months(lab):
+    rows = "A,1950-01-01,2020-01-01,12,\nA,1950-01-01,2021-01-01,12,\nA,1950-01-01,2022-01-01,17,\n"
+    page = page_of(lab, HEADER + rows + "A,1950-01-01,2022-04-01,haemolysed,\n")
+    assert "She stays Intermediate" in " ".join(page.explanation)
+    assert page.instruction == "Repeat the blood test now."
+
+
 def test_a_due_date_before_her_latest_sample_is_called_overdue(lab):
     page = page_of(lab, HEADER + "A,1950-01-01,2020-01-01,12,55\nA,1950-01-01,2022-01-01,,55\n")
     assert page.instruction == "Measure CA125 now. Overdue since 1 Jan 2021."

@@ -34,7 +34,7 @@ def type_passphrase(user, first=PASSPHRASE, again=PASSPHRASE):
 
 def test_the_first_backup_sets_the_passphrase_and_the_next_asks_for_nothing(stocked, tmp_path):
     user, status = stocked, stocked.window.status.backup
-    assert status.text() == "Last backup: none recorded"
+    assert status.text() == "Last backup to another disk: none recorded"
     user.answer("getSaveFileName", (str(first := tmp_path / "first.ovbackup"), "OvScreen backup (*.ovbackup)"))
     user.click("Back up…")
     for typed, said in ((("", ""), "at least 8"), ((PASSPHRASE, "four plain"), "differ")):
@@ -43,7 +43,9 @@ def test_the_first_backup_sets_the_passphrase_and_the_next_asks_for_nothing(stoc
         assert said in user.dialog().message.text() and not first.exists()
     type_passphrase(user)
     user.click("Back up…", user.dialog())
-    assert user.dialog().batch.what.startswith("Recovery sheet") and status.text() == "Last backup: today"
+    assert (
+        user.dialog().batch.what.startswith("Recovery sheet") and status.text() == "Last backup to another disk: today"
+    )
     user.click("Close", user.dialog())
 
     user.answer("getSaveFileName", (str(second := tmp_path / "second.ovbackup"), "OvScreen backup (*.ovbackup)"))

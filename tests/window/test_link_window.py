@@ -65,3 +65,24 @@ def test_a_common_comment_is_called_standard_wording(user, service, qtbot):
     assert common_comments(service.lab) == {}
     user.click("Settle on the Import page")
     assert list(user.window.pages.imports.waiting.unsettled.choices) == ["HL7 ZDS"]
+
+
+def test_the_log_and_recall_tell_of_a_held_row_until_it_is_settled(user, service, qtbot):
+    service.paste(table(yearly("A", "12 13")))
+    set_link(service.lab, listen="2575")
+    feed = Feed(service.lab)
+    feed.send(result(14, born="19660606"))
+    user.window.workspace.refresh()
+    user.window.go_to("Recall")
+    user.settle()
+    user.click("Every open flag")
+    assert user.column(user.window.pages.recall.table, "Needs") == ["Settle held row"]
+    user.window.go_to("Link")
+    log = user.window.pages.link.table
+    qtbot.waitUntil(log.isVisible, timeout=60_000)
+    user.settle()
+    assert user.column(log, "What became of it")[0].startswith("1 held back")
+    service.dismiss_held_rows()
+    user.window.workspace.refresh()
+    user.settle()
+    assert user.column(log, "What became of it")[0].startswith("No longer held. When it came: 1 held back")

@@ -182,6 +182,8 @@ class RecallList:
             return "Phone her doctor"
         if women.cause_gone[her]:
             return short_action(women, her, self.today, self.date_format)
+        if women.waiting[her] and women.need[her] == Need.RESULT and self.name not in _TO_RECORD:
+            return "Settle held row"
         is_paused = self.name not in _TO_RECORD and women.paused_until[her] > self.today
         return "Paused" if is_paused else self._what_is_due(her)
 

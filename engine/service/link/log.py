@@ -1,5 +1,6 @@
 """The link's log, searched, exported, and printed as a record for the lab to sign."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from engine.core.formatting import counted, shortened, written_moment
 from engine.core.outputs import Column, write_table
 from engine.core.progress import Progress
 from engine.domain.logged_messages import LoggedMessage, State
+from engine.importing.readers.messages import number_in
+from engine.importing.saved_rows import SavedRow
+from engine.importing.tally import FATE_NAMES, Fate
 from engine.reports.pdf import Printout, Section
 from engine.service.lab import Lab
 from engine.service.reporting.documents import Batch, printed_sheet
@@ -17,6 +21,7 @@ from engine.store import messages
 MOST_IN_A_RECORD, USUAL_IN_A_RECORD = 200, 20
 LONGEST_SEGMENT_PRINTED = 600
 REUSED = "Its sender has given this ID to another message."
+_TELLS_OF_HELD_ROWS = re.compile(rf"\d {FATE_NAMES[Fate.HELD][0]}")
 
 
 def search_log(lab: Lab, text: str = "", most: int | None = None, states: Sequence[State] = ()) -> list[LoggedMessage]:
@@ -26,6 +31,16 @@ def search_log(lab: Lab, text: str = "", most: int | None = None, states: Sequen
 
 def outcome_of(line: LoggedMessage) -> str:
     return f"{line.outcome} {REUSED}".strip() if line.reuses_id else line.outcome
+
+
+def outcome_today(line: LoggedMessage, held: Sequence[SavedRow]) -> str:
+    """The log keeps what was said at the time, so add that a message's held rows have since been dealt with."""
+    if not _TELLS_OF_HELD_ROWS.search(line.outcome):
+        return outcome_of(line)
+    hers = line.patient_id.split(", ")  # a row that is sent again stays under the first message's number
+    if any(number_in(row.sheet) == line.key or row.file_name == line.route or row.patient_id in hers for row in held):
+        return outcome_of(line)
+    return f"No longer held. When it came: {outcome_of(line)}"
 
 
 def segments_of(lab: Lab, keys: Sequence[int]) -> dict[int, list[str]]:

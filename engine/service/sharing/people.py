@@ -14,11 +14,11 @@ SHORTEST_PASSWORD = 8
 LONGEST_ACCOUNT = 63  # bytes, as PostgreSQL has it
 DUTIES = {
     Role.VIEWER: "Sees, prints and exports",
-    Role.CLERK: "Also keeps the register, and records contacts, letters and recall",
-    Role.CLINICIAN: "Also answers requests, refers and records outcomes",
+    Role.CLERK: "A viewer who also keeps the register, and records contacts, letters and recall",
+    Role.CLINICIAN: "A clerk who also answers requests, refers and records outcomes",
     Role.SIGNER: "A clinician who also authorises reports",
-    Role.SCIENTIST: "Also imports and amends",
-    Role.MANAGER: "Also changes people, settings, protocols and models, and restores",
+    Role.SCIENTIST: "A signer who also imports and amends",
+    Role.MANAGER: "A scientist who also changes people, settings, protocols and models, and restores",
     Role.LINK: "Only runs the link, for a computer and not a person",
 }
 

@@ -43,8 +43,9 @@ class ImportPage(QStackedWidget):
         self.customs = CustomsPanel(workspace)
         workspace.offer(Permission.IMPORT, self.customs)
 
+        self.heading = label(kind="heading", wrap=True)
         offer = column(
-            label("Add results", "heading"),
+            self.heading,
             label(
                 "Choose a workbook or CSV file, drop one on this window, or paste cells copied from Excel with their "
                 "header row. A list of women to enrol, or of outcomes, goes in the same way. Nothing is stored until "
@@ -114,7 +115,9 @@ class ImportPage(QStackedWidget):
 
     def _show_lab(self, overview: Overview) -> None:
         clear(self.held)
-        self.undo_button.setVisible(self._workspace.may(Permission.IMPORT))
+        may_import = self._workspace.may(Permission.IMPORT)
+        self.heading.setText("Add results" if may_import else "Add a list of women. A scientist imports results.")
+        self.undo_button.setVisible(may_import)
         files = [list(group) for _, group in itertools.groupby(overview.held_rows, key=lambda saved: saved.file_hash)]
         urgent = set(overview.worklist.patient_id[overview.worklist.is_urgent])
         files.sort(key=lambda rows: urgent.isdisjoint(each.patient_id for each in rows))
@@ -127,9 +130,12 @@ class ImportPage(QStackedWidget):
                 label(f"{rows[0].cell}: {rows[0].cause}", wrap=True),
                 spacing=2,
             )
-            may_settle = self._workspace.may(Permission.IMPORT)
-            actions = [button("Correct or dismiss…", partial(self._review, rows))] if may_settle else []
-            self.held.addWidget(panel(row(text, *actions, margin=12, grow=text), "banner"))
+            action = (
+                button("Correct or dismiss…", partial(self._review, rows))
+                if may_import
+                else label("A scientist settles held rows.", "muted")
+            )
+            self.held.addWidget(panel(row(text, action, margin=12, grow=text), "banner"))
 
         def cells(record: ImportRecord) -> list[Cell]:
             when = written_moment(record.imported_at, overview.settings.date_format)

@@ -12,7 +12,7 @@ from engine.domain.link_settings import LinkSettings
 from engine.domain.logged_messages import THE_LINK, UNSENT, WAITING, LoggedMessage, State
 from engine.service.lab import Lab, Permission
 from engine.service.link.common_comments import common_comments
-from engine.service.link.log import export_log, outcome_of, search_log, segments_of, verification_record
+from engine.service.link.log import export_log, outcome_today, search_log, segments_of, verification_record
 from engine.service.link.setting_up import in_words
 from engine.service.link.settling import enrol_stranger, make_merges
 from engine.service.link.status import LinkStatus, unsettled_fields
@@ -142,7 +142,7 @@ class LinkPage(LabPage):
                 each.kind,
                 *ids,
                 each.state.capitalize(),
-                outcome_of(each),
+                self._outcome(each),
             )
             is_telling = HEADERS[number] == "State" and each.state in (*WAITING, *UNSENT)
             return Cell(texts[number], "intermediate" if is_telling else "")
@@ -151,6 +151,9 @@ class LinkPage(LabPage):
         self.table.select_rows([place for place, each in enumerate(lines) if each.key in chosen])
         self._show_selected()
         self._show_status()
+
+    def _outcome(self, line: LoggedMessage) -> str:
+        return outcome_today(line, self._workspace.overview.held_rows)
 
     def _chosen(self) -> list[LoggedMessage]:
         return [self._lines[place] for place in self.table.selected_rows() if place < len(self._lines)]
@@ -162,7 +165,7 @@ class LinkPage(LabPage):
             if len(self._lines) == MOST_SHOWN
             else counted(len(self._lines), "message")
         )
-        self.detail.setText(shortened(outcome_of(chosen[0]), 500) if len(chosen) == 1 else f"{shown}.")
+        self.detail.setText(shortened(self._outcome(chosen[0]), 500) if len(chosen) == 1 else f"{shown}.")
         self._show_button.setVisible(len(chosen) == 1 and chosen[0].direction == "in")
         for states, acts in self.acts.items():
             fits = len(chosen) == 1 or (states == WAITING and bool(chosen))

@@ -214,7 +214,9 @@ class SettingsPage(QWidget):
             page = Scrolling(column(panel(column(tab), "card")))
             page.setMaximumWidth(2000 if tab is self.audit else 960)
             self.tabs.addTab(page, title)
-        self.setLayout(column(label("Settings", "title"), self.tabs))
+        self.read_only = label("Only a manager can change the lab’s settings.", "muted")
+        workspace.follow(lambda: self.read_only.setVisible(not workspace.may(Permission.CONFIGURE)))
+        self.setLayout(column(row(label("Settings", "title"), self.read_only, STRETCH, spacing=16), self.tabs))
 
     def show_people(self) -> None:
         self.tabs.setCurrentIndex([self.tabs.tabText(place) for place in range(self.tabs.count())].index("People"))

@@ -48,6 +48,7 @@ COLUMNS = list(SORT_KEYS)
 REPORT_TONES = {SignOff.AMENDED: "severe", SignOff.DRAFT: ""}
 CELLS_REMEMBERED = 1024
 SEARCH_HINT = "Name, ID, date of birth, or national or sample number"
+OWN_CUT_OFFS = "Cut-offs differ by risk group and age, so a Normal carrier can have a higher risk than a flagged woman."
 
 
 def _cell(women: Worklist, her: int, name: str, marker: str, style: DateFormat) -> Cell:
@@ -116,7 +117,7 @@ class WorklistPage(QStackedWidget):
         header.setSortIndicatorShown(True)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._list)
-        self.tally = label(kind="caption")
+        self.tally, self.cut_offs = label(kind="caption"), label(kind="caption", wrap=True)
         self.enrol_button = button("Enrol a woman…", self.enrol)
         self.normals_button = button("Authorise Normals…", partial(authorise_normals, self, workspace))
         self.print_button, self.save_button = button("", self.preview), button("", self.save)
@@ -125,7 +126,9 @@ class WorklistPage(QStackedWidget):
         heading = row(label("Worklist", "title"), self.notices.beside_title, *acts, grow=self.notices.beside_title)
         self._filters = (self.to_do, self.everyone, self.category, self.report, self.group)
         filters = row(*self._filters, self.search, spacing=6, grow=self.search)
-        footing = row(self.tally, STRETCH, self.save_button, self.print_button, self.open_button)
+        footing = row(
+            self.tally, self.cut_offs, self.save_button, self.print_button, self.open_button, grow=self.cut_offs
+        )
         self._listing = panel(column(heading, self.notices, filters, self.table, footing, grow=self.table))
 
         self.patient = PatientView(workspace, self.preview, self.save, self._go_back, self._step)
@@ -331,6 +334,7 @@ class WorklistPage(QStackedWidget):
         self.table.setColumnHidden(COLUMNS.index("Group"), women.risk_groups == [POPULATION])
         self.table.setColumnWidth(COLUMNS.index("Trend"), TRACE_WIDTH + 14)
         self.tally.setText(f"{len(shown):,} of {counted(len(women), 'woman', 'women')}")
+        self.cut_offs.setText(OWN_CUT_OFFS if (women.risk_group[shown] != POPULATION).any() else "")
         self.table.when_empty = (
             f"No woman matches “{shortened(searched, 30)}”."
             if searched

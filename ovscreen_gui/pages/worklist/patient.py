@@ -266,7 +266,7 @@ class PatientView(QWidget):
         restyle(self.category, "tone", page.badge.tone)
         clear(self._results)
         for marker, result in page.latest:
-            self._results.addLayout(column(label(marker, "caption"), label(shortened(result, 9), "figure"), spacing=0))
+            self._results.addLayout(column(label(marker, "caption"), label(shortened(result, 12), "figure"), spacing=0))
         self.risk_caption.setText("Risk within 12 months")
         self.risk_caption.setToolTip(tooltip(page.risk_caption))
         self.risk.setText(page.risk or "Not given")

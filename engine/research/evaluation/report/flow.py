@@ -25,6 +25,18 @@ def _answers(evaluation: Evaluation) -> tuple[str, tuple[str, str], list[float]]
     return f"{evaluation.name(best.arm)} at {level:g}% specificity", ("Above the threshold", "Below it"), counts
 
 
+def _why_rates_differ(evaluation: Evaluation) -> str:
+    best = evaluation.screener
+    if not (best and best.programme) or np.ptp(best.programme.screens.weight) == 0:
+        return ""
+    how = (
+        "allows for screens with too little follow-up"
+        if evaluation.settings.is_cohort
+        else "takes the cases, with their earlier screens, back to their share of a population"
+    )
+    return f" These counts are not weighted. The call-back rate in the findings {how}, so it can differ from them."
+
+
 def flow_figure(evaluation: Evaluation) -> Figure:
     sample, (rule, answers, counts) = evaluation.sample, _answers(evaluation)
     read, judged, analysed = len(sample.visits), round(sum(counts)), len(sample.cohort)
@@ -65,4 +77,5 @@ def flow_figure(evaluation: Evaluation) -> Figure:
     room = named_axis(0, 1, {})
     chart = Chart(f"Flow of samples, under {rule}", room, room, [], areas, lines, points, is_ruled=False)
     averaged = " Counts are means over the repeats." if len(evaluation.leader.outcome.score) > 1 else ""
-    return Figure("flow", f"The first table says why samples were left out.{averaged}", [chart], 62)
+    note = f"The first table says why samples were left out.{averaged}{_why_rates_differ(evaluation)}"
+    return Figure("flow", note, [chart], 62)
