@@ -248,6 +248,7 @@ class Incoming:
     result_markers: list[str] = field(default_factory=list)  # that have a place of their own
     unsettled: Sequence[Unsettled] = ()
     unexplained: Mapping[str, Objects] = field(default_factory=dict)  # each entry's unsettled words from no column
+    fragments: Mapping[Detail, Objects] = field(default_factory=dict)  # of an address or a GP that is not stated
     captions: Sequence[str] = ()  # the labels of all such words, settled or not
     strays: Sequence[int] = ()  # the entries that only stand for a result from outside what was read
     updates: Sequence[int] = ()  # the entries that only bring news of someone, if she is the lab's

@@ -16,8 +16,9 @@ from engine.importing.checks.eligibility import hold_the_ineligible
 from engine.importing.checks.last_years_dates import hold_last_years_dates
 from engine.importing.checks.matching import file_the_nameless, match_women, part_by_site
 from engine.importing.checks.mix_ups import check_mix_ups
-from engine.importing.checks.new_details import ask_about_returns, new_statements
+from engine.importing.checks.new_details import ask_where_letters_go, new_statements
 from engine.importing.checks.outlasted_diagnoses import doubt_outlasted_diagnoses
+from engine.importing.checks.redated_samples import date_reruns
 from engine.importing.checks.reruns import Novelty, compare
 from engine.importing.checks.risk_groups import ask_for_risk_groups
 from engine.importing.checks.screening import hold_other_requests, hold_strangers, leave_out_news_of_strangers
@@ -181,12 +182,13 @@ def _find_the_women(incoming: Incoming, lab: Holdings, offered: Mask) -> tuple[R
 def _check_against_the_lab(both: Comparison, lab: Holdings) -> tuple[Novelty, list[tuple[int, Statement]]]:
     """Hold what the lab's records contradict. Returns what is new in the rest, and their news for the register."""
     check_identities(both)
+    date_reruns(both)
     check_times(both)
     check_mix_ups(both)
     hold_last_years_dates(both, lab.held_for)
     if lab.enrols:
         hold_the_ineligible(both)
-    returns = ask_about_returns(both, lab.stated)
+    returns = ask_where_letters_go(both, lab.stated)
     novelty = compare(both, both.incoming.options.accept_changes)
     statements = new_statements(both, lab.stated)
     statements += [(entry, each) for entry, each in returns if not both.holds.held[both.first_incoming + entry]]

@@ -167,3 +167,37 @@ def test_ordinary_towns_raise_no_question(lab):
 def test_one_death_among_clinical_details_is_no_column_of_deaths(lab):
     said = lab.add(f"MRN,Name,DOB,Date,CA125,Clinical details\n{ANN},2023-03-01,12,RIP\n").err
     assert ("Clinical details=comment" in said, "She may have died" in said) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("cells", "asked"),
+    [
+        (",York,YO1 7HH,,", "address"),
+        ("No Fixed Abode,,ZZ99 3VZ,,", "address"),
+        ("NFA,,,,", "address"),
+        ("4 Park Road,,,,", "address"),
+        (",,,,Mill Lane Surgery", "gp"),
+        (",,,Dr Elm,Oak Surgery", "gp"),
+        (",LEEDS,ls14ab,,Royal Oak Surgery", ""),
+        ("4 Park Road North Leeds,,,Dr Elm,", ""),
+        ("4 Park Road North,,LS1 4AB,Dr Elm,Royal Oak Surgery", ""),
+    ],
+)
+def test_an_address_or_gp_that_is_not_plainly_hers_is_asked_about(lab, service, run, cells, asked):
+    header = f"MRN,Name,DOB,Address 1,Town,Postcode,GP,Practice\n{ANN},"
+    lab.add(f"{header}4 Park Road North,Leeds,LS1 4AB,Dr Jane Elm,Royal Oak Surgery\n")
+    said = lab.add(f"{header}{cells}\n").err
+    assert [each for each in ("address", "gp") if f"{each}:a=keep" in said] == ([asked] if asked else [])
+    assert ("A file gives" in run("waiting").out) == bool(asked)
+    assert "4 Park Road North, Leeds, LS1 4AB" in run("details", "A").out
+
+
+def test_a_shorter_address_is_taken_when_someone_says_so(lab, service, run):
+    lab.add(f"MRN,Name,DOB,Address\n{ANN},4 Park Road North\n")
+    lab.add(f"MRN,Name,DOB,Address\n{ANN},4 Park Road\n", "--answer", "address:a=new")
+    assert "Address\t4 Park Road\n" in run("details", "A").out
+
+
+def test_two_addresses_in_one_list_make_her_wait(lab, service, run):
+    lab.add(f"MRN,Name,DOB,Address\n{ANN},4 Park Road\n{ANN},9 Mill Lane\n")
+    assert "another address: 4 Park Road" in run("waiting").out

@@ -164,3 +164,22 @@ def test_a_doubted_year_waits_for_its_own_answer(lab, ovscreen, monkeypatch):
     assert "last-year=right" in lab.add(dated((368, 24), (120, 9))).err
     assert ovscreen("held", "answer", "last-year=right", "--lab", lab.folder).status == 0
     assert lab.export().column("CA125") == ["24", "9"]
+
+
+@pytest.mark.parametrize(
+    ("label", "words", "is_urgent"),
+    [("", "rpt 480", True), ("", "480", True), ("Comment", "rpt 480", True), ("", "rpt Jan 2023", False)],
+)
+def test_a_result_jotted_beside_the_table_is_urgent(lab, label, words, is_urgent):
+    said = lab.add(f"{HEADER.strip()},{label}\n{ANN.strip()},{words}\n{BEA.strip()},\n").err
+    assert ("URGENT" in said) == is_urgent
+
+
+@pytest.mark.parametrize(("answer", "levels"), [("rerun", ["12", "14"]), ("another", ["12", "12", "14"])])
+def test_a_stored_sample_id_on_a_new_date_is_asked_about_once(lab, ovscreen, answer, levels):
+    lab.add(HEADER + ANN)
+    later = HEADER + ANN.replace("03-01", "03-29") + BEA
+    assert "rerun:a1:2022-03-29=another" in lab.add(later).err
+    assert ovscreen("held", "answer", f"rerun:a1:2022-03-29={answer}", "--lab", lab.folder).status == 0
+    assert lab.add(later + BEA).status == 0
+    assert lab.export().column("CA125") == levels

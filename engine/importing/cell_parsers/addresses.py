@@ -14,6 +14,7 @@ _NOT_GIVEN = re.compile(
     re.I,
 )
 _NO_POSTCODE = re.compile(r"\bZZ99\b", re.I)  # the NHS's, for no fixed abode or an unknown address
+_NO_HOME = re.compile(r"\b(?:nfa|no fixed \w+|homeless)\b", re.I)
 _DATE = re.compile(r"\b(?:\d\d?[/.-]\d\d?[/.-]\d\d(?:\d\d)?|\d\d?[/.]20\d\d|20\d\d-\d\d-\d\d)\b")
 _ENDS_IN_A_YEAR = re.compile(r"[^\d,]+ 20\d\d")  # on a later line, that may be a postcode
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[^\s@]+")
@@ -34,6 +35,10 @@ def read_lines(cell: Cell) -> str:
     lines = (words.read_label(line.strip(" ,"))[0] for line in cell_text(cell).splitlines())
     text = "" if words.fault_in(cell) else ", ".join(filter(None, lines))
     return "" if _NOT_GIVEN.fullmatch(text) else text
+
+
+def says_she_has_no_home(text: str) -> bool:
+    return bool(_NO_POSTCODE.search(text) or _NO_HOME.search(text))
 
 
 def is_address(text: str) -> bool:

@@ -4,6 +4,7 @@
 """
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -37,6 +38,8 @@ from engine.importing.questions import HIGH, Question, digest, question_key
 SCORE, SKIP, HOLD, RETEST = "score", "skip", "hold", "retest"
 NO_RESULT, ABOVE_RANGE = "none", "above"
 WOMEN_WITH_STANDARD_WORDING, WORDS_OF_STANDARD_WORDING = 5, 6
+FEW_JOTTINGS = 2
+_NO_HEADER = re.compile(r"Column [A-Z]{1,3}")
 Levels = Mapping[str, Sequence[float]]
 Claim = Callable[[str], float]  # the highest level that some words may be giving
 _WEIGHED = (COMMENT, NEARBY, ODD, FLAG, STATUS, DILUTION, POSSIBLE_RESULT)
@@ -176,6 +179,14 @@ def _is_a_number(text: str) -> bool:
     return text.replace(".", "", 1).isdecimal()
 
 
+def _is_a_margin(aside: Aside) -> bool:
+    """Tell a column with no header in which a few rows have a number, as when a clerk jots a result beside a table."""
+    if not _NO_HEADER.fullmatch(aside.label):
+        return False
+    has_digits = np.array([any(map(str.isdigit, text)) for text in aside.texts], dtype=bool)[aside.codes]
+    return bool(has_digits.sum() <= max(FEW_JOTTINGS, len(has_digits) / 3))
+
+
 def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Claim, Claim]:
     """Say how to read its words beside a number or a failed sample, and where they may stand in for the result."""
     names = tuple(name for each in markers for name in each.spellings)
@@ -187,6 +198,9 @@ def _claims(aside: Aside, is_weighed: bool, markers: list[_Marker]) -> tuple[Cla
         return in_the_cell, in_the_cell
     if is_weighed and not aside.kind and _may_head_results(aside):
         return numbers, numbers
+    if aside.kind in ("", IGNORED) and _is_a_margin(aside):
+        in_the_margin = partial(level_in_odd_cell, names=names)
+        return in_the_margin, in_the_margin
     has_number = np.logical_or.reduce([known(each.value) for each in markers])
     is_filled = np.array([bool(text) for text in aside.texts])[aside.codes]
     # A column that is filled only where there is no number may be where such results go.

@@ -34,7 +34,6 @@ from engine.importing.incoming import (
 
 MOST_VISITS = 1000
 LONG_ID = 9
-LATEST_RERUN_DAYS = 60
 AGE_TOLERANCE = 1.5  # two ages in whole years can each be up to a year short
 
 
@@ -85,6 +84,12 @@ class Comparison:
     def hold(self, mask: Mask, role: str, cause: str | Callable[[int], str], code: HeldFor = HeldFor.OTHER) -> None:
         if mask.any():
             self.holds.where(mask & self.offered, self.places(role), cause, code)
+
+    def remark(self, entry: int, text: str) -> None:
+        """Add a line for the signer of an incoming entry."""
+        remarks, own = self.incoming.particulars.remarks, entry - self.first_incoming
+        remarks[own] += f"{text}\n"
+        self.particulars.remarks[entry] = remarks[own]
 
     def where(self, entry: int) -> str:
         entries = self.records.entries
@@ -169,28 +174,6 @@ def _may_be_one_woman(entries: Entries, time: Floats, mine: list[int], theirs: l
 def check_times(both: Comparison) -> None:
     entries, woman = both.records.entries, both.woman
     timed = (both.offered | both.in_lab) & known(entries.time) & known(entries.patient_id)
-
-    # A sample run again on a later day is still one visit: the lab's, or else the earliest.
-    with_id = timed & known(entries.sample_id) & known(entries.day)
-    if with_id.any():
-        sample = group_by(woman, entries.sample_id)
-        on_record = first_row(sample, with_id & both.in_lab)
-        earliest = group_minimum(sample, np.where(with_id, entries.day, np.nan))
-        first = np.where(on_record >= 0, entries.day[on_record], earliest)
-        # A message gives the day of collection, so there another day is a correction.
-        is_rerun = np.abs(entries.day - first) <= (0 if both.incoming.is_of_messages else LATEST_RERUN_DAYS)
-        advice = (
-            " If that date is wrong, give it to this row too, and then amend it."
-            if both.incoming.is_of_messages
-            else ""
-        )
-        both.hold(
-            with_id & ~is_rerun,
-            "sample_id",
-            lambda e: f"Her sample of {long_date(first[e])} has this sample ID too.{advice}",
-        )
-        moves = with_id & both.offered & is_rerun
-        entries.day[moves] = first[moves]
 
     if np.bincount(woman[timed]).max(initial=0) > MOST_VISITS:
         visits = first_row(group_by(woman, entries.time), timed) == np.arange(len(woman))

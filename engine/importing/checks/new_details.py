@@ -1,71 +1,83 @@
 """Which of a file's addresses, doctors and other details are news to the register."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from engine.core.columns import group_by, is_among, known, last_row, map_distinct
-from engine.core.formatting import fold, iso_date, listed, quoted, spelling_key, today
+from engine.core.formatting import iso_date, listed, quoted, spelling_key, today
 from engine.domain.details import FIRST_TEST_DAYS, Detail, Statement, in_force
-from engine.importing.cell_parsers.addresses import can_replace
+from engine.importing.cell_parsers.addresses import can_replace, says_she_has_no_home
+from engine.importing.cell_parsers.same_details import has_only_lines_of, is_said_by, may_be_said_by
 from engine.importing.checks.consistency import Comparison
 from engine.importing.checks.eligibility import is_known
 from engine.importing.incoming import Incoming
 from engine.importing.questions import Question, digest, question_key
 
-BACK, KEEP = "back", "keep"
+BACK, NEW, KEEP = "back", "new", "keep"
 _WHERE_LETTERS_GO = {Detail.ADDRESS: "address", Detail.GP: "GP"}
 
 
-def _is_said_by(earlier: Statement, detail: Detail, text: str) -> bool:
-    """Lab systems often hold only the first line of an address, or a doctor's name without her practice."""
-    if earlier.detail != detail:
-        return False
-    whole = spelling_key(earlier.value)
-    if spelling_key(text) == whole or detail not in (Detail.ADDRESS, Detail.GP, Detail.CONSULTANT):
-        return spelling_key(text) == whole
-    first_line, had = _words(text.partition(",")[0]), _words(earlier.value)
-    begins_alike = detail != Detail.ADDRESS or had[: len(first_line)] == first_line
-    # Each word must be there as often, or "Flat 2, 2 High St" would be part of "Flat 2, 5 High St".
-    lines = dict.fromkeys(tuple(_words(line)) for line in text.split(","))
-    return begins_alike and Counter(word for line in lines for word in line) <= Counter(had)
+class _Doubt(NamedTuple):
+    value: str
+    what: str  # the file gives
+    choices: dict[str, str]  # besides keeping the lab's
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", fold(text))
+def _doubt(hers: Sequence[Statement], text: str, is_whole: bool) -> _Doubt | None:
+    """Say what to ask, unless the text is plainly what stands or plainly a change. The last of `hers` stands."""
+    now, what = hers[-1], _WHERE_LETTERS_GO[hers[-1].detail]
+    if not is_whole:
+        return (
+            _Doubt(text, f"words in place of her {what}", {})
+            if now.value and not has_only_lines_of(now, text)
+            else None
+        )
+    if is_said_by(now, text):
+        return None
+    if old := [each.value for each in hers if is_said_by(each, text)]:
+        return _Doubt(old[-1], f"her earlier {what}", {BACK: f"She is back at her earlier {what}"})
+    if any(may_be_said_by(each, text) for each in hers):
+        return _Doubt(text, f"what may be another {what}", {NEW: f"It is her new {what}"})
+    if now.detail == Detail.ADDRESS and now.value and says_she_has_no_home(text):
+        return _Doubt(text, "words in place of her address", {})
+    return None
 
 
-def ask_about_returns(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> list[tuple[int, Statement]]:
-    """Ask about her latest row if it gives an address or a GP that she has left, and list those that she is back at.
+def ask_where_letters_go(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> list[tuple[int, Statement]]:
+    """Ask about her latest row if its address or GP is neither plainly hers nor plainly new, and list those taken.
 
-    She may have moved back, or a lab system may still be sending the old one. Until someone says, it is a remark.
+    She may have moved, or a lab system may be sending an old one or a piece of one. Until someone says, it is a remark.
     """
     start, incoming, found = both.first_incoming, both.incoming, []
     ids, day = both.records.entries.patient_id[start:], np.nan_to_num(both.records.entries.day[start:], nan=today())
-    for detail in (detail for detail in _WHERE_LETTERS_GO if detail in incoming.stated):
-        values, what = incoming.stated[detail], _WHERE_LETTERS_GO[detail]
-        movers = [her for her, hers in had.items() if sum(each.detail == detail for each in hers) > 1]
-        rows = np.flatnonzero(both.passing[start:] & known(values) & is_among(ids, movers))
-        for her, row in {ids[row]: row for row in rows[np.argsort(day[rows], kind="stable")].tolist()}.items():
+    for detail in (detail for detail in _WHERE_LETTERS_GO if had and detail in incoming.stated):
+        is_whole = known(incoming.stated[detail])
+        values = np.where(is_whole, incoming.stated[detail], incoming.fragments.get(detail, ""))
+        rows = np.flatnonzero(both.passing[start:] & known(values) & is_among(ids, had))
+        for her, row in {ids[row]: row for row in rows[np.lexsort((is_whole[rows], day[rows]))].tolist()}.items():
+            if all(each.value == values[row] for each in had[her] if each.detail == detail):
+                continue
             now = in_force(had[her])[detail][-1]
-            old = [each.value for each in had[her] if _is_said_by(each, detail, values[row])]
-            if not old or day[row] < now.day or _is_said_by(now, detail, values[row]):
+            hers = [*(each for each in had[her] if each.detail == detail), now]
+            if day[row] < now.day or not (doubt := _doubt(hers, values[row], is_whole[row])):
                 continue
             stands = quoted(now.value) if now.value else "none"
-            text = (
-                f"{her}: the file gives her earlier {what}, {quoted(old[-1])}, and the lab has {stands}. Which is it?"
-            )
-            choices = {BACK: f"She is back at her earlier {what}", KEEP: "The file is out of date"}
+            text = f"{her}: the file gives {doubt.what}: {quoted(doubt.value)}. The lab has {stands}. "
             question = Question(
-                question_key(detail, her), text, choices, (KEEP,), holds_rows=False, seen=digest(old[-1], now.value)
+                question_key(detail, her),
+                text + ("Which is it?" if doubt.choices else "If that is no longer right, change her details."),
+                doubt.choices | {KEEP: "The lab's is right"},
+                (KEEP,),
+                holds_rows=False,
+                seen=digest(doubt.value, now.value),
             )
-            if (answer := incoming.questions.ask(question, np.array([row]))) == BACK:
-                found.append((row, Statement(detail, old[-1], float(day[row]))))
+            if (answer := incoming.questions.ask(question, np.array([row]))) in doubt.choices:
+                found.append((row, Statement(detail, doubt.value, float(day[row]))))
             elif not answer:
-                incoming.particulars.remarks[row] += f"A file gives her earlier {what}: {old[-1]}\n"
-                both.particulars.remarks[start + row] = incoming.particulars.remarks[row]
+                both.remark(start + row, f"A file gives {doubt.what}: {doubt.value}")
     return found
 
 
@@ -85,9 +97,28 @@ def new_statements(both: Comparison, had: Mapping[str, Sequence[Statement]]) -> 
         found += [
             (row, Statement(detail, values[row], float(day[row])))
             for row in rows[is_latest].tolist()
-            if not any(_is_said_by(each, detail, values[row]) for each in had.get(entries.patient_id[start + row], ()))
+            if not any(
+                each.detail == detail and may_be_said_by(each, values[row])
+                for each in had.get(entries.patient_id[start + row], ())
+            )
         ]
+    _remark_on_rivals(both, found)
     return [*_usual_first_tests(both), *_without_doubtful_addresses(both.incoming, found, had)]
+
+
+def _remark_on_rivals(both: Comparison, found: list[tuple[int, Statement]]) -> None:
+    """Where one day has two addresses or GPs for her, only the order of the rows says which stands."""
+    ids, latest = both.incoming.entries.patient_id, dict[tuple[str, Detail], Statement]()
+    rivals = dict[tuple[str, Detail], tuple[int, str]]()
+    for row, new in (each for each in found if each[1].detail in _WHERE_LETTERS_GO):
+        key = (ids[row], new.detail)
+        if (other := latest.get(key)) is None or other.day < new.day:
+            rivals.pop(key, None)
+        elif not (is_said_by(other, new.value) or is_said_by(new, other.value)):
+            rivals[key] = (row, other.value)
+        latest[key] = new
+    for (_, detail), (row, value) in rivals.items():
+        both.remark(both.first_incoming + row, f"The file also gives another {_WHERE_LETTERS_GO[detail]}: {value}")
 
 
 def _without_doubtful_addresses(

@@ -53,7 +53,7 @@ from engine.importing.values.possible_results import (
     results_among_units,
     results_in_lumps,
 )
-from engine.importing.values.register_details import read_register_details
+from engine.importing.values.register_details import read_fragments, read_register_details
 from engine.importing.values.requests import read_requests
 from engine.importing.values.result_cells import ResultCells, gather, read_results
 from engine.importing.values.sheet_origin import SheetOrigin
@@ -251,6 +251,7 @@ def read_table(
         read=read,
         particulars=Particulars.of(len(grid), national_id=national_ids, **read_requests(grid, entries.day, today)),
         stated=stated,
+        fragments=read_fragments(grid, meanings, stated),
         asides=asides,
         faults={"patient_id": rows.id_causes, "test": unclear.causes, **times.faults, **faults},
         tested=found.tested,

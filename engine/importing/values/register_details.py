@@ -12,10 +12,11 @@ from engine.core.formatting import iso_date, long_date, quoted
 from engine.domain.details import CONTACT_DETAILS, UNKNOWN_SITE, Detail
 from engine.domain.facts import CASE, CONTROL
 from engine.importing.cell_parsers import cancers
-from engine.importing.cell_parsers.addresses import is_address, read_contact, read_lines
+from engine.importing.cell_parsers.addresses import is_address, read_contact, read_lines, says_she_has_no_home
 from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.cell_parsers.words import read_label
 from engine.importing.layout.grid import Grid
+from engine.importing.readers.cells import Cell, cell_text
 
 _CODE = re.compile(r"[A-Za-z]{0,2}\d{4,}")
 _STATE_AND_ZIP = re.compile(r", ([A-Z]{2,3}), (\d{4,5}(?:-\d{4})?)\b")  # which share a line
@@ -51,6 +52,32 @@ def _joined(
 def _is_named(text: str) -> bool:
     """A code is no doctor."""
     return bool(text) and not _CODE.fullmatch(text)
+
+
+def _piece(cell: Cell, role: str) -> str:
+    if says_she_has_no_home(text := cell_text(cell)):
+        return text
+    line = "" if role == Detail.ADDRESS else read_lines(cell)
+    return line if role != "gp_part" or _is_named(line) else ""
+
+
+def read_fragments(grid: Grid, meanings: list[Meaning], stated: dict[Detail, Objects]) -> dict[Detail, Objects]:
+    """Give what rows say in place of an address or a GP, such as a postcode or a practice alone."""
+    columns, fragments = _columns_by_role(grid.table.labels, meanings), {}
+    for detail, roles in ((Detail.ADDRESS, (Detail.ADDRESS, "address_part")), (Detail.GP, ("gp_part",))):
+        if detail in stated and len(lacking := np.flatnonzero(~known(stated[detail]))):
+            pieces = [
+                map_distinct(grid.cells[grid.row[lacking], index], partial(_piece, role=role))
+                for role in roles
+                for index in columns[role]
+                if "country" not in grid.table.labels[index].casefold()
+            ]
+            if pieces:
+                fragments[detail] = repeated("", len(grid))
+                fragments[detail][lacking] = objects(
+                    ", ".join(filter(None, each)) for each in zip(*pieces, strict=True)
+                )
+    return fragments
 
 
 def _of_her_cancer(
@@ -116,6 +143,8 @@ def read_register_details(
             stated[detail] = _joined(
                 grid, before, columns[detail], after, is_address if detail == Detail.ADDRESS else _is_named
             )
+        elif after:
+            stated[detail] = repeated("", len(grid))
     for detail in filter(grid.has, CONTACT_DETAILS):
         given = (map_distinct(grid.cells[grid.row, index], partial(read_contact, detail)) for index in columns[detail])
         stated[detail] = objects(", ".join(dict.fromkeys(filter(None, each))) for each in zip(*given, strict=True))
