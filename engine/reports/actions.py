@@ -3,11 +3,10 @@
 from engine.core.formatting import DateFormat, counted, shortened, written_date
 from engine.pathway.calls import Need
 from engine.pathway.worklist import Worklist
-from engine.triage.assessment import MEASURE, SETTLE_HELD_ROW
+from engine.triage.assessment import MEASURE, REPEAT_NOW, SETTLE_HELD_ROW
 from engine.triage.standing import Standing
 
 NOTICE_DAYS = 28
-REPEAT_NOW = "Repeat the blood test now"
 # A protocol's action counts from her sample, which misleads once its time has run out.
 _WHEN_OVERDUE = {
     Need.ROUTINE: "Take her routine blood test now",

@@ -10,10 +10,9 @@ from engine.domain.disease import Disease
 from engine.domain.protocol import Category, FlaggedStep
 from engine.domain.visits import Visits
 from engine.methods.contract import Card, FittedRise
-from engine.reports.actions import REPEAT_NOW
 from engine.reports.climbs import age_at_first_step
 from engine.reports.history import History, SecondOpinion
-from engine.triage.assessment import MEASURE, SETTLE_HELD_ROW
+from engine.triage.assessment import SETTLE_HELD_ROW
 from engine.triage.critical import with_unit
 
 SIMULATED = "The model rests on simulated data and published figures, and is not clinically validated."
@@ -91,16 +90,6 @@ def menopause(history: History, visit: int) -> str:
     return f"Not recorded; {min(percent, 99)}% likely premenopausal" if percent else ""
 
 
-def _keeps_an_earlier_repeat(history: History) -> bool:
-    """Whether her latest visit has no full risk, and so asks for the repeat that an earlier one did."""
-    assessed = history.assessed
-    return bool(
-        not (assessed.complete[-1] or history.visits.rows.waiting[-1] or np.isnan(assessed.prior[-1]))
-        and assessed.managed_as[-1] == Category.INTERMEDIATE
-        and not assessed.action[-1].startswith(MEASURE)
-    )
-
-
 def instruction(history: History) -> str:
     """What to do, and by when."""
     rows, assessed = history.visits.rows, history.assessed
@@ -109,8 +98,6 @@ def instruction(history: History) -> str:
         history.due_day if history.pathway else assessed.due_day[-1],
     )
     sampled = np.fmax.reduce(rows.day)
-    if due <= sampled and not history.pathway and _keeps_an_earlier_repeat(history):
-        action = f"{REPEAT_NOW}."  # "in 3 months" would be read as from this sample
     if due == due and due != sampled:
         action = f"{action.removesuffix('.')}. {'Overdue since' if due < sampled else 'Due'} {history.date(due)}."
     if not rows.waiting[-1] or SETTLE_HELD_ROW in action:

@@ -20,7 +20,7 @@ from engine.core.outputs import replacing
 from engine.core.progress import Progress, silent
 from engine.store import backup_encryption as encryption
 from engine.store import schema
-from engine.store.backend import Snapshots, Unmigrated
+from engine.store.backend import Snapshots, SoleUse, Unmigrated
 from engine.store.damage import damaged
 from engine.store.lab_settings import BackupKey
 from engine.store.sqlite import SqliteFile, is_sound_snapshot
@@ -72,6 +72,11 @@ def scratch_database(lab_folder: Path) -> Iterator[Path]:
 def reading_snapshot(path: Path) -> AbstractContextManager[sa.Connection]:
     """Read an unpacked backup as it is, whatever its format."""
     return SqliteFile(path).connect()
+
+
+def standing_in(path: Path) -> AbstractContextManager[SoleUse]:
+    """Use an unpacked backup in place of a lab's database that has lost its work."""
+    return SqliteFile(path).sole_use()
 
 
 def _chunks(stream: BinaryIO, stage: str, progress: Progress) -> Iterator[bytes]:

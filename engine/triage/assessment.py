@@ -26,6 +26,7 @@ from engine.triage.rules import Rules
 from engine.triage.steps import Steps, find_steps
 
 SETTLE_HELD_ROW = "Correct or dismiss the held row"
+REPEAT_NOW = "Repeat the blood test now"
 MEASURE = "Measure"  # begins the action of a visit that lacks a result
 
 
@@ -150,6 +151,9 @@ def _ask_for_what_is_missing(assessed: Assessments, scored: _Scored, is_outside_
     Where her age allows no risk, an Intermediate must not put off the review that a lower result would have had.
     """
     rows, lead, markers = scored.visits.rows, scored.disease.lead, scored.model.markers
+    # A repeat that was carried forward would otherwise be read as so many months from this sample.
+    is_carried = ~assessed.complete & ~rows.blocked & (assessed.managed_as == Category.INTERMEDIATE)
+    assessed.action[is_carried & (assessed.due_day <= rows.day)] = REPEAT_NOW
     has_none = assessed.category == Category.NONE
     assessed.action[has_none] = f"{MEASURE} {lead if lead in markers else listed(markers, last_joint='or')} now"
     needs_review = is_outside_ages & (assessed.managed_as <= Category.INTERMEDIATE)

@@ -18,7 +18,6 @@ from engine.store.backend import SoleUse
 from engine.store.damage import DamageError
 from engine.store.revisions import is_earlier, revision_of
 from engine.store.settings import changes_in_force, read_settings
-from engine.store.sqlite import SqliteFile
 
 LASTING_SETTINGS = ("pseudonym_key", "backup_key", "second_person")
 # Damage can give a column any name, and a value any form.
@@ -87,7 +86,7 @@ def _compared_with_dailies(lab: Lab, dailies: Sequence[Path], backup: Path) -> L
     for daily in reversed(dailies):
         with suppress(RefusalError), backups.scratch_database(lab.folder) as unpacked:
             backups.read_backup(daily, unpacked, "", silent)
-            with SqliteFile(unpacked).sole_use() as stand_in:
+            with backups.standing_in(unpacked) as stand_in:
                 found = _compared(lab, stand_in, backup, is_stand_in=True)
                 return replace(found, later_backup=daily).along_with(unread) if found.records else unread
         with backups.reading_snapshot(backup) as other:
