@@ -105,6 +105,11 @@ class Order:
         is_cancelled = any(self.common.first(number).upper() in _CANCELLING for number in (1, 5))
         return "X" if is_cancelled else self.segment.first(25).upper()
 
+    @property
+    def is_given_up(self) -> bool:
+        """Whether it is cancelled, or its sample rejected."""
+        return self.status == "X" or bool(self.specimen.prose(21))
+
 
 @dataclass
 class Patient:
@@ -139,9 +144,8 @@ class Patient:
     def is_cancelling(self) -> bool:
         """Whether any of her orders is cancelled, or any of her samples rejected."""
         alone = (each.first(number).upper() for each in self.others if each.name == "ORC" for number in (1, 5))
-        specimens = (*(each for each in self.others if each.name == "SPM"), *(each.specimen for each in self.orders))
-        is_cancelled = any(each in _CANCELLING for each in alone) or any(each.status == "X" for each in self.orders)
-        return is_cancelled or any(each.prose(21) for each in specimens)
+        is_cancelled = any(each in _CANCELLING for each in alone) or any(each.is_given_up for each in self.orders)
+        return is_cancelled or any(each.prose(21) for each in self.others if each.name == "SPM")
 
     @property
     def death(self) -> str:

@@ -59,10 +59,19 @@ def is_only_progress(patient: Patient) -> bool:
     )
 
 
-def is_a_new_order(message: Message, patient: Patient) -> bool:
-    """Say whether it only asks for tests, so that its observations answer the questions on a request form."""
-    is_of_orders = message.kind.partition("^")[0] in _ORDERS
-    return is_of_orders and all(each.common.first(1).upper() == "NW" for each in patient.orders)
+def is_of_orders(kind: str) -> bool:
+    return kind.partition("^")[0] in _ORDERS
+
+
+def is_new(order: Order) -> bool:
+    return order.common.first(1).upper() == "NW"
+
+
+def has_no_result_yet(order: Order) -> bool:
+    """If so, in a message of orders, its observations answer the questions on a request form."""
+    control, progress = (order.common.first(field).upper() for field in (1, 5))
+    is_under_way = control not in ("", "RE", "CN") and progress not in ("A", "CM")
+    return is_new(order) or (is_under_way and order.status in ("", "O", "I", "S", "X"))
 
 
 def remarks_in(patient: Patient) -> set[str]:

@@ -156,12 +156,6 @@ def about(connection: sa.Connection, patient_ids: Collection[str]) -> list[Logge
     return list(map(_line, rows_where(connection, _LINES, among(messages.c.patient_id, patient_ids))))
 
 
-def passed_over(connection: sa.Connection, patient_ids: Collection[str]) -> list[LoggedMessage]:
-    """List those of these women that were passed over, and yet were kept."""
-    query = _LINES.where(messages.c.state.concat("") == State.PASSED_OVER.value)  # so that the index of IDs is used
-    return list(map(_line, rows_where(connection, query, among(messages.c.patient_id, patient_ids))))
-
-
 def latest_in(connection: sa.Connection) -> LoggedMessage | None:
     query = _LINES.where(_IS_INCOMING, messages.c.kind != "").order_by(messages.c.id.desc()).limit(1)
     return next(map(_line, connection.execute(query)), None)

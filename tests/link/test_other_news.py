@@ -1,7 +1,7 @@
 """Of a message with no marker's result, only what is known to be harmless is passed over."""
 
 import pytest
-from support.messages import HE4, Feed, as_the_link, message, obr, obx, pid
+from support.messages import CA125, HE4, Feed, as_the_link, message, obr, obx, pid
 from support.service import table
 
 from engine.core.progress import silent
@@ -80,17 +80,25 @@ def test_news_that_comes_before_its_result_is_stored_waits_once_both_have_come(f
         (order("ORC|CA", ORDERED), State.FAILED),
         (order("ORC|CA||S1", year="2098"), State.FAILED),
         (order("ORC|SC", ORDERED, "NTE|1||Mislabelled"), State.FAILED),
+        (order("ORC|SC", ORDERED, "NTE|1||Mislabelled", "DG1|1||Z80.41^Family history^I10"), State.FAILED),
         (order("ORC|XO", ORDERED, "NTE|1||Moved to Friday", year="2098"), State.PASSED_OVER),
         (order("ORC|CA|P1", obr(sample="S0"), year="2098"), State.PASSED_OVER),
         (order("ORC|CA", obr(order="K^Potassium", sample="S1")), State.PASSED_OVER),
     ]
     feed.send(*(text for text, _ in news))
-    assert why_she_waits(feed) == ""
+    assert "could not read" not in why_she_waits(feed)
     feed.send(message(pid(), "ORC|RE|P1", HERS, obx(12, unit="arb")))
     feed.send(order("ORC|CA", ORDERED))  # while its result is held
     feed.upkeep.catch_up()
     assert [each.state for each in feed.log] == [*(state for _, state in news), State.READ, State.FAILED]
     assert "could not read" in why_she_waits(feed)
+
+
+def test_a_note_in_a_result_message_waits_if_it_has_overtaken_its_result(feed):
+    note = message(pid(), ORDERED, "NTE|1||Mislabelled")
+    feed.send(note, note.replace("|2099", "|2097"))
+    feed.send(message(pid(), HERS, obx(12)).replace("|2099", "|2098"))
+    assert [each.state for each in feed.log] == [State.FAILED, State.READ, State.READ]
 
 
 def test_a_document_that_is_all_the_result_of_an_unknown_order_is_asked_about(feed, ovscreen, lab):
@@ -102,6 +110,52 @@ def test_a_document_that_is_all_the_result_of_an_unknown_order_is_asked_about(fe
     asked = next(word for word in ovscreen("held", "list", "--lab", lab.folder).err.split() if "=CA125" in word)
     assert "Question" not in ovscreen("held", "answer", asked, "--lab", lab.folder).err  # no answer may drop them all
     assert ["Type the result in" in cause for cause in feed.held] == [True]
+
+
+def test_the_document_of_an_index_is_asked_about_unless_its_marker_comes_with_it(feed, ovscreen, lab):
+    document = obx("^AP^PDF^Base64^JVBERi0x", test="PDF^Report", kind="ED", unit="")
+    feed.send(message(pid(), HERS, obx(12), obr(order="ROMA"), document))
+    assert feed.held == []
+    feed.send(message(pid(), obr("20230401", order="ROMA"), obx(40, test="ROMA", unit="%"), document))
+    asked = next(word for word in ovscreen("held", "list", "--lab", lab.folder).err.split() if "=CA125" in word)
+    ovscreen("held", "answer", asked, "--lab", lab.folder)
+    assert ["Type the result in" in cause for cause in feed.held] == [True]
+    feed.send(message(pid(), obr("20230501", order="RMI"), document))
+    assert len(feed.held) == 2
+
+
+def test_a_report_that_calls_something_else_high_is_asked_about_with_no_alarm(feed):
+    said = ("High grade", "High-grade serous carcinoma", "The right hemidiaphragm is elevated.")
+    feed.send(*(message(pid(), obr(order="H1"), obx(each, test=f"D{len(each)}", kind="TX", unit="")) for each in said))
+    assert (feed.her().is_urgent.sum(), len(feed.held)) == (0, 3)
+
+
+def test_a_request_forms_answers_cost_one_question_for_each_code(feed, service):
+    def order(control, sample, pregnant="No"):
+        answers = obx(pregnant, test="PREG^Pregnant", kind="ST", unit=""), obx(64, test="WT^Weight", unit="kg")
+        return message(pid(), f"ORC|{control}", obr(status="", order=CA125, sample=sample), *answers, kind="ORM^O01")
+
+    feed.send(order("NW", "S1"))
+    labels = [each.label for each in unsettled_columns(service.lab)]
+    assert sorted(labels) == ["HL7 OBX PREG", "HL7 OBX WT"]
+    settle_columns(service.lab, dict.fromkeys(labels, "ignore"), silent)
+    feed.send(order("SC", "S1"), message(pid(), HERS, obx(12)), order("NW", "S2"))
+    assert (why_she_waits(feed), feed.held) == ("", [])
+    feed.send(order("NW", "S3", pregnant="Yes, ten weeks"))
+    assert "ten weeks" in why_she_waits(feed)
+
+
+@pytest.mark.on_both_databases
+def test_a_cancelled_sample_lists_her_for_another_and_hides_no_later_result(feed):
+    def cancel(control, date="20230301", sample="S1"):
+        return message(pid(), f"ORC|{control}", obr(date, "", CA125, sample=sample), kind="ORM^O01")
+
+    assert feed.send(cancel("CA", date="", sample="S0")).state == State.PASSED_OVER
+    feed.send(cancel("CA"), cancel("CR"))
+    assert (list(feed.her().action), why_she_waits(feed), feed.held) == (["Measure CA125 now"], "", [])
+    feed.send(message(pid(), HERS, obx(4800)))
+    assert (feed.her().is_urgent.sum(), "could not read" in why_she_waits(feed)) == (1, True)
+    assert feed.send(cancel("CA", sample="S2")).state == State.PASSED_OVER
 
 
 @pytest.mark.parametrize(("answer", "why"), [("yes", "may have died"), ("no", "")])
@@ -141,8 +195,12 @@ NOTE = "NTE|1||CA125 4800 U/mL on this sample"
         [message(pid(), HERS, obx(14)), message(pid(), HERS, SODIUM, NOTE)],
         [message(pid("0A"), HERS, obx(4800, test="T77^OVTM^L"))],
         [message(pid(), HERS, obx("4800^4800", test="T77^OVTM^L", kind="CE"))],
+        [message(pid(), HERS, *(obx(each, test="ROMA", kind="TX", unit="") for each in ("CA 125", "4800 U/mL")))],
+        [message(pid(), HERS, obx("Markedly raised - Dr Ash told", test="T77^OVTM^L", kind="ST", unit=""))],
+        [message(pid(), HERS, obx("High on both analysers", test="T77^OVTM^L", kind="ST"))],
+        [message(pid(), "ORC|NW", obr(status="", order=CA125), obx(4800, test="T77^OVTM^L"), kind="ORM^O01")],
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_a_level_that_comes_under_another_test_is_urgent(feed, texts):
     for each in texts:

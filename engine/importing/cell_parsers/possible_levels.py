@@ -7,7 +7,7 @@ from functools import cache
 
 from engine.core.formatting import fold
 from engine.domain.disease import usual_disease
-from engine.importing.cell_parsers.known_words import asserts, listed_phrases, mentions, plain_words
+from engine.importing.cell_parsers.known_words import asserts, listed_phrases, mentions, plain_words, word_set
 from engine.importing.cell_parsers.numbers import MARKS, SPACE, read_result
 from engine.importing.cell_parsers.places import without_room_numbers
 
@@ -107,6 +107,16 @@ def level_in_result(text: str) -> float:
     factors = [float(found[1] or found[2] or found[3]) for found in _DILUTION.finditer(text)]
     undiluted = [value * factor for value, _ in _numbers(_DILUTION.sub(" ", text)) for factor in factors]
     return max([value for value, _ in numbers] + [value for value in undiluted if value < BEYOND_ANY_ASSAY])
+
+
+def calls_something_else_high(text: str) -> bool:
+    """Tell "High grade" from "High" or "Markedly raised, phoned to the ward", where no number or marker is given."""
+    high = listed_phrases("above_range_as_a_result")
+    clauses = [each for each in map(plain_words, re.split(r"[.,;:!()\n]|\s[-–]", text)) if high.search(each)]
+    if not clauses or _numbers(text) or any_name(()).search(fold(text)):
+        return False
+    is_of_a_level = any(set(high.sub(" ", each).split()) <= word_set("level_fillers") for each in clauses)
+    return not (is_of_a_level or _says_above_range(text) or _ABOVE_ALONE.search(text))
 
 
 def level_in_comment(text: str, names: tuple[str, ...], any_number: bool) -> float:

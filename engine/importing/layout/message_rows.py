@@ -4,6 +4,7 @@ import datetime as dt
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from engine.core.formatting import quoted
@@ -250,7 +251,7 @@ def _without_observations(sample: Row, order: Order, ordered: Test, notes: list[
         return row._replace(result=Fault("", "Its order is final, and has no result. The message may be cut off."))
     if status in ("F", "C") and not ordered.is_ignored and tests.is_named_in(said := " ".join(order.notes)):
         return row._replace(result=said)  # its notes are all the result that it has
-    return row._replace(result=CANCELLED) if status == "X" else row._replace(result_status=Stage.PENDING)
+    return row._replace(result=CANCELLED) if order.is_given_up else row._replace(result_status=Stage.PENDING)
 
 
 def _is_of_an_earlier_day(segment: Segment, taken: Cell) -> bool:
@@ -315,10 +316,23 @@ def _document_in_place_of_a_result(ordered: Test, observed: list[tuple[Observati
     document = next((each for each, kind in kinds if kind in _DOCUMENTS and each.segment.prose(5)), None)
     if not document or ordered.is_another or ordered.is_ignored or any(test.alike for _, test in observed):
         return None
-    return document if all(kind in _NO_NUMBERS or _is_in_words(each.segment) for each, kind in kinds) else None
+    beside = (
+        each
+        for (each, kind), (_, test) in zip(kinds, observed, strict=True)
+        if kind not in _NO_NUMBERS and not (ordered.alike and test.is_another)
+    )
+    return document if all(_is_in_words(each.segment) for each in beside) else None
 
 
-def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: list[str], tests: Tests) -> Iterator[Line]:
+def _has_its_result(patient: Patient, order: Order, sender: str, tests: Tests, markers: tuple[str, ...]) -> bool:
+    """Say whether any order of that day gives one of these markers."""
+    same_day = (each for each in patient.orders if each.taken[:8] == order.taken[:8])
+    return any(tests.of(sender, each.segment, 3).marker in markers for other in same_day for each in other.observations)
+
+
+def _lines_of_an_order(
+    sample: Row, received: Received, patient: Patient, order: Order, notes: list[str], tests: Tests
+) -> Iterator[Line]:
     message, title = received.message, received.title
     ordered = tests.of(message.sender, order.segment, 4)
     observed = [(each, tests.of(message.sender, each.segment, 3)) for each in order.observations]
@@ -328,9 +342,12 @@ def _lines_of_an_order(sample: Row, received: Received, order: Order, notes: lis
         yield Line(title, order.segment.number, row, True, ordered.alike, is_an_order=True)
     if ordered.marker and not any(ordered.marker in test.alike for _, test in observed):
         observed = [(each, tests.under(test, ordered)) for each, test in observed]
-    document = _document_in_place_of_a_result(ordered, observed)
+    reported = tests.of_its_document(ordered)
+    if reported is not ordered and _has_its_result(patient, order, message.sender, tests, reported.alike):
+        reported = ordered
+    document = _document_in_place_of_a_result(reported, observed)
     if document and ordered.name:  # one code may serve for the documents of every test, so its order is asked about
-        observed = [(each, ordered if each is document else test) for each, test in observed]
+        observed = [(each, reported if each is document else test) for each, test in observed]
     are_comments = _comments_among(observed)
     for (each, test), is_comment in zip(observed, are_comments, strict=True):
         if is_comment:
@@ -360,6 +377,12 @@ def _said_in(patient: Patient, order: Order, sender: str, tests: Tests) -> Itera
             yield from each.notes
             is_unasked = test.is_another or each.segment.first(2).upper() in _NO_NUMBERS
             yield cell_text(_value(each.segment)) if is_unasked and _is_in_words(each.segment) else ""
+    # A report in text may have a marker's name on one line, and its level on the next.
+    for first, second in pairwise(each.segment for each in order.observations):
+        if first.first(3) == second.first(3) and _is_in_words(first) and not tests.of(sender, first, 3).alike:
+            name, level = (cell_text(_value(each)) for each in (first, second))
+            if re.match(r"[<>=\s]*\d", level) and not tests.given_a_level_in(name):
+                yield f"{name} {level}"
 
 
 def _hear_of_a_level(lines: list[Line], own: Line, marker: str, words: str) -> None:
@@ -386,7 +409,10 @@ def _lines_of_her_orders(her: Row, received: Received, patient: Patient, tests: 
         written = order.segment.first(22), received.message.header.first(7)
         if unread := _unread_beside(received.message.header, patient, order):
             sample = sample._replace(unread=unread)
-        lines += (line._replace(written=written) for line in _lines_of_an_order(sample, received, order, notes, tests))
+        lines += (
+            line._replace(written=written)
+            for line in _lines_of_an_order(sample, received, patient, order, notes, tests)
+        )
         for words in filter(None, _said_in(patient, order, received.message.sender, tests)):
             own = Line(received.title, order.segment.number, sample, written=written)
             levels += [(own, marker, words) for marker in tests.given_a_level_in(words)]

@@ -46,6 +46,13 @@ class Tests:
             return test
         return self._answered(f"{test.name or 'Unnamed'}, in an order for {order.marker}", (order.marker,))
 
+    def of_its_document(self, order: Test) -> Test:
+        """An index such as ROMA is another test, but its report gives the marker that it was worked out from."""
+        if order.alike or order.is_ignored or not (self._critical and mentions(order.name, "indices_of_markers")):
+            return order
+        lead = self._critical[0][0].name
+        return self._answered(f"{lead} in the document of {order.name}", (lead,))
+
     def is_named_in(self, text: str) -> bool:
         """Say whether some words speak of any marker."""
         return bool(self._vocabulary.markers_in(text))

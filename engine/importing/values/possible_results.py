@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from engine.core.columns import Floats, Ints, Mask, Objects, distinct, known, map_distinct, objects, repeated
-from engine.core.formatting import listed, to_day
+from engine.core.formatting import fold, listed, to_day
 from engine.importing.cell_parsers.dates import EARLIEST_SAMPLE
 from engine.importing.cell_parsers.headers import Meaning
 from engine.importing.cell_parsers.numbers import read_result
-from engine.importing.cell_parsers.possible_levels import level_in_result
+from engine.importing.cell_parsers.possible_levels import any_name, calls_something_else_high, level_in_result
 from engine.importing.incoming import NOWHERE, POSSIBLE_RESULT, Aside, Unsettled
 from engine.importing.layout.grid import Grid
 from engine.importing.layout.side_columns import as_aside
@@ -40,6 +40,15 @@ def _as_its_column_writes_numbers(aside: Aside) -> Aside:
     )
 
 
+def _are_reports(grid: Grid, entries: Ints, column: int, unit_column: int, marker: str) -> Mask:
+    """A hospital also sends histology and imaging, in words and with no unit. Such a test is still asked about."""
+    cells, name = grid.cells[grid.row[entries]], any_name((marker,))
+    is_named = map_distinct(grid.field("test")[entries], lambda cell: bool(name.search(fold(cell_text(cell)))), bool)
+    has_unit = map_distinct(cells[:, unit_column], bool, bool)
+    is_prose = map_distinct(cells[:, column], lambda cell: calls_something_else_high(cell_text(cell)), bool)
+    return is_prose & ~is_named & ~has_unit
+
+
 def possible_results(
     grid: Grid, likely: Objects, tested: Objects, spoilt: Mask, unsettled: Sequence[Unsettled], markers: set[str]
 ) -> Iterator[Aside]:
@@ -47,9 +56,10 @@ def possible_results(
     for number, slot in enumerate(grid.slots) if known(likely).any() or spoilt.any() else ():
         for source in slot.results:
             for marker in set(likely) - {""}:
-                yield as_aside(
-                    grid, source.column, POSSIBLE_RESULT, [marker], (likely == marker) & (grid.slot == number)
-                )
+                among = (likely == marker) & (grid.slot == number)
+                if grid.table.is_of_messages:
+                    among[among] = ~_are_reports(grid, np.flatnonzero(among), source.column, source.unit_column, marker)
+                yield as_aside(grid, source.column, POSSIBLE_RESULT, [marker], among)
             shifted = np.flatnonzero(spoilt & (grid.slot == number) & (known(tested) | bool(source.marker)))
             texts = repeated("", len(grid))
             texts[shifted] = objects(

@@ -16,13 +16,14 @@ from engine.hl7.acknowledgements import Verdict
 from engine.hl7.contents import (
     MERGES,
     Identifier,
+    Order,
     Patient,
     chosen_id,
     deaths_among,
     patients_in,
     why_unsupported,
 )
-from engine.hl7.other_news import is_a_new_order, is_only_progress, may_move_records, remarks_in, unread_news, words_in
+from engine.hl7.other_news import is_of_orders, is_only_progress, may_move_records, unread_news, words_in
 from engine.hl7.segments import Message, parse
 from engine.importing.cell_parsers.headers import Vocabulary
 from engine.importing.layout.message_rows import Line, is_without_a_result, lines_of
@@ -36,7 +37,17 @@ from engine.service.imports.reading import Upload
 from engine.service.imports.remembered_answers import read_customs
 from engine.service.imports.storing import import_unseen
 from engine.service.lab import Lab
-from engine.service.link.early_news import CAME_EARLY, Word, cancels_only_other_tests, raise_early_news, results_read
+from engine.service.link.early_news import (
+    CAME_EARLY,
+    Word,
+    cancels_only_other_tests,
+    is_given_up_already,
+    is_news,
+    raise_early_news,
+    raise_early_notes,
+    results_read,
+)
+from engine.service.link.orders import lost_samples, without_answers
 from engine.service.link.receiving import NOT_LIVE, Arrival
 from engine.service.link.sorting import Register, Whose, birth_day, samples_named
 from engine.store import messages
@@ -137,13 +148,25 @@ class _Sorter:
         if whose == Whose.MAY_BE_OWN:
             self._hear_of_a_death(reading, received, patient)
 
-    def _cancels_other_tests(self, message: Message, patient: Patient) -> bool:
+    def _cancels_no_result(self, message: Message, patient: Patient) -> bool:
         if not (patient.is_cancelling and self._register.whose(patient) == Whose.OWN):
             return False
-        results = results_read(self._connection, self._register.id_in(patient), self._tests)
-        return cancels_only_other_tests(Word(message, patient), results, self._tests)
+        her = self._register.id_in(patient)
+        return is_given_up_already(self._connection, her, patient) or cancels_only_other_tests(
+            Word(message, patient), results_read(self._connection, her, self._tests), self._tests
+        )
 
-    def raise_early_news(self, readings: list[_Reading]) -> None:
+    def _lost_samples(self, message: Message, patient: Patient) -> list[Order]:
+        if not (is_of_orders(message.kind) and patient.is_cancelling):
+            return []
+        her = self._register.id_in(patient)
+        if is_given_up_already(self._connection, her, patient):
+            return []
+        return lost_samples(Word(message, patient), results_read(self._connection, her, self._tests), self._tests)
+
+    def raise_early_news(self, readings: list[_Reading], earlier: Sequence[Received]) -> None:
+        results = [each.received for each in readings if each.received and any(line.markers for line in each.lines)]
+        raise_early_notes(self._connection, earlier, results, self._tests)
         women = {her for each in readings for her in (*each.patient_ids, each.kept_for)}
         raise_early_news(self._connection, women - {""}, self._tests)
 
@@ -156,8 +179,8 @@ class _Sorter:
         her = self._register.current_id.get(self._register.id_in(patient), "")
         samples, said = samples_named(self._connection, patient, her)
         is_hers = all(owner == her for _, owner in samples)
-        if patient.numbers and (not samples or (is_hers and self._cancels_other_tests(message, patient))):
-            reading.kept_for = her if remarks_in(patient) or not is_only_progress(patient) else reading.kept_for
+        if patient.numbers and (not samples or (is_hers and self._cancels_no_result(message, patient))):
+            reading.kept_for = her if is_news(patient) else reading.kept_for
             return False
         if is_hers and is_only_progress(patient) and words_in(patient) <= said:
             return bool(samples)
@@ -174,6 +197,7 @@ class _Sorter:
     def _look_through(self, reading: _Reading, message: Message, patient: Patient, is_refused: bool) -> None:
         """See to all that is not read of one who may be the lab's. Only what is known to be harmless is passed over."""
         whose, blank = self._register.whose(patient), Received(reading.key, message, [])
+        patient, answers = without_answers(message, patient, self._tests)
         lines_of_hers = partial(lines_of, blank, authority=self._link.id_authority, tests=self._tests)
         is_of_her_sample, measured = False, {line.row.sample_id for line in reading.lines if line.markers}
         others = (each for each in patient.orders if each.sample_id not in measured)
@@ -183,14 +207,18 @@ class _Sorter:
             self._doubt_its_samples(reading, message, replace(patient, orders=orders, others=[]))
         if is_refused and any(order.observations for order in patient.orders):
             is_of_a_marker = any(line.markers for line in lines_of_hers(patient))
-            if is_of_a_marker or not (message.kind.startswith("ADT") or is_a_new_order(message, patient)):
+            if is_of_a_marker or not message.kind.startswith("ADT"):
                 reading.wait("")
             critical = list(lines_of_hers(refused := replace(patient, is_refused=True)))
             if critical if whose == Whose.OWN else any(line.markers for line in critical):
                 reading.wait("")
                 self._take(reading, message, refused, critical)
         is_passed = reading.state in (State.PASSED_OVER, State.READ) and whose == Whose.OWN and not measured
-        if is_passed and (unread := unread_news(message, patient, is_of_her_sample)):
+        if is_passed and (lost := self._lost_samples(message, patient)):  # she needs another, as if an ORU had said so
+            cancelled = replace(patient, orders=lost)
+            self._take(reading, message, cancelled, list(lines_of_hers(cancelled)))
+            reading.state = State.READ
+        if is_passed and (unread := (*unread_news(message, patient, is_of_her_sample), *answers)):
             news = replace(patient, unread=unread)
             self._take(reading, message, news, list(lines_of_hers(news)))
             reading.state = State.READ
@@ -271,7 +299,7 @@ def _read_before(connection: sa.Connection, readings: list[_Reading]) -> list[Re
     whose = {
         each.key: each.patient_id
         for each in messages.about(connection, marks.keys() - {""})
-        if each.state == State.READ
+        if each.state == State.READ and not is_of_orders(each.kind)
     }
     return [
         Received(key, message := parse(content), patients_in(message))
@@ -308,11 +336,11 @@ def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = Fa
     contents = messages.contents(connection, keys)
     sorter = _Sorter(change, lab, contents)
     readings = _first_round([sorter.sort(key, enrols, matched_to) for key in keys])
-    outcomes = {}
+    outcomes, earlier = {}, _read_before(connection, readings)
     if received := [each.received for each in readings if each.received]:
         digest = hashlib.sha256(b"".join(each.message.content for each in received)).hexdigest()
         options = ImportOptions(enrols=False, answers={"strangers": "enrol"} if enrols else {})
-        source = Messages(THE_LINK, digest, received, earlier=_read_before(connection, readings))
+        source = Messages(THE_LINK, digest, received, earlier=earlier)
         outcomes = _outcomes(import_unseen(change, lab, Upload(source, options=options)))
     for each in readings:
         told = [*(outcomes[each.key] if each.received else ()), *each.told]
@@ -321,7 +349,7 @@ def read_within(change: Change, lab: Lab, keys: Sequence[int], enrols: bool = Fa
         women = ", ".join(dict.fromkeys(filter(None, each.patient_ids))) or each.kept_for
         messages.mark(connection, each.key, each.state, " ".join(told), women)
     messages.purge(connection, [each.key for each in readings if each.state == State.PASSED_OVER and not each.kept_for])
-    sorter.raise_early_news(readings)
+    sorter.raise_early_news(readings, earlier)
     return sorted(set(keys) - {each.key for each in readings})
 
 
