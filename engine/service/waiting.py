@@ -82,7 +82,8 @@ def _for_columns(connection: sa.Connection, women: Women) -> Iterator[tuple[str,
         stops = Stops.EVERY_LETTER if may_have_left else Stops.REASSURANCE if row.is_visit else Stops.ROUTINE_LETTERS
         earlier = found.get(her, Wait(file.day, "", stops))
         columns = list(dict.fromkeys([*earlier.columns, *labels]))
-        why = f"Nobody has said what {listed(list(map(quoted, columns)), 4)} means in her row."
+        verb = "means" if len(columns) == 1 else "mean"
+        why = f"Nobody has said what {listed(list(map(quoted, columns)), 4)} {verb} in her row."
         found[her] = Wait(earlier.since, why, max(stops, earlier.stops, key=lambda each: each.value), columns)
     yield from found.items()
 

@@ -47,7 +47,7 @@ class ReadFile:
 
 @dataclass(frozen=True)
 class KeptRow:
-    """An accepted entry, with the cells that were kept as written."""
+    """An entry, with the cells that were kept as written."""
 
     origin: int
     source: int
@@ -76,12 +76,14 @@ def usual_words(connection: sa.Connection) -> dict[str, set[str]]:
     return found
 
 
-def kept_rows(connection: sa.Connection, sources: Collection[int], women: Women | None = None) -> Iterator[KeptRow]:
-    """Give the accepted entries that these imports stored, of everyone or of some women."""
+def kept_rows(
+    connection: sa.Connection, sources: Collection[int], women: Women | None = None, *, with_held: bool = False
+) -> Iterator[KeptRow]:
+    """Give the entries that these imports stored, of everyone or of some women. Held ones come only if asked for."""
     query = (
         sa.select(ORIGIN, *entries.c["source", "woman_id", "is_visit"], particulars.c.cells)
         .select_from(entries.outerjoin(particulars, particulars.c.entry_id == ORIGIN))
-        .where(IS_CURRENT, entries.c.held_cause == "")
+        .where(IS_CURRENT, sa.true() if with_held else entries.c.held_cause == "")
         .order_by(entries.c.id)
     )
     conditions = women.conditions(entries.c.woman_id) if women else among(entries.c.source, sources)

@@ -42,9 +42,9 @@ def unsettled_files(connection: sa.Connection) -> list[tuple[ReadFile, list[str]
 
 
 def _kept_texts(connection: sa.Connection, files: Sequence[ReadFile]) -> dict[str, list[str]]:
-    """List by label the texts that these imports kept as written, the commonest first."""
+    """List by label the texts that these imports kept as written, held or not, the commonest first."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in kept_rows(connection, {file.key for file in files}):
+    for row in kept_rows(connection, {file.key for file in files}, with_held=True):
         for label, text in row.cells.items():
             counts[label][text] += 1
     return {
