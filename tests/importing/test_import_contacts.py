@@ -19,6 +19,7 @@ ANN = "A,Ann Ash,1957-04-18"
         ("address", "4 High St, Newport (Gwent)", "4 High St (Qwzx), Newport"),
         ("address", "4 High St, Newport (Gwent), NP20 1AA", "4 High St, Newport (Moved)"),
         ("name", "Jennifer (Jenny) Ross", "Ann (Qwzx) Ross"),
+        ("name", "Dee Dunn OBE", "Dee Dunn QWZX OBE"),
         ("name", "KALE Kay", "Kay Kale QWZX"),
         ("name", "Mrs K. O'Kale, PhD", "Kay Kale #qwzx"),
         ("name", "सीता देवी", "Ann Ash?"),

@@ -11,6 +11,7 @@ from support.service import table, text_of, yearly
 
 from engine.domain.disease import bundled_catalogue, usual_disease
 from engine.importing.cell_parsers.headers import Vocabulary
+from engine.importing.cell_parsers.possible_levels import level_in_result
 from engine.pathway.calls import Need
 from engine.service.scoring.lab_rules import save_incidence
 from ovscreen_gui.pages.imports.questions import QuestionsPanel
@@ -187,6 +188,20 @@ def test_a_rare_word_in_an_unknown_column_is_shown_to_the_signer(lab, service):
     assert lab.add(table(*rows, more=",Jelzo")).status == 0
     unsettled = "Nobody has said what “Jelzo” means in her row."
     assert [service.patient(her).cautions for her in ("W0", "W1")] == [[unsettled, "Jelzo: Visszavonva"], [unsettled]]
+
+
+def test_an_unsettled_column_shows_the_cells_of_a_held_row(lab):
+    told = lab.add(table(yearly("A", "12", tail=",,"), "B,1955-01-01,soon,12,Qwzx,\n", more=",Jelzo,Zq")).err
+    assert "“Jelzo” has “Qwzx”" in told
+
+
+def test_several_unsettled_columns_are_named_together(lab, service):
+    lab.add(table(yearly("A", "12", tail=",1,2"), more=",Jelzo,Zq"))
+    assert service.patient("A").cautions == ["Nobody has said what “Jelzo” and “Zq” mean in her row."]
+
+
+def test_a_result_shown_as_a_date_is_its_own_number():
+    assert [level_in_result(text) for text in ("1901-04-24", "1900-07-03")] == [480, 185]
 
 
 def test_a_fall_or_leap_that_nothing_explains_is_checked_at_sign_off_and_delays_nothing(lab, service):

@@ -4,6 +4,7 @@ import re
 
 from engine.core.formatting import fold
 from engine.domain.details import EMAILS, Detail
+from engine.domain.names import split_suffix
 from engine.importing.cell_parsers import words
 from engine.importing.cell_parsers.known_words import has_word, is_one_of, listed_phrases, mentions, word_set, words_of
 from engine.importing.readers.cells import Cell, cell_text
@@ -75,8 +76,8 @@ def has_mixed_capitals(name: str) -> bool:
 
 
 def _is_a_name(role: str, text: str, may_mix_capitals: bool) -> bool:
-    """It is words that are written alike, with perhaps her birth name or a nickname."""
-    text = _BIRTH_NAME.sub("", text)
+    """It is words that are written alike, with perhaps her birth name, a nickname or letters after it."""
+    text = _BIRTH_NAME.sub("", split_suffix(text)[0])
     bare = _IN_BRACKETS.sub(" ", text)
     for aside in map(str.strip, _IN_BRACKETS.findall(text)):
         if aside and not (_is_a_nickname(aside, bare) or is_one_of(aside, "female_titles", "other_titles")):

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+from contextlib import suppress
 from functools import cache
 
 from engine.core.formatting import fold
@@ -99,7 +100,8 @@ def _says_above_range(text: str) -> bool:
 def level_in_result(text: str) -> float:
     """Give the highest level that a result's own cell may mean. It is nought if the cell gives no sign of one."""
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text) and _EXCEL_ORIGIN.isoformat() < text < _LAST_DAY_OF_A_LEVEL.isoformat():
-        return (int(text[:4]) - _EXCEL_ORIGIN.year - 1) * 365.0 + int(text[5:7]) * 30  # a number shown as a date
+        with suppress(ValueError):
+            return float((dt.date.fromisoformat(text) - _EXCEL_ORIGIN).days)  # a number shown as a date
     if _says_above_range(text) or _ABOVE_ALONE.search(text):
         return math.inf
     if not (numbers := _numbers(text)):

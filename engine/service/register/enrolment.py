@@ -52,7 +52,11 @@ def _refuse_unless_new(seen: Preview) -> None:
     if tally.fates[0] == Fate.CHANGED:
         raise RefusalError(tally.causes[0].removesuffix(" The change has not been confirmed."), "Amend it on her page.")
     if tally.fates[0] != Fate.NEW:
-        advice = " Enter it at once as a number, or as a limit such as >5000." if tally.has_alarm else ""
+        advice = (
+            " Correct it and enter it at once. A result must be a number, or a limit such as >5000."
+            if tally.has_alarm
+            else ""
+        )
         cause = tally.causes[0].removesuffix(f" {UNLESS_INVITED}")
         raise RefusalError(cause or "The lab has that already.", f"Nothing was stored.{advice}")
 
