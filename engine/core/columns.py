@@ -54,12 +54,20 @@ def repeated(value: object, length: int) -> Objects:
     return column
 
 
+def _starts_of_runs(values: Array) -> Ints:
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+
+
 def distinct(values: Array) -> tuple[Ints, Array]:
     """Give each value's position among the distinct values, and those values in order of appearance.
 
     None and every NaN count as one value, NaN.
     """
     if len(values) > MOST_WITHOUT_PANDAS:
+        if values.dtype == object and len(starts := _starts_of_runs(values)) < len(values) / 2:
+            codes, uniques = distinct(values[starts])  # comparing neighbours is much quicker than hashing them
+            return codes.repeat(np.diff(starts, append=len(values))), uniques
+
         from pandas import factorize  # slower to load than a small file is to score
 
         codes, uniques = factorize(values, size_hint=FEW)

@@ -28,7 +28,7 @@ def test_text_is_judged_by_its_value_and_not_by_which_object_holds_it():
     assert [part.tolist() for part in distinct(repeated("a", 0))] == [[], []]
 
 
-@pytest.mark.parametrize("length", [0, 40, 4000])
+@pytest.mark.parametrize(("length", "run"), [(0, 1), (40, 1), (4000, 1), (1000, 9), (3000, 5)])
 @pytest.mark.parametrize(
     "pool",
     [
@@ -39,8 +39,8 @@ def test_text_is_judged_by_its_value_and_not_by_which_object_holds_it():
     ],
     ids=lambda pool: str(pool.dtype),
 )
-def test_distinct_values_are_those_that_pandas_finds_at_any_length(pool, length):
-    values = pool[np.random.default_rng(length).integers(len(pool), size=length)]
+def test_distinct_values_are_those_that_pandas_finds_at_any_length(pool, length, run):
+    values = pool[np.random.default_rng(length).integers(len(pool), size=length)].repeat(run)
     (codes, uniques), expected = distinct(values), pd.factorize(values, use_na_sentinel=False)
     assert codes.tolist() == expected[0].tolist()
     assert pd.Series(uniques, dtype=uniques.dtype).equals(pd.Series(expected[1], dtype=values.dtype))
